@@ -1,0 +1,72 @@
+// Command bench runs pgbench against txdb and PostgreSQL in one run and prints
+// their ratios. "make bench" builds and starts it.
+//
+// Each workload gets fresh servers on the same disk, both syncing every commit
+// and with 1 GB of cache. They take turns, and each figure is a median.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/txdb/txdb/internal/harness"
+)
+
+// bench holds the command's flags.
+type bench struct {
+	txdb, dir                string
+	postgres                 harness.Postgres
+	seconds, rounds, clients int
+}
+
+func main() {
+	var b bench
+	flag.StringVar(&b.txdb, "txdb", "bin/txdb", "the txdb binary")
+	flag.StringVar((*string)(&b.postgres), "postgres", "", "absolute path of PostgreSQL's installation")
+	flag.StringVar(&b.dir, "dir", "/var/tmp", "where to put the data; must be on a real disk")
+	flag.IntVar(&b.seconds, "seconds", 15, "length of a round")
+	flag.IntVar(&b.rounds, "rounds", 3, "rounds for each server and workload")
+	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
+	names := flag.String("workloads", strings.Join(workloadNames(), ","), "workloads to run")
+	flag.Parse()
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := b.run(ctx, strings.Split(*names, ","))
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func (b *bench) run(ctx context.Context, names []string) error {
+	if min(b.seconds, b.rounds, b.clients) < 1 {
+		return errors.New("seconds, rounds and clients must be at least 1")
+	}
+	for _, name := range names {
+		if !slices.Contains(workloadNames(), name) {
+			return fmt.Errorf("unknown workload %q; choose from %s", name, strings.Join(workloadNames(), ", "))
+		}
+	}
+	rows := "workload\tserver\tper second\tspread\tp99 ms\tCPU µs each\tmemory MB\tratio\ttarget\n"
+	for _, w := range workloads {
+		if !slices.Contains(names, w.name) {
+			continue
+		}
+		txdb, postgres, err := b.compare(ctx, w)
+		if err != nil {
+			return fmt.Errorf("%s: %w", w.name, err)
+		}
+		rows += fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%.1f\n\tPostgreSQL\t%s\t\t\n", w.name, txdb, txdb.median(rate)/postgres.median(rate), w.target, postgres)
+	}
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	_, err := fmt.Fprint(table, "\n", rows)
+	return errors.Join(err, table.Flush())
+}

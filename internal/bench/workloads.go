@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/txdb/txdb/internal/harness"
+)
+
+type workload struct {
+	name          string
+	target        float64 // for txdb ÷ PostgreSQL
+	scale, shards int
+	level         string
+	args          []string // for pgbench; none times the load itself, in rows a second
+	script        string   // a custom script, run by one client
+}
+
+var workloads = []workload{
+	{name: "select", target: 1.3, scale: 10, shards: 1, args: []string{"-S", "-M", "prepared"}},
+	{name: "select-simple", target: 1.5, scale: 10, shards: 1, args: []string{"-S", "-M", "simple"}},
+	{name: "tpcb", target: 1.3, scale: 10, shards: 1, args: []string{"-M", "prepared"}},
+	{name: "tpcb-hot", target: 1.7, scale: 1, shards: 1, args: []string{"-M", "prepared"}},
+	{name: "update-serializable", target: 1.3, scale: 10, shards: 1, level: "serializable", args: []string{"-N", "-M", "prepared", "--max-tries", "0"}},
+	{name: "tpcb-4-shards", target: 0.8, scale: 10, shards: 4, args: []string{"-M", "prepared"}},
+	{name: "load", target: 1.0, scale: 10, shards: 1},
+	{name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"}, script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;"},
+}
+
+const accountsPerScale = 100_000
+
+func workloadNames() (names []string) {
+	for _, w := range workloads {
+		names = append(names, w.name)
+	}
+	return names
+}
+
+func (b *bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
+	dir, err := os.MkdirTemp(b.dir, "txdb-bench-")
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if err := os.Chmod(dir, 0o755); err != nil { // PostgreSQL may run as another user
+		return nil, nil, err
+	}
+	ours, err := harness.StartTxdb(b.txdb, "--data", filepath.Join(dir, "txdb"), "--cache", "1GB", "--shards", strconv.Itoa(w.shards))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, ours.Stop()) }()
+	theirs, err := b.postgres.Start(ctx, filepath.Join(dir, "postgres"), "shared_buffers=1GB", "max_wal_size=4GB", "max_connections="+strconv.Itoa(max(100, b.clients+10)))
+	if err != nil {
+		return nil, nil, err
+	}
+	defer func() { err = errors.Join(err, theirs.Stop()) }()
+
+	var results [2]samples
+	for round := range b.rounds {
+		for i, server := range []*harness.Server{ours, theirs} {
+			s, err := b.round(ctx, w, server, dir, round == 0)
+			if err != nil {
+				return nil, nil, err
+			}
+			results[i] = append(results[i], s)
+		}
+		fmt.Printf("%s, round %d: txdb %.1f, PostgreSQL %.1f a second\n", w.name, round+1, results[0][round][rate], results[1][round][rate])
+	}
+	return results[0], results[1], nil
+}
+
+func (b *bench) round(ctx context.Context, w workload, server *harness.Server, dir string, first bool) (s sample, err error) {
+	if first || w.args == nil {
+		if s, err = b.load(ctx, w, server); err != nil || w.args == nil {
+			return s, err
+		}
+	}
+	logs, err := os.MkdirTemp(dir, "log-")
+	if err != nil {
+		return s, err
+	}
+	args := append(slices.Clone(w.args), "-T", strconv.Itoa(b.seconds), "--log", "--log-prefix", filepath.Join(logs, "log"))
+	if w.script == "" {
+		args = append(args, "-c", strconv.Itoa(b.clients), "-j", "2", "--sampling-rate", "0.1")
+	} else {
+		path := filepath.Join(dir, "script.sql")
+		if err := os.WriteFile(path, []byte(w.script), 0o600); err != nil {
+			return s, err
+		}
+		args = append(args, "-f", path)
+	}
+	// Memory is read late in the round, while the clients are still connected.
+	memory := make(chan float64, 1)
+	time.AfterFunc(time.Duration(b.seconds)*900*time.Millisecond, func() { memory <- memoryMB(server.PID()) })
+	cpu := cpuSeconds(server.PID())
+	result, err := b.postgres.Pgbench(ctx, server, w.level, args...)
+	if err != nil {
+		return s, err
+	}
+	if result.Transactions == 0 {
+		return s, errors.New("pgbench completed no transaction")
+	}
+	s[rate], s[cpuMicros], s[megabytes] = result.PerSecond, (cpuSeconds(server.PID())-cpu)*1e6/float64(result.Transactions), <-memory
+	s[p99Millis], err = p99(logs)
+	return s, err
+}
+
+func (b *bench) load(ctx context.Context, w workload, server *harness.Server) (s sample, err error) {
+	rows, start, cpu := float64(w.scale*accountsPerScale), time.Now(), cpuSeconds(server.PID())
+	_, err = b.postgres.Pgbench(ctx, server, "", "-i", "-q", "-s", strconv.Itoa(w.scale))
+	s[rate], s[cpuMicros], s[megabytes] = rows/time.Since(start).Seconds(), (cpuSeconds(server.PID())-cpu)*1e6/rows, memoryMB(server.PID())
+	return s, err
+}
