@@ -1,0 +1,138 @@
+package lockmgr
+
+import (
+	"errors"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// ErrTimeout is returned when a wait outlasts Owner.LockTimeout.
+var ErrTimeout = errors.New("lock wait timed out")
+
+// Owner is a node of the waits-for graph: a connection or a prepared
+// transaction. Its exported fields belong to the goroutine that waits.
+type Owner struct {
+	PID             int32
+	LockTimeout     time.Duration // 0 means none
+	DeadlockTimeout time.Duration // how long to wait before looking for a cycle
+	OnWait          func(waiting bool)
+
+	wake      chan struct{}
+	interrupt atomic.Pointer[error]
+
+	// Written under Graph.mu.
+	waitsOn atomic.Pointer[Lock]
+	wants   Mode
+	visited uint64
+}
+
+// NewOwner returns an owner that holds nothing.
+func NewOwner(pid int32) *Owner { return &Owner{PID: pid, wake: make(chan struct{}, 1)} }
+
+// Interrupt makes the current wait, and later ones, return err. Any goroutine
+// may call it.
+func (o *Owner) Interrupt(err error) {
+	o.interrupt.Store(&err)
+	o.Wake()
+}
+
+// Interrupted returns the error given to Interrupt, if any.
+func (o *Owner) Interrupted() error {
+	if err := o.interrupt.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// ClearInterrupt undoes Interrupt.
+func (o *Owner) ClearInterrupt() {
+	if o.interrupt.Load() != nil {
+		o.interrupt.Store(nil)
+	}
+}
+
+// Wake makes Block test its condition again.
+func (o *Owner) Wake() {
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
+}
+
+// Block waits until done reports true or o is interrupted. A positive limit
+// ends the wait with ErrTimeout.
+func (o *Owner) Block(limit time.Duration, done func() bool) error {
+	if o.OnWait != nil {
+		o.OnWait(true)
+		defer o.OnWait(false)
+	}
+	var expired <-chan time.Time
+	if limit > 0 {
+		timer := time.NewTimer(limit)
+		defer timer.Stop()
+		expired = timer.C
+	}
+	for !done() {
+		if err := o.Interrupted(); err != nil {
+			return err
+		}
+		select {
+		case <-o.wake:
+		case <-expired:
+			return ErrTimeout
+		}
+	}
+	return nil
+}
+
+// wait blocks o, which has just joined l's queue. It is called with g.mu held
+// and releases it. After an error o has left the queue.
+func (g *Graph) wait(o *Owner, l *Lock, mode Mode) (err error) {
+	o.wants = mode
+	o.waitsOn.Store(l)
+	if o.DeadlockTimeout == 0 {
+		err = g.breakDeadlock(o)
+	}
+	g.mu.Unlock()
+	if err != nil {
+		return err
+	}
+
+	granted := func() bool { return o.waitsOn.Load() == nil }
+	limit := o.LockTimeout
+	if o.DeadlockTimeout > 0 && (limit == 0 || o.DeadlockTimeout < limit) {
+		if err = o.Block(o.DeadlockTimeout, granted); err != ErrTimeout {
+			return g.endWait(o, err)
+		}
+		g.mu.Lock()
+		err = g.breakDeadlock(o)
+		g.mu.Unlock()
+		if err != nil {
+			return err
+		}
+		limit = max(limit-o.DeadlockTimeout, 0)
+	}
+	return g.endWait(o, o.Block(limit, granted))
+}
+
+// endWait settles a race between a grant and err in favour of the grant.
+func (g *Graph) endWait(o *Owner, err error) error {
+	if err == nil {
+		return nil
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if o.waitsOn.Load() == nil {
+		return nil
+	}
+	o.leaveQueue()
+	return err
+}
+
+func (o *Owner) leaveQueue() {
+	l := o.waitsOn.Swap(nil)
+	i := slices.Index(l.queue, o)
+	l.queue = slices.Delete(l.queue, i, i+1)
+	l.serveQueue()
+}

@@ -1,0 +1,150 @@
+// Package mvcc keeps the versions of one shard's keys and collects the old
+// ones. It is internal to txdb.
+//
+// A version is filed under its key and a stamp, newest first. The stamp is
+// normally the commit timestamp. A transaction too large for memory instead
+// spills its writes early, stamped with the time of the spill and tagged with a
+// Spill, which later gives them all their commit timestamp at once:
+//
+//	key a   stamp 50, spill 50 (committed at 70)   stamp 40   stamp 10
+//	key b   stamp 60, spill 60 (running)           stamp 20
+//
+// A snapshot at 65 reads a at 40 and b at 20. Stamps order a key's versions as
+// their commits do, because nobody else can write the key between a spill and
+// its commit. So spilled versions never have to be rewritten.
+package mvcc
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// Timestamp orders commits. It is close to nanoseconds since 1970.
+type Timestamp uint64
+
+// Latest is above every commit.
+const Latest Timestamp = math.MaxUint64
+
+// Place is a slot or a pinned shard. This package only stores it.
+type Place int16
+
+// Fate is what a version did to the row that its key held before. A key is not
+// a row's identity: a version can end one row and hold another.
+type Fate uint8
+
+// The fates, in rising order of what they conflict with.
+const (
+	Inserted   Fate = iota // there was no row
+	Updated                // columns changed, but no referencable key
+	KeyUpdated             // a referencable key changed
+	Moved                  // the row went to another key
+	Deleted
+)
+
+// EndsRow reports whether the earlier row is no longer under this key.
+func (f Fate) EndsRow() bool { return f >= Moved }
+
+func (f Fate) String() string {
+	return [...]string{"insert", "update", "key update", "move", "delete"}[f]
+}
+
+// Change is the content of a version, in its stored form:
+//
+//	flags(1) place(2) [if Moved: place(2) length(2) key] value
+type Change []byte
+
+const (
+	fateMask    = 0x07
+	liveFlag    = 0x08
+	spilledFlag = 0x80 // starts a spill tag, which the Change follows
+	headerLen   = 3
+)
+
+// Content is a Change taken apart.
+type Content struct {
+	Fate     Fate
+	Place    Place
+	Live     bool // the key holds Value afterwards
+	Value    []byte
+	MovedTo  Place
+	MovedKey []byte
+}
+
+// MaxSize bounds the length of the encoded Change.
+func (c *Content) MaxSize() int { return headerLen + 4 + len(c.MovedKey) + len(c.Value) }
+
+// Append encodes c after dst.
+func (c *Content) Append(dst []byte) []byte {
+	flags := byte(c.Fate)
+	if c.Live {
+		flags |= liveFlag
+	}
+	dst = binary.BigEndian.AppendUint16(append(dst, flags), uint16(c.Place))
+	if c.Fate == Moved {
+		dst = binary.BigEndian.AppendUint16(dst, uint16(c.MovedTo))
+		dst = binary.BigEndian.AppendUint16(dst, uint16(len(c.MovedKey)))
+		dst = append(dst, c.MovedKey...)
+	}
+	return append(dst, c.Value...)
+}
+
+// Follow makes c, which comes after earlier in one transaction, stand for both.
+func (c *Content) Follow(earlier Change) {
+	if fate := earlier.Fate(); fate.EndsRow() || fate > c.Fate {
+		c.Fate = fate
+		if fate == Moved {
+			c.MovedTo, c.MovedKey = earlier.Destination()
+		}
+	}
+}
+
+// Fate tells what became of the key's earlier row.
+func (c Change) Fate() Fate { return Fate(c[0] & fateMask) }
+
+// Live reports whether the key holds a value. The nil Change holds none.
+func (c Change) Live() bool { return len(c) > 0 && c[0]&liveFlag != 0 }
+
+// Place returns where the key lives.
+func (c Change) Place() Place { return Place(binary.BigEndian.Uint16(c[1:])) }
+
+// Destination returns where a Moved row went.
+func (c Change) Destination() (Place, []byte) {
+	end := headerLen + 4 + int(binary.BigEndian.Uint16(c[headerLen+2:]))
+	return Place(binary.BigEndian.Uint16(c[headerLen:])), c[headerLen+4 : end : end]
+}
+
+// Value returns the value of a live Change.
+func (c Change) Value() []byte {
+	start := headerLen
+	if c.Fate() == Moved {
+		_, key := c.Destination()
+		start += 4 + len(key)
+	}
+	return c[start:len(c):len(c)]
+}
+
+// Write is a Change to a key that has no timestamp yet.
+type Write struct {
+	Key       []byte
+	Change    Change
+	Statement uint32 // the statement that made it
+	Epoch     uint32 // rises at each savepoint
+}
+
+// Version is a Change that is in the store. The zero Version means none.
+type Version struct {
+	Change
+	Stamp  Timestamp
+	Commit Timestamp // 0 while its transaction runs
+
+	// Set while its transaction runs.
+	Spill     *Spill
+	Statement uint32
+}
+
+// StorePrefixLen is the length of the prefix that the keys of one table or
+// index share.
+const StorePrefixLen = 5
+
+// StoreOf returns the prefix of the table or index that key belongs to.
+func StoreOf[K ~string | ~[]byte](key K) K { return key[:min(len(key), StorePrefixLen)] }

@@ -1,0 +1,213 @@
+package shard
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/txdb/txdb/internal/lockmgr/interval"
+	"github.com/txdb/txdb/internal/mvcc"
+)
+
+// intentBytes is what an intent is taken to cost beyond its key and value.
+const intentBytes = 128
+
+// intent is an uncommitted write. Other transactions read it under Shard.mu.
+type intent struct {
+	mvcc.Write
+	owner      *Participant
+	earlier    *intent // the same transaction's previous write of the key
+	indexed    bool    // it is or was in Shard.intents
+	superseded bool
+}
+
+// appendedRun is intents with ascending keys in a table that nobody else can
+// reach. They stay out of Shard.intents until their owner looks for them.
+type appendedRun struct {
+	store   string
+	intents []*intent
+}
+
+// slab allocates intents and their bytes in blocks that grow with use.
+type slab struct {
+	intents []intent
+	bytes   []byte
+}
+
+func (p *Participant) newIntent(key []byte, c *mvcc.Content, statement uint32) *intent {
+	s, size := &p.slab, len(key)+c.MaxSize()
+	if len(s.intents) == cap(s.intents) {
+		s.intents = make([]intent, 0, min(max(2*cap(s.intents), 4), 512))
+	}
+	if cap(s.bytes)-len(s.bytes) < size {
+		s.bytes = make([]byte, 0, max(size, min(max(2*cap(s.bytes), 512), 64<<10)))
+	}
+	start := len(s.bytes)
+	s.bytes = c.Append(append(s.bytes, key...))
+	middle, end := start+len(key), len(s.bytes)
+	w := mvcc.Write{Key: s.bytes[start:middle:middle], Change: s.bytes[middle:end:end], Statement: statement, Epoch: p.txn.Epoch}
+	s.intents = append(s.intents, intent{Write: w, owner: p})
+	in := &s.intents[len(s.intents)-1]
+	p.log = append(p.log, in)
+	p.txn.Bytes += size + intentBytes
+	return in
+}
+
+// Write places an intent, unless another transaction's fence is in the way:
+// then it returns that transaction.
+func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (blocker uint64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.indexAppended(key)
+	if blocker = p.fenceAgainst(interval.Range{Start: view(key)}, Write); blocker != 0 {
+		return blocker
+	}
+	earlier, _ := p.intents.Get(view(key))
+	if earlier != nil {
+		if earlier.owner != p {
+			panic("shard: two transactions have intents on one key")
+		}
+		c.Follow(earlier.Change)
+		earlier.superseded = true
+	}
+	in := p.newIntent(key, &c, statement)
+	in.earlier, in.indexed = earlier, true
+	p.intents.Set(view(in.Key), in)
+	return 0
+}
+
+// Append places an intent in a table that nobody else can reach, on a key above
+// all that were written there.
+func (p *Participant) Append(key []byte, c mvcc.Content, statement uint32) {
+	run := p.runOf(key)
+	if run == nil {
+		p.appended = append(p.appended, appendedRun{store: string(mvcc.StoreOf(key))})
+		run = &p.appended[len(p.appended)-1]
+	}
+	run.intents = append(run.intents, p.newIntent(key, &c, statement))
+}
+
+func (p *Participant) runOf(key []byte) *appendedRun {
+	for i := len(p.appended) - 1; i >= 0; i-- {
+		if p.appended[i].store == string(mvcc.StoreOf(key)) {
+			return &p.appended[i]
+		}
+	}
+	return nil
+}
+
+// indexAppended makes the intents in key's table findable. p.mu must be held.
+func (p *Participant) indexAppended(key []byte) {
+	if run := p.runOf(key); run != nil {
+		for _, in := range run.intents {
+			in.indexed = true
+			p.intents.Load(view(in.Key), in)
+		}
+		run.intents = nil
+	}
+}
+
+// seenBy returns the write of in's key that a reader is to see, if any.
+func (in *intent) seenBy(p *Participant, r *mvcc.Reader) *mvcc.Write {
+	if in.owner != p {
+		if r.Dirty {
+			return &in.Write
+		}
+		return nil
+	}
+	for ; in != nil; in = in.earlier {
+		if in.Statement < r.Before {
+			return &in.Write
+		}
+	}
+	return nil
+}
+
+func (p *Participant) undoWrites(epoch uint32) {
+	n := len(p.log)
+	if n == 0 {
+		return
+	}
+	p.mu.Lock()
+	for ; n > 0 && p.log[n-1].Epoch >= epoch; n-- {
+		switch in := p.log[n-1]; {
+		case in.earlier != nil:
+			in.earlier.superseded = false
+			p.intents.Set(view(in.earlier.Key), in.earlier)
+		case in.indexed:
+			p.intents.Delete(view(in.Key))
+		}
+	}
+	p.mu.Unlock()
+	clear(p.log[n:])
+	p.log = p.log[:n]
+	for i := range p.appended {
+		run := &p.appended[i]
+		for len(run.intents) > 0 && run.intents[len(run.intents)-1].Epoch >= epoch {
+			run.intents = run.intents[:len(run.intents)-1]
+		}
+	}
+}
+
+// Writes returns the last write of each key in memory, in a slice that is good
+// until the next call.
+func (p *Participant) Writes() []*mvcc.Write {
+	p.final = p.final[:0]
+	for _, in := range p.log {
+		if !in.superseded {
+			p.final = append(p.final, &in.Write)
+		}
+	}
+	if len(p.final) > 16 {
+		// Pebble's memtable takes sorted keys much faster.
+		slices.SortFunc(p.final, compareKeys)
+	}
+	return p.final
+}
+
+func compareKeys(a, b *mvcc.Write) int { return bytes.Compare(a.Key, b.Key) }
+
+// Spill moves the intents with keys from the given one up to the store, where
+// each stands in for its own locks. reserve returns the first of count stamps.
+func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp) error {
+	writes := p.spillable(from)
+	if len(writes) == 0 {
+		return nil
+	}
+	if err := p.Versions.Spill(p.txn.Spill, writes, reserve(len(writes)+1)); err != nil {
+		return err
+	}
+	redundant := p.takeRedundantLocks(from)
+	p.mu.Lock()
+	p.log = slices.DeleteFunc(p.log, func(in *intent) bool {
+		spilled := bytes.Compare(in.Key, from) >= 0
+		if spilled && in.indexed && !in.superseded {
+			p.intents.Delete(view(in.Key))
+		}
+		return spilled
+	})
+	p.mu.Unlock()
+	p.appended = nil
+	p.release(redundant)
+	return nil
+}
+
+// spillable returns intents in the order that mvcc.Store.Spill wants.
+func (p *Participant) spillable(from []byte) []*mvcc.Write {
+	var latest []*intent
+	for _, in := range p.log {
+		if in.indexed && !in.superseded && bytes.Compare(in.Key, from) >= 0 {
+			latest = append(latest, in)
+		}
+	}
+	for _, run := range p.appended {
+		latest = append(latest, run.intents...)
+	}
+	slices.SortFunc(latest, func(a, b *intent) int { return bytes.Compare(a.Key, b.Key) })
+	writes := make([]*mvcc.Write, 0, len(p.log))
+	for _, in := range latest {
+		for ; in != nil; in = in.earlier {
+			writes = append(writes, &in.Write)
+		}
+	}
+	return writes
+}

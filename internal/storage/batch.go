@@ -1,0 +1,60 @@
+package storage
+
+import "github.com/cockroachdb/pebble/v2"
+
+// Batch is a set of changes to one store that survive a crash together or not
+// at all. End it with Write, with Sync, or with StartSync and then AwaitSync.
+// Readers see the changes before they are durable.
+type Batch struct {
+	store *Store
+	batch *pebble.Batch
+}
+
+// NewBatch returns an empty batch.
+func (s *Store) NewBatch() Batch { return Batch{s, s.db.NewBatch()} }
+
+// SetVersion adds a version, which must never have been set before.
+func (b Batch) SetVersion(key []byte, stamp uint64, value []byte) {
+	op := b.batch.SetDeferred(len(key)+1+suffixLen, len(value))
+	AppendVersioned(op.Key[:0], key, stamp)
+	copy(op.Value, value)
+	b.store.check(op.Finish())
+}
+
+// DeleteVersion removes a version. As it was set only once, the deletion can
+// vanish with it in the first flush or compaction that meets both.
+func (b Batch) DeleteVersion(key []byte, stamp uint64) {
+	op := b.batch.SingleDeleteDeferred(len(key) + 1 + suffixLen)
+	AppendVersioned(op.Key[:0], key, stamp)
+	b.store.check(op.Finish())
+}
+
+// DeletePrefix removes all versions of all keys that start with prefix.
+func (b Batch) DeletePrefix(prefix []byte) {
+	b.store.check(b.batch.DeleteRange(AppendBare(nil, prefix), AppendBare(nil, PrefixEnd(prefix)), nil))
+}
+
+// Size returns the batch's length in bytes.
+func (b Batch) Size() int { return b.batch.Len() }
+
+// Write applies the batch without waiting for the disk.
+func (b Batch) Write() { b.apply(pebble.NoSync) }
+
+// Sync applies the batch and waits until it is durable.
+func (b Batch) Sync() { b.apply(pebble.Sync) }
+
+func (b Batch) apply(opts *pebble.WriteOptions) {
+	if !b.batch.Empty() {
+		b.store.check(b.store.db.Apply(b.batch, opts))
+	}
+	b.store.check(b.batch.Close())
+}
+
+// StartSync applies the batch and fixes its place in the log.
+func (b Batch) StartSync() { b.store.check(b.store.db.ApplyNoSyncWait(b.batch, pebble.Sync)) }
+
+// AwaitSync waits until a batch passed to StartSync is durable.
+func (b Batch) AwaitSync() {
+	b.store.check(b.batch.SyncWait())
+	b.store.check(b.batch.Close())
+}

@@ -1,0 +1,147 @@
+// Package storage owns the data directory: its format version, its map from
+// slots to shards, and one Pebble store for each shard. It is internal to txdb.
+//
+// A failed write to a log ends the process, because nobody can say what reached
+// the disk. Recovery then decides. So the methods that write return no error.
+package storage
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"log/slog"
+	"os"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+const (
+	// Slots is the number of hash slots that rows are spread over.
+	Slots = 1024
+	// MaxShards bounds the number of shards in one directory.
+	MaxShards = 64
+
+	lockName = "LOCK"
+	tempName = "tmp"
+)
+
+// Options says where and how to open a directory.
+type Options struct {
+	Path       string
+	FS         vfs.FS
+	Shards     int   // 0 means the directory's count, or 1 for a new one
+	CacheBytes int64 // blocks and memtables of all shards together
+	Logger     *slog.Logger
+	// Fatal is called after a failed log write, and must not return. The
+	// default exits the process.
+	Fatal func(error)
+}
+
+// Dir is an open data directory.
+type Dir struct {
+	Stores []*Store // by shard
+
+	opts  Options
+	slots []int
+	lock  io.Closer
+}
+
+// Open opens the directory, creating it if it is missing or empty.
+func Open(opts Options) (*Dir, error) {
+	if opts.Shards < 0 || opts.Shards > MaxShards {
+		return nil, fmt.Errorf("the number of shards must be between 1 and %d, not %d", MaxShards, opts.Shards)
+	}
+	if opts.Fatal == nil {
+		opts.Fatal = func(err error) {
+			opts.Logger.Error("storage failed; stopping so that recovery can run", "error", err)
+			os.Exit(1)
+		}
+	}
+	d := &Dir{opts: opts}
+	if err := d.open(); err != nil {
+		return nil, errors.Join(err, d.Close())
+	}
+	return d, nil
+}
+
+func (d *Dir) open() error {
+	if err := d.claim(); err != nil {
+		return err
+	}
+	m, err := d.readManifest()
+	isNew := errors.Is(err, fs.ErrNotExist)
+	if isNew {
+		m = newManifest(cmp.Or(d.opts.Shards, 1))
+	} else if err != nil {
+		return err
+	}
+	d.slots = m.Slots
+	if err := d.opts.FS.RemoveAll(d.TempPath()); err != nil {
+		return err
+	}
+	if err := d.opts.FS.MkdirAll(d.TempPath(), 0o700); err != nil {
+		return err
+	}
+	cache := pebble.NewCache(d.opts.CacheBytes)
+	defer cache.Unref()
+	for shard := range m.Shards {
+		store, err := d.openStore(shard, m.Shards, cache, isNew)
+		if err != nil {
+			return fmt.Errorf("cannot open shard %d of data directory %q: %w", shard, d.opts.Path, err)
+		}
+		d.Stores = append(d.Stores, store)
+	}
+	if isNew {
+		// Written last, so that a manifest vouches for every shard's store.
+		return d.writeManifest(m)
+	}
+	return nil
+}
+
+// claim creates the directory and locks it against other servers.
+func (d *Dir) claim() error {
+	if err := d.opts.FS.MkdirAll(d.opts.Path, 0o700); err != nil {
+		return fmt.Errorf("cannot create data directory %q: %w", d.opts.Path, err)
+	}
+	if err := d.refuseForeignFiles(); err != nil {
+		return err
+	}
+	lock, err := d.opts.FS.Lock(d.join(lockName))
+	if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
+		return fmt.Errorf("cannot lock data directory %q: %w", d.opts.Path, err)
+	} else if err != nil {
+		return fmt.Errorf("data directory %q is in use by another server: %w", d.opts.Path, err)
+	}
+	d.lock = lock
+	return nil
+}
+
+// Close closes the stores and unlocks the directory.
+func (d *Dir) Close() error {
+	var err error
+	for _, s := range d.Stores {
+		err = errors.Join(err, s.db.Close())
+	}
+	if d.lock != nil {
+		err = errors.Join(err, d.lock.Close())
+	}
+	return err
+}
+
+// ShardOfSlot returns the shard that holds a slot.
+func (d *Dir) ShardOfSlot(slot int) int { return d.slots[slot] }
+
+// TempPath names a subdirectory that Open empties.
+func (d *Dir) TempPath() string { return d.join(tempName) }
+
+// NearlyFull reports whether the disk is down to the room that flushes and
+// compactions need: 256 MB, or a tenth of a small disk.
+func (d *Dir) NearlyFull() bool {
+	usage, err := d.opts.FS.GetDiskUsage(d.opts.Path)
+	return err == nil && usage.AvailBytes < min(256<<20, usage.TotalBytes/10)
+}
+
+func (d *Dir) join(name string) string { return d.opts.FS.PathJoin(d.opts.Path, name) }

@@ -1,0 +1,70 @@
+package storage
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
+	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// Loader adds sorted versions to a store as whole files, bypassing its log.
+// The first error sticks and is returned by Finish.
+type Loader struct {
+	store  *Store
+	writer *sstable.Writer
+	paths  []string
+	key    []byte
+	err    error
+}
+
+// NewLoader returns a Loader, on which Finish must be called.
+func (s *Store) NewLoader() *Loader { return &Loader{store: s} }
+
+// Add appends a version. Keys must ascend, and the stamps of one key descend.
+func (l *Loader) Add(key []byte, stamp uint64, value []byte) {
+	if l.err == nil && l.writer == nil {
+		l.err = l.startFile()
+	}
+	if l.err == nil {
+		l.key = AppendVersioned(l.key[:0], key, stamp)
+		l.err = l.writer.Set(l.key, value)
+	}
+}
+
+func (l *Loader) startFile() error {
+	s := l.store
+	path := s.opts.FS.PathJoin(s.dir.TempPath(), fmt.Sprintf("load-%d-%d.sst", s.shard, s.files.Add(1)))
+	f, err := s.opts.FS.Create(path, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	l.paths = append(l.paths, path)
+	format := s.db.TableFormat()
+	l.writer = sstable.NewWriter(objstorageprovider.NewFileWritable(f), s.opts.MakeWriterOptions(0, format))
+	return nil
+}
+
+// Cut ends the current file. A file that spans no other data needs no compaction.
+func (l *Loader) Cut() {
+	if l.writer != nil {
+		l.err = errors.Join(l.err, l.writer.Close())
+		l.writer = nil
+	}
+}
+
+// Finish makes the versions readable and durable.
+func (l *Loader) Finish() error {
+	l.Cut()
+	if l.err == nil && len(l.paths) > 0 {
+		l.err = l.store.db.Ingest(context.Background(), l.paths)
+	}
+	if l.err != nil {
+		for _, path := range l.paths {
+			_ = l.store.opts.FS.Remove(path) // the next start removes what is left
+		}
+	}
+	return l.err
+}

@@ -1,0 +1,94 @@
+package storage
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// FormatVersion is the newest layout of the directory that this build reads.
+const FormatVersion = 1
+
+const manifestName = "txdb.json"
+
+type manifest struct {
+	Format int   `json:"format"`
+	Shards int   `json:"shards"`
+	Slots  []int `json:"slots"` // the shard of each slot
+}
+
+func newManifest(shards int) manifest {
+	m := manifest{Format: FormatVersion, Shards: shards, Slots: make([]int, Slots)}
+	for slot := range m.Slots {
+		m.Slots[slot] = slot % shards
+	}
+	return m
+}
+
+func (d *Dir) readManifest() (m manifest, err error) {
+	path := d.join(manifestName)
+	f, err := d.opts.FS.Open(path)
+	if err != nil {
+		return m, err
+	}
+	text, err := io.ReadAll(f)
+	if err = errors.Join(err, f.Close()); err != nil {
+		return m, err
+	}
+	err = json.Unmarshal(text, &m)
+	outOfRange := func(shard int) bool { return shard < 0 || shard >= m.Shards }
+	switch {
+	case m.Format > FormatVersion:
+		return m, fmt.Errorf("data directory %q has format version %d, but this txdb reads only up to version %d; use a newer txdb",
+			d.opts.Path, m.Format, FormatVersion)
+	case err != nil:
+		return m, fmt.Errorf("%q is damaged: %w", path, err)
+	case m.Format < 1 || m.Shards > MaxShards || len(m.Slots) != Slots || slices.ContainsFunc(m.Slots, outOfRange):
+		return m, fmt.Errorf("%q is damaged: its format, shard count or slot map is not valid", path)
+	case d.opts.Shards != 0 && d.opts.Shards != m.Shards:
+		return m, fmt.Errorf("data directory %q has %d shard(s), but %d were asked for; the count is fixed when the directory is created",
+			d.opts.Path, m.Shards, d.opts.Shards)
+	}
+	return m, nil
+}
+
+func (d *Dir) writeManifest(m manifest) error {
+	fs, draft := d.opts.FS, d.join(manifestName+".new")
+	f, err := fs.Create(draft, vfs.WriteCategoryUnspecified)
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(json.NewEncoder(f).Encode(m), f.Sync(), f.Close()); err != nil {
+		return err
+	}
+	if err := fs.Rename(draft, d.join(manifestName)); err != nil {
+		return err
+	}
+	dir, err := fs.OpenDir(d.opts.Path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}
+
+// refuseForeignFiles keeps a mistyped path from being taken over. Without a
+// manifest, only what an interrupted first start leaves behind may be there.
+func (d *Dir) refuseForeignFiles() error {
+	names, err := d.opts.FS.List(d.opts.Path)
+	if err != nil || slices.Contains(names, manifestName) {
+		return err
+	}
+	started := slices.Contains(names, lockName)
+	for _, name := range names {
+		ours := name == lockName || name == tempName || name == manifestName+".new" || strings.HasPrefix(name, "shard-")
+		if harmless := started && ours || name == "lost+found" || strings.HasPrefix(name, "."); !harmless {
+			return fmt.Errorf("%q is not a txdb data directory and is not empty: it holds %q but no %s", d.opts.Path, name, manifestName)
+		}
+	}
+	return nil
+}

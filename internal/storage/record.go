@@ -1,0 +1,96 @@
+package storage
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Kind is a family of records: the unversioned bookkeeping that a store keeps
+// under keys starting with 0x00. The values are part of the format.
+type Kind byte
+
+// The kinds of record.
+const (
+	ClockRecord     Kind = 'c' // a bound on the timestamps issued
+	CounterRecord   Kind = 'n' // a sequence or other counter
+	DecisionRecord  Kind = 'd' // a commit decided for several shards
+	DropRecord      Kind = 'r' // a table or index whose data is to be removed
+	GarbageRecord   Kind = 'g' // how far old versions have been collected
+	HeuristicRecord Kind = 'h' // an outcome forced by an operator
+	LeaseRecord     Kind = 'l'
+	PrepareRecord   Kind = 'p' // a participant's writes, until the decision
+	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
+	SpillRecord     Kind = 's' // the commit of a transaction that spilled
+	XARecord        Kind = 'x' // a transaction prepared by a client
+)
+
+// Record is a change to one record. A nil Value deletes it.
+type Record struct {
+	Kind  Kind
+	Name  string
+	Value []byte
+}
+
+func recordKey(kind Kind, name string) []byte {
+	return append(append([]byte{0, byte(kind)}, name...), 0)
+}
+
+// Put adds changes of records to the batch.
+func (b Batch) Put(records ...Record) {
+	for _, r := range records {
+		if r.Value == nil {
+			b.store.check(b.batch.Delete(recordKey(r.Kind, r.Name), nil))
+		} else {
+			b.store.check(b.batch.Set(recordKey(r.Kind, r.Name), r.Value, nil))
+		}
+	}
+}
+
+// Save changes records durably.
+func (s *Store) Save(records ...Record) {
+	b := s.NewBatch()
+	b.Put(records...)
+	b.Sync()
+}
+
+// Load returns a record's value, or nil if there is none.
+func (s *Store) Load(kind Kind, name string) ([]byte, error) {
+	value, closer, err := s.db.Get(recordKey(kind, name))
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return append([]byte{}, value...), closer.Close()
+}
+
+// LoadAll returns the records of one kind, ordered by name.
+func (s *Store) LoadAll(kind Kind) ([]Record, error) {
+	it, err := s.Range([]byte{0, byte(kind)}, []byte{0, byte(kind) + 1})
+	if err != nil {
+		return nil, err
+	}
+	var records []Record
+	for ok := it.First(); ok; ok = it.Next() {
+		key := it.Key()
+		records = append(records, Record{kind, string(key[2 : len(key)-1]), bytes.Clone(it.Value())})
+	}
+	return records, it.Close()
+}
+
+// NumberRecord returns a record that holds a number.
+func NumberRecord(kind Kind, name string, n uint64) Record {
+	return Record{kind, name, binary.BigEndian.AppendUint64(nil, n)}
+}
+
+// LoadNumber returns the number in a NumberRecord, or 0 if there is none.
+func (s *Store) LoadNumber(kind Kind, name string) (uint64, error) {
+	value, err := s.Load(kind, name)
+	if value == nil {
+		return 0, err
+	}
+	return binary.BigEndian.Uint64(value), err
+}

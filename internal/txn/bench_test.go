@@ -1,0 +1,111 @@
+package txn
+
+import (
+	"math/rand/v2"
+	"sync"
+	"testing"
+)
+
+const benchRows = 1_000_000
+
+var benchValue = make([]byte, 100)
+
+func benchOpen(b *testing.B, shards int) *env {
+	return open(b, Config{Dir: b.TempDir(), Shards: shards, CacheBytes: 1 << 30})
+}
+
+func (e *env) bulkLoad(rows int) {
+	c := e.begin(ReadCommitted)
+	c.NewStore(accounts.prefix())
+	e.must(c.run(true, func(v *View) error {
+		key := accounts.key(0)
+		for k := range rows {
+			if _, err := v.Insert(placeOf(k), append(key[:5], number(k)...), benchValue); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+	e.must(c.Commit())
+}
+
+func BenchmarkLoadAndRewrite(b *testing.B) {
+	for b.Loop() {
+		e := benchOpen(b, 4)
+		e.bulkLoad(benchRows)
+		c := e.begin(ReadCommitted)
+		c.NewStore(other.prefix())
+		v := c.Newest()
+		e.must(v.Scan(accounts.all(), func(row Entry) error {
+			_, err := v.Insert(row.Place, other.key(keyOf(row)), row.Value)
+			return err
+		}))
+		c.DropStore(accounts.prefix())
+		e.must(c.Commit())
+		e.close()
+	}
+}
+
+func BenchmarkScan(b *testing.B) {
+	e := benchOpen(b, 1)
+	e.bulkLoad(benchRows)
+	c := e.begin(Snapshot)
+	for b.Loop() {
+		e.must(c.run(false, func(v *View) error { return v.Scan(accounts.all(), func(Entry) error { return nil }) }))
+	}
+}
+
+func BenchmarkUpdateAll(b *testing.B) {
+	e := benchOpen(b, 1)
+	e.bulkLoad(benchRows)
+	for b.Loop() {
+		c := e.begin(ReadCommitted)
+		e.must(c.addToAll(1))
+		e.must(c.Commit())
+	}
+}
+
+func BenchmarkPointRead(b *testing.B) {
+	e := benchOpen(b, 1)
+	e.bulkLoad(benchRows)
+	c := e.connect()
+	b.ReportAllocs()
+	for b.Loop() {
+		c.begin(Options{})
+		_ = c.LockTable(1, AccessShare, Wait)
+		if _, err := c.read(rand.IntN(benchRows)); err != nil || c.Commit() != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
+// BenchmarkTransfers has 16 clients each update a random row and one of a few hot ones.
+func BenchmarkTransfers(b *testing.B) {
+	for name, setup := range map[string]struct {
+		shards, hot int
+		level       Level
+	}{
+		"one hot row": {1, 1, ReadCommitted}, "ten hot rows": {1, 10, ReadCommitted}, "four shards": {4, 10, ReadCommitted},
+		"snapshot": {1, benchRows, Snapshot}, "serializable": {1, benchRows, Serializable},
+	} {
+		b.Run(name, func(b *testing.B) {
+			e := benchOpen(b, setup.shards)
+			e.bulkLoad(benchRows + 10)
+			b.ReportAllocs()
+			b.ResetTimer()
+			var wg sync.WaitGroup
+			for range 16 {
+				c := e.connect()
+				wg.Go(func() {
+					for range b.N/16 + 1 {
+						c.begin(Options{Level: setup.level})
+						if c.add(10+rand.IntN(benchRows), 1) != nil || c.add(rand.IntN(setup.hot), -1) != nil || c.Commit() != nil {
+							c.Rollback()
+						}
+					}
+				})
+			}
+			wg.Wait()
+		})
+	}
+}

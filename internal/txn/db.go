@@ -1,0 +1,190 @@
+// Package txn runs transactions over ordered keys: it gives each isolation level
+// its meaning and routes keys to shards. It knows no SQL, and is internal to txdb.
+//
+// A DB has Clients, a Client runs one Txn at a time, and a Txn reads and writes
+// through Views, one for each statement. A Client and all that belongs to it are
+// used by one goroutine at a time, except where noted. Errors meant for users
+// are *pgerr.Error. docs/storage.md explains the design.
+package txn
+
+import (
+	"cmp"
+	"errors"
+	"log/slog"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/txdb/txdb/internal/arbiter"
+	"github.com/txdb/txdb/internal/arbiter/ssi"
+	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/shard"
+	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/internal/twopc"
+)
+
+const (
+	defaultCacheBytes = 256 << 20
+	defaultSpillBytes = 32 << 20
+)
+
+// Config describes a database to Open.
+type Config struct {
+	Dir        string
+	Memory     bool   // keep nothing on disk
+	FS         vfs.FS // for tests
+	Shards     int    // 0 means the directory's count, or 1
+	CacheBytes int64  // all data caches together
+	// SpillBytes is the memory that a transaction's writes and locks may take
+	// before they go to the store. 0 means 32 MB.
+	SpillBytes          int
+	History             time.Duration // how far back Options.AsOf may go
+	LockingSerializable bool          // two-phase locking in place of SSI
+	Logger              *slog.Logger
+	// Fatal is called when a log cannot be written, and must not return. The
+	// default exits the process.
+	Fatal func(error)
+
+	// DescribeKey and DescribeTable name things in explanations, and may be
+	// nil. DescribeKey may be given a bare store prefix. They must take no locks
+	// of this package.
+	DescribeKey   func(key []byte) (table, keyText string)
+	DescribeTable func(id uint32) string
+	// Watch gets each commit's changes to catalog keys (a nil Value is a
+	// deletion) once they are durable, and before the transaction's locks are
+	// released. Calls do not overlap.
+	Watch func(changes []Entry)
+}
+
+// DB is an open database. It is safe for concurrent use.
+type DB struct {
+	cfg     Config
+	dir     *storage.Dir
+	home    *storage.Store // shard 0, which keeps the records that are not per shard
+	shards  []*shard.Shard
+	spills  *mvcc.Spills
+	arbiter *arbiter.Arbiter
+	clock   *arbiter.Clock
+	ssi     *ssi.Tracker
+	commits *twopc.Coordinator
+	tempDir string
+
+	lastTxn atomic.Uint64
+	rowIDs  rowIDs
+	written sync.Map // store prefix to *atomic.Int64
+	watchMu sync.Mutex
+	leases  leases
+	xa      preparedSet
+	janitor janitor
+
+	mu       sync.Mutex
+	clients  map[*Client]struct{}
+	exported map[string]exportedSnapshot
+}
+
+// Open opens a database and finishes what a crash interrupted.
+func Open(cfg Config) (*DB, error) {
+	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
+	cfg.CacheBytes = cmp.Or(cfg.CacheBytes, defaultCacheBytes)
+	cfg.SpillBytes = cmp.Or(cfg.SpillBytes, defaultSpillBytes)
+	fs, path := cfg.FS, cfg.Dir
+	if cfg.Memory {
+		fs, path = vfs.NewMem(), ""
+	}
+	if fs == nil {
+		if fs = vfs.Default; path == "" {
+			return nil, errors.New("no data directory was given")
+		}
+	}
+	dir, err := storage.Open(storage.Options{
+		Path: cmp.Or(path, "/"), FS: fs, Shards: cfg.Shards, CacheBytes: cfg.CacheBytes - versionCacheBytes(cfg), Logger: cfg.Logger, Fatal: cfg.Fatal,
+	})
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{
+		cfg: cfg, dir: dir, home: dir.Stores[0], tempDir: dir.TempPath(),
+		clients: map[*Client]struct{}{}, exported: map[string]exportedSnapshot{},
+	}
+	if err = db.recover(); err == nil && fs != vfs.Default {
+		db.tempDir, err = os.MkdirTemp("", "txdb-")
+	}
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	db.startJanitor()
+	return db, nil
+}
+
+func versionCacheBytes(cfg Config) int64 { return cfg.CacheBytes / 3 }
+
+func (db *DB) recover() (err error) {
+	if db.commits, err = twopc.Recover(db.dir.Stores); err != nil {
+		return err
+	}
+	if db.spills, err = mvcc.LoadSpills(db.home); err != nil {
+		return err
+	}
+	ceiling, err := db.home.LoadNumber(storage.ClockRecord, "")
+	if err != nil {
+		return err
+	}
+	db.clock = arbiter.NewClock(Timestamp(ceiling), func(ceiling Timestamp) {
+		db.home.Save(storage.NumberRecord(storage.ClockRecord, "", uint64(ceiling)))
+	})
+	db.ssi = ssi.NewTracker(db.clock.Durable)
+
+	var versions []*mvcc.Store
+	var horizon Timestamp
+	for _, disk := range db.dir.Stores {
+		store := mvcc.NewStore(disk, db.spills, versionCacheBytes(db.cfg)/int64(len(db.dir.Stores)))
+		collected, err := store.Collected()
+		if err != nil {
+			return err
+		}
+		versions, horizon = append(versions, store), max(horizon, collected)
+	}
+	db.arbiter = arbiter.New(db.clock, horizon)
+	for _, store := range versions {
+		db.shards = append(db.shards, shard.New(store, &db.arbiter.Graph))
+	}
+	return errors.Join(db.recoverRowIDs(), db.recoverPrepared(), db.recoverGarbage())
+}
+
+// Close closes the database. No client may be in use. Prepared transactions
+// stay prepared.
+func (db *DB) Close() error {
+	db.stopJanitor()
+	db.clock.Close()
+	err := db.dir.Close()
+	if db.tempDir != db.dir.TempPath() {
+		err = errors.Join(err, os.RemoveAll(db.tempDir))
+	}
+	return err
+}
+
+// Shards returns the number of shards.
+func (db *DB) Shards() int { return len(db.shards) }
+
+// TempDir returns a directory of the operating system for spill files. It is
+// empty at each start.
+func (db *DB) TempDir() string { return db.tempDir }
+
+// WrittenKeys counts the writes committed to a table or index since the start.
+func (db *DB) WrittenKeys(storePrefix []byte) int64 {
+	if count, ok := db.written.Load(string(storePrefix)); ok {
+		return count.(*atomic.Int64).Load()
+	}
+	return 0
+}
+
+func (db *DB) countWritten(store string, n int64) {
+	count, ok := db.written.Load(store)
+	if !ok {
+		count, _ = db.written.LoadOrStore(store, new(atomic.Int64))
+	}
+	count.(*atomic.Int64).Add(n)
+}

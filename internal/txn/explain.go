@@ -1,0 +1,117 @@
+package txn
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/txdb/txdb/internal/arbiter"
+	"github.com/txdb/txdb/internal/arbiter/ssi"
+	"github.com/txdb/txdb/internal/lockmgr"
+	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/pgerr"
+)
+
+const retryHint = "The transaction might succeed if retried."
+
+func storageError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, syscall.ENOSPC):
+		return pgerr.New(pgerr.DiskFull, "could not write to the data directory: %v", err)
+	}
+	return pgerr.New(pgerr.IOError, "could not access the data directory: %v", err)
+}
+
+// lockError words the end of a wait. An interrupt's error passes unchanged.
+func (db *DB) lockError(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, lockmgr.ErrBusy):
+		return ErrNotAvailable
+	case errors.Is(err, lockmgr.ErrTimeout):
+		return pgerr.New(pgerr.LockNotAvailable, "canceling statement due to lock timeout")
+	case errors.Is(err, arbiter.ErrTooManyLocks):
+		return pgerr.New(pgerr.OutOfMemory, "too many advisory locks").
+			WithDetail("A connection can hold %d advisory locks.", arbiter.MaxAdvisoryLocks)
+	}
+	deadlock, ok := errors.AsType[*lockmgr.Deadlock](err)
+	if !ok {
+		return err
+	}
+	var lines []string
+	for _, e := range deadlock.Cycle {
+		lock := db.describeLock(e.Policy, e.Key, e.Mode)
+		lines = append(lines, fmt.Sprintf("Process %d waits for %s on %s; blocked by process %d.", e.Waiter.PID, lock.Mode, lock.Object(), e.Blocker.PID))
+	}
+	return pgerr.New(pgerr.DeadlockDetected, "deadlock detected").WithDetail("%s", strings.Join(lines, "\n")).WithHint(retryHint)
+}
+
+func (db *DB) ssiError(err error) error {
+	if err == nil {
+		return nil
+	}
+	failure, ok := errors.AsType[*ssi.Failure](err)
+	if !ok {
+		return err
+	}
+	detail := "Reason code: " + failure.Reason
+	for _, c := range failure.Conflicts {
+		if c.Key != "" {
+			reader := describeTxn(c.Reader)
+			detail += fmt.Sprintf("\n%s read %s without seeing the write of %s.",
+				strings.ToUpper(reader[:1])+reader[1:], keyPhrase(db.describeKey(c.Key)), describeTxn(c.Writer))
+		}
+	}
+	return pgerr.New(pgerr.SerializationFailure, "could not serialize access due to read/write dependencies among transactions").
+		WithDetail("%s", detail).WithHint(retryHint)
+}
+
+func (db *DB) concurrentWriteError(key []byte, deleted bool, commit Timestamp) error {
+	what := "update"
+	if deleted {
+		what = "delete"
+	}
+	return pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent %s", what).
+		WithDetail("A transaction that committed at %s, after this one took its snapshot, changed %s.",
+			TimeOf(commit).Format("2006-01-02 15:04:05.000000 MST"), keyPhrase(db.describeKey(string(key)))).
+		WithHint(retryHint)
+}
+
+// TimeOf returns the moment, in UTC, that a timestamp stands for.
+func TimeOf(ts Timestamp) time.Time { return time.Unix(0, int64(ts)).UTC() }
+
+func describeTxn(id ssi.Identity) string {
+	switch {
+	case id.Txn == 0:
+		return "an earlier transaction"
+	case id.PID == 0:
+		return fmt.Sprintf("prepared transaction %d", id.Txn)
+	}
+	return fmt.Sprintf("transaction %d (process %d)", id.Txn, id.PID)
+}
+
+// describeKey names a key's table, and the key unless it is just a store prefix.
+func (db *DB) describeKey(key string) (table, keyText string) {
+	store := mvcc.StoreOf(key)
+	if db.cfg.DescribeKey != nil {
+		table, keyText = db.cfg.DescribeKey([]byte(key))
+	} else {
+		table, keyText = fmt.Sprintf("%x", store), fmt.Sprintf("%x", key[len(store):])
+	}
+	if key == store {
+		return table, ""
+	}
+	return table, keyText
+}
+
+func keyPhrase(table, keyText string) string {
+	if keyText == "" {
+		return `table "` + table + `"`
+	}
+	return "key " + keyText + ` of table "` + table + `"`
+}

@@ -1,0 +1,144 @@
+package txn
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/storage"
+)
+
+const (
+	janitorPeriod = 200 * time.Millisecond
+	// tidyName names the record that says a shard was closed with no garbage left.
+	tidyName = "tidy"
+)
+
+// janitor is the state of the background goroutine that removes old versions,
+// dropped tables and old decisions, and watches the disk.
+type janitor struct {
+	stop, stopped chan struct{}
+	diskFull      atomic.Bool
+	round         sync.Mutex // held during Tidy
+
+	mu    sync.Mutex
+	drops []string // store prefixes
+}
+
+func (j *janitor) drop(prefix string) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.drops = append(j.drops, prefix)
+}
+
+func (db *DB) sweep(prefix []byte, after Timestamp) {
+	for _, s := range db.shards {
+		s.Versions.Sweep(prefix, after)
+	}
+}
+
+// recoverGarbage finds the work that the last run left undone.
+func (db *DB) recoverGarbage() error {
+	for i, disk := range db.dir.Stores {
+		tidy, err := disk.Load(storage.GarbageRecord, tidyName)
+		if err != nil {
+			return err
+		}
+		if tidy != nil {
+			disk.Save(storage.Record{Kind: storage.GarbageRecord, Name: tidyName})
+			continue
+		}
+		for _, prefix := range []byte{CatalogPrefix, dataPrefix} {
+			db.shards[i].Versions.Sweep([]byte{prefix}, db.clock.Durable())
+		}
+	}
+	drops, err := db.home.LoadAll(storage.DropRecord)
+	for _, r := range drops {
+		db.janitor.drop(r.Name)
+	}
+	return err
+}
+
+func (db *DB) startJanitor() {
+	j := &db.janitor
+	j.stop, j.stopped = make(chan struct{}), make(chan struct{})
+	j.diskFull.Store(db.dir.NearlyFull())
+	go func() {
+		defer close(j.stopped)
+		ticker := time.NewTicker(janitorPeriod)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				db.Tidy()
+			case <-j.stop:
+				return
+			}
+		}
+	}()
+}
+
+func (db *DB) stopJanitor() {
+	close(db.janitor.stop)
+	<-db.janitor.stopped
+	db.Tidy()
+	db.mu.Lock()
+	idle := len(db.clients) == 0 // or some may have spilled
+	db.mu.Unlock()
+	for i, disk := range db.dir.Stores {
+		if idle && !db.shards[i].Versions.HasGarbage() {
+			disk.Save(storage.Record{Kind: storage.GarbageRecord, Name: tidyName, Value: []byte{}})
+		}
+	}
+}
+
+// Tidy runs one round of the upkeep that otherwise runs five times a second.
+func (db *DB) Tidy() {
+	j := &db.janitor
+	j.round.Lock()
+	defer j.round.Unlock()
+	if full := db.dir.NearlyFull(); j.diskFull.Swap(full) != full && full {
+		db.cfg.Logger.Warn("the disk is nearly full; refusing writes until there is room")
+	}
+	db.commits.Forget()
+	db.removeDropped()
+	horizon := db.arbiter.AdvanceHorizon(db.historyStart())
+	for i, s := range db.shards {
+		if err := s.Versions.Collect(horizon); err != nil {
+			db.cfg.Logger.Error("cannot collect old versions", "shard", i, "error", err)
+		}
+	}
+}
+
+func (db *DB) removeDropped() {
+	j := &db.janitor
+	j.mu.Lock()
+	drops := j.drops
+	j.drops = nil
+	j.mu.Unlock()
+	if len(drops) == 0 {
+		return
+	}
+	for _, disk := range db.dir.Stores {
+		b := disk.NewBatch()
+		for _, prefix := range drops {
+			b.DeletePrefix([]byte(prefix))
+		}
+		b.Sync()
+	}
+	b := db.home.NewBatch()
+	for _, prefix := range drops {
+		b.Put(storage.Record{Kind: storage.DropRecord, Name: prefix})
+	}
+	b.Write()
+}
+
+// checkSpace refuses a write early, since a log that cannot be written is fatal.
+func (db *DB) checkSpace() error {
+	if !db.janitor.diskFull.Load() {
+		return nil
+	}
+	return pgerr.New(pgerr.DiskFull, "could not write: the disk that holds the data directory is nearly full").
+		WithHint("Free some space, or drop or truncate a table.")
+}

@@ -1,0 +1,128 @@
+package txn
+
+import (
+	"github.com/txdb/txdb/internal/arbiter"
+	"github.com/txdb/txdb/internal/pgerr"
+)
+
+const (
+	maxPayloadBytes = 8000
+	// maxNotifyBytes keeps one commit from overflowing a listener's mailbox.
+	maxNotifyBytes = arbiter.MaxBacklogBytes / 2
+)
+
+// Notification is one NOTIFY.
+type Notification = arbiter.Notification
+
+type messageKind uint8
+
+const (
+	notify messageKind = iota
+	listen
+	unlisten
+	unlistenAll
+)
+
+type message struct {
+	Notification
+	kind  messageKind
+	epoch uint32
+}
+
+// messages is a transaction's LISTEN, UNLISTEN and NOTIFY commands, in order.
+type messages struct {
+	list  []message
+	sent  map[Notification]bool
+	bytes int
+}
+
+func (m *messages) rollbackTo(epoch uint32) {
+	for n := len(m.list); n > 0 && m.list[n-1].epoch >= epoch; n-- {
+		if last := m.list[n-1]; last.kind == notify {
+			delete(m.sent, last.Notification)
+			m.bytes -= last.Size()
+		}
+		m.list = m.list[:n-1]
+	}
+}
+
+func (t *Txn) queueMessage(kind messageKind, n Notification) {
+	t.messages.list = append(t.messages.list, message{n, kind, t.state.Epoch})
+}
+
+// Notify sends a notification if the transaction commits. Repeats are dropped.
+func (t *Txn) Notify(channel, payload string) error {
+	m := &t.messages
+	n := Notification{PID: t.client.owner.PID, Channel: channel, Payload: payload}
+	switch {
+	case len(payload) >= maxPayloadBytes:
+		return pgerr.New(pgerr.InvalidParameterValue, "payload string too long")
+	case m.sent[n]:
+		return nil
+	case m.bytes+n.Size() > maxNotifyBytes:
+		return pgerr.New(pgerr.ProgramLimitExceeded, "too many notifications in the NOTIFY queue").
+			WithDetail("A transaction can send %d MB of notifications.", maxNotifyBytes>>20)
+	case m.sent == nil:
+		m.sent = map[Notification]bool{}
+	}
+	m.sent[n] = true
+	m.bytes += n.Size()
+	t.queueMessage(notify, n)
+	return nil
+}
+
+// Listen subscribes the client to a channel if the transaction commits.
+func (t *Txn) Listen(channel string) { t.queueMessage(listen, Notification{Channel: channel}) }
+
+// Unlisten ends a subscription if the transaction commits.
+func (t *Txn) Unlisten(channel string) { t.queueMessage(unlisten, Notification{Channel: channel}) }
+
+// UnlistenAll ends all subscriptions if the transaction commits.
+func (t *Txn) UnlistenAll() { t.queueMessage(unlistenAll, Notification{}) }
+
+// deliverer returns what carries out the messages at commit, or nil. As in
+// PostgreSQL, subscriptions change first.
+func (t *Txn) deliverer() func() {
+	if len(t.messages.list) == 0 {
+		return nil
+	}
+	hub, listener, list := &t.db.arbiter.Hub, &t.client.listener, t.messages.list
+	return func() {
+		for _, m := range list {
+			switch m.kind {
+			case listen:
+				hub.Listen(listener, m.Channel)
+			case unlisten:
+				hub.Unlisten(listener, m.Channel)
+			case unlistenAll:
+				hub.Unlisten(listener, hub.Channels(listener)...)
+			}
+		}
+		for _, m := range list {
+			if m.kind == notify {
+				hub.Send(m.Notification)
+			}
+		}
+	}
+}
+
+// OnNotify sets what to call when a notification arrives. It is called on any
+// goroutine, and must neither block nor call this package.
+func (c *Client) OnNotify(wake func()) { c.db.arbiter.Hub.OnNotify(&c.listener, wake) }
+
+// Notifications returns those that have arrived, in commit order. Any goroutine
+// may call it. After an error some were lost, and the connection should end.
+func (c *Client) Notifications() ([]Notification, error) {
+	backlog, complete := c.db.arbiter.Hub.Drain(&c.listener)
+	if !complete {
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "too many notifications in the NOTIFY queue").
+			WithDetail("This connection fell more than %d MB behind.", arbiter.MaxBacklogBytes>>20)
+	}
+	return backlog, nil
+}
+
+// Channels lists the client's subscriptions.
+func (c *Client) Channels() []string { return c.db.arbiter.Hub.Channels(&c.listener) }
+
+// NotificationQueueUsage returns how full the fullest listener's queue is, from 0 to 1.
+func (db *DB) NotificationQueueUsage() float64 { return db.arbiter.Hub.Usage() }

@@ -1,0 +1,203 @@
+package txn
+
+import (
+	"bytes"
+
+	"github.com/txdb/txdb/internal/lockmgr/interval"
+	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/shard"
+)
+
+// Update replaces a row that is locked. keyChanged says that a referencable key
+// changed, in which case the lock is ForUpdate.
+func (v *View) Update(row Ref, value []byte, keyChanged bool) error {
+	fate := mvcc.Updated
+	if keyChanged {
+		fate = mvcc.KeyUpdated
+	}
+	return v.write(row.Key, mvcc.Content{Fate: fate, Place: row.Place, Live: true, Value: value})
+}
+
+// Delete deletes a row that is locked ForUpdate.
+func (v *View) Delete(row Ref) error { return v.Remove(row.Place, row.Key) }
+
+// Move ends a row that is locked ForUpdate, and tells later lockers where it
+// went. The caller then inserts it there.
+func (v *View) Move(row Ref, to Place, key []byte) error {
+	return v.write(row.Key, mvcc.Content{Fate: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key})
+}
+
+// Put writes a key without looking at it: a row with a hidden id, or an entry of
+// a non-unique index.
+func (v *View) Put(place Place, key, value []byte) error {
+	fate := mvcc.Inserted
+	if isCatalog(key) {
+		fate = mvcc.Updated // may well replace a version, which must be collected
+	}
+	return v.write(key, mvcc.Content{Fate: fate, Place: place, Live: true, Value: value})
+}
+
+// Remove deletes an index entry of a row that is locked.
+func (v *View) Remove(place Place, key []byte) error {
+	return v.write(key, mvcc.Content{Fate: mvcc.Deleted, Place: place})
+}
+
+func (v *View) write(key []byte, c mvcc.Content) error {
+	t := v.txn
+	t.touched = true
+	p := t.part(c.Place)
+	for {
+		var taken bool
+		if !t.findStore(key).isPrivate() {
+			var err error
+			if taken, err = p.Lock(key, shard.Write, true); err != nil {
+				return t.db.lockError(err)
+			}
+		}
+		if placed, err := v.place(p, key, &c, taken); placed || err != nil {
+			return err
+		}
+	}
+}
+
+// place writes under the key's Write lock. If a fence is in the way it gives the
+// lock back, if that was just taken, and waits; the caller then starts again.
+func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, taken bool) (placed bool, err error) {
+	t := v.txn
+	store := t.useStore(key)
+	statement := v.statement
+	if v.newest {
+		statement = t.statements // visible to the Views taken from now on
+	}
+	if t.ssi != nil && store != nil && !store.private {
+		err = t.db.ssiError(t.db.ssi.Write(t.ssi, interval.Range{Start: string(key)}, t.state.Epoch))
+	}
+	var blocker uint64
+	switch {
+	case err != nil:
+	case store.extends(key):
+		p.Append(key, *c, statement)
+	default:
+		blocker = p.Write(key, *c, statement)
+	}
+	if err == nil && blocker == 0 {
+		store.noteWrite(key, c)
+		return true, t.limitMemory()
+	}
+	if taken {
+		p.Unlock(key, shard.Write)
+	}
+	if err != nil {
+		return false, err
+	}
+	return false, t.awaitTxn(blocker)
+}
+
+// claim waits for other writers of key, and returns its newest state, own writes
+// included. It takes the key's Write lock unless that was held already.
+func (v *View) claim(p *shard.Participant, key []byte) (row mvcc.Row, taken bool, err error) {
+	t := v.txn
+	t.touched = true
+	store := t.findStore(key)
+	if store.extends(key) {
+		return row, false, nil
+	}
+	for {
+		if !store.isPrivate() {
+			if taken, err = p.Lock(key, shard.Write, true); err != nil {
+				return row, false, t.db.lockError(err)
+			}
+		}
+		r := mvcc.Reader{At: latest, Own: t.state.Spill, Before: allStatements}
+		if row, err = p.Get(key, &r); err == nil && r.Blocker == nil {
+			v.observe(r.Newest)
+			return row, taken, nil
+		}
+		if taken {
+			p.Unlock(key, shard.Write)
+		}
+		if err != nil {
+			return row, false, storageError(err)
+		}
+		if err := t.awaitTxn(r.Blocker.Txn); err != nil {
+			return row, false, err
+		}
+	}
+}
+
+// Insert adds a row or an entry of a unique index. It waits for other writers of
+// the key, but not for those who merely lock it, and then looks at the newest
+// state. If it finds a duplicate it writes nothing.
+func (v *View) Insert(place Place, key, value []byte) (duplicate bool, err error) {
+	p := v.txn.part(place)
+	c := mvcc.Content{Fate: mvcc.Inserted, Place: place, Live: true, Value: value}
+	for {
+		row, taken, err := v.claim(p, key)
+		if err != nil {
+			return false, err
+		}
+		if row.Change.Live() {
+			err := v.readDuplicate(p, key, row.Commit)
+			if taken {
+				p.Unlock(key, shard.Write)
+			}
+			return err == nil, err
+		}
+		if placed, err := v.place(p, key, &c, taken); placed || err != nil {
+			return false, err
+		}
+	}
+}
+
+// readDuplicate makes a duplicate that is about to be reported count as a read.
+func (v *View) readDuplicate(p *shard.Participant, key []byte, version Timestamp) error {
+	t := v.txn
+	t.db.clock.AwaitDurable(t.seen)
+	r := interval.Range{Start: string(key)}
+	if v.method == rangeLocks && !isCatalog(key) {
+		return t.fence(p, r, false)
+	}
+	if t.ssi == nil || isCatalog(key) {
+		return nil
+	}
+	err := t.db.ssi.Duplicate(t.ssi, r)
+	if err == nil && version > t.snapshot {
+		// The error shows the client a commit that its snapshot lacks, so it
+		// may not go on from a savepoint.
+		t.db.ssi.Doom(t.ssi)
+	}
+	return t.db.ssiError(err)
+}
+
+// Probe waits for other writers of a key, and returns its newest entry, own
+// writes of any statement included. A Version above Snapshot is outside the
+// snapshot. With reserve, nobody else can insert an absent key until Unreserve.
+func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error) {
+	t := v.txn
+	p := t.part(place)
+	if v.method == rangeLocks && !isCatalog(key) {
+		if err := t.fence(p, interval.Range{Start: string(key)}, reserve); err != nil {
+			return Entry{}, false, err
+		}
+	}
+	row, taken, err := v.claim(p, key)
+	if err == nil && v.marksReads(key) {
+		err = v.markRead(interval.Range{Start: string(key)}, row.Change != nil)
+	}
+	if taken && (err != nil || !reserve || row.Change.Live()) {
+		p.Unlock(key, shard.Write)
+	}
+	if err != nil || !row.Change.Live() {
+		return Entry{}, false, err
+	}
+	row.Key = bytes.Clone(key)
+	return entryOf(&row), true, nil
+}
+
+// Unreserve ends a reservation, unless the key has been written.
+func (v *View) Unreserve(place Place, key []byte) {
+	p := v.txn.part(place)
+	if w, _ := p.Intent(key, &mvcc.Reader{Before: allStatements}); w == nil {
+		p.Unlock(key, shard.Write)
+	}
+}
