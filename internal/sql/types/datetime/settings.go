@@ -7,7 +7,10 @@
 package datetime
 
 import (
+	"fmt"
+	"math"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -113,8 +116,12 @@ func (s *Settings) SetIntervalStyle(text string) (string, error) {
 
 // SetTimeZone applies a TimeZone setting and returns its canonical spelling.
 func (s *Settings) SetTimeZone(text string) (string, error) {
-	zone, err := time.LoadLocation(text)
-	if err != nil {
+	zone := LoadZone(text)
+	if hours, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(hours) < 168 {
+		offset := int64(hours * 3600)
+		zone = time.FixedZone(fmt.Sprintf("<%s>%s", appendOffset(nil, offset), appendOffset(nil, -offset)), int(offset))
+	}
+	if zone == nil {
 		return "", errSetting("TimeZone", text)
 	}
 	s.Zone = zone
