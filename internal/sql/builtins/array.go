@@ -196,6 +196,15 @@ func init() {
 		}
 		return null
 	}))
+	def("array_positions("+array+","+elem+") int4[] nullable", searching(func(a *types.Array, _ []value, equal func(value) bool) value {
+		var found []value
+		for i, v := range a.Elems {
+			if equal(v) {
+				found = append(found, types.NewInt(int64(i)+int64(lowerBound(a))))
+			}
+		}
+		return types.ArrayOf(found)
+	}))
 	def("array_remove("+array+","+elem+") "+array+" nullable", searching(func(a *types.Array, _ []value, equal func(value) bool) value {
 		kept := slices.DeleteFunc(slices.Clone(a.Elems), equal)
 		return types.Shaped(kept, types.Dim{Len: int32(len(kept)), Lower: lowerBound(a)})

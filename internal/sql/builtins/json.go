@@ -117,6 +117,22 @@ func stripNulls(n *json.Node) *json.Node {
 	return n
 }
 
+func appendPretty(buf []byte, n *json.Node, newline string) (_ []byte, err error) {
+	if n.Kind < json.Array {
+		return append(buf, n.Raw...), nil
+	}
+	buf = append(buf, n.Raw[0])
+	for i, item := range n.Items {
+		if buf = append(buf, ","[:min(i, 1)]+newline+"    "...); n.Kind == json.Object {
+			buf = append(buf, json.Quote(item.Key)+": "...)
+		}
+		if buf, err = appendPretty(buf, item, newline+"    "); err != nil {
+			return nil, err
+		}
+	}
+	return append(append(buf, newline...), n.Raw[len(n.Raw)-1]), types.CheckSize(int64(len(buf)))
+}
+
 // defItems declares a function with a row for each item of an array or object.
 func defItems(t *types.Type, suffix string, kind json.Kind, columns ...types.Field) {
 	name, result := t.Name+suffix, "record"
@@ -148,11 +164,14 @@ func defItems(t *types.Type, suffix string, kind json.Kind, columns ...types.Fie
 func init() {
 	both := []string{"json", "jsonb"}
 	def(each("->($, text) $; ->>($, text) text; ->($, int4) $; ->>($, int4) text", both...), onJSON(func(c *Call, n *json.Node, rest []value) (value, error) {
+		if c.ArgTypes[0] == types.JSONB && n.Kind < json.Array {
+			n = asArray(n) // PostgreSQL indexes a jsonb scalar as an array of one
+		}
 		if (n.Kind == json.Array) != (c.ArgTypes[1] == types.Int4) {
 			return null, nil
 		}
 		if c.ArgTypes[1] == types.Int4 {
-			return followPath(c, asArray(n), []value{types.NewString(c.text(1, rest[0]))})
+			return followPath(c, n, []value{types.NewString(c.text(1, rest[0]))})
 		}
 		return followPath(c, n, rest)
 	}))
@@ -219,6 +238,10 @@ func init() {
 	def("#-(jsonb, text[]) jsonb", try2(func(doc value, path *types.Array) (value, error) { return editPath(tree(doc), path.Elems, nil, false) }))
 	def("jsonb_set(jsonb_in jsonb, path text[], replacement jsonb, create_if_missing bool=true) jsonb", onJSON(func(_ *Call, n *json.Node, rest []value) (value, error) {
 		return editPath(n, rest[0].Array().Elems, tree(rest[1]), rest[2].Bool())
+	}))
+	def("jsonb_pretty(jsonb) text", try1(func(doc value) (string, error) {
+		text, err := appendPretty(nil, tree(doc), "\n")
+		return string(text), err
 	}))
 	def("jsonb_strip_nulls(jsonb) jsonb", try1(func(doc value) (value, error) { return types.NewJSONB(stripNulls(tree(doc))) }))
 }

@@ -67,6 +67,10 @@ func init() {
 	def("log(numeric, numeric) numeric", try2(number.Log))
 	def("pow|power(numeric, numeric) numeric; ^(numeric, numeric) numeric", try2(number.Pow))
 
+	def("width_bucket(numeric, numeric, numeric, int4) int4", widthBucket)
+	defAggregate("covar_pop(float8, float8) float8", func(*Call) Aggregate { return &covariance{} })
+	defAggregate("covar_samp(float8, float8) float8", func(*Call) Aggregate { return &covariance{spread: spread{lost: 1}} })
+	defAggregate("corr(float8, float8) float8", func(*Call) Aggregate { return &covariance{normalise: true} })
 	for names, kind := range map[string]spread{
 		"variance|var_samp": {lost: 1}, "var_pop": {}, "stddev|stddev_samp": {lost: 1, root: true}, "stddev_pop": {root: true},
 	} {
@@ -152,4 +156,58 @@ func (s *exactSpread) Result() (value, error) {
 		x, err = x.SqrtTo(int(x.Scale))
 	}
 	return types.NewNumeric(x), err
+}
+
+// covariance, once normalised, is the correlation.
+type covariance struct {
+	spread
+	normalise bool
+	x, y      floatSpread
+	products  float64
+}
+
+func (s *covariance) Add(args []value) (int, error) {
+	_, yErr := s.y.Add(args)
+	_, xErr := s.x.Add(args[1:])
+	s.count++
+	n := float64(s.count)
+	s.products += (float64(args[0].Float()*n) - s.y.sum) * (float64(args[1].Float()*n) - s.x.sum) / max(n*(n-1), 1)
+	return 0, cmp.Or(yErr, xErr)
+}
+
+func (s *covariance) Result() (value, error) {
+	divisor := float64(max(s.count-s.lost, 0))
+	if s.normalise {
+		divisor = math.Sqrt(s.x.deviations * s.y.deviations)
+	}
+	if divisor == 0 {
+		return null, nil
+	}
+	return types.NewFloat(s.products / divisor), nil
+}
+
+func widthBucket(c *Call, args []value) (value, error) {
+	x, low, high, count := args[0].Numeric(), args[1].Numeric(), args[2].Numeric(), args[3].Int()
+	invalid := func(message string) (value, error) {
+		return null, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "%s", message)
+	}
+	switch direction := high.Cmp(low); {
+	case count <= 0:
+		return invalid("count must be greater than zero")
+	case max(x.Form, low.Form, high.Form) == numeric.NaN:
+		return invalid("operand, lower bound, and upper bound cannot be NaN")
+	case low.IsInf() || high.IsInf():
+		return invalid("lower and upper bounds must be finite")
+	case direction == 0:
+		return invalid("lower bound cannot equal upper bound")
+	case x.Cmp(low) == -direction:
+		return types.NewInt(0), nil
+	case x.Cmp(high) != -direction:
+		return fitInt(c.Result, count+1)
+	}
+	offset, offsetErr := x.Sub(low)
+	width, widthErr := high.Sub(low)
+	scaled, scaleErr := offset.Mul(numeric.FromInt(count))
+	bucket, err := scaled.DivTrunc(width)
+	return types.NewInt(bucket.Small + 1), cmp.Or(offsetErr, widthErr, scaleErr, err)
 }

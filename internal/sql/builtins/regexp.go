@@ -147,6 +147,9 @@ func init() {
 		return types.NewBool(matched), err
 	})
 	def("substring(text, text) text", with2(regexpSubstring))
+	def("regexp_substr(text, text) text", with2(func(c *Call, s, pattern string) (value, error) {
+		return regexpSubstring(c, s, "("+pattern+")")
+	}))
 	def("regexp_replace(text, text, text, text=) text", regexpReplace)
 	def("regexp_split_to_array(text, text, text=) text[]", regexpSplit)
 	defRows(each("regexp_split_to_table(text, $) text", "text", "text, text"), unnesting(regexpSplit))

@@ -290,9 +290,14 @@ var (
 	unbuiltFunctions = strings.Fields(`area box broadcast center circle diameter height host hostmask isclosed isempty
 		isopen line lseg masklen netmask network npoints path pclose point polygon popen radius width daterange int4range
 		int8range numrange tsrange tstzrange multirange lower_inc lower_inf upper_inc upper_inf to_tsvector to_tsquery
-		plainto_tsquery phraseto_tsquery websearch_to_tsquery setweight timetz to_ascii money cash_words setseed`)
+		plainto_tsquery phraseto_tsquery websearch_to_tsquery setweight timetz to_ascii money cash_words setseed
+		to_number sind cosd tand cotd asind acosd atand atan2d
+		gamma lgamma random_normal regexp_instr set_byte get_bit set_bit bit_count crc32 crc32c normalize
+		is_normalized unistr parse_ident array_sort array_shuffle array_sample
+		jsonb_insert jsonb_set_lax json_strip_nulls json_object jsonb_object
+		timeofday date_add date_subtract`)
 	unbuiltPrefixes = strings.Fields(`jsonb_path_ json_populate_ jsonb_populate_ json_to_ jsonb_to_ ts_ xml xpath lo_
-		inet_ range_ unicode_ query_to_xml table_to_xml`)
+		inet_ range_ regr_ uuid_extract_ unicode_ query_to_xml table_to_xml`)
 )
 
 func isUnbuilt(name string) bool {

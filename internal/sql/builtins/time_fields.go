@@ -233,6 +233,46 @@ func justify(hours, days bool) evalFunc {
 	})
 }
 
+func dateBin(stride interval, ts, origin int64) (int64, error) {
+	days, micros := stride.Span()
+	switch {
+	case datetime.IsInfinite(ts):
+		return ts, nil
+	case datetime.IsInfinite(origin):
+		return 0, datetime.ErrRange("origin")
+	case stride.Months != 0:
+		return 0, pgerr.New(pgerr.FeatureNotSupported, "timestamps cannot be binned into intervals containing months or years")
+	case days < 0 || days == 0 && micros == 0:
+		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "stride must be greater than zero")
+	case days >= math.MaxInt64/datetime.Day || (ts-origin < ts) != (origin > 0):
+		return 0, datetime.ErrRange("interval")
+	}
+	width := days*datetime.Day + micros
+	past := (ts - origin) % width
+	if past < 0 {
+		past += width
+	}
+	return interval{Micros: -past}.AddTo(ts, time.UTC)
+}
+
+// overlaps takes the ends of two half-open periods, in either order.
+func overlaps(_ *Call, args []value) (value, error) {
+	order := types.Int8.CompareNullsLast
+	a, b := slices.SortedFunc(slices.Values(args[:2]), order), slices.SortedFunc(slices.Values(args[2:]), order)
+	if order(a[0], b[0]) > 0 {
+		a, b = b, a
+	}
+	switch {
+	case b[0].IsNull() || a[1].IsNull():
+		return null, nil
+	case a[0].Int() != b[0].Int() && b[0].Int() < a[1].Int():
+		return types.NewBool(true), nil
+	case b[1].IsNull():
+		return null, nil
+	}
+	return types.NewBool(a[0].Int() == b[0].Int()), nil
+}
+
 func init() {
 	def(each("extract(text, $) numeric; date_part(text, $) float8", "date", "time", "timestamp", "interval")+
 		"; extract(text, timestamptz) numeric stable; date_part(text, timestamptz) float8 stable", with2(extract))
@@ -248,6 +288,21 @@ func init() {
 			sum, err := calendar.Add(seconds)
 			return types.NewInterval(sum), cmp.Or(calendarErr, secondsErr, err)
 		})
+	def(each("date_bin(interval, $, $) $", "timestamp", "timestamptz"), try3(dateBin))
+	def(each("overlaps($, $, $, $) bool nullable", "time", "timestamp", "timestamptz"), overlaps)
+	def(each("overlaps($, interval, $, interval) bool stable nullable", "timestamp", "timestamptz"), func(c *Call, args []value) (value, error) {
+		ends := []value{args[0], null, args[2], null}
+		for i := 0; i < len(ends); i += 2 {
+			if !args[i].IsNull() && !args[i+1].IsNull() {
+				end, err := args[i+1].Interval().AddTo(args[i].Int(), c.zone(c.ArgTypes[0]))
+				if err != nil {
+					return null, err
+				}
+				ends[i+1] = types.NewInt(end)
+			}
+		}
+		return overlaps(c, ends)
+	})
 	def("justify_hours(interval) interval", justify(true, false))
 	def("justify_days(interval) interval", justify(false, true))
 	def("justify_interval(interval) interval", justify(true, true))

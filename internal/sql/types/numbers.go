@@ -174,6 +174,9 @@ var floatCodec = codec{
 
 func parseFloat(t *Type, _ *Style, text string) (Value, error) {
 	s := strings.Trim(text, spaces)
+	if strings.ContainsAny(s, "xX") && !strings.ContainsAny(s, "pP") {
+		s += "p0" // Go requires the exponent of a hexadecimal float
+	}
 	f, err := strconv.ParseFloat(s, 8*int(t.Len))
 	if errors.Is(err, strconv.ErrSyntax) || strings.Contains(s, "_") {
 		if unsigned, _ := numeric.CutSign(s); strings.EqualFold(unsigned, "nan") {

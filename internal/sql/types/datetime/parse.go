@@ -37,7 +37,8 @@ func fractionMicros(fraction string) int64 {
 	return int64(math.RoundToEven(f * 1e6))
 }
 
-func monthNumber(word string) int {
+// MonthNumber returns the month that a lower-case word names, or 0.
+func MonthNumber(word string) int {
 	for m := time.January; m <= time.December; m++ {
 		if name := strings.ToLower(m.String()); word == name || word == name[:3] || word == "sept" && m == time.September {
 			return int(m)
@@ -132,7 +133,7 @@ func (p *parser) field(s string) (int, error) {
 	case word[0] <= '9' && p.parts == nil && len(word) >= 6:
 		n := len(word)
 		p.parts, p.Settings = []string{word[:n-4], word[n-4 : n-2], word[n-2:]}, &Settings{DateOrder: YMD, Zone: p.Settings.Zone, Now: p.Now}
-	case word[0] <= '9' || monthNumber(word) > 0:
+	case word[0] <= '9' || MonthNumber(word) > 0:
 		p.parts = append(p.parts, word)
 	case word == "am" || word == "pm":
 		p.meridiem = word
@@ -177,18 +178,18 @@ func (p *parser) resolveDate() error {
 	}
 	y, m, d := p.parts[0], p.parts[1], p.parts[2]
 	switch yearFirst := len(y) > 2 || p.DateOrder == YMD && len(d) <= 2; {
-	case monthNumber(y) > 0:
+	case MonthNumber(y) > 0:
 		m, d, y = y, m, d
 	case yearFirst:
-	case p.DateOrder == DMY || monthNumber(m) > 0:
+	case p.DateOrder == DMY || MonthNumber(m) > 0:
 		d, y = y, d
 	default:
 		m, d, y = y, m, d
 	}
-	if y[0] > '9' || d[0] > '9' || m[0] > '9' && monthNumber(m) == 0 {
+	if y[0] > '9' || d[0] > '9' || m[0] > '9' && MonthNumber(m) == 0 {
 		return errSyntax(p.typeName, p.text)
 	}
-	year, month, day := atoi(y), cmp.Or(monthNumber(m), atoi(m)), atoi(d)
+	year, month, day := atoi(y), cmp.Or(MonthNumber(m), atoi(m)), atoi(d)
 	if len(y) <= 2 && !p.bc {
 		year = 1970 + (year+30)%100
 	}
