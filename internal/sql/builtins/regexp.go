@@ -31,6 +31,7 @@ func (c *Call) compile(pattern, flags string) (*regexp.Regexp, error) {
 	if cached, ok := c.Cache.(*compiledRegexp); ok && cached.pattern == pattern && cached.flags == flags {
 		return cached.Regexp, nil
 	}
+	pattern = strings.Clone(pattern) // the cache outlives the row
 	source, prefix := regexpEscapes.Replace(pattern), "(?s)"
 	for _, flag := range flags {
 		mode, ok := map[rune]string{'g': "", 'q': "", 'i': "(?i)", 'c': "(?-i)", 'n': "(?m-s)", 'm': "(?m-s)", 'w': "(?ms)", 'p': "(?-ms)", 's': "(?s-m)"}[flag]

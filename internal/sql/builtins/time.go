@@ -18,7 +18,7 @@ func (c *Call) zone(t *types.Type) *time.Location {
 
 // convertTime casts among date, time and the timestamps, by way of local time.
 func convertTime(c *Call, t int64) (value, error) {
-	from, to, ok := c.ArgTypes[0], c.Result, true
+	from, to := c.ArgTypes[0], c.Result
 	switch {
 	case datetime.IsInfinite(t) && to == types.Time:
 		return null, nil
@@ -27,6 +27,7 @@ func convertTime(c *Call, t int64) (value, error) {
 	case from != types.Date:
 		t = datetime.ToLocal(t, c.zone(from))
 	default:
+		var ok bool
 		if t, ok = datetime.Join(t, 0); !ok {
 			return null, pgerr.New(pgerr.DatetimeFieldOverflow, "date out of range for timestamp")
 		}

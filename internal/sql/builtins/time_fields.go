@@ -143,14 +143,29 @@ func extract(c *Call, word string, v value) (value, error) {
 	return types.NewNumeric(x), nil
 }
 
-func truncate(c *Call, word string, ts int64) (int64, error) {
+func truncateInterval(word string, iv interval) (interval, error) {
+	switch unit, ok := datetime.Units[datetime.UnitName(word)]; {
+	case !ok || unit.Days > 1:
+		return iv, errUnit(word, types.Interval)
+	case iv.Infinite() != 0:
+	case unit.Micros > 0:
+		iv.Micros -= iv.Micros % unit.Micros
+	case unit.Days > 0:
+		iv.Micros = 0
+	default:
+		iv = interval{Months: iv.Months - iv.Months%unit.Months}
+	}
+	return iv, nil
+}
+
+func truncate(c *Call, word string, ts int64, zone *time.Location) (int64, error) {
 	unit, ok := datetime.Units[datetime.UnitName(word)]
 	if !ok {
 		return 0, errUnit(word, c.Result)
 	} else if datetime.IsInfinite(ts) {
 		return ts, nil
 	}
-	date, clock := datetime.Split(datetime.ToLocal(ts, c.zone(c.Result)))
+	date, clock := datetime.Split(datetime.ToLocal(ts, zone))
 	year, month, _ := datetime.Civil(date)
 	switch span := int(unit.Months); {
 	case unit.Micros > 0:
@@ -162,155 +177,21 @@ func truncate(c *Call, word string, ts int64) (int64, error) {
 		months := (year-min(span/1200, 1))*12 + month - 1
 		date = datetime.DateOf(year, month-(months%span+span)%span, 1)
 	}
-	return datetime.FromLocal(date*datetime.Day, c.zone(c.Result))
-}
-
-func age(c *Call, a, b int64) (interval, error) {
-	if datetime.IsInfinite(a) || datetime.IsInfinite(b) {
-		return datetime.Between(a, b)
-	}
-	zone, sign := c.zone(c.ArgTypes[0]), int64(cmp.Compare(a, b))
-	lateDate, lateClock := datetime.Split(datetime.ToLocal(max(a, b), zone))
-	earlyDate, earlyClock := datetime.Split(datetime.ToLocal(min(a, b), zone))
-	y1, m1, d1 := datetime.Civil(lateDate)
-	y0, m0, d0 := datetime.Civil(earlyDate)
-	borrowed, micros := datetime.Split(lateClock - earlyClock)
-	months, days := int64((y1-y0)*12+m1-m0), int64(d1-d0)+borrowed
-	if days < 0 {
-		months, days = months-1, days+int64(datetime.DaysInMonth(y0, m0))
-	}
-	return datetime.MakeInterval(sign*months, sign*days, sign*micros)
-}
-
-func makeDate(year, month, day int64) (int64, error) {
-	y := int(year - year>>63)
-	if year == 0 || month < 1 || month > 12 || day < 1 || day > int64(datetime.DaysInMonth(y, int(month))) {
-		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "date field value out of range: %d-%02d-%02d", year, month, day)
-	}
-	return addDays(datetime.DateOf(y, int(month), int(day)), 0)
-}
-
-func makeTime(hour, minute int64, seconds float64) (int64, error) {
-	clock := hour*datetime.Hour + minute*datetime.Minute + int64(math.RoundToEven(seconds*1e6))
-	if hour < 0 || hour > 24 || minute < 0 || minute > 59 || math.IsNaN(seconds) || seconds < 0 || seconds > 60 || clock > datetime.Day {
-		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, seconds)
-	}
-	return clock, nil
-}
-
-func makeTimestamp(c *Call, args []value) (value, error) {
-	date, dateErr := makeDate(args[0].Int(), args[1].Int(), args[2].Int())
-	clock, clockErr := makeTime(args[3].Int(), args[4].Int(), args[5].Float())
-	local, rangeErr := addToDate(date, interval{Micros: clock})
-	ts, err := datetime.FromLocal(local, c.zone(c.Result))
-	return types.NewInt(ts), cmp.Or(dateErr, clockErr, rangeErr, err)
-}
-
-// justify carries whole days out of the time, whole months out of the days, or both.
-func justify(hours, days bool) evalFunc {
-	carry := func(large, small, per int64) (int64, int64) {
-		large, small = large+small/per, small%per
-		if sign := int64(cmp.Compare(large, 0)); sign*small < 0 {
-			return large - sign, small + sign*per
-		}
-		return large, small
-	}
-	return try1(func(iv interval) (interval, error) {
-		if iv.Infinite() != 0 {
-			return iv, nil
-		}
-		m, d, micros := int64(iv.Months), int64(iv.Days), iv.Micros
-		if hours && days {
-			m, d = 0, d+30*m
-		}
-		if hours {
-			d, micros = carry(d, micros, datetime.Day)
-		}
-		if days {
-			m, d = carry(m, d, 30)
-		}
-		return datetime.MakeInterval(m, d, micros)
-	})
-}
-
-func dateBin(stride interval, ts, origin int64) (int64, error) {
-	days, micros := stride.Span()
-	switch {
-	case datetime.IsInfinite(ts):
-		return ts, nil
-	case datetime.IsInfinite(origin):
-		return 0, datetime.ErrRange("origin")
-	case stride.Months != 0:
-		return 0, pgerr.New(pgerr.FeatureNotSupported, "timestamps cannot be binned into intervals containing months or years")
-	case days < 0 || days == 0 && micros == 0:
-		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "stride must be greater than zero")
-	case days >= math.MaxInt64/datetime.Day || (ts-origin < ts) != (origin > 0):
-		return 0, datetime.ErrRange("interval")
-	}
-	width := days*datetime.Day + micros
-	past := (ts - origin) % width
-	if past < 0 {
-		past += width
-	}
-	return interval{Micros: -past}.AddTo(ts, time.UTC)
-}
-
-// overlaps takes the ends of two half-open periods, in either order.
-func overlaps(_ *Call, args []value) (value, error) {
-	order := types.Int8.CompareNullsLast
-	a, b := slices.SortedFunc(slices.Values(args[:2]), order), slices.SortedFunc(slices.Values(args[2:]), order)
-	if order(a[0], b[0]) > 0 {
-		a, b = b, a
-	}
-	switch {
-	case b[0].IsNull() || a[1].IsNull():
-		return null, nil
-	case a[0].Int() != b[0].Int() && b[0].Int() < a[1].Int():
-		return types.NewBool(true), nil
-	case b[1].IsNull():
-		return null, nil
-	}
-	return types.NewBool(a[0].Int() == b[0].Int()), nil
+	return datetime.FromLocal(date*datetime.Day, zone)
 }
 
 func init() {
 	def(each("extract(text, $) numeric; date_part(text, $) float8", "date", "time", "timestamp", "interval")+
 		"; extract(text, timestamptz) numeric stable; date_part(text, timestamptz) float8 stable", with2(extract))
-	def("date_trunc(text, timestamp) timestamp; date_trunc(text, timestamptz) timestamptz stable", with2(truncate))
-	def(each("age($, $) interval", "timestamp", "timestamptz"), with2(age))
-	def("make_date(year int4, month int4, day int4) date", try3(makeDate))
-	def("make_time(hour int4, min int4, sec float8) time", try3(makeTime))
-	def(each("make_$(year int4, month int4, mday int4, hour int4, min int4, sec float8) $", "timestamp", "timestamptz")+" stable", makeTimestamp)
-	def("make_interval(years int4=0, months int4=0, weeks int4=0, days int4=0, hours int4=0, mins int4=0, secs float8=0) interval",
-		func(_ *Call, a []value) (value, error) {
-			calendar, calendarErr := datetime.MakeInterval(12*a[0].Int()+a[1].Int(), 7*a[2].Int()+a[3].Int(), a[4].Int()*datetime.Hour+a[5].Int()*datetime.Minute)
-			seconds, secondsErr := datetime.Units["second"].Mul(a[6].Float())
-			sum, err := calendar.Add(seconds)
-			return types.NewInterval(sum), cmp.Or(calendarErr, secondsErr, err)
-		})
-	def(each("date_bin(interval, $, $) $", "timestamp", "timestamptz"), try3(dateBin))
-	def(each("overlaps($, $, $, $) bool nullable", "time", "timestamp", "timestamptz"), overlaps)
-	def(each("overlaps($, interval, $, interval) bool stable nullable", "timestamp", "timestamptz"), func(c *Call, args []value) (value, error) {
-		ends := []value{args[0], null, args[2], null}
-		for i := 0; i < len(ends); i += 2 {
-			if !args[i].IsNull() && !args[i+1].IsNull() {
-				end, err := args[i+1].Interval().AddTo(args[i].Int(), c.zone(c.ArgTypes[0]))
-				if err != nil {
-					return null, err
-				}
-				ends[i+1] = types.NewInt(end)
-			}
-		}
-		return overlaps(c, ends)
-	})
-	def("justify_hours(interval) interval", justify(true, false))
-	def("justify_days(interval) interval", justify(false, true))
-	def("justify_interval(interval) interval", justify(true, true))
-	def("to_timestamp(float8) timestamptz", try1(func(seconds float64) (int64, error) {
-		iv, err := datetime.Units["second"].Mul(seconds - datetime.UnixEpoch)
+	def("date_trunc(text, timestamp) timestamp; date_trunc(text, timestamptz) timestamptz stable",
+		with2(func(c *Call, unit string, ts int64) (int64, error) { return truncate(c, unit, ts, c.zone(c.Result)) }))
+	def("date_trunc(text, timestamptz, text) timestamptz", func(c *Call, args []value) (value, error) {
+		zone, err := namedZone(args[2].Str())
 		if err != nil {
-			return 0, datetime.ErrRange("timestamp")
+			return null, err
 		}
-		return iv.AddTo(0, time.UTC)
-	}))
+		ts, err := truncate(c, args[0].Str(), args[1].Int(), zone)
+		return types.NewInt(ts), err
+	})
+	def("date_trunc(text, interval) interval", try2(truncateInterval))
 }

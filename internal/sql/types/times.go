@@ -93,8 +93,8 @@ func timestampCodec(zoned bool) codec {
 func intervalValue(iv datetime.Interval, err error) (Value, error) { return NewInterval(iv), err }
 
 var intervalCodec = codec{
-	parse: func(_ *Type, _ *Style, text string) (Value, error) {
-		return intervalValue(datetime.ParseInterval(text, datetime.AllFields))
+	parse: func(_ *Type, s *Style, text string) (Value, error) {
+		return intervalValue(s.ParseInterval(text, datetime.AllFields))
 	},
 	print: func(_ *Type, s *Style, buf []byte, v Value) []byte { return s.AppendInterval(buf, v.Interval()) },
 	receive: func(t *Type, _ *Style, data []byte) (Value, error) {

@@ -152,7 +152,7 @@ func (t *Type) ApplyTypmod(v Value, typmod int32, explicit bool) (Value, error) 
 // interval, whose fields give a bare number its unit: INTERVAL '1' YEAR.
 func (t *Type) ParseTypmod(s *Style, text string, typmod int32, explicit bool) (v Value, err error) {
 	if t == Interval && typmod >= 0 {
-		v, err = intervalValue(datetime.ParseInterval(text, typmod>>16))
+		v, err = intervalValue(s.ParseInterval(text, typmod>>16))
 	} else {
 		v, err = t.Parse(s, text)
 	}

@@ -42,7 +42,7 @@ var (
 )
 
 // ParseInterval reads an interval. A bare number is in the last of the fields.
-func ParseInterval(text string, fields int32) (Interval, error) {
+func (s *Settings) ParseInterval(text string, fields int32) (Interval, error) {
 	rest := strings.ToLower(strings.TrimSpace(text))
 	if strings.TrimLeft(rest, "+-") == "infinity" {
 		return InfiniteInterval(atoi(strings.TrimSuffix(rest, "infinity") + "1")), nil
@@ -57,12 +57,14 @@ func ParseInterval(text string, fields int32) (Interval, error) {
 		}
 		rest = ""
 	}
+	// In the SQL standard, a leading minus that is the only sign covers every field.
+	allNegative := s.IntervalStyle == IntervalSQLStandard && strings.HasPrefix(rest, "-") && !strings.Contains(rest, " -") && !strings.Contains(rest, "+")
 	for rest != "" {
 		m := intervalToken.FindStringSubmatch(rest)
 		if m == nil {
 			return Interval{}, errSyntax("interval", text)
 		}
-		sign, unit := m[1], UnitName(m[9])
+		sign, unit := pick(allNegative, "-", m[1]), UnitName(m[9])
 		rest = strings.TrimLeft(rest[len(m[0]):], " \t\r\n,")
 		switch {
 		case atoi(m[3]) > 59 || atoi(m[4]) > 60 || atoi(m[7]) > 11:

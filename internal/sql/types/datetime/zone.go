@@ -1,6 +1,7 @@
 package datetime
 
 import (
+	"path"
 	"regexp"
 	"strings"
 	"sync"
@@ -33,7 +34,7 @@ func LoadZone(name string) *time.Location {
 	}
 	titled := zoneWord.ReplaceAllStringFunc(lower, func(w string) string { return strings.ToUpper(w[:1]) + w[1:] })
 	for _, spelling := range []string{name, titled, strings.ToUpper(name)} {
-		if zone, err := time.LoadLocation(spelling); err == nil && name != "" && lower != "local" {
+		if zone, err := time.LoadLocation(spelling); err == nil && path.Clean(name) == name && lower != "local" {
 			loadedZones.Store(lower, zone)
 			return zone
 		}
