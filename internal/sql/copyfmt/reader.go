@@ -1,0 +1,212 @@
+package copyfmt
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/parser"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+// Reader reads the rows of a COPY FROM.
+type Reader struct {
+	in      *bufio.Reader
+	options Options
+	table   string
+	columns []Column
+	style   *types.Style
+	lines   lineReader
+	fields  []field
+	started bool
+}
+
+// NewReader returns a reader of r. The table's name is used only in errors.
+func NewReader(r io.Reader, o Options, table string, columns []Column, style *types.Style) *Reader {
+	if o.encoding != nil && !o.Binary {
+		r = o.encoding.NewDecoder().Reader(r)
+	}
+	reader := &Reader{in: bufio.NewReaderSize(r, 64<<10), options: o, table: table, columns: columns, style: style}
+	reader.lines = newLineReader(reader.in, &reader.options)
+	return reader
+}
+
+// Where returns the context line for an error about the row last read.
+func (r *Reader) Where() string { return fmt.Sprintf("COPY %s, line %d", r.table, r.lines.number) }
+
+// Next fills row with one value a column. It returns io.EOF after the last row.
+func (r *Reader) Next(row []types.Value) error {
+	var err error
+	if r.options.Binary {
+		err = r.nextBinary(row)
+	} else {
+		err = r.nextText(row)
+	}
+	if err == nil || err == io.EOF {
+		return err
+	}
+	e := pgerr.From(err)
+	if e.Where == "" {
+		e.Where = r.Where()
+	}
+	return e
+}
+
+func (r *Reader) nextText(row []types.Value) error {
+	for {
+		line, err := r.nextLine()
+		if err != nil {
+			return err
+		}
+		blank := strings.TrimLeft(line, " ") == ""
+		if r.options.header && !r.started {
+			if r.started = !blank || len(r.columns) == 0; r.started && r.options.matchHeader {
+				err = r.checkHeader(line)
+			}
+		} else if err = r.parseRow(line, row); err == nil {
+			r.started = true
+			return nil
+		}
+		if err != nil && !blank {
+			return r.explain(pgerr.From(err), line)
+		}
+	}
+}
+
+func (r *Reader) nextLine() (string, error) {
+	if r.lines.number == 0 {
+		if err := r.skipByteOrderMark(); err != nil {
+			return "", err
+		}
+	}
+	line, err := r.lines.next()
+	if err != nil {
+		return "", err
+	}
+	if line == `\.` {
+		// In CSV this is data, unless it is the end marker that older clients send.
+		if _, err := r.in.Peek(1); err == io.EOF || !r.options.csv {
+			return "", io.EOF
+		}
+	}
+	if err := parser.CheckText(line); err != nil {
+		return "", pgerr.From(err).WithHint("If the file is not in UTF-8, name its encoding with the ENCODING option, such as ENCODING 'WIN1252'.")
+	}
+	if r.options.encoding != nil && strings.ContainsRune(line, utf8.RuneError) {
+		return "", pgerr.New(pgerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "%s"`, r.options.encoding).
+			WithHint("Check that the ENCODING option names the file's encoding.")
+	}
+	return line, nil
+}
+
+func (r *Reader) skipByteOrderMark() error {
+	const mark = "\uFEFF"
+	start, err := r.in.Peek(len(mark))
+	switch text := string(start); {
+	case err != nil && err != io.EOF:
+		return err
+	case text == mark:
+		_, err = r.in.Discard(len(mark))
+		return err
+	case strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff"):
+		r.lines.number++
+		return pgerr.From(parser.CheckText(text)).WithHint("The file is in UTF-16. Save it as UTF-8.")
+	}
+	return nil
+}
+
+func (r *Reader) checkHeader(line string) (err error) {
+	if r.fields, err = r.options.split(r.fields[:0], line); err != nil {
+		return err
+	}
+	if len(r.fields) != len(r.columns) {
+		return badFormat("wrong number of fields in header line: got %d, expected %d", len(r.fields), len(r.columns))
+	}
+	for i, f := range r.fields {
+		if f.text != r.columns[i].Name {
+			return badFormat(`column name mismatch in header line field %d: got "%s", expected "%s"`, i+1, f.text, r.columns[i].Name)
+		}
+	}
+	return nil
+}
+
+func (r *Reader) parseRow(line string, row []types.Value) (err error) {
+	o := &r.options
+	if r.fields, err = o.split(r.fields[:0], line); err != nil {
+		return err
+	}
+	if len(r.fields) > len(r.columns) && line != "" {
+		return badFormat("extra data after last expected column")
+	}
+	if len(r.fields) < len(r.columns) {
+		return badFormat(`missing data for column "%s"`, r.columns[len(r.fields)].Name)
+	}
+	for i := range r.columns {
+		f, column := &r.fields[i], &r.columns[i]
+		if f.null && !o.forceNotNull[i] || f.quoted && o.forceNull[i] && f.text == o.null {
+			row[i] = types.Null
+			continue
+		}
+		if f.escaped {
+			if err := parser.CheckText(f.text); err != nil {
+				return err
+			}
+		}
+		row[i], err = column.Type.Parse(r.style, f.text)
+		if err == nil && column.Typmod >= 0 {
+			row[i], err = column.Type.ApplyTypmod(row[i], column.Typmod, false)
+		}
+		if err != nil {
+			e := pgerr.From(err)
+			e.Where = fmt.Sprintf(`%s, column %s: "%s"`, r.Where(), column.Name, excerpt(f.text))
+			return e
+		}
+	}
+	return nil
+}
+
+// explain adds the line to an error, and a hint where an option is the fix.
+func (r *Reader) explain(e *pgerr.Error, line string) error {
+	if e.Where == "" {
+		e.Where = fmt.Sprintf(`%s: "%s"`, r.Where(), excerpt(line))
+	}
+	if len(r.fields) != len(r.columns) {
+		for _, delimiter := range []byte(";,\t|") {
+			other := r.options
+			other.delimiter = delimiter
+			if fields, _ := other.split(nil, line); len(fields) != len(r.columns) {
+				continue
+			}
+			switch {
+			case delimiter == '\t':
+				return e.WithHint(`The fields seem to be separated by tabs. Use the option DELIMITER E'\t'.`)
+			case !other.csv:
+				return e.WithHint(`The fields seem to be separated by "%c". Use the options FORMAT csv and DELIMITER '%[1]c'.`, delimiter)
+			}
+			return e.WithHint(`The fields seem to be separated by "%c". Use the option DELIMITER '%[1]c'.`, delimiter)
+		}
+	} else if !r.started && !strings.ContainsAny(line, "0123456789") || !r.started && r.namesColumn() {
+		return e.WithHint("If the first line holds the column names, use the option HEADER.")
+	}
+	return e
+}
+
+func (r *Reader) namesColumn() bool {
+	for i, f := range r.fields {
+		if strings.EqualFold(strings.TrimSpace(f.text), r.columns[i].Name) {
+			return true
+		}
+	}
+	return false
+}
+
+func excerpt(text string) string {
+	const most = 100
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "..."
+}
