@@ -143,7 +143,7 @@ func (g *Graph) reorder(suspects []*Owner, reversed []Edge, budget *int) ([]*Own
 	if cycle == nil {
 		return suspects, true
 	}
-	for _, e := range cycle {
+	for _, e := range slices.Backward(cycle) { // in the order that PostgreSQL tries them
 		undoes := func(r Edge) bool { return r.Waiter == e.Blocker && r.Blocker == e.Waiter }
 		if !e.Soft || *budget == 0 || slices.ContainsFunc(reversed, undoes) {
 			continue
