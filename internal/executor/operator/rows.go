@@ -1,0 +1,119 @@
+package operator
+
+import (
+	"bytes"
+
+	"github.com/txdb/txdb/internal/executor/spill"
+	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+// saver moves some slots to and from bytes.
+type saver struct {
+	slots []types.Value
+	cols  []plan.Col
+	buf   []byte
+}
+
+func (p *Program) saver(cols []plan.Col) *saver { return &saver{slots: p.Slots, cols: cols} }
+
+// save returns the slots' values, in a buffer that the next call reuses.
+func (s *saver) save() []byte {
+	s.buf = s.buf[:0]
+	for _, col := range s.cols {
+		s.buf = types.AppendValue(s.buf, s.slots[col])
+	}
+	return s.buf
+}
+
+// restore fills the slots with values that alias record, which must not be save's own buffer.
+func (s *saver) restore(record []byte) {
+	for _, col := range s.cols {
+		s.slots[col], record = types.DecodeValue(record)
+	}
+}
+
+// replay emits each saved row of a buffer.
+func (s *saver) replay(rows *spill.Buffer, emit step) error {
+	return rows.Each(func(record []byte) error {
+		s.restore(record)
+		return emit()
+	})
+}
+
+// keyer encodes some slots so that the bytes sort and compare as the values do.
+type keyer struct {
+	p    *Program
+	keys []plan.SortKey
+	buf  []byte
+}
+
+func (p *Program) keyer(keys []plan.SortKey) *keyer { return &keyer{p: p, keys: keys} }
+
+func (p *Program) groupKeyer(cols []plan.Col) *keyer {
+	keys := make([]plan.SortKey, len(cols))
+	for i, col := range cols {
+		keys[i].Col = col
+	}
+	return p.keyer(keys)
+}
+
+func (k *keyer) appendTo(buf []byte) []byte {
+	for _, key := range k.keys {
+		buf = k.p.columns.Info[key.Col].Type.AppendKey(buf, k.p.Slots[key.Col], key.Order)
+	}
+	return buf
+}
+
+// key returns the encoding, in a buffer that the next call reuses.
+func (k *keyer) key() []byte {
+	k.buf = k.appendTo(k.buf[:0])
+	return k.buf
+}
+
+// boundary tells where a key differs from the one before.
+type boundary struct {
+	previous []byte
+	started  bool
+}
+
+func (b *boundary) crossed(key []byte) bool {
+	if b.started && bytes.Equal(key, b.previous) {
+		return false
+	}
+	b.previous, b.started = append(b.previous[:0], key...), true
+	return true
+}
+
+// dependence tells when something computed from a node must be computed again:
+// in a new statement, or when a column that it reads from outside has changed.
+type dependence struct {
+	outer *saver
+	boundary
+}
+
+func (p *Program) dependence(cols plan.ColSet) *dependence {
+	d := &dependence{outer: p.saver(cols.List())}
+	p.onRelease(d.forget)
+	return d
+}
+
+func (d *dependence) changed() bool { return d.crossed(d.outer.save()) }
+
+func (d *dependence) forget() { d.started = false }
+
+func (p *Program) setNull(cols []plan.Col) {
+	for _, col := range cols {
+		p.Slots[col] = types.Null
+	}
+}
+
+// copier returns a step that copies the slots from to the slots to.
+func (p *Program) copier(to, from []plan.Col) step {
+	return func() error {
+		for i, col := range to {
+			p.Slots[col] = p.Slots[from[i]]
+		}
+		return nil
+	}
+}

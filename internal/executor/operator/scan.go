@@ -1,0 +1,198 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/internal/executor/table"
+	"github.com/txdb/txdb/internal/planner/eval"
+	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// scanner reads a table, by its own key or through an index.
+type scanner struct {
+	*plan.Scan
+	p       *Program
+	emit    step
+	decoder *table.Decoder
+	// residual is the part of the filter that the range does not guarantee.
+	// filter is all of it, compiled when a locking read first needs it.
+	residual, filter eval.Test
+	covered          []int
+	rowKey           []byte
+	visit            func(txn.Entry) error
+	// seen keeps a locking read, which follows the newest data, from meeting a
+	// row again at another place in the index.
+	seen map[string]struct{}
+}
+
+func (p *Program) scan(n *plan.Scan, emit step) step {
+	if n.Table.Store == 0 {
+		return p.virtualScan(n, when(p.Test(n.Filter), emit))
+	}
+	s := &scanner{Scan: n, p: p, emit: emit, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
+	if n.Filter != nil && n.Filter.Op == plan.CurrentOf {
+		return s.atCursor
+	}
+	residual := slices.DeleteFunc(plan.Conjuncts(n.Filter), func(e *plan.Expr) bool { return slices.Contains(n.Range.Served, e) })
+	if len(residual) > 0 {
+		s.residual = p.Test(plan.Conjunction(residual))
+	}
+	if s.visit = s.row; n.Index != nil && !n.Index.Clustered() {
+		s.visit, s.covered = s.indexEntry, n.Index.Covered()
+	}
+	ranges, read := table.NewRanges(&p.Compiler, n), s.read
+	return func() error {
+		s.seen = nil
+		return ranges.Each(read)
+	}
+}
+
+func (s *scanner) read(span txn.Span) error {
+	if span.End == nil {
+		return s.get(span.Place, span.Start, s.visit)
+	}
+	span.Reverse, span.Limit, span.ForWrite = s.Reverse, s.Limit, s.WillLock
+	return s.p.view.Scan(span, s.visit)
+}
+
+func (s *scanner) get(place txn.Place, key []byte, visit func(txn.Entry) error) error {
+	if err := s.p.Env.Interrupted(); err != nil {
+		return err
+	}
+	e, found, err := s.p.view.Get(place, key, s.WillLock)
+	if !found || err != nil {
+		return err
+	}
+	return visit(e)
+}
+
+func (s *scanner) atCursor() error {
+	ref, err := s.p.host.CursorRow(s.Filter.Value.Str(), s.Table.OID)
+	if err != nil {
+		return err
+	}
+	return s.get(ref.Place, ref.Key, func(e txn.Entry) error {
+		s.decoder.Decode(e)
+		return s.emit()
+	})
+}
+
+func (s *scanner) row(e txn.Entry) error {
+	if s.p.view.LocksReads() {
+		return s.lockedRow(e)
+	}
+	s.decoder.Columns(e.Value)
+	if s.residual != nil {
+		if ok, err := s.residual(); !ok || err != nil {
+			return err
+		}
+	}
+	s.decoder.Identity(e.Ref)
+	return s.emit()
+}
+
+func (s *scanner) indexEntry(e txn.Entry) error {
+	var place txn.Place
+	var covered []byte
+	place, s.rowKey, covered = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
+	if !s.IndexOnly || s.p.view.LocksReads() {
+		return s.get(place, s.rowKey, s.row)
+	}
+	for _, position := range s.covered {
+		s.p.Slots[s.Table.Col(position)], covered = types.DecodeValue(covered)
+	}
+	if s.residual != nil {
+		if ok, err := s.residual(); !ok || err != nil {
+			return err
+		}
+	}
+	return s.emit()
+}
+
+// lockedRow is a read at locking repeatable read: a row that qualifies is
+// share-locked, and tested again if it changed before the lock was granted.
+func (s *scanner) lockedRow(e txn.Entry) error {
+	if s.filter == nil {
+		s.filter = s.p.Test(s.Filter)
+	}
+	s.decoder.Decode(e)
+	if ok, err := s.filter(); !ok || err != nil {
+		return err
+	}
+	if !s.WillLock {
+		newer, outcome, err := s.p.view.Lock(e.Ref, txn.ForShare, txn.Wait)
+		if err != nil || outcome == txn.Deleted {
+			return err
+		}
+		if outcome == txn.Changed {
+			e = newer
+			s.decoder.Decode(e)
+			if ok, err := s.filter(); !ok || err != nil {
+				return err
+			}
+		}
+		if _, again := s.seen[string(e.Key)]; again {
+			return nil
+		}
+		if outcome == txn.Changed || s.Index != nil && !s.Index.Clustered() {
+			if s.seen == nil {
+				s.seen = map[string]struct{}{}
+			}
+			s.seen[string(e.Key)] = struct{}{}
+		}
+	}
+	return s.emit()
+}
+
+// virtualScan reads a sequence or a system table.
+func (p *Program) virtualScan(n *plan.Scan, emit step) step {
+	t := n.Table
+	deliver := func(row ...types.Value) error {
+		if err := p.Env.Interrupted(); err != nil {
+			return err
+		}
+		slots := p.Slots[t.First:t.Col(len(t.Columns))]
+		clear(slots[copy(slots, row):])
+		return emit()
+	}
+	if t.System == nil {
+		return func() error {
+			row, err := p.host.SequenceRow(t.Relation)
+			if err != nil {
+				return err
+			}
+			return deliver(row...)
+		}
+	}
+	if n.KeyColumn == "" {
+		return func() error { return t.System.Rows(catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog()}, deliver) }
+	}
+	match, col := n.Range.Equal[0], t.Col(t.ColumnIndex(n.KeyColumn))
+	key, keyType := p.Compile(match.Value), p.columns.Info[col].Type
+	return func() error {
+		v, err := key()
+		if err != nil || v.IsNull() {
+			return err
+		}
+		values := []types.Value{v}
+		if match.Any {
+			values = table.SortedSet(keyType, v)
+		}
+		for _, v := range values {
+			scan := catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog(), Key: n.KeyColumn, Value: v}
+			err := t.System.Rows(scan, func(row ...types.Value) error {
+				if have := row[col-t.First]; have.IsNull() || keyType.Compare(have, v) != 0 {
+					return nil
+				}
+				return deliver(row...)
+			})
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

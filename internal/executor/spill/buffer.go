@@ -1,0 +1,214 @@
+// Package spill holds byte records in memory up to a budget, and in a
+// temporary file beyond it: as a list, in sorted order, or by key.
+//
+// Bytes that are handed out are never overwritten, so values decoded from them
+// may alias them. Every type must be closed.
+package spill
+
+import (
+	"encoding/binary"
+	"errors"
+	"os"
+	"sort"
+	"syscall"
+
+	"github.com/txdb/txdb/internal/pgerr"
+)
+
+// Budget says how much one container may hold in memory, and where the rest goes.
+type Budget struct {
+	Bytes int64
+	Dir   string
+	// Interrupted is polled during long work.
+	Interrupted func() error
+}
+
+// file is an unnamed temporary file, made on first use.
+type file struct {
+	f    *os.File
+	size int64
+}
+
+func (f *file) append(dir string, data []byte) (offset int64, err error) {
+	if f.f == nil {
+		if f.f, err = os.CreateTemp(dir, "spill"); err != nil {
+			return 0, fileError(err)
+		}
+		if err = os.Remove(f.f.Name()); err != nil {
+			return 0, fileError(err)
+		}
+	}
+	if _, err = f.f.WriteAt(data, f.size); err != nil {
+		return 0, fileError(err)
+	}
+	offset, f.size = f.size, f.size+int64(len(data))
+	return offset, nil
+}
+
+func (f *file) close() {
+	if f.f != nil {
+		_ = f.f.Close() // nothing in it is wanted
+	}
+	*f = file{}
+}
+
+func fileError(err error) error {
+	code := pgerr.IOError
+	if errors.Is(err, syscall.ENOSPC) {
+		code = pgerr.DiskFull
+	}
+	return pgerr.New(code, "could not use a temporary file: %v", err)
+}
+
+const defaultBlockSize = 32 << 10
+
+// block is a run of records, each preceded by its length.
+type block struct {
+	first  int64  // the number of its first record
+	data   []byte // nil once written out
+	offset int64
+	size   int
+}
+
+// loaded is a block split into its records.
+type loaded struct {
+	first   int64
+	records [][]byte
+}
+
+// Buffer is a list of records with random access.
+type Buffer struct {
+	budget    Budget
+	blockSize int
+	file      *file
+	blocks    []block
+	length    int64
+	held      int64
+	// A window function reads at a few places at once.
+	recent [4]loaded
+	victim int
+}
+
+// NewBuffer returns an empty list.
+func NewBuffer(budget Budget) *Buffer {
+	return &Buffer{budget: budget, blockSize: defaultBlockSize, file: &file{}}
+}
+
+// Len returns the number of records.
+func (b *Buffer) Len() int64 { return b.length }
+
+// Append adds a copy of a record.
+func (b *Buffer) Append(record []byte) error {
+	if n := len(b.blocks); n == 0 || len(b.blocks[n-1].data) >= b.blockSize || b.blocks[n-1].data == nil {
+		if err := b.seal(); err != nil {
+			return err
+		}
+		b.blocks = append(b.blocks, block{first: b.length})
+		if n > 0 {
+			b.blocks[n].data = make([]byte, 0, b.blockSize+b.blockSize/8)
+		}
+	}
+	last := &b.blocks[len(b.blocks)-1]
+	last.data = append(binary.AppendUvarint(last.data, uint64(len(record))), record...)
+	b.length++
+	return nil
+}
+
+// seal ends the last block, writing it out if the budget is used up.
+func (b *Buffer) seal() (err error) {
+	if len(b.blocks) == 0 {
+		return nil
+	}
+	last := &b.blocks[len(b.blocks)-1]
+	if b.held += int64(len(last.data)); b.held > b.budget.Bytes && last.data != nil {
+		last.offset, err = b.file.append(b.budget.Dir, last.data)
+		last.size, last.data = len(last.data), nil
+	}
+	return err
+}
+
+func (b *Buffer) read(n int) ([]byte, error) {
+	at := &b.blocks[n]
+	if at.data != nil {
+		return at.data, nil
+	}
+	data := make([]byte, at.size)
+	if _, err := b.file.f.ReadAt(data, at.offset); err != nil {
+		return nil, fileError(err)
+	}
+	return data, nil
+}
+
+func cut(data []byte) (record, rest []byte) {
+	length, n := binary.Uvarint(data)
+	return data[n : n+int(length)], data[n+int(length):]
+}
+
+// Get returns record i.
+func (b *Buffer) Get(i int64) ([]byte, error) {
+	for r := range b.recent {
+		if at := &b.recent[r]; i >= at.first && i-at.first < int64(len(at.records)) {
+			return at.records[i-at.first], nil
+		}
+	}
+	n := sort.Search(len(b.blocks), func(n int) bool { return b.blocks[n].first > i }) - 1
+	data, err := b.read(n)
+	if err != nil {
+		return nil, err
+	}
+	b.victim = (b.victim + 1) % len(b.recent)
+	at := &b.recent[b.victim]
+	at.first, at.records = b.blocks[n].first, at.records[:0]
+	for len(data) > 0 {
+		var record []byte
+		record, data = cut(data)
+		at.records = append(at.records, record)
+	}
+	return at.records[i-at.first], nil
+}
+
+// cursor reads a Buffer in order, from the start of a block.
+type cursor struct {
+	buffer *Buffer
+	block  int
+	data   []byte
+}
+
+func (c *cursor) next() (record []byte, ok bool, err error) {
+	if len(c.data) == 0 {
+		if c.block == len(c.buffer.blocks) {
+			return nil, false, nil
+		}
+		if c.data, err = c.buffer.read(c.block); err != nil {
+			return nil, false, err
+		}
+		c.block++
+	}
+	record, c.data = cut(c.data)
+	return record, true, nil
+}
+
+// Each visits the records in order. visit must not append.
+func (b *Buffer) Each(visit func(record []byte) error) error {
+	c := cursor{buffer: b}
+	for {
+		record, ok, err := c.next()
+		if err == nil {
+			err = b.budget.Interrupted()
+		}
+		if err != nil || !ok {
+			return err
+		}
+		if err := visit(record); err != nil {
+			return err
+		}
+	}
+}
+
+// Close empties the buffer, which may then be used again. A nil Buffer is closed already.
+func (b *Buffer) Close() {
+	if b != nil {
+		b.file.close()
+		*b = Buffer{budget: b.budget, blockSize: b.blockSize, file: b.file}
+	}
+}

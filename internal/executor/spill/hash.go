@@ -1,0 +1,161 @@
+package spill
+
+import (
+	"bytes"
+	"sort"
+)
+
+// Hash holds records by key. Past its budget it sorts them into a file and
+// keeps only each block's first key, so a probe reads one block and the prober
+// can still stream, in its own order. A key may have any number of records.
+type Hash struct {
+	budget  Budget
+	arena   arena
+	chains  map[string]chain
+	records []chained
+	held    int64
+
+	sorter    *Sorter
+	sorted    *Buffer
+	firstKeys [][]byte
+	// The last block read serves probes that come in key order.
+	cachedBlock int
+	cached      []byte
+}
+
+type chain struct{ first, last int32 }
+
+type chained struct {
+	entry
+	next int32 // or zero, since the first record follows none
+}
+
+const (
+	hashOverhead  = 96
+	hashBlockSize = 1 << 10
+)
+
+// NewHash returns an empty table.
+func NewHash(budget Budget) *Hash { return &Hash{budget: budget, chains: map[string]chain{}} }
+
+// Add copies a record in.
+func (h *Hash) Add(key, value []byte) error {
+	if h.sorter != nil {
+		return h.sorter.Add(key, value)
+	}
+	n := int32(len(h.records))
+	h.records = append(h.records, chained{entry: entry{data: h.arena.join(key, value), keyLength: uint32(len(key))}})
+	c, ok := h.chains[string(key)]
+	if ok {
+		h.records[c.last].next = n
+	} else {
+		c.first = n
+	}
+	c.last = n
+	h.chains[string(key)] = c
+	if h.held += int64(2*len(key)+len(value)) + hashOverhead; h.held <= h.budget.Bytes {
+		return nil
+	}
+	h.sorter = NewSorter(h.budget)
+	for _, r := range h.records {
+		if err := h.sorter.Add(r.key(), r.data[r.keyLength:]); err != nil {
+			return err
+		}
+	}
+	h.chains, h.records = nil, nil
+	return nil
+}
+
+// Finish must come between the last Add and the first read.
+func (h *Hash) Finish() error {
+	if h.sorter == nil {
+		return nil
+	}
+	defer h.sorter.Close()
+	h.sorted = NewBuffer(h.budget)
+	h.sorted.blockSize = hashBlockSize
+	var record []byte
+	return h.sorter.Each(func(key, value []byte) error {
+		record = appendPair(record[:0], key, value)
+		err := h.sorted.Append(record)
+		if len(h.sorted.blocks) > len(h.firstKeys) {
+			h.firstKeys = append(h.firstKeys, bytes.Clone(key))
+		}
+		return err
+	})
+}
+
+// Len returns the number of records.
+func (h *Hash) Len() int64 {
+	if h.sorted != nil {
+		return h.sorted.Len()
+	}
+	return int64(len(h.records))
+}
+
+// Probe visits a key's records in the order of arrival. Each has a number below Len.
+func (h *Hash) Probe(key []byte, visit func(number int64, value []byte) error) error {
+	if h.sorted != nil {
+		return h.probeSorted(key, visit)
+	}
+	c, ok := h.chains[string(key)]
+	for n := c.first; ok; ok = n != 0 {
+		r := &h.records[n]
+		if err := visit(int64(n), r.data[r.keyLength:]); err != nil {
+			return err
+		}
+		n = r.next
+	}
+	return nil
+}
+
+func (h *Hash) probeSorted(key []byte, visit func(int64, []byte) error) (err error) {
+	start := sort.Search(len(h.firstKeys), func(i int) bool { return bytes.Compare(h.firstKeys[i], key) >= 0 })
+	for n := max(0, start-1); n < len(h.firstKeys); n++ {
+		if h.cached == nil || h.cachedBlock != n {
+			if h.cached, err = h.sorted.read(n); err != nil {
+				return err
+			}
+			h.cachedBlock = n
+		}
+		for data, number := h.cached, h.sorted.blocks[n].first; len(data) > 0; number++ {
+			var record []byte
+			record, data = cut(data)
+			have, value := cut(record)
+			if c := bytes.Compare(have, key); c > 0 {
+				return nil
+			} else if c == 0 {
+				if err := visit(number, value); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// Each visits every record, with the number that Probe gives it.
+func (h *Hash) Each(visit func(number int64, value []byte) error) error {
+	if h.sorted != nil {
+		number := int64(-1)
+		return h.sorted.Each(func(record []byte) error {
+			_, value := cut(record)
+			number++
+			return visit(number, value)
+		})
+	}
+	for n := range h.records {
+		if err := visit(int64(n), h.records[n].data[h.records[n].keyLength:]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close frees the table. A nil Hash is closed already.
+func (h *Hash) Close() {
+	if h != nil {
+		h.sorter.Close()
+		h.sorted.Close()
+	}
+}

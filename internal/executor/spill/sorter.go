@@ -1,0 +1,214 @@
+package spill
+
+import (
+	"bytes"
+	"cmp"
+	"container/heap"
+	"encoding/binary"
+	"slices"
+)
+
+// arena copies small records into chunks that grow with the total.
+type arena struct{ chunk []byte }
+
+const maxChunk = 64 << 10
+
+func (a *arena) join(first, second []byte) []byte {
+	size := len(first) + len(second)
+	if cap(a.chunk)-len(a.chunk) < size {
+		a.chunk = make([]byte, 0, max(size, min(maxChunk, 2*cap(a.chunk)+256)))
+	}
+	start := len(a.chunk)
+	a.chunk = append(append(a.chunk, first...), second...)
+	return a.chunk[start:len(a.chunk):len(a.chunk)]
+}
+
+type entry struct {
+	head      uint64 // the key's first bytes, which settle most comparisons
+	data      []byte // the key and then the value
+	keyLength uint32
+	arrival   uint32
+}
+
+const entryOverhead = 40
+
+func (e *entry) key() []byte { return e.data[:e.keyLength] }
+
+func compareEntries(a, b entry) int {
+	if a.head != b.head {
+		return cmp.Compare(a.head, b.head)
+	}
+	if c := bytes.Compare(a.key(), b.key()); c != 0 {
+		return c
+	}
+	return cmp.Compare(a.arrival, b.arrival)
+}
+
+// Sorter returns records in the order of their keys, and of arrival among equal keys.
+type Sorter struct {
+	// Bound, if positive, is how many records will be read at most.
+	Bound int64
+
+	budget  Budget
+	arena   arena
+	entries []entry
+	held    int64
+	// cutoff is a key that Bound records are already at or below.
+	cutoff []byte
+	file   file
+	runs   []*Buffer
+
+	reading bool
+	merge   mergeHeap
+}
+
+// NewSorter returns an empty sorter.
+func NewSorter(budget Budget) *Sorter { return &Sorter{budget: budget} }
+
+// Wants reports whether a record with this key could still be among those read.
+func (s *Sorter) Wants(key []byte) bool { return s.cutoff == nil || bytes.Compare(key, s.cutoff) < 0 }
+
+// Add copies a record in.
+func (s *Sorter) Add(key, value []byte) error {
+	var head [8]byte
+	copy(head[:], key)
+	s.entries = append(s.entries, entry{binary.BigEndian.Uint64(head[:]), s.arena.join(key, value), uint32(len(key)), uint32(len(s.entries))})
+	s.held += int64(len(key)+len(value)) + entryOverhead
+	if s.Bound > 0 && int64(len(s.entries))/2 > s.Bound+16 {
+		s.truncate()
+	}
+	if s.held > s.budget.Bytes {
+		return s.writeRun()
+	}
+	return nil
+}
+
+// truncate keeps the first Bound records, in a fresh arena.
+func (s *Sorter) truncate() {
+	slices.SortFunc(s.entries, compareEntries)
+	s.entries, s.arena, s.held = s.entries[:s.Bound], arena{}, 0
+	for i := range s.entries {
+		e := &s.entries[i]
+		e.data, e.arrival = s.arena.join(e.data, nil), uint32(i)
+		s.held += int64(len(e.data)) + entryOverhead
+	}
+	s.cutoff = s.entries[s.Bound-1].key()
+}
+
+func appendPair(buf, key, value []byte) []byte {
+	return append(append(binary.AppendUvarint(buf, uint64(len(key))), key...), value...)
+}
+
+func (s *Sorter) writeRun() error {
+	slices.SortFunc(s.entries, compareEntries)
+	run := &Buffer{budget: Budget{Dir: s.budget.Dir}, blockSize: defaultBlockSize, file: &s.file}
+	var record []byte
+	for i := range s.entries {
+		e := &s.entries[i]
+		record = appendPair(record[:0], e.key(), e.data[e.keyLength:])
+		if err := run.Append(record); err != nil {
+			return err
+		}
+	}
+	clear(s.entries)
+	s.runs, s.entries, s.held = append(s.runs, run), s.entries[:0], 0
+	return cmp.Or(run.seal(), s.budget.Interrupted())
+}
+
+// Next returns the next record. Nothing may be added after the first call.
+func (s *Sorter) Next() (key, value []byte, ok bool, err error) {
+	if !s.reading {
+		if err := s.startReading(); err != nil {
+			return nil, nil, false, err
+		}
+	}
+	if err := s.budget.Interrupted(); err != nil {
+		return nil, nil, false, err
+	}
+	if len(s.entries) > 0 {
+		e := &s.entries[0]
+		s.entries = s.entries[1:]
+		return e.key(), e.data[e.keyLength:], true, nil
+	}
+	if len(s.merge) == 0 {
+		return nil, nil, false, nil
+	}
+	top := s.merge[0]
+	key, value = top.key, top.value
+	if more, err := top.advance(); err != nil {
+		return nil, nil, false, err
+	} else if more {
+		heap.Fix(&s.merge, 0)
+	} else {
+		heap.Pop(&s.merge)
+	}
+	return key, value, true, nil
+}
+
+// Each visits the records that remain.
+func (s *Sorter) Each(visit func(key, value []byte) error) error {
+	for {
+		key, value, ok, err := s.Next()
+		if err != nil || !ok {
+			return err
+		}
+		if err := visit(key, value); err != nil {
+			return err
+		}
+	}
+}
+
+func (s *Sorter) startReading() error {
+	if s.reading = true; len(s.runs) == 0 {
+		slices.SortFunc(s.entries, compareEntries)
+		return nil
+	}
+	if err := s.writeRun(); err != nil {
+		return err
+	}
+	for i, run := range s.runs {
+		reader := &runReader{cursor: cursor{buffer: run}, number: i}
+		if more, err := reader.advance(); err != nil {
+			return err
+		} else if more {
+			heap.Push(&s.merge, reader)
+		}
+	}
+	return nil
+}
+
+// Close frees the sorter. A nil Sorter is closed already.
+func (s *Sorter) Close() {
+	if s != nil {
+		s.file.close()
+	}
+}
+
+type runReader struct {
+	cursor
+	number     int
+	key, value []byte
+}
+
+func (r *runReader) advance() (bool, error) {
+	record, ok, err := r.next()
+	if ok {
+		r.key, r.value = cut(record)
+	}
+	return ok, err
+}
+
+type mergeHeap []*runReader
+
+func (h mergeHeap) Len() int      { return len(h) }
+func (h mergeHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h mergeHeap) Less(i, j int) bool {
+	c := bytes.Compare(h[i].key, h[j].key)
+	return c < 0 || c == 0 && h[i].number < h[j].number
+}
+func (h *mergeHeap) Push(x any) { *h = append(*h, x.(*runReader)) }
+func (h *mergeHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

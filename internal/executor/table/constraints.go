@@ -1,0 +1,160 @@
+package table
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// EventKind is the kind of work that a write leaves for later.
+type EventKind uint8
+
+// The kinds of event, with what their Values hold.
+const (
+	CheckParent   EventKind = iota // the referencing values
+	ParentDeleted                  // the old key
+	ParentUpdated                  // the old key and then the new
+	CheckUnique                    // the key
+)
+
+// Event is work on a constraint that involves other rows.
+type Event struct {
+	Kind EventKind
+	// Table has the constraint: for a foreign key, it is the referencing table.
+	Table, Constraint catalog.OID
+	Values            []types.Value
+}
+
+// queueForeignKeys takes the row before and after a write; one may be nil.
+func (w *Writer) queueForeignKeys(old, row []types.Value) error {
+	pick := func(from []types.Value, columns []int) {
+		for _, position := range columns {
+			w.eventValues = append(w.eventValues, from[position])
+		}
+	}
+	for _, r := range w.target.References {
+		columns := r.Key.ParentColumns
+		if old == nil || row != nil && !w.anyChanged(columns) {
+			continue
+		}
+		kind := ParentDeleted
+		w.eventValues = w.eventValues[:0]
+		if pick(old, columns); slices.ContainsFunc(w.eventValues, types.Value.IsNull) {
+			continue
+		}
+		if row != nil {
+			kind = ParentUpdated
+			pick(row, columns)
+		}
+		if err := w.host.Queue(Event{kind, r.Child.OID, r.Key.OID, w.eventValues}); err != nil {
+			return err
+		}
+	}
+	for i := range w.target.ForeignKeys {
+		fk := &w.target.ForeignKeys[i]
+		if row == nil || old != nil && !w.anyChanged(fk.Columns) {
+			continue
+		}
+		w.eventValues = w.eventValues[:0]
+		pick(row, fk.Columns)
+		someValue := slices.ContainsFunc(w.eventValues, func(v types.Value) bool { return !v.IsNull() })
+		if slices.ContainsFunc(w.eventValues, types.Value.IsNull) && (!fk.MatchFull || !someValue) {
+			continue
+		}
+		if err := w.host.Queue(Event{CheckParent, w.target.OID, fk.OID, w.eventValues}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// check enforces NOT NULL and CHECK on Row.
+func (w *Writer) check() error {
+	t := w.target
+	for i, v := range w.Row {
+		if c := &t.Columns[i]; v.IsNull() && c.NotNull && !c.Dropped {
+			if t.Rebuilding {
+				return NullsFound(t.Schema, t.Relation, c.Name)
+			}
+			err := w.rowViolation(pgerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, c.Name, t.Name)
+			err.Column = c.Name
+			return err
+		}
+	}
+	for i, condition := range w.checks {
+		v, err := condition()
+		if err != nil {
+			return err
+		}
+		if name := t.Checks[i].Name; !v.IsNull() && !v.Bool() {
+			if t.Rebuilding {
+				return CheckFailed(t.Schema, t.Relation, name)
+			}
+			err := w.rowViolation(pgerr.CheckViolation, `new row for relation "%s" violates check constraint "%s"`, t.Name, name)
+			err.Constraint = name
+			return err
+		}
+	}
+	return nil
+}
+
+// Violation returns an error that names a table and, if not empty, a constraint in its fields.
+func Violation(code pgerr.Code, schema string, r *catalog.Relation, constraint, format string, args ...any) *pgerr.Error {
+	err := pgerr.New(code, format, args...)
+	err.Schema, err.Table, err.Constraint = schema, r.Name, constraint
+	return err
+}
+
+// NullsFound is the error for existing rows that break a new NOT NULL.
+func NullsFound(schema string, r *catalog.Relation, column string) error {
+	err := Violation(pgerr.NotNullViolation, schema, r, "", `column "%s" of relation "%s" contains null values`, column, r.Name)
+	err.Column = column
+	return err
+}
+
+// CheckFailed is the error for existing rows that break a new CHECK.
+func CheckFailed(schema string, r *catalog.Relation, name string) error {
+	return Violation(pgerr.CheckViolation, schema, r, name, `check constraint "%s" of relation "%s" is violated by some row`, name, r.Name)
+}
+
+// Duplicate is the error for a second row with the key that KeyText rendered.
+func Duplicate(schema string, r *catalog.Relation, index, key string, building bool) error {
+	if building {
+		return Violation(pgerr.UniqueViolation, schema, r, index, `could not create unique index "%s"`, index).WithDetail("Key %s is duplicated.", key)
+	}
+	return Violation(pgerr.UniqueViolation, schema, r, index, `duplicate key value violates unique constraint "%s"`, index).WithDetail("Key %s already exists.", key)
+}
+
+// maxShownBytes is where PostgreSQL cuts a value of a failing row.
+const maxShownBytes = 64
+
+func (w *Writer) rowViolation(code pgerr.Code, format string, args ...any) *pgerr.Error {
+	var texts []string
+	for _, i := range w.target.LiveColumns() {
+		text := valueText(w.env.Style(), w.target.Types[i], w.Row[i])
+		if len(text) > maxShownBytes {
+			text = strings.ToValidUTF8(text[:maxShownBytes], "") + "..."
+		}
+		texts = append(texts, text)
+	}
+	return Violation(code, w.target.Schema, w.target.Relation, "", format, args...).WithDetail("Failing row contains (%s).", strings.Join(texts, ", "))
+}
+
+func (w *Writer) duplicate(ix *index) error {
+	ts := make([]*types.Type, len(ix.Exprs))
+	for i, e := range ix.Exprs {
+		ts[i] = e.Type
+	}
+	key := KeyText(w.env.Style(), w.host.KeyNames(w.target.Relation, ix.Index.Index), ts, ix.fresh.values)
+	return Duplicate(w.target.Schema, w.target.Relation, ix.Name, key, w.target.Rebuilding)
+}
+
+func (w *Writer) keyTooLong(ix *index, size int) error {
+	return Violation(pgerr.ProgramLimitExceeded, w.target.Schema, w.target.Relation, ix.Name,
+		`index row size %d exceeds maximum %d for index "%s"`, size, txn.MaxKeyBytes, ix.Name).
+		WithHint("Consider an index on a hash of the value.")
+}

@@ -1,0 +1,217 @@
+// Package bind turns a parse tree into a plan: it resolves names and types by
+// PostgreSQL's rules and reports PostgreSQL's errors. It does no I/O and never
+// changes the tree.
+//
+// Binding recurses deeply and nearly every step can fail, so inside the package
+// an error unwinds as a panic. Every exported function turns it back.
+package bind
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/builtins"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+// PostgreSQL's numbers for the table locks that statements take.
+const (
+	accessShare  = 1
+	rowShare     = 2
+	rowExclusive = 3
+)
+
+// Limits on one statement.
+const (
+	maxParams        = 65535
+	maxOutputColumns = 1664
+	// maxColumns bounds the work of expanding views that refer to views.
+	maxColumns = 200_000
+)
+
+// Context is what names and literals are resolved against.
+type Context struct {
+	Catalog *catalog.Path
+	Env     builtins.Env
+}
+
+type binder struct {
+	Context
+	columns   *plan.Columns
+	statement *plan.Statement
+	// noParams makes $1 an error, as in a stored definition.
+	noParams bool
+	// owner is the query level at which each column was last found.
+	owner map[plan.Col]*scope
+	// frozen is the stored definition being bound, if any.
+	frozen *catalog.Source
+	// recording collects what a definition being created depends on.
+	recording *catalog.Source
+	expanding []catalog.OID
+}
+
+func newBinder(ctx Context) *binder {
+	columns := &plan.Columns{}
+	return &binder{Context: ctx, columns: columns, statement: &plan.Statement{Columns: columns}, owner: map[plan.Col]*scope{}}
+}
+
+// failure carries an error out of the recursion.
+type failure struct{ err error }
+
+func raise(err error) { panic(failure{err}) }
+
+func fail(location int32, code pgerr.Code, format string, args ...any) {
+	raise(pgerr.New(code, format, args...).At(location))
+}
+
+func unsupported(location int32, format string, args ...any) {
+	raise(pgerr.Unsupported(format, args...).At(location))
+}
+
+// check raises err, if any, pointing at location.
+func check(location int32, err error) {
+	if err != nil {
+		raise(pgerr.From(err).At(location))
+	}
+}
+
+// catch is deferred by every exported function.
+func catch(err *error) {
+	switch r := recover().(type) {
+	case nil:
+	case failure:
+		*err = r.err
+	default:
+		panic(r)
+	}
+}
+
+// Statement binds a SELECT, INSERT, UPDATE, DELETE or MERGE. Parameter types
+// that are nil or missing are inferred.
+func Statement(ctx Context, node *pg.Node, params []*types.Type) (_ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	b.statement.Params = slices.Clone(params)
+	q := b.anyStatement(nil, node)
+	for i, t := range b.statement.Params {
+		if t == nil || t == types.Unknown {
+			fail(-1, pgerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
+		}
+	}
+	return b.finish(q), nil
+}
+
+func (b *binder) finish(q *query) *plan.Statement {
+	s := b.statement
+	s.Root, s.Output, s.Names, s.Command = q.node, q.cols, q.names, q.command
+	s.ReturnsRows = q.command == "" || len(q.cols) > 0
+	for _, scan := range q.scans {
+		if q.unlockable == "" && scan.Table.Store != 0 {
+			s.Bases = append(s.Bases, scan.Table)
+		}
+	}
+	if q.command == "" {
+		s.Command = "SELECT"
+	}
+	return s
+}
+
+func (b *binder) anyStatement(parent *scope, node *pg.Node) *query {
+	switch n := node.Node.(type) {
+	case *pg.Node_SelectStmt:
+		return b.query(parent, n.SelectStmt, false)
+	case *pg.Node_InsertStmt:
+		return b.insert(parent, n.InsertStmt)
+	case *pg.Node_UpdateStmt:
+		return b.update(parent, n.UpdateStmt)
+	case *pg.Node_DeleteStmt:
+		return b.delete(parent, n.DeleteStmt)
+	case *pg.Node_MergeStmt:
+		return b.merge(parent, n.MergeStmt)
+	}
+	unsupported(-1, "%s here", NodeName(node))
+	return nil
+}
+
+// NodeName names a kind of parse node in capitals, for refusing it.
+func NodeName(node *pg.Node) string {
+	message := node.ProtoReflect()
+	field := message.WhichOneof(message.Descriptor().Oneofs().Get(0))
+	name := strings.ReplaceAll(strings.TrimSuffix(string(field.Name()), "_stmt"), "_", " ")
+	return strings.ToUpper(name)
+}
+
+func (b *binder) lock(r *catalog.Relation, mode int) {
+	lock := plan.RelationLock{Relation: r, Mode: mode}
+	if r.System == nil && !slices.Contains(b.statement.Locks, lock) {
+		b.statement.Locks = append(b.statement.Locks, lock)
+	}
+}
+
+func (b *binder) needsWrite(r *catalog.Relation, command string) {
+	if !r.Temporary && b.statement.NeedsWrite == "" {
+		b.statement.NeedsWrite = command
+	}
+}
+
+func (b *binder) addColumn(info plan.ColInfo) plan.Col {
+	if len(b.columns.Info) > maxColumns {
+		fail(-1, pgerr.StatementTooComplex, "statement uses more than %d columns once its views are expanded", maxColumns)
+	}
+	return b.columns.Add(info)
+}
+
+// columnFor makes a column that can hold the value of e.
+func (b *binder) columnFor(name string, e *plan.Expr) plan.Col {
+	return b.addColumn(plan.ColInfo{Name: name, Type: e.Type, Typmod: e.Typmod, Fields: e.Fields})
+}
+
+// projection gathers the columns to compute on top of a node.
+type projection struct {
+	b       *binder
+	input   plan.Node
+	compute []plan.Assignment
+}
+
+// add returns a column with the value of e, reusing one if it can.
+func (p *projection) add(name string, e *plan.Expr) plan.Col {
+	if e.Op == plan.Column && plan.Output(p.input).Has(e.Col) {
+		return e.Col
+	}
+	col := p.b.columnFor(name, e)
+	p.compute = append(p.compute, plan.Assignment{Col: col, Expr: e})
+	return col
+}
+
+func (p *projection) node() plan.Node {
+	if len(p.compute) == 0 {
+		return p.input
+	}
+	return &plan.Project{Input: p.input, Compute: p.compute}
+}
+
+func filtered(input plan.Node, condition *plan.Expr) plan.Node {
+	if condition == nil {
+		return input
+	}
+	return &plan.Filter{Input: input, Condition: condition}
+}
+
+func oneRow() plan.Node { return &plan.Values{Tuples: [][]*plan.Expr{nil}} }
+
+// Strings returns the values of a list of String nodes.
+func Strings(nodes []*pg.Node) []string {
+	names := make([]string, len(nodes))
+	for i, n := range nodes {
+		names[i] = n.GetString_().GetSval()
+	}
+	return names
+}
+
+func numberedName(i int) string { return fmt.Sprintf("column%d", i+1) }

@@ -1,0 +1,160 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/builtins"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+// Purpose is what a table's stored expression is for, as errors name it.
+type Purpose string
+
+// The kinds of stored expression.
+const (
+	ForDefault    Purpose = defaultClause
+	ForGeneration Purpose = "column generation expressions"
+	ForCheck      Purpose = "check constraints"
+	ForIndexKey   Purpose = "index expressions"
+	ForPredicate  Purpose = "index predicates"
+)
+
+const defaultClause = "DEFAULT expressions"
+
+func newRecorder(ctx Context) *binder {
+	b := newBinder(ctx)
+	b.noParams = true
+	b.recording = &catalog.Source{Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{}, Columns: map[catalog.OID][]string{}}
+	return b
+}
+
+// DefineView checks a view's query and returns its stored form.
+func DefineView(ctx Context, node *pg.Node) (_ *catalog.Source, _ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newRecorder(ctx)
+	statement := b.finish(b.query(nil, node.GetSelectStmt(), false))
+	if len(statement.Writes) > 0 {
+		fail(-1, pgerr.FeatureNotSupported, "views must not contain data-modifying statements in WITH")
+	}
+	b.recording.SQL, err = parser.Deparse(node)
+	return b.recording, statement, err
+}
+
+// DefineExpr checks an expression over a table and returns its stored form and
+// its type. position is the column that a default or generation expression is for.
+func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose, position int) (_ *catalog.Source, _ *types.Type, err error) {
+	defer catch(&err)
+	b := newRecorder(ctx)
+	t := b.newTable(r, r.Name)
+	s := &scope{clause: clause{name: string(purpose)}}
+	if purpose != ForDefault {
+		s.items, b.recording.Table = []*item{b.tableItem(t, r.Name)}, r.Name
+	}
+	e := b.expr(s, node)
+	switch purpose {
+	case ForDefault, ForGeneration:
+		c := &r.Columns[position]
+		e = b.assign(e, c.Name, t.Types[position], c.Typmod, "default expression")
+	case ForCheck:
+		e = b.argumentOf("CHECK", e, types.Bool)
+	case ForPredicate:
+		e = b.argumentOf("WHERE", e, types.Bool)
+	}
+	mutable := e.Find(func(e *plan.Expr) bool { return e.Func != nil && e.Func.Volatility != builtins.Immutable }) != nil
+	switch {
+	case mutable && purpose == ForGeneration:
+		fail(-1, pgerr.InvalidObjectDefinition, "generation expression is not immutable")
+	case mutable && (purpose == ForIndexKey || purpose == ForPredicate):
+		fail(-1, pgerr.InvalidObjectDefinition, "functions in %s must be marked IMMUTABLE", purpose[:len(purpose)-1])
+	case purpose == ForGeneration:
+		for i, c := range r.Columns {
+			if c.Generated && e.Cols().Has(t.Col(i)) {
+				raise(pgerr.New(pgerr.InvalidObjectDefinition, `cannot use generated column "%s" in column generation expression`, c.Name).
+					WithDetail("A generated column cannot reference another generated column."))
+			}
+		}
+	}
+	b.recording.SQL, err = parser.DeparseExpr(node)
+	return b.recording, b.known(e).Type, err
+}
+
+// Stored binds one of a table's stored expressions, to print it or to run it.
+// With a position that is not negative, it is converted for that column.
+func Stored(ctx Context, r *catalog.Relation, source *catalog.Source, position int) (_ *plan.Expr, _ *plan.Columns, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	t := b.newTable(r, r.Name)
+	if position >= 0 {
+		return b.storedValue(t, position), b.columns, nil
+	}
+	return b.known(b.stored(t, source)), b.columns, nil
+}
+
+// Value binds an expression that reads no table, converted as by assignment.
+func Value(ctx Context, node *pg.Node, to *types.Type) (_ *plan.Expr, _ *plan.Columns, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	b.noParams = true
+	e := b.expr(&scope{clause: clause{name: "EXECUTE parameters"}}, node)
+	converted := b.tryCoerce(e, to, builtins.Assignment)
+	if converted == nil {
+		raise(pgerr.New(pgerr.DatatypeMismatch, "parameter of type %s cannot be coerced to the expected type %s", e.Type, to).
+			WithHint("You will need to rewrite or cast the expression.").At(e.Location))
+	}
+	return converted, b.columns, nil
+}
+
+// Rewrite binds the copying of a table's rows to the stores of its new form.
+// Added columns get their defaults; using says how to compute a changed one.
+func Rewrite(ctx Context, old, changed *catalog.Relation, using map[int]*pg.Node) (_ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	b.noParams = true
+	scan := &plan.Scan{Table: b.newTable(old, old.Name)}
+	target := b.target(changed, changed.Name)
+	s := &scope{items: []*item{b.tableItem(scan.Table, old.Name)}, clause: clause{name: "transform expressions"}}
+	row := make([]*plan.Expr, len(changed.Columns))
+	for _, position := range changed.LiveColumns() {
+		if position >= len(old.Columns) {
+			continue
+		}
+		c, to, value := &changed.Columns[position], target.Types[position], b.columns.Ref(scan.Table.Col(position))
+		if using[position] != nil {
+			value = b.expr(s, using[position])
+		}
+		converted := b.tryCoerce(value, to, builtins.Assignment)
+		if converted == nil && using[position] != nil {
+			raise(pgerr.New(pgerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`, c.Name, to).
+				WithHint("You might need to add an explicit cast."))
+		} else if converted == nil {
+			raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, c.Name, to).
+				WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdent(c.Name), to.Format(c.Typmod)))
+		}
+		row[position] = fitTypmod(converted, c.Typmod, plan.AsImplicitCast)
+	}
+	for i, c := range changed.Checks {
+		if c.NotValid {
+			target.Conditions[i] = plan.Boolean(true)
+		}
+	}
+	target.Rebuilding = true
+	modify := &plan.Modify{Input: scan, Target: target, Actions: []plan.Action{b.insertAction(target.Table, row)}}
+	return b.finish(&query{node: modify, command: "ALTER TABLE"}), nil
+}
+
+// Backfill binds the filling of a new index from its table's rows.
+func Backfill(ctx Context, r *catalog.Relation, index catalog.OID) (_ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	scan, target := &plan.Scan{Table: b.newTable(r, r.Name)}, b.target(r, r.Name)
+	target.Indexed = slices.DeleteFunc(target.Indexed, func(ix *plan.Index) bool { return ix.OID != index })
+	target.Rebuilding = true
+	modify := &plan.Modify{Input: scan, Target: target, Old: scan.Table, Actions: []plan.Action{{Kind: plan.DoBackfill}}}
+	return b.finish(&query{node: modify, command: "CREATE INDEX"}), nil
+}

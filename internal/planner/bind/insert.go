@@ -1,0 +1,241 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+// insertion is the column list of an INSERT.
+type insertion struct {
+	b         *binder
+	table     *plan.Table
+	targets   []*pg.Node // empty if the statement names no columns
+	positions []int
+	override  pg.OverridingKind
+}
+
+func (b *binder) insertion(t *plan.Table, targets []*pg.Node, override pg.OverridingKind) *insertion {
+	in := &insertion{b: b, table: t, targets: targets, override: override}
+	if len(targets) == 0 {
+		in.positions = t.LiveColumns()
+	}
+	for _, node := range targets {
+		target := node.GetResTarget()
+		position := columnPosition(t, target.Name, target.Location)
+		if i := slices.Index(in.positions, position); i >= 0 && (len(target.Indirection) == 0 || len(targets[i].GetResTarget().Indirection) == 0) {
+			fail(target.Location, pgerr.DuplicateColumn, `column "%s" specified more than once`, target.Name)
+		}
+		in.positions = append(in.positions, position)
+	}
+	return in
+}
+
+// row converts the given values, of which a nil is DEFAULT, and returns them by column.
+func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
+	if len(values) > len(in.positions) {
+		location := int32(-1)
+		if extra := values[len(in.positions)]; extra != nil {
+			location = extra.Location
+		}
+		fail(location, pgerr.SyntaxError, "INSERT has more expressions than target columns")
+	}
+	if len(values) < len(in.targets) {
+		fail(in.targets[len(values)].GetResTarget().Location, pgerr.SyntaxError, "INSERT has more target columns than expressions")
+	}
+	row := make([]*plan.Expr, len(in.table.Columns))
+	for i, value := range values {
+		position := in.positions[i]
+		c := &in.table.Columns[position]
+		if c.Identity != "" && in.override == pg.OverridingKind_OVERRIDING_USER_VALUE {
+			value = nil
+		}
+		if why := generatedAlways(c); why != "" && value != nil && (c.Generated || in.override != pg.OverridingKind_OVERRIDING_SYSTEM_VALUE) {
+			err := pgerr.New(pgerr.GeneratedAlways, `cannot insert a non-DEFAULT value into column "%s"`, c.Name).WithDetail("%s", why)
+			if !c.Generated {
+				err.Hint = "Use OVERRIDING SYSTEM VALUE to override."
+			}
+			raise(err)
+		}
+		var target *pg.ResTarget
+		previous := row[position]
+		if len(in.targets) > 0 {
+			if target = in.targets[i].GetResTarget(); previous == nil && len(target.Indirection) > 0 {
+				previous = plan.Constant(in.table.Types[position], types.Null)
+			}
+		}
+		row[position] = in.b.store(s, in.table, position, target, previous, value)
+	}
+	return row
+}
+
+// insertAction inserts a row, with defaults where it has no value.
+func (b *binder) insertAction(t *plan.Table, row []*plan.Expr) plan.Action {
+	for _, position := range t.LiveColumns() {
+		if row[position] == nil {
+			row[position] = b.defaultValue(t, position)
+		}
+	}
+	return plan.Action{Kind: plan.DoInsert, When: plan.OnlyInSource, Values: row}
+}
+
+func (b *binder) insert(parent *scope, n *pg.InsertStmt) *query {
+	s := &scope{parent: parent}
+	b.with(s, n.WithClause)
+	modify := &plan.Modify{Target: b.writable(n.Relation, "INSERT"), Input: oneRow()}
+	t := modify.Target.Table
+	in := b.insertion(t, n.Cols, n.Override)
+	var row []*plan.Expr
+	switch source := n.SelectStmt.GetSelectStmt(); {
+	case source == nil:
+		row = in.row(s, nil)
+	case len(source.ValuesLists) == 0 || len(source.SortClause) > 0 || source.LimitCount != nil || source.LimitOffset != nil || source.WithClause != nil:
+		q := b.query(s, source, true)
+		values := make([]*plan.Expr, len(q.cols))
+		for i := range values {
+			values[i] = b.value(q, i)
+		}
+		modify.Input, row = q.node, in.row(s, values)
+	case len(source.ValuesLists) == 1:
+		s.enter("VALUES", allowSubqueries|allowSets)
+		row = in.row(s, b.valuesOrDefaults(s, source.ValuesLists[0].GetList().Items))
+		modify.Input = expandSets(modify.Input, s.sets)
+	default:
+		modify.Input, row = in.manyRows(s, source.ValuesLists)
+	}
+	modify.Actions = []plan.Action{b.insertAction(t, row)}
+	if n.OnConflictClause != nil {
+		b.onConflict(s, modify, n.OnConflictClause)
+	}
+	return b.returning(s, modify, n.ReturningList, "INSERT 0")
+}
+
+// manyRows binds VALUES of several rows, each converted for the table on its own.
+func (in *insertion) manyRows(s *scope, lists []*pg.Node) (plan.Node, []*plan.Expr) {
+	b := in.b
+	defer s.enter("VALUES", allowSubqueries)()
+	node := &plan.Values{Tuples: b.tuples(lists, func(items []*pg.Node) []*plan.Expr { return b.valuesOrDefaults(s, items) })}
+	row := make([]*plan.Expr, len(in.table.Columns))
+	for r, tuple := range node.Tuples {
+		converted := in.row(s, tuple)
+		for position, e := range converted {
+			if r == 0 && e != nil {
+				node.Cols = append(node.Cols, b.columnFor(numberedName(len(node.Cols)), e))
+				row[position] = b.columns.Ref(node.Cols[len(node.Cols)-1])
+			}
+		}
+		node.Tuples[r] = slices.DeleteFunc(converted, func(e *plan.Expr) bool { return e == nil })
+	}
+	return node, row
+}
+
+func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClause) {
+	t := modify.Target.Table
+	s.items = []*item{b.tableItem(t, t.Alias)}
+	conflict := &plan.OnConflict{Arbiters: b.arbiters(s, t, n.Infer)}
+	if slices.ContainsFunc(conflict.Arbiters, func(ix *plan.Index) bool { return ix.Deferrable() }) {
+		fail(-1, pgerr.ObjectNotInPrerequisiteState, "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+	}
+	modify.OnConflict = conflict
+	if n.Action != pg.OnConflictAction_ONCONFLICT_UPDATE {
+		return
+	}
+	if n.Infer == nil {
+		raise(pgerr.New(pgerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
+			WithHint("For example, ON CONFLICT (column_name).").At(n.Location))
+	}
+	modify.Old, conflict.Excluded = b.newTable(t.Relation, t.Alias), b.newTable(t.Relation, "excluded")
+	s.items = []*item{b.tableItem(modify.Old, t.Alias), b.tableItem(conflict.Excluded, "excluded")}
+	conflict.Action = b.setList(s, modify.Old, n.TargetList)
+	conflict.Action.Condition = b.condition(s, n.WhereClause, "WHERE", 0)
+	s.items = nil
+}
+
+// arbiters returns the unique indexes that ON CONFLICT names.
+func (b *binder) arbiters(s *scope, t *plan.Table, n *pg.InferClause) []*plan.Index {
+	unique := slices.DeleteFunc(slices.Clone(t.Indexed), func(ix *plan.Index) bool { return !ix.Unique })
+	if n == nil {
+		return unique
+	}
+	if n.Conname != "" {
+		if t.Constraint(n.Conname) == nil {
+			fail(-1, pgerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, n.Conname, t.Name)
+		}
+		unique = slices.DeleteFunc(unique, func(ix *plan.Index) bool { return ix.Constraint == nil || ix.Constraint.Name != n.Conname })
+		if len(unique) == 0 {
+			fail(-1, pgerr.WrongObjectType, "constraint in ON CONFLICT clause has no associated index")
+		}
+		return unique
+	}
+	defer s.enter("index expressions", 0)()
+	var keys []*plan.Expr
+	for _, node := range n.IndexElems {
+		element := node.GetIndexElem()
+		expr := element.Expr
+		if expr == nil {
+			expr = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(element.Name)}, n.Location)
+		}
+		keys = append(keys, b.expr(s, expr))
+	}
+	where := plan.Conjuncts(b.condition(s, n.WhereClause, "WHERE", 0))
+	unique = slices.DeleteFunc(unique, func(ix *plan.Index) bool {
+		return !containsAll(keys, ix.Exprs) || !containsAll(ix.Exprs, keys) || !containsAll(where, plan.Conjuncts(ix.Where))
+	})
+	if len(unique) == 0 {
+		fail(-1, pgerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
+	}
+	return unique
+}
+
+func containsAll(have, wanted []*plan.Expr) bool {
+	return !slices.ContainsFunc(wanted, func(w *plan.Expr) bool {
+		return !slices.ContainsFunc(have, func(h *plan.Expr) bool { return plan.Equal(h, w) })
+	})
+}
+
+// Load binds the insertion of rows that the caller feeds, as COPY does: to the
+// named columns or else to all that are not generated, if they pass where.
+// The statement's Names and Output describe the fed columns.
+func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node) (_ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	b.noParams = true
+	target := b.writable(table, "COPY FROM")
+	fed := b.newTable(target.Relation, target.Alias)
+	positions, err := CopyColumns(target.Relation, columns)
+	check(-1, err)
+	feed, row := &plan.Feed{}, make([]*plan.Expr, len(fed.Columns))
+	for _, position := range positions {
+		feed.Cols, row[position] = append(feed.Cols, fed.Col(position)), b.columns.Ref(fed.Col(position))
+	}
+	it := b.tableItem(fed, fed.Alias)
+	it.columns = slices.DeleteFunc(it.columns, func(c column) bool { return !slices.Contains(feed.Cols, c.col) })
+	input := filtered(feed, b.condition(&scope{items: []*item{it}}, where, "COPY FROM WHERE conditions", 0))
+	modify := &plan.Modify{Input: input, Target: target, Actions: []plan.Action{b.insertAction(target.Table, row)}}
+	statement := b.finish(&query{node: modify, command: "COPY"})
+	statement.Output, statement.Names = feed.Cols, target.ColumnNames(positions)
+	return statement, nil
+}
+
+// CopyColumns resolves the column list of COPY.
+func CopyColumns(r *catalog.Relation, names []string) (positions []int, err error) {
+	defer catch(&err)
+	if len(names) == 0 {
+		return slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return r.Columns[i].Generated }), nil
+	}
+	for _, name := range names {
+		position := columnPosition(&plan.Table{Relation: r}, name, -1)
+		if r.Columns[position].Generated {
+			raise(pgerr.New(pgerr.InvalidColumnReference, `column "%s" is a generated column`, name).WithDetail("Generated columns cannot be used in COPY."))
+		} else if slices.Contains(positions, position) {
+			fail(-1, pgerr.DuplicateColumn, `column "%s" specified more than once`, name)
+		}
+		positions = append(positions, position)
+	}
+	return positions, nil
+}

@@ -1,0 +1,123 @@
+package catalog
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+)
+
+// Prefix is the first byte of every catalog key. The second says what follows.
+const Prefix = 0x01
+
+const (
+	objectRecord = 'o' // OID → descriptor
+	nameRecord   = 'n' // parent, class, name → nothing; makes rivals for a name wait
+	storeRecord  = 's' // store → nothing; its version dates the store
+)
+
+// Record is one stored row of the catalog. A nil Value is a deletion.
+type Record struct {
+	Key, Value []byte
+	// Version is the commit timestamp, or zero while uncommitted.
+	Version uint64
+}
+
+// envelope holds exactly one object.
+type envelope struct {
+	Database *Database `json:"database,omitempty"`
+	Schema   *Schema   `json:"schema,omitempty"`
+	Relation *Relation `json:"relation,omitempty"`
+	Enum     *Enum     `json:"enum,omitempty"`
+}
+
+// ObjectKey returns the key of an object's descriptor.
+func ObjectKey(oid OID) []byte {
+	return binary.BigEndian.AppendUint32([]byte{Prefix, objectRecord}, oid)
+}
+
+// StoreKey returns the key whose version is the store's date of birth.
+func StoreKey(store uint32) []byte {
+	return binary.BigEndian.AppendUint32([]byte{Prefix, storeRecord}, store)
+}
+
+// Encode returns an object's stored form.
+func Encode(object Object) ([]byte, error) {
+	var e envelope
+	switch o := object.(type) {
+	case *Database:
+		e.Database = o
+	case *Schema:
+		e.Schema = o
+	case *Relation:
+		e.Relation = o
+	case *Enum:
+		e.Enum = o
+	}
+	return json.Marshal(e)
+}
+
+func decode(value []byte) (Object, error) {
+	var e envelope
+	if err := json.Unmarshal(value, &e); err != nil {
+		return nil, fmt.Errorf("damaged catalog record: %w", err)
+	}
+	switch {
+	case e.Database != nil:
+		return e.Database, nil
+	case e.Schema != nil:
+		return e.Schema, nil
+	case e.Relation != nil:
+		return e.Relation, nil
+	case e.Enum != nil:
+		e.Enum.resolve()
+		return e.Enum, nil
+	}
+	return nil, fmt.Errorf("catalog record of an unknown kind: %.80s", value)
+}
+
+// Class is a kind of name. Names of different classes do not collide.
+type Class byte
+
+// The classes of name. Indexes share theirs with relations.
+const (
+	DatabaseNames Class = 'd'
+	SchemaNames   Class = 'n'
+	RelationNames Class = 'r'
+	TypeNames     Class = 't'
+)
+
+// Name is a name that an object holds.
+type Name struct {
+	Parent OID
+	Class  Class
+	Name   string
+}
+
+// Key returns the key that reserves the name.
+func (n Name) Key() []byte {
+	key := binary.BigEndian.AppendUint32([]byte{Prefix, nameRecord}, n.Parent)
+	return append(append(key, byte(n.Class)), n.Name...)
+}
+
+// Names returns the names that an object holds, each with the OID that it stands for.
+func Names(object Object) map[Name]OID {
+	if object == nil {
+		return nil
+	}
+	h := object.Head()
+	names := make(map[Name]OID, 1)
+	class := DatabaseNames
+	switch o := object.(type) {
+	case *Schema:
+		class = SchemaNames
+	case *Enum:
+		class = TypeNames
+	case *Relation:
+		class = RelationNames
+		for _, ix := range o.Indexes {
+			names[Name{h.Parent, class, ix.Name}] = ix.OID
+		}
+	}
+	names[Name{h.Parent, class, h.Name}] = h.OID
+	return names
+}

@@ -1,0 +1,66 @@
+package catalog
+
+import (
+	"sync/atomic"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/internal/sql/parser"
+)
+
+// Source is a stored expression or query: its text, and what its names meant
+// when it was defined. Binding it again uses those meanings, so it is
+// unaffected by renames, added columns and the search path.
+type Source struct {
+	SQL       string           `json:"sql"`
+	Table     string           `json:"table,omitempty"`     // the name of the table that an expression is over
+	Relations map[string]OID   `json:"relations,omitempty"` // by the name as written
+	Types     map[string]OID   `json:"types,omitempty"`
+	Columns   map[OID][]string `json:"columns,omitempty"` // per relation; "" for a dropped column
+	Uses      []Use            `json:"uses,omitempty"`
+
+	tree atomic.Pointer[pg.Node]
+}
+
+// Expr returns the parsed expression.
+func (s *Source) Expr() (*pg.Node, error) { return s.parsed(parser.ParseExpr) }
+
+// Statement returns the parsed query.
+func (s *Source) Statement() (*pg.Node, error) {
+	return s.parsed(func(sql string) (*pg.Node, error) {
+		statements, err := parser.Parse(sql)
+		if err != nil {
+			return nil, err
+		}
+		return statements[0].Stmt, nil
+	})
+}
+
+func (s *Source) parsed(parse func(string) (*pg.Node, error)) (*pg.Node, error) {
+	if tree := s.tree.Load(); tree != nil {
+		return tree, nil
+	}
+	tree, err := parse(s.SQL)
+	s.tree.Store(tree)
+	return tree, err
+}
+
+// Use is a dependency on an object, or on one of a relation's columns.
+type Use struct {
+	OID    OID `json:"oid"`
+	Attnum int `json:"attnum,omitempty"` // from 1; 0 for the object itself
+}
+
+// Needs reports whether the source depends on the object or, if u names a
+// column, on that column. A nil source needs nothing.
+func (s *Source) Needs(u Use) bool {
+	if s == nil {
+		return false
+	}
+	for _, have := range s.Uses {
+		if have.OID == u.OID && (u.Attnum == 0 || u.Attnum == have.Attnum) {
+			return true
+		}
+	}
+	return false
+}
