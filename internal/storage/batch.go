@@ -44,6 +44,7 @@ func (b Batch) Write() { b.apply(pebble.NoSync) }
 func (b Batch) Sync() { b.apply(pebble.Sync) }
 
 func (b Batch) apply(opts *pebble.WriteOptions) {
+	defer b.store.stopOnPanic()
 	if !b.batch.Empty() {
 		b.store.check(b.store.db.Apply(b.batch, opts))
 	}
@@ -51,7 +52,10 @@ func (b Batch) apply(opts *pebble.WriteOptions) {
 }
 
 // StartSync applies the batch and fixes its place in the log.
-func (b Batch) StartSync() { b.store.check(b.store.db.ApplyNoSyncWait(b.batch, pebble.Sync)) }
+func (b Batch) StartSync() {
+	defer b.store.stopOnPanic()
+	b.store.check(b.store.db.ApplyNoSyncWait(b.batch, pebble.Sync))
+}
 
 // AwaitSync waits until a batch passed to StartSync is durable.
 func (b Batch) AwaitSync() {

@@ -57,6 +57,7 @@ func (l *Loader) Cut() {
 
 // Finish makes the versions readable and durable.
 func (l *Loader) Finish() error {
+	defer l.store.stopOnPanic()
 	l.Cut()
 	if l.err == nil && len(l.paths) > 0 {
 		l.err = l.store.db.Ingest(context.Background(), l.paths)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
@@ -69,11 +70,11 @@ func (d *Dir) writeManifest(m manifest) error {
 	if err := fs.Rename(draft, d.join(manifestName)); err != nil {
 		return err
 	}
-	dir, err := fs.OpenDir(d.opts.Path)
-	if err != nil {
+	// The directory itself may be new. If its parent cannot be read, it is not.
+	if err := syncDir(fs, d.join("..")); err != nil && !errors.Is(err, os.ErrPermission) {
 		return err
 	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return syncDir(fs, d.opts.Path)
 }
 
 // refuseForeignFiles keeps a mistyped path from being taken over. Without a

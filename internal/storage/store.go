@@ -3,6 +3,7 @@ package storage
 import (
 	"fmt"
 	"log/slog"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -24,7 +25,7 @@ type Store struct {
 func (d *Dir) openStore(shard, shards int, cache *pebble.Cache, isNew bool) (*Store, error) {
 	log := pebbleLog{d.opts.Logger.With("shard", shard), d.opts.Fatal}
 	opts := &pebble.Options{
-		FS:                 d.opts.FS,
+		FS:                 orderedFS{d.opts.FS},
 		Cache:              cache,
 		Comparer:           comparer,
 		Logger:             log,
@@ -70,11 +71,22 @@ var pointOptions = pebble.IterOptions{UseL6Filters: true}
 func (s *Store) Points() (*pebble.Iterator, error) { return s.db.NewIter(&pointOptions) }
 
 // Sync makes every batch written so far durable.
-func (s *Store) Sync() { s.check(s.db.LogData(nil, pebble.Sync)) }
+func (s *Store) Sync() {
+	defer s.stopOnPanic()
+	s.check(s.db.LogData(nil, pebble.Sync))
+}
 
 func (s *Store) check(err error) {
 	if err != nil {
 		s.dir.opts.Fatal(fmt.Errorf("shard %d: %w", s.shard, err))
+	}
+}
+
+// stopOnPanic, when deferred, makes fatal the panics with which Pebble reports
+// some failures of its log, so that no caller's recover can carry on after one.
+func (s *Store) stopOnPanic() {
+	if cause := recover(); cause != nil {
+		s.check(fmt.Errorf("%v\n%s", cause, debug.Stack()))
 	}
 }
 

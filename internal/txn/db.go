@@ -57,6 +57,8 @@ type Config struct {
 	// deletion) once they are durable, and before the transaction's locks are
 	// released. Calls do not overlap.
 	Watch func(changes []Entry)
+
+	upkeepPeriod time.Duration // lets a test call Tidy itself
 }
 
 // DB is an open database. It is safe for concurrent use.
@@ -159,11 +161,14 @@ func (db *DB) recover() (err error) {
 func (db *DB) Close() error {
 	db.stopJanitor()
 	db.clock.Close()
-	err := db.dir.Close()
-	if db.tempDir != db.dir.TempPath() {
-		err = errors.Join(err, os.RemoveAll(db.tempDir))
+	return errors.Join(db.dir.Close(), db.removeTempDir())
+}
+
+func (db *DB) removeTempDir() error {
+	if db.tempDir == db.dir.TempPath() {
+		return nil // the next start empties it
 	}
-	return err
+	return os.RemoveAll(db.tempDir)
 }
 
 // Shards returns the number of shards.

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -66,7 +67,7 @@ func (db *DB) startJanitor() {
 	j.diskFull.Store(db.dir.NearlyFull())
 	go func() {
 		defer close(j.stopped)
-		ticker := time.NewTicker(janitorPeriod)
+		ticker := time.NewTicker(cmp.Or(db.cfg.upkeepPeriod, janitorPeriod))
 		defer ticker.Stop()
 		for {
 			select {

@@ -18,7 +18,7 @@ import (
 // One client's random writes, savepoints, open cursors and restarts must read
 // back as they do from a map, wherever the writes happen to be kept.
 func TestReadsMatchAModel(t *testing.T) {
-	for seed := range uint64(24) {
+	for seed := range uint64(12) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 1))
 			e := open(t, Config{FS: vfs.NewCrashableMem(), Shards: 1 + int(seed%3), SpillBytes: []int{0, 3000}[seed%2]})

@@ -263,6 +263,7 @@ type ReadMark struct {
 func (tr *Tracker) ReadMarks() (marks []ReadMark) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
+	tr.trim() // the last commit could not, as it was not yet visible
 	tr.reads.Overlaps(interval.Range{End: "\xff"}, 0, func(n *interval.Node[mark]) bool {
 		marks = append(marks, ReadMark{n.Value.tx.Identity, n.Range})
 		return true

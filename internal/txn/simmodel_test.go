@@ -1,0 +1,122 @@
+package txn
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+)
+
+const simKeys = 8
+
+// model is what the simulation knows must be true. It shares no logic with the engine.
+type model struct {
+	states    [][simKeys]int // after each commit; absent marks a missing key
+	committed []*modelTxn    // committed[i] led to states[i+1]
+}
+
+type modelTxn struct {
+	name     string
+	level    Level
+	snapshot int // an index into states, or -1 if it reads the newest
+	writes   map[int]int
+	reads    []modelRead
+}
+
+// modelRead says that a key was read as it was in states[state].
+type modelRead struct {
+	key, state int
+	found      bool
+}
+
+func newModel() *model {
+	var empty [simKeys]int
+	for k := range empty {
+		empty[k] = absent
+	}
+	return &model{states: [][simKeys]int{empty}}
+}
+
+func (m *model) newest() int { return len(m.states) - 1 }
+
+// read returns what t must find under k in the given state, and notes the read.
+func (m *model) read(t *modelTxn, k, state int) int {
+	if value, own := t.writes[k]; own {
+		return value
+	}
+	value := m.states[state][k]
+	t.reads = append(t.reads, modelRead{k, state, value != absent})
+	return value
+}
+
+func (m *model) writtenSince(k, state int) bool {
+	return slices.ContainsFunc(m.committed[state:], func(t *modelTxn) bool { _, wrote := t.writes[k]; return wrote })
+}
+
+func (m *model) commit(t *modelTxn) {
+	state := m.states[m.newest()]
+	for k, value := range t.writes {
+		state[k] = value
+	}
+	m.states, m.committed = append(m.states, state), append(m.committed, t)
+}
+
+// describe formats the newest state as the function recovered does.
+func (m *model) describe(prepared map[string]*modelTxn) string {
+	var parts []string
+	for k, value := range m.states[m.newest()] {
+		if value != absent {
+			parts = append(parts, fmt.Sprintf("%d=%d", k, value))
+		}
+	}
+	for _, gid := range slices.Sorted(maps.Keys(prepared)) {
+		parts = append(parts, "prepared:"+gid)
+	}
+	return strings.Join(parts, " ")
+}
+
+// precedes reports whether commit i must come before commit j in a serial order.
+func (m *model) precedes(i, j int) bool {
+	a, b := m.committed[i], m.committed[j]
+	for _, r := range a.reads {
+		if _, wrote := b.writes[r.key]; wrote && j >= r.state {
+			return true // a did not see b's write
+		}
+	}
+	for _, r := range b.reads {
+		if _, wrote := a.writes[r.key]; wrote && i < r.state {
+			return true // b saw a's write, or a later one
+		}
+	}
+	return false
+}
+
+// cycle returns serializable transactions that no serial order explains, or nil.
+func (m *model) cycle() []string {
+	const open, closed = 1, 2
+	color := make([]int, len(m.committed))
+	var search func(i int) []string
+	search = func(i int) []string {
+		if color[i] == closed || m.committed[i].level != Serializable {
+			return nil
+		} else if color[i] == open {
+			return []string{m.committed[i].name}
+		}
+		color[i] = open
+		for j := range m.committed {
+			if j != i && color[j] != closed && m.precedes(i, j) {
+				if path := search(j); path != nil {
+					return append([]string{m.committed[i].name}, path...)
+				}
+			}
+		}
+		color[i] = closed
+		return nil
+	}
+	for i := range m.committed {
+		if path := search(i); path != nil {
+			return path
+		}
+	}
+	return nil
+}
