@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 )
 
 const (
@@ -30,6 +31,7 @@ const (
 type cache struct {
 	seed    maphash.Seed
 	stripes [cacheStripes]stripe
+	full    atomic.Bool // it has had to evict
 }
 
 type stripe struct {
@@ -38,7 +40,7 @@ type stripe struct {
 	chunks   [][]byte
 	first    address // of chunks[0]
 	maxBytes int
-	writes   uint64 // lets fill detect that what it read may be stale
+	writes   atomic.Uint64 // lets fill detect that what it read may be stale
 }
 
 // address is an offset into all chunks that a stripe ever had. 0 means none.
@@ -47,7 +49,8 @@ type address uint64
 func newCache(maxBytes int64) *cache {
 	c := &cache{seed: maphash.MakeSeed()}
 	for i := range c.stripes {
-		c.stripes[i] = stripe{index: map[uint64]address{}, first: chunkBytes, maxBytes: int(maxBytes / cacheStripes)}
+		s := &c.stripes[i]
+		s.index, s.first, s.maxBytes = map[uint64]address{}, chunkBytes, int(maxBytes/cacheStripes)
 	}
 	return c
 }
@@ -100,7 +103,7 @@ func (c *cache) recent(dst []Version, key []byte, until Timestamp) (_ []Version,
 			break
 		}
 	}
-	ticket = s.writes
+	ticket = s.writes.Load()
 	s.mu.Unlock()
 	return dst, ticket
 }
@@ -110,7 +113,7 @@ func (c *cache) recent(dst []Version, key []byte, until Timestamp) (_ []Version,
 func (c *cache) fill(key []byte, v Version, ticket uint64) Change {
 	s, hash := c.lock(key)
 	defer s.mu.Unlock()
-	if s.writes == ticket && s.index[hash] == 0 {
+	if s.writes.Load() == ticket && s.index[hash] == 0 {
 		if e := c.add(s, hash, key, v, 0); e != nil {
 			return e.version().Change
 		}
@@ -118,11 +121,33 @@ func (c *cache) fill(key []byte, v Version, ticket uint64) Change {
 	return bytes.Clone(v.Change)
 }
 
+// tickets is a ticket for every key.
+type tickets [cacheStripes]uint64
+
+func (c *cache) allTickets() (all tickets) {
+	for i := range c.stripes {
+		all[i] = c.stripes[i].writes.Load()
+	}
+	return all
+}
+
+// offer is fill for a key that nobody has asked for. It reports whether the key
+// was missing.
+func (c *cache) offer(key []byte, v Version, all *tickets) bool {
+	s, hash := c.lock(key)
+	defer s.mu.Unlock()
+	missing := s.index[hash] == 0
+	if missing && s.writes.Load() == all[hash%cacheStripes] {
+		c.add(s, hash, key, v, 0)
+	}
+	return missing
+}
+
 // advance reports a new version. It returns the stamp of the one before, if known.
 func (c *cache) advance(key []byte, v Version) (replaced Timestamp) {
 	s, hash := c.lock(key)
 	defer s.mu.Unlock()
-	s.writes++
+	s.writes.Add(1)
 	e, previous := s.find(hash, key)
 	if e == nil || e.version().Stamp == v.Stamp {
 		return 0
@@ -136,7 +161,7 @@ func (c *cache) advance(key []byte, v Version) (replaced Timestamp) {
 // forget reports a version that cannot be cached.
 func (c *cache) forget(key []byte) {
 	s, hash := c.lock(key)
-	s.writes++
+	s.writes.Add(1)
 	delete(s.index, hash)
 	s.mu.Unlock()
 }
@@ -167,6 +192,7 @@ func (c *cache) add(s *stripe, hash uint64, key []byte, v Version, previous addr
 }
 
 func (c *cache) evict(s *stripe) {
+	c.full.Store(true)
 	s.first += chunkBytes
 	for e := entry(s.chunks[0]); len(e) > 0; e = e[e.size():] {
 		if hash := maphash.Bytes(c.seed, e.key()); s.index[hash] < s.first {

@@ -7,8 +7,13 @@ import (
 	"github.com/txdb/txdb/internal/storage"
 )
 
-// maxCachedSteps bounds how far back a read follows cached versions.
-const maxCachedSteps = 12
+const (
+	// maxCachedSteps bounds how far back a read follows cached versions.
+	maxCachedSteps = 12
+	// readAheadKeys are cached after a miss on a value below maxReadAheadBytes.
+	readAheadKeys     = 64
+	maxReadAheadBytes = 1 << 10
+)
 
 // Store is one shard's versions. It is safe for concurrent use, provided that
 // each key has one writer at a time.
@@ -126,14 +131,14 @@ func (s *Store) walk(key []byte, until, skipTo Timestamp, visit func(Version) bo
 		return err
 	}
 	d := decoder{spills: s.spills}
-	isNewest := len(cached) == 0
+	isNewest, missed := len(cached) == 0, false
 	target := storage.AppendVersioned(make([]byte, 0, len(key)+16), key, uint64(from))
 	for ok := it.SeekPrefixGE(target); ok; {
 		_, stamp := storage.SplitVersioned(it.Key())
 		v := d.decode(stamp, it.Value())
 		if v.Change != nil {
 			if isNewest && v.Commit != 0 {
-				v.Change = s.cache.fill(key, v, ticket)
+				v.Change, missed = s.cache.fill(key, v, ticket), len(v.Change) < maxReadAheadBytes
 			} else {
 				v.Change = bytes.Clone(v.Change)
 			}
@@ -146,6 +151,28 @@ func (s *Store) walk(key []byte, until, skipTo Timestamp, visit func(Version) bo
 			ok = it.SeekPrefixGE(storage.AppendVersioned(target[:0], key, uint64(skipTo)))
 		} else {
 			ok = it.Next()
+		}
+	}
+	if err := it.Close(); err != nil || !missed || s.cache.full.Load() {
+		return err
+	}
+	return s.readAhead(key)
+}
+
+// readAhead caches the keys that follow one which was missed. They cost far less
+// now than a seek each later, which is worth a guess while the cache has room.
+func (s *Store) readAhead(key []byte) error {
+	tickets := s.cache.allTickets()
+	it, err := s.disk.Range(append(key[:len(key):len(key)], 0), storage.PrefixEnd(StoreOf(key)))
+	if err != nil {
+		return err
+	}
+	d := decoder{spills: s.spills}
+	for n, ok := 0, it.First(); ok && n < readAheadKeys; n, ok = n+1, it.NextPrefix() {
+		next, stamp := storage.SplitVersioned(it.Key())
+		v := d.decode(stamp, it.Value())
+		if v.Commit == 0 || !v.Live() || !s.cache.offer(next, v, &tickets) {
+			break
 		}
 	}
 	return it.Close()

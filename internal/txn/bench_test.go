@@ -1,6 +1,9 @@
 package txn
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -108,4 +111,80 @@ func BenchmarkTransfers(b *testing.B) {
 			wg.Wait()
 		})
 	}
+}
+
+// BenchmarkHotRow reads a row that was updated under an old snapshot.
+func BenchmarkHotRow(b *testing.B) {
+	for _, updates := range []int{1, 100_000} {
+		e := open(b, Config{CacheBytes: 256 << 20})
+		e.load(1, 0, 2, 0, 3, 0)
+		old, c := e.begin(Snapshot), e.connect()
+		old.get(2)
+		for range updates {
+			e.must(errors.Join(c.begin(Options{}).add(2, 1), c.Commit()))
+		}
+		backward := accounts.all()
+		backward.Reverse = true
+		for i, reader := range []*conn{c.begin(Options{}), old} {
+			for j, read := range []func(){
+				func() { _, _ = reader.read(2) },
+				func() { _ = reader.scan(accounts.all(), func(int, int) {}) },
+				func() { _ = reader.scan(backward, func(int, int) {}) },
+			} {
+				b.Run(fmt.Sprint(updates, " updates/", []string{"new", "old"}[i], " snapshot/", []string{"get", "scan", "reverse"}[j]), func(b *testing.B) {
+					for b.Loop() {
+						read()
+					}
+				})
+			}
+		}
+	}
+}
+
+// BenchmarkQueue has four workers take jobs from the head with SKIP LOCKED.
+func BenchmarkQueue(b *testing.B) {
+	e := open(b, Config{CacheBytes: 256 << 20})
+	e.bulkLoad(b.N + 4)
+	b.ResetTimer()
+	taken := errors.New("taken")
+	var wg sync.WaitGroup
+	for range 4 {
+		c, head := e.connect(), accounts.all()
+		head.Limit = 1
+		wg.Go(func() {
+			for range b.N/4 + 1 {
+				err := c.begin(Options{}).run(false, func(v *View) error {
+					return v.Scan(head, func(job Entry) error {
+						if _, outcome, err := v.Lock(job.Ref, ForUpdate, SkipLocked); err != nil || outcome > Changed {
+							return err
+						}
+						return cmp.Or(v.Delete(job.Ref), taken)
+					})
+				})
+				if !errors.Is(err, taken) || c.Commit() != nil {
+					b.Error("no job was taken:", err)
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// BenchmarkLargeTransaction inserts b.N rows into an existing table in one
+// transaction, and updates them in another.
+func BenchmarkLargeTransaction(b *testing.B) {
+	e := open(b, Config{Dir: b.TempDir(), Shards: 3, CacheBytes: 256 << 20})
+	c := e.begin(Serializable)
+	e.must(c.run(true, func(v *View) error {
+		for k := range b.N {
+			if _, err := v.Insert(placeOf(k), accounts.key(k), benchValue); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+	e.must(c.Commit())
+	b.ReportMetric(b.Elapsed().Seconds(), "insert-s")
+	e.must(errors.Join(c.begin(Options{Level: Serializable}).addToAll(1), c.Commit()))
 }

@@ -227,3 +227,13 @@ func TestMarksOnADroppedIndexCoverItsTable(t *testing.T) {
 	e.begin(ReadCommitted).WidenMarks(other.prefix(), accounts.prefix())
 	e.fails(b.insert(7, 0), pgerr.SerializationFailure)
 }
+
+func TestReadingANewTableFromAnOlderSnapshotIsAConflict(t *testing.T) {
+	e := open(t, Config{})
+	creator, reader := e.begin(Serializable), e.begin(Serializable)
+	e.must(errors.Join(creator.scan(other.all(), nil), reader.run(true, func(v *View) error { return v.Put(0, other.key(1), nil) })))
+	creator.NewStore(accounts.prefix())
+	e.must(errors.Join(creator.insert(1, 0), creator.Commit()))
+	_, err := reader.read(1)
+	e.fails(err, pgerr.SerializationFailure)
+}

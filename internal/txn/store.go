@@ -15,7 +15,7 @@ const maxUnindexedStores = 16
 type storeUse struct {
 	prefix [mvcc.StorePrefixLen]byte
 	// private means that this transaction made the store, so nobody else can
-	// reach it, and writes need no locks or marks.
+	// reach it, and writes need no locks.
 	private   bool
 	dropped   bool
 	dropEpoch uint32

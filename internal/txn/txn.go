@@ -32,7 +32,7 @@ func (l Level) String() string {
 type Options struct {
 	Level                Level
 	ReadOnly, Deferrable bool
-	AsOf                 time.Time // if set, the transaction reads that moment's snapshot
+	AsOf                 time.Time // if set, the transaction only reads, from that moment's snapshot
 }
 
 // method is how a transaction's Options are carried out.
@@ -110,11 +110,10 @@ func (t *Txn) Options() Options { return t.opts }
 
 // SetOptions changes the options. Once Started, only ReadOnly can change.
 func (t *Txn) SetOptions(opts Options) {
-	if t.started {
-		t.opts.ReadOnly = opts.ReadOnly
-	} else {
+	if !t.started {
 		t.opts, t.method = opts, t.db.methodFor(opts)
 	}
+	t.opts.ReadOnly = opts.ReadOnly || !t.opts.AsOf.IsZero()
 	mode := uint32(t.opts.Level) << 1
 	if t.opts.ReadOnly {
 		mode |= 1

@@ -3,6 +3,7 @@ package txn
 import (
 	"bytes"
 
+	"github.com/txdb/txdb/internal/arbiter/ssi"
 	"github.com/txdb/txdb/internal/lockmgr/interval"
 	"github.com/txdb/txdb/internal/mvcc"
 	"github.com/txdb/txdb/internal/shard"
@@ -69,8 +70,14 @@ func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, taken bo
 	if v.newest {
 		statement = t.statements // visible to the Views taken from now on
 	}
-	if t.ssi != nil && store != nil && !store.private {
+	switch {
+	case t.ssi == nil || store == nil:
+	case !store.private:
 		err = t.db.ssiError(t.db.ssi.Write(t.ssi, interval.Range{Start: string(key)}, t.state.Epoch))
+	case store.writes == 0:
+		// One mark, which no rollback undoes, for those who read the new table
+		// from an older snapshot.
+		err = t.db.ssiError(t.db.ssi.Write(t.ssi, ssi.WholeStore(string(store.prefix[:])), 0))
 	}
 	var blocker uint64
 	switch {

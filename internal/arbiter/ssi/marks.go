@@ -206,12 +206,7 @@ func (tr *Tracker) conflictsIn(tx *Tx, r interval.Range) error {
 func (tr *Tracker) RollbackTo(tx *Tx, epoch uint32) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	nodes := tx.writes.nodes
-	for len(nodes) > 0 && nodes[len(nodes)-1].Value.epoch >= epoch {
-		tr.writes.Delete(nodes[len(nodes)-1])
-		nodes = nodes[:len(nodes)-1]
-	}
-	tx.writes.nodes = nodes
+	tx.writes.remove(&tr.writes, func(n *interval.Node[mark]) bool { return n.Value.epoch >= epoch })
 }
 
 // Widen gives everyone with a read mark in one store a mark on all of another.

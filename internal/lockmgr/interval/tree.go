@@ -53,9 +53,6 @@ type Node[T any] struct {
 // Tree is a set of ranges. The zero value is empty. It does no locking.
 type Tree[T any] struct{ root *Node[T] }
 
-// Empty reports whether the tree holds no range.
-func (t *Tree[T]) Empty() bool { return t.root == nil }
-
 // Insert adds a range that does not expire.
 func (t *Tree[T]) Insert(r Range, value T) *Node[T] {
 	n := &Node[T]{Range: r, Value: value, priority: rand.Uint32(), expiry: math.MaxUint64}

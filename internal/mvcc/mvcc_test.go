@@ -1,0 +1,150 @@
+package mvcc
+
+import (
+	"bytes"
+	"encoding/binary"
+	"log/slog"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/txdb/txdb/internal/storage"
+)
+
+func must(t *testing.T, err error) {
+	if t.Helper(); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func newStore(t *testing.T, cacheBytes int64) *Store {
+	dir, err := storage.Open(storage.Options{Path: "/", FS: vfs.NewMem(), CacheBytes: 8 << 20, Logger: slog.New(slog.DiscardHandler)})
+	must(t, err)
+	t.Cleanup(func() { must(t, dir.Close()) })
+	return NewStore(dir.Stores[0], &Spills{}, cacheBytes)
+}
+
+func key(k int) []byte { return binary.BigEndian.AppendUint32([]byte("table"), uint32(k)) }
+
+// write returns a write of value, or a deletion if that is nil.
+func write(k int, value []byte) []*Write {
+	c := Content{Fate: Updated, Live: true, Value: value}
+	if value == nil {
+		c = Content{Fate: Deleted}
+	}
+	return []*Write{{Key: key(k), Change: c.Append(nil)}}
+}
+
+func (s *Store) commit(writes []*Write, ts Timestamp) {
+	b := s.disk.NewBatch()
+	Stage(b, writes, ts)
+	b.Write()
+	s.Applied(writes, ts)
+}
+
+// The workload is a queue with a few hot keys behind it, so that it exercises
+// the cache, gaps, seeks past many versions and collection at once.
+func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
+	const keys = 400
+	rng := rand.New(rand.NewPCG(3, 4))
+	s := newStore(t, 1)
+	history := make([][keys][]byte, 1) // by timestamp
+	horizon, head := 0, 0
+	for ts := 1; ts < 4000; ts++ {
+		state := history[ts-1]
+		k, value := rng.IntN(keys), bytes.Repeat([]byte{byte(ts)}, 1+rng.IntN(2)*rng.IntN(9000))
+		switch op := rng.IntN(20); {
+		case op < 12:
+			k, value, head = head, nil, (head+1)%(keys-2)
+		case op < 18:
+			k = keys - 1 - op%2
+		}
+		if state[k] = value; rng.IntN(50) == 0 {
+			// Stamps are doubled, to leave room for a spill's.
+			spill := s.spills.Start(Timestamp(ts), 1)
+			must(t, s.Spill(spill, write(k, value), Timestamp(2*ts-2)))
+			s.spills.Commit(spill, Timestamp(2*ts))
+		} else {
+			s.commit(write(k, value), Timestamp(2*ts))
+		}
+		history = append(history, state)
+		if rng.IntN(100) == 0 {
+			horizon += rng.IntN(ts - horizon + 1)
+			must(t, s.Collect(Timestamp(2*horizon)))
+		}
+
+		at := max(horizon, ts-rng.IntN(2)*rng.IntN(300))
+		r := &Reader{At: Timestamp(2 * at)}
+		v, err := s.Get(key(k), r)
+		must(t, err)
+		if want := history[at][k]; v.Live() != (want != nil) || v.Live() && !bytes.Equal(v.Value(), want) {
+			t.Fatalf("at %d of %d: wrong value for key %d", at, ts, k)
+		}
+		reverse := rng.IntN(4) == 0
+		rows, _, err := s.Scan(nil, Span{key(0), key(keys), reverse}, 3, r)
+		must(t, err)
+		var got, want [][]byte
+		for _, row := range rows {
+			got = append(got, row.Key, row.Change.Value())
+		}
+		for i := 0; i < keys && len(want) < 6; i++ {
+			if k = i; reverse {
+				k = keys - 1 - i
+			}
+			if history[at][k] != nil {
+				want = append(want, key(k), history[at][k])
+			}
+		}
+		if !slices.EqualFunc(got, want, bytes.Equal) {
+			t.Fatalf("at %d of %d: wrong rows (reverse: %t)", at, ts, reverse)
+		}
+	}
+	if len(s.gaps.list) == 0 {
+		t.Error("no gap was learnt")
+	}
+}
+
+func TestAStaleReadIsNotCached(t *testing.T) {
+	c := newCache(1 << 20)
+	old, newer := write(1, []byte("old"))[0], write(1, []byte("new"))[0]
+	_, ticket := c.recent(make([]Version, 0, 1), old.Key, Latest)
+	c.advance(newer.Key, Version{Change: newer.Change, Stamp: 2, Commit: 2})
+	c.fill(old.Key, Version{Change: old.Change, Stamp: 1, Commit: 1}, ticket)
+	if cached, _ := c.recent(make([]Version, 0, 1), old.Key, Latest); len(cached) != 0 {
+		t.Errorf("cached %q", cached[0].Value())
+	}
+}
+
+func TestTheCacheIsBounded(t *testing.T) {
+	const limit = 4 << 20
+	c := newCache(limit)
+	for k := range 200_000 {
+		c.fill(key(k), Version{Change: make([]byte, 50), Stamp: 1, Commit: 1}, 0)
+	}
+	size := 0
+	for i := range c.stripes {
+		size += len(c.stripes[i].chunks)*chunkBytes + len(c.stripes[i].index)*indexEntryBytes
+	}
+	if size > limit*5/4 || size < limit/2 {
+		t.Errorf("the cache takes %d bytes of %d", size, limit)
+	}
+}
+
+func TestAnOverflowingQueueFallsBackToASweep(t *testing.T) {
+	s := newStore(t, 1<<20)
+	s.garbage.bytes = maxQueuedBytes + 1
+	for ts := range Timestamp(50) {
+		s.commit(write(int(ts%5), []byte("v")), ts+1)
+	}
+	s.commit(write(0, nil), 51)
+	for _, horizon := range []Timestamp{20, 51} {
+		must(t, s.Collect(horizon))
+	}
+	versions := 0
+	must(t, s.All(key(0), key(5), func([]byte, Version) bool { versions++; return true }))
+	if versions != 4 || s.HasGarbage() {
+		t.Errorf("%d versions are left", versions)
+	}
+}
