@@ -1,8 +1,6 @@
 package operator
 
 import (
-	"slices"
-
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/planner/plan"
@@ -36,8 +34,7 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 	if n.Filter != nil && n.Filter.Op == plan.CurrentOf {
 		return s.atCursor
 	}
-	residual := slices.DeleteFunc(plan.Conjuncts(n.Filter), func(e *plan.Expr) bool { return slices.Contains(n.Range.Served, e) })
-	if len(residual) > 0 {
+	if residual := n.Residual(); len(residual) > 0 {
 		s.residual = p.Test(plan.Conjunction(residual))
 	}
 	if s.visit = s.row; n.Index != nil && !n.Index.Clustered() {
@@ -45,7 +42,9 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 	}
 	ranges, read := table.NewRanges(&p.Compiler, n), s.read
 	return func() error {
-		s.seen = nil
+		if s.seen = nil; n.Impatient {
+			p.view.SkipWriters()
+		}
 		return ranges.Each(read)
 	}
 }

@@ -39,6 +39,8 @@ const (
 type Context struct {
 	Catalog *catalog.Path
 	Env     builtins.Env
+	// Lock, if set, is called for each relation before its descriptor is relied on.
+	Lock func(plan.RelationLock) error
 }
 
 type binder struct {
@@ -149,8 +151,13 @@ func NodeName(node *pg.Node) string {
 
 func (b *binder) lock(r *catalog.Relation, mode int) {
 	lock := plan.RelationLock{Relation: r, Mode: mode}
-	if r.System == nil && !slices.Contains(b.statement.Locks, lock) {
-		b.statement.Locks = append(b.statement.Locks, lock)
+	if r.System != nil || slices.Contains(b.statement.Locks, lock) {
+		return
+	}
+	if b.statement.Locks = append(b.statement.Locks, lock); b.Lock != nil {
+		if err := b.Lock(lock); err != nil {
+			raise(err)
+		}
 	}
 }
 

@@ -148,6 +148,15 @@ func Rewrite(ctx Context, old, changed *catalog.Relation, using map[int]*pg.Node
 	return b.finish(&query{node: modify, command: "ALTER TABLE"}), nil
 }
 
+// Breaking binds the search for one row that fails a check constraint.
+func Breaking(ctx Context, r *catalog.Relation, condition *catalog.Source) (_ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	scan := &plan.Scan{Table: b.newTable(r, r.Name)}
+	broken := filtered(scan, not(b.coerce(b.stored(scan.Table, condition), types.Bool)))
+	return b.finish(&query{node: &plan.Limit{Input: broken, Count: plan.Constant(types.Int8, types.NewInt(1))}}), nil
+}
+
 // Backfill binds the filling of a new index from its table's rows.
 func Backfill(ctx Context, r *catalog.Relation, index catalog.OID) (_ *plan.Statement, err error) {
 	defer catch(&err)
@@ -157,4 +166,14 @@ func Backfill(ctx Context, r *catalog.Relation, index catalog.OID) (_ *plan.Stat
 	target.Rebuilding = true
 	modify := &plan.Modify{Input: scan, Target: target, Old: scan.Table, Actions: []plan.Action{{Kind: plan.DoBackfill}}}
 	return b.finish(&query{node: modify, command: "CREATE INDEX"}), nil
+}
+
+// Into turns a bound query into the insertion of its rows into a new table with the same columns.
+func Into(ctx Context, statement *plan.Statement, r *catalog.Relation) (_ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	b.statement, b.columns = new(*statement), statement.Columns
+	action := plan.Action{Kind: plan.DoInsert, Values: b.columns.Refs(statement.Output)}
+	modify := &plan.Modify{Input: statement.Root, Target: b.target(r, r.Name), Actions: []plan.Action{action}}
+	return b.finish(&query{node: modify, command: "SELECT"}), nil
 }

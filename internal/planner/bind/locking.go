@@ -97,7 +97,7 @@ func (b *binder) lockScan(lock *plan.LockRows, scan *plan.Scan, target plan.Lock
 	} else if r.Kind == catalog.KindSequence {
 		fail(-1, pgerr.WrongObjectType, `cannot lock rows in sequence "%s"`, r.Name)
 	}
-	scan.WillLock = true
+	scan.WillLock, scan.Impatient = true, scan.Impatient || target.Wait != 0
 	b.statement.Locks = slices.DeleteFunc(b.statement.Locks, func(l plan.RelationLock) bool {
 		return l == plan.RelationLock{Relation: r, Mode: accessShare}
 	})

@@ -15,7 +15,7 @@ import (
 func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	t, filters := n.Table, o.finishConditions(r.filters)
 	own := plan.Output(n)
-	base := plan.Scan{Table: t, WillLock: n.WillLock, Filter: plan.Conjunction(filters), Needed: r.needed.Union(plan.ColsOf(filters...)).Intersect(own)}
+	base := plan.Scan{Table: t, WillLock: n.WillLock, Impatient: n.Impatient, Filter: plan.Conjunction(filters), Needed: r.needed.Union(plan.ColsOf(filters...)).Intersect(own)}
 	if t.Store == 0 {
 		return o.systemScan(&base, filters, own)
 	}
@@ -77,7 +77,7 @@ func (o *optimizer) costScan(s *plan.Scan, r request, total, rows float64) float
 			return math.Inf(1) // rows with no order asked for come in the table's own
 		}
 	}
-	estimated(s, rows, cost)
+	estimated(s, rows, cost).Ordered = ordered && len(r.order) > 0
 	switch {
 	case !ordered:
 		return cost + sortCost(rows)

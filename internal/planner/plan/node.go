@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -75,16 +77,24 @@ type Scan struct {
 	Table *Table
 	// WillLock says that a node above locks the rows that it keeps.
 	WillLock bool
+	// Impatient says that the node does not wait for locks, so neither may the scan.
+	Impatient bool
 
 	Needed    ColSet
 	Filter    *Expr // all conditions, also those that Range serves
 	Index     *Index
 	Range     Range
+	Ordered   bool // a node above relies on the order
 	Reverse   bool
 	IndexOnly bool
 	Limit     int // how many rows will probably be read, if few
 	// KeyColumn, for a system table, is the column that Range.Equal[0] gives.
 	KeyColumn string
+}
+
+// Residual returns the conditions that Range does not guarantee.
+func (s *Scan) Residual() []*Expr {
+	return slices.DeleteFunc(Conjuncts(s.Filter), func(e *Expr) bool { return slices.Contains(s.Range.Served, e) })
 }
 
 // Range is the part of an index to read: given values for the first keys,

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/txdb/txdb/internal/pgerr"
@@ -58,6 +59,19 @@ func (p *Path) Schemas() []*Schema {
 		schemas = append(schemas, object.(*Schema))
 	}
 	return schemas
+}
+
+// Relations yields the relations of all the database's schemas.
+func (p *Path) Relations() iter.Seq[*Relation] {
+	return func(yield func(*Relation) bool) {
+		for _, schema := range p.Schemas() {
+			for object := range p.Dependents(schema.OID) {
+				if r, ok := object.(*Relation); ok && !yield(r) {
+					return
+				}
+			}
+		}
+	}
 }
 
 // Lookup returns what a name stands for, or zero. An empty schema means the search path.

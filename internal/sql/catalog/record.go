@@ -121,3 +121,8 @@ func Names(object Object) map[Name]OID {
 	names[Name{h.Parent, class, h.Name}] = h.OID
 	return names
 }
+
+// DroppedStore returns the store that the record deletes, if it deletes one.
+func (r Record) DroppedStore() (store uint32, ok bool) {
+	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == storeRecord && r.Value == nil
+}

@@ -116,6 +116,21 @@ func links(object Object) (parts, references []OID) {
 	return parts, append(references, object.Head().Parent)
 }
 
+// References returns what an object, which may be nil, depends on.
+func References(object Object) []OID {
+	if object == nil {
+		return nil
+	}
+	_, references := links(object)
+	return references
+}
+
+// Exists reports whether an OID is an object's, or that of a part of one.
+func (s *Snapshot) Exists(oid OID) bool {
+	_, isPart := s.owners.Get(oid)
+	return isPart || s.Object(oid) != nil
+}
+
 // Object returns the object with the given OID, or nil.
 func (s *Snapshot) Object(oid OID) Object {
 	object, _ := s.objects.Get(oid)

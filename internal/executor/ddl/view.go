@@ -1,0 +1,58 @@
+package ddl
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+func (d runner) createView(n *pg.ViewStmt) {
+	if n.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION || len(n.Options) > 0 {
+		unsupported("a view with options or WITH CHECK OPTION")
+	}
+	var source *catalog.Source
+	var query *plan.Statement
+	check(d.Bind(func(ctx bind.Context) (err error) {
+		source, query, err = bind.DefineView(ctx, n.Query)
+		return err
+	}))
+	temporary := slices.ContainsFunc(query.Locks, func(l plan.RelationLock) bool { return l.Relation.Temporary })
+	if temporary && n.View.Relpersistence != temporaryPersistence {
+		d.notice(pgerr.SuccessfulCompletion, `view "%s" will be a temporary view`, n.View.Relname)
+	}
+	columns := resultColumns(query, n.Aliases, "CREATE VIEW specifies more column names than columns")
+	name := &pg.RangeVar{Schemaname: d.creationSchema(n.View, temporary).Name, Relname: n.View.Relname}
+	var view *catalog.Relation
+	if n.Replace {
+		if old, _ := d.find(name, txn.AccessExclusive, txn.Wait); old != nil {
+			view = d.edit(d.relation(name, catalog.KindView, txn.AccessExclusive).OID)
+			d.requireExtends(view.Columns, columns)
+		}
+	}
+	if view == nil {
+		view = d.newRelation(n.View, catalog.KindView, temporary, false)
+	}
+	view.Query, view.Columns = source, append(view.Columns, columns[len(view.Columns):]...)
+	d.put(view)
+}
+
+func (d runner) requireExtends(old, columns []catalog.Column) {
+	if len(columns) < len(old) {
+		fail(pgerr.InvalidTableDefinition, "cannot drop columns from view")
+	}
+	for i, was := range old {
+		if c := columns[i]; c.Name != was.Name {
+			check(pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, c.Name).
+				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead."))
+		} else if c.Type != was.Type || c.Typmod != was.Typmod {
+			fail(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,
+				was.Name, d.Catalog().Type(was.Type).Format(was.Typmod), d.Catalog().Type(c.Type).Format(c.Typmod))
+		}
+	}
+}

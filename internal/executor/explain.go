@@ -1,0 +1,63 @@
+package executor
+
+import (
+	"strings"
+	"time"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/internal/executor/explain"
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+func (c *Conn) prepareExplain(n *pg.ExplainStmt, params []*types.Type) (*Statement, error) {
+	options, err := explain.ParseOptions(n.Options)
+	if err != nil {
+		return nil, err
+	}
+	inner, err := c.Prepare(n.Query, params)
+	if err != nil {
+		return nil, err
+	} else if inner.utility != nil {
+		return nil, pgerr.Unsupported("EXPLAIN of this statement")
+	}
+	column := Column{Name: "QUERY PLAN", Type: types.Text, Typmod: -1}
+	if inner.measure = options.Analyze; options.JSON {
+		column.Type = types.JSON
+	}
+	s := &Statement{conn: c, Params: inner.Params, Columns: []Column{column}, ReturnsRows: true}
+	s.utility = func(values []types.Value, emit func([]types.Value) error) (Tag, error) {
+		text, err := c.explain(inner, values, options)
+		lines := []string{text}
+		if !options.JSON {
+			lines = strings.Split(text, "\n")
+		}
+		for i := 0; i < len(lines) && err == nil; i++ {
+			err = emit([]types.Value{types.NewString(lines[i])})
+		}
+		return Tag{Command: "EXPLAIN"}, err
+	}
+	return s, nil
+}
+
+func (c *Conn) explain(s *Statement, params []types.Value, options explain.Options) (string, error) {
+	started := time.Now()
+	if err := s.rebind(); err != nil {
+		return "", err
+	}
+	report := explain.Report{Options: options, Context: c.Context(), DB: c.engine.db, Plan: s.planned, Params: params, Planning: time.Since(started)}
+	if options.Analyze {
+		started = time.Now()
+		run, err := c.start(s, params, false)
+		if err != nil {
+			return "", err
+		}
+		defer run.Close()
+		if _, err := run.Rows(func([]types.Value) error { return nil }); err != nil {
+			return "", err
+		}
+		report.Plan, report.Measures, report.Execution = run.planned, run.program.Measures, time.Since(started)
+	}
+	return report.Render()
+}

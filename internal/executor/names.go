@@ -1,0 +1,83 @@
+package executor
+
+import (
+	"strings"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+// names converts between OIDs and names for regclass and its relatives.
+type names struct{ *Conn }
+
+// Names returns the connection's resolver of reg* values.
+func (c *Conn) Names() types.Names { return names{c} }
+
+func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
+	cat := n.Catalog()
+	switch t {
+	case types.Regclass:
+		if r := cat.Relation(oid); r != nil {
+			return cat.RelationName(r), true
+		}
+		if r := cat.TableOf(oid); r != nil && r.Index(oid) != nil {
+			return cat.Display(catalog.RelationNames, r.Parent, r.Index(oid).Name), true
+		}
+	case types.Regtype:
+		if named := cat.Type(oid); named != nil {
+			return cat.TypeName(named, -1), true
+		}
+	case types.Regnamespace:
+		if schema := cat.Schema(oid); schema != nil {
+			return types.QuoteIdent(schema.Name), true
+		}
+	}
+	return "", false
+}
+
+func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
+	if t == types.Regtype {
+		named, _, err := n.ParseType(text)
+		if err != nil {
+			return 0, err
+		}
+		return named.OID, nil
+	}
+	parts, err := bind.SplitName(text)
+	if err != nil {
+		return 0, err
+	}
+	cat := n.Catalog()
+	schema, name, err := bind.Qualify(cat, parts)
+	var oid catalog.OID
+	switch {
+	case err != nil:
+	case t == types.Regclass:
+		if oid = cat.Lookup(catalog.RelationNames, schema, name); oid == 0 {
+			err = catalog.UndefinedRelation(schema, name)
+		}
+	case t == types.Regnamespace:
+		if oid = cat.FindSchema(strings.Join(parts, ".")); oid == 0 {
+			err = catalog.UndefinedSchema(name)
+		}
+	default:
+		err = pgerr.Unsupported("input of type %s by name", t)
+	}
+	return oid, err
+}
+
+// ParseType resolves a type's name given as a string.
+func (c *Conn) ParseType(text string) (*types.Type, int32, error) {
+	node, err := parser.ParseExpr("NULL::" + text)
+	if cast := node.GetTypeCast(); err != nil || !cast.GetArg().GetAConst().GetIsnull() {
+		return nil, 0, pgerr.New(pgerr.SyntaxError, `invalid type name "%s"`, text)
+	}
+	t, typmod, err := bind.Type(c.Context(), node.GetTypeCast().TypeName)
+	if err != nil {
+		return nil, 0, withoutPosition(err)
+	}
+	return t, typmod, nil
+}
