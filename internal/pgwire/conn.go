@@ -1,0 +1,164 @@
+package pgwire
+
+import (
+	"errors"
+	"net"
+	"os"
+	"runtime/debug"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/session"
+)
+
+// closingGrace is how long a connection that must close waits for its client to read.
+const closingGrace = time.Second
+
+// conn is one connection. It is its session's Wire.
+type conn struct {
+	server  *Server
+	socket  *net.TCPConn
+	session *session.Session
+	in      input
+
+	out      []byte
+	outStart int   // of the message being written
+	outErr   error // once set, nothing more is sent
+
+	copyIn   *copyReader // of the running COPY FROM
+	skipping bool        // an error was reported; requests are ignored until Sync
+
+	// Buffers for the parts of a request.
+	binding session.Binding
+	oids    []uint32
+}
+
+func newConn(server *Server, socket *net.TCPConn) *conn {
+	return &conn{server: server, socket: socket, in: input{source: socket}}
+}
+
+func fatal(code pgerr.Code, format string, args ...any) *pgerr.Error {
+	e := pgerr.New(code, format, args...)
+	e.Severity = "FATAL"
+	return e
+}
+
+var errClientLost = fatal(pgerr.ConnectionFailure, "connection to client lost")
+
+func (c *conn) run() {
+	defer c.server.forget(c)
+	defer func() { _ = c.socket.Close() }()
+	defer c.survivePanic()
+	if !c.server.track(c) {
+		return
+	}
+	if err := c.startUp(); err != nil {
+		e := pgerr.From(err)
+		e.Severity = "FATAL"
+		c.Report(e, 0)
+	} else if c.session != nil {
+		c.serve()
+	}
+	_ = c.flush()
+}
+
+// survivePanic keeps a bug that one query meets from ending other connections.
+func (c *conn) survivePanic() {
+	if cause := recover(); cause != nil {
+		c.server.log.Error("panic while serving a connection", "cause", cause, "stack", string(debug.Stack()))
+		c.out = c.out[:c.outStart]
+		c.Report(fatal(pgerr.InternalError, "internal error: %v", cause), 0)
+		_ = c.flush()
+	}
+}
+
+func (c *conn) serve() {
+	defer c.session.Close()
+	defer c.survivePanic() // first, so that a second panic in Close cannot hide it
+	if !c.server.track(c) {
+		return
+	}
+	for c.ready(); c.outErr == nil; {
+		kind, body, err := c.receive(c.poll)
+		switch {
+		case err != nil:
+			c.session.Fail(err)
+			return
+		case kind == 'X':
+			return
+		case c.skipping && kind != 'S':
+			continue
+		}
+		if err := c.handle(kind, body); err != nil {
+			if !c.session.Fail(err) {
+				return
+			}
+			c.copyIn, c.skipping = nil, true
+			_ = c.flush()
+		}
+		if kind == 'Q' || kind == 'S' || kind == 'F' {
+			c.skipping = false
+			c.ready()
+		} else if len(c.out) >= flushBytes {
+			_ = c.flush()
+		}
+	}
+}
+
+func (c *conn) ready() {
+	status := c.session.Ready()
+	c.out = append(c.out, 'Z', 0, 0, 0, 5, status)
+	_ = c.flush() // a failure stays in outErr
+}
+
+func (c *conn) poll() error {
+	if err := c.session.Poll(); err != nil {
+		return err
+	}
+	return c.flush()
+}
+
+// receive returns the next message, whose body is valid until the next call.
+// It calls woken after each Wake, and gives up if that returns an error.
+func (c *conn) receive(woken func() error) (kind byte, body []byte, err error) {
+	for {
+		kind, body, err = c.in.message()
+		switch {
+		case err == nil:
+			return kind, body, nil
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			// Rearm first: a Wake that comes during woken must not be lost.
+			_ = c.socket.SetReadDeadline(time.Time{})
+			if err := woken(); err != nil {
+				return 0, nil, err
+			}
+		case pgerr.Is(err, pgerr.ProtocolViolation):
+			return 0, nil, err
+		default:
+			return 0, nil, errClientLost
+		}
+	}
+}
+
+// Wake fails the current or next read with a timeout. Setting a deadline fails
+// only on a closed socket, which needs no waking.
+func (c *conn) Wake(closing bool) {
+	_ = c.socket.SetReadDeadline(time.Unix(1, 0))
+	if closing {
+		_ = c.socket.SetWriteDeadline(time.Now().Add(closingGrace))
+	}
+}
+
+// Disconnected asks the kernel, since unread requests may stand before the end of the stream.
+func (c *conn) Disconnected() (gone bool) {
+	raw, err := c.socket.SyscallConn()
+	if err == nil {
+		err = raw.Control(func(fd uintptr) {
+			ready, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: pollHangUp}}, 0)
+			gone = ready > 0
+		})
+	}
+	return gone || err != nil
+}

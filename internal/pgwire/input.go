@@ -1,0 +1,127 @@
+package pgwire
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/parser"
+)
+
+const (
+	maxMessageBytes = parser.MaxQueryBytes
+	// maxSmallBytes bounds the start-up packet and messages that hold only names.
+	maxSmallBytes = 10_000
+	inputBytes    = 16 << 10
+	// keptBytes is the largest buffer that a connection keeps between messages.
+	keptBytes = 256 << 10
+)
+
+// input frames messages. A read that fails loses nothing, so it can be retried.
+type input struct {
+	source     io.Reader
+	buf        []byte
+	start, end int // the bytes not yet consumed
+}
+
+// peek returns the next n bytes. The buffer grows as they arrive, never on the
+// word of a length field alone.
+func (in *input) peek(n int) ([]byte, error) {
+	if in.start == in.end {
+		if in.start, in.end = 0, 0; len(in.buf) > keptBytes {
+			in.buf = nil
+		}
+	}
+	for in.end-in.start < n {
+		if in.end == len(in.buf) {
+			pending := in.buf[in.start:in.end]
+			if in.start == 0 {
+				in.buf = make([]byte, max(inputBytes, min(n, 2*len(in.buf))))
+			}
+			in.start, in.end = 0, copy(in.buf, pending)
+		}
+		read, err := in.source.Read(in.buf[in.end:])
+		if in.end += read; err != nil {
+			return nil, err
+		}
+	}
+	return in.buf[in.start : in.start+n], nil
+}
+
+// frame consumes a message whose length field starts at the given offset.
+func (in *input) frame(offset, limit int) ([]byte, error) {
+	header, err := in.peek(offset + 4)
+	if err != nil {
+		return nil, err
+	}
+	length := int(int32(binary.BigEndian.Uint32(header[offset:])))
+	if length < 4 || length > limit {
+		return nil, fatal(pgerr.ProtocolViolation, "invalid message length").
+			WithDetail("The message claims %d bytes, and the limit for its type is %d.", length, limit)
+	}
+	whole, err := in.peek(offset + length)
+	if err != nil {
+		return nil, err
+	}
+	in.start += len(whole)
+	return whole[offset+4:], nil
+}
+
+func (in *input) message() (kind byte, body []byte, err error) {
+	first, err := in.peek(1)
+	if err != nil {
+		return 0, nil, err
+	}
+	switch kind = first[0]; kind {
+	case 'Q', 'P', 'B', 'd', 'F':
+		body, err = in.frame(1, maxMessageBytes)
+	case 'E', 'D', 'C', 'S', 'H', 'X', 'c', 'f':
+		body, err = in.frame(1, maxSmallBytes)
+	default:
+		err = fatal(pgerr.ProtocolViolation, "invalid frontend message type %d", kind)
+	}
+	return kind, body, err
+}
+
+// fields reads the fields of a message. Past its end it gives zeros, and
+// finish reports that.
+type fields struct {
+	rest  []byte
+	short bool
+}
+
+var zeros [4]byte
+
+func (f *fields) bytes(n int) []byte {
+	if n < 0 || n > len(f.rest) {
+		f.rest, f.short = nil, true
+		return zeros[:]
+	}
+	taken := f.rest[:n:n]
+	f.rest = f.rest[n:]
+	return taken
+}
+
+func (f *fields) uint16() uint16 { return binary.BigEndian.Uint16(f.bytes(2)) }
+func (f *fields) int32() int32   { return int32(binary.BigEndian.Uint32(f.bytes(4))) }
+
+func (f *fields) string() []byte {
+	text := f.bytes(bytes.IndexByte(f.rest, 0))
+	f.bytes(1)
+	return text
+}
+
+func (f *fields) formats(codes []int16) []int16 {
+	for range f.uint16() {
+		codes = append(codes, int16(f.uint16()))
+	}
+	return codes
+}
+
+func (f *fields) finish() error {
+	if f.short || len(f.rest) > 0 {
+		return pgerr.New(pgerr.ProtocolViolation, "invalid message format")
+	}
+	return nil
+}

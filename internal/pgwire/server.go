@@ -1,0 +1,107 @@
+// Package pgwire serves PostgreSQL's wire protocol. It is internal to txdb.
+//
+// One goroutine does all of a connection's work: it reads the requests, runs
+// them, and writes the replies to a round of them at once. The messages of that
+// round are decoded and encoded in place, since pgproto3 allocates for each;
+// pgproto3 encodes the rest.
+package pgwire
+
+import (
+	"errors"
+	"log/slog"
+	"net"
+	"sync"
+	"time"
+
+	"github.com/txdb/txdb/internal/session"
+)
+
+const (
+	// disconnectInterval is how often waiting sessions are checked for a lost client.
+	disconnectInterval = 100 * time.Millisecond
+	acceptRetryDelay   = 50 * time.Millisecond
+)
+
+// Server serves the connections of one listener.
+type Server struct {
+	listener *net.TCPListener
+	sessions *session.Manager
+	log      *slog.Logger
+	stop     chan struct{}
+	workers  sync.WaitGroup
+
+	mu    sync.Mutex
+	conns map[*conn]*session.Session // nil during start-up
+}
+
+// Serve starts serving in the background.
+func Serve(listener *net.TCPListener, sessions *session.Manager, log *slog.Logger) *Server {
+	s := &Server{listener: listener, sessions: sessions, log: log, stop: make(chan struct{}), conns: map[*conn]*session.Session{}}
+	s.workers.Go(s.accept)
+	s.workers.Go(s.watchClients)
+	return s
+}
+
+// Close stops listening, terminates every connection, and waits for them.
+func (s *Server) Close() error {
+	close(s.stop)
+	err := s.listener.Close()
+	s.mu.Lock()
+	for c, session := range s.conns {
+		if session != nil {
+			session.Terminate()
+		} else {
+			_ = c.socket.Close()
+		}
+	}
+	s.mu.Unlock()
+	s.workers.Wait()
+	return err
+}
+
+func (s *Server) accept() {
+	for {
+		socket, err := s.listener.AcceptTCP()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil: // out of file descriptors, most likely
+			s.log.Error("cannot accept a connection", "error", err)
+			time.Sleep(acceptRetryDelay)
+		default:
+			s.workers.Go(newConn(s, socket).run)
+		}
+	}
+}
+
+func (s *Server) watchClients() {
+	ticker := time.NewTicker(disconnectInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-s.stop:
+			return
+		case <-ticker.C:
+			s.sessions.DropDisconnected()
+		}
+	}
+}
+
+// track records c for Close. It reports false if it is too late for that.
+func (s *Server) track(c *conn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	select {
+	case <-s.stop:
+		return false
+	default:
+		s.conns[c] = c.session
+		return true
+	}
+}
+
+func (s *Server) forget(c *conn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.conns, c)
+}

@@ -1,0 +1,141 @@
+package pgwire
+
+import (
+	"cmp"
+	"net"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/session"
+	"github.com/txdb/txdb/internal/sql/parser"
+)
+
+const (
+	cancelRequest = 1234<<16 | 5678
+	sslRequest    = 1234<<16 | 5679
+	gssRequest    = 1234<<16 | 5680
+
+	newestMinorVersion = 2
+	startupTimeout     = time.Minute
+)
+
+// startUp reads the client's first packets. It leaves c.session nil if they
+// asked for no session.
+func (c *conn) startUp() error {
+	if err := c.socket.SetDeadline(time.Now().Add(startupTimeout)); err != nil {
+		return err
+	}
+	for {
+		body, err := c.in.frame(0, maxSmallBytes)
+		if pgerr.Is(err, pgerr.ProtocolViolation) {
+			return pgerr.New(pgerr.ProtocolViolation, "invalid length of startup packet")
+		} else if err != nil {
+			return nil // the client has gone, as a port probe does
+		}
+		f := fields{rest: body}
+		switch code := uint32(f.int32()); {
+		case code == sslRequest || code == gssRequest:
+			c.out = append(c.out, 'N')
+			if err := c.flush(); err != nil {
+				return err
+			}
+		case code == cancelRequest:
+			pid := f.int32()
+			c.server.sessions.Cancel(pid, f.rest)
+			return nil
+		case code>>16 != 3:
+			return pgerr.New(pgerr.FeatureNotSupported, "unsupported frontend protocol %d.%d: server supports 3.0 to 3.%d", code>>16, uint16(code), newestMinorVersion)
+		default:
+			return c.logIn(uint16(code), &f)
+		}
+	}
+}
+
+func (c *conn) logIn(minorVersion uint16, f *fields) error {
+	login, unknownOptions, err := readLogin(f)
+	if err != nil {
+		return err
+	}
+	if minorVersion > newestMinorVersion || unknownOptions != nil {
+		c.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: 3<<16 | uint32(min(minorVersion, newestMinorVersion)), UnrecognizedOptions: unknownOptions})
+	}
+	login.Address = c.socket.RemoteAddr().(*net.TCPAddr).AddrPort()
+	if !login.Address.Addr().IsLoopback() {
+		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "connections are accepted only from loopback addresses")
+	}
+	if err := c.socket.SetDeadline(time.Time{}); err != nil {
+		return err
+	}
+	c.send(&pgproto3.AuthenticationOk{})
+	if c.session, err = c.server.sessions.Connect(c, login); err != nil {
+		return err
+	}
+	pid, secret := c.session.Key()
+	if minorVersion < 2 {
+		secret = secret[:4]
+	}
+	c.send(&pgproto3.BackendKeyData{ProcessID: uint32(pid), SecretKey: secret})
+	return nil
+}
+
+func readLogin(f *fields) (login session.Login, unknownOptions []string, err error) {
+	for {
+		name := string(f.string())
+		if name == "" || f.short {
+			break
+		}
+		value := string(f.string())
+		switch err = parser.CheckText(name + value); {
+		case name == "user":
+			login.User = value
+		case name == "database":
+			login.Database = value
+		case name == "options" && err == nil:
+			var settings [][2]string
+			settings, err = parseOptions(value)
+			login.Settings = append(settings, login.Settings...)
+		case name == "replication":
+			if !strings.Contains(" false off no 0 ", " "+value+" ") {
+				err = pgerr.Unsupported("replication")
+			}
+		case strings.HasPrefix(name, "_pq_."):
+			unknownOptions = append(unknownOptions, name)
+		default:
+			login.Settings = append(login.Settings, [2]string{name, value})
+		}
+		if err != nil && !f.short {
+			return login, nil, err
+		}
+	}
+	if f.finish() != nil {
+		return login, nil, pgerr.New(pgerr.ProtocolViolation, "invalid startup packet layout: expected terminator as last byte")
+	}
+	if login.User == "" {
+		return login, nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, "no PostgreSQL user name specified in startup packet")
+	}
+	login.Database = cmp.Or(login.Database, login.User)
+	return login, unknownOptions, nil
+}
+
+var (
+	// An option is "-c name=value" or "--name=value". A backslash escapes a space.
+	optionPattern = regexp.MustCompile(`^(?:-c\s*|--)([^\s=]+)=((?:\\.|\S)*)\s*`)
+	escapePattern = regexp.MustCompile(`\\(.)`)
+)
+
+func parseOptions(options string) (settings [][2]string, err error) {
+	for options = strings.TrimSpace(options); options != ""; {
+		parts := optionPattern.FindStringSubmatch(options)
+		if parts == nil {
+			return nil, pgerr.New(pgerr.SyntaxError, "invalid command-line argument for server process: %s", options).
+				WithHint(`Write each option as "-c name=value", with a backslash before any space in the value.`)
+		}
+		settings = append(settings, [2]string{strings.ReplaceAll(parts[1], "-", "_"), escapePattern.ReplaceAllString(parts[2], "$1")})
+		options = options[len(parts[0]):]
+	}
+	return settings, nil
+}

@@ -1,0 +1,76 @@
+package session
+
+import (
+	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/sql/parser"
+)
+
+// Query runs a query of the simple protocol. Its statements commit or fail
+// together, unless they say otherwise.
+func (s *Session) Query(sql string) error {
+	s.activity.beginStatement(sql, s.values)
+	s.source = sql
+	s.unnamed.close()
+	delete(s.statements, "")
+	if stmt, run, err := s.startCached(sql); err != nil {
+		return err
+	} else if stmt != nil {
+		return s.finishSimple(stmt, run, true)
+	}
+	parsed, err := parser.Parse(sql)
+	if err != nil {
+		return err
+	}
+	if len(parsed) == 0 {
+		s.wire.EmptyQuery()
+		return s.Sync()
+	}
+	for i, raw := range parsed {
+		if i > 0 {
+			s.activity.nextStatement(s.values)
+			s.source = sql
+		}
+		if len(parsed) > 1 && s.tx.block == noBlock {
+			s.tx.block = implicitBlock
+		}
+		stmt, err := s.prepare(sql, raw.Stmt, nil)
+		if err != nil {
+			return err
+		}
+		if len(stmt.params) > 0 {
+			return errNoParameter(stmt)
+		}
+		var run *executor.Run
+		if !stmt.own {
+			if run, err = s.start(stmt, nil); err != nil {
+				return err
+			}
+		}
+		if err := s.finishSimple(stmt, run, i == len(parsed)-1); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// finishSimple sends a statement's result. The last statement of a query is
+// reported complete only once its commit has succeeded.
+func (s *Session) finishSimple(stmt *statement, run *executor.Run, last bool) (err error) {
+	if s.sending = s.layout(stmt); s.sending.ReturnsRows {
+		s.wire.RowDescription(s.sending)
+	}
+	var tag executor.Tag
+	if stmt.own {
+		tag, err = s.runOwn(stmt, nil, s.sendRow)
+	} else {
+		tag, err = s.rows(run, s.sendRow)
+		run.Close()
+	}
+	if err == nil && last {
+		err = s.Sync()
+	}
+	if err == nil {
+		s.wire.CommandComplete(tag)
+	}
+	return err
+}
