@@ -15,7 +15,7 @@ import (
 type Snapshot struct {
 	objects    *btree.Map[OID, Object]
 	names      *btree.Map[string, OID]
-	owners     *btree.Map[uint32, OID]      // index, array type or store → its object
+	owners     *btree.Map[uint32, OID]      // index, constraint, array type or store → its object
 	dependents *btree.Map[uint64, struct{}] // referenced OID<<32 | dependent OID
 	births     *btree.Map[uint32, uint64]
 }
@@ -112,6 +112,9 @@ func links(object Object) (parts, references []OID) {
 		for _, ix := range o.Indexes {
 			parts = append(parts, ix.OID)
 		}
+		for _, c := range o.Constraints() {
+			parts = append(parts, c.OID)
+		}
 	}
 	return parts, append(references, object.Head().Parent)
 }
@@ -147,6 +150,12 @@ func (s *Snapshot) Relation(oid OID) *Relation {
 func (s *Snapshot) Schema(oid OID) *Schema {
 	schema, _ := s.Object(oid).(*Schema)
 	return schema
+}
+
+// Owner returns the object that an index, constraint, store or array type is part of, or nil.
+func (s *Snapshot) Owner(part uint32) Object {
+	owner, _ := s.owners.Get(part)
+	return s.Object(owner)
 }
 
 // TableOf returns the table that owns an index or a store, or nil.

@@ -1,0 +1,85 @@
+package syscat
+
+// These catalogs describe kinds of object that cannot be created in txdb. They
+// are empty, and exist because clients join them.
+func init() {
+	register([]table{
+		{name: "pg_aggregate", oid: 2600, columns: `aggfnoid:regproc aggkind:char aggnumdirectargs:int2 aggtransfn:regproc
+			aggfinalfn:regproc aggcombinefn:regproc aggserialfn:regproc aggdeserialfn:regproc aggmtransfn:regproc
+			aggminvtransfn:regproc aggmfinalfn:regproc aggfinalextra:bool aggmfinalextra:bool aggfinalmodify:char aggmfinalmodify:char
+			aggsortop:oid aggtranstype:oid aggtransspace:int4 aggmtranstype:oid aggmtransspace:int4 agginitval:text
+			aggminitval:text`},
+		{name: "pg_amop", oid: 2602, columns: `oid:oid amopfamily:oid amoplefttype:oid amoprighttype:oid amopstrategy:int2
+			amoppurpose:char amopopr:oid amopmethod:oid amopsortfamily:oid`},
+		{name: "pg_amproc", oid: 2603, columns: `oid:oid amprocfamily:oid amproclefttype:oid amprocrighttype:oid amprocnum:int2
+			amproc:regproc`},
+		{name: "pg_auth_members", oid: 1261, columns: `oid:oid roleid:oid member:oid grantor:oid admin_option:bool
+			inherit_option:bool set_option:bool`},
+		{name: "pg_available_extensions", view: true, columns: `name:name default_version:text installed_version:text
+			comment:text`},
+		{name: "pg_cast", oid: 2605, columns: `oid:oid castsource:oid casttarget:oid castfunc:oid castcontext:char
+			castmethod:char`},
+		{name: "pg_conversion", oid: 2607, columns: `oid:oid conname:name connamespace:oid conowner:oid conforencoding:int4
+			contoencoding:int4 conproc:regproc condefault:bool`},
+		{name: "pg_db_role_setting", oid: 2964, columns: `setdatabase:oid setrole:oid setconfig:_text`},
+		{name: "pg_default_acl", oid: 826, columns: `oid:oid defaclrole:oid defaclnamespace:oid defaclobjtype:char
+			defaclacl:_aclitem`},
+		{name: "pg_event_trigger", oid: 3466, columns: `oid:oid evtname:name evtevent:name evtowner:oid evtfoid:oid evtenabled:char
+			evttags:_text`},
+		{name: "pg_extension", oid: 3079, columns: `oid:oid extname:name extowner:oid extnamespace:oid extrelocatable:bool
+			extversion:text extconfig:_oid extcondition:_text`},
+		{name: "pg_foreign_data_wrapper", oid: 2328, columns: `oid:oid fdwname:name fdwowner:oid fdwhandler:oid fdwvalidator:oid
+			fdwacl:_aclitem fdwoptions:_text`},
+		{name: "pg_foreign_server", oid: 1417, columns: `oid:oid srvname:name srvowner:oid srvfdw:oid srvtype:text srvversion:text
+			srvacl:_aclitem srvoptions:_text`},
+		{name: "pg_foreign_table", oid: 3118, columns: `ftrelid:oid ftserver:oid ftoptions:_text`},
+		{name: "pg_inherits", oid: 2611, columns: `inhrelid:oid inhparent:oid inhseqno:int4 inhdetachpending:bool`},
+		{name: "pg_init_privs", oid: 3394, columns: `objoid:oid classoid:oid objsubid:int4 privtype:char initprivs:_aclitem`},
+		{name: "pg_largeobject", oid: 2613, columns: `loid:oid pageno:int4 data:bytea`},
+		{name: "pg_largeobject_metadata", oid: 2995, columns: `oid:oid lomowner:oid lomacl:_aclitem`},
+		{name: "pg_matviews", view: true, columns: `schemaname:name matviewname:name matviewowner:name tablespace:name
+			hasindexes:bool ispopulated:bool definition:text`},
+		{name: "pg_operator", oid: 2617, columns: `oid:oid oprname:name oprnamespace:oid oprowner:oid oprkind:char oprcanmerge:bool
+			oprcanhash:bool oprleft:oid oprright:oid oprresult:oid oprcom:oid oprnegate:oid oprcode:regproc oprrest:regproc
+			oprjoin:regproc`},
+		{name: "pg_opfamily", oid: 2753, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`},
+		{name: "pg_parameter_acl", oid: 6243, columns: `oid:oid parname:text paracl:_aclitem`},
+		{name: "pg_partitioned_table", oid: 3350, columns: `partrelid:oid partstrat:char partnatts:int2 partdefid:oid
+			partattrs:int2vector partclass:oidvector partcollation:oidvector partexprs:pg_node_tree`},
+		{name: "pg_policies", view: true, columns: `schemaname:name tablename:name policyname:name permissive:text roles:_name
+			cmd:text qual:text with_check:text`},
+		{name: "pg_policy", oid: 3256, columns: `oid:oid polname:name polrelid:oid polcmd:char polpermissive:bool polroles:_oid
+			polqual:pg_node_tree polwithcheck:pg_node_tree`},
+		{name: "pg_publication", oid: 6104, columns: `oid:oid pubname:name pubowner:oid puballtables:bool pubinsert:bool
+			pubupdate:bool pubdelete:bool pubtruncate:bool pubviaroot:bool`},
+		{name: "pg_publication_namespace", oid: 6237, columns: `oid:oid pnpubid:oid pnnspid:oid`},
+		{name: "pg_publication_rel", oid: 6106, columns: `oid:oid prpubid:oid prrelid:oid prqual:pg_node_tree prattrs:int2vector`},
+		{name: "pg_range", oid: 3541, columns: `rngtypid:oid rngsubtype:oid rngmultitypid:oid rngcollation:oid rngsubopc:oid
+			rngcanonical:regproc rngsubdiff:regproc`},
+		{name: "pg_seclabel", oid: 3596, columns: `objoid:oid classoid:oid objsubid:int4 provider:text label:text`},
+		{name: "pg_seclabels", view: true, columns: `objoid:oid classoid:oid objsubid:int4 objtype:text objnamespace:oid
+			objname:text provider:text label:text`},
+		{name: "pg_shdepend", oid: 1214, columns: `dbid:oid classid:oid objid:oid objsubid:int4 refclassid:oid refobjid:oid
+			deptype:char`},
+		{name: "pg_shseclabel", oid: 3592, columns: `objoid:oid classoid:oid provider:text label:text`},
+		{name: "pg_statistic_ext", oid: 3381, columns: `oid:oid stxrelid:oid stxname:name stxnamespace:oid stxowner:oid
+			stxkeys:int2vector stxstattarget:int2 stxkind:_char stxexprs:pg_node_tree`},
+		{name: "pg_subscription", oid: 6100, columns: `oid:oid subdbid:oid subskiplsn:text subname:name subowner:oid
+			subenabled:bool subbinary:bool substream:char subtwophasestate:char subdisableonerr:bool subpasswordrequired:bool
+			subrunasowner:bool subfailover:bool subconninfo:text subslotname:name subsynccommit:text subpublications:_text
+			suborigin:text`},
+		{name: "pg_subscription_rel", oid: 6102, columns: `srsubid:oid srrelid:oid srsubstate:char srsublsn:text`},
+		{name: "pg_transform", oid: 3576, columns: `oid:oid trftype:oid trflang:oid trffromsql:regproc trftosql:regproc`},
+		{name: "pg_trigger", oid: 2620, columns: `oid:oid tgrelid:oid tgparentid:oid tgname:name tgfoid:oid tgtype:int2
+			tgenabled:char tgisinternal:bool tgconstrrelid:oid tgconstrindid:oid tgconstraint:oid tgdeferrable:bool
+			tginitdeferred:bool tgnargs:int2 tgattr:int2vector tgargs:bytea tgqual:pg_node_tree tgoldtable:name tgnewtable:name`},
+		{name: "pg_ts_config", oid: 3602, columns: `oid:oid cfgname:name cfgnamespace:oid cfgowner:oid cfgparser:oid`},
+		{name: "pg_ts_dict", oid: 3600, columns: `oid:oid dictname:name dictnamespace:oid dictowner:oid dicttemplate:oid
+			dictinitoption:text`},
+		{name: "pg_ts_parser", oid: 3601, columns: `oid:oid prsname:name prsnamespace:oid prsstart:regproc prstoken:regproc
+			prsend:regproc prsheadline:regproc prslextype:regproc`},
+		{name: "pg_ts_template", oid: 3764, columns: `oid:oid tmplname:name tmplnamespace:oid tmplinit:regproc
+			tmpllexize:regproc`},
+		{name: "pg_user_mapping", oid: 1418, columns: `oid:oid umuser:oid umserver:oid umoptions:_text`},
+	}...)
+}

@@ -1,0 +1,186 @@
+package syscat
+
+import (
+	"strconv"
+
+	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+func init() {
+	register(table{
+		name: "pg_class", oid: pgClass, keyed: "oid relname", rows: eachRelation(addClasses),
+		columns: `oid:oid relname:name relnamespace:oid reltype:oid reloftype:oid relowner:oid=10 relam:oid relfilenode:oid
+			reltablespace:oid relpages:int4 reltuples:float4=-1 relallvisible:int4 reltoastrelid:oid relhasindex:bool
+			relisshared:bool relpersistence:char relkind:char relnatts:int2 relchecks:int2 relhasrules:bool relhastriggers:bool
+			relhassubclass:bool relrowsecurity:bool relforcerowsecurity:bool relispopulated:bool=t relreplident:char=n
+			relispartition:bool relrewrite:oid relfrozenxid:xid relminmxid:xid relacl:_aclitem reloptions:_text
+			relpartbound:pg_node_tree`,
+	}, table{
+		name: "pg_attribute", oid: 1249, keyed: "attrelid", rows: eachRelation(addAttributes),
+		columns: `attrelid:oid attname:name atttypid:oid attlen:int2 attnum:int2 attcacheoff:int4=-1 atttypmod:int4 attndims:int2
+			attbyval:bool attalign:char attstorage:char attcompression:char attnotnull:bool atthasdef:bool atthasmissing:bool
+			attidentity:char attgenerated:char attisdropped:bool attislocal:bool=t attinhcount:int2 attcollation:oid
+			attstattarget:int2=null attacl:_aclitem attoptions:_text attfdwoptions:_text attmissingval:_text`,
+	}, table{
+		name: "pg_attrdef", oid: pgAttrdef, keyed: "adrelid", rows: eachRelation(addDefaults),
+		columns: `oid:oid adrelid:oid adnum:int2 adbin:pg_node_tree`,
+	}, table{
+		name: "pg_index", oid: 2610, keyed: "indexrelid indrelid", rows: eachRelation(addIndexes),
+		columns: `indexrelid:oid indrelid:oid indnatts:int2 indnkeyatts:int2 indisunique:bool indnullsnotdistinct:bool
+			indisprimary:bool indisexclusion:bool indimmediate:bool indisclustered:bool indisvalid:bool=t indcheckxmin:bool
+			indisready:bool=t indislive:bool=t indisreplident:bool indkey:int2vector indcollation:oidvector indclass:oidvector
+			indoption:int2vector indexprs:pg_node_tree indpred:pg_node_tree`,
+	}, table{
+		name: "pg_sequence", oid: 2224, keyed: "seqrelid", rows: eachRelation(addSequence),
+		columns: `seqrelid:oid seqtypid:oid seqstart:int8 seqincrement:int8 seqmax:int8 seqmin:int8 seqcache:int8 seqcycle:bool`,
+	}, table{
+		name: "pg_rewrite", oid: pgRewrite, keyed: "oid ev_class", rows: eachRelation(addRule),
+		columns: `oid:oid rulename:name=_RETURN ev_class:oid ev_type:char=1 ev_enabled:char=O is_instead:bool=t
+			ev_qual:pg_node_tree=<> ev_action:pg_node_tree`,
+	})
+}
+
+func addClasses(s *scan, r *catalog.Relation) {
+	persistence := choose(r.Temporary, "t", choose(r.Unlogged, "u", "p"))
+	class := row{
+		"oid": r.OID, "relname": r.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": string(r.Kind),
+		"relnatts": len(r.Columns), "relhasrules": r.Kind == catalog.KindView, "reloptions": r.Options,
+	}
+	if r.Kind == catalog.KindTable {
+		class.with(row{
+			"relam": heapMethod, "relfilenode": r.Store, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks), "relreplident": "d",
+			// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
+			"relhastriggers": len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
+		})
+	}
+	s.add(class)
+	for _, ix := range r.Indexes {
+		s.add(row{
+			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i",
+			"relnatts": len(ix.Keys) + len(ix.Include), "relam": btreeMethod, "relfilenode": choose(ix.Clustered(), r.Store, ix.Store),
+		})
+	}
+}
+
+func addAttributes(s *scan, r *catalog.Relation) {
+	addColumns(s, r.OID, r.Columns)
+	for i := range r.Indexes {
+		if ix := &r.Indexes[i]; s.Key == "" || oidOf(s.Value) == ix.OID {
+			addColumns(s, ix.OID, s.indexColumns(r, ix))
+		}
+	}
+}
+
+func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
+	for i, c := range columns {
+		attribute := row{"attrelid": relation, "attnum": i + 1, "atttypmod": int(c.Typmod)}
+		if c.Dropped {
+			s.add(attribute.with(row{
+				"attname": "........pg.dropped." + strconv.Itoa(i+1) + "........", "attisdropped": true,
+				"attlen": -1, "attalign": "i", "attstorage": "p",
+			}))
+			continue
+		}
+		t := s.Catalog.Type(c.Type)
+		s.add(attribute.with(row{
+			"attname": c.Name, "atttypid": t.OID, "attlen": int(t.Len), "attndims": choose(isArray(t), 1, 0),
+			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": collation(t),
+			"attnotnull": c.NotNull, "atthasdef": hasDefault(&c), "attidentity": string(c.Identity), "attgenerated": choose(c.Generated, "s", ""),
+		}))
+	}
+}
+
+// indexColumns describes an index as a relation: its keys, then its included columns.
+func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Column {
+	var columns []catalog.Column
+	taken := map[string]bool{}
+	add := func(c catalog.Column) {
+		name := c.Name
+		for n := 1; taken[name]; n++ {
+			name = c.Name + strconv.Itoa(n)
+		}
+		taken[name], columns = true, append(columns, catalog.Column{Name: name, Type: c.Type, Typmod: c.Typmod})
+	}
+	for _, key := range ix.Keys {
+		if key.Expr == nil {
+			add(r.Columns[key.Column])
+			continue
+		}
+		e, _, err := bind.Stored(executor.ConnOf(s.Env).Context(), r, key.Expr, -1)
+		if err != nil {
+			s.err = err
+			return nil
+		}
+		name := "expr"
+		if tree, _ := key.Expr.Expr(); tree.GetFuncCall() != nil && e.Func != nil {
+			name = e.Func.Name
+		}
+		add(catalog.Column{Name: name, Type: e.Type.OID, Typmod: e.Typmod})
+	}
+	for _, position := range ix.Include {
+		add(r.Columns[position])
+	}
+	return columns
+}
+
+// hasDefault reports whether pg_attrdef has a row for the column.
+func hasDefault(c *catalog.Column) bool { return c.Default != nil && c.Identity == "" && !c.Dropped }
+
+// defaultOID numbers a default, which has no OID of its own. The numbers of two
+// tables can meet only if their OIDs are millions apart.
+func defaultOID(r *catalog.Relation, position int) catalog.OID {
+	const mostColumns = 1600
+	return r.OID*mostColumns + catalog.OID(position)
+}
+
+func addDefaults(s *scan, r *catalog.Relation) {
+	for i := range r.Columns {
+		if hasDefault(&r.Columns[i]) {
+			s.add(row{"oid": defaultOID(r, i), "adrelid": r.OID, "adnum": i + 1, "adbin": nodeTree(defaultTree, r.OID, i)})
+		}
+	}
+}
+
+func addIndexes(s *scan, r *catalog.Relation) {
+	for i := range r.Indexes {
+		ix := &r.Indexes[i]
+		columns := s.indexColumns(r, ix)
+		if s.err != nil {
+			return
+		}
+		var keys, options []int
+		var collations, classes []catalog.OID
+		for k, key := range ix.Keys {
+			t := s.Catalog.Type(columns[k].Type)
+			keys = append(keys, choose(key.Expr == nil, key.Column+1, 0))
+			options = append(options, choose(key.Desc, 1, 0)|choose(key.NullsFirst, 2, 0))
+			collations, classes = append(collations, collation(t)), append(classes, opclassOf(t, key.Opclass).oid)
+		}
+		s.add(row{
+			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),
+			"indisunique": ix.Unique, "indnullsnotdistinct": ix.NullsNotDistinct, "indisprimary": ix.Primary, "indimmediate": !ix.Deferrable(),
+			"indkey": append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
+			"indexprs": when(ix.KeyColumns() == nil, nodeTree(keysTree, ix.OID, 0)),
+			"indpred":  when(ix.Predicate != nil, nodeTree(predicateTree, ix.OID, 0)),
+		})
+	}
+}
+
+func addSequence(s *scan, r *catalog.Relation) {
+	if q := r.Sequence; q != nil {
+		s.add(row{
+			"seqrelid": r.OID, "seqtypid": q.Type, "seqstart": q.Start, "seqincrement": q.Increment,
+			"seqmax": q.Max, "seqmin": q.Min, "seqcache": q.Cache, "seqcycle": q.Cycle,
+		})
+	}
+}
+
+// addRule adds the rule that makes a relation a view. It shares the view's OID.
+func addRule(s *scan, r *catalog.Relation) {
+	if r.Query != nil {
+		s.add(row{"oid": r.OID, "ev_class": r.OID, "ev_action": types.NewString(r.Query.SQL)})
+	}
+}
