@@ -237,3 +237,22 @@ func TestReadingANewTableFromAnOlderSnapshotIsAConflict(t *testing.T) {
 	_, err := reader.read(1)
 	e.fails(err, pgerr.SerializationFailure)
 }
+
+// This is PostgreSQL's multiple-row-versions test, with the read also made late.
+func TestAReadConflictsOnlyWithTheNextVersion(t *testing.T) {
+	for _, readsFirst := range []bool{true, false} {
+		e := open(t, Config{})
+		const x, y, z = 1, 2, 3
+		e.load(x, 0, y, 0, z, 0)
+		t1, t2, t3, t4 := e.begin(Serializable), e.begin(Serializable), e.begin(Serializable), e.begin(Serializable)
+		if t1.get(z); readsFirst {
+			t1.get(x)
+		}
+		e.must(errors.Join(t2.add(x, 1), t2.Commit(), t3.add(x, 1)))
+		t1.get(x)
+		t3.get(y)
+		t4.get(z)
+		e.must(errors.Join(t4.add(y, 1), t4.Commit(), t3.Commit()))
+		e.fails(t1.add(z, 1), pgerr.SerializationFailure)
+	}
+}

@@ -148,7 +148,7 @@ func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) (err error) {
 	}
 	tx.reads.add(&tr.reads, r, mark{tx: tx})
 	tr.writes.Overlaps(r, uint64(tx.Snapshot), func(n *interval.Node[mark]) bool {
-		if writer := n.Value.tx; writer != tx && writer.doomed == nil {
+		if writer := n.Value.tx; writer != tx && writer.doomed == nil && (!foundRows || !tr.implied(tx, writer, r)) {
 			err = tr.conflictOut(tx, writer, narrower(n.Range, r))
 		}
 		return err == nil
@@ -193,12 +193,27 @@ func (tr *Tracker) conflictsIn(tx *Tx, r interval.Range) error {
 	}
 	tx.wrote = true
 	tr.reads.Overlaps(r, uint64(tx.Snapshot), func(n *interval.Node[mark]) bool {
-		if reader := n.Value.tx; reader != tx && reader.doomed == nil {
+		if reader := n.Value.tx; reader != tx && reader.doomed == nil && !tr.implied(reader, tx, n.Range) {
 			err = tr.flag(tx, reader, tx, narrower(r, n.Range))
 		}
 		return err == nil
 	})
 	return err
+}
+
+// implied reports that the read was of one key, and that another transaction
+// wrote that key after the reader's snapshot and before the writer's. The reader
+// has a conflict with that one, which precedes the writer, so a conflict with the
+// writer would add only false alarms. PostgreSQL has none either, as its marks
+// stay on the row version that was read.
+func (tr *Tracker) implied(reader, writer *Tx, read interval.Range) bool {
+	if read.End != "" || writer.Snapshot <= reader.Snapshot {
+		return false
+	}
+	return !tr.writes.Overlaps(read, uint64(reader.Snapshot), func(n *interval.Node[mark]) bool {
+		between := n.Value.tx
+		return n.End != "" || between.committed == 0 || between.committed > writer.Snapshot
+	})
 }
 
 // RollbackTo removes the write marks made in the given epoch or later. Read
