@@ -1,0 +1,77 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/txdb/txdb"
+	"github.com/txdb/txdb/sqllogictest"
+)
+
+func sqllogictestCommand() *cobra.Command {
+	var (
+		options        = sqllogictest.Options{Progress: printProgress}
+		embedded       = txdb.Config{Memory: true}
+		exclude, junit string
+	)
+	cmd := &cobra.Command{Use: "sqllogictest PATH...", Short: "Run sqllogictest files, each in a fresh database", Args: cobra.MinimumNArgs(1)}
+	flags := cmd.Flags()
+	flags.StringVar(&options.DSN, "dsn", "", "connection string of a server to test, in place of an embedded one")
+	flags.IntVar(&embedded.Shards, "shards", 1, "shards of the embedded server")
+	flags.IntVarP(&options.Parallel, "parallel", "j", 0, "files to run at once (default one a processor)")
+	flags.StringVar(&options.Engine, "engine", "postgresql", "`name` that skipif and onlyif see")
+	flags.DurationVar(&options.Timeout, "timeout", sqllogictest.DefaultTimeout, "longest time for one record")
+	flags.BoolVar(&options.Rewrite, "rewrite", false, "replace expected results by the actual ones")
+	flags.StringVar(&exclude, "exclude", "", "`file` that lists records not to count, as file:line")
+	flags.StringVar(&junit, "junit", "", "write a JUnit report to this `file`")
+	cmd.MarkFlagsMutuallyExclusive("dsn", "shards")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
+		if exclude != "" {
+			if options.Exclusions, err = sqllogictest.ReadExclusions(exclude); err != nil {
+				return err
+			}
+		}
+		if options.DSN == "" {
+			var server *txdb.Server
+			if server, err = txdb.Start(embedded); err != nil {
+				return err
+			}
+			defer func() { err = errors.Join(err, server.Close()) }()
+			options.DSN = server.URL()
+		}
+		start := time.Now()
+		report, err := sqllogictest.Run(cmd.Context(), options, paths...)
+		if err != nil {
+			return err
+		}
+		total := report.Total()
+		fmt.Printf("%s in %.1fs\n", total.Summary(), time.Since(start).Seconds())
+		if junit != "" {
+			err = writeJUnit(junit, report)
+		}
+		if len(total.Failures) > 0 {
+			err = errors.Join(err, errors.New("some records failed"))
+		}
+		return err
+	}
+	return cmd
+}
+
+func printProgress(file *sqllogictest.FileResult, done, total int) {
+	for _, failure := range file.Failures {
+		fmt.Println(failure)
+	}
+	fmt.Printf("[%d/%d] %s: %s in %.1fs\n", done, total, file.Path, file.Summary(), file.Elapsed.Seconds())
+}
+
+func writeJUnit(path string, report sqllogictest.Report) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	return errors.Join(report.WriteJUnit(file), file.Close())
+}

@@ -1,0 +1,70 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/txdb/txdb/internal/harness"
+)
+
+const specTimeout = 3 * time.Minute
+
+func TestIsolation(t *testing.T) {
+	specs, _ := filepath.Glob(filepath.Join(*suites, "isolation", "specs", "*.spec"))
+	if len(specs) == 0 {
+		t.Fatalf("no isolation specs under %q", *suites)
+	}
+	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {
+		for _, spec := range specs {
+			name := strings.TrimSuffix(filepath.Base(spec), ".spec")
+			t.Run(name, func(t *testing.T) {
+				execute(t, server, `CREATE DATABASE "`+name+`"`)
+				compareOutput(t, name, runSpec(t, spec, server.URL(name)))
+			})
+		}
+	})
+}
+
+func runSpec(t *testing.T, path, url string) []byte {
+	spec, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), specTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, filepath.Join(*postgres, "lib/pgxs/src/test/isolation/isolationtester"), url)
+	cmd.Env = append(os.Environ(), "PGOPTIONS=-c txdb.repeatable_read=snapshot", "PGDATESTYLE=Postgres, MDY")
+	cmd.Stdin = bytes.NewReader(spec)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Errorf("isolationtester: %v", err)
+	}
+	return out
+}
+
+// compareOutput accepts the expected file or one of its numbered alternatives.
+func compareOutput(t *testing.T, name string, got []byte) {
+	stem := filepath.Join(*suites, "isolation", "expected", name)
+	alternatives, _ := filepath.Glob(stem + "_[0-9].out")
+	for _, path := range append(alternatives, stem+".out") {
+		want, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if bytes.Equal(got, want) {
+			return
+		}
+	}
+	diff := exec.Command("diff", "-u", stem+".out", "-")
+	diff.Stdin = bytes.NewReader(got)
+	text, _ := diff.CombinedOutput() // its status only says that the two differ
+	t.Errorf("the output differs:\n%.3000s", text)
+}
