@@ -12,11 +12,13 @@ import (
 const (
 	// minGapSteps is how many dead entries make a gap worth remembering.
 	minGapSteps = 64
+	// gapRows is how many rows into a batch a scan looks for gaps.
+	gapRows     = 16
 	maxGaps     = 16
 	maxGapParts = 16
 )
 
-// gaps remembers runs of deleted keys at the start of scans. A queue is read
+// gaps remembers runs of deleted keys near the start of scans. A queue is read
 // from its head, where deletions pile up until a compaction; without this every
 // poll would step over all of them.
 type gaps struct {
@@ -55,21 +57,26 @@ func (gs *gaps) holding(key []byte) *gap {
 	return nil
 }
 
-// skip returns where r can begin a scan from start without missing a row.
-func (gs *gaps) skip(start []byte, r *Reader) []byte {
+// within returns, in order, the runs of span in which r would find nothing.
+func (gs *gaps) within(span Span, r *Reader) (runs []Span) {
 	if !gs.used.Load() {
-		return start
+		return nil
 	}
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	if g := gs.holding(start); g != nil {
-		for _, part := range g.parts {
-			if part.since <= r.At && bytes.Compare(part.end, start) > 0 {
-				start, r.Newest = part.end, max(r.Newest, part.since)
+	for _, g := range gs.list {
+		if bytes.Compare(g.start, span.End) >= 0 || bytes.Compare(g.end(), span.Start) <= 0 {
+			continue
+		}
+		for _, part := range slices.Backward(g.parts) {
+			if part.since <= r.At {
+				runs, r.Newest = append(runs, Span{Start: g.start, End: part.end}), max(r.Newest, part.since)
+				break
 			}
 		}
 	}
-	return start
+	slices.SortFunc(runs, func(a, b Span) int { return bytes.Compare(a.Start, b.Start) })
+	return runs
 }
 
 // clip ends gaps at keys that have just been given a value.
@@ -102,8 +109,10 @@ func (gs *gaps) claim(span Span) (g *gap, from []byte) {
 	defer gs.mu.Unlock()
 	if g = gs.holding(span.Start); g == nil {
 		g = &gap{start: bytes.Clone(span.Start)}
-		gs.list = append(gs.list[max(len(gs.list)+1-maxGaps, 0):], g)
 	}
+	// The list is in order of last use.
+	gs.list = slices.DeleteFunc(gs.list, func(other *gap) bool { return other == g })
+	gs.list = append(gs.list[max(len(gs.list)+1-maxGaps, 0):], g)
 	if g.limit != nil || bytes.Compare(g.end(), span.End) >= 0 {
 		return nil, nil
 	}

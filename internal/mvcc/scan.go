@@ -33,24 +33,25 @@ type Span struct {
 // Scan appends the first rows of span to dst, up to limit. If more is true the
 // span may hold others beyond the last, and at least one row was appended.
 func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
-	start := span.Start
-	if !span.Reverse {
-		start = s.gaps.skip(start, r)
-	}
-	if bytes.Compare(start, span.End) >= 0 {
+	if bytes.Compare(span.Start, span.End) >= 0 {
 		return dst, false, nil
 	}
-	it, err := s.disk.Range(start, span.End)
-	if err != nil {
+	sc := scanner{reader: r, decoder: decoder{spills: s.spills}, rows: dst, room: limit}
+	if !span.Reverse {
+		sc.gaps = s.gaps.within(span, r)
+	}
+	if sc.it, err = s.disk.Range(span.Start, span.End); err != nil {
 		return dst, false, err
 	}
-	sc := scanner{it: it, reader: r, decoder: decoder{spills: s.spills}, rows: dst, room: limit}
 	if span.Reverse {
 		more = sc.backward()
 	} else {
-		more = sc.forward()
+		more = sc.forward(span.Start)
 	}
-	if err = it.Close(); err == nil && sc.slowStart {
+	if err = sc.it.Close(); err == nil && sc.slow {
+		if sc.slowAfter != nil {
+			_, span = span.Cut(sc.slowAfter)
+		}
 		err = s.learnGap(span, r.At)
 	}
 	return sc.rows, more, err
@@ -61,13 +62,18 @@ type scanner struct {
 	it     *pebble.Iterator
 	reader *Reader
 
-	rows      []Row
-	room      int // rows still wanted
-	bytes     int
-	arena     []byte
-	key       []byte // the key being decided
-	target    []byte
-	slowStart bool // many dead keys came before the first row
+	rows   []Row
+	room   int // rows still wanted
+	bytes  int
+	arena  []byte
+	key    []byte // the key being decided
+	target []byte
+
+	gaps      []Span // known runs of dead keys that lie ahead
+	emitted   int
+	steps     int    // Pebble's count at the last row
+	slow      bool   // a long run of dead keys was stepped over,
+	slowAfter []byte // after this row, or at the start
 }
 
 func (sc *scanner) full() bool { return sc.room == 0 || sc.bytes >= maxBatchBytes }
@@ -87,13 +93,14 @@ func (sc *scanner) emit(key []byte, v *Version) {
 	}
 	sc.rows = append(sc.rows, row)
 	sc.room--
+	sc.emitted++
 	sc.bytes += size
 }
 
-func (sc *scanner) forward() (more bool) {
+func (sc *scanner) forward(start []byte) (more bool) {
 	it := sc.it
 	decided, steps := false, 0
-	for ok := it.First(); ok; {
+	for ok := it.SeekGE(sc.pastGaps(start)); ok; {
 		key, stamp := storage.SplitVersioned(it.Key())
 		if !bytes.Equal(key, sc.key) {
 			sc.key, decided, steps = append(sc.key[:0], key...), false, 0
@@ -103,11 +110,15 @@ func (sc *scanner) forward() (more bool) {
 		}
 		v := sc.decode(stamp, it.Value())
 		if decided = sc.reader.sees(&v); decided && v.Live() {
-			if sc.bytes == 0 {
-				sc.noteStart()
-			}
+			sc.watchForGap()
 			if sc.emit(key, &v); sc.full() {
 				return true
+			}
+			if len(sc.gaps) > 0 {
+				if next := append(sc.key, 0); bytes.Compare(sc.gaps[0].Start, next) <= 0 {
+					ok = it.SeekGE(sc.pastGaps(next))
+					continue
+				}
 			}
 		}
 		steps++
@@ -122,14 +133,31 @@ func (sc *scanner) forward() (more bool) {
 			ok = it.Next()
 		}
 	}
-	if sc.bytes == 0 {
-		sc.noteStart()
-	}
+	sc.watchForGap()
 	return false
 }
 
-func (sc *scanner) noteStart() {
-	sc.slowStart = sc.it.Stats().ForwardStepCount[pebble.InternalIterCall] > minGapSteps
+// pastGaps returns the Pebble key at which to look for the rows from key on.
+func (sc *scanner) pastGaps(key []byte) []byte {
+	for ; len(sc.gaps) > 0 && bytes.Compare(sc.gaps[0].Start, key) <= 0; sc.gaps = sc.gaps[1:] {
+		if bytes.Compare(sc.gaps[0].End, key) > 0 {
+			key = sc.gaps[0].End
+		}
+	}
+	sc.target = storage.AppendBare(sc.target[:0], key)
+	return sc.target
+}
+
+// watchForGap notes whether it took many steps to get here from the last row.
+func (sc *scanner) watchForGap() {
+	if sc.slow || sc.emitted > gapRows {
+		return
+	}
+	steps := sc.it.Stats().ForwardStepCount[pebble.InternalIterCall]
+	if sc.slow = steps-sc.steps > minGapSteps; sc.slow && sc.emitted > 0 {
+		sc.slowAfter = sc.rows[len(sc.rows)-1].Key
+	}
+	sc.steps = steps
 }
 
 func (sc *scanner) versioned(stamp Timestamp) []byte {

@@ -141,16 +141,17 @@ func BenchmarkHotRow(b *testing.B) {
 	}
 }
 
-// BenchmarkQueue has four workers take jobs from the head with SKIP LOCKED.
+// BenchmarkQueue has four workers take jobs with SKIP LOCKED, behind one that
+// stays locked.
 func BenchmarkQueue(b *testing.B) {
 	e := open(b, Config{CacheBytes: 256 << 20})
-	e.bulkLoad(b.N + 4)
+	e.bulkLoad(b.N + 5)
+	e.must(e.begin(ReadCommitted).mustLock(0, ForUpdate))
 	b.ResetTimer()
 	taken := errors.New("taken")
 	var wg sync.WaitGroup
 	for range 4 {
 		c, head := e.connect(), accounts.all()
-		head.Limit = 1
 		wg.Go(func() {
 			for range b.N/4 + 1 {
 				err := c.begin(Options{}).run(false, func(v *View) error {
