@@ -103,7 +103,7 @@ func (sc *scanner) forward(start []byte) (more bool) {
 	for ok := it.SeekGE(sc.pastGaps(start)); ok; {
 		key, stamp := storage.SplitVersioned(it.Key())
 		if !bytes.Equal(key, sc.key) {
-			sc.key, decided, steps = append(sc.key[:0], key...), false, 0
+			sc.key, steps = append(sc.key[:0], key...), 0
 		} else if decided {
 			ok = it.NextPrefix()
 			continue

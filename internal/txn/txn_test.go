@@ -247,7 +247,7 @@ func TestWatchRunsBeforeLocksAreReleased(t *testing.T) {
 	e = open(t, Config{Shards: 3, SpillBytes: 1, Watch: func(changes []Entry) {
 		for _, change := range changes {
 			locked := slices.ContainsFunc(e.Locks(), func(l LockInfo) bool { return slices.Equal(l.Key, change.Key) })
-			seen = append(seen, fmt.Sprint(change.Key, change.Value == nil, locked))
+			seen = append(seen, fmt.Sprintf("%v %t %t", change.Key, change.Value == nil, locked))
 		}
 	}})
 	key := []byte{CatalogPrefix, 7}
