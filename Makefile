@@ -30,7 +30,7 @@ lint: $(GOLANGCI_LINT)
 
 # Example: make bench ARGS='-seconds 30 -rounds 5 -workloads select,tpcb'
 bench: build $(POSTGRES)/bin/pgbench
-	go run ./internal/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" $(ARGS)
+	go run ./internal/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
 
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'
 conformance: build $(POSTGRES)/bin/pgbench

@@ -22,7 +22,7 @@ import (
 
 // bench holds the command's flags.
 type bench struct {
-	txdb, dir                string
+	txdb, dir, suites        string
 	postgres                 harness.Postgres
 	seconds, rounds, clients int
 }
@@ -35,7 +35,8 @@ func main() {
 	flag.IntVar(&b.seconds, "seconds", 15, "length of a round")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds for each server and workload")
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
-	names := flag.String("workloads", strings.Join(workloadNames(), ","), "workloads to run")
+	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/")
+	names := flag.String("workloads", strings.Join(workloadNames(), ","), "workloads to run; also "+strings.Join(studyNames(), ", "))
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, strings.Split(*names, ","))
@@ -51,11 +52,22 @@ func (b *bench) run(ctx context.Context, names []string) error {
 		return errors.New("seconds, rounds and clients must be at least 1")
 	}
 	for _, name := range names {
-		if !slices.Contains(workloadNames(), name) {
-			return fmt.Errorf("unknown workload %q; choose from %s", name, strings.Join(workloadNames(), ", "))
+		if known := append(workloadNames(), studyNames()...); !slices.Contains(known, name) {
+			return fmt.Errorf("unknown workload %q; choose from %s", name, strings.Join(known, ", "))
 		}
 	}
-	rows := "workload\tserver\tper second\tspread\tp99 ms\tCPU µs each\tmemory MB\tratio\ttarget\n"
+	for _, name := range names {
+		if study := studies[name]; study != nil {
+			rows, err := study(b, ctx)
+			if err == nil {
+				err = printTable(rows)
+			}
+			if err != nil {
+				return fmt.Errorf("%s: %w", name, err)
+			}
+		}
+	}
+	var rows string
 	for _, w := range workloads {
 		if !slices.Contains(names, w.name) {
 			continue
@@ -66,6 +78,13 @@ func (b *bench) run(ctx context.Context, names []string) error {
 		}
 		rows += fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%.1f\n\tPostgreSQL\t%s\t\t\n", w.name, txdb, txdb.median(rate)/postgres.median(rate), w.target, postgres)
 	}
+	if rows == "" {
+		return nil
+	}
+	return printTable("workload\tserver\tper second\tspread\tp99 ms\tCPU µs each\tmemory MB\tratio\ttarget\n" + rows)
+}
+
+func printTable(rows string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, err := fmt.Fprint(table, "\n", rows)
 	return errors.Join(err, table.Flush())

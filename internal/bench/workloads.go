@@ -42,38 +42,52 @@ func workloadNames() (names []string) {
 	return names
 }
 
-func (b *bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
+// withServers runs f on a fresh txdb and a fresh PostgreSQL, in that order.
+// Unless tuned, both have their default settings.
+func (b *bench) withServers(ctx context.Context, shards int, tuned bool, f func(dir string, servers [2]*harness.Server) error) (err error) {
 	dir, err := os.MkdirTemp(b.dir, "txdb-bench-")
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	if err := os.Chmod(dir, 0o755); err != nil { // PostgreSQL may run as another user
-		return nil, nil, err
+		return err
 	}
-	ours, err := harness.StartTxdb(b.txdb, "--data", filepath.Join(dir, "txdb"), "--cache", "1GB", "--shards", strconv.Itoa(w.shards))
+	flags := []string{"--data", filepath.Join(dir, "txdb"), "--shards", strconv.Itoa(shards)}
+	var settings []string
+	if tuned {
+		flags = append(flags, "--cache", "1GB")
+		settings = []string{"shared_buffers=1GB", "max_wal_size=4GB", "max_connections=" + strconv.Itoa(max(100, b.clients+10))}
+	}
+	ours, err := harness.StartTxdb(b.txdb, flags...)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, ours.Stop()) }()
-	theirs, err := b.postgres.Start(ctx, filepath.Join(dir, "postgres"), "shared_buffers=1GB", "max_wal_size=4GB", "max_connections="+strconv.Itoa(max(100, b.clients+10)))
+	theirs, err := b.postgres.Start(ctx, filepath.Join(dir, "postgres"), settings...)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
 	defer func() { err = errors.Join(err, theirs.Stop()) }()
+	return f(dir, [2]*harness.Server{ours, theirs})
+}
 
+func (b *bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
 	var results [2]samples
-	for round := range b.rounds {
-		for i, server := range []*harness.Server{ours, theirs} {
-			s, err := b.round(ctx, w, server, dir, round == 0)
-			if err != nil {
-				return nil, nil, err
+	err = b.withServers(ctx, w.shards, true, func(dir string, servers [2]*harness.Server) error {
+		for round := range b.rounds {
+			for i, server := range servers {
+				s, err := b.round(ctx, w, server, dir, round == 0)
+				if err != nil {
+					return err
+				}
+				results[i] = append(results[i], s)
 			}
-			results[i] = append(results[i], s)
+			fmt.Printf("%s, round %d: txdb %.1f, PostgreSQL %.1f a second\n", w.name, round+1, results[0][round][rate], results[1][round][rate])
 		}
-		fmt.Printf("%s, round %d: txdb %.1f, PostgreSQL %.1f a second\n", w.name, round+1, results[0][round][rate], results[1][round][rate])
-	}
-	return results[0], results[1], nil
+		return nil
+	})
+	return results[0], results[1], err
 }
 
 func (b *bench) round(ctx context.Context, w workload, server *harness.Server, dir string, first bool) (s sample, err error) {

@@ -1,0 +1,57 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"errors"
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/sqlgen"
+)
+
+var (
+	firstSeed = flag.Uint64("first-seed", 0, "the first seed of generated statements")
+	seeds     = flag.Uint64("seeds", 40, "how many seeds to run, of 300 statements each")
+)
+
+func startPostgres(t *testing.T) *harness.Server {
+	// The server may run as another user, who cannot enter t.TempDir.
+	dir, err := os.MkdirTemp("", "postgres")
+	if err == nil {
+		err = os.Chmod(dir, 0o755)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	server, err := harness.Postgres(*postgres).Start(t.Context(), filepath.Join(dir, "data"), "fsync=off", "jit=off")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() {
+		if err := errors.Join(server.Stop(), os.RemoveAll(dir)); err != nil {
+			t.Error(err)
+		}
+	})
+	return server
+}
+
+func TestGeneratedStatements(t *testing.T) {
+	oracle := startPostgres(t)
+	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {
+		total := 0
+		for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
+			withRows, err := sqlgen.Compare(t.Context(), seed, 300,
+				sqlgen.Server{Name: "PostgreSQL", URL: oracle.URL("postgres"), Indexed: true},
+				sqlgen.Server{Name: "txdb", URL: server.URL("postgres"), Indexed: true},
+				sqlgen.Server{Name: "txdb without indexes", URL: server.URL("postgres")})
+			if total += withRows; err != nil {
+				t.Error(err)
+			}
+		}
+		t.Logf("%d statements returned rows", total)
+	})
+}
