@@ -54,11 +54,11 @@ func (w *teller) work(t *testing.T, c *client, commits *atomic.Int64) {
 		switch got := c.try(fmt.Sprintf(`BEGIN ISOLATION LEVEL %s;
 			UPDATE accounts SET balance = balance - %[4]d WHERE id = %[2]d;
 			UPDATE accounts SET balance = balance + %[4]d WHERE id = %[3]d;
-			INSERT INTO transfers VALUES (%[5]d, %[6]d, %[2]d, %[3]d, %[4]d); COMMIT`, w.level, from, to, amount, w.acknowledged+1, w.id)); {
-		case got == "COMMIT":
+			INSERT INTO transfers VALUES (%[5]d, %[6]d, %[2]d, %[3]d, %[4]d); COMMIT`, w.level, from, to, amount, w.acknowledged+1, w.id)); got {
+		case "COMMIT":
 			w.acknowledged++
 			commits.Add(1)
-		case got == conflict || got == deadlock:
+		case conflict, deadlock:
 			c.try("ROLLBACK")
 		default:
 			if !strings.HasPrefix(got, "error: ") {

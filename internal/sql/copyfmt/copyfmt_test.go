@@ -37,7 +37,8 @@ func convert(t *testing.T, data, from, to string) (string, error) {
 		if err == io.EOF {
 			err = w.Close()
 			return out.String(), err
-		} else if err == nil {
+		}
+		if err == nil {
 			err = w.Write(row)
 		}
 		if err != nil {
