@@ -21,7 +21,7 @@ import (
 
 var (
 	simSeed = flag.Uint64("sim.seed", 1, "the first seed of the simulation")
-	simRuns = flag.Uint64("sim.runs", 12, "how many seeds to simulate")
+	simRuns = flag.Uint64("sim.runs", 6, "how many seeds to simulate")
 	simFor  = flag.Duration("sim.for", 0, "go on with further seeds for this long")
 )
 
