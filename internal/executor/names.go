@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
@@ -34,6 +35,14 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 		if schema := cat.Schema(oid); schema != nil {
 			return types.QuoteIdent(schema.Name), true
 		}
+	case types.Regproc:
+		if p := catalog.ProcedureByOID(oid); p != nil {
+			return p.Name, true
+		}
+	case types.Regrole:
+		if i := slices.IndexFunc(catalog.Roles, func(role catalog.Header) bool { return role.OID == oid }); i >= 0 {
+			return catalog.Roles[i].Name, true
+		}
 	}
 	return "", false
 }
@@ -63,6 +72,18 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 		if oid = cat.FindSchema(strings.Join(parts, ".")); oid == 0 {
 			err = catalog.UndefinedSchema(name)
 		}
+	case t == types.Regproc:
+		if overloads := catalog.ProceduresNamed(name); len(overloads) == 0 || schema != "" && schema != "pg_catalog" {
+			err = pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
+		} else if oid = overloads[0].OID; len(overloads) > 1 {
+			err = pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, text)
+		}
+	case t == types.Regrole:
+		i := slices.IndexFunc(catalog.Roles, func(role catalog.Header) bool { return role.Name == name && schema == "" })
+		if i < 0 {
+			return 0, pgerr.New(pgerr.UndefinedObject, `role "%s" does not exist`, name)
+		}
+		oid = catalog.Roles[i].OID
 	default:
 		err = pgerr.Unsupported("input of type %s by name", t)
 	}

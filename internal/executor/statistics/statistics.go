@@ -79,6 +79,16 @@ func (c *Cache) table(store uint32) *Table {
 // Wrote counts rows written to a store.
 func (c *Cache) Wrote(store uint32, rows int64) { c.table(store).written.Add(rows) }
 
+// Rows returns the last estimate of a store's rows, or -1 if there is none.
+func (c *Cache) Rows(store uint32) float64 {
+	if t, ok := c.tables.Load(store); ok {
+		if v := t.(*Table).current.Load(); v != nil {
+			return v.Rows
+		}
+	}
+	return -1
+}
+
 // Forget drops a store's entry.
 func (c *Cache) Forget(store uint32) { c.tables.Delete(store) }
 

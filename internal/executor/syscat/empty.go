@@ -83,3 +83,14 @@ func init() {
 		{name: "pg_user_mapping", oid: 1418, columns: `oid:oid umuser:oid umserver:oid umoptions:_text`},
 	}...)
 }
+
+// These functions are likewise asked only about objects that cannot exist.
+func init() {
+	define(`pg_get_triggerdef(oid) text; pg_get_triggerdef(oid, bool) text; pg_get_statisticsobjdef(oid) text;
+		pg_get_statisticsobjdef_columns(oid) text; pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
+		pg_get_function_sqlbody(oid) text; pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
+		pg_opfamily_is_visible(oid) bool`, always(nil))
+	define("pg_relation_is_publishable(regclass) bool", always(false))
+	defineSet("pg_available_extensions() record", "name:name default_version:text comment:text", func(call, *scan) {})
+	defineSet("pg_partition_ancestors(regclass) regclass", "relid:regclass", func(call, *scan) {})
+}

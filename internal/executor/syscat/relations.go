@@ -3,7 +3,6 @@ package syscat
 import (
 	"strconv"
 
-	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -52,6 +51,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	if r.Kind == catalog.KindTable {
 		class.with(row{
 			"relam": heapMethod, "relfilenode": r.Store, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks), "relreplident": "d",
+			"reltuples": s.conn().EstimatedRows(r),
 			// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
 			"relhastriggers": len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
 		})
@@ -109,7 +109,7 @@ func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Co
 			add(r.Columns[key.Column])
 			continue
 		}
-		e, _, err := bind.Stored(executor.ConnOf(s.Env).Context(), r, key.Expr, -1)
+		e, _, err := bind.Stored(s.context(), r, key.Expr, -1)
 		if err != nil {
 			s.err = err
 			return nil

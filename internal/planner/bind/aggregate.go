@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -336,6 +337,7 @@ func (g *grouping) carry(col plan.Col) bool {
 			return false
 		}
 	}
+	g.b.use(catalog.Use{OID: key.OID})
 	if !slices.Contains(g.node.Carried, col) {
 		g.node.Carried = append(g.node.Carried, col)
 	}

@@ -56,6 +56,7 @@ type binder struct {
 	// recording collects what a definition being created depends on.
 	recording *catalog.Source
 	expanding []catalog.OID
+	trace     *Trace
 }
 
 func newBinder(ctx Context) *binder {

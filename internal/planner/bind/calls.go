@@ -54,8 +54,8 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	return e
 }
 
-// resolveCall binds a call's arguments and chooses its function.
-func (b *binder) resolveCall(s *scope, n *pg.FuncCall) *plan.Expr {
+// untracedCall binds a call's arguments and chooses its function.
+func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	name := b.builtinName(n.Funcname, n.Location)
 	if len(n.Args) > maxArguments {
 		fail(n.Location, pgerr.TooManyArguments, "cannot pass more than %d arguments to a function", maxArguments)

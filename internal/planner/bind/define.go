@@ -89,11 +89,15 @@ func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose
 func Stored(ctx Context, r *catalog.Relation, source *catalog.Source, position int) (_ *plan.Expr, _ *plan.Columns, err error) {
 	defer catch(&err)
 	b := newBinder(ctx)
+	return b.storedOf(r, source, position), b.columns, nil
+}
+
+func (b *binder) storedOf(r *catalog.Relation, source *catalog.Source, position int) *plan.Expr {
 	t := b.newTable(r, r.Name)
 	if position >= 0 {
-		return b.storedValue(t, position), b.columns, nil
+		return b.storedValue(t, position)
 	}
-	return b.known(b.stored(t, source)), b.columns, nil
+	return b.known(b.stored(t, source))
 }
 
 // Value binds an expression that reads no table, converted as by assignment.

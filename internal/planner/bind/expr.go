@@ -14,7 +14,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
-func (b *binder) expr(s *scope, node *pg.Node) *plan.Expr {
+func (b *binder) untracedExpr(s *scope, node *pg.Node) *plan.Expr {
 	switch n := node.Node.(type) {
 	case *pg.Node_AConst:
 		e := b.constant(n.AConst)
@@ -347,6 +347,11 @@ func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr 
 			e = b.operator("->", e, b.known(b.expr(s, step.GetAIndices().Uidx)), e.Location)
 		}
 		return e
+	}
+	if index := steps[0].GetAIndices(); e.Type == types.Name && len(steps) == 1 && !index.IsSlice {
+		// A name is an array of "char" that starts at zero.
+		position := b.operator("+", b.expr(s, index.Uidx), integer(1), e.Location)
+		return b.cast(b.call("substr", e.Location, e, position, integer(1)), types.Char, -1, e.Location)
 	}
 	bounds, slice := b.subscripts(s, e, steps)
 	result := at(e.Location, plan.New(plan.Slice, e.Type, append([]*plan.Expr{e}, bounds...)...))

@@ -54,9 +54,7 @@ func (s *scope) seeing(items []*item) func() {
 	return func() { s.items, s.unreachable = visible, unreachable }
 }
 
-// fromItem binds one entry of FROM. The last item returned has the entry's columns.
-// s.items holds what LATERAL may see.
-func (b *binder) fromItem(s *scope, node *pg.Node) (plan.Node, []*item) {
+func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*item) {
 	var result plan.Node
 	var it *item
 	var alias *pg.Alias

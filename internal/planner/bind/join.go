@@ -48,7 +48,7 @@ func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
 	for _, it := range nullable {
 		it.nullable = true
 	}
-	whole, p := &item{}, projection{b: b, input: join}
+	whole, p := &item{using: using}, projection{b: b, input: join}
 	for i, name := range using {
 		whole.columns = append(whole.columns, column{name: name, col: p.add(name, merged[i])})
 	}

@@ -61,6 +61,8 @@ type item struct {
 	nullable   bool
 	// scalar marks a function in FROM whose name stands for its one value.
 	scalar bool
+	// using names the columns that a join merges.
+	using []string
 }
 
 type column struct {
@@ -247,8 +249,7 @@ func rowOf(names []string, values []*plan.Expr) *plan.Expr {
 	return row
 }
 
-// expandStar returns what *, t.* or (value).* stands for. ok is false for any other node.
-func (b *binder) expandStar(s *scope, node *pg.Node) (names []string, values []*plan.Expr, ok bool) {
+func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values []*plan.Expr, ok bool) {
 	add := func(level *scope, it *item, location int32) {
 		for _, c := range it.columns {
 			names, values = append(names, c.name), append(values, b.read(level, c, location))

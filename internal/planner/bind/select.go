@@ -61,8 +61,7 @@ func (l *outputList) settle(i int) *plan.Expr {
 	return l.exprs[i]
 }
 
-// refer returns the output that a bare name or a number stands for, or -1.
-func (l *outputList) refer(s *scope, node *pg.Node, clause string) int {
+func (l *outputList) untracedRefer(s *scope, node *pg.Node, clause string) int {
 	if n := node.GetAConst(); n != nil {
 		if n.GetIval() == nil {
 			fail(n.Location, pgerr.SyntaxError, "non-integer constant in %s", clause)
@@ -163,9 +162,7 @@ func isDistinctOn(n *pg.SelectStmt) bool {
 	return len(n.DistinctClause) > 0 && n.DistinctClause[0].GetNode() != nil
 }
 
-// query binds a SELECT, VALUES or set operation. keepUntyped leaves the types
-// of bare literals and parameters among its outputs to the caller.
-func (b *binder) query(parent *scope, n *pg.SelectStmt, keepUntyped bool) *query {
+func (b *binder) untracedQuery(parent *scope, n *pg.SelectStmt, keepUntyped bool) *query {
 	if n.IntoClause != nil {
 		fail(n.IntoClause.Rel.Location, pgerr.SyntaxError, "SELECT ... INTO is not allowed here")
 	}

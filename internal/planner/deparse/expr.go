@@ -1,5 +1,5 @@
-// Package deparse prints bound expressions as SQL, in the form that PostgreSQL
-// uses for pg_get_expr and EXPLAIN.
+// Package deparse prints bound expressions and views as SQL, in the form that
+// PostgreSQL uses for pg_get_expr, pg_get_viewdef and EXPLAIN.
 package deparse
 
 import (
@@ -19,18 +19,41 @@ type Printer struct {
 	Column   func(plan.Col) string
 	Subquery func(*plan.Expr) string
 
-	lets map[plan.Col]string
+	lets map[plan.Col]*plan.Expr
+	// pretty leaves out the brackets that precedence makes needless.
+	pretty bool
+	// trace is set for a stored definition, which is printed on several lines.
+	trace  *bind.Trace
+	indent int
+	view   *viewState
 }
 
 // Stored prints one of a table's stored expressions. position is the column
 // that a default or generation expression belongs to, or -1.
 func Stored(ctx bind.Context, r *catalog.Relation, source *catalog.Source, position int) (string, error) {
-	e, columns, err := bind.Stored(ctx, r, source, position)
+	return Expression(ctx, r, source, position, false)
+}
+
+// Expression is Stored with the choice of leaving out needless brackets.
+func Expression(ctx bind.Context, r *catalog.Relation, source *catalog.Source, position int, pretty bool) (string, error) {
+	e, trace, err := bind.TraceStored(ctx, r, source, position)
 	if err != nil {
 		return "", err
 	}
-	p := Printer{Context: ctx, Column: func(col plan.Col) string { return types.QuoteIdent(columns.Info[col].Name) }}
-	return p.Expr(withoutImplicitCasts(e)), nil
+	p := Printer{Context: ctx, pretty: pretty, trace: trace}
+	p.Column = func(col plan.Col) string { return types.QuoteIdent(trace.Columns.Info[col].Name) }
+	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
+}
+
+// TypeName names a type so that it reads back with the same modifier.
+func TypeName(cat *catalog.Path, t *types.Type, typmod int32) string {
+	switch {
+	case typmod < 0 && t == types.Bpchar: // "character" would mean character(1)
+		return "bpchar"
+	case typmod < 0 && t == types.Bpchar.Array:
+		return "bpchar[]"
+	}
+	return cat.TypeName(t, typmod)
 }
 
 func withoutImplicitCasts(e *plan.Expr) *plan.Expr {
@@ -40,60 +63,89 @@ func withoutImplicitCasts(e *plan.Expr) *plan.Expr {
 	return e
 }
 
-// List prints expressions with a separator between them.
-func (p *Printer) List(exprs []*plan.Expr, separator string) string {
-	texts := make([]string, len(exprs))
-	for i, e := range exprs {
-		texts[i] = p.Expr(e)
+func join[T any](items []T, separator string, print func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = print(item)
 	}
 	return strings.Join(texts, separator)
 }
 
+// List prints expressions with a separator between them.
+func (p *Printer) List(exprs []*plan.Expr, separator string) string {
+	return join(exprs, separator, p.Expr)
+}
+
+// Expr prints an expression.
+func (p *Printer) Expr(e *plan.Expr) string { return p.enclose(p.print(e)) }
+
 var (
 	suffixes = map[plan.Op]string{plan.IsNull: "IS NULL", plan.IsNotNull: "IS NOT NULL", plan.IsTrue: "IS TRUE", plan.IsFalse: "IS FALSE"}
-	infixes  = map[plan.Op]string{plan.And: " AND ", plan.Or: " OR ", plan.IsDistinct: " IS DISTINCT FROM "}
 	callLike = map[plan.Op]string{plan.Coalesce: "COALESCE", plan.Greatest: "GREATEST", plan.Least: "LEAST", plan.NullIf: "NULLIF", plan.Row: "ROW"}
 )
 
-// Expr prints an expression.
-func (p *Printer) Expr(e *plan.Expr) string {
+// print returns an expression without its outer brackets.
+func (p *Printer) print(e *plan.Expr) (string, shape) {
+	if p.trace != nil {
+		if text, s := p.asWritten(e, p.trace.Written[e]); text != "" {
+			return text, s
+		}
+	}
 	switch {
 	case e.Syntax == plan.AsKeyword:
-		return e.Name
+		return e.Name, atom
 	case suffixes[e.Op] != "":
-		return "(" + p.Expr(e.Args[0]) + " " + suffixes[e.Op] + ")"
-	case infixes[e.Op] != "":
-		return "(" + p.List(e.Args, infixes[e.Op]) + ")"
+		return p.operand(e.Args[0], test, true) + " " + suffixes[e.Op], test
 	case callLike[e.Op] != "":
-		return callLike[e.Op] + "(" + p.List(e.Args, ", ") + ")"
+		return callLike[e.Op] + "(" + p.List(e.Args, ", ") + ")", atom
 	case e.Sub != nil:
-		return p.Subquery(e)
+		return p.Subquery(e), atom
 	}
+	switch e.Op {
+	case plan.Column:
+		if value := p.lets[e.Col]; value != nil {
+			return p.print(value)
+		}
+		return p.Column(e.Col), atom
+	case plan.Let:
+		if p.lets == nil {
+			p.lets = map[plan.Col]*plan.Expr{}
+		}
+		p.lets[e.Col] = e.Args[0]
+		return p.print(e.Args[1])
+	case plan.And:
+		return p.infix(e.Args, "AND", conjunction)
+	case plan.Or:
+		return p.infix(e.Args, "OR", disjunction)
+	case plan.IsDistinct:
+		return p.infix(e.Args, "IS DISTINCT FROM", test)
+	case plan.Not:
+		return "NOT " + p.operand(e.Args[0], negation, true), negation
+	case plan.AnyOf, plan.AllOf:
+		quantifier := map[plan.Op]string{plan.AnyOf: " ANY (", plan.AllOf: " ALL ("}[e.Op]
+		return p.operand(e.Args[0], quantified, true) + " " + e.Func.Name + quantifier + p.operand(e.Args[1], quantified, false) + ")", quantified
+	case plan.Call:
+		if e.Syntax == plan.AsOperator && len(e.Args) == 1 {
+			return e.Func.Name + " " + p.operand(e.Args[0], test, false), test
+		} else if e.Syntax == plan.AsOperator {
+			return p.infix(e.Args, e.Func.Name, operatorShape(e.Func.Name))
+		}
+	}
+	return p.primary(e), atom
+}
+
+// primary prints an expression that never needs brackets around it.
+func (p *Printer) primary(e *plan.Expr) string {
 	switch e.Op {
 	case plan.Const:
 		return p.constant(e, e.Typmod)
 	case plan.Param:
 		return "$" + strconv.Itoa(e.Index+1)
-	case plan.Column:
-		if text, ok := p.lets[e.Col]; ok {
-			return text
-		}
-		return p.Column(e.Col)
-	case plan.Let:
-		if p.lets == nil {
-			p.lets = map[plan.Col]string{}
-		}
-		p.lets[e.Col] = p.Expr(e.Args[0])
-		return p.Expr(e.Args[1])
-	case plan.Not:
-		return "(NOT " + p.Expr(e.Args[0]) + ")"
 	case plan.Case:
-		return p.choice(e)
-	case plan.AnyOf, plan.AllOf:
-		return "(" + p.Expr(e.Args[0]) + " " + e.Func.Name + map[plan.Op]string{plan.AnyOf: " ANY (", plan.AllOf: " ALL ("}[e.Op] + p.Expr(e.Args[1]) + "))"
+		return p.choice(e, nil)
 	case plan.Array:
 		if len(e.Args) == 0 {
-			return "ARRAY[]::" + p.Catalog.TypeName(e.Type, -1)
+			return "ARRAY[]::" + TypeName(p.Catalog, e.Type, -1)
 		}
 		return "ARRAY[" + p.List(e.Args, ", ") + "]"
 	case plan.Field:
@@ -105,27 +157,49 @@ func (p *Printer) Expr(e *plan.Expr) string {
 	case plan.CurrentOf:
 		return "CURRENT OF " + types.QuoteIdent(e.Value.Str())
 	}
-	return p.call(e)
-}
-
-func (p *Printer) call(e *plan.Expr) string {
 	switch {
 	case e.Op != plan.Call || e.Syntax == plan.AsExplicitCast || e.Syntax == plan.AsImplicitCast:
-		arg := e.Args[0]
-		if e.Op == plan.FitTypmod && arg.Op == plan.Const {
-			return p.constant(arg, e.Typmod)
-		} else if e.Op == plan.FitTypmod && arg.Op != plan.FitTypmod && arg.Syntax == e.Syntax {
-			arg = arg.Args[0] // one cast in the text became a conversion and a fitting
-		}
-		return "(" + p.Expr(arg) + ")::" + p.Catalog.TypeName(e.Type, e.Typmod)
-	case e.Syntax == plan.AsOperator && len(e.Args) == 1:
-		return "(" + e.Func.Name + " " + p.Expr(e.Args[0]) + ")"
-	case e.Syntax == plan.AsOperator:
-		return "(" + p.List(e.Args, " "+e.Func.Name+" ") + ")"
+		return p.cast(e)
 	case len(e.Args) == 0 && e.Func.NewAggregate != nil:
 		return e.Func.Name + "(*)"
 	}
 	return types.QuoteIdent(e.Func.Name) + "(" + p.List(e.Args, ", ") + ")"
+}
+
+func (p *Printer) cast(e *plan.Expr) string {
+	arg := e.Args[0]
+	if e.Op == plan.FitTypmod && arg.Op == plan.Const {
+		return p.constant(arg, e.Typmod)
+	} else if e.Op == plan.FitTypmod && arg.Op != plan.FitTypmod && arg.Syntax == e.Syntax {
+		arg = arg.Args[0] // one cast in the text became a conversion and a fitting
+	}
+	text := p.operand(arg, test, true)
+	if !p.pretty {
+		text = "(" + text + ")"
+	}
+	return text + "::" + TypeName(p.Catalog, e.Type, e.Typmod)
+}
+
+// choice prints CASE. With a subject, each condition is an equality with that on its left.
+func (p *Printer) choice(e, subject *plan.Expr) string {
+	text := "CASE"
+	if p.trace != nil {
+		text = p.line(0) + text
+	}
+	p.indent += 4
+	if subject != nil {
+		text += " " + p.Expr(subject)
+	}
+	for i := 0; i+1 < len(e.Args); i += 2 {
+		condition := e.Args[i]
+		if subject != nil {
+			condition = withoutImplicitCasts(condition.Args[1])
+		}
+		text += p.line(0) + "WHEN " + p.Expr(condition) + " THEN " + p.Expr(e.Args[i+1])
+	}
+	text += p.line(0) + "ELSE " + p.Expr(e.Args[len(e.Args)-1])
+	p.indent -= 4
+	return text + p.line(0) + "END"
 }
 
 func (p *Printer) constant(e *plan.Expr, typmod int32) string {
@@ -148,18 +222,8 @@ func (p *Printer) constant(e *plan.Expr, typmod int32) string {
 	}
 	if e.Type == types.Unknown {
 		return text
-	} else if e.Type == types.Bpchar && typmod < 0 {
-		return text + "::bpchar"
 	}
-	return text + "::" + p.Catalog.TypeName(e.Type, typmod)
-}
-
-func (p *Printer) choice(e *plan.Expr) string {
-	text := "CASE"
-	for i := 0; i+1 < len(e.Args); i += 2 {
-		text += " WHEN " + p.Expr(e.Args[i]) + " THEN " + p.Expr(e.Args[i+1])
-	}
-	return text + " ELSE " + p.Expr(e.Args[len(e.Args)-1]) + " END"
+	return text + "::" + TypeName(p.Catalog, e.Type, typmod)
 }
 
 func (p *Printer) subscripted(e *plan.Expr, bounds []*plan.Expr) string {

@@ -20,6 +20,16 @@ const (
 	FirstUserOID      OID = 16384
 )
 
+// The only roles. Every connection acts as Superuser; DatabaseOwner is PostgreSQL's
+// stand-in for whoever owns the current database.
+const (
+	Superuser     OID = 10
+	DatabaseOwner OID = 6171
+)
+
+// Roles names the roles.
+var Roles = []Header{{OID: Superuser, Name: "postgres"}, {OID: DatabaseOwner, Name: "pg_database_owner"}}
+
 // Header is what all objects have in common.
 type Header struct {
 	OID     OID    `json:"oid"`

@@ -1,0 +1,154 @@
+package syscat
+
+import (
+	"strings"
+
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+const informationSchema = "information_schema"
+
+const tableName = `table_catalog:name table_schema:name table_name:name `
+
+func registerStandard(tables ...table) {
+	for _, t := range tables {
+		t.schema, t.view = informationSchema, true
+		register(t)
+	}
+}
+
+func init() {
+	registerStandard(table{
+		name: "schemata",
+		columns: `catalog_name:name schema_name:name schema_owner:name default_character_set_catalog:name
+			default_character_set_schema:name default_character_set_name:name sql_path:varchar`,
+		query: `SELECT current_database(), nspname, pg_get_userbyid(nspowner), NULL, NULL, NULL, NULL FROM pg_namespace`,
+	}, table{
+		name: "tables", keyed: "table_name", rows: eachVisible(addStandardTable),
+		columns: tableName + `table_type:varchar self_referencing_column_name:name reference_generation:varchar
+			user_defined_type_catalog:name user_defined_type_schema:name user_defined_type_name:name is_insertable_into:varchar
+			is_typed:varchar=NO commit_action:varchar`,
+	}, table{
+		name: "views",
+		columns: tableName + `view_definition:varchar check_option:varchar is_updatable:varchar is_insertable_into:varchar
+			is_trigger_updatable:varchar is_trigger_deletable:varchar is_trigger_insertable_into:varchar`,
+		query: `SELECT current_database(), n.nspname, c.relname, pg_get_viewdef(c.oid), 'NONE', 'NO', 'NO', 'NO', 'NO', 'NO'
+			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'v' AND NOT pg_is_other_temp_schema(n.oid)`,
+	}, table{
+		name: "columns", keyed: "table_name", rows: eachVisible(addStandardColumns),
+		columns: tableName + `column_name:name ordinal_position:int4 column_default:varchar is_nullable:varchar data_type:varchar
+			character_maximum_length:int4=null character_octet_length:int4=null numeric_precision:int4=null
+			numeric_precision_radix:int4=null numeric_scale:int4=null datetime_precision:int4=null interval_type:varchar
+			interval_precision:int4=null character_set_catalog:name character_set_schema:name character_set_name:name
+			collation_catalog:name collation_schema:name collation_name:name domain_catalog:name domain_schema:name domain_name:name
+			udt_catalog:name udt_schema:name udt_name:name scope_catalog:name scope_schema:name scope_name:name
+			maximum_cardinality:int4=null dtd_identifier:name is_self_referencing:varchar=NO is_identity:varchar=NO
+			identity_generation:varchar identity_start:varchar identity_increment:varchar identity_maximum:varchar
+			identity_minimum:varchar identity_cycle:varchar=NO is_generated:varchar=NEVER generation_expression:varchar
+			is_updatable:varchar`,
+	}, table{
+		name: "sequences", keyed: "sequence_name", rows: eachVisible(addStandardSequence),
+		columns: `sequence_catalog:name sequence_schema:name sequence_name:name data_type:varchar numeric_precision:int4
+			numeric_precision_radix:int4 numeric_scale:int4 start_value:varchar minimum_value:varchar maximum_value:varchar
+			increment:varchar cycle_option:varchar`,
+	}, table{
+		name: "triggers",
+		columns: `trigger_catalog:name trigger_schema:name trigger_name:name event_manipulation:varchar event_object_catalog:name
+			event_object_schema:name event_object_table:name action_order:int4 action_condition:varchar action_statement:varchar
+			action_orientation:varchar action_timing:varchar action_reference_old_table:name action_reference_new_table:name
+			action_reference_old_row:name action_reference_new_row:name created:timestamptz`,
+	})
+}
+
+// eachVisible is eachRelation without other connections' temporary relations.
+func eachVisible(add func(*scan, *catalog.Relation)) func(*scan) {
+	return eachRelation(func(s *scan, r *catalog.Relation) {
+		if !r.Temporary || r.Parent == s.Catalog.Temporary {
+			add(s, r)
+		}
+	})
+}
+
+// named returns the three columns that name something in a relation's schema.
+func (s *scan) named(prefix string, r *catalog.Relation, name string) row {
+	return row{prefix + "_catalog": s.databaseName(), prefix + "_schema": s.schemaName(r), prefix + "_name": name}
+}
+
+func (s *scan) databaseName() string { return s.Catalog.Object(s.Catalog.Database).Head().Name }
+
+func yesNo(b bool) string { return choose(b, "YES", "NO") }
+
+func addStandardTable(s *scan, r *catalog.Relation) {
+	if r.Kind != catalog.KindSequence {
+		s.add(s.named("table", r, r.Name).with(row{
+			"table_type":         choose(r.Temporary, "LOCAL TEMPORARY", choose(r.Kind == catalog.KindView, "VIEW", "BASE TABLE")),
+			"is_insertable_into": yesNo(r.Store != 0),
+		}))
+	}
+}
+
+func addStandardColumns(s *scan, r *catalog.Relation) {
+	if r.Kind == catalog.KindSequence {
+		return
+	}
+	for _, i := range r.LiveColumns() {
+		c := &r.Columns[i]
+		t := s.Catalog.Type(c.Type)
+		column := s.named("table", r, r.Name).with(typeFacts(t, c.Typmod)).with(row{
+			"column_name": c.Name, "ordinal_position": i + 1, "is_nullable": yesNo(!c.NotNull), "dtd_identifier": decimal(int64(i + 1)),
+			"udt_catalog": s.databaseName(), "udt_schema": "pg_catalog", "udt_name": t.Name, "is_updatable": yesNo(r.Store != 0),
+		})
+		if enum := owner(s.Catalog, t.OID); t.OID >= catalog.FirstUserOID {
+			column["udt_schema"] = s.schemaName(enum)
+		}
+		if hasDefault(c) {
+			column[choose(c.Generated, "generation_expression", "column_default")] = s.describe(r, func(d *describer) any { return d.expression(c.Default, i) })
+			column["is_generated"] = choose(c.Generated, "ALWAYS", "NEVER")
+		} else if c.Identity != "" {
+			q := ownedSequence(s.Catalog, r, i).Sequence
+			column.with(row{
+				"is_identity": "YES", "identity_generation": choose(c.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT"),
+				"identity_start": decimal(q.Start), "identity_increment": decimal(q.Increment), "identity_maximum": decimal(q.Max),
+				"identity_minimum": decimal(q.Min), "identity_cycle": yesNo(q.Cycle),
+			})
+		}
+		s.add(column)
+	}
+}
+
+// typeFacts returns the standard's description of a type.
+func typeFacts(t *types.Type, typmod int32) row {
+	const header, bytesPerCharacter, mostBytes, microseconds, anyPrecision = 4, 4, 1 << 30, 6, 0xffff
+	facts := row{"data_type": choose(isArray(t), "ARRAY", choose(t.Category == types.CategoryEnum, "USER-DEFINED", t.String()))}
+	switch t {
+	case types.Text, types.Varchar, types.Bpchar:
+		length := int(typmod - header)
+		facts["character_maximum_length"], facts["character_octet_length"] = when(typmod >= 0, length), choose(typmod >= 0, length*bytesPerCharacter, mostBytes)
+	case types.Int2, types.Int4, types.Int8:
+		facts.with(row{"numeric_precision": int(t.Len) * 8, "numeric_precision_radix": 2, "numeric_scale": 0})
+	case types.Float4, types.Float8:
+		facts.with(row{"numeric_precision": choose(t == types.Float4, 24, 53), "numeric_precision_radix": 2})
+	case types.Numeric:
+		precision, scale := types.NumericTypmod(typmod)
+		facts.with(row{"numeric_precision": when(typmod >= 0, precision), "numeric_precision_radix": 10, "numeric_scale": when(typmod >= 0, scale)})
+	case types.Date:
+		facts["datetime_precision"] = 0
+	case types.Time, types.Timestamp, types.Timestamptz, types.Interval:
+		precision := int(typmod & anyPrecision)
+		facts["datetime_precision"] = choose(precision == anyPrecision, microseconds, precision)
+	}
+	if fields, ok := strings.CutPrefix(t.Format(typmod), "interval "); ok && t == types.Interval {
+		facts["interval_type"] = strings.ToUpper(fields)
+	}
+	return facts
+}
+
+func addStandardSequence(s *scan, r *catalog.Relation) {
+	if q := r.Sequence; q != nil && !isIdentity(s.Catalog, q) {
+		s.add(s.named("sequence", r, r.Name).with(typeFacts(types.ByOID(q.Type), -1)).with(row{
+			"start_value": decimal(q.Start), "minimum_value": decimal(q.Min), "maximum_value": decimal(q.Max),
+			"increment": decimal(q.Increment), "cycle_option": yesNo(q.Cycle),
+		}))
+	}
+}
