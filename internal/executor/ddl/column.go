@@ -99,7 +99,7 @@ func (a *alteration) fillColumn(position int) {
 		return
 	}
 	e, columns, err := bind.Stored(a.Context(), a.table, c.Default, position)
-	if check(err); c.Generated || e.Volatile() {
+	if check(err); c.Generated || e.Volatile() || position == 0 { // a row of no columns is stored as one NULL
 		a.rewrite = true
 		return
 	}

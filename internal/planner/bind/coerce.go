@@ -1,6 +1,9 @@
 package bind
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/builtins"
@@ -45,11 +48,24 @@ func (b *binder) typeLiteral(e *plan.Expr, to *types.Type) *plan.Expr {
 	case to == types.Regclass:
 		typed.Value = b.regclass(e.Location, e.Value.Str())
 	default:
-		var err error
-		typed.Value, err = to.Parse(b.Env.Style(), e.Value.Str())
-		check(e.Location, err)
+		typed.Value = b.parseLiteral(e, to)
 	}
 	return typed
+}
+
+// parseLiteral keeps a literal of a stored definition as it was first read.
+// Otherwise the time zone, DateStyle, the clock or a renamed label could change it.
+func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
+	key := func() string { return fmt.Sprintf("%d %s", to.OID, e.Value.Str()) }
+	if b.frozen != nil && b.frozen.Literals[key()] != nil {
+		v, _ := types.DecodeValue(b.frozen.Literals[key()])
+		return v
+	}
+	v, err := to.Parse(b.Env.Style(), e.Value.Str())
+	if check(e.Location, err); b.records() && strings.ContainsRune("DTEA", rune(to.Category)) { // dates, intervals, enums, arrays
+		b.recording.Literals[key()] = types.AppendValue(nil, v)
+	}
+	return v
 }
 
 // coerce makes a conversion that resolution has already found to be possible.

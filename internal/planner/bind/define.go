@@ -30,7 +30,10 @@ const defaultClause = "DEFAULT expressions"
 func newRecorder(ctx Context) *binder {
 	b := newBinder(ctx)
 	b.noParams = true
-	b.recording = &catalog.Source{Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{}, Columns: map[catalog.OID][]string{}}
+	b.recording = &catalog.Source{
+		Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{},
+		Columns: map[catalog.OID][]string{}, Literals: map[string][]byte{},
+	}
 	return b
 }
 

@@ -41,6 +41,9 @@ func (b *binder) typeOf(n *pg.TypeName) (*types.Type, int32) {
 	schema, name, err := Qualify(b.Catalog, parts)
 	check(n.Location, err)
 	t := b.findType(schema, name)
+	if element, isArray := strings.CutPrefix(name, "_"); t == nil && isArray && b.findType(schema, element) != nil {
+		t = b.findType(schema, element).Array
+	}
 	switch {
 	case t != nil:
 	case types.IsUnbuilt(name):

@@ -1,12 +1,14 @@
 package bind
 
 import (
+	"maps"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -37,6 +39,8 @@ type outputList struct {
 	b     *binder
 	names []string // of the visible ones
 	exprs []*plan.Expr
+	// withSubquery holds the trees of the outputs that contain one, by position.
+	withSubquery map[int]*pg.Node
 }
 
 func (b *binder) outputs(s *scope, targets []*pg.Node) *outputList {
@@ -46,6 +50,12 @@ func (b *binder) outputs(s *scope, targets []*pg.Node) *outputList {
 		names, values, ok := b.expandStar(s, target.Val)
 		if !ok {
 			names, values = []string{targetName(target)}, []*plan.Expr{b.expr(s, target.Val)}
+			if values[0].HasSubquery() {
+				if list.withSubquery == nil {
+					list.withSubquery = map[int]*pg.Node{}
+				}
+				list.withSubquery[len(list.exprs)] = target.Val
+			}
 		}
 		list.names, list.exprs = append(list.names, names...), append(list.exprs, values...)
 	}
@@ -73,7 +83,9 @@ func (l *outputList) untracedRefer(s *scope, node *pg.Node, clause string) int {
 		return position - 1
 	}
 	n := node.GetColumnRef()
-	if n == nil || len(n.Fields) != 1 {
+	if n == nil {
+		return l.sameSubquery(node)
+	} else if len(n.Fields) != 1 {
 		return -1
 	}
 	name, found := n.Fields[0].GetString_().GetSval(), -1
@@ -93,6 +105,21 @@ func (l *outputList) untracedRefer(s *scope, node *pg.Node, clause string) int {
 		}
 	}
 	return found
+}
+
+// sameSubquery finds an output by its text, since a subquery bound twice gives two different plans.
+func (l *outputList) sameSubquery(node *pg.Node) int {
+	text := func(node *pg.Node) string {
+		sql, err := parser.DeparseExpr(node)
+		check(-1, err)
+		return sql
+	}
+	for _, i := range slices.Sorted(maps.Keys(l.withSubquery)) {
+		if text(l.withSubquery[i]) == text(node) {
+			return i
+		}
+	}
+	return -1
 }
 
 // include returns the output for an item of ORDER BY or DISTINCT ON, adding a hidden one if need be.

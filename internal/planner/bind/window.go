@@ -88,13 +88,19 @@ func (b *binder) windowCall(s *scope, n *pg.FuncCall, e *plan.Expr) *plan.Expr {
 		w = s.windows[i]
 	}
 	for _, other := range w.calls {
-		if plan.Equal(other.Call, e) && plan.Equal(other.Filter, call.Filter) && other.Frame == call.Frame {
+		if plan.Equal(other.Call, e) && plan.Equal(other.Filter, call.Filter) && sameFrame(other.Frame, call.Frame) {
 			return b.computedAt(s, other.Col, n.Location)
 		}
 	}
 	call.Col = b.columnFor(e.Func.Name, e)
 	w.calls = append(w.calls, call)
 	return b.computedAt(s, call.Col, n.Location)
+}
+
+func sameFrame(a, b plan.Frame) bool {
+	sameOffsets := plan.Equal(a.Start.Offset, b.Start.Offset) && plan.Equal(a.End.Offset, b.End.Offset)
+	a.Start.Offset, a.End.Offset = b.Start.Offset, b.End.Offset
+	return sameOffsets && a == b
 }
 
 // namedWindow finds a window among the first few of the WINDOW clause.

@@ -17,7 +17,10 @@ type Source struct {
 	Relations map[string]OID   `json:"relations,omitempty"` // by the name as written
 	Types     map[string]OID   `json:"types,omitempty"`
 	Columns   map[OID][]string `json:"columns,omitempty"` // per relation; "" for a dropped column
-	Uses      []Use            `json:"uses,omitempty"`
+	// Literals holds the stored form of each quoted literal whose meaning could
+	// change, such as a date or an enum's label, by its type's OID and its text.
+	Literals map[string][]byte `json:"literals,omitempty"`
+	Uses     []Use             `json:"uses,omitempty"`
 
 	tree atomic.Pointer[pg.Node]
 }

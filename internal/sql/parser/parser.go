@@ -121,18 +121,3 @@ func ParseExpr(sql string) (*pg.Node, error) {
 	}
 	return targets[0].GetResTarget().Val, nil
 }
-
-// Deparse returns SQL that parses to stmt.
-func Deparse(stmt *pg.Node) (string, error) {
-	return pg.Deparse(&pg.ParseResult{Version: treeVersion, Stmts: []*pg.RawStmt{{Stmt: stmt}}})
-}
-
-// DeparseExpr returns SQL that ParseExpr turns into expr.
-func DeparseExpr(expr *pg.Node) (string, error) {
-	sql, err := Deparse(&pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: &pg.SelectStmt{
-		TargetList:  []*pg.Node{pg.MakeResTargetNodeWithVal(expr, -1)},
-		Op:          pg.SetOperation_SETOP_NONE,
-		LimitOption: pg.LimitOption_LIMIT_OPTION_DEFAULT,
-	}}})
-	return strings.TrimPrefix(sql, "SELECT "), err
-}
