@@ -159,5 +159,6 @@ func (s *Store) Spill(spill *Spill, writes []*Write, first Timestamp) error {
 		s.cache.forget(w.Key)
 	}
 	s.gaps.clip(writes)
+	s.filters.add(writes)
 	return err
 }

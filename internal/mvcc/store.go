@@ -22,6 +22,7 @@ type Store struct {
 	spills     *Spills
 	cache      *cache
 	gaps       gaps
+	filters    filters
 	garbage    garbage
 	lastCommit atomic.Uint64
 }
@@ -43,6 +44,7 @@ func Stage(b storage.Batch, writes []*Write, ts Timestamp) {
 func (s *Store) Applied(writes []*Write, ts Timestamp) {
 	raise(&s.lastCommit, ts)
 	s.gaps.clip(writes)
+	s.filters.add(writes)
 	s.garbage.mu.Lock()
 	defer s.garbage.mu.Unlock()
 	for _, w := range writes {

@@ -83,8 +83,9 @@ type Participant struct {
 	slab     slab
 	locks    []heldLock // in the order taken
 	fenced   []*interval.Node[fence]
-	wide     map[string]bool // the stores that one Read fence covers
-	final    []*mvcc.Write   // reused by Writes
+	wide     map[string]bool    // the stores that one Read fence covers
+	probers  map[string]*prober // by store
+	final    []*mvcc.Write      // reused by Writes
 }
 
 // NewParticipant returns txn's participant on s.
@@ -102,6 +103,7 @@ func (p *Participant) Finish() {
 	if len(p.log)+len(p.fenced)+len(p.locks) > 0 {
 		p.RollbackTo(0)
 	}
+	p.closeFilters()
 	p.log, p.locks, p.final = reuse(p.log), reuse(p.locks), reuse(p.final)
 	p.appended, p.slab, p.wide = nil, slab{}, nil
 }

@@ -189,3 +189,18 @@ func BenchmarkLargeTransaction(b *testing.B) {
 	b.ReportMetric(b.Elapsed().Seconds(), "insert-s")
 	e.must(errors.Join(c.begin(Options{Level: Serializable}).addToAll(1), c.Commit()))
 }
+
+// BenchmarkShuffledLoad inserts b.N keys in random order into an existing table.
+func BenchmarkShuffledLoad(b *testing.B) {
+	e := open(b, Config{Dir: b.TempDir(), CacheBytes: 256 << 20})
+	c := e.begin(ReadCommitted)
+	e.must(c.run(true, func(v *View) error {
+		for _, k := range rand.Perm(b.N) {
+			if _, err := v.Insert(placeOf(k), accounts.key(k), benchValue[:40]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}))
+	e.must(c.Commit())
+}

@@ -387,3 +387,23 @@ func TestAFullDiskRefusesWritesButNotReadsOrDrops(t *testing.T) {
 	c.begin(Options{}).DropStore(other.prefix())
 	e.must(c.Commit())
 }
+
+func TestALargeLoadStillFindsEveryDuplicate(t *testing.T) {
+	const rows = 20_000
+	e := open(t, Config{SpillBytes: 1 << 20})
+	e.load(rows+1, 0)
+	c := e.begin(ReadCommitted)
+	keys := rand.New(rand.NewPCG(1, 1)).Perm(rows)
+	for _, k := range keys {
+		e.must(c.insert(k, 0))
+	}
+	e.load(rows+2, 0)
+	for _, k := range []int{keys[0], keys[rows-3000], keys[rows-1], rows + 1, rows + 2} {
+		e.fails(c.insert(k, 0), pgerr.UniqueViolation)
+	}
+	rival := e.begin(ReadCommitted)
+	e.must(errors.Join(rival.insert(rows+3, 0), rival.spill()))
+	done := c.blocks(func() error { return c.insert(rows+3, 0) })
+	e.must(rival.Commit())
+	e.fails(done(), pgerr.UniqueViolation)
+}

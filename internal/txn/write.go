@@ -116,7 +116,7 @@ func (v *View) claim(p *shard.Participant, key []byte) (row mvcc.Row, taken bool
 			}
 		}
 		r := mvcc.Reader{At: latest, Own: t.state.Spill, Before: allStatements}
-		if row, err = p.Get(key, &r); err == nil && r.Blocker == nil {
+		if row, err = p.Probe(key, &r); err == nil && r.Blocker == nil {
 			v.observe(r.Newest)
 			return row, taken, nil
 		}
