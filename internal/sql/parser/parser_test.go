@@ -84,7 +84,7 @@ func TestExpressionRoundTrip(t *testing.T) {
 func TestParameterize(t *testing.T) {
 	for sql, want := range map[string]string{
 		"UPDATE t SET a = a + -5, b = 'x' WHERE c IN (1, 2.5)":         "UPDATE t SET a = a + $1, b = $2 WHERE c IN ($3, $4)",
-		"SELECT 1, a FROM t WHERE a = 1 / 0 AND b = 7 ORDER BY 2":      "SELECT 1, a FROM t WHERE a = (1 / 0) AND b = $1 ORDER BY 2",
+		"SELECT 1, a FROM t WHERE a = 1 / 0 AND b = 7 ORDER BY 2":      "SELECT 1, a FROM t WHERE (a = (1 / 0)) AND (b = $1) ORDER BY 2",
 		"INSERT INTO t VALUES (1, NULL, 'a'::varchar(3), -2147483648)": "INSERT INTO t VALUES ($1, NULL, 'a'::varchar(3), -2147483648)",
 	} {
 		var shape Shape
