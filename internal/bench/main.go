@@ -22,9 +22,9 @@ import (
 
 // bench holds the command's flags.
 type bench struct {
-	txdb, dir, suites        string
-	postgres                 harness.Postgres
-	seconds, rounds, clients int
+	txdb, dir, suites              string
+	postgres                       harness.Postgres
+	seconds, rounds, clients, jobs int
 }
 
 func main() {
@@ -36,6 +36,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds for each server and workload")
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
 	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/")
+	flag.IntVar(&b.jobs, "jobs", 1_000_000, "jobs that pass through the queue")
 	names := flag.String("workloads", strings.Join(workloadNames(), ","), "workloads to run; also "+strings.Join(studyNames(), ", "))
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

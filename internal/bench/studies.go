@@ -23,6 +23,8 @@ import (
 var studies = map[string]func(*bench, context.Context) (string, error){
 	"growth":       (*bench).growth,
 	"sqllogictest": (*bench).sqllogictest,
+	"old-snapshot": (*bench).oldSnapshot,
+	"queue":        (*bench).queue,
 	"large":        (*bench).largeTransaction,
 }
 
