@@ -72,6 +72,11 @@ func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (block
 	in := p.newIntent(key, &c, statement)
 	in.earlier, in.indexed = earlier, true
 	p.intents.Set(view(in.Key), in)
+	if n := len(p.locks); n > 0 {
+		if last := &p.locks[n-1]; last.mode == Write && last.epoch == in.Epoch && last.lock.Key() == view(key) {
+			last.used = true
+		}
+	}
 	return 0
 }
 
@@ -169,7 +174,8 @@ func compareKeys(a, b *mvcc.Write) int { return bytes.Compare(a.Key, b.Key) }
 // Spill moves the intents with keys from the given one up to the store, where
 // each stands in for its own locks. reserve returns the first of count stamps.
 func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp) error {
-	writes := p.spillable(from)
+	indexed := p.indexedFrom(from)
+	writes := p.spillable(indexed)
 	if len(writes) == 0 {
 		return nil
 	}
@@ -178,27 +184,37 @@ func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp)
 	}
 	redundant := p.takeRedundantLocks(from)
 	p.mu.Lock()
-	p.log = slices.DeleteFunc(p.log, func(in *intent) bool {
-		spilled := bytes.Compare(in.Key, from) >= 0
-		if spilled && in.indexed && !in.superseded {
-			p.intents.Delete(view(in.Key))
-		}
-		return spilled
-	})
+	for _, in := range indexed {
+		p.intents.Delete(view(in.Key))
+	}
 	p.mu.Unlock()
+	p.log = slices.DeleteFunc(p.log, func(in *intent) bool { return bytes.Compare(in.Key, from) >= 0 })
 	p.appended = nil
 	p.release(redundant)
 	return nil
 }
 
-// spillable returns intents in the order that mvcc.Store.Spill wants.
-func (p *Participant) spillable(from []byte) []*mvcc.Write {
-	var latest []*intent
-	for _, in := range p.log {
-		if in.indexed && !in.superseded && bytes.Compare(in.Key, from) >= 0 {
-			latest = append(latest, in)
-		}
+// indexedFrom returns, in key order, the participant's entries in Shard.intents
+// from the given key up.
+func (p *Participant) indexedFrom(from []byte) (indexed []*intent) {
+	if len(p.log) == 0 {
+		return nil
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.intents.Ascend(view(from), func(_ string, in *intent) bool {
+		if in.owner == p {
+			indexed = append(indexed, in)
+		}
+		return true
+	})
+	return indexed
+}
+
+// spillable returns those intents, the ones they replaced and the appended ones,
+// in the order that mvcc.Store.Spill wants.
+func (p *Participant) spillable(indexed []*intent) []*mvcc.Write {
+	latest := slices.Clone(indexed)
 	for _, run := range p.appended {
 		latest = append(latest, run.intents...)
 	}

@@ -14,13 +14,15 @@ type heldLock struct {
 	lock  *lockmgr.Lock
 	mode  lockmgr.Mode
 	epoch uint32
+	// used, if set, spares a search for the intent that this Write lock was taken for.
+	used bool
 }
 
 // Lock locks a key. taken is false if the mode was held already.
 func (p *Participant) Lock(key []byte, mode lockmgr.Mode, wait bool) (taken bool, err error) {
 	lock, err := p.Locks.Acquire(p.txn.Owner, key, mode, wait)
 	if lock != nil {
-		p.locks = append(p.locks, heldLock{lock, mode, p.txn.Epoch})
+		p.locks = append(p.locks, heldLock{lock: lock, mode: mode, epoch: p.txn.Epoch})
 		p.txn.Bytes += len(key) + lockBytes
 	}
 	return lock != nil, err
@@ -83,18 +85,22 @@ func (p *Participant) takeRedundantLocks(from []byte) (redundant []heldLock) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.locks = slices.DeleteFunc(p.locks, func(held heldLock) bool {
-		in, _ := p.intents.Get(held.lock.Key())
-		if in == nil || in.owner != p || held.lock.Key() < string(from) {
-			return false
-		}
-		// A lock from before a savepoint must outlive a write made after it.
-		if held.mode != Write && (held.epoch != in.Epoch || held.mode > ModeOf(in.Change.Fate())) {
+		if held.lock.Key() < string(from) || !held.used && !p.impliedByIntent(held) {
 			return false
 		}
 		redundant = append(redundant, held)
 		return true
 	})
 	return redundant
+}
+
+func (p *Participant) impliedByIntent(held heldLock) bool {
+	in, _ := p.intents.Get(held.lock.Key())
+	if in == nil || in.owner != p {
+		return false
+	}
+	// A row lock from before a savepoint must outlive a write made after it.
+	return held.mode == Write || held.epoch == in.Epoch && held.mode <= ModeOf(in.Change.Fate())
 }
 
 // ModeOf returns the row lock that a write with the given fate implies.
