@@ -71,10 +71,11 @@ func (c *Compiler) List(exprs []*plan.Expr) *List {
 // Get computes the values, and reports whether any is NULL.
 func (l *List) Get() (values []types.Value, anyNull bool, err error) {
 	for i := range l.operands {
-		if l.values[i], err = l.operands[i].Get(); err != nil {
+		v, err := l.operands[i].Get()
+		if err != nil {
 			return nil, false, err
 		}
-		anyNull = anyNull || l.values[i].IsNull()
+		l.values[i], anyNull = v, anyNull || v.IsNull()
 	}
 	return l.values, anyNull, nil
 }
@@ -168,6 +169,9 @@ func (c *Compiler) strict(arg *plan.Expr, f func(types.Value) (types.Value, erro
 }
 
 func (c *Compiler) call(e *plan.Expr) Func {
+	if len(e.Args) == 2 && !e.Func.CalledOnNull {
+		return c.binary(e)
+	}
 	args, site, fn, strict := c.List(e.Args), c.Site(e), e.Func.Eval, !e.Func.CalledOnNull
 	return func() (types.Value, error) {
 		values, anyNull, err := args.Get()
@@ -175,5 +179,29 @@ func (c *Compiler) call(e *plan.Expr) Func {
 			return types.Null, err
 		}
 		return fn(site, values)
+	}
+}
+
+// binary is call for the commonest shape, a strict function of two arguments.
+func (c *Compiler) binary(e *plan.Expr) Func {
+	left, right, site, fn := c.Operand(e.Args[0]), c.Operand(e.Args[1]), c.Site(e), e.Func.Eval
+	pair := new([2]types.Value)
+	return func() (a types.Value, err error) {
+		var b types.Value
+		if left.place != nil {
+			a = *left.place
+		} else if a, err = left.fn(); err != nil {
+			return types.Null, err
+		}
+		if right.place != nil {
+			b = *right.place
+		} else if b, err = right.fn(); err != nil {
+			return types.Null, err
+		}
+		if a.IsNull() || b.IsNull() {
+			return types.Null, nil
+		}
+		pair[0], pair[1] = a, b
+		return fn(site, pair[:])
 	}
 }
