@@ -28,7 +28,9 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return cat.Display(catalog.RelationNames, r.Parent, r.Index(oid).Name), true
 		}
 	case types.Regtype:
-		if named := cat.Type(oid); named != nil {
+		if named := types.ByOID(oid); named != nil {
+			return named.String(), true
+		} else if named := cat.Type(oid); named != nil {
 			return cat.TypeName(named, -1), true
 		}
 	case types.Regnamespace:

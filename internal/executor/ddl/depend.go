@@ -111,6 +111,9 @@ func (d runner) dependents(p part) (edges []edge) {
 				edges = append(edges, edge{part: part{constraintPart, ref.Child.OID, ref.Key.OID}, on: p})
 			}
 		}
+		for user := range cat.Dependents(p.id) { // such as a view that groups by the key
+			edges = append(edges, partsUsing(user.(*catalog.Relation), catalog.Use{OID: p.id}, p)...)
+		}
 		return edges
 	case defaultPart, constraintPart:
 		return nil

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/deparse"
@@ -148,8 +150,8 @@ func (d *describer) indexKey(key catalog.IndexKey) string {
 		return types.QuoteIdent(d.table.Columns[key.Column].Name)
 	}
 	text := d.expression(key.Expr, -1)
-	if tree, _ := key.Expr.Expr(); tree.GetFuncCall() != nil && strings.HasSuffix(text, ")") && text[0] != '(' ||
-		tree.GetCoalesceExpr() != nil || tree.GetMinMaxExpr() != nil {
+	if tree, _ := key.Expr.Expr(); tree.GetFuncCall() != nil && strings.HasSuffix(text, ")") ||
+		tree.GetAExpr().GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF || tree.GetCoalesceExpr() != nil || tree.GetMinMaxExpr() != nil {
 		return text
 	}
 	return "(" + text + ")"

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
-	"github.com/txdb/txdb/internal/planner/deparse"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -44,6 +43,9 @@ func init() {
 		return schema != nil && schema.Temporary && schema.OID != c.cat.Temporary, nil
 	})
 	define("pg_encoding_to_char(int4) name", func(c call) (any, error) { return choose(c.args[0].Int() == utf8Encoding, "UTF8", ""), nil })
+	define("pg_char_to_encoding(name) int4", func(c call) (any, error) {
+		return choose(strings.EqualFold(strings.ReplaceAll(c.args[0].Str(), "-", ""), "utf8"), utf8Encoding, -1), nil
+	})
 	define("getdatabaseencoding() name", always("UTF8"))
 	define("pg_tablespace_location(oid) text", always(""))
 	define("pg_sequence_last_value(regclass) int8", func(c call) (any, error) {
@@ -76,9 +78,10 @@ func formatType(c call) (any, error) {
 	case t == nil:
 		return choose(c.oid(0) == 0, "-", "???"), nil
 	case c.args[1].IsNull():
-		return c.cat.TypeName(t, -1), nil
+		name, _ := c.Names().ObjectName(types.Regtype, t.OID)
+		return name, nil
 	default:
-		return deparse.TypeName(c.cat, t, int32(c.args[1].Int())), nil
+		return c.cat.TypeName(t, int32(c.args[1].Int())), nil
 	}
 }
 

@@ -114,11 +114,9 @@ func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Co
 			s.err = err
 			return nil
 		}
-		name := "expr"
-		if tree, _ := key.Expr.Expr(); tree.GetFuncCall() != nil && e.Func != nil {
-			name = e.Func.Name
-		}
-		add(catalog.Column{Name: name, Type: e.Type.OID, Typmod: e.Typmod})
+		tree, _ := key.Expr.Expr() // it was just bound
+		name := bind.OutputName(tree)
+		add(catalog.Column{Name: choose(name == "?column?", "expr", name), Type: e.Type.OID, Typmod: e.Typmod})
 	}
 	for _, position := range ix.Include {
 		add(r.Columns[position])

@@ -67,6 +67,7 @@ func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*item) 
 			result, it = b.scanCTE(s, c, n.RangeVar.Location)
 		} else {
 			result, it = b.scanRelation(b.relation(n.RangeVar), n.RangeVar)
+			alias = b.withoutDropped(alias, it.relation)
 		}
 	case *pg.Node_RangeSubselect:
 		if !n.RangeSubselect.Lateral {
@@ -118,6 +119,23 @@ func (it *item) rename(alias *pg.Alias) {
 	for i, name := range Strings(alias.Colnames) {
 		it.columns[i].name = name
 	}
+}
+
+// withoutDropped leaves out the aliases of columns that were dropped after a view was defined.
+func (b *binder) withoutDropped(alias *pg.Alias, r *catalog.Relation) *pg.Alias {
+	if b.frozen == nil || len(alias.GetColnames()) == 0 {
+		return alias
+	}
+	live, rest := &pg.Alias{Aliasname: alias.Aliasname}, alias.Colnames
+	for i, name := range b.columnNames(r) {
+		if name != "" && len(rest) > 0 {
+			if !r.Columns[i].Dropped {
+				live.Colnames = append(live.Colnames, rest[0])
+			}
+			rest = rest[1:]
+		}
+	}
+	return live
 }
 
 func aliasOf(n *pg.RangeVar) string {

@@ -45,17 +45,6 @@ func Expression(ctx bind.Context, r *catalog.Relation, source *catalog.Source, p
 	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
 }
 
-// TypeName names a type so that it reads back with the same modifier.
-func TypeName(cat *catalog.Path, t *types.Type, typmod int32) string {
-	switch {
-	case typmod < 0 && t == types.Bpchar: // "character" would mean character(1)
-		return "bpchar"
-	case typmod < 0 && t == types.Bpchar.Array:
-		return "bpchar[]"
-	}
-	return cat.TypeName(t, typmod)
-}
-
 func withoutImplicitCasts(e *plan.Expr) *plan.Expr {
 	for e.Syntax == plan.AsImplicitCast {
 		e = e.Args[0]
@@ -145,7 +134,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 		return p.choice(e, nil)
 	case plan.Array:
 		if len(e.Args) == 0 {
-			return "ARRAY[]::" + TypeName(p.Catalog, e.Type, -1)
+			return "ARRAY[]::" + p.Catalog.TypeName(e.Type, -1)
 		}
 		return "ARRAY[" + p.List(e.Args, ", ") + "]"
 	case plan.Field:
@@ -177,7 +166,7 @@ func (p *Printer) cast(e *plan.Expr) string {
 	if !p.pretty {
 		text = "(" + text + ")"
 	}
-	return text + "::" + TypeName(p.Catalog, e.Type, e.Typmod)
+	return text + "::" + p.Catalog.TypeName(e.Type, e.Typmod)
 }
 
 // choice prints CASE. With a subject, each condition is an equality with that on its left.
@@ -223,7 +212,7 @@ func (p *Printer) constant(e *plan.Expr, typmod int32) string {
 	if e.Type == types.Unknown {
 		return text
 	}
-	return text + "::" + TypeName(p.Catalog, e.Type, typmod)
+	return text + "::" + p.Catalog.TypeName(e.Type, typmod)
 }
 
 func (p *Printer) subscripted(e *plan.Expr, bounds []*plan.Expr) string {

@@ -247,7 +247,7 @@ func (p *Printer) functions(n *pg.RangeFunction, calls []*plan.Expr) string {
 	switch {
 	case len(calls) == 1:
 		if text = p.Expr(calls[0]); calls[0].Op != plan.Call && calls[0].Op != plan.Coalesce || calls[0].Syntax == plan.AsExplicitCast {
-			text = "CAST(" + text + " AS " + TypeName(p.Catalog, calls[0].Type, calls[0].Typmod) + ")"
+			text = "CAST(" + text + " AS " + p.Catalog.TypeName(calls[0].Type, calls[0].Typmod) + ")"
 		}
 	case !slices.ContainsFunc(calls, func(e *plan.Expr) bool { return e.Func == nil || e.Func.Name != "unnest" }):
 		text = "UNNEST" + bracketed(join(calls, ", ", func(e *plan.Expr) string { return p.Expr(e.Args[0]) }))

@@ -131,7 +131,7 @@ func (p *Printer) typed(e *plan.Expr, i int, want result) string {
 	if e.Type != types.Unknown || e.Op != plan.Const || i >= len(want.types) {
 		return text
 	}
-	return text + "::" + TypeName(p.Catalog, want.types[i], -1)
+	return text + "::" + p.Catalog.TypeName(want.types[i], -1)
 }
 
 func (p *Printer) tuple(list *pg.Node, want result) string {

@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -284,6 +285,21 @@ func impliesOne(filter, condition *plan.Expr) bool {
 	}[wanted]
 }
 
+var literalPattern = regexp.MustCompile(`^\^(?:(\w+)|\((\w+)\))\$$`)
+
+// matchedExactly finds the one value of key that can match a regular expression such as ^name$.
+func matchedExactly(e, key *plan.Expr) (plan.Match, bool) {
+	if e.Op != plan.Call || e.Func.Name != "~" || len(e.Args) != 2 || key.Type.Category != types.CategoryString ||
+		!isKeyOperand(e.Args[0], key) || e.Args[1].Op != plan.Const || e.Args[1].Value.IsNull() {
+		return plan.Match{}, false
+	}
+	groups := literalPattern.FindStringSubmatch(e.Args[1].Value.Str())
+	if groups == nil {
+		return plan.Match{}, false
+	}
+	return plan.Match{Value: plan.Constant(key.Type, types.NewString(groups[1]+groups[2]))}, true
+}
+
 // systemScan plans a sequence or a system table, passing on a key if the table can use one.
 func (o *optimizer) systemScan(s *plan.Scan, filters []*plan.Expr, own plan.ColSet) plan.Node {
 	t := s.Table
@@ -292,7 +308,12 @@ func (o *optimizer) systemScan(s *plan.Scan, filters []*plan.Expr, own plan.ColS
 	}
 	for _, name := range t.System.Keyed {
 		for _, e := range filters {
-			if m, ok := equalTo(e, o.columns.Ref(t.Col(t.ColumnIndex(name))), own); ok && m.Value != nil {
+			key := o.columns.Ref(t.Col(t.ColumnIndex(name)))
+			m, ok := equalTo(e, key, own)
+			if !ok {
+				m, ok = matchedExactly(e, key)
+			}
+			if ok && m.Value != nil {
 				s.KeyColumn, s.Range.Equal = name, []plan.Match{m}
 				return estimated(s, 1, seekCost)
 			}
