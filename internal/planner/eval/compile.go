@@ -5,6 +5,7 @@ package eval
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/builtins"
@@ -185,7 +186,7 @@ func (c *Compiler) call(e *plan.Expr) Func {
 // binary is call for the commonest shape, a strict function of two arguments.
 func (c *Compiler) binary(e *plan.Expr) Func {
 	left, right, site, fn := c.Operand(e.Args[0]), c.Operand(e.Args[1]), c.Site(e), e.Func.Eval
-	pair := new([2]types.Value)
+	pair, operation := new([2]types.Value), integerOperation(e)
 	return func() (a types.Value, err error) {
 		var b types.Value
 		if left.place != nil {
@@ -201,7 +202,40 @@ func (c *Compiler) binary(e *plan.Expr) Func {
 		if a.IsNull() || b.IsNull() {
 			return types.Null, nil
 		}
+		if x, y := a.Int(), b.Int(); operation != 0 && x == int64(int32(x)) && y == int64(int32(y)) {
+			if n, ok := smallArithmetic(operation, x, y); ok {
+				return types.NewInt(n), nil
+			}
+		}
 		pair[0], pair[1] = a, b
 		return fn(site, pair[:])
 	}
+}
+
+// integerOperation returns the operator of a call that is int4 or int8 arithmetic, or else 0.
+func integerOperation(e *plan.Expr) byte {
+	wide := func(t *types.Type) bool { return t == types.Int4 || t == types.Int8 }
+	if name := e.Func.Name; len(name) == 1 && strings.Contains("+-*/%", name) && wide(e.Type) && wide(e.Args[0].Type) && wide(e.Args[1].Type) {
+		return name[0]
+	}
+	return 0
+}
+
+// smallArithmetic spares a call where operands and result fit in 32 bits, so that nothing can fail.
+func smallArithmetic(operation byte, x, y int64) (n int64, ok bool) {
+	switch {
+	case operation == '+':
+		n = x + y
+	case operation == '-':
+		n = x - y
+	case operation == '*':
+		n = x * y
+	case y <= 0:
+		return 0, false
+	case operation == '/':
+		n = int64(int32(x) / int32(y))
+	default:
+		n = int64(int32(x) % int32(y))
+	}
+	return n, n == int64(int32(n))
 }

@@ -57,6 +57,12 @@ func (c *Compiler) comparison(e *plan.Expr) Test {
 			return !a.IsNull() && !b.IsNull() && holds[cmp.Compare(a.Int(), b.Int())+1], nil
 		}
 	}
+	if a, b := left.fn, right.place; a != nil && b != nil && (t == types.Int4 || t == types.Int8) {
+		return func() (bool, error) {
+			v, err := a()
+			return !v.IsNull() && !b.IsNull() && holds[cmp.Compare(v.Int(), b.Int())+1] && err == nil, err
+		}
+	}
 	return func() (bool, error) {
 		a, err := left.Get()
 		if err != nil {

@@ -35,13 +35,16 @@ const (
 )
 
 // Value is one immutable SQL value in 24 bytes. The zero Value is NULL.
+//
+// It must not gain a fifth field: the compiler would no longer keep it in registers.
 type Value struct {
 	kind  kind
-	form  numeric.Form
-	scale int32
+	shape int32          // a numeric's scale, above its form
 	n     int64          // the integer, float bits, string length or small coefficient
 	p     unsafe.Pointer // what it points to depends on kind, which accessors check
 }
+
+const formBits = 8
 
 // Null is the NULL of every type.
 var Null Value
@@ -84,7 +87,7 @@ func NewTimestamp(t time.Time) Value { return NewInt(datetime.FromTime(t)) }
 
 // NewNumeric returns a numeric.
 func NewNumeric(x numeric.Number) Value {
-	return Value{kind: kindNumeric, form: x.Form, scale: x.Scale, n: x.Small, p: unsafe.Pointer(x.Big)}
+	return Value{kind: kindNumeric, shape: x.Scale<<formBits | int32(uint8(x.Form)), n: x.Small, p: unsafe.Pointer(x.Big)}
 }
 
 // NewInterval returns an interval.
@@ -129,7 +132,7 @@ func (v Value) Str() string { return unsafe.String((*byte)(v.pointer(kindString)
 
 // Numeric returns the number that v holds.
 func (v Value) Numeric() numeric.Number {
-	return numeric.Number{Small: v.n, Big: (*big.Int)(v.pointer(kindNumeric)), Scale: v.scale, Form: v.form}
+	return numeric.Number{Small: v.n, Big: (*big.Int)(v.pointer(kindNumeric)), Scale: v.shape >> formBits, Form: numeric.Form(v.shape)}
 }
 
 // Interval returns the interval that v holds.
