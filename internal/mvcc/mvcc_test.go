@@ -50,6 +50,7 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 	const keys = 400
 	rng := rand.New(rand.NewPCG(3, 4))
 	s := newStore(t, 1)
+	s.pages.maxBytes = 400 << 10
 	history := make([][keys][]byte, 1) // by timestamp
 	horizon, head := 0, 0
 	for ts := 1; ts < 4000; ts++ {
@@ -100,9 +101,45 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 		if !slices.EqualFunc(got, want, bytes.Equal) {
 			t.Fatalf("at %d of %d: wrong rows (reverse: %t)", at, ts, reverse)
 		}
+		from := rng.IntN(keys)
+		to := from + rng.IntN(keys-from+1)
+		if !slices.EqualFunc(scanByPages(t, s, from, to, r), history[at][from:to], bytes.Equal) {
+			t.Fatalf("at %d of %d: wrong rows from pages", at, ts)
+		}
 	}
-	if len(s.gaps.list) == 0 {
-		t.Error("no gap was learnt")
+	if len(s.gaps.list) == 0 || s.pages.byStart.Len() == 0 || s.pages.bytes > s.pages.maxBytes {
+		t.Errorf("%d gaps, and %d pages of %d bytes", len(s.gaps.list), s.pages.byStart.Len(), s.pages.bytes)
+	}
+}
+
+// scanByPages returns the value, or nil, of each key in [from, to).
+func scanByPages(t *testing.T, s *Store, from, to int, r *Reader) [][]byte {
+	values := make([][]byte, to-from)
+	for span := (Span{Start: key(from), End: key(to)}); ; {
+		rows, more, err := s.Scan(nil, span, PageRows, r)
+		must(t, err)
+		for _, row := range rows {
+			values[int(binary.BigEndian.Uint32(row.Key[StorePrefixLen:]))-from] = row.Change.Value()
+		}
+		if !more {
+			return values
+		}
+		_, span = span.Cut(rows[len(rows)-1].Key)
+	}
+}
+
+func TestAWriteDuringAScanCutsItsPage(t *testing.T) {
+	s := newStore(t, 1<<20)
+	for k := range 10 {
+		s.commit(write(k, []byte("old")), Timestamp(k+1))
+	}
+	span := Span{Start: key(0), End: key(10)}
+	draft, _ := s.pages.open(span)
+	draft.rows, _, _ = s.scanner(nil, PageRows, &Reader{At: 10}).read(s, span)
+	s.commit(write(5, []byte("new")), 11)
+	s.pages.close(draft, string(span.End))
+	if got := scanByPages(t, s, 0, 10, &Reader{At: 11}); string(got[5]) != "new" || len(draft.rows) != 5 {
+		t.Errorf("read %q, with %d rows cached", got, len(draft.rows))
 	}
 }
 

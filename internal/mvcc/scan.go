@@ -36,12 +36,23 @@ func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, mo
 	if bytes.Compare(span.Start, span.End) >= 0 {
 		return dst, false, nil
 	}
-	sc := scanner{reader: r, decoder: decoder{spills: s.spills}, rows: dst, room: limit}
+	if !span.Reverse && limit >= PageRows {
+		return s.scanPages(dst, span, limit, r)
+	}
+	return s.scanner(dst, limit, r).read(s, span)
+}
+
+func (s *Store) scanner(dst []Row, limit int, r *Reader) *scanner {
+	return &scanner{reader: r, decoder: decoder{spills: s.spills}, rows: dst, room: limit}
+}
+
+// read is Scan from Pebble.
+func (sc *scanner) read(s *Store, span Span) (rows []Row, more bool, err error) {
 	if !span.Reverse {
-		sc.gaps = s.gaps.within(span, r)
+		sc.gaps = s.gaps.within(span, sc.reader)
 	}
 	if sc.it, err = s.disk.Range(span.Start, span.End); err != nil {
-		return dst, false, err
+		return sc.rows, false, err
 	}
 	if span.Reverse {
 		more = sc.backward()
@@ -52,7 +63,7 @@ func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, mo
 		if sc.slowAfter != nil {
 			_, span = span.Cut(sc.slowAfter)
 		}
-		err = s.learnGap(span, r.At)
+		err = s.learnGap(span, sc.reader.At)
 	}
 	return sc.rows, more, err
 }
@@ -69,6 +80,9 @@ type scanner struct {
 	key    []byte // the key being decided
 	target []byte
 
+	allocated int  // bytes of all arenas
+	unsettled bool // some key has a version that is running, or that is too new for the reader
+
 	gaps      []Span // known runs of dead keys that lie ahead
 	emitted   int
 	steps     int    // Pebble's count at the last row
@@ -83,6 +97,7 @@ func (sc *scanner) emit(key []byte, v *Version) {
 	if cap(sc.arena)-len(sc.arena) < size {
 		// Grow with the scan, as many ask for more rows than there are.
 		sc.arena = make([]byte, 0, max(size, min(size*sc.room, 4*(sc.bytes+size), maxArenaBytes)))
+		sc.allocated += cap(sc.arena)
 	}
 	start := len(sc.arena)
 	sc.arena = append(append(sc.arena, key...), v.Change...)
@@ -109,7 +124,9 @@ func (sc *scanner) forward(start []byte) (more bool) {
 			continue
 		}
 		v := sc.decode(stamp, it.Value())
-		if decided = sc.reader.sees(&v); decided && v.Live() {
+		decided = sc.reader.sees(&v)
+		sc.unsettled = sc.unsettled || v.Spill != nil || !decided && v.Change != nil
+		if decided && v.Live() {
 			sc.watchForGap()
 			if sc.emit(key, &v); sc.full() {
 				return true

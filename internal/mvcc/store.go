@@ -21,15 +21,16 @@ type Store struct {
 	disk       *storage.Store
 	spills     *Spills
 	cache      *cache
+	pages      pages
 	gaps       gaps
 	filters    filters
 	garbage    garbage
 	lastCommit atomic.Uint64
 }
 
-// NewStore returns the versions in disk, with a cache of the given size.
+// NewStore returns the versions in disk, with caches of the given size in all.
 func NewStore(disk *storage.Store, spills *Spills, cacheBytes int64) *Store {
-	return &Store{disk: disk, spills: spills, cache: newCache(cacheBytes)}
+	return &Store{disk: disk, spills: spills, cache: newCache(cacheBytes * 4 / 7), pages: pages{maxBytes: int(cacheBytes * 3 / 7)}}
 }
 
 // Stage adds writes, one for each key, to a batch of this store.
@@ -44,6 +45,7 @@ func Stage(b storage.Batch, writes []*Write, ts Timestamp) {
 func (s *Store) Applied(writes []*Write, ts Timestamp) {
 	raise(&s.lastCommit, ts)
 	s.gaps.clip(writes)
+	s.pages.invalidate(writes) // after the gaps, which a page may be read through
 	s.filters.add(writes)
 	s.garbage.mu.Lock()
 	defer s.garbage.mu.Unlock()

@@ -21,6 +21,9 @@ type prober struct {
 
 // Probe is Get for a key that is probably absent, under its Write lock.
 func (p *Participant) Probe(key []byte, r *mvcc.Reader) (row mvcc.Row, err error) {
+	if err := p.awaitSpillOf(key); err != nil {
+		return row, err
+	}
 	if len(p.log) < firstFilterAt/filterGrowth && p.probers == nil {
 		return p.Get(key, r)
 	}

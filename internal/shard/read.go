@@ -27,6 +27,9 @@ func (p *Participant) Get(key []byte, r *mvcc.Reader) (mvcc.Row, error) {
 	if w, own := p.Intent(key, r); w != nil {
 		return intentRow(w, own), nil
 	}
+	if err := p.awaitSpillOf(key); err != nil {
+		return mvcc.Row{}, err
+	}
 	v, err := p.Versions.Get(key, r)
 	if v.Spill != nil && v.Spill != r.Own {
 		v.Commit = mvcc.Latest
@@ -44,6 +47,9 @@ func intentRow(w *mvcc.Write, own bool) mvcc.Row {
 // Scan returns the first live rows of span as r sees them, intents included,
 // reusing buffer. Unless last is nil, the span was read only up to that key.
 func (p *Participant) Scan(buffer []mvcc.Row, span mvcc.Span, limit int, r *mvcc.Reader) (rows []mvcc.Row, last []byte, err error) {
+	if err := p.awaitSpillOf(span.Start); err != nil {
+		return nil, nil, err
+	}
 	rows, more, err := p.Versions.Scan(buffer[:0], span, limit, r)
 	if more {
 		last = rows[len(rows)-1].Key

@@ -80,6 +80,7 @@ type Participant struct {
 
 	log      []*intent // in the order written
 	appended []appendedRun
+	behind   *backgroundSpill
 	slab     slab
 	locks    []heldLock // in the order taken
 	fenced   []*interval.Node[fence]
@@ -105,7 +106,7 @@ func (p *Participant) Finish() {
 	}
 	p.closeFilters()
 	p.log, p.locks, p.final = reuse(p.log), reuse(p.locks), reuse(p.final)
-	p.appended, p.slab, p.wide = nil, slab{}, nil
+	p.appended, p.behind, p.slab, p.wide = nil, nil, slab{}, nil
 }
 
 // reuse empties a slice, keeping its memory unless that is large.

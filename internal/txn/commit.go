@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/internal/storage"
@@ -30,7 +31,7 @@ func (t *Txn) settle() error {
 	// The one batch of a commit holds up all later commits while it is written,
 	// so it is kept much smaller than a spill.
 	if t.state.Spill != nil || t.state.Bytes > t.db.cfg.SpillBytes/8 {
-		if err := t.spill(); err != nil {
+		if err := cmp.Or(t.spill(), t.awaitSpill()); err != nil {
 			return err
 		}
 	}

@@ -121,7 +121,7 @@ func Open(cfg Config) (*DB, error) {
 	return db, nil
 }
 
-func versionCacheBytes(cfg Config) int64 { return cfg.CacheBytes / 3 }
+func versionCacheBytes(cfg Config) int64 { return cfg.CacheBytes * 7 / 12 }
 
 func (db *DB) recover() (err error) {
 	if db.commits, err = twopc.Recover(db.dir.Stores); err != nil {

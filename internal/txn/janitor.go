@@ -121,9 +121,10 @@ func (db *DB) removeDropped() {
 	if len(drops) == 0 {
 		return
 	}
-	for _, disk := range db.dir.Stores {
+	for i, disk := range db.dir.Stores {
 		b := disk.NewBatch()
 		for _, prefix := range drops {
+			db.shards[i].Versions.Uncache([]byte(prefix))
 			b.DeletePrefix([]byte(prefix))
 		}
 		b.Sync()

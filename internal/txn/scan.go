@@ -49,10 +49,13 @@ func (v *View) Scan(span Span, visit func(Entry) error) error {
 			}
 		}
 		for i := range rows {
+			row := &rows[i]
 			if atSnapshot {
-				v.visiting = &rows[i].Key[0]
+				v.visiting = &row.Key[0]
 			}
-			if err := visit(entryOf(&rows[i])); err != nil {
+			var e Entry // filled field by field: entryOf's copy costs a fifth of a scan
+			e.Place, e.Key, e.Version, e.Value = row.Change.Place(), row.Key, row.Commit, row.Change.Value()
+			if err := visit(e); err != nil {
 				return err
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"github.com/txdb/txdb/internal/mvcc"
 	"github.com/txdb/txdb/internal/pgerr"
 )
 
@@ -348,7 +349,7 @@ func (s *sim) otherWriter(t *modelTxn, k int) *modelTxn {
 
 func (s *sim) readKeys(c *simClient, from, to int) error {
 	t, span := c.txn, accounts.span(from, to)
-	span.Reverse, span.Limit = s.rng.IntN(2) == 0, s.rng.IntN(3)
+	span.Reverse, span.Limit = s.rng.IntN(2) == 0, []int{0, 1, 2, mvcc.PageRows, mvcc.PageRows}[s.rng.IntN(5)]
 	var got map[int]int
 	err := s.attempt(c, func() (err error) {
 		if got = map[int]int{}; to == from+1 {

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/internal/arbiter/ssi"
@@ -142,6 +143,14 @@ func (t *Txn) spill() error {
 	}
 	t.state.Bytes = 0
 	return nil
+}
+
+// awaitSpill waits for every shard, and returns the first failure.
+func (t *Txn) awaitSpill() (err error) {
+	for _, p := range t.parts {
+		err = cmp.Or(err, p.AwaitSpill())
+	}
+	return storageError(err)
 }
 
 // discardSpilled schedules the removal of what an aborted transaction spilled.

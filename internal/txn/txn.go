@@ -189,6 +189,7 @@ func (t *Txn) Rollback() {
 		t.db.ssi.Abort(t.ssi)
 	}
 	if spill := t.state.Spill; spill != nil {
+		_ = t.awaitSpill() // what failed to arrive need not be discarded
 		t.db.spills.Abort(spill)
 		t.discardSpilled()
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	"github.com/txdb/txdb/internal/mvcc"
 	"github.com/txdb/txdb/internal/pgerr"
 )
 
@@ -44,6 +45,37 @@ func TestReadsMatchAModel(t *testing.T) {
 			}
 			e.equal(e.countVersions(accounts), len(committed))
 		})
+	}
+}
+
+// A load in key order spills in the background and leaves pages behind, which
+// must show nothing that was rolled back or changed, and nothing too early.
+func TestALoadReadsBackAsCommitted(t *testing.T) {
+	for seed := range uint64(8) {
+		rng := rand.New(rand.NewPCG(seed, 2))
+		e := open(t, Config{Shards: 1 + int(seed%2), SpillBytes: 2000})
+		early, c, state := e.begin(Snapshot), e.begin(ReadCommitted), map[int]int{}
+		before, err := early.Statement()
+		e.must(err)
+		c.NewStore(accounts.prefix())
+		for k := range 60 {
+			point := c.Savepoint()
+			if e.must(c.insert(k, k)); seed >= 4 && rng.IntN(8) == 0 {
+				c.RollbackTo(point)
+			} else {
+				state[k] = k
+			}
+		}
+		if _, ok := state[25]; ok && seed%4 >= 2 {
+			e.must(c.set(25, 0))
+			state[25] = 0
+		}
+		e.must(c.Commit())
+		after := e.begin(ReadCommitted).Newest()
+		for range 30 {
+			e.checkReads(rng, before, nil)
+			e.checkReads(rng, after, state)
+		}
 	}
 }
 
@@ -98,7 +130,7 @@ func (c *conn) randomWork(rng *rand.Rand, state map[int]int) map[int]int {
 func (e *env) checkReads(rng *rand.Rand, v *View, state map[int]int) {
 	from, to := rng.IntN(30), 20+rng.IntN(45)
 	span := accounts.span(from, to)
-	span.Reverse, span.Limit = rng.IntN(2) == 0, rng.IntN(4)
+	span.Reverse, span.Limit = rng.IntN(2) == 0, []int{0, 1, 3, mvcc.PageRows}[rng.IntN(4)]
 	var got, want [][2]int
 	e.must(v.Scan(span, func(row Entry) error {
 		got = append(got, [2]int{keyOf(row), valueOf(row)})
