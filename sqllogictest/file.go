@@ -52,6 +52,10 @@ func runFile(ctx context.Context, o *Options, server *pgconn.Config, result *Fil
 }
 
 func administer(ctx context.Context, server *pgconn.Config, sql string) error {
+	if server.RuntimeParams[dialectSetting] != "" { // CREATE DATABASE means a schema in MySQL's dialect
+		server = server.Copy()
+		server.RuntimeParams[dialectSetting] = "postgres"
+	}
 	conn, err := pgconn.ConnectConfig(ctx, server)
 	if err != nil {
 		return err

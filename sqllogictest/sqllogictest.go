@@ -22,7 +22,10 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-const defaultEngine = "postgresql"
+const (
+	defaultEngine  = "postgresql"
+	dialectSetting = "txdb.dialect"
+)
 
 // DefaultTimeout is how long one record may take unless Options says otherwise.
 const DefaultTimeout = 2 * time.Minute
@@ -32,7 +35,10 @@ type Options struct {
 	// DSN names the server. Each file runs in a new database there, which is
 	// dropped afterwards.
 	DSN string
-	// Engine is the name that skipif and onlyif see; by default "postgresql".
+	// Dialect, if set, is the txdb.dialect of every connection: "postgres" or "mysql".
+	Dialect string
+	// Engine is the name that skipif and onlyif see; by default "postgresql", or
+	// "mysql" in that dialect.
 	Engine string
 	// Parallel is how many files run at once; by default one a processor.
 	Parallel int
@@ -49,6 +55,11 @@ type Options struct {
 // Run runs the given files, and the .test and .slt files under the given
 // directories. Records that fail are in the report, not in the error.
 func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
+	if o.Dialect == "mysql" {
+		o.Engine = cmp.Or(o.Engine, o.Dialect)
+	} else if o.Dialect != "" && o.Dialect != "postgres" {
+		return nil, fmt.Errorf("unknown dialect %q: use postgres or mysql", o.Dialect)
+	}
 	o.Engine, o.Timeout = cmp.Or(o.Engine, defaultEngine), cmp.Or(o.Timeout, DefaultTimeout)
 	report, err := findFiles(paths)
 	if err != nil {
@@ -57,6 +68,9 @@ func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
 	server, err := pgconn.ParseConfig(o.DSN)
 	if err != nil {
 		return nil, err
+	}
+	if o.Dialect != "" {
+		server.RuntimeParams[dialectSetting] = o.Dialect
 	}
 	if err := administer(ctx, server, ";"); err != nil {
 		return nil, err

@@ -102,7 +102,21 @@ func (c *Conn) sequenceToChange(v types.Value, function string) (*catalog.Relati
 }
 
 func (c *Conn) nextval(_ *builtins.Call, args []types.Value) (types.Value, error) {
-	r, err := c.sequenceToChange(args[0], "nextval")
+	return c.NextValue(args[0])
+}
+
+// AdvanceSequence makes an ascending sequence give only values above past.
+func (c *Conn) AdvanceSequence(regclass types.Value, past int64) error {
+	r, err := c.sequenceToChange(regclass, "setval")
+	if err != nil {
+		return err
+	}
+	return c.engine.sequences.Advance(r.Sequence, past)
+}
+
+// NextValue is nextval.
+func (c *Conn) NextValue(regclass types.Value) (types.Value, error) {
+	r, err := c.sequenceToChange(regclass, "nextval")
 	if err != nil {
 		return types.Null, err
 	}

@@ -34,12 +34,15 @@ func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
 }
 
 func (s *Session) parse(sql string, oids []uint32) (*statement, error) {
+	if s.values.MySQL {
+		return s.parseMySQL(sql, oids)
+	}
 	parsed, err := parser.Parse(sql)
 	if err != nil {
 		return nil, err
 	}
 	if len(parsed) > 1 {
-		return nil, pgerr.New(pgerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
+		return nil, errSeveralCommands()
 	}
 	var node *pg.Node
 	if len(parsed) == 1 {
@@ -48,6 +51,19 @@ func (s *Session) parse(sql string, oids []uint32) (*statement, error) {
 	if err := s.admit(node); err != nil {
 		return nil, err
 	}
+	params, err := s.declaredTypes(oids)
+	if err != nil {
+		return nil, err
+	}
+	return s.prepare(sql, node, params)
+}
+
+func errSeveralCommands() error {
+	return pgerr.New(pgerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
+}
+
+// declaredTypes has nil for each type that is to be inferred.
+func (s *Session) declaredTypes(oids []uint32) ([]*types.Type, error) {
 	params := make([]*types.Type, len(oids))
 	for i, oid := range oids {
 		if oid == 0 || oid == types.Unknown.OID || s.tx.failed {
@@ -57,7 +73,7 @@ func (s *Session) parse(sql string, oids []uint32) (*statement, error) {
 			return nil, pgerr.Unsupported("a parameter of the type with OID %d", oid)
 		}
 	}
-	return s.prepare(sql, node, params)
+	return params, nil
 }
 
 // errNoParameter is for a simple query that refers to parameters.
@@ -80,6 +96,11 @@ func (s *Session) Bind(b *Binding) error {
 	}
 	s.activity.beginStatement(stmt.text, s.values)
 	s.source = stmt.text
+	if stmt.mysql != nil {
+		if err := s.lower(stmt); err != nil {
+			return err
+		}
+	}
 	layout := s.layout(stmt)
 	if err := b.check(len(stmt.params), layout); err != nil {
 		return err
@@ -187,7 +208,9 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 		return false, nil
 	}
 	s.activity.beginStatement(p.stmt.text, s.values)
-	s.source = p.stmt.text
+	if s.source = p.stmt.text; p.stmt.mysql != nil {
+		s.source = "" // offsets point into the lowered text
+	}
 	if err := s.admit(p.stmt.node); err != nil {
 		return false, err
 	}

@@ -19,7 +19,8 @@ const (
 )
 
 // planCache spares repeated queries the parser and the planner. It serves
-// unnamed statements by their text, and simple queries by their shape.
+// unnamed statements by their text, and simple queries by their shape. It never
+// sees MySQL's dialect, where the same text can mean something else.
 //
 // A query gets in on its second sighting, so that one-off queries cost only a
 // hash. The cache is emptied when it is full, and whenever the catalog or a
@@ -95,7 +96,7 @@ func cacheable(node *pg.Node) bool {
 
 // parseCached is parse for unnamed statements.
 func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
-	if len(sql)+4*len(oids) > maxCachedText {
+	if len(sql)+4*len(oids) > maxCachedText || s.values.MySQL {
 		return s.parse(sql, oids)
 	}
 	s.ensureTransaction()

@@ -79,6 +79,7 @@ type Session struct {
 	unnamed    portal
 	portalsNow int64 // portals made so far
 	cache      planCache
+	mysql      mysqlState
 
 	source  string                    // the text that error offsets point into
 	sending Layout                    // of the rows that sendRow gets

@@ -2,28 +2,42 @@ package session
 
 import (
 	"github.com/txdb/txdb/internal/executor"
-	"github.com/txdb/txdb/internal/sql/parser"
+	"github.com/txdb/txdb/internal/sql/mysql"
 )
 
 // Query runs a query of the simple protocol. Its statements commit or fail
 // together, unless they say otherwise.
-func (s *Session) Query(sql string) error {
+func (s *Session) Query(sql string) (err error) {
 	s.activity.beginStatement(sql, s.values)
-	s.source = sql
 	s.unnamed.close()
 	delete(s.statements, "")
-	if stmt, run, err := s.startCached(sql); err != nil {
-		return err
-	} else if stmt != nil {
-		return s.finishSimple(stmt, run, true)
+	for {
+		if s.source = sql; s.values.MySQL {
+			sql, err = s.queryMySQL(sql)
+		} else {
+			sql, err = s.queryPostgres(sql)
+		}
+		if err != nil || sql == "" {
+			return err
+		}
+		s.activity.nextStatement(s.values)
 	}
-	parsed, err := parser.Parse(sql)
+}
+
+// queryPostgres returns the text that is left if a statement changes the dialect.
+func (s *Session) queryPostgres(sql string) (rest string, err error) {
+	if stmt, run, err := s.startCached(sql); err != nil {
+		return "", err
+	} else if stmt != nil {
+		return "", s.finishSimple(stmt, run, true)
+	}
+	parsed, whole, err := parseUntilSwitch(sql)
 	if err != nil {
-		return err
+		return "", err
 	}
 	if len(parsed) == 0 {
 		s.wire.EmptyQuery()
-		return s.Sync()
+		return "", s.Sync()
 	}
 	for i, raw := range parsed {
 		if i > 0 {
@@ -34,23 +48,33 @@ func (s *Session) Query(sql string) error {
 			s.tx.block = implicitBlock
 		}
 		stmt, err := s.prepare(sql, raw.Stmt, nil)
+		if err == nil {
+			err = s.runSimple(stmt, i == len(parsed)-1)
+		}
 		if err != nil {
-			return err
+			return "", err
 		}
-		if len(stmt.params) > 0 {
-			return errNoParameter(stmt)
-		}
-		var run *executor.Run
-		if !stmt.own {
-			if run, err = s.start(stmt, nil); err != nil {
-				return err
+		if (s.values.MySQL || !whole) && raw.StmtLen > 0 {
+			if rest = sql[raw.StmtLocation+raw.StmtLen+1:]; mysql.IsBlank(rest) {
+				rest = ""
 			}
+			return rest, s.Sync()
 		}
-		if err := s.finishSimple(stmt, run, i == len(parsed)-1); err != nil {
+	}
+	return "", nil
+}
+
+func (s *Session) runSimple(stmt *statement, last bool) (err error) {
+	if len(stmt.params) > 0 {
+		return errNoParameter(stmt)
+	}
+	var run *executor.Run
+	if !stmt.own {
+		if run, err = s.start(stmt, nil); err != nil {
 			return err
 		}
 	}
-	return nil
+	return s.finishSimple(stmt, run, last)
 }
 
 // finishSimple sends a statement's result. The last statement of a query is

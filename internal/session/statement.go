@@ -23,6 +23,8 @@ type statement struct {
 	plan *executor.Statement
 	// own marks the statements that the session runs itself.
 	own bool
+	// mysql is set if it was written in that dialect.
+	mysql *lowered
 
 	// Set on named statements only.
 	prepared time.Time
@@ -88,6 +90,11 @@ func (s *Session) layout(stmt *statement) Layout {
 }
 
 func (s *Session) start(stmt *statement, params []types.Value) (*executor.Run, error) {
+	if stmt.mysql != nil {
+		if err := s.beforeMySQL(stmt.mysql.Lowered); err != nil {
+			return nil, err
+		}
+	}
 	s.explainRepeatableRead()
 	return s.conn.Start(stmt.plan, params)
 }
@@ -96,6 +103,7 @@ func (s *Session) start(stmt *statement, params []types.Value) (*executor.Run, e
 func (s *Session) rows(run *executor.Run, emit emitFunc) (executor.Tag, error) {
 	tag, err := run.Rows(emit)
 	if err == nil {
+		s.mysql.count(tag)
 		err = s.wire.FinishCopy()
 	}
 	return tag, err
@@ -103,6 +111,9 @@ func (s *Session) rows(run *executor.Run, emit emitFunc) (executor.Tag, error) {
 
 // runOwn runs one of the session's own statements.
 func (s *Session) runOwn(stmt *statement, params []types.Value, emit emitFunc) (tag executor.Tag, err error) {
+	if stmt.mysql != nil {
+		return s.runMySQL(stmt, params)
+	}
 	switch n := stmt.node.Node.(type) {
 	case *pg.Node_TransactionStmt:
 		tag.Command, err = s.control(n.TransactionStmt)
@@ -228,6 +239,7 @@ func (s *Session) discard(target pg.DiscardMode) (string, error) {
 	s.closePortals(func(p *portal) bool { return !p.running })
 	s.resetAll()
 	clear(s.statements)
+	s.mysql = mysqlState{}
 	s.tx.txn.UnlistenAll()
 	s.client.UnlockAllAdvisory()
 	s.conn.DiscardSequences()

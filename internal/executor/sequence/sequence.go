@@ -122,6 +122,25 @@ func (cs *Counters) Next(r *catalog.Relation) (next int64, err error) {
 	return next, err
 }
 
+// Advance makes an ascending sequence give only values above past. A value out
+// of its range leaves it alone.
+func (cs *Counters) Advance(s *catalog.Sequence, past int64) error {
+	return cs.with(s, func(c *counter) error {
+		if s.Increment < 0 || past < c.Last || past > s.Max || past == c.Last && c.Called {
+			return nil
+		}
+		spare := c.spare - uint64(past-c.Last)
+		if s.Increment != 1 || uint64(past-c.Last) > c.spare || !c.Called {
+			spare = min(max(c.reserved, minReserved), stepsLeft(s, past))
+			if err := cs.store(s.Counter, c, State{past + int64(spare)*s.Increment, true}); err != nil {
+				return err
+			}
+		}
+		c.State, c.spare = State{past, true}, spare
+		return nil
+	})
+}
+
 // Get returns a sequence's position.
 func (cs *Counters) Get(s *catalog.Sequence) (state State, err error) {
 	err = cs.with(s, func(c *counter) error {

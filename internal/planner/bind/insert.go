@@ -159,7 +159,7 @@ func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClaus
 // arbiters returns the unique indexes that ON CONFLICT names.
 func (b *binder) arbiters(s *scope, t *plan.Table, n *pg.InferClause) []*plan.Index {
 	unique := slices.DeleteFunc(slices.Clone(t.Indexed), func(ix *plan.Index) bool { return !ix.Unique })
-	if n == nil {
+	if n.GetConname() == "" && len(n.GetIndexElems()) == 0 { // MySQL's upserts have an empty target
 		return unique
 	}
 	if n.Conname != "" {

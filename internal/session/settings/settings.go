@@ -60,6 +60,8 @@ type Values struct {
 	StatementTimeout, LockTimeout, DeadlockTimeout                   time.Duration
 	TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout time.Duration
 
+	MySQL, Autocommit bool
+
 	ApplicationName string
 	MaxConnections  int
 	HideNotices     bool
