@@ -3,6 +3,7 @@ package executor
 import (
 	"errors"
 	"io"
+	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -39,7 +40,7 @@ func (c *Conn) copy(n *pg.CopyStmt) (Tag, error) {
 		return Tag{}, err
 	}
 	if n.IsFrom {
-		return c.copyFrom(run, options, n.Relation.Relname, columns)
+		return c.copyFrom(run, options, n.Relation, columns)
 	}
 	out, err := c.host.CopyOut(options.Binary, len(columns))
 	if err != nil {
@@ -57,7 +58,8 @@ func (c *Conn) copy(n *pg.CopyStmt) (Tag, error) {
 func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 	if n.IsFrom {
 		s := &Statement{conn: c, bind: func(ctx bind.Context) (*plan.Statement, error) {
-			return bind.Load(ctx, n.Relation, bind.Strings(n.Attlist), n.WhereClause)
+			defaults := slices.ContainsFunc(n.Options, func(o *pg.Node) bool { return o.GetDefElem().Defname == "default" })
+			return bind.Load(ctx, n.Relation, bind.Strings(n.Attlist), n.WhereClause, defaults)
 		}}
 		return s, s.rebind()
 	}
@@ -94,12 +96,18 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 	return s, nil
 }
 
-func (c *Conn) copyFrom(run *Run, options copyfmt.Options, table string, columns []copyfmt.Column) (Tag, error) {
+func (c *Conn) copyFrom(run *Run, options copyfmt.Options, table *pg.RangeVar, columns []copyfmt.Column) (Tag, error) {
+	cat := c.Catalog()
+	r := cat.Relation(cat.Lookup(catalog.RelationNames, table.Schemaname, table.Relname))
+	for i := range columns {
+		columns[i].HasDefault = r.Columns[r.ColumnIndex(columns[i].Name)].Default != nil
+	}
 	in, err := c.host.CopyIn(options.Binary, len(columns))
 	if err != nil {
 		return Tag{}, err
 	}
-	reader := copyfmt.NewReader(in, options, table, columns, c.host.Style())
+	reader := copyfmt.NewReader(in, options, r.Name, columns, c.host.Style())
+	reader.Notify = c.host.Notice
 	ended := false
 	run.program.Feed = func(row []types.Value) (bool, error) {
 		err := reader.Next(row)

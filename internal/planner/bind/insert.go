@@ -201,7 +201,8 @@ func containsAll(have, wanted []*plan.Expr) bool {
 // Load binds the insertion of rows that the caller feeds, as COPY does: to the
 // named columns or else to all that are not generated, if they pass where.
 // The statement's Names and Output describe the fed columns.
-func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node) (_ *plan.Statement, err error) {
+// With defaults, each row fed ends with a flag per column that asks for its default.
+func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node, defaults bool) (_ *plan.Statement, err error) {
 	defer catch(&err)
 	b := newBinder(ctx)
 	b.noParams = true
@@ -210,15 +211,34 @@ func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node) (_ 
 	positions, err := CopyColumns(target.Relation, columns)
 	check(-1, err)
 	feed, row := &plan.Feed{}, make([]*plan.Expr, len(fed.Columns))
+	values := &plan.Project{Input: feed}
+	var flags []plan.Col
 	for _, position := range positions {
-		feed.Cols, row[position] = append(feed.Cols, fed.Col(position)), b.columns.Ref(fed.Col(position))
+		col := fed.Col(position)
+		if defaults {
+			flag := b.addColumn(plan.ColInfo{Name: "default", Type: types.Bool, Typmod: -1})
+			col, flags = b.addColumn(plan.ColInfo{Name: fed.Columns[position].Name, Type: fed.Types[position], Typmod: fed.Columns[position].Typmod}), append(flags, flag)
+			values.Compute = append(values.Compute, plan.Assignment{Col: fed.Col(position), Expr: &plan.Expr{
+				Op: plan.Case, Type: fed.Types[position], Typmod: fed.Columns[position].Typmod,
+				Args: []*plan.Expr{b.columns.Ref(flag), b.defaultValue(target.Table, position), b.columns.Ref(col)},
+			}})
+		}
+		feed.Cols, row[position] = append(feed.Cols, col), b.columns.Ref(fed.Col(position))
 	}
+	for _, position := range fed.LiveColumns() {
+		if where != nil && row[position] == nil && !fed.Columns[position].Generated { // the condition may read a default
+			values.Compute = append(values.Compute, plan.Assignment{Col: fed.Col(position), Expr: b.defaultValue(target.Table, position)})
+			row[position] = b.columns.Ref(fed.Col(position))
+		}
+	}
+	output := feed.Cols
+	feed.Cols = slices.Concat(output, flags)
 	it := b.tableItem(fed, fed.Alias)
-	it.columns = slices.DeleteFunc(it.columns, func(c column) bool { return !slices.Contains(feed.Cols, c.col) })
-	input := filtered(feed, b.condition(&scope{items: []*item{it}}, where, "COPY FROM WHERE conditions", 0))
+	it.columns = slices.DeleteFunc(it.columns, func(c column) bool { return row[c.col-fed.First] == nil })
+	input := filtered(values, b.condition(&scope{items: []*item{it}}, where, "COPY FROM WHERE conditions", 0))
 	modify := &plan.Modify{Input: input, Target: target, Actions: []plan.Action{b.insertAction(target.Table, row)}}
 	statement := b.finish(&query{node: modify, command: "COPY"})
-	statement.Output, statement.Names = feed.Cols, target.ColumnNames(positions)
+	statement.Output, statement.Names = output, target.ColumnNames(positions)
 	return statement, nil
 }
 

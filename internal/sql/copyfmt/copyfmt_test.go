@@ -11,7 +11,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
-var testColumns = []Column{{"id", types.Int4, -1}, {"name", types.Text, -1}}
+var testColumns = []Column{{"id", types.Int4, -1, false}, {"name", types.Text, -1, true}}
 
 func testOptions(t *testing.T, text string, from bool) Options {
 	t.Helper()

@@ -123,7 +123,7 @@ func badFormat(format string, args ...any) *pgerr.Error {
 type field struct {
 	text            string
 	quoted, escaped bool
-	null            bool
+	null, isDefault bool
 }
 
 func (o *Options) split(fields []field, line string) ([]field, error) {
@@ -145,7 +145,7 @@ func (o *Options) split(fields []field, line string) ([]field, error) {
 				return nil, badFormat("unterminated CSV quoted field")
 			}
 		}
-		f.null = line[:end] == o.null
+		f.null, f.isDefault = line[:end] == o.null, o.defaults && line[:end] == o.defaultMark
 		fields = append(fields, f)
 		if end == len(line) {
 			return fields, nil

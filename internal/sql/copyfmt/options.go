@@ -20,20 +20,26 @@ import (
 
 // Column is a column being copied.
 type Column struct {
-	Name   string
-	Type   *types.Type
-	Typmod int32
+	Name       string
+	Type       *types.Type
+	Typmod     int32
+	HasDefault bool
 }
 
 // Options are the checked options of one COPY statement.
 type Options struct {
 	Binary bool
 
+	defaults                 bool // whether a field can ask for its column's default
 	csv                      bool
 	header, matchHeader      bool
 	delimiter, quote, escape byte
-	null                     string
+	null, defaultMark        string
 	encoding                 encoding.Encoding // nil for UTF-8
+	// skipBadRows leaves out rows with a malformed value, up to rejectLimit of them unless that is zero.
+	skipBadRows bool
+	rejectLimit int64
+	verbosity   string
 	// These have one entry a column.
 	forceQuote, forceNotNull, forceNull []bool
 }
@@ -50,6 +56,8 @@ func (l optionList) text(name, fallback string) string {
 		return "true"
 	case *pg.Node_Boolean:
 		return strconv.FormatBool(arg.Boolean.Boolval)
+	case *pg.Node_Float: // or an integer past 32 bits
+		return arg.Float.Fval
 	case *pg.Node_Integer:
 		return strconv.Itoa(int(arg.Integer.Ival))
 	}
@@ -66,13 +74,10 @@ func listOptions(options []*pg.Node) (optionList, error) {
 		list[def.Defname] = def
 		switch def.Defname {
 		case "header", "freeze": // FREEZE only saves PostgreSQL a later vacuum
-		case "format", "delimiter", "null", "quote", "escape", "encoding", "force_quote", "force_not_null", "force_null":
+		case "format", "delimiter", "null", "default", "quote", "escape", "encoding", "force_quote", "force_not_null", "force_null",
+			"on_error", "log_verbosity", "reject_limit":
 			if def.Arg == nil {
 				return nil, pgerr.New(pgerr.SyntaxError, "%s requires a parameter", def.Defname)
-			}
-		case "on_error", "log_verbosity", "default", "reject_limit":
-			if setting := def.Defname + " " + strings.ToLower(list.text(def.Defname, "")); setting != "on_error stop" && setting != "log_verbosity default" {
-				return nil, pgerr.Unsupported("COPY option %s", strings.ToUpper(def.Defname)).At(def.Location)
 			}
 		default:
 			return nil, pgerr.New(pgerr.SyntaxError, `option "%s" not recognized`, def.Defname).At(def.Location)
@@ -97,6 +102,14 @@ func ParseOptions(options []*pg.Node, from bool, columns []string) (Options, err
 	if err := o.setPunctuation(list); err != nil {
 		return o, err
 	}
+	if err := o.setErrorHandling(list); err != nil {
+		return o, err
+	}
+	for name, code := range map[string]pgerr.Code{"freeze": pgerr.InvalidParameterValue, "on_error": pgerr.InvalidParameterValue, "default": pgerr.FeatureNotSupported} {
+		if list[name] != nil && !from {
+			return o, pgerr.New(code, "COPY %s cannot be used with COPY TO", strings.ToUpper(name))
+		}
+	}
 	if o.encoding, err = encodingNamed(list.text("encoding", "utf8")); err != nil {
 		return o, err
 	}
@@ -120,7 +133,7 @@ func (o *Options) setFormat(list optionList) error {
 	default:
 		return pgerr.New(pgerr.InvalidParameterValue, `COPY format "%s" not recognized`, format).At(list["format"].Location)
 	}
-	for _, name := range []string{"delimiter", "null"} {
+	for _, name := range []string{"delimiter", "null", "default"} {
 		if o.Binary && list[name] != nil {
 			return pgerr.New(pgerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(name))
 		}
@@ -148,6 +161,26 @@ func (o *Options) setHeader(list optionList, from bool) error {
 	}
 	if o.header && o.Binary {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
+	}
+	return nil
+}
+
+func (o *Options) setErrorHandling(list optionList) error {
+	onError := strings.ToLower(list.text("on_error", "stop"))
+	o.skipBadRows, o.verbosity = onError == "ignore", strings.ToLower(list.text("log_verbosity", "default"))
+	limit, err := strconv.ParseInt(list.text("reject_limit", "0"), 10, 64)
+	switch o.rejectLimit = limit; {
+	case onError != "stop" && !o.skipBadRows:
+		return pgerr.New(pgerr.InvalidParameterValue, `COPY ON_ERROR "%s" not recognized`, onError).At(list["on_error"].Location)
+	case !slices.Contains([]string{"silent", "default", "verbose"}, o.verbosity):
+		return pgerr.New(pgerr.InvalidParameterValue, `COPY LOG_VERBOSITY "%s" not recognized`, o.verbosity).At(list["log_verbosity"].Location)
+	case o.Binary && o.skipBadRows:
+		return pgerr.New(pgerr.SyntaxError, "only ON_ERROR STOP is allowed in BINARY mode")
+	case list["reject_limit"] == nil:
+	case err != nil || limit <= 0:
+		return pgerr.New(pgerr.InvalidParameterValue, "REJECT_LIMIT (%s) must be greater than zero", list.text("reject_limit", ""))
+	case !o.skipBadRows:
+		return pgerr.New(pgerr.InvalidParameterValue, "COPY REJECT_LIMIT requires ON_ERROR to be set to IGNORE")
 	}
 	return nil
 }
@@ -181,9 +214,24 @@ func (o *Options) setPunctuation(list optionList) error {
 	case o.csv && strings.Contains(o.null, quote):
 		problem = "CSV quote character must not appear in the NULL specification"
 	default:
-		return nil
+		return o.setDefault(list)
 	}
 	return pgerr.New(pgerr.InvalidParameterValue, "%s", problem)
+}
+
+func (o *Options) setDefault(list optionList) error {
+	switch o.defaults, o.defaultMark = list["default"] != nil, list.text("default", ""); {
+	case !o.defaults:
+	case strings.ContainsAny(o.defaultMark, "\r\n"):
+		return pgerr.New(pgerr.InvalidParameterValue, "COPY default representation cannot use newline or carriage return")
+	case strings.IndexByte(o.defaultMark, o.delimiter) >= 0:
+		return pgerr.New(pgerr.FeatureNotSupported, "COPY delimiter character must not appear in the DEFAULT specification")
+	case o.csv && strings.IndexByte(o.defaultMark, o.quote) >= 0:
+		return pgerr.New(pgerr.FeatureNotSupported, "CSV quote character must not appear in the DEFAULT specification")
+	case o.defaultMark == o.null:
+		return pgerr.New(pgerr.FeatureNotSupported, "NULL specification and DEFAULT specification cannot be the same")
+	}
+	return nil
 }
 
 // columnFlags marks the columns that a FORCE option names.

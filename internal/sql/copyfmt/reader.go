@@ -22,6 +22,9 @@ type Reader struct {
 	lines   lineReader
 	fields  []field
 	started bool
+	skipped int64
+	// Notify takes the notices about rows that ON_ERROR skips.
+	Notify func(*pgerr.Error)
 }
 
 // NewReader returns a reader of r. The table's name is used only in errors.
@@ -37,13 +40,21 @@ func NewReader(r io.Reader, o Options, table string, columns []Column, style *ty
 // Where returns the context line for an error about the row last read.
 func (r *Reader) Where() string { return fmt.Sprintf("COPY %s, line %d", r.table, r.lines.number) }
 
-// Next fills row with one value a column. It returns io.EOF after the last row.
+// Next fills row with one value a column and then, under the DEFAULT option,
+// with whether each column asked for its default. It returns io.EOF after the last row.
 func (r *Reader) Next(row []types.Value) error {
 	var err error
 	if r.options.Binary {
 		err = r.nextBinary(row)
 	} else {
 		err = r.nextText(row)
+	}
+	if err == io.EOF && r.skipped > 0 && r.options.verbosity != "silent" {
+		rows := "rows were"
+		if r.skipped == 1 {
+			rows = "row was"
+		}
+		r.Notify(pgerr.Notice(pgerr.SuccessfulCompletion, "%d %s skipped due to data type incompatibility", r.skipped, rows))
 	}
 	if err == nil || err == io.EOF {
 		return err
@@ -70,10 +81,36 @@ func (r *Reader) nextText(row []types.Value) error {
 			r.started = true
 			return nil
 		}
+		if bad, ok := err.(*badValue); ok && !blank {
+			err = r.reject(bad)
+		}
 		if err != nil && !blank {
 			return r.explain(pgerr.From(err), line)
 		}
 	}
+}
+
+// badValue is a field that its column's type refuses.
+type badValue struct {
+	error
+	column, text string
+}
+
+// reject returns the error for a bad value, or nil if its row is to be skipped.
+func (r *Reader) reject(bad *badValue) error {
+	o, e := &r.options, pgerr.From(bad.error)
+	if o.skipBadRows && e.Code != pgerr.FeatureNotSupported {
+		if r.skipped++; o.verbosity == "verbose" {
+			r.Notify(pgerr.Notice(pgerr.SuccessfulCompletion, `skipping row due to data type incompatibility at line %d for column "%s": "%s"`,
+				r.lines.number, bad.column, excerpt(bad.text)))
+		}
+		if r.started = true; o.rejectLimit == 0 || r.skipped <= o.rejectLimit {
+			return nil
+		}
+		e = pgerr.New(pgerr.InvalidTextRepresentation, "skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", o.rejectLimit)
+	}
+	e.Where = fmt.Sprintf(`%s, column %s: "%s"`, r.Where(), bad.column, excerpt(bad.text))
+	return e
 }
 
 func (r *Reader) nextLine() (string, error) {
@@ -146,7 +183,12 @@ func (r *Reader) parseRow(line string, row []types.Value) (err error) {
 	}
 	for i := range r.columns {
 		f, column := &r.fields[i], &r.columns[i]
-		if f.null && !o.forceNotNull[i] || f.quoted && o.forceNull[i] && f.text == o.null {
+		if f.isDefault && !column.HasDefault {
+			return badFormat("unexpected default marker in COPY data").WithDetail(`Column "%s" has no default value.`, column.Name)
+		} else if o.defaults {
+			row[len(r.columns)+i] = types.NewBool(f.isDefault)
+		}
+		if f.isDefault || f.null && !o.forceNotNull[i] || f.quoted && o.forceNull[i] && f.text == o.null {
 			row[i] = types.Null
 			continue
 		}
@@ -160,9 +202,7 @@ func (r *Reader) parseRow(line string, row []types.Value) (err error) {
 			row[i], err = column.Type.ApplyTypmod(row[i], column.Typmod, false)
 		}
 		if err != nil {
-			e := pgerr.From(err)
-			e.Where = fmt.Sprintf(`%s, column %s: "%s"`, r.Where(), column.Name, excerpt(f.text))
-			return e
+			return &badValue{err, column.Name, f.text}
 		}
 	}
 	return nil
