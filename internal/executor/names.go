@@ -41,6 +41,10 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 		if p := catalog.ProcedureByOID(oid); p != nil {
 			return p.Name, true
 		}
+	case types.Regprocedure:
+		if p := catalog.ProcedureByOID(oid); p != nil {
+			return signature(*p), true
+		}
 	case types.Regrole:
 		if i := slices.IndexFunc(catalog.Roles, func(role catalog.Header) bool { return role.OID == oid }); i >= 0 {
 			return catalog.Roles[i].Name, true
@@ -56,6 +60,9 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 			return 0, err
 		}
 		return named.OID, nil
+	}
+	if t == types.Regprocedure {
+		return n.procedureOID(text)
 	}
 	parts, err := bind.SplitName(text)
 	if err != nil {
@@ -90,6 +97,37 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 		err = pgerr.Unsupported("input of type %s by name", t)
 	}
 	return oid, err
+}
+
+// signature returns a procedure's name and the types of its arguments.
+func signature(p catalog.Procedure) string {
+	var args []string
+	if p.Func != nil {
+		for _, t := range p.Func.Args {
+			args = append(args, t.String())
+		}
+	}
+	return p.Name + "(" + strings.Join(args, ",") + ")"
+}
+
+func (n names) procedureOID(text string) (uint32, error) {
+	statements, err := parser.Parse("DROP FUNCTION " + text)
+	if err != nil || len(statements) != 1 || !strings.HasSuffix(strings.TrimSpace(text), ")") {
+		return 0, pgerr.New(pgerr.InvalidTextRepresentation, "expected a function's name and its arguments in parentheses")
+	}
+	written := statements[0].Stmt.GetDropStmt().Objects[0].GetObjectWithArgs()
+	args := make([]*types.Type, len(written.Objargs))
+	for i, arg := range written.Objargs {
+		if args[i], err = n.ResolveType(arg.GetTypeName()); err != nil {
+			return 0, withoutPosition(err)
+		}
+	}
+	for _, p := range catalog.ProceduresNamed(strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")) {
+		if p.Func != nil && slices.Equal(p.Func.Args, args) {
+			return p.OID, nil
+		}
+	}
+	return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
 }
 
 // ParseType resolves a type's name given as a string.

@@ -158,8 +158,8 @@ func (c *Conn) findConstraints(name *pg.RangeVar) (found []*catalog.Constraint) 
 		schemas = []catalog.OID{cat.FindSchema(name.Schemaname)}
 	}
 	for i := 0; i < len(schemas) && found == nil; i++ {
-		for object := range cat.Dependents(schemas[i]) {
-			if r, ok := object.(*catalog.Relation); ok && r.Constraint(name.Relname) != nil {
+		for r := range cat.TablesWithConstraint(name.Relname) {
+			if r.Parent == schemas[i] {
 				found = append(found, r.Constraint(name.Relname))
 			}
 		}

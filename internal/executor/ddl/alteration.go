@@ -144,6 +144,7 @@ func (a *alteration) like(n *pg.TableLikeClause) {
 	for _, i := range from.LiveColumns() {
 		was, position := from.Columns[i], len(a.table.Columns)
 		c := appendColumn(a.table, was.Name, a.Catalog().Type(was.Type), was.Typmod)
+		c.Collation = was.Collation
 		if c.NotNull = was.NotNull; wants(likeComments) {
 			c.Comment = was.Comment
 		}

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,22 @@ var serialTypes = map[string]*types.Type{
 }
 
 func (d runner) columnType(n *pg.ColumnDef) (*types.Type, int32) {
-	check(bind.CheckCollation(n.CollClause.GetCollname()))
 	t, typmod, err := bind.Type(d.Context(), n.TypeName)
 	check(err)
 	return t, typmod
+}
+
+// collation returns the name to record of a collation for t, which is empty for the default.
+func collation(t *types.Type, name []*pg.Node) string {
+	if check(bind.CheckCollation(name)); len(name) == 0 {
+		return ""
+	} else if cmp.Or(t.Elem, t).Category != types.CategoryString {
+		fail(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
+	}
+	if last := bind.Strings(name)[len(name)-1]; last != "default" {
+		return last
+	}
+	return ""
 }
 
 func (a *alteration) addColumn(n *pg.ColumnDef) {
@@ -35,6 +48,7 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 		fail(pgerr.FeatureNotSupported, "array of serial is not implemented")
 	}
 	c := appendColumn(r, n.Colname, t, typmod)
+	c.Collation = collation(t, n.CollClause.GetCollname())
 	conflict := func(location int32, problem string) {
 		check(pgerr.New(pgerr.SyntaxError, `%s for column "%s" of table "%s"`, problem, c.Name, r.Name).At(location))
 	}
@@ -141,7 +155,7 @@ func (a *alteration) addSequence(position int, options []*pg.Node) {
 			name = a.rangeVar(o.GetDefElem().Arg.GetList().Items).Relname
 		}
 	}
-	s := &catalog.Relation{Header: a.header(r.Parent, name), Kind: catalog.KindSequence, Temporary: r.Temporary}
+	s := &catalog.Relation{Header: a.header(r.Parent, name), Kind: catalog.KindSequence, Temporary: r.Temporary, Unlogged: r.Unlogged}
 	a.initSequence(s, c.Type, options)
 	a.put(s)
 	s.Sequence.Owner, a.sequences = catalog.Use{OID: r.OID, Attnum: position + 1}, append(a.sequences, s)
@@ -211,6 +225,7 @@ func (a *alteration) setType(position int, n *pg.ColumnDef) {
 	r, c, cat := a.table, &a.table.Columns[position], a.Catalog()
 	t, typmod := a.columnType(n)
 	requireStorable(c.Name, t)
+	c.Collation = collation(t, n.CollClause.GetCollname())
 	use := catalog.Use{OID: r.OID, Attnum: position + 1}
 	for object := range cat.Dependents(r.OID) {
 		if view, ok := object.(*catalog.Relation); ok && view.Query.Needs(use) {
@@ -230,8 +245,11 @@ func (a *alteration) setType(position int, n *pg.ColumnDef) {
 	if n.RawDefault != nil || !widened && (c.Type != t.OID || c.Typmod != typmod) {
 		a.rewrite, a.using, c.Missing = true, map[int]*pg.Node{position: n.RawDefault}, nil
 		for _, ix := range r.Indexes {
-			if slices.ContainsFunc(ix.Keys, func(key catalog.IndexKey) bool { return key.Expr == nil && key.Column == position }) {
-				requireIndexable(t)
+			for _, key := range ix.Keys {
+				if key.Expr == nil && key.Column == position {
+					requireIndexable(t)
+					requireOpclassFits(key.Opclass, t)
+				}
 			}
 		}
 	}

@@ -84,7 +84,7 @@ func (a *alteration) addKey(c catalog.Constraint, n *pg.Constraint) {
 	}
 	if n.Indexname != "" {
 		ix = a.takeIndex(n.Indexname, c.Name)
-	} else if a.creating && !primary && a.sameKeyExists(&ix, c) {
+	} else if ix.Options = indexOptions(n.Options); a.creating && !primary && a.sameKeyExists(&ix, c) {
 		return
 	}
 	ix.Primary, ix.Constraint = primary, &c

@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -23,6 +24,29 @@ func requireIndexable(t *types.Type) {
 	}
 }
 
+// requireOpclassFits checks an operator class, if one is named. Under the C
+// collation the pattern classes order as the default ones do.
+func requireOpclassFits(opclass string, t *types.Type) {
+	base := types.ByName(strings.TrimSuffix(strings.TrimSuffix(opclass, "_ops"), "_pattern"))
+	switch {
+	case opclass == "":
+	case base == nil:
+		fail(pgerr.UndefinedObject, `operator class "%s" does not exist for access method "btree"`, opclass)
+	case base != t && (base.Category != types.CategoryString || t.Category != types.CategoryString):
+		fail(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, opclass, t)
+	}
+}
+
+// indexOptions are recorded only, for pg_dump.
+func indexOptions(nodes []*pg.Node) (options []string) {
+	for _, node := range nodes {
+		option := node.GetDefElem()
+		requireTuning(option.Defname)
+		options = append(options, option.Defname+"="+optionText(option))
+	}
+	return options
+}
+
 func (d runner) createIndex(n *pg.IndexStmt) {
 	if n.Concurrent {
 		unsupported("CREATE INDEX CONCURRENTLY")
@@ -30,15 +54,12 @@ func (d runner) createIndex(n *pg.IndexStmt) {
 		unsupported(`index access method "%s"`, n.AccessMethod)
 	}
 	requireDefaultTablespace(n.TableSpace)
-	for _, option := range n.Options {
-		requireTuning(option.GetDefElem().Defname)
-	}
 	r := d.relation(n.Relation, catalog.KindTable, txn.Share)
 	if n.Idxname != "" && !d.nameIsFree(r.Parent, n.Idxname, n.IfNotExists) {
 		return
 	}
 	d.alter(r.OID, func(a *alteration) {
-		ix := catalog.Index{Name: n.Idxname, Unique: n.Unique, NullsNotDistinct: n.NullsNotDistinct}
+		ix := catalog.Index{Name: n.Idxname, Unique: n.Unique, NullsNotDistinct: n.NullsNotDistinct, Options: indexOptions(n.Options)}
 		var names []string
 		for _, node := range n.IndexParams {
 			key, name := a.indexKey(node.GetIndexElem())
@@ -63,30 +84,41 @@ func (a *alteration) indexedColumn(name string) int {
 }
 
 func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name string) {
-	check(bind.CheckCollation(n.Collation))
 	order := bind.KeyOrder(n.Ordering == pg.SortByDir_SORTBY_DESC, n.NullsOrdering)
 	if key.Desc, key.NullsFirst = order.Desc, order.NullsFirst; len(n.Opclass) > 0 {
-		// Under the C collation the pattern classes order as the default ones do.
 		key.Opclass = a.rangeVar(n.Opclass).Relname
-		if base, _ := strings.CutSuffix(strings.TrimSuffix(key.Opclass, "_ops"), "_pattern"); types.ByName(base) == nil {
-			fail(pgerr.UndefinedObject, `operator class "%s" does not exist for access method "btree"`, key.Opclass)
-		}
 	}
+	var t *types.Type
 	if fields := n.Expr.GetColumnRef().GetFields(); n.Expr == nil || len(fields) == 1 {
 		if name = n.Name; n.Expr != nil {
 			name = fields[0].GetString_().GetSval()
 		}
 		key.Column = a.indexedColumn(name)
-		requireIndexable(a.Catalog().Type(a.table.Columns[key.Column].Type))
-		return key, name
+		t = a.Catalog().Type(a.table.Columns[key.Column].Type)
+	} else {
+		var err error
+		key.Expr, t, err = bind.DefineExpr(a.Context(), a.table, n.Expr, bind.ForIndexKey, -1)
+		check(err)
+		if name = bind.OutputName(n.Expr); name == "?column?" {
+			name = "expr"
+		}
 	}
-	source, t, err := bind.DefineExpr(a.Context(), a.table, n.Expr, bind.ForIndexKey, -1)
-	check(err)
 	requireIndexable(t)
-	if key.Expr, name = source, bind.OutputName(n.Expr); name == "?column?" {
-		name = "expr"
-	}
+	requireOpclassFits(key.Opclass, t)
+	key.Collation = collation(t, n.Collation)
 	return key, name
+}
+
+// DistinctNames numbers the repeats among the names of an index's columns.
+func DistinctNames(names []string) (distinct []string) {
+	for _, name := range names {
+		candidate := name
+		for n := 1; slices.Contains(distinct, candidate); n++ {
+			candidate = name + strconv.Itoa(n)
+		}
+		distinct = append(distinct, candidate)
+	}
+	return distinct
 }
 
 // addIndex gives an index its identity, its store and, from its columns' names, a name if it has none.
@@ -104,7 +136,7 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 	case ix.Constraint != nil:
 		ix.Name = a.chooseName(r, columns, "key")
 	default:
-		ix.Name = a.chooseName(r, columns, "idx")
+		ix.Name = a.chooseName(r, DistinctNames(columns), "idx")
 	}
 	if ix.OID == 0 {
 		ix.OID = a.newOID()

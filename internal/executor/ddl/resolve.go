@@ -222,8 +222,19 @@ func (d runner) chooseName(r *catalog.Relation, columns []string, label string) 
 		}
 		name := strings.ToValidUTF8(first+second, "") + suffix
 		if d.Catalog().Find(catalog.Name{Parent: r.Parent, Class: catalog.RelationNames, Name: name}) == 0 && r.Constraint(name) == nil &&
-			!slices.ContainsFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Name == name }) {
+			!slices.ContainsFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Name == name }) &&
+			(label == "idx" || label == "seq" || !d.constraintInSchema(r, name)) {
 			return name
 		}
 	}
+}
+
+// constraintInSchema reports whether another table beside r has a constraint of that name.
+func (d runner) constraintInSchema(r *catalog.Relation, name string) bool {
+	for other := range d.Catalog().TablesWithConstraint(name) {
+		if other.Parent == r.Parent && other.OID != r.OID {
+			return true
+		}
+	}
+	return false
 }

@@ -4,7 +4,7 @@ import "github.com/txdb/txdb/internal/sql/catalog"
 
 func init() {
 	register(table{
-		name: "pg_constraint", oid: pgConstraint, keyed: "oid conrelid confrelid", rows: constraintRows,
+		name: "pg_constraint", oid: pgConstraint, keyed: "oid conrelid conname confrelid conindid", rows: constraintRows,
 		columns: `oid:oid conname:name connamespace:oid contype:char condeferrable:bool condeferred:bool convalidated:bool
 			conrelid:oid contypid:oid conindid:oid conparentid:oid confrelid:oid confupdtype:char confdeltype:char
 			confmatchtype:char conislocal:bool=t coninhcount:int2 connoinherit:bool=t conkey:_int2 confkey:_int2 conpfeqop:_oid
@@ -13,29 +13,50 @@ func init() {
 }
 
 func constraintRows(s *scan) {
-	if s.Key == "confrelid" && oidOf(s.Value) == 0 {
-		s.Key = "" // every constraint but the foreign keys
-	}
-	for r := range s.relations() {
-		if s.Key == "confrelid" {
+	switch {
+	case s.Key == "conname":
+		for r := range s.Catalog.TablesWithConstraint(s.Value.Str()) {
+			if relationOf(s.Catalog, r.OID) != nil {
+				addOwnConstraints(s, r)
+				addForeignKeys(s, r)
+			}
+		}
+		return
+	case s.Key == "confrelid" || s.Key == "conindid":
+		if r := relationOf(s.Catalog, oidOf(s.Value)); r != nil {
+			addOwnConstraints(s, r)
 			for _, reference := range s.Catalog.ReferencesTo(r.OID) {
 				s.add(foreignKeyRow(reference.Child, reference.Key))
 			}
-			continue
 		}
-		for _, ix := range r.Indexes {
-			if ix.Constraint != nil {
-				s.add(constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).with(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))
-			}
+		if oidOf(s.Value) != 0 {
+			return
 		}
-		for _, c := range r.Checks {
-			s.add(constraintRow(r, &c.Constraint, "c").with(row{
-				"conkey": columnsRead(r, c.Expr), "conbin": nodeTree(checkTree, c.OID, 0), "connoinherit": false,
-			}))
+		s.Key = "" // zero stands for none, in any table
+	}
+	for r := range s.relations() {
+		addOwnConstraints(s, r)
+		addForeignKeys(s, r)
+	}
+}
+
+// addOwnConstraints adds those that involve no other table.
+func addOwnConstraints(s *scan, r *catalog.Relation) {
+	for _, ix := range r.Indexes {
+		if ix.Constraint != nil {
+			s.add(constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).with(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))
 		}
-		for i := range r.ForeignKeys {
-			s.add(foreignKeyRow(r, &r.ForeignKeys[i]))
-		}
+	}
+	for _, c := range r.Checks {
+		s.add(constraintRow(r, &c.Constraint, "c").with(row{
+			"conkey": columnsRead(r, c.Expr), "conbin": nodeTree(checkTree, c.OID, 0), "connoinherit": false,
+		}))
+	}
+}
+
+func addForeignKeys(s *scan, r *catalog.Relation) {
+	for i := range r.ForeignKeys {
+		s.add(foreignKeyRow(r, &r.ForeignKeys[i]))
 	}
 }
 

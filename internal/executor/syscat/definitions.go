@@ -161,6 +161,9 @@ func (d *describer) index(ix *catalog.Index) string {
 	keys := make([]string, len(ix.Keys))
 	for i, key := range ix.Keys {
 		keys[i] = d.indexKey(key)
+		if key.Collation != "" && (key.Expr != nil || key.Collation != d.table.Columns[key.Column].Collation) {
+			keys[i] += " COLLATE " + types.QuoteIdent(key.Collation)
+		}
 		if key.Opclass != "" && !opclassOf(types.Text, key.Opclass).isDefault() {
 			keys[i] += " " + key.Opclass
 		}
@@ -174,6 +177,14 @@ func (d *describer) index(ix *catalog.Index) string {
 	}
 	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)%s%s", choose(ix.Unique, "UNIQUE ", ""), types.QuoteIdent(ix.Name), name,
 		strings.Join(keys, ", "), d.included(ix), choose(ix.NullsNotDistinct, " NULLS NOT DISTINCT", ""))
+	if len(ix.Options) > 0 {
+		options := make([]string, len(ix.Options))
+		for i, option := range ix.Options {
+			name, value, _ := strings.Cut(option, "=")
+			options[i] = name + "=" + choose(types.QuoteIdent(value) == value, value, types.QuoteLiteral(value))
+		}
+		text += " WITH (" + strings.Join(options, ", ") + ")"
+	}
 	if ix.Predicate != nil {
 		text += " WHERE " + d.expression(ix.Predicate, -1)
 	}

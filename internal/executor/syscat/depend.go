@@ -8,7 +8,7 @@ import (
 
 func init() {
 	register(table{
-		name: "pg_depend", oid: 2608, rows: dependRows,
+		name: "pg_depend", oid: 2608, keyed: "objid refobjid", rows: dependRows,
 		columns: `classid:oid objid:oid objsubid:int4 refclassid:oid refobjid:oid refobjsubid:int4 deptype:char`,
 	})
 }
@@ -58,16 +58,46 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 }
 
 func dependRows(s *scan) {
-	for e := range s.enums() {
-		self := address{class: pgType, oid: e.OID}
-		s.depend(self, address{class: pgNamespace, oid: e.Parent}, normal)
-		s.depend(address{class: pgType, oid: e.ArrayOID}, self, internal)
+	if s.Key == "" {
+		for object := range objectsOf[catalog.Object](s, 0) {
+			addDependencies(s, object)
+		}
+		return
 	}
-	for r := range s.relations() {
-		if r.System == nil {
-			relationDependencies(s, r)
-			indexDependencies(s, r)
-			constraintDependencies(s, r)
+	object := owner(s.Catalog, oidOf(s.Value))
+	if s.Key == "objid" {
+		if r := tableWithDefault(s.Catalog, oidOf(s.Value)); r != nil && object != catalog.Object(r) {
+			addDependencies(s, r)
+		}
+	} else if object != nil {
+		// A dependent names either the part or the whole.
+		var dependents []catalog.OID
+		for _, oid := range []catalog.OID{oidOf(s.Value), object.Head().OID} {
+			for dependent := range s.Catalog.Dependents(oid) {
+				if dependent != object {
+					dependents = append(dependents, dependent.Head().OID)
+				}
+			}
+		}
+		for _, oid := range distinct(dependents) {
+			addDependencies(s, s.Catalog.Object(oid))
+		}
+	}
+	addDependencies(s, object)
+}
+
+// addDependencies adds what an object, which may be nil, and its parts depend on.
+func addDependencies(s *scan, object catalog.Object) {
+	switch o := object.(type) {
+	case *catalog.Enum:
+		self := address{class: pgType, oid: o.OID}
+		s.depend(self, address{class: pgNamespace, oid: o.Parent}, normal)
+		s.depend(address{class: pgType, oid: o.ArrayOID}, self, internal)
+	case *catalog.Relation:
+		if o.System == nil {
+			relationDependencies(s, o)
+			indexDependencies(s, o)
+			constraintDependencies(s, o)
 		}
 	}
 }

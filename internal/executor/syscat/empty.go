@@ -17,8 +17,8 @@ func init() {
 			inherit_option:bool set_option:bool`},
 		{name: "pg_available_extensions", view: true, columns: `name:name default_version:text installed_version:text
 			comment:text`},
-		{name: "pg_cast", oid: 2605, columns: `oid:oid castsource:oid casttarget:oid castfunc:oid castcontext:char
-			castmethod:char`},
+		{name: "pg_available_extension_versions", view: true, columns: `name:name version:text installed:bool superuser:bool
+			trusted:bool relocatable:bool schema:name requires:_name comment:text`},
 		{name: "pg_conversion", oid: 2607, columns: `oid:oid conname:name connamespace:oid conowner:oid conforencoding:int4
 			contoencoding:int4 conproc:regproc condefault:bool`},
 		{name: "pg_db_role_setting", oid: 2964, columns: `setdatabase:oid setrole:oid setconfig:_text`},
@@ -39,10 +39,6 @@ func init() {
 		{name: "pg_largeobject_metadata", oid: 2995, columns: `oid:oid lomowner:oid lomacl:_aclitem`},
 		{name: "pg_matviews", view: true, columns: `schemaname:name matviewname:name matviewowner:name tablespace:name
 			hasindexes:bool ispopulated:bool definition:text`},
-		{name: "pg_operator", oid: 2617, columns: `oid:oid oprname:name oprnamespace:oid oprowner:oid oprkind:char oprcanmerge:bool
-			oprcanhash:bool oprleft:oid oprright:oid oprresult:oid oprcom:oid oprnegate:oid oprcode:regproc oprrest:regproc
-			oprjoin:regproc`},
-		{name: "pg_opfamily", oid: 2753, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`},
 		{name: "pg_parameter_acl", oid: 6243, columns: `oid:oid parname:text paracl:_aclitem`},
 		{name: "pg_partitioned_table", oid: 3350, columns: `partrelid:oid partstrat:char partnatts:int2 partdefid:oid
 			partattrs:int2vector partclass:oidvector partcollation:oidvector partexprs:pg_node_tree`},
@@ -54,8 +50,10 @@ func init() {
 			pubupdate:bool pubdelete:bool pubtruncate:bool pubviaroot:bool`},
 		{name: "pg_publication_namespace", oid: 6237, columns: `oid:oid pnpubid:oid pnnspid:oid`},
 		{name: "pg_publication_rel", oid: 6106, columns: `oid:oid prpubid:oid prrelid:oid prqual:pg_node_tree prattrs:int2vector`},
+		{name: "pg_publication_tables", view: true, columns: `pubname:name schemaname:name tablename:name attnames:_name rowfilter:text`},
 		{name: "pg_range", oid: 3541, columns: `rngtypid:oid rngsubtype:oid rngmultitypid:oid rngcollation:oid rngsubopc:oid
 			rngcanonical:regproc rngsubdiff:regproc`},
+		{name: "pg_rules", view: true, columns: `schemaname:name tablename:name rulename:name definition:text`},
 		{name: "pg_seclabel", oid: 3596, columns: `objoid:oid classoid:oid objsubid:int4 provider:text label:text`},
 		{name: "pg_seclabels", view: true, columns: `objoid:oid classoid:oid objsubid:int4 objtype:text objnamespace:oid
 			objname:text provider:text label:text`},
@@ -74,6 +72,7 @@ func init() {
 			tgenabled:char tgisinternal:bool tgconstrrelid:oid tgconstrindid:oid tgconstraint:oid tgdeferrable:bool
 			tginitdeferred:bool tgnargs:int2 tgattr:int2vector tgargs:bytea tgqual:pg_node_tree tgoldtable:name tgnewtable:name`},
 		{name: "pg_ts_config", oid: 3602, columns: `oid:oid cfgname:name cfgnamespace:oid cfgowner:oid cfgparser:oid`},
+		{name: "pg_ts_config_map", oid: 3603, columns: `mapcfg:oid maptokentype:int4 mapseqno:int4 mapdict:oid`},
 		{name: "pg_ts_dict", oid: 3600, columns: `oid:oid dictname:name dictnamespace:oid dictowner:oid dicttemplate:oid
 			dictinitoption:text`},
 		{name: "pg_ts_parser", oid: 3601, columns: `oid:oid prsname:name prsnamespace:oid prsstart:regproc prstoken:regproc
@@ -81,6 +80,7 @@ func init() {
 		{name: "pg_ts_template", oid: 3764, columns: `oid:oid tmplname:name tmplnamespace:oid tmplinit:regproc
 			tmpllexize:regproc`},
 		{name: "pg_user_mapping", oid: 1418, columns: `oid:oid umuser:oid umserver:oid umoptions:_text`},
+		{name: "pg_user_mappings", view: true, columns: `umid:oid srvid:oid srvname:name umuser:oid usename:name umoptions:_text`},
 	}...)
 }
 
@@ -89,8 +89,10 @@ func init() {
 	define(`pg_get_triggerdef(oid) text; pg_get_triggerdef(oid, bool) text; pg_get_statisticsobjdef(oid) text;
 		pg_get_statisticsobjdef_columns(oid) text; pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
 		pg_get_function_sqlbody(oid) text; pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
-		pg_opfamily_is_visible(oid) bool`, always(nil))
+		pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
+		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool; pg_get_statisticsobjdef_expressions(oid) _text`, always(nil))
 	define("pg_relation_is_publishable(regclass) bool", always(false))
 	defineSet("pg_available_extensions() record", "name:name default_version:text comment:text", func(call, *scan) {})
+	defineSet("pg_partition_tree(regclass) record", "relid:regclass parentrelid:regclass isleaf:bool level:int4", func(call, *scan) {})
 	defineSet("pg_partition_ancestors(regclass) regclass", "relid:regclass", func(call, *scan) {})
 }

@@ -2,6 +2,7 @@ package syscat
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -72,6 +73,24 @@ func eachRelation(add func(*scan, *catalog.Relation)) func(*scan) {
 			add(s, r)
 		}
 	}
+}
+
+// constrainedBy returns the tables, of any database, that have a constraint of the given name or that one refers to.
+func (s *scan) constrainedBy(name string) (tables []catalog.OID) {
+	for r := range s.Catalog.TablesWithConstraint(name) {
+		tables = append(tables, r.OID)
+		for _, fk := range r.ForeignKeys {
+			if fk.Name == name {
+				tables = append(tables, fk.Parent)
+			}
+		}
+	}
+	return tables
+}
+
+func distinct(oids []catalog.OID) []catalog.OID {
+	slices.Sort(oids)
+	return slices.Compact(oids)
 }
 
 // attnums numbers column positions from 1.

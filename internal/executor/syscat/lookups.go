@@ -22,13 +22,9 @@ func init() {
 		}
 		return c.cat.Lookup(catalog.TypeNames, "", t.Name) == t.OID, nil
 	})
-	define("pg_function_is_visible(oid) bool", func(c call) (any, error) {
-		p := catalog.ProcedureByOID(c.oid(0))
-		return when(p != nil, p != nil && !strings.Contains(p.Name, ".")), nil
-	})
 	// All of these are in pg_catalog, which is always searched.
-	define("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_operator_is_visible(oid) bool", always(true))
-	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc} {
+	define("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_opfamily_is_visible(oid) bool; pg_operator_is_visible(oid) bool", always(true))
+	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure} {
 		define("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
 			oid, err := c.Names().ObjectOID(t, c.args[0].Str())
 			if err != nil && t == types.Regtype && pgerr.From(err).Code == pgerr.SyntaxError {
@@ -102,14 +98,21 @@ func serialSequence(c call) (any, error) {
 	if r == nil {
 		return nil, err
 	}
-	position := r.ColumnIndex(c.args[1].Str())
-	if position < 0 {
-		return nil, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, c.args[1].Str(), r.Name)
+	position, err := columnNamed(r, c.args[1].Str())
+	if err != nil {
+		return nil, err
 	}
 	if sequence := ownedSequence(c.cat, r, position); sequence != nil {
 		return c.cat.Qualified(sequence.Parent, sequence.Name), nil
 	}
 	return nil, nil
+}
+
+func columnNamed(r *catalog.Relation, name string) (int, error) {
+	if position := r.ColumnIndex(name); position >= 0 {
+		return position, nil
+	}
+	return 0, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, r.Name)
 }
 
 func ownedSequence(cat *catalog.Path, r *catalog.Relation, position int) *catalog.Relation {

@@ -1,8 +1,10 @@
 package syscat
 
 import (
+	"cmp"
 	"strconv"
 
+	"github.com/txdb/txdb/internal/executor/ddl"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -24,7 +26,7 @@ func init() {
 			attidentity:char attgenerated:char attisdropped:bool attislocal:bool=t attinhcount:int2 attcollation:oid
 			attstattarget:int2=null attacl:_aclitem attoptions:_text attfdwoptions:_text attmissingval:_text`,
 	}, table{
-		name: "pg_attrdef", oid: pgAttrdef, keyed: "adrelid", rows: eachRelation(addDefaults),
+		name: "pg_attrdef", oid: pgAttrdef, keyed: "adrelid oid", rows: defaultRows,
 		columns: `oid:oid adrelid:oid adnum:int2 adbin:pg_node_tree`,
 	}, table{
 		name: "pg_index", oid: 2610, keyed: "indexrelid indrelid", rows: eachRelation(addIndexes),
@@ -60,7 +62,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
 		s.add(row{
 			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i",
-			"relnatts": len(ix.Keys) + len(ix.Include), "relam": btreeMethod, "relfilenode": choose(ix.Clustered(), r.Store, ix.Store),
+			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": btreeMethod, "relfilenode": choose(ix.Clustered(), r.Store, ix.Store),
 		})
 	}
 }
@@ -87,7 +89,7 @@ func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 		t := s.Catalog.Type(c.Type)
 		s.add(attribute.with(row{
 			"attname": c.Name, "atttypid": t.OID, "attlen": int(t.Len), "attndims": choose(isArray(t), 1, 0),
-			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": collation(t),
+			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": collationOf(t, c.Collation),
 			"attnotnull": c.NotNull, "atthasdef": hasDefault(&c), "attidentity": string(c.Identity), "attgenerated": choose(c.Generated, "s", ""),
 		}))
 	}
@@ -96,13 +98,9 @@ func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 // indexColumns describes an index as a relation: its keys, then its included columns.
 func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Column {
 	var columns []catalog.Column
-	taken := map[string]bool{}
+	var names []string
 	add := func(c catalog.Column) {
-		name := c.Name
-		for n := 1; taken[name]; n++ {
-			name = c.Name + strconv.Itoa(n)
-		}
-		taken[name], columns = true, append(columns, catalog.Column{Name: name, Type: c.Type, Typmod: c.Typmod})
+		names, columns = append(names, c.Name), append(columns, catalog.Column{Type: c.Type, Typmod: c.Typmod, Collation: c.Collation})
 	}
 	for _, key := range ix.Keys {
 		if key.Expr == nil {
@@ -121,17 +119,42 @@ func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Co
 	for _, position := range ix.Include {
 		add(r.Columns[position])
 	}
+	for i, name := range ddl.DistinctNames(names) {
+		columns[i].Name = name
+	}
 	return columns
 }
 
 // hasDefault reports whether pg_attrdef has a row for the column.
 func hasDefault(c *catalog.Column) bool { return c.Default != nil && c.Identity == "" && !c.Dropped }
 
-// defaultOID numbers a default, which has no OID of its own. The numbers of two
-// tables can meet only if their OIDs are millions apart.
+// A default has no OID of its own, so it is numbered from its table's OID and
+// its column's position. The low bits hold the position, and the table's OID wraps around in the rest.
+const positionBits = 11
+
 func defaultOID(r *catalog.Relation, position int) catalog.OID {
-	const mostColumns = 1600
-	return r.OID*mostColumns + catalog.OID(position)
+	return r.OID<<positionBits | catalog.OID(position)
+}
+
+// tableWithDefault returns the relation that has the default so numbered, or nil.
+func tableWithDefault(cat *catalog.Path, oid catalog.OID) *catalog.Relation {
+	const period = 1 << (32 - positionBits)
+	position := int(oid % (1 << positionBits))
+	for table, last := uint64(oid>>positionBits), uint64(cat.LastOID()); table <= last; table += period {
+		r := relationOf(cat, catalog.OID(table))
+		if r != nil && defaultOID(r, position) == oid && position < len(r.Columns) && hasDefault(&r.Columns[position]) {
+			return r
+		}
+	}
+	return nil
+}
+
+func defaultRows(s *scan) {
+	if s.Key != "oid" {
+		eachRelation(addDefaults)(s)
+	} else if r := tableWithDefault(s.Catalog, oidOf(s.Value)); r != nil {
+		addDefaults(s, r)
+	}
 }
 
 func addDefaults(s *scan, r *catalog.Relation) {
@@ -155,7 +178,7 @@ func addIndexes(s *scan, r *catalog.Relation) {
 			t := s.Catalog.Type(columns[k].Type)
 			keys = append(keys, choose(key.Expr == nil, key.Column+1, 0))
 			options = append(options, choose(key.Desc, 1, 0)|choose(key.NullsFirst, 2, 0))
-			collations, classes = append(collations, collation(t)), append(classes, opclassOf(t, key.Opclass).oid)
+			collations, classes = append(collations, collationOf(t, cmp.Or(key.Collation, columns[k].Collation))), append(classes, opclassOf(t, key.Opclass).oid)
 		}
 		s.add(row{
 			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),

@@ -5,12 +5,14 @@ import "github.com/txdb/txdb/internal/sql/catalog"
 // utf8Encoding is PostgreSQL's number for the one encoding that databases have.
 const utf8Encoding = 6
 
+const defaultTablespace catalog.OID = 1663
+
 // publicACL is what pg_dump expects of a public schema that nobody has changed.
 var publicACL = []string{"pg_database_owner=UC/pg_database_owner", "=U/pg_database_owner"}
 
 func init() {
 	register(table{
-		name: "pg_namespace", oid: pgNamespace, keyed: "oid", rows: namespaceRows,
+		name: "pg_namespace", oid: pgNamespace, keyed: "oid nspname", rows: namespaceRows,
 		columns: `oid:oid nspname:name nspowner:oid nspacl:_aclitem`,
 	}, table{
 		name: "pg_database", oid: pgDatabase, rows: databaseRows,
@@ -21,8 +23,8 @@ func init() {
 		name: "pg_am", oid: 2601, columns: `oid:oid amname:name amhandler:regproc amtype:char`,
 		rows: fixed(row{"oid": heapMethod, "amname": "heap", "amtype": "t"}, row{"oid": btreeMethod, "amname": "btree", "amtype": "i"}),
 	}, table{
-		name: "pg_tablespace", oid: 1213, rows: fixed(row{}),
-		columns: `oid:oid=1663 spcname:name=pg_default spcowner:oid=10 spcacl:_aclitem spcoptions:_text`,
+		name: "pg_tablespace", oid: 1213, rows: fixed(row{"oid": defaultTablespace}),
+		columns: `oid:oid spcname:name=pg_default spcowner:oid=10 spcacl:_aclitem spcoptions:_text`,
 	})
 }
 
@@ -32,6 +34,10 @@ func namespaceRows(s *scan) {
 	}
 	if s.Key == "" {
 		for _, schema := range s.Catalog.Schemas() {
+			add(schema)
+		}
+	} else if s.keyIsName() {
+		if schema := s.Catalog.Schema(s.Catalog.FindSchema(s.Value.Str())); schema != nil {
 			add(schema)
 		}
 	} else if schema, ok := owner(s.Catalog, oidOf(s.Value)).(*catalog.Schema); ok {

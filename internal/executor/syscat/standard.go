@@ -1,15 +1,16 @@
 package syscat
 
 import (
-	"strings"
-
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
 const informationSchema = "information_schema"
 
-const tableName = `table_catalog:name table_schema:name table_name:name `
+const (
+	tableName      = `table_catalog:name table_schema:name table_name:name `
+	constraintName = `constraint_catalog:name constraint_schema:name constraint_name:name `
+)
 
 func registerStandard(tables ...table) {
 	for _, t := range tables {
@@ -37,13 +38,9 @@ func init() {
 			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'v' AND NOT pg_is_other_temp_schema(n.oid)`,
 	}, table{
 		name: "columns", keyed: "table_name", rows: eachVisible(addStandardColumns),
-		columns: tableName + `column_name:name ordinal_position:int4 column_default:varchar is_nullable:varchar data_type:varchar
-			character_maximum_length:int4=null character_octet_length:int4=null numeric_precision:int4=null
-			numeric_precision_radix:int4=null numeric_scale:int4=null datetime_precision:int4=null interval_type:varchar
-			interval_precision:int4=null character_set_catalog:name character_set_schema:name character_set_name:name
-			collation_catalog:name collation_schema:name collation_name:name domain_catalog:name domain_schema:name domain_name:name
-			udt_catalog:name udt_schema:name udt_name:name scope_catalog:name scope_schema:name scope_name:name
-			maximum_cardinality:int4=null dtd_identifier:name is_self_referencing:varchar=NO is_identity:varchar=NO
+		columns: tableName + `column_name:name ordinal_position:int4 column_default:varchar is_nullable:varchar ` +
+			typeLength + typePrecision + typeCharset + `domain_catalog:name domain_schema:name domain_name:name ` + typeName + typeScope +
+			`is_self_referencing:varchar=NO is_identity:varchar=NO
 			identity_generation:varchar identity_start:varchar identity_increment:varchar identity_maximum:varchar
 			identity_minimum:varchar identity_cycle:varchar=NO is_generated:varchar=NEVER generation_expression:varchar
 			is_updatable:varchar`,
@@ -61,10 +58,12 @@ func init() {
 	})
 }
 
-// eachVisible is eachRelation without other connections' temporary relations.
+// sees is false for other connections' temporary relations.
+func (s *scan) sees(r *catalog.Relation) bool { return !r.Temporary || r.Parent == s.Catalog.Temporary }
+
 func eachVisible(add func(*scan, *catalog.Relation)) func(*scan) {
 	return eachRelation(func(s *scan, r *catalog.Relation) {
-		if !r.Temporary || r.Parent == s.Catalog.Temporary {
+		if s.sees(r) {
 			add(s, r)
 		}
 	})
@@ -72,10 +71,12 @@ func eachVisible(add func(*scan, *catalog.Relation)) func(*scan) {
 
 // named returns the three columns that name something in a relation's schema.
 func (s *scan) named(prefix string, r *catalog.Relation, name string) row {
-	return row{prefix + "_catalog": s.databaseName(), prefix + "_schema": s.schemaName(r), prefix + "_name": name}
+	return s.qualified(prefix, s.schemaName(r), name)
 }
 
-func (s *scan) databaseName() string { return s.Catalog.Object(s.Catalog.Database).Head().Name }
+func (s *scan) qualified(prefix, schema, name string) row {
+	return row{prefix + "_catalog": s.Catalog.Object(s.Catalog.Database).Head().Name, prefix + "_schema": schema, prefix + "_name": name}
+}
 
 func yesNo(b bool) string { return choose(b, "YES", "NO") }
 
@@ -95,12 +96,12 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 	for _, i := range r.LiveColumns() {
 		c := &r.Columns[i]
 		t := s.Catalog.Type(c.Type)
-		column := s.named("table", r, r.Name).with(typeFacts(t, c.Typmod)).with(row{
+		column := s.named("table", r, r.Name).with(typeFacts(t, c.Typmod)).with(s.typeNamed("udt", t)).with(row{
 			"column_name": c.Name, "ordinal_position": i + 1, "is_nullable": yesNo(!c.NotNull), "dtd_identifier": decimal(int64(i + 1)),
-			"udt_catalog": s.databaseName(), "udt_schema": "pg_catalog", "udt_name": t.Name, "is_updatable": yesNo(r.Store != 0),
+			"is_updatable": yesNo(r.Store != 0),
 		})
-		if enum := owner(s.Catalog, t.OID); t.OID >= catalog.FirstUserOID {
-			column["udt_schema"] = s.schemaName(enum)
+		if c.Collation != "" {
+			column.with(s.qualified("collation", "pg_catalog", c.Collation))
 		}
 		if hasDefault(c) {
 			column[choose(c.Generated, "generation_expression", "column_default")] = s.describe(r, func(d *describer) any { return d.expression(c.Default, i) })
@@ -115,33 +116,6 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 		}
 		s.add(column)
 	}
-}
-
-// typeFacts returns the standard's description of a type.
-func typeFacts(t *types.Type, typmod int32) row {
-	const header, bytesPerCharacter, mostBytes, microseconds, anyPrecision = 4, 4, 1 << 30, 6, 0xffff
-	facts := row{"data_type": choose(isArray(t), "ARRAY", choose(t.Category == types.CategoryEnum, "USER-DEFINED", t.String()))}
-	switch t {
-	case types.Text, types.Varchar, types.Bpchar:
-		length := int(typmod - header)
-		facts["character_maximum_length"], facts["character_octet_length"] = when(typmod >= 0, length), choose(typmod >= 0, length*bytesPerCharacter, mostBytes)
-	case types.Int2, types.Int4, types.Int8:
-		facts.with(row{"numeric_precision": int(t.Len) * 8, "numeric_precision_radix": 2, "numeric_scale": 0})
-	case types.Float4, types.Float8:
-		facts.with(row{"numeric_precision": choose(t == types.Float4, 24, 53), "numeric_precision_radix": 2})
-	case types.Numeric:
-		precision, scale := types.NumericTypmod(typmod)
-		facts.with(row{"numeric_precision": when(typmod >= 0, precision), "numeric_precision_radix": 10, "numeric_scale": when(typmod >= 0, scale)})
-	case types.Date:
-		facts["datetime_precision"] = 0
-	case types.Time, types.Timestamp, types.Timestamptz, types.Interval:
-		precision := int(typmod & anyPrecision)
-		facts["datetime_precision"] = choose(precision == anyPrecision, microseconds, precision)
-	}
-	if fields, ok := strings.CutPrefix(t.Format(typmod), "interval "); ok && t == types.Interval {
-		facts["interval_type"] = strings.ToUpper(fields)
-	}
-	return facts
 }
 
 func addStandardSequence(s *scan, r *catalog.Relation) {

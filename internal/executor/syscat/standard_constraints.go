@@ -8,29 +8,50 @@ import (
 )
 
 func init() {
-	const constraintName = `constraint_catalog:name constraint_schema:name constraint_name:name `
 	registerStandard(table{
-		name: "table_constraints", keyed: "table_name", rows: eachVisible(addTableConstraints),
+		name: "table_constraints", keyed: "table_name constraint_name", rows: eachConstrained(addTableConstraints),
 		columns: constraintName + tableName + `constraint_type:varchar is_deferrable:varchar initially_deferred:varchar
 			enforced:varchar=YES nulls_distinct:varchar`,
 	}, table{
-		name: "key_column_usage", keyed: "table_name", rows: eachVisible(addKeyColumns),
+		name: "key_column_usage", keyed: "table_name constraint_name", rows: eachConstrained(addKeyColumns),
 		columns: constraintName + tableName + `column_name:name ordinal_position:int4 position_in_unique_constraint:int4=null`,
 	}, table{
-		name: "constraint_column_usage", keyed: "table_name", rows: eachVisible(addConstrainedColumns),
+		name: "constraint_column_usage", keyed: "table_name constraint_name", rows: eachConstrained(addConstrainedColumns),
 		columns: tableName + `column_name:name ` + constraintName,
 	}, table{
-		name: "referential_constraints", rows: eachVisible(addReferences),
+		name: "referential_constraints", keyed: "constraint_name", rows: eachConstrained(addReferences),
 		columns: constraintName + `unique_constraint_catalog:name unique_constraint_schema:name unique_constraint_name:name
 			match_option:varchar update_rule:varchar delete_rule:varchar`,
 	}, table{
-		name: "check_constraints", rows: eachVisible(addCheckClauses), columns: constraintName + `check_clause:varchar`,
+		name: "check_constraints", keyed: "constraint_name", rows: eachConstrained(addCheckClauses), columns: constraintName + `check_clause:varchar`,
 	})
 }
 
+// eachConstrained is eachVisible for a view that can also be read by a constraint's name.
+func eachConstrained(add func(*scan, *catalog.Relation)) func(*scan) {
+	return func(s *scan) {
+		if s.Key != "constraint_name" {
+			eachVisible(add)(s)
+			return
+		}
+		tables := s.constrainedBy(s.Value.Str())
+		var schema, table, attnum catalog.OID
+		if _, err := fmt.Sscanf(s.Value.Str(), notNullFormat, &schema, &table, &attnum); err == nil {
+			tables = append(tables, table)
+		}
+		for _, oid := range distinct(tables) {
+			if r := relationOf(s.Catalog, oid); r != nil && s.sees(r) {
+				add(s, r)
+			}
+		}
+	}
+}
+
+const notNullFormat = "%d_%d_%d_not_null"
+
 // notNullName names the check constraint that the standard sees in NOT NULL.
 func notNullName(r *catalog.Relation, position int) string {
-	return fmt.Sprintf("%d_%d_%d_not_null", r.Parent, r.OID, position+1)
+	return fmt.Sprintf(notNullFormat, r.Parent, r.OID, position+1)
 }
 
 func notNullColumns(r *catalog.Relation) []int {

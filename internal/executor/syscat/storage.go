@@ -36,7 +36,24 @@ func init() {
 		}
 		return databaseSize(c, oid)
 	})
+	define("pg_tablespace_size(oid) int8", func(c call) (any, error) {
+		if c.oid(0) != defaultTablespace {
+			return nil, nil
+		}
+		var stores []uint32
+		for database := range c.cat.Dependents(0) {
+			stores = append(stores, storesUnder(c.cat, database.Head().OID)...)
+		}
+		return storedBytes(c, stores)
+	})
 	define("pg_size_pretty(int8) text", func(c call) (any, error) { return prettySize(c.args[0].Int()), nil })
+	define("pg_size_pretty(numeric) text", func(c call) (any, error) {
+		size, ok := c.args[0].Numeric().Int64()
+		if !ok {
+			return nil, pgerr.New(pgerr.NumericValueOutOfRange, "bigint out of range")
+		}
+		return prettySize(size), nil
+	})
 }
 
 func versions(c call, s *scan) {
@@ -106,11 +123,20 @@ func databaseSize(c call, oid catalog.OID) (any, error) {
 	if _, ok := c.cat.Object(oid).(*catalog.Database); !ok {
 		return nil, nil
 	}
-	var stores []uint32
-	for r := range catalog.NewPath(c.cat.Snapshot, oid, nil, "", "").Relations() {
-		stores = append(stores, r.Stores()...)
+	return storedBytes(c, storesUnder(c.cat, oid))
+}
+
+// storesUnder returns the stores of all tables in a database or schema.
+func storesUnder(cat *catalog.Path, oid catalog.OID) (stores []uint32) {
+	for object := range cat.Dependents(oid) {
+		switch o := object.(type) {
+		case *catalog.Schema:
+			stores = append(stores, storesUnder(cat, o.OID)...)
+		case *catalog.Relation:
+			stores = append(stores, o.Stores()...)
+		}
 	}
-	return storedBytes(c, stores)
+	return stores
 }
 
 // prettySize uses the first unit in which the rounded size is below 10,240.

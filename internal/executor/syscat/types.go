@@ -1,6 +1,7 @@
 package syscat
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -10,7 +11,7 @@ import (
 
 func init() {
 	register(table{
-		name: "pg_type", oid: pgType, keyed: "oid", rows: typeRows,
+		name: "pg_type", oid: pgType, keyed: "oid typname", rows: typeRows,
 		columns: `oid:oid typname:name typnamespace:oid typowner:oid=10 typlen:int2 typbyval:bool typtype:char typcategory:char
 			typispreferred:bool typisdefined:bool=t typdelim:char=, typrelid:oid typsubscript:regproc typelem:oid typarray:oid
 			typinput:regproc typoutput:regproc typreceive:regproc typsend:regproc typmodin:regproc typmodout:regproc
@@ -23,14 +24,18 @@ func init() {
 		name: "pg_collation", oid: 3456,
 		columns: `oid:oid collname:name collnamespace:oid=11 collowner:oid=10 collprovider:char=c collisdeterministic:bool=t
 			collencoding:int4=-1 collcollate:text collctype:text colllocale:text collicurules:text collversion:text`,
-		rows: fixed(
-			row{"oid": defaultCollation, "collname": "default", "collprovider": "d"},
-			row{"oid": cCollation, "collname": "C", "collcollate": "C", "collctype": "C"},
-			row{"oid": 951, "collname": "POSIX", "collcollate": "POSIX", "collctype": "POSIX"}),
+		rows: collationRows,
 	}, table{
 		name: "pg_opclass", oid: 2616, rows: opclassRows,
 		columns: `oid:oid opcmethod:oid=403 opcname:name opcnamespace:oid=11 opcowner:oid=10 opcfamily:oid opcintype:oid
 			opcdefault:bool opckeytype:oid`,
+	}, table{
+		name: "pg_opfamily", oid: 2753, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`,
+		rows: func(s *scan) { // each class is a family of its own
+			for _, c := range opclasses {
+				s.add(row{"oid": c.oid, "opfmethod": btreeMethod, "opfname": c.name, "opfnamespace": catalog.PgCatalog, "opfowner": catalog.Superuser})
+			}
+		},
 	})
 }
 
@@ -39,13 +44,26 @@ func typeRows(s *scan) {
 		for _, t := range types.All() {
 			s.add(typeRow(t, catalog.PgCatalog))
 		}
-	} else if t := types.ByOID(oidOf(s.Value)); t != nil {
+	} else if t := s.builtinType(); t != nil {
 		s.add(typeRow(t, catalog.PgCatalog))
 	}
 	for e := range s.enums() {
 		s.add(typeRow(e.Type(), e.Parent))
 		s.add(typeRow(e.Type().Array, e.Parent))
 	}
+	if s.Key == "typname" && strings.HasPrefix(s.Value.Str(), "_") { // an array is found by its element's name
+		s.Value = types.NewString(s.Value.Str()[1:])
+		for e := range s.enums() {
+			s.add(typeRow(e.Type().Array, e.Parent))
+		}
+	}
+}
+
+func (s *scan) builtinType() *types.Type {
+	if s.keyIsName() {
+		return types.ByName(s.Value.Str())
+	}
+	return types.ByOID(oidOf(s.Value))
 }
 
 func typeRow(t *types.Type, schema catalog.OID) row {
@@ -60,7 +78,7 @@ func typeRow(t *types.Type, schema catalog.OID) row {
 	r := row{
 		"oid": t.OID, "typname": t.Name, "typnamespace": schema, "typlen": int(t.Len), "typbyval": byValue(t), "typtype": kind,
 		"typcategory": string(t.Category), "typispreferred": t.Preferred, "typalign": alignment(t), "typstorage": storage(t),
-		"typcollation": collation(t), "typinput": io[0], "typoutput": io[1], "typreceive": io[2], "typsend": io[3],
+		"typcollation": collationOf(t, ""), "typinput": io[0], "typoutput": io[1], "typreceive": io[2], "typsend": io[3],
 	}
 	if t.Elem != nil {
 		r["typelem"], r["typsubscript"] = t.Elem.OID, catalog.ArraySubscriptHandler
@@ -109,19 +127,25 @@ func storage(t *types.Type) string {
 	return "x"
 }
 
-const (
-	defaultCollation catalog.OID = 100
-	cCollation       catalog.OID = 950
-)
+var collations = map[string]catalog.OID{"default": 100, "C": 950, "POSIX": 951, "ucs_basic": 962}
 
-func collation(t *types.Type) catalog.OID {
+func collationRows(s *scan) {
+	s.add(row{"oid": collations["default"], "collname": "default", "collprovider": "d"})
+	for _, name := range []string{"C", "POSIX"} {
+		s.add(row{"oid": collations[name], "collname": name, "collcollate": name, "collctype": name})
+	}
+	s.add(row{"oid": collations["ucs_basic"], "collname": "ucs_basic", "collprovider": "b", "collencoding": utf8Encoding, "colllocale": "C"})
+}
+
+// collationOf returns the named collation, or else the type's.
+func collationOf(t *types.Type, name string) catalog.OID {
 	switch {
 	case t.Elem != nil:
-		return collation(t.Elem)
+		return collationOf(t.Elem, name)
 	case t == types.Name:
-		return cCollation
+		return collations[cmp.Or(name, "C")]
 	case t.Category == types.CategoryString || t == types.NodeTree:
-		return defaultCollation
+		return collations[cmp.Or(name, "default")]
 	}
 	return 0
 }
@@ -169,6 +193,6 @@ func opclassOf(t *types.Type, name string) opclass {
 
 func opclassRows(s *scan) {
 	for _, c := range opclasses {
-		s.add(row{"oid": c.oid, "opcname": c.name, "opcintype": c.input.OID, "opcdefault": c.isDefault()})
+		s.add(row{"oid": c.oid, "opcname": c.name, "opcfamily": c.oid, "opcintype": c.input.OID, "opcdefault": c.isDefault()})
 	}
 }

@@ -52,6 +52,12 @@ func canCast(from, to *types.Type, context CastContext) bool {
 	return ok
 }
 
+// DeclaredCast returns a cast that is listed, rather than derived from a general rule.
+func DeclaredCast(from, to *types.Type) (fn *Func, context CastContext, ok bool) {
+	c, ok := casts[[2]uint32{from.OID, to.OID}]
+	return c.fn, c.context, ok
+}
+
 // FindCast returns the strict function that converts between two types, which
 // is nil if the value stays as it is.
 func FindCast(from, to *types.Type, context CastContext) (fn *Func, ok bool) {

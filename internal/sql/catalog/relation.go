@@ -62,6 +62,7 @@ type Column struct {
 	Name      string   `json:"name"`
 	Type      OID      `json:"type"`
 	Typmod    int32    `json:"typmod"`
+	Collation string   `json:"collation,omitempty"` // recorded only: all collations sort alike
 	NotNull   bool     `json:"not_null,omitempty"`
 	Dropped   bool     `json:"dropped,omitempty"`
 	Default   *Source  `json:"default,omitempty"` // also an identity's nextval, or the generation expression
@@ -95,6 +96,7 @@ type Index struct {
 	Unique           bool        `json:"unique,omitempty"`
 	Primary          bool        `json:"primary,omitempty"`
 	NullsNotDistinct bool        `json:"nulls_not_distinct,omitempty"`
+	Options          []string    `json:"options,omitempty"` // name=value
 	Constraint       *Constraint `json:"constraint,omitempty"`
 	Comment          string      `json:"comment,omitempty"`
 }
@@ -105,6 +107,7 @@ type IndexKey struct {
 	Expr       *Source `json:"expr,omitempty"`
 	Desc       bool    `json:"desc,omitempty"`
 	NullsFirst bool    `json:"nulls_first,omitempty"`
+	Collation  string  `json:"collation,omitempty"`
 	Opclass    string  `json:"opclass,omitempty"`
 }
 

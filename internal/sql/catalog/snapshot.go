@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/binary"
 	"iter"
+	"strings"
 	"sync"
 
 	"github.com/tidwall/btree"
@@ -13,11 +14,12 @@ import (
 // Snapshot is an immutable state of the whole catalog. Snapshots share
 // structure, so a change costs the logarithm of the catalog's size.
 type Snapshot struct {
-	objects    *btree.Map[OID, Object]
-	names      *btree.Map[string, OID]
-	owners     *btree.Map[uint32, OID]      // index, constraint, array type or store → its object
-	dependents *btree.Map[uint64, struct{}] // referenced OID<<32 | dependent OID
-	births     *btree.Map[uint32, uint64]
+	objects     *btree.Map[OID, Object]
+	names       *btree.Map[string, OID]
+	owners      *btree.Map[uint32, OID]      // index, constraint, array type or store → its object
+	dependents  *btree.Map[uint64, struct{}] // referenced OID<<32 | dependent OID
+	births      *btree.Map[uint32, uint64]
+	constrained *btree.Map[string, OID] // one of constraintKeys → the table
 }
 
 // copyMu guards btree's Copy, which writes to the tree that it copies.
@@ -28,7 +30,7 @@ func NewSnapshot() *Snapshot {
 	s := &Snapshot{
 		objects: new(btree.Map[OID, Object]), names: new(btree.Map[string, OID]),
 		owners: new(btree.Map[uint32, OID]), dependents: new(btree.Map[uint64, struct{}]),
-		births: new(btree.Map[uint32, uint64]),
+		births: new(btree.Map[uint32, uint64]), constrained: new(btree.Map[string, OID]),
 	}
 	s.add(&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog"}})
 	s.add(&Schema{Header: Header{OID: InformationSchema, Name: "information_schema"}})
@@ -41,7 +43,7 @@ func NewSnapshot() *Snapshot {
 // Apply returns the catalog after the given changes, which name each key once.
 func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 	copyMu.Lock()
-	next := &Snapshot{s.objects.Copy(), s.names.Copy(), s.owners.Copy(), s.dependents.Copy(), s.births.Copy()}
+	next := &Snapshot{s.objects.Copy(), s.names.Copy(), s.owners.Copy(), s.dependents.Copy(), s.births.Copy(), s.constrained.Copy()}
 	copyMu.Unlock()
 	// Old descriptors go first, since a name may pass from one object to another.
 	var added []Object
@@ -84,6 +86,9 @@ func (s *Snapshot) add(object Object) {
 	for _, referenced := range references {
 		s.dependents.Set(uint64(referenced)<<32|uint64(oid), struct{}{})
 	}
+	for _, key := range constraintKeys(object) {
+		s.constrained.Set(key, oid)
+	}
 }
 
 func (s *Snapshot) remove(object Object) {
@@ -98,6 +103,29 @@ func (s *Snapshot) remove(object Object) {
 	}
 	for _, referenced := range references {
 		s.dependents.Delete(uint64(referenced)<<32 | uint64(oid))
+	}
+	for _, key := range constraintKeys(object) {
+		s.constrained.Delete(key)
+	}
+}
+
+// constraintKeys returns each constraint's name, followed by a NUL and the table's OID.
+func constraintKeys(object Object) (keys []string) {
+	if r, ok := object.(*Relation); ok {
+		for _, c := range r.Constraints() {
+			keys = append(keys, string(binary.BigEndian.AppendUint32([]byte(c.Name+"\x00"), r.OID)))
+		}
+	}
+	return keys
+}
+
+// TablesWithConstraint yields the tables, of any database, that have a constraint of the given name.
+func (s *Snapshot) TablesWithConstraint(name string) iter.Seq[*Relation] {
+	return func(yield func(*Relation) bool) {
+		prefix := name + "\x00"
+		s.constrained.Ascend(prefix, func(key string, table OID) bool {
+			return strings.HasPrefix(key, prefix) && yield(s.Relation(table))
+		})
 	}
 }
 
@@ -138,6 +166,12 @@ func (s *Snapshot) Exists(oid OID) bool {
 func (s *Snapshot) Object(oid OID) Object {
 	object, _ := s.objects.Get(oid)
 	return object
+}
+
+// LastOID returns the highest OID of an object.
+func (s *Snapshot) LastOID() OID {
+	oid, _, _ := s.objects.Max()
+	return oid
 }
 
 // Relation returns the relation with the given OID, or nil.
