@@ -5,11 +5,17 @@ SUITES ?= ../shared/suites
 # Extra flags for the server, the benchmark or the conformance tests.
 ARGS ?=
 
+# The clients that conformance tries: Debian's releases, and recent ones of those for Python.
+DEBIAN_CLIENTS := python3-psycopg2 python3-psycopg python3-asyncpg python3-sqlalchemy python3-alembic python3-django \
+	libpostgresql-jdbc-java sysbench
+PYTHON_CLIENTS := .tools/python-clients
+NODE_CLIENTS := conformance/clients/node/node_modules
+
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 CONCURRENT = ./tests/... $(shell go list ./internal/... | grep -E '/(txn|shard|twopc|arbiter|lockmgr|mvcc|storage|session|pgwire)(/|$$)')
 
-.PHONY: build run test race lint bench conformance
+.PHONY: build run test race lint bench conformance clients debian-clients
 
 build:
 	go build -o bin/txdb ./cmd/txdb
@@ -33,9 +39,23 @@ bench: build $(POSTGRES)/bin/pgbench
 	go run ./internal/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
 
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'
-conformance: build $(POSTGRES)/bin/pgbench
+conformance: build $(POSTGRES)/bin/pgbench clients
 	go test -tags conformance -count 1 -timeout 1h -v ./conformance -args -txdb "$(abspath bin/txdb)" \
-		-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" $(ARGS)
+		-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python" $(ARGS)
+
+clients: debian-clients $(PYTHON_CLIENTS)/bin/mypy $(NODE_CLIENTS)
+
+# Needs root only if something is missing.
+debian-clients: PACKAGES = $(DEBIAN_CLIENTS) $(if $(shell command -v javac),,default-jdk-headless) $(if $(shell command -v npm),,npm)
+debian-clients:
+	@dpkg -s $(PACKAGES) >/dev/null 2>&1 || { apt-get update -qq && \
+		DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 $(PACKAGES); }
+
+$(PYTHON_CLIENTS)/bin/mypy:
+	micromamba create -y -q -p "$(abspath $(PYTHON_CLIENTS))" -c conda-forge psycopg2 psycopg asyncpg sqlalchemy alembic django mypy
+
+$(NODE_CLIENTS): conformance/clients/node/package-lock.json | debian-clients
+	cd $(@D) && npm ci --no-audit --no-fund
 
 $(GOLANGCI_LINT):
 	GOBIN="$(abspath $(@D))" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)

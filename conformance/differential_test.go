@@ -27,7 +27,7 @@ func startPostgres(t *testing.T) *harness.Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := harness.Postgres(*postgres).Start(t.Context(), filepath.Join(dir, "data"), "fsync=off", "jit=off")
+	server, err := harness.Postgres(*postgres).Start(t.Context(), filepath.Join(dir, "data"), "fsync=off", "jit=off", "max_prepared_transactions=10", "timezone=UTC")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,0 +1,54 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"path/filepath"
+	"regexp"
+	"testing"
+)
+
+var serverVersion = regexp.MustCompile(`(?m)^-- Dumped from database version .*$`)
+
+func (d database) dump(args ...string) string {
+	d.Helper()
+	return serverVersion.ReplaceAllString(d.run("", "", tool("pg_dump"), append(args, "--restrict-key=same")...), "")
+}
+
+// throughArchive moves a database with pg_restore.
+func throughArchive(dumpArgs []string, restoreArgs ...string) func(from, to database) {
+	return func(from, to database) {
+		archive := filepath.Join(from.TempDir(), "archive")
+		from.run("", "", tool("pg_dump"), append(dumpArgs, "--file", archive)...)
+		to.run("", "", tool("pg_restore"), append(restoreArgs, "--exit-on-error", "--dbname", to.name, archive)...)
+	}
+}
+
+func TestClientDump(t *testing.T) {
+	moves := map[string]func(from, to database){
+		"plain": func(from, to database) { to.psql(from.dump()) },
+		"inserts": func(from, to database) {
+			to.psql(from.dump("--column-inserts"), "--single-transaction")
+		},
+		"replace":  func(from, to database) { to.withSample().psql(from.dump("--clean", "--if-exists")) },
+		"custom":   throughArchive([]string{"--format=custom"}, "--single-transaction"),
+		"parallel": throughArchive([]string{"--format=directory", "--jobs=3"}, "--jobs=3"),
+	}
+	withPair(t, func(t *testing.T, p *pair) {
+		p.compare(t, "as-created", func(d database) string { return d.dump("--create", "--clean") })
+		for name, move := range moves {
+			t.Run(name, func(t *testing.T) {
+				// PostgreSQL respells some definitions when it first restores them, so the original is one restored.
+				_, created := p.create(t)
+				txdb, original := p.create(t)
+				_, back := p.create(t)
+				move(created.withSample(), original)
+				move(original, txdb)
+				move(txdb, back)
+				want := original.dump()
+				requireSame(t, txdb.dump(), want)
+				requireSame(t, back.dump(), want)
+			})
+		}
+	})
+}
