@@ -33,12 +33,12 @@ func roundedInteger(x number) (int64, error) {
 	return 0, errBigint()
 }
 
-// divideDecimal gives four more decimals than the dividend has.
-func divideDecimal(x, y number) (value, error) {
+// divideDecimal gives so many more decimals than the dividend has.
+func divideDecimal(x, y number, more int64) (value, error) {
 	if y.IsZero() {
 		return null, nil
 	}
-	scale := int(x.Scale) + 4
+	scale := int(x.Scale) + int(min(max(more, 0), 30))
 	quotient, err := x.Round(scale + 9).Div(y)
 	return types.NewNumeric(quotient.Round(scale)), err
 }
@@ -70,9 +70,13 @@ func init() {
 		return n, nil
 	}))
 
-	def("mysql_divide(numeric, numeric) numeric", try2(divideDecimal))
-	def(each("mysql_divide($, numeric) numeric", integers...), try2(func(n int64, y number) (value, error) { return divideDecimal(numeric.FromInt(n), y) }))
-	def("mysql_divide(float8, float8) float8", try2(func(a, b float64) (value, error) {
+	def("mysql_round_like(int8, int8) int8; mysql_round_like(float8, float8) float8", identity)
+	def("mysql_round_like(numeric, numeric) numeric", pure2(func(x, model number) number { return x.Round(int(model.Scale)) }))
+	def("mysql_divide(numeric, numeric, int4) numeric", try3(divideDecimal))
+	def(each("mysql_divide($, numeric, int4) numeric", integers...), try3(func(n int64, y number, more int64) (value, error) {
+		return divideDecimal(numeric.FromInt(n), y, more)
+	}))
+	def("mysql_divide(float8, float8, int4) float8", try2(func(a, b float64) (value, error) {
 		if b == 0 {
 			return null, nil
 		} else if math.IsInf(a/b, 0) {

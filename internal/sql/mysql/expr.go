@@ -83,7 +83,7 @@ func (l *lowerer) operand(e ast.ExprNode) string {
 	if v, ok := e.(*driver.ValueExpr); ok && v.Type.GetFlag()&field.IsBooleanFlag != 0 {
 		return "'" + l.value(e) + "'"
 	}
-	return l.value(e)
+	return l.value(l.precise(e))
 }
 
 var comparisons = map[opcode.Op]string{
@@ -150,16 +150,6 @@ func (l *lowerer) chain(n *ast.BinaryOperationExpr) []string {
 	return mapped(operands, l.condition)
 }
 
-var arithmetic = map[opcode.Op]string{
-	opcode.Plus: "($1 + $2)", opcode.Minus: "($1 - $2)", opcode.Mul: "($1 * $2)", opcode.Div: "mysql_divide($1, $2)",
-	opcode.Mod: "($1 % nullif($2, 0))", opcode.IntDiv: "div($n1, nullif($n2, 0))::int8",
-	opcode.And: "($b1 & $b2)", opcode.Or: "($b1 | $b2)", opcode.Xor: "($b1 # $b2)",
-	opcode.LeftShift: "mysql_shift($b1, $b2)", opcode.RightShift: "mysql_shift($b1, -$b2)",
-}
-
-// Division by zero gives NULL, but fails in a value that is stored.
-var strictDivision = map[opcode.Op]string{opcode.Div: "mysql_divide($1, mysql_divisor($2))", opcode.Mod: "($1 % $2)", opcode.IntDiv: "div($n1, $n2)::int8"}
-
 // A client of PostgreSQL's protocol may number its parameters, as $1.
 var parameterName = regexp.MustCompile(`^\$[1-9]\d{0,4}$`)
 
@@ -187,12 +177,12 @@ func (l *lowerer) scalar(e ast.ExprNode) string {
 		refuse(n.P != nil, "a parameter as a column's position")
 		return strconv.Itoa(n.N)
 	case *ast.BinaryOperationExpr:
-		if template, ok := strictDivision[n.Op]; ok && l.storing {
-			return l.expand(template, n.L, n.R)
-		}
-		return l.expand(arithmetic[n.Op], n.L, n.R)
+		return l.arithmetic(n)
+	case verbatim:
+		return n.sql
 	case *ast.UnaryOperationExpr:
-		return l.expand(map[opcode.Op]string{opcode.Minus: "(- $1)", opcode.Plus: "$1", opcode.BitNeg: "(~ $b1)"}[n.Op], n.V)
+		operand := l.value(n.V)
+		return l.expand(map[opcode.Op]string{opcode.Minus: "(- $1)", opcode.Plus: "$1", opcode.BitNeg: "(~ $b1)"}[n.Op], verbatim{sql: operand + when(operand == "NULL", "::int4")})
 	case *ast.CaseExpr:
 		return l.caseExpr(n)
 	case *ast.RowExpr:
@@ -267,13 +257,28 @@ func (l *lowerer) caseExpr(n *ast.CaseExpr) string {
 	if n.Value != nil {
 		parts, test = append(parts, l.value(n.Value)), l.operand
 	}
+	results := []ast.ExprNode{n.ElseClause}
 	for _, arm := range n.WhenClauses {
-		parts = append(parts, "WHEN", test(arm.Expr), "THEN", l.value(arm.Result))
+		results = append(results, arm.Result)
+	}
+	cast := when(anyWord(results), "::text")
+	for _, arm := range n.WhenClauses {
+		parts = append(parts, "WHEN", test(arm.Expr), "THEN", l.value(arm.Result)+cast)
 	}
 	if n.ElseClause != nil {
-		parts = append(parts, "ELSE", l.value(n.ElseClause))
+		parts = append(parts, "ELSE", l.value(n.ElseClause)+cast)
 	}
 	return strings.Join(append(parts, "END"), " ")
+}
+
+var wordText = regexp.MustCompile(`^(\pL|[-?]?$)`)
+
+// anyWord reports whether one of several results can only be text, which makes them all text.
+func anyWord(results []ast.ExprNode) bool {
+	return slices.ContainsFunc(results, func(e ast.ExprNode) bool {
+		text, ok := constant(e).(string)
+		return ok && wordText.MatchString(text)
+	})
 }
 
 func (l *lowerer) cast(n *ast.FuncCastExpr) string {
@@ -292,6 +297,9 @@ func (l *lowerer) cast(n *ast.FuncCastExpr) string {
 		return l.expand("convert_to($s1, 'UTF8')", n.Expr)
 	case kind == field.TypeVarString && t.GetFlen() < 0:
 		return l.expand("$s1", n.Expr)
+	}
+	if t.GetType() == field.TypeNewDecimal {
+		return l.value(l.precise(n.Expr)) + "::" + typeName(t)
 	}
 	return l.value(n.Expr) + "::" + typeName(t)
 }

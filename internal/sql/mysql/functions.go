@@ -44,8 +44,6 @@ var functions, functionNames = index(map[string]string{
 	"ceil/1 ceiling/1":  "ceil($1 + 0::numeric)::numeric",
 	"floor/1":           "floor($1 + 0::numeric)::numeric",
 	"round/1":           "round($1 + 0::numeric)::numeric",
-	"round/2":           "mysql_round($1 + 0::numeric, $i2, true)",
-	"truncate/2":        "mysql_round($1 + 0::numeric, $i2, false)",
 	"sign/1":            "sign($1)::int4",
 	"pow/2 power/2":     "power($f1, $f2)",
 	"exp/1":             "exp($f1)",
@@ -90,6 +88,9 @@ var functions, functionNames = index(map[string]string{
 	"md5/1":             "md5(mysql_bytes($1))",
 	"regexp_like/2":     "($s1 ~ mysql_pattern($s2))::int4",
 	"regexp_substr/2":   "regexp_substr($s1, mysql_pattern($s2))",
+	"insert_func/4":     "CASE WHEN $i2 NOT BETWEEN 1 AND length($s1) THEN $s1 ELSE overlay($s1 PLACING $s4 FROM $i2 FOR CASE WHEN $i3 < 0 THEN length($s1) ELSE $i3 END) END",
+	"bin/1":             "to_bin($b1)",
+	"oct/1":             "to_oct($b1)",
 	"uuid/0":            "gen_random_uuid()::text",
 
 	"character_length/1":           "length($s1)",
@@ -163,7 +164,7 @@ func index(grouped map[string]string) (templates map[string]string, names map[st
 
 // lacking matches MySQL's other functions. A name that is not MySQL's goes to the
 // binder, which knows txdb's own functions.
-var lacking = regexp.MustCompile(`^((json|regexp|st|aes|inet6?|is|uuid|utc|tidb|period|from|to|release|bin)_.*|format|quote|encode|decode|conv|bin|oct|ord|char_func|insert_func|` +
+var lacking = regexp.MustCompile(`^((json|regexp|st|aes|inet6?|is|uuid|utc|tidb|period|from|to|release|bin)_.*|format|quote|encode|decode|conv|ord|char_func|` +
 	`sha[12]?|soundex|get_lock|get_format|found_rows|benchmark|charset|collation|convert_tz|addtime|subtime|timediff|time_format|sec_to_time|makedate|maketime|make_set|` +
 	`export_set|week|yearweek|interval|load_file|compress|uncompress|weight_string|nextval|lastval|setval|password|random_bytes|name_const)$`)
 
@@ -192,6 +193,8 @@ func (l *lowerer) call(n *ast.FuncCallExpr) string {
 	return name(function) + l.expand("($*)", args...)
 }
 
+var onlyDate = regexp.MustCompile(`^[^%]*(%[YymcdejMbWa][^%]*)+$`)
+
 // specialCall lowers the calls that a template cannot describe, and returns nothing for the rest.
 func (l *lowerer) specialCall(function string, args []ast.ExprNode) string {
 	if len(args) == 0 {
@@ -206,6 +209,18 @@ func (l *lowerer) specialCall(function string, args []ast.ExprNode) string {
 	switch unit, hasUnit := args[0].(*ast.TimeUnitExpr); {
 	case function == "concat":
 		return "(" + strings.Join(mapped(args, func(arg ast.ExprNode) string { return l.expand("$s1", arg) }), " || ") + ")"
+	case function == "if" && len(args) == 3 && anyWord(args[1:]):
+		return l.expand("CASE WHEN $c1 THEN $s2 ELSE $s3 END", args...)
+	case (function == "coalesce" || function == "ifnull" && len(args) == 2) && anyWord(args):
+		return l.expand("coalesce($s*)", args...)
+	case oneOf(function, "round", "truncate") && len(args) == 2:
+		x := args[0]
+		if digits, ok := constant(args[1]).(int64); ok && digits <= 4 { // beyond that, a quotient keeps the decimals it shows
+			x = l.precise(x)
+		}
+		return l.expand(fmt.Sprintf("mysql_round($1 + 0::numeric, $i2, %t)", function == "round"), x, args[1])
+	case function == "str_to_date" && len(args) == 2 && onlyDate.MatchString(fmt.Sprint(constant(args[1]))):
+		return l.expand("to_date($s1, mysql_date_template($s2))", args...)
 	case function == "convert" && len(args) == 2:
 		checkCharset(fmt.Sprint(constant(args[1])))
 		return l.expand("$s1", args...)
@@ -276,7 +291,7 @@ func (l *lowerer) summary(function string, distinct bool, args []ast.ExprNode, o
 		}
 	case "avg":
 		arg := l.value(args[0])
-		return "mysql_divide(" + call("sum", arg) + ", " + call("count", arg) + ")"
+		return "mysql_divide(" + call("sum", arg) + ", " + call("count", arg) + ", 4)"
 	case "bit_or", "bit_xor":
 		return "coalesce(" + call(function, l.expand("$b1", args...)) + ", 0)"
 	case "bit_and":

@@ -65,6 +65,9 @@ func (l *lowerer) stored(c *catalog.Column, e ast.ExprNode) string {
 	if c.Type == types.Bool.OID {
 		return l.condition(e)
 	}
+	if c.Type == types.Numeric.OID || c.Type == types.Float8.OID {
+		e = l.precise(e)
+	}
 	switch v := constant(e).(type) {
 	case string:
 		if c.Type == types.Bytea.OID {
