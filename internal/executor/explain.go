@@ -11,6 +11,15 @@ import (
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
+// ExplainColumns returns the shape of an EXPLAIN's result.
+func ExplainColumns(n *pg.ExplainStmt) []Column {
+	column := Column{Name: "QUERY PLAN", Type: types.Text, Typmod: -1}
+	if options, _ := explain.ParseOptions(n.Options); options.JSON { // running it reports bad options
+		column.Type = types.JSON
+	}
+	return []Column{column}
+}
+
 func (c *Conn) prepareExplain(n *pg.ExplainStmt, params []*types.Type) (*Statement, error) {
 	options, err := explain.ParseOptions(n.Options)
 	if err != nil {
@@ -22,11 +31,8 @@ func (c *Conn) prepareExplain(n *pg.ExplainStmt, params []*types.Type) (*Stateme
 	} else if inner.utility != nil {
 		return nil, pgerr.Unsupported("EXPLAIN of this statement")
 	}
-	column := Column{Name: "QUERY PLAN", Type: types.Text, Typmod: -1}
-	if inner.measure = options.Analyze; options.JSON {
-		column.Type = types.JSON
-	}
-	s := &Statement{conn: c, Params: inner.Params, Columns: []Column{column}, ReturnsRows: true}
+	inner.measure = options.Analyze
+	s := &Statement{conn: c, Params: inner.Params, Columns: ExplainColumns(n), ReturnsRows: true}
 	s.utility = func(values []types.Value, emit func([]types.Value) error) (Tag, error) {
 		text, err := c.explain(inner, values, options)
 		lines := []string{text}

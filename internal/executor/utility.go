@@ -91,6 +91,9 @@ func (c *Conn) prepareCreateTableAs(n *pg.CreateTableAsStmt, params []*types.Typ
 	if n.Objtype != pg.ObjectType_OBJECT_TABLE {
 		return nil, pgerr.Unsupported("CREATE MATERIALIZED VIEW")
 	}
+	if n.Query.GetSelectStmt() == nil {
+		return nil, pgerr.New(pgerr.WrongObjectType, "prepared statement is not a SELECT")
+	}
 	s := &Statement{conn: c}
 	err := c.Bind(func(ctx bind.Context) error {
 		bound, err := bind.Statement(ctx, n.Query, params)

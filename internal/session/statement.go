@@ -6,6 +6,7 @@ import (
 	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
@@ -37,6 +38,9 @@ func (s *Session) prepare(text string, node *pg.Node, params []*types.Type) (*st
 		return nil, err
 	}
 	stmt := &statement{text: text, node: node}
+	if stmt.own = wrappedExecute(node) != nil; stmt.own {
+		return stmt, nil
+	}
 	switch n := node.GetNode().(type) {
 	case *pg.Node_DeclareCursorStmt:
 		stmt.own, node = true, n.DeclareCursorStmt.Query
@@ -81,6 +85,8 @@ func (s *Session) layout(stmt *statement) Layout {
 		if target := s.statements[n.ExecuteStmt.Name]; target != nil && !target.own {
 			return s.layout(target)
 		}
+	case *pg.Node_ExplainStmt:
+		return Layout{ReturnsRows: true, Columns: executor.ExplainColumns(n.ExplainStmt)}
 	case *pg.Node_FetchStmt:
 		if p := s.portals[n.FetchStmt.Portalname]; p != nil && !n.FetchStmt.Ismove {
 			return p.layout
@@ -126,7 +132,9 @@ func (s *Session) runOwn(stmt *statement, params []types.Value, emit emitFunc) (
 	case *pg.Node_PrepareStmt:
 		tag.Command, err = "PREPARE", s.runPrepare(stmt.text, n.PrepareStmt)
 	case *pg.Node_ExecuteStmt:
-		return s.runExecute(n.ExecuteStmt, emit)
+		return s.runExecute(n.ExecuteStmt, nil, emit)
+	case *pg.Node_ExplainStmt, *pg.Node_CreateTableAsStmt:
+		return s.runExecute(wrappedExecute(stmt.node), stmt.node, emit)
 	case *pg.Node_DeallocateStmt:
 		tag.Command, err = s.deallocate(n.DeallocateStmt.Name)
 	case *pg.Node_DeclareCursorStmt:
@@ -184,7 +192,13 @@ func (s *Session) runPrepare(text string, n *pg.PrepareStmt) (err error) {
 	return s.addStatement(n.Name, stmt)
 }
 
-func (s *Session) runExecute(n *pg.ExecuteStmt, emit emitFunc) (tag executor.Tag, err error) {
+// wrappedExecute returns the EXECUTE inside an EXPLAIN or a CREATE TABLE AS, or nil.
+func wrappedExecute(node *pg.Node) *pg.ExecuteStmt {
+	return cmp.Or(node.GetExplainStmt().GetQuery(), node.GetCreateTableAsStmt().GetQuery()).GetExecuteStmt()
+}
+
+// runExecute runs a prepared statement, or the wrapper with that statement in it.
+func (s *Session) runExecute(n *pg.ExecuteStmt, wrapper *pg.Node, emit emitFunc) (tag executor.Tag, err error) {
 	stmt := s.statements[n.Name]
 	switch {
 	case stmt == nil:
@@ -202,6 +216,13 @@ func (s *Session) runExecute(n *pg.ExecuteStmt, emit emitFunc) (tag executor.Tag
 		}
 	}
 	s.source = "" // from here on, offsets point into the text of PREPARE
+	if wrapper != nil {
+		wrapper = proto.Clone(wrapper).(*pg.Node)
+		cmp.Or(wrapper.GetExplainStmt().GetQuery(), wrapper.GetCreateTableAsStmt().GetQuery()).Node = stmt.node.Node
+		if stmt, err = s.prepare(stmt.text, wrapper, stmt.params); err != nil {
+			return tag, err
+		}
+	}
 	run, err := s.start(stmt, params)
 	if err != nil {
 		return tag, err

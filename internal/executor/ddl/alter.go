@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/txn"
 )
@@ -46,6 +47,8 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	for i := 0; r != nil && i < len(commands); i++ {
 		if command := commands[i]; command.Subtype == pg.AlterTableType_AT_ChangeOwner {
 			d.requireOwner(command.Newowner)
+		} else if n.Objtype != pg.ObjectType_OBJECT_TABLE {
+			unsupported("this form of ALTER %s", objectWord(n.Objtype))
 		} else if ix != nil || r.Kind != catalog.KindTable {
 			check(wrongKind(n.Relation.Relname, "table"))
 		} else {
@@ -60,6 +63,8 @@ func (d runner) alterOnce(r *catalog.Relation, n *pg.AlterTableCmd) {
 	case pg.AlterTableType_AT_DropColumn:
 		if position := r.ColumnIndex(n.Name); position >= 0 {
 			d.dropAll([]part{{kind: columnPart, owner: r.OID, id: uint32(position)}}, cascade)
+		} else if bind.IsSystemColumn(n.Name) {
+			fail(pgerr.FeatureNotSupported, `cannot drop system column "%s"`, n.Name)
 		} else {
 			d.tolerate(n.MissingOk, undefinedColumn(r, n.Name))
 		}

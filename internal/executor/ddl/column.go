@@ -102,6 +102,10 @@ func setTiming(c, attribute *pg.Constraint) {
 		c.Deferrable = true
 	case pg.ConstrType_CONSTR_ATTR_DEFERRED:
 		c.Deferrable, c.Initdeferred = true, true
+	case pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE:
+		if c.Initdeferred {
+			check(pgerr.New(pgerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE").At(attribute.Location))
+		}
 	}
 }
 
@@ -196,6 +200,7 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 			c.Generated, c.Default = false, nil
 		}
 	case pg.AlterTableType_AT_AddIdentity:
+		requireIntegerIdentity(c.Type)
 		refuse(prerequisite, !c.NotNull, "must be declared NOT NULL before identity can be added")
 		refuse(prerequisite, c.Identity != "", "is already an identity column")
 		refuse(prerequisite, c.Default != nil, "already has a default value")
@@ -224,7 +229,9 @@ func (a *alteration) identitySequence(position int) *catalog.Relation {
 func (a *alteration) setType(position int, n *pg.ColumnDef) {
 	r, c, cat := a.table, &a.table.Columns[position], a.Catalog()
 	t, typmod := a.columnType(n)
-	requireStorable(c.Name, t)
+	if requireStorable(c.Name, t); c.Generated && n.RawDefault != nil {
+		fail(pgerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
+	}
 	c.Collation = collation(t, n.CollClause.GetCollname())
 	use := catalog.Use{OID: r.OID, Attnum: position + 1}
 	for object := range cat.Dependents(r.OID) {

@@ -147,6 +147,14 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 			fail(pgerr.InvalidColumnReference, `column "%s" referenced in ON DELETE SET action must be part of foreign key`, r.Columns[position].Name)
 		}
 	}
+	if slices.ContainsFunc(fk.Columns, func(position int) bool { return r.Columns[position].Generated }) {
+		const invalid = "invalid ON %s action for foreign key constraint containing generated column"
+		if fk.OnUpdate != catalog.NoAction && fk.OnUpdate != catalog.Restrict {
+			fail(pgerr.SyntaxError, invalid, "UPDATE")
+		} else if fk.OnDelete == catalog.SetNull || fk.OnDelete == catalog.SetDefault {
+			fail(pgerr.SyntaxError, invalid, "DELETE")
+		}
+	}
 	if c.Name == "" {
 		c.Name = a.chooseName(r, r.ColumnNames(fk.Columns), "fkey")
 	}

@@ -41,7 +41,7 @@ func requireOpclassFits(opclass string, t *types.Type) {
 func indexOptions(nodes []*pg.Node) (options []string) {
 	for _, node := range nodes {
 		option := node.GetDefElem()
-		requireTuning(option.Defname)
+		requireTuning(option)
 		options = append(options, option.Defname+"="+optionText(option))
 	}
 	return options

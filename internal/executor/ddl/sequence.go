@@ -95,6 +95,9 @@ func (d runner) configureSequence(s *catalog.Sequence, nodes []*pg.Node) {
 		s.Cycle, _ = strconv.ParseBool(optionText(o))
 	}
 	if o := options["owned_by"]; o != nil {
+		if table := d.Catalog().Relation(s.Owner.OID); table != nil && table.Columns[s.Owner.Attnum-1].Identity != "" {
+			fail(pgerr.FeatureNotSupported, "cannot change ownership of identity sequence")
+		}
 		s.Owner = d.sequenceOwner(o.Arg.GetList().Items)
 	}
 	state := sequence.State{Last: s.Start}

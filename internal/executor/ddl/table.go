@@ -83,7 +83,17 @@ func optionText(o *pg.DefElem) string {
 // tuningOptions start the names of PostgreSQL's storage parameters that change no result.
 var tuningOptions = []string{"fillfactor", "autovacuum_", "parallel_workers", "toast_tuple_target", "vacuum_", "log_autovacuum_", "deduplicate_items"}
 
-func requireTuning(name string) {
+func requireTuning(o *pg.DefElem) {
+	name, value := o.Defname, optionText(o)
+	if name == "oids" {
+		if on, err := types.Bool.Parse(types.DefaultStyle(), value); err != nil || on.Bool() {
+			fail(pgerr.FeatureNotSupported, "tables declared WITH OIDS are not supported")
+		}
+		return
+	}
+	if n, err := strconv.Atoi(value); name == "fillfactor" && (err != nil || n < 10 || n > 100) {
+		check(pgerr.New(pgerr.InvalidParameterValue, `value %s out of bounds for option "fillfactor"`, value).WithDetail(`Valid values are between "10" and "100".`))
+	}
 	if !slices.ContainsFunc(tuningOptions, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 		fail(pgerr.InvalidParameterValue, `unrecognized parameter "%s"`, name)
 	}
@@ -103,8 +113,8 @@ func (d runner) setOptions(r *catalog.Relation, options []*pg.Node) {
 					WithDetail(`Valid values are between "0" and "%d".`, d.Shards()-1))
 			}
 			r.Shard = &shard
-		} else {
-			requireTuning(name)
+		} else if requireTuning(node.GetDefElem()); name == "oids" {
+			continue
 		}
 		r.Options = append(withoutOption(r.Options, name), name+"="+value)
 	}

@@ -13,8 +13,8 @@ import (
 )
 
 func (d runner) createView(n *pg.ViewStmt) {
-	if n.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION || len(n.Options) > 0 {
-		unsupported("a view with options or WITH CHECK OPTION")
+	if n.View.Relpersistence == "u" {
+		fail(pgerr.SyntaxError, "views cannot be unlogged because they do not have storage")
 	}
 	var source *catalog.Source
 	var query *plan.Statement
@@ -39,7 +39,29 @@ func (d runner) createView(n *pg.ViewStmt) {
 		view = d.newRelation(n.View, catalog.KindView, temporary, false)
 	}
 	view.Query, view.Columns = source, append(view.Columns, columns[len(view.Columns):]...)
-	d.put(view)
+	view.Options = viewOptions(n)
+	if d.put(view); view.Options != nil && bind.CheckUpdatable(d.Context(), view) != nil {
+		fail(pgerr.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views")
+	}
+}
+
+// viewOptions returns the one option that a view can have, its check option.
+func viewOptions(n *pg.ViewStmt) []string {
+	option := map[pg.ViewCheckOption]string{pg.ViewCheckOption_LOCAL_CHECK_OPTION: "local", pg.ViewCheckOption_CASCADED_CHECK_OPTION: "cascaded"}[n.WithCheckOption]
+	for _, node := range n.Options {
+		o := node.GetDefElem()
+		if o.Defname != "check_option" {
+			unsupported(`view option "%s"`, o.Defname)
+		} else if option != "" {
+			fail(pgerr.InvalidParameterValue, `parameter "check_option" specified more than once`)
+		} else if option = optionText(o); option != "local" && option != "cascaded" {
+			fail(pgerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, option)
+		}
+	}
+	if option == "" {
+		return nil
+	}
+	return []string{"check_option=" + option}
 }
 
 func (d runner) requireExtends(old, columns []catalog.Column) {

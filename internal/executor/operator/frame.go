@@ -1,9 +1,12 @@
 package operator
 
 import (
+	"math"
+
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/types"
+	"github.com/txdb/txdb/internal/sql/types/numeric"
 )
 
 // rowRange is the rows of a partition from start up to end.
@@ -84,7 +87,7 @@ func (w *partition) offset(mode plan.FrameMode, e plan.FrameEdge, side int64) fu
 		}
 		zero, err := t.Parse(w.p.Env.Style(), "0")
 		switch {
-		case err != nil || t.Compare(v, zero) >= 0:
+		case err != nil || t.Compare(v, zero) >= 0 && !isNaN(t, v):
 			return v, err
 		case mode == plan.FrameRange:
 			return v, pgerr.New(pgerr.InvalidPrecedingOrFollowingSize, "invalid preceding or following size in window function")
@@ -111,6 +114,10 @@ func (w *partition) rangeEdge(e plan.FrameEdge, order types.KeyOrder, side int64
 		} else if limit.IsNull() && !beyondAll {
 			return w.peers[w.group+int(side)], nil
 		}
+		if own, _ := w.at(w.row, key); !beyondAll && isNaN(e.Key.Type, limit) && !isNaN(e.Key.Type, own) {
+			// An infinite distance back from an infinite value reaches the other infinity.
+			limit, _ = e.Key.Type.Parse(w.p.Env.Style(), map[bool]string{true: "-inf", false: "inf"}[e.Preceding != order.Desc])
+		}
 		for ; position < w.rows.Len(); position++ {
 			v, err := w.at(position, key)
 			if err != nil {
@@ -129,4 +136,8 @@ func (w *partition) rangeEdge(e plan.FrameEdge, order types.KeyOrder, side int64
 		}
 		return position, nil
 	}
+}
+
+func isNaN(t *types.Type, v types.Value) bool {
+	return t == types.Numeric && v.Numeric().Form == numeric.NaN || t == types.Float8 && math.IsNaN(v.Float())
 }

@@ -102,6 +102,18 @@ func (w *Writer) check() error {
 	return nil
 }
 
+// checkViews refuses a Row that a view WITH CHECK OPTION would not show.
+func (w *Writer) checkViews() error {
+	for i, visible := range w.visible {
+		if ok, err := visible(); err != nil {
+			return err
+		} else if !ok {
+			return w.rowViolation(pgerr.WithCheckOptionViolation, `new row violates check option for view "%s"`, w.target.ViewChecks[i].View)
+		}
+	}
+	return nil
+}
+
 // Violation returns an error that names a table and, if not empty, a constraint in its fields.
 func Violation(code pgerr.Code, schema string, r *catalog.Relation, constraint, format string, args ...any) *pgerr.Error {
 	err := pgerr.New(code, format, args...)

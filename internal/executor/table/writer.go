@@ -30,7 +30,8 @@ type Writer struct {
 	host     Host
 	generate func() error
 	checks   []eval.Func
-	primary  *index // nil if rows have hidden ids
+	visible  []eval.Test // one for each of the target's ViewChecks
+	primary  *index      // nil if rows have hidden ids
 	indexes  []*index
 	// referencable marks the columns of keys that a foreign key could refer to.
 	referencable []bool
@@ -69,6 +70,9 @@ func NewWriter(c *eval.Compiler, target *plan.Target, host Host) *Writer {
 	}
 	for _, e := range target.Conditions {
 		w.checks = append(w.checks, c.Compile(e))
+	}
+	for _, view := range target.ViewChecks {
+		w.visible = append(w.visible, c.Test(view.Condition))
 	}
 	for _, bound := range target.Indexed {
 		ix := &index{Index: bound, keys: c.List(bound.Exprs), where: c.Test(bound.Where), covered: bound.Covered()}
@@ -139,6 +143,9 @@ func (w *Writer) Insert(view *txn.View) error {
 		return err
 	}
 	if err := w.Index(view, row); err != nil || w.target.Rebuilding {
+		return err
+	}
+	if err := w.checkViews(); err != nil {
 		return err
 	}
 	return w.queueForeignKeys(nil, w.Row)
@@ -286,6 +293,9 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 		if err != nil {
 			return err
 		}
+	}
+	if err := w.checkViews(); err != nil {
+		return err
 	}
 	return w.queueForeignKeys(old, w.Row)
 }

@@ -57,11 +57,21 @@ type binder struct {
 	recording *catalog.Source
 	expanding []catalog.OID
 	trace     *Trace
+	// through gives the view, if any, by which a command knows a row of its table.
+	through map[*plan.Table]*writtenView
+	// While a view is peeled, standIn replaces the next table scanned, and viewTops collects the views met.
+	standIn  *plan.Table
+	viewTops map[plan.Node][]*catalog.Relation
+	// defined holds the column definition list of each function in FROM that has one.
+	defined map[*pg.FuncCall][]types.Field
 }
 
 func newBinder(ctx Context) *binder {
 	columns := &plan.Columns{}
-	return &binder{Context: ctx, columns: columns, statement: &plan.Statement{Columns: columns}, owner: map[plan.Col]*scope{}}
+	return &binder{
+		Context: ctx, columns: columns, statement: &plan.Statement{Columns: columns}, owner: map[plan.Col]*scope{},
+		through: map[*plan.Table]*writtenView{}, defined: map[*pg.FuncCall][]types.Field{},
+	}
 }
 
 // failure carries an error out of the recursion.

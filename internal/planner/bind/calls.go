@@ -70,12 +70,18 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {
 		return b.namedCall(name, args, names, n.Location)
 	}
+	if e := b.recordFromJSON(name, args, b.defined[n], n.Location); e != nil {
+		return e
+	}
 	if n.FuncVariadic {
-		args = b.spread(args)
+		return b.variadicCall(name, args, n.Location)
 	}
 	if n.AggWithinGroup {
 		for _, by := range n.AggOrder {
 			args = append(args, b.expr(s, by.GetSortBy().Node))
+		}
+		if e := b.hypothetical(name, n, args); e != nil {
+			return e
 		}
 	}
 	if name == "pg_typeof" && len(args) == 1 && args[0].Type == types.Unknown {
@@ -83,7 +89,10 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	}
 	resolved, err := builtins.ResolveFunc(name, typesOf(args))
 	if err != nil && len(args) == 1 {
-		// A type's name used as a function is a cast.
+		// The name may be that of a field, or of a type to cast to.
+		if field := b.fieldOrCall(args[0], name); field != nil {
+			return field
+		}
 		if t := b.findType("", name); t != nil {
 			if cast := b.tryCoerce(args[0], t, builtins.Explicit); cast != nil {
 				return cast
@@ -94,21 +103,41 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	return b.apply(resolved, plan.AsFunction, args, n.Location)
 }
 
-// spread replaces a VARIADIC array by its elements.
-func (b *binder) spread(args []*plan.Expr) []*plan.Expr {
-	args, array := args[:len(args)-1], args[len(args)-1]
-	switch {
-	case !isArray(array.Type):
+// variadicCall binds a call whose last argument is an array of the repeated ones.
+func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *plan.Expr {
+	last := len(args) - 1
+	array, argTypes := args[last], typesOf(args)
+	if array.Type != types.Unknown {
+		if argTypes[last] = array.Type.Elem; !isArray(array.Type) {
+			fail(array.Location, pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
+		}
+	}
+	resolved, err := builtins.ResolveFunc(name, argTypes)
+	if check(location, err); !resolved.Func.Variadic || resolved.Func.Eval == nil {
+		fail(location, pgerr.UndefinedFunction, "function %s does not take a VARIADIC argument", name)
+	} else if array.Type == types.Unknown && resolved.Func.Args[len(resolved.Func.Args)-1] == types.Any {
 		fail(array.Location, pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
-	case array.Op == plan.Array && !slices.ContainsFunc(typesOf(array.Args), isArray):
-		return append(args, array.Args...)
-	case array.Op != plan.Const || array.Value.IsNull():
-		unsupported(array.Location, "VARIADIC with an array that is not written out")
 	}
-	for _, v := range array.Value.Array().Elems {
-		args = append(args, plan.Constant(array.Type.Elem, v))
+	resolved.Func, resolved.ArgTypes = builtins.OverArray(resolved.Func), append(slices.Clone(resolved.ArgTypes[:last]), arrayOf(location, resolved.ArgTypes[last]))
+	return b.apply(resolved, plan.AsFunction, args, location)
+}
+
+// hypothetical binds rank(...) WITHIN GROUP and its relatives. It returns nil for other functions.
+func (b *binder) hypothetical(name string, n *pg.FuncCall, args []*plan.Expr) *plan.Expr {
+	var orders []types.KeyOrder
+	for _, by := range n.AggOrder {
+		orders = append(orders, b.sortOrder(by.GetSortBy()))
 	}
-	return args
+	fn := builtins.Hypothetical(name, orders)
+	if fn == nil || len(n.Args) != len(orders) {
+		return nil
+	}
+	for i := range orders {
+		pair := []*plan.Expr{args[len(orders)+i], args[i]}
+		b.unify("WITHIN GROUP", pair)
+		args[len(orders)+i], args[i] = pair[0], pair[1]
+	}
+	return b.applyExactly(fn, args, n.Location)
 }
 
 func (b *binder) namedCall(name string, args []*plan.Expr, names []string, location int32) *plan.Expr {
@@ -153,7 +182,7 @@ func (b *binder) setCall(s *scope, e *plan.Expr) *plan.Expr {
 	for _, col := range cols {
 		b.owner[col] = s
 	}
-	if len(cols) == 1 {
+	if len(cols) == 1 && (e.Type != types.RecordType || len(e.Func.Columns) == 0) {
 		return at(e.Location, b.columns.Ref(cols[0]))
 	}
 	names := make([]string, len(cols))
@@ -173,7 +202,7 @@ func (b *binder) resultColumns(e *plan.Expr, name string) []plan.Col {
 		if f.Type == types.AnyElement {
 			f.Type = e.Args[0].Type.Elem
 		}
-		cols[i] = b.addColumn(plan.ColInfo{Name: f.Name, Type: f.Type, Typmod: -1})
+		cols[i] = b.addColumn(plan.ColInfo{Name: f.Name, Type: f.Type, Typmod: f.Modifier()})
 	}
 	return cols
 }

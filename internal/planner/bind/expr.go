@@ -254,6 +254,9 @@ func (b *binder) minMax(s *scope, n *pg.MinMaxExpr) *plan.Expr {
 }
 
 func (b *binder) typeCast(s *scope, n *pg.TypeCast) *plan.Expr {
+	if fields := b.rowType(n.TypeName); fields != nil {
+		return b.castToRow(s, n, fields)
+	}
 	to, typmod := b.typeOf(n.TypeName)
 	if array := n.Arg.GetAArrayExpr(); array != nil && to.Elem != nil && to.Elem.Array == to {
 		return fitTypmod(b.arrayExpr(s, array, to), typmod, plan.AsExplicitCast)
@@ -291,7 +294,11 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 			arrayType = arrayOf(n.Location, arrayType)
 		}
 	}
-	return at(n.Location, plan.New(plan.Array, arrayType, elements...))
+	array := at(n.Location, plan.New(plan.Array, arrayType, elements...))
+	if len(elements) > 0 {
+		array.Fields = elements[0].Fields
+	}
+	return array
 }
 
 func (b *binder) rowExpr(s *scope, n *pg.RowExpr) *plan.Expr {
@@ -326,14 +333,13 @@ func (b *binder) indirection(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Exp
 			fail(e.Location, pgerr.FeatureNotSupported, `row expansion via "*" is not supported here`)
 		}
 		name := steps[0].GetString_().Sval
-		if e.Type != types.RecordType {
+		field := b.fieldOrCall(e, name)
+		if field == nil && e.Type != types.RecordType {
 			fail(e.Location, pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, e.Type)
-		}
-		i := slices.IndexFunc(e.Fields, func(f types.Field) bool { return f.Name == name })
-		if i < 0 {
+		} else if field == nil {
 			fail(e.Location, pgerr.UndefinedColumn, `could not identify column "%s" in record data type`, name)
 		}
-		e, steps = fieldOf(e, i), steps[1:]
+		e, steps = field, steps[1:]
 	}
 	return e
 }
@@ -341,10 +347,7 @@ func (b *binder) indirection(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Exp
 func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr {
 	if e.Type == types.JSONB {
 		for _, step := range steps {
-			if step.GetAIndices().IsSlice {
-				fail(e.Location, pgerr.DatatypeMismatch, "jsonb subscript does not support slices")
-			}
-			e = b.operator("->", e, b.known(b.expr(s, step.GetAIndices().Uidx)), e.Location)
+			e = b.operator("->", e, b.jsonbStep(s, step), e.Location)
 		}
 		return e
 	}
@@ -355,10 +358,25 @@ func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr 
 	}
 	bounds, slice := b.subscripts(s, e, steps)
 	result := at(e.Location, plan.New(plan.Slice, e.Type, append([]*plan.Expr{e}, bounds...)...))
-	if result.Typmod = e.Typmod; !slice {
+	if result.Typmod, result.Fields = e.Typmod, e.Fields; !slice {
 		result.Op, result.Type = plan.Element, e.Type.Elem
 	}
 	return result
+}
+
+func (b *binder) jsonbStep(s *scope, step *pg.Node) *plan.Expr {
+	if step.GetAIndices().IsSlice {
+		fail(-1, pgerr.DatatypeMismatch, "jsonb subscript does not support slices")
+	}
+	e := b.known(b.expr(s, step.GetAIndices().Uidx))
+	for _, t := range []*types.Type{types.Int4, types.Text} {
+		if converted := b.tryCoerce(e, t, builtins.Implicit); converted != nil {
+			return converted
+		}
+	}
+	raise(pgerr.New(pgerr.DatatypeMismatch, "subscript type %s is not supported", e.Type).
+		WithHint("jsonb subscript must be coercible to either integer or text.").At(e.Location))
+	return nil
 }
 
 // maxDimensions is PostgreSQL's limit for arrays.

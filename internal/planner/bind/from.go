@@ -150,7 +150,10 @@ func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *
 	if r.Kind == catalog.KindView && r.Query != nil {
 		return b.expandView(r, n.Relname)
 	}
-	scan := &plan.Scan{Table: b.indexedTable(r, aliasOf(n))}
+	scan := &plan.Scan{Table: b.standIn}
+	if b.standIn = nil; scan.Table == nil {
+		scan.Table = b.indexedTable(r, aliasOf(n))
+	}
 	it := b.tableItem(scan.Table, n.Relname)
 	it.scans = []*plan.Scan{scan}
 	return scan, it
@@ -174,7 +177,9 @@ func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *item)
 		}
 		q.node = p.node()
 	}
-	q = b.separateOutputs(q)
+	if q = b.separateOutputs(q); b.viewTops != nil {
+		b.viewTops[q.node] = append(b.viewTops[q.node], r)
+	}
 	it := &item{name: name, relation: r, scans: q.scans, unlockable: q.unlockable}
 	for i, name := range b.columnNames(r) {
 		it.columns = append(it.columns, column{name, q.cols[i], catalog.Use{OID: r.OID, Attnum: i + 1}})
@@ -191,14 +196,16 @@ func (b *binder) freeze(source *catalog.Source) func() {
 
 func (b *binder) scanFunctions(s *scope, n *pg.RangeFunction) (plan.Node, *item) {
 	defer s.enter("functions in FROM", allowSubqueries)()
-	if len(n.Coldeflist) > 0 {
-		unsupported(-1, "a column definition list for a function")
+	if len(n.Coldeflist) > 0 && (n.Ordinality || len(n.Functions) > 1) {
+		fail(-1, pgerr.SyntaxError, "WITH ORDINALITY or several functions cannot be used with one column definition list")
 	}
 	var calls []*pg.Node
 	for _, entry := range n.Functions {
 		pair := entry.GetList().Items
-		if len(pair[1].GetList().GetItems()) > 0 {
-			unsupported(-1, "a column definition list for a function")
+		if defined := slices.Concat(pair[1].GetList().GetItems(), n.Coldeflist); len(defined) > 0 && pair[0].GetFuncCall() == nil {
+			unsupported(-1, "a column definition list for this expression")
+		} else if len(defined) > 0 {
+			b.defined[pair[0].GetFuncCall()] = b.definedFields(defined)
 		}
 		// unnest(a, b) stands for ROWS FROM (unnest(a), unnest(b)).
 		if call := pair[0].GetFuncCall(); call != nil && len(call.Args) > 1 && b.builtinName(call.Funcname, call.Location) == "unnest" {
@@ -219,6 +226,7 @@ func (b *binder) scanFunctions(s *scope, n *pg.RangeFunction) (plan.Node, *item)
 		if e == nil || e.Op != plan.Call || e.Func.Rows == nil {
 			e = b.known(b.expr(s, call))
 		}
+		e = b.spreadRecords(e, b.defined[call.GetFuncCall()])
 		name := OutputName(call)
 		if len(calls) == 1 && n.Alias != nil {
 			name = n.Alias.Aliasname
@@ -233,6 +241,6 @@ func (b *binder) scanFunctions(s *scope, n *pg.RangeFunction) (plan.Node, *item)
 		node.Ordinality = b.addColumn(plan.ColInfo{Name: "ordinality", Type: types.Int8, Typmod: -1})
 		it.columns = append(it.columns, column{name: "ordinality", col: node.Ordinality})
 	}
-	it.scalar = len(it.columns) == 1
+	it.scalar = len(it.columns) == 1 && node.Calls[0].Expr.Type != types.RecordType
 	return node, it
 }

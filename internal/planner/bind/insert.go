@@ -22,12 +22,14 @@ type insertion struct {
 
 func (b *binder) insertion(t *plan.Table, targets []*pg.Node, override pg.OverridingKind) *insertion {
 	in := &insertion{b: b, table: t, targets: targets, override: override}
-	if len(targets) == 0 {
+	if w := b.through[t]; len(targets) == 0 && w != nil {
+		in.positions = w.positions
+	} else if len(targets) == 0 {
 		in.positions = t.LiveColumns()
 	}
 	for _, node := range targets {
 		target := node.GetResTarget()
-		position := columnPosition(t, target.Name, target.Location)
+		position := b.columnPosition(t, target.Name, target.Location)
 		if i := slices.Index(in.positions, position); i >= 0 && (len(target.Indirection) == 0 || len(targets[i].GetResTarget().Indirection) == 0) {
 			fail(target.Location, pgerr.DuplicateColumn, `column "%s" specified more than once`, target.Name)
 		}
@@ -51,6 +53,9 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 	row := make([]*plan.Expr, len(in.table.Columns))
 	for i, value := range values {
 		position := in.positions[i]
+		if position < 0 {
+			in.b.through[in.table].position(i) // fails
+		}
 		c := &in.table.Columns[position]
 		if c.Identity != "" && in.override == pg.OverridingKind_OVERRIDING_USER_VALUE {
 			value = nil
@@ -136,7 +141,7 @@ func (in *insertion) manyRows(s *scope, lists []*pg.Node) (plan.Node, []*plan.Ex
 
 func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClause) {
 	t := modify.Target.Table
-	s.items = []*item{b.tableItem(t, t.Alias)}
+	s.items = []*item{b.storedItem(t, t)}
 	conflict := &plan.OnConflict{Arbiters: b.arbiters(s, t, n.Infer)}
 	if slices.ContainsFunc(conflict.Arbiters, func(ix *plan.Index) bool { return ix.Deferrable() }) {
 		fail(-1, pgerr.ObjectNotInPrerequisiteState, "ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
@@ -150,10 +155,10 @@ func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClaus
 			WithHint("For example, ON CONFLICT (column_name).").At(n.Location))
 	}
 	modify.Old, conflict.Excluded = b.newTable(t.Relation, t.Alias), b.newTable(t.Relation, "excluded")
-	s.items = []*item{b.tableItem(modify.Old, t.Alias), b.tableItem(conflict.Excluded, "excluded")}
+	s.items = []*item{b.storedItem(t, modify.Old), b.storedItem(t, conflict.Excluded)}
 	conflict.Action = b.setList(s, modify.Old, n.TargetList)
 	conflict.Action.Condition = b.condition(s, n.WhereClause, "WHERE", 0)
-	s.items = nil
+	s.items, s.unreachable = nil, s.items[1:]
 }
 
 // arbiters returns the unique indexes that ON CONFLICT names.
@@ -176,6 +181,12 @@ func (b *binder) arbiters(s *scope, t *plan.Table, n *pg.InferClause) []*plan.In
 	var keys []*plan.Expr
 	for _, node := range n.IndexElems {
 		element := node.GetIndexElem()
+		if element.Ordering > pg.SortByDir_SORTBY_DEFAULT {
+			fail(n.Location, pgerr.InvalidColumnReference, "ASC/DESC is not allowed in ON CONFLICT clause")
+		} else if element.NullsOrdering > pg.SortByNulls_SORTBY_NULLS_DEFAULT {
+			fail(n.Location, pgerr.InvalidColumnReference, "NULLS FIRST/LAST is not allowed in ON CONFLICT clause")
+		}
+		check(n.Location, CheckCollation(element.Collation))
 		expr := element.Expr
 		if expr == nil {
 			expr = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(element.Name)}, n.Location)
@@ -249,7 +260,7 @@ func CopyColumns(r *catalog.Relation, names []string) (positions []int, err erro
 		return slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return r.Columns[i].Generated }), nil
 	}
 	for _, name := range names {
-		position := columnPosition(&plan.Table{Relation: r}, name, -1)
+		position := columnPosition(r, name, -1)
 		if r.Columns[position].Generated {
 			raise(pgerr.New(pgerr.InvalidColumnReference, `column "%s" is a generated column`, name).WithDetail("Generated columns cannot be used in COPY."))
 		} else if slices.Contains(positions, position) {

@@ -12,6 +12,9 @@ import (
 
 func (b *binder) merge(parent *scope, n *pg.MergeStmt) *query {
 	s := &scope{parent: parent}
+	if n.WithClause.GetRecursive() {
+		fail(-1, pgerr.SyntaxError, "WITH RECURSIVE is not supported for MERGE statement")
+	}
 	b.with(s, n.WithClause)
 	modify, scan := b.scanTarget(s, n.Relation, "MERGE")
 	target := s.items

@@ -41,8 +41,13 @@ func (b *binder) apply(resolved builtins.Resolved, syntax plan.Syntax, args []*p
 		args[i] = b.coerce(arg, resolved.ArgTypes[i])
 	}
 	e := at(location, plan.NewCall(resolved, syntax, args...))
-	if e.Type == types.RecordType {
-		e.Fields = resolved.Func.Columns
+	if !holdsRecords(e.Type) {
+		return e
+	}
+	if e.Fields = resolved.Func.Columns; e.Fields == nil { // the records are those of an argument
+		if i := slices.IndexFunc(args, func(arg *plan.Expr) bool { return arg.Fields != nil }); i >= 0 {
+			e.Fields = args[i].Fields
+		}
 	}
 	return e
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -45,6 +46,8 @@ type scope struct {
 	// located remembers where the calls behind these columns were written.
 	located     map[plan.Col]int32
 	mergeAction plan.Col
+	// nonMonotonic names the set operation being bound, if more input can give it fewer rows.
+	nonMonotonic string
 }
 
 // item is an entry of a FROM list.
@@ -52,6 +55,8 @@ type item struct {
 	name     string
 	relation *catalog.Relation
 	columns  []column
+	// unstarred columns can be named, but * leaves them out.
+	unstarred []column
 	// A join hides the columns of its sides behind its own.
 	hideColumns bool
 	table       *plan.Table
@@ -103,6 +108,9 @@ func (it *item) find(name string, location int32) (found column, ok bool) {
 			}
 			found, ok = c, true
 		}
+	}
+	if i := slices.IndexFunc(it.unstarred, func(c column) bool { return c.name == name }); i >= 0 && !ok {
+		return it.unstarred[i], true
 	}
 	return found, ok
 }
@@ -180,6 +188,11 @@ func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 		}
 		if e := systemColumn(it, name, n.Location); e != nil {
 			return e
+		}
+		if len(builtins.Overloads(name)) > 0 {
+			if e := b.fieldOrCall(b.wholeRow(level, it, n.Location), name); e != nil {
+				return e
+			}
 		}
 		fail(n.Location, pgerr.UndefinedColumn, "column %s.%s does not exist", it.name, name)
 	}

@@ -20,7 +20,14 @@ func (b *binder) setOperation(s *scope, n *pg.SelectStmt) *query {
 			fail(-1, pgerr.FeatureNotSupported, "FOR UPDATE is not allowed with %s", setOperations)
 		}
 	}
-	left, right := b.query(s, n.Larg, true), b.query(s, n.Rarg, true)
+	if n.All && n.Op != pg.SetOperation_SETOP_UNION {
+		s.nonMonotonic = name
+	}
+	left := b.query(s, n.Larg, true)
+	if n.Op == pg.SetOperation_SETOP_EXCEPT {
+		s.nonMonotonic = name
+	}
+	right := b.query(s, n.Rarg, true)
 	cols, branches := b.align(name, left, right)
 	q := &query{cols: cols, names: left.names, unlockable: setOperations}
 	if n.Op != pg.SetOperation_SETOP_UNION || !n.All {

@@ -43,7 +43,9 @@ func (b *binder) subLink(s *scope, n *pg.SubLink) *plan.Expr {
 		if !isArray(t) {
 			t = arrayOf(n.Location, t)
 		}
-		return withSubquery(plan.ArrayOf, t, q.node, q.cols, n.Location)
+		array := withSubquery(plan.ArrayOf, t, q.node, q.cols, n.Location)
+		array.Fields = info.Fields
+		return array
 	}
 	e := withSubquery(plan.Scalar, info.Type, q.node, q.cols, n.Location)
 	e.Typmod, e.Fields = info.Typmod, info.Fields

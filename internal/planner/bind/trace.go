@@ -12,7 +12,7 @@ import (
 // so that it can be printed with its written structure and present names.
 type Trace struct {
 	Columns *plan.Columns
-	// Exprs and Written are each other's inverse, but Written leaves out literals and casts.
+	// Exprs and Written are each other's inverse, but Written leaves out literals and all casts but those to a row type.
 	Exprs   map[*pg.Node]*plan.Expr
 	Written map[*plan.Expr]*pg.Node
 	// Calls holds each call itself, even where a column stands for its result.
@@ -21,6 +21,8 @@ type Trace struct {
 	// Outputs holds the items of ORDER BY and the like that name an output, by its position.
 	Outputs map[*pg.Node]int
 	Items   map[*pg.Node]FromItem
+	// RowTypes holds the relation that each cast to a row type names.
+	RowTypes map[*pg.TypeName]*catalog.Relation
 	Results map[*pg.SelectStmt][]*types.Type
 }
 
@@ -51,6 +53,7 @@ func newTracer(ctx Context) *binder {
 	b.trace = &Trace{
 		Columns: b.columns, Exprs: map[*pg.Node]*plan.Expr{}, Written: map[*plan.Expr]*pg.Node{}, Calls: map[*pg.FuncCall]*plan.Expr{},
 		Stars: map[*pg.Node]Star{}, Outputs: map[*pg.Node]int{}, Items: map[*pg.Node]FromItem{}, Results: map[*pg.SelectStmt][]*types.Type{},
+		RowTypes: map[*pg.TypeName]*catalog.Relation{},
 	}
 	return b
 }
@@ -81,7 +84,7 @@ func (b *binder) expr(s *scope, node *pg.Node) *plan.Expr {
 	if !b.tracing() {
 		return e
 	}
-	if node.GetTypeCast() == nil && node.GetAConst() == nil {
+	if (node.GetTypeCast() == nil || e.Type == types.RecordType) && node.GetAConst() == nil {
 		if b.trace.Written[e] != nil {
 			e = e.Copy()
 		}

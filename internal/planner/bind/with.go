@@ -28,6 +28,9 @@ type recursiveStep struct {
 	// level is the scope around the recursive term, and scan its one reference.
 	level *scope
 	scan  *item
+	trail *trail
+	// previous is the trail's columns in the scan.
+	previous []plan.Col
 }
 
 func (b *binder) with(s *scope, n *pg.WithClause) {
@@ -54,9 +57,6 @@ func (b *binder) with(s *scope, n *pg.WithClause) {
 
 func (b *binder) bindCTE(c *cte, recursive bool) {
 	n := c.node
-	if n.SearchClause != nil || n.CycleClause != nil {
-		unsupported(n.Location, "SEARCH or CYCLE in a WITH query")
-	}
 	selected := n.Ctequery.GetSelectStmt()
 	if selected == nil && (c.scope.parent != nil || b.frozen != nil) {
 		fail(n.Location, pgerr.FeatureNotSupported, "WITH clause containing a data-modifying statement must be at the top level")
@@ -67,6 +67,9 @@ func (b *binder) bindCTE(c *cte, recursive bool) {
 		q = b.recursiveUnion(c, selected)
 	} else {
 		q = b.anyStatement(c.scope, n.Ctequery)
+	}
+	if _, recurs := q.node.(*plan.Recursion); !recurs && (n.SearchClause != nil || n.CycleClause != nil) {
+		fail(n.Location, pgerr.SyntaxError, "WITH query is not recursive")
 	}
 	c.binding, c.names, c.noRows = false, c.rename(q), selected == nil && len(q.cols) == 0
 	c.bound = &plan.CTE{
@@ -92,8 +95,17 @@ func (b *binder) recursiveUnion(c *cte, n *pg.SelectStmt) *query {
 	start := b.query(s, n.Larg, false)
 	step := &recursiveStep{round: b.columnFor("round", integer(0)), start: start, level: s}
 	c.step, c.names = step, c.rename(start)
+	step.trail = b.trailOf(c)
+	step.trail.extend(start, nil)
 	next := b.query(s, n.Rarg, true)
-	c.step = nil
+	if c.step = nil; len(step.previous) > 0 && len(next.cols) == len(c.names) {
+		if !plan.SetOf(step.previous...).SubsetOf(plan.Output(next.node)) {
+			fail(-1, pgerr.FeatureNotSupported, `with a SEARCH or CYCLE clause, the recursive reference to WITH query "%s" must be at the top level of its right-hand SELECT`, c.node.Ctename)
+		}
+		step.trail.extend(next, b.columns.Refs(step.previous))
+	} else if step.scan == nil {
+		start.cols, start.names = start.cols[:len(c.names)], start.names[:len(c.names)]
+	}
 	cols, branches := b.align("UNION", start, next)
 	for i := 0; i < len(cols) && !n.All; i++ {
 		requireEquality(b.columns.Ref(cols[i]))
@@ -171,17 +183,23 @@ func (b *binder) scanCTE(s *scope, c *cte, location int32) (plan.Node, *item) {
 
 func (b *binder) scanPreviousRound(s *scope, c *cte, location int32) (plan.Node, *item) {
 	name, step := c.node.Ctename, c.step
-	if step.scan != nil {
-		fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear more than once`, name)
-	}
 	for level := s.parent; level != step.level; level = level.parent {
 		if level == nil {
 			fail(location, pgerr.FeatureNotSupported, "mutual recursion between WITH items is not implemented")
 		} else if level.clause.name != "" && level.clause.name != fromClause {
 			fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear within a subquery`, name)
+		} else if level.nonMonotonic != "" {
+			fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear within %s`, name, level.nonMonotonic)
 		}
 	}
-	scan := &plan.WorkScan{Round: step.round, Cols: b.copyColumns(step.start.cols, c.names)}
-	step.scan = b.itemOf(name, &query{cols: scan.Cols, names: c.names})
-	return scan, step.scan
+	if step.scan != nil {
+		fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear more than once`, name)
+	}
+	own := len(c.names)
+	scan := &plan.WorkScan{Round: step.round, Cols: b.copyColumns(step.start.cols, slices.Concat(c.names, step.start.names[own:]))}
+	step.scan, step.previous = b.itemOf(name, &query{cols: scan.Cols[:own], names: c.names}), scan.Cols[own:]
+	for _, col := range step.previous {
+		step.scan.unstarred = append(step.scan.unstarred, column{name: b.columns.Info[col].Name, col: col})
+	}
+	return step.trail.unfinished(scan), step.scan
 }

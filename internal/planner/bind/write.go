@@ -8,6 +8,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -19,7 +20,7 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 	case r.System != nil:
 		fail(-1, pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, r.Name)
 	case r.Kind == catalog.KindView:
-		unsupported(-1, `%s on view "%s"`, command, r.Name)
+		return b.viewTarget(r, aliasOf(n), command)
 	case r.Kind == catalog.KindSequence:
 		fail(-1, pgerr.WrongObjectType, `cannot change sequence "%s"`, r.Name)
 	}
@@ -29,22 +30,32 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 }
 
 // scanTarget starts an UPDATE, DELETE or MERGE with a scan of its table.
-func (b *binder) scanTarget(s *scope, n *pg.RangeVar, command string) (*plan.Modify, *plan.Scan) {
+func (b *binder) scanTarget(s *scope, n *pg.RangeVar, command string) (*plan.Modify, plan.Node) {
 	target := b.writable(n, command)
 	scan := &plan.Scan{Table: b.indexedTable(target.Relation, target.Alias), WillLock: true}
-	s.items = []*item{b.tableItem(scan.Table, target.Alias)}
-	return &plan.Modify{Target: target, Old: scan.Table}, scan
+	modify, w := &plan.Modify{Target: target, Old: scan.Table}, b.through[target.Table]
+	if w == nil {
+		s.items = []*item{b.tableItem(scan.Table, target.Alias)}
+		return modify, scan
+	}
+	l := b.peel(w.Relation, target.Alias, command, scan.Table)
+	l.scan().WillLock, l.item.table, b.through[scan.Table], s.items = true, scan.Table, w, []*item{l.item}
+	return modify, l.nodes[len(l.nodes)-1]
 }
 
 // joinTarget joins the target's scan to the other tables of an UPDATE or DELETE, and applies WHERE.
-func (b *binder) joinTarget(s *scope, scan *plan.Scan, from []*pg.Node, where *pg.Node) plan.Node {
+func (b *binder) joinTarget(s *scope, scan plan.Node, from []*pg.Node, where *pg.Node) plan.Node {
 	target := s.items
 	s.items, s.unreachable = nil, target
 	node := b.from(s, scan, from)
 	s.items, s.unreachable = joinNamespaces(target, s.items), nil
 	if current := where.GetCurrentOfExpr(); current != nil {
-		row := plan.New(plan.CurrentOf, types.Bool, b.columns.Ref(scan.Table.Ref))
-		row.Value, row.Index = types.NewString(current.CursorName), int(scan.Table.OID)
+		table := target[0].table
+		if b.through[table] != nil {
+			unsupported(-1, "WHERE CURRENT OF on a view")
+		}
+		row := plan.New(plan.CurrentOf, types.Bool, b.columns.Ref(table.Ref))
+		row.Value, row.Index = types.NewString(current.CursorName), int(table.OID)
 		return filtered(node, row)
 	}
 	return filtered(node, b.condition(s, where, "WHERE", 0))
@@ -57,13 +68,20 @@ func (b *binder) returning(s *scope, modify *plan.Modify, list []*pg.Node, comma
 		return q
 	}
 	written := b.tableItem(modify.Target.Table, modify.Target.Alias)
+	if w := b.through[modify.Target.Table]; w != nil {
+		l := b.peel(w.Relation, modify.Target.Alias, w.command, modify.Target.Table)
+		for _, a := range l.computed(len(l.nodes)) {
+			q.node = &plan.Project{Input: q.node, Compute: []plan.Assignment{a}}
+		}
+		written = l.item
+	}
 	if i := slices.IndexFunc(s.items, func(it *item) bool { return modify.Old != nil && it.table == modify.Old }); i >= 0 {
 		s.items[i] = written
 	} else {
 		s.items = []*item{written}
 	}
 	s.enter("RETURNING", allowSubqueries)
-	outputs, p := b.outputs(s, list), projection{b: b, input: modify}
+	outputs, p := b.outputs(s, list), projection{b: b, input: q.node}
 	for i, name := range outputs.names {
 		q.cols = append(q.cols, p.add(name, outputs.settle(i)))
 	}
@@ -88,7 +106,7 @@ func (b *binder) update(parent *scope, n *pg.UpdateStmt) *query {
 	return b.returning(s, modify, n.ReturningList, "UPDATE")
 }
 
-func columnPosition(t *plan.Table, name string, location int32) int {
+func columnPosition(t *catalog.Relation, name string, location int32) int {
 	position := t.ColumnIndex(name)
 	if position < 0 {
 		fail(location, pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, t.Name)
@@ -123,15 +141,18 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 		} else {
 			value = b.valueOrDefault(s, target.Val)
 		}
-		position := columnPosition(old, target.Name, target.Location)
+		position := b.columnPosition(old, target.Name, target.Location)
 		previous := action.Values[position]
-		if previous != nil && (len(target.Indirection) == 0 || previous.Op != plan.SetElem && previous.Op != plan.SetSlice) {
-			fail(-1, pgerr.SyntaxError, `multiple assignments to same column "%s"`, target.Name)
+		if previous != nil && (len(target.Indirection) == 0 || previous.Op != plan.SetElem && previous.Op != plan.SetSlice && previous.Func != builtins.AssignJSONB) {
+			fail(-1, pgerr.SyntaxError, `multiple assignments to same column "%s"`, old.Columns[position].Name)
 		} else if previous == nil {
 			previous = b.columns.Ref(old.Col(position))
 		}
 		if why := generatedAlways(&old.Columns[position]); why != "" && value != nil {
 			raise(pgerr.New(pgerr.GeneratedAlways, `column "%s" can only be updated to DEFAULT`, target.Name).WithDetail("%s", why))
+		}
+		if value == nil && b.through[old] != nil && len(target.Indirection) == 0 && !old.Columns[position].Generated {
+			value = plan.Constant(types.Unknown, types.Null) // the view's own default
 		}
 		action.Values[position] = b.store(s, old, position, target, previous, value)
 	}
@@ -189,11 +210,16 @@ func (b *binder) store(s *scope, t *plan.Table, position int, target *pg.ResTarg
 		return b.assign(value, c.Name, to, c.Typmod, "expression")
 	case value == nil:
 		fail(target.Location, pgerr.FeatureNotSupported, "cannot set an array element to DEFAULT")
-	case to == types.JSONB:
-		unsupported(target.Location, "assigning through a jsonb subscript")
 	case slices.ContainsFunc(steps, func(n *pg.Node) bool { return n.GetAIndices() == nil }):
 		fail(target.Location, pgerr.DatatypeMismatch, `cannot assign to field "%s" of column "%s" because its type %s is not a composite type`,
 			strings.Join(Strings(steps), ""), c.Name, to)
+	}
+	if to == types.JSONB {
+		args := []*plan.Expr{previous}
+		for _, step := range steps {
+			args = append(args, b.jsonbStep(s, step))
+		}
+		return b.applyExactly(builtins.AssignJSONB, append(args, b.assign(value, c.Name, to, -1, "expression")), target.Location)
 	}
 	bounds, slice := b.subscripts(s, previous, steps)
 	op, part := plan.SetElem, to.Elem

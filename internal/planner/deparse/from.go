@@ -227,10 +227,20 @@ func (p *Printer) fromItem(node *pg.Node) string {
 		text, here.visible = bracketed(text), here.visible[:before]
 	}
 	here.visible = append(here.visible, it)
+	if len(node.GetRangeFunction().GetColdeflist()) > 0 {
+		return text + " " + types.QuoteIdent(it.name) + p.definitions(it.Calls[0])
+	}
 	if it.name == ownName && it.aliases == nil && aliasOf(node) == nil {
 		return text
 	}
 	return text + " " + types.QuoteIdent(it.name) + when(it.aliases != nil, nameList(it.aliases))
+}
+
+// definitions prints the column definition list of a function that gives records.
+func (p *Printer) definitions(call *plan.Expr) string {
+	return bracketed(join(call.Fields, ", ", func(f types.Field) string {
+		return types.QuoteIdent(f.Name) + " " + p.Catalog.TypeName(f.Type, f.Modifier())
+	}))
 }
 
 func (p *Printer) relationName(it *item) string {
@@ -244,7 +254,12 @@ func (p *Printer) relationName(it *item) string {
 
 func (p *Printer) functions(n *pg.RangeFunction, calls []*plan.Expr) string {
 	var text string
+	defines := func(entry *pg.Node) bool { return len(entry.GetList().Items[1].GetList().GetItems()) > 0 }
 	switch {
+	case slices.ContainsFunc(n.Functions, defines) && len(calls) == len(n.Functions):
+		text = "ROWS FROM" + bracketed(join(calls, ", ", func(e *plan.Expr) string {
+			return p.Expr(e) + when(defines(n.Functions[slices.Index(calls, e)]), " AS "+p.definitions(e))
+		}))
 	case len(calls) == 1:
 		if text = p.Expr(calls[0]); calls[0].Op != plan.Call && calls[0].Op != plan.Coalesce || calls[0].Syntax == plan.AsExplicitCast {
 			text = "CAST(" + text + " AS " + p.Catalog.TypeName(calls[0].Type, calls[0].Typmod) + ")"

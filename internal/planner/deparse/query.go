@@ -93,10 +93,23 @@ func (p *Printer) with(n *pg.WithClause) string {
 		return types.QuoteIdent(cte.Ctename) + when(len(cte.Aliascolnames) > 0, nameList(bind.Strings(cte.Aliascolnames))) + " AS " +
 			when(cte.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways, "MATERIALIZED ") +
 			when(cte.Ctematerialized == pg.CTEMaterialize_CTEMaterializeNever, "NOT MATERIALIZED ") +
-			bracketed(p.line(0)+p.query(cte.Ctequery.GetSelectStmt(), result{})+p.line(0))
+			bracketed(p.line(0)+p.query(cte.Ctequery.GetSelectStmt(), result{})+p.line(0)) + p.trail(cte)
 	})
 	p.indent -= queryIndent
 	return text + p.line(0)
+}
+
+// trail prints the SEARCH and CYCLE clauses of a recursive query.
+func (p *Printer) trail(cte *pg.CommonTableExpr) (text string) {
+	columns := func(list []*pg.Node) string { return join(bind.Strings(list), ", ", types.QuoteIdent) }
+	if n := cte.SearchClause; n != nil {
+		text = " SEARCH " + when(n.SearchBreadthFirst, "BREADTH") + when(!n.SearchBreadthFirst, "DEPTH") + " FIRST BY " + columns(n.SearchColList) + " SET " + types.QuoteIdent(n.SearchSeqColumn)
+	}
+	if n := cte.CycleClause; n != nil {
+		marks := " TO " + p.node(n.CycleMarkValue) + " DEFAULT " + p.node(n.CycleMarkDefault)
+		text += " CYCLE " + columns(n.CycleColList) + " SET " + types.QuoteIdent(n.CycleMarkColumn) + when(marks != " TO true DEFAULT false", marks) + " USING " + types.QuoteIdent(n.CyclePathColumn)
+	}
+	return text
 }
 
 func nameList(names []string) string { return bracketed(join(names, ", ", types.QuoteIdent)) }

@@ -17,6 +17,16 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, shape) {
 	switch n := node.GetNode().(type) {
 	case *pg.Node_BooleanTest:
 		return p.operand(p.trace.Exprs[n.BooleanTest.Arg], test, true) + " " + strings.ReplaceAll(n.BooleanTest.Booltesttype.String(), "_", " "), test
+	case *pg.Node_TypeCast:
+		if r := p.trace.RowTypes[n.TypeCast.TypeName]; r != nil {
+			text := "NULL"
+			if row := n.TypeCast.Arg.GetRowExpr(); row != nil {
+				text = "ROW" + bracketed(p.List(e.Args, ", "))
+			} else if !e.IsNullConst() {
+				text = bracketed(p.node(n.TypeCast.Arg))
+			}
+			return text + "::" + p.Catalog.RelationName(r), atom
+		}
 	case *pg.Node_CollateClause:
 		return p.operand(p.trace.Exprs[n.CollateClause.Arg], test, true) + " COLLATE " + types.QuoteIdent(lastName(n.CollateClause.Collname)), quantified
 	case *pg.Node_CaseExpr:
@@ -107,6 +117,8 @@ func (p *Printer) writtenCall(e *plan.Expr, n *pg.FuncCall) (string, shape) {
 	case n.Over == nil && (call.Op != plan.Call || call.Func.NewAggregate == nil):
 		if call != e {
 			return p.print(call)
+		} else if last := len(call.Args) - 1; n.FuncVariadic {
+			return types.QuoteIdent(call.Func.Name) + bracketed(p.List(call.Args[:last], ", ")+when(last > 0, ", ")+"VARIADIC "+p.Expr(call.Args[last])), atom
 		} else if n.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX {
 			return p.keywordCall(lastName(n.Funcname), call.Args), atom
 		}

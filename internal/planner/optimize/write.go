@@ -64,6 +64,13 @@ func (o *optimizer) recheck(node plan.Node, needed plan.ColSet) ([]plan.RecheckS
 
 func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 	out := &plan.Modify{Target: n.Target, Old: n.Old}
+	if len(n.Target.ViewChecks) > 0 {
+		out.Target = new(*n.Target)
+		out.Target.ViewChecks = slices.Clone(n.Target.ViewChecks)
+		for i, c := range n.Target.ViewChecks {
+			out.Target.ViewChecks[i].Condition = o.finish(c.Condition)
+		}
+	}
 	needed := r.needed
 	action := func(a plan.Action) plan.Action {
 		needed = needed.Union(a.Condition.Cols()).Union(plan.ColsOf(a.Values...))

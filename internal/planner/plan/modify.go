@@ -10,8 +10,15 @@ type Target struct {
 	Generated  []Assignment
 	Conditions []*Expr // one for each of Checks
 	References []catalog.Reference
+	ViewChecks []ViewCheck
 	// Rebuilding says that the rows already exist, and DDL is storing them anew.
 	Rebuilding bool
+}
+
+// ViewCheck is the condition of a view WITH CHECK OPTION, over the new row.
+type ViewCheck struct {
+	View      string
+	Condition *Expr
 }
 
 // ActionKind is what a write does to a row.

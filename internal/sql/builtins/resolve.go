@@ -296,7 +296,7 @@ var (
 		is_normalized unistr parse_ident array_sort array_shuffle array_sample
 		jsonb_insert jsonb_set_lax json_strip_nulls json_object jsonb_object
 		timeofday date_add date_subtract`)
-	unbuiltPrefixes = strings.Fields(`jsonb_path_ json_populate_ jsonb_populate_ json_to_ jsonb_to_ ts_ xml xpath lo_
+	unbuiltPrefixes = strings.Fields(`jsonb_path_ ts_ xml xpath lo_
 		inet_ range_ regr_ uuid_extract_ unicode_ query_to_xml table_to_xml`)
 )
 

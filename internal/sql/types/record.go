@@ -2,6 +2,8 @@ package types
 
 import (
 	"bytes"
+	"cmp"
+	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
 )
@@ -16,6 +18,67 @@ type Record struct {
 type Field struct {
 	Name string
 	Type *Type
+	// Typmod is zero if the type has no modifier.
+	Typmod int32
+}
+
+// Modifier returns the field's type modifier, or -1.
+func (f Field) Modifier() int32 { return cmp.Or(f.Typmod, -1) }
+
+// ParseRecord reads the text of a record whose fields are known.
+func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
+	malformed := func(detail string) (Value, error) {
+		return Null, pgerr.New(pgerr.InvalidTextRepresentation, `malformed record literal: "%s"`, text).WithDetail("%s", detail)
+	}
+	rest, opened := strings.CutPrefix(strings.TrimLeft(text, spaces), "(")
+	if !opened {
+		return malformed("Missing left parenthesis.")
+	}
+	values := make([]Value, len(fields))
+	for i, f := range fields {
+		if after, separated := strings.CutPrefix(rest, ","); i > 0 && !separated {
+			return malformed("Too few columns.")
+		} else if i > 0 {
+			rest = after
+		}
+		field, length := unquoteField(rest)
+		if length >= len(rest) {
+			return malformed("Unexpected end of input.")
+		} else if rest = rest[length:]; length == 0 {
+			continue
+		}
+		if values[i], err = f.Type.Parse(s, field); err == nil && f.Typmod > 0 {
+			values[i], err = f.Type.ApplyTypmod(values[i], f.Typmod, false)
+		}
+		if err != nil {
+			return Null, err
+		}
+	}
+	if after, closed := strings.CutPrefix(rest, ")"); !closed {
+		return malformed("Too many columns.")
+	} else if strings.TrimLeft(after, spaces) != "" {
+		return malformed("Junk after right parenthesis.")
+	}
+	return NewRecord(&Record{Fields: fields, Values: values}), nil
+}
+
+// unquoteField reads up to the comma or bracket that ends a field.
+func unquoteField(text string) (field string, length int) {
+	var out []byte
+	for quoted := false; length < len(text); length++ {
+		switch c := text[length]; {
+		case !quoted && (c == ',' || c == ')'):
+			return string(out), length
+		case c == '\\' && length+1 < len(text), quoted && strings.HasPrefix(text[length:], `""`):
+			length++
+			out = append(out, text[length])
+		case c == '"':
+			quoted = !quoted
+		default:
+			out = append(out, c)
+		}
+	}
+	return string(out), length
 }
 
 func errRecordInput() error {
