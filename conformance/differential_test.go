@@ -55,3 +55,28 @@ func TestGeneratedStatements(t *testing.T) {
 		t.Logf("%d statements returned rows", total)
 	})
 }
+
+func TestGeneratedInterleavings(t *testing.T) {
+	stage := func(t *testing.T, url string) *sqlgen.Stage {
+		s, err := sqlgen.NewStage(t.Context(), url)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return s
+	}
+	oracle := startPostgres(t)
+	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {
+		theirs, ours := stage(t, oracle.URL("postgres")), stage(t, server.URL("postgres")+"&txdb.repeatable_read=snapshot")
+		total := 0
+		for seed := *firstSeed; seed < *firstSeed+*seeds*5; seed++ {
+			waited, err := sqlgen.Interleave(t.Context(), seed, theirs, ours)
+			if total += waited; err != nil {
+				t.Error(err)
+			}
+		}
+		if err := errors.Join(theirs.Close(t.Context()), ours.Close(t.Context())); err != nil || total == 0 {
+			t.Errorf("%d waits, %v", total, err)
+		}
+		t.Logf("%d waits were compared", total)
+	})
+}

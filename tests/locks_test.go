@@ -19,6 +19,24 @@ var lockScripts = map[string]string{
 		b: BEGIN ISOLATION LEVEL SNAPSHOT; UPDATE t SET v = v + 1 WHERE k = 1 RETURNING v => waits
 		a: ROLLBACK
 		b: => 11`,
+	"a duplicate waits for whoever may yet delete its row": `
+		a: CREATE UNIQUE INDEX ON t (v); ALTER TABLE t ADD note text
+		a: BEGIN; UPDATE t SET note = 'leaving' WHERE k = 1
+		b: INSERT INTO t VALUES (4, 10) => waits
+		a: DELETE FROM t WHERE k = 1; COMMIT
+		b: => INSERT 0 1`,
+	"an update under FOR UPDATE counts as a change of key": `
+		b: BEGIN ISOLATION LEVEL SNAPSHOT; SELECT FROM t
+		a: BEGIN; SELECT FROM t WHERE k = 1 FOR UPDATE; UPDATE t SET v = 0 WHERE k < 3; COMMIT
+		b: SELECT v FROM t WHERE k = 2 FOR KEY SHARE => 20
+		b: SELECT v FROM t WHERE k = 1 FOR KEY SHARE => 40001`,
+	"an upsert waits for an unseen row before it fails": `
+		b: BEGIN ISOLATION LEVEL SNAPSHOT; SELECT FROM t
+		a: INSERT INTO t VALUES (4, 40)
+		a: BEGIN; SELECT FROM t WHERE k = 4 FOR UPDATE
+		b: INSERT INTO t VALUES (4, 0) ON CONFLICT (k) DO UPDATE SET v = 1 => waits
+		a: DELETE FROM t WHERE k = 4; COMMIT
+		b: => INSERT 0 1`,
 	"a deadlock of three has one victim": `
 		a: BEGIN; UPDATE t SET v = 1 WHERE k = 1
 		b: BEGIN; UPDATE t SET v = 2 WHERE k = 2

@@ -117,6 +117,16 @@ func (t *Table) Acquire(o *Owner, key []byte, mode Mode, wait bool) (*Lock, erro
 	return granted, err
 }
 
+// Holds reports whether o has key locked in exactly this mode.
+func (t *Table) Holds(o *Owner, key []byte, mode Mode) bool {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	l := t.find(key)
+	l.enter()
+	defer l.leave()
+	return l.heldBy(o).Has(mode)
+}
+
 // Await waits until key could be locked in mode, and takes nothing.
 func (t *Table) Await(o *Owner, key []byte, mode Mode, wait bool) error {
 	l, err := t.Acquire(o, key, mode, wait)

@@ -74,13 +74,14 @@ func answer(ctx context.Context, conn *pgconn.PgConn, sql string, ordered bool) 
 		}
 		lines = append(lines, line)
 	}
-	if _, err := result.Close(); err != nil {
+	tag, err := result.Close()
+	if err != nil {
 		if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
 			return "error " + failure.Code
 		}
 		return err.Error()
 	}
-	if !ordered {
+	if lines[0] += tag.String(); !ordered {
 		slices.Sort(lines[1:])
 	}
 	return strings.Join(lines, "\n")

@@ -77,7 +77,7 @@ const maxMoves = 10_000
 // the matter whoever holds the lock now.
 func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
 	t := v.txn
-	t.touched = true
+	t.touched, t.lockedForUpdate = true, t.lockedForUpdate || req.mode == shard.ForUpdate
 	if err := t.limitMemory(); err != nil {
 		return Entry{}, 0, err
 	}

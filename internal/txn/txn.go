@@ -66,6 +66,7 @@ type Txn struct {
 type run struct {
 	active, started bool
 	touched         bool // a participant may have locks or writes
+	lockedForUpdate bool // some row may be locked ForUpdate
 	opts            Options
 	method          method
 	statements      uint32

@@ -10,10 +10,11 @@ import (
 )
 
 // Update replaces a row that is locked. keyChanged says that a referencable key
-// changed, in which case the lock is ForUpdate.
+// changed, in which case the lock is ForUpdate. As in PostgreSQL, any update
+// under that lock counts as such a change.
 func (v *View) Update(row Ref, value []byte, keyChanged bool) error {
 	fate := mvcc.Updated
-	if keyChanged {
+	if t := v.txn; keyChanged || t.lockedForUpdate && t.part(row.Place).Locks.Holds(t.state.Owner, row.Key, shard.ForUpdate) {
 		fate = mvcc.KeyUpdated
 	}
 	return v.write(row.Key, mvcc.Content{Fate: fate, Place: row.Place, Live: true, Value: value})
@@ -136,12 +137,28 @@ func (v *View) claim(p *shard.Participant, key []byte) (row mvcc.Row, taken bool
 // the key, but not for those who merely lock it, and then looks at the newest
 // state. If it finds a duplicate it writes nothing.
 func (v *View) Insert(place Place, key, value []byte) (duplicate bool, err error) {
+	return v.InsertEntry(place, key, value, nil)
+}
+
+// InsertEntry is Insert for an index entry, whose value leads to a row. Before it
+// reports a duplicate it waits for a writer of that row, who may yet delete it.
+func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []byte) (Place, []byte)) (duplicate bool, err error) {
+	var awaited Timestamp
 	p := v.txn.part(place)
 	c := mvcc.Content{Fate: mvcc.Inserted, Place: place, Live: true, Value: value}
 	for {
 		row, taken, err := v.claim(p, key)
 		if err != nil {
 			return false, err
+		}
+		if row.Change.Live() && rowOf != nil && row.Commit != awaited && row.Commit != 0 {
+			if awaited = row.Commit; taken {
+				p.Unlock(key, shard.Write)
+			}
+			if err := v.awaitWriter(rowOf(row.Change.Value())); err != nil {
+				return false, err
+			}
+			continue
 		}
 		if row.Change.Live() {
 			err := v.readDuplicate(p, key, row.Commit)
@@ -154,6 +171,15 @@ func (v *View) Insert(place Place, key, value []byte) (duplicate bool, err error
 			return false, err
 		}
 	}
+}
+
+func (v *View) awaitWriter(place Place, key []byte) error {
+	p := v.txn.part(place)
+	_, taken, err := v.claim(p, key)
+	if taken {
+		p.Unlock(key, shard.Write)
+	}
+	return err
 }
 
 // readDuplicate makes a duplicate that is about to be reported count as a read.

@@ -213,11 +213,13 @@ func (m *modifier) insert(a *action) error {
 // resolveConflict applies ON CONFLICT. again asks for a new search, as the row has changed.
 func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 	a, view := m.conflict, m.p.view
+	var unseen error
 	if m.p.host.Txn().UsesSnapshot() && existing.Version > view.Snapshot() {
-		return false, pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update")
+		unseen = pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update").
+			WithDetail(`The conflicting row of table "%s" was written after this transaction's snapshot was taken.`, m.Target.Name)
 	}
 	if a.Kind == plan.DoNothing {
-		return false, nil
+		return false, unseen
 	}
 	switch _, outcome, err := view.LockToWrite(existing.Ref, m.writer.ModeFor(a.Values)); {
 	case err != nil:
@@ -227,6 +229,8 @@ func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 	case outcome != txn.Unchanged:
 		return true, nil
+	case unseen != nil:
+		return false, unseen
 	}
 	copy(m.slotsOf(m.OnConflict.Excluded), m.writer.Row)
 	m.decoder.Decode(existing)

@@ -168,11 +168,20 @@ func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
 }
 
 func (w *Writer) insertUnique(view *txn.View, ix *index, value []byte) error {
-	duplicate, err := view.Insert(ix.fresh.place, ix.fresh.key, value)
+	rowOf := w.rowOf
+	if ix == w.primary {
+		rowOf = nil
+	}
+	duplicate, err := view.InsertEntry(ix.fresh.place, ix.fresh.key, value, rowOf)
 	if err == nil && duplicate {
 		return w.duplicate(ix)
 	}
 	return err
+}
+
+func (w *Writer) rowOf(entry []byte) (txn.Place, []byte) {
+	place, key, _ := ReadEntry(w.target.Relation, entry, nil)
+	return place, key
 }
 
 // Index adds Row's entries to the secondary indexes.

@@ -23,7 +23,7 @@ type Trace struct {
 	Items   map[*pg.Node]FromItem
 	// RowTypes holds the relation that each cast to a row type names.
 	RowTypes map[*pg.TypeName]*catalog.Relation
-	Results map[*pg.SelectStmt][]*types.Type
+	Results  map[*pg.SelectStmt][]*types.Type
 }
 
 // Star is what * stood for.
