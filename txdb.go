@@ -33,8 +33,10 @@ type Config struct {
 	Dir string
 	// Memory keeps the data in memory only.
 	Memory bool
-	// Listen is a loopback address and port. Empty picks a free port.
+	// Listen is an address and port. Empty picks a free port on loopback.
 	Listen string
+	// Access holds the password and the TLS files, which any other address needs.
+	Access
 	// Shards is the number of shards. Zero means as many as Dir has, or one.
 	Shards int
 	// CacheBytes bounds the data caches together.
@@ -49,8 +51,9 @@ type Config struct {
 
 // Server is a running server.
 type Server struct {
-	addr  *net.TCPAddr
-	close func() error
+	addr   *net.TCPAddr
+	access Access
+	close  func() error
 }
 
 // Start opens the data, recovers it if need be, and starts serving.
@@ -68,9 +71,15 @@ func Start(config Config) (*Server, error) {
 		}
 		return nil, err
 	}
-	addr, err := loopbackAddress(cmp.Or(config.Listen, "127.0.0.1:0"))
+	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(config.Listen, "127.0.0.1:0"))
+	if err != nil {
+		return nil, fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
+	}
+	security, err := config.security(addr)
 	if err != nil {
 		return nil, err
+	} else if security.Certificate != nil {
+		defaults = defaults.WithTLS()
 	}
 	log := cmp.Or(config.Logger, slog.Default())
 	engine, err := executor.Open(txn.Config{
@@ -81,35 +90,26 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := config.protect(engine, config.Dir, security, log); err != nil {
+		return nil, errors.Join(err, engine.Close())
+	}
 	listener, err := net.ListenTCP("tcp", addr)
 	if err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
-	wire := pgwire.Serve(listener, session.NewManager(engine, defaults, log), log)
+	wire := pgwire.Serve(listener, session.NewManager(engine, defaults, log), security, log)
 	return &Server{
-		addr:  listener.Addr().(*net.TCPAddr),
-		close: sync.OnceValue(func() error { return errors.Join(wire.Close(), engine.Close()) }),
+		addr:   listener.Addr().(*net.TCPAddr),
+		access: config.Access,
+		close:  sync.OnceValue(func() error { return errors.Join(wire.Close(), engine.Close()) }),
 	}, nil
-}
-
-func loopbackAddress(listen string) (*net.TCPAddr, error) {
-	addr, err := net.ResolveTCPAddr("tcp", listen)
-	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s: %w", listen, err)
-	}
-	if !addr.IP.IsLoopback() {
-		return nil, fmt.Errorf("cannot listen on %s: txdb has no authentication, so it serves only loopback addresses such as 127.0.0.1", listen)
-	}
-	return addr, nil
 }
 
 // Addr returns the address that the server listens on.
 func (s *Server) Addr() *net.TCPAddr { return s.addr }
 
-// URL returns a connection string for the database postgres.
-func (s *Server) URL() string {
-	return fmt.Sprintf("postgres://postgres@%s/postgres?sslmode=disable", s.addr)
-}
+// URL returns a connection string for the database postgres. It holds Config's password.
+func (s *Server) URL() string { return s.access.url(s.addr) }
 
 // Close ends every connection, rolling back its open transaction, and closes
 // the data. Later calls do nothing.

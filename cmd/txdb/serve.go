@@ -25,13 +25,14 @@ func serveCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&config.Dir, "data", "./txdb-data", "data `directory`")
 	flags.BoolVar(&config.Memory, "memory", false, "keep nothing on disk")
-	flags.StringVar(&config.Listen, "listen", "127.0.0.1:5433", "loopback `address` to listen on")
+	flags.StringVar(&config.Listen, "listen", "127.0.0.1:5433", "`address` to listen on")
 	flags.IntVar(&config.Shards, "shards", 0, "number of shards (default 1, or as many as the directory has)")
 	flags.StringVar(&cache, "cache", fmt.Sprintf("%dMB", txdb.DefaultCacheBytes>>20), "`size` of all data caches together")
 	flags.DurationVar(&config.History, "history", 0, "how far back AS OF SYSTEM TIME can read, such as 1h")
 	flags.StringArrayVar(&assignments, "set", nil, "server default of a setting, as `name=value`; may be repeated")
 	flags.StringVar(&profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	flags.Lookup("cpuprofile").Hidden = true
+	finishAccess := accessFlags(flags, &config.Access)
 	cmd.MarkFlagsMutuallyExclusive("data", "memory")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.Memory {
@@ -44,6 +45,9 @@ func serveCommand() *cobra.Command {
 			return err
 		}
 		if config.Settings, err = parseAssignments(assignments); err != nil {
+			return err
+		}
+		if err := finishAccess(); err != nil {
 			return err
 		}
 		return profiled(profile, func() error { return serve(cmd, config) })

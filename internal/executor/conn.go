@@ -18,9 +18,10 @@ import (
 
 // Settings is what plans depend on among a connection's settings.
 type Settings struct {
-	User       string
-	SearchPath []string
-	WorkMem    int64 // bytes
+	// User is the current role, and SessionUser the one that SET ROLE starts from.
+	User, SessionUser catalog.OID
+	SearchPath        []string
+	WorkMem           int64 // bytes
 
 	EnableIndexScan, EnableSeqScan, EnableHashJoin, EnableNestLoop bool
 }

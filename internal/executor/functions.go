@@ -30,7 +30,7 @@ func init() {
 	register("setval", builtins.Volatile, (*Conn).setval, types.Int8, types.Regclass, types.Int8)
 	register("setval", builtins.Volatile, (*Conn).setval, types.Int8, types.Regclass, types.Int8, types.Bool)
 	register("current_user", builtins.Stable, (*Conn).user, types.Name)
-	register("session_user", builtins.Stable, (*Conn).user, types.Name)
+	register("session_user", builtins.Stable, (*Conn).sessionUser, types.Name)
 	register("current_database", builtins.Stable, (*Conn).databaseName, types.Name)
 	register("current_schema", builtins.Stable, (*Conn).currentSchema, types.Name)
 	register("current_schemas", builtins.Stable, (*Conn).currentSchemas, types.Name.Array, types.Bool)
@@ -39,7 +39,18 @@ func init() {
 }
 
 func (c *Conn) user(*builtins.Call, []types.Value) (types.Value, error) {
-	return types.NewString(c.host.Settings().User), nil
+	return c.roleName(c.host.Settings().User)
+}
+
+func (c *Conn) sessionUser(*builtins.Call, []types.Value) (types.Value, error) {
+	return c.roleName(c.host.Settings().SessionUser)
+}
+
+func (c *Conn) roleName(oid catalog.OID) (types.Value, error) {
+	if role := c.Catalog().Role(oid); role != nil {
+		return types.NewString(role.Name), nil
+	}
+	return types.Null, pgerr.New(pgerr.UndefinedObject, "invalid role OID: %d", oid)
 }
 
 func (c *Conn) databaseName(*builtins.Call, []types.Value) (types.Value, error) {

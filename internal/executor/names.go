@@ -46,8 +46,8 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return signature(*p), true
 		}
 	case types.Regrole:
-		if i := slices.IndexFunc(catalog.Roles, func(role catalog.Header) bool { return role.OID == oid }); i >= 0 {
-			return catalog.Roles[i].Name, true
+		if role := cat.Role(oid); role != nil {
+			return types.QuoteIdent(role.Name), true
 		}
 	}
 	return "", false
@@ -88,11 +88,11 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 			err = pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, text)
 		}
 	case t == types.Regrole:
-		i := slices.IndexFunc(catalog.Roles, func(role catalog.Header) bool { return role.Name == name && schema == "" })
-		if i < 0 {
-			return 0, pgerr.New(pgerr.UndefinedObject, `role "%s" does not exist`, name)
+		if schema != "" {
+			err = pgerr.New(pgerr.InvalidName, "invalid name syntax")
+		} else if oid = cat.Find(catalog.Name{Class: catalog.RoleNames, Name: name}); oid == 0 {
+			err = catalog.UndefinedRole(name)
 		}
-		oid = catalog.Roles[i].OID
 	default:
 		err = pgerr.Unsupported("input of type %s by name", t)
 	}

@@ -30,7 +30,7 @@ func (s *services) NextRowID() (int64, error)     { return s.engine.db.NextRowID
 func (s *services) Queue(e table.Event) error     { return s.constraints.Add(e) }
 func (s *services) Sequences() *sequence.Counters { return s.engine.sequences }
 func (s *services) InTransactionBlock() bool      { return s.host.InTransactionBlock() }
-func (s *services) User() string                  { return s.host.Settings().User }
+func (s *services) User() string                  { return s.Catalog().User.Name }
 
 func (s *services) Budget() spill.Budget {
 	return spill.Budget{Bytes: s.host.Settings().WorkMem, Dir: s.engine.db.TempDir(), Interrupted: s.host.Interrupted}

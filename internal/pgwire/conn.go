@@ -1,6 +1,7 @@
 package pgwire
 
 import (
+	"crypto/tls"
 	"errors"
 	"net"
 	"os"
@@ -20,6 +21,8 @@ const closingGrace = time.Second
 type conn struct {
 	server  *Server
 	socket  *net.TCPConn
+	stream  net.Conn             // the socket, or TLS over it
+	tls     *tls.ConnectionState // nil without TLS
 	session *session.Session
 	in      input
 
@@ -36,7 +39,7 @@ type conn struct {
 }
 
 func newConn(server *Server, socket *net.TCPConn) *conn {
-	return &conn{server: server, socket: socket, in: input{source: socket}}
+	return &conn{server: server, socket: socket, stream: socket, in: input{source: socket}}
 }
 
 func fatal(code pgerr.Code, format string, args ...any) *pgerr.Error {
@@ -49,15 +52,13 @@ var errClientLost = fatal(pgerr.ConnectionFailure, "connection to client lost")
 
 func (c *conn) run() {
 	defer c.server.forget(c)
-	defer func() { _ = c.socket.Close() }()
+	defer func() { _ = c.stream.Close() }()
 	defer c.survivePanic()
 	if !c.server.track(c) {
 		return
 	}
 	if err := c.startUp(); err != nil {
-		e := pgerr.From(err)
-		e.Severity = "FATAL"
-		c.Report(e, 0)
+		c.refuse(err)
 	} else if c.session != nil {
 		c.serve()
 	}

@@ -23,7 +23,7 @@ const (
 
 func (c *conn) flush() error {
 	if len(c.out) > 0 && c.outErr == nil {
-		if _, err := c.socket.Write(c.out); err != nil {
+		if _, err := c.stream.Write(c.out); err != nil {
 			c.outErr = errClientLost
 		}
 	}

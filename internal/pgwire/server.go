@@ -26,6 +26,7 @@ const (
 type Server struct {
 	listener *net.TCPListener
 	sessions *session.Manager
+	security Security
 	log      *slog.Logger
 	stop     chan struct{}
 	workers  sync.WaitGroup
@@ -35,8 +36,8 @@ type Server struct {
 }
 
 // Serve starts serving in the background.
-func Serve(listener *net.TCPListener, sessions *session.Manager, log *slog.Logger) *Server {
-	s := &Server{listener: listener, sessions: sessions, log: log, stop: make(chan struct{}), conns: map[*conn]*session.Session{}}
+func Serve(listener *net.TCPListener, sessions *session.Manager, security Security, log *slog.Logger) *Server {
+	s := &Server{listener: listener, sessions: sessions, security: security, log: log, stop: make(chan struct{}), conns: map[*conn]*session.Session{}}
 	s.workers.Go(s.accept)
 	s.workers.Go(s.watchClients)
 	return s

@@ -2,7 +2,10 @@ package pgwire
 
 import (
 	"cmp"
+	"errors"
 	"net"
+	"net/netip"
+	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -20,27 +23,29 @@ const (
 	gssRequest    = 1234<<16 | 5680
 
 	newestMinorVersion = 2
-	startupTimeout     = time.Minute
 )
 
 // startUp reads the client's first packets. It leaves c.session nil if they
 // asked for no session.
 func (c *conn) startUp() error {
-	if err := c.socket.SetDeadline(time.Now().Add(startupTimeout)); err != nil {
+	if err := c.socket.SetDeadline(time.Now().Add(c.server.sessions.Defaults().AuthenticationTimeout)); err != nil {
 		return err
 	}
-	for {
+	if err := c.acceptDirectTLS(); err != nil {
+		return err
+	}
+	for asked := map[uint32]bool{}; ; {
 		body, err := c.in.frame(0, maxSmallBytes)
 		if pgerr.Is(err, pgerr.ProtocolViolation) {
 			return pgerr.New(pgerr.ProtocolViolation, "invalid length of startup packet")
 		} else if err != nil {
-			return nil // the client has gone, as a port probe does
+			return err
 		}
 		f := fields{rest: body}
 		switch code := uint32(f.int32()); {
-		case code == sslRequest || code == gssRequest:
-			c.out = append(c.out, 'N')
-			if err := c.flush(); err != nil {
+		case (code == sslRequest || code == gssRequest) && c.tls == nil && !asked[code]:
+			asked[code] = true
+			if err := c.answerEncryption(code); err != nil {
 				return err
 			}
 		case code == cancelRequest:
@@ -55,6 +60,18 @@ func (c *conn) startUp() error {
 	}
 }
 
+// refuse tells the client why it gets no session, unless it has gone, as a port probe does.
+func (c *conn) refuse(err error) {
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		err = pgerr.New(pgerr.QueryCanceled, "canceling authentication due to timeout")
+	}
+	if e := pgerr.From(err); e.Code != pgerr.InternalError {
+		e.Severity = "FATAL"
+		_ = c.socket.SetWriteDeadline(time.Now().Add(closingGrace)) // if the socket is closed, the write fails too
+		c.Report(e, 0)
+	}
+}
+
 func (c *conn) logIn(minorVersion uint16, f *fields) error {
 	login, unknownOptions, err := readLogin(f)
 	if err != nil {
@@ -63,9 +80,10 @@ func (c *conn) logIn(minorVersion uint16, f *fields) error {
 	if minorVersion > newestMinorVersion || unknownOptions != nil {
 		c.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: 3<<16 | uint32(min(minorVersion, newestMinorVersion)), UnrecognizedOptions: unknownOptions})
 	}
-	login.Address = c.socket.RemoteAddr().(*net.TCPAddr).AddrPort()
-	if !login.Address.Addr().IsLoopback() {
-		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "connections are accepted only from loopback addresses")
+	remote := c.socket.RemoteAddr().(*net.TCPAddr).AddrPort()
+	login.Address, login.TLS = netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port()), c.tls
+	if err := c.authenticate(&login); err != nil {
+		return err
 	}
 	if err := c.socket.SetDeadline(time.Time{}); err != nil {
 		return err

@@ -170,11 +170,12 @@ func (s *Session) setForGood(changes []mysql.Setting) error {
 		if isMode(settings.Lookup(change.Name)) {
 			return pgerr.Unsupported("setting %s in MySQL's dialect", change.Name)
 		}
-		edit := func(v *settings.Values) (*settings.Values, error) {
-			if change.Reset {
-				return v.Reset(change.Name, s.initial)
-			}
-			return v.With(change.Name, change.Value)
+		if err := s.maySet(change.Name); err != nil {
+			return err
+		}
+		edit := s.assignment(change.Name, change.Value)
+		if change.Reset {
+			edit = s.restoration(change.Name)
 		}
 		wasOff := !s.values.Autocommit
 		if err := s.change(false, edit); err != nil {

@@ -2,20 +2,17 @@ package session
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/subtle"
 	"log/slog"
 	"maps"
 	"math"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/txdb/txdb/internal/executor"
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session/settings"
-	"github.com/txdb/txdb/internal/sql/types"
+	"github.com/txdb/txdb/internal/sql/catalog"
 )
 
 // Manager makes the sessions of one server and lets them find each other.
@@ -35,54 +32,14 @@ func NewManager(engine *executor.Engine, defaults *settings.Values, log *slog.Lo
 	return &Manager{engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{}}
 }
 
-// Login is what a client asks for when it connects.
-type Login struct {
-	User, Database string
-	Settings       [][2]string // names and values; a later one wins
-	Address        netip.AddrPort
-}
+// Defaults returns the server's settings.
+func (m *Manager) Defaults() *settings.Values { return m.defaults }
 
-// Connect starts a session.
-func (m *Manager) Connect(wire Wire, login Login) (*Session, error) {
-	if login.User != settings.Superuser {
-		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" does not exist`, login.User).
-			WithHint(`Connect as "%s".`, settings.Superuser)
-	}
-	values := m.defaults.Copy()
-	for _, setting := range login.Settings {
-		var err error
-		if values, err = values.With(setting[0], setting[1]); err != nil {
-			return nil, err
-		}
-	}
-	s := &Session{
-		manager: m, wire: wire, login: login, started: time.Now(),
-		values: values, lasting: values, initial: values,
-		statements: map[string]*statement{}, portals: map[string]*portal{},
-	}
-	s.sendRow = func(row []types.Value) error { return s.wire.DataRow(s.sending, s.values.Style, row) }
-	_, _ = rand.Read(s.secret[:]) // documented never to fail
-	if err := m.add(s); err != nil {
-		return nil, err
-	}
-	conn, err := m.engine.Connect(s, s.client, login.Database)
-	if err != nil {
-		s.client.Close()
-		m.remove(s)
-		return nil, err
-	}
-	s.conn = conn
-	s.activity.connected(conn.DatabaseOID())
-	values.Style.Names, values.Style.Now = conn.Names(), s.TransactionTime
-	s.client.SetTimeouts(values.LockTimeout, values.DeadlockTimeout)
-	return s, nil
-}
-
-func (m *Manager) add(s *Session) error {
+func (m *Manager) add(s *Session, role *catalog.Role) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if len(m.sessions) >= m.defaults.MaxConnections {
-		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already")
+	if err := m.checkRoom(role); err != nil {
+		return err
 	}
 	for s.pid == 0 || m.sessions[s.pid] != nil {
 		m.lastPID = m.lastPID%math.MaxInt32 + 1

@@ -30,8 +30,11 @@ func (s *Session) adopt(values *settings.Values) {
 	}
 }
 
+// edit makes one change to settings.
+type edit func(*settings.Values) (*settings.Values, error)
+
 // change edits the settings in force and, unless local, those a commit keeps.
-func (s *Session) change(local bool, edit func(*settings.Values) (*settings.Values, error)) error {
+func (s *Session) change(local bool, edit edit) error {
 	values, err := edit(s.values)
 	if err != nil {
 		return err
@@ -52,20 +55,26 @@ func (s *Session) change(local bool, edit func(*settings.Values) (*settings.Valu
 func (s *Session) set(name, text string, local bool) error {
 	if setting := settings.Lookup(name); isMode(setting) {
 		return s.setMode(setting, text)
+	} else if err := s.maySet(name); err != nil {
+		return err
 	}
-	return s.change(local, func(v *settings.Values) (*settings.Values, error) { return v.With(name, text) })
+	return s.change(local, s.assignment(name, text))
 }
 
 func (s *Session) reset(name string, local bool) error {
 	if setting := settings.Lookup(name); isMode(setting) {
 		return pgerr.New(pgerr.FeatureNotSupported, `parameter "%s" cannot be reset`, setting.Name)
+	} else if err := s.maySet(name); err != nil {
+		return err
 	}
-	return s.change(local, func(v *settings.Values) (*settings.Values, error) { return v.Reset(name, s.initial) })
+	return s.change(local, s.restoration(name))
 }
 
+// resetAll leaves the session's user and role as they are.
 func (s *Session) resetAll() {
-	s.lasting = s.values.Restore(s.initial)
-	s.adopt(s.lasting)
+	initial := s.values.Restore(s.initial)
+	s.lasting = initial.WithIdentityOf(s.lasting)
+	s.adopt(initial.WithIdentityOf(s.values))
 }
 
 func (s *Session) setting(name string) (string, error) {

@@ -258,7 +258,8 @@ func (s *Session) discard(target pg.DiscardMode) (string, error) {
 		return "", err
 	}
 	s.closePortals(func(p *portal) bool { return !p.running })
-	s.resetAll()
+	s.lasting = s.values.Restore(s.initial)
+	s.adopt(s.lasting)
 	clear(s.statements)
 	s.mysql = mysqlState{}
 	s.tx.txn.UnlistenAll()

@@ -4,8 +4,8 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
-	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/builtins"
+	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -65,7 +65,7 @@ func init() {
 	)
 	view("pg_prepared_xacts", "transaction xid, gid text, prepared timestamptz, owner name, database name", func(s *Session, add addRow) {
 		for _, p := range s.db().Prepared() {
-			add(uint32(p.ID), p.GID, p.At, settings.Superuser, string(p.Note))
+			add(uint32(p.ID), p.GID, p.At, catalog.SuperuserName, string(p.Note))
 		}
 	})
 	fallibleView("txdb_xa_log", "kind text, shard int4, transaction int8, gid text, time timestamptz, detail text", func(s *Session, add addRow) error {

@@ -27,7 +27,7 @@ func init() {
 }
 
 func roleRows(s *scan) {
-	for _, role := range catalog.Roles {
+	for role := range s.Catalog.Roles() {
 		all := role.OID == catalog.Superuser
 		s.add(row{
 			"oid": role.OID, "rolname": role.Name, "rolsuper": all, "rolcreaterole": all, "rolcreatedb": all,
@@ -37,7 +37,7 @@ func roleRows(s *scan) {
 }
 
 func roleName(oid catalog.OID) string {
-	for _, role := range catalog.Roles {
+	for role := range catalog.NewSnapshot().Roles() {
 		if role.OID == oid {
 			return role.Name
 		}

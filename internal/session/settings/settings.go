@@ -23,6 +23,7 @@ type Scope string
 // The scopes.
 const (
 	Anytime     Scope = "user"
+	BySuperuser Scope = "superuser"
 	ServerStart Scope = "postmaster"
 	Never       Scope = "internal"
 )
@@ -59,6 +60,7 @@ type Values struct {
 
 	StatementTimeout, LockTimeout, DeadlockTimeout                   time.Duration
 	TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout time.Duration
+	AuthenticationTimeout                                            time.Duration
 
 	MySQL, Autocommit bool
 
@@ -67,8 +69,9 @@ type Values struct {
 	HideNotices     bool
 	HideWarnings    bool
 
-	values []value
-	custom map[string]string
+	identity identity
+	values   []value
+	custom   map[string]string
 }
 
 type value struct {
@@ -94,7 +97,7 @@ func Lookup(name string) *Setting { return byName[strings.ToLower(name)] }
 
 // Defaults returns a server's values: the built-in ones with these overrides.
 func Defaults(overrides map[string]string) (*Values, error) {
-	v := &Values{Planner: &executor.Settings{User: Superuser}, Style: types.DefaultStyle(), values: make([]value, len(All))}
+	v := &Values{Planner: &executor.Settings{}, Style: types.DefaultStyle(), values: make([]value, len(All))}
 	for _, s := range All {
 		if err := v.assign(s, s.Default); err != nil {
 			return nil, err
@@ -155,6 +158,9 @@ func (v *Values) With(name, text string) (*Values, error) {
 			return nil, pgerr.New(pgerr.CantChangeRuntimeParam, `parameter "%s" cannot be changed`, s.Name)
 		case ServerStart:
 			return nil, pgerr.New(pgerr.CantChangeRuntimeParam, `parameter "%s" cannot be changed without restarting the server`, s.Name)
+		}
+		if s == Role || s == SessionAuthorization {
+			return nil, errIdentity(s)
 		}
 		return c, c.assign(s, text)
 	}

@@ -9,12 +9,8 @@ import (
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
-const (
-	// Superuser is the only role.
-	Superuser = "postgres"
-	// ServerVersion is the version of PostgreSQL whose grammar and catalogs txdb has.
-	ServerVersion = "17.7"
-)
+// ServerVersion is the version of PostgreSQL whose grammar and catalogs txdb has.
+const ServerVersion = "17.7"
 
 // The isolation levels, as settings spell them.
 const (
@@ -84,8 +80,8 @@ var languageSettings = []*Setting{
 			return nil
 		}},
 	{Name: "application_name", Kind: text, Reported: true, Description: "Name shown in pg_stat_activity.", apply: applyApplicationName},
-	{Name: "session_authorization", Default: Superuser, Kind: text, Reported: true, Description: "The session's user.", apply: role(Superuser)},
-	{Name: "role", Default: "none", Kind: text, Description: "The current role.", apply: role(Superuser, "none")},
+	SessionAuthorization, Role,
+	only("password_encryption", oneOf("md5", "scram-sha-256"), "scram-sha-256", false),
 	only("standard_conforming_strings", boolean, "on", true),
 	only("array_nulls", boolean, "on", false),
 	only("transform_null_equals", boolean, "off", false),
@@ -115,14 +111,18 @@ var plannerSettings = []*Setting{
 var serverSettings = []*Setting{
 	{Name: "max_connections", Default: "1000", Kind: integer(1, 262143), Scope: ServerStart, Description: "Most connections at once.",
 		apply: func(v *Values, x *value) error { v.MaxConnections = int(x.number); return nil }},
+	{Name: "authentication_timeout", Default: "1min", Kind: Kind{Type: "integer", Unit: "s", Min: 1, Max: 600}, Scope: ServerStart, Description: "Longest time for a client to log in.",
+		apply: func(v *Values, x *value) error {
+			v.AuthenticationTimeout = time.Duration(x.number) * time.Second
+			return nil
+		}},
 	{Name: "server_version", Default: ServerVersion, Kind: text, Scope: Never, Reported: true, Description: "The PostgreSQL version that clients should assume."},
 	{Name: "server_version_num", Default: "170007", Kind: integer(170007, 170007), Scope: Never, Description: "server_version as a number."},
 	{Name: "server_encoding", Default: "UTF8", Kind: text, Scope: Never, Reported: true, Description: "The character set of stored text."},
 	{Name: "integer_datetimes", Default: "on", Kind: boolean, Scope: Never, Reported: true, Description: "Times are counted in whole microseconds."},
-	{Name: "is_superuser", Default: "on", Kind: boolean, Scope: Never, Reported: true, Description: "Whether the user is a superuser."},
+	isSuperuser, ssl,
 	{Name: "in_hot_standby", Default: "off", Kind: boolean, Scope: Never, Reported: true, Description: "Whether the server is a read-only standby."},
 	{Name: "fsync", Default: "on", Kind: boolean, Scope: Never, Description: "Commits are synced to disk."},
-	{Name: "ssl", Default: "off", Kind: boolean, Scope: Never, Description: "Whether connections can use TLS."},
 	{Name: "max_identifier_length", Default: "63", Kind: integer(63, 63), Scope: Never, Description: "Longest name, in bytes."},
 	{Name: "max_index_keys", Default: "32", Kind: integer(32, 32), Scope: Never, Description: "Most columns in an index."},
 }
@@ -196,15 +196,6 @@ func style(set func(*types.Style, string) (string, error)) func(*Values, *value)
 	return func(v *Values, x *value) (err error) {
 		x.text, err = set(v.Style, x.text)
 		return err
-	}
-}
-
-func role(allowed ...string) func(*Values, *value) error {
-	return func(_ *Values, x *value) error {
-		if !slices.Contains(allowed, x.text) {
-			return pgerr.New(pgerr.InvalidParameterValue, `role "%s" does not exist`, x.text)
-		}
-		return nil
 	}
 }
 

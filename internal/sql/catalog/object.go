@@ -1,4 +1,4 @@
-// Package catalog describes databases, schemas, relations and enum types.
+// Package catalog describes databases, schemas, relations, enum types and roles.
 //
 // Descriptors are JSON rows on shard 0, so DDL is transactional. A descriptor
 // is immutable once it is in a Snapshot; a change clones it. The package does
@@ -6,7 +6,10 @@
 // ones back to Snapshot.Apply.
 package catalog
 
-import "github.com/txdb/txdb/internal/sql/types"
+import (
+	"github.com/txdb/txdb/internal/sql/acl"
+	"github.com/txdb/txdb/internal/sql/types"
+)
 
 // OID identifies an object across all databases.
 type OID = uint32
@@ -20,37 +23,36 @@ const (
 	FirstUserOID      OID = 16384
 )
 
-// The only roles. Every connection acts as Superuser; DatabaseOwner is PostgreSQL's
-// stand-in for whoever owns the current database.
-const (
-	Superuser     OID = 10
-	DatabaseOwner OID = 6171
-)
-
-// Roles names the roles.
-var Roles = []Header{{OID: Superuser, Name: "postgres"}, {OID: DatabaseOwner, Name: "pg_database_owner"}}
-
 // Header is what all objects have in common.
 type Header struct {
 	OID     OID    `json:"oid"`
 	Parent  OID    `json:"parent,omitempty"` // the schema, or a schema's database
 	Name    string `json:"name"`
 	Comment string `json:"comment,omitempty"`
+	Owner   OID    `json:"owner,omitempty"`
+	// ACL is nil until something is granted or revoked.
+	ACL acl.List `json:"acl,omitzero"`
 }
 
 // Head returns the header of the object that embeds it.
 func (h *Header) Head() *Header { return h }
 
-// Object is a *Database, *Schema, *Relation or *Enum.
+// Object is a *Database, *Schema, *Relation, *Enum or *Role.
 type Object interface{ Head() *Header }
 
 // Database is a set of schemas.
-type Database struct{ Header }
+type Database struct {
+	Header
+	Defaults []DefaultACL `json:"defaults,omitempty"`
+	// Settings holds name=value for the connections of each role, and under zero for all.
+	Settings map[OID][]string `json:"settings,omitempty"`
+}
 
 // Schema is a namespace. A temporary one belongs to one connection.
 type Schema struct {
 	Header
-	Temporary bool `json:"temporary,omitempty"`
+	Temporary bool         `json:"temporary,omitempty"`
+	Defaults  []DefaultACL `json:"defaults,omitempty"`
 }
 
 // Enum is an enumerated type.

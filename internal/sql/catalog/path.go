@@ -13,22 +13,24 @@ import (
 type Path struct {
 	*Snapshot
 	Database OID
+	// User is the current role.
+	User Authority
 	// Temporary is the connection's temporary schema, or zero.
 	Temporary OID
-	// Named holds the schemas of search_path that exist. Searched adds those
-	// that are searched without being named.
+	// Named holds the schemas of search_path that the user may use. Searched
+	// adds those that are searched without being named.
 	Named, Searched []OID
 }
 
 // NewPath resolves a search path. temporary names the connection's temporary
 // schema, which need not exist.
-func NewPath(s *Snapshot, database OID, searchPath []string, user, temporary string) *Path {
-	p := &Path{Snapshot: s, Database: database, Temporary: s.Find(Name{database, SchemaNames, temporary})}
+func NewPath(s *Snapshot, database OID, searchPath []string, user OID, temporary string) *Path {
+	p := &Path{Snapshot: s, Database: database, User: s.Authority(user, database), Temporary: s.Find(Name{database, SchemaNames, temporary})}
 	for _, name := range searchPath {
 		if name == "$user" {
-			name = user
+			name = p.User.Name
 		}
-		if oid := p.FindSchema(name); oid != 0 && !slices.Contains(p.Named, oid) {
+		if oid := p.FindSchema(name); oid != 0 && !slices.Contains(p.Named, oid) && p.CheckUsage(name) == nil {
 			p.Named = append(p.Named, oid)
 		}
 	}

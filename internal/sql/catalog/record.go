@@ -28,6 +28,7 @@ type envelope struct {
 	Schema   *Schema   `json:"schema,omitempty"`
 	Relation *Relation `json:"relation,omitempty"`
 	Enum     *Enum     `json:"enum,omitempty"`
+	Role     *Role     `json:"role,omitempty"`
 }
 
 // ObjectKey returns the key of an object's descriptor.
@@ -52,6 +53,8 @@ func Encode(object Object) ([]byte, error) {
 		e.Relation = o
 	case *Enum:
 		e.Enum = o
+	case *Role:
+		e.Role = o
 	}
 	return json.Marshal(e)
 }
@@ -71,6 +74,8 @@ func decode(value []byte) (Object, error) {
 	case e.Enum != nil:
 		e.Enum.resolve()
 		return e.Enum, nil
+	case e.Role != nil:
+		return e.Role, nil
 	}
 	return nil, fmt.Errorf("catalog record of an unknown kind: %.80s", value)
 }
@@ -84,6 +89,7 @@ const (
 	SchemaNames   Class = 'n'
 	RelationNames Class = 'r'
 	TypeNames     Class = 't'
+	RoleNames     Class = 'u'
 )
 
 // Name is a name that an object holds.
@@ -112,6 +118,8 @@ func Names(object Object) map[Name]OID {
 		class = SchemaNames
 	case *Enum:
 		class = TypeNames
+	case *Role:
+		class = RoleNames
 	case *Relation:
 		class = RelationNames
 		for _, ix := range o.Indexes {

@@ -1,6 +1,10 @@
 package catalog
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/txdb/txdb/internal/sql/acl"
+)
 
 // Kind is a relation's kind, spelled as in pg_class.relkind.
 type Kind string
@@ -70,8 +74,9 @@ type Column struct {
 	Identity  Identity `json:"identity,omitempty"`
 	// Missing is the stored form of the value in rows written before the
 	// column was added. Nil means NULL.
-	Missing []byte `json:"missing,omitempty"`
-	Comment string `json:"comment,omitempty"`
+	Missing []byte   `json:"missing,omitempty"`
+	Comment string   `json:"comment,omitempty"`
+	ACL     acl.List `json:"acl,omitempty"`
 }
 
 // Constraint is what checks, foreign keys and key constraints have in common.

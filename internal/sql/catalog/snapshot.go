@@ -25,17 +25,20 @@ type Snapshot struct {
 // copyMu guards btree's Copy, which writes to the tree that it copies.
 var copyMu sync.Mutex
 
-// NewSnapshot returns a catalog that holds only the system schemas and tables.
+// NewSnapshot returns a catalog that holds only the system schemas, tables and roles.
 func NewSnapshot() *Snapshot {
 	s := &Snapshot{
 		objects: new(btree.Map[OID, Object]), names: new(btree.Map[string, OID]),
 		owners: new(btree.Map[uint32, OID]), dependents: new(btree.Map[uint64, struct{}]),
 		births: new(btree.Map[uint32, uint64]), constrained: new(btree.Map[string, OID]),
 	}
-	s.add(&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog"}})
-	s.add(&Schema{Header: Header{OID: InformationSchema, Name: "information_schema"}})
+	s.add(&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog", Owner: Superuser}})
+	s.add(&Schema{Header: Header{OID: InformationSchema, Name: "information_schema", Owner: Superuser}})
 	for _, r := range systemRelations {
 		s.add(r)
+	}
+	for _, role := range builtinRoles() {
+		s.add(role)
 	}
 	return s
 }
@@ -68,6 +71,7 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 		}
 	}
 	for _, object := range added {
+		adopt(object)
 		next.add(object)
 	}
 	return next, nil
@@ -130,7 +134,7 @@ func (s *Snapshot) TablesWithConstraint(name string) iter.Seq[*Relation] {
 }
 
 // links returns the identifiers that an object owns, and the objects that it
-// depends on, its parent among them.
+// depends on, its parent and roles among them.
 func links(object Object) (parts, references []OID) {
 	switch o := object.(type) {
 	case *Enum:
@@ -144,7 +148,7 @@ func links(object Object) (parts, references []OID) {
 			parts = append(parts, c.OID)
 		}
 	}
-	return parts, append(references, object.Head().Parent)
+	return parts, append(append(references, rolesUsed(object)...), object.Head().Parent)
 }
 
 // References returns what an object, which may be nil, depends on.
@@ -227,8 +231,8 @@ func (s *Snapshot) Birth(store uint32) uint64 {
 }
 
 // Dependents yields, in OID order, the objects that depend on the given one
-// or are its children. The children of OID zero are the databases and the
-// system schemas.
+// or are its children. The children of OID zero are the databases, the
+// roles and the system schemas.
 func (s *Snapshot) Dependents(oid OID) iter.Seq[Object] {
 	return func(yield func(Object) bool) {
 		s.dependents.Ascend(uint64(oid)<<32, func(pair uint64, _ struct{}) bool {

@@ -10,6 +10,7 @@ type SystemTable struct {
 	Schema, Name string // an empty Schema is pg_catalog
 	OID          OID    // zero to have one assigned
 	View         bool   // the kind that pg_class reports
+	Private      bool   // only superusers may read it
 	Columns      []types.Field
 	Rows         func(scan SystemScan, emit func(row ...types.Value) error) error
 	// Query defines the relation in SQL, in place of Rows.
@@ -35,7 +36,7 @@ var systemRelations []*Relation
 
 // RegisterSystemTable adds a relation to every catalog. Call it from init.
 func RegisterSystemTable(t SystemTable) {
-	r := &Relation{Header: Header{OID: t.OID, Parent: PgCatalog, Name: t.Name}, Kind: KindTable, System: &t}
+	r := &Relation{Header: Header{OID: t.OID, Parent: PgCatalog, Name: t.Name, Owner: Superuser}, Kind: KindTable, System: &t}
 	if r.OID == 0 {
 		r.OID = firstAssignedOID + OID(len(systemRelations))
 	}

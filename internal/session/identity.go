@@ -1,0 +1,57 @@
+package session
+
+import (
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/session/settings"
+	"github.com/txdb/txdb/internal/sql/catalog"
+)
+
+// user returns what the current role may do.
+func (s *Session) user() catalog.Authority { return s.conn.Catalog().User }
+
+// maySet refuses a setting that the current role may not change.
+func (s *Session) maySet(name string) error {
+	if setting := settings.Lookup(name); setting != nil && setting.Scope == settings.BySuperuser && !s.user().Super {
+		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, setting.Name)
+	}
+	return nil
+}
+
+// assignment returns the edit that gives a setting a value.
+func (s *Session) assignment(name, text string) edit {
+	return func(v *settings.Values) (*settings.Values, error) {
+		setting := settings.Lookup(name)
+		if setting != settings.Role && setting != settings.SessionAuthorization {
+			return v.With(name, text)
+		} else if setting == settings.Role && text == setting.Default {
+			return v.WithRole(nil), nil
+		}
+		cat := s.conn.Catalog()
+		role := cat.RoleNamed(text)
+		switch {
+		case role == nil:
+			return nil, pgerr.New(pgerr.InvalidParameterValue, `role "%s" does not exist`, text)
+		case setting == settings.SessionAuthorization:
+			if role.OID != s.login.role && !cat.Authority(s.login.role, cat.Database).Super {
+				return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set session authorization "%s"`, text)
+			}
+			return v.WithSessionUser(role), nil
+		case !cat.MayBecome(cat.Authority(s.values.Planner.SessionUser, cat.Database).Role, role.OID):
+			return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set role "%s"`, text)
+		}
+		return v.WithRole(role), nil
+	}
+}
+
+// restoration returns the edit that gives a setting the value that the session began with.
+func (s *Session) restoration(name string) edit {
+	return func(v *settings.Values) (*settings.Values, error) {
+		switch settings.Lookup(name) {
+		case settings.SessionAuthorization:
+			return v.WithIdentityOf(s.initial), nil
+		case settings.Role:
+			return v.WithRoleOf(s.initial), nil
+		}
+		return v.Reset(name, s.initial)
+	}
+}

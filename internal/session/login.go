@@ -1,0 +1,142 @@
+package session
+
+import (
+	"crypto/rand"
+	"crypto/tls"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/txdb/txdb/internal/auth"
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+)
+
+// Login is what a client asks for when it connects.
+type Login struct {
+	User, Database string
+	Settings       [][2]string // names and values; a later one wins
+	Address        netip.AddrPort
+	TLS            *tls.ConnectionState // nil without TLS
+
+	role catalog.OID // that Identify found
+}
+
+// Identify finds the login's role, and returns the verifier that the client
+// must satisfy, which is empty if it is trusted. Nobody is trusted on an exposed
+// server, or once the superuser has a password.
+//
+// An unknown user, or one without a valid password, gets a decoy.
+func (m *Manager) Identify(login *Login, exposed bool) (verifier string) {
+	cat := m.engine.Catalog()
+	role := cat.RoleNamed(login.User)
+	secret := "" // some verifier: unlike a random number, it lasts across restarts
+	for other := range cat.Roles() {
+		if secret = other.Verifier; secret != "" {
+			break
+		}
+	}
+	decoy, guarded := auth.Decoy(secret, login.User), exposed || cat.Role(catalog.Superuser).Verifier != ""
+	if role != nil {
+		login.role = role.OID
+	}
+	switch {
+	case !guarded && (role == nil && secret == "" || role != nil && role.Verifier == ""):
+		return ""
+	case role == nil || role.Verifier == "" || role.ValidUntil != nil && *role.ValidUntil < types.NewTimestamp(time.Now()).Int():
+		return decoy
+	}
+	return role.Verifier
+}
+
+// Connect starts a session for a login that has been identified and authenticated.
+func (m *Manager) Connect(wire Wire, login Login) (*Session, error) {
+	role := m.engine.Catalog().Role(login.role)
+	if role == nil {
+		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" does not exist`, login.User).
+			WithHint(`Connect as "%s".`, catalog.SuperuserName)
+	} else if !role.Login {
+		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" is not permitted to log in`, login.User)
+	}
+	values := m.defaults.WithSessionUser(role)
+	s := &Session{
+		manager: m, wire: wire, login: login, started: time.Now(),
+		values: values, lasting: values, initial: values,
+		statements: map[string]*statement{}, portals: map[string]*portal{},
+	}
+	s.sendRow = func(row []types.Value) error { return s.wire.DataRow(s.sending, s.values.Style, row) }
+	_, _ = rand.Read(s.secret[:]) // documented never to fail
+	if err := m.add(s, role); err != nil {
+		return nil, err
+	}
+	conn, err := m.engine.Connect(s, s.client, login.Database)
+	if err != nil {
+		s.client.Close()
+		m.remove(s)
+		return nil, err
+	}
+	s.conn = conn
+	values.Style.Names, values.Style.Now = conn.Names(), s.TransactionTime
+	if err := s.enter(role); err != nil {
+		s.Close()
+		return nil, err
+	}
+	s.activity.connected(conn.DatabaseOID())
+	s.client.SetTimeouts(s.values.LockTimeout, s.values.DeadlockTimeout)
+	return s, nil
+}
+
+// enter checks that the role may use the database, and applies the settings that it starts with.
+func (s *Session) enter(role *catalog.Role) error {
+	cat := s.conn.Catalog()
+	database := cat.Object(cat.Database).(*catalog.Database)
+	if !cat.User.May(acl.Connect, database) {
+		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied for database "%s"`, database.Name).WithDetail("User does not have CONNECT privilege.")
+	}
+	for _, stored := range slices.Concat(database.Settings[0], role.Settings, database.Settings[role.OID]) {
+		name, text, _ := strings.Cut(stored, "=")
+		if err := s.change(false, s.assignment(name, text)); err != nil {
+			s.Notice(pgerr.Warning(pgerr.From(err).Code, "%v", err))
+		}
+	}
+	for _, setting := range s.login.Settings {
+		if err := s.maySet(setting[0]); err != nil {
+			return err
+		} else if err := s.change(false, s.assignment(setting[0], setting[1])); err != nil {
+			return err
+		}
+	}
+	s.initial = s.values
+	return nil
+}
+
+// mostReserved is how many connections are kept for superusers, up to a tenth of all.
+const mostReserved = 3
+
+// checkRoom needs m.mu held.
+func (m *Manager) checkRoom(role *catalog.Role) error {
+	limit := m.defaults.MaxConnections
+	switch free := limit - len(m.sessions); {
+	case free <= 0:
+		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already")
+	case role.Super:
+		return nil
+	case free <= min(mostReserved, limit/10):
+		return pgerr.New(pgerr.TooManyConnections, "remaining connection slots are reserved for roles with the SUPERUSER attribute")
+	case role.ConnectionLimit < 0:
+		return nil
+	}
+	own := 0
+	for _, other := range m.sessions {
+		if other.login.role == role.OID {
+			own++
+		}
+	}
+	if own >= role.ConnectionLimit {
+		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
+	}
+	return nil
+}
