@@ -35,7 +35,7 @@ lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
 
 # Example: make bench ARGS='-seconds 30 -rounds 5 -workloads select,tpcb'
-bench: build $(POSTGRES)/bin/pgbench
+bench: build $(POSTGRES)/bin/pgbench debian-clients
 	go run ./internal/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
 
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'

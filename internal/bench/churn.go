@@ -21,7 +21,7 @@ func (b *bench) oldSnapshot(ctx context.Context) (string, error) {
 		}
 		return micros
 	}
-	err := b.withServers(ctx, 1, false, func(dir string, servers [2]*harness.Server) (err error) {
+	err := b.withServers(ctx, 1, 0, func(dir string, servers [2]*harness.Server) (err error) {
 		// PostgreSQL's updates slow with every version that it must keep, so it sits this one out.
 		var inner error
 		err = timed(ctx, servers[0], func(old *timer) {
@@ -57,7 +57,7 @@ INSERT INTO jobs (payload) SELECT payload FROM done;`
 func (b *bench) queue(ctx context.Context) (string, error) {
 	const backlog, parts = 1000, 5
 	table := fmt.Sprintf("jobs a second, over each %d\n", b.jobs/parts)
-	err := b.withServers(ctx, 1, false, func(dir string, servers [2]*harness.Server) error {
+	err := b.withServers(ctx, 1, 0, func(dir string, servers [2]*harness.Server) error {
 		err := timed(ctx, servers[0], func(t *timer) {
 			t.run("CREATE TABLE jobs (id bigserial PRIMARY KEY, payload text)", 0)
 			t.run(fmt.Sprintf("INSERT INTO jobs (payload) SELECT md5(i::text) FROM generate_series(1, %d) i", backlog), backlog)

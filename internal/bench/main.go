@@ -1,4 +1,4 @@
-// Command bench runs pgbench against txdb and PostgreSQL in one run and prints
+// Command bench runs pgbench and sysbench against txdb and PostgreSQL in one run and prints
 // their ratios. "make bench" builds and starts it.
 //
 // Each workload gets fresh servers on the same disk, both syncing every commit
@@ -22,9 +22,9 @@ import (
 
 // bench holds the command's flags.
 type bench struct {
-	txdb, dir, suites              string
-	postgres                       harness.Postgres
-	seconds, rounds, clients, jobs int
+	txdb, dir, suites                       string
+	postgres                                harness.Postgres
+	seconds, rounds, clients, jobs, minutes int
 }
 
 func main() {
@@ -37,7 +37,8 @@ func main() {
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
 	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/")
 	flag.IntVar(&b.jobs, "jobs", 1_000_000, "jobs that pass through the queue")
-	names := flag.String("workloads", strings.Join(workloadNames(), ","), "workloads to run; also "+strings.Join(studyNames(), ", "))
+	names := flag.String("workloads", strings.Join(workloadNames(false), ","), "workloads to run; also "+strings.Join(append(workloadNames(true), studyNames()...), ", "))
+	flag.IntVar(&b.minutes, "minutes", 10, "length of the endurance study")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, strings.Split(*names, ","))
@@ -53,7 +54,7 @@ func (b *bench) run(ctx context.Context, names []string) error {
 		return errors.New("seconds, rounds and clients must be at least 1")
 	}
 	for _, name := range names {
-		if known := append(workloadNames(), studyNames()...); !slices.Contains(known, name) {
+		if known := slices.Concat(workloadNames(false), workloadNames(true), studyNames()); !slices.Contains(known, name) {
 			return fmt.Errorf("unknown workload %q; choose from %s", name, strings.Join(known, ", "))
 		}
 	}
@@ -77,7 +78,7 @@ func (b *bench) run(ctx context.Context, names []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		rows += fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%.1f\n\tPostgreSQL\t%s\t\t\n", w.name, txdb, txdb.median(rate)/postgres.median(rate), w.target, postgres)
+		rows += fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%s\n\tPostgreSQL\t%s\t\t\n", w.name, txdb, txdb.median(rate)/postgres.median(rate), cell("%.1f", w.target), postgres)
 	}
 	if rows == "" {
 		return nil

@@ -35,14 +35,15 @@ func (s samples) median(figure int) float64 {
 	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 }
 
+func cell(format string, value float64) string {
+	if value == 0 {
+		return "-"
+	}
+	return fmt.Sprintf(format, value)
+}
+
 // String gives the cells of a table row.
 func (s samples) String() string {
-	cell := func(format string, value float64) string {
-		if value == 0 {
-			return "-"
-		}
-		return fmt.Sprintf(format, value)
-	}
 	rates := s.sorted(rate)
 	return fmt.Sprintf("%.1f\t%.0f%%\t%s\t%s\t%s", s.median(rate), 100*(slices.Max(rates)-rates[0])/s.median(rate),
 		cell("%.2f", s.median(p99Millis)), cell("%.1f", s.median(cpuMicros)), cell("%.0f", slices.Max(s.sorted(megabytes))))

@@ -18,9 +18,11 @@ import (
 	"github.com/txdb/txdb/internal/harness"
 )
 
-// studies are measurements that pgbench does not drive. Each runs once, with
-// default settings, and returns a table of its own.
+// studies are measurements that are not one ratio. Each returns a table of its own.
 var studies = map[string]func(*bench, context.Context) (string, error){
+	"levels":       (*bench).levels,
+	"endurance":    (*bench).endurance,
+	"start":        (*bench).start,
 	"growth":       (*bench).growth,
 	"sqllogictest": (*bench).sqllogictest,
 	"old-snapshot": (*bench).oldSnapshot,
@@ -93,7 +95,7 @@ func (b *bench) growth(ctx context.Context) (string, error) {
 	var seconds [2][2][3]float64
 	var peak float64
 	for size, rows := range sizes {
-		err := b.withServers(ctx, 1, false, func(_ string, servers [2]*harness.Server) (err error) {
+		err := b.withServers(ctx, 1, 0, func(_ string, servers [2]*harness.Server) (err error) {
 			for i := 0; i < len(servers) && err == nil; i++ {
 				err = timed(ctx, servers[i], func(t *timer) {
 					data := shuffledRows(rows)
@@ -126,7 +128,7 @@ func (b *bench) growth(ctx context.Context) (string, error) {
 func (b *bench) largeTransaction(ctx context.Context) (string, error) {
 	const rows = 10_000_000
 	table := "seconds\tINSERT and commit\tUPDATE\tROLLBACK\n"
-	err := b.withServers(ctx, 3, false, func(_ string, servers [2]*harness.Server) (err error) {
+	err := b.withServers(ctx, 3, 0, func(_ string, servers [2]*harness.Server) (err error) {
 		for i := 0; i < len(servers) && err == nil; i++ {
 			err = timed(ctx, servers[i], func(t *timer) {
 				t.run("CREATE TABLE items (id int PRIMARY KEY, n int)", 0)
@@ -152,11 +154,11 @@ func (b *bench) sqllogictest(ctx context.Context) (string, error) {
 		}
 		return nil
 	}
-	err := b.withServers(ctx, 1, false, func(_ string, servers [2]*harness.Server) error {
+	err := b.withServers(ctx, 1, 0, func(_ string, servers [2]*harness.Server) error {
 		return errors.Join(run("txdb, 1 shard", servers[0]), run(serverNames[1], servers[1]))
 	})
 	if err == nil {
-		err = b.withServers(ctx, 3, false, func(_ string, servers [2]*harness.Server) error { return run("txdb, 3 shards", servers[0]) })
+		err = b.withServers(ctx, 3, 0, func(_ string, servers [2]*harness.Server) error { return run("txdb, 3 shards", servers[0]) })
 	}
 	return table, err
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,6 +21,10 @@ type workload struct {
 	level         string
 	args          []string // for pgbench; none times the load itself, in rows a second
 	script        string   // a custom script, run by one client
+	sysbench      string   // the workload, if sysbench drives instead
+	clients       int      // in place of the flag's
+	cacheMB       int      // in place of 1 GB
+	slow          bool     // runs only when asked for
 }
 
 var workloads = []workload{
@@ -29,22 +34,34 @@ var workloads = []workload{
 	{name: "tpcb-hot", target: 1.7, scale: 1, shards: 1, args: []string{"-M", "prepared"}},
 	{name: "update-serializable", target: 1.3, scale: 10, shards: 1, level: "serializable", args: []string{"-N", "-M", "prepared", "--max-tries", "0"}},
 	{name: "tpcb-4-shards", target: 0.8, scale: 10, shards: 4, args: []string{"-M", "prepared"}},
+	{name: "oltp", target: 1.1, shards: 1, sysbench: "oltp_read_write"},
 	{name: "load", target: 1.0, scale: 10, shards: 1},
 	{name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"}, script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;"},
+	{name: "select-scale-100", scale: 100, shards: 1, args: []string{"-S", "-M", "prepared"}, slow: true},
+	{name: "tpcb-scale-100", target: 1.0, scale: 100, shards: 1, args: []string{"-M", "prepared"}, slow: true},
+	// PostgreSQL holds scale 35 in 530 MB.
+	{name: "select-over-cache", scale: 35, shards: 1, cacheMB: 128, args: []string{"-S", "-M", "prepared"}, slow: true},
+	{name: "tpcb-over-cache", target: 1.0, scale: 35, shards: 1, cacheMB: 128, args: []string{"-M", "prepared"}, slow: true},
+	{name: "tpcb-500-clients", scale: 10, shards: 1, clients: 500, args: []string{"-M", "prepared"}, slow: true},
 }
 
-const accountsPerScale = 100_000
+const (
+	accountsPerScale = 100_000
+	tunedCacheMB     = 1024
+)
 
-func workloadNames() (names []string) {
+func workloadNames(slow bool) (names []string) {
 	for _, w := range workloads {
-		names = append(names, w.name)
+		if w.slow == slow {
+			names = append(names, w.name)
+		}
 	}
 	return names
 }
 
 // withServers runs f on a fresh txdb and a fresh PostgreSQL, in that order.
-// Unless tuned, both have their default settings.
-func (b *bench) withServers(ctx context.Context, shards int, tuned bool, f func(dir string, servers [2]*harness.Server) error) (err error) {
+// Without a cache size, both have their default settings.
+func (b *bench) withServers(ctx context.Context, shards, cacheMB int, f func(dir string, servers [2]*harness.Server) error) (err error) {
 	dir, err := os.MkdirTemp(b.dir, "txdb-bench-")
 	if err != nil {
 		return err
@@ -55,9 +72,9 @@ func (b *bench) withServers(ctx context.Context, shards int, tuned bool, f func(
 	}
 	flags := []string{"--data", filepath.Join(dir, "txdb"), "--shards", strconv.Itoa(shards)}
 	var settings []string
-	if tuned {
-		flags = append(flags, "--cache", "1GB")
-		settings = []string{"shared_buffers=1GB", "max_wal_size=4GB", "max_connections=" + strconv.Itoa(max(100, b.clients+10))}
+	if size := fmt.Sprintf("%dMB", cacheMB); cacheMB > 0 {
+		flags = append(flags, "--cache", size)
+		settings = []string{"shared_buffers=" + size, "max_wal_size=4GB", "max_connections=" + strconv.Itoa(max(100, b.clients+10))}
 	}
 	ours, err := harness.StartTxdb(b.txdb, flags...)
 	if err != nil {
@@ -72,9 +89,10 @@ func (b *bench) withServers(ctx context.Context, shards int, tuned bool, f func(
 	return f(dir, [2]*harness.Server{ours, theirs})
 }
 
-func (b *bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
+func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
+	b.clients = cmp.Or(w.clients, b.clients)
 	var results [2]samples
-	err = b.withServers(ctx, w.shards, true, func(dir string, servers [2]*harness.Server) error {
+	err = b.withServers(ctx, w.shards, cmp.Or(w.cacheMB, tunedCacheMB), func(dir string, servers [2]*harness.Server) error {
 		for round := range b.rounds {
 			for i, server := range servers {
 				s, err := b.round(ctx, w, server, dir, round == 0)
@@ -91,6 +109,9 @@ func (b *bench) compare(ctx context.Context, w workload) (txdb, postgres samples
 }
 
 func (b *bench) round(ctx context.Context, w workload, server *harness.Server, dir string, first bool) (s sample, err error) {
+	if w.sysbench != "" {
+		return b.sysbenchRound(ctx, w, server, first)
+	}
 	if first || w.args == nil {
 		if s, err = b.load(ctx, w, server); err != nil || w.args == nil {
 			return s, err
@@ -110,20 +131,41 @@ func (b *bench) round(ctx context.Context, w workload, server *harness.Server, d
 		}
 		args = append(args, "-f", path)
 	}
+	s, err = b.watch(server, func() (harness.LoadResult, error) { return b.postgres.Pgbench(ctx, server, w.level, args...) })
+	if err == nil {
+		s[p99Millis], err = p99(logs)
+	}
+	return s, errors.Join(err, os.RemoveAll(logs))
+}
+
+func (b *bench) sysbenchRound(ctx context.Context, w workload, server *harness.Server, first bool) (s sample, err error) {
+	size := []string{"--tables=4", "--table-size=100000"}
+	if first {
+		if _, err := harness.Sysbench(ctx, server, "postgres", w.sysbench, append(size, "prepare")...); err != nil {
+			return s, err
+		}
+	}
+	return b.watch(server, func() (harness.LoadResult, error) {
+		return harness.Sysbench(ctx, server, "postgres", w.sysbench, append(size, "--percentile=99", "--threads="+strconv.Itoa(b.clients), "--time="+strconv.Itoa(b.seconds), "run")...)
+	})
+}
+
+// watch measures a server during one round.
+func (b *bench) watch(server *harness.Server, round func() (harness.LoadResult, error)) (s sample, err error) {
 	// Memory is read late in the round, while the clients are still connected.
 	memory := make(chan float64, 1)
 	time.AfterFunc(time.Duration(b.seconds)*900*time.Millisecond, func() { memory <- memoryMB(server.PID()) })
 	cpu := cpuSeconds(server.PID())
-	result, err := b.postgres.Pgbench(ctx, server, w.level, args...)
+	result, err := round()
 	if err != nil {
 		return s, err
 	}
 	if result.Transactions == 0 {
-		return s, errors.New("pgbench completed no transaction")
+		return s, errors.New("no transaction was completed")
 	}
 	s[rate], s[cpuMicros], s[megabytes] = result.PerSecond, (cpuSeconds(server.PID())-cpu)*1e6/float64(result.Transactions), <-memory
-	s[p99Millis], err = p99(logs)
-	return s, err
+	s[p99Millis] = result.PercentileMillis
+	return s, nil
 }
 
 func (b *bench) load(ctx context.Context, w workload, server *harness.Server) (s sample, err error) {
