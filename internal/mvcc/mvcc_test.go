@@ -84,13 +84,13 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 			t.Fatalf("at %d of %d: wrong value for key %d", at, ts, k)
 		}
 		reverse := rng.IntN(4) == 0
-		rows, _, err := s.Scan(nil, Span{key(0), key(keys), reverse}, 3, r)
+		rows, more, err := s.Scan(nil, Span{key(0), key(keys), reverse}, 3, r)
 		must(t, err)
 		var got, want [][]byte
 		for _, row := range rows {
 			got = append(got, row.Key, row.Change.Value())
 		}
-		for i := 0; i < keys && len(want) < 6; i++ {
+		for i := 0; i < keys && (!more || len(want) < max(len(got), 1)); i++ {
 			if k = i; reverse {
 				k = keys - 1 - i
 			}
@@ -134,12 +134,32 @@ func TestAWriteDuringAScanCutsItsPage(t *testing.T) {
 		s.commit(write(k, []byte("old")), Timestamp(k+1))
 	}
 	span := Span{Start: key(0), End: key(10)}
-	draft, _ := s.pages.open(span)
+	_, draft := s.pages.open(span, true)
 	draft.rows, _, _ = s.scanner(nil, PageRows, &Reader{At: 10}).read(s, span)
 	s.commit(write(5, []byte("new")), 11)
 	s.pages.close(draft, string(span.End))
 	if got := scanByPages(t, s, 0, 10, &Reader{At: 11}); string(got[5]) != "new" || len(draft.rows) != 5 {
 		t.Errorf("read %q, with %d rows cached", got, len(draft.rows))
+	}
+}
+
+func TestAPageThatIsReadFollowsWrites(t *testing.T) {
+	const keys = 200
+	rng, s := rand.New(rand.NewPCG(5, 6)), newStore(t, 1<<20)
+	history, folded := make([][keys][]byte, 1), false
+	for ts := 1; ts < 3000; ts++ {
+		state, k := history[ts-1], rng.IntN(keys)
+		state[k] = [][]byte{nil, {byte(ts)}, {0, byte(ts)}}[rng.IntN(3)]
+		s.commit(write(k, state[k]), Timestamp(ts))
+		history = append(history, state)
+		at, from := max(0, ts-rng.IntN(2)*rng.IntN(40)), rng.IntN(keys)
+		if !slices.EqualFunc(scanByPages(t, s, from, keys, &Reader{At: Timestamp(at)}), history[at][from:], bytes.Equal) {
+			t.Fatalf("at %d of %d: wrong rows", at, ts)
+		}
+		folded = folded || slices.ContainsFunc(s.pages.byStart.Values(), func(p *page) bool { return p.patchBytes > 2*maxPatches*rowBytes })
+	}
+	if !folded {
+		t.Error("no page outlived its first patches")
 	}
 }
 

@@ -3,7 +3,6 @@ package mvcc
 import (
 	"bytes"
 	"slices"
-	"sort"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -11,29 +10,13 @@ import (
 	"github.com/tidwall/btree"
 )
 
-// PageRows is the batch size from which a forward scan is served by pages, and leaves them behind.
+// PageRows is the batch size from which a forward scan leaves pages behind.
 const PageRows = 64
 
-// What a page and each of its rows cost beyond keys and values.
-const (
-	pageBytes = 256
-	rowBytes  = int(unsafe.Sizeof(Row{}))
-)
-
-// page is the live rows of the keys in [start, end), for every snapshot from newest on.
-type page struct {
-	start, end string
-	newest     Timestamp
-	rows       []Row
-	bytes      int
-	// loadedBy is set on a page made from a spill, until that is seen to have committed.
-	loadedBy *Spill
-}
-
 // pages caches what long scans have read, since a row costs many times less
-// from here than from Pebble. Pages do not overlap, and never change once read.
+// from here than from Pebble. Pages do not overlap.
 //
-// Invariant: a write removes the page that covers its key, at the same point as
+// Invariant: a write patches or removes the page that covers its key, at the same point as
 // it reaches the cache of single keys.
 type pages struct {
 	used atomic.Bool
@@ -66,19 +49,32 @@ func (ps *pages) endBefore(draft *page) {
 	})
 }
 
-// open returns the page that holds the start of span, or nil if that cannot be
-// used yet. If there is none it returns a draft, which must be opened before the
-// iterator that fills it, so that each write is either seen there or reported here.
-func (ps *pages) open(span Span) (p *page, isDraft bool) {
-	ps.used.Store(true)
+// open returns a copy of the page that holds the start of span, which is zero if
+// there is none to use. With fill it starts a draft instead of a missing page, and
+// copies that. A draft must be opened before the iterator that fills it, so that
+// each write is either seen there or reported here.
+func (ps *pages) open(span Span, fill bool) (p page, draft *page) {
+	if !ps.used.Load() {
+		if !fill {
+			return p, nil
+		}
+		ps.used.Store(true)
+	}
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	if p = ps.holding(view(span.Start)); p != nil {
-		return ps.settled(p), false
+	if found := ps.holding(view(span.Start)); found != nil {
+		if found = ps.settled(found); found != nil {
+			found.credit = writesPerRead
+			p = *found
+		}
+		return p, nil
+	} else if !fill {
+		return p, nil
 	}
-	p = &page{start: string(span.Start), end: string(span.End)}
-	ps.drafts = append(ps.drafts, p)
-	return p, true
+	draft = &page{start: string(span.Start), end: string(span.End)}
+	ps.endBefore(draft)
+	ps.drafts = append(ps.drafts, draft)
+	return *draft, draft
 }
 
 // settled returns p with its commit time, or nil if it has none that holds for
@@ -121,7 +117,7 @@ func (s *Store) CacheLoad(spill *Spill, writes []*Write) {
 			}
 			last = writes[0].Key
 		}
-		if p.end = string(last) + "\x00"; len(writes) > 0 && view(StoreOf(writes[0].Key)) == StoreOf(p.start) {
+		if p.end = after(last); len(writes) > 0 && view(StoreOf(writes[0].Key)) == StoreOf(p.start) {
 			p.end = string(writes[0].Key)
 		}
 		s.pages.close(p, p.end)
@@ -137,19 +133,25 @@ func (ps *pages) close(draft *page, end string) {
 	if ps.endBefore(draft); draft.end <= draft.start || draft.bytes > ps.maxBytes || ps.holding(draft.start) != nil {
 		return
 	}
-	draft.rows = draft.rows[:draft.search(draft.end)]
-	// Victims are scattered: evicting by age would keep nothing of a table that is too large.
-	for ps.bytes += draft.bytes; ps.bytes > ps.maxBytes; {
+	draft.rows = draft.rows[:search(draft.rows, draft.end)]
+	ps.bytes += draft.bytes
+	ps.evict()
+	ps.byStart.Set(draft.start, draft)
+}
+
+// evict scatters its victims: evicting by age would keep nothing of a table that
+// is too large. It needs ps.mu held.
+func (ps *pages) evict() {
+	for ps.bytes > ps.maxBytes {
 		const golden = 0x9E3779B97F4A7C15
 		ps.evictions++
 		_, victim, _ := ps.byStart.DeleteAt(int((ps.evictions * golden >> 32) % uint64(ps.byStart.Len())))
 		ps.bytes -= victim.bytes
 	}
-	ps.byStart.Set(draft.start, draft)
 }
 
-// invalidate reports writes that have reached the store.
-func (ps *pages) invalidate(writes []*Write) {
+// written reports writes that have reached the store. commit is 0 if they are not committed.
+func (ps *pages) written(writes []*Write, commit Timestamp) {
 	if !ps.used.Load() {
 		return
 	}
@@ -159,10 +161,12 @@ func (ps *pages) invalidate(writes []*Write) {
 	for _, w := range writes {
 		key := view(w.Key)
 		if key < bare.start || key >= bare.end {
-			if p := ps.holding(key); p != nil {
+			switch p := ps.holding(key); {
+			case p != nil && commit != 0 && p.credit > 0 && p.patchBytes < p.bytes/2:
+				ps.bytes += p.patch(w, commit)
+			case p != nil:
 				ps.remove(p)
-			}
-			if len(writes) > PageRows {
+			case len(writes) > PageRows:
 				bare.start, bare.end = key, "\xff"
 				ps.endBefore(&bare)
 			}
@@ -173,6 +177,7 @@ func (ps *pages) invalidate(writes []*Write) {
 			}
 		}
 	}
+	ps.evict()
 }
 
 // Uncache frees the pages of a table or index that was dropped.
@@ -192,50 +197,41 @@ func (s *Store) Uncache(store []byte) {
 	}
 }
 
-// search returns how many of the page's rows lie below key.
-func (p *page) search(key string) int {
-	switch {
-	case key <= p.start:
-		return 0
-	case len(p.rows) == 0 || key > view(p.rows[len(p.rows)-1].Key):
-		return len(p.rows)
-	}
-	return sort.Search(len(p.rows), func(i int) bool { return view(p.rows[i].Key) >= key })
-}
-
 // scanPages is Scan for a forward span, through the pages.
 func (s *Store) scanPages(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
-	for bytes.Compare(span.Start, span.End) < 0 {
-		p, isDraft := s.pages.open(span)
-		if isDraft {
-			return s.fillPage(p, dst, span, limit, r)
-		} else if p == nil || p.newest > r.At {
+	for rows = dst; len(rows) == len(dst) && bytes.Compare(span.Start, span.End) < 0; {
+		var end string // how far the span has been read
+		switch p, draft := s.pages.open(span, limit >= PageRows); {
+		case draft != nil:
+			rows, end, err = s.fillPage(draft, dst, Span{Start: span.Start, End: []byte(p.end)}, limit, r)
+		case p.end == "" || p.newest > r.At:
 			return s.scanner(dst, limit, r).read(s, span)
+		default:
+			rows, end = p.read(dst, span, limit, r)
 		}
-		r.Newest = max(r.Newest, p.newest)
-		if found := p.rows[p.search(view(span.Start)):p.search(view(span.End))]; len(found) > 0 {
-			return append(dst, found[:min(len(found), limit)]...), len(found) > limit || p.end < view(span.End), nil
+		if more = end < view(span.End); err != nil || !more {
+			return rows, false, err
+		} else if len(rows) == len(dst) {
+			span.Start = []byte(end)
 		}
-		span.Start = []byte(p.end)
 	}
-	return dst, false, nil
+	return rows, more, nil
 }
 
-func (s *Store) fillPage(draft *page, dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
-	end := draft.start
-	defer func() { s.pages.close(draft, end) }()
+func (s *Store) fillPage(draft *page, dst []Row, span Span, limit int, r *Reader) (rows []Row, end string, err error) {
+	kept := draft.start
+	defer func() { s.pages.close(draft, kept) }()
 	earlier := r.Newest
 	r.Newest = 0
 	sc := s.scanner(dst, limit, r)
-	rows, more, err = sc.read(s, span)
+	rows, more, err := sc.read(s, span)
 	draft.newest, r.Newest = r.Newest, max(r.Newest, earlier)
-	if err != nil || sc.unsettled {
-		return rows, more, err
+	if end = view(span.End); more {
+		end = after(rows[len(rows)-1].Key)
 	}
-	if end = string(span.End); more {
-		end = string(rows[len(rows)-1].Key) + "\x00"
+	if err == nil && !sc.unsettled {
+		kept, draft.rows = end, slices.Clone(rows[len(dst):])
+		draft.bytes, draft.credit = pageBytes+sc.allocated+len(draft.rows)*rowBytes, writesPerRead
 	}
-	draft.rows = slices.Clone(rows[len(dst):])
-	draft.bytes = pageBytes + sc.allocated + len(draft.rows)*rowBytes
-	return rows, more, nil
+	return rows, end, err
 }

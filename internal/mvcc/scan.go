@@ -36,7 +36,7 @@ func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, mo
 	if bytes.Compare(span.Start, span.End) >= 0 {
 		return dst, false, nil
 	}
-	if !span.Reverse && limit >= PageRows {
+	if !span.Reverse {
 		return s.scanPages(dst, span, limit, r)
 	}
 	return s.scanner(dst, limit, r).read(s, span)

@@ -159,7 +159,7 @@ func (s *Store) Spill(spill *Spill, writes []*Write, first Timestamp) error {
 		s.cache.forget(w.Key)
 	}
 	s.gaps.clip(writes)
-	s.pages.invalidate(writes)
+	s.pages.written(writes, 0)
 	s.filters.add(writes)
 	return err
 }

@@ -45,7 +45,7 @@ func Stage(b storage.Batch, writes []*Write, ts Timestamp) {
 func (s *Store) Applied(writes []*Write, ts Timestamp) {
 	raise(&s.lastCommit, ts)
 	s.gaps.clip(writes)
-	s.pages.invalidate(writes) // after the gaps, which a page may be read through
+	s.pages.written(writes, ts) // after the gaps, which a page may be read through
 	s.filters.add(writes)
 	s.garbage.mu.Lock()
 	defer s.garbage.mu.Unlock()
