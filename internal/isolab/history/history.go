@@ -1,0 +1,89 @@
+// Package history reads and writes list-append histories in the forms that
+// Elle uses, EDN and JSON. It is internal to txdb.
+package history
+
+import (
+	"strconv"
+	"strings"
+)
+
+// Atom is a key or a list element: a natural number as itself, and anything else
+// as a negative number that its History can spell.
+type Atom int64
+
+// Op is an append of Element to Key, or a read of Key that returned List.
+type Op struct {
+	Append  bool
+	Key     Atom
+	Element Atom
+	List    []Atom
+	// Predicate marks a read that searched for the key and found no row, so that
+	// there was no row to lock.
+	Predicate bool
+}
+
+// Outcome is how a transaction ended, under Elle's name.
+type Outcome string
+
+// The outcomes.
+const (
+	Committed Outcome = "ok"
+	Aborted   Outcome = "fail"
+	Unknown   Outcome = "info"
+)
+
+// Txn is a transaction. Its reads count only if it committed.
+type Txn struct {
+	Index   int // of the entry that completes it
+	Line    int // of that entry in its file, if it is from one
+	Outcome Outcome
+	Ops     []Op
+}
+
+// Name is how reports refer to the transaction.
+func (t Txn) Name() string { return "T" + strconv.Itoa(t.Index) }
+
+// History is a set of transactions, roughly in the order in which they ended.
+type History struct {
+	Path  string
+	Txns  []Txn
+	atoms []string
+}
+
+// Spell returns an atom as its file has it.
+func (h *History) Spell(a Atom) string {
+	if a < 0 {
+		return h.atoms[-a-1]
+	}
+	return strconv.FormatInt(int64(a), 10)
+}
+
+// SpellList returns a list in brackets, without its middle if it is long.
+func (h *History) SpellList(list []Atom) string {
+	const head, tail = 2, 6
+	var words []string
+	for i, a := range list {
+		if i < head || i >= len(list)-tail || len(list) <= head+tail+1 {
+			words = append(words, h.Spell(a))
+		} else if i == head {
+			words = append(words, "...")
+		}
+	}
+	return "[" + strings.Join(words, " ") + "]"
+}
+
+// SpellOps returns what a transaction did.
+func (h *History) SpellOps(t Txn) string {
+	words := make([]string, len(t.Ops))
+	for i, op := range t.Ops {
+		switch {
+		case op.Append:
+			words[i] = "append " + h.Spell(op.Element) + " to " + h.Spell(op.Key)
+		case t.Outcome == Committed:
+			words[i] = "read " + h.Spell(op.Key) + " as " + h.SpellList(op.List)
+		default:
+			words[i] = "read " + h.Spell(op.Key)
+		}
+	}
+	return strings.Join(words, "; ")
+}

@@ -1,0 +1,136 @@
+package history
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// predicateField lists the positions of an entry's reads that have Op.Predicate. Elle ignores it.
+const predicateField = "predicate-reads"
+
+// Read takes a history in EDN or JSON, as one entry after another or as one
+// list of them. The path only names it in errors.
+func Read(path string, source io.Reader) (*History, error) {
+	var text strings.Builder
+	if _, err := io.Copy(&text, transform.NewReader(source, unicode.BOMOverride(transform.Nop))); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	r := reader{scanner: scanner{path: path, text: text.String(), line: 1}, history: &History{Path: path}, atoms: map[string]Atom{}, invoked: map[string]Txn{}}
+	for c := r.peek(0); c != 0; c = r.peek(0) {
+		if c == '[' || c == '(' {
+			r.each(0, r.entry)
+		} else {
+			r.entry()
+		}
+	}
+	unfinished := slices.SortedFunc(maps.Values(r.invoked), func(a, b Txn) int { return cmp.Compare(a.Index, b.Index) })
+	if r.history.Txns = append(r.history.Txns, unfinished...); r.err == nil && len(r.history.Txns) == 0 {
+		return nil, fmt.Errorf("%s holds no transactions", path)
+	}
+	return r.history, r.err
+}
+
+type reader struct {
+	scanner
+	history *History
+	entries int
+	atoms   map[string]Atom
+	invoked map[string]Txn // by process
+}
+
+func (r *reader) entry() {
+	line := r.line
+	entry := r.value(0)
+	txn := Txn{Index: r.entries, Line: line, Outcome: Outcome(entry.field("type").name())}
+	r.entries++
+	if !slices.Contains([]Outcome{"invoke", Committed, Aborted, Unknown}, txn.Outcome) {
+		r.fail(line, "expected an entry such as {:type :ok, :value [[:append 1 2] [:r 1 [2]]]}, with a type of invoke, ok, fail or info")
+		return
+	}
+	process, ops := entry.field("process").name(), entry.field("value")
+	if f := entry.field("f"); process == "nemesis" || !f.isNil() && f.name() != "txn" && !holdsOps(ops) {
+		return
+	}
+	if index, err := strconv.Atoi(entry.field("index").text); err == nil {
+		txn.Index = index
+	}
+	invocation, wasInvoked := r.invoked[process]
+	delete(r.invoked, process)
+	if ops.isNil() && txn.Outcome != Committed {
+		txn.Ops = invocation.Ops
+	} else {
+		txn.Ops = r.ops(line, ops, txn.Outcome == Committed)
+	}
+	for _, position := range entry.field(predicateField).items {
+		if i, err := strconv.Atoi(position.text); err != nil || i < 0 || i >= len(txn.Ops) {
+			r.fail(line, "%s names %s, which is not the position of an operation", predicateField, position.text)
+		} else {
+			txn.Ops[i].Predicate = true
+		}
+	}
+	if txn.Outcome != "invoke" {
+		r.history.Txns = append(r.history.Txns, txn)
+		return
+	}
+	if wasInvoked && process != "" {
+		r.fail(line, "process %s starts a transaction before the one from line %d has ended", process, invocation.Line)
+	}
+	txn.Outcome = Unknown
+	r.invoked[process] = txn
+}
+
+func holdsOps(v value) bool { return v.isList() && len(v.items) > 0 && len(v.items[0].items) == 3 }
+
+func (r *reader) ops(line int, list value, withReads bool) []Op {
+	if !list.isList() {
+		r.fail(line, "the value of a transaction must be a list of operations, such as [[:append 1 2] [:r 1 [2]]]")
+	}
+	ops := make([]Op, len(list.items))
+	for i, op := range list.items {
+		if !op.isList() || len(op.items) != 3 {
+			r.fail(line, "operation %d is not of the form [:append key element] or [:r key list]", i+1)
+			break
+		}
+		ops[i].Key = r.atom(line, op.items[1])
+		switch f, argument := op.items[0].name(), op.items[2]; {
+		case f == "append":
+			ops[i].Append, ops[i].Element = true, r.atom(line, argument)
+		case f != "r" && f != "read":
+			r.fail(line, "operation %d is %q, but a list-append history has only append and r", i+1, f)
+		case !argument.isNil() && !argument.isList():
+			r.fail(line, "operation %d reads %s, which is not a list: this is not a list-append history", i+1, argument.text)
+		case withReads:
+			ops[i].List = make([]Atom, len(argument.items))
+			for j, element := range argument.items {
+				ops[i].List[j] = r.atom(line, element)
+			}
+		}
+	}
+	return ops
+}
+
+func (r *reader) atom(line int, v value) Atom {
+	if v.isNil() || v.isList() || v.isMap() || v.items != nil {
+		r.fail(line, "a key or an element must be a number, a string or a keyword")
+		return 0
+	}
+	if c := v.text[0]; '0' <= c && c <= '9' {
+		if n, err := strconv.ParseInt(strings.TrimSuffix(v.text, "N"), 10, 64); err == nil {
+			return Atom(n)
+		}
+	}
+	if r.atoms[v.text] == 0 {
+		text := strings.Clone(v.text)
+		r.history.atoms = append(r.history.atoms, text)
+		r.atoms[text] = -Atom(len(r.history.atoms))
+	}
+	return r.atoms[v.text]
+}

@@ -1,0 +1,77 @@
+// Package level names the isolation levels that the lab compares. It is
+// internal to txdb.
+package level
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+)
+
+// Level is an isolation level under the name that reports give it. The empty
+// Level stands for the server's default.
+type Level string
+
+// The levels.
+const (
+	ReadUncommitted Level = "READ UNCOMMITTED"
+	ReadCommitted   Level = "READ COMMITTED"
+	CursorStability Level = "CURSOR STABILITY"
+	RepeatableRead  Level = "REPEATABLE READ"
+	Snapshot        Level = "SNAPSHOT"
+	Serializable    Level = "SERIALIZABLE"
+	Serializable2PL Level = "SERIALIZABLE 2PL"
+)
+
+// All lists the levels, roughly from weak to strong.
+var All = []Level{ReadUncommitted, ReadCommitted, CursorStability, RepeatableRead, Snapshot, Serializable, Serializable2PL}
+
+var otherNames = map[string]Level{
+	"ru": ReadUncommitted, "rc": ReadCommitted, "cs": CursorStability, "rr": RepeatableRead,
+	"si": Snapshot, "snapshotisolation": Snapshot, "ssi": Serializable, "serializablessi": Serializable, "2pl": Serializable2PL,
+}
+
+// Fold reduces a name to its letters and digits, in lower case.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) || unicode.IsDigit(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+}
+
+// Parse accepts a name in any case and with any separator, or its initials.
+func Parse(name string) (Level, error) {
+	if i := slices.IndexFunc(All, func(l Level) bool { return Fold(string(l)) == Fold(name) }); i >= 0 {
+		return All[i], nil
+	}
+	if l, ok := otherNames[Fold(name)]; ok {
+		return l, nil
+	}
+	return "", fmt.Errorf("there is no level %q: choose from %s", name, Join(All))
+}
+
+// SQL returns the value of transaction_isolation at the level.
+func (l Level) SQL() string {
+	switch l {
+	case CursorStability:
+		l = ReadCommitted
+	case Serializable2PL:
+		l = Serializable
+	}
+	return strings.ToLower(string(l))
+}
+
+// Flag spells the level so that a shell needs no quotes.
+func (l Level) Flag() string { return strings.ReplaceAll(strings.ToLower(string(l)), " ", "-") }
+
+// Join lists levels with commas.
+func Join(levels []Level) string {
+	names := make([]string, len(levels))
+	for i, l := range levels {
+		names[i] = string(l)
+	}
+	return strings.Join(names, ", ")
+}

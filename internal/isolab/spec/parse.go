@@ -1,0 +1,206 @@
+package spec
+
+import (
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/txdb/txdb/internal/isolab/sqltext"
+)
+
+// maxSessions bounds the connections that one file can ask for.
+const maxSessions = 64
+
+// Read parses a file.
+func Read(path string, dialect sqltext.Dialect) (*Spec, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, data, dialect)
+}
+
+// Parse reads a spec. The path only names it in errors.
+func Parse(path string, data []byte, dialect sqltext.Dialect) (*Spec, error) {
+	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
+	for i, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
+			return nil, &Error{path, i + 1, "this line is not UTF-8 text: save the file as UTF-8"}
+		}
+	}
+	s := &Spec{Path: path, Dialect: dialect}
+	tokens, err := s.scan(text)
+	if err != nil {
+		return nil, err
+	}
+	p := parser{spec: s, tokens: tokens, steps: map[string]*Block{}}
+	if p.file(); p.err != nil {
+		return nil, p.err
+	}
+	return s, nil
+}
+
+// ParsePermutation reads one more order of the spec's steps, with or without
+// the keyword. The origin names it in errors.
+func (s *Spec) ParsePermutation(origin, text string) (Permutation, error) {
+	source := &Spec{Path: origin, Dialect: s.Dialect}
+	tokens, err := source.scan(text)
+	if err != nil {
+		return nil, err
+	}
+	p := parser{spec: source, tokens: tokens, steps: map[string]*Block{}}
+	for _, move := range s.Steps() {
+		p.steps[move.Step.Name] = move.Step
+	}
+	p.accept("permutation")
+	permutation := p.permutation()
+	p.expect(endToken, "the name of a step")
+	return permutation, p.err
+}
+
+// parser keeps its first error, after which nothing matches.
+type parser struct {
+	spec   *Spec
+	tokens []token
+	steps  map[string]*Block
+	err    error
+}
+
+func (p *parser) fail(line int, format string, args ...any) {
+	if p.err == nil {
+		p.err = &Error{p.spec.Path, line, fmt.Sprintf(format, args...)}
+	}
+}
+
+func (p *parser) at(kind tokenKind) bool { return p.err == nil && p.tokens[0].kind == kind }
+
+func (p *parser) accept(syntax string) bool {
+	found := p.at(syntaxToken) && p.tokens[0].text == syntax
+	if found {
+		p.tokens = p.tokens[1:]
+	}
+	return found
+}
+
+func (p *parser) unexpected(wanted string) {
+	p.fail(p.tokens[0].line, "expected %s, found %s", wanted, p.tokens[0])
+}
+
+func (p *parser) expect(kind tokenKind, wanted string) token {
+	t := p.tokens[0]
+	if !p.at(kind) {
+		p.unexpected(wanted)
+	} else if kind != endToken {
+		p.tokens = p.tokens[1:]
+	}
+	return t
+}
+
+func (p *parser) block(name string, session int) *Block {
+	t := p.expect(blockToken, "SQL in { } after "+name)
+	return &Block{Name: name, Session: session, SQL: t.text, Line: t.line, Statements: p.spec.Dialect.Split(t.text)}
+}
+
+func (p *parser) file() {
+	s := p.spec
+	for p.accept("setup") {
+		s.Setup = append(s.Setup, p.block("setup", -1))
+	}
+	if p.accept("teardown") {
+		s.Teardown = p.block("teardown", -1)
+	}
+	for p.accept("session") {
+		s.Sessions = append(s.Sessions, p.session(len(s.Sessions)))
+	}
+	if s.Sessions == nil {
+		p.unexpected(`"session" (a file has setup blocks, a teardown, sessions and permutations, in that order)`)
+	}
+	wanted := `"step", "session" or "permutation" (a session has a setup, steps and a teardown, in that order)`
+	for p.accept("permutation") {
+		s.Permutations, wanted = append(s.Permutations, p.permutation()), `the name of a step or "permutation"`
+	}
+	p.expect(endToken, wanted)
+}
+
+func (p *parser) session(index int) *Session {
+	name := p.expect(nameToken, "the session's name")
+	if index == maxSessions {
+		p.fail(name.line, "a file can have at most %d sessions", maxSessions)
+	}
+	for _, other := range p.spec.Sessions {
+		if other.Name == name.text {
+			p.fail(name.line, "there is already a session %s", name)
+		}
+	}
+	session := &Session{Name: name.text}
+	if p.accept("setup") {
+		session.Setup = p.block("setup", index)
+	}
+	for p.accept("step") {
+		name := p.expect(nameToken, "the step's name")
+		if first := p.steps[name.text]; first != nil {
+			p.fail(name.line, "step %s is already defined on line %d", name, first.Line)
+		}
+		p.steps[name.text] = p.block(name.text, index)
+		session.Steps = append(session.Steps, p.steps[name.text])
+	}
+	if session.Steps == nil {
+		p.unexpected(fmt.Sprintf(`a "step" of session %s`, name))
+	}
+	if p.accept("teardown") {
+		session.Teardown = p.block("teardown", index)
+	}
+	return session
+}
+
+func (p *parser) step() *Block {
+	name := p.expect(nameToken, "the name of a step")
+	step := p.steps[name.text]
+	if step == nil {
+		p.fail(name.line, "there is no step %s", name)
+	}
+	return step
+}
+
+func (p *parser) permutation() (moves Permutation) {
+	for moves == nil || p.at(nameToken) {
+		move := Move{Step: p.step()}
+		if p.accept("(") {
+			for move.Markers == nil || p.accept(",") {
+				move.Markers = append(move.Markers, p.marker(move.Step))
+			}
+			if !p.accept(")") {
+				p.unexpected(`"," or ")"`)
+			}
+		}
+		moves = append(moves, move)
+	}
+	return moves
+}
+
+func (p *parser) marker(on *Block) (m Marker) {
+	if p.accept("*") {
+		return m
+	}
+	line := p.tokens[0].line
+	if m.Step = p.step(); p.err == nil && m.Step.Session == on.Session {
+		p.fail(line, "step %q cannot wait for %q, which is in its own session", on.Name, m.Step.Name)
+	}
+	if p.accept("notices") {
+		count, err := strconv.Atoi(p.expect(numberToken, "a number of notices").text)
+		if err != nil {
+			p.fail(line, "the number of notices is too large")
+		}
+		m.Notices = count
+	}
+	return m
+}

@@ -1,0 +1,126 @@
+// Package spec reads the file format of PostgreSQL's isolationtester. It is
+// internal to txdb.
+package spec
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/internal/isolab/sqltext"
+)
+
+// Spec is a set of sessions whose steps can be interleaved.
+type Spec struct {
+	Path         string
+	Dialect      sqltext.Dialect
+	Comments     []string // outside blocks, without the #
+	Setup        []*Block
+	Teardown     *Block
+	Sessions     []*Session
+	Permutations []Permutation
+}
+
+// Session is one connection's part. Its Setup and Teardown may be nil.
+type Session struct {
+	Name            string
+	Setup, Teardown *Block
+	Steps           []*Block
+}
+
+// Block is SQL that is sent as one query.
+type Block struct {
+	Name       string // of the step, or else "setup" or "teardown"
+	Session    int    // -1 for the file's own setup and teardown
+	SQL        string
+	Line       int // on which SQL starts
+	Statements []sqltext.Statement
+}
+
+// Permutation is an order in which to start steps.
+type Permutation []Move
+
+// Move is a step with the markers that say when to report it as complete.
+type Move struct {
+	Step    *Block
+	Markers []Marker
+}
+
+// Marker is (*) if Step is nil, (step) if Notices is 0, and else (step notices n).
+type Marker struct {
+	Step    *Block
+	Notices int
+}
+
+// Error is a mistake at a line of a spec.
+type Error struct {
+	Path    string
+	Line    int
+	Message string
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.Path, e.Line, e.Message) }
+
+// Steps returns every step, session by session.
+func (s *Spec) Steps() (all Permutation) {
+	for _, session := range s.Sessions {
+		for _, step := range session.Steps {
+			all = append(all, Move{Step: step})
+		}
+	}
+	return all
+}
+
+// Blocks returns all that the session can send, in order.
+func (s *Session) Blocks() []*Block {
+	return slices.DeleteFunc(slices.Concat([]*Block{s.Setup}, s.Steps, []*Block{s.Teardown}), func(b *Block) bool { return b == nil })
+}
+
+// Interleavings counts the orders of all steps, feasible or not.
+func (s *Spec) Interleavings() *big.Int {
+	count, steps := big.NewInt(1), int64(0)
+	for _, session := range s.Sessions {
+		steps += int64(len(session.Steps))
+		count.Mul(count, new(big.Int).Binomial(steps, int64(len(session.Steps))))
+	}
+	return count
+}
+
+// Names returns the names of the steps.
+func (p Permutation) Names() []string {
+	names := make([]string, len(p))
+	for i, move := range p {
+		names[i] = move.Step.Name
+	}
+	return names
+}
+
+// String spells the permutation as a spec does after the keyword.
+func (p Permutation) String() string {
+	words := make([]string, len(p))
+	for i, move := range p {
+		var markers []string
+		for _, m := range move.Markers {
+			switch {
+			case m.Step == nil:
+				markers = append(markers, "*")
+			case m.Notices == 0:
+				markers = append(markers, quote(m.Step.Name))
+			default:
+				markers = append(markers, fmt.Sprintf("%s notices %d", quote(m.Step.Name), m.Notices))
+			}
+		}
+		if words[i] = quote(move.Step.Name); markers != nil {
+			words[i] += "(" + strings.Join(markers, ", ") + ")"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func quote(name string) string {
+	if bareName.FindString(name) == name && !slices.Contains(keywords, name) {
+		return name
+	}
+	return sqltext.Postgres.Quote(name)
+}
