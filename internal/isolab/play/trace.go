@@ -1,0 +1,152 @@
+package play
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/internal/isolab/spec"
+	"github.com/txdb/txdb/internal/isolab/target"
+)
+
+// Trace is the record of one run.
+type Trace struct {
+	Sessions []string
+	// Permutation holds the steps in the order that was asked for.
+	Permutation spec.Permutation
+	Actions     []*Action // in the order in which they were sent
+	Events      []Event
+	// Transactions is in the order in which they began.
+	Transactions []*Transaction
+	// Tables is the final state, if the script asked for it and Oversized is empty.
+	Tables    []Table
+	Oversized string // a table with more than MaxTableRows
+	// Teardown is the error of the file's teardown, if any.
+	Teardown error
+
+	ledger ledger
+}
+
+// Table is the contents of a table.
+type Table struct {
+	Name string `json:"name"`
+	target.Result
+}
+
+// Role says why a block was sent.
+type Role int
+
+// The roles. Cleanup is the lab's own ROLLBACK of a transaction that was left open.
+const (
+	Step Role = iota
+	Setup
+	Teardown
+	Cleanup
+)
+
+// Action is one sending of a block.
+type Action struct {
+	*spec.Block
+	Role    Role
+	Results []target.Result // of the statements that succeeded
+	Error   *Failure        // of the statement after those
+	Notices []string
+
+	Waited    bool
+	WaitedFor []string // empty if the server cannot say
+	// Postponed says that later steps went first, because this one's session was blocked.
+	Postponed bool
+	// Abandoned says that it was cancelled, because nothing was left that could end its wait.
+	Abandoned bool
+	// LeftOpen says that the session was in a transaction afterwards.
+	LeftOpen bool
+	// Finished is the moment at which it was reported as finished.
+	Finished int
+
+	states []byte // in MySQL's dialect, the transaction status before each statement
+}
+
+// InFailedTransaction is the SQLSTATE of every statement after the one that failed.
+const InFailedTransaction = "25P02"
+
+// Failure is an error from the server.
+type Failure struct {
+	Code    string `json:"code"`
+	Message string `json:"message"`
+	Detail  string `json:"detail,omitempty"`
+	Hint    string `json:"hint,omitempty"`
+	Line    int    `json:"line,omitempty"` // in the spec
+}
+
+// EventKind says how far an action has come.
+type EventKind string
+
+// An action either Ran, or Waits and later Resumes.
+const (
+	Ran     EventKind = "ran"
+	Waits   EventKind = "waits"
+	Resumes EventKind = "resumes"
+)
+
+// Event is a line of the timeline. The events of one Moment, counted from 1,
+// follow from the same cause.
+type Event struct {
+	Kind   EventKind
+	Action *Action
+	Moment int
+	// Blockers is whom a waiting action waits for. Held says that only a marker keeps it.
+	Blockers []string
+	Held     bool
+}
+
+// Moments returns the number of the last moment.
+func (t *Trace) Moments() int {
+	if len(t.Events) == 0 {
+		return 0
+	}
+	return t.Events[len(t.Events)-1].Moment
+}
+
+// Summary gives a result in a few words: its rows, or else its tag.
+func Summary(r target.Result) string {
+	const shown = 6
+	switch {
+	case r.Rows == nil:
+		return r.Tag
+	case len(r.Rows) == 0:
+		return "no rows"
+	}
+	var rows []string
+	for _, row := range r.Rows[:min(shown, len(r.Rows))] {
+		rows = append(rows, row.String())
+	}
+	if len(r.Rows) > shown {
+		rows = append(rows, fmt.Sprintf("and %d more rows", len(r.Rows)-shown))
+	}
+	return strings.Join(rows, ", ")
+}
+
+// Aborts returns the actions that failed because of another transaction.
+func (t *Trace) Aborts() []*Action {
+	return slices.DeleteFunc(slices.Clone(t.Actions), func(a *Action) bool {
+		return a.Error == nil || a.Abandoned || !target.Contended(a.Error.Code)
+	})
+}
+
+// Waiters returns the actions that were blocked.
+func (t *Trace) Waiters() []*Action {
+	return slices.DeleteFunc(slices.Clone(t.Actions), func(a *Action) bool { return !a.Waited })
+}
+
+// DescribeWait says who waited for whom, as a clause.
+func (t *Trace) DescribeWait(a *Action) string {
+	if len(a.WaitedFor) == 0 {
+		return fmt.Sprintf("%s waited at %s", t.Sessions[a.Session], a.Name)
+	}
+	return fmt.Sprintf("%s waited for %s at %s", t.Sessions[a.Session], strings.Join(a.WaitedFor, " and "), a.Name)
+}
+
+// DescribeFailure says who failed and why, as a clause.
+func (t *Trace) DescribeFailure(a *Action) string {
+	return fmt.Sprintf("%s failed at %s with %s (%s)", t.Sessions[a.Session], a.Name, a.Error.Code, a.Error.Message)
+}

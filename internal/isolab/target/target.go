@@ -1,0 +1,107 @@
+// Package target gives the lab a place to run SQL: an embedded server, or a
+// scratch schema on another one. It is internal to txdb.
+package target
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/txdb/txdb/internal/isolab/level"
+	"github.com/txdb/txdb/internal/isolab/sqltext"
+)
+
+// Config says which server to use and how.
+type Config struct {
+	DSN      string // empty for embedded servers
+	Shards   int
+	Settings map[string]string // for every connection; for an embedded server, its defaults
+	Dialect  sqltext.Dialect
+
+	// BlockedAfter is how long a step runs before it counts as blocked, on a server that cannot say.
+	BlockedAfter time.Duration
+	// Timeout is how long a step may run without being blocked.
+	Timeout time.Duration
+}
+
+// Target is a server, or the means to start one, and what is known of it.
+type Target struct {
+	Config
+	Name   string
+	Levels []level.Level
+	IsTxdb bool
+
+	remote           *pgconn.Config
+	repeatableRead   string // "locking" or "snapshot"
+	blockersOfPID    string // an expression over pid; empty if the server cannot say
+	deadlockSettable bool
+}
+
+// Open finds out what the server offers.
+func Open(ctx context.Context, config Config) (*Target, error) {
+	t := &Target{Config: config}
+	if config.DSN != "" {
+		return t, t.probe(ctx)
+	}
+	t.Name, t.Levels, t.IsTxdb, t.blockersOfPID = "embedded txdb, 1 shard", level.All, true, lockBlockers
+	if config.Shards != 1 {
+		t.Name = fmt.Sprintf("embedded txdb, %d shards", config.Shards)
+	}
+	return t, t.With(ctx, "", func(box *Sandbox) (err error) {
+		t.repeatableRead, err = box.control.Value(ctx, "SHOW txdb.repeatable_read")
+		return err
+	})
+}
+
+// KnowsBlockers reports whether the server can say who waits for whom.
+func (t *Target) KnowsBlockers() bool { return t.blockersOfPID != "" }
+
+// Meaning returns the level whose guarantees l gives on this server.
+func (t *Target) Meaning(l level.Level) level.Level {
+	if l == level.RepeatableRead && t.repeatableRead != "locking" {
+		return level.Snapshot
+	}
+	return l
+}
+
+// Require fails unless the server has all the levels.
+func (t *Target) Require(levels ...level.Level) error {
+	for _, l := range levels {
+		if l != "" && !slices.Contains(t.Levels, l) {
+			return fmt.Errorf("%s has no level %s: it has %s", t.Name, l, level.Join(t.Levels))
+		}
+	}
+	return nil
+}
+
+// With runs work in a new sandbox, and removes that even if ctx has ended.
+func (t *Target) With(ctx context.Context, l level.Level, work func(*Sandbox) error) error {
+	box := &Sandbox{Target: t, Level: l}
+	err := box.open(ctx)
+	if err == nil {
+		err = work(box)
+	}
+	return errors.Join(err, box.close(ctx))
+}
+
+// AtEach runs work in a sandbox for each level. Embedded servers run side by
+// side. On another server the levels take turns, as they would share advisory
+// locks and the names of prepared transactions.
+func (t *Target) AtEach(ctx context.Context, levels []level.Level, work func(ctx context.Context, i int, box *Sandbox) error) error {
+	group, ctx := errgroup.WithContext(ctx)
+	if group.SetLimit(1); t.remote == nil {
+		group.SetLimit(2 * runtime.GOMAXPROCS(0))
+	}
+	for i, l := range levels {
+		group.Go(func() error {
+			return t.With(ctx, l, func(box *Sandbox) error { return work(ctx, i, box) })
+		})
+	}
+	return group.Wait()
+}
