@@ -1,0 +1,25 @@
+# transfer.spec, repaired by pessimistic locking: the read takes the row's lock.
+
+setup {
+  CREATE TABLE accounts (name text PRIMARY KEY, balance int NOT NULL);
+  INSERT INTO accounts VALUES ('shared', 100), ('Ann', 0), ('Bob', 0);
+}
+teardown { DROP TABLE accounts; }
+
+session ann
+setup { BEGIN; }
+step a_read   { SELECT set_config('app.balance', balance::text, true) AS balance
+                FROM accounts WHERE name = 'shared' FOR UPDATE; }
+step a_debit  { UPDATE accounts SET balance = current_setting('app.balance')::int - 30 WHERE name = 'shared'; }
+step a_credit { UPDATE accounts SET balance = balance + 30 WHERE name = 'Ann'; }
+step a_commit { COMMIT; }
+
+session bob
+setup { BEGIN; }
+step b_read   { SELECT set_config('app.balance', balance::text, true) AS balance
+                FROM accounts WHERE name = 'shared' FOR UPDATE; }
+step b_debit  { UPDATE accounts SET balance = current_setting('app.balance')::int - 50 WHERE name = 'shared'; }
+step b_credit { UPDATE accounts SET balance = balance + 50 WHERE name = 'Bob'; }
+step b_commit { COMMIT; }
+
+permutation a_read b_read a_debit a_credit a_commit b_debit b_credit b_commit

@@ -1,0 +1,161 @@
+// Package explore runs the interleavings of a spec at each isolation level, and
+// finds the levels at which all of them are serializable. It is internal to txdb.
+package explore
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/txdb/txdb/internal/isolab/inspect"
+	"github.com/txdb/txdb/internal/isolab/level"
+	"github.com/txdb/txdb/internal/isolab/play"
+	"github.com/txdb/txdb/internal/isolab/serial"
+	"github.com/txdb/txdb/internal/isolab/spec"
+	"github.com/txdb/txdb/internal/isolab/target"
+)
+
+// DefaultLimit is the number of interleavings past which a level is sampled.
+const DefaultLimit = 2000
+
+// maxAnswers is how many different answers are kept for a step.
+const maxAnswers = 12
+
+// Options says how far to look.
+type Options struct {
+	Levels []level.Level
+	Limit  int
+	Seed   uint64
+	// Progress is called after each interleaving, from several goroutines.
+	Progress func()
+}
+
+// Report is the result for a spec.
+type Report struct {
+	Options
+	Spec     *spec.Spec
+	Findings []*Finding // by level
+	Warnings []string
+}
+
+// Finding is the result at one level. The counts are of interleavings.
+type Finding struct {
+	Level         level.Level
+	Interleavings int
+	Sampled       bool
+	Unsafe        int
+	Waits, Aborts int
+	AbortCodes    map[string]int
+	// Counterexample is nil if the level is safe.
+	Counterexample *Example
+	// Exposure is a serializable run in which a state between two transactions of one session shows.
+	Exposure *Example
+	// Answers holds what each step's queries returned in transactions that committed.
+	Answers map[*spec.Block][]string
+
+	committed []bool // by session
+}
+
+// Safe reports whether every interleaving that was run was serializable.
+func (f *Finding) Safe() bool { return f.Unsafe == 0 }
+
+// Example is a run that shows something.
+type Example struct {
+	Trace   *play.Trace
+	Record  *inspect.Record
+	Account serial.Account
+}
+
+// Run explores a spec.
+func Run(ctx context.Context, server *target.Target, s *spec.Spec, options Options) (*Report, error) {
+	if err := server.With(ctx, options.Levels[0], func(box *target.Sandbox) error { return rehearse(ctx, play.New(box, s)) }); err != nil {
+		return nil, err
+	}
+	report := &Report{Options: options, Spec: s, Findings: make([]*Finding, len(options.Levels))}
+	err := server.AtEach(ctx, options.Levels, func(ctx context.Context, i int, box *target.Sandbox) error {
+		player := play.New(box, s, box.QuickDeadlocks)
+		report.Findings[i] = &Finding{Level: box.Level, AbortCodes: map[string]int{}, Answers: map[*spec.Block][]string{}, committed: make([]bool, len(s.Sessions))}
+		return (&explorer{report.Findings[i], options, player, serial.NewJudge(player)}).run(ctx)
+	})
+	if err != nil {
+		return nil, err
+	}
+	report.Warnings = warnings(s, report.Findings)
+	return report, nothingToCompare(s, report.Findings)
+}
+
+type explorer struct {
+	*Finding
+	options Options
+	player  *play.Player
+	judge   *serial.Judge
+}
+
+func (e *explorer) run(ctx context.Context) (err error) {
+	tree := play.Tree{Random: rand.New(rand.NewPCG(e.options.Seed, 0))}
+	var unsafe, exposed suspects
+	for !tree.Exhausted() && e.Interleavings < e.options.Limit {
+		trace, err := e.player.Play(ctx, tree.Next(e.player.Spec, play.Script{Tables: true}))
+		if err != nil {
+			return err
+		} else if trace.Oversized != "" {
+			return fmt.Errorf("%s: table %s has more than %d rows, too many to compare after every interleaving", e.player.Spec.Path, trace.Oversized, play.MaxTableRows)
+		}
+		account, err := e.judge.Account(ctx, trace)
+		if err != nil {
+			return err
+		}
+		if isUnsafe(account) {
+			e.Unsafe++
+			unsafe.add(trace)
+		} else if isExposed(account) {
+			exposed.add(trace)
+		}
+		e.count(trace)
+		e.options.Progress()
+	}
+	e.Sampled = !tree.Exhausted()
+	if e.Counterexample, err = e.shortest(ctx, unsafe, isUnsafe); err != nil {
+		return err
+	}
+	e.Exposure, err = e.shortest(ctx, exposed, isExposed)
+	return err
+}
+
+func isUnsafe(a serial.Account) bool  { return a.Verdict != nil && !a.Verdict.Serializable }
+func isExposed(a serial.Account) bool { return a.Exposed }
+
+func (f *Finding) count(trace *play.Trace) {
+	f.Interleavings++
+	if len(trace.Waiters()) > 0 {
+		f.Waits++
+	}
+	codes := map[string]bool{}
+	for _, t := range trace.Transactions {
+		if i := slices.IndexFunc(t.Parts, play.Part.Failed); i >= 0 && !t.Committed {
+			codes[t.Parts[i].Error.Code] = true
+		}
+		if t.Committed && !t.Inert() {
+			f.committed[t.Session] = true
+			f.noteAnswers(t)
+		}
+	}
+	for code := range codes {
+		f.AbortCodes[code]++
+	}
+	if len(codes) > 0 {
+		f.Aborts++
+	}
+}
+
+func (f *Finding) noteAnswers(t *play.Transaction) {
+	for _, part := range t.Parts {
+		for _, result := range part.Answers() {
+			known, answer := f.Answers[part.Block], play.Summary(result)
+			if at, found := slices.BinarySearch(known, answer); result.Rows != nil && !found && len(known) < maxAnswers {
+				f.Answers[part.Block] = slices.Insert(known, at, answer)
+			}
+		}
+	}
+}

@@ -1,0 +1,125 @@
+package explore
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/txdb/txdb/internal/isolab/inspect"
+	"github.com/txdb/txdb/internal/isolab/play"
+	"github.com/txdb/txdb/internal/isolab/serial"
+	"github.com/txdb/txdb/internal/isolab/spec"
+)
+
+const (
+	// maxCuts bounds the ways in which one run is shortened.
+	maxCuts = 256
+	// maxTrials bounds the shortened runs that are tried.
+	maxTrials = 500
+)
+
+// suspects gathers the runs that show something, and the shorter permutations
+// that might: those in which sessions stop early, between two transactions.
+// Dropping a step from within a transaction would change the user's code.
+type suspects struct {
+	first   *play.Trace
+	whole   spec.Permutation // the simplest of the runs themselves
+	shorter map[string]spec.Permutation
+}
+
+func (s *suspects) add(trace *play.Trace) {
+	if s.first == nil {
+		s.first, s.whole, s.shorter = trace, trace.Permutation, map[string]spec.Permutation{}
+	} else if simpler(trace.Permutation, s.whole) < 0 {
+		s.whole = trace.Permutation
+	}
+	for _, cut := range cuts(trace) {
+		kept, sessions := spec.Permutation{}, map[int]bool{}
+		for _, move := range trace.Permutation {
+			if session := move.Step.Session; cut[session] > 0 {
+				cut[session]--
+				kept, sessions[session] = append(kept, move), true
+			}
+		}
+		if len(sessions) > 1 && len(kept) < len(trace.Permutation) && switches(kept) >= len(sessions) {
+			s.shorter[kept.String()] = kept
+		}
+	}
+}
+
+// cuts lists the choices of how many steps each session keeps.
+func cuts(trace *play.Trace) [][]int {
+	all := [][]int{nil}
+	for session := range trace.Sessions {
+		stops, steps := []int{0}, 0
+		for _, a := range trace.Actions {
+			if a.Session == session && a.Role == play.Step {
+				if steps++; !a.LeftOpen {
+					stops = append(stops, steps)
+				}
+			}
+		}
+		var longer [][]int
+		for _, stop := range slices.Backward(slices.Compact(append(stops, steps))) {
+			for _, cut := range all {
+				longer = append(longer, append(slices.Clone(cut), stop))
+			}
+		}
+		all = longer[:min(len(longer), maxCuts)]
+	}
+	return all
+}
+
+func switches(p spec.Permutation) (n int) {
+	for i := 1; i < len(p); i++ {
+		if p[i].Step.Session != p[i-1].Step.Session {
+			n++
+		}
+	}
+	return n
+}
+
+// simpler prefers fewer steps, then fewer changes of session, then the file's order.
+func simpler(a, b spec.Permutation) int {
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(switches(a), switches(b)),
+		slices.CompareFunc(a, b, func(a, b spec.Move) int { return cmp.Compare(a.Step.Session, b.Step.Session) }))
+}
+
+// shortest replays the suspects as "run" would, and returns the first that still shows the thing.
+func (e *explorer) shortest(ctx context.Context, s suspects, shows func(serial.Account) bool) (*Example, error) {
+	if s.first == nil {
+		return nil, nil
+	}
+	shorter := slices.SortedFunc(maps.Values(s.shorter), simpler)
+	for _, moves := range append(shorter[:min(len(shorter), maxTrials)], s.whole) {
+		script := play.Script{Moves: moves, Tables: true}
+		trace, err := e.player.Play(ctx, script)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(trace.Actions, func(a *play.Action) bool { return a.Postponed }) {
+			continue // isolationtester could not replay it
+		}
+		example, err := e.example(ctx, trace, nil)
+		if err != nil {
+			return nil, err
+		} else if !shows(example.Account) {
+			continue
+		}
+		trace, record, err := inspect.Play(ctx, e.player, script)
+		if err != nil {
+			return nil, err
+		}
+		if watched, err := e.example(ctx, trace, record); err != nil || shows(watched.Account) {
+			return watched, err
+		}
+		return example, nil
+	}
+	return e.example(ctx, s.first, nil) // it depends on timing
+}
+
+func (e *explorer) example(ctx context.Context, trace *play.Trace, record *inspect.Record) (*Example, error) {
+	account, err := e.judge.Account(ctx, trace)
+	return &Example{trace, record, account}, err
+}

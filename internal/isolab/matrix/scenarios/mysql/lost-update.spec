@@ -1,0 +1,19 @@
+setup {
+  CREATE TABLE `accounts` (`id` INT(11) NOT NULL, `balance` INT NOT NULL, PRIMARY KEY (`id`)) ENGINE=InnoDB;
+  INSERT INTO `accounts` VALUES (1, 100);
+}
+teardown { DROP TABLE `accounts`; }
+
+session T1
+setup { START TRANSACTION; }
+step read1 { SELECT balance FROM `accounts` WHERE id = 1; }
+step write1 { UPDATE `accounts` SET balance = 110 WHERE id = 1; }
+step c1 { COMMIT; }
+
+session T2
+setup { BEGIN PESSIMISTIC; }
+step read2 { SELECT balance FROM `accounts` WHERE id = 1; }
+step write2 { UPDATE `accounts` SET balance = 120 WHERE id = 1; }
+step c2 { COMMIT; }
+
+permutation read1 read2 write1 write2 c1 c2
