@@ -19,12 +19,12 @@ func main() {
 		SilenceErrors:     true,
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
-	root.AddCommand(serveCommand(), sqllogictestCommand(), xaCommand())
+	root.AddCommand(serveCommand(), labCommand(), sqllogictestCommand(), xaCommand())
 	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if err := root.ExecuteContext(ctx); err != nil {
+	if cmd, err := root.ExecuteContextC(ctx); err != nil {
 		fmt.Fprintln(os.Stderr, "txdb:", err)
-		os.Exit(1)
+		os.Exit(exitStatus(cmd, err))
 	}
 }

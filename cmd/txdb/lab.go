@@ -1,0 +1,145 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/txdb/txdb/internal/isolab"
+	"github.com/txdb/txdb/internal/isolab/cost"
+	"github.com/txdb/txdb/internal/isolab/explore"
+	"github.com/txdb/txdb/internal/isolab/stress"
+)
+
+func labCommand() *cobra.Command {
+	lab := &isolab.Lab{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	cmd := &cobra.Command{
+		Use:   "lab",
+		Short: "See every anomaly, and find the isolation level that your transactions need",
+		Long: `Without a command, play every anomaly at every isolation level and print the matrix.
+
+Levels: read-uncommitted, read-committed, cursor-stability, repeatable-read, snapshot,
+serializable and serializable-2pl.
+
+The exit status is 1 if a level is found at fault, 2 after an error and 130 after Ctrl-C.`,
+		Example: `  txdb lab
+  txdb lab --format html > lab.html
+  txdb lab --dsn postgres://localhost/postgres
+  txdb lab show write-skew --level snapshot
+  txdb lab explore examples/on-call.spec`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return lab.Matrix(cmd.Context()) },
+	}
+	cmd.PersistentFlags().StringVar(&lab.Format, "format", "text", "text, json or html")
+	specFlags(cmd, lab, "only these `levels`")
+	cmd.AddCommand(labShow(lab), labRun(lab), labExplore(lab), labStress(lab), labCheck(lab), labCost(lab))
+	return cmd
+}
+
+// exitStatus keeps 1 for the lab's findings, so that CI can tell them from errors.
+func exitStatus(cmd *cobra.Command, err error) int {
+	for ; cmd != nil; cmd = cmd.Parent() {
+		if cmd.Name() == "lab" {
+			return isolab.ExitStatus(err)
+		}
+	}
+	return 1
+}
+
+func serverFlags(cmd *cobra.Command, lab *isolab.Lab, levelUsage string) {
+	flags := cmd.Flags()
+	flags.StringSliceVar(&lab.Levels, "level", nil, levelUsage)
+	flags.StringVar(&lab.DSN, "dsn", "", "connection string of a server to use, in a scratch schema, in place of an embedded one")
+	flags.IntVar(&lab.Shards, "shards", 1, "shards of the embedded server")
+	flags.StringArrayVar(&lab.Settings, "set", nil, "a setting for every connection, as `name=value` (may be repeated)")
+	flags.DurationVar(&lab.Timeout, "timeout", isolab.DefaultTimeout, "longest time for a step that is not blocked")
+	cmd.MarkFlagsMutuallyExclusive("dsn", "shards")
+}
+
+func specFlags(cmd *cobra.Command, lab *isolab.Lab, levelUsage string) {
+	serverFlags(cmd, lab, levelUsage)
+	cmd.Flags().StringVar(&lab.Dialect, "dialect", "postgres", "syntax of the SQL: postgres or mysql")
+	cmd.Flags().DurationVar(&lab.BlockedAfter, "blocked-after", isolab.DefaultBlockedAfter, "time after which a step counts as blocked, if the server cannot say")
+}
+
+func labShow(lab *isolab.Lab) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "show ANOMALY", Short: "Play one anomaly step by step", Args: cobra.MinimumNArgs(1),
+		Example: "  txdb lab show G2-item --level snapshot\n  txdb lab show lost update --level serializable",
+		RunE: func(cmd *cobra.Command, words []string) error {
+			return lab.Show(cmd.Context(), strings.Join(words, " "))
+		},
+	}
+	specFlags(cmd, lab, "the `level` (default read-committed)")
+	return cmd
+}
+
+func labRun(lab *isolab.Lab) *cobra.Command {
+	var permutations []string
+	cmd := &cobra.Command{
+		Use: "run FILE.spec", Short: "Play the permutations of a file in isolationtester's format", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return lab.Run(cmd.Context(), args[0], permutations) },
+	}
+	specFlags(cmd, lab, "the `level` of transactions that name none (default the server's)")
+	cmd.Flags().StringArrayVar(&permutations, "permutation", nil, "`steps` to play in place of the file's permutations (may be repeated)")
+	return cmd
+}
+
+func labExplore(lab *isolab.Lab) *cobra.Command {
+	var options explore.Options
+	cmd := &cobra.Command{
+		Use: "explore FILE.spec", Short: "Try every interleaving of a file at every level, and say which levels are safe", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return lab.Explore(cmd.Context(), args[0], options) },
+	}
+	specFlags(cmd, lab, "only these `levels`, and exit with 1 if one is unsafe")
+	cmd.Flags().IntVar(&options.Limit, "limit", explore.DefaultLimit, "interleavings of a level past which it is sampled")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "seed of the sample")
+	return cmd
+}
+
+func labStress(lab *isolab.Lab) *cobra.Command {
+	var options stress.Options
+	var history string
+	cmd := &cobra.Command{Use: "stress", Short: "Run a random list-append load, and check it for anomalies", Args: cobra.NoArgs}
+	serverFlags(cmd, lab, "the `level`; exit with 1 if it shows an anomaly that it forbids (default serializable)")
+	flags := cmd.Flags()
+	flags.IntVar(&options.Transactions, "transactions", 10_000, "transactions to run")
+	flags.DurationVar(&options.Duration, "duration", 0, "time to run for, in place of a number of transactions")
+	flags.IntVar(&options.Clients, "clients", 8, "connections")
+	flags.IntVar(&options.Keys, "keys", 12, "keys in use at a time; fewer mean more conflicts")
+	flags.Uint64Var(&options.Seed, "seed", 1, "seed of the transactions")
+	flags.StringVar(&history, "history", "", "write the history for Elle to this `file`: as JSON if it ends in .json, and else as EDN")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if flags.Changed("duration") && !flags.Changed("transactions") {
+			options.Transactions = 0
+		}
+		return lab.Stress(cmd.Context(), options, history)
+	}
+	return cmd
+}
+
+func labCheck(lab *isolab.Lab) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "check FILE", Short: "Check a list-append history in Elle's EDN or JSON (- for standard input)", Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error { return lab.Check(cmd.Context(), args[0]) },
+	}
+	cmd.Flags().StringSliceVar(&lab.Levels, "level", nil, "the `level`; exit with 1 if the history has an anomaly that it forbids (default serializable)")
+	return cmd
+}
+
+func labCost(lab *isolab.Lab) *cobra.Command {
+	var options cost.Options
+	cmd := &cobra.Command{
+		Use: "cost", Short: "Measure throughput, latency, waits and aborts of each level as contention rises", Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return lab.Cost(cmd.Context(), options) },
+	}
+	serverFlags(cmd, lab, "only these `levels`")
+	flags := cmd.Flags()
+	flags.IntSliceVar(&options.Rows, "rows", []int{10_000, 100, 10, 2}, "sizes of the table; fewer rows mean more contention")
+	flags.IntVar(&options.Clients, "clients", 8, "connections")
+	flags.DurationVar(&options.Duration, "duration", time.Second, "time for each level and size")
+	flags.Uint64Var(&options.Seed, "seed", 1, "seed of the choice of rows")
+	return cmd
+}

@@ -1,0 +1,69 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/txdb/txdb/internal/isolab/cost"
+	"github.com/txdb/txdb/internal/isolab/level"
+)
+
+// Cost reports what the levels cost as contention rises.
+func Cost(source Source, c *cost.Report) *Report {
+	r := &Report{title: "What each level costs, on " + source.Server}
+	r.add(paragraph(fmt.Sprintf("%s each read two random rows and write one back increased by 1, retrying after an abort. Fewer rows mean more contention. "+
+		"Each point ran for %v. Latency includes retries, and \"Waiting\" is the share of time spent blocked.", counted(c.Clients, "client"), c.Duration)))
+	var levels, ratios object
+	for _, l := range c.Levels {
+		levels.set(string(l), list(c.Points[l]))
+		if measured := c.Ratios(l); measured != nil && (l == level.Serializable || l == level.Serializable2PL) {
+			ratios.set(string(l), measured)
+			r.add(verdict(folkFigure(c, l, measured)))
+		}
+	}
+	r.data = object{{"server", source.Server}, {"clients", c.Clients}, {"seconds", c.Duration.Seconds()}, {"seed", c.Seed}, {"rows", c.Rows},
+		{"levels", levels}, {"folk_figure", object{{"claimed", cost.FolkFigure}, {"measured", ratios}}}}
+	r.add(costCharts(c))
+	for i, rows := range c.Rows {
+		t := table{Head: []string{"Level", "Commits/s", "Cost", "p50 ms", "p99 ms", "Waiting", "Aborted", "Lost updates"}, Numbers: 1}
+		for _, l := range c.Levels {
+			if i >= len(c.Points[l]) {
+				continue
+			}
+			p, ratio, waiting := c.Points[l][i], "-", "unknown"
+			if measured := c.Ratios(l); i < len(measured) && measured[i] > 0 {
+				ratio = fmt.Sprintf("%.2fx", measured[i])
+			}
+			if p.Waiting != nil {
+				waiting = percent(*p.Waiting)
+			}
+			t.Rows = append(t.Rows, []string{string(l), number(p.Throughput), ratio, fmt.Sprintf("%.2f", p.P50), fmt.Sprintf("%.2f", p.P99), waiting, percent(p.AbortRate), percent(p.Lost)})
+		}
+		if t.Rows != nil {
+			r.add(heading(counted(rows, "row")), t)
+		}
+	}
+	r.add(paragraph("\"Cost\" is read committed's throughput divided by the level's. A level that loses updates is doing less than the others."))
+	return r
+}
+
+func folkFigure(c *cost.Report, l level.Level, ratios []float64) string {
+	if slices.Contains(ratios, 0) {
+		return fmt.Sprintf("%s committed nothing at some point, so the run is too short to compare it with read committed.", l)
+	}
+	least, most := slices.Min(ratios), slices.Max(ratios)
+	at := func(ratio float64) string {
+		return fmt.Sprintf("%.1f times on %s", ratio, counted(c.Rows[slices.Index(ratios, ratio)], "row"))
+	}
+	measured := at(least)
+	if least != most {
+		measured = "from " + measured + " to " + at(most)
+	}
+	judgement := "It depends on contention"
+	if most < cost.FolkFigure {
+		judgement = "Not here"
+	} else if least >= cost.FolkFigure {
+		judgement = "Here it does, or more"
+	}
+	return fmt.Sprintf("Does %s cost %d times READ COMMITTED? %s: %s.", l, cost.FolkFigure, judgement, measured)
+}

@@ -1,0 +1,126 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/internal/isolab/level"
+	"github.com/txdb/txdb/internal/isolab/matrix"
+)
+
+// grid is the matrix. In HTML each cell opens its scenarios.
+type grid struct{ *matrix.Matrix }
+
+// Matrix reports what each level does about each anomaly.
+func Matrix(source Source, m *matrix.Matrix) *Report {
+	r := &Report{title: "Isolation levels against anomalies, on " + source.Server}
+	var levels object
+	for i, row := range m.Cells {
+		var cells object
+		for _, cell := range row {
+			cells.set(cell.Key, cellData(cell))
+		}
+		levels.set(string(m.Levels[i]), cells)
+	}
+	r.data = object{{"server", source.Server}, {"levels", levels}}
+	var names []string
+	for _, a := range m.Anomalies {
+		if textbook := a.Textbook(); textbook != nil {
+			names = append(names, a.Key+" covers "+strings.Join(textbook, ", "))
+		}
+	}
+	r.add(grid{m},
+		paragraph("OCCURS: the anomaly happened. SOME: in some variants only. Otherwise it was prevented, by reading from a snapshot, by a wait for a lock, or by an abort."),
+		paragraph("Textbook names: "+strings.Join(names, "; ")+"."),
+		paragraph("To watch one:"), code(source.command(m.Levels[min(1, len(m.Levels)-1)], "show", "lost-update")))
+	return r
+}
+
+func cellData(cell matrix.Cell) object {
+	data := object{{"result", cell.Result}}
+	data.setIf(cell.By != "", "by", cell.By)
+	variants := []object{}
+	for _, p := range cell.Plays {
+		variants = append(variants, playData(p))
+	}
+	return append(data, object{{"name", cell.Name}, {"textbook_names", list(cell.Textbook())}, {"variants", variants}}...)
+}
+
+func playData(p matrix.Play) object {
+	data := object{{"variant", p.Name}, {"result", p.Result}}
+	data.setIf(p.By != "", "by", p.By)
+	return append(data, field{"explanation", p.Explanation})
+}
+
+func cellWord(result, by string) string {
+	if result == matrix.Prevented {
+		return by
+	}
+	return strings.ToUpper(result)
+}
+
+var initials = map[level.Level]string{
+	level.ReadUncommitted: "RU", level.ReadCommitted: "RC", level.CursorStability: "CS", level.RepeatableRead: "RR",
+	level.Snapshot: "SI", level.Serializable: "SSI", level.Serializable2PL: "2PL",
+}
+
+func (g grid) text(w *textWriter) {
+	full, narrow := table{Head: []string{"", ""}}, table{Head: []string{""}}
+	var legend []string
+	for _, l := range g.Levels {
+		full.Head, narrow.Head = append(full.Head, strings.ReplaceAll(string(l), " ", "\n")), append(narrow.Head, initials[l])
+		legend = append(legend, initials[l]+" is "+strings.ToLower(string(l)))
+	}
+	for column, a := range g.Anomalies {
+		var words []string
+		for _, row := range g.Cells {
+			words = append(words, cellWord(row[column].Result, row[column].By))
+		}
+		full.Rows, narrow.Rows = append(full.Rows, append([]string{a.Key, a.Plain}, words...)), append(narrow.Rows, append([]string{a.Key}, words...))
+	}
+	var trial textWriter
+	full.text(&trial)
+	if slices.ContainsFunc(strings.Split(trial.String(), "\n"), func(line string) bool { return len(line) > w.width }) {
+		narrow.text(w)
+		w.wrapped("", "\n"+strings.Join(legend, ", ")+".")
+	} else {
+		w.WriteString(trial.String())
+	}
+}
+
+func cellTitle(cell matrix.Cell) string {
+	name := cell.Name
+	for _, other := range cell.Textbook() {
+		if other != name {
+			name += ", " + other
+		}
+	}
+	return fmt.Sprintf("%s (%s) at %s", cell.Key, name, cell.Level)
+}
+
+func playBlocks(p matrix.Play) []block {
+	outcome := "It occurs. "
+	if p.Result == matrix.Prevented {
+		outcome = "It is prevented. "
+	}
+	return []block{paragraph(p.Scenario.Story), timeline{p.Trace, p.Record}, verdict(outcome + p.Explanation)}
+}
+
+// Show reports one anomaly at one level, through its most telling variant.
+func Show(source Source, cell matrix.Cell) *Report {
+	r, p := &Report{title: cellTitle(cell) + ", on " + source.Server}, cell.Telling()
+	r.data = slices.Concat(object{{"server", source.Server}, {"level", cell.Level}, {"anomaly", cell.Key}}, cellData(cell),
+		object{{"variant", p.Name}, {"explanation", p.Explanation}}, timeline{p.Trace, p.Record}.data())
+	r.add(playBlocks(p)...)
+	var others []string
+	for _, other := range cell.Plays {
+		if other.Name != p.Name {
+			others = append(others, fmt.Sprintf("%s    # %s", source.command(cell.Level, "show", other.Name), strings.TrimSuffix(other.Result+": "+other.By, ": ")))
+		}
+	}
+	if others != nil {
+		r.add(paragraph("Its other variants:"), code(strings.Join(others, "\n")))
+	}
+	return r
+}

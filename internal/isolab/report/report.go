@@ -1,0 +1,162 @@
+// Package report presents the lab's results as text, JSON or one HTML file. It
+// is internal to txdb.
+//
+// Each command has one function here. It builds the data for JSON, and a list of
+// blocks that the text and HTML writers both lay out.
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/txdb/txdb/internal/isolab/level"
+)
+
+// Format is a way to write a report.
+type Format string
+
+// The formats.
+const (
+	Text Format = "text"
+	JSON Format = "json"
+	HTML Format = "html"
+)
+
+// Report is a result that is ready to be written.
+type Report struct {
+	title  string
+	blocks []block
+	data   object
+}
+
+// Source says where a result came from, so that a report can name the commands that follow it up.
+type Source struct {
+	Server string
+	// Flags repeats the flags that chose the server and the dialect, each after a space.
+	Flags string
+}
+
+func (s Source) command(l level.Level, words ...string) string {
+	if l != "" {
+		words = append(words, "--level", l.Flag())
+	}
+	for i, word := range words {
+		words[i] = ShellQuote(word)
+	}
+	return "txdb lab " + strings.Join(words, " ") + s.Flags
+}
+
+var shellWord = regexp.MustCompile(`^[\w./=:+-]+$`)
+
+// ShellQuote makes one word of a text for a POSIX shell.
+func ShellQuote(text string) string {
+	if shellWord.MatchString(text) {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
+
+// Write writes the report. Text is wrapped to the width.
+func (r *Report) Write(w io.Writer, format Format, width int) error {
+	switch format {
+	case JSON:
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r.data)
+	case HTML:
+		return r.writeHTML(w)
+	}
+	return r.writeText(w, width)
+}
+
+func (r *Report) add(blocks ...block) { r.blocks = append(r.blocks, blocks...) }
+
+// block is a part of a report. Its HTML is the template that has the name of its type.
+type block interface {
+	text(w *textWriter)
+}
+
+type (
+	heading   string
+	paragraph string
+	// verdict is the sentence that a reader in a hurry should find.
+	verdict string
+	bullets []string
+	// code is for copying, and is never wrapped.
+	code  string
+	table struct {
+		Head []string
+		Rows [][]string
+		// Numbers is the first of the columns that are aligned to the right, or 0 for none.
+		Numbers int
+	}
+)
+
+// object is a JSON object that keeps the order of its fields.
+type object []field
+
+type field struct {
+	name  string
+	value any
+}
+
+func (o *object) set(name string, value any) { *o = append(*o, field{name, value}) }
+
+func (o *object) setIf(applies bool, name string, value any) {
+	if applies {
+		o.set(name, value)
+	}
+}
+
+// MarshalJSON implements json.Marshaler.
+func (o object) MarshalJSON() ([]byte, error) {
+	out := bytes.NewBufferString("{")
+	encoder := json.NewEncoder(out)
+	encoder.SetEscapeHTML(false)
+	separator := ""
+	for _, f := range o {
+		out.WriteString(separator)
+		if err := encoder.Encode(f.name); err != nil {
+			return nil, err
+		}
+		out.WriteString(":")
+		if err := encoder.Encode(f.value); err != nil {
+			return nil, err
+		}
+		separator = ","
+	}
+	return append(out.Bytes(), '}'), nil
+}
+
+// list keeps an empty list from being written as null.
+func list[T any](items []T) []T { return append([]T{}, items...) }
+
+// number groups the digits by thousands.
+func number[T int | float64](n T) string { return grouped(fmt.Sprintf("%.0f", float64(n))) }
+
+func grouped(digits string) string {
+	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
+		digits = digits[:at] + "," + digits[at:]
+	}
+	return digits
+}
+
+func counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// percent never rounds something to nothing.
+func percent(share float64) string {
+	if 0 < share && share < 0.005 {
+		return "<1%"
+	}
+	return fmt.Sprintf("%.0f%%", 100*share)
+}

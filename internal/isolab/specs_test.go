@@ -1,0 +1,160 @@
+package isolab
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/txdb/txdb/internal/isolab/explore"
+	"github.com/txdb/txdb/internal/isolab/level"
+)
+
+type example struct {
+	Permutation  string
+	Serializable bool
+	Explanation  []string
+}
+
+type exploration struct {
+	Warnings []string
+	Levels   map[level.Level]struct {
+		Safe, Sampled                bool
+		Interleavings, Waits, Aborts int
+		Counterexample               *example
+		Between                      *example `json:"between_transactions"`
+		Answers                      map[string][]string
+	}
+}
+
+type playback struct{ Permutations []example }
+
+var everything = explore.Options{Limit: explore.DefaultLimit, Seed: 1}
+
+func TestExamples(t *testing.T) {
+	for name, unsafe := range map[string]string{
+		"on-call": "RU RC CS SI", "on-call-fixed": "",
+		"booking": "RU RC CS RR SI", "booking-fixed": "",
+		"transfer": "RU RC CS", "transfer-fixed": "", "transfer-optimistic": "",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			l, path := newLab(), "../../examples/"+name+".spec"
+			report := decode[exploration](t, l, 0, l.Explore(t.Context(), path, everything))
+			var found []string
+			for i, initials := range strings.Fields("RU RC CS RR SI SSI 2PL") {
+				finding := report.Levels[level.All[i]]
+				if finding.Interleavings == 0 || finding.Sampled {
+					t.Errorf("%s: %+v", initials, finding)
+				} else if finding.Safe {
+					continue
+				}
+				found, l.Levels = append(found, initials), []string{initials}
+				replay := decode[playback](t, l, 0, l.Run(t.Context(), path, []string{finding.Counterexample.Permutation}))
+				if replay.Permutations[0].Serializable {
+					t.Errorf("the counter-example at %s does not replay", initials)
+				}
+			}
+			if got := strings.Join(found, " "); got != unsafe {
+				t.Errorf("unsafe at %q, want %q", got, unsafe)
+			}
+		})
+	}
+}
+
+func TestCompensationShows(t *testing.T) {
+	l := newLab("serializable")
+	finding := decode[exploration](t, l, 0, l.Explore(t.Context(), "../../examples/compensation.spec", everything)).Levels[level.Serializable]
+	if want := []string{"(0, 0)", "(0, 300)", "(1, 0)"}; finding.Between == nil || !slices.Equal(finding.Answers["look"], want) {
+		t.Errorf("%+v", finding)
+	}
+}
+
+func TestChosenLevelGuards(t *testing.T) {
+	l := newLab("snapshot")
+	finding := decode[exploration](t, l, 1, l.Explore(t.Context(), "../../examples/on-call.spec", everything)).Levels[level.Snapshot]
+	if finding.Interleavings != 70 || finding.Waits != 0 || finding.Aborts != 0 {
+		t.Errorf("%+v", finding)
+	}
+	l.Levels, l.Format = []string{"serializable"}, "text"
+	if err := l.Explore(t.Context(), "../../examples/on-call.spec", explore.Options{Limit: 10, Seed: 7}); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, output(l), "safe (sampled) 10 ", "seed 7")
+}
+
+const counter = "setup { CREATE TABLE t (k int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0) }\n"
+
+// Each of these could be taken for the opposite verdict.
+func TestVerdictsAtReadCommitted(t *testing.T) {
+	for name, c := range map[string]struct {
+		status        int
+		dialect, text string
+	}{
+		"ids, clocks and random numbers differ in any two runs": {0, "", `
+			setup { CREATE TABLE log (id serial PRIMARY KEY, at timestamptz DEFAULT now(), token uuid DEFAULT gen_random_uuid(), who text) }
+			session a setup { BEGIN } step a1 { INSERT INTO log (who) VALUES ('a') RETURNING id } step a2 { INSERT INTO log (who) VALUES ('aa') } step ac { COMMIT }
+			session b setup { BEGIN } step b1 { INSERT INTO log (who) VALUES ('b') RETURNING id } step bc { COMMIT }`},
+		"a deadlock's victim does not count": {0, "", counter + `
+			session a setup { BEGIN } step a1 { UPDATE t SET n = n + 1 WHERE k = 1 } step a2 { UPDATE t SET n = n + 1 WHERE k = 2 } step ac { COMMIT }
+			session b setup { BEGIN } step b1 { UPDATE t SET n = n * 2 WHERE k = 2 } step b2 { UPDATE t SET n = n * 2 WHERE k = 1 } step bc { COMMIT }`},
+		"only a read is wrong": {1, "", counter + `
+			session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } step a2 { SELECT n FROM t WHERE k = 2; COMMIT }
+			session b step b1 { UPDATE t SET n = 1 }`},
+		"only the final state is wrong": {1, "", counter + `
+			session a setup { BEGIN } step a1 { UPDATE t SET n = (SELECT n + 1 FROM t WHERE k = 2) WHERE k = 1 } step ac { COMMIT }
+			session b setup { BEGIN } step b1 { UPDATE t SET n = (SELECT n + 1 FROM t WHERE k = 1) WHERE k = 2 } step bc { COMMIT }`},
+		"a prepared transaction counts once it commits": {0, "", counter + `
+			session a step a1 { BEGIN; UPDATE t SET n = n + 1; PREPARE TRANSACTION 'a' } step ac { COMMIT PREPARED 'a' }
+			session b step b1 { UPDATE t SET n = n * 2 }`},
+		"MySQL's variables carry a lost update": {1, "mysql", counter + `
+			session a setup { SET autocommit = 0 } step a1 { SELECT n INTO @n FROM t WHERE k = 1 } step a2 { UPDATE t SET n = @n + 1 WHERE k = 1; COMMIT }
+			session b step b1 { UPDATE t SET n = n + 1 WHERE k = 1 }`},
+		"MySQL commits each statement of a step": {0, "mysql", counter + `
+			session a step a1 { INSERT INTO t VALUES (3, 0); INSERT INTO t VALUES (4, 0) }
+			session b step b1 { INSERT INTO t VALUES (4, 1) }`},
+		"MySQL's BEGIN commits": {0, "mysql", counter + `
+			session a step a1 { BEGIN; UPDATE t SET n = 1 } step a2 { BEGIN; UPDATE t SET n = 2; ROLLBACK }
+			session b step b1 { SELECT n FROM t }`},
+		"MySQL's XA": {0, "mysql", counter + `
+			session a step a1 { XA START 'g', 'b'; UPDATE t SET n = n + 1; XA END 'g', 'b'; XA PREPARE 'g', 'b' } step ac { XA COMMIT 'g', 'b' }
+			session b step b1 { XA START 'g', 'c'; INSERT INTO t VALUES (3, 0); XA END 'g', 'c'; XA PREPARE 'g', 'c' }`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab("read-committed")
+			l.Dialect = c.dialect
+			decode[exploration](t, l, c.status, l.Explore(t.Context(), writeSpec(t, c.text), everything))
+		})
+	}
+}
+
+func TestMistakesDoNotPassAsSafe(t *testing.T) {
+	for text, want := range map[string]string{
+		counter + "session a\nstep a1 { BEGIN;\nSELECT nope FROM t; COMMIT }": "my.spec:4: a1 failed with 42703",
+		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }":        "my.spec:2: setup failed with 42601",
+		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":           "my.spec:2: no transaction commits",
+	} {
+		err := newLab("snapshot").Explore(t.Context(), writeSpec(t, text), everything)
+		if contains(t, err, want); ExitStatus(err) != 2 {
+			t.Errorf("the status is %d", ExitStatus(err))
+		}
+	}
+	l := newLab("serializable")
+	path := writeSpec(t, counter+"session a step a1 { BEGIN ISOLATION LEVEL READ COMMITTED; SELECT * FROM t; COMMIT }")
+	contains(t, decode[exploration](t, l, 0, l.Explore(t.Context(), path, everything)).Warnings, "Line 2 names an isolation level")
+}
+
+func TestUsersTextStaysText(t *testing.T) {
+	path := writeSpec(t, `setup { CREATE TABLE "<i>" ("<u>" text PRIMARY KEY) } session "<s>"
+		step "<q>" { INSERT INTO "<i>" VALUES ('<script>' || chr(27) || '[2J') RETURNING * }`)
+	for format, forbidden := range map[string][]string{"html": {"<i>", "<u>", "<s>", "<q>", "<script>"}, "text": {"\x1b"}} {
+		l := newLab()
+		l.Format = format
+		if err := l.Run(t.Context(), path, nil); err != nil {
+			t.Fatal(err)
+		}
+		page := output(l)
+		if contains(t, page, "[2J"); slices.ContainsFunc(forbidden, func(raw string) bool { return strings.Contains(page, raw) }) {
+			t.Errorf("%s holds raw text:\n%s", format, page)
+		}
+	}
+}
