@@ -8,6 +8,7 @@ package txdb
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/txdb/txdb/internal/executor"
 	_ "github.com/txdb/txdb/internal/executor/syscat" // registers the system catalogs
+	"github.com/txdb/txdb/internal/metrics"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/pgwire"
 	"github.com/txdb/txdb/internal/session"
@@ -45,15 +47,19 @@ type Config struct {
 	History time.Duration
 	// Settings gives the server's default for any setting.
 	Settings map[string]string
+	// Metrics is an address and port that serve /metrics and /healthz over HTTP. Empty means none.
+	Metrics string
 	// Logger receives the server's log. Nil means slog's default.
 	Logger *slog.Logger
 }
 
 // Server is a running server.
 type Server struct {
-	addr   *net.TCPAddr
-	access Access
-	close  func() error
+	addr       *net.TCPAddr
+	access     Access
+	wire       *pgwire.Server
+	metricsURL string
+	close      func() error
 }
 
 // Start opens the data, recovers it if need be, and starts serving.
@@ -93,16 +99,22 @@ func Start(config Config) (*Server, error) {
 	if err := config.protect(engine, config.Dir, security, log); err != nil {
 		return nil, errors.Join(err, engine.Close())
 	}
+	sessions := session.NewManager(engine, defaults, log)
+	s, stopMetrics := &Server{access: config.Access}, func() error { return nil }
+	if config.Metrics != "" {
+		listener, err := net.Listen("tcp", config.Metrics)
+		if err != nil {
+			return nil, errors.Join(fmt.Errorf("cannot serve metrics: %w", err), engine.Close())
+		}
+		s.metricsURL, stopMetrics = fmt.Sprintf("http://%s/metrics", listener.Addr()), metrics.Serve(listener, engine.DB(), sessions, log)
+	}
 	listener, err := net.ListenTCP("tcp", addr)
 	if err != nil {
-		return nil, errors.Join(err, engine.Close())
+		return nil, errors.Join(err, stopMetrics(), engine.Close())
 	}
-	wire := pgwire.Serve(listener, session.NewManager(engine, defaults, log), security, log)
-	return &Server{
-		addr:   listener.Addr().(*net.TCPAddr),
-		access: config.Access,
-		close:  sync.OnceValue(func() error { return errors.Join(wire.Close(), engine.Close()) }),
-	}, nil
+	s.addr, s.wire = listener.Addr().(*net.TCPAddr), pgwire.Serve(listener, sessions, security, log)
+	s.close = sync.OnceValue(func() error { return errors.Join(s.wire.Close(), stopMetrics(), engine.Close()) })
+	return s, nil
 }
 
 // Addr returns the address that the server listens on.
@@ -111,6 +123,16 @@ func (s *Server) Addr() *net.TCPAddr { return s.addr }
 // URL returns a connection string for the database postgres. It holds Config's password.
 func (s *Server) URL() string { return s.access.url(s.addr) }
 
+// MetricsURL returns where the metrics are served, or "" if they are not.
+func (s *Server) MetricsURL() string { return s.metricsURL }
+
 // Close ends every connection, rolling back its open transaction, and closes
 // the data. Later calls do nothing.
 func (s *Server) Close() error { return s.close() }
+
+// Shutdown stops accepting connections, lets open transactions finish until ctx
+// ends, and then closes the server.
+func (s *Server) Shutdown(ctx context.Context) error {
+	s.wire.Drain(ctx)
+	return s.Close()
+}

@@ -35,8 +35,8 @@ var lockScripts = map[string]string{
 		a: INSERT INTO t VALUES (4, 40)
 		a: BEGIN; SELECT FROM t WHERE k = 4 FOR UPDATE
 		b: INSERT INTO t VALUES (4, 0) ON CONFLICT (k) DO UPDATE SET v = 1 => waits
-		a: DELETE FROM t WHERE k = 4; COMMIT
-		b: => INSERT 0 1`,
+		a: COMMIT
+		b: => 40001`,
 	"a deadlock of three has one victim": `
 		a: BEGIN; UPDATE t SET v = 1 WHERE k = 1
 		b: BEGIN; UPDATE t SET v = 2 WHERE k = 2

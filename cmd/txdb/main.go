@@ -17,9 +17,9 @@ func main() {
 		Short:             "A transactional SQL database that speaks PostgreSQL's protocol",
 		SilenceUsage:      true,
 		SilenceErrors:     true,
-		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
+		PersistentPreRunE: applyEnvironment,
 	}
-	root.AddCommand(serveCommand(), labCommand(), sqllogictestCommand(), xaCommand())
+	root.AddCommand(serveCommand(), labCommand(), sqllogictestCommand(), xaCommand(), versionCommand())
 	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -1,14 +1,18 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
 	"os"
+	"os/signal"
 	"regexp"
 	"runtime/pprof"
 	"strconv"
 	"strings"
+	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +24,7 @@ func serveCommand() *cobra.Command {
 		config         txdb.Config
 		cache, profile string
 		assignments    []string
+		drain          time.Duration
 	)
 	cmd := &cobra.Command{Use: "serve", Short: "Run a server", Args: cobra.NoArgs}
 	flags := cmd.Flags()
@@ -30,9 +35,12 @@ func serveCommand() *cobra.Command {
 	flags.StringVar(&cache, "cache", fmt.Sprintf("%dMB", txdb.DefaultCacheBytes>>20), "`size` of all data caches together")
 	flags.DurationVar(&config.History, "history", 0, "how far back AS OF SYSTEM TIME can read, such as 1h")
 	flags.StringArrayVar(&assignments, "set", nil, "server default of a setting, as `name=value`; may be repeated")
+	flags.StringVar(&config.Metrics, "metrics", "", "`address` that serves /metrics and /healthz")
+	flags.DurationVar(&drain, "drain", 20*time.Second, "how long open transactions may go on after SIGTERM")
 	flags.StringVar(&profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	flags.Lookup("cpuprofile").Hidden = true
 	finishAccess := accessFlags(flags, &config.Access)
+	logger := logFlags(flags)
 	cmd.MarkFlagsMutuallyExclusive("data", "memory")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
 		if config.Memory {
@@ -47,23 +55,36 @@ func serveCommand() *cobra.Command {
 		if config.Settings, err = parseAssignments(assignments); err != nil {
 			return err
 		}
+		if config.Logger, err = logger(); err != nil {
+			return err
+		}
 		if err := finishAccess(); err != nil {
 			return err
 		}
-		return profiled(profile, func() error { return serve(cmd, config) })
+		return profiled(profile, func() error { return serve(cmd.Context(), config, drain) })
 	}
 	return cmd
 }
 
-func serve(cmd *cobra.Command, config txdb.Config) error {
+// serve runs until a signal ends ctx. Only SIGTERM lets transactions finish.
+func serve(ctx context.Context, config txdb.Config, drain time.Duration) error {
+	terminated := make(chan os.Signal, 1)
+	signal.Notify(terminated, syscall.SIGTERM)
 	server, err := txdb.Start(config)
 	if err != nil {
 		return err
 	}
 	addr := server.Addr()
 	fmt.Printf("txdb is listening on %s. Connect with:\n\n    psql -h %s -p %d -U postgres\n\n", addr, addr.IP, addr.Port)
-	<-cmd.Context().Done()
-	return server.Close()
+	config.Logger.Info("started", "listen", addr.String(), "metrics", server.MetricsURL(), "data", config.Dir)
+	<-ctx.Done()
+	if signal.Stop(terminated); len(terminated) == 0 {
+		drain = 0
+	}
+	config.Logger.Info("stopping", "drain", drain.String())
+	ctx, cancel := context.WithTimeout(context.Background(), drain)
+	defer cancel()
+	return server.Shutdown(ctx)
 }
 
 // parseSize reads sizes as PostgreSQL does: 1GB is 1024MB.

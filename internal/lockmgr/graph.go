@@ -3,6 +3,8 @@ package lockmgr
 import (
 	"slices"
 	"sync"
+
+	"github.com/txdb/txdb/internal/stat"
 )
 
 // maxReorderings bounds the search for a queue order without a cycle. Past it
@@ -14,6 +16,8 @@ const maxReorderings = 256
 // A cycle can only be closed by a new wait, as whoever is granted a lock is not
 // waiting. So each wait looks once, for cycles through itself.
 type Graph struct {
+	Waits stat.Timer
+
 	mu     sync.Mutex
 	search uint64 // numbers the searches, for Owner.visited
 }

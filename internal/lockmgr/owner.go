@@ -89,6 +89,7 @@ func (o *Owner) Block(limit time.Duration, done func() bool) error {
 // wait blocks o, which has just joined l's queue. It is called with g.mu held
 // and releases it. After an error o has left the queue.
 func (g *Graph) wait(o *Owner, l *Lock, mode Mode) (err error) {
+	defer g.Waits.Since(time.Now())
 	o.wants = mode
 	o.waitsOn.Store(l)
 	if o.DeadlockTimeout == 0 {

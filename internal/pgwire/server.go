@@ -7,6 +7,7 @@
 package pgwire
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"net"
@@ -19,6 +20,7 @@ import (
 const (
 	// disconnectInterval is how often waiting sessions are checked for a lost client.
 	disconnectInterval = 100 * time.Millisecond
+	drainInterval      = 10 * time.Millisecond
 	acceptRetryDelay   = 50 * time.Millisecond
 )
 
@@ -31,6 +33,8 @@ type Server struct {
 	stop     chan struct{}
 	workers  sync.WaitGroup
 
+	stopListening func() error
+
 	mu    sync.Mutex
 	conns map[*conn]*session.Session // nil during start-up
 }
@@ -38,15 +42,30 @@ type Server struct {
 // Serve starts serving in the background.
 func Serve(listener *net.TCPListener, sessions *session.Manager, security Security, log *slog.Logger) *Server {
 	s := &Server{listener: listener, sessions: sessions, security: security, log: log, stop: make(chan struct{}), conns: map[*conn]*session.Session{}}
+	s.stopListening = sync.OnceValue(listener.Close)
 	s.workers.Go(s.accept)
 	s.workers.Go(s.watchClients)
 	return s
 }
 
+// Drain stops listening, and ends each connection once it is outside a
+// transaction. It waits for that until ctx ends.
+func (s *Server) Drain(ctx context.Context) {
+	_ = s.stopListening() // Close reports it
+	s.sessions.Drain()
+	for s.sessions.Stats().Connections > 0 {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(drainInterval):
+		}
+	}
+}
+
 // Close stops listening, terminates every connection, and waits for them.
 func (s *Server) Close() error {
 	close(s.stop)
-	err := s.listener.Close()
+	err := s.stopListening()
 	s.mu.Lock()
 	for c, session := range s.conns {
 		if session != nil {

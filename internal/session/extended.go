@@ -219,6 +219,9 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 	if err == nil && !suspended {
 		s.wire.CommandComplete(tag)
 	}
+	if err == nil {
+		s.logIfSlow()
+	}
 	s.activity.executed()
 	return suspended, err
 }

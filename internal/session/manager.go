@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/txdb/txdb/internal/executor"
@@ -21,6 +22,8 @@ type Manager struct {
 	defaults *settings.Values
 	log      *slog.Logger
 	started  time.Time
+	counters counters
+	draining atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[int32]*Session

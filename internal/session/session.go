@@ -115,6 +115,9 @@ func (s *Session) Fail(err error) bool {
 	if e.Code == pgerr.InternalError {
 		s.manager.log.Error("internal error", "pid", s.pid, "error", err)
 	}
+	if !s.tx.failed && (s.tx.txn != nil || e.Severity != "FATAL") {
+		s.manager.counters.aborted(e.Code)
+	}
 	s.abort()
 	s.wire.Report(e, s.position(e))
 	return e.Severity != "FATAL"
@@ -130,6 +133,7 @@ func (s *Session) position(e *pgerr.Error) int {
 // Ready ends a round of requests. It sends what the client should know before
 // the next, and returns the transaction status for ReadyForQuery.
 func (s *Session) Ready() byte {
+	s.logIfSlow()
 	s.reportSettings()
 	switch {
 	case s.tx.failed:
@@ -140,6 +144,9 @@ func (s *Session) Ready() byte {
 		return 'T'
 	}
 	s.activity.idle(stateIdle, s.values)
+	if s.manager.Draining() {
+		s.Terminate()
+	}
 	s.deliverNotifications()
 	return 'I'
 }

@@ -162,6 +162,7 @@ func (s *Session) rollback() {
 func (s *Session) ended(committed bool) {
 	s.tx.txn = nil
 	s.conn.End(committed)
+	s.manager.counters.ended(committed)
 	s.activity.timeTransaction(time.Time{}, 0)
 	if !committed {
 		s.closePortalsSince(s.tx.before)

@@ -123,7 +123,7 @@ func (d *Dir) claim() error {
 func (d *Dir) Close() error {
 	var err error
 	for _, s := range d.Stores {
-		err = errors.Join(err, s.db.Close())
+		err = errors.Join(err, s.close())
 	}
 	if d.lock != nil {
 		err = errors.Join(err, d.lock.Close())
@@ -137,11 +137,26 @@ func (d *Dir) ShardOfSlot(slot int) int { return d.slots[slot] }
 // TempPath names a subdirectory that Open empties.
 func (d *Dir) TempPath() string { return d.join(tempName) }
 
-// NearlyFull reports whether the disk is down to the room that flushes and
-// compactions need: 256 MB, or a tenth of a small disk.
-func (d *Dir) NearlyFull() bool {
+// Space says how much room the disk has.
+type Space int32
+
+// Flushes and compactions need a reserve of 256 MB, or a tenth of a small disk.
+const (
+	Ample    Space = iota
+	Low            // less than the reserve
+	Critical       // less than a quarter of it
+)
+
+// Space asks the file system.
+func (d *Dir) Space() Space {
 	usage, err := d.opts.FS.GetDiskUsage(d.opts.Path)
-	return err == nil && usage.AvailBytes < min(256<<20, usage.TotalBytes/10)
+	switch reserve := min(256<<20, usage.TotalBytes/10); {
+	case err != nil || usage.AvailBytes >= reserve:
+		return Ample
+	case usage.AvailBytes >= reserve/4:
+		return Low
+	}
+	return Critical
 }
 
 func (d *Dir) join(name string) string { return d.opts.FS.PathJoin(d.opts.Path, name) }

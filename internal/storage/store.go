@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime/debug"
@@ -10,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // Store is one shard's Pebble store. It has one log, so a synced batch makes
@@ -20,9 +22,12 @@ type Store struct {
 	dir   *Dir
 	shard int
 	files atomic.Uint64 // names the files that Loaders write
+
+	corruptions atomic.Uint64
 }
 
 func (d *Dir) openStore(shard, shards int, cache *pebble.Cache, isNew bool) (*Store, error) {
+	s := &Store{dir: d, shard: shard}
 	log := pebbleLog{d.opts.Logger.With("shard", shard), d.opts.Fatal}
 	opts := &pebble.Options{
 		FS:                 orderedFS{d.opts.FS},
@@ -41,6 +46,11 @@ func (d *Dir) openStore(shard, shards int, cache *pebble.Cache, isNew bool) (*St
 		FlushDelayDeleteRange:       5 * time.Second,
 		EventListener: &pebble.EventListener{
 			BackgroundError: func(err error) { log.Error("background storage work failed", "error", err) },
+			// The read fails too. The server goes on, so that the rest can be saved.
+			DataCorruption: func(info pebble.DataCorruptionInfo) {
+				s.corruptions.Add(1)
+				log.Error("a data file is damaged", "file", info.Path, "error", info.Details)
+			},
 			WriteStallBegin: func(info pebble.WriteStallBeginInfo) { log.Warn("writes are stalled", "reason", info.Reason) },
 		},
 	}
@@ -56,8 +66,45 @@ func (d *Dir) openStore(shard, shards int, cache *pebble.Cache, isNew bool) (*St
 	if err != nil {
 		return nil, err
 	}
-	return &Store{db: db, opts: opts, dir: d, shard: shard}, nil
+	s.db, s.opts = db, opts
+	// A new store's first log is in Pebble's oldest format, where damage reads as
+	// the end of the log. A flush starts another.
+	if isNew {
+		if err := db.Flush(); err != nil {
+			return nil, errors.Join(err, db.Close())
+		}
+	}
+	return s, nil
 }
+
+// closeFlushLimit bounds a wait that a failing disk would make endless.
+const closeFlushLimit = 20 * time.Second
+
+// close leaves nothing in the log of a store on disk, because damage to a log's
+// last block cannot be told from a write that a crash cut short.
+func (s *Store) close() error {
+	if s.dir.opts.FS == vfs.Default && s.dir.Space() != Critical {
+		if flushed, err := s.db.AsyncFlush(); err == nil {
+			select {
+			case <-flushed:
+			case <-time.After(closeFlushLimit):
+			}
+		}
+	}
+	return s.db.Close()
+}
+
+// Stats describes a store. Its counts run from the start of the server.
+type Stats struct{ DiskBytes, CompactionDebt, LogBytes, Corruptions uint64 }
+
+// Stats returns the current figures.
+func (s *Store) Stats() Stats {
+	m := s.db.Metrics()
+	return Stats{m.DiskSpaceUsage(), m.Compact.EstimatedDebt, m.WAL.BytesWritten, s.corruptions.Load()}
+}
+
+// IsCorruption reports whether a read failed because a file is damaged.
+func IsCorruption(err error) bool { return pebble.IsCorruptionError(err) }
 
 // Range returns an iterator over all versions of the keys in [start, end).
 func (s *Store) Range(start, end []byte) (*pebble.Iterator, error) {

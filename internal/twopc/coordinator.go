@@ -18,18 +18,24 @@ package twopc
 
 import (
 	"sync"
+	"time"
 
 	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/stat"
 	"github.com/txdb/txdb/internal/storage"
 )
 
 // Coordinator commits transactions to a set of stores.
 type Coordinator struct {
+	Phases Phases
 	stores []*storage.Store
 
 	mu      sync.Mutex
 	decided []decision // applied everywhere, but perhaps not durably
 }
+
+// Phases times the steps of commits that have participants.
+type Phases struct{ Prepare, Decide, Apply, Abort stat.Timer }
 
 type decision struct {
 	txn   uint64
@@ -55,6 +61,10 @@ type Commit struct {
 
 // Prepare is step 1.
 func (c *Coordinator) Prepare(commit *Commit) {
+	if len(commit.Parts) == 1 {
+		return
+	}
+	defer c.Phases.Prepare.Since(time.Now())
 	var batches []storage.Batch
 	for _, part := range commit.Parts[1:] {
 		b := c.stores[part.Shard].NewBatch()
@@ -69,6 +79,9 @@ func (c *Coordinator) Prepare(commit *Commit) {
 
 // Abort undoes Prepare. It needs no sync: without a decision, recovery aborts too.
 func (c *Coordinator) Abort(commit *Commit) {
+	if len(commit.Parts) > 1 {
+		defer c.Phases.Abort.Since(time.Now())
+	}
 	for _, part := range commit.Parts[1:] {
 		b := c.stores[part.Shard].NewBatch()
 		b.Put(prepareRecord(commit.Txn, nil))
@@ -89,7 +102,10 @@ func (c *Coordinator) Decide(commit *Commit, ts mvcc.Timestamp) {
 		return
 	}
 	b.Put(storage.NumberRecord(storage.DecisionRecord, recordName(commit.Txn), uint64(ts)))
+	start := time.Now()
 	b.Sync() // before any participant applies
+	c.Phases.Decide.Since(start)
+	defer c.Phases.Apply.Since(time.Now())
 	for _, part := range commit.Parts[1:] {
 		c.apply(commit.Txn, part, ts)
 	}

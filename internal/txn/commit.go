@@ -38,7 +38,7 @@ func (t *Txn) settle() error {
 	// Dropping a table is how a full disk is emptied.
 	drops := slices.ContainsFunc(t.stores, func(s storeUse) bool { return s.dropped })
 	if len(t.stores) > 0 && !drops {
-		if err := t.db.checkSpace(); err != nil {
+		if err := t.checkSpace(); err != nil {
 			return err
 		}
 	}

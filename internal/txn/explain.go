@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/lockmgr"
 	"github.com/txdb/txdb/internal/mvcc"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/storage"
 )
 
 const retryHint = "The transaction might succeed if retried."
@@ -20,6 +21,9 @@ func storageError(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case storage.IsCorruption(err):
+		return pgerr.New(pgerr.DataCorrupted, "a file in the data directory is damaged").
+			WithHint(`The server's log names it. Run "txdb check" on the stopped server, and restore from a backup.`)
 	case errors.Is(err, syscall.ENOSPC):
 		return pgerr.New(pgerr.DiskFull, "could not write to the data directory: %v", err)
 	}

@@ -2,6 +2,7 @@ package txn
 
 import (
 	"cmp"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,8 +21,8 @@ const (
 // dropped tables and old decisions, and watches the disk.
 type janitor struct {
 	stop, stopped chan struct{}
-	diskFull      atomic.Bool
-	round         sync.Mutex // held during Tidy
+	space         atomic.Int32 // a storage.Space
+	round         sync.Mutex   // held during Tidy
 
 	mu    sync.Mutex
 	drops []string // store prefixes
@@ -64,7 +65,7 @@ func (db *DB) recoverGarbage() error {
 func (db *DB) startJanitor() {
 	j := &db.janitor
 	j.stop, j.stopped = make(chan struct{}), make(chan struct{})
-	j.diskFull.Store(db.dir.NearlyFull())
+	j.space.Store(int32(db.dir.Space()))
 	go func() {
 		defer close(j.stopped)
 		ticker := time.NewTicker(cmp.Or(db.cfg.upkeepPeriod, janitorPeriod))
@@ -99,8 +100,12 @@ func (db *DB) Tidy() {
 	j := &db.janitor
 	j.round.Lock()
 	defer j.round.Unlock()
-	if full := db.dir.NearlyFull(); j.diskFull.Swap(full) != full && full {
+	switch now := db.dir.Space(); storage.Space(j.space.Swap(int32(now))) {
+	case now:
+	case storage.Ample:
 		db.cfg.Logger.Warn("the disk is nearly full; refusing writes until there is room")
+	default:
+		db.cfg.Logger.Info("free disk space has changed", "writes", now == storage.Ample, "deletes", now != storage.Critical)
 	}
 	db.commits.Forget()
 	db.removeDropped()
@@ -136,11 +141,17 @@ func (db *DB) removeDropped() {
 	b.Write()
 }
 
+func (db *DB) space() storage.Space { return storage.Space(db.janitor.space.Load()) }
+
 // checkSpace refuses a write early, since a log that cannot be written is fatal.
-func (db *DB) checkSpace() error {
-	if !db.janitor.diskFull.Load() {
+// Deletions may use most of the reserve.
+func (t *Txn) checkSpace() error {
+	switch space := t.db.space(); {
+	case space == storage.Ample:
+		return nil
+	case space == storage.Low && !slices.ContainsFunc(t.stores, func(s storeUse) bool { return s.grows }):
 		return nil
 	}
 	return pgerr.New(pgerr.DiskFull, "could not write: the disk that holds the data directory is nearly full").
-		WithHint("Free some space, or drop or truncate a table.")
+		WithHint("Free some space, or delete rows, or drop or truncate a table.")
 }

@@ -22,6 +22,7 @@ type storeUse struct {
 	dropEpoch uint32
 	writes    int64
 	replaces  bool   // some write leaves an old version behind
+	grows     bool   // some write is no deletion
 	greatest  []byte // of the keys written
 }
 
@@ -75,6 +76,7 @@ func (s *storeUse) noteWrite(key []byte, c *mvcc.Content) {
 		return
 	}
 	s.writes++
+	s.grows = s.grows || c.Live
 	s.replaces = s.replaces || c.Fate != mvcc.Inserted
 	if bytes.Compare(key, s.greatest) > 0 {
 		s.greatest = append(s.greatest[:0], key...)
@@ -128,7 +130,7 @@ func (t *Txn) limitMemory() error {
 func (t *Txn) spill() error {
 	t.client.session.CloseGate(t.ID())
 	if slices.ContainsFunc(t.stores, func(s storeUse) bool { return s.writes > 0 }) {
-		if err := t.db.checkSpace(); err != nil {
+		if err := t.checkSpace(); err != nil {
 			return err
 		}
 		if t.state.Spill == nil {

@@ -406,7 +406,7 @@ func TestCountersAndRowIDsSurviveACrash(t *testing.T) {
 	e.equal([]any{after > before, a, b == nil}, "[true [1] true]")
 }
 
-func TestAFullDiskRefusesWritesButNotReadsOrDrops(t *testing.T) {
+func TestAFullDiskRefusesWritesButNotReadsOrDeletions(t *testing.T) {
 	fs := vfs.NewMem()
 	e := open(t, Config{FS: fs})
 	e.load(1, 10)
@@ -418,6 +418,20 @@ func TestAFullDiskRefusesWritesButNotReadsOrDrops(t *testing.T) {
 	e.expect("1=10")
 	c.begin(Options{}).DropStore(other.prefix())
 	e.must(c.Commit())
+	for _, free := range []uint64{1 << 20, 100 << 20} {
+		fs.TestingSetDiskUsage(vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: free})
+		e.Tidy()
+		c.begin(Options{})
+		e.must(c.insert(2, 20))
+		e.fails(c.Commit(), pgerr.DiskFull)
+		c.begin(Options{})
+		e.must(c.delete(1))
+		e.equal(c.Commit() == nil, free > 1<<20)
+	}
+	fs.TestingSetDiskUsage(vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: 1 << 30})
+	e.Tidy()
+	e.load(2, 20)
+	e.expect("2=20")
 }
 
 func TestALargeLoadStillFindsEveryDuplicate(t *testing.T) {

@@ -60,6 +60,7 @@ type Values struct {
 
 	StatementTimeout, LockTimeout, DeadlockTimeout                   time.Duration
 	TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout time.Duration
+	SlowQuery                                                        time.Duration // negative means none is logged
 	AuthenticationTimeout                                            time.Duration
 
 	MySQL, Autocommit bool

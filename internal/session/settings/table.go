@@ -116,6 +116,8 @@ var serverSettings = []*Setting{
 			v.AuthenticationTimeout = time.Duration(x.number) * time.Second
 			return nil
 		}},
+	{Name: "log_min_duration_statement", Default: "-1", Kind: Kind{Type: "integer", Unit: "ms", Min: -1, Max: 1<<31 - 1}, Scope: ServerStart, Description: "Statements that take this long are logged; -1 logs none.",
+		apply: func(v *Values, x *value) error { v.SlowQuery = time.Duration(x.number) * time.Millisecond; return nil }},
 	{Name: "server_version", Default: ServerVersion, Kind: text, Scope: Never, Reported: true, Description: "The PostgreSQL version that clients should assume."},
 	{Name: "server_version_num", Default: "170007", Kind: integer(170007, 170007), Scope: Never, Description: "server_version as a number."},
 	{Name: "server_encoding", Default: "UTF8", Kind: text, Scope: Never, Reported: true, Description: "The character set of stored text."},

@@ -1,0 +1,24 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"runtime/debug"
+
+	"github.com/spf13/cobra"
+
+	"github.com/txdb/txdb/internal/session/settings"
+	"github.com/txdb/txdb/internal/storage"
+)
+
+// version is set by the Makefile. Without it the module's version stands in.
+var version string
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{Use: "version", Short: "Print the version", Args: cobra.NoArgs, Run: func(*cobra.Command, []string) {
+		if build, ok := debug.ReadBuildInfo(); ok && version == "" {
+			version = build.Main.Version
+		}
+		fmt.Printf("txdb %s (data format %d, SQL of PostgreSQL %s, %s)\n", version, storage.FormatVersion, settings.ServerVersion, runtime.Version())
+	}}
+}

@@ -1,0 +1,109 @@
+package metrics
+
+import (
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/txdb/txdb/internal/session"
+	"github.com/txdb/txdb/internal/stat"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// collector reads the server's own counters at each scrape.
+type collector struct {
+	sessions *session.Manager
+
+	mu sync.Mutex
+	db *txn.DB // nil once it may be closed
+}
+
+func (c *collector) detach() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.db = nil
+}
+
+func (c *collector) Describe(ch chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, ch) }
+
+func (c *collector) Collect(ch chan<- prometheus.Metric) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if out := scrape(ch); c.db != nil {
+		out.sessions(c.sessions.Stats())
+		out.transactions(c.db)
+		out.storage(c.db)
+	}
+}
+
+type scrape chan<- prometheus.Metric
+
+func describe(name, help string, labels prometheus.Labels) *prometheus.Desc {
+	return prometheus.NewDesc("txdb_"+name, help, nil, labels)
+}
+
+func (s scrape) counter(name, help string, labels prometheus.Labels, n uint64) {
+	s <- prometheus.MustNewConstMetric(describe(name, help, labels), prometheus.CounterValue, float64(n))
+}
+
+func (s scrape) gauge(name, help string, labels prometheus.Labels, x float64) {
+	s <- prometheus.MustNewConstMetric(describe(name, help, labels), prometheus.GaugeValue, x)
+}
+
+func (s scrape) timer(name, help string, labels prometheus.Labels, t *stat.Timer) {
+	count, seconds := t.Read()
+	s <- prometheus.MustNewConstSummary(describe(name, help, labels), count, seconds, nil)
+}
+
+func (s scrape) sessions(stats session.Stats) {
+	s.gauge("connections", "Open connections.", nil, float64(stats.Connections))
+	s.counter("commits_total", "Transactions committed or prepared, those that only read included.", nil, stats.Commits)
+	s.counter("rollbacks_total", "Transactions rolled back, for any reason.", nil, stats.Rollbacks)
+	s.counter("slow_queries_total", "Statements that took log_min_duration_statement or longer.", nil, stats.SlowQueries)
+	for cause, n := range stats.Aborts {
+		s.counter("aborts_total", "Errors that undid a transaction or a savepoint.", prometheus.Labels{"cause": cause}, n)
+	}
+}
+
+func (s scrape) transactions(db *txn.DB) {
+	s.timer("lock_wait_seconds", "Waits for locks that have ended.", nil, db.LockWaits())
+	waiting := map[int32]bool{}
+	for _, w := range db.Waits() {
+		waiting[w.Lock.PID] = true
+	}
+	s.gauge("lock_waiters", "Connections that wait for a lock.", nil, float64(len(waiting)))
+	phases := db.CommitPhases()
+	for name, timer := range map[string]*stat.Timer{"prepare": &phases.Prepare, "decide": &phases.Decide, "apply": &phases.Apply, "abort": &phases.Abort} {
+		s.timer("twopc_phase_seconds", "Phases of commits over several shards.", prometheus.Labels{"phase": name}, timer)
+	}
+	var snapshot, prepared time.Duration
+	for _, t := range db.Transactions() {
+		if t.Snapshot != 0 {
+			snapshot = max(snapshot, time.Since(txn.TimeOf(t.Snapshot)))
+		}
+	}
+	all := db.Prepared()
+	for _, p := range all {
+		prepared = max(prepared, time.Since(p.At))
+	}
+	s.gauge("oldest_snapshot_age_seconds", "Age of the newest commit in the oldest snapshot in use, or 0.", nil, snapshot.Seconds())
+	s.gauge("prepared_transactions", "Prepared transactions.", nil, float64(len(all)))
+	s.gauge("oldest_prepared_age_seconds", "Age of the oldest prepared transaction, or 0.", nil, prepared.Seconds())
+}
+
+func (s scrape) storage(db *txn.DB) {
+	full := 0.0
+	if db.DiskFull() {
+		full = 1
+	}
+	s.gauge("storage_full", "1 while writes are refused for lack of disk space.", nil, full)
+	for i, store := range db.StoreStats() {
+		shard := prometheus.Labels{"shard": strconv.Itoa(i)}
+		s.gauge("storage_bytes", "Disk space in use.", shard, float64(store.DiskBytes))
+		s.gauge("storage_compaction_debt_bytes", "Data that compactions have yet to rewrite.", shard, float64(store.CompactionDebt))
+		s.counter("storage_log_bytes_total", "Bytes written to the log.", shard, store.LogBytes)
+		s.counter("storage_corruptions_total", "Reads that met a damaged file.", shard, store.Corruptions)
+	}
+}

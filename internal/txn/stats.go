@@ -1,0 +1,24 @@
+package txn
+
+import (
+	"github.com/txdb/txdb/internal/stat"
+	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/internal/twopc"
+)
+
+// LockWaits times the waits for locks that have ended.
+func (db *DB) LockWaits() *stat.Timer { return &db.arbiter.Graph.Waits }
+
+// CommitPhases times the steps of commits over several shards.
+func (db *DB) CommitPhases() *twopc.Phases { return &db.commits.Phases }
+
+// StoreStats describes each shard's store.
+func (db *DB) StoreStats() (stats []storage.Stats) {
+	for _, store := range db.dir.Stores {
+		stats = append(stats, store.Stats())
+	}
+	return stats
+}
+
+// DiskFull reports whether writes are being refused for lack of space.
+func (db *DB) DiskFull() bool { return db.space() != storage.Ample }
