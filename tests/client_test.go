@@ -130,7 +130,8 @@ func (c *client) seesBlocked(other *client) bool {
 // play runs a script of lines "name: SQL => outcome", each name with its own
 // connection. Without an outcome the SQL must succeed. The outcome "waits"
 // holds once the connection is blocked, and a later "name: => outcome" collects
-// the result. A line "name: until SQL => outcome" polls.
+// the result. A line "name: until SQL => outcome" polls. The names "ann@" and
+// "ann@2" log in as the role ann.
 func play(t *testing.T, url, script string) {
 	t.Helper()
 	monitor, clients, pending := connect(t, url), map[string]*client{}, map[string]chan string{}
@@ -140,7 +141,9 @@ func play(t *testing.T, url, script string) {
 		}
 		name, step, _ := strings.Cut(line, ":")
 		sql, want, checked := strings.Cut(step, " => ")
-		if clients[name] == nil {
+		if user, _, other := strings.Cut(name, "@"); clients[name] == nil && other {
+			clients[name] = connect(t, as(url, user, ""))
+		} else if clients[name] == nil {
 			clients[name] = connect(t, url)
 		}
 		c, got := clients[name], want

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/internal/executor/constraint"
 	"github.com/txdb/txdb/internal/executor/ddl"
 	"github.com/txdb/txdb/internal/pgerr"
@@ -38,6 +40,8 @@ type Host interface {
 	CopyOut(binary bool, columns int) (io.WriteCloser, error)
 	Cursor(name string) (*Run, error)
 	InTransactionBlock() bool
+	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
+	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
 }
 
 // Conn is one connection's state in the executor. One goroutine uses it at a time.

@@ -65,7 +65,7 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 	}
 	query := n.Query
 	if query == nil {
-		r, err := ddl.Lock(c.services, n.Relation, txn.AccessShare, txn.Wait)
+		r, err := ddl.Lock(c.services, n.Relation, txn.AccessShare, txn.Wait, 0)
 		if err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/sequence"
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -15,16 +16,22 @@ import (
 type function func(c *Conn, call *builtins.Call, args []types.Value) (types.Value, error)
 
 func register(name string, volatility builtins.Volatility, f function, result *types.Type, args ...*types.Type) {
-	builtins.Register(&builtins.Func{
+	builtins.Register(describe(name, volatility, f, result, args...))
+}
+
+func describe(name string, volatility builtins.Volatility, f function, result *types.Type, args ...*types.Type) *builtins.Func {
+	return &builtins.Func{
 		Name: name, Args: args, Result: result, Volatility: volatility,
 		Eval: func(call *builtins.Call, values []types.Value) (types.Value, error) {
 			return f(ConnOf(call.Env), call, values)
 		},
-	})
+	}
 }
 
 func init() {
-	register("nextval", builtins.Volatile, (*Conn).nextval, types.Int8, types.Regclass)
+	nextval := describe("nextval", builtins.Volatile, (*Conn).nextval, types.Int8, types.Regclass)
+	nextval.Unchecked = describe("nextval", builtins.Volatile, (*Conn).nextIdentity, types.Int8, types.Regclass)
+	builtins.Register(nextval)
 	register("currval", builtins.Volatile, (*Conn).currval, types.Int8, types.Regclass)
 	register("lastval", builtins.Volatile, (*Conn).lastval, types.Int8)
 	register("setval", builtins.Volatile, (*Conn).setval, types.Int8, types.Regclass, types.Int8)
@@ -90,11 +97,13 @@ func (c *Conn) inputIsValid(_ *builtins.Call, args []types.Value) (types.Value, 
 // relationOfKind locks the relation that a regclass names.
 func (c *Conn) relationOfKind(v types.Value, kind catalog.Kind, mode txn.TableMode) (*catalog.Relation, error) {
 	oid := catalog.OID(v.Int())
-	if err := c.txn.LockTable(oid, mode, txn.Wait); err != nil {
-		return nil, err
+	if r := c.Catalog().Relation(oid); r != nil && r.Kind == kind {
+		if err := c.txn.LockTable(oid, mode, txn.Wait); err != nil {
+			return nil, err
+		}
 	}
 	switch r := c.Catalog().Relation(oid); {
-	case r == nil:
+	case r == nil || !c.Catalog().Holds(r):
 		return nil, pgerr.New(pgerr.UndefinedTable, "could not open relation with OID %d", oid)
 	case r.Kind != kind || r.System != nil:
 		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not a %s`, r.Name, kind.Noun())
@@ -113,6 +122,13 @@ func (c *Conn) sequenceToChange(v types.Value, function string) (*catalog.Relati
 }
 
 func (c *Conn) nextval(_ *builtins.Call, args []types.Value) (types.Value, error) {
+	if err := c.require(args[0], catalog.KindSequence, acl.Usage|acl.Update); err != nil {
+		return types.Null, err
+	}
+	return c.NextValue(args[0])
+}
+
+func (c *Conn) nextIdentity(_ *builtins.Call, args []types.Value) (types.Value, error) {
 	return c.NextValue(args[0])
 }
 
@@ -125,7 +141,7 @@ func (c *Conn) AdvanceSequence(regclass types.Value, past int64) error {
 	return c.engine.sequences.Advance(r.Sequence, past)
 }
 
-// NextValue is nextval.
+// NextValue is nextval without its check of privileges.
 func (c *Conn) NextValue(regclass types.Value) (types.Value, error) {
 	r, err := c.sequenceToChange(regclass, "nextval")
 	if err != nil {
@@ -139,7 +155,7 @@ func (c *Conn) NextValue(regclass types.Value) (types.Value, error) {
 }
 
 func (c *Conn) currval(_ *builtins.Call, args []types.Value) (types.Value, error) {
-	r, err := c.relationOfKind(args[0], catalog.KindSequence, txn.RowExclusive)
+	r, err := c.permitted(args[0], catalog.KindSequence, txn.RowExclusive, acl.Usage|acl.Select)
 	if err != nil {
 		return types.Null, err
 	}
@@ -153,10 +169,13 @@ func (c *Conn) lastval(*builtins.Call, []types.Value) (types.Value, error) {
 	if c.Catalog().Relation(c.last) == nil {
 		return types.Null, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
 	}
-	return types.NewInt(c.current[c.last]), nil
+	return types.NewInt(c.current[c.last]), c.require(types.NewInt(int64(c.last)), catalog.KindSequence, acl.Usage|acl.Select)
 }
 
 func (c *Conn) setval(_ *builtins.Call, args []types.Value) (types.Value, error) {
+	if err := c.require(args[0], catalog.KindSequence, acl.Update); err != nil {
+		return types.Null, err
+	}
 	r, err := c.sequenceToChange(args[0], "setval")
 	if err != nil {
 		return types.Null, err
@@ -178,7 +197,7 @@ func (c *Conn) SequenceState(r *catalog.Relation) (sequence.State, error) {
 
 // shardOf finds the shard of the rows whose primary key starts with a value.
 func (c *Conn) shardOf(call *builtins.Call, args []types.Value) (types.Value, error) {
-	r, err := c.relationOfKind(args[0], catalog.KindTable, txn.AccessShare)
+	r, err := c.permitted(args[0], catalog.KindTable, txn.AccessShare, acl.OnTable)
 	if err != nil {
 		return types.Null, err
 	}

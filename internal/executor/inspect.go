@@ -2,14 +2,15 @@ package executor
 
 import (
 	"github.com/txdb/txdb/internal/executor/table"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
 )
 
-// LockTable returns the table that a regclass names, locked as a reader would.
+// LockTable returns the table that a regclass names, locked as a reader would, who must be allowed to read it all.
 func (c *Conn) LockTable(regclass types.Value) (*catalog.Relation, error) {
-	return c.relationOfKind(regclass, catalog.KindTable, txn.AccessShare)
+	return c.permitted(regclass, catalog.KindTable, txn.AccessShare, acl.Select)
 }
 
 // Versions visits all that a store holds, whatever the transaction's snapshot sees.

@@ -74,7 +74,9 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 	switch {
 	case err != nil:
 	case t == types.Regclass:
-		if oid = cat.Lookup(catalog.RelationNames, schema, name); oid == 0 {
+		if err = cat.CheckUsage(schema); err != nil {
+			break
+		} else if oid = cat.Lookup(catalog.RelationNames, schema, name); oid == 0 {
 			err = catalog.UndefinedRelation(schema, name)
 		}
 	case t == types.Regnamespace:

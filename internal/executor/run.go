@@ -54,6 +54,9 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	if s.bound.NeedsWrite != "" && c.txn.Options().ReadOnly {
 		return nil, readOnly(s.bound.NeedsWrite)
 	}
+	if s.denied != nil {
+		return nil, s.denied
+	}
 	var view *txn.View
 	var err error
 	switch {

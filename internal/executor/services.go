@@ -4,12 +4,15 @@ import (
 	"slices"
 	"time"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/internal/executor/constraint"
 	"github.com/txdb/txdb/internal/executor/ddl"
 	"github.com/txdb/txdb/internal/executor/sequence"
 	"github.com/txdb/txdb/internal/executor/spill"
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/deparse"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/catalog"
@@ -30,7 +33,11 @@ func (s *services) NextRowID() (int64, error)     { return s.engine.db.NextRowID
 func (s *services) Queue(e table.Event) error     { return s.constraints.Add(e) }
 func (s *services) Sequences() *sequence.Counters { return s.engine.sequences }
 func (s *services) InTransactionBlock() bool      { return s.host.InTransactionBlock() }
-func (s *services) User() string                  { return s.Catalog().User.Name }
+func (s *services) SessionUser() catalog.OID      { return s.host.Settings().SessionUser }
+
+func (s *services) CheckSetting(n *pg.VariableSetStmt) (name, text string, err error) {
+	return s.host.CheckSetting(n)
+}
 
 func (s *services) Budget() spill.Budget {
 	return spill.Budget{Bytes: s.host.Settings().WorkMem, Dir: s.engine.db.TempDir(), Interrupted: s.host.Interrupted}
@@ -133,7 +140,11 @@ func (s *services) Ask(q constraint.Query) (rows [][]types.Value, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if statement, err = s.Prepare(parsed[0].Stmt, q.Types); err != nil {
+		statement = &Statement{conn: s.Conn, bind: func(ctx bind.Context) (*plan.Statement, error) {
+			ctx.Catalog = ctx.Catalog.AsSuperuser() // a constraint holds whoever writes
+			return bind.Statement(ctx, parsed[0].Stmt, q.Types)
+		}}
+		if err := statement.rebind(); err != nil {
 			return nil, withoutPosition(err)
 		}
 		if len(s.internal) >= maxInternal {

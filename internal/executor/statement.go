@@ -46,7 +46,9 @@ type Statement struct {
 	// What follows is replaced together.
 	path           *catalog.Path
 	bound, planned *plan.Statement
-	statistics     []*statistics.Version
+	// denied says which privilege is missing. Any change of role or grants replaces path.
+	denied     error
+	statistics []*statistics.Version
 	// youngest is the latest birth among the stores used. unborn says that one is not committed.
 	youngest uint64
 	unborn   bool
@@ -134,6 +136,7 @@ func (s *Statement) adopt(bound *plan.Statement) error {
 	s.bound, s.planned, s.statistics, s.idle, s.youngest, s.unborn = bound, planned, used, nil, 0, false
 	s.Params, s.Columns, s.ReturnsRows, s.Generic = bound.Params, resultColumns(bound), bound.ReturnsRows, len(used) == 0
 	cat := s.conn.Catalog()
+	s.denied = cat.Check(bound.Needs)
 	for _, l := range bound.Locks {
 		for _, store := range l.Relation.Stores() {
 			birth := cat.Birth(store)

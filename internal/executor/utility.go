@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/ddl"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
@@ -58,8 +59,8 @@ func (c *Conn) prepareUtility(node *pg.Node, params []*types.Type) (*Statement, 
 		simple("LOCK TABLE", func() error { return c.lockTables(n.LockStmt) })
 	case *pg.Node_ConstraintsSetStmt:
 		simple("SET CONSTRAINTS", func() error { return c.setConstraints(n.ConstraintsSetStmt) })
-	case *pg.Node_CheckPointStmt: // every commit is already durable
-		simple("CHECKPOINT", func() error { return nil })
+	case *pg.Node_CheckPointStmt:
+		simple("CHECKPOINT", c.checkpoint)
 	case *pg.Node_VacuumStmt:
 		simple(map[bool]string{true: "VACUUM", false: "ANALYZE"}[n.VacuumStmt.IsVacuumcmd], func() error { return c.vacuum(n.VacuumStmt) })
 	default:
@@ -123,8 +124,15 @@ func (c *Conn) lockTables(n *pg.LockStmt) error {
 	if n.Nowait {
 		wait = txn.NoWait
 	}
+	privileges := acl.Update | acl.Delete | acl.Truncate | acl.Maintain
+	if txn.TableMode(n.Mode) <= txn.RowExclusive {
+		privileges |= acl.Insert
+	}
+	if txn.TableMode(n.Mode) == txn.AccessShare {
+		privileges |= acl.Select
+	}
 	for _, name := range n.Relations {
-		if _, err := ddl.Lock(c.services, name.GetRangeVar(), txn.TableMode(n.Mode), wait); err != nil {
+		if _, err := ddl.Lock(c.services, name.GetRangeVar(), txn.TableMode(n.Mode), wait, privileges); err != nil {
 			return err
 		}
 	}
@@ -178,7 +186,7 @@ func (c *Conn) vacuum(n *pg.VacuumStmt) error {
 	analyze := !n.IsVacuumcmd || slices.ContainsFunc(n.Options, func(o *pg.Node) bool { return o.GetDefElem().Defname == "analyze" })
 	var tables []*catalog.Relation
 	for _, node := range n.Rels {
-		r, err := ddl.Lock(c.services, node.GetVacuumRelation().Relation, txn.AccessShare, txn.Wait)
+		r, err := ddl.Lock(c.services, node.GetVacuumRelation().Relation, txn.AccessShare, txn.Wait, 0)
 		if err != nil {
 			return err
 		}
@@ -192,7 +200,7 @@ func (c *Conn) vacuum(n *pg.VacuumStmt) error {
 		tables = slices.Collect(cat.Relations())
 	}
 	for _, r := range tables {
-		if analyze && r.Store != 0 {
+		if r.Store != 0 && c.mayMaintain(r, map[bool]string{true: "vacuum", false: "analyze"}[n.IsVacuumcmd]) && analyze {
 			if err := c.engine.statistics.Analyze(c.txn, cat.Snapshot, r); err != nil {
 				return err
 			}

@@ -175,4 +175,6 @@ const (
 	DataCorrupted                             Code = "XX001"
 	IndexCorrupted                            Code = "XX002"
 	GeneralWarning                            Code = "01000"
+	PrivilegeNotRevoked                       Code = "01006"
+	PrivilegeNotGranted                       Code = "01007"
 )

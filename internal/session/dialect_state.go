@@ -77,7 +77,7 @@ func (e mysqlEnv) Prepared(name string) *mysql.Statement { return e.s.mysql.prep
 
 func (e mysqlEnv) PreparedGIDs() (gids []string) {
 	for _, p := range e.s.db().Prepared() {
-		if string(p.Note) == e.Database() {
+		if database, _ := readNote(p.Note); database == e.Database() {
 			gids = append(gids, p.GID)
 		}
 	}
@@ -104,6 +104,8 @@ func assignVariable(c *builtins.Call, args []types.Value) (types.Value, error) {
 func autoIncrement(s *Session, args []types.Value) (types.Value, error) {
 	if args[0].IsNull() {
 		return types.Null, nil
+	} else if err := s.conn.MayFill(args[0]); err != nil {
+		return types.Null, err
 	}
 	if !args[1].IsNull() && args[1].Int() != 0 {
 		return args[1], s.conn.AdvanceSequence(args[0], args[1].Int())

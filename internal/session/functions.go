@@ -80,8 +80,8 @@ func init() {
 			return arrayOf(s.db().BlockedBy(int32(args[0].Int())), func(pid int32) any { return pid }), nil
 		}),
 		function("pg_isolation_test_session_is_blocked", params(types.Int4, types.Int4.Array), types.Bool, isBlockedBy),
-		function("pg_cancel_backend", params(types.Int4), types.Bool, signal(func(s *Session) { s.activity.cancel() })),
-		function("pg_terminate_backend", params(types.Int4), types.Bool, signal((*Session).Terminate)),
+		function("pg_cancel_backend", params(types.Int4), types.Bool, signal(canceling, func(s *Session) { s.activity.cancel() })),
+		function("pg_terminate_backend", params(types.Int4), types.Bool, signal(terminating, (*Session).Terminate)),
 		function("pg_terminate_backend", params(types.Int4, types.Int8), types.Bool, terminateAndWait),
 	)
 }
@@ -135,12 +135,14 @@ func isBlockedBy(s *Session, args []types.Value) (types.Value, error) {
 	})), nil
 }
 
-func signal(send func(*Session)) func(*Session, []types.Value) (types.Value, error) {
+func signal(words signalWords, send func(*Session)) func(*Session, []types.Value) (types.Value, error) {
 	return func(s *Session, args []types.Value) (types.Value, error) {
 		target := s.manager.find(int32(args[0].Int()))
 		if target == nil {
 			s.Notice(pgerr.Warning(pgerr.GeneralWarning, "PID %d is not a PostgreSQL backend process", args[0].Int()))
 			return types.NewBool(false), nil
+		} else if err := s.maySignal(target, words); err != nil {
+			return types.Null, err
 		}
 		send(target)
 		return types.NewBool(true), s.Interrupted()
@@ -152,7 +154,7 @@ func terminateAndWait(s *Session, args []types.Value) (types.Value, error) {
 	if milliseconds < 0 {
 		return types.Null, pgerr.New(pgerr.NumericValueOutOfRange, `"timeout" must not be negative`)
 	}
-	result, err := signal((*Session).Terminate)(s, args)
+	result, err := signal(terminating, (*Session).Terminate)(s, args)
 	deadline := time.Now().Add(duration(float64(milliseconds) / 1e3))
 	for err == nil && milliseconds > 0 && s.manager.find(pid) != nil {
 		if time.Now().After(deadline) {

@@ -1,6 +1,10 @@
 package session
 
 import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/catalog"
@@ -54,4 +58,26 @@ func (s *Session) restoration(name string) edit {
 		}
 		return v.Reset(name, s.initial)
 	}
+}
+
+// CheckSetting checks a SET or RESET that is to be stored for later connections, and returns its name and value.
+func (s *Session) CheckSetting(stmt *pg.VariableSetStmt) (name, text string, err error) {
+	setting := settings.Lookup(stmt.Name)
+	if name = strings.ToLower(stmt.Name); setting != nil {
+		name = setting.Name
+	}
+	switch err = s.maySet(name); {
+	case err != nil || stmt.Kind == pg.VariableSetKind_VAR_RESET || stmt.Kind == pg.VariableSetKind_VAR_SET_DEFAULT:
+		return name, "", err
+	case stmt.Kind == pg.VariableSetKind_VAR_SET_MULTI || isMode(setting) || setting == settings.SessionAuthorization:
+		return "", "", pgerr.Unsupported("a stored value for %s", name)
+	case stmt.Kind == pg.VariableSetKind_VAR_SET_CURRENT:
+		text, err = s.setting(name)
+	default:
+		text, err = s.argumentText(name, stmt.Args)
+	}
+	if err == nil {
+		_, err = s.assignment(name, text)(s.values)
+	}
+	return name, text, err
 }

@@ -10,12 +10,12 @@ func init() {
 		waitstart timestamptz, table_name text, key text`, lockRows)
 	view("txdb_waits", "pid int4, blocker_pid int4, locktype text, mode text, object text, queued bool", func(s *Session, add addRow) {
 		for _, w := range s.db().Waits() {
-			add(w.Lock.PID, process(w.Blocker), string(w.Lock.Kind), w.Lock.Mode, w.Lock.Object(), w.Queued)
+			add(w.Lock.PID, process(w.Blocker), string(w.Lock.Kind), w.Lock.Mode, s.visible(w.Lock).Object(), w.Queued)
 		}
 	})
 	view("txdb_conflicts", "reader int8, reader_pid int4, writer int8, writer_pid int4, table_name text, key text", func(s *Session, add addRow) {
 		for _, c := range s.db().Conflicts() {
-			add(c.Reader, process(c.ReaderPID), c.Writer, process(c.WriterPID), c.Table, c.KeyText)
+			add(c.Reader, process(c.ReaderPID), c.Writer, process(c.WriterPID), c.Table, when(s.conn.MayReadKey(c.Key), c.KeyText))
 		}
 	})
 	view("txdb_transactions", "id int8, pid int4, isolation text, read_only bool, snapshot timestamptz, prepared bool, gid text", func(s *Session, add addRow) {
@@ -30,6 +30,7 @@ func process(pid int32) any { return when(pid > 0, pid) }
 
 func lockRows(s *Session, add addRow) {
 	for _, l := range s.db().Locks() {
+		l = s.visible(l)
 		var database, class, object, subobject any
 		if l.Kind == txn.AdvisoryLock {
 			database, class, object, subobject = l.Advisory.Database, uint32(l.Advisory.Key>>32), uint32(l.Advisory.Key), 1

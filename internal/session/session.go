@@ -118,6 +118,7 @@ func (s *Session) Fail(err error) bool {
 	if !s.tx.failed && (s.tx.txn != nil || e.Severity != "FATAL") {
 		s.manager.counters.aborted(e.Code)
 	}
+	s.hideKeys(e)
 	s.abort()
 	s.wire.Report(e, s.position(e))
 	return e.Severity != "FATAL"

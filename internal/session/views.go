@@ -2,12 +2,14 @@ package session
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/txdb/txdb/internal/auth"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -18,14 +20,13 @@ type addRow func(cells ...any)
 
 // view registers a system view. Its columns are given as "name type, ...".
 func view(name, columns string, rows func(*Session, addRow)) {
-	fallibleView(name, columns, func(s *Session, add addRow) error {
+	registerView(catalog.SystemTable{Name: name, View: true}, columns, func(s *Session, add addRow) error {
 		rows(s, add)
 		return nil
 	})
 }
 
-func fallibleView(name, columns string, rows func(*Session, addRow) error) {
-	table := catalog.SystemTable{Name: name, View: true}
+func registerView(table catalog.SystemTable, columns string, rows func(*Session, addRow) error) {
 	for column := range strings.SplitSeq(columns, ",") {
 		words := strings.Fields(column)
 		table.Columns = append(table.Columns, types.Field{Name: words[0], Type: types.ByName(words[1])})
@@ -99,6 +100,7 @@ func init() {
 		client_addr text, client_hostname text, client_port int4, backend_start timestamptz, xact_start timestamptz,
 		query_start timestamptz, state_change timestamptz, wait_event_type text, wait_event text, state text,
 		backend_xid xid, backend_xmin xid, query_id int8, query text, backend_type text`, activityRows)
+	view("pg_stat_ssl", "pid int4, ssl bool, version text, cipher text, bits int4, client_dn text, client_serial numeric, issuer_dn text", tlsRows)
 }
 
 func settingRows(s *Session, add addRow) {
@@ -127,7 +129,7 @@ func statementRows(s *Session, add addRow) {
 			for _, column := range layout.Columns {
 				results = append(results, column.Type)
 			}
-			add(name, stmt.text, stmt.prepared, arrayOf(stmt.params, typeOID), when(layout.ReturnsRows, arrayOf(results, typeOID)), stmt.fromSQL)
+			add(name, auth.Redact(stmt.text), stmt.prepared, arrayOf(stmt.params, typeOID), when(layout.ReturnsRows, arrayOf(results, typeOID)), stmt.fromSQL)
 		}
 	}
 }
@@ -135,12 +137,11 @@ func statementRows(s *Session, add addRow) {
 func cursorRows(s *Session, add addRow) {
 	for _, name := range slices.Sorted(maps.Keys(s.portals)) {
 		p := s.portals[name]
-		add(name, p.stmt.text, p.hold, p.layout.Formats.Binary(0), p.rows.scrollable, p.created)
+		add(name, auth.Redact(p.stmt.text), p.hold, p.layout.Formats.Binary(0), p.rows.scrollable, p.created)
 	}
 }
 
 func activityRows(s *Session, add addRow) {
-	const superuserOID = 10
 	waits := s.lockWaits()
 	for _, other := range s.manager.list() {
 		now := other.activity.snapshot()
@@ -155,9 +156,25 @@ func activityRows(s *Session, add addRow) {
 		case other.activity.waiting.Load():
 			waitType, waitEvent = "Timeout", "PgSleep"
 		}
-		address := other.login.Address
-		add(now.databaseOID, other.login.Database, other.pid, nil, superuserOID, other.login.User, now.applicationName,
+		who, address := []any{now.databaseOID, other.login.Database, other.pid, nil, other.login.role, s.roleName(other.login.role), now.applicationName}, other.login.Address
+		if !s.mayWatch(other) {
+			add(slices.Concat(who, make([]any, 13), []any{"<insufficient privilege>"})...)
+			continue
+		}
+		add(append(who,
 			address.Addr().String(), nil, int(address.Port()), other.started, now.transactionStart,
-			now.queryStart, now.stateChange, waitType, waitEvent, now.state, nil, nil, nil, now.query, "client backend")
+			now.queryStart, now.stateChange, waitType, waitEvent, now.state, nil, nil, nil, shownQuery(now.query), "client backend")...)
+	}
+}
+
+func tlsRows(s *Session, add addRow) {
+	for _, other := range s.manager.list() {
+		switch state := other.login.TLS; {
+		case !s.mayWatch(other):
+		case state == nil:
+			add(other.pid, false)
+		default:
+			add(other.pid, true, strings.Replace(tls.VersionName(state.Version), " ", "v", 1), tls.CipherSuiteName(state.CipherSuite))
+		}
 	}
 }

@@ -3,6 +3,7 @@ package txn
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -48,11 +49,13 @@ func (db *DB) lockError(err error) error {
 		return err
 	}
 	var lines []string
+	refusal := pgerr.New(pgerr.DeadlockDetected, "deadlock detected").WithHint(retryHint)
 	for _, e := range deadlock.Cycle {
 		lock := db.describeLock(e.Policy, e.Key, e.Mode)
+		quoteKey(refusal, lock.Key, lock.Table, lock.KeyText)
 		lines = append(lines, fmt.Sprintf("Process %d waits for %s on %s; blocked by process %d.", e.Waiter.PID, lock.Mode, lock.Object(), e.Blocker.PID))
 	}
-	return pgerr.New(pgerr.DeadlockDetected, "deadlock detected").WithDetail("%s", strings.Join(lines, "\n")).WithHint(retryHint)
+	return refusal.WithDetail("%s", strings.Join(lines, "\n"))
 }
 
 func (db *DB) ssiError(err error) error {
@@ -63,16 +66,16 @@ func (db *DB) ssiError(err error) error {
 	if !ok {
 		return err
 	}
+	refusal := pgerr.New(pgerr.SerializationFailure, "could not serialize access due to read/write dependencies among transactions")
 	detail := "Reason code: " + failure.Reason
 	for _, c := range failure.Conflicts {
 		if c.Key != "" {
 			reader := describeTxn(c.Reader)
 			detail += fmt.Sprintf("\n%s read %s without seeing the write of %s.",
-				strings.ToUpper(reader[:1])+reader[1:], keyPhrase(db.describeKey(c.Key)), describeTxn(c.Writer))
+				strings.ToUpper(reader[:1])+reader[1:], db.quoteKey(refusal, []byte(c.Key)), describeTxn(c.Writer))
 		}
 	}
-	return pgerr.New(pgerr.SerializationFailure, "could not serialize access due to read/write dependencies among transactions").
-		WithDetail("%s", detail).WithHint(retryHint)
+	return refusal.WithDetail("%s", detail).WithHint(retryHint)
 }
 
 func (db *DB) concurrentWriteError(key []byte, deleted bool, commit Timestamp) error {
@@ -80,9 +83,10 @@ func (db *DB) concurrentWriteError(key []byte, deleted bool, commit Timestamp) e
 	if deleted {
 		what = "delete"
 	}
-	return pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent %s", what).
+	refusal := pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent %s", what)
+	return refusal.
 		WithDetail("A transaction that committed at %s, after this one took its snapshot, changed %s.",
-			TimeOf(commit).Format("2006-01-02 15:04:05.000000 MST"), keyPhrase(db.describeKey(string(key)))).
+			TimeOf(commit).Format("2006-01-02 15:04:05.000000 MST"), db.quoteKey(refusal, key)).
 		WithHint(retryHint)
 }
 
@@ -111,6 +115,20 @@ func (db *DB) describeKey(key string) (table, keyText string) {
 		return table, ""
 	}
 	return table, keyText
+}
+
+// quoteKey returns a key's phrase for an error's detail, and lists it in the error.
+func (db *DB) quoteKey(e *pgerr.Error, key []byte) string {
+	table, keyText := db.describeKey(string(key))
+	return quoteKey(e, key, table, keyText)
+}
+
+func quoteKey(e *pgerr.Error, key []byte, table, keyText string) string {
+	phrase := keyPhrase(table, keyText)
+	if keyText != "" {
+		e.Keys = append(e.Keys, pgerr.QuotedKey{Stored: slices.Clone(key), Phrase: phrase, Hidden: keyPhrase(table, "")})
+	}
+	return phrase
 }
 
 func keyPhrase(table, keyText string) string {

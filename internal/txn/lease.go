@@ -24,6 +24,7 @@ type leases struct {
 type lease struct {
 	token   int64
 	expires time.Time
+	holder  uint32 // the role that acquired it; zero in records that lack one
 }
 
 type leaseCheck struct {
@@ -39,7 +40,11 @@ func (db *DB) loadLease(name string) (lease, error) {
 	if value == nil {
 		return lease{}, storageError(err)
 	}
-	return lease{int64(binary.BigEndian.Uint64(value)), time.UnixMicro(int64(binary.BigEndian.Uint64(value[8:])))}, storageError(err)
+	l := lease{token: int64(binary.BigEndian.Uint64(value)), expires: time.UnixMicro(int64(binary.BigEndian.Uint64(value[8:])))}
+	if len(value) >= 20 {
+		l.holder = binary.BigEndian.Uint32(value[16:])
+	}
+	return l, storageError(err)
 }
 
 // changeLease durably stores what change makes of a lease, if it reports true.
@@ -51,7 +56,7 @@ func (db *DB) changeLease(name string, change func(l *lease, now time.Time) bool
 		return false, err
 	}
 	value := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(l.token)), uint64(l.expires.UnixMicro()))
-	db.home.Save(storage.Record{Kind: storage.LeaseRecord, Name: name, Value: value})
+	db.home.Save(storage.Record{Kind: storage.LeaseRecord, Name: name, Value: binary.BigEndian.AppendUint32(value, l.holder)})
 	return true, nil
 }
 
@@ -65,6 +70,17 @@ func checkTTL(ttl time.Duration) error {
 // AcquireLease grants a lease, unless another holds it. The token is above all
 // earlier ones for the name. Leases are durable and outside transactions.
 func (db *DB) AcquireLease(name string, ttl time.Duration) (token int64, ok bool, err error) {
+	return db.AcquireLeaseFor(0, name, ttl)
+}
+
+// LatestLease returns a lease's last token, and the holder that it went to.
+func (db *DB) LatestLease(name string) (token int64, holder uint32, err error) {
+	l, err := db.loadLease(name)
+	return l.token, l.holder, err
+}
+
+// AcquireLeaseFor is AcquireLease that records a holder.
+func (db *DB) AcquireLeaseFor(holder uint32, name string, ttl time.Duration) (token int64, ok bool, err error) {
 	if err := checkTTL(ttl); err != nil {
 		return 0, false, err
 	}
@@ -73,7 +89,7 @@ func (db *DB) AcquireLease(name string, ttl time.Duration) (token int64, ok bool
 			return false
 		}
 		token = l.token + 1
-		*l = lease{token, now.Add(ttl)}
+		*l = lease{token, now.Add(ttl), holder}
 		return true
 	})
 	return token, ok, err

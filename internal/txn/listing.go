@@ -177,13 +177,14 @@ type ConflictInfo struct {
 	Reader, Writer       uint64
 	ReaderPID, WriterPID int32
 	Table, KeyText       string
+	Key                  []byte
 }
 
 // Conflicts lists the read/write conflicts of running serializable transactions.
 func (db *DB) Conflicts() (list []ConflictInfo) {
 	for _, c := range db.ssi.Conflicts() {
 		table, key := db.describeKey(c.Key)
-		list = append(list, ConflictInfo{c.Reader.Txn, c.Writer.Txn, c.Reader.PID, c.Writer.PID, table, key})
+		list = append(list, ConflictInfo{c.Reader.Txn, c.Writer.Txn, c.Reader.PID, c.Writer.PID, table, key, []byte(c.Key)})
 	}
 	slices.SortFunc(list, func(a, b ConflictInfo) int {
 		return cmp.Or(cmp.Compare(a.Reader, b.Reader), cmp.Compare(a.Writer, b.Writer))

@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -91,6 +92,14 @@ func (c *check) keyText(s side) string {
 	return table.KeyText(c.host.Style(), s.ColumnNames(s.columns), s.types(), c.Values[:len(s.columns)])
 }
 
+// keyPhrase names the key, with its value only if the user may read that.
+func (c *check) keyPhrase(s side) string {
+	if s.catalog.User.MayOnColumns(acl.Select, s.Relation, s.columns...) {
+		return "Key " + c.keyText(s)
+	}
+	return "Key"
+}
+
 func (c *check) violation(code pgerr.Code, format string, args ...any) *pgerr.Error {
 	return table.Violation(code, c.child.schema(), c.child.Relation, c.constraint.Name, format, args...)
 }
@@ -101,7 +110,7 @@ func (c *check) run() error {
 		if n, err := c.count(c.child, c.child, 2, true); n < 2 {
 			return err
 		}
-		return table.Duplicate(c.child.schema(), c.child.Relation, c.index.Name, c.keyText(c.child), c.building)
+		return table.Duplicate(c.child.catalog, c.child.Relation, c.index, c.keyText(c.child), c.building)
 	case table.CheckParent:
 		return c.requireParent()
 	}
@@ -141,7 +150,7 @@ func (c *check) orphan() error {
 	if slices.ContainsFunc(c.Values, types.Value.IsNull) {
 		return err.WithDetail("MATCH FULL does not allow mixing of null and nonnull key values.")
 	}
-	return err.WithDetail(`Key %s is not present in table "%s".`, c.keyText(c.child), c.parent.Name)
+	return err.WithDetail(`%s is not present in table "%s".`, c.keyPhrase(c.child), c.parent.Name)
 }
 
 func (c *check) requireNoChildren(action catalog.Action) error {
@@ -155,10 +164,10 @@ func (c *check) requireNoChildren(action catalog.Action) error {
 	}
 	if action == catalog.Restrict {
 		return c.violation(pgerr.RestrictViolation, `update or delete on table "%s" violates RESTRICT setting of foreign key constraint "%s" on table "%s"`, c.parent.Name, c.constraint.Name, c.child.Name).
-			WithDetail(`Key %s is referenced from table "%s".`, c.keyText(c.parent), c.child.Name)
+			WithDetail(`%s is referenced from table "%s".`, c.keyPhrase(c.parent), c.child.Name)
 	}
 	return c.violation(pgerr.ForeignKeyViolation, `update or delete on table "%s" violates foreign key constraint "%s" on table "%s"`, c.parent.Name, c.constraint.Name, c.child.Name).
-		WithDetail(`Key %s is still referenced from table "%s".`, c.keyText(c.parent), c.child.Name)
+		WithDetail(`%s is still referenced from table "%s".`, c.keyPhrase(c.parent), c.child.Name)
 }
 
 func (c *check) actionQuery(action catalog.Action) Query {

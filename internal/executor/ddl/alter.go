@@ -46,7 +46,7 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	slices.SortStableFunc(commands, func(a, b *pg.AlterTableCmd) int { return phase(a) - phase(b) })
 	for i := 0; r != nil && i < len(commands); i++ {
 		if command := commands[i]; command.Subtype == pg.AlterTableType_AT_ChangeOwner {
-			d.requireOwner(command.Newowner)
+			d.setRelationOwner(d.edit(r.OID), ix, d.role(command.Newowner))
 		} else if n.Objtype != pg.ObjectType_OBJECT_TABLE {
 			unsupported("this form of ALTER %s", objectWord(n.Objtype))
 		} else if ix != nil || r.Kind != catalog.KindTable {
@@ -139,16 +139,4 @@ func (a *alteration) changeOptions(n *pg.AlterTableCmd) {
 	if n.Subtype == pg.AlterTableType_AT_SetRelOptions {
 		a.setOptions(r, options)
 	}
-}
-
-// requireOwner accepts the one role that there is, which owns everything already.
-func (d runner) requireOwner(role *pg.RoleSpec) {
-	if name := role.GetRolename(); name != "" && name != d.User() {
-		fail(pgerr.UndefinedObject, `role "%s" does not exist`, name)
-	}
-}
-
-func (d runner) setOwner(n *pg.AlterOwnerStmt) {
-	d.named(n.ObjectType, n.Object)
-	d.requireOwner(n.Newowner)
 }

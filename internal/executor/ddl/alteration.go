@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/deparse"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
@@ -134,7 +135,7 @@ const (
 )
 
 func (a *alteration) like(n *pg.TableLikeClause) {
-	from, ix := a.find(n.Relation, txn.AccessShare, txn.Wait)
+	from, ix := a.find(n.Relation, txn.AccessShare, txn.Wait, a.holdersOf(acl.Select))
 	if from == nil {
 		check(a.undefined(n.Relation).At(n.Relation.Location))
 	} else if ix != nil || from.Kind == catalog.KindSequence {

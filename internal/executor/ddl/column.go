@@ -160,6 +160,7 @@ func (a *alteration) addSequence(position int, options []*pg.Node) {
 		}
 	}
 	s := &catalog.Relation{Header: a.header(r.Parent, name), Kind: catalog.KindSequence, Temporary: r.Temporary, Unlogged: r.Unlogged}
+	s.Owner = r.Owner
 	a.initSequence(s, c.Type, options)
 	a.put(s)
 	s.Sequence.Owner, a.sequences = catalog.Use{OID: r.OID, Attnum: position + 1}, append(a.sequences, s)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/txn"
@@ -119,7 +120,9 @@ func (a *alteration) takeIndex(name, constraint string) catalog.Index {
 }
 
 func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
-	r, parent := a.table, a.relation(n.Pktable, catalog.KindTable, txn.ShareRowExclusive)
+	r, parent := a.table, a.relation(n.Pktable, catalog.KindTable, txn.ShareRowExclusive, func(parent *catalog.Relation, _ *catalog.Index) {
+		a.requireReferences(parent, catalog.AnyColumn)
+	})
 	if parent.OID == r.OID {
 		parent = r
 	} else {
@@ -139,6 +142,7 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 	if fk.ParentIndex = key.OID; fk.ParentColumns == nil {
 		fk.ParentColumns = key.KeyColumns()
 	}
+	a.requireReferences(parent, fk.ParentColumns...)
 	if len(fk.Columns) != len(fk.ParentColumns) {
 		fail(pgerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
 	}
@@ -161,6 +165,12 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 	fk.Constraint = c
 	a.requireComparable(r, parent, &fk)
 	r.ForeignKeys = append(r.ForeignKeys, fk)
+}
+
+func (d runner) requireReferences(parent *catalog.Relation, columns ...int) {
+	if !d.user().MayOnColumns(acl.References, parent, columns...) {
+		check(catalog.Denied(parent))
+	}
 }
 
 // touch stores a descriptor again unchanged, so that statements planned for it are planned again.

@@ -35,7 +35,9 @@ type Host interface {
 	NewOID() (catalog.OID, error)
 	Notice(*pgerr.Error)
 	Shards() int
-	User() string
+	SessionUser() catalog.OID
+	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
+	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
 	InTransactionBlock() bool
 	Temporary() *Temporary
 	Sequences() *sequence.Counters
@@ -143,6 +145,26 @@ func Prepare(node *pg.Node) (command string, _ func(Host) error) {
 		return "DROP " + objectWord(n.DropStmt.RemoveType), with(n.DropStmt, runner.drop)
 	case *pg.Node_DropdbStmt:
 		return "DROP DATABASE", with(n.DropdbStmt, runner.dropDatabase)
+	case *pg.Node_CreateRoleStmt:
+		return "CREATE ROLE", with(n.CreateRoleStmt, runner.createRole)
+	case *pg.Node_AlterRoleStmt:
+		return "ALTER ROLE", with(n.AlterRoleStmt, runner.alterRole)
+	case *pg.Node_AlterRoleSetStmt:
+		return "ALTER ROLE", with(n.AlterRoleSetStmt, runner.alterRoleSettings)
+	case *pg.Node_AlterDatabaseSetStmt:
+		return "ALTER DATABASE", with(n.AlterDatabaseSetStmt, runner.alterDatabaseSettings)
+	case *pg.Node_DropRoleStmt:
+		return "DROP ROLE", with(n.DropRoleStmt, runner.dropRole)
+	case *pg.Node_GrantRoleStmt:
+		return strings.ToUpper(string(directionOf(n.GrantRoleStmt.IsGrant))) + " ROLE", with(n.GrantRoleStmt, runner.grantRole)
+	case *pg.Node_GrantStmt:
+		return strings.ToUpper(string(directionOf(n.GrantStmt.IsGrant))), with(n.GrantStmt, runner.grant)
+	case *pg.Node_AlterDefaultPrivilegesStmt:
+		return "ALTER DEFAULT PRIVILEGES", with(n.AlterDefaultPrivilegesStmt, runner.alterDefaultPrivileges)
+	case *pg.Node_ReassignOwnedStmt:
+		return "REASSIGN OWNED", with(n.ReassignOwnedStmt, runner.reassignOwned)
+	case *pg.Node_DropOwnedStmt:
+		return "DROP OWNED", with(n.DropOwnedStmt, runner.dropOwned)
 	}
 	return bind.NodeName(node), nil
 }

@@ -174,8 +174,8 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 func (d runner) describe(p part) string {
 	cat := d.Catalog()
 	switch object := cat.Object(p.owner).(type) {
-	case *catalog.Schema:
-		return "schema " + object.Name
+	case *catalog.Database, *catalog.Schema:
+		return catalog.Noun(object) + " " + object.Head().Name
 	case *catalog.Enum:
 		return "type " + cat.TypeName(object.Type(), -1)
 	}

@@ -34,6 +34,7 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 	case pg.ObjectType_OBJECT_SCHEMA:
 		name := bind.Strings([]*pg.Node{node})[0]
 		if oid := d.Catalog().FindSchema(name); oid != 0 {
+			d.requireOwner(d.Catalog().Object(oid))
 			return part{owner: d.claim(oid).Head().OID}, nil
 		}
 		return part{}, catalog.UndefinedSchema(name)
@@ -41,6 +42,8 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		e, err := d.findEnum(node.GetTypeName().Names)
 		if err != nil {
 			return part{}, pgerr.From(err)
+		} else if !d.ownsSchemaOf(e) {
+			d.requireOwner(e)
 		}
 		return part{owner: e.OID}, nil
 	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
@@ -48,7 +51,11 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		unsupported("DROP %s", objectWord(kind))
 	}
 	name, wanted := d.rangeVar(node.GetList().Items), strings.ToLower(objectWord(kind))
-	r, ix := d.find(name, txn.AccessExclusive, txn.Wait)
+	r, ix := d.find(name, txn.AccessExclusive, txn.Wait, func(r *catalog.Relation, ix *catalog.Index) {
+		if !d.ownsSchemaOf(r) {
+			d.ownerOnly(r, ix)
+		}
+	})
 	switch {
 	case r == nil && d.undefined(name).Code == pgerr.InvalidSchemaName:
 		return part{}, d.undefined(name)

@@ -47,14 +47,8 @@ func (d runner) findEnum(parts []*pg.Node) (*catalog.Enum, error) {
 	return e, nil
 }
 
-func (d runner) editEnum(parts []*pg.Node) *catalog.Enum {
-	e := new(*d.claim(must(d.findEnum(parts)).OID).(*catalog.Enum))
-	e.Labels = slices.Clone(e.Labels)
-	return e
-}
-
 func (d runner) alterEnum(n *pg.AlterEnumStmt) {
-	e := d.editEnum(n.TypeName)
+	e := d.named(pg.ObjectType_OBJECT_TYPE, pg.MakeListNode(n.TypeName)).(*catalog.Enum)
 	position := func(label string) int {
 		i := slices.IndexFunc(e.Labels, func(l catalog.EnumLabel) bool { return l.Label == label })
 		if i < 0 {

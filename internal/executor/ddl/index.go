@@ -9,6 +9,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
@@ -54,7 +55,8 @@ func (d runner) createIndex(n *pg.IndexStmt) {
 		unsupported(`index access method "%s"`, n.AccessMethod)
 	}
 	requireDefaultTablespace(n.TableSpace)
-	r := d.relation(n.Relation, catalog.KindTable, txn.Share)
+	r := d.relation(n.Relation, catalog.KindTable, txn.Share, d.ownerOnly)
+	d.requireCreate(r.Parent)
 	if n.Idxname != "" && !d.nameIsFree(r.Parent, n.Idxname, n.IfNotExists) {
 		return
 	}
@@ -189,7 +191,7 @@ func (d runner) reindex(n *pg.ReindexStmt) {
 	if n.Kind == pg.ReindexObjectType_REINDEX_OBJECT_INDEX {
 		kind = pg.ObjectType_OBJECT_INDEX
 	}
-	r, only := d.target(n.Relation, kind, txn.AccessExclusive, false)
+	r, only := d.permittedTarget(n.Relation, kind, txn.AccessExclusive, false, d.holdersOf(acl.Maintain))
 	for i := range r.Indexes {
 		if ix := &r.Indexes[i]; !ix.Clustered() && (only == nil || only == ix) {
 			ix.Store = d.newOID()

@@ -7,22 +7,32 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/txn"
 )
 
-// named returns a copy, to change and put, of the database, schema or type that a statement names.
+// named returns a copy, to change and put, of a database, schema or type, which the user must own.
 func (d runner) named(kind pg.ObjectType, name *pg.Node) catalog.Object {
+	object := d.lookUp(kind, name)
+	d.requireOwner(object)
+	object = d.copyOf(object.Head().OID)
+	d.requireOwner(object) // it may have changed hands meanwhile
+	return object
+}
+
+// lookUp finds the database, schema or type that a statement names.
+func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 	switch kind {
 	case pg.ObjectType_OBJECT_SCHEMA:
-		return new(*d.claim(d.schema(name.GetString_().GetSval()).OID).(*catalog.Schema))
+		return d.schema(name.GetString_().GetSval())
 	case pg.ObjectType_OBJECT_DATABASE:
-		return new(*d.claim(d.database(name.GetString_().GetSval(), false)).(*catalog.Database))
+		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
 	case pg.ObjectType_OBJECT_TYPE:
 		if t := name.GetTypeName(); t != nil {
-			return d.editEnum(t.Names)
+			return must(d.findEnum(t.Names))
 		}
-		return d.editEnum(name.GetList().GetItems())
+		return must(d.findEnum(name.GetList().GetItems()))
 	}
 	unsupported("this command on a %s", objectWord(kind))
 	return nil
@@ -40,7 +50,10 @@ func renamedKind(n *pg.RenameStmt) pg.ObjectType {
 }
 
 func (d runner) rename(n *pg.RenameStmt) {
-	if n.Relation == nil {
+	if n.RenameType == pg.ObjectType_OBJECT_ROLE {
+		d.renameRole(n)
+		return
+	} else if n.Relation == nil {
 		name := n.Object
 		if name == nil {
 			name = pg.MakeStrNode(n.Subname)
@@ -49,7 +62,10 @@ func (d runner) rename(n *pg.RenameStmt) {
 		if object.Head().OID == d.Catalog().Database {
 			fail(pgerr.FeatureNotSupported, "current database cannot be renamed")
 		} else if n.RenameType == pg.ObjectType_OBJECT_SCHEMA {
+			d.require(acl.Create, d.Catalog().Database)
 			requireSchemaName(n.Newname)
+		} else if n.RenameType == pg.ObjectType_OBJECT_DATABASE {
+			d.requireCreateDB("rename")
 		}
 		object.Head().Name = n.Newname
 		d.put(object)
@@ -78,8 +94,10 @@ func (d runner) rename(n *pg.RenameStmt) {
 		c.Name = n.Newname
 	case !d.nameIsFree(r.Parent, n.Newname, false):
 	case ix == nil:
+		d.requireCreate(r.Parent)
 		r.Name = n.Newname
 	default:
+		d.requireCreate(r.Parent)
 		if ix.Name = n.Newname; ix.Constraint != nil {
 			ix.Constraint.Name = n.Newname
 		}
@@ -139,6 +157,9 @@ func (d runner) comment(n *pg.CommentStmt) {
 		} else {
 			r.Comment = n.Comment
 		}
+	case pg.ObjectType_OBJECT_ROLE:
+		object = d.commentedRole(n.Object.GetString_().GetSval())
+		object.Head().Comment = n.Comment
 	default:
 		object = d.named(n.Objtype, n.Object)
 		object.Head().Comment = n.Comment

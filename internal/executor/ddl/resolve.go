@@ -10,14 +10,20 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/txn"
 )
 
-// Lock finds and locks a table or a view, and for a view what it reads.
-func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy) (r *catalog.Relation, err error) {
+// Lock finds and locks a table or a view, and for a view what it reads. Unless
+// privileges is empty, the user must hold one of them, and so must a view's owner on what it reads.
+func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) (r *catalog.Relation, err error) {
 	err = run(host, func(d runner) {
-		if r, _ = d.find(name, mode, wait); r == nil {
+		permitted := anyone
+		if privileges != 0 {
+			permitted = d.holdersOf(privileges)
+		}
+		if r, _ = d.find(name, mode, wait, permitted); r == nil {
 			check(d.undefined(name))
 		}
 		for queue := []*catalog.Relation{r}; len(queue) > 0; queue = queue[1:] {
@@ -26,6 +32,9 @@ func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy)
 			}
 			for _, oid := range queue[0].Query.Relations {
 				if base := d.Catalog().Relation(oid); base != nil && base != r {
+					if cat := d.Catalog(); privileges != 0 {
+						check(cat.Authority(queue[0].ReadsAs(cat.User.OID), cat.Database).Require(privileges, base))
+					}
 					d.lockRelation(base, mode, wait)
 					queue = append(queue, base)
 				}
@@ -45,8 +54,9 @@ func (d runner) lockRelation(r *catalog.Relation, mode txn.TableMode, wait txn.W
 
 // find locks what a name stands for once the lock is held: a relation, or an
 // index and its table. It returns nil if there is none.
-func (d runner) find(name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy) (*catalog.Relation, *catalog.Index) {
+func (d runner) find(name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, permitted permit) (*catalog.Relation, *catalog.Index) {
 	check(d.Catalog().CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
+	check(d.Catalog().CheckUsage(name.Schemaname))
 	for locked := catalog.OID(0); ; {
 		cat := d.Catalog()
 		oid := cat.Lookup(catalog.RelationNames, name.Schemaname, name.Relname)
@@ -56,7 +66,7 @@ func (d runner) find(name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy)
 		}
 		if r == nil {
 			return nil, nil
-		} else if oid == locked {
+		} else if permitted(r, r.Index(oid)); oid == locked {
 			return r, r.Index(oid)
 		}
 		d.lockRelation(r, mode, wait)
@@ -83,8 +93,8 @@ func wrongKind(name, wanted string) *pgerr.Error {
 }
 
 // relation locks a relation of the given kind, which must exist.
-func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMode) *catalog.Relation {
-	r, ix := d.find(name, mode, txn.Wait)
+func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMode, permitted permit) *catalog.Relation {
+	r, ix := d.find(name, mode, txn.Wait, permitted)
 	if r == nil {
 		check(d.undefined(name))
 	} else if ix != nil || r.Kind != kind {
@@ -93,10 +103,14 @@ func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMod
 	return r
 }
 
-// target locks what ALTER or COMMENT names. ALTER TABLE takes a relation of
-// any kind. It returns nil if there is none and that is tolerated.
+// target locks what ALTER or COMMENT names, which the user must own. ALTER TABLE takes
+// a relation of any kind. It returns nil if there is none and that is tolerated.
 func (d runner) target(name *pg.RangeVar, as pg.ObjectType, mode txn.TableMode, missingOK bool) (*catalog.Relation, *catalog.Index) {
-	r, ix := d.find(name, mode, txn.Wait)
+	return d.permittedTarget(name, as, mode, missingOK, d.ownerOnly)
+}
+
+func (d runner) permittedTarget(name *pg.RangeVar, as pg.ObjectType, mode txn.TableMode, missingOK bool, permitted permit) (*catalog.Relation, *catalog.Index) {
+	r, ix := d.find(name, mode, txn.Wait, permitted)
 	if r == nil {
 		d.tolerate(missingOK, d.undefined(name))
 		return nil, nil
@@ -159,7 +173,10 @@ func (d runner) creationSchema(name *pg.RangeVar, temporary bool) *catalog.Schem
 		fail(pgerr.InvalidTableDefinition, "cannot create relations in temporary schemas of other sessions")
 	case temporary && !schema.Temporary:
 		fail(pgerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema")
+	case schema.Temporary:
+		return d.temporarySchema()
 	}
+	d.requireCreate(schema.OID)
 	return schema
 }
 

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 )
 
@@ -21,13 +22,18 @@ func (d runner) createSchema(n *pg.CreateSchemaStmt) {
 	if len(n.SchemaElts) > 0 {
 		unsupported("creating objects within CREATE SCHEMA")
 	}
-	d.requireOwner(n.Authrole)
-	name := cmp.Or(n.Schemaname, d.User())
+	owner := d.user().Role
+	if n.Authrole != nil {
+		owner = d.role(n.Authrole)
+	}
+	d.require(acl.Create, d.Catalog().Database)
+	d.requireBecome(owner)
+	name := cmp.Or(n.Schemaname, owner.Name)
 	if requireSchemaName(name); d.Catalog().FindSchema(name) != 0 {
 		d.tolerate(n.IfNotExists, alreadyExists(catalog.Name{Class: catalog.SchemaNames, Name: name}))
 		return
 	}
-	d.put(&catalog.Schema{Header: d.header(d.Catalog().Database, name)})
+	d.put(&catalog.Schema{Header: catalog.Header{OID: d.newOID(), Parent: d.Catalog().Database, Name: name, Owner: owner.OID}})
 }
 
 func (d runner) requireNoBlock(command string) {
@@ -44,15 +50,17 @@ var databaseOptions = map[string][]string{
 
 func (d runner) createDatabase(n *pg.CreatedbStmt) {
 	d.requireNoBlock("CREATE DATABASE")
+	d.requireCreateDB("create")
+	database := &catalog.Database{Header: d.header(0, n.Dbname)}
 	for _, node := range n.Options {
 		o := node.GetDefElem()
-		if value := optionText(o); o.Defname == "owner" {
-			d.requireOwner(&pg.RoleSpec{Rolename: value})
+		if value := optionText(o); o.Defname == "owner" && o.Arg != nil {
+			database.Owner = d.roleNamed(value).OID
+			d.requireBecome(d.roleNamed(value))
 		} else if o.Arg != nil && !slices.Contains(databaseOptions[o.Defname], strings.ToLower(value)) {
 			unsupported("a database with %s %s", strings.ToUpper(o.Defname), value)
 		}
 	}
-	database := &catalog.Database{Header: d.header(0, n.Dbname)}
 	d.put(database)
 	d.put(publicSchema(d.newOID(), database.OID))
 }
@@ -71,7 +79,7 @@ func (d runner) dropDatabase(n *pg.DropdbStmt) {
 	oid := d.database(n.Dbname, n.MissingOk)
 	if oid == 0 {
 		return
-	} else if oid == d.Catalog().Database {
+	} else if d.requireOwner(d.Catalog().Object(oid)); oid == d.Catalog().Database {
 		fail(pgerr.ObjectInUse, "cannot drop the currently open database")
 	}
 	if others := must(d.Exclude(oid)); others > 0 && len(n.Options) > 0 {

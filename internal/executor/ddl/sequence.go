@@ -26,7 +26,7 @@ func (d runner) initSequence(r *catalog.Relation, t catalog.OID, options []*pg.N
 	appendColumn(r, "log_cnt", types.Int8, -1).NotNull = true
 	appendColumn(r, "is_called", types.Bool, -1).NotNull = true
 	r.Sequence = &catalog.Sequence{Type: t, Increment: 1, Cache: 1}
-	d.configureSequence(r.Sequence, options)
+	d.configureSequence(r, options)
 }
 
 func (d runner) alterSequence(n *pg.AlterSeqStmt) {
@@ -38,7 +38,7 @@ func (d runner) alterSequence(n *pg.AlterSeqStmt) {
 func (d runner) changeSequence(oid catalog.OID, options []*pg.Node) {
 	d.lock(oid, txn.ShareRowExclusive)
 	r := d.edit(oid)
-	d.configureSequence(r.Sequence, options)
+	d.configureSequence(r, options)
 	d.put(r)
 }
 
@@ -57,15 +57,8 @@ func rangeOf(t catalog.OID) (lowest, highest int64) {
 
 // configureSequence applies options to a new or an existing sequence. It takes
 // a new counter, so that a rollback also undoes a restart.
-func (d runner) configureSequence(s *catalog.Sequence, nodes []*pg.Node) {
-	options := map[string]*pg.DefElem{}
-	for _, node := range nodes {
-		o := node.GetDefElem()
-		if options[o.Defname] != nil {
-			check(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
-		}
-		options[o.Defname] = o
-	}
+func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
+	s, options := r.Sequence, optionsByName(nodes)
 	fresh := s.Counter == 0
 	// set applies a numeric option. NO MAXVALUE and the like, or reset, give the default.
 	set := func(field *int64, name string, standard int64, reset bool) {
@@ -98,7 +91,7 @@ func (d runner) configureSequence(s *catalog.Sequence, nodes []*pg.Node) {
 		if table := d.Catalog().Relation(s.Owner.OID); table != nil && table.Columns[s.Owner.Attnum-1].Identity != "" {
 			fail(pgerr.FeatureNotSupported, "cannot change ownership of identity sequence")
 		}
-		s.Owner = d.sequenceOwner(o.Arg.GetList().Items)
+		s.Owner = d.sequenceOwner(r, o.Arg.GetList().Items)
 	}
 	state := sequence.State{Last: s.Start}
 	if !fresh && options["restart"] == nil {
@@ -128,7 +121,7 @@ func validateSequence(s *catalog.Sequence, position, lowest, highest int64) {
 	refuse(s.Cache <= 0, "CACHE (%d) must be greater than zero", s.Cache)
 }
 
-func (d runner) sequenceOwner(parts []*pg.Node) catalog.Use {
+func (d runner) sequenceOwner(sequence *catalog.Relation, parts []*pg.Node) catalog.Use {
 	name := bind.Strings(parts)[len(parts)-1]
 	if len(parts) == 1 {
 		if name != "none" {
@@ -136,7 +129,11 @@ func (d runner) sequenceOwner(parts []*pg.Node) catalog.Use {
 		}
 		return catalog.Use{}
 	}
-	r := d.relation(d.rangeVar(parts[:len(parts)-1]), catalog.KindTable, txn.AccessShare)
+	r := d.relation(d.rangeVar(parts[:len(parts)-1]), catalog.KindTable, txn.AccessShare, func(table *catalog.Relation, _ *catalog.Index) {
+		if table.Owner != sequence.Owner {
+			fail(pgerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
+		}
+	})
 	return catalog.Use{OID: r.OID, Attnum: column(r, name) + 1}
 }
 

@@ -1,10 +1,12 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/txn"
 )
@@ -18,7 +20,7 @@ func home() txn.Place { return txn.Pinned(0) }
 func Bootstrap(view *txn.View) error {
 	return run(nil, func(runner) {
 		for _, object := range []catalog.Object{
-			&catalog.Database{Header: catalog.Header{OID: catalog.PostgresDatabase, Name: "postgres"}},
+			&catalog.Database{Header: catalog.Header{OID: catalog.PostgresDatabase, Name: "postgres", Owner: catalog.Superuser}},
 			publicSchema(catalog.PublicSchema, catalog.PostgresDatabase),
 		} {
 			check(view.Put(home(), catalog.ObjectKey(object.Head().OID), must(catalog.Encode(object))))
@@ -30,13 +32,15 @@ func Bootstrap(view *txn.View) error {
 }
 
 func publicSchema(oid, database catalog.OID) *catalog.Schema {
-	return &catalog.Schema{Header: catalog.Header{OID: oid, Parent: database, Name: "public", Comment: "standard public schema"}}
+	return &catalog.Schema{Header: catalog.Header{
+		OID: oid, Parent: database, Name: "public", Comment: "standard public schema", Owner: catalog.DatabaseOwner, ACL: catalog.PublicSchemaACL(),
+	}}
 }
 
 func (d runner) newOID() catalog.OID { return must(d.NewOID()) }
 
 func (d runner) header(parent catalog.OID, name string) catalog.Header {
-	return catalog.Header{OID: d.newOID(), Parent: parent, Name: name}
+	return catalog.Header{OID: d.newOID(), Parent: parent, Name: name, Owner: d.user().OID}
 }
 
 func (d runner) lock(oid catalog.OID, mode txn.TableMode) {
@@ -71,11 +75,16 @@ func (d runner) edit(oid catalog.OID) *catalog.Relation {
 func (d runner) put(object catalog.Object) {
 	oid := object.Head().OID
 	old := d.Catalog().Object(oid)
+	if old == nil {
+		d.applyDefaults(object)
+	}
 	known := catalog.References(old)
 	for _, referenced := range catalog.References(object) {
 		if referenced != oid && referenced != 0 && !slices.Contains(known, referenced) {
 			if d.lock(referenced, txn.AccessShare); !d.Catalog().Exists(referenced) {
 				fail(pgerr.UndefinedObject, "object %d was concurrently dropped", referenced)
+			} else if t := d.Catalog().Type(referenced); t != nil && referenced >= catalog.FirstUserOID {
+				d.require(acl.Usage, cmp.Or(t.Elem, t).OID)
 			}
 		}
 	}
@@ -157,6 +166,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateDatabase, `database "%s" already exists`, name.Name)
 	case catalog.SchemaNames:
 		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, name.Name)
+	case catalog.RoleNames:
+		return pgerr.New(pgerr.DuplicateObject, `role "%s" already exists`, name.Name)
 	case catalog.TypeNames:
 		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, name.Name)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
@@ -181,7 +182,7 @@ func CreateTableAs(host Host, n *pg.CreateTableAsStmt, paramTypes []*types.Type,
 func (d runner) truncate(n *pg.TruncateStmt) {
 	var tables []catalog.OID
 	for _, name := range n.Relations {
-		if oid := d.relation(name.GetRangeVar(), catalog.KindTable, txn.AccessExclusive).OID; !slices.Contains(tables, oid) {
+		if oid := d.relation(name.GetRangeVar(), catalog.KindTable, txn.AccessExclusive, d.holdersOf(acl.Truncate)).OID; !slices.Contains(tables, oid) {
 			tables = append(tables, oid)
 		}
 	}
@@ -195,6 +196,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 					WithDetail(`Table "%s" references "%s".`, child.Name, d.Catalog().Relation(tables[i]).Name).
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
 			}
+			d.require(acl.Truncate, child.OID)
 			d.lock(child.OID, txn.AccessExclusive)
 			d.notice(pgerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
 			tables = append(tables, child.OID)
@@ -205,6 +207,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 			continue
 		}
 		for _, owned := range d.ownedSequences(catalog.Use{OID: oid}) {
+			d.requireOwner(owned)
 			d.lock(owned.OID, txn.AccessExclusive)
 			r := d.edit(owned.OID)
 			r.Sequence.Counter = d.newOID()

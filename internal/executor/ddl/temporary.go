@@ -7,6 +7,8 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/txn"
 )
@@ -26,8 +28,11 @@ func (t *Temporary) remember(table catalog.OID, action pg.OnCommitAction) {
 }
 
 func (d runner) temporarySchema() *catalog.Schema {
+	if database := d.Catalog().Object(d.Catalog().Database); !d.user().May(acl.Temporary, database) {
+		fail(pgerr.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, database.Head().Name)
+	}
 	if d.Catalog().Temporary == 0 {
-		header := d.header(d.Catalog().Database, "")
+		header := catalog.Header{OID: d.newOID(), Parent: d.Catalog().Database, Owner: catalog.Superuser}
 		header.Name = "pg_temp_" + strconv.FormatUint(uint64(header.OID), 10)
 		d.Temporary().Schema = header.Name
 		d.put(&catalog.Schema{Header: header, Temporary: true})

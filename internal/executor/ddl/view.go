@@ -2,6 +2,7 @@ package ddl
 
 import (
 	"slices"
+	"strconv"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
 )
 
@@ -30,8 +32,8 @@ func (d runner) createView(n *pg.ViewStmt) {
 	name := &pg.RangeVar{Schemaname: d.creationSchema(n.View, temporary).Name, Relname: n.View.Relname}
 	var view *catalog.Relation
 	if n.Replace {
-		if old, _ := d.find(name, txn.AccessExclusive, txn.Wait); old != nil {
-			view = d.edit(d.relation(name, catalog.KindView, txn.AccessExclusive).OID)
+		if old, _ := d.find(name, txn.AccessExclusive, txn.Wait, d.ownerOnly); old != nil {
+			view = d.edit(d.relation(name, catalog.KindView, txn.AccessExclusive, d.ownerOnly).OID)
 			d.requireExtends(view.Columns, columns)
 		}
 	}
@@ -40,17 +42,19 @@ func (d runner) createView(n *pg.ViewStmt) {
 	}
 	view.Query, view.Columns = source, append(view.Columns, columns[len(view.Columns):]...)
 	view.Options = viewOptions(n)
-	if d.put(view); view.Options != nil && bind.CheckUpdatable(d.Context(), view) != nil {
+	if d.put(view); bind.CheckOption(view) != "" && bind.CheckUpdatable(d.Context(), view) != nil {
 		fail(pgerr.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views")
 	}
 }
 
-// viewOptions returns the one option that a view can have, its check option.
-func viewOptions(n *pg.ViewStmt) []string {
+// viewOptions returns the options that a view can have: security_invoker and its check option.
+func viewOptions(n *pg.ViewStmt) (options []string) {
 	option := map[pg.ViewCheckOption]string{pg.ViewCheckOption_LOCAL_CHECK_OPTION: "local", pg.ViewCheckOption_CASCADED_CHECK_OPTION: "cascaded"}[n.WithCheckOption]
 	for _, node := range n.Options {
 		o := node.GetDefElem()
-		if o.Defname != "check_option" {
+		if o.Defname == "security_invoker" {
+			options = append(withoutOption(options, o.Defname), o.Defname+"="+strconv.FormatBool(must(types.Bool.Parse(types.DefaultStyle(), optionText(o))).Bool()))
+		} else if o.Defname != "check_option" {
 			unsupported(`view option "%s"`, o.Defname)
 		} else if option != "" {
 			fail(pgerr.InvalidParameterValue, `parameter "check_option" specified more than once`)
@@ -59,9 +63,9 @@ func viewOptions(n *pg.ViewStmt) []string {
 		}
 	}
 	if option == "" {
-		return nil
+		return options
 	}
-	return []string{"check_option=" + option}
+	return append(options, "check_option="+option)
 }
 
 func (d runner) requireExtends(old, columns []catalog.Column) {

@@ -10,8 +10,8 @@ func init() {
 		name: "pg_shdescription", oid: 2396, columns: `objoid:oid classoid:oid description:text`,
 		rows: func(s *scan) {
 			for object := range s.Catalog.Dependents(0) {
-				if database, ok := object.(*catalog.Database); ok && database.Comment != "" {
-					s.add(row{"objoid": database.OID, "classoid": pgDatabase, "description": database.Comment})
+				if head := object.Head(); head.Comment != "" {
+					s.add(row{"objoid": head.OID, "classoid": sharedClass(object), "description": head.Comment})
 				}
 			}
 		},
@@ -25,11 +25,17 @@ func init() {
 		return findComment(c, func(at address) bool { return at.class == pgClass && at.attnum == int(c.args[1].Int()) }), nil
 	})
 	define("shobj_description(oid, name) text", func(c call) (any, error) {
-		if database, ok := c.cat.Object(c.oid(0)).(*catalog.Database); ok && c.args[1].Str() == "pg_database" {
-			return when(database.Comment != "", database.Comment), nil
+		if object := c.cat.Object(c.oid(0)); object != nil && object.Head().Parent == 0 && c.cat.Relation(sharedClass(object)).Name == c.args[1].Str() {
+			return when(object.Head().Comment != "", object.Head().Comment), nil
 		}
 		return nil, nil
 	})
+}
+
+// sharedClass returns the catalog of a role or a database.
+func sharedClass(object catalog.Object) catalog.OID {
+	_, isRole := object.(*catalog.Role)
+	return choose(isRole, pgAuthid, pgDatabase)
 }
 
 // eachComment visits the comments on an object, which may be nil, and on its parts.

@@ -13,17 +13,12 @@ func init() {
 			amoppurpose:char amopopr:oid amopmethod:oid amopsortfamily:oid`},
 		{name: "pg_amproc", oid: 2603, columns: `oid:oid amprocfamily:oid amproclefttype:oid amprocrighttype:oid amprocnum:int2
 			amproc:regproc`},
-		{name: "pg_auth_members", oid: 1261, columns: `oid:oid roleid:oid member:oid grantor:oid admin_option:bool
-			inherit_option:bool set_option:bool`},
 		{name: "pg_available_extensions", view: true, columns: `name:name default_version:text installed_version:text
 			comment:text`},
 		{name: "pg_available_extension_versions", view: true, columns: `name:name version:text installed:bool superuser:bool
 			trusted:bool relocatable:bool schema:name requires:_name comment:text`},
 		{name: "pg_conversion", oid: 2607, columns: `oid:oid conname:name connamespace:oid conowner:oid conforencoding:int4
 			contoencoding:int4 conproc:regproc condefault:bool`},
-		{name: "pg_db_role_setting", oid: 2964, columns: `setdatabase:oid setrole:oid setconfig:_text`},
-		{name: "pg_default_acl", oid: 826, columns: `oid:oid defaclrole:oid defaclnamespace:oid defaclobjtype:char
-			defaclacl:_aclitem`},
 		{name: "pg_event_trigger", oid: 3466, columns: `oid:oid evtname:name evtevent:name evtowner:oid evtfoid:oid evtenabled:char
 			evttags:_text`},
 		{name: "pg_extension", oid: 3079, columns: `oid:oid extname:name extowner:oid extnamespace:oid extrelocatable:bool

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -27,7 +28,7 @@ func init() {
 	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure} {
 		define("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
 			oid, err := c.Names().ObjectOID(t, c.args[0].Str())
-			if err != nil && t == types.Regtype && pgerr.From(err).Code == pgerr.SyntaxError {
+			if err != nil && t == types.Regtype && pgerr.Is(err, pgerr.SyntaxError) || pgerr.Is(err, pgerr.InsufficientPrivilege) {
 				return nil, err
 			}
 			return when(err == nil, oid), nil
@@ -46,7 +47,7 @@ func init() {
 	define("pg_tablespace_location(oid) text", always(""))
 	define("pg_sequence_last_value(regclass) int8", func(c call) (any, error) {
 		r := c.cat.Relation(c.oid(0))
-		if r == nil || r.Sequence == nil {
+		if r == nil || r.Sequence == nil || !c.cat.Holds(r) || !c.cat.User.May(acl.Select|acl.Usage, r) {
 			return nil, nil
 		}
 		state, err := c.SequenceState(r)

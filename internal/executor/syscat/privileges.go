@@ -6,167 +6,189 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
-const (
-	columnPrivileges = "SELECT,INSERT,UPDATE,REFERENCES"
-	tablePrivileges  = columnPrivileges + ",DELETE,TRUNCATE,TRIGGER"
-)
+// inquiry is a call of has_table_privilege or one of its relatives, once its names are resolved.
+type inquiry struct {
+	call
+	role   catalog.Authority
+	object catalog.OID
+	column int    // a position, or AnyColumn
+	asked  string // privileges, of which any will do
+}
 
 // securable is a kind of object that privileges are held on.
 type securable struct {
-	privileges string
-	oid        func(c call, name string) (catalog.OID, error)
-	exists     func(c call, oid catalog.OID) bool
+	oid    func(c call, name string) (catalog.OID, error)
+	answer func(inquiry) (any, error)
 }
 
-func namedAs(t *types.Type, privileges string) securable {
-	return securable{privileges, func(c call, name string) (catalog.OID, error) {
+func namedAs(t *types.Type) func(call, string) (catalog.OID, error) {
+	return func(c call, name string) (catalog.OID, error) {
 		if t == types.Regnamespace || t == types.Regrole { // these names are taken as they stand
 			name = types.QuoteIdent(name)
 		}
 		return c.Names().ObjectOID(t, name)
-	}, func(c call, oid catalog.OID) bool {
-		_, exists := c.Names().ObjectName(t, oid)
-		return exists
-	}}
+	}
 }
 
-// onlyOne is a kind of which there is one object.
-func onlyOne(kind, name string, oid catalog.OID, privileges string) securable {
-	return securable{privileges, func(_ call, asked string) (catalog.OID, error) {
+// onlyOne is a kind of which there is one object, on which only a superuser has privileges.
+func onlyOne(kind, name string, oid catalog.OID, all acl.Privileges) securable {
+	return securable{func(_ call, asked string) (catalog.OID, error) {
 		if asked != name {
 			return 0, pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, kind, asked)
 		}
 		return oid, nil
-	}, func(_ call, asked catalog.OID) bool { return asked == oid }}
+	}, func(q inquiry) (any, error) { return q.builtin(q.object == oid, all, 0) }}
 }
 
 func init() {
-	column := namedAs(types.Regclass, columnPrivileges)
+	column := securable{namedAs(types.Regclass), func(q inquiry) (any, error) {
+		r := q.cat.Relation(q.object)
+		if r == nil {
+			return q.builtin(false, acl.OnColumn, 0)
+		}
+		held, grantable := q.role.ColumnPrivileges(r, q.column)
+		return q.among(acl.OnColumn, held, grantable)
+	}}
 	for function, kind := range map[string]securable{
-		"has_table_privilege":      namedAs(types.Regclass, tablePrivileges+",MAINTAIN"),
-		"has_sequence_privilege":   namedAs(types.Regclass, "USAGE,SELECT,UPDATE"),
 		"has_any_column_privilege": column,
-		"has_schema_privilege":     namedAs(types.Regnamespace, "CREATE,USAGE"),
-		"has_type_privilege":       namedAs(types.Regtype, "USAGE"),
-		"has_function_privilege":   namedAs(types.Regprocedure, "EXECUTE"),
-		"pg_has_role":              namedAs(types.Regrole, "MEMBER,USAGE,SET"),
-		"has_language_privilege":   onlyOne("language", "internal", internalLanguage, "USAGE"),
-		"has_tablespace_privilege": onlyOne("tablespace", "pg_default", defaultTablespace, "CREATE"),
+		"has_table_privilege":      {namedAs(types.Regclass), onTable},
+		"has_sequence_privilege":   {namedAs(types.Regclass), onSequence},
+		"has_schema_privilege":     {namedAs(types.Regnamespace), on[*catalog.Schema](acl.OnSchema)},
+		"has_type_privilege":       {namedAs(types.Regtype), onType},
+		"pg_has_role":              {namedAs(types.Regrole), onRole},
+		"has_language_privilege":   onlyOne("language", "internal", internalLanguage, acl.Usage),
+		"has_tablespace_privilege": onlyOne("tablespace", "pg_default", defaultTablespace, acl.Create),
+		"has_function_privilege": {namedAs(types.Regprocedure), func(q inquiry) (any, error) {
+			return q.builtin(catalog.ProcedureByOID(q.object) != nil, acl.Execute, acl.Execute)
+		}},
 		"has_database_privilege": {
-			"CREATE,CONNECT,TEMPORARY,TEMP",
-			func(c call, name string) (catalog.OID, error) { return databaseNamed(c.cat, name) },
-			func(c call, oid catalog.OID) bool {
-				_, exists := c.cat.Object(oid).(*catalog.Database)
-				return exists
-			},
+			func(c call, name string) (catalog.OID, error) { return databaseNamed(c.cat, name) }, on[*catalog.Database](acl.OnDatabase),
 		},
 	} {
 		kind.define(function, "")
 	}
 	column.define("has_column_privilege", "text")
 	column.define("has_column_privilege", "int2")
-	define("acldefault(char, oid) _aclitem", defaultACL)
-	defineSet("aclexplode(_aclitem) record", "grantor:oid grantee:oid privilege_type:text is_grantable:bool", explodeACL)
 }
 
 // define adds the overloads that name a role, or none, and an object by name or by OID.
 func (k securable) define(function, columnType string) {
 	for _, role := range []string{"", "name", "oid"} {
 		for _, object := range []string{choose(function == "pg_has_role", "name", "text"), "oid"} {
-			define(fmt.Sprintf("%s(%s %s %s text) bool", function, role, object, columnType), func(c call) (any, error) {
+			define(fmt.Sprintf("%s(%s %s %s text) bool", function, role, object, columnType), func(c call) (_ any, err error) {
+				q := inquiry{role: c.cat.User, column: catalog.AnyColumn, asked: c.args[len(c.args)-1].Str()}
 				if role != "" {
-					if role == "name" && c.args[0].Str() != roleName(catalog.Superuser) || role == "oid" && c.oid(0) != catalog.Superuser {
-						return nil, otherRole(c, role == "name")
+					if q.role, err = askedRole(c, role == "oid"); err != nil {
+						return nil, err
 					}
 					c.args = c.args[1:]
 				}
-				return k.held(c, object == "oid", columnType)
+				if q.call = c; object == "oid" {
+					q.object = c.oid(0)
+				} else if q.object, err = k.oid(c, c.args[0].Str()); err != nil {
+					return nil, err
+				}
+				switch r := c.cat.Relation(q.object); {
+				case r != nil && columnType == "text":
+					if q.column, err = columnNamed(r, c.args[1].Str()); err != nil {
+						return nil, err
+					}
+				case r != nil && columnType == "int2":
+					if q.column = int(c.args[1].Int()) - 1; !slices.Contains(r.LiveColumns(), q.column) {
+						return nil, nil
+					}
+				}
+				return k.answer(q)
 			})
 		}
 	}
 }
 
-func otherRole(c call, byName bool) error {
-	if byName && c.args[0].Str() != "public" {
-		if _, err := c.Names().ObjectOID(types.Regrole, types.QuoteIdent(c.args[0].Str())); err != nil {
-			return err
-		}
-	}
-	return pgerr.Unsupported("asking for the privileges of a role other than %s", roleName(catalog.Superuser))
-}
-
-// held answers for the superuser, who has every privilege on whatever exists.
-func (k securable) held(c call, byOID bool, columnType string) (_ any, err error) {
-	var oid catalog.OID
+func askedRole(c call, byOID bool) (_ catalog.Authority, err error) {
+	oid := catalog.OID(acl.Public)
 	if byOID {
 		oid = c.oid(0)
-	} else if oid, err = k.oid(c, c.args[0].Str()); err != nil {
-		return nil, err
+	} else if name := c.args[0].Str(); name != "public" {
+		oid, err = namedAs(types.Regrole)(c, name)
 	}
-	for asked := range strings.SplitSeq(c.args[len(c.args)-1].Str(), ",") {
-		privilege, _, _ := strings.Cut(strings.ToUpper(strings.TrimSpace(asked)), " WITH ")
-		if !slices.Contains(strings.Split(k.privileges, ","), privilege) {
-			return nil, pgerr.New(pgerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, strings.TrimSpace(asked))
-		}
-	}
-	switch r := c.cat.Relation(oid); {
-	case r != nil && columnType == "text":
-		_, err = columnNamed(r, c.args[1].Str())
-		return true, err
-	case r != nil && columnType == "int2":
-		return when(slices.Contains(r.LiveColumns(), int(c.args[1].Int())-1), true), nil
-	}
-	return when(k.exists(c, oid), true), nil
+	return c.cat.Authority(oid, c.cat.Database), err
 }
 
-// defaultPrivileges gives, by kind of object, what everyone and what its owner start with.
-var defaultPrivileges = map[byte][2]string{
-	'r': {"", "arwdDxtm"}, 's': {"", "rwU"}, 'd': {"Tc", "CTc"}, 'f': {"X", "X"}, 'l': {"U", "U"}, 'L': {"", "rw"}, 'n': {"", "UC"},
-	't': {"", "C"}, 'F': {"", "U"}, 'S': {"", "U"}, 'T': {"U", "U"}, 'p': {"", "sA"}, 'c': {},
+// any reports whether one of the privileges asked for holds. holds also says whether it knows the name.
+func (q inquiry) any(holds func(name, option string) (held, known bool)) (found bool, err error) {
+	for asked := range strings.SplitSeq(q.asked, ",") {
+		name, option, _ := strings.Cut(strings.ToUpper(strings.TrimSpace(asked)), " WITH ")
+		held, known := holds(name, option)
+		if !known {
+			return false, pgerr.New(pgerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, strings.TrimSpace(asked))
+		}
+		found = found || held
+	}
+	return found, nil
 }
 
-func defaultACL(c call) (any, error) {
-	kind, owner := byte(c.args[0].Int()), roleName(c.oid(1))
-	privileges, ok := defaultPrivileges[kind]
-	if !ok {
-		return nil, pgerr.New(pgerr.InvalidParameterValue, "unrecognized object type abbreviation: %c", kind)
-	}
-	var items []types.Value
-	for i, grantee := range []string{"", owner} {
-		if privileges[i] != "" {
-			items = append(items, types.NewString(grantee+"="+privileges[i]+"/"+owner))
-		}
-	}
-	return types.ArrayOf(items), nil
+func (q inquiry) among(all, held, grantable acl.Privileges) (bool, error) {
+	return q.any(func(name, option string) (bool, bool) {
+		privilege := acl.Named(name) & all
+		return privilege&choose(option == "", held, grantable) != 0, privilege != 0 && (option == "" || option == "GRANT OPTION")
+	})
 }
 
-var privilegeLetters = map[rune]string{
-	'a': "INSERT", 'r': "SELECT", 'w': "UPDATE", 'd': "DELETE", 'D': "TRUNCATE", 'x': "REFERENCES", 't': "TRIGGER", 'X': "EXECUTE",
-	'U': "USAGE", 'C': "CREATE", 'T': "TEMPORARY", 'c': "CONNECT", 's': "SET", 'A': "ALTER SYSTEM", 'm': "MAINTAIN",
+// builtin answers for an object that has no list of its own, or none at all.
+func (q inquiry) builtin(exists bool, all, public acl.Privileges) (any, error) {
+	held, err := q.among(all, choose(q.role.Super, all, public), choose(q.role.Super, all, 0))
+	return when(exists, held), err
 }
 
-// explodeACL reads items of the form grantee=letters/grantor.
-func explodeACL(c call, s *scan) {
-	role := func(name string) any {
-		if name == "" { // PUBLIC
-			return 0
+func on[T catalog.Object](all acl.Privileges) func(inquiry) (any, error) {
+	return func(q inquiry) (any, error) {
+		object, ok := q.cat.Object(q.object).(T)
+		if !ok {
+			return q.builtin(false, all, 0)
 		}
-		return s.keep(c.Names().ObjectOID(types.Regrole, name))
+		held, grantable := q.role.Privileges(object)
+		if q.object == q.cat.Temporary {
+			held = all
+		}
+		return q.among(all, held|choose(q.role.Super, all, 0), grantable)
 	}
-	for _, item := range c.args[0].Array().Elems {
-		if item.IsNull() {
-			continue
-		}
-		grantee, rest, _ := strings.Cut(item.Str(), "=")
-		letters, grantor, _ := strings.Cut(rest, "/")
-		for i, letter := range letters {
-			if privilege, ok := privilegeLetters[letter]; ok {
-				s.add(row{"grantor": role(grantor), "grantee": role(grantee), "privilege_type": privilege, "is_grantable": strings.HasPrefix(letters[i+1:], "*")})
-			}
-		}
+}
+
+func onTable(q inquiry) (any, error) {
+	if r := q.cat.TableOf(q.object); r != nil && r.Index(q.object) != nil {
+		return q.builtin(true, acl.OnTable, choose(q.role.Owns(r), acl.OnTable, 0))
 	}
+	return on[*catalog.Relation](acl.OnTable)(q)
+}
+
+func onSequence(q inquiry) (any, error) {
+	if r := q.cat.Relation(q.object); r != nil && r.Sequence == nil {
+		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not a sequence`, r.Name)
+	}
+	return on[*catalog.Relation](acl.OnSequence)(q)
+}
+
+func onType(q inquiry) (any, error) {
+	t := q.cat.Type(q.object)
+	if t == nil || q.object < catalog.FirstUserOID {
+		return q.builtin(t != nil, acl.Usage, acl.Usage)
+	} else if t.Elem != nil {
+		q.object = t.Elem.OID
+	}
+	return on[*catalog.Enum](acl.Usage)(q)
+}
+
+func onRole(q inquiry) (any, error) {
+	return q.any(func(name, option string) (bool, bool) {
+		follow := map[string]func(catalog.Membership) bool{"MEMBER": catalog.AnyMembership, "USAGE": catalog.Inherited, "SET": catalog.Settable}[name]
+		if follow == nil || option != "" {
+			return q.cat.Administers(q.role.Role, q.object), follow != nil && (option == "GRANT OPTION" || option == "ADMIN OPTION")
+		}
+		return q.role.Super || slices.Contains(q.cat.Reach(q.role.OID, q.cat.Database, follow), q.object), true
+	})
 }

@@ -13,7 +13,7 @@ import (
 func init() {
 	register(table{
 		name: "pg_class", oid: pgClass, keyed: "oid relname", rows: eachRelation(addClasses),
-		columns: `oid:oid relname:name relnamespace:oid reltype:oid reloftype:oid relowner:oid=10 relam:oid relfilenode:oid
+		columns: `oid:oid relname:name relnamespace:oid reltype:oid reloftype:oid relowner:oid relam:oid relfilenode:oid
 			reltablespace:oid relpages:int4 reltuples:float4=-1 relallvisible:int4 reltoastrelid:oid relhasindex:bool
 			relisshared:bool relpersistence:char relkind:char relnatts:int2 relchecks:int2 relhasrules:bool relhastriggers:bool
 			relhassubclass:bool relrowsecurity:bool relforcerowsecurity:bool relispopulated:bool=t relreplident:char=n
@@ -49,6 +49,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	class := row{
 		"oid": r.OID, "relname": r.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": string(r.Kind),
 		"relnatts": len(r.Columns), "relhasrules": r.Kind == catalog.KindView, "reloptions": r.Options,
+		"relowner": r.Owner, "relacl": aclItems(s.Catalog, r.ACL),
 	}
 	if r.Kind == catalog.KindTable {
 		class.with(row{
@@ -61,7 +62,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	s.add(class)
 	for _, ix := range r.Indexes {
 		s.add(row{
-			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i",
+			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i", "relowner": r.Owner,
 			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": btreeMethod, "relfilenode": choose(ix.Clustered(), r.Store, ix.Store),
 		})
 	}
@@ -78,7 +79,7 @@ func addAttributes(s *scan, r *catalog.Relation) {
 
 func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 	for i, c := range columns {
-		attribute := row{"attrelid": relation, "attnum": i + 1, "atttypmod": int(c.Typmod)}
+		attribute := row{"attrelid": relation, "attnum": i + 1, "atttypmod": int(c.Typmod), "attacl": when(len(c.ACL) > 0, aclItems(s.Catalog, c.ACL))}
 		if c.Dropped {
 			s.add(attribute.with(row{
 				"attname": "........pg.dropped." + strconv.Itoa(i+1) + "........", "attisdropped": true,

@@ -7,16 +7,13 @@ const utf8Encoding = 6
 
 const defaultTablespace catalog.OID = 1663
 
-// publicACL is what pg_dump expects of a public schema that nobody has changed.
-var publicACL = []string{"pg_database_owner=UC/pg_database_owner", "=U/pg_database_owner"}
-
 func init() {
 	register(table{
 		name: "pg_namespace", oid: pgNamespace, keyed: "oid nspname", rows: namespaceRows,
 		columns: `oid:oid nspname:name nspowner:oid nspacl:_aclitem`,
 	}, table{
 		name: "pg_database", oid: pgDatabase, rows: databaseRows,
-		columns: `oid:oid datname:name datdba:oid=10 encoding:int4 datlocprovider:char=c datistemplate:bool datallowconn:bool=t
+		columns: `oid:oid datname:name datdba:oid encoding:int4 datlocprovider:char=c datistemplate:bool datallowconn:bool=t
 			dathasloginevt:bool datconnlimit:int4=-1 datfrozenxid:xid datminmxid:xid dattablespace:oid=1663 datcollate:text=C
 			datctype:text=C datlocale:text daticurules:text datcollversion:text datacl:_aclitem`,
 	}, table{
@@ -30,7 +27,7 @@ func init() {
 
 func namespaceRows(s *scan) {
 	add := func(schema *catalog.Schema) {
-		s.add(row{"oid": schema.OID, "nspname": schema.Name, "nspowner": schemaOwner(schema), "nspacl": when(schema.Name == "public", publicACL)})
+		s.add(row{"oid": schema.OID, "nspname": schema.Name, "nspowner": schema.Owner, "nspacl": aclItems(s.Catalog, schema.ACL)})
 	}
 	if s.Key == "" {
 		for _, schema := range s.Catalog.Schemas() {
@@ -48,7 +45,7 @@ func namespaceRows(s *scan) {
 func databaseRows(s *scan) {
 	for object := range s.Catalog.Dependents(0) {
 		if database, ok := object.(*catalog.Database); ok {
-			s.add(row{"oid": database.OID, "datname": database.Name, "encoding": utf8Encoding})
+			s.add(row{"oid": database.OID, "datname": database.Name, "encoding": utf8Encoding, "datdba": database.Owner, "datacl": aclItems(s.Catalog, database.ACL)})
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package syscat
 
 import (
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -24,7 +25,8 @@ func init() {
 		name: "schemata",
 		columns: `catalog_name:name schema_name:name schema_owner:name default_character_set_catalog:name
 			default_character_set_schema:name default_character_set_name:name sql_path:varchar`,
-		query: `SELECT current_database(), nspname, pg_get_userbyid(nspowner), NULL, NULL, NULL, NULL FROM pg_namespace`,
+		query: `SELECT current_database(), nspname, pg_get_userbyid(nspowner), NULL, NULL, NULL, NULL FROM pg_namespace
+			WHERE pg_has_role(nspowner, 'USAGE') OR has_schema_privilege(oid, 'CREATE, USAGE')`,
 	}, table{
 		name: "tables", keyed: "table_name", rows: eachVisible(addStandardTable),
 		columns: tableName + `table_type:varchar self_referencing_column_name:name reference_generation:varchar
@@ -34,8 +36,9 @@ func init() {
 		name: "views",
 		columns: tableName + `view_definition:varchar check_option:varchar is_updatable:varchar is_insertable_into:varchar
 			is_trigger_updatable:varchar is_trigger_deletable:varchar is_trigger_insertable_into:varchar`,
-		query: `SELECT current_database(), n.nspname, c.relname, pg_get_viewdef(c.oid), 'NONE', 'NO', 'NO', 'NO', 'NO', 'NO'
-			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'v' AND NOT pg_is_other_temp_schema(n.oid)`,
+		query: `SELECT current_database(), n.nspname, c.relname, CASE WHEN pg_has_role(c.relowner, 'USAGE') THEN pg_get_viewdef(c.oid) END, 'NONE', 'NO', 'NO', 'NO', 'NO', 'NO'
+			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'v' AND NOT pg_is_other_temp_schema(n.oid)
+			AND (pg_has_role(c.relowner, 'USAGE') OR has_table_privilege(c.oid, 'DELETE, TRUNCATE, TRIGGER') OR has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE, REFERENCES'))`,
 	}, table{
 		name: "columns", keyed: "table_name", rows: eachVisible(addStandardColumns),
 		columns: tableName + `column_name:name ordinal_position:int4 column_default:varchar is_nullable:varchar ` +
@@ -58,8 +61,11 @@ func init() {
 	})
 }
 
-// sees is false for other connections' temporary relations.
-func (s *scan) sees(r *catalog.Relation) bool { return !r.Temporary || r.Parent == s.Catalog.Temporary }
+// sees is false for other connections' temporary relations, and for those that the user has nothing to do with.
+func (s *scan) sees(r *catalog.Relation) bool {
+	user := s.Catalog.User
+	return (!r.Temporary || r.Parent == s.Catalog.Temporary) && (user.Owns(r) || user.MayOnColumns(^acl.Maintain, r, catalog.AnyColumn))
+}
 
 func eachVisible(add func(*scan, *catalog.Relation)) func(*scan) {
 	return eachRelation(func(s *scan, r *catalog.Relation) {
@@ -94,6 +100,9 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 		return
 	}
 	for _, i := range r.LiveColumns() {
+		if user := s.Catalog.User; !user.Owns(r) && !user.MayOnColumns(acl.OnColumn, r, i) {
+			continue
+		}
 		c := &r.Columns[i]
 		t := s.Catalog.Type(c.Type)
 		column := s.named("table", r, r.Name).with(typeFacts(t, c.Typmod)).with(s.typeNamed("udt", t)).with(row{

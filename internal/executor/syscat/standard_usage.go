@@ -1,29 +1,11 @@
 package syscat
 
-import (
-	"strings"
+import "github.com/txdb/txdb/internal/sql/catalog"
 
-	"github.com/txdb/txdb/internal/sql/catalog"
-)
-
-// These views say who may use an object, and which other objects do.
+// These views say which objects use which others.
 func init() {
-	const grant, viewName = `grantor:name=postgres grantee:name=postgres `, `view_catalog:name view_schema:name view_name:name `
-	for _, name := range []string{"table_privileges", "role_table_grants"} {
-		registerStandard(table{
-			name: name, keyed: "table_name", rows: eachVisible(addTablePrivileges),
-			columns: grant + tableName + `privilege_type:varchar is_grantable:varchar=YES with_hierarchy:varchar`,
-		})
-	}
-	for _, name := range []string{"column_privileges", "role_column_grants"} {
-		registerStandard(table{
-			name: name, keyed: "table_name", rows: eachVisible(addColumnPrivileges),
-			columns: grant + tableName + `column_name:name privilege_type:varchar is_grantable:varchar=YES`,
-		})
-	}
+	const viewName = `view_catalog:name view_schema:name view_name:name `
 	registerStandard(table{
-		name: "enabled_roles", columns: `role_name:name`, query: `SELECT rolname FROM pg_roles`,
-	}, table{
 		name: "view_table_usage", keyed: "view_name", rows: eachVisible(viewUses(false)), columns: viewName + tableName,
 	}, table{
 		name: "view_column_usage", keyed: "view_name", rows: eachVisible(viewUses(true)), columns: viewName + tableName + `column_name:name`,
@@ -36,24 +18,6 @@ func init() {
 			FROM pg_constraint c JOIN pg_namespace cn ON cn.oid = c.connamespace JOIN pg_index i ON i.indexrelid = c.conindid
 			JOIN pg_class r ON r.oid = i.indrelid JOIN pg_namespace rn ON rn.oid = r.relnamespace`,
 	})
-}
-
-func addTablePrivileges(s *scan, r *catalog.Relation) {
-	if r.Kind != catalog.KindSequence {
-		for privilege := range strings.SplitSeq(tablePrivileges, ",") {
-			s.add(s.named("table", r, r.Name).with(row{"privilege_type": privilege, "with_hierarchy": yesNo(privilege == "SELECT")}))
-		}
-	}
-}
-
-func addColumnPrivileges(s *scan, r *catalog.Relation) {
-	if r.Kind != catalog.KindSequence {
-		for _, name := range r.ColumnNames(r.LiveColumns()) {
-			for privilege := range strings.SplitSeq(columnPrivileges, ",") {
-				s.add(s.named("table", r, r.Name).with(row{"column_name": name, "privilege_type": privilege}))
-			}
-		}
-	}
 }
 
 // viewUses lists the columns, or else the relations, that a view reads.

@@ -6,6 +6,7 @@ import (
 
 	rows "github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
@@ -42,7 +43,9 @@ func init() {
 		}
 		var stores []uint32
 		for database := range c.cat.Dependents(0) {
-			stores = append(stores, storesUnder(c.cat, database.Head().OID)...)
+			if _, ok := database.(*catalog.Database); ok {
+				stores = append(stores, storesUnder(c.cat, database.Head().OID)...)
+			}
 		}
 		return storedBytes(c, stores)
 	})
@@ -120,8 +123,10 @@ func databaseNamed(cat *catalog.Path, name string) (catalog.OID, error) {
 }
 
 func databaseSize(c call, oid catalog.OID) (any, error) {
-	if _, ok := c.cat.Object(oid).(*catalog.Database); !ok {
+	if database, ok := c.cat.Object(oid).(*catalog.Database); !ok {
 		return nil, nil
+	} else if !c.cat.User.May(acl.Connect, database) && !c.cat.User.Has(catalog.ReadAllStats) {
+		return nil, catalog.Denied(database)
 	}
 	return storedBytes(c, storesUnder(c.cat, oid))
 }

@@ -102,6 +102,7 @@ type table struct {
 	schema, name string
 	oid          catalog.OID
 	view         bool
+	private      bool   // for superusers only
 	columns      string // as parseColumns reads them
 	keyed        string // best first
 	rows         func(*scan)
@@ -112,7 +113,7 @@ func register(tables ...table) {
 	for _, t := range tables {
 		l := parseColumns(t.columns)
 		catalog.RegisterSystemTable(catalog.SystemTable{
-			Schema: t.schema, Name: t.name, OID: t.oid, View: t.view, Columns: l.fields, Keyed: strings.Fields(t.keyed), Query: t.query,
+			Schema: t.schema, Name: t.name, OID: t.oid, View: t.view, Private: t.private, Columns: l.fields, Keyed: strings.Fields(t.keyed), Query: t.query,
 			Rows: func(request catalog.SystemScan, emit func(...types.Value) error) error {
 				s := &scan{SystemScan: request, layout: l, emit: emit}
 				if t.rows != nil {

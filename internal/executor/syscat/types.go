@@ -48,13 +48,13 @@ func typeRows(s *scan) {
 		s.add(typeRow(t, catalog.PgCatalog))
 	}
 	for e := range s.enums() {
-		s.add(typeRow(e.Type(), e.Parent))
-		s.add(typeRow(e.Type().Array, e.Parent))
+		s.add(typeRow(e.Type(), e.Parent).with(row{"typowner": e.Owner, "typacl": aclItems(s.Catalog, e.ACL)}))
+		s.add(typeRow(e.Type().Array, e.Parent).with(row{"typowner": e.Owner}))
 	}
 	if s.Key == "typname" && strings.HasPrefix(s.Value.Str(), "_") { // an array is found by its element's name
 		s.Value = types.NewString(s.Value.Str()[1:])
 		for e := range s.enums() {
-			s.add(typeRow(e.Type().Array, e.Parent))
+			s.add(typeRow(e.Type().Array, e.Parent).with(row{"typowner": e.Owner}))
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
@@ -133,27 +134,42 @@ func CheckFailed(schema string, r *catalog.Relation, name string) error {
 	return Violation(pgerr.CheckViolation, schema, r, name, `check constraint "%s" of relation "%s" is violated by some row`, name, r.Name)
 }
 
-// Duplicate is the error for a second row with the key that KeyText rendered.
-func Duplicate(schema string, r *catalog.Relation, index, key string, building bool) error {
+// Duplicate is the error for a second row with the key that KeyText rendered. The user sees it only with the right to read it.
+func Duplicate(cat *catalog.Path, r *catalog.Relation, ix *catalog.Index, key string, building bool) error {
+	message, detail := `duplicate key value violates unique constraint "%s"`, "Key %s already exists."
 	if building {
-		return Violation(pgerr.UniqueViolation, schema, r, index, `could not create unique index "%s"`, index).WithDetail("Key %s is duplicated.", key)
+		message, detail = `could not create unique index "%s"`, "Key %s is duplicated."
 	}
-	return Violation(pgerr.UniqueViolation, schema, r, index, `duplicate key value violates unique constraint "%s"`, index).WithDetail("Key %s already exists.", key)
+	err := Violation(pgerr.UniqueViolation, cat.Schema(r.Parent).Name, r, ix.Name, message, ix.Name)
+	if cat.User.MayOnColumns(acl.Select, r, ix.KeyColumns()...) {
+		return err.WithDetail(detail, key)
+	}
+	return err
 }
 
 // maxShownBytes is where PostgreSQL cuts a value of a failing row.
 const maxShownBytes = 64
 
+// rowViolation shows the columns of Row that the user may read.
 func (w *Writer) rowViolation(code pgerr.Code, format string, args ...any) *pgerr.Error {
 	var texts []string
-	for _, i := range w.target.LiveColumns() {
+	r, user := w.target.Relation, w.host.Catalog().User
+	shown := slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return !user.MayOnColumns(acl.Select, r, i) })
+	for _, i := range shown {
 		text := valueText(w.env.Style(), w.target.Types[i], w.Row[i])
 		if len(text) > maxShownBytes {
 			text = strings.ToValidUTF8(text[:maxShownBytes], "") + "..."
 		}
 		texts = append(texts, text)
 	}
-	return Violation(code, w.target.Schema, w.target.Relation, "", format, args...).WithDetail("Failing row contains (%s).", strings.Join(texts, ", "))
+	err := Violation(code, w.target.Schema, r, "", format, args...)
+	switch {
+	case user.May(acl.Select, r):
+		return err.WithDetail("Failing row contains (%s).", strings.Join(texts, ", "))
+	case len(shown) > 0:
+		return err.WithDetail("Failing row contains (%s) = (%s).", strings.Join(r.ColumnNames(shown), ", "), strings.Join(texts, ", "))
+	}
+	return err
 }
 
 func (w *Writer) duplicate(ix *index) error {
@@ -162,7 +178,7 @@ func (w *Writer) duplicate(ix *index) error {
 		ts[i] = e.Type
 	}
 	key := KeyText(w.env.Style(), w.host.KeyNames(w.target.Relation, ix.Index.Index), ts, ix.fresh.values)
-	return Duplicate(w.target.Schema, w.target.Relation, ix.Name, key, w.target.Rebuilding)
+	return Duplicate(w.host.Catalog(), w.target.Relation, ix.Index.Index, key, w.target.Rebuilding)
 }
 
 func (w *Writer) keyTooLong(ix *index, size int) error {

@@ -14,6 +14,7 @@ import (
 
 // Host is what a Writer needs of the connection.
 type Host interface {
+	Catalog() *catalog.Path
 	NextRowID() (int64, error)
 	// Queue keeps work for the end of the statement. It must copy the values.
 	Queue(Event) error

@@ -45,6 +45,7 @@ type Context struct {
 
 type binder struct {
 	Context
+	privileges
 	columns   *plan.Columns
 	statement *plan.Statement
 	// noParams makes $1 an error, as in a stored definition.
@@ -55,7 +56,6 @@ type binder struct {
 	frozen *catalog.Source
 	// recording collects what a definition being created depends on.
 	recording *catalog.Source
-	expanding []catalog.OID
 	trace     *Trace
 	// through gives the view, if any, by which a command knows a row of its table.
 	through map[*plan.Table]*writtenView

@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -147,6 +148,7 @@ func aliasOf(n *pg.RangeVar) string {
 
 func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *item) {
 	b.lock(r, accessShare)
+	b.needAt(step{r, b.acting()}, acl.Select, catalog.AnyColumn)
 	if r.Kind == catalog.KindView && r.Query != nil {
 		return b.expandView(r, n.Relname)
 	}
@@ -154,22 +156,23 @@ func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *
 	if b.standIn = nil; scan.Table == nil {
 		scan.Table = b.indexedTable(r, aliasOf(n))
 	}
+	b.recordRoute(scan.Table)
 	it := b.tableItem(scan.Table, n.Relname)
 	it.scans = []*plan.Scan{scan}
 	return scan, it
 }
 
 func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *item) {
-	if slices.Contains(b.expanding, r.OID) {
+	if slices.ContainsFunc(b.views, func(at step) bool { return at.relation.OID == r.OID }) {
 		fail(-1, pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, r.Name)
 	}
 	tree, err := r.Query.Statement()
 	check(-1, err)
-	b.expanding = append(b.expanding, r.OID)
+	b.views = append(b.views, step{r, b.acting()})
 	restore := b.freeze(r.Query)
 	q := b.query(nil, tree.GetSelectStmt(), r.System != nil)
 	restore()
-	b.expanding = b.expanding[:len(b.expanding)-1]
+	b.views = b.views[:len(b.views)-1]
 	if r.System != nil { // a system view's columns are declared, not inferred
 		p := projection{b: b, input: q.node}
 		for i, c := range r.Columns {

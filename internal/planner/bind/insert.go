@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -22,6 +23,7 @@ type insertion struct {
 
 func (b *binder) insertion(t *plan.Table, targets []*pg.Node, override pg.OverridingKind) *insertion {
 	in := &insertion{b: b, table: t, targets: targets, override: override}
+	b.needWrite(t, acl.Insert, catalog.AnyColumn)
 	if w := b.through[t]; len(targets) == 0 && w != nil {
 		in.positions = w.positions
 	} else if len(targets) == 0 {
@@ -56,6 +58,7 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 		if position < 0 {
 			in.b.through[in.table].position(i) // fails
 		}
+		in.b.needWrite(in.table, acl.Insert, position)
 		c := &in.table.Columns[position]
 		if c.Identity != "" && in.override == pg.OverridingKind_OVERRIDING_USER_VALUE {
 			value = nil
@@ -175,6 +178,7 @@ func (b *binder) arbiters(s *scope, t *plan.Table, n *pg.InferClause) []*plan.In
 		if len(unique) == 0 {
 			fail(-1, pgerr.WrongObjectType, "constraint in ON CONFLICT clause has no associated index")
 		}
+		b.needKey(s.items[0], unique[0])
 		return unique
 	}
 	defer s.enter("index expressions", 0)()
@@ -224,7 +228,9 @@ func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node, def
 	feed, row := &plan.Feed{}, make([]*plan.Expr, len(fed.Columns))
 	values := &plan.Project{Input: feed}
 	var flags []plan.Col
+	b.needWrite(fed, acl.Insert, catalog.AnyColumn)
 	for _, position := range positions {
+		b.needWrite(fed, acl.Insert, position)
 		col := fed.Col(position)
 		if defaults {
 			flag := b.addColumn(plan.ColInfo{Name: "default", Type: types.Bool, Typmod: -1})
@@ -246,6 +252,7 @@ func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node, def
 	feed.Cols = slices.Concat(output, flags)
 	it := b.tableItem(fed, fed.Alias)
 	it.columns = slices.DeleteFunc(it.columns, func(c column) bool { return row[c.col-fed.First] == nil })
+	b.exempt = true // the condition reads only what the client sends
 	input := filtered(values, b.condition(&scope{items: []*item{it}}, where, "COPY FROM WHERE conditions", 0))
 	modify := &plan.Modify{Input: input, Target: target, Actions: []plan.Action{b.insertAction(target.Table, row)}}
 	statement := b.finish(&query{node: modify, command: "COPY"})

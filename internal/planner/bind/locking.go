@@ -102,6 +102,7 @@ func (b *binder) lockScan(lock *plan.LockRows, scan *plan.Scan, target plan.Lock
 		return l == plan.RelationLock{Relation: r, Mode: accessShare}
 	})
 	b.lock(r, rowShare)
+	b.needLock(scan.Table)
 	b.needsWrite(r, "SELECT "+name)
 	for i := range lock.Targets {
 		if have := &lock.Targets[i]; have.Table == target.Table {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/acl"
+	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -66,11 +68,15 @@ func (b *binder) mergeAction(s *scope, modify *plan.Modify, n *pg.MergeWhenClaus
 	case pg.CmdType_CMD_UPDATE:
 		action = b.setList(s, modify.Old, n.TargetList)
 	case pg.CmdType_CMD_DELETE:
+		b.needWrite(modify.Old, acl.Delete, catalog.AnyColumn)
 		action.Kind = plan.DoDelete
 	case pg.CmdType_CMD_INSERT:
 		defer s.enter("VALUES", allowSubqueries)()
 		t := modify.Target.Table
 		action = b.insertAction(t, b.insertion(t, n.TargetList, n.Override).row(s, b.valuesOrDefaults(s, n.Values)))
+	}
+	if action.Kind == plan.DoNothing {
+		b.needAt(step{modify.Target.Relation, b.acting()}, acl.Select, catalog.AnyColumn)
 	}
 	action.When, action.Condition = when, condition
 	return action

@@ -88,6 +88,7 @@ func (b *binder) findType(schema, name string) *types.Type {
 		}
 		return types.ByName(name)
 	}
+	check(-1, b.Catalog.CheckUsage(schema))
 	t := b.Catalog.Type(b.Catalog.Lookup(catalog.TypeNames, schema, name))
 	if t != nil && t.OID >= catalog.FirstUserOID && b.records() {
 		b.recording.Types[key] = t.OID
@@ -116,6 +117,7 @@ func (b *binder) relationOID(location int32, schema, name string) catalog.OID {
 			schema = "pg_catalog"
 		}
 	}
+	check(location, b.Catalog.CheckUsage(schema))
 	oid := b.Catalog.Lookup(catalog.RelationNames, schema, name)
 	if oid == 0 {
 		raise(catalog.UndefinedRelation(schema, name).At(location))

@@ -95,6 +95,7 @@ func (s *scope) locate(col plan.Col, location int32) {
 func (b *binder) read(s *scope, c column, location int32) *plan.Expr {
 	b.owner[c.col] = s
 	b.use(c.use)
+	b.needRead(c.use)
 	e := b.columns.Ref(c.col)
 	e.Location = location
 	return e

@@ -55,6 +55,8 @@ func (b *binder) stored(t *plan.Table, source *catalog.Source) *plan.Expr {
 	tree, err := source.Expr()
 	check(-1, err)
 	defer b.freeze(source)()
+	defer func(was bool) { b.exempt = was }(b.exempt)
+	b.exempt = true
 	return b.expr(&scope{items: []*item{b.tableItem(t, source.Table)}}, tree)
 }
 
@@ -65,6 +67,9 @@ func (b *binder) storedValue(t *plan.Table, position int) *plan.Expr {
 		return nil
 	}
 	e := b.stored(t, c.Default)
+	if c.Identity != "" { // its sequence needs no privilege
+		e.Func = e.Func.Unchecked
+	}
 	defer b.freeze(c.Default)() // a literal may name a relation
 	return b.assign(e, c.Name, t.Types[position], c.Typmod, "default expression")
 }

@@ -77,7 +77,7 @@ func TraceStored(ctx Context, r *catalog.Relation, source *catalog.Source, posit
 }
 
 // tracing is false inside the views that the traced one reads.
-func (b *binder) tracing() bool { return b.trace != nil && len(b.expanding) == 0 }
+func (b *binder) tracing() bool { return b.trace != nil && len(b.views) == 0 }
 
 func (b *binder) expr(s *scope, node *pg.Node) *plan.Expr {
 	e := b.untracedExpr(s, node)

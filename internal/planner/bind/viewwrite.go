@@ -26,6 +26,7 @@ type writtenView struct {
 	command string
 	// positions gives the table's column behind each of the view's, or -1.
 	positions []int
+	route     []step
 }
 
 var commandVerbs = map[string]string{"INSERT": "insert into", "UPDATE": "update", "DELETE": "delete from"}
@@ -78,7 +79,7 @@ func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan
 	b.needsWrite(base, command)
 	target := b.target(base, alias)
 	l := b.peel(view, alias, command, target.Table)
-	w := &writtenView{Relation: view, command: command}
+	w := &writtenView{Relation: view, command: command, route: b.route(target.Table)}
 	for _, c := range l.item.columns {
 		w.positions = append(w.positions, l.position(b.columns, c.col))
 	}
@@ -170,7 +171,7 @@ func (b *binder) storedItem(target, t *plan.Table) *item {
 	it := &item{name: t.Alias, relation: w.Relation, table: t}
 	for i, position := range w.positions {
 		if position >= 0 {
-			it.columns = append(it.columns, column{name: w.Columns[i].Name, col: t.Col(position)})
+			it.columns = append(it.columns, column{name: w.Columns[i].Name, col: t.Col(position), use: catalog.Use{OID: w.OID, Attnum: i + 1}})
 		}
 	}
 	return it

@@ -8,6 +8,7 @@ import (
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -93,6 +94,7 @@ func (b *binder) delete(parent *scope, n *pg.DeleteStmt) *query {
 	s := &scope{parent: parent}
 	b.with(s, n.WithClause)
 	modify, scan := b.scanTarget(s, n.Relation, "DELETE")
+	b.needWrite(modify.Old, acl.Delete, catalog.AnyColumn)
 	modify.Input, modify.Actions = b.joinTarget(s, scan, n.UsingClause, n.WhereClause), []plan.Action{{Kind: plan.DoDelete}}
 	return b.returning(s, modify, n.ReturningList, "DELETE")
 }
@@ -142,6 +144,7 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 			value = b.valueOrDefault(s, target.Val)
 		}
 		position := b.columnPosition(old, target.Name, target.Location)
+		b.needWrite(old, acl.Update, position)
 		previous := action.Values[position]
 		if previous != nil && (len(target.Indirection) == 0 || previous.Op != plan.SetElem && previous.Op != plan.SetSlice && previous.Func != builtins.AssignJSONB) {
 			fail(-1, pgerr.SyntaxError, `multiple assignments to same column "%s"`, old.Columns[position].Name)

@@ -383,6 +383,8 @@ type Statement struct {
 	Writes []*CTE
 	// Locks lists the relations used, each with its txn.TableMode.
 	Locks []RelationLock
+	// Needs lists the privileges that it runs with, apart from a superuser's.
+	Needs []catalog.Need
 	// Command is the statement's name in its tag; ReturnsRows, whether it has a result.
 	Command     string
 	ReturnsRows bool

@@ -58,7 +58,7 @@ var transactionSettings = []*Setting{
 var timeoutSettings = []*Setting{
 	timeout("statement_timeout", "Longest time for one statement.", func(v *Values) *time.Duration { return &v.StatementTimeout }),
 	timeout("lock_timeout", "Longest wait for one lock.", func(v *Values) *time.Duration { return &v.LockTimeout }),
-	timeout("deadlock_timeout", "Wait before looking for a deadlock.", func(v *Values) *time.Duration { return &v.DeadlockTimeout }),
+	bySuperuser(timeout("deadlock_timeout", "Wait before looking for a deadlock.", func(v *Values) *time.Duration { return &v.DeadlockTimeout })),
 	timeout("transaction_timeout", "Longest time for one transaction.", func(v *Values) *time.Duration { return &v.TransactionTimeout }),
 	timeout("idle_in_transaction_session_timeout", "Longest pause between queries inside a transaction.", func(v *Values) *time.Duration { return &v.IdleInTransactionTimeout }),
 	timeout("idle_session_timeout", "Longest pause between queries outside a transaction.", func(v *Values) *time.Duration { return &v.IdleSessionTimeout }),
@@ -178,6 +178,11 @@ func timeout(name, description string, field func(*Values) *time.Duration) *Sett
 		*field(v) = time.Duration(x.number) * time.Millisecond
 		return nil
 	}}
+}
+
+func bySuperuser(s *Setting) *Setting {
+	s.Scope = BySuperuser
+	return s
 }
 
 func plannerSwitch(name, what string, field func(*Values) *bool) *Setting {

@@ -83,6 +83,8 @@ type Func struct {
 	// OrderedSet marks a WITHIN GROUP aggregate. Its direct arguments come before
 	// the sorted ones, and Add gets both, with the rows already in order.
 	OrderedSet bool
+	// Unchecked is the same function without its check of privileges. No query can name it.
+	Unchecked *Func
 	// Window marks a window function, which the executor computes.
 	Window bool
 }

@@ -172,6 +172,17 @@ func Denied(object Object) *pgerr.Error {
 	return pgerr.New(pgerr.InsufficientPrivilege, "permission denied for %s %s", Noun(object), object.Head().Name)
 }
 
+// ReadsAs returns the role whose privileges a view's query runs with when a user reads it.
+func (r *Relation) ReadsAs(user OID) OID {
+	if slices.Contains(r.Options, SecurityInvoker) {
+		return user
+	}
+	return r.Owner
+}
+
+// SecurityInvoker is the option of a view that does not lend its owner's privileges.
+const SecurityInvoker = "security_invoker=true"
+
 // Need is a privilege that a statement needs on a relation's column.
 type Need struct {
 	Relation  *Relation

@@ -76,6 +76,11 @@ func (p *Path) Relations() iter.Seq[*Relation] {
 	}
 }
 
+// Holds reports whether a relation is in this database, or is the system's.
+func (p *Path) Holds(r *Relation) bool {
+	return r.System != nil || p.Schema(r.Parent).Parent == p.Database
+}
+
 // Lookup returns what a name stands for, or zero. An empty schema means the search path.
 func (p *Path) Lookup(class Class, schema, name string) OID {
 	searched := p.Searched

@@ -1,0 +1,25 @@
+-- Owners and grants for privileges.sql and for pg_dump. The roles exist already.
+CREATE SCHEMA app AUTHORIZATION owner;
+GRANT USAGE ON SCHEMA app TO reader, writer, "Odd ""one""";
+GRANT CREATE ON SCHEMA public TO writer WITH GRANT OPTION;
+ALTER DEFAULT PRIVILEGES FOR ROLE owner IN SCHEMA app GRANT SELECT ON TABLES TO "Odd ""one""";
+ALTER DEFAULT PRIVILEGES FOR ROLE owner REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+ALTER DEFAULT PRIVILEGES FOR ROLE writer GRANT USAGE ON SEQUENCES TO reader;
+SET ROLE owner;
+CREATE TYPE app.mood AS ENUM ('calm');
+CREATE TABLE app.parent (id int PRIMARY KEY, secret text UNIQUE, note text CHECK (note <> 'bad'));
+CREATE TABLE app.child (id int GENERATED ALWAYS AS IDENTITY PRIMARY KEY, parent int REFERENCES app.parent ON DELETE CASCADE);
+CREATE TABLE app.counted (id serial, v int);
+CREATE SEQUENCE app.numbers;
+CREATE VIEW app.notes AS SELECT id, note FROM app.parent WHERE id < 100;
+CREATE VIEW app.own_notes WITH (security_invoker = true) AS SELECT id, secret FROM app.parent;
+INSERT INTO app.parent VALUES (1, 'one', 'a'), (2, 'two', 'b');
+GRANT SELECT (id, note), UPDATE (note) ON app.parent TO reader;
+GRANT INSERT ON app.child, app.counted TO writer;
+GRANT SELECT ON app.notes, app.own_notes TO writer WITH GRANT OPTION;
+GRANT SELECT ON SEQUENCE app.numbers TO PUBLIC;
+REVOKE TRUNCATE ON app.counted FROM owner;
+REVOKE USAGE ON TYPE app.mood FROM PUBLIC;
+SET ROLE writer;
+GRANT SELECT ON app.notes TO reader;
+RESET ROLE;
