@@ -15,7 +15,7 @@ GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 CONCURRENT = ./tests/... $(shell go list ./internal/... | grep -E '/(txn|shard|twopc|arbiter|lockmgr|mvcc|storage|session|pgwire)(/|$$)')
 
-.PHONY: build run test race lint bench conformance clients debian-clients
+.PHONY: build run test race lint model bench conformance clients debian-clients
 
 build:
 	go build -o bin/txdb ./cmd/txdb
@@ -33,6 +33,11 @@ lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(go list -tags conformance -f '{{.Dir}}/*.go' ./...)); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet -tags conformance ./...
 	$(GOLANGCI_LINT) run
+
+model:
+	@command -v spin >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 spin; }
+	model/check
+	go test ./internal/txn -count 1 -run Planted -v -sim.faults
 
 # Example: make bench ARGS='-seconds 30 -rounds 5 -workloads select,tpcb'
 bench: build $(POSTGRES)/bin/pgbench debian-clients
