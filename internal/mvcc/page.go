@@ -27,8 +27,28 @@ type page struct {
 	patches           []Row
 	bytes, patchBytes int // patchBytes is the part of bytes that writes have added
 	credit            int // writes that it is still worth patching in
-	// loadedBy is set on a page made from a spill, until that is seen to have committed.
+	// A page made from a spill has these in place of rows, until it is first read.
 	loadedBy *Spill
+	loaded   packed
+}
+
+func loadedPage(spill *Spill, chunk packed, writes []*Write) *page {
+	return &page{
+		start: string(writes[0].Key), end: after(writes[len(writes)-1].Key),
+		loadedBy: spill, loaded: chunk, bytes: pageBytes + cap(chunk) + len(writes)*rowBytes,
+	}
+}
+
+// unpack makes the rows of a page whose spill has committed.
+func (p *page) unpack(commit Timestamp) {
+	p.rows = make([]Row, 0, (p.bytes-pageBytes-cap(p.loaded))/rowBytes)
+	var w Write
+	for rest := p.loaded; len(rest) > 0; {
+		if rest = rest.next(&w); w.Change.Live() {
+			p.rows = append(p.rows, Row{w.Key, w.Change, commit})
+		}
+	}
+	p.newest, p.loadedBy, p.loaded = commit, nil, nil
 }
 
 // after returns the least key above key.

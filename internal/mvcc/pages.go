@@ -90,10 +90,7 @@ func (ps *pages) settled(p *page) *page {
 		ps.remove(p)
 		return nil
 	}
-	for i := range p.rows {
-		p.rows[i].Commit = commit
-	}
-	p.newest, p.loadedBy = commit, nil
+	p.unpack(commit)
 	return p
 }
 
@@ -102,26 +99,10 @@ func (ps *pages) remove(p *page) {
 	ps.bytes -= p.bytes
 }
 
-// CacheLoad makes pages of inserts that were just spilled into tables that nobody
-// else can reach, above all other keys there. New tables are soon read.
-func (s *Store) CacheLoad(spill *Spill, writes []*Write) {
-	const rowsPerPage = 512
-	s.pages.used.Store(true)
-	for len(writes) > 0 {
-		p := &page{start: string(writes[0].Key), loadedBy: spill, bytes: pageBytes, rows: make([]Row, 0, min(len(writes), rowsPerPage))}
-		var last []byte
-		for ; len(writes) > 0 && len(p.rows) < cap(p.rows) && view(StoreOf(writes[0].Key)) == StoreOf(p.start); writes = writes[1:] {
-			if w := writes[0]; w.Change.Live() {
-				p.rows = append(p.rows, Row{Key: w.Key, Change: w.Change})
-				p.bytes += rowBytes + len(w.Key) + len(w.Change)
-			}
-			last = writes[0].Key
-		}
-		if p.end = after(last); len(writes) > 0 && view(StoreOf(writes[0].Key)) == StoreOf(p.start) {
-			p.end = string(writes[0].Key)
-		}
-		s.pages.close(p, p.end)
-	}
+// add keeps a page that was not read from Pebble.
+func (ps *pages) add(p *page) {
+	ps.used.Store(true)
+	ps.close(p, p.end)
 }
 
 // close ends a draft that was read up to end, and keeps the part that is still true.

@@ -149,17 +149,56 @@ func (s *Store) Spill(spill *Spill, writes []*Write, first Timestamp) error {
 		if i > 0 && !bytes.Equal(StoreOf(w.Key), StoreOf(writes[i-1].Key)) {
 			loader.Cut()
 		}
-		value = binary.BigEndian.AppendUint64(append(value[:0], spilledFlag), uint64(spill.ID))
-		value = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(value, w.Statement), w.Epoch)
-		value = append(value, w.Change...)
+		value = spill.appendTagged(value[:0], w)
 		loader.Add(w.Key, uint64(first)+uint64(len(writes)-i), value)
 	}
 	err := loader.Finish()
 	for _, w := range writes {
 		s.cache.forget(w.Key)
 	}
+	s.spilled(writes)
+	return err
+}
+
+// SpillRuns is Spill for tables that nobody else can reach, of keys above all
+// others there. It leaves them as pages, since new tables are soon read.
+func (s *Store) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
+	loader := s.disk.NewLoader()
+	var value []byte
+	for _, run := range runs {
+		for w := range run.Writes() {
+			value = spill.appendTagged(value[:0], &w)
+			loader.Add(w.Key, uint64(stamp), value)
+		}
+		loader.Cut()
+	}
+	err := loader.Finish()
+	for _, run := range runs {
+		var previous *page
+		for chunk, writes := range run.batches() {
+			s.spilled(writes)
+			p := loadedPage(spill, chunk, writes)
+			if previous != nil && err == nil {
+				previous.end = p.start
+				s.pages.add(previous)
+			}
+			previous = p
+		}
+		if err == nil {
+			s.pages.add(previous)
+		}
+	}
+	return err
+}
+
+func (s *Store) spilled(writes []*Write) {
 	s.gaps.clip(writes)
 	s.pages.written(writes, 0)
 	s.filters.add(writes)
-	return err
+}
+
+func (s *Spill) appendTagged(dst []byte, w *Write) []byte {
+	dst = binary.BigEndian.AppendUint64(append(dst, spilledFlag), uint64(s.ID))
+	dst = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, w.Statement), w.Epoch)
+	return append(dst, w.Change...)
 }

@@ -16,15 +16,7 @@ type intent struct {
 	mvcc.Write
 	owner      *Participant
 	earlier    *intent // the same transaction's previous write of the key
-	indexed    bool    // it is or was in Shard.intents
 	superseded bool
-}
-
-// appendedRun is intents with ascending keys in a table that nobody else can
-// reach. They stay out of Shard.intents until their owner looks for them.
-type appendedRun struct {
-	store   string
-	intents []*intent
 }
 
 // slab allocates intents and their bytes in blocks that grow with use.
@@ -70,7 +62,7 @@ func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (block
 		earlier.superseded = true
 	}
 	in := p.newIntent(key, &c, statement)
-	in.earlier, in.indexed = earlier, true
+	in.earlier = earlier
 	p.intents.Set(view(in.Key), in)
 	if n := len(p.locks); n > 0 {
 		if last := &p.locks[n-1]; last.mode == Write && last.epoch == in.Epoch && last.lock.Key() == view(key) {
@@ -78,37 +70,6 @@ func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (block
 		}
 	}
 	return 0
-}
-
-// Append places an intent in a table that nobody else can reach, on a key above
-// all that were written there.
-func (p *Participant) Append(key []byte, c mvcc.Content, statement uint32) {
-	run := p.runOf(key)
-	if run == nil {
-		p.appended = append(p.appended, appendedRun{store: string(mvcc.StoreOf(key))})
-		run = &p.appended[len(p.appended)-1]
-	}
-	run.intents = append(run.intents, p.newIntent(key, &c, statement))
-}
-
-func (p *Participant) runOf(key []byte) *appendedRun {
-	for i := len(p.appended) - 1; i >= 0; i-- {
-		if p.appended[i].store == string(mvcc.StoreOf(key)) {
-			return &p.appended[i]
-		}
-	}
-	return nil
-}
-
-// indexAppended makes the intents in key's table findable. p.mu must be held.
-func (p *Participant) indexAppended(key []byte) {
-	if run := p.runOf(key); run != nil {
-		for _, in := range run.intents {
-			in.indexed = true
-			p.intents.Load(view(in.Key), in)
-		}
-		run.intents = nil
-	}
 }
 
 // seenBy returns the write of in's key that a reader is to see, if any.
@@ -128,29 +89,23 @@ func (in *intent) seenBy(p *Participant, r *mvcc.Reader) *mvcc.Write {
 }
 
 func (p *Participant) undoWrites(epoch uint32) {
+	p.appended = slices.DeleteFunc(p.appended, func(run *mvcc.Run) bool { return !run.Undo(epoch) })
 	n := len(p.log)
 	if n == 0 {
 		return
 	}
 	p.mu.Lock()
 	for ; n > 0 && p.log[n-1].Epoch >= epoch; n-- {
-		switch in := p.log[n-1]; {
-		case in.earlier != nil:
+		if in := p.log[n-1]; in.earlier != nil {
 			in.earlier.superseded = false
 			p.intents.Set(view(in.earlier.Key), in.earlier)
-		case in.indexed:
+		} else {
 			p.intents.Delete(view(in.Key))
 		}
 	}
 	p.mu.Unlock()
 	clear(p.log[n:])
 	p.log = p.log[:n]
-	for i := range p.appended {
-		run := &p.appended[i]
-		for len(run.intents) > 0 && run.intents[len(run.intents)-1].Epoch >= epoch {
-			run.intents = run.intents[:len(run.intents)-1]
-		}
-	}
 }
 
 // Writes returns the last write of each key in memory, in a slice that is good
@@ -160,6 +115,12 @@ func (p *Participant) Writes() []*mvcc.Write {
 	for _, in := range p.log {
 		if !in.superseded {
 			p.final = append(p.final, &in.Write)
+		}
+	}
+	for _, run := range p.appended {
+		writes := slices.Collect(run.Writes())
+		for i := range writes {
+			p.final = append(p.final, &writes[i])
 		}
 	}
 	if len(p.final) > 16 {

@@ -67,7 +67,7 @@ func (p *Participant) releaseLocks(epoch uint32) {
 // key's new version. Other locks have no such witness, and must stay until the
 // commit is visible.
 func (p *Participant) ReleaseWritten() {
-	if len(p.log) == 0 {
+	if !p.hasWrites() {
 		return
 	}
 	p.undoWrites(0)

@@ -9,7 +9,7 @@ import (
 // Intent returns the write of key in memory that r sees, and whether it is this
 // transaction's.
 func (p *Participant) Intent(key []byte, r *mvcc.Reader) (w *mvcc.Write, own bool) {
-	if len(p.log) == 0 && !r.Dirty {
+	if !p.hasWrites() && !r.Dirty {
 		return nil, false
 	}
 	p.mu.Lock()
@@ -54,7 +54,7 @@ func (p *Participant) Scan(buffer []mvcc.Row, span mvcc.Span, limit int, r *mvcc
 	if more {
 		last = rows[len(rows)-1].Key
 	}
-	if err != nil || len(p.log) == 0 && !r.Dirty {
+	if err != nil || !p.hasWrites() && !r.Dirty {
 		return rows, last, err
 	}
 	var intents []mvcc.Row

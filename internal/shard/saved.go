@@ -32,7 +32,7 @@ func (p *Participant) Restore(saved Saved) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, w := range saved.Writes {
-		in := &intent{Write: *w, owner: p, indexed: true}
+		in := &intent{Write: *w, owner: p}
 		p.log = append(p.log, in)
 		p.intents.Set(view(in.Key), in)
 	}

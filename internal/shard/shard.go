@@ -78,8 +78,8 @@ type Participant struct {
 	*Shard
 	txn *Txn
 
-	log      []*intent // in the order written
-	appended []appendedRun
+	log      []*intent   // in the order written
+	appended []*mvcc.Run // writes that are not intents yet
 	behind   *backgroundSpill
 	slab     slab
 	locks    []heldLock // in the order taken
@@ -101,7 +101,7 @@ func (p *Participant) RollbackTo(epoch uint32) {
 
 // Finish drops everything that the transaction has here.
 func (p *Participant) Finish() {
-	if len(p.log)+len(p.fenced)+len(p.locks) > 0 {
+	if p.hasWrites() || len(p.fenced)+len(p.locks) > 0 {
 		p.RollbackTo(0)
 	}
 	p.closeFilters()

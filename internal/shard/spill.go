@@ -3,32 +3,27 @@ package shard
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/txdb/txdb/internal/mvcc"
 )
 
-// backgroundSpill stores appended intents while their transaction goes on
+// backgroundSpill stores appended writes while their transaction goes on
 // loading. Nobody else can reach them, so only their owner's reads wait for it.
 type backgroundSpill struct {
 	stores []string
 	done   sync.WaitGroup
-	// err stays for the rest of the transaction, as the intents are gone.
+	// err stays for the rest of the transaction, as the writes are gone.
 	err error
 }
 
-func (p *Participant) spillBehind(spill *mvcc.Spill, writes []*mvcc.Write, first mvcc.Timestamp) {
-	b := &backgroundSpill{}
-	for _, run := range p.appended {
-		b.stores = append(b.stores, run.store)
+func (p *Participant) spillBehind(stamp mvcc.Timestamp) {
+	b, spill, runs := &backgroundSpill{}, p.txn.Spill, p.appended
+	for _, run := range runs {
+		b.stores = append(b.stores, run.Store)
 	}
-	p.behind = b
-	b.done.Go(func() {
-		if b.err = p.Versions.Spill(spill, writes, first); b.err == nil {
-			p.Versions.CacheLoad(spill, writes)
-		}
-	})
+	p.behind, p.appended = b, nil
+	b.done.Go(func() { b.err = p.Versions.SpillRuns(spill, runs, stamp) })
 }
 
 // AwaitSpill waits until all that was spilled is in the store.
@@ -52,20 +47,25 @@ func (p *Participant) awaitSpillOf(key []byte) error {
 
 // Spill moves the intents with keys from the given one up to the store, where
 // each stands in for its own locks. reserve returns the first of count stamps.
-// If all are appended ones it does not wait, so AwaitSpill must precede a commit.
+// It does not wait for appended writes, so AwaitSpill must precede a commit.
 func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp) error {
 	if err := p.AwaitSpill(); err != nil {
 		return err
 	}
+	if len(p.appended) > 0 {
+		p.spillBehind(reserve(1))
+	}
 	indexed := p.indexedFrom(from)
-	writes := p.spillable(indexed)
-	if len(writes) == 0 {
+	if len(indexed) == 0 {
 		return nil
 	}
-	spill, first := p.txn.Spill, reserve(len(writes)+1)
-	if len(indexed) == 0 {
-		p.spillBehind(spill, writes, first)
-	} else if err := p.Versions.Spill(spill, writes, first); err != nil {
+	writes := make([]*mvcc.Write, 0, len(p.log))
+	for _, in := range indexed {
+		for ; in != nil; in = in.earlier {
+			writes = append(writes, &in.Write)
+		}
+	}
+	if err := p.Versions.Spill(p.txn.Spill, writes, reserve(len(writes)+1)); err != nil {
 		return err
 	}
 	redundant := p.takeRedundantLocks(from)
@@ -74,8 +74,7 @@ func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp)
 		p.intents.Delete(view(in.Key))
 	}
 	p.mu.Unlock()
-	p.log = slices.DeleteFunc(p.log, func(in *intent) bool { return !in.indexed || bytes.Compare(in.Key, from) >= 0 })
-	p.appended = nil
+	p.log = slices.DeleteFunc(p.log, func(in *intent) bool { return bytes.Compare(in.Key, from) >= 0 })
 	p.release(redundant)
 	return nil
 }
@@ -95,24 +94,4 @@ func (p *Participant) indexedFrom(from []byte) (indexed []*intent) {
 		return true
 	})
 	return indexed
-}
-
-// spillable returns those intents, the ones they replaced and the appended ones,
-// in the order that mvcc.Store.Spill wants.
-func (p *Participant) spillable(indexed []*intent) []*mvcc.Write {
-	latest := slices.Clone(indexed)
-	slices.SortFunc(p.appended, func(a, b appendedRun) int { return strings.Compare(a.store, b.store) })
-	for _, run := range p.appended {
-		latest = append(latest, run.intents...)
-	}
-	if len(indexed) > 0 && len(latest) > len(indexed) {
-		slices.SortFunc(latest, func(a, b *intent) int { return bytes.Compare(a.Key, b.Key) })
-	}
-	writes := make([]*mvcc.Write, 0, len(p.log))
-	for _, in := range latest {
-		for ; in != nil; in = in.earlier {
-			writes = append(writes, &in.Write)
-		}
-	}
-	return writes
 }

@@ -84,7 +84,7 @@ func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, taken bo
 	switch {
 	case err != nil:
 	case store.extends(key):
-		p.Append(key, *c, statement)
+		p.Append(key, c, statement)
 	default:
 		blocker = p.Write(key, *c, statement)
 	}
