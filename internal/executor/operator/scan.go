@@ -1,6 +1,9 @@
 package operator
 
 import (
+	"cmp"
+	"strings"
+
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/planner/plan"
@@ -169,16 +172,12 @@ func (p *Program) virtualScan(n *plan.Scan, emit step) step {
 	if n.KeyColumn == "" {
 		return func() error { return t.System.Rows(catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog()}, deliver) }
 	}
-	match, col := n.Range.Equal[0], t.Col(t.ColumnIndex(n.KeyColumn))
-	key, keyType := p.Compile(match.Value), p.columns.Info[col].Type
+	col := t.Col(t.ColumnIndex(n.KeyColumn))
+	keys, keyType := p.systemKeys(n, col), p.columns.Info[col].Type
 	return func() error {
-		v, err := key()
-		if err != nil || v.IsNull() {
+		values, err := keys()
+		if err != nil {
 			return err
-		}
-		values := []types.Value{v}
-		if match.Any {
-			values = table.SortedSet(keyType, v)
 		}
 		for _, v := range values {
 			scan := catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog(), Key: n.KeyColumn, Value: v}
@@ -193,5 +192,38 @@ func (p *Program) virtualScan(n *plan.Scan, emit step) step {
 			}
 		}
 		return nil
+	}
+}
+
+// systemKeys compiles the search for the values of col by which to read a system table.
+func (p *Program) systemKeys(n *plan.Scan, col plan.Col) func() ([]types.Value, error) {
+	if n.Sieve == nil {
+		match := n.Range.Equal[0]
+		key := p.Compile(match.Value)
+		return func() ([]types.Value, error) {
+			v, err := key()
+			if err != nil || v.IsNull() {
+				return nil, err
+			} else if match.Any {
+				return table.SortedSet(p.columns.Info[col].Type, v), nil
+			}
+			return []types.Value{v}, nil
+		}
+	}
+	sieve, pattern := p.Compile(n.Sieve), p.Compile(cmp.Or(n.Pattern, plan.Constant(types.Text, types.NewString("%"))))
+	return func() (keys []types.Value, _ error) {
+		like, err := pattern()
+		if err != nil || like.IsNull() {
+			return nil, err
+		}
+		prefix := like.Str()[:strings.IndexAny(like.Str()+"%", `%_\`)]
+		for _, name := range p.host.Catalog().RelationNames(prefix) {
+			p.Slots[col] = types.NewString(name)
+			// The name may be of no row here, so an error is left for the scan's filter to raise.
+			if passed, err := sieve(); err != nil || !passed.IsNull() && passed.Bool() {
+				keys = append(keys, types.NewString(name))
+			}
+		}
+		return keys, nil
 	}
 }

@@ -10,6 +10,7 @@ package syscat
 import (
 	"fmt"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/txdb/txdb/internal/sql/catalog"
@@ -109,11 +110,15 @@ type table struct {
 	query        string
 }
 
+// relationKeys are the columns that, in any table, name a relation or an index.
+var relationKeys = strings.Fields("relname tablename indexname table_name view_name sequence_name object_name")
+
 func register(tables ...table) {
 	for _, t := range tables {
 		l := parseColumns(t.columns)
 		catalog.RegisterSystemTable(catalog.SystemTable{
-			Schema: t.schema, Name: t.name, OID: t.oid, View: t.view, Private: t.private, Columns: l.fields, Keyed: strings.Fields(t.keyed), Query: t.query,
+			Schema: t.schema, Name: t.name, OID: t.oid, View: t.view, Private: t.private, Columns: l.fields, Query: t.query,
+			Keyed: strings.Fields(t.keyed), RelationKeys: slices.DeleteFunc(strings.Fields(t.keyed), func(key string) bool { return !slices.Contains(relationKeys, key) }),
 			Rows: func(request catalog.SystemScan, emit func(...types.Value) error) error {
 				s := &scan{SystemScan: request, layout: l, emit: emit}
 				if t.rows != nil {

@@ -105,6 +105,9 @@ func (g *graph) isIndexed(e *plan.Expr) bool {
 		return false
 	}
 	t := g.o.columns.Info[e.Col].Table
+	if t != nil && t.System != nil {
+		return slices.Contains(t.System.Keyed, g.o.columns.Info[e.Col].Name)
+	}
 	return t != nil && slices.ContainsFunc(t.Indexed, func(ix *plan.Index) bool { return plan.Equal(ix.Exprs[0], e) })
 }
 

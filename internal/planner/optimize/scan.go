@@ -319,5 +319,17 @@ func (o *optimizer) systemScan(s *plan.Scan, filters []*plan.Expr, own plan.ColS
 			}
 		}
 	}
+	for _, name := range t.System.RelationKeys {
+		key := o.columns.Ref(t.Col(t.ColumnIndex(name)))
+		for _, e := range filters {
+			if e.Op == plan.Call && slices.Contains([]string{"=", "~~", "~~*", "~", "~*"}, e.Func.Name) && len(e.Args) == 2 &&
+				e.Cols().Has(key.Col) && e.Cols().SubsetOf(key.Cols()) && !e.Volatile() && !e.HasSubquery() {
+				if s.KeyColumn, s.Sieve = name, e; e.Func.Name == "~~" && isKeyOperand(e.Args[0], key) && isFixed(e.Args[1], own) {
+					s.Pattern = e.Args[1]
+				}
+				return estimated(s, guessedListLength, guessedListLength*seekCost)
+			}
+		}
+	}
 	return estimated(s, guessedRows*o.selectivity(filters), guessedRows*seekCost)
 }

@@ -88,8 +88,11 @@ type Scan struct {
 	Reverse   bool
 	IndexOnly bool
 	Limit     int // how many rows will probably be read, if few
-	// KeyColumn, for a system table, is the column that Range.Equal[0] gives.
-	KeyColumn string
+	// KeyColumn, for a system table, is the column that Range.Equal[0] gives. If
+	// Sieve is set, it takes instead each relation's name that passes that
+	// condition. Pattern is then the condition's LIKE pattern, if it has one.
+	KeyColumn      string
+	Sieve, Pattern *Expr
 }
 
 // Residual returns the conditions that Range does not guarantee.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"iter"
 	"slices"
+	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -79,6 +80,21 @@ func (p *Path) Relations() iter.Seq[*Relation] {
 // Holds reports whether a relation is in this database, or is the system's.
 func (p *Path) Holds(r *Relation) bool {
 	return r.System != nil || p.Schema(r.Parent).Parent == p.Database
+}
+
+// RelationNames returns, in order and once each, the names of the database's relations and indexes that have a prefix.
+func (p *Path) RelationNames(prefix string) (names []string) {
+	for _, schema := range p.Schemas() {
+		first := string(Name{schema.OID, RelationNames, prefix}.Key())
+		p.names.Ascend(first, func(key string, _ OID) bool {
+			if strings.HasPrefix(key, first) {
+				names = append(names, key[len(first)-len(prefix):])
+			}
+			return strings.HasPrefix(key, first)
+		})
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // Lookup returns what a name stands for, or zero. An empty schema means the search path.

@@ -17,6 +17,8 @@ type SystemTable struct {
 	Query string
 	// Keyed names the columns by which Rows can narrow its work.
 	Keyed []string
+	// RelationKeys are those of Keyed that hold the name of a relation or an index.
+	RelationKeys []string
 }
 
 // SystemScan is one reading of a system table.
