@@ -143,6 +143,9 @@ func TestClientDrivers(t *testing.T) {
 				p.check(t, client+"-"+release, func(d database) { d.run("python", "", python, "-B", "-m", "unittest", client+"_test") })
 			}
 		}
+		for _, report := range []string{"django_report", "sqlalchemy_report"} {
+			p.compare(t, report, func(d database) string { return d.run("python", "", *newPython, "-B", report+".py") })
+		}
 		p.check(t, "node-postgres", func(d database) { d.run("node", "", "node", "--test", "pg.test.js") })
 		p.check(t, "jdbc", func(d database) { d.java("Jdbc.java") })
 		p.compare(t, "jdbc-metadata", func(d database) string { return d.java("Metadata.java") })

@@ -35,6 +35,13 @@ INSERT INTO arrays VALUES
      ARRAY['a b', '', 'NULL', NULL, '"\{}'], '{abc}', '{a}', '{"\\x01"}', '{2020-01-01}', '{12:00}', '{"2020-01-01 01:00"}',
      '{"2020-01-01 01:00+01"}', '{"1 day"}', '{a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11}', '{"{\"a\": 1}"}', '{"[1, 2]"}', '{sad,meh}');
 
+CREATE TABLE hosts (address inet PRIMARY KEY, network cidr, peers inet[], opens timetz(1) DEFAULT CURRENT_TIME, probe jsonpath CHECK (probe::text <> '$'));
+INSERT INTO hosts VALUES ('10.1.2.3/8', '2001:db8::/32', '{::1}', '09:30:00.25+05:30', 'strict $.a[*] ? (@ > 1)');
+CREATE INDEX ON hosts (network, opens);
+CREATE VIEW cards AS
+    SELECT JSON_OBJECT('at': address, 'in': network ABSENT ON NULL) AS card, JSON_ARRAY(1, peers RETURNING jsonb) AS list, probe::text IS JSON OBJECT AS odd
+    FROM hosts WHERE address << '10/7' AND '{}'::jsonb @? probe;
+
 CREATE SEQUENCE plain;
 CREATE SEQUENCE shop.countdown AS smallint INCREMENT -3 MINVALUE -100 MAXVALUE 50 START 20 CYCLE;
 CREATE UNLOGGED SEQUENCE cached AS integer CACHE 10;

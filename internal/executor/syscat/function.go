@@ -12,13 +12,14 @@ import (
 // call is one call of a function.
 type call struct {
 	*executor.Conn
-	cat  *catalog.Path
-	args []types.Value
+	cat   *catalog.Path
+	args  []types.Value
+	style *types.Style
 }
 
 func newCall(c *builtins.Call, args []types.Value) call {
 	conn := executor.ConnOf(c.Env)
-	return call{conn, conn.Catalog(), args}
+	return call{conn, conn.Catalog(), args, c.Env.Style()}
 }
 
 func (c call) oid(i int) catalog.OID { return oidOf(c.args[i]) }

@@ -1,7 +1,7 @@
 package syscat
 
 import (
-	_ "embed"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +32,8 @@ func init() {
 		columns: `oid:oid castsource:oid casttarget:oid castfunc:oid castcontext:char castmethod:char`,
 	}, table{
 		name: "pg_timezone_names", view: true, rows: zoneRows, columns: zoneColumns,
+	}, table{
+		name: "pg_timezone_abbrevs", view: true, rows: abbreviationRows, columns: `abbrev:text utc_offset:interval is_dst:bool`,
 	})
 	defineSet("pg_timezone_names() record", zoneColumns, func(_ call, s *scan) { zoneRows(s) })
 	defineSet("pg_get_keywords() record", "word:text catcode:char barelabel:bool catdesc:text baredesc:text", func(_ call, s *scan) {
@@ -64,14 +66,16 @@ func castRows(s *scan) {
 	}
 }
 
-// zoneNames lists the IANA database's zones, which Go's copy of it cannot.
-//
-//go:embed zones.txt
-var zoneNames string
+func abbreviationRows(s *scan) {
+	for _, name := range slices.Sorted(maps.Keys(datetime.Abbreviations())) {
+		a := datetime.Abbreviations()[name].At(s.Env.TransactionTime())
+		s.add(row{"abbrev": a.Name, "utc_offset": types.NewInterval(datetime.Interval{Micros: int64(a.Seconds) * datetime.Second}), "is_dst": a.Daylight})
+	}
+}
 
 func zoneRows(s *scan) {
-	for name := range strings.FieldsSeq(zoneNames) {
-		if zone := datetime.LoadZone(name); zone != nil {
+	for name := range strings.FieldsSeq(datetime.ZoneNames) {
+		if zone := datetime.NamedZone(name); zone != nil {
 			now := s.Env.TransactionTime().In(zone)
 			abbreviation, seconds := now.Zone()
 			offset := s.keep(types.Interval.Parse(s.Env.Style(), decimal(int64(seconds))+" seconds"))

@@ -92,7 +92,7 @@ func typeFacts(t *types.Type, typmod int32) row {
 		facts.with(row{"numeric_precision": when(typmod >= 0, precision), "numeric_precision_radix": 10, "numeric_scale": when(typmod >= 0, scale)})
 	case types.Date:
 		facts["datetime_precision"] = 0
-	case types.Time, types.Timestamp, types.Timestamptz, types.Interval:
+	case types.Time, types.Timetz, types.Timestamp, types.Timestamptz, types.Interval:
 		precision := int(typmod & anyPrecision)
 		facts["datetime_precision"] = choose(precision == anyPrecision, microseconds, precision)
 	}

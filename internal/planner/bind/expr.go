@@ -68,8 +68,11 @@ func (b *binder) untracedExpr(s *scope, node *pg.Node) *plan.Expr {
 	case *pg.Node_SetToDefault:
 		fail(n.SetToDefault.Location, pgerr.SyntaxError, "DEFAULT is not allowed in this context")
 	}
-	unsupported(-1, "%s", NodeName(node))
-	return nil
+	e := b.sqlJSON(s, node)
+	if e == nil {
+		unsupported(-1, "%s", NodeName(node))
+	}
+	return e
 }
 
 func (b *binder) exprs(s *scope, nodes []*pg.Node) []*plan.Expr {
@@ -428,11 +431,10 @@ func (b *binder) keyword(n *pg.SQLValueFunction) *plan.Expr {
 	name := keywordName(n)
 	var e *plan.Expr
 	clock := map[string]*types.Type{
-		"current_date": types.Date, "current_timestamp": types.Timestamptz, "localtime": types.Time, "localtimestamp": types.Timestamp,
+		"current_date": types.Date, "current_timestamp": types.Timestamptz, "current_time": types.Timetz,
+		"localtime": types.Time, "localtimestamp": types.Timestamp,
 	}
 	switch name {
-	case "current_time":
-		unsupported(n.Location, "type time with time zone")
 	case "current_role", "user":
 		e = b.call("current_user", n.Location)
 	case "current_catalog":

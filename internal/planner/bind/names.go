@@ -270,6 +270,10 @@ func figureName(node *pg.Node) (name string, strong bool) {
 		name = "merge_action"
 	case *pg.Node_AArrayExpr:
 		name = "array"
+	case *pg.Node_JsonObjectConstructor:
+		name = "json_object"
+	case *pg.Node_JsonArrayConstructor:
+		name = "json_array"
 	case *pg.Node_RowExpr:
 		name = "row"
 	case *pg.Node_CoalesceExpr:

@@ -53,6 +53,12 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, shape) {
 		} else if name := p.wholeRow(e); name != "" {
 			return name + ".*", atom
 		}
+	case *pg.Node_JsonObjectConstructor:
+		return p.jsonObject(e, n.JsonObjectConstructor), atom
+	case *pg.Node_JsonArrayConstructor:
+		return p.jsonArray(e, n.JsonArrayConstructor), atom
+	case *pg.Node_JsonIsPredicate:
+		return p.isJSON(n.JsonIsPredicate), test
 	case *pg.Node_GroupingFunc:
 		return "GROUPING" + bracketed(join(n.GroupingFunc.Args, ", ", p.node)), atom
 	case *pg.Node_SubLink:

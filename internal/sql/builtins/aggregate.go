@@ -17,7 +17,7 @@ func init() {
 
 	ordered := []string{
 		"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "text", "bpchar", "bytea",
-		"date", "time", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
+		"date", "time", "timetz", "inet", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
 	}
 	defAggregate(each("min($) $", ordered...), func(c *Call) Aggregate { return &extreme{t: c.ArgTypes[0], sign: -1} })
 	defAggregate(each("max($) $", ordered...), func(c *Call) Aggregate { return &extreme{t: c.ArgTypes[0], sign: 1} })

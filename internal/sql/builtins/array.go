@@ -66,8 +66,12 @@ func searching(f func(a *types.Array, args []value, equal func(value) bool) valu
 			return null, nil
 		case !t.Ordered():
 			return null, errNotComparable(t, Eq)
-		case len(args) == 2 && len(args[0].Array().Dims) > 1:
+		case c.Result == types.Int4 && len(args[0].Array().Dims) > 1:
 			return null, pgerr.New(pgerr.FeatureNotSupported, "searching for elements in multidimensional arrays is not supported")
+		case len(args) == 2 && len(args[0].Array().Dims) > 1:
+			return null, pgerr.New(pgerr.FeatureNotSupported, "searching or removing elements in multidimensional arrays is not supported")
+		case c.Result == types.Int4 && len(args) > 2 && args[2].IsNull():
+			return null, pgerr.New(pgerr.NullValueNotAllowed, "initial position must not be null")
 		}
 		return f(args[0].Array(), args, func(v value) bool { return t.CompareNullsLast(v, args[1]) == 0 }), nil
 	}
@@ -148,7 +152,9 @@ func series(add evalFunc, zero value) rowsFunc {
 		if direction == 0 {
 			return errParameter("step size cannot equal zero")
 		}
-		if c.Result == types.Numeric && slices.ContainsFunc(args, func(v value) bool { return scaleOf(v.Numeric()).IsNull() }) {
+		if c.Result != types.Numeric && step.Interval().Infinite() != 0 {
+			return errParameter("step size cannot be infinite")
+		} else if c.Result == types.Numeric && slices.ContainsFunc(args, func(v value) bool { return scaleOf(v.Numeric()).IsNull() }) {
 			return errParameter("start, stop and step values cannot be NaN or infinity")
 		}
 		for err == nil && c.Result.Compare(v, end) != direction {
@@ -190,9 +196,13 @@ func init() {
 		}
 		return types.NewString(string(types.AppendDims(nil, a.Dims))), nil
 	}))
-	def("array_position("+array+","+elem+") int4 nullable", searching(func(a *types.Array, _ []value, equal func(value) bool) value {
-		if i := slices.IndexFunc(a.Elems, equal); i >= 0 {
-			return types.NewInt(int64(i) + int64(lowerBound(a)))
+	def(each("array_position("+array+","+elem+"$) int4 nullable", "", ", int4"), searching(func(a *types.Array, args []value, equal func(value) bool) value {
+		var skipped int64
+		if len(args) > 2 {
+			skipped = min(max(args[2].Int()-int64(lowerBound(a)), 0), int64(len(a.Elems)))
+		}
+		if i := slices.IndexFunc(a.Elems[skipped:], equal); i >= 0 {
+			return types.NewInt(skipped + int64(i) + int64(lowerBound(a)))
 		}
 		return null
 	}))
@@ -231,11 +241,14 @@ func init() {
 	def(each("string_to_array(text, $) text[] nullable", "text", "text, text"), splitString)
 	defRows(each("string_to_table(text, $) text nullable", "text", "text, text"), unnesting(splitString))
 	defRows("unnest(anyarray) anyelement", unnesting(identity))
-	defRows("generate_subscripts(anyarray, int4) int4", func(_ *Call, args []value, emit emitFunc) error {
-		if dims, i := args[0].Array().Dims, int(args[1].Int())-1; i >= 0 && i < len(dims) {
-			return intSeries(int64(dims[i].Lower), dims[i].Upper(), 1, emit)
+	defRows("generate_subscripts(anyarray, int4) int4; generate_subscripts(anyarray, int4, bool) int4", func(_ *Call, args []value, emit emitFunc) error {
+		dims, i := args[0].Array().Dims, int(args[1].Int())-1
+		if i < 0 || i >= len(dims) {
+			return nil
+		} else if len(args) > 2 && args[2].Bool() {
+			return intSeries(dims[i].Upper(), int64(dims[i].Lower), -1, emit)
 		}
-		return nil
+		return intSeries(int64(dims[i].Lower), dims[i].Upper(), 1, emit)
 	})
 	defRows(each("generate_series($, $) $; generate_series($, $, $) $", "int4", "int8"), func(_ *Call, args []value, emit emitFunc) error {
 		if len(args) > 2 {

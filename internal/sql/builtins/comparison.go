@@ -83,7 +83,7 @@ func init() {
 	defComparisons(compareByType, "float4", "float8")
 	defComparisons(compareByType, "text", "name")
 	defComparisons(compareRecords, "record")
-	for _, name := range []string{"bool", "char", "oid", "date", "time", "timestamp", "timestamptz"} {
+	for _, name := range []string{"bool", "char", "oid", "date", "time", "timetz", "timestamp", "timestamptz"} {
 		defComparisons(compareInts, name)
 	}
 	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "oidvector", "anyarray", "anyenum"} {
@@ -96,6 +96,9 @@ func init() {
 	for op := Lt; op <= Ge; op++ {
 		def(each("~"+comparisonNames[op]+"~($, $) bool", "text", "bpchar"), compareByType(op))
 	}
-	def("booleq(bool, bool) bool; texteq(text, text) bool; int4eq(int4, int4) bool", compareByType(Eq))
-	def("boolne(bool, bool) bool; textne(text, text) bool; int4ne(int4, int4) bool", compareByType(Ne))
+	for op, suffix := range map[Comparison]string{Eq: "eq", Ne: "ne", Lt: "lt", Le: "le", Gt: "gt", Ge: "ge"} {
+		def(each("$"+suffix+"($, $) bool", "bool", "int2", "int4", "int8", "float4", "float8", "name"), compareByType(op))
+	}
+	def("texteq(text, text) bool", compareByType(Eq))
+	def("textne(text, text) bool", compareByType(Ne))
 }

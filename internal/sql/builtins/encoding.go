@@ -1,18 +1,18 @@
 package builtins
 
 import (
+	"cmp"
 	"crypto/md5"
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
 	"encoding/hex"
 	"hash"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/google/uuid"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -56,7 +56,21 @@ func decode(text, format string) (string, error) {
 	return "", errParameter(`unrecognized encoding: "%s"`, format)
 }
 
-var formatSpecifier = regexp.MustCompile(`(?s)%(?:(\d+)\$)?(-*)(\d*)(.?)`)
+var formatSpecifier = regexp.MustCompile(`(?s)%(?:(\d+)\$)?(-*)(\d+|\*(?:(\d+)\$)?|)(.?)`)
+
+// formatArgument returns the argument at a written position, or else the one after the last.
+func formatArgument(position string, last, count int) (int, error) {
+	arg, err := strconv.ParseInt(cmp.Or(position, strconv.Itoa(last+1)), 10, 32)
+	switch {
+	case err != nil:
+		return 0, errRange(types.Int4)
+	case arg == 0:
+		return 0, errParameter("format specifies argument 0, but arguments are numbered from 1")
+	case int(arg) >= count:
+		return 0, errParameter("too few arguments for format()")
+	}
+	return int(arg), nil
+}
 
 func format(c *Call, args []value) (value, error) {
 	if args[0].IsNull() {
@@ -71,36 +85,44 @@ func format(c *Call, args []value) (value, error) {
 			out.WriteByte('%')
 			continue
 		}
-		if arg++; m[1] != "" {
-			arg, _ = strconv.Atoi(m[1]) // saturates
+		verb, left := m[5], m[2] != ""
+		width, err := strconv.ParseInt(cmp.Or(m[3], "0"), 10, 32)
+		if strings.HasPrefix(m[3], "*") {
+			if arg, err = formatArgument(m[4], arg, len(args)); err == nil && !args[arg].IsNull() {
+				var given value
+				given, err = types.Int4.Parse(nil, c.text(arg, args[arg]))
+				width, left = max(given.Int(), -given.Int()), left || given.Int() < 0
+			}
+		} else if err != nil {
+			err = errRange(types.Int4)
 		}
-		switch verb := m[4]; {
-		case verb == "*":
-			return null, pgerr.Unsupported("a format() width taken from an argument")
+		switch {
+		case err != nil:
+			return null, err
+		case width > math.MaxInt32:
+			return null, errRange(types.Int4)
 		case verb == "":
 			return null, errParameter("unterminated format() type specifier").WithHint(`For a single "%%" use "%%%%".`)
 		case !strings.Contains("sIL", verb):
 			return null, errParameter(`unrecognized format() type specifier "%s"`, verb).WithHint(`For a single "%%" use "%%%%".`)
-		case arg == 0:
-			return null, errParameter("format specifies argument 0, but arguments are numbered from 1")
-		case arg >= len(args):
-			return null, errParameter("too few arguments for format()")
-		case verb == "I" && args[arg].IsNull():
+		}
+		if arg, err = formatArgument(m[1], arg, len(args)); err != nil {
+			return null, err
+		} else if verb == "I" && args[arg].IsNull() {
 			return null, pgerr.New(pgerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
 		}
-		text := map[string]string{"L": "NULL"}[m[4]]
+		text := map[string]string{"L": "NULL"}[verb]
 		if !args[arg].IsNull() {
-			if text = c.text(arg, args[arg]); m[4] == "I" {
+			if text = c.text(arg, args[arg]); verb == "I" {
 				text = types.QuoteIdent(text)
-			} else if m[4] == "L" {
+			} else if verb == "L" {
 				text = types.QuoteLiteral(text)
 			}
 		}
-		width, _ := strconv.ParseInt(m[3], 10, 32) // saturates; none is 0
 		if err := types.CheckSize(int64(out.Len()+len(text)) + width); err != nil {
 			return null, err
 		}
-		if padding := strings.Repeat(" ", int(max(width-length(text), 0))); m[2] == "" {
+		if padding := strings.Repeat(" ", int(max(width-length(text), 0))); !left {
 			out.WriteString(padding + text)
 		} else {
 			out.WriteString(text + padding)
@@ -124,25 +146,14 @@ func init() {
 			return string(h.Sum(nil))
 		}))
 	}
-	def("convert_from(bytea, name) text; convert_to(text, name) bytea", try2(func(s, encoding string) (string, error) {
-		if strings.ReplaceAll(lower(encoding), "-", "") != "utf8" {
-			return "", pgerr.Unsupported(`encoding "%s"`, encoding)
+	def(each("$send($) bytea", "int2", "int4", "int8", "float4", "float8", "bool", "text", "bytea")+";"+
+		each("$_send($) bytea", "numeric", "date", "time", "timestamp", "timestamptz", "interval", "uuid", "jsonb"), sendBinary)
+	def("pg_column_size(any) int4 stable", with1(func(c *Call, v value) (int64, error) {
+		if size := c.ArgTypes[0].Len; size > 0 {
+			return int64(size), nil
 		}
-		return s, types.CheckText(s)
+		return int64(len(types.AppendValue(nil, v))), nil
 	}))
-	def("get_byte(bytea, int4) int4", try2(func(s string, i int64) (int64, error) {
-		if i < 0 || i >= int64(len(s)) {
-			return 0, pgerr.New(pgerr.ArraySubscriptError, "index %d out of valid range, 0..%d", i, len(s)-1)
-		}
-		return int64(s[i]), nil
-	}))
-	def(each("$send($) bytea", "int2", "int4", "int8", "float4", "float8"), sendBinary)
-	for names, generate := range map[string]func() (uuid.UUID, error){"gen_random_uuid|uuidv4": uuid.NewRandom, "uuidv7": uuid.NewV7} {
-		def(names+"() uuid volatile", func(*Call, []value) (value, error) {
-			id, err := generate()
-			return types.NewString(string(id[:])), err
-		})
-	}
 	def("pg_typeof(any) regtype stable nullable", func(c *Call, _ []value) (value, error) { return types.NewInt(int64(c.ArgTypes[0].OID)), nil })
 	for name, wantNull := range map[string]bool{"num_nulls": true, "num_nonnulls": false} {
 		def(name+"(any...) int4 nullable", func(_ *Call, args []value) (value, error) {

@@ -63,7 +63,7 @@ type Func struct {
 	Result *types.Type
 	// ArgNames is nil, or names every parameter.
 	ArgNames []string
-	// Defaults stand in for the last parameters of an Eval function.
+	// Defaults stand in for the last parameters of an Eval or Rows function.
 	Defaults []types.Value
 	// Variadic lets the last parameter repeat, once or more.
 	Variadic   bool
@@ -111,7 +111,13 @@ func (t *table) add(f *Func) {
 	for omitted := 1; omitted <= len(f.Defaults); omitted++ {
 		short, defaults := *f, f.Defaults[len(f.Defaults)-omitted:]
 		short.Args, short.ArgNames, short.Defaults = f.Args[:len(f.Args)-omitted], nil, nil
-		short.Eval = func(c *Call, args []value) (value, error) { return f.Eval(c, slices.Concat(args, defaults)) }
+		if f.Rows != nil {
+			short.Rows = func(c *Call, args []value, emit emitFunc) error {
+				return f.Rows(c, slices.Concat(args, defaults), emit)
+			}
+		} else {
+			short.Eval = func(c *Call, args []value) (value, error) { return f.Eval(c, slices.Concat(args, defaults)) }
+		}
 		t.byName[f.Name] = append(t.byName[f.Name], &short)
 	}
 }

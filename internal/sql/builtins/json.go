@@ -27,7 +27,7 @@ func nodeValue(t *types.Type, n *json.Node) (value, error) {
 	} else if n.Kind == json.Null {
 		return null, nil
 	}
-	return types.NewString(n.Text()), types.CheckText(n.Text())
+	return types.NewString(n.Text()), json.CheckEscapes(n.Raw)
 }
 
 // position returns where a step of a path leads, which may be out of range.
@@ -56,12 +56,28 @@ func followPath(c *Call, n *json.Node, path []value) (value, error) {
 	return nodeValue(c.Result, n)
 }
 
-// editPath replaces the item that a path leads to, or with no item removes it.
-func editPath(root *json.Node, path []value, item *json.Node, create bool) (value, error) {
+// edit is what to do at the end of a path.
+type edit int
+
+const (
+	replace edit = iota // or, with no item, remove
+	replaceOrCreate
+	insertBefore
+	insertAfter
+)
+
+func editPath(root *json.Node, steps *types.Array, item *json.Node, how edit) (value, error) {
+	if err := checkFlat(steps); err != nil {
+		return null, err
+	}
+	path := steps.Elems
 	if root.Kind < json.Array && item == nil {
 		return null, errParameter("cannot delete path in scalar")
 	} else if root.Kind < json.Array {
 		return null, errParameter("cannot set path in scalar")
+	}
+	if len(root.Items) == 0 && how == replace {
+		path = nil
 	}
 	n := root
 	for depth, step := range path {
@@ -80,16 +96,54 @@ func editPath(root *json.Node, path []value, item *json.Node, create bool) (valu
 		case found && !last:
 			n = n.Items[i]
 			continue
+		case found && how >= insertBefore && n.Kind == json.Object:
+			return null, errParameter("cannot replace existing key").WithHint("Try using the function jsonb_set to replace key value.")
+		case found && how >= insertBefore:
+			n.Items = slices.Insert(n.Items, i+int(how-insertBefore), item)
 		case found && item == nil:
 			n.Items = slices.Delete(n.Items, i, i+1)
 		case found:
 			n.Items[i] = item
-		case last && create && ok:
+		case last && how != replace && ok:
 			n.Items = slices.Insert(n.Items, min(max(i, 0), len(n.Items)), item)
 		}
 		break
 	}
 	return types.NewJSONB(root)
+}
+
+func checkFlat(a *types.Array) error {
+	if len(a.Dims) > 1 {
+		return pgerr.New(pgerr.ArraySubscriptError, "wrong number of array subscripts")
+	}
+	return nil
+}
+
+func setPath(_ *Call, args []value) (value, error) {
+	how := replace
+	if args[3].Bool() {
+		how = replaceOrCreate
+	}
+	return editPath(tree(args[0]), args[1].Array(), tree(args[2]), how)
+}
+
+func setPathLax(c *Call, args []value) (value, error) {
+	switch {
+	case args[0].IsNull() || args[1].IsNull() || args[3].IsNull():
+		return null, nil
+	case args[4].IsNull():
+	case !args[2].IsNull():
+		return setPath(c, args)
+	case args[4].Str() == "use_json_null":
+		return setPath(c, []value{args[0], args[1], types.NewString("null"), args[3]})
+	case args[4].Str() == "delete_key":
+		return editPath(tree(args[0]), args[1].Array(), nil, replace)
+	case args[4].Str() == "return_target":
+		return args[0], nil
+	case args[4].Str() == "raise_exception":
+		return null, pgerr.New(pgerr.NullValueNotAllowed, "JSON value must not be null")
+	}
+	return null, errParameter(`null_value_treatment must be "delete_key", "return_target", "use_json_null", or "raise_exception"`)
 }
 
 // named reports whether an item of n is a key, or an array's string, among the names.
@@ -112,9 +166,25 @@ func asArray(n *json.Node) *json.Node {
 	return &json.Node{Kind: json.Array, Items: []*json.Node{n}}
 }
 
-func stripNulls(n *json.Node) *json.Node {
-	n.Items = slices.DeleteFunc(n.Items, func(item *json.Node) bool { return stripNulls(item).Kind == json.Null && n.Kind == json.Object })
-	return n
+// appendStripped appends n without blanks, null members and, if asked, the nulls of arrays.
+func appendStripped(buf []byte, n *json.Node, inArrays bool) []byte {
+	if n.Kind == json.String {
+		return append(buf, json.Quote(n.Text())...)
+	} else if n.Kind < json.Array {
+		return append(buf, n.Raw...)
+	}
+	buf = append(buf, n.Raw[0])
+	comma := ""
+	for _, item := range n.Items {
+		if item.Kind == json.Null && (n.Kind == json.Object || inArrays) {
+			continue
+		}
+		if buf, comma = append(buf, comma...), ","; n.Kind == json.Object {
+			buf = append(buf, json.Quote(item.Key)+":"...)
+		}
+		buf = appendStripped(buf, item, inArrays)
+	}
+	return append(buf, n.Raw[len(n.Raw)-1])
 }
 
 func appendPretty(buf []byte, n *json.Node, newline string) (_ []byte, err error) {
@@ -204,16 +274,16 @@ func init() {
 		}
 		return whole.Contains(part)
 	})
-	def("@>(jsonb, jsonb) bool", contains)
-	def("<@(jsonb, jsonb) bool", swapped(contains))
+	def("@>(jsonb, jsonb) bool; jsonb_contains(jsonb, jsonb) bool", contains)
+	def("<@(jsonb, jsonb) bool; jsonb_contained(jsonb, jsonb) bool", swapped(contains))
 	def("?(jsonb, text) bool; jsonb_exists(jsonb, text) bool", pure2(func(doc, name value) bool { return hasKey(tree(doc), name) }))
-	for operator, all := range map[string]bool{"?|": false, "?&": true} {
-		def(operator+"(jsonb, text[]) bool", pure2(func(doc value, names *types.Array) bool {
+	for all, names := range map[bool][]string{false: {"?|", "jsonb_exists_any"}, true: {"?&", "jsonb_exists_all"}} {
+		def(each("$(jsonb, text[]) bool", names...), pure2(func(doc value, names *types.Array) bool {
 			n := tree(doc)
 			return all != slices.ContainsFunc(names.Elems, func(name value) bool { return !name.IsNull() && hasKey(n, name) != all })
 		}))
 	}
-	def("||(jsonb, jsonb) jsonb", try2(func(left, right value) (value, error) {
+	def("||(jsonb, jsonb) jsonb; jsonb_concat(jsonb, jsonb) jsonb", try2(func(left, right value) (value, error) {
 		a, b := tree(left), tree(right)
 		if a.Kind != json.Object || b.Kind != json.Object {
 			a, b = asArray(a), asArray(b)
@@ -221,27 +291,34 @@ func init() {
 		a.Items = append(a.Items, b.Items...)
 		return types.NewJSONB(a)
 	}))
-	def("-(jsonb, text) jsonb; -(jsonb, text[]) jsonb; -(jsonb, int4) jsonb", onJSON(func(c *Call, n *json.Node, names []value) (value, error) {
+	def(each("-(jsonb, $) jsonb; jsonb_delete(jsonb, $) jsonb", "text", "text[]", "int4"), onJSON(func(c *Call, n *json.Node, names []value) (value, error) {
 		switch by := c.ArgTypes[1]; {
 		case n.Kind < json.Array:
 			return null, errParameter("cannot delete from scalar")
 		case by == types.Int4 && n.Kind == json.Object:
 			return null, errParameter("cannot delete from object using integer index")
 		case by == types.Int4:
-			return editPath(n, []value{types.NewString(c.text(1, names[0]))}, nil, false)
+			return editPath(n, types.ArrayOf([]value{types.NewString(c.text(1, names[0]))}).Array(), nil, replace)
+		case by.Elem != nil && len(names[0].Array().Dims) > 1:
+			return null, checkFlat(names[0].Array())
 		case by.Elem != nil:
 			names = names[0].Array().Elems
 		}
 		n.Items = slices.DeleteFunc(n.Items, func(item *json.Node) bool { return named(n, item, names) })
 		return types.NewJSONB(n)
 	}))
-	def("#-(jsonb, text[]) jsonb", try2(func(doc value, path *types.Array) (value, error) { return editPath(tree(doc), path.Elems, nil, false) }))
-	def("jsonb_set(jsonb_in jsonb, path text[], replacement jsonb, create_if_missing bool=true) jsonb", onJSON(func(_ *Call, n *json.Node, rest []value) (value, error) {
-		return editPath(n, rest[0].Array().Elems, tree(rest[1]), rest[2].Bool())
+	def("#-(jsonb, text[]) jsonb; jsonb_delete_path(jsonb, text[]) jsonb", try2(func(doc value, path *types.Array) (value, error) { return editPath(tree(doc), path, nil, replace) }))
+	const edited = "jsonb_in jsonb, path text[], replacement jsonb, "
+	def("jsonb_set("+edited+"create_if_missing bool=true) jsonb", setPath)
+	def("jsonb_set_lax("+edited+"create_if_missing bool=true, null_value_treatment text=use_json_null) jsonb nullable", setPathLax)
+	def("jsonb_insert("+edited+"insert_after bool=false) jsonb", onJSON(func(_ *Call, n *json.Node, rest []value) (value, error) {
+		return editPath(n, rest[0].Array(), tree(rest[1]), insertBefore+edit(rest[2].Int()))
 	}))
 	def("jsonb_pretty(jsonb) text", try1(func(doc value) (string, error) {
 		text, err := appendPretty(nil, tree(doc), "\n")
 		return string(text), err
 	}))
-	def("jsonb_strip_nulls(jsonb) jsonb", try1(func(doc value) (value, error) { return types.NewJSONB(stripNulls(tree(doc))) }))
+	def(each("$_strip_nulls(target $, strip_in_arrays bool=false) $", both...), onJSON(func(c *Call, n *json.Node, rest []value) (value, error) {
+		return c.jsonResult(appendStripped(nil, n, rest[0].Bool()))
+	}))
 }

@@ -60,9 +60,10 @@ func likeEscape(pattern, escape string) (string, error) {
 // similarToRegexp translates a SIMILAR TO pattern. The part between escaped
 // double quotes becomes the only capturing group.
 func similarToRegexp(pattern, escape string) (string, error) {
-	out, quotes, escaped, inClass := []byte("^(?:"), 0, false, false
+	out, quotes, escaped := []byte("^(?:"), 0, false
+	depth, classStart := 0, 0 // of brackets, and where the outermost one's members start
 	for _, r := range pattern {
-		switch {
+		switch inClass := depth > 0; {
 		case escaped && r == '"' && !inClass:
 			if quotes == 2 {
 				return "", pgerr.New(pgerr.InvalidUseOfEscapeCharacter, "SQL regular expression may not contain more than two escape-double-quote separators")
@@ -75,7 +76,14 @@ func similarToRegexp(pattern, escape string) (string, error) {
 			escaped = true
 			continue
 		case inClass || !strings.ContainsRune("%_(.^$", r):
-			out, inClass = utf8.AppendRune(out, r), r == '[' || inClass && r != ']'
+			if r == '[' {
+				if depth++; depth == 1 {
+					classStart = len(out) + 1
+				}
+			} else if r == ']' && inClass && len(out) > classStart && string(out[classStart:]) != "^" {
+				depth--
+			}
+			out = utf8.AppendRune(out, r)
 		default:
 			out = append(out, [...]string{".*", ".", "(?:", `\.`, `\^`, `\$`}[strings.IndexRune("%_(.^$", r)]...)
 		}
@@ -96,7 +104,11 @@ func init() {
 	defMatch("~~", like)
 	defMatch("~~*", func(c *Call, s, pattern string) (bool, error) { return like(c, lower(s), lower(pattern)) })
 	def("~~(bytea, bytea) bool", with2(like))
-	def("like_escape(text, text) text", try2(likeEscape))
+	def("!~~(bytea, bytea) bool", with2(func(c *Call, s, pattern string) (bool, error) {
+		matched, err := like(c, s, pattern)
+		return !matched, err
+	}))
+	def(each("like_escape($, $) $", "text", "bytea"), try2(likeEscape))
 	def(`similar_to_escape(pattern text, escape text=\) text`, try2(similarToRegexp))
 	def("substring(text, text, text) text", func(c *Call, args []value) (value, error) {
 		pattern, err := similarToRegexp(args[1].Str(), args[2].Str())

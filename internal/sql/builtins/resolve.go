@@ -132,7 +132,7 @@ func (f *Func) match(names []string) []int {
 }
 
 func errNoFunction(name string, args []*types.Type, names []string, ambiguous bool) error {
-	if functions.byName[name] == nil && isUnbuilt(name) {
+	if isUnbuilt(name) {
 		return pgerr.Unsupported("function %s", name)
 	}
 	spelled := make([]string, len(args))
@@ -172,9 +172,6 @@ func ResolveOperator(name string, left, right *types.Type) (Resolved, error) {
 }
 
 func errNoOperator(name string, left, right *types.Type, ambiguous bool) error {
-	if left == types.JSONB && (name == "@?" || name == "@@") {
-		return pgerr.Unsupported("jsonpath")
-	}
 	spelled := name + " " + right.String()
 	hint := "No operator matches the given name and argument type. You might need to add an explicit type cast."
 	if left != nil {
@@ -283,24 +280,4 @@ func assumeKnownType(found []candidate, args []*types.Type) []candidate {
 
 func withoutUnknown(ts []*types.Type) []*types.Type {
 	return slices.DeleteFunc(slices.Clone(ts), func(t *types.Type) bool { return t == types.Unknown })
-}
-
-// Functions of PostgreSQL that txdb lacks, by name and by the start of the name.
-var (
-	unbuiltFunctions = strings.Fields(`area box broadcast center circle diameter height host hostmask isclosed isempty
-		isopen line lseg masklen netmask network npoints path pclose point polygon popen radius width daterange int4range
-		int8range numrange tsrange tstzrange multirange lower_inc lower_inf upper_inc upper_inf to_tsvector to_tsquery
-		plainto_tsquery phraseto_tsquery websearch_to_tsquery setweight timetz to_ascii money cash_words setseed
-		to_number sind cosd tand cotd asind acosd atand atan2d
-		gamma lgamma random_normal regexp_instr set_byte get_bit set_bit bit_count crc32 crc32c normalize
-		is_normalized unistr parse_ident array_sort array_shuffle array_sample
-		jsonb_insert jsonb_set_lax json_strip_nulls json_object jsonb_object
-		timeofday date_add date_subtract`)
-	unbuiltPrefixes = strings.Fields(`jsonb_path_ ts_ xml xpath lo_
-		inet_ range_ regr_ uuid_extract_ unicode_ query_to_xml table_to_xml`)
-)
-
-func isUnbuilt(name string) bool {
-	return slices.Contains(unbuiltFunctions, name) ||
-		slices.ContainsFunc(unbuiltPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }

@@ -174,7 +174,7 @@ func init() {
 		}
 		return joinText(args[1:], args[0].Str(), null, func(i int, v value) string { return c.text(i+1, v) })
 	})
-	def("length|char_length|character_length(text) int4", pure1(length))
+	def("length|char_length|character_length|textlen(text) int4", pure1(length))
 	def("length|char_length|character_length(bpchar) int4", pure1(func(s string) int64 { return length(trimPadding(s)) }))
 	def("length(bytea) int4;"+each("octet_length($) int4", "text", "bpchar", "bytea"), pure1(func(s string) int64 { return int64(len(s)) }))
 	def(each("bit_length($) int4", both...), with1(func(c *Call, s string) (value, error) { return fitInt(c.Result, 8*int64(len(s))) }))

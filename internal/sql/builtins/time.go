@@ -69,15 +69,8 @@ func subtracting(add evalFunc) evalFunc {
 		if err != nil {
 			return null, err
 		}
-		return add(c, []value{args[0], types.NewInterval(negated)})
+		return add(c, append([]value{args[0], types.NewInterval(negated)}, args[2:]...))
 	}
-}
-
-func namedZone(name string) (*time.Location, error) {
-	if zone := datetime.LoadZone(name); zone != nil {
-		return zone, nil
-	}
-	return nil, pgerr.New(pgerr.InvalidParameterValue, `time zone "%s" not recognized`, name)
 }
 
 func init() {
@@ -87,31 +80,22 @@ func init() {
 	defCast("timestamp", "date time", Assignment, Immutable, convert)
 	defCast("timestamptz", "date time timestamp", Assignment, Stable, convert)
 	defCast("time", "interval", Implicit, Immutable, pure1(func(t int64) interval { return interval{Micros: t} }))
-	addToTime := try2(func(t int64, iv interval) (int64, error) {
-		if iv.Infinite() != 0 {
-			return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "cannot add infinite interval to time")
-		}
-		_, clock := datetime.Split(t + iv.Micros%datetime.Day)
-		return clock, nil
-	})
-	defCast("interval", "time", Assignment, Immutable, func(c *Call, args []value) (value, error) {
-		return addToTime(c, []value{types.NewInt(0), args[0]})
-	})
+	defCast("interval", "time", Assignment, Immutable, try1(func(iv interval) (int64, error) { return addToTime(0, iv) }))
+	def("-(interval, interval) interval", try2(interval.Sub))
+	def("+(interval, interval) interval", try2(interval.Add))
 	for _, op := range []struct {
 		left, result string
 		add          evalFunc
 	}{
 		{"timestamp", "timestamp", with2(addInterval)}, {"timestamptz", "timestamptz stable", with2(addInterval)},
-		{"date", "timestamp", try2(addToDate)}, {"time", "time", addToTime}, {"interval", "interval", try2(interval.Add)},
+		{"date", "timestamp", try2(addToDate)}, {"time", "time", try2(addToTime)}, {"timetz", "timetz", try2(addToZonedTime)},
 	} {
 		def("+("+op.left+", interval) "+op.result, op.add)
 		def("-("+op.left+", interval) "+op.result, subtracting(op.add))
-		if op.left != "interval" {
-			def("+(interval, "+op.left+") "+op.result, swapped(op.add))
-		}
+		def("+(interval, "+op.left+") "+op.result, swapped(op.add))
 	}
 	atClock := try2(func(date, clock int64) (int64, error) { return addToDate(date, interval{Micros: clock}) })
-	def("+(date, time) timestamp", atClock)
+	def("+(date, time) timestamp; timestamp(date, time) timestamp", atClock)
 	def("+(time, date) timestamp", swapped(atClock))
 	def("+(date, int4) date", try2(addDays))
 	def("+(int4, date) date", swapped(try2(addDays)))
@@ -138,16 +122,6 @@ func init() {
 	} {
 		def(signature, func(c *Call, _ []value) (value, error) { return types.NewTimestamp(clock(c.Env)), nil })
 	}
-	def("timezone(text, timestamptz) timestamp; timezone(text, timestamp) timestamptz", with2(func(c *Call, name string, t int64) (int64, error) {
-		zone, err := namedZone(name)
-		if err != nil {
-			return 0, err
-		}
-		if c.Result == types.Timestamp {
-			t, zone = datetime.ToLocal(t, zone), time.UTC
-		}
-		return datetime.FromLocal(t, zone)
-	}))
 	def(each("isfinite($) bool", "date", "timestamp", "timestamptz"), pure1(func(t int64) bool { return !datetime.IsInfinite(t) }))
 	def("isfinite(interval) bool", pure1(func(iv interval) bool { return iv.Infinite() == 0 }))
 }

@@ -102,10 +102,21 @@ func timestampField(c *Call, unit string, t *types.Type, ts int64) (number, bool
 		return numeric.FromInt(date*86400 + datetime.UnixEpoch), unit == "epoch"
 	case unit == "epoch":
 		return epoch(datetime.UnixEpoch, ts), true
+	case unit == "julian":
+		part, _ := numeric.FromInt(clock).Div(numeric.FromInt(datetime.Day)) // neither can fail on such small numbers
+		day, _ := part.Add(numeric.FromInt(date + datetime.JulianEpoch))
+		return day, true
+	case t == types.Timestamptz:
+		return zonedClockField(unit, clock, offset/datetime.Second)
 	}
-	offset /= datetime.Second
+	return clockField(unit, clock)
+}
+
+func zonedClockField(unit string, clock, offset int64) (number, bool) {
 	if n, ok := map[string]int64{"timezone": offset, "timezone_hour": offset / 3600, "timezone_minute": offset / 60 % 60}[unit]; ok {
-		return numeric.FromInt(n), t == types.Timestamptz
+		return numeric.FromInt(n), true
+	} else if unit == "epoch" {
+		return epoch(-offset, clock), true
 	}
 	return clockField(unit, clock)
 }
@@ -120,6 +131,9 @@ func extract(c *Call, word string, v value) (value, error) {
 		infinite = v.Interval().Infinite()
 	case t == types.Time && unit == "epoch":
 		x, ok = epoch(0, v.Int()), true
+	case t == types.Timetz:
+		clock, offset := datetime.ZonedClock(v.Int()).Parts()
+		x, ok = zonedClockField(unit, clock, offset)
 	case t == types.Time:
 		x, ok = clockField(unit, v.Int())
 	default:
@@ -127,7 +141,14 @@ func extract(c *Call, word string, v value) (value, error) {
 			infinite = cmp.Compare(v.Int(), 0)
 		}
 	}
-	if !ok {
+	if !ok && t == types.Date && c.Result == types.Float8 {
+		// date_part takes a date for its midnight.
+		midnight, err := addToDate(v.Int(), interval{})
+		if err != nil {
+			return null, err
+		}
+		return extract(&Call{Env: c.Env, ArgTypes: []*types.Type{types.Text, types.Timestamp}, Result: c.Result}, word, types.NewInt(midnight))
+	} else if !ok {
 		return null, errUnit(word, t)
 	}
 	if infinite != 0 {
@@ -181,7 +202,7 @@ func truncate(c *Call, word string, ts int64, zone *time.Location) (int64, error
 }
 
 func init() {
-	def(each("extract(text, $) numeric; date_part(text, $) float8", "date", "time", "timestamp", "interval")+
+	def(each("extract(text, $) numeric; date_part(text, $) float8", "date", "time", "timetz", "timestamp", "interval")+
 		"; extract(text, timestamptz) numeric stable; date_part(text, timestamptz) float8 stable", with2(extract))
 	def("date_trunc(text, timestamp) timestamp; date_trunc(text, timestamptz) timestamptz stable",
 		with2(func(c *Call, unit string, ts int64) (int64, error) { return truncate(c, unit, ts, c.zone(c.Result)) }))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/txdb/txdb/internal/pgerr"
@@ -48,8 +49,27 @@ func makeTimestamp(c *Call, args []value) (value, error) {
 	date, dateErr := makeDate(args[0].Int(), args[1].Int(), args[2].Int())
 	clock, clockErr := makeTime(args[3].Int(), args[4].Int(), args[5].Float())
 	local, rangeErr := addToDate(date, interval{Micros: clock})
-	ts, err := datetime.FromLocal(local, c.zone(c.Result))
+	zone := c.zone(c.Result)
+	if len(args) > 6 {
+		var err error
+		if zone, err = offsetOrZone(c, args[6].Str()); err != nil {
+			return null, cmp.Or(dateErr, clockErr, err)
+		}
+	}
+	ts, err := datetime.FromLocal(local, zone)
 	return types.NewInt(ts), cmp.Or(dateErr, clockErr, rangeErr, err)
+}
+
+// offsetOrZone reads a zone as input does, where a bare offset counts eastward.
+func offsetOrZone(c *Call, name string) (*time.Location, error) {
+	if name == "" || strings.Trim(name, "+-:0123456789") != "" {
+		return namedZone(name)
+	}
+	in, err := c.Env.Style().ParseClock("00:00 "+name, "")
+	if err != nil || in.Zone == nil {
+		return nil, errParameter(`invalid numeric time zone: "%s"`, name)
+	}
+	return in.Zone, nil
 }
 
 // justify carries whole days out of the time, whole months out of the days, or both.
@@ -86,6 +106,8 @@ func dateBin(stride interval, ts, origin int64) (int64, error) {
 		return ts, nil
 	case datetime.IsInfinite(origin):
 		return 0, datetime.ErrRange("origin")
+	case stride.Infinite() != 0:
+		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "timestamps cannot be binned into infinite intervals")
 	case stride.Months != 0:
 		return 0, pgerr.New(pgerr.FeatureNotSupported, "timestamps cannot be binned into intervals containing months or years")
 	case days < 0 || days == 0 && micros == 0:
@@ -130,26 +152,42 @@ func init() {
 	def(each("age($, $) interval", "timestamp", "timestamptz"), with2(age))
 	def("make_date(year int4, month int4, day int4) date", try3(makeDate))
 	def("make_time(hour int4, min int4, sec float8) time", try3(makeTime))
-	def(each("make_$(year int4, month int4, mday int4, hour int4, min int4, sec float8) $", "timestamp", "timestamptz")+" stable", makeTimestamp)
+	def(each("make_$(year int4, month int4, mday int4, hour int4, min int4, sec float8) $", "timestamp", "timestamptz")+" stable;"+
+		"make_timestamptz(year int4, month int4, mday int4, hour int4, min int4, sec float8, timezone text) timestamptz stable", makeTimestamp)
 	def("make_interval(years int4=0, months int4=0, weeks int4=0, days int4=0, hours int4=0, mins int4=0, secs float8=0) interval",
 		func(_ *Call, a []value) (value, error) {
+			if seconds := a[6].Float(); math.IsNaN(seconds) || isInf(seconds) {
+				return null, datetime.ErrRange("interval")
+			} else if _, err := multiplyFloats(seconds, 1e6); err != nil {
+				return null, err
+			}
 			calendar, calendarErr := datetime.MakeInterval(12*a[0].Int()+a[1].Int(), 7*a[2].Int()+a[3].Int(), a[4].Int()*datetime.Hour+a[5].Int()*datetime.Minute)
 			seconds, secondsErr := datetime.Units["second"].Mul(a[6].Float())
 			sum, err := calendar.Add(seconds)
 			return types.NewInterval(sum), cmp.Or(calendarErr, secondsErr, err)
 		})
 	def(each("date_bin(interval, $, $) $", "timestamp", "timestamptz"), try3(dateBin))
-	def(each("overlaps($, $, $, $) bool nullable", "time", "timestamp", "timestamptz"), overlaps)
-	def(each("overlaps($, interval, $, interval) bool stable nullable", "timestamp", "timestamptz"), func(c *Call, args []value) (value, error) {
-		ends := []value{args[0], null, args[2], null}
-		for i := 0; i < len(ends); i += 2 {
-			if !args[i].IsNull() && !args[i+1].IsNull() {
-				end, err := args[i+1].Interval().AddTo(args[i].Int(), c.zone(c.ArgTypes[0]))
-				if err != nil {
-					return null, err
-				}
-				ends[i+1] = types.NewInt(end)
+	def(each("overlaps($, $, $, $) bool nullable", "time", "timetz", "timestamp", "timestamptz"), overlaps)
+	const withLengths = "overlaps($, interval, $, interval) bool stable nullable; overlaps($, $, $, interval) bool stable nullable;" +
+		"overlaps($, interval, $, $) bool stable nullable"
+	def(each(withLengths, "time", "timestamp", "timestamptz"), func(c *Call, args []value) (_ value, err error) {
+		ends := slices.Clone(args)
+		for i := 1; i < len(ends) && err == nil; i += 2 {
+			var end int64
+			switch t := c.ArgTypes[0]; {
+			case c.ArgTypes[i] != types.Interval:
+			case args[i-1].IsNull() || args[i].IsNull():
+				ends[i] = null
+			case t == types.Time:
+				end, err = addToTime(args[i-1].Int(), args[i].Interval())
+				ends[i] = types.NewInt(end)
+			default:
+				end, err = args[i].Interval().AddTo(args[i-1].Int(), c.zone(t))
+				ends[i] = types.NewInt(end)
 			}
+		}
+		if err != nil {
+			return null, err
 		}
 		return overlaps(c, ends)
 	})

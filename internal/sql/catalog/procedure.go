@@ -78,8 +78,8 @@ func conversionNames(t *types.Type) [4]string {
 		stem = "enum_"
 	case t.Elem != nil && t.Elem.Array == t:
 		stem = "array_"
-	case strings.ContainsRune("DTP", rune(t.Category)),
-		slices.Contains([]*types.Type{types.JSON, types.JSONB, types.NodeTree, types.Numeric, types.UUID}, t):
+	case strings.ContainsRune("DITP", rune(t.Category)),
+		slices.Contains([]*types.Type{types.JSON, types.JSONB, types.JSONPath, types.NodeTree, types.Numeric, types.UUID}, t):
 		stem += "_"
 	}
 	return [4]string{stem + "in", stem + "out", stem + "recv", stem + "send"}

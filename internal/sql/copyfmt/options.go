@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/charset"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -260,4 +261,12 @@ func columnFlags(def *pg.DefElem, from, allowed bool, columns []string) ([]bool,
 		flags[i] = true
 	}
 	return flags, nil
+}
+
+func encodingNamed(name string) (encoding.Encoding, error) {
+	e, ok := charset.Named(name)
+	if !ok {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "encoding" must be a valid encoding name`)
+	}
+	return e, nil
 }

@@ -1,7 +1,10 @@
 package types
 
 import (
+	"cmp"
+
 	"github.com/txdb/txdb/internal/sql/types/json"
+	"github.com/txdb/txdb/internal/sql/types/jsonpath"
 )
 
 var jsonCodec = textual(func(_ *Type, _ *Style, text string) (Value, error) {
@@ -20,28 +23,34 @@ func NewJSONB(n *json.Node) (Value, error) {
 
 var jsonbText = textual(func(_ *Type, _ *Style, text string) (Value, error) {
 	n, err := json.Parse(text)
-	if err != nil {
+	if err = cmp.Or(err, json.CheckEscapes(text)); err != nil {
 		return Null, err
 	}
 	canonical, err := n.AppendCanonical(nil)
 	return NewString(alias(canonical)), err
 }, printString)
 
-// jsonbVersion starts the binary form.
-const jsonbVersion = 1
+var pathText = textual(func(_ *Type, _ *Style, text string) (Value, error) {
+	path, err := jsonpath.Parse(text)
+	if err != nil {
+		return Null, err
+	}
+	return NewString(path.String()), nil
+}, printString)
 
-var jsonbCodec = codec{
-	parse: jsonbText.parse,
-	print: printString,
-	receive: func(t *Type, s *Style, data []byte) (Value, error) {
-		if len(data) == 0 || data[0] != jsonbVersion {
+var jsonbCodec, pathCodec = versioned(jsonbText), versioned(pathText)
+
+// versioned returns a codec whose binary form is its text after a version byte.
+func versioned(c codec) codec {
+	const version = 1
+	receive := func(t *Type, s *Style, data []byte) (Value, error) {
+		if len(data) == 0 || data[0] != version {
 			return Null, errBinary()
 		}
-		return jsonbText.receive(t, s, data[1:])
-	},
-	send: func(_ *Type, _ *Style, buf []byte, v Value) []byte {
-		return append(append(buf, jsonbVersion), v.Str()...)
-	},
+		return c.receive(t, s, data[1:])
+	}
+	send := func(t *Type, s *Style, buf []byte, v Value) []byte { return c.send(t, s, append(buf, version), v) }
+	return codec{c.parse, c.print, receive, send}
 }
 
 // appendJSONBKey sorts an empty array first, as PostgreSQL does at the top level.

@@ -39,7 +39,7 @@ var dateCodec = codec{
 
 var timeCodec = codec{
 	parse: func(_ *Type, s *Style, text string) (Value, error) {
-		in, err := s.Parse(text, "time")
+		in, err := s.ParseClock(text, "time")
 		return NewInt(in.Clock), err
 	},
 	print: func(_ *Type, _ *Style, buf []byte, v Value) []byte { return datetime.AppendClock(buf, v.n) },
@@ -51,6 +51,44 @@ var timeCodec = codec{
 		return v, err
 	},
 	send: sendInt,
+}
+
+var zonedTimeCodec = codec{
+	parse: func(t *Type, s *Style, text string) (Value, error) {
+		in, err := s.ParseClock(text, t.sqlName)
+		if err != nil {
+			return Null, err
+		}
+		local, _ := datetime.Join(in.Date, in.Clock)
+		ts, err := datetime.FromLocal(local, cmp.Or(in.Zone, s.Zone))
+		if err != nil {
+			return Null, err
+		}
+		return NewZonedTime(in.Clock, (local-ts)/datetime.Second)
+	},
+	print: func(_ *Type, _ *Style, buf []byte, v Value) []byte { return datetime.ZonedClock(v.n).Append(buf) },
+	receive: func(t *Type, s *Style, data []byte) (Value, error) {
+		if err := checkBinarySize(t, data); err != nil {
+			return Null, err
+		}
+		clock, err := Time.ParseBinary(s, data[:8])
+		if err != nil {
+			return Null, err
+		}
+		return NewZonedTime(clock.n, -signed(data[8:]))
+	},
+	send: func(_ *Type, _ *Style, buf []byte, v Value) []byte {
+		clock, offset := datetime.ZonedClock(v.n).Parts()
+		return appendWords(binary.BigEndian.AppendUint64(buf, uint64(clock)), uint32(-offset))
+	},
+}
+
+// NewZonedTime returns the timetz of a time of day and its seconds east.
+func NewZonedTime(clock, offset int64) (Value, error) {
+	if max(offset, -offset) > datetime.MaxOffset {
+		return Null, pgerr.New(pgerr.InvalidTimeZoneDisplacementValue, "time zone displacement out of range")
+	}
+	return NewInt(int64(datetime.NewZonedClock(clock, offset))), nil
 }
 
 var plainTimestampCodec, zonedTimestampCodec = timestampCodec(false), timestampCodec(true)

@@ -32,6 +32,7 @@ const (
 	CategoryBoolean  = 'B'
 	CategoryDateTime = 'D'
 	CategoryEnum     = 'E'
+	CategoryNetwork  = 'I'
 	CategoryNumeric  = 'N'
 	CategoryPseudo   = 'P'
 	CategoryString   = 'S'
@@ -169,11 +170,15 @@ var (
 	Timestamp   = define(1114, 1115, "timestamp", "timestamp without time zone", CategoryDateTime, 8, byInt, &plainTimestampCodec)
 	Timestamptz = define(1184, 1185, "timestamptz", "timestamp with time zone", CategoryDateTime, 8, byInt, &zonedTimestampCodec)
 	Interval    = define(1186, 1187, "interval", "", CategoryTimespan, 16, byInterval, &intervalCodec)
+	Timetz      = define(1266, 1270, "timetz", "time with time zone", CategoryDateTime, 12, byInt, &zonedTimeCodec)
+	Inet        = define(869, 1041, "inet", "", CategoryNetwork, -1, byBytes, &networkCodec)
+	CIDR        = define(650, 651, "cidr", "", CategoryNetwork, -1, byBytes, &networkCodec)
 	Numeric     = define(1700, 1231, "numeric", "", CategoryNumeric, -1, byNumeric, &numericCodec)
 	RecordType  = define(2249, 2287, "record", "", CategoryPseudo, -1, byFields, &recordCodec)
 	Void        = define(2278, 0, "void", "", CategoryPseudo, 4, unordered, &voidCodec)
 	UUID        = define(2950, 2951, "uuid", "", CategoryUser, 16, byBytes, &uuidCodec)
 	JSONB       = define(3802, 3807, "jsonb", "", CategoryUser, -1, byJSONB, &jsonbCodec)
+	JSONPath    = define(4072, 4073, "jsonpath", "", CategoryUser, -1, unordered, &pathCodec)
 
 	Regproc      = objectID(24, 1008, "regproc")
 	Regprocedure = objectID(2202, 2207, "regprocedure")
@@ -197,7 +202,7 @@ var (
 func init() {
 	Int2Vector.Elem, OIDVector.Elem = Int2, OID
 	Any.sqlName = `"any"`
-	for _, t := range []*Type{Bool, Text, OID, Float8, Timestamptz, Interval} {
+	for _, t := range []*Type{Bool, Text, OID, Float8, Timestamptz, Interval, Inet} {
 		t.Preferred = true
 	}
 }
@@ -205,8 +210,8 @@ func init() {
 // IsObjectID reports whether t is regclass or one of its kin.
 func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
-var unbuilt = strings.Fields(`bit varbit box cid cidr circle inet line lseg macaddr macaddr8 money path point polygon
-	tid timetz tsquery tsvector xml xid8 jsonpath pg_lsn pg_snapshot txid_snapshot refcursor regcollation regconfig
+var unbuilt = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
+	tid tsquery tsvector xml xid8 pg_lsn pg_snapshot txid_snapshot refcursor regcollation regconfig
 	regdictionary int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange nummultirange
 	tsmultirange tstzmultirange datemultirange cstring internal trigger`)
 

@@ -61,7 +61,7 @@ func (t *Type) Typmod(args []int32) (int32, error) {
 			return invalid("NUMERIC scale %d must be between %d and %d", scale, -maxPrecision, maxPrecision)
 		}
 		return n<<16 | scale&0x7FF + typmodBias, nil
-	case Time, Timestamp, Timestamptz:
+	case Time, Timetz, Timestamp, Timestamptz:
 		if len(args) > 1 {
 			return invalid("invalid type modifier")
 		}
@@ -109,7 +109,7 @@ func (t *Type) Format(typmod int32) string {
 	case Numeric:
 		precision, scale := NumericTypmod(typmod)
 		return fmt.Sprintf("numeric(%d,%d)", precision, scale)
-	case Time, Timestamp, Timestamptz:
+	case Time, Timetz, Timestamp, Timestamptz:
 		return strings.Replace(t.sqlName, " ", fmt.Sprintf("(%d) ", typmod), 1)
 	case Interval:
 		name := strings.TrimSpace("interval " + datetime.FieldRanges[typmod>>16])
@@ -138,6 +138,9 @@ func (t *Type) ApplyTypmod(v Value, typmod int32, explicit bool) (Value, error) 
 			return v, nil
 		}
 		return NewInt(datetime.RoundMicros(v.n, int(typmod))), nil
+	case Timetz:
+		clock, offset := datetime.ZonedClock(v.n).Parts()
+		return NewZonedTime(datetime.RoundMicros(clock, int(typmod)), offset)
 	case Interval:
 		iv, err := v.Interval().Constrain(typmod>>16, int(min(typmod&anyPrecision, maxSecondDigits)))
 		return NewInterval(iv), err

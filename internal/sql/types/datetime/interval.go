@@ -2,9 +2,6 @@ package datetime
 
 import (
 	"math"
-	"regexp"
-	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,6 +12,8 @@ var unitAliases = map[string]string{
 	"us": "microsecond", "usec": "microsecond", "ms": "millisecond", "msec": "millisecond", "s": "second", "sec": "second",
 	"m": "minute", "min": "minute", "h": "hour", "hr": "hour", "d": "day", "w": "week", "mon": "month", "qtr": "quarter",
 	"y": "year", "yr": "year", "dec": "decade", "c": "century", "centurie": "century", "mil": "millennium", "millennia": "millennium",
+	"usecond": "microsecond", "msecond": "millisecond", "microsecon": "microsecond", "millisecon": "millisecond", "cent": "century",
+	"timezone_h": "timezone_hour", "timezone_m": "timezone_minute", "j": "julian", "jd": "julian",
 }
 
 // Units gives the length of each unit of time.
@@ -27,6 +26,9 @@ var Units = map[string]Interval{
 // UnitName returns the singular, unabbreviated name of a unit.
 func UnitName(word string) string {
 	word = strings.ToLower(word)
+	if strings.HasPrefix(word, "microsecon") || strings.HasPrefix(word, "millisecon") {
+		word = word[:10] // PostgreSQL compares no further
+	}
 	if _, ok := unitAliases[word]; !ok {
 		word = strings.TrimSuffix(word, "s")
 	}
@@ -34,87 +36,6 @@ func UnitName(word string) string {
 		return name
 	}
 	return word
-}
-
-var (
-	intervalToken = regexp.MustCompile(`^([-+]?) *(?:(\d+):(\d+)(?::(\d+))?(\.\d*)?|(\d+)-(\d+)|(\d+\.?\d*|\.\d+) *([a-z]*))`)
-	isoInterval   = regexp.MustCompile(strings.ReplaceAll(`^p(?:#y)?(?:#m)?(?:#w)?(?:#d)?(?:t(?:#h)?(?:#m)?(?:#s)?)?$`, "#", `(-?[\d.]+)`))
-)
-
-// ParseInterval reads an interval. A bare number is in the last of the fields.
-func (s *Settings) ParseInterval(text string, fields int32) (Interval, error) {
-	rest := strings.ToLower(strings.TrimSpace(text))
-	if strings.TrimLeft(rest, "+-") == "infinity" {
-		return InfiniteInterval(atoi(strings.TrimSuffix(rest, "infinity") + "1")), nil
-	}
-	var amounts [][2]string // number and unit
-	rest, ago := strings.CutSuffix(strings.TrimLeft(rest, "@ "), " ago")
-	if m := isoInterval.FindStringSubmatch(rest); m != nil {
-		for i, unit := range []string{"year", "month", "week", "day", "hour", "minute", "second"} {
-			if m[i+1] != "" {
-				amounts = append(amounts, [2]string{m[i+1], unit})
-			}
-		}
-		rest = ""
-	}
-	// In the SQL standard, a leading minus that is the only sign covers every field.
-	allNegative := s.IntervalStyle == IntervalSQLStandard && strings.HasPrefix(rest, "-") && !strings.Contains(rest, " -") && !strings.Contains(rest, "+")
-	for rest != "" {
-		m := intervalToken.FindStringSubmatch(rest)
-		if m == nil {
-			return Interval{}, errSyntax("interval", text)
-		}
-		sign, unit := pick(allNegative, "-", m[1]), UnitName(m[9])
-		rest = strings.TrimLeft(rest[len(m[0]):], " \t\r\n,")
-		switch {
-		case atoi(m[3]) > 59 || atoi(m[4]) > 60 || atoi(m[7]) > 11:
-			return Interval{}, errIntervalField(text)
-		case m[2] != "" && m[4] == "" && (m[5] != "" || fields == maskMinute|maskSecond):
-			amounts = append(amounts, [2]string{sign + m[2], "minute"}, [2]string{sign + m[3] + m[5], "second"})
-		case m[2] != "":
-			amounts = append(amounts, [2]string{sign + m[2], "hour"}, [2]string{sign + m[3], "minute"}, [2]string{sign + "0" + m[4] + m[5], "second"})
-		case m[6] != "":
-			amounts = append(amounts, [2]string{sign + m[6], "year"}, [2]string{sign + m[7], "month"})
-		default:
-			if names := strings.Fields("second " + FieldRanges[fields]); unit == "" {
-				unit = pick(rest == "", names[len(names)-1], "day")
-			}
-			amounts = append(amounts, [2]string{sign + m[8], unit})
-		}
-	}
-	iv, err := sumAmounts(amounts, text)
-	if ago && err == nil {
-		return iv.Neg()
-	}
-	return iv, err
-}
-
-func errIntervalField(text string) error {
-	return pgerr.New(pgerr.IntervalFieldOverflow, `interval field value out of range: "%s"`, text)
-}
-
-func sumAmounts(amounts [][2]string, text string) (sum Interval, err error) {
-	if amounts == nil {
-		return sum, errSyntax("interval", text)
-	}
-	for i, amount := range amounts {
-		unit, known := Units[amount[1]]
-		n, badNumber := strconv.ParseFloat(amount[0], 64)
-		repeated := slices.ContainsFunc(amounts[:i], func(a [2]string) bool { return a[1] == amount[1] })
-		if !known || repeated || badNumber != nil || amount[1] == "quarter" {
-			return sum, errSyntax("interval", text)
-		}
-		if unit.Months > 1 {
-			n, unit.Months = math.RoundToEven(n*float64(unit.Months)), 1
-		}
-		if unit, err = unit.Mul(n); err == nil {
-			sum, err = sum.Add(unit)
-		}
-		if err != nil {
-			return sum, errIntervalField(text)
-		}
-	}
-	return sum, nil
 }
 
 // MakeInterval returns a finite interval, if its fields fit.
@@ -147,6 +68,18 @@ func (iv Interval) Neg() (Interval, error) {
 		return iv, ErrRange("interval")
 	}
 	return MakeInterval(-int64(iv.Months), -int64(iv.Days), -iv.Micros)
+}
+
+// Sub returns iv - other.
+func (iv Interval) Sub(other Interval) (Interval, error) {
+	a, b, micros := iv.Infinite(), other.Infinite(), iv.Micros-other.Micros
+	if a != b {
+		return InfiniteInterval(a - b), nil
+	}
+	if a != 0 || (micros < iv.Micros) != (other.Micros > 0) {
+		return iv, ErrRange("interval")
+	}
+	return MakeInterval(int64(iv.Months)-int64(other.Months), int64(iv.Days)-int64(other.Days), micros)
 }
 
 // Mul returns iv * f.

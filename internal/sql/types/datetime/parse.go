@@ -2,9 +2,6 @@ package datetime
 
 import (
 	"cmp"
-	"math"
-	"regexp"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,198 +10,380 @@ import (
 
 // Input is a date or time as it was written.
 type Input struct {
-	Date, Clock       int64 // Date may be infinite
-	HasDate, HasClock bool
-	Zone              *time.Location
+	Date, Clock int64 // Date may be infinite
+	Zone        *time.Location
 }
 
-var (
-	clockField  = regexp.MustCompile(`^t?(\d+):(\d+)(?::(\d+)(\.\d*)?)?`)
-	packedClock = regexp.MustCompile(`^t?(\d\d)(\d\d)(\d\d)?(\.\d+)?(?:$|[^0-9:])`)
-	dateField   = regexp.MustCompile(`^(\d+|[a-z]{3,9})[-/.](\d+|[a-z]{3,9})[-/.](\d+)`)
-	offsetField = regexp.MustCompile(`^([-+]) ?(\d\d??)(?::?(\d\d))?(?::(\d\d))?\b`)
-	wordField   = regexp.MustCompile(`^(?:\d+|[a-z][a-z0-9/_+:-]*)`)
+// part is a set of the things that a value may state, once each.
+type part uint
+
+const (
+	yearPart part = 1 << iota
+	monthPart
+	dayPart
+	clockPart
+	zonePart
+	eraPart
+	meridiemPart
+	weekdayPart
+	daylightPart
+	specialPart
+	dateParts = yearPart | monthPart | dayPart
 )
 
-// atoi reads digits that a pattern matched. It saturates, and "" is 0.
-func atoi(digits string) int {
-	n, _ := strconv.ParseInt(digits, 10, 32)
-	return int(n)
-}
-
-func fractionMicros(fraction string) int64 {
-	f, _ := strconv.ParseFloat("0"+fraction, 64)
-	return int64(math.RoundToEven(f * 1e6))
-}
-
-// MonthNumber returns the month that a lower-case word names, or 0.
-func MonthNumber(word string) int {
-	for m := time.January; m <= time.December; m++ {
-		if name := strings.ToLower(m.String()); word == name || word == name[:3] || word == "sept" && m == time.September {
-			return int(m)
-		}
-	}
-	return 0
-}
-
-func isNoise(word string) bool {
-	for d := time.Sunday; d <= time.Saturday; d++ {
-		if len(word) >= 3 && strings.HasPrefix(strings.ToLower(d.String()), word) {
-			return true
-		}
-	}
-	return word == "at" || word == "on" || word == "ad"
-}
-
-func errSyntax(typeName, text string) error {
-	return pgerr.New(pgerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, typeName, text)
-}
-
-func errField(text string) *pgerr.Error {
-	return pgerr.New(pgerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, text)
-}
-
 type parser struct {
-	Input
 	*Settings
-	text, typeName string
-	parts          []string // year, month and day, in the order written
-	meridiem       string
-	bc             bool
+	timeOnly bool
+	seen     part
+	repeated bool
+	label    string // "t" or "j", which says what the next token is
+
+	year, month, day, dayOfYear           int
+	shortYear, namedMonth, computed, bc   bool
+	hour, micros                          int64
+	meridiem, special                     string
+	zone                                  *time.Location
+	abbreviation                          Abbreviation
+	isAbbreviated, zoneDependsOnTheSeason bool
 }
 
-// Parse reads a date, a time of day, or both. typeName is "time" if only the
-// time is needed, and otherwise names the type in errors.
+// Parse reads a date with an optional time of day. typeName is for errors.
 func (s *Settings) Parse(text, typeName string) (Input, error) {
-	p := parser{Settings: s, text: text, typeName: typeName}
-	rest := strings.ToLower(strings.TrimSpace(text))
-	switch rest {
-	case "infinity", "+infinity":
-		p.Date, p.HasDate, rest = Infinity, true, ""
-	case "-infinity":
-		p.Date, p.HasDate, rest = NegInfinity, true, ""
-	}
-	for rest != "" {
-		size, err := p.field(rest)
-		if err != nil {
-			return p.Input, err
-		}
-		rest = strings.TrimLeft(rest[size:], " \t\r\n,")
-	}
-	if p.meridiem != "" {
-		if p.Clock >= 13*Hour {
-			return p.Input, errField(text)
-		}
-		if p.Clock %= 12 * Hour; p.meridiem == "pm" {
-			p.Clock += 12 * Hour
-		}
-	}
-	err := p.resolveDate()
-	if err == nil && (typeName == "time" && !p.HasClock || typeName != "time" && !p.HasDate) {
-		err = errSyntax(typeName, text)
-	}
-	return p.Input, err
+	in, fault := (&parser{Settings: s}).parse(text)
+	return in, describe(fault, typeName, text)
 }
 
-// field reads the field that starts s, and returns its length.
-func (p *parser) field(s string) (int, error) {
-	if m := dateField.FindStringSubmatch(s); m != nil {
-		p.parts = append(p.parts, m[1:]...)
-		return len(m[0]), nil
+// ParseClock reads a time of day. Its Date is today if none is written.
+func (s *Settings) ParseClock(text, typeName string) (Input, error) {
+	in, fault := (&parser{Settings: s, timeOnly: true}).parse(text)
+	return in, describe(fault, typeName, text)
+}
+
+func (p *parser) parse(text string) (Input, error) {
+	tokens, err := tokenize(make([]token, 0, 8), text)
+	if err != nil {
+		return Input{}, err
 	}
-	if m := clockField.FindStringSubmatch(s); m != nil && !p.HasClock {
-		return len(m[0]), p.setClock(m)
-	}
-	if m := packedClock.FindStringSubmatch(s); m != nil && !p.HasClock && (len(p.parts) == 3 || p.typeName == "time") {
-		return len(strings.TrimRightFunc(m[0], func(r rune) bool { return r < '0' || r > '9' })), p.setClock(m)
-	}
-	if m := offsetField.FindStringSubmatch(s); m != nil && p.Input.Zone == nil {
-		if atoi(m[2]) > 15 || atoi(m[3]) > 59 || atoi(m[4]) > 59 {
-			return 0, pgerr.New(pgerr.InvalidTimeZoneDisplacementValue, `time zone displacement out of range: "%s"`, p.text)
+	for i, t := range tokens {
+		dated := !p.timeOnly || i == 0 && len(tokens) > 1 && (tokens[len(tokens)-1].shape == joinedToken || tokens[1].shape == clockToken)
+		if err := p.token(t, dated); err != nil {
+			return Input{}, err
+		} else if p.repeated {
+			return Input{}, errFormat
 		}
-		p.Input.Zone = time.FixedZone("", offsetSeconds(m[1], m[2], m[3], m[4]))
-		return len(m[0]), nil
 	}
-	word := wordField.FindString(s)
-	days, relative := map[string]int64{"yesterday": -1, "today": 0, "tomorrow": 1}[word]
-	switch {
-	case word == "":
-		return 0, errSyntax(p.typeName, p.text)
-	case word[0] <= '9' && p.parts == nil && len(word) >= 6:
-		n := len(word)
-		p.parts, p.Settings = []string{word[:n-4], word[n-4 : n-2], word[n-2:]}, &Settings{DateOrder: YMD, Zone: p.Settings.Zone, Now: p.Now}
-	case word[0] <= '9' || MonthNumber(word) > 0:
-		p.parts = append(p.parts, word)
-	case word == "am" || word == "pm":
-		p.meridiem = word
-	case word == "bc":
-		p.bc = true
-	case word == "epoch":
-		p.Input = Input{Date: DateOf(1970, 1, 1), HasDate: true, Zone: time.UTC}
-	case word == "allballs":
-		p.HasClock, p.Input.Zone = true, time.UTC
-	case word == "now":
-		p.Date, p.Clock = Split(ToLocal(FromTime(p.Now()), p.Settings.Zone))
-		p.HasDate, p.HasClock = true, true
-	case relative:
-		today, _ := Split(ToLocal(FromTime(p.Now()), p.Settings.Zone))
-		p.Date, p.HasDate = today+days, true
-	case isNoise(word):
-	case p.Input.Zone == nil && LoadZone(word) != nil:
-		p.Input.Zone = LoadZone(word)
-	case strings.Contains(word, "/"):
-		return 0, pgerr.New(pgerr.InvalidParameterValue, `time zone "%s" not recognized`, word)
-	default:
-		return 0, errSyntax(p.typeName, p.text)
-	}
-	return len(word), nil
+	return p.finish()
 }
 
-func (p *parser) setClock(m []string) error {
-	hour, minute, second := int64(atoi(m[1])), int64(atoi(m[2])), int64(atoi(m[3]))
-	p.Clock, p.HasClock = hour*Hour+minute*Minute+second*Second+fractionMicros(m[4]), true
-	if hour > 24 || minute > 59 || second > 60 || p.Clock > Day {
-		return errField(p.text)
-	}
-	return nil
+func (p *parser) mark(parts part) {
+	p.repeated = p.repeated || p.seen&parts != 0
+	p.seen |= parts
 }
 
-func (p *parser) resolveDate() error {
-	if p.parts == nil {
+// token reads one token. dated says whether it may be a date.
+func (p *parser) token(t token, dated bool) (err error) {
+	label := p.label
+	switch p.label = ""; {
+	case label != "" && (t.shape == wordToken || t.shape == signedToken || t.shape == clockToken && label != "t"):
+		return errFormat
+	case t.shape == wordToken:
+		return p.word(t.text)
+	case t.shape == signedToken:
+		return p.offset(t.text)
+	case t.shape == clockToken:
+		p.mark(clockPart)
+		if p.hour, p.micros, err = readClock(t.text, false); err == nil && (p.hour > 24 || p.hour*Hour+p.micros > Day) {
+			err = errField
+		}
+		return err
+	case t.shape == numberToken && label == "":
+		return p.bareNumber(t.text, dated)
+	case label == "" && dated && p.seen&(monthPart|dayPart) != monthPart|dayPart:
+		return p.joinedDate(t.text)
+	case label == "" && !isDigit(t.text[0]):
+		if !p.namedZone(t.text) {
+			return pgerr.New(pgerr.InvalidParameterValue, `time zone "%s" not recognized`, t.text)
+		}
 		return nil
 	}
-	if len(p.parts) != 3 || p.HasDate {
-		return errSyntax(p.typeName, p.text)
+	// What is left is a Julian day or a packed time, and perhaps an offset west.
+	number, west, zoned := strings.Cut(t.text, "-")
+	if zoned {
+		err = p.offset("-" + west)
 	}
-	y, m, d := p.parts[0], p.parts[1], p.parts[2]
-	switch yearFirst := len(y) > 2 || p.DateOrder == YMD && len(d) <= 2; {
-	case MonthNumber(y) > 0:
-		m, d, y = y, m, d
-	case yearFirst:
-	case p.DateOrder == DMY || MonthNumber(m) > 0:
-		d, y = y, d
+	if label == "j" {
+		return cmp.Or(err, p.julian(number))
+	}
+	return cmp.Or(err, p.packed(number, false))
+}
+
+func (p *parser) offset(text string) error {
+	seconds, err := readOffset(text)
+	p.mark(zonePart)
+	p.zone = time.FixedZone("", seconds)
+	return err
+}
+
+func (p *parser) namedZone(name string) bool {
+	p.mark(zonePart)
+	if p.zone = NamedZone(name); p.zone != nil {
+		start, end := ToTime(0).In(p.zone).ZoneBounds()
+		p.zoneDependsOnTheSeason = !start.IsZero() || !end.IsZero()
+	}
+	return p.zone != nil
+}
+
+func (p *parser) setDate(date int64) {
+	p.mark(dateParts)
+	p.year, p.month, p.day = Civil(date)
+	p.computed = true
+}
+
+func (p *parser) julian(text string) error {
+	day, rest, err := cutInt(text, 32)
+	f, badFraction := fraction(rest)
+	if p.setDate(day - JulianEpoch); rest != "" {
+		p.mark(clockPart)
+		p.micros = int64(f * float64(Day))
+	}
+	return cmp.Or(err, badFraction)
+}
+
+func (p *parser) today() (date, clock int64) { return Split(ToLocal(FromTime(p.Now()), p.Zone)) }
+
+func (p *parser) word(word string) error {
+	switch word {
+	case "at", "on":
+	case "t":
+		if p.label = word; !p.timeOnly && p.seen&dateParts != dateParts {
+			return errFormat
+		}
+	case "j", "jd", "julian":
+		p.label = "j"
+	case "am", "pm":
+		p.mark(meridiemPart)
+		p.meridiem = word
+	case "ad", "bc":
+		p.mark(eraPart)
+		p.bc = word == "bc"
+	case "dst":
+		p.mark(daylightPart)
+	case "allballs":
+		p.mark(clockPart | zonePart)
+		p.zone = time.UTC
+	case "now":
+		date, clock := p.today()
+		_, offset := p.Now().In(p.Zone).Zone()
+		p.setDate(date)
+		p.mark(clockPart | zonePart)
+		p.micros, p.zone = clock, time.FixedZone("", offset)
+	case "yesterday", "today", "tomorrow":
+		date, _ := p.today()
+		p.setDate(date + map[string]int64{"yesterday": -1, "tomorrow": 1}[word])
+	case "epoch", "infinity", "+infinity", "-infinity":
+		p.mark(specialPart | dateParts | zonePart)
+		if p.special = word; p.timeOnly {
+			return errFormat
+		}
+		p.mark(clockPart)
 	default:
-		m, d, y = y, m, d
+		return p.name(word)
 	}
-	if y[0] > '9' || d[0] > '9' || m[0] > '9' && MonthNumber(m) == 0 {
-		return errSyntax(p.typeName, p.text)
+	return nil
+}
+
+// name reads the name of a month, weekday or zone.
+func (p *parser) name(word string) error {
+	switch month := months[word]; {
+	case p.timeOnly && (month != 0 || weekdays[word]):
+		return errFormat
+	case weekdays[word]:
+		p.mark(weekdayPart)
+	case month == 0:
+		if p.abbreviation, p.isAbbreviated = p.Abbreviation(word); p.abbreviation.Daylight {
+			p.mark(zonePart | daylightPart)
+		} else if p.isAbbreviated {
+			p.mark(zonePart)
+		} else if !p.namedZone(word) {
+			return errFormat
+		}
+	case p.seen&(monthPart|dayPart) == monthPart && !p.namedMonth && p.month >= 1 && p.month <= 31:
+		// The number that was taken for the month is the day.
+		p.mark(dayPart)
+		p.day, p.month, p.namedMonth = p.month, month, true
+	default:
+		p.mark(monthPart)
+		p.month, p.namedMonth = month, true
 	}
-	year, month, day := atoi(y), cmp.Or(MonthNumber(m), atoi(m)), atoi(d)
-	if len(y) <= 2 && !p.bc {
+	return nil
+}
+
+func (p *parser) bareNumber(text string, dated bool) error {
+	point := strings.IndexByte(text, '.')
+	switch {
+	case point >= 0 && dated && p.seen&dateParts == 0:
+		return p.joinedDate(text)
+	case p.timeOnly || point > 2:
+		return p.packed(text, false)
+	case len(text) >= 6 && (p.seen&dateParts == 0 || p.seen&clockPart == 0):
+		return p.packed(text, p.seen&dateParts != dateParts)
+	}
+	return p.dateNumber(text, p.namedMonth)
+}
+
+// packed reads digits without separators, as a date if it may be one and otherwise as a time.
+func (p *parser) packed(text string, mayBeDate bool) (err error) {
+	rest := strings.TrimLeft(text, decimalDigits)
+	digits := text[:len(text)-len(rest)]
+	n := len(digits)
+	if mayBeDate && rest == "" {
+		p.mark(dateParts)
+		p.year, p.month, p.day, p.shortYear = atoi(digits[:n-4]), atoi(digits[n-4:n-2]), atoi(digits[n-2:]), n == 6
+		return nil
+	} else if n != 4 && n != 6 {
+		return errFormat
+	}
+	p.mark(clockPart)
+	minute, second := int64(atoi(digits[2:4])), int64(atoi(digits[4:]))
+	p.micros, err = fractionMicros(rest)
+	p.hour, p.micros = int64(atoi(digits[:2])), p.micros+minute*Minute+second*Second
+	if p.timeOnly && (minute > 59 || second > 60) {
+		return errField
+	}
+	return err
+}
+
+// joinedDate reads a whole date from one token.
+func (p *parser) joinedDate(text string) error {
+	numbers, namedMonth := make([]string, 0, 3), false
+	for text != "" {
+		text = strings.TrimLeft(text, "+-/_.:")
+		if text == "" {
+			return errFormat
+		}
+		rest := strings.TrimLeft(text, pick(isDigit(text[0]), decimalDigits, letters))
+		if piece := text[:len(text)-len(rest)]; isDigit(piece[0]) {
+			numbers = append(numbers, piece)
+		} else if p.month, namedMonth = months[piece], true; p.month == 0 {
+			return errFormat
+		} else {
+			p.mark(monthPart)
+		}
+		text = rest[min(1, len(rest)):]
+	}
+	for _, number := range numbers {
+		if err := p.dateNumber(number, namedMonth); err != nil {
+			return err
+		}
+	}
+	if p.seen&^zonePart != dateParts {
+		return errFormat
+	}
+	return nil
+}
+
+// dateNumber gives a number to the field that comes next, by those seen so far and by DateOrder.
+func (p *parser) dateNumber(text string, namedMonth bool) error {
+	wide, rest, err := cutInt(text, 32)
+	if err != nil {
+		return err
+	} else if rest != "" {
+		return errFormat
+	}
+	n, next, yearLike := int(wide), dayPart, len(text) > 2 || p.DateOrder == YMD
+	switch seen := p.seen & dateParts; {
+	case seen == dateParts:
+		return p.packed(text, false)
+	case seen == yearPart|dayPart:
+		return errFormat
+	case seen == yearPart && len(text) == 3 && n >= 1 && n <= 366:
+		p.mark(monthPart | dayPart)
+		p.dayOfYear = n
+		return nil
+	case seen == yearPart|monthPart && namedMonth && len(text) > 2 && p.shortYear:
+		// The number that was taken for the year is the day.
+		p.year, n, p.shortYear = n, p.year, false
+	case seen == monthPart|dayPart, yearLike && (seen == 0 || seen == monthPart && namedMonth):
+		next = yearPart
+	case seen == yearPart, seen == dayPart, seen == 0 && p.DateOrder != DMY:
+		next = monthPart
+	}
+	switch p.mark(next); next {
+	case yearPart:
+		p.year, p.shortYear = n, len(text) <= 2
+	case monthPart:
+		p.month = n
+	default:
+		p.day = n
+	}
+	return nil
+}
+
+// date checks the fields that were written, even if some are missing.
+func (p *parser) date() (int64, error) {
+	year := p.year
+	switch {
+	case p.computed || p.seen&yearPart == 0:
+	case p.shortYear && !p.bc:
 		year = 1970 + (year+30)%100
-	}
-	if year == 0 {
-		return errField(p.text)
-	}
-	if p.bc {
+	case year <= 0:
+		return 0, errField
+	case p.bc:
 		year = 1 - year
 	}
-	if month < 1 || month > 12 || day < 1 || day > 31 {
-		return errField(p.text).WithHint(`Perhaps you need a different "DateStyle" setting.`)
+	switch {
+	case p.dayOfYear != 0:
+		return DateOf(year, 1, p.dayOfYear), nil
+	case p.seen&monthPart != 0 && (p.month < 1 || p.month > 12), p.seen&dayPart != 0 && (p.day < 1 || p.day > 31):
+		return 0, errOrder
+	case p.seen&dateParts == dateParts && p.day > 28 && p.day > DaysInMonth(year, p.month):
+		return 0, errField
+	case p.seen&dateParts == dateParts:
+		return DateOf(year, p.month, p.day), nil
+	case !p.timeOnly || p.seen&dateParts != 0 || p.zoneDependsOnTheSeason:
+		return 0, errFormat
 	}
-	if day > DaysInMonth(year, month) {
-		return errField(p.text)
+	date, _ := p.today()
+	return date, nil
+}
+
+func (p *parser) finish() (in Input, err error) {
+	switch p.special {
+	case "":
+	case "epoch":
+		return Input{Date: DateOf(1970, 1, 1), Zone: time.UTC}, nil
+	case "-infinity":
+		return Input{Date: NegInfinity}, nil
+	default:
+		return Input{Date: Infinity}, nil
 	}
-	p.Date, p.HasDate = DateOf(year, month, day), true
-	return nil
+	if in.Date, err = p.date(); err != nil {
+		return in, err
+	}
+	if p.meridiem != "" {
+		if p.hour > 12 {
+			return in, errField
+		}
+		if p.hour %= 12; p.meridiem == "pm" {
+			p.hour += 12
+		}
+	}
+	if in.Clock, in.Zone = p.hour*Hour+p.micros, p.zone; p.timeOnly && in.Clock > Day {
+		return in, errField
+	}
+	if p.isAbbreviated {
+		local, _ := Join(in.Date, in.Clock)
+		in.Zone = p.abbreviation.Location(local)
+	}
+	if p.seen&daylightPart != 0 && !p.abbreviation.Daylight {
+		if in.Zone == nil || p.zoneDependsOnTheSeason {
+			return in, errFormat
+		}
+		_, offset := Offset(0, in.Zone)
+		in.Zone = time.FixedZone("", int((offset+Hour)/Second))
+	}
+	if p.label != "" || p.timeOnly && p.seen&clockPart == 0 {
+		return in, errFormat
+	}
+	return in, nil
 }

@@ -7,6 +7,7 @@
 package datetime
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -116,10 +117,10 @@ func (s *Settings) SetIntervalStyle(text string) (string, error) {
 
 // SetTimeZone applies a TimeZone setting and returns its canonical spelling.
 func (s *Settings) SetTimeZone(text string) (string, error) {
-	zone := LoadZone(text)
+	zone := cmp.Or(NamedZone(text), LoadZone(text))
 	if hours, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(hours) < 168 {
 		offset := int64(hours * 3600)
-		zone = time.FixedZone(fmt.Sprintf("<%s>%s", appendOffset(nil, offset), appendOffset(nil, -offset)), int(offset))
+		zone = NamedZone(fmt.Sprintf("<%s>%s", appendOffset(nil, offset), appendOffset(nil, -offset)))
 	}
 	if zone == nil {
 		return "", errSetting("TimeZone", text)

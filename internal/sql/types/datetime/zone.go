@@ -1,52 +1,154 @@
 package datetime
 
 import (
-	"path"
+	_ "embed"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 	_ "time/tzdata" // zones must not depend on the host
 )
 
-// abbreviations gives minutes east of Greenwich.
-var abbreviations = map[string]int{
-	"z": 0, "zulu": 0, "utc": 0, "gmt": 0, "wet": 0, "bst": 60, "cet": 60, "met": 60, "cest": 120, "eet": 120, "eest": 180,
-	"msk": 180, "hkt": 480, "jst": 540, "kst": 540, "aest": 600, "aedt": 660, "nzst": 720, "nzdt": 780, "ast": -240, "adt": -180,
-	"est": -300, "edt": -240, "cst": -360, "cdt": -300, "mst": -420, "mdt": -360, "pst": -480, "pdt": -420, "hst": -600,
-}
-
 var (
-	loadedZones sync.Map
-	posixZone   = regexp.MustCompile(`^(?:[A-Za-z]*|<[^>]*>)([-+]?)(\d{1,2})(?::(\d\d))?(?::(\d\d))?$`)
-	zoneWord    = regexp.MustCompile(`[a-z]+`)
+	// ZoneNames lists the IANA database's zones, which Go's copy of it cannot.
+	//
+	//go:embed zones.txt
+	ZoneNames string
+	// Each entry is NAME=seconds east, with * for daylight time, or NAME=zone
+	// where the meaning has changed over the years.
+	//
+	//go:embed abbreviations.txt
+	abbreviationList string
 )
 
-// LoadZone finds a zone by name, by abbreviation, or by a POSIX offset, which
-// counts westward. It returns nil if there is none.
-func LoadZone(name string) *time.Location {
-	lower := strings.ToLower(name)
-	if zone, ok := loadedZones.Load(lower); ok {
-		return zone.(*time.Location)
-	}
-	if minutes, ok := abbreviations[lower]; ok {
-		return time.FixedZone(strings.ToUpper(name), minutes*60)
-	}
-	titled := zoneWord.ReplaceAllStringFunc(lower, func(w string) string { return strings.ToUpper(w[:1]) + w[1:] })
-	for _, spelling := range []string{name, titled, strings.ToUpper(name)} {
-		if zone, err := time.LoadLocation(spelling); err == nil && path.Clean(name) == name && lower != "local" {
-			loadedZones.Store(lower, zone)
-			return zone
-		}
-	}
-	if m := posixZone.FindStringSubmatch(name); m != nil {
-		return time.FixedZone(strings.ToUpper(name), -offsetSeconds(m[1], m[2], m[3], m[4]))
-	}
-	return nil
+// Abbreviation is a short name for an offset.
+type Abbreviation struct {
+	Name     string
+	Seconds  int
+	Daylight bool
+	zone     string
 }
 
-func offsetSeconds(sign, hours, minutes, seconds string) int {
-	return atoi(sign+"1") * (atoi(hours)*3600 + atoi(minutes)*60 + atoi(seconds))
+// Abbreviations returns those that input accepts, by their names in lower case.
+var Abbreviations = sync.OnceValue(func() map[string]Abbreviation {
+	found := map[string]Abbreviation{}
+	for entry := range strings.FieldsSeq(abbreviationList) {
+		var a Abbreviation
+		a.Name, a.zone, _ = strings.Cut(entry, "=")
+		a.zone, a.Daylight = strings.CutSuffix(a.zone, "*")
+		if seconds, err := strconv.Atoi(a.zone); err == nil {
+			a.Seconds, a.zone = seconds, ""
+		}
+		found[strings.ToLower(a.Name)] = a
+	}
+	return found
+})
+
+// At gives the abbreviation the meaning that it had at an instant.
+func (a Abbreviation) At(t time.Time) Abbreviation {
+	if a.zone == "" {
+		return a
+	}
+	t = t.In(NamedZone(a.zone))
+	if used, ok := lastUse(a.Name, t); ok {
+		t = used
+	}
+	_, a.Seconds = t.Zone()
+	a.Daylight = t.IsDST()
+	return a
+}
+
+// lastUse finds when t's zone last went by an abbreviation, or else first did.
+func lastUse(abbreviation string, t time.Time) (time.Time, bool) {
+	const mostChanges = 400
+	for _, backward := range []bool{true, false} {
+		for at, i := t, 0; i < mostChanges; i++ {
+			if name, _ := at.Zone(); strings.EqualFold(name, abbreviation) {
+				return at, true
+			}
+			start, end := at.ZoneBounds()
+			if at = end; backward {
+				at = start
+			}
+			if at.IsZero() {
+				break
+			} else if backward {
+				at = at.Add(-time.Second)
+			}
+		}
+	}
+	return t, false
+}
+
+// Abbreviation looks a word up among the session zone's abbreviations, and then among the common ones.
+func (s *Settings) Abbreviation(word string) (Abbreviation, bool) {
+	a, common := Abbreviations()[word]
+	if common && a.Seconds == 0 && a.zone == "" {
+		return a, true
+	}
+	if used, own := lastUse(word, time.Unix(UnixEpoch, 0).In(s.Zone)); own {
+		a = Abbreviation{Name: word, Daylight: used.IsDST()}
+		if _, a.Seconds = used.Zone(); zonesByName()[strings.ToLower(s.Zone.String())] != nil {
+			a.zone = s.Zone.String()
+		}
+		return a, true
+	}
+	return a, common
+}
+
+// Location returns the zone that the abbreviation stands for at a local time.
+func (a Abbreviation) Location(local int64) *time.Location {
+	if a.zone != "" {
+		if ts, err := FromLocal(local, NamedZone(a.zone)); err == nil {
+			a = a.At(ToTime(ts))
+		}
+	}
+	return time.FixedZone("", a.Seconds)
+}
+
+var zonesByName = sync.OnceValue(func() map[string]func() *time.Location {
+	zones := map[string]func() *time.Location{}
+	for name := range strings.FieldsSeq(ZoneNames) {
+		zones[strings.ToLower(name)] = sync.OnceValue(func() *time.Location {
+			zone, _ := time.LoadLocation(name) // nil if Go's database is older than the list
+			return zone
+		})
+	}
+	return zones
+})
+
+var posixZone = regexp.MustCompile(`^([A-Z]*|<[^>]*>)([-+]?)(\d{1,3})(?::([0-5]?\d))?(?::(\d\d))?([A-Z]{3,}[-+\d:]*(?:,[MJ\d.]+(?:/[-+\d:]+)?){0,2})?$`)
+
+// NamedZone finds a zone by its IANA name or by a POSIX rule, whose offsets
+// count westward. It returns nil if there is none.
+func NamedZone(name string) *time.Location {
+	if load := zonesByName()[strings.ToLower(name)]; load != nil {
+		return load()
+	}
+	name = strings.ToUpper(name)
+	m := posixZone.FindStringSubmatch(name)
+	if m == nil || atoi(m[3]) >= 7*24 {
+		return nil
+	}
+	// Go takes a rule only as the footer of a TZif file. This one has no changes
+	// of its own and one unused offset.
+	const header = "TZif2\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00\x00"
+	section := header + strings.Repeat("\x00", 16) + "\x00\x00\x00\x01\x00\x00\x00\x01" + strings.Repeat("\x00", 7)
+	rule := "<" + strings.Trim(m[1], "<>") + ">" + name[len(m[1]):]
+	zone, _ := time.LoadLocationFromTZData(name, []byte(section+section+"\n"+rule+"\n")) // the file is well formed
+	return zone
+}
+
+// LoadZone is NamedZone, but first tries the name as an abbreviation.
+func LoadZone(name string) *time.Location {
+	a, ok := Abbreviations()[strings.ToLower(name)]
+	if !ok {
+		return NamedZone(name)
+	} else if a.zone != "" {
+		return NamedZone(a.zone)
+	}
+	return time.FixedZone(a.Name, a.Seconds)
 }
 
 // Offset returns a zone's abbreviation and microseconds east at an instant.
@@ -82,4 +184,31 @@ func checked(ts int64, ok bool) (int64, error) {
 		return 0, ErrRange("timestamp")
 	}
 	return ts, nil
+}
+
+// ZonedClock is a time of day with an offset, packed so that it sorts by
+// universal time and then from east to west.
+type ZonedClock int64
+
+const (
+	offsetBits = 18
+	// MaxOffset bounds the seconds of a ZonedClock's offset, either way.
+	MaxOffset = 16*3600 - 1
+)
+
+// NewZonedClock packs a time of day and its seconds east.
+func NewZonedClock(clock, offset int64) ZonedClock {
+	return ZonedClock((clock-offset*Second)<<offsetBits | (1<<(offsetBits-1)-offset)&(1<<offsetBits-1))
+}
+
+// Parts is the inverse of NewZonedClock.
+func (z ZonedClock) Parts() (clock, offset int64) {
+	offset = 1<<(offsetBits-1) - int64(z)&(1<<offsetBits-1)
+	return int64(z)>>offsetBits + offset*Second, offset
+}
+
+// Append appends the text form.
+func (z ZonedClock) Append(buf []byte) []byte {
+	clock, offset := z.Parts()
+	return appendOffset(AppendClock(buf, clock), offset)
 }

@@ -6,7 +6,9 @@ package json
 import (
 	"cmp"
 	stdjson "encoding/json"
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,9 +47,35 @@ type Node struct {
 // Parse checks and reads a document.
 func Parse(text string) (*Node, error) {
 	if !stdjson.Valid([]byte(text)) {
-		return nil, pgerr.New(pgerr.InvalidTextRepresentation, "invalid input syntax for type json")
+		fault, ok := errors.AsType[*stdjson.SyntaxError](stdjson.Unmarshal([]byte(text), new(any)))
+		if !ok || !strings.HasPrefix(fault.Error(), "invalid") || fault.Offset >= int64(len(text)) && strings.Contains(fault.Error(), "' '") {
+			return nil, errSyntax("The input string ended unexpectedly.")
+		}
+		return nil, errSyntax(fmt.Sprintf("At byte %d: %s.", fault.Offset, strings.ToValidUTF8(fault.Error(), "?")))
 	}
 	return Read(text)
+}
+
+// escapes matches, in order, a surrogate pair, a lone surrogate, a zero, and any other escape.
+var escapes = regexp.MustCompile(`(?i)\\(?:ud[89ab]..\\ud[c-f]|(ud[89a-f])|(u0000)|.)`)
+
+// CheckEscapes refuses the escapes that json may hold but jsonb and text may not.
+func CheckEscapes(text string) error {
+	if !strings.Contains(text, `\u`) {
+		return nil
+	}
+	for m := escapes.FindStringSubmatchIndex(text); m != nil; m = escapes.FindStringSubmatchIndex(text) {
+		if text = text[m[1]:]; m[2] >= 0 {
+			return errSyntax("Unicode surrogates must come in pairs.")
+		} else if m[4] >= 0 {
+			return pgerr.New(pgerr.UntranslatableCharacter, "unsupported Unicode escape sequence").WithDetail(`\u0000 cannot be converted to text.`)
+		}
+	}
+	return nil
+}
+
+func errSyntax(detail string) error {
+	return pgerr.New(pgerr.InvalidTextRepresentation, "invalid input syntax for type json").WithDetail("%s", detail)
 }
 
 // Read is Parse for text that is known to be valid.

@@ -1,4 +1,5 @@
-package copyfmt
+// Package charset finds character encodings by PostgreSQL's names. It is internal to txdb.
+package charset
 
 import (
 	"strings"
@@ -9,8 +10,6 @@ import (
 	"golang.org/x/text/encoding/korean"
 	"golang.org/x/text/encoding/simplifiedchinese"
 	"golang.org/x/text/encoding/traditionalchinese"
-
-	"github.com/txdb/txdb/internal/pgerr"
 )
 
 // encodings is keyed by PostgreSQL's names, in lower case without punctuation.
@@ -44,10 +43,8 @@ var encodings = map[string]encoding.Encoding{
 
 var encodingSpelling = strings.NewReplacer("windows", "win", "-", "", "_", "", " ", "")
 
-func encodingNamed(name string) (encoding.Encoding, error) {
+// Named returns an encoding, which is nil for UTF-8, and whether the name is known.
+func Named(name string) (encoding.Encoding, bool) {
 	e, ok := encodings[encodingSpelling.Replace(strings.ToLower(name))]
-	if !ok {
-		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "encoding" must be a valid encoding name`)
-	}
-	return e, nil
+	return e, ok
 }

@@ -1,0 +1,23 @@
+package builtins
+
+import (
+	_ "embed"
+	"strings"
+	"sync"
+)
+
+// postgresFunctions has the name of each function in PostgreSQL 18's pg_proc.
+//
+//go:embed postgres_functions.txt
+var postgresFunctions string
+
+var isPostgresFunction = sync.OnceValue(func() map[string]bool {
+	names := map[string]bool{}
+	for name := range strings.FieldsSeq(postgresFunctions) {
+		names[name] = true
+	}
+	return names
+})
+
+// isUnbuilt reports whether PostgreSQL has functions of a name and txdb has none.
+func isUnbuilt(name string) bool { return functions.byName[name] == nil && isPostgresFunction()[name] }
