@@ -15,7 +15,8 @@ func (p *Participant) Append(key []byte, c *mvcc.Content, statement uint32) {
 		i, p.appended = len(p.appended), append(p.appended, &mvcc.Run{Store: string(mvcc.StoreOf(key))})
 	}
 	p.appended[i].Append(key, c, statement, p.txn.Epoch)
-	p.txn.Bytes += len(key) + c.MaxSize() + intentBytes
+	size := len(key) + c.MaxSize() + intentBytes
+	p.txn.Bytes, p.txn.Appended = p.txn.Bytes+size, p.txn.Appended+size
 }
 
 func (p *Participant) hasWrites() bool { return len(p.log)+len(p.appended) > 0 }

@@ -70,6 +70,8 @@ type Txn struct {
 	Epoch uint32      // rises at each savepoint
 	Spill *mvcc.Spill // nil until it spills
 	Bytes int         // roughly the memory taken since it last spilled
+	// Appended is the part of Bytes that came through Participant.Append.
+	Appended int
 }
 
 // Participant is one transaction's work on one shard. After Finish it can serve

@@ -118,8 +118,9 @@ func (t *Txn) undoStores(epoch uint32) {
 }
 
 // limitMemory spills and escalates once the transaction has outgrown its share.
+// A load in key order spills sooner, as that goes on beside it and leaves less for the commit.
 func (t *Txn) limitMemory() error {
-	if t.state.Bytes < t.db.cfg.SpillBytes {
+	if s, share := t.state, t.db.cfg.SpillBytes; s.Bytes < share && (s.Appended < share/4 || s.Bytes-s.Appended > share/64) {
 		return nil
 	}
 	return t.spill()
@@ -143,7 +144,7 @@ func (t *Txn) spill() error {
 		}
 		p.Escalate()
 	}
-	t.state.Bytes = 0
+	t.state.Bytes, t.state.Appended = 0, 0
 	return nil
 }
 

@@ -2,6 +2,7 @@ package copyfmt
 
 import (
 	"bufio"
+	"bytes"
 	"io"
 	"strings"
 
@@ -38,6 +39,11 @@ func newLineReader(in *bufio.Reader, o *Options) lineReader {
 func (l *lineReader) next() (string, error) {
 	l.buf = l.buf[:0]
 	l.number++
+	if !l.endsWithCR { // or each line would search the whole buffer for a newline
+		if line, ok := l.plainLine(); ok {
+			return line, l.endLine('\n')
+		}
+	}
 	o, quoted := l.options, false
 	for {
 		c, err := l.copyPlain()
@@ -65,6 +71,22 @@ func (l *lineReader) next() (string, error) {
 		}
 		l.buf = append(l.buf, c)
 	}
+}
+
+// plainLine takes the next line if it is buffered and has no special byte but its newline.
+func (l *lineReader) plainLine() (string, bool) {
+	buffered, _ := l.in.Peek(l.in.Buffered())
+	marker := byte('\\')
+	if l.options.csv {
+		marker = l.options.quote // an escape counts only inside quotes
+	}
+	end := bytes.IndexByte(buffered, '\n')
+	if end < 0 || bytes.IndexByte(buffered[:end], marker) >= 0 || bytes.IndexByte(buffered[:end], '\r') >= 0 {
+		return "", false
+	}
+	line := string(buffered[:end])
+	_, _ = l.in.Discard(end + 1)
+	return line, true
 }
 
 // copyPlain moves ordinary bytes to buf and returns the special one after them.

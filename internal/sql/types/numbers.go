@@ -98,9 +98,8 @@ func (t *Type) errRange(text string) error {
 }
 
 func parseInt(t *Type, _ *Style, text string) (Value, error) {
-	n, err := strconv.ParseInt(text, 10, 8*int(t.Len))
-	if err == nil {
-		return NewInt(n), nil
+	if n, err := strconv.Atoi(text); err == nil && n>>(8*t.Len-1) == n>>63 {
+		return NewInt(int64(n)), nil
 	}
 	unsigned, negative := numeric.CutSign(strings.Trim(text, spaces))
 	digits, base, ok := numeric.SplitBase(unsigned)
@@ -110,7 +109,8 @@ func parseInt(t *Type, _ *Style, text string) (Value, error) {
 	if negative {
 		digits = "-" + digits
 	}
-	if n, err = strconv.ParseInt(digits, base, 8*int(t.Len)); err != nil {
+	n, err := strconv.ParseInt(digits, base, 8*int(t.Len))
+	if err != nil {
 		return Null, t.errRange(text)
 	}
 	return NewInt(n), nil
