@@ -15,7 +15,7 @@ GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 CONCURRENT = ./tests/... $(shell go list ./internal/... | grep -E '/(txn|shard|twopc|arbiter|lockmgr|mvcc|storage|session|pgwire)(/|$$)')
 
-.PHONY: build run test race lint model bench conformance clients debian-clients
+.PHONY: build run test race fuzz lint model bench conformance clients debian-clients
 
 build:
 	go build -o bin/txdb ./cmd/txdb
@@ -28,6 +28,13 @@ test:
 
 race:
 	go test -race $(CONCURRENT)
+
+# Runs each fuzz target whose name matches FUZZ. Example: make fuzz FUZZ=Input FUZZTIME=10m
+FUZZ ?= .
+FUZZTIME ?= 2m
+fuzz:
+	@grep -rHo --include='*_test.go' '^func Fuzz\w*' . | sed 's|[^/]*:func||' | grep -E '$(FUZZ)' | while read -r package target; do \
+		go test "$$package" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $(ARGS) || exit; done
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(go list -tags conformance -f '{{.Dir}}/*.go' ./...)); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
