@@ -33,6 +33,7 @@ public class Jdbc {
         try (Connection c = DriverManager.getConnection(args[0])) {
             equal(c.isValid(30), true);
             types(c);
+            calls(c);
             batches(c);
             updatableResults(c);
             transactions(c);
@@ -44,6 +45,14 @@ public class Jdbc {
         if (!Objects.deepEquals(got, want)) {
             throw new AssertionError("got " + got + ", want " + want);
         }
+    }
+
+    static void calls(Connection c) throws SQLException {
+        var call = c.prepareCall("{? = call upper(?)}");
+        call.registerOutParameter(1, java.sql.Types.VARCHAR);
+        call.setString(2, "a");
+        call.execute();
+        equal(call.getString(1), "A");
     }
 
     /** Returns the SQLSTATE or XA code that an action fails with. */

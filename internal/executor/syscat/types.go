@@ -119,7 +119,7 @@ func alignment(t *types.Type) string {
 
 func storage(t *types.Type) string {
 	switch {
-	case t == types.Numeric:
+	case t == types.Numeric || t.Category == types.CategoryNetwork:
 		return "m"
 	case t.Len != -1 || t == types.Int2Vector || t == types.OIDVector:
 		return "p"

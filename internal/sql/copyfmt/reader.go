@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -22,6 +23,7 @@ type Reader struct {
 	lines   lineReader
 	fields  []field
 	started bool
+	header  string
 	skipped int64
 	// Notify takes the notices about rows that ON_ERROR skips.
 	Notify func(*pgerr.Error)
@@ -77,6 +79,7 @@ func (r *Reader) nextText(row []types.Value) error {
 			if r.started = !blank || len(r.columns) == 0; r.started && r.options.matchHeader {
 				err = r.checkHeader(line)
 			}
+			r.header = strings.Clone(line)
 		} else if err = r.parseRow(line, row); err == nil {
 			r.started = true
 			return nil
@@ -230,6 +233,34 @@ func (r *Reader) explain(e *pgerr.Error, line string) error {
 		}
 	} else if !r.started && !strings.ContainsAny(line, "0123456789") || !r.started && r.namesColumn() {
 		return e.WithHint("If the first line holds the column names, use the option HEADER.")
+	}
+	return r.explainColumns(e)
+}
+
+// explainColumns adds a hint if the header or the line shows that the file has other columns than the COPY.
+func (r *Reader) explainColumns(e *pgerr.Error) error {
+	header, _ := r.options.split(nil, r.header)
+	var names, wanted []string
+	for _, c := range r.columns {
+		wanted = append(wanted, c.Name)
+	}
+	for _, f := range header {
+		if i := slices.IndexFunc(wanted, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(f.text)) }); i >= 0 {
+			names = append(names, wanted[i])
+		}
+	}
+	switch last := len(r.fields) - 1; {
+	case len(names) > 0 && len(names) == len(header) && !slices.Equal(names, wanted):
+		for i := range names {
+			names[i] = types.QuoteIdent(names[i])
+		}
+		return e.WithHint("To follow the file's header, list the columns after the table's name: (%s).", strings.Join(names, ", "))
+	case last == len(r.columns) && r.fields[last].text == "":
+		return e.WithHint("The line ends with a delimiter, which starts another field.")
+	case last >= len(r.columns):
+		return e.WithHint("The line has %d fields, and the COPY has %d columns.", len(r.fields), len(r.columns))
+	case r.options.header && last+1 == len(r.columns) && r.namesColumn():
+		return e.WithHint("This line seems to hold the column names. HEADER skips only one line, so remove those above it.")
 	}
 	return e
 }

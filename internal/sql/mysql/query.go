@@ -71,9 +71,9 @@ func (l *lowerer) selectStmt(n *ast.SelectStmt) string {
 	if n.Fields != nil {
 		fields = mapped(n.Fields.Fields, func(f *ast.SelectField) string { return l.field(f, aliases) })
 	}
-	sql := "SELECT " + when(n.Distinct, "DISTINCT ") + commas(fields)
+	var from string
 	if n.From != nil {
-		sql += " FROM " + l.from(n.From.TableRefs)
+		from = l.from(n.From.TableRefs)
 	}
 	where, groupBy, having := l.optionalCondition(n.Where), l.groupBy(n.GroupBy), ""
 	// HAVING and ORDER BY may use the list's aliases, where no grouped column has the name.
@@ -96,7 +96,26 @@ func (l *lowerer) selectStmt(n *ast.SelectStmt) string {
 	}
 	l.column = nil
 	windows := mapped(n.WindowSpecs, func(w ast.WindowSpec) string { return name(w.Name.L) + " AS " + l.window(&w) })
-	return sql + clause("WHERE", where) + groupBy + clause("HAVING", having) + clause("WINDOW", windows...) + orderBy + l.limit(n.Limit) + locking(n.LockInfo)
+	lock := locking(n.LockInfo)
+	if table := onlyTable(n.From); lock != "" && table != "" && (n.Distinct || groupBy != "" || l.aggregates > 0) {
+		// The rows are locked before they are combined.
+		from, where, lock = "(SELECT * FROM "+from+clause("WHERE", where)+lock+") AS "+name(table), "", ""
+	}
+	return "SELECT " + when(n.Distinct, "DISTINCT ") + commas(fields) + clause("FROM", from) + clause("WHERE", where) + groupBy +
+		clause("HAVING", having) + clause("WINDOW", windows...) + orderBy + l.limit(n.Limit) + lock
+}
+
+// onlyTable returns the name or alias of a query's one table, if it has no other.
+func onlyTable(from *ast.TableRefsClause) string {
+	if from == nil || from.TableRefs.Right != nil {
+		return ""
+	}
+	if source, ok := from.TableRefs.Left.(*ast.TableSource); ok {
+		if table, ok := source.Source.(*ast.TableName); ok {
+			return cmp.Or(source.AsName.L, table.Name.L)
+		}
+	}
+	return ""
 }
 
 func and(conditions ...string) string {
