@@ -108,7 +108,7 @@ func (e *Engine) DB() *txn.DB { return e.db }
 // Close closes the store. Every Conn must be closed first.
 func (e *Engine) Close() error {
 	e.statistics.Close()
-	return errors.Join(e.sequences.Close(), e.db.Close())
+	return errors.Join(e.sequences.Release(), e.db.Close())
 }
 
 const (

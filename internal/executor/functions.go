@@ -202,7 +202,7 @@ func (c *Conn) shardOf(call *builtins.Call, args []types.Value) (types.Value, er
 		return types.Null, err
 	}
 	if r.Shard != nil {
-		return types.NewInt(int64(*r.Shard)), nil
+		return types.NewInt(int64(c.engine.db.ShardOf(txn.Pinned(*r.Shard)))), nil
 	}
 	key := r.PrimaryKey()
 	if key == nil || !key.Clustered() {

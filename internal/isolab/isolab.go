@@ -24,6 +24,7 @@ import (
 	"github.com/txdb/txdb/internal/isolab/spec"
 	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
+	"github.com/txdb/txdb/internal/progress"
 )
 
 // The defaults of Lab's fields.
@@ -31,6 +32,9 @@ const (
 	DefaultTimeout      = time.Minute
 	DefaultBlockedAfter = 250 * time.Millisecond
 )
+
+// defaultWidth is that of a report that does not go to a terminal.
+const defaultWidth = 120
 
 // Lab holds what all commands share.
 type Lab struct {
@@ -66,7 +70,7 @@ var errInterrupted = errors.New("interrupted")
 // session is one command's use of a server.
 type session struct {
 	*Lab
-	*progress
+	status *progress.Line
 	server *target.Target
 	source report.Source
 	// chosen holds the levels that the user asked for, and levels those or else all that the server has.
@@ -75,7 +79,7 @@ type session struct {
 
 // with checks the flags and runs a command. A report is written even if it comes with an error.
 func (l *Lab) with(ctx context.Context, command func(*session) (*report.Report, error)) error {
-	s := &session{Lab: l, progress: l.newProgress()}
+	s := &session{Lab: l, status: progress.New(l.Stderr)}
 	format := report.Format(strings.ToLower(l.Format))
 	if !slices.Contains([]report.Format{report.Text, report.JSON, report.HTML}, format) {
 		return fmt.Errorf("there is no format %q: choose text, json or html", l.Format)
@@ -89,12 +93,12 @@ func (l *Lab) with(ctx context.Context, command func(*session) (*report.Report, 
 		}
 	}
 	result, err := command(s)
-	s.clear()
+	s.status.Clear()
 	if _, violated := errors.AsType[*Violation](err); ctx.Err() != nil && err != nil && !violated {
 		err = interruption(err)
 	}
 	if result != nil {
-		err = errors.Join(err, result.Write(l.Stdout, format, cmp.Or(widthOf(l.Stdout), defaultWidth)))
+		err = errors.Join(err, result.Write(l.Stdout, format, cmp.Or(progress.Width(l.Stdout), defaultWidth)))
 	}
 	return err
 }

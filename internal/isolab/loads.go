@@ -69,7 +69,7 @@ func (s *session) record(ctx context.Context, at level.Level, options stress.Opt
 			err = errors.Join(err, history.Write(file, entries, strings.EqualFold(filepath.Ext(path), ".json")), file.Close())
 		}()
 	}
-	options.Progress = func(done int) { s.update("Running transactions: %d done", done) }
+	options.Progress = func(done int) { s.status.Update("Running transactions: %d done", done) }
 	err = s.server.With(ctx, at, func(box *target.Sandbox) (err error) {
 		entries, err = stress.Run(ctx, box, options)
 		return err
@@ -91,7 +91,7 @@ func (l *Lab) Check(ctx context.Context, path string) error {
 			}
 		}
 		defer func() { _ = source.Close() }() // it was only read
-		s.update("Checking the history")
+		s.status.Update("Checking the history")
 		h, err := history.Read(path, source)
 		if err != nil {
 			return nil, err
@@ -105,7 +105,7 @@ func (l *Lab) Check(ctx context.Context, path string) error {
 }
 
 func (s *session) check(ctx context.Context, h *history.History, at, meaning level.Level) (report.Checked, error) {
-	s.update("Checking %d transactions", len(h.Txns))
+	s.status.Update("Checking %d transactions", len(h.Txns))
 	result, err := adya.Check(ctx, h)
 	if err == nil && !result.Satisfies(meaning) {
 		err = &Violation{fmt.Sprintf("the history has an anomaly that %s forbids", at)}
@@ -130,7 +130,7 @@ func (l *Lab) Cost(ctx context.Context, options cost.Options) error {
 		started := 0
 		options.Levels, options.Progress = s.levels, func(at level.Level, rows int) {
 			started++
-			s.update("Measuring %d of %d: %s on %d rows", started, len(s.levels)*len(options.Rows), at, rows)
+			s.status.Update("Measuring %d of %d: %s on %d rows", started, len(s.levels)*len(options.Rows), at, rows)
 		}
 		result, err := cost.Run(ctx, s.server, options)
 		if len(result.Points) == 0 {

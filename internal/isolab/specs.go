@@ -34,7 +34,9 @@ func (l *Lab) Matrix(ctx context.Context) error {
 		var done atomic.Int32
 		m, err := matrix.Run(ctx, s.server, matrix.Options{
 			Levels: s.levels, Anomalies: matrix.Anomalies, Inspect: l.wants(report.HTML),
-			Progress: func(matrix.Cell) { s.update("Playing cell %d of %d", done.Add(1), len(s.levels)*len(matrix.Anomalies)) },
+			Progress: func(matrix.Cell) {
+				s.status.Update("Playing cell %d of %d", done.Add(1), len(s.levels)*len(matrix.Anomalies))
+			},
 		})
 		if err != nil {
 			return nil, err
@@ -120,10 +122,10 @@ func (s *session) playAll(ctx context.Context, player *play.Player) (runs []*exp
 		run, script := &explore.Example{}, play.Script{Tables: true}
 		if listed != nil {
 			script.Moves = listed[len(runs)]
-			s.update("Playing permutation %d of %d", len(runs)+1, len(listed))
+			s.status.Update("Playing permutation %d of %d", len(runs)+1, len(listed))
 		} else {
 			script = tree.Next(player.Spec, script)
-			s.update("Playing interleaving %d", len(runs)+1)
+			s.status.Update("Playing interleaving %d", len(runs)+1)
 		}
 		if s.wants(report.HTML) && len(runs) < maxInspected && len(script.Moves) <= maxInspectedSteps {
 			run.Trace, run.Record, err = inspect.Play(ctx, player, script)
@@ -160,7 +162,7 @@ func (l *Lab) Explore(ctx context.Context, path string, options explore.Options)
 		}
 		var done atomic.Int64
 		options.Levels, options.Progress = s.levels, func() {
-			s.update("Exploring: %d of at most %d runs", done.Add(1), most.Int64()*int64(len(s.levels)))
+			s.status.Update("Exploring: %d of at most %d runs", done.Add(1), most.Int64()*int64(len(s.levels)))
 		}
 		result, err := explore.Run(ctx, s.server, file, options)
 		if err != nil {

@@ -138,7 +138,7 @@ type collector struct {
 // startBatch records the horizon with the deletions that rely on it.
 func (c *collector) startBatch() {
 	c.batch = c.disk.NewBatch()
-	c.batch.Put(storage.NumberRecord(storage.GarbageRecord, horizonName, uint64(c.horizon)))
+	c.batch.Put(HorizonRecord(c.horizon))
 }
 
 const horizonName = "horizon"

@@ -68,7 +68,7 @@ type Spills struct {
 }
 
 // LoadSpills reads the commit records that home keeps.
-func LoadSpills(home *storage.Store) (*Spills, error) {
+func LoadSpills(home storage.Records) (*Spills, error) {
 	records, err := home.LoadAll(storage.SpillRecord)
 	spills := &Spills{}
 	for _, r := range records {

@@ -70,11 +70,15 @@ func (d *Dir) writeManifest(m manifest) error {
 	if err := fs.Rename(draft, d.join(manifestName)); err != nil {
 		return err
 	}
-	// The directory itself may be new. If its parent cannot be read, it is not.
-	if err := syncDir(fs, d.join("..")); err != nil && !errors.Is(err, os.ErrPermission) {
+	return syncNewDir(fs, d.opts.Path)
+}
+
+// syncNewDir syncs a directory that may itself be new. If its parent cannot be read, it is not.
+func syncNewDir(fs vfs.FS, path string) error {
+	if err := syncDir(fs, fs.PathJoin(path, "..")); err != nil && !errors.Is(err, os.ErrPermission) {
 		return err
 	}
-	return syncDir(fs, d.opts.Path)
+	return syncDir(fs, path)
 }
 
 // refuseForeignFiles keeps a mistyped path from being taken over. Without a

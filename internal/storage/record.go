@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
+	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
 )
@@ -67,6 +68,11 @@ func (s *Store) Load(kind Kind, name string) ([]byte, error) {
 	return append([]byte{}, value...), closer.Close()
 }
 
+// Records is a Store or a Frozen one.
+type Records interface {
+	LoadAll(Kind) ([]Record, error)
+}
+
 // LoadAll returns the records of one kind, ordered by name.
 func (s *Store) LoadAll(kind Kind) ([]Record, error) {
 	it, err := s.Range([]byte{0, byte(kind)}, []byte{0, byte(kind) + 1})
@@ -91,6 +97,8 @@ func (s *Store) LoadNumber(kind Kind, name string) (uint64, error) {
 	value, err := s.Load(kind, name)
 	if value == nil {
 		return 0, err
+	} else if len(value) != 8 {
+		return 0, fmt.Errorf("the record %q of kind %q is damaged: it is not a number", name, kind)
 	}
 	return binary.BigEndian.Uint64(value), err
 }

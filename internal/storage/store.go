@@ -17,11 +17,12 @@ import (
 // Store is one shard's Pebble store. It has one log, so a synced batch makes
 // every earlier batch of the same store durable too.
 type Store struct {
-	db    *pebble.DB
-	opts  *pebble.Options
-	dir   *Dir
-	shard int
-	files atomic.Uint64 // names the files that Loaders write
+	db     *pebble.DB
+	reader pebble.Reader // db, or a snapshot of it
+	opts   *pebble.Options
+	dir    *Dir
+	shard  int
+	files  atomic.Uint64 // names the files that Loaders write
 
 	corruptions atomic.Uint64
 }
@@ -66,7 +67,7 @@ func (d *Dir) openStore(shard, shards int, cache *pebble.Cache, isNew bool) (*St
 	if err != nil {
 		return nil, err
 	}
-	s.db, s.opts = db, opts
+	s.db, s.reader, s.opts = db, db, opts
 	// A new store's first log is in Pebble's oldest format, where damage reads as
 	// the end of the log. A flush starts another.
 	if isNew {
@@ -109,7 +110,7 @@ func IsCorruption(err error) bool { return pebble.IsCorruptionError(err) }
 // Range returns an iterator over all versions of the keys in [start, end).
 func (s *Store) Range(start, end []byte) (*pebble.Iterator, error) {
 	bounds := AppendBare(AppendBare(make([]byte, 0, len(start)+len(end)+2), start), end)
-	return s.db.NewIter(&pebble.IterOptions{LowerBound: bounds[:len(start)+1], UpperBound: bounds[len(start)+1:]})
+	return s.reader.NewIter(&pebble.IterOptions{LowerBound: bounds[:len(start)+1], UpperBound: bounds[len(start)+1:]})
 }
 
 var pointOptions = pebble.IterOptions{UseL6Filters: true}

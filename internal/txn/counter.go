@@ -46,6 +46,6 @@ func (db *DB) Counter(key string) ([]byte, error) {
 
 // SetCounter stores a value durably, outside any transaction. nil deletes it.
 func (db *DB) SetCounter(key string, value []byte) error {
-	db.home.Save(storage.Record{Kind: storage.CounterRecord, Name: key, Value: value})
+	db.saveBetweenFreezes(storage.Record{Kind: storage.CounterRecord, Name: key, Value: value})
 	return nil
 }

@@ -81,6 +81,8 @@ type DB struct {
 	leases  leases
 	xa      preparedSet
 	janitor janitor
+	// freezing is held by Freeze, and shared by whoever changes a counter or a prepared transaction.
+	freezing sync.RWMutex
 
 	mu       sync.Mutex
 	clients  map[*Client]struct{}

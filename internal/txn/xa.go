@@ -78,7 +78,7 @@ func (t *Txn) prepare(info PreparedInfo) error {
 		return err
 	}
 	db.clock.AwaitDurable(t.seen)
-	db.home.Save(record)
+	db.saveBetweenFreezes(record)
 	detached := t.detach()
 	db.xa.mu.Lock()
 	defer db.xa.mu.Unlock()
@@ -196,6 +196,8 @@ func (db *DB) ResolvePrepared(gid string, commit bool) error {
 
 func (db *DB) finish(p *prepared, commit bool, records ...storage.Record) error {
 	defer p.txn.client.Close() // rolls back what has not committed
+	db.freezing.RLock()
+	defer db.freezing.RUnlock()
 	records = append(records, storage.Record{Kind: storage.XARecord, Name: p.GID})
 	if commit {
 		return p.txn.decide(records...)

@@ -40,7 +40,7 @@ func encodeRecord(kind storage.Kind, name string, value any) (storage.Record, er
 	return storage.Record{Kind: kind, Name: name, Value: b.Bytes()}, err
 }
 
-func loadRecords[T any](home *storage.Store, kind storage.Kind) ([]T, error) {
+func loadRecords[T any](home storage.Records, kind storage.Kind) ([]T, error) {
 	records, err := home.LoadAll(kind)
 	values := make([]T, len(records))
 	for i, r := range records {
@@ -82,13 +82,20 @@ func (db *DB) restore(saved *savedTxn) (*Txn, error) {
 	if saved.Tracked {
 		t.ssi = db.ssi.Recover(ssi.Identity{Txn: t.ID()}, &saved.Marks)
 	}
-	if saved.Spill != 0 {
-		t.state.Spill = db.spills.Start(saved.Spill, t.ID())
-		for _, r := range saved.Undone {
-			t.state.Spill.Undo(r)
-		}
-	}
+	t.state.Spill = saved.resumeSpill(db.spills, t.ID())
 	return t, t.holdLeases()
+}
+
+// resumeSpill returns nil if the transaction has not spilled.
+func (saved *savedTxn) resumeSpill(spills *mvcc.Spills, txn uint64) *mvcc.Spill {
+	if saved.Spill == 0 {
+		return nil
+	}
+	spill := spills.Start(saved.Spill, txn)
+	for _, r := range saved.Undone {
+		spill.Undo(r)
+	}
+	return spill
 }
 
 func (db *DB) recoverPrepared() error {

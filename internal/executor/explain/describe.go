@@ -231,7 +231,7 @@ func (d *describer) shards(n *plan.Scan) string {
 	}
 	switch {
 	case t.Shard != nil:
-		return list(*t.Shard)
+		return list(*t.Shard % total)
 	case total == 1:
 		return list(0)
 	case len(n.Range.Equal) == 0 || !n.Index.AlwaysUnique():

@@ -169,12 +169,15 @@ func (cs *Counters) Forget(s *catalog.Sequence) error {
 	})
 }
 
-// Close gives back what is reserved, so that a clean restart skips no value.
-func (cs *Counters) Close() (err error) {
+// Release gives back what is reserved, so that a clean restart or a restore skips no value.
+func (cs *Counters) Release() (err error) {
 	for id, entry := range cs.counters.Range {
-		if c := entry.(*counter); c.spare > 0 {
+		c := entry.(*counter)
+		c.mu.Lock()
+		if c.spare > 0 {
 			err = errors.Join(err, cs.store(id.(uint32), c, c.State))
 		}
+		c.mu.Unlock()
 	}
 	return err
 }

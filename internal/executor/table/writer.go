@@ -211,19 +211,24 @@ func (w *Writer) reindex(view *txn.View, ix *index, row txn.Ref) error {
 	if !fresh.present {
 		return nil
 	}
-	w.value = appendEntryValue(w.value[:0], row)
-	for _, position := range ix.covered {
-		w.value = types.AppendValue(w.value, w.Row[position])
-	}
+	value := w.entryValue(ix, row)
 	if !inPlace && fresh.unique {
-		return w.insertUnique(view, ix, w.value)
+		return w.insertUnique(view, ix, value)
 	}
 	if !inPlace && mustBeUnique(ix.Index, fresh.values) {
 		if err := w.deferUnique(view, ix); err != nil {
 			return err
 		}
 	}
-	return view.Put(fresh.place, fresh.key, w.value)
+	return view.Put(fresh.place, fresh.key, value)
+}
+
+func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
+	w.value = appendEntryValue(w.value[:0], row)
+	for _, position := range ix.covered {
+		w.value = types.AppendValue(w.value, w.Row[position])
+	}
+	return w.value
 }
 
 // deferUnique queues the check of a deferrable key. Reserving the bare key

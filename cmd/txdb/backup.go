@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/txdb/txdb/internal/backup"
+	"github.com/txdb/txdb/internal/progress"
+	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+func backupCommand() *cobra.Command {
+	var dsn, path string
+	cmd := &cobra.Command{
+		Use: "backup --to FILE", Short: "Save one consistent state of a running server", Args: cobra.NoArgs,
+		Long: "Save all databases, roles, sequences, leases and prepared transactions as of one moment, while writes go on.\nIt needs a superuser.",
+	}
+	cmd.Flags().StringVar(&dsn, "dsn", "postgres://postgres@127.0.0.1:5433/postgres", "connection string of the server")
+	cmd.Flags().StringVar(&path, "to", "", "`file` to write, or - for standard output")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		var header backup.Header
+		var size int64
+		status := progress.New(os.Stderr)
+		take := func(out io.Writer) (err error) {
+			header, err = backup.Take(cmd.Context(), dsn, out, func(bytes int64) {
+				size = bytes
+				status.Update("Backing up: %s", sizeText(bytes))
+			})
+			return err
+		}
+		switch {
+		case path == "":
+			return errors.New("name the file to write with --to")
+		case path != "-":
+			err = backup.Replace(path, take)
+		case progress.Width(os.Stdout) > 0:
+			return errors.New("a backup is not text: redirect standard output, or name a file")
+		default:
+			err = take(os.Stdout)
+		}
+		if status.Clear(); err != nil {
+			return interrupted(cmd.Context(), err)
+		}
+		fmt.Fprintf(os.Stderr, "Saved the state of %s to %s (%s).\n", moment(header), path, sizeText(size))
+		return nil
+	}
+	return cmd
+}
+
+func restoreCommand() *cobra.Command {
+	var path, dir string
+	var shards int
+	cmd := &cobra.Command{Use: "restore --from FILE --data DIR", Short: "Make a data directory from a backup", Args: cobra.NoArgs}
+	cmd.Flags().StringVar(&path, "from", "", "backup `file`, or - for standard input")
+	cmd.Flags().StringVar(&dir, "data", "", "data `directory` to make; it must be missing or empty")
+	cmd.Flags().IntVar(&shards, "shards", 0, "number of shards (default as many as the backup's server had)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
+		if path == "" || dir == "" {
+			return errors.New("name the backup with --from and the new data directory with --data")
+		} else if cmd.Flags().Changed("shards") && (shards < 1 || shards > storage.MaxShards) {
+			return fmt.Errorf("--shards must be from 1 to %d", storage.MaxShards)
+		}
+		source, total := os.Stdin, ""
+		if path != "-" {
+			if source, err = os.Open(path); err != nil {
+				return err
+			}
+			defer func() { _ = source.Close() }() // it was only read
+		}
+		if info, err := source.Stat(); err == nil && info.Mode().IsRegular() {
+			total = " of " + sizeText(info.Size())
+		}
+		status := progress.New(os.Stderr)
+		restored, err := backup.Restore(cmd.Context(), source, dir, shards, func(bytes int64) { status.Update("Restoring: %s%s", sizeText(bytes), total) })
+		if status.Clear(); err != nil {
+			return fmt.Errorf("nothing was restored from %s: %w", path, interrupted(cmd.Context(), err))
+		}
+		fmt.Fprintf(os.Stderr, "Restored the state of %s to %s, on %d shard(s).\n", moment(restored.Header), dir, restored.Shards)
+		if n := len(restored.Prepared); n > 0 {
+			fmt.Fprintf(os.Stderr, "It has %d prepared transaction(s), which keep their locks until they are ended. See pg_prepared_xacts.\n", n)
+		}
+		return nil
+	}
+	return cmd
+}
+
+// interrupted hides the errors that Ctrl-C causes.
+func interrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return errors.New("interrupted")
+	}
+	return err
+}
+
+func moment(h backup.Header) string {
+	return txn.TimeOf(h.Snapshot).UTC().Format(time.DateTime + " MST")
+}
+
+func sizeText(bytes int64) string {
+	if bytes < 1<<20 {
+		return fmt.Sprintf("%.1f kB", float64(bytes)/(1<<10))
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
+}

@@ -1,0 +1,100 @@
+// Package backup writes one consistent state of a server to a file, and makes a
+// data directory from such a file. It is internal to txdb. docs/backup.md
+// describes the format.
+package backup
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"slices"
+
+	"github.com/txdb/txdb/internal/executor/table"
+	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// The kinds of entry. Each has a number, a name and a value.
+const (
+	headerEntry  = 'h' // the value is a Header
+	recordEntry  = 'r' // the number is its storage.Kind
+	versionEntry = 'v' // the number is its stamp, and the name its key
+)
+
+// Header describes a backup.
+type Header struct {
+	// DataFormat is the version of the data directory whose encodings the entries have.
+	DataFormat int           `json:"data_format"`
+	Shards     int           `json:"shards"`
+	Snapshot   txn.Timestamp `json:"snapshot"`
+}
+
+type writer struct {
+	*blockWriter
+	head []byte
+}
+
+func (w *writer) entry(kind byte, number uint64, name, value []byte) error {
+	w.head = binary.AppendUvarint(append(w.head[:0], kind), number)
+	w.head = binary.AppendUvarint(binary.AppendUvarint(w.head, uint64(len(name))), uint64(len(value)))
+	return w.write(w.head, name, value)
+}
+
+func (w *writer) version(v mvcc.Stored) error {
+	return w.entry(versionEntry, uint64(v.Stamp), v.Key, v.Value)
+}
+
+// Write passes on, piece by piece, the file that holds an image.
+func Write(image *txn.Image, shards int, emit func(piece []byte) error) error {
+	blocks, err := newBlockWriter(emit)
+	if err != nil {
+		return err
+	}
+	w := &writer{blockWriter: blocks}
+	header, err := json.Marshal(Header{storage.FormatVersion, shards, image.At})
+	if err != nil {
+		return err
+	}
+	if err := w.entry(headerEntry, 0, nil, header); err != nil {
+		return err
+	}
+	if err := image.Records(func(r storage.Record) error { return w.entry(recordEntry, uint64(r.Kind), []byte(r.Name), r.Value) }); err != nil {
+		return err
+	}
+	stores, err := w.catalog(image)
+	if err != nil {
+		return err
+	}
+	for _, prefix := range stores {
+		if err := image.Versions(prefix, w.version); err != nil {
+			return err
+		}
+	}
+	return w.close()
+}
+
+// catalog writes the catalog, and returns in order the prefixes of the stores that are in use.
+func (w *writer) catalog(image *txn.Image) (stores [][]byte, err error) {
+	var records []catalog.Record
+	err = image.Versions([]byte{catalog.Prefix}, func(v mvcc.Stored) error {
+		records = append(records, catalog.Record{Key: bytes.Clone(v.Key), Value: bytes.Clone(v.Change().Value()), Version: uint64(v.Stamp)})
+		return w.version(v)
+	})
+	if err != nil {
+		return nil, err
+	}
+	cat, err := catalog.NewSnapshot().Apply(records...)
+	if err != nil {
+		return nil, err
+	}
+	stores = slices.Clone(image.PreparedStores)
+	for r := range cat.Tables() {
+		for _, store := range r.Stores() {
+			stores = append(stores, table.Prefix(store))
+		}
+	}
+	slices.SortFunc(stores, bytes.Compare)
+	return slices.CompactFunc(stores, bytes.Equal), nil
+}

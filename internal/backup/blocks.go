@@ -1,0 +1,171 @@
+package backup
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/golang/snappy"
+)
+
+// FormatVersion is the newest layout of the file that this build reads.
+const FormatVersion = 1
+
+const (
+	magic      = "txdb backup\n"
+	blockBytes = 1 << 20
+)
+
+var errCut = errors.New("the backup is cut short")
+
+// chain is the checksum of a block and all before it.
+type chain [sha256.Size]byte
+
+func (c *chain) extend(block []byte) {
+	hash := sha256.New()
+	hash.Write(c[:])
+	hash.Write(block)
+	hash.Sum(c[:0])
+}
+
+// blockWriter cuts a stream into blocks, and passes each on as one piece of the file.
+type blockWriter struct {
+	emit            func(piece []byte) error
+	sum             chain
+	pending, packed []byte
+}
+
+func newBlockWriter(emit func([]byte) error) (*blockWriter, error) {
+	w, start := &blockWriter{emit: emit}, binary.BigEndian.AppendUint32([]byte(magic), FormatVersion)
+	w.sum.extend(start)
+	return w, emit(start)
+}
+
+func (w *blockWriter) write(parts ...[]byte) error {
+	for _, part := range parts {
+		for len(part) > 0 {
+			n := min(len(part), blockBytes-len(w.pending))
+			if w.pending, part = append(w.pending, part[:n]...), part[n:]; len(w.pending) == blockBytes {
+				if err := w.flush(); err != nil {
+					return err
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func (w *blockWriter) flush() error {
+	w.packed = snappy.Encode(w.packed[:cap(w.packed)], w.pending)
+	w.pending = w.pending[:0]
+	return w.block(w.packed)
+}
+
+func (w *blockWriter) block(data []byte) error {
+	block := append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(data)+len(w.sum)), uint32(len(data))), data...)
+	w.sum.extend(block)
+	return w.emit(append(block, w.sum[:]...))
+}
+
+// close ends the file with an empty block.
+func (w *blockWriter) close() error {
+	if err := w.flush(); err != nil {
+		return err
+	}
+	return w.block(nil)
+}
+
+// blockReader returns a file's stream. It gives out no byte that it has not
+// verified, and io.EOF only at the end of a whole file.
+type blockReader struct {
+	source io.Reader
+	// advance is told how much of the file has been read, and may stop the reading.
+	advance       func(offset int64) error
+	offset        int64
+	sum           chain
+	block, buffer []byte
+	unread        []byte
+	err           error
+}
+
+func newBlockReader(source io.Reader, advance func(int64) error) (*blockReader, error) {
+	r, start := &blockReader{source: source, advance: advance}, make([]byte, len(magic)+4)
+	err := r.fill(start)
+	switch version := binary.BigEndian.Uint32(start[len(magic):]); {
+	case err != nil && !errors.Is(err, errCut):
+		return nil, err
+	case !bytes.HasPrefix(start, []byte(magic)):
+		return nil, errors.New("this is not a txdb backup")
+	case err == nil && version > FormatVersion:
+		return nil, fmt.Errorf("the backup has format version %d, but this txdb reads only up to version %d; use a newer txdb", version, FormatVersion)
+	}
+	r.sum.extend(start)
+	return r, err
+}
+
+func (r *blockReader) fill(p []byte) error {
+	n, err := io.ReadFull(r.source, p)
+	if r.offset += int64(n); err == io.EOF || err == io.ErrUnexpectedEOF {
+		return fmt.Errorf("%w: it ends after %d bytes", errCut, r.offset)
+	}
+	return err
+}
+
+func (r *blockReader) Read(p []byte) (int, error) {
+	for len(r.unread) == 0 {
+		if r.err != nil {
+			return 0, r.err
+		}
+		r.err = r.next()
+	}
+	n := copy(p, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+func (r *blockReader) next() (err error) {
+	damaged := fmt.Errorf("the backup is damaged or altered: the block at byte %d fails its checksum", r.offset)
+	var length [4]byte
+	if err := r.fill(length[:]); err != nil {
+		return err
+	}
+	size := int64(binary.BigEndian.Uint32(length[:]))
+	if size > int64(snappy.MaxEncodedLen(blockBytes)) {
+		return damaged
+	}
+	var stored chain
+	r.block = append(append(r.block[:0], length[:]...), make([]byte, size)...)
+	if err := r.fill(r.block[4:]); err != nil {
+		return err
+	}
+	if err := r.fill(stored[:]); err != nil {
+		return err
+	}
+	if r.sum.extend(r.block); r.sum != stored {
+		return damaged
+	}
+	if err := r.advance(r.offset); err != nil {
+		return err
+	}
+	if size == 0 {
+		return r.end()
+	}
+	if n, err := snappy.DecodedLen(r.block[4:]); err != nil || n > blockBytes {
+		return damaged
+	}
+	if r.buffer, err = snappy.Decode(r.buffer[:cap(r.buffer)], r.block[4:]); err != nil {
+		return damaged
+	}
+	r.unread = r.buffer
+	return nil
+}
+
+func (r *blockReader) end() error {
+	if _, err := io.ReadFull(r.source, make([]byte, 1)); err != nil {
+		return err
+	}
+	return fmt.Errorf("the backup is damaged or altered: something follows its end at byte %d", r.offset)
+}

@@ -1,0 +1,65 @@
+package backup
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+
+	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// Restored describes a new data directory.
+type Restored struct {
+	Header   // with the directory's number of shards
+	Prepared []string
+}
+
+// Restore makes a data directory from a backup, with as many shards as the backup's
+// server had if shards is 0. After an error the path is as it was before. progress
+// is told how many bytes have been read.
+func Restore(ctx context.Context, source io.Reader, path string, shards int, progress func(bytes int64)) (restored Restored, err error) {
+	r, err := newReader(source, func(offset int64) error {
+		progress(offset)
+		return ctx.Err()
+	})
+	if err != nil {
+		return restored, err
+	}
+	restored.Header = r.Header
+	restored.Shards = cmp.Or(shards, r.Shards)
+	err = storage.Create(path, func(draft string) error {
+		rebuild, err := txn.NewRebuild(draft, restored.Shards, slog.Default())
+		if err != nil {
+			return err
+		}
+		err = load(r, rebuild)
+		restored.Prepared = rebuild.Prepared
+		return errors.Join(err, rebuild.Close(r.Snapshot))
+	})
+	return restored, err
+}
+
+func load(r *reader, rebuild *txn.Rebuild) error {
+	for {
+		e, err := r.next()
+		switch {
+		case err == io.EOF:
+			return nil
+		case err != nil:
+		case e.kind == versionEntry:
+			err = rebuild.Version(mvcc.Stored{Key: e.name, Stamp: txn.Timestamp(e.number), Value: e.value})
+		case e.kind == recordEntry:
+			err = rebuild.Record(storage.Record{Kind: storage.Kind(e.number), Name: string(e.name), Value: e.value})
+		default:
+			err = fmt.Errorf("%w: it has an entry of kind %q", errMalformed, e.kind)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}

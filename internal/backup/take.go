@@ -1,0 +1,97 @@
+package backup
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/txdb/txdb/internal/pgerr"
+)
+
+// Take writes a running server's backup to out, and verifies it on the way.
+// progress is told how many bytes have arrived.
+func Take(ctx context.Context, dsn string, out io.Writer, progress func(bytes int64)) (Header, error) {
+	config, err := pgconn.ParseConfig(dsn)
+	if err != nil {
+		return Header{}, err
+	}
+	config.RuntimeParams["application_name"] = "txdb backup"
+	config.RuntimeParams["txdb.dialect"], config.RuntimeParams["statement_timeout"], config.RuntimeParams["transaction_timeout"] = "postgres", "0", "0"
+	conn, err := pgconn.ConnectConfig(ctx, config)
+	if err != nil {
+		return Header{}, err
+	}
+	defer func() { _ = conn.Close(ctx) }() // the backup is whole, or has failed already
+	const binaryFormat = 1
+	rows := conn.ExecParams(ctx, "SELECT * FROM pg_catalog.txdb_backup()", nil, nil, nil, []int16{binaryFormat})
+	r, err := newReader(io.TeeReader(&pieces{rows: rows}, out), func(offset int64) error {
+		progress(offset)
+		return nil
+	})
+	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == string(pgerr.UndefinedFunction) {
+		return Header{}, errors.New("this server has no txdb_backup(), so it is not txdb; back up PostgreSQL with pg_dump")
+	} else if err != nil {
+		return Header{}, err
+	}
+	_, err = io.Copy(io.Discard, r.stream)
+	return r.Header, err
+}
+
+// pieces reads the rows of a query as one stream.
+type pieces struct {
+	rows   *pgconn.ResultReader
+	unread []byte
+}
+
+func (p *pieces) Read(into []byte) (int, error) {
+	for len(p.unread) == 0 {
+		if !p.rows.NextRow() {
+			if _, err := p.rows.Close(); err != nil {
+				return 0, fmt.Errorf("the backup failed: %w", err)
+			}
+			return 0, io.EOF
+		}
+		p.unread = p.rows.Values()[0]
+	}
+	n := copy(into, p.unread)
+	p.unread = p.unread[n:]
+	return n, nil
+}
+
+// Replace writes a file that only its owner can read. What was at the path stays
+// until the new file is whole and on disk. A pipe or a device is written in place.
+func Replace(path string, write func(io.Writer) error) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(write(file), file.Close())
+	}
+	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return fmt.Errorf("cannot write %s: %w", path, e.Err)
+	} else if err != nil {
+		return err
+	}
+	if err = errors.Join(write(draft), draft.Sync(), draft.Close()); err == nil {
+		err = os.Rename(draft.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(draft.Name()))
+	}
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	return errors.Join(dir.Sync(), dir.Close())
+}

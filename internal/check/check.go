@@ -1,0 +1,47 @@
+// Package check verifies a data directory that no server is using. It is
+// internal to txdb.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+
+	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// Report says what was checked, and what is wrong.
+type Report struct {
+	Shards, Files, Tables, Indexes int
+	Rows                           int64
+	Problems                       []string
+}
+
+// Directory recovers a data directory as a server would, and verifies its
+// checksums, the place of every key, and every index against its table's rows.
+// An error means that the check could not be finished.
+func Directory(ctx context.Context, path string, progress func(doing string, rows int64)) (*Report, error) {
+	if !storage.IsDataDirectory(path) { // opening it would make one
+		return nil, fmt.Errorf("%q is not a txdb data directory", path)
+	}
+	report := &Report{}
+	progress("Checking files", 0)
+	err := storage.Verify(ctx, path, func(file string, damage error) {
+		progress("Checking files", 0)
+		if report.Files++; damage != nil {
+			report.Problems = append(report.Problems, fmt.Sprintf("%s is damaged: %v", file, damage))
+		}
+	})
+	if err != nil || report.Problems != nil {
+		return report, err
+	}
+	engine, err := executor.Open(txn.Config{Dir: path, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return report, err
+	}
+	report.Shards = engine.DB().Shards()
+	return report, errors.Join(report.tables(ctx, engine, progress), engine.Close())
+}

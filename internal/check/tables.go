@@ -1,0 +1,208 @@
+package check
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/executor/table"
+	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/planner/eval"
+	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/types"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// env suffices for the expressions of indexes, which are immutable.
+type env struct {
+	ctx   context.Context
+	style *types.Style
+}
+
+func (e env) Style() *types.Style      { return e.style }
+func (env) TransactionTime() time.Time { return time.Now() }
+func (env) StatementTime() time.Time   { return time.Now() }
+func (e env) Interrupted() error       { return e.ctx.Err() }
+
+func (r *Report) tables(ctx context.Context, engine *executor.Engine, progress func(string, int64)) error {
+	client := engine.DB().NewClient(0)
+	defer client.Close()
+	view, err := client.Begin(txn.Options{Level: txn.Snapshot, ReadOnly: true}).Statement()
+	if err != nil {
+		return err
+	}
+	cat := engine.Catalog()
+	for relation := range cat.Tables() {
+		schema := cat.Schema(relation.Parent)
+		t := &tableCheck{
+			Context: bind.Context{Catalog: catalog.NewPath(cat, schema.Parent, nil, catalog.Superuser, "").AsSuperuser(), Env: env{ctx, types.DefaultStyle()}},
+			report:  r, db: engine.DB(), view: view, relation: relation, progress: progress,
+			name: fmt.Sprintf("%s.%s.%s", types.QuoteIdent(cat.Object(schema.Parent).Head().Name), types.QuoteIdent(schema.Name), types.QuoteIdent(relation.Name)),
+		}
+		if err := t.run(); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			t.problem("cannot be read: %v", err)
+		}
+	}
+	return nil
+}
+
+type tableCheck struct {
+	bind.Context
+	report   *Report
+	db       *txn.DB
+	view     *txn.View
+	relation *catalog.Relation
+	name     string
+	progress func(string, int64)
+	steps    int
+}
+
+func (t *tableCheck) problem(format string, args ...any) {
+	t.report.Problems = append(t.report.Problems, "table "+t.name+": "+fmt.Sprintf(format, args...))
+}
+
+// faults counts the keys that have one thing wrong with them.
+type faults struct {
+	count int
+	first []byte
+}
+
+func (f *faults) note(wrong bool, key []byte) {
+	if wrong {
+		if f.count++; f.count == 1 {
+			f.first = bytes.Clone(key)
+		}
+	}
+}
+
+func (t *tableCheck) tell(f faults, what string) {
+	if f.count > 0 {
+		_, key := table.DescribeKey(t.Catalog.Snapshot, f.first)
+		t.problem("%s: %d, the first at %s", what, f.count, cmp.Or(key, fmt.Sprintf("key %x", f.first)))
+	}
+}
+
+func (t *tableCheck) step() error {
+	if t.steps++; t.steps%1024 != 1 {
+		return nil
+	}
+	t.progress("Checking "+t.name, t.report.Rows)
+	return t.Env.Interrupted()
+}
+
+func (t *tableCheck) run() (err error) {
+	// Decoding trusts its input, which is just what is in doubt here.
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("a stored value is malformed (%v)", cause)
+		}
+	}()
+	t.report.Tables++
+	if err := t.shards(); err != nil {
+		return err
+	}
+	if err := t.rows(); err != nil {
+		return err
+	}
+	for i := range t.relation.Indexes {
+		if ix := &t.relation.Indexes[i]; !ix.Clustered() && err == nil {
+			err = t.index(ix)
+		}
+	}
+	return err
+}
+
+// shards checks that each version is on the shard that its place maps to.
+func (t *tableCheck) shards() error {
+	var astray faults
+	for _, store := range t.relation.Stores() {
+		err := t.db.Versions(table.Prefix(store), func(v txn.VersionInfo) error {
+			astray.note(v.Place < 0 || t.db.ShardOf(v.Place) != v.Shard, v.Key)
+			return t.step()
+		})
+		if err != nil {
+			return err
+		}
+	}
+	t.tell(astray, "versions on the wrong shard")
+	return nil
+}
+
+// eachRow visits the rows, each decoded into a writer that has only the given index.
+func (t *tableCheck) eachRow(index catalog.OID, visit func(*table.Writer, txn.Ref) error) error {
+	bound, err := bind.Backfill(t.Context, t.relation, index)
+	if err != nil {
+		return err
+	}
+	target := bound.Root.(*plan.Modify).Target
+	compiler := &eval.Compiler{Env: t.Env, Slots: make([]types.Value, len(bound.Columns.Info))}
+	var columns plan.ColSet
+	for i := range target.Columns {
+		columns = columns.With(target.Col(i))
+	}
+	writer, decoder := table.NewWriter(compiler, target, nil), table.NewDecoder(target.Table, columns, compiler.Slots)
+	return t.view.Scan(t.everywhere(t.relation.Store), func(e txn.Entry) error {
+		if err := t.step(); err != nil {
+			return err
+		}
+		decoder.Columns(e.Value)
+		return visit(writer, e.Ref)
+	})
+}
+
+func (t *tableCheck) everywhere(store uint32) txn.Span {
+	return txn.Span{Place: txn.Everywhere, Start: table.Prefix(store), End: table.Prefix(store + 1)}
+}
+
+// rows checks that each row's key and place follow from its values.
+func (t *tableCheck) rows() error {
+	var clustered catalog.OID
+	if key := t.relation.PrimaryKey(); key != nil && key.Clustered() {
+		clustered = key.OID
+		t.report.Indexes++
+	}
+	var misfiled, misplaced faults
+	err := t.eachRow(clustered, func(w *table.Writer, row txn.Ref) error {
+		t.report.Rows++
+		home, err := w.Home(row.Key)
+		misfiled.note(!bytes.Equal(home.Key, row.Key), row.Key)
+		misplaced.note(bytes.Equal(home.Key, row.Key) && home.Place != row.Place, row.Key)
+		return err
+	})
+	t.tell(misfiled, "rows under another key than their own")
+	t.tell(misplaced, "rows in the wrong slot")
+	return err
+}
+
+// index looks up each row's entry. No two rows match the same one, so whatever
+// the index holds beyond those leads to no row.
+func (t *tableCheck) index(ix *catalog.Index) error {
+	t.report.Indexes++
+	var missing faults
+	surplus := 0
+	err := t.eachRow(ix.OID, func(w *table.Writer, row txn.Ref) error {
+		belongs, held, err := w.Indexed(t.view, row)
+		if missing.note(belongs && !held, row.Key); held {
+			surplus--
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = t.view.Scan(t.everywhere(ix.Store), func(txn.Entry) error {
+		surplus++
+		return t.step()
+	})
+	t.tell(missing, "rows that index "+types.QuoteIdent(ix.Name)+" lacks")
+	if err == nil && surplus != 0 {
+		t.problem("entries of index %s that match no row: %d", types.QuoteIdent(ix.Name), surplus)
+	}
+	return err
+}

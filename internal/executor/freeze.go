@@ -1,0 +1,11 @@
+package executor
+
+import "github.com/txdb/txdb/internal/txn"
+
+// Freeze returns an image of all data, in which a sequence that is not in use skips no value.
+func (e *Engine) Freeze() (*txn.Image, error) {
+	if err := e.sequences.Release(); err != nil {
+		return nil, err
+	}
+	return e.db.Freeze()
+}
