@@ -10,7 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
-// shownRows is how many rows of a result a timeline shows. JSON has them all.
+// shownRows is how many rows or messages of a result a timeline shows. JSON has them all.
 const shownRows = 20
 
 // timeline shows a run with a column for each session. The record may be nil.
@@ -62,8 +62,11 @@ func entries(trace *play.Trace) (all []entry) {
 
 // outcomes leaves out the tags that only repeat a statement, such as BEGIN.
 func outcomes(a *play.Action, allTags bool) (all []outcome) {
-	for _, notice := range a.Notices {
+	for _, notice := range a.Notices[:min(shownRows, len(a.Notices))] {
 		all = append(all, outcome{Kind: "notice", Text: notice})
+	}
+	if len(a.Notices) > shownRows {
+		all = append(all, outcome{Kind: "notice", Text: counted(len(a.Notices), "message") + " in all"})
 	}
 	for i, r := range a.Results {
 		switch {
