@@ -4,6 +4,13 @@ POSTGRES ?= .tools/postgres
 SUITES ?= ../shared/suites
 # Extra flags for the server, the benchmark or the conformance tests.
 ARGS ?=
+# Where install puts the binary: in $(PREFIX)/bin, or else where Go does, which is $GOBIN.
+PREFIX ?=
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+STAMP = -ldflags '-X main.version=$(VERSION)'
+DIST ?= dist
+ARCHIVE = txdb-$(or $(VERSION),devel)-$(shell go env GOOS)-$(shell go env GOARCH)
 
 # The clients that conformance tries: Debian's releases, and recent ones of those for Python.
 DEBIAN_CLIENTS := python3-psycopg2 python3-psycopg python3-asyncpg python3-sqlalchemy python3-alembic python3-django \
@@ -15,10 +22,22 @@ GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 CONCURRENT = ./tests/... $(shell go list ./internal/... | grep -E '/(txn|shard|twopc|arbiter|lockmgr|mvcc|storage|session|pgwire)(/|$$)')
 
-.PHONY: build run test race fuzz lint model bench conformance clients debian-clients
+.PHONY: build install dist run test race fuzz lint model bench conformance clients debian-clients
 
 build:
-	go build -o bin/txdb ./cmd/txdb
+	go build $(STAMP) -o bin/txdb ./cmd/txdb
+
+install:
+	$(if $(PREFIX),GOBIN="$$(mkdir -p "$(PREFIX)/bin" && cd "$(PREFIX)/bin" && pwd)") go install $(STAMP) ./cmd/txdb
+
+dist:
+	rm -rf "$(DIST)/$(ARCHIVE)"
+	go build $(STAMP) -o "$(DIST)/$(ARCHIVE)/txdb" ./cmd/txdb
+	cp -R docs examples $(wildcard README.md LICENSE deploy) "$(DIST)/$(ARCHIVE)"
+	go run ./internal/licences ./cmd/txdb "$(DIST)/$(ARCHIVE)/licences"
+	tar -C "$(DIST)" -czf "$(DIST)/$(ARCHIVE).tar.gz" "$(ARCHIVE)"
+	rm -rf "$(DIST)/$(ARCHIVE)"
+	@echo "Wrote $(DIST)/$(ARCHIVE).tar.gz"
 
 run: build
 	bin/txdb serve $(ARGS)
@@ -51,6 +70,7 @@ bench: build $(POSTGRES)/bin/pgbench debian-clients
 	go run ./internal/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
 
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'
+conformance: DEBIAN_CLIENTS += chromium chromium-driver fonts-dejavu-core
 conformance: build $(POSTGRES)/bin/pgbench clients
 	go test -tags conformance -count 1 -timeout 1h -v ./conformance -args -txdb "$(abspath bin/txdb)" \
 		-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python" $(ARGS)
