@@ -30,6 +30,7 @@ func TestRead(t *testing.T) {
 		"EDN":            {jepsen, three},
 		"in a list":      {"[" + jepsen + "]", three},
 		"CRLF and a BOM": {"\uFEFF" + strings.ReplaceAll(jepsen, "\n", "\r\n"), three},
+		"CR":             {strings.ReplaceAll(jepsen, "\n", "\r"), three},
 		"JSON array":     {"[" + entry + "]", "ok: append 1 to 5; read 6 as []"},
 		"JSON lines":     {entry + "\n", "ok: append 1 to 5; read 6 as []"},
 	} {

@@ -16,6 +16,8 @@ import (
 // predicateField lists the positions of an entry's reads that have Op.Predicate. Elle ignores it.
 const predicateField = "predicate-reads"
 
+var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+
 // Read takes a history in EDN or JSON, as one entry after another or as one
 // list of them. The path only names it in errors.
 func Read(path string, source io.Reader) (*History, error) {
@@ -23,7 +25,7 @@ func Read(path string, source io.Reader) (*History, error) {
 	if _, err := io.Copy(&text, transform.NewReader(source, unicode.BOMOverride(transform.Nop))); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	r := reader{scanner: scanner{path: path, text: text.String(), line: 1}, history: &History{Path: path}, atoms: map[string]Atom{}, invoked: map[string]Txn{}}
+	r := reader{scanner: scanner{path: path, text: lineEnds.Replace(text.String()), line: 1}, history: &History{Path: path}, atoms: map[string]Atom{}, invoked: map[string]Txn{}}
 	for c := r.peek(0); c != 0; c = r.peek(0) {
 		if c == '[' || c == '(' {
 			r.each(0, r.entry)
