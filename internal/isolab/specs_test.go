@@ -79,7 +79,7 @@ func TestChosenLevelGuards(t *testing.T) {
 	if err := l.Explore(t.Context(), "../../examples/on-call.spec", explore.Options{Limit: 10, Seed: 7}); err != nil {
 		t.Fatal(err)
 	}
-	contains(t, output(l), "safe (sampled) 10 ", "seed 7")
+	contains(t, output(l), "safe (sampled) 10 ", "seed 7", "a race inside one is not tried")
 }
 
 const counter = "setup { CREATE TABLE t (k int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0) }\n"

@@ -45,6 +45,9 @@ func Explore(source Source, e *explore.Report) *Report {
 			notes = append(notes, fmt.Sprintf("At %s your code must handle %s.", f.Level, strings.Join(slices.Sorted(maps.Keys(f.AbortCodes)), " and ")))
 		}
 	}
+	if safe != nil {
+		notes = append(notes, "Steps are interleaved whole, so a race inside one is not tried. Give a read that decides a write a step of its own.")
+	}
 	r.add(bullets(notes))
 	r.addCounterexamples(source, e)
 	r.addExposure(source, e, safe)
