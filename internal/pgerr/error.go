@@ -26,13 +26,14 @@ type Error struct {
 	Constraint string
 	Routine    string
 	// Keys lists those that Detail quotes, if it was written without knowing who may read them.
-	Keys []QuotedKey
+	Keys *QuotedKey
 }
 
 // QuotedKey is a stored key, its phrase in a detail, and the phrase for those who may not read it.
 type QuotedKey struct {
 	Stored         []byte
 	Phrase, Hidden string
+	Next           *QuotedKey
 }
 
 func (e *Error) Error() string { return e.Message }

@@ -12,7 +12,7 @@ import (
 // hideKeys takes out of an error's detail the keys that the user may not read.
 func (s *Session) hideKeys(e *pgerr.Error) {
 	var pairs []string
-	for _, key := range e.Keys {
+	for key := e.Keys; key != nil; key = key.Next {
 		if !s.conn.MayReadKey(key.Stored) {
 			pairs = append(pairs, key.Phrase, key.Hidden)
 		}

@@ -126,7 +126,7 @@ func (db *DB) quoteKey(e *pgerr.Error, key []byte) string {
 func quoteKey(e *pgerr.Error, key []byte, table, keyText string) string {
 	phrase := keyPhrase(table, keyText)
 	if keyText != "" {
-		e.Keys = append(e.Keys, pgerr.QuotedKey{Stored: slices.Clone(key), Phrase: phrase, Hidden: keyPhrase(table, "")})
+		e.Keys = &pgerr.QuotedKey{Stored: slices.Clone(key), Phrase: phrase, Hidden: keyPhrase(table, ""), Next: e.Keys}
 	}
 	return phrase
 }
