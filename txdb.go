@@ -87,6 +87,7 @@ func Start(config Config) (*Server, error) {
 	} else if security.Certificate != nil {
 		defaults = defaults.WithTLS()
 	}
+	defaults = defaults.FitMemory(cmp.Or(config.CacheBytes, DefaultCacheBytes))
 	log := cmp.Or(config.Logger, slog.Default())
 	engine, err := executor.Open(txn.Config{
 		Dir: config.Dir, Memory: config.Memory, Shards: config.Shards,

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+
+	"github.com/txdb/txdb/internal/quota"
 )
 
 // gcHeadroom is how far the heap may always grow between collections.
@@ -15,6 +17,14 @@ const gcHeadroom = 64 << 20
 func tuneCollector() {
 	if os.Getenv("GOGC") == "" {
 		retune(struct{}{})
+	}
+}
+
+// limitHeap makes the collector work harder as memory runs short. Part of the
+// caches, and the parser's memory, lie outside the heap. GOMEMLIMIT overrides it.
+func limitHeap(cacheBytes int64) {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(max(quota.Available()/4*3-cacheBytes/2, cacheBytes+2*gcHeadroom))
 	}
 }
 

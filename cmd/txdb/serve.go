@@ -70,6 +70,7 @@ func serveCommand() *cobra.Command {
 func serve(ctx context.Context, config txdb.Config, drain time.Duration) error {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
+	limitHeap(config.CacheBytes)
 	server, err := txdb.Start(config)
 	if err != nil {
 		return err

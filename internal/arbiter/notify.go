@@ -74,6 +74,13 @@ func (h *Hub) Channels(l *Listener) []string {
 	return slices.Sorted(maps.Keys(l.channels))
 }
 
+// Count returns how many subscriptions l has.
+func (h *Hub) Count(l *Listener) int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(l.channels)
+}
+
 // Send delivers a notification to the channel's listeners.
 func (h *Hub) Send(n Notification) {
 	h.mu.Lock()

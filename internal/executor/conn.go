@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/ddl"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -34,6 +35,8 @@ type Host interface {
 	// Settings returns a new pointer whenever they, or how values are read and written, change.
 	Settings() *Settings
 	Executor() *Conn
+	Memory() *quota.Account
+	TempFiles() *quota.Account
 	Notice(*pgerr.Error)
 	// CopyIn's reader ends at CopyDone. Each write to CopyOut's writer is one message.
 	CopyIn(binary bool, columns int) (io.Reader, error)
@@ -81,7 +84,7 @@ func (e *Engine) Connect(host Host, client *txn.Client, database string) (*Conn,
 		return nil, err
 	}
 	c := &Conn{engine: e, host: host, client: client, database: oid, internal: map[string]*Statement{}, current: map[catalog.OID]int64{}}
-	c.services = &services{c}
+	c.services = &services{c, host.Interrupted, e.db.DiskFull}
 	c.constraints = constraint.NewQueue(c.services)
 	// The first connection to a database drops the temporary tables that a crash left in it.
 	first, _ := e.tidied.LoadOrStore(oid, new(sync.Once))

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"slices"
@@ -11,6 +12,8 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/copyfmt"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -47,7 +50,13 @@ func (c *Conn) copy(n *pg.CopyStmt) (Tag, error) {
 		return Tag{}, err
 	}
 	writer := copyfmt.NewWriter(out, options, columns, c.host.Style())
-	tag, err := run.Rows(writer.Write)
+	memory := builtins.Call{Env: c.host}
+	tag, err := run.Rows(func(row []types.Value) error {
+		if err := memory.ReserveRow(row, quota.Copies); err != nil {
+			return err
+		}
+		return writer.Write(row)
+	})
 	if err == nil {
 		err = errors.Join(writer.Close(), out.Close())
 	}
@@ -96,6 +105,28 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 	return s, nil
 }
 
+// meteredInput claims memory for the row of COPY that is being read.
+type meteredInput struct {
+	io.Reader
+	memory *quota.Account
+	row    int64
+	claim  quota.Scratch
+}
+
+func (m *meteredInput) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	// The reader and the table each make their copies, and any comma may start an element.
+	if m.row += 2*quota.Copies*int64(n) + quota.NodeBytes*int64(bytes.Count(p[:n], []byte{','})); m.row > largeCopyRow {
+		if err := m.claim.Resize(m.memory, m.row); err != nil {
+			return 0, err
+		}
+	}
+	return n, err
+}
+
+// largeCopyRow is above what one read of many small rows is estimated at.
+const largeCopyRow = 8 << 20
+
 func (c *Conn) copyFrom(run *Run, options copyfmt.Options, table *pg.RangeVar, columns []copyfmt.Column) (Tag, error) {
 	cat := c.Catalog()
 	r := cat.Relation(cat.Lookup(catalog.RelationNames, table.Schemaname, table.Relname))
@@ -106,10 +137,12 @@ func (c *Conn) copyFrom(run *Run, options copyfmt.Options, table *pg.RangeVar, c
 	if err != nil {
 		return Tag{}, err
 	}
-	reader := copyfmt.NewReader(in, options, r.Name, columns, c.host.Style())
+	metered := &meteredInput{Reader: in, memory: c.host.Memory()}
+	reader := copyfmt.NewReader(metered, options, r.Name, columns, c.host.Style())
 	reader.Notify = c.host.Notice
 	ended := false
 	run.program.Feed = func(row []types.Value) (bool, error) {
+		metered.row = 0
 		err := reader.Next(row)
 		if ended = errors.Is(err, io.EOF); ended {
 			return false, nil

@@ -191,6 +191,9 @@ func (r *Run) Rows(emit func(row []types.Value) error) (Tag, error) {
 	return Tag{r.planned.Command, max(r.rows, written), true}, err
 }
 
+// LargeStatement is the memory from which nothing of a statement is kept for reuse, as its buffers would be too.
+const LargeStatement = 1 << 20
+
 // Close ends the run, which must not be used again.
 func (r *Run) Close() {
 	if r.view == nil {
@@ -198,7 +201,7 @@ func (r *Run) Close() {
 	}
 	r.view.Close()
 	clear(r.program.Params)
-	if r.view = nil; r.planned == r.statement.planned {
+	if r.view = nil; r.planned == r.statement.planned && r.statement.conn.host.Memory().Scratched() < LargeStatement {
 		r.statement.idle = r
 	}
 }

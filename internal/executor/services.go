@@ -22,7 +22,12 @@ import (
 )
 
 // services is the connection as the subpackages see it. It implements their Host interfaces.
-type services struct{ *Conn }
+type services struct {
+	*Conn
+	// These are made once, as a method value costs an allocation.
+	interrupted func() error
+	diskFull    func() bool
+}
 
 func (s *services) Txn() *txn.Txn                 { return s.txn }
 func (s *services) Style() *types.Style           { return s.host.Style() }
@@ -40,7 +45,10 @@ func (s *services) CheckSetting(n *pg.VariableSetStmt) (name, text string, err e
 }
 
 func (s *services) Budget() spill.Budget {
-	return spill.Budget{Bytes: s.host.Settings().WorkMem, Dir: s.engine.db.TempDir(), Interrupted: s.host.Interrupted}
+	return spill.Budget{
+		Bytes: s.host.Settings().WorkMem, Dir: s.engine.db.TempDir(), Interrupted: s.interrupted,
+		Memory: s.host.Memory(), Disk: s.host.TempFiles(), DiskFull: s.diskFull,
+	}
 }
 
 func (s *services) Wrote(r *catalog.Relation, rows int64) { s.engine.statistics.Wrote(r.Store, rows) }

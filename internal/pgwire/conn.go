@@ -1,16 +1,19 @@
 package pgwire
 
 import (
+	"container/list"
 	"crypto/tls"
 	"errors"
 	"net"
 	"os"
 	"runtime/debug"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/session"
 )
 
@@ -29,6 +32,14 @@ type conn struct {
 	out      []byte
 	outStart int   // of the message being written
 	outErr   error // once set, nothing more is sent
+
+	outMemory quota.Scratch
+	writes    atomic.Uint64
+
+	// These are the server's, under its mutex.
+	seen    progress
+	arrival *list.Element
+	evicted atomic.Bool
 
 	copyIn   *copyReader // of the running COPY FROM
 	skipping bool        // an error was reported; requests are ignored until Sync
@@ -59,8 +70,8 @@ func (c *conn) run() {
 	}
 	if err := c.startUp(); err != nil {
 		c.refuse(err)
-	} else if c.session != nil {
-		c.serve()
+	} else if c.session != nil && c.serve() {
+		c.linger()
 	}
 	_ = c.flush()
 }
@@ -68,33 +79,42 @@ func (c *conn) run() {
 // survivePanic keeps a bug that one query meets from ending other connections.
 func (c *conn) survivePanic() {
 	if cause := recover(); cause != nil {
-		c.server.log.Error("panic while serving a connection", "cause", cause, "stack", string(debug.Stack()))
-		c.out = c.out[:c.outStart]
-		c.Report(fatal(pgerr.InternalError, "internal error: %v", cause), 0)
+		e, isLimit := cause.(*pgerr.Error) // met where no error can be returned
+		if !isLimit {
+			c.server.log.Error("panic while serving a connection", "cause", cause, "stack", string(debug.Stack()))
+			e = pgerr.New(pgerr.InternalError, "internal error: %v", cause)
+		}
+		c.out, e.Severity = c.out[:c.outStart], "FATAL"
+		c.Report(e, 0)
 		_ = c.flush()
 	}
 }
 
-func (c *conn) serve() {
+// serve reports whether it ended by refusing a message, whose rest may be on its way.
+func (c *conn) serve() (refused bool) {
 	defer c.session.Close()
 	defer c.survivePanic() // first, so that a second panic in Close cannot hide it
 	if !c.server.track(c) {
-		return
+		return false
 	}
+	c.in.memory, c.in.limit = c.session.Memory(), int(c.server.sessions.Defaults().MaxMessage)
 	for c.ready(); c.outErr == nil; {
 		kind, body, err := c.receive(c.poll)
 		switch {
-		case err != nil:
+		case err != nil && kind == 0:
 			c.session.Fail(err)
-			return
+			return pgerr.Is(err, pgerr.ProtocolViolation)
 		case kind == 'X':
-			return
+			return false
 		case c.skipping && kind != 'S':
 			continue
 		}
-		if err := c.handle(kind, body); err != nil {
+		if err == nil {
+			err = c.handle(kind, body)
+		}
+		if err != nil {
 			if !c.session.Fail(err) {
-				return
+				return pgerr.Is(err, pgerr.ProtocolViolation)
 			}
 			c.copyIn, c.skipping = nil, true
 			_ = c.flush()
@@ -106,6 +126,7 @@ func (c *conn) serve() {
 			_ = c.flush()
 		}
 	}
+	return false
 }
 
 func (c *conn) ready() {
@@ -123,6 +144,7 @@ func (c *conn) poll() error {
 
 // receive returns the next message, whose body is valid until the next call.
 // It calls woken after each Wake, and gives up if that returns an error.
+// An error comes with a kind if the message was skipped for want of memory.
 func (c *conn) receive(woken func() error) (kind byte, body []byte, err error) {
 	for {
 		kind, body, err = c.in.message()
@@ -135,6 +157,8 @@ func (c *conn) receive(woken func() error) (kind byte, body []byte, err error) {
 			if err := woken(); err != nil {
 				return 0, nil, err
 			}
+		case pgerr.Is(err, pgerr.OutOfMemory):
+			return kind, nil, err
 		case pgerr.Is(err, pgerr.ProtocolViolation):
 			return 0, nil, err
 		default:

@@ -6,11 +6,10 @@ import (
 	"io"
 
 	"github.com/txdb/txdb/internal/pgerr"
-	"github.com/txdb/txdb/internal/sql/parser"
+	"github.com/txdb/txdb/internal/quota"
 )
 
 const (
-	maxMessageBytes = parser.MaxQueryBytes
 	// maxSmallBytes bounds the start-up packet and messages that hold only names.
 	maxSmallBytes = 10_000
 	inputBytes    = 16 << 10
@@ -23,6 +22,14 @@ type input struct {
 	source     io.Reader
 	buf        []byte
 	start, end int // the bytes not yet consumed
+
+	limit  int // on a message that holds data
+	memory *quota.Account
+	claim  quota.Claim
+	// refusal, if set, is why a message of the kind refused is being skipped, and unread is how much is left of it.
+	refusal error
+	refused byte
+	unread  int
 }
 
 // peek returns the next n bytes. The buffer grows as they arrive, never on the
@@ -31,13 +38,21 @@ func (in *input) peek(n int) ([]byte, error) {
 	if in.start == in.end {
 		if in.start, in.end = 0, 0; len(in.buf) > keptBytes {
 			in.buf = nil
+			in.claim.Release()
 		}
 	}
 	for in.end-in.start < n {
 		if in.end == len(in.buf) {
 			pending := in.buf[in.start:in.end]
 			if in.start == 0 {
-				in.buf = make([]byte, max(inputBytes, min(n, 2*len(in.buf))))
+				size := max(inputBytes, min(n, 2*len(in.buf)))
+				if size > keptBytes {
+					// The session copies what it reads.
+					if err := in.claim.Resize(in.memory, 2*int64(size)); err != nil {
+						return nil, err
+					}
+				}
+				in.buf = make([]byte, size)
 			}
 			in.start, in.end = 0, copy(in.buf, pending)
 		}
@@ -61,6 +76,10 @@ func (in *input) frame(offset, limit int) ([]byte, error) {
 			WithDetail("The message claims %d bytes, and the limit for its type is %d.", length, limit)
 	}
 	whole, err := in.peek(offset + length)
+	if err != nil && pgerr.Is(err, pgerr.OutOfMemory) {
+		in.refusal, in.refused, in.unread = err, in.buf[in.start], offset+length
+		return nil, in.skip()
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -68,14 +87,31 @@ func (in *input) frame(offset, limit int) ([]byte, error) {
 	return whole[offset+4:], nil
 }
 
+// skip discards the rest of a refused message, and then returns the refusal.
+func (in *input) skip() error {
+	for in.unread > 0 {
+		if _, err := in.peek(1); err != nil {
+			return err
+		}
+		n := min(in.unread, in.end-in.start)
+		in.start, in.unread = in.start+n, in.unread-n
+	}
+	refusal := in.refusal
+	in.refusal = nil
+	return refusal
+}
+
 func (in *input) message() (kind byte, body []byte, err error) {
+	if in.refusal != nil {
+		return in.refused, nil, in.skip()
+	}
 	first, err := in.peek(1)
 	if err != nil {
 		return 0, nil, err
 	}
 	switch kind = first[0]; kind {
 	case 'Q', 'P', 'B', 'd', 'F':
-		body, err = in.frame(1, maxMessageBytes)
+		body, err = in.frame(1, in.limit)
 	case 'E', 'D', 'C', 'S', 'H', 'X', 'c', 'f':
 		body, err = in.frame(1, maxSmallBytes)
 	default:

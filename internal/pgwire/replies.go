@@ -23,7 +23,7 @@ const (
 
 func (c *conn) flush() error {
 	if len(c.out) > 0 && c.outErr == nil {
-		if _, err := c.stream.Write(c.out); err != nil {
+		if c.write(c.out) != nil {
 			c.outErr = errClientLost
 		}
 	}
@@ -102,6 +102,12 @@ func (c *conn) DataRow(layout session.Layout, style *types.Style, row []types.Va
 	for i := range layout.Columns {
 		c.out = append(c.out, 0xff, 0xff, 0xff, 0xff)
 		start, t := len(c.out), layout.Columns[i].Type
+		if size := row[i].Size(); size > flushBytes || len(c.out) > keptBytes {
+			if err := c.outMemory.Resize(c.session.Memory(), 2*int64(len(c.out)+size)); err != nil {
+				c.out = c.out[:c.outStart]
+				return err
+			}
+		}
 		switch {
 		case row[i].IsNull():
 			continue

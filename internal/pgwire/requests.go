@@ -37,8 +37,14 @@ func (c *conn) handle(kind byte, body []byte) error {
 	case 'C':
 		return c.close(&f)
 	case 'S':
+		if err := f.finish(); err != nil {
+			return err
+		}
 		return c.session.Sync()
 	case 'H':
+		if err := f.finish(); err != nil {
+			return err
+		}
 		return c.flush()
 	case 'F':
 		return pgerr.Unsupported("the function call protocol")
@@ -77,7 +83,8 @@ func (c *conn) bind(f *fields) error {
 	if err := f.finish(); err != nil {
 		return err
 	}
-	if err := c.session.Bind(b); err != nil {
+	err := c.session.Bind(b)
+	if clear(b.Args); err != nil { // they would keep a large buffer alive
 		return err
 	}
 	c.signal(bindComplete)

@@ -7,6 +7,7 @@
 package pgwire
 
 import (
+	"container/list"
 	"context"
 	"errors"
 	"log/slog"
@@ -35,8 +36,9 @@ type Server struct {
 
 	stopListening func() error
 
-	mu    sync.Mutex
-	conns map[*conn]*session.Session // nil during start-up
+	mu       sync.Mutex
+	conns    map[*conn]*session.Session // nil during start-up
+	arrivals list.List                  // of those in start-up, the oldest first
 }
 
 // Serve starts serving in the background.
@@ -101,7 +103,8 @@ func (s *Server) watchClients() {
 		select {
 		case <-s.stop:
 			return
-		case <-ticker.C:
+		case now := <-ticker.C:
+			s.dropUnread(now)
 			s.sessions.DropDisconnected()
 		}
 	}
@@ -115,7 +118,11 @@ func (s *Server) track(c *conn) bool {
 	case <-s.stop:
 		return false
 	default:
-		s.conns[c] = c.session
+		if s.conns[c] = c.session; c.session == nil {
+			s.arrive(c)
+		} else {
+			s.arrivals.Remove(c.arrival)
+		}
 		return true
 	}
 }
@@ -123,5 +130,7 @@ func (s *Server) track(c *conn) bool {
 func (s *Server) forget(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.conns, c)
+	if delete(s.conns, c); c.arrival != nil {
+		s.arrivals.Remove(c.arrival)
+	}
 }

@@ -31,6 +31,9 @@ func (c *conn) startUp() error {
 	if err := c.socket.SetDeadline(time.Now().Add(c.server.sessions.Defaults().AuthenticationTimeout)); err != nil {
 		return err
 	}
+	if c.evicted.Load() { // before the deadline was set
+		return errTooManyArrivals()
+	}
 	if err := c.acceptDirectTLS(); err != nil {
 		return err
 	}
@@ -62,13 +65,17 @@ func (c *conn) startUp() error {
 
 // refuse tells the client why it gets no session, unless it has gone, as a port probe does.
 func (c *conn) refuse(err error) {
-	if errors.Is(err, os.ErrDeadlineExceeded) {
+	if c.evicted.Load() {
+		err = errTooManyArrivals()
+	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = pgerr.New(pgerr.QueryCanceled, "canceling authentication due to timeout")
 	}
 	if e := pgerr.From(err); e.Code != pgerr.InternalError {
 		e.Severity = "FATAL"
 		_ = c.socket.SetWriteDeadline(time.Now().Add(closingGrace)) // if the socket is closed, the write fails too
-		c.Report(e, 0)
+		if c.Report(e, 0); e.Code == pgerr.ProtocolViolation {
+			c.linger()
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -183,6 +184,9 @@ func (a *activity) idle(state string, values *settings.Values) {
 	defer a.mu.Unlock()
 	a.settle()
 	a.state, a.stateChange, a.applicationName = state, now, values.ApplicationName
+	if len(a.query) > maxShownQuery { // nothing accounts for its memory any more
+		a.query = strings.Clone(a.query[:maxShownQuery])
+	}
 	if state == stateIdle {
 		a.arm(&a.idleAlarm, values.IdleSessionTimeout, errIdleSession)
 	} else {

@@ -121,7 +121,18 @@ func (s *Session) savepoint(name string) error {
 	if len(s.tx.savepoints) >= maxSavepoints {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "a transaction may have at most %d savepoints at once", maxSavepoints)
 	}
-	s.tx.savepoints = append(s.tx.savepoints, savepoint{name: name, work: s.conn.Savepoint(), readOnly: s.tx.readOnly, mark: s.mark()})
+	previous := savepoint{mark: s.tx.before}
+	if n := len(s.tx.savepoints); n > 0 {
+		previous = s.tx.savepoints[n-1]
+	}
+	held := previous.held + savepointBytes
+	if s.values != previous.values {
+		held += s.values.Footprint()
+	}
+	if err := s.savepointMemory.Resize(&s.memory, held); err != nil {
+		return err
+	}
+	s.tx.savepoints = append(s.tx.savepoints, savepoint{name: name, held: held, work: s.conn.Savepoint(), readOnly: s.tx.readOnly, mark: s.mark()})
 	return nil
 }
 

@@ -64,6 +64,7 @@ func (s *Session) declare(stmt *statement, params []types.Value) error {
 	if !locking && n.Options&cursorNoScroll == 0 {
 		p.rows.scrollable, p.rows.buffer = true, s.conn.NewRowBuffer()
 	}
+	defer s.pause(p)
 	return s.openRows(p)
 }
 
@@ -102,6 +103,7 @@ func (s *Session) fetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, error) {
 		tag.Rows, err = p.rows.fetch(n.Direction, n.HowMany, emit)
 	}
 	p.failed = err != nil
+	s.pause(p)
 	return tag, err
 }
 

@@ -45,6 +45,9 @@ func (s *Session) queryMySQL(sql string) (rest string, err error) {
 		s.wire.EmptyQuery()
 		return "", s.Sync()
 	}
+	if err := s.memory.Take(parsed.Footprint); err != nil {
+		return "", err
+	}
 	stmt, err := s.prepareMySQL(sql, parsed, nil)
 	if err == nil {
 		err = s.runSimple(stmt, true)
@@ -128,6 +131,9 @@ func sameColumns(a, b Layout) bool {
 }
 
 func (s *Session) prepareLowered(sql string, params []*types.Type) (*statement, error) {
+	if err := s.claimParse(sql); err != nil {
+		return nil, err
+	}
 	node, err := mysql.Tree(sql)
 	if err != nil {
 		return nil, err
@@ -153,9 +159,9 @@ func (s *Session) runMySQL(stmt *statement, params []types.Value) (tag executor.
 			err = s.setForGood(m.Settings)
 		}
 	case mysql.Prepare:
-		err = s.mysql.keep(m.Name, m.Prepared)
+		err = s.keepMySQL(m.Name, m.Prepared)
 	case mysql.Deallocate:
-		delete(s.mysql.prepared, m.Name)
+		s.mysql.forget(m.Name)
 	default:
 		return s.controlMySQL(m)
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
@@ -19,7 +20,7 @@ const maxVariableBytes = 64 << 20
 type mysqlState struct {
 	variables     map[string]mysql.Variable
 	variableBytes int
-	prepared      map[string]*mysql.Statement
+	prepared      map[string]preparedMySQL
 	next          []mysql.Setting // the modes of the next transaction
 	xa            *xaBranch
 
@@ -39,15 +40,31 @@ func (m *mysqlState) count(tag executor.Tag) {
 	}
 }
 
-func (m *mysqlState) keep(name string, stmt *mysql.Statement) error {
-	if m.prepared == nil {
-		m.prepared = map[string]*mysql.Statement{}
+// preparedMySQL is a statement that PREPARE named.
+type preparedMySQL struct {
+	statement *mysql.Statement
+	memory    quota.Claim
+}
+
+func (s *Session) keepMySQL(name string, stmt *mysql.Statement) error {
+	m, p := &s.mysql, preparedMySQL{statement: stmt}
+	if m.forget(name); m.prepared == nil {
+		m.prepared = map[string]preparedMySQL{}
 	}
-	if m.prepared[name] == nil && len(m.prepared) >= maxNamed {
-		return pgerr.New(pgerr.ProgramLimitExceeded, "a connection may have at most %d prepared statements", maxNamed)
+	err := s.checkStatementCount(len(m.prepared))
+	if err == nil {
+		err = p.memory.Resize(&s.memory, statementBytes+stmt.Footprint)
 	}
-	m.prepared[name] = stmt
-	return nil
+	if err == nil {
+		m.prepared[name] = p
+	}
+	return err
+}
+
+func (m *mysqlState) forget(name string) {
+	p := m.prepared[name]
+	p.memory.Release()
+	delete(m.prepared, name)
 }
 
 func (m *mysqlState) assign(name string, v mysql.Variable) error {
@@ -73,7 +90,7 @@ type mysqlEnv struct{ s *Session }
 func (e mysqlEnv) Catalog() *catalog.Path                { return e.s.conn.Catalog() }
 func (e mysqlEnv) Database() string                      { return e.s.conn.Database() }
 func (e mysqlEnv) Variable(name string) mysql.Variable   { return e.s.mysql.variables[name] }
-func (e mysqlEnv) Prepared(name string) *mysql.Statement { return e.s.mysql.prepared[name] }
+func (e mysqlEnv) Prepared(name string) *mysql.Statement { return e.s.mysql.prepared[name].statement }
 
 func (e mysqlEnv) PreparedGIDs() (gids []string) {
 	for _, p := range e.s.db().Prepared() {

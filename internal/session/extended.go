@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -17,6 +18,7 @@ import (
 func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
 	s.activity.beginStatement(sql, s.values)
 	s.source = sql
+	s.memory.EndStatement()
 	if len(name) > 0 {
 		stmt, err := s.parse(sql, oids)
 		if err != nil {
@@ -24,18 +26,23 @@ func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
 		}
 		return s.addStatement(string(name), stmt)
 	}
+	s.dropStatement("")
 	stmt, err := s.parseCached(sql, oids)
 	if err != nil {
-		delete(s.statements, "")
 		return err
 	}
-	s.statements[""] = stmt
+	if s.statements[""] = stmt; s.memory.Scratched() >= executor.LargeStatement {
+		s.memory.Keep(&stmt.memory)
+	}
 	return nil
 }
 
 func (s *Session) parse(sql string, oids []uint32) (*statement, error) {
 	if s.values.MySQL {
 		return s.parseMySQL(sql, oids)
+	}
+	if err := s.claimParse(sql); err != nil {
+		return nil, err
 	}
 	parsed, err := parser.Parse(sql)
 	if err != nil {
@@ -128,6 +135,7 @@ func (s *Session) Bind(b *Binding) error {
 	if stmt.node.GetSelectStmt() != nil {
 		p.rows.run, err = s.start(stmt, p.params)
 	}
+	s.pause(p)
 	return err
 }
 
@@ -153,6 +161,9 @@ func (b *Binding) check(params int, layout Layout) error {
 func (s *Session) decodeArg(t *types.Type, data []byte, binary bool) (types.Value, error) {
 	if data == nil {
 		return types.Null, nil
+	}
+	if err := s.memory.Take(argumentFootprint(t, data, binary)); err != nil {
+		return types.Null, err
 	}
 	if t.Labels != nil || t.Elem != nil && t.Elem.Labels != nil {
 		// An enum may have gained labels since the statement was prepared.
@@ -222,12 +233,16 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 	if err == nil {
 		s.logIfSlow()
 	}
+	if suspended {
+		s.pause(p)
+	}
+	s.memory.EndStatement()
 	s.activity.executed()
 	return suspended, err
 }
 
 // CloseStatement drops a prepared statement, if it exists.
-func (s *Session) CloseStatement(name []byte) { delete(s.statements, string(name)) }
+func (s *Session) CloseStatement(name []byte) { s.dropStatement(string(name)) }
 
 // ClosePortal drops a portal, if it exists.
 func (s *Session) ClosePortal(name []byte) {

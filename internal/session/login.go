@@ -67,6 +67,8 @@ func (m *Manager) Connect(wire Wire, login Login) (*Session, error) {
 		values: values, lasting: values, initial: values,
 		statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
+	s.memory.Pool, s.tempFiles.Pool = m.memory, m.tempFiles
+	s.applyLimits()
 	s.sendRow = func(row []types.Value) error { return s.wire.DataRow(s.sending, s.values.Style, row) }
 	_, _ = rand.Read(s.secret[:]) // documented never to fail
 	if err := m.add(s, role); err != nil {

@@ -12,18 +12,20 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/catalog"
 )
 
 // Manager makes the sessions of one server and lets them find each other.
 type Manager struct {
-	engine   *executor.Engine
-	defaults *settings.Values
-	log      *slog.Logger
-	started  time.Time
-	counters counters
-	draining atomic.Bool
+	engine            *executor.Engine
+	defaults          *settings.Values
+	log               *slog.Logger
+	started           time.Time
+	memory, tempFiles *quota.Pool
+	counters          counters
+	draining          atomic.Bool
 
 	mu       sync.Mutex
 	sessions map[int32]*Session
@@ -32,7 +34,8 @@ type Manager struct {
 
 // NewManager returns a manager whose sessions start with the given settings.
 func NewManager(engine *executor.Engine, defaults *settings.Values, log *slog.Logger) *Manager {
-	return &Manager{engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{}}
+	return &Manager{engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{},
+		memory: memoryPool(defaults.Limits), tempFiles: diskPool(defaults.Limits)}
 }
 
 // Defaults returns the server's settings.
@@ -50,6 +53,7 @@ func (m *Manager) add(s *Session, role *catalog.Role) error {
 	}
 	s.client = m.engine.DB().NewClient(s.pid)
 	s.activity.client, s.activity.wire = s.client, s.wire
+	s.client.ChargeTo(&s.memory)
 	s.client.OnWait(s.activity.waiting.Store)
 	s.client.OnNotify(func() {
 		s.activity.notified.Store(true)

@@ -19,12 +19,23 @@ func (s *Session) channelPrefix() string {
 	return strconv.FormatUint(uint64(s.conn.DatabaseOID()), 10) + "/"
 }
 
-func (s *Session) unlisten(channel string) {
-	if channel == "" {
+func (s *Session) listen(channel string) error {
+	err := s.tx.txn.CheckSubscriptions(true)
+	if err == nil {
+		s.tx.txn.Listen(s.channelPrefix() + channel)
+	}
+	return err
+}
+
+func (s *Session) unlisten(channel string) error {
+	if err := s.tx.txn.CheckSubscriptions(false); err != nil {
+		return err
+	} else if channel == "" {
 		s.tx.txn.UnlistenAll()
 	} else {
 		s.tx.txn.Unlisten(s.channelPrefix() + channel)
 	}
+	return nil
 }
 
 func (s *Session) notify(channel, payload string) error {

@@ -111,7 +111,7 @@ func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
 		return stmt, s.admit(stmt.node)
 	}
 	stmt, err := s.parse(sql, oids)
-	if err == nil && !s.tx.failed && cacheable(stmt.node) && c.seenBefore(c.key) {
+	if err == nil && !s.tx.failed && cacheable(stmt.node) && s.memory.Scratched() < executor.LargeStatement && c.seenBefore(c.key) {
 		c.makeRoom(c.key)
 		c.unnamed[string(c.key)] = stmt
 	}
@@ -211,7 +211,8 @@ func (s *Session) instance(sql string, t *template) *statement {
 		t.setSlots(nil, len(c.shape.Literals)) // from now on, only the same text is a hit
 		return nil
 	}
-	if err != nil {
+	if err != nil || s.memory.Scratched() >= executor.LargeStatement {
+		s.memory.EndStatement()
 		return nil
 	}
 	c.makeRoom(c.key)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -19,6 +20,7 @@ type portal struct {
 	params  []types.Value
 	layout  Layout
 	rows    rowSource
+	memory  quota.Claim
 
 	hold    bool // outlives its transaction
 	begun   bool // has run, at least in part
@@ -31,6 +33,7 @@ func (p *portal) close() {
 		return
 	}
 	p.rows.close()
+	p.memory.Release()
 	clear(p.params)
 	// The unnamed portal keeps its buffers for the next Bind.
 	*p = portal{name: p.name, params: p.params[:0], layout: Layout{Formats: p.layout.Formats[:0]}}
@@ -46,6 +49,10 @@ func (s *Session) newPortal(name string, stmt *statement) (*portal, error) {
 	case len(s.portals) >= maxNamed:
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a connection may have at most %d cursors and portals", maxNamed)
 	default:
+		// It keeps its statement alive, even if that is closed.
+		if err := s.memory.Take(portalBytes + s.share + stmt.memory.Bytes()); err != nil {
+			return nil, err
+		}
 		p = &portal{name: name, created: s.StatementTime()}
 		s.portals[name] = p
 	}

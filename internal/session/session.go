@@ -14,6 +14,7 @@ import (
 
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
@@ -85,10 +86,15 @@ type Session struct {
 	sending Layout                    // of the rows that sendRow gets
 	sendRow func([]types.Value) error // made once, as a closure costs an allocation
 
+	memory, tempFiles quota.Account
+	savepointMemory   quota.Claim
+	// share is the part of a query's parse that each of its statements accounts for.
+	share int64
+
 	activity activity
 }
 
-// maxNamed bounds a connection's prepared statements, and also its portals.
+// maxNamed bounds a connection's portals.
 const maxNamed = 50_000
 
 // Key returns what a client needs to cancel this session's queries.
@@ -98,6 +104,8 @@ func (s *Session) Key() (pid int32, secret []byte) { return s.pid, s.secret[:] }
 func (s *Session) Close() {
 	defer s.manager.remove(s)
 	defer s.client.Close()
+	defer s.memory.Close()
+	defer s.tempFiles.Close()
 	s.activity.stopAlarms()
 	s.client.ClearInterrupt()
 	s.rollback()
@@ -135,6 +143,10 @@ func (s *Session) position(e *pgerr.Error) int {
 // the next, and returns the transaction status for ReadyForQuery.
 func (s *Session) Ready() byte {
 	s.logIfSlow()
+	s.memory.EndStatement()
+	if len(s.source) > maxShownQuery {
+		s.source = ""
+	}
 	s.reportSettings()
 	switch {
 	case s.tx.failed:

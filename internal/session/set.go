@@ -20,6 +20,7 @@ func (s *Session) adopt(values *settings.Values) {
 	}
 	timeoutChanged := values.TransactionTimeout != s.values.TransactionTimeout
 	s.values = values
+	s.applyLimits()
 	s.client.SetTimeouts(values.LockTimeout, values.DeadlockTimeout)
 	if s.tx.txn == nil {
 		return

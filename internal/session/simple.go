@@ -2,7 +2,9 @@ package session
 
 import (
 	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/mysql"
+	"github.com/txdb/txdb/internal/sql/parser"
 )
 
 // Query runs a query of the simple protocol. Its statements commit or fail
@@ -10,8 +12,9 @@ import (
 func (s *Session) Query(sql string) (err error) {
 	s.activity.beginStatement(sql, s.values)
 	s.unnamed.close()
-	delete(s.statements, "")
+	s.dropStatement("")
 	for {
+		s.memory.EndStatement()
 		if s.source = sql; s.values.MySQL {
 			sql, err = s.queryMySQL(sql)
 		} else {
@@ -31,6 +34,11 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 	} else if stmt != nil {
 		return "", s.finishSimple(stmt, run, true)
 	}
+	var tree quota.Claim // outlives each statement's own memory
+	defer tree.Release()
+	if err := tree.Resize(&s.memory, parser.Footprint(sql)); err != nil {
+		return "", err
+	}
 	parsed, whole, err := parseUntilSwitch(sql)
 	if err != nil {
 		return "", err
@@ -39,8 +47,11 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 		s.wire.EmptyQuery()
 		return "", s.Sync()
 	}
+	s.share = tree.Bytes() / int64(len(parsed))
+	defer func() { s.share = 0 }()
 	for i, raw := range parsed {
 		if i > 0 {
+			s.memory.EndStatement()
 			s.activity.nextStatement(s.values)
 			s.source = sql
 		}

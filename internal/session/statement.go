@@ -2,7 +2,6 @@ package session
 
 import (
 	"cmp"
-	"maps"
 	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -10,6 +9,7 @@ import (
 
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -26,6 +26,8 @@ type statement struct {
 	own bool
 	// mysql is set if it was written in that dialect.
 	mysql *lowered
+
+	memory quota.Claim
 
 	// Set on named statements only.
 	prepared time.Time
@@ -144,11 +146,9 @@ func (s *Session) runOwn(stmt *statement, params []types.Value, emit emitFunc) (
 	case *pg.Node_ClosePortalStmt:
 		tag.Command, err = s.closeCursor(n.ClosePortalStmt.Portalname)
 	case *pg.Node_ListenStmt:
-		tag.Command = "LISTEN"
-		s.tx.txn.Listen(s.channelPrefix() + n.ListenStmt.Conditionname)
+		tag.Command, err = "LISTEN", s.listen(n.ListenStmt.Conditionname)
 	case *pg.Node_UnlistenStmt:
-		tag.Command = "UNLISTEN"
-		s.unlisten(n.UnlistenStmt.Conditionname)
+		tag.Command, err = "UNLISTEN", s.unlisten(n.UnlistenStmt.Conditionname)
 	case *pg.Node_NotifyStmt:
 		tag.Command, err = "NOTIFY", s.notify(n.NotifyStmt.Conditionname, n.NotifyStmt.Payload)
 	}
@@ -166,9 +166,14 @@ func (s *Session) addStatement(name string, stmt *statement) error {
 	if s.statements[name] != nil {
 		return pgerr.New(pgerr.DuplicatePreparedStatement, `prepared statement "%s" already exists`, name)
 	}
-	if len(s.statements) >= maxNamed {
-		return pgerr.New(pgerr.ProgramLimitExceeded, "a connection may have at most %d prepared statements", maxNamed)
+	named := len(s.statements)
+	if s.statements[""] != nil {
+		named--
 	}
+	if err := cmp.Or(s.checkStatementCount(named), s.memory.Take(statementBytes+s.share+int64(len(name)))); err != nil {
+		return err
+	}
+	s.memory.Keep(&stmt.memory)
 	stmt.prepared = s.StatementTime()
 	s.statements[name] = stmt
 	return nil
@@ -233,13 +238,13 @@ func (s *Session) runExecute(n *pg.ExecuteStmt, wrapper *pg.Node, emit emitFunc)
 
 func (s *Session) deallocate(name string) (string, error) {
 	if name == "" {
-		maps.DeleteFunc(s.statements, func(name string, _ *statement) bool { return name != "" })
+		s.dropNamedStatements()
 		return "DEALLOCATE ALL", nil
 	}
 	if s.statements[name] == nil {
 		return "", errNoStatement(name)
 	}
-	delete(s.statements, name)
+	s.dropStatement(name)
 	return "DEALLOCATE", nil
 }
 
@@ -260,7 +265,11 @@ func (s *Session) discard(target pg.DiscardMode) (string, error) {
 	s.closePortals(func(p *portal) bool { return !p.running })
 	s.lasting = s.values.Restore(s.initial)
 	s.adopt(s.lasting)
-	clear(s.statements)
+	s.dropNamedStatements()
+	s.dropStatement("")
+	for name := range s.mysql.prepared {
+		s.mysql.forget(name)
+	}
 	s.mysql = mysqlState{}
 	s.tx.txn.UnlistenAll()
 	s.client.UnlockAllAdvisory()

@@ -30,7 +30,8 @@ const otherCause = "error"
 var abortCauses = map[pgerr.Code]string{
 	pgerr.SerializationFailure: "serialization", pgerr.DeadlockDetected: "deadlock", pgerr.LockNotAvailable: "lock",
 	pgerr.QueryCanceled: "canceled", pgerr.TransactionTimeout: "timeout", pgerr.IdleInTransactionSessionTimeout: "timeout",
-	pgerr.DiskFull: "resources", pgerr.OutOfMemory: "resources", pgerr.AdminShutdown: "terminated", pgerr.ConnectionFailure: "terminated",
+	pgerr.DiskFull: "resources", pgerr.OutOfMemory: "resources", pgerr.ConfigurationLimitExceeded: "resources",
+	pgerr.AdminShutdown: "terminated", pgerr.ConnectionFailure: "terminated",
 	pgerr.UniqueViolation: "constraint", pgerr.ForeignKeyViolation: "constraint", pgerr.CheckViolation: "constraint", pgerr.NotNullViolation: "constraint",
 }
 

@@ -50,6 +50,7 @@ type savepoint struct {
 	name     string
 	work     executor.Savepoint
 	readOnly bool
+	held     int64 // the memory of this savepoint and of those before it
 	mark
 }
 
@@ -161,6 +162,7 @@ func (s *Session) rollback() {
 // ended follows the end of the txn.
 func (s *Session) ended(committed bool) {
 	s.tx.txn = nil
+	s.savepointMemory.Release()
 	s.conn.End(committed)
 	s.manager.counters.ended(committed)
 	s.activity.timeTransaction(time.Time{}, 0)

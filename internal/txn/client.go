@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/internal/arbiter"
 	"github.com/txdb/txdb/internal/arbiter/ssi"
 	"github.com/txdb/txdb/internal/lockmgr"
+	"github.com/txdb/txdb/internal/quota"
 )
 
 // Client is a connection: it runs one transaction at a time and is a node of
@@ -17,6 +18,7 @@ type Client struct {
 	session  *arbiter.Session
 	owner    *lockmgr.Owner
 	listener arbiter.Listener
+	memory   *quota.Account
 	txn      Txn // reused by each transaction
 
 	// For listings, which other goroutines make.
@@ -35,6 +37,10 @@ func (db *DB) NewClient(pid int32) *Client {
 	db.clients[c] = struct{}{}
 	return c
 }
+
+// ChargeTo makes the account answer for the writes and locks of the client's
+// transactions, which spill early when it is refused.
+func (c *Client) ChargeTo(memory *quota.Account) { c.memory = memory }
 
 // Close rolls back, releases advisory locks and stops listening.
 func (c *Client) Close() {

@@ -9,6 +9,8 @@ const (
 	maxPayloadBytes = 8000
 	// maxNotifyBytes keeps one commit from overflowing a listener's mailbox.
 	maxNotifyBytes = arbiter.MaxBacklogBytes / 2
+	// maxChannels bounds a client's subscriptions, and one transaction's changes to them.
+	maxChannels = 100_000
 )
 
 // Notification is one NOTIFY.
@@ -68,6 +70,19 @@ func (t *Txn) Notify(channel, payload string) error {
 	m.sent[n] = true
 	m.bytes += n.Size()
 	t.queueMessage(notify, n)
+	return nil
+}
+
+// CheckSubscriptions refuses one more Listen, or else Unlisten, than there is room for.
+func (t *Txn) CheckSubscriptions(listen bool) error {
+	count := len(t.messages.list) - len(t.messages.sent)
+	if listen {
+		count += t.db.arbiter.Hub.Count(&t.client.listener)
+	}
+	if count >= maxChannels {
+		return pgerr.New(pgerr.ProgramLimitExceeded, "too many LISTEN or UNLISTEN commands").
+			WithDetail("A connection can listen on %d channels, and a transaction can change as many.", maxChannels)
+	}
 	return nil
 }
 

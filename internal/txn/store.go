@@ -117,10 +117,17 @@ func (t *Txn) undoStores(epoch uint32) {
 	}
 }
 
+// leastSpillBytes is a transaction's share when its client is refused memory.
+const leastSpillBytes = 1 << 20
+
 // limitMemory spills and escalates once the transaction has outgrown its share.
 // A load in key order spills sooner, as that goes on beside it and leaves less for the commit.
 func (t *Txn) limitMemory() error {
-	if s, share := t.state, t.db.cfg.SpillBytes; s.Bytes < share && (s.Appended < share/4 || s.Bytes-s.Appended > share/64) {
+	s, share := t.state, t.db.cfg.SpillBytes
+	if t.memory.Cover(t.client.memory, int64(s.Bytes)) != nil {
+		share = min(share, leastSpillBytes)
+	}
+	if s.Bytes < share && (s.Appended < share/4 || s.Bytes-s.Appended > share/64) {
 		return nil
 	}
 	return t.spill()
@@ -145,6 +152,7 @@ func (t *Txn) spill() error {
 		p.Escalate()
 	}
 	t.state.Bytes, t.state.Appended = 0, 0
+	t.memory.Release()
 	return nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/txdb/txdb/internal/arbiter"
 	"github.com/txdb/txdb/internal/arbiter/ssi"
 	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/shard"
 	"github.com/txdb/txdb/internal/twopc"
 )
@@ -49,6 +50,7 @@ const (
 
 // Txn is a transaction. It is invalid once it has ended.
 type Txn struct {
+	memory quota.Claim // for state.Bytes
 	client *Client
 	db     *DB
 	// These outlive the transaction, to serve the client's next one.
@@ -207,6 +209,7 @@ func (t *Txn) end() {
 		}
 	}
 	t.releaseLeases()
+	t.memory.Release()
 	t.client.session.EndTransaction()
 	t.client.running.Store(0)
 	clear(t.views)

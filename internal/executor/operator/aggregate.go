@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/spill"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -27,7 +28,9 @@ type aggregator struct {
 	index    map[string]int
 	groups   []group
 	states   []builtins.Aggregate // len(calls) for each group
-	room     int64
+	budget   spill.Budget
+	held     int64
+	claim    quota.Claim
 	overflow *spill.Sorter
 	key      []byte
 }
@@ -133,7 +136,7 @@ func (a *aggregator) run(input step) error {
 	var last boundary
 	err := a.overflow.Each(func(key, record []byte) error {
 		fresh := last.crossed(key)
-		if fresh && a.room < 0 {
+		if fresh && a.full() {
 			if err := a.flush(); err != nil {
 				return err
 			}
@@ -150,7 +153,8 @@ func (a *aggregator) run(input step) error {
 }
 
 func (a *aggregator) reset() {
-	a.index, a.groups, a.states, a.room = nil, nil, nil, a.p.hashBudget().Bytes
+	a.index, a.groups, a.states, a.budget, a.held = nil, nil, nil, a.p.hashBudget(), 0
+	a.claim.Release()
 	for _, c := range a.calls {
 		if c.sorted.Close(); c.Distinct || len(c.OrderBy) > 0 {
 			c.sorted = spill.NewSorter(a.p.host.Budget())
@@ -181,7 +185,7 @@ func (a *aggregator) addGroup(set int, key []byte) int {
 	for _, c := range a.calls {
 		a.states = append(a.states, c.Call.Func.NewAggregate(c.site))
 	}
-	a.room -= int64(len(key) + len(g.identity) + groupOverhead + stateOverhead*len(a.calls))
+	a.held += int64(len(key) + len(g.identity) + groupOverhead + stateOverhead*len(a.calls))
 	return len(a.groups) - 1
 }
 
@@ -190,7 +194,7 @@ func (a *aggregator) consume() (err error) {
 		key := a.keyFor(set)
 		if g, known := a.index[string(key)]; known {
 			err = a.accumulate(g)
-		} else if a.room >= 0 && a.overflow == nil {
+		} else if a.overflow == nil && !a.full() {
 			err = a.accumulate(a.addGroup(set, key))
 		} else {
 			if a.overflow == nil {
@@ -202,15 +206,26 @@ func (a *aggregator) consume() (err error) {
 	return err
 }
 
+// full reports whether new groups must wait.
+func (a *aggregator) full() bool { return a.budget.Exceeded(&a.claim, a.held) }
+
+// add feeds a state, which cannot spill.
+func (a *aggregator) add(state builtins.Aggregate, args []types.Value) error {
+	grown, err := state.Add(args)
+	if grown == 0 || err != nil {
+		return err
+	}
+	a.held += quota.Copies * int64(grown)
+	return a.claim.Cover(a.p.memory, a.held)
+}
+
 func (a *aggregator) accumulate(group int) error {
 	for i, c := range a.calls {
 		args, ok, err := c.input()
 		if ok && c.sorted != nil {
 			err = c.hold(group, args)
 		} else if ok {
-			var grown int
-			grown, err = a.states[group*len(a.calls)+i].Add(args)
-			a.room -= int64(grown)
+			err = a.add(a.states[group*len(a.calls)+i], args)
 		}
 		if err != nil {
 			return err
@@ -231,8 +246,7 @@ func (a *aggregator) addHeld(i int) error {
 		for k := range args {
 			args[k], record = types.DecodeValue(record)
 		}
-		_, err := a.states[int(binary.BigEndian.Uint32(key))*len(a.calls)+i].Add(args)
-		return err
+		return a.add(a.states[int(binary.BigEndian.Uint32(key))*len(a.calls)+i], args)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/spill"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -121,7 +122,10 @@ func (p *Program) distinct(n *plan.Distinct, emit step) step {
 		}
 	}
 	var seen map[string]struct{}
-	var room int64
+	var held int64
+	var full bool
+	var budget spill.Budget
+	var claim quota.Claim
 	var overflow *spill.Sorter
 	saver := p.saver(n.Keep)
 	input := p.build(n.Input, func() error {
@@ -129,17 +133,19 @@ func (p *Program) distinct(n *plan.Distinct, emit step) step {
 		if _, again := seen[string(key)]; again {
 			return nil
 		}
-		if room < 0 {
+		if full = full || budget.Exceeded(&claim, held); full {
 			return overflow.Add(key, saver.save())
 		}
 		seen[string(key)] = struct{}{}
-		room -= int64(len(key)) + keyOverhead
+		held += int64(len(key)) + keyOverhead
 		return emit()
 	})
 	return func() error {
-		seen, room, overflow, last.started = map[string]struct{}{}, p.hashBudget().Bytes, spill.NewSorter(p.host.Budget()), false
+		held, full, budget = 0, false, p.hashBudget()
+		seen, overflow, last.started = map[string]struct{}{}, spill.NewSorter(p.host.Budget()), false
 		defer func() {
 			overflow.Close()
+			claim.Release()
 			seen, overflow = nil, nil
 		}()
 		if err := input(); err != nil {

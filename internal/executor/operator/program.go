@@ -15,6 +15,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -53,6 +54,7 @@ type Program struct {
 	Measures map[plan.Node]*Measure
 
 	host    Host
+	memory  *quota.Account
 	columns *plan.Columns
 	view    *txn.View
 	root    step
@@ -69,7 +71,7 @@ type Program struct {
 
 // Compile makes a program of an optimized statement.
 func Compile(s *plan.Statement, env builtins.Env, host Host, measure bool) *Program {
-	p := &Program{host: host, columns: s.Columns, ctes: map[*plan.CTE]*materialized{}, rounds: map[plan.Col]**spill.Buffer{}}
+	p := &Program{host: host, memory: builtins.MemoryOf(env), columns: s.Columns, ctes: map[*plan.CTE]*materialized{}, rounds: map[plan.Col]**spill.Buffer{}}
 	p.Compiler = eval.Compiler{Env: env, Slots: make([]types.Value, len(s.Columns.Info)), Params: make([]types.Value, len(s.Params)), Query: p.query}
 	if measure {
 		p.Measures = map[plan.Node]*Measure{}

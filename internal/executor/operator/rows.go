@@ -5,25 +5,42 @@ import (
 
 	"github.com/txdb/txdb/internal/executor/spill"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
 // saver moves some slots to and from bytes.
 type saver struct {
-	slots []types.Value
-	cols  []plan.Col
-	buf   []byte
+	slots  []types.Value
+	cols   []plan.Col
+	buf    []byte
+	memory *quota.Account
+	claim  quota.Scratch
 }
 
-func (p *Program) saver(cols []plan.Col) *saver { return &saver{slots: p.Slots, cols: cols} }
+func (p *Program) saver(cols []plan.Col) *saver {
+	return &saver{slots: p.Slots, cols: cols, memory: p.memory}
+}
 
 // save returns the slots' values, in a buffer that the next call reuses.
 func (s *saver) save() []byte {
 	s.buf = s.buf[:0]
 	for _, col := range s.cols {
-		s.buf = types.AppendValue(s.buf, s.slots[col])
+		if s.buf = types.AppendValue(s.buf, s.slots[col]); len(s.buf) > largeRow {
+			claimRow(&s.claim, s.memory, s.buf)
+		}
 	}
 	return s.buf
+}
+
+// largeRow is the size from which an encoded row is counted.
+const largeRow = 1 << 20
+
+// claimRow ends the connection if the row does not fit, since encoding cannot fail.
+func claimRow(claim *quota.Scratch, memory *quota.Account, row []byte) {
+	if err := claim.Resize(memory, int64(cap(row))); err != nil {
+		panic(err)
+	}
 }
 
 // restore fills the slots with values that alias record, which must not be save's own buffer.
@@ -43,9 +60,10 @@ func (s *saver) replay(rows *spill.Buffer, emit step) error {
 
 // keyer encodes some slots so that the bytes sort and compare as the values do.
 type keyer struct {
-	p    *Program
-	keys []plan.SortKey
-	buf  []byte
+	p     *Program
+	keys  []plan.SortKey
+	buf   []byte
+	claim quota.Scratch
 }
 
 func (p *Program) keyer(keys []plan.SortKey) *keyer { return &keyer{p: p, keys: keys} }
@@ -60,7 +78,9 @@ func (p *Program) groupKeyer(cols []plan.Col) *keyer {
 
 func (k *keyer) appendTo(buf []byte) []byte {
 	for _, key := range k.keys {
-		buf = k.p.columns.Info[key.Col].Type.AppendKey(buf, k.p.Slots[key.Col], key.Order)
+		if buf = k.p.columns.Info[key.Col].Type.AppendKey(buf, k.p.Slots[key.Col], key.Order); len(buf) > largeRow {
+			claimRow(&k.claim, k.p.memory, buf)
+		}
 	}
 	return buf
 }

@@ -82,7 +82,7 @@ func (p *Program) setCall(call plan.SetCall, emit step) step {
 		if err != nil || anyNull && !e.Func.CalledOnNull {
 			return err
 		}
-		return e.Func.Rows(site, values, deliver)
+		return e.Func.MeteredRows(site, values, deliver)
 	}
 }
 

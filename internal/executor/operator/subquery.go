@@ -7,6 +7,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -46,6 +47,7 @@ const maxArrayBytes = 1 << 30
 func (p *Program) subquery(e *plan.Expr) eval.Func {
 	var values []types.Value
 	var size int
+	var claim quota.Scratch
 	found := stop()
 	run := p.build(e.Sub.Plan, func() error {
 		switch {
@@ -57,8 +59,10 @@ func (p *Program) subquery(e *plan.Expr) eval.Func {
 		v := p.Slots[e.Sub.Cols[0]].Clone()
 		if values, size = append(values, v), size+valueBytes+v.Size(); size > maxArrayBytes {
 			return pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", maxArrayBytes-1)
+		} else if e.Op == plan.Scalar {
+			return claim.Resize(p.memory, int64(size))
 		}
-		return nil
+		return claim.Resize(p.memory, quota.Copies*int64(size))
 	})
 	return func() (types.Value, error) {
 		values, size = nil, 0

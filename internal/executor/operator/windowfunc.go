@@ -4,6 +4,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -126,6 +127,8 @@ func (w *partition) valueInFrame(args []eval.Func, frame framer, last bool) eval
 func (w *partition) aggregate(call plan.WindowCall, frame framer) eval.Func {
 	c := w.p.aggregateCall(plan.AggregateCall{Call: call.Call, Filter: call.Filter})
 	var state builtins.Aggregate
+	var held int64
+	var claim quota.Scratch
 	var done rowRange
 	var result types.Value
 	return func() (types.Value, error) {
@@ -135,7 +138,7 @@ func (w *partition) aggregate(call plan.WindowCall, frame framer) eval.Func {
 		}
 		from := done.end
 		if w.row == 0 || len(pieces) != 1 || pieces[0].start != done.start || pieces[0].end < done.end {
-			state, from = call.Call.Func.NewAggregate(c.site), 0
+			state, from, held = call.Call.Func.NewAggregate(c.site), 0, 0
 		} else if pieces[0] == done {
 			return result, nil
 		}
@@ -148,8 +151,12 @@ func (w *partition) aggregate(call plan.WindowCall, frame framer) eval.Func {
 					return types.Null, err
 				}
 				args, ok, err := c.input()
+				grown := 0
 				if ok {
-					_, err = state.Add(args)
+					grown, err = state.Add(args)
+				}
+				if held += quota.Copies * int64(grown); err == nil && grown > 0 {
+					err = claim.Resize(w.p.memory, held)
 				}
 				if err != nil {
 					return types.Null, err

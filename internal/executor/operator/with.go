@@ -2,8 +2,8 @@ package operator
 
 import (
 	"github.com/txdb/txdb/internal/executor/spill"
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -37,13 +37,11 @@ func (p *Program) cteScan(n *plan.CTEScan, emit step) step {
 	return then(m.fill, func() error { return saver.replay(m.rows, emit) })
 }
 
-// maxSeenBytes bounds the rows that a recursive UNION remembers, which cannot spill.
-const maxSeenBytes = 512 << 20
-
 func (p *Program) recursion(n *plan.Recursion, emit step) step {
 	var previous, next *spill.Buffer
 	var seen map[string]struct{}
-	var seenBytes int
+	var seenBytes int64
+	var claim quota.Claim
 	var round int64
 	saver, keyer := p.saver(n.Cols), p.groupKeyer(n.Cols)
 	add := func() error {
@@ -53,9 +51,9 @@ func (p *Program) recursion(n *plan.Recursion, emit step) step {
 				return nil
 			}
 			seen[string(key)] = struct{}{}
-			if seenBytes += len(key) + keyOverhead; seenBytes > maxSeenBytes {
-				return pgerr.New(pgerr.OutOfMemory, "recursive UNION holds more than %d MB of distinct rows", maxSeenBytes>>20).
-					WithHint("UNION ALL has no such limit.")
+			seenBytes += int64(len(key)) + keyOverhead
+			if err := claim.Cover(p.memory, 2*seenBytes); err != nil { // the map cannot spill, and grows by doubling
+				return err
 			}
 		}
 		if err := next.Append(saver.save()); err != nil {
@@ -71,6 +69,7 @@ func (p *Program) recursion(n *plan.Recursion, emit step) step {
 		defer func() {
 			previous.Close()
 			next.Close()
+			claim.Release()
 			seen = nil
 		}()
 		err := start()

@@ -13,25 +13,45 @@ import (
 	"syscall"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 )
 
 // Budget says how much one container may hold in memory, and where the rest goes.
 type Budget struct {
 	Bytes int64
 	Dir   string
+	// Memory and Disk are charged. A container that is refused memory spills early.
+	Memory, Disk *quota.Account
+	// DiskFull, if set, reports that no more may be written.
+	DiskFull func() bool
 	// Interrupted is polled during long work.
 	Interrupted func() error
 }
 
-// file is an unnamed temporary file, made on first use.
-type file struct {
-	f    *os.File
-	size int64
+// leastHeld is what a container may keep in memory even when it is refused, so that it still makes headway.
+const leastHeld = 64 << 10
+
+// Exceeded reports whether a container that holds so much should spill. It
+// leaves as much room as it takes, for merging and for the rest of the query.
+func (b *Budget) Exceeded(claim *quota.Claim, held int64) bool {
+	return held > b.Bytes || held > leastHeld && held > b.Memory.Room() || claim.Cover(b.Memory, held) != nil && held > leastHeld
 }
 
-func (f *file) append(dir string, data []byte) (offset int64, err error) {
+// file is an unnamed temporary file, made on first use.
+type file struct {
+	f     *os.File
+	size  int64
+	claim quota.Claim
+}
+
+func (f *file) append(budget *Budget, data []byte) (offset int64, err error) {
+	if budget.DiskFull != nil && budget.DiskFull() {
+		return 0, fileError(syscall.ENOSPC)
+	} else if err := f.claim.Resize(budget.Disk, f.size+int64(len(data))); err != nil {
+		return 0, err
+	}
 	if f.f == nil {
-		if f.f, err = os.CreateTemp(dir, "spill"); err != nil {
+		if f.f, err = os.CreateTemp(budget.Dir, "spill"); err != nil {
 			return 0, fileError(err)
 		}
 		if err = os.Remove(f.f.Name()); err != nil {
@@ -49,6 +69,7 @@ func (f *file) close() {
 	if f.f != nil {
 		_ = f.f.Close() // nothing in it is wanted
 	}
+	f.claim.Release()
 	*f = file{}
 }
 
@@ -84,6 +105,7 @@ type Buffer struct {
 	blocks    []block
 	length    int64
 	held      int64
+	claim     quota.Claim
 	// A window function reads at a few places at once.
 	recent [4]loaded
 	victim int
@@ -120,8 +142,8 @@ func (b *Buffer) seal() (err error) {
 		return nil
 	}
 	last := &b.blocks[len(b.blocks)-1]
-	if b.held += int64(len(last.data)); b.held > b.budget.Bytes && last.data != nil {
-		last.offset, err = b.file.append(b.budget.Dir, last.data)
+	if b.held += int64(len(last.data)); last.data != nil && b.budget.Exceeded(&b.claim, b.held) {
+		last.offset, err = b.file.append(&b.budget, last.data)
 		last.size, last.data = len(last.data), nil
 	}
 	return err
@@ -209,6 +231,7 @@ func (b *Buffer) Each(visit func(record []byte) error) error {
 func (b *Buffer) Close() {
 	if b != nil {
 		b.file.close()
+		b.claim.Release()
 		*b = Buffer{budget: b.budget, blockSize: b.blockSize, file: b.file}
 	}
 }

@@ -3,6 +3,8 @@ package spill
 import (
 	"bytes"
 	"sort"
+
+	"github.com/txdb/txdb/internal/quota"
 )
 
 // Hash holds records by key. Past its budget it sorts them into a file and
@@ -14,6 +16,7 @@ type Hash struct {
 	chains  map[string]chain
 	records []chained
 	held    int64
+	claim   quota.Claim
 
 	sorter    *Sorter
 	sorted    *Buffer
@@ -53,10 +56,11 @@ func (h *Hash) Add(key, value []byte) error {
 	}
 	c.last = n
 	h.chains[string(key)] = c
-	if h.held += int64(2*len(key)+len(value)) + hashOverhead; h.held <= h.budget.Bytes {
+	if h.held += int64(2*len(key)+len(value)) + hashOverhead; !h.budget.Exceeded(&h.claim, h.held) {
 		return nil
 	}
-	h.sorter = NewSorter(h.budget)
+	h.claim.Release()
+	h.sorter, h.held = NewSorter(h.budget), 0
 	for _, r := range h.records {
 		if err := h.sorter.Add(r.key(), r.data[r.keyLength:]); err != nil {
 			return err
@@ -72,14 +76,17 @@ func (h *Hash) Finish() error {
 		return nil
 	}
 	defer h.sorter.Close()
-	h.sorted = NewBuffer(h.budget)
+	budget := h.budget
+	budget.Bytes = min(budget.Bytes, budget.Memory.Room()/4) // the first keys need room too
+	h.sorted = NewBuffer(budget)
 	h.sorted.blockSize = hashBlockSize
 	var record []byte
 	return h.sorter.Each(func(key, value []byte) error {
 		record = appendPair(record[:0], key, value)
 		err := h.sorted.Append(record)
-		if len(h.sorted.blocks) > len(h.firstKeys) {
-			h.firstKeys = append(h.firstKeys, bytes.Clone(key))
+		if err == nil && len(h.sorted.blocks) > len(h.firstKeys) {
+			h.firstKeys, h.held = append(h.firstKeys, bytes.Clone(key)), h.held+int64(len(key))+hashOverhead
+			err = h.claim.Cover(h.budget.Memory, h.held)
 		}
 		return err
 	})
@@ -157,5 +164,6 @@ func (h *Hash) Close() {
 	if h != nil {
 		h.sorter.Close()
 		h.sorted.Close()
+		h.claim.Release()
 	}
 }

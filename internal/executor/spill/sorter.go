@@ -6,6 +6,8 @@ import (
 	"container/heap"
 	"encoding/binary"
 	"slices"
+
+	"github.com/txdb/txdb/internal/quota"
 )
 
 // arena copies small records into chunks that grow with the total.
@@ -53,6 +55,7 @@ type Sorter struct {
 	arena   arena
 	entries []entry
 	held    int64
+	claim   quota.Claim
 	// cutoff is a key that Bound records are already at or below.
 	cutoff []byte
 	file   file
@@ -77,7 +80,7 @@ func (s *Sorter) Add(key, value []byte) error {
 	if s.Bound > 0 && int64(len(s.entries))/2 > s.Bound+16 {
 		s.truncate()
 	}
-	if s.held > s.budget.Bytes {
+	if s.budget.Exceeded(&s.claim, s.held) {
 		return s.writeRun()
 	}
 	return nil
@@ -99,9 +102,16 @@ func appendPair(buf, key, value []byte) []byte {
 	return append(append(binary.AppendUvarint(buf, uint64(len(key))), key...), value...)
 }
 
+// newRun returns a list that keeps nothing in memory.
+func (s *Sorter) newRun() *Buffer {
+	budget := s.budget
+	budget.Bytes = 0
+	return &Buffer{budget: budget, blockSize: defaultBlockSize, file: &s.file}
+}
+
 func (s *Sorter) writeRun() error {
 	slices.SortFunc(s.entries, compareEntries)
-	run := &Buffer{budget: Budget{Dir: s.budget.Dir}, blockSize: defaultBlockSize, file: &s.file}
+	run := s.newRun()
 	var record []byte
 	for i := range s.entries {
 		e := &s.entries[i]
@@ -130,6 +140,10 @@ func (s *Sorter) Next() (key, value []byte, ok bool, err error) {
 		s.entries = s.entries[1:]
 		return e.key(), e.data[e.keyLength:], true, nil
 	}
+	return s.nextMerged()
+}
+
+func (s *Sorter) nextMerged() (key, value []byte, ok bool, err error) {
 	if len(s.merge) == 0 {
 		return nil, nil, false, nil
 	}
@@ -166,21 +180,70 @@ func (s *Sorter) startReading() error {
 	if err := s.writeRun(); err != nil {
 		return err
 	}
-	for i, run := range s.runs {
+	s.entries, s.arena = nil, arena{}
+	for {
+		var merged []*Buffer
+		for rest := s.runs; len(rest) > 0; {
+			n, err := s.startMerge(rest)
+			if err != nil || n == len(s.runs) {
+				return err
+			}
+			run, err := s.writeMerged()
+			if err != nil {
+				return err
+			}
+			merged, rest = append(merged, run), rest[n:]
+		}
+		s.runs = merged
+	}
+}
+
+// leastMerge is the memory that a merge may want, however small the budget.
+const leastMerge = 32 << 20
+
+// startMerge starts reading as many of the first runs as there is room for, and returns how many that is.
+func (s *Sorter) startMerge(runs []*Buffer) (int, error) {
+	var held int64
+	s.claim.Release()
+	for i, run := range runs {
+		if len(run.blocks) > 0 { // a reader holds one block, and the record before it
+			held += 2 * int64(slices.MaxFunc(run.blocks, func(a, b block) int { return a.size - b.size }).size)
+		}
+		if err := s.claim.Resize(s.budget.Memory, held); i >= 2 && (err != nil || held > max(leastMerge, s.budget.Bytes)) {
+			return i, nil
+		} else if err != nil {
+			return 0, err
+		}
 		reader := &runReader{cursor: cursor{buffer: run}, number: i}
 		if more, err := reader.advance(); err != nil {
-			return err
+			return 0, err
 		} else if more {
 			heap.Push(&s.merge, reader)
 		}
 	}
-	return nil
+	return len(runs), nil
+}
+
+// writeMerged makes one run of those being read.
+func (s *Sorter) writeMerged() (*Buffer, error) {
+	run := s.newRun()
+	for record := []byte(nil); ; {
+		key, value, ok, err := s.nextMerged()
+		if err != nil || !ok {
+			return run, cmp.Or(err, run.seal())
+		}
+		record = appendPair(record[:0], key, value)
+		if err := cmp.Or(run.Append(record), s.budget.Interrupted()); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // Close frees the sorter. A nil Sorter is closed already.
 func (s *Sorter) Close() {
 	if s != nil {
 		s.file.close()
+		s.claim.Release()
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -73,9 +74,12 @@ func (w *Writer) queueForeignKeys(old, row []types.Value) error {
 	return nil
 }
 
-// check enforces NOT NULL and CHECK on Row.
+// check enforces NOT NULL and CHECK on Row, and claims the memory to store it.
 func (w *Writer) check() error {
 	t := w.target
+	if err := w.memory.ReserveRow(w.Row, quota.Copies); err != nil {
+		return err
+	}
 	for i, v := range w.Row {
 		if c := &t.Columns[i]; v.IsNull() && c.NotNull && !c.Dropped {
 			if t.Rebuilding {

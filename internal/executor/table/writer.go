@@ -29,6 +29,7 @@ type Writer struct {
 	target   *plan.Target
 	env      builtins.Env
 	host     Host
+	memory   builtins.Call
 	generate func() error
 	checks   []eval.Func
 	visible  []eval.Test // one for each of the target's ViewChecks
@@ -69,6 +70,7 @@ func NewWriter(c *eval.Compiler, target *plan.Target, host Host) *Writer {
 		Row: c.Slots[target.First:target.Col(n)], target: target, env: c.Env, host: host, generate: c.Assign(target.Generated),
 		referencable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
 	}
+	w.memory.Env = c.Env
 	for _, e := range target.Conditions {
 		w.checks = append(w.checks, c.Compile(e))
 	}

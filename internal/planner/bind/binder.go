@@ -33,6 +33,11 @@ const (
 	maxOutputColumns = 1664
 	// maxColumns bounds the work of expanding views that refer to views.
 	maxColumns = 200_000
+	// maxDepth bounds the recursion through views, each of which the parser bounds only by itself.
+	maxDepth = 10_000
+	maxCTEs  = 5000
+	// columnBytes is what one column of a plan takes, with its share of the nodes.
+	columnBytes = 400
 )
 
 // Context is what names and literals are resolved against.
@@ -55,8 +60,9 @@ type binder struct {
 	// frozen is the stored definition being bound, if any.
 	frozen *catalog.Source
 	// recording collects what a definition being created depends on.
-	recording *catalog.Source
-	trace     *Trace
+	recording   *catalog.Source
+	ctes, depth int
+	trace       *Trace
 	// through gives the view, if any, by which a command knows a row of its table.
 	through map[*plan.Table]*writtenView
 	// While a view is peeled, standIn replaces the next table scanned, and viewTops collects the views met.
@@ -182,7 +188,17 @@ func (b *binder) addColumn(info plan.ColInfo) plan.Col {
 	if len(b.columns.Info) > maxColumns {
 		fail(-1, pgerr.StatementTooComplex, "statement uses more than %d columns once its views are expanded", maxColumns)
 	}
+	if len(b.columns.Info)%1024 == 1023 {
+		check(-1, builtins.MemoryOf(b.Env).Take(1024*columnBytes))
+	}
 	return b.columns.Add(info)
+}
+
+// descend goes one level down. The caller comes back up by b.depth--.
+func (b *binder) descend() {
+	if b.depth++; b.depth > maxDepth {
+		fail(-1, pgerr.StatementTooComplex, "stack depth limit exceeded")
+	}
 }
 
 // columnFor makes a column that can hold the value of e.

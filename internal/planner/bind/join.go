@@ -2,11 +2,13 @@ package bind
 
 import (
 	"slices"
+	"unsafe"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/builtins"
 )
 
 func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
@@ -60,6 +62,7 @@ func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
 			whole.columns = append(whole.columns, c)
 		}
 	}
+	check(-1, builtins.MemoryOf(b.Env).Take(int64(cap(whole.columns))*int64(unsafe.Sizeof(column{}))))
 	for _, it := range items {
 		it.hideColumns = true
 	}

@@ -80,7 +80,9 @@ func TraceStored(ctx Context, r *catalog.Relation, source *catalog.Source, posit
 func (b *binder) tracing() bool { return b.trace != nil && len(b.views) == 0 }
 
 func (b *binder) expr(s *scope, node *pg.Node) *plan.Expr {
+	b.descend()
 	e := b.untracedExpr(s, node)
+	b.depth--
 	if !b.tracing() {
 		return e
 	}
@@ -122,7 +124,11 @@ func (l *outputList) refer(s *scope, node *pg.Node, clause string) int {
 // query binds a SELECT, VALUES or set operation. keepUntyped leaves the types
 // of bare literals and parameters among its outputs to the caller.
 func (b *binder) query(parent *scope, n *pg.SelectStmt, keepUntyped bool) *query {
+	if b.descend(); b.Env != nil {
+		check(-1, b.Env.Interrupted())
+	}
 	q := b.untracedQuery(parent, n, keepUntyped)
+	b.depth--
 	if b.tracing() && len(q.untyped) == 0 {
 		b.trace.Results[n] = typesOf(b.columns.Refs(q.cols))
 	}
@@ -132,7 +138,9 @@ func (b *binder) query(parent *scope, n *pg.SelectStmt, keepUntyped bool) *query
 // fromItem binds one entry of FROM. The last item returned has the entry's columns.
 // s.items holds what LATERAL may see.
 func (b *binder) fromItem(s *scope, node *pg.Node) (plan.Node, []*item) {
+	b.descend()
 	result, items := b.untracedFromItem(s, node)
+	b.depth--
 	if !b.tracing() {
 		return result, items
 	}

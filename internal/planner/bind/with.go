@@ -36,6 +36,9 @@ type recursiveStep struct {
 func (b *binder) with(s *scope, n *pg.WithClause) {
 	var all []*cte
 	for _, node := range n.GetCtes() {
+		if b.ctes++; b.ctes > maxCTEs {
+			fail(-1, pgerr.StatementTooComplex, "a statement may have at most %d WITH queries", maxCTEs)
+		}
 		c := &cte{node: node.GetCommonTableExpr(), scope: s}
 		if slices.ContainsFunc(all, func(other *cte) bool { return other.node.Ctename == c.node.Ctename }) {
 			fail(c.node.Location, pgerr.DuplicateAlias, `WITH query name "%s" specified more than once`, c.node.Ctename)

@@ -74,10 +74,13 @@ func (c *Compiler) arrayTest(e *plan.Expr) Func {
 }
 
 func (c *Compiler) construct(e *plan.Expr) Func {
-	args := c.List(e.Args)
+	args, site := c.List(e.Args), &builtins.Call{Env: c.Env}
 	nested := len(e.Args) > 0 && e.Args[0].Type.OID == e.Type.OID
 	return func() (types.Value, error) {
 		values, _, err := args.Get()
+		if err == nil {
+			err = site.ReserveRow(values, 1)
+		}
 		switch {
 		case err != nil:
 			return types.Null, err

@@ -115,8 +115,7 @@ func (c *Compiler) Compile(e *plan.Expr) Func {
 	case plan.Call:
 		return c.call(e)
 	case plan.FitTypmod:
-		explicit := e.Syntax != plan.AsImplicitCast
-		return c.strict(e.Args[0], func(v types.Value) (types.Value, error) { return e.Type.ApplyTypmod(v, e.Typmod, explicit) })
+		return c.fitTypmod(e)
 	case plan.And, plan.Or:
 		return c.logical(e)
 	case plan.Not:
@@ -157,6 +156,23 @@ func (c *Compiler) Compile(e *plan.Expr) Func {
 	panic(fmt.Sprintf("expression of unknown kind %d", e.Op))
 }
 
+func (c *Compiler) fitTypmod(e *plan.Expr) Func {
+	explicit, site := e.Syntax != plan.AsImplicitCast, &builtins.Call{Env: c.Env}
+	pads := e.Type == types.Bpchar || e.Type.Elem == types.Bpchar
+	return c.strict(e.Args[0], func(v types.Value) (types.Value, error) {
+		if pads {
+			padded := int64(e.Typmod)
+			if e.Type.Elem != nil {
+				padded *= int64(len(v.Array().Elems))
+			}
+			if err := site.Reserve(padded); err != nil {
+				return types.Null, err
+			}
+		}
+		return e.Type.ApplyTypmod(v, e.Typmod, explicit)
+	})
+}
+
 // strict applies f to arg unless it is NULL.
 func (c *Compiler) strict(arg *plan.Expr, f func(types.Value) (types.Value, error)) Func {
 	operand := c.Operand(arg)
@@ -173,7 +189,8 @@ func (c *Compiler) call(e *plan.Expr) Func {
 	if len(e.Args) == 2 && !e.Func.CalledOnNull {
 		return c.binary(e)
 	}
-	args, site, fn, strict := c.List(e.Args), c.Site(e), e.Func.Eval, !e.Func.CalledOnNull
+	args, site, strict := c.List(e.Args), c.Site(e), !e.Func.CalledOnNull
+	fn := e.Func.Metered(site)
 	return func() (types.Value, error) {
 		values, anyNull, err := args.Get()
 		if err != nil || anyNull && strict {
@@ -185,7 +202,8 @@ func (c *Compiler) call(e *plan.Expr) Func {
 
 // binary is call for the commonest shape, a strict function of two arguments.
 func (c *Compiler) binary(e *plan.Expr) Func {
-	left, right, site, fn := c.Operand(e.Args[0]), c.Operand(e.Args[1]), c.Site(e), e.Func.Eval
+	left, right, site := c.Operand(e.Args[0]), c.Operand(e.Args[1]), c.Site(e)
+	fn := e.Func.Metered(site)
 	pair, operation := new([2]types.Value), integerOperation(e)
 	return func() (a types.Value, err error) {
 		var b types.Value

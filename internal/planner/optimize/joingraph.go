@@ -41,7 +41,10 @@ type relation struct {
 func (o *optimizer) joinGraph(node plan.Node, r request) plan.Node {
 	g := &graph{o: o, predicates: slices.Clone(r.filters), request: r}
 	g.flatten(node)
-	if slices.ContainsFunc(g.predicates, isConst) { // only false survives folding
+	if len(g.relations) > plan.MaxJoined {
+		o.err = plan.TooManyJoins()
+	}
+	if len(g.relations) > plan.MaxJoined || slices.ContainsFunc(g.predicates, isConst) { // only false survives folding
 		return &plan.Values{Cols: r.needed.Intersect(g.output).List()}
 	}
 	g.joinSubqueries()

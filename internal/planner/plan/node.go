@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
@@ -393,6 +394,14 @@ type Statement struct {
 	ReturnsRows bool
 	// NeedsWrite names the first thing that a read-only transaction must refuse.
 	NeedsWrite string
+}
+
+// MaxJoined bounds the relations that one query level joins, as ordering them takes cubic time.
+const MaxJoined = 1000
+
+// TooManyJoins is the error for more than MaxJoined relations.
+func TooManyJoins() error {
+	return pgerr.New(pgerr.StatementTooComplex, "a query may join at most %d relations", MaxJoined)
 }
 
 // RelationLock is a table lock that a statement needs.

@@ -61,18 +61,19 @@ type Values struct {
 	StatementTimeout, LockTimeout, DeadlockTimeout                   time.Duration
 	TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout time.Duration
 	SlowQuery                                                        time.Duration // negative means none is logged
-	AuthenticationTimeout                                            time.Duration
+
+	Limits
 
 	MySQL, Autocommit bool
 
 	ApplicationName string
-	MaxConnections  int
 	HideNotices     bool
 	HideWarnings    bool
 
-	identity identity
-	values   []value
-	custom   map[string]string
+	identity  identity
+	textBytes int // of the values that were set
+	values    []value
+	custom    map[string]string
 }
 
 type value struct {
@@ -146,13 +147,26 @@ func (v *Values) assign(s *Setting, text string) error {
 
 var customName = regexp.MustCompile(`^[\pL_][\pL\d_$]*(\.[\pL_][\pL\d_$]*)+$`)
 
-// maxCustom bounds the custom settings of one connection.
-const maxCustom = 10_000
+// Bounds on the settings of one connection.
+const (
+	maxCustom    = 10_000
+	maxNameBytes = 1024
+	maxTextBytes = 32 << 20
+)
+
+// Footprint estimates the memory of v that a copy with one change does not share.
+func (v *Values) Footprint() int64 {
+	return int64(32*len(v.values) + 64*len(v.custom) + max(0, v.textBytes))
+}
 
 // With returns v with one setting changed. An unknown name with a dot makes a
 // custom setting.
 func (v *Values) With(name, text string) (*Values, error) {
 	c := v.Copy()
+	old, _ := v.Show(name)
+	if c.textBytes += len(text) - len(old); len(name) > maxNameBytes || c.textBytes > maxTextBytes {
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a connection's settings may hold at most %d MB, under names of at most %d bytes", maxTextBytes>>20, maxNameBytes)
+	}
 	if s := Lookup(name); s != nil {
 		switch s.Scope {
 		case Never:

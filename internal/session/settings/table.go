@@ -36,7 +36,7 @@ var RepeatableReadMeaning = &Setting{Name: "txdb.repeatable_read", Default: "loc
 	apply:       flag("snapshot", func(v *Values) *bool { return &v.SnapshotRepeatableRead })}
 
 // All lists the built-in settings by name.
-var All = slices.SortedFunc(slices.Values(slices.Concat(transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, inertSettings())),
+var All = slices.SortedFunc(slices.Values(slices.Concat(transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, limitSettings, inertSettings())),
 	func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 
 var transactionSettings = []*Setting{
@@ -109,13 +109,6 @@ var plannerSettings = []*Setting{
 }
 
 var serverSettings = []*Setting{
-	{Name: "max_connections", Default: "1000", Kind: integer(1, 262143), Scope: ServerStart, Description: "Most connections at once.",
-		apply: func(v *Values, x *value) error { v.MaxConnections = int(x.number); return nil }},
-	{Name: "authentication_timeout", Default: "1min", Kind: Kind{Type: "integer", Unit: "s", Min: 1, Max: 600}, Scope: ServerStart, Description: "Longest time for a client to log in.",
-		apply: func(v *Values, x *value) error {
-			v.AuthenticationTimeout = time.Duration(x.number) * time.Second
-			return nil
-		}},
 	{Name: "log_min_duration_statement", Default: "-1", Kind: Kind{Type: "integer", Unit: "ms", Min: -1, Max: 1<<31 - 1}, Scope: ServerStart, Description: "Statements that take this long are logged; -1 logs none.",
 		apply: func(v *Values, x *value) error { v.SlowQuery = time.Duration(x.number) * time.Millisecond; return nil }},
 	{Name: "server_version", Default: ServerVersion, Kind: text, Scope: Never, Reported: true, Description: "The PostgreSQL version that clients should assume."},

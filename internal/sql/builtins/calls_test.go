@@ -13,6 +13,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -26,6 +27,10 @@ func (testEnv) TransactionTime() time.Time { return time.Time{} }
 func (testEnv) StatementTime() time.Time   { return time.Time{} }
 func (testEnv) Interrupted() error         { return nil }
 
+func (testEnv) Memory() *quota.Account {
+	return &quota.Account{Pool: &quota.Pool{Limit: 1 << 40}, Limit: 1 << 40}
+}
+
 func lastName(names []*pg.Node) string { return names[len(names)-1].GetString_().Sval }
 
 func apply(f *Func, argTypes []*types.Type, result *types.Type, args ...value) (value, error) {
@@ -34,7 +39,8 @@ func apply(f *Func, argTypes []*types.Type, result *types.Type, args ...value) (
 			return arg, nil
 		}
 	}
-	return f.Eval(&Call{Env: testEnv{}, ArgTypes: argTypes, Result: result}, args)
+	site := &Call{Env: testEnv{}, ArgTypes: argTypes, Result: result}
+	return f.Metered(site)(site, args)
 }
 
 func convert(v value, from, to *types.Type) (value, error) {

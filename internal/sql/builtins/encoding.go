@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -119,7 +120,8 @@ func format(c *Call, args []value) (value, error) {
 				text = types.QuoteLiteral(text)
 			}
 		}
-		if err := types.CheckSize(int64(out.Len()+len(text)) + width); err != nil {
+		size := int64(out.Len()+len(text)) + width
+		if err := cmp.Or(types.CheckSize(size), c.Reserve(quota.Copies*size)); err != nil {
 			return null, err
 		}
 		if padding := strings.Repeat(" ", int(max(width-length(text), 0))); !left {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -28,6 +29,8 @@ type Call struct {
 	Result   *types.Type
 	// Cache belongs to the function, for instance for a compiled pattern.
 	Cache any
+
+	memory quota.Scratch
 }
 
 // Volatility says for how long equal arguments give equal results.

@@ -55,7 +55,10 @@ func OverArray(fn *Func) *Func {
 			return null, nil
 		}
 		each := slices.Repeat([]*types.Type{c.ArgTypes[last].Elem}, len(all)-last)
-		return fn.Eval(&Call{Env: c.Env, Result: c.Result, ArgTypes: slices.Concat(c.ArgTypes[:last], each)}, all)
+		site := &Call{Env: c.Env, Result: c.Result, ArgTypes: slices.Concat(c.ArgTypes[:last], each), memory: c.memory}
+		v, err := fn.Metered(site)(site, all)
+		c.memory = site.memory
+		return v, err
 	}
 	return &over
 }

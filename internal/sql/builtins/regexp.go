@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/regex"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -120,7 +121,7 @@ func regexpSubstring(c *Call, text, pattern string) (found value, err error) {
 
 func (s *search) replace() (value, error) {
 	var out []byte
-	end := 0
+	end, reserved := 0, int64(len(s.text)+unmetered)
 	err := s.find(func(m []int) error {
 		out, end = append(out, s.text[end:m[0]]...), m[1]
 		for i, with := 0, s.replacement; i < len(with); i++ {
@@ -135,8 +136,11 @@ func (s *search) replace() (value, error) {
 			} else if 2*group < len(m) && m[2*group] >= 0 {
 				out = append(out, s.text[m[2*group]:m[2*group+1]]...)
 			}
-			if err := types.CheckSize(int64(len(out))); err != nil {
-				return err
+			if size := int64(len(out)); size > reserved {
+				reserved = size + size/4
+				if err := cmp.Or(types.CheckSize(size), s.Reserve(quota.Copies*reserved)); err != nil {
+					return err
+				}
 			}
 		}
 		return nil
@@ -154,7 +158,7 @@ func (s *search) split() (value, error) {
 		} else if m[0] < len(s.text) && m[1] > end {
 			parts, end = append(parts, types.NewString(s.text[end:m[0]])), m[1]
 		}
-		return nil
+		return s.Reserve(int64(quota.Copies * types.ValueSize * len(parts)))
 	})
 	return types.ArrayOf(append(parts, types.NewString(s.text[end:]))), err
 }

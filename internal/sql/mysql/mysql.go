@@ -31,6 +31,9 @@ func init() {
 
 // Statement is one parsed statement. Either control or node is set.
 type Statement struct {
+	// Footprint estimates the memory that it takes.
+	Footprint int64
+
 	control *Lowered
 	node    ast.StmtNode
 	markers []int // the offsets of its question marks
@@ -84,7 +87,7 @@ func parseScanned(s scanned) (stmt *Statement, err error) {
 	if control := parseControl(s.tokens); control != nil {
 		return &Statement{control: control}, nil
 	}
-	stmt = &Statement{}
+	stmt = &Statement{Footprint: parser.Footprint(string(s.text))}
 	stmt.takeExtensions(&s)
 	text, p := string(s.text), parsers.Get().(*tidb.Parser)
 	nodes, warnings, err := p.ParseSQL(text)

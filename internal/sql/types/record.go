@@ -92,6 +92,9 @@ var recordCodec = codec{
 	send:    sendRecord,
 }
 
+// maxQuotes bounds the characters that need escaping in one field of a record.
+const maxQuotes = 16 << 20
+
 func printRecord(_ *Type, s *Style, buf []byte, v Value) []byte {
 	r := v.Record()
 	buf = append(buf, '(')
@@ -106,8 +109,8 @@ func printRecord(_ *Type, s *Style, buf []byte, v Value) []byte {
 		buf = r.Fields[i].Type.AppendText(s, buf, field)
 		if text := buf[start:]; len(text) == 0 || bytes.ContainsAny(text, `(),"\`+spaces) {
 			// Each level of nesting doubles the quotes, so a small record can print as a huge one.
-			if err := CheckSize(int64(len(text))); err != nil {
-				panic(err)
+			if len(text) > maxQuotes && bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte(`\`)) > maxQuotes {
+				panic(CheckSize(MaxValueSize + 1))
 			}
 			buf = appendQuoted(buf[:start], string(text), true)
 		}

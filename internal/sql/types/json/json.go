@@ -36,6 +36,13 @@ func (k Kind) String() string {
 // MaxDepth is the deepest nesting of arrays and objects.
 const MaxDepth = 2000
 
+const (
+	// maxCanonicalBytes is PostgreSQL's limit on a jsonb value.
+	maxCanonicalBytes = 1 << 28
+	// maxGrowth bounds how much longer than twice its source a value may print, as 1e131000 does.
+	maxGrowth = 16 << 20
+)
+
 // Node is a parsed value.
 type Node struct {
 	Kind  Kind
@@ -186,6 +193,7 @@ func (n *Node) AppendCanonical(buf []byte) (_ []byte, err error) {
 		slices.SortStableFunc(items, func(a, b *Node) int { return cmp.Or(len(a.Key)-len(b.Key), strings.Compare(a.Key, b.Key)) })
 		items = slices.CompactFunc(items, func(a, b *Node) bool { return a.Key == b.Key })
 	}
+	limit := min(maxCanonicalBytes, len(buf)+2*len(n.Raw)+maxGrowth)
 	buf = append(buf, brackets[0])
 	for i, item := range items {
 		if i > 0 {
@@ -197,7 +205,7 @@ func (n *Node) AppendCanonical(buf []byte) (_ []byte, err error) {
 		if buf, err = item.AppendCanonical(buf); err != nil {
 			return nil, err
 		}
-		if len(buf) >= 1<<30 {
+		if len(buf) >= limit {
 			return nil, pgerr.New(pgerr.ProgramLimitExceeded, "jsonb value is too large")
 		}
 	}

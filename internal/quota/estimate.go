@@ -1,0 +1,21 @@
+package quota
+
+import "strings"
+
+// NodeBytes is what an element of JSON or of an array takes while it is parsed.
+const NodeBytes = 100
+
+// Nodes estimates what parsing text as JSON or as an array takes beyond copies
+// of the text. It is zero for text that starts as neither.
+func Nodes(text string) int64 {
+	if start := strings.TrimLeft(text, " \t\r\n\x01"); start == "" || start[0] != '[' && start[0] != '{' {
+		return 0
+	}
+	return NodeBytes * int64(strings.Count(text, ",")+strings.Count(text, "[")+strings.Count(text, "{"))
+}
+
+// Copies is how many times a value's bytes may be held on the way in or out.
+const Copies = 3
+
+// Input estimates what reading a value from its text takes.
+func Input(text string) int64 { return Copies*int64(len(text)) + Nodes(text) }
