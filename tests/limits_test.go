@@ -145,6 +145,7 @@ func testQueryMemory(t *testing.T, binary string) {
 		"SELECT length(concat_ws(repeat('x', 1000000), VARIADIC array_fill(1, ARRAY[1000])))", outOfMemory,
 		"SELECT length(replace(repeat('x', 30000), 'x', repeat('y', 30000)))", outOfMemory,
 		"SELECT cardinality(array_fill(1, ARRAY[30000000]))", outOfMemory,
+		"CREATE TABLE a AS SELECT ARRAY[1] a; UPDATE a SET a[40000000] = 1", outOfMemory,
 		"SELECT cardinality(string_to_array(repeat('x', 20000000), NULL))", outOfMemory,
 		"SELECT jsonb_typeof(('[' || repeat('1,', 10000000) || '1]')::jsonb)", outOfMemory,
 		"SELECT length(string_agg(repeat('x', 100000), '')) FROM generate_series(1, 100000)", outOfMemory,
@@ -172,6 +173,7 @@ func testQueryMemory(t *testing.T, binary string) {
 		"SELECT '"+value+"'", outOfMemory,
 		"SELECT length(repeat('x', 7000000))", "7000000", // so all of that was given back
 		"SET ROLE ann; RESET txdb.query_memory", denied,
+		"SELECT 1 FROM generate_series(1, 2) i, repeat('x', 1000000 + i) v ORDER BY (i, "+list(20, "v", ",")+")", outOfMemory,
 	)
 }
 
@@ -286,16 +288,17 @@ func testPreparedLimits(t *testing.T, binary string) {
 func testNotificationQueue(t *testing.T, binary string) {
 	url := capped(t, binary).URL("postgres")
 	const send = "SELECT count(pg_notify('c', lpad(i::text, 7999))) FROM generate_series(1, "
+	slow := connect(t, url)
+	slow.do("LISTEN c")
+	slow.do("BEGIN") // nothing is delivered inside a transaction
 	play(t, url, `
-		slow: LISTEN c
-		slow: BEGIN
 		a: `+send+`5000) i => 54000
 		a: `+send+`3000) i
 		a: `+send+`3000) i
 		a: SELECT pg_notification_queue_usage() > 0.5 => t
-		a: `+send+`3000) i
-		slow: COMMIT
-		a: until SELECT pg_notification_queue_usage() => 0`)
+		a: `+send+`3000) i`)
+	slow.do("COMMIT")
+	equal(t, exchange(t, slow.PgConn().Frontend()), "54000 closed")
 	c := connect(t, url)
 	c.expect(list(100_000, "LISTEN c#", ";"), "LISTEN", "LISTEN more", tooLarge, "UNLISTEN c1", "UNLISTEN", "LISTEN more", "LISTEN")
 }

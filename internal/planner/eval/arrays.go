@@ -102,7 +102,7 @@ func field(record *types.Record, e *plan.Expr) (types.Value, error) {
 }
 
 func (c *Compiler) subscript(e *plan.Expr) Func {
-	args, bounds := c.List(e.Args), e.Args[1:]
+	args, bounds, site := c.List(e.Args), e.Args[1:], &builtins.Call{Env: c.Env}
 	assigning := e.Op == plan.SetElem || e.Op == plan.SetSlice
 	if assigning {
 		bounds = bounds[:len(bounds)-1]
@@ -128,6 +128,11 @@ func (c *Compiler) subscript(e *plan.Expr) Func {
 				ends[i%2] = append(ends[i%2], v)
 			}
 		}
+		if assigning {
+			if err := site.Reserve(extendedBytes(values[0], values[1:1+len(bounds)])); err != nil {
+				return types.Null, err
+			}
+		}
 		switch array, last := values[0], values[len(values)-1]; e.Op {
 		case plan.Element:
 			return array.Array().Get(indexes), nil
@@ -139,4 +144,23 @@ func (c *Compiler) subscript(e *plan.Expr) Func {
 			return types.SetSlice(array, ends[0], ends[1], last)
 		}
 	}
+}
+
+// extendedBytes estimates an array of one dimension once an assignment has padded
+// it out to the subscripts. It is zero where the assignment pads nothing or is refused.
+func extendedBytes(array types.Value, subscripts []types.Value) int64 {
+	if array.IsNull() || len(array.Array().Dims) != 1 {
+		return 0
+	}
+	low := int64(array.Array().Dims[0].Lower)
+	end := low + int64(len(array.Array().Elems))
+	for _, s := range subscripts {
+		if !s.IsNull() {
+			low, end = min(low, s.Int()), max(end, s.Int()+1)
+		}
+	}
+	if end-low > int64(types.MaxElems) {
+		return 0
+	}
+	return (end - low) * int64(types.ValueSize)
 }
