@@ -51,7 +51,8 @@ func TestInstall(t *testing.T) {
 	}
 }
 
-// TestImportFromGit has Go fetch the committed tree as it would from the module's host.
+// TestImportFromGit has Go fetch the committed tree as it would from the module's host,
+// and resolve every import and embedded file. Compiling it all again would take minutes.
 func TestImportFromGit(t *testing.T) {
 	const module = "github.com/txdb/txdb"
 	checkout, _ := filepath.Abs("..")
@@ -60,16 +61,14 @@ func TestImportFromGit(t *testing.T) {
 	// The working tree is committed afresh, so that a checkout without history serves too.
 	git := []string{"GIT_DIR=" + filepath.Join(root, "origin", ".git"), "GIT_WORK_TREE=" + checkout}
 	runIn(t, checkout, git, "sh", "-c", "git add -A && git -c user.name=test -c user.email=test@example.com commit -qm test")
-	program := `package main
-		import ("fmt"; "` + module + `")
-		func main() { s, err := txdb.Start(txdb.Config{Memory: true}); if err != nil { panic(err) }; fmt.Println(s.URL(), s.Close()) }`
-	if err := os.WriteFile(filepath.Join(root, "main.go"), []byte(program), 0o600); err != nil {
+	program := `package user; import _ "` + module + `"`
+	if err := os.WriteFile(filepath.Join(root, "user.go"), []byte(program), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	env := []string{"GOPRIVATE=" + module, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + root + "/origin.insteadOf", "GIT_CONFIG_VALUE_0=https://" + module}
 	runIn(t, root, env, "go", "mod", "init", "example.com/user")
 	runIn(t, root, env, "go", "get", module+"@main")
-	if out := runIn(t, root, env, "go", "run", "."); !strings.Contains(out, "postgres://postgres@127.0.0.1:") {
+	if out := runIn(t, root, env, "go", "list", "-deps", "."); !strings.Contains(out, module+"/internal/pgwire\n") {
 		t.Error(out)
 	}
 }
