@@ -115,9 +115,10 @@ func endsScalar(c byte) bool {
 func (s *scanner) quoted() value {
 	start := s.at
 	for s.at++; s.at < len(s.text); s.at++ {
-		if s.text[s.at] == '\\' {
+		switch s.text[s.at] {
+		case '\\':
 			s.at++
-		} else if s.text[s.at] == '"' {
+		case '"':
 			s.at++
 			s.line += strings.Count(s.text[start:s.at], "\n")
 			return value{text: s.text[start:s.at]}

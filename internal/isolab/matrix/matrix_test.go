@@ -36,7 +36,7 @@ func outcomes(t *testing.T, dialect sqltext.Dialect) map[string]string {
 func describe(p Play) string {
 	lines := []string{fmt.Sprint(p.Result, " ", p.By, ", waiters: ", len(p.Trace.Waiters()))}
 	for _, a := range p.Trace.Actions {
-		line := a.Block.Name
+		line := a.Name
 		for _, result := range a.Results {
 			if result.Rows != nil {
 				line += " " + play.Summary(result)

@@ -93,8 +93,11 @@ func (b *Sandbox) probeBlockers(ctx context.Context) error {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeWait)
-	done := make(chan error, 1)
-	go func() { done <- waiter.Do(ctx, write) }()
+	done := make(chan bool, 1)
+	go func() {
+		_ = waiter.Do(ctx, write) // only its wait matters
+		done <- true
+	}()
 	defer func() {
 		_ = holder.Do(ctx, "ROLLBACK") // failing that, the deadline ends the wait
 		<-done
