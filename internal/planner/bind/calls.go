@@ -71,7 +71,9 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 		return b.namedCall(name, args, names, n.Location)
 	}
 	// pgJDBC marks the result of {? = call f(?)} by a parameter of type void.
-	args = slices.DeleteFunc(args, func(e *plan.Expr) bool { return e.Op == plan.Param && e.Type == types.Void && !n.FuncVariadic && !n.AggWithinGroup })
+	args = slices.DeleteFunc(args, func(e *plan.Expr) bool {
+		return e.Op == plan.Param && e.Type == types.Void && !n.FuncVariadic && !n.AggWithinGroup
+	})
 	if e := b.recordFromJSON(name, args, b.defined[n], n.Location); e != nil {
 		return e
 	}
