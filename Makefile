@@ -53,7 +53,7 @@ FUZZ ?= .
 FUZZTIME ?= 2m
 fuzz:
 	@grep -rHo --include='*_test.go' '^func Fuzz\w*' . | sed 's|[^/]*:func||' | grep -E '$(FUZZ)' | while read -r package target; do \
-		go test "$$package" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $(ARGS) || exit; done
+		go test "$$package" -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(ARGS) || exit; done
 
 lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(go list -tags conformance -f '{{.Dir}}/*.go' ./...)); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }

@@ -173,7 +173,7 @@ func TestTLS(t *testing.T) {
 }
 
 func TestExposure(t *testing.T) {
-	secure := withCertificate(t, txdb.Access{Password: "secret"})
+	secure := withCertificate(t, txdb.Access{Password: rand.Text()})
 	for phrase, access := range map[string]txdb.Access{
 		"without a password": {TLSCert: secure.TLSCert, TLSKey: secure.TLSKey, AllowPlaintext: true},
 		"without TLS":        {Password: "secret"},

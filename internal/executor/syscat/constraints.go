@@ -13,8 +13,8 @@ func init() {
 }
 
 func constraintRows(s *scan) {
-	switch {
-	case s.Key == "conname":
+	switch s.Key {
+	case "conname":
 		for r := range s.Catalog.TablesWithConstraint(s.Value.Str()) {
 			if relationOf(s.Catalog, r.OID) != nil {
 				addOwnConstraints(s, r)
@@ -22,7 +22,7 @@ func constraintRows(s *scan) {
 			}
 		}
 		return
-	case s.Key == "confrelid" || s.Key == "conindid":
+	case "confrelid", "conindid":
 		if r := relationOf(s.Catalog, oidOf(s.Value)); r != nil {
 			addOwnConstraints(s, r)
 			for _, reference := range s.Catalog.ReferencesTo(r.OID) {

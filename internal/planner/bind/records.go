@@ -98,7 +98,8 @@ func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
 func (b *binder) recordFromJSON(name string, args []*plan.Expr, fields []types.Field, location int32) *plan.Expr {
 	typeName, rest, _ := strings.Cut(name, "_")
 	form, many := strings.CutSuffix(rest, "set")
-	if typeName != "json" && typeName != "jsonb" || !(form == "to_record" && len(args) == 1 || form == "populate_record" && len(args) == 2) {
+	fits := form == "to_record" && len(args) == 1 || form == "populate_record" && len(args) == 2
+	if typeName != "json" && typeName != "jsonb" || !fits {
 		return nil
 	}
 	from := types.ByName(typeName)

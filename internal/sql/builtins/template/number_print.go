@@ -50,9 +50,10 @@ func (t *Number) romanNumeral(n int64) string {
 	}
 	var out strings.Builder
 	for _, it := range t.items {
-		if it.name == "RN" {
+		switch it.name {
+		case "RN":
 			fmt.Fprintf(&out, "%*s", either(t.has["FM"], 0, width), inCaseOf(it.written, text))
-		} else if it.name == "" {
+		case "":
 			out.WriteString(it.written)
 		}
 	}
