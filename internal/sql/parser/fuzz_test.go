@@ -13,6 +13,7 @@ import (
 func FuzzScan(f *testing.F) {
 	f.Add("SELECT -1, 2.5e3, 'it''s', E'\\'', $x$ ' $x$, \"a'b\" /* /* ' */ */ FROM t WHERE (a[1] + 0x1F) IN ('a'\n'b', U&'c', b'1') -- '")
 	f.Add("BEGIN ISOLATION LEVEL SNAPSHOT, AS OF SYSTEM TIME '-1s'; SELECT CASE WHEN $1 THEN 1 END UNION SELECT 1_0")
+	f.Add("SELECT 1..2, a ..3")
 	f.Fuzz(func(t *testing.T, sql string) {
 		if _, err := Parse(sql); err != nil {
 			if e := pgerr.From(err); e.Code == pgerr.InternalError {

@@ -11,7 +11,7 @@ const (
 	tokenString             // a standard string in one piece
 	tokenQuoted             // any other quoted text: identifiers, E'', B'', dollar quotes
 	tokenParam              // $1
-	tokenOperator           // a run of operator characters, or ::
+	tokenOperator           // a run of operator characters, :: or ..
 	tokenPunct              // any other single byte
 )
 
@@ -117,7 +117,7 @@ func (l *lexer) scan(i int) (tokenKind, int) {
 		if end := l.skip(i+1, classLetter|classDigit); l.at(end) == '$' {
 			return tokenQuoted, l.after(end+1, l.sql[i:end+1])
 		}
-	case c == ':' && l.at(i+1) == ':':
+	case (c == ':' || c == '.') && l.at(i+1) == c:
 		return tokenOperator, i + 2
 	}
 	return tokenPunct, i + 1
@@ -136,7 +136,7 @@ func (l *lexer) numberEnd(i int) int {
 		return l.skip(i, classLetter|classDigit)
 	}
 	i = l.skip(i, classDigit|classLetter)
-	if l.at(i) == '.' {
+	if l.at(i) == '.' && l.at(i+1) != '.' {
 		i = l.skip(i+1, classDigit|classLetter)
 	}
 	if sign := l.at(i); l.sql[i-1]|0x20 == 'e' && (sign == '+' || sign == '-') && classes[l.at(i+1)] == classDigit {
