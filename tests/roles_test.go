@@ -20,6 +20,7 @@ func TestRoles(t *testing.T) {
 			ann@: ALTER ROLE bob PASSWORD 'x' => 42501
 			ann@: SELECT rolpassword FROM pg_authid => 42501
 			ann@: SELECT passwd FROM pg_shadow => 42501
+			setup: REVOKE SELECT ON pg_class FROM PUBLIC => 0A000
 			setup: ALTER ROLE ann CREATEROLE CREATEDB
 			ann@: CREATE DATABASE made
 			bob@: DROP DATABASE made => 42501

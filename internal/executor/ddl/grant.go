@@ -144,6 +144,9 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 }
 
 func (g *grant) applyTo(oid catalog.OID) {
+	if _, ok := g.Catalog().Object(oid).(*catalog.Relation); ok && oid < catalog.FirstUserOID {
+		unsupported("changing the privileges on a system catalog")
+	}
 	g.lock(oid, txn.AccessShare)
 	object := g.copyOf(oid)
 	head, whole := object.Head(), g.whole
