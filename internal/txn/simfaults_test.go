@@ -16,7 +16,7 @@ var plantedFaults = []struct{ name, file, correct, faulty string }{
 	{"a decision is not synced", "twopc/coordinator.go", "b.Sync() // before any participant applies", "b.Write()"},
 	{"a one-shard commit is not synced", "twopc/coordinator.go", "b.StartSync()\n\t\tcommit.batch, commit.unsynced = b, true", "b.Write()"},
 	{"a decision is forgotten too early", "twopc/coordinator.go", "c.syncAll() // before the decisions go", ""},
-	{"PREPARE TRANSACTION is not synced", "txn/xa.go", "db.home.Save(record)", "b := db.home.NewBatch(); b.Put(record); b.Write()"},
+	{"PREPARE TRANSACTION is not synced", "txn/xa.go", "db.saveBetweenFreezes(record)", "b := db.home.NewBatch(); b.Put(record); b.Write()"},
 	{"recovery skips decided commits", "twopc/recovery.go", "part.Writes = e.Writes", ""},
 	{"recovery skips a prepared transaction's locks", "shard/saved.go", "range saved.Locks", "range saved.Locks[:0]"},
 	{"a reader drops its SSI edge", "arbiter/ssi/conflict.go", "return tr.flag(tx, tx, writer, key)", "return nil"},
@@ -25,11 +25,9 @@ var plantedFaults = []struct{ name, file, correct, faulty string }{
 }
 
 // TestSimulationCatchesPlantedFaults builds the engine with one fault at a time,
-// through an overlay that leaves the sources alone.
+// through an overlay that leaves the sources alone. Without -sim.faults it only
+// checks that each fault still has its place.
 func TestSimulationCatchesPlantedFaults(t *testing.T) {
-	if !*simFaults {
-		t.Skip("slow; run with -sim.faults")
-	}
 	for _, fault := range plantedFaults {
 		t.Run(fault.name, func(t *testing.T) {
 			e := &env{TB: t}
@@ -38,6 +36,9 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 			source, err := os.ReadFile(path)
 			e.must(err)
 			e.equal(strings.Count(string(source), fault.correct), 1)
+			if !*simFaults {
+				t.Skip("slow; run with -sim.faults")
+			}
 			faulty, overlay := filepath.Join(t.TempDir(), "faulty.go"), filepath.Join(t.TempDir(), "overlay.json")
 			e.must(os.WriteFile(faulty, []byte(strings.Replace(string(source), fault.correct, fault.faulty, 1)), 0o600))
 			text, err := json.Marshal(map[string]any{"Replace": map[string]string{path: faulty}})
