@@ -51,6 +51,9 @@ const (
 	stateOverhead = 64
 )
 
+// sortedBatch is how many groups of sorted rows are held at once: few enough to stay in the processor's cache.
+const sortedBatch = 256
+
 // aggregateCall feeds one function. With DISTINCT or ORDER BY its inputs are
 // sorted first, all groups' in one sorter.
 type aggregateCall struct {
@@ -136,7 +139,7 @@ func (a *aggregator) run(input step) error {
 	var last boundary
 	err := a.overflow.Each(func(key, record []byte) error {
 		fresh := last.crossed(key)
-		if fresh && a.full() {
+		if fresh && (len(a.groups) >= sortedBatch || a.full()) {
 			if err := a.flush(); err != nil {
 				return err
 			}

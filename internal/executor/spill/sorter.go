@@ -10,42 +10,6 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 )
 
-// arena copies small records into chunks that grow with the total.
-type arena struct{ chunk []byte }
-
-const maxChunk = 64 << 10
-
-func (a *arena) join(first, second []byte) []byte {
-	size := len(first) + len(second)
-	if cap(a.chunk)-len(a.chunk) < size {
-		a.chunk = make([]byte, 0, max(size, min(maxChunk, 2*cap(a.chunk)+256)))
-	}
-	start := len(a.chunk)
-	a.chunk = append(append(a.chunk, first...), second...)
-	return a.chunk[start:len(a.chunk):len(a.chunk)]
-}
-
-type entry struct {
-	head      uint64 // the key's first bytes, which settle most comparisons
-	data      []byte // the key and then the value
-	keyLength uint32
-	arrival   uint32
-}
-
-const entryOverhead = 40
-
-func (e *entry) key() []byte { return e.data[:e.keyLength] }
-
-func compareEntries(a, b entry) int {
-	if a.head != b.head {
-		return cmp.Compare(a.head, b.head)
-	}
-	if c := bytes.Compare(a.key(), b.key()); c != 0 {
-		return c
-	}
-	return cmp.Compare(a.arrival, b.arrival)
-}
-
 // Sorter returns records in the order of their keys, and of arrival among equal keys.
 type Sorter struct {
 	// Bound, if positive, is how many records will be read at most.
@@ -73,9 +37,7 @@ func (s *Sorter) Wants(key []byte) bool { return s.cutoff == nil || bytes.Compar
 
 // Add copies a record in.
 func (s *Sorter) Add(key, value []byte) error {
-	var head [8]byte
-	copy(head[:], key)
-	s.entries = append(s.entries, entry{binary.BigEndian.Uint64(head[:]), s.arena.join(key, value), uint32(len(key)), uint32(len(s.entries))})
+	s.entries = append(s.entries, entry{data: s.arena.join(key, value), keyLength: uint32(len(key)), arrival: uint32(len(s.entries))})
 	s.held += int64(len(key)+len(value)) + entryOverhead
 	if s.Bound > 0 && int64(len(s.entries))/2 > s.Bound+16 {
 		s.truncate()
@@ -88,7 +50,7 @@ func (s *Sorter) Add(key, value []byte) error {
 
 // truncate keeps the first Bound records, in a fresh arena.
 func (s *Sorter) truncate() {
-	slices.SortFunc(s.entries, compareEntries)
+	sortEntries(s.entries, 0)
 	s.entries, s.arena, s.held = s.entries[:s.Bound], arena{}, 0
 	for i := range s.entries {
 		e := &s.entries[i]
@@ -110,7 +72,7 @@ func (s *Sorter) newRun() *Buffer {
 }
 
 func (s *Sorter) writeRun() error {
-	slices.SortFunc(s.entries, compareEntries)
+	sortEntries(s.entries, 0)
 	run := s.newRun()
 	var record []byte
 	for i := range s.entries {
@@ -174,7 +136,7 @@ func (s *Sorter) Each(visit func(key, value []byte) error) error {
 
 func (s *Sorter) startReading() error {
 	if s.reading = true; len(s.runs) == 0 {
-		slices.SortFunc(s.entries, compareEntries)
+		sortEntries(s.entries, 0)
 		return nil
 	}
 	if err := s.writeRun(); err != nil {
