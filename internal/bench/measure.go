@@ -30,8 +30,10 @@ func (s samples) sorted(figure int) (values []float64) {
 	return values
 }
 
-func (s samples) median(figure int) float64 {
-	values := s.sorted(figure)
+func (s samples) median(figure int) float64 { return median(s.sorted(figure)) }
+
+func median(values []float64) float64 {
+	slices.Sort(values)
 	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 }
 

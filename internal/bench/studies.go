@@ -92,19 +92,23 @@ func shuffledRows(rows int) io.ReadCloser {
 // growth shows how loading, sorting and grouping scale with ten times the rows.
 func (b *bench) growth(ctx context.Context) (string, error) {
 	sizes, steps := [2]int{300_000, 3_000_000}, [3]string{"COPY", "ORDER BY", "GROUP BY"}
-	var seconds [2][2][3]float64
+	var seconds [2][2][3][]float64 // by server, size and step
 	var peak float64
-	for size, rows := range sizes {
+	for round := range len(sizes) * b.rounds {
+		size := round % len(sizes)
+		rows := sizes[size]
 		err := b.withServers(ctx, 1, 0, func(_ string, servers [2]*harness.Server) (err error) {
 			for i := 0; i < len(servers) && err == nil; i++ {
 				err = timed(ctx, servers[i], func(t *timer) {
 					data := shuffledRows(rows)
 					defer func() { _ = data.Close() }()
 					t.run("CREATE TABLE items (id int PRIMARY KEY, class int, label text)", 0)
-					seconds[i][size] = [3]float64{
+					for step, took := range [3]float64{
 						t.seconds(rows, func() (pgconn.CommandTag, error) { return t.conn.CopyFrom(ctx, data, "COPY items FROM STDIN") }),
 						t.run("SELECT * FROM items ORDER BY label", rows),
 						t.run("SELECT class, count(*), max(label) FROM items GROUP BY class", rows/3),
+					} {
+						seconds[i][size][step] = append(seconds[i][size][step], took)
 					}
 				})
 			}
@@ -118,7 +122,8 @@ func (b *bench) growth(ctx context.Context) (string, error) {
 	table := fmt.Sprintf("seconds\tserver\t%d rows\t%d rows\tgrowth\n", sizes[0], sizes[1])
 	for step, name := range steps {
 		for i, s := range seconds {
-			table += fmt.Sprintf("%s\t%s\t%.2f\t%.2f\t%.1f\n", name, serverNames[i], s[0][step], s[1][step], s[1][step]/s[0][step])
+			small, large := median(s[0][step]), median(s[1][step])
+			table += fmt.Sprintf("%s\t%s\t%.2f\t%.2f\t%.1f\n", name, serverNames[i], small, large, large/small)
 		}
 	}
 	return table + fmt.Sprintf("txdb's peak memory: %.0f MB\n", peak), nil
