@@ -32,6 +32,7 @@ type aggregator struct {
 	held     int64
 	claim    quota.Claim
 	overflow *spill.Sorter
+	resident keyFilter // of index, which gains no keys once there is an overflow
 	key      []byte
 }
 
@@ -168,7 +169,7 @@ func (a *aggregator) reset() {
 func (a *aggregator) release() {
 	a.reset()
 	a.overflow.Close()
-	a.overflow = nil
+	a.overflow, a.resident = nil, keyFilter{}
 }
 
 func (a *aggregator) keyFor(set int) []byte {
@@ -195,18 +196,25 @@ func (a *aggregator) addGroup(set int, key []byte) int {
 func (a *aggregator) consume() (err error) {
 	for set := 0; set < len(a.sets) && err == nil; set++ {
 		key := a.keyFor(set)
-		if g, known := a.index[string(key)]; known {
+		if g, known := a.find(key); known {
 			err = a.accumulate(g)
 		} else if a.overflow == nil && !a.full() {
 			err = a.accumulate(a.addGroup(set, key))
 		} else {
 			if a.overflow == nil {
-				a.overflow = spill.NewSorter(a.p.host.Budget())
+				a.overflow, a.resident = spill.NewSorter(a.p.host.Budget()), newKeyFilter(a.index)
 			}
 			err = a.overflow.Add(key, a.row.save())
 		}
 	}
 	return err
+}
+
+func (a *aggregator) find(key []byte) (group int, known bool) {
+	if a.overflow == nil || a.resident.mayHave(key) {
+		group, known = a.index[string(key)]
+	}
+	return group, known
 }
 
 // full reports whether new groups must wait.

@@ -106,6 +106,8 @@ type Buffer struct {
 	length    int64
 	held      int64
 	claim     quota.Claim
+	// writeOnly promises that nothing is read before the last Append, so a block that is written out can be the next.
+	writeOnly bool
 	// A window function reads at a few places at once.
 	recent [4]loaded
 	victim int
@@ -122,11 +124,17 @@ func (b *Buffer) Len() int64 { return b.length }
 // Append adds a copy of a record.
 func (b *Buffer) Append(record []byte) error {
 	if n := len(b.blocks); n == 0 || len(b.blocks[n-1].data) >= b.blockSize || b.blocks[n-1].data == nil {
+		var last []byte
+		if n > 0 {
+			last = b.blocks[n-1].data
+		}
 		if err := b.seal(); err != nil {
 			return err
 		}
 		b.blocks = append(b.blocks, block{first: b.length})
-		if n > 0 {
+		if b.writeOnly && n > 0 && b.blocks[n-1].data == nil {
+			b.blocks[n].data = last[:0]
+		} else if n > 0 {
 			b.blocks[n].data = make([]byte, 0, b.blockSize+b.blockSize/8)
 		}
 	}

@@ -29,8 +29,22 @@ type Hash struct {
 type chain struct{ first, last int32 }
 
 type chained struct {
-	entry
-	next int32 // or zero, since the first record follows none
+	data      []byte // the key and then the value
+	keyLength uint32
+	next      int32 // or zero, since the first record follows none
+}
+
+// arena copies small records into chunks that grow with the total.
+type arena struct{ chunk []byte }
+
+func (a *arena) join(first, second []byte) []byte {
+	size := len(first) + len(second)
+	if cap(a.chunk)-len(a.chunk) < size {
+		a.chunk = nextChunk(a.chunk, size)
+	}
+	start := len(a.chunk)
+	a.chunk = append(append(a.chunk, first...), second...)
+	return a.chunk[start:len(a.chunk):len(a.chunk)]
 }
 
 const (
@@ -47,7 +61,7 @@ func (h *Hash) Add(key, value []byte) error {
 		return h.sorter.Add(key, value)
 	}
 	n := int32(len(h.records))
-	h.records = append(h.records, chained{entry: entry{data: h.arena.join(key, value), keyLength: uint32(len(key))}})
+	h.records = append(h.records, chained{data: h.arena.join(key, value), keyLength: uint32(len(key))})
 	c, ok := h.chains[string(key)]
 	if ok {
 		h.records[c.last].next = n
@@ -62,7 +76,7 @@ func (h *Hash) Add(key, value []byte) error {
 	h.claim.Release()
 	h.sorter, h.held = NewSorter(h.budget), 0
 	for _, r := range h.records {
-		if err := h.sorter.Add(r.key(), r.data[r.keyLength:]); err != nil {
+		if err := h.sorter.Add(r.data[:r.keyLength], r.data[r.keyLength:]); err != nil {
 			return err
 		}
 	}

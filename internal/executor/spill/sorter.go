@@ -15,11 +15,10 @@ type Sorter struct {
 	// Bound, if positive, is how many records will be read at most.
 	Bound int64
 
-	budget  Budget
-	arena   arena
-	entries []entry
-	held    int64
-	claim   quota.Claim
+	budget Budget
+	batch  batch
+	held   int64
+	claim  quota.Claim
 	// cutoff is a key that Bound records are already at or below.
 	cutoff []byte
 	file   file
@@ -37,9 +36,9 @@ func (s *Sorter) Wants(key []byte) bool { return s.cutoff == nil || bytes.Compar
 
 // Add copies a record in.
 func (s *Sorter) Add(key, value []byte) error {
-	s.entries = append(s.entries, entry{data: s.arena.join(key, value), keyLength: uint32(len(key)), arrival: uint32(len(s.entries))})
+	s.batch.add(key, value)
 	s.held += int64(len(key)+len(value)) + entryOverhead
-	if s.Bound > 0 && int64(len(s.entries))/2 > s.Bound+16 {
+	if s.Bound > 0 && int64(len(s.batch.entries))/2 > s.Bound+16 {
 		s.truncate()
 	}
 	if s.budget.Exceeded(&s.claim, s.held) {
@@ -48,16 +47,17 @@ func (s *Sorter) Add(key, value []byte) error {
 	return nil
 }
 
-// truncate keeps the first Bound records, in a fresh arena.
+// truncate keeps the first Bound records, in a fresh batch.
 func (s *Sorter) truncate() {
-	sortEntries(s.entries, 0)
-	s.entries, s.arena, s.held = s.entries[:s.Bound], arena{}, 0
-	for i := range s.entries {
-		e := &s.entries[i]
-		e.data, e.arrival = s.arena.join(e.data, nil), uint32(i)
-		s.held += int64(len(e.data)) + entryOverhead
+	old := s.batch
+	old.sort()
+	s.batch, s.held = batch{entries: old.entries[:0]}, 0
+	for _, e := range old.entries[:s.Bound] {
+		s.batch.add(old.record(e))
+		s.held += int64(e.size) + entryOverhead
 	}
-	s.cutoff = s.entries[s.Bound-1].key()
+	last, _ := s.batch.record(s.batch.entries[s.Bound-1])
+	s.cutoff = bytes.Clone(last)
 }
 
 func appendPair(buf, key, value []byte) []byte {
@@ -68,22 +68,22 @@ func appendPair(buf, key, value []byte) []byte {
 func (s *Sorter) newRun() *Buffer {
 	budget := s.budget
 	budget.Bytes = 0
-	return &Buffer{budget: budget, blockSize: defaultBlockSize, file: &s.file}
+	return &Buffer{budget: budget, blockSize: defaultBlockSize, file: &s.file, writeOnly: true}
 }
 
 func (s *Sorter) writeRun() error {
-	sortEntries(s.entries, 0)
+	s.batch.sort()
 	run := s.newRun()
 	var record []byte
-	for i := range s.entries {
-		e := &s.entries[i]
-		record = appendPair(record[:0], e.key(), e.data[e.keyLength:])
+	for _, e := range s.batch.entries {
+		key, value := s.batch.record(e)
+		record = appendPair(record[:0], key, value)
 		if err := run.Append(record); err != nil {
 			return err
 		}
 	}
-	clear(s.entries)
-	s.runs, s.entries, s.held = append(s.runs, run), s.entries[:0], 0
+	s.batch.reset()
+	s.runs, s.held = append(s.runs, run), 0
 	return cmp.Or(run.seal(), s.budget.Interrupted())
 }
 
@@ -97,10 +97,10 @@ func (s *Sorter) Next() (key, value []byte, ok bool, err error) {
 	if err := s.budget.Interrupted(); err != nil {
 		return nil, nil, false, err
 	}
-	if len(s.entries) > 0 {
-		e := &s.entries[0]
-		s.entries = s.entries[1:]
-		return e.key(), e.data[e.keyLength:], true, nil
+	if len(s.batch.entries) > 0 {
+		key, value = s.batch.record(s.batch.entries[0])
+		s.batch.entries = s.batch.entries[1:]
+		return key, value, true, nil
 	}
 	return s.nextMerged()
 }
@@ -136,13 +136,13 @@ func (s *Sorter) Each(visit func(key, value []byte) error) error {
 
 func (s *Sorter) startReading() error {
 	if s.reading = true; len(s.runs) == 0 {
-		sortEntries(s.entries, 0)
+		s.batch.sort()
 		return nil
 	}
 	if err := s.writeRun(); err != nil {
 		return err
 	}
-	s.entries, s.arena = nil, arena{}
+	s.batch = batch{}
 	for {
 		var merged []*Buffer
 		for rest := s.runs; len(rest) > 0; {

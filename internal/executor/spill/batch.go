@@ -1,0 +1,141 @@
+package spill
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+)
+
+// batch is the records that a sorter holds in memory. Its entries have no pointers, so the collector ignores them.
+type batch struct {
+	entries []entry
+	chunks  [][]byte
+	used    int // how many chunks hold records; the rest await reuse
+}
+
+// entry locates a key and the value after it. Later records lie further on.
+type entry struct {
+	digits          uint64 // while sorting, the eight bytes of the key that are being compared
+	chunk, offset   uint32
+	keyLength, size uint32
+}
+
+const (
+	entryOverhead = 32 // with the spare capacity of a growing slice
+	maxChunk      = 64 << 10
+)
+
+// nextChunk returns room for size bytes, in a chunk that grows with the total.
+func nextChunk(last []byte, size int) []byte {
+	return make([]byte, 0, max(size, min(maxChunk, 2*cap(last)+256)))
+}
+
+func (b *batch) add(key, value []byte) {
+	size := len(key) + len(value)
+	var chunk []byte
+	if b.used > 0 {
+		chunk = b.chunks[b.used-1]
+	}
+	if b.used == 0 || cap(chunk)-len(chunk) < size {
+		if b.used == len(b.chunks) {
+			b.chunks = append(b.chunks, nil)
+		}
+		if spare := b.chunks[b.used]; cap(spare) > size {
+			chunk = spare[:0]
+		} else {
+			chunk = nextChunk(chunk, size)
+		}
+		b.used++
+	}
+	b.entries = append(b.entries, entry{chunk: uint32(b.used - 1), offset: uint32(len(chunk)), keyLength: uint32(len(key)), size: uint32(size)})
+	b.chunks[b.used-1] = append(append(chunk, key...), value...)
+}
+
+func (b *batch) record(e entry) (key, value []byte) {
+	data := b.chunks[e.chunk][e.offset:]
+	return data[:e.keyLength:e.keyLength], data[e.keyLength:e.size:e.size]
+}
+
+// reset empties the batch. Its records will be overwritten.
+func (b *batch) reset() {
+	b.chunks = slices.DeleteFunc(b.chunks, func(chunk []byte) bool { return cap(chunk) > maxChunk })
+	b.entries, b.used = b.entries[:0], 0
+}
+
+func (b *batch) compare(x, y entry) int {
+	if x.digits != y.digits {
+		return cmp.Compare(x.digits, y.digits)
+	}
+	xKey, _ := b.record(x)
+	yKey, _ := b.record(y)
+	if c := bytes.Compare(xKey, yKey); c != 0 {
+		return c
+	}
+	// An empty record shares its place with the one after it.
+	return cmp.Or(cmp.Compare(x.chunk, y.chunk), cmp.Compare(x.offset, y.offset), cmp.Compare(x.size, y.size))
+}
+
+// Fewer entries than leastRadix, and keys alike in their first radixBytes, are sorted by comparison.
+const (
+	leastRadix = 48
+	radixBytes = 32
+)
+
+// sort orders the entries by key, and by arrival among equal keys.
+func (b *batch) sort() { b.sortFrom(b.entries, 0) }
+
+// sortFrom is an in-place radix sort of entries whose keys are alike before offset.
+// It reads each key once for every eight bytes, where comparisons would miss the cache each time.
+func (b *batch) sortFrom(entries []entry, offset int) {
+	for i := range entries {
+		var digits [8]byte
+		key, _ := b.record(entries[i])
+		copy(digits[:], key[min(offset, len(key)):])
+		entries[i].digits = binary.BigEndian.Uint64(digits[:])
+	}
+	b.sortByDigits(entries, offset)
+}
+
+func (b *batch) sortByDigits(entries []entry, offset int) {
+	var differing uint64
+	for i := range entries {
+		differing |= entries[i].digits ^ entries[0].digits
+	}
+	switch {
+	case len(entries) < leastRadix || differing == 0 && offset+8 >= radixBytes:
+		slices.SortFunc(entries, b.compare)
+	case differing == 0:
+		b.sortFrom(entries, offset+8)
+	default:
+		start := 0
+		for _, end := range distribute(entries, max(0, bits.Len64(differing)-8)) {
+			if end-start > 1 {
+				b.sortByDigits(entries[start:end], offset)
+			}
+			start = end
+		}
+	}
+}
+
+// distribute orders entries by the eight bits of their digits above shift, and returns where each value ends.
+func distribute(entries []entry, shift int) (ends [256]int) {
+	for i := range entries {
+		ends[byte(entries[i].digits>>shift)]++
+	}
+	var next [256]int
+	for b := 1; b < len(ends); b++ {
+		next[b] = ends[b-1]
+		ends[b] += ends[b-1]
+	}
+	for b, end := range ends {
+		for next[b] < end {
+			e := &entries[next[b]]
+			home := byte(e.digits >> shift)
+			*e, entries[next[home]] = entries[next[home]], *e
+			next[home]++
+		}
+	}
+	return ends
+}
