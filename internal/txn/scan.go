@@ -25,6 +25,7 @@ func (v *View) Scan(span Span, visit func(Entry) error) error {
 	if err != nil {
 		return err
 	}
+	defer s.close()
 	size := firstBatchRows
 	if span.Limit > 0 {
 		size = min(span.Limit, maxBatchRows)
@@ -81,6 +82,7 @@ type cursor struct {
 	rest         mvcc.Span // not fetched yet
 	exhausted    bool
 	rows, buffer []mvcc.Row // rows are fetched but not passed on
+	ahead        mvcc.ReadAhead
 }
 
 func (v *View) newScan(span Span) (*scan, error) {
@@ -102,6 +104,12 @@ func (v *View) newScan(span Span) (*scan, error) {
 		}
 	}
 	return s, nil
+}
+
+func (s *scan) close() {
+	for i := range s.cursors {
+		s.cursors[i].ahead.Close()
+	}
 }
 
 // next returns the next batch, which is empty only if the scan is done.
@@ -158,6 +166,7 @@ func (s *scan) read(c *cursor, span mvcc.Span, size int) (last []byte, err error
 }
 
 func (s *scan) fetch(c *cursor, size int) (last []byte, err error) {
+	c.ahead.Before(c.part.Versions, c.rest, size, s.reader.At)
 	if last, err = s.read(c, c.rest, size); err == nil && s.view.awaitsWriters(c.rest.Start) {
 		last, err = s.rereadAfterWriters(c, last, size)
 	}

@@ -1,0 +1,64 @@
+package mvcc
+
+import "bytes"
+
+// windowPages is how many batches make a scan long, and how many pages are then filled at a time.
+const windowPages = 16
+
+// ReadAhead fills the pages that a long forward scan is about to want, on another
+// core. It only warms the cache, as another reader of the span would, so it cannot
+// change what the scan sees. The zero value is ready. It must be closed before
+// the scan's snapshot is given up.
+type ReadAhead struct {
+	batches int
+	start   []byte      // of the window being filled
+	end     chan []byte // yields the window's end, or nil if going on is no use
+}
+
+// Before announces that the scan will now read up to limit rows from the start of rest.
+func (a *ReadAhead) Before(s *Store, rest Span, limit int, at Timestamp) {
+	if rest.Reverse || limit < PageRows {
+		return
+	}
+	if a.batches++; a.batches == windowPages {
+		a.begin(s, rest, limit, at)
+	}
+	if a.end != nil && bytes.Compare(rest.Start, a.start) >= 0 {
+		end := <-a.end
+		if a.end = nil; end != nil {
+			a.begin(s, Span{Start: end, End: rest.End}, limit, at)
+		}
+	}
+}
+
+func (a *ReadAhead) begin(s *Store, span Span, limit int, at Timestamp) {
+	end := make(chan []byte, 1)
+	a.start, a.end = span.Start, end
+	go func() { end <- s.warm(span, limit, at) }()
+}
+
+// Close waits for the window being filled.
+func (a *ReadAhead) Close() {
+	if a.end != nil {
+		<-a.end
+		a.end = nil
+	}
+}
+
+// warm sees to the first pages of span, and returns where they end. It returns nil
+// at the end of the span, and if a page cannot be kept. Errors are left for the scan to meet.
+func (s *Store) warm(span Span, limit int, at Timestamp) []byte {
+	var rows []Row
+	for range windowPages {
+		p, draft := s.pages.open(span, true)
+		if draft != nil {
+			rows, _, _ = s.fillPage(draft, rows[:0], Span{Start: span.Start, End: []byte(p.end)}, limit, &Reader{At: at})
+			p, _ = s.pages.open(span, false)
+		}
+		if p.end == "" || p.end >= view(span.End) {
+			return nil
+		}
+		span.Start = []byte(p.end)
+	}
+	return span.Start
+}
