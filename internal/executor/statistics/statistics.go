@@ -7,24 +7,22 @@ package statistics
 
 import (
 	"errors"
-	"math/rand/v2"
-	"slices"
+	"math"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/planner/optimize"
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
 )
 
+// A background scan reads stretchRows at a time, and then rests restFactor times as long
+// as that took. So it holds no snapshot for long, and leaves the cores to queries.
 const (
-	// sampleRows is the size of a sample, and of a table that is read on the spot.
-	sampleRows = 2048
-	keptValues = 256
-	// Wider values are left out of samples, and counted as all different.
-	maxValueBytes = 256
+	stretchRows = 500_000
+	restFactor  = 9
 )
 
 // Cache holds the statistics of all tables.
@@ -32,9 +30,10 @@ type Cache struct {
 	db     *txn.DB
 	tables sync.Map // store → *Table
 
-	// One background scan runs at a time, on client.
+	// One stretch of a background scan runs at a time, on client.
 	background sync.Mutex
 	client     *txn.Client
+	closing    chan struct{}
 	running    sync.WaitGroup
 }
 
@@ -57,12 +56,15 @@ type Version struct {
 }
 
 // New returns an empty cache.
-func New(db *txn.DB) *Cache { return &Cache{db: db, client: db.NewClient(0)} }
+func New(db *txn.DB) *Cache {
+	return &Cache{db: db, client: db.NewClient(0), closing: make(chan struct{})}
+}
 
 var errClosing = errors.New("server is closing")
 
 // Close stops background work.
 func (c *Cache) Close() {
+	close(c.closing)
 	c.client.Interrupt(errClosing)
 	c.running.Wait()
 	c.client.Close()
@@ -108,7 +110,7 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		return old
 	}
 	v, err := t.gather(tx, cat, r, sampleRows)
-	if errors.Is(err, errLarge) {
+	if errors.Is(err, errMore) {
 		if old != nil && old.Rows > sampleRows {
 			v.Statistics = old.Statistics
 		}
@@ -126,99 +128,50 @@ func (c *Cache) scanLater(t *Table, cat *catalog.Snapshot, r *catalog.Relation) 
 	}
 	c.running.Go(func() {
 		defer t.scanning.Store(false)
-		c.background.Lock()
-		defer c.background.Unlock()
-		tx := c.client.Begin(txn.Options{ReadOnly: true})
-		defer tx.Rollback()
-		// Too few rows means that the large ones are not committed yet.
-		if v, err := t.gather(tx, cat, r, 0); err == nil && v.Rows > sampleRows {
-			t.current.Store(v)
+		s, changes := newSampler(r), t.changes()
+		for {
+			took, err := c.readStretch(s)
+			more := errors.Is(err, errMore)
+			// Too few rows means that the large ones are not committed yet. Part of a table
+			// gives a least count, which is of use only while the estimate is far below it.
+			if err == nil && s.rows > sampleRows || more && float64(s.rows) >= 2*c.Rows(r.Store) {
+				t.current.Store(&Version{s.statistics(cat), t, changes})
+			}
+			if !more {
+				return
+			}
+			select {
+			case <-time.After(restFactor * took):
+			case <-c.closing:
+				return
+			}
 		}
 	})
+}
+
+func (c *Cache) readStretch(s *sampler) (time.Duration, error) {
+	c.background.Lock()
+	defer c.background.Unlock()
+	tx := c.client.Begin(txn.Options{ReadOnly: true})
+	defer tx.Rollback()
+	start := time.Now()
+	err := s.read(tx, stretchRows)
+	return time.Since(start), err
 }
 
 // Analyze reads a whole table now.
 func (c *Cache) Analyze(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) error {
 	t := c.table(r.Store)
-	v, err := t.gather(tx, cat, r, 0)
+	v, err := t.gather(tx, cat, r, math.MaxInt)
 	if err == nil {
 		t.current.Store(v)
 	}
 	return err
 }
 
-var errLarge = errors.New("table has more rows than asked for")
-
-// gather samples a table, giving up with errLarge past a limit that is not zero.
+// gather samples a table's first rows, and returns errMore with them if there are more than limit.
 func (t *Table) gather(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation, limit int) (*Version, error) {
-	v := &Version{table: t, changes: t.changes()}
-	view := tx.Newest()
-	defer view.Close()
-	random := rand.New(rand.NewPCG(uint64(r.Store), 0))
-	var sample [][]types.Value
-	rows := 0
-	err := view.Scan(table.Whole(r), func(e txn.Entry) error {
-		if rows++; limit > 0 && rows > limit {
-			return errLarge
-		}
-		if len(sample) < sampleRows {
-			sample = append(sample, decode(r, e.Value))
-		} else if i := random.IntN(rows); i < sampleRows {
-			sample[i] = decode(r, e.Value)
-		}
-		return nil
-	})
-	v.Rows, v.Columns = float64(rows), make([]optimize.ColumnStatistics, len(r.Columns))
-	for _, position := range r.LiveColumns() {
-		v.Columns[position] = summarize(cat.Type(r.Columns[position].Type), sample, position, v.Rows)
-	}
-	return v, err
-}
-
-// wide stands in a sample for a value that is too large to keep.
-var wide = types.NewArray(&types.Array{})
-
-func decode(r *catalog.Relation, value []byte) []types.Value {
-	row := make([]types.Value, len(r.Columns))
-	for i := 0; i < len(row) && len(value) > 0; i++ {
-		if rest := types.SkipValue(value); len(value)-len(rest) > maxValueBytes {
-			row[i], value = wide, rest
-		} else {
-			row[i], value = types.DecodeValue(value)
-			row[i] = row[i].Clone()
-		}
-	}
-	return row
-}
-
-func summarize(t *types.Type, sample [][]types.Value, position int, rows float64) (s optimize.ColumnStatistics) {
-	var values []types.Value
-	var nulls, distinct, singles float64
-	for _, row := range sample {
-		if v := row[position]; v.IsNull() {
-			nulls++
-		} else if v == wide || !t.Ordered() {
-			distinct, singles = distinct+1, singles+1
-		} else {
-			values = append(values, v)
-		}
-	}
-	slices.SortFunc(values, t.Compare)
-	for i, run := 0, 1; i < len(values); i, run = i+1, run+1 {
-		if i+1 == len(values) || t.Compare(values[i], values[i+1]) != 0 {
-			if distinct++; run == 1 {
-				singles++
-			}
-			run = 0
-		}
-	}
-	s.NullFraction = nulls / max(1, float64(len(sample)))
-	if n, total := float64(len(sample))-nulls, rows*(1-s.NullFraction); n > 0 {
-		s.Distinct = n * distinct / (n - singles + singles*n/total) // Haas and Stokes' estimator
-	}
-	kept := min(len(values), keptValues)
-	for i := range kept {
-		s.Sample = append(s.Sample, values[(2*i+1)*len(values)/(2*kept)])
-	}
-	return s
+	s, changes := newSampler(r), t.changes()
+	err := s.read(tx, limit)
+	return &Version{s.statistics(cat), t, changes}, err
 }
