@@ -154,9 +154,11 @@ func (b *bench) sqllogictest(ctx context.Context) (string, error) {
 	dir, table := filepath.Join(b.suites, "sqllogictest"), "server\tresult\n"
 	run := func(name string, server *harness.Server) error {
 		out, err := exec.CommandContext(ctx, b.txdb, "sqllogictest", "--dsn", server.URL("postgres"), "--exclude", filepath.Join(dir, "postgres18-failures.txt"), dir).Output()
-		if table += name + "\t" + strings.TrimSpace(string(out)) + "\n"; err != nil {
+		if err != nil {
 			return fmt.Errorf("%s: %w\n%s", name, err, out)
 		}
+		lines := strings.Split(strings.TrimSpace(string(out)), "\n")
+		table += name + "\t" + lines[len(lines)-1] + "\n" // the totals
 		return nil
 	}
 	err := b.withServers(ctx, 1, 0, func(_ string, servers [2]*harness.Server) error {
