@@ -49,8 +49,23 @@ func NewClock(ceiling mvcc.Timestamp, save func(mvcc.Timestamp)) *Clock {
 	return c
 }
 
+// StoppedClock returns a clock whose snapshots stay at the given time, for stores
+// that nothing commits to.
+func StoppedClock(at mvcc.Timestamp) *Clock {
+	c := NewClock(at, func(mvcc.Timestamp) {})
+	c.durable.Store(uint64(at))
+	return c
+}
+
+// Skew is added to the wall clock, so that a test can make nodes disagree. It may
+// be set only before anything is opened.
+var Skew time.Duration
+
+// WallTime returns the time by which leases expire and history is kept.
+func WallTime() time.Time { return time.Now().Add(Skew) }
+
 // Now returns the wall clock as a timestamp.
-func Now() mvcc.Timestamp { return mvcc.Timestamp(time.Now().UnixNano()) }
+func Now() mvcc.Timestamp { return mvcc.Timestamp(WallTime().UnixNano()) }
 
 // Close saves an exact ceiling, so that the next start is not ahead of time.
 func (c *Clock) Close() {

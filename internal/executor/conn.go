@@ -87,8 +87,9 @@ func (e *Engine) Connect(host Host, client *txn.Client, database string) (*Conn,
 	c.services = &services{c, host.Interrupted, e.db.DiskFull}
 	c.constraints = constraint.NewQueue(c.services)
 	// The first connection to a database drops the temporary tables that a crash left in it.
-	first, _ := e.tidied.LoadOrStore(oid, new(sync.Once))
-	first.(*sync.Once).Do(func() { c.tidy(func() error { return ddl.DropAbandoned(c.services) }) })
+	if first, _ := e.tidied.LoadOrStore(oid, new(sync.Once)); !e.db.Standby() {
+		first.(*sync.Once).Do(func() { c.tidy(func() error { return ddl.DropAbandoned(c.services) }) })
+	}
 	return c, nil
 }
 

@@ -4,8 +4,6 @@ import (
 	"bytes"
 	"errors"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/txdb/txdb/internal/storage"
 )
 
@@ -32,7 +30,7 @@ func (s Stored) Change() Change {
 // of several needs: those of the running spills, and the live ones that a snapshot
 // at the given time sees. The bytes are good only during the call.
 func Export(stores []*storage.Frozen, spills *Spills, at Timestamp, prefix []byte, visit func(Stored) error) (err error) {
-	var its []*pebble.Iterator
+	var its []storage.Iterator
 	defer func() {
 		for _, it := range its {
 			err = errors.Join(err, it.Close())
@@ -69,7 +67,7 @@ func Export(stores []*storage.Frozen, spills *Spills, at Timestamp, prefix []byt
 }
 
 // leastVersion returns the iterator whose version comes first, or nil.
-func leastVersion(its []*pebble.Iterator) (least *pebble.Iterator, key []byte, stamp uint64) {
+func leastVersion(its []storage.Iterator) (least storage.Iterator, key []byte, stamp uint64) {
 	for _, it := range its {
 		if !it.Valid() {
 			continue

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"sync"
 
-	"github.com/cockroachdb/pebble/v2"
-
 	"github.com/txdb/txdb/internal/storage"
 )
 
@@ -206,7 +204,7 @@ func (c *collector) sweep(from, to []byte) (next []byte, err error) {
 
 // prune removes the garbage among key's versions from the iterator's position
 // on, and leaves the iterator after them.
-func (c *collector) prune(it *pebble.Iterator, key []byte) {
+func (c *collector) prune(it storage.Iterator, key []byte) {
 	var deletion Timestamp
 	hidden := false // by a version that every snapshot sees
 	for ok := true; ok; ok = it.Next() {

@@ -70,7 +70,7 @@ func (sc *scanner) read(s *Store, span Span) (rows []Row, more bool, err error) 
 
 type scanner struct {
 	decoder
-	it     *pebble.Iterator
+	it     storage.Iterator
 	reader *Reader
 
 	rows   []Row

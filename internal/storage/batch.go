@@ -4,14 +4,20 @@ import "github.com/cockroachdb/pebble/v2"
 
 // Batch is a set of changes to one store that survive a crash together or not
 // at all. End it with Write, with Sync, or with StartSync and then AwaitSync.
-// Readers see the changes before they are durable.
+// Readers may see the changes before they are durable.
 type Batch struct {
 	store *Store
 	batch *pebble.Batch
+	await func() // for a Backend, after StartSync
 }
 
 // NewBatch returns an empty batch.
-func (s *Store) NewBatch() Batch { return Batch{s, s.db.NewBatch()} }
+func (s *Store) NewBatch() Batch {
+	if s.backend != nil {
+		return Batch{store: s, batch: new(pebble.Batch)}
+	}
+	return Batch{store: s, batch: s.db.NewBatch()}
+}
 
 // SetVersion adds a version, which must never have been set before.
 func (b Batch) SetVersion(key []byte, stamp uint64, value []byte) {
@@ -44,6 +50,10 @@ func (b Batch) Write() { b.apply(pebble.NoSync) }
 func (b Batch) Sync() { b.apply(pebble.Sync) }
 
 func (b Batch) apply(opts *pebble.WriteOptions) {
+	if b.store.backend != nil {
+		b.submit()()
+		return
+	}
 	defer b.store.stopOnPanic()
 	if !b.batch.Empty() {
 		b.store.check(b.store.db.Apply(b.batch, opts))
@@ -51,14 +61,30 @@ func (b Batch) apply(opts *pebble.WriteOptions) {
 	b.store.check(b.batch.Close())
 }
 
-// StartSync applies the batch and fixes its place in the log.
-func (b Batch) StartSync() {
+// StartSync fixes the batch's place in the log.
+func (b *Batch) StartSync() {
+	if b.store.backend != nil {
+		b.await = b.submit()
+		return
+	}
 	defer b.store.stopOnPanic()
 	b.store.check(b.store.db.ApplyNoSyncWait(b.batch, pebble.Sync))
 }
 
+// AwaitReadable waits until readers see a batch passed to StartSync. Only a
+// replicated store makes it wait, and that until the batch is durable.
+func (b Batch) AwaitReadable() {
+	if b.await != nil {
+		b.await()
+	}
+}
+
 // AwaitSync waits until a batch passed to StartSync is durable.
 func (b Batch) AwaitSync() {
+	if b.await != nil {
+		b.await()
+		return
+	}
 	b.store.check(b.batch.SyncWait())
 	b.store.check(b.batch.Close())
 }

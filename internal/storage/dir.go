@@ -44,9 +44,20 @@ type Options struct {
 type Dir struct {
 	Stores []*Store // by shard
 
-	opts  Options
-	slots []int
-	lock  io.Closer
+	opts   Options
+	places []int
+	lock   io.Closer
+	space  func() Space // of a Dir made by Over
+}
+
+func (opts Options) withDefaults() Options {
+	if opts.Fatal == nil {
+		opts.Fatal = func(err error) {
+			opts.Logger.Error("storage failed; stopping so that recovery can run", "error", err)
+			os.Exit(1)
+		}
+	}
+	return opts
 }
 
 // Open opens the directory, creating it if it is missing or empty.
@@ -54,13 +65,7 @@ func Open(opts Options) (*Dir, error) {
 	if opts.Shards < 0 || opts.Shards > MaxShards {
 		return nil, fmt.Errorf("the number of shards must be between 1 and %d, not %d", MaxShards, opts.Shards)
 	}
-	if opts.Fatal == nil {
-		opts.Fatal = func(err error) {
-			opts.Logger.Error("storage failed; stopping so that recovery can run", "error", err)
-			os.Exit(1)
-		}
-	}
-	d := &Dir{opts: opts}
+	d := &Dir{opts: opts.withDefaults()}
 	if err := d.open(); err != nil {
 		return nil, errors.Join(err, d.Close())
 	}
@@ -77,18 +82,17 @@ func (d *Dir) open() error {
 		m = newManifest(cmp.Or(d.opts.Shards, 1))
 	} else if err != nil {
 		return err
+	} else if m.Cluster != 0 {
+		return fmt.Errorf("data directory %q belongs to a node of a cluster, and means nothing without the others; serve it with --peer-listen", d.opts.Path)
 	}
-	d.slots = m.Slots
-	if err := d.opts.FS.RemoveAll(d.TempPath()); err != nil {
-		return err
-	}
-	if err := d.opts.FS.MkdirAll(d.TempPath(), 0o700); err != nil {
+	d.places = m.places()
+	if err := d.emptyTemp(); err != nil {
 		return err
 	}
 	cache := pebble.NewCache(d.opts.CacheBytes)
 	defer cache.Unref()
 	for shard := range m.Shards {
-		store, err := d.openStore(shard, m.Shards, cache, isNew)
+		store, err := d.openStore(shardName(shard), m.Shards, cache, isNew, isNew)
 		if err != nil {
 			return fmt.Errorf("cannot open shard %d of data directory %q: %w", shard, d.opts.Path, err)
 		}
@@ -99,6 +103,15 @@ func (d *Dir) open() error {
 		return d.writeManifest(m)
 	}
 	return nil
+}
+
+func shardName(shard int) string { return fmt.Sprintf("shard-%d", shard) }
+
+func (d *Dir) emptyTemp() error {
+	if err := d.opts.FS.RemoveAll(d.TempPath()); err != nil {
+		return err
+	}
+	return d.opts.FS.MkdirAll(d.TempPath(), 0o700)
 }
 
 // claim creates the directory and locks it against other servers.
@@ -131,8 +144,11 @@ func (d *Dir) Close() error {
 	return err
 }
 
-// ShardOfSlot returns the shard that holds a slot.
-func (d *Dir) ShardOfSlot(slot int) int { return d.slots[slot] }
+// ShardOf returns the shard that holds one of the Places.
+func (d *Dir) ShardOf(place int) int { return d.places[place] }
+
+// OnDisk reports whether the directory is one of the operating system.
+func (d *Dir) OnDisk() bool { return d.opts.FS == vfs.Default }
 
 // TempPath names a subdirectory that Open empties.
 func (d *Dir) TempPath() string { return d.join(tempName) }
@@ -149,6 +165,9 @@ const (
 
 // Space asks the file system.
 func (d *Dir) Space() Space {
+	if d.space != nil {
+		return d.space()
+	}
 	usage, err := d.opts.FS.GetDiskUsage(d.opts.Path)
 	switch reserve := min(256<<20, usage.TotalBytes/10); {
 	case err != nil || usage.AvailBytes >= reserve:

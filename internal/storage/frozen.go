@@ -1,20 +1,27 @@
 package storage
 
-import (
-	"cmp"
-
-	"github.com/cockroachdb/pebble/v2"
-)
+import "cmp"
 
 // Frozen is a store as it was at one moment. Until it is closed, what is deleted
-// afterwards stays on disk.
-type Frozen struct{ store Store }
+// afterwards stays on disk. Closing it must follow the closing of every iterator.
+type Frozen struct {
+	View
+	store Store
+}
 
 // Freeze returns the store as it is now.
-func (s *Store) Freeze() *Frozen { return &Frozen{Store{reader: s.db.NewSnapshot()}} }
+func (s *Store) Freeze() *Frozen {
+	var view View
+	if s.backend != nil {
+		view = s.backend.Freeze()
+	} else {
+		view = pebbleView{s.db.NewSnapshot()}
+	}
+	return &Frozen{view, Store{source: view}}
+}
 
 // Range is Store.Range.
-func (f *Frozen) Range(start, end []byte) (*pebble.Iterator, error) { return f.store.Range(start, end) }
+func (f *Frozen) Range(start, end []byte) (Iterator, error) { return f.store.Range(start, end) }
 
 // LoadAll is Store.LoadAll.
 func (f *Frozen) LoadAll(kind Kind) ([]Record, error) { return f.store.LoadAll(kind) }
@@ -31,6 +38,3 @@ func (f *Frozen) Records(visit func(Record) error) error {
 	}
 	return cmp.Or(it.Close(), err)
 }
-
-// Close must follow the closing of every iterator.
-func (f *Frozen) Close() error { return f.store.reader.Close() }

@@ -11,20 +11,30 @@ import (
 )
 
 // Loader adds sorted versions to a store as whole files, bypassing its log.
-// The first error sticks and is returned by Finish.
+// A replicated store takes them as a series of batches. The first error sticks
+// and is returned by Finish.
 type Loader struct {
 	store  *Store
 	writer *sstable.Writer
 	paths  []string
 	key    []byte
 	err    error
+	// For a Backend: the batch being filled, and the one being written.
+	filling, writing Batch
 }
+
+// loadBatchBytes is the size of the batches that a Backend is loaded with.
+const loadBatchBytes = 512 << 10
 
 // NewLoader returns a Loader, on which Finish must be called.
 func (s *Store) NewLoader() *Loader { return &Loader{store: s} }
 
 // Add appends a version. Keys must ascend, and the stamps of one key descend.
 func (l *Loader) Add(key []byte, stamp uint64, value []byte) {
+	if l.store.backend != nil {
+		l.addToBatch(key, stamp, value)
+		return
+	}
 	if l.err == nil && l.writer == nil {
 		l.err = l.startFile()
 	}
@@ -34,9 +44,25 @@ func (l *Loader) Add(key []byte, stamp uint64, value []byte) {
 	}
 }
 
+func (l *Loader) addToBatch(key []byte, stamp uint64, value []byte) {
+	if l.filling.batch == nil {
+		l.filling = l.store.NewBatch()
+	}
+	if l.filling.SetVersion(key, stamp, value); l.filling.Size() >= loadBatchBytes {
+		l.nextBatch()
+	}
+}
+
+func (l *Loader) nextBatch() {
+	l.writing.AwaitReadable()
+	if l.writing, l.filling = l.filling, (Batch{}); l.writing.batch != nil {
+		l.writing.StartSync()
+	}
+}
+
 func (l *Loader) startFile() error {
 	s := l.store
-	path := s.opts.FS.PathJoin(s.dir.TempPath(), fmt.Sprintf("load-%d-%d.sst", s.shard, s.files.Add(1)))
+	path := s.opts.FS.PathJoin(s.dir.TempPath(), fmt.Sprintf("load-%s-%d.sst", s.name, s.files.Add(1)))
 	f, err := s.opts.FS.Create(path, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
@@ -57,15 +83,24 @@ func (l *Loader) Cut() {
 
 // Finish makes the versions readable and durable.
 func (l *Loader) Finish() error {
+	if l.store.backend != nil {
+		l.nextBatch()
+		l.writing.AwaitReadable()
+		return nil
+	}
 	defer l.store.stopOnPanic()
 	l.Cut()
 	if l.err == nil && len(l.paths) > 0 {
 		l.err = l.store.db.Ingest(context.Background(), l.paths)
 	}
 	if l.err != nil {
-		for _, path := range l.paths {
-			_ = l.store.opts.FS.Remove(path) // the next start removes what is left
-		}
+		l.removeFiles()
 	}
 	return l.err
+}
+
+func (l *Loader) removeFiles() {
+	for _, path := range l.paths {
+		_ = l.store.opts.FS.Remove(path) // the next start removes what is left
+	}
 }

@@ -15,12 +15,28 @@ import (
 // FormatVersion is the newest layout of the directory that this build reads.
 const FormatVersion = 1
 
+// ClusterFormatVersion is the same for what a cluster's node keeps beside that.
+const ClusterFormatVersion = 1
+
 const manifestName = "txdb.json"
 
 type manifest struct {
 	Format int   `json:"format"`
 	Shards int   `json:"shards"`
 	Slots  []int `json:"slots"` // the shard of each slot
+	// Cluster is set in a node's directory. Shards and Slots then describe only the
+	// data that it had before, if any.
+	Cluster int `json:"cluster,omitempty"`
+}
+
+// places returns the shard of each place. A restore may have left fewer shards
+// than a table was pinned to.
+func (m manifest) places() []int {
+	places := slices.Clone(m.Slots)
+	for pin := range MaxShards {
+		places = append(places, pin%m.Shards)
+	}
+	return places
 }
 
 func newManifest(shards int) manifest {
@@ -47,8 +63,12 @@ func (d *Dir) readManifest() (m manifest, err error) {
 	case m.Format > FormatVersion:
 		return m, fmt.Errorf("data directory %q has format version %d, but this txdb reads only up to version %d; use a newer txdb",
 			d.opts.Path, m.Format, FormatVersion)
+	case m.Cluster > ClusterFormatVersion:
+		return m, fmt.Errorf("data directory %q has cluster format version %d, but this txdb reads only up to version %d; use a newer txdb",
+			d.opts.Path, m.Cluster, ClusterFormatVersion)
 	case err != nil:
 		return m, fmt.Errorf("%q is damaged: %w", path, err)
+	case m.Cluster != 0 && m.Shards == 0:
 	case m.Format < 1 || m.Shards > MaxShards || len(m.Slots) != Slots || slices.ContainsFunc(m.Slots, outOfRange):
 		return m, fmt.Errorf("%q is damaged: its format, shard count or slot map is not valid", path)
 	case d.opts.Shards != 0 && d.opts.Shards != m.Shards:

@@ -1,7 +1,6 @@
 package storage
 
 import (
-	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -26,6 +25,10 @@ const (
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
 	XARecord        Kind = 'x' // a transaction prepared by a client
+
+	ReplicaRecord Kind = 'a' // how far a replica has applied its group's log
+	LogRecord     Kind = 'e' // part of a Raft log
+	NodeRecord    Kind = 'm' // a node's identity, or the cluster's topology
 )
 
 // Record is a change to one record. A nil Value deletes it.
@@ -59,6 +62,13 @@ func (s *Store) Save(records ...Record) {
 
 // Load returns a record's value, or nil if there is none.
 func (s *Store) Load(kind Kind, name string) ([]byte, error) {
+	if s.db == nil {
+		records, err := s.LoadRange(kind, name, name+"\x00")
+		if len(records) == 0 {
+			return nil, err
+		}
+		return records[0].Value, err
+	}
 	value, closer, err := s.db.Get(recordKey(kind, name))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
@@ -75,14 +85,28 @@ type Records interface {
 
 // LoadAll returns the records of one kind, ordered by name.
 func (s *Store) LoadAll(kind Kind) ([]Record, error) {
-	it, err := s.Range([]byte{0, byte(kind)}, []byte{0, byte(kind) + 1})
+	return s.loadBetween(kind, recordKey(kind, ""), recordKey(kind+1, ""))
+}
+
+// LoadRange is LoadAll for the names in [from, to).
+func (s *Store) LoadRange(kind Kind, from, to string) ([]Record, error) {
+	return s.loadBetween(kind, recordKey(kind, from), recordKey(kind, to))
+}
+
+// DeleteRecords removes the records with names in [from, to).
+func (b Batch) DeleteRecords(kind Kind, from, to string) {
+	b.store.check(b.batch.DeleteRange(recordKey(kind, from), recordKey(kind, to), nil))
+}
+
+func (s *Store) loadBetween(kind Kind, lower, upper []byte) ([]Record, error) {
+	it, err := s.source.Iterate(lower, upper)
 	if err != nil {
 		return nil, err
 	}
 	var records []Record
 	for ok := it.First(); ok; ok = it.Next() {
 		key := it.Key()
-		records = append(records, Record{kind, string(key[2 : len(key)-1]), bytes.Clone(it.Value())})
+		records = append(records, Record{kind, string(key[2 : len(key)-1]), append([]byte{}, it.Value()...)})
 	}
 	return records, it.Close()
 }

@@ -56,8 +56,8 @@ func TestDirectoryRemembersItsShardsAndRecords(t *testing.T) {
 	must(t, err)
 	drops, err := d.Stores[2].LoadAll(DropRecord)
 	must(t, err)
-	if n != 7 || len(drops) != 1 || drops[0].Name != "\x02\x00" || d.ShardOfSlot(5) != 2 {
-		t.Errorf("got counter %d, drops %v, and shard %d for slot 5", n, drops, d.ShardOfSlot(5))
+	if n != 7 || len(drops) != 1 || drops[0].Name != "\x02\x00" || d.ShardOf(5) != 2 {
+		t.Errorf("got counter %d, drops %v, and shard %d for slot 5", n, drops, d.ShardOf(5))
 	}
 	if _, err := os.Stat(leftover); err == nil {
 		t.Error("a temporary file survived the restart")

@@ -11,32 +11,33 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // Store is one shard's Pebble store. It has one log, so a synced batch makes
-// every earlier batch of the same store durable too.
+// every earlier batch of the same store durable too. In a cluster, transactions
+// get Stores that have a Backend in place of Pebble.
 type Store struct {
-	db     *pebble.DB
-	reader pebble.Reader // db, or a snapshot of it
-	opts   *pebble.Options
-	dir    *Dir
-	shard  int
-	files  atomic.Uint64 // names the files that Loaders write
+	db      *pebble.DB
+	backend Backend
+	source  Source // one of those, or a view of it
+	name    string
+	opts    *pebble.Options
+	dir     *Dir
+	files   atomic.Uint64 // names the files that Loaders write
 
 	corruptions atomic.Uint64
 }
 
-func (d *Dir) openStore(shard, shards int, cache *pebble.Cache, isNew bool) (*Store, error) {
-	s := &Store{dir: d, shard: shard}
-	log := pebbleLog{d.opts.Logger.With("shard", shard), d.opts.Fatal}
+func (d *Dir) openStore(name string, shards int, cache *pebble.Cache, mayCreate, isNew bool) (*Store, error) {
+	s := &Store{dir: d, name: name}
+	log := pebbleLog{d.opts.Logger.With("store", name), d.opts.Fatal}
 	opts := &pebble.Options{
 		FS:                 orderedFS{d.opts.FS},
 		Cache:              cache,
 		Comparer:           comparer,
 		Logger:             log,
 		FormatMajorVersion: pebble.FormatTableFormatV6,
-		ErrorIfNotExists:   !isNew,
+		ErrorIfNotExists:   !mayCreate,
 		ErrorIfNotPristine: isNew,
 		// Pebble charges memtables to the block cache.
 		MemTableSize:                uint64(min(max(d.opts.CacheBytes/8/int64(shards), 1<<20), 32<<20)),
@@ -63,11 +64,11 @@ func (d *Dir) openStore(shard, shards int, cache *pebble.Cache, isNew bool) (*St
 		Compression:    func() *sstable.CompressionProfile { return sstable.SnappyCompression },
 	}
 	opts.EnsureDefaults()
-	db, err := pebble.Open(d.join(fmt.Sprintf("shard-%d", shard)), opts)
+	db, err := pebble.Open(d.join(name), opts)
 	if err != nil {
 		return nil, err
 	}
-	s.db, s.reader, s.opts = db, db, opts
+	s.db, s.source, s.opts = db, pebbleView{db}, opts
 	// A new store's first log is in Pebble's oldest format, where damage reads as
 	// the end of the log. A flush starts another.
 	if isNew {
@@ -84,7 +85,10 @@ const closeFlushLimit = 20 * time.Second
 // close leaves nothing in the log of a store on disk, because damage to a log's
 // last block cannot be told from a write that a crash cut short.
 func (s *Store) close() error {
-	if s.dir.opts.FS == vfs.Default && s.dir.Space() != Critical {
+	if s.backend != nil {
+		return nil
+	}
+	if s.dir.OnDisk() && s.dir.Space() != Critical {
 		if flushed, err := s.db.AsyncFlush(); err == nil {
 			select {
 			case <-flushed:
@@ -100,6 +104,9 @@ type Stats struct{ DiskBytes, CompactionDebt, LogBytes, Corruptions uint64 }
 
 // Stats returns the current figures.
 func (s *Store) Stats() Stats {
+	if s.backend != nil {
+		return s.backend.Stats()
+	}
 	m := s.db.Metrics()
 	return Stats{m.DiskSpaceUsage(), m.Compact.EstimatedDebt, m.WAL.BytesWritten, s.corruptions.Load()}
 }
@@ -108,25 +115,29 @@ func (s *Store) Stats() Stats {
 func IsCorruption(err error) bool { return pebble.IsCorruptionError(err) }
 
 // Range returns an iterator over all versions of the keys in [start, end).
-func (s *Store) Range(start, end []byte) (*pebble.Iterator, error) {
+func (s *Store) Range(start, end []byte) (Iterator, error) {
 	bounds := AppendBare(AppendBare(make([]byte, 0, len(start)+len(end)+2), start), end)
-	return s.reader.NewIter(&pebble.IterOptions{LowerBound: bounds[:len(start)+1], UpperBound: bounds[len(start)+1:]})
+	return s.source.Iterate(bounds[:len(start)+1], bounds[len(start)+1:])
 }
 
-var pointOptions = pebble.IterOptions{UseL6Filters: true}
+// Iterate makes a Store a Source.
+func (s *Store) Iterate(lower, upper []byte) (Iterator, error) { return s.source.Iterate(lower, upper) }
 
 // Points returns an iterator meant for SeekPrefixGE.
-func (s *Store) Points() (*pebble.Iterator, error) { return s.db.NewIter(&pointOptions) }
+func (s *Store) Points() (Iterator, error) { return s.source.Iterate(nil, nil) }
 
 // Sync makes every batch written so far durable.
 func (s *Store) Sync() {
+	if s.backend != nil {
+		return // they are
+	}
 	defer s.stopOnPanic()
 	s.check(s.db.LogData(nil, pebble.Sync))
 }
 
 func (s *Store) check(err error) {
 	if err != nil {
-		s.dir.opts.Fatal(fmt.Errorf("shard %d: %w", s.shard, err))
+		s.dir.opts.Fatal(fmt.Errorf("%s: %w", s.name, err))
 	}
 }
 

@@ -37,7 +37,7 @@ func (s *Store) verify(ctx context.Context, checked func(path string, damage err
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			path := s.dir.join(fmt.Sprintf("shard-%d/%s.sst", s.shard, table.BackingSSTNum))
+			path := s.dir.join(fmt.Sprintf("%s/%s.sst", s.name, table.BackingSSTNum))
 			// A file that is gone was compacted meanwhile, which checked it.
 			if err := s.verifyFile(ctx, path); !errors.Is(err, fs.ErrNotExist) {
 				checked(path, err)

@@ -98,6 +98,7 @@ func (c *Coordinator) Decide(commit *Commit, ts mvcc.Timestamp) {
 	b.Put(commit.Records...)
 	if len(commit.Parts) == 1 {
 		b.StartSync()
+		b.AwaitReadable()
 		commit.batch, commit.unsynced = b, true
 		return
 	}
@@ -106,9 +107,11 @@ func (c *Coordinator) Decide(commit *Commit, ts mvcc.Timestamp) {
 	b.Sync() // before any participant applies
 	c.Phases.Decide.Since(start)
 	defer c.Phases.Apply.Since(time.Now())
+	batches := make([]storage.Batch, 0, 4)
 	for _, part := range commit.Parts[1:] {
-		c.apply(commit.Txn, part, ts)
+		batches = append(batches, c.applying(commit.Txn, part, ts))
 	}
+	storage.WriteAll(batches...)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.decided = append(c.decided, decision{commit.Txn, home.Shard})
@@ -122,11 +125,11 @@ func (commit *Commit) AwaitDurable() {
 	}
 }
 
-func (c *Coordinator) apply(txn uint64, part Part, ts mvcc.Timestamp) {
+func (c *Coordinator) applying(txn uint64, part Part, ts mvcc.Timestamp) storage.Batch {
 	b := c.stores[part.Shard].NewBatch()
 	mvcc.Stage(b, part.Writes, ts)
 	b.Put(prepareRecord(txn, nil))
-	b.Write()
+	return b
 }
 
 // Forget is step 5, for all commits decided so far.

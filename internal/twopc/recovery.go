@@ -40,7 +40,7 @@ func Recover(stores []*storage.Store) (*Coordinator, error) {
 		if commits[e.Txn] != 0 {
 			part.Writes = e.Writes
 		}
-		c.apply(e.Txn, part, commits[e.Txn])
+		c.applying(e.Txn, part, commits[e.Txn]).Write()
 	}
 	c.Forget()
 	c.syncAll() // before transaction ids are used again

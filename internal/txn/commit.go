@@ -28,6 +28,9 @@ func (t *Txn) Commit() error {
 // settle does all that can fail before a commit or a PREPARE, apart from the SSI
 // check.
 func (t *Txn) settle() error {
+	if t.db.cfg.Standby && (t.touched || len(t.stores)+len(t.messages.list) > 0) {
+		return t.db.needPresent()
+	}
 	// The one batch of a commit holds up all later commits while it is written,
 	// so it is kept much smaller than a spill.
 	if t.state.Spill != nil || t.state.Bytes > t.db.cfg.SpillBytes/8 {

@@ -40,12 +40,18 @@ func (db *DB) NextRowID() (int64, error) {
 
 // Counter returns what SetCounter stored, or nil.
 func (db *DB) Counter(key string) ([]byte, error) {
+	if err := db.needPresent(); err != nil {
+		return nil, err
+	}
 	value, err := db.home.Load(storage.CounterRecord, key)
 	return value, storageError(err)
 }
 
 // SetCounter stores a value durably, outside any transaction. nil deletes it.
 func (db *DB) SetCounter(key string, value []byte) error {
+	if err := db.needPresent(); err != nil {
+		return err
+	}
 	db.saveBetweenFreezes(storage.Record{Kind: storage.CounterRecord, Name: key, Value: value})
 	return nil
 }

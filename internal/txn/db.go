@@ -33,11 +33,15 @@ const (
 
 // Config describes a database to Open.
 type Config struct {
-	Dir        string
-	Memory     bool   // keep nothing on disk
-	FS         vfs.FS // for tests
-	Shards     int    // 0 means the directory's count, or 1
-	CacheBytes int64  // all data caches together
+	Dir    string
+	Memory bool   // keep nothing on disk
+	FS     vfs.FS // for tests
+	// Replicas, in a cluster, takes the place of those.
+	Replicas *storage.Dir
+	// Standby says that Replicas is frozen, and can serve only Options.AsOf.
+	Standby    bool
+	Shards     int   // 0 means the directory's count, or 1
+	CacheBytes int64 // all data caches together
 	// SpillBytes is the memory that a transaction's writes and locks may take
 	// before they go to the store. 0 means 32 MB.
 	SpillBytes          int
@@ -94,6 +98,30 @@ func Open(cfg Config) (*DB, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	cfg.CacheBytes = cmp.Or(cfg.CacheBytes, defaultCacheBytes)
 	cfg.SpillBytes = cmp.Or(cfg.SpillBytes, defaultSpillBytes)
+	dir, err := openDir(cfg)
+	if err != nil {
+		return nil, err
+	}
+	db := &DB{
+		cfg: cfg, dir: dir, home: dir.Stores[0], tempDir: dir.TempPath(),
+		clients: map[*Client]struct{}{}, exported: map[string]exportedSnapshot{},
+	}
+	if err = db.recover(); err == nil && !dir.OnDisk() {
+		db.tempDir, err = os.MkdirTemp("", "txdb-")
+	}
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	if !cfg.Standby {
+		db.startJanitor()
+	}
+	return db, nil
+}
+
+func openDir(cfg Config) (*storage.Dir, error) {
+	if cfg.Replicas != nil {
+		return cfg.Replicas, nil
+	}
 	fs, path := cfg.FS, cfg.Dir
 	if cfg.Memory {
 		fs, path = vfs.NewMem(), ""
@@ -103,66 +131,76 @@ func Open(cfg Config) (*DB, error) {
 			return nil, errors.New("no data directory was given")
 		}
 	}
-	dir, err := storage.Open(storage.Options{
-		Path: cmp.Or(path, "/"), FS: fs, Shards: cfg.Shards, CacheBytes: cfg.CacheBytes - versionCacheBytes(cfg), Logger: cfg.Logger, Fatal: cfg.Fatal,
+	return storage.Open(storage.Options{
+		Path: cmp.Or(path, "/"), FS: fs, Shards: cfg.Shards, CacheBytes: StoreCacheBytes(cfg.CacheBytes), Logger: cfg.Logger, Fatal: cfg.Fatal,
 	})
-	if err != nil {
-		return nil, err
-	}
-	db := &DB{
-		cfg: cfg, dir: dir, home: dir.Stores[0], tempDir: dir.TempPath(),
-		clients: map[*Client]struct{}{}, exported: map[string]exportedSnapshot{},
-	}
-	if err = db.recover(); err == nil && fs != vfs.Default {
-		db.tempDir, err = os.MkdirTemp("", "txdb-")
-	}
-	if err != nil {
-		return nil, errors.Join(err, dir.Close())
-	}
-	db.startJanitor()
-	return db, nil
 }
 
-func versionCacheBytes(cfg Config) int64 { return cfg.CacheBytes * 7 / 12 }
+// StoreCacheBytes returns the stores' share of the caches. The rest is for versions.
+func StoreCacheBytes(all int64) int64 { return all - all*7/12 }
 
 func (db *DB) recover() (err error) {
-	if db.commits, err = twopc.Recover(db.dir.Stores); err != nil {
-		return err
+	if !db.cfg.Standby {
+		if db.commits, err = twopc.Recover(db.dir.Stores); err != nil {
+			return err
+		}
 	}
 	if db.spills, err = mvcc.LoadSpills(db.home); err != nil {
 		return err
 	}
-	ceiling, err := db.home.LoadNumber(storage.ClockRecord, "")
+	var versions []*mvcc.Store
+	cacheBytes := db.cfg.CacheBytes - StoreCacheBytes(db.cfg.CacheBytes)
+	for _, disk := range db.dir.Stores {
+		versions = append(versions, mvcc.NewStore(disk, db.spills, cacheBytes/int64(len(db.dir.Stores))))
+	}
+	newClock := db.recoverClock
+	if db.cfg.Standby {
+		newClock = db.standbyClock
+	}
+	clock, horizon, err := newClock(versions)
 	if err != nil {
 		return err
 	}
-	db.clock = arbiter.NewClock(Timestamp(ceiling), func(ceiling Timestamp) {
-		db.home.Save(storage.NumberRecord(storage.ClockRecord, "", uint64(ceiling)))
-	})
-	db.ssi = ssi.NewTracker(db.clock.Durable)
-
-	var versions []*mvcc.Store
-	var horizon Timestamp
-	for _, disk := range db.dir.Stores {
-		store := mvcc.NewStore(disk, db.spills, versionCacheBytes(db.cfg)/int64(len(db.dir.Stores)))
-		collected, err := store.Collected()
-		if err != nil {
-			return err
-		}
-		versions, horizon = append(versions, store), max(horizon, collected)
-	}
-	db.arbiter = arbiter.New(db.clock, horizon)
+	db.clock, db.ssi, db.arbiter = clock, ssi.NewTracker(clock.Durable), arbiter.New(clock, horizon)
 	for _, store := range versions {
 		db.shards = append(db.shards, shard.New(store, &db.arbiter.Graph))
 	}
+	if db.cfg.Standby {
+		return nil
+	}
 	return errors.Join(db.recoverRowIDs(), db.recoverPrepared(), db.recoverGarbage())
+}
+
+// recoverClock returns a clock above every time that was used, whatever the wall
+// clock says, and the time up to which versions were collected.
+func (db *DB) recoverClock(versions []*mvcc.Store) (clock *arbiter.Clock, horizon Timestamp, err error) {
+	for _, store := range versions {
+		collected, err := store.Collected()
+		if err != nil {
+			return nil, 0, err
+		}
+		horizon = max(horizon, collected)
+	}
+	ceiling, err := db.home.LoadNumber(storage.ClockRecord, "")
+	if err != nil {
+		return nil, 0, err
+	}
+	clock = arbiter.NewClock(max(Timestamp(ceiling), horizon), func(ceiling Timestamp) {
+		db.home.Save(storage.NumberRecord(storage.ClockRecord, "", uint64(ceiling)))
+	})
+	if db.cfg.Replicas != nil {
+		clock.Tick() // saves a bound on the first snapshot, for a successor with a slower clock
+	}
+	return clock, horizon, nil
 }
 
 // Close closes the database. No client may be in use. Prepared transactions
 // stay prepared.
 func (db *DB) Close() error {
-	db.stopJanitor()
-	db.clock.Close()
+	if !db.cfg.Standby {
+		db.stopJanitor()
+		db.clock.Close()
+	}
 	return errors.Join(db.dir.Close(), db.removeTempDir())
 }
 

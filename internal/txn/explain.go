@@ -19,9 +19,12 @@ import (
 const retryHint = "The transaction might succeed if retried."
 
 func storageError(err error) error {
-	switch {
-	case err == nil:
+	if err == nil {
 		return nil
+	}
+	switch worded, isWorded := errors.AsType[*pgerr.Error](err); {
+	case isWorded: // by a replicated store
+		return new(*worded)
 	case storage.IsCorruption(err):
 		return pgerr.New(pgerr.DataCorrupted, "a file in the data directory is damaged").
 			WithHint(`The server's log names it. Run "txdb check" on the stopped server, and restore from a backup.`)

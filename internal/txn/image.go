@@ -23,6 +23,9 @@ type Image struct {
 
 // Freeze returns an image of the database, which must be closed.
 func (db *DB) Freeze() (*Image, error) {
+	if err := db.needPresent(); err != nil {
+		return nil, err
+	}
 	im := &Image{}
 	// Nothing may remove what At needs, or change a record that must agree with
 	// it, until every shard is frozen.
@@ -61,7 +64,7 @@ func (im *Image) loadSpills() (err error) {
 }
 
 // localRecords mean something only beside the files that they were written with.
-var localRecords = []storage.Kind{storage.DecisionRecord, storage.DropRecord, storage.GarbageRecord, storage.PrepareRecord, storage.SpillRecord}
+var localRecords = []storage.Kind{storage.DecisionRecord, storage.DropRecord, storage.GarbageRecord, storage.PrepareRecord, storage.ReplicaRecord, storage.SpillRecord}
 
 // Records visits the records that a copy needs.
 func (im *Image) Records(visit func(storage.Record) error) error {

@@ -108,7 +108,12 @@ func (db *DB) Tidy() {
 		db.cfg.Logger.Info("free disk space has changed", "writes", now == storage.Ample, "deletes", now != storage.Critical)
 	}
 	db.commits.Forget()
-	db.removeDropped()
+	drops := j.takeDrops() // first, so that the closed time is after them
+	var records []storage.Record
+	if db.cfg.Replicas != nil && (db.cfg.History > 0 || len(drops) > 0) {
+		records = append(records, storage.NumberRecord(storage.GarbageRecord, droppedName, uint64(db.closeTime())))
+	}
+	db.removeDropped(drops, records)
 	horizon := db.arbiter.AdvanceHorizon(db.historyStart())
 	for i, s := range db.shards {
 		if err := s.Versions.Collect(horizon); err != nil {
@@ -117,17 +122,22 @@ func (db *DB) Tidy() {
 	}
 }
 
-func (db *DB) removeDropped() {
-	j := &db.janitor
+func (j *janitor) takeDrops() []string {
 	j.mu.Lock()
+	defer j.mu.Unlock()
 	drops := j.drops
 	j.drops = nil
-	j.mu.Unlock()
+	return drops
+}
+
+// removeDropped puts the records in each shard along with the removal.
+func (db *DB) removeDropped(drops []string, records []storage.Record) {
 	if len(drops) == 0 {
 		return
 	}
 	for i, disk := range db.dir.Stores {
 		b := disk.NewBatch()
+		b.Put(records...)
 		for _, prefix := range drops {
 			db.shards[i].Versions.Uncache([]byte(prefix))
 			b.DeletePrefix([]byte(prefix))

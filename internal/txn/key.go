@@ -38,14 +38,7 @@ func SlotOf(firstColumn []byte) Place { return Place(xxhash.Sum64(firstColumn) %
 func Pinned(shard int) Place { return Place(storage.Slots + shard) }
 
 // ShardOf returns the shard of a Place other than Everywhere.
-func (db *DB) ShardOf(place Place) int { return shardOf(db.dir, place) }
-
-func shardOf(dir *storage.Dir, place Place) int {
-	if place >= storage.Slots {
-		return int(place-storage.Slots) % len(dir.Stores) // a restore may have left fewer shards
-	}
-	return dir.ShardOfSlot(int(place))
-}
+func (db *DB) ShardOf(place Place) int { return db.dir.ShardOf(int(place)) }
 
 // Ref names the version of a key that was read. Version is 0 for an own write.
 type Ref struct {

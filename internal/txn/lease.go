@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/txdb/txdb/internal/arbiter"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/storage"
 )
@@ -33,6 +34,9 @@ type leaseCheck struct {
 }
 
 func (db *DB) loadLease(name string) (lease, error) {
+	if err := db.needPresent(); err != nil {
+		return lease{}, err
+	}
 	if len(name) > maxLeaseNameBytes {
 		return lease{}, pgerr.New(pgerr.NameTooLong, "lease name is longer than %d bytes", maxLeaseNameBytes)
 	}
@@ -52,7 +56,7 @@ func (db *DB) changeLease(name string, change func(l *lease, now time.Time) bool
 	db.leases.mu.Lock()
 	defer db.leases.mu.Unlock()
 	l, err := db.loadLease(name)
-	if err != nil || !change(&l, time.Now()) {
+	if err != nil || !change(&l, arbiter.WallTime()) {
 		return false, err
 	}
 	value := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(l.token)), uint64(l.expires.UnixMicro()))

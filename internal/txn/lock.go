@@ -43,6 +43,9 @@ var ErrNotAvailable = errors.New("lock is not available")
 
 // LockTable locks a table until the transaction ends.
 func (t *Txn) LockTable(id uint32, mode TableMode, wait WaitPolicy) error {
+	if t.db.cfg.Standby && (t.opts.AsOf.IsZero() || mode != AccessShare) {
+		return t.db.needPresent()
+	}
 	return t.db.lockError(t.client.session.LockTable(id, lockmgr.Mode(mode), t.state.Epoch, wait == Wait))
 }
 
@@ -73,6 +76,9 @@ func sessionMode(shared bool) lockmgr.Mode {
 // LockAdvisory takes a lock that lasts until it is unlocked as often as it was
 // locked, whatever becomes of the transaction.
 func (c *Client) LockAdvisory(key AdvisoryKey, shared bool, wait WaitPolicy) error {
+	if err := c.db.needPresent(); err != nil {
+		return err
+	}
 	return c.db.lockError(c.session.LockAdvisory(key.encode(), sessionMode(shared), 0, wait == Wait))
 }
 
@@ -86,6 +92,9 @@ func (c *Client) UnlockAllAdvisory() { c.session.UnlockAllAdvisory() }
 
 // LockAdvisory takes a lock that lasts until the transaction ends.
 func (t *Txn) LockAdvisory(key AdvisoryKey, shared bool, wait WaitPolicy) error {
+	if err := t.db.needPresent(); err != nil {
+		return err
+	}
 	mode := arbiter.TxnExclusive
 	if shared {
 		mode = arbiter.TxnShared

@@ -42,16 +42,16 @@ func NewRebuild(path string, shards int, log *slog.Logger) (*Rebuild, error) {
 	return r, nil
 }
 
-func (r *Rebuild) shardOf(key []byte, c mvcc.Change) (int, error) {
-	if len(key) < mvcc.StorePrefixLen || key[0] != CatalogPrefix && key[0] != dataPrefix || c == nil || c.Place() < 0 {
+func shardOfVersion(dir *storage.Dir, key []byte, c mvcc.Change) (int, error) {
+	if len(key) < mvcc.StorePrefixLen || key[0] != CatalogPrefix && key[0] != dataPrefix || c == nil || c.Place() < 0 || c.Place() >= storage.Places {
 		return 0, fmt.Errorf("the version of key %.40x is malformed", key)
 	}
-	return shardOf(r.dir, c.Place()), nil
+	return dir.ShardOf(int(c.Place())), nil
 }
 
 // Version adds a version. They must come in the order that Image.Versions gives.
 func (r *Rebuild) Version(v mvcc.Stored) error {
-	i, err := r.shardOf(v.Key, v.Change())
+	i, err := shardOfVersion(r.dir, v.Key, v.Change())
 	if err != nil {
 		return err
 	}
@@ -78,19 +78,28 @@ func (r *Rebuild) Record(record storage.Record) (err error) {
 	return nil
 }
 
-// reshard sends a prepared transaction's writes to their new shards. A lock does
-// not say where its key lives, so unless the key was written every shard gets it.
 func (r *Rebuild) reshard(record storage.Record) (storage.Record, error) {
 	var saved savedTxn
-	if err := gob.NewDecoder(bytes.NewReader(record.Value)).Decode(&saved); err != nil || len(saved.Shards) == len(r.loaders) {
+	if err := gob.NewDecoder(bytes.NewReader(record.Value)).Decode(&saved); err != nil {
+		return record, err
+	} else if err := saved.reshard(r.dir); err != nil {
 		return record, err
 	}
-	shards, written := make([]shard.Saved, len(r.loaders)), map[string]int{}
+	return encodeRecord(record.Kind, record.Name, &saved)
+}
+
+// reshard sends a prepared transaction's writes to their new shards. A lock does
+// not say where its key lives, so unless the key was written every shard gets it.
+func (saved *savedTxn) reshard(dir *storage.Dir) error {
+	if len(saved.Shards) == len(dir.Stores) {
+		return nil
+	}
+	shards, written := make([]shard.Saved, len(dir.Stores)), map[string]int{}
 	for _, old := range saved.Shards {
 		for _, w := range old.Writes {
-			i, err := r.shardOf(w.Key, mvcc.Stored{Value: w.Change}.Change())
+			i, err := shardOfVersion(dir, w.Key, mvcc.Stored{Value: w.Change}.Change())
 			if err != nil {
-				return record, err
+				return err
 			}
 			shards[i].Writes, written[string(w.Key)] = append(shards[i].Writes, w), i
 		}
@@ -117,7 +126,7 @@ func (r *Rebuild) reshard(record storage.Record) (storage.Record, error) {
 		}
 	}
 	saved.Shards = shards
-	return encodeRecord(record.Kind, record.Name, &saved)
+	return nil
 }
 
 // Close makes it all durable, as the state at the given time with no history before it.

@@ -14,7 +14,7 @@ var simFaults = flag.Bool("sim.faults", false, "check that the simulation catche
 
 var plantedFaults = []struct{ name, file, correct, faulty string }{
 	{"a decision is not synced", "twopc/coordinator.go", "b.Sync() // before any participant applies", "b.Write()"},
-	{"a one-shard commit is not synced", "twopc/coordinator.go", "b.StartSync()\n\t\tcommit.batch, commit.unsynced = b, true", "b.Write()"},
+	{"a one-shard commit is not synced", "twopc/coordinator.go", "b.StartSync()\n\t\tb.AwaitReadable()\n\t\tcommit.batch, commit.unsynced = b, true", "b.Write()"},
 	{"a decision is forgotten too early", "twopc/coordinator.go", "c.syncAll() // before the decisions go", ""},
 	{"PREPARE TRANSACTION is not synced", "txn/xa.go", "db.saveBetweenFreezes(record)", "b := db.home.NewBatch(); b.Put(record); b.Write()"},
 	{"recovery skips decided commits", "twopc/recovery.go", "part.Writes = e.Writes", ""},

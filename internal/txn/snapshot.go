@@ -2,7 +2,6 @@ package txn
 
 import (
 	"fmt"
-	"time"
 
 	"github.com/txdb/txdb/internal/arbiter"
 	"github.com/txdb/txdb/internal/arbiter/ssi"
@@ -14,6 +13,8 @@ func (t *Txn) start() (err error) {
 	switch {
 	case !t.opts.AsOf.IsZero():
 		err = t.startInPast()
+	case t.db.cfg.Standby:
+		err = t.db.needPresent()
 	case t.method == oneSnapshot:
 		t.snapshot = t.client.session.Pin()
 	case t.method == oneSnapshotWithMarks:
@@ -66,10 +67,12 @@ func (t *Txn) awaitSafeSnapshot() error {
 	}
 }
 
+const momentFormat = "2006-01-02 15:04:05.999999-07"
+
 func (t *Txn) startInPast() error {
-	asOf, now := t.opts.AsOf, time.Now()
+	asOf, now := t.opts.AsOf, arbiter.WallTime()
 	refuse := func(why string) *pgerr.Error {
-		return pgerr.New(pgerr.InvalidParameterValue, "AS OF SYSTEM TIME %s is %s", asOf.UTC().Format("2006-01-02 15:04:05.999999-07"), why)
+		return pgerr.New(pgerr.InvalidParameterValue, "AS OF SYSTEM TIME %s is %s", asOf.UTC().Format(momentFormat), why)
 	}
 	if asOf.After(now) {
 		return refuse("in the future")
@@ -81,6 +84,9 @@ func (t *Txn) startInPast() error {
 			WithHint("Start the server with a longer --history.")
 	}
 	if ts > t.db.clock.Durable() {
+		if err := t.db.needPresent(); err != nil {
+			return err
+		}
 		t.db.clock.AwaitDurable(t.db.clock.Tick()) // now nothing can commit at or below ts
 	}
 	t.snapshot = ts
@@ -105,6 +111,9 @@ type exportedSnapshot struct {
 // ExportSnapshot names the current snapshot for ImportSnapshot, until this
 // transaction ends.
 func (t *Txn) ExportSnapshot() (string, error) {
+	if err := t.db.needPresent(); err != nil {
+		return "", err
+	}
 	if t.method == sharedLocks || t.method == rangeLocks {
 		return "", errNoSnapshot("export")
 	}
@@ -135,6 +144,9 @@ func errNoSnapshot(verb string) error {
 
 // ImportSnapshot starts the transaction at a snapshot that another has exported.
 func (t *Txn) ImportSnapshot(id string) error {
+	if err := t.db.needPresent(); err != nil {
+		return err
+	}
 	switch {
 	case t.started:
 		return pgerr.New(pgerr.ActiveSQLTransaction, "SET TRANSACTION SNAPSHOT must be called before any query")

@@ -61,6 +61,9 @@ func (t *Txn) Prepare(gid string, note []byte) error {
 }
 
 func (t *Txn) prepare(info PreparedInfo) error {
+	if err := t.db.needPresent(); err != nil {
+		return err
+	}
 	db := t.db
 	if len(t.messages.list) > 0 {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot PREPARE a transaction that has executed LISTEN, UNLISTEN, or NOTIFY")
@@ -167,6 +170,9 @@ func (h Heuristic) Outcome() string {
 
 // FinishPrepared commits or rolls back a prepared transaction.
 func (db *DB) FinishPrepared(gid string, commit bool) error {
+	if err := db.needPresent(); err != nil {
+		return err
+	}
 	p, err := db.xa.claim(gid, commit)
 	if p == nil {
 		return err
@@ -178,6 +184,9 @@ func (db *DB) FinishPrepared(gid string, commit bool) error {
 // ResolvePrepared is FinishPrepared for an operator. The outcome stays on record,
 // and asking for the opposite is an error, until ForgetHeuristic.
 func (db *DB) ResolvePrepared(gid string, commit bool) error {
+	if err := db.needPresent(); err != nil {
+		return err
+	}
 	heuristic := &Heuristic{gid, commit, time.Now()}
 	record, err := encodeRecord(storage.HeuristicRecord, gid, heuristic)
 	if err != nil {
@@ -208,6 +217,9 @@ func (db *DB) finish(p *prepared, commit bool, records ...storage.Record) error 
 
 // ForgetHeuristic removes the record of a forced outcome.
 func (db *DB) ForgetHeuristic(gid string) error {
+	if err := db.needPresent(); err != nil {
+		return err
+	}
 	db.xa.mu.Lock()
 	defer db.xa.mu.Unlock()
 	if p := db.xa.byGID[gid]; p == nil || p.heuristic == nil {

@@ -69,6 +69,9 @@ func (t *Txn) save(info PreparedInfo) *savedTxn {
 }
 
 func (db *DB) restore(saved *savedTxn) (*Txn, error) {
+	if err := saved.reshard(db.dir); err != nil { // a cluster may have added a shard since
+		return nil, err
+	}
 	t := db.NewClient(0).Begin(saved.Options)
 	t.touched, t.leases = true, saved.Leases
 	t.client.session.Restore(saved.Locks)
@@ -133,6 +136,9 @@ type LogRecord struct {
 
 // CommitLog lists the records of commits that are undecided or not yet forgotten.
 func (db *DB) CommitLog() ([]LogRecord, error) {
+	if err := db.needPresent(); err != nil {
+		return nil, err
+	}
 	entries, err := db.commits.Log()
 	if err != nil {
 		return nil, storageError(err)

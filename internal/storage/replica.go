@@ -1,0 +1,61 @@
+package storage
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cockroachdb/pebble/v2"
+)
+
+// Merge adds the changes of an encoded batch, as Backend.Submit is given them.
+func (b Batch) Merge(changes []byte) {
+	var other pebble.Batch
+	b.store.check(other.SetRepr(changes))
+	b.store.check(b.batch.Apply(&other, nil))
+}
+
+// Clear removes all that the store holds.
+func (b Batch) Clear() { b.store.check(b.batch.DeleteRange(FirstKey, EndKey, nil)) }
+
+// Replacement is a file that is to become all that a store holds.
+type Replacement struct{ loader Loader }
+
+// NewReplacement starts one. Discard must follow.
+func (s *Store) NewReplacement() *Replacement {
+	l := Loader{store: s}
+	if l.err = l.startFile(); l.err == nil {
+		l.err = l.writer.DeleteRange(FirstKey, EndKey) // which spares the keys of its own file
+	}
+	return &Replacement{l}
+}
+
+// Add appends pairs, whose keys must ascend.
+func (r *Replacement) Add(pairs Pairs) error {
+	l := &r.loader
+	for key, value := range pairs.All() {
+		if l.err == nil {
+			l.err = l.writer.Set(key, value)
+		}
+	}
+	return l.err
+}
+
+// Seal makes the file durable.
+func (r *Replacement) Seal() error {
+	r.loader.Cut()
+	return r.loader.err
+}
+
+// Install puts a sealed file in the store, at once and durably. Iterators and
+// views that are open go on seeing what was there.
+func (r *Replacement) Install() {
+	s := r.loader.store
+	defer s.stopOnPanic()
+	s.check(errors.Join(r.loader.err, s.db.Ingest(context.Background(), r.loader.paths)))
+}
+
+// Discard removes the file, unless it was installed.
+func (r *Replacement) Discard() {
+	r.loader.Cut()
+	r.loader.removeFiles()
+}
