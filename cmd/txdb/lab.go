@@ -102,7 +102,13 @@ func labExplore(lab *isolab.Lab) *cobra.Command {
 func labStress(lab *isolab.Lab) *cobra.Command {
 	var options stress.Options
 	var history string
-	cmd := &cobra.Command{Use: "stress", Short: "Run a random list-append load, and check it for anomalies", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use: "stress", Short: "Run a random list-append load, and check it for anomalies", Args: cobra.NoArgs,
+		Long: `Run a random list-append load, and check it for anomalies.
+
+Clients spread over the hosts of --dsn. One that loses its server tries the others for as long
+as --timeout. A COMMIT that gets no answer, or 40003, counts as having an unknown outcome.`,
+	}
 	serverFlags(cmd, lab, "the `level`; exit with 1 if it shows an anomaly that it forbids (default serializable)")
 	flags := cmd.Flags()
 	flags.IntVar(&options.Transactions, "transactions", 10_000, "transactions to run")

@@ -40,21 +40,7 @@ func Run(ctx context.Context, box *target.Sandbox, options Options) ([]history.E
 	r := &recorder{Options: options, workload: newWorkload(options.Seed, options.Keys), start: time.Now()}
 	group, ctx := errgroup.WithContext(ctx)
 	for process, conn := range conns {
-		group.Go(func() error {
-			defer conn.Close() // so that nobody waits for a client that has given up
-			for {
-				p, more := r.invoke(process)
-				if !more {
-					return nil
-				}
-				limited, cancel := context.WithTimeout(ctx, box.Timeout)
-				ops, outcome, err := execute(limited, conn, p)
-				cancel()
-				if r.complete(process, ops, outcome); err != nil {
-					return err
-				}
-			}
-		})
+		group.Go(func() error { return r.client(ctx, box, process, conn) })
 	}
 	err = group.Wait()
 	return r.entries, err
@@ -68,6 +54,35 @@ type recorder struct {
 	workload       *workload
 	entries        []history.Entry
 	invoked, ended int
+}
+
+// client runs transactions until the load ends. When its server is interrupted, it moves on to the next host.
+func (r *recorder) client(ctx context.Context, box *target.Sandbox, process int, conn *target.Conn) error {
+	defer func() { conn.Close() }() // so that nobody waits for a client that has given up
+	for host := process; ; {
+		p, more := r.invoke(process)
+		if !more {
+			return nil
+		}
+		limited, cancel := context.WithTimeout(ctx, box.Timeout)
+		ops, outcome, err := execute(limited, conn, p)
+		cancel()
+		if r.complete(process, ops, outcome); err == nil {
+			continue
+		} else if !conn.Interrupted(err) && !target.Retryable(err) {
+			return err
+		}
+		if outcome == history.Unknown {
+			process += r.Clients // to Elle, that process is still running its transaction
+		}
+		conn.Close()
+		host++
+		next, err := box.Reconnect(ctx, box.QuickDeadlocks, target.FromHost(host))
+		if err != nil {
+			return err
+		}
+		conn = next
+	}
 }
 
 func (r *recorder) invoke(process int) (_ plan, more bool) {
@@ -91,7 +106,7 @@ func (r *recorder) complete(process int, ops []history.Op, outcome history.Outco
 	r.Progress(r.ended)
 }
 
-// execute returns an error only if the load cannot go on.
+// execute returns an error only if the connection cannot go on. Until COMMIT is sent, every failure is an abort.
 func execute(ctx context.Context, conn *target.Conn, p plan) ([]history.Op, history.Outcome, error) {
 	var ops []history.Op
 	err := conn.Do(ctx, "BEGIN")
@@ -105,7 +120,7 @@ func execute(ctx context.Context, conn *target.Conn, p plan) ([]history.Op, hist
 	if err == nil && !p.rollBack {
 		if err = conn.Do(ctx, "COMMIT"); err == nil {
 			return ops, history.Committed, nil
-		} else if !target.Retryable(err) {
+		} else if !target.Retryable(err) && !target.NothingRan(err) {
 			return ops, history.Unknown, err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -27,7 +28,7 @@ const (
 
 // Sandbox is an embedded server of its own, or a scratch schema that is alone
 // on the search path, so that an unqualified name never reaches a user's table.
-// It serves one goroutine.
+// It serves one goroutine, but any may connect.
 type Sandbox struct {
 	*Target
 	Level level.Level
@@ -38,6 +39,8 @@ type Sandbox struct {
 	schema  string // empty on an embedded server
 	config  *pgconn.Config
 	control *Conn
+
+	connsMu sync.Mutex
 	conns   []*Conn
 }
 
@@ -92,9 +95,12 @@ func (b *Sandbox) startServer(ctx context.Context) (err error) {
 	return b.connectControl(ctx)
 }
 
-func (b *Sandbox) connectControl(ctx context.Context) (err error) {
+func (b *Sandbox) connectControl(ctx context.Context) error {
 	// Whatever a spec leaves locked, the lab's own queries do not wait for good.
-	b.control, err = b.Connect(ctx, level.ReadCommitted, Setting("lock_timeout", strconv.FormatInt(b.Timeout.Milliseconds(), 10)), Setting("statement_timeout", "0"))
+	control, err := b.Connect(ctx, level.ReadCommitted, Setting("lock_timeout", strconv.FormatInt(b.Timeout.Milliseconds(), 10)), Setting("statement_timeout", "0"))
+	if err == nil {
+		b.control = control
+	}
 	return err
 }
 
@@ -124,14 +130,24 @@ func (b *Sandbox) close(ctx context.Context) (err error) {
 		return nil
 	}
 	defer closeAll()
-	if err = b.Revive(ctx); err == nil {
-		b.RollBackPrepared(ctx)
-		err = b.control.Do(ctx, "DROP SCHEMA IF EXISTS "+b.schema+" CASCADE")
-	}
-	if err != nil {
+	if err := b.dropSchema(ctx); err != nil {
 		return &Leftover{b.schema, err}
 	}
 	return nil
+}
+
+// dropSchema tries again if a failover gets in the way.
+func (b *Sandbox) dropSchema(ctx context.Context) error {
+	for {
+		if err := b.Revive(ctx); err != nil {
+			return err
+		}
+		b.RollBackPrepared(ctx)
+		err := b.control.Do(ctx, "DROP SCHEMA IF EXISTS "+b.schema+" CASCADE")
+		if again := b.control.Interrupted(err) || Code(err) == "40001"; !again || !pause(ctx) {
+			return err
+		}
+	}
 }
 
 // Leftover is the error of a scratch schema that is still there.
@@ -286,7 +302,9 @@ func (b *Sandbox) Connect(ctx context.Context, l level.Level, options ...Option)
 		return nil, err
 	}
 	conn := &Conn{wire, int(wire.PID())}
+	b.connsMu.Lock()
 	b.conns = append(slices.DeleteFunc(b.conns, (*Conn).gone), conn)
+	b.connsMu.Unlock()
 	if b.remote != nil && !b.IsTxdb { // a proxy makes up the id that it sends at start
 		if pid, err := conn.Value(ctx, "SELECT pg_backend_pid()"); err == nil {
 			conn.PID, _ = strconv.Atoi(pid)
@@ -295,11 +313,11 @@ func (b *Sandbox) Connect(ctx context.Context, l level.Level, options ...Option)
 	return conn, nil
 }
 
-// ConnectMany opens connections at the sandbox's level.
+// ConnectMany opens connections at the sandbox's level, spread over the hosts of the connection string.
 func (b *Sandbox) ConnectMany(ctx context.Context, count int, options ...Option) (conns []*Conn, err error) {
 	conns = make([]*Conn, count)
 	for i := range conns {
-		if conns[i], err = b.Connect(ctx, b.Level, options...); err != nil {
+		if conns[i], err = b.Connect(ctx, b.Level, append(slices.Clip(options), FromHost(i))...); err != nil {
 			return nil, err
 		}
 	}
