@@ -6,36 +6,44 @@ package harness
 import (
 	"bufio"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
-	"os/user"
-	"path/filepath"
 	"regexp"
 	"strconv"
-	"syscall"
-	"time"
-
-	"github.com/jackc/pgx/v5/pgconn"
 )
 
 // Server is a database server on loopback, running as a child process.
 type Server struct {
-	Port    int
+	Port int
+	// Replicas are the other servers that hold its data.
+	Replicas []*Server
+
 	process *exec.Cmd
 	log     bytes.Buffer
 }
 
 // URL returns a connection string for one of the server's databases.
-func (s *Server) URL(database string) string {
-	return fmt.Sprintf("postgres://postgres@127.0.0.1:%d/%s?sslmode=disable", s.Port, database)
+func (s *Server) URL(database string) string { return url(s.address(), database) }
+
+func (s *Server) address() string { return "127.0.0.1:" + strconv.Itoa(s.Port) }
+
+func url(addresses, database string) string {
+	return fmt.Sprintf("postgres://postgres@%s/%s?sslmode=disable", addresses, database)
 }
 
 // PID returns the id of the server's main process.
 func (s *Server) PID() int { return s.process.Process.Pid }
+
+// PIDs returns the ids of the main processes of the server and its replicas.
+func (s *Server) PIDs() []int {
+	pids := []int{s.PID()}
+	for _, replica := range s.Replicas {
+		pids = append(pids, replica.PID())
+	}
+	return pids
+}
 
 // Stop asks the server to shut down and waits for it.
 func (s *Server) Stop() error {
@@ -73,82 +81,4 @@ func StartTxdb(binary string, args ...string) (*Server, error) {
 	}
 	err = s.process.Wait()
 	return nil, fmt.Errorf("txdb did not start (%v): %s", err, &s.log)
-}
-
-// Postgres is the directory that PostgreSQL is installed in.
-type Postgres string
-
-// Start makes a cluster in dir, which must not exist, and serves it on a free
-// port. Under root it runs as nobody, since PostgreSQL refuses root.
-func (p Postgres) Start(ctx context.Context, dir string, settings ...string) (*Server, error) {
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return nil, err
-	}
-	owner, err := unprivilegedOwner(dir)
-	if err != nil {
-		return nil, err
-	}
-	command := func(name string, args ...string) *exec.Cmd {
-		cmd := exec.Command(filepath.Join(string(p), "bin", name), args...)
-		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
-		return cmd
-	}
-	if out, err := command("initdb", "-D", dir, "-U", "postgres", "--no-locale", "-E", "UTF8", "--no-sync").CombinedOutput(); err != nil {
-		return nil, fmt.Errorf("initdb: %w\n%s", err, out)
-	}
-	s := &Server{}
-	if s.Port, err = freePort(); err != nil {
-		return nil, err
-	}
-	args := []string{"-D", dir, "-h", "127.0.0.1", "-p", strconv.Itoa(s.Port), "-k", ""}
-	for _, setting := range settings {
-		args = append(args, "-c", setting)
-	}
-	s.process = command("postgres", args...)
-	s.process.Stderr = &s.log
-	if err := s.process.Start(); err != nil {
-		return nil, err
-	}
-	if err := s.awaitReady(ctx); err != nil {
-		return nil, errors.Join(err, s.Stop())
-	}
-	return s, nil
-}
-
-func (s *Server) awaitReady(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	for {
-		conn, err := pgconn.Connect(ctx, s.URL("postgres"))
-		if err == nil {
-			return conn.Close(ctx)
-		} else if ctx.Err() != nil {
-			return err
-		}
-		time.Sleep(50 * time.Millisecond)
-	}
-}
-
-// unprivilegedOwner gives dir to nobody if this process is root's.
-func unprivilegedOwner(dir string) (*syscall.Credential, error) {
-	if os.Geteuid() != 0 {
-		return nil, nil
-	}
-	nobody, err := user.Lookup("nobody")
-	if err != nil {
-		return nil, err
-	}
-	var owner syscall.Credential
-	if _, err := fmt.Sscan(nobody.Uid+" "+nobody.Gid, &owner.Uid, &owner.Gid); err != nil {
-		return nil, err
-	}
-	return &owner, os.Chown(dir, int(owner.Uid), int(owner.Gid))
-}
-
-func freePort() (int, error) {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return 0, err
-	}
-	return listener.Addr().(*net.TCPAddr).Port, listener.Close()
 }
