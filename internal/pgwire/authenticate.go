@@ -32,9 +32,9 @@ func (c *conn) authenticate(login *session.Login) error {
 	if !security.admits(login) {
 		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "connections from other machines must use TLS").WithHint("Connect with sslmode=verify-full or sslmode=require.")
 	}
-	verifier := c.server.sessions.Identify(login, security.Exposed || !login.Address.Addr().IsLoopback())
-	if verifier == "" {
-		return nil
+	verifier, err := c.tenant.identify(login, security.Exposed || !login.Address.Addr().IsLoopback())
+	if err != nil || verifier == "" {
+		return err
 	}
 	var certificate *x509.Certificate
 	if c.tls != nil {
@@ -47,9 +47,13 @@ func (c *conn) authenticate(login *session.Login) error {
 	if errors.Is(err, auth.ErrWrongPassword) {
 		// The name is left out: people type their password in its place.
 		c.server.log.Warn("password authentication failed", "client", login.Address.String())
-		return pgerr.New(pgerr.InvalidPassword, `password authentication failed for user "%s"`, login.User)
+		return errWrongPassword(login.User)
 	}
 	return err
+}
+
+func errWrongPassword(user string) error {
+	return pgerr.New(pgerr.InvalidPassword, `password authentication failed for user "%s"`, user)
 }
 
 func (c *conn) converse(exchange *auth.Exchange) error {

@@ -4,6 +4,7 @@ import (
 	"container/list"
 	"crypto/tls"
 	"errors"
+	"log/slog"
 	"net"
 	"os"
 	"runtime/debug"
@@ -20,9 +21,13 @@ import (
 // closingGrace is how long a connection that must close waits for its client to read.
 const closingGrace = time.Second
 
-// conn is one connection. It is its session's Wire.
+// conn is one connection. It is its session's Wire. In a cluster it has two
+// halves: the gateway's has no session, and the host's has no server or socket.
 type conn struct {
 	server  *Server
+	tenant  tenant
+	hosted  *hosted // set in a host's half
+	log     *slog.Logger
 	socket  *net.TCPConn
 	stream  net.Conn             // the socket, or TLS over it
 	tls     *tls.ConnectionState // nil without TLS
@@ -43,6 +48,7 @@ type conn struct {
 
 	copyIn   *copyReader // of the running COPY FROM
 	skipping bool        // an error was reported; requests are ignored until Sync
+	atRest   bool        // there is no transaction, and no round has begun
 
 	// Buffers for the parts of a request.
 	binding session.Binding
@@ -50,7 +56,9 @@ type conn struct {
 }
 
 func newConn(server *Server, socket *net.TCPConn) *conn {
-	return &conn{server: server, socket: socket, stream: socket, in: input{source: socket}}
+	c := &conn{server: server, log: server.log, socket: socket, stream: socket, in: input{source: socket, limit: int(server.defaults.MaxMessage)}}
+	c.tenant = server.backend.newTenant(c)
+	return c
 }
 
 func fatal(code pgerr.Code, format string, args ...any) *pgerr.Error {
@@ -65,13 +73,18 @@ func (c *conn) run() {
 	defer c.server.forget(c)
 	defer func() { _ = c.stream.Close() }()
 	defer c.survivePanic()
-	if !c.server.track(c) {
+	if !c.server.track(c, false) {
 		return
 	}
-	if err := c.startUp(); err != nil {
+	if connected, err := c.startUp(); err != nil {
 		c.refuse(err)
-	} else if c.session != nil && c.serve() {
-		c.linger()
+	} else if connected {
+		if !c.server.track(c, true) {
+			c.tenant.terminate()
+		}
+		if c.tenant.serve() {
+			c.linger()
+		}
 	}
 	_ = c.flush()
 }
@@ -81,24 +94,21 @@ func (c *conn) survivePanic() {
 	if cause := recover(); cause != nil {
 		e, isLimit := cause.(*pgerr.Error) // met where no error can be returned
 		if !isLimit {
-			c.server.log.Error("panic while serving a connection", "cause", cause, "stack", string(debug.Stack()))
+			c.log.Error("panic while serving a connection", "cause", cause, "stack", string(debug.Stack()))
 			e = pgerr.New(pgerr.InternalError, "internal error: %v", cause)
 		}
 		c.out, e.Severity = c.out[:c.outStart], "FATAL"
 		c.Report(e, 0)
-		_ = c.flush()
+		_ = c.flushBeforeRead()
 	}
 }
 
 // serve reports whether it ended by refusing a message, whose rest may be on its way.
-func (c *conn) serve() (refused bool) {
+func (c *conn) serve(greet func()) (refused bool) {
 	defer c.session.Close()
 	defer c.survivePanic() // first, so that a second panic in Close cannot hide it
-	if !c.server.track(c) {
-		return false
-	}
-	c.in.memory, c.in.limit = c.session.Memory(), int(c.server.sessions.Defaults().MaxMessage)
-	for c.ready(); c.outErr == nil; {
+	c.in.memory = c.session.Memory()
+	for greet(); c.outErr == nil; {
 		kind, body, err := c.receive(c.poll)
 		switch {
 		case err != nil && kind == 0:
@@ -109,7 +119,7 @@ func (c *conn) serve() (refused bool) {
 		case c.skipping && kind != 'S':
 			continue
 		}
-		if err == nil {
+		if c.atRest = c.atRest && isStray(kind); err == nil {
 			err = c.handle(kind, body)
 		}
 		if err != nil {
@@ -117,9 +127,9 @@ func (c *conn) serve() (refused bool) {
 				return pgerr.Is(err, pgerr.ProtocolViolation)
 			}
 			c.copyIn, c.skipping = nil, true
-			_ = c.flush()
+			_ = c.flushBeforeRead()
 		}
-		if kind == 'Q' || kind == 'S' || kind == 'F' {
+		if endsRound(kind) {
 			c.skipping = false
 			c.ready()
 		} else if len(c.out) >= flushBytes {
@@ -132,7 +142,10 @@ func (c *conn) serve() (refused bool) {
 func (c *conn) ready() {
 	status := c.session.Ready()
 	c.out = append(c.out, 'Z', 0, 0, 0, 5, status)
-	_ = c.flush() // a failure stays in outErr
+	if c.atRest = status == idle; c.hosted != nil {
+		c.hosted.status = status
+	}
+	_ = c.flushBeforeRead() // a failure stays in outErr
 }
 
 func (c *conn) poll() error {
@@ -153,7 +166,7 @@ func (c *conn) receive(woken func() error) (kind byte, body []byte, err error) {
 			return kind, body, nil
 		case errors.Is(err, os.ErrDeadlineExceeded):
 			// Rearm first: a Wake that comes during woken must not be lost.
-			_ = c.socket.SetReadDeadline(time.Time{})
+			c.rearm()
 			if err := woken(); err != nil {
 				return 0, nil, err
 			}
@@ -173,6 +186,13 @@ func (c *conn) Wake(closing bool) {
 	_ = c.socket.SetReadDeadline(time.Unix(1, 0))
 	if closing {
 		_ = c.socket.SetWriteDeadline(time.Now().Add(closingGrace))
+	}
+}
+
+// rearm undoes Wake.
+func (c *conn) rearm() {
+	if c.socket != nil {
+		_ = c.socket.SetReadDeadline(time.Time{})
 	}
 }
 

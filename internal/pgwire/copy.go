@@ -14,7 +14,7 @@ func (c *conn) CopyIn(binary bool, columns int) (io.Reader, error) {
 	code := formatCode(binary)
 	c.send(&pgproto3.CopyInResponse{OverallFormat: byte(code), ColumnFormatCodes: slices.Repeat([]uint16{code}, columns)})
 	c.copyIn = &copyReader{conn: c}
-	return c.copyIn, c.flush()
+	return c.copyIn, c.flushBeforeRead()
 }
 
 // FinishCopy reads on to the client's CopyDone, which may yet be a CopyFail.

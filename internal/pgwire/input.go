@@ -64,16 +64,25 @@ func (in *input) peek(n int) ([]byte, error) {
 	return in.buf[in.start : in.start+n], nil
 }
 
-// frame consumes a message whose length field starts at the given offset.
-func (in *input) frame(offset, limit int) ([]byte, error) {
+// length reads the length field at the given offset.
+func (in *input) length(offset, limit int) (int, error) {
 	header, err := in.peek(offset + 4)
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	length := int(int32(binary.BigEndian.Uint32(header[offset:])))
 	if length < 4 || length > limit {
-		return nil, fatal(pgerr.ProtocolViolation, "invalid message length").
+		return 0, fatal(pgerr.ProtocolViolation, "invalid message length").
 			WithDetail("The message claims %d bytes, and the limit for its type is %d.", length, limit)
+	}
+	return length, nil
+}
+
+// frame consumes a message whose length field starts at the given offset.
+func (in *input) frame(offset, limit int) ([]byte, error) {
+	length, err := in.length(offset, limit)
+	if err != nil {
+		return nil, err
 	}
 	whole, err := in.peek(offset + length)
 	if err != nil && pgerr.Is(err, pgerr.OutOfMemory) {
@@ -105,19 +114,26 @@ func (in *input) message() (kind byte, body []byte, err error) {
 	if in.refusal != nil {
 		return in.refused, nil, in.skip()
 	}
+	kind, limit, err := in.kind()
+	if err == nil {
+		body, err = in.frame(1, limit)
+	}
+	return kind, body, err
+}
+
+// kind returns that of the next message, and the limit on its length.
+func (in *input) kind() (kind byte, limit int, err error) {
 	first, err := in.peek(1)
 	if err != nil {
-		return 0, nil, err
+		return 0, 0, err
 	}
 	switch kind = first[0]; kind {
 	case 'Q', 'P', 'B', 'd', 'F':
-		body, err = in.frame(1, in.limit)
+		return kind, in.limit, nil
 	case 'E', 'D', 'C', 'S', 'H', 'X', 'c', 'f':
-		body, err = in.frame(1, maxSmallBytes)
-	default:
-		err = fatal(pgerr.ProtocolViolation, "invalid frontend message type %d", kind)
+		return kind, maxSmallBytes, nil
 	}
-	return kind, body, err
+	return kind, 0, fatal(pgerr.ProtocolViolation, "invalid frontend message type %d", kind)
 }
 
 // fields reads the fields of a message. Past its end it gives zeros, and

@@ -23,14 +23,29 @@ const (
 
 func (c *conn) flush() error {
 	if len(c.out) > 0 && c.outErr == nil {
-		if c.write(c.out) != nil {
+		if c.hosted != nil {
+			c.hosted.reply(busy)
+		} else if c.write(c.out) != nil {
 			c.outErr = errClientLost
 		}
 	}
+	c.clearOutput()
+	return c.outErr
+}
+
+// flushBeforeRead is flush for a caller that reads or ends next. A host leaves
+// the output for the reply that says so.
+func (c *conn) flushBeforeRead() error {
+	if c.hosted != nil {
+		return c.outErr
+	}
+	return c.flush()
+}
+
+func (c *conn) clearOutput() {
 	if c.out, c.outStart = c.out[:0], 0; cap(c.out) > keptBytes {
 		c.out = nil
 	}
-	return c.outErr
 }
 
 func (c *conn) flushIfFull() error {

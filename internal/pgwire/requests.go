@@ -17,6 +17,21 @@ const (
 	portalSuspended = 's'
 )
 
+// The states of a transaction in ReadyForQuery.
+const (
+	idle        = 'I'
+	inBlock     = 'T'
+	failedBlock = 'E'
+)
+
+// endsRound reports whether ReadyForQuery answers a kind of request.
+func endsRound(kind byte) bool { return kind == 'Q' || kind == 'S' || kind == 'F' }
+
+func isCopy(kind byte) bool { return kind == 'd' || kind == 'c' || kind == 'f' }
+
+// isStray reports whether a kind of request does nothing between two rounds.
+func isStray(kind byte) bool { return kind == 'H' || isCopy(kind) }
+
 func (c *conn) handle(kind byte, body []byte) error {
 	f := fields{rest: body}
 	switch kind {
@@ -45,7 +60,7 @@ func (c *conn) handle(kind byte, body []byte) error {
 		if err := f.finish(); err != nil {
 			return err
 		}
-		return c.flush()
+		return c.flushBeforeRead()
 	case 'F':
 		return pgerr.Unsupported("the function call protocol")
 	}

@@ -4,6 +4,11 @@
 // them, and writes the replies to a round of them at once. The messages of that
 // round are decoded and encoded in place, since pgproto3 allocates for each;
 // pgproto3 encodes the rest.
+//
+// In a cluster a Gateway has the socket and a Host has the session. They take
+// turns on a link: the gateway sends a batch of requests, and the host replies
+// until it needs more. Each reply brings the gateway's copy of the session's
+// state up to date, so the session can go on at another host.
 package pgwire
 
 import (
@@ -16,6 +21,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/session"
+	"github.com/txdb/txdb/internal/session/settings"
 )
 
 const (
@@ -25,10 +31,35 @@ const (
 	acceptRetryDelay   = 50 * time.Millisecond
 )
 
+// backend is where a server's sessions run.
+type backend interface {
+	newTenant(c *conn) tenant
+	cancel(pid int32, secret []byte)
+	// dropDisconnected ends the sessions that wait on behalf of a client that has gone.
+	dropDisconnected()
+	// drain ends each session once it is outside a transaction.
+	drain()
+	connections() int
+}
+
+// tenant is one connection's session, as its server sees it.
+type tenant interface {
+	// identify is session.Manager's Identify.
+	identify(login *session.Login, exposed bool) (verifier string, err error)
+	// connect starts the session. If it succeeds, serve must follow.
+	connect(login session.Login) (pid int32, secret []byte, err error)
+	// serve reports whether it ended by refusing a message, whose rest may be on its way.
+	serve() (refused bool)
+	// Any goroutine may call these two after connect.
+	terminate()
+	terminateUnread()
+}
+
 // Server serves the connections of one listener.
 type Server struct {
-	listener *net.TCPListener
-	sessions *session.Manager
+	listener net.Listener
+	backend  backend
+	defaults *settings.Values
 	security Security
 	log      *slog.Logger
 	stop     chan struct{}
@@ -37,13 +68,17 @@ type Server struct {
 	stopListening func() error
 
 	mu       sync.Mutex
-	conns    map[*conn]*session.Session // nil during start-up
-	arrivals list.List                  // of those in start-up, the oldest first
+	conns    map[*conn]bool // false during start-up
+	arrivals list.List      // of those in start-up, the oldest first
 }
 
 // Serve starts serving in the background.
 func Serve(listener *net.TCPListener, sessions *session.Manager, security Security, log *slog.Logger) *Server {
-	s := &Server{listener: listener, sessions: sessions, security: security, log: log, stop: make(chan struct{}), conns: map[*conn]*session.Session{}}
+	return serve(listener, local{sessions}, sessions.Defaults(), security, log)
+}
+
+func serve(listener net.Listener, backend backend, defaults *settings.Values, security Security, log *slog.Logger) *Server {
+	s := &Server{listener: listener, backend: backend, defaults: defaults, security: security, log: log, stop: make(chan struct{}), conns: map[*conn]bool{}}
 	s.stopListening = sync.OnceValue(listener.Close)
 	s.workers.Go(s.accept)
 	s.workers.Go(s.watchClients)
@@ -54,8 +89,13 @@ func Serve(listener *net.TCPListener, sessions *session.Manager, security Securi
 // transaction. It waits for that until ctx ends.
 func (s *Server) Drain(ctx context.Context) {
 	_ = s.stopListening() // Close reports it
-	s.sessions.Drain()
-	for s.sessions.Stats().Connections > 0 {
+	s.backend.drain()
+	awaitNone(ctx, s.backend.connections)
+}
+
+// awaitNone waits until count returns zero or ctx ends.
+func awaitNone(ctx context.Context, count func() int) {
+	for count() > 0 {
 		select {
 		case <-ctx.Done():
 			return
@@ -69,9 +109,9 @@ func (s *Server) Close() error {
 	close(s.stop)
 	err := s.stopListening()
 	s.mu.Lock()
-	for c, session := range s.conns {
-		if session != nil {
-			session.Terminate()
+	for c, connected := range s.conns {
+		if connected {
+			c.tenant.terminate()
 		} else {
 			_ = c.socket.Close()
 		}
@@ -83,7 +123,7 @@ func (s *Server) Close() error {
 
 func (s *Server) accept() {
 	for {
-		socket, err := s.listener.AcceptTCP()
+		socket, err := s.listener.Accept()
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return
@@ -91,7 +131,7 @@ func (s *Server) accept() {
 			s.log.Error("cannot accept a connection", "error", err)
 			time.Sleep(acceptRetryDelay)
 		default:
-			s.workers.Go(newConn(s, socket).run)
+			s.workers.Go(newConn(s, socket.(*net.TCPConn)).run)
 		}
 	}
 }
@@ -105,20 +145,20 @@ func (s *Server) watchClients() {
 			return
 		case now := <-ticker.C:
 			s.dropUnread(now)
-			s.sessions.DropDisconnected()
+			s.backend.dropDisconnected()
 		}
 	}
 }
 
 // track records c for Close. It reports false if it is too late for that.
-func (s *Server) track(c *conn) bool {
+func (s *Server) track(c *conn, connected bool) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	select {
 	case <-s.stop:
 		return false
 	default:
-		if s.conns[c] = c.session; c.session == nil {
+		if s.conns[c] = connected; !connected {
 			s.arrive(c)
 		} else {
 			s.arrivals.Remove(c.arrival)

@@ -25,40 +25,39 @@ const (
 	newestMinorVersion = 2
 )
 
-// startUp reads the client's first packets. It leaves c.session nil if they
-// asked for no session.
-func (c *conn) startUp() error {
-	if err := c.socket.SetDeadline(time.Now().Add(c.server.sessions.Defaults().AuthenticationTimeout)); err != nil {
-		return err
+// startUp reads the client's first packets. They may ask for no session.
+func (c *conn) startUp() (connected bool, err error) {
+	if err := c.socket.SetDeadline(time.Now().Add(c.server.defaults.AuthenticationTimeout)); err != nil {
+		return false, err
 	}
 	if c.evicted.Load() { // before the deadline was set
-		return errTooManyArrivals()
+		return false, errTooManyArrivals()
 	}
 	if err := c.acceptDirectTLS(); err != nil {
-		return err
+		return false, err
 	}
 	for asked := map[uint32]bool{}; ; {
 		body, err := c.in.frame(0, maxSmallBytes)
 		if pgerr.Is(err, pgerr.ProtocolViolation) {
-			return pgerr.New(pgerr.ProtocolViolation, "invalid length of startup packet")
+			return false, pgerr.New(pgerr.ProtocolViolation, "invalid length of startup packet")
 		} else if err != nil {
-			return err
+			return false, err
 		}
 		f := fields{rest: body}
 		switch code := uint32(f.int32()); {
 		case (code == sslRequest || code == gssRequest) && c.tls == nil && !asked[code]:
 			asked[code] = true
 			if err := c.answerEncryption(code); err != nil {
-				return err
+				return false, err
 			}
 		case code == cancelRequest:
 			pid := f.int32()
-			c.server.sessions.Cancel(pid, f.rest)
-			return nil
+			c.server.backend.cancel(pid, f.rest)
+			return false, nil
 		case code>>16 != 3:
-			return pgerr.New(pgerr.FeatureNotSupported, "unsupported frontend protocol %d.%d: server supports 3.0 to 3.%d", code>>16, uint16(code), newestMinorVersion)
+			return false, pgerr.New(pgerr.FeatureNotSupported, "unsupported frontend protocol %d.%d: server supports 3.0 to 3.%d", code>>16, uint16(code), newestMinorVersion)
 		default:
-			return c.logIn(uint16(code), &f)
+			return true, c.logIn(uint16(code), &f)
 		}
 	}
 }
@@ -96,10 +95,10 @@ func (c *conn) logIn(minorVersion uint16, f *fields) error {
 		return err
 	}
 	c.send(&pgproto3.AuthenticationOk{})
-	if c.session, err = c.server.sessions.Connect(c, login); err != nil {
+	pid, secret, err := c.tenant.connect(login)
+	if err != nil {
 		return err
 	}
-	pid, secret := c.session.Key()
 	if minorVersion < 2 {
 		secret = secret[:4]
 	}

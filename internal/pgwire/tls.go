@@ -64,6 +64,6 @@ func (c *conn) startTLS(raw net.Conn) error {
 		c.outErr = errClientLost
 		return c.outErr
 	}
-	c.stream, c.in, c.tls = stream, input{source: stream}, new(stream.ConnectionState())
+	c.stream, c.in, c.tls = stream, input{source: stream, limit: c.in.limit}, new(stream.ConnectionState())
 	return nil
 }

@@ -30,16 +30,16 @@ type progress struct {
 
 // dropUnread ends the connections that have been in one write for too long.
 func (s *Server) dropUnread(now time.Time) {
-	timeout := s.sessions.Defaults().ClientWriteTimeout
+	timeout := s.defaults.ClientWriteTimeout
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for c, session := range s.conns {
+	for c, connected := range s.conns {
 		if writes := c.writes.Load(); writes != c.seen.writes {
 			c.seen = progress{writes, now}
-		} else if writes%2 == 1 && session != nil && timeout > 0 && now.Sub(c.seen.since) > timeout {
+		} else if writes%2 == 1 && connected && timeout > 0 && now.Sub(c.seen.since) > timeout {
 			s.log.Warn("a client stopped reading", "client", c.socket.RemoteAddr().String())
 			c.seen.since = now.Add(closingGrace)
-			session.TerminateUnread()
+			c.tenant.terminateUnread()
 		}
 	}
 }
@@ -51,7 +51,7 @@ const leastArrivals = 256
 // so that silent sockets cannot keep clients out. It needs s.mu held.
 func (s *Server) arrive(c *conn) {
 	c.arrival = s.arrivals.PushBack(c)
-	if s.arrivals.Len() > max(leastArrivals, s.sessions.Defaults().MaxConnections) {
+	if s.arrivals.Len() > max(leastArrivals, s.defaults.MaxConnections) {
 		oldest := s.arrivals.Remove(s.arrivals.Front()).(*conn)
 		oldest.evicted.Store(true)
 		oldest.Wake(true)

@@ -16,7 +16,7 @@ type advisoryCall struct {
 
 func init() {
 	builtins.Register(function("pg_advisory_unlock_all", nil, types.Void, func(s *Session, _ []types.Value) (types.Value, error) {
-		s.client.UnlockAllAdvisory()
+		s.unlockAllAdvisory()
 		return void, nil
 	}))
 	for _, key := range [][]*types.Type{{types.Int8}, {types.Int4, types.Int4}} {
@@ -41,8 +41,21 @@ func (s *Session) advisoryKey(args []types.Value) txn.AdvisoryKey {
 	return key
 }
 
+func (s *Session) lockAdvisory(key txn.AdvisoryKey, shared bool, wait txn.WaitPolicy) error {
+	err := s.client.LockAdvisory(key, shared, wait)
+	if err == nil {
+		s.advisoryLocks++
+	}
+	return err
+}
+
+func (s *Session) unlockAllAdvisory() {
+	s.client.UnlockAllAdvisory()
+	s.advisoryLocks = 0
+}
+
 func (c advisoryCall) lock(s *Session, args []types.Value) (types.Value, error) {
-	lock := s.client.LockAdvisory
+	lock := s.lockAdvisory
 	if c.transactional {
 		lock = s.tx.txn.LockAdvisory
 	}
@@ -58,7 +71,9 @@ func (c advisoryCall) lock(s *Session, args []types.Value) (types.Value, error) 
 
 func (c advisoryCall) unlock(s *Session, args []types.Value) (types.Value, error) {
 	held := s.client.UnlockAdvisory(s.advisoryKey(args), c.shared)
-	if !held {
+	if held {
+		s.advisoryLocks--
+	} else {
 		mode := "ExclusiveLock"
 		if c.shared {
 			mode = "ShareLock"

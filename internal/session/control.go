@@ -77,6 +77,13 @@ func (s *Session) endBlock(command string, chain bool) (tag string, err error) {
 		}
 		s.warnNoTransaction()
 	}
+	switch {
+	case s.tx.lost == NotLost:
+	case command == "COMMIT":
+		return "", s.refuseLostCommit()
+	case chain: // its modes are not known
+		return "", pgerr.New(pgerr.InvalidTransactionState, "cannot chain a transaction to one that was lost").WithHint("Use ROLLBACK, and begin again.")
+	}
 	m := s.tx.modes
 	if command == "COMMIT" && !s.tx.failed {
 		err = s.commit()
@@ -139,6 +146,8 @@ func (s *Session) savepoint(name string) error {
 func (s *Session) findSavepoint(command, name string) (int, error) {
 	if s.tx.block != explicitBlock {
 		return 0, errNeedsBlock(command)
+	} else if s.tx.lost != NotLost {
+		return 0, s.tellLoss()
 	}
 	for i, point := range slices.Backward(s.tx.savepoints) {
 		if point.name == name {

@@ -46,6 +46,11 @@ func (s *Session) declare(stmt *statement, params []types.Value) error {
 	if n.Options&cursorHold == 0 && s.tx.block == noBlock {
 		return errNeedsBlock("DECLARE CURSOR")
 	}
+	if n.Options&cursorHold != 0 {
+		if s.mayHold = true; s.past {
+			return pgerr.New(pgerr.FeatureNotSupported, "cannot declare a cursor WITH HOLD in a transaction that a replica serves")
+		}
+	}
 	p, err := s.newPortal(n.Portalname, stmt)
 	if err != nil {
 		return err

@@ -161,7 +161,7 @@ func (s *Session) runMySQL(stmt *statement, params []types.Value) (tag executor.
 	case mysql.Prepare:
 		err = s.keepMySQL(m.Name, m.Prepared)
 	case mysql.Deallocate:
-		s.mysql.forget(m.Name)
+		s.forgetMySQL(m.Name)
 	default:
 		return s.controlMySQL(m)
 	}

@@ -63,6 +63,9 @@ func (s *Session) commitImplicitly() error {
 	if x := s.branch(); x != nil {
 		return x.errState()
 	}
+	if err := s.refuseLostCommit(); err != nil {
+		return err
+	}
 	if s.tx.failed {
 		s.Notice(pgerr.Warning(pgerr.InFailedSQLTransaction, "the previous transaction had failed, and was rolled back"))
 		s.rollback()
@@ -123,11 +126,15 @@ func (s *Session) controlMySQL(m *mysql.Lowered) (tag executor.Tag, err error) {
 func (s *Session) controlXA(m *mysql.Lowered) error {
 	x := s.branch()
 	switch {
+	case s.tx.lost != NotLost && m.Action == mysql.XAEnd:
+		return s.tellLoss()
+	case s.tx.lost != NotLost: // the branch went with the block
+		return s.refuseLostCommit()
 	case x == nil && m.Action == mysql.XAStart:
 		return s.startXA(m)
 	case x == nil && (m.Action == mysql.XACommit || m.Action == mysql.XARollback):
 		if s.tx.failed {
-			return errInFailedTransaction()
+			return s.errFailed()
 		}
 		return s.finishPrepared(m.Tag, m.Name, m.Action == mysql.XACommit)
 	case x == nil || x.gid != m.Name && m.Action != mysql.XAStart:

@@ -48,12 +48,12 @@ type preparedMySQL struct {
 
 func (s *Session) keepMySQL(name string, stmt *mysql.Statement) error {
 	m, p := &s.mysql, preparedMySQL{statement: stmt}
-	if m.forget(name); m.prepared == nil {
+	if s.forgetMySQL(name); m.prepared == nil {
 		m.prepared = map[string]preparedMySQL{}
 	}
 	err := s.checkStatementCount(len(m.prepared))
 	if err == nil {
-		err = p.memory.Resize(&s.memory, statementBytes+stmt.Footprint)
+		err = p.memory.Resize(&s.memory, statementBytes+stmt.Footprint+int64(len(stmt.Source)))
 	}
 	if err == nil {
 		m.prepared[name] = p
@@ -61,10 +61,11 @@ func (s *Session) keepMySQL(name string, stmt *mysql.Statement) error {
 	return err
 }
 
-func (m *mysqlState) forget(name string) {
-	p := m.prepared[name]
+func (s *Session) forgetMySQL(name string) {
+	p := s.mysql.prepared[name]
 	p.memory.Release()
-	delete(m.prepared, name)
+	delete(s.mysql.prepared, name)
+	s.touch(preparedRecord, name)
 }
 
 func (m *mysqlState) assign(name string, v mysql.Variable) error {
@@ -114,7 +115,12 @@ func assignVariable(c *builtins.Call, args []types.Value) (types.Value, error) {
 	if !args[1].IsNull() {
 		v = mysql.Variable{Type: c.Result, Text: string(c.Result.AppendText(s.Style(), nil, args[1]))}
 	}
-	return args[1], s.mysql.assign(textOrEmpty(args[0].Clone()), v)
+	name := textOrEmpty(args[0].Clone())
+	err := s.mysql.assign(name, v)
+	if err == nil {
+		s.touch(variableRecord, name)
+	}
+	return args[1], err
 }
 
 // autoIncrement generates a value in place of NULL or zero, and moves the sequence past any other.

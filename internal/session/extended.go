@@ -41,6 +41,10 @@ func (s *Session) parse(sql string, oids []uint32) (*statement, error) {
 	if s.values.MySQL {
 		return s.parseMySQL(sql, oids)
 	}
+	return s.parsePostgres(sql, oids)
+}
+
+func (s *Session) parsePostgres(sql string, oids []uint32) (*statement, error) {
 	if err := s.claimParse(sql); err != nil {
 		return nil, err
 	}
@@ -97,9 +101,9 @@ type Binding struct {
 
 // Bind makes a portal. A SELECT takes its locks and its snapshot now.
 func (s *Session) Bind(b *Binding) error {
-	stmt := s.statements[string(b.Statement)]
-	if stmt == nil {
-		return errNoStatement(string(b.Statement))
+	stmt, err := s.findStatement(b.Statement)
+	if err != nil {
+		return err
 	}
 	s.activity.beginStatement(stmt.text, s.values)
 	s.source = stmt.text
@@ -187,9 +191,15 @@ func (s *Session) DescribeStatement(name []byte) ([]*types.Type, Layout, error) 
 	if stmt == nil {
 		return nil, Layout{}, errNoStatement(string(name))
 	}
+	if stmt.dormant != nil && !s.tx.failed {
+		var err error
+		if stmt, err = s.revive(string(name), stmt); err != nil {
+			return nil, Layout{}, err
+		}
+	}
 	layout := s.layout(stmt)
 	if layout.ReturnsRows && s.tx.failed {
-		return nil, Layout{}, errInFailedTransaction()
+		return nil, Layout{}, s.errFailed()
 	}
 	layout.Formats = nil
 	return stmt.params, layout, nil
@@ -202,7 +212,7 @@ func (s *Session) DescribePortal(name []byte) (Layout, error) {
 		return Layout{}, err
 	}
 	if p.layout.ReturnsRows && s.tx.failed {
-		return Layout{}, errInFailedTransaction()
+		return Layout{}, s.errFailed()
 	}
 	return p.layout, nil
 }

@@ -36,7 +36,7 @@ func (s *Session) assignment(name, text string) edit {
 		case role == nil:
 			return nil, pgerr.New(pgerr.InvalidParameterValue, `role "%s" does not exist`, text)
 		case setting == settings.SessionAuthorization:
-			if role.OID != s.login.role && !cat.Authority(s.login.role, cat.Database).Super {
+			if role.OID != s.login.Role && !cat.Authority(s.login.Role, cat.Database).Super {
 				return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set session authorization "%s"`, text)
 			}
 			return v.WithSessionUser(role), nil

@@ -22,7 +22,8 @@ type Login struct {
 	Address        netip.AddrPort
 	TLS            *tls.ConnectionState // nil without TLS
 
-	role catalog.OID // that Identify found
+	Role   catalog.OID // that Identify found
+	Remote *Remote     // nil unless the client is at a gateway
 }
 
 // Identify finds the login's role, and returns the verifier that the client
@@ -41,7 +42,7 @@ func (m *Manager) Identify(login *Login, exposed bool) (verifier string) {
 	}
 	decoy, guarded := auth.Decoy(secret, login.User), exposed || cat.Role(catalog.Superuser).Verifier != ""
 	if role != nil {
-		login.role = role.OID
+		login.Role = role.OID
 	}
 	switch {
 	case !guarded && (role == nil && secret == "" || role != nil && role.Verifier == ""):
@@ -54,13 +55,25 @@ func (m *Manager) Identify(login *Login, exposed bool) (verifier string) {
 
 // Connect starts a session for a login that has been identified and authenticated.
 func (m *Manager) Connect(wire Wire, login Login) (*Session, error) {
-	role := m.engine.Catalog().Role(login.role)
+	role := m.engine.Catalog().Role(login.Role)
 	if role == nil {
 		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" does not exist`, login.User).
 			WithHint(`Connect as "%s".`, catalog.SuperuserName)
 	} else if !role.Login {
-		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" is not permitted to log in`, login.User)
+		return nil, errNoLogin(login.User)
 	}
+	s := m.newSession(wire, login, role)
+	if err := s.open(role, func() error { return s.enter(role) }); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func errNoLogin(user string) error {
+	return pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" is not permitted to log in`, user)
+}
+
+func (m *Manager) newSession(wire Wire, login Login, role *catalog.Role) *Session {
 	values := m.defaults.WithSessionUser(role)
 	s := &Session{
 		manager: m, wire: wire, login: login, started: time.Now(),
@@ -70,34 +83,53 @@ func (m *Manager) Connect(wire Wire, login Login) (*Session, error) {
 	s.memory.Pool, s.tempFiles.Pool = m.memory, m.tempFiles
 	s.applyLimits()
 	s.sendRow = func(row []types.Value) error { return s.wire.DataRow(s.sending, s.values.Style, row) }
-	_, _ = rand.Read(s.secret[:]) // documented never to fail
-	if err := m.add(s, role); err != nil {
-		return nil, err
+	if remote := login.Remote; remote != nil {
+		s.pid, s.secret, s.past, s.mirror = remote.PID, remote.Secret, remote.Past, &mirror{touched: map[string]bool{}}
+	} else {
+		_, _ = rand.Read(s.secret[:]) // documented never to fail
 	}
-	conn, err := m.engine.Connect(s, s.client, login.Database)
+	return s
+}
+
+// open joins the session to its manager and its database, and then calls setUp.
+// The limits on the connections of newcomer apply, unless it is nil.
+func (s *Session) open(newcomer *catalog.Role, setUp func() error) error {
+	m := s.manager
+	if err := m.add(s, newcomer); err != nil {
+		return err
+	}
+	conn, err := m.engine.Connect(s, s.client, s.login.Database)
 	if err != nil {
 		s.client.Close()
 		m.remove(s)
-		return nil, err
+		return err
 	}
 	s.conn = conn
-	values.Style.Names, values.Style.Now = conn.Names(), s.TransactionTime
-	if err := s.enter(role); err != nil {
+	s.values.Style.Names, s.values.Style.Now = conn.Names(), s.TransactionTime
+	if err := setUp(); err != nil {
 		s.Close()
-		return nil, err
+		return err
 	}
 	s.activity.connected(conn.DatabaseOID())
 	s.client.SetTimeouts(s.values.LockTimeout, s.values.DeadlockTimeout)
-	return s, nil
+	return nil
+}
+
+func (s *Session) mayConnect() error {
+	cat := s.conn.Catalog()
+	if database := cat.Object(cat.Database).(*catalog.Database); !cat.User.May(acl.Connect, database) {
+		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied for database "%s"`, database.Name).WithDetail("User does not have CONNECT privilege.")
+	}
+	return nil
 }
 
 // enter checks that the role may use the database, and applies the settings that it starts with.
 func (s *Session) enter(role *catalog.Role) error {
+	if err := s.mayConnect(); err != nil {
+		return err
+	}
 	cat := s.conn.Catalog()
 	database := cat.Object(cat.Database).(*catalog.Database)
-	if !cat.User.May(acl.Connect, database) {
-		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied for database "%s"`, database.Name).WithDetail("User does not have CONNECT privilege.")
-	}
 	for _, stored := range slices.Concat(database.Settings[0], role.Settings, database.Settings[role.OID]) {
 		name, text, _ := strings.Cut(stored, "=")
 		if err := s.change(false, s.assignment(name, text)); err != nil {
@@ -133,7 +165,7 @@ func (m *Manager) checkRoom(role *catalog.Role) error {
 	}
 	own := 0
 	for _, other := range m.sessions {
-		if other.login.role == role.OID {
+		if other.login.Role == role.OID {
 			own++
 		}
 	}

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"crypto/subtle"
+	"fmt"
 	"log/slog"
 	"maps"
 	"math"
@@ -41,11 +42,16 @@ func NewManager(engine *executor.Engine, defaults *settings.Values, log *slog.Lo
 // Defaults returns the server's settings.
 func (m *Manager) Defaults() *settings.Values { return m.defaults }
 
-func (m *Manager) add(s *Session, role *catalog.Role) error {
+func (m *Manager) add(s *Session, newcomer *catalog.Role) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if err := m.checkRoom(role); err != nil {
-		return err
+	if newcomer != nil {
+		if err := m.checkRoom(newcomer); err != nil {
+			return err
+		}
+	}
+	if m.sessions[s.pid] != nil {
+		return fmt.Errorf("pid %d is in use", s.pid)
 	}
 	for s.pid == 0 || m.sessions[s.pid] != nil {
 		m.lastPID = m.lastPID%math.MaxInt32 + 1

@@ -60,6 +60,7 @@ func (s *Session) dropStatement(name string) {
 	if stmt := s.statements[name]; stmt != nil {
 		stmt.memory.Release()
 		delete(s.statements, name)
+		s.touch(statementRecord, name)
 	}
 }
 

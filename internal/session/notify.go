@@ -22,6 +22,7 @@ func (s *Session) channelPrefix() string {
 func (s *Session) listen(channel string) error {
 	err := s.tx.txn.CheckSubscriptions(true)
 	if err == nil {
+		s.mayListen = true
 		s.tx.txn.Listen(s.channelPrefix() + channel)
 	}
 	return err

@@ -123,7 +123,7 @@ func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
 // attempt met. The run is nil for the session's own statements.
 func (s *Session) startCached(sql string) (*statement, *executor.Run, error) {
 	c := &s.cache
-	if len(sql) > maxCachedText || s.tx.failed || parser.CheckText(sql) != nil || !c.shape.Scan(sql) {
+	if len(sql) > maxCachedText || s.tx.failed || s.past || parser.CheckText(sql) != nil || !c.shape.Scan(sql) {
 		return nil, nil, nil
 	}
 	if err := s.admit(nil); err != nil {

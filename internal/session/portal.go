@@ -55,6 +55,7 @@ func (s *Session) newPortal(name string, stmt *statement) (*portal, error) {
 		}
 		p = &portal{name: name, created: s.StatementTime()}
 		s.portals[name] = p
+		s.tx.controlPortal = s.tx.controlPortal || stmt.mayControl()
 	}
 	s.portalsNow++
 	p.stmt, p.serial = stmt, s.portalsNow

@@ -33,7 +33,7 @@ func (s *Session) visible(l txn.LockInfo) txn.LockInfo {
 // mayWatch reports whether the user may see what another session does.
 func (s *Session) mayWatch(other *Session) bool {
 	user := s.user()
-	return user.Has(other.login.role) || user.Has(catalog.ReadAllStats)
+	return user.Has(other.login.Role) || user.Has(catalog.ReadAllStats)
 }
 
 // maxShownQuery is how many bytes of another session's query are shown.
@@ -55,9 +55,9 @@ func (s *Session) maySignal(target *Session, words signalWords) error {
 	cat := s.conn.Catalog()
 	refusal := pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", words.action)
 	switch {
-	case !cat.User.Super && cat.Authority(target.login.role, 0).Super:
+	case !cat.User.Super && cat.Authority(target.login.Role, 0).Super:
 		return refusal.WithDetail("Only roles with the SUPERUSER attribute may %s of roles with the SUPERUSER attribute.", words.ofSuperusers)
-	case !cat.User.Has(target.login.role) && !cat.User.Has(catalog.SignalBackend):
+	case !cat.User.Has(target.login.Role) && !cat.User.Has(catalog.SignalBackend):
 		return refusal.WithDetail(`Only roles with privileges of the role whose %s or with privileges of the "pg_signal_backend" role may %s.`, words.whose, words.this)
 	}
 	return nil

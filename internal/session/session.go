@@ -71,6 +71,8 @@ type Session struct {
 	lasting  *settings.Values // what a commit keeps: the same without SET LOCAL
 	initial  *settings.Values // what RESET goes back to
 	reported *settings.Values // what the client was last told
+	// reportedElsewhere is what another server told it, until reported is set.
+	reportedElsewhere map[string]string
 
 	tx          transaction
 	toldOfLocks bool // the notice about REPEATABLE READ was sent
@@ -81,6 +83,12 @@ type Session struct {
 	portalsNow int64 // portals made so far
 	cache      planCache
 	mysql      mysqlState
+
+	mirror *mirror // nil unless the client is at a gateway
+	past   bool    // the server is a read-only image
+	// These spare most sessions the search for pins.
+	advisoryLocks      int64 // the session's own, each as often as it was taken
+	mayListen, mayHold bool
 
 	source  string                    // the text that error offsets point into
 	sending Layout                    // of the rows that sendRow gets

@@ -19,6 +19,9 @@ func (s *Session) adopt(values *settings.Values) {
 		return
 	}
 	timeoutChanged := values.TransactionTimeout != s.values.TransactionTimeout
+	if s.mirror != nil && values.MySQL != s.values.MySQL {
+		s.mirror.dialectChanged = true
+	}
 	s.values = values
 	s.applyLimits()
 	s.client.SetTimeouts(values.LockTimeout, values.DeadlockTimeout)
@@ -93,11 +96,19 @@ func (s *Session) reportSettings() {
 		return
 	}
 	for _, setting := range settings.All {
-		if text := s.values.Text(setting); setting.Reported && (s.reported == nil || s.reported.Text(setting) != text) {
+		if text := s.values.Text(setting); setting.Reported && !s.wasReported(setting, text) {
 			s.wire.ParameterStatus(setting.Name, text)
 		}
 	}
 	s.reported = s.values
+}
+
+func (s *Session) wasReported(setting *settings.Setting, text string) bool {
+	if s.reported != nil {
+		return s.reported.Text(setting) == text
+	}
+	told, ok := s.reportedElsewhere[setting.Name]
+	return ok && told == text
 }
 
 func (s *Session) runSet(stmt *pg.VariableSetStmt) (tag string, err error) {

@@ -1,6 +1,8 @@
 package session
 
 import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/mysql"
@@ -60,6 +62,9 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 		}
 		stmt, err := s.prepare(sql, raw.Stmt, nil)
 		if err == nil {
+			if raw.Stmt.GetPrepareStmt() != nil {
+				stmt.alone = statementText(sql, raw)
+			}
 			err = s.runSimple(stmt, i == len(parsed)-1)
 		}
 		if err != nil {
@@ -73,6 +78,13 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 		}
 	}
 	return "", nil
+}
+
+func statementText(sql string, raw *pg.RawStmt) string {
+	if sql = sql[raw.StmtLocation:]; raw.StmtLen > 0 {
+		return sql[:raw.StmtLen]
+	}
+	return sql
 }
 
 func (s *Session) runSimple(stmt *statement, last bool) (err error) {

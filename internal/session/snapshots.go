@@ -31,7 +31,11 @@ func (s *Session) setAsOf(text string) error {
 	if s.tx.txn.Started() || len(s.tx.savepoints) > 0 {
 		return pgerr.New(pgerr.ActiveSQLTransaction, "AS OF SYSTEM TIME must be set before any query")
 	}
-	moment, err := s.parseMoment(text)
+	now := s.StatementTime()
+	if remote := s.login.Remote; remote != nil && !remote.AsOf.IsZero() {
+		now, remote.AsOf = remote.AsOf, time.Time{} // the gateway chose this server for that very moment
+	}
+	moment, err := parseMoment(s.values.Style, text, now)
 	if err != nil {
 		return err
 	}
@@ -47,12 +51,11 @@ func (s *Session) setAsOf(text string) error {
 }
 
 // parseMoment reads a timestamp, or an interval from now.
-func (s *Session) parseMoment(text string) (time.Time, error) {
-	now := s.StatementTime()
-	if v, err := types.Timestamptz.Parse(s.values.Style, text); err == nil {
+func parseMoment(style *types.Style, text string, now time.Time) (time.Time, error) {
+	if v, err := types.Timestamptz.Parse(style, text); err == nil {
 		return now.Add(duration((float64(v.Int()) - float64(types.NewTimestamp(now).Int())) / 1e6)).Round(time.Microsecond), nil
 	}
-	if v, err := types.Interval.Parse(s.values.Style, text); err == nil {
+	if v, err := types.Interval.Parse(style, text); err == nil {
 		return now.Add(duration(intervalSeconds(v))), nil
 	}
 	return now, pgerr.New(pgerr.InvalidDatetimeFormat, `invalid value for AS OF SYSTEM TIME: "%s"`, text).

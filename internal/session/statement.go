@@ -26,6 +26,10 @@ type statement struct {
 	own bool
 	// mysql is set if it was written in that dialect.
 	mysql *lowered
+	// alone is the part of text that is a PREPARE, if there are other statements in it.
+	alone string
+	// dormant is set until a statement from another server is analysed here. It has no node or plan so far.
+	dormant *dormant
 
 	memory quota.Claim
 
@@ -69,15 +73,19 @@ func (s *Session) admit(node *pg.Node) error {
 		return err
 	}
 	if s.tx.failed && !endsFailure(node) {
-		return errInFailedTransaction()
+		return s.errFailed()
 	}
-	s.ensureTransaction()
+	if s.ensureTransaction(); s.past {
+		return s.refusePresent(node)
+	}
 	return nil
 }
 
 // layout returns the shape of the rows that a statement would return now.
 func (s *Session) layout(stmt *statement) Layout {
-	if !stmt.own {
+	if stmt.dormant != nil {
+		return stmt.dormant.layout
+	} else if !stmt.own {
 		return Layout{ReturnsRows: stmt.plan.ReturnsRows, Columns: stmt.plan.Columns}
 	}
 	switch n := stmt.node.GetNode().(type) {
@@ -132,7 +140,7 @@ func (s *Session) runOwn(stmt *statement, params []types.Value, emit emitFunc) (
 	case *pg.Node_DiscardStmt:
 		tag.Command, err = s.discard(n.DiscardStmt.Target)
 	case *pg.Node_PrepareStmt:
-		tag.Command, err = "PREPARE", s.runPrepare(stmt.text, n.PrepareStmt)
+		tag.Command, err = "PREPARE", s.runPrepare(stmt, n.PrepareStmt)
 	case *pg.Node_ExecuteStmt:
 		return s.runExecute(n.ExecuteStmt, nil, emit)
 	case *pg.Node_ExplainStmt, *pg.Node_CreateTableAsStmt:
@@ -176,10 +184,11 @@ func (s *Session) addStatement(name string, stmt *statement) error {
 	s.memory.Keep(&stmt.memory)
 	stmt.prepared = s.StatementTime()
 	s.statements[name] = stmt
+	s.touch(statementRecord, name)
 	return nil
 }
 
-func (s *Session) runPrepare(text string, n *pg.PrepareStmt) (err error) {
+func (s *Session) runPrepare(source *statement, n *pg.PrepareStmt) (err error) {
 	params := make([]*types.Type, len(n.Argtypes))
 	for i, name := range n.Argtypes {
 		if params[i], err = s.conn.ResolveType(name.GetTypeName()); err != nil {
@@ -189,11 +198,11 @@ func (s *Session) runPrepare(text string, n *pg.PrepareStmt) (err error) {
 			params[i] = nil
 		}
 	}
-	stmt, err := s.prepare(text, n.Query, params)
+	stmt, err := s.prepare(source.text, n.Query, params)
 	if err != nil {
 		return err
 	}
-	stmt.fromSQL = true
+	stmt.fromSQL, stmt.alone = true, source.alone
 	return s.addStatement(n.Name, stmt)
 }
 
@@ -204,10 +213,11 @@ func wrappedExecute(node *pg.Node) *pg.ExecuteStmt {
 
 // runExecute runs a prepared statement, or the wrapper with that statement in it.
 func (s *Session) runExecute(n *pg.ExecuteStmt, wrapper *pg.Node, emit emitFunc) (tag executor.Tag, err error) {
-	stmt := s.statements[n.Name]
+	stmt, err := s.findStatement([]byte(n.Name))
 	switch {
-	case stmt == nil:
-		return tag, errNoStatement(n.Name)
+	case err != nil:
+		s.source = "" // any offset points into the text of PREPARE
+		return tag, err
 	case stmt.own:
 		return tag, pgerr.Unsupported("EXECUTE of a statement that acts on the session")
 	case len(n.Params) != len(stmt.params) && len(stmt.params) > 0:
@@ -268,11 +278,14 @@ func (s *Session) discard(target pg.DiscardMode) (string, error) {
 	s.dropNamedStatements()
 	s.dropStatement("")
 	for name := range s.mysql.prepared {
-		s.mysql.forget(name)
+		s.forgetMySQL(name)
+	}
+	for name := range s.mysql.variables {
+		s.touch(variableRecord, name)
 	}
 	s.mysql = mysqlState{}
 	s.tx.txn.UnlistenAll()
-	s.client.UnlockAllAdvisory()
+	s.unlockAllAdvisory()
 	s.conn.DiscardSequences()
 	return "DISCARD ALL", s.conn.DiscardTemp()
 }

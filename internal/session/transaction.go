@@ -27,10 +27,13 @@ type transaction struct {
 	txn    *txn.Txn
 	block  block
 	failed bool
+	lost   Loss
 	start  time.Time
 	modes
 	before     mark // the session as the transaction found it
 	savepoints []savepoint
+	// controlPortal says that a named portal was made for a statement that may end the transaction.
+	controlPortal bool
 }
 
 // modes are the characteristics of a transaction.
@@ -52,10 +55,6 @@ type savepoint struct {
 	readOnly bool
 	held     int64 // the memory of this savepoint and of those before it
 	mark
-}
-
-func errInFailedTransaction() error {
-	return pgerr.New(pgerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
 }
 
 func (s *Session) mark() mark {
@@ -133,6 +132,11 @@ func (s *Session) commit() error {
 }
 
 func (s *Session) beforeCommit(preparing bool) error {
+	if s.mirror != nil && s.mirror.dialectChanged && s.tx.block == explicitBlock {
+		if err := s.login.Remote.Forewarn(); err != nil {
+			return err
+		}
+	}
 	for _, p := range s.portals {
 		if !p.hold || p.serial <= s.tx.before.portals || p.failed {
 			continue

@@ -156,7 +156,7 @@ func activityRows(s *Session, add addRow) {
 		case other.activity.waiting.Load():
 			waitType, waitEvent = "Timeout", "PgSleep"
 		}
-		who, address := []any{now.databaseOID, other.login.Database, other.pid, nil, other.login.role, s.roleName(other.login.role), now.applicationName}, other.login.Address
+		who, address := []any{now.databaseOID, other.login.Database, other.pid, nil, other.login.Role, s.roleName(other.login.Role), now.applicationName}, other.login.Address
 		if !s.mayWatch(other) {
 			add(slices.Concat(who, make([]any, 13), []any{"<insufficient privilege>"})...)
 			continue

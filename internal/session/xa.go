@@ -25,6 +25,9 @@ func readNote(note []byte) (database string, owner catalog.OID) {
 
 // prepareTransaction returns the tag ROLLBACK if there was nothing to prepare.
 func (s *Session) prepareTransaction(gid string) (tag string, err error) {
+	if err := s.refuseLostCommit(); err != nil {
+		return "", err
+	}
 	if s.tx.block != explicitBlock {
 		s.warnNoTransaction()
 	}

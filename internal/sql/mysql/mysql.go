@@ -33,6 +33,8 @@ func init() {
 type Statement struct {
 	// Footprint estimates the memory that it takes.
 	Footprint int64
+	// Source is the text that Parse was given.
+	Source string
 
 	control *Lowered
 	node    ast.StmtNode
@@ -64,6 +66,7 @@ func Parse(sql string) (stmt *Statement, rest string, err error) {
 			return nil, "", e
 		}
 	}
+	stmt.Source = sql
 	return stmt, rest, nil
 }
 

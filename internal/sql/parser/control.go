@@ -1,0 +1,42 @@
+package parser
+
+import "slices"
+
+// controlWords are those that start a statement about transactions or settings.
+var controlWords = []string{"begin", "start", "commit", "end", "rollback", "abort", "prepare", "set"}
+
+var workWords = []string{"select", "insert", "update", "delete", "merge", "with", "values"}
+
+// MayControl reports whether a statement of sql may begin or end a transaction,
+// or be a SET. It is far cheaper than Parse.
+func MayControl(sql string) bool {
+	l := lexer{sql: sql}
+	for first := true; l.next() != tokenEnd; first = l.is(";") {
+		if first && slices.ContainsFunc(controlWords, l.is) {
+			return true
+		}
+	}
+	return false
+}
+
+// StartsWork reports whether a statement that starts with head is certain to leave the transaction block as it is.
+func StartsWork(head string) bool {
+	l := lexer{sql: head}
+	l.next()
+	return slices.ContainsFunc(workWords, l.is)
+}
+
+// MayStartAsOf reports whether sql may open with a transaction AS OF SYSTEM TIME.
+// For most queries it reads one word.
+func MayStartAsOf(sql string) bool {
+	l := lexer{sql: sql}
+	if l.next(); !l.is("begin") && !l.is("start") && !l.is("set") {
+		return false
+	}
+	for l.next() != tokenEnd {
+		if mode, _, ok := extensionAt(l); ok && mode.name == AsOfOption {
+			return true
+		}
+	}
+	return false
+}
