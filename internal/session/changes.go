@@ -50,7 +50,9 @@ func (s *Session) AppendChanges(buf []byte, ready bool) []byte {
 
 func (s *Session) facts(ready bool) facts {
 	f := s.mirror.facts
-	if f.Started, f.Database, f.Pins = s.started, s.conn.DatabaseOID(), s.pins(); ready {
+	f.Started, f.Database, f.Pins, f.RoleUnconfirmed = s.started, s.conn.DatabaseOID(), s.pins(), s.roleUnconfirmed
+	// A resumed session may have lost a block's settings since its last ReadyForQuery.
+	if ready || s.StatementTime().IsZero() {
 		committed := s.committedSettings()
 		f.MySQL, f.Autocommit, f.ToldOfLocks = s.values.MySQL, s.values.Autocommit, s.toldOfLocks
 		f.IdleTimeout, f.IdleInTransactionTimeout = committed.IdleSessionTimeout, committed.IdleInTransactionTimeout

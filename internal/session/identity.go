@@ -30,21 +30,35 @@ func (s *Session) assignment(name, text string) edit {
 		} else if setting == settings.Role && text == setting.Default {
 			return v.WithRole(nil), nil
 		}
-		cat := s.conn.Catalog()
-		role := cat.RoleNamed(text)
-		switch {
+		role := s.conn.Catalog().RoleNamed(text)
+		switch s.roleUnconfirmed = s.past; {
 		case role == nil:
 			return nil, pgerr.New(pgerr.InvalidParameterValue, `role "%s" does not exist`, text)
 		case setting == settings.SessionAuthorization:
-			if role.OID != s.login.Role && !cat.Authority(s.login.Role, cat.Database).Super {
-				return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set session authorization "%s"`, text)
+			if err := s.maySetSessionUser(role); err != nil {
+				return nil, err
 			}
 			return v.WithSessionUser(role), nil
-		case !cat.MayBecome(cat.Authority(s.values.Planner.SessionUser, cat.Database).Role, role.OID):
-			return nil, pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set role "%s"`, text)
+		}
+		if err := s.maySetRole(s.values.Planner.SessionUser, role); err != nil {
+			return nil, err
 		}
 		return v.WithRole(role), nil
 	}
+}
+
+func (s *Session) maySetSessionUser(user *catalog.Role) error {
+	if cat := s.conn.Catalog(); user.OID != s.login.Role && !cat.Authority(s.login.Role, cat.Database).Super {
+		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set session authorization "%s"`, user.Name)
+	}
+	return nil
+}
+
+func (s *Session) maySetRole(sessionUser catalog.OID, role *catalog.Role) error {
+	if cat := s.conn.Catalog(); !cat.MayBecome(cat.Authority(sessionUser, cat.Database).Role, role.OID) {
+		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set role "%s"`, role.Name)
+	}
+	return nil
 }
 
 // restoration returns the edit that gives a setting the value that the session began with.

@@ -29,6 +29,8 @@ type facts struct {
 	Started  time.Time
 	Database catalog.OID
 	Pins     pins
+	// RoleUnconfirmed says that a read-only image, whose grants may be old, let it change its role.
+	RoleUnconfirmed bool `json:",omitempty"`
 
 	// These are as of the last ReadyForQuery.
 	MySQL, Autocommit bool

@@ -31,7 +31,8 @@ type Remote struct {
 }
 
 // Resume goes on with a session that began elsewhere, given its State's encoding.
-// What was checked when it logged in is not checked again, unless that is unconfirmed.
+// Unless its login is unconfirmed, only the right to log in is checked again: a
+// session that was nowhere was out of the reach of pg_terminate_backend.
 func (m *Manager) Resume(wire Wire, login Login, encoded []byte) (*Session, error) {
 	var st State
 	if err := st.Apply(encoded); err != nil {
@@ -41,6 +42,8 @@ func (m *Manager) Resume(wire Wire, login Login, encoded []byte) (*Session, erro
 	role := cat.Role(login.Role)
 	if role == nil {
 		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, `role "%s" does not exist`, login.User)
+	} else if !role.Login {
+		return nil, errNoLogin(login.User)
 	}
 	database, exists := cat.Object(st.facts.Database).(*catalog.Database)
 	if !exists {
@@ -51,9 +54,7 @@ func (m *Manager) Resume(wire Wire, login Login, encoded []byte) (*Session, erro
 	s.started = st.facts.Started
 	var newcomer *catalog.Role
 	if login.Remote.Unconfirmed {
-		if newcomer = role; !role.Login {
-			return nil, errNoLogin(login.User)
-		}
+		newcomer = role
 	}
 	err := s.open(newcomer, func() error {
 		if newcomer != nil {
@@ -79,6 +80,7 @@ func (s *Session) restore(st *State) error {
 		return err
 	}
 	s.initial, s.lasting, s.toldOfLocks = initial, committed, st.facts.ToldOfLocks
+	s.roleUnconfirmed = st.facts.RoleUnconfirmed && s.past
 	s.adopt(committed)
 	c := residue{Currval: map[catalog.OID]int64{}}
 	if err := cmp.Or(st.decode(reportedRecord, &s.reportedElsewhere), st.decode(residueRecord, &c)); err != nil {
@@ -107,6 +109,15 @@ func (s *Session) restoreSettings(st *State, kind byte) (*settings.Values, error
 	user, role := cat.Role(choices.SessionUser), cat.Role(choices.Role)
 	if user == nil || role == nil && choices.Role != 0 {
 		return nil, pgerr.New(pgerr.InvalidAuthorizationSpecification, "the role that the session had set does not exist")
+	}
+	if st.facts.RoleUnconfirmed && !s.past {
+		err := s.maySetSessionUser(user)
+		if err == nil && role != nil {
+			err = s.maySetRole(user.OID, role)
+		}
+		if err != nil {
+			return nil, err
+		}
 	}
 	return s.values.WithSessionUser(user).WithRole(role).WithChoices(choices)
 }
@@ -157,7 +168,7 @@ func (s *Session) refusePresent(node *pg.Node) error {
 	if !s.tx.asOf.IsZero() || node == nil || node.GetTransactionStmt() != nil || node.GetVariableSetStmt() != nil || node.GetVariableShowStmt() != nil {
 		return nil
 	}
-	return pgerr.New(pgerr.CannotConnectNow, "this node cannot reach the cluster's arbiter").
-		WithDetail("The transaction began on the node's own replicas, which serve only AS OF SYSTEM TIME.").
-		WithHint("Retry, or connect to a node that can reach a majority of the nodes.")
+	return pgerr.New(pgerr.CannotConnectNow, "this needs the cluster's arbiter, but this node is answering from its own replicas").
+		WithDetail("It does so while it cannot reach the arbiter, and for the rest of a query that ends a transaction AS OF SYSTEM TIME.").
+		WithHint("Retry in a new query, or connect to a node that can reach a majority of the nodes.")
 }

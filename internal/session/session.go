@@ -86,6 +86,8 @@ type Session struct {
 
 	mirror *mirror // nil unless the client is at a gateway
 	past   bool    // the server is a read-only image
+	// roleUnconfirmed says that only such an image has allowed a change of role.
+	roleUnconfirmed bool
 	// These spare most sessions the search for pins.
 	advisoryLocks      int64 // the session's own, each as often as it was taken
 	mayListen, mayHold bool
