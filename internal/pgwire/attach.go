@@ -27,6 +27,7 @@ type attachment struct {
 	replies chan reply
 	closed  chan struct{}
 	reader  sync.WaitGroup
+	unwatch func() bool // stops the end of the relay from closing the link
 }
 
 // listen passes on the host's replies, of which the last is broken.
@@ -46,6 +47,7 @@ func (a *attachment) listen(wake func()) {
 }
 
 func (a *attachment) close() {
+	a.unwatch()
 	close(a.closed)
 	a.link.Close()
 	a.reader.Wait()
@@ -126,8 +128,9 @@ func (r *relay) try(ctx context.Context, l link.Link, past bool) (reply, error) 
 	answer := ask(ctx, &a.channel, &r.opening)
 	if answer.kind == hungry {
 		a.reader.Go(func() { a.listen(r.wake) })
+		a.unwatch = context.AfterFunc(r.ctx, l.Close) // or a Send to a silent host would hold the relay
 		r.host.Store(a)
-		r.unconfirmed = r.unconfirmed && past
+		r.unconfirmed = past && (r.unconfirmed || r.opening.Purpose == toConnect)
 		return answer, nil
 	}
 	l.Close()
@@ -162,7 +165,10 @@ func (r *relay) identify(login *session.Login, exposed bool) (string, error) {
 func (r *relay) connect(login session.Login) (pid int32, secret []byte, err error) {
 	r.ctx, r.stop = context.WithCancelCause(r.all.ctx)
 	r.hungUp = make(chan struct{}, 1)
-	r.all.add(r)
+	if !r.all.add(r) {
+		r.stop(errEnded)
+		return 0, nil, errTooManyClients()
+	}
 	login.Remote = &session.Remote{PID: r.pid, Secret: r.secret}
 	r.opening.Purpose = toConnect
 	r.opening.setLogin(login)

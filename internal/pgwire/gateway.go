@@ -20,6 +20,7 @@ import (
 // Hosts finds where sessions run. On its links, a message whose Send failed must not arrive.
 type Hosts interface {
 	// Current links to the arbiter's host. It waits a few seconds for one, then fails with a *pgerr.Error of 57P03.
+	// The link outlives ctx.
 	Current(ctx context.Context) (link.Link, error)
 	// Past links to a read-only host over this node's own replicas that serves the moment (0: any moment), or returns nil.
 	Past(moment txn.Timestamp) link.Link
@@ -68,16 +69,21 @@ type relays struct {
 
 func (all *relays) newTenant(c *conn) tenant { return &relay{all: all, conn: c} }
 
-// add gives a relay its pid and its secret.
-func (all *relays) add(r *relay) {
+// add gives a relay its pid and its secret, unless the node is full. A host cannot
+// see to that alone, as it knows nothing of the sessions that are nowhere.
+func (all *relays) add(r *relay) bool {
 	_, _ = rand.Read(r.secret[:]) // documented never to fail
 	all.mu.Lock()
 	defer all.mu.Unlock()
+	if len(all.byPID) >= r.conn.server.defaults.MaxConnections {
+		return false
+	}
 	for r.pid == 0 || all.byPID[r.pid] != nil {
 		all.serial = (all.serial + 1) % pidsPerNode
 		r.pid = all.node*pidsPerNode + all.serial
 	}
 	all.byPID[r.pid] = r
+	return true
 }
 
 func (all *relays) remove(r *relay) {

@@ -1,6 +1,8 @@
 package pgwire
 
 import (
+	"context"
+
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session"
@@ -11,7 +13,9 @@ const mostLosses = 3
 
 // loseHost leaves the session nowhere. It fails if the session cannot go on elsewhere.
 func (r *relay) loseHost(inDoubt bool) error {
-	r.detach()
+	if r.detach(); r.ctx.Err() != nil { // the relay has closed the link itself
+		return context.Cause(r.ctx)
+	}
 	if pins := r.state.Pins(); pins != "" {
 		e := fatal(pgerr.AdminShutdown, "terminating connection because the arbiter changed and the session's %s cannot move", pins).
 			WithHint("Connect again, and set them up anew.")
@@ -32,7 +36,7 @@ func (r *relay) loseHost(inDoubt bool) error {
 
 // errLost returns the error for a round whose host was lost. The forecast must hold all that the host was sent.
 func (r *relay) errLost() *pgerr.Error {
-	if !r.round.mayCommit {
+	if !r.round.inDoubt() {
 		return session.ErrLost()
 	}
 	return pgerr.New(pgerr.StatementCompletionUnknown, "the arbiter changed, and it is not known whether the statement committed").

@@ -46,10 +46,14 @@ type round struct {
 	answered bool // the client has had some output for it
 	failed   bool // that includes an error
 	simple   bool // a Query or a FunctionCall awaits its end
+	past     bool // a read-only host runs it
 	// unforeseen says that the forecast lacks the batch.
 	unforeseen bool
 	forecast
 }
+
+// inDoubt reports whether the round may have committed something.
+func (rd *round) inDoubt() bool { return rd.mayCommit && !rd.past }
 
 // These end a relay with nothing more to tell the client.
 var (
@@ -169,6 +173,7 @@ func (r *relay) forward() error {
 		if a == nil {
 			return r.abandonRound(r.errLost())
 		}
+		r.round.past = a.past
 		sent := a.send([]byte{sendsBatch}, r.batch.data) == nil
 		a.batches++
 		last, err := r.await(a)
@@ -179,10 +184,10 @@ func (r *relay) forward() error {
 			return r.skipRest()
 		}
 		if last == broken {
-			if losses++; sent && !a.past {
+			if losses++; sent {
 				r.foresee()
 			}
-			if !begins || r.round.answered || r.round.mayCommit || losses == mostLosses {
+			if !begins || r.round.answered || r.round.inDoubt() || losses == mostLosses {
 				return r.abandonRound(r.errLost())
 			}
 		}

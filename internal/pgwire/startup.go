@@ -31,7 +31,7 @@ func (c *conn) startUp() (connected bool, err error) {
 		return false, err
 	}
 	if c.evicted.Load() { // before the deadline was set
-		return false, errTooManyArrivals()
+		return false, errTooManyClients()
 	}
 	if err := c.acceptDirectTLS(); err != nil {
 		return false, err
@@ -65,7 +65,7 @@ func (c *conn) startUp() (connected bool, err error) {
 // refuse tells the client why it gets no session, unless it has gone, as a port probe does.
 func (c *conn) refuse(err error) {
 	if c.evicted.Load() {
-		err = errTooManyArrivals()
+		err = errTooManyClients()
 	} else if errors.Is(err, os.ErrDeadlineExceeded) {
 		err = pgerr.New(pgerr.QueryCanceled, "canceling authentication due to timeout")
 	}

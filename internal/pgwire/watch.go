@@ -58,7 +58,7 @@ func (s *Server) arrive(c *conn) {
 	}
 }
 
-func errTooManyArrivals() error {
+func errTooManyClients() error {
 	return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already")
 }
 
