@@ -47,20 +47,25 @@ func (a Access) security(addr *net.TCPAddr) (pgwire.Security, error) {
 	return s, nil
 }
 
-// protect closes the data directory to other users, stores the first password,
-// and refuses to expose a server that is not fit for it.
-func (a Access) protect(engine *executor.Engine, dir string, s pgwire.Security, log *slog.Logger) error {
-	if err := makePrivate(dir); err != nil {
-		return fmt.Errorf("cannot make the data directory private to its owner: %w", err)
-	}
-	stored := engine.Catalog().Role(catalog.Superuser).Verifier
+// checkExposure refuses to expose a server that is not fit for it.
+func (a Access) checkExposure(s pgwire.Security, hasPassword bool) error {
 	const needsTLS = "TLS (--tls-cert and --tls-key, or else --allow-plaintext)"
-	plain := s.Certificate == nil && !s.AllowPlaintext
 	switch {
-	case s.Exposed && stored == "" && a.Password == "":
+	case s.Exposed && !hasPassword && a.Password == "":
 		return errors.New("cannot listen beyond loopback without a password (TXDB_PASSWORD or --password-file) and " + needsTLS)
-	case s.Exposed && plain:
+	case s.Exposed && s.Certificate == nil && !s.AllowPlaintext:
 		return errors.New("cannot listen beyond loopback without " + needsTLS)
+	}
+	return nil
+}
+
+func storedVerifier(engine *executor.Engine) string {
+	return engine.Catalog().Role(catalog.Superuser).Verifier
+}
+
+// storePassword stores the first password, or the one that replaces it.
+func (a Access) storePassword(engine *executor.Engine, log *slog.Logger) error {
+	switch stored := storedVerifier(engine); {
 	case a.Password == "" || !a.ResetPassword && auth.Matches(stored, a.Password):
 		return nil
 	case stored != "" && !a.ResetPassword:
@@ -77,15 +82,19 @@ func (a Access) protect(engine *executor.Engine, dir string, s pgwire.Security, 
 	return nil
 }
 
+// makePrivate closes the data directory to other users.
 func makePrivate(dir string) error {
 	if dir == "" {
 		return nil
 	}
 	info, err := os.Stat(dir)
-	if err != nil || info.Mode().Perm()&0o077 == 0 {
-		return err
+	if err == nil && info.Mode().Perm()&0o077 != 0 {
+		err = os.Chmod(dir, 0o700)
 	}
-	return os.Chmod(dir, 0o700)
+	if err != nil {
+		return fmt.Errorf("cannot make the data directory private to its owner: %w", err)
+	}
+	return nil
 }
 
 // url returns a connection string for the role and the database postgres.

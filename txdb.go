@@ -13,9 +13,12 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/executor"
 	_ "github.com/txdb/txdb/internal/executor/syscat" // registers the system catalogs
 	"github.com/txdb/txdb/internal/metrics"
@@ -49,80 +52,155 @@ type Config struct {
 	Settings map[string]string
 	// Metrics is an address and port that serve /metrics and /healthz over HTTP. Empty means none.
 	Metrics string
+	// Cluster, if it has a PeerListen, makes the server one node of several.
+	Cluster Cluster
 	// Logger receives the server's log. Nil means slog's default.
 	Logger *slog.Logger
 }
 
 // Server is a running server.
 type Server struct {
-	addr       *net.TCPAddr
-	access     Access
-	wire       *pgwire.Server
+	config   Config // with its defaults filled in
+	defaults *settings.Values
+	security pgwire.Security
+	addr     *net.TCPAddr
+	wire     interface {
+		Drain(context.Context)
+		Close() error
+	}
+	node       *cluster.Node // nil in one process
+	draining   atomic.Bool
+	metrics    metrics.Source
 	metricsURL string
+	closers    []func() error // in the order of opening
 	close      func() error
 }
 
 // Start opens the data, recovers it if need be, and starts serving.
-func Start(config Config) (*Server, error) {
+func Start(config Config) (*Server, error) { return StartContext(context.Background(), config) }
+
+// StartContext is Start, but a new node stops waiting for the rest of its cluster when ctx ends.
+func StartContext(ctx context.Context, config Config) (*Server, error) {
+	config.CacheBytes, config.Logger = cmp.Or(config.CacheBytes, DefaultCacheBytes), cmp.Or(config.Logger, slog.Default())
+	s := &Server{config: config}
+	s.close = sync.OnceValue(func() (err error) {
+		for _, closer := range slices.Backward(s.closers) {
+			err = errors.Join(err, closer())
+		}
+		return err
+	})
+	err := s.configure()
+	if err == nil && config.Cluster.PeerListen != "" {
+		err = s.startNode(ctx)
+	} else if err == nil {
+		err = s.startAlone()
+	}
+	if err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	s.closers = append(s.closers, s.wire.Close)
+	return s, nil
+}
+
+// configure checks all that can be checked before anything is opened.
+func (s *Server) configure() (err error) {
+	config := s.config
 	switch {
 	case config.Memory == (config.Dir != ""):
-		return nil, errors.New("give either a data directory or memory mode")
+		return errors.New("give either a data directory or memory mode")
 	case config.Shards < 0 || config.CacheBytes < 0 || config.History < 0:
-		return nil, errors.New("the shard count, cache size and history must not be negative")
+		return errors.New("the shard count, cache size and history must not be negative")
 	}
-	defaults, err := settings.Defaults(config.Settings)
-	if err != nil {
+	if err := config.Cluster.check(config); err != nil {
+		return err
+	}
+	if s.defaults, err = settings.Defaults(config.Settings); err != nil {
 		if hint := pgerr.From(err).Hint; hint != "" {
 			err = fmt.Errorf("%w. %s", err, hint)
 		}
-		return nil, err
+		return err
 	}
-	addr, err := net.ResolveTCPAddr("tcp", cmp.Or(config.Listen, "127.0.0.1:0"))
+	if s.addr, err = net.ResolveTCPAddr("tcp", cmp.Or(config.Listen, "127.0.0.1:0")); err != nil {
+		return fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
+	}
+	if s.security, err = config.security(s.addr); err != nil {
+		return err
+	} else if s.security.Certificate != nil {
+		s.defaults = s.defaults.WithTLS()
+	}
+	s.defaults = s.defaults.FitMemory(config.CacheBytes)
+	return nil
+}
+
+func (s *Server) engineConfig() txn.Config {
+	return txn.Config{CacheBytes: s.config.CacheBytes, History: s.config.History, LockingSerializable: s.defaults.LockingSerializable, Logger: s.config.Logger}
+}
+
+func (s *Server) startAlone() error {
+	config, engineConfig := s.config, s.engineConfig()
+	engineConfig.Dir, engineConfig.Memory, engineConfig.Shards = config.Dir, config.Memory, config.Shards
+	engine, err := executor.Open(engineConfig)
 	if err != nil {
-		return nil, fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
+		return err
 	}
-	security, err := config.security(addr)
-	if err != nil {
-		return nil, err
-	} else if security.Certificate != nil {
-		defaults = defaults.WithTLS()
-	}
-	defaults = defaults.FitMemory(cmp.Or(config.CacheBytes, DefaultCacheBytes))
-	log := cmp.Or(config.Logger, slog.Default())
-	engine, err := executor.Open(txn.Config{
-		Dir: config.Dir, Memory: config.Memory, Shards: config.Shards,
-		CacheBytes: cmp.Or(config.CacheBytes, DefaultCacheBytes), History: config.History,
-		LockingSerializable: defaults.LockingSerializable, Logger: log,
+	s.closers = append(s.closers, func() error {
+		s.metrics.Attach(nil, nil)
+		return engine.Close()
 	})
+	if err := cmp.Or(makePrivate(config.Dir), config.checkExposure(s.security, storedVerifier(engine) != "")); err != nil {
+		return err
+	} else if err := config.storePassword(engine, config.Logger); err != nil {
+		return err
+	}
+	sessions := session.NewManager(engine, s.defaults, config.Logger)
+	s.metrics.Attach(engine.DB(), sessions)
+	if err := s.serveMetrics(); err != nil {
+		return err
+	}
+	listener, err := s.listen()
+	if err == nil {
+		s.wire = pgwire.Serve(listener, sessions, s.security, config.Logger)
+	}
+	return err
+}
+
+func (s *Server) listen() (*net.TCPListener, error) {
+	listener, err := net.ListenTCP("tcp", s.addr)
 	if err != nil {
 		return nil, err
 	}
-	if err := config.protect(engine, config.Dir, security, log); err != nil {
-		return nil, errors.Join(err, engine.Close())
+	s.addr = listener.Addr().(*net.TCPAddr)
+	return listener, nil
+}
+
+func (s *Server) serveMetrics() error {
+	if s.config.Metrics == "" {
+		return nil
 	}
-	sessions := session.NewManager(engine, defaults, log)
-	s, stopMetrics := &Server{access: config.Access}, func() error { return nil }
-	if config.Metrics != "" {
-		listener, err := net.Listen("tcp", config.Metrics)
-		if err != nil {
-			return nil, errors.Join(fmt.Errorf("cannot serve metrics: %w", err), engine.Close())
-		}
-		s.metricsURL, stopMetrics = fmt.Sprintf("http://%s/metrics", listener.Addr()), metrics.Serve(listener, engine.DB(), sessions, log)
-	}
-	listener, err := net.ListenTCP("tcp", addr)
+	listener, err := net.Listen("tcp", s.config.Metrics)
 	if err != nil {
-		return nil, errors.Join(err, stopMetrics(), engine.Close())
+		return fmt.Errorf("cannot serve metrics: %w", err)
 	}
-	s.addr, s.wire = listener.Addr().(*net.TCPAddr), pgwire.Serve(listener, sessions, security, log)
-	s.close = sync.OnceValue(func() error { return errors.Join(s.wire.Close(), stopMetrics(), engine.Close()) })
-	return s, nil
+	s.metricsURL = fmt.Sprintf("http://%s/metrics", listener.Addr())
+	s.closers = append(s.closers, metrics.Serve(listener, &s.metrics, s.unfit, s.config.Logger))
+	return nil
+}
+
+// unfit says why the server should get no new clients, or returns "".
+func (s *Server) unfit() string {
+	if s.draining.Load() {
+		return "shutting down"
+	} else if s.node != nil && !s.node.HasArbiter() {
+		return "no majority of the cluster is within reach"
+	}
+	return ""
 }
 
 // Addr returns the address that the server listens on.
 func (s *Server) Addr() *net.TCPAddr { return s.addr }
 
 // URL returns a connection string for the database postgres. It holds Config's password.
-func (s *Server) URL() string { return s.access.url(s.addr) }
+func (s *Server) URL() string { return s.config.url(s.addr) }
 
 // MetricsURL returns where the metrics are served, or "" if they are not.
 func (s *Server) MetricsURL() string { return s.metricsURL }
@@ -132,8 +210,13 @@ func (s *Server) MetricsURL() string { return s.metricsURL }
 func (s *Server) Close() error { return s.close() }
 
 // Shutdown stops accepting connections, lets open transactions finish until ctx
-// ends, and then closes the server.
+// ends, and then closes the server. Unless ctx had ended already, a node first
+// passes what it leads to others, which takes a few seconds at most.
 func (s *Server) Shutdown(ctx context.Context) error {
-	s.wire.Drain(ctx)
+	handsOver := s.node != nil && ctx.Err() == nil
+	s.draining.Store(true)
+	if s.wire.Drain(ctx); handsOver {
+		s.node.Retire()
+	}
 	return s.Close()
 }

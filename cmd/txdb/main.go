@@ -19,7 +19,7 @@ func main() {
 		SilenceErrors:     true,
 		PersistentPreRunE: applyEnvironment,
 	}
-	root.AddCommand(serveCommand(), labCommand(), backupCommand(), restoreCommand(), checkCommand(), sqllogictestCommand(), xaCommand(), versionCommand())
+	root.AddCommand(serveCommand(), clusterCommand(), labCommand(), backupCommand(), restoreCommand(), checkCommand(), sqllogictestCommand(), xaCommand(), versionCommand())
 	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once

@@ -15,8 +15,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/txdb/txdb"
+	"github.com/txdb/txdb/internal/arbiter"
 )
 
 func serveCommand() *cobra.Command {
@@ -39,6 +41,7 @@ func serveCommand() *cobra.Command {
 	flags.DurationVar(&drain, "drain", 20*time.Second, "how long open transactions may go on after SIGTERM")
 	flags.StringVar(&profile, "cpuprofile", "", "write a CPU profile to this `file`")
 	flags.Lookup("cpuprofile").Hidden = true
+	nodeFlags(flags, &config.Cluster)
 	finishAccess := accessFlags(flags, &config.Access)
 	logger := logFlags(flags)
 	cmd.MarkFlagsMutuallyExclusive("data", "memory")
@@ -48,6 +51,9 @@ func serveCommand() *cobra.Command {
 		}
 		if flags.Changed("shards") && config.Shards < 1 {
 			return errors.New("--shards must be at least 1")
+		}
+		if flags.Changed("replicas") && config.Cluster.Replicas < 1 {
+			return errors.New("--replicas must be at least 1")
 		}
 		if config.CacheBytes, err = parseSize(cache); err != nil {
 			return err
@@ -66,19 +72,34 @@ func serveCommand() *cobra.Command {
 	return cmd
 }
 
-// serve runs until a signal ends ctx. Only SIGTERM lets transactions finish.
+func nodeFlags(flags *pflag.FlagSet, c *txdb.Cluster) {
+	flags.StringVar(&c.PeerListen, "peer-listen", "", "`address` at which the other nodes of a cluster reach this one")
+	flags.StringSliceVar(&c.Peers, "peers", nil, "peer `addresses` of all nodes that found the cluster, with commas")
+	flags.StringVar(&c.Join, "join", "", "peer `address` of a member of the cluster to join")
+	flags.IntVar(&c.Replicas, "replicas", 0, "copies of each shard in a new cluster (default 3)")
+	flags.StringVar(&c.PeerCert, "peer-cert", "", "PEM `file` with the certificate that this node shows to the others")
+	flags.StringVar(&c.PeerKey, "peer-key", "", "PEM `file` with that certificate's private key")
+	flags.StringVar(&c.PeerCA, "peer-ca", "", "PEM `file` of the authority that signs the nodes' certificates")
+	flags.DurationVar(&arbiter.Skew, "clock-offset", 0, "added to the wall clock, to test nodes that disagree")
+	flags.Lookup("clock-offset").Hidden = true
+}
+
+// serve runs until a signal ends ctx, or the node is removed. Only SIGTERM lets transactions finish.
 func serve(ctx context.Context, config txdb.Config, drain time.Duration) error {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
 	limitHeap(config.CacheBytes)
-	server, err := txdb.Start(config)
+	server, err := txdb.StartContext(ctx, config)
 	if err != nil {
 		return err
 	}
 	addr := server.Addr()
 	fmt.Printf("txdb is listening on %s. Connect with:\n\n    psql -h %s -p %d -U postgres\n\n", addr, addr.IP, addr.Port)
 	config.Logger.Info("started", "listen", addr.String(), "metrics", server.MetricsURL(), "data", config.Dir)
-	<-ctx.Done()
+	select {
+	case <-ctx.Done():
+	case <-server.Removed():
+	}
 	if signal.Stop(terminated); len(terminated) == 0 {
 		drain = 0
 	}

@@ -14,19 +14,19 @@ import (
 
 // collector reads the server's own counters at each scrape.
 type collector struct {
+	mu       sync.Mutex
+	db       *txn.DB // nil while there is no engine
 	sessions *session.Manager
-
-	mu sync.Mutex
-	db *txn.DB // nil once it may be closed
 }
 
-func (c *collector) detach() {
+func (c *collector) diskFull() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.db = nil
+	return c.db != nil && c.db.DiskFull()
 }
 
-func (c *collector) Describe(ch chan<- *prometheus.Desc) { prometheus.DescribeByCollect(c, ch) }
+// Describe promises nothing, as the metrics come and go with the engine.
+func (c *collector) Describe(chan<- *prometheus.Desc) {}
 
 func (c *collector) Collect(ch chan<- prometheus.Metric) {
 	c.mu.Lock()

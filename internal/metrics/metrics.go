@@ -23,18 +23,28 @@ const (
 	maxScrapes     = 4
 )
 
+// Source is the engine whose figures are served. A cluster's node has one only while it is the arbiter.
+type Source struct{ collector }
+
+// Attach replaces the engine. Nil arguments detach it, after which it may be closed.
+func (s *Source) Attach(db *txn.DB, sessions *session.Manager) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.db, s.sessions = db, sessions
+}
+
 // Serve answers /metrics and /healthz in the background, until stop returns.
-func Serve(listener net.Listener, db *txn.DB, sessions *session.Manager, log *slog.Logger) (stop func() error) {
-	source := &collector{db: db, sessions: sessions}
+// unfit says why the server should get no new clients, if that is so.
+func Serve(listener net.Listener, source *Source, unfit func() string, log *slog.Logger) (stop func() error) {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(source, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		switch {
-		case sessions.Draining():
-			http.Error(w, "shutting down", http.StatusServiceUnavailable)
-		case db.DiskFull():
+		switch reason := unfit(); {
+		case reason != "":
+			http.Error(w, reason, http.StatusServiceUnavailable)
+		case source.diskFull():
 			_, _ = fmt.Fprintln(w, "ok, but the disk is nearly full")
 		default:
 			_, _ = fmt.Fprintln(w, "ok")
@@ -47,7 +57,6 @@ func Serve(listener net.Listener, db *txn.DB, sessions *session.Manager, log *sl
 	done := make(chan error, 1)
 	go func() { done <- server.Serve(listener) }()
 	return func() error {
-		source.detach()
 		err := server.Close()
 		if served := <-done; !errors.Is(served, http.ErrServerClosed) {
 			err = served

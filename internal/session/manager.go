@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/session/settings"
@@ -21,6 +22,7 @@ import (
 // Manager makes the sessions of one server and lets them find each other.
 type Manager struct {
 	engine            *executor.Engine
+	cluster           *cluster.Admin // nil unless the engine is an arbiter's
 	defaults          *settings.Values
 	log               *slog.Logger
 	started           time.Time

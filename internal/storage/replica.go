@@ -1,10 +1,12 @@
 package storage
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
 	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/batchrepr"
 )
 
 // Merge adds the changes of an encoded batch, as Backend.Submit is given them.
@@ -12,6 +14,21 @@ func (b Batch) Merge(changes []byte) {
 	var other pebble.Batch
 	b.store.check(other.SetRepr(changes))
 	b.store.check(b.batch.Apply(&other, nil))
+}
+
+// Replay visits what an encoded batch sets, and the prefixes that it deletes.
+func (s *Store) Replay(changes []byte, set func(key, value []byte), deletePrefix func(prefix []byte)) {
+	for reader := batchrepr.Read(changes); ; {
+		kind, key, value, ok, err := reader.Next()
+		switch s.check(err); {
+		case !ok:
+			return
+		case kind == pebble.InternalKeyKindSet:
+			set(key, value)
+		case kind == pebble.InternalKeyKindRangeDelete && Compare(key, FirstVersion) >= 0:
+			deletePrefix(bytes.Clone(key[:len(key)-1]))
+		}
+	}
 }
 
 // Clear removes all that the store holds.

@@ -64,7 +64,7 @@ func (im *Image) loadSpills() (err error) {
 }
 
 // localRecords mean something only beside the files that they were written with.
-var localRecords = []storage.Kind{storage.DecisionRecord, storage.DropRecord, storage.GarbageRecord, storage.PrepareRecord, storage.ReplicaRecord, storage.SpillRecord}
+var localRecords = []storage.Kind{storage.DecisionRecord, storage.DropRecord, storage.GarbageRecord, storage.NodeRecord, storage.PrepareRecord, storage.ReplicaRecord, storage.SpillRecord}
 
 // Records visits the records that a copy needs.
 func (im *Image) Records(visit func(storage.Record) error) error {

@@ -1,0 +1,147 @@
+package replica
+
+import (
+	"encoding/binary"
+	"errors"
+	"math"
+
+	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/txdb/txdb/internal/storage"
+)
+
+// A group's records in the store of logs are named by the group's byte and one of these.
+const (
+	baseName  = "b" // the entry before the first, without its data
+	entryName = "e" // and the index
+	hardName  = "h"
+	pastNames = "i"
+
+	entryOverhead = 256 // about the memory that an entry takes beside its data
+)
+
+// raftLog is a group's log. All of it is in memory as well as on disk.
+type raftLog struct {
+	*raft.MemoryStorage
+	set     *Set
+	group   Group
+	applied *Applied
+	hard    *pb.HardState // the latest, of which the disk may have an older Commit
+	bytes   int
+}
+
+func (l *raftLog) name(part string) string { return l.group.key() + part }
+
+func (l *raftLog) entryName(index uint64) string {
+	return string(binary.BigEndian.AppendUint64([]byte(l.name(entryName)), index))
+}
+
+func (l *raftLog) record(name string, m proto.Message) storage.Record {
+	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, m)
+	l.set.check(err)
+	return storage.Record{Kind: storage.LogRecord, Name: name, Value: value}
+}
+
+func (l *raftLog) load() error {
+	records, err := l.set.logs.LoadRange(storage.LogRecord, l.name(""), l.name(pastNames))
+	base, entries := &pb.Entry{}, []*pb.Entry(nil)
+	l.MemoryStorage, l.hard = raft.NewMemoryStorage(), &pb.HardState{}
+	for _, r := range records {
+		switch r.Name {
+		case l.name(baseName):
+			err = errors.Join(err, proto.Unmarshal(r.Value, base))
+		case l.name(hardName):
+			err = errors.Join(err, proto.Unmarshal(r.Value, l.hard))
+		default:
+			entries = append(entries, &pb.Entry{})
+			err = errors.Join(err, proto.Unmarshal(r.Value, entries[len(entries)-1]))
+		}
+	}
+	if err != nil {
+		return err
+	} else if base.GetIndex() > l.applied.Index {
+		return errors.New("its store has lost data that its log no longer holds")
+	}
+	start := *l.applied
+	start.Index, start.Term = base.GetIndex(), base.GetTerm()
+	if err := errors.Join(l.ApplySnapshot(start.snapshot()), l.Append(entries)); err != nil {
+		return err
+	}
+	l.bytes = size(entries)
+	if term, err := l.Term(l.applied.Index); err != nil || term != l.applied.Term {
+		l.reset() // the store was founded, or took a snapshot, just before a stop
+	}
+	l.hard.Commit, l.hard.Term = new(max(l.hard.GetCommit(), l.applied.Index)), new(max(l.hard.GetTerm(), l.applied.Term))
+	return l.SetHardState(l.hard)
+}
+
+func size(entries []*pb.Entry) (bytes int) {
+	for _, e := range entries {
+		bytes += len(e.GetData()) + entryOverhead
+	}
+	return bytes
+}
+
+// Snapshot describes the store, which is what a follower is sent.
+func (l *raftLog) Snapshot() (*pb.Snapshot, error) { return l.applied.snapshot(), nil }
+
+// save makes the hard state and the entries durable.
+func (l *raftLog) save(entries []*pb.Entry) {
+	b := l.set.logs.NewBatch()
+	b.Put(l.record(l.name(hardName), l.hard))
+	if len(entries) > 0 {
+		first := entries[0].GetIndex()
+		if last, _ := l.LastIndex(); first <= last {
+			l.bytes -= size(l.slice(first, last))
+			b.DeleteRecords(storage.LogRecord, l.entryName(first), l.entryName(math.MaxUint64))
+		}
+	}
+	for _, e := range entries {
+		b.Put(l.record(l.entryName(e.GetIndex()), e))
+	}
+	b.Sync()
+	l.set.check(l.Append(entries))
+	l.bytes += size(entries)
+}
+
+func (l *raftLog) slice(first, last uint64) []*pb.Entry {
+	entries, err := l.Entries(first, last+1, math.MaxUint64)
+	l.set.check(err)
+	return entries
+}
+
+// reset empties the log, to go on from where the store is.
+func (l *raftLog) reset() {
+	l.cut(l.applied.Index, l.applied.Term, math.MaxUint64).Sync()
+	l.MemoryStorage, l.bytes = raft.NewMemoryStorage(), 0
+	l.set.check(l.ApplySnapshot(l.applied.snapshot()))
+}
+
+func (l *raftLog) cut(index, term, before uint64) storage.Batch {
+	b := l.set.logs.NewBatch()
+	b.DeleteRecords(storage.LogRecord, l.entryName(0), l.entryName(before))
+	b.Put(l.record(l.name(baseName), &pb.Entry{Index: &index, Term: &term}))
+	return b
+}
+
+// truncate drops the entries up to limit, short of the last keep bytes. The store
+// must durably hold them.
+func (l *raftLog) truncate(limit uint64, keep int) {
+	first, _ := l.FirstIndex()
+	if limit < first {
+		return
+	}
+	var base *pb.Entry
+	for _, e := range l.slice(first, limit) {
+		if l.bytes <= keep {
+			break
+		}
+		base, l.bytes = e, l.bytes-len(e.GetData())-entryOverhead
+	}
+	if base != nil {
+		l.cut(base.GetIndex(), base.GetTerm(), base.GetIndex()+1).Write()
+		l.set.check(l.Compact(base.GetIndex()))
+	}
+}
