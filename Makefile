@@ -21,8 +21,10 @@ NODE_CLIENTS := conformance/clients/node/node_modules
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 CONCURRENT = ./tests/... $(shell go list ./internal/... | grep -E '/(txn|shard|twopc|arbiter|lockmgr|mvcc|storage|session|pgwire)(/|$$)')
+CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./conformance -args -txdb "$(abspath bin/txdb)" \
+	-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python"
 
-.PHONY: build install dist run test race fuzz lint model bench conformance clients debian-clients
+.PHONY: build install dist run cluster test race fuzz lint model bench conformance soak clients debian-clients
 
 build:
 	go build $(STAMP) -o bin/txdb ./cmd/txdb
@@ -41,6 +43,16 @@ dist:
 
 run: build
 	bin/txdb serve $(ARGS)
+
+# Node N takes SQL on port 543N, and its peers on 743N. Ctrl-C stops all three.
+CLUSTER_DATA ?= txdb-cluster
+cluster: build
+	@mkdir -p "$(CLUSTER_DATA)"
+	@$(MAKE) --no-print-directory -j 3 node-3 node-4 node-5
+
+node-%:
+	bin/txdb serve --data "$(CLUSTER_DATA)/543$*" --listen 127.0.0.1:543$* --peer-listen 127.0.0.1:743$* \
+		--peers 127.0.0.1:7433,127.0.0.1:7434,127.0.0.1:7435 --shards 3 $(ARGS)
 
 test:
 	go test ./...
@@ -70,10 +82,15 @@ bench: build $(POSTGRES)/bin/pgbench debian-clients
 	go run ./internal/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
 
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'
-conformance: DEBIAN_CLIENTS += chromium chromium-driver fonts-dejavu-core
+conformance: DEBIAN_CLIENTS += chromium chromium-driver fonts-dejavu-core iproute2
 conformance: build $(POSTGRES)/bin/pgbench clients
-	go test -tags conformance -count 1 -timeout 1h -v ./conformance -args -txdb "$(abspath bin/txdb)" \
-		-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python" $(ARGS)
+	$(CONFORMANCE) -test.timeout 1h $(ARGS)
+
+# All tests of a cluster at full size, with rounds of faults for as long as SOAK. Example: make soak SOAK=8h
+SOAK ?= 30m
+soak: DEBIAN_CLIENTS += iproute2
+soak: build $(POSTGRES)/bin/pgbench clients
+	$(CONFORMANCE) -test.run Cluster -full -soak $(SOAK) -fault-time 8s $(ARGS)
 
 clients: debian-clients $(PYTHON_CLIENTS)/bin/mypy $(NODE_CLIENTS)
 

@@ -19,27 +19,27 @@ func (d database) transcript(script string) string {
 	return placeInSource.ReplaceAllString(out, "")
 }
 
-func TestClientPrivileges(t *testing.T) {
-	withPair(t, func(t *testing.T, p *pair) {
-		txdb, postgres := database{t, p.txdb, "postgres"}, database{t, p.postgres, "postgres"}
-		requireSame(t, txdb.transcript("roles.sql"), postgres.transcript("roles.sql"))
-		txdb.psql(createRoles)
-		postgres.psql(createRoles)
+func TestClientPrivileges(t *testing.T) { withPair(t, testPrivileges) }
 
-		// Owners and grants go from PostgreSQL to txdb and back.
-		copied, original := p.create(t)
-		_, back := p.create(t)
-		original.psql("", "-f", "grants.sql")
-		want := original.dump()
-		copied.psql(want)
-		back.psql(copied.dump())
-		requireSame(t, copied.dump(), want)
-		requireSame(t, back.dump(), want)
-		postgres.psql("DROP DATABASE " + original.name + "; DROP DATABASE " + back.name)
-		txdb.psql("DROP DATABASE " + copied.name)
+func testPrivileges(t *testing.T, p *pair) {
+	txdb, postgres := database{t, p.txdb, "postgres"}, database{t, p.postgres, "postgres"}
+	requireSame(t, txdb.transcript("roles.sql"), postgres.transcript("roles.sql"))
+	txdb.psql(createRoles)
+	postgres.psql(createRoles)
 
-		txdb.psql("", "-f", "grants.sql")
-		postgres.psql("", "-f", "grants.sql")
-		requireSame(t, txdb.transcript("privileges.sql"), postgres.transcript("privileges.sql"))
-	})
+	// Owners and grants go from PostgreSQL to txdb and back.
+	copied, original := p.create(t)
+	_, back := p.create(t)
+	original.psql("", "-f", "grants.sql")
+	want := original.dump()
+	copied.psql(want)
+	back.psql(copied.dump())
+	requireSame(t, copied.dump(), want)
+	requireSame(t, back.dump(), want)
+	postgres.psql("DROP DATABASE " + original.name + "; DROP DATABASE " + back.name)
+	txdb.psql("DROP DATABASE " + copied.name)
+
+	txdb.psql("", "-f", "grants.sql")
+	postgres.psql("", "-f", "grants.sql")
+	requireSame(t, txdb.transcript("privileges.sql"), postgres.transcript("privileges.sql"))
 }

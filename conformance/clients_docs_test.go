@@ -13,7 +13,9 @@ import (
 )
 
 // TestClientDocs runs each program of docs/clients.md into a serialization failure, which it must survive.
-func TestClientDocs(t *testing.T) {
+func TestClientDocs(t *testing.T) { withPair(t, testDocs) }
+
+func testDocs(t *testing.T, p *pair) {
 	page, err := os.ReadFile("../docs/clients.md")
 	if err != nil {
 		t.Fatal(err)
@@ -28,24 +30,22 @@ func TestClientDocs(t *testing.T) {
 		}
 		return path
 	}
-	withPair(t, func(t *testing.T, p *pair) {
-		for language, run := range map[string]func(database){
-			"go":     func(d database) { d.run("go", "", "go", "run", saved(d, "main.go", "go")) },
-			"python": func(d database) { d.run("python", example("python"), *newPython, "-") },
-			"js":     func(d database) { d.run("node", example("js"), "node", "--input-type=module") },
-			"java":   func(d database) { d.java(saved(d, "Transfer.java", "java")) },
-		} {
-			p.check(t, language, func(d database) {
-				d.psql(example("sql"))
-				rival := d.depositOnceAwaited()
-				run(d)
-				if err := <-rival; err != nil {
-					d.Fatal(err)
-				}
-				requireSame(d.T, d.psql("SELECT balance FROM accounts ORDER BY id", "-At"), "90\n111\n")
-			})
-		}
-	})
+	for language, run := range map[string]func(database){
+		"go":     func(d database) { d.run("go", "", "go", "run", saved(d, "main.go", "go")) },
+		"python": func(d database) { d.run("python", example("python"), *newPython, "-") },
+		"js":     func(d database) { d.run("node", example("js"), "node", "--input-type=module") },
+		"java":   func(d database) { d.java(saved(d, "Transfer.java", "java")) },
+	} {
+		p.check(t, language, func(d database) {
+			d.psql(example("sql"))
+			rival := d.depositOnceAwaited()
+			run(d)
+			if err := <-rival; err != nil {
+				d.Fatal(err)
+			}
+			requireSame(d.T, d.psql("SELECT balance FROM accounts ORDER BY id", "-At"), "90\n111\n")
+		})
+	}
 }
 
 // depositOnceAwaited changes an account, and commits when another transaction waits for it.

@@ -24,7 +24,9 @@ func throughArchive(dumpArgs []string, restoreArgs ...string) func(from, to data
 	}
 }
 
-func TestClientDump(t *testing.T) {
+func TestClientDump(t *testing.T) { withPair(t, testDump) }
+
+func testDump(t *testing.T, p *pair) {
 	moves := map[string]func(from, to database){
 		"plain": func(from, to database) { to.psql(from.dump()) },
 		"inserts": func(from, to database) {
@@ -34,21 +36,19 @@ func TestClientDump(t *testing.T) {
 		"custom":   throughArchive([]string{"--format=custom"}, "--single-transaction"),
 		"parallel": throughArchive([]string{"--format=directory", "--jobs=3"}, "--jobs=3"),
 	}
-	withPair(t, func(t *testing.T, p *pair) {
-		p.compare(t, "as-created", func(d database) string { return d.dump("--create", "--clean") })
-		for name, move := range moves {
-			t.Run(name, func(t *testing.T) {
-				// PostgreSQL respells some definitions when it first restores them, so the original is one restored.
-				_, created := p.create(t)
-				txdb, original := p.create(t)
-				_, back := p.create(t)
-				move(created.withSample(), original)
-				move(original, txdb)
-				move(txdb, back)
-				want := original.dump()
-				requireSame(t, txdb.dump(), want)
-				requireSame(t, back.dump(), want)
-			})
-		}
-	})
+	p.compare(t, "as-created", func(d database) string { return d.dump("--create", "--clean") })
+	for name, move := range moves {
+		t.Run(name, func(t *testing.T) {
+			// PostgreSQL respells some definitions when it first restores them, so the original is one restored.
+			_, created := p.create(t)
+			txdb, original := p.create(t)
+			_, back := p.create(t)
+			move(created.withSample(), original)
+			move(original, txdb)
+			move(txdb, back)
+			want := original.dump()
+			requireSame(t, txdb.dump(), want)
+			requireSame(t, back.dump(), want)
+		})
+	}
 }

@@ -24,23 +24,23 @@ var inventories = map[string]string{
 	`\dAo+`: "AM|", `\dAp+`: "AM|", `\dF`: "Schema|", `\dFd+`: "Schema|", `\dFp`: "Schema|", `\dFt+`: "Schema|", `\dx`: "Name|", `\dRp`: "Name|",
 }
 
-func TestClientPsql(t *testing.T) {
-	withPair(t, func(t *testing.T, p *pair) {
-		for _, script := range []string{"describe.sql", "everyday.sql"} {
-			p.compare(t, script, func(d database) string {
-				return namedNotNulls.ReplaceAllString(d.psql("", "--echo-all", "-f", script), "")
-			})
-		}
-		p.check(t, "inventories", func(d database) {
-			d.withSample()
-			for command, want := range inventories {
-				if out := d.psql(command, "-A"); !strings.Contains("\n"+out, "\n"+want) {
-					d.Errorf("%s lacks %q:\n%s", command, want, out)
-				}
+func TestClientPsql(t *testing.T) { withPair(t, testPsql) }
+
+func testPsql(t *testing.T, p *pair) {
+	for _, script := range []string{"describe.sql", "everyday.sql"} {
+		p.compare(t, script, func(d database) string {
+			return namedNotNulls.ReplaceAllString(d.psql("", "--echo-all", "-f", script), "")
+		})
+	}
+	p.check(t, "inventories", func(d database) {
+		d.withSample()
+		for command, want := range inventories {
+			if out := d.psql(command, "-A"); !strings.Contains("\n"+out, "\n"+want) {
+				d.Errorf("%s lacks %q:\n%s", command, want, out)
 			}
-		})
-		p.check(t, "completion", func(d database) {
-			d.withSample().run("python", "", debianPython, "-B", "-m", "unittest", "completion_test")
-		})
+		}
+	})
+	p.check(t, "completion", func(d database) {
+		d.withSample().run("python", "", debianPython, "-B", "-m", "unittest", "completion_test")
 	})
 }

@@ -131,25 +131,25 @@ func TestClientSources(t *testing.T) {
 	}
 }
 
-func TestClientDrivers(t *testing.T) {
-	withPair(t, func(t *testing.T, p *pair) {
-		for _, client := range []string{"Pgx", "Pq", "Gorm"} {
-			p.check(t, client, func(d database) {
-				d.run("go", "", "go", "test", "-count", "1", "-timeout", "2m", "-run", "^Test"+client)
-			})
+func TestClientDrivers(t *testing.T) { withPair(t, testDrivers) }
+
+func testDrivers(t *testing.T, p *pair) {
+	for _, client := range []string{"Pgx", "Pq", "Gorm"} {
+		p.check(t, client, func(d database) {
+			d.run("go", "", "go", "test", "-count", "1", "-timeout", "2m", "-run", "^Test"+client)
+		})
+	}
+	for _, client := range []string{"psycopg2", "psycopg", "asyncpg", "sqlalchemy", "django"} {
+		for release, python := range map[string]string{"debian": debianPython, "recent": *newPython} {
+			p.check(t, client+"-"+release, func(d database) { d.run("python", "", python, "-B", "-m", "unittest", client+"_test") })
 		}
-		for _, client := range []string{"psycopg2", "psycopg", "asyncpg", "sqlalchemy", "django"} {
-			for release, python := range map[string]string{"debian": debianPython, "recent": *newPython} {
-				p.check(t, client+"-"+release, func(d database) { d.run("python", "", python, "-B", "-m", "unittest", client+"_test") })
-			}
-		}
-		for _, report := range []string{"django_report", "sqlalchemy_report"} {
-			p.compare(t, report, func(d database) string { return d.run("python", "", *newPython, "-B", report+".py") })
-		}
-		p.check(t, "node-postgres", func(d database) { d.run("node", "", "node", "--test", "pg.test.js") })
-		p.check(t, "jdbc", func(d database) { d.java("Jdbc.java") })
-		p.compare(t, "jdbc-metadata", func(d database) string { return d.java("Metadata.java") })
-	})
+	}
+	for _, report := range []string{"django_report", "sqlalchemy_report"} {
+		p.compare(t, report, func(d database) string { return d.run("python", "", *newPython, "-B", report+".py") })
+	}
+	p.check(t, "node-postgres", func(d database) { d.run("node", "", "node", "--test", "pg.test.js") })
+	p.check(t, "jdbc", func(d database) { d.java("Jdbc.java") })
+	p.compare(t, "jdbc-metadata", func(d database) string { return d.java("Metadata.java") })
 }
 
 var sysbenchEvents = regexp.MustCompile(`total number of events: +200\n`)
@@ -159,27 +159,27 @@ func (d database) sysbench(workload, command string) string {
 		"--pgsql-user=postgres", "--pgsql-db="+d.name, "--threads=2", "--events=200", "--time=0", command)
 }
 
-func TestClientSysbench(t *testing.T) {
-	withPair(t, func(t *testing.T, p *pair) {
-		p.check(t, "oltp", func(d database) {
-			d.sysbench("oltp_read_write", "prepare")
-			run := func(workloads ...string) {
-				for _, workload := range workloads {
-					if out := d.sysbench(workload, "run"); !sysbenchEvents.MatchString(out) {
-						d.Errorf("%s did not finish:\n%s", workload, out)
-					}
+func TestClientSysbench(t *testing.T) { withPair(t, testSysbench) }
+
+func testSysbench(t *testing.T, p *pair) {
+	p.check(t, "oltp", func(d database) {
+		d.sysbench("oltp_read_write", "prepare")
+		run := func(workloads ...string) {
+			for _, workload := range workloads {
+				if out := d.sysbench(workload, "run"); !sysbenchEvents.MatchString(out) {
+					d.Errorf("%s did not finish:\n%s", workload, out)
 				}
 			}
-			run("oltp_point_select", "oltp_read_only", "oltp_read_write", "oltp_write_only", "oltp_update_index", "oltp_update_non_index",
-				"select_random_points", "select_random_ranges", "oltp_insert")
-			requireSame(d.T, d.psql("SELECT count(*), min(id), max(id), min(octet_length(c)) FROM sbtest1", "-At"), "10200|1|10200|120\n")
-			run("oltp_delete")
-			d.sysbench("oltp_read_write", "cleanup")
-		})
-		p.check(t, "bulk_insert", func(d database) {
-			d.sysbench("bulk_insert", "prepare")
-			d.sysbench("bulk_insert", "run")
-			requireSame(d.T, d.psql("SELECT count(*) FROM (TABLE sbtest1 UNION ALL TABLE sbtest2) t", "-At"), "200\n")
-		})
+		}
+		run("oltp_point_select", "oltp_read_only", "oltp_read_write", "oltp_write_only", "oltp_update_index", "oltp_update_non_index",
+			"select_random_points", "select_random_ranges", "oltp_insert")
+		requireSame(d.T, d.psql("SELECT count(*), min(id), max(id), min(octet_length(c)) FROM sbtest1", "-At"), "10200|1|10200|120\n")
+		run("oltp_delete")
+		d.sysbench("oltp_read_write", "cleanup")
+	})
+	p.check(t, "bulk_insert", func(d database) {
+		d.sysbench("bulk_insert", "prepare")
+		d.sysbench("bulk_insert", "run")
+		requireSame(d.T, d.psql("SELECT count(*) FROM (TABLE sbtest1 UNION ALL TABLE sbtest2) t", "-At"), "200\n")
 	})
 }

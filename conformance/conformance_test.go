@@ -60,14 +60,21 @@ func execute(t *testing.T, server *harness.Server, sql string, into ...any) {
 }
 
 func TestSQLLogic(t *testing.T) {
-	dir := filepath.Join(*suites, "sqllogictest")
 	for _, shards := range []string{"1", "3"} {
-		t.Run("shards="+shards, func(t *testing.T) {
-			cmd := exec.CommandContext(t.Context(), *binary, "sqllogictest", "--shards", shards, "--exclude", filepath.Join(dir, "postgres18-failures.txt"), dir)
-			cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
-			if err := cmd.Run(); err != nil {
-				t.Error(err)
-			}
-		})
+		t.Run("shards="+shards, func(t *testing.T) { runSQLLogic(t, "--shards="+shards, ".") })
+	}
+}
+
+// runSQLLogic runs files or directories of the suite on the server that a flag describes.
+func runSQLLogic(t *testing.T, serverFlag string, paths ...string) {
+	dir := filepath.Join(*suites, "sqllogictest")
+	args := []string{"sqllogictest", serverFlag, "--exclude", filepath.Join(dir, "postgres18-failures.txt")}
+	for _, path := range paths {
+		args = append(args, filepath.Join(dir, path))
+	}
+	cmd := exec.CommandContext(t.Context(), *binary, args...)
+	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
+	if err := cmd.Run(); err != nil {
+		t.Error(err)
 	}
 }

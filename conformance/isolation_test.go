@@ -17,20 +17,20 @@ import (
 
 const specTimeout = 3 * time.Minute
 
-func TestIsolation(t *testing.T) {
+func TestIsolation(t *testing.T) { onShards(t, []int{1, 3}, testIsolation) }
+
+func testIsolation(t *testing.T, server *harness.Server) {
 	specs, _ := filepath.Glob(filepath.Join(*suites, "isolation", "specs", "*.spec"))
 	if len(specs) == 0 {
 		t.Fatalf("no isolation specs under %q", *suites)
 	}
-	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {
-		for _, spec := range specs {
-			name := strings.TrimSuffix(filepath.Base(spec), ".spec")
-			t.Run(name, func(t *testing.T) {
-				execute(t, server, `CREATE DATABASE "`+name+`"`)
-				compareOutput(t, name, runSpec(t, spec, server.URL(name)))
-			})
-		}
-	})
+	for _, spec := range specs {
+		name := strings.TrimSuffix(filepath.Base(spec), ".spec")
+		t.Run(name, func(t *testing.T) {
+			execute(t, server, `CREATE DATABASE "`+name+`"`)
+			compareOutput(t, name, runSpec(t, spec, server.URL(name)))
+		})
+	}
 }
 
 func runSpec(t *testing.T, path, url string) []byte {

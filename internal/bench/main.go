@@ -37,7 +37,7 @@ func main() {
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
 	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/")
 	flag.IntVar(&b.jobs, "jobs", 1_000_000, "jobs that pass through the queue")
-	names := flag.String("workloads", strings.Join(workloadNames(false), ","), "workloads to run; also "+strings.Join(append(workloadNames(true), studyNames()...), ", "))
+	names := flag.String("workloads", strings.Join(append(workloadNames(false), "failover", "arbiter"), ","), "workloads to run; also "+strings.Join(workloadNames(true), ", ")+"; and the studies "+strings.Join(studyNames(), ", "))
 	flag.IntVar(&b.minutes, "minutes", 10, "length of the endurance study")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -91,15 +91,18 @@ func procFields(format string, args ...any) []string {
 	return strings.Fields(string(text))
 }
 
-// family returns a process and its children.
-func family(pid int) []string {
-	return append(procFields("%d/task/%[1]d/children", pid), strconv.Itoa(pid))
+// family returns processes and their children.
+func family(pids []int) (members []string) {
+	for _, pid := range pids {
+		members = append(append(members, procFields("%d/task/%[1]d/children", pid)...), strconv.Itoa(pid))
+	}
+	return members
 }
 
-// cpuSeconds adds up the user and system time of a process and its children, living or reaped.
-func cpuSeconds(pid int) (seconds float64) {
+// cpuSeconds adds up the user and system time of processes and their children, living or reaped.
+func cpuSeconds(pids ...int) (seconds float64) {
 	const ticksPerSecond = 100
-	for _, member := range family(pid) {
+	for _, member := range family(pids) {
 		stat := procFields("%s/stat", member)
 		seconds += (field(stat, 13) + field(stat, 14) + field(stat, 15) + field(stat, 16)) / ticksPerSecond
 	}
@@ -107,8 +110,8 @@ func cpuSeconds(pid int) (seconds float64) {
 }
 
 // memoryMB adds up proportional set sizes, which count shared pages once.
-func memoryMB(pid int) (total float64) {
-	for _, member := range family(pid) {
+func memoryMB(pids ...int) (total float64) {
+	for _, member := range family(pids) {
 		rollup := procFields("%s/smaps_rollup", member)
 		if i := slices.Index(rollup, "Pss:"); i >= 0 {
 			total += field(rollup, i+1) / 1024

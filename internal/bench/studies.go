@@ -27,6 +27,8 @@ var studies = map[string]func(*bench, context.Context) (string, error){
 	"sqllogictest": (*bench).sqllogictest,
 	"old-snapshot": (*bench).oldSnapshot,
 	"queue":        (*bench).queue,
+	"failover":     (*bench).failover,
+	"arbiter":      (*bench).arbiterLimit,
 	"large":        (*bench).largeTransaction,
 }
 

@@ -24,6 +24,8 @@ type workload struct {
 	sysbench      string   // the workload, if sysbench drives instead
 	clients       int      // in place of the flag's
 	cacheMB       int      // in place of 1 GB
+	replicated    bool     // three nodes, against a primary with two standbys
+	gateway       bool     // txdb's clients connect to a node that is not the arbiter
 	slow          bool     // runs only when asked for
 }
 
@@ -34,6 +36,9 @@ var workloads = []workload{
 	{name: "tpcb-hot", target: 1.7, scale: 1, shards: 1, args: []string{"-M", "prepared"}},
 	{name: "update-serializable", target: 1.3, scale: 10, shards: 1, level: "serializable", args: []string{"-N", "-M", "prepared", "--max-tries", "0"}},
 	{name: "tpcb-4-shards", target: 0.8, scale: 10, shards: 4, args: []string{"-M", "prepared"}},
+	{name: "tpcb-3-nodes", target: 0.5, scale: 10, shards: 1, replicated: true, args: []string{"-M", "prepared"}},
+	{name: "tpcb-3-nodes-gateway", scale: 10, shards: 1, replicated: true, gateway: true, args: []string{"-M", "prepared"}},
+	{name: "tpcb-3-nodes-3-shards", scale: 10, shards: 3, replicated: true, args: []string{"-M", "prepared"}},
 	{name: "oltp", target: 1.1, shards: 1, sysbench: "oltp_read_write"},
 	{name: "load", target: 1.0, scale: 10, shards: 1},
 	{name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"}, script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;"},
@@ -59,40 +64,10 @@ func workloadNames(slow bool) (names []string) {
 	return names
 }
 
-// withServers runs f on a fresh txdb and a fresh PostgreSQL, in that order.
-// Without a cache size, both have their default settings.
-func (b *bench) withServers(ctx context.Context, shards, cacheMB int, f func(dir string, servers [2]*harness.Server) error) (err error) {
-	dir, err := os.MkdirTemp(b.dir, "txdb-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	if err := os.Chmod(dir, 0o755); err != nil { // PostgreSQL may run as another user
-		return err
-	}
-	flags := []string{"--data", filepath.Join(dir, "txdb"), "--shards", strconv.Itoa(shards)}
-	var settings []string
-	if size := fmt.Sprintf("%dMB", cacheMB); cacheMB > 0 {
-		flags = append(flags, "--cache", size)
-		settings = []string{"shared_buffers=" + size, "max_wal_size=4GB", "max_connections=" + strconv.Itoa(max(100, b.clients+10))}
-	}
-	ours, err := harness.StartTxdb(b.txdb, flags...)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, ours.Stop()) }()
-	theirs, err := b.postgres.Start(ctx, filepath.Join(dir, "postgres"), settings...)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, theirs.Stop()) }()
-	return f(dir, [2]*harness.Server{ours, theirs})
-}
-
 func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
 	b.clients = cmp.Or(w.clients, b.clients)
 	var results [2]samples
-	err = b.withServers(ctx, w.shards, cmp.Or(w.cacheMB, tunedCacheMB), func(dir string, servers [2]*harness.Server) error {
+	rounds := func(dir string, servers [2]*harness.Server) error {
 		for round := range b.rounds {
 			for i, server := range servers {
 				s, err := b.round(ctx, w, server, dir, round == 0)
@@ -104,7 +79,12 @@ func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples,
 			fmt.Printf("%s, round %d: txdb %.1f, PostgreSQL %.1f a second\n", w.name, round+1, results[0][round][rate], results[1][round][rate])
 		}
 		return nil
-	})
+	}
+	if w.replicated {
+		err = b.withReplicatedServers(ctx, w, rounds)
+	} else {
+		err = b.withServers(ctx, w.shards, cmp.Or(w.cacheMB, tunedCacheMB), rounds)
+	}
 	return results[0], results[1], err
 }
 
@@ -154,8 +134,8 @@ func (b *bench) sysbenchRound(ctx context.Context, w workload, server *harness.S
 func (b *bench) watch(server *harness.Server, round func() (harness.LoadResult, error)) (s sample, err error) {
 	// Memory is read late in the round, while the clients are still connected.
 	memory := make(chan float64, 1)
-	time.AfterFunc(time.Duration(b.seconds)*900*time.Millisecond, func() { memory <- memoryMB(server.PID()) })
-	cpu := cpuSeconds(server.PID())
+	time.AfterFunc(time.Duration(b.seconds)*900*time.Millisecond, func() { memory <- memoryMB(server.PIDs()...) })
+	cpu := cpuSeconds(server.PIDs()...)
 	result, err := round()
 	if err != nil {
 		return s, err
@@ -163,14 +143,14 @@ func (b *bench) watch(server *harness.Server, round func() (harness.LoadResult, 
 	if result.Transactions == 0 {
 		return s, errors.New("no transaction was completed")
 	}
-	s[rate], s[cpuMicros], s[megabytes] = result.PerSecond, (cpuSeconds(server.PID())-cpu)*1e6/float64(result.Transactions), <-memory
+	s[rate], s[cpuMicros], s[megabytes] = result.PerSecond, (cpuSeconds(server.PIDs()...)-cpu)*1e6/float64(result.Transactions), <-memory
 	s[p99Millis] = result.PercentileMillis
 	return s, nil
 }
 
 func (b *bench) load(ctx context.Context, w workload, server *harness.Server) (s sample, err error) {
-	rows, start, cpu := float64(w.scale*accountsPerScale), time.Now(), cpuSeconds(server.PID())
+	rows, start, cpu := float64(w.scale*accountsPerScale), time.Now(), cpuSeconds(server.PIDs()...)
 	_, err = b.postgres.Pgbench(ctx, server, "", "-i", "-q", "-s", strconv.Itoa(w.scale))
-	s[rate], s[cpuMicros], s[megabytes] = rows/time.Since(start).Seconds(), (cpuSeconds(server.PID())-cpu)*1e6/rows, memoryMB(server.PID())
+	s[rate], s[cpuMicros], s[megabytes] = rows/time.Since(start).Seconds(), (cpuSeconds(server.PIDs()...)-cpu)*1e6/rows, memoryMB(server.PIDs()...)
 	return s, err
 }

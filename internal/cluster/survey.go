@@ -108,13 +108,19 @@ func (s survey) health(group replica.Group) string {
 	return Ready
 }
 
-// sources returns the nodes with a vote in a group, those likeliest to answer soon first.
+// sources returns the nodes with a vote in a group, those likeliest to answer soon
+// first. This node is not among those, as they are wanted when its replica lags.
 func (r *reign) sources(group replica.Group) []int {
 	s := r.survey()
 	g := s.group(group)
 	rank := func(node int) int {
-		if late := int(s.nodes[node].silent / (2 * r.timing.poll)); late > 0 || node != g.leader {
-			return 1 + late
+		switch late := int(s.nodes[node].silent / (2 * r.timing.poll)); {
+		case late > 0:
+			return 2 + late
+		case node == s.arbiter:
+			return 2
+		case node != g.leader:
+			return 1
 		}
 		return 0
 	}

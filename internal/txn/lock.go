@@ -6,6 +6,7 @@ import (
 
 	"github.com/txdb/txdb/internal/arbiter"
 	"github.com/txdb/txdb/internal/lockmgr"
+	"github.com/txdb/txdb/internal/pgerr"
 )
 
 // TableMode is a table lock mode, with PostgreSQL's number.
@@ -43,8 +44,10 @@ var ErrNotAvailable = errors.New("lock is not available")
 
 // LockTable locks a table until the transaction ends.
 func (t *Txn) LockTable(id uint32, mode TableMode, wait WaitPolicy) error {
-	if t.db.cfg.Standby && (t.opts.AsOf.IsZero() || mode != AccessShare) {
+	if t.db.cfg.Standby && t.opts.AsOf.IsZero() {
 		return t.db.needPresent()
+	} else if t.db.cfg.Standby && mode != AccessShare {
+		return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot write or lock a table in a read-only transaction AS OF SYSTEM TIME")
 	}
 	return t.db.lockError(t.client.session.LockTable(id, lockmgr.Mode(mode), t.state.Epoch, wait == Wait))
 }

@@ -1,0 +1,84 @@
+//go:build conformance
+
+package conformance
+
+import (
+	"flag"
+	"testing"
+
+	"github.com/txdb/txdb/internal/harness"
+)
+
+var full = flag.Bool("full", false, "also run the slower clients, suites and faults on a cluster")
+
+// newCluster returns a cluster that is yet to start, and ends with the test.
+func newCluster(t *testing.T, network harness.Network, flags ...string) *harness.Cluster {
+	c := &harness.Cluster{Binary: *binary, Dir: t.TempDir(), Network: network, Flags: flags}
+	t.Cleanup(func() {
+		if t.Failed() {
+			for _, node := range c.Nodes {
+				t.Logf("the log of %s (%s) ends:\n%s", node.Name, node.Peer, node.Log(30))
+			}
+		}
+		if err := c.Stop(); err != nil {
+			t.Error(err)
+		}
+	})
+	return c
+}
+
+// startCluster starts three nodes with three shards.
+func startCluster(t *testing.T, network harness.Network, flags ...string) *harness.Cluster {
+	c := newCluster(t, network, flags...)
+	must(t, c.Start(t.Context(), 3, 3))
+	return c
+}
+
+// spreadCluster returns the address of a fresh cluster, whose nodes take the connections in turn.
+func spreadCluster(t *testing.T) *harness.Server {
+	server, listener, err := startCluster(t, nil).Spread()
+	must(t, err)
+	t.Cleanup(func() { must(t, listener.Close()) })
+	return server
+}
+
+func arbiterOf(t *testing.T, c *harness.Cluster) *harness.Node {
+	t.Helper()
+	arbiter, err := c.Arbiter(t.Context())
+	must(t, err)
+	return arbiter
+}
+
+// command runs "txdb cluster", which must succeed.
+func command(t *testing.T, node *harness.Node, args ...string) string {
+	t.Helper()
+	out, err := node.Command(t.Context(), args...)
+	must(t, err)
+	return out
+}
+
+func TestClusterIsolation(t *testing.T) { testIsolation(t, spreadCluster(t)) }
+
+func TestClusterClients(t *testing.T) {
+	newPair := func(t *testing.T) *pair { return &pair{txdb: spreadCluster(t), postgres: startPostgres(t)} }
+	for _, client := range []struct {
+		name string
+		test func(*testing.T, *pair)
+		slow bool
+	}{
+		{"Docs", testDocs, false}, {"Psql", testPsql, false}, {"Privileges", testPrivileges, false},
+		{"Drivers", testDrivers, true}, {"Dump", testDump, true}, {"Sysbench", testSysbench, true},
+	} {
+		if *full || !client.slow {
+			t.Run(client.name, func(t *testing.T) { client.test(t, newPair(t)) })
+		}
+	}
+}
+
+func TestClusterSQLLogic(t *testing.T) {
+	sample := []string{"evidence", "select1.test", "index/between/1000"}
+	if *full {
+		sample = append(sample, "select2.test", "select3.test", "index/delete", "index/view/1000", "index/orderby/100", "random/groupby", "random/aggregates")
+	}
+	runSQLLogic(t, "--dsn="+spreadCluster(t).URL("postgres"), sample...)
+}

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/txdb/txdb/internal/harness"
+)
+
+// contest is work on txdb and PostgreSQL, in that order, with a directory for its files.
+type contest func(dir string, servers [2]*harness.Server) error
+
+func (b *bench) withDir(f func(dir string) error) error {
+	dir, err := os.MkdirTemp(b.dir, "txdb-bench-")
+	if err != nil {
+		return err
+	}
+	if err = os.Chmod(dir, 0o755); err == nil { // PostgreSQL may run as another user
+		err = f(dir)
+	}
+	return errors.Join(err, os.RemoveAll(dir))
+}
+
+// tuning gives txdb's flags and PostgreSQL's settings. Without a cache size, both have their defaults.
+func (b *bench) tuning(cacheMB int) (flags, settings []string) {
+	if cacheMB == 0 {
+		return nil, nil
+	}
+	size := fmt.Sprintf("%dMB", cacheMB)
+	return []string{"--cache", size}, []string{"shared_buffers=" + size, "max_wal_size=4GB", "max_connections=" + strconv.Itoa(max(100, b.clients+10))}
+}
+
+// withServers runs f on a fresh process of each.
+func (b *bench) withServers(ctx context.Context, shards, cacheMB int, f contest) error {
+	flags, settings := b.tuning(cacheMB)
+	return b.withDir(func(dir string) (err error) {
+		ours, err := harness.StartTxdb(b.txdb, append(flags, "--data", filepath.Join(dir, "txdb"), "--shards", strconv.Itoa(shards))...)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, ours.Stop()) }()
+		theirs, err := b.postgres.Start(ctx, filepath.Join(dir, "postgres"), settings...)
+		if err != nil {
+			return err
+		}
+		defer func() { err = errors.Join(err, theirs.Stop()) }()
+		return f(dir, [2]*harness.Server{ours, theirs})
+	})
+}
+
+// withCluster runs f on three fresh nodes.
+func (b *bench) withCluster(ctx context.Context, shards int, f func(c *harness.Cluster, arbiter *harness.Node) error) error {
+	flags, _ := b.tuning(tunedCacheMB)
+	return b.withDir(func(dir string) (err error) {
+		c := &harness.Cluster{Binary: b.txdb, Dir: dir, Flags: flags}
+		defer func() { err = errors.Join(err, c.Stop()) }()
+		if err := c.Start(ctx, 3, shards); err != nil {
+			return err
+		}
+		arbiter, err := c.Arbiter(ctx)
+		if err != nil {
+			return err
+		}
+		return f(c, arbiter)
+	})
+}
+
+// withReplicatedServers runs f on three copies of each, of which two must have synced a commit.
+func (b *bench) withReplicatedServers(ctx context.Context, w workload, f contest) error {
+	return b.withCluster(ctx, w.shards, func(c *harness.Cluster, entry *harness.Node) error {
+		if w.gateway {
+			entry = c.Others(entry)[0]
+		}
+		for _, node := range c.Others(entry) {
+			entry.Replicas = append(entry.Replicas, &node.Server)
+		}
+		return b.withStandbys(ctx, c.Dir, func(primary *harness.Server) error {
+			return f(c.Dir, [2]*harness.Server{&entry.Server, primary})
+		})
+	})
+}
+
+// withStandbys runs f on a PostgreSQL that has two standbys under quorum commit.
+func (b *bench) withStandbys(ctx context.Context, dir string, f func(primary *harness.Server) error) (err error) {
+	_, settings := b.tuning(tunedCacheMB)
+	primary, err := b.postgres.Start(ctx, filepath.Join(dir, "postgres"), append(settings, "synchronous_standby_names=ANY 1 (a,b)")...)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		for _, server := range append([]*harness.Server{primary}, primary.Replicas...) {
+			err = errors.Join(err, server.Stop())
+		}
+	}()
+	for _, name := range []string{"a", "b"} {
+		standby, err := b.postgres.StartStandby(ctx, primary, filepath.Join(dir, name), settings...)
+		if err != nil {
+			return err
+		}
+		primary.Replicas = append(primary.Replicas, standby)
+	}
+	err = harness.Await(ctx, func(ctx context.Context) error {
+		var voting int
+		err := harness.QueryRow(ctx, primary.URL("postgres"), "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'quorum'", &voting)
+		if err == nil && voting != len(primary.Replicas) {
+			return fmt.Errorf("%d standbys are in the quorum", voting)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return f(primary)
+}
