@@ -10,11 +10,14 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
 )
 
-// roundBytes bounds a write that merges several batches.
-const roundBytes = 1 << 20
+const (
+	// roundBytes bounds a write that merges several batches.
+	roundBytes = 1 << 20
+	// toleratedLag is how many writes a replica may be behind, and still be worth waiting for.
+	toleratedLag = 8
+)
 
 // writer puts an epoch's batches in a group's log, in order. One write is under way
 // at a time, and takes all that was submitted during the one before.
@@ -175,10 +178,8 @@ func (w *writer) replicate(write replica.Write) error {
 		return err == nil || errors.Is(err, replica.ErrFenced) || w.ctx.Err() != nil
 	}
 	for start := time.Now(); w.ctx.Err() == nil; sleep(w.ctx, r.tick) {
-		// The local replica is the one to be read, if it keeps up.
-		local := r.replicas.Get(w.group)
-		isCurrent := local != nil && (isFence || local.Read(w.position(), func(*storage.Store) error { return nil }) == nil)
-		if isCurrent && (!isFence || r.survey().owns(w.group, local.ID)) && settled(r.Number()) {
+		isCurrent := w.localKeepsUp(isFence)
+		if isCurrent && settled(r.Number()) {
 			return err
 		} else if w.group == replica.Members {
 			continue
@@ -193,6 +194,19 @@ func (w *writer) replicate(write replica.Write) error {
 		}
 	}
 	return w.ctx.Err()
+}
+
+// localKeepsUp reports whether to write through this node's replica, which can then be read at once.
+func (w *writer) localKeepsUp(isFence bool) bool {
+	local := w.reign.replicas.Get(w.group)
+	if local == nil {
+		return false
+	} else if isFence {
+		return w.reign.survey().owns(w.group, local.ID)
+	}
+	status := local.Status()
+	at := status.Applied.Position
+	return status.Leader != 0 && (at.Epoch > w.epoch || at.Epoch == w.epoch && at.Seq+toleratedLag >= w.applied.Load() || w.applied.Load() == 0 && status.Applied.Has(local.ID))
 }
 
 func (w *writer) offer(node int, write replica.Write, limit time.Duration) error {

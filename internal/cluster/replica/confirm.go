@@ -61,7 +61,7 @@ func (r *Replica) startConfirmation() {
 		return
 	} else if status := r.node.BasicStatus(); status.RaftState == raft.StateLeader {
 		c.running.term = status.GetTerm()
-		c.number++
+		c.number, r.confirming = c.number+1, true
 		r.node.ReadIndex(binary.BigEndian.AppendUint64(nil, c.number)) // heartbeats repeat it
 	} else {
 		c.finish(false)

@@ -52,8 +52,11 @@ type Replica struct {
 	soft     raft.SoftState
 	ticks    int
 	heard    map[ID]int // the tick of each replica's last message
-	waiters  []*waiter
-	incoming *storage.Replacement // the data of the snapshot being stepped
+	proposer ID         // of the last proposal that came from another
+	// These say what made the heartbeats that are yet to be sent.
+	ticked, confirming bool
+	waiters            []*waiter
+	incoming           *storage.Replacement // the data of the snapshot being stepped
 }
 
 // Status is what a replica knows of its group.
@@ -152,7 +155,7 @@ func (r *Replica) run() {
 }
 
 func (r *Replica) tick() {
-	r.ticks++
+	r.ticks, r.ticked = r.ticks+1, true
 	r.node.Tick()
 	r.repropose(reproposeTicks)
 	if keep := r.set.cfg.LogBytes; r.log.bytes > 2*keep {
@@ -184,7 +187,9 @@ func (r *Replica) responds(id ID) bool {
 }
 
 func (r *Replica) step(m *pb.Message) {
-	r.heard[ID(m.GetFrom())] = r.ticks
+	if r.heard[ID(m.GetFrom())] = r.ticks; m.GetType() == pb.MsgProp {
+		r.proposer = ID(m.GetFrom())
+	}
 	_ = r.node.Step(m) // it refuses what comes from a replica that was removed, or has no leader to go to
 }
 
@@ -216,7 +221,7 @@ func (r *Replica) handle(ready raft.Ready) {
 	// A leader's followers may write while it does: it counts itself only after Advance.
 	early := r.soft.RaftState == raft.StateLeader && !newTerm
 	if early {
-		r.send(ready.Messages)
+		r.send(r.thin(ready.Messages, r.log.hard.GetCommit() > before.GetCommit()))
 	}
 	if !raft.IsEmptySnap(ready.Snapshot) {
 		r.install(before.GetCommit())
