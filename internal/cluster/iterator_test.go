@@ -1,0 +1,80 @@
+package cluster
+
+import (
+	"bytes"
+	"log/slog"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/txdb/txdb/internal/storage"
+)
+
+// directView answers as another node would, with windows of at most three pairs.
+type directView struct{ storeServer }
+
+func (v *directView) ask(req request, lower, upper []byte) ([]byte, error) {
+	req.Count = min(req.Count, 3)
+	reply, err := v.do(req, lower, upper)
+	return reply[1:], err
+}
+
+func TestRemoteIteratorMovesAsPebbleDoes(t *testing.T) {
+	dir, err := storage.Open(storage.Options{Path: "/", FS: vfs.NewMem(), CacheBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	random := rand.New(rand.NewPCG(1, 1))
+	const keys, stamps = 40, 6
+	b := dir.Stores[0].NewBatch()
+	for i := range keys * stamps {
+		if i/stamps%4 > 0 && random.IntN(2) == 0 {
+			b.SetVersion([]byte{2, byte(i / stamps)}, uint64(i%stamps), []byte{byte(i)})
+		}
+	}
+	b.Write()
+	view := &directView{storeServer{view: dir.Stores[0].Freeze()}}
+	bare := func(key int) []byte { return storage.AppendBare(nil, []byte{2, byte(key)}) }
+	for range 300 {
+		from := random.IntN(keys)
+		lower, upper, points := bare(from), bare(from+1+random.IntN(keys)), random.IntN(4) == 0
+		if points {
+			lower, upper = nil, nil
+		}
+		want, _ := view.view.Iterate(lower, upper)
+		got := newRemoteIterator(view, lower, upper, func() error { return nil })
+		var history []string
+		for range 40 {
+			target := storage.AppendVersioned(nil, []byte{2, byte(random.IntN(keys))}, uint64(random.IntN(stamps)))
+			moves := map[string]func(storage.Iterator) bool{
+				"First": storage.Iterator.First, "Last": storage.Iterator.Last,
+				"Next": storage.Iterator.Next, "Prev": storage.Iterator.Prev, "NextPrefix": storage.Iterator.NextPrefix,
+				"SeekGE":       func(it storage.Iterator) bool { return it.SeekGE(target) },
+				"SeekLT":       func(it storage.Iterator) bool { return it.SeekLT(target) },
+				"SeekPrefixGE": func(it storage.Iterator) bool { return it.SeekPrefixGE(target) },
+			}
+			names := []string{"First", "Last", "SeekGE", "SeekLT"}
+			switch {
+			case points && want.Valid():
+				names = []string{"SeekPrefixGE", "Next", "Next"}
+			case points:
+				names = []string{"SeekPrefixGE"}
+			case want.Valid():
+				names = append(names, "Next", "Next", "Next", "Prev", "Prev", "Prev", "NextPrefix", "NextPrefix")
+			}
+			name := names[random.IntN(len(names))]
+			history = append(history, name)
+			if valid := moves[name](want); moves[name](got) != valid || got.Valid() != valid ||
+				valid && (!bytes.Equal(got.Key(), want.Key()) || !bytes.Equal(got.Value(), want.Value())) {
+				t.Fatalf("in [%x, %x), after %v to %x, Pebble is at %x and the window at %d of %x", lower, upper, history, target, want.Key(), got.at, got.window)
+			}
+		}
+		if err := want.Close(); err != nil || got.Close() != nil {
+			t.Fatal(err, got.Close())
+		}
+	}
+	if view.release(); dir.Close() != nil {
+		t.Error("the store does not close")
+	}
+}

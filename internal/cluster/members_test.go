@@ -1,0 +1,92 @@
+package cluster
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/txdb/txdb/internal/pgerr"
+)
+
+func (s *sim) refusesToStart(m *machine, reason string) {
+	s.Helper()
+	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	defer cancel()
+	if err := s.tryStart(ctx, m); err == nil || !strings.Contains(err.Error(), reason) {
+		s.Errorf("%s starts with %v, want %q", m.Address, err, reason)
+	}
+}
+
+func TestFoundersMustAgree(t *testing.T) {
+	s := newSim(t, 1)
+	s.refusesToStart(s.add("x", Config{}), "give --peers")
+	s.refusesToStart(s.add("x", Config{Peers: []string{"a", "b"}}), "own peer address")
+	s.refusesToStart(s.add("x", Config{Join: "x"}), "cannot join itself")
+
+	ctx, cancel := context.WithCancel(t.Context())
+	waited := make(chan error)
+	go func() { waited <- s.tryStart(ctx, s.add("a", Config{Peers: []string{"a", "b", "c"}, Shards: 2})) }()
+	s.refusesToStart(s.add("b", Config{Peers: []string{"a", "b"}, Shards: 2}), "must agree")
+	if cancel(); !strings.Contains((<-waited).Error(), "stopped while waiting") {
+		t.Error("a founder that waits in vain does not say so")
+	}
+}
+
+func TestStrangersAreRefused(t *testing.T) {
+	s := newSim(t, 1)
+	s.start(s.addFounders(1, 1)...)
+	me, port := s.all()[0].node.Load().identity.Load(), s.net.newPort("x")
+	for reason, h := range map[string]header{
+		"version 1 of the protocol between nodes, not 2": {Version: protocolVersion + 1, Cluster: me.Cluster, Service: helloService},
+		"another cluster":       {Version: protocolVersion, Cluster: "other", Service: raftService},
+		"belongs to another":    {Version: protocolVersion, Service: storeService},
+		"is node 1, not node 2": {Version: protocolVersion, Cluster: me.Cluster, To: 2, Service: raftService},
+	} {
+		l, err := port.Dial(t.Context(), "a")
+		s.must(err)
+		if err := handshake(l, h, nil); err == nil || !strings.Contains(err.Error(), reason) {
+			t.Errorf("got %v, want %q", err, reason)
+		}
+		l.Close()
+	}
+}
+
+func TestMembership(t *testing.T) {
+	s := newSim(t, 1)
+	machines := s.addFounders(3, 2)
+	s.start(machines...)
+	s.settle(machines...)
+	refused := func(name string, code pgerr.Code) {
+		s.administer("removing "+name+" gives "+string(code), func(a *Admin) bool { _, err := a.Remove(name); return pgerr.Is(err, code) })
+	}
+	refused("9", pgerr.UndefinedObject)
+	refused("c", pgerr.ObjectNotInPrerequisiteState)
+
+	// A node that has lost its disk must not vote as the node that it was.
+	wiped := machines[0]
+	s.crash(wiped)
+	wiped.disk = vfs.NewCrashableMem()
+	s.start(wiped)
+	if s.awaitReady(); wiped.node.Load().Number() != 4 {
+		t.Errorf("the node came back as number %d", wiped.node.Load().Number())
+	}
+	s.settle(wiped)
+
+	// One that is removed while it is down finds out when it returns.
+	s.start(s.add("d", Config{Join: "b"}))
+	absent := machines[2]
+	s.crash(absent)
+	s.remove(absent)
+	s.requireAgreement()
+	s.start(absent)
+	s.eventually("it knows", func() bool { return absent.node.Load().identity.Load().Removed })
+	s.crash(absent)
+	s.refusesToStart(absent, "was removed")
+
+	moved := machines[1]
+	s.crash(moved)
+	moved.Address = "elsewhere"
+	s.refusesToStart(moved, "keeps its peer address")
+}

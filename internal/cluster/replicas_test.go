@@ -1,0 +1,168 @@
+package cluster
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/txdb/txdb/internal/cluster/replica"
+	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/storage"
+)
+
+func (s *sim) commit(m *machine, transfers int) {
+	s.Helper()
+	for i := range transfers {
+		s.eventually("a transfer commits", func() bool { return s.transfer(m, i%(accounts-1), accounts-1, i%3) })
+	}
+}
+
+func TestLogsAreTruncated(t *testing.T) {
+	s := newSim(t, 1)
+	s.start(s.addFounders(3, 1)...)
+	absent := s.others(s.arbiter())[0]
+	s.crash(absent)
+	const transfers, kept = 400, 100
+	present := s.others(absent)
+	s.commit(present[0], transfers)
+	for _, m := range present {
+		logs, err := m.node.Load().dir.Logs()
+		s.must(err)
+		s.eventually("the log is short", func() bool {
+			records, err := logs.LoadAll(storage.LogRecord)
+			return err == nil && len(records) < kept
+		})
+	}
+	snapshots := func() int { return strings.Count(s.log.last(1<<30), `snapshot" at=`+absent.Address+` group="shard 0"`) }
+	before := snapshots()
+	s.start(absent)
+	if s.requireAgreement(); snapshots() == before {
+		t.Error("the node caught up without a snapshot")
+	}
+	s.crash(present[0]) // every majority now needs it
+	s.settle(absent)
+}
+
+func TestVerifyNamesWhatDiffers(t *testing.T) {
+	s := newSim(t, 1)
+	machines := s.addFounders(3, 1)
+	s.start(machines...)
+	s.commit(machines[0], 100)
+	plant := func(m *machine, id int) (encoded []byte) {
+		store, err := m.node.Load().dir.Shard(0)
+		s.must(err)
+		b, key := store.NewBatch(), keyOf(ledger+1, id)
+		b.SetVersion(key, 1, []byte(m.Address))
+		b.Sync()
+		return storage.AppendVersioned(nil, key, 1)
+	}
+	outcomes := func(repair bool) (list []string) {
+		for _, f := range s.verify(repair) {
+			if f.Outcome != Agrees {
+				list = append(list, fmt.Sprintf("%d %s %x %x", f.Node, f.Outcome, f.First, f.Last))
+			}
+		}
+		return list
+	}
+	odd := s.arbiter()
+	key := plant(odd, 7)
+	if got, want := outcomes(false), fmt.Sprintf("%d differs %x %[2]x", odd.node.Load().Number(), key); !slices.Equal(got, []string{want}) {
+		t.Fatalf("got %q, want %q", got, want)
+	}
+	outcomes(true)
+	s.requireAgreement()
+	s.settle(machines...)
+
+	for _, m := range machines {
+		plant(m, 8)
+	}
+	if got := outcomes(true); len(got) != 3 || strings.Count(strings.Join(got, ""), Differs) != 3 {
+		t.Errorf("with no majority, a repair gives %q", got)
+	}
+}
+
+func TestPastIsServedWithoutMajority(t *testing.T) {
+	s := newSim(t, 1)
+	machines := s.addFounders(3, 3)
+	s.start(machines...)
+	s.commit(machines[0], 10)
+	alone := machines[1].node.Load()
+	var then books
+	s.eventually("the node has a moment after those", func() bool {
+		moment := time.Now()
+		for time.Since(moment) < time.Second/2 {
+			if l := alone.Past(mvcc.Timestamp(moment.UnixNano())); l != nil {
+				l.Close()
+				s.net.isolate(machines[1].Address)
+				s.commit(machines[0], 1)
+				if l = alone.Past(mvcc.Timestamp(moment.UnixNano())); l != nil {
+					then, _ = place(l, order{AsOf: moment})
+				}
+				break
+			}
+			time.Sleep(time.Millisecond)
+		}
+		if then.Ledger == nil {
+			s.net.heal()
+		}
+		return then.Ledger != nil
+	})
+	if err := then.unbalanced(); err != nil || len(then.Ledger) < 10 {
+		t.Errorf("the past has %d transfers, and %v", len(then.Ledger), err)
+	}
+	if l := alone.Past(mvcc.Timestamp(time.Now().UnixNano())); l != nil {
+		l.Close()
+		t.Error("a node that is cut off claims to hold the present")
+	}
+}
+
+// TestAddingShardResumes crashes the arbiter at each stage, under load.
+func TestAddingShardResumes(t *testing.T) {
+	s := newSim(t, 1)
+	s.start(s.addFounders(3, 2)...)
+	s.commit(s.all()[0], 30)
+	stop := s.load(1)
+	for _, stage := range []struct {
+		name    string
+		reached func(t topology, group replica.Group, w replica.Write, applied bool) bool
+	}{
+		{"copying", func(t topology, group replica.Group, w replica.Write, applied bool) bool {
+			return int(group) == t.Shards && w.Position().Seq > 0 && applied
+		}},
+		{"about to switch", func(_ topology, _ replica.Group, w replica.Write, applied bool) bool {
+			return bytes.Contains(w, []byte(`"purging"`)) && !applied
+		}},
+		{"switched", func(_ topology, _ replica.Group, w replica.Write, applied bool) bool {
+			return bytes.Contains(w, []byte(`"purging"`)) && applied
+		}},
+		{"purged", func(t topology, group replica.Group, _ replica.Write, applied bool) bool {
+			return t.Purging && group == replica.Members && !applied
+		}},
+	} {
+		t.Log(stage.name)
+		var caught atomic.Bool
+		victims := make(chan *machine, 1)
+		s.onWrite.Store(new(func(m *machine, group replica.Group, w replica.Write, applied bool) {
+			node := m.node.Load()
+			if node == nil {
+				return
+			} else if r := node.reign.Load(); r != nil && stage.reached(r.survey().topology, group, w, applied) && !caught.Swap(true) {
+				s.crash(m)
+				victims <- m
+			}
+		}))
+		s.addShard()
+		s.eventually("the stage is reached", caught.Load)
+		s.start(<-victims)
+		s.awaitReady()
+		s.settle(s.all()[0])
+	}
+	stop()
+	s.administer("there are four more shards", func(a *Admin) bool { return len(a.epoch.shards) == 6 })
+	s.requireAgreement()
+	s.requireOwnVersions()
+}

@@ -1,0 +1,192 @@
+package cluster
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/internal/txn"
+)
+
+// The simulated database is a bank on the real transaction layer. Each transfer
+// changes two balances and adds a row to a ledger.
+const (
+	balances, ledger = 1, 2
+	accounts         = 12
+)
+
+func prefixOf(table uint32) []byte { return binary.BigEndian.AppendUint32([]byte{2}, table) }
+
+func keyOf(table uint32, id int) []byte {
+	return binary.BigEndian.AppendUint64(prefixOf(table), uint64(id))
+}
+
+// placeOf puts id on shard id%3 of three shards, in slots of which a new shard takes some.
+func placeOf(id int) txn.Place { return txn.Place(id%3 + id/3*87%1020) }
+
+type transfer struct{ ID, From, To, Amount int }
+
+// order is a transfer, or else asks for the books.
+type order struct {
+	Transfer *transfer
+	AsOf     time.Time
+}
+
+type books struct {
+	Failure  string
+	Balances map[int]int
+	Ledger   map[int]transfer
+}
+
+// unbalanced reports a transfer that is there only in part.
+func (b books) unbalanced() error {
+	want := map[int]int{}
+	for _, t := range b.Ledger {
+		want[t.From] -= t.Amount
+		want[t.To] += t.Amount
+	}
+	for id := range accounts {
+		if b.Balances[id] != want[id] {
+			return fmt.Errorf("account %d holds %d, and the ledger says %d", id, b.Balances[id], want[id])
+		}
+	}
+	return nil
+}
+
+// bankHost answers one order on each link.
+type bankHost struct {
+	db      *txn.DB
+	pids    atomic.Int32
+	ctx     context.Context
+	cancel  context.CancelFunc
+	mu      sync.Mutex
+	tellers sync.WaitGroup
+}
+
+func openBank(dir *storage.Dir, admin *Admin) (*bankHost, error) {
+	db, err := txn.Open(txn.Config{Replicas: dir, Standby: admin == nil, CacheBytes: 1 << 20, History: time.Second, Logger: slog.New(slog.DiscardHandler)})
+	h := &bankHost{db: db}
+	h.ctx, h.cancel = context.WithCancel(context.Background())
+	return h, err
+}
+
+func (h *bankHost) Serve(l link.Link) {
+	defer l.Close()
+	h.mu.Lock()
+	if h.ctx.Err() != nil {
+		h.mu.Unlock()
+		return
+	}
+	h.tellers.Add(1)
+	h.mu.Unlock()
+	defer h.tellers.Done()
+	defer context.AfterFunc(h.ctx, l.Close)()
+	var o order
+	if message, err := l.Recv(); err == nil && json.Unmarshal(message, &o) == nil && l.Send(toJSON(h.run(o))) == nil {
+		_, _ = l.Recv()
+	}
+}
+
+func (h *bankHost) run(o order) (b books) {
+	client := h.db.NewClient(h.pids.Add(1))
+	defer client.Close()
+	t := client.Begin(txn.Options{Level: txn.Serializable, AsOf: o.AsOf})
+	view, err := t.Statement()
+	if err == nil {
+		if o.Transfer != nil {
+			err = move(view, *o.Transfer)
+		} else {
+			b, err = read(view)
+		}
+		view.Close()
+	}
+	if err == nil {
+		err = t.Commit()
+	}
+	if t.Rollback(); err != nil {
+		return books{Failure: err.Error()}
+	}
+	return b
+}
+
+func move(v *txn.View, t transfer) error {
+	for _, change := range [][2]int{{t.From, -t.Amount}, {t.To, t.Amount}} {
+		place, key := placeOf(change[0]), keyOf(balances, change[0])
+		e, found, err := v.Get(place, key, true)
+		if err == nil && found {
+			var balance int
+			_ = json.Unmarshal(e.Value, &balance)
+			if _, _, err = v.Lock(e.Ref, txn.ForUpdate, txn.Wait); err == nil {
+				err = v.Update(e.Ref, toJSON(balance+change[1]), false)
+			}
+		} else if err == nil {
+			err = insert(v, place, key, change[1])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return insert(v, placeOf(t.ID), keyOf(ledger, t.ID), t)
+}
+
+func insert(v *txn.View, place txn.Place, key []byte, value any) error {
+	duplicate, err := v.Insert(place, key, toJSON(value))
+	if duplicate {
+		return errors.New("duplicate key")
+	}
+	return err
+}
+
+func read(v *txn.View) (b books, err error) {
+	if b.Balances, err = scan[int](v, balances); err == nil {
+		b.Ledger, err = scan[transfer](v, ledger)
+	}
+	return b, err
+}
+
+func scan[T any](v *txn.View, table uint32) (map[int]T, error) {
+	rows := map[int]T{}
+	span := txn.Span{Place: txn.Everywhere, Start: prefixOf(table), End: prefixOf(table + 1), Reverse: table == balances}
+	return rows, v.Scan(span, func(e txn.Entry) error {
+		var row T
+		id, err := int(binary.BigEndian.Uint64(e.Key[5:])), json.Unmarshal(e.Value, &row)
+		if _, twice := rows[id]; twice {
+			panic(fmt.Sprintf("row %d of table %d is on two shards", id, table))
+		}
+		rows[id] = row
+		return err
+	})
+}
+
+func (h *bankHost) Dismiss(context.Context)           {}
+func (h *bankHost) Serves(moment mvcc.Timestamp) bool { return h.db.Serves(moment) }
+
+func (h *bankHost) Close() error {
+	h.mu.Lock()
+	h.cancel()
+	h.mu.Unlock()
+	h.tellers.Wait()
+	return h.db.Close()
+}
+
+// place puts an order on a link, and closes it.
+func place(l link.Link, o order) (b books, err error) {
+	defer l.Close()
+	if err := l.Send(toJSON(o)); err != nil {
+		return b, err
+	}
+	message, err := l.Recv()
+	if err == nil {
+		err = json.Unmarshal(message, &b)
+	}
+	return b, err
+}
