@@ -3,7 +3,9 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
+	"time"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/internal/storage"
@@ -70,11 +72,15 @@ func (f *fill) copy(fail context.CancelCauseFunc) error {
 	}
 	if err != nil {
 		return err
-	} else if !r.await(f.ctx, func(s survey) bool { return s.isReplicated(group) }) {
+	}
+	e.tasks.Go(func() { f.watch(fail) })
+	if !r.await(f.ctx, func(s survey) bool { return s.isReplicated(group) }) {
 		return context.Cause(f.ctx)
 	}
 	w := r.newWriter(f.ctx, fail, group, e.number)
-	e.tasks.Go(w.wait)
+	if e.tasks.Go(w.wait); !w.awaitFence() {
+		return context.Cause(f.ctx)
+	}
 	f.store = r.storeOver(w)
 	for _, source := range e.shards {
 		if err := f.copyFrom(source); err != nil {
@@ -84,7 +90,19 @@ func (f *fill) copy(fail context.CancelCauseFunc) error {
 	return context.Cause(f.ctx)
 }
 
-// isReplicated reports whether a group has as many copies as the live nodes allow.
+// watch ends a try whose group has lost its majority, which is easy while it has two voters.
+func (f *fill) watch(fail context.CancelCauseFunc) {
+	r := f.epoch.reign
+	for led := time.Now(); sleep(f.ctx, r.timing.poll); {
+		if r.survey().group(replica.Group(f.shard)).leader != 0 {
+			led = time.Now()
+		} else if time.Since(led) > 2*r.silence {
+			fail(errors.New("it has no leader"))
+		}
+	}
+}
+
+// isReplicated reports whether a group has all its copies.
 func (s survey) isReplicated(group replica.Group) bool {
 	g := s.group(group)
 	return g.leader != 0 && len(g.Voters) >= min(s.Replicas, len(s.Nodes))
@@ -161,18 +179,40 @@ func (f *fill) switchOver() {
 			}
 		})
 	}
+	err := f.inheritTimes(b)
 	// It follows all that was mirrored. If the context is still alive, none of that was given up.
-	if b.Sync(); f.ctx.Err() != nil || f.epoch.ctx.Err() != nil {
+	if b.Sync(); err != nil || f.ctx.Err() != nil || f.epoch.ctx.Err() != nil {
 		return
 	}
 	r := f.epoch.reign
-	err := r.amend(func(t *topology) error {
+	err = r.amend(func(t *topology) error {
 		t.Shards, t.Places, t.Purging = f.shard+1, f.places, true
 		return nil
 	})
 	if err == nil {
 		r.log.Info("added a shard", "shard", f.shard)
 	}
+}
+
+// inheritTimes gives the new shard the latest of the old ones' records of how far
+// they are complete, and of what they have removed. A standby goes by those.
+func (f *fill) inheritTimes(b storage.Batch) error {
+	latest := map[string]uint64{}
+	for _, source := range f.epoch.shards {
+		records, err := f.epoch.reign.storeOver(source.writer).LoadAll(storage.GarbageRecord)
+		if err != nil {
+			return err
+		}
+		for _, record := range records {
+			if len(record.Value) == 8 {
+				latest[record.Name] = max(latest[record.Name], binary.BigEndian.Uint64(record.Value))
+			}
+		}
+	}
+	for name, time := range latest {
+		b.Put(storage.NumberRecord(storage.GarbageRecord, name, time))
+	}
+	return nil
 }
 
 // purge removes from the older shards what the newest one took.

@@ -69,8 +69,12 @@ func (r *reign) vouchedFor(witness replica.ID, term uint64) bool {
 func (l *guardedLink) Send(message []byte) error {
 	confirmed := true
 	if c := l.pending.Load(); c != nil {
-		<-c.Done() // a leader that hears no majority steps down
-		if confirmed = c.Led(l.epoch.reign.term); confirmed {
+		select {
+		case <-c.Done(): // a leader that hears no majority steps down
+			confirmed = c.Led(l.epoch.reign.term)
+		case <-l.epoch.ctx.Done():
+		}
+		if confirmed {
 			l.pending.CompareAndSwap(c, nil)
 		}
 	}

@@ -90,3 +90,17 @@ func TestMembership(t *testing.T) {
 	moved.Address = "elsewhere"
 	s.refusesToStart(moved, "keeps its peer address")
 }
+
+func TestShrinkingToOneNode(t *testing.T) {
+	s := newSim(t, 1)
+	for _, address := range []string{"a", "b"} {
+		s.add(address, Config{Peers: []string{"a", "b"}, Shards: 2, Replicas: 1})
+	}
+	s.start(s.all()...)
+	stop := s.load(1)
+	s.awaitReady()
+	s.settle(s.all()...) // the arbiter has one shard, and must read the other
+	s.remove(s.others(s.arbiter())[0])
+	stop()
+	s.settle(s.all()...)
+}

@@ -94,6 +94,11 @@ func (p *plan) mend(shard int) {
 	for node := p.candidate(shard); node != 0 && sound() < p.Replicas; node = p.candidate(shard) {
 		p.add(shard, node)
 	}
+	for _, node := range nodesOf(p.groups[shard].Voters) {
+		if len(p.wanted[shard]) < p.Replicas && !slices.Contains(p.wanted[shard], node) {
+			p.add(shard, node) // its replacement has failed
+		}
+	}
 	trouble := func(node int) int {
 		switch {
 		case p.isLost(node):
@@ -171,14 +176,23 @@ func (p *plan) ration(goals map[replica.Group]replica.Goal) {
 	}
 }
 
-// isEmptied reports whether a leaving node has no replica of any shard.
+// isEmptied reports whether a node is leaving, and no shard counts on it.
 func (s survey) isEmptied(node int) bool {
 	for shard := range s.Born {
-		if g := s.group(replica.Group(shard)); g.leader == 0 || slices.Contains(nodesOf(g.Voters, g.Learners), node) {
+		if !s.Nodes[node].Leaving || s.countsOn(replica.Group(shard), node) {
 			return false
 		}
 	}
-	return s.Nodes[node].Leaving
+	return true
+}
+
+// countsOn reports whether a group may, for all that any of its live voters knows, include a node.
+func (s survey) countsOn(group replica.Group, node int) bool {
+	g := s.group(group)
+	includes := func(a replica.Applied) bool { return slices.Contains(nodesOf(a.Voters, a.Learners), node) }
+	return g.leader == 0 || includes(g.Applied) || slices.ContainsFunc(nodesOf(g.Voters), func(voter int) bool {
+		return s.nodes[voter].live && includes(s.nodes[voter].Replicas[group].Applied)
+	})
 }
 
 // members returns the nodes that should vote for the arbiter. One that is gone

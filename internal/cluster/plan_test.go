@@ -48,6 +48,10 @@ func TestPlan(t *testing.T) {
 		{"a node that is gone loses them", surveyOf(4, first), down(3, true), "[1 2 4]1 "},
 		{"but only to another", surveyOf(3, first), down(3, true), "[1 2 3]1 "},
 		{"a node that leaves is emptied", surveyOf(4, []int{2, 1, 3}), func(s *survey) { s.Nodes[2] = member{Leaving: true} }, "[1 3 4]1 "},
+		{"but only once another can take its place", surveyOf(4, first), func(s *survey) {
+			s.Nodes[2], s.goals = member{Leaving: true}, map[replica.Group]replica.Goal{0: {Nodes: []int{1, 3, 4}}}
+			down(4, false)(s)
+		}, "[1 2 3]1 "},
 		{"a node that stops leads nothing", surveyOf(3, first, []int{2, 1, 3}, []int{3, 1, 2}), func(s *survey) {
 			state := s.nodes[3]
 			state.Stopping = true
@@ -68,6 +72,21 @@ func TestPlan(t *testing.T) {
 				t.Errorf("%s: got %s, want %s", c.name, got, c.want)
 			}
 		}
+	}
+}
+
+func TestReplicaIsKeptUntilAllKnowOfItsRemoval(t *testing.T) {
+	s, removed := surveyOf(4, []int{1, 2, 3, 4}), replica.NewID(4, 1)
+	for node := 1; node <= 3; node++ {
+		if s.isLeftOver(0, removed) || !s.countsOn(0, 4) {
+			t.Errorf("the replica is given up before node %d knows", node)
+		}
+		status := s.nodes[node].Replicas[0]
+		status.Applied = replica.Applied{Index: 2, Voters: status.Applied.Voters[:3]}
+		s.nodes[node].Replicas[0] = status
+	}
+	if !s.isLeftOver(0, removed) || s.countsOn(0, 4) {
+		t.Error("the replica is kept although all know")
 	}
 }
 

@@ -153,9 +153,8 @@ func (r *reign) balance() {
 		r.goals = goals
 		r.mu.Unlock()
 		r.members.Steer(goals[replica.Members])
-		config := r.members.Status().Applied
 		for node := range s.Nodes {
-			if s.isEmptied(node) && !slices.Contains(nodesOf(config.Voters, config.Learners), node) {
+			if s.isEmptied(node) && !s.countsOn(replica.Members, node) {
 				_ = r.amend(func(t *topology) error { delete(t.Nodes, node); return nil }) // it fails only with the reign
 			}
 		}

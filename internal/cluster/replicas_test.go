@@ -166,3 +166,22 @@ func TestAddingShardResumes(t *testing.T) {
 	s.requireAgreement()
 	s.requireOwnVersions()
 }
+
+func TestAddingShardSurvivesItsFirstFollower(t *testing.T) {
+	s := newSim(t, 1)
+	s.start(s.addFounders(4, 1)...)
+	s.settle(s.all()[0])
+	s.addShard()
+	var follower *machine
+	s.administer("the new shard has another voter", func(a *Admin) bool {
+		for _, m := range s.others(s.arbiter()) {
+			if r := m.node.Load().replicas.Get(1); r != nil && slices.Contains(r.Status().Applied.Voters, r.ID) {
+				follower = m
+			}
+		}
+		return follower != nil
+	})
+	s.crash(follower)
+	s.administer("the shard is added", func(a *Admin) bool { return len(a.epoch.shards) == 2 })
+	s.settle(s.others(follower)...)
+}

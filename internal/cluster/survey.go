@@ -74,13 +74,17 @@ func nodesOf(ids ...[]replica.ID) (nodes []int) {
 	return nodes
 }
 
-// isLeftOver reports whether a replica will never again be part of its group.
+// isLeftOver reports whether a replica will never again be part of its group. Every
+// live voter must know that, or it might yet need that replica's vote.
 func (s survey) isLeftOver(group replica.Group, id replica.ID) bool {
 	if !s.owns(group, id) {
 		return int(group) < len(s.Born)
 	}
 	g := s.group(group)
-	return g.Index >= id.Index() && !g.Has(id)
+	removed := func(a replica.Applied) bool { return a.Index >= id.Index() && !a.Has(id) }
+	return removed(g.Applied) && !slices.ContainsFunc(nodesOf(g.Voters), func(node int) bool {
+		return s.nodes[node].live && !removed(s.nodes[node].Replicas[group].Applied)
+	})
 }
 
 // The states of a shard.

@@ -51,7 +51,9 @@ func (r *Replica) Confirm() *Confirmation {
 
 func (r *Replica) startConfirmation() {
 	c := &r.confirmations
-	if c.running != nil {
+	if c.running != nil && r.isSoleVoter() && r.soft.RaftState == raft.StateLeader {
+		c.finish(true) // Raft would wait for the voters that have been removed
+	} else if c.running != nil {
 		return
 	}
 	c.mu.Lock()

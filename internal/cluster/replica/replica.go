@@ -7,6 +7,7 @@ package replica
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,6 +27,8 @@ const (
 	// A log is cut back to Config.LogBytes when it has twice that. For a follower
 	// that is catching up, it may grow to this many times as much.
 	catchUpFactor = 32
+	// catchUpTicks is how long such a follower may be silent, as while it installs a snapshot.
+	catchUpTicks = 15 * ElectionTicks
 )
 
 // Replica is one copy of a group's store. One goroutine runs its Raft node.
@@ -96,13 +99,15 @@ func (s *Set) start(group Group, id ID) (r *Replica, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(r.applied.Voters) == 1 && r.applied.Voters[0] == id {
+	if r.isSoleVoter() {
 		_ = r.node.Campaign() // it only saves waiting for the timeout
 	}
 	r.publish()
 	go r.run()
 	return r, nil
 }
+
+func (r *Replica) isSoleVoter() bool { return slices.Equal(r.applied.Voters, []ID{r.ID}) }
 
 func (r *Replica) close() {
 	close(r.stop)
@@ -170,7 +175,7 @@ func (r *Replica) truncate(keep int) {
 			if p.State != tracker.StateReplicate {
 				p.Match = max(p.PendingSnapshot, p.Next-1)
 			}
-			if r.responds(ID(id)) {
+			if r.heardWithin(ID(id), catchUpTicks) {
 				limit = min(limit, p.Match)
 			}
 		})
@@ -181,9 +186,11 @@ func (r *Replica) truncate(keep int) {
 	}
 }
 
-func (r *Replica) responds(id ID) bool {
+func (r *Replica) responds(id ID) bool { return r.heardWithin(id, ElectionTicks/2) }
+
+func (r *Replica) heardWithin(id ID, ticks int) bool {
 	last, ok := r.heard[id]
-	return id == r.ID || ok && r.ticks-last < ElectionTicks/2
+	return id == r.ID || ok && r.ticks-last < ticks
 }
 
 func (r *Replica) step(m *pb.Message) {
@@ -221,7 +228,7 @@ func (r *Replica) handle(ready raft.Ready) {
 	// A leader's followers may write while it does: it counts itself only after Advance.
 	early := r.soft.RaftState == raft.StateLeader && !newTerm
 	if early {
-		r.send(r.thin(ready.Messages, r.log.hard.GetCommit() > before.GetCommit()))
+		r.send(r.thin(ready))
 	}
 	if !raft.IsEmptySnap(ready.Snapshot) {
 		r.install(before.GetCommit())

@@ -10,26 +10,24 @@ import (
 
 // thin leaves out of a leader's messages those that nobody waits for, which are
 // about half. To Raft they are lost, and the next heartbeat makes up for them.
-func (r *Replica) thin(messages []*pb.Message, committed bool) []*pb.Message {
+func (r *Replica) thin(ready raft.Ready) []*pb.Message {
+	isWrite := func(e *pb.Entry) bool { return e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 }
+	onlyWrites := len(ready.CommittedEntries) > 0 && !slices.ContainsFunc(ready.CommittedEntries, func(e *pb.Entry) bool { return !isWrite(e) })
 	var witnesses []ID
 	if r.confirming && !r.ticked {
 		witnesses = r.witnesses()
 	}
 	r.confirming, r.ticked = false, false
-	return slices.DeleteFunc(messages, func(m *pb.Message) bool {
+	return slices.DeleteFunc(ready.Messages, func(m *pb.Message) bool {
 		to := ID(m.GetTo())
 		switch m.GetType() {
 		case pb.MsgApp: // news of a commit matters to the replica that proposed it
-			return committed && len(m.GetEntries()) == 0 && to != r.proposer && !r.isChanging()
+			return onlyWrites && len(m.GetEntries()) == 0 && to != r.proposer && r.group != Members
 		case pb.MsgHeartbeat:
 			return witnesses != nil && !slices.Contains(witnesses, to)
 		}
 		return false
 	})
-}
-
-func (r *Replica) isChanging() bool {
-	return len(r.applied.Learners) > 0 || r.applied.Term != r.log.hard.GetTerm() || r.node.BasicStatus().LeadTransferee != raft.None
 }
 
 // witnesses returns just enough voters to confirm the lead: those heard from last.
