@@ -20,6 +20,15 @@ func script(t *testing.T, sample, name string) string {
 	return string(text)
 }
 
+func unpackSample(t *testing.T, sample string) (root string) {
+	archive, err := zip.OpenReader(filepath.Join(sample, "sample.zip"))
+	must(t, err)
+	root = t.TempDir()
+	must(t, os.CopyFS(root, archive))
+	must(t, archive.Close())
+	return root
+}
+
 // expectSample checks a directory, serves it, and checks what that leaves.
 func expectSample(t *testing.T, sample, dir string) {
 	requireSound(t, dir)
@@ -36,11 +45,7 @@ func TestStoredSamples(t *testing.T) {
 		if filepath.Base(sample) == *writeSample {
 			storeSample(t, sample)
 		}
-		archive, err := zip.OpenReader(filepath.Join(sample, "sample.zip"))
-		must(t, err)
-		root := t.TempDir()
-		must(t, os.CopyFS(root, archive))
-		must(t, archive.Close())
+		root := unpackSample(t, sample)
 		t.Run(sample+"/data", func(t *testing.T) { expectSample(t, sample, filepath.Join(root, "data")) })
 		file, err := os.ReadFile(filepath.Join(root, "backup"))
 		must(t, err)

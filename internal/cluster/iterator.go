@@ -12,9 +12,9 @@ import (
 
 // A window starts small after a seek, and grows for as long as the scan goes on.
 const (
-	pointWindow, firstWindow = 2, 16
+	pointWindow, firstWindow = 2, 64
 	lastWindow               = 4096
-	windowGrowth             = 4
+	windowGrowth             = 8
 )
 
 // asker answers requests on one frozen view.

@@ -38,7 +38,7 @@ func (n *Node) Past(moment mvcc.Timestamp) link.Link {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	serves := func() bool { return all.current != nil && (moment == 0 || all.current.host.Serves(moment)) }
-	if !serves() && time.Since(all.tried) > n.timing.poll && n.ctx.Err() == nil {
+	if !serves() && time.Since(all.tried) > n.poll && n.ctx.Err() == nil {
 		all.tried = time.Now()
 		if fresh, err := n.openStandby(); err == nil {
 			n.replaceStandby(fresh)

@@ -66,10 +66,10 @@ func (c *Cluster) newNode() (_ *Node, err error) {
 	c.made++
 	node := &Node{Dir: c.DataDir(c.made), binary: c.Binary, host: "127.0.0.1", launch: (*exec.Cmd).Start}
 	node.Name = filepath.Base(node.Dir)
-	if node.Port, err = stablePort(); err != nil {
+	if node.Port, err = StablePort(); err != nil {
 		return nil, err
 	}
-	if node.peerPort, err = stablePort(); err != nil {
+	if node.peerPort, err = StablePort(); err != nil {
 		return nil, err
 	}
 	if c.Network != nil {

@@ -162,7 +162,8 @@ var (
 	stablePortOffset = rand.Int64N(stablePorts) // keeps processes apart
 )
 
-func stablePort() (_ int, err error) {
+// StablePort returns a free one of those on loopback.
+func StablePort() (_ int, err error) {
 	for range 100 {
 		port := firstStablePort + int((stablePortOffset+stablePortsTried.Add(1))%stablePorts)
 		var listener net.Listener

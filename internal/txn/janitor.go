@@ -116,7 +116,8 @@ func (db *DB) Tidy() {
 	db.removeDropped(drops, records)
 	horizon := db.arbiter.AdvanceHorizon(db.historyStart())
 	for i, s := range db.shards {
-		if err := s.Versions.Collect(horizon); err != nil {
+		// In a cluster, a shard can be out of reach for a moment. The next round tries again.
+		if err := s.Versions.Collect(horizon); err != nil && !pgerr.Is(err, pgerr.SerializationFailure) {
 			db.cfg.Logger.Error("cannot collect old versions", "shard", i, "error", err)
 		}
 	}
