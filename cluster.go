@@ -15,6 +15,7 @@ import (
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/cluster/peer"
 	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/executor/fragment"
 	"github.com/txdb/txdb/internal/pgwire"
 	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/storage"
@@ -109,7 +110,7 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 		Storage: storage.Options{Path: config.Dir, FS: vfs.Default, CacheBytes: txn.StoreCacheBytes(config.CacheBytes), Logger: config.Logger},
 		Network: network, Address: c.PeerListen, SQLAddress: s.addr.String(),
 		Peers: c.founders(), Join: strings.TrimSpace(c.Join), Shards: config.Shards, Replicas: c.Replicas,
-		Open: s.hostOpener(), KeepsHistory: config.History > 0,
+		Open: s.hostOpener(), Run: fragment.Run, KeepsHistory: config.History > 0,
 	})
 	if err != nil {
 		return err

@@ -35,8 +35,8 @@ func startCluster(t *testing.T, network harness.Network, flags ...string) *harne
 }
 
 // spreadCluster returns the address of a fresh cluster, whose nodes take the connections in turn.
-func spreadCluster(t *testing.T) *harness.Server {
-	server, listener, err := startCluster(t, nil).Spread()
+func spreadCluster(t *testing.T, flags ...string) *harness.Server {
+	server, listener, err := startCluster(t, nil, flags...).Spread()
 	must(t, err)
 	t.Cleanup(func() { must(t, listener.Close()) })
 	return server
@@ -57,7 +57,15 @@ func command(t *testing.T, node *harness.Node, args ...string) string {
 	return out
 }
 
-func TestClusterIsolation(t *testing.T) { testIsolation(t, spreadCluster(t)) }
+// With one replica of each shard, the arbiter must read two of the three on other nodes.
+const oneReplica = "--replicas=1"
+
+func TestClusterIsolation(t *testing.T) {
+	testIsolation(t, spreadCluster(t))
+	if *full {
+		t.Run(oneReplica, func(t *testing.T) { testIsolation(t, spreadCluster(t, oneReplica)) })
+	}
+}
 
 func TestClusterClients(t *testing.T) {
 	newPair := func(t *testing.T) *pair { return &pair{txdb: spreadCluster(t), postgres: startPostgres(t)} }
@@ -78,7 +86,9 @@ func TestClusterClients(t *testing.T) {
 func TestClusterSQLLogic(t *testing.T) {
 	sample := []string{"evidence", "select1.test", "index/between/1000"}
 	if *full {
-		sample = append(sample, "select2.test", "select3.test", "index/delete", "index/view/1000", "index/orderby/100", "random/groupby", "random/aggregates")
+		sample = append(sample, "select2.test", "select3.test", "index/delete/1000", "index/view/1000", "index/orderby/100", "random/groupby", "random/aggregates")
 	}
-	runSQLLogic(t, "--dsn="+spreadCluster(t).URL("postgres"), sample...)
+	for _, replicas := range []string{"--replicas=3", oneReplica} {
+		t.Run(replicas, func(t *testing.T) { runSQLLogic(t, "--dsn="+spreadCluster(t, replicas).URL("postgres"), sample...) })
+	}
 }

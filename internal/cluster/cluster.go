@@ -43,6 +43,8 @@ type Config struct {
 	// Open starts an engine on the stores. Without an Admin they are frozen
 	// replicas, for reading the past.
 	Open func(*storage.Dir, *Admin) (Host, error)
+	// Run does a task that an engine has delegated.
+	Run func(replica *storage.Frozen, task []byte) ([]byte, error)
 	// KeepsHistory says that there is a past to read.
 	KeepsHistory bool
 

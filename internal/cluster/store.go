@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"errors"
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/pgerr"
@@ -49,6 +50,21 @@ func (s *shardStore) freezeAll() (view storage.View) {
 	remote := &remoteView{writer: s.writer}
 	_, _ = remote.ask(request{Op: freezeOp}, nil, nil) // the view keeps its error
 	return remote
+}
+
+// Distant is false while there are versions to hide, which another node would not.
+func (s *shardStore) Distant() bool {
+	return s.owner.Load() == nil && !s.local(func(*storage.Store) {})
+}
+
+func (s *shardStore) Delegate(task []byte) ([]byte, error) {
+	view := &remoteView{writer: s.writer}
+	defer view.release()
+	reply, err := view.ask(request{Op: delegateOp}, nil, task)
+	if err == nil && len(reply) == 0 {
+		err = errors.New("the task failed")
+	}
+	return reply, err
 }
 
 // Stats are those of this node's replica, if it has one.

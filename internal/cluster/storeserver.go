@@ -23,10 +23,11 @@ const (
 	backwardOp           // likewise, from the upper bound down
 	digestOp             // returns a digest
 	splitOp              // returns every Count-th key
+	delegateOp           // returns the result of Config.Run, or nothing
 	releaseOp            // closes the view, and has no reply
 )
 
-// request is followed by the lower bound, and then the upper bound or the write.
+// request is followed by the lower bound, and then the upper bound, the write or the task.
 type request struct {
 	Op    operation
 	Group replica.Group
@@ -88,6 +89,12 @@ func (s *storeServer) do(req request, lower, rest []byte) (reply []byte, err err
 	}
 	if s.view == nil {
 		return nil, errors.New("the link has no view")
+	} else if req.Op == delegateOp {
+		// It would fail on another replica too, so it is not this one's failure.
+		if result, err := s.cfg.Run(s.view, rest); err == nil {
+			reply = append(reply, result...)
+		}
+		return reply, nil
 	}
 	it, err := s.view.Iterate(lower, rest)
 	if err != nil {

@@ -99,6 +99,7 @@ func (s scrape) storage(db *txn.DB) {
 		full = 1
 	}
 	s.gauge("storage_full", "1 while writes are refused for lack of disk space.", nil, full)
+	s.counter("delegated_scans_total", "Pieces of scans that ran on another node.", nil, db.Delegated())
 	for i, store := range db.StoreStats() {
 		shard := prometheus.Labels{"shard": strconv.Itoa(i)}
 		s.gauge("storage_bytes", "Disk space in use.", shard, float64(store.DiskBytes))

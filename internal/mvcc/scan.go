@@ -42,6 +42,18 @@ func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, mo
 	return s.scanner(dst, limit, r).read(s, span)
 }
 
+// ScanFrozen is Scan of a store that has no Store of its own, at a snapshot.
+func ScanFrozen(disk *storage.Frozen, spills *Spills, dst []Row, span Span, limit int, at Timestamp) (rows []Row, more bool, err error) {
+	s := &Store{disk: disk.Store(), spills: spills}
+	if bytes.Compare(span.Start, span.End) >= 0 {
+		return dst, false, nil
+	}
+	return s.scanner(dst, limit, &Reader{At: at}).read(s, span)
+}
+
+// Disk returns where the versions are kept.
+func (s *Store) Disk() *storage.Store { return s.disk }
+
 func (s *Store) scanner(dst []Row, limit int, r *Reader) *scanner {
 	return &scanner{reader: r, decoder: decoder{spills: s.spills}, rows: dst, room: limit}
 }

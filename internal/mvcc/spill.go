@@ -81,6 +81,17 @@ func LoadSpills(home storage.Records) (*Spills, error) {
 	return spills, err
 }
 
+// CommitRecords returns what LoadSpills reads, up to a limit.
+func (ss *Spills) CommitRecords(limit int) (records storage.RecordList) {
+	ss.byID.Range(func(_, value any) bool {
+		if s := value.(*Spill); s.commit.Load() != 0 {
+			records = append(records, s.CommitRecord(Timestamp(s.commit.Load())))
+		}
+		return len(records) < limit
+	})
+	return records
+}
+
 // Start registers a running spill.
 func (ss *Spills) Start(id Timestamp, txn uint64) *Spill {
 	s := &Spill{ID: id, Txn: txn}

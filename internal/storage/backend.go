@@ -13,6 +13,23 @@ type Backend interface {
 	Stats() Stats
 }
 
+// Delegator is a Backend whose data may be on other nodes.
+type Delegator interface {
+	// Distant reports whether it is now.
+	Distant() bool
+	// Delegate has one of them run a task on all that has been written.
+	Delegate(task []byte) (result []byte, err error)
+}
+
+// Distant reports whether the store has a Delegator that is.
+func (s *Store) Distant() bool {
+	d, ok := s.backend.(Delegator)
+	return ok && d.Distant()
+}
+
+// Delegate is that of a store that was Distant.
+func (s *Store) Delegate(task []byte) ([]byte, error) { return s.backend.(Delegator).Delegate(task) }
+
 // Places is the number of places: the slots, and then one for each shard that a
 // table can be pinned to.
 const Places = Slots + MaxShards

@@ -20,6 +20,9 @@ func (s *Store) Freeze() *Frozen {
 	return &Frozen{view, Store{source: view}}
 }
 
+// Store returns one that can only be read.
+func (f *Frozen) Store() *Store { return &f.store }
+
 // Range is Store.Range.
 func (f *Frozen) Range(start, end []byte) (Iterator, error) { return f.store.Range(start, end) }
 

@@ -83,6 +83,12 @@ type Records interface {
 	LoadAll(Kind) ([]Record, error)
 }
 
+// RecordList is Records in memory, all of one kind.
+type RecordList []Record
+
+// LoadAll returns them.
+func (l RecordList) LoadAll(Kind) ([]Record, error) { return l, nil }
+
 // LoadAll returns the records of one kind, ordered by name.
 func (s *Store) LoadAll(kind Kind) ([]Record, error) {
 	return s.loadBetween(kind, recordKey(kind, ""), recordKey(kind+1, ""))

@@ -78,13 +78,14 @@ type DB struct {
 	commits *twopc.Coordinator
 	tempDir string
 
-	lastTxn atomic.Uint64
-	rowIDs  rowIDs
-	written sync.Map // store prefix to *atomic.Int64
-	watchMu sync.Mutex
-	leases  leases
-	xa      preparedSet
-	janitor janitor
+	lastTxn   atomic.Uint64
+	delegated atomic.Uint64
+	rowIDs    rowIDs
+	written   sync.Map // store prefix to *atomic.Int64
+	watchMu   sync.Mutex
+	leases    leases
+	xa        preparedSet
+	janitor   janitor
 	// freezing is held by Freeze, and shared by whoever changes a counter or a prepared transaction.
 	freezing sync.RWMutex
 

@@ -64,4 +64,6 @@ type Span struct {
 	Reverse    bool
 	Limit      int  // how many rows are probably wanted; 0 if unknown
 	ForWrite   bool // the rows are read in order to lock or write them
+	// Delegation, if set, may spare visits to rows of a shard on another node.
+	Delegation Delegation
 }

@@ -83,6 +83,7 @@ type cursor struct {
 	exhausted    bool
 	rows, buffer []mvcc.Row // rows are fetched but not passed on
 	ahead        mvcc.ReadAhead
+	delegation   Delegation // nil once it has failed
 }
 
 func (v *View) newScan(span Span) (*scan, error) {
@@ -96,7 +97,7 @@ func (v *View) newScan(span Span) (*scan, error) {
 	whole := mvcc.Span{Start: bounds[:len(span.Start)], End: bounds[len(span.Start):], Reverse: span.Reverse}
 	s := &scan{view: v, reader: v.reader(span.Start, span.ForWrite), cursors: make([]cursor, len(parts))}
 	for i, p := range parts {
-		s.cursors[i] = cursor{part: p, rest: whole}
+		s.cursors[i] = cursor{part: p, rest: whole, delegation: span.Delegation}
 		if v.method == rangeLocks && !isCatalog(span.Start) {
 			if err := t.fence(p, rangeOf(whole), span.ForWrite); err != nil {
 				return nil, err
@@ -166,6 +167,12 @@ func (s *scan) read(c *cursor, span mvcc.Span, size int) (last []byte, err error
 }
 
 func (s *scan) fetch(c *cursor, size int) (last []byte, err error) {
+	if s.delegates(c) {
+		if last, done, err := s.delegate(c, size); done {
+			return last, err
+		}
+		c.delegation = nil
+	}
 	c.ahead.Before(c.part.Versions, c.rest, size, s.reader.At)
 	if last, err = s.read(c, c.rest, size); err == nil && s.view.awaitsWriters(c.rest.Start) {
 		last, err = s.rereadAfterWriters(c, last, size)

@@ -12,6 +12,9 @@ func (db *DB) LockWaits() *stat.Timer { return &db.arbiter.Graph.Waits }
 // CommitPhases times the steps of commits over several shards.
 func (db *DB) CommitPhases() *twopc.Phases { return &db.commits.Phases }
 
+// Delegated counts the pieces of scans that other nodes have done.
+func (db *DB) Delegated() uint64 { return db.delegated.Load() }
+
 // StoreStats describes each shard's store.
 func (db *DB) StoreStats() (stats []storage.Stats) {
 	for _, store := range db.dir.Stores {

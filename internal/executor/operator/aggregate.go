@@ -122,6 +122,7 @@ func (p *Program) aggregate(n *plan.Aggregate, emit step) step {
 	if len(n.Keys) == 0 && n.Sets == nil {
 		consume = func() error { return a.accumulate(0) }
 	}
+	a.acceptPartials()
 	input := p.build(n.Input, consume)
 	return func() error { return a.run(input) }
 }

@@ -65,6 +65,8 @@ type Program struct {
 	ctes     map[*plan.CTE]*materialized
 	writes   []*materialized
 	rounds   map[plan.Col]**spill.Buffer
+	// summarizer is for the next scan that is compiled.
+	summarizer *aggregator
 	// counted is the write whose rows go in the command tag.
 	counted *plan.Modify
 }

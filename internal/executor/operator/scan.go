@@ -27,13 +27,16 @@ type scanner struct {
 	// seen keeps a locking read, which follows the newest data, from meeting a
 	// row again at another place in the index.
 	seen map[string]struct{}
+	// summarizer, if set, takes partial aggregates in place of rows.
+	summarizer *aggregator
 }
 
 func (p *Program) scan(n *plan.Scan, emit step) step {
-	if n.Table.Store == 0 {
+	summarizer := p.summarizer
+	if p.summarizer = nil; n.Table.Store == 0 {
 		return p.virtualScan(n, when(p.Test(n.Filter), emit))
 	}
-	s := &scanner{Scan: n, p: p, emit: emit, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
+	s := &scanner{Scan: n, p: p, emit: emit, summarizer: summarizer, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
 	if n.Filter != nil && n.Filter.Op == plan.CurrentOf {
 		return s.atCursor
 	}
@@ -57,6 +60,9 @@ func (s *scanner) read(span txn.Span) error {
 		return s.get(span.Place, span.Start, s.visit)
 	}
 	span.Reverse, span.Limit, span.ForWrite = s.Reverse, s.Limit, s.WillLock
+	if !s.WillLock && (s.Index == nil || s.Index.Clustered()) {
+		span.Delegation = s
+	}
 	return s.p.view.Scan(span, s.visit)
 }
 

@@ -1,0 +1,45 @@
+package builtins
+
+import (
+	"fmt"
+	"sync"
+)
+
+// signatures names each function, operator and declared cast in a way that holds across builds.
+var signatures = sync.OnceValues(func() (map[*Func]string, map[string]*Func) {
+	names, funcs := map[*Func]string{}, map[string]*Func{}
+	add := func(kind string, f *Func) {
+		name := fmt.Sprint(kind, " ", f.Name, " ", f.Result.OID)
+		for _, arg := range f.Args {
+			name += fmt.Sprint(" ", arg.OID)
+		}
+		if funcs[name] == nil {
+			names[f], funcs[name] = name, f
+		}
+	}
+	for kind, t := range map[string]*table{"function": functions, "operator": operators} {
+		for _, overloads := range t.byName {
+			for _, f := range overloads {
+				add(kind, f)
+			}
+		}
+	}
+	for _, c := range casts {
+		if c.fn != nil {
+			add("cast", c.fn)
+		}
+	}
+	return names, funcs
+})
+
+// Signature returns the name by which another process finds f, or "" if it was made for one statement.
+func (f *Func) Signature() string {
+	names, _ := signatures()
+	return names[f]
+}
+
+// BySignature returns nil if this build has no such function.
+func BySignature(signature string) *Func {
+	_, funcs := signatures()
+	return funcs[signature]
+}
