@@ -84,11 +84,14 @@ func TestClusterClients(t *testing.T) {
 }
 
 func TestClusterSQLLogic(t *testing.T) {
-	sample := []string{"evidence", "select1.test", "index/between/1000"}
-	if *full {
-		sample = append(sample, "select2.test", "select3.test", "index/delete/1000", "index/view/1000", "index/orderby/100", "random/groupby", "random/aggregates")
-	}
-	for _, replicas := range []string{"--replicas=3", oneReplica} {
+	for replicas, sample := range map[string][]string{
+		"--replicas=3": {"evidence", "select1.test", "index/between/1000"},
+		oneReplica:     {"evidence", "random/aggregates/slt_good_0.test"},
+	} {
+		if *full {
+			sample = []string{"evidence", "select1.test", "select2.test", "select3.test", "index/between/1000", "index/delete/1000",
+				"index/view/1000", "index/orderby/100", "random/groupby", "random/aggregates"}
+		}
 		t.Run(replicas, func(t *testing.T) { runSQLLogic(t, "--dsn="+spreadCluster(t, replicas).URL("postgres"), sample...) })
 	}
 }
