@@ -55,7 +55,10 @@ type Replica struct {
 	soft     raft.SoftState
 	ticks    int
 	heard    map[ID]int // the tick of each replica's last message
-	proposer ID         // of the last proposal that came from another
+	proposer ID         // of the last proposal that came from another,
+	proposed int        // and its tick
+	bunch    []*pb.Message
+	bunchDue <-chan time.Time
 	// These say what made the heartbeats that are yet to be sent.
 	ticked, confirming bool
 	waiters            []*waiter
@@ -149,6 +152,8 @@ func (r *Replica) run() {
 			return
 		case <-ticker.C:
 			r.tick()
+		case <-r.bunchDue:
+			r.sendBunch()
 		case <-r.confirmations.wanted:
 		case work := <-r.inbox:
 			work()
@@ -195,7 +200,7 @@ func (r *Replica) heardWithin(id ID, ticks int) bool {
 
 func (r *Replica) step(m *pb.Message) {
 	if r.heard[ID(m.GetFrom())] = r.ticks; m.GetType() == pb.MsgProp {
-		r.proposer = ID(m.GetFrom())
+		r.proposer, r.proposed = ID(m.GetFrom()), r.ticks
 	}
 	_ = r.node.Step(m) // it refuses what comes from a replica that was removed, or has no leader to go to
 }
