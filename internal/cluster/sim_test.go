@@ -27,7 +27,7 @@ func TestSimulation(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			s, random := newSim(t, seed), rand.New(rand.NewPCG(seed, 0))
 			s.net.setLossy(true)
-			s.start(s.addFounders(3, 3)...)
+			s.start(s.addFounders(5-int(seed%2)*2, 3)...)
 			stop := s.load(seed)
 			for _, i := range random.Perm(len(events)) {
 				t.Log(events[i].name)
@@ -76,7 +76,7 @@ var events = []struct {
 	{"replace a node", func(s *sim, victim *machine) {
 		s.start(s.add(victim.Address+"'", Config{Join: victim.Address}))
 		s.awaitReady()
-		s.settle(s.all()...) // with four nodes, the arbiter may have to read from others
+		s.settle(s.all()...) // with more nodes than copies, the arbiter may have to read from others
 		s.remove(victim)
 	}},
 	{"retire", func(s *sim, victim *machine) {
