@@ -137,9 +137,10 @@ func (e *encoder) node(x *plan.Expr) (*expr, error) {
 			return nil, errStays
 		}
 	}
-	if x.Op == plan.Let {
+	switch x.Op {
+	case plan.Let:
 		e.local = e.local.With(x.Col)
-	} else if x.Op == plan.Field {
+	case plan.Field:
 		return nil, errStays
 	}
 	for _, arg := range x.Args {
