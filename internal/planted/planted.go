@@ -39,5 +39,5 @@ func (f Fault) Check(t *testing.T, test string, args ...string) {
 	if !caught {
 		t.Fatalf("the fault was not caught:\n%s", out)
 	}
-	t.Logf("caught by %s%.300s", test, verdict)
+	t.Logf("caught: %.300s", strings.Join(strings.Fields(strings.ReplaceAll(verdict, "--- FAIL:", "")), " "))
 }
