@@ -64,6 +64,7 @@ type linkPool struct {
 	idle map[int][]*storeLink
 }
 
+// get may return a link that broke while it was idle, so the caller must be ready to try again.
 func (p *linkPool) get(node int) (*storeLink, error) {
 	p.mu.Lock()
 	if idle := p.idle[node]; len(idle) > 0 {
@@ -72,6 +73,10 @@ func (p *linkPool) get(node int) (*storeLink, error) {
 		return idle[len(idle)-1], nil
 	}
 	p.mu.Unlock()
+	return p.open(node)
+}
+
+func (p *linkPool) open(node int) (*storeLink, error) {
 	ctx, cancel := context.WithCancel(p.ctx)
 	stop := context.AfterFunc(p.reign.presence(node), cancel)
 	end := func() { stop(); cancel() }

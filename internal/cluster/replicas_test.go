@@ -85,6 +85,22 @@ func TestVerifyNamesWhatDiffers(t *testing.T) {
 	}
 }
 
+func TestVerifyIsNotMisledByOldLinks(t *testing.T) {
+	s := newSim(t, 1)
+	s.start(s.addFounders(3, 1)...)
+	s.administer("a run reaches all replicas", func(a *Admin) bool {
+		pool := &a.epoch.shards[0].links
+		l, err := pool.open(2)
+		if err != nil {
+			return false
+		}
+		l.Close()
+		pool.put(l)
+		findings, err := a.Verify(a.epoch.ctx, false)
+		return err == nil && len(findings) == 3 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome != Agrees })
+	})
+}
+
 func TestPastIsServedWithoutMajority(t *testing.T) {
 	s := newSim(t, 1)
 	machines := s.addFounders(3, 3)

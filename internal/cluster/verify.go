@@ -135,7 +135,7 @@ func (c *comparison) note(node int, f Finding) {
 func (c *comparison) run(ctx context.Context) error {
 	c.views, c.odd = map[int]*storeLink{}, map[int]bool{}
 	for _, node := range nodesOf(c.voters) {
-		l, err := c.shard.links.get(node)
+		l, err := c.shard.links.open(node)
 		if err != nil {
 			c.note(node, Finding{Outcome: Unreachable, Detail: err.Error()})
 			continue
