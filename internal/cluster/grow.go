@@ -102,12 +102,6 @@ func (f *fill) watch(fail context.CancelCauseFunc) {
 	}
 }
 
-// isReplicated reports whether a group has all its copies.
-func (s survey) isReplicated(group replica.Group) bool {
-	g := s.group(group)
-	return g.leader != 0 && len(g.Voters) >= min(s.Replicas, len(s.Nodes))
-}
-
 func (f *fill) takes(key, value []byte) bool {
 	shard, ok := shardOf(f.places, key, value)
 	return ok && shard == f.shard

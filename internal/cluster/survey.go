@@ -96,6 +96,12 @@ const (
 	Purging     = "purging"
 )
 
+// isReplicated reports whether a group has all its copies.
+func (s survey) isReplicated(group replica.Group) bool {
+	g := s.group(group)
+	return g.leader != 0 && len(g.Voters) >= min(s.Replicas, len(s.Nodes))
+}
+
 // health returns Ready, Rebalancing or Degraded.
 func (s survey) health(group replica.Group) string {
 	g := s.group(group)
@@ -104,7 +110,7 @@ func (s survey) health(group replica.Group) string {
 		return !s.nodes[id.Node()].live || s.nodes[id.Node()].Replicas[group].ID != id
 	}
 	switch {
-	case g.leader == 0 || slices.ContainsFunc(g.Voters, absent) || len(g.Voters) < min(s.Replicas, len(s.Nodes)):
+	case !s.isReplicated(group) || slices.ContainsFunc(g.Voters, absent):
 		return Degraded
 	case !planned || len(g.Learners) > 0 || !slices.Equal(nodesOf(g.Voters), goal.Nodes) || g.Has(goal.Evict):
 		return Rebalancing

@@ -94,11 +94,9 @@ func (n *Node) storedTopology() (t topology) {
 	if frozen == nil {
 		return t
 	}
-	records, err := frozen.LoadAll(storage.NodeRecord)
-	for _, r := range records {
-		if r.Name == topologyName {
-			err = errors.Join(err, json.Unmarshal(r.Value, &t))
-		}
+	saved, err := frozen.Store().Load(storage.NodeRecord, topologyName)
+	if saved != nil {
+		err = errors.Join(err, json.Unmarshal(saved, &t))
 	}
 	if err = errors.Join(err, frozen.Close()); err != nil {
 		n.dir.Fatal(err)

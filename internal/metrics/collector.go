@@ -12,23 +12,31 @@ import (
 	"github.com/txdb/txdb/internal/txn"
 )
 
-// collector reads the server's own counters at each scrape.
-type collector struct {
+// Source reads an engine's counters at each scrape. A cluster's node has an engine only while it is the arbiter.
+type Source struct {
 	mu       sync.Mutex
 	db       *txn.DB // nil while there is no engine
 	sessions *session.Manager
 }
 
-func (c *collector) diskFull() bool {
+// Attach replaces the engine. Nil arguments detach it, after which it may be closed.
+func (c *Source) Attach(db *txn.DB, sessions *session.Manager) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.db, c.sessions = db, sessions
+}
+
+func (c *Source) diskFull() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.db != nil && c.db.DiskFull()
 }
 
 // Describe promises nothing, as the metrics come and go with the engine.
-func (c *collector) Describe(chan<- *prometheus.Desc) {}
+func (c *Source) Describe(chan<- *prometheus.Desc) {}
 
-func (c *collector) Collect(ch chan<- prometheus.Metric) {
+// Collect reads nothing while there is no engine.
+func (c *Source) Collect(ch chan<- prometheus.Metric) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if out := scrape(ch); c.db != nil {

@@ -13,25 +13,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/txdb/txdb/internal/session"
-	"github.com/txdb/txdb/internal/txn"
 )
 
 const (
 	requestTimeout = 10 * time.Second
 	maxScrapes     = 4
 )
-
-// Source is the engine whose figures are served. A cluster's node has one only while it is the arbiter.
-type Source struct{ collector }
-
-// Attach replaces the engine. Nil arguments detach it, after which it may be closed.
-func (s *Source) Attach(db *txn.DB, sessions *session.Manager) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.db, s.sessions = db, sessions
-}
 
 // Serve answers /metrics and /healthz in the background, until stop returns.
 // unfit says why the server should get no new clients, if that is so.

@@ -3,7 +3,6 @@ package pgwire
 import (
 	"context"
 	"crypto/rand"
-	"crypto/subtle"
 	"log/slog"
 	"maps"
 	mathrand "math/rand/v2"
@@ -13,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/txn"
 )
@@ -113,7 +113,7 @@ func (all *relays) cancel(pid int32, secret []byte) {
 	all.mu.Lock()
 	r := all.byPID[pid]
 	all.mu.Unlock()
-	if r != nil && len(secret) >= 4 && subtle.ConstantTimeCompare(secret, r.secret[:min(len(secret), len(r.secret))]) == 1 {
+	if r != nil && session.KnowsSecret(secret, r.secret[:]) {
 		r.cancel()
 	}
 }

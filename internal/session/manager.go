@@ -89,11 +89,15 @@ func (m *Manager) list() []*Session {
 	return slices.SortedFunc(maps.Values(m.sessions), func(a, b *Session) int { return cmp.Compare(a.pid, b.pid) })
 }
 
+// KnowsSecret reports whether a cancel request gives a session's secret. Clients
+// of protocol 3.0 know only the first four bytes.
+func KnowsSecret(given, secret []byte) bool {
+	return len(given) >= 4 && subtle.ConstantTimeCompare(given, secret[:min(len(given), len(secret))]) == 1
+}
+
 // Cancel ends the running statement of a session, if the secret is its own.
-// Clients of protocol 3.0 know only the first four bytes.
 func (m *Manager) Cancel(pid int32, secret []byte) {
-	s := m.find(pid)
-	if s != nil && len(secret) >= 4 && subtle.ConstantTimeCompare(secret, s.secret[:min(len(secret), len(s.secret))]) == 1 {
+	if s := m.find(pid); s != nil && KnowsSecret(secret, s.secret[:]) {
 		s.activity.cancel()
 	}
 }

@@ -20,15 +20,15 @@ import (
 )
 
 const (
-	// ElectionTicks is the least silence after which a leader is replaced.
-	ElectionTicks  = 10
+	// electionTicks is the least silence after which a leader is replaced.
+	electionTicks  = 10
 	reproposeTicks = 5
 	inboxDepth     = 1024
 	// A log is cut back to Config.LogBytes when it has twice that. For a follower
 	// that is catching up, it may grow to this many times as much.
 	catchUpFactor = 32
 	// catchUpTicks is how long such a follower may be silent, as while it installs a snapshot.
-	catchUpTicks = 15 * ElectionTicks
+	catchUpTicks = 15 * electionTicks
 )
 
 // Replica is one copy of a group's store. One goroutine runs its Raft node.
@@ -95,7 +95,7 @@ func (s *Set) start(group Group, id ID) (r *Replica, err error) {
 	}
 	r.node, err = raft.NewRawNode(&raft.Config{
 		ID: uint64(id), Storage: &r.log, Applied: r.applied.Index, Logger: raftLogger{s.cfg.Logger.With("group", group)},
-		ElectionTick: ElectionTicks, HeartbeatTick: 1, PreVote: true, CheckQuorum: true, StepDownOnRemoval: true,
+		ElectionTick: electionTicks, HeartbeatTick: 1, PreVote: true, CheckQuorum: true, StepDownOnRemoval: true,
 		MaxSizePerMsg: 1 << 20, MaxCommittedSizePerReady: 4 << 20, MaxUncommittedEntriesSize: 64 << 20,
 		MaxInflightMsgs: 64, MaxInflightBytes: 16 << 20,
 	})
@@ -191,7 +191,7 @@ func (r *Replica) truncate(keep int) {
 	}
 }
 
-func (r *Replica) responds(id ID) bool { return r.heardWithin(id, ElectionTicks/2) }
+func (r *Replica) responds(id ID) bool { return r.heardWithin(id, electionTicks/2) }
 
 func (r *Replica) heardWithin(id ID, ticks int) bool {
 	last, ok := r.heard[id]

@@ -36,15 +36,14 @@ type ID uint64
 
 const (
 	nodeBits = 16
-	// MaxNode is the highest number that a node can have.
-	MaxNode = 1<<nodeBits - 1
+	nodeMask = 1<<nodeBits - 1
 )
 
 // NewID returns the ID of a replica added at the index.
 func NewID(node int, index uint64) ID { return ID(index<<nodeBits) | ID(node) }
 
 // Node returns the node that the replica is on.
-func (id ID) Node() int { return int(id & MaxNode) }
+func (id ID) Node() int { return int(id & nodeMask) }
 
 // Index returns where in the log it was added.
 func (id ID) Index() uint64 { return uint64(id >> nodeBits) }

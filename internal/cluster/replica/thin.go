@@ -48,7 +48,7 @@ func (r *Replica) sendBunch() {
 // waits to apply, and those heard from last.
 func (r *Replica) witnesses() []ID {
 	recency := func(id ID) int {
-		if id == r.proposer && r.ticks-r.proposed < ElectionTicks/2 {
+		if id == r.proposer && r.ticks-r.proposed < electionTicks/2 {
 			return r.ticks + 1
 		}
 		return r.heard[id]

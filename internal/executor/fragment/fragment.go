@@ -55,7 +55,7 @@ var errStays = errors.New("the expression cannot run on another node")
 // What does not depend on the row is computed now, from the frame.
 func Make(frame *eval.Compiler, scan *plan.Scan, grouping *Grouping) []byte {
 	t := scan.Table
-	e := encoder{frame, t.AllCols().Minus(plan.SetOf(t.Ref))}
+	e := encoder{frame, t.AllCols().Minus(plan.SetOf(t.Ref)), t.Ref}
 	f := fragment{Slots: len(frame.Slots), First: t.First, Needed: scan.Needed.Intersect(e.local)}
 	for _, column := range t.Columns {
 		f.Missing = append(f.Missing, column.Missing)
@@ -63,14 +63,14 @@ func Make(frame *eval.Compiler, scan *plan.Scan, grouping *Grouping) []byte {
 	conditions := scan.Residual()
 	if !slices.ContainsFunc(conditions, (*plan.Expr).Volatile) { // or skipping a row would skip its effects
 		for _, condition := range conditions {
-			if x, err := e.forScan(t, condition); err == nil {
+			if x, err := e.whole(condition); err == nil {
 				f.Filter = append(f.Filter, x)
 			}
 		}
 	}
 	if grouping != nil && len(f.Filter) == len(conditions) {
-		if whole := f; e.group(&whole, t, grouping) == nil {
-			f = whole
+		if grouped := f; e.group(&grouped, grouping) == nil {
+			f = grouped
 		}
 	}
 	encoded, _ := json.Marshal(f) // the types are plain data
@@ -80,11 +80,16 @@ func Make(frame *eval.Compiler, scan *plan.Scan, grouping *Grouping) []byte {
 type encoder struct {
 	frame *eval.Compiler
 	local plan.ColSet // the columns that the other node fills
+	ref   plan.Col    // the row's identity, which it does not
 }
 
-func (e *encoder) group(f *fragment, t *plan.Table, g *Grouping) error {
+func (e *encoder) stays(x *plan.Expr) bool {
+	return x.Volatile() || x.HasSubquery() || x.Cols().Has(e.ref)
+}
+
+func (e *encoder) group(f *fragment, g *Grouping) error {
 	for _, key := range g.Group {
-		x, err := e.forScan(t, key)
+		x, err := e.whole(key)
 		if err != nil {
 			return err
 		}
@@ -92,11 +97,11 @@ func (e *encoder) group(f *fragment, t *plan.Table, g *Grouping) error {
 	}
 	for _, c := range g.Calls {
 		_, merges := c.Call.Func.NewAggregate(e.frame.Site(c.Call)).(builtins.Mergeable)
-		if !merges || c.Distinct || len(c.OrderBy) > 0 || c.Call.Volatile() || c.Call.HasSubquery() || c.Call.Cols().Has(t.Ref) {
+		if !merges || c.Distinct || len(c.OrderBy) > 0 || e.stays(c.Call) {
 			return errStays
 		}
 		encoded, err := e.node(c.Call)
-		filter, filterErr := e.forScan(t, c.Filter)
+		filter, filterErr := e.whole(c.Filter)
 		if err != nil || filterErr != nil {
 			return errStays
 		}
@@ -106,10 +111,10 @@ func (e *encoder) group(f *fragment, t *plan.Table, g *Grouping) error {
 	return nil
 }
 
-func (e *encoder) forScan(t *plan.Table, x *plan.Expr) (*expr, error) {
+func (e *encoder) whole(x *plan.Expr) (*expr, error) {
 	if x == nil {
 		return nil, nil
-	} else if x.Volatile() || x.HasSubquery() || x.Cols().Has(t.Ref) {
+	} else if e.stays(x) {
 		return nil, errStays
 	}
 	return e.encode(x)
