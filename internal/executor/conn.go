@@ -180,18 +180,19 @@ func (c *Conn) Begin(t *txn.Txn) { c.txn = t }
 type Savepoint struct {
 	txn     txn.Savepoint
 	changes int
-	modes   constraint.Modes
+	checks  constraint.Mark
 }
 
 // Savepoint marks the present point.
 func (c *Conn) Savepoint() Savepoint {
-	return Savepoint{c.txn.Savepoint(), len(c.changes), c.constraints.Modes}
+	return Savepoint{c.txn.Savepoint(), len(c.changes), c.constraints.Mark()}
 }
 
 // RollbackTo undoes what was done since a savepoint.
 func (c *Conn) RollbackTo(sp Savepoint) {
 	c.txn.RollbackTo(sp.txn)
-	if c.constraints.Modes = sp.modes; sp.changes < len(c.changes) {
+	c.constraints.RollbackTo(sp.checks)
+	if sp.changes < len(c.changes) {
 		c.changes, c.base = c.changes[:sp.changes], nil
 	}
 }

@@ -2,9 +2,9 @@
 // other rows than the one written.
 //
 // Writes queue events, which run at the end of the statement or, if deferred,
-// of the transaction. Each runs as ordinary SQL. A check first makes sure that
-// its cause still stands, so an event that a savepoint's rollback or a later
-// statement has made pointless is harmless, and none is ever removed.
+// of the transaction. Each runs as ordinary SQL. A rollback to a savepoint cancels
+// the events since. Events name keys and not rows, so one that a later statement
+// has made pointless still runs, against whichever rows then hold the key.
 package constraint
 
 import (
@@ -71,6 +71,36 @@ type Queue struct {
 	immediate, deferred *spill.Buffer
 	record, previous    []byte
 	draining            bool
+	// undone lists the deferred events that were rolled back, in order and without overlap.
+	undone []span
+}
+
+// span is the events from one number up to, and without, another.
+type span struct{ from, to int64 }
+
+// Mark is a state of the queue, between statements, that it can roll back to.
+type Mark struct {
+	modes  Modes
+	events int64
+}
+
+// Mark returns the present state.
+func (q *Queue) Mark() Mark {
+	if q.deferred == nil {
+		return Mark{modes: q.Modes}
+	}
+	return Mark{q.Modes, q.deferred.Len()}
+}
+
+// RollbackTo restores the modes at a mark, and cancels the events since. Later marks become void.
+func (q *Queue) RollbackTo(m Mark) {
+	q.Modes = m.modes
+	if end := q.Mark().events; end > m.events {
+		for len(q.undone) > 0 && q.undone[len(q.undone)-1].from >= m.events {
+			q.undone = q.undone[:len(q.undone)-1]
+		}
+		q.undone = append(q.undone, span{m.events, end})
+	}
 }
 
 // NewQueue returns an empty queue.
@@ -139,7 +169,14 @@ func (q *Queue) RunDeferred(all bool) error {
 	if q.deferred == nil {
 		return nil
 	}
+	event, undone := int64(-1), q.undone
 	return q.deferred.Each(func(record []byte) error {
+		if event++; len(undone) > 0 && event == undone[0].to {
+			undone = undone[1:]
+		}
+		if len(undone) > 0 && event >= undone[0].from {
+			return nil
+		}
 		if c := q.resolve(decode(record), false); c != nil && (all || !q.Modes.defers(c.constraint)) {
 			return c.run()
 		}
@@ -150,7 +187,7 @@ func (q *Queue) RunDeferred(all bool) error {
 // EndTransaction forgets everything.
 func (q *Queue) EndTransaction() {
 	q.deferred.Close()
-	q.deferred, q.Modes = nil, nil
+	q.deferred, q.Modes, q.undone = nil, nil, nil
 }
 
 // resolve returns an event's check, or nil if its constraint has been dropped.
