@@ -18,11 +18,12 @@ const (
 	deadlock = "40P01"
 )
 
-var levels = [...]struct{ name, serializable string }{
+var levels = [...]struct{ name, method string }{
 	{"READ UNCOMMITTED", "ssi"}, // with dirty reads
 	{"READ COMMITTED", "ssi"},
-	{"REPEATABLE READ", "ssi"},
+	{"REPEATABLE READ", "locking"},
 	{"SNAPSHOT", "ssi"},
+	{"REPEATABLE READ", "ssi"},
 	{"SERIALIZABLE", "ssi"},
 	{"SERIALIZABLE", "locking"},
 }
@@ -34,35 +35,36 @@ var anomalies = []struct {
 	want                 [len(levels)]string
 }{
 	{"dirty write", "a: x=11; b: x=12; b: y=22; a: y=21; a: COMMIT; b: COMMIT; c: x; c: y", "12 21",
-		[...]string{waits, waits, waits, conflict, conflict, waits}},
+		[...]string{waits, waits, waits, conflict, conflict, conflict, waits}},
 	{"dirty read", "a: x=11; b: x; a: ROLLBACK; b: COMMIT", "11",
-		[...]string{allowed, unseen, waits, unseen, unseen, waits}},
+		[...]string{allowed, unseen, waits, unseen, unseen, unseen, waits}},
 	{"circular information flow", "a: x=11; b: y=22; a: y; b: x; a: COMMIT; b: COMMIT", "22 11",
-		[...]string{allowed, unseen, deadlock, unseen, conflict, deadlock}},
+		[...]string{allowed, unseen, deadlock, unseen, conflict, conflict, deadlock}},
 	{"observed transaction vanishes", "a: x=11; a: y=21; a: COMMIT; b: x=12; c: x; c: y; b: y=22; b: COMMIT; c: COMMIT", "12 21",
-		[...]string{allowed, unseen, waits, unseen, unseen, waits}},
+		[...]string{allowed, unseen, waits, unseen, unseen, unseen, waits}},
 	{"fuzzy read", "a: x; b: x=11; b: COMMIT; a: x; a: COMMIT", "10 11",
-		[...]string{allowed, allowed, waits, unseen, unseen, waits}},
+		[...]string{allowed, allowed, waits, unseen, unseen, unseen, waits}},
 	{"lost update", "a: x; b: x; a: x=11; b: x=11; a: COMMIT; b: COMMIT", "10 10",
-		[...]string{allowed, allowed, deadlock, conflict, conflict, deadlock}},
+		[...]string{allowed, allowed, deadlock, conflict, conflict, conflict, deadlock}},
 	{"read skew", "a: x; b: x=5; b: y=25; b: COMMIT; a: y; a: COMMIT", "10 25",
-		[...]string{allowed, allowed, waits, unseen, unseen, waits}},
+		[...]string{allowed, allowed, waits, unseen, unseen, unseen, waits}},
 	{"write skew", "a: y; b: x; a: x=0; b: y=0; a: COMMIT; b: COMMIT", "20 10",
-		[...]string{allowed, allowed, deadlock, allowed, conflict, deadlock}},
+		[...]string{allowed, allowed, deadlock, allowed, conflict, conflict, deadlock}},
 	{"phantom", "a: SELECT count(*) FROM t WHERE v > 25; b: INSERT INTO t VALUES (-1, 30); b: COMMIT; a: SELECT count(*) FROM t WHERE v > 25; a: COMMIT", "0 1",
-		[...]string{allowed, allowed, allowed, unseen, unseen, waits}},
+		[...]string{allowed, allowed, allowed, unseen, unseen, unseen, waits}},
 	{"write skew on a predicate", "a: SELECT count(*) FROM t WHERE v > 25; b: SELECT count(*) FROM t WHERE v > 25; " +
 		"a: INSERT INTO t VALUES (-1, 30); b: INSERT INTO t VALUES (-2, 30); a: COMMIT; b: COMMIT", "0 0",
-		[...]string{allowed, allowed, allowed, allowed, conflict, deadlock}},
+		[...]string{allowed, allowed, allowed, allowed, allowed, conflict, deadlock}},
 	{"read-only anomaly", "a: y; b: y=25; b: COMMIT; c: y; c: x; c: COMMIT; a: x=0; a: COMMIT", "20 25 10",
-		[...]string{allowed, allowed, waits, allowed, conflict, waits}},
+		[...]string{allowed, allowed, waits, allowed, conflict, conflict, waits}},
 }
 
 func TestAnomalies(t *testing.T) {
 	onShards(t, func(t *testing.T, shards int) {
 		for i, level := range levels {
-			t.Run(level.name+"/"+level.serializable, func(t *testing.T) {
-				url := start(t, txdb.Config{Shards: shards, Settings: map[string]string{"txdb.read_uncommitted": "dirty", "txdb.serializable": level.serializable}})
+			t.Run(level.name+"/"+level.method, func(t *testing.T) {
+				settings := map[string]string{"txdb.read_uncommitted": "dirty", "txdb.repeatable_read": level.method, "txdb.serializable": level.method}
+				url := start(t, txdb.Config{Shards: shards, Settings: settings})
 				monitor := connect(t, url)
 				monitor.do("CREATE TABLE t (k int PRIMARY KEY, v int)")
 				y := "2"

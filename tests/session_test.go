@@ -2,7 +2,6 @@ package tests
 
 import (
 	"fmt"
-	"strings"
 	"testing"
 	"time"
 
@@ -92,24 +91,6 @@ func TestSettings(t *testing.T) {
 			a: SET txdb.serializable = locking => 55P02
 			a: SET standard_conforming_strings = off => 0A000`,
 	})
-}
-
-func TestRepeatableReadNotice(t *testing.T) {
-	url := start(t, txdb.Config{})
-	const block = "BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1; COMMIT;"
-	for sql, want := range map[string]int{
-		block + block: 1,
-		"SET default_transaction_isolation = 'repeatable read'; COMMIT; SELECT 1": 1,
-		"SET txdb.repeatable_read = locking;" + block:                             0,
-		"SET txdb.repeatable_read = snapshot;" + block:                            0,
-		"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SELECT 1":               0,
-	} {
-		c := connect(t, url)
-		c.do(sql)
-		if got := strings.Count(strings.Join(c.notices, " "), "NOTICE"); got != want {
-			t.Errorf("%s: got %d notices, want %d", sql, got, want)
-		}
-	}
 }
 
 func TestAsOfSystemTime(t *testing.T) {

@@ -20,8 +20,8 @@ func labCommand() *cobra.Command {
 		Short: "See every anomaly, and find the isolation level that your transactions need",
 		Long: `Without a command, play every anomaly at every isolation level and print the matrix.
 
-Levels: read-uncommitted, read-committed, cursor-stability, repeatable-read, snapshot,
-serializable and serializable-2pl.
+Levels: read-uncommitted, read-committed, cursor-stability, repeatable-read-2pl, snapshot,
+repeatable-read, serializable and serializable-2pl.
 
 The exit status is 1 if a level is found at fault, 2 after an error and 130 after Ctrl-C.`,
 		Example: `  txdb lab

@@ -160,7 +160,13 @@ func (s *services) Ask(q constraint.Query) (rows [][]types.Value, err error) {
 		}
 		s.internal[q.SQL] = statement
 	}
-	_, err = s.runOnce(statement, q.Values, q.Newest, func(row []types.Value) error {
+	run, err := s.start(statement, q.Values, q.Newest)
+	if err != nil {
+		return nil, err
+	}
+	defer run.Close()
+	run.view.ExemptReads()
+	_, err = run.Rows(func(row []types.Value) error {
 		rows = append(rows, slices.Clone(row))
 		return nil
 	})

@@ -78,13 +78,14 @@ func (m matrixReport) row(l level.Level) string {
 
 // The columns are G0 G1a G1b G1c OTV PMP P4C P4 G-single G2-item G2 read-only.
 var txdbMatrix = map[level.Level]string{
-	level.ReadUncommitted: "w X X X X X X X X X X X",
-	level.ReadCommitted:   "w s s s s X X X X X X X",
-	level.CursorStability: "w s s s s X w X X X X X",
-	level.RepeatableRead:  "w w w a w X w a ~ a X w",
-	level.Snapshot:        "a s s s s s a a s X X X",
-	level.Serializable:    "a s s s s s a a s a a a",
-	level.Serializable2PL: "w w w a w w a a w a a w",
+	level.ReadUncommitted:   "w X X X X X X X X X X X",
+	level.ReadCommitted:     "w s s s s X X X X X X X",
+	level.CursorStability:   "w s s s s X w X X X X X",
+	level.RepeatableRead2PL: "w w w a w X w a ~ a X w",
+	level.RepeatableRead:    "a s s s s s a a s a X a",
+	level.Snapshot:          "a s s s s s a a s X X X",
+	level.Serializable:      "a s s s s s a a s a a a",
+	level.Serializable2PL:   "w w w a w w a a w a a w",
 }
 
 func TestMatrix(t *testing.T) {
@@ -109,7 +110,7 @@ func TestShow(t *testing.T) {
 	for _, c := range [][]string{
 		{"P4", "read committed", "It occurs.", "holds (1, 120)", "T1 -ww-> T2", "T2 -rw-> T1"},
 		{"lost update", "snapshot", "waits for T1", "ERROR 40001", "An abort stopped it: T2 failed at write2"},
-		{"P2", "repeatable-read", "A lock stopped it: T2 waited for T1 at write2"},
+		{"P2", "repeatable-read-2pl", "A lock stopped it: T2 waited for T1 at write2"},
 		{"Phantom", "SI", "A snapshot stopped it"},
 	} {
 		l := newLab(c[1])

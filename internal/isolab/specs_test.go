@@ -33,7 +33,7 @@ var everything = explore.Options{Limit: explore.DefaultLimit, Seed: 1}
 func TestExamples(t *testing.T) {
 	for name, unsafe := range map[string]string{
 		"on-call": "RU RC CS SI", "on-call-fixed": "",
-		"booking": "RU RC CS RR SI", "booking-fixed": "",
+		"booking": "RU RC CS RR2PL SI RR", "booking-fixed": "",
 		"transfer": "RU RC CS", "transfer-fixed": "", "transfer-optimistic": "",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -41,7 +41,7 @@ func TestExamples(t *testing.T) {
 			l, path := newLab(), "../../examples/"+name+".spec"
 			report := decode[exploration](t, l, 0, l.Explore(t.Context(), path, everything))
 			var found []string
-			for i, initials := range strings.Fields("RU RC CS RR SI SSI 2PL") {
+			for i, initials := range strings.Fields("RU RC CS RR2PL SI RR SSI 2PL") {
 				finding := report.Levels[level.All[i]]
 				if finding.Interleavings == 0 || finding.Sampled {
 					t.Errorf("%s: %+v", initials, finding)

@@ -54,7 +54,7 @@ func (s *Session) facts(ready bool) facts {
 	// A resumed session may have lost a block's settings since its last ReadyForQuery.
 	if ready || s.StatementTime().IsZero() {
 		committed := s.committedSettings()
-		f.MySQL, f.Autocommit, f.ToldOfLocks = s.values.MySQL, s.values.Autocommit, s.toldOfLocks
+		f.MySQL, f.Autocommit = s.values.MySQL, s.values.Autocommit
 		f.IdleTimeout, f.IdleInTransactionTimeout = committed.IdleSessionTimeout, committed.IdleInTransactionTimeout
 		f.ControlPortal = s.tx.controlPortal || s.unnamed.stmt != nil && !s.unnamed.begun && s.unnamed.stmt.mayControl()
 	}

@@ -178,7 +178,6 @@ func (s *Session) setModes(modes []*pg.Node) error {
 			return err
 		}
 	}
-	s.explainRepeatableRead()
 	return nil
 }
 

@@ -55,7 +55,6 @@ func (s *Session) declare(stmt *statement, params []types.Value) error {
 	if err != nil {
 		return err
 	}
-	s.explainRepeatableRead()
 	if p.rows.run, err = s.conn.StartCursor(stmt.plan, params); err != nil {
 		return err
 	}

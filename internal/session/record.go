@@ -37,7 +37,6 @@ type facts struct {
 	// ControlPortal says that a portal may hold a statement that ends the transaction.
 	ControlPortal                         bool
 	IdleTimeout, IdleInTransactionTimeout time.Duration
-	ToldOfLocks                           bool
 }
 
 // residue is what ordinary statements leave behind.

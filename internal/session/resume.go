@@ -79,7 +79,7 @@ func (s *Session) restore(st *State) error {
 	if err != nil {
 		return err
 	}
-	s.initial, s.lasting, s.toldOfLocks = initial, committed, st.facts.ToldOfLocks
+	s.initial, s.lasting = initial, committed
 	s.roleUnconfirmed = st.facts.RoleUnconfirmed && s.past
 	s.adopt(committed)
 	c := residue{Currval: map[catalog.OID]int64{}}

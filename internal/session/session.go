@@ -74,8 +74,7 @@ type Session struct {
 	// reportedElsewhere is what another server told it, until reported is set.
 	reportedElsewhere map[string]string
 
-	tx          transaction
-	toldOfLocks bool // the notice about REPEATABLE READ was sent
+	tx transaction
 
 	statements map[string]*statement
 	portals    map[string]*portal // the named ones

@@ -111,7 +111,6 @@ func (s *Session) start(stmt *statement, params []types.Value) (*executor.Run, e
 			return nil, err
 		}
 	}
-	s.explainRepeatableRead()
 	return s.conn.Start(stmt.plan, params)
 }
 

@@ -83,10 +83,12 @@ func (s *Session) begin(m modes) {
 func (s *Session) options() txn.Options {
 	o := txn.Options{ReadOnly: s.tx.readOnly, Deferrable: s.tx.deferrable, AsOf: s.tx.asOf}
 	switch v, name := s.values, s.tx.isolation; {
-	case name == settings.Snapshot, name == settings.RepeatableRead && v.SnapshotRepeatableRead:
+	case name == settings.Snapshot, name == settings.RepeatableRead && v.RepeatableRead == settings.BySnapshot:
 		o.Level = txn.Snapshot
 	case name == settings.Serializable:
 		o.Level = txn.Serializable
+	case name == settings.RepeatableRead && v.RepeatableRead == settings.ByLocking:
+		o.Level = txn.LockingRepeatableRead
 	case name == settings.RepeatableRead:
 		o.Level = txn.RepeatableRead
 	case name == settings.ReadUncommitted && v.DirtyReads:
@@ -105,16 +107,6 @@ func (s *Session) applyModes() {
 		o.ReadOnly = s.tx.readOnly
 	}
 	s.tx.txn.SetOptions(o)
-}
-
-// explainRepeatableRead tells a client once that the level is not PostgreSQL's.
-func (s *Session) explainRepeatableRead() {
-	if s.tx.isolation != settings.RepeatableRead || s.toldOfLocks || s.tx.readOnly || s.values.Chosen(settings.RepeatableReadMeaning) {
-		return
-	}
-	s.toldOfLocks = true
-	s.Notice(pgerr.Notice(pgerr.SuccessfulCompletion, "REPEATABLE READ locks the rows it reads and allows phantoms, unlike in PostgreSQL").
-		WithHint("For PostgreSQL's meaning, use ISOLATION LEVEL SNAPSHOT or set txdb.repeatable_read = snapshot. Set it to locking to silence this notice."))
 }
 
 // commit ends the transaction. If it fails, the transaction has rolled back.

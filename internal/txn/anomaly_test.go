@@ -124,7 +124,7 @@ var anomalies = []struct {
 		p.finish()
 		return *first+*second != 30
 	}},
-	{"phantom", "dirty committed repeatable", func(p *play, a, b *actor) bool {
+	{"phantom", "dirty committed locking", func(p *play, a, b *actor) bool {
 		first := p.count(a)
 		p.insert(b, 3)
 		p.commit(b)
@@ -139,14 +139,14 @@ var anomalies = []struct {
 		p.set(b, 2, 0)
 		return p.finish()
 	}},
-	{"write skew on a predicate", "dirty committed repeatable snapshot", func(p *play, a, b *actor) bool {
+	{"write skew on a predicate", "dirty committed locking snapshot repeatable", func(p *play, a, b *actor) bool {
 		p.count(a)
 		p.count(b)
 		p.insert(a, 3)
 		p.insert(b, 4)
 		return p.finish()
 	}},
-	{"write skew on absent keys", "dirty committed repeatable snapshot", func(p *play, a, b *actor) bool {
+	{"write skew on absent keys", "dirty committed locking snapshot repeatable", func(p *play, a, b *actor) bool {
 		p.read(a, 4)
 		p.read(b, 3)
 		p.insert(a, 3)
@@ -157,7 +157,7 @@ var anomalies = []struct {
 
 func TestEachLevelAllowsExactlyItsAnomalies(t *testing.T) {
 	levels := map[string]Level{
-		"dirty": DirtyRead, "committed": ReadCommitted, "repeatable": RepeatableRead,
+		"dirty": DirtyRead, "committed": ReadCommitted, "locking": LockingRepeatableRead, "repeatable": RepeatableRead,
 		"snapshot": Snapshot, "ssi": Serializable, "2pl": Serializable,
 	}
 	// With SpillBytes 1 every write goes to the store at once.

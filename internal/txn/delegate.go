@@ -51,7 +51,7 @@ type pieceResult struct {
 
 // delegates reports whether the next piece of a scan can be done where its shard is.
 func (s *scan) delegates(c *cursor) bool {
-	if c.delegation == nil || !c.part.Versions.Disk().Distant() {
+	if c.delegation == nil || s.view.RecordsRows() || !c.part.Versions.Disk().Distant() {
 		return false
 	}
 	use := s.view.txn.findStore(c.rest.Start)

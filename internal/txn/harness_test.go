@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"log/slog"
@@ -186,7 +187,7 @@ func (c *conn) run(quiet bool, f func(*View) error) error {
 
 func lockForRead(v *View, e Entry) (Entry, bool, error) {
 	if !v.LocksReads() {
-		return e, true, nil
+		return e, true, v.RecordRow(e.Key)
 	}
 	newer, outcome, err := v.Lock(e.Ref, ForShare, Wait)
 	if outcome == Changed {
@@ -218,13 +219,20 @@ func (c *conn) get(k int) int {
 
 func (c *conn) scan(span Span, visit func(k, value int)) error {
 	return c.run(false, func(v *View) error {
-		return v.Scan(span, func(e Entry) error {
-			e, ok, err := lockForRead(v, e)
+		var reads RowReads
+		err := v.Scan(span, func(e Entry) (err error) {
+			ok := true
+			if v.RecordsRows() {
+				reads.Add(e.Key)
+			} else {
+				e, ok, err = lockForRead(v, e)
+			}
 			if ok {
 				visit(keyOf(e), valueOf(e))
 			}
 			return err
 		})
+		return cmp.Or(reads.Flush(v), err)
 	})
 }
 

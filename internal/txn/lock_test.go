@@ -270,7 +270,7 @@ func TestCursorStabilityKeepsOtherLocks(t *testing.T) {
 }
 
 func TestNoIncrementIsLost(t *testing.T) {
-	for _, level := range []Level{DirtyRead, ReadCommitted, RepeatableRead, Snapshot, Serializable} {
+	for _, level := range []Level{DirtyRead, ReadCommitted, LockingRepeatableRead, Snapshot, RepeatableRead, Serializable} {
 		onShards(t, Config{}, func(e *env) {
 			e.load(1, 0)
 			var wg sync.WaitGroup

@@ -174,7 +174,7 @@ func (s *scan) fetch(c *cursor, size int) (last []byte, err error) {
 		c.delegation = nil
 	}
 	c.ahead.Before(c.part.Versions, c.rest, size, s.reader.At)
-	if last, err = s.read(c, c.rest, size); err == nil && s.view.awaitsWriters(c.rest.Start) {
+	if last, err = s.read(c, c.rest, size); err == nil && s.view.readsUnderLocks(c.rest.Start) {
 		last, err = s.rereadAfterWriters(c, last, size)
 	}
 	if !s.reader.Dirty {

@@ -50,13 +50,14 @@ var errWouldWait = errors.New("would wait")
 type sim struct {
 	*env
 	*model
-	rng      *rand.Rand
-	disk     *disk
-	clients  [4]*simClient
-	prepared map[string]*modelTxn
-	diskFull bool
-	serial   int // makes values and names unique
-	trace    []string
+	rng       *rand.Rand
+	mainLevel Level // that of most transactions
+	disk      *disk
+	clients   [4]*simClient
+	prepared  map[string]*modelTxn
+	diskFull  bool
+	serial    int // makes values and names unique
+	trace     []string
 }
 
 type simClient struct {
@@ -68,6 +69,10 @@ type simClient struct {
 
 func simulate(t *testing.T, seed uint64) (trace []string) {
 	s := &sim{model: newModel(), rng: rand.New(rand.NewPCG(seed, 0)), prepared: map[string]*modelTxn{}}
+	s.mainLevel = Serializable
+	if seed%7 == 2 || seed%7 == 3 {
+		s.mainLevel = RepeatableRead
+	}
 	cfg := Config{Shards: 1 + int(seed%3), LockingSerializable: seed%5 == 0, Fatal: func(error) { runtime.Goexit() }}
 	if seed%4 == 0 {
 		cfg.SpillBytes = 3000
@@ -83,8 +88,8 @@ func simulate(t *testing.T, seed uint64) (trace []string) {
 	for range 1500 {
 		s.step()
 	}
-	if cycle := s.cycle(); cycle != nil {
-		t.Fatalf("not serializable: %v", cycle)
+	if cycle := s.cycle(s.mainLevel); cycle != nil {
+		t.Fatalf("a cycle at %s: %v", s.mainLevel, cycle)
 	}
 	if len(s.committed) < 30 {
 		t.Fatalf("only %d transactions committed", len(s.committed))
@@ -116,7 +121,7 @@ func (s *sim) step() {
 	case n < 70 && len(s.prepared) > 0:
 		s.finishPrepared()
 	case c.txn == nil:
-		level := []Level{ReadCommitted, RepeatableRead, Snapshot, DirtyRead, Serializable}[min(s.rng.IntN(12), 4)]
+		level := []Level{ReadCommitted, LockingRepeatableRead, Snapshot, DirtyRead, s.mainLevel}[min(s.rng.IntN(12), 4)]
 		c.begin(Options{Level: level, ReadOnly: level == Serializable && s.rng.IntN(6) == 0})
 		c.txn, c.point = &modelTxn{name: fmt.Sprintf("t%06d", s.next()), level: level, snapshot: -1, writes: map[int]int{}}, nil
 		s.note("%s begins: %+v", c.txn.name, c.Options())
@@ -191,7 +196,7 @@ func (s *sim) savepoint(c *simClient) {
 		s.note("%s returns to its savepoint", c.txn.name)
 		c.RollbackTo(*c.point)
 		c.txn.writes = maps.Clone(c.saved)
-		if c.txn.level == RepeatableRead {
+		if c.txn.level == LockingRepeatableRead {
 			c.txn.reads = nil // their locks may be gone
 		}
 		return
@@ -225,7 +230,7 @@ func (s *sim) end(c *simClient, prepare bool) {
 
 func (s *sim) commitInModel(t *modelTxn) {
 	for _, r := range t.reads {
-		if t.level == RepeatableRead && r.found && s.writtenSince(r.key, r.state) {
+		if t.level == LockingRepeatableRead && r.found && s.writtenSince(r.key, r.state) {
 			s.Fatalf("key %d changed under %s's shared lock", r.key, t.name)
 		}
 	}

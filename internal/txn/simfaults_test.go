@@ -16,6 +16,7 @@ var plantedFaults = [][4]string{
 	{"recovery skips a prepared transaction's locks", "shard/saved.go", "range saved.Locks", "range saved.Locks[:0]"},
 	{"a reader drops its SSI edge", "arbiter/ssi/conflict.go", "return tr.flag(tx, tx, writer, key)", "return nil"},
 	{"a writer drops its SSI edge", "arbiter/ssi/marks.go", "err = tr.flag(tx, reader, tx, narrower(r, n.Range))", ""},
+	{"repeatable read misses the rows it read", "arbiter/ssi/marks.go", "replaced <= tx.Snapshot", "false"},
 	{"collection ignores snapshots", "arbiter/arbiter.go", "horizon = min(horizon, pinned)", ""},
 }
 

@@ -79,7 +79,7 @@ func (m *model) describe(prepared map[string]*modelTxn) string {
 func (m *model) precedes(i, j int) bool {
 	a, b := m.committed[i], m.committed[j]
 	for _, r := range a.reads {
-		if _, wrote := b.writes[r.key]; wrote && j >= r.state {
+		if _, wrote := b.writes[r.key]; wrote && j >= r.state && (a.level != RepeatableRead || m.replacedRow(r, j)) {
 			return true // a did not see b's write
 		}
 	}
@@ -91,13 +91,19 @@ func (m *model) precedes(i, j int) bool {
 	return false
 }
 
-// cycle returns serializable transactions that no serial order explains, or nil.
-func (m *model) cycle() []string {
+// replacedRow reports whether commit j was the first to write a row that r found.
+func (m *model) replacedRow(r modelRead, j int) bool {
+	return r.found && !slices.ContainsFunc(m.committed[r.state:j], func(t *modelTxn) bool { _, wrote := t.writes[r.key]; return wrote })
+}
+
+// cycle returns transactions of a level that no serial order explains, or nil.
+// At repeatable read only the rows that were found count as read.
+func (m *model) cycle(level Level) []string {
 	const open, closed = 1, 2
 	color := make([]int, len(m.committed))
 	var search func(i int) []string
 	search = func(i int) []string {
-		if color[i] == closed || m.committed[i].level != Serializable {
+		if color[i] == closed || m.committed[i].level != level {
 			return nil
 		} else if color[i] == open {
 			return []string{m.committed[i].name}

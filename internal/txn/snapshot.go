@@ -17,7 +17,10 @@ func (t *Txn) start() (err error) {
 		err = t.db.needPresent()
 	case t.method == oneSnapshot:
 		t.snapshot = t.client.session.Pin()
-	case t.method == oneSnapshotWithMarks:
+	case t.method == oneSnapshotWithRowMarks:
+		t.client.session.Pin()
+		t.track(0)
+	case t.method == oneSnapshotWithRangeMarks:
 		t.client.session.Pin()
 		if t.opts.ReadOnly && t.opts.Deferrable {
 			err = t.awaitSafeSnapshot()
@@ -30,7 +33,11 @@ func (t *Txn) start() (err error) {
 }
 
 func (t *Txn) ssiOptions() ssi.Options {
-	return ssi.Options{Identity: ssi.Identity{Txn: t.ID(), PID: t.client.owner.PID}, ReadOnly: t.opts.ReadOnly}
+	return ssi.Options{
+		Identity: ssi.Identity{Txn: t.ID(), PID: t.client.owner.PID},
+		ReadOnly: t.opts.ReadOnly,
+		RowsOnly: t.method == oneSnapshotWithRowMarks,
+	}
 }
 
 // track starts SSI at the given snapshot, or at the newest if that is 0.
@@ -133,7 +140,7 @@ func (t *Txn) ExportSnapshot() (string, error) {
 	t.exports = append(t.exports, id)
 	t.db.mu.Lock()
 	defer t.db.mu.Unlock()
-	t.db.exported[id] = exportedSnapshot{snapshot, t.method == oneSnapshotWithMarks, t.opts.ReadOnly, t.ssi}
+	t.db.exported[id] = exportedSnapshot{snapshot, t.method == oneSnapshotWithRangeMarks, t.opts.ReadOnly, t.ssi}
 	return id, nil
 }
 
@@ -163,7 +170,7 @@ func (t *Txn) ImportSnapshot(id string) error {
 	if !ok || !t.client.session.PinPast(source.snapshot) {
 		return pgerr.New(pgerr.UndefinedObject, "snapshot %q does not exist", id)
 	}
-	if t.method == oneSnapshotWithMarks {
+	if t.method == oneSnapshotWithRangeMarks {
 		safe := source.tracked == nil || source.tracked.Safe()
 		switch {
 		case !source.serializable:
@@ -175,6 +182,9 @@ func (t *Txn) ImportSnapshot(id string) error {
 		case !safe:
 			t.track(source.snapshot)
 		}
+	}
+	if t.method == oneSnapshotWithRowMarks {
+		t.track(source.snapshot)
 	}
 	t.snapshot, t.started = source.snapshot, true
 	return nil

@@ -99,7 +99,7 @@ func (t *Txn) DropStore(storePrefix []byte) {
 	if !s.dropped {
 		s.dropped, s.dropEpoch = true, t.state.Epoch
 	}
-	if t.ssi != nil && !s.private && t.db.ssi.Write(t.ssi, ssi.WholeStore(string(storePrefix)), t.state.Epoch) != nil {
+	if t.ssi != nil && !s.private && t.db.ssi.Write(t.ssi, ssi.WholeStore(string(storePrefix)), t.state.Epoch, ssi.AnyRow) != nil {
 		t.db.ssi.Doom(t.ssi)
 	}
 }

@@ -15,18 +15,22 @@ import (
 // Level is an isolation level.
 type Level int
 
-// The levels.
+// The levels. Their values are stored in the records of prepared transactions.
 const (
-	ReadCommitted  Level = iota
-	RepeatableRead       // by shared locks; as Snapshot if read-only
+	ReadCommitted         Level = iota
+	LockingRepeatableRead       // by shared locks; as Snapshot if read-only
 	Snapshot
 	Serializable // by SSI, or by two-phase locking under Config.LockingSerializable
 	DirtyRead
 	CursorStability
+	RepeatableRead // by SSI over the rows read; as Snapshot if read-only
 )
 
 func (l Level) String() string {
-	return [...]string{"read committed", "repeatable read", "snapshot", "serializable", "read uncommitted", "cursor stability"}[l]
+	return [...]string{
+		ReadCommitted: "read committed", LockingRepeatableRead: "repeatable read", Snapshot: "snapshot", Serializable: "serializable",
+		DirtyRead: "read uncommitted", CursorStability: "cursor stability", RepeatableRead: "repeatable read",
+	}[l]
 }
 
 // Options describes a transaction.
@@ -45,7 +49,8 @@ const (
 	sharedLocks
 	rangeLocks
 	oneSnapshot
-	oneSnapshotWithMarks
+	oneSnapshotWithRowMarks
+	oneSnapshotWithRangeMarks
 )
 
 // Txn is a transaction. It is invalid once it has ended.
@@ -128,14 +133,18 @@ func (t *Txn) SetOptions(opts Options) {
 
 func (db *DB) methodFor(opts Options) method {
 	switch {
-	case !opts.AsOf.IsZero(), opts.Level == Snapshot, opts.Level == RepeatableRead && opts.ReadOnly:
+	case !opts.AsOf.IsZero(), opts.Level == Snapshot:
+		return oneSnapshot
+	case opts.ReadOnly && (opts.Level == RepeatableRead || opts.Level == LockingRepeatableRead):
 		return oneSnapshot
 	case opts.Level == RepeatableRead:
+		return oneSnapshotWithRowMarks
+	case opts.Level == LockingRepeatableRead:
 		return sharedLocks
 	case opts.Level == Serializable && db.cfg.LockingSerializable:
 		return rangeLocks
 	case opts.Level == Serializable:
-		return oneSnapshotWithMarks
+		return oneSnapshotWithRangeMarks
 	case opts.Level == DirtyRead:
 		return dirtyReads
 	}

@@ -224,7 +224,7 @@ func TestEscalatedLocksStillBlock(t *testing.T) {
 	const rows = 10_000
 	e := open(t, Config{SpillBytes: 1 << 19})
 	e.bulkLoad(rows)
-	a, b := e.begin(RepeatableRead), e.begin(ReadCommitted)
+	a, b := e.begin(LockingRepeatableRead), e.begin(ReadCommitted)
 	e.must(a.scan(accounts.all(), func(int, int) {}))
 	if n := len(e.Locks()); n > rows/2 {
 		t.Errorf("%d locks are in memory", n)

@@ -25,8 +25,9 @@ type View struct {
 	method    method
 	newest    bool
 	quiet     bool
-	impatient bool
-	visiting  *byte // the key that Scan is visiting, if it was read at snapshot
+	// unrecorded exempts its reads from the marks of repeatable read.
+	unrecorded bool
+	visiting   *byte // the key that Scan is visiting, if it was read at snapshot
 }
 
 // Statement returns a View at the transaction's level. The first one takes the
@@ -110,9 +111,13 @@ func (v *View) Snapshot() Timestamp {
 // locks, ForShare, the rows that pass its filter.
 func (v *View) LocksReads() bool { return v.method == sharedLocks }
 
-// SkipWriters makes the reads of a View that LocksReads pass over other writers,
-// for a caller that goes on to lock with NoWait or SkipLocked.
-func (v *View) SkipWriters() { v.impatient = true }
+// AtNewSnapshot returns a View of the same statement that reads what is committed
+// now, and waits for nobody. It needs no Close, and is good as long as v is.
+func (v *View) AtNewSnapshot() *View {
+	t := v.txn
+	t.db.clock.AwaitDurable(t.seen)
+	return &View{txn: t, snapshot: t.db.clock.Durable(), statement: v.statement, method: statementSnapshots}
+}
 
 // reader returns what a read of the given key or span is to see.
 func (v *View) reader(key []byte, forWrite bool) mvcc.Reader {
@@ -134,10 +139,6 @@ func (v *View) readsUnderLocks(key []byte) bool {
 	return (v.method == sharedLocks || v.method == rangeLocks) && !isCatalog(key)
 }
 
-func (v *View) awaitsWriters(key []byte) bool {
-	return v.readsUnderLocks(key) && (v.method == rangeLocks || !v.impatient)
-}
-
 // observe notes that the statement depends on the commit at ts, found by looking
 // past its snapshot. Only a quiet statement may go on before that is durable.
 func (v *View) observe(ts Timestamp) {
@@ -153,7 +154,7 @@ func (v *View) Get(place Place, key []byte, forWrite bool) (Entry, bool, error) 
 	p := v.txn.part(place)
 	var row mvcc.Row
 	var err error
-	if v.awaitsWriters(key) {
+	if v.readsUnderLocks(key) {
 		row, err = v.getAfterWriters(p, key, forWrite)
 	} else {
 		r := v.reader(key, forWrite)
@@ -194,9 +195,14 @@ func (v *View) getAfterWriters(p *shard.Participant, key []byte, forWrite bool) 
 	}
 }
 
+// marksReads reports whether a read of key leaves a serializable transaction's mark.
 func (v *View) marksReads(key []byte) bool {
-	t := v.txn
-	return t.ssi != nil && !v.newest && !isCatalog(key) && !t.findStore(key).isPrivate()
+	return v.method == oneSnapshotWithRangeMarks && v.txn.tracks(key)
+}
+
+// tracks reports whether SSI follows the transaction, and others can write key.
+func (t *Txn) tracks(key []byte) bool {
+	return t.ssi != nil && !isCatalog(key) && !t.findStore(key).isPrivate()
 }
 
 func (v *View) markRead(r interval.Range, foundRows bool) error {

@@ -17,34 +17,49 @@ func (v *View) Update(row Ref, value []byte, keyChanged bool) error {
 	if t := v.txn; keyChanged || t.lockedForUpdate && t.part(row.Place).Locks.Holds(t.state.Owner, row.Key, shard.ForUpdate) {
 		fate = mvcc.KeyUpdated
 	}
-	return v.write(row.Key, mvcc.Content{Fate: fate, Place: row.Place, Live: true, Value: value})
+	return v.write(row.Key, mvcc.Content{Fate: fate, Place: row.Place, Live: true, Value: value}, row.replaced())
 }
 
 // Delete deletes a row that is locked ForUpdate.
-func (v *View) Delete(row Ref) error { return v.Remove(row.Place, row.Key) }
+func (v *View) Delete(row Ref) error {
+	return v.write(row.Key, mvcc.Content{Fate: mvcc.Deleted, Place: row.Place}, row.replaced())
+}
+
+// replaced returns what SSI is told of the version that a write of the row replaces.
+func (row Ref) replaced() Timestamp {
+	if row.Version == 0 {
+		return ssi.NoRow // the transaction's earlier write has left the mark
+	}
+	return row.Version
+}
 
 // Move ends a row that is locked ForUpdate, and tells later lockers where it
 // went. The caller then inserts it there.
 func (v *View) Move(row Ref, to Place, key []byte) error {
-	return v.write(row.Key, mvcc.Content{Fate: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key})
+	return v.write(row.Key, mvcc.Content{Fate: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key}, row.replaced())
 }
 
-// Put writes a key without looking at it: a row with a hidden id, or an entry of
-// a non-unique index.
+// Put writes a key that holds no value, without looking at it: a row with a hidden
+// id, or an entry of a non-unique index. A catalog key may hold one.
 func (v *View) Put(place Place, key, value []byte) error {
 	fate := mvcc.Inserted
 	if isCatalog(key) {
 		fate = mvcc.Updated // may well replace a version, which must be collected
 	}
-	return v.write(key, mvcc.Content{Fate: fate, Place: place, Live: true, Value: value})
+	return v.write(key, mvcc.Content{Fate: fate, Place: place, Live: true, Value: value}, ssi.NoRow)
+}
+
+// Replace gives a new value to an index entry of a row that is locked.
+func (v *View) Replace(place Place, key, value []byte) error {
+	return v.write(key, mvcc.Content{Fate: mvcc.Updated, Place: place, Live: true, Value: value}, ssi.AnyRow)
 }
 
 // Remove deletes an index entry of a row that is locked.
 func (v *View) Remove(place Place, key []byte) error {
-	return v.write(key, mvcc.Content{Fate: mvcc.Deleted, Place: place})
+	return v.write(key, mvcc.Content{Fate: mvcc.Deleted, Place: place}, ssi.AnyRow)
 }
 
-func (v *View) write(key []byte, c mvcc.Content) error {
+func (v *View) write(key []byte, c mvcc.Content, replaced Timestamp) error {
 	t := v.txn
 	t.touched = true
 	p := t.part(c.Place)
@@ -56,7 +71,7 @@ func (v *View) write(key []byte, c mvcc.Content) error {
 				return t.db.lockError(err)
 			}
 		}
-		if placed, err := v.place(p, key, &c, taken); placed || err != nil {
+		if placed, err := v.place(p, key, &c, replaced, taken); placed || err != nil {
 			return err
 		}
 	}
@@ -64,7 +79,7 @@ func (v *View) write(key []byte, c mvcc.Content) error {
 
 // place writes under the key's Write lock. If a fence is in the way it gives the
 // lock back, if that was just taken, and waits; the caller then starts again.
-func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, taken bool) (placed bool, err error) {
+func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, replaced Timestamp, taken bool) (placed bool, err error) {
 	t := v.txn
 	store := t.useStore(key)
 	statement := v.statement
@@ -74,11 +89,11 @@ func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, taken bo
 	switch {
 	case t.ssi == nil || store == nil:
 	case !store.private:
-		err = t.db.ssiError(t.db.ssi.Write(t.ssi, interval.Range{Start: string(key)}, t.state.Epoch))
+		err = t.db.ssiError(t.db.ssi.Write(t.ssi, interval.Range{Start: string(key)}, t.state.Epoch, replaced))
 	case store.writes == 0:
 		// One mark, which no rollback undoes, for those who read the new table
 		// from an older snapshot.
-		err = t.db.ssiError(t.db.ssi.Write(t.ssi, ssi.WholeStore(string(store.prefix[:])), 0))
+		err = t.db.ssiError(t.db.ssi.Write(t.ssi, ssi.WholeStore(string(store.prefix[:])), 0, ssi.NoRow))
 	}
 	var blocker uint64
 	switch {
@@ -167,7 +182,7 @@ func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []by
 			}
 			return err == nil, err
 		}
-		if placed, err := v.place(p, key, &c, taken); placed || err != nil {
+		if placed, err := v.place(p, key, &c, ssi.NoRow, taken); placed || err != nil {
 			return false, err
 		}
 	}
@@ -190,7 +205,7 @@ func (v *View) readDuplicate(p *shard.Participant, key []byte, version Timestamp
 	if v.method == rangeLocks && !isCatalog(key) {
 		return t.fence(p, r, false)
 	}
-	if t.ssi == nil || isCatalog(key) {
+	if t.ssi == nil || t.method != oneSnapshotWithRangeMarks || isCatalog(key) {
 		return nil
 	}
 	err := t.db.ssi.Duplicate(t.ssi, r)

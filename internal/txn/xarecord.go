@@ -83,7 +83,7 @@ func (db *DB) restore(saved *savedTxn) (*Txn, error) {
 		t.stores = append(t.stores, storeUse{prefix: s.Prefix, private: s.Private, dropped: s.Dropped, replaces: s.Replaces, writes: s.Writes})
 	}
 	if saved.Tracked {
-		t.ssi = db.ssi.Recover(ssi.Identity{Txn: t.ID()}, &saved.Marks)
+		t.ssi = db.ssi.Recover(ssi.Options{Identity: ssi.Identity{Txn: t.ID()}, RowsOnly: t.method == oneSnapshotWithRowMarks}, &saved.Marks)
 	}
 	t.state.Spill = saved.resumeSpill(db.spills, t.ID())
 	return t, t.holdLeases()

@@ -82,7 +82,7 @@ class Psycopg(unittest.TestCase):
 
     def test_snapshot_conflict(self) -> None:
         first, second = self.connect(), self.connect()
-        first.execute("SET txdb.repeatable_read = snapshot; CREATE TABLE counter AS SELECT 0 AS n")
+        first.execute("CREATE TABLE counter AS SELECT 0 AS n")
         first.isolation_level = psycopg.IsolationLevel.REPEATABLE_READ
         with self.assertRaises(errors.SerializationFailure), first.transaction():
             first.execute("SELECT n FROM counter")

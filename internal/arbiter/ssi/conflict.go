@@ -60,13 +60,23 @@ func (tr *Tracker) flag(actor, reader, writer *Tx, key string) error {
 		switch {
 		case actor == writer:
 			return &Failure{"Canceled on identification as a pivot, during write.", structure}
-		case writer.prepared != 0:
+		case writer.prepared == 0:
+			writer.doomed = &Failure{Conflicts: structure}
+		case reader.safeUnlessItWrites(writer):
+			reader.ifWrites = &Failure{fmt.Sprintf("Canceled on conflict out to pivot %d, during write.", writer.Txn), structure}
+		default:
 			return &Failure{fmt.Sprintf("Canceled on conflict out to pivot %d, during read.", writer.Txn), structure}
 		}
-		writer.doomed = &Failure{Conflicts: structure}
 	}
 	link(reader, writer, key)
 	return nil
+}
+
+// safeUnlessItWrites reports that tx could be placed before a committed pivot if it
+// turned out to be read-only. At repeatable read it then goes on, since programs
+// written for PostgreSQL do not expect a reader to fail there.
+func (tx *Tx) safeUnlessItWrites(pivot *Tx) bool {
+	return tx.rowsOnly && !tx.wrote && pivot.committed != 0 && !pivot.endangers(tx)
 }
 
 func link(reader, writer *Tx, key string) {

@@ -19,9 +19,22 @@ const (
 	recentMarks = 8
 )
 
+// Values for the version that a write replaces, besides a commit timestamp.
+const (
+	AnyRow mvcc.Timestamp = 0           // it may replace a row of any snapshot
+	NoRow                 = mvcc.Latest // it replaces no committed row
+)
+
 type mark struct {
-	tx    *Tx
-	epoch uint32 // of a write, so that a rollback to a savepoint can undo it
+	tx *Tx
+	// These are set for a write.
+	epoch    uint32         // lets a rollback to a savepoint undo it
+	replaced mvcc.Timestamp // when the oldest version that it replaces was committed
+}
+
+// affectedBy reports whether a write that overlaps a read of tx changes what tx read.
+func (tx *Tx) affectedBy(replaced mvcc.Timestamp) bool {
+	return !tx.rowsOnly || replaced <= tx.Snapshot
 }
 
 type markTree = interval.Tree[mark]
@@ -37,48 +50,64 @@ func WholeStore(prefix string) interval.Range {
 	return interval.Range{Start: prefix, End: string(storage.PrefixEnd([]byte(prefix)))}
 }
 
-func (ms *markSet) covers(r interval.Range) bool {
-	if wide := ms.wide[mvcc.StoreOf(r.Start)]; wide != nil && wide.Covers(r) {
+func (ms *markSet) covers(r interval.Range, m mark) bool {
+	implies := func(n *interval.Node[mark]) bool { return n.Value.replaced <= m.replaced && n.Covers(r) }
+	if wide := ms.wide[mvcc.StoreOf(r.Start)]; wide != nil && implies(wide) {
 		return true
 	}
 	recent := ms.nodes[max(len(ms.nodes)-recentMarks, 0):]
-	return slices.ContainsFunc(recent, func(n *interval.Node[mark]) bool { return n.Covers(r) })
+	return slices.ContainsFunc(recent, implies)
 }
 
 func (ms *markSet) add(tree *markTree, r interval.Range, m mark) {
-	if ms.covers(r) {
+	if ms.covers(r, m) {
 		return
 	}
-	if ms.nodes = append(ms.nodes, tree.Insert(r, m)); len(ms.nodes) > MaxMarks {
+	ms.nodes = append(ms.nodes, tree.Insert(r, m))
+	if len(ms.nodes) > MaxMarks {
 		ms.coarsen(tree, m.tx)
 	}
 }
 
 // coarsen halves the number of marks, first by dropping repeated ones.
 func (ms *markSet) coarsen(tree *markTree, tx *Tx) {
-	seen := map[interval.Range]bool{}
+	first := map[interval.Range]*mark{}
 	ms.remove(tree, func(n *interval.Node[mark]) bool {
-		repeated := seen[n.Range]
-		seen[n.Range] = true
-		return repeated
+		kept := first[n.Range]
+		if kept == nil {
+			first[n.Range] = &n.Value
+			return false
+		}
+		kept.replaced = min(kept.replaced, n.Value.replaced)
+		return true
 	})
 	for len(ms.nodes) > MaxMarks/2 {
 		counts, busiest := map[string]int{}, ""
 		for _, n := range ms.nodes {
 			store := mvcc.StoreOf(n.Start)
-			if counts[store]++; counts[store] > counts[busiest] {
+			counts[store]++
+			if counts[store] > counts[busiest] {
 				busiest = store
 			}
 		}
-		ms.widen(tree, busiest, tx)
-		ms.remove(tree, func(n *interval.Node[mark]) bool { return mvcc.StoreOf(n.Start) == busiest })
+		replaced := NoRow
+		ms.remove(tree, func(n *interval.Node[mark]) bool {
+			if mvcc.StoreOf(n.Start) != busiest {
+				return false
+			}
+			replaced = min(replaced, n.Value.replaced)
+			return true
+		})
+		ms.widen(tree, busiest, tx, replaced)
 	}
 }
 
 // widen marks a whole table. No rollback to a savepoint undoes that.
-func (ms *markSet) widen(tree *markTree, store string, tx *Tx) {
-	if ms.wide[store] == nil {
-		put(&ms.wide, store, tree.Insert(WholeStore(store), mark{tx: tx}))
+func (ms *markSet) widen(tree *markTree, store string, tx *Tx, replaced mvcc.Timestamp) {
+	if wide := ms.wide[store]; wide != nil {
+		wide.Value.replaced = min(wide.Value.replaced, replaced)
+	} else {
+		put(&ms.wide, store, tree.Insert(WholeStore(store), mark{tx: tx, replaced: replaced}))
 	}
 	if tx.committed != 0 {
 		ms.wide[store].Expire(uint64(tx.committed))
@@ -148,7 +177,8 @@ func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) (err error) {
 	}
 	tx.reads.add(&tr.reads, r, mark{tx: tx})
 	tr.writes.Overlaps(r, uint64(tx.Snapshot), func(n *interval.Node[mark]) bool {
-		if writer := n.Value.tx; writer != tx && writer.doomed == nil && (!foundRows || !tr.implied(tx, writer, r)) {
+		writer := n.Value.tx
+		if writer != tx && writer.doomed == nil && tx.affectedBy(n.Value.replaced) && (!foundRows || !tr.implied(tx, writer, r)) {
 			err = tr.conflictOut(tx, writer, narrower(n.Range, r))
 		}
 		return err == nil
@@ -157,17 +187,17 @@ func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) (err error) {
 }
 
 // Write flags a conflict with every concurrent reader of a range, and marks it
-// as written.
-func (tr *Tracker) Write(tx *Tx, r interval.Range, epoch uint32) error {
+// as written. replaced is the commit time of the row that the write replaces, AnyRow or NoRow.
+func (tr *Tracker) Write(tx *Tx, r interval.Range, epoch uint32, replaced mvcc.Timestamp) error {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if tx.readOnly {
 		return nil // only temporary tables, which nobody else reads
 	}
-	if err := tr.conflictsIn(tx, r); err != nil {
+	if err := tr.conflictsIn(tx, r, replaced); err != nil {
 		return err
 	}
-	tx.writes.add(&tr.writes, r, mark{tx, epoch})
+	tx.writes.add(&tr.writes, r, mark{tx, epoch, replaced})
 	return nil
 }
 
@@ -179,21 +209,25 @@ func (tr *Tracker) Duplicate(tx *Tx, r interval.Range) error {
 	if tx.readOnly {
 		return nil
 	}
-	if err := tr.conflictsIn(tx, r); err != nil {
+	if err := tr.conflictsIn(tx, r, NoRow); err != nil {
 		return err
 	}
 	tx.reads.add(&tr.reads, r, mark{tx: tx})
 	return nil
 }
 
-func (tr *Tracker) conflictsIn(tx *Tx, r interval.Range) error {
+func (tr *Tracker) conflictsIn(tx *Tx, r interval.Range, replaced mvcc.Timestamp) error {
 	err := tx.failIfDoomed("conflict in checking")
 	if err != nil {
 		return err
 	}
+	if tx.ifWrites != nil {
+		return tx.ifWrites
+	}
 	tx.wrote = true
 	tr.reads.Overlaps(r, uint64(tx.Snapshot), func(n *interval.Node[mark]) bool {
-		if reader := n.Value.tx; reader != tx && reader.doomed == nil && !tr.implied(reader, tx, n.Range) {
+		reader := n.Value.tx
+		if reader != tx && reader.doomed == nil && reader.affectedBy(replaced) && !tr.implied(reader, tx, n.Range) {
 			err = tr.flag(tx, reader, tx, narrower(r, n.Range))
 		}
 		return err == nil
@@ -234,12 +268,22 @@ func (tr *Tracker) Widen(from, to string) {
 		return true
 	})
 	for tx := range readers {
-		tx.reads.widen(&tr.reads, to, tx)
+		tx.reads.widen(&tr.reads, to, tx, AnyRow)
 	}
 }
 
 // Marks is what a prepared transaction must find again after a crash.
 type Marks struct{ Reads, Writes []interval.Range }
+
+// wroteAllThatItRead reports that every read is of a key that was also written.
+// No concurrent transaction can commit a write there, so there is no conflict out.
+func (m *Marks) wroteAllThatItRead() bool {
+	written := map[interval.Range]bool{}
+	for _, r := range m.Writes {
+		written[r] = r.End == ""
+	}
+	return !slices.ContainsFunc(m.Reads, func(r interval.Range) bool { return !written[r] })
+}
 
 // Marks returns tx's marks.
 func (tr *Tracker) Marks(tx *Tx) *Marks {
@@ -249,11 +293,12 @@ func (tr *Tracker) Marks(tx *Tx) *Marks {
 }
 
 // Recover tracks a prepared transaction again, before any client is served.
-func (tr *Tracker) Recover(id Identity, marks *Marks) *Tx {
-	tx := tr.Begin(Options{Identity: id})
+func (tr *Tracker) Recover(opts Options, marks *Marks) *Tx {
+	tx := tr.Begin(opts)
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	tx.prepared, tx.recovered, tx.wrote = tx.Snapshot, true, len(marks.Writes) > 0
+	tx.prepared, tx.wrote = tx.Snapshot, len(marks.Writes) > 0
+	tx.recovered = !tx.rowsOnly || !marks.wroteAllThatItRead()
 	for _, r := range marks.Reads {
 		tx.reads.add(&tr.reads, r, mark{tx: tx})
 	}

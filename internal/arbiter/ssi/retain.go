@@ -21,10 +21,13 @@ func (tr *Tracker) trim() {
 		tr.retainedMarks -= tx.weight()
 		if tx.committed > oldest {
 			tr.fold(tx)
+		} else {
+			tr.forgotten = max(tr.forgotten, tx.committed)
 		}
 		tr.forget(tx)
 	}
 	if tr.summary != nil && tr.summary.committed <= oldest {
+		tr.forgotten = max(tr.forgotten, tr.summary.committed)
 		tr.forget(tr.summary)
 		tr.summary = nil
 	}
@@ -42,8 +45,8 @@ func (tr *Tracker) fold(tx *Tx) {
 	if tx.firstOut != 0 && (s.firstOut == 0 || tx.firstOut < s.firstOut) {
 		s.firstOut, s.firstOutEdge = tx.firstOut, tx.firstOutEdge
 	}
-	tx.reads.each(func(n *interval.Node[mark]) { s.reads.widen(&tr.reads, mvcc.StoreOf(n.Start), s) })
-	tx.writes.each(func(n *interval.Node[mark]) { s.writes.widen(&tr.writes, mvcc.StoreOf(n.Start), s) })
+	tx.reads.each(func(n *interval.Node[mark]) { s.reads.widen(&tr.reads, mvcc.StoreOf(n.Start), s, AnyRow) })
+	tx.writes.each(func(n *interval.Node[mark]) { s.writes.widen(&tr.writes, mvcc.StoreOf(n.Start), s, n.Value.replaced) })
 	for reader, key := range tx.in {
 		link(reader, s, key)
 	}

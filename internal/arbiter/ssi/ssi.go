@@ -14,6 +14,10 @@
 //
 // Commit timestamps serve as the sequence numbers. A transaction counts as
 // committed from the moment it has one, as nothing can fail it afterwards.
+//
+// REPEATABLE READ uses the same graph with fewer edges. Its read marks stand for
+// the rows that its snapshot holds in a range, not for the range, so they conflict
+// only with a write that replaces or deletes such a row.
 package ssi
 
 import (
@@ -26,7 +30,7 @@ import (
 	"github.com/txdb/txdb/internal/mvcc"
 )
 
-// Tracker follows all serializable transactions.
+// Tracker follows all serializable and repeatable read transactions.
 type Tracker struct {
 	durable func() mvcc.Timestamp
 
@@ -37,6 +41,8 @@ type Tracker struct {
 	retainedMarks int
 	// summary stands for committed transactions that there was no room to retain.
 	summary *Tx
+	// forgotten is the latest commit whose marks are gone.
+	forgotten mvcc.Timestamp
 }
 
 // NewTracker returns a tracker that takes its snapshots from durable.
@@ -48,15 +54,18 @@ type Identity struct {
 	PID int32
 }
 
-// Tx is a serializable transaction. Its Tracker's mutex guards it.
+// Tx is a tracked transaction. Its Tracker's mutex guards it.
 type Tx struct {
 	Identity
 	Snapshot mvcc.Timestamp
 
 	element  *list.Element // in active
 	readOnly bool          // declared so, or committed without writing
+	rowsOnly bool          // see Options
 	wrote    bool
 	doomed   *Failure
+	// ifWrites is a failure that the transaction escapes by never writing.
+	ifWrites *Failure
 	// From prepared on, the transaction cannot be made to fail.
 	prepared, committed mvcc.Timestamp
 
@@ -81,6 +90,8 @@ type Tx struct {
 type Options struct {
 	Identity
 	ReadOnly bool
+	// RowsOnly makes its read marks conflict only with writes of rows that its snapshot holds.
+	RowsOnly bool
 	// Snapshot, if not 0, is that of another transaction that is still running.
 	Snapshot mvcc.Timestamp
 	// Wake, if set, is called when Safety may have a new answer.
@@ -89,7 +100,7 @@ type Options struct {
 
 // Begin takes a snapshot and starts tracking.
 func (tr *Tracker) Begin(opts Options) *Tx {
-	tx := &Tx{Identity: opts.Identity, Snapshot: opts.Snapshot, readOnly: opts.ReadOnly, wake: opts.Wake}
+	tx := &Tx{Identity: opts.Identity, Snapshot: opts.Snapshot, readOnly: opts.ReadOnly, rowsOnly: opts.RowsOnly, wake: opts.Wake}
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if tx.Snapshot == 0 {
@@ -98,6 +109,10 @@ func (tr *Tracker) Begin(opts Options) *Tx {
 	if tx.readOnly && tr.watchWriters(tx) {
 		tx.safe.Store(true)
 		return tx
+	}
+	if tx.rowsOnly && tx.Snapshot < tr.forgotten {
+		// The snapshot came from a transaction that is not tracked, so nothing kept those marks.
+		tx.ifWrites = &Failure{Reason: "Canceled on write from an imported snapshot that is older than the recorded conflicts."}
 	}
 	before := tr.active.Back()
 	for before != nil && before.Value.(*Tx).Snapshot > tx.Snapshot {
@@ -112,7 +127,8 @@ func (tr *Tracker) Begin(opts Options) *Tx {
 }
 
 // watchWriters finds the writers that could make a read-only transaction's
-// snapshot unsafe, and reports whether it is safe already.
+// snapshot unsafe, and reports whether it is safe already. As in PostgreSQL, it
+// waits only for serializable writers.
 func (tr *Tracker) watchWriters(tx *Tx) bool {
 	// Some commits may have a timestamp and not yet be visible.
 	for _, writer := range slices.Backward(tr.retained) {
@@ -129,7 +145,7 @@ func (tr *Tracker) watchWriters(tx *Tx) bool {
 		return false
 	}
 	for e := tr.active.Front(); e != nil; e = e.Next() {
-		if writer := e.Value.(*Tx); !writer.readOnly && writer.doomed == nil {
+		if writer := e.Value.(*Tx); !writer.readOnly && !writer.rowsOnly && writer.doomed == nil {
 			put(&tx.awaits, writer, struct{}{})
 			put(&writer.watchers, tx, struct{}{})
 		}

@@ -47,7 +47,7 @@ func (w *world) churn(n int) {
 	for range n {
 		tx := w.begin(false)
 		w.must(w.Read(tx, key("other-hot"), true))
-		w.must(w.Write(tx, key("other-hot"), 0))
+		w.must(w.Write(tx, key("other-hot"), 0, AnyRow))
 		w.commit(tx)
 	}
 }
@@ -56,14 +56,14 @@ func TestSummaryBoundsMemoryAndKeepsConflicts(t *testing.T) {
 	w := newWorld(t)
 	old, early := w.begin(false), w.begin(false)
 	w.must(w.Read(early, key("table-a"), true))
-	w.must(w.Write(early, key("table-b"), 0))
+	w.must(w.Write(early, key("table-b"), 0, AnyRow))
 	w.commit(early)
 	w.churn(maxRetainedMarks / 3)
 	if w.retainedMarks > maxRetainedMarks || w.summary == nil {
 		t.Fatalf("%d marks are retained", w.retainedMarks)
 	}
 	w.must(w.Read(old, key("table-b"), true))
-	if w.Write(old, key("table-a"), 0) == nil {
+	if w.Write(old, key("table-a"), 0, AnyRow) == nil {
 		t.Error("write skew with a summarised transaction was allowed")
 	}
 	w.Abort(old)
@@ -76,9 +76,9 @@ func TestACommitThatIsNotYetVisibleCanMakeASnapshotUnsafe(t *testing.T) {
 	w := newWorld(t)
 	pivot, first := w.begin(false), w.begin(false)
 	w.must(w.Read(pivot, key("table-a"), true))
-	w.must(w.Write(first, key("table-a"), 0))
+	w.must(w.Write(first, key("table-a"), 0, AnyRow))
 	w.commit(first)
-	w.must(w.Write(pivot, key("table-b"), 0))
+	w.must(w.Write(pivot, key("table-b"), 0, AnyRow))
 	w.must(w.Commit(pivot, w.tick))
 	report := w.begin(true)
 	if report.Safe() || w.Read(report, key("table-b"), true) == nil {
@@ -94,7 +94,7 @@ func TestAReadOnlyTransactionIsReleasedOnceSafe(t *testing.T) {
 	if report.Safe() {
 		t.Error("safe while a writer runs")
 	}
-	w.must(w.Write(writer, key("table-a"), 0))
+	w.must(w.Write(writer, key("table-a"), 0, AnyRow))
 	w.commit(writer)
 	if !report.Safe() || len(w.ReadMarks()) != 0 || !w.begin(true).Safe() {
 		t.Error("still tracked after the writer ended")
@@ -104,8 +104,8 @@ func TestAReadOnlyTransactionIsReleasedOnceSafe(t *testing.T) {
 func TestAnUndoneWriteCausesNoNewConflict(t *testing.T) {
 	w := newWorld(t)
 	writer, reader := w.begin(false), w.begin(false)
-	w.must(w.Write(writer, key("table-a"), 0))
-	w.must(w.Write(writer, key("table-b"), 1))
+	w.must(w.Write(writer, key("table-a"), 0, AnyRow))
+	w.must(w.Write(writer, key("table-b"), 1, AnyRow))
 	w.RollbackTo(writer, 1)
 	for name, want := range []int{0, 1} {
 		w.must(w.Read(reader, key([]string{"table-b", "table-a"}[name]), true))
@@ -125,7 +125,7 @@ func BenchmarkRetained(b *testing.B) {
 			for b.Loop() {
 				tx := w.begin(false)
 				w.must(w.Read(tx, key("other-hot"), true))
-				w.must(w.Write(tx, key("other-hot"), 0))
+				w.must(w.Write(tx, key("other-hot"), 0, AnyRow))
 				w.Abort(tx)
 			}
 		})

@@ -56,6 +56,10 @@ func (p *Program) lockRows(n *plan.LockRows, emit step) step {
 	decoders := make([]*table.Decoder, len(n.Targets))
 	for i, target := range n.Targets {
 		decoders[i] = table.NewDecoder(target.Table, target.Table.AllCols(), p.Slots)
+		if p.rowLocks == nil {
+			p.rowLocks = map[plan.Col]txn.RowMode{}
+		}
+		p.rowLocks[target.Table.Ref] = max(txn.RowMode(target.Mode), txn.ForShare)
 	}
 	recheck, d := p.recheck(n.Recheck), &detour{slots: p.Slots}
 	return p.build(n.Input, func() error {

@@ -218,6 +218,11 @@ func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 		unseen = pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update").
 			WithDetail(`The conflicting row of table "%s" was written after this transaction's snapshot was taken.`, m.Target.Name)
 	}
+	if unseen == nil {
+		if err := view.RecordRow(existing.Key); err != nil {
+			return false, err
+		}
+	}
 	if a.Kind == plan.DoNothing {
 		return false, unseen
 	}

@@ -67,6 +67,8 @@ type Program struct {
 	rounds   map[plan.Col]**spill.Buffer
 	// summarizer is for the next scan that is compiled.
 	summarizer *aggregator
+	// rowLocks holds the modes of the locking clauses, by the column of each table's row identity.
+	rowLocks map[plan.Col]txn.RowMode
 	// counted is the write whose rows go in the command tag.
 	counted *plan.Modify
 }

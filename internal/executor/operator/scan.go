@@ -19,14 +19,13 @@ type scanner struct {
 	emit    step
 	decoder *table.Decoder
 	// residual is the part of the filter that the range does not guarantee.
-	// filter is all of it, compiled when a locking read first needs it.
-	residual, filter eval.Test
-	covered          []int
-	rowKey           []byte
-	visit            func(txn.Entry) error
-	// seen keeps a locking read, which follows the newest data, from meeting a
-	// row again at another place in the index.
-	seen map[string]struct{}
+	residual eval.Test
+	covered  []int
+	rowKey   []byte
+	visit    func(txn.Entry) error
+	// reads gathers the rows that pass, if recording says that the view wants them.
+	reads     txn.RowReads
+	recording bool
 	// summarizer, if set, takes partial aggregates in place of rows.
 	summarizer *aggregator
 }
@@ -47,15 +46,30 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		s.visit, s.covered = s.indexEntry, n.Index.Covered()
 	}
 	ranges, read := table.NewRanges(&p.Compiler, n), s.read
+	var locking *lockingScan
 	return func() error {
-		if s.seen = nil; n.Impatient {
-			p.view.SkipWriters()
+		if !p.view.LocksReads() {
+			s.recording = p.view.RecordsRows()
+			return ranges.Each(read)
 		}
-		return ranges.Each(read)
+		if locking == nil {
+			locking = newLockingScan(s, ranges)
+		}
+		return locking.run()
 	}
 }
 
-func (s *scanner) read(span txn.Span) error {
+func (s *scanner) read(span txn.Span) error { return s.flushReads(s.readSpan(span)) }
+
+// flushReads follows a read that ended with err. Its rows count even if a node above stopped it.
+func (s *scanner) flushReads(err error) error {
+	if !s.recording {
+		return err
+	}
+	return cmp.Or(s.reads.Flush(s.p.view), err)
+}
+
+func (s *scanner) readSpan(span txn.Span) error {
 	if span.End == nil {
 		return s.get(span.Place, span.Start, s.visit)
 	}
@@ -89,14 +103,18 @@ func (s *scanner) atCursor() error {
 }
 
 func (s *scanner) row(e txn.Entry) error {
-	if s.p.view.LocksReads() {
-		return s.lockedRow(e)
-	}
 	s.decoder.Columns(e.Value)
 	if s.residual != nil {
-		if ok, err := s.residual(); !ok || err != nil {
+		ok, err := s.residual()
+		if err == nil && !ok && s.recording {
+			err = s.reads.Reject(s.p.view)
+		}
+		if !ok || err != nil {
 			return err
 		}
+	}
+	if s.recording {
+		s.reads.Add(e.Key)
 	}
 	s.decoder.Identity(e.Ref)
 	return s.emit()
@@ -106,8 +124,8 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 	var place txn.Place
 	var covered []byte
 	place, s.rowKey, covered = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
-	if !s.IndexOnly || s.p.view.LocksReads() {
-		return s.get(place, s.rowKey, s.row)
+	if !s.IndexOnly {
+		return s.flushReads(s.get(place, s.rowKey, s.row)) // neighbours in the index are not neighbours in the table
 	}
 	for _, position := range s.covered {
 		s.p.Slots[s.Table.Col(position)], covered = types.DecodeValue(covered)
@@ -117,40 +135,8 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 			return err
 		}
 	}
-	return s.emit()
-}
-
-// lockedRow is a read at locking repeatable read: a row that qualifies is
-// share-locked, and tested again if it changed before the lock was granted.
-func (s *scanner) lockedRow(e txn.Entry) error {
-	if s.filter == nil {
-		s.filter = s.p.Test(s.Filter)
-	}
-	s.decoder.Decode(e)
-	if ok, err := s.filter(); !ok || err != nil {
+	if err := s.p.view.RecordRow(s.rowKey); err != nil {
 		return err
-	}
-	if !s.WillLock {
-		newer, outcome, err := s.p.view.Lock(e.Ref, txn.ForShare, txn.Wait)
-		if err != nil || outcome == txn.Deleted {
-			return err
-		}
-		if outcome == txn.Changed {
-			e = newer
-			s.decoder.Decode(e)
-			if ok, err := s.filter(); !ok || err != nil {
-				return err
-			}
-		}
-		if _, again := s.seen[string(e.Key)]; again {
-			return nil
-		}
-		if outcome == txn.Changed || s.Index != nil && !s.Index.Clustered() {
-			if s.seen == nil {
-				s.seen = map[string]struct{}{}
-			}
-			s.seen[string(e.Key)] = struct{}{}
-		}
 	}
 	return s.emit()
 }

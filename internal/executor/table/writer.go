@@ -214,10 +214,13 @@ func (w *Writer) reindex(view *txn.View, ix *index, row txn.Ref) error {
 		return nil
 	}
 	value := w.entryValue(ix, row)
-	if !inPlace && fresh.unique {
+	if inPlace {
+		return view.Replace(fresh.place, fresh.key, value)
+	}
+	if fresh.unique {
 		return w.insertUnique(view, ix, value)
 	}
-	if !inPlace && mustBeUnique(ix.Index, fresh.values) {
+	if mustBeUnique(ix.Index, fresh.values) {
 		if err := w.deferUnique(view, ix); err != nil {
 			return err
 		}

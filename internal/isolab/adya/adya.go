@@ -26,7 +26,7 @@ type Kind struct {
 var (
 	dirtyLevels     = []level.Level{level.ReadUncommitted}
 	weakLevels      = []level.Level{level.ReadUncommitted, level.ReadCommitted, level.CursorStability}
-	phantomLevels   = append(slices.Clip(weakLevels), level.RepeatableRead)
+	phantomLevels   = append(slices.Clip(weakLevels), level.RepeatableRead2PL)
 	writeSkewLevels = append(slices.Clip(weakLevels), level.Snapshot)
 
 	garbage      = &Kind{"garbage-read", "a read returned an element that nobody appended", nil}
@@ -43,7 +43,7 @@ var (
 	nonadjacent  = &Kind{"G-nonadjacent", "long fork: a cycle with several missed writes, no two in a row", weakLevels}
 	nonadjPred   = &Kind{"G-nonadjacent-predicate", "long fork with a missed insert", phantomLevels}
 	g2Item       = &Kind{"G2-item", "write skew: a cycle with several missed writes", writeSkewLevels}
-	g2           = &Kind{"G2", "write skew on a predicate: a cycle with several missed writes, an insert among them", append(slices.Clip(phantomLevels), level.Snapshot)}
+	g2           = &Kind{"G2", "write skew on a predicate: a cycle with several missed writes, an insert among them", append(slices.Clip(phantomLevels), level.Snapshot, level.RepeatableRead)}
 
 	kinds = []*Kind{garbage, duplicate, incompatible, internal, g0, g1a, g1b, g1c, lostUpdate, gSingle, gSinglePred, nonadjacent, nonadjPred, g2Item, g2}
 )

@@ -59,7 +59,7 @@ func summary(r *Result) string {
 }
 
 func TestKnownHistories(t *testing.T) {
-	const all, weak = "RU RC CS RR SI SSI 2PL", "RU RC CS"
+	const all, weak = "RU RC CS RR2PL SI RR SSI 2PL", "RU RC CS"
 	for _, c := range []struct{ name, history, anomalies, possibleAt string }{
 		{"serial", "x+1 | x=1 x+2 y= | x=12 y+1 | y=1", "", all},
 		{"an old snapshot", "x+1 y+1 | x+2 y+2 | x=1 y=1 | x=12 y=12", "", all},
@@ -79,13 +79,13 @@ func TestKnownHistories(t *testing.T) {
 		{"read skew", "x= y=1 | x+1 y+1", "G-single/2", weak},
 		{"non-repeatable read", "x= x=1 | x+1", "G-single/2", weak},
 		{"lost update", "x= x+1 | x= x+2 | x=12", "lost-update G-single/2", weak},
-		{"phantom", "x? x=1 | x+1", "G-single-predicate/2", weak + " RR"},
+		{"phantom", "x? x=1 | x+1", "G-single-predicate/2", weak + " RR2PL"},
 		{"long fork", "x+1 | y+1 | x=1 y= | x= y=1", "G-nonadjacent/4 G2-item/4", weak},
-		{"long fork of inserts", "x+1 | y+1 | x=1 y? | x? y=1", "G-nonadjacent-predicate/4 G2/4", weak + " RR"},
+		{"long fork of inserts", "x+1 | y+1 | x=1 y? | x? y=1", "G-nonadjacent-predicate/4 G2/4", weak + " RR2PL"},
 		{"write skew", "x= y+1 | y= x+1", "G2-item/2", weak + " SI"},
 		{"write skew of three", "x= y+1 | y= z+1 | z= x+1", "G2-item/3", weak + " SI"},
 		{"read-only anomaly", "x= y= x+1 | y+1 | x= y=1", "G2-item/3", weak + " SI"},
-		{"write skew on a predicate", "x? y+1 | y? x+1", "G2/2", weak + " RR SI"},
+		{"write skew on a predicate", "x? y+1 | y? x+1", "G2/2", weak + " RR2PL SI RR"},
 		{"the shorter of two cycles", "a= b+1 | b= c+1 | c= a+1 | x= y+1 | y= x+1", "G2-item/2", weak + " SI"},
 
 		{"garbage", "x+1 | x=17", "garbage-read", ""},

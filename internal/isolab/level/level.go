@@ -15,20 +15,21 @@ type Level string
 
 // The levels.
 const (
-	ReadUncommitted Level = "READ UNCOMMITTED"
-	ReadCommitted   Level = "READ COMMITTED"
-	CursorStability Level = "CURSOR STABILITY"
-	RepeatableRead  Level = "REPEATABLE READ"
-	Snapshot        Level = "SNAPSHOT"
-	Serializable    Level = "SERIALIZABLE"
-	Serializable2PL Level = "SERIALIZABLE 2PL"
+	ReadUncommitted   Level = "READ UNCOMMITTED"
+	ReadCommitted     Level = "READ COMMITTED"
+	CursorStability   Level = "CURSOR STABILITY"
+	RepeatableRead2PL Level = "REPEATABLE READ 2PL"
+	Snapshot          Level = "SNAPSHOT"
+	RepeatableRead    Level = "REPEATABLE READ"
+	Serializable      Level = "SERIALIZABLE"
+	Serializable2PL   Level = "SERIALIZABLE 2PL"
 )
 
 // All lists the levels, roughly from weak to strong.
-var All = []Level{ReadUncommitted, ReadCommitted, CursorStability, RepeatableRead, Snapshot, Serializable, Serializable2PL}
+var All = []Level{ReadUncommitted, ReadCommitted, CursorStability, RepeatableRead2PL, Snapshot, RepeatableRead, Serializable, Serializable2PL}
 
 var otherNames = map[string]Level{
-	"ru": ReadUncommitted, "rc": ReadCommitted, "cs": CursorStability, "rr": RepeatableRead,
+	"ru": ReadUncommitted, "rc": ReadCommitted, "cs": CursorStability, "rr": RepeatableRead, "rr2pl": RepeatableRead2PL,
 	"si": Snapshot, "snapshotisolation": Snapshot, "ssi": Serializable, "serializablessi": Serializable, "2pl": Serializable2PL,
 }
 
@@ -58,6 +59,8 @@ func (l Level) SQL() string {
 	switch l {
 	case CursorStability:
 		l = ReadCommitted
+	case RepeatableRead2PL:
+		l = RepeatableRead
 	case Serializable2PL:
 		l = Serializable
 	}

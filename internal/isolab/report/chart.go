@@ -42,7 +42,8 @@ type mark struct {
 }
 
 var markerPaths = []string{
-	"M-4-4L4 4M-4 4L4-4", "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-5 0H5M0-5V5", "M-4-4H4V4H-4Z", "M0-5L5 0L0 5L-5 0Z", "M0-5L5 4H-5Z", "M0 5L5-4H-5Z",
+	"M-4-4L4 4M-4 4L4-4", "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-5 0H5M0-5V5", "M-4-4H4V4H-4Z", "M0-5L5 0L0 5L-5 0Z",
+	"M-4-5L5 0L-4 5Z", "M0-5L5 4H-5Z", "M0 5L5-4H-5Z",
 }
 
 func costCharts(c *cost.Report) (all charts) {

@@ -14,7 +14,7 @@ import (
 type Checked struct {
 	*adya.Result
 	Level level.Level
-	// Meaning is the level whose promises apply. It differs where REPEATABLE READ means SNAPSHOT.
+	// Meaning is the level whose promises apply. It differs where a server gives REPEATABLE READ another meaning.
 	Meaning level.Level
 }
 

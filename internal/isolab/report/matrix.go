@@ -62,7 +62,7 @@ func cellWord(result, by string) string {
 
 var initials = map[level.Level]string{
 	level.ReadUncommitted: "RU", level.ReadCommitted: "RC", level.CursorStability: "CS", level.RepeatableRead: "RR",
-	level.Snapshot: "SI", level.Serializable: "SSI", level.Serializable2PL: "2PL",
+	level.RepeatableRead2PL: "RR2PL", level.Snapshot: "SI", level.Serializable: "SSI", level.Serializable2PL: "2PL",
 }
 
 func (g grid) text(w *textWriter) {
@@ -70,7 +70,7 @@ func (g grid) text(w *textWriter) {
 	var legend []string
 	for _, l := range g.Levels {
 		full.Head, narrow.Head = append(full.Head, strings.ReplaceAll(string(l), " ", "\n")), append(narrow.Head, initials[l])
-		legend = append(legend, initials[l]+" is "+strings.ToLower(string(l)))
+		legend = append(legend, initials[l]+" is "+strings.Replace(strings.ToLower(string(l)), "2pl", "by locks", 1))
 	}
 	for column, a := range g.Anomalies {
 		var words []string
@@ -79,14 +79,23 @@ func (g grid) text(w *textWriter) {
 		}
 		full.Rows, narrow.Rows = append(full.Rows, append([]string{a.Key, a.Plain}, words...)), append(narrow.Rows, append([]string{a.Key}, words...))
 	}
-	var trial textWriter
-	full.text(&trial)
-	if slices.ContainsFunc(strings.Split(trial.String(), "\n"), func(line string) bool { return len(line) > w.width }) {
-		narrow.text(w)
-		w.wrapped("", "\n"+strings.Join(legend, ", ")+".")
-	} else {
-		w.WriteString(trial.String())
+	if full.fits(w.width) {
+		full.text(w)
+		return
 	}
+	abbreviated := table{Head: append([]string{""}, narrow.Head...), Rows: full.Rows}
+	if abbreviated.fits(w.width) {
+		abbreviated.text(w)
+	} else {
+		narrow.text(w)
+	}
+	w.wrapped("", "\n"+strings.Join(legend, ", ")+".")
+}
+
+func (t table) fits(width int) bool {
+	var trial textWriter
+	t.text(&trial)
+	return !slices.ContainsFunc(strings.Split(trial.String(), "\n"), func(line string) bool { return len(line) > width })
 }
 
 func cellTitle(cell matrix.Cell) string {

@@ -49,7 +49,7 @@ func (t *Target) probe(ctx context.Context) (err error) {
 		}
 		for _, l := range level.All {
 			switch {
-			case l == level.CursorStability && !t.IsTxdb:
+			case (l == level.CursorStability || l == level.RepeatableRead2PL) && !t.IsTxdb:
 			case l == level.Serializable2PL && serializable != "locking":
 			case l == level.Serializable && serializable == "locking":
 			case box.offers(ctx, l):

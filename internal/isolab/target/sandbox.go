@@ -290,8 +290,8 @@ func (b *Sandbox) Connect(ctx context.Context, l level.Level, options ...Option)
 			params["txdb.read_committed"] = "snapshot"
 		case level.CursorStability:
 			params["txdb.read_committed"] = "cursor_stability"
-		case level.RepeatableRead:
-			params["txdb.repeatable_read"] = b.repeatableRead // saying it spares the notice
+		case level.RepeatableRead2PL:
+			params["txdb.repeatable_read"] = "locking"
 		}
 	}
 	for _, option := range options {

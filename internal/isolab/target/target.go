@@ -38,7 +38,7 @@ type Target struct {
 	IsTxdb bool
 
 	remote           *pgconn.Config
-	repeatableRead   string // "locking" or "snapshot"
+	repeatableRead   string // txdb.repeatable_read, or empty on another server
 	blockersOfPID    string // an expression over pid; empty if the server cannot say
 	deadlockSettable bool
 }
@@ -64,10 +64,13 @@ func (t *Target) KnowsBlockers() bool { return t.blockersOfPID != "" }
 
 // Meaning returns the level whose guarantees l gives on this server.
 func (t *Target) Meaning(l level.Level) level.Level {
-	if l == level.RepeatableRead && t.repeatableRead != "locking" {
-		return level.Snapshot
+	switch {
+	case l != level.RepeatableRead || t.repeatableRead == "ssi":
+		return l
+	case t.repeatableRead == "locking":
+		return level.RepeatableRead2PL
 	}
-	return l
+	return level.Snapshot
 }
 
 // Require fails unless the server has all the levels.

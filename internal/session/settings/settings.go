@@ -56,7 +56,8 @@ type Values struct {
 	Isolation            string
 	ReadOnly, Deferrable bool
 
-	DirtyReads, CursorStability, SnapshotRepeatableRead, LockingSerializable bool
+	DirtyReads, CursorStability, LockingSerializable bool
+	RepeatableRead                                   string // BySSI, BySnapshot or ByLocking
 
 	StatementTimeout, LockTimeout, DeadlockTimeout                   time.Duration
 	TransactionTimeout, IdleInTransactionTimeout, IdleSessionTimeout time.Duration

@@ -30,17 +30,22 @@ var (
 	TransactionDeferrable = &Setting{Name: "transaction_deferrable", Default: "off", Kind: boolean, Description: "Whether the current transaction, if serializable and read-only, waits for a safe snapshot."}
 )
 
-// RepeatableReadMeaning chooses between the two levels that go by that name.
-var RepeatableReadMeaning = &Setting{Name: "txdb.repeatable_read", Default: "locking", Kind: oneOf("locking", "snapshot"),
-	Description: "What REPEATABLE READ means: shared row locks, or one snapshot as in PostgreSQL.",
-	apply:       flag("snapshot", func(v *Values) *bool { return &v.SnapshotRepeatableRead })}
+// The values of txdb.repeatable_read.
+const (
+	BySSI      = "ssi"
+	BySnapshot = "snapshot"
+	ByLocking  = "locking"
+)
 
 // All lists the built-in settings by name.
 var All = slices.SortedFunc(slices.Values(slices.Concat(transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, limitSettings, inertSettings())),
 	func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
 
 var transactionSettings = []*Setting{
-	TransactionIsolation, TransactionReadOnly, TransactionDeferrable, RepeatableReadMeaning,
+	TransactionIsolation, TransactionReadOnly, TransactionDeferrable,
+	{Name: "txdb.repeatable_read", Default: BySSI, Kind: oneOf(BySSI, BySnapshot, ByLocking),
+		Description: "How REPEATABLE READ works: one snapshot with SSI over the rows read, one snapshot alone, or shared row locks.",
+		apply:       func(v *Values, x *value) error { v.RepeatableRead = x.text; return nil }},
 	{Name: "default_transaction_isolation", Default: ReadCommitted, Kind: levels, Description: "Isolation level of new transactions.",
 		apply: func(v *Values, x *value) error { v.Isolation = x.text; return nil }},
 	{Name: "default_transaction_read_only", Default: "off", Kind: boolean, Reported: true, Description: "Whether new transactions are read-only.",
