@@ -2,13 +2,13 @@ package ddl
 
 import (
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/txn"
 )
 
@@ -48,7 +48,7 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 		if command := commands[i]; command.Subtype == pg.AlterTableType_AT_ChangeOwner {
 			d.setRelationOwner(d.edit(r.OID), ix, d.role(command.Newowner))
 		} else if n.Objtype != pg.ObjectType_OBJECT_TABLE {
-			unsupported("this form of ALTER %s", objectWord(n.Objtype))
+			unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(command))
 		} else if ix != nil || r.Kind != catalog.KindTable {
 			check(wrongKind(n.Relation.Relname, "table"))
 		} else {
@@ -119,7 +119,7 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 	case pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetStorage, pg.AlterTableType_AT_SetCompression:
 		column(r, n.Name) // these only tune PostgreSQL's storage
 	default:
-		unsupported("ALTER TABLE action %s", strings.TrimPrefix(n.Subtype.String(), "AT_"))
+		unsupported("ALTER TABLE ... %s", parser.ActionName(n))
 	}
 }
 

@@ -19,6 +19,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -97,10 +98,6 @@ func (d runner) tolerate(tolerated bool, err *pgerr.Error) {
 	d.notice(code, "%s, skipping", err.Message)
 }
 
-func objectWord(t pg.ObjectType) string {
-	return strings.ReplaceAll(strings.TrimPrefix(t.String(), "OBJECT_"), "_", " ")
-}
-
 func with[N any](n N, f func(runner, N)) func(Host) error {
 	return func(host Host) error { return run(host, func(d runner) { f(d, n) }) }
 }
@@ -124,17 +121,17 @@ func Prepare(node *pg.Node) (command string, _ func(Host) error) {
 	case *pg.Node_CreatedbStmt:
 		return "CREATE DATABASE", with(n.CreatedbStmt, runner.createDatabase)
 	case *pg.Node_AlterTableStmt:
-		return "ALTER " + objectWord(n.AlterTableStmt.Objtype), with(n.AlterTableStmt, runner.alterTable)
+		return "ALTER " + parser.ObjectKind(n.AlterTableStmt.Objtype), with(n.AlterTableStmt, runner.alterTable)
 	case *pg.Node_AlterSeqStmt:
 		return "ALTER SEQUENCE", with(n.AlterSeqStmt, runner.alterSequence)
 	case *pg.Node_AlterEnumStmt:
 		return "ALTER TYPE", with(n.AlterEnumStmt, runner.alterEnum)
 	case *pg.Node_AlterObjectSchemaStmt:
-		return "ALTER " + objectWord(n.AlterObjectSchemaStmt.ObjectType), with(n.AlterObjectSchemaStmt, runner.setSchema)
+		return "ALTER " + parser.ObjectKind(n.AlterObjectSchemaStmt.ObjectType), with(n.AlterObjectSchemaStmt, runner.setSchema)
 	case *pg.Node_AlterOwnerStmt:
-		return "ALTER " + objectWord(n.AlterOwnerStmt.ObjectType), with(n.AlterOwnerStmt, runner.setOwner)
+		return "ALTER " + parser.ObjectKind(n.AlterOwnerStmt.ObjectType), with(n.AlterOwnerStmt, runner.setOwner)
 	case *pg.Node_RenameStmt:
-		return "ALTER " + objectWord(renamedKind(n.RenameStmt)), with(n.RenameStmt, runner.rename)
+		return "ALTER " + parser.ObjectKind(renamedKind(n.RenameStmt)), with(n.RenameStmt, runner.rename)
 	case *pg.Node_CommentStmt:
 		return "COMMENT", with(n.CommentStmt, runner.comment)
 	case *pg.Node_TruncateStmt:
@@ -142,7 +139,7 @@ func Prepare(node *pg.Node) (command string, _ func(Host) error) {
 	case *pg.Node_ReindexStmt:
 		return "REINDEX", with(n.ReindexStmt, runner.reindex)
 	case *pg.Node_DropStmt:
-		return "DROP " + objectWord(n.DropStmt.RemoveType), with(n.DropStmt, runner.drop)
+		return "DROP " + parser.ObjectKind(n.DropStmt.RemoveType), with(n.DropStmt, runner.drop)
 	case *pg.Node_DropdbStmt:
 		return "DROP DATABASE", with(n.DropdbStmt, runner.dropDatabase)
 	case *pg.Node_CreateRoleStmt:
@@ -166,5 +163,5 @@ func Prepare(node *pg.Node) (command string, _ func(Host) error) {
 	case *pg.Node_DropOwnedStmt:
 		return "DROP OWNED", with(n.DropOwnedStmt, runner.dropOwned)
 	}
-	return bind.NodeName(node), nil
+	return parser.FeatureName(node), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/txn"
 )
 
@@ -48,9 +49,9 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		return part{owner: e.OID}, nil
 	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
 	default:
-		unsupported("DROP %s", objectWord(kind))
+		unsupported("DROP %s", parser.ObjectKind(kind))
 	}
-	name, wanted := d.rangeVar(node.GetList().Items), strings.ToLower(objectWord(kind))
+	name, wanted := d.rangeVar(node.GetList().Items), strings.ToLower(parser.ObjectKind(kind))
 	r, ix := d.find(name, txn.AccessExclusive, txn.Wait, func(r *catalog.Relation, ix *catalog.Index) {
 		if !d.ownsSchemaOf(r) {
 			d.ownerOnly(r, ix)

@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/txn"
 )
 
@@ -56,7 +57,7 @@ type columnGrant struct {
 func (d runner) newGrant(n *pg.GrantStmt, allowed acl.Privileges) *grant {
 	kind, known := securables[n.Objtype]
 	if !known {
-		unsupported("a privilege on a %s", strings.ToLower(objectWord(n.Objtype)))
+		unsupported("%s ... ON %s", strings.ToUpper(string(directionOf(n.IsGrant))), parser.ObjectKind(n.Objtype))
 	} else if n.Grantor != nil && d.role(n.Grantor).OID != d.user().OID {
 		fail(pgerr.FeatureNotSupported, "grantor must be current user")
 	}

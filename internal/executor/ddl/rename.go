@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/txn"
 )
 
@@ -34,7 +35,7 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 		}
 		return must(d.findEnum(name.GetList().GetItems()))
 	}
-	unsupported("this command on a %s", objectWord(kind))
+	unsupported("ALTER %s", parser.ObjectKind(kind))
 	return nil
 }
 
@@ -45,15 +46,25 @@ func renamedKind(n *pg.RenameStmt) pg.ObjectType {
 		return n.RelationType
 	case pg.ObjectType_OBJECT_TABCONSTRAINT:
 		return pg.ObjectType_OBJECT_TABLE
+	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		return pg.ObjectType_OBJECT_DOMAIN
+	case pg.ObjectType_OBJECT_ATTRIBUTE:
+		return pg.ObjectType_OBJECT_TYPE
 	}
 	return n.RenameType
 }
 
 func (d runner) rename(n *pg.RenameStmt) {
-	if n.RenameType == pg.ObjectType_OBJECT_ROLE {
+	switch n.RenameType {
+	case pg.ObjectType_OBJECT_ROLE:
 		d.renameRole(n)
 		return
-	} else if n.Relation == nil {
+	case pg.ObjectType_OBJECT_TRIGGER, pg.ObjectType_OBJECT_RULE, pg.ObjectType_OBJECT_POLICY, pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		unsupported("ALTER %s", parser.ObjectKind(renamedKind(n)))
+	case pg.ObjectType_OBJECT_ATTRIBUTE:
+		unsupported("ALTER TYPE ... RENAME ATTRIBUTE")
+	}
+	if n.Relation == nil {
 		name := n.Object
 		if name == nil {
 			name = pg.MakeStrNode(n.Subname)
@@ -160,9 +171,11 @@ func (d runner) comment(n *pg.CommentStmt) {
 	case pg.ObjectType_OBJECT_ROLE:
 		object = d.commentedRole(n.Object.GetString_().GetSval())
 		object.Head().Comment = n.Comment
-	default:
+	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE:
 		object = d.named(n.Objtype, n.Object)
 		object.Head().Comment = n.Comment
+	default:
+		unsupported("COMMENT ON %s", parser.ObjectKind(n.Objtype))
 	}
 	d.put(object)
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/txn"
 )
 
@@ -115,7 +116,7 @@ func (d runner) permittedTarget(name *pg.RangeVar, as pg.ObjectType, mode txn.Ta
 		d.tolerate(missingOK, d.undefined(name))
 		return nil, nil
 	}
-	if wanted := strings.ToLower(objectWord(as)); as != pg.ObjectType_OBJECT_TABLE && wanted != nounOf(r, ix) {
+	if wanted := strings.ToLower(parser.ObjectKind(as)); as != pg.ObjectType_OBJECT_TABLE && wanted != nounOf(r, ix) {
 		check(wrongKind(name.Relname, wanted))
 	}
 	oid := catalog.OID(0)

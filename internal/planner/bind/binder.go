@@ -9,7 +9,6 @@ package bind
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -17,6 +16,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -154,16 +154,8 @@ func (b *binder) anyStatement(parent *scope, node *pg.Node) *query {
 	case *pg.Node_MergeStmt:
 		return b.merge(parent, n.MergeStmt)
 	}
-	unsupported(-1, "%s here", NodeName(node))
+	unsupported(-1, "%s here", parser.FeatureName(node))
 	return nil
-}
-
-// NodeName names a kind of parse node in capitals, for refusing it.
-func NodeName(node *pg.Node) string {
-	message := node.ProtoReflect()
-	field := message.WhichOneof(message.Descriptor().Oneofs().Get(0))
-	name := strings.ReplaceAll(strings.TrimSuffix(string(field.Name()), "_stmt"), "_", " ")
-	return strings.ToUpper(name)
 }
 
 func (b *binder) lock(r *catalog.Relation, mode int) {

@@ -32,7 +32,7 @@ func newRecorder(ctx Context) *binder {
 	b.noParams = true
 	b.recording = &catalog.Source{
 		Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{},
-		Columns: map[catalog.OID][]string{}, Literals: map[string][]byte{},
+		Columns: map[catalog.OID][]string{}, Literals: map[string][]byte{}, Verified: true,
 	}
 	return b
 }
@@ -83,7 +83,7 @@ func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose
 			}
 		}
 	}
-	b.recording.SQL, err = parser.DeparseExpr(node)
+	b.recording.SQL, err = parser.Deparse(node)
 	return b.recording, b.known(e).Type, err
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/builtins"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -70,7 +71,7 @@ func (b *binder) untracedExpr(s *scope, node *pg.Node) *plan.Expr {
 	}
 	e := b.sqlJSON(s, node)
 	if e == nil {
-		unsupported(-1, "%s", NodeName(node))
+		unsupported(-1, "%s", parser.FeatureName(node))
 	}
 	return e
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -83,7 +84,7 @@ func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*item) 
 		alias = n.RangeFunction.Alias
 		result, it = b.scanFunctions(s, n.RangeFunction)
 	default:
-		unsupported(-1, "%s", NodeName(node))
+		unsupported(-1, "%s", parser.FeatureName(node))
 	}
 	it.rename(alias)
 	return result, []*item{it}

@@ -109,13 +109,8 @@ func (l *outputList) untracedRefer(s *scope, node *pg.Node, clause string) int {
 
 // sameSubquery finds an output by its text, since a subquery bound twice gives two different plans.
 func (l *outputList) sameSubquery(node *pg.Node) int {
-	text := func(node *pg.Node) string {
-		sql, err := parser.DeparseExpr(node)
-		check(-1, err)
-		return sql
-	}
 	for _, i := range slices.Sorted(maps.Keys(l.withSubquery)) {
-		if text(l.withSubquery[i]) == text(node) {
+		if parser.SameTree(l.withSubquery[i], node) {
 			return i
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -253,16 +254,11 @@ func (p *Printer) limit(n *pg.SelectStmt) string {
 	return text + p.clause(1, "LIMIT", p.node(n.LimitCount))
 }
 
-var lockStrengths = map[pg.LockClauseStrength]string{
-	pg.LockClauseStrength_LCS_FORKEYSHARE: "KEY SHARE", pg.LockClauseStrength_LCS_FORSHARE: "SHARE",
-	pg.LockClauseStrength_LCS_FORNOKEYUPDATE: "NO KEY UPDATE", pg.LockClauseStrength_LCS_FORUPDATE: "UPDATE",
-}
-
 func (p *Printer) locking(clauses []*pg.Node) string {
 	return join(clauses, "", func(node *pg.Node) string {
 		n := node.GetLockingClause()
 		tables := join(n.LockedRels, ", ", func(table *pg.Node) string { return p.itemWritten(table.GetRangeVar().Relname) })
-		return p.clause(1, "FOR", lockStrengths[n.Strength]+prefixed(" OF ", tables)+
+		return p.clause(1, "FOR", parser.LockStrengths[n.Strength]+prefixed(" OF ", tables)+
 			when(n.WaitPolicy == pg.LockWaitPolicy_LockWaitSkip, " SKIP LOCKED")+when(n.WaitPolicy == pg.LockWaitPolicy_LockWaitError, " NOWAIT"))
 	})
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -204,31 +205,9 @@ func Order(o types.KeyOrder) string {
 	return when(o.Desc, " DESC") + when(o.Desc && !o.NullsFirst, " NULLS LAST") + when(!o.Desc && o.NullsFirst, " NULLS FIRST")
 }
 
-// frameWords lists the bits of WindowDef.FrameOptions in the order of their
-// words. $1 and $2 are the offsets.
-var frameWords = []struct {
-	bit   int32
-	words string
-}{
-	{0x2, "RANGE"}, {0x4, "ROWS"}, {0x8, "GROUPS"}, {frameBetween, "BETWEEN"},
-	{0x20, "UNBOUNDED PRECEDING"}, {0x200, "CURRENT ROW"}, {0x800, "$1 PRECEDING"}, {0x2000, "$1 FOLLOWING"},
-	{0x100, "AND UNBOUNDED FOLLOWING"}, {frameToCurrentRow, "AND CURRENT ROW"}, {0x1000, "AND $2 PRECEDING"}, {0x4000, "AND $2 FOLLOWING"},
-	{0x8000, "EXCLUDE CURRENT ROW"}, {0x10000, "EXCLUDE GROUP"}, {0x20000, "EXCLUDE TIES"},
-}
-
-const frameWritten, frameBetween, frameToCurrentRow = 0x1, 0x10, 0x400
-
 func (p *Printer) window(n *pg.WindowDef) string {
 	text := when(n.Refname != "", " "+types.QuoteIdent(n.Refname)) +
 		prefixed(" PARTITION BY ", join(n.PartitionClause, ", ", p.sortValue)) + prefixed(" ORDER BY ", p.sortKeys(n.OrderClause, p.sortValue))
-	if options := n.FrameOptions; options&frameWritten != 0 {
-		if options&frameBetween == 0 {
-			options &^= frameToCurrentRow
-		}
-		offsets := strings.NewReplacer("$1", p.node(n.StartOffset), "$2", p.node(n.EndOffset))
-		for _, w := range frameWords {
-			text += when(options&w.bit != 0, " "+offsets.Replace(w.words))
-		}
-	}
+	text += strings.NewReplacer("$1", p.node(n.StartOffset), "$2", p.node(n.EndOffset)).Replace(parser.FrameClause(n))
 	return bracketed(strings.TrimPrefix(text, " "))
 }

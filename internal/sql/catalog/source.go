@@ -21,29 +21,27 @@ type Source struct {
 	// change, such as a date or an enum's label, by its type's OID and its text.
 	Literals map[string][]byte `json:"literals,omitempty"`
 	Uses     []Use             `json:"uses,omitempty"`
+	// Verified says that SQL came from parser.Deparse. Older text is repaired as it is read.
+	Verified bool `json:"verified,omitempty"`
 
 	tree atomic.Pointer[pg.Node]
 }
 
 // Expr returns the parsed expression.
-func (s *Source) Expr() (*pg.Node, error) { return s.parsed(parser.ParseExpr) }
+func (s *Source) Expr() (*pg.Node, error) { return s.parsed(false) }
 
 // Statement returns the parsed query.
-func (s *Source) Statement() (*pg.Node, error) {
-	return s.parsed(func(sql string) (*pg.Node, error) {
-		statements, err := parser.Parse(sql)
-		if err != nil {
-			return nil, err
-		}
-		return statements[0].Stmt, nil
-	})
-}
+func (s *Source) Statement() (*pg.Node, error) { return s.parsed(true) }
 
-func (s *Source) parsed(parse func(string) (*pg.Node, error)) (*pg.Node, error) {
+func (s *Source) parsed(isQuery bool) (*pg.Node, error) {
 	if tree := s.tree.Load(); tree != nil {
 		return tree, nil
 	}
-	tree, err := parse(s.SQL)
+	parse := parser.ParseStored
+	if !s.Verified {
+		parse = parser.ParseUnverified
+	}
+	tree, err := parse(s.SQL, isQuery)
 	s.tree.Store(tree)
 	return tree, err
 }

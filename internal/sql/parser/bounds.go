@@ -11,18 +11,22 @@ const (
 	MaxQueryBytes = 256 << 20
 	// maxTokens bounds the tree, which takes some hundred bytes a token.
 	maxTokens = 4_000_000
-	// maxDepth bounds the height of the tree. The C code that serialises it
-	// recurses without checking its stack, and an overflow kills the process.
+	// maxDepth bounds the estimated height of the tree, which sizes the stack that it is parsed on.
 	maxDepth = 4000
+	// maxStoredDepth is for text that Deparse wrote, which may bracket every level.
+	maxStoredDepth = maxDepth * (1 + bracketDepth)
 	// bracketDepth is what a bracket, a CASE or a SELECT adds to the height.
 	bracketDepth = 2
 )
 
 // nesting estimates the height of the tree inside one pair of brackets.
-// Operators chain until a comma, AND, OR or CASE arm starts the next member of
-// a flat list. Joins and set operations chain right through those.
+// Operators chain until a comma, AND, OR, ON or CASE arm starts the next member
+// of a flat list. Joins and set operations chain right through those.
+//
+// The real height is at most a small multiple of the estimate. For that, only a
+// reserved word may end a chain: any other could name a function or a type in it.
 type nesting struct {
-	isCase    bool
+	opener    opener
 	hasSelect bool
 	inBetween bool // the next AND belongs to BETWEEN
 	links     int  // joins and set operations
@@ -30,6 +34,15 @@ type nesting struct {
 	child     int  // the tallest bracket in the current member
 	tallest   int  // among the members before it
 }
+
+// opener is what began a nesting.
+type opener uint8
+
+const (
+	byBracket opener = iota
+	byCase           // or by a column's label that is spelled so
+	byAtomic         // BEGIN ATOMIC
+)
 
 func (n *nesting) height() int { return n.links + max(n.tallest, n.operators+n.child) }
 
@@ -55,12 +68,19 @@ func (s nestings) punctuation(c byte) nestings {
 	case '(', '[':
 		return append(s, nesting{})
 	case ')', ']':
+		for s.top().opener != byBracket {
+			s = s.pop()
+		}
 		if len(s) > 1 {
 			return s.pop()
 		}
 	case ',':
 		s.top().nextMember()
 	case ';':
+		for s.top().opener == byCase {
+			s = s.pop()
+		}
+		s.top().nextMember()
 		if len(s) == 1 {
 			s[0] = nesting{}
 		}
@@ -68,7 +88,7 @@ func (s nestings) punctuation(c byte) nestings {
 	return s
 }
 
-func (s nestings) word(text string) nestings {
+func (s nestings) word(text, previous string) nestings {
 	var lower [len("intersect")]byte
 	if len(text) > len(lower) {
 		return s
@@ -78,9 +98,13 @@ func (s nestings) word(text string) nestings {
 	}
 	switch n := s.top(); string(lower[:len(text)]) {
 	case "case":
-		return append(s, nesting{isCase: true})
+		return append(s, nesting{opener: byCase})
+	case "atomic":
+		if strings.EqualFold(previous, "begin") {
+			return append(s, nesting{opener: byAtomic})
+		}
 	case "end":
-		if n.isCase {
+		if n.opener == byCase || n.opener == byAtomic && (previous == ";" || strings.EqualFold(previous, "atomic")) {
 			return s.pop()
 		}
 	case "select":
@@ -88,9 +112,11 @@ func (s nestings) word(text string) nestings {
 			n.hasSelect = true
 			n.links += bracketDepth
 		}
-	case "union", "intersect", "except", "join":
+	case "union", "intersect", "except":
 		n.links++
 		n.nextMember()
+	case "join":
+		n.links++
 	case "between":
 		n.inBetween = true
 		n.operators++
@@ -99,7 +125,7 @@ func (s nestings) word(text string) nestings {
 			n.nextMember()
 		}
 		n.inBetween = false
-	case "or", "when", "then", "else":
+	case "or", "on", "when", "then", "else":
 		n.nextMember()
 	case "not", "is", "isnull", "notnull", "in", "like", "ilike", "similar", "escape", "collate", "at", "operator":
 		n.operators++
@@ -107,14 +133,14 @@ func (s nestings) word(text string) nestings {
 	return s
 }
 
-// checkBounds refuses SQL whose tree would be too large or too tall.
-func checkBounds(sql string) error {
+// checkBounds refuses SQL whose tree would be too large or too tall, and estimates its height.
+func checkBounds(sql string, maxHeight int) (height int, err error) {
 	if len(sql) > MaxQueryBytes {
-		return tooLarge(MaxQueryBytes, "bytes")
+		return 0, tooLarge(MaxQueryBytes, "bytes")
 	}
 	stack := make(nestings, 1, 16)
 	l := lexer{sql: sql}
-	isName := false // after a dot, a keyword is only a name
+	previous := ""
 	for tokens := 0; tokens <= maxTokens; tokens++ {
 		kind := l.next()
 		switch kind {
@@ -123,8 +149,8 @@ func checkBounds(sql string) error {
 				stack = stack.pop()
 			}
 		case tokenWord:
-			if !isName {
-				stack = stack.word(l.text())
+			if previous != "." { // after a dot, a keyword is only a name
+				stack = stack.word(l.text(), previous)
 			}
 		case tokenOperator:
 			// PostgreSQL splits signs off a run: 1*-+-2 has four operators.
@@ -132,15 +158,16 @@ func checkBounds(sql string) error {
 		case tokenPunct:
 			stack = stack.punctuation(sql[l.start])
 		}
-		if (len(stack)-1)*bracketDepth+stack.top().height() > maxDepth {
-			return tooDeep()
+		height = max(height, (len(stack)-1)*bracketDepth+stack.top().height())
+		if height > maxHeight {
+			return 0, tooDeep()
 		}
 		if kind == tokenEnd {
-			return nil
+			return height, nil
 		}
-		isName = kind == tokenPunct && sql[l.start] == '.'
+		previous = l.text()
 	}
-	return tooLarge(maxTokens, "tokens")
+	return 0, tooLarge(maxTokens, "tokens")
 }
 
 func tooLarge(limit int, unit string) error {

@@ -2,8 +2,10 @@
 // to txdb.
 //
 // The grammar is PostgreSQL's own, in C. A small lexer runs before it, to
-// refuse text that would overflow the C stack, to mask txdb's additions to the
-// syntax, and to take the literals out of a query for the plan cache.
+// find how much stack the C code needs, to mask txdb's additions to the syntax,
+// and to take the literals out of a query for the plan cache.
+//
+// The package also turns the trees of stored definitions back into text.
 package parser
 
 import (
@@ -17,19 +19,19 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 )
 
-// treeVersion is the version of PostgreSQL whose trees the deparser is given.
-const treeVersion = 170007
-
 // Parse returns the statements of sql. Errors are of type *pgerr.Error.
-func Parse(sql string) ([]*pg.RawStmt, error) {
+func Parse(sql string) ([]*pg.RawStmt, error) { return parse(sql, maxDepth) }
+
+func parse(sql string, maxHeight int) ([]*pg.RawStmt, error) {
 	if err := CheckText(sql); err != nil {
 		return nil, err
 	}
-	if err := checkBounds(sql); err != nil {
+	height, err := checkBounds(sql, maxHeight)
+	if err != nil {
 		return nil, err
 	}
 	masked, extensions := maskExtensions(sql)
-	tree, err := pg.Parse(masked)
+	tree, err := runGrammar(masked, height)
 	if err != nil {
 		return nil, grammarError(masked, err)
 	}
@@ -85,8 +87,10 @@ var grammarCodes = []struct {
 
 func grammarError(sql string, err error) error {
 	cause, ok := errors.AsType[*grammar.Error](err)
-	if !ok || strings.HasPrefix(cause.Message, "memory exhausted") {
-		// Either the tree's decoder or the grammar's own stack hit its depth limit.
+	if !ok {
+		return err
+	}
+	if strings.HasPrefix(cause.Message, "memory exhausted") { // the grammar's own stack is full
 		return tooDeep()
 	}
 	e := &pgerr.Error{Code: pgerr.SyntaxError, Message: cause.Message}
@@ -108,8 +112,10 @@ func grammarError(sql string, err error) error {
 }
 
 // ParseExpr parses one expression. Its locations do not refer to sql.
-func ParseExpr(sql string) (*pg.Node, error) {
-	stmts, err := Parse("SELECT (" + sql + "\n)")
+func ParseExpr(sql string) (*pg.Node, error) { return parseExpr(sql, maxDepth) }
+
+func parseExpr(sql string, maxHeight int) (*pg.Node, error) {
+	stmts, err := parse("SELECT ("+sql+"\n)", maxHeight)
 	if err != nil {
 		e := pgerr.From(err)
 		e.Offset = 0

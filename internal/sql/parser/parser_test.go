@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/internal/pgerr"
 )
 
@@ -19,6 +21,9 @@ func TestBounds(t *testing.T) {
 		"null tests":       {"SELECT 1" + repeat(" ISNULL", 30000), true},
 		"between":          {"SELECT 1" + repeat(" BETWEEN 1 AND 2 IS NULL", 30000), true},
 		"keyword names":    {"SELECT 1" + repeat("+t.and", 30000), true},
+		"join as a name":   {"SELECT 1" + repeat(repeat("+1", 1000)+"+join(1)", 30), true},
+		"case as a label":  {"SELECT " + repeat("(SELECT ", 30) + "1" + repeat(repeat("+1", 1000)+", 1 case)", 30), true},
+		"many labels":      {repeat("SELECT 1 AS case;", 5000), false},
 		"named operators":  {"SELECT 1" + repeat(" OPERATOR(+) 1", 30000), true},
 		"case operands":    {"SELECT 1" + repeat("+CASE WHEN a OR b THEN 1 END", 30000), true},
 		"brackets":         {"SELECT " + repeat("(", 30000) + "1" + repeat(")", 30000), true},
@@ -70,21 +75,10 @@ func TestTransactionModes(t *testing.T) {
 	}
 }
 
-func TestExpressionRoundTrip(t *testing.T) {
-	const sql = "(a + 1) * 2"
-	expr, err := ParseExpr(sql)
-	if err != nil {
-		t.Fatal(err)
-	}
-	if got, err := DeparseExpr(expr); got != sql {
-		t.Errorf("got %q, %v", got, err)
-	}
-}
-
 func TestParameterize(t *testing.T) {
 	for sql, want := range map[string]string{
 		"UPDATE t SET a = a + -5, b = 'x' WHERE c IN (1, 2.5)":         "UPDATE t SET a = a + $1, b = $2 WHERE c IN ($3, $4)",
-		"SELECT 1, a FROM t WHERE a = 1 / 0 AND b = 7 ORDER BY 2":      "SELECT 1, a FROM t WHERE (a = (1 / 0)) AND (b = $1) ORDER BY 2",
+		"SELECT 1, a FROM t WHERE a = 1 / 0 AND b = 7 ORDER BY 2":      "SELECT 1, a FROM t WHERE a = (1 / 0) AND b = $1 ORDER BY 2",
 		"INSERT INTO t VALUES (1, NULL, 'a'::varchar(3), -2147483648)": "INSERT INTO t VALUES ($1, NULL, 'a'::varchar(3), -2147483648)",
 	} {
 		var shape Shape
@@ -93,7 +87,7 @@ func TestParameterize(t *testing.T) {
 			t.Fatal(sql, err)
 		}
 		shape.Parameterize(stmts[0].Stmt)
-		if got, _ := Deparse(stmts[0].Stmt); got != want {
+		if got, _ := pg.Deparse(&pg.ParseResult{Version: 170007, Stmts: stmts}); got != want {
 			t.Errorf("got  %s\nwant %s", got, want)
 		}
 	}

@@ -1,0 +1,47 @@
+package parser
+
+import (
+	"strings"
+	"testing"
+)
+
+// Each statement is written as its name, a bar, and the rest of its text.
+func TestStatementsAreNamedByTheirKeywords(t *testing.T) {
+	for _, statement := range []string{
+		"ALTER COLLATION|c REFRESH VERSION", "ALTER DOMAIN|d SET NOT NULL", "ALTER EVENT TRIGGER|e DISABLE", "ALTER EXTENSION|e UPDATE",
+		"ALTER EXTENSION|e ADD TABLE t", "ALTER FOREIGN DATA WRAPPER|w NO HANDLER", "ALTER FUNCTION|f STABLE", "ALTER INDEX ALL IN TABLESPACE|a SET TABLESPACE b",
+		"ALTER OPERATOR|+ (int, int) SET (JOIN = f)", "ALTER OPERATOR FAMILY|f USING btree DROP FUNCTION 1 (int)", "ALTER POLICY|p ON t",
+		"ALTER PROCEDURE|p RESET ALL", "ALTER PUBLICATION|p ADD TABLE t", "ALTER SERVER|s VERSION '1'", "ALTER STATISTICS|s SET STATISTICS 1",
+		"ALTER SUBSCRIPTION|s ENABLE", "ALTER SYSTEM|RESET ALL", "ALTER TABLESPACE|t RESET (a)", "ALTER TEXT SEARCH CONFIGURATION|c DROP MAPPING FOR a",
+		"ALTER TEXT SEARCH DICTIONARY|d (a)", "ALTER USER MAPPING|FOR u SERVER s OPTIONS (a 'b')", "CALL|p()", "CLUSTER|t",
+		"CREATE ACCESS METHOD|m TYPE INDEX HANDLER h", "CREATE AGGREGATE|a(int) (sfunc = f)", "CREATE CAST|(a AS b) WITH INOUT",
+		"CREATE COLLATION|c FROM d", "CREATE CONSTRAINT TRIGGER|g AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION f()",
+		"CREATE CONVERSION|c FOR 'a' TO 'b' FROM f", "CREATE DOMAIN|d int", "CREATE EVENT TRIGGER|e ON a EXECUTE FUNCTION f()",
+		"CREATE EXTENSION|e", "CREATE FOREIGN DATA WRAPPER|w", "CREATE FOREIGN TABLE|t () SERVER s", "CREATE FUNCTION|f() RETURN 1",
+		"CREATE LANGUAGE|l HANDLER h", "CREATE OPERATOR|+ (function = f)", "CREATE OPERATOR CLASS|c FOR TYPE t USING btree AS STORAGE t",
+		"CREATE OPERATOR FAMILY|f USING btree", "CREATE POLICY|p ON t", "CREATE PROCEDURE|p() AS ''", "CREATE PUBLICATION|p",
+		"CREATE RULE|r AS ON INSERT TO t DO NOTHING", "CREATE SERVER|s FOREIGN DATA WRAPPER w", "CREATE STATISTICS|s ON a, b FROM t",
+		"CREATE SUBSCRIPTION|s CONNECTION '' PUBLICATION p", "CREATE TABLESPACE|t LOCATION ''", "CREATE TEXT SEARCH PARSER|p (a)",
+		"CREATE TRANSFORM|FOR t LANGUAGE l (FROM SQL WITH FUNCTION f)", "CREATE TRIGGER|g AFTER INSERT ON t EXECUTE FUNCTION f()",
+		"CREATE TYPE|t", "CREATE USER MAPPING|FOR u SERVER s", "DO|''", "DROP SUBSCRIPTION|s", "DROP TABLESPACE|t",
+		"DROP USER MAPPING|FOR u SERVER s", "IMPORT FOREIGN SCHEMA|a FROM SERVER s INTO b", "LOAD|''", "REFRESH MATERIALIZED VIEW|v",
+		"SECURITY LABEL|ON TABLE t IS ''",
+	} {
+		want, rest, _ := strings.Cut(statement, "|")
+		if got := FeatureName(mustParse(t, want+" "+rest)); got != want {
+			t.Errorf("%s is named %s", want, got)
+		}
+	}
+}
+
+func TestExpressionsAreNamedByTheirKeywords(t *testing.T) {
+	for _, sql := range []string{
+		"JSON_VALUE(a, b)", "JSON_QUERY(a, b)", "JSON_EXISTS(a, b)", "JSON_ARRAYAGG(a)", "JSON_OBJECTAGG(a : b)", "JSON_SCALAR(a)",
+		"JSON_SERIALIZE(a)", "XMLELEMENT(NAME a)", "XMLCONCAT(a)", "XMLSERIALIZE(CONTENT a AS text)",
+	} {
+		want, _, _ := strings.Cut(sql, "(")
+		if got := FeatureName(mustParse(t, "SELECT "+sql).GetSelectStmt().TargetList[0].GetResTarget().Val); got != want {
+			t.Errorf("%s is named %s", want, got)
+		}
+	}
+}
