@@ -35,7 +35,7 @@ install:
 dist:
 	rm -rf "$(DIST)/$(ARCHIVE)"
 	go build $(STAMP) -o "$(DIST)/$(ARCHIVE)/txdb" ./cmd/txdb
-	cp -R docs examples $(wildcard README.md LICENSE deploy) "$(DIST)/$(ARCHIVE)"
+	cp -R docs examples $(wildcard README.md CHANGELOG.md LICENSE deploy) "$(DIST)/$(ARCHIVE)"
 	go run ./internal/licences ./cmd/txdb "$(DIST)/$(ARCHIVE)/licences"
 	tar -C "$(DIST)" -czf "$(DIST)/$(ARCHIVE).tar.gz" "$(ARCHIVE)"
 	rm -rf "$(DIST)/$(ARCHIVE)"

@@ -144,6 +144,7 @@ func (s *Server) hostOpener() func(*storage.Dir, *cluster.Admin) (cluster.Host, 
 				return nil, errors.Join(err, engine.Close())
 			}
 			access.ResetPassword = false // or each epoch would undo an ALTER ROLE
+			sessions.RebuildOutdated()
 			sessions.JoinCluster(admin)
 			s.metrics.Attach(engine.DB(), sessions)
 			detach = func() { s.metrics.Attach(nil, nil) }

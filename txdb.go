@@ -153,6 +153,7 @@ func (s *Server) startAlone() error {
 		return err
 	}
 	sessions := session.NewManager(engine, s.defaults, config.Logger)
+	sessions.RebuildOutdated()
 	s.metrics.Attach(engine.DB(), sessions)
 	if err := s.serveMetrics(); err != nil {
 		return err

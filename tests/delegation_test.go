@@ -37,6 +37,7 @@ func TestScansRunWhereTheDataIs(t *testing.T) {
 	// Sending all rows takes over 24 pieces, as each has at most 512.
 	const few, many = 8, 24
 	for sql, reduced := range map[string]bool{
+		`SELECT k FROM t WHERE lower(s || 'É') ~ '^row 777\.*é' AND lower(s COLLATE "C" || 'É') LIKE '%É'`:  true,
 		"SELECT k FROM t WHERE s LIKE 'row 777%' ORDER BY k":                                                true,
 		"SELECT k FROM t ORDER BY k DESC LIMIT 3":                                                           true,
 		"SELECT k FROM t WHERE list[2] = 3 AND m = 'glad' AND k % 500 IN (1, 3) ORDER BY k":                 true,

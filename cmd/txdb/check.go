@@ -24,6 +24,9 @@ func checkCommand() *cobra.Command {
 		if status.Clear(); report == nil {
 			return err
 		}
+		for _, index := range report.Outdated {
+			fmt.Printf("%s follows other time zone or Unicode rules, and was not checked. The next start rebuilds it.\n", index)
+		}
 		for _, problem := range report.Problems {
 			fmt.Println(problem)
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/txdb/txdb/internal/session/settings"
+	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/storage"
 )
 
@@ -19,6 +20,8 @@ func versionCommand() *cobra.Command {
 		if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 			version = build.Main.Version
 		}
-		fmt.Printf("txdb %s (data format %d, SQL of PostgreSQL %s, %s)\n", version, storage.FormatVersion, settings.ServerVersion, runtime.Version())
+		rules := builtins.CurrentVersions()
+		fmt.Printf("txdb %s (data format %d, SQL of PostgreSQL %s, Unicode %s, time zones %s, %s)\n", version, storage.FormatVersion,
+			settings.ServerVersion, rules[builtins.UnicodeRules], rules[builtins.TimeZoneRules], runtime.Version())
 	}}
 }

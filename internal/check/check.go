@@ -18,6 +18,8 @@ type Report struct {
 	Shards, Files, Tables, Indexes int
 	Rows                           int64
 	Problems                       []string
+	// Outdated names the indexes that were passed over, since they await a rebuild and no query reads them.
+	Outdated []string
 }
 
 // Directory recovers a data directory as a server would, and verifies its

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/txdb/txdb/internal/executor"
@@ -110,8 +111,12 @@ func (t *tableCheck) run() (err error) {
 	if err := t.rows(); err != nil {
 		return err
 	}
+	outdated, _, err := bind.Outdated(t.Context, t.relation)
 	for i := range t.relation.Indexes {
-		if ix := &t.relation.Indexes[i]; !ix.Clustered() && err == nil {
+		ix := &t.relation.Indexes[i]
+		if slices.Contains(outdated, ix) {
+			t.report.Outdated = append(t.report.Outdated, "index "+types.QuoteIdent(ix.Name)+" of table "+t.name)
+		} else if !ix.Clustered() && err == nil {
 			err = t.index(ix)
 		}
 	}

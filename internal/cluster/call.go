@@ -10,7 +10,7 @@ import (
 )
 
 // protocolVersion changes when nodes of two builds could misunderstand each other.
-const protocolVersion = 1
+const protocolVersion = 2
 
 // service is what a link is opened for.
 type service string

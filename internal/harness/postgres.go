@@ -22,7 +22,8 @@ type Postgres string
 // Start makes a cluster in dir, which must not exist, and serves it on a free
 // port. Under root it runs as nobody, since PostgreSQL refuses root.
 func (p Postgres) Start(ctx context.Context, dir string, settings ...string) (*Server, error) {
-	return p.start(ctx, dir, settings, "initdb", "-U", "postgres", "--no-locale", "-E", "UTF8", "--no-sync")
+	return p.start(ctx, dir, settings, "initdb", "-U", "postgres", "-E", "UTF8", "--no-sync",
+		"--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8")
 }
 
 // StartStandby is Start for a copy that streams from a primary, which knows it by the last element of dir.

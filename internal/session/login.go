@@ -136,6 +136,11 @@ func (s *Session) enter(role *catalog.Role) error {
 			s.Notice(pgerr.Warning(pgerr.From(err).Code, "%v", err))
 		}
 	}
+	return s.applyLoginSettings()
+}
+
+// applyLoginSettings applies the settings that the client asked for, and makes all of them what RESET goes back to.
+func (s *Session) applyLoginSettings() error {
 	for _, setting := range s.login.Settings {
 		if err := s.maySet(setting[0]); err != nil {
 			return err

@@ -102,7 +102,7 @@ func (d *Dir) open() error {
 		// Written last, so that a manifest vouches for every shard's store.
 		return d.writeManifest(m)
 	}
-	return nil
+	return d.raiseFormat(&m)
 }
 
 func shardName(shard int) string { return fmt.Sprintf("shard-%d", shard) }

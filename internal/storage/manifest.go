@@ -12,8 +12,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// FormatVersion is the newest layout of the directory that this build reads.
-const FormatVersion = 1
+// FormatVersion is the newest layout of the directory that this build reads. Version 2 gave databases a locale, and
+// computed values the versions of their rules. Data of version 1 is valid under it as it stands.
+const FormatVersion = 2
 
 // ClusterFormatVersion is the same for what a cluster's node keeps beside that.
 const ClusterFormatVersion = 1
@@ -76,6 +77,15 @@ func (d *Dir) readManifest() (m manifest, err error) {
 			d.opts.Path, m.Shards, d.opts.Shards)
 	}
 	return m, nil
+}
+
+// raiseFormat keeps older builds out of a directory, before this one writes what they would misread.
+func (d *Dir) raiseFormat(m *manifest) error {
+	if m.Format == FormatVersion {
+		return nil
+	}
+	m.Format = FormatVersion
+	return d.writeManifest(*m)
 }
 
 func (d *Dir) writeManifest(m manifest) error {

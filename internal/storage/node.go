@@ -42,6 +42,9 @@ func (n *NodeDir) open() (err error) {
 	if err != nil {
 		return err
 	}
+	if err := d.raiseFormat(&n.manifest); err != nil {
+		return err
+	}
 	return d.emptyTemp()
 }
 

@@ -73,7 +73,7 @@ func TestDamagedDirectoryIsRefused(t *testing.T) {
 		return func(path string) error { return os.RemoveAll(filepath.Join(path, name)) }
 	}
 	for message, damage := range map[string]func(path string) error{
-		"has format version 2":  write(`{"format": 2, "shards": "anything"}`),
+		"has format version 99": write(`{"format": 99, "shards": "anything"}`),
 		"is damaged":            write(`{"format": 1, "sha`),
 		"slot map is not valid": write(`{"format": 1, "shards": 2, "slots": [0]}`),
 		"cannot open shard 1":   remove("shard-1"),

@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -227,13 +228,22 @@ func (a *alteration) identitySequence(position int) *catalog.Relation {
 	return a.ownedSequences(catalog.Use{OID: a.table.OID, Attnum: position + 1})[0]
 }
 
+// setCollation changes a column's collation. The table's indexes and checks may then give other results.
+func (a *alteration) setCollation(c *catalog.Column, name string) {
+	database := a.Catalog().Locale()
+	if must(locale.CollationNamed(c.Collation).Locale(database)) != must(locale.CollationNamed(name).Locale(database)) {
+		a.rewrite = true
+	}
+	c.Collation = name
+}
+
 func (a *alteration) setType(position int, n *pg.ColumnDef) {
 	r, c, cat := a.table, &a.table.Columns[position], a.Catalog()
 	t, typmod := a.columnType(n)
 	if requireStorable(c.Name, t); c.Generated && n.RawDefault != nil {
 		fail(pgerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
 	}
-	c.Collation = collation(t, n.CollClause.GetCollname())
+	a.setCollation(c, collation(t, n.CollClause.GetCollname()))
 	use := catalog.Use{OID: r.OID, Attnum: position + 1}
 	for object := range cat.Dependents(r.OID) {
 		if view, ok := object.(*catalog.Relation); ok && view.Query.Needs(use) {

@@ -197,5 +197,10 @@ func (d runner) reindex(n *pg.ReindexStmt) {
 			ix.Store = d.newOID()
 		}
 	}
-	(&alteration{runner: d, table: r}).finish()
+	a := &alteration{runner: d, table: r}
+	if only == nil {
+		a.finishRegenerating()
+	} else {
+		a.finish()
+	}
 }

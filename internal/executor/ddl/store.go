@@ -20,7 +20,10 @@ func home() txn.Place { return txn.Pinned(0) }
 func Bootstrap(view *txn.View) error {
 	return run(nil, func(runner) {
 		for _, object := range []catalog.Object{
-			&catalog.Database{Header: catalog.Header{OID: catalog.PostgresDatabase, Name: "postgres", Owner: catalog.Superuser}},
+			&catalog.Database{
+				Header: catalog.Header{OID: catalog.PostgresDatabase, Name: "postgres", Owner: catalog.Superuser},
+				Locale: catalog.DatabaseLocale{Builtin: catalog.UnicodeLocale},
+			},
 			publicSchema(catalog.PublicSchema, catalog.PostgresDatabase),
 		} {
 			check(view.Put(home(), catalog.ObjectKey(object.Head().OID), must(catalog.Encode(object))))
@@ -122,6 +125,9 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	before, _ := old.(*catalog.Relation)
 	after, _ := object.(*catalog.Relation)
 	oldStores, stores := storesOf(before), storesOf(after)
+	if after != nil {
+		recordVersions(after, oldStores)
+	}
 	for _, store := range stores {
 		if !slices.Contains(oldStores, store) {
 			d.Txn().NewStore(table.Prefix(store))

@@ -129,7 +129,8 @@ func resultColumns(s *plan.Statement, aliases []*pg.Node, tooMany string) []cata
 	r := &catalog.Relation{}
 	for i, name := range append(bind.Strings(aliases), s.Names[len(aliases):]...) {
 		info := s.Columns.Info[s.Output[i]]
-		appendColumn(r, name, info.Type, info.Typmod)
+		column := appendColumn(r, name, info.Type, info.Typmod)
+		column.Collation = info.Collation.Name()
 	}
 	return r.Columns
 }

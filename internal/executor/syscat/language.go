@@ -13,6 +13,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/sql/types/datetime"
+	"github.com/txdb/txdb/internal/sql/types/datetime/zoneinfo"
 )
 
 // These start numberings that may differ between releases.
@@ -74,13 +75,11 @@ func abbreviationRows(s *scan) {
 }
 
 func zoneRows(s *scan) {
-	for name := range strings.FieldsSeq(datetime.ZoneNames) {
-		if zone := datetime.NamedZone(name); zone != nil {
-			now := s.Env.TransactionTime().In(zone)
-			abbreviation, seconds := now.Zone()
-			offset := s.keep(types.Interval.Parse(s.Env.Style(), decimal(int64(seconds))+" seconds"))
-			s.add(row{"name": name, "abbrev": abbreviation, "utc_offset": offset, "is_dst": now.IsDST()})
-		}
+	for _, name := range zoneinfo.Names() {
+		now := s.Env.TransactionTime().In(zoneinfo.Find(name))
+		abbreviation, seconds := now.Zone()
+		offset := s.keep(types.Interval.Parse(s.Env.Style(), decimal(int64(seconds))+" seconds"))
+		s.add(row{"name": name, "abbrev": abbreviation, "utc_offset": offset, "is_dst": now.IsDST()})
 	}
 }
 

@@ -1,6 +1,10 @@
 package syscat
 
-import "github.com/txdb/txdb/internal/sql/catalog"
+import (
+	"cmp"
+
+	"github.com/txdb/txdb/internal/sql/catalog"
+)
 
 // utf8Encoding is PostgreSQL's number for the one encoding that databases have.
 const utf8Encoding = 6
@@ -14,8 +18,8 @@ func init() {
 	}, table{
 		name: "pg_database", oid: pgDatabase, rows: databaseRows,
 		columns: `oid:oid datname:name datdba:oid encoding:int4 datlocprovider:char=c datistemplate:bool datallowconn:bool=t
-			dathasloginevt:bool datconnlimit:int4=-1 datfrozenxid:xid datminmxid:xid dattablespace:oid=1663 datcollate:text=C
-			datctype:text=C datlocale:text daticurules:text datcollversion:text datacl:_aclitem`,
+			dathasloginevt:bool datconnlimit:int4=-1 datfrozenxid:xid datminmxid:xid dattablespace:oid=1663 datcollate:text
+			datctype:text datlocale:text daticurules:text datcollversion:text datacl:_aclitem`,
 	}, table{
 		name: "pg_am", oid: 2601, columns: `oid:oid amname:name amhandler:regproc amtype:char`,
 		rows: fixed(row{"oid": heapMethod, "amname": "heap", "amtype": "t"}, row{"oid": btreeMethod, "amname": "btree", "amtype": "i"}),
@@ -44,8 +48,18 @@ func namespaceRows(s *scan) {
 
 func databaseRows(s *scan) {
 	for object := range s.Catalog.Dependents(0) {
-		if database, ok := object.(*catalog.Database); ok {
-			s.add(row{"oid": database.OID, "datname": database.Name, "encoding": utf8Encoding, "datdba": database.Owner, "datacl": aclItems(s.Catalog, database.ACL)})
+		database, ok := object.(*catalog.Database)
+		if !ok {
+			continue
 		}
+		r := row{
+			"oid": database.OID, "datname": database.Name, "encoding": utf8Encoding, "datdba": database.Owner,
+			"datcollate": cmp.Or(database.Locale.Collate, "C"), "datctype": cmp.Or(database.Locale.Ctype, "C"),
+			"datacl": aclItems(s.Catalog, database.ACL),
+		}
+		if database.Locale.Builtin != "" {
+			r["datlocprovider"], r["datlocale"], r["datcollversion"] = "b", database.Locale.Builtin, builtinCollationVersion
+		}
+		s.add(r)
 	}
 }

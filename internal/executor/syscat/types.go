@@ -127,14 +127,22 @@ func storage(t *types.Type) string {
 	return "x"
 }
 
-var collations = map[string]catalog.OID{"default": 100, "C": 950, "POSIX": 951, "ucs_basic": 962}
+var collations = map[string]catalog.OID{"default": 100, "C": 950, "POSIX": 951, "ucs_basic": 962, "pg_c_utf8": 811}
+
+// builtinCollationVersion is the version of the order of code points, which never changes.
+const builtinCollationVersion = "1"
 
 func collationRows(s *scan) {
 	s.add(row{"oid": collations["default"], "collname": "default", "collprovider": "d"})
 	for _, name := range []string{"C", "POSIX"} {
 		s.add(row{"oid": collations[name], "collname": name, "collcollate": name, "collctype": name})
 	}
-	s.add(row{"oid": collations["ucs_basic"], "collname": "ucs_basic", "collprovider": "b", "collencoding": utf8Encoding, "colllocale": "C"})
+	for _, builtin := range [][2]string{{"ucs_basic", "C"}, {"pg_c_utf8", catalog.UnicodeLocale}} {
+		s.add(row{
+			"oid": collations[builtin[0]], "collname": builtin[0], "collprovider": "b", "collencoding": utf8Encoding,
+			"colllocale": builtin[1], "collversion": builtinCollationVersion,
+		})
+	}
 }
 
 // collationOf returns the named collation, or else the type's.

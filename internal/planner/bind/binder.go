@@ -195,7 +195,7 @@ func (b *binder) descend() {
 
 // columnFor makes a column that can hold the value of e.
 func (b *binder) columnFor(name string, e *plan.Expr) plan.Col {
-	return b.addColumn(plan.ColInfo{Name: name, Type: e.Type, Typmod: e.Typmod, Fields: e.Fields})
+	return b.addColumn(plan.ColInfo{Name: name, Type: e.Type, Typmod: e.Typmod, Collation: e.Collation().Implicit(), Fields: e.Fields})
 }
 
 // projection gathers the columns to compute on top of a node.

@@ -27,12 +27,12 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	isAggregate := e.Op == plan.Call && e.Func.NewAggregate != nil
 	switch {
 	case n.Over != nil:
-		return b.windowCall(s, n, e)
+		return b.windowCall(s, n, e).WithCollation(e.Collation())
 	case isAggregate:
 		if len(s.sets) > setsBefore {
 			refuseSet(n.Location, "aggregate function calls cannot contain set-returning function calls")
 		}
-		return b.aggregateCall(s, n, e)
+		return b.aggregateCall(s, n, e).WithCollation(e.Collation())
 	case e.Op != plan.Call:
 		return e
 	case e.Func.Window:
@@ -49,7 +49,7 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	notAggregate(len(n.AggOrder) > 0, "ORDER BY")
 	notAggregate(n.AggFilter != nil, "FILTER")
 	if e.Func.Rows != nil {
-		return b.setCall(s, e)
+		return b.setCall(s, e).WithCollation(e.Collation())
 	}
 	return e
 }
@@ -204,9 +204,9 @@ func (b *binder) resultColumns(e *plan.Expr, name string) []plan.Col {
 	cols := make([]plan.Col, len(e.Func.Columns))
 	for i, f := range e.Func.Columns {
 		if f.Type == types.AnyElement {
-			f.Type = e.Args[0].Type.Elem
+			f.Type, f.Collation = e.Args[0].Type.Elem, e.Args[0].Collation().Implicit()
 		}
-		cols[i] = b.addColumn(plan.ColInfo{Name: f.Name, Type: f.Type, Typmod: f.Modifier()})
+		cols[i] = b.addColumn(plan.ColInfo{Name: f.Name, Type: f.Type, Typmod: f.Modifier(), Collation: f.Collation})
 	}
 	return cols
 }

@@ -159,6 +159,7 @@ func (b *binder) unify(construct string, exprs []*plan.Expr) plan.ColInfo {
 			info.Fields = e.Fields
 		}
 	}
+	info.Collation = plan.CollationOf(exprs...).Implicit()
 	return info
 }
 

@@ -319,7 +319,7 @@ func fieldOf(record *plan.Expr, i int) *plan.Expr {
 		return record.Args[i]
 	}
 	e := at(record.Location, plan.New(plan.Field, record.Fields[i].Type, record))
-	e.Index = i
+	e.Index, e.Collated = i, record.Fields[i].Collation
 	return e
 }
 
@@ -416,15 +416,6 @@ func (b *binder) subscripts(s *scope, array *plan.Expr, steps []*pg.Node) (bound
 		bounds = append(bounds, bound(n.Uidx))
 	}
 	return bounds, slice
-}
-
-func (b *binder) collate(s *scope, n *pg.CollateClause) *plan.Expr {
-	e := b.expr(s, n.Arg)
-	if t := e.Type; t != types.Unknown && t.Category != types.Text.Category && !isArray(t) {
-		fail(n.Location, pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
-	}
-	check(n.Location, CheckCollation(n.Collname))
-	return e
 }
 
 // keyword binds CURRENT_DATE, CURRENT_USER and their relatives.

@@ -208,19 +208,6 @@ func lowerASCII(r rune) rune {
 	return r
 }
 
-// CheckCollation accepts the collations that sort as txdb does.
-func CheckCollation(name []*pg.Node) error {
-	if len(name) == 0 {
-		return nil
-	}
-	switch last := Strings(name)[len(name)-1]; last {
-	case "default", "C", "POSIX", "ucs_basic":
-		return nil
-	default:
-		return pgerr.Unsupported(`collation "%s"`, last).WithHint("Text always sorts as in the C collation.")
-	}
-}
-
 // OutputName returns the name that PostgreSQL gives an expression with no alias.
 func OutputName(n *pg.Node) string {
 	if name, _ := figureName(n); name != "" {

@@ -41,6 +41,7 @@ func (b *binder) apply(resolved builtins.Resolved, syntax plan.Syntax, args []*p
 		args[i] = b.coerce(arg, resolved.ArgTypes[i])
 	}
 	e := at(location, plan.NewCall(resolved, syntax, args...))
+	b.localize(e)
 	if !holdsRecords(e.Type) {
 		return e
 	}
@@ -269,5 +270,6 @@ func (b *binder) arrayTest(op plan.Op, name string, value, array *plan.Expr, loc
 	}
 	e := at(location, plan.New(op, types.Bool, b.coerce(value, resolved.ArgTypes[0]), array))
 	e.Func = resolved.Func
+	b.localize(e)
 	return e
 }

@@ -33,7 +33,9 @@ func (b *binder) rowType(n *pg.TypeName) []types.Field {
 	for i, name := range b.columnNames(r) {
 		if c := &r.Columns[i]; name != "" && !c.Dropped {
 			b.use(catalog.Use{OID: r.OID, Attnum: i + 1})
-			fields = append(fields, types.Field{Name: name, Type: b.Catalog.Type(c.Type), Typmod: max(c.Typmod, 0)})
+			fields = append(fields, types.Field{
+				Name: name, Type: b.Catalog.Type(c.Type), Typmod: max(c.Typmod, 0), Collation: columnCollation(r, c),
+			})
 		}
 	}
 	return fields
@@ -88,7 +90,11 @@ func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
 		}
 		check(def.Location, CheckCollation(def.CollClause.GetCollname()))
 		t, typmod := b.typeOf(def.TypeName)
-		fields = append(fields, types.Field{Name: def.Colname, Type: t, Typmod: max(typmod, 0)})
+		field := types.Field{Name: def.Colname, Type: t, Typmod: max(typmod, 0)}
+		if def.CollClause != nil {
+			field.Collation = collationNamed(def.CollClause.Collname)
+		}
+		fields = append(fields, field)
 	}
 	return fields
 }

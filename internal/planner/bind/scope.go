@@ -258,7 +258,7 @@ func (b *binder) wholeRow(level *scope, it *item, location int32) *plan.Expr {
 func rowOf(names []string, values []*plan.Expr) *plan.Expr {
 	row := plan.New(plan.Row, types.RecordType, values...)
 	for i, v := range values {
-		row.Fields = append(row.Fields, types.Field{Name: names[i], Type: v.Type})
+		row.Fields = append(row.Fields, types.Field{Name: names[i], Type: v.Type, Collation: v.Collation().Implicit()})
 	}
 	return row
 }

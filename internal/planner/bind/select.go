@@ -233,7 +233,7 @@ func (b *binder) untracedQuery(parent *scope, n *pg.SelectStmt, keepUntyped bool
 		node, rewrite = group.build(node), group.rewrite
 	}
 	for i, e := range outputs.exprs {
-		outputs.exprs[i] = rewrite(e)
+		outputs.exprs[i] = rewrite(e).WithCollation(e.Collation())
 	}
 	for i, call := range s.sets {
 		s.sets[i].Expr = call.Expr.MapArgs(rewrite)
@@ -283,8 +283,8 @@ func (b *binder) arrange(s *scope, n *pg.SelectStmt, q *query, node plan.Node, o
 		unique.Input, node = node, unique
 	}
 	p = &projection{b: b, input: b.lockRows(s, n, q, node)}
-	for i := range outputs.names {
-		q.cols = append(q.cols, column(i))
+	for i, name := range outputs.names {
+		q.cols = append(q.cols, p.addOutput(name, column(i), outputs.exprs[i]))
 	}
 	q.node = b.limit(s, n, p.node(), keys)
 }

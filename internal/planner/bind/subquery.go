@@ -44,11 +44,11 @@ func (b *binder) subLink(s *scope, n *pg.SubLink) *plan.Expr {
 			t = arrayOf(n.Location, t)
 		}
 		array := withSubquery(plan.ArrayOf, t, q.node, q.cols, n.Location)
-		array.Fields = info.Fields
+		array.Fields, array.Collated = info.Fields, info.Collation
 		return array
 	}
 	e := withSubquery(plan.Scalar, info.Type, q.node, q.cols, n.Location)
-	e.Typmod, e.Fields = info.Typmod, info.Fields
+	e.Typmod, e.Fields, e.Collated = info.Typmod, info.Fields, info.Collation
 	return e
 }
 

@@ -15,7 +15,10 @@ func (b *binder) newTable(r *catalog.Relation, alias string) *plan.Table {
 		if t.Types[i] = types.Unknown; !c.Dropped {
 			t.Types[i] = b.Catalog.Type(c.Type)
 		}
-		b.addColumn(plan.ColInfo{Name: c.Name, Qualifier: alias, Type: t.Types[i], Typmod: c.Typmod, Table: t, Position: i})
+		b.addColumn(plan.ColInfo{
+			Name: c.Name, Qualifier: alias, Type: t.Types[i], Typmod: c.Typmod, Collation: columnCollation(r, &r.Columns[i]),
+			Table: t, Position: i,
+		})
 	}
 	return t
 }
@@ -35,6 +38,7 @@ func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 		if ix.Predicate != nil {
 			ix.Where = b.coerce(b.stored(t, ix.Predicate), types.Bool)
 		}
+		ix.Outdated = outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)
 		t.Indexed = append(t.Indexed, ix)
 	}
 	return t

@@ -78,6 +78,7 @@ func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan
 	b.lock(base, rowExclusive)
 	b.needsWrite(base, command)
 	target := b.target(base, alias)
+	requireCurrent(target, command)
 	l := b.peel(view, alias, command, target.Table)
 	w := &writtenView{Relation: view, command: command, route: b.route(target.Table)}
 	for _, c := range l.item.columns {

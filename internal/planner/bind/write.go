@@ -27,7 +27,9 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 	}
 	b.lock(r, rowExclusive)
 	b.needsWrite(r, command)
-	return b.target(r, aliasOf(n))
+	target := b.target(r, aliasOf(n))
+	requireCurrent(target, command)
+	return target
 }
 
 // scanTarget starts an UPDATE, DELETE or MERGE with a scan of its table.

@@ -22,7 +22,7 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	}
 	var candidates []*plan.Scan
 	for _, ix := range t.Indexed {
-		if !ix.Clustered() && (slices.Contains(o.Unreadable, ix.OID) || !implies(filters, o.conditions(ix.Where))) {
+		if !ix.Clustered() && (ix.Outdated || slices.Contains(o.Unreadable, ix.OID) || !implies(filters, o.conditions(ix.Where))) {
 			continue
 		}
 		s := new(base)

@@ -14,6 +14,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -26,7 +27,8 @@ type ColInfo struct {
 	Qualifier string
 	Type      *types.Type
 	Typmod    int32
-	Fields    []types.Field // of a record, where known
+	Collation locale.Collation // implicit; zero if it is that of the type
+	Fields    []types.Field    // of a record, where known
 	// Table and Position are set for a relation's own column.
 	Table    *Table
 	Position int
@@ -47,7 +49,7 @@ func (c *Columns) Add(info ColInfo) Col {
 // Ref returns an expression that reads the column.
 func (c *Columns) Ref(col Col) *Expr {
 	info := &c.Info[col]
-	return &Expr{Op: Column, Col: col, Type: info.Type, Typmod: info.Typmod, Fields: info.Fields, Location: -1}
+	return &Expr{Op: Column, Col: col, Type: info.Type, Typmod: info.Typmod, Collated: info.Collation, Fields: info.Fields, Location: -1}
 }
 
 // Refs returns an expression for each column.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/internal/sql/builtins"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -67,6 +68,7 @@ const (
 type Expr struct {
 	Op       Op
 	Syntax   Syntax
+	Collated locale.Collation // zero if it follows from Args and Type
 	Typmod   int32
 	Location int32
 	Col      Col

@@ -53,6 +53,8 @@ type Index struct {
 	*catalog.Index
 	Exprs []*Expr
 	Where *Expr
+	// Outdated says that its entries follow other rules than its expressions now do, so it must not be read.
+	Outdated bool
 }
 
 // Order returns how key i sorts.

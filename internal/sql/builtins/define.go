@@ -21,8 +21,9 @@ var null = types.Null
 
 // declare adds what a signature describes, with the body of impl:
 //
-//	name|alias(type, name type=default, type...) result [stable|volatile] [nullable]
+//	name|alias(type, name type=default, type...) result [stable|volatile] [nullable] [localized|RULES]
 //
+// A localized function reads the locale of its Call. RULES is the name of the Rules that a function follows.
 // A name made of symbols is an operator, and takes no aliases. Several
 // signatures may be joined by semicolons.
 func declare(signatures string, impl Func) {
@@ -39,6 +40,10 @@ func declare(signatures string, impl Func) {
 				f.Volatility = Volatile
 			case "nullable":
 				f.CalledOnNull = true
+			case "localized":
+				f.localized = true
+			case string(UnicodeRules), string(NormalizationRules), string(TimeZoneRules):
+				f.Follows = Rules(word)
 			default:
 				panic("unknown word in signature " + signature)
 			}

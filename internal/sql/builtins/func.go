@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -31,6 +32,7 @@ type Call struct {
 	Cache any
 
 	memory quota.Scratch
+	locale locale.Locale // of a localized function
 }
 
 // Volatility says for how long equal arguments give equal results.
@@ -90,6 +92,11 @@ type Func struct {
 	Unchecked *Func
 	// Window marks a window function, which the executor computes.
 	Window bool
+	// Follows names the outside data, if any, that the result depends on.
+	Follows Rules
+
+	localized bool
+	inUnicode *Func // of a localized function
 }
 
 // Aggregate is the state of one group.
@@ -109,6 +116,9 @@ type table struct {
 var functions, operators = &table{byName: map[string][]*Func{}}, &table{byName: map[string][]*Func{}}
 
 func (t *table) add(f *Func) {
+	if f.Localized() {
+		f.localize()
+	}
 	t.all = append(t.all, f)
 	t.byName[f.Name] = append(t.byName[f.Name], f)
 	for omitted := 1; omitted <= len(f.Defaults); omitted++ {
@@ -120,6 +130,9 @@ func (t *table) add(f *Func) {
 			}
 		} else {
 			short.Eval = func(c *Call, args []value) (value, error) { return f.Eval(c, slices.Concat(args, defaults)) }
+		}
+		if f.Localized() {
+			short.localize()
 		}
 		t.byName[f.Name] = append(t.byName[f.Name], &short)
 	}

@@ -16,7 +16,7 @@ func queryPath(c *Call, args []value) (found []*json.Node, failed bool, err erro
 	if err != nil {
 		return nil, false, err
 	}
-	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Interrupted: c.Env.Interrupted}
+	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Interrupted: c.Env.Interrupted, Locale: c.locale}
 	if len(args) > 2 {
 		if q.Variables = tree(args[2]); q.Variables.Kind != json.Object {
 			return nil, false, errParameter(`"vars" argument is not an object`)
@@ -54,23 +54,23 @@ func pathMatch(c *Call, args []value) (value, error) {
 
 func init() {
 	const params = "(target jsonb, path jsonpath, vars jsonb={}, silent bool=false) "
-	def("@?(jsonb, jsonpath) bool; jsonb_path_exists"+params+"bool", pathExists)
-	def("@@(jsonb, jsonpath) bool; jsonb_path_match"+params+"bool", pathMatch)
-	def("jsonb_path_query_first"+params+"jsonb", func(c *Call, args []value) (value, error) {
+	def("@?(jsonb, jsonpath) bool localized; jsonb_path_exists"+params+"bool localized", pathExists)
+	def("@@(jsonb, jsonpath) bool localized; jsonb_path_match"+params+"bool localized", pathMatch)
+	def("jsonb_path_query_first"+params+"jsonb localized", func(c *Call, args []value) (value, error) {
 		found, _, err := queryPath(c, args)
 		if len(found) == 0 {
 			return null, err
 		}
 		return types.NewString(found[0].Raw), err
 	})
-	def("jsonb_path_query_array"+params+"jsonb", func(c *Call, args []value) (value, error) {
+	def("jsonb_path_query_array"+params+"jsonb localized", func(c *Call, args []value) (value, error) {
 		found, _, err := queryPath(c, args)
 		if err != nil {
 			return null, err
 		}
 		return types.NewJSONB(&json.Node{Kind: json.Array, Items: found})
 	})
-	defRows("jsonb_path_query"+params+"jsonb", func(c *Call, args []value, emit emitFunc) error {
+	defRows("jsonb_path_query"+params+"jsonb localized", func(c *Call, args []value, emit emitFunc) error {
 		found, _, err := queryPath(c, args)
 		for i, next := 0, emitEach(emit); err == nil && i < len(found); i++ {
 			err = next(types.NewString(found[i].Raw))

@@ -92,17 +92,20 @@ func similarToRegexp(pattern, escape string) (string, error) {
 	return string(out) + ")$", checkEscape(escape)
 }
 
-func defMatch(operator string, match func(*Call, string, string) (bool, error)) {
-	def(each(operator+"($, text) bool", "text", "bpchar", "name"), with2(match))
-	def(each("!"+operator+"($, text) bool", "text", "bpchar", "name"), with2(func(c *Call, s, pattern string) (bool, error) {
+// defMatch declares an operator and its negation. result is the end of their signatures.
+func defMatch(operator, result string, match func(*Call, string, string) (bool, error)) {
+	def(each(operator+"($, text) "+result, "text", "bpchar", "name"), with2(match))
+	def(each("!"+operator+"($, text) "+result, "text", "bpchar", "name"), with2(func(c *Call, s, pattern string) (bool, error) {
 		matched, err := match(c, s, pattern)
 		return !matched, err
 	}))
 }
 
 func init() {
-	defMatch("~~", like)
-	defMatch("~~*", func(c *Call, s, pattern string) (bool, error) { return like(c, lower(s), lower(pattern)) })
+	defMatch("~~", "bool", like)
+	defMatch("~~*", "bool localized", func(c *Call, s, pattern string) (bool, error) {
+		return like(c, c.locale.Lower(s), c.locale.Lower(pattern))
+	})
 	def("~~(bytea, bytea) bool", with2(like))
 	def("!~~(bytea, bytea) bool", with2(func(c *Call, s, pattern string) (bool, error) {
 		matched, err := like(c, s, pattern)
@@ -110,7 +113,7 @@ func init() {
 	}))
 	def(each("like_escape($, $) $", "text", "bytea"), try2(likeEscape))
 	def(`similar_to_escape(pattern text, escape text=\) text`, try2(similarToRegexp))
-	def("substring(text, text, text) text", func(c *Call, args []value) (value, error) {
+	def("substring(text, text, text) text localized", func(c *Call, args []value) (value, error) {
 		pattern, err := similarToRegexp(args[1].Str(), args[2].Str())
 		if err != nil {
 			return types.Null, err

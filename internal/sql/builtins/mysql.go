@@ -10,6 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/sql/types/datetime"
 	"github.com/txdb/txdb/internal/sql/types/json"
@@ -129,11 +130,11 @@ func afterChars(s string, n int64) string {
 var jsonPathStep = regexp.MustCompile(`^(?:\.([\pL_$][\pL\d_$]*)|\."([^"\\]*[^"\\\d][^"\\]*)"|\[(\d+)\])`)
 
 func defineMySQLStrings() {
-	def("mysql_case(text, bool) text", pure2(func(s string, upper bool) string {
+	def("mysql_case(text, bool) text unicode", pure2(func(s string, upper bool) string {
 		if upper {
-			return strings.ToUpper(s)
+			return locale.Unicode.Upper(s)
 		}
-		return strings.ToLower(s)
+		return locale.Unicode.Lower(s)
 	}))
 	def("mysql_substring(text, int8, int8) text", try3(func(s string, start, length int64) (string, error) {
 		if start < 0 {

@@ -18,7 +18,7 @@ func (c *Call) compile(pattern, flags string) (*regex.Regexp, error) {
 	if cached, ok := c.Cache.(*compiledRegexp); ok && cached.pattern == pattern && cached.flags == flags {
 		return cached.Regexp, nil
 	}
-	re, err := regex.Compile(pattern, strings.ReplaceAll(flags, "g", ""), func() error { return c.Env.Interrupted() })
+	re, err := regex.Compile(pattern, strings.ReplaceAll(flags, "g", ""), c.locale, func() error { return c.Env.Interrupted() })
 	if err == nil {
 		c.Cache = &compiledRegexp{strings.Clone(pattern), strings.Clone(flags), re} // the cache outlives the row
 	}
@@ -80,7 +80,7 @@ func searchSignatures(name string, names []string, required int, result string) 
 	params := "string text, pattern text"
 	for i := 0; i <= len(names); i++ {
 		if i >= required {
-			signatures = append(signatures, name+"("+params+") "+result)
+			signatures = append(signatures, name+"("+params+") "+result+" localized")
 		}
 		if i < len(names) {
 			params += ", " + names[i] + " " + cmp.Or(map[string]string{"flags": "text", "replacement": "text"}[names[i]], "int4")
@@ -211,9 +211,9 @@ func (c *Call) matches(text, pattern, flags string) (bool, error) {
 }
 
 func init() {
-	defMatch("~", func(c *Call, s, pattern string) (bool, error) { return c.matches(s, pattern, "") })
-	defMatch("~*", func(c *Call, s, pattern string) (bool, error) { return c.matches(s, pattern, "i") })
-	def("substring(text, text) text", with2(regexpSubstring))
+	defMatch("~", "bool localized", func(c *Call, s, pattern string) (bool, error) { return c.matches(s, pattern, "") })
+	defMatch("~*", "bool localized", func(c *Call, s, pattern string) (bool, error) { return c.matches(s, pattern, "i") })
+	def("substring(text, text) text localized", with2(regexpSubstring))
 	define := func(name, params string, required int, result string, f func(*search) (value, error)) {
 		def(searchSignatures(name, strings.Fields(params), required, result), searchFunc(name, strings.Fields(params), f))
 	}

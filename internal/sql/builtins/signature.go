@@ -6,12 +6,16 @@ import (
 )
 
 // signatures names each function, operator and declared cast in a way that holds across builds.
+// The name includes the version of the rules that a function follows, so a build with another one lacks it.
 var signatures = sync.OnceValues(func() (map[*Func]string, map[string]*Func) {
 	names, funcs := map[*Func]string{}, map[string]*Func{}
 	add := func(kind string, f *Func) {
 		name := fmt.Sprint(kind, " ", f.Name, " ", f.Result.OID)
 		for _, arg := range f.Args {
 			name += fmt.Sprint(" ", arg.OID)
+		}
+		if f.Follows != "" {
+			name += fmt.Sprint(" ", f.Follows, " ", currentVersions[f.Follows])
 		}
 		if funcs[name] == nil {
 			names[f], funcs[name] = name, f
@@ -21,6 +25,9 @@ var signatures = sync.OnceValues(func() (map[*Func]string, map[string]*Func) {
 		for _, overloads := range t.byName {
 			for _, f := range overloads {
 				add(kind, f)
+				if f.Localized() {
+					add(kind, f.inUnicode)
+				}
 			}
 		}
 	}

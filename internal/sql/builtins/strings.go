@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -29,19 +30,16 @@ func cut(t *types.Type, s string, n int64) (head, tail string) {
 	return s[:end], s[end:]
 }
 
-// Only ASCII letters have case in the C collation.
-func shiftCase(s string, from, to byte) string {
-	b := []byte(s)
-	for i, c := range b {
-		if c-from < 26 {
-			b[i] = c - from + to
-		}
-	}
-	return string(b)
-}
+// lower is for keywords and identifiers, in which only ASCII letters have case.
+func lower(s string) string { return locale.C.Lower(s) }
 
-func lower(s string) string { return shiftCase(s, 'A', 'a') }
-func upper(s string) string { return shiftCase(s, 'a', 'A') }
+// changingCase adapts a method of Locale. Its result can be half as long again as its argument.
+func changingCase(change func(locale.Locale, string) string) evalFunc {
+	return func(c *Call, args []value) (value, error) {
+		changed := change(c.locale, args[0].Str())
+		return types.NewString(changed), types.CheckSize(int64(len(changed)))
+	}
+}
 
 func concat(a, b string) (string, error) {
 	if err := types.CheckSize(int64(len(a) + len(b))); err != nil {
@@ -131,17 +129,6 @@ func splitPart(s, separator string, n int64) (string, error) {
 	return "", nil
 }
 
-func initcap(s string) string {
-	b, inWord := []byte(lower(s)), false
-	for i, c := range b {
-		if !inWord && c-'a' < 26 {
-			b[i] -= 'a' - 'A'
-		}
-		inWord = c-'a' < 26 || c-'0' < 10
-	}
-	return string(b)
-}
-
 func chr(n int64) (string, error) {
 	switch {
 	case n < 0:
@@ -178,9 +165,10 @@ func init() {
 	def("length|char_length|character_length(bpchar) int4", pure1(func(s string) int64 { return length(trimPadding(s)) }))
 	def("length(bytea) int4;"+each("octet_length($) int4", "text", "bpchar", "bytea"), pure1(func(s string) int64 { return int64(len(s)) }))
 	def(each("bit_length($) int4", both...), with1(func(c *Call, s string) (value, error) { return fitInt(c.Result, 8*int64(len(s))) }))
-	def("lower|casefold(text) text", pure1(lower))
-	def("upper(text) text", pure1(upper))
-	def("initcap(text) text", pure1(initcap))
+	def("lower(text) text localized", changingCase(locale.Locale.Lower))
+	def("upper(text) text localized", changingCase(locale.Locale.Upper))
+	def("casefold(text) text localized", changingCase(locale.Locale.Fold))
+	def("initcap(text) text localized", changingCase(locale.Locale.Initcap))
 	def(each("substr|substring($, int4) $; substr|substring($, int4, int4) $", both...), func(c *Call, args []value) (value, error) {
 		count := int64(math.MaxInt64 / 2)
 		if len(args) > 2 {

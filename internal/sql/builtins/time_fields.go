@@ -206,7 +206,7 @@ func init() {
 		"; extract(text, timestamptz) numeric stable; date_part(text, timestamptz) float8 stable", with2(extract))
 	def("date_trunc(text, timestamp) timestamp; date_trunc(text, timestamptz) timestamptz stable",
 		with2(func(c *Call, unit string, ts int64) (int64, error) { return truncate(c, unit, ts, c.zone(c.Result)) }))
-	def("date_trunc(text, timestamptz, text) timestamptz", func(c *Call, args []value) (value, error) {
+	def("date_trunc(text, timestamptz, text) timestamptz tzdata", func(c *Call, args []value) (value, error) {
 		zone, err := namedZone(args[2].Str())
 		if err != nil {
 			return null, err

@@ -82,12 +82,14 @@ func addToZonedTime(t int64, iv interval) (value, error) {
 }
 
 func init() {
-	const conversions = "timezone($timestamptz) timestamp; timezone($timestamp) timestamptz; timezone($timetz) timetz stable"
-	def(each(conversions, "text, ", "interval, "), atTimeZone)
+	def("timezone(text, timestamptz) timestamp tzdata; timezone(text, timestamp) timestamptz tzdata", atTimeZone)
+	def("timezone(interval, timestamptz) timestamp; timezone(interval, timestamp) timestamptz", atTimeZone)
+	def(each("timezone($, timetz) timetz stable", "text", "interval"), atTimeZone)
 	def("timezone(timestamptz) timestamp stable; timezone(timestamp) timestamptz stable; timezone(timetz) timetz stable", atTimeZone)
-	def("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz", addInZone(2))
-	def("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz", subtracting(addInZone(2)))
-	defRows("generate_series(timestamptz, timestamptz, interval, text) timestamptz", func(c *Call, args []value, emit emitFunc) error {
+	def("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone(2))
+	def("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
+		subtracting(addInZone(2)))
+	defRows("generate_series(timestamptz, timestamptz, interval, text) timestamptz tzdata", func(c *Call, args []value, emit emitFunc) error {
 		zone, err := c.zoneArg(args, 3)
 		if err != nil {
 			return err

@@ -7,10 +7,12 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/charset"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -90,23 +92,22 @@ func recode(s, from, to string) (string, error) {
 	}
 	var err error
 	if source != nil {
-		if s, err = source.NewDecoder().String(s); err != nil || strings.ContainsRune(s, utf8.RuneError) {
-			return "", pgerr.New(pgerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "%s"`, from)
-		}
+		s, _, err = transform.String(source.Decoder(), s)
+	} else {
+		err = types.CheckText(s)
 	}
-	if err = types.CheckText(s); err != nil || target == nil {
+	if err != nil || target == nil {
 		return s, err
 	}
-	if s, err = target.NewEncoder().String(s); err != nil {
-		return "", pgerr.New(pgerr.UntranslatableCharacter, `a character has no equivalent in encoding "%s"`, to)
-	}
-	return s, nil
+	encoded, err := target.Encode(nil, s)
+	return string(encoded), err
 }
 
 func init() {
 	def("unistr(text) text", try1(unistr))
 	def("parse_ident(str text, strict bool=true) text[]", try2(parseIdentifier))
-	def("normalize(text, text=NFC) text; is_normalized(text, text=NFC) bool", with2(normalize))
+	def("normalize(text, text=NFC) text normalization; is_normalized(text, text=NFC) bool normalization", with2(normalize))
+	def("unicode_version() text unicode", func(*Call, []value) (value, error) { return types.NewString(locale.UnicodeVersion()), nil })
 	def("convert(bytea, name, name) bytea", try3(recode))
 	def("convert_from(bytea, name) text", try2(func(s, from string) (string, error) { return recode(s, from, "utf8") }))
 	def("length(bytea, name) int4", try2(func(s, from string) (int64, error) {

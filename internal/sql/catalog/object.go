@@ -43,7 +43,8 @@ type Object interface{ Head() *Header }
 // Database is a set of schemas.
 type Database struct {
 	Header
-	Defaults []DefaultACL `json:"defaults,omitempty"`
+	Locale   DatabaseLocale `json:"locale,omitzero"`
+	Defaults []DefaultACL   `json:"defaults,omitempty"`
 	// Settings holds name=value for the connections of each role, and under zero for all.
 	Settings map[OID][]string `json:"settings,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/internal/sql/acl"
+	"github.com/txdb/txdb/internal/sql/builtins"
 )
 
 // Kind is a relation's kind, spelled as in pg_class.relkind.
@@ -45,6 +46,8 @@ type Relation struct {
 	Indexes     []Index      `json:"indexes,omitempty"`
 	Checks      []Check      `json:"checks,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Versions are those of the rules that the generated columns were computed by.
+	Versions builtins.Versions `json:"versions,omitempty"`
 
 	Query    *Source   `json:"query,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
@@ -66,7 +69,7 @@ type Column struct {
 	Name      string   `json:"name"`
 	Type      OID      `json:"type"`
 	Typmod    int32    `json:"typmod"`
-	Collation string   `json:"collation,omitempty"` // recorded only: all collations sort alike
+	Collation string   `json:"collation,omitempty"` // decides case and classes; all sort alike
 	NotNull   bool     `json:"not_null,omitempty"`
 	Dropped   bool     `json:"dropped,omitempty"`
 	Default   *Source  `json:"default,omitempty"` // also an identity's nextval, or the generation expression
@@ -104,6 +107,8 @@ type Index struct {
 	Options          []string    `json:"options,omitempty"` // name=value
 	Constraint       *Constraint `json:"constraint,omitempty"`
 	Comment          string      `json:"comment,omitempty"`
+	// Versions are those of the rules that a computed index was built by.
+	Versions builtins.Versions `json:"versions,omitempty"`
 }
 
 // IndexKey is a column or, if Expr is set, an expression.
@@ -118,6 +123,9 @@ type IndexKey struct {
 
 // Clustered reports whether the index is the table's own store.
 func (ix *Index) Clustered() bool { return ix.Store == 0 }
+
+// Computed reports whether the index has an expression or a predicate.
+func (ix *Index) Computed() bool { return ix.Predicate != nil || ix.KeyColumns() == nil }
 
 // Deferrable reports whether the index may hold duplicates for a while.
 func (ix *Index) Deferrable() bool { return ix.Constraint != nil && ix.Constraint.Deferrable }

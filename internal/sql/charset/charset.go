@@ -1,50 +1,164 @@
-// Package charset finds character encodings by PostgreSQL's names. It is internal to txdb.
+// Package charset converts between UTF-8 and other encodings, by PostgreSQL's
+// names and tables. The tables of the web, which Go's libraries have, differ from
+// those in thousands of codes. It is internal to txdb.
 package charset
 
 import (
+	"fmt"
 	"strings"
+	"sync"
+	"unicode/utf8"
 
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
-	"golang.org/x/text/encoding/japanese"
-	"golang.org/x/text/encoding/korean"
-	"golang.org/x/text/encoding/simplifiedchinese"
-	"golang.org/x/text/encoding/traditionalchinese"
+	"golang.org/x/text/transform"
+
+	"github.com/txdb/txdb/internal/pgerr"
 )
 
-// encodings is keyed by PostgreSQL's names, in lower case without punctuation.
-var encodings = map[string]encoding.Encoding{
-	"utf8": nil, "unicode": nil, "sqlascii": nil,
+// Encoding is a superset of ASCII other than UTF-8.
+type Encoding struct {
+	Name    string
+	aliases []string
+	form    form
 
-	"latin1": charmap.ISO8859_1, "iso88591": charmap.ISO8859_1,
-	"latin2": charmap.ISO8859_2, "iso88592": charmap.ISO8859_2,
-	"latin3": charmap.ISO8859_3, "iso88593": charmap.ISO8859_3,
-	"latin4": charmap.ISO8859_4, "iso88594": charmap.ISO8859_4,
-	"latin5": charmap.ISO8859_9, "iso88599": charmap.ISO8859_9,
-	"latin6": charmap.ISO8859_10, "iso885910": charmap.ISO8859_10,
-	"latin7": charmap.ISO8859_13, "iso885913": charmap.ISO8859_13,
-	"latin8": charmap.ISO8859_14, "iso885914": charmap.ISO8859_14,
-	"latin9": charmap.ISO8859_15, "iso885915": charmap.ISO8859_15,
-	"latin10": charmap.ISO8859_16, "iso885916": charmap.ISO8859_16,
-	"iso88595": charmap.ISO8859_5, "iso88596": charmap.ISO8859_6,
-	"iso88597": charmap.ISO8859_7, "iso88598": charmap.ISO8859_8,
-
-	"win866": charmap.CodePage866, "win874": charmap.Windows874,
-	"win1250": charmap.Windows1250, "win1251": charmap.Windows1251, "win1252": charmap.Windows1252,
-	"win1253": charmap.Windows1253, "win1254": charmap.Windows1254, "win1255": charmap.Windows1255,
-	"win1256": charmap.Windows1256, "win1257": charmap.Windows1257, "win1258": charmap.Windows1258,
-	"koi8": charmap.KOI8R, "koi8r": charmap.KOI8R, "koi8u": charmap.KOI8U,
-
-	"sjis": japanese.ShiftJIS, "shiftjis": japanese.ShiftJIS, "win932": japanese.ShiftJIS, "eucjp": japanese.EUCJP,
-	"euckr": korean.EUCKR, "uhc": korean.EUCKR, "win949": korean.EUCKR,
-	"gbk": simplifiedchinese.GBK, "euccn": simplifiedchinese.GBK, "win936": simplifiedchinese.GBK, "gb18030": simplifiedchinese.GB18030,
-	"big5": traditionalchinese.Big5, "win950": traditionalchinese.Big5,
+	decoding, encoding func() table
 }
 
-var encodingSpelling = strings.NewReplacer("windows", "win", "-", "", "_", "", " ", "")
+func newEncoding(name string, f form, aliases ...string) *Encoding {
+	return &Encoding{
+		Name: name, aliases: aliases, form: f,
+		decoding: sync.OnceValue(func() table { return loadTable(name + ".decode") }),
+		encoding: sync.OnceValue(func() table { return loadTable(name + ".encode") }),
+	}
+}
+
+var encodings = []*Encoding{
+	newEncoding("LATIN1", singleByte, "iso88591"),
+	newEncoding("LATIN2", singleByte, "iso88592"),
+	newEncoding("LATIN3", singleByte, "iso88593"),
+	newEncoding("LATIN4", singleByte, "iso88594"),
+	newEncoding("LATIN5", singleByte, "iso88599"),
+	newEncoding("LATIN6", singleByte, "iso885910"),
+	newEncoding("LATIN7", singleByte, "iso885913"),
+	newEncoding("LATIN8", singleByte, "iso885914"),
+	newEncoding("LATIN9", singleByte, "iso885915"),
+	newEncoding("LATIN10", singleByte, "iso885916"),
+	newEncoding("ISO_8859_5", singleByte),
+	newEncoding("ISO_8859_6", singleByte),
+	newEncoding("ISO_8859_7", singleByte),
+	newEncoding("ISO_8859_8", singleByte),
+	newEncoding("WIN866", singleByte, "alt"),
+	newEncoding("WIN874", singleByte),
+	newEncoding("WIN1250", singleByte),
+	newEncoding("WIN1251", singleByte, "win"),
+	newEncoding("WIN1252", singleByte),
+	newEncoding("WIN1253", singleByte),
+	newEncoding("WIN1254", singleByte),
+	newEncoding("WIN1255", singleByte),
+	newEncoding("WIN1256", singleByte),
+	newEncoding("WIN1257", singleByte),
+	newEncoding("WIN1258", singleByte, "abc", "tcvn", "tcvn5712", "vscii"),
+	newEncoding("KOI8R", singleByte, "koi8"),
+	newEncoding("KOI8U", singleByte),
+	newEncoding("SJIS", shiftJIS, "shiftjis", "mskanji", "win932"),
+	newEncoding("EUC_JP", eucJP),
+	newEncoding("EUC_KR", eucKR),
+	newEncoding("UHC", doubleByte, "win949"),
+	newEncoding("EUC_CN", eucKR),
+	newEncoding("GBK", doubleByte, "win936"),
+	newEncoding("GB18030", gb18030),
+	newEncoding("BIG5", doubleByte, "win950"),
+}
+
+// All returns every encoding. The slice must not be modified.
+func All() []*Encoding { return encodings }
+
+var nameSpelling = strings.NewReplacer("windows", "win", "-", "", "_", "", " ", "")
+
+func plainName(name string) string { return nameSpelling.Replace(strings.ToLower(name)) }
+
+var byName = sync.OnceValue(func() map[string]*Encoding {
+	names := map[string]*Encoding{"utf8": nil, "unicode": nil, "sqlascii": nil}
+	for _, e := range encodings {
+		names[plainName(e.Name)] = e
+		for _, alias := range e.aliases {
+			names[alias] = e
+		}
+	}
+	return names
+})
 
 // Named returns an encoding, which is nil for UTF-8, and whether the name is known.
-func Named(name string) (encoding.Encoding, bool) {
-	e, ok := encodings[encodingSpelling.Replace(strings.ToLower(name))]
-	return e, ok
+func Named(name string) (*Encoding, bool) {
+	e, known := byName()[plainName(name)]
+	return e, known
+}
+
+// CodeLength returns the length of the code that starts text, or zero if it is malformed or cut short.
+func (e *Encoding) CodeLength(text []byte) int {
+	length, wellFormed := e.form(text)
+	if !wellFormed {
+		return 0
+	}
+	return length
+}
+
+// Encode appends valid UTF-8 text to buf, converted.
+func (e *Encoding) Encode(buf []byte, text string) ([]byte, error) {
+	codes := e.encoding()
+	for _, r := range text {
+		if r < utf8.RuneSelf {
+			buf = append(buf, byte(r))
+			continue
+		}
+		number, found := codes.find(uint32(r))
+		if !found {
+			return nil, untranslatable([]byte(string(r)), "UTF8", e.Name)
+		}
+		buf = AppendCode(buf, number)
+	}
+	return buf, nil
+}
+
+// Decoder returns a converter to UTF-8. It delivers all that precedes a bad code, and then the error.
+func (e *Encoding) Decoder() transform.Transformer { return decoder{Encoding: e} }
+
+type decoder struct {
+	*Encoding
+	transform.NopResetter
+}
+
+func (d decoder) Transform(dst, src []byte, atEOF bool) (written, read int, err error) {
+	characters := d.decoding()
+	for read < len(src) {
+		if len(dst)-written < utf8.UTFMax {
+			return written, read, transform.ErrShortDst
+		}
+		rest := src[read:]
+		if rest[0] != 0 && rest[0] < utf8.RuneSelf {
+			dst[written] = rest[0]
+			written++
+			read++
+			continue
+		}
+		length, wellFormed := d.form(rest)
+		if length > len(rest) && !atEOF {
+			return written, read, transform.ErrShortSrc
+		}
+		code := rest[:min(length, len(rest))]
+		if !wellFormed || code[0] == 0 {
+			return written, read, pgerr.New(pgerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "%s": % #x`, d.Name, code)
+		}
+		r, found := characters.find(CodeNumber(code))
+		if !found {
+			return written, read, untranslatable(code, d.Name, "UTF8")
+		}
+		written += utf8.EncodeRune(dst[written:], rune(r))
+		read += length
+	}
+	return written, read, nil
+}
+
+func untranslatable(code []byte, from, to string) error {
+	character := fmt.Sprintf(`character with byte sequence % #x in encoding "%s"`, code, from)
+	return pgerr.New(pgerr.UntranslatableCharacter, `%s has no equivalent in encoding "%s"`, character, to)
 }

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
-	"golang.org/x/text/encoding"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/charset"
@@ -36,7 +35,7 @@ type Options struct {
 	header, matchHeader      bool
 	delimiter, quote, escape byte
 	null, defaultMark        string
-	encoding                 encoding.Encoding // nil for UTF-8
+	encoding                 *charset.Encoding // nil for UTF-8
 	// skipBadRows leaves out rows with a malformed value, up to rejectLimit of them unless that is zero.
 	skipBadRows bool
 	rejectLimit int64
@@ -263,7 +262,7 @@ func columnFlags(def *pg.DefElem, from, allowed bool, columns []string) ([]bool,
 	return flags, nil
 }
 
-func encodingNamed(name string) (encoding.Encoding, error) {
+func encodingNamed(name string) (*charset.Encoding, error) {
 	e, ok := charset.Named(name)
 	if !ok {
 		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "encoding" must be a valid encoding name`)

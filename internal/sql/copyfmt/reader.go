@@ -6,7 +6,8 @@ import (
 	"io"
 	"slices"
 	"strings"
-	"unicode/utf8"
+
+	"golang.org/x/text/transform"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/parser"
@@ -32,7 +33,7 @@ type Reader struct {
 // NewReader returns a reader of r. The table's name is used only in errors.
 func NewReader(r io.Reader, o Options, table string, columns []Column, style *types.Style) *Reader {
 	if o.encoding != nil && !o.Binary {
-		r = o.encoding.NewDecoder().Reader(r)
+		r = transform.NewReader(r, o.encoding.Decoder())
 	}
 	reader := &Reader{in: bufio.NewReaderSize(r, 64<<10), options: o, table: table, columns: columns, style: style}
 	reader.lines = newLineReader(reader.in, &reader.options)
@@ -64,6 +65,10 @@ func (r *Reader) Next(row []types.Value) error {
 	e := pgerr.From(err)
 	if e.Where == "" {
 		e.Where = r.Where()
+	}
+	undecodable := e.Code == pgerr.CharacterNotInRepertoire || e.Code == pgerr.UntranslatableCharacter
+	if undecodable && r.options.encoding != nil && e.Hint == "" {
+		return e.WithHint("Check that the ENCODING option names the file's encoding.")
 	}
 	return e
 }
@@ -134,10 +139,6 @@ func (r *Reader) nextLine() (string, error) {
 	}
 	if err := parser.CheckText(line); err != nil {
 		return "", pgerr.From(err).WithHint("If the file is not in UTF-8, name its encoding with the ENCODING option, such as ENCODING 'WIN1252'.")
-	}
-	if r.options.encoding != nil && strings.ContainsRune(line, utf8.RuneError) {
-		return "", pgerr.New(pgerr.CharacterNotInRepertoire, `invalid byte sequence for encoding "%s"`, r.options.encoding).
-			WithHint("Check that the ENCODING option names the file's encoding.")
 	}
 	return line, nil
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -109,8 +108,9 @@ func (w *Writer) appendField(text []byte, forceQuote bool) {
 func (w *Writer) endLine() (err error) {
 	w.buf = append(w.buf, '\n')
 	if w.options.encoding != nil {
-		if w.buf, err = w.options.encoding.NewEncoder().Bytes(w.buf); err != nil {
-			return pgerr.New(pgerr.UntranslatableCharacter, `a character in encoding "UTF8" has no equivalent in encoding "%s"`, w.options.encoding)
+		w.buf, err = w.options.encoding.Encode(w.buf[:0], string(w.buf))
+		if err != nil {
+			return err
 		}
 	}
 	return w.flush()

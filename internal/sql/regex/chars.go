@@ -1,68 +1,122 @@
 package regex
 
 import (
-	"cmp"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/txdb/txdb/internal/sql/locale"
 )
 
-// charSet is a list of inclusive ranges.
-type charSet [][2]rune
+// span is an inclusive range of characters.
+type span struct{ first, last rune }
 
-func (s charSet) has(r rune) bool {
-	for _, span := range s {
-		if span[0] <= r && r <= span[1] {
+// class is a named set of characters: those of the locale's classes, and some more.
+type class struct {
+	of      locale.Class
+	more    []span
+	negated bool
+}
+
+var classes = map[string]class{
+	"alnum": {of: locale.Alnum}, "alpha": {of: locale.Alpha}, "digit": {of: locale.Digit}, "graph": {of: locale.Graph},
+	"lower": {of: locale.Lower}, "print": {of: locale.Print}, "punct": {of: locale.Punct}, "space": {of: locale.Space},
+	"upper": {of: locale.Upper}, "word": {of: locale.Alnum, more: []span{{'_', '_'}}},
+	// These are the same in every locale.
+	"ascii": {more: []span{{0, 0x7F}}}, "blank": {more: []span{{' ', ' '}, {'\t', '\t'}}},
+	"cntrl": {more: []span{{0, 0x1F}, {0x7F, 0x9F}}}, "xdigit": {more: []span{{'0', '9'}, {'A', 'F'}, {'a', 'f'}}},
+}
+
+var classEscapes = map[rune]string{'d': "digit", 's': "space", 'w': "word"}
+
+func inSpans(spans []span, r rune) bool {
+	for _, s := range spans {
+		if s.first <= r && r <= s.last {
 			return true
 		}
 	}
 	return false
 }
 
-func (s charSet) folded() charSet {
-	s = slices.Clip(s)
-	for _, span := range s {
-		for _, first := range []rune{'A', 'a'} {
-			if low, high := max(span[0], first), min(span[1], first+25); low <= high {
-				s = append(s, [2]rune{low ^ ' ', high ^ ' '})
-			}
+func (c *class) has(l locale.Locale, r rune) bool {
+	return (l.Is(r, c.of) || inSpans(c.more, r)) != c.negated
+}
+
+// charSet is what one character of the text must be in. Classes and the other cases of a range
+// are looked up during the match, since listing them would take thousands of spans each.
+type charSet struct {
+	spans []span
+	// casesOf holds ranges whose characters' lower and upper cases are in the set.
+	casesOf []span
+	classes []class
+	negated bool
+}
+
+func (s *charSet) has(l locale.Locale, r rune) bool {
+	if inSpans(s.spans, r) {
+		return !s.negated
+	}
+	for i := range s.classes {
+		if s.classes[i].has(l, r) {
+			return !s.negated
 		}
 	}
-	return s
-}
-
-func (s charSet) complement() (others charSet) {
-	var next rune
-	for _, span := range slices.SortedFunc(slices.Values(s), func(a, b [2]rune) int { return cmp.Compare(a[0], b[0]) }) {
-		others, next = append(others, [2]rune{next, span[0] - 1}), max(next, span[1]+1)
+	for _, source := range s.casesOf {
+		if l.HasCaseIn(r, source.first, source.last) {
+			return !s.negated
+		}
 	}
-	return append(others, [2]rune{next, utf8.MaxRune})
+	return s.negated
 }
 
-// spans makes a set from pairs of first and last characters.
-func spans(pairs string) (s charSet) {
-	for pair := range slices.Chunk([]rune(pairs), 2) {
-		s = append(s, [2]rune(pair))
+// member is one character or, if class is set, a class.
+type member struct {
+	char  rune
+	class *class
+}
+
+// add puts a member in a set. As in PostgreSQL, a character whose case is ignored stands for
+// its lower and upper case, which leaves out one in title case.
+func (p *parser) add(s *charSet, m member) {
+	switch {
+	case m.class != nil:
+		c := *m.class
+		if p.fold && (c.of == locale.Lower || c.of == locale.Upper) {
+			c.of = locale.Alpha
+		}
+		s.classes = append(s.classes, c)
+	case p.fold:
+		lower, upper := p.locale.LowerRune(m.char), p.locale.UpperRune(m.char)
+		s.spans = append(s.spans, span{lower, lower}, span{upper, upper})
+	default:
+		s.spans = append(s.spans, span{m.char, m.char})
 	}
-	return s
 }
 
-var classes = map[string]charSet{
-	"alnum": spans("09AZaz"), "alpha": spans("AZaz"), "ascii": spans("\x00\x7f"), "blank": spans("  \t\t"), "cntrl": spans("\x00\x1f\x7f\u009f"),
-	"digit": spans("09"), "graph": spans("!~"), "lower": spans("az"), "print": spans(" ~"), "punct": spans("!/:@[`{~"),
-	"space": spans("  \t\r"), "upper": spans("AZ"), "word": spans("09AZaz__"), "xdigit": spans("09AFaf"),
+func (p *parser) addRange(s *charSet, r span) {
+	s.spans = append(s.spans, r)
+	if p.fold {
+		s.casesOf = append(s.casesOf, r)
+	}
 }
 
-func (p *parser) allBut(s charSet) charSet {
+func (p *parser) oneOf(m member) *node {
+	chars := &charSet{}
+	p.add(chars, m)
+	return &node{op: opChars, chars: chars}
+}
+
+func (p *parser) allBut(s *charSet) *node {
 	if p.stopsAtNewline {
-		s = append(s, [2]rune{'\n', '\n'})
+		s.spans = append(s.spans, span{'\n', '\n'})
 	}
-	return s.complement()
+	s.negated = true
+	return &node{op: opChars, chars: s}
 }
 
-// escape reads what follows a backslash, and says whether it is one character.
-func (p *parser) escape() (_ charSet, single bool) {
+// escape reads what follows a backslash.
+func (p *parser) escape() member {
 	const reason = `invalid escape \ sequence`
 	number := func(digits string, base, least, most int) rune {
 		size := min(most, len(p.rest)-len(strings.TrimLeft(p.rest, digits)))
@@ -92,69 +146,70 @@ func (p *parser) escape() (_ charSet, single bool) {
 		r = p.next() & 0x1F
 	default:
 		r = p.next()
-		if class, ok := map[rune]string{'d': "digit", 's': "space", 'w': "word"}[r|' ']; ok && r >= 'a' {
-			return classes[class], false
-		} else if ok {
-			return classes[class].complement(), false
+		if name, ok := classEscapes[locale.C.LowerRune(r)]; ok {
+			c := classes[name]
+			c.negated = r < 'a'
+			return member{class: &c}
 		} else if i := strings.IndexRune("abBefnrtv", r); i >= 0 {
 			r = rune("\a\b\\\x1b\f\n\r\t\v"[i])
-		} else if classes["alpha"].has(r) {
+		} else if locale.C.Is(r, locale.Alpha) {
 			invalid(reason)
 		}
 	}
-	return charSet{{r, r}}, true
+	return member{char: r}
 }
 
-// member reads one character or class of a bracket expression.
-func (p *parser) member() (_ charSet, single bool) {
+// member reads one character or class of a bracket expression, and says whether it may bound a range.
+func (p *parser) member() (_ member, bounds bool) {
 	if p.take(`\`) {
-		return p.escape()
+		m := p.escape()
+		return m, m.class == nil
 	}
 	kind := slices.IndexFunc([]string{"[:", "[.", "[="}, p.take)
 	name, rest, closed := "", "", false
 	if kind >= 0 {
 		name, rest, closed = strings.Cut(p.rest, ":.="[kind:kind+1]+"]")
 	}
+	named, isClass := classes[name]
 	switch {
 	case p.rest == "" || kind >= 0 && !closed:
 		invalid("brackets [] not balanced")
 	case kind < 0:
-		r := p.next()
-		return charSet{{r, r}}, true
-	case kind == 0 && classes[name] == nil:
+		return member{char: p.next()}, true
+	case kind == 0 && !isClass:
 		invalid("invalid character class")
 	case kind == 0:
 		p.rest = rest
-		return classes[name], false
+		return member{class: new(named)}, false
 	case utf8.RuneCountInString(name) != 1:
 		invalid("invalid collating element")
 	}
 	p.rest = rest
-	return spans(name + name), kind == 1
+	return member{char: []rune(name)[0]}, kind == 1
 }
 
 func (p *parser) bracketExpression() *node {
-	var chars charSet
+	chars := &charSet{}
 	negated := p.take("^")
 	atDash := func() bool { return len(p.rest) > 1 && p.rest[0] == '-' && p.rest[1] != ']' }
 	for first := true; first || !p.take("]"); first = false {
 		if !first && atDash() {
 			invalid("invalid character range")
 		}
-		low, single := p.member()
-		if single && atDash() {
-			p.take("-")
-			high, single := p.member()
-			if !single || high[0][0] < low[0][0] {
-				invalid("invalid character range")
-			}
-			low[0][1] = high[0][0]
+		low, bounds := p.member()
+		if !bounds || !atDash() {
+			p.add(chars, low)
+			continue
 		}
-		chars = append(chars, low...)
+		p.take("-")
+		high, bounds := p.member()
+		if !bounds || high.char < low.char {
+			invalid("invalid character range")
+		}
+		p.addRange(chars, span{low.char, high.char})
 	}
-	n := p.oneOf(chars)
 	if negated {
-		n.chars = p.allBut(n.chars)
+		return p.allBut(chars)
 	}
-	return n
+	return &node{op: opChars, chars: chars}
 }

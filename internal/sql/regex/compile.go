@@ -1,6 +1,9 @@
 package regex
 
-import "github.com/txdb/txdb/internal/pgerr"
+import (
+	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/locale"
+)
 
 const maxStates = 200_000
 
@@ -13,7 +16,7 @@ const (
 // edge is taken on one of chars, or without reading if there are none and the condition holds.
 type edge struct {
 	to        int32
-	chars     charSet
+	chars     *charSet
 	condition *part
 }
 
@@ -31,6 +34,7 @@ type Regexp struct {
 	// Groups is the number of capturing groups.
 	Groups int
 	fold   bool
+	locale locale.Locale
 	root   *part
 	edges  [2][][]edge // by direction and state
 	looks  []*part     // inner ones first
@@ -38,16 +42,16 @@ type Regexp struct {
 }
 
 // Compile reads a pattern under PostgreSQL's flags, other than g. interrupted is asked now and then during a match.
-func Compile(pattern, flags string, interrupted func() error) (re *Regexp, err error) {
+func Compile(pattern, flags string, l locale.Locale, interrupted func() error) (re *Regexp, err error) {
 	defer catch(&err)
-	p := &parser{rest: pattern}
+	p := &parser{rest: pattern, locale: l}
 	for _, flag := range flags {
 		if !p.set(flag) {
 			return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
 		}
 	}
 	tree := p.pattern()
-	re = &Regexp{Groups: len(p.groups), fold: p.fold}
+	re = &Regexp{Groups: len(p.groups), fold: p.fold, locale: l}
 	re.root = re.build(tree, exact)
 	re.interrupted, re.visited = interrupted, make([]uint64, len(re.edges[forward]))
 	return re, nil

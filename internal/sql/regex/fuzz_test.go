@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"unicode/utf8"
+
+	"github.com/txdb/txdb/internal/sql/locale"
 )
 
 // plain holds the characters of patterns that mean the same to Go's package.
@@ -19,7 +21,7 @@ func FuzzMatch(f *testing.F) {
 		if !utf8.ValidString(pattern) || !utf8.ValidString(text) {
 			return
 		}
-		re, err := Compile(pattern, "", func() error { return context.Canceled })
+		re, err := Compile(pattern, "", locale.Unicode, func() error { return context.Canceled })
 		if err != nil {
 			return
 		}

@@ -49,7 +49,7 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywher
 				continue
 			}
 			for i := range edges[state] {
-				if e := &edges[state][i]; e.chars != nil && e.chars.has(r) {
+				if e := &edges[state][i]; e.chars != nil && e.chars.has(re.locale, r) {
 					moved = append(moved, e.to)
 				} else if e.chars == nil && (e.condition == nil || re.satisfies(e.condition, at)) {
 					pending = append(pending, e.to)
@@ -77,7 +77,10 @@ func (re *Regexp) satisfies(condition *part, at int) bool {
 	case '=', '<':
 		return condition.holds[at] != condition.negated
 	}
-	before, after := at > 0 && wordChars.has(rune(s[at-1])), at < len(s) && wordChars.has(rune(s[at]))
+	previous, _ := utf8.DecodeLastRuneInString(s[:at])
+	next, _ := utf8.DecodeRuneInString(s[at:])
+	before := at > 0 && wordChars.has(re.locale, previous)
+	after := at < len(s) && wordChars.has(re.locale, next)
 	switch condition.anchor {
 	case 'm':
 		return after && !before
@@ -197,7 +200,7 @@ func (re *Regexp) assign(p *part, from, to int) bool {
 	switch p.op {
 	case opReference:
 		start, end := re.groups[2*p.group], re.groups[2*p.group+1]
-		ok = start >= 0 && (re.text[start:end] == re.text[from:to] || re.fold && strings.EqualFold(re.text[start:end], re.text[from:to]))
+		ok = start >= 0 && re.same(re.text[start:end], re.text[from:to])
 	case opGroup:
 		ok = re.assign(p.parts[0], from, to)
 		re.groups[2*p.group], re.groups[2*p.group+1] = from, to
@@ -212,6 +215,11 @@ func (re *Regexp) assign(p *part, from, to int) bool {
 		copy(re.groups, before)
 	}
 	return ok
+}
+
+// same compares a back reference with what its group matched.
+func (re *Regexp) same(a, b string) bool {
+	return a == b || re.fold && re.locale.Lower(a) == re.locale.Lower(b)
 }
 
 func (re *Regexp) assignSequence(p *part, items []*part, from, to int) bool {

@@ -1,8 +1,6 @@
 // Package regex matches PostgreSQL's advanced regular expressions. Go's own
 // package lacks their lookaround and back references, and chooses other
 // matches for groups and for non-greedy quantifiers. It is internal to txdb.
-//
-// As in the C collation, only ASCII characters have case or belong to classes.
 package regex
 
 import (
@@ -13,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/locale"
 )
 
 const (
@@ -46,7 +45,7 @@ type node struct {
 	op       op
 	prefers  preference
 	subs     []*node
-	chars    charSet
+	chars    *charSet
 	anchor   byte // of a condition: one of ^$AZmMyY, or = and < for looking ahead and behind
 	negated  bool
 	group    int
@@ -91,6 +90,7 @@ func invalid(reason string) {
 
 type parser struct {
 	options
+	locale         locale.Locale
 	rest           string
 	groups         []*node // nil while open
 	depth, looking int
@@ -113,7 +113,7 @@ func (p *parser) pattern() *node {
 	} else if !p.literal {
 		p.take("***:")
 	}
-	if !p.literal && len(p.rest) > 2 && p.rest[:2] == "(?" && classes["alpha"].has(rune(p.rest[2])) {
+	if !p.literal && len(p.rest) > 2 && p.rest[:2] == "(?" && locale.C.Is(rune(p.rest[2]), locale.Alpha) {
 		for p.rest = p.rest[2:]; !p.take(")"); {
 			if !p.set(p.next()) {
 				invalid("invalid embedded option")
@@ -123,7 +123,7 @@ func (p *parser) pattern() *node {
 	if p.literal {
 		var chars []*node
 		for _, r := range p.rest {
-			chars = append(chars, p.oneOf(charSet{{r, r}}))
+			chars = append(chars, p.oneOf(member{char: r}))
 		}
 		return newNode(opSequence, chars...)
 	}
@@ -138,7 +138,7 @@ func (p *parser) pattern() *node {
 func (p *parser) skipComments() {
 	for {
 		if p.expanded {
-			p.rest = strings.TrimLeft(p.rest, " \t\n\r\v\f")
+			p.rest = strings.TrimLeftFunc(p.rest, func(r rune) bool { return p.locale.Is(r, locale.Space) })
 		}
 		if p.take("(?#") {
 			_, p.rest, _ = strings.Cut(p.rest, ")")
@@ -236,13 +236,6 @@ func (p *parser) quantified() *node {
 	return n
 }
 
-func (p *parser) oneOf(chars charSet) *node {
-	if p.fold {
-		chars = chars.folded()
-	}
-	return &node{op: opChars, chars: chars}
-}
-
 func condition(anchor byte) *node { return &node{op: opCondition, anchor: anchor} }
 
 func (p *parser) atom() *node {
@@ -257,7 +250,7 @@ func (p *parser) atom() *node {
 	case '[':
 		return p.bracketExpression()
 	case '.':
-		return &node{op: opChars, chars: p.allBut(nil)}
+		return p.allBut(&charSet{})
 	case '^', '$':
 		if p.anchorsAtNewline {
 			return condition(byte(r))
@@ -269,10 +262,9 @@ func (p *parser) atom() *node {
 		} else if n := p.reference(); n != nil {
 			return n
 		}
-		chars, _ := p.escape()
-		return p.oneOf(chars)
+		return p.oneOf(p.escape())
 	default:
-		return p.oneOf(charSet{{r, r}})
+		return p.oneOf(member{char: r})
 	}
 }
 

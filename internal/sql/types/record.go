@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/locale"
 )
 
 // Record is a row as one value. It carries its own description.
@@ -20,6 +21,8 @@ type Field struct {
 	Type *Type
 	// Typmod is zero if the type has no modifier.
 	Typmod int32
+	// Collation is zero if it is that of the type.
+	Collation locale.Collation
 }
 
 // Modifier returns the field's type modifier, or -1.

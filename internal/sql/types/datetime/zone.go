@@ -7,20 +7,15 @@ import (
 	"strings"
 	"sync"
 	"time"
-	_ "time/tzdata" // zones must not depend on the host
+
+	"github.com/txdb/txdb/internal/sql/types/datetime/zoneinfo"
 )
 
-var (
-	// ZoneNames lists the IANA database's zones, which Go's copy of it cannot.
-	//
-	//go:embed zones.txt
-	ZoneNames string
-	// Each entry is NAME=seconds east, with * for daylight time, or NAME=zone
-	// where the meaning has changed over the years.
-	//
-	//go:embed abbreviations.txt
-	abbreviationList string
-)
+// Each entry is NAME=seconds east, with * for daylight time, or NAME=zone
+// where the meaning has changed over the years.
+//
+//go:embed abbreviations.txt
+var abbreviationList string
 
 // Abbreviation is a short name for an offset.
 type Abbreviation struct {
@@ -89,7 +84,7 @@ func (s *Settings) Abbreviation(word string) (Abbreviation, bool) {
 	}
 	if used, own := lastUse(word, time.Unix(UnixEpoch, 0).In(s.Zone)); own {
 		a = Abbreviation{Name: word, Daylight: used.IsDST()}
-		if _, a.Seconds = used.Zone(); zonesByName()[strings.ToLower(s.Zone.String())] != nil {
+		if _, a.Seconds = used.Zone(); zoneinfo.Find(s.Zone.String()) != nil {
 			a.zone = s.Zone.String()
 		}
 		return a, true
@@ -107,24 +102,13 @@ func (a Abbreviation) Location(local int64) *time.Location {
 	return time.FixedZone("", a.Seconds)
 }
 
-var zonesByName = sync.OnceValue(func() map[string]func() *time.Location {
-	zones := map[string]func() *time.Location{}
-	for name := range strings.FieldsSeq(ZoneNames) {
-		zones[strings.ToLower(name)] = sync.OnceValue(func() *time.Location {
-			zone, _ := time.LoadLocation(name) // nil if Go's database is older than the list
-			return zone
-		})
-	}
-	return zones
-})
-
 var posixZone = regexp.MustCompile(`^([A-Z]*|<[^>]*>)([-+]?)(\d{1,3})(?::([0-5]?\d))?(?::(\d\d))?([A-Z]{3,}[-+\d:]*(?:,[MJ\d.]+(?:/[-+\d:]+)?){0,2})?$`)
 
 // NamedZone finds a zone by its IANA name or by a POSIX rule, whose offsets
 // count westward. It returns nil if there is none.
 func NamedZone(name string) *time.Location {
-	if load := zonesByName()[strings.ToLower(name)]; load != nil {
-		return load()
+	if zone := zoneinfo.Find(name); zone != nil {
+		return zone
 	}
 	name = strings.ToUpper(name)
 	m := posixZone.FindStringSubmatch(name)

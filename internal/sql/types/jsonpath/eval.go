@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types/json"
 	"github.com/txdb/txdb/internal/sql/types/numeric"
 )
@@ -21,6 +22,8 @@ const maxItems = 1 << 24
 type Query struct {
 	Document, Variables *json.Node
 	Interrupted         func() error
+	// Locale must be the same for every run of a Path, which keeps its compiled patterns.
+	Locale locale.Locale
 
 	strict bool
 	// forgiving makes an accessor that does not fit give nothing.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/regex"
 	"github.com/txdb/txdb/internal/sql/types/json"
 	"github.com/txdb/txdb/internal/sql/types/numeric"
@@ -148,13 +149,13 @@ func (p *parser) pattern(n *node) {
 	} else if strings.Contains(n.flags, "x") && !strings.Contains(n.flags, "q") {
 		panic(pgerr.Unsupported(`XQuery's "x" flag`))
 	}
-	n.compile(nil)
+	n.compile(locale.C, nil) // only to check the syntax
 }
 
-func (n *node) compile(interrupted func() error) *regex.Regexp {
+func (n *node) compile(l locale.Locale, interrupted func() error) *regex.Regexp {
 	has := func(flag string) bool { return strings.Contains(n.flags, flag) }
 	flags := map[[2]bool]string{{false, false}: "p", {true, false}: "s", {false, true}: "n", {true, true}: "w"}[[2]bool{has("s"), has("m")}]
-	re, err := regex.Compile(n.text, flags+strings.NewReplacer("s", "", "m", "").Replace(n.flags), interrupted)
+	re, err := regex.Compile(n.text, flags+strings.NewReplacer("s", "", "m", "").Replace(n.flags), l, interrupted)
 	if err != nil {
 		panic(pgerr.From(err))
 	}

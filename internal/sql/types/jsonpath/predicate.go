@@ -70,7 +70,7 @@ func (q Query) relate(n *node, a, b *json.Node) truth {
 	switch {
 	case n.op == "like_regex" && a.Kind == json.String:
 		if n.re == nil {
-			n.re = n.compile(q.Interrupted)
+			n.re = n.compile(q.Locale, q.Interrupted)
 		}
 		matched, err := n.re.Match(a.Text())
 		if err != nil {
