@@ -89,7 +89,11 @@ func (c *Content) Append(dst []byte) []byte {
 }
 
 // Follow makes c, which comes after earlier in one transaction, stand for both.
+// If both end a row, c's own form is kept in place of a value: see Change.Last.
 func (c *Content) Follow(earlier Change) {
+	if earlier.Fate().EndsRow() && !c.Live {
+		c.Value = c.Append(nil)
+	}
 	if fate := earlier.Fate(); fate.EndsRow() || fate > c.Fate {
 		c.Fate = fate
 		if fate == Moved {
@@ -111,6 +115,15 @@ func (c Change) Place() Place { return Place(binary.BigEndian.Uint16(c[1:])) }
 func (c Change) Destination() (Place, []byte) {
 	end := headerLen + 4 + int(binary.BigEndian.Uint16(c[headerLen+2:]))
 	return Place(binary.BigEndian.Uint16(c[headerLen:])), c[headerLen+4 : end : end]
+}
+
+// Last returns, of a Change that is not live, what became of the last row under
+// the key. That is not the earlier row if one transaction has used the key again.
+func (c Change) Last() Change {
+	if own := c.Value(); len(own) > 0 {
+		return own
+	}
+	return c
 }
 
 // Value returns the value of a live Change.

@@ -21,6 +21,17 @@ func (p *Participant) Intent(key []byte, r *mvcc.Reader) (w *mvcc.Write, own boo
 	return nil, false
 }
 
+// OwnWrites returns this transaction's writes of key that are in memory, the newest first.
+func (p *Participant) OwnWrites(key []byte) (writes []mvcc.Version) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.indexAppended(key)
+	for in, _ := p.intents.Get(view(key)); in != nil && in.owner == p; in = in.earlier {
+		writes = append(writes, mvcc.Version{Change: in.Change, Statement: in.Statement})
+	}
+	return writes
+}
+
 // Get returns key as r sees it, intents included. The row may not be live, and
 // its Key is not set.
 func (p *Participant) Get(key []byte, r *mvcc.Reader) (mvcc.Row, error) {
