@@ -40,6 +40,7 @@ type Statement struct {
 	utility func(params []types.Value, emit func([]types.Value) error) (Tag, error)
 	// bind is nil for a statement that runs once, as soon as it is bound.
 	bind     func(bind.Context) (*plan.Statement, error)
+	literals bind.Literals
 	building bool
 	measure  bool
 
@@ -65,9 +66,31 @@ func (c *Conn) Prepare(node *pg.Node, params []*types.Type) (*Statement, error) 
 		}
 	}
 	s := &Statement{conn: c, Params: params}
-	s.bind = func(ctx bind.Context) (*plan.Statement, error) { return bind.Statement(ctx, node, s.Params) }
+	s.bind = func(ctx bind.Context) (*plan.Statement, error) {
+		if s.outdated(ctx.Catalog) {
+			s.literals = bind.Literals{}
+		}
+		ctx.Literals = &s.literals
+		return bind.Statement(ctx, node, s.Params)
+	}
 	return s, s.rebind()
 }
+
+// outdated reports whether PostgreSQL would analyse the statement again, and so
+// read its literals again: once the search path or one of its relations has changed.
+func (s *Statement) outdated(now *catalog.Path) bool {
+	if s.path == nil || !slices.Equal(s.path.Searched, now.Searched) {
+		return true
+	}
+	return slices.ContainsFunc(s.bound.Locks, func(l plan.RelationLock) bool { return now.Relation(l.Relation.OID) != l.Relation })
+}
+
+// ReadsClock reports whether the statement has a literal such as 'now', so that
+// the same text would mean something else if it were prepared again.
+func (s *Statement) ReadsClock() bool { return s.literals.ReadsClock }
+
+// Invalidate makes the statement be analysed again before its next run.
+func (s *Statement) Invalidate() { s.path = nil }
 
 // errRebind says that a descriptor changed while its lock was awaited.
 var errRebind = errors.New("catalog changed")

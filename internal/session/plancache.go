@@ -24,7 +24,8 @@ const (
 //
 // A query gets in on its second sighting, so that one-off queries cost only a
 // hash. The cache is emptied when it is full, and whenever the catalog or a
-// setting changes, as the inferred types of parameters may then be wrong.
+// setting changes, as literals and the inferred types of parameters may then
+// mean something else. A statement whose literals read the clock never gets in.
 type planCache struct {
 	templates  map[string]*template  // by shape
 	simple     map[string]*statement // by shape and fixed literals
@@ -94,6 +95,8 @@ func cacheable(node *pg.Node) bool {
 	return false
 }
 
+func (stmt *statement) readsClock() bool { return stmt.plan != nil && stmt.plan.ReadsClock() }
+
 // parseCached is parse for unnamed statements.
 func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
 	if len(sql)+4*len(oids) > maxCachedText || s.values.MySQL {
@@ -111,11 +114,14 @@ func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
 		return stmt, s.admit(stmt.node)
 	}
 	stmt, err := s.parse(sql, oids)
-	if err == nil && !s.tx.failed && cacheable(stmt.node) && s.memory.Scratched() < executor.LargeStatement && c.seenBefore(c.key) {
+	if err != nil || s.tx.failed || !cacheable(stmt.node) || stmt.readsClock() {
+		return stmt, err
+	}
+	if s.memory.Scratched() < executor.LargeStatement && c.seenBefore(c.key) {
 		c.makeRoom(c.key)
 		c.unnamed[string(c.key)] = stmt
 	}
-	return stmt, err
+	return stmt, nil
 }
 
 // startCached starts a simple query from the cache. It returns no statement if
@@ -215,7 +221,9 @@ func (s *Session) instance(sql string, t *template) *statement {
 		s.memory.EndStatement()
 		return nil
 	}
-	c.makeRoom(c.key)
-	c.simple[string(c.key)] = stmt
+	if !stmt.readsClock() {
+		c.makeRoom(c.key)
+		c.simple[string(c.key)] = stmt
+	}
 	return stmt
 }

@@ -261,6 +261,11 @@ func (s *Session) discard(target pg.DiscardMode) (string, error) {
 	switch target {
 	case pg.DiscardMode_DISCARD_PLANS:
 		s.cache.clear()
+		for _, stmt := range s.statements {
+			if stmt.plan != nil {
+				stmt.plan.Invalidate()
+			}
+		}
 		return "DISCARD PLANS", nil
 	case pg.DiscardMode_DISCARD_SEQUENCES:
 		s.conn.DiscardSequences()

@@ -46,6 +46,8 @@ type Context struct {
 	Env     builtins.Env
 	// Lock, if set, is called for each relation before its descriptor is relied on.
 	Lock func(plan.RelationLock) error
+	// Literals, if set, is shared by all bindings of one statement.
+	Literals *Literals
 }
 
 type binder struct {
@@ -70,6 +72,8 @@ type binder struct {
 	viewTops map[plan.Node][]*catalog.Relation
 	// defined holds the column definition list of each function in FROM that has one.
 	defined map[*pg.FuncCall][]types.Field
+	// relationRows holds the expressions that were written as a relation's whole row, or cast to its type.
+	relationRows map[*plan.Expr]bool
 }
 
 func newBinder(ctx Context) *binder {

@@ -61,8 +61,10 @@ func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
 		v, _ := types.DecodeValue(b.frozen.Literals[key()])
 		return v
 	}
-	v, err := to.Parse(b.Env.Style(), e.Value.Str())
-	if check(e.Location, err); b.records() && strings.ContainsRune("DTEA", rune(to.Category)) { // dates, intervals, enums, arrays
+	v := b.readLiteral(to, literalKey{typmod: -1, text: e.Value.Str()}, e.Location, func(style *types.Style) (types.Value, error) {
+		return to.Parse(style, e.Value.Str())
+	})
+	if b.records() && strings.ContainsRune("DTEA", rune(to.Category)) { // dates, intervals, enums, arrays
 		b.recording.Literals[key()] = types.AppendValue(nil, v)
 	}
 	return v
@@ -98,8 +100,10 @@ func fitTypmod(e *plan.Expr, typmod int32, syntax plan.Syntax) *plan.Expr {
 func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *plan.Expr {
 	if to == types.Interval && typmod >= 0 && e.Type == types.Unknown && e.Op == plan.Const && !e.Value.IsNull() {
 		// The fields of an interval's type say what a bare number in it counts.
-		v, err := types.ParseInterval(b.Env.Style(), e.Value.Str(), typmod)
-		check(e.Location, err)
+		text := e.Value.Str()
+		v := b.readLiteral(to, literalKey{typmod: typmod, text: text}, e.Location, func(style *types.Style) (types.Value, error) {
+			return types.ParseInterval(style, text, typmod)
+		})
 		e = plan.Constant(to, v)
 	}
 	converted := b.tryCoerce(e, to, builtins.Explicit)
