@@ -132,7 +132,7 @@ func (c *Conn) StartCursor(s *Statement, params []types.Value) (*Run, error) {
 			bound.Output, bound.Names = append(bound.Output, t.Ref), append(bound.Names, "")
 			lock.Targets = append(lock.Targets, plan.LockTarget{Table: t, Mode: int(txn.ForShare)})
 		}
-		if c.txn.Options().Level == txn.CursorStability && len(lock.Targets) > 0 && !locksRows(bound.Root) {
+		if c.txn.Options().Level == txn.CursorStability && len(lock.Targets) > 0 && !plan.LocksRows(bound.Root) {
 			bound.Root = lock
 		}
 		return bound, nil
@@ -145,11 +145,6 @@ func (c *Conn) StartCursor(s *Statement, params []types.Value) (*Run, error) {
 		r.visible -= len(cursor.bound.Bases)
 	}
 	return r, err
-}
-
-func locksRows(node plan.Node) bool {
-	_, ok := node.(*plan.LockRows)
-	return ok || slices.ContainsFunc(plan.PartsOf(node).Inputs, locksRows)
 }
 
 // currentRow returns the row of a table behind the row that was last emitted.

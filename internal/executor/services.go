@@ -75,12 +75,16 @@ func (s *services) SequenceRow(r *catalog.Relation) ([]types.Value, error) {
 	return []types.Value{types.NewInt(state.Last), types.NewInt(0), types.NewBool(state.Called)}, err
 }
 
-func (s *services) CursorRow(name string, oid catalog.OID) (txn.Ref, error) {
+func (s *services) CursorRow(name string, oid catalog.OID, view *txn.View) (_ txn.Ref, found bool, _ error) {
 	cursor, err := s.host.Cursor(name)
 	if err != nil {
-		return txn.Ref{}, err
+		return txn.Ref{}, false, err
 	}
-	return cursor.currentRow(name, s.Catalog().Relation(oid))
+	fetched, err := cursor.currentRow(name, s.Catalog().Relation(oid))
+	if err != nil {
+		return txn.Ref{}, false, err
+	}
+	return view.Follow(fetched, cursor.view)
 }
 
 // Apply shows the transaction its own change to the catalog.

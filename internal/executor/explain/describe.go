@@ -113,7 +113,9 @@ func (d *describer) describe(node plan.Node) *entry {
 		}
 	case *plan.Filter:
 		e = e.children[0]
-		e.add("Filter", d.Expr(n.Condition))
+		if !n.Verifies {
+			e.add("Filter", d.Expr(n.Condition))
+		}
 		e.node = node
 	default:
 		d.label(e, node)

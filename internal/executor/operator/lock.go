@@ -14,21 +14,39 @@ import (
 
 // recheck compiles the test of whether a row still qualifies now that the slots hold newer versions.
 func (p *Program) recheck(steps []plan.RecheckStep) eval.Test {
-	var computes []step
-	var tests []eval.Test
+	var test eval.Test
 	return func() (bool, error) {
-		for _, s := range steps[len(tests):] { // most statements never get here
-			computes, tests = append(computes, p.Assign(s.Compute)), append(tests, p.Test(s.Test))
+		if test == nil { // most statements never get here
+			test = p.recheckSteps(steps)
 		}
-		for i, s := range steps {
-			if err := computes[i](); err != nil {
-				return false, err
+		return test()
+	}
+}
+
+func (p *Program) recheckSteps(steps []plan.RecheckStep) eval.Test {
+	tests := make([]eval.Test, len(steps))
+	for i, s := range steps {
+		switch {
+		case s.Test != nil:
+			tests[i] = p.Filter(s.Test)
+		case s.Compute != nil:
+			compute := p.Assign(s.Compute)
+			tests[i] = func() (bool, error) { return true, compute() }
+		default:
+			matches := p.recheckSteps(s.Outer)
+			tests[i] = func() (bool, error) {
+				ok, err := matches()
+				if !ok {
+					p.setNull(s.Else)
+				}
+				return true, err
 			}
-			ok, err := tests[i]()
-			if err != nil || !ok && !s.Outer {
+		}
+	}
+	return func() (bool, error) {
+		for _, test := range tests {
+			if ok, err := test(); !ok || err != nil {
 				return false, err
-			} else if !ok {
-				p.setNull(s.Else)
 			}
 		}
 		return true, nil
@@ -38,18 +56,34 @@ func (p *Program) recheck(steps []plan.RecheckStep) eval.Test {
 // detour remembers the slots before newer versions overwrite them, since the
 // joins below are still using the versions that they read.
 type detour struct {
-	slots, saved []types.Value
+	p     *Program
+	saved []types.Value
 }
 
 func (d *detour) begin() {
 	if d.saved == nil {
-		d.saved = slices.Clone(d.slots)
+		d.saved = slices.Clone(d.p.Slots)
+		d.p.detours = append(d.p.detours, d)
 	}
 }
 
 func (d *detour) end() {
-	copy(d.slots, d.saved)
-	d.saved = nil
+	if d.saved != nil {
+		copy(d.p.Slots, d.saved)
+		d.saved = nil
+		d.p.detours = slices.DeleteFunc(d.p.detours, func(other *detour) bool { return other == d })
+	}
+}
+
+// keepChanges makes the given detours leave the slots that differ from before as they are now.
+func (p *Program) keepChanges(detours []*detour, before []types.Value) {
+	for i, v := range p.Slots {
+		if v != before[i] {
+			for _, d := range detours {
+				d.saved[i] = v
+			}
+		}
+	}
 }
 
 func (p *Program) lockRows(n *plan.LockRows, emit step) step {
@@ -61,7 +95,7 @@ func (p *Program) lockRows(n *plan.LockRows, emit step) step {
 		}
 		p.rowLocks[target.Table.Ref] = max(txn.RowMode(target.Mode), txn.ForShare)
 	}
-	recheck, d := p.recheck(n.Recheck), &detour{slots: p.Slots}
+	recheck, d := p.recheck(n.Recheck), &detour{p: p}
 	return p.build(n.Input, func() error {
 		defer d.end()
 		for i, target := range n.Targets {

@@ -5,7 +5,6 @@ import (
 
 	"github.com/txdb/txdb/internal/executor/spill"
 	"github.com/txdb/txdb/internal/executor/table"
-	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
 )
@@ -27,13 +26,12 @@ const (
 type lockingScan struct {
 	*scanner
 	ranges *table.Ranges
-	filter eval.Test
 	// emitted holds the keys of the rows that passes with a limit have produced.
 	emitted map[string]bool
 }
 
 func newLockingScan(s *scanner, ranges *table.Ranges) *lockingScan {
-	return &lockingScan{scanner: s, ranges: ranges, filter: s.p.Test(s.Filter)}
+	return &lockingScan{scanner: s, ranges: ranges}
 }
 
 func (s *lockingScan) run() error {

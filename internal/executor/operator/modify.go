@@ -1,10 +1,13 @@
 package operator
 
 import (
+	"slices"
+
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
 )
@@ -18,6 +21,8 @@ type modifier struct {
 	actions []*action
 	// conflict is the action of ON CONFLICT.
 	conflict *action
+	// converted holds the updates' values that only convert a parameter.
+	converted []eval.Operand
 	// old is the slots of the existing row, which decoder fills from a newer version.
 	old     []types.Value
 	decoder *table.Decoder
@@ -45,7 +50,7 @@ func (p *Program) action(a plan.Action) *action {
 }
 
 func (p *Program) modify(n *plan.Modify, emit step) step {
-	m := &modifier{Modify: n, p: p, emit: emit, writer: table.NewWriter(&p.Compiler, n.Target, p.host), detour: detour{slots: p.Slots}}
+	m := &modifier{Modify: n, p: p, emit: emit, writer: table.NewWriter(&p.Compiler, n.Target, p.host), detour: detour{p: p}}
 	for _, a := range n.Actions {
 		m.actions = append(m.actions, p.action(a))
 	}
@@ -53,10 +58,17 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 		m.old, m.decoder = m.slotsOf(n.Old), table.NewDecoder(n.Old, n.Old.AllCols(), p.Slots)
 	}
 	if m.qualifies = p.recheck(n.Recheck); n.Merge != nil {
-		m.qualifies = p.Test(n.Merge.On)
+		m.qualifies = p.Filter(n.Merge.On)
 	}
 	if n.OnConflict != nil {
 		m.conflict = p.action(n.OnConflict.Action)
+	}
+	for _, a := range append(slices.Clip(m.actions), m.conflict) {
+		for i := 0; a != nil && a.Kind == plan.DoUpdate && i < len(a.Values); i++ {
+			if isConvertedParameter(a.Values[i]) {
+				m.converted = append(m.converted, a.values[i])
+			}
+		}
 	}
 	input := p.build(n.Input, func() error {
 		defer m.detour.end()
@@ -64,12 +76,39 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	})
 	return func() error {
 		m.rows = 0
+		if err := m.checkParameters(); err != nil {
+			return err
+		}
 		err := input()
 		if p.host.Wrote(n.Target.Relation, m.rows); n == p.counted {
 			p.written = m.rows
 		}
 		return err
 	}
+}
+
+// checkParameters raises the error of a parameter that does not fit the column
+// that it is to update, even if no row is. A literal in its place fails in
+// planning, and the plan cache turns one into the other.
+func (m *modifier) checkParameters() error {
+	for _, value := range m.converted {
+		if _, err := value.Get(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// isConvertedParameter reports whether e does nothing but convert a parameter, in a way that may fail.
+func isConvertedParameter(e *plan.Expr) bool {
+	if !e.MayFail() {
+		return false
+	}
+	for e.Op == plan.Relabel || e.Op == plan.FitTypmod ||
+		e.Op == plan.Call && e.Syntax == plan.AsImplicitCast && e.Func.Volatility == builtins.Immutable {
+		e = e.Args[0]
+	}
+	return e.Op == plan.Param
 }
 
 func (m *modifier) slotsOf(t *plan.Table) []types.Value {

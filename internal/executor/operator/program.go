@@ -30,8 +30,8 @@ type Host interface {
 	Budget() spill.Budget
 	// SequenceRow returns a sequence's state as its one row.
 	SequenceRow(*catalog.Relation) ([]types.Value, error)
-	// CursorRow returns the row of a table that a cursor is on.
-	CursorRow(name string, table catalog.OID) (txn.Ref, error)
+	// CursorRow returns the row of a table that a cursor is on, where a view finds it, unless it is deleted.
+	CursorRow(name string, table catalog.OID, view *txn.View) (_ txn.Ref, found bool, _ error)
 	// Wrote reports how many rows of a table a statement wrote.
 	Wrote(table *catalog.Relation, rows int64)
 }
@@ -65,6 +65,10 @@ type Program struct {
 	ctes     map[*plan.CTE]*materialized
 	writes   []*materialized
 	rounds   map[plan.Col]**spill.Buffer
+	// runs holds, while a correlated node is compiled, the count of runs for each column that it reads from outside.
+	runs map[plan.Col]*int64
+	// detours lists those that are under way.
+	detours []*detour
 	// summarizer is for the next scan that is compiled.
 	summarizer *aggregator
 	// rowLocks holds the modes of the locking clauses, by the column of each table's row identity.
@@ -105,12 +109,12 @@ func Compile(s *plan.Statement, env builtins.Env, host Host, measure bool) *Prog
 // Run runs the statement through a view, with the values in Params, and
 // returns how many rows its main write affected. deliver's row is reused.
 func (p *Program) Run(view *txn.View, deliver func(row []types.Value) error) (int64, error) {
-	p.view, p.deliver, p.written = view, deliver, 0
+	p.view, p.deliver, p.written, p.Deferred = view, deliver, 0, false
 	defer p.release()
 	err := p.root()
 	for _, write := range p.writes {
 		if err == nil {
-			err = write.fill()
+			err = write.refresh()
 		}
 	}
 	return p.written, err
@@ -173,7 +177,10 @@ func (p *Program) operator(node plan.Node, emit step) step {
 	case *plan.Feed:
 		return p.feed(n, emit)
 	case *plan.Filter:
-		return p.build(n.Input, when(p.Test(n.Condition), emit))
+		if n.Verifies {
+			return p.verify(n, emit)
+		}
+		return p.build(n.Input, when(p.Filter(n.Condition), emit))
 	case *plan.Project:
 		return p.build(n.Input, then(p.Assign(n.Compute), emit))
 	case *plan.ProjectSet:
@@ -206,6 +213,17 @@ func (p *Program) operator(node plan.Node, emit step) step {
 		return p.modify(n, emit)
 	}
 	panic(fmt.Sprintf("cannot run %T", node))
+}
+
+// verify raises the error that a tentative condition put off, if its row has come this far.
+func (p *Program) verify(n *plan.Filter, emit step) step {
+	tested := when(p.LazyFilter(n.Condition), emit)
+	return p.build(n.Input, func() error {
+		if p.Deferred {
+			return tested()
+		}
+		return emit()
+	})
 }
 
 func when(test eval.Test, next step) step {

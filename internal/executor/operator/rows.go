@@ -2,6 +2,8 @@ package operator
 
 import (
 	"bytes"
+	"cmp"
+	"encoding/binary"
 
 	"github.com/txdb/txdb/internal/executor/spill"
 	"github.com/txdb/txdb/internal/planner/plan"
@@ -107,18 +109,51 @@ func (b *boundary) crossed(key []byte) bool {
 
 // dependence tells when something computed from a node must be computed again:
 // in a new statement, or when a column that it reads from outside has changed.
+// For a volatile node, every new outer row is a change, even with equal values.
 type dependence struct {
 	outer *saver
+	runs  []*int64
 	boundary
 }
 
-func (p *Program) dependence(cols plan.ColSet) *dependence {
-	d := &dependence{outer: p.saver(cols.List())}
+func (p *Program) dependence(node plan.Node) *dependence {
+	d := &dependence{outer: p.saver(plan.Free(node).List())}
+	for _, col := range d.outer.cols {
+		if runs := p.runs[col]; runs != nil && plan.Volatile(node) {
+			d.runs = append(d.runs, runs)
+		}
+	}
 	p.onRelease(d.forget)
 	return d
 }
 
-func (d *dependence) changed() bool { return d.crossed(d.outer.save()) }
+// correlated is build for a node that runs for each outer row. It counts the
+// runs for the volatile nodes inside, under those of the outer columns that no
+// node around it counts already.
+func (p *Program) correlated(node plan.Node, emit step) step {
+	if !plan.Volatile(node) {
+		return p.build(node, emit)
+	}
+	runs, around := new(int64), p.runs
+	p.runs = map[plan.Col]*int64{}
+	for col := range plan.Free(node).All() {
+		p.runs[col] = cmp.Or(around[col], runs)
+	}
+	run := p.build(node, emit)
+	p.runs = around
+	return func() error {
+		*runs++
+		return run()
+	}
+}
+
+func (d *dependence) changed() bool {
+	key := d.outer.save()
+	for _, runs := range d.runs {
+		key = binary.AppendVarint(key, *runs)
+	}
+	return d.crossed(key)
+}
 
 func (d *dependence) forget() { d.started = false }
 

@@ -19,10 +19,12 @@ type scanner struct {
 	emit    step
 	decoder *table.Decoder
 	// residual is the part of the filter that the range does not guarantee.
-	residual eval.Test
-	covered  []int
-	rowKey   []byte
-	visit    func(txn.Entry) error
+	// filter is all of it, and takes its place while widened says that the range is not used.
+	residual, filter eval.Test
+	widened          bool
+	covered          []int
+	rowKey           []byte
+	visit            func(txn.Entry) error
 	// reads gathers the rows that pass, if recording says that the view wants them.
 	reads     txn.RowReads
 	recording bool
@@ -33,21 +35,29 @@ type scanner struct {
 func (p *Program) scan(n *plan.Scan, emit step) step {
 	summarizer := p.summarizer
 	if p.summarizer = nil; n.Table.Store == 0 {
-		return p.virtualScan(n, when(p.Test(n.Filter), emit))
+		return p.virtualScan(n, when(p.Filter(n.Filter), emit))
 	}
 	s := &scanner{Scan: n, p: p, emit: emit, summarizer: summarizer, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
 	if n.Filter != nil && n.Filter.Op == plan.CurrentOf {
 		return s.atCursor
 	}
-	if residual := n.Residual(); len(residual) > 0 {
-		s.residual = p.Test(plan.Conjunction(residual))
+	var residual eval.Test
+	if conditions := n.Residual(); len(conditions) > 0 {
+		residual = p.Filter(plan.Conjunction(conditions))
 	}
+	s.filter = p.LazyFilter(n.Filter)
 	if s.visit = s.row; n.Index != nil && !n.Index.Clustered() {
 		s.visit, s.covered = s.indexEntry, n.Index.Covered()
 	}
 	ranges, read := table.NewRanges(&p.Compiler, n), s.read
 	var locking *lockingScan
 	return func() error {
+		s.residual, s.widened = residual, false
+		if err := ranges.Evaluate(); err != nil {
+			if ok, err := s.widen(err); !ok {
+				return err
+			}
+		}
 		if !p.view.LocksReads() {
 			s.recording = p.view.RecordsRows()
 			return ranges.Each(read)
@@ -57,6 +67,25 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		}
 		return locking.run()
 	}
+}
+
+// widen follows a failure in the bounds of the range, which is then the whole
+// index. Every condition is tested on every row, so that the error is raised only
+// for a row that no other condition rejects. ok is false if there is nothing to read.
+func (s *scanner) widen(failure error) (ok bool, err error) {
+	if !eval.Deferrable(failure) {
+		return false, failure
+	}
+	for _, e := range plan.Conjuncts(s.Filter) {
+		if e.Cols().Overlaps(plan.Output(s.Scan)) || e.MayFail() || e.Volatile() {
+			continue
+		}
+		if ok, err := s.p.Test(e)(); !ok || err != nil {
+			return false, err
+		}
+	}
+	s.residual, s.widened = s.filter, true
+	return true, nil
 }
 
 func (s *scanner) read(span txn.Span) error { return s.flushReads(s.readSpan(span)) }
@@ -74,7 +103,7 @@ func (s *scanner) readSpan(span txn.Span) error {
 		return s.get(span.Place, span.Start, s.visit)
 	}
 	span.Reverse, span.Limit, span.ForWrite = s.Reverse, s.Limit, s.WillLock
-	if !s.WillLock && (s.Index == nil || s.Index.Clustered()) {
+	if !s.WillLock && !s.widened && (s.Index == nil || s.Index.Clustered()) {
 		span.Delegation = s
 	}
 	return s.p.view.Scan(span, s.visit)
@@ -92,8 +121,8 @@ func (s *scanner) get(place txn.Place, key []byte, visit func(txn.Entry) error) 
 }
 
 func (s *scanner) atCursor() error {
-	ref, err := s.p.host.CursorRow(s.Filter.Value.Str(), s.Table.OID)
-	if err != nil {
+	ref, found, err := s.p.host.CursorRow(s.Filter.Value.Str(), s.Table.OID, s.p.view)
+	if !found {
 		return err
 	}
 	return s.get(ref.Place, ref.Key, func(e txn.Entry) error {
@@ -161,14 +190,17 @@ func (p *Program) virtualScan(n *plan.Scan, emit step) step {
 			return deliver(row...)
 		}
 	}
+	readAll := func() error { return t.System.Rows(catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog()}, deliver) }
 	if n.KeyColumn == "" {
-		return func() error { return t.System.Rows(catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog()}, deliver) }
+		return readAll
 	}
 	col := t.Col(t.ColumnIndex(n.KeyColumn))
 	keys, keyType := p.systemKeys(n, col), p.columns.Info[col].Type
 	return func() error {
 		values, err := keys()
-		if err != nil {
+		if eval.Deferrable(err) { // the filter raises it again, for a row that it does not reject
+			return readAll()
+		} else if err != nil {
 			return err
 		}
 		for _, v := range values {

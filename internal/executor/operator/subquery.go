@@ -19,9 +19,9 @@ func (p *Program) query(e *plan.Expr) eval.Func {
 	case plan.CurrentOf:
 		row := p.Compile(e.Args[0])
 		return func() (types.Value, error) {
-			current, err := p.host.CursorRow(e.Value.Str(), uint32(e.Index))
-			if err != nil {
-				return types.Null, err
+			current, found, err := p.host.CursorRow(e.Value.Str(), uint32(e.Index), p.view)
+			if !found {
+				return types.NewBool(false), err
 			}
 			v, err := row()
 			return types.NewBool(err == nil && bytes.Equal(table.RefOf(v).Key, current.Key)), err
@@ -32,8 +32,9 @@ func (p *Program) query(e *plan.Expr) eval.Func {
 		return compute
 	}
 	var result types.Value
-	depends := p.dependence(outer)
-	return func() (_ types.Value, err error) {
+	var err error
+	depends := p.dependence(e.Sub.Plan)
+	return func() (types.Value, error) {
 		if depends.changed() {
 			result, err = compute()
 		}
@@ -49,7 +50,7 @@ func (p *Program) subquery(e *plan.Expr) eval.Func {
 	var size int
 	var claim quota.Scratch
 	found := stop()
-	run := p.build(e.Sub.Plan, func() error {
+	run := p.correlated(e.Sub.Plan, func() error {
 		switch {
 		case e.Op == plan.Exists:
 			return found
@@ -103,7 +104,7 @@ func (p *Program) anyRow(e *plan.Expr) eval.Func {
 		}
 	}
 	if !plan.Free(e.Sub.Plan).Empty() {
-		return search(p.build(e.Sub.Plan, try))
+		return search(p.correlated(e.Sub.Plan, try))
 	}
 	n := &plan.Lookup{Input: e.Sub.Plan, Keep: e.Sub.Cols}
 	if len(e.Args) == 1 {
@@ -127,7 +128,8 @@ func (p *Program) anyRow(e *plan.Expr) eval.Func {
 		} else if anyNull {
 			return l.rows.Each(visit)
 		}
-		if err := l.rows.Probe(l.encode(values), match); err != nil {
+		l.probe = l.encode(l.probe[:0], values)
+		if err := l.rows.Probe(l.probe, match); err != nil {
 			return err
 		}
 		return l.rows.Probe(nullKey, visit)

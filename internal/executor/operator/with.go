@@ -7,34 +7,93 @@ import (
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
-// materialized is the stored result of a WITH query, shared by its readers.
+// materialized is the stored result of a WITH query, shared by its readers. The
+// query runs only as far as one of them has read.
 type materialized struct {
-	fill step
-	rows *spill.Buffer
+	p       *Program
+	source  *producer
+	depends *dependence
+	saver   *saver
+	rows    *spill.Buffer
+	// writes is set for a data-modifying query, which runs to its end at once.
+	// Its error is kept, so that it ends the statement even if a condition passes over it.
+	writes     step
+	writeError error
 }
 
 func (p *Program) materialized(cte *plan.CTE) *materialized {
 	if m := p.ctes[cte]; m != nil {
 		return m
 	}
-	m, saver, depends := &materialized{}, p.saver(cte.Cols), p.dependence(plan.Free(cte.Input))
-	run := p.build(cte.Input, func() error { return m.rows.Append(saver.save()) })
-	m.fill = func() error {
-		if !depends.changed() {
-			return nil
-		}
-		m.rows.Close()
-		m.rows = spill.NewBuffer(p.host.Budget())
-		return run()
+	m := &materialized{p: p, saver: p.saver(cte.Cols), depends: p.dependence(cte.Input)}
+	if cte.Writes {
+		m.writes = p.build(cte.Input, m.store)
+	} else {
+		m.source = p.producer(cte.Input)
 	}
 	p.onRelease(func() { m.rows.Close() })
 	p.ctes[cte] = m
 	return m
 }
 
+func (m *materialized) store() error { return m.rows.Append(m.saver.save()) }
+
+// refresh starts the query, unless it has been started for the present outer row.
+func (m *materialized) refresh() error {
+	if !m.depends.changed() {
+		return m.writeError
+	}
+	m.rows.Close()
+	m.rows = spill.NewBuffer(m.p.host.Budget())
+	if m.writes != nil {
+		m.writeError = m.writes()
+		return m.writeError
+	}
+	m.source.restart()
+	return nil
+}
+
+// row returns the row at a position, or found false past the last.
+func (m *materialized) row(position int64) (record []byte, found bool, err error) {
+	for position >= m.rows.Len() {
+		if m.source == nil {
+			return nil, false, nil
+		}
+		if found, err = m.source.advance(); !found {
+			return nil, false, err
+		}
+		if err := m.store(); err != nil {
+			return nil, false, err
+		}
+	}
+	record, err = m.rows.Get(position)
+	return record, err == nil, err
+}
+
 func (p *Program) cteScan(n *plan.CTEScan, emit step) step {
 	m, saver := p.materialized(n.CTE), p.saver(n.Cols)
-	return then(m.fill, func() error { return saver.replay(m.rows, emit) })
+	// While a reader is suspended in a producer, another may have run the query for other outer values.
+	correlated := !plan.Free(n).Empty()
+	return func() error {
+		for position := int64(0); ; position++ {
+			if position == 0 || correlated {
+				if err := m.refresh(); err != nil {
+					return err
+				}
+			}
+			record, found, err := m.row(position)
+			if !found {
+				return err
+			}
+			if err := p.Env.Interrupted(); err != nil {
+				return err
+			}
+			saver.restore(record)
+			if err := emit(); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 func (p *Program) recursion(n *plan.Recursion, emit step) step {

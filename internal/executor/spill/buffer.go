@@ -9,6 +9,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"os"
+	"slices"
 	"sort"
 	"syscall"
 
@@ -95,6 +96,7 @@ type block struct {
 type loaded struct {
 	first   int64
 	records [][]byte
+	size    int // of the records, with their lengths
 }
 
 // Buffer is a list of records with random access.
@@ -186,9 +188,15 @@ func (b *Buffer) Get(i int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	b.victim = (b.victim + 1) % len(b.recent)
-	at := &b.recent[b.victim]
-	at.first, at.records = b.blocks[n].first, at.records[:0]
+	// The block may have been loaded before it grew.
+	r := slices.IndexFunc(b.recent[:], func(at loaded) bool { return at.size > 0 && at.first == b.blocks[n].first })
+	if r < 0 {
+		b.victim = (b.victim + 1) % len(b.recent)
+		r = b.victim
+		b.recent[r] = loaded{first: b.blocks[n].first, records: b.recent[r].records[:0]}
+	}
+	at := &b.recent[r]
+	data, at.size = data[at.size:], len(data)
 	for len(data) > 0 {
 		var record []byte
 		record, data = cut(data)

@@ -84,7 +84,10 @@ func (h *Hash) Add(key, value []byte) error {
 	return nil
 }
 
-// Finish must come between the last Add and the first read.
+// Spilled reports whether the records have outgrown memory.
+func (h *Hash) Spilled() bool { return h.sorter != nil }
+
+// Finish must come between the last Add and the first read of a table that has spilled.
 func (h *Hash) Finish() error {
 	if h.sorter == nil {
 		return nil

@@ -17,6 +17,11 @@ type Ranges struct {
 	low, high eval.Func
 	listed    int // the position of the match that takes a list, or -1
 
+	// What Evaluate found.
+	values              []types.Value
+	lowValue, highValue types.Value
+	failed              bool
+
 	start, end, scratch []byte
 }
 
@@ -39,16 +44,30 @@ func NewRanges(c *eval.Compiler, scan *plan.Scan) *Ranges {
 	return r
 }
 
-// Each visits the spans in the scan's order. A span with no End is the one key
+// Evaluate computes the values that the range is made of. If that fails, the range is the whole index.
+func (r *Ranges) Evaluate() (err error) {
+	r.values, _, err = r.equal.Get()
+	if err == nil && r.low != nil {
+		r.lowValue, err = r.low()
+	}
+	if err == nil && r.high != nil {
+		r.highValue, err = r.high()
+	}
+	r.failed = err != nil
+	return err
+}
+
+// Each follows Evaluate, and visits the spans in the scan's order. A span with no End is the one key
 // Start. The bytes are reused.
 func (r *Ranges) Each(visit func(txn.Span) error) error {
 	if r.scan.Index == nil {
 		return visit(Whole(r.scan.Table.Relation))
 	}
-	values, _, err := r.equal.Get()
-	if err != nil {
-		return err
+	if r.failed {
+		prefix := appendKey(nil, r.scan.Table, r.scan.Index, nil)
+		return visit(txn.Span{Place: anywhere(r.scan.Table.Relation), Start: prefix, End: append(slices.Clip(prefix), past)})
 	}
+	values := r.values
 	for i, m := range r.scan.Range.Equal {
 		if m.Value != nil && values[i].IsNull() {
 			return nil
@@ -83,38 +102,34 @@ func (r *Ranges) span(values []types.Value, visit func(txn.Span) error) error {
 	r.end = append(r.end[:0], r.start...)
 	if r.low == nil && r.high == nil {
 		r.end = append(r.end, past)
-	} else if empty, err := r.bound(len(values)); empty || err != nil {
-		return err
+	} else if empty := r.bound(len(values)); empty {
+		return nil
 	}
 	span.Start, span.End = r.start, r.end
 	return visit(span)
 }
 
 // bound extends start and end by the range on key i. A range never holds NULL.
-func (r *Ranges) bound(i int) (empty bool, err error) {
-	t, order := r.scan.Index.Exprs[i].Type, r.scan.Index.Order(i)
-	from, to, includeFrom, includeTo := r.low, r.high, r.scan.Range.Low.Inclusive, r.scan.Range.High.Inclusive
-	if order.Desc {
-		from, to, includeFrom, includeTo = to, from, includeTo, includeFrom
+func (r *Ranges) bound(i int) (empty bool) {
+	if r.low != nil && r.lowValue.IsNull() || r.high != nil && r.highValue.IsNull() {
+		return true
 	}
-	var v types.Value
+	t, order := r.scan.Index.Exprs[i].Type, r.scan.Index.Order(i)
+	from, to, fromValue, toValue := r.scan.Range.Low, r.scan.Range.High, r.lowValue, r.highValue
+	if order.Desc {
+		from, to, fromValue, toValue = to, from, toValue, fromValue
+	}
 	switch {
-	case from != nil:
-		if v, err = from(); err != nil || v.IsNull() {
-			return true, err
-		}
-		if r.start = t.AppendKey(r.start, v, order); !includeFrom {
+	case from.Value != nil:
+		if r.start = t.AppendKey(r.start, fromValue, order); !from.Inclusive {
 			r.start = append(r.start, past)
 		}
 	case order.NullsFirst:
 		r.start = append(t.AppendKey(r.start, types.Null, order), past)
 	}
 	switch {
-	case to != nil:
-		if v, err = to(); err != nil || v.IsNull() {
-			return true, err
-		}
-		if r.end = t.AppendKey(r.end, v, order); includeTo {
+	case to.Value != nil:
+		if r.end = t.AppendKey(r.end, toValue, order); to.Inclusive {
 			r.end = append(r.end, past)
 		}
 	case order.NullsFirst:
@@ -122,7 +137,7 @@ func (r *Ranges) bound(i int) (empty bool, err error) {
 	default:
 		r.end = t.AppendKey(r.end, types.Null, order)
 	}
-	return bytes.Compare(r.start, r.end) >= 0, nil
+	return bytes.Compare(r.start, r.end) >= 0
 }
 
 // appendKey encodes the first keys of an index.

@@ -129,13 +129,15 @@ type grouping struct {
 	s     *scope
 	exprs []*plan.Expr
 	sets  [][]int // positions in exprs
-	input plan.ColSet
-	node  *plan.Aggregate
+	// constants gives the position in exprs of each constant output that is grouped by.
+	constants map[int]int
+	input     plan.ColSet
+	node      *plan.Aggregate
 }
 
 func (b *binder) groupBy(s *scope, n *pg.SelectStmt, outputs *outputList) *grouping {
 	defer s.enter("GROUP BY", allowSets|allowSubqueries)()
-	g := &grouping{b: b, s: s, sets: [][]int{nil}}
+	g := &grouping{b: b, s: s, sets: [][]int{nil}, constants: map[int]int{}}
 	for _, node := range n.GroupClause {
 		var product [][]int
 		choices := g.expand(node, outputs)
@@ -203,10 +205,12 @@ func (g *grouping) unit(node *pg.Node, outputs *outputList) []int {
 		return positions
 	}
 	var e *plan.Expr
-	if i := outputs.refer(g.s, node, "GROUP BY"); i >= 0 {
-		e = outputs.settle(i)
+	output := outputs.refer(g.s, node, "GROUP BY")
+	if output >= 0 {
+		e = outputs.settle(output)
 	} else {
 		e = g.b.known(g.b.expr(g.s, node))
+		output = slices.IndexFunc(outputs.exprs, func(have *plan.Expr) bool { return plan.Equal(have, e) })
 	}
 	if col := g.s.firstAggregateIn(e.Cols()); col != 0 {
 		fail(g.s.located[col], pgerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
@@ -215,6 +219,12 @@ func (g *grouping) unit(node *pg.Node, outputs *outputList) []int {
 		fail(g.s.located[col], pgerr.WindowingError, "window functions are not allowed in GROUP BY")
 	}
 	requireEquality(e)
+	if e.Op == plan.Const && output >= 0 {
+		if _, grouped := g.constants[output]; !grouped {
+			g.constants[output], g.exprs = len(g.exprs), append(g.exprs, e)
+		}
+		return []int{g.constants[output]}
+	}
 	i := g.position(e)
 	if i < 0 {
 		i, g.exprs = len(g.exprs), append(g.exprs, e)
@@ -287,6 +297,14 @@ func (g *grouping) mask(call groupingCall) *plan.Expr {
 		return plan.Constant(types.Int4, masks[0])
 	}
 	return plan.New(plan.Element, types.Int4, plan.Constant(types.Int4.Array, types.ArrayOf(masks)), g.b.columns.Ref(g.node.SetNumber))
+}
+
+// rewriteConstants makes the constant outputs that are grouped by read their keys,
+// which are NULL in the sets that lack them. An equal constant elsewhere stays as it is.
+func (g *grouping) rewriteConstants(outputs *outputList) {
+	for output, key := range g.constants {
+		outputs.exprs[output] = g.b.columns.Ref(g.node.Keys[key]).WithCollation(outputs.exprs[output].Collation())
+	}
 }
 
 // rewrite makes e read the groups' keys, and fails if it needs anything else of the input.

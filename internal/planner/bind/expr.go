@@ -259,7 +259,7 @@ func (b *binder) minMax(s *scope, n *pg.MinMaxExpr) *plan.Expr {
 
 func (b *binder) typeCast(s *scope, n *pg.TypeCast) *plan.Expr {
 	if fields := b.rowType(n.TypeName); fields != nil {
-		return b.castToRow(s, n, fields)
+		return b.ofRelation(b.castToRow(s, n, fields))
 	}
 	to, typmod := b.typeOf(n.TypeName)
 	if array := n.Arg.GetAArrayExpr(); array != nil && to.Elem != nil && to.Elem.Array == to {

@@ -207,20 +207,23 @@ func (b *binder) scanFunctions(s *scope, n *pg.RangeFunction) (plan.Node, *item)
 		fail(-1, pgerr.SyntaxError, "WITH ORDINALITY or several functions cannot be used with one column definition list")
 	}
 	var calls []*pg.Node
+	definitions := map[*pg.Node][]types.Field{}
 	for _, entry := range n.Functions {
 		pair := entry.GetList().Items
-		if defined := slices.Concat(pair[1].GetList().GetItems(), n.Coldeflist); len(defined) > 0 && pair[0].GetFuncCall() == nil {
-			unsupported(-1, "a column definition list for this expression")
-		} else if len(defined) > 0 {
-			b.defined[pair[0].GetFuncCall()] = b.definedFields(defined)
+		call, defined := pair[0].GetFuncCall(), b.definedFields(slices.Concat(pair[1].GetList().GetItems(), n.Coldeflist))
+		if call == nil || len(call.Args) < 2 || b.builtinName(call.Funcname, call.Location) != "unnest" {
+			calls, definitions[pair[0]] = append(calls, pair[0]), defined
+			if call != nil {
+				b.defined[call] = defined
+			}
+			continue
 		}
 		// unnest(a, b) stands for ROWS FROM (unnest(a), unnest(b)).
-		if call := pair[0].GetFuncCall(); call != nil && len(call.Args) > 1 && b.builtinName(call.Funcname, call.Location) == "unnest" {
-			for _, arg := range call.Args {
-				calls = append(calls, pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location))
-			}
-		} else {
-			calls = append(calls, pair[0])
+		if defined != nil {
+			fail(call.Location, pgerr.SyntaxError, "UNNEST() with multiple arguments cannot have a column definition list")
+		}
+		for _, arg := range call.Args {
+			calls = append(calls, pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location))
 		}
 	}
 	node := &plan.ProjectSet{Input: oneRow()}
@@ -233,7 +236,7 @@ func (b *binder) scanFunctions(s *scope, n *pg.RangeFunction) (plan.Node, *item)
 		if e == nil || e.Op != plan.Call || e.Func.Rows == nil {
 			e = b.known(b.expr(s, call))
 		}
-		e = b.spreadRecords(e, b.defined[call.GetFuncCall()])
+		e = b.spreadRecords(e, definitions[call])
 		name := OutputName(call)
 		if len(calls) == 1 && n.Alias != nil {
 			name = n.Alias.Aliasname

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"unsafe"
 
@@ -38,17 +39,13 @@ func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
 	merged := b.using(s, join, n.Jointype, using, leftSide, rightSide)
 	restore()
 
-	var nullable []*item
 	switch n.Jointype {
 	case pg.JoinType_JOIN_LEFT:
-		join.Kind, nullable = plan.LeftJoin, rightItems
+		join.Kind, join.RightMarker = plan.LeftJoin, b.makeNullable(rightItems)
 	case pg.JoinType_JOIN_RIGHT:
-		join.Kind, join.Left, join.Right, nullable = plan.LeftJoin, right, left, leftItems
+		join.Kind, join.Left, join.Right, join.RightMarker = plan.LeftJoin, right, left, b.makeNullable(leftItems)
 	case pg.JoinType_JOIN_FULL:
-		join.Kind, nullable = plan.FullJoin, items
-	}
-	for _, it := range nullable {
-		it.nullable = true
+		join.Kind, join.LeftMarker, join.RightMarker = plan.FullJoin, b.makeNullable(leftItems), b.makeNullable(rightItems)
 	}
 	whole, p := &item{using: using}, projection{b: b, input: join}
 	for i, name := range using {
@@ -76,6 +73,16 @@ func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
 		items = nil
 	}
 	return p.node(), append(items, whole)
+}
+
+// makeNullable puts items on a side that an outer join may replace by NULLs, and returns that side's marker.
+func (b *binder) makeNullable(items []*item) plan.Col {
+	marker := b.columnFor("*", plan.Boolean(true))
+	for _, it := range items {
+		it.nullable = true
+		it.marker = cmp.Or(it.marker, marker) // that of a join inside becomes NULL too
+	}
+	return marker
 }
 
 // using makes the join's condition from the named columns, and returns the value that each pair merges into.

@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -48,6 +49,9 @@ func (b *binder) merge(parent *scope, n *pg.MergeStmt) *query {
 		join.Kind = plan.LeftJoin
 	case has(plan.OnlyInTarget):
 		join.Kind, join.Left, join.Right = plan.LeftJoin, join.Right, join.Left
+	}
+	for _, it := range source {
+		it.marker = cmp.Or(it.marker, merge.InSource)
 	}
 	modify.Input, modify.Merge, s.mergeAction = join, merge, merge.Performed
 	return b.returning(s, modify, n.ReturningList, "MERGE")

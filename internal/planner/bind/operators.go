@@ -67,9 +67,7 @@ func (b *binder) operatorExpr(s *scope, n *pg.A_Expr) *plan.Expr {
 	case pg.A_Expr_Kind_AEXPR_NOT_DISTINCT:
 		return not(b.distinctFrom(s, n))
 	case pg.A_Expr_Kind_AEXPR_NULLIF:
-		e := b.operator("=", b.expr(s, n.Lexpr), b.expr(s, n.Rexpr), n.Location)
-		e.Op, e.Type, e.Typmod = plan.NullIf, e.Args[0].Type, e.Args[0].Typmod
-		return e
+		return b.nullIf(b.expr(s, n.Lexpr), b.expr(s, n.Rexpr), n.Location)
 	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_BETWEEN_SYM:
 		return b.between(s, n, plan.And, plan.Or, ">=", "<=")
 	case pg.A_Expr_Kind_AEXPR_NOT_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
@@ -83,6 +81,21 @@ func (b *binder) operatorExpr(s *scope, n *pg.A_Expr) *plan.Expr {
 	}
 	left, right := b.operands(s, n.Lexpr, n.Rexpr)
 	return b.compare(name, left, right, n.Location)
+}
+
+// nullIf has the type of the equality's left operand. PostgreSQL compares dates
+// and timestamps of either kind directly, so there the left one is converted only for the comparison.
+func (b *binder) nullIf(left, right *plan.Expr, location int32) *plan.Expr {
+	e := b.operator("=", left, right, location)
+	e.Op, e.Type, e.Typmod, e.Fields = plan.NullIf, e.Args[0].Type, e.Args[0].Typmod, e.Args[0].Fields
+	if left.Type == e.Type || left.Type != types.Date && left.Type != types.Timestamp {
+		return e
+	}
+	return b.once(left, func(value *plan.Expr) *plan.Expr {
+		equal := b.operator("=", value, right, location)
+		result := plan.ColInfo{Type: left.Type, Typmod: left.Typmod}
+		return combine(plan.Case, result, location, []*plan.Expr{equal, plan.Constant(left.Type, types.Null), value})
+	})
 }
 
 // operands binds two sides: field by field if both are row constructors.

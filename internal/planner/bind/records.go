@@ -64,9 +64,10 @@ func (b *binder) castToRow(s *scope, n *pg.TypeCast, fields []types.Field) *plan
 	case e.IsNullConst():
 		return result
 	case e.Type == types.Unknown && e.Op == plan.Const:
-		var err error
-		result.Value, err = types.ParseRecord(b.Env.Style(), e.Value.Str(), fields)
-		check(e.Location, err)
+		key := literalKey{rowType: strings.Join(Strings(n.TypeName.Names), "."), text: e.Value.Str()}
+		result.Value = b.readLiteral(types.RecordType, key, e.Location, func(style *types.Style) (types.Value, error) {
+			return types.ParseRecord(style, key.text, fields)
+		})
 		return result
 	case e.Type != types.RecordType || e.Fields == nil:
 		unsupported(n.Location, `casting a value of type %s to the row type "%s"`, e.Type, name)
@@ -90,6 +91,9 @@ func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
 		}
 		check(def.Location, CheckCollation(def.CollClause.GetCollname()))
 		t, typmod := b.typeOf(def.TypeName)
+		if t.Category == types.CategoryPseudo && !holdsRecords(t) || t == types.Unknown {
+			fail(-1, pgerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, def.Colname, t)
+		}
 		field := types.Field{Name: def.Colname, Type: t, Typmod: max(typmod, 0)}
 		if def.CollClause != nil {
 			field.Collation = collationNamed(def.CollClause.Collname)
@@ -101,7 +105,7 @@ func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
 
 // recordFromJSON binds json_to_record and its relatives, whose result depends
 // on more than the types of their arguments. It returns nil for other functions.
-func (b *binder) recordFromJSON(name string, args []*plan.Expr, fields []types.Field, location int32) *plan.Expr {
+func (b *binder) recordFromJSON(name string, args []*plan.Expr, defined []types.Field, location int32) *plan.Expr {
 	typeName, rest, _ := strings.Cut(name, "_")
 	form, many := strings.CutSuffix(rest, "set")
 	fits := form == "to_record" && len(args) == 1 || form == "populate_record" && len(args) == 2
@@ -113,14 +117,32 @@ func (b *binder) recordFromJSON(name string, args []*plan.Expr, fields []types.F
 	if document == nil || len(args) == 2 && args[0].Type != types.RecordType {
 		return nil
 	}
-	if len(args) == 2 && fields == nil {
+	fields := defined
+	if len(args) == 2 && defined == nil {
 		fields = args[0].Fields
-	}
-	if fields == nil {
-		fail(location, pgerr.SyntaxError, `a column definition list is required for functions returning "record"`)
+	} else if len(args) == 2 {
+		b.refuseDefinitions(args[0])
 	}
 	args[len(args)-1] = document
-	return b.applyExactly(builtins.RecordFromJSON(name, typesOf(args), fields, many), args, location)
+	e := b.applyExactly(builtins.RecordFromJSON(name, typesOf(args), fields, defined != nil, many), args, location)
+	e.Fields = fields
+	return e
+}
+
+// refuseDefinitions fails if e, which has a column definition list, is plainly the row of a relation.
+func (b *binder) refuseDefinitions(e *plan.Expr) {
+	if b.relationRows[e] {
+		fail(e.Location, pgerr.SyntaxError, "a column definition list is redundant for a function returning a named composite type")
+	}
+}
+
+// ofRelation notes that e is the row of a relation.
+func (b *binder) ofRelation(e *plan.Expr) *plan.Expr {
+	if b.relationRows == nil {
+		b.relationRows = map[*plan.Expr]bool{}
+	}
+	b.relationRows[e] = true
+	return e
 }
 
 // applyExactly calls a function that was made for these arguments.
@@ -134,14 +156,19 @@ func (b *binder) spreadRecords(e *plan.Expr, defined []types.Field) *plan.Expr {
 	switch {
 	case e.Type != types.RecordType && defined != nil:
 		fail(e.Location, pgerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
-	case hasColumns && defined != nil && !slices.Equal(defined, e.Func.Columns):
+	case hasColumns && defined != nil:
 		fail(e.Location, pgerr.SyntaxError, "a column definition list is redundant for a function with OUT parameters")
-	case e.Type != types.RecordType || e.Op != plan.Call || hasColumns && e.Func.Rows != nil:
+	case e.Type != types.RecordType || hasColumns && e.Func.Rows != nil:
 		return e
 	case defined == nil && e.Fields == nil:
 		fail(e.Location, pgerr.SyntaxError, `a column definition list is required for functions returning "record"`)
 	case defined == nil:
 		defined = e.Fields
+	default:
+		b.refuseDefinitions(e)
+	}
+	if e.Op != plan.Call {
+		e = b.applyExactly(builtins.SameRecord, []*plan.Expr{e}, e.Location)
 	}
 	spread := e.Copy()
 	spread.Func, spread.Fields = builtins.SpreadRecords(e.Func, defined), defined

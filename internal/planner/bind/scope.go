@@ -64,6 +64,8 @@ type item struct {
 	scans      []*plan.Scan
 	unlockable string
 	nullable   bool
+	// marker is NULL in the rows where an outer join lacks the item's.
+	marker plan.Col
 	// scalar marks a function in FROM whose name stands for its one value.
 	scalar bool
 	// using names the columns that a join merges.
@@ -187,7 +189,7 @@ func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 		if c, ok := it.find(name, n.Location); ok {
 			return b.read(level, c, n.Location)
 		}
-		if e := systemColumn(it, name, n.Location); e != nil {
+		if e := b.systemColumn(level, it, name, n.Location); e != nil {
 			return e
 		}
 		if len(builtins.Overloads(name)) > 0 {
@@ -209,7 +211,7 @@ func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 		return b.wholeRow(level, it, n.Location)
 	}
 	for _, it := range s.items {
-		if e := systemColumn(it, name, n.Location); e != nil {
+		if e := b.systemColumn(s, it, name, n.Location); e != nil {
 			return e
 		}
 	}
@@ -222,37 +224,47 @@ func IsSystemColumn(name string) bool {
 	return slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name)
 }
 
-func systemColumn(it *item, name string, location int32) *plan.Expr {
+func (b *binder) systemColumn(level *scope, it *item, name string, location int32) *plan.Expr {
 	if it.table == nil || !IsSystemColumn(name) {
 		return nil
 	}
 	if name != "tableoid" {
 		unsupported(location, `system column "%s"`, name)
 	}
-	return plan.Constant(types.OID, types.NewInt(int64(it.table.OID)))
+	return b.unlessMissing(level, it, plan.Constant(types.OID, types.NewInt(int64(it.table.OID))))
 }
 
 func endsInStar(fields []*pg.Node) bool { return fields[len(fields)-1].GetAStar() != nil }
 
 func (b *binder) wholeRow(level *scope, it *item, location int32) *plan.Expr {
 	var names []string
-	var values, present []*plan.Expr
+	var values []*plan.Expr
 	for _, c := range it.columns {
-		e := b.read(level, c, location)
-		names, values, present = append(names, c.name), append(values, e), append(present, plan.New(plan.IsNotNull, types.Bool, e))
-	}
-	row := rowOf(names, values)
-	row.Location = location
-	if !it.nullable || len(values) == 0 {
-		return row
+		names, values = append(names, c.name), append(values, b.read(level, c, location))
 	}
 	// An outer join's missing row is NULL, not a row of NULLs.
-	if it.table != nil && it.table.Store != 0 {
-		present = []*plan.Expr{plan.New(plan.IsNotNull, types.Bool, b.read(level, column{col: it.table.Ref}, location))}
+	row := b.unlessMissing(level, it, at(location, rowOf(names, values)))
+	if it.relation != nil {
+		return b.ofRelation(row)
 	}
-	e := plan.New(plan.Case, row.Type, plan.New(plan.Or, types.Bool, present...), row, plan.Constant(row.Type, types.Null))
-	e.Fields = row.Fields
-	return e
+	return row
+}
+
+// unlessMissing makes e NULL where an outer join has no row of the item.
+func (b *binder) unlessMissing(level *scope, it *item, e *plan.Expr) *plan.Expr {
+	if it.marker == 0 {
+		return e
+	}
+	marker := it.marker
+	if it.table != nil && it.table.Store != 0 {
+		marker = it.table.Ref
+	} else {
+		b.statement.Markers = b.statement.Markers.With(marker)
+	}
+	present := plan.New(plan.IsNotNull, types.Bool, b.read(level, column{col: marker}, e.Location))
+	choice := plan.New(plan.Case, e.Type, present, e, plan.Constant(e.Type, types.Null))
+	choice.Fields = e.Fields
+	return choice
 }
 
 func rowOf(names []string, values []*plan.Expr) *plan.Expr {

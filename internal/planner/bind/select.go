@@ -1,14 +1,12 @@
 package bind
 
 import (
-	"maps"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
-	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -39,8 +37,6 @@ type outputList struct {
 	b     *binder
 	names []string // of the visible ones
 	exprs []*plan.Expr
-	// withSubquery holds the trees of the outputs that contain one, by position.
-	withSubquery map[int]*pg.Node
 }
 
 func (b *binder) outputs(s *scope, targets []*pg.Node) *outputList {
@@ -50,12 +46,6 @@ func (b *binder) outputs(s *scope, targets []*pg.Node) *outputList {
 		names, values, ok := b.expandStar(s, target.Val)
 		if !ok {
 			names, values = []string{targetName(target)}, []*plan.Expr{b.expr(s, target.Val)}
-			if values[0].HasSubquery() {
-				if list.withSubquery == nil {
-					list.withSubquery = map[int]*pg.Node{}
-				}
-				list.withSubquery[len(list.exprs)] = target.Val
-			}
 		}
 		list.names, list.exprs = append(list.names, names...), append(list.exprs, values...)
 	}
@@ -83,9 +73,7 @@ func (l *outputList) untracedRefer(s *scope, node *pg.Node, clause string) int {
 		return position - 1
 	}
 	n := node.GetColumnRef()
-	if n == nil {
-		return l.sameSubquery(node)
-	} else if len(n.Fields) != 1 {
+	if len(n.GetFields()) != 1 {
 		return -1
 	}
 	name, found := n.Fields[0].GetString_().GetSval(), -1
@@ -105,16 +93,6 @@ func (l *outputList) untracedRefer(s *scope, node *pg.Node, clause string) int {
 		}
 	}
 	return found
-}
-
-// sameSubquery finds an output by its text, since a subquery bound twice gives two different plans.
-func (l *outputList) sameSubquery(node *pg.Node) int {
-	for _, i := range slices.Sorted(maps.Keys(l.withSubquery)) {
-		if parser.SameTree(l.withSubquery[i], node) {
-			return i
-		}
-	}
-	return -1
 }
 
 // include returns the output for an item of ORDER BY or DISTINCT ON, adding a hidden one if need be.
@@ -235,6 +213,7 @@ func (b *binder) untracedQuery(parent *scope, n *pg.SelectStmt, keepUntyped bool
 	for i, e := range outputs.exprs {
 		outputs.exprs[i] = rewrite(e).WithCollation(e.Collation())
 	}
+	group.rewriteConstants(outputs)
 	for i, call := range s.sets {
 		s.sets[i].Expr = call.Expr.MapArgs(rewrite)
 	}

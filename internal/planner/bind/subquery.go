@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/builtins"
+	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -28,6 +29,28 @@ func withSubquery(op plan.Op, t *types.Type, node plan.Node, cols []plan.Col, lo
 
 func (b *binder) subLink(s *scope, n *pg.SubLink) *plan.Expr {
 	q := b.subquery(s, n)
+	e := b.subLinkOver(s, n, q)
+	// The subquery may be under NOT, or after the computation of what it is compared with.
+	made := e
+	for made.Sub == nil {
+		made = made.Args[len(made.Args)-1]
+	}
+	made.Sub.Origin = subqueryOrigin{s, n}
+	return e
+}
+
+type subqueryOrigin struct {
+	level *scope
+	link  *pg.SubLink
+}
+
+func (o subqueryOrigin) Same(origin plan.Origin) bool {
+	other := origin.(subqueryOrigin)
+	tree := func(link *pg.SubLink) *pg.Node { return &pg.Node{Node: &pg.Node_SubLink{SubLink: link}} }
+	return o.level == other.level && parser.SameTree(tree(o.link), tree(other.link))
+}
+
+func (b *binder) subLinkOver(s *scope, n *pg.SubLink, q *query) *plan.Expr {
 	switch n.SubLinkType {
 	case pg.SubLinkType_EXISTS_SUBLINK:
 		return withSubquery(plan.Exists, types.Bool, q.node, nil, n.Location)

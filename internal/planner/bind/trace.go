@@ -4,6 +4,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/planner/plan"
+	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -151,7 +152,12 @@ func (b *binder) fromItem(s *scope, node *pg.Node) (plan.Node, []*item) {
 	}
 	if node.GetRangeFunction() != nil {
 		for _, call := range result.(*plan.ProjectSet).Calls {
-			traced.Calls = append(traced.Calls, call.Expr)
+			e := call.Expr
+			if e.Op == plan.Call && e.Func.Name == builtins.SameRecord.Name {
+				e = e.Args[0].Copy()
+				e.Fields, b.trace.Written[e] = call.Expr.Fields, b.trace.Written[call.Expr.Args[0]]
+			}
+			traced.Calls = append(traced.Calls, e)
 		}
 	}
 	b.trace.Items[node] = traced

@@ -133,14 +133,7 @@ func (l *layers) checks() (checks []plan.ViewCheck) {
 		if !ok || !cascaded && CheckOption(view) == "" {
 			continue
 		}
-		condition := filter.Condition
-		for _, a := range slices.Backward(l.computed(i)) {
-			if condition.Cols().Has(a.Col) {
-				condition = plan.New(plan.Let, condition.Type, a.Expr, condition)
-				condition.Col = a.Col
-			}
-		}
-		checks = slices.Insert(checks, 0, plan.ViewCheck{View: view.Name, Condition: condition})
+		checks = slices.Insert(checks, 0, plan.ViewCheck{View: view.Name, Condition: withComputed(filter.Condition, l.computed(i))})
 	}
 	return checks
 }
@@ -162,18 +155,31 @@ func (w *writtenView) position(column int) int {
 	return w.positions[column]
 }
 
-// storedItem shows t, a row of the target's table, as the command's table or as the plain columns of its view.
-func (b *binder) storedItem(target, t *plan.Table) *item {
-	w := b.through[target]
-	if w == nil {
-		return b.tableItem(t, t.Alias)
-	}
-	b.through[t] = w
-	it := &item{name: t.Alias, relation: w.Relation, table: t}
-	for i, position := range w.positions {
-		if position >= 0 {
-			it.columns = append(it.columns, column{name: w.Columns[i].Name, col: t.Col(position), use: catalog.Use{OID: w.OID, Attnum: i + 1}})
+// withComputed makes e, which may be nil, compute those of a view's columns that it reads.
+func withComputed(e *plan.Expr, computed []plan.Assignment) *plan.Expr {
+	for _, a := range slices.Backward(computed) {
+		if e.Cols().Has(a.Col) {
+			body := e
+			e = plan.New(plan.Let, body.Type, a.Expr, body)
+			e.Col, e.Typmod, e.Fields = a.Col, body.Typmod, body.Fields
 		}
 	}
-	return it
+	return e
+}
+
+// storedItem shows t, a row of the target's table, as the command's table or as
+// its view. It also returns how the view's other columns are computed from t.
+func (b *binder) storedItem(target, t *plan.Table) (*item, []plan.Assignment) {
+	w := b.through[target]
+	if w == nil {
+		return b.tableItem(t, t.Alias), nil
+	}
+	l := b.peel(w.Relation, t.Alias, w.command, t)
+	b.through[t], l.item.table = w, t
+	for i, position := range w.positions {
+		if position >= 0 {
+			l.item.columns[i].col = t.Col(position)
+		}
+	}
+	return l.item, l.computed(len(l.nodes))
 }

@@ -198,7 +198,7 @@ func (b *binder) rangeOffset(key *types.Type, offset *plan.Expr) *plan.Expr {
 		to = types.Float8
 	case types.Numeric:
 		to = key
-	case types.Date, types.Time, types.Timestamp, types.Timestamptz, types.Interval:
+	case types.Date, types.Time, types.Timetz, types.Timestamp, types.Timestamptz, types.Interval:
 		to = types.Interval
 	default:
 		fail(offset.Location, pgerr.FeatureNotSupported, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s", key)
@@ -207,6 +207,9 @@ func (b *binder) rangeOffset(key *types.Type, offset *plan.Expr) *plan.Expr {
 	if converted == nil {
 		raise(pgerr.New(pgerr.FeatureNotSupported, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and offset type %s", key, offset.Type).
 			WithHint("Cast the offset value to an appropriate type.").At(offset.Location))
+	}
+	if key == types.Time || key == types.Timetz {
+		return b.applyExactly(builtins.ClockPart, []*plan.Expr{converted}, offset.Location)
 	}
 	return converted
 }
@@ -261,9 +264,19 @@ func (b *binder) shifted(order plan.SortKey, edge *plan.FrameEdge) (key, shifted
 		name = "-"
 	}
 	key = b.columns.Ref(order.Col)
-	if key.Type == types.Time { // a time would wrap round at midnight
+	offset := edge.Offset
+	switch key.Type { // a time would wrap round at midnight
+	case types.Time:
 		key = b.coerce(key, types.Interval)
+	case types.Timetz:
+		// In seconds. The zone breaks ties, so it is scaled to less than a microsecond.
+		zone := b.operator("/", b.extract("timezone", key), integer(1e12), -1)
+		key, offset = b.operator("-", b.extract("epoch", key), zone, -1), b.extract("epoch", offset)
 	}
-	shifted = b.operator(name, key, edge.Offset, -1)
+	shifted = b.operator(name, key, offset, -1)
 	return b.coerce(key, shifted.Type), shifted
+}
+
+func (b *binder) extract(field string, from *plan.Expr) *plan.Expr {
+	return b.call("extract", -1, plan.Constant(types.Text, types.NewString(field)), from)
 }

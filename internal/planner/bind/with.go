@@ -76,8 +76,8 @@ func (b *binder) bindCTE(c *cte, recursive bool) {
 	}
 	c.binding, c.names, c.noRows = false, c.rename(q), selected == nil && len(q.cols) == 0
 	c.bound = &plan.CTE{
-		Branch: plan.Branch{Input: q.node, Cols: q.cols}, Name: n.Ctename,
-		Materialize: n.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways || plan.Volatile(q.node),
+		Branch: plan.Branch{Input: q.node, Cols: q.cols}, Name: n.Ctename, Writes: selected == nil,
+		Materialize: n.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways || plan.Volatile(q.node) || plan.LocksRows(q.node),
 	}
 	if selected == nil {
 		b.statement.Writes = append(b.statement.Writes, c.bound)

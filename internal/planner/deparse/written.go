@@ -37,6 +37,9 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, shape) {
 		return p.choice(e, p.trace.Exprs[n.CaseExpr.Arg]), atom
 	case *pg.Node_AExpr:
 		name := lastName(n.AExpr.Name)
+		if n.AExpr.Kind == pg.A_Expr_Kind_AEXPR_NULLIF && e.Op != plan.NullIf {
+			return "NULLIF" + bracketed(p.node(n.AExpr.Lexpr)+", "+p.node(n.AExpr.Rexpr)), atom
+		}
 		if n.AExpr.Kind != pg.A_Expr_Kind_AEXPR_OP || n.AExpr.Lexpr.GetRowExpr() == nil {
 			break
 		} else if sub := n.AExpr.Rexpr.GetSubLink(); sub.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
@@ -49,7 +52,7 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, shape) {
 			return bracketed(p.node(n.AIndirection.Arg)) + "." + types.QuoteIdent(lastName(steps)), atom
 		}
 	case *pg.Node_ColumnRef:
-		if e.Op == plan.Const {
+		if e.Op == plan.Const || e.Op == plan.Case && e.Type == types.OID {
 			return p.tableOID(n.ColumnRef), atom
 		} else if name := p.wholeRow(e); name != "" {
 			return name + ".*", atom

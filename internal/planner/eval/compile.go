@@ -25,6 +25,8 @@ type Compiler struct {
 	Params []types.Value
 	// Query compiles what needs the executor: subqueries and CURRENT OF.
 	Query func(*plan.Expr) Func
+	// Deferred is set once a tentative condition has failed and let its row pass.
+	Deferred bool
 }
 
 // Operand is a compiled expression that is read in place when it is a slot or a constant.

@@ -254,6 +254,10 @@ func becomesNull(e *plan.Expr, cols plan.ColSet) bool {
 	if e.Op == plan.Column {
 		return cols.Has(e.Col)
 	}
-	strict := e.Op == plan.Call && !e.Func.CalledOnNull || e.Op == plan.Relabel || e.Op == plan.FitTypmod || e.Op == plan.Not
-	return strict && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return becomesNull(arg, cols) })
+	return isStrict(e) && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return becomesNull(arg, cols) })
+}
+
+// isStrict reports whether e is NULL whenever one of its arguments is.
+func isStrict(e *plan.Expr) bool {
+	return e.Op == plan.Call && !e.Func.CalledOnNull || e.Op == plan.Relabel || e.Op == plan.FitTypmod || e.Op == plan.Not
 }

@@ -27,6 +27,10 @@ type relation struct {
 	// An outer relation is the right side of a left join on the conditions on.
 	outer bool
 	on    []*plan.Expr
+	// unverified holds those of on that may fail, as they were before they became tentative.
+	unverified []*plan.Expr
+	// preceding holds the conditions of the joins and subqueries that are written before it.
+	preceding []*plan.Expr
 	// local conditions read no other relation. The predicates of joins do.
 	local, joins []*plan.Expr
 	needed       plan.ColSet
@@ -39,8 +43,13 @@ type relation struct {
 
 // joinGraph plans a node under filters, joins included.
 func (o *optimizer) joinGraph(node plan.Node, r request) plan.Node {
-	g := &graph{o: o, predicates: slices.Clone(r.filters), request: r}
-	g.flatten(node)
+	p := o.postpone(node)
+	if len(p.compute) > 0 {
+		return o.project(&plan.Project{Input: p.node, Compute: p.compute}, r)
+	}
+	g := &graph{o: o, request: r}
+	g.flatten(p.node, r.filters)
+	g.predicates = append(g.predicates, r.filters...)
 	if len(g.relations) > plan.MaxJoined {
 		o.err = plan.TooManyJoins()
 	}
@@ -52,38 +61,62 @@ func (o *optimizer) joinGraph(node plan.Node, r request) plan.Node {
 		r.filters = g.predicates
 		return o.optimize(g.relations[0].node, r)
 	}
+	var unverified []*plan.Expr
+	g.predicates, unverified = tentative(g.predicates)
+	g.request.needed = r.needed.Union(plan.ColsOf(unverified...))
 	last := g.distribute()
-	return o.filter(g.search(), last)
+	return o.verified(o.filter(g.search(), last), unverified)
 }
 
-func (g *graph) flatten(node plan.Node) {
+// flatten adds a node's relations and conditions, the innermost conditions first.
+// above holds the conditions that all of the node's rows must meet later.
+func (g *graph) flatten(node plan.Node, above []*plan.Expr) {
 	switch n := node.(type) {
 	case *plan.Filter:
-		g.predicates = append(g.predicates, g.o.conditions(n.Condition)...)
-		g.flatten(n.Input)
+		g.flattenUnder(n.Condition, above, n.Input)
 		return
 	case *plan.Join:
-		right := plan.Output(n.Right)
-		inner := n.Kind == plan.InnerJoin ||
-			n.Kind == plan.LeftJoin && slices.ContainsFunc(g.predicates, func(e *plan.Expr) bool { return rejectsNulls(e, right) })
-		if inner {
-			g.predicates = append(g.predicates, g.o.conditions(n.On)...)
-			g.flatten(n.Left)
-			g.flatten(n.Right)
+		if n.Kind == plan.FullJoin {
+			break
+		}
+		right := g.o.marked(n.Right, n.RightMarker)
+		rejectsMissing := func(e *plan.Expr) bool { return rejectsNulls(e, plan.Output(right)) }
+		if n.Kind == plan.InnerJoin || slices.ContainsFunc(above, rejectsMissing) {
+			g.flattenUnder(n.On, above, n.Left, right)
 			return
 		}
-		if n.Kind == plan.LeftJoin {
-			g.flatten(n.Left)
-			rel := g.add(n.Right)
-			rel.outer, rel.on = true, g.o.conditions(n.On)
-			return
-		}
+		g.flatten(n.Left, above)
+		rel := g.add(right)
+		rel.outer = true
+		rel.on, rel.unverified = tentative(g.o.conditions(n.On))
+		return
 	}
 	g.add(node)
 }
 
+func (g *graph) flattenUnder(condition *plan.Expr, above []*plan.Expr, inputs ...plan.Node) {
+	conditions := g.o.conditions(condition)
+	if len(above) == 0 {
+		above = conditions
+	} else if len(conditions) > 0 {
+		above = slices.Concat(above, conditions)
+	}
+	for _, input := range inputs {
+		g.flatten(input, above)
+	}
+	g.predicates = append(g.predicates, conditions...)
+}
+
+// marked returns a side of an outer join, with its marker if that is read.
+func (o *optimizer) marked(side plan.Node, marker plan.Col) plan.Node {
+	if !o.markers.Has(marker) {
+		return side
+	}
+	return &plan.Project{Input: side, Compute: []plan.Assignment{{Col: marker, Expr: plan.Boolean(true)}}}
+}
+
 func (g *graph) add(node plan.Node) *relation {
-	rel := &relation{node: node, output: plan.Output(node)}
+	rel := &relation{node: node, output: plan.Output(node), preceding: slices.Clip(g.predicates)}
 	g.relations, g.output = append(g.relations, rel), g.output.Union(rel.output)
 	return rel
 }
@@ -99,7 +132,11 @@ func (g *graph) joinSubqueries() {
 			continue
 		}
 		g.add(&plan.Distinct{Input: e.Sub.Plan, Keys: e.Sub.Cols})
-		g.predicates = slices.Replace(g.predicates, i, i+1, plan.Conjuncts(e.Args[0])...)
+		tests := plan.Conjuncts(e.Args[0])
+		if e.Tentative {
+			tests, _ = tentative(tests)
+		}
+		g.predicates = slices.Concat(g.predicates[:i], tests, g.predicates[i+1:])
 	}
 }
 
@@ -140,7 +177,11 @@ func (g *graph) distribute() (last []*plan.Expr) {
 	for _, rel := range g.relations {
 		outside := plan.Free(rel.node).Intersect(g.output)
 		rel.lateral, rel.requires = !outside.Empty(), outside.Union(plan.ColsOf(rel.on...).Intersect(g.output).Minus(rel.output))
-		shared = shared.Union(rel.requires)
+		shared = shared.Union(rel.requires).Union(plan.ColsOf(rel.unverified...))
+		// Errors in these are raised at once, so the joins that may guard them come first.
+		if len(rel.unverified) > 0 || rel.lateral && plan.MayFail(rel.node) {
+			rel.requires = g.guardsOf(rel.requires, rel.preceding)
+		}
 	}
 	for _, rel := range g.relations {
 		rel.needed = shared.Intersect(rel.output)
@@ -190,10 +231,17 @@ next:
 }
 
 func (o *optimizer) lookup(input plan.Node, h hashable, needed plan.ColSet) *plan.Lookup {
-	n := &plan.Lookup{
-		Input: input, Keys: o.finishAll(h.keys), Probes: o.finishAll(h.probes),
-		Keep: needed.Union(plan.ColsOf(h.rest...)).Intersect(plan.Output(input)).List(),
+	n := &plan.Lookup{Input: input}
+	for i, key := range h.keys {
+		n.Keys, n.Probes = append(n.Keys, o.planSubqueries(key)), append(n.Probes, o.planSubqueries(h.probes[i]))
 	}
+	needed = needed.Union(plan.ColsOf(h.rest...))
+	if slices.ContainsFunc(h.equalities, (*plan.Expr).MayFail) {
+		_, guards := partition(h.rest, (*plan.Expr).Volatile)
+		n.Condition = plan.Conjunction(o.finishConditions(slices.Concat(h.equalities, guards)))
+		needed = needed.Union(plan.ColsOf(h.keys...))
+	}
+	n.Keep = needed.Intersect(plan.Output(input)).List()
 	rows := input.Props().Rows * o.selectivity(h.equalities)
 	return estimated(n, rows, hashCost+rows*computeCost)
 }
@@ -202,7 +250,8 @@ func (o *optimizer) fullJoin(n *plan.Join, r request) plan.Node {
 	h := splitForHash(o.conditions(n.On), plan.Output(n.Right))
 	h.rest = append(h.rest, h.local...) // a row that fails them is still produced
 	below := request{needed: r.needed.Union(n.On.Cols())}
-	left, right := o.optimize(n.Left, below), o.optimize(n.Right, below)
+	left := o.optimize(o.marked(n.Left, n.LeftMarker), below)
+	right := o.optimize(o.marked(n.Right, n.RightMarker), below)
 	out := &plan.Join{Kind: plan.FullJoin, Left: left, Right: o.lookup(right, h, r.needed), On: plan.Conjunction(o.finishConditions(h.rest))}
 	l, stored, probe := left.Props(), right.Props(), out.Right.Props()
 	return estimated(out, max(l.Rows*probe.Rows, l.Rows, stored.Rows), l.Cost+stored.Cost+l.Rows*probe.Cost)

@@ -76,7 +76,8 @@ func (g *graph) access(rel *relation, joins []*plan.Expr) *access {
 // first plans a relation as the outermost.
 func (g *graph) first(rel *relation) plan.Node {
 	r, h := g.request, splitForHash(rel.local, rel.output)
-	if g.o.loops > 1 && len(h.keys) > 0 && plan.Free(rel.node).Empty() {
+	volatile := plan.Volatile(rel.node) || slices.ContainsFunc(h.local, (*plan.Expr).Volatile)
+	if g.o.loops > 1 && len(h.keys) > 0 && plan.Free(rel.node).Empty() && !volatile {
 		// The relation is correlated with an outer query: hashing it once may beat running it each time.
 		a := g.access(rel, nil)
 		if node, cost := g.cheapest(a, g.o.loops); node == a.hashed {
@@ -159,7 +160,7 @@ func (g *graph) extend(first *relation, node plan.Node) plan.Node {
 				}
 			}
 		}
-		join := &plan.Join{Left: node, Right: best.right}
+		join := &plan.Join{Left: node, Right: g.o.verified(best.right, best.rel.unverified)}
 		if best.rel.outer {
 			join.Kind = plan.LeftJoin
 		}

@@ -40,7 +40,7 @@ func (o *optimizer) through(filters []*plan.Expr, compute []plan.Assignment) (ke
 			if inlined := e.Substitute(definitions); size(inlined) > size(e) && size(inlined) > maxGrown {
 				kept = append(kept, e)
 			} else {
-				pushed = append(pushed, o.conditions(inlined)...)
+				pushed = append(pushed, o.movedConditions(inlined, e.Tentative)...)
 			}
 		}
 	}
@@ -187,7 +187,8 @@ func (o *optimizer) limit(n *plan.Limit, r request) plan.Node {
 func (o *optimizer) aggregate(n *plan.Aggregate, r request) plan.Node {
 	out := &plan.Aggregate{Keys: n.Keys, Carried: n.Carried, Sets: n.Sets, SetNumber: n.SetNumber}
 	needed := plan.SetOf(n.Keys...).With(n.Carried...)
-	for _, call := range n.Calls {
+	input, calls := o.postponeAggregate(n)
+	for _, call := range calls {
 		if !r.needed.Has(call.Col) && !call.Call.Volatile() {
 			continue
 		}
@@ -196,8 +197,8 @@ func (o *optimizer) aggregate(n *plan.Aggregate, r request) plan.Node {
 		out.Calls = append(out.Calls, call)
 	}
 	below := request{filters: r.filters, needed: needed}
-	if out.Input = o.extremeByIndex(n.Input, out, below); out.Input == nil {
-		out.Input = o.optimize(n.Input, below)
+	if out.Input = o.extremeByIndex(input, out, below); out.Input == nil {
+		out.Input = o.optimize(input, below)
 	}
 	passing(out, out.Input, hashCost)
 	out.Rows = o.groups(n.Keys, out.Rows)

@@ -33,6 +33,8 @@ type optimizer struct {
 	statistics map[*catalog.Relation]*Statistics
 	subqueries map[*plan.Subquery]*plan.Subquery
 	ctes       map[*plan.CTE]*plan.CTE
+	// markers lists the markers of outer joins that must be computed.
+	markers plan.ColSet
 	// loops estimates how often the node in hand runs with different outer values.
 	loops float64
 	// err is the first error in folding a constant.
@@ -41,6 +43,7 @@ type optimizer struct {
 
 // request is what a node's parent wants of it.
 type request struct {
+	// filters that are not tentative have no guard but each other and the node's own conditions.
 	filters []*plan.Expr
 	needed  plan.ColSet
 	// order is worth having, but is not promised: see provides.
@@ -53,7 +56,7 @@ type request struct {
 
 // Statement returns the statement with its plan chosen.
 func Statement(options Options, bound *plan.Statement) (*plan.Statement, error) {
-	o := &optimizer{Options: options, columns: bound.Columns, loops: 1}
+	o := &optimizer{Options: options, columns: bound.Columns, markers: bound.Markers, loops: 1}
 	s := *bound
 	s.Root, s.Writes = o.optimize(bound.Root, request{needed: plan.SetOf(bound.Output...)}), nil
 	for _, write := range bound.Writes {
@@ -74,9 +77,11 @@ func (o *optimizer) optimize(node plan.Node, r request) plan.Node {
 	case *plan.Scan:
 		return o.scan(n, r)
 	case *plan.Project:
-		return o.project(n, r)
+		return o.project(o.postponeIntoArms(n), r)
 	case *plan.ProjectSet:
-		return o.split(r, plan.Output(n).Minus(plan.Output(n.Input)), func(r request) plan.Node { return o.projectSet(n, r) })
+		// An empty set removes its row, and so is a guard.
+		kept, pushed := splitFilters(r.filters, plan.Output(n).Minus(plan.Output(n.Input)))
+		return o.guarded(r, kept, pushed, func(r request) plan.Node { return o.projectSet(n, r) })
 	case *plan.Sort:
 		return o.sort(n, r)
 	case *plan.Distinct:
@@ -93,8 +98,8 @@ func (o *optimizer) optimize(node plan.Node, r request) plan.Node {
 	case *plan.Append:
 		return o.append(n, r)
 	case *plan.CTEScan:
-		if n.CTE.References == 1 && !n.CTE.Materialize {
-			return o.project(&plan.Project{Input: n.CTE.Input, Compute: o.renames(n.Cols, n.CTE.Cols)}, r)
+		if n.CTE.Inlined() {
+			return o.project(o.inline(n), r)
 		}
 		cte := o.cte(n.CTE)
 		return o.filter(estimated(&plan.CTEScan{CTE: cte, Cols: n.Cols}, cte.Input.Props().Rows, cte.Input.Props().Rows), r.filters)
@@ -136,10 +141,22 @@ func (o *optimizer) filter(input plan.Node, filters []*plan.Expr) plan.Node {
 
 // withheld applies the given filters on top of what build makes of the rest of the request.
 func (o *optimizer) withheld(r request, kept, pushed []*plan.Expr, build func(request) plan.Node) plan.Node {
-	if r.filters = pushed; len(kept) > 0 {
-		r.needed, r.bound = r.needed.Union(plan.ColsOf(kept...)), nil
+	if len(kept) > 0 {
+		return o.guarded(r, kept, pushed, build)
 	}
-	return o.filter(build(r), kept)
+	r.filters = pushed
+	return build(r)
+}
+
+// guarded is withheld where the kept filters, or the node itself, may guard the pushed ones.
+func (o *optimizer) guarded(r request, kept, pushed []*plan.Expr, build func(request) plan.Node) plan.Node {
+	var unverified []*plan.Expr
+	r.filters, unverified = tentative(pushed)
+	r.needed = r.needed.Union(plan.ColsOf(kept...)).Union(plan.ColsOf(unverified...))
+	if len(kept) > 0 {
+		r.bound = nil
+	}
+	return o.verified(o.filter(build(r), kept), unverified)
 }
 
 // above keeps all filters above the node.
@@ -149,8 +166,12 @@ func (o *optimizer) above(r request, build func(request) plan.Node) plan.Node {
 
 // split pushes down the filters that are stable and read none of the blocked columns.
 func (o *optimizer) split(r request, blocked plan.ColSet, build func(request) plan.Node) plan.Node {
-	kept, pushed := partition(r.filters, func(e *plan.Expr) bool { return e.Volatile() || e.Cols().Overlaps(blocked) })
+	kept, pushed := splitFilters(r.filters, blocked)
 	return o.withheld(r, kept, pushed, build)
+}
+
+func splitFilters(filters []*plan.Expr, blocked plan.ColSet) (kept, pushed []*plan.Expr) {
+	return partition(filters, func(e *plan.Expr) bool { return e.Volatile() || e.Cols().Overlaps(blocked) })
 }
 
 func partition[T any](all []T, match func(T) bool) (matching, rest []T) {
@@ -242,4 +263,9 @@ func (o *optimizer) cte(c *plan.CTE) *plan.CTE {
 		remember(&o.ctes, c, &planned)
 	}
 	return o.ctes[c]
+}
+
+// inline returns a WITH query as a subquery of its reader.
+func (o *optimizer) inline(n *plan.CTEScan) *plan.Project {
+	return &plan.Project{Input: n.CTE.Input, Compute: o.renames(n.Cols, n.CTE.Cols)}
 }

@@ -22,7 +22,7 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	}
 	var candidates []*plan.Scan
 	for _, ix := range t.Indexed {
-		if !ix.Clustered() && (ix.Outdated || slices.Contains(o.Unreadable, ix.OID) || !implies(filters, o.conditions(ix.Where))) {
+		if !ix.Clustered() && (ix.Outdated || slices.Contains(o.Unreadable, ix.OID) || !o.implies(filters, ix.Where)) {
 			continue
 		}
 		s := new(base)
@@ -251,38 +251,6 @@ func likePrefix(e, key *plan.Expr) string {
 	}
 	pattern := e.Args[1].Value.Str()
 	return pattern[:strings.IndexAny(pattern+"%", `%_\`)]
-}
-
-// implies reports whether the filters guarantee a partial index's conditions.
-func implies(filters, conditions []*plan.Expr) bool {
-	return !slices.ContainsFunc(conditions, func(c *plan.Expr) bool {
-		return !slices.ContainsFunc(filters, func(f *plan.Expr) bool { return impliesOne(f, c) })
-	})
-}
-
-func impliesOne(filter, condition *plan.Expr) bool {
-	switch {
-	case plan.Equal(filter, condition):
-		return true
-	case condition.Op == plan.Or:
-		return slices.ContainsFunc(condition.Args, func(arm *plan.Expr) bool { return impliesOne(filter, arm) })
-	case condition.Op == plan.IsNotNull && condition.Args[0].Op == plan.Column:
-		return rejectsNulls(filter, condition.Cols())
-	case condition.Comparison() == builtins.NotComparison || !isConst(condition.Args[1]):
-		return false
-	}
-	key, wanted := condition.Args[0], condition.Comparison()
-	have, value := comparedWith(filter, key, key.Cols())
-	if have == builtins.NotComparison || have == builtins.Ne || !isConst(value) {
-		return false
-	}
-	order := key.Type.Compare(value.Value, condition.Args[1].Value)
-	atMost, atLeast := have == builtins.Eq || have == builtins.Le, have == builtins.Eq || have == builtins.Ge
-	less, greater := have == builtins.Lt && order <= 0 || atMost && order < 0, have == builtins.Gt && order >= 0 || atLeast && order > 0
-	return [...]bool{
-		builtins.Eq: have == builtins.Eq && order == 0, builtins.Ne: less || greater,
-		builtins.Lt: less, builtins.Le: less || atMost && order == 0, builtins.Gt: greater, builtins.Ge: greater || atLeast && order == 0,
-	}[wanted]
 }
 
 var literalPattern = regexp.MustCompile(`^\^(?:(\w+)|\((\w+)\))\$$`)

@@ -3,6 +3,7 @@ package optimize
 import (
 	"slices"
 
+	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/plan"
 )
 
@@ -11,55 +12,13 @@ func (o *optimizer) lockRows(n *plan.LockRows, r request) plan.Node {
 	for _, target := range n.Targets {
 		r.needed = r.needed.With(target.Table.Ref)
 	}
-	out.Recheck, r.needed = o.recheck(&plan.Filter{Input: n.Input, Condition: plan.Conjunction(r.filters)}, r.needed)
+	out.Recheck, r.needed = o.recheck(n.Input, r.needed.Union(plan.ColsOf(r.filters...)))
+	if len(r.filters) > 0 {
+		out.Recheck = append(out.Recheck, plan.RecheckStep{Test: plan.Conjunction(o.finishConditions(r.filters))})
+	}
 	r.bound = nil // a row that is skipped or fails its recheck is replaced by a later one
 	out.Input = o.optimize(n.Input, r)
 	return passing(out, out.Input, seekCost)
-}
-
-// recheck returns the steps that derive a node's row again from the rows of
-// its tables, and adds to needed the columns that they read.
-func (o *optimizer) recheck(node plan.Node, needed plan.ColSet) ([]plan.RecheckStep, plan.ColSet) {
-	// The walk is from the top, so that only the columns in use are computed.
-	var steps []plan.RecheckStep
-	test := func(step plan.RecheckStep) {
-		if step.Test != nil {
-			needed, step.Test = needed.Union(step.Test.Cols()), o.finish(step.Test)
-			steps = append(steps, step)
-		}
-	}
-	var walk func(plan.Node)
-	walk = func(node plan.Node) {
-		switch n := node.(type) {
-		case *plan.Filter:
-			test(plan.RecheckStep{Test: n.Condition})
-			walk(n.Input)
-		case *plan.Project:
-			compute, _ := partition(n.Compute, func(a plan.Assignment) bool { return needed.Has(a.Col) })
-			for _, a := range compute {
-				needed = needed.Union(a.Expr.Cols())
-			}
-			steps = append(steps, plan.RecheckStep{Compute: o.finishAssignments(compute)})
-			walk(n.Input)
-		case *plan.Join:
-			switch n.Kind {
-			case plan.InnerJoin:
-				test(plan.RecheckStep{Test: n.On})
-				walk(n.Right)
-				walk(n.Left)
-			case plan.LeftJoin:
-				test(plan.RecheckStep{Test: n.On, Outer: true, Else: plan.Output(n.Right).List()})
-				walk(n.Left)
-			}
-		case *plan.Sort:
-			walk(n.Input)
-		case *plan.Limit:
-			walk(n.Input)
-		}
-	}
-	walk(node)
-	slices.Reverse(steps)
-	return steps, needed
 }
 
 func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
@@ -90,6 +49,7 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 	case n.OnConflict != nil:
 		out.OnConflict = new(*n.OnConflict)
 		out.OnConflict.Action = action(n.OnConflict.Action)
+		out.OnConflict.Arbiters = o.arbiters(n.OnConflict)
 	case n.Merge != nil:
 		out.Merge = new(*n.Merge)
 		out.Merge.On, needed = o.finish(n.Merge.On), needed.Union(n.Merge.On.Cols()).With(n.Merge.InSource)
@@ -98,4 +58,29 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 	}
 	out.Input = o.optimize(n.Input, request{needed: needed})
 	return passing(out, out.Input, seekCost)
+}
+
+// arbiters returns the unique indexes that ON CONFLICT stands for.
+func (o *optimizer) arbiters(c *plan.OnConflict) []*plan.Index {
+	arbiters := c.Arbiters
+	if c.Keys != nil {
+		keys, where := o.finishAll(c.Keys), o.conditions(c.Where)
+		arbiters, _ = partition(arbiters, func(ix *plan.Index) bool {
+			indexed := o.finishAll(ix.Exprs)
+			return containsAll(keys, indexed) && containsAll(indexed, keys) && o.implies(where, ix.Where)
+		})
+	}
+	switch {
+	case o.err != nil:
+	case c.Keys != nil && len(arbiters) == 0:
+		o.err = pgerr.New(pgerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
+	case slices.ContainsFunc(arbiters, func(ix *plan.Index) bool { return ix.Deferrable() }):
+		o.err = pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+			"ON CONFLICT does not support deferrable unique constraints/exclusion constraints as arbiters")
+	}
+	return arbiters
+}
+
+func containsAll(have, wanted []*plan.Expr) bool {
+	return every(wanted, func(e *plan.Expr) bool { return contains(have, e) })
 }

@@ -20,8 +20,10 @@ func PartsOf(node Node) Parts {
 			p.Exprs, p.Makes = append(p.Exprs, a.Expr), append(p.Makes, a.Col)
 		}
 	}
-	recheck := func(steps []RecheckStep) {
+	var recheck func([]RecheckStep)
+	recheck = func(steps []RecheckStep) {
 		for _, step := range steps {
+			recheck(step.Outer)
 			p.Exprs = append(p.Exprs, step.Test)
 			assign(step.Compute)
 		}
@@ -47,6 +49,7 @@ func PartsOf(node Node) Parts {
 		}
 	case *Join:
 		p.Inputs, p.Exprs = []Node{n.Left, n.Right}, []*Expr{n.On}
+		p.Makes = []Col{n.LeftMarker, n.RightMarker}
 	case *Lookup:
 		p.Inputs, p.Exprs = []Node{n.Input}, slices.Concat(n.Keys, n.Probes)
 	case *Sort:
@@ -100,8 +103,8 @@ func PartsOf(node Node) Parts {
 }
 
 type derived struct {
-	output, free ColSet
-	volatile     bool
+	output, free                             ColSet
+	volatile, mayFail, postponable, readsCTE bool
 }
 
 func derive(node Node) *derived {
@@ -111,16 +114,29 @@ func derive(node Node) *derived {
 	}
 	parts := PartsOf(node)
 	d := &derived{output: SetOf(parts.Makes...), free: ColsOf(parts.Exprs...), volatile: slices.ContainsFunc(parts.Exprs, (*Expr).Volatile)}
+	d.mayFail = slices.ContainsFunc(parts.Exprs, (*Expr).MayFail)
 	available := d.output
 	for _, input := range parts.Inputs {
 		in := derive(input)
+		d.mayFail = d.mayFail || in.mayFail
+		d.readsCTE = d.readsCTE || in.readsCTE
 		available, d.free, d.volatile = available.Union(in.output), d.free.Union(in.free), d.volatile || in.volatile
 	}
 	switch n := node.(type) {
 	case *WorkScan:
 		d.free = SetOf(n.Round)
 	case *CTEScan:
-		d.free = Free(n.CTE.Input)
+		query := derive(n.CTE.Input)
+		d.free, d.mayFail, d.readsCTE = query.free, query.mayFail, true
+		// Stored rows change only if the query runs again, for another outer row.
+		d.volatile = query.volatile && !query.free.Empty()
+		d.postponable = query.postponable && !n.CTE.Materialize
+	case *Recursion:
+		d.readsCTE = true
+	case *Project:
+		d.postponable = HasPostponable(n.Input) || slices.ContainsFunc(parts.Exprs, (*Expr).Postponable)
+	case *Filter, *Join:
+		d.postponable = slices.ContainsFunc(parts.Inputs, HasPostponable)
 	case *Modify:
 		d.volatile = true
 	}
@@ -140,3 +156,22 @@ func Free(n Node) ColSet { return derive(n).free }
 
 // Volatile reports whether a node writes, or calls a volatile function.
 func Volatile(n Node) bool { return derive(n).volatile }
+
+// ReadsCTE reports whether a node's rows come from a WITH query.
+func ReadsCTE(n Node) bool { return derive(n).readsCTE }
+
+// LocksRows reports whether a node, or one below it, is a LockRows.
+func LocksRows(n Node) bool {
+	_, locks := n.(*LockRows)
+	return locks || slices.ContainsFunc(PartsOf(n).Inputs, LocksRows)
+}
+
+// Filled returns all the columns that a node and those below it fill, also the hidden ones.
+func Filled(n Node) ColSet {
+	parts := PartsOf(n)
+	filled := SetOf(parts.Makes...)
+	for _, input := range parts.Inputs {
+		filled = filled.Union(Filled(input))
+	}
+	return filled
+}

@@ -81,6 +81,10 @@ type Expr struct {
 	Sub      *Subquery
 	Fields   []types.Field // of a record, where known
 
+	// Tentative marks a condition that is tested ahead of others which may guard it.
+	// If it fails on a row, the row passes, and a Filter that Verifies decides later.
+	Tentative bool
+
 	facts *facts
 }
 
@@ -88,22 +92,44 @@ type Expr struct {
 type Subquery struct {
 	Plan Node
 	Cols []Col
+	// Origin, if set, is what it was bound from. Binding the same text twice gives plans with different columns.
+	Origin Origin
+}
+
+// Origin is a subquery as it was written.
+type Origin interface {
+	// Same reports whether the two are written alike, in the same query.
+	Same(Origin) bool
+}
+
+func sameSubquery(a, b *Subquery) bool {
+	if a == b || a == nil || b == nil {
+		return a == b
+	}
+	if a.Origin == nil || b.Origin == nil || len(a.Cols) != len(b.Cols) {
+		return false
+	}
+	return Free(a.Plan).SubsetOf(Free(b.Plan)) && Free(b.Plan).SubsetOf(Free(a.Plan)) && a.Origin.Same(b.Origin)
 }
 
 // facts is what is known of an expression as a whole, computed on first use.
 type facts struct {
-	cols                  ColSet
-	volatile, hasSubquery bool
+	cols                           ColSet
+	volatile, hasSubquery, mayFail bool
+	size                           int // in nodes, counted up to just past maxPostponed
 }
 
 func (e *Expr) known() *facts {
 	if e.facts != nil {
 		return e.facts
 	}
-	f := &facts{volatile: e.Func != nil && e.Func.Volatility == builtins.Volatile, hasSubquery: e.Sub != nil}
+	f := &facts{volatile: e.Func != nil && e.Func.Volatility == builtins.Volatile, hasSubquery: e.Sub != nil, size: 1}
+	f.mayFail = e.failsItself()
 	for _, arg := range e.Args {
 		if arg.Op != Const {
 			a := arg.known()
+			f.mayFail = f.mayFail || a.mayFail
+			f.size = min(f.size+a.size, maxPostponed+1)
 			f.cols = f.cols.Union(a.cols)
 			f.volatile = f.volatile || a.volatile
 			f.hasSubquery = f.hasSubquery || a.hasSubquery
@@ -180,8 +206,7 @@ func (e *Expr) Find(match func(*Expr) bool) *Expr {
 	return nil
 }
 
-// Substitute replaces columns by expressions. It must not be asked to replace
-// a column that a subquery of e reads.
+// Substitute replaces columns by expressions, but not inside subqueries.
 func (e *Expr) Substitute(with map[Col]*Expr) *Expr {
 	if e.Op == Column && with[e.Col] != nil {
 		return with[e.Col]
@@ -200,13 +225,13 @@ func (e *Expr) Bare() *Expr {
 // Equal reports whether two expressions compute the same thing in the same way.
 func Equal(a, b *Expr) bool { return equalUnder(a, b, nil) }
 
-// equalUnder compares with the columns that Let binds in a mapped to b's.
+// equalUnder compares with the columns that Let and AnyRow bind in a mapped to b's.
 func equalUnder(a, b *Expr, bound map[Col]Col) bool {
 	if a == b {
 		return true
 	}
-	if a == nil || b == nil || a.Op != b.Op || a.Func != b.Func || a.Index != b.Index || a.Sub != b.Sub ||
-		len(a.Args) != len(b.Args) {
+	if a == nil || b == nil || a.Op != b.Op || a.Func != b.Func || a.Index != b.Index || len(a.Args) != len(b.Args) ||
+		!sameSubquery(a.Sub, b.Sub) {
 		return false
 	}
 	switch a.Op {
@@ -219,6 +244,13 @@ func equalUnder(a, b *Expr, bound map[Col]Col) bool {
 			bound = map[Col]Col{}
 		}
 		bound[a.Col] = b.Col
+	case AnyRow:
+		if bound == nil {
+			bound = map[Col]Col{}
+		}
+		for i, col := range a.Sub.Cols {
+			bound[col] = b.Sub.Cols[i]
+		}
 	}
 	return a.Type.OID == b.Type.OID && a.Typmod == b.Typmod &&
 		slices.EqualFunc(a.Args, b.Args, func(x, y *Expr) bool { return equalUnder(x, y, bound) })

@@ -64,6 +64,10 @@ type Action struct {
 // The existing row goes to Modify.Old and the proposed one to Excluded.
 type OnConflict struct {
 	Arbiters []*Index
+	// Keys and Where are the conflict target, if it lists columns. The optimizer
+	// then keeps those of Arbiters that have these keys, and whose predicate Where implies.
+	Keys     []*Expr
+	Where    *Expr
 	Action   Action
 	Excluded *Table
 }

@@ -143,6 +143,9 @@ type Filter struct {
 	Properties
 	Input     Node
 	Condition *Expr
+	// Verifies says that Condition was tested below, tentatively. It needs another
+	// test only once a tentative condition has failed.
+	Verifies bool
 }
 
 // Assignment computes a column.
@@ -188,6 +191,9 @@ type Join struct {
 	Kind        JoinKind
 	Left, Right Node
 	On          *Expr
+	// A side that an outer join may replace by NULLs has a marker: a column that
+	// is true in the side's own rows. It is computed only if Statement.Markers lists it.
+	LeftMarker, RightMarker Col
 }
 
 // Lookup stores its input's rows by Keys, and produces those whose keys equal
@@ -198,6 +204,8 @@ type Lookup struct {
 	Input        Node
 	Keys, Probes []*Expr
 	Keep         []Col
+	// Condition is set if a key or a probe may fail. It is tested in their place on the rows where one does.
+	Condition *Expr
 }
 
 // SortKey is a column and its direction.
@@ -340,7 +348,12 @@ type CTE struct {
 	Name        string
 	References  int
 	Materialize bool
+	// Writes marks an INSERT, UPDATE, DELETE or MERGE.
+	Writes bool
 }
+
+// Inlined reports whether the query runs as a subquery of its one reader, and is not stored.
+func (c *CTE) Inlined() bool { return c.References == 1 && !c.Materialize }
 
 // CTEScan reads a WITH query's stored result.
 type CTEScan struct {
@@ -357,12 +370,13 @@ type LockTarget struct {
 }
 
 // RecheckStep is part of evaluating a query again for one combination of rows,
-// after locking found a newer version of one. It computes columns or tests a
-// condition. A failed test rejects the row or, for an outer join, nulls Else.
+// after locking found a newer version of one. It computes columns, tests a
+// condition, or runs the steps for the right side of a left join. A failed test
+// rejects the row or, among the steps of Outer, nulls Else.
 type RecheckStep struct {
 	Compute []Assignment
 	Test    *Expr
-	Outer   bool
+	Outer   []RecheckStep
 	Else    []Col
 }
 
@@ -385,6 +399,8 @@ type Statement struct {
 	Params  []*types.Type
 	// Bases lists the tables of which each result row stands for one row.
 	Bases []*Table
+	// Markers lists the markers of outer joins that expressions read.
+	Markers ColSet
 	// Writes lists the data-modifying WITH queries, which run even if unread.
 	Writes []*CTE
 	// Locks lists the relations used, each with its txn.TableMode.

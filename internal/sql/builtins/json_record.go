@@ -9,36 +9,35 @@ import (
 	"github.com/txdb/txdb/internal/sql/types/json"
 )
 
-// RecordFromJSON returns json_to_record or a relative, for records of the given
-// fields. The document is its last argument, after the record that supplies
-// missing values, if there is one. With many, the document is an array.
-func RecordFromJSON(name string, args []*types.Type, fields []types.Field, many bool) *Func {
-	fn := &Func{Name: name, Args: args, Result: types.RecordType, Columns: fields, Volatility: Stable, CalledOnNull: true}
-	fill := func(c *Call, args []value, object *json.Node) (row []value, err error) {
-		if row = make([]value, len(fields)); len(args) == 2 && !args[0].IsNull() {
-			if len(args[0].Record().Values) != len(row) {
-				return nil, pgerr.New(pgerr.DatatypeMismatch, "function return row and query-specified return row do not match")
-			}
-			copy(row, args[0].Record().Values)
+// RecordFromJSON returns json_to_record or a relative. The document is its last
+// argument, and with many it is an array. A record before it supplies the
+// result's fields and their missing values; if that is absent or NULL, fields
+// does. With defined, fields is a column definition list, which the record must match.
+func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defined, many bool) *Func {
+	fn := &Func{Name: name, Args: args, Result: types.RecordType, Volatility: Stable, CalledOnNull: true}
+	baseOf := func(args []value) (*types.Record, error) {
+		switch {
+		case len(args) == 2 && !args[0].IsNull() && defined:
+			return args[0].Record(), checkFields(args[0].Record(), fields)
+		case len(args) == 2 && !args[0].IsNull():
+			return args[0].Record(), nil
+		case fields == nil:
+			return nil, pgerr.New(pgerr.FeatureNotSupported, "could not determine row type for result of %s", name).
+				WithHint("Provide a non-null record argument, or call the function in the FROM clause using a column definition list.")
 		}
-		for i := 0; i < len(row) && err == nil; i++ {
-			if at := object.Find(fields[i].Name); at >= 0 {
-				row[i], err = fieldFromJSON(c, fields[i].Type, fields[i].Modifier(), object.Items[at])
-			}
-		}
-		return row, err
+		return &types.Record{Fields: fields, Values: make([]value, len(fields))}, nil
 	}
 	if !many {
 		fn.Eval = func(c *Call, args []value) (value, error) {
-			if args[len(args)-1].IsNull() {
-				return args[0], nil
+			base, err := baseOf(args)
+			if err != nil || args[len(args)-1].IsNull() {
+				return args[0], err
 			}
 			object := tree(args[len(args)-1])
 			if object.Kind != json.Object {
 				return null, errParameter("cannot call populate_composite on %s", map[bool]string{true: "an array", false: "a scalar"}[object.Kind == json.Array])
 			}
-			row, err := fill(c, args, object)
-			return types.NewRecord(&types.Record{Fields: fields, Values: row}), err
+			return populated(c, base, object)
 		}
 		return fn
 	}
@@ -46,7 +45,11 @@ func RecordFromJSON(name string, args []*types.Type, fields []types.Field, many 
 		if args[len(args)-1].IsNull() {
 			return nil
 		}
-		list := tree(args[len(args)-1])
+		base, err := baseOf(args)
+		if err != nil {
+			return err
+		}
+		list, emitRecord := tree(args[len(args)-1]), emitEach(emit)
 		if list.Kind != json.Array {
 			return errParameter("cannot call %s on a non-array", name)
 		}
@@ -54,9 +57,9 @@ func RecordFromJSON(name string, args []*types.Type, fields []types.Field, many 
 			if object.Kind != json.Object {
 				return errParameter("argument of %s must be an array of objects", name)
 			}
-			row, err := fill(c, args, object)
+			record, err := populated(c, base, object)
 			if err == nil {
-				err = emit(row)
+				err = emitRecord(record)
 			}
 			if err != nil {
 				return err
@@ -65,6 +68,21 @@ func RecordFromJSON(name string, args []*types.Type, fields []types.Field, many 
 		return nil
 	}
 	return fn
+}
+
+// populated returns a copy of base with the fields that an object has.
+func populated(c *Call, base *types.Record, object *json.Node) (_ value, err error) {
+	values := slices.Clone(base.Values)
+	for i, f := range base.Fields {
+		at := object.Find(f.Name)
+		if at < 0 {
+			continue
+		}
+		if values[i], err = fieldFromJSON(c, f.Type, f.Modifier(), object.Items[at]); err != nil {
+			return null, err
+		}
+	}
+	return types.NewRecord(&types.Record{Fields: base.Fields, Values: values}), nil
 }
 
 func fieldFromJSON(c *Call, t *types.Type, typmod int32, n *json.Node) (v value, err error) {

@@ -20,8 +20,8 @@ func SpreadRecords(fn *Func, fields []types.Field) *Func {
 				return emit(make([]value, len(fields)))
 			}
 			record := row[0].Record()
-			if !slices.EqualFunc(record.Fields, fields, func(a, b types.Field) bool { return sameType(a.Type, b.Type) }) {
-				return pgerr.New(pgerr.DatatypeMismatch, "function return row and query-specified return row do not match")
+			if err := checkFields(record, fields); err != nil {
+				return err
 			}
 			return emit(record.Values)
 		}
@@ -38,6 +38,26 @@ func SpreadRecords(fn *Func, fields []types.Field) *Func {
 	}
 	return &spread
 }
+
+// checkFields checks that a record's values can be read as the given fields.
+func checkFields(record *types.Record, fields []types.Field) error {
+	const mismatch = "function return row and query-specified return row do not match"
+	if len(record.Fields) != len(fields) {
+		return pgerr.New(pgerr.DatatypeMismatch, mismatch).
+			WithDetail("Returned row contains %d attributes, but query expects %d.", len(record.Fields), len(fields))
+	}
+	isText := func(t *types.Type) bool { return t == types.Text || t == types.Varchar }
+	for i, f := range fields {
+		if have := record.Fields[i].Type; !sameType(have, f.Type) && (!isText(have) || !isText(f.Type)) {
+			return pgerr.New(pgerr.DatatypeMismatch, mismatch).
+				WithDetail("Returned type %s at ordinal position %d, but query expects %s.", have, i+1, f.Type)
+		}
+	}
+	return nil
+}
+
+// SameRecord returns its argument. It stands for a call where FROM has another expression of a record.
+var SameRecord = &Func{Args: []*types.Type{types.RecordType}, Result: types.RecordType, Eval: identity}
 
 // OverArray returns a variadic scalar function as one whose last argument is an array of the repeated ones.
 func OverArray(fn *Func) *Func {
@@ -114,4 +134,10 @@ func (r *ranking) Result() (value, error) {
 		return types.NewFloat(float64(r.before) / float64(max(r.rows, 1))), nil
 	}
 	return types.NewFloat(float64(r.before+r.peers+1) / float64(r.rows+1)), nil
+}
+
+// ClockPart drops an interval's months and days, which a RANGE frame over times of day ignores.
+var ClockPart = &Func{
+	Name: "clock_part", Args: []*types.Type{types.Interval}, Result: types.Interval,
+	Eval: pure1(func(iv interval) interval { return interval{Micros: iv.Micros} }),
 }
