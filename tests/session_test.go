@@ -97,7 +97,11 @@ func TestAsOfSystemTime(t *testing.T) {
 	c := connect(t, start(t, txdb.Config{Shards: 3, History: time.Hour}))
 	c.do("CREATE TABLE t (k int PRIMARY KEY); INSERT INTO t VALUES (1)")
 	then := c.try("SELECT clock_timestamp()")
-	c.do("UPDATE t SET k = 2")
+	c.do("UPDATE t SET k = 2; CREATE TABLE later AS TABLE t; CREATE VIEW v AS TABLE later")
+	for _, sql := range []string{"TABLE later", "TABLE v", "COPY later TO STDOUT"} {
+		equal(t, c.try("BEGIN AS OF SYSTEM TIME '"+then+"'; "+sql), "42P01")
+		c.do("ROLLBACK")
+	}
 	equal(t, c.try("BEGIN AS OF SYSTEM TIME '"+then+"'; TABLE t"), "1")
 	equal(t, c.try("DELETE FROM t"), "25006")
 	equal(t, c.try("ROLLBACK; BEGIN AS OF SYSTEM TIME '-2 hours'"), "22023")

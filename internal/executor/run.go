@@ -96,6 +96,10 @@ func (c *Conn) planForOldSnapshot(s *Statement, snapshot uint64) (*plan.Statemen
 	for _, l := range s.bound.Locks {
 		r := l.Relation
 		born := cat.Birth(r.Store)
+		if !r.Rewritten && born > snapshot && !c.txn.Options().AsOf.IsZero() {
+			return nil, pgerr.New(pgerr.UndefinedTable, `relation "%s" did not exist at the time of AS OF SYSTEM TIME`, r.Name).
+				WithDetail("It was created at %s.", txn.TimeOf(txn.Timestamp(born)).Format(txn.MomentFormat))
+		}
 		if r.Rewritten && born > snapshot && fixed {
 			return nil, pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update").
 				WithDetail(`Table "%s" was truncated or rewritten after this transaction's snapshot was taken.`, r.Name)

@@ -89,7 +89,8 @@ func (c *conn) run() {
 	_ = c.flush()
 }
 
-// survivePanic keeps a bug that one query meets from ending other connections.
+// survivePanic keeps a bug that one query meets from ending other connections. A
+// panic in the state that transactions share never gets here: txn stops the process.
 func (c *conn) survivePanic() {
 	if cause := recover(); cause != nil {
 		e, isLimit := cause.(*pgerr.Error) // met where no error can be returned

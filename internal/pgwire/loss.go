@@ -41,7 +41,7 @@ func (r *relay) errLost() *pgerr.Error {
 	}
 	return pgerr.New(pgerr.StatementCompletionUnknown, "the arbiter changed, and it is not known whether the statement committed").
 		WithDetail("The node that ran it was lost or replaced before it answered.").
-		WithHint("Check whether its changes are there before running it again.")
+		WithHint("Ask pg_xact_status about the transaction's pg_current_xact_id. Looking for its changes is not enough, as they may yet appear.")
 }
 
 // refuseRound answers a round that found no host.

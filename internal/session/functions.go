@@ -50,6 +50,7 @@ func textOrEmpty(v types.Value) string {
 func (s *Session) db() *txn.DB { return s.manager.engine.DB() }
 
 func init() {
+	builtins.Register(xidFunctions()...)
 	builtins.Register(
 		fact("version", types.Text, func(*Session) types.Value {
 			return types.NewString(fmt.Sprintf("PostgreSQL %s (txdb) on %s-%s, compiled by %s", settings.ServerVersion, runtime.GOARCH, runtime.GOOS, runtime.Version()))

@@ -53,7 +53,7 @@ type Dir struct {
 func (opts Options) withDefaults() Options {
 	if opts.Fatal == nil {
 		opts.Fatal = func(err error) {
-			opts.Logger.Error("storage failed; stopping so that recovery can run", "error", err)
+			opts.Logger.Error("the engine failed; stopping so that recovery can run", "error", err)
 			os.Exit(1)
 		}
 	}
@@ -146,6 +146,9 @@ func (d *Dir) Close() error {
 
 // ShardOf returns the shard that holds one of the Places.
 func (d *Dir) ShardOf(place int) int { return d.places[place] }
+
+// Fatal stops the process, as after a failed log write.
+func (d *Dir) Fatal(err error) { d.opts.Fatal(err) }
 
 // OnDisk reports whether the directory is one of the operating system.
 func (d *Dir) OnDisk() bool { return d.opts.FS == vfs.Default }

@@ -25,6 +25,8 @@ const (
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
 	XARecord        Kind = 'x' // a transaction prepared by a client
+	XIDRecord       Kind = 't' // the commit of a transaction whose id a client asked for
+	XIDBoundRecord  Kind = 'u' // a bound on those ids
 
 	ReplicaRecord Kind = 'a' // how far a replica has applied its group's log
 	LogRecord     Kind = 'e' // part of a Raft log

@@ -44,6 +44,7 @@ func (c *Client) ChargeTo(memory *quota.Account) { c.memory = memory }
 
 // Close rolls back, releases advisory locks and stops listening.
 func (c *Client) Close() {
+	defer c.db.stopOnPanic()
 	c.txn.Rollback()
 	c.session.Close()
 	c.db.arbiter.Hub.Unlisten(&c.listener, c.Channels()...)

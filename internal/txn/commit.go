@@ -11,6 +11,7 @@ import (
 // Commit ends the transaction. It returns once the writes are durable and every
 // new snapshot holds them. After an error the transaction has rolled back.
 func (t *Txn) Commit() error {
+	defer t.db.stopOnPanic()
 	if !t.active {
 		return nil
 	}
@@ -69,6 +70,9 @@ func (t *Txn) decide(records ...storage.Record) error {
 	if spill != nil {
 		commit.Records = append(commit.Records, spill.CommitRecord(ts))
 	}
+	if t.xid != 0 {
+		commit.Records = append(commit.Records, t.xid.commitRecord(ts))
+	}
 	db.commits.Decide(commit, ts)
 	for _, part := range commit.Parts {
 		db.shards[part.Shard].Versions.Applied(part.Writes, ts)
@@ -100,7 +104,7 @@ func (t *Txn) decide(records ...storage.Record) error {
 
 // planCommit fills t.commit, and reports whether there is anything to write.
 func (t *Txn) planCommit(records []storage.Record) bool {
-	if !t.touched && len(t.stores) == 0 && len(records) == 0 {
+	if !t.touched && len(t.stores) == 0 && len(records) == 0 && t.xid == 0 {
 		return false
 	}
 	commit := &t.commit
@@ -110,7 +114,7 @@ func (t *Txn) planCommit(records []storage.Record) bool {
 			commit.Records = append(commit.Records, storage.Record{Kind: storage.DropRecord, Name: string(s.prefix[:]), Value: []byte{}})
 		}
 	}
-	needsHome := len(commit.Records) > 0 || t.state.Spill != nil
+	needsHome := len(commit.Records) > 0 || t.state.Spill != nil || t.xid != 0
 	for i, p := range t.parts {
 		if writes := p.Writes(); len(writes) > 0 || i == 0 && needsHome {
 			commit.Parts = append(commit.Parts, twopc.Part{Shard: i, Writes: writes})

@@ -48,8 +48,8 @@ type Config struct {
 	History             time.Duration // how far back Options.AsOf may go
 	LockingSerializable bool          // two-phase locking in place of SSI
 	Logger              *slog.Logger
-	// Fatal is called when a log cannot be written, and must not return. The
-	// default exits the process.
+	// Fatal is called when a log cannot be written or an invariant is broken, and
+	// must not return. The default exits the process.
 	Fatal func(error)
 
 	// DescribeKey and DescribeTable name things in explanations, and may be
@@ -81,6 +81,7 @@ type DB struct {
 	lastTxn   atomic.Uint64
 	delegated atomic.Uint64
 	rowIDs    rowIDs
+	xids      xids
 	written   sync.Map // store prefix to *atomic.Int64
 	watchMu   sync.Mutex
 	leases    leases
@@ -169,7 +170,7 @@ func (db *DB) recover() (err error) {
 	if db.cfg.Standby {
 		return nil
 	}
-	return errors.Join(db.recoverRowIDs(), db.recoverPrepared(), db.recoverGarbage())
+	return errors.Join(db.recoverRowIDs(), db.recoverXIDs(), db.recoverPrepared(), db.recoverGarbage())
 }
 
 // recoverClock returns a clock above every time that was used, whatever the wall

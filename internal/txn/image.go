@@ -23,6 +23,7 @@ type Image struct {
 
 // Freeze returns an image of the database, which must be closed.
 func (db *DB) Freeze() (*Image, error) {
+	defer db.stopOnPanic()
 	if err := db.needPresent(); err != nil {
 		return nil, err
 	}
@@ -70,7 +71,7 @@ var localRecords = []storage.Kind{storage.DecisionRecord, storage.DropRecord, st
 func (im *Image) Records(visit func(storage.Record) error) error {
 	var failure error
 	err := im.stores[0].Records(func(r storage.Record) error {
-		if !slices.Contains(localRecords, r.Kind) {
+		if !slices.Contains(localRecords, r.Kind) && !isLaterCommit(r, im.At) {
 			failure = visit(r)
 		}
 		return failure

@@ -26,6 +26,8 @@ type lease struct {
 	token   int64
 	expires time.Time
 	holder  uint32 // the role that acquired it; zero in records that lack one
+	// granted is the newest snapshot at the grant. It holds all that earlier holders wrote.
+	granted Timestamp
 }
 
 type leaseCheck struct {
@@ -48,6 +50,9 @@ func (db *DB) loadLease(name string) (lease, error) {
 	if len(value) >= 20 {
 		l.holder = binary.BigEndian.Uint32(value[16:])
 	}
+	if len(value) >= 28 {
+		l.granted = Timestamp(binary.BigEndian.Uint64(value[20:]))
+	}
 	return l, storageError(err)
 }
 
@@ -59,8 +64,11 @@ func (db *DB) changeLease(name string, change func(l *lease, now time.Time) bool
 	if err != nil || !change(&l, arbiter.WallTime()) {
 		return false, err
 	}
-	value := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, uint64(l.token)), uint64(l.expires.UnixMicro()))
-	db.home.Save(storage.Record{Kind: storage.LeaseRecord, Name: name, Value: binary.BigEndian.AppendUint32(value, l.holder)})
+	value := binary.BigEndian.AppendUint64(nil, uint64(l.token))
+	value = binary.BigEndian.AppendUint64(value, uint64(l.expires.UnixMicro()))
+	value = binary.BigEndian.AppendUint32(value, l.holder)
+	value = binary.BigEndian.AppendUint64(value, uint64(l.granted))
+	db.home.Save(storage.Record{Kind: storage.LeaseRecord, Name: name, Value: value})
 	return true, nil
 }
 
@@ -93,7 +101,7 @@ func (db *DB) AcquireLeaseFor(holder uint32, name string, ttl time.Duration) (to
 			return false
 		}
 		token = l.token + 1
-		*l = lease{token, now.Add(ttl), holder}
+		*l = lease{token, now.Add(ttl), holder, db.clock.Durable()}
 		return true
 	})
 	return token, ok, err
@@ -121,7 +129,8 @@ func (db *DB) ReleaseLease(name string, token int64) (bool, error) {
 }
 
 // CheckLease fails, now and again at commit, unless token is the lease's latest.
-// A rollback to a savepoint does not undo the check.
+// It also fails if the transaction reads from before the grant, and so could miss
+// what an earlier holder wrote. A rollback to a savepoint does not undo the check.
 func (t *Txn) CheckLease(name string, token int64) error {
 	check := leaseCheck{name, token}
 	if !slices.Contains(t.leases, check) {
@@ -129,21 +138,47 @@ func (t *Txn) CheckLease(name string, token int64) error {
 	}
 	t.db.leases.mu.Lock()
 	defer t.db.leases.mu.Unlock()
-	return t.db.verifyLease(check)
+	l, err := t.db.verifyLease(check)
+	if err != nil {
+		return err
+	}
+	if t.oldestSnapshot() < l.granted {
+		t.leaseAfterSnapshot = &check
+		return check.errOldSnapshot()
+	}
+	return nil
 }
 
-func (db *DB) verifyLease(check leaseCheck) error {
+// oldestSnapshot returns the oldest time that the transaction is reading at.
+func (t *Txn) oldestSnapshot() Timestamp {
+	if t.started && t.UsesSnapshot() {
+		return t.snapshot
+	}
+	oldest := latest
+	for _, v := range t.views {
+		oldest = min(oldest, v.Snapshot())
+	}
+	return oldest
+}
+
+func (check leaseCheck) errOldSnapshot() error {
+	return pgerr.New(pgerr.SerializationFailure, `could not serialize access due to a concurrent grant of lease "%s"`, check.Name).
+		WithDetail("Token %d was granted after this transaction took its snapshot, which may lack the writes of earlier holders.", check.Token).
+		WithHint("Retry the transaction with the same token.")
+}
+
+func (db *DB) verifyLease(check leaseCheck) (lease, error) {
 	l, err := db.loadLease(check.Name)
 	switch {
 	case err != nil:
-		return err
+		return l, err
 	case check.Token > l.token || check.Token <= 0:
-		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `token %d of lease "%s" was never granted`, check.Token, check.Name)
+		return l, pgerr.New(pgerr.ObjectNotInPrerequisiteState, `token %d of lease "%s" was never granted`, check.Token, check.Name)
 	case check.Token < l.token:
-		return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `token %d of lease "%s" is stale`, check.Token, check.Name).
+		return l, pgerr.New(pgerr.ObjectNotInPrerequisiteState, `token %d of lease "%s" is stale`, check.Token, check.Name).
 			WithDetail("Token %d has been granted since.", l.token)
 	}
-	return nil
+	return l, nil
 }
 
 // holdLeases verifies the checks, and keeps them true until the transaction ends.
@@ -151,11 +186,14 @@ func (t *Txn) holdLeases() error {
 	if len(t.leases) == 0 {
 		return nil
 	}
+	if t.leaseAfterSnapshot != nil {
+		return t.leaseAfterSnapshot.errOldSnapshot()
+	}
 	ls := &t.db.leases
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	for _, check := range t.leases {
-		if err := t.db.verifyLease(check); err != nil {
+		if _, err := t.db.verifyLease(check); err != nil {
 			return err
 		}
 	}

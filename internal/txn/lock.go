@@ -44,6 +44,7 @@ var ErrNotAvailable = errors.New("lock is not available")
 
 // LockTable locks a table until the transaction ends.
 func (t *Txn) LockTable(id uint32, mode TableMode, wait WaitPolicy) error {
+	defer t.db.stopOnPanic()
 	if t.db.cfg.Standby && t.opts.AsOf.IsZero() {
 		return t.db.needPresent()
 	} else if t.db.cfg.Standby && mode != AccessShare {
@@ -79,6 +80,7 @@ func sessionMode(shared bool) lockmgr.Mode {
 // LockAdvisory takes a lock that lasts until it is unlocked as often as it was
 // locked, whatever becomes of the transaction.
 func (c *Client) LockAdvisory(key AdvisoryKey, shared bool, wait WaitPolicy) error {
+	defer c.db.stopOnPanic()
 	if err := c.db.needPresent(); err != nil {
 		return err
 	}
@@ -87,6 +89,7 @@ func (c *Client) LockAdvisory(key AdvisoryKey, shared bool, wait WaitPolicy) err
 
 // UnlockAdvisory undoes one LockAdvisory, and reports whether there was one.
 func (c *Client) UnlockAdvisory(key AdvisoryKey, shared bool) bool {
+	defer c.db.stopOnPanic()
 	return c.session.UnlockAdvisory(key.encode(), sessionMode(shared))
 }
 
@@ -95,6 +98,7 @@ func (c *Client) UnlockAllAdvisory() { c.session.UnlockAllAdvisory() }
 
 // LockAdvisory takes a lock that lasts until the transaction ends.
 func (t *Txn) LockAdvisory(key AdvisoryKey, shared bool, wait WaitPolicy) error {
+	defer t.db.stopOnPanic()
 	if err := t.db.needPresent(); err != nil {
 		return err
 	}

@@ -53,6 +53,7 @@ func (v *View) LockToWrite(row Ref, mode RowMode) (Entry, Outcome, error) {
 // Unlock gives back a ForShare lock that Lock took for a cursor. Any other lock
 // on the row stays, another ForShare included.
 func (v *View) Unlock(row Ref) {
+	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	if t.extraShare[string(row.Key)] == 0 {
 		t.part(row.Place).Unlock(row.Key, shard.ForShare)
@@ -76,6 +77,7 @@ const maxMoves = 10_000
 // lock first tries without waiting, because what has been committed may settle
 // the matter whoever holds the lock now.
 func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
+	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	t.touched, t.lockedForUpdate = true, t.lockedForUpdate || req.mode == shard.ForUpdate
 	if err := t.limitMemory(); err != nil {

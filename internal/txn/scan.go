@@ -87,6 +87,7 @@ type cursor struct {
 }
 
 func (v *View) newScan(span Span) (*scan, error) {
+	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	parts := t.parts
 	if span.Place != Everywhere {
@@ -159,6 +160,7 @@ func (s *scan) fill(c *cursor, size int) error {
 }
 
 func (s *scan) read(c *cursor, span mvcc.Span, size int) (last []byte, err error) {
+	defer s.view.txn.db.stopOnPanic()
 	r := &s.reader
 	r.Own, r.Blocker = s.view.txn.state.Spill, nil
 	c.rows, last, err = c.part.Scan(c.buffer, span, size, r)
@@ -188,6 +190,7 @@ func (s *scan) fetch(c *cursor, size int) (last []byte, err error) {
 // arrive meanwhile, or a busy table could hold it up for ever.
 func (s *scan) rereadAfterWriters(c *cursor, last []byte, size int) (_ []byte, err error) {
 	t := s.view.txn
+	defer t.db.stopOnPanic()
 	written := c.part.OthersIntents(c.rest, last)
 	for _, key := range written {
 		if err := c.part.AwaitWriter(key); err != nil {

@@ -10,6 +10,7 @@ import (
 
 // start takes the transaction's snapshot, if it uses one.
 func (t *Txn) start() (err error) {
+	defer t.db.stopOnPanic()
 	switch {
 	case !t.opts.AsOf.IsZero():
 		err = t.startInPast()
@@ -74,12 +75,13 @@ func (t *Txn) awaitSafeSnapshot() error {
 	}
 }
 
-const momentFormat = "2006-01-02 15:04:05.999999-07"
+// MomentFormat is how errors show a time.
+const MomentFormat = "2006-01-02 15:04:05.999999-07"
 
 func (t *Txn) startInPast() error {
 	asOf, now := t.opts.AsOf, arbiter.WallTime()
 	refuse := func(why string) *pgerr.Error {
-		return pgerr.New(pgerr.InvalidParameterValue, "AS OF SYSTEM TIME %s is %s", asOf.UTC().Format(momentFormat), why)
+		return pgerr.New(pgerr.InvalidParameterValue, "AS OF SYSTEM TIME %s is %s", asOf.UTC().Format(MomentFormat), why)
 	}
 	if asOf.After(now) {
 		return refuse("in the future")
@@ -151,6 +153,7 @@ func errNoSnapshot(verb string) error {
 
 // ImportSnapshot starts the transaction at a snapshot that another has exported.
 func (t *Txn) ImportSnapshot(id string) error {
+	defer t.db.stopOnPanic()
 	if err := t.db.needPresent(); err != nil {
 		return err
 	}

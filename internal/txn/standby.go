@@ -73,6 +73,6 @@ func (db *DB) needPresent() error {
 	}
 	return pgerr.New(pgerr.CannotConnectNow, "this needs the cluster's arbiter, but this node is answering from its own replicas").
 		WithDetail("It does so for AS OF SYSTEM TIME, and while it cannot reach a majority of the nodes. They are complete up to %s.",
-			TimeOf(db.clock.Durable()).UTC().Format(momentFormat)).
+			TimeOf(db.clock.Durable()).UTC().Format(MomentFormat)).
 		WithHint("Use a transaction that is not AS OF SYSTEM TIME, on a node that has a majority, or only read from before that moment.")
 }

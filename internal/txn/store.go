@@ -95,6 +95,7 @@ func (t *Txn) NewStore(storePrefix []byte) {
 // holds AccessExclusive. For SSI it is a write to everything in the store; a
 // failure surfaces at the next read, write or commit.
 func (t *Txn) DropStore(storePrefix []byte) {
+	defer t.db.stopOnPanic()
 	s := t.useStore(storePrefix)
 	if !s.dropped {
 		s.dropped, s.dropEpoch = true, t.state.Epoch
@@ -107,6 +108,7 @@ func (t *Txn) DropStore(storePrefix []byte) {
 // WidenMarks makes every SSI read of a store that is going away count as a read
 // of a whole table.
 func (t *Txn) WidenMarks(indexPrefix, tablePrefix []byte) {
+	defer t.db.stopOnPanic()
 	t.db.ssi.Widen(string(indexPrefix), string(tablePrefix))
 }
 

@@ -87,8 +87,11 @@ type run struct {
 	exportPin  Timestamp
 	leases     []leaseCheck
 	leasesHeld bool
-	messages   messages
-	extraShare map[string]int // ForShare locks that Unlock must not release yet
+	// leaseAfterSnapshot is a check that failed because the grant is newer than the snapshot.
+	leaseAfterSnapshot *leaseCheck
+	xid                XID // 0 until somebody asks for it
+	messages           messages
+	extraShare         map[string]int // ForShare locks that Unlock must not release yet
 }
 
 // Begin starts a transaction, but takes no snapshot yet.
@@ -171,6 +174,7 @@ func (t *Txn) Savepoint() Savepoint {
 // RollbackTo undoes the writes, drops and notifications since sp, and releases
 // the locks taken since. What was read still counts as read.
 func (t *Txn) RollbackTo(sp Savepoint) {
+	defer t.db.stopOnPanic()
 	t.db.clock.AwaitDurable(t.seen) // the error that led here may tell of it
 	if spill := t.state.Spill; spill != nil {
 		spill.Undo(mvcc.EpochRange{First: sp.epoch, Last: t.state.Epoch})
@@ -193,6 +197,7 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 
 // Rollback ends the transaction without effect. It does nothing if it has ended.
 func (t *Txn) Rollback() {
+	defer t.db.stopOnPanic()
 	if !t.active {
 		return
 	}
@@ -218,6 +223,7 @@ func (t *Txn) end() {
 		}
 	}
 	t.releaseLeases()
+	t.db.xids.setRunning(t.xid, false)
 	t.memory.Release()
 	t.client.session.EndTransaction()
 	t.client.running.Store(0)

@@ -151,6 +151,7 @@ func (v *View) observe(ts Timestamp) {
 
 // Get reads one key. forWrite says that the row is read in order to lock it.
 func (v *View) Get(place Place, key []byte, forWrite bool) (Entry, bool, error) {
+	defer v.txn.db.stopOnPanic()
 	p := v.txn.part(place)
 	var row mvcc.Row
 	var err error
@@ -206,6 +207,7 @@ func (t *Txn) tracks(key []byte) bool {
 }
 
 func (v *View) markRead(r interval.Range, foundRows bool) error {
+	defer v.txn.db.stopOnPanic()
 	return v.txn.db.ssiError(v.txn.db.ssi.Read(v.txn.ssi, r, foundRows))
 }
 

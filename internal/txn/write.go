@@ -60,6 +60,7 @@ func (v *View) Remove(place Place, key []byte) error {
 }
 
 func (v *View) write(key []byte, c mvcc.Content, replaced Timestamp) error {
+	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	t.touched = true
 	p := t.part(c.Place)
@@ -158,6 +159,7 @@ func (v *View) Insert(place Place, key, value []byte) (duplicate bool, err error
 // InsertEntry is Insert for an index entry, whose value leads to a row. Before it
 // reports a duplicate it waits for a writer of that row, who may yet delete it.
 func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []byte) (Place, []byte)) (duplicate bool, err error) {
+	defer v.txn.db.stopOnPanic()
 	var awaited Timestamp
 	p := v.txn.part(place)
 	c := mvcc.Content{Fate: mvcc.Inserted, Place: place, Live: true, Value: value}
@@ -221,6 +223,7 @@ func (v *View) readDuplicate(p *shard.Participant, key []byte, version Timestamp
 // writes of any statement included. A Version above Snapshot is outside the
 // snapshot. With reserve, nobody else can insert an absent key until Unreserve.
 func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error) {
+	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	p := t.part(place)
 	if v.method == rangeLocks && !isCatalog(key) {
@@ -244,6 +247,7 @@ func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error)
 
 // Unreserve ends a reservation, unless the key has been written.
 func (v *View) Unreserve(place Place, key []byte) {
+	defer v.txn.db.stopOnPanic()
 	p := v.txn.part(place)
 	if w, _ := p.Intent(key, &mvcc.Reader{Before: allStatements}); w == nil {
 		p.Unlock(key, shard.Write)

@@ -53,6 +53,7 @@ type prepared struct {
 // from its client. It cannot fail to commit afterwards. After an error it has
 // rolled back. note is kept for Prepared.
 func (t *Txn) Prepare(gid string, note []byte) error {
+	defer t.db.stopOnPanic()
 	err := t.prepare(PreparedInfo{gid, t.ID(), time.Now(), slices.Clone(note)})
 	if err != nil {
 		t.Rollback()
@@ -204,6 +205,7 @@ func (db *DB) ResolvePrepared(gid string, commit bool) error {
 }
 
 func (db *DB) finish(p *prepared, commit bool, records ...storage.Record) error {
+	defer db.stopOnPanic()
 	defer p.txn.client.Close() // rolls back what has not committed
 	db.freezing.RLock()
 	defer db.freezing.RUnlock()

@@ -26,6 +26,7 @@ type savedTxn struct {
 	Marks   ssi.Marks
 	Spill   Timestamp
 	Undone  []mvcc.EpochRange
+	XID     XID
 }
 
 type savedStore struct {
@@ -52,7 +53,7 @@ func loadRecords[T any](home storage.Records, kind storage.Kind) ([]T, error) {
 }
 
 func (t *Txn) save(info PreparedInfo) *savedTxn {
-	saved := &savedTxn{Info: info, Options: t.opts, Locks: t.client.session.SavedLocks(), Leases: t.leases}
+	saved := &savedTxn{Info: info, Options: t.opts, Locks: t.client.session.SavedLocks(), Leases: t.leases, XID: t.xid}
 	for _, p := range t.parts {
 		saved.Shards = append(saved.Shards, p.Save())
 	}
@@ -73,7 +74,8 @@ func (db *DB) restore(saved *savedTxn) (*Txn, error) {
 		return nil, err
 	}
 	t := db.NewClient(0).Begin(saved.Options)
-	t.touched, t.leases = true, saved.Leases
+	t.touched, t.leases, t.xid = true, saved.Leases, saved.XID
+	db.xids.setRunning(t.xid, true)
 	t.client.session.Restore(saved.Locks)
 	t.client.session.CloseGate(t.ID())
 	for i, p := range t.parts {

@@ -173,7 +173,7 @@ var opclasses = []opclass{
 	{10004, "bpchar_ops", types.Bpchar}, {10006, "bytea_ops", types.Bytea}, {10007, "char_ops", types.Char},
 	{10012, "float4_ops", types.Float4}, {10022, "interval_ops", types.Interval}, {10028, "name_ops", types.Name},
 	{10038, "time_ops", types.Time}, {10044, "varchar_ops", types.Text}, {10065, "uuid_ops", types.UUID},
-	{10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz}, {10069, "enum_ops", types.AnyEnum}, {10088, "jsonb_ops", types.JSONB},
+	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz}, {10069, "enum_ops", types.AnyEnum}, {10088, "jsonb_ops", types.JSONB},
 }
 
 func (c opclass) isDefault() bool {

@@ -16,7 +16,7 @@ func init() {
 	defAggregate(each("avg($) float8", "float4", "float8"), averaging(try2(addFloats), try2(divideFloats)))
 
 	ordered := []string{
-		"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "text", "bpchar", "bytea",
+		"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "xid8", "text", "bpchar", "bytea",
 		"date", "time", "timetz", "inet", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
 	}
 	defAggregate(each("min($) $", ordered...), func(c *Call) Aggregate { return &extreme{t: c.ArgTypes[0], sign: -1} })

@@ -153,6 +153,9 @@ func init() {
 	}))
 	defCast("oid "+regs, "int4", Assignment, Immutable, asInt4)
 	defCast("oid "+regs, "int8", Assignment, Immutable, nil)
+	defCast("xid8", "xid", Explicit, Immutable, func(_ *Call, args []value) (value, error) {
+		return types.NewInt(int64(uint32(args[0].XID8()))), nil
+	})
 	defCast("oid", regs, Implicit, Immutable, nil)
 	defCast(regs, "oid", Implicit, Immutable, nil)
 	defCast("regproc regprocedure", "regproc regprocedure", Implicit, Immutable, nil)

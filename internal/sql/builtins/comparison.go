@@ -83,7 +83,7 @@ func init() {
 	defComparisons(compareByType, "float4", "float8")
 	defComparisons(compareByType, "text", "name")
 	defComparisons(compareRecords, "record")
-	for _, name := range []string{"bool", "char", "oid", "date", "time", "timetz", "timestamp", "timestamptz"} {
+	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
 		defComparisons(compareInts, name)
 	}
 	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "oidvector", "anyarray", "anyenum"} {

@@ -43,11 +43,15 @@ func NewSnapshot() *Snapshot {
 	return s
 }
 
+func (s *Snapshot) clone() *Snapshot {
+	copyMu.Lock()
+	defer copyMu.Unlock()
+	return &Snapshot{s.objects.Copy(), s.names.Copy(), s.owners.Copy(), s.dependents.Copy(), s.births.Copy(), s.constrained.Copy()}
+}
+
 // Apply returns the catalog after the given changes, which name each key once.
 func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
-	copyMu.Lock()
-	next := &Snapshot{s.objects.Copy(), s.names.Copy(), s.owners.Copy(), s.dependents.Copy(), s.births.Copy(), s.constrained.Copy()}
-	copyMu.Unlock()
+	next := s.clone()
 	// Old descriptors go first, since a name may pass from one object to another.
 	var added []Object
 	for _, r := range records {

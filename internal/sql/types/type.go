@@ -156,6 +156,7 @@ var (
 	Text        = define(25, 1009, "text", "", CategoryString, -1, byBytes, &textCodec)
 	OID         = define(26, 1028, "oid", "", CategoryNumeric, 4, byInt, &oidCodec)
 	XID         = define(28, 1011, "xid", "", CategoryUser, 4, byInt, &oidCodec)
+	XID8        = define(5069, 271, "xid8", "", CategoryUser, 8, byInt, &xid8Codec)
 	OIDVector   = define(30, 1013, "oidvector", "", CategoryArray, -1, byElements, &vectorCodec)
 	JSON        = define(114, 199, "json", "", CategoryUser, -1, unordered, &jsonCodec)
 	NodeTree    = define(194, 0, "pg_node_tree", "", CategoryInternal, -1, byBytes, &textCodec)
@@ -211,7 +212,7 @@ func init() {
 func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 var unbuilt = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
-	tid tsquery tsvector xml xid8 pg_lsn pg_snapshot txid_snapshot refcursor regcollation regconfig
+	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot refcursor regcollation regconfig
 	regdictionary int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange nummultirange
 	tsmultirange tstzmultirange datemultirange cstring internal trigger`)
 

@@ -1,0 +1,29 @@
+package txn
+
+import (
+	"errors"
+	"runtime"
+	"strings"
+	"testing"
+)
+
+func TestPanicInACommitIsFatal(t *testing.T) {
+	fatal := make(chan error, 1)
+	e := open(t, Config{
+		Watch: func([]Entry) { panic("a bug") },
+		Fatal: func(err error) { fatal <- err; runtime.Goexit() },
+	})
+	c := e.begin(ReadCommitted)
+	e.must(c.run(true, func(v *View) error { return v.Put(Pinned(0), []byte{CatalogPrefix, 1, 2, 3, 4, 5}, []byte{1}) }))
+	go func() {
+		defer func() {
+			if recover() != nil {
+				fatal <- errors.New("the caller could recover")
+			}
+		}()
+		fatal <- c.Commit()
+	}()
+	if err := <-fatal; err == nil || !strings.Contains(err.Error(), "broken invariant: a bug") {
+		t.Errorf("got %v", err)
+	}
+}
