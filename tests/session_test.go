@@ -107,6 +107,22 @@ func TestAsOfSystemTime(t *testing.T) {
 	equal(t, c.try("ROLLBACK; BEGIN AS OF SYSTEM TIME '-2 hours'"), "22023")
 }
 
+func TestPlanCacheReadsTheClockEachTime(t *testing.T) {
+	c := connect(t, start(t, txdb.Config{}))
+	c.do("CREATE TABLE t (k int PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, '2000-01-01')")
+	for _, condition := range []string{
+		"timestamptz 'now' = now()", "time ' NOW ' = localtime", "'now'::timetz = current_time",
+		"('{now}'::timestamp[])[1] = localtimestamp", "('(1,now)'::t).at = now()", "now() = ANY ('{now}')",
+	} {
+		sql := "SELECT " + condition + " FROM t WHERE k = 1"
+		for range 5 {
+			equal(t, c.try(sql), "t")
+			unnamed := c.PgConn().ExecParams(t.Context(), sql, nil, nil, nil, nil).Read()
+			equal(t, outcome(unnamed, unnamed.Err), "t")
+		}
+	}
+}
+
 // A query that has become cached must behave as it does on a new connection.
 func TestPlanCacheChangesNothing(t *testing.T) {
 	url := start(t, txdb.Config{})

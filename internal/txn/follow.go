@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/pgerr"
 )
 
 // trail is a row on its way from key to key.
@@ -27,7 +28,7 @@ func (v *View) Follow(row Ref, reader *View) (_ Ref, found bool, err error) {
 	for committedMoves := 0; committedMoves < maxMoves; {
 		end, err := v.ending(t)
 		if err != nil || end.Change == nil {
-			return t.Ref, err == nil, storageError(err)
+			return t.Ref, err == nil, err
 		}
 		if end.Fate() != mvcc.Moved {
 			break
@@ -47,30 +48,44 @@ func (v *View) Follow(row Ref, reader *View) (_ Ref, found bool, err error) {
 func (v *View) ending(t trail) (mvcc.Version, error) {
 	p := v.txn.part(t.Place)
 	if err := p.AwaitSpill(); err != nil {
-		return mvcc.Version{}, err
+		return mvcc.Version{}, storageError(err)
 	}
-	own, since, until := p.OwnWrites(t.Key), t.Version, v.reader(t.Key, true).At
-	if since == 0 {
-		since = latest
+	own, until := p.OwnWrites(t.Key), v.reader(t.Key, true).At
+	since := latest
+	if t.Version != 0 {
+		since = t.Version - 1 // to see what the key held before the row came
 	}
-	var end mvcc.Version
+	var end, arrival, before mvcc.Version
 	err := p.Versions.Since(t.Key, since, func(version mvcc.Version) {
 		switch {
 		case version.Commit == 0:
 			if version.Spill == v.txn.state.Spill {
 				own = append(own, version)
 			}
-		case version.Commit > since:
-			if version.Commit <= until && version.Fate().EndsRow() {
-				end = version
+		case t.Version == 0:
+		case version.Commit < t.Version:
+			before = version
+		case version.Commit == t.Version:
+			if arrival.Change == nil {
+				arrival = version
 			}
-		case t.arriving && version.Commit == since && !version.Live():
-			end = version // the transaction that moved the row here took it away again
-			end.Change = version.Last()
+		case version.Commit <= until && version.Fate().EndsRow():
+			end = version
 		}
 	})
-	if err != nil || end.Change != nil {
-		return end, err
+	switch {
+	case err != nil:
+		return end, storageError(err)
+	case !t.arriving || arrival.Change == nil:
+	case !arrival.Live(): // the transaction that moved the row here took it away again
+		arrival.Change = arrival.Last()
+		return arrival, nil
+	case arrival.Fate().EndsRow() && !before.Live():
+		// One commit put two rows under the key, and does not say which of them stayed.
+		return end, pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update")
+	}
+	if end.Change != nil {
+		return end, nil
 	}
 	arrived := !t.arriving || t.Version != 0
 	for _, write := range slices.Backward(own) {
