@@ -74,11 +74,11 @@ func (s *Stage) Close(ctx context.Context) error {
 func (s *Stage) take(ctx context.Context, session int, sql string) (news [sessions]string) {
 	done := make(chan string, 1)
 	s.pending[session] = done
-	go func() { done <- answer(ctx, s.conns[session], sql, true) }()
+	go func() { done <- answer(ctx, s.conns[session], Step{SQL: sql, Ordered: true}) }()
 	// A session that ends can unblock another, so look again after any has.
 	for i := 0; i < sessions && ctx.Err() == nil; i++ {
 		for s.pending[i] != nil && ctx.Err() == nil {
-			blocked := strings.Contains(answer(ctx, s.monitor, fmt.Sprintf("SELECT pg_blocking_pids(%d) <> '{}'", s.conns[i].PID()), true), `"t"`)
+			blocked := strings.Contains(answer(ctx, s.monitor, Step{SQL: fmt.Sprintf("SELECT pg_blocking_pids(%d) <> '{}'", s.conns[i].PID()), Ordered: true}), `"t"`)
 			if len(s.pending[i]) > 0 {
 				news[i], s.pending[i], i = <-s.pending[i], nil, -1
 				break
@@ -95,10 +95,10 @@ func (s *Stage) take(ctx context.Context, session int, sql string) (news [sessio
 func (s *Stage) reset(ctx context.Context, schema string) error {
 	for i, conn := range s.conns {
 		for s.pending[i] != nil && len(s.pending[i]) == 0 && ctx.Err() == nil {
-			answer(ctx, s.monitor, fmt.Sprintf("SELECT pg_cancel_backend(%d)", conn.PID()), true)
+			answer(ctx, s.monitor, Step{SQL: fmt.Sprintf("SELECT pg_cancel_backend(%d)", conn.PID()), Ordered: true})
 		}
 		// A cancel that came too late may hit the rollback instead.
-		for s.pending[i] = nil; ctx.Err() == nil && (answer(ctx, conn, "ROLLBACK", true) == "error 57014" || conn.TxStatus() != 'I'); {
+		for s.pending[i] = nil; ctx.Err() == nil && (answer(ctx, conn, Step{SQL: "ROLLBACK", Ordered: true}) == "error 57014" || conn.TxStatus() != 'I'); {
 		}
 	}
 	return s.monitor.Exec(ctx, schema).Close()

@@ -2,13 +2,14 @@
 // compares what several servers answer. It is for tests.
 //
 // Statements are chosen so that every correct server gives one answer: values
-// stay far from overflow, divisors are never zero, and LIMIT follows an order
-// that has no ties between different rows.
+// stay far from overflow, an expression that can fail has a guard, and LIMIT
+// follows an order that has no ties between different rows.
 package sqlgen
 
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 )
 
@@ -112,7 +113,7 @@ func (g *Generator) Schema() (tables, indexes []string) {
 		}
 	}
 	g.nextID = 100
-	return tables, indexes
+	return slices.Concat(tables, g.guardedViews(), settingTables()), indexes
 }
 
 func (g *Generator) index(t table) string {
