@@ -40,6 +40,8 @@ func (s *services) Sequences() *sequence.Counters { return s.engine.sequences }
 func (s *services) InTransactionBlock() bool      { return s.host.InTransactionBlock() }
 func (s *services) SessionUser() catalog.OID      { return s.host.Settings().SessionUser }
 
+func (s *services) RunDeferredOf(c catalog.OID) error { return s.constraints.RunDeferredOf(c) }
+
 func (s *services) CheckSetting(n *pg.VariableSetStmt) (name, text string, err error) {
 	return s.host.CheckSetting(n)
 }

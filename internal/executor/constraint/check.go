@@ -3,6 +3,7 @@ package constraint
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/txdb/txdb/internal/executor/table"
@@ -40,16 +41,6 @@ func (s side) each(separator string, term func(column string, n int) string) str
 	return strings.Join(terms, separator)
 }
 
-// matching is the condition that the columns hold the given values, which are $1 and up.
-func (s side) matching(values []types.Value) string {
-	return s.each(" AND ", func(column string, n int) string {
-		if values[n-1].IsNull() {
-			return column + " IS NULL"
-		}
-		return fmt.Sprintf("%s = $%d", column, n)
-	})
-}
-
 // check is an event with its constraint looked up.
 type check struct {
 	table.Event
@@ -59,6 +50,7 @@ type check struct {
 	key           *catalog.ForeignKey
 	child, parent side
 	building      bool
+	foundParent   bool // set by run
 }
 
 func newForeignKeyCheck(host Host, child *catalog.Relation, fk *catalog.ForeignKey) *check {
@@ -79,13 +71,28 @@ func (c *check) action() catalog.Action {
 // canWait reports whether the event only checks; an action is never deferred.
 func (c *check) canWait() bool { return c.action() == catalog.NoAction }
 
-// count returns how many rows of in, up to two, hold the event's key, and keeps them from going.
-// from is the side whose types the key has.
-func (c *check) count(in, from side, limit int, newest bool) (int, error) {
-	values := c.Values[:len(in.columns)]
-	sql := fmt.Sprintf("SELECT FROM %s WHERE %s LIMIT %d FOR KEY SHARE", in.name(), in.matching(values), limit)
-	rows, err := c.host.Ask(Query{sql, from.types(), values, newest})
-	return len(rows), err
+// matching is the condition that the columns of in hold the event's key, which is $1 and up and has the types of from.
+func (c *check) matching(in, from *side) string {
+	return in.each(" AND ", func(column string, n int) string {
+		value := "$" + strconv.Itoa(n)
+		switch {
+		case c.Values[n-1].IsNull():
+			return column + " IS NULL"
+		case in == from:
+		case in == &c.child:
+			column += c.conversion(n - 1)
+		default:
+			value += c.conversion(n - 1)
+		}
+		return column + " = " + value
+	})
+}
+
+// exists reports whether a row of in holds the event's key, and keeps that row from going.
+func (c *check) exists(in, from *side, newest bool) (bool, error) {
+	sql := fmt.Sprintf("SELECT FROM %s WHERE %s LIMIT 1 FOR KEY SHARE", in.name(), c.matching(in, from))
+	rows, err := c.host.Ask(Query{sql, from.types(), c.Values[:len(in.columns)], newest})
+	return len(rows) > 0, err
 }
 
 func (c *check) keyText(s side) string {
@@ -107,10 +114,7 @@ func (c *check) violation(code pgerr.Code, format string, args ...any) *pgerr.Er
 func (c *check) run() error {
 	switch c.Kind {
 	case table.CheckUnique:
-		if n, err := c.count(c.child, c.child, 2, true); n < 2 {
-			return err
-		}
-		return table.Duplicate(c.child.catalog, c.child.Relation, c.index, c.keyText(c.child), c.building)
+		return c.requireUnique()
 	case table.CheckParent:
 		return c.requireParent()
 	}
@@ -133,14 +137,43 @@ func (c *check) run() error {
 	}
 }
 
+func (c *check) requireUnique() error {
+	if !c.Names(c.index.Store) { // every row was checked when the index was rebuilt
+		return nil
+	}
+	view := c.host.Txn().Newest()
+	defer view.Close()
+	duplicate, err := c.FindDuplicate(view, c.child.Relation)
+	if err != nil || !duplicate {
+		return err
+	}
+	return table.Duplicate(c.child.catalog, c.child.Relation, c.index, c.keyText(c.child), c.building)
+}
+
+// requireParent does nothing if the referencing row has since gone or changed.
+// If the event does not name the row, any row with the key counts.
 func (c *check) requireParent() error {
-	if !slices.ContainsFunc(c.Values, types.Value.IsNull) {
-		if n, err := c.count(c.parent, c.child, 1, false); n > 0 || err != nil {
+	named := c.Names(c.child.Store)
+	if named {
+		view := c.host.Txn().Newest()
+		holds, err := c.RowHolds(view, c.child.columns)
+		view.Close()
+		if err != nil || !holds {
 			return err
 		}
 	}
-	if n, err := c.count(c.child, c.child, 1, true); n == 0 {
-		return err
+	if !slices.ContainsFunc(c.Values, types.Value.IsNull) {
+		var err error
+		c.foundParent, err = c.exists(&c.parent, &c.child, false)
+		if err != nil || c.foundParent {
+			return err
+		}
+	}
+	if !named {
+		referenced, err := c.exists(&c.child, &c.child, true)
+		if err != nil || !referenced {
+			return err
+		}
 	}
 	return c.orphan()
 }
@@ -155,11 +188,11 @@ func (c *check) orphan() error {
 
 func (c *check) requireNoChildren(action catalog.Action) error {
 	if action == catalog.NoAction { // another row may have taken the key
-		if n, err := c.count(c.parent, c.parent, 1, true); n > 0 || err != nil {
+		if taken, err := c.exists(&c.parent, &c.parent, true); taken || err != nil {
 			return err
 		}
 	}
-	if n, err := c.count(c.child, c.parent, 1, true); n == 0 {
+	if referenced, err := c.exists(&c.child, &c.parent, true); !referenced {
 		return err
 	}
 	if action == catalog.Restrict {
@@ -173,7 +206,7 @@ func (c *check) requireNoChildren(action catalog.Action) error {
 func (c *check) actionQuery(action catalog.Action) Query {
 	width, set := len(c.child.columns), c.child
 	q := Query{Types: c.parent.types(), Values: c.Values[:width]}
-	where := " WHERE " + c.child.matching(q.Values)
+	where := " WHERE " + c.matching(&c.child, &c.parent)
 	switch {
 	case action == catalog.Cascade && c.Kind == table.ParentDeleted:
 		q.SQL = "DELETE FROM " + c.child.name() + where
@@ -201,7 +234,7 @@ func Validate(host Host, child *catalog.Relation, fk *catalog.ForeignKey) error 
 		c.child.each(", ", func(column string, _ int) string { return column }), c.child.name(),
 		c.child.each(given, func(column string, _ int) string { return column + " IS NOT NULL" }), c.parent.name(),
 		c.child.each(" AND ", func(column string, n int) string {
-			return "p." + types.QuoteIdent(parentColumns[n-1]) + " = c." + column
+			return "p." + types.QuoteIdent(parentColumns[n-1]) + " = c." + column + c.conversion(n-1)
 		}),
 	)})
 	if len(rows) == 0 {

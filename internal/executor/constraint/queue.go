@@ -2,13 +2,14 @@
 // other rows than the one written.
 //
 // Writes queue events, which run at the end of the statement or, if deferred,
-// of the transaction. Each runs as ordinary SQL. A rollback to a savepoint cancels
-// the events since. Events name keys and not rows, so one that a later statement
-// has made pointless still runs, against whichever rows then hold the key.
+// of the transaction. Those of foreign keys run as ordinary SQL. A deferrable
+// check names its row, and is dropped if that has gone or changed meanwhile. A
+// rollback to a savepoint cancels the events since, and revives those run since.
 package constraint
 
 import (
 	"bytes"
+	"encoding/binary"
 	"maps"
 
 	"github.com/txdb/txdb/internal/executor/spill"
@@ -73,6 +74,16 @@ type Queue struct {
 	draining            bool
 	// undone lists the deferred events that were rolled back, in order and without overlap.
 	undone []span
+	done   progress
+	// lastParent is the key of the last check that found, and locked, its parent while events were being run.
+	lastParent []byte
+}
+
+// progress says which deferred events have run: all below start, and each
+// constraint's below its number. The map is never changed in place.
+type progress struct {
+	start int64
+	below map[catalog.OID]int64
 }
 
 // span is the events from one number up to, and without, another.
@@ -82,6 +93,7 @@ type span struct{ from, to int64 }
 type Mark struct {
 	modes  Modes
 	events int64
+	done   progress
 }
 
 // Mark returns the present state.
@@ -89,12 +101,12 @@ func (q *Queue) Mark() Mark {
 	if q.deferred == nil {
 		return Mark{modes: q.Modes}
 	}
-	return Mark{q.Modes, q.deferred.Len()}
+	return Mark{q.Modes, q.deferred.Len(), q.done}
 }
 
 // RollbackTo restores the modes at a mark, and cancels the events since. Later marks become void.
 func (q *Queue) RollbackTo(m Mark) {
-	q.Modes = m.modes
+	q.Modes, q.done = m.modes, m.done
 	if end := q.Mark().events; end > m.events {
 		for len(q.undone) > 0 && q.undone[len(q.undone)-1].from >= m.events {
 			q.undone = q.undone[:len(q.undone)-1]
@@ -108,13 +120,7 @@ func NewQueue(host Host) *Queue { return &Queue{host: host} }
 
 // Add queues an event.
 func (q *Queue) Add(e table.Event) error {
-	q.record = q.record[:0]
-	for _, n := range []uint32{uint32(e.Kind), e.Table, e.Constraint} {
-		q.record = types.AppendValue(q.record, types.NewInt(int64(n)))
-	}
-	for _, v := range e.Values {
-		q.record = types.AppendValue(q.record, v)
-	}
+	q.record = encode(q.record[:0], &e)
 	if e.Kind == table.CheckParent && !q.draining && bytes.Equal(q.record, q.previous) {
 		return nil
 	}
@@ -129,14 +135,50 @@ func (q *Queue) push(list **spill.Buffer, record []byte) error {
 	return (*list).Append(record)
 }
 
-func decode(record []byte) table.Event {
+func encode(record []byte, e *table.Event) []byte {
+	for _, ref := range [...]txn.Ref{e.Row, e.Value} {
+		record = binary.BigEndian.AppendUint16(record, uint16(ref.Place))
+		record = binary.AppendUvarint(record, uint64(len(ref.Key)))
+		record = append(record, ref.Key...)
+	}
+	for _, n := range [...]uint32{uint32(e.Kind), e.Table, e.Constraint} {
+		record = types.AppendValue(record, types.NewInt(int64(n)))
+	}
+	for _, v := range e.Values {
+		record = types.AppendValue(record, v)
+	}
+	return record
+}
+
+// decode also returns the part of the record that is the same for all rows with one key.
+func decode(record []byte) (e table.Event, key []byte) {
+	for _, ref := range [...]*txn.Ref{&e.Row, &e.Value} {
+		length, n := binary.Uvarint(record[2:])
+		rest := record[2+n:]
+		ref.Place, ref.Key = txn.Place(binary.BigEndian.Uint16(record)), rest[:length]
+		record = rest[length:]
+	}
 	var values []types.Value
-	for len(record) > 0 {
+	for rest := record; len(rest) > 0; {
 		var v types.Value
-		v, record = types.DecodeValue(record)
+		v, rest = types.DecodeValue(rest)
 		values = append(values, v)
 	}
-	return table.Event{Kind: table.EventKind(values[0].Int()), Table: uint32(values[1].Int()), Constraint: uint32(values[2].Int()), Values: values[3:]}
+	e.Kind, e.Table, e.Constraint, e.Values = table.EventKind(values[0].Int()), uint32(values[1].Int()), uint32(values[2].Int()), values[3:]
+	return e, record
+}
+
+// run runs a check, unless the last one found the same parent.
+func (q *Queue) run(c *check, key []byte) error {
+	if bytes.Equal(key, q.lastParent) {
+		return nil
+	}
+	q.lastParent = q.lastParent[:0]
+	err := c.run()
+	if c.foundParent {
+		q.lastParent = append(q.lastParent, key...)
+	}
+	return err
 }
 
 // EndStatement runs the statement's events, and those that they cause, or
@@ -145,18 +187,19 @@ func (q *Queue) EndStatement(err error, building bool) error {
 	if q.immediate == nil || q.draining {
 		return err
 	}
-	q.draining = true
+	q.draining, q.lastParent = true, q.lastParent[:0]
 	for i := int64(0); err == nil && i < q.immediate.Len(); i++ {
 		var record []byte
 		if record, err = q.immediate.Get(i); err != nil {
 			break
 		}
-		if c := q.resolve(decode(record), building); c == nil {
+		event, key := decode(record)
+		if c := q.resolve(event, building); c == nil {
 			continue
 		} else if c.canWait() && q.Modes.defers(c.constraint) && !building {
 			err = q.push(&q.deferred, record)
 		} else {
-			err = c.run()
+			err = q.run(c, key)
 		}
 	}
 	q.immediate.Close()
@@ -164,30 +207,56 @@ func (q *Queue) EndStatement(err error, building bool) error {
 	return err
 }
 
-// RunDeferred runs the deferred events: all, or those that Modes no longer defers.
+// RunDeferred runs the deferred events that have not run: all, or those that Modes no longer defers.
 func (q *Queue) RunDeferred(all bool) error {
+	return q.runDeferred(func(c *catalog.Constraint) bool { return all || !q.Modes.defers(c) })
+}
+
+// RunDeferredOf runs one constraint's deferred events ahead of their time.
+func (q *Queue) RunDeferredOf(constraint catalog.OID) error {
+	return q.runDeferred(func(c *catalog.Constraint) bool { return c.OID == constraint })
+}
+
+func (q *Queue) runDeferred(due func(*catalog.Constraint) bool) error {
 	if q.deferred == nil {
 		return nil
 	}
-	event, undone := int64(-1), q.undone
-	return q.deferred.Each(func(record []byte) error {
-		if event++; len(undone) > 0 && event == undone[0].to {
+	end, undone := q.deferred.Len(), q.undone
+	next := progress{start: end, below: map[catalog.OID]int64{}}
+	maps.Copy(next.below, q.done.below)
+	q.lastParent = q.lastParent[:0]
+	for i := q.done.start; i < end; i++ {
+		for len(undone) > 0 && i >= undone[0].to {
 			undone = undone[1:]
 		}
-		if len(undone) > 0 && event >= undone[0].from {
-			return nil
+		if len(undone) > 0 && i >= undone[0].from {
+			continue
 		}
-		if c := q.resolve(decode(record), false); c != nil && (all || !q.Modes.defers(c.constraint)) {
-			return c.run()
+		record, err := q.deferred.Get(i)
+		if err != nil {
+			return err
 		}
-		return nil
-	})
+		event, key := decode(record)
+		c := q.resolve(event, false)
+		switch {
+		case c == nil || i < q.done.below[event.Constraint]:
+		case due(c.constraint):
+			next.below[event.Constraint] = end
+			if err := q.run(c, key); err != nil {
+				return err
+			}
+		default:
+			next.start = min(next.start, i)
+		}
+	}
+	q.done = next
+	return nil
 }
 
 // EndTransaction forgets everything.
 func (q *Queue) EndTransaction() {
 	q.deferred.Close()
-	q.deferred, q.Modes, q.undone = nil, nil, nil
+	q.deferred, q.Modes, q.undone, q.done = nil, nil, nil, progress{}
 }
 
 // resolve returns an event's check, or nil if its constraint has been dropped.

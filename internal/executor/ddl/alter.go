@@ -25,36 +25,114 @@ func lockFor(n *pg.AlterTableCmd) txn.TableMode {
 	return txn.AccessExclusive
 }
 
-// phase orders the commands of one statement: drops come first, and constraints after the columns they may name.
-func phase(n *pg.AlterTableCmd) int {
+// pass is a stage of ALTER TABLE. As in PostgreSQL, the subcommands run pass by
+// pass, and in their written order within one.
+type pass int
+
+const (
+	dropPass pass = iota
+	typePass
+	addColumnPass
+	expressionPass
+	notNullPass
+	constraintPass
+	defaultPass
+	otherPass
+	ownerPass // after the rows have changed, as the user may lose the right to read them
+	passCount
+)
+
+func passOf(n *pg.AlterTableCmd) pass {
 	switch n.Subtype {
-	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_DropConstraint:
-		return 0
-	case pg.AlterTableType_AT_AddConstraint, pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_AlterConstraint:
-		return 2
+	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_DropConstraint, pg.AlterTableType_AT_DropNotNull,
+		pg.AlterTableType_AT_DropIdentity, pg.AlterTableType_AT_DropExpression:
+		return dropPass
+	case pg.AlterTableType_AT_AlterColumnType:
+		return typePass
+	case pg.AlterTableType_AT_AddColumn:
+		return addColumnPass
+	case pg.AlterTableType_AT_SetExpression:
+		return expressionPass
+	case pg.AlterTableType_AT_SetNotNull:
+		return notNullPass
+	case pg.AlterTableType_AT_AddConstraint:
+		return constraintPass
+	case pg.AlterTableType_AT_ColumnDefault:
+		if n.Def == nil {
+			return dropPass
+		}
+		return defaultPass
+	case pg.AlterTableType_AT_AddIdentity:
+		return defaultPass
+	case pg.AlterTableType_AT_ChangeOwner:
+		return ownerPass
 	}
-	return 1
+	return otherPass
 }
 
 func (d runner) alterTable(n *pg.AlterTableStmt) {
-	var commands []*pg.AlterTableCmd
+	var passes [passCount][]*pg.AlterTableCmd
 	var mode txn.TableMode
+	var needsTable *pg.AlterTableCmd
 	for _, node := range n.Cmds {
-		commands, mode = append(commands, node.GetAlterTableCmd()), max(mode, lockFor(node.GetAlterTableCmd()))
-	}
-	r, ix := d.target(n.Relation, n.Objtype, mode, n.MissingOk)
-	slices.SortStableFunc(commands, func(a, b *pg.AlterTableCmd) int { return phase(a) - phase(b) })
-	for i := 0; r != nil && i < len(commands); i++ {
-		if command := commands[i]; command.Subtype == pg.AlterTableType_AT_ChangeOwner {
-			d.setRelationOwner(d.edit(r.OID), ix, d.role(command.Newowner))
-		} else if n.Objtype != pg.ObjectType_OBJECT_TABLE {
-			unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(command))
-		} else if ix != nil || r.Kind != catalog.KindTable {
-			check(wrongKind(n.Relation.Relname, "table"))
-		} else {
-			d.alterOnce(d.Catalog().Relation(r.OID), command)
+		command := node.GetAlterTableCmd()
+		passes[passOf(command)] = append(passes[passOf(command)], command)
+		mode = max(mode, lockFor(command))
+		if needsTable == nil && passOf(command) != ownerPass {
+			needsTable = command
 		}
 	}
+	r, ix := d.target(n.Relation, n.Objtype, mode, n.MissingOk)
+	switch {
+	case r == nil:
+		return
+	case needsTable == nil:
+	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
+		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
+	case ix != nil || r.Kind != catalog.KindTable:
+		check(wrongKind(n.Relation.Relname, "table"))
+	default:
+		d.runPasses(d.Catalog().Relation(r.OID), &passes)
+	}
+	for _, command := range passes[ownerPass] {
+		d.setRelationOwner(d.edit(r.OID), ix, d.role(command.Newowner))
+	}
+}
+
+// runPasses changes the descriptor, and only then reads the rows. So every USING
+// sees the old row, and only the final constraints must hold.
+func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.AlterTableCmd) {
+	d.postponed = newRowChanges(before)
+	run := func(p pass) {
+		for _, command := range passes[p] {
+			d.alterOnce(d.Catalog().Relation(before.OID), command)
+		}
+	}
+	for _, command := range passes[typePass] {
+		d.checkConversion(before, command)
+	}
+	run(dropPass)
+	d.changeTypes(before.OID, passes[typePass])
+	var constraints []*pg.Constraint // those of an added column may name columns that are added after it
+	for _, command := range passes[addColumnPass] {
+		d.alter(before.OID, func(a *alteration) {
+			a.apply(command)
+			constraints, a.constraints = append(constraints, a.constraints...), nil
+		})
+	}
+	run(expressionPass)
+	run(notNullPass)
+	for _, command := range passes[constraintPass] {
+		constraints = append(constraints, command.Def.GetConstraint())
+	}
+	if len(constraints) > 0 {
+		d.alter(before.OID, func(a *alteration) { a.constraints = constraints })
+	}
+	run(defaultPass)
+	run(otherPass)
+	rows := d.postponed
+	d.postponed = nil
+	d.changeRows(rows)
 }
 
 func (d runner) alterOnce(r *catalog.Relation, n *pg.AlterTableCmd) {
@@ -76,9 +154,6 @@ func (d runner) alterOnce(r *catalog.Relation, n *pg.AlterTableCmd) {
 		}
 	default:
 		d.alter(r.OID, func(a *alteration) { a.apply(n) })
-		if n.Subtype == pg.AlterTableType_AT_AlterColumnType {
-			d.recheckForeignKeys(r.OID, r.ColumnIndex(n.Name))
-		}
 	}
 }
 
@@ -97,8 +172,6 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		} else {
 			a.addColumn(def)
 		}
-	case pg.AlterTableType_AT_AddConstraint:
-		a.constraints = append(a.constraints, n.Def.GetConstraint())
 	case pg.AlterTableType_AT_ValidateConstraint:
 		constraint(n.Name).NotValid = false
 	case pg.AlterTableType_AT_AlterConstraint:
@@ -112,7 +185,7 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		a.changeOptions(n)
 	case pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
 		r.Unlogged = n.Subtype == pg.AlterTableType_AT_SetUnLogged
-	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull, pg.AlterTableType_AT_AlterColumnType,
+	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull,
 		pg.AlterTableType_AT_SetExpression, pg.AlterTableType_AT_DropExpression,
 		pg.AlterTableType_AT_AddIdentity, pg.AlterTableType_AT_SetIdentity, pg.AlterTableType_AT_DropIdentity:
 		a.alterColumn(n)
@@ -133,7 +206,7 @@ func (a *alteration) changeOptions(n *pg.AlterTableCmd) {
 	for _, option := range options {
 		name := option.GetDefElem().Defname
 		if r.Options = withoutOption(r.Options, name); name == "shard" {
-			r.Shard, a.rewrite = nil, true
+			r.Shard, a.rows.rewrite = nil, true
 		}
 	}
 	if n.Subtype == pg.AlterTableType_AT_SetRelOptions {

@@ -1,114 +1,56 @@
 package ddl
 
 import (
-	"slices"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/txdb/txdb/internal/executor/constraint"
-	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/deparse"
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/txn"
 )
 
-// alteration is a change to one table's descriptor. finish compares the result
-// with the stored descriptor, and brings the rows into line with it.
+// alteration is a change to one table's descriptor.
 type alteration struct {
 	runner
-	table    *catalog.Relation
-	creating bool
+	table *catalog.Relation
+	// rows is nil for a table that is being created.
+	rows *rowChanges
 	// constraints and later wait until all columns are known.
 	constraints []*pg.Constraint
 	later       []func()
 	// sequences are stored once their owner is.
 	sequences []*catalog.Relation
-	rewrite   bool
-	using     map[int]*pg.Node
 }
 
+func (a *alteration) creating() bool { return a.rows == nil }
+
+// alter changes a table's descriptor and then, unless ALTER TABLE has postponed that, its rows.
 func (d runner) alter(oid catalog.OID, change func(*alteration)) {
-	a := &alteration{runner: d, table: d.edit(oid)}
+	a := &alteration{runner: d, table: d.edit(oid), rows: d.postponed}
+	if a.rows == nil || a.rows.before.OID != oid {
+		a.rows = newRowChanges(d.Catalog().Relation(oid))
+	}
 	change(a)
 	a.finish()
+	if a.rows != d.postponed {
+		d.changeRows(a.rows)
+	}
 }
 
+// finish stores the descriptor.
 func (a *alteration) finish() {
-	r := a.table
-	if a.creating { // its expressions and foreign keys may name the table itself
-		a.put(r)
+	if a.creating() { // its expressions and foreign keys may name the table itself
+		a.put(a.table)
 	}
 	for _, f := range a.later {
 		f()
 	}
-	rank := func(c *pg.Constraint) int {
-		return slices.Index([]pg.ConstrType{pg.ConstrType_CONSTR_CHECK, pg.ConstrType_CONSTR_PRIMARY, pg.ConstrType_CONSTR_UNIQUE, pg.ConstrType_CONSTR_FOREIGN}, c.Contype)
-	}
-	slices.SortStableFunc(a.constraints, func(x, y *pg.Constraint) int { return rank(x) - rank(y) })
-	for _, c := range a.constraints {
-		a.addConstraint(c)
-	}
-	old := a.Catalog().Relation(r.OID)
-	if !a.creating && (a.rewrite || clusteredKey(old) != clusteredKey(r)) {
-		a.lock(r.OID, txn.AccessExclusive)
-		a.renewStores(r)
-	}
-	a.put(r)
+	a.addConstraints()
+	a.put(a.table)
 	for _, sequence := range a.sequences {
 		a.put(sequence)
-	}
-	if a.creating {
-		return
-	}
-	if r = a.Catalog().Relation(r.OID); r.Store != old.Store {
-		must(a.Execute(must(bind.Rewrite(a.Context(), old, r, a.using)), nil, true))
-	} else {
-		a.verify(old, r)
-	}
-	for i := range r.ForeignKeys {
-		fk := &r.ForeignKeys[i]
-		if !fk.NotValid && !slices.ContainsFunc(old.ForeignKeys, func(was catalog.ForeignKey) bool { return was.OID == fk.OID && !was.NotValid }) {
-			check(constraint.Validate(a.Host, r, fk))
-		}
-	}
-}
-
-func clusteredKey(r *catalog.Relation) catalog.OID {
-	if key := r.PrimaryKey(); key != nil && key.Clustered() {
-		return key.OID
-	}
-	return 0
-}
-
-// verify checks new constraints against the rows that stay where they are, and fills new indexes.
-func (d runner) verify(old, r *catalog.Relation) {
-	cat := d.Catalog()
-	schema := cat.Schema(r.Parent).Name
-	anyRow := func(condition string) bool {
-		sql := "SELECT FROM " + cat.Qualified(r.Parent, r.Name) + " WHERE " + condition + " LIMIT 1"
-		return len(must(d.Ask(constraint.Query{SQL: sql, Newest: true}))) > 0
-	}
-	for _, i := range r.LiveColumns() {
-		c := &r.Columns[i]
-		settled := i < len(old.Columns) && old.Columns[i].NotNull || i >= len(old.Columns) && c.Missing != nil
-		if c.NotNull && !settled && anyRow(types.QuoteIdent(c.Name)+" IS NULL") {
-			check(table.NullsFound(schema, r, c.Name))
-		}
-	}
-	for _, c := range r.Checks {
-		settled := slices.ContainsFunc(old.Checks, func(was catalog.Check) bool { return was.OID == c.OID && !was.NotValid })
-		if !c.NotValid && !settled && must(d.Execute(must(bind.Breaking(d.Context(), r, c.Expr)), nil, true)) > 0 {
-			check(table.CheckFailed(schema, r, c.Name))
-		}
-	}
-	for _, ix := range r.Indexes {
-		if !ix.Clustered() && !slices.Contains(old.Stores(), ix.Store) {
-			must(d.Execute(must(bind.Backfill(d.Context(), r, ix.OID)), nil, true))
-		}
 	}
 }
 
@@ -118,7 +60,7 @@ func (a *alteration) define(node *pg.Node, purpose bind.Purpose, position int) *
 	return source
 }
 
-// reparse returns another table's stored expression in today's names, to define it again.
+// reparse returns a stored expression in today's names and with its literals' types, to define it again.
 func (d runner) reparse(r *catalog.Relation, source *catalog.Source, position int) *pg.Node {
 	return must((&catalog.Source{SQL: must(deparse.Stored(d.Context(), r, source, position))}).Expr())
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/eval"
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/sql/locale"
 	"github.com/txdb/txdb/internal/sql/types"
 )
 
@@ -88,7 +87,7 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 			conflict(k.Location, "conflicting NULL/NOT NULL declarations")
 		}
 	}
-	if !a.creating {
+	if !a.creating() {
 		a.later = append(a.later, func() { a.fillColumn(position) })
 	}
 }
@@ -114,12 +113,13 @@ func setTiming(c, attribute *pg.Constraint) {
 // in the descriptor if it is the same for all, and otherwise by a rewrite.
 func (a *alteration) fillColumn(position int) {
 	c := &a.table.Columns[position]
+	a.rows.added[position] = *c
 	if c.Default == nil {
 		return
 	}
 	e, columns, err := bind.Stored(a.Context(), a.table, c.Default, position)
 	if check(err); c.Generated || e.Volatile() || position == 0 { // a row of no columns is stored as one NULL
-		a.rewrite = true
+		a.rows.rewrite, a.rows.generate[position] = true, c.Generated
 		return
 	}
 	compiler := eval.Compiler{Env: a.Context().Env, Slots: make([]types.Value, len(columns.Info))}
@@ -191,12 +191,10 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 			fail(pgerr.InvalidTableDefinition, `column "%s" is in a primary key`, c.Name)
 		}
 		c.NotNull = false
-	case pg.AlterTableType_AT_AlterColumnType:
-		a.setType(position, n.Def.GetColumnDef())
 	case pg.AlterTableType_AT_SetExpression:
 		refuse(prerequisite, !c.Generated, "is not a generated column")
 		a.setGenerated(position, n.Def)
-		a.rewrite = true
+		a.rows.rewrite, a.rows.generate[position] = true, true
 	case pg.AlterTableType_AT_DropExpression:
 		if refuse(prerequisite, !c.Generated && !n.MissingOk, "is not a generated column"); c.Generated {
 			c.Generated, c.Default = false, nil
@@ -226,60 +224,4 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 
 func (a *alteration) identitySequence(position int) *catalog.Relation {
 	return a.ownedSequences(catalog.Use{OID: a.table.OID, Attnum: position + 1})[0]
-}
-
-// setCollation changes a column's collation. The table's indexes and checks may then give other results.
-func (a *alteration) setCollation(c *catalog.Column, name string) {
-	database := a.Catalog().Locale()
-	if must(locale.CollationNamed(c.Collation).Locale(database)) != must(locale.CollationNamed(name).Locale(database)) {
-		a.rewrite = true
-	}
-	c.Collation = name
-}
-
-func (a *alteration) setType(position int, n *pg.ColumnDef) {
-	r, c, cat := a.table, &a.table.Columns[position], a.Catalog()
-	t, typmod := a.columnType(n)
-	if requireStorable(c.Name, t); c.Generated && n.RawDefault != nil {
-		fail(pgerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
-	}
-	a.setCollation(c, collation(t, n.CollClause.GetCollname()))
-	use := catalog.Use{OID: r.OID, Attnum: position + 1}
-	for object := range cat.Dependents(r.OID) {
-		if view, ok := object.(*catalog.Relation); ok && view.Query.Needs(use) {
-			check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
-				WithDetail(`rule _RETURN on view %s depends on column "%s"`, cat.RelationName(view), c.Name))
-		}
-	}
-	for _, other := range r.Columns {
-		if other.Generated && other.Default.Needs(use) {
-			check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
-				WithDetail(`Column "%s" is used by generated column "%s".`, c.Name, other.Name))
-		}
-	}
-	// Text that only gains room keeps its stored form.
-	textual := func(oid catalog.OID) bool { return oid == types.Text.OID || oid == types.Varchar.OID }
-	widened := textual(c.Type) && textual(t.OID) && (typmod < 0 || c.Typmod >= 0 && typmod >= c.Typmod)
-	if n.RawDefault != nil || !widened && (c.Type != t.OID || c.Typmod != typmod) {
-		a.rewrite, a.using, c.Missing = true, map[int]*pg.Node{position: n.RawDefault}, nil
-		for _, ix := range r.Indexes {
-			for _, key := range ix.Keys {
-				if key.Expr == nil && key.Column == position {
-					requireIndexable(t)
-					requireOpclassFits(key.Opclass, t)
-				}
-			}
-		}
-	}
-	if c.Type, c.Typmod = t.OID, typmod; c.Default != nil {
-		if _, _, err := bind.Stored(a.Context(), r, c.Default, position); err != nil {
-			fail(pgerr.DatatypeMismatch, `default for column "%s" cannot be cast automatically to type %s`, c.Name, t)
-		}
-	}
-	if c.Identity != "" {
-		requireIntegerIdentity(c.Type)
-		a.changeSequence(a.identitySequence(position).OID, []*pg.Node{{Node: &pg.Node_DefElem{DefElem: &pg.DefElem{
-			Defname: "as", Arg: &pg.Node{Node: &pg.Node_TypeName{TypeName: n.TypeName}},
-		}}}})
-	}
 }

@@ -5,19 +5,33 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/internal/executor/constraint"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/acl"
-	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/txn"
 )
+
+// constraintOrder is the order in which one statement's constraints are added. A foreign key may need a key.
+var constraintOrder = []pg.ConstrType{
+	pg.ConstrType_CONSTR_CHECK, pg.ConstrType_CONSTR_PRIMARY, pg.ConstrType_CONSTR_UNIQUE, pg.ConstrType_CONSTR_FOREIGN,
+}
+
+func (a *alteration) addConstraints() {
+	slices.SortStableFunc(a.constraints, func(x, y *pg.Constraint) int {
+		return slices.Index(constraintOrder, x.Contype) - slices.Index(constraintOrder, y.Contype)
+	})
+	for _, c := range a.constraints {
+		a.addConstraint(c)
+	}
+}
 
 func (a *alteration) addConstraint(n *pg.Constraint) {
 	if n.Conname != "" && a.table.Constraint(n.Conname) != nil {
 		check(duplicateConstraint(a.table, n.Conname))
 	}
-	c := catalog.Constraint{OID: a.newOID(), Name: n.Conname, Deferrable: n.Deferrable, Deferred: n.Initdeferred, NotValid: n.SkipValidation && !a.creating}
+	c := catalog.Constraint{OID: a.newOID(), Name: n.Conname, Deferrable: n.Deferrable, Deferred: n.Initdeferred, NotValid: n.SkipValidation && !a.creating()}
 	switch n.Contype {
 	case pg.ConstrType_CONSTR_CHECK:
 		a.addCheck(c, n)
@@ -85,7 +99,7 @@ func (a *alteration) addKey(c catalog.Constraint, n *pg.Constraint) {
 	}
 	if n.Indexname != "" {
 		ix = a.takeIndex(n.Indexname, c.Name)
-	} else if ix.Options = indexOptions(n.Options); a.creating && !primary && a.sameKeyExists(&ix, c) {
+	} else if ix.Options = indexOptions(n.Options); a.creating() && !primary && a.sameKeyExists(&ix, c) {
 		return
 	}
 	ix.Primary, ix.Constraint = primary, &c
@@ -101,7 +115,7 @@ func (a *alteration) sameKeyExists(ix *catalog.Index, c catalog.Constraint) bool
 }
 
 // takeIndex removes the unique index that a constraint is to be made from, and returns it renamed.
-func (a *alteration) takeIndex(name, constraint string) catalog.Index {
+func (a *alteration) takeIndex(name, newName string) catalog.Index {
 	i := slices.IndexFunc(a.table.Indexes, func(ix catalog.Index) bool { return ix.Name == name })
 	if i < 0 {
 		fail(pgerr.UndefinedObject, `index "%s" does not exist`, name)
@@ -113,8 +127,9 @@ func (a *alteration) takeIndex(name, constraint string) catalog.Index {
 		check(pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain columns`, name).
 			WithDetail("Cannot create a primary key or unique constraint using such an index."))
 	}
-	if a.table.Indexes = slices.Delete(a.table.Indexes, i, i+1); constraint != "" {
-		ix.Name = constraint
+	a.table.Indexes = slices.Delete(a.table.Indexes, i, i+1)
+	if newName != "" {
+		ix.Name = newName
 	}
 	return ix
 }
@@ -201,29 +216,9 @@ func (d runner) requireComparable(child, parent *catalog.Relation, fk *catalog.F
 	for i, position := range fk.Columns {
 		from, to := child.Columns[position], parent.Columns[fk.ParentColumns[i]]
 		fromType, toType := d.Catalog().Type(from.Type), d.Catalog().Type(to.Type)
-		_, castable := builtins.FindCast(fromType, toType, builtins.Implicit)
-		equality, err := builtins.ResolveOperator("=", toType, fromType)
-		if err != nil || !castable && from.Type != to.Type && equality.ArgTypes[0] != toType && fromType.Category != 'D' {
+		if constraint.ComparedAs(fromType, toType) == nil {
 			check(pgerr.New(pgerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
 				`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`, from.Name, to.Name, fromType, toType))
-		}
-	}
-}
-
-// recheckForeignKeys validates again the keys that involve a column whose
-// values were converted. Each gets a new OID, which also voids the checks
-// queued for the old type.
-func (d runner) recheckForeignKeys(table catalog.OID, position int) {
-	references := d.Catalog().ReferencesTo(table)
-	r := d.Catalog().Relation(table)
-	for i := range r.ForeignKeys {
-		references = append(references, catalog.Reference{Child: r, Key: &r.ForeignKeys[i]})
-	}
-	for _, ref := range references {
-		if ref.Child.OID == table && slices.Contains(ref.Key.Columns, position) || ref.Key.Parent == table && slices.Contains(ref.Key.ParentColumns, position) {
-			d.lock(ref.Child.OID, txn.AccessExclusive)
-			d.requireComparable(ref.Child, d.Catalog().Relation(ref.Key.Parent), ref.Key)
-			d.alter(ref.Child.OID, func(a *alteration) { a.table.Constraint(ref.Key.Name).OID = d.newOID() })
 		}
 	}
 }

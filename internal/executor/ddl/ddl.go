@@ -33,6 +33,8 @@ type Host interface {
 	Apply(catalog.Record) error
 	// Execute runs a bound statement, on the newest rows if asked, and returns its row count.
 	Execute(s *plan.Statement, params []types.Value, newest bool) (int64, error)
+	// RunDeferredOf runs the checks that are pending for a constraint.
+	RunDeferredOf(constraint catalog.OID) error
 	NewOID() (catalog.OID, error)
 	Notice(*pgerr.Error)
 	Shards() int
@@ -49,7 +51,11 @@ type Host interface {
 }
 
 // runner runs one statement.
-type runner struct{ Host }
+type runner struct {
+	Host
+	// postponed, during ALTER TABLE, collects its table's changes until the last subcommand.
+	postponed *rowChanges
+}
 
 type failure struct{ err error }
 
@@ -78,7 +84,7 @@ func run(host Host, f func(runner)) (err error) {
 			panic(r)
 		}
 	}()
-	f(runner{host})
+	f(runner{Host: host})
 	return nil
 }
 

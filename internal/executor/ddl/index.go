@@ -192,15 +192,14 @@ func (d runner) reindex(n *pg.ReindexStmt) {
 		kind = pg.ObjectType_OBJECT_INDEX
 	}
 	r, only := d.permittedTarget(n.Relation, kind, txn.AccessExclusive, false, d.holdersOf(acl.Maintain))
-	for i := range r.Indexes {
-		if ix := &r.Indexes[i]; !ix.Clustered() && (only == nil || only == ix) {
-			ix.Store = d.newOID()
+	d.alter(r.OID, func(a *alteration) {
+		for i, ix := range a.table.Indexes {
+			if !ix.Clustered() && (only == nil || only.OID == ix.OID) {
+				a.table.Indexes[i].Store = d.newOID()
+			}
 		}
-	}
-	a := &alteration{runner: d, table: r}
-	if only == nil {
-		a.finishRegenerating()
-	} else {
-		a.finish()
-	}
+		if only == nil {
+			a.regenerate()
+		}
+	})
 }

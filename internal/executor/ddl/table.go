@@ -30,7 +30,7 @@ func (d runner) createTable(n *pg.CreateStmt) {
 		return
 	}
 	d.configure(r, n.Options, n.Oncommit, n.Tablespacename, n.AccessMethod)
-	a := &alteration{runner: d, table: r, creating: true}
+	a := &alteration{runner: d, table: r}
 	for _, element := range n.TableElts {
 		switch e := element.Node.(type) {
 		case *pg.Node_ColumnDef:

@@ -3,7 +3,6 @@ package ddl
 import (
 	"slices"
 
-	"github.com/txdb/txdb/internal/executor/constraint"
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
@@ -22,28 +21,19 @@ func recordVersions(r *catalog.Relation, oldStores []uint32) {
 	}
 }
 
-// finishRegenerating is finish, but also brings outdated generated columns up to date.
-// It rewrites the table only if a value changes.
-func (a *alteration) finishRegenerating() {
-	stored := a.Catalog().Relation(a.table.OID)
-	_, outdated, err := bind.Outdated(a.Context(), stored)
-	check(err)
-	if outdated {
-		a.rewrite = must(a.Execute(must(bind.Miscomputed(a.Context(), stored)), nil, true)) > 0
-		a.table.Versions = builtins.CurrentVersions()
-	}
-	a.finish()
-	if !a.rewrite {
+// regenerate brings outdated generated columns up to date. It has the table rewritten only if a value changes.
+func (a *alteration) regenerate() {
+	if !a.hasOutdatedColumns(a.rows.before) {
 		return
 	}
-	r := a.Catalog().Relation(a.table.OID)
-	references := a.Catalog().ReferencesTo(r.OID)
-	for i := range r.ForeignKeys {
-		references = append(references, catalog.Reference{Child: r, Key: &r.ForeignKeys[i]})
+	a.rows.rewrite = must(a.Execute(must(bind.Miscomputed(a.Context(), a.rows.before)), nil, true)) > 0
+	if !a.rows.rewrite {
+		a.table.Versions = builtins.CurrentVersions()
 	}
-	for _, reference := range references {
-		if !reference.Key.NotValid {
-			check(constraint.Validate(a.Host, reference.Child, reference.Key))
-		}
-	}
+}
+
+func (d runner) hasOutdatedColumns(r *catalog.Relation) bool {
+	_, outdated, err := bind.Outdated(d.Context(), r)
+	check(err)
+	return outdated
 }

@@ -29,10 +29,16 @@ type Event struct {
 	// Table has the constraint: for a foreign key, it is the referencing table.
 	Table, Constraint catalog.OID
 	Values            []types.Value
+	// Row is what a deferrable check is about: the referencing row, or the entry in the unique index.
+	Row txn.Ref
+	// Value is the lock that the writers of one value in a unique index share.
+	Value txn.Ref
 }
 
-// queueForeignKeys takes the row before and after a write; one may be nil.
-func (w *Writer) queueForeignKeys(old, row []types.Value) error {
+// queueForeignKeys takes the row before and after a write, one of which may be
+// nil, and where it now is. movedOwn says that the write moved a row which
+// this transaction had written, so that checks queued earlier will not find it.
+func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn bool) error {
 	pick := func(from []types.Value, columns []int) {
 		for _, position := range columns {
 			w.eventValues = append(w.eventValues, from[position])
@@ -52,13 +58,14 @@ func (w *Writer) queueForeignKeys(old, row []types.Value) error {
 			kind = ParentUpdated
 			pick(row, columns)
 		}
-		if err := w.host.Queue(Event{kind, r.Child.OID, r.Key.OID, w.eventValues}); err != nil {
+		if err := w.host.Queue(Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}); err != nil {
 			return err
 		}
 	}
 	for i := range w.target.ForeignKeys {
 		fk := &w.target.ForeignKeys[i]
-		if row == nil || old != nil && !w.anyChanged(fk.Columns) {
+		needsCheck := old == nil || movedOwn && fk.Deferrable || w.anyChanged(fk.Columns)
+		if row == nil || !needsCheck {
 			continue
 		}
 		w.eventValues = w.eventValues[:0]
@@ -67,7 +74,11 @@ func (w *Writer) queueForeignKeys(old, row []types.Value) error {
 		if slices.ContainsFunc(w.eventValues, types.Value.IsNull) && (!fk.MatchFull || !someValue) {
 			continue
 		}
-		if err := w.host.Queue(Event{CheckParent, w.target.OID, fk.OID, w.eventValues}); err != nil {
+		event := Event{Kind: CheckParent, Table: w.target.OID, Constraint: fk.OID, Values: w.eventValues}
+		if fk.Deferrable {
+			event.Row = now
+		}
+		if err := w.host.Queue(event); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ import (
 type Host interface {
 	Catalog() *catalog.Path
 	NextRowID() (int64, error)
-	// Queue keeps work for the end of the statement. It must copy the values.
+	// Queue keeps work for the end of the statement. It must copy the values and the keys.
 	Queue(Event) error
 	// KeyNames returns an index's keys as messages show them.
 	KeyNames(*catalog.Relation, *catalog.Index) []string
@@ -151,7 +151,7 @@ func (w *Writer) Insert(view *txn.View) error {
 	if err := w.checkViews(); err != nil {
 		return err
 	}
-	return w.queueForeignKeys(nil, w.Row)
+	return w.queueForeignKeys(nil, w.Row, row, false)
 }
 
 func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
@@ -236,14 +236,18 @@ func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
 	return w.value
 }
 
-// deferUnique queues the check of a deferrable key. Reserving the bare key
-// makes rivals for the value wait, so the check can see all that matter.
+// deferUnique queues the check of a deferrable key. The write waits for no rival,
+// but takes the value's lock if that is free, so that the first writer wins.
 func (w *Writer) deferUnique(view *txn.View, ix *index) error {
-	place := PlaceOf(w.target.Relation, ix.Exprs[0].Type, ix.fresh.values[0], &w.scratch)
-	if _, _, err := view.Probe(place, ix.fresh.key[:ix.fresh.keyLength], true); err != nil {
+	fresh := &ix.fresh
+	value := txn.Ref{Place: PlaceOf(w.target.Relation, ix.Exprs[0].Type, fresh.values[0], &w.scratch), Key: fresh.key[:fresh.keyLength]}
+	if err := view.LockValue(value.Place, value.Key, false); err != nil {
 		return err
 	}
-	return w.host.Queue(Event{Kind: CheckUnique, Table: w.target.OID, Constraint: ix.Constraint.OID, Values: ix.fresh.values})
+	return w.host.Queue(Event{
+		Kind: CheckUnique, Table: w.target.OID, Constraint: ix.Constraint.OID, Values: fresh.values,
+		Row: txn.Ref{Place: fresh.place, Key: fresh.key}, Value: value,
+	})
 }
 
 // Compare computes Row's generated columns and notes how it differs from old.
@@ -317,7 +321,7 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 	if err := w.checkViews(); err != nil {
 		return err
 	}
-	return w.queueForeignKeys(old, w.Row)
+	return w.queueForeignKeys(old, w.Row, now, moved && row.Version == 0)
 }
 
 // Delete removes a locked row, whose values are in Row.
@@ -334,7 +338,7 @@ func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
 			return err
 		}
 	}
-	return w.queueForeignKeys(w.Row, nil)
+	return w.queueForeignKeys(w.Row, nil, txn.Ref{}, false)
 }
 
 // FindConflict looks for a row that Row would duplicate in one of the given

@@ -69,7 +69,9 @@ func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose
 	case ForPredicate:
 		e = b.argumentOf("WHERE", e, types.Bool)
 	}
-	mutable := e.Find(func(e *plan.Expr) bool { return e.Func != nil && e.Func.Volatility != builtins.Immutable }) != nil
+	mutable := e.Find(func(e *plan.Expr) bool {
+		return e.Func != nil && e.Func.VolatilityFor(typesOf(e.Args)) != builtins.Immutable
+	}) != nil
 	switch {
 	case mutable && purpose == ForGeneration:
 		fail(-1, pgerr.InvalidObjectDefinition, "generation expression is not immutable")
@@ -117,33 +119,44 @@ func Value(ctx Context, node *pg.Node, to *types.Type) (_ *plan.Expr, _ *plan.Co
 	return converted, b.columns, nil
 }
 
+// CheckConversion checks that a column's values, or those of a USING expression, can be assigned to a new type.
+func CheckConversion(ctx Context, r *catalog.Relation, position int, to *types.Type, typmod int32, using *pg.Node) (err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	b.conversion(b.newTable(r, r.Name), position, to, typmod, using)
+	return nil
+}
+
+// conversion binds the new value of one of old's columns. using may be nil.
+func (b *binder) conversion(old *plan.Table, position int, to *types.Type, typmod int32, using *pg.Node) *plan.Expr {
+	name, value := old.Columns[position].Name, b.columns.Ref(old.Col(position))
+	if using != nil {
+		b.noParams = true
+		value = b.expr(&scope{items: []*item{b.tableItem(old, old.Name)}, clause: clause{name: "transform expressions"}}, using)
+	}
+	converted := b.tryCoerce(value, to, builtins.Assignment)
+	if converted == nil && using != nil {
+		raise(pgerr.New(pgerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`, name, to).
+			WithHint("You might need to add an explicit cast."))
+	} else if converted == nil {
+		raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, name, to).
+			WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdent(name), to.Format(typmod)))
+	}
+	return fitTypmod(converted, typmod, plan.AsImplicitCast)
+}
+
 // Rewrite binds the copying of a table's rows to the stores of its new form.
 // Added columns get their defaults; using says how to compute a changed one.
 func Rewrite(ctx Context, old, changed *catalog.Relation, using map[int]*pg.Node) (_ *plan.Statement, err error) {
 	defer catch(&err)
 	b := newBinder(ctx)
-	b.noParams = true
 	scan := &plan.Scan{Table: b.newTable(old, old.Name)}
 	target := b.target(changed, changed.Name)
-	s := &scope{items: []*item{b.tableItem(scan.Table, old.Name)}, clause: clause{name: "transform expressions"}}
 	row := make([]*plan.Expr, len(changed.Columns))
 	for _, position := range changed.LiveColumns() {
-		if position >= len(old.Columns) {
-			continue
+		if position < len(old.Columns) {
+			row[position] = b.conversion(scan.Table, position, target.Types[position], changed.Columns[position].Typmod, using[position])
 		}
-		c, to, value := &changed.Columns[position], target.Types[position], b.columns.Ref(scan.Table.Col(position))
-		if using[position] != nil {
-			value = b.expr(s, using[position])
-		}
-		converted := b.tryCoerce(value, to, builtins.Assignment)
-		if converted == nil && using[position] != nil {
-			raise(pgerr.New(pgerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`, c.Name, to).
-				WithHint("You might need to add an explicit cast."))
-		} else if converted == nil {
-			raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, c.Name, to).
-				WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdent(c.Name), to.Format(c.Typmod)))
-		}
-		row[position] = fitTypmod(converted, c.Typmod, plan.AsImplicitCast)
 	}
 	for i, c := range changed.Checks {
 		if c.NotValid {

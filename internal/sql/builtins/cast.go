@@ -76,7 +76,7 @@ func FindCast(from, to *types.Type, context CastContext) (fn *Func, ok bool) {
 	}
 	if from == types.Unknown || to.Category == types.CategoryString && context >= Assignment ||
 		from.Category == types.CategoryString && context == Explicit {
-		return castFunc(from, to, max(textVolatility(from), textVolatility(to)), castThroughText), true
+		return castFunc(from, to, max(outputVolatility(from), textVolatility(to)), castThroughText), true
 	}
 	return nil, false
 }
@@ -90,6 +90,14 @@ func textVolatility(t *types.Type) Volatility {
 		return Stable
 	}
 	return Immutable
+}
+
+// outputVolatility is textVolatility for printing alone. Reading a time of day may need the clock or the time zone.
+func outputVolatility(t *types.Type) Volatility {
+	if t == types.Time || t == types.Timetz {
+		return Immutable
+	}
+	return textVolatility(t)
 }
 
 func castThroughText(c *Call, args []value) (value, error) {

@@ -21,9 +21,10 @@ var null = types.Null
 
 // declare adds what a signature describes, with the body of impl:
 //
-//	name|alias(type, name type=default, type...) result [stable|volatile] [nullable] [localized|RULES]
+//	name|alias(type, name type=default, type...) result [stable|prints|volatile] [nullable] [localized|RULES]
 //
 // A localized function reads the locale of its Call. RULES is the name of the Rules that a function follows.
+// "prints" is stable with PrintsArguments.
 // A name made of symbols is an operator, and takes no aliases. Several
 // signatures may be joined by semicolons.
 func declare(signatures string, impl Func) {
@@ -36,6 +37,8 @@ func declare(signatures string, impl Func) {
 			switch word {
 			case "stable":
 				f.Volatility = Stable
+			case "prints":
+				f.Volatility, f.PrintsArguments = Stable, true
 			case "volatile":
 				f.Volatility = Volatile
 			case "nullable":

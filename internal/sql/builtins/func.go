@@ -73,6 +73,8 @@ type Func struct {
 	// Variadic lets the last parameter repeat, once or more.
 	Variadic   bool
 	Volatility Volatility
+	// PrintsArguments marks a function that is Stable only because the text of some types is.
+	PrintsArguments bool
 	// CalledOnNull is false for a strict function, which the caller skips when
 	// an argument is NULL.
 	CalledOnNull bool
@@ -97,6 +99,21 @@ type Func struct {
 
 	localized bool
 	inUnicode *Func // of a localized function
+}
+
+// VolatilityFor returns the volatility of a call with arguments of the given types.
+func (f *Func) VolatilityFor(args []*types.Type) Volatility {
+	if !f.PrintsArguments {
+		return f.Volatility
+	}
+	volatility := Immutable
+	for _, t := range args {
+		if t.Elem != nil { // PostgreSQL does not look at an array's elements here
+			return Stable
+		}
+		volatility = max(volatility, outputVolatility(t))
+	}
+	return volatility
 }
 
 // Aggregate is the state of one group.

@@ -75,7 +75,7 @@ func (b JSONBuilder) Func(result *types.Type) *Func {
 	if b.Object {
 		name = "json_object"
 	}
-	return &Func{Name: name, Result: result, Volatility: Stable, CalledOnNull: true, Eval: b.build}
+	return &Func{Name: name, Result: result, Volatility: Stable, PrintsArguments: true, CalledOnNull: true, Eval: b.build}
 }
 
 func (b JSONBuilder) build(c *Call, args []value) (value, error) {

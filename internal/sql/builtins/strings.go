@@ -146,7 +146,7 @@ func chr(n int64) (string, error) {
 func init() {
 	both := []string{"text", "bytea"}
 	def(each("||($, $) $", both...)+"; textcat(text, text) text", try2(concat))
-	def("||(text, anynonarray) text stable; ||(anynonarray, text) text stable", func(c *Call, args []value) (value, error) {
+	def("||(text, anynonarray) text prints; ||(anynonarray, text) text prints", func(c *Call, args []value) (value, error) {
 		return joinText(args, "", null, func(i int, v value) string {
 			if c.ArgTypes[i] == types.Bool {
 				return [...]string{"false", "true"}[v.Int()]
@@ -235,8 +235,8 @@ func init() {
 		return int64(r) * int64(min(size, 1))
 	}))
 	def("quote_ident(text) text", pure1(types.QuoteIdent))
-	def(`quote_literal(text) text; quote_literal(anyelement) text stable;
-		quote_nullable(text) text nullable; quote_nullable(anyelement) text stable nullable`, quoteNullable)
+	def(`quote_literal(text) text; quote_literal(anyelement) text prints;
+		quote_nullable(text) text nullable; quote_nullable(anyelement) text prints nullable`, quoteNullable)
 }
 
 func quoteNullable(c *Call, args []value) (value, error) {

@@ -168,9 +168,10 @@ func init() {
 		})
 	def(each("date_bin(interval, $, $) $", "timestamp", "timestamptz"), try3(dateBin))
 	def(each("overlaps($, $, $, $) bool nullable", "time", "timetz", "timestamp", "timestamptz"), overlaps)
-	const withLengths = "overlaps($, interval, $, interval) bool stable nullable; overlaps($, $, $, interval) bool stable nullable;" +
-		"overlaps($, interval, $, $) bool stable nullable"
-	def(each(withLengths, "time", "timestamp", "timestamptz"), func(c *Call, args []value) (_ value, err error) {
+	const withLengths = "overlaps($, interval, $, interval) bool nullable; overlaps($, $, $, interval) bool nullable;" +
+		"overlaps($, interval, $, $) bool nullable"
+	inZone := strings.ReplaceAll(each(withLengths, "timestamptz"), "bool", "bool stable")
+	def(each(withLengths, "time", "timestamp")+";"+inZone, func(c *Call, args []value) (_ value, err error) {
 		ends := slices.Clone(args)
 		for i := 1; i < len(ends) && err == nil; i += 2 {
 			var end int64

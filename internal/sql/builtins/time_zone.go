@@ -84,7 +84,7 @@ func addToZonedTime(t int64, iv interval) (value, error) {
 func init() {
 	def("timezone(text, timestamptz) timestamp tzdata; timezone(text, timestamp) timestamptz tzdata", atTimeZone)
 	def("timezone(interval, timestamptz) timestamp; timezone(interval, timestamp) timestamptz", atTimeZone)
-	def(each("timezone($, timetz) timetz stable", "text", "interval"), atTimeZone)
+	def("timezone(text, timetz) timetz stable; timezone(interval, timetz) timetz", atTimeZone)
 	def("timezone(timestamptz) timestamp stable; timezone(timestamp) timestamptz stable; timezone(timetz) timetz stable", atTimeZone)
 	def("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone(2))
 	def("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
