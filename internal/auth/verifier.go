@@ -54,11 +54,9 @@ func Matches(verifier, password string) bool {
 }
 
 func derive(password string, factors scram.KeyFactors) (scram.StoredCredentials, error) {
-	client, err := scram.SHA256.NewClient("", password, "")
-	if err != nil { // clients use the raw bytes of a password that SASLprep refuses
-		if client, err = scram.SHA256.NewClientUnprepped("", password, ""); err != nil {
-			return scram.StoredCredentials{}, err
-		}
+	client, err := scram.SHA256.NewClientUnprepped("", saslPrep(password), "")
+	if err != nil {
+		return scram.StoredCredentials{}, err
 	}
 	return client.GetStoredCredentialsWithError(factors)
 }

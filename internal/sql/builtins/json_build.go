@@ -155,9 +155,12 @@ func objectOfTexts(c *Call, args []value) (value, error) {
 
 // IsJSON returns the test for a document of one of some kinds, or of any, and perhaps with no key twice in an object.
 func IsJSON(kinds []json.Kind, uniqueKeys bool) *Func {
-	return &Func{Name: "is_json", Result: types.Bool, Eval: pure1(func(text string) bool {
+	return &Func{Name: "is_json", Result: types.Bool, Eval: try1(func(text string) (bool, error) {
 		n, err := json.Parse(text)
-		return err == nil && (kinds == nil || slices.Contains(kinds, n.Kind)) && (!uniqueKeys || !repeatsKey(n))
+		if pgerr.Is(err, pgerr.StatementTooComplex) {
+			return false, err
+		}
+		return err == nil && (kinds == nil || slices.Contains(kinds, n.Kind)) && (!uniqueKeys || !repeatsKey(n)), nil
 	})}
 }
 

@@ -77,9 +77,9 @@ func normalize(c *Call, s, name string) (value, error) {
 	if !ok {
 		return null, errParameter("invalid normalization form: %s", name)
 	} else if c.Result == types.Bool {
-		return types.NewBool(form.IsNormalString(s)), nil
+		return types.NewBool(locale.Normalize(form, s) == s), nil
 	}
-	return types.NewString(form.String(s)), nil
+	return types.NewString(locale.Normalize(form, s)), nil
 }
 
 func recode(s, from, to string) (string, error) {

@@ -55,6 +55,9 @@ type Node struct {
 func Parse(text string) (*Node, error) {
 	if !stdjson.Valid([]byte(text)) {
 		fault, ok := errors.AsType[*stdjson.SyntaxError](stdjson.Unmarshal([]byte(text), new(any)))
+		if ok && strings.HasSuffix(fault.Error(), "exceeded max depth") { // the library's limit, which is above MaxDepth
+			return nil, errTooDeep()
+		}
 		if !ok || !strings.HasPrefix(fault.Error(), "invalid") || fault.Offset >= int64(len(text)) && strings.Contains(fault.Error(), "' '") {
 			return nil, errSyntax("The input string ended unexpectedly.")
 		}
@@ -85,11 +88,15 @@ func errSyntax(detail string) error {
 	return pgerr.New(pgerr.InvalidTextRepresentation, "invalid input syntax for type json").WithDetail("%s", detail)
 }
 
+func errTooDeep() error {
+	return pgerr.New(pgerr.StatementTooComplex, "JSON is nested more than %d levels deep", MaxDepth)
+}
+
 // Read is Parse for text that is known to be valid.
 func Read(text string) (*Node, error) {
 	n, _ := read(text, 0)
 	if n == nil {
-		return nil, pgerr.New(pgerr.StatementTooComplex, "JSON is nested more than %d levels deep", MaxDepth)
+		return nil, errTooDeep()
 	}
 	return n, nil
 }

@@ -4,8 +4,6 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/cockroachdb/apd/v3"
-
 	"github.com/txdb/txdb/internal/pgerr"
 )
 
@@ -45,15 +43,6 @@ func ErrLogarithm(sign int) error {
 	return pgerr.New(pgerr.InvalidArgumentForLogarithm, "cannot take logarithm of %s", [...]string{"a negative number", "zero"}[sign+1])
 }
 
-// ln returns the logarithm of a positive x to some significant digits.
-func (x Number) ln(digits int) (Number, error) {
-	d := apd.NewWithBigInt(new(apd.BigInt).SetMathBigInt(x.coefficient()), -x.Scale)
-	if _, err := apd.BaseContext.WithPrecision(uint32(digits+guardDigits)).Ln(d, d); err != nil {
-		return nan, errOverflow()
-	}
-	return Parse(d.Text('f'))
-}
-
 // lnWeight estimates the decimal weight of ln x.
 func (x Number) lnWeight() int {
 	if near := x.plus(FromInt(-1)); near.Abs().Cmp(Number{Small: 1, Scale: 1}) <= 0 {
@@ -71,29 +60,29 @@ func (x Number) Ln() (Number, error) {
 		return x, err
 	}
 	scale := resultScale(x.lnWeight(), x, x)
-	ln, err := x.ln(scale)
-	return ln.Round(scale), err
+	return roundFloat(x.ln(scale), scale), nil
 }
 
 // Log returns the logarithm of y to the base x.
 func (x Number) Log(y Number) (Number, error) {
+	if x.Form == NaN || y.Form == NaN {
+		return nan, nil
+	}
 	if err := ErrLogarithm(min(x.Sign(), y.Sign())); err != nil {
 		return nan, err
 	}
 	if x.Form != Finite || y.Form != Finite {
 		return y.Div(x)
 	}
-	weight := y.lnWeight() - x.lnWeight()
+	baseWeight, numberWeight := x.lnWeight(), y.lnWeight()
+	weight := numberWeight - baseWeight
 	scale := resultScale(weight, x, y)
-	digits := min(scale+max(weight, 0), 2*maxResultScale)
-	base, err := x.ln(digits)
-	if err == nil {
-		y, err = y.ln(digits)
+	working := scale + max(weight, 0) + max(-baseWeight, 0)
+	base := x.ln(working)
+	if base.Sign() == 0 {
+		return nan, errDivisionByZero()
 	}
-	if err != nil {
-		return nan, err
-	}
-	return y.divide(base, scale, true)
+	return roundFloat(base.Quo(y.ln(working), base), scale), nil
 }
 
 // maxExpArgument bounds the work of exp.
@@ -117,7 +106,7 @@ func (x Number) exp(scale int) (Number, error) {
 	for range halvings {
 		sum = sum.times(sum).Round(working)
 	}
-	if f < 0 {
+	if x.Sign() < 0 {
 		return FromInt(1).divide(sum, scale, true)
 	}
 	return sum.Round(scale), nil
@@ -150,30 +139,76 @@ func (x Number) Pow(y Number) (Number, error) {
 		return nan, err
 	}
 	if x.Form != Finite || y.Form != Finite {
-		return FromFloat(math.Pow(x.Float64(), y.Float64()), 15), nil
+		return FromFloat(math.Pow(x.standIn(), y.standIn()), 15), nil
+	}
+	if n, ok := y.Int64(); ok && y.IsInteger() && int64(int32(n)) == n {
+		return x.wholePower(n, y)
 	}
 	if x.IsZero() {
-		return FromInt(int64(1 - y.Sign())).Round(resultScale(0, x, y)), nil
+		return Number{Scale: int32(resultScale(0, Number{}, Number{}))}, nil
 	}
-	weight := min(max(x.log10()*y.Float64(), -2*MaxIntegerDigits), 2*MaxIntegerDigits)
-	if weight > MaxIntegerDigits || math.IsNaN(weight) {
-		return nan, errOverflow()
-	}
-	scale := resultScale(int(weight), x, y)
-	if n, ok := y.Int64(); ok && y.IsInteger() && magnitude(n) <= uint64(4*MaxIntegerDigits/(x.coefficient().BitLen()+int(x.Scale))) {
-		exact := FromBig(new(big.Int).Exp(x.coefficient(), big.NewInt(max(n, -n)), nil), int(x.Scale)*int(max(n, -n)))
-		if n < 0 {
-			return FromInt(1).divide(exact, scale, true)
-		}
-		return exact.RoundChecked(scale)
-	}
-	ln, err := x.Abs().ln(scale + int(min(max(weight, 0), maxExpArgument)))
-	if err != nil {
-		return nan, err
-	}
-	result, err := ln.times(y).exp(scale)
-	if parity, _ := y.Mod(FromInt(2)); x.Sign() < 0 && !parity.IsZero() {
+	result, err := x.Abs().realPower(y)
+	if x.Sign() < 0 && y.isOdd() {
 		result = result.Neg()
 	}
 	return result, err
+}
+
+func (x Number) isOdd() bool {
+	return x.Form == Finite && x.IsInteger() && x.Trunc(0).coefficient().Bit(0) == 1
+}
+
+// standIn returns a float that does for x in a power whose other operand is not finite.
+// There only its sign, its parity and its side of 1 matter, which rounding could lose.
+func (x Number) standIn() float64 {
+	size := x.Abs().Cmp(FromInt(1))
+	switch {
+	case x.Form != Finite || x.IsZero() || size == 0:
+		return x.Float64()
+	case size < 0:
+		return float64(x.Sign()) / 2
+	case x.isOdd():
+		return float64(3 * x.Sign())
+	}
+	return float64(2 * x.Sign())
+}
+
+// wholePower returns x to the power n, which is the value of y.
+func (x Number) wholePower(n int64, y Number) (Number, error) {
+	if x.IsZero() {
+		return FromInt(int64(1 - y.Sign())).Round(resultScale(0, x, y)), nil
+	}
+	weight := x.log10() * float64(n)
+	if weight > MaxIntegerDigits+1 {
+		return nan, errOverflow()
+	} else if weight+1 < -maxResultScale {
+		return Number{Scale: maxResultScale}, nil
+	}
+	scale := resultScale(int(weight), x, y)
+	if magnitude(n) > uint64(4*MaxIntegerDigits/(x.coefficient().BitLen()+int(x.Scale))) { // the exact power has too many digits
+		return roundFloat(x.floatPower(n, scale+int(weight)), scale).checked()
+	}
+	exact := FromBig(new(big.Int).Exp(x.coefficient(), big.NewInt(max(n, -n)), nil), int(x.Scale)*int(max(n, -n)))
+	if n < 0 {
+		return FromInt(1).divide(exact, scale, true)
+	}
+	return exact.RoundChecked(scale)
+}
+
+// realPower returns a positive x to the power y. Like PostgreSQL, it takes the result's scale from an estimate of eight digits.
+func (x Number) realPower(y Number) (Number, error) {
+	lnWeight := x.lnWeight()
+	rough := max(8-lnWeight, 0)
+	estimate := roundFloat(x.ln(rough), rough).times(y).Round(rough).Float64()
+	if estimate > maxExpArgument+1 {
+		return nan, errOverflow()
+	} else if estimate < -maxExpArgument {
+		return Number{Scale: maxResultScale}, nil
+	}
+	weight := int(estimate * math.Log10E)
+	scale := resultScale(weight, x, y)
+	digits := max(scale+weight, 0) + guardDigits
+	exponent := x.ln(digits + max(-lnWeight, 0))
+	exponent.Mul(exponent, y.toFloat(exponent.Prec()))
+	return roundFloat(exponent, digits).exp(scale)
 }
