@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/auth"
 	"github.com/txdb/txdb/internal/executor"
@@ -38,13 +39,22 @@ func (a Access) security(addr *net.TCPAddr) (pgwire.Security, error) {
 	case (a.TLSCert == "") != (a.TLSKey == ""):
 		return s, errors.New("TLS needs both a certificate (--tls-cert) and its key (--tls-key)")
 	case a.TLSCert != "":
-		certificate, err := tls.LoadX509KeyPair(a.TLSCert, a.TLSKey)
+		certificate, err := a.loadCertificate()
 		if err != nil {
-			return s, fmt.Errorf("cannot use TLS certificate %q with key %q: %w", a.TLSCert, a.TLSKey, err)
+			return s, err
 		}
-		s.Certificate = &certificate
+		s.Certificate = &atomic.Pointer[tls.Certificate]{}
+		s.Certificate.Store(certificate)
 	}
 	return s, nil
+}
+
+func (a Access) loadCertificate() (*tls.Certificate, error) {
+	certificate, err := tls.LoadX509KeyPair(a.TLSCert, a.TLSKey)
+	if err != nil {
+		return nil, fmt.Errorf("cannot use TLS certificate %q with key %q: %w", a.TLSCert, a.TLSKey, err)
+	}
+	return &certificate, nil
 }
 
 // checkExposure refuses to expose a server that is not fit for it.

@@ -102,13 +102,13 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 			err = errors.Join(err, listener.Close())
 		}
 	}()
-	network, err := c.network()
+	s.peers, err = c.network()
 	if err != nil {
 		return err
 	}
 	s.node, err = cluster.Start(ctx, cluster.Config{
 		Storage: storage.Options{Path: config.Dir, FS: vfs.Default, CacheBytes: txn.StoreCacheBytes(config.CacheBytes), Logger: config.Logger},
-		Network: network, Address: c.PeerListen, SQLAddress: s.addr.String(),
+		Network: s.peers, Address: c.PeerListen, SQLAddress: s.addr.String(),
 		Peers: c.founders(), Join: strings.TrimSpace(c.Join), Shards: config.Shards, Replicas: c.Replicas,
 		Open: s.hostOpener(), Run: fragment.Run, KeepsHistory: config.History > 0,
 	})
@@ -128,7 +128,7 @@ const standbyCacheShare = 4
 
 // hostOpener returns what starts the engine of each of the node's epochs and standbys.
 func (s *Server) hostOpener() func(*storage.Dir, *cluster.Admin) (cluster.Host, error) {
-	access, log := s.config.Access, s.config.Logger
+	log, wasArbiter := s.config.Logger, false
 	return func(dir *storage.Dir, admin *cluster.Admin) (cluster.Host, error) {
 		config := s.engineConfig()
 		if config.Replicas, config.Standby = dir, admin == nil; config.Standby {
@@ -140,10 +140,12 @@ func (s *Server) hostOpener() func(*storage.Dir, *cluster.Admin) (cluster.Host, 
 		}
 		sessions, detach := session.NewManager(engine, s.defaults, log), func() {}
 		if !config.Standby {
+			access := *s.access.Load()
+			access.ResetPassword = access.ResetPassword && !wasArbiter // or each epoch would undo an ALTER ROLE
 			if err := access.storePassword(engine, log); err != nil {
 				return nil, errors.Join(err, engine.Close())
 			}
-			access.ResetPassword = false // or each epoch would undo an ALTER ROLE
+			wasArbiter = true
 			sessions.RebuildOutdated()
 			sessions.JoinCluster(admin)
 			s.metrics.Attach(engine.DB(), sessions)

@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster"
+	"github.com/txdb/txdb/internal/cluster/peer"
 	"github.com/txdb/txdb/internal/executor"
 	_ "github.com/txdb/txdb/internal/executor/syscat" // registers the system catalogs
 	"github.com/txdb/txdb/internal/metrics"
@@ -60,15 +61,18 @@ type Config struct {
 
 // Server is a running server.
 type Server struct {
-	config   Config // with its defaults filled in
+	config   Config                 // with its defaults filled in
+	access   atomic.Pointer[Access] // config's, with the newest password
 	defaults *settings.Values
 	security pgwire.Security
 	addr     *net.TCPAddr
 	wire     interface {
+		SetSuperuserPassword(ctx context.Context, verifier string) error
 		Drain(context.Context)
 		Close() error
 	}
 	node       *cluster.Node // nil in one process
+	peers      *peer.Network // likewise
 	draining   atomic.Bool
 	metrics    metrics.Source
 	metricsURL string
@@ -83,6 +87,7 @@ func Start(config Config) (*Server, error) { return StartContext(context.Backgro
 func StartContext(ctx context.Context, config Config) (*Server, error) {
 	config.CacheBytes, config.Logger = cmp.Or(config.CacheBytes, DefaultCacheBytes), cmp.Or(config.Logger, slog.Default())
 	s := &Server{config: config}
+	s.access.Store(&config.Access)
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {
 			err = errors.Join(err, closer())
@@ -201,7 +206,7 @@ func (s *Server) unfit() string {
 func (s *Server) Addr() *net.TCPAddr { return s.addr }
 
 // URL returns a connection string for the database postgres. It holds Config's password.
-func (s *Server) URL() string { return s.config.url(s.addr) }
+func (s *Server) URL() string { return s.access.Load().url(s.addr) }
 
 // MetricsURL returns where the metrics are served, or "" if they are not.
 func (s *Server) MetricsURL() string { return s.metricsURL }

@@ -67,7 +67,8 @@ func serveCommand() *cobra.Command {
 		if err := finishAccess(); err != nil {
 			return err
 		}
-		return profiled(profile, func() error { return serve(cmd.Context(), config, drain) })
+		passwordFile := flags.Lookup("password-file").Value.String()
+		return profiled(profile, func() error { return serve(cmd.Context(), config, passwordFile, drain) })
 	}
 	return cmd
 }
@@ -85,9 +86,11 @@ func nodeFlags(flags *pflag.FlagSet, c *txdb.Cluster) {
 }
 
 // serve runs until a signal ends ctx, or the node is removed. Only SIGTERM lets transactions finish.
-func serve(ctx context.Context, config txdb.Config, drain time.Duration) error {
+func serve(ctx context.Context, config txdb.Config, passwordFile string, drain time.Duration) error {
 	terminated := make(chan os.Signal, 1)
 	signal.Notify(terminated, syscall.SIGTERM)
+	hungUp := make(chan os.Signal, 1)
+	signal.Notify(hungUp, syscall.SIGHUP)
 	limitHeap(config.CacheBytes)
 	server, err := txdb.StartContext(ctx, config)
 	if err != nil {
@@ -96,9 +99,16 @@ func serve(ctx context.Context, config txdb.Config, drain time.Duration) error {
 	addr := server.Addr()
 	fmt.Printf("txdb is listening on %s. Connect with:\n\n    psql -h %s -p %d -U postgres\n\n", addr, addr.IP, addr.Port)
 	config.Logger.Info("started", "listen", addr.String(), "metrics", server.MetricsURL(), "data", config.Dir)
-	select {
-	case <-ctx.Done():
-	case <-server.Removed():
+	files := &reloader{server: server, log: config.Logger, passwordFile: passwordFile, password: config.Password}
+	for running := true; running; {
+		select {
+		case <-hungUp:
+			files.reload(ctx)
+		case <-ctx.Done():
+			running = false
+		case <-server.Removed():
+			running = false
+		}
 	}
 	if signal.Stop(terminated); len(terminated) == 0 {
 		drain = 0

@@ -198,6 +198,14 @@ func (s *Statement) validate() error {
 	return s.rebind()
 }
 
+// Revalidate locks a statement's tables, and fails if it can no longer run or give its Columns.
+func (s *Statement) Revalidate() error {
+	if s.utility != nil {
+		return nil
+	}
+	return s.validate()
+}
+
 // ResolveType resolves a type's name.
 func (c *Conn) ResolveType(name *pg.TypeName) (*types.Type, error) {
 	t, _, err := bind.Type(c.Context(), name)

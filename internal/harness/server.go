@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"sync"
 )
 
 // Server is a database server on loopback, running as a child process.
@@ -21,8 +22,32 @@ type Server struct {
 	Replicas []*Server
 
 	process *exec.Cmd
-	log     bytes.Buffer
+	log     sharedLog
 }
+
+// sharedLog can be read while the process writes to it.
+type sharedLog struct {
+	mu   sync.Mutex
+	text bytes.Buffer
+}
+
+func (l *sharedLog) Write(p []byte) (int, error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.Write(p)
+}
+
+func (l *sharedLog) String() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.text.String()
+}
+
+// Log returns what the server has logged so far.
+func (s *Server) Log() string { return s.log.String() }
+
+// Signal sends the server a signal.
+func (s *Server) Signal(signal os.Signal) error { return s.process.Process.Signal(signal) }
 
 // URL returns a connection string for one of the server's databases.
 func (s *Server) URL(database string) string { return url(s.address(), database) }

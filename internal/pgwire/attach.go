@@ -163,6 +163,7 @@ func (r *relay) identify(login *session.Login, exposed bool) (string, error) {
 }
 
 func (r *relay) connect(login session.Login) (pid int32, secret []byte, err error) {
+	r.secret = login.NewSecret()
 	r.ctx, r.stop = context.WithCancelCause(r.all.ctx)
 	r.hungUp = make(chan struct{}, 1)
 	if !r.all.add(r) {
@@ -182,7 +183,7 @@ func (r *relay) connect(login session.Login) (pid int32, secret []byte, err erro
 	if err != nil {
 		r.close()
 	}
-	return r.pid, r.secret[:], err
+	return r.pid, r.secret, err
 }
 
 // route attaches the session to the host that should run the round that the batch begins.

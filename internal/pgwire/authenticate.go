@@ -2,8 +2,8 @@ package pgwire
 
 import (
 	"crypto/tls"
-	"crypto/x509"
 	"errors"
+	"sync/atomic"
 
 	"github.com/jackc/pgx/v5/pgproto3"
 
@@ -14,8 +14,8 @@ import (
 
 // Security says what a server asks of its clients.
 type Security struct {
-	// Certificate, if not nil, offers TLS. Its Leaf must be set.
-	Certificate *tls.Certificate
+	// Certificate, if not nil, offers TLS. Its Leaf must be set. It may be replaced at any time.
+	Certificate *atomic.Pointer[tls.Certificate]
 	// Exposed says that other machines can reach the server, so nobody is trusted.
 	Exposed bool
 	// AllowPlaintext admits other machines' clients without TLS.
@@ -36,11 +36,7 @@ func (c *conn) authenticate(login *session.Login) error {
 	if err != nil || verifier == "" {
 		return err
 	}
-	var certificate *x509.Certificate
-	if c.tls != nil {
-		certificate = security.Certificate.Leaf
-	}
-	exchange, err := auth.NewExchange(verifier, certificate)
+	exchange, err := auth.NewExchange(verifier, c.certificate)
 	if err == nil {
 		err = c.converse(exchange)
 	}

@@ -3,6 +3,7 @@ package pgwire
 import (
 	"container/list"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"log/slog"
 	"net"
@@ -33,6 +34,8 @@ type conn struct {
 	tls     *tls.ConnectionState // nil without TLS
 	session *session.Session
 	in      input
+	// certificate is the one that the handshake showed, which the server may since have replaced.
+	certificate *x509.Certificate
 
 	out      []byte
 	outStart int   // of the message being written

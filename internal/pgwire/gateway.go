@@ -2,16 +2,18 @@ package pgwire
 
 import (
 	"context"
-	"crypto/rand"
+	"encoding/json"
+	"errors"
 	"log/slog"
 	"maps"
-	mathrand "math/rand/v2"
+	"math/rand/v2"
 	"net"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/txn"
@@ -39,7 +41,7 @@ type Gateway struct {
 // number is unique in the cluster, and from 1 to 2047.
 func ServeGateway(listener net.Listener, hosts Hosts, node int, defaults *settings.Values, security Security, log *slog.Logger) *Gateway {
 	// A random start keeps a restarted node from reusing its recent pids.
-	all := &relays{hosts: hosts, node: int32(node), byPID: map[int32]*relay{}, serial: mathrand.Int32N(pidsPerNode)}
+	all := &relays{hosts: hosts, node: int32(node), byPID: map[int32]*relay{}, serial: rand.Int32N(pidsPerNode)}
 	all.ctx, all.stop = context.WithCancelCause(context.Background())
 	return &Gateway{serve(listener, all, defaults, security, log), all}
 }
@@ -47,6 +49,11 @@ func ServeGateway(listener net.Listener, hosts Hosts, node int, defaults *settin
 // Drain stops listening, and ends each connection once it is outside a
 // transaction. It waits for that until ctx ends.
 func (g *Gateway) Drain(ctx context.Context) { g.server.Drain(ctx) }
+
+// SetSuperuserPassword has the arbiter store the verifier of the first role.
+func (g *Gateway) SetSuperuserPassword(ctx context.Context, verifier string) error {
+	return g.server.SetSuperuserPassword(ctx, verifier)
+}
 
 // Close stops listening, terminates every connection, and waits for them.
 func (g *Gateway) Close() error {
@@ -69,10 +76,9 @@ type relays struct {
 
 func (all *relays) newTenant(c *conn) tenant { return &relay{all: all, conn: c} }
 
-// add gives a relay its pid and its secret, unless the node is full. A host cannot
+// add gives a relay its pid, unless the node is full. A host cannot
 // see to that alone, as it knows nothing of the sessions that are nowhere.
 func (all *relays) add(r *relay) bool {
-	_, _ = rand.Read(r.secret[:]) // documented never to fail
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if len(all.byPID) >= r.conn.server.defaults.MaxConnections {
@@ -113,7 +119,7 @@ func (all *relays) cancel(pid int32, secret []byte) {
 	all.mu.Lock()
 	r := all.byPID[pid]
 	all.mu.Unlock()
-	if r != nil && session.KnowsSecret(secret, r.secret[:]) {
+	if r != nil && session.KnowsSecret(secret, r.secret) {
 		r.cancel()
 	}
 }
@@ -126,6 +132,25 @@ func (all *relays) cancelElsewhere(pid int32, secret []byte) {
 		ask(ctx, ch, &opening{Purpose: toCancel, PID: pid, Secret: secret})
 		l.Close()
 	}
+}
+
+func (all *relays) setSuperuserPassword(ctx context.Context, verifier string) error {
+	ctx, stop := context.WithTimeout(ctx, patience)
+	defer stop()
+	l, err := all.hosts.Current(ctx)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	answer := ask(ctx, &channel{link: l}, &opening{Purpose: toSetPassword, Verifier: verifier})
+	var refusal pgerr.Error
+	switch {
+	case answer.kind == stored:
+		return nil
+	case answer.kind == refused && json.Unmarshal(answer.output, &refusal) == nil:
+		return &refusal
+	}
+	return errors.New("the arbiter did not answer, so it is not known whether it stored the password")
 }
 
 func (all *relays) dropDisconnected() {

@@ -77,6 +77,11 @@ func (s *hosted) open(o *opening) (last reply) {
 		return last
 	case s.host.dismissing.Load():
 		return reply{kind: handedBack}
+	case o.Purpose == toSetPassword:
+		if err := sessions.SetSuperuserPassword(o.Verifier); err != nil {
+			return reply{kind: refused, output: toJSON(pgerr.From(err))}
+		}
+		return reply{kind: stored}
 	case o.Purpose == toIdentify:
 		verifier := sessions.Identify(&login, o.Exposed)
 		return reply{kind: identified, output: toJSON(identity{login.Role, verifier})}

@@ -57,7 +57,9 @@ func (in *input) peek(n int) ([]byte, error) {
 			in.start, in.end = 0, copy(in.buf, pending)
 		}
 		read, err := in.source.Read(in.buf[in.end:])
-		if in.end += read; err != nil {
+		in.end += read
+		// TLS 1.2 gives the last bytes together with the end of the stream. The next read meets that again.
+		if err != nil && in.end-in.start < n {
 			return nil, err
 		}
 	}

@@ -1,6 +1,10 @@
 package pgwire
 
-import "github.com/txdb/txdb/internal/session"
+import (
+	"context"
+
+	"github.com/txdb/txdb/internal/session"
+)
 
 // local is the backend of a server that runs its sessions itself.
 type local struct{ sessions *session.Manager }
@@ -10,6 +14,10 @@ func (l local) cancel(pid int32, secret []byte) { l.sessions.Cancel(pid, secret)
 func (l local) dropDisconnected()               { l.sessions.DropDisconnected() }
 func (l local) drain()                          { l.sessions.Drain() }
 func (l local) connections() int                { return l.sessions.Stats().Connections }
+
+func (l local) setSuperuserPassword(_ context.Context, verifier string) error {
+	return l.sessions.SetSuperuserPassword(verifier)
+}
 
 type localTenant struct {
 	sessions *session.Manager

@@ -16,7 +16,11 @@ func (r *relay) loseHost(inDoubt bool) error {
 	if r.detach(); r.ctx.Err() != nil { // the relay has closed the link itself
 		return context.Cause(r.ctx)
 	}
-	if pins := r.state.Pins(); pins != "" {
+	pins := r.state.Pins()
+	if r.unsynced { // no ROLLBACK need follow, so it cannot be left as a failed block
+		pins = "unfinished pipeline"
+	}
+	if pins != "" {
 		e := fatal(pgerr.AdminShutdown, "terminating connection because the arbiter changed and the session's %s cannot move", pins).
 			WithHint("Connect again, and set them up anew.")
 		if inDoubt {

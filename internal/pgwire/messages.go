@@ -17,6 +17,7 @@ const (
 	toConnect
 	toResume
 	toCancel
+	toSetPassword
 )
 
 // opening is the first message on a link.
@@ -26,7 +27,7 @@ type opening struct {
 	// TLSVersion is zero without TLS.
 	TLSVersion, CipherSuite uint16
 	Exposed                 bool
-	// Verifier is what the client satisfied.
+	// Verifier is what the client satisfied, or what is to be stored.
 	Verifier string
 	State    []byte
 	// PID and Secret are those of a request to cancel.
@@ -84,6 +85,7 @@ const (
 	handedBack // has read nothing since the last reply, when the session was at rest
 	identified // the output is an identity
 	refused    // the output is the error that the opening met
+	stored     // answers toSetPassword
 )
 
 // reply is a message from a host.

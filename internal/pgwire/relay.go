@@ -17,7 +17,7 @@ type relay struct {
 	all    *relays
 	conn   *conn
 	pid    int32
-	secret [32]byte
+	secret []byte
 
 	// Other goroutines use these.
 	ctx               context.Context // its cause ends the connection
@@ -32,6 +32,7 @@ type relay struct {
 	greeting    reply
 	state       session.State
 	status      byte // of the last ReadyForQuery
+	unsynced    bool // that status is of a pipeline's transaction, which the next Sync commits
 	readySince  time.Time
 	lost        session.Loss // of the block, while the session is nowhere
 
@@ -253,6 +254,7 @@ func (r *relay) take(next reply) error {
 		_ = a.send([]byte{sendsConsent}) // a break shows in the replies
 	}
 	if next.status != 0 {
+		r.unsynced = next.status == inBlock && !next.inBlock
 		if r.endRound(next.status); r.inFlight { // a timeout ended the round before the batch
 			r.addBatch()
 		}

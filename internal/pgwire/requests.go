@@ -3,7 +3,6 @@ package pgwire
 import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session"
-	"github.com/txdb/txdb/internal/sql/types"
 )
 
 // The replies that have no body.
@@ -121,11 +120,10 @@ func (c *conn) describe(f *fields) error {
 		return err
 	}
 	var layout session.Layout
-	var params []*types.Type
 	if isPortal {
 		layout, err = c.session.DescribePortal(name)
-	} else if params, layout, err = c.session.DescribeStatement(name); err == nil {
-		c.parameterDescription(params)
+	} else {
+		layout, err = c.describeStatement(name)
 	}
 	switch {
 	case err != nil:
@@ -135,6 +133,15 @@ func (c *conn) describe(f *fields) error {
 		c.signal(noData)
 	}
 	return err
+}
+
+func (c *conn) describeStatement(name []byte) (session.Layout, error) {
+	params, err := c.session.ParameterTypes(name)
+	if err != nil {
+		return session.Layout{}, err
+	}
+	c.parameterDescription(params)
+	return c.session.DescribeStatement(name)
 }
 
 func (c *conn) execute(f *fields) error {

@@ -40,6 +40,7 @@ type backend interface {
 	// drain ends each session once it is outside a transaction.
 	drain()
 	connections() int
+	setSuperuserPassword(ctx context.Context, verifier string) error
 }
 
 // tenant is one connection's session, as its server sees it.
@@ -91,6 +92,11 @@ func (s *Server) Drain(ctx context.Context) {
 	_ = s.stopListening() // Close reports it
 	s.backend.drain()
 	awaitNone(ctx, s.backend.connections)
+}
+
+// SetSuperuserPassword stores the verifier of the first role.
+func (s *Server) SetSuperuserPassword(ctx context.Context, verifier string) error {
+	return s.backend.setSuperuserPassword(ctx, verifier)
 }
 
 // awaitNone waits until count returns zero or ctx ends.

@@ -15,6 +15,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/sql/parser"
+	"github.com/txdb/txdb/internal/sql/types"
 )
 
 const (
@@ -86,6 +87,7 @@ func (c *conn) logIn(minorVersion uint16, f *fields) error {
 	if minorVersion > newestMinorVersion || unknownOptions != nil {
 		c.send(&pgproto3.NegotiateProtocolVersion{NewestMinorProtocol: 3<<16 | uint32(min(minorVersion, newestMinorVersion)), UnrecognizedOptions: unknownOptions})
 	}
+	login.LongSecret = minorVersion >= 2
 	remote := c.socket.RemoteAddr().(*net.TCPAddr).AddrPort()
 	login.Address, login.TLS = netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port()), c.tls
 	if err := c.authenticate(&login); err != nil {
@@ -98,9 +100,6 @@ func (c *conn) logIn(minorVersion uint16, f *fields) error {
 	pid, secret, err := c.tenant.connect(login)
 	if err != nil {
 		return err
-	}
-	if minorVersion < 2 {
-		secret = secret[:4]
 	}
 	c.send(&pgproto3.BackendKeyData{ProcessID: uint32(pid), SecretKey: secret})
 	return nil
@@ -115,17 +114,15 @@ func readLogin(f *fields) (login session.Login, unknownOptions []string, err err
 		value := string(f.string())
 		switch err = parser.CheckText(name + value); {
 		case name == "user":
-			login.User = value
+			login.User = clipName(value)
 		case name == "database":
-			login.Database = value
+			login.Database = clipName(value)
 		case name == "options" && err == nil:
 			var settings [][2]string
 			settings, err = parseOptions(value)
 			login.Settings = append(settings, login.Settings...)
-		case name == "replication":
-			if !strings.Contains(" false off no 0 ", " "+value+" ") {
-				err = pgerr.Unsupported("replication")
-			}
+		case name == "replication" && err == nil:
+			err = refuseReplication(value)
 		case strings.HasPrefix(name, "_pq_."):
 			unknownOptions = append(unknownOptions, name)
 		default:
@@ -143,6 +140,23 @@ func readLogin(f *fields) (login session.Login, unknownOptions []string, err err
 	}
 	login.Database = cmp.Or(login.Database, login.User)
 	return login, unknownOptions, nil
+}
+
+// clipName cuts a name to the length of an identifier. As in PostgreSQL, one that is cut inside a character names nothing.
+func clipName(name string) string {
+	const longest = 63
+	return strings.ToValidUTF8(name[:min(len(name), longest)], "\uFFFD")
+}
+
+func refuseReplication(value string) error {
+	wanted, err := types.Bool.Parse(nil, value)
+	switch {
+	case value == "database" || err == nil && wanted.Bool():
+		return pgerr.Unsupported("replication")
+	case err != nil:
+		return pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "replication": "%s"`, value)
+	}
+	return nil
 }
 
 var (

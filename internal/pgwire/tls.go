@@ -55,8 +55,10 @@ func (c *conn) acceptDirectTLS() error {
 }
 
 func (c *conn) startTLS(raw net.Conn) error {
+	certificate := c.server.security.Certificate.Load()
+	c.certificate = certificate.Leaf
 	stream := tls.Server(raw, &tls.Config{
-		Certificates: []tls.Certificate{*c.server.security.Certificate},
+		Certificates: []tls.Certificate{*certificate},
 		MinVersion:   tls.VersionTLS12, NextProtos: []string{alpnProtocol}, SessionTicketsDisabled: true,
 	})
 	if err := stream.Handshake(); err != nil {

@@ -138,6 +138,8 @@ func (s *Session) Bind(b *Binding) error {
 	}
 	if stmt.node.GetSelectStmt() != nil {
 		p.rows.run, err = s.start(stmt, p.params)
+	} else if layout.ReturnsRows {
+		err = s.revalidate(stmt)
 	}
 	s.pause(p)
 	return err
@@ -185,24 +187,62 @@ func (s *Session) decodeArg(t *types.Type, data []byte, binary bool) (types.Valu
 	return t.Parse(s.values.Style, text)
 }
 
-// DescribeStatement returns the types of a statement's parameters and result.
-func (s *Session) DescribeStatement(name []byte) ([]*types.Type, Layout, error) {
+// ParameterTypes returns those of a prepared statement. It is the first half of the answer to Describe.
+func (s *Session) ParameterTypes(name []byte) ([]*types.Type, error) {
 	stmt := s.statements[string(name)]
 	if stmt == nil {
-		return nil, Layout{}, errNoStatement(string(name))
+		return nil, errNoStatement(string(name))
 	}
 	if stmt.dormant != nil && !s.tx.failed {
 		var err error
 		if stmt, err = s.revive(string(name), stmt); err != nil {
-			return nil, Layout{}, err
+			return nil, err
 		}
 	}
-	layout := s.layout(stmt)
-	if layout.ReturnsRows && s.tx.failed {
-		return nil, Layout{}, s.errFailed()
+	if s.tx.failed && s.layout(stmt).ReturnsRows {
+		return nil, s.errFailed()
 	}
+	return stmt.params, nil
+}
+
+// DescribeStatement returns the shape of the result of a statement that ParameterTypes has accepted.
+func (s *Session) DescribeStatement(name []byte) (Layout, error) {
+	stmt := s.statements[string(name)]
+	if !s.layout(stmt).ReturnsRows {
+		return Layout{}, nil
+	}
+	s.activity.beginStatement(stmt.text, s.values)
+	s.source = stmt.text
+	if stmt.mysql != nil {
+		if err := s.lower(stmt); err != nil {
+			return Layout{}, err
+		}
+	}
+	if err := s.admit(stmt.node); err != nil {
+		return Layout{}, err
+	}
+	if err := s.revalidate(stmt); err != nil {
+		return Layout{}, err
+	}
+	layout := s.layout(stmt)
 	layout.Formats = nil
-	return stmt.params, layout, nil
+	return layout, nil
+}
+
+// revalidate fails if a statement's result no longer has the columns that it was prepared with.
+func (s *Session) revalidate(stmt *statement) error {
+	if n := stmt.node.GetExecuteStmt(); n != nil {
+		s.source = "" // any offset points into the text of PREPARE
+		target, err := s.findStatement([]byte(n.Name))
+		if err != nil {
+			return err
+		}
+		stmt = target
+	}
+	if stmt.own {
+		return nil
+	}
+	return stmt.plan.Revalidate()
 }
 
 // DescribePortal returns the shape of a portal's or cursor's result.
@@ -236,7 +276,11 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 		return false, err
 	}
 	s.sending = p.layout
+	node := p.stmt.node // the statement may close its portal
 	tag, suspended, err := s.runPortal(p, limit)
+	if err == nil {
+		err = s.continuePipeline(node)
+	}
 	if err == nil && !suspended {
 		s.wire.CommandComplete(tag)
 	}
@@ -249,6 +293,29 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 	s.memory.EndStatement()
 	s.activity.executed()
 	return suspended, err
+}
+
+// continuePipeline follows a statement that Execute ran. Outside a block, what comes before the next
+// Sync shares its transaction as a block would, unless the statement is one that no block may hold.
+func (s *Session) continuePipeline(node *pg.Node) error {
+	if s.tx.txn == nil || s.tx.block != noBlock {
+		return nil
+	}
+	if commitsAtOnce(node) {
+		return s.commit()
+	}
+	s.tx.block = pipelineBlock
+	return nil
+}
+
+func commitsAtOnce(node *pg.Node) bool {
+	switch n := node.Node.(type) {
+	case *pg.Node_CreatedbStmt, *pg.Node_DropdbStmt, *pg.Node_TransactionStmt:
+		return true
+	case *pg.Node_DiscardStmt:
+		return n.DiscardStmt.Target == pg.DiscardMode_DISCARD_ALL
+	}
+	return false
 }
 
 // CloseStatement drops a prepared statement, if it exists.

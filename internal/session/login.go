@@ -21,9 +21,21 @@ type Login struct {
 	Settings       [][2]string // names and values; a later one wins
 	Address        netip.AddrPort
 	TLS            *tls.ConnectionState // nil without TLS
+	// LongSecret says that the client, by protocol 3.2, takes a cancel key of more than four bytes.
+	LongSecret bool
 
 	Role   catalog.OID // that Identify found
 	Remote *Remote     // nil unless the client is at a gateway
+}
+
+// NewSecret returns a random key for the login's cancel requests.
+func (l *Login) NewSecret() []byte {
+	secret := make([]byte, 4, 32)
+	if l.LongSecret {
+		secret = secret[:cap(secret)]
+	}
+	_, _ = rand.Read(secret) // documented never to fail
+	return secret
 }
 
 // Identify finds the login's role, and returns the verifier that the client
@@ -51,6 +63,11 @@ func (m *Manager) Identify(login *Login, exposed bool) (verifier string) {
 		return decoy
 	}
 	return role.Verifier
+}
+
+// SetSuperuserPassword stores the verifier of the first role.
+func (m *Manager) SetSuperuserPassword(verifier string) error {
+	return m.engine.SetSuperuserPassword(verifier)
 }
 
 // Connect starts a session for a login that has been identified and authenticated.
@@ -86,7 +103,7 @@ func (m *Manager) newSession(wire Wire, login Login, role *catalog.Role) *Sessio
 	if remote := login.Remote; remote != nil {
 		s.pid, s.secret, s.past, s.mirror = remote.PID, remote.Secret, remote.Past, &mirror{touched: map[string]bool{}}
 	} else {
-		_, _ = rand.Read(s.secret[:]) // documented never to fail
+		s.secret = login.NewSecret()
 	}
 	return s
 }

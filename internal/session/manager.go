@@ -89,15 +89,12 @@ func (m *Manager) list() []*Session {
 	return slices.SortedFunc(maps.Values(m.sessions), func(a, b *Session) int { return cmp.Compare(a.pid, b.pid) })
 }
 
-// KnowsSecret reports whether a cancel request gives a session's secret. Clients
-// of protocol 3.0 know only the first four bytes.
-func KnowsSecret(given, secret []byte) bool {
-	return len(given) >= 4 && subtle.ConstantTimeCompare(given, secret[:min(len(given), len(secret))]) == 1
-}
+// KnowsSecret reports whether a cancel request gives the whole of a session's secret.
+func KnowsSecret(given, secret []byte) bool { return subtle.ConstantTimeCompare(given, secret) == 1 }
 
 // Cancel ends the running statement of a session, if the secret is its own.
 func (m *Manager) Cancel(pid int32, secret []byte) {
-	if s := m.find(pid); s != nil && KnowsSecret(secret, s.secret[:]) {
+	if s := m.find(pid); s != nil && KnowsSecret(secret, s.secret) {
 		s.activity.cancel()
 	}
 }

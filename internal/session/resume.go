@@ -18,7 +18,7 @@ import (
 // Remote is what a gateway adds to a Login.
 type Remote struct {
 	PID    int32
-	Secret [32]byte
+	Secret []byte
 	// Past says that the server is a read-only image, which the session leaves after each transaction.
 	Past bool
 	// AsOf, unless zero, is the time that the next AS OF SYSTEM TIME counts back from.

@@ -62,7 +62,7 @@ type Session struct {
 	wire    Wire
 	login   Login
 	pid     int32
-	secret  [32]byte
+	secret  []byte
 	started time.Time
 	client  *txn.Client
 	conn    *executor.Conn
@@ -107,7 +107,7 @@ type Session struct {
 const maxNamed = 50_000
 
 // Key returns what a client needs to cancel this session's queries.
-func (s *Session) Key() (pid int32, secret []byte) { return s.pid, s.secret[:] }
+func (s *Session) Key() (pid int32, secret []byte) { return s.pid, s.secret }
 
 // Close rolls back and releases all that the session holds.
 func (s *Session) Close() {
@@ -161,7 +161,7 @@ func (s *Session) Ready() byte {
 	case s.tx.failed:
 		s.activity.idle(stateFailed, s.values)
 		return 'E'
-	case s.tx.block == explicitBlock:
+	case s.tx.block == explicitBlock || s.tx.block == pipelineBlock:
 		s.activity.idle(stateInTransaction, s.values)
 		return 'T'
 	}

@@ -47,7 +47,7 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 	}
 	if len(parsed) == 0 {
 		s.wire.EmptyQuery()
-		return "", s.Sync()
+		return "", s.endQuery()
 	}
 	s.share = tree.Bytes() / int64(len(parsed))
 	defer func() { s.share = 0 }()
@@ -57,7 +57,7 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 			s.activity.nextStatement(s.values)
 			s.source = sql
 		}
-		if len(parsed) > 1 && s.tx.block == noBlock {
+		if len(parsed) > 1 && s.tx.block != explicitBlock {
 			s.tx.block = implicitBlock
 		}
 		stmt, err := s.prepare(sql, raw.Stmt, nil)
@@ -78,6 +78,15 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 		}
 	}
 	return "", nil
+}
+
+// endQuery commits, unless a block is open. As in PostgreSQL, a lone statement that
+// arrives before a pipeline's Sync joins the pipeline's transaction, and leaves it open.
+func (s *Session) endQuery() error {
+	if s.tx.block == pipelineBlock && !s.values.MySQL {
+		return nil
+	}
+	return s.Sync()
 }
 
 func statementText(sql string, raw *pg.RawStmt) string {
@@ -114,7 +123,7 @@ func (s *Session) finishSimple(stmt *statement, run *executor.Run, last bool) (e
 		run.Close()
 	}
 	if err == nil && last {
-		err = s.Sync()
+		err = s.endQuery()
 	}
 	if err == nil {
 		s.wire.CommandComplete(tag)

@@ -15,6 +15,7 @@ type block uint8
 const (
 	noBlock       block = iota // the end of its one statement, or Sync
 	implicitBlock              // the end of a query of several statements
+	pipelineBlock              // Sync, once a first statement has been executed
 	explicitBlock              // COMMIT or ROLLBACK
 )
 

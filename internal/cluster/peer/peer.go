@@ -46,7 +46,7 @@ type Network struct {
 func New(listener net.Listener, security *tls.Config) *Network {
 	n := &Network{listener: listener, credentials: insecure.NewCredentials(), conns: map[string]*grpc.ClientConn{}}
 	if security != nil {
-		n.credentials = credentials.NewTLS(security)
+		n.credentials = newRenewable(security)
 	}
 	n.server = grpc.NewServer(
 		grpc.Creds(n.credentials), grpc.ForceServerCodec(rawCodec{}), grpc.MaxRecvMsgSize(math.MaxInt32), grpc.WaitForHandlers(true),
