@@ -14,7 +14,7 @@ var namedNotNulls = regexp.MustCompile(`(?m)^Not-null constraints:\n(    .*\n)+`
 // inventories list what differs between the servers: sizes, and built-in
 // objects. Each gives one line, or the start of one, that both must print.
 var inventories = map[string]string{
-	`\l+ postgres`: "postgres|postgres|UTF8|libc|C|C|", `\du+`: "postgres|Superuser", `\d+`: "public|best|view|postgres|permanent|",
+	`\l+ postgres`: "postgres|postgres|UTF8|builtin|C|C|C.UTF-8|", `\du+`: "postgres|Superuser", `\d+`: "public|best|view|postgres|permanent|",
 	`\dt+ shop.*`: "shop|lines|table|postgres|permanent|heap|", `\di+ shop.*`: "shop|one_slot|index|postgres|orders|permanent|btree|",
 	`\ds+`: "public|cached|sequence|postgres|unlogged|", `\dtS`: "pg_catalog|pg_class|table|", `\d pg_class`: "relname|name|",
 	`\dTS+`: "pg_catalog|boolean|bool|1|", `\dfS+`: "pg_catalog|md5|text|text|func|immutable|", `\daS`: "pg_catalog|avg|numeric|integer|",
