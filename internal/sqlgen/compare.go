@@ -43,6 +43,8 @@ func (g *Generator) Steps() []Step {
 	switch {
 	case g.oneIn(40):
 		return g.repeated()
+	case g.oneIn(40):
+		return pick(g, g.definitions, g.alterations)("s" + g.alias())
 	case g.oneIn(5):
 		return []Step{{SQL: g.guardedStatement()}}
 	}
