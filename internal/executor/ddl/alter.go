@@ -35,7 +35,7 @@ const (
 	addColumnPass
 	expressionPass
 	notNullPass
-	constraintPass
+	constraintPass // keys; checks and foreign keys follow the next pass
 	defaultPass
 	otherPass
 	ownerPass // after the rows have changed, as the user may lose the right to read them
@@ -125,10 +125,15 @@ func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.Alt
 	for _, command := range passes[constraintPass] {
 		constraints = append(constraints, command.Def.GetConstraint())
 	}
-	if len(constraints) > 0 {
-		d.alter(before.OID, func(a *alteration) { a.constraints = constraints })
+	add := func(keys bool) {
+		chosen := slices.DeleteFunc(slices.Clone(constraints), func(c *pg.Constraint) bool { return isKey(c) != keys })
+		if len(chosen) > 0 {
+			d.alter(before.OID, func(a *alteration) { a.constraints = chosen })
+		}
 	}
+	add(true)
 	run(defaultPass)
+	add(false)
 	run(otherPass)
 	rows := d.postponed
 	d.postponed = nil

@@ -18,6 +18,10 @@ var constraintOrder = []pg.ConstrType{
 	pg.ConstrType_CONSTR_CHECK, pg.ConstrType_CONSTR_PRIMARY, pg.ConstrType_CONSTR_UNIQUE, pg.ConstrType_CONSTR_FOREIGN,
 }
 
+func isKey(n *pg.Constraint) bool {
+	return n.Contype == pg.ConstrType_CONSTR_PRIMARY || n.Contype == pg.ConstrType_CONSTR_UNIQUE
+}
+
 func (a *alteration) addConstraints() {
 	slices.SortStableFunc(a.constraints, func(x, y *pg.Constraint) int {
 		return slices.Index(constraintOrder, x.Contype) - slices.Index(constraintOrder, y.Contype)
@@ -28,8 +32,10 @@ func (a *alteration) addConstraints() {
 }
 
 func (a *alteration) addConstraint(n *pg.Constraint) {
-	if n.Conname != "" && a.table.Constraint(n.Conname) != nil {
-		check(duplicateConstraint(a.table, n.Conname))
+	if other := a.table.Constraint(n.Conname); other != nil {
+		if !isKey(n) || constraintOf(a.table, other).kind != indexPart { // two keys clash as indexes
+			check(duplicateConstraint(a.table, n.Conname))
+		}
 	}
 	c := catalog.Constraint{OID: a.newOID(), Name: n.Conname, Deferrable: n.Deferrable, Deferred: n.Initdeferred, NotValid: n.SkipValidation && !a.creating()}
 	switch n.Contype {

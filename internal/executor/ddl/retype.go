@@ -34,7 +34,7 @@ func (d runner) changeTypes(table catalog.OID, commands []*pg.AlterTableCmd) {
 	}
 	old, retyped := d.Catalog().Relation(table), d.postponed.retyped
 	for _, n := range commands {
-		d.postponed.using[column(old, n.Name)] = n.Def.GetColumnDef().RawDefault
+		d.postponed.using[column(d.postponed.before, n.Name)] = n.Def.GetColumnDef().RawDefault
 	}
 	for _, ref := range d.foreignKeysOn(table, retyped) {
 		d.lock(ref.Child.OID, txn.AccessExclusive)

@@ -88,7 +88,8 @@ func (b *binder) expr(s *scope, node *pg.Node) *plan.Expr {
 		return e
 	}
 	if (node.GetTypeCast() == nil || e.Type == types.RecordType) && node.GetAConst() == nil {
-		if b.trace.Written[e] != nil {
+		// e may be a part of the node's own operand, as in (ROW(1, 2)).f1, which would then print itself without end.
+		if b.trace.Written[e] != nil || node.GetFuncCall() == nil && node.GetColumnRef() == nil {
 			e = e.Copy()
 		}
 		b.trace.Written[e] = node

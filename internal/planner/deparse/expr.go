@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/catalog"
@@ -112,7 +114,12 @@ func (p *Printer) print(e *plan.Expr) (string, shape) {
 		return "NOT " + p.operand(e.Args[0], negation, true), negation
 	case plan.AnyOf, plan.AllOf:
 		quantifier := map[plan.Op]string{plan.AnyOf: " ANY (", plan.AllOf: " ALL ("}[e.Op]
-		return p.operand(e.Args[0], quantified, true) + " " + e.Func.Name + quantifier + p.operand(e.Args[1], quantified, false) + ")", quantified
+		array := p.operand(e.Args[1], quantified, false)
+		if p.trace != nil && p.trace.Written[e.Args[1]].GetSubLink().GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
+			// Without a cast, the subquery's rows would be taken for the elements.
+			array = p.Expr(e.Args[1]) + "::" + p.Catalog.TypeName(e.Args[1].Type, e.Args[1].Typmod)
+		}
+		return p.operand(e.Args[0], quantified, true) + " " + e.Func.Name + quantifier + array + ")", quantified
 	case plan.Call:
 		if e.Syntax == plan.AsOperator && len(e.Args) == 1 {
 			return e.Func.Name + " " + p.operand(e.Args[0], test, false), test
@@ -215,11 +222,21 @@ func (p *Printer) constant(e *plan.Expr, typmod int32) string {
 	return text + "::" + p.Catalog.TypeName(e.Type, typmod)
 }
 
-func (p *Printer) subscripted(e *plan.Expr, bounds []*plan.Expr) string {
-	text := p.Expr(e.Args[0])
-	if e.Args[0].Op != plan.Column {
-		text = "(" + text + ")"
+// container prints what a subscript follows. Only a column's name may go without
+// brackets, and a column can also stand for the result of an aggregate or a window function.
+func (p *Printer) container(e *plan.Expr) string {
+	isName := e.Op == plan.Column && p.lets[e.Col] == nil
+	if p.trace != nil && p.trace.Written[e] != nil {
+		isName = isName && p.trace.Written[e].GetColumnRef() != nil
 	}
+	if isName {
+		return p.Expr(e)
+	}
+	return bracketed(p.Expr(e))
+}
+
+func (p *Printer) subscripted(e *plan.Expr, bounds []*plan.Expr) string {
+	text := p.container(e.Args[0])
 	slice := e.Op == plan.Slice || e.Op == plan.SetSlice
 	for i, bound := range bounds {
 		before, value, after := "[", "", "]"

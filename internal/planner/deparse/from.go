@@ -258,21 +258,27 @@ func (p *Printer) functions(n *pg.RangeFunction, calls []*plan.Expr) string {
 	switch {
 	case slices.ContainsFunc(n.Functions, defines) && len(calls) == len(n.Functions):
 		text = "ROWS FROM" + bracketed(join(calls, ", ", func(e *plan.Expr) string {
-			return p.Expr(e) + when(defines(n.Functions[slices.Index(calls, e)]), " AS "+p.definitions(e))
+			return p.function(e) + when(defines(n.Functions[slices.Index(calls, e)]), " AS "+p.definitions(e))
 		}))
 	case len(calls) == 1:
-		if text = p.Expr(calls[0]); calls[0].Op != plan.Call && calls[0].Op != plan.Coalesce || calls[0].Syntax == plan.AsExplicitCast {
-			text = "CAST(" + text + " AS " + p.Catalog.TypeName(calls[0].Type, calls[0].Typmod) + ")"
-		}
+		text = p.function(calls[0])
 	case !slices.ContainsFunc(calls, func(e *plan.Expr) bool { return e.Func == nil || e.Func.Name != "unnest" }):
 		text = "UNNEST" + bracketed(join(calls, ", ", func(e *plan.Expr) string { return p.Expr(e.Args[0]) }))
 	default:
-		text = "ROWS FROM" + bracketed(p.List(calls, ", "))
+		text = "ROWS FROM" + bracketed(join(calls, ", ", p.function))
 	}
 	readsSibling := slices.ContainsFunc(plan.ColsOf(calls...).List(), func(col plan.Col) bool {
 		return slices.Contains(p.view.level.visible, p.itemWith(col))
 	})
 	return when(n.Lateral || readsSibling, "LATERAL ") + text + when(n.Ordinality, " WITH ORDINALITY")
+}
+
+// function prints an expression of FROM, where it must look like a call.
+func (p *Printer) function(e *plan.Expr) string {
+	if e.Op != plan.Call && e.Op != plan.Coalesce || e.Syntax == plan.AsExplicitCast {
+		return "CAST(" + p.Expr(e) + " AS " + p.Catalog.TypeName(e.Type, e.Typmod) + ")"
+	}
+	return p.Expr(e)
 }
 
 var joinKinds = map[pg.JoinType]string{pg.JoinType_JOIN_LEFT: "LEFT ", pg.JoinType_JOIN_RIGHT: "RIGHT ", pg.JoinType_JOIN_FULL: "FULL "}

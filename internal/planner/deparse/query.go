@@ -107,8 +107,17 @@ func (p *Printer) trail(cte *pg.CommonTableExpr) (text string) {
 		text = " SEARCH " + when(n.SearchBreadthFirst, "BREADTH") + when(!n.SearchBreadthFirst, "DEPTH") + " FIRST BY " + columns(n.SearchColList) + " SET " + types.QuoteIdent(n.SearchSeqColumn)
 	}
 	if n := cte.CycleClause; n != nil {
-		marks := " TO " + p.node(n.CycleMarkValue) + " DEFAULT " + p.node(n.CycleMarkDefault)
+		marks := " TO " + p.cycleMark(n.CycleMarkValue) + " DEFAULT " + p.cycleMark(n.CycleMarkDefault)
 		text += " CYCLE " + columns(n.CycleColList) + " SET " + types.QuoteIdent(n.CycleMarkColumn) + when(marks != " TO true DEFAULT false", marks) + " USING " + types.QuoteIdent(n.CyclePathColumn)
+	}
+	return text
+}
+
+// cycleMark prints a constant with its type before it, since the grammar takes no cast there.
+func (p *Printer) cycleMark(n *pg.Node) string {
+	text := p.node(n)
+	if i := strings.LastIndex(text, "'::"); i >= 0 && n.GetTypeCast() != nil {
+		return text[i+len("'::"):] + " " + text[:i+1]
 	}
 	return text
 }

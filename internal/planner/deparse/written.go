@@ -50,6 +50,8 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, shape) {
 	case *pg.Node_AIndirection:
 		if steps := n.AIndirection.Indirection; len(steps) == 1 && steps[0].GetString_() != nil {
 			return bracketed(p.node(n.AIndirection.Arg)) + "." + types.QuoteIdent(lastName(steps)), atom
+		} else if subject := p.trace.Exprs[n.AIndirection.Arg]; subject != nil && subject.Type == types.JSONB {
+			return p.jsonbSubscripts(e, subject, steps), atom
 		}
 	case *pg.Node_ColumnRef:
 		if e.Op == plan.Const || e.Op == plan.Case && e.Type == types.OID {
@@ -71,6 +73,18 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, shape) {
 		return p.writtenCall(e, n.FuncCall)
 	}
 	return "", atom
+}
+
+// jsonbSubscripts prints the subscripts that were bound as a chain of ->. It returns no text if a step is not one.
+func (p *Printer) jsonbSubscripts(e, subject *plan.Expr, steps []*pg.Node) string {
+	text := ""
+	for _, step := range slices.Backward(steps) {
+		if step.GetAIndices() == nil || len(e.Args) != 2 {
+			return ""
+		}
+		text, e = "["+p.Expr(withoutImplicitCasts(e.Args[1]))+"]"+text, e.Args[0]
+	}
+	return p.container(subject) + text
 }
 
 func lastName(names []*pg.Node) string { return names[len(names)-1].GetString_().GetSval() }
@@ -209,7 +223,11 @@ func Order(o types.KeyOrder) string {
 }
 
 func (p *Printer) window(n *pg.WindowDef) string {
-	text := when(n.Refname != "", " "+types.QuoteIdent(n.Refname)) +
+	base := types.QuoteIdent(n.Refname)
+	if slices.Contains([]string{"partition", "range", "rows", "groups"}, base) { // here they would start a clause
+		base = `"` + base + `"`
+	}
+	text := when(n.Refname != "", " "+base) +
 		prefixed(" PARTITION BY ", join(n.PartitionClause, ", ", p.sortValue)) + prefixed(" ORDER BY ", p.sortKeys(n.OrderClause, p.sortValue))
 	text += strings.NewReplacer("$1", p.node(n.StartOffset), "$2", p.node(n.EndOffset)).Replace(parser.FrameClause(n))
 	return bracketed(strings.TrimPrefix(text, " "))
