@@ -39,10 +39,10 @@ func TestStrangersAreRefused(t *testing.T) {
 	s.start(s.addFounders(1, 1)...)
 	me, port := s.all()[0].node.Load().identity.Load(), s.net.newPort("x")
 	for reason, h := range map[string]header{
-		"version 1 of the protocol between nodes, not 2": {Version: protocolVersion + 1, Cluster: me.Cluster, Service: helloService},
-		"another cluster":       {Version: protocolVersion, Cluster: "other", Service: raftService},
-		"belongs to another":    {Version: protocolVersion, Service: storeService},
-		"is node 1, not node 2": {Version: protocolVersion, Cluster: me.Cluster, To: 2, Service: raftService},
+		"of the protocol between nodes, not 1": {Version: 1, Cluster: me.Cluster, Service: helloService},
+		"another cluster":                      {Version: protocolVersion, Cluster: "other", Service: raftService},
+		"belongs to another":                   {Version: protocolVersion, Service: storeService},
+		"is node 1, not node 2":                {Version: protocolVersion, Cluster: me.Cluster, To: 2, Service: raftService},
 	} {
 		l, err := port.Dial(t.Context(), "a")
 		s.must(err)
