@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -51,7 +52,7 @@ func (c *Conn) explain(s *Statement, params []types.Value, options explain.Optio
 	started := time.Now()
 	if err := s.rebind(); err != nil {
 		return "", err
-	} else if err := s.denied; err != nil {
+	} else if err := cmp.Or(s.unplannable, s.denied); err != nil {
 		return "", err
 	}
 	report := explain.Report{Options: options, Context: c.Context(), DB: c.engine.db, Plan: s.planned, Params: params, Planning: time.Since(started)}

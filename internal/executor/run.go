@@ -51,6 +51,9 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
+	if s.unplannable != nil {
+		return nil, s.unplannable
+	}
 	if s.bound.NeedsWrite != "" && c.txn.Options().ReadOnly {
 		return nil, readOnly(s.bound.NeedsWrite)
 	}

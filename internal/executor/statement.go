@@ -48,8 +48,10 @@ type Statement struct {
 	path           *catalog.Path
 	bound, planned *plan.Statement
 	// denied says which privilege is missing. Any change of role or grants replaces path.
-	denied     error
-	statistics []*statistics.Version
+	denied error
+	// unplannable is an error that planning met, such as one in a constant. As in PostgreSQL, only a run raises it.
+	unplannable error
+	statistics  []*statistics.Version
 	// youngest is the latest birth among the stores used. unborn says that one is not committed.
 	youngest uint64
 	unborn   bool
@@ -153,9 +155,10 @@ func resultColumns(bound *plan.Statement) []Column {
 // adopt plans a bound statement and makes it this one.
 func (s *Statement) adopt(bound *plan.Statement) error {
 	planned, used, err := s.conn.optimize(bound, nil)
-	if err != nil {
+	if err != nil && !eval.Deferrable(err) {
 		return err
 	}
+	s.unplannable = err
 	s.bound, s.planned, s.statistics, s.idle, s.youngest, s.unborn = bound, planned, used, nil, 0, false
 	s.Params, s.Columns, s.ReturnsRows, s.Generic = bound.Params, resultColumns(bound), bound.ReturnsRows, len(used) == 0
 	cat := s.conn.Catalog()
