@@ -47,9 +47,10 @@ func (p *Program) hashBudget() spill.Budget {
 
 func (p *Program) lookup(n *plan.Lookup) *lookup {
 	l := &lookup{p: p, node: n, depends: p.dependence(n.Input), saver: p.saver(n.Keep), keys: p.List(n.Keys), probes: p.List(n.Probes)}
-	if plan.ReadsCTE(n.Input) { // which may be endless
+	if plan.ReadsCTE(n.Input) && !p.readsAll { // a WITH query may be endless
 		l.source, l.produced = p.producer(n.Input), plan.Filled(n.Input).List()
 	} else {
+		defer p.reading(true)()
 		l.input = p.build(n.Input, func() error {
 			_, err := l.store()
 			return err

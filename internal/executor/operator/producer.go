@@ -11,6 +11,7 @@ import (
 type producer struct {
 	p     *Program
 	run   step
+	sink  step // takes the rows during drain
 	yield func(struct{}) bool
 	next  func() (struct{}, bool) // nil unless the node is under way
 	stop  func()
@@ -21,7 +22,11 @@ func (p *Program) producer(node plan.Node) *producer {
 	r := &producer{p: p}
 	p.onRelease(r.close) // before the node's own operators free what it is suspended in
 	abandoned := stop()
+	defer p.reading(false)()
 	r.run = p.build(node, func() error {
+		if r.sink != nil {
+			return r.sink()
+		}
 		if !r.yield(struct{}{}) {
 			return abandoned
 		}
@@ -52,6 +57,14 @@ func (r *producer) advance() (found bool, err error) {
 		r.next, r.stop = nil, nil
 	}
 	return found, r.err
+}
+
+// drain passes all remaining rows to sink, which spares two switches for each.
+func (r *producer) drain(sink step) error {
+	r.sink = sink
+	_, err := r.advance()
+	r.sink = nil
+	return err
 }
 
 func (r *producer) close() {

@@ -67,6 +67,8 @@ type Program struct {
 	rounds   map[plan.Col]**spill.Buffer
 	// runs holds, while a correlated node is compiled, the count of runs for each column that it reads from outside.
 	runs map[plan.Col]*int64
+	// readsAll says that all rows of the node being compiled will be read, as under a sort.
+	readsAll bool
 	// detours lists those that are under way.
 	detours []*detour
 	// summarizer is for the next scan that is compiled.
@@ -145,6 +147,13 @@ func (p *Program) build(node plan.Node, emit step) step {
 	return p.measured(node, emit, func(emit step) step { return p.operator(node, emit) })
 }
 
+// reading sets readsAll, and returns a function that puts it back.
+func (p *Program) reading(all bool) func() {
+	previous := p.readsAll
+	p.readsAll = all
+	return func() { p.readsAll = previous }
+}
+
 func (p *Program) measured(node plan.Node, emit step, build func(step) step) step {
 	if p.Measures == nil {
 		return build(emit)
@@ -190,12 +199,15 @@ func (p *Program) operator(node plan.Node, emit step) step {
 	case *plan.Lookup:
 		return p.lookup(n).prober(emit)
 	case *plan.Sort:
+		defer p.reading(true)()
 		return p.sort(n, emit)
 	case *plan.Distinct:
 		return p.distinct(n, emit)
 	case *plan.Limit:
+		defer p.reading(false)()
 		return p.limit(n, emit)
 	case *plan.Aggregate:
+		defer p.reading(true)()
 		return p.aggregate(n, emit)
 	case *plan.Window:
 		return p.window(n, emit)

@@ -13,6 +13,7 @@ import (
 
 // query compiles the expressions that eval cannot.
 func (p *Program) query(e *plan.Expr) eval.Func {
+	defer p.reading(false)()
 	switch e.Op {
 	case plan.AnyRow:
 		return p.anyRow(e)

@@ -74,6 +74,18 @@ func (p *Program) cteScan(n *plan.CTEScan, emit step) step {
 	m, saver := p.materialized(n.CTE), p.saver(n.Cols)
 	// While a reader is suspended in a producer, another may have run the query for other outer values.
 	correlated := !plan.Free(n).Empty()
+	if p.readsAll && !correlated && !plan.Volatile(n.CTE.Input) {
+		store := m.store
+		return func() error {
+			if err := m.refresh(); err != nil {
+				return err
+			}
+			if err := m.source.drain(store); err != nil {
+				return err
+			}
+			return saver.replay(m.rows, emit)
+		}
+	}
 	return func() error {
 		for position := int64(0); ; position++ {
 			if position == 0 || correlated {
