@@ -174,8 +174,15 @@ func (l *lookup) prober(emit step) step {
 		}
 		return nil
 	}
+	var otherwise step
 	return func() error {
 		err := l.refresh()
+		if err != nil && l.node.Otherwise != nil && eval.Deferrable(err) {
+			if otherwise == nil {
+				otherwise = l.p.build(l.node.Otherwise, emit)
+			}
+			return otherwise()
+		}
 		if err == nil && l.pending && l.rows.Spilled() { // it cannot be probed until it is complete
 			err = l.fill()
 		}

@@ -155,8 +155,15 @@ func (w *writtenView) position(column int) int {
 	return w.positions[column]
 }
 
-// withComputed makes e, which may be nil, compute those of a view's columns that it reads.
+// withComputed makes e, which may be nil, compute those of a view's columns
+// that it reads. Each is computed where it is read, and so stays behind its guards.
 func withComputed(e *plan.Expr, computed []plan.Assignment) *plan.Expr {
+	if e == nil || len(computed) == 0 {
+		return e
+	}
+	if e.Op != plan.Column && e.Sub == nil {
+		return e.MapArgs(func(arg *plan.Expr) *plan.Expr { return withComputed(arg, computed) })
+	}
 	for _, a := range slices.Backward(computed) {
 		if e.Cols().Has(a.Col) {
 			body := e

@@ -41,7 +41,7 @@ func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 		return negate(o.fold(e.Args[0]))
 	case plan.Let:
 		value := o.fold(e.Args[0])
-		if isConst(value) {
+		if isConst(value) && !unreplaceable(e.Args[1]).Has(e.Col) {
 			return o.fold(e.Args[1].Substitute(map[plan.Col]*plan.Expr{e.Col: value}))
 		}
 		return withArgs(e, []*plan.Expr{value, o.fold(e.Args[1])})

@@ -76,3 +76,17 @@ func (g *graph) guardsOf(required plan.ColSet, conditions []*plan.Expr) plan.Col
 		}
 	}
 }
+
+// fallback plans a correlated subquery's relation under the keys that it is
+// hashed by, which may guard what it computes. It returns nil if they guard nothing.
+func (o *optimizer) fallback(rel *relation, h hashable) plan.Node {
+	// Fallbacks within fallbacks would take exponential time to plan.
+	if o.inFallback || !plan.MayFail(rel.node) || plan.ReadsCTE(rel.node) {
+		return nil
+	}
+	o.inFallback = true
+	r := request{filters: slices.Concat(h.local, h.equalities), needed: rel.needed.Union(plan.ColsOf(h.rest...))}
+	node := o.repeatedly(1, &plan.Filter{Input: rel.node}, r)
+	o.inFallback = false
+	return node
+}

@@ -22,6 +22,7 @@ type access struct {
 	// direct runs the relation for each outer row. hashed builds a Lookup once,
 	// for buildCost. Either may be nil.
 	direct, hashed plan.Node
+	lookup         *plan.Lookup // in hashed
 	buildCost      float64
 	rows           float64
 }
@@ -64,7 +65,8 @@ func (g *graph) access(rel *relation, joins []*plan.Expr) *access {
 		rel.stored = o.repeatedly(1, &plan.Filter{Input: rel.node}, request{filters: h.local, needed: rel.needed.Union(reads)})
 	}
 	stored := rel.stored.Props()
-	a.hashed, a.buildCost = o.filter(o.lookup(rel.stored, h, rel.needed), h.rest), stored.Cost+stored.Rows*hashCost
+	a.lookup = o.lookup(rel.stored, h, rel.needed)
+	a.hashed, a.buildCost = o.filter(a.lookup, h.rest), stored.Cost+stored.Rows*hashCost
 	a.rows = a.hashed.Props().Rows
 	if len(h.local) < len(conditions) && isSimple(rel.node) {
 		a.direct = o.repeatedly(1, &plan.Filter{Input: rel.node}, request{filters: conditions, needed: rel.needed})
@@ -82,6 +84,7 @@ func (g *graph) first(rel *relation) plan.Node {
 		a := g.access(rel, nil)
 		if node, cost := g.cheapest(a, g.o.loops); node == a.hashed {
 			node.Props().Cost = cost / g.o.loops
+			a.lookup.Otherwise = g.o.fallback(rel, h)
 			return node
 		}
 	}
@@ -108,6 +111,11 @@ func (g *graph) search() plan.Node {
 		if !rel.outer && rel.requires.Empty() {
 			starts = append(starts, start{rel, g.first(rel)})
 		}
+	}
+	// A recursion may be endless, so a join that is to stop early must go through it only once.
+	recursive, _ := partition(starts, func(s start) bool { return plan.Recurs(s.rel.node) })
+	if len(recursive) > 0 && g.request.rows > 0 && len(g.request.order) == 0 {
+		starts = recursive
 	}
 	if len(g.relations) > tryAllStartsUpTo {
 		slices.SortStableFunc(starts, func(a, b start) int { return cmp.Compare(a.node.Props().Rows, b.node.Props().Rows) })

@@ -34,7 +34,8 @@ type optimizer struct {
 	subqueries map[*plan.Subquery]*plan.Subquery
 	ctes       map[*plan.CTE]*plan.CTE
 	// markers lists the markers of outer joins that must be computed.
-	markers plan.ColSet
+	markers    plan.ColSet
+	inFallback bool
 	// loops estimates how often the node in hand runs with different outer values.
 	loops float64
 	// err is the first error in folding a constant.

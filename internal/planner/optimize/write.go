@@ -30,8 +30,14 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 			out.Target.ViewChecks[i].Condition = o.finish(c.Condition)
 		}
 	}
-	needed := r.needed
+	needed, in := r.needed, o.postpone(n.Input)
 	action := func(a plan.Action) plan.Action {
+		if n.Merge != nil || slices.ContainsFunc(a.Values, hasArms) {
+			a.Condition, a.Values = replace(a.Condition, in.compute), slices.Clone(a.Values)
+			for i, value := range a.Values {
+				a.Values[i] = replace(value, in.compute)
+			}
+		}
 		needed = needed.Union(a.Condition.Cols()).Union(plan.ColsOf(a.Values...))
 		for _, shared := range a.Prepare {
 			needed = needed.Union(shared.Expr.Cols())
@@ -52,11 +58,12 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 		out.OnConflict.Arbiters = o.arbiters(n.OnConflict)
 	case n.Merge != nil:
 		out.Merge = new(*n.Merge)
-		out.Merge.On, needed = o.finish(n.Merge.On), needed.Union(n.Merge.On.Cols()).With(n.Merge.InSource)
+		on := replace(n.Merge.On, in.compute)
+		out.Merge.On, needed = o.finish(on), needed.Union(on.Cols()).With(n.Merge.InSource)
 	case n.Old != nil:
 		out.Recheck, needed = o.recheck(n.Input, needed)
 	}
-	out.Input = o.optimize(n.Input, request{needed: needed})
+	out.Input = o.optimize(in.whole(), request{needed: needed})
 	return passing(out, out.Input, seekCost)
 }
 

@@ -103,8 +103,9 @@ func PartsOf(node Node) Parts {
 }
 
 type derived struct {
-	output, free                             ColSet
-	volatile, mayFail, postponable, readsCTE bool
+	output, free                   ColSet
+	volatile, mayFail, postponable bool
+	readsCTE, recurs               bool
 }
 
 func derive(node Node) *derived {
@@ -120,6 +121,7 @@ func derive(node Node) *derived {
 		in := derive(input)
 		d.mayFail = d.mayFail || in.mayFail
 		d.readsCTE = d.readsCTE || in.readsCTE
+		d.recurs = d.recurs || in.recurs
 		available, d.free, d.volatile = available.Union(in.output), d.free.Union(in.free), d.volatile || in.volatile
 	}
 	switch n := node.(type) {
@@ -127,12 +129,13 @@ func derive(node Node) *derived {
 		d.free = SetOf(n.Round)
 	case *CTEScan:
 		query := derive(n.CTE.Input)
-		d.free, d.mayFail, d.readsCTE = query.free, query.mayFail, true
+		d.free, d.mayFail = query.free, query.mayFail
+		d.readsCTE, d.recurs = true, query.recurs
 		// Stored rows change only if the query runs again, for another outer row.
 		d.volatile = query.volatile && !query.free.Empty()
 		d.postponable = query.postponable && !n.CTE.Materialize
 	case *Recursion:
-		d.readsCTE = true
+		d.readsCTE, d.recurs = true, true
 	case *Project:
 		d.postponable = HasPostponable(n.Input) || slices.ContainsFunc(parts.Exprs, (*Expr).Postponable)
 	case *Filter, *Join:
@@ -159,6 +162,9 @@ func Volatile(n Node) bool { return derive(n).volatile }
 
 // ReadsCTE reports whether a node's rows come from a WITH query.
 func ReadsCTE(n Node) bool { return derive(n).readsCTE }
+
+// Recurs reports whether a node's rows come from a recursive WITH query.
+func Recurs(n Node) bool { return derive(n).recurs }
 
 // LocksRows reports whether a node, or one below it, is a LockRows.
 func LocksRows(n Node) bool {

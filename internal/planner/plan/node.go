@@ -206,6 +206,9 @@ type Lookup struct {
 	Keep         []Col
 	// Condition is set if a key or a probe may fail. It is tested in their place on the rows where one does.
 	Condition *Expr
+	// Otherwise, if set, produces the rows for the present Probes directly. It is
+	// used if Input fails, perhaps on a row that no probe asks for.
+	Otherwise Node
 }
 
 // SortKey is a column and its direction.
