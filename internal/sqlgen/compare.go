@@ -78,7 +78,8 @@ func Compare(ctx context.Context, seed uint64, statements int, servers ...Server
 			return 0, err
 		}
 		defer func() { err = errors.Join(err, conns[i].Close(ctx)) }()
-		setup := append([]string{"DROP SCHEMA IF EXISTS " + schemaName + " CASCADE", "CREATE SCHEMA " + schemaName, resetSettings}, tables...)
+		setup := []string{"DROP SCHEMA IF EXISTS " + schemaName + " CASCADE", "CREATE SCHEMA " + schemaName, resetSettings}
+		setup = append(setup, tables...)
 		if server.Indexed {
 			setup = append(setup, indexes...)
 		}

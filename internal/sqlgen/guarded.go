@@ -38,7 +38,8 @@ func (g *Generator) integerOf(columns []column) string {
 func (g *Generator) guardedViews() (views []string) {
 	for _, t := range g.tables {
 		h, c := g.hazard(), g.integerOf(t.columns)
-		views = append(views, fmt.Sprintf("CREATE VIEW guarded_%s AS SELECT id, %s AS v FROM %[1]s WHERE %[3]s", t.name, h.valueOf(c), h.guardOf(c)))
+		query := fmt.Sprintf("SELECT id, %s AS v FROM %s WHERE %s", h.valueOf(c), t.name, h.guardOf(c))
+		views = append(views, "CREATE VIEW guarded_"+t.name+" AS "+query)
 	}
 	return views
 }
@@ -67,7 +68,8 @@ func (g *Generator) guardedSource() (from, plain, guarded string) {
 	case 5:
 		query = "SELECT " + c + rows + " EXCEPT SELECT " + c + rows + " WHERE NOT " + h.guardOf(c)
 	case 6:
-		query = "SELECT " + c + rows + pick(g, " INTERSECT ", " INTERSECT ALL ", where+" UNION ", where+" UNION ALL ") + "SELECT " + c + rows + where
+		operation := pick(g, " INTERSECT ", " INTERSECT ALL ", where+" UNION ", where+" UNION ALL ")
+		query = "SELECT " + c + rows + operation + "SELECT " + c + rows + where
 	case 7:
 		// Only a join, or a subquery, knows the guard.
 		query = "SELECT " + c + rows + pick(g,
@@ -82,7 +84,8 @@ func (g *Generator) guardedSource() (from, plain, guarded string) {
 
 // nested returns a query as a subquery, ready for its alias.
 func (g *Generator) nested(query string) string {
-	return fmt.Sprintf(pick(g, "(%s) ", "(%s) ", "(WITH w AS (%s) TABLE w) ", "(WITH w AS MATERIALIZED (%s) TABLE w) ", "(%s ORDER BY 1) "), query)
+	form := pick(g, "(%s) ", "(%s) ", "(WITH w AS (%s) TABLE w) ", "(WITH w AS MATERIALIZED (%s) TABLE w) ", "(%s ORDER BY 1) ")
+	return fmt.Sprintf(form, query)
 }
 
 // guardedStatement uses a guarded expression where an optimizer would like to compute it early.

@@ -74,11 +74,11 @@ func (s *Stage) Close(ctx context.Context) error {
 func (s *Stage) take(ctx context.Context, session int, sql string) (news [sessions]string) {
 	done := make(chan string, 1)
 	s.pending[session] = done
-	go func() { done <- answer(ctx, s.conns[session], Step{SQL: sql, Ordered: true}) }()
+	go func() { done <- ask(ctx, s.conns[session], sql) }()
 	// A session that ends can unblock another, so look again after any has.
 	for i := 0; i < sessions && ctx.Err() == nil; i++ {
 		for s.pending[i] != nil && ctx.Err() == nil {
-			blocked := strings.Contains(answer(ctx, s.monitor, Step{SQL: fmt.Sprintf("SELECT pg_blocking_pids(%d) <> '{}'", s.conns[i].PID()), Ordered: true}), `"t"`)
+			blocked := strings.Contains(ask(ctx, s.monitor, fmt.Sprintf("SELECT pg_blocking_pids(%d) <> '{}'", s.conns[i].PID())), `"t"`)
 			if len(s.pending[i]) > 0 {
 				news[i], s.pending[i], i = <-s.pending[i], nil, -1
 				break
@@ -95,10 +95,10 @@ func (s *Stage) take(ctx context.Context, session int, sql string) (news [sessio
 func (s *Stage) reset(ctx context.Context, schema string) error {
 	for i, conn := range s.conns {
 		for s.pending[i] != nil && len(s.pending[i]) == 0 && ctx.Err() == nil {
-			answer(ctx, s.monitor, Step{SQL: fmt.Sprintf("SELECT pg_cancel_backend(%d)", conn.PID()), Ordered: true})
+			ask(ctx, s.monitor, fmt.Sprintf("SELECT pg_cancel_backend(%d)", conn.PID()))
 		}
 		// A cancel that came too late may hit the rollback instead.
-		for s.pending[i] = nil; ctx.Err() == nil && (answer(ctx, conn, Step{SQL: "ROLLBACK", Ordered: true}) == "error 57014" || conn.TxStatus() != 'I'); {
+		for s.pending[i] = nil; ctx.Err() == nil && (ask(ctx, conn, "ROLLBACK") == "error 57014" || conn.TxStatus() != 'I'); {
 		}
 	}
 	return s.monitor.Exec(ctx, schema).Close()
@@ -152,3 +152,7 @@ func Interleave(ctx context.Context, seed uint64, oracle, subject *Stage) (waite
 }
 
 var placeholder = regexp.MustCompile(`\b[KNMS]\b`)
+
+func ask(ctx context.Context, conn *pgconn.PgConn, sql string) string {
+	return answer(ctx, conn, Step{SQL: sql, Ordered: true})
+}

@@ -17,10 +17,11 @@ func settingTables() (tables []string) {
 		tables = append(tables,
 			fmt.Sprintf("CREATE TYPE %s.mood AS ENUM (%s)", schema, [...]string{"'low', 'high'", "'high', 'low'"}[i]),
 			// An automatic ANALYZE would make PostgreSQL read a prepared statement's literals again.
-			fmt.Sprintf("CREATE TABLE %s.event (id int PRIMARY KEY, at timestamptz, day date, span interval, m %[1]s.mood, code varchar(2)%s)"+
-				" WITH (autovacuum_enabled = false)", schema, strings.Repeat(", extra int", i)),
-			fmt.Sprintf("INSERT INTO %s.event SELECT n, timestamptz '2024-01-01 12:00Z' + n * interval '5 hours', date '2024-01-01' + 9 * n,"+
-				" n * interval '-5 hours', (ARRAY['low', 'high'])[1 + n %% 2]::%[1]s.mood FROM generate_series(1, %d) n", schema, 6+i))
+			fmt.Sprintf("CREATE TABLE %s.event (id int PRIMARY KEY, at timestamptz, day date, span interval,"+
+				" m %[1]s.mood, code varchar(2)%s) WITH (autovacuum_enabled = false)", schema, strings.Repeat(", extra int", i)),
+			fmt.Sprintf("INSERT INTO %s.event SELECT n, timestamptz '2024-01-01 12:00Z' + n * interval '5 hours',"+
+				" date '2024-01-01' + 9 * n, n * interval '-5 hours', (ARRAY['low', 'high'])[1 + n %% 2]::%[1]s.mood"+
+				" FROM generate_series(1, %d) n", schema, 6+i))
 	}
 	return tables
 }

@@ -128,7 +128,9 @@ func (g *Generator) index(t table) string {
 	case 0:
 		return fmt.Sprintf("CREATE UNIQUE INDEX ON %s (%s, id)", t.name, keys)
 	case 1:
-		return fmt.Sprintf("CREATE INDEX ON %s (%s) WHERE %s %s", t.name, keys, c.name, pick(g, "IS NOT NULL", "> "+g.literal(c.kind)))
+		predicate := pick(g, c.name+" IS NOT NULL", c.name+" > "+g.literal(c.kind), g.condition(t.columns, 0),
+			g.condition(t.columns, 0)+" OR "+g.condition(t.columns, 0))
+		return fmt.Sprintf("CREATE INDEX ON %s (%s) WHERE %s", t.name, keys, predicate)
 	case 2:
 		return fmt.Sprintf("CREATE INDEX ON %s (%s) INCLUDE (%s)", t.name, keys, c.name)
 	}

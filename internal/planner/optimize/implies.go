@@ -130,7 +130,10 @@ func needsValue(e, operand *plan.Expr) bool {
 }
 
 func isNullWith(e, operand *plan.Expr) bool {
-	return plan.Equal(e, operand) || isStrict(e) && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return isNullWith(arg, operand) })
+	if plan.Equal(e, operand) {
+		return true
+	}
+	return isStrict(e) && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return isNullWith(arg, operand) })
 }
 
 // reading is a comparison seen from one of its sides.
