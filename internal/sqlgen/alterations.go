@@ -25,7 +25,7 @@ var alteredTypes = []struct {
 func (g *Generator) alterations(name string) (s script) {
 	constraints := pick(g,
 		[]string{"ALTER @ SET NOT NULL", "ALTER @ DROP NOT NULL"},
-		[]string{"ADD CHECK (@ > '1')", "ADD CHECK (@ >= #)", "ADD CHECK (@::text <> '12') NOT VALID", "ADD CHECK (@ IN ('1', '0'))"},
+		[]string{"ADD CHECK (@ > '1')", "ADD CHECK (@::text >= #::text)", "ADD CHECK (@::text <> '12') NOT VALID", "ADD CHECK (@ IN ('1', '0'))"},
 		[]string{"ADD UNIQUE (@)", "ADD UNIQUE (@, id) DEFERRABLE"},
 	)
 	var columns []string
@@ -41,7 +41,9 @@ func (g *Generator) alterations(name string) (s script) {
 	s.add("INSERT INTO %s VALUES (%s), (%s), (%s)", name, strings.Join(rows[0], ", "), strings.Join(rows[1], ", "), strings.Join(rows[2], ", "))
 	for round := range 5 {
 		added := fmt.Sprint("n", round)
-		s.add("ALTER TABLE %s %s", name, g.list(4, func() string { return g.subcommand(name, added, constraints) }))
+		key := pick(g, "", "", "", "", ", DROP CONSTRAINT IF EXISTS @", ", ADD CONSTRAINT @ PRIMARY KEY (id), DROP CONSTRAINT IF EXISTS @")
+		subcommands := g.list(4, func() string { return g.subcommand(added, constraints) })
+		s.add("ALTER TABLE %s %s%s", name, subcommands, strings.ReplaceAll(key, "@", name+"_key"))
 		if g.oneIn(2) {
 			s.add("INSERT INTO %s (id) VALUES (%d)", name, 4+round)
 		}
@@ -52,13 +54,13 @@ func (g *Generator) alterations(name string) (s script) {
 }
 
 // subcommand returns a part of ALTER TABLE. added names the column that the statement may add.
-func (g *Generator) subcommand(table, added string, constraints []string) string {
+func (g *Generator) subcommand(added string, constraints []string) string {
 	t := pick(g, alteredTypes...)
 	existing := func() string { return fmt.Sprint("c", g.IntN(4)) }
 	target, source, literal := existing(), existing(), pick(g, t.literals...)
 	using := " USING " + strings.ReplaceAll(t.conversion, "@", source)
 	var template string
-	switch g.IntN(12) {
+	switch g.IntN(11) {
 	case 0, 1, 2, 3:
 		template = "ALTER @ TYPE " + t.name + pick(g, "", using, using, using) + pick(g, "", ", ALTER @ DROP DEFAULT")
 	case 4, 5:
@@ -68,9 +70,7 @@ func (g *Generator) subcommand(table, added string, constraints []string) string
 	case 7:
 		template = "ADD @ " + t.name + " DEFAULT " + literal + ", DROP @"
 	case 8:
-		template = pick(g, "", "ADD CONSTRAINT "+table+"_key PRIMARY KEY (id), ") + "DROP CONSTRAINT IF EXISTS " + table + "_key"
-	case 9:
-		target = added
+		target = added + "_computed"
 		template = "ADD IF NOT EXISTS @ " + t.name + " GENERATED ALWAYS AS (" + strings.ReplaceAll(t.conversion, "@", "id") + ") STORED"
 	default:
 		target = added

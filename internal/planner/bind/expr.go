@@ -351,7 +351,7 @@ func (b *binder) indirection(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Exp
 func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr {
 	if e.Type == types.JSONB {
 		for _, step := range steps {
-			e = b.operator("->", e, b.jsonbStep(s, step), e.Location)
+			e = b.jsonbElement(e, b.jsonbStep(s, step))
 		}
 		return e
 	}
@@ -366,6 +366,18 @@ func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr 
 		result.Op, result.Type = plan.Element, e.Type.Elem
 	}
 	return result
+}
+
+// jsonbElement binds one subscript. It is a step of a path, so a number can name a key and a string a position.
+func (b *binder) jsonbElement(e, step *plan.Expr) *plan.Expr {
+	onlyKey := step.Op == plan.Const && step.Type == types.Text && !step.Value.IsNull() && !strings.ContainsAny(step.Value.Str(), "0123456789")
+	// An index or a generated column from before definitions were verified holds the values of ->.
+	computedByArrow := b.frozen != nil && !b.frozen.Verified && b.frozen.Table != ""
+	if onlyKey || computedByArrow {
+		return b.operator("->", e, step, e.Location)
+	}
+	path := plan.New(plan.Array, types.Text.Array, b.tryCoerce(step, types.Text, builtins.Assignment))
+	return b.operator("#>", e, path, e.Location)
 }
 
 func (b *binder) jsonbStep(s *scope, step *pg.Node) *plan.Expr {

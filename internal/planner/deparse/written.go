@@ -75,14 +75,18 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, shape) {
 	return "", atom
 }
 
-// jsonbSubscripts prints the subscripts that were bound as a chain of ->. It returns no text if a step is not one.
+// jsonbSubscripts prints the subscripts that were bound as a chain of -> and #>. It returns no text if a step is a field.
 func (p *Printer) jsonbSubscripts(e, subject *plan.Expr, steps []*pg.Node) string {
 	text := ""
 	for _, step := range slices.Backward(steps) {
 		if step.GetAIndices() == nil || len(e.Args) != 2 {
 			return ""
 		}
-		text, e = "["+p.Expr(withoutImplicitCasts(e.Args[1]))+"]"+text, e.Args[0]
+		subscript := e.Args[1]
+		if subscript.Op == plan.Array {
+			subscript = subscript.Args[0]
+		}
+		text, e = "["+p.Expr(withoutImplicitCasts(subscript))+"]"+text, e.Args[0]
 	}
 	return p.container(subject) + text
 }
