@@ -59,7 +59,7 @@ func (g *Generator) shape() func() string {
 		fill("SELECT id, day FROM event WHERE day <= %s AND id <> %s", day, id),
 		fill("SELECT id, span FROM event WHERE span > %s", span),
 		fill("SELECT id FROM event WHERE m < %s OR id IN (%s, %s)", mood, id, id),
-		fill("SELECT timestamptz %s, ARRAY[date %s], interval %s, 1 / 3::float8 || ''", moment, day, span),
+		fill("SELECT timestamptz %s, ARRAY[date %s], interval %s, 1 / 3::float8", moment, day, span),
 		fill("SELECT id, at::date, at::text, date_trunc('day', at) FROM event WHERE at::date <= date %s", day),
 		fill("SELECT %s::mood < 'high', relnatts FROM pg_class WHERE oid = 'event'::regclass", mood),
 		fill("SELECT timestamptz 'now' = now(), ('{now}'::timestamptz[])[1] = now(), time 'now' = localtime"),
