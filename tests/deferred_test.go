@@ -9,7 +9,9 @@ import (
 	"github.com/txdb/txdb"
 )
 
-const slots = "\na: CREATE TABLE slot (id int PRIMARY KEY, pos int UNIQUE DEFERRABLE INITIALLY DEFERRED); INSERT INTO slot VALUES (1, 1), (2, 2)"
+const slots = `
+	a: CREATE TABLE slot (id int PRIMARY KEY, pos int UNIQUE DEFERRABLE INITIALLY DEFERRED)
+	a: INSERT INTO slot VALUES (1, 1), (2, 2)`
 
 // deferredScripts hold at every level, which replaces LEVEL.
 var deferredScripts = map[string]string{

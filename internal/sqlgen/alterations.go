@@ -25,7 +25,8 @@ var alteredTypes = []struct {
 func (g *Generator) alterations(name string) (s script) {
 	constraints := pick(g,
 		[]string{"ALTER @ SET NOT NULL", "ALTER @ DROP NOT NULL"},
-		[]string{"ADD CHECK (@ > '1')", "ADD CHECK (@::text >= #::text)", "ADD CHECK (@::text <> '12') NOT VALID", "ADD CHECK (@ IN ('1', '0'))"},
+		[]string{"ADD CHECK (@ > '1')", "ADD CHECK (@::text >= #::text)",
+			"ADD CHECK (@::text <> '12') NOT VALID", "ADD CHECK (@ IN ('1', '0'))"},
 		[]string{"ADD UNIQUE (@)", "ADD UNIQUE (@, id) DEFERRABLE"},
 	)
 	var columns []string
@@ -38,7 +39,8 @@ func (g *Generator) alterations(name string) (s script) {
 		}
 	}
 	s.add("CREATE TABLE %s (id int CONSTRAINT %[1]s_key PRIMARY KEY, %s)", name, strings.Join(columns, ", "))
-	s.add("INSERT INTO %s VALUES (%s), (%s), (%s)", name, strings.Join(rows[0], ", "), strings.Join(rows[1], ", "), strings.Join(rows[2], ", "))
+	s.add("INSERT INTO %s VALUES (%s), (%s), (%s)",
+		name, strings.Join(rows[0], ", "), strings.Join(rows[1], ", "), strings.Join(rows[2], ", "))
 	for round := range 5 {
 		added := fmt.Sprint("n", round)
 		key := pick(g, "", "", "", "", ", DROP CONSTRAINT IF EXISTS @", ", ADD CONSTRAINT @ PRIMARY KEY (id), DROP CONSTRAINT IF EXISTS @")
@@ -74,7 +76,8 @@ func (g *Generator) subcommand(added string, constraints []string) string {
 		template = "ADD IF NOT EXISTS @ " + t.name + " GENERATED ALWAYS AS (" + strings.ReplaceAll(t.conversion, "@", "id") + ") STORED"
 	default:
 		target = added
-		template = pick(g, "", "ALTER @ SET DEFAULT '1', ", pick(g, constraints...)+", ") + "ADD IF NOT EXISTS @ " + t.name + pick(g, "", " DEFAULT "+literal)
+		template = pick(g, "", "ALTER @ SET DEFAULT '1', ", pick(g, constraints...)+", ") +
+			"ADD IF NOT EXISTS @ " + t.name + pick(g, "", " DEFAULT "+literal)
 	}
 	return strings.NewReplacer("@", target, "#", source).Replace(template)
 }

@@ -69,7 +69,8 @@ func (g *Generator) viewQuery(table string) string {
 	return parts.Replace(pick(g,
 		"SELECT id, $outputs FROM $table WHERE $test IS NOT FALSE",
 		"SELECT $outputs, sum($number) FILTER (WHERE $test) OVER $name AS s FROM $table WINDOW $name AS (ORDER BY id DESC)",
-		"SELECT $outputs, count(*) OVER ($name ROWS 1 PRECEDING EXCLUDE CURRENT ROW) AS c FROM $table WINDOW $name AS (PARTITION BY $test ORDER BY id)",
+		"SELECT $outputs, count(*) OVER ($name ROWS 1 PRECEDING EXCLUDE CURRENT ROW) AS c FROM $table "+
+			"WINDOW $name AS (PARTITION BY $test ORDER BY id)",
 		"SELECT $name.id, $outputs FROM $table JOIN (VALUES (1), (3)) v (id) USING (id) AS $name",
 		"SELECT (ARRAY(SELECT $number FROM $table ORDER BY id))[2] AS z, $outputs FROM $table",
 		"SELECT (COALESCE($name, $name)).id, $outputs FROM $table $name",

@@ -15,12 +15,15 @@ var forms = map[string][]string{
 	"n": {"{n} + {i}", "{n} * -1.5", "round({n}, 1)", "{n}::numeric(9, 1)", "{i} / 2.0", "abs({n})", "{n} - '0.25'"},
 	"t": {
 		"{t} || {t}", "{t} || {i}", "{n} || {t}", "{t} || {b}", "{i}::text", "{b}::text", `{t} COLLATE "C"`, "upper({t})",
-		"{t}::varchar(2)::text", "{t}::char(2)::text", "{t}::pg_catalog.bpchar::text", "SUBSTRING({t} FROM {i} FOR 2)", "SUBSTRING({t} FOR 1)",
+		"{t}::varchar(2)::text", "{t}::char(2)::text", "{t}::pg_catalog.bpchar::text", "SUBSTRING({t} FROM {i} FOR 2)",
+		"SUBSTRING({t} FOR 1)",
 		"TRIM(LEADING 'a' FROM {t})", "TRIM({t})", "OVERLAY({t} PLACING {t} FROM 2)", `"left"({t}, {i})`, "quote_nullable({i})",
-		"{j} ->> 'k'", "{j} #>> '{k}'", "(string_to_array({t}, 'b'))[1]", `(ARRAY[{t}, {t}] COLLATE "C")[2]`, "NORMALIZE({t}, NFD)", "jsonb_typeof({j})",
+		"{j} ->> 'k'", "{j} #>> '{k}'", "(string_to_array({t}, 'b'))[1]",
+		`(ARRAY[{t}, {t}] COLLATE "C")[2]`, "NORMALIZE({t}, NFD)", "jsonb_typeof({j})",
 	},
 	"b": {
-		"{i} = {i}", "{i} < {n}", "{t} >= {t}", "{b} = {b}", "{d} > '2024-02-25'", "{i} > '1'", "NOT {b}", "{b} AND {b}", "{b} OR {b} OR {b}",
+		"{i} = {i}", "{i} < {n}", "{t} >= {t}", "{b} = {b}", "{d} > '2024-02-25'", "{i} > '1'", "NOT {b}", "{b} AND {b}",
+		"{b} OR {b} OR {b}",
 		"{i} IS NULL", "{b} IS NOT NULL", "{b} IS NOT TRUE", "{b} IS UNKNOWN", "{i} IS DISTINCT FROM {i}", "{b} IS NOT DISTINCT FROM {b}",
 		"{i} IN (1, 2, {i})", "{t} NOT IN ('a', 'b')", "{i} BETWEEN {i} AND {i}", "{b} NOT BETWEEN SYMMETRIC {b} AND {b}",
 		"{i} = ANY ({a})", "{i} <> ALL ({a})", "{t} LIKE 'a%'", "{t} NOT ILIKE 'A!_' ESCAPE '!'", "{t} SIMILAR TO '(a|b)%'", "{t} ~ 'b$'",

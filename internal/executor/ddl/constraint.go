@@ -37,7 +37,8 @@ func (a *alteration) addConstraint(n *pg.Constraint) {
 			check(duplicateConstraint(a.table, n.Conname))
 		}
 	}
-	c := catalog.Constraint{OID: a.newOID(), Name: n.Conname, Deferrable: n.Deferrable, Deferred: n.Initdeferred, NotValid: n.SkipValidation && !a.creating()}
+	c := catalog.Constraint{OID: a.newOID(), Name: n.Conname, Deferrable: n.Deferrable, Deferred: n.Initdeferred}
+	c.NotValid = n.SkipValidation && !a.creating()
 	switch n.Contype {
 	case pg.ConstrType_CONSTR_CHECK:
 		a.addCheck(c, n)

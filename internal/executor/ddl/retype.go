@@ -118,7 +118,8 @@ func (a *alteration) convertDefault(old *catalog.Relation, position int) {
 	}
 	var err error
 	if tree := must(c.Default.Expr()); tree.GetAConst() != nil || tree.GetCollateClause() != nil {
-		c.Default, _, err = bind.DefineExpr(a.Context(), a.table, a.reparse(old, old.Columns[position].Default, position), purpose, position)
+		typed := a.reparse(old, old.Columns[position].Default, position)
+		c.Default, _, err = bind.DefineExpr(a.Context(), a.table, typed, purpose, position)
 	} else {
 		_, _, err = bind.Stored(a.Context(), a.table, c.Default, position)
 	}

@@ -232,7 +232,8 @@ func (p *Printer) window(n *pg.WindowDef) string {
 		base = `"` + base + `"`
 	}
 	text := when(n.Refname != "", " "+base) +
-		prefixed(" PARTITION BY ", join(n.PartitionClause, ", ", p.sortValue)) + prefixed(" ORDER BY ", p.sortKeys(n.OrderClause, p.sortValue))
+		prefixed(" PARTITION BY ", join(n.PartitionClause, ", ", p.sortValue)) +
+		prefixed(" ORDER BY ", p.sortKeys(n.OrderClause, p.sortValue))
 	text += strings.NewReplacer("$1", p.node(n.StartOffset), "$2", p.node(n.EndOffset)).Replace(parser.FrameClause(n))
 	return bracketed(strings.TrimPrefix(text, " "))
 }

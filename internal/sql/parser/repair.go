@@ -82,7 +82,8 @@ func afterClosingBracket(sql string) string {
 }
 
 // joinAlias matches the columns of a join's USING, and an alias up to what can follow a join.
-var joinAlias = regexp.MustCompile(`^USING \((?:"[^"]*"|[^")])*\) AS (.+?)(?:$|[,)]| (?:JOIN|LEFT JOIN|RIGHT JOIN|FULL JOIN|CROSS JOIN|NATURAL|` +
+var joinAlias = regexp.MustCompile(`^USING \((?:"[^"]*"|[^")])*\) AS (.+?)(?:$|[,)]|` +
+	` (?:JOIN|LEFT JOIN|RIGHT JOIN|FULL JOIN|CROSS JOIN|NATURAL|` +
 	`WHERE|GROUP BY|HAVING|WINDOW|UNION|INTERSECT|EXCEPT|ORDER BY|LIMIT|OFFSET|FETCH FIRST|FOR) )`)
 
 // quoteRawNames quotes the names that were written bare: those of windows, and the alias of a join's USING.

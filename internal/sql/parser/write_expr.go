@@ -266,7 +266,8 @@ func (w *writer) operation(n *pg.A_Expr) {
 		args := n.Rexpr.GetFuncCall().Args
 		w.putIf(name == "!~", "NOT ")
 		w.template([]string{"SIMILAR TO $1", "SIMILAR TO $1 ESCAPE $2"}[len(args)-1], args)
-	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN, pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
+	case pg.A_Expr_Kind_AEXPR_BETWEEN, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN,
+		pg.A_Expr_Kind_AEXPR_BETWEEN_SYM, pg.A_Expr_Kind_AEXPR_NOT_BETWEEN_SYM:
 		w.template(name+" $1 AND $2", items)
 	default:
 		w.putIf(strings.HasPrefix(name, "!"), "NOT ")
