@@ -138,7 +138,10 @@ func (s *Server) configure() (err error) {
 }
 
 func (s *Server) engineConfig() txn.Config {
-	return txn.Config{CacheBytes: s.config.CacheBytes, History: s.config.History, LockingSerializable: s.defaults.LockingSerializable, Logger: s.config.Logger}
+	return txn.Config{
+		CacheBytes: s.config.CacheBytes, TotalMemory: s.defaults.TotalMemory, History: s.config.History,
+		LockingSerializable: s.defaults.LockingSerializable, Logger: s.config.Logger,
+	}
 }
 
 func (s *Server) startAlone() error {

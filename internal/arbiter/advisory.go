@@ -53,7 +53,7 @@ func (s *Session) LockAdvisory(key []byte, mode lockmgr.Mode, epoch uint32, wait
 		held.times++
 		return nil
 	}
-	if len(s.sessionAdvisory)+len(s.txnAdvisory) >= MaxAdvisoryLocks {
+	if s.AdvisoryLocks() >= MaxAdvisoryLocks {
 		return ErrTooManyLocks
 	}
 	lock, err := s.arbiter.advisory.Acquire(s.Owner, key, mode, wait)
@@ -70,6 +70,9 @@ func (s *Session) LockAdvisory(key []byte, mode lockmgr.Mode, epoch uint32, wait
 	return err
 }
 
+// AdvisoryLocks returns how many the session and its transaction hold.
+func (s *Session) AdvisoryLocks() int { return len(s.sessionAdvisory) + len(s.txnAdvisory) }
+
 // UnlockAdvisory undoes one LockAdvisory of the session, if there was one.
 func (s *Session) UnlockAdvisory(key []byte, mode lockmgr.Mode) bool {
 	request := advisoryRequest{string(key), mode}
@@ -80,6 +83,9 @@ func (s *Session) UnlockAdvisory(key []byte, mode lockmgr.Mode) bool {
 	if held.times--; held.times == 0 {
 		held.lock.Release(s.Owner, lockmgr.Set(mode))
 		delete(s.sessionAdvisory, request)
+	}
+	if len(s.sessionAdvisory) == 0 {
+		s.sessionAdvisory = nil // a map never shrinks
 	}
 	return true
 }

@@ -129,7 +129,10 @@ func (s *Session) RollbackTo(epoch uint32) {
 		held := s.txnAdvisory[n-1]
 		held.lock.Release(s.Owner, lockmgr.Set(held.mode))
 	}
-	s.txnAdvisory = s.txnAdvisory[:n]
+	s.txnAdvisory = slices.Delete(s.txnAdvisory, n, len(s.txnAdvisory))
+	if n == 0 {
+		s.txnAdvisory = nil
+	}
 }
 
 // EndTransaction releases the transaction's locks and snapshots.

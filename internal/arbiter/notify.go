@@ -4,10 +4,18 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/txdb/txdb/internal/quota"
 )
 
-// MaxBacklogBytes bounds the notifications that wait for one listener.
-const MaxBacklogBytes = 64 << 20
+const (
+	// MaxBacklogBytes bounds the notifications that wait for one listener.
+	MaxBacklogBytes = 64 << 20
+	// drainBytes bounds what a listener takes at a time, since that is no longer counted.
+	drainBytes = 64 << 10
+	// backlogEntryBytes is the memory of a listener's reference to a notification.
+	backlogEntryBytes = 16
+)
 
 // Notification is one NOTIFY.
 type Notification struct {
@@ -20,16 +28,29 @@ func (n Notification) Size() int { return len(n.Channel) + len(n.Payload) + 48 }
 
 // Hub passes notifications to listeners in the order it is given them.
 type Hub struct {
+	// Memory counts the notifications that wait. When it is exceeded, the listener
+	// that is furthest behind loses its own.
+	Memory *quota.Share
+
 	mu        sync.Mutex
 	listeners map[string]map[*Listener]struct{} // by channel
+	behind    map[*Listener]struct{}            // those with a backlog
+	overflows int                               // listeners that have lost theirs, and are still open
+}
+
+// queued is a notification that its listeners share.
+type queued struct {
+	Notification
+	listeners int
 }
 
 // Listener is a connection's mailbox. Its Hub's mutex guards it.
 type Listener struct {
-	wake     func()
-	channels map[string]struct{}
-	backlog  []Notification
-	bytes    int
+	wake       func()
+	channels   map[string]struct{}
+	backlog    []*queued
+	bytes      int
+	overflowed bool
 }
 
 // OnNotify sets what to call, without blocking, when l gets a notification.
@@ -61,9 +82,13 @@ func (h *Hub) Unlisten(l *Listener, channels ...string) {
 	defer h.mu.Unlock()
 	for _, channel := range channels {
 		delete(l.channels, channel)
-		if delete(h.listeners[channel], l); len(h.listeners[channel]) == 0 {
+		delete(h.listeners[channel], l)
+		if len(h.listeners[channel]) == 0 {
 			delete(h.listeners, channel)
 		}
+	}
+	if len(l.channels) == 0 {
+		l.channels = nil // a map never shrinks
 	}
 }
 
@@ -81,42 +106,115 @@ func (h *Hub) Count(l *Listener) int {
 	return len(l.channels)
 }
 
+// Close ends l's subscriptions, and discards its backlog.
+func (h *Hub) Close(l *Listener) {
+	h.Unlisten(l, h.Channels(l)...)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.remove(l, len(l.backlog))
+	if l.overflowed {
+		h.overflows--
+	}
+}
+
 // Send delivers a notification to the channel's listeners.
 func (h *Hub) Send(n Notification) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
+	q := &queued{Notification: n}
 	for l := range h.listeners[n.Channel] {
-		if l.bytes += n.Size(); l.bytes > MaxBacklogBytes {
-			l.backlog = nil
-		} else {
-			l.backlog = append(l.backlog, n)
+		if l.bytes+n.Size() > MaxBacklogBytes {
+			h.overflow(l)
+		} else if !l.overflowed {
+			h.enqueue(l, q)
 		}
-		if l.wake != nil {
-			l.wake()
-		}
+	}
+	for h.Memory.Exceeded() && len(h.behind) > 0 {
+		h.overflow(h.furthestBehind())
 	}
 }
 
-// Drain empties l's mailbox. Once it has overflowed, complete is false for good.
-func (h *Hub) Drain(l *Listener) (backlog []Notification, complete bool) {
+func (h *Hub) enqueue(l *Listener, q *queued) {
+	if h.behind == nil {
+		h.behind = map[*Listener]struct{}{}
+	}
+	if q.listeners == 0 {
+		h.Memory.Add(int64(q.Size()))
+	}
+	h.Memory.Add(backlogEntryBytes)
+	q.listeners++
+	h.behind[l] = struct{}{}
+	l.backlog = append(l.backlog, q)
+	l.bytes += q.Size()
+	l.wakeUp()
+}
+
+// remove drops the first notifications of l's backlog.
+func (h *Hub) remove(l *Listener, count int) {
+	freed := count * backlogEntryBytes
+	for _, q := range l.backlog[:count] {
+		l.bytes -= q.Size()
+		q.listeners--
+		if q.listeners == 0 {
+			freed += q.Size()
+		}
+	}
+	h.Memory.Add(-int64(freed))
+	clear(l.backlog[:count])
+	l.backlog = l.backlog[count:]
+	if len(l.backlog) == 0 {
+		l.backlog = nil
+		delete(h.behind, l)
+	}
+}
+
+func (h *Hub) overflow(l *Listener) {
+	h.remove(l, len(l.backlog))
+	l.overflowed = true
+	h.overflows++
+	l.wakeUp()
+}
+
+func (l *Listener) wakeUp() {
+	if l.wake != nil {
+		l.wake()
+	}
+}
+
+// furthestBehind returns nil if no listener has a backlog.
+func (h *Hub) furthestBehind() (furthest *Listener) {
+	for l := range h.behind {
+		if furthest == nil || l.bytes > furthest.bytes {
+			furthest = l
+		}
+	}
+	return furthest
+}
+
+// Drain takes the next notifications from l's backlog. Once that has overflowed,
+// complete is false for good.
+func (h *Hub) Drain(l *Listener) (next []Notification, complete bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if l.bytes > MaxBacklogBytes {
-		return nil, false
+	for bytes := 0; bytes < drainBytes && len(next) < len(l.backlog); {
+		n := l.backlog[len(next)].Notification
+		next = append(next, n)
+		bytes += n.Size()
 	}
-	backlog, l.backlog, l.bytes = l.backlog, nil, 0
-	return backlog, true
+	h.remove(l, len(next))
+	return next, !l.overflowed
 }
 
-// Usage returns the fraction of its bound that the fullest mailbox takes.
+// Usage returns how near the listener that is furthest behind is to losing its backlog, from 0 to 1.
 func (h *Hub) Usage() float64 {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	fullest := 0
-	for _, listeners := range h.listeners {
-		for l := range listeners {
-			fullest = max(fullest, l.bytes)
-		}
+	if h.overflows > 0 {
+		return 1
 	}
-	return min(float64(fullest)/MaxBacklogBytes, 1)
+	l := h.furthestBehind()
+	if l == nil {
+		return 0
+	}
+	return max(float64(l.bytes)/MaxBacklogBytes, float64(h.Memory.Used())/float64(h.Memory.Limit))
 }

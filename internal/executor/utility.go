@@ -177,34 +177,3 @@ func (c *Conn) findConstraints(name *pg.RangeVar) (found []*catalog.Constraint) 
 	}
 	return found
 }
-
-// vacuum has only ANALYZE's work to do, since old versions go by themselves.
-func (c *Conn) vacuum(n *pg.VacuumStmt) error {
-	if n.IsVacuumcmd && c.host.InTransactionBlock() {
-		return pgerr.New(pgerr.ActiveSQLTransaction, "VACUUM cannot run inside a transaction block")
-	}
-	analyze := !n.IsVacuumcmd || slices.ContainsFunc(n.Options, func(o *pg.Node) bool { return o.GetDefElem().Defname == "analyze" })
-	var tables []*catalog.Relation
-	for _, node := range n.Rels {
-		r, err := ddl.Lock(c.services, node.GetVacuumRelation().Relation, txn.AccessShare, txn.Wait, 0)
-		if err != nil {
-			return err
-		}
-		if _, err := bind.CopyColumns(r, bind.Strings(node.GetVacuumRelation().VaCols)); pgerr.Is(err, pgerr.UndefinedColumn) {
-			return err
-		}
-		tables = append(tables, r)
-	}
-	cat := c.Catalog()
-	if len(n.Rels) == 0 {
-		tables = slices.Collect(cat.Relations())
-	}
-	for _, r := range tables {
-		if r.Store != 0 && c.mayMaintain(r, map[bool]string{true: "vacuum", false: "analyze"}[n.IsVacuumcmd]) && analyze {
-			if err := c.engine.statistics.Analyze(c.txn, cat.Snapshot, r); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}

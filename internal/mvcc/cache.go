@@ -143,19 +143,20 @@ func (c *cache) offer(key []byte, v Version, all *tickets) bool {
 	return missing
 }
 
-// advance reports a new version. It returns the stamp of the one before, if known.
-func (c *cache) advance(key []byte, v Version) (replaced Timestamp) {
+// advance reports a new version. It returns the stamp and size of the one before, if known.
+func (c *cache) advance(key []byte, v Version) (replaced Timestamp, size int) {
 	s, hash := c.lock(key)
 	defer s.mu.Unlock()
 	s.writes.Add(1)
 	e, previous := s.find(hash, key)
 	if e == nil || e.version().Stamp == v.Stamp {
-		return 0
+		return 0, 0
 	}
+	old := e.version()
 	if c.add(s, hash, key, v, previous) == nil {
 		delete(s.index, hash)
 	}
-	return e.version().Stamp
+	return old.Stamp, len(old.Change)
 }
 
 // forget reports a version that cannot be cached.

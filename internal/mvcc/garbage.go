@@ -12,10 +12,12 @@ const (
 	// maxQueuedBytes bounds the queue of replaced versions. Beyond it only the
 	// tables are remembered, and swept whole.
 	maxQueuedBytes   = 16 << 20
-	queuedEntryBytes = 48
+	queuedEntryBytes = 56
 	collectBatchSize = 128 << 10
 	// sweepSteps is how many versions one call to Collect may sweep.
 	sweepSteps = 100_000
+	// reportBytes is how much must be removed from a table before the store is told.
+	reportBytes = 256 << 10
 )
 
 // garbage tracks where old versions are. It lives in memory only: after a crash
@@ -26,26 +28,30 @@ type garbage struct {
 	bytes  int
 	sweeps map[string]sweepTimes // by key prefix
 
-	// The sweep under way, which belongs to the caller of Collect.
-	from, to []byte
+	// These belong to the caller of Collect.
+	from, to []byte    // the rest of the sweep under way
+	sweepFor Timestamp // its first commit
+	// removed is the bytes that the store has not been told of, by table.
+	removed map[[StorePrefixLen]byte]int64
 }
 
 // replacement says that the versions of key before commit are garbage once no
-// snapshot is older. If stamp is not 0, that is the only one.
+// snapshot is older. If stamp is not 0, that is the only one, and size is its size.
 type replacement struct {
 	key           string
 	commit, stamp Timestamp
+	size          int
 }
 
 // sweepTimes bounds the commits whose garbage a sweep is to find.
 type sweepTimes struct{ first, last Timestamp }
 
-func (g *garbage) add(key []byte, commit, stamp Timestamp) {
+func (g *garbage) add(key []byte, commit, stamp Timestamp, size int) {
 	if g.bytes > maxQueuedBytes {
 		g.addSweep(StoreOf(key), commit)
 		return
 	}
-	g.queue = append(g.queue, replacement{string(key), commit, stamp})
+	g.queue = append(g.queue, replacement{string(key), commit, stamp, size})
 	g.bytes += len(key) + queuedEntryBytes
 }
 
@@ -76,6 +82,7 @@ func (g *garbage) due(horizon Timestamp) []replacement {
 	for prefix, times := range g.sweeps {
 		if g.from == nil && times.first <= horizon {
 			g.from, g.to = []byte(prefix), storage.PrefixEnd([]byte(prefix))
+			g.sweepFor = times.first
 			delete(g.sweeps, prefix)
 			if times.last > horizon {
 				g.sweeps[prefix] = sweepTimes{times.last, times.last}
@@ -102,16 +109,34 @@ func (s *Store) HasGarbage() bool {
 	return len(g.queue) > 0 || len(g.sweeps) > 0 || g.from != nil
 }
 
+// Sweeping reports whether a sweep for commits up to the given time is still to
+// be finished. Only the caller of Collect may ask.
+func (s *Store) Sweeping(upTo Timestamp) bool {
+	g := &s.garbage
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, times := range g.sweeps {
+		if times.first <= upTo {
+			return true
+		}
+	}
+	return g.from != nil && g.sweepFor <= upTo
+}
+
 // Collect removes a bounded number of versions that no snapshot at or above the
 // horizon can see. Every commit up to the horizon must be durable. One
 // goroutine at a time may call it.
 func (s *Store) Collect(horizon Timestamp) error {
 	g := &s.garbage
+	raise(&s.gaps.horizon, horizon)
 	due := g.due(horizon)
 	if len(due) == 0 && g.from == nil {
 		return nil
 	}
-	c := collector{decoder: decoder{spills: s.spills}, disk: s.disk, horizon: horizon}
+	if g.removed == nil {
+		g.removed = map[[StorePrefixLen]byte]int64{}
+	}
+	c := collector{decoder: decoder{spills: s.spills}, disk: s.disk, horizon: horizon, removed: g.removed}
 	c.startBatch()
 	err := c.replaced(due)
 	if err != nil {
@@ -122,7 +147,26 @@ func (s *Store) Collect(horizon Timestamp) error {
 		g.from, err = c.sweep(g.from, g.to)
 	}
 	c.batch.Write()
+	s.reportRemoved()
 	return err
+}
+
+// reportRemoved tells the store where compaction would give space back.
+func (s *Store) reportRemoved() {
+	var reports []storage.Garbage
+	for table, size := range s.garbage.removed {
+		if size >= reportBytes {
+			reports = append(reports, storage.Garbage{Prefix: string(table[:]), Bytes: size})
+			delete(s.garbage.removed, table)
+		}
+	}
+	s.disk.ReportGarbage(reports...)
+}
+
+// Dropped frees what is remembered of a table or index. Only the caller of Collect may call it.
+func (s *Store) Dropped(table []byte) {
+	delete(s.garbage.removed, [StorePrefixLen]byte(table))
+	s.uncache(table)
 }
 
 type collector struct {
@@ -131,6 +175,7 @@ type collector struct {
 	horizon Timestamp
 	batch   storage.Batch
 	steps   int
+	removed map[[StorePrefixLen]byte]int64
 }
 
 // startBatch records the horizon with the deletions that rely on it.
@@ -147,8 +192,11 @@ func (s *Store) Collected() (Timestamp, error) {
 	return Timestamp(horizon), err
 }
 
-func (c *collector) remove(key []byte, stamp Timestamp) {
+func (c *collector) remove(key []byte, stamp Timestamp, size int) {
 	c.batch.DeleteVersion(key, uint64(stamp))
+	var table [StorePrefixLen]byte
+	copy(table[:], key)
+	c.removed[table] += int64(len(key) + size)
 	if c.batch.Size() > collectBatchSize {
 		c.batch.Write()
 		c.startBatch()
@@ -165,7 +213,7 @@ func (c *collector) replaced(due []replacement) error {
 	for _, r := range due {
 		key = append(key[:0], r.key...)
 		if r.stamp != 0 {
-			c.remove(key, r.stamp)
+			c.remove(key, r.stamp, r.size)
 		} else if !pruned[r.key] {
 			pruned[r.key] = true
 			target = storage.AppendVersioned(target[:0], key, uint64(c.horizon))
@@ -213,22 +261,22 @@ func (c *collector) prune(it storage.Iterator, key []byte) {
 			break
 		}
 		c.steps++
-		if hidden {
-			c.remove(key, Timestamp(stamp))
-			continue
-		}
 		value, err := it.ValueAndErr()
 		if err != nil {
 			return
 		}
+		if hidden {
+			c.remove(key, Timestamp(stamp), len(value))
+			continue
+		}
 		if v := c.decode(stamp, value); v.Change == nil {
-			c.remove(key, Timestamp(stamp))
+			c.remove(key, Timestamp(stamp), len(value))
 		} else if hidden = v.Commit != 0 && v.Commit <= c.horizon; hidden && !v.Live() {
 			deletion = v.Stamp
 		}
 	}
 	// A deletion goes last, or a crash could bring back what it hides.
 	if deletion != 0 && it.Error() == nil {
-		c.remove(key, deletion)
+		c.remove(key, deletion, 0)
 	}
 }

@@ -107,8 +107,8 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 			t.Fatalf("at %d of %d: wrong rows from pages", at, ts)
 		}
 	}
-	if len(s.gaps.list) == 0 || s.pages.byStart.Len() == 0 || s.pages.bytes > s.pages.maxBytes {
-		t.Errorf("%d gaps, and %d pages of %d bytes", len(s.gaps.list), s.pages.byStart.Len(), s.pages.bytes)
+	if len(s.gaps.tables["table"].list) == 0 || s.pages.byStart.Len() == 0 || s.pages.bytes > s.pages.maxBytes {
+		t.Errorf("%d gaps, and %d pages of %d bytes", len(s.gaps.tables["table"].list), s.pages.byStart.Len(), s.pages.bytes)
 	}
 }
 

@@ -161,8 +161,8 @@ func (ps *pages) written(writes []*Write, commit Timestamp) {
 	ps.evict()
 }
 
-// Uncache frees the pages of a table or index that was dropped.
-func (s *Store) Uncache(store []byte) {
+// uncache frees the pages of a table or index.
+func (s *Store) uncache(store []byte) {
 	ps := &s.pages
 	ps.mu.Lock()
 	defer ps.mu.Unlock()

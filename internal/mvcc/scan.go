@@ -33,9 +33,6 @@ type Span struct {
 // Scan appends the first rows of span to dst, up to limit. If more is true the
 // span may hold others beyond the last, and at least one row was appended.
 func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
-	if bytes.Compare(span.Start, span.End) >= 0 {
-		return dst, false, nil
-	}
 	if !span.Reverse {
 		return s.scanPages(dst, span, limit, r)
 	}
@@ -45,9 +42,6 @@ func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, mo
 // ScanFrozen is Scan of a store that has no Store of its own, at a snapshot.
 func ScanFrozen(disk *storage.Frozen, spills *Spills, dst []Row, span Span, limit int, at Timestamp) (rows []Row, more bool, err error) {
 	s := &Store{disk: disk.Store(), spills: spills}
-	if bytes.Compare(span.Start, span.End) >= 0 {
-		return dst, false, nil
-	}
 	return s.scanner(dst, limit, &Reader{At: at}).read(s, span)
 }
 
@@ -58,26 +52,55 @@ func (s *Store) scanner(dst []Row, limit int, r *Reader) *scanner {
 	return &scanner{reader: r, decoder: decoder{spills: s.spills}, rows: dst, room: limit}
 }
 
-// read is Scan from Pebble.
+// read is Scan from Pebble. An iterator steps over deleted keys before it returns,
+// so each part of the span between two gaps gets its own.
 func (sc *scanner) read(s *Store, span Span) (rows []Row, more bool, err error) {
-	if !span.Reverse {
-		sc.gaps = s.gaps.within(span, sc.reader)
+	for rest := span; !more && !rest.isEmpty(); {
+		var part Span
+		part, rest = s.gaps.split(rest, sc.reader)
+		if part.isEmpty() {
+			continue
+		}
+		if more, err = sc.readPart(s.disk, part); err != nil {
+			return sc.rows, false, err
+		}
 	}
-	if sc.it, err = s.disk.Range(span.Start, span.End); err != nil {
-		return sc.rows, false, err
+	if sc.slow {
+		err = s.findGaps(sc.slowPart(span), sc.reader.At)
+	}
+	return sc.rows, more, err
+}
+
+func (sc *scanner) readPart(disk *storage.Store, span Span) (more bool, err error) {
+	if sc.it, err = disk.Range(span.Start, span.End); err != nil {
+		return false, err
 	}
 	if span.Reverse {
 		more = sc.backward()
 	} else {
-		more = sc.forward(span.Start)
+		more = sc.forward()
 	}
-	if err = sc.it.Close(); err == nil && sc.slow {
-		if sc.slowAfter != nil {
-			_, span = span.Cut(sc.slowAfter)
-		}
-		err = s.learnGap(span, sc.reader.At)
+	if !more {
+		sc.slow = sc.slow || sc.countsSteps() && sc.steps+stepsOf(sc.it)-sc.stepsAtRow > minGapSteps
 	}
-	return sc.rows, more, err
+	sc.steps += stepsOf(sc.it) + iteratorSteps
+	return more, sc.it.Close()
+}
+
+// slowPart returns the part of span between the two rows that were many steps apart.
+func (sc *scanner) slowPart(span Span) Span {
+	rows := sc.rows[len(sc.rows)-sc.emitted:]
+	if sc.fastRows > 0 {
+		_, span = span.Cut(rows[sc.fastRows-1].Key)
+	}
+	switch {
+	case sc.fastRows == len(rows):
+	case span.Reverse:
+		span.Start = []byte(after(rows[sc.fastRows].Key))
+	default:
+		span.End = rows[sc.fastRows].Key
+	}
+	return span
 }
 
 type scanner struct {
@@ -95,16 +118,24 @@ type scanner struct {
 	allocated int  // bytes of all arenas
 	unsettled bool // some key has a version that is running, or that is too new for the reader
 
-	gaps      []Span // known runs of dead keys that lie ahead
-	emitted   int
-	steps     int    // Pebble's count at the last row
-	slow      bool   // a long run of dead keys was stepped over,
-	slowAfter []byte // after this row, or at the start
+	emitted    int
+	steps      int  // of the iterators that are closed
+	stepsAtRow int  // of all iterators, at the last row
+	fastRows   int  // how many rows came few steps after the one before
+	slow       bool // the next did not
 }
 
 func (sc *scanner) full() bool { return sc.room == 0 || sc.bytes >= maxBatchBytes }
 
 func (sc *scanner) emit(key []byte, v *Version) {
+	if sc.countsSteps() {
+		steps := sc.steps + stepsOf(sc.it)
+		sc.slow = steps-sc.stepsAtRow > minGapSteps
+		sc.stepsAtRow = steps
+		if !sc.slow {
+			sc.fastRows++
+		}
+	}
 	size := len(key) + len(v.Change)
 	if cap(sc.arena)-len(sc.arena) < size {
 		// Grow with the scan, as many ask for more rows than there are.
@@ -124,10 +155,10 @@ func (sc *scanner) emit(key []byte, v *Version) {
 	sc.bytes += size
 }
 
-func (sc *scanner) forward(start []byte) (more bool) {
+func (sc *scanner) forward() (more bool) {
 	it := sc.it
 	decided, steps := false, 0
-	for ok := it.SeekGE(sc.pastGaps(start)); ok; {
+	for ok := it.First(); ok; {
 		key, stamp := storage.SplitVersioned(it.Key())
 		if !bytes.Equal(key, sc.key) {
 			sc.key, steps = append(sc.key[:0], key...), 0
@@ -139,15 +170,8 @@ func (sc *scanner) forward(start []byte) (more bool) {
 		decided = sc.reader.sees(&v)
 		sc.unsettled = sc.unsettled || v.Spill != nil || !decided && v.Change != nil
 		if decided && v.Live() {
-			sc.watchForGap()
 			if sc.emit(key, &v); sc.full() {
 				return true
-			}
-			if len(sc.gaps) > 0 {
-				if next := append(sc.key, 0); bytes.Compare(sc.gaps[0].Start, next) <= 0 {
-					ok = it.SeekGE(sc.pastGaps(next))
-					continue
-				}
 			}
 		}
 		steps++
@@ -162,31 +186,15 @@ func (sc *scanner) forward(start []byte) (more bool) {
 			ok = it.Next()
 		}
 	}
-	sc.watchForGap()
 	return false
 }
 
-// pastGaps returns the Pebble key at which to look for the rows from key on.
-func (sc *scanner) pastGaps(key []byte) []byte {
-	for ; len(sc.gaps) > 0 && bytes.Compare(sc.gaps[0].Start, key) <= 0; sc.gaps = sc.gaps[1:] {
-		if bytes.Compare(sc.gaps[0].End, key) > 0 {
-			key = sc.gaps[0].End
-		}
-	}
-	sc.target = storage.AppendBare(sc.target[:0], key)
-	return sc.target
-}
+func (sc *scanner) countsSteps() bool { return !sc.slow && sc.emitted <= gapRows }
 
-// watchForGap notes whether it took many steps to get here from the last row.
-func (sc *scanner) watchForGap() {
-	if sc.slow || sc.emitted > gapRows {
-		return
-	}
-	steps := sc.it.Stats().ForwardStepCount[pebble.InternalIterCall]
-	if sc.slow = steps-sc.steps > minGapSteps; sc.slow && sc.emitted > 0 {
-		sc.slowAfter = sc.rows[len(sc.rows)-1].Key
-	}
-	sc.steps = steps
+// stepsOf returns how many entries an iterator has moved over, Pebble's tombstones included.
+func stepsOf(it storage.Iterator) int {
+	stats := it.Stats()
+	return stats.ForwardStepCount[pebble.InternalIterCall] + stats.ReverseStepCount[pebble.InternalIterCall]
 }
 
 func (sc *scanner) versioned(stamp Timestamp) []byte {
@@ -264,6 +272,8 @@ func (s *Store) All(start, end []byte, visit func(key []byte, v Version) bool) e
 	}
 	return it.Close()
 }
+
+func (s Span) isEmpty() bool { return bytes.Compare(s.Start, s.End) >= 0 }
 
 // Precedes reports whether a scan of the span meets a before b.
 func (s Span) Precedes(a, b []byte) bool {

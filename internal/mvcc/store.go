@@ -50,11 +50,11 @@ func (s *Store) Applied(writes []*Write, ts Timestamp) {
 	s.garbage.mu.Lock()
 	defer s.garbage.mu.Unlock()
 	for _, w := range writes {
-		replaced := s.cache.advance(w.Key, Version{Change: w.Change, Stamp: ts, Commit: ts})
+		replaced, size := s.cache.advance(w.Key, Version{Change: w.Change, Stamp: ts, Commit: ts})
 		if !w.Change.Live() {
-			s.garbage.add(w.Key, ts, 0)
+			s.garbage.add(w.Key, ts, 0, 0)
 		} else if w.Change.Fate() != Inserted {
-			s.garbage.add(w.Key, ts, replaced)
+			s.garbage.add(w.Key, ts, replaced, size)
 		}
 	}
 }

@@ -97,7 +97,7 @@ func (m *Manager) newSession(wire Wire, login Login, role *catalog.Role) *Sessio
 		values: values, lasting: values, initial: values,
 		statements: map[string]*statement{}, portals: map[string]*portal{},
 	}
-	s.memory.Pool, s.tempFiles.Pool = m.memory, m.tempFiles
+	s.memory.Pool, s.tempFiles.Pool, s.cache.share = m.memory, m.tempFiles, m.plans
 	s.applyLimits()
 	s.sendRow = func(row []types.Value) error { return s.wire.DataRow(s.sending, s.values.Style, row) }
 	if remote := login.Remote; remote != nil {

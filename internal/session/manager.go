@@ -27,6 +27,7 @@ type Manager struct {
 	log               *slog.Logger
 	started           time.Time
 	memory, tempFiles *quota.Pool
+	plans             *quota.Share // of memory, for all plan caches
 	counters          counters
 	draining          atomic.Bool
 
@@ -37,8 +38,9 @@ type Manager struct {
 
 // NewManager returns a manager whose sessions start with the given settings.
 func NewManager(engine *executor.Engine, defaults *settings.Values, log *slog.Logger) *Manager {
+	memory := engine.DB().Memory()
 	return &Manager{engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{},
-		memory: memoryPool(defaults.Limits), tempFiles: diskPool(defaults.Limits)}
+		memory: memory, plans: memory.NewShare(1), tempFiles: diskPool(defaults.Limits)}
 }
 
 // Defaults returns the server's settings.

@@ -19,19 +19,6 @@ const (
 	savepointBytes = 256
 )
 
-// freeMemory is each connection's outside the total, so that small queries work while large ones hold all of that.
-const freeMemory = 256 << 10
-
-func memoryPool(limits settings.Limits) *quota.Pool {
-	return &quota.Pool{Limit: cmp.Or(limits.TotalMemory, math.MaxInt64), Free: freeMemory, Refusal: func(own bool, limit int64) error {
-		err := pgerr.New(pgerr.OutOfMemory, "out of memory")
-		if own {
-			return err.WithDetail("The connection needs more than txdb.query_memory (%dkB).", limit>>10)
-		}
-		return err.WithDetail("All connections together need more than txdb.total_memory (%dkB).", limit>>10).WithHint("The statement might succeed if retried.")
-	}}
-}
-
 func diskPool(limits settings.Limits) *quota.Pool {
 	return &quota.Pool{Limit: limits.TotalTempFiles, Refusal: func(own bool, limit int64) error {
 		setting := "txdb.total_temp_files"

@@ -12,6 +12,8 @@ import (
 const (
 	maxChannelBytes = 63
 	maxPayloadBytes = 7999
+	// maxDeliveredBytes is a full backlog. Whatever follows it arrives later, and wakes the connection again.
+	maxDeliveredBytes = 64 << 20
 )
 
 // channelPrefix keeps the channels of different databases apart.
@@ -56,14 +58,21 @@ func (s *Session) deliverNotifications() {
 		return
 	}
 	s.activity.notified.Store(false)
-	pending, err := s.client.Notifications()
-	for _, n := range pending {
-		s.wire.Notification(n.PID, strings.TrimPrefix(n.Channel, s.channelPrefix()), n.Payload)
-	}
-	if err != nil {
-		cause := pgerr.From(err)
-		cause.Severity = "FATAL"
-		s.activity.terminate(cause)
+	// Only so many, or a busy sender could keep the connection from its requests.
+	for sent := 0; sent < maxDeliveredBytes; {
+		pending, err := s.client.Notifications()
+		if err != nil {
+			cause := pgerr.From(err)
+			cause.Severity = "FATAL"
+			s.activity.terminate(cause)
+		}
+		if len(pending) == 0 {
+			return
+		}
+		for _, n := range pending {
+			s.wire.Notification(n.PID, strings.TrimPrefix(n.Channel, s.channelPrefix()), n.Payload)
+			sent += n.Size()
+		}
 	}
 }
 

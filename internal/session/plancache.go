@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/parser"
 	"github.com/txdb/txdb/internal/sql/types"
 )
@@ -16,6 +17,7 @@ const (
 	maxCachedText    = 8 << 10   // of one query
 	maxCachedBytes   = 256 << 10 // of all keys
 	maxCachedEntries = 512
+	literalBytes     = 32 // in a template
 )
 
 // planCache spares repeated queries the parser and the planner. It serves
@@ -27,10 +29,13 @@ const (
 // setting changes, as literals and the inferred types of parameters may then
 // mean something else. A statement whose literals read the clock never gets in.
 type planCache struct {
-	templates  map[string]*template  // by shape
-	simple     map[string]*statement // by shape and fixed literals
-	unnamed    map[string]*statement // by parameter types and text
-	bytes      int
+	templates map[string]*template  // by shape
+	simple    map[string]*statement // by shape and fixed literals
+	unnamed   map[string]*statement // by parameter types and text
+	bytes     int                   // of the keys
+	// held is the memory of the entries, which is taken from share.
+	held       int64
+	share      *quota.Share
 	version    uint64
 	settings   *executor.Settings
 	sightings  [256]uint64 // hashes of recent keys
@@ -50,6 +55,8 @@ var sightingSeed = maphash.MakeSeed()
 
 func (c *planCache) clear() {
 	c.templates, c.simple, c.unnamed, c.bytes = nil, nil, nil, 0
+	c.share.Add(-c.held)
+	c.held = 0
 }
 
 // seenBefore records a sighting.
@@ -64,15 +71,28 @@ func (c *planCache) seenBefore(key []byte) bool {
 	return false
 }
 
-// makeRoom must precede adding a key to any of the maps.
-func (c *planCache) makeRoom(key []byte) {
+// makeRoom must precede adding a key to any of the maps, and reports whether it may be
+// added. size estimates the entry's memory.
+func (c *planCache) makeRoom(key []byte, size int64) bool {
 	if c.bytes+len(key) > maxCachedBytes || len(c.templates)+len(c.simple)+len(c.unnamed) >= maxCachedEntries {
 		c.clear()
+	}
+	size += int64(len(key))
+	if !c.share.Take(size) {
+		c.clear()
+		return false
 	}
 	if c.templates == nil {
 		c.templates, c.simple, c.unnamed = map[string]*template{}, map[string]*statement{}, map[string]*statement{}
 	}
 	c.bytes += len(key)
+	c.held += size
+	return true
+}
+
+// planBytes estimates the memory of the statement that has just been prepared from sql.
+func (s *Session) planBytes(sql string) int64 {
+	return statementBytes + max(parser.Footprint(sql), s.memory.Scratched())
 }
 
 // refreshCache empties a stale cache, and reports whether it was.
@@ -117,8 +137,7 @@ func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
 	if err != nil || s.tx.failed || !cacheable(stmt.node) || stmt.readsClock() {
 		return stmt, err
 	}
-	if s.memory.Scratched() < executor.LargeStatement && c.seenBefore(c.key) {
-		c.makeRoom(c.key)
+	if s.memory.Scratched() < executor.LargeStatement && c.seenBefore(c.key) && c.makeRoom(c.key, s.planBytes(sql)) {
 		c.unnamed[string(c.key)] = stmt
 	}
 	return stmt, nil
@@ -174,7 +193,9 @@ func (c *planCache) template(sql string) *template {
 	if t.usable {
 		t.setSlots(c.shape.Parameterize(parsed[0].Stmt), len(c.shape.Literals))
 	}
-	c.makeRoom(c.shape.Key)
+	if !c.makeRoom(c.shape.Key, literalBytes*int64(len(c.shape.Literals))) {
+		return nil
+	}
 	c.templates[string(c.shape.Key)] = t
 	return t
 }
@@ -221,8 +242,7 @@ func (s *Session) instance(sql string, t *template) *statement {
 		s.memory.EndStatement()
 		return nil
 	}
-	if !stmt.readsClock() {
-		c.makeRoom(c.key)
+	if !stmt.readsClock() && c.makeRoom(c.key, s.planBytes(sql)) {
 		c.simple[string(c.key)] = stmt
 	}
 	return stmt

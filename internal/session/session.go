@@ -115,6 +115,7 @@ func (s *Session) Close() {
 	defer s.client.Close()
 	defer s.memory.Close()
 	defer s.tempFiles.Close()
+	defer s.cache.clear()
 	s.activity.stopAlarms()
 	s.client.ClearInterrupt()
 	s.rollback()

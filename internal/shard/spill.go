@@ -76,7 +76,26 @@ func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp)
 	p.mu.Unlock()
 	p.log = slices.DeleteFunc(p.log, func(in *intent) bool { return bytes.Compare(in.Key, from) >= 0 })
 	p.release(redundant)
+	p.repack()
 	return nil
+}
+
+// repack moves the intents that remain to a new slab, as each keeps its whole slab in memory.
+func (p *Participant) repack() {
+	p.slab, p.final = slab{}, nil
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	copies := make(map[*intent]*intent, len(p.log))
+	log := make([]*intent, len(p.log))
+	for i, in := range p.log {
+		moved := *in
+		moved.Key, moved.Change, moved.earlier = bytes.Clone(in.Key), bytes.Clone(in.Change), copies[in.earlier]
+		copies[in], log[i] = &moved, &moved
+		if !moved.superseded {
+			p.intents.Set(view(moved.Key), &moved)
+		}
+	}
+	p.log = log
 }
 
 // indexedFrom returns, in key order, the participant's entries in Shard.intents

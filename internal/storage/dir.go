@@ -48,6 +48,7 @@ type Dir struct {
 	places []int
 	lock   io.Closer
 	space  func() Space // of a Dir made by Over
+	usage  usage
 }
 
 func (opts Options) withDefaults() Options {
@@ -155,30 +156,5 @@ func (d *Dir) OnDisk() bool { return d.opts.FS == vfs.Default }
 
 // TempPath names a subdirectory that Open empties.
 func (d *Dir) TempPath() string { return d.join(tempName) }
-
-// Space says how much room the disk has.
-type Space int32
-
-// Flushes and compactions need a reserve of 256 MB, or a tenth of a small disk.
-const (
-	Ample    Space = iota
-	Low            // less than the reserve
-	Critical       // less than a quarter of it
-)
-
-// Space asks the file system.
-func (d *Dir) Space() Space {
-	if d.space != nil {
-		return d.space()
-	}
-	usage, err := d.opts.FS.GetDiskUsage(d.opts.Path)
-	switch reserve := min(256<<20, usage.TotalBytes/10); {
-	case err != nil || usage.AvailBytes >= reserve:
-		return Ample
-	case usage.AvailBytes >= reserve/4:
-		return Low
-	}
-	return Critical
-}
 
 func (d *Dir) join(name string) string { return d.opts.FS.PathJoin(d.opts.Path, name) }

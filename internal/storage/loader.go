@@ -7,7 +7,6 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // Loader adds sorted versions to a store as whole files, bypassing its log.
@@ -25,6 +24,9 @@ type Loader struct {
 
 // loadBatchBytes is the size of the batches that a Backend is loaded with.
 const loadBatchBytes = 512 << 10
+
+// loadCategory marks the files of a Loader.
+const loadCategory = "txdb-load"
 
 // NewLoader returns a Loader, on which Finish must be called.
 func (s *Store) NewLoader() *Loader { return &Loader{store: s} }
@@ -63,7 +65,7 @@ func (l *Loader) nextBatch() {
 func (l *Loader) startFile() error {
 	s := l.store
 	path := s.opts.FS.PathJoin(s.dir.TempPath(), fmt.Sprintf("load-%s-%d.sst", s.name, s.files.Add(1)))
-	f, err := s.opts.FS.Create(path, vfs.WriteCategoryUnspecified)
+	f, err := s.opts.FS.Create(path, loadCategory)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,10 @@ import (
 
 // Merge adds the changes of an encoded batch, as Backend.Submit is given them.
 func (b Batch) Merge(changes []byte) {
+	if reports := decodeGarbage(changes); reports != nil {
+		b.store.reclaimer.add(reports...)
+		return
+	}
 	var other pebble.Batch
 	b.store.check(other.SetRepr(changes))
 	b.store.check(b.batch.Apply(&other, nil))

@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
+	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // Store is one shard's Pebble store. It has one log, so a synced batch makes
@@ -26,13 +27,22 @@ type Store struct {
 	files   atomic.Uint64 // names the files that Loaders write
 
 	corruptions atomic.Uint64
+
+	reclaimer  *reclaimer
+	tableBytes int64                    // its part of the directory's usage
+	cuts       atomic.Pointer[[][]byte] // the keys that no new file may cross, in order
 }
 
 func (d *Dir) openStore(name string, shards int, cache *pebble.Cache, mayCreate, isNew bool) (*Store, error) {
 	s := &Store{dir: d, name: name}
 	log := pebbleLog{d.opts.Logger.With("store", name), d.opts.Fatal}
+	s.reclaimer = newReclaimer(s)
+	var fs vfs.FS = orderedFS{d.opts.FS}
+	if d.OnDisk() {
+		fs = sparingFS{fs, d}
+	}
 	opts := &pebble.Options{
-		FS:                 orderedFS{d.opts.FS},
+		FS:                 fs,
 		Cache:              cache,
 		Comparer:           comparer,
 		Logger:             log,
@@ -47,7 +57,12 @@ func (d *Dir) openStore(name string, shards int, cache *pebble.Cache, mayCreate,
 		LBaseMaxBytes:               256 << 20,
 		FlushDelayDeleteRange:       5 * time.Second,
 		EventListener: &pebble.EventListener{
-			BackgroundError: func(err error) { log.Error("background storage work failed", "error", err) },
+			BackgroundError: func(err error) {
+				d.usage.failedAt.Store(time.Now().UnixNano())
+				log.Error("background storage work failed", "error", err)
+			},
+			FlushEnd:      func(pebble.FlushInfo) { s.reclaimer.wakeUp() },
+			TableIngested: func(pebble.TableIngestInfo) { s.reclaimer.wakeUp() },
 			// The read fails too. The server goes on, so that the rest can be saved.
 			DataCorruption: func(info pebble.DataCorruptionInfo) {
 				s.corruptions.Add(1)
@@ -57,6 +72,7 @@ func (d *Dir) openStore(name string, shards int, cache *pebble.Cache, mayCreate,
 		},
 	}
 	opts.TargetFileSizes[0] = 8 << 20
+	opts.Experimental.SpanPolicyFunc = s.nextCut
 	opts.Levels[0] = pebble.LevelOptions{
 		BlockSize:      16 << 10,
 		IndexBlockSize: 128 << 10,
@@ -76,6 +92,8 @@ func (d *Dir) openStore(name string, shards int, cache *pebble.Cache, mayCreate,
 			return nil, errors.Join(err, db.Close())
 		}
 	}
+	d.usage.stores.Add(1)
+	s.reclaimer.start()
 	return s, nil
 }
 
@@ -88,6 +106,7 @@ func (s *Store) close() error {
 	if s.backend != nil {
 		return nil
 	}
+	s.reclaimer.close()
 	if s.dir.OnDisk() && s.dir.Space() != Critical {
 		if flushed, err := s.db.AsyncFlush(); err == nil {
 			select {

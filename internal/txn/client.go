@@ -14,12 +14,14 @@ import (
 // Client is a connection: it runs one transaction at a time and is a node of
 // the waits-for graph.
 type Client struct {
-	db       *DB
-	session  *arbiter.Session
-	owner    *lockmgr.Owner
-	listener arbiter.Listener
-	memory   *quota.Account
-	txn      Txn // reused by each transaction
+	db            *DB
+	session       *arbiter.Session
+	owner         *lockmgr.Owner
+	listener      arbiter.Listener
+	memory        *quota.Account
+	held          quota.Claim // for heldBytes
+	subscriptions int
+	txn           Txn // reused by each transaction
 
 	// For listings, which other goroutines make.
 	running   atomic.Uint64 // the transaction's id, or 0
@@ -47,7 +49,8 @@ func (c *Client) Close() {
 	defer c.db.stopOnPanic()
 	c.txn.Rollback()
 	c.session.Close()
-	c.db.arbiter.Hub.Unlisten(&c.listener, c.Channels()...)
+	c.db.arbiter.Hub.Close(&c.listener)
+	c.held.Release()
 	c.db.mu.Lock()
 	defer c.db.mu.Unlock()
 	delete(c.db.clients, c)

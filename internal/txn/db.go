@@ -21,6 +21,7 @@ import (
 	"github.com/txdb/txdb/internal/arbiter"
 	"github.com/txdb/txdb/internal/arbiter/ssi"
 	"github.com/txdb/txdb/internal/mvcc"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/shard"
 	"github.com/txdb/txdb/internal/storage"
 	"github.com/txdb/txdb/internal/twopc"
@@ -42,6 +43,8 @@ type Config struct {
 	Standby    bool
 	Shards     int   // 0 means the directory's count, or 1
 	CacheBytes int64 // all data caches together
+	// TotalMemory bounds what clients can make the server hold besides. 0 means no limit.
+	TotalMemory int64
 	// SpillBytes is the memory that a transaction's writes and locks may take
 	// before they go to the store. 0 means 32 MB.
 	SpillBytes          int
@@ -77,6 +80,8 @@ type DB struct {
 	ssi     *ssi.Tracker
 	commits *twopc.Coordinator
 	tempDir string
+	memory  *quota.Pool
+	shares  shares
 
 	lastTxn   atomic.Uint64
 	delegated atomic.Uint64
@@ -108,6 +113,7 @@ func Open(cfg Config) (*DB, error) {
 		cfg: cfg, dir: dir, home: dir.Stores[0], tempDir: dir.TempPath(),
 		clients: map[*Client]struct{}{}, exported: map[string]exportedSnapshot{},
 	}
+	db.divideMemory()
 	if err = db.recover(); err == nil && !dir.OnDisk() {
 		db.tempDir, err = os.MkdirTemp("", "txdb-")
 	}
@@ -164,6 +170,7 @@ func (db *DB) recover() (err error) {
 		return err
 	}
 	db.clock, db.ssi, db.arbiter = clock, ssi.NewTracker(clock.Durable), arbiter.New(clock, horizon)
+	db.arbiter.Hub.Memory = db.shares.notifications
 	for _, store := range versions {
 		db.shards = append(db.shards, shard.New(store, &db.arbiter.Graph))
 	}

@@ -2,7 +2,6 @@ package txn
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,7 +14,12 @@ const (
 	janitorPeriod = 200 * time.Millisecond
 	// tidyName names the record that says a shard was closed with no garbage left.
 	tidyName = "tidy"
+	// tidyValue is that record's value. With the empty value of the first format,
+	// old versions of index entries may remain, so the shard is swept.
+	tidyValue = "\x01"
 )
+
+var tidyRecord = storage.Record{Kind: storage.GarbageRecord, Name: tidyName, Value: []byte(tidyValue)}
 
 // janitor is the state of the background goroutine that removes old versions,
 // dropped tables and old decisions, and watches the disk.
@@ -49,6 +53,8 @@ func (db *DB) recoverGarbage() error {
 		}
 		if tidy != nil {
 			disk.Save(storage.Record{Kind: storage.GarbageRecord, Name: tidyName})
+		}
+		if string(tidy) == tidyValue {
 			continue
 		}
 		for _, prefix := range []byte{CatalogPrefix, dataPrefix} {
@@ -90,17 +96,18 @@ func (db *DB) stopJanitor() {
 	db.mu.Unlock()
 	for i, disk := range db.dir.Stores {
 		if idle && !db.shards[i].Versions.HasGarbage() {
-			disk.Save(storage.Record{Kind: storage.GarbageRecord, Name: tidyName, Value: []byte{}})
+			disk.Save(tidyRecord)
 		}
 	}
 }
 
 // Tidy runs one round of the upkeep that otherwise runs five times a second.
 func (db *DB) Tidy() {
+	defer db.stopOnPanic()
 	j := &db.janitor
 	j.round.Lock()
 	defer j.round.Unlock()
-	switch now := db.dir.Space(); storage.Space(j.space.Swap(int32(now))) {
+	switch now := db.measureSpace(); storage.Space(j.space.Swap(int32(now))) {
 	case now:
 	case storage.Ample:
 		db.cfg.Logger.Warn("the disk is nearly full; refusing writes until there is room")
@@ -139,30 +146,18 @@ func (db *DB) removeDropped(drops []string, records []storage.Record) {
 	for i, disk := range db.dir.Stores {
 		b := disk.NewBatch()
 		b.Put(records...)
+		var reports []storage.Garbage
 		for _, prefix := range drops {
-			db.shards[i].Versions.Uncache([]byte(prefix))
+			db.shards[i].Versions.Dropped([]byte(prefix))
 			b.DeletePrefix([]byte(prefix))
+			reports = append(reports, storage.Garbage{Prefix: prefix, Bytes: storage.AllBytes})
 		}
 		b.Sync()
+		disk.ReportGarbage(reports...)
 	}
 	b := db.home.NewBatch()
 	for _, prefix := range drops {
 		b.Put(storage.Record{Kind: storage.DropRecord, Name: prefix})
 	}
 	b.Write()
-}
-
-func (db *DB) space() storage.Space { return storage.Space(db.janitor.space.Load()) }
-
-// checkSpace refuses a write early, since a log that cannot be written is fatal.
-// Deletions may use most of the reserve.
-func (t *Txn) checkSpace() error {
-	switch space := t.db.space(); {
-	case space == storage.Ample:
-		return nil
-	case space == storage.Low && !slices.ContainsFunc(t.stores, func(s storeUse) bool { return s.grows }):
-		return nil
-	}
-	return pgerr.New(pgerr.DiskFull, "could not write: the disk that holds the data directory is nearly full").
-		WithHint("Free some space, or delete rows, or drop or truncate a table.")
 }

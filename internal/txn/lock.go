@@ -84,22 +84,32 @@ func (c *Client) LockAdvisory(key AdvisoryKey, shared bool, wait WaitPolicy) err
 	if err := c.db.needPresent(); err != nil {
 		return err
 	}
+	if err := c.claimHeld(advisoryLockBytes); err != nil {
+		return err
+	}
 	return c.db.lockError(c.session.LockAdvisory(key.encode(), sessionMode(shared), 0, wait == Wait))
 }
 
 // UnlockAdvisory undoes one LockAdvisory, and reports whether there was one.
 func (c *Client) UnlockAdvisory(key AdvisoryKey, shared bool) bool {
 	defer c.db.stopOnPanic()
+	defer c.releaseHeld()
 	return c.session.UnlockAdvisory(key.encode(), sessionMode(shared))
 }
 
 // UnlockAllAdvisory releases all that Client.LockAdvisory took.
-func (c *Client) UnlockAllAdvisory() { c.session.UnlockAllAdvisory() }
+func (c *Client) UnlockAllAdvisory() {
+	c.session.UnlockAllAdvisory()
+	c.releaseHeld()
+}
 
 // LockAdvisory takes a lock that lasts until the transaction ends.
 func (t *Txn) LockAdvisory(key AdvisoryKey, shared bool, wait WaitPolicy) error {
 	defer t.db.stopOnPanic()
 	if err := t.db.needPresent(); err != nil {
+		return err
+	}
+	if err := t.client.claimHeld(advisoryLockBytes); err != nil {
 		return err
 	}
 	mode := arbiter.TxnExclusive

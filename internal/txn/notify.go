@@ -7,8 +7,6 @@ import (
 
 const (
 	maxPayloadBytes = 8000
-	// maxNotifyBytes keeps one commit from overflowing a listener's mailbox.
-	maxNotifyBytes = arbiter.MaxBacklogBytes / 2
 	// maxChannels bounds a client's subscriptions, and one transaction's changes to them.
 	maxChannels = 100_000
 )
@@ -38,6 +36,9 @@ type messages struct {
 	bytes int
 }
 
+// changes counts the LISTEN and UNLISTEN commands.
+func (m *messages) changes() int { return len(m.list) - len(m.sent) }
+
 func (m *messages) rollbackTo(epoch uint32) {
 	for n := len(m.list); n > 0 && m.list[n-1].epoch >= epoch; n-- {
 		if last := m.list[n-1]; last.kind == notify {
@@ -56,16 +57,21 @@ func (t *Txn) queueMessage(kind messageKind, n Notification) {
 func (t *Txn) Notify(channel, payload string) error {
 	m := &t.messages
 	n := Notification{PID: t.client.owner.PID, Channel: channel, Payload: payload}
+	// One commit alone must not overflow a listener's queue.
+	maxBytes := int(min(arbiter.MaxBacklogBytes, t.db.shares.notifications.Limit) / 2)
 	switch {
 	case len(payload) >= maxPayloadBytes:
 		return pgerr.New(pgerr.InvalidParameterValue, "payload string too long")
 	case m.sent[n]:
 		return nil
-	case m.bytes+n.Size() > maxNotifyBytes:
+	case m.bytes+n.Size() > maxBytes:
 		return pgerr.New(pgerr.ProgramLimitExceeded, "too many notifications in the NOTIFY queue").
-			WithDetail("A transaction can send %d MB of notifications.", maxNotifyBytes>>20)
+			WithDetail("A transaction can send %d MB of notifications.", maxBytes>>20)
 	case m.sent == nil:
 		m.sent = map[Notification]bool{}
+	}
+	if err := t.client.claimHeld(n.Size() + messageBytes); err != nil {
+		return err
 	}
 	m.sent[n] = true
 	m.bytes += n.Size()
@@ -75,15 +81,18 @@ func (t *Txn) Notify(channel, payload string) error {
 
 // CheckSubscriptions refuses one more Listen, or else Unlisten, than there is room for.
 func (t *Txn) CheckSubscriptions(listen bool) error {
-	count := len(t.messages.list) - len(t.messages.sent)
+	count := t.messages.changes()
 	if listen {
-		count += t.db.arbiter.Hub.Count(&t.client.listener)
+		count += t.client.subscriptions
 	}
 	if count >= maxChannels {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "too many LISTEN or UNLISTEN commands").
 			WithDetail("A connection can listen on %d channels, and a transaction can change as many.", maxChannels)
 	}
-	return nil
+	if !listen {
+		return nil // or a connection that is short of memory could free none
+	}
+	return t.client.claimHeld(subscriptionBytes + messageBytes)
 }
 
 // Listen subscribes the client to a channel if the transaction commits.
@@ -125,13 +134,14 @@ func (t *Txn) deliverer() func() {
 // goroutine, and must neither block nor call this package.
 func (c *Client) OnNotify(wake func()) { c.db.arbiter.Hub.OnNotify(&c.listener, wake) }
 
-// Notifications returns those that have arrived, in commit order. Any goroutine
+// Notifications returns the next of those that have arrived, in commit order, or none.
+// Any goroutine
 // may call it. After an error some were lost, and the connection should end.
 func (c *Client) Notifications() ([]Notification, error) {
 	backlog, complete := c.db.arbiter.Hub.Drain(&c.listener)
 	if !complete {
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "too many notifications in the NOTIFY queue").
-			WithDetail("This connection fell more than %d MB behind.", arbiter.MaxBacklogBytes>>20)
+			WithDetail("This connection fell more than %d MB behind, or was the furthest behind when memory ran out.", arbiter.MaxBacklogBytes>>20)
 	}
 	return backlog, nil
 }

@@ -136,7 +136,7 @@ func (r *Rebuild) Close(at Timestamp) error {
 	home.Save(storage.NumberRecord(storage.ClockRecord, "", max(ceiling, uint64(at))))
 	for i, store := range r.dir.Stores {
 		err = errors.Join(err, r.loaders[i].Finish())
-		store.Save(mvcc.HorizonRecord(at), storage.Record{Kind: storage.GarbageRecord, Name: tidyName, Value: []byte{}})
+		store.Save(mvcc.HorizonRecord(at), tidyRecord)
 	}
 	return errors.Join(err, r.dir.Close())
 }

@@ -190,6 +190,7 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 	t.messages.rollbackTo(sp.epoch)
 	session := t.client.session
 	session.RollbackTo(sp.epoch)
+	t.client.releaseHeld()
 	if session.OpenGate() { // let waiters look again
 		session.CloseGate(t.ID())
 	}
@@ -229,5 +230,9 @@ func (t *Txn) end() {
 	t.client.running.Store(0)
 	clear(t.views)
 	t.views, t.stores = t.views[:0], slices.Delete(t.stores, 0, len(t.stores))
+	if t.messages.changes() > 0 {
+		t.client.subscriptions = t.db.arbiter.Hub.Count(&t.client.listener)
+	}
 	t.run = run{}
+	t.client.releaseHeld()
 }

@@ -47,6 +47,7 @@ type prepared struct {
 	txn       *Txn // nil while being prepared, and after a heuristic outcome
 	heuristic *Heuristic
 	busy      bool
+	memory    int64 // taken from the share of prepared transactions
 }
 
 // Prepare makes the transaction durable under gid, with its locks, and parts it
@@ -76,7 +77,7 @@ func (t *Txn) prepare(info PreparedInfo) error {
 	if err != nil {
 		return err
 	}
-	record, err := t.passPointOfNoReturn(info)
+	record, err := t.passPointOfNoReturn(p)
 	if err != nil {
 		db.xa.remove(info.GID)
 		return err
@@ -90,7 +91,17 @@ func (t *Txn) prepare(info PreparedInfo) error {
 	return nil
 }
 
-func (t *Txn) passPointOfNoReturn(info PreparedInfo) (storage.Record, error) {
+// leastPreparedSpill is the least memory that a prepared transaction spills to save.
+const leastPreparedSpill = 64 << 10
+
+// passPointOfNoReturn returns the record that prepares the transaction, and claims its memory.
+func (t *Txn) passPointOfNoReturn(p *prepared) (storage.Record, error) {
+	share, bytes := t.db.shares.prepared, int64(t.state.Bytes)
+	if bytes > leastPreparedSpill && share.Used()+bytes > share.Limit/2 {
+		if err := t.spill(); err != nil {
+			return storage.Record{}, err
+		}
+	}
 	if err := t.settle(); err != nil {
 		return storage.Record{}, err
 	}
@@ -99,7 +110,19 @@ func (t *Txn) passPointOfNoReturn(info PreparedInfo) (storage.Record, error) {
 			return storage.Record{}, t.db.ssiError(err)
 		}
 	}
-	return encodeRecord(storage.XARecord, info.GID, t.save(info))
+	saved := t.save(p.PreparedInfo)
+	record, err := encodeRecord(storage.XARecord, p.GID, saved)
+	if err != nil {
+		return record, err
+	}
+	// Writes that were overwritten or undone are not saved, but stay in memory.
+	p.memory = max(saved.memory(), int64(t.state.Bytes))
+	if !share.Take(p.memory) {
+		return record, pgerr.New(pgerr.OutOfMemory, "out of memory").
+			WithDetail("Prepared transactions can hold half of txdb.total_memory (%dkB), if that is free.", t.db.memory.Limit>>10).
+			WithHint("Commit or roll back some of those in pg_prepared_xacts.")
+	}
+	return record, nil
 }
 
 // detach moves the transaction to a client of its own.
@@ -110,12 +133,14 @@ func (t *Txn) detach() *Txn {
 	}
 	from.session.HandOver(to.session)
 	from.session.Repin(0)
+	t.memory.Release()
 	t.state.Owner = to.owner
 	to.txn = *t
 	to.txn.client, to.txn.views = to, nil
 	to.mode.Store(from.mode.Load())
 	to.running.Store(from.running.Swap(0))
 	*t = Txn{client: from, db: t.db}
+	from.releaseHeld()
 	return &to.txn
 }
 
@@ -206,6 +231,7 @@ func (db *DB) ResolvePrepared(gid string, commit bool) error {
 
 func (db *DB) finish(p *prepared, commit bool, records ...storage.Record) error {
 	defer db.stopOnPanic()
+	defer db.shares.prepared.Add(-p.memory)
 	defer p.txn.client.Close() // rolls back what has not committed
 	db.freezing.RLock()
 	defer db.freezing.RUnlock()

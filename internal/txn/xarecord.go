@@ -110,7 +110,8 @@ func (db *DB) recoverPrepared() error {
 		return err
 	}
 	for i := range txns {
-		p := &prepared{PreparedInfo: txns[i].Info}
+		p := &prepared{PreparedInfo: txns[i].Info, memory: txns[i].memory()}
+		db.shares.prepared.Add(p.memory)
 		if p.txn, err = db.restore(&txns[i]); err != nil {
 			return err
 		}

@@ -1,9 +1,11 @@
 package builtins
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/sql/types"
 	"github.com/txdb/txdb/internal/sql/types/json"
 	"github.com/txdb/txdb/internal/sql/types/jsonpath"
@@ -16,7 +18,13 @@ func queryPath(c *Call, args []value) (found []*json.Node, failed bool, err erro
 	if err != nil {
 		return nil, false, err
 	}
-	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Interrupted: c.Env.Interrupted, Locale: c.locale}
+	var items quota.Claim
+	defer items.Release()
+	memory := MemoryOf(c.Env)
+	pace := func(held int) error {
+		return cmp.Or(c.Env.Interrupted(), items.Cover(memory, int64(held)*quota.NodeBytes))
+	}
+	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Pace: pace, Locale: c.locale}
 	if len(args) > 2 {
 		if q.Variables = tree(args[2]); q.Variables.Kind != json.Object {
 			return nil, false, errParameter(`"vars" argument is not an object`)

@@ -21,10 +21,12 @@ const maxItems = 1 << 24
 // Query is a path applied to a canonical document.
 type Query struct {
 	Document, Variables *json.Node
-	Interrupted         func() error
+	// Pace is called between steps, with the number of items that are held. Its error ends the query.
+	Pace func(items int) error
 	// Locale must be the same for every run of a Path, which keeps its compiled patterns.
 	Locale locale.Locale
 
+	held   int // items, by the callers of the present step
 	strict bool
 	// forgiving makes an accessor that does not fit give nothing.
 	forgiving bool
@@ -85,18 +87,21 @@ func (q Query) eval(n *node) (items, error) {
 		q.forgiving = before.op == ".**"
 	}
 	var found items
+	held := q.held + len(sources)
 	for _, source := range sources {
+		q.held = held + len(found)
 		more, err := q.access(n, source)
 		if found = append(found, more...); err != nil {
 			return found, err
 		}
+		q.held = held
 		q.pace(found)
 	}
 	return found, failure
 }
 
 func (q Query) pace(found items) {
-	if err := q.Interrupted(); err != nil {
+	if err := q.Pace(q.held + len(found)); err != nil {
 		panic(pgerr.From(err))
 	} else if len(found) > maxItems {
 		panic(pgerr.New(pgerr.ProgramLimitExceeded, "a step of a jsonpath gives more than %d items", maxItems))

@@ -45,6 +45,7 @@ func (q Query) test(n *node) truth {
 	}
 	right := items{nil}
 	if err == nil && len(n.args) > 1 {
+		q.held += len(left)
 		right, err = q.eval(n.args[1])
 		right = q.unwrapped(right)
 	}
@@ -70,7 +71,7 @@ func (q Query) relate(n *node, a, b *json.Node) truth {
 	switch {
 	case n.op == "like_regex" && a.Kind == json.String:
 		if n.re == nil {
-			n.re = n.compile(q.Locale, q.Interrupted)
+			n.re = n.compile(q.Locale, func() error { return q.Pace(q.held) })
 		}
 		matched, err := n.re.Match(a.Text())
 		if err != nil {
