@@ -47,7 +47,7 @@ type Session struct {
 	pinned  atomic.Uint64 // the oldest snapshot in use, or 0
 
 	mu     sync.Mutex // lets strong lockers move entries of tables
-	tables []tableLock
+	tables tableLocks
 
 	txnAdvisory     []advisoryLock
 	sessionAdvisory map[advisoryRequest]*advisoryCount
@@ -154,7 +154,7 @@ func (s *Session) SavedLocks() []SavedLock {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var saved []SavedLock
-	for _, held := range s.tables {
+	for _, held := range s.tables.list {
 		saved = append(saved, SavedLock{false, tableKey(held.table), held.mode})
 	}
 	for _, held := range s.txnAdvisory {
@@ -172,7 +172,7 @@ func (s *Session) Restore(saved []SavedLock) {
 		}
 		table := TableOfKey(string(l.Key))
 		s.arbiter.countStrong(table, l.Mode, 1)
-		s.tables = append(s.tables, tableLock{table, l.Mode, 0, s.arbiter.tables.Install(s.Owner, l.Key, l.Mode)})
+		s.tables.add(tableLock{table, l.Mode, 0, s.arbiter.tables.Install(s.Owner, l.Key, l.Mode)})
 	}
 }
 
@@ -180,11 +180,12 @@ func (s *Session) Restore(saved []SavedLock) {
 func (s *Session) HandOver(to *Session) {
 	s.mu.Lock()
 	tables := s.tables
-	for i := range tables {
-		s.install(&tables[i])
-		tables[i].lock.Transfer(s.Owner, to.Owner, tables[i].mode)
+	for i := range tables.list {
+		held := &tables.list[i]
+		s.install(held)
+		held.lock.Transfer(s.Owner, to.Owner, held.mode)
 	}
-	s.tables = nil
+	s.tables = tableLocks{}
 	s.mu.Unlock()
 
 	to.mu.Lock()
@@ -211,7 +212,7 @@ func (a *Arbiter) Requests(policy *lockmgr.Policy) []lockmgr.Request {
 	list := a.tables.Requests()
 	for _, s := range a.allSessions() {
 		s.mu.Lock()
-		for _, held := range s.tables {
+		for _, held := range s.tables.list {
 			if held.lock == nil {
 				list = append(list, lockmgr.Request{Owner: s.Owner, Key: string(tableKey(held.table)), Mode: held.mode, Granted: true})
 			}

@@ -2,6 +2,7 @@ package arbiter
 
 import (
 	"encoding/binary"
+	"iter"
 
 	"github.com/txdb/txdb/internal/lockmgr"
 )
@@ -44,6 +45,59 @@ type tableLock struct {
 	lock  *lockmgr.Lock // nil while only noted
 }
 
+// maxUnindexedLocks is how many table locks a session searches one by one.
+const maxUnindexedLocks = 32
+
+// tableLocks is those of one session, in the order taken.
+type tableLocks struct {
+	list    []tableLock
+	byTable map[uint32][]int // positions in list, once it is long
+}
+
+func (ls *tableLocks) add(l tableLock) {
+	ls.list = append(ls.list, l)
+	first := len(ls.list) - 1
+	if ls.byTable == nil && len(ls.list) <= maxUnindexedLocks {
+		return
+	} else if ls.byTable == nil {
+		ls.byTable, first = map[uint32][]int{}, 0
+	}
+	for i := first; i < len(ls.list); i++ {
+		table := ls.list[i].table
+		ls.byTable[table] = append(ls.byTable[table], i)
+	}
+}
+
+func (ls *tableLocks) removeLast() tableLock {
+	last := ls.list[len(ls.list)-1]
+	ls.list = ls.list[:len(ls.list)-1]
+	if len(ls.list) == 0 {
+		ls.byTable = nil
+	} else if positions := ls.byTable[last.table]; positions != nil {
+		ls.byTable[last.table] = positions[:len(positions)-1]
+	}
+	return last
+}
+
+// on yields the locks on one table.
+func (ls *tableLocks) on(table uint32) iter.Seq[*tableLock] {
+	return func(yield func(*tableLock) bool) {
+		if ls.byTable != nil {
+			for _, i := range ls.byTable[table] {
+				if !yield(&ls.list[i]) {
+					return
+				}
+			}
+			return
+		}
+		for i := range ls.list {
+			if ls.list[i].table == table && !yield(&ls.list[i]) {
+				return
+			}
+		}
+	}
+}
+
 func isWeak(mode lockmgr.Mode) bool   { return mode <= RowExclusive }
 func isStrong(mode lockmgr.Mode) bool { return mode >= Share }
 
@@ -79,32 +133,30 @@ func (s *Session) LockTable(table uint32, mode lockmgr.Mode, epoch uint32, wait 
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.tables = append(s.tables, tableLock{table, mode, epoch, lock})
+	s.tables.add(tableLock{table, mode, epoch, lock})
 	return nil
 }
 
 func (s *Session) lockLocally(table uint32, mode lockmgr.Mode, epoch uint32) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i := len(s.tables) - 1; i >= 0; i-- {
-		if s.tables[i].table == table && s.tables[i].mode == mode {
+	for held := range s.tables.on(table) {
+		if held.mode == mode {
 			return true
 		}
 	}
 	if strong := &s.arbiter.strong; !isWeak(mode) || strong[int(table)%len(strong)].Load() != 0 {
 		return false
 	}
-	s.tables = append(s.tables, tableLock{table, mode, epoch, nil})
+	s.tables.add(tableLock{table, mode, epoch, nil})
 	return true
 }
 
 func (s *Session) installNotes(table uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for i := range s.tables {
-		if s.tables[i].table == table {
-			s.install(&s.tables[i])
-		}
+	for held := range s.tables.on(table) {
+		s.install(held)
 	}
 }
 
@@ -117,12 +169,10 @@ func (s *Session) install(held *tableLock) {
 func (s *Session) releaseTables(epoch uint32) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	n := len(s.tables)
-	for ; n > 0 && s.tables[n-1].epoch >= epoch; n-- {
-		if held := s.tables[n-1]; held.lock != nil {
+	for n := len(s.tables.list); n > 0 && s.tables.list[n-1].epoch >= epoch; n-- {
+		if held := s.tables.removeLast(); held.lock != nil {
 			held.lock.Release(s.Owner, lockmgr.Set(held.mode))
 			s.arbiter.countStrong(held.table, held.mode, -1)
 		}
 	}
-	s.tables = s.tables[:n]
 }

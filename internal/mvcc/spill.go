@@ -158,7 +158,7 @@ func (s *Store) Spill(spill *Spill, writes []*Write, first Timestamp) error {
 	var value []byte
 	for i, w := range writes {
 		if i > 0 && !bytes.Equal(StoreOf(w.Key), StoreOf(writes[i-1].Key)) {
-			loader.Cut()
+			loader.EndTable()
 		}
 		value = spill.appendTagged(value[:0], w)
 		loader.Add(w.Key, uint64(first)+uint64(len(writes)-i), value)
@@ -172,7 +172,7 @@ func (s *Store) Spill(spill *Spill, writes []*Write, first Timestamp) error {
 }
 
 // SpillRuns is Spill for tables that nobody else can reach, of keys above all
-// others there. It leaves them as pages, since new tables are soon read.
+// others there. The runs are in order. It leaves them as pages, since new tables are soon read.
 func (s *Store) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
 	loader := s.disk.NewLoader()
 	var value []byte
@@ -181,7 +181,7 @@ func (s *Store) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
 			value = spill.appendTagged(value[:0], &w)
 			loader.Add(w.Key, uint64(stamp), value)
 		}
-		loader.Cut()
+		loader.EndTable()
 	}
 	err := loader.Finish()
 	for _, run := range runs {

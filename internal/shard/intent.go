@@ -89,7 +89,11 @@ func (in *intent) seenBy(p *Participant, r *mvcc.Reader) *mvcc.Write {
 }
 
 func (p *Participant) undoWrites(epoch uint32) {
-	p.appended = slices.DeleteFunc(p.appended, func(run *mvcc.Run) bool { return !run.Undo(epoch) })
+	for _, run := range p.appended.Values() {
+		if !run.Undo(epoch) {
+			p.appended.Delete(run.Store)
+		}
+	}
 	n := len(p.log)
 	if n == 0 {
 		return
@@ -117,7 +121,7 @@ func (p *Participant) Writes() []*mvcc.Write {
 			p.final = append(p.final, &in.Write)
 		}
 	}
-	for _, run := range p.appended {
+	for _, run := range p.appended.Values() {
 		writes := slices.Collect(run.Writes())
 		for i := range writes {
 			p.final = append(p.final, &writes[i])

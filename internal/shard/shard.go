@@ -80,8 +80,8 @@ type Participant struct {
 	*Shard
 	txn *Txn
 
-	log      []*intent   // in the order written
-	appended []*mvcc.Run // writes that are not intents yet
+	log      []*intent                    // in the order written
+	appended btree.Map[string, *mvcc.Run] // writes that are not intents yet, by table
 	behind   *backgroundSpill
 	slab     slab
 	locks    []heldLock // in the order taken
@@ -108,7 +108,7 @@ func (p *Participant) Finish() {
 	}
 	p.closeFilters()
 	p.log, p.locks, p.final = reuse(p.log), reuse(p.locks), reuse(p.final)
-	p.appended, p.behind, p.slab, p.wide = nil, nil, slab{}, nil
+	p.behind, p.slab, p.wide = nil, slab{}, nil
 }
 
 // reuse empties a slice, keeping its memory unless that is large.

@@ -11,18 +11,16 @@ import (
 // backgroundSpill stores appended writes while their transaction goes on
 // loading. Nobody else can reach them, so only their owner's reads wait for it.
 type backgroundSpill struct {
-	stores []string
+	stores []string // in order
 	done   sync.WaitGroup
 	// err stays for the rest of the transaction, as the writes are gone.
 	err error
 }
 
 func (p *Participant) spillBehind(stamp mvcc.Timestamp) {
-	b, spill, runs := &backgroundSpill{}, p.txn.Spill, p.appended
-	for _, run := range runs {
-		b.stores = append(b.stores, run.Store)
-	}
-	p.behind, p.appended = b, nil
+	b, spill, runs := &backgroundSpill{stores: p.appended.Keys()}, p.txn.Spill, p.appended.Values()
+	p.behind = b
+	p.appended.Clear()
 	b.done.Go(func() { b.err = p.Versions.SpillRuns(spill, runs, stamp) })
 }
 
@@ -39,7 +37,10 @@ func (p *Participant) AwaitSpill() error {
 
 // awaitSpillOf precedes a read of the store that key belongs to.
 func (p *Participant) awaitSpillOf(key []byte) error {
-	if p.behind == nil || !slices.Contains(p.behind.stores, view(mvcc.StoreOf(key))) {
+	if p.behind == nil {
+		return nil
+	}
+	if _, found := slices.BinarySearch(p.behind.stores, view(mvcc.StoreOf(key))); !found {
 		return nil
 	}
 	return p.AwaitSpill()
@@ -52,7 +53,7 @@ func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp)
 	if err := p.AwaitSpill(); err != nil {
 		return err
 	}
-	if len(p.appended) > 0 {
+	if p.appended.Len() > 0 {
 		p.spillBehind(reserve(1))
 	}
 	indexed := p.indexedFrom(from)

@@ -75,7 +75,21 @@ func (l *Loader) startFile() error {
 	return nil
 }
 
-// Cut ends the current file. A file that spans no other data needs no compaction.
+// A Loader makes so many files of any size, and further ones only of this size.
+const (
+	maxSmallFiles  = 16
+	smallFileBytes = 1 << 20
+)
+
+// EndTable follows the last version of a table or index. It starts a new file, since
+// one that spans no other data needs no compaction, unless there are many small ones.
+func (l *Loader) EndTable() {
+	if l.writer != nil && (len(l.paths) < maxSmallFiles || l.writer.Raw().EstimatedSize() >= smallFileBytes) {
+		l.Cut()
+	}
+}
+
+// Cut ends the current file.
 func (l *Loader) Cut() {
 	if l.writer != nil {
 		l.err = errors.Join(l.err, l.writer.Close())
