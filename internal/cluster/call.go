@@ -33,11 +33,15 @@ type header struct {
 	Address  string // the caller's
 	Service  service
 	Request  json.RawMessage
+	Starts   startHistory // the caller's
 }
 
 type answer struct {
 	Error *pgerr.Error
 	Body  json.RawMessage
+	// These are set between members of one cluster.
+	From   int
+	Starts startHistory
 }
 
 func toJSON(value any) []byte {
@@ -80,7 +84,7 @@ func (n *Node) dial(ctx context.Context, to destination, s service, request, rep
 	l, err := n.connect(ctx, to)
 	if err == nil {
 		me := n.identity.Load()
-		err = handshake(l, header{protocolVersion, me.Cluster, me.Node, to.node, n.cfg.Address, s, toJSON(request)}, reply)
+		err = n.handshake(l, header{protocolVersion, me.Cluster, me.Node, to.node, n.cfg.Address, s, toJSON(request), n.starts.Load().Own}, reply)
 	}
 	if !keep() {
 		err = fmt.Errorf("%s does not answer", to.address)
@@ -106,7 +110,7 @@ func (n *Node) connect(ctx context.Context, to destination) (link.Link, error) {
 	return here, nil
 }
 
-func handshake(l link.Link, h header, reply any) error {
+func (n *Node) handshake(l link.Link, h header, reply any) error {
 	if err := l.Send(toJSON(h)); err != nil {
 		return err
 	}
@@ -115,15 +119,20 @@ func handshake(l link.Link, h header, reply any) error {
 		return err
 	}
 	var a answer
-	switch err := json.Unmarshal(message, &a); {
-	case err != nil:
+	if err := json.Unmarshal(message, &a); err != nil {
 		return err
-	case a.Error != nil:
-		return a.Error
-	case reply != nil:
-		return json.Unmarshal(a.Body, reply)
 	}
-	return nil
+	if a.Error != nil {
+		n.stopIfOldCopy(a.Error)
+		return a.Error
+	}
+	if err := n.checkStarts(a.From, a.Starts); err != nil {
+		return fmt.Errorf("refusing node %d: %s", a.From, err.Error()) // not wrapped: it is not this node that must stop
+	}
+	if reply == nil {
+		return nil
+	}
+	return json.Unmarshal(a.Body, reply)
 }
 
 // call is dial for a service that ends with its answer.
@@ -147,6 +156,8 @@ func (n *Node) serve(l link.Link) {
 	a := answer{Body: toJSON(body)}
 	if err != nil {
 		a.Error = pgerr.From(err)
+	} else if h.Cluster != "" {
+		a.From, a.Starts = n.Number(), n.starts.Load().Own
 	}
 	if l.Send(toJSON(a)) != nil {
 		return
@@ -201,6 +212,13 @@ func (n *Node) admit(h header) error {
 		return refuse("it speaks version %d of the protocol between nodes, not %d", protocolVersion, h.Version)
 	case me.Node != 0 && h.Cluster != me.Cluster && !newcomer:
 		return refuse("it belongs to another cluster")
+	}
+	if me.Node != 0 && !newcomer {
+		if err := n.checkStarts(h.From, h.Starts); err != nil {
+			return err
+		}
+	}
+	switch {
 	case h.Service == helloService:
 		return nil
 	case me.Node != 0 && h.To != 0 && h.To != me.Node:

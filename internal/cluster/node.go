@@ -24,6 +24,8 @@ type Node struct {
 	workers sync.WaitGroup
 
 	identity atomic.Pointer[identity]
+	starts   atomic.Pointer[starts]
+	startsMu sync.Mutex    // held to replace starts
 	hasData  bool          // of a single process, before it was a member
 	started  chan struct{} // closed once replicas is set
 	replicas *replica.Set
@@ -63,12 +65,18 @@ func (n *Node) start(ctx context.Context) (err error) {
 	if err := n.loadIdentity(); err != nil {
 		return err
 	}
+	if err := n.loadStarts(); err != nil {
+		return err
+	}
 	n.cfg.Network.Accept(n.serve)
 	isNew := n.Number() == 0
 	if isNew {
 		if err := n.enter(ctx); err != nil {
 			return err
 		}
+	}
+	if err := n.recordStart(ctx); err != nil {
+		return err
 	}
 	n.replicas, err = replica.Open(replica.Config{
 		Dir: n.dir, Node: n.Number(), Transport: transport{n}, Tick: n.tick, LogBytes: cmp.Or(n.cfg.logBytes, defaultLogBytes),

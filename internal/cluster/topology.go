@@ -94,12 +94,18 @@ func (n *Node) storedTopology() (t topology) {
 	if frozen == nil {
 		return t
 	}
-	saved, err := frozen.Store().Load(storage.NodeRecord, topologyName)
-	if saved != nil {
-		err = errors.Join(err, json.Unmarshal(saved, &t))
-	}
+	t, err := loadTopology(frozen.Store())
 	if err = errors.Join(err, frozen.Close()); err != nil {
 		n.dir.Fatal(err)
 	}
 	return t
+}
+
+func loadTopology(members *storage.Store) (t topology, err error) {
+	saved, err := members.Load(storage.NodeRecord, topologyName)
+	if saved == nil {
+		return t, err
+	}
+	err = json.Unmarshal(saved, &t)
+	return t, err
 }

@@ -1,6 +1,7 @@
 package replica
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"math"
@@ -82,6 +83,29 @@ func size(entries []*pb.Entry) (bytes int) {
 		bytes += len(e.GetData()) + entryOverhead
 	}
 	return bytes
+}
+
+// contradicts reports whether a leader's message disagrees with an entry that was applied
+// here. Raft does not look at those, since that cannot happen unless a voter has lost data.
+func (l *raftLog) contradicts(m *pb.Message) (index uint64, differs bool) {
+	if m.GetType() != pb.MsgApp || m.GetTerm() < l.hard.GetTerm() || m.GetIndex() > l.applied.Index {
+		return 0, false
+	}
+	if term, err := l.Term(m.GetIndex()); err == nil && term != m.GetLogTerm() {
+		return m.GetIndex(), true
+	}
+	first, _ := l.FirstIndex()
+	for _, theirs := range m.GetEntries() {
+		index := theirs.GetIndex()
+		if index < first || index > l.applied.Index {
+			continue
+		}
+		ours := l.slice(index, index)[0]
+		if ours.GetTerm() != theirs.GetTerm() || !bytes.Equal(ours.GetData(), theirs.GetData()) {
+			return index, true
+		}
+	}
+	return 0, false
 }
 
 // Snapshot describes the store, which is what a follower is sent.

@@ -6,7 +6,11 @@ import (
 )
 
 // raftLogger passes on the Raft library's log. Its news is detail to an operator.
-type raftLogger struct{ log *slog.Logger }
+type raftLogger struct {
+	log *slog.Logger
+	// broken gets each invariant that Raft finds broken, and does not return.
+	broken func(cause string)
+}
 
 func (l raftLogger) Debug(...any)                     {}
 func (l raftLogger) Debugf(string, ...any)            {}
@@ -18,5 +22,5 @@ func (l raftLogger) Error(v ...any)                   { l.log.Error(fmt.Sprint(v
 func (l raftLogger) Errorf(format string, v ...any)   { l.Error(fmt.Sprintf(format, v...)) }
 func (l raftLogger) Fatal(v ...any)                   { l.Panic(v...) }
 func (l raftLogger) Fatalf(format string, v ...any)   { l.Panicf(format, v...) }
-func (l raftLogger) Panic(v ...any)                   { panic(fmt.Sprint(v...)) }
-func (l raftLogger) Panicf(format string, v ...any)   { panic(fmt.Sprintf(format, v...)) }
+func (l raftLogger) Panic(v ...any)                   { l.broken(fmt.Sprint(v...)) }
+func (l raftLogger) Panicf(format string, v ...any)   { l.broken(fmt.Sprintf(format, v...)) }

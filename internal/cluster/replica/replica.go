@@ -7,6 +7,7 @@ package replica
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -94,7 +95,7 @@ func (s *Set) start(group Group, id ID) (r *Replica, err error) {
 		return nil, err
 	}
 	r.node, err = raft.NewRawNode(&raft.Config{
-		ID: uint64(id), Storage: &r.log, Applied: r.applied.Index, Logger: raftLogger{s.cfg.Logger.With("group", group)},
+		ID: uint64(id), Storage: &r.log, Applied: r.applied.Index, Logger: raftLogger{s.cfg.Logger.With("group", group), r.stopDiverged},
 		ElectionTick: electionTicks, HeartbeatTick: 1, PreVote: true, CheckQuorum: true, StepDownOnRemoval: true,
 		MaxSizePerMsg: 1 << 20, MaxCommittedSizePerReady: 4 << 20, MaxUncommittedEntriesSize: 64 << 20,
 		MaxInflightMsgs: 64, MaxInflightBytes: 16 << 20,
@@ -199,10 +200,19 @@ func (r *Replica) heardWithin(id ID, ticks int) bool {
 }
 
 func (r *Replica) step(m *pb.Message) {
+	if index, differs := r.log.contradicts(m); differs {
+		r.stopDiverged(fmt.Sprintf("node %d leads, and has another entry at the committed index %d", ID(m.GetFrom()).Node(), index))
+	}
 	if r.heard[ID(m.GetFrom())] = r.ticks; m.GetType() == pb.MsgProp {
 		r.proposer, r.proposed = ID(m.GetFrom()), r.ticks
 	}
 	_ = r.node.Step(m) // it refuses what comes from a replica that was removed, or has no leader to go to
+}
+
+// stopDiverged ends the process, so that the replica neither serves nor counts as live.
+func (r *Replica) stopDiverged(cause string) {
+	r.set.cfg.Dir.Fatal(fmt.Errorf("the replica of %v disagrees with its group: %s. Some node has run on an old copy of its directory. "+
+		"Keep this directory, which may hold commits that the others lack, and start the node with an empty one", r.group, cause))
 }
 
 // catchUp does all that Raft has asked for.
