@@ -6,13 +6,27 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/txdb/txdb"
+	"github.com/txdb/txdb/internal/harness"
 )
 
-var writeSample = flag.String("write-sample", "", "write the missing sample.zip of this directory under formats/")
+var (
+	writeSample  = flag.String("write-sample", "", "write the missing sample.zip of this directory under formats/")
+	sampleBinary = flag.String("sample-binary", "../bin/txdb", "the build that writes it")
+)
+
+// samplePeers are the addresses in a sample's cluster, which its nodes keep for good.
+// No other test uses these ports, and the kernel does not hand them out.
+var samplePeers = []string{"127.0.0.1:17433", "127.0.0.1:17434", "127.0.0.1:17435"}
+
+func nodeDir(root string, i int) string { return filepath.Join(root, fmt.Sprint("node", i+1)) }
 
 func script(t *testing.T, sample, name string) string {
 	text, err := os.ReadFile(filepath.Join(sample, name))
@@ -36,8 +50,27 @@ func expectSample(t *testing.T, sample, dir string) {
 	requireSound(t, dir)
 }
 
-// Each sample.zip holds a data directory and a backup that an earlier build wrote
-// by fill.txt. They are never written again.
+// expectCluster starts a sample's nodes, and checks a backup of what they then hold.
+func expectCluster(t *testing.T, sample, root string) {
+	servers := make([]*txdb.Server, len(samplePeers))
+	for i, address := range samplePeers {
+		var err error
+		servers[i], err = txdb.Start(txdb.Config{Dir: nodeDir(root, i), Cluster: txdb.Cluster{PeerListen: address}})
+		must(t, err)
+		t.Cleanup(func() { must(t, servers[i].Close()) })
+	}
+	url := servers[0].URL()
+	eventually(t, "the shards are ready", func() bool {
+		var ready bool
+		err := harness.QueryRow(t.Context(), url, "SELECT bool_and(state = 'ready') FROM txdb_shards", &ready)
+		return err == nil && ready
+	})
+	play(t, url, script(t, sample, "expect.txt"))
+	requireSound(t, restore(t, takeBackup(t, url), 1))
+}
+
+// Each sample.zip holds a data directory, a backup and perhaps a cluster that an earlier
+// build wrote by fill.txt. They are never written again.
 func TestStoredSamples(t *testing.T) {
 	samples, _ := filepath.Glob("formats/*")
 	equal(t, len(samples) > 0, true)
@@ -50,16 +83,40 @@ func TestStoredSamples(t *testing.T) {
 		file, err := os.ReadFile(filepath.Join(root, "backup"))
 		must(t, err)
 		t.Run(sample+"/backup", func(t *testing.T) { expectSample(t, sample, restore(t, file, 2)) })
+		if _, err := os.Stat(nodeDir(root, 0)); err == nil {
+			t.Run(sample+"/cluster", func(t *testing.T) { expectCluster(t, sample, root) })
+		}
 	}
+}
+
+// fillCluster stops one node cleanly, and kills the others.
+func fillCluster(t *testing.T, sample, root string) {
+	nodes := make([]*harness.Server, len(samplePeers))
+	var founders errgroup.Group
+	for i, address := range samplePeers {
+		founders.Go(func() (err error) {
+			nodes[i], err = harness.StartTxdb(*sampleBinary, "--data", nodeDir(root, i), "--shards", "3", "--cache", "16MB",
+				"--peer-listen", address, "--peers", strings.Join(samplePeers, ","))
+			return err
+		})
+	}
+	must(t, founders.Wait())
+	for _, node := range nodes {
+		t.Cleanup(node.Kill)
+	}
+	play(t, nodes[0].URL("postgres"), script(t, sample, "fill.txt"))
+	nodes[0].Kill()
+	nodes[1].Kill()
+	must(t, nodes[2].Stop())
 }
 
 func storeSample(t *testing.T, sample string) {
 	root := t.TempDir()
-	t.Run("fill", func(t *testing.T) {
-		url := start(t, txdb.Config{Dir: filepath.Join(root, "data"), Shards: 3})
-		play(t, url, script(t, sample, "fill.txt"))
-		must(t, os.WriteFile(filepath.Join(root, "backup"), takeBackup(t, url), 0o600))
-	})
+	server := serve(t, *sampleBinary, "--data", filepath.Join(root, "data"), "--shards", "3")
+	play(t, server.URL("postgres"), script(t, sample, "fill.txt"))
+	must(t, exec.Command(*sampleBinary, "backup", "--dsn", server.URL("postgres"), "--to", filepath.Join(root, "backup")).Run())
+	must(t, server.Stop())
+	fillCluster(t, sample, root)
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
 	must(t, archive.AddFS(os.DirFS(root)))
