@@ -54,7 +54,7 @@ type Dir struct {
 func (opts Options) withDefaults() Options {
 	if opts.Fatal == nil {
 		opts.Fatal = func(err error) {
-			opts.Logger.Error("the engine failed; stopping so that recovery can run", "error", err)
+			opts.Logger.Error("stopping so that recovery can run", "error", err)
 			os.Exit(1)
 		}
 	}

@@ -156,7 +156,7 @@ func (s *Store) Sync() {
 
 func (s *Store) check(err error) {
 	if err != nil {
-		s.dir.opts.Fatal(fmt.Errorf("%s: %w", s.name, err))
+		s.dir.opts.Fatal(fmt.Errorf("storage failed: %s: %w", s.name, err))
 	}
 }
 
@@ -175,4 +175,6 @@ type pebbleLog struct {
 
 func (l pebbleLog) Infof(format string, args ...any)  { l.Debug(fmt.Sprintf(format, args...)) }
 func (l pebbleLog) Errorf(format string, args ...any) { l.Error(fmt.Sprintf(format, args...)) }
-func (l pebbleLog) Fatalf(format string, args ...any) { l.fatal(fmt.Errorf(format, args...)) }
+func (l pebbleLog) Fatalf(format string, args ...any) {
+	l.fatal(fmt.Errorf("storage failed: "+format, args...))
+}
