@@ -46,7 +46,7 @@ func TestStrangersAreRefused(t *testing.T) {
 	} {
 		l, err := port.Dial(t.Context(), "a")
 		s.must(err)
-		if err := handshake(l, h, nil); err == nil || !strings.Contains(err.Error(), reason) {
+		if err := new(Node).handshake(l, h, nil); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("got %v, want %q", err, reason)
 		}
 		l.Close()
