@@ -3,9 +3,11 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"sync"
 	"testing"
@@ -38,8 +40,9 @@ type bank struct {
 	t *testing.T
 
 	mu       sync.Mutex
-	outcomes []outcome // by transfer
-	latest   int       // an acknowledged transfer, which every later read must see
+	outcomes []outcome     // by transfer
+	latest   int           // an acknowledged transfer, which every later read must see
+	inDoubt  map[int]int64 // transaction ids, by transfer, whose outcome is still to be asked for
 	commits  map[*harness.Node]int
 	failures map[*harness.Node][]error
 }
@@ -48,7 +51,7 @@ func openBank(t *testing.T, c *harness.Cluster) *bank {
 	connect(t, c).do(fmt.Sprintf(`CREATE TABLE accounts (id int PRIMARY KEY, balance bigint NOT NULL);
 		CREATE TABLE ledger (id int PRIMARY KEY, source int NOT NULL, target int NOT NULL, amount int NOT NULL);
 		INSERT INTO accounts SELECT id, %d FROM generate_series(0, %d) id; INSERT INTO ledger VALUES (0, 0, 0, 0)`, openingBalance, accounts-1))
-	return &bank{t: t, outcomes: []outcome{acknowledged}}
+	return &bank{t: t, outcomes: []outcome{acknowledged}, inDoubt: map[int]int64{}}
 }
 
 // serve runs tellers on the nodes. Its result lets them finish, and returns the errors that each node gave.
@@ -96,7 +99,7 @@ func (b *bank) shift(open context.Context, node *harness.Node) error {
 	for err == nil && open.Err() == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
 		if rand.IntN(auditOdds) == 0 {
-			err = b.audit(ctx, conn, node)
+			err = cmp.Or(b.audit(ctx, conn, node), b.resolveDoubts(ctx, conn))
 		} else {
 			err = b.transfer(ctx, conn, node)
 		}
@@ -118,6 +121,26 @@ func (b *bank) audit(ctx context.Context, conn *pgx.Conn, node *harness.Node) er
 	return err
 }
 
+// resolveDoubts takes the word of txid_status for an outcome, which the ledger must then bear out.
+func (b *bank) resolveDoubts(ctx context.Context, conn *pgx.Conn) error {
+	b.mu.Lock()
+	inDoubt := maps.Clone(b.inDoubt)
+	b.mu.Unlock()
+	for id, xid := range inDoubt {
+		var status string
+		if err := conn.QueryRow(ctx, "SELECT txid_status($1)", xid).Scan(&status); err != nil {
+			return err
+		}
+		if result, final := map[string]outcome{"committed": acknowledged, "aborted": aborted}[status]; final {
+			b.mu.Lock()
+			b.outcomes[id] = result
+			delete(b.inDoubt, id)
+			b.mu.Unlock()
+		}
+	}
+	return nil
+}
+
 // transfer takes turns between a transaction block and one batch that commits by itself.
 func (b *bank) transfer(ctx context.Context, conn *pgx.Conn, node *harness.Node) (err error) {
 	b.mu.Lock()
@@ -131,6 +154,7 @@ func (b *bank) transfer(ctx context.Context, conn *pgx.Conn, node *harness.Node)
 	batch.Queue("UPDATE accounts SET balance = balance + $2 WHERE id = $1", target, amount)
 	batch.Queue("INSERT INTO ledger VALUES ($1, $2, $3, $4)", id, source, target, amount)
 	commitSent := id%2 == 0
+	var xid int64
 	if commitSent {
 		err = conn.SendBatch(ctx, &batch).Close()
 	} else {
@@ -140,8 +164,9 @@ func (b *bank) transfer(ctx context.Context, conn *pgx.Conn, node *harness.Node)
 					return err
 				}
 			}
-			commitSent = true
-			return nil
+			err := tx.QueryRow(ctx, "SELECT txid_current()").Scan(&xid)
+			commitSent = err == nil
+			return err
 		})
 	}
 	b.mu.Lock()
@@ -151,6 +176,8 @@ func (b *bank) transfer(ctx context.Context, conn *pgx.Conn, node *harness.Node)
 		b.commits[node]++
 	} else if !commitSent || code == "40001" || code == "57P03" {
 		b.outcomes[id] = aborted
+	} else if xid != 0 {
+		b.inDoubt[id] = xid
 	}
 	return err
 }

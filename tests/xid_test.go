@@ -1,6 +1,8 @@
 package tests
 
 import (
+	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/txdb/txdb"
@@ -38,4 +40,25 @@ func TestTransactionStatus(t *testing.T) {
 			a: SELECT 'x'::xid8 => 22P02`,
 	}
 	onShards(t, func(t *testing.T, shards int) { playAll(t, txdb.Config{Shards: shards}, scripts) })
+}
+
+func TestTransactionStatusAfterAFailover(t *testing.T) {
+	servers := found(t, 3, txdb.Config{Shards: 2})
+	arbiterAddress := connect(t, servers[0].URL()).try("SELECT sql_address FROM txdb_nodes WHERE arbiter")
+	arbiter := slices.IndexFunc(servers, func(s *txdb.Server) bool { return s.Addr().String() == arbiterAddress })
+	url := servers[(arbiter+1)%3].URL()
+	c, open := connect(t, url), connect(t, url)
+	committed := c.try("CREATE TABLE t (k int) WITH (shard = 1); INSERT INTO t VALUES (1); SELECT txid_current()")
+	lost := open.try("BEGIN; INSERT INTO t VALUES (2); SELECT txid_current()")
+	prepared := c.try("BEGIN; INSERT INTO t VALUES (3); SELECT txid_current()")
+	c.do("PREPARE TRANSACTION 'p'")
+
+	must(t, servers[arbiter].Close())
+	statuses := fmt.Sprintf("SELECT txid_status(%s), txid_status(%s), txid_status(%s), txid_current() > %[3]s", committed, lost, prepared)
+	var got string
+	eventually(t, "another node answers", func() bool {
+		got = c.try(statuses)
+		return !sqlState.MatchString(got)
+	})
+	equal(t, got, "committed,aborted,in progress,t")
 }

@@ -64,8 +64,9 @@ type Conn struct {
 	changes  []catalog.Record
 	version  uint64
 
-	constraints *constraint.Queue
-	internal    map[string]*Statement // by their text
+	constraints    *constraint.Queue
+	internal       map[string]*Statement // by their text
+	internalMemory quota.Claim
 	// onEnd runs once the transaction's outcome is in the catalog.
 	onEnd     []func() error
 	preparing bool

@@ -144,8 +144,21 @@ func (s *services) Execute(bound *plan.Statement, params []types.Value, newest b
 	return tag.Rows, err
 }
 
-// maxInternal bounds the cached statements of constraint checks.
-const maxInternal = 256
+// maxInternal bounds the cached statements of constraint checks, and internalBytes estimates each.
+const (
+	maxInternal   = 256
+	internalBytes = 16 << 10
+)
+
+// cacheInternal empties the cache first if it is full, or the connection is short of memory.
+func (s *services) cacheInternal(sql string, statement *Statement) {
+	count := int64(len(s.internal))
+	if count >= maxInternal || s.internalMemory.Resize(s.host.Memory(), count*internalBytes) != nil {
+		clear(s.internal)
+		s.internalMemory.Release()
+	}
+	s.internal[sql] = statement
+}
 
 func (s *services) Ask(q constraint.Query) (rows [][]types.Value, err error) {
 	statement := s.internal[q.SQL]
@@ -161,10 +174,7 @@ func (s *services) Ask(q constraint.Query) (rows [][]types.Value, err error) {
 		if err := statement.rebind(); err != nil {
 			return nil, withoutPosition(err)
 		}
-		if len(s.internal) >= maxInternal {
-			clear(s.internal)
-		}
-		s.internal[q.SQL] = statement
+		s.cacheInternal(q.SQL, statement)
 	}
 	run, err := s.start(statement, q.Values, q.Newest)
 	if err != nil {
