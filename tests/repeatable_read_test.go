@@ -55,6 +55,8 @@ func TestRepeatableRead(t *testing.T) {
 			setup: INSERT INTO s SELECT g, g FROM generate_series(3001, 30000) g` + bothCommit(
 			"SELECT count(*) FROM s WHERE k % 2 = 0", "SELECT count(*) FROM s WHERE k % 2 = 1",
 			"UPDATE s SET note = 'a' WHERE k = 29999", "UPDATE s SET note = 'b' WHERE k = 29998", "40001"),
+		"write skew after READ ONLY is rolled back": scores + bothCommit(
+			"SAVEPOINT s; SET TRANSACTION READ ONLY; TABLE s; ROLLBACK TO s", "TABLE s", write1, write2, "40001"),
 		"rows that a scan rejects were not read": scores + bothCommit(
 			"SELECT FROM s WHERE k % 2 = 1", "SELECT FROM s WHERE k % 2 = 0",
 			"UPDATE s SET note = 'a' WHERE k + 0 = 5", "UPDATE s SET note = 'b' WHERE k + 0 = 6", "COMMIT"),

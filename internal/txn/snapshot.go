@@ -23,7 +23,7 @@ func (t *Txn) start() (err error) {
 		t.track(0)
 	case t.method == oneSnapshotWithRangeMarks:
 		t.client.session.Pin()
-		if t.opts.ReadOnly && t.opts.Deferrable {
+		if t.staysReadOnly && t.opts.Deferrable {
 			err = t.awaitSafeSnapshot()
 		} else {
 			t.track(0)
@@ -36,7 +36,7 @@ func (t *Txn) start() (err error) {
 func (t *Txn) ssiOptions() ssi.Options {
 	return ssi.Options{
 		Identity: ssi.Identity{Txn: t.ID(), PID: t.client.owner.PID},
-		ReadOnly: t.opts.ReadOnly,
+		ReadOnly: t.staysReadOnly,
 		RowsOnly: t.method == oneSnapshotWithRowMarks,
 	}
 }

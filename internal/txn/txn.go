@@ -76,8 +76,10 @@ type run struct {
 	lockedForUpdate bool // some row may be locked ForUpdate
 	opts            Options
 	method          method
-	statements      uint32
-	snapshot        Timestamp // if UsesSnapshot
+	// staysReadOnly says that ReadOnly was set before any savepoint, so that no rollback lets it write.
+	staysReadOnly bool
+	statements    uint32
+	snapshot      Timestamp // if UsesSnapshot
 	// seen is the latest commit that the transaction has come across. Through
 	// early lock release it may not be durable yet.
 	seen       Timestamp
@@ -122,7 +124,10 @@ func (t *Txn) Options() Options { return t.opts }
 // SetOptions changes the options. Once Started, only ReadOnly can change.
 func (t *Txn) SetOptions(opts Options) {
 	if !t.started {
-		t.opts, t.method = opts, t.db.methodFor(opts)
+		if t.state.Epoch == 0 {
+			t.staysReadOnly = opts.ReadOnly
+		}
+		t.opts, t.method = opts, t.db.methodFor(opts, t.staysReadOnly)
 	}
 	t.opts.ReadOnly = opts.ReadOnly || !t.opts.AsOf.IsZero()
 	mode := uint32(t.opts.Level) << 1
@@ -134,11 +139,11 @@ func (t *Txn) SetOptions(opts Options) {
 	}
 }
 
-func (db *DB) methodFor(opts Options) method {
+func (db *DB) methodFor(opts Options, readOnly bool) method {
 	switch {
 	case !opts.AsOf.IsZero(), opts.Level == Snapshot:
 		return oneSnapshot
-	case opts.ReadOnly && (opts.Level == RepeatableRead || opts.Level == LockingRepeatableRead):
+	case readOnly && (opts.Level == RepeatableRead || opts.Level == LockingRepeatableRead):
 		return oneSnapshot
 	case opts.Level == RepeatableRead:
 		return oneSnapshotWithRowMarks
