@@ -13,6 +13,7 @@ import (
 // A reservation by Probe would not do. Write locks are released before their
 // commit is visible, and the next holder could miss the entry that it made.
 func (v *View) LockValue(place Place, key []byte, wait bool) error {
+	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	if t.findStore(key).isPrivate() {
 		return nil
@@ -45,6 +46,7 @@ func (v *View) LockValue(place Place, key []byte, wait bool) error {
 // IsDuplicate waits for the writers of an index entry and of its row, and
 // reports whether the entry is still there. If so, that counts as it does for Insert.
 func (v *View) IsDuplicate(entry, row Ref) (bool, error) {
+	defer v.txn.db.stopOnPanic()
 	if err := v.awaitWriter(row.Place, row.Key); err != nil {
 		return false, err
 	}

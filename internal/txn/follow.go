@@ -46,6 +46,7 @@ func (v *View) Follow(row Ref, reader *View) (_ Ref, found bool, err error) {
 
 // ending returns the first write that v sees to take the row away from its key, if any.
 func (v *View) ending(t trail) (mvcc.Version, error) {
+	defer v.txn.db.stopOnPanic()
 	p := v.txn.part(t.Place)
 	if err := p.AwaitSpill(); err != nil {
 		return mvcc.Version{}, storageError(err)
