@@ -20,7 +20,7 @@ NODE_CLIENTS := conformance/clients/node/node_modules
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
-CONCURRENT = ./tests/... $(shell go list ./internal/... | grep -E '/(txn|shard|twopc|arbiter|lockmgr|mvcc|storage|session|pgwire|cluster)(/|$$)')
+CONCURRENT = ./tests/... ./txn/... ./twopc ./lockmgr/... ./mvcc ./storage ./internal/session/... ./internal/pgwire ./internal/cluster/...
 CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./conformance -args -txdb "$(abspath bin/txdb)" \
 	-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python"
 
@@ -75,7 +75,7 @@ lint: $(GOLANGCI_LINT)
 model:
 	@command -v spin >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 spin; }
 	model/check
-	go test ./internal/txn ./internal/cluster -p 1 -count 1 -run Planted -v -sim.faults
+	go test ./txn ./internal/cluster -p 1 -count 1 -run Planted -v -sim.faults
 
 # Example: make bench ARGS='-seconds 30 -rounds 5 -workloads select,tpcb'
 bench: build $(POSTGRES)/bin/pgbench debian-clients

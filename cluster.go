@@ -18,8 +18,8 @@ import (
 	"github.com/txdb/txdb/internal/executor/fragment"
 	"github.com/txdb/txdb/internal/pgwire"
 	"github.com/txdb/txdb/internal/session"
-	"github.com/txdb/txdb/internal/storage"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn"
 )
 
 // Cluster makes a server a node. Peers, Join, Replicas and Config.Shards count only

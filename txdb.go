@@ -27,7 +27,7 @@ import (
 	"github.com/txdb/txdb/internal/pgwire"
 	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/session/settings"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // DefaultCacheBytes is the size of the data caches unless Config sets one.

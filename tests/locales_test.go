@@ -9,7 +9,7 @@ import (
 
 	"github.com/txdb/txdb"
 	"github.com/txdb/txdb/internal/check"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 func inDatabase(url, name string) string { return strings.Replace(url, "/postgres?", "/"+name+"?", 1) }

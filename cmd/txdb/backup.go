@@ -12,8 +12,8 @@ import (
 
 	"github.com/txdb/txdb/internal/backup"
 	"github.com/txdb/txdb/internal/progress"
-	"github.com/txdb/txdb/internal/storage"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn"
 )
 
 func backupCommand() *cobra.Command {

@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/txdb/txdb"
-	"github.com/txdb/txdb/internal/arbiter"
+	"github.com/txdb/txdb/txn/arbiter"
 )
 
 func serveCommand() *cobra.Command {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/builtins"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // version is set by the Makefile. Without it the module's version stands in.

@@ -10,10 +10,10 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/internal/executor/table"
-	"github.com/txdb/txdb/internal/mvcc"
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/storage"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn"
 )
 
 // The kinds of entry. Each has a number, a name and a value.

@@ -10,7 +10,7 @@ import (
 	"io"
 	"math"
 
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 var errMalformed = errors.New("the backup is malformed, although its checksums are right")

@@ -9,8 +9,8 @@ import (
 	"log/slog"
 
 	"github.com/txdb/txdb/internal/executor"
-	"github.com/txdb/txdb/internal/storage"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn"
 )
 
 // Report says what was checked, and what is wrong.

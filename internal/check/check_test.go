@@ -14,9 +14,9 @@ import (
 	"github.com/txdb/txdb"
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/executor/table"
-	"github.com/txdb/txdb/internal/mvcc"
-	"github.com/txdb/txdb/internal/storage"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn"
 )
 
 func must[T any](value T, err error) T {

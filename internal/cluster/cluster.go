@@ -15,8 +15,8 @@ import (
 
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/internal/link"
-	"github.com/txdb/txdb/internal/mvcc"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 const identityName = "identity"

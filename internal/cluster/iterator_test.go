@@ -8,7 +8,7 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // directView answers as another node would, with windows of at most three pairs.

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // Node is one process's part of a cluster.

@@ -1,8 +1,8 @@
 package cluster
 
 import (
-	"github.com/txdb/txdb/internal/mvcc"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
 )
 
 // owner is a shard under one assignment of the places.

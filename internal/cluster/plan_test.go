@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // surveyOf has live nodes, of which 1 is the arbiter. Each shard's first replica leads.

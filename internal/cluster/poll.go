@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // orders is what the arbiter tells each node several times a second. A deposed

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // epochBits is how many low bits of an epoch count those of one term. So a later

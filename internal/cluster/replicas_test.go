@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/mvcc"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
 )
 
 func (s *sim) commit(m *machine, transfers int) {

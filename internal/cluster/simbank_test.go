@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/link"
-	"github.com/txdb/txdb/internal/mvcc"
-	"github.com/txdb/txdb/internal/storage"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn"
 )
 
 // The simulated database is a bank on the real transaction layer. Each transfer

@@ -17,7 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

@@ -7,8 +7,8 @@ import (
 
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/internal/link"
-	"github.com/txdb/txdb/internal/mvcc"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
 )
 
 // standby is an engine on this node's replicas, frozen as far as they had got.

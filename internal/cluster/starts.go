@@ -10,7 +10,7 @@ import (
 	"sync"
 
 	"github.com/txdb/txdb/internal/pgerr"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // A node that runs on an old copy of its directory has forgotten votes and

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/pgerr"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // shardStore is a shard as the arbiter's engine has it: the storage.Backend that

@@ -9,7 +9,7 @@ import (
 
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/internal/link"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // operation is what the arbiter asks of another node's replica. A link has at most

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 const topologyName = "topology"

@@ -11,7 +11,7 @@ import (
 	"sync"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // The hash tree is built only where replicas differ, by splitting a range in

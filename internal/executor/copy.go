@@ -17,7 +17,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/copyfmt"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 func (c *Conn) copy(n *pg.CopyStmt) (Tag, error) {

@@ -1,6 +1,6 @@
 package executor
 
-import "github.com/txdb/txdb/internal/txn"
+import "github.com/txdb/txdb/txn"
 
 // Freeze returns an image of all data, in which a sequence that is not in use skips no value.
 func (e *Engine) Freeze() (*txn.Image, error) {

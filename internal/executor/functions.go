@@ -10,7 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 type function func(c *Conn, call *builtins.Call, args []types.Value) (types.Value, error)

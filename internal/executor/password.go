@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Catalog returns the committed catalog.

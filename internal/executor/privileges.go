@@ -6,7 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // require refuses unless the user holds any of the privileges on the relation

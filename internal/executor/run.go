@@ -10,7 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/plan"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Tag is a statement's command tag.

@@ -12,7 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // intoClause returns the INTO of a SELECT, which a set operation has in its first branch.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/stat"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Source reads an engine's counters at each scrape. A cluster's node has an engine only while it is the arbiter.

@@ -9,7 +9,7 @@ import (
 	"github.com/txdb/txdb/internal/link"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 const (

@@ -19,8 +19,8 @@ import (
 	"github.com/txdb/txdb/internal/link"
 	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/session/settings"
-	"github.com/txdb/txdb/internal/storage"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }

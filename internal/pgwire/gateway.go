@@ -16,7 +16,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/session/settings"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Hosts finds where sessions run. On its links, a message whose Send failed must not arrive.

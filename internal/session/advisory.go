@@ -6,7 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // advisoryCall is what the name of a pg_advisory function says.

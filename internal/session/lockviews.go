@@ -1,7 +1,7 @@
 package session
 
 import (
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 func init() {

@@ -6,7 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/auth"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // hideKeys takes out of an error's detail the keys that the user may not read.

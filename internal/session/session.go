@@ -17,7 +17,7 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/internal/session/settings"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Wire is how a session answers its client.

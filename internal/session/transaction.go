@@ -6,7 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/executor"
 	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/internal/session/settings"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // block says what ends a transaction.

@@ -3,7 +3,7 @@ package session
 import (
 	"github.com/txdb/txdb/internal/sql/builtins"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // xidType is one of the two types that PostgreSQL gives transaction ids.

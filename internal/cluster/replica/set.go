@@ -12,7 +12,7 @@ import (
 
 	pb "go.etcd.io/raft/v3/raftpb"
 
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // Group is a shard's number, or Members.

@@ -8,7 +8,7 @@ import (
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/txdb/txdb/internal/storage"
+	"github.com/txdb/txdb/storage"
 )
 
 // sendSnapshot sends the store as it is now, which may be later than Raft thinks.

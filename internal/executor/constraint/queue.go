@@ -16,7 +16,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Query is a statement that a check runs.

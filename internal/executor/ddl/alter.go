@@ -9,7 +9,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/parser"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // lockFor returns PostgreSQL's lock for a form of ALTER TABLE.

@@ -8,7 +8,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/deparse"
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // alteration is a change to one table's descriptor.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // part is something that can be dropped: an object, or a piece of a table.

@@ -10,7 +10,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/bind"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // rowChanges is what must be done to a table's rows, beyond what a comparison of its descriptors shows.

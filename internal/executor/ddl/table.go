@@ -13,7 +13,7 @@ import (
 	"github.com/txdb/txdb/internal/sql/acl"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 func (d runner) createTable(n *pg.CreateStmt) {

@@ -6,7 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/spill"
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 const (

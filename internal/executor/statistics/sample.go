@@ -9,7 +9,7 @@ import (
 	"github.com/txdb/txdb/internal/planner/optimize"
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/internal/planner/optimize"
 	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // A background scan reads stretchRows at a time, and then rests restFactor times as long

@@ -6,7 +6,7 @@ import (
 
 	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Names reports whether the event's Row is in the given store. It is not once the table or index has been rebuilt.

@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/txdb/txdb/internal/sql/types"
-	"github.com/txdb/txdb/internal/txn"
+	"github.com/txdb/txdb/txn"
 )
 
 // Home returns the place and the key that Row should be stored under. A hidden id

@@ -1,0 +1,134 @@
+package shard
+
+import (
+	"bytes"
+
+	"github.com/txdb/txdb/mvcc"
+)
+
+// Intent returns the write of key in memory that r sees, and whether it is this
+// transaction's.
+func (p *Participant) Intent(key []byte, r *mvcc.Reader) (w *mvcc.Write, own bool) {
+	if !p.hasWrites() && !r.Dirty {
+		return nil, false
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.indexAppended(key)
+	if in, _ := p.intents.Get(view(key)); in != nil {
+		return in.seenBy(p, r), in.owner == p
+	}
+	return nil, false
+}
+
+// OwnWrites returns this transaction's writes of key that are in memory, the newest first.
+func (p *Participant) OwnWrites(key []byte) (writes []mvcc.Version) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.indexAppended(key)
+	for in, _ := p.intents.Get(view(key)); in != nil && in.owner == p; in = in.earlier {
+		writes = append(writes, mvcc.Version{Change: in.Change, Statement: in.Statement})
+	}
+	return writes
+}
+
+// Get returns key as r sees it, intents included. The row may not be live, and
+// its Key is not set.
+func (p *Participant) Get(key []byte, r *mvcc.Reader) (mvcc.Row, error) {
+	if w, own := p.Intent(key, r); w != nil {
+		return intentRow(w, own), nil
+	}
+	if err := p.awaitSpillOf(key); err != nil {
+		return mvcc.Row{}, err
+	}
+	v, err := p.Versions.Get(key, r)
+	if v.Spill != nil && v.Spill != r.Own {
+		v.Commit = mvcc.Latest
+	}
+	return mvcc.Row{Change: v.Change, Commit: v.Commit}, err
+}
+
+func intentRow(w *mvcc.Write, own bool) mvcc.Row {
+	if own {
+		return mvcc.Row{Key: w.Key, Change: w.Change}
+	}
+	return mvcc.Row{Key: w.Key, Change: w.Change, Commit: mvcc.Latest}
+}
+
+// Scan returns the first live rows of span as r sees them, intents included,
+// reusing buffer. Unless last is nil, the span was read only up to that key.
+func (p *Participant) Scan(buffer []mvcc.Row, span mvcc.Span, limit int, r *mvcc.Reader) (rows []mvcc.Row, last []byte, err error) {
+	if err := p.awaitSpillOf(span.Start); err != nil {
+		return nil, nil, err
+	}
+	rows, more, err := p.Versions.Scan(buffer[:0], span, limit, r)
+	if more {
+		last = rows[len(rows)-1].Key
+	}
+	if err != nil || !p.hasWrites() && !r.Dirty {
+		return rows, last, err
+	}
+	var intents []mvcc.Row
+	p.eachIntent(span, last, func(in *intent) bool {
+		if w := in.seenBy(p, r); w != nil {
+			intents = append(intents, intentRow(w, in.owner == p))
+		}
+		return len(intents) < limit
+	})
+	if len(intents) == limit {
+		last = intents[limit-1].Key
+	}
+	if len(intents) > 0 {
+		rows = overlay(rows, intents, span, last)
+	}
+	return rows, last, nil
+}
+
+// overlay merges intents into stored rows, up to last if that is not nil.
+func overlay(stored, intents []mvcc.Row, span mvcc.Span, last []byte) []mvcc.Row {
+	rows := make([]mvcc.Row, 0, len(stored)+len(intents))
+	for _, in := range intents {
+		for ; len(stored) > 0 && !span.Precedes(in.Key, stored[0].Key); stored = stored[1:] {
+			if !bytes.Equal(in.Key, stored[0].Key) {
+				rows = append(rows, stored[0])
+			}
+		}
+		if in.Change.Live() {
+			rows = append(rows, in)
+		}
+	}
+	for ; len(stored) > 0 && (last == nil || !span.Precedes(last, stored[0].Key)); stored = stored[1:] {
+		rows = append(rows, stored[0])
+	}
+	return rows
+}
+
+// OthersIntents returns the keys of span, up to last if that is not nil, that
+// other transactions have written: one key for each transaction.
+func (p *Participant) OthersIntents(span mvcc.Span, last []byte) (keys [][]byte) {
+	seen := map[*Participant]bool{p: true}
+	p.eachIntent(span, last, func(in *intent) bool {
+		if !seen[in.owner] {
+			seen[in.owner] = true
+			keys = append(keys, in.Key)
+		}
+		return true
+	})
+	return keys
+}
+
+func (p *Participant) eachIntent(span mvcc.Span, last []byte, visit func(*intent) bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.indexAppended(span.Start)
+	within := func(in *intent) bool { return last == nil || !span.Precedes(last, in.Key) }
+	if span.Reverse {
+		p.intents.Descend(view(span.End), func(key string, in *intent) bool {
+			return key == view(span.End) || key >= view(span.Start) && within(in) && visit(in)
+		})
+	} else {
+		p.intents.Ascend(view(span.Start), func(key string, in *intent) bool {
+			return key < view(span.End) && within(in) && visit(in)
+		})
+	}
+}

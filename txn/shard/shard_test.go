@@ -1,0 +1,65 @@
+package shard
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/txdb/txdb/lockmgr"
+	"github.com/txdb/txdb/lockmgr/interval"
+	"github.com/txdb/txdb/mvcc"
+)
+
+func twoParticipants() (a, b *Participant) {
+	s := New(nil, &lockmgr.Graph{})
+	return s.NewParticipant(&Txn{ID: 1, Owner: lockmgr.NewOwner(1)}), s.NewParticipant(&Txn{ID: 2, Owner: lockmgr.NewOwner(2)})
+}
+
+func key(k int) []byte { return fmt.Appendf(nil, "table%06d", k) }
+
+func keys(from, to int) interval.Range {
+	return interval.Range{Start: string(key(from)), End: string(key(to))}
+}
+
+func TestFencesAndWritesExcludeEachOther(t *testing.T) {
+	a, b := twoParticipants()
+	a.Write(key(5), mvcc.Content{}, 1)
+	if written, _ := b.Fence(keys(0, 6), Read); string(written) != string(key(5)) {
+		t.Errorf("a fence over an intent met %q", written)
+	}
+	if written, blocker := b.Fence(keys(0, 5), ReadToWrite); written != nil || blocker != 0 {
+		t.Error("a fence beside an intent was refused")
+	}
+	_, reading := a.Fence(keys(3, 4), Read)
+	_, aboutToWrite := a.Fence(keys(4, 9), ReadToWrite)
+	if writing := a.Write(key(4), mvcc.Content{}, 1); reading != 0 || aboutToWrite != 2 || writing != 2 {
+		t.Errorf("blocked by %d, %d and %d", reading, aboutToWrite, writing)
+	}
+	if b.Finish(); a.Write(key(4), mvcc.Content{}, 1) != 0 {
+		t.Error("a fence outlived its transaction")
+	}
+}
+
+func TestManyFencesBecomeOne(t *testing.T) {
+	a, b := twoParticipants()
+	for k := range 2 * maxFences {
+		a.Fence(keys(k, k+1), Read)
+	}
+	if n := len(a.Fences()); n > maxFences+1 || b.Write(key(2*maxFences-1), mvcc.Content{}, 1) != 1 {
+		t.Errorf("%d fences, or the last read is not covered", n)
+	}
+}
+
+func TestEscalationKeepsModesAndSavepoints(t *testing.T) {
+	a, b := twoParticipants()
+	a.txn.Epoch = 1
+	for k := range MaxRowLocks + 1 {
+		if _, err := a.Lock(key(k), ForShare, false); err != nil {
+			t.Fatal(err)
+		}
+	}
+	a.Escalate()
+	got := fmt.Sprint(len(a.Locks.Requests()), b.Fenced(key(MaxRowLocks), ForUpdate), b.Fenced(key(0), ForShare), b.Fenced(key(MaxRowLocks+1), ForUpdate))
+	if a.RollbackTo(1); got != "0 1 0 0" || b.Fenced(key(0), ForUpdate) != 0 {
+		t.Errorf("got %s, and %v after the rollback", got, a.Fences())
+	}
+}

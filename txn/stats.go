@@ -1,0 +1,27 @@
+package txn
+
+import (
+	"github.com/txdb/txdb/internal/stat"
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/twopc"
+)
+
+// LockWaits times the waits for locks that have ended.
+func (db *DB) LockWaits() *stat.Timer { return &db.arbiter.Graph.Waits }
+
+// CommitPhases times the steps of commits over several shards.
+func (db *DB) CommitPhases() *twopc.Phases { return &db.commits.Phases }
+
+// Delegated counts the pieces of scans that other nodes have done.
+func (db *DB) Delegated() uint64 { return db.delegated.Load() }
+
+// StoreStats describes each shard's store.
+func (db *DB) StoreStats() (stats []storage.Stats) {
+	for _, store := range db.dir.Stores {
+		stats = append(stats, store.Stats())
+	}
+	return stats
+}
+
+// DiskFull reports whether writes are being refused for lack of space.
+func (db *DB) DiskFull() bool { return db.space() != storage.Ample }
