@@ -10,10 +10,10 @@ import (
 	"os"
 	"sync/atomic"
 
-	"github.com/txdb/txdb/internal/auth"
-	"github.com/txdb/txdb/internal/executor"
-	"github.com/txdb/txdb/internal/pgwire"
-	"github.com/txdb/txdb/internal/sql/catalog"
+	"github.com/txdb/txdb/pgwire"
+	"github.com/txdb/txdb/pgwire/auth"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor"
 )
 
 // Access says who may connect to a server, and how. The zero value trusts

@@ -14,10 +14,10 @@ import (
 
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/cluster/peer"
-	"github.com/txdb/txdb/internal/executor"
-	"github.com/txdb/txdb/internal/executor/fragment"
-	"github.com/txdb/txdb/internal/pgwire"
-	"github.com/txdb/txdb/internal/session"
+	"github.com/txdb/txdb/pgwire"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/fragment"
+	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )

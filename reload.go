@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/txdb/txdb/internal/auth"
 	"github.com/txdb/txdb/internal/cluster/peer"
+	"github.com/txdb/txdb/pgwire/auth"
 )
 
 // ReloadCertificates reads the TLS files again, those for clients and those for

@@ -20,13 +20,13 @@ import (
 
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/cluster/peer"
-	"github.com/txdb/txdb/internal/executor"
-	_ "github.com/txdb/txdb/internal/executor/syscat" // registers the system catalogs
 	"github.com/txdb/txdb/internal/metrics"
-	"github.com/txdb/txdb/internal/pgerr"
-	"github.com/txdb/txdb/internal/pgwire"
-	"github.com/txdb/txdb/internal/session"
-	"github.com/txdb/txdb/internal/session/settings"
+	"github.com/txdb/txdb/pgwire"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/sql/session/settings"
+	_ "github.com/txdb/txdb/sql/syscat" // registers the system catalogs
 	"github.com/txdb/txdb/txn"
 )
 

@@ -68,7 +68,7 @@ func TestImportFromGit(t *testing.T) {
 	env := []string{"GOPRIVATE=" + module, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + root + "/origin.insteadOf", "GIT_CONFIG_VALUE_0=https://" + module}
 	runIn(t, root, env, "go", "mod", "init", "example.com/user")
 	runIn(t, root, env, "go", "get", module+"@main")
-	if out := runIn(t, root, env, "go", "list", "-deps", "."); !strings.Contains(out, module+"/internal/pgwire\n") {
+	if out := runIn(t, root, env, "go", "list", "-deps", "."); !strings.Contains(out, module+"/pgwire\n") {
 		t.Error(out)
 	}
 }

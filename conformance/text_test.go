@@ -14,8 +14,8 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/txdb/txdb/internal/harness"
-	"github.com/txdb/txdb/internal/pgerr"
-	"github.com/txdb/txdb/internal/sql/charset"
+	"github.com/txdb/txdb/sql/charset"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 func connectTo(t *testing.T, server *harness.Server) *pgx.Conn {

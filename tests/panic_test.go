@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/txdb/txdb"
-	"github.com/txdb/txdb/internal/sql/builtins"
-	"github.com/txdb/txdb/internal/sql/types"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/types"
 )
 
 func init() {

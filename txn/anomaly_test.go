@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // actor runs a transaction's steps in order, each as soon as it is not blocked.

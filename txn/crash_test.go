@@ -15,7 +15,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // disk is a crashable file system that lets a test see or fail each operation.

@@ -8,9 +8,9 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn/arbiter"
 	"github.com/txdb/txdb/txn/ssi"

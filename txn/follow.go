@@ -3,8 +3,8 @@ package txn
 import (
 	"slices"
 
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // trail is a row on its way from key to key.

@@ -4,8 +4,8 @@ import (
 	"encoding/binary"
 	"errors"
 
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/lockmgr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn/arbiter"
 )
 

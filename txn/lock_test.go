@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 func (c *conn) lockTable(id uint32, mode TableMode) func() error {

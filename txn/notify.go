@@ -1,7 +1,7 @@
 package txn
 
 import (
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn/arbiter"
 )
 

@@ -16,8 +16,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 var (

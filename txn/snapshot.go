@@ -3,7 +3,7 @@ package txn
 import (
 	"fmt"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn/arbiter"
 	"github.com/txdb/txdb/txn/ssi"
 )

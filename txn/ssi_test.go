@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn/ssi"
 )
 

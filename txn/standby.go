@@ -3,8 +3,8 @@ package txn
 import (
 	"errors"
 
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn/arbiter"
 )

@@ -5,9 +5,9 @@ import (
 	"math"
 	"slices"
 
-	"github.com/txdb/txdb/internal/pgerr"
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn/shard"
 )
 

@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 

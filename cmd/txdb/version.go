@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/txdb/txdb/internal/session/settings"
-	"github.com/txdb/txdb/internal/sql/builtins"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/storage"
 )
 

@@ -9,9 +9,9 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/txdb/txdb/internal/executor/table"
-	"github.com/txdb/txdb/internal/sql/catalog"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )

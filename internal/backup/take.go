@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // Take writes a running server's backup to out, and verifies it on the way.

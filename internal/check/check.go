@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/txdb/txdb/internal/executor"
+	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )

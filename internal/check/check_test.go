@@ -12,9 +12,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/txdb/txdb"
-	"github.com/txdb/txdb/internal/executor"
-	"github.com/txdb/txdb/internal/executor/table"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )

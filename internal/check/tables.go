@@ -8,13 +8,13 @@ import (
 	"slices"
 	"time"
 
-	"github.com/txdb/txdb/internal/executor"
-	"github.com/txdb/txdb/internal/executor/table"
-	"github.com/txdb/txdb/internal/planner/bind"
-	"github.com/txdb/txdb/internal/planner/eval"
-	"github.com/txdb/txdb/internal/planner/plan"
-	"github.com/txdb/txdb/internal/sql/catalog"
-	"github.com/txdb/txdb/internal/sql/types"
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
 

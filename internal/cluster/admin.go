@@ -5,7 +5,7 @@ import (
 	"strconv"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 

@@ -6,7 +6,7 @@ import (
 	"fmt"
 
 	"github.com/txdb/txdb/internal/link"
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // protocolVersion changes when nodes of two builds could misunderstand each other.

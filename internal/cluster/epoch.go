@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 

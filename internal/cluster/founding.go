@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 

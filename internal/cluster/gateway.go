@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/link"
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // allegiance is a node's belief in one arbiter. Its context, and so every link of

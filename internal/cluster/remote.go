@@ -9,7 +9,7 @@ import (
 
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/internal/link"
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 

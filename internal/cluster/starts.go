@@ -9,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 

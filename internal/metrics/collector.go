@@ -7,8 +7,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
-	"github.com/txdb/txdb/internal/session"
 	"github.com/txdb/txdb/internal/stat"
+	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/txn"
 )
 

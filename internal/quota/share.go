@@ -5,7 +5,7 @@ import (
 	"math"
 	"sync/atomic"
 
-	"github.com/txdb/txdb/internal/pgerr"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // freeMemory is each connection's outside the total, so that small queries work while large ones hold all of that.

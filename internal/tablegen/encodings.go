@@ -6,7 +6,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/txdb/txdb/internal/sql/charset"
+	"github.com/txdb/txdb/sql/charset"
 )
 
 const tryConvert = `
@@ -41,7 +41,7 @@ func writeEncodings(ctx context.Context, conn *pgx.Conn) error {
 		}
 		tables[e.Name+".decode"], tables[e.Name+".encode"] = decoding.text(), encoding.text()
 	}
-	return writeArchive("internal/sql/charset/tables.zip", tables)
+	return writeArchive("sql/charset/tables.zip", tables)
 }
 
 // convertEach passes on, in order, the inputs that PostgreSQL can convert.

@@ -36,7 +36,7 @@ func writeUnicode(ctx context.Context, conn *pgx.Conn) error {
 		if err := conn.QueryRow(ctx, query).Scan(&text); err != nil {
 			return err
 		}
-		if err := os.WriteFile(filepath.Join("internal/sql/locale", name), []byte(text+"\n"), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join("sql/locale", name), []byte(text+"\n"), 0o644); err != nil {
 			return err
 		}
 	}

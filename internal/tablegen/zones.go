@@ -32,7 +32,7 @@ func writeZones(dir fs.FS) error {
 			return err
 		}
 	}
-	const target = "internal/sql/types/datetime/zoneinfo/"
+	const target = "sql/types/datetime/zoneinfo/"
 	version := append(bytes.Clone(release[1]), '\n')
 	return errors.Join(writeArchive(target+"zones.zip", zones), os.WriteFile(target+"version.txt", version, 0o644))
 }

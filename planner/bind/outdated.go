@@ -1,0 +1,59 @@
+package bind
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// An index or a generated column is outdated if it was computed under another version
+// of some rules that its expressions follow, such as those of the time zones.
+
+func outdated(then builtins.Versions, exprs ...*plan.Expr) bool {
+	changed := func(e *plan.Expr) bool { return e.Func != nil && e.Func.Outdates(then) }
+	return slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Find(changed) != nil })
+}
+
+// requireCurrent refuses a command that adds keys to an outdated unique index, which cannot find their duplicates.
+func requireCurrent(t *plan.Target, command string) {
+	for _, ix := range t.Indexed {
+		if ix.Outdated && ix.Unique && command != "DELETE" {
+			raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `unique index "%s" must be rebuilt before its table is written`, ix.Name).
+				WithDetail("It was built under another version of the time zones or of Unicode.").
+				WithHint("Run REINDEX. If that finds duplicates, delete them or drop the index."))
+		}
+	}
+}
+
+// Outdated returns a table's outdated indexes, and whether it has an outdated generated column.
+func Outdated(ctx Context, r *catalog.Relation) (indexes []*catalog.Index, generated bool, err error) {
+	defer catch(&err)
+	t := newBinder(ctx).target(r, r.Name)
+	for _, ix := range t.Indexed {
+		if ix.Outdated {
+			indexes = append(indexes, ix.Index)
+		}
+	}
+	generated = slices.ContainsFunc(t.Generated, func(g plan.Assignment) bool { return outdated(r.Versions, g.Expr) })
+	return indexes, generated, nil
+}
+
+// Miscomputed binds the search for one row whose generated columns differ from what their expressions now give.
+func Miscomputed(ctx Context, r *catalog.Relation) (_ *plan.Statement, err error) {
+	defer catch(&err)
+	b := newBinder(ctx)
+	t := b.target(r, r.Name)
+	var differences []*plan.Expr
+	for _, g := range t.Generated {
+		// Not every type has an equality, but every one has a text.
+		differs := b.operator("=", b.cast(b.columns.Ref(g.Col), types.Text, -1, -1), b.cast(g.Expr, types.Text, -1, -1), -1)
+		differs.Op = plan.IsDistinct
+		differences = append(differences, differs)
+	}
+	rows := filtered(&plan.Scan{Table: t.Table}, plan.New(plan.Or, types.Bool, differences...))
+	return b.finish(&query{node: &plan.Limit{Input: rows, Count: plan.Constant(types.Int8, types.NewInt(1))}}), nil
+}

@@ -1,0 +1,161 @@
+package bind
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+func (b *binder) subquery(s *scope, n *pg.SubLink) *query {
+	if s.clause.allowed&allowSubqueries == 0 {
+		fail(n.Location, pgerr.FeatureNotSupported, "cannot use subquery in %s", strings.TrimSuffix(s.clause.name, "s"))
+	}
+	return b.query(s, n.Subselect.GetSelectStmt(), false)
+}
+
+func withSubquery(op plan.Op, t *types.Type, node plan.Node, cols []plan.Col, location int32) *plan.Expr {
+	e := at(location, plan.New(op, t))
+	e.Sub = &plan.Subquery{Plan: node, Cols: cols}
+	return e
+}
+
+func (b *binder) subLink(s *scope, n *pg.SubLink) *plan.Expr {
+	q := b.subquery(s, n)
+	e := b.subLinkOver(s, n, q)
+	// The subquery may be under NOT, or after the computation of what it is compared with.
+	made := e
+	for made.Sub == nil {
+		made = made.Args[len(made.Args)-1]
+	}
+	made.Sub.Origin = subqueryOrigin{s, n}
+	return e
+}
+
+type subqueryOrigin struct {
+	level *scope
+	link  *pg.SubLink
+}
+
+func (o subqueryOrigin) Same(origin plan.Origin) bool {
+	other := origin.(subqueryOrigin)
+	tree := func(link *pg.SubLink) *pg.Node { return &pg.Node{Node: &pg.Node_SubLink{SubLink: link}} }
+	return o.level == other.level && parser.SameTree(tree(o.link), tree(other.link))
+}
+
+func (b *binder) subLinkOver(s *scope, n *pg.SubLink, q *query) *plan.Expr {
+	switch n.SubLinkType {
+	case pg.SubLinkType_EXISTS_SUBLINK:
+		return withSubquery(plan.Exists, types.Bool, q.node, nil, n.Location)
+	case pg.SubLinkType_ANY_SUBLINK, pg.SubLinkType_ALL_SUBLINK:
+		return b.quantified(s, n, q)
+	}
+	if len(q.cols) != 1 {
+		fail(n.Location, pgerr.SyntaxError, "subquery must return only one column")
+	}
+	info := b.columns.Info[q.cols[0]]
+	if n.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK {
+		t := info.Type
+		if !isArray(t) {
+			t = arrayOf(n.Location, t)
+		}
+		array := withSubquery(plan.ArrayOf, t, q.node, q.cols, n.Location)
+		array.Fields, array.Collated = info.Fields, info.Collation
+		return array
+	}
+	e := withSubquery(plan.Scalar, info.Type, q.node, q.cols, n.Location)
+	e.Typmod, e.Fields, e.Collated = info.Typmod, info.Fields, info.Collation
+	return e
+}
+
+// rowSubquery returns a query's only row as a record.
+func (b *binder) rowSubquery(q *query, location int32) *plan.Expr {
+	names := make([]string, len(q.cols))
+	for i := range names {
+		names[i] = "f" + strconv.Itoa(i+1)
+	}
+	row := rowOf(names, b.columns.Refs(q.cols))
+	p := projection{b: b, input: q.node}
+	col := p.add("row", row)
+	e := withSubquery(plan.Scalar, row.Type, p.node(), []plan.Col{col}, location)
+	e.Fields = row.Fields
+	return e
+}
+
+func checkWidth(left, columns int, location int32) {
+	if columns > left {
+		fail(location, pgerr.SyntaxError, "subquery has too many columns")
+	} else if columns < left {
+		fail(location, pgerr.SyntaxError, "subquery has too few columns")
+	}
+}
+
+func (b *binder) compareRowWithQuery(s *scope, name string, row *pg.Node, n *pg.SubLink) *plan.Expr {
+	left, q := b.expandedExprs(s, row.GetRowExpr().Args), b.subquery(s, n)
+	checkWidth(len(left), len(q.cols), n.Location)
+	return b.once(b.rowSubquery(q, n.Location), func(record *plan.Expr) *plan.Expr {
+		right := make([]*plan.Expr, len(left))
+		for i := range right {
+			right[i] = fieldOf(record, i)
+		}
+		return b.compare(name, left, right, n.Location)
+	})
+}
+
+// quantified binds IN, ANY and ALL. ALL is the negation of ANY with the test negated.
+func (b *binder) quantified(s *scope, n *pg.SubLink, q *query) *plan.Expr {
+	name := "="
+	if len(n.OperName) > 0 {
+		name = b.builtinName(n.OperName, n.Location)
+	}
+	all := n.SubLinkType == pg.SubLinkType_ALL_SUBLINK
+	build := func(left ...*plan.Expr) *plan.Expr {
+		checkWidth(len(left), len(q.cols), n.Location)
+		test := b.compare(name, left, b.columns.Refs(q.cols), n.Location)
+		if test.Type != types.Bool {
+			fail(n.Location, pgerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", test.Type)
+		}
+		if all && name == "<>" {
+			test = b.compare("=", left, b.columns.Refs(q.cols), n.Location)
+		} else if all {
+			test = not(test)
+		}
+		e := b.anyRow(q, test, n.Location)
+		if all {
+			return not(e)
+		}
+		return e
+	}
+	if row := n.Testexpr.GetRowExpr(); row != nil {
+		return build(b.expandedExprs(s, row.Args)...)
+	}
+	return b.repeated(b.expr(s, n.Testexpr), func(v *plan.Expr) *plan.Expr { return build(v) })
+}
+
+func (b *binder) anyRow(q *query, test *plan.Expr, location int32) *plan.Expr {
+	pairs := plan.Conjuncts(test)
+	if slices.ContainsFunc(pairs, func(e *plan.Expr) bool { return e.Comparison() != builtins.Eq }) {
+		e := withSubquery(plan.AnyRow, types.Bool, q.node, q.cols, location)
+		e.Args = []*plan.Expr{test}
+		return e
+	}
+	// The subquery computes its side of each equality, so that its rows can be hashed.
+	p := projection{b: b, input: q.node}
+	var cols []plan.Col
+	var probes []*plan.Expr
+	for i, pair := range pairs {
+		cols, probes = append(cols, p.add("", pair.Args[1])), append(probes, pair.Args[0])
+		pairs[i] = pair.Copy()
+		pairs[i].Args = []*plan.Expr{probes[i], b.columns.Ref(cols[i])}
+	}
+	e := withSubquery(plan.AnyRow, types.Bool, p.node(), cols, location)
+	e.Args = append([]*plan.Expr{plan.Conjunction(pairs)}, probes...)
+	return e
+}

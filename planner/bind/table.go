@@ -1,0 +1,102 @@
+package bind
+
+import (
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// newTable makes the columns for one use of a relation.
+func (b *binder) newTable(r *catalog.Relation, alias string) *plan.Table {
+	t := &plan.Table{Relation: r, Alias: alias, Types: make([]*types.Type, len(r.Columns))}
+	t.Ref = b.addColumn(plan.ColInfo{Name: "row", Qualifier: alias, Type: types.Bytea, Typmod: -1, Table: t, Position: -1})
+	t.First = t.Ref + 1
+	for i, c := range r.Columns {
+		if t.Types[i] = types.Unknown; !c.Dropped {
+			t.Types[i] = b.Catalog.Type(c.Type)
+		}
+		b.addColumn(plan.ColInfo{
+			Name: c.Name, Qualifier: alias, Type: t.Types[i], Typmod: c.Typmod, Collation: columnCollation(r, &r.Columns[i]),
+			Table: t, Position: i,
+		})
+	}
+	return t
+}
+
+// indexedTable is newTable with the indexes bound too.
+func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
+	t := b.newTable(r, alias)
+	for i := range r.Indexes {
+		ix := &plan.Index{Index: &r.Indexes[i], Exprs: make([]*plan.Expr, len(r.Indexes[i].Keys))}
+		for k, key := range ix.Keys {
+			if key.Expr != nil {
+				ix.Exprs[k] = b.known(b.stored(t, key.Expr))
+			} else {
+				ix.Exprs[k] = b.columns.Ref(t.Col(key.Column))
+			}
+		}
+		if ix.Predicate != nil {
+			ix.Where = b.coerce(b.stored(t, ix.Predicate), types.Bool)
+		}
+		ix.Outdated = outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)
+		t.Indexed = append(t.Indexed, ix)
+	}
+	return t
+}
+
+func (b *binder) tableItem(t *plan.Table, name string) *item {
+	it := &item{name: name, relation: t.Relation, table: t}
+	for i, name := range b.columnNames(t.Relation) {
+		if name != "" && !t.Columns[i].Dropped {
+			it.columns = append(it.columns, column{name, t.Col(i), catalog.Use{OID: t.OID, Attnum: i + 1}})
+		}
+	}
+	return it
+}
+
+// stored binds one of a table's stored expressions to its columns.
+func (b *binder) stored(t *plan.Table, source *catalog.Source) *plan.Expr {
+	tree, err := source.Expr()
+	check(-1, err)
+	defer b.freeze(source)()
+	defer func(was bool) { b.exempt = was }(b.exempt)
+	b.exempt = true
+	return b.expr(&scope{items: []*item{b.tableItem(t, source.Table)}}, tree)
+}
+
+// storedValue binds a column's default or generation expression, or returns nil if it has none.
+func (b *binder) storedValue(t *plan.Table, position int) *plan.Expr {
+	c := &t.Columns[position]
+	if c.Default == nil || c.Dropped {
+		return nil
+	}
+	e := b.stored(t, c.Default)
+	if c.Identity != "" { // its sequence needs no privilege
+		e.Func = e.Func.Unchecked
+	}
+	defer b.freeze(c.Default)() // a literal may name a relation
+	return b.assign(e, c.Name, t.Types[position], c.Typmod, "default expression")
+}
+
+// defaultValue returns what DEFAULT stands for. A generated column is computed later, by the Target.
+func (b *binder) defaultValue(t *plan.Table, position int) *plan.Expr {
+	if !t.Columns[position].Generated {
+		if e := b.storedValue(t, position); e != nil {
+			return e
+		}
+	}
+	return plan.Constant(t.Types[position], types.Null)
+}
+
+func (b *binder) target(r *catalog.Relation, alias string) *plan.Target {
+	t := &plan.Target{Table: b.indexedTable(r, alias), Schema: b.Catalog.Schema(r.Parent).Name, References: b.Catalog.ReferencesTo(r.OID)}
+	for i, c := range r.Columns {
+		if c.Generated && !c.Dropped {
+			t.Generated = append(t.Generated, plan.Assignment{Col: t.Col(i), Expr: b.storedValue(t.Table, i)})
+		}
+	}
+	for _, c := range r.Checks {
+		t.Conditions = append(t.Conditions, b.coerce(b.stored(t.Table, c.Expr), types.Bool))
+	}
+	return t
+}

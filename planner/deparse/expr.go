@@ -1,0 +1,254 @@
+// Package deparse prints bound expressions and views as SQL, in the form that
+// PostgreSQL uses for pg_get_expr, pg_get_viewdef and EXPLAIN.
+package deparse
+
+import (
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// Printer prints the expressions of one statement.
+type Printer struct {
+	bind.Context
+	// Column names a column. Subquery prints an expression's query, brackets included.
+	Column   func(plan.Col) string
+	Subquery func(*plan.Expr) string
+
+	lets map[plan.Col]*plan.Expr
+	// pretty leaves out the brackets that precedence makes needless.
+	pretty bool
+	// trace is set for a stored definition, which is printed on several lines.
+	trace  *bind.Trace
+	indent int
+	view   *viewState
+}
+
+// Stored prints one of a table's stored expressions. position is the column
+// that a default or generation expression belongs to, or -1.
+func Stored(ctx bind.Context, r *catalog.Relation, source *catalog.Source, position int) (string, error) {
+	return Expression(ctx, r, source, position, false)
+}
+
+// Expression is Stored with the choice of leaving out needless brackets.
+func Expression(ctx bind.Context, r *catalog.Relation, source *catalog.Source, position int, pretty bool) (string, error) {
+	e, trace, err := bind.TraceStored(ctx, r, source, position)
+	if err != nil {
+		return "", err
+	}
+	p := Printer{Context: ctx, pretty: pretty, trace: trace}
+	p.Column = func(col plan.Col) string { return types.QuoteIdent(trace.Columns.Info[col].Name) }
+	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
+}
+
+func withoutImplicitCasts(e *plan.Expr) *plan.Expr {
+	for e.Syntax == plan.AsImplicitCast {
+		e = e.Args[0]
+	}
+	return e
+}
+
+func join[T any](items []T, separator string, print func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = print(item)
+	}
+	return strings.Join(texts, separator)
+}
+
+// List prints expressions with a separator between them.
+func (p *Printer) List(exprs []*plan.Expr, separator string) string {
+	return join(exprs, separator, p.Expr)
+}
+
+// Expr prints an expression.
+func (p *Printer) Expr(e *plan.Expr) string { return p.enclose(p.print(e)) }
+
+var (
+	suffixes = map[plan.Op]string{plan.IsNull: "IS NULL", plan.IsNotNull: "IS NOT NULL", plan.IsTrue: "IS TRUE", plan.IsFalse: "IS FALSE"}
+	callLike = map[plan.Op]string{plan.Coalesce: "COALESCE", plan.Greatest: "GREATEST", plan.Least: "LEAST", plan.NullIf: "NULLIF", plan.Row: "ROW"}
+)
+
+// print returns an expression without its outer brackets.
+func (p *Printer) print(e *plan.Expr) (string, shape) {
+	if p.trace != nil {
+		if text, s := p.asWritten(e, p.trace.Written[e]); text != "" {
+			return text, s
+		}
+	}
+	switch {
+	case e.Syntax == plan.AsKeyword:
+		return e.Name, atom
+	case suffixes[e.Op] != "":
+		return p.operand(e.Args[0], test, true) + " " + suffixes[e.Op], test
+	case callLike[e.Op] != "":
+		return callLike[e.Op] + "(" + p.List(e.Args, ", ") + ")", atom
+	case e.Sub != nil:
+		return p.Subquery(e), atom
+	}
+	switch e.Op {
+	case plan.Column:
+		if value := p.lets[e.Col]; value != nil {
+			return p.print(value)
+		}
+		return p.Column(e.Col), atom
+	case plan.Let:
+		if p.lets == nil {
+			p.lets = map[plan.Col]*plan.Expr{}
+		}
+		p.lets[e.Col] = e.Args[0]
+		return p.print(e.Args[1])
+	case plan.And:
+		return p.infix(e.Args, "AND", conjunction)
+	case plan.Or:
+		return p.infix(e.Args, "OR", disjunction)
+	case plan.IsDistinct:
+		return p.infix(e.Args, "IS DISTINCT FROM", test)
+	case plan.Not:
+		return "NOT " + p.operand(e.Args[0], negation, true), negation
+	case plan.AnyOf, plan.AllOf:
+		quantifier := map[plan.Op]string{plan.AnyOf: " ANY (", plan.AllOf: " ALL ("}[e.Op]
+		array := p.operand(e.Args[1], quantified, false)
+		if p.trace != nil && p.trace.Written[e.Args[1]].GetSubLink().GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
+			// Without a cast, the subquery's rows would be taken for the elements.
+			array = p.Expr(e.Args[1]) + "::" + p.Catalog.TypeName(e.Args[1].Type, e.Args[1].Typmod)
+		}
+		return p.operand(e.Args[0], quantified, true) + " " + e.Func.Name + quantifier + array + ")", quantified
+	case plan.Call:
+		if e.Syntax == plan.AsOperator && len(e.Args) == 1 {
+			return e.Func.Name + " " + p.operand(e.Args[0], test, false), test
+		} else if e.Syntax == plan.AsOperator {
+			return p.infix(e.Args, e.Func.Name, operatorShape(e.Func.Name))
+		}
+	}
+	return p.primary(e), atom
+}
+
+// primary prints an expression that never needs brackets around it.
+func (p *Printer) primary(e *plan.Expr) string {
+	switch e.Op {
+	case plan.Const:
+		return p.constant(e, e.Typmod)
+	case plan.Param:
+		return "$" + strconv.Itoa(e.Index+1)
+	case plan.Case:
+		return p.choice(e, nil)
+	case plan.Array:
+		if len(e.Args) == 0 {
+			return "ARRAY[]::" + p.Catalog.TypeName(e.Type, -1)
+		}
+		return "ARRAY[" + p.List(e.Args, ", ") + "]"
+	case plan.Field:
+		return "(" + p.Expr(e.Args[0]) + ")." + types.QuoteIdent(e.Args[0].Fields[e.Index].Name)
+	case plan.Element, plan.Slice:
+		return p.subscripted(e, e.Args[1:])
+	case plan.SetElem, plan.SetSlice:
+		return p.subscripted(e, e.Args[1:len(e.Args)-1]) + " := " + p.Expr(e.Args[len(e.Args)-1])
+	case plan.CurrentOf:
+		return "CURRENT OF " + types.QuoteIdent(e.Value.Str())
+	}
+	switch {
+	case e.Op != plan.Call || e.Syntax == plan.AsExplicitCast || e.Syntax == plan.AsImplicitCast:
+		return p.cast(e)
+	case len(e.Args) == 0 && e.Func.NewAggregate != nil:
+		return e.Func.Name + "(*)"
+	}
+	return types.QuoteIdent(e.Func.Name) + "(" + p.List(e.Args, ", ") + ")"
+}
+
+func (p *Printer) cast(e *plan.Expr) string {
+	arg := e.Args[0]
+	if e.Op == plan.FitTypmod && arg.Op == plan.Const {
+		return p.constant(arg, e.Typmod)
+	} else if e.Op == plan.FitTypmod && arg.Op != plan.FitTypmod && arg.Syntax == e.Syntax {
+		arg = arg.Args[0] // one cast in the text became a conversion and a fitting
+	}
+	text := p.operand(arg, test, true)
+	if !p.pretty {
+		text = "(" + text + ")"
+	}
+	return text + "::" + p.Catalog.TypeName(e.Type, e.Typmod)
+}
+
+// choice prints CASE. With a subject, each condition is an equality with that on its left.
+func (p *Printer) choice(e, subject *plan.Expr) string {
+	text := "CASE"
+	if p.trace != nil {
+		text = p.line(0) + text
+	}
+	p.indent += 4
+	if subject != nil {
+		text += " " + p.Expr(subject)
+	}
+	for i := 0; i+1 < len(e.Args); i += 2 {
+		condition := e.Args[i]
+		if subject != nil {
+			condition = withoutImplicitCasts(condition.Args[1])
+		}
+		text += p.line(0) + "WHEN " + p.Expr(condition) + " THEN " + p.Expr(e.Args[i+1])
+	}
+	text += p.line(0) + "ELSE " + p.Expr(e.Args[len(e.Args)-1])
+	p.indent -= 4
+	return text + p.line(0) + "END"
+}
+
+func (p *Printer) constant(e *plan.Expr, typmod int32) string {
+	text := "NULL"
+	if !e.Value.IsNull() {
+		text = string(e.Type.AppendText(p.Env.Style(), nil, e.Value))
+		plainNumber := strings.Trim(text, "0123456789.") == ""
+		switch {
+		case e.Type == types.Bool:
+			return strconv.FormatBool(e.Value.Bool())
+		case plainNumber && e.Type == types.Int4:
+			return text
+		case plainNumber && e.Type == types.Numeric && strings.Contains(text, "."):
+			if typmod < 0 {
+				return text
+			}
+		default:
+			text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
+		}
+	}
+	if e.Type == types.Unknown {
+		return text
+	}
+	return text + "::" + p.Catalog.TypeName(e.Type, typmod)
+}
+
+// container prints what a subscript follows. Only a column's name may go without
+// brackets, and a column can also stand for the result of an aggregate or a window function.
+func (p *Printer) container(e *plan.Expr) string {
+	isName := e.Op == plan.Column && p.lets[e.Col] == nil
+	if p.trace != nil && p.trace.Written[e] != nil {
+		isName = isName && p.trace.Written[e].GetColumnRef() != nil
+	}
+	if isName {
+		return p.Expr(e)
+	}
+	return bracketed(p.Expr(e))
+}
+
+func (p *Printer) subscripted(e *plan.Expr, bounds []*plan.Expr) string {
+	text := p.container(e.Args[0])
+	slice := e.Op == plan.Slice || e.Op == plan.SetSlice
+	for i, bound := range bounds {
+		before, value, after := "[", "", "]"
+		if slice && i%2 == 0 {
+			after = ":"
+		} else if slice {
+			before = ""
+		}
+		if bound.Type != types.Void {
+			value = p.Expr(bound)
+		}
+		text += before + value + after
+	}
+	return text
+}

@@ -1,0 +1,169 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// maxListProved is PostgreSQL's limit on the lists that a proof takes apart.
+const maxListProved = 100
+
+// implies reports whether a partial index's predicate, which may be nil, is
+// true of every row that passes the folded filters. It proves what PostgreSQL
+// does, since ON CONFLICT must choose the same indexes.
+func (o *optimizer) implies(filters []*plan.Expr, predicate *plan.Expr) bool {
+	wanted := o.conditions(predicate)
+	if len(wanted) == 0 || len(filters) == 0 {
+		return len(wanted) == 0
+	}
+	return proves(normalized(plan.Conjunction(filters)), normalized(plan.Conjunction(wanted)))
+}
+
+// normalized spells lists as AND and OR, and comparisons with true and false without them.
+func normalized(e *plan.Expr) *plan.Expr {
+	switch e.Op {
+	case plan.And, plan.Or:
+		return e.MapArgs(normalized)
+	case plan.AnyOf, plan.AllOf:
+		return expandedList(e)
+	}
+	if c := e.Comparison(); (c == builtins.Eq || c == builtins.Ne) && e.Args[0].Type == types.Bool {
+		for side, constant := range e.Args {
+			switch other := e.Args[1-side]; {
+			case !isConst(constant):
+			case constant.Value.Bool() == (c == builtins.Eq):
+				return normalized(other)
+			default:
+				return normalized(negate(other))
+			}
+		}
+	}
+	if e.Op == plan.Not {
+		if inner := normalized(e.Args[0]); inner != e.Args[0] {
+			return negate(inner)
+		}
+	}
+	return e
+}
+
+func expandedList(e *plan.Expr) *plan.Expr {
+	list := e.Args[1].Bare()
+	if list.IsNullConst() || !isConst(list) && list.Op != plan.Array || listLength(list) > maxListProved {
+		return e
+	}
+	items := list.Args
+	if isConst(list) {
+		for _, v := range list.Value.Array().Elems {
+			items = append(items, plan.Constant(e.Args[1].Type.Elem, v))
+		}
+	}
+	expanded := plan.New(plan.Or, types.Bool)
+	if e.Op == plan.AllOf {
+		expanded.Op = plan.And
+	}
+	for _, item := range items {
+		if item.Type.Elem != nil { // an array of several dimensions
+			return e
+		}
+		test := plan.New(plan.Call, types.Bool, e.Args[0], item)
+		test.Func = e.Func
+		expanded.Args = append(expanded.Args, test)
+	}
+	return expanded
+}
+
+func every(list []*plan.Expr, holds func(*plan.Expr) bool) bool {
+	return !slices.ContainsFunc(list, func(e *plan.Expr) bool { return !holds(e) })
+}
+
+// proves reports whether wanted is true whenever given is.
+func proves(given, wanted *plan.Expr) bool {
+	provesWanted := func(part *plan.Expr) bool { return proves(part, wanted) }
+	isProved := func(part *plan.Expr) bool { return proves(given, part) }
+	switch {
+	case given.Op == plan.Or:
+		return every(given.Args, provesWanted)
+	case wanted.Op == plan.And:
+		return every(wanted.Args, isProved)
+	case wanted.Op == plan.Or && slices.ContainsFunc(wanted.Args, isProved):
+		return true
+	case given.Op == plan.And:
+		// Where the parts are simple, each was tried above against every arm of an OR.
+		return slices.ContainsFunc(given.Args, func(part *plan.Expr) bool {
+			return (wanted.Op != plan.Or || part.Op == plan.Or || part.Op == plan.And) && provesWanted(part)
+		})
+	}
+	return wanted.Op != plan.Or && provesSimple(given, wanted)
+}
+
+func provesSimple(given, wanted *plan.Expr) bool {
+	switch {
+	case plan.Equal(given, wanted):
+		return true
+	case wanted.Op == plan.IsNotNull:
+		return wanted.Args[0].Type != types.RecordType && needsValue(given, wanted.Args[0].Bare())
+	case given.Comparison() == builtins.NotComparison || wanted.Comparison() == builtins.NotComparison:
+		return false
+	}
+	for _, have := range readings(given) {
+		for _, want := range readings(wanted) {
+			if isKeyOperand(have.key, want.key) && have.proves(want) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// needsValue reports whether e is never true while operand is NULL.
+func needsValue(e, operand *plan.Expr) bool {
+	if e.Op == plan.AnyOf {
+		return !e.Func.CalledOnNull && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return isNullWith(arg, operand) })
+	}
+	if e.Op == plan.AllOf { // which is true of an empty array
+		return !e.Func.CalledOnNull && isConst(e.Args[1]) && listLength(e.Args[1]) > 0 && isNullWith(e.Args[0], operand)
+	}
+	return isNullWith(e, operand)
+}
+
+func isNullWith(e, operand *plan.Expr) bool {
+	if plan.Equal(e, operand) {
+		return true
+	}
+	return isStrict(e) && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return isNullWith(arg, operand) })
+}
+
+// reading is a comparison seen from one of its sides.
+type reading struct {
+	key, value *plan.Expr
+	op         builtins.Comparison
+}
+
+func readings(e *plan.Expr) [2]reading {
+	return [2]reading{{e.Args[0], e.Args[1], e.Comparison()}, {e.Args[1], e.Args[0], mirrored[e.Comparison()]}}
+}
+
+// proves compares two readings of one key. The two values cut the key's range
+// into at most five parts, and want must hold in all those where have does.
+func (have reading) proves(want reading) bool {
+	order := 0
+	switch {
+	case have.value.IsNullConst():
+		return true
+	case want.value.IsNullConst():
+		return false
+	case isConst(have.value) && isConst(want.value):
+		order = have.key.Type.Compare(have.value.Value, want.value.Value)
+	case !plan.Equal(have.value.Bare(), want.value.Bare()):
+		return false
+	}
+	// Each part is given by how its keys compare with have's value and with want's.
+	parts := [][2]int{{-1, -1}, {0, order}, {-order, 0}, {1, 1}}
+	if order != 0 {
+		parts = append(parts, [2]int{-order, order})
+	}
+	return !slices.ContainsFunc(parts, func(part [2]int) bool { return have.op.Holds(part[0]) && !want.op.Holds(part[1]) })
+}

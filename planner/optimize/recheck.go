@@ -1,0 +1,116 @@
+package optimize
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// recheck returns the steps that derive a node's row again from the rows of
+// its tables, and adds to needed the columns that they read.
+func (o *optimizer) recheck(node plan.Node, needed plan.ColSet) ([]plan.RecheckStep, plan.ColSet) {
+	r := &rechecker{o: o, needed: needed}
+	p := o.postpone(node)
+	r.walk(p.whole())
+	slices.Reverse(r.steps)
+	return r.steps, r.needed
+}
+
+// rechecker walks from the top, so that only the columns in use are computed.
+// It gathers the steps from last to first.
+type rechecker struct {
+	o      *optimizer
+	needed plan.ColSet
+	steps  []plan.RecheckStep
+}
+
+// walk enters what PostgreSQL merges into the locking query. Any other subquery keeps the row that it gave.
+func (r *rechecker) walk(node plan.Node) {
+	switch n := node.(type) {
+	case *plan.Filter:
+		r.test(n.Condition)
+		r.walk(n.Input)
+	case *plan.Project:
+		if !slices.ContainsFunc(n.Compute, func(a plan.Assignment) bool { return a.Expr.Volatile() }) || readsLockedTable(n) {
+			r.compute(n.Compute)
+			r.walk(n.Input)
+		}
+	case *plan.Values:
+		if len(n.Tuples) == 1 && !plan.Volatile(n) {
+			row := make([]plan.Assignment, len(n.Cols))
+			for i, col := range n.Cols {
+				row[i] = plan.Assignment{Col: col, Expr: n.Tuples[0][i]}
+			}
+			r.compute(row)
+		}
+	case *plan.Join:
+		switch n.Kind {
+		case plan.InnerJoin:
+			r.test(n.On)
+			r.walk(n.Right)
+			r.walk(n.Left)
+		case plan.LeftJoin:
+			r.outerSide(n)
+			r.walk(n.Left)
+		}
+	case *plan.Sort, *plan.Limit:
+		if readsLockedTable(n) {
+			r.walk(plan.PartsOf(n).Inputs[0])
+		}
+	}
+}
+
+func (r *rechecker) test(condition *plan.Expr) {
+	if condition != nil {
+		r.needed = r.needed.Union(condition.Cols())
+		r.steps = append(r.steps, plan.RecheckStep{Test: r.o.finish(condition)})
+	}
+}
+
+func (r *rechecker) compute(assignments []plan.Assignment) {
+	wanted, _ := partition(assignments, func(a plan.Assignment) bool { return r.needed.Has(a.Col) })
+	for _, a := range wanted {
+		r.needed = r.needed.Union(a.Expr.Cols())
+	}
+	if len(wanted) > 0 {
+		r.steps = append(r.steps, plan.RecheckStep{Compute: r.o.finishAssignments(wanted)})
+	}
+}
+
+// outerSide derives the right side of a left join again. No other row of its
+// tables is looked for, so a side that had none stays NULL, unless it reads no table.
+func (r *rechecker) outerSide(n *plan.Join) {
+	around := r.steps
+	r.steps = nil
+	r.test(n.On)
+	switch {
+	case plan.Free(n.Right).Empty():
+	case isOneRow(n.Right):
+		r.walk(r.o.marked(n.Right, n.RightMarker))
+	default:
+		r.walk(n.Right)
+		r.o.markers = r.o.markers.With(n.RightMarker)
+		r.test(plan.New(plan.IsNotNull, types.Bool, r.o.columns.Ref(n.RightMarker)))
+	}
+	slices.Reverse(r.steps)
+	r.steps = append(around, plan.RecheckStep{Outer: r.steps, Else: plan.Output(n.Right).With(n.RightMarker).List()})
+}
+
+// isOneRow reports whether a node only computes and tests one row, which comes from no table.
+func isOneRow(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Values:
+		return len(n.Tuples) == 1 && !plan.Volatile(n)
+	case *plan.Project, *plan.Filter, *plan.Join:
+		return !plan.Volatile(n) && !slices.ContainsFunc(plan.PartsOf(n).Inputs, func(input plan.Node) bool { return !isOneRow(input) })
+	}
+	return false
+}
+
+func readsLockedTable(node plan.Node) bool {
+	if scan, ok := node.(*plan.Scan); ok {
+		return scan.WillLock
+	}
+	return slices.ContainsFunc(plan.PartsOf(node).Inputs, readsLockedTable)
+}

@@ -1,0 +1,66 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// MayFail reports whether some values make e raise an error. It errs towards true.
+func (e *Expr) MayFail() bool { return e != nil && e.Op != Const && e.known().mayFail }
+
+// failsItself is MayFail for arguments that do not fail.
+func (e *Expr) failsItself() bool {
+	switch e.Op {
+	case Const, Param, Column, Relabel, And, Or, Not, IsNull, IsNotNull, IsTrue, IsFalse,
+		Case, Let, Coalesce, Greatest, Least, Row, Element, CurrentOf:
+		return false
+	case Array:
+		return slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Type.Elem != nil })
+	case Exists, AnyRow:
+		return MayFail(e.Sub.Plan)
+	case IsDistinct, NullIf, AnyOf, AllOf:
+		return !isTotalComparison(e.Func)
+	case Call:
+		return !isTotalComparison(e.Func) && !isTotalCall(e)
+	}
+	return true
+}
+
+// Records are compared only if their fields are alike.
+func isTotalComparison(f *builtins.Func) bool {
+	return f.Comparison != builtins.NotComparison && f.Args[0] != types.RecordType
+}
+
+// isTotalCall knows the commonest other calls in conditions that take any value.
+func isTotalCall(e *Expr) bool {
+	switch e.Func.Name {
+	case "~~", "!~~", "~~*", "!~~*":
+		pattern := e.Args[1]
+		return pattern.Op == Const && !pattern.Value.IsNull() && !strings.HasSuffix(pattern.Value.Str(), `\`)
+	case "lower", "upper", "text", "count":
+		return true
+	case "numeric", "float8":
+		from := e.Args[0].Type
+		return from == types.Int2 || from == types.Int4 || from == types.Int8
+	}
+	return false
+}
+
+// maxPostponed bounds the expressions that are copied to where they are used,
+// or nested views could double one at each level.
+const maxPostponed = 100
+
+// Postponable reports whether e may fail, and can be computed later and more than once.
+func (e *Expr) Postponable() bool {
+	return e.MayFail() && !e.Volatile() && !e.HasSubquery() && e.known().size <= maxPostponed
+}
+
+// MayFail reports whether some rows make an expression of the node, or of one below it, raise an error.
+func MayFail(n Node) bool { return derive(n).mayFail }
+
+// HasPostponable reports whether a projection computes something Postponable,
+// with nothing but projections, filters and joins between it and the node.
+func HasPostponable(n Node) bool { return derive(n).postponable }

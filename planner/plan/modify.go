@@ -1,0 +1,97 @@
+package plan
+
+import "github.com/txdb/txdb/sql/catalog"
+
+// Target is a table that is written. Its columns hold the new row, and its
+// indexes and constraints are bound to them.
+type Target struct {
+	*Table
+	Schema     string
+	Generated  []Assignment
+	Conditions []*Expr // one for each of Checks
+	References []catalog.Reference
+	ViewChecks []ViewCheck
+	// Rebuilding says that the rows already exist, and DDL is storing them anew.
+	Rebuilding bool
+}
+
+// ViewCheck is the condition of a view WITH CHECK OPTION, over the new row.
+type ViewCheck struct {
+	View      string
+	Condition *Expr
+}
+
+// ActionKind is what a write does to a row.
+type ActionKind uint8
+
+// The kinds of action.
+const (
+	DoNothing ActionKind = iota
+	DoInsert
+	DoUpdate
+	DoDelete
+	DoBackfill // adds the row to the target's indexes
+)
+
+// String returns the action's keyword.
+func (k ActionKind) String() string {
+	return [...]string{"NOTHING", "INSERT", "UPDATE", "DELETE", "BACKFILL"}[k]
+}
+
+// MatchKind is the kind of joined row that an action of MERGE applies to.
+type MatchKind uint8
+
+// The kinds of joined row.
+const (
+	Matched MatchKind = iota
+	OnlyInSource
+	OnlyInTarget
+)
+
+// Action is one way to write a row.
+type Action struct {
+	Kind      ActionKind
+	When      MatchKind
+	Condition *Expr
+	// Prepare computes what several of Values share.
+	Prepare []Assignment
+	// Values has an entry for each column. Nil leaves the column as it was,
+	// or NULL in a new row.
+	Values []*Expr
+}
+
+// OnConflict says what an INSERT does about a duplicate in one of Arbiters.
+// The existing row goes to Modify.Old and the proposed one to Excluded.
+type OnConflict struct {
+	Arbiters []*Index
+	// Keys and Where are the conflict target, if it lists columns. The optimizer
+	// then keeps those of Arbiters that have these keys, and whose predicate Where implies.
+	Keys     []*Expr
+	Where    *Expr
+	Action   Action
+	Excluded *Table
+}
+
+// Merge holds what only MERGE needs.
+type Merge struct {
+	On *Expr
+	// InSource is NULL in a row that only the target has.
+	InSource Col
+	// SourceCols are nulled when a recheck finds that the rows no longer match.
+	SourceCols []Col
+	// Performed receives the action's keyword, for merge_action().
+	Performed Col
+}
+
+// Modify applies the first action that fits to each input row, and produces
+// the rows that it wrote.
+type Modify struct {
+	Properties
+	Input      Node
+	Target     *Target
+	Old        *Table
+	Actions    []Action
+	OnConflict *OnConflict
+	Merge      *Merge
+	Recheck    []RecheckStep
+}

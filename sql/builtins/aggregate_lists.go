@@ -1,0 +1,72 @@
+package builtins
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// collector keeps all its rows, end to end, for finish to work on.
+type collector struct {
+	call   *Call
+	values []value
+	finish evalFunc
+}
+
+func collecting(finish evalFunc) func(*Call) Aggregate {
+	return func(c *Call) Aggregate { return &collector{call: c, finish: finish} }
+}
+
+func (c *collector) Add(args []value) (grew int, err error) {
+	if len(c.values) >= types.MaxElems {
+		return 0, types.ErrArraySize()
+	}
+	for _, v := range args {
+		c.values, grew = append(c.values, v.Clone()), grew+types.ValueSize+v.Size()
+	}
+	return grew, nil
+}
+
+func (c *collector) Result() (value, error) {
+	if c.values == nil {
+		return null, nil
+	}
+	return c.finish(c.call, slices.Clip(c.values))
+}
+
+type stringAggregate struct{ text []byte }
+
+func (s *stringAggregate) Add(args []value) (int, error) {
+	before := len(s.text)
+	switch {
+	case args[0].IsNull():
+		return 0, nil
+	case s.text == nil:
+		s.text = []byte{}
+	case !args[1].IsNull():
+		s.text = append(s.text, args[1].Str()...)
+	}
+	s.text = append(s.text, args[0].Str()...)
+	return len(s.text) - before, types.CheckSize(int64(len(s.text)))
+}
+
+func (s *stringAggregate) Result() (value, error) {
+	if s.text == nil {
+		return null, nil
+	}
+	return types.NewString(string(s.text)), nil
+}
+
+func init() {
+	defAggregate(each("string_agg($, $) $ nullable", "text", "bytea"), func(*Call) Aggregate { return &stringAggregate{} })
+	defAggregate("array_agg(anynonarray) anyarray nullable", collecting(func(_ *Call, values []value) (value, error) { return types.ArrayOf(values), nil }))
+	defAggregate("array_agg(anyarray) anyarray nullable", collecting(func(_ *Call, values []value) (value, error) {
+		if slices.ContainsFunc(values, value.IsNull) {
+			return null, pgerr.New(pgerr.NullValueNotAllowed, "cannot accumulate null arrays")
+		} else if len(values[0].Array().Elems) == 0 {
+			return null, pgerr.New(pgerr.ArraySubscriptError, "cannot accumulate empty arrays")
+		}
+		return types.NestArrays(values)
+	}))
+}

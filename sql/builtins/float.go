@@ -1,0 +1,59 @@
+package builtins
+
+import (
+	"math"
+
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+func isInf(f float64) bool { return math.IsInf(f, 0) }
+
+// checkFloat refuses an infinity or a zero that only the limits of the format produced.
+func checkFloat(f float64, mayBeInf, mayBeZero bool) (float64, error) {
+	if isInf(f) && !mayBeInf {
+		return 0, pgerr.New(pgerr.NumericValueOutOfRange, "value out of range: overflow")
+	}
+	if f == 0 && !mayBeZero {
+		return 0, pgerr.New(pgerr.NumericValueOutOfRange, "value out of range: underflow")
+	}
+	return f, nil
+}
+
+func narrowFloat(f float64) (float64, error) {
+	return checkFloat(float64(float32(f)), isInf(f), f == 0)
+}
+
+func addFloats(a, b float64) (float64, error) { return checkFloat(a+b, isInf(a) || isInf(b), true) }
+
+func multiplyFloats(a, b float64) (float64, error) {
+	return checkFloat(a*b, isInf(a) || isInf(b), a == 0 || b == 0)
+}
+
+func divideFloats(a, b float64) (float64, error) {
+	if b == 0 && !math.IsNaN(a) {
+		return 0, errDivisionByZero()
+	}
+	return checkFloat(a/b, isInf(a), a == 0 || isInf(b))
+}
+
+func init() {
+	for name, op := range map[string]func(a, b float64) (float64, error){
+		"+": addFloats, "*": multiplyFloats, "/": divideFloats,
+		"-": func(a, b float64) (float64, error) { return addFloats(a, -b) },
+	} {
+		def(each(name+"($) float8", "float8, float8", "float4, float8", "float8, float4"), func(_ *Call, args []value) (value, error) {
+			f, err := op(args[0].Float(), args[1].Float())
+			return types.NewFloat(f), err
+		})
+		def(name+"(float4, float4) float4", try2(func(a, b float64) (float64, error) {
+			f, err := op(a, b)
+			if err != nil {
+				return 0, err
+			}
+			return narrowFloat(f)
+		}))
+	}
+	def(each("-($) $", "float4", "float8"), pure1(func(f float64) float64 { return -f }))
+	def(each("@($) $; abs($) $", "float4", "float8"), pure1(math.Abs))
+}

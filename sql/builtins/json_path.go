@@ -1,0 +1,88 @@
+package builtins
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/sql/types/json"
+	"github.com/txdb/txdb/sql/types/jsonpath"
+)
+
+// queryPath takes a document, a path and, unless it is an operator, the variables and whether to be silent.
+// failed says that silence hid a fault.
+func queryPath(c *Call, args []value) (found []*json.Node, failed bool, err error) {
+	path, err := cached(c, args[1].Str(), jsonpath.Parse)
+	if err != nil {
+		return nil, false, err
+	}
+	var items quota.Claim
+	defer items.Release()
+	memory := MemoryOf(c.Env)
+	pace := func(held int) error {
+		return cmp.Or(c.Env.Interrupted(), items.Cover(memory, int64(held)*quota.NodeBytes))
+	}
+	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Pace: pace, Locale: c.locale}
+	if len(args) > 2 {
+		if q.Variables = tree(args[2]); q.Variables.Kind != json.Object {
+			return nil, false, errParameter(`"vars" argument is not an object`)
+		}
+	}
+	found, unsuited, err := q.Run(path)
+	if err == nil && !isSilent(args) {
+		err = unsuited
+	}
+	return found, unsuited != nil, err
+}
+
+func isSilent(args []value) bool { return len(args) == 2 || args[3].Bool() }
+
+func pathExists(c *Call, args []value) (value, error) {
+	found, failed, err := queryPath(c, args)
+	if len(found) > 0 && !strings.HasPrefix(args[1].Str(), "strict") {
+		return types.NewBool(true), nil
+	} else if failed {
+		return null, err
+	}
+	return types.NewBool(len(found) > 0), err
+}
+
+func pathMatch(c *Call, args []value) (value, error) {
+	found, _, err := queryPath(c, args)
+	switch {
+	case err == nil && len(found) == 1 && found[0].Kind == json.Boolean:
+		return types.NewBool(found[0].Raw == "true"), nil
+	case err != nil || isSilent(args) || len(found) == 1 && found[0].Kind == json.Null:
+		return null, err
+	}
+	return null, pgerr.New(pgerr.SingletonSQLJSONItemRequired, "single boolean result is expected")
+}
+
+func init() {
+	const params = "(target jsonb, path jsonpath, vars jsonb={}, silent bool=false) "
+	def("@?(jsonb, jsonpath) bool localized; jsonb_path_exists"+params+"bool localized", pathExists)
+	def("@@(jsonb, jsonpath) bool localized; jsonb_path_match"+params+"bool localized", pathMatch)
+	def("jsonb_path_query_first"+params+"jsonb localized", func(c *Call, args []value) (value, error) {
+		found, _, err := queryPath(c, args)
+		if len(found) == 0 {
+			return null, err
+		}
+		return types.NewString(found[0].Raw), err
+	})
+	def("jsonb_path_query_array"+params+"jsonb localized", func(c *Call, args []value) (value, error) {
+		found, _, err := queryPath(c, args)
+		if err != nil {
+			return null, err
+		}
+		return types.NewJSONB(&json.Node{Kind: json.Array, Items: found})
+	})
+	defRows("jsonb_path_query"+params+"jsonb localized", func(c *Call, args []value, emit emitFunc) error {
+		found, _, err := queryPath(c, args)
+		for i, next := 0, emitEach(emit); err == nil && i < len(found); i++ {
+			err = next(types.NewString(found[i].Raw))
+		}
+		return err
+	})
+}

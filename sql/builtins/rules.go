@@ -1,0 +1,63 @@
+package builtins
+
+import (
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/txdb/txdb/sql/locale"
+	"github.com/txdb/txdb/sql/types/datetime/zoneinfo"
+)
+
+// Rules names a body of outside data that a function's results follow. Such a
+// function is immutable only for as long as the data keeps its version.
+type Rules string
+
+// The rules. Descriptors store these names.
+const (
+	UnicodeRules       Rules = "unicode"
+	NormalizationRules Rules = "normalization"
+	TimeZoneRules      Rules = "tzdata"
+)
+
+// Versions gives the version of each body of rules.
+type Versions map[Rules]string
+
+var currentVersions = Versions{UnicodeRules: locale.UnicodeVersion(), NormalizationRules: norm.Version, TimeZoneRules: zoneinfo.Version()}
+
+// CurrentVersions returns those of this build. The map must not be modified.
+func CurrentVersions() Versions { return currentVersions }
+
+// Outdates reports whether f may now give other results than it did under some versions.
+func (f *Func) Outdates(then Versions) bool {
+	return f.Follows != "" && then[f.Follows] != currentVersions[f.Follows]
+}
+
+// Localized reports whether the function's result depends on the locale. As it is
+// declared and resolved, such a function uses the locale C.
+func (f *Func) Localized() bool { return f.localized }
+
+// In returns a localized function for a locale. Each locale has a Func of its own, so
+// whatever holds or compares expressions need not know about locales.
+func (f *Func) In(l locale.Locale) *Func {
+	if l == locale.Unicode {
+		return f.inUnicode
+	}
+	return f
+}
+
+// localize makes the form of f for the Unicode locale.
+func (f *Func) localize() {
+	variant := *f
+	variant.Follows, variant.localized = UnicodeRules, false
+	if f.Rows != nil {
+		variant.Rows = func(c *Call, args []value, emit emitFunc) error {
+			c.locale = locale.Unicode
+			return f.Rows(c, args, emit)
+		}
+	} else {
+		variant.Eval = func(c *Call, args []value) (value, error) {
+			c.locale = locale.Unicode
+			return f.Eval(c, args)
+		}
+	}
+	f.inUnicode = &variant
+}

@@ -1,0 +1,124 @@
+package builtins
+
+import (
+	"time"
+
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/sql/types/datetime"
+)
+
+func namedZone(name string) (*time.Location, error) {
+	if zone := datetime.LoadZone(name); zone != nil {
+		return zone, nil
+	}
+	return nil, errParameter(`time zone "%s" not recognized`, name)
+}
+
+// zoneArg returns the zone that argument i names or gives the offset of, or else the session's.
+func (c *Call) zoneArg(args []value, i int) (*time.Location, error) {
+	if i < 0 || i >= len(args) {
+		return c.Env.Style().Zone, nil
+	} else if c.ArgTypes[i] != types.Interval {
+		return namedZone(args[i].Str())
+	}
+	switch iv := args[i].Interval(); {
+	case iv.Infinite() != 0:
+		return nil, errParameter(`interval time zone "%s" must be finite`, c.text(i, args[i]))
+	case iv.Months != 0 || iv.Days != 0:
+		return nil, errParameter(`interval time zone "%s" must not include months or days`, c.text(i, args[i]))
+	default:
+		return time.FixedZone("", int(iv.Micros/datetime.Second)), nil
+	}
+}
+
+// atTimeZone takes the time last, after the zone if there is one.
+func atTimeZone(c *Call, args []value) (value, error) {
+	zone, err := c.zoneArg(args, len(args)-2)
+	if err != nil {
+		return null, err
+	}
+	t := args[len(args)-1].Int()
+	switch c.Result {
+	case types.Timetz:
+		_, offset := c.Env.TransactionTime().In(zone).Zone()
+		clock, was := datetime.ZonedClock(t).Parts()
+		_, clock = datetime.Split(clock + (int64(offset)-was)*datetime.Second)
+		return types.NewZonedTime(clock, int64(offset))
+	case types.Timestamp:
+		t, zone = datetime.ToLocal(t, zone), time.UTC
+	}
+	t, err = datetime.FromLocal(t, zone)
+	return types.NewInt(t), err
+}
+
+// addInZone adds an interval by the calendar of the zone that is argument i.
+func addInZone(i int) evalFunc {
+	return func(c *Call, args []value) (value, error) {
+		zone, err := c.zoneArg(args, i)
+		if err != nil {
+			return null, err
+		}
+		ts, err := args[1].Interval().AddTo(args[0].Int(), zone)
+		return types.NewInt(ts), err
+	}
+}
+
+func addToTime(clock int64, iv interval) (int64, error) {
+	if iv.Infinite() != 0 {
+		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "cannot add infinite interval to time")
+	}
+	_, clock = datetime.Split(clock + iv.Micros%datetime.Day)
+	return clock, nil
+}
+
+func addToZonedTime(t int64, iv interval) (value, error) {
+	clock, offset := datetime.ZonedClock(t).Parts()
+	clock, err := addToTime(clock, iv)
+	if err != nil {
+		return null, err
+	}
+	return types.NewZonedTime(clock, offset)
+}
+
+func init() {
+	def("timezone(text, timestamptz) timestamp tzdata; timezone(text, timestamp) timestamptz tzdata", atTimeZone)
+	def("timezone(interval, timestamptz) timestamp; timezone(interval, timestamp) timestamptz", atTimeZone)
+	def("timezone(text, timetz) timetz stable; timezone(interval, timetz) timetz", atTimeZone)
+	def("timezone(timestamptz) timestamp stable; timezone(timestamp) timestamptz stable; timezone(timetz) timetz stable", atTimeZone)
+	def("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone(2))
+	def("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
+		subtracting(addInZone(2)))
+	defRows("generate_series(timestamptz, timestamptz, interval, text) timestamptz tzdata", func(c *Call, args []value, emit emitFunc) error {
+		zone, err := c.zoneArg(args, 3)
+		if err != nil {
+			return err
+		}
+		return series(try2(func(ts int64, step interval) (int64, error) { return step.AddTo(ts, zone) }), types.NewInterval(interval{}))(c, args, emit)
+	})
+	def("timeofday() text volatile", func(c *Call, _ []value) (value, error) {
+		return types.NewString(time.Now().In(c.Env.Style().Zone).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
+	})
+
+	defCast("timetz", "time", Assignment, Immutable, pure1(func(t int64) int64 {
+		clock, _ := datetime.ZonedClock(t).Parts()
+		return clock
+	}))
+	defCast("time", "timetz", Implicit, Stable, with1(func(c *Call, clock int64) (value, error) {
+		return types.Timetz.Parse(c.Env.Style(), c.text(0, types.NewInt(clock)))
+	}))
+	defCast("timestamptz", "timetz", Assignment, Stable, with1(func(c *Call, ts int64) (value, error) {
+		if datetime.IsInfinite(ts) {
+			return null, nil
+		}
+		_, offset := datetime.Offset(ts, c.Env.Style().Zone)
+		_, clock := datetime.Split(ts + offset)
+		return types.NewZonedTime(clock, offset/datetime.Second)
+	}))
+	atZonedClock := try2(func(date, t int64) (int64, error) {
+		clock, offset := datetime.ZonedClock(t).Parts()
+		return addToDate(date, interval{Micros: clock - offset*datetime.Second})
+	})
+	def("+(date, timetz) timestamptz; timestamptz(date, timetz) timestamptz", atZonedClock)
+	def("+(timetz, date) timestamptz", swapped(atZonedClock))
+}

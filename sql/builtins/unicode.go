@@ -1,0 +1,118 @@
+package builtins
+
+import (
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/txdb/txdb/sql/charset"
+	"github.com/txdb/txdb/sql/locale"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+var unicodeEscape = regexp.MustCompile(`^\\(?:u?([[:xdigit:]]{4})|\+([[:xdigit:]]{6})|U([[:xdigit:]]{8}))`)
+
+func unistr(s string) (string, error) {
+	var out []byte
+	var high rune
+	unpaired := pgerr.New(pgerr.SyntaxError, "invalid Unicode surrogate pair")
+	for s != "" {
+		if s[0] != '\\' || strings.HasPrefix(s, `\\`) {
+			if high != 0 {
+				return "", unpaired
+			}
+			out, s = append(out, s[0]), strings.TrimPrefix(s, `\`)[1:]
+			continue
+		}
+		m := unicodeEscape.FindStringSubmatch(s)
+		if m == nil {
+			return "", pgerr.New(pgerr.SyntaxError, "invalid Unicode escape").WithHint(`Unicode escapes must be \XXXX, \+XXXXXX, \uXXXX, or \UXXXXXXXX.`)
+		}
+		code, _ := strconv.ParseInt(m[1]+m[2]+m[3], 16, 64) // the pattern checked the digits
+		switch r := rune(code); {
+		case code == 0 || code > utf8.MaxRune:
+			return "", errParameter("invalid Unicode code point: %04X", code)
+		case high != 0 && utf16.DecodeRune(high, r) != utf8.RuneError:
+			out, high = utf8.AppendRune(out, utf16.DecodeRune(high, r)), 0
+		case high != 0:
+			return "", unpaired
+		case utf16.IsSurrogate(r):
+			high = r
+		default:
+			out = utf8.AppendRune(out, r)
+		}
+		s = s[len(m[0]):]
+	}
+	if high != 0 {
+		return "", unpaired
+	}
+	return string(out), nil
+}
+
+var identifierPart = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")+)"|([A-Za-z_[:^ascii:]][\w$[:^ascii:]]*))\s*`)
+
+func parseIdentifier(text string, strict bool) (value, error) {
+	var parts []value
+	for rest, more := text, true; more; {
+		m := identifierPart.FindStringSubmatch(rest)
+		if m != nil {
+			rest, more = strings.CutPrefix(rest[len(m[0]):], ".")
+		}
+		if m == nil || !more && strict && rest != "" {
+			return null, errParameter(`string is not a valid identifier: "%s"`, text)
+		}
+		parts = append(parts, types.NewString(strings.ReplaceAll(m[1], `""`, `"`)+lower(m[2])))
+	}
+	return types.ArrayOf(parts), nil
+}
+
+func normalize(c *Call, s, name string) (value, error) {
+	form, ok := map[string]norm.Form{"nfc": norm.NFC, "nfd": norm.NFD, "nfkc": norm.NFKC, "nfkd": norm.NFKD}[lower(name)]
+	if !ok {
+		return null, errParameter("invalid normalization form: %s", name)
+	} else if c.Result == types.Bool {
+		return types.NewBool(locale.Normalize(form, s) == s), nil
+	}
+	return types.NewString(locale.Normalize(form, s)), nil
+}
+
+func recode(s, from, to string) (string, error) {
+	source, knownSource := charset.Named(from)
+	target, knownTarget := charset.Named(to)
+	if !knownSource {
+		return "", errParameter(`invalid source encoding name "%s"`, from)
+	} else if !knownTarget {
+		return "", errParameter(`invalid destination encoding name "%s"`, to)
+	}
+	var err error
+	if source != nil {
+		s, _, err = transform.String(source.Decoder(), s)
+	} else {
+		err = types.CheckText(s)
+	}
+	if err != nil || target == nil {
+		return s, err
+	}
+	encoded, err := target.Encode(nil, s)
+	return string(encoded), err
+}
+
+func init() {
+	def("unistr(text) text", try1(unistr))
+	def("parse_ident(str text, strict bool=true) text[]", try2(parseIdentifier))
+	def("normalize(text, text=NFC) text normalization; is_normalized(text, text=NFC) bool normalization", with2(normalize))
+	def("unicode_version() text unicode", func(*Call, []value) (value, error) { return types.NewString(locale.UnicodeVersion()), nil })
+	def("convert(bytea, name, name) bytea", try3(recode))
+	def("convert_from(bytea, name) text", try2(func(s, from string) (string, error) { return recode(s, from, "utf8") }))
+	def("length(bytea, name) int4", try2(func(s, from string) (int64, error) {
+		s, err := recode(s, from, "utf8")
+		return length(s), err
+	}))
+	def("convert_to(text, name) bytea", try2(func(s, to string) (string, error) { return recode(s, "utf8", to) }))
+}

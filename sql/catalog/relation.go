@@ -1,0 +1,331 @@
+package catalog
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/builtins"
+)
+
+// Kind is a relation's kind, spelled as in pg_class.relkind.
+type Kind string
+
+// The kinds of relation. Indexes are parts of their table's descriptor.
+const (
+	KindTable    Kind = "r"
+	KindView     Kind = "v"
+	KindSequence Kind = "S"
+)
+
+// Noun is the kind as messages name it.
+func (k Kind) Noun() string {
+	switch k {
+	case KindView:
+		return "view"
+	case KindSequence:
+		return "sequence"
+	}
+	return "table"
+}
+
+// Relation is a table, view or sequence. Columns are referred to by their
+// position in Columns, which a dropped column keeps.
+type Relation struct {
+	Header
+	Kind      Kind     `json:"kind"`
+	Temporary bool     `json:"temporary,omitempty"`
+	Unlogged  bool     `json:"unlogged,omitempty"` // recorded only: every table is durable
+	Columns   []Column `json:"columns"`
+	Options   []string `json:"options,omitempty"` // name=value
+
+	// Store holds a table's rows. Rewritten says that it replaced an earlier
+	// store, whose rows an older snapshot would have to see.
+	Store       uint32       `json:"store,omitempty"`
+	Rewritten   bool         `json:"rewritten,omitempty"`
+	Shard       *int         `json:"shard,omitempty"` // set if pinned
+	Indexes     []Index      `json:"indexes,omitempty"`
+	Checks      []Check      `json:"checks,omitempty"`
+	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	// Versions are those of the rules that the generated columns were computed by.
+	Versions builtins.Versions `json:"versions,omitempty"`
+
+	Query    *Source   `json:"query,omitempty"`
+	Sequence *Sequence `json:"sequence,omitempty"`
+
+	System *SystemTable `json:"-"`
+}
+
+// Identity says whether a column is an identity, as in pg_attribute.attidentity.
+type Identity string
+
+// The two kinds of identity column.
+const (
+	IdentityAlways    Identity = "a"
+	IdentityByDefault Identity = "d"
+)
+
+// Column is a relation's column.
+type Column struct {
+	Name      string   `json:"name"`
+	Type      OID      `json:"type"`
+	Typmod    int32    `json:"typmod"`
+	Collation string   `json:"collation,omitempty"` // decides case and classes; all sort alike
+	NotNull   bool     `json:"not_null,omitempty"`
+	Dropped   bool     `json:"dropped,omitempty"`
+	Default   *Source  `json:"default,omitempty"` // also an identity's nextval, or the generation expression
+	Generated bool     `json:"generated,omitempty"`
+	Identity  Identity `json:"identity,omitempty"`
+	// Missing is the stored form of the value in rows written before the
+	// column was added. Nil means NULL.
+	Missing []byte   `json:"missing,omitempty"`
+	Comment string   `json:"comment,omitempty"`
+	ACL     acl.List `json:"acl,omitempty"`
+}
+
+// Constraint is what checks, foreign keys and key constraints have in common.
+type Constraint struct {
+	OID        OID    `json:"oid"`
+	Name       string `json:"name"`
+	Deferrable bool   `json:"deferrable,omitempty"`
+	Deferred   bool   `json:"deferred,omitempty"`
+	NotValid   bool   `json:"not_valid,omitempty"`
+	Comment    string `json:"comment,omitempty"`
+}
+
+// Index is an index, and the key constraint that it enforces, if any.
+type Index struct {
+	OID  OID    `json:"oid"`
+	Name string `json:"name"`
+	// Store is zero for the primary key that the rows themselves are stored by.
+	Store            uint32      `json:"store,omitempty"`
+	Keys             []IndexKey  `json:"keys"`
+	Include          []int       `json:"include,omitempty"`
+	Predicate        *Source     `json:"predicate,omitempty"`
+	Unique           bool        `json:"unique,omitempty"`
+	Primary          bool        `json:"primary,omitempty"`
+	NullsNotDistinct bool        `json:"nulls_not_distinct,omitempty"`
+	Options          []string    `json:"options,omitempty"` // name=value
+	Constraint       *Constraint `json:"constraint,omitempty"`
+	Comment          string      `json:"comment,omitempty"`
+	// Versions are those of the rules that a computed index was built by.
+	Versions builtins.Versions `json:"versions,omitempty"`
+}
+
+// IndexKey is a column or, if Expr is set, an expression.
+type IndexKey struct {
+	Column     int     `json:"column"`
+	Expr       *Source `json:"expr,omitempty"`
+	Desc       bool    `json:"desc,omitempty"`
+	NullsFirst bool    `json:"nulls_first,omitempty"`
+	Collation  string  `json:"collation,omitempty"`
+	Opclass    string  `json:"opclass,omitempty"`
+}
+
+// Clustered reports whether the index is the table's own store.
+func (ix *Index) Clustered() bool { return ix.Store == 0 }
+
+// Computed reports whether the index has an expression or a predicate.
+func (ix *Index) Computed() bool { return ix.Predicate != nil || ix.KeyColumns() == nil }
+
+// Deferrable reports whether the index may hold duplicates for a while.
+func (ix *Index) Deferrable() bool { return ix.Constraint != nil && ix.Constraint.Deferrable }
+
+// AlwaysUnique reports whether each write is checked at once.
+func (ix *Index) AlwaysUnique() bool { return ix.Unique && !ix.Deferrable() }
+
+// KeyColumns returns the key's columns, or nil if it has an expression.
+func (ix *Index) KeyColumns() []int {
+	columns := make([]int, len(ix.Keys))
+	for i, key := range ix.Keys {
+		if key.Expr != nil {
+			return nil
+		}
+		columns[i] = key.Column
+	}
+	return columns
+}
+
+// Check is a CHECK constraint.
+type Check struct {
+	Constraint
+	Expr *Source `json:"expr"`
+}
+
+// Action is what a foreign key does when the referenced key goes, spelled as
+// in pg_constraint.
+type Action string
+
+// The referential actions.
+const (
+	NoAction   Action = "a"
+	Restrict   Action = "r"
+	Cascade    Action = "c"
+	SetNull    Action = "n"
+	SetDefault Action = "d"
+)
+
+// ForeignKey belongs to the referencing table.
+type ForeignKey struct {
+	Constraint
+	Columns       []int  `json:"columns"`
+	Parent        OID    `json:"parent"`
+	ParentColumns []int  `json:"parent_columns"`
+	ParentIndex   OID    `json:"parent_index"`
+	MatchFull     bool   `json:"match_full,omitempty"`
+	OnUpdate      Action `json:"on_update"`
+	OnDelete      Action `json:"on_delete"`
+	SetOnDelete   []int  `json:"set_on_delete,omitempty"` // empty means all of Columns
+}
+
+// Sequence holds a sequence's options. Its position is a counter outside
+// transactions, found by Counter; a transactional restart takes a new one.
+type Sequence struct {
+	Type      OID    `json:"type"`
+	Start     int64  `json:"start"`
+	Increment int64  `json:"increment"`
+	Min       int64  `json:"min"`
+	Max       int64  `json:"max"`
+	Cache     int64  `json:"cache"`
+	Cycle     bool   `json:"cycle,omitempty"`
+	Counter   uint32 `json:"counter"`
+	Owner     Use    `json:"owner,omitzero"`
+}
+
+// Clone returns a copy whose fields and lists may be changed.
+func (r *Relation) Clone() *Relation {
+	c := *r
+	c.Columns = slices.Clone(r.Columns)
+	c.Options = slices.Clone(r.Options)
+	c.Indexes = slices.Clone(r.Indexes)
+	c.Checks = slices.Clone(r.Checks)
+	c.ForeignKeys = slices.Clone(r.ForeignKeys)
+	for i := range c.Indexes {
+		if constraint := c.Indexes[i].Constraint; constraint != nil {
+			c.Indexes[i].Constraint = new(*constraint)
+		}
+	}
+	if r.Sequence != nil {
+		c.Sequence = new(*r.Sequence)
+	}
+	return &c
+}
+
+// ColumnIndex returns the position of the named column, or -1.
+func (r *Relation) ColumnIndex(name string) int {
+	return slices.IndexFunc(r.Columns, func(c Column) bool { return c.Name == name && !c.Dropped })
+}
+
+// LiveColumns returns the positions of the columns that are not dropped.
+func (r *Relation) LiveColumns() []int {
+	live := make([]int, 0, len(r.Columns))
+	for i := range r.Columns {
+		if !r.Columns[i].Dropped {
+			live = append(live, i)
+		}
+	}
+	return live
+}
+
+// ColumnNames returns the names of the columns at the given positions.
+func (r *Relation) ColumnNames(columns []int) []string {
+	names := make([]string, len(columns))
+	for i, c := range columns {
+		names[i] = r.Columns[c].Name
+	}
+	return names
+}
+
+// PrimaryKey returns the primary key's index, or nil.
+func (r *Relation) PrimaryKey() *Index {
+	return r.findIndex(func(ix *Index) bool { return ix.Primary })
+}
+
+// Index returns the index with the given OID, or nil.
+func (r *Relation) Index(oid OID) *Index {
+	return r.findIndex(func(ix *Index) bool { return ix.OID == oid })
+}
+
+func (r *Relation) findIndex(match func(*Index) bool) *Index {
+	for i := range r.Indexes {
+		if match(&r.Indexes[i]) {
+			return &r.Indexes[i]
+		}
+	}
+	return nil
+}
+
+// Constraints returns the table's key, check and foreign-key constraints.
+func (r *Relation) Constraints() []*Constraint {
+	var all []*Constraint
+	for i := range r.Indexes {
+		if c := r.Indexes[i].Constraint; c != nil {
+			all = append(all, c)
+		}
+	}
+	for i := range r.Checks {
+		all = append(all, &r.Checks[i].Constraint)
+	}
+	for i := range r.ForeignKeys {
+		all = append(all, &r.ForeignKeys[i].Constraint)
+	}
+	return all
+}
+
+// Constraint returns the named constraint, or nil.
+func (r *Relation) Constraint(name string) *Constraint {
+	for _, c := range r.Constraints() {
+		if c.Name == name {
+			return c
+		}
+	}
+	return nil
+}
+
+// Stores returns the stores of the table's rows and indexes.
+func (r *Relation) Stores() []uint32 {
+	if r.Store == 0 {
+		return nil
+	}
+	stores := []uint32{r.Store}
+	for i := range r.Indexes {
+		if !r.Indexes[i].Clustered() {
+			stores = append(stores, r.Indexes[i].Store)
+		}
+	}
+	return stores
+}
+
+// references returns the other objects that the relation depends on.
+func (r *Relation) references() []OID {
+	var oids []OID
+	add := func(s *Source) {
+		if s != nil {
+			for _, u := range s.Uses {
+				oids = append(oids, u.OID)
+			}
+		}
+	}
+	add(r.Query)
+	for _, c := range r.Columns {
+		if !c.Dropped && c.Type >= FirstUserOID {
+			oids = append(oids, c.Type)
+		}
+		add(c.Default)
+	}
+	for _, ix := range r.Indexes {
+		add(ix.Predicate)
+		for _, key := range ix.Keys {
+			add(key.Expr)
+		}
+	}
+	for _, c := range r.Checks {
+		add(c.Expr)
+	}
+	for _, fk := range r.ForeignKeys {
+		oids = append(oids, fk.Parent)
+	}
+	if r.Sequence != nil && r.Sequence.Owner.OID != 0 {
+		oids = append(oids, r.Sequence.Owner.OID)
+	}
+	return oids
+}

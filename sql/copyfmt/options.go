@@ -1,0 +1,271 @@
+// Package copyfmt reads and writes COPY's text, CSV and binary formats. It
+// knows no tables. It is internal to txdb.
+//
+// It reads more than PostgreSQL does, so that files load as spreadsheets and
+// editors save them: a byte-order mark is dropped, LF and CRLF may be mixed,
+// and a blank line is skipped where it cannot be a row.
+package copyfmt
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/sql/charset"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// Column is a column being copied.
+type Column struct {
+	Name       string
+	Type       *types.Type
+	Typmod     int32
+	HasDefault bool
+}
+
+// Options are the checked options of one COPY statement.
+type Options struct {
+	Binary bool
+
+	defaults                 bool // whether a field can ask for its column's default
+	csv                      bool
+	header, matchHeader      bool
+	delimiter, quote, escape byte
+	null, defaultMark        string
+	encoding                 *charset.Encoding // nil for UTF-8
+	// skipBadRows leaves out rows with a malformed value, up to rejectLimit of them unless that is zero.
+	skipBadRows bool
+	rejectLimit int64
+	verbosity   string
+	// These have one entry a column.
+	forceQuote, forceNotNull, forceNull []bool
+}
+
+// optionList holds the options as written, by name.
+type optionList map[string]*pg.DefElem
+
+func (l optionList) text(name, fallback string) string {
+	if l[name] == nil {
+		return fallback
+	}
+	switch arg := l[name].Arg.GetNode().(type) {
+	case nil:
+		return "true"
+	case *pg.Node_Boolean:
+		return strconv.FormatBool(arg.Boolean.Boolval)
+	case *pg.Node_Float: // or an integer past 32 bits
+		return arg.Float.Fval
+	case *pg.Node_Integer:
+		return strconv.Itoa(int(arg.Integer.Ival))
+	}
+	return l[name].Arg.GetString_().GetSval()
+}
+
+func listOptions(options []*pg.Node) (optionList, error) {
+	list := optionList{}
+	for _, node := range options {
+		def := node.GetDefElem()
+		if list[def.Defname] != nil {
+			return nil, pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(def.Location)
+		}
+		list[def.Defname] = def
+		switch def.Defname {
+		case "header", "freeze": // FREEZE only saves PostgreSQL a later vacuum
+		case "format", "delimiter", "null", "default", "quote", "escape", "encoding", "force_quote", "force_not_null", "force_null",
+			"on_error", "log_verbosity", "reject_limit":
+			if def.Arg == nil {
+				return nil, pgerr.New(pgerr.SyntaxError, "%s requires a parameter", def.Defname)
+			}
+		default:
+			return nil, pgerr.New(pgerr.SyntaxError, `option "%s" not recognized`, def.Defname).At(def.Location)
+		}
+	}
+	return list, nil
+}
+
+// ParseOptions checks the options of a COPY FROM or TO over the given columns.
+func ParseOptions(options []*pg.Node, from bool, columns []string) (Options, error) {
+	var o Options
+	list, err := listOptions(options)
+	if err != nil {
+		return o, err
+	}
+	if err := o.setFormat(list); err != nil {
+		return o, err
+	}
+	if err := o.setHeader(list, from); err != nil {
+		return o, err
+	}
+	if err := o.setPunctuation(list); err != nil {
+		return o, err
+	}
+	if err := o.setErrorHandling(list); err != nil {
+		return o, err
+	}
+	for name, code := range map[string]pgerr.Code{"freeze": pgerr.InvalidParameterValue, "on_error": pgerr.InvalidParameterValue, "default": pgerr.FeatureNotSupported} {
+		if list[name] != nil && !from {
+			return o, pgerr.New(code, "COPY %s cannot be used with COPY TO", strings.ToUpper(name))
+		}
+	}
+	if o.encoding, err = encodingNamed(list.text("encoding", "utf8")); err != nil {
+		return o, err
+	}
+	if o.forceQuote, err = columnFlags(list["force_quote"], from, !from, columns); err != nil {
+		return o, err
+	}
+	if o.forceNotNull, err = columnFlags(list["force_not_null"], from, from, columns); err != nil {
+		return o, err
+	}
+	o.forceNull, err = columnFlags(list["force_null"], from, from, columns)
+	return o, err
+}
+
+func (o *Options) setFormat(list optionList) error {
+	switch format := list.text("format", "text"); format {
+	case "text":
+	case "csv":
+		o.csv = true
+	case "binary":
+		o.Binary = true
+	default:
+		return pgerr.New(pgerr.InvalidParameterValue, `COPY format "%s" not recognized`, format).At(list["format"].Location)
+	}
+	for _, name := range []string{"delimiter", "null", "default"} {
+		if o.Binary && list[name] != nil {
+			return pgerr.New(pgerr.SyntaxError, "cannot specify %s in BINARY mode", strings.ToUpper(name))
+		}
+	}
+	for _, name := range []string{"quote", "escape", "force_quote", "force_not_null", "force_null"} {
+		if !o.csv && list[name] != nil {
+			return pgerr.New(pgerr.FeatureNotSupported, "COPY %s requires CSV mode", strings.ToUpper(name))
+		}
+	}
+	return nil
+}
+
+func (o *Options) setHeader(list optionList, from bool) error {
+	switch strings.ToLower(list.text("header", "false")) {
+	case "false", "off", "0":
+	case "true", "on", "1":
+		o.header = true
+	case "match":
+		if !from {
+			return pgerr.New(pgerr.FeatureNotSupported, `cannot use "match" with HEADER in COPY TO`)
+		}
+		o.header, o.matchHeader = true, true
+	default:
+		return pgerr.New(pgerr.SyntaxError, `header requires a Boolean value or "match"`)
+	}
+	if o.header && o.Binary {
+		return pgerr.New(pgerr.FeatureNotSupported, "cannot specify HEADER in BINARY mode")
+	}
+	return nil
+}
+
+func (o *Options) setErrorHandling(list optionList) error {
+	onError := strings.ToLower(list.text("on_error", "stop"))
+	o.skipBadRows, o.verbosity = onError == "ignore", strings.ToLower(list.text("log_verbosity", "default"))
+	limit, err := strconv.ParseInt(list.text("reject_limit", "0"), 10, 64)
+	switch o.rejectLimit = limit; {
+	case onError != "stop" && !o.skipBadRows:
+		return pgerr.New(pgerr.InvalidParameterValue, `COPY ON_ERROR "%s" not recognized`, onError).At(list["on_error"].Location)
+	case !slices.Contains([]string{"silent", "default", "verbose"}, o.verbosity):
+		return pgerr.New(pgerr.InvalidParameterValue, `COPY LOG_VERBOSITY "%s" not recognized`, o.verbosity).At(list["log_verbosity"].Location)
+	case o.Binary && o.skipBadRows:
+		return pgerr.New(pgerr.SyntaxError, "only ON_ERROR STOP is allowed in BINARY mode")
+	case list["reject_limit"] == nil:
+	case err != nil || limit <= 0:
+		return pgerr.New(pgerr.InvalidParameterValue, "REJECT_LIMIT (%s) must be greater than zero", list.text("reject_limit", ""))
+	case !o.skipBadRows:
+		return pgerr.New(pgerr.InvalidParameterValue, "COPY REJECT_LIMIT requires ON_ERROR to be set to IGNORE")
+	}
+	return nil
+}
+
+func (o *Options) setPunctuation(list optionList) error {
+	delimiter, null := "\t", `\N`
+	if o.csv {
+		delimiter, null = ",", ""
+	}
+	delimiter, o.null = list.text("delimiter", delimiter), list.text("null", null)
+	quote := list.text("quote", `"`)
+	escape := list.text("escape", quote)
+	for _, c := range [][2]string{{"delimiter", delimiter}, {"quote", quote}, {"escape", escape}} {
+		if len(c[1]) != 1 {
+			return pgerr.New(pgerr.FeatureNotSupported, "COPY %s must be a single one-byte character", c[0])
+		}
+	}
+	o.delimiter, o.quote, o.escape = delimiter[0], quote[0], escape[0]
+	var problem string
+	switch {
+	case strings.ContainsAny(delimiter, "\r\n"):
+		problem = "COPY delimiter cannot be newline or carriage return"
+	case strings.ContainsAny(o.null, "\r\n"):
+		problem = "COPY null representation cannot use newline or carriage return"
+	case !o.csv && strings.Contains(`\.abcdefghijklmnopqrstuvwxyz0123456789`, delimiter):
+		problem = `COPY delimiter cannot be "` + delimiter + `"`
+	case o.csv && delimiter == quote:
+		problem = "COPY delimiter and quote must be different"
+	case strings.Contains(o.null, delimiter):
+		problem = "COPY delimiter character must not appear in the NULL specification"
+	case o.csv && strings.Contains(o.null, quote):
+		problem = "CSV quote character must not appear in the NULL specification"
+	default:
+		return o.setDefault(list)
+	}
+	return pgerr.New(pgerr.InvalidParameterValue, "%s", problem)
+}
+
+func (o *Options) setDefault(list optionList) error {
+	switch o.defaults, o.defaultMark = list["default"] != nil, list.text("default", ""); {
+	case !o.defaults:
+	case strings.ContainsAny(o.defaultMark, "\r\n"):
+		return pgerr.New(pgerr.InvalidParameterValue, "COPY default representation cannot use newline or carriage return")
+	case strings.IndexByte(o.defaultMark, o.delimiter) >= 0:
+		return pgerr.New(pgerr.FeatureNotSupported, "COPY delimiter character must not appear in the DEFAULT specification")
+	case o.csv && strings.IndexByte(o.defaultMark, o.quote) >= 0:
+		return pgerr.New(pgerr.FeatureNotSupported, "CSV quote character must not appear in the DEFAULT specification")
+	case o.defaultMark == o.null:
+		return pgerr.New(pgerr.FeatureNotSupported, "NULL specification and DEFAULT specification cannot be the same")
+	}
+	return nil
+}
+
+// columnFlags marks the columns that a FORCE option names.
+func columnFlags(def *pg.DefElem, from, allowed bool, columns []string) ([]bool, error) {
+	if def == nil || def.Arg.GetAStar() != nil && allowed {
+		return slices.Repeat([]bool{def != nil}, len(columns)), nil
+	}
+	option := strings.ToUpper(def.Defname)
+	if !allowed {
+		direction := "TO"
+		if from {
+			direction = "FROM"
+		}
+		return nil, pgerr.New(pgerr.FeatureNotSupported, "COPY %s cannot be used with COPY %s", option, direction)
+	}
+	if def.Arg.GetList() == nil {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "%s" must be a list of column names`, def.Defname).At(def.Location)
+	}
+	flags := make([]bool, len(columns))
+	for _, item := range def.Arg.GetList().Items {
+		name := item.GetString_().GetSval()
+		i := slices.Index(columns, name)
+		if i < 0 {
+			return nil, pgerr.New(pgerr.InvalidColumnReference, `%s column "%s" not referenced by COPY`, option, name)
+		}
+		flags[i] = true
+	}
+	return flags, nil
+}
+
+func encodingNamed(name string) (*charset.Encoding, error) {
+	e, ok := charset.Named(name)
+	if !ok {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "encoding" must be a valid encoding name`)
+	}
+	return e, nil
+}

@@ -1,0 +1,236 @@
+package executor
+
+import (
+	"io"
+	"log/slog"
+	"slices"
+	"sync"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/constraint"
+	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// Settings is what plans depend on among a connection's settings.
+type Settings struct {
+	// User is the current role, and SessionUser the one that SET ROLE starts from.
+	User, SessionUser catalog.OID
+	SearchPath        []string
+	WorkMem           int64 // bytes
+
+	EnableIndexScan, EnableSeqScan, EnableHashJoin, EnableNestLoop bool
+}
+
+// Host is the connection above the executor. It is also the Env of every function call.
+type Host interface {
+	builtins.Env
+	// Settings returns a new pointer whenever they, or how values are read and written, change.
+	Settings() *Settings
+	Executor() *Conn
+	Memory() *quota.Account
+	TempFiles() *quota.Account
+	Notice(*pgerr.Error)
+	// CopyIn's reader ends at CopyDone. Each write to CopyOut's writer is one message.
+	CopyIn(binary bool, columns int) (io.Reader, error)
+	CopyOut(binary bool, columns int) (io.WriteCloser, error)
+	Cursor(name string) (*Run, error)
+	InTransactionBlock() bool
+	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
+	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
+}
+
+// Conn is one connection's state in the executor. One goroutine uses it at a time.
+type Conn struct {
+	engine   *Engine
+	host     Host
+	client   *txn.Client
+	database catalog.OID
+	txn      *txn.Txn
+	services *services
+
+	// path is the catalog as this connection sees it: base, then its own changes.
+	// It was resolved under settings, and version counts its replacements.
+	path     *catalog.Path
+	base     *catalog.Snapshot
+	settings *Settings
+	changes  []catalog.Record
+	version  uint64
+
+	constraints    *constraint.Queue
+	internal       map[string]*Statement // by their text
+	internalMemory quota.Claim
+	// onEnd runs once the transaction's outcome is in the catalog.
+	onEnd     []func() error
+	preparing bool
+
+	temporary     ddl.Temporary
+	usedTemporary bool
+	// current holds each sequence's currval, and last names the one for lastval.
+	current map[catalog.OID]int64
+	last    catalog.OID
+}
+
+// Connect attaches a connection to a database.
+func (e *Engine) Connect(host Host, client *txn.Client, database string) (*Conn, error) {
+	oid, err := e.join(database)
+	if err != nil {
+		return nil, err
+	}
+	c := &Conn{engine: e, host: host, client: client, database: oid, internal: map[string]*Statement{}, current: map[catalog.OID]int64{}}
+	c.services = &services{c, host.Interrupted, e.db.DiskFull}
+	c.constraints = constraint.NewQueue(c.services)
+	// The first connection to a database drops the temporary tables that a crash left in it.
+	if first, _ := e.tidied.LoadOrStore(oid, new(sync.Once)); !e.db.Standby() {
+		first.(*sync.Once).Do(func() { c.tidy(func() error { return ddl.DropAbandoned(c.services) }) })
+	}
+	return c, nil
+}
+
+// ConnOf returns the connection that a function or a system table runs in.
+func ConnOf(env builtins.Env) *Conn { return env.(Host).Executor() }
+
+// Close drops the connection's temporary tables. No transaction may be open.
+func (c *Conn) Close() {
+	defer c.engine.leave(c.database)
+	if c.Catalog().Temporary != 0 {
+		c.client.ClearInterrupt()
+		c.tidy(func() error { return ddl.DropTemporary(c.services, true) })
+	}
+}
+
+// tidy drops temporary objects in a transaction of its own.
+func (c *Conn) tidy(drop func() error) {
+	t := c.client.Begin(txn.Options{})
+	c.Begin(t)
+	err := drop()
+	if err == nil {
+		err = t.Commit()
+	} else {
+		t.Rollback()
+	}
+	if c.End(err == nil); err != nil {
+		slog.Warn("temporary tables were left behind", "error", err)
+	}
+}
+
+// Catalog returns the newest committed catalog with the transaction's own changes.
+func (c *Conn) Catalog() *catalog.Path {
+	committed, settings := c.engine.catalog.Load(), c.host.Settings()
+	if committed == c.base && settings == c.settings {
+		return c.path
+	}
+	snapshot := committed
+	if len(c.changes) > 0 {
+		var err error
+		if snapshot, err = committed.Apply(latest(c.changes)...); err != nil {
+			panic(err) // they applied once already
+		}
+	}
+	c.base, c.settings = committed, settings
+	c.see(snapshot)
+	return c.path
+}
+
+func (c *Conn) see(s *catalog.Snapshot) {
+	c.path = catalog.NewPath(s, c.database, c.settings.SearchPath, c.settings.User, c.temporary.Schema)
+	c.version++
+}
+
+// latest returns the last change to each key.
+func latest(changes []catalog.Record) []catalog.Record {
+	seen := make(map[string]bool, len(changes))
+	var records []catalog.Record
+	for _, r := range slices.Backward(changes) {
+		if !seen[string(r.Key)] {
+			seen[string(r.Key)], records = true, append(records, r)
+		}
+	}
+	return records
+}
+
+// SchemaVersion changes whenever names may have come to mean something else.
+func (c *Conn) SchemaVersion() uint64 {
+	c.Catalog()
+	return c.version
+}
+
+// Context returns what names and literals are resolved against.
+func (c *Conn) Context() bind.Context { return bind.Context{Catalog: c.Catalog(), Env: c.host} }
+
+// Database returns the database's name.
+func (c *Conn) Database() string { return c.Catalog().Object(c.database).Head().Name }
+
+// DatabaseOID returns the database's OID.
+func (c *Conn) DatabaseOID() uint32 { return c.database }
+
+// TypeByOID returns a type, or nil.
+func (c *Conn) TypeByOID(oid uint32) *types.Type { return c.Catalog().Type(oid) }
+
+// Begin says which transaction statements now run in.
+func (c *Conn) Begin(t *txn.Txn) { c.txn = t }
+
+// Savepoint is a point that a transaction can roll back to.
+type Savepoint struct {
+	txn     txn.Savepoint
+	changes int
+	checks  constraint.Mark
+}
+
+// Savepoint marks the present point.
+func (c *Conn) Savepoint() Savepoint {
+	return Savepoint{c.txn.Savepoint(), len(c.changes), c.constraints.Mark()}
+}
+
+// RollbackTo undoes what was done since a savepoint.
+func (c *Conn) RollbackTo(sp Savepoint) {
+	c.txn.RollbackTo(sp.txn)
+	c.constraints.RollbackTo(sp.checks)
+	if sp.changes < len(c.changes) {
+		c.changes, c.base = c.changes[:sp.changes], nil
+	}
+}
+
+// BeforeCommit does the work that a commit or a prepare must wait for.
+func (c *Conn) BeforeCommit(preparing bool) error {
+	if err := c.constraints.RunDeferred(true); err != nil {
+		return err
+	}
+	if c.preparing = preparing; preparing && c.usedTemporary {
+		return pgerr.New(pgerr.FeatureNotSupported, "cannot PREPARE a transaction that has operated on temporary objects")
+	}
+	if !c.usedTemporary {
+		return nil
+	}
+	return ddl.OnCommit(c.services)
+}
+
+// End is called once the transaction has committed, rolled back or been prepared.
+func (c *Conn) End(bool) {
+	if len(c.changes) > 0 {
+		c.changes, c.base = nil, nil
+	}
+	for _, f := range c.onEnd {
+		if err := f(); err != nil {
+			slog.Warn("could not tidy up after a transaction", "error", err)
+		}
+	}
+	c.constraints.EndTransaction()
+	c.txn, c.onEnd, c.usedTemporary, c.preparing = nil, nil, false, false
+}
+
+// DiscardTemp drops the connection's temporary tables.
+func (c *Conn) DiscardTemp() error { return ddl.DropTemporary(c.services, false) }
+
+// DiscardSequences forgets currval and lastval.
+func (c *Conn) DiscardSequences() {
+	clear(c.current)
+	c.last = 0
+}

@@ -1,0 +1,245 @@
+package constraint
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// side is a table and the columns that a constraint involves.
+type side struct {
+	catalog *catalog.Path
+	*catalog.Relation
+	columns []int
+}
+
+func (s side) name() string { return s.catalog.Qualified(s.Parent, s.Name) }
+
+func (s side) schema() string { return s.catalog.Schema(s.Parent).Name }
+
+func (s side) types() []*types.Type {
+	ts := make([]*types.Type, len(s.columns))
+	for i, position := range s.columns {
+		ts[i] = s.catalog.Type(s.Columns[position].Type)
+	}
+	return ts
+}
+
+// each joins what term makes of each quoted column name and its number, from 1.
+func (s side) each(separator string, term func(column string, n int) string) string {
+	terms := s.ColumnNames(s.columns)
+	for i, name := range terms {
+		terms[i] = term(types.QuoteIdent(name), i+1)
+	}
+	return strings.Join(terms, separator)
+}
+
+// check is an event with its constraint looked up.
+type check struct {
+	table.Event
+	host          Host
+	constraint    *catalog.Constraint
+	index         *catalog.Index
+	key           *catalog.ForeignKey
+	child, parent side
+	building      bool
+	foundParent   bool // set by run
+}
+
+func newForeignKeyCheck(host Host, child *catalog.Relation, fk *catalog.ForeignKey) *check {
+	cat := host.Catalog()
+	return &check{host: host, constraint: &fk.Constraint, key: fk, child: side{cat, child, fk.Columns}, parent: side{cat, cat.Relation(fk.Parent), fk.ParentColumns}}
+}
+
+func (c *check) action() catalog.Action {
+	switch c.Kind {
+	case table.ParentDeleted:
+		return c.key.OnDelete
+	case table.ParentUpdated:
+		return c.key.OnUpdate
+	}
+	return catalog.NoAction
+}
+
+// canWait reports whether the event only checks; an action is never deferred.
+func (c *check) canWait() bool { return c.action() == catalog.NoAction }
+
+// matching is the condition that the columns of in hold the event's key, which is $1 and up and has the types of from.
+func (c *check) matching(in, from *side) string {
+	return in.each(" AND ", func(column string, n int) string {
+		value := "$" + strconv.Itoa(n)
+		switch {
+		case c.Values[n-1].IsNull():
+			return column + " IS NULL"
+		case in == from:
+		case in == &c.child:
+			column += c.conversion(n - 1)
+		default:
+			value += c.conversion(n - 1)
+		}
+		return column + " = " + value
+	})
+}
+
+// exists reports whether a row of in holds the event's key, and keeps that row from going.
+func (c *check) exists(in, from *side, newest bool) (bool, error) {
+	sql := fmt.Sprintf("SELECT FROM %s WHERE %s LIMIT 1 FOR KEY SHARE", in.name(), c.matching(in, from))
+	rows, err := c.host.Ask(Query{sql, from.types(), c.Values[:len(in.columns)], newest})
+	return len(rows) > 0, err
+}
+
+func (c *check) keyText(s side) string {
+	return table.KeyText(c.host.Style(), s.ColumnNames(s.columns), s.types(), c.Values[:len(s.columns)])
+}
+
+// keyPhrase names the key, with its value only if the user may read that.
+func (c *check) keyPhrase(s side) string {
+	if s.catalog.User.MayOnColumns(acl.Select, s.Relation, s.columns...) {
+		return "Key " + c.keyText(s)
+	}
+	return "Key"
+}
+
+func (c *check) violation(code pgerr.Code, format string, args ...any) *pgerr.Error {
+	return table.Violation(code, c.child.schema(), c.child.Relation, c.constraint.Name, format, args...)
+}
+
+func (c *check) run() error {
+	switch c.Kind {
+	case table.CheckUnique:
+		return c.requireUnique()
+	case table.CheckParent:
+		return c.requireParent()
+	}
+	switch action := c.action(); action {
+	case catalog.NoAction, catalog.Restrict:
+		return c.requireNoChildren(action)
+	default:
+		if _, err := c.host.Ask(c.actionQuery(action)); err != nil {
+			return err
+		}
+		// The default may be the key that went, and a snapshot may have hidden some children.
+		if action != catalog.SetDefault && !c.host.Txn().UsesSnapshot() {
+			return nil
+		}
+		err := c.requireNoChildren(catalog.NoAction)
+		if action != catalog.SetDefault && pgerr.Is(err, pgerr.ForeignKeyViolation) {
+			return pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update")
+		}
+		return err
+	}
+}
+
+func (c *check) requireUnique() error {
+	if !c.Names(c.index.Store) { // every row was checked when the index was rebuilt
+		return nil
+	}
+	view := c.host.Txn().Newest()
+	defer view.Close()
+	duplicate, err := c.FindDuplicate(view, c.child.Relation)
+	if err != nil || !duplicate {
+		return err
+	}
+	return table.Duplicate(c.child.catalog, c.child.Relation, c.index, c.keyText(c.child), c.building)
+}
+
+// requireParent does nothing if the referencing row has since gone or changed.
+// If the event does not name the row, any row with the key counts.
+func (c *check) requireParent() error {
+	named := c.Names(c.child.Store)
+	if named {
+		view := c.host.Txn().Newest()
+		holds, err := c.RowHolds(view, c.child.columns)
+		view.Close()
+		if err != nil || !holds {
+			return err
+		}
+	}
+	if !slices.ContainsFunc(c.Values, types.Value.IsNull) {
+		var err error
+		c.foundParent, err = c.exists(&c.parent, &c.child, false)
+		if err != nil || c.foundParent {
+			return err
+		}
+	}
+	if !named {
+		referenced, err := c.exists(&c.child, &c.child, true)
+		if err != nil || !referenced {
+			return err
+		}
+	}
+	return c.orphan()
+}
+
+func (c *check) orphan() error {
+	err := c.violation(pgerr.ForeignKeyViolation, `insert or update on table "%s" violates foreign key constraint "%s"`, c.child.Name, c.constraint.Name)
+	if slices.ContainsFunc(c.Values, types.Value.IsNull) {
+		return err.WithDetail("MATCH FULL does not allow mixing of null and nonnull key values.")
+	}
+	return err.WithDetail(`%s is not present in table "%s".`, c.keyPhrase(c.child), c.parent.Name)
+}
+
+func (c *check) requireNoChildren(action catalog.Action) error {
+	if action == catalog.NoAction { // another row may have taken the key
+		if taken, err := c.exists(&c.parent, &c.parent, true); taken || err != nil {
+			return err
+		}
+	}
+	if referenced, err := c.exists(&c.child, &c.parent, true); !referenced {
+		return err
+	}
+	if action == catalog.Restrict {
+		return c.violation(pgerr.RestrictViolation, `update or delete on table "%s" violates RESTRICT setting of foreign key constraint "%s" on table "%s"`, c.parent.Name, c.constraint.Name, c.child.Name).
+			WithDetail(`%s is referenced from table "%s".`, c.keyPhrase(c.parent), c.child.Name)
+	}
+	return c.violation(pgerr.ForeignKeyViolation, `update or delete on table "%s" violates foreign key constraint "%s" on table "%s"`, c.parent.Name, c.constraint.Name, c.child.Name).
+		WithDetail(`%s is still referenced from table "%s".`, c.keyPhrase(c.parent), c.child.Name)
+}
+
+func (c *check) actionQuery(action catalog.Action) Query {
+	width, set := len(c.child.columns), c.child
+	q := Query{Types: c.parent.types(), Values: c.Values[:width]}
+	where := " WHERE " + c.matching(&c.child, &c.parent)
+	switch {
+	case action == catalog.Cascade && c.Kind == table.ParentDeleted:
+		q.SQL = "DELETE FROM " + c.child.name() + where
+		return q
+	case action == catalog.Cascade:
+		q.Types, q.Values = slices.Concat(q.Types, q.Types), c.Values
+	case c.Kind == table.ParentDeleted && len(c.key.SetOnDelete) > 0:
+		set.columns = c.key.SetOnDelete
+	}
+	q.SQL = "UPDATE " + c.child.name() + " SET " + set.each(", ", func(column string, n int) string {
+		return column + " = " + map[catalog.Action]string{catalog.Cascade: fmt.Sprintf("$%d", width+n), catalog.SetNull: "NULL", catalog.SetDefault: "DEFAULT"}[action]
+	}) + where
+	return q
+}
+
+// Validate checks a foreign key against the rows that its table already has.
+func Validate(host Host, child *catalog.Relation, fk *catalog.ForeignKey) error {
+	c := newForeignKeyCheck(host, child, fk)
+	given := " AND "
+	if fk.MatchFull {
+		given = " OR "
+	}
+	parentColumns := c.parent.ColumnNames(fk.ParentColumns)
+	rows, err := host.Ask(Query{Newest: true, SQL: fmt.Sprintf("SELECT %s FROM %s c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
+		c.child.each(", ", func(column string, _ int) string { return column }), c.child.name(),
+		c.child.each(given, func(column string, _ int) string { return column + " IS NOT NULL" }), c.parent.name(),
+		c.child.each(" AND ", func(column string, n int) string {
+			return "p." + types.QuoteIdent(parentColumns[n-1]) + " = c." + column + c.conversion(n-1)
+		}),
+	)})
+	if len(rows) == 0 {
+		return err
+	}
+	c.Values = rows[0]
+	return c.orphan()
+}

@@ -1,0 +1,57 @@
+package constraint
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// families lists the types that PostgreSQL's B-trees compare with each other as they are.
+var families = [][]*types.Type{
+	{types.Int2, types.Int4, types.Int8},
+	{types.Float4, types.Float8},
+	{types.Date, types.Timestamp, types.Timestamptz},
+	{types.Text, types.Name},
+}
+
+// indexedAs returns the type whose equality a key of type t has.
+func indexedAs(t *types.Type) *types.Type {
+	switch {
+	case t == types.Varchar:
+		return types.Text
+	case t.Name == "cidr":
+		return types.ByName("inet")
+	case t.IsObjectID():
+		return types.ByName("oid")
+	}
+	return t
+}
+
+// ComparedAs returns the type that a referencing value is converted to, so that it
+// is compared as the referenced key's index would. It is nil if there is none.
+func ComparedAs(child, parent *types.Type) *types.Type {
+	key := indexedAs(parent)
+	related := func(family []*types.Type) bool { return slices.Contains(family, child) && slices.Contains(family, key) }
+	switch {
+	case child.OID == parent.OID || indexedAs(child) == key || slices.ContainsFunc(families, related):
+		return child
+	case key.Elem != nil: // arrays must be of one type
+		return nil
+	}
+	if _, ok := builtins.FindCast(child, key, builtins.Implicit); !ok {
+		return nil
+	}
+	return key
+}
+
+// conversion returns the cast, if one is needed, that follows the referencing value of the key's column i.
+func (c *check) conversion(i int) string {
+	cat := c.child.catalog
+	child := cat.Type(c.child.Columns[c.child.columns[i]].Type)
+	to := ComparedAs(child, cat.Type(c.parent.Columns[c.parent.columns[i]].Type))
+	if to == nil || to == child { // a key that was stored with no such type is compared as plain SQL would
+		return ""
+	}
+	return "::pg_catalog." + types.QuoteIdent(to.Name)
+}

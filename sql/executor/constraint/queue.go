@@ -1,0 +1,282 @@
+// Package constraint enforces foreign keys and deferrable keys, which involve
+// other rows than the one written.
+//
+// Writes queue events, which run at the end of the statement or, if deferred,
+// of the transaction. Those of foreign keys run as ordinary SQL. A deferrable
+// check names its row, and is dropped if that has gone or changed meanwhile. A
+// rollback to a savepoint cancels the events since, and revives those run since.
+package constraint
+
+import (
+	"bytes"
+	"encoding/binary"
+	"maps"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/spill"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// Query is a statement that a check runs.
+type Query struct {
+	SQL    string
+	Types  []*types.Type
+	Values []types.Value
+	// Newest reads the newest committed rows instead of the transaction's snapshot.
+	Newest bool
+}
+
+// Host is what checks need of the connection.
+type Host interface {
+	Catalog() *catalog.Path
+	Txn() *txn.Txn
+	Budget() spill.Budget
+	Style() *types.Style
+	// Ask runs a query and returns its rows, which must be few.
+	Ask(Query) ([][]types.Value, error)
+}
+
+// Modes is what SET CONSTRAINTS has said: whether each constraint, or under
+// key zero every other, is deferred. It is never changed in place.
+type Modes map[catalog.OID]bool
+
+// With returns the modes after a SET CONSTRAINTS. No OIDs means ALL.
+func (m Modes) With(oids []catalog.OID, deferred bool) Modes {
+	if len(oids) == 0 {
+		return Modes{0: deferred}
+	}
+	next := Modes{}
+	maps.Copy(next, m)
+	for _, oid := range oids {
+		next[oid] = deferred
+	}
+	return next
+}
+
+func (m Modes) defers(c *catalog.Constraint) bool {
+	for _, oid := range []catalog.OID{c.OID, 0} {
+		if deferred, set := m[oid]; set {
+			return deferred && c.Deferrable
+		}
+	}
+	return c.Deferred
+}
+
+// Queue holds one connection's events.
+type Queue struct {
+	Modes Modes
+
+	host                Host
+	immediate, deferred *spill.Buffer
+	record, previous    []byte
+	draining            bool
+	// undone lists the deferred events that were rolled back, in order and without overlap.
+	undone []span
+	done   progress
+	// lastParent is the key of the last check that found, and locked, its parent while events were being run.
+	lastParent []byte
+}
+
+// progress says which deferred events have run: all below start, and each
+// constraint's below its number. The map is never changed in place.
+type progress struct {
+	start int64
+	below map[catalog.OID]int64
+}
+
+// span is the events from one number up to, and without, another.
+type span struct{ from, to int64 }
+
+// Mark is a state of the queue, between statements, that it can roll back to.
+type Mark struct {
+	modes  Modes
+	events int64
+	done   progress
+}
+
+// Mark returns the present state.
+func (q *Queue) Mark() Mark {
+	if q.deferred == nil {
+		return Mark{modes: q.Modes}
+	}
+	return Mark{q.Modes, q.deferred.Len(), q.done}
+}
+
+// RollbackTo restores the modes at a mark, and cancels the events since. Later marks become void.
+func (q *Queue) RollbackTo(m Mark) {
+	q.Modes, q.done = m.modes, m.done
+	if end := q.Mark().events; end > m.events {
+		for len(q.undone) > 0 && q.undone[len(q.undone)-1].from >= m.events {
+			q.undone = q.undone[:len(q.undone)-1]
+		}
+		q.undone = append(q.undone, span{m.events, end})
+	}
+}
+
+// NewQueue returns an empty queue.
+func NewQueue(host Host) *Queue { return &Queue{host: host} }
+
+// Add queues an event.
+func (q *Queue) Add(e table.Event) error {
+	q.record = encode(q.record[:0], &e)
+	if e.Kind == table.CheckParent && !q.draining && bytes.Equal(q.record, q.previous) {
+		return nil
+	}
+	q.previous = append(q.previous[:0], q.record...)
+	return q.push(&q.immediate, q.record)
+}
+
+func (q *Queue) push(list **spill.Buffer, record []byte) error {
+	if *list == nil {
+		*list = spill.NewBuffer(q.host.Budget())
+	}
+	return (*list).Append(record)
+}
+
+func encode(record []byte, e *table.Event) []byte {
+	for _, ref := range [...]txn.Ref{e.Row, e.Value} {
+		record = binary.BigEndian.AppendUint16(record, uint16(ref.Place))
+		record = binary.AppendUvarint(record, uint64(len(ref.Key)))
+		record = append(record, ref.Key...)
+	}
+	for _, n := range [...]uint32{uint32(e.Kind), e.Table, e.Constraint} {
+		record = types.AppendValue(record, types.NewInt(int64(n)))
+	}
+	for _, v := range e.Values {
+		record = types.AppendValue(record, v)
+	}
+	return record
+}
+
+// decode also returns the part of the record that is the same for all rows with one key.
+func decode(record []byte) (e table.Event, key []byte) {
+	for _, ref := range [...]*txn.Ref{&e.Row, &e.Value} {
+		length, n := binary.Uvarint(record[2:])
+		rest := record[2+n:]
+		ref.Place, ref.Key = txn.Place(binary.BigEndian.Uint16(record)), rest[:length]
+		record = rest[length:]
+	}
+	var values []types.Value
+	for rest := record; len(rest) > 0; {
+		var v types.Value
+		v, rest = types.DecodeValue(rest)
+		values = append(values, v)
+	}
+	e.Kind, e.Table, e.Constraint, e.Values = table.EventKind(values[0].Int()), uint32(values[1].Int()), uint32(values[2].Int()), values[3:]
+	return e, record
+}
+
+// run runs a check, unless the last one found the same parent.
+func (q *Queue) run(c *check, key []byte) error {
+	if bytes.Equal(key, q.lastParent) {
+		return nil
+	}
+	q.lastParent = q.lastParent[:0]
+	err := c.run()
+	if c.foundParent {
+		q.lastParent = append(q.lastParent, key...)
+	}
+	return err
+}
+
+// EndStatement runs the statement's events, and those that they cause, or
+// drops them if it failed with err. building says that DDL is making the index.
+func (q *Queue) EndStatement(err error, building bool) error {
+	if q.immediate == nil || q.draining {
+		return err
+	}
+	q.draining, q.lastParent = true, q.lastParent[:0]
+	for i := int64(0); err == nil && i < q.immediate.Len(); i++ {
+		var record []byte
+		if record, err = q.immediate.Get(i); err != nil {
+			break
+		}
+		event, key := decode(record)
+		if c := q.resolve(event, building); c == nil {
+			continue
+		} else if c.canWait() && q.Modes.defers(c.constraint) && !building {
+			err = q.push(&q.deferred, record)
+		} else {
+			err = q.run(c, key)
+		}
+	}
+	q.immediate.Close()
+	q.immediate, q.previous, q.draining = nil, q.previous[:0], false
+	return err
+}
+
+// RunDeferred runs the deferred events that have not run: all, or those that Modes no longer defers.
+func (q *Queue) RunDeferred(all bool) error {
+	return q.runDeferred(func(c *catalog.Constraint) bool { return all || !q.Modes.defers(c) })
+}
+
+// RunDeferredOf runs one constraint's deferred events ahead of their time.
+func (q *Queue) RunDeferredOf(constraint catalog.OID) error {
+	return q.runDeferred(func(c *catalog.Constraint) bool { return c.OID == constraint })
+}
+
+func (q *Queue) runDeferred(due func(*catalog.Constraint) bool) error {
+	if q.deferred == nil {
+		return nil
+	}
+	end, undone := q.deferred.Len(), q.undone
+	next := progress{start: end, below: map[catalog.OID]int64{}}
+	maps.Copy(next.below, q.done.below)
+	q.lastParent = q.lastParent[:0]
+	for i := q.done.start; i < end; i++ {
+		for len(undone) > 0 && i >= undone[0].to {
+			undone = undone[1:]
+		}
+		if len(undone) > 0 && i >= undone[0].from {
+			continue
+		}
+		record, err := q.deferred.Get(i)
+		if err != nil {
+			return err
+		}
+		event, key := decode(record)
+		c := q.resolve(event, false)
+		switch {
+		case c == nil || i < q.done.below[event.Constraint]:
+		case due(c.constraint):
+			next.below[event.Constraint] = end
+			if err := q.run(c, key); err != nil {
+				return err
+			}
+		default:
+			next.start = min(next.start, i)
+		}
+	}
+	q.done = next
+	return nil
+}
+
+// EndTransaction forgets everything.
+func (q *Queue) EndTransaction() {
+	q.deferred.Close()
+	q.deferred, q.Modes, q.undone, q.done = nil, nil, nil, progress{}
+}
+
+// resolve returns an event's check, or nil if its constraint has been dropped.
+func (q *Queue) resolve(e table.Event, building bool) *check {
+	cat := q.host.Catalog()
+	child := cat.Relation(e.Table)
+	if child == nil {
+		return nil
+	}
+	for i := range child.Indexes {
+		if ix := &child.Indexes[i]; ix.Constraint != nil && ix.Constraint.OID == e.Constraint {
+			return &check{Event: e, host: q.host, constraint: ix.Constraint, index: ix, child: side{cat, child, ix.KeyColumns()}, building: building}
+		}
+	}
+	for i := range child.ForeignKeys {
+		if fk := &child.ForeignKeys[i]; fk.OID == e.Constraint {
+			c := newForeignKeyCheck(q.host, child, fk)
+			c.Event = e
+			return c
+		}
+	}
+	return nil
+}

@@ -1,0 +1,220 @@
+package ddl
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+// lockFor returns PostgreSQL's lock for a form of ALTER TABLE.
+func lockFor(n *pg.AlterTableCmd) txn.TableMode {
+	switch n.Subtype {
+	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
+		return txn.ShareUpdateExclusive
+	case pg.AlterTableType_AT_AddConstraint:
+		if n.Def.GetConstraint().Contype == pg.ConstrType_CONSTR_FOREIGN {
+			return txn.ShareRowExclusive
+		}
+	}
+	return txn.AccessExclusive
+}
+
+// pass is a stage of ALTER TABLE. As in PostgreSQL, the subcommands run pass by
+// pass, and in their written order within one.
+type pass int
+
+const (
+	dropPass pass = iota
+	typePass
+	addColumnPass
+	expressionPass
+	notNullPass
+	constraintPass // keys; checks and foreign keys follow the next pass
+	defaultPass
+	otherPass
+	ownerPass // after the rows have changed, as the user may lose the right to read them
+	passCount
+)
+
+func passOf(n *pg.AlterTableCmd) pass {
+	switch n.Subtype {
+	case pg.AlterTableType_AT_DropColumn, pg.AlterTableType_AT_DropConstraint, pg.AlterTableType_AT_DropNotNull,
+		pg.AlterTableType_AT_DropIdentity, pg.AlterTableType_AT_DropExpression:
+		return dropPass
+	case pg.AlterTableType_AT_AlterColumnType:
+		return typePass
+	case pg.AlterTableType_AT_AddColumn:
+		return addColumnPass
+	case pg.AlterTableType_AT_SetExpression:
+		return expressionPass
+	case pg.AlterTableType_AT_SetNotNull:
+		return notNullPass
+	case pg.AlterTableType_AT_AddConstraint:
+		return constraintPass
+	case pg.AlterTableType_AT_ColumnDefault:
+		if n.Def == nil {
+			return dropPass
+		}
+		return defaultPass
+	case pg.AlterTableType_AT_AddIdentity:
+		return defaultPass
+	case pg.AlterTableType_AT_ChangeOwner:
+		return ownerPass
+	}
+	return otherPass
+}
+
+func (d runner) alterTable(n *pg.AlterTableStmt) {
+	var passes [passCount][]*pg.AlterTableCmd
+	var mode txn.TableMode
+	var needsTable *pg.AlterTableCmd
+	for _, node := range n.Cmds {
+		command := node.GetAlterTableCmd()
+		passes[passOf(command)] = append(passes[passOf(command)], command)
+		mode = max(mode, lockFor(command))
+		if needsTable == nil && passOf(command) != ownerPass {
+			needsTable = command
+		}
+	}
+	r, ix := d.target(n.Relation, n.Objtype, mode, n.MissingOk)
+	switch {
+	case r == nil:
+		return
+	case needsTable == nil:
+	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
+		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
+	case ix != nil || r.Kind != catalog.KindTable:
+		check(wrongKind(n.Relation.Relname, "table"))
+	default:
+		d.runPasses(d.Catalog().Relation(r.OID), &passes)
+	}
+	for _, command := range passes[ownerPass] {
+		d.setRelationOwner(d.edit(r.OID), ix, d.role(command.Newowner))
+	}
+}
+
+// runPasses changes the descriptor, and only then reads the rows. So every USING
+// sees the old row, and only the final constraints must hold.
+func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.AlterTableCmd) {
+	d.postponed = newRowChanges(before)
+	run := func(p pass) {
+		for _, command := range passes[p] {
+			d.alterOnce(d.Catalog().Relation(before.OID), command)
+		}
+	}
+	for _, command := range passes[typePass] {
+		d.checkConversion(before, command)
+	}
+	run(dropPass)
+	d.changeTypes(before.OID, passes[typePass])
+	var constraints []*pg.Constraint // those of an added column may name columns that are added after it
+	for _, command := range passes[addColumnPass] {
+		d.alter(before.OID, func(a *alteration) {
+			a.apply(command)
+			constraints, a.constraints = append(constraints, a.constraints...), nil
+		})
+	}
+	run(expressionPass)
+	run(notNullPass)
+	for _, command := range passes[constraintPass] {
+		constraints = append(constraints, command.Def.GetConstraint())
+	}
+	add := func(keys bool) {
+		chosen := slices.DeleteFunc(slices.Clone(constraints), func(c *pg.Constraint) bool { return isKey(c) != keys })
+		if len(chosen) > 0 {
+			d.alter(before.OID, func(a *alteration) { a.constraints = chosen })
+		}
+	}
+	add(true)
+	run(defaultPass)
+	add(false)
+	run(otherPass)
+	rows := d.postponed
+	d.postponed = nil
+	d.changeRows(rows)
+}
+
+func (d runner) alterOnce(r *catalog.Relation, n *pg.AlterTableCmd) {
+	cascade := n.Behavior == pg.DropBehavior_DROP_CASCADE
+	switch n.Subtype {
+	case pg.AlterTableType_AT_DropColumn:
+		if position := r.ColumnIndex(n.Name); position >= 0 {
+			d.dropAll([]part{{kind: columnPart, owner: r.OID, id: uint32(position)}}, cascade)
+		} else if bind.IsSystemColumn(n.Name) {
+			fail(pgerr.FeatureNotSupported, `cannot drop system column "%s"`, n.Name)
+		} else {
+			d.tolerate(n.MissingOk, undefinedColumn(r, n.Name))
+		}
+	case pg.AlterTableType_AT_DropConstraint:
+		if c := r.Constraint(n.Name); c != nil {
+			d.dropAll([]part{constraintOf(r, c)}, cascade)
+		} else {
+			d.tolerate(n.MissingOk, undefinedConstraint(r, n.Name))
+		}
+	default:
+		d.alter(r.OID, func(a *alteration) { a.apply(n) })
+	}
+}
+
+func (a *alteration) apply(n *pg.AlterTableCmd) {
+	r := a.table
+	constraint := func(name string) *catalog.Constraint {
+		if r.Constraint(name) == nil {
+			check(undefinedConstraint(r, name))
+		}
+		return r.Constraint(name)
+	}
+	switch n.Subtype {
+	case pg.AlterTableType_AT_AddColumn:
+		if def := n.Def.GetColumnDef(); r.ColumnIndex(def.Colname) >= 0 {
+			a.tolerate(n.MissingOk, duplicateColumn(r, def.Colname))
+		} else {
+			a.addColumn(def)
+		}
+	case pg.AlterTableType_AT_ValidateConstraint:
+		constraint(n.Name).NotValid = false
+	case pg.AlterTableType_AT_AlterConstraint:
+		def := n.Def.GetConstraint()
+		c := constraint(def.Conname)
+		if !slices.ContainsFunc(r.ForeignKeys, func(fk catalog.ForeignKey) bool { return fk.OID == c.OID }) {
+			fail(pgerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, c.Name, r.Name)
+		}
+		c.Deferrable, c.Deferred = def.Deferrable, def.Initdeferred
+	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
+		a.changeOptions(n)
+	case pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
+		r.Unlogged = n.Subtype == pg.AlterTableType_AT_SetUnLogged
+	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull,
+		pg.AlterTableType_AT_SetExpression, pg.AlterTableType_AT_DropExpression,
+		pg.AlterTableType_AT_AddIdentity, pg.AlterTableType_AT_SetIdentity, pg.AlterTableType_AT_DropIdentity:
+		a.alterColumn(n)
+	case pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetStorage, pg.AlterTableType_AT_SetCompression:
+		column(r, n.Name) // these only tune PostgreSQL's storage
+	default:
+		unsupported("ALTER TABLE ... %s", parser.ActionName(n))
+	}
+}
+
+func duplicateColumn(r *catalog.Relation, name string) *pgerr.Error {
+	return pgerr.New(pgerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, name, r.Name)
+}
+
+// changeOptions also moves the rows if the table is pinned or unpinned.
+func (a *alteration) changeOptions(n *pg.AlterTableCmd) {
+	r, options := a.table, n.Def.GetList().Items
+	for _, option := range options {
+		name := option.GetDefElem().Defname
+		if r.Options = withoutOption(r.Options, name); name == "shard" {
+			r.Shard, a.rows.rewrite = nil, true
+		}
+	}
+	if n.Subtype == pg.AlterTableType_AT_SetRelOptions {
+		a.setOptions(r, options)
+	}
+}

@@ -1,0 +1,113 @@
+package ddl
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/deparse"
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+// alteration is a change to one table's descriptor.
+type alteration struct {
+	runner
+	table *catalog.Relation
+	// rows is nil for a table that is being created.
+	rows *rowChanges
+	// constraints and later wait until all columns are known.
+	constraints []*pg.Constraint
+	later       []func()
+	// sequences are stored once their owner is.
+	sequences []*catalog.Relation
+}
+
+func (a *alteration) creating() bool { return a.rows == nil }
+
+// alter changes a table's descriptor and then, unless ALTER TABLE has postponed that, its rows.
+func (d runner) alter(oid catalog.OID, change func(*alteration)) {
+	a := &alteration{runner: d, table: d.edit(oid), rows: d.postponed}
+	if a.rows == nil || a.rows.before.OID != oid {
+		a.rows = newRowChanges(d.Catalog().Relation(oid))
+	}
+	change(a)
+	a.finish()
+	if a.rows != d.postponed {
+		d.changeRows(a.rows)
+	}
+}
+
+// finish stores the descriptor.
+func (a *alteration) finish() {
+	if a.creating() { // its expressions and foreign keys may name the table itself
+		a.put(a.table)
+	}
+	for _, f := range a.later {
+		f()
+	}
+	a.addConstraints()
+	a.put(a.table)
+	for _, sequence := range a.sequences {
+		a.put(sequence)
+	}
+}
+
+func (a *alteration) define(node *pg.Node, purpose bind.Purpose, position int) *catalog.Source {
+	source, _, err := bind.DefineExpr(a.Context(), a.table, node, purpose, position)
+	check(err)
+	return source
+}
+
+// reparse returns a stored expression in today's names and with its literals' types, to define it again.
+func (d runner) reparse(r *catalog.Relation, source *catalog.Source, position int) *pg.Node {
+	return must((&catalog.Source{SQL: must(deparse.Stored(d.Context(), r, source, position))}).Expr())
+}
+
+// The bits of the parser's TableLikeClause.Options.
+const (
+	likeComments = 1 << iota
+	_
+	likeConstraints
+	likeDefaults
+	likeGenerated
+	likeIdentity
+	likeIndexes
+)
+
+func (a *alteration) like(n *pg.TableLikeClause) {
+	from, ix := a.find(n.Relation, txn.AccessShare, txn.Wait, a.holdersOf(acl.Select))
+	if from == nil {
+		check(a.undefined(n.Relation).At(n.Relation.Location))
+	} else if ix != nil || from.Kind == catalog.KindSequence {
+		fail(pgerr.WrongObjectType, `relation "%s" is invalid in LIKE clause`, n.Relation.Relname)
+	}
+	wants := func(option uint32) bool { return n.Options&option != 0 }
+	for _, i := range from.LiveColumns() {
+		was, position := from.Columns[i], len(a.table.Columns)
+		c := appendColumn(a.table, was.Name, a.Catalog().Type(was.Type), was.Typmod)
+		c.Collation = was.Collation
+		if c.NotNull = was.NotNull; wants(likeComments) {
+			c.Comment = was.Comment
+		}
+		switch {
+		case was.Identity != "" && wants(likeIdentity):
+			a.addIdentity(position, &pg.Constraint{GeneratedWhen: string(was.Identity)})
+		case was.Generated && wants(likeGenerated):
+			a.setGenerated(position, a.reparse(from, was.Default, i))
+		case was.Default != nil && was.Identity == "" && !was.Generated && wants(likeDefaults):
+			c.Default = was.Default
+		}
+	}
+	for _, c := range from.Checks {
+		if wants(likeConstraints) {
+			a.constraints = append(a.constraints, &pg.Constraint{Contype: pg.ConstrType_CONSTR_CHECK, Conname: c.Name, RawExpr: a.reparse(from, c.Expr, -1)})
+		}
+	}
+	for i := range from.Indexes {
+		if wants(likeIndexes) {
+			a.later = append(a.later, func() { a.copyIndex(from, from.Indexes[i]) })
+		}
+	}
+}

@@ -1,0 +1,173 @@
+// Package ddl changes the catalog, and the stored rows where a change needs it.
+//
+// A statement locks the objects that it changes, works on the newest
+// descriptors, and writes them as rows of its transaction. Storing a
+// descriptor also share-locks what it depends on, so nothing can come to
+// depend on an object that is being dropped.
+//
+// As in the binder, errors unwind as panics inside the package.
+package ddl
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/constraint"
+	"github.com/txdb/txdb/sql/executor/sequence"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// Host is what DDL needs of the connection.
+type Host interface {
+	constraint.Host
+	Context() bind.Context
+	// Bind calls f with a context that locks the relations it resolves.
+	Bind(f func(bind.Context) error) error
+	// Apply shows the transaction its own change to the catalog.
+	Apply(catalog.Record) error
+	// Execute runs a bound statement, on the newest rows if asked, and returns its row count.
+	Execute(s *plan.Statement, params []types.Value, newest bool) (int64, error)
+	// RunDeferredOf runs the checks that are pending for a constraint.
+	RunDeferredOf(constraint catalog.OID) error
+	NewOID() (catalog.OID, error)
+	Notice(*pgerr.Error)
+	Shards() int
+	SessionUser() catalog.OID
+	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
+	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
+	InTransactionBlock() bool
+	Temporary() *Temporary
+	Sequences() *sequence.Counters
+	// Retire frees a sequence's counter at the end of the transaction, unless it is then in use.
+	Retire(*catalog.Relation)
+	// Exclude keeps connections out of a database, or returns how many are in it.
+	Exclude(database catalog.OID) (int, error)
+}
+
+// runner runs one statement.
+type runner struct {
+	Host
+	// postponed, during ALTER TABLE, collects its table's changes until the last subcommand.
+	postponed *rowChanges
+}
+
+type failure struct{ err error }
+
+func check(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func must[T any](v T, err error) T {
+	check(err)
+	return v
+}
+
+func fail(code pgerr.Code, format string, args ...any) { check(pgerr.New(code, format, args...)) }
+
+func unsupported(format string, args ...any) { check(pgerr.Unsupported(format, args...)) }
+
+func run(host Host, f func(runner)) (err error) {
+	defer func() {
+		switch r := recover().(type) {
+		case nil:
+		case failure:
+			err = r.err
+		default:
+			panic(r)
+		}
+	}()
+	f(runner{Host: host})
+	return nil
+}
+
+func (d runner) notice(code pgerr.Code, format string, args ...any) {
+	d.Notice(pgerr.Notice(code, format, args...))
+}
+
+// tolerate raises err or, if IF EXISTS or IF NOT EXISTS was given, reports it as a notice.
+func (d runner) tolerate(tolerated bool, err *pgerr.Error) {
+	if !tolerated {
+		check(err)
+	}
+	code := err.Code
+	if strings.Contains(err.Message, "does not exist") {
+		code = pgerr.SuccessfulCompletion
+	}
+	d.notice(code, "%s, skipping", err.Message)
+}
+
+func with[N any](n N, f func(runner, N)) func(Host) error {
+	return func(host Host) error { return run(host, func(d runner) { f(d, n) }) }
+}
+
+// Prepare returns a statement's tag and a function that runs it. If txdb does
+// not have the statement, the function is nil and the tag names it.
+func Prepare(node *pg.Node) (command string, _ func(Host) error) {
+	switch n := node.Node.(type) {
+	case *pg.Node_CreateStmt:
+		return "CREATE TABLE", with(n.CreateStmt, runner.createTable)
+	case *pg.Node_IndexStmt:
+		return "CREATE INDEX", with(n.IndexStmt, runner.createIndex)
+	case *pg.Node_ViewStmt:
+		return "CREATE VIEW", with(n.ViewStmt, runner.createView)
+	case *pg.Node_CreateSeqStmt:
+		return "CREATE SEQUENCE", with(n.CreateSeqStmt, runner.createSequence)
+	case *pg.Node_CreateEnumStmt:
+		return "CREATE TYPE", with(n.CreateEnumStmt, runner.createEnum)
+	case *pg.Node_CreateSchemaStmt:
+		return "CREATE SCHEMA", with(n.CreateSchemaStmt, runner.createSchema)
+	case *pg.Node_CreatedbStmt:
+		return "CREATE DATABASE", with(n.CreatedbStmt, runner.createDatabase)
+	case *pg.Node_AlterTableStmt:
+		return "ALTER " + parser.ObjectKind(n.AlterTableStmt.Objtype), with(n.AlterTableStmt, runner.alterTable)
+	case *pg.Node_AlterSeqStmt:
+		return "ALTER SEQUENCE", with(n.AlterSeqStmt, runner.alterSequence)
+	case *pg.Node_AlterEnumStmt:
+		return "ALTER TYPE", with(n.AlterEnumStmt, runner.alterEnum)
+	case *pg.Node_AlterObjectSchemaStmt:
+		return "ALTER " + parser.ObjectKind(n.AlterObjectSchemaStmt.ObjectType), with(n.AlterObjectSchemaStmt, runner.setSchema)
+	case *pg.Node_AlterOwnerStmt:
+		return "ALTER " + parser.ObjectKind(n.AlterOwnerStmt.ObjectType), with(n.AlterOwnerStmt, runner.setOwner)
+	case *pg.Node_RenameStmt:
+		return "ALTER " + parser.ObjectKind(renamedKind(n.RenameStmt)), with(n.RenameStmt, runner.rename)
+	case *pg.Node_CommentStmt:
+		return "COMMENT", with(n.CommentStmt, runner.comment)
+	case *pg.Node_TruncateStmt:
+		return "TRUNCATE TABLE", with(n.TruncateStmt, runner.truncate)
+	case *pg.Node_ReindexStmt:
+		return "REINDEX", with(n.ReindexStmt, runner.reindex)
+	case *pg.Node_DropStmt:
+		return "DROP " + parser.ObjectKind(n.DropStmt.RemoveType), with(n.DropStmt, runner.drop)
+	case *pg.Node_DropdbStmt:
+		return "DROP DATABASE", with(n.DropdbStmt, runner.dropDatabase)
+	case *pg.Node_CreateRoleStmt:
+		return "CREATE ROLE", with(n.CreateRoleStmt, runner.createRole)
+	case *pg.Node_AlterRoleStmt:
+		return "ALTER ROLE", with(n.AlterRoleStmt, runner.alterRole)
+	case *pg.Node_AlterRoleSetStmt:
+		return "ALTER ROLE", with(n.AlterRoleSetStmt, runner.alterRoleSettings)
+	case *pg.Node_AlterDatabaseSetStmt:
+		return "ALTER DATABASE", with(n.AlterDatabaseSetStmt, runner.alterDatabaseSettings)
+	case *pg.Node_DropRoleStmt:
+		return "DROP ROLE", with(n.DropRoleStmt, runner.dropRole)
+	case *pg.Node_GrantRoleStmt:
+		return strings.ToUpper(string(directionOf(n.GrantRoleStmt.IsGrant))) + " ROLE", with(n.GrantRoleStmt, runner.grantRole)
+	case *pg.Node_GrantStmt:
+		return strings.ToUpper(string(directionOf(n.GrantStmt.IsGrant))), with(n.GrantStmt, runner.grant)
+	case *pg.Node_AlterDefaultPrivilegesStmt:
+		return "ALTER DEFAULT PRIVILEGES", with(n.AlterDefaultPrivilegesStmt, runner.alterDefaultPrivileges)
+	case *pg.Node_ReassignOwnedStmt:
+		return "REASSIGN OWNED", with(n.ReassignOwnedStmt, runner.reassignOwned)
+	case *pg.Node_DropOwnedStmt:
+		return "DROP OWNED", with(n.DropOwnedStmt, runner.dropOwned)
+	}
+	return parser.FeatureName(node), nil
+}

@@ -1,0 +1,199 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// part is something that can be dropped: an object, or a piece of a table.
+type part struct {
+	kind  partKind
+	owner catalog.OID
+	id    uint32
+}
+
+type partKind uint8
+
+// The kinds of part, with what id is for each.
+const (
+	objectPart     partKind = iota
+	columnPart              // the position
+	defaultPart             // the column's position
+	indexPart               // the OID; its constraint goes with it
+	constraintPart          // the OID of a check or a foreign key
+)
+
+func constraintOf(r *catalog.Relation, c *catalog.Constraint) part {
+	for _, ix := range r.Indexes {
+		if ix.Constraint == c {
+			return part{indexPart, r.OID, ix.OID}
+		}
+	}
+	return part{constraintPart, r.OID, c.OID}
+}
+
+// edge says that a part depends on another. An automatic one goes without CASCADE.
+type edge struct {
+	part, on  part
+	automatic bool
+}
+
+// closure locks and returns all that must go with the given parts, and the
+// edges by which something goes that does not belong to them.
+func (d runner) closure(roots []part) (all []part, dependent []edge) {
+	seen, free := map[part]bool{}, map[part]bool{}
+	var visit func(part)
+	visit = func(p part) {
+		seen[p], all = true, append(all, p)
+		d.lock(p.owner, txn.AccessExclusive)
+		d.lockParents(p)
+		for _, e := range d.dependents(p) {
+			if free[e.part] = free[e.part] || e.automatic; !seen[e.part] {
+				dependent = append(dependent, e)
+				visit(e.part)
+			}
+		}
+	}
+	for _, p := range roots {
+		if free[p] = true; !seen[p] {
+			visit(p)
+		}
+	}
+	return all, slices.DeleteFunc(dependent, func(e edge) bool {
+		p := e.part
+		return free[p] || p.kind != objectPart && seen[part{owner: p.owner}] || p.kind == defaultPart && seen[part{columnPart, p.owner, p.id}]
+	})
+}
+
+// lockParents locks the tables that lose a reference to them, as their writers check it.
+func (d runner) lockParents(p part) {
+	if r := d.Catalog().Relation(p.owner); r != nil {
+		for _, fk := range r.ForeignKeys {
+			if p.kind == objectPart || p.kind == constraintPart && p.id == fk.OID {
+				d.lock(fk.Parent, txn.AccessExclusive)
+			}
+		}
+	}
+}
+
+func (d runner) children(parent catalog.OID) (parts []part) {
+	for object := range d.Catalog().Dependents(parent) {
+		parts = append(parts, part{owner: object.Head().OID})
+	}
+	return parts
+}
+
+// dependents returns what depends directly on a part.
+func (d runner) dependents(p part) (edges []edge) {
+	cat := d.Catalog()
+	uses := []catalog.Use{{OID: p.owner}}
+	switch object := cat.Object(p.owner).(type) {
+	case nil:
+		return nil
+	case *catalog.Database, *catalog.Schema:
+		for _, child := range d.children(p.owner) {
+			r := cat.Relation(child.owner)
+			edges = append(edges, edge{child, p, r != nil && r.Sequence != nil && r.Sequence.Owner.OID != 0})
+		}
+		return edges
+	case *catalog.Enum:
+		uses = append(uses, catalog.Use{OID: object.ArrayOID})
+	}
+	switch p.kind {
+	case columnPart:
+		uses[0].Attnum = int(p.id) + 1
+	case indexPart:
+		for _, ref := range cat.ReferencesTo(p.owner) {
+			if ref.Key.ParentIndex == p.id {
+				edges = append(edges, edge{part: part{constraintPart, ref.Child.OID, ref.Key.OID}, on: p})
+			}
+		}
+		for user := range cat.Dependents(p.id) { // such as a view that groups by the key
+			edges = append(edges, partsUsing(user.(*catalog.Relation), catalog.Use{OID: p.id}, p)...)
+		}
+		return edges
+	case defaultPart, constraintPart:
+		return nil
+	}
+	for _, use := range uses {
+		users := slices.Collect(cat.Dependents(use.OID))
+		if p.kind == columnPart {
+			users = append(users, cat.Object(p.owner))
+		}
+		for _, user := range users {
+			if r := user.(*catalog.Relation); p.kind != objectPart || r.OID != p.owner {
+				edges = append(edges, partsUsing(r, use, p)...)
+			}
+		}
+	}
+	return edges
+}
+
+// partsUsing returns the parts of r that need an object or a column, which is the part on.
+func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
+	own := r.OID == use.OID
+	add := func(needed bool, kind partKind, id uint32, automatic bool) {
+		if needed {
+			edges = append(edges, edge{part{kind, r.OID, id}, on, automatic})
+		}
+	}
+	among := func(table catalog.OID, columns []int) bool {
+		return table == use.OID && (use.Attnum == 0 || slices.Contains(columns, use.Attnum-1))
+	}
+	typed := func(c catalog.Column) bool { return c.Type == use.OID }
+	if r.Sequence != nil {
+		add(among(r.Sequence.Owner.OID, []int{r.Sequence.Owner.Attnum - 1}), objectPart, 0, true)
+		return edges
+	} else if r.Query != nil {
+		add(r.Query.Needs(use) || slices.ContainsFunc(r.Columns, typed), objectPart, 0, false)
+		return edges
+	}
+	for i, c := range r.Columns {
+		add(typed(c) || c.Generated && c.Default.Needs(use), columnPart, uint32(i), false)
+		add(!typed(c) && !c.Generated && c.Default.Needs(use), defaultPart, uint32(i), false)
+	}
+	for _, ix := range r.Indexes {
+		inKeys := slices.ContainsFunc(ix.Keys, func(key catalog.IndexKey) bool {
+			return key.Expr.Needs(use) || key.Expr == nil && among(r.OID, []int{key.Column})
+		})
+		add(inKeys || among(r.OID, ix.Include) || ix.Predicate.Needs(use), indexPart, ix.OID, own)
+	}
+	for _, c := range r.Checks {
+		add(c.Expr.Needs(use), constraintPart, c.OID, own)
+	}
+	for _, fk := range r.ForeignKeys {
+		add(among(r.OID, fk.Columns) || among(fk.Parent, fk.ParentColumns), constraintPart, fk.OID, among(r.OID, fk.Columns))
+	}
+	return edges
+}
+
+// describe names a part as PostgreSQL's messages do.
+func (d runner) describe(p part) string {
+	cat := d.Catalog()
+	switch object := cat.Object(p.owner).(type) {
+	case *catalog.Database, *catalog.Schema:
+		return catalog.Noun(object) + " " + object.Head().Name
+	case *catalog.Enum:
+		return "type " + cat.TypeName(object.Type(), -1)
+	}
+	r := cat.Relation(p.owner)
+	whole := r.Kind.Noun() + " " + cat.RelationName(r)
+	switch p.kind {
+	case columnPart:
+		return "column " + r.Columns[p.id].Name + " of " + whole
+	case defaultPart:
+		return "default value for column " + r.Columns[p.id].Name + " of " + whole
+	case indexPart:
+		if ix := r.Index(p.id); ix.Constraint == nil {
+			return "index " + types.QuoteIdent(ix.Name)
+		}
+	case objectPart:
+		return whole
+	}
+	constraints := r.Constraints()
+	i := slices.IndexFunc(constraints, func(c *catalog.Constraint) bool { return constraintOf(r, c) == p })
+	return "constraint " + constraints[i].Name + " on " + whole
+}

@@ -1,0 +1,160 @@
+package ddl
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+func (d runner) drop(n *pg.DropStmt) {
+	if n.Concurrent {
+		unsupported("DROP INDEX CONCURRENTLY")
+	}
+	var parts []part
+	for _, name := range n.Objects {
+		p, missing := d.findDropped(n.RemoveType, name)
+		if missing != nil {
+			d.tolerate(n.MissingOk, missing)
+		} else {
+			parts = append(parts, p)
+		}
+	}
+	d.dropAll(parts, n.Behavior == pg.DropBehavior_DROP_CASCADE)
+}
+
+func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing *pgerr.Error) {
+	switch kind {
+	case pg.ObjectType_OBJECT_SCHEMA:
+		name := bind.Strings([]*pg.Node{node})[0]
+		if oid := d.Catalog().FindSchema(name); oid != 0 {
+			d.requireOwner(d.Catalog().Object(oid))
+			return part{owner: d.claim(oid).Head().OID}, nil
+		}
+		return part{}, catalog.UndefinedSchema(name)
+	case pg.ObjectType_OBJECT_TYPE:
+		e, err := d.findEnum(node.GetTypeName().Names)
+		if err != nil {
+			return part{}, pgerr.From(err)
+		} else if !d.ownsSchemaOf(e) {
+			d.requireOwner(e)
+		}
+		return part{owner: e.OID}, nil
+	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
+	default:
+		unsupported("DROP %s", parser.ObjectKind(kind))
+	}
+	name, wanted := d.rangeVar(node.GetList().Items), strings.ToLower(parser.ObjectKind(kind))
+	r, ix := d.find(name, txn.AccessExclusive, txn.Wait, func(r *catalog.Relation, ix *catalog.Index) {
+		if !d.ownsSchemaOf(r) {
+			d.ownerOnly(r, ix)
+		}
+	})
+	switch {
+	case r == nil && d.undefined(name).Code == pgerr.InvalidSchemaName:
+		return part{}, d.undefined(name)
+	case r == nil && wanted == "index":
+		return part{}, pgerr.New(pgerr.UndefinedObject, `index "%s" does not exist`, name.Relname)
+	case r == nil:
+		return part{}, pgerr.New(pgerr.UndefinedTable, `%s "%s" does not exist`, wanted, name.Relname)
+	case nounOf(r, ix) != wanted:
+		noun := nounOf(r, ix)
+		check(wrongKind(name.Relname, wanted).WithHint("Use DROP %s to remove %s.", strings.ToUpper(noun), withArticle(noun)))
+	case ix != nil && ix.Constraint != nil:
+		d.refuseRequired("index "+ix.Name, part{indexPart, r.OID, ix.OID})
+	case ix != nil:
+		return part{indexPart, r.OID, ix.OID}, nil
+	case r.Sequence != nil && r.Sequence.Owner.OID != 0:
+		if owner := r.Sequence.Owner; d.Catalog().Relation(owner.OID).Columns[owner.Attnum-1].Identity != "" {
+			d.refuseRequired("sequence "+r.Name, part{columnPart, owner.OID, uint32(owner.Attnum - 1)})
+		}
+	}
+	return part{owner: r.OID}, nil
+}
+
+func (d runner) refuseRequired(what string, by part) {
+	check(pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, d.describe(by)).
+		WithHint("You can drop %s instead.", d.describe(by)))
+}
+
+// dropAll drops parts with what belongs to them and, under cascade, with what depends on them.
+func (d runner) dropAll(parts []part, cascade bool) {
+	all, dependent := d.closure(parts)
+	var lines []string
+	for _, edge := range dependent {
+		if cascade {
+			lines = append(lines, "drop cascades to "+d.describe(edge.part))
+		} else {
+			lines = append(lines, d.describe(edge.part)+" depends on "+d.describe(edge.on))
+		}
+	}
+	detail := strings.Join(lines, "\n")
+	switch {
+	case len(lines) == 0:
+	case !cascade:
+		message := "cannot drop desired object(s) because other objects depend on them"
+		if len(parts) == 1 {
+			message = fmt.Sprintf("cannot drop %s because other objects depend on it", d.describe(parts[0]))
+		}
+		check(pgerr.New(pgerr.DependentObjectsStillExist, "%s", message).WithDetail("%s", detail).
+			WithHint("Use DROP ... CASCADE to drop the dependent objects too."))
+	case len(lines) == 1:
+		d.notice(pgerr.SuccessfulCompletion, "%s", detail)
+	default:
+		d.Notice(pgerr.Notice(pgerr.SuccessfulCompletion, "drop cascades to %d other objects", len(lines)).WithDetail("%s", detail))
+	}
+	d.erase(all)
+}
+
+func (d runner) dropSilently(parts ...part) {
+	all, _ := d.closure(parts)
+	d.erase(all)
+}
+
+// erase removes parts that nothing else depends on.
+func (d runner) erase(parts []part) {
+	whole, partial := map[catalog.OID]bool{}, map[catalog.OID][]part{}
+	var owners []catalog.OID
+	for _, p := range parts {
+		if !whole[p.owner] && partial[p.owner] == nil {
+			owners = append(owners, p.owner)
+		}
+		whole[p.owner], partial[p.owner] = whole[p.owner] || p.kind == objectPart, append(partial[p.owner], p)
+	}
+	// Tables that stay are changed first, as a rewrite still needs the types of their old columns.
+	for _, oid := range owners {
+		if !whole[oid] {
+			d.alter(oid, func(a *alteration) {
+				for _, p := range partial[oid] {
+					p.eraseFrom(a.table)
+				}
+			})
+		}
+	}
+	for _, oid := range slices.Backward(owners) {
+		if whole[oid] {
+			d.remove(d.Catalog().Object(oid))
+		}
+	}
+}
+
+func (p part) eraseFrom(r *catalog.Relation) {
+	switch p.kind {
+	case columnPart:
+		r.Columns[p.id] = catalog.Column{Name: fmt.Sprintf("........pg.dropped.%d........", p.id+1), Typmod: -1, Dropped: true}
+	case defaultPart:
+		r.Columns[p.id].Default = nil
+	case indexPart:
+		r.Indexes = slices.DeleteFunc(r.Indexes, func(ix catalog.Index) bool { return ix.OID == p.id })
+	case constraintPart:
+		r.Checks = slices.DeleteFunc(r.Checks, func(c catalog.Check) bool { return c.OID == p.id })
+		r.ForeignKeys = slices.DeleteFunc(r.ForeignKeys, func(fk catalog.ForeignKey) bool { return fk.OID == p.id })
+	}
+}

@@ -1,0 +1,136 @@
+package ddl
+
+import (
+	"maps"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+// permit refuses a statement on a relation, or on one of its indexes. It runs
+// before the lock is asked for, so that a stranger cannot hold up others, and again after.
+type permit func(*catalog.Relation, *catalog.Index)
+
+func anyone(*catalog.Relation, *catalog.Index) {}
+
+func (d runner) ownerOnly(r *catalog.Relation, ix *catalog.Index) {
+	if ix != nil && !d.user().Owns(r) {
+		fail(pgerr.InsufficientPrivilege, "must be owner of index %s", ix.Name)
+	}
+	d.requireOwner(r)
+}
+
+func (d runner) holdersOf(privileges acl.Privileges) permit {
+	return func(r *catalog.Relation, _ *catalog.Index) { d.require(privileges, r.OID) }
+}
+
+func (d runner) require(privileges acl.Privileges, oid catalog.OID) {
+	if !d.user().Super {
+		check(d.user().Require(privileges, d.Catalog().Object(oid)))
+	}
+}
+
+// requireCreate refuses unless the user may add names to a schema.
+func (d runner) requireCreate(schema catalog.OID) {
+	if schema != d.Catalog().Temporary {
+		d.require(acl.Create, schema)
+	}
+}
+
+func (d runner) requireOwner(object catalog.Object) {
+	if !d.user().Owns(object) {
+		fail(pgerr.InsufficientPrivilege, "must be owner of %s %s", catalog.Noun(object), object.Head().Name)
+	}
+}
+
+func (d runner) ownsSchemaOf(object catalog.Object) bool {
+	return d.user().Owns(d.Catalog().Object(object.Head().Parent))
+}
+
+func (d runner) requireCreateDB(action string) {
+	if user := d.user(); !user.Super && !user.CreateDB {
+		fail(pgerr.InsufficientPrivilege, "permission denied to %s database", action)
+	}
+}
+
+// copyOf claims an object and returns a copy of it, to change and put.
+func (d runner) copyOf(oid catalog.OID) catalog.Object {
+	switch o := d.claim(oid).(type) {
+	case *catalog.Database:
+		return &catalog.Database{Header: o.Header, Defaults: slices.Clone(o.Defaults), Settings: maps.Clone(o.Settings)}
+	case *catalog.Schema:
+		return &catalog.Schema{Header: o.Header, Temporary: o.Temporary, Defaults: slices.Clone(o.Defaults)}
+	case *catalog.Enum:
+		return &catalog.Enum{Header: o.Header, ArrayOID: o.ArrayOID, Labels: slices.Clone(o.Labels)}
+	default:
+		return o.(*catalog.Relation).Clone()
+	}
+}
+
+func (d runner) setOwner(n *pg.AlterOwnerStmt) {
+	d.changeOwner(d.named(n.ObjectType, n.Object), d.role(n.Newowner))
+}
+
+func (d runner) setRelationOwner(r *catalog.Relation, ix *catalog.Index, owner *catalog.Role) {
+	switch {
+	case r.Owner == owner.OID:
+	case ix != nil:
+		d.Notice(pgerr.Warning(pgerr.WrongObjectType, `cannot change owner of index "%s"`, ix.Name).WithHint("Change the ownership of the index's table instead."))
+	case r.Sequence != nil && r.Sequence.Owner.OID != 0:
+		check(pgerr.New(pgerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, r.Name).
+			WithDetail(`Sequence "%s" is linked to table "%s".`, r.Name, d.Catalog().Relation(r.Sequence.Owner.OID).Name))
+	default:
+		d.changeOwner(r, owner)
+	}
+}
+
+// changeOwner takes a copy of an object that the user owns. A table's sequences go with it.
+func (d runner) changeOwner(object catalog.Object, owner *catalog.Role) {
+	head, cat := object.Head(), d.Catalog()
+	if head.Owner == owner.OID {
+		return
+	}
+	d.requireBecome(owner)
+	switch object.(type) {
+	case *catalog.Database:
+		d.requireCreateDB("change owner of")
+	case *catalog.Schema:
+		d.require(acl.Create, cat.Database)
+	default:
+		if !cat.User.Super && head.Parent != cat.Temporary {
+			check(cat.Authority(owner.OID, cat.Database).Require(acl.Create, cat.Schema(head.Parent)))
+		}
+	}
+	d.handOver(object, owner.OID)
+	if _, isRelation := object.(*catalog.Relation); isRelation {
+		for _, sequence := range d.ownedSequences(catalog.Use{OID: head.OID}) {
+			d.lock(sequence.OID, txn.AccessExclusive)
+			d.handOver(d.edit(sequence.OID), owner.OID)
+		}
+	}
+}
+
+func (d runner) handOver(object catalog.Object, owner catalog.OID) {
+	head := object.Head()
+	for _, list := range listsOf(object) {
+		*list = list.Reassigned(head.Owner, owner)
+	}
+	head.Owner = owner
+	d.put(object)
+}
+
+// listsOf returns an object's own list, followed by those of its columns.
+func listsOf(object catalog.Object) []*acl.List {
+	lists := []*acl.List{&object.Head().ACL}
+	if r, ok := object.(*catalog.Relation); ok {
+		for i := range r.Columns {
+			lists = append(lists, &r.Columns[i].ACL)
+		}
+	}
+	return lists
+}

@@ -1,0 +1,181 @@
+package ddl
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+// named returns a copy, to change and put, of a database, schema or type, which the user must own.
+func (d runner) named(kind pg.ObjectType, name *pg.Node) catalog.Object {
+	object := d.lookUp(kind, name)
+	d.requireOwner(object)
+	object = d.copyOf(object.Head().OID)
+	d.requireOwner(object) // it may have changed hands meanwhile
+	return object
+}
+
+// lookUp finds the database, schema or type that a statement names.
+func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
+	switch kind {
+	case pg.ObjectType_OBJECT_SCHEMA:
+		return d.schema(name.GetString_().GetSval())
+	case pg.ObjectType_OBJECT_DATABASE:
+		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
+	case pg.ObjectType_OBJECT_TYPE:
+		if t := name.GetTypeName(); t != nil {
+			return must(d.findEnum(t.Names))
+		}
+		return must(d.findEnum(name.GetList().GetItems()))
+	}
+	unsupported("ALTER %s", parser.ObjectKind(kind))
+	return nil
+}
+
+// renamedKind returns the kind of object that ALTER names.
+func renamedKind(n *pg.RenameStmt) pg.ObjectType {
+	switch n.RenameType {
+	case pg.ObjectType_OBJECT_COLUMN:
+		return n.RelationType
+	case pg.ObjectType_OBJECT_TABCONSTRAINT:
+		return pg.ObjectType_OBJECT_TABLE
+	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		return pg.ObjectType_OBJECT_DOMAIN
+	case pg.ObjectType_OBJECT_ATTRIBUTE:
+		return pg.ObjectType_OBJECT_TYPE
+	}
+	return n.RenameType
+}
+
+func (d runner) rename(n *pg.RenameStmt) {
+	switch n.RenameType {
+	case pg.ObjectType_OBJECT_ROLE:
+		d.renameRole(n)
+		return
+	case pg.ObjectType_OBJECT_TRIGGER, pg.ObjectType_OBJECT_RULE, pg.ObjectType_OBJECT_POLICY, pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		unsupported("ALTER %s", parser.ObjectKind(renamedKind(n)))
+	case pg.ObjectType_OBJECT_ATTRIBUTE:
+		unsupported("ALTER TYPE ... RENAME ATTRIBUTE")
+	}
+	if n.Relation == nil {
+		name := n.Object
+		if name == nil {
+			name = pg.MakeStrNode(n.Subname)
+		}
+		object := d.named(n.RenameType, name)
+		if object.Head().OID == d.Catalog().Database {
+			fail(pgerr.FeatureNotSupported, "current database cannot be renamed")
+		} else if n.RenameType == pg.ObjectType_OBJECT_SCHEMA {
+			d.require(acl.Create, d.Catalog().Database)
+			requireSchemaName(n.Newname)
+		} else if n.RenameType == pg.ObjectType_OBJECT_DATABASE {
+			d.requireCreateDB("rename")
+		}
+		object.Head().Name = n.Newname
+		d.put(object)
+		return
+	}
+	r, ix := d.target(n.Relation, renamedKind(n), txn.AccessExclusive, n.MissingOk)
+	if r == nil {
+		return
+	}
+	switch {
+	case n.RenameType == pg.ObjectType_OBJECT_COLUMN:
+		position := positions(r, []*pg.Node{pg.MakeStrNode(n.Subname)}, `column "%s" does not exist`)[0]
+		if r.ColumnIndex(n.Newname) >= 0 {
+			check(duplicateColumn(r, n.Newname))
+		}
+		r.Columns[position].Name = n.Newname
+	case n.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT:
+		c := constraintNamed(r, n.Subname)
+		if r.Constraint(n.Newname) != nil {
+			check(duplicateConstraint(r, n.Newname))
+		}
+		if i := slices.IndexFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Constraint == c }); i >= 0 {
+			d.nameIsFree(r.Parent, n.Newname, false)
+			r.Indexes[i].Name = n.Newname
+		}
+		c.Name = n.Newname
+	case !d.nameIsFree(r.Parent, n.Newname, false):
+	case ix == nil:
+		d.requireCreate(r.Parent)
+		r.Name = n.Newname
+	default:
+		d.requireCreate(r.Parent)
+		if ix.Name = n.Newname; ix.Constraint != nil {
+			ix.Constraint.Name = n.Newname
+		}
+	}
+	d.put(r)
+}
+
+func constraintNamed(r *catalog.Relation, name string) *catalog.Constraint {
+	if r.Constraint(name) == nil {
+		fail(pgerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, name, r.Name)
+	}
+	return r.Constraint(name)
+}
+
+func (d runner) setSchema(n *pg.AlterObjectSchemaStmt) {
+	var moved []catalog.Object
+	if n.Relation == nil {
+		moved = append(moved, d.named(n.ObjectType, n.Object))
+	} else if r, ix := d.target(n.Relation, n.ObjectType, txn.AccessExclusive, n.MissingOk); ix != nil {
+		fail(pgerr.WrongObjectType, `cannot change schema of index "%s"`, ix.Name)
+	} else if r != nil {
+		moved = append(moved, r)
+		for _, owned := range d.ownedSequences(catalog.Use{OID: r.OID}) {
+			moved = append(moved, d.edit(owned.OID))
+		}
+	}
+	for _, object := range moved {
+		head := object.Head()
+		to := d.creationSchema(&pg.RangeVar{Schemaname: n.Newschema, Relname: head.Name}, false)
+		if to.Temporary || d.Catalog().Schema(head.Parent).Temporary {
+			fail(pgerr.FeatureNotSupported, "cannot move objects into or out of temporary schemas")
+		}
+		head.Parent = to.OID
+		d.put(object)
+	}
+}
+
+func (d runner) comment(n *pg.CommentStmt) {
+	parts := n.Object.GetList().GetItems()
+	var object catalog.Object
+	switch n.Objtype {
+	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT:
+		if len(parts) < 2 {
+			fail(pgerr.SyntaxError, "column name must be qualified")
+		}
+		r, _ := d.target(d.rangeVar(parts[:len(parts)-1]), pg.ObjectType_OBJECT_TABLE, txn.ShareUpdateExclusive, false)
+		if name := bind.Strings(parts)[len(parts)-1]; n.Objtype == pg.ObjectType_OBJECT_COLUMN {
+			r.Columns[column(r, name)].Comment = n.Comment
+		} else {
+			constraintNamed(r, name).Comment = n.Comment
+		}
+		object = r
+	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
+		r, ix := d.target(d.rangeVar(parts), n.Objtype, txn.ShareUpdateExclusive, false)
+		if object = r; ix != nil {
+			ix.Comment = n.Comment
+		} else {
+			r.Comment = n.Comment
+		}
+	case pg.ObjectType_OBJECT_ROLE:
+		object = d.commentedRole(n.Object.GetString_().GetSval())
+		object.Head().Comment = n.Comment
+	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE:
+		object = d.named(n.Objtype, n.Object)
+		object.Head().Comment = n.Comment
+	default:
+		unsupported("COMMENT ON %s", parser.ObjectKind(n.Objtype))
+	}
+	d.put(object)
+}

@@ -1,0 +1,258 @@
+package ddl
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+// Lock finds and locks a table or a view, and for a view what it reads. Unless
+// privileges is empty, the user must hold one of them, and so must a view's owner on what it reads.
+func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) (r *catalog.Relation, err error) {
+	err = run(host, func(d runner) {
+		permitted := anyone
+		if privileges != 0 {
+			permitted = d.holdersOf(privileges)
+		}
+		if r, _ = d.find(name, mode, wait, permitted); r == nil {
+			check(d.undefined(name))
+		}
+		for queue := []*catalog.Relation{r}; len(queue) > 0; queue = queue[1:] {
+			if queue[0].Query == nil {
+				continue
+			}
+			for _, oid := range queue[0].Query.Relations {
+				if base := d.Catalog().Relation(oid); base != nil && base != r {
+					if cat := d.Catalog(); privileges != 0 {
+						check(cat.Authority(queue[0].ReadsAs(cat.User.OID), cat.Database).Require(privileges, base))
+					}
+					d.lockRelation(base, mode, wait)
+					queue = append(queue, base)
+				}
+			}
+		}
+	})
+	return r, err
+}
+
+func (d runner) lockRelation(r *catalog.Relation, mode txn.TableMode, wait txn.WaitPolicy) {
+	err := d.Txn().LockTable(r.OID, mode, wait)
+	if errors.Is(err, txn.ErrNotAvailable) {
+		fail(pgerr.LockNotAvailable, `could not obtain lock on relation "%s"`, r.Name)
+	}
+	check(err)
+}
+
+// find locks what a name stands for once the lock is held: a relation, or an
+// index and its table. It returns nil if there is none.
+func (d runner) find(name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, permitted permit) (*catalog.Relation, *catalog.Index) {
+	check(d.Catalog().CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
+	check(d.Catalog().CheckUsage(name.Schemaname))
+	for locked := catalog.OID(0); ; {
+		cat := d.Catalog()
+		oid := cat.Lookup(catalog.RelationNames, name.Schemaname, name.Relname)
+		r := cat.Relation(oid)
+		if r == nil {
+			r = cat.TableOf(oid)
+		}
+		if r == nil {
+			return nil, nil
+		} else if permitted(r, r.Index(oid)); oid == locked {
+			return r, r.Index(oid)
+		}
+		d.lockRelation(r, mode, wait)
+		locked = oid
+	}
+}
+
+func (d runner) undefined(name *pg.RangeVar) *pgerr.Error {
+	if name.Schemaname != "" && d.Catalog().FindSchema(name.Schemaname) == 0 {
+		return catalog.UndefinedSchema(name.Schemaname)
+	}
+	return catalog.UndefinedRelation(name.Schemaname, name.Relname)
+}
+
+func withArticle(noun string) string {
+	if noun == "index" {
+		return "an index"
+	}
+	return "a " + noun
+}
+
+func wrongKind(name, wanted string) *pgerr.Error {
+	return pgerr.New(pgerr.WrongObjectType, `"%s" is not %s`, name, withArticle(wanted))
+}
+
+// relation locks a relation of the given kind, which must exist.
+func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMode, permitted permit) *catalog.Relation {
+	r, ix := d.find(name, mode, txn.Wait, permitted)
+	if r == nil {
+		check(d.undefined(name))
+	} else if ix != nil || r.Kind != kind {
+		check(wrongKind(name.Relname, kind.Noun()))
+	}
+	return r
+}
+
+// target locks what ALTER or COMMENT names, which the user must own. ALTER TABLE takes
+// a relation of any kind. It returns nil if there is none and that is tolerated.
+func (d runner) target(name *pg.RangeVar, as pg.ObjectType, mode txn.TableMode, missingOK bool) (*catalog.Relation, *catalog.Index) {
+	return d.permittedTarget(name, as, mode, missingOK, d.ownerOnly)
+}
+
+func (d runner) permittedTarget(name *pg.RangeVar, as pg.ObjectType, mode txn.TableMode, missingOK bool, permitted permit) (*catalog.Relation, *catalog.Index) {
+	r, ix := d.find(name, mode, txn.Wait, permitted)
+	if r == nil {
+		d.tolerate(missingOK, d.undefined(name))
+		return nil, nil
+	}
+	if wanted := strings.ToLower(parser.ObjectKind(as)); as != pg.ObjectType_OBJECT_TABLE && wanted != nounOf(r, ix) {
+		check(wrongKind(name.Relname, wanted))
+	}
+	oid := catalog.OID(0)
+	if ix != nil {
+		oid = ix.OID
+	}
+	r = d.edit(r.OID)
+	return r, r.Index(oid)
+}
+
+func nounOf(r *catalog.Relation, ix *catalog.Index) string {
+	if ix != nil {
+		return "index"
+	}
+	return r.Kind.Noun()
+}
+
+// rangeVar makes a relation's name from a list of its parts.
+func (d runner) rangeVar(parts []*pg.Node) *pg.RangeVar {
+	schema, name, err := bind.Qualify(d.Catalog(), bind.Strings(parts))
+	check(err)
+	return &pg.RangeVar{Schemaname: schema, Relname: name, Location: -1}
+}
+
+func (d runner) schema(name string) *catalog.Schema {
+	schema := d.Catalog().Schema(d.Catalog().FindSchema(name))
+	if schema == nil {
+		check(catalog.UndefinedSchema(name))
+	}
+	return schema
+}
+
+const temporaryPersistence, unloggedPersistence = "t", "u"
+
+// creationSchema returns the schema that a new object goes in.
+func (d runner) creationSchema(name *pg.RangeVar, temporary bool) *catalog.Schema {
+	cat := d.Catalog()
+	check(cat.CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
+	temporary = temporary || name.Relpersistence == temporaryPersistence
+	var schema *catalog.Schema
+	switch {
+	case name.Schemaname == "pg_temp" || name.Schemaname == "" && temporary:
+		return d.temporarySchema()
+	case name.Schemaname != "":
+		schema = d.schema(name.Schemaname)
+	case len(cat.Named) == 0:
+		check(pgerr.New(pgerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Location))
+	default:
+		schema = cat.Schema(cat.Named[0])
+	}
+	switch {
+	case schema.Parent == 0:
+		fail(pgerr.InsufficientPrivilege, `permission denied to create "%s.%s"`, schema.Name, name.Relname)
+	case schema.Temporary && schema.OID != cat.Temporary:
+		fail(pgerr.InvalidTableDefinition, "cannot create relations in temporary schemas of other sessions")
+	case temporary && !schema.Temporary:
+		fail(pgerr.InvalidTableDefinition, "cannot create temporary relation in non-temporary schema")
+	case schema.Temporary:
+		return d.temporarySchema()
+	}
+	d.requireCreate(schema.OID)
+	return schema
+}
+
+// newRelation starts a descriptor. It returns nil if the name is taken and that is tolerated.
+func (d runner) newRelation(name *pg.RangeVar, kind catalog.Kind, temporary, ifNotExists bool) *catalog.Relation {
+	schema := d.creationSchema(name, temporary)
+	if !d.nameIsFree(schema.OID, name.Relname, ifNotExists) {
+		return nil
+	}
+	if typeName := (catalog.Name{Parent: schema.OID, Class: catalog.TypeNames, Name: name.Relname}); d.Catalog().Find(typeName) != 0 {
+		check(alreadyExists(typeName))
+	}
+	return &catalog.Relation{Header: d.header(schema.OID, name.Relname), Kind: kind, Temporary: schema.Temporary, Unlogged: name.Relpersistence == unloggedPersistence}
+}
+
+// nameIsFree waits out a rival for a relation's name, and fails if it is taken unless that is tolerated.
+func (d runner) nameIsFree(schema catalog.OID, name string, tolerated bool) bool {
+	key := catalog.Name{Parent: schema, Class: catalog.RelationNames, Name: name}
+	view := d.Txn().Newest()
+	defer view.Close()
+	_, taken, err := view.Probe(home(), key.Key(), true)
+	if check(err); taken {
+		d.tolerate(tolerated, alreadyExists(key))
+	}
+	return !taken
+}
+
+func column(r *catalog.Relation, name string) int {
+	position := r.ColumnIndex(name)
+	if position < 0 {
+		check(undefinedColumn(r, name))
+	}
+	return position
+}
+
+func undefinedColumn(r *catalog.Relation, name string) *pgerr.Error {
+	return pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, r.Name)
+}
+
+// maxNameBytes is PostgreSQL's limit on an identifier.
+const maxNameBytes = 63
+
+// chooseName makes a name such as table_a_b_key, shortening the longer part
+// to fit and numbering the label until nothing in the table or its schema has it.
+func (d runner) chooseName(r *catalog.Relation, columns []string, label string) string {
+	for n := 0; ; n++ {
+		first, second, suffix := r.Name, strings.Join(columns, "_"), "_"+label
+		if n > 0 {
+			suffix += strconv.Itoa(n)
+		}
+		for len(first)+len(second)+min(1, len(second))+len(suffix) > maxNameBytes {
+			if len(first) > len(second) {
+				first = first[:len(first)-1]
+			} else {
+				second = second[:len(second)-1]
+			}
+		}
+		if second != "" {
+			second = "_" + second
+		}
+		name := strings.ToValidUTF8(first+second, "") + suffix
+		if d.Catalog().Find(catalog.Name{Parent: r.Parent, Class: catalog.RelationNames, Name: name}) == 0 && r.Constraint(name) == nil &&
+			!slices.ContainsFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Name == name }) &&
+			(label == "idx" || label == "seq" || !d.constraintInSchema(r, name)) {
+			return name
+		}
+	}
+}
+
+// constraintInSchema reports whether another table beside r has a constraint of that name.
+func (d runner) constraintInSchema(r *catalog.Relation, name string) bool {
+	for other := range d.Catalog().TablesWithConstraint(name) {
+		if other.Parent == r.Parent && other.OID != r.OID {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,192 @@
+package ddl
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/locale"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// checkConversion checks an ALTER COLUMN TYPE against the table as it was before the statement.
+func (d runner) checkConversion(r *catalog.Relation, n *pg.AlterTableCmd) {
+	if bind.IsSystemColumn(n.Name) {
+		fail(pgerr.FeatureNotSupported, `cannot alter system column "%s"`, n.Name)
+	}
+	position, def := column(r, n.Name), n.Def.GetColumnDef()
+	if r.Columns[position].Generated && def.RawDefault != nil {
+		fail(pgerr.InvalidColumnDefinition, "cannot specify USING when altering type of generated column")
+	}
+	t, typmod := d.columnType(def)
+	requireStorable(n.Name, t)
+	check(bind.CheckConversion(d.Context(), r, position, t, typmod, def.RawDefault))
+}
+
+// changeTypes runs all of a statement's ALTER COLUMN TYPE, and then defines again what uses the columns.
+func (d runner) changeTypes(table catalog.OID, commands []*pg.AlterTableCmd) {
+	if len(commands) == 0 {
+		return
+	}
+	old, retyped := d.Catalog().Relation(table), d.postponed.retyped
+	for _, n := range commands {
+		d.postponed.using[column(d.postponed.before, n.Name)] = n.Def.GetColumnDef().RawDefault
+	}
+	for _, ref := range d.foreignKeysOn(table, retyped) {
+		d.lock(ref.Child.OID, txn.AccessExclusive)
+		if ref.Key.NotValid { // no validation will stand in for its pending checks
+			check(d.RunDeferredOf(ref.Key.OID))
+		}
+	}
+	d.alter(table, func(a *alteration) {
+		for _, n := range commands {
+			a.setType(old, column(old, n.Name), n.Def.GetColumnDef())
+		}
+		a.redefineUsers(old)
+	})
+	// A new OID voids the checks that were queued with values of the old type.
+	for _, ref := range d.foreignKeysOn(table, retyped) {
+		d.requireComparable(ref.Child, d.Catalog().Relation(ref.Key.Parent), ref.Key)
+		child := d.edit(ref.Child.OID)
+		child.Constraint(ref.Key.Name).OID = d.newOID()
+		d.put(child)
+	}
+}
+
+// foreignKeysOn returns the foreign keys from or to any of a table's given columns.
+func (d runner) foreignKeysOn(table catalog.OID, given func(position int) bool) (found []catalog.Reference) {
+	for _, ref := range d.Catalog().ReferencesTo(table) {
+		if slices.ContainsFunc(ref.Key.ParentColumns, given) {
+			found = append(found, ref)
+		}
+	}
+	r := d.Catalog().Relation(table)
+	for i, fk := range r.ForeignKeys {
+		listed := fk.Parent == table && slices.ContainsFunc(fk.ParentColumns, given)
+		if !listed && slices.ContainsFunc(fk.Columns, given) {
+			found = append(found, catalog.Reference{Child: r, Key: &r.ForeignKeys[i]})
+		}
+	}
+	return found
+}
+
+// setType changes one column. old is the table with no type changed yet.
+func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDef) {
+	c, was := &a.table.Columns[position], &old.Columns[position]
+	if c.Type != was.Type || c.Typmod != was.Typmod {
+		fail(pgerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, c.Name)
+	}
+	t, typmod := a.columnType(n)
+	c.Type, c.Typmod = t.OID, typmod
+	a.setCollation(c, collation(t, n.CollClause.GetCollname()))
+	if c.Identity != "" {
+		requireIntegerIdentity(c.Type)
+		as := &pg.DefElem{Defname: "as", Arg: &pg.Node{Node: &pg.Node_TypeName{TypeName: n.TypeName}}}
+		a.changeSequence(a.identitySequence(position).OID, []*pg.Node{{Node: &pg.Node_DefElem{DefElem: as}}})
+	} else if c.Default != nil {
+		a.convertDefault(old, position)
+	}
+	a.refuseFixedUsers(position)
+	// Text that only gains room keeps its stored form.
+	textual := func(oid catalog.OID) bool { return oid == types.Text.OID || oid == types.Varchar.OID }
+	widened := textual(was.Type) && textual(c.Type) && (typmod < 0 || was.Typmod >= 0 && typmod >= was.Typmod)
+	if n.RawDefault != nil || !widened && (c.Type != was.Type || typmod != was.Typmod) {
+		a.rows.rewrite, c.Missing = true, nil
+	}
+}
+
+// setCollation changes a column's collation. The table's indexes and checks may then give other results.
+func (a *alteration) setCollation(c *catalog.Column, name string) {
+	database := a.Catalog().Locale()
+	if must(locale.CollationNamed(c.Collation).Locale(database)) != must(locale.CollationNamed(name).Locale(database)) {
+		a.rows.rewrite = true
+	}
+	c.Collation = name
+}
+
+// convertDefault checks that a column's default or generation expression suits
+// its new type. A bare literal keeps the old type that it was read as.
+func (a *alteration) convertDefault(old *catalog.Relation, position int) {
+	c := &a.table.Columns[position]
+	what, purpose := "default", bind.ForDefault
+	if c.Generated {
+		what, purpose = "generation expression", bind.ForGeneration
+	}
+	var err error
+	if tree := must(c.Default.Expr()); tree.GetAConst() != nil || tree.GetCollateClause() != nil {
+		typed := a.reparse(old, old.Columns[position].Default, position)
+		c.Default, _, err = bind.DefineExpr(a.Context(), a.table, typed, purpose, position)
+	} else {
+		_, _, err = bind.Stored(a.Context(), a.table, c.Default, position)
+	}
+	if pgerr.Is(err, pgerr.DatatypeMismatch) {
+		fail(pgerr.DatatypeMismatch, `%s for column "%s" cannot be cast automatically to type %s`, what, c.Name, a.Catalog().Type(c.Type))
+	}
+	check(err)
+}
+
+// refuseFixedUsers fails if a view or a generated column reads the column.
+func (a *alteration) refuseFixedUsers(position int) {
+	r, name, cat := a.table, a.table.Columns[position].Name, a.Catalog()
+	use := catalog.Use{OID: r.OID, Attnum: position + 1}
+	for object := range cat.Dependents(r.OID) {
+		if view, ok := object.(*catalog.Relation); ok && view.Query.Needs(use) {
+			check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
+				WithDetail(`rule _RETURN on view %s depends on column "%s"`, cat.RelationName(view), name))
+		}
+	}
+	for _, other := range r.Columns {
+		if other.Generated && other.Default.Needs(use) {
+			check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
+				WithDetail(`Column "%s" is used by generated column "%s".`, name, other.Name))
+		}
+	}
+}
+
+// redefineUsers makes the indexes and checks on altered columns anew from their
+// printed form, as PostgreSQL does. So their literals and casts keep their types.
+func (a *alteration) redefineUsers(old *catalog.Relation) {
+	r := a.table
+	affected := func(source *catalog.Source) bool {
+		for position := range a.rows.using {
+			if source.Needs(catalog.Use{OID: r.OID, Attnum: position + 1}) {
+				return true
+			}
+		}
+		return false
+	}
+	for i := range r.Indexes {
+		ix := &r.Indexes[i]
+		ix.Keys = slices.Clone(ix.Keys)
+		redefined := affected(ix.Predicate)
+		if redefined {
+			ix.Predicate = a.define(a.reparse(old, ix.Predicate, -1), bind.ForPredicate, -1)
+		}
+		for k, key := range ix.Keys {
+			if key.Expr == nil {
+				t := a.Catalog().Type(r.Columns[key.Column].Type)
+				requireIndexable(t)
+				requireOpclassFits(key.Opclass, t)
+			} else if affected(key.Expr) {
+				element := &pg.IndexElem{Expr: a.reparse(old, key.Expr, -1)}
+				if key.Opclass != "" {
+					element.Opclass = []*pg.Node{pg.MakeStrNode(key.Opclass)}
+				}
+				fresh, _ := a.indexKey(element)
+				ix.Keys[k].Column, ix.Keys[k].Expr, redefined = fresh.Column, fresh.Expr, true
+			}
+		}
+		if redefined {
+			ix.Store = a.newOID()
+		}
+	}
+	for i, c := range r.Checks {
+		if affected(c.Expr) {
+			r.Checks[i].Expr = a.define(a.reparse(old, c.Expr, -1), bind.ForCheck, -1)
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package ddl
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/constraint"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// rowChanges is what must be done to a table's rows, beyond what a comparison of its descriptors shows.
+type rowChanges struct {
+	// before describes the rows as they are stored.
+	before  *catalog.Relation
+	rewrite bool
+	// using has the columns whose type was altered, each with its USING or nil.
+	using map[int]*pg.Node
+	// added has each new column as it was added. A default that is set afterwards is not for existing rows.
+	added map[int]catalog.Column
+	// generate marks the generated columns to compute. The others keep their values.
+	generate map[int]bool
+}
+
+func newRowChanges(before *catalog.Relation) *rowChanges {
+	return &rowChanges{before: before, using: map[int]*pg.Node{}, added: map[int]catalog.Column{}, generate: map[int]bool{}}
+}
+
+func (c *rowChanges) retyped(position int) bool {
+	_, ok := c.using[position]
+	return ok
+}
+
+// recomputed reports whether a column's values may have changed.
+func (c *rowChanges) recomputed(position int) bool {
+	return c.generate[position] || c.retyped(position)
+}
+
+// changeRows brings a table's rows into line with its present descriptor, and checks its new constraints.
+func (d runner) changeRows(changes *rowChanges) {
+	before := changes.before
+	if r := d.Catalog().Relation(before.OID); changes.rewrite || clusteredKey(before) != clusteredKey(r) {
+		d.rewrite(changes)
+	} else {
+		d.verify(before, r)
+	}
+	r := d.Catalog().Relation(before.OID)
+	references := d.foreignKeysOn(r.OID, changes.recomputed)
+	for i := range r.ForeignKeys {
+		fk := &r.ForeignKeys[i]
+		settled := slices.ContainsFunc(before.ForeignKeys, func(was catalog.ForeignKey) bool { return was.OID == fk.OID && !was.NotValid })
+		listed := slices.ContainsFunc(references, func(ref catalog.Reference) bool { return ref.Key.OID == fk.OID })
+		if !settled && !listed {
+			references = append(references, catalog.Reference{Child: r, Key: fk})
+		}
+	}
+	for _, ref := range references {
+		if !ref.Key.NotValid {
+			check(constraint.Validate(d.Host, ref.Child, ref.Key))
+		}
+	}
+}
+
+func clusteredKey(r *catalog.Relation) catalog.OID {
+	if key := r.PrimaryKey(); key != nil && key.Clustered() {
+		return key.OID
+	}
+	return 0
+}
+
+// rewrite copies the rows to new stores, which checks them.
+func (d runner) rewrite(changes *rowChanges) {
+	d.lock(changes.before.OID, txn.AccessExclusive)
+	r := d.edit(changes.before.OID)
+	outdated := d.hasOutdatedColumns(r) // the new store is recorded as filled by the present rules
+	d.renewStores(r)
+	d.put(r)
+	target := d.Catalog().Relation(r.OID).Clone()
+	for i := range target.Columns {
+		c := &target.Columns[i]
+		changes.generate[i] = changes.generate[i] || c.Generated && outdated
+		c.Generated = changes.generate[i]
+		if added, ok := changes.added[i]; ok && !c.Generated {
+			c.Default, c.Identity = added.Default, added.Identity
+		}
+	}
+	must(d.Execute(must(bind.Rewrite(d.Context(), changes.before, target, changes.using)), nil, true))
+}
+
+// verify fills new indexes, and checks new constraints against the rows that stay where they are.
+func (d runner) verify(old, r *catalog.Relation) {
+	for _, ix := range r.Indexes { // first, since the searches below may use them
+		if !ix.Clustered() && !slices.Contains(old.Stores(), ix.Store) {
+			must(d.Execute(must(bind.Backfill(d.Context(), r, ix.OID)), nil, true))
+		}
+	}
+	cat := d.Catalog()
+	schema := cat.Schema(r.Parent).Name
+	for _, i := range r.LiveColumns() {
+		c := &r.Columns[i]
+		settled := i < len(old.Columns) && old.Columns[i].NotNull || i >= len(old.Columns) && c.Missing != nil
+		if !c.NotNull || settled {
+			continue
+		}
+		sql := "SELECT FROM " + cat.Qualified(r.Parent, r.Name) + " WHERE " + types.QuoteIdent(c.Name) + " IS NULL LIMIT 1"
+		if len(must(d.Ask(constraint.Query{SQL: sql, Newest: true}))) > 0 {
+			check(table.NullsFound(schema, r, c.Name))
+		}
+	}
+	for _, c := range r.Checks {
+		settled := slices.ContainsFunc(old.Checks, func(was catalog.Check) bool {
+			return was.OID == c.OID && !was.NotValid && was.Expr.SQL == c.Expr.SQL
+		})
+		if !c.NotValid && !settled && must(d.Execute(must(bind.Breaking(d.Context(), r, c.Expr)), nil, true)) > 0 {
+			check(table.CheckFailed(schema, r, c.Name))
+		}
+	}
+}

@@ -1,0 +1,193 @@
+package ddl
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+// present is the value of a record whose key says it all.
+var present = []byte{1}
+
+func home() txn.Place { return txn.Pinned(0) }
+
+// Bootstrap writes the catalog of a new server.
+func Bootstrap(view *txn.View) error {
+	return run(nil, func(runner) {
+		for _, object := range []catalog.Object{
+			&catalog.Database{
+				Header: catalog.Header{OID: catalog.PostgresDatabase, Name: "postgres", Owner: catalog.Superuser},
+				Locale: catalog.DatabaseLocale{Builtin: catalog.UnicodeLocale},
+			},
+			publicSchema(catalog.PublicSchema, catalog.PostgresDatabase),
+		} {
+			check(view.Put(home(), catalog.ObjectKey(object.Head().OID), must(catalog.Encode(object))))
+			for name := range catalog.Names(object) {
+				check(view.Put(home(), name.Key(), present))
+			}
+		}
+	})
+}
+
+func publicSchema(oid, database catalog.OID) *catalog.Schema {
+	return &catalog.Schema{Header: catalog.Header{
+		OID: oid, Parent: database, Name: "public", Comment: "standard public schema", Owner: catalog.DatabaseOwner, ACL: catalog.PublicSchemaACL(),
+	}}
+}
+
+func (d runner) newOID() catalog.OID { return must(d.NewOID()) }
+
+func (d runner) header(parent catalog.OID, name string) catalog.Header {
+	return catalog.Header{OID: d.newOID(), Parent: parent, Name: name, Owner: d.user().OID}
+}
+
+func (d runner) lock(oid catalog.OID, mode txn.TableMode) {
+	check(d.Txn().LockTable(oid, mode, txn.Wait))
+}
+
+// claim waits for others that are changing an object's descriptor, and keeps
+// them out. Table locks alone would not, as some modes admit each other.
+func (d runner) claim(oid catalog.OID) catalog.Object {
+	view := d.Txn().Newest()
+	defer view.Close()
+	entry, found, err := view.Get(home(), catalog.ObjectKey(oid), true)
+	if check(err); found {
+		_, _, err = view.Lock(entry.Ref, txn.ForUpdate, txn.Wait)
+		check(err)
+	}
+	object := d.Catalog().Object(oid)
+	if object == nil {
+		fail(pgerr.UndefinedObject, "object %d was concurrently dropped", oid)
+	} else if oid < catalog.FirstUserOID && !found {
+		fail(pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, object.Head().Name)
+	}
+	return object
+}
+
+// edit returns a copy of a relation's descriptor, to change and put.
+func (d runner) edit(oid catalog.OID) *catalog.Relation {
+	return d.claim(oid).(*catalog.Relation).Clone()
+}
+
+// put stores a new or changed object. The caller must not change it afterwards without another put.
+func (d runner) put(object catalog.Object) {
+	oid := object.Head().OID
+	old := d.Catalog().Object(oid)
+	if old == nil {
+		d.applyDefaults(object)
+	}
+	known := catalog.References(old)
+	for _, referenced := range catalog.References(object) {
+		if referenced != oid && referenced != 0 && !slices.Contains(known, referenced) {
+			if d.lock(referenced, txn.AccessShare); !d.Catalog().Exists(referenced) {
+				fail(pgerr.UndefinedObject, "object %d was concurrently dropped", referenced)
+			} else if t := d.Catalog().Type(referenced); t != nil && referenced >= catalog.FirstUserOID {
+				d.require(acl.Usage, cmp.Or(t.Elem, t).OID)
+			}
+		}
+	}
+	d.replace(oid, old, object)
+}
+
+func (d runner) remove(object catalog.Object) {
+	oid := object.Head().OID
+	d.replace(oid, d.claim(oid), nil)
+}
+
+// replace writes the change from one state of an object to another, either of which may be nil.
+func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
+	view := d.Txn().Newest()
+	defer view.Close()
+	write := func(key, value []byte) {
+		if value == nil {
+			check(view.Remove(home(), key))
+		} else {
+			check(view.Put(home(), key, value))
+		}
+		check(d.Apply(catalog.Record{Key: key, Value: value}))
+	}
+	oldNames, names := catalog.Names(old), catalog.Names(object)
+	for name := range oldNames {
+		if names[name] == 0 {
+			check(view.Remove(home(), name.Key()))
+		}
+	}
+	for name := range names {
+		if oldNames[name] == 0 && must(view.Insert(home(), name.Key(), present)) {
+			check(alreadyExists(name))
+		}
+	}
+	before, _ := old.(*catalog.Relation)
+	after, _ := object.(*catalog.Relation)
+	oldStores, stores := storesOf(before), storesOf(after)
+	if after != nil {
+		recordVersions(after, oldStores)
+	}
+	for _, store := range stores {
+		if !slices.Contains(oldStores, store) {
+			d.Txn().NewStore(table.Prefix(store))
+			write(catalog.StoreKey(store), present)
+		}
+	}
+	for _, store := range oldStores {
+		if slices.Contains(stores, store) {
+			continue
+		}
+		if after != nil {
+			d.Txn().WidenMarks(table.Prefix(store), table.Prefix(after.Store))
+		}
+		d.Txn().DropStore(table.Prefix(store))
+		write(catalog.StoreKey(store), nil)
+	}
+	for _, r := range []*catalog.Relation{before, after} {
+		if r != nil && r.Sequence != nil {
+			d.Retire(r.Clone())
+		}
+		if r != nil && r.Temporary {
+			d.Temporary()
+		}
+	}
+	var value []byte
+	if object != nil {
+		value = must(catalog.Encode(object))
+	}
+	write(catalog.ObjectKey(oid), value)
+}
+
+func storesOf(r *catalog.Relation) []uint32 {
+	if r == nil {
+		return nil
+	}
+	return r.Stores()
+}
+
+func alreadyExists(name catalog.Name) *pgerr.Error {
+	switch name.Class {
+	case catalog.DatabaseNames:
+		return pgerr.New(pgerr.DuplicateDatabase, `database "%s" already exists`, name.Name)
+	case catalog.SchemaNames:
+		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, name.Name)
+	case catalog.RoleNames:
+		return pgerr.New(pgerr.DuplicateObject, `role "%s" already exists`, name.Name)
+	case catalog.TypeNames:
+		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, name.Name)
+	}
+	return pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, name.Name)
+}
+
+// renewStores gives a table empty stores in place of its own.
+func (d runner) renewStores(r *catalog.Relation) {
+	r.Store, r.Rewritten = d.newOID(), true
+	for i := range r.Indexes {
+		if ix := &r.Indexes[i]; ix.Primary && !ix.Deferrable() {
+			ix.Store = 0
+		} else {
+			ix.Store = d.newOID()
+		}
+	}
+}

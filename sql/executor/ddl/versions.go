@@ -1,0 +1,39 @@
+package ddl
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
+)
+
+// recordVersions notes, for each of a table's stores that is new, the rules that this build fills it by.
+func recordVersions(r *catalog.Relation, oldStores []uint32) {
+	if r.Store != 0 && !slices.Contains(oldStores, r.Store) {
+		r.Versions = builtins.CurrentVersions()
+	}
+	for i := range r.Indexes {
+		ix := &r.Indexes[i]
+		if ix.Computed() && !slices.Contains(oldStores, ix.Store) {
+			ix.Versions = builtins.CurrentVersions()
+		}
+	}
+}
+
+// regenerate brings outdated generated columns up to date. It has the table rewritten only if a value changes.
+func (a *alteration) regenerate() {
+	if !a.hasOutdatedColumns(a.rows.before) {
+		return
+	}
+	a.rows.rewrite = must(a.Execute(must(bind.Miscomputed(a.Context(), a.rows.before)), nil, true)) > 0
+	if !a.rows.rewrite {
+		a.table.Versions = builtins.CurrentVersions()
+	}
+}
+
+func (d runner) hasOutdatedColumns(r *catalog.Relation) bool {
+	_, outdated, err := bind.Outdated(d.Context(), r)
+	check(err)
+	return outdated
+}

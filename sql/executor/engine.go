@@ -1,0 +1,178 @@
+// Package executor runs SQL statements in transactions that its caller begins
+// and ends. It owns the catalog in memory, and takes a statement through
+// binding, locking, planning and its snapshot. Its subpackages do the work.
+package executor
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/executor/sequence"
+	"github.com/txdb/txdb/sql/executor/statistics"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+// Engine is what all connections share.
+type Engine struct {
+	db *txn.DB
+	// catalog is the committed catalog. A commit replaces it before it releases its locks.
+	catalog    atomic.Pointer[catalog.Snapshot]
+	sequences  *sequence.Counters
+	statistics *statistics.Cache
+
+	oidMu            sync.Mutex
+	nextOID, lastOID catalog.OID // those between are reserved
+
+	connMu      sync.Mutex
+	connections map[catalog.OID]int // by database
+	closing     map[catalog.OID]bool
+	tidied      sync.Map // database → *sync.Once
+}
+
+// Open opens the store and loads the catalog, making one if the store is new.
+func Open(cfg txn.Config) (*Engine, error) {
+	e := &Engine{connections: map[catalog.OID]int{}, closing: map[catalog.OID]bool{}}
+	e.catalog.Store(catalog.NewSnapshot())
+	cfg.Watch = e.watch
+	cfg.DescribeKey = func(key []byte) (string, string) { return table.DescribeKey(e.catalog.Load(), key) }
+	cfg.DescribeTable = func(id uint32) string {
+		if object := e.catalog.Load().Object(id); object != nil {
+			return object.Head().Name
+		}
+		return ""
+	}
+	db, err := txn.Open(cfg)
+	if err != nil {
+		return nil, err
+	}
+	e.db, e.sequences, e.statistics = db, sequence.New(db), statistics.New(db)
+	if err := e.load(); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
+	return e, nil
+}
+
+func (e *Engine) load() error {
+	client := e.db.NewClient(0)
+	defer client.Close()
+	t := client.Begin(txn.Options{})
+	view := t.Newest()
+	var entries []txn.Entry
+	err := view.Scan(txn.Span{Place: txn.Pinned(0), Start: []byte{catalog.Prefix}, End: []byte{catalog.Prefix + 1}}, func(entry txn.Entry) error {
+		entries = append(entries, entry)
+		return nil
+	})
+	if err == nil && len(entries) == 0 {
+		err = ddl.Bootstrap(view)
+	} else if err == nil {
+		err = e.apply(entries)
+	}
+	if view.Close(); err != nil {
+		return err
+	}
+	return t.Commit()
+}
+
+func (e *Engine) apply(entries []txn.Entry) error {
+	records := make([]catalog.Record, len(entries))
+	for i, entry := range entries {
+		records[i] = catalog.Record{Key: entry.Key, Value: entry.Value, Version: uint64(entry.Version)}
+		if store, dropped := records[i].DroppedStore(); dropped && e.statistics != nil {
+			e.statistics.Forget(store)
+		}
+	}
+	next, err := e.catalog.Load().Apply(records...)
+	if err == nil {
+		e.catalog.Store(next)
+	}
+	return err
+}
+
+func (e *Engine) watch(changes []txn.Entry) {
+	if err := e.apply(changes); err != nil {
+		panic(fmt.Sprintf("cannot read a committed catalog change: %v", err))
+	}
+}
+
+// DB returns the transactional store.
+func (e *Engine) DB() *txn.DB { return e.db }
+
+// Close closes the store. Every Conn must be closed first.
+func (e *Engine) Close() error {
+	e.statistics.Close()
+	return errors.Join(e.sequences.Release(), e.db.Close())
+}
+
+const (
+	oidCounter  = "oid"
+	oidsPerSync = 1024
+)
+
+// newOID returns a number that no object or store has ever had.
+func (e *Engine) newOID() (catalog.OID, error) {
+	e.oidMu.Lock()
+	defer e.oidMu.Unlock()
+	if e.nextOID == e.lastOID {
+		stored, err := e.db.Counter(oidCounter)
+		if err != nil {
+			return 0, err
+		}
+		next := catalog.FirstUserOID
+		if stored != nil {
+			next = binary.BigEndian.Uint32(stored)
+		}
+		if next > math.MaxUint32-2*oidsPerSync {
+			return 0, pgerr.New(pgerr.ProgramLimitExceeded, "object identifiers are exhausted")
+		}
+		if err := e.db.SetCounter(oidCounter, binary.BigEndian.AppendUint32(nil, next+oidsPerSync)); err != nil {
+			return 0, err
+		}
+		e.nextOID, e.lastOID = next, next+oidsPerSync
+	}
+	e.nextOID++
+	return e.nextOID - 1, nil
+}
+
+// join counts a connection to a database.
+func (e *Engine) join(name string) (catalog.OID, error) {
+	e.connMu.Lock()
+	defer e.connMu.Unlock()
+	oid := e.catalog.Load().Find(catalog.Name{Class: catalog.DatabaseNames, Name: name})
+	if oid == 0 || e.closing[oid] {
+		return 0, pgerr.New(pgerr.InvalidCatalogName, `database "%s" does not exist`, name)
+	}
+	e.connections[oid]++
+	return oid, nil
+}
+
+func (e *Engine) leave(database catalog.OID) {
+	e.connMu.Lock()
+	defer e.connMu.Unlock()
+	if e.connections[database]--; e.connections[database] == 0 {
+		delete(e.connections, database)
+	}
+}
+
+// exclude keeps new connections out of a database if it has none, and returns how many it has.
+func (e *Engine) exclude(database catalog.OID) int {
+	e.connMu.Lock()
+	defer e.connMu.Unlock()
+	if e.connections[database] == 0 {
+		e.closing[database] = true
+	}
+	return e.connections[database]
+}
+
+func (e *Engine) readmit(database catalog.OID) {
+	e.connMu.Lock()
+	defer e.connMu.Unlock()
+	delete(e.closing, database)
+}

@@ -1,0 +1,27 @@
+package executor
+
+import (
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// LockTable returns the table that a regclass names, locked as a reader would, who must be allowed to read it all.
+func (c *Conn) LockTable(regclass types.Value) (*catalog.Relation, error) {
+	return c.permitted(regclass, catalog.KindTable, txn.AccessShare, acl.Select)
+}
+
+// Versions visits all that a store holds, whatever the transaction's snapshot sees.
+func (c *Conn) Versions(store uint32, visit func(txn.VersionInfo) error) error {
+	return c.engine.db.Versions(table.Prefix(store), func(v txn.VersionInfo) error {
+		if err := c.host.Interrupted(); err != nil {
+			return err
+		}
+		return visit(v)
+	})
+}
+
+// EstimatedRows returns the planner's last count of a table's rows, or -1 if it has made none.
+func (c *Conn) EstimatedRows(r *catalog.Relation) float64 { return c.engine.statistics.Rows(r.Store) }

@@ -1,0 +1,146 @@
+package executor
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// names converts between OIDs and names for regclass and its relatives.
+type names struct{ *Conn }
+
+// Names returns the connection's resolver of reg* values.
+func (c *Conn) Names() types.Names { return names{c} }
+
+func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
+	cat := n.Catalog()
+	switch t {
+	case types.Regclass:
+		if r := cat.Relation(oid); r != nil {
+			return cat.RelationName(r), true
+		}
+		if r := cat.TableOf(oid); r != nil && r.Index(oid) != nil {
+			return cat.Display(catalog.RelationNames, r.Parent, r.Index(oid).Name), true
+		}
+	case types.Regtype:
+		if named := types.ByOID(oid); named != nil {
+			return named.String(), true
+		} else if named := cat.Type(oid); named != nil {
+			return cat.TypeName(named, -1), true
+		}
+	case types.Regnamespace:
+		if schema := cat.Schema(oid); schema != nil {
+			return types.QuoteIdent(schema.Name), true
+		}
+	case types.Regproc:
+		if p := catalog.ProcedureByOID(oid); p != nil {
+			return p.Name, true
+		}
+	case types.Regprocedure:
+		if p := catalog.ProcedureByOID(oid); p != nil {
+			return signature(*p), true
+		}
+	case types.Regrole:
+		if role := cat.Role(oid); role != nil {
+			return types.QuoteIdent(role.Name), true
+		}
+	}
+	return "", false
+}
+
+func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
+	if t == types.Regtype {
+		named, _, err := n.ParseType(text)
+		if err != nil {
+			return 0, err
+		}
+		return named.OID, nil
+	}
+	if t == types.Regprocedure {
+		return n.procedureOID(text)
+	}
+	parts, err := bind.SplitName(text)
+	if err != nil {
+		return 0, err
+	}
+	cat := n.Catalog()
+	schema, name, err := bind.Qualify(cat, parts)
+	var oid catalog.OID
+	switch {
+	case err != nil:
+	case t == types.Regclass:
+		if err = cat.CheckUsage(schema); err != nil {
+			break
+		} else if oid = cat.Lookup(catalog.RelationNames, schema, name); oid == 0 {
+			err = catalog.UndefinedRelation(schema, name)
+		}
+	case t == types.Regnamespace:
+		if oid = cat.FindSchema(strings.Join(parts, ".")); oid == 0 {
+			err = catalog.UndefinedSchema(name)
+		}
+	case t == types.Regproc:
+		if overloads := catalog.ProceduresNamed(name); len(overloads) == 0 || schema != "" && schema != "pg_catalog" {
+			err = pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
+		} else if oid = overloads[0].OID; len(overloads) > 1 {
+			err = pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, text)
+		}
+	case t == types.Regrole:
+		if schema != "" {
+			err = pgerr.New(pgerr.InvalidName, "invalid name syntax")
+		} else if oid = cat.Find(catalog.Name{Class: catalog.RoleNames, Name: name}); oid == 0 {
+			err = catalog.UndefinedRole(name)
+		}
+	default:
+		err = pgerr.Unsupported("input of type %s by name", t)
+	}
+	return oid, err
+}
+
+// signature returns a procedure's name and the types of its arguments.
+func signature(p catalog.Procedure) string {
+	var args []string
+	if p.Func != nil {
+		for _, t := range p.Func.Args {
+			args = append(args, t.String())
+		}
+	}
+	return p.Name + "(" + strings.Join(args, ",") + ")"
+}
+
+func (n names) procedureOID(text string) (uint32, error) {
+	statements, err := parser.Parse("DROP FUNCTION " + text)
+	if err != nil || len(statements) != 1 || !strings.HasSuffix(strings.TrimSpace(text), ")") {
+		return 0, pgerr.New(pgerr.InvalidTextRepresentation, "expected a function's name and its arguments in parentheses")
+	}
+	written := statements[0].Stmt.GetDropStmt().Objects[0].GetObjectWithArgs()
+	args := make([]*types.Type, len(written.Objargs))
+	for i, arg := range written.Objargs {
+		if args[i], err = n.ResolveType(arg.GetTypeName()); err != nil {
+			return 0, withoutPosition(err)
+		}
+	}
+	for _, p := range catalog.ProceduresNamed(strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")) {
+		if p.Func != nil && slices.Equal(p.Func.Args, args) {
+			return p.OID, nil
+		}
+	}
+	return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
+}
+
+// ParseType resolves a type's name given as a string.
+func (c *Conn) ParseType(text string) (*types.Type, int32, error) {
+	node, err := parser.ParseExpr("NULL::" + text)
+	if cast := node.GetTypeCast(); err != nil || !cast.GetArg().GetAConst().GetIsnull() {
+		return nil, 0, pgerr.New(pgerr.SyntaxError, `invalid type name "%s"`, text)
+	}
+	t, typmod, err := bind.Type(c.Context(), node.GetTypeCast().TypeName)
+	if err != nil {
+		return nil, 0, withoutPosition(err)
+	}
+	return t, typmod, nil
+}

@@ -1,0 +1,206 @@
+package executor
+
+import (
+	"slices"
+	"time"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/deparse"
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/constraint"
+	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/executor/sequence"
+	"github.com/txdb/txdb/sql/executor/spill"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// services is the connection as the subpackages see it. It implements their Host interfaces.
+type services struct {
+	*Conn
+	// These are made once, as a method value costs an allocation.
+	interrupted func() error
+	diskFull    func() bool
+}
+
+func (s *services) Txn() *txn.Txn                 { return s.txn }
+func (s *services) Style() *types.Style           { return s.host.Style() }
+func (s *services) Notice(e *pgerr.Error)         { s.host.Notice(e) }
+func (s *services) Shards() int                   { return s.engine.db.Shards() }
+func (s *services) NewOID() (catalog.OID, error)  { return s.engine.newOID() }
+func (s *services) NextRowID() (int64, error)     { return s.engine.db.NextRowID() }
+func (s *services) Queue(e table.Event) error     { return s.constraints.Add(e) }
+func (s *services) Sequences() *sequence.Counters { return s.engine.sequences }
+func (s *services) InTransactionBlock() bool      { return s.host.InTransactionBlock() }
+func (s *services) SessionUser() catalog.OID      { return s.host.Settings().SessionUser }
+
+func (s *services) RunDeferredOf(c catalog.OID) error { return s.constraints.RunDeferredOf(c) }
+
+func (s *services) CheckSetting(n *pg.VariableSetStmt) (name, text string, err error) {
+	return s.host.CheckSetting(n)
+}
+
+func (s *services) Budget() spill.Budget {
+	return spill.Budget{
+		Bytes: s.host.Settings().WorkMem, Dir: s.engine.db.TempDir(), Interrupted: s.interrupted,
+		Memory: s.host.Memory(), Disk: s.host.TempFiles(), DiskFull: s.diskFull,
+	}
+}
+
+func (s *services) Wrote(r *catalog.Relation, rows int64) { s.engine.statistics.Wrote(r.Store, rows) }
+
+func (s *services) Temporary() *ddl.Temporary {
+	s.usedTemporary = true
+	return &s.temporary
+}
+
+func (s *services) KeyNames(r *catalog.Relation, ix *catalog.Index) []string {
+	names := make([]string, len(ix.Keys))
+	for i, key := range ix.Keys {
+		if key.Expr == nil {
+			names[i] = types.QuoteIdent(r.Columns[key.Column].Name)
+		} else if text, err := deparse.Stored(s.Context(), r, key.Expr, -1); err == nil {
+			names[i] = text
+		}
+	}
+	return names
+}
+
+func (s *services) SequenceRow(r *catalog.Relation) ([]types.Value, error) {
+	state, err := s.engine.sequences.Get(r.Sequence)
+	return []types.Value{types.NewInt(state.Last), types.NewInt(0), types.NewBool(state.Called)}, err
+}
+
+func (s *services) CursorRow(name string, oid catalog.OID, view *txn.View) (_ txn.Ref, found bool, _ error) {
+	cursor, err := s.host.Cursor(name)
+	if err != nil {
+		return txn.Ref{}, false, err
+	}
+	fetched, err := cursor.currentRow(name, s.Catalog().Relation(oid))
+	if err != nil {
+		return txn.Ref{}, false, err
+	}
+	return view.Follow(fetched, cursor.view)
+}
+
+// Apply shows the transaction its own change to the catalog.
+func (s *services) Apply(record catalog.Record) error {
+	next, err := s.Catalog().Apply(record)
+	if err == nil {
+		s.changes = append(s.changes, record)
+		s.see(next)
+	}
+	return err
+}
+
+// Retire frees a sequence's counter at the end of the transaction, unless the sequence then still uses it.
+func (s *services) Retire(r *catalog.Relation) {
+	s.onEnd = append(s.onEnd, func() error {
+		if now := s.engine.catalog.Load().Relation(r.OID); s.preparing || now != nil && now.Sequence.Counter == r.Sequence.Counter {
+			return nil
+		}
+		return s.engine.sequences.Forget(r.Sequence)
+	})
+}
+
+// How long, and how often, DROP DATABASE looks for connections that are on their way out.
+const (
+	disconnectPatience = 5 * time.Second
+	disconnectPoll     = 10 * time.Millisecond
+)
+
+// Exclude keeps connections out of a database until the transaction ends, or returns how many are in it.
+func (s *services) Exclude(database catalog.OID) (int, error) {
+	for deadline := time.Now().Add(disconnectPatience); ; {
+		others := s.engine.exclude(database)
+		if others == 0 {
+			s.onEnd = append(s.onEnd, func() error {
+				s.engine.readmit(database)
+				return nil
+			})
+		}
+		if others == 0 || time.Now().After(deadline) {
+			return others, nil
+		}
+		if err := s.client.Sleep(disconnectPoll); err != nil {
+			return others, err
+		}
+	}
+}
+
+// Execute runs a statement that DDL has bound, and returns its row count.
+func (s *services) Execute(bound *plan.Statement, params []types.Value, newest bool) (int64, error) {
+	statement := &Statement{conn: s.Conn, building: newest}
+	if err := statement.adopt(bound); err != nil {
+		return 0, err
+	}
+	tag, err := s.runOnce(statement, params, newest, func([]types.Value) error { return nil })
+	return tag.Rows, err
+}
+
+// maxInternal bounds the cached statements of constraint checks, and internalBytes estimates each.
+const (
+	maxInternal   = 256
+	internalBytes = 16 << 10
+)
+
+// cacheInternal empties the cache first if it is full, or the connection is short of memory.
+func (s *services) cacheInternal(sql string, statement *Statement) {
+	count := int64(len(s.internal))
+	if count >= maxInternal || s.internalMemory.Resize(s.host.Memory(), count*internalBytes) != nil {
+		clear(s.internal)
+		s.internalMemory.Release()
+	}
+	s.internal[sql] = statement
+}
+
+func (s *services) Ask(q constraint.Query) (rows [][]types.Value, err error) {
+	statement := s.internal[q.SQL]
+	if statement == nil || !slices.Equal(statement.Params, q.Types) || statement.path != s.Catalog() {
+		parsed, err := parser.Parse(q.SQL)
+		if err != nil {
+			return nil, err
+		}
+		statement = &Statement{conn: s.Conn, bind: func(ctx bind.Context) (*plan.Statement, error) {
+			ctx.Catalog = ctx.Catalog.AsSuperuser() // a constraint holds whoever writes
+			return bind.Statement(ctx, parsed[0].Stmt, q.Types)
+		}}
+		if err := statement.rebind(); err != nil {
+			return nil, withoutPosition(err)
+		}
+		s.cacheInternal(q.SQL, statement)
+	}
+	run, err := s.start(statement, q.Values, q.Newest)
+	if err != nil {
+		return nil, err
+	}
+	defer run.Close()
+	run.view.ExemptReads()
+	_, err = run.Rows(func(row []types.Value) error {
+		rows = append(rows, slices.Clone(row))
+		return nil
+	})
+	return rows, err
+}
+
+// withoutPosition drops a position in text that the client never sent.
+func withoutPosition(err error) error {
+	e := pgerr.From(err)
+	e.Offset = 0
+	return e
+}
+
+func (c *Conn) runOnce(s *Statement, params []types.Value, newest bool, emit func([]types.Value) error) (Tag, error) {
+	run, err := c.start(s, params, newest)
+	if err != nil {
+		return Tag{}, err
+	}
+	defer run.Close()
+	return run.Rows(emit)
+}

@@ -1,0 +1,225 @@
+package executor
+
+import (
+	"errors"
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/optimize"
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor/statistics"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// Column describes a column of a result.
+type Column struct {
+	Name   string
+	Type   *types.Type
+	Typmod int32
+	Table  uint32 // with Attnum, the table's column that it shows, if any
+	Attnum int16
+}
+
+// Statement is a prepared statement. It belongs to its Conn, and plans itself
+// again when the catalog, the settings or its tables' statistics change.
+type Statement struct {
+	Params      []*types.Type
+	Columns     []Column
+	ReturnsRows bool
+	// Generic says that the plan is as good for one parameter value as for another.
+	Generic bool
+
+	conn *Conn
+	// utility runs a statement that has no plan of its own.
+	utility func(params []types.Value, emit func([]types.Value) error) (Tag, error)
+	// bind is nil for a statement that runs once, as soon as it is bound.
+	bind     func(bind.Context) (*plan.Statement, error)
+	literals bind.Literals
+	building bool
+	measure  bool
+
+	// What follows is replaced together.
+	path           *catalog.Path
+	bound, planned *plan.Statement
+	// denied says which privilege is missing. Any change of role or grants replaces path.
+	denied error
+	// unplannable is an error that planning met, such as one in a constant. As in PostgreSQL, only a run raises it.
+	unplannable error
+	statistics  []*statistics.Version
+	// youngest is the latest birth among the stores used. unborn says that one is not committed.
+	youngest uint64
+	unborn   bool
+	idle     *Run
+}
+
+// Prepare checks and plans a statement. Parameter types that are nil or missing are inferred.
+func (c *Conn) Prepare(node *pg.Node, params []*types.Type) (*Statement, error) {
+	switch node.Node.(type) {
+	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
+	default:
+		if n := node.GetSelectStmt(); n == nil || intoClause(n) != nil {
+			return c.prepareUtility(node, params)
+		}
+	}
+	s := &Statement{conn: c, Params: params}
+	s.bind = func(ctx bind.Context) (*plan.Statement, error) {
+		if s.outdated(ctx.Catalog) {
+			s.literals = bind.Literals{}
+		}
+		ctx.Literals = &s.literals
+		return bind.Statement(ctx, node, s.Params)
+	}
+	return s, s.rebind()
+}
+
+// outdated reports whether PostgreSQL would analyse the statement again, and so
+// read its literals again: once the search path or one of its relations has changed.
+func (s *Statement) outdated(now *catalog.Path) bool {
+	if s.path == nil || !slices.Equal(s.path.Searched, now.Searched) {
+		return true
+	}
+	return slices.ContainsFunc(s.bound.Locks, func(l plan.RelationLock) bool { return now.Relation(l.Relation.OID) != l.Relation })
+}
+
+// ReadsClock reports whether the statement has a literal such as 'now', so that
+// the same text would mean something else if it were prepared again.
+func (s *Statement) ReadsClock() bool { return s.literals.ReadsClock }
+
+// Invalidate makes the statement be analysed again before its next run.
+func (s *Statement) Invalidate() { s.path = nil }
+
+// errRebind says that a descriptor changed while its lock was awaited.
+var errRebind = errors.New("catalog changed")
+
+// lock takes a statement's lock on a relation, and checks that its descriptor still stands.
+func (c *Conn) lock(l plan.RelationLock) error {
+	if err := c.txn.LockTable(l.Relation.OID, txn.TableMode(l.Mode), txn.Wait); err != nil {
+		return err
+	}
+	if c.usedTemporary = c.usedTemporary || l.Relation.Temporary; c.Catalog().Relation(l.Relation.OID) != l.Relation {
+		return errRebind
+	}
+	return nil
+}
+
+// Bind calls f with a context that locks relations as they are resolved, again if one changed meanwhile.
+func (c *Conn) Bind(f func(bind.Context) error) error {
+	for {
+		ctx := c.Context()
+		ctx.Lock = c.lock
+		if err := f(ctx); !errors.Is(err, errRebind) {
+			return err
+		}
+	}
+}
+
+func (s *Statement) rebind() error {
+	return s.conn.Bind(func(ctx bind.Context) error {
+		bound, err := s.bind(ctx)
+		if err != nil {
+			return err
+		}
+		if s.bound != nil && !slices.EqualFunc(s.Columns, resultColumns(bound), sameResult) {
+			err := pgerr.New(pgerr.FeatureNotSupported, "cached plan must not change result type")
+			err.Routine = "RevalidateCachedQuery"
+			return err
+		}
+		if err = s.adopt(bound); err == nil {
+			s.path = ctx.Catalog
+		}
+		return err
+	})
+}
+
+func sameResult(a, b Column) bool {
+	return a.Name == b.Name && a.Type.OID == b.Type.OID && a.Typmod == b.Typmod
+}
+
+func resultColumns(bound *plan.Statement) []Column {
+	columns := make([]Column, len(bound.Output))
+	for i, col := range bound.Output {
+		info := bound.Columns.Info[col]
+		if columns[i] = (Column{Name: bound.Names[i], Type: info.Type, Typmod: info.Typmod}); info.Table != nil {
+			columns[i].Table, columns[i].Attnum = info.Table.OID, int16(info.Position+1)
+		}
+	}
+	return columns
+}
+
+// adopt plans a bound statement and makes it this one.
+func (s *Statement) adopt(bound *plan.Statement) error {
+	planned, used, err := s.conn.optimize(bound, nil)
+	if err != nil && !eval.Deferrable(err) {
+		return err
+	}
+	s.unplannable = err
+	s.bound, s.planned, s.statistics, s.idle, s.youngest, s.unborn = bound, planned, used, nil, 0, false
+	s.Params, s.Columns, s.ReturnsRows, s.Generic = bound.Params, resultColumns(bound), bound.ReturnsRows, len(used) == 0
+	cat := s.conn.Catalog()
+	s.denied = cat.Check(bound.Needs)
+	for _, l := range bound.Locks {
+		for _, store := range l.Relation.Stores() {
+			birth := cat.Birth(store)
+			s.youngest, s.unborn = max(s.youngest, birth), s.unborn || birth == 0
+		}
+	}
+	return nil
+}
+
+func (c *Conn) optimize(bound *plan.Statement, unreadable []catalog.OID) (_ *plan.Statement, used []*statistics.Version, _ error) {
+	settings, cat := c.host.Settings(), c.Catalog()
+	planned, err := optimize.Statement(optimize.Options{
+		Env: c.host, Unreadable: unreadable,
+		IndexScan: settings.EnableIndexScan, SeqScan: settings.EnableSeqScan, HashJoin: settings.EnableHashJoin, NestLoop: settings.EnableNestLoop,
+		Statistics: func(r *catalog.Relation) *optimize.Statistics {
+			used = append(used, c.engine.statistics.Get(c.txn, cat.Snapshot, r))
+			return &used[len(used)-1].Statistics
+		},
+	}, bound)
+	return planned, used, err
+}
+
+// validate takes the statement's locks, and leaves it with a plan that suits the catalog under them.
+func (s *Statement) validate() error {
+	current := s.bind == nil || s.path == s.conn.Catalog() && !slices.ContainsFunc(s.statistics, (*statistics.Version).Stale)
+	for i := 0; current && i < len(s.bound.Locks); i++ {
+		if err := s.conn.lock(s.bound.Locks[i]); errors.Is(err, errRebind) {
+			current = s.bind == nil
+		} else if err != nil {
+			return err
+		}
+	}
+	if current {
+		return nil
+	}
+	return s.rebind()
+}
+
+// Revalidate locks a statement's tables, and fails if it can no longer run or give its Columns.
+func (s *Statement) Revalidate() error {
+	if s.utility != nil {
+		return nil
+	}
+	return s.validate()
+}
+
+// ResolveType resolves a type's name.
+func (c *Conn) ResolveType(name *pg.TypeName) (*types.Type, error) {
+	t, _, err := bind.Type(c.Context(), name)
+	return t, err
+}
+
+// Evaluate computes an expression that reads no table, as a value of the given type.
+func (c *Conn) Evaluate(node *pg.Node, to *types.Type) (types.Value, error) {
+	e, columns, err := bind.Value(c.Context(), node, to)
+	if err != nil {
+		return types.Null, err
+	}
+	return (&eval.Compiler{Env: c.host, Slots: make([]types.Value, len(columns.Info))}).Compile(e)()
+}

@@ -1,0 +1,200 @@
+// Package table maps rows and index entries to txn's keys, and enforces the
+// constraints that one row can settle.
+//
+// A key is 0x02, the store's number and the key's columns in their key form.
+// A table without a primary key uses one hidden ascending id. A row's value is
+// its columns in their stored form, in order; columns added later are missing.
+//
+// An index entry that need not be unique has the row's key columns after its
+// own. Its value is the row's place, those columns, and the covered values.
+package table
+
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+const (
+	storeMarker = 0x02
+	prefixBytes = 5
+	// past sorts after every column, so key+past bounds all keys that extend key.
+	past = 0xFF
+)
+
+// Prefix returns the bytes that all of a store's keys start with.
+func Prefix(store uint32) []byte { return appendPrefix(nil, store) }
+
+func appendPrefix(buf []byte, store uint32) []byte {
+	return binary.BigEndian.AppendUint32(append(buf, storeMarker), store)
+}
+
+// StoreOf returns the store that a key belongs to, and the key's columns.
+func StoreOf(key []byte) (store uint32, columns []byte, ok bool) {
+	if len(key) < prefixBytes || key[0] != storeMarker {
+		return 0, nil, false
+	}
+	return binary.BigEndian.Uint32(key[1:]), key[prefixBytes:], true
+}
+
+// Whole returns the span of all of a table's rows.
+func Whole(r *catalog.Relation) txn.Span {
+	return txn.Span{Place: anywhere(r), Start: Prefix(r.Store), End: append(Prefix(r.Store), past)}
+}
+
+func anywhere(r *catalog.Relation) txn.Place {
+	if r.Shard != nil {
+		return txn.Pinned(*r.Shard)
+	}
+	return txn.Everywhere
+}
+
+// PlaceOf returns where a row or a unique entry lives, given its key's first column.
+func PlaceOf(r *catalog.Relation, t *types.Type, first types.Value, scratch *[]byte) txn.Place {
+	if r.Shard != nil {
+		return txn.Pinned(*r.Shard)
+	}
+	*scratch = t.AppendKey((*scratch)[:0], first, types.KeyOrder{})
+	return txn.SlotOf(*scratch)
+}
+
+// refHeader is the size of the place and version that precede the key in a plan.Table's Ref.
+const refHeader = 10
+
+// RefValue packs a row's identity into a value.
+func RefValue(ref txn.Ref) types.Value {
+	var header [refHeader]byte
+	binary.BigEndian.PutUint16(header[:], uint16(ref.Place))
+	binary.BigEndian.PutUint64(header[2:], uint64(ref.Version))
+	return types.NewString(string(header[:]) + string(ref.Key))
+}
+
+// RefOf unpacks a RefValue.
+func RefOf(v types.Value) txn.Ref {
+	data := []byte(v.Str())
+	return txn.Ref{Place: txn.Place(binary.BigEndian.Uint16(data)), Version: txn.Timestamp(binary.BigEndian.Uint64(data[2:])), Key: data[refHeader:]}
+}
+
+// Decoder fills some of a table's slots from stored rows.
+type Decoder struct {
+	row     []types.Value
+	wanted  []bool // up to the last wanted column
+	missing []types.Value
+	ref     *types.Value // nil if not wanted
+}
+
+// NewDecoder decodes the given columns of t into slots.
+func NewDecoder(t *plan.Table, cols plan.ColSet, slots []types.Value) *Decoder {
+	d := &Decoder{row: slots[t.First:t.Col(len(t.Columns))], wanted: make([]bool, len(t.Columns)), missing: make([]types.Value, len(t.Columns))}
+	length := 0
+	for i := range t.Columns {
+		if d.wanted[i] = cols.Has(t.Col(i)); d.wanted[i] {
+			if length = i + 1; t.Columns[i].Missing != nil {
+				d.missing[i], _ = types.DecodeValue(t.Columns[i].Missing)
+			}
+		}
+	}
+	if d.wanted = d.wanted[:length]; cols.Has(t.Ref) {
+		d.ref = &slots[t.Ref]
+	}
+	return d
+}
+
+// Columns decodes a row's values. They alias value.
+func (d *Decoder) Columns(value []byte) {
+	for i, wanted := range d.wanted {
+		switch {
+		case len(value) == 0:
+			d.row[i] = d.missing[i]
+		case wanted:
+			d.row[i], value = types.DecodeValue(value)
+		default:
+			value = types.SkipValue(value)
+		}
+	}
+}
+
+// Identity records which row was read. It is apart from Columns since it allocates.
+func (d *Decoder) Identity(ref txn.Ref) {
+	if d.ref != nil {
+		*d.ref = RefValue(ref)
+	}
+}
+
+// Decode does both.
+func (d *Decoder) Decode(e txn.Entry) {
+	d.Columns(e.Value)
+	d.Identity(e.Ref)
+}
+
+// appendEntryValue starts an index entry's value. The covered values follow.
+func appendEntryValue(buf []byte, row txn.Ref) []byte {
+	columns := row.Key[prefixBytes:]
+	buf = binary.BigEndian.AppendUint16(buf, uint16(row.Place))
+	return append(binary.AppendUvarint(buf, uint64(len(columns))), columns...)
+}
+
+// ReadEntry takes an index entry's value apart, building the row's key in buf.
+func ReadEntry(r *catalog.Relation, value, buf []byte) (place txn.Place, rowKey, covered []byte) {
+	length, n := binary.Uvarint(value[2:])
+	columns := value[2+n:]
+	return txn.Place(binary.BigEndian.Uint16(value)), append(appendPrefix(buf[:0], r.Store), columns[:length]...), columns[length:]
+}
+
+// DescribeKey renders a stored key as "(a, b)=(1, 2)", as far as it can be decoded.
+func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
+	store, rest, ok := StoreOf(key)
+	r := c.TableOf(store)
+	if !ok || r == nil {
+		return "", ""
+	}
+	var names, values []string
+	column := func(name string, t *types.Type, order types.KeyOrder) bool {
+		if len(rest) == 0 || rest[0] == past {
+			return false
+		}
+		var v types.Value
+		if v, rest, ok = t.DecodeKey(rest, order); ok {
+			names, values = append(names, name), append(values, valueText(types.DefaultStyle(), t, v))
+		}
+		return ok
+	}
+	hidden := store == r.Store
+	for _, ix := range r.Indexes {
+		if ix.Store == store || ix.Clustered() && store == r.Store {
+			hidden = false
+			for _, k := range ix.Keys {
+				if k.Expr != nil || !column(r.Columns[k.Column].Name, c.Type(r.Columns[k.Column].Type), types.KeyOrder{Desc: k.Desc, NullsFirst: k.NullsFirst}) {
+					break
+				}
+			}
+		}
+	}
+	if hidden {
+		column("row id", types.Int8, types.KeyOrder{})
+	}
+	if len(names) == 0 {
+		return r.Name, ""
+	}
+	return r.Name, "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
+}
+
+func valueText(style *types.Style, t *types.Type, v types.Value) string {
+	if v.IsNull() {
+		return "null"
+	}
+	return string(t.AppendText(style, nil, v))
+}
+
+// KeyText renders a key for an error's detail.
+func KeyText(style *types.Style, names []string, ts []*types.Type, values []types.Value) string {
+	texts := make([]string, len(values))
+	for i, v := range values {
+		texts[i] = valueText(style, ts[i], v)
+	}
+	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(texts, ", ") + ")"
+}

@@ -1,0 +1,171 @@
+package table
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// Ranges computes the spans that a scan reads.
+type Ranges struct {
+	scan      *plan.Scan
+	equal     *eval.List
+	low, high eval.Func
+	listed    int // the position of the match that takes a list, or -1
+
+	// What Evaluate found.
+	values              []types.Value
+	lowValue, highValue types.Value
+	failed              bool
+
+	start, end, scratch []byte
+}
+
+// NewRanges compiles a scan's range.
+func NewRanges(c *eval.Compiler, scan *plan.Scan) *Ranges {
+	r := &Ranges{scan: scan, listed: slices.IndexFunc(scan.Range.Equal, func(m plan.Match) bool { return m.Any })}
+	exprs := make([]*plan.Expr, len(scan.Range.Equal))
+	for i, m := range scan.Range.Equal {
+		if exprs[i] = m.Value; m.Value == nil {
+			exprs[i] = plan.Constant(types.Unknown, types.Null)
+		}
+	}
+	r.equal = c.List(exprs)
+	if e := scan.Range.Low.Value; e != nil {
+		r.low = c.Compile(e)
+	}
+	if e := scan.Range.High.Value; e != nil {
+		r.high = c.Compile(e)
+	}
+	return r
+}
+
+// Evaluate computes the values that the range is made of. If that fails, the range is the whole index.
+func (r *Ranges) Evaluate() (err error) {
+	r.values, _, err = r.equal.Get()
+	if err == nil && r.low != nil {
+		r.lowValue, err = r.low()
+	}
+	if err == nil && r.high != nil {
+		r.highValue, err = r.high()
+	}
+	r.failed = err != nil
+	return err
+}
+
+// Each follows Evaluate, and visits the spans in the scan's order. A span with no End is the one key
+// Start. The bytes are reused.
+func (r *Ranges) Each(visit func(txn.Span) error) error {
+	if r.scan.Index == nil {
+		return visit(Whole(r.scan.Table.Relation))
+	}
+	if r.failed {
+		prefix := appendKey(nil, r.scan.Table, r.scan.Index, nil)
+		return visit(txn.Span{Place: anywhere(r.scan.Table.Relation), Start: prefix, End: append(slices.Clip(prefix), past)})
+	}
+	values := r.values
+	for i, m := range r.scan.Range.Equal {
+		if m.Value != nil && values[i].IsNull() {
+			return nil
+		}
+	}
+	if r.listed < 0 {
+		return r.span(values, visit)
+	}
+	list := SortedSet(r.scan.Index.Exprs[r.listed].Type, values[r.listed])
+	if r.scan.Reverse != r.scan.Index.Keys[r.listed].Desc {
+		slices.Reverse(list)
+	}
+	for _, values[r.listed] = range list {
+		if err := r.span(values, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *Ranges) span(values []types.Value, visit func(txn.Span) error) error {
+	t, ix := r.scan.Table, r.scan.Index
+	span := txn.Span{Place: anywhere(t.Relation)}
+	if len(values) > 0 && ix.AlwaysUnique() {
+		span.Place = PlaceOf(t.Relation, ix.Exprs[0].Type, values[0], &r.scratch)
+	}
+	r.start = appendKey(r.start[:0], t, ix, values)
+	if len(values) == len(ix.Keys) && standsAlone(ix, values) {
+		span.Start = r.start
+		return visit(span)
+	}
+	r.end = append(r.end[:0], r.start...)
+	if r.low == nil && r.high == nil {
+		r.end = append(r.end, past)
+	} else if empty := r.bound(len(values)); empty {
+		return nil
+	}
+	span.Start, span.End = r.start, r.end
+	return visit(span)
+}
+
+// bound extends start and end by the range on key i. A range never holds NULL.
+func (r *Ranges) bound(i int) (empty bool) {
+	if r.low != nil && r.lowValue.IsNull() || r.high != nil && r.highValue.IsNull() {
+		return true
+	}
+	t, order := r.scan.Index.Exprs[i].Type, r.scan.Index.Order(i)
+	from, to, fromValue, toValue := r.scan.Range.Low, r.scan.Range.High, r.lowValue, r.highValue
+	if order.Desc {
+		from, to, fromValue, toValue = to, from, toValue, fromValue
+	}
+	switch {
+	case from.Value != nil:
+		if r.start = t.AppendKey(r.start, fromValue, order); !from.Inclusive {
+			r.start = append(r.start, past)
+		}
+	case order.NullsFirst:
+		r.start = append(t.AppendKey(r.start, types.Null, order), past)
+	}
+	switch {
+	case to.Value != nil:
+		if r.end = t.AppendKey(r.end, toValue, order); to.Inclusive {
+			r.end = append(r.end, past)
+		}
+	case order.NullsFirst:
+		r.end = append(r.end, past)
+	default:
+		r.end = t.AppendKey(r.end, types.Null, order)
+	}
+	return bytes.Compare(r.start, r.end) >= 0
+}
+
+// appendKey encodes the first keys of an index.
+func appendKey(buf []byte, t *plan.Table, ix *plan.Index, values []types.Value) []byte {
+	store := ix.Store
+	if ix.Clustered() {
+		store = t.Store
+	}
+	buf = appendPrefix(buf, store)
+	for i, v := range values {
+		buf = ix.Exprs[i].Type.AppendKey(buf, v, ix.Order(i))
+	}
+	return buf
+}
+
+// mustBeUnique reports whether no two rows may have these values in the index.
+func mustBeUnique(ix *plan.Index, values []types.Value) bool {
+	return ix.Unique && (ix.NullsNotDistinct || !slices.ContainsFunc(values, types.Value.IsNull))
+}
+
+// standsAlone reports whether the entry's key is the values alone, without the row's key.
+func standsAlone(ix *plan.Index, values []types.Value) bool {
+	return !ix.Deferrable() && mustBeUnique(ix, values)
+}
+
+// SortedSet returns an array's distinct elements in order, without NULL.
+func SortedSet(t *types.Type, array types.Value) []types.Value {
+	list := slices.DeleteFunc(slices.Clone(array.Array().Elems), types.Value.IsNull)
+	slices.SortFunc(list, t.Compare)
+	return slices.CompactFunc(list, func(a, b types.Value) bool { return t.Compare(a, b) == 0 })
+}

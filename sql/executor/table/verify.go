@@ -1,0 +1,31 @@
+package table
+
+import (
+	"bytes"
+
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// Home returns the place and the key that Row should be stored under. A hidden id
+// is taken from the key that it has.
+func (w *Writer) Home(key []byte) (txn.Ref, error) {
+	if ix := w.primary; ix != nil {
+		err := w.locate(ix, &ix.fresh, txn.Ref{})
+		return txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, err
+	}
+	id, _, _ := types.Int8.DecodeKey(key[prefixBytes:], types.KeyOrder{})
+	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.Store), id, types.KeyOrder{})
+	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, id, &w.scratch), Key: w.key}, nil
+}
+
+// Indexed reports whether Row belongs in the writer's one secondary index, and
+// whether the index holds the entry that writing the row would make.
+func (w *Writer) Indexed(view *txn.View, row txn.Ref) (belongs, held bool, err error) {
+	ix := w.indexes[0]
+	if err := w.locate(ix, &ix.fresh, row); err != nil || !ix.fresh.present {
+		return false, false, err
+	}
+	stored, found, err := view.Get(ix.fresh.place, ix.fresh.key, false)
+	return true, found && stored.Place == ix.fresh.place && bytes.Equal(stored.Value, w.entryValue(ix, row)), err
+}

@@ -1,0 +1,389 @@
+package table
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
+)
+
+// Host is what a Writer needs of the connection.
+type Host interface {
+	Catalog() *catalog.Path
+	NextRowID() (int64, error)
+	// Queue keeps work for the end of the statement. It must copy the values and the keys.
+	Queue(Event) error
+	// KeyNames returns an index's keys as messages show them.
+	KeyNames(*catalog.Relation, *catalog.Index) []string
+}
+
+// Writer writes one table. The row to write is in Row.
+type Writer struct {
+	Row []types.Value
+
+	target   *plan.Target
+	env      builtins.Env
+	host     Host
+	memory   builtins.Call
+	generate func() error
+	checks   []eval.Func
+	visible  []eval.Test // one for each of the target's ViewChecks
+	primary  *index      // nil if rows have hidden ids
+	indexes  []*index
+	// referencable marks the columns of keys that a foreign key could refer to.
+	referencable []bool
+	changed      []bool
+
+	saved, eventValues           []types.Value
+	key, value, scratch, another []byte
+}
+
+// index is an index with its expressions compiled over Row.
+type index struct {
+	*plan.Index
+	keys    *eval.List
+	where   eval.Test
+	covered []int
+	reads   []int // the columns that its entries depend on
+	// old and fresh are the entries of the row before and after a write.
+	old, fresh entry
+}
+
+// entry is where an index holds a row.
+type entry struct {
+	present, unique bool
+	place           txn.Place
+	key             []byte
+	keyLength       int // without the row's key
+	values          []types.Value
+}
+
+// NewWriter compiles a target.
+func NewWriter(c *eval.Compiler, target *plan.Target, host Host) *Writer {
+	n := len(target.Columns)
+	w := &Writer{
+		Row: c.Slots[target.First:target.Col(n)], target: target, env: c.Env, host: host, generate: c.Assign(target.Generated),
+		referencable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
+	}
+	w.memory.Env = c.Env
+	for _, e := range target.Conditions {
+		w.checks = append(w.checks, c.Compile(e))
+	}
+	for _, view := range target.ViewChecks {
+		w.visible = append(w.visible, c.Test(view.Condition))
+	}
+	for _, bound := range target.Indexed {
+		ix := &index{Index: bound, keys: c.List(bound.Exprs), where: c.Test(bound.Where), covered: bound.Covered()}
+		cols := plan.ColsOf(bound.Exprs...).Union(bound.Where.Cols())
+		for position := range n {
+			if cols.Has(target.Col(position)) || slices.Contains(ix.covered, position) {
+				ix.reads = append(ix.reads, position)
+			}
+		}
+		if bound.Unique && bound.Where == nil {
+			for _, position := range bound.KeyColumns() {
+				w.referencable[position] = true
+			}
+		}
+		if bound.Clustered() {
+			w.primary = ix
+		} else {
+			w.indexes = append(w.indexes, ix)
+		}
+	}
+	return w
+}
+
+// locate computes the entry for Row. row is needed unless the entry stands alone.
+func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
+	if e.present, err = ix.where(); !e.present || err != nil {
+		return err
+	}
+	if e.values, _, err = ix.keys.Get(); err != nil {
+		return err
+	}
+	e.key, e.place, e.unique = appendKey(e.key[:0], w.target.Table, ix.Index, e.values), row.Place, standsAlone(ix.Index, e.values)
+	if e.keyLength = len(e.key); ix.AlwaysUnique() {
+		e.place = PlaceOf(w.target.Relation, ix.Exprs[0].Type, e.values[0], &w.scratch)
+	}
+	if !e.unique && row.Key != nil {
+		e.key = append(e.key, row.Key[prefixBytes:]...)
+	}
+	if len(e.key) > txn.MaxKeyBytes {
+		return w.keyTooLong(ix, len(e.key))
+	}
+	return nil
+}
+
+func (w *Writer) encodeRow() []byte {
+	w.value = w.value[:0]
+	for _, v := range w.Row {
+		w.value = types.AppendValue(w.value, v)
+	}
+	if len(w.Row) == 0 { // txn reads an empty value as none
+		w.value = types.AppendValue(w.value, types.Null)
+	}
+	return w.value
+}
+
+// Complete computes a new row's generated columns and checks its constraints.
+func (w *Writer) Complete() error {
+	if err := w.generate(); err != nil {
+		return err
+	}
+	return w.check()
+}
+
+// Insert stores a completed row.
+func (w *Writer) Insert(view *txn.View) error {
+	row, err := w.insertRow(view)
+	if err != nil {
+		return err
+	}
+	if err := w.Index(view, row); err != nil || w.target.Rebuilding {
+		return err
+	}
+	if err := w.checkViews(); err != nil {
+		return err
+	}
+	return w.queueForeignKeys(nil, w.Row, row, false)
+}
+
+func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
+	if ix := w.primary; ix != nil {
+		if err := w.locate(ix, &ix.fresh, txn.Ref{}); err != nil {
+			return txn.Ref{}, err
+		}
+		return txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, w.insertUnique(view, ix, w.encodeRow())
+	}
+	id, err := w.host.NextRowID()
+	if err != nil {
+		return txn.Ref{}, err
+	}
+	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.Store), types.NewInt(id), types.KeyOrder{})
+	row := txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, types.NewInt(id), &w.scratch), Key: w.key}
+	return row, view.Put(row.Place, row.Key, w.encodeRow())
+}
+
+func (w *Writer) insertUnique(view *txn.View, ix *index, value []byte) error {
+	rowOf := w.rowOf
+	if ix == w.primary {
+		rowOf = nil
+	}
+	duplicate, err := view.InsertEntry(ix.fresh.place, ix.fresh.key, value, rowOf)
+	if err == nil && duplicate {
+		return w.duplicate(ix)
+	}
+	return err
+}
+
+func (w *Writer) rowOf(entry []byte) (txn.Place, []byte) {
+	place, key, _ := ReadEntry(w.target.Relation, entry, nil)
+	return place, key
+}
+
+// Index adds Row's entries to the secondary indexes.
+func (w *Writer) Index(view *txn.View, row txn.Ref) error {
+	for _, ix := range w.indexes {
+		ix.old.present = false
+		if err := w.reindex(view, ix, row); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// reindex replaces the entry ix.old, if present, by the one for Row.
+func (w *Writer) reindex(view *txn.View, ix *index, row txn.Ref) error {
+	old, fresh := &ix.old, &ix.fresh
+	if err := w.locate(ix, fresh, row); err != nil {
+		return err
+	}
+	inPlace := old.present && fresh.present && old.place == fresh.place && bytes.Equal(old.key, fresh.key)
+	if old.present && !inPlace {
+		if err := view.Remove(old.place, old.key); err != nil {
+			return err
+		}
+	}
+	if !fresh.present {
+		return nil
+	}
+	value := w.entryValue(ix, row)
+	if inPlace {
+		return view.Replace(fresh.place, fresh.key, value)
+	}
+	if fresh.unique {
+		return w.insertUnique(view, ix, value)
+	}
+	if mustBeUnique(ix.Index, fresh.values) {
+		if err := w.deferUnique(view, ix); err != nil {
+			return err
+		}
+	}
+	return view.Put(fresh.place, fresh.key, value)
+}
+
+func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
+	w.value = appendEntryValue(w.value[:0], row)
+	for _, position := range ix.covered {
+		w.value = types.AppendValue(w.value, w.Row[position])
+	}
+	return w.value
+}
+
+// deferUnique queues the check of a deferrable key. The write waits for no rival,
+// but takes the value's lock if that is free, so that the first writer wins.
+func (w *Writer) deferUnique(view *txn.View, ix *index) error {
+	fresh := &ix.fresh
+	value := txn.Ref{Place: PlaceOf(w.target.Relation, ix.Exprs[0].Type, fresh.values[0], &w.scratch), Key: fresh.key[:fresh.keyLength]}
+	if err := view.LockValue(value.Place, value.Key, false); err != nil {
+		return err
+	}
+	return w.host.Queue(Event{
+		Kind: CheckUnique, Table: w.target.OID, Constraint: ix.Constraint.OID, Values: fresh.values,
+		Row: txn.Ref{Place: fresh.place, Key: fresh.key}, Value: value,
+	})
+}
+
+// Compare computes Row's generated columns and notes how it differs from old.
+// It returns the lock that the update needs.
+func (w *Writer) Compare(old []types.Value) (txn.RowMode, error) {
+	if err := w.generate(); err != nil {
+		return 0, err
+	}
+	mode := txn.ForNoKeyUpdate
+	for i, v := range w.Row {
+		if w.changed[i] = v != old[i]; w.changed[i] {
+			w.scratch, w.another = types.AppendValue(w.scratch[:0], v), types.AppendValue(w.another[:0], old[i])
+			w.changed[i] = !bytes.Equal(w.scratch, w.another)
+		}
+		if w.changed[i] && w.referencable[i] {
+			mode = txn.ForUpdate
+		}
+	}
+	return mode, nil
+}
+
+// ModeFor returns the lock that is enough for any update of the columns that have a value.
+func (w *Writer) ModeFor(values []*plan.Expr) txn.RowMode {
+	for i, e := range values {
+		if w.referencable[i] && (e != nil || w.target.Columns[i].Generated) {
+			return txn.ForUpdate
+		}
+	}
+	return txn.ForNoKeyUpdate
+}
+
+func (w *Writer) anyChanged(columns []int) bool {
+	return slices.ContainsFunc(columns, func(position int) bool { return w.changed[position] })
+}
+
+// Update replaces a row, locked in the mode that Compare returned, by Row.
+func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn.RowMode) error {
+	if err := w.check(); err != nil {
+		return err
+	}
+	now, moved := row, false
+	if ix := w.primary; ix != nil && w.anyChanged(ix.reads) {
+		if err := w.locate(ix, &ix.fresh, txn.Ref{}); err != nil {
+			return err
+		}
+		now, moved = txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, !bytes.Equal(ix.fresh.key, row.Key)
+	}
+	var err error
+	if !moved {
+		err = view.Update(row, w.encodeRow(), mode == txn.ForUpdate)
+	} else if err = view.Move(row, now.Place, now.Key); err == nil {
+		err = w.insertUnique(view, w.primary, w.encodeRow())
+	}
+	if err != nil {
+		return err
+	}
+	for _, ix := range w.indexes {
+		if !moved && !w.anyChanged(ix.reads) {
+			continue
+		}
+		copy(w.saved, w.Row)
+		copy(w.Row, old)
+		err := w.locate(ix, &ix.old, row)
+		if copy(w.Row, w.saved); err == nil {
+			err = w.reindex(view, ix, now)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if err := w.checkViews(); err != nil {
+		return err
+	}
+	return w.queueForeignKeys(old, w.Row, now, moved && row.Version == 0)
+}
+
+// Delete removes a locked row, whose values are in Row.
+func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
+	if err := view.Delete(row); err != nil {
+		return err
+	}
+	for _, ix := range w.indexes {
+		err := w.locate(ix, &ix.old, row)
+		if err == nil && ix.old.present {
+			err = view.Remove(ix.old.place, ix.old.key)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return w.queueForeignKeys(w.Row, nil, txn.Ref{}, false)
+}
+
+// FindConflict looks for a row that Row would duplicate in one of the given
+// indexes. If there is none, the keys stay reserved for Insert.
+func (w *Writer) FindConflict(view *txn.View, arbiters []*plan.Index) (row txn.Entry, found bool, err error) {
+	var reserved []*entry
+	for _, arbiter := range arbiters {
+		ix := w.primary
+		if !arbiter.Clustered() {
+			ix = w.indexes[slices.IndexFunc(w.indexes, func(ix *index) bool { return ix.Index == arbiter })]
+		}
+		if err := w.locate(ix, &ix.fresh, txn.Ref{}); err != nil {
+			return row, false, err
+		}
+		if !ix.fresh.present || !ix.fresh.unique {
+			continue
+		}
+		if row, found, err = view.Probe(ix.fresh.place, ix.fresh.key, true); err != nil {
+			return row, false, err
+		}
+		if !found {
+			reserved = append(reserved, &ix.fresh)
+			continue
+		}
+		for _, e := range reserved {
+			view.Unreserve(e.place, e.key)
+		}
+		if ix.Clustered() {
+			return row, true, nil
+		}
+		place, key, _ := ReadEntry(w.target.Relation, row.Value, nil)
+		if row, found, err = view.Probe(place, key, false); err != nil || found && w.stillConflicts(view, ix, key) {
+			return row, found, err
+		}
+		return w.FindConflict(view, arbiters) // the row changed between the two probes
+	}
+	return row, false, nil
+}
+
+// stillConflicts reports whether the index's entry for Row still leads to the given row.
+func (w *Writer) stillConflicts(view *txn.View, ix *index, rowKey []byte) bool {
+	e, found, err := view.Probe(ix.fresh.place, ix.fresh.key, false)
+	if err != nil || !found {
+		return false // an error comes again when the search is repeated
+	}
+	_, key, _ := ReadEntry(w.target.Relation, e.Value, nil)
+	return bytes.Equal(key, rowKey)
+}

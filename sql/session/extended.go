@@ -1,0 +1,339 @@
+package session
+
+import (
+	"fmt"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// The methods of this file are the messages of the extended protocol. They keep
+// none of the slices that they are given.
+
+// Parse prepares a statement. A zero OID asks for that parameter's type to be inferred.
+func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
+	s.activity.beginStatement(sql, s.values)
+	s.source = sql
+	s.memory.EndStatement()
+	if len(name) > 0 {
+		stmt, err := s.parse(sql, oids)
+		if err != nil {
+			return err
+		}
+		return s.addStatement(string(name), stmt)
+	}
+	s.dropStatement("")
+	stmt, err := s.parseCached(sql, oids)
+	if err != nil {
+		return err
+	}
+	if s.statements[""] = stmt; s.memory.Scratched() >= executor.LargeStatement {
+		s.memory.Keep(&stmt.memory)
+	}
+	return nil
+}
+
+func (s *Session) parse(sql string, oids []uint32) (*statement, error) {
+	if s.values.MySQL {
+		return s.parseMySQL(sql, oids)
+	}
+	return s.parsePostgres(sql, oids)
+}
+
+func (s *Session) parsePostgres(sql string, oids []uint32) (*statement, error) {
+	if err := s.claimParse(sql); err != nil {
+		return nil, err
+	}
+	parsed, err := parser.Parse(sql)
+	if err != nil {
+		return nil, err
+	}
+	if len(parsed) > 1 {
+		return nil, errSeveralCommands()
+	}
+	var node *pg.Node
+	if len(parsed) == 1 {
+		node = parsed[0].Stmt
+	}
+	if err := s.admit(node); err != nil {
+		return nil, err
+	}
+	params, err := s.declaredTypes(oids)
+	if err != nil {
+		return nil, err
+	}
+	return s.prepare(sql, node, params)
+}
+
+func errSeveralCommands() error {
+	return pgerr.New(pgerr.SyntaxError, "cannot insert multiple commands into a prepared statement")
+}
+
+// declaredTypes has nil for each type that is to be inferred.
+func (s *Session) declaredTypes(oids []uint32) ([]*types.Type, error) {
+	params := make([]*types.Type, len(oids))
+	for i, oid := range oids {
+		if oid == 0 || oid == types.Unknown.OID || s.tx.failed {
+			continue
+		}
+		if params[i] = s.conn.TypeByOID(oid); params[i] == nil {
+			return nil, pgerr.Unsupported("a parameter of the type with OID %d", oid)
+		}
+	}
+	return params, nil
+}
+
+// errNoParameter is for a simple query that refers to parameters.
+func errNoParameter(stmt *statement) error {
+	return pgerr.New(pgerr.UndefinedParameter, "there is no parameter $%d", len(stmt.params))
+}
+
+// Binding is the content of a Bind message. A nil argument is NULL.
+type Binding struct {
+	Portal, Statement         []byte
+	Args                      [][]byte
+	ArgFormats, ResultFormats Formats
+}
+
+// Bind makes a portal. A SELECT takes its locks and its snapshot now.
+func (s *Session) Bind(b *Binding) error {
+	stmt, err := s.findStatement(b.Statement)
+	if err != nil {
+		return err
+	}
+	s.activity.beginStatement(stmt.text, s.values)
+	s.source = stmt.text
+	if stmt.mysql != nil {
+		if err := s.lower(stmt); err != nil {
+			return err
+		}
+	}
+	layout := s.layout(stmt)
+	if err := b.check(len(stmt.params), layout); err != nil {
+		return err
+	}
+	if err := s.admit(stmt.node); err != nil {
+		return err
+	}
+	p, err := s.newPortal(string(b.Portal), stmt)
+	if err != nil {
+		return err
+	}
+	layout.Formats = append(p.layout.Formats, b.ResultFormats...)
+	p.layout = layout
+	for i, t := range stmt.params {
+		v, err := s.decodeArg(t, b.Args[i], b.ArgFormats.Binary(i))
+		if err != nil {
+			e := pgerr.From(err)
+			if e.Where = fmt.Sprintf("unnamed portal parameter $%d", i+1); p.name != "" {
+				e.Where = fmt.Sprintf(`portal "%s" parameter $%d`, p.name, i+1)
+			}
+			return e
+		}
+		p.params = append(p.params, v)
+	}
+	if stmt.node.GetSelectStmt() != nil {
+		p.rows.run, err = s.start(stmt, p.params)
+	} else if layout.ReturnsRows {
+		err = s.revalidate(stmt)
+	}
+	s.pause(p)
+	return err
+}
+
+func (b *Binding) check(params int, layout Layout) error {
+	switch {
+	case len(b.ArgFormats) > 1 && len(b.ArgFormats) != len(b.Args):
+		return pgerr.New(pgerr.ProtocolViolation, "bind message has %d parameter formats but %d parameters", len(b.ArgFormats), len(b.Args))
+	case len(b.Args) != params:
+		return pgerr.New(pgerr.ProtocolViolation, `bind message supplies %d parameters, but prepared statement "%s" requires %d`, len(b.Args), b.Statement, params)
+	case layout.ReturnsRows && len(b.ResultFormats) > 1 && len(b.ResultFormats) != len(layout.Columns):
+		return pgerr.New(pgerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(b.ResultFormats), len(layout.Columns))
+	}
+	for _, formats := range [...]Formats{b.ArgFormats, b.ResultFormats} {
+		for _, code := range formats {
+			if code != 0 && code != 1 {
+				return pgerr.New(pgerr.InvalidParameterValue, "unsupported format code: %d", code)
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Session) decodeArg(t *types.Type, data []byte, binary bool) (types.Value, error) {
+	if data == nil {
+		return types.Null, nil
+	}
+	if err := s.memory.Take(argumentFootprint(t, data, binary)); err != nil {
+		return types.Null, err
+	}
+	if t.Labels != nil || t.Elem != nil && t.Elem.Labels != nil {
+		// An enum may have gained labels since the statement was prepared.
+		if current := s.conn.TypeByOID(t.OID); current != nil {
+			t = current
+		}
+	}
+	if binary {
+		return t.ParseBinary(s.values.Style, data)
+	}
+	text := string(data)
+	if err := parser.CheckText(text); err != nil {
+		return types.Null, err
+	}
+	return t.Parse(s.values.Style, text)
+}
+
+// ParameterTypes returns those of a prepared statement. It is the first half of the answer to Describe.
+func (s *Session) ParameterTypes(name []byte) ([]*types.Type, error) {
+	stmt := s.statements[string(name)]
+	if stmt == nil {
+		return nil, errNoStatement(string(name))
+	}
+	if stmt.dormant != nil && !s.tx.failed {
+		var err error
+		if stmt, err = s.revive(string(name), stmt); err != nil {
+			return nil, err
+		}
+	}
+	if s.tx.failed && s.layout(stmt).ReturnsRows {
+		return nil, s.errFailed()
+	}
+	return stmt.params, nil
+}
+
+// DescribeStatement returns the shape of the result of a statement that ParameterTypes has accepted.
+func (s *Session) DescribeStatement(name []byte) (Layout, error) {
+	stmt := s.statements[string(name)]
+	if !s.layout(stmt).ReturnsRows {
+		return Layout{}, nil
+	}
+	s.activity.beginStatement(stmt.text, s.values)
+	s.source = stmt.text
+	if stmt.mysql != nil {
+		if err := s.lower(stmt); err != nil {
+			return Layout{}, err
+		}
+	}
+	if err := s.admit(stmt.node); err != nil {
+		return Layout{}, err
+	}
+	if err := s.revalidate(stmt); err != nil {
+		return Layout{}, err
+	}
+	layout := s.layout(stmt)
+	layout.Formats = nil
+	return layout, nil
+}
+
+// revalidate fails if a statement's result no longer has the columns that it was prepared with.
+func (s *Session) revalidate(stmt *statement) error {
+	if n := stmt.node.GetExecuteStmt(); n != nil {
+		s.source = "" // any offset points into the text of PREPARE
+		target, err := s.findStatement([]byte(n.Name))
+		if err != nil {
+			return err
+		}
+		stmt = target
+	}
+	if stmt.own {
+		return nil
+	}
+	return stmt.plan.Revalidate()
+}
+
+// DescribePortal returns the shape of a portal's or cursor's result.
+func (s *Session) DescribePortal(name []byte) (Layout, error) {
+	p, err := s.findPortal(name)
+	if err != nil {
+		return Layout{}, err
+	}
+	if p.layout.ReturnsRows && s.tx.failed {
+		return Layout{}, s.errFailed()
+	}
+	return p.layout, nil
+}
+
+// Execute runs a portal. With a positive limit it stops after that many rows,
+// and reports the portal suspended.
+func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) {
+	p, err := s.findPortal(name)
+	if err != nil {
+		return false, err
+	}
+	if p.stmt.node == nil {
+		s.wire.EmptyQuery()
+		return false, nil
+	}
+	s.activity.beginStatement(p.stmt.text, s.values)
+	if s.source = p.stmt.text; p.stmt.mysql != nil {
+		s.source = "" // offsets point into the lowered text
+	}
+	if err := s.admit(p.stmt.node); err != nil {
+		return false, err
+	}
+	s.sending = p.layout
+	node := p.stmt.node // the statement may close its portal
+	tag, suspended, err := s.runPortal(p, limit)
+	if err == nil {
+		err = s.continuePipeline(node)
+	}
+	if err == nil && !suspended {
+		s.wire.CommandComplete(tag)
+	}
+	if err == nil {
+		s.logIfSlow()
+	}
+	if suspended {
+		s.pause(p)
+	}
+	s.memory.EndStatement()
+	s.activity.executed()
+	return suspended, err
+}
+
+// continuePipeline follows a statement that Execute ran. Outside a block, what comes before the next
+// Sync shares its transaction as a block would, unless the statement is one that no block may hold.
+func (s *Session) continuePipeline(node *pg.Node) error {
+	if s.tx.txn == nil || s.tx.block != noBlock {
+		return nil
+	}
+	if commitsAtOnce(node) {
+		return s.commit()
+	}
+	s.tx.block = pipelineBlock
+	return nil
+}
+
+func commitsAtOnce(node *pg.Node) bool {
+	switch n := node.Node.(type) {
+	case *pg.Node_CreatedbStmt, *pg.Node_DropdbStmt, *pg.Node_TransactionStmt:
+		return true
+	case *pg.Node_DiscardStmt:
+		return n.DiscardStmt.Target == pg.DiscardMode_DISCARD_ALL
+	}
+	return false
+}
+
+// CloseStatement drops a prepared statement, if it exists.
+func (s *Session) CloseStatement(name []byte) { s.dropStatement(string(name)) }
+
+// ClosePortal drops a portal, if it exists.
+func (s *Session) ClosePortal(name []byte) {
+	if p, err := s.findPortal(name); err == nil {
+		s.closePortal(p)
+	}
+}
+
+// Sync commits, unless a transaction block is open.
+func (s *Session) Sync() error {
+	if s.tx.block == explicitBlock {
+		return nil
+	}
+	err := s.commit()
+	s.tx.block = noBlock
+	return err
+}

@@ -1,0 +1,150 @@
+package syscat
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+func init() {
+	register(table{
+		name: "pg_default_acl", oid: 826, rows: defaultACLRows,
+		columns: `oid:oid defaclrole:oid defaclnamespace:oid defaclobjtype:char defaclacl:_aclitem`,
+	})
+	const grant = `grantor:name grantee:name ` + tableName
+	const ofTables, ofColumns = grant + `privilege_type:varchar is_grantable:varchar with_hierarchy:varchar`, grant + `column_name:name privilege_type:varchar is_grantable:varchar`
+	registerStandard(
+		table{name: "table_privileges", keyed: "table_name", rows: tablePrivileges(true), columns: ofTables},
+		table{name: "role_table_grants", keyed: "table_name", rows: tablePrivileges(false), columns: ofTables},
+		table{name: "column_privileges", keyed: "table_name", rows: columnPrivileges(true), columns: ofColumns},
+		table{name: "role_column_grants", keyed: "table_name", rows: columnPrivileges(false), columns: ofColumns},
+	)
+	define("acldefault(char, oid) _aclitem", defaultACL)
+	defineSet("aclexplode(_aclitem) record", "grantor:oid grantee:oid privilege_type:text is_grantable:bool", explodeACL)
+}
+
+var plainRoleName = regexp.MustCompile(`^\w*$`)
+
+// aclItems returns a list as an array of grantee=letters/grantor, or NULL if it is nil.
+func aclItems(cat *catalog.Path, list acl.List) types.Value {
+	if list == nil {
+		return types.Null
+	}
+	quoted := func(role catalog.OID) string {
+		switch name := roleName(cat, role); {
+		case role == acl.Public:
+			return ""
+		case plainRoleName.MatchString(name):
+			return name
+		default:
+			return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+		}
+	}
+	items := make([]types.Value, len(list))
+	for i, item := range list {
+		items[i] = types.NewString(quoted(item.Grantee) + "=" + item.Letters() + "/" + quoted(item.Grantor))
+	}
+	return types.ArrayOf(items)
+}
+
+// initialPrivileges gives, by kind of object, what its owner and what everyone start with.
+var initialPrivileges = map[byte][2]acl.Privileges{
+	'r': {acl.OnTable}, 's': {acl.OnSequence}, 'd': {acl.OnDatabase, acl.Temporary | acl.Connect}, 'n': {acl.OnSchema}, 'c': {},
+	'f': {acl.Execute, acl.Execute}, 'l': {acl.Usage, acl.Usage}, 'T': {acl.Usage, acl.Usage}, 'L': {acl.Select | acl.Update},
+	't': {acl.Create}, 'F': {acl.Usage}, 'S': {acl.Usage}, 'p': {acl.Set | acl.AlterSystem},
+}
+
+func defaultACL(c call) (any, error) {
+	kind := byte(c.args[0].Int())
+	privileges, ok := initialPrivileges[kind]
+	if !ok {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "unrecognized object type abbreviation: %c", kind)
+	}
+	return aclItems(c.cat, acl.Initial(c.oid(1), privileges[0], privileges[1])), nil
+}
+
+var itemPattern = regexp.MustCompile(`^((?:"[^"]*"|[^"=])*)=([a-zA-Z*]*)/(.*)$`)
+
+func explodeACL(c call, s *scan) {
+	role := func(name string) any {
+		if name == "" {
+			return acl.Public
+		} else if name[0] != '"' {
+			name = `"` + name + `"`
+		}
+		return s.keep(c.Names().ObjectOID(types.Regrole, name))
+	}
+	for _, item := range c.args[0].Array().Elems {
+		if item.IsNull() {
+			continue
+		}
+		parts := itemPattern.FindStringSubmatch(item.Str())
+		if parts == nil {
+			s.err = pgerr.New(pgerr.InvalidTextRepresentation, `invalid input syntax for type aclitem: "%s"`, item.Str())
+			return
+		}
+		for i, letter := range parts[2] {
+			if privilege := acl.Lettered(letter); privilege != 0 {
+				s.add(row{"grantor": role(parts[3]), "grantee": role(parts[1]), "privilege_type": privilege.Name(), "is_grantable": strings.HasPrefix(parts[2][i+1:], "*")})
+			}
+		}
+	}
+}
+
+func defaultACLRows(s *scan) {
+	add := func(schema catalog.OID, defaults []catalog.DefaultACL) {
+		for _, d := range defaults {
+			s.add(row{"oid": d.OID, "defaclrole": d.Role, "defaclnamespace": schema, "defaclobjtype": d.Kind, "defaclacl": aclItems(s.Catalog, d.ACL)})
+		}
+	}
+	add(0, *catalog.DefaultsOf(s.Catalog.Object(s.Catalog.Database)))
+	for _, schema := range s.Catalog.Schemas() {
+		add(schema.OID, schema.Defaults)
+	}
+}
+
+// grants returns the rows of information_schema for some privileges of a list: those that concern
+// the user and, if asked, those of everyone.
+func (s *scan) grants(r *catalog.Relation, list acl.List, privileges acl.Privileges, everyone bool) (rows []row) {
+	cat := s.Catalog
+	for _, item := range list {
+		public := item.Grantee == acl.Public
+		if r.Sequence != nil || !cat.User.Has(item.Grantor) && !cat.User.Has(item.Grantee) && (!public || !everyone) {
+			continue
+		}
+		owns := !public && cat.Authority(item.Grantee, cat.Database).Owns(r)
+		for p := range (item.Held & privileges).Each() {
+			rows = append(rows, s.named("table", r, r.Name).with(row{
+				"grantor": roleName(cat, item.Grantor), "grantee": choose(public, "PUBLIC", roleName(cat, item.Grantee)),
+				"privilege_type": p.Name(), "is_grantable": yesNo(owns || item.Grantable&p != 0),
+			}))
+		}
+	}
+	return rows
+}
+
+func tablePrivileges(everyone bool) func(*scan) {
+	return eachVisible(func(s *scan, r *catalog.Relation) {
+		for _, grant := range s.grants(r, catalog.ACLOf(r), acl.OnTable&^acl.Maintain, everyone) {
+			s.add(grant.with(row{"with_hierarchy": yesNo(grant["privilege_type"] == "SELECT")}))
+		}
+	})
+}
+
+func columnPrivileges(everyone bool) func(*scan) {
+	return eachVisible(func(s *scan, r *catalog.Relation) {
+		for _, i := range r.LiveColumns() {
+			list := catalog.ACLOf(r)
+			for _, item := range r.Columns[i].ACL {
+				list = list.With(item)
+			}
+			for _, grant := range s.grants(r, list, acl.OnColumn, everyone) {
+				s.add(grant.with(row{"column_name": r.Columns[i].Name}))
+			}
+		}
+	})
+}

@@ -1,0 +1,89 @@
+package syscat
+
+import "github.com/txdb/txdb/sql/catalog"
+
+func init() {
+	register(table{
+		name: "pg_description", oid: 2609, keyed: "objoid", rows: descriptionRows,
+		columns: `objoid:oid classoid:oid objsubid:int4 description:text`,
+	}, table{
+		name: "pg_shdescription", oid: 2396, columns: `objoid:oid classoid:oid description:text`,
+		rows: func(s *scan) {
+			for object := range s.Catalog.Dependents(0) {
+				if head := object.Head(); head.Comment != "" {
+					s.add(row{"objoid": head.OID, "classoid": sharedClass(object), "description": head.Comment})
+				}
+			}
+		},
+	})
+	define("obj_description(oid) text; obj_description(oid, name) text", func(c call) (any, error) {
+		return findComment(c, func(at address) bool {
+			return at.attnum == 0 && (len(c.args) == 1 || c.cat.Relation(at.class).Name == c.args[1].Str())
+		}), nil
+	})
+	define("col_description(oid, int4) text", func(c call) (any, error) {
+		return findComment(c, func(at address) bool { return at.class == pgClass && at.attnum == int(c.args[1].Int()) }), nil
+	})
+	define("shobj_description(oid, name) text", func(c call) (any, error) {
+		if object := c.cat.Object(c.oid(0)); object != nil && object.Head().Parent == 0 && c.cat.Relation(sharedClass(object)).Name == c.args[1].Str() {
+			return when(object.Head().Comment != "", object.Head().Comment), nil
+		}
+		return nil, nil
+	})
+}
+
+// sharedClass returns the catalog of a role or a database.
+func sharedClass(object catalog.Object) catalog.OID {
+	_, isRole := object.(*catalog.Role)
+	return choose(isRole, pgAuthid, pgDatabase)
+}
+
+// eachComment visits the comments on an object, which may be nil, and on its parts.
+func eachComment(object catalog.Object, visit func(address, string)) {
+	offer := func(class, oid catalog.OID, attnum int, comment string) {
+		if comment != "" {
+			visit(address{class, oid, attnum}, comment)
+		}
+	}
+	switch o := object.(type) {
+	case *catalog.Schema:
+		offer(pgNamespace, o.OID, 0, o.Comment)
+	case *catalog.Enum:
+		offer(pgType, o.OID, 0, o.Comment)
+	case *catalog.Relation:
+		offer(pgClass, o.OID, 0, o.Comment)
+		for _, i := range o.LiveColumns() {
+			offer(pgClass, o.OID, i+1, o.Columns[i].Comment)
+		}
+		for _, ix := range o.Indexes {
+			offer(pgClass, ix.OID, 0, ix.Comment)
+		}
+		for _, c := range o.Constraints() {
+			offer(pgConstraint, c.OID, 0, c.Comment)
+		}
+	}
+}
+
+// findComment returns a comment on the object that the first argument identifies, or nil.
+func findComment(c call, match func(address) bool) (found any) {
+	eachComment(owner(c.cat, c.oid(0)), func(at address, comment string) {
+		if at.oid == c.oid(0) && match(at) {
+			found = comment
+		}
+	})
+	return found
+}
+
+func descriptionRows(s *scan) {
+	add := func(at address, comment string) {
+		s.add(row{"objoid": at.oid, "classoid": at.class, "objsubid": at.attnum, "description": comment})
+	}
+	if s.Key == "" {
+		for _, schema := range s.Catalog.Schemas() {
+			eachComment(schema, add)
+		}
+	}
+	for object := range objectsOf[catalog.Object](s, 0) {
+		eachComment(object, add)
+	}
+}

@@ -1,0 +1,240 @@
+package syscat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/deparse"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// A pg_node_tree only says where a stored expression is; pg_get_expr prints it.
+const nodeTreeFormat = "{%s :object %d :position %d}"
+
+// The kinds of pg_node_tree.
+const (
+	defaultTree   = "DEFAULT"
+	checkTree     = "CHECK"
+	keysTree      = "KEYS"
+	predicateTree = "PREDICATE"
+)
+
+func nodeTree(kind string, object catalog.OID, position int) string {
+	return fmt.Sprintf(nodeTreeFormat, kind, object, position)
+}
+
+// Each of these gives NULL for an object that does not exist.
+func init() {
+	define("pg_get_expr(pg_node_tree, oid) text; pg_get_expr(pg_node_tree, oid, bool) text", getExpr)
+	define("pg_get_indexdef(oid) text; pg_get_indexdef(oid, int4, bool) text", getIndexDef)
+	define("pg_get_constraintdef(oid) text; pg_get_constraintdef(oid, bool) text", func(c call) (any, error) {
+		return describe(c.Context(), c.oid(0), c.flag(1), func(d *describer) any { return d.constraint(c.oid(0)) })
+	})
+	define("pg_get_viewdef(oid) text; pg_get_viewdef(oid, bool) text", func(c call) (any, error) {
+		return viewDef(c.Context(), c.oid(0), c.flag(1))
+	})
+	define("pg_get_viewdef(oid, int4) text", func(c call) (any, error) { return viewDef(c.Context(), c.oid(0), true) })
+	define("pg_get_viewdef(text) text; pg_get_viewdef(text, bool) text", func(c call) (any, error) {
+		oid, err := c.Names().ObjectOID(types.Regclass, c.args[0].Str())
+		if err != nil {
+			return nil, err
+		}
+		return viewDef(c.Context(), oid, c.flag(1))
+	})
+	define("pg_get_ruledef(oid) text; pg_get_ruledef(oid, bool) text", func(c call) (any, error) {
+		query, err := viewDef(c.Context(), c.oid(0), c.flag(1))
+		if query == nil || err != nil {
+			return nil, err
+		}
+		r := c.cat.Relation(c.oid(0))
+		return fmt.Sprintf("CREATE RULE \"_RETURN\" AS\n    ON SELECT TO %s DO INSTEAD %s", c.cat.Qualified(r.Parent, r.Name), query), nil
+	})
+}
+
+// describer prints the parts of one table, and keeps the first error.
+type describer struct {
+	bind.Context
+	table  *catalog.Relation
+	pretty bool
+	err    error
+}
+
+// describe runs print on the table that has the given part, if there is one.
+func describe(ctx bind.Context, part catalog.OID, pretty bool, print func(*describer) any) (any, error) {
+	d := &describer{Context: ctx, table: relationOf(ctx.Catalog, part), pretty: pretty}
+	if d.table == nil {
+		return nil, nil
+	}
+	result := print(d)
+	return result, d.err
+}
+
+func (d *describer) expression(source *catalog.Source, position int) string {
+	text, err := deparse.Expression(d.Context, d.table, source, position, d.pretty)
+	if d.err == nil {
+		d.err = err
+	}
+	return text
+}
+
+func viewDef(ctx bind.Context, oid catalog.OID, pretty bool) (any, error) {
+	if r := relationOf(ctx.Catalog, oid); r != nil && r.Query != nil {
+		return deparse.View(ctx, r, pretty)
+	}
+	return nil, nil
+}
+
+func getExpr(c call) (any, error) {
+	var kind string
+	var object catalog.OID
+	var position int
+	if _, err := fmt.Sscanf(c.args[0].Str(), nodeTreeFormat, &kind, &object, &position); err != nil {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, "input is not an expression")
+	}
+	return describe(c.Context(), object, c.flag(2), func(d *describer) any {
+		r, ix := d.table, d.table.Index(object)
+		switch check := findCheck(r, object); {
+		case kind == defaultTree && position >= 0 && position < len(r.Columns) && hasDefault(&r.Columns[position]):
+			return d.expression(r.Columns[position].Default, position)
+		case kind == checkTree && check != nil:
+			return d.expression(check.Expr, -1)
+		case kind == predicateTree && ix != nil && ix.Predicate != nil:
+			return d.expression(ix.Predicate, -1)
+		case kind == keysTree && ix != nil:
+			var texts []string
+			for _, key := range ix.Keys {
+				if key.Expr != nil {
+					texts = append(texts, d.expression(key.Expr, -1))
+				}
+			}
+			return strings.Join(texts, ", ")
+		}
+		return nil
+	})
+}
+
+func findCheck(r *catalog.Relation, oid catalog.OID) *catalog.Check {
+	if i := slices.IndexFunc(r.Checks, func(c catalog.Check) bool { return c.OID == oid }); i >= 0 {
+		return &r.Checks[i]
+	}
+	return nil
+}
+
+func getIndexDef(c call) (any, error) {
+	return describe(c.Context(), c.oid(0), c.flag(2), func(d *describer) any {
+		ix := d.table.Index(c.oid(0))
+		if ix == nil {
+			return nil
+		} else if len(c.args) == 1 || c.args[1].Int() == 0 {
+			return d.index(ix)
+		}
+		switch i := int(c.args[1].Int()) - 1; {
+		case i < 0 || i >= len(ix.Keys)+len(ix.Include):
+			return ""
+		case i < len(ix.Keys):
+			return d.indexKey(ix.Keys[i])
+		default:
+			return types.QuoteIdent(d.table.Columns[ix.Include[i-len(ix.Keys)]].Name)
+		}
+	})
+}
+
+func (d *describer) indexKey(key catalog.IndexKey) string {
+	if key.Expr == nil {
+		return types.QuoteIdent(d.table.Columns[key.Column].Name)
+	}
+	text := d.expression(key.Expr, -1)
+	if tree, _ := key.Expr.Expr(); tree.GetFuncCall() != nil && strings.HasSuffix(text, ")") ||
+		tree.GetAExpr().GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF || tree.GetCoalesceExpr() != nil || tree.GetMinMaxExpr() != nil {
+		return text
+	}
+	return "(" + text + ")"
+}
+
+func (d *describer) index(ix *catalog.Index) string {
+	keys := make([]string, len(ix.Keys))
+	for i, key := range ix.Keys {
+		keys[i] = d.indexKey(key)
+		if key.Collation != "" && (key.Expr != nil || key.Collation != d.table.Columns[key.Column].Collation) {
+			keys[i] += " COLLATE " + types.QuoteIdent(key.Collation)
+		}
+		if key.Opclass != "" && !opclassOf(types.Text, key.Opclass).isDefault() {
+			keys[i] += " " + key.Opclass
+		}
+		keys[i] += deparse.Order(types.KeyOrder{Desc: key.Desc, NullsFirst: key.NullsFirst})
+	}
+	name := d.Catalog.Qualified(d.table.Parent, d.table.Name)
+	if d.pretty {
+		name = d.Catalog.RelationName(d.table)
+	} else if d.table.Parent == d.Catalog.Temporary {
+		name = "pg_temp." + types.QuoteIdent(d.table.Name)
+	}
+	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)%s%s", choose(ix.Unique, "UNIQUE ", ""), types.QuoteIdent(ix.Name), name,
+		strings.Join(keys, ", "), d.included(ix), choose(ix.NullsNotDistinct, " NULLS NOT DISTINCT", ""))
+	if len(ix.Options) > 0 {
+		options := make([]string, len(ix.Options))
+		for i, option := range ix.Options {
+			name, value, _ := strings.Cut(option, "=")
+			options[i] = name + "=" + choose(types.QuoteIdent(value) == value, value, types.QuoteLiteral(value))
+		}
+		text += " WITH (" + strings.Join(options, ", ") + ")"
+	}
+	if ix.Predicate != nil {
+		text += " WHERE " + d.expression(ix.Predicate, -1)
+	}
+	return text
+}
+
+func (d *describer) included(ix *catalog.Index) string {
+	return choose(len(ix.Include) > 0, " INCLUDE "+columnList(d.table, ix.Include), "")
+}
+
+func columnList(r *catalog.Relation, positions []int) string {
+	names := r.ColumnNames(positions)
+	for i, name := range names {
+		names[i] = types.QuoteIdent(name)
+	}
+	return "(" + strings.Join(names, ", ") + ")"
+}
+
+func (d *describer) constraint(oid catalog.OID) any {
+	r := d.table
+	for i := range r.Indexes {
+		if ix := &r.Indexes[i]; ix.Constraint != nil && ix.Constraint.OID == oid {
+			return choose(ix.Primary, "PRIMARY KEY ", "UNIQUE ") + choose(ix.NullsNotDistinct, "NULLS NOT DISTINCT ", "") +
+				columnList(r, ix.KeyColumns()) + d.included(ix) + attributes(ix.Constraint)
+		}
+	}
+	for i := range r.ForeignKeys {
+		if fk := &r.ForeignKeys[i]; fk.OID == oid {
+			return d.foreignKey(fk) + attributes(&fk.Constraint)
+		}
+	}
+	if check := findCheck(r, oid); check != nil {
+		return "CHECK (" + d.expression(check.Expr, -1) + ")" + attributes(&check.Constraint)
+	}
+	return nil
+}
+
+func attributes(c *catalog.Constraint) string {
+	return choose(c.Deferrable, " DEFERRABLE", "") + choose(c.Deferred, " INITIALLY DEFERRED", "") + choose(c.NotValid, " NOT VALID", "")
+}
+
+var actionWords = map[catalog.Action]string{
+	catalog.NoAction: "NO ACTION", catalog.Restrict: "RESTRICT", catalog.Cascade: "CASCADE", catalog.SetNull: "SET NULL", catalog.SetDefault: "SET DEFAULT",
+}
+
+func (d *describer) foreignKey(fk *catalog.ForeignKey) string {
+	parent := d.Catalog.Relation(fk.Parent)
+	return "FOREIGN KEY " + columnList(d.table, fk.Columns) + " REFERENCES " + d.Catalog.RelationName(parent) + columnList(parent, fk.ParentColumns) +
+		choose(fk.MatchFull, " MATCH FULL", "") +
+		choose(fk.OnUpdate != catalog.NoAction, " ON UPDATE "+actionWords[fk.OnUpdate], "") +
+		choose(fk.OnDelete != catalog.NoAction, " ON DELETE "+actionWords[fk.OnDelete], "") +
+		choose(len(fk.SetOnDelete) > 0, " "+columnList(d.table, fk.SetOnDelete), "")
+}

@@ -1,0 +1,55 @@
+package syscat
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/sql/types/numeric"
+)
+
+// inputFault says why the first argument is no value of the type that the second names.
+func inputFault(c call) (fault, err error) {
+	t, typmod, err := c.ParseType(c.args[1].Str())
+	if err == nil {
+		_, fault = t.ParseTypmod(c.style, c.args[0].Str(), typmod, false)
+	}
+	return fault, err
+}
+
+var sizeText = regexp.MustCompile(`^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*$`)
+
+func sizeInBytes(c call) (any, error) {
+	m := sizeText.FindStringSubmatch(c.args[0].Str())
+	power := -1
+	if m != nil {
+		power = slices.Index([]string{"", "bytes", "b", "kb", "mb", "gb", "tb", "pb"}, strings.ToLower(m[2]))
+	}
+	if power < 0 {
+		return nil, pgerr.New(pgerr.InvalidParameterValue, `invalid size: "%s"`, c.args[0].Str())
+	}
+	x, err := numeric.Parse(m[1])
+	if err == nil {
+		x, err = x.Mul(numeric.FromInt(1 << (10 * max(power-2, 0))))
+	}
+	n, fits := x.Int64()
+	if err == nil && !fits {
+		err = pgerr.New(pgerr.NumericValueOutOfRange, "bigint out of range")
+	}
+	return types.NewInt(n), err
+}
+
+func init() {
+	define("pg_size_bytes(text) int8", sizeInBytes)
+	defineSet("pg_input_error_info(text, text) record", "message:text detail:text hint:text sql_error_code:text", func(c call, s *scan) {
+		var fault error
+		if fault, s.err = inputFault(c); fault != nil {
+			e := pgerr.From(fault)
+			s.add(row{"message": e.Message, "detail": when(e.Detail != "", e.Detail), "hint": when(e.Hint != "", e.Hint), "sql_error_code": string(e.Code)})
+		} else {
+			s.add(row{"message": nil, "detail": nil, "hint": nil, "sql_error_code": nil})
+		}
+	})
+}

@@ -1,0 +1,134 @@
+package syscat
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+func init() {
+	define("format_type(oid, int4) text nullable", formatType)
+	define("pg_get_serial_sequence(text, text) text", serialSequence)
+	define("pg_table_is_visible(oid) bool", tableIsVisible)
+	define("pg_type_is_visible(oid) bool", func(c call) (any, error) {
+		t := c.cat.Type(c.oid(0))
+		if t == nil {
+			return nil, nil
+		} else if isArray(t) {
+			t = t.Elem
+		}
+		return c.cat.Lookup(catalog.TypeNames, "", t.Name) == t.OID, nil
+	})
+	// All of these are in pg_catalog, which is always searched.
+	define("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_opfamily_is_visible(oid) bool; pg_operator_is_visible(oid) bool", always(true))
+	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure} {
+		define("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
+			oid, err := c.Names().ObjectOID(t, c.args[0].Str())
+			if err != nil && t == types.Regtype && pgerr.Is(err, pgerr.SyntaxError) || pgerr.Is(err, pgerr.InsufficientPrivilege) {
+				return nil, err
+			}
+			return when(err == nil, oid), nil
+		})
+	}
+	define("pg_my_temp_schema() oid", func(c call) (any, error) { return c.cat.Temporary, nil })
+	define("pg_is_other_temp_schema(oid) bool", func(c call) (any, error) {
+		schema := c.cat.Schema(c.oid(0))
+		return schema != nil && schema.Temporary && schema.OID != c.cat.Temporary, nil
+	})
+	define("pg_encoding_to_char(int4) name", func(c call) (any, error) { return choose(c.args[0].Int() == utf8Encoding, "UTF8", ""), nil })
+	define("pg_char_to_encoding(name) int4", func(c call) (any, error) {
+		return choose(strings.EqualFold(strings.ReplaceAll(c.args[0].Str(), "-", ""), "utf8"), utf8Encoding, -1), nil
+	})
+	define("getdatabaseencoding() name", always("UTF8"))
+	define("pg_tablespace_location(oid) text", always(""))
+	define("pg_sequence_last_value(regclass) int8", func(c call) (any, error) {
+		r := c.cat.Relation(c.oid(0))
+		if r == nil || r.Sequence == nil || !c.cat.Holds(r) || !c.cat.User.May(acl.Select|acl.Usage, r) {
+			return nil, nil
+		}
+		state, err := c.SequenceState(r)
+		return when(state.Called, state.Last), err
+	})
+	defineSet("pg_options_to_table(_text) record", "option_name:text option_value:text", func(c call, s *scan) {
+		for _, option := range c.args[0].Array().Elems {
+			if !option.IsNull() {
+				name, value, has := strings.Cut(option.Str(), "=")
+				s.add(row{"option_name": name, "option_value": when(has, value)})
+			}
+		}
+	})
+	defineSet("information_schema._pg_expandarray(anyarray) record", "x:anyelement n:int4", func(c call, s *scan) {
+		for i, v := range c.args[0].Array().Elems {
+			s.add(row{"x": v, "n": i + 1})
+		}
+	})
+}
+
+func formatType(c call) (any, error) {
+	switch t := c.cat.Type(c.oid(0)); {
+	case c.args[0].IsNull():
+		return nil, nil
+	case t == nil:
+		return choose(c.oid(0) == 0, "-", "???"), nil
+	case c.args[1].IsNull():
+		name, _ := c.Names().ObjectName(types.Regtype, t.OID)
+		return name, nil
+	default:
+		return c.cat.TypeName(t, int32(c.args[1].Int())), nil
+	}
+}
+
+func tableIsVisible(c call) (any, error) {
+	r, oid := relationOf(c.cat, c.oid(0)), c.oid(0)
+	switch {
+	case r != nil && r.OID == oid:
+		return c.cat.Lookup(catalog.RelationNames, "", r.Name) == oid, nil
+	case r != nil && r.Index(oid) != nil:
+		return c.cat.Lookup(catalog.RelationNames, "", r.Index(oid).Name) == oid, nil
+	}
+	return nil, nil
+}
+
+func serialSequence(c call) (any, error) {
+	oid, err := c.Names().ObjectOID(types.Regclass, c.args[0].Str())
+	r := c.cat.Relation(oid)
+	if r == nil {
+		return nil, err
+	}
+	position, err := columnNamed(r, c.args[1].Str())
+	if err != nil {
+		return nil, err
+	}
+	if sequence := ownedSequence(c.cat, r, position); sequence != nil {
+		return c.cat.Qualified(sequence.Parent, sequence.Name), nil
+	}
+	return nil, nil
+}
+
+func columnNamed(r *catalog.Relation, name string) (int, error) {
+	if position := r.ColumnIndex(name); position >= 0 {
+		return position, nil
+	}
+	return 0, pgerr.New(pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, name, r.Name)
+}
+
+func ownedSequence(cat *catalog.Path, r *catalog.Relation, position int) *catalog.Relation {
+	for object := range cat.Dependents(r.OID) {
+		if q, ok := object.(*catalog.Relation); ok && q.Sequence != nil && q.Sequence.Owner == (catalog.Use{OID: r.OID, Attnum: position + 1}) {
+			return q
+		}
+	}
+	return nil
+}
+
+// isIdentity reports whether a sequence is part of an identity column.
+func isIdentity(cat *catalog.Path, q *catalog.Sequence) bool {
+	r := cat.Relation(q.Owner.OID)
+	return r != nil && q.Owner.Attnum > 0 && r.Columns[q.Owner.Attnum-1].Identity != ""
+}
+
+func decimal(n int64) string { return strconv.FormatInt(n, 10) }

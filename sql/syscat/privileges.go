@@ -1,0 +1,194 @@
+package syscat
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// inquiry is a call of has_table_privilege or one of its relatives, once its names are resolved.
+type inquiry struct {
+	call
+	role   catalog.Authority
+	object catalog.OID
+	column int    // a position, or AnyColumn
+	asked  string // privileges, of which any will do
+}
+
+// securable is a kind of object that privileges are held on.
+type securable struct {
+	oid    func(c call, name string) (catalog.OID, error)
+	answer func(inquiry) (any, error)
+}
+
+func namedAs(t *types.Type) func(call, string) (catalog.OID, error) {
+	return func(c call, name string) (catalog.OID, error) {
+		if t == types.Regnamespace || t == types.Regrole { // these names are taken as they stand
+			name = types.QuoteIdent(name)
+		}
+		return c.Names().ObjectOID(t, name)
+	}
+}
+
+// onlyOne is a kind of which there is one object, on which only a superuser has privileges.
+func onlyOne(kind, name string, oid catalog.OID, all acl.Privileges) securable {
+	return securable{func(_ call, asked string) (catalog.OID, error) {
+		if asked != name {
+			return 0, pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, kind, asked)
+		}
+		return oid, nil
+	}, func(q inquiry) (any, error) { return q.builtin(q.object == oid, all, 0) }}
+}
+
+func init() {
+	column := securable{namedAs(types.Regclass), func(q inquiry) (any, error) {
+		r := q.cat.Relation(q.object)
+		if r == nil {
+			return q.builtin(false, acl.OnColumn, 0)
+		}
+		held, grantable := q.role.ColumnPrivileges(r, q.column)
+		return q.among(acl.OnColumn, held, grantable)
+	}}
+	for function, kind := range map[string]securable{
+		"has_any_column_privilege": column,
+		"has_table_privilege":      {namedAs(types.Regclass), onTable},
+		"has_sequence_privilege":   {namedAs(types.Regclass), onSequence},
+		"has_schema_privilege":     {namedAs(types.Regnamespace), on[*catalog.Schema](acl.OnSchema)},
+		"has_type_privilege":       {namedAs(types.Regtype), onType},
+		"pg_has_role":              {namedAs(types.Regrole), onRole},
+		"has_language_privilege":   onlyOne("language", "internal", internalLanguage, acl.Usage),
+		"has_tablespace_privilege": onlyOne("tablespace", "pg_default", defaultTablespace, acl.Create),
+		"has_function_privilege": {namedAs(types.Regprocedure), func(q inquiry) (any, error) {
+			return q.builtin(catalog.ProcedureByOID(q.object) != nil, acl.Execute, acl.Execute)
+		}},
+		"has_database_privilege": {
+			func(c call, name string) (catalog.OID, error) { return databaseNamed(c.cat, name) }, on[*catalog.Database](acl.OnDatabase),
+		},
+	} {
+		kind.define(function, "")
+	}
+	column.define("has_column_privilege", "text")
+	column.define("has_column_privilege", "int2")
+}
+
+// define adds the overloads that name a role, or none, and an object by name or by OID.
+func (k securable) define(function, columnType string) {
+	for _, role := range []string{"", "name", "oid"} {
+		for _, object := range []string{choose(function == "pg_has_role", "name", "text"), "oid"} {
+			define(fmt.Sprintf("%s(%s %s %s text) bool", function, role, object, columnType), func(c call) (_ any, err error) {
+				q := inquiry{role: c.cat.User, column: catalog.AnyColumn, asked: c.args[len(c.args)-1].Str()}
+				if role != "" {
+					if q.role, err = askedRole(c, role == "oid"); err != nil {
+						return nil, err
+					}
+					c.args = c.args[1:]
+				}
+				if q.call = c; object == "oid" {
+					q.object = c.oid(0)
+				} else if q.object, err = k.oid(c, c.args[0].Str()); err != nil {
+					return nil, err
+				}
+				switch r := c.cat.Relation(q.object); {
+				case r != nil && columnType == "text":
+					if q.column, err = columnNamed(r, c.args[1].Str()); err != nil {
+						return nil, err
+					}
+				case r != nil && columnType == "int2":
+					if q.column = int(c.args[1].Int()) - 1; !slices.Contains(r.LiveColumns(), q.column) {
+						return nil, nil
+					}
+				}
+				return k.answer(q)
+			})
+		}
+	}
+}
+
+func askedRole(c call, byOID bool) (_ catalog.Authority, err error) {
+	oid := catalog.OID(acl.Public)
+	if byOID {
+		oid = c.oid(0)
+	} else if name := c.args[0].Str(); name != "public" {
+		oid, err = namedAs(types.Regrole)(c, name)
+	}
+	return c.cat.Authority(oid, c.cat.Database), err
+}
+
+// any reports whether one of the privileges asked for holds. holds also says whether it knows the name.
+func (q inquiry) any(holds func(name, option string) (held, known bool)) (found bool, err error) {
+	for asked := range strings.SplitSeq(q.asked, ",") {
+		name, option, _ := strings.Cut(strings.ToUpper(strings.TrimSpace(asked)), " WITH ")
+		held, known := holds(name, option)
+		if !known {
+			return false, pgerr.New(pgerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, strings.TrimSpace(asked))
+		}
+		found = found || held
+	}
+	return found, nil
+}
+
+func (q inquiry) among(all, held, grantable acl.Privileges) (bool, error) {
+	return q.any(func(name, option string) (bool, bool) {
+		privilege := acl.Named(name) & all
+		return privilege&choose(option == "", held, grantable) != 0, privilege != 0 && (option == "" || option == "GRANT OPTION")
+	})
+}
+
+// builtin answers for an object that has no list of its own, or none at all.
+func (q inquiry) builtin(exists bool, all, public acl.Privileges) (any, error) {
+	held, err := q.among(all, choose(q.role.Super, all, public), choose(q.role.Super, all, 0))
+	return when(exists, held), err
+}
+
+func on[T catalog.Object](all acl.Privileges) func(inquiry) (any, error) {
+	return func(q inquiry) (any, error) {
+		object, ok := q.cat.Object(q.object).(T)
+		if !ok {
+			return q.builtin(false, all, 0)
+		}
+		held, grantable := q.role.Privileges(object)
+		if q.object == q.cat.Temporary {
+			held = all
+		}
+		return q.among(all, held|choose(q.role.Super, all, 0), grantable)
+	}
+}
+
+func onTable(q inquiry) (any, error) {
+	if r := q.cat.TableOf(q.object); r != nil && r.Index(q.object) != nil {
+		return q.builtin(true, acl.OnTable, choose(q.role.Owns(r), acl.OnTable, 0))
+	}
+	return on[*catalog.Relation](acl.OnTable)(q)
+}
+
+func onSequence(q inquiry) (any, error) {
+	if r := q.cat.Relation(q.object); r != nil && r.Sequence == nil {
+		return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is not a sequence`, r.Name)
+	}
+	return on[*catalog.Relation](acl.OnSequence)(q)
+}
+
+func onType(q inquiry) (any, error) {
+	t := q.cat.Type(q.object)
+	if t == nil || q.object < catalog.FirstUserOID {
+		return q.builtin(t != nil, acl.Usage, acl.Usage)
+	} else if t.Elem != nil {
+		q.object = t.Elem.OID
+	}
+	return on[*catalog.Enum](acl.Usage)(q)
+}
+
+func onRole(q inquiry) (any, error) {
+	return q.any(func(name, option string) (bool, bool) {
+		follow := map[string]func(catalog.Membership) bool{"MEMBER": catalog.AnyMembership, "USAGE": catalog.Inherited, "SET": catalog.Settable}[name]
+		if follow == nil || option != "" {
+			return q.cat.Administers(q.role.Role, q.object), follow != nil && (option == "GRANT OPTION" || option == "ADMIN OPTION")
+		}
+		return q.role.Super || slices.Contains(q.cat.Reach(q.role.OID, q.cat.Database, follow), q.object), true
+	})
+}

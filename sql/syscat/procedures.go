@@ -1,0 +1,152 @@
+package syscat
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+const internalLanguage catalog.OID = 12
+
+func init() {
+	register(table{
+		name: "pg_proc", oid: 1255, keyed: "oid proname", rows: procedureRows,
+		columns: `oid:oid proname:name pronamespace:oid proowner:oid=10 prolang:oid=12 procost:float4=1 prorows:float4 provariadic:oid
+			prosupport:regproc prokind:char prosecdef:bool proleakproof:bool proisstrict:bool proretset:bool provolatile:char
+			proparallel:char=s pronargs:int2 pronargdefaults:int2 prorettype:oid proargtypes:oidvector proallargtypes:_oid
+			proargmodes:_char proargnames:_text proargdefaults:pg_node_tree protrftypes:_oid prosrc:text probin:text
+			prosqlbody:pg_node_tree proconfig:_text proacl:_aclitem`,
+	}, table{
+		name: "pg_language", oid: 2612, rows: fixed(row{"oid": internalLanguage}),
+		columns: `oid:oid lanname:name=internal lanowner:oid=10 lanispl:bool lanpltrusted:bool lanplcallfoid:oid laninline:oid
+			lanvalidator:oid lanacl:_aclitem`,
+	})
+	define("pg_get_function_result(oid) text", ofFunction(func(_ call, f function) (any, error) { return f.result(), nil }))
+	define("pg_get_function_arguments(oid) text; pg_get_function_identity_arguments(oid) text",
+		ofFunction(func(_ call, f function) (any, error) { return f.arguments(), nil }))
+	define("oidvectortypes(oidvector) text", func(c call) (any, error) {
+		var names []string
+		for _, oid := range c.args[0].Array().Elems {
+			name, exists := c.Names().ObjectName(types.Regtype, oidOf(oid))
+			names = append(names, choose(exists, name, "???"))
+		}
+		return strings.Join(names, ", "), nil
+	})
+	define("pg_function_is_visible(oid) bool", ofFunction(func(_ call, f function) (any, error) { return f.schema == catalog.PgCatalog, nil }))
+	define("pg_get_functiondef(oid) text", ofFunction(func(c call, f function) (any, error) {
+		if f.kind() == "a" {
+			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is an aggregate function`, f.name)
+		}
+		return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(%s)\n RETURNS %s\n LANGUAGE internal\n %s%s\nAS $function$%s$function$\n",
+			c.cat.Qualified(f.schema, f.name), f.arguments(), f.result(), strings.ToUpper(f.volatility()), choose(f.CalledOnNull, "", " STRICT"), f.name), nil
+	}))
+}
+
+// function is a procedure as the catalogs show it.
+type function struct {
+	*builtins.Func
+	oid, schema catalog.OID
+	name        string
+}
+
+func newFunction(p catalog.Procedure) function {
+	name, standard := strings.CutPrefix(p.Name, informationSchema+".")
+	f := function{p.Func, p.OID, choose(standard, catalog.InformationSchema, catalog.PgCatalog), name}
+	if f.Func == nil {
+		f.Func = &builtins.Func{Result: types.Void}
+	}
+	return f
+}
+
+func ofFunction(answer func(call, function) (any, error)) func(call) (any, error) {
+	return func(c call) (any, error) {
+		if p := catalog.ProcedureByOID(c.oid(0)); p != nil {
+			return answer(c, newFunction(*p))
+		}
+		return nil, nil
+	}
+}
+
+// functions yields the functions that a scan wants.
+func (s *scan) functions() iter.Seq[function] {
+	return func(yield func(function) bool) {
+		var found []catalog.Procedure
+		if s.Key == "" {
+			found = catalog.Procedures()
+		} else if s.keyIsName() {
+			found = append(append(found, catalog.ProceduresNamed(s.Value.Str())...), catalog.ProceduresNamed(informationSchema+"."+s.Value.Str())...)
+		} else if p := catalog.ProcedureByOID(oidOf(s.Value)); p != nil {
+			found = append(found, *p)
+		}
+		for _, p := range found {
+			if s.err != nil || !yield(newFunction(p)) {
+				return
+			}
+		}
+	}
+}
+
+func (f function) kind() string {
+	return choose(f.Window, "w", choose(f.NewAggregate != nil, "a", "f"))
+}
+
+func (f function) volatility() string {
+	return [...]string{"immutable", "stable", "volatile"}[f.Volatility]
+}
+
+func (f function) result() string { return choose(f.Rows != nil, "SETOF ", "") + f.Result.String() }
+
+// parameter is an input or output, with its mode spelled as in proargmodes.
+type parameter struct {
+	types.Field
+	mode string
+}
+
+func (f function) parameters() []parameter {
+	var all []parameter
+	for i, t := range f.Args {
+		all = append(all, parameter{types.Field{Type: t}, choose(f.Variadic && i == len(f.Args)-1, "v", "i")})
+		if f.ArgNames != nil {
+			all[i].Name = f.ArgNames[i]
+		}
+	}
+	for _, column := range f.Columns {
+		all = append(all, parameter{column, "o"})
+	}
+	return all
+}
+
+func (f function) arguments() string {
+	var texts []string
+	for _, p := range f.parameters() {
+		texts = append(texts, map[string]string{"v": "VARIADIC ", "o": "OUT "}[p.mode]+choose(p.Name != "", types.QuoteIdent(p.Name)+" ", "")+p.Type.String())
+	}
+	return strings.Join(texts, ", ")
+}
+
+func procedureRows(s *scan) {
+	for f := range s.functions() {
+		var oids []catalog.OID
+		var names, modes []string
+		for _, p := range f.parameters() {
+			oids, names, modes = append(oids, p.Type.OID), append(names, p.Name), append(modes, p.mode)
+		}
+		r := row{
+			"oid": f.oid, "proname": f.name, "pronamespace": f.schema, "prosrc": f.name, "prokind": f.kind(), "proisstrict": !f.CalledOnNull,
+			"proretset": f.Rows != nil, "provolatile": f.volatility(), "pronargs": len(f.Args), "pronargdefaults": len(f.Defaults),
+			"prorettype": f.Result.OID, "proargtypes": oids[:len(f.Args)], "proargnames": when(f.ArgNames != nil || f.Columns != nil, names),
+		}
+		if f.Variadic || f.Columns != nil {
+			r["proallargtypes"], r["proargmodes"] = oids, modes
+		}
+		if f.Variadic {
+			r["provariadic"] = oids[len(f.Args)-1]
+		}
+		s.add(r)
+	}
+}

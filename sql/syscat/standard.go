@@ -1,0 +1,137 @@
+package syscat
+
+import (
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+)
+
+const informationSchema = "information_schema"
+
+const (
+	tableName      = `table_catalog:name table_schema:name table_name:name `
+	constraintName = `constraint_catalog:name constraint_schema:name constraint_name:name `
+)
+
+func registerStandard(tables ...table) {
+	for _, t := range tables {
+		t.schema, t.view = informationSchema, true
+		register(t)
+	}
+}
+
+func init() {
+	registerStandard(table{
+		name: "schemata",
+		columns: `catalog_name:name schema_name:name schema_owner:name default_character_set_catalog:name
+			default_character_set_schema:name default_character_set_name:name sql_path:varchar`,
+		query: `SELECT current_database(), nspname, pg_get_userbyid(nspowner), NULL, NULL, NULL, NULL FROM pg_namespace
+			WHERE pg_has_role(nspowner, 'USAGE') OR has_schema_privilege(oid, 'CREATE, USAGE')`,
+	}, table{
+		name: "tables", keyed: "table_name", rows: eachVisible(addStandardTable),
+		columns: tableName + `table_type:varchar self_referencing_column_name:name reference_generation:varchar
+			user_defined_type_catalog:name user_defined_type_schema:name user_defined_type_name:name is_insertable_into:varchar
+			is_typed:varchar=NO commit_action:varchar`,
+	}, table{
+		name: "views",
+		columns: tableName + `view_definition:varchar check_option:varchar is_updatable:varchar is_insertable_into:varchar
+			is_trigger_updatable:varchar is_trigger_deletable:varchar is_trigger_insertable_into:varchar`,
+		query: `SELECT current_database(), n.nspname, c.relname, CASE WHEN pg_has_role(c.relowner, 'USAGE') THEN pg_get_viewdef(c.oid) END, 'NONE', 'NO', 'NO', 'NO', 'NO', 'NO'
+			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'v' AND NOT pg_is_other_temp_schema(n.oid)
+			AND (pg_has_role(c.relowner, 'USAGE') OR has_table_privilege(c.oid, 'DELETE, TRUNCATE, TRIGGER') OR has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE, REFERENCES'))`,
+	}, table{
+		name: "columns", keyed: "table_name", rows: eachVisible(addStandardColumns),
+		columns: tableName + `column_name:name ordinal_position:int4 column_default:varchar is_nullable:varchar ` +
+			typeLength + typePrecision + typeCharset + `domain_catalog:name domain_schema:name domain_name:name ` + typeName + typeScope +
+			`is_self_referencing:varchar=NO is_identity:varchar=NO
+			identity_generation:varchar identity_start:varchar identity_increment:varchar identity_maximum:varchar
+			identity_minimum:varchar identity_cycle:varchar=NO is_generated:varchar=NEVER generation_expression:varchar
+			is_updatable:varchar`,
+	}, table{
+		name: "sequences", keyed: "sequence_name", rows: eachVisible(addStandardSequence),
+		columns: `sequence_catalog:name sequence_schema:name sequence_name:name data_type:varchar numeric_precision:int4
+			numeric_precision_radix:int4 numeric_scale:int4 start_value:varchar minimum_value:varchar maximum_value:varchar
+			increment:varchar cycle_option:varchar`,
+	}, table{
+		name: "triggers",
+		columns: `trigger_catalog:name trigger_schema:name trigger_name:name event_manipulation:varchar event_object_catalog:name
+			event_object_schema:name event_object_table:name action_order:int4 action_condition:varchar action_statement:varchar
+			action_orientation:varchar action_timing:varchar action_reference_old_table:name action_reference_new_table:name
+			action_reference_old_row:name action_reference_new_row:name created:timestamptz`,
+	})
+}
+
+// sees is false for other connections' temporary relations, and for those that the user has nothing to do with.
+func (s *scan) sees(r *catalog.Relation) bool {
+	user := s.Catalog.User
+	return (!r.Temporary || r.Parent == s.Catalog.Temporary) && (user.Owns(r) || user.MayOnColumns(^acl.Maintain, r, catalog.AnyColumn))
+}
+
+func eachVisible(add func(*scan, *catalog.Relation)) func(*scan) {
+	return eachRelation(func(s *scan, r *catalog.Relation) {
+		if s.sees(r) {
+			add(s, r)
+		}
+	})
+}
+
+// named returns the three columns that name something in a relation's schema.
+func (s *scan) named(prefix string, r *catalog.Relation, name string) row {
+	return s.qualified(prefix, s.schemaName(r), name)
+}
+
+func (s *scan) qualified(prefix, schema, name string) row {
+	return row{prefix + "_catalog": s.Catalog.Object(s.Catalog.Database).Head().Name, prefix + "_schema": schema, prefix + "_name": name}
+}
+
+func yesNo(b bool) string { return choose(b, "YES", "NO") }
+
+func addStandardTable(s *scan, r *catalog.Relation) {
+	if r.Kind != catalog.KindSequence {
+		s.add(s.named("table", r, r.Name).with(row{
+			"table_type":         choose(r.Temporary, "LOCAL TEMPORARY", choose(r.Kind == catalog.KindView, "VIEW", "BASE TABLE")),
+			"is_insertable_into": yesNo(r.Store != 0),
+		}))
+	}
+}
+
+func addStandardColumns(s *scan, r *catalog.Relation) {
+	if r.Kind == catalog.KindSequence {
+		return
+	}
+	for _, i := range r.LiveColumns() {
+		if user := s.Catalog.User; !user.Owns(r) && !user.MayOnColumns(acl.OnColumn, r, i) {
+			continue
+		}
+		c := &r.Columns[i]
+		t := s.Catalog.Type(c.Type)
+		column := s.named("table", r, r.Name).with(typeFacts(t, c.Typmod)).with(s.typeNamed("udt", t)).with(row{
+			"column_name": c.Name, "ordinal_position": i + 1, "is_nullable": yesNo(!c.NotNull), "dtd_identifier": decimal(int64(i + 1)),
+			"is_updatable": yesNo(r.Store != 0),
+		})
+		if c.Collation != "" {
+			column.with(s.qualified("collation", "pg_catalog", c.Collation))
+		}
+		if hasDefault(c) {
+			column[choose(c.Generated, "generation_expression", "column_default")] = s.describe(r, func(d *describer) any { return d.expression(c.Default, i) })
+			column["is_generated"] = choose(c.Generated, "ALWAYS", "NEVER")
+		} else if c.Identity != "" {
+			q := ownedSequence(s.Catalog, r, i).Sequence
+			column.with(row{
+				"is_identity": "YES", "identity_generation": choose(c.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT"),
+				"identity_start": decimal(q.Start), "identity_increment": decimal(q.Increment), "identity_maximum": decimal(q.Max),
+				"identity_minimum": decimal(q.Min), "identity_cycle": yesNo(q.Cycle),
+			})
+		}
+		s.add(column)
+	}
+}
+
+func addStandardSequence(s *scan, r *catalog.Relation) {
+	if q := r.Sequence; q != nil && !isIdentity(s.Catalog, q) {
+		s.add(s.named("sequence", r, r.Name).with(typeFacts(types.ByOID(q.Type), -1)).with(row{
+			"start_value": decimal(q.Start), "minimum_value": decimal(q.Min), "maximum_value": decimal(q.Max),
+			"increment": decimal(q.Increment), "cycle_option": yesNo(q.Cycle),
+		}))
+	}
+}

@@ -1,0 +1,208 @@
+package syscat
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+)
+
+func init() {
+	register(table{
+		name: "pg_type", oid: pgType, keyed: "oid typname", rows: typeRows,
+		columns: `oid:oid typname:name typnamespace:oid typowner:oid=10 typlen:int2 typbyval:bool typtype:char typcategory:char
+			typispreferred:bool typisdefined:bool=t typdelim:char=, typrelid:oid typsubscript:regproc typelem:oid typarray:oid
+			typinput:regproc typoutput:regproc typreceive:regproc typsend:regproc typmodin:regproc typmodout:regproc
+			typanalyze:regproc typalign:char typstorage:char typnotnull:bool typbasetype:oid typtypmod:int4=-1 typndims:int4
+			typcollation:oid typdefaultbin:pg_node_tree typdefault:text typacl:_aclitem`,
+	}, table{
+		name: "pg_enum", oid: 3501, keyed: "enumtypid", rows: enumRows,
+		columns: `oid:oid enumtypid:oid enumsortorder:float4 enumlabel:name`,
+	}, table{
+		name: "pg_collation", oid: 3456,
+		columns: `oid:oid collname:name collnamespace:oid=11 collowner:oid=10 collprovider:char=c collisdeterministic:bool=t
+			collencoding:int4=-1 collcollate:text collctype:text colllocale:text collicurules:text collversion:text`,
+		rows: collationRows,
+	}, table{
+		name: "pg_opclass", oid: 2616, rows: opclassRows,
+		columns: `oid:oid opcmethod:oid=403 opcname:name opcnamespace:oid=11 opcowner:oid=10 opcfamily:oid opcintype:oid
+			opcdefault:bool opckeytype:oid`,
+	}, table{
+		name: "pg_opfamily", oid: 2753, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`,
+		rows: func(s *scan) { // each class is a family of its own
+			for _, c := range opclasses {
+				s.add(row{"oid": c.oid, "opfmethod": btreeMethod, "opfname": c.name, "opfnamespace": catalog.PgCatalog, "opfowner": catalog.Superuser})
+			}
+		},
+	})
+}
+
+func typeRows(s *scan) {
+	if s.Key == "" {
+		for _, t := range types.All() {
+			s.add(typeRow(t, catalog.PgCatalog))
+		}
+	} else if t := s.builtinType(); t != nil {
+		s.add(typeRow(t, catalog.PgCatalog))
+	}
+	for e := range s.enums() {
+		s.add(typeRow(e.Type(), e.Parent).with(row{"typowner": e.Owner, "typacl": aclItems(s.Catalog, e.ACL)}))
+		s.add(typeRow(e.Type().Array, e.Parent).with(row{"typowner": e.Owner}))
+	}
+	if s.Key == "typname" && strings.HasPrefix(s.Value.Str(), "_") { // an array is found by its element's name
+		s.Value = types.NewString(s.Value.Str()[1:])
+		for e := range s.enums() {
+			s.add(typeRow(e.Type().Array, e.Parent).with(row{"typowner": e.Owner}))
+		}
+	}
+}
+
+func (s *scan) builtinType() *types.Type {
+	if s.keyIsName() {
+		return types.ByName(s.Value.Str())
+	}
+	return types.ByOID(oidOf(s.Value))
+}
+
+func typeRow(t *types.Type, schema catalog.OID) row {
+	kind := "b"
+	switch t.Category {
+	case types.CategoryEnum:
+		kind = "e"
+	case types.CategoryPseudo, types.CategoryUnknown:
+		kind = "p"
+	}
+	io := catalog.Conversions(t)
+	r := row{
+		"oid": t.OID, "typname": t.Name, "typnamespace": schema, "typlen": int(t.Len), "typbyval": byValue(t), "typtype": kind,
+		"typcategory": string(t.Category), "typispreferred": t.Preferred, "typalign": alignment(t), "typstorage": storage(t),
+		"typcollation": collationOf(t, ""), "typinput": io[0], "typoutput": io[1], "typreceive": io[2], "typsend": io[3],
+	}
+	if t.Elem != nil {
+		r["typelem"], r["typsubscript"] = t.Elem.OID, catalog.ArraySubscriptHandler
+	}
+	if t.Array != nil {
+		r["typarray"] = t.Array.OID
+	}
+	return r
+}
+
+func enumRows(s *scan) {
+	for e := range s.enums() {
+		for _, label := range e.Labels {
+			s.add(row{"oid": label.OID, "enumtypid": e.OID, "enumsortorder": label.Order, "enumlabel": label.Label})
+		}
+	}
+}
+
+func isArray(t *types.Type) bool { return t.Elem != nil && t.Elem.Array == t }
+
+// byValue, alignment and storage give what PostgreSQL reports of its own row
+// format. They mean nothing in txdb, but pg_dump compares them.
+func byValue(t *types.Type) bool { return t.Len > 0 && t.Len <= 8 }
+
+func alignment(t *types.Type) string {
+	switch {
+	case isArray(t):
+		return choose(alignment(t.Elem) == "d", "d", "i")
+	case t.Len == 1 || t == types.Name || t == types.UUID || t == types.Unknown:
+		return "c"
+	case t.Len == 2:
+		return "s"
+	case t.Len >= 8 || t.Len < 0 && t.Category == types.CategoryPseudo:
+		return "d"
+	}
+	return "i"
+}
+
+func storage(t *types.Type) string {
+	switch {
+	case t == types.Numeric || t.Category == types.CategoryNetwork:
+		return "m"
+	case t.Len != -1 || t == types.Int2Vector || t == types.OIDVector:
+		return "p"
+	}
+	return "x"
+}
+
+var collations = map[string]catalog.OID{"default": 100, "C": 950, "POSIX": 951, "ucs_basic": 962, "pg_c_utf8": 811}
+
+// builtinCollationVersion is the version of the order of code points, which never changes.
+const builtinCollationVersion = "1"
+
+func collationRows(s *scan) {
+	s.add(row{"oid": collations["default"], "collname": "default", "collprovider": "d"})
+	for _, name := range []string{"C", "POSIX"} {
+		s.add(row{"oid": collations[name], "collname": name, "collcollate": name, "collctype": name})
+	}
+	for _, builtin := range [][2]string{{"ucs_basic", "C"}, {"pg_c_utf8", catalog.UnicodeLocale}} {
+		s.add(row{
+			"oid": collations[builtin[0]], "collname": builtin[0], "collprovider": "b", "collencoding": utf8Encoding,
+			"colllocale": builtin[1], "collversion": builtinCollationVersion,
+		})
+	}
+}
+
+// collationOf returns the named collation, or else the type's.
+func collationOf(t *types.Type, name string) catalog.OID {
+	switch {
+	case t.Elem != nil:
+		return collationOf(t.Elem, name)
+	case t == types.Name:
+		return collations[cmp.Or(name, "C")]
+	case t.Category == types.CategoryString || t == types.NodeTree:
+		return collations[cmp.Or(name, "default")]
+	}
+	return 0
+}
+
+type opclass struct {
+	oid   catalog.OID
+	name  string
+	input *types.Type
+}
+
+var opclasses = []opclass{
+	{1978, "int4_ops", types.Int4}, {1979, "int2_ops", types.Int2}, {1981, "oid_ops", types.OID},
+	{3122, "date_ops", types.Date}, {3123, "float8_ops", types.Float8}, {3124, "int8_ops", types.Int8},
+	{3125, "numeric_ops", types.Numeric}, {3126, "text_ops", types.Text}, {3127, "timestamptz_ops", types.Timestamptz},
+	{3128, "timestamp_ops", types.Timestamp}, {4217, "text_pattern_ops", types.Text}, {4218, "varchar_pattern_ops", types.Text},
+	{4219, "bpchar_pattern_ops", types.Bpchar}, {10000, "array_ops", types.AnyArray}, {10003, "bool_ops", types.Bool},
+	{10004, "bpchar_ops", types.Bpchar}, {10006, "bytea_ops", types.Bytea}, {10007, "char_ops", types.Char},
+	{10012, "float4_ops", types.Float4}, {10022, "interval_ops", types.Interval}, {10028, "name_ops", types.Name},
+	{10038, "time_ops", types.Time}, {10044, "varchar_ops", types.Text}, {10065, "uuid_ops", types.UUID},
+	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz}, {10069, "enum_ops", types.AnyEnum}, {10088, "jsonb_ops", types.JSONB},
+}
+
+func (c opclass) isDefault() bool {
+	return !strings.Contains(c.name, "pattern") && c.name != "varchar_ops"
+}
+
+// opclassOf returns the named operator class, or else the type's default one.
+func opclassOf(t *types.Type, name string) opclass {
+	switch {
+	case t.Elem != nil:
+		t = types.AnyArray
+	case t.Category == types.CategoryEnum:
+		t = types.AnyEnum
+	case t == types.Varchar:
+		t = types.Text
+	case t == types.CIDR:
+		t = types.Inet
+	case t.IsObjectID():
+		t = types.OID
+	}
+	i := slices.IndexFunc(opclasses, func(c opclass) bool { return c.name == name || name == "" && c.input == t && c.isDefault() })
+	if i < 0 {
+		return opclass{name: name}
+	}
+	return opclasses[i]
+}
+
+func opclassRows(s *scan) {
+	for _, c := range opclasses {
+		s.add(row{"oid": c.oid, "opcname": c.name, "opcfamily": c.oid, "opcintype": c.input.OID, "opcdefault": c.isDefault()})
+	}
+}

@@ -1,0 +1,161 @@
+package datetime
+
+import (
+	"math"
+	"strings"
+	"time"
+
+	"github.com/txdb/txdb/sql/pgerr"
+)
+
+var unitAliases = map[string]string{
+	"us": "microsecond", "usec": "microsecond", "ms": "millisecond", "msec": "millisecond", "s": "second", "sec": "second",
+	"m": "minute", "min": "minute", "h": "hour", "hr": "hour", "d": "day", "w": "week", "mon": "month", "qtr": "quarter",
+	"y": "year", "yr": "year", "dec": "decade", "c": "century", "centurie": "century", "mil": "millennium", "millennia": "millennium",
+	"usecond": "microsecond", "msecond": "millisecond", "microsecon": "microsecond", "millisecon": "millisecond", "cent": "century",
+	"timezone_h": "timezone_hour", "timezone_m": "timezone_minute", "j": "julian", "jd": "julian",
+}
+
+// Units gives the length of each unit of time.
+var Units = map[string]Interval{
+	"microsecond": {Micros: 1}, "millisecond": {Micros: 1000}, "second": {Micros: Second}, "minute": {Micros: Minute},
+	"hour": {Micros: Hour}, "day": {Days: 1}, "week": {Days: 7}, "month": {Months: 1}, "quarter": {Months: 3},
+	"year": {Months: 12}, "decade": {Months: 120}, "century": {Months: 1200}, "millennium": {Months: 12000},
+}
+
+// UnitName returns the singular, unabbreviated name of a unit.
+func UnitName(word string) string {
+	word = strings.ToLower(word)
+	if strings.HasPrefix(word, "microsecon") || strings.HasPrefix(word, "millisecon") {
+		word = word[:10] // PostgreSQL compares no further
+	}
+	if _, ok := unitAliases[word]; !ok {
+		word = strings.TrimSuffix(word, "s")
+	}
+	if name, ok := unitAliases[word]; ok {
+		return name
+	}
+	return word
+}
+
+// MakeInterval returns a finite interval, if its fields fit.
+func MakeInterval(months, days, micros int64) (Interval, error) {
+	iv := Interval{micros, int32(days), int32(months)}
+	if int64(iv.Days) != days || int64(iv.Months) != months || iv.Infinite() != 0 {
+		return iv, ErrRange("interval")
+	}
+	return iv, nil
+}
+
+// Add returns iv + other.
+func (iv Interval) Add(other Interval) (Interval, error) {
+	a, b, micros := iv.Infinite(), other.Infinite(), iv.Micros+other.Micros
+	if a+b != 0 {
+		return InfiniteInterval(a + b), nil
+	}
+	if a != 0 || (micros > iv.Micros) != (other.Micros > 0) {
+		return iv, ErrRange("interval")
+	}
+	return MakeInterval(int64(iv.Months)+int64(other.Months), int64(iv.Days)+int64(other.Days), micros)
+}
+
+// Neg returns -iv.
+func (iv Interval) Neg() (Interval, error) {
+	if iv.Infinite() != 0 {
+		return InfiniteInterval(-iv.Infinite()), nil
+	}
+	if iv.Micros == math.MinInt64 {
+		return iv, ErrRange("interval")
+	}
+	return MakeInterval(-int64(iv.Months), -int64(iv.Days), -iv.Micros)
+}
+
+// Sub returns iv - other.
+func (iv Interval) Sub(other Interval) (Interval, error) {
+	a, b, micros := iv.Infinite(), other.Infinite(), iv.Micros-other.Micros
+	if a != b {
+		return InfiniteInterval(a - b), nil
+	}
+	if a != 0 || (micros < iv.Micros) != (other.Micros > 0) {
+		return iv, ErrRange("interval")
+	}
+	return MakeInterval(int64(iv.Months)-int64(other.Months), int64(iv.Days)-int64(other.Days), micros)
+}
+
+// Mul returns iv * f.
+func (iv Interval) Mul(f float64) (Interval, error) {
+	return iv.scale(func(x float64) float64 { return x * f })
+}
+
+// Div returns iv / f.
+func (iv Interval) Div(f float64) (Interval, error) {
+	if f == 0 {
+		return iv, pgerr.New(pgerr.DivisionByZero, "division by zero")
+	}
+	return iv.scale(func(x float64) float64 { return x / f })
+}
+
+// scale spills a fraction of a month into days, and of a day into time.
+func (iv Interval) scale(by func(float64) float64) (Interval, error) {
+	if iv.Infinite() != 0 || math.IsInf(by(1), 0) {
+		days, micros := iv.Span()
+		length := by(pickInfinity(iv, float64(days)*float64(Day)+float64(micros)))
+		if math.IsNaN(length) {
+			return iv, ErrRange("interval")
+		}
+		return InfiniteInterval(int(math.Copysign(1, length))), nil
+	}
+	round := func(x float64) float64 { return math.RoundToEven(x*1e6) / 1e6 }
+	months, monthFraction := math.Modf(by(float64(iv.Months)))
+	days, dayFraction := math.Modf(by(float64(iv.Days)))
+	spilledDays, spilledFraction := math.Modf(round(monthFraction * 30))
+	seconds := round((dayFraction + spilledFraction) * 86400)
+	days += spilledDays + math.Trunc(seconds/86400)
+	micros := math.RoundToEven(by(float64(iv.Micros)) + math.Mod(seconds, 86400)*1e6)
+	if largest := max(math.Abs(months), math.Abs(days), math.Abs(micros)); largest >= 1<<63 || math.IsNaN(largest) {
+		return iv, ErrRange("interval")
+	}
+	return MakeInterval(int64(months), int64(days), int64(micros))
+}
+
+func pickInfinity(iv Interval, finite float64) float64 {
+	if iv.Infinite() != 0 {
+		return math.Inf(iv.Infinite())
+	}
+	return finite
+}
+
+// AddTo returns ts + iv. Months and days move the calendar of the zone.
+func (iv Interval) AddTo(ts int64, zone *time.Location) (_ int64, err error) {
+	if iv.Infinite() != 0 && ts == ^iv.Micros {
+		return 0, ErrRange("timestamp")
+	} else if iv.Infinite() != 0 {
+		return iv.Micros, nil
+	} else if IsInfinite(ts) {
+		return ts, nil
+	}
+	if iv.Months != 0 || iv.Days != 0 {
+		date, clock := Split(ToLocal(ts, zone))
+		year, month, day := Civil(date)
+		month += int(iv.Months)
+		local, ok := Join(DateOf(year, month, min(day, DaysInMonth(year, month)))+int64(iv.Days), clock)
+		if ts, err = FromLocal(local, zone); err != nil || !ok {
+			return 0, ErrRange("timestamp")
+		}
+	}
+	return checked(ts+iv.Micros, (ts+iv.Micros > ts) == (iv.Micros > 0))
+}
+
+// Between returns a - b in days and time.
+func Between(a, b int64) (Interval, error) {
+	switch d := a - b; {
+	case IsInfinite(a) && a != b:
+		return InfiniteInterval(int(a >> 62)), nil
+	case IsInfinite(b) && a != b:
+		return InfiniteInterval(int(^b >> 62)), nil
+	case IsInfinite(a) || (d < a) != (b > 0):
+		return Interval{}, ErrRange("interval")
+	default:
+		return MakeInterval(0, d/Day, d%Day)
+	}
+}

@@ -1,0 +1,234 @@
+package datetime
+
+import (
+	"errors"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/txdb/txdb/sql/pgerr"
+)
+
+// The shapes of the pieces that dates, times and intervals are written in.
+type shape int
+
+const (
+	numberToken shape = iota // 12, 1.5, 19990108
+	clockToken               // 04:05:06.7
+	joinedToken              // 1999-01-08, jan/8/99, europe/rome, 040506-08
+	signedToken              // -08:00, +3
+	wordToken                // january, -infinity
+)
+
+type token struct {
+	shape shape
+	text  string
+}
+
+// maxTokens is PostgreSQL's limit for one value.
+const maxTokens = 25
+
+const (
+	decimalDigits = "0123456789"
+	letters       = "abcdefghijklmnopqrstuvwxyz"
+	blanks        = " \t\n\r\v\f"
+)
+
+func isDigit(c byte) bool  { return c-'0' < 10 }
+func isLetter(c byte) bool { return c-'a' < 26 }
+
+// The faults of a value, before its text and type are known.
+var (
+	errFormat = errors.New("format")
+	errField  = errors.New("field")
+	errOrder  = errors.New("month or day")
+	errOffset = errors.New("offset")
+)
+
+// describe turns a fault into the error that the client gets.
+func describe(fault error, typeName, text string) error {
+	switch fault {
+	case errFormat:
+		return pgerr.New(pgerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, typeName, text)
+	case errField:
+		return ErrField(text)
+	case errOrder:
+		return ErrField(text).WithHint(`Perhaps you need a different "DateStyle" setting.`)
+	case errOffset:
+		return ErrOffset(text)
+	}
+	return fault
+}
+
+// ErrField reports that a field of a date or time is out of range.
+func ErrField(text string) *pgerr.Error {
+	return pgerr.New(pgerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, text)
+}
+
+// ErrOffset reports that a zone's offset is out of range.
+func ErrOffset(text string) error {
+	return pgerr.New(pgerr.InvalidTimeZoneDisplacementValue, `time zone displacement out of range: "%s"`, text)
+}
+
+// tokenize appends the pieces of text in lower case. Other punctuation only separates them.
+func tokenize(tokens []token, text string) ([]token, error) {
+	s := strings.ToLower(text)
+	for s != "" {
+		var t token
+		rest := s[1:]
+		switch c := s[0]; {
+		case isDigit(c):
+			t.shape, rest = afterDigits(strings.TrimLeft(s, decimalDigits))
+		case c == '.':
+			rest = strings.TrimLeft(rest, decimalDigits)
+		case isLetter(c):
+			t.shape, rest = wordToken, strings.TrimLeft(s, letters)
+			word := s[:len(s)-len(rest)]
+			if rest != "" && (strings.IndexByte("-/.", rest[0]) >= 0 || (rest[0] == '+' || isDigit(rest[0])) && !isKeyword(word)) {
+				t.shape, rest = joinedToken, strings.TrimLeft(rest, "+-/_.:"+decimalDigits+letters)
+			}
+		case c == '+' || c == '-':
+			body := strings.TrimLeft(rest, blanks)
+			if t.shape, rest = wordToken, strings.TrimLeft(body, letters); body != "" && isDigit(body[0]) {
+				t.shape, rest = signedToken, strings.TrimLeft(body, ":.-"+decimalDigits)
+			} else if rest == body {
+				return nil, errFormat
+			}
+			s = s[:1] + body[:len(body)-len(rest)]
+			t.text = s
+		case c > '~' || c < ' ' && strings.IndexByte(blanks, c) < 0:
+			return nil, errFormat
+		default:
+			s = rest
+			continue
+		}
+		if t.text == "" {
+			t.text = s[:len(s)-len(rest)]
+		}
+		if tokens, s = append(tokens, t), rest; len(tokens) > maxTokens {
+			return nil, errFormat
+		}
+	}
+	return tokens, nil
+}
+
+// afterDigits finds the shape and the end of a token from what follows its first digits.
+func afterDigits(s string) (shape, string) {
+	switch {
+	case s == "":
+		return numberToken, s
+	case s[0] == ':':
+		return clockToken, strings.TrimLeft(s, ":."+decimalDigits)
+	case strings.IndexByte("-/.", s[0]) < 0:
+		return numberToken, s
+	}
+	joint, rest := s[:1], strings.TrimLeft(s[1:], decimalDigits)
+	switch {
+	case len(rest) == len(s)-1:
+		return joinedToken, strings.TrimLeft(rest, joint+decimalDigits+letters)
+	case strings.HasPrefix(rest, joint):
+		return joinedToken, strings.TrimLeft(rest, joint+decimalDigits)
+	case joint == ".":
+		return numberToken, rest
+	}
+	return joinedToken, rest
+}
+
+var months, weekdays = func() (map[string]int, map[string]bool) {
+	months, weekdays := map[string]int{"sept": 9}, map[string]bool{"tues": true, "weds": true, "thur": true, "thurs": true}
+	for m := time.January; m <= time.December; m++ {
+		name, day := strings.ToLower(m.String()), strings.ToLower(time.Weekday(m%7).String())
+		months[name], months[name[:3]], weekdays[day], weekdays[day[:3]] = int(m), int(m), true, true
+	}
+	return months, weekdays
+}()
+
+// isKeyword is true of the words that may touch the number after them.
+func isKeyword(word string) bool {
+	switch word {
+	case "t", "j", "jd", "julian", "y", "m", "d", "h", "mm", "s", "am", "pm", "ad", "bc", "at", "on", "dst":
+		return true
+	}
+	return months[word] != 0 || weekdays[word]
+}
+
+// atoi reads digits that are known to be such. It saturates, and "" is 0.
+func atoi(digits string) int {
+	n, _ := strconv.ParseInt(digits, 10, 32)
+	return int(n)
+}
+
+// cutInt reads an optionally signed integer of some bits. No digits give zero.
+func cutInt(s string, bits int) (n int64, rest string, err error) {
+	body := s
+	if s != "" && (s[0] == '-' || s[0] == '+') {
+		body = s[1:]
+	}
+	if rest = strings.TrimLeft(body, decimalDigits); len(rest) == len(body) {
+		return 0, s, nil
+	}
+	if n, err = strconv.ParseInt(s[:len(s)-len(rest)], 10, bits); err != nil {
+		err = errField
+	}
+	return n, rest, err
+}
+
+// fraction reads a point and digits, or nothing.
+func fraction(s string) (float64, error) {
+	if s == "" {
+		return 0, nil
+	} else if s[0] != '.' || strings.TrimLeft(s[1:], decimalDigits) != "" {
+		return 0, errFormat
+	}
+	return strconv.ParseFloat("0"+s, 64)
+}
+
+func fractionMicros(s string) (int64, error) {
+	f, err := fraction(s)
+	return int64(math.RoundToEven(f * 1e6)), err
+}
+
+// readClock returns the hours of a clock token, and the microseconds of the rest.
+// Two numbers are minutes and seconds if they have a fraction, or if noHours is set.
+func readClock(s string, noHours bool) (hours, micros int64, err error) {
+	var fields [3]int64
+	count := 0
+	for more := true; more && err == nil; count++ {
+		if count == len(fields) {
+			return 0, 0, errFormat
+		}
+		fields[count], s, err = cutInt(s, 64)
+		s, more = strings.CutPrefix(s, ":")
+	}
+	if err == nil {
+		micros, err = fractionMicros(s)
+	}
+	if count == 2 && (noHours || s != "") {
+		fields = [3]int64{0, fields[0], fields[1]}
+	}
+	if err == nil && count < 2 {
+		err = errFormat
+	} else if err == nil && (min(fields[0], fields[1], fields[2]) < 0 || fields[1] > 59 || fields[2] > 60) {
+		err = errField
+	}
+	return fields[0], fields[1]*Minute + fields[2]*Second + micros, err
+}
+
+// readOffset returns the seconds east of a signed token.
+func readOffset(s string) (int, error) {
+	hours, rest, err := cutInt(s[1:], 32)
+	var small [2]int64
+	if rest == "" && len(s) > 3 {
+		hours, small[0] = hours/100, hours%100
+	}
+	for i := 0; err == nil && i < len(small) && strings.HasPrefix(rest, ":"); i++ {
+		small[i], rest, err = cutInt(rest[1:], 32)
+	}
+	if err != nil || min(hours, small[0], small[1]) < 0 || hours > 15 || max(small[0], small[1]) > 59 {
+		return 0, errOffset
+	} else if rest != "" {
+		return 0, errFormat
+	}
+	return atoi(s[:1]+"1") * int(hours*3600+small[0]*60+small[1]), nil
+}

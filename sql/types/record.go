@@ -1,0 +1,131 @@
+package types
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"github.com/txdb/txdb/sql/locale"
+	"github.com/txdb/txdb/sql/pgerr"
+)
+
+// Record is a row as one value. It carries its own description.
+type Record struct {
+	Fields []Field
+	Values []Value
+}
+
+// Field is a named column.
+type Field struct {
+	Name string
+	Type *Type
+	// Typmod is zero if the type has no modifier.
+	Typmod int32
+	// Collation is zero if it is that of the type.
+	Collation locale.Collation
+}
+
+// Modifier returns the field's type modifier, or -1.
+func (f Field) Modifier() int32 { return cmp.Or(f.Typmod, -1) }
+
+// ParseRecord reads the text of a record whose fields are known.
+func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
+	malformed := func(detail string) (Value, error) {
+		return Null, pgerr.New(pgerr.InvalidTextRepresentation, `malformed record literal: "%s"`, text).WithDetail("%s", detail)
+	}
+	rest, opened := strings.CutPrefix(strings.TrimLeft(text, spaces), "(")
+	if !opened {
+		return malformed("Missing left parenthesis.")
+	}
+	values := make([]Value, len(fields))
+	for i, f := range fields {
+		if after, separated := strings.CutPrefix(rest, ","); i > 0 && !separated {
+			return malformed("Too few columns.")
+		} else if i > 0 {
+			rest = after
+		}
+		field, length := unquoteField(rest)
+		if length >= len(rest) {
+			return malformed("Unexpected end of input.")
+		} else if rest = rest[length:]; length == 0 {
+			continue
+		}
+		if values[i], err = f.Type.Parse(s, field); err == nil && f.Typmod > 0 {
+			values[i], err = f.Type.ApplyTypmod(values[i], f.Typmod, false)
+		}
+		if err != nil {
+			return Null, err
+		}
+	}
+	if after, closed := strings.CutPrefix(rest, ")"); !closed {
+		return malformed("Too many columns.")
+	} else if strings.TrimLeft(after, spaces) != "" {
+		return malformed("Junk after right parenthesis.")
+	}
+	return NewRecord(&Record{Fields: fields, Values: values}), nil
+}
+
+// unquoteField reads up to the comma or bracket that ends a field.
+func unquoteField(text string) (field string, length int) {
+	var out []byte
+	for quoted := false; length < len(text); length++ {
+		switch c := text[length]; {
+		case !quoted && (c == ',' || c == ')'):
+			return string(out), length
+		case c == '\\' && length+1 < len(text), quoted && strings.HasPrefix(text[length:], `""`):
+			length++
+			out = append(out, text[length])
+		case c == '"':
+			quoted = !quoted
+		default:
+			out = append(out, c)
+		}
+	}
+	return string(out), length
+}
+
+func errRecordInput() error {
+	return pgerr.New(pgerr.FeatureNotSupported, "input of anonymous composite types is not implemented")
+}
+
+var recordCodec = codec{
+	parse:   func(*Type, *Style, string) (Value, error) { return Null, errRecordInput() },
+	print:   printRecord,
+	receive: func(*Type, *Style, []byte) (Value, error) { return Null, errRecordInput() },
+	send:    sendRecord,
+}
+
+// maxQuotes bounds the characters that need escaping in one field of a record.
+const maxQuotes = 16 << 20
+
+func printRecord(_ *Type, s *Style, buf []byte, v Value) []byte {
+	r := v.Record()
+	buf = append(buf, '(')
+	for i, field := range r.Values {
+		if i > 0 {
+			buf = append(buf, ',')
+		}
+		if field.IsNull() {
+			continue
+		}
+		start := len(buf)
+		buf = r.Fields[i].Type.AppendText(s, buf, field)
+		if text := buf[start:]; len(text) == 0 || bytes.ContainsAny(text, `(),"\`+spaces) {
+			// Each level of nesting doubles the quotes, so a small record can print as a huge one.
+			if len(text) > maxQuotes && bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte(`\`)) > maxQuotes {
+				panic(CheckSize(MaxValueSize + 1))
+			}
+			buf = appendQuoted(buf[:start], string(text), true)
+		}
+	}
+	return append(buf, ')')
+}
+
+func sendRecord(_ *Type, s *Style, buf []byte, v Value) []byte {
+	r := v.Record()
+	buf = appendWords(buf, uint32(len(r.Values)))
+	for i, f := range r.Fields {
+		buf = appendSized(f.Type, s, appendWords(buf, f.Type.OID), r.Values[i])
+	}
+	return buf
+}
