@@ -16,12 +16,12 @@ ARCHIVE = txdb-$(or $(VERSION),devel)-$(shell go env GOOS)-$(shell go env GOARCH
 DEBIAN_CLIENTS := python3-psycopg2 python3-psycopg python3-asyncpg python3-sqlalchemy python3-alembic python3-django \
 	libpostgresql-jdbc-java sysbench
 PYTHON_CLIENTS := .tools/python-clients
-NODE_CLIENTS := conformance/clients/node/node_modules
+NODE_CLIENTS := tests/conformance/clients/node/node_modules
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 CONCURRENT = ./tests/... ./txn/... ./twopc ./lockmgr/... ./mvcc ./storage ./sql/session/... ./pgwire ./internal/cluster/...
-CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./conformance -args -txdb "$(abspath bin/txdb)" \
+CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./tests/conformance -args -txdb "$(abspath bin/txdb)" \
 	-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python"
 
 .PHONY: build install dist run cluster test race fuzz lint model bench conformance soak clients debian-clients
@@ -36,7 +36,7 @@ dist:
 	rm -rf "$(DIST)/$(ARCHIVE)"
 	go build $(STAMP) -o "$(DIST)/$(ARCHIVE)/txdb" ./cmd/txdb
 	cp -R docs examples $(wildcard README.md CHANGELOG.md LICENSE deploy) "$(DIST)/$(ARCHIVE)"
-	go run ./internal/licences ./cmd/txdb "$(DIST)/$(ARCHIVE)/licences"
+	go run ./internal/tools/licences ./cmd/txdb "$(DIST)/$(ARCHIVE)/licences"
 	tar -C "$(DIST)" -czf "$(DIST)/$(ARCHIVE).tar.gz" "$(ARCHIVE)"
 	rm -rf "$(DIST)/$(ARCHIVE)"
 	@echo "Wrote $(DIST)/$(ARCHIVE).tar.gz"
@@ -79,7 +79,7 @@ model:
 
 # Example: make bench ARGS='-seconds 30 -rounds 5 -workloads select,tpcb'
 bench: build $(POSTGRES)/bin/pgbench debian-clients
-	go run ./internal/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
+	go run ./internal/tools/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
 
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'
 conformance: DEBIAN_CLIENTS += chromium chromium-driver fonts-dejavu-core iproute2
@@ -103,7 +103,7 @@ debian-clients:
 $(PYTHON_CLIENTS)/bin/mypy:
 	micromamba create -y -q -p "$(abspath $(PYTHON_CLIENTS))" -c conda-forge psycopg2 psycopg asyncpg sqlalchemy alembic django mypy
 
-$(NODE_CLIENTS): conformance/clients/node/package-lock.json | debian-clients
+$(NODE_CLIENTS): tests/conformance/clients/node/package-lock.json | debian-clients
 	cd $(@D) && npm ci --no-audit --no-fund
 
 $(GOLANGCI_LINT):

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/txn"

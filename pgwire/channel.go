@@ -4,7 +4,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 )
 
 // pieceBytes bounds what one message of a link carries.

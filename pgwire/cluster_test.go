@@ -14,7 +14,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/goleak"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/settings"

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/settings"

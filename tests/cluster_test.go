@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb"
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 func peerAddress(t *testing.T) string {

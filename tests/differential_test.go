@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/txdb/txdb"
-	"github.com/txdb/txdb/internal/sqlgen"
+	"github.com/txdb/txdb/internal/testutil/sqlgen"
 )
 
 func TestIndexesAndShardsChangeNoAnswer(t *testing.T) {

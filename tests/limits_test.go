@@ -16,7 +16,7 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 const (

@@ -3,7 +3,7 @@ package txn
 import (
 	"testing"
 
-	"github.com/txdb/txdb/internal/planted"
+	"github.com/txdb/txdb/internal/testutil/planted"
 )
 
 // Each has a name, a file, the correct code and the faulty.

@@ -13,8 +13,8 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/link"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 )

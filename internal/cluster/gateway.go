@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 

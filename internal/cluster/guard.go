@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/link"
 )
 
 // acceptSession returns what runs a gateway's link on the arbiter's Host.

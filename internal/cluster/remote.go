@@ -7,8 +7,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/link"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )

@@ -11,7 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"

@@ -3,7 +3,7 @@ package cluster
 import (
 	"testing"
 
-	"github.com/txdb/txdb/internal/planted"
+	"github.com/txdb/txdb/internal/testutil/planted"
 )
 
 func TestSimulationCatchesPlantedFaults(t *testing.T) {

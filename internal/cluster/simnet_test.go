@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 )
 
 // simNet connects nodes in memory. While it is lossy, it loses, repeats and

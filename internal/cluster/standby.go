@@ -5,8 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/link"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 )

@@ -7,8 +7,8 @@ import (
 	"errors"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/internal/link"
 	"github.com/txdb/txdb/storage"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// packedTables is written by internal/tablegen. It has NAME.decode and NAME.encode for each encoding, since the two
+// packedTables is written by internal/tools/tablegen. It has NAME.decode and NAME.encode for each encoding, since the two
 // directions are not each other's inverse. A line is a run: its first input, its first output and its length, in hexadecimal.
 //
 //go:embed tables.zip

@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 )
 
-// These files are written by internal/tablegen. Their numbers are hexadecimal.
+// These files are written by internal/tools/tablegen. Their numbers are hexadecimal.
 var (
 	//go:embed version.txt
 	versionFile string

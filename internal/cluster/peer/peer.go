@@ -16,7 +16,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
 
-	"github.com/txdb/txdb/internal/link"
+	"github.com/txdb/txdb/internal/cluster/link"
 )
 
 const (

@@ -12,7 +12,7 @@ import (
 	"time"
 )
 
-// These files are written by internal/tablegen.
+// These files are written by internal/tools/tablegen.
 var (
 	//go:embed version.txt
 	versionFile string

@@ -11,7 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 // session is a connection to one server. No statement of it outlasts harness.Patience.

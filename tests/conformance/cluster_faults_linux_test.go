@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 var (

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 const specTimeout = 3 * time.Minute

@@ -17,7 +17,7 @@ import (
 	"syscall"
 	"text/tabwriter"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 // bench holds the command's flags.

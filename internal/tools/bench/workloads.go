@@ -11,7 +11,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 type workload struct {

@@ -16,7 +16,7 @@ import (
 func TestClientDocs(t *testing.T) { withPair(t, testDocs) }
 
 func testDocs(t *testing.T, p *pair) {
-	page, err := os.ReadFile("../docs/clients.md")
+	page, err := os.ReadFile("../../docs/clients.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/txdb/txdb/internal/harness"
-	"github.com/txdb/txdb/internal/sqlgen"
+	"github.com/txdb/txdb/internal/testutil/harness"
+	"github.com/txdb/txdb/internal/testutil/sqlgen"
 )
 
 var (

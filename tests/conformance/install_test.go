@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 func runIn(t *testing.T, dir string, env []string, command ...string) string {
@@ -25,8 +25,8 @@ func runIn(t *testing.T, dir string, env []string, command ...string) string {
 
 func TestInstall(t *testing.T) {
 	root := t.TempDir()
-	runIn(t, "..", []string{"GOBIN=" + filepath.Join(root, "gobin")}, "make", "install", "VERSION=v9", "PREFIX=")
-	runIn(t, "..", nil, "make", "install", "dist", "VERSION=v9", "PREFIX="+filepath.Join(root, "a prefix"), "DIST="+root)
+	runIn(t, "../..", []string{"GOBIN=" + filepath.Join(root, "gobin")}, "make", "install", "VERSION=v9", "PREFIX=")
+	runIn(t, "../..", nil, "make", "install", "dist", "VERSION=v9", "PREFIX="+filepath.Join(root, "a prefix"), "DIST="+root)
 	runIn(t, root, nil, "sh", "-c", "mkdir unpacked && tar -xzf txdb-v9-*.tar.gz -C unpacked --strip-components 1")
 	for _, name := range []string{"go/LICENSE", "github.com/cockroachdb/pebble/v2/LICENSE", "github.com/pganalyze/pg_query_go/v6/LICENSE.POSTGRESQL"} {
 		if _, err := os.Stat(filepath.Join(root, "unpacked", "licences", name)); err != nil {
@@ -55,7 +55,7 @@ func TestInstall(t *testing.T) {
 // and resolve every import and embedded file. Compiling it all again would take minutes.
 func TestImportFromGit(t *testing.T) {
 	const module = "github.com/txdb/txdb"
-	checkout, _ := filepath.Abs("..")
+	checkout, _ := filepath.Abs("../..")
 	root := t.TempDir()
 	runIn(t, root, nil, "git", "init", "-q", "-b", "main", "origin")
 	// The working tree is committed afresh, so that a checkout without history serves too.

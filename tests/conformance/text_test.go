@@ -13,7 +13,7 @@ import (
 	"github.com/jackc/pgx/v5"
 	"golang.org/x/text/transform"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 	"github.com/txdb/txdb/sql/charset"
 	"github.com/txdb/txdb/sql/pgerr"
 )

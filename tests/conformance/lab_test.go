@@ -45,10 +45,10 @@ func TestLabOnPostgres(t *testing.T) {
 			}
 		}
 	}
-	lab(t, 1, "explore", dsn, "../examples/on-call.spec", "--level=repeatable-read")
-	lab(t, 0, "explore", dsn, "../examples/on-call.spec", "--level=serializable")
-	lab(t, 1, "explore", dsn, "../examples/transfer.spec", "--level=read-committed")
-	lab(t, 0, "explore", dsn, "../examples/transfer-optimistic.spec", "--level=read-committed")
+	lab(t, 1, "explore", dsn, "../../examples/on-call.spec", "--level=repeatable-read")
+	lab(t, 0, "explore", dsn, "../../examples/on-call.spec", "--level=serializable")
+	lab(t, 1, "explore", dsn, "../../examples/transfer.spec", "--level=read-committed")
+	lab(t, 0, "explore", dsn, "../../examples/transfer-optimistic.spec", "--level=read-committed")
 	for _, level := range []string{"read-committed", "repeatable-read", "serializable"} {
 		lab(t, 0, "stress", dsn, "--transactions=500", "--level="+level)
 	}
@@ -140,7 +140,7 @@ func TestLabReportInBrowser(t *testing.T) {
 	b.screenshot("cost")
 	b.fitsNarrowScreen("cost")
 
-	b.open(lab(t, 0, "explore", "../examples/on-call.spec", "--format=html"))
+	b.open(lab(t, 0, "explore", "../../examples/on-call.spec", "--format=html"))
 	b.screenshot("explore")
 	b.fitsNarrowScreen("explore")
 

@@ -6,7 +6,7 @@ import (
 	"flag"
 	"testing"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 var full = flag.Bool("full", false, "also run the slower clients, suites and faults on a cluster")

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"testing"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 var (

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 // outage is a way to lose a node, and to get it back.

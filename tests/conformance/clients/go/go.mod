@@ -1,4 +1,4 @@
-module github.com/txdb/txdb/conformance/clients/go
+module github.com/txdb/txdb/tests/conformance/clients/go
 
 go 1.26.8
 

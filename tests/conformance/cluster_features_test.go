@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/txdb/txdb/internal/harness"
+	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
 // createNumbers makes a table with rows on every shard. Their n add up to numbersSum.
