@@ -1,7 +1,7 @@
 // Package twopc makes a commit durable and atomic across shards. It is internal
 // to txdb.
 //
-// The first shard that a transaction wrote coordinates; the others participate.
+// The lowest-numbered shard that a transaction wrote coordinates; the others participate.
 //
 //  1. Each participant syncs a prepare record with its writes, in parallel.
 //  2. The caller takes the commit timestamp, or aborts.
