@@ -77,17 +77,31 @@ func describe(ctx bind.Context, part catalog.OID, pretty bool, print func(*descr
 
 func (d *describer) expression(source *catalog.Source, position int) string {
 	text, err := deparse.Expression(d.Context, d.table, source, position, d.pretty)
+	if isBeyondRepair(source, err) {
+		return "(" + source.SQL + ")"
+	}
 	if d.err == nil {
 		d.err = err
 	}
 	return text
 }
 
+// isBeyondRepair reports that err comes of text that the first format stored with a part
+// missing. It is then shown as stored, so that it does not fail a dump of everything else.
+func isBeyondRepair(source *catalog.Source, err error) bool {
+	return err != nil && source != nil && !source.Verified && pgerr.From(err).Code != pgerr.QueryCanceled
+}
+
 func viewDef(ctx bind.Context, oid catalog.OID, pretty bool) (any, error) {
-	if r := relationOf(ctx.Catalog, oid); r != nil && r.Query != nil {
-		return deparse.View(ctx, r, pretty)
+	r := relationOf(ctx.Catalog, oid)
+	if r == nil || r.Query == nil {
+		return nil, nil
 	}
-	return nil, nil
+	text, err := deparse.View(ctx, r, pretty)
+	if isBeyondRepair(r.Query, err) {
+		return " " + r.Query.SQL + ";", nil
+	}
+	return text, err
 }
 
 func getExpr(c call) (any, error) {
