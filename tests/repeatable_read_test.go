@@ -129,6 +129,7 @@ func TestLockingRepeatableReadAfterAWait(t *testing.T) {
 		"count of moved rows":  afterWait("2", "UPDATE s SET v = 0 WHERE k = 90", "SELECT count(*) FROM s WHERE v BETWEEN 0 AND 100", "100"),
 		"count of moved keys":  afterWait("2", "UPDATE s SET k = -k WHERE k > 2000", "SELECT count(*) FROM s", "3000"),
 		"count of a hand-over": afterWait("2", "UPDATE s SET v = 3 - v WHERE k < 3", "SELECT count(*) FROM s WHERE v + 0 = 2", "1"),
+		"count of a list":      afterWait("2", "UPDATE s SET v = 0 WHERE k = 9", "SELECT count(*) FROM s WHERE v IN (0, 2, 9)", "2"),
 		"count of an update":   afterWait("2", "UPDATE s SET v = 0 WHERE k = 90", "UPDATE s SET note = '' WHERE v BETWEEN 0 AND 100", "UPDATE 100"),
 		"a limit locks only its rows": scores + `
 			a: ` + beginLocking + `; SELECT max(v) FROM s => 3000

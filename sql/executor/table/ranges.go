@@ -80,6 +80,7 @@ func (r *Ranges) Each(visit func(txn.Span) error) error {
 	if r.scan.Reverse != r.scan.Index.Keys[r.listed].Desc {
 		slices.Reverse(list)
 	}
+	values = slices.Clone(values) // Each may be called again
 	for _, values[r.listed] = range list {
 		if err := r.span(values, visit); err != nil {
 			return err
