@@ -119,13 +119,15 @@ func afterWait(lockedKey, change, query, want string) string {
 func TestLockingRepeatableReadAfterAWait(t *testing.T) {
 	const sink = "UPDATE s SET v = 0 WHERE k = 3000"
 	scripts := map[string]string{
-		"max":                  afterWait("3000", sink, "SELECT max(v) FROM s", "2999"),
-		"min":                  afterWait("1", "UPDATE s SET v = 9999 WHERE k = 1", "SELECT min(v) FROM s", "2"),
-		"top":                  afterWait("3000", sink, "SELECT k FROM s ORDER BY v DESC LIMIT 2", "2999;2998"),
-		"order":                afterWait("1", "UPDATE s SET v = 5 - v WHERE k < 5", "SELECT k FROM s WHERE v < 5 ORDER BY v", "4;3;2;1"),
-		"order of keys":        afterWait("2", "UPDATE s SET k = -k WHERE k IN (2, 3)", "SELECT k FROM s WHERE k < 5 ORDER BY k", "-3;-2;1;4"),
-		"order for update":     afterWait("3000", sink, "SELECT k FROM s ORDER BY v DESC LIMIT 1 FOR UPDATE", "2999"),
-		"order with a filter":  afterWait("3000", sink, "SELECT k FROM s WHERE k % 1000 = 0 ORDER BY v DESC LIMIT 2", "2000;1000"),
+		"max":                 afterWait("3000", sink, "SELECT max(v) FROM s", "2999"),
+		"min":                 afterWait("1", "UPDATE s SET v = 9999 WHERE k = 1", "SELECT min(v) FROM s", "2"),
+		"top":                 afterWait("3000", sink, "SELECT k FROM s ORDER BY v DESC LIMIT 2", "2999;2998"),
+		"order":               afterWait("1", "UPDATE s SET v = 5 - v WHERE k < 5", "SELECT k FROM s WHERE v < 5 ORDER BY v", "4;3;2;1"),
+		"order of keys":       afterWait("2", "UPDATE s SET k = -k WHERE k IN (2, 3)", "SELECT k FROM s WHERE k < 5 ORDER BY k", "-3;-2;1;4"),
+		"order for update":    afterWait("3000", sink, "SELECT k FROM s ORDER BY v DESC LIMIT 1 FOR UPDATE", "2999"),
+		"order with a filter": afterWait("3000", sink, "SELECT k FROM s WHERE k % 1000 = 0 ORDER BY v DESC LIMIT 2", "2000;1000"),
+		"order with a filter that passes fewer rows than expected": afterWait("400", "UPDATE s SET v = 0 WHERE k = 400",
+			"SELECT k FROM s WHERE CASE WHEN k IN (1, 400, 500) THEN 1 END IS NOT NULL ORDER BY v LIMIT 2", "400;1"),
 		"count of moved rows":  afterWait("2", "UPDATE s SET v = 0 WHERE k = 90", "SELECT count(*) FROM s WHERE v BETWEEN 0 AND 100", "100"),
 		"count of moved keys":  afterWait("2", "UPDATE s SET k = -k WHERE k > 2000", "SELECT count(*) FROM s", "3000"),
 		"count of a hand-over": afterWait("2", "UPDATE s SET v = 3 - v WHERE k < 3", "SELECT count(*) FROM s WHERE v + 0 = 2", "1"),

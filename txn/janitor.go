@@ -2,6 +2,7 @@ package txn
 
 import (
 	"cmp"
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -103,6 +104,14 @@ func (db *DB) stopJanitor() {
 
 // Tidy runs one round of the upkeep that otherwise runs five times a second.
 func (db *DB) Tidy() {
+	// In a cluster, a shard can be out of reach for a moment. The next round tries again.
+	if err := db.tidy(); err != nil && !pgerr.Is(err, pgerr.SerializationFailure) {
+		db.cfg.Logger.Error("cannot collect old versions", "error", err)
+	}
+}
+
+// tidy sees to every shard, and returns the first failure.
+func (db *DB) tidy() (failure error) {
 	defer db.stopOnPanic()
 	j := &db.janitor
 	j.round.Lock()
@@ -123,11 +132,11 @@ func (db *DB) Tidy() {
 	db.removeDropped(drops, records)
 	horizon := db.arbiter.AdvanceHorizon(db.historyStart())
 	for i, s := range db.shards {
-		// In a cluster, a shard can be out of reach for a moment. The next round tries again.
-		if err := s.Versions.Collect(horizon); err != nil && !pgerr.Is(err, pgerr.SerializationFailure) {
-			db.cfg.Logger.Error("cannot collect old versions", "shard", i, "error", err)
+		if err := s.Versions.Collect(horizon); err != nil && failure == nil {
+			failure = fmt.Errorf("shard %d: %w", i, err)
 		}
 	}
+	return failure
 }
 
 func (j *janitor) takeDrops() []string {

@@ -65,7 +65,9 @@ func (c *Client) Vacuum(storePrefixes [][]byte, full bool) error {
 		if err := c.Interrupted(); err != nil {
 			return err
 		}
-		db.Tidy()
+		if err := db.tidy(); err != nil {
+			return storageError(err)
+		}
 	}
 	for _, store := range db.dir.Stores {
 		store.ReportGarbage(reports...)

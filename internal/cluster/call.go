@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 
 	"github.com/txdb/txdb/internal/cluster/link"
@@ -37,8 +38,9 @@ type header struct {
 }
 
 type answer struct {
-	Error *pgerr.Error
-	Body  json.RawMessage
+	Error   *pgerr.Error
+	OldCopy oldCopy // is set with Error if that is the reason
+	Body    json.RawMessage
 	// These are set between members of one cluster.
 	From   int
 	Starts startHistory
@@ -122,8 +124,11 @@ func (n *Node) handshake(l link.Link, h header, reply any) error {
 	if err := json.Unmarshal(message, &a); err != nil {
 		return err
 	}
+	if a.OldCopy != "" {
+		n.stopIfOldCopy(a.OldCopy)
+		return a.OldCopy
+	}
 	if a.Error != nil {
-		n.stopIfOldCopy(a.Error)
 		return a.Error
 	}
 	if err := n.checkStarts(a.From, a.Starts); err != nil {
@@ -156,6 +161,7 @@ func (n *Node) serve(l link.Link) {
 	a := answer{Body: toJSON(body)}
 	if err != nil {
 		a.Error = pgerr.From(err)
+		a.OldCopy, _ = errors.AsType[oldCopy](err)
 	} else if h.Cluster != "" {
 		a.From, a.Starts = n.Number(), n.starts.Load().Own
 	}

@@ -3,13 +3,13 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
 	"sync"
 
-	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 
@@ -41,6 +41,11 @@ type starts struct {
 	Own   startHistory  `json:"own"`
 	Peers map[int]start `json:"peers"`
 }
+
+// oldCopy is the refusal of a node whose directory lacks a start.
+type oldCopy string
+
+func (e oldCopy) Error() string { return string(e) }
 
 // lacks reports whether the directory cannot be the one that made the given start.
 func (h startHistory) lacks(s start) bool {
@@ -91,8 +96,8 @@ func (n *Node) checkStarts(peer int, h startHistory) error {
 	s := *n.starts.Load()
 	known := s.Peers[peer]
 	if h.lacks(known) {
-		return pgerr.New(pgerr.DataCorrupted, "node %d at %s remembers a start of node %d that its directory does not record",
-			n.Number(), n.cfg.Address, peer)
+		return oldCopy(fmt.Sprintf("node %d at %s remembers a start of node %d that its directory does not record",
+			n.Number(), n.cfg.Address, peer))
 	}
 	if h.Count == known.Number || len(h.Tokens) == 0 {
 		return nil
@@ -105,7 +110,7 @@ func (n *Node) checkStarts(peer int, h startHistory) error {
 
 // asOldCopy returns the error that a node must stop with if a peer's answer says that it is an old copy, or else nil.
 func (n *Node) asOldCopy(answer error) error {
-	if !pgerr.Is(answer, pgerr.DataCorrupted) {
+	if _, refused := errors.AsType[oldCopy](answer); !refused {
 		return nil
 	}
 	return fmt.Errorf("data directory %q is an old copy, which could make the cluster lose commits: %w; "+

@@ -113,6 +113,7 @@ func (h *Hub) Close(l *Listener) {
 	defer h.mu.Unlock()
 	h.remove(l, len(l.backlog))
 	if l.overflowed {
+		l.overflowed = false
 		h.overflows--
 	}
 }

@@ -5,13 +5,14 @@ import (
 
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
 
 const (
-	// A scan that will probably stop early covers Scan.Limit rows at first, and
-	// limitGrowth times as many whenever more are wanted. Past maxLimitedRows it covers all.
+	// A scan that will probably stop early locks Scan.Limit rows at first, and
+	// limitGrowth times as many whenever more are wanted. Past maxLimitedRows it locks all.
 	limitGrowth    = 4
 	maxLimitedRows = 4096
 	allRows        = math.MaxInt
@@ -28,6 +29,8 @@ type lockingScan struct {
 	ranges *table.Ranges
 	// emitted holds the keys of the rows that passes with a limit have produced.
 	emitted map[string]bool
+	// first is the snapshot that the first of them came from.
+	first *txn.View
 }
 
 func newLockingScan(s *scanner, ranges *table.Ranges) *lockingScan {
@@ -46,7 +49,7 @@ func (s *lockingScan) run() error {
 	if !isTarget {
 		mode = txn.ForShare
 	}
-	s.emitted = nil
+	s.emitted, s.first = nil, nil
 	for {
 		complete, err := s.lockAndEmit(limit, mode)
 		if complete || err != nil {
@@ -67,16 +70,16 @@ func (s *lockingScan) leaveLocking(limit int) error {
 			return err
 		}
 	}
-	_, err := s.pass(s.p.view.AtNewSnapshot(), allRows, func(e txn.Entry) error {
+	_, err := s.pass(s.p.view.AtNewSnapshot(), allRows, func(e txn.Entry) (bool, error) {
 		s.decoder.Decode(e)
-		return when(s.filter, s.emit)()
+		return true, when(s.filter, s.emit)()
 	})
 	return err
 }
 
 // awaitWriters waits for those who have written the rows, qualifying or not.
 func (s *lockingScan) awaitWriters(limit int) error {
-	_, err := s.pass(s.p.view, limit, func(txn.Entry) error { return nil })
+	_, err := s.pass(s.p.view, limit, func(txn.Entry) (bool, error) { return true, nil })
 	return err
 }
 
@@ -100,27 +103,42 @@ func (s *lockingScan) lockAndEmit(limit int, mode txn.RowMode) (complete bool, e
 func (s *lockingScan) lock(rows *spill.Buffer, limit int, mode txn.RowMode) (complete, changed bool, err error) {
 	var record []byte
 	emittedAhead := len(s.emitted)
-	complete, err = s.pass(s.p.view.AtNewSnapshot(), limit, func(e txn.Entry) error {
+	view := s.p.view.AtNewSnapshot()
+	if len(s.emitted) == 0 {
+		s.first = view
+	}
+	complete, err = s.pass(view, limit, func(e txn.Entry) (counts bool, err error) {
 		if s.emitted[string(e.Key)] {
 			emittedAhead--
-			return nil
-		}
-		if emittedAhead > 0 && s.Ordered {
-			return nil // it has appeared among the rows already produced: a phantom
+			return true, nil
 		}
 		s.decoder.Decode(e)
 		if ok, err := s.filter(); !ok || err != nil {
-			return err
+			return false, err
+		}
+		if emittedAhead > 0 && s.Ordered {
+			return false, s.requirePhantom(e)
 		}
 		_, outcome, err := s.p.view.Lock(e.Ref, mode, txn.Wait)
 		changed = changed || outcome == txn.Changed || outcome == txn.Deleted
 		if err != nil || changed {
-			return err
+			return true, err
 		}
 		record = append(types.AppendValue(record[:0], table.RefValue(e.Ref)), e.Value...)
-		return rows.Append(record)
+		return true, rows.Append(record)
 	})
 	return complete, changed, err
+}
+
+// requirePhantom is for a row that sorts before some that have been produced. The
+// level allows leaving out one that was inserted since, but not one that has moved there.
+func (s *lockingScan) requirePhantom(e txn.Entry) error {
+	_, existed, err := s.first.Get(e.Place, e.Key, false)
+	if !existed {
+		return err
+	}
+	return pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update").
+		WithDetail(`A row of table "%s" has moved ahead of rows that were already read in order.`, s.Table.Name)
 }
 
 func (s *lockingScan) emitLocked(rows *spill.Buffer, remember bool) error {
@@ -138,8 +156,15 @@ func (s *lockingScan) emitLocked(rows *spill.Buffer, remember bool) error {
 	})
 }
 
-// pass visits up to limit rows of the scan's ranges, and reports whether that was all.
-func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) error) (complete bool, err error) {
+// pass visits the rows of the scan's ranges until limit of them have counted, and reports whether that was all.
+func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) (counts bool, err error)) (complete bool, err error) {
+	row := func(e txn.Entry) error {
+		counts, err := visit(e)
+		if counts {
+			limit--
+		}
+		return err
+	}
 	get := func(place txn.Place, key []byte, visit func(txn.Entry) error) error {
 		if err := s.p.Env.Interrupted(); err != nil {
 			return err
@@ -155,12 +180,11 @@ func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) erro
 		if limit == 0 {
 			return limitReached
 		}
-		limit--
 		if s.Index == nil || s.Index.Clustered() {
-			return visit(e)
+			return row(e)
 		}
 		place, key, _ := table.ReadEntry(s.Table.Relation, e.Value, nil)
-		return get(place, key, visit)
+		return get(place, key, row)
 	}
 	err = s.ranges.Each(func(span txn.Span) error {
 		if span.End == nil {
