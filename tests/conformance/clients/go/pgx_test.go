@@ -176,3 +176,15 @@ func TestPgxWriteSkew(t *testing.T) {
 	ok(txs[0].Commit(t.Context()))
 	equal(t, sqlState(txs[1].Commit(t.Context())), "40001")
 }
+
+func TestPgxRepeatableRead(t *testing.T) {
+	reader, writer := connect(t), connect(t)
+	must(writer.Exec(t.Context(), "CREATE TABLE pgx_counter AS SELECT 1 AS n"))
+	tx := must(reader.BeginTx(t.Context(), pgx.TxOptions{IsoLevel: pgx.RepeatableRead}))
+	for range 2 {
+		equal(t, column[int](t, reader, "SELECT n FROM pgx_counter"), []int{1})
+		must(writer.Exec(t.Context(), "UPDATE pgx_counter SET n = 2; INSERT INTO pgx_counter VALUES (3)"))
+	}
+	_, err := tx.Exec(t.Context(), "UPDATE pgx_counter SET n = 4")
+	equal(t, sqlState(err), "40001")
+}

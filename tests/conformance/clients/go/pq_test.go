@@ -75,3 +75,18 @@ func TestPqListener(t *testing.T) {
 	equal(t, (<-listener.Notify).Extra, "hello")
 	ok(listener.Close())
 }
+
+func TestPqRepeatableRead(t *testing.T) {
+	db := open(t, "")
+	must(db.Exec("CREATE TABLE pq_counter AS SELECT 1 AS n"))
+	tx := must(db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelRepeatableRead}))
+	for range 2 {
+		var sum int
+		ok(tx.QueryRow("SELECT sum(n) FROM pq_counter").Scan(&sum))
+		equal(t, sum, 1)
+		must(db.Exec("UPDATE pq_counter SET n = 2; INSERT INTO pq_counter VALUES (3)"))
+	}
+	_, err := tx.Exec("UPDATE pq_counter SET n = 4")
+	equal(t, sqlState(err), "40001")
+	ok(tx.Rollback())
+}

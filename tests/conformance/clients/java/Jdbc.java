@@ -38,6 +38,7 @@ public class Jdbc {
             updatableResults(c);
             transactions(c);
             twoPhaseCommit(c, args[0]);
+            repeatableRead(args[0]);
         }
     }
 
@@ -159,6 +160,18 @@ public class Jdbc {
         equal(failure(() -> execute(c, "DELETE FROM items")), "25006");
         c.rollback();
         c.setAutoCommit(true);
+    }
+
+    static void repeatableRead(String url) throws Exception {
+        try (Connection reader = DriverManager.getConnection(url); Connection writer = DriverManager.getConnection(url)) {
+            execute(writer, "CREATE TABLE counter AS SELECT 1 AS n");
+            reader.setTransactionIsolation(Connection.TRANSACTION_REPEATABLE_READ);
+            reader.setAutoCommit(false);
+            equal(value(reader, "SELECT sum(n) FROM counter"), 1L);
+            execute(writer, "UPDATE counter SET n = 2; INSERT INTO counter VALUES (3)");
+            equal(value(reader, "SELECT sum(n) FROM counter"), 1L);
+            equal(failure(() -> execute(reader, "UPDATE counter SET n = 4")), "40001");
+        }
     }
 
     static void twoPhaseCommit(Connection observer, String url) throws Exception {

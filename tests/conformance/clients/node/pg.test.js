@@ -58,6 +58,15 @@ test('a pool retries serializable increments', async (t) => {
   assert.deepEqual((await pool.query('TABLE counter')).rows, [{ n: 20 }])
 })
 
+test('repeatable read keeps its snapshot and blocks no writer', async (t) => {
+  const [reader, writer] = [await connect(t), await connect(t)]
+  await writer.query('CREATE TABLE repeated AS SELECT 1 AS n')
+  await reader.query('BEGIN ISOLATION LEVEL REPEATABLE READ; TABLE repeated')
+  await writer.query('UPDATE repeated SET n = 2; INSERT INTO repeated VALUES (3)')
+  assert.deepEqual((await reader.query('TABLE repeated')).rows, [{ n: 1 }])
+  await assert.rejects(reader.query('UPDATE repeated SET n = 4'), { code: '40001' })
+})
+
 test('notifications reach an idle client', async (t) => {
   const [listener, sender] = [await connect(t), await connect(t)]
   await listener.query('LISTEN news')

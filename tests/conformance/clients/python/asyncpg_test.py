@@ -61,6 +61,17 @@ class Asyncpg(unittest.IsolatedAsyncioTestCase):
             self.assertEqual(await pool.fetchval("SHOW lock_timeout"), "0")
             self.assertTrue(await self.conn.fetchval("SELECT pg_try_advisory_lock(7)"))
 
+    async def test_repeatable_read(self) -> None:
+        writer = await asyncpg.connect()
+        self.addAsyncCleanup(writer.close)
+        await writer.execute("CREATE TABLE repeated AS SELECT 1 AS n")
+        with self.assertRaises(asyncpg.SerializationError):
+            async with self.conn.transaction(isolation="repeatable_read"):
+                for _ in range(2):
+                    self.assertEqual(await self.conn.fetchval("SELECT sum(n) FROM repeated"), 1)
+                    await writer.execute("UPDATE repeated SET n = 2; INSERT INTO repeated VALUES (3)")
+                await self.conn.execute("UPDATE repeated SET n = 4")
+
     async def test_timeout_cancels(self) -> None:
         with self.assertRaises(asyncio.TimeoutError):
             await self.conn.execute("SELECT pg_sleep(60)", timeout=0.2)

@@ -18,6 +18,17 @@ class Psycopg2(unittest.TestCase):
         self.addCleanup(conn.close)
         return conn
 
+    def test_repeatable_read(self) -> None:
+        conn, writer = self.connect(), self.connect(autocommit=True).cursor()
+        writer.execute("CREATE TABLE repeated AS SELECT 1 AS n")
+        conn.set_session(isolation_level="REPEATABLE READ")
+        reader = conn.cursor()
+        for _ in range(2):
+            reader.execute("TABLE repeated")
+            self.assertEqual(reader.fetchall(), [(1,)])
+            writer.execute("UPDATE repeated SET n = 2; INSERT INTO repeated VALUES (3)")
+        self.assertRaises(psycopg2.errors.SerializationFailure, reader.execute, "UPDATE repeated SET n = 4")
+
     def test_types(self) -> None:
         cur = self.connect().cursor()
         for i, (name, value) in enumerate(SAMPLES):
