@@ -134,8 +134,8 @@ func TestLabReportInBrowser(t *testing.T) {
 
 	b.open(lab(t, 0, "cost", "--format=html", "--duration=100ms", "--rows=1000,10,2"))
 	var points int
-	if b.evaluate("return document.querySelectorAll('.chart .series path').length", &points); points != 4*7*3 {
-		t.Errorf("4 charts of 7 levels and 3 sizes have %d points", points)
+	if b.evaluate("return document.querySelectorAll('.chart .series path').length", &points); points != 4*8*3 {
+		t.Errorf("4 charts of 8 levels and 3 sizes have %d points", points)
 	}
 	b.screenshot("cost")
 	b.fitsNarrowScreen("cost")
