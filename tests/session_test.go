@@ -158,3 +158,17 @@ func TestPlanCacheChangesNothing(t *testing.T) {
 	connect(t, url).do("ALTER TABLE t ALTER d TYPE timestamp")
 	compare("SELECT k FROM t WHERE d = %s", "'2020-01-01 12:00'", "'2020-01-02'")
 }
+
+func TestTemporaryTablesCannotBePrepared(t *testing.T) {
+	c := connect(t, start(t, txdb.Config{}))
+	c.do("CREATE TEMP TABLE passing (k int); CREATE TABLE lasting (k int); CREATE TEMP VIEW v AS TABLE lasting")
+	for _, sql := range []string{
+		"TABLE passing", "LOCK passing", "DROP TABLE passing", "ALTER TABLE passing ADD v int", "TRUNCATE passing",
+		"CREATE INDEX ON passing (k)", "DROP TABLE lasting CASCADE",
+	} {
+		if got := c.try("BEGIN; " + sql + "; PREPARE TRANSACTION 'p'"); got != "0A000" {
+			t.Fatalf("%s: got %s", sql, got)
+		}
+	}
+	c.do("BEGIN; INSERT INTO lasting VALUES (1); PREPARE TRANSACTION 'p'")
+}

@@ -46,6 +46,7 @@ func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy,
 }
 
 func (d runner) lockRelation(r *catalog.Relation, mode txn.TableMode, wait txn.WaitPolicy) {
+	d.noteIfTemporary(r.OID)
 	err := d.Txn().LockTable(r.OID, mode, wait)
 	if errors.Is(err, txn.ErrNotAvailable) {
 		fail(pgerr.LockNotAvailable, `could not obtain lock on relation "%s"`, r.Name)

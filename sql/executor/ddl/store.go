@@ -47,7 +47,16 @@ func (d runner) header(parent catalog.OID, name string) catalog.Header {
 }
 
 func (d runner) lock(oid catalog.OID, mode txn.TableMode) {
+	d.noteIfTemporary(oid)
 	check(d.Txn().LockTable(oid, mode, txn.Wait))
+}
+
+// noteIfTemporary keeps a transaction that locks a temporary relation from being prepared.
+// The lock would outlive the connection, which needs it in order to drop the relation.
+func (d runner) noteIfTemporary(oid catalog.OID) {
+	if r := d.Catalog().Relation(oid); r != nil && r.Temporary {
+		d.Temporary()
+	}
 }
 
 // claim waits for others that are changing an object's descriptor, and keeps
