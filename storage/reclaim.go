@@ -80,7 +80,12 @@ func (s *Store) Reclaiming() bool {
 	r := s.reclaimer
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.hurried || slices.ContainsFunc(slices.Collect(maps.Values(r.pending)), func(p pendingGarbage) bool { return p.now })
+	for _, p := range r.pending {
+		if p.now {
+			return true
+		}
+	}
+	return r.hurried
 }
 
 // A report travels to replicas as a batch's log data: now(1) bytes(8) prefix.

@@ -135,8 +135,7 @@ func (t *Txn) deliverer() func() {
 func (c *Client) OnNotify(wake func()) { c.db.arbiter.Hub.OnNotify(&c.listener, wake) }
 
 // Notifications returns the next of those that have arrived, in commit order, or none.
-// Any goroutine
-// may call it. After an error some were lost, and the connection should end.
+// Any goroutine may call it. After an error some were lost, and the connection should end.
 func (c *Client) Notifications() ([]Notification, error) {
 	backlog, complete := c.db.arbiter.Hub.Drain(&c.listener)
 	if !complete {

@@ -140,7 +140,12 @@ func (s *services) Execute(bound *plan.Statement, params []types.Value, newest b
 	if err := statement.adopt(bound); err != nil {
 		return 0, err
 	}
-	tag, err := s.runOnce(statement, params, newest, func([]types.Value) error { return nil })
+	run, err := s.start(statement, params, newest)
+	if err != nil {
+		return 0, err
+	}
+	defer run.Close()
+	tag, err := run.Rows(func([]types.Value) error { return nil })
 	return tag.Rows, err
 }
 
@@ -194,13 +199,4 @@ func withoutPosition(err error) error {
 	e := pgerr.From(err)
 	e.Offset = 0
 	return e
-}
-
-func (c *Conn) runOnce(s *Statement, params []types.Value, newest bool, emit func([]types.Value) error) (Tag, error) {
-	run, err := c.start(s, params, newest)
-	if err != nil {
-		return Tag{}, err
-	}
-	defer run.Close()
-	return run.Rows(emit)
 }

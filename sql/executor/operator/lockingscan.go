@@ -70,9 +70,10 @@ func (s *lockingScan) leaveLocking(limit int) error {
 			return err
 		}
 	}
+	emit := when(s.filter, s.emit)
 	_, err := s.pass(s.p.view.AtNewSnapshot(), allRows, func(e txn.Entry) (bool, error) {
 		s.decoder.Decode(e)
-		return true, when(s.filter, s.emit)()
+		return true, emit()
 	})
 	return err
 }
@@ -165,16 +166,6 @@ func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) (cou
 		}
 		return err
 	}
-	get := func(place txn.Place, key []byte, visit func(txn.Entry) error) error {
-		if err := s.p.Env.Interrupted(); err != nil {
-			return err
-		}
-		e, found, err := view.Get(place, key, s.WillLock)
-		if !found || err != nil {
-			return err
-		}
-		return visit(e)
-	}
 	limitReached := stop()
 	entry := func(e txn.Entry) error {
 		if limit == 0 {
@@ -184,11 +175,11 @@ func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) (cou
 			return row(e)
 		}
 		place, key, _ := table.ReadEntry(s.Table.Relation, e.Value, nil)
-		return get(place, key, row)
+		return s.get(view, place, key, row)
 	}
 	err = s.ranges.Each(func(span txn.Span) error {
 		if span.End == nil {
-			return get(span.Place, span.Start, entry)
+			return s.get(view, span.Place, span.Start, entry)
 		}
 		span.Reverse, span.Limit, span.ForWrite = s.Reverse, s.Limit, s.WillLock
 		return view.Scan(span, entry)

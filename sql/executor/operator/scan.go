@@ -100,7 +100,7 @@ func (s *scanner) flushReads(err error) error {
 
 func (s *scanner) readSpan(span txn.Span) error {
 	if span.End == nil {
-		return s.get(span.Place, span.Start, s.visit)
+		return s.get(s.p.view, span.Place, span.Start, s.visit)
 	}
 	span.Reverse, span.Limit, span.ForWrite = s.Reverse, s.Limit, s.WillLock
 	if !s.WillLock && !s.widened && (s.Index == nil || s.Index.Clustered()) {
@@ -109,11 +109,11 @@ func (s *scanner) readSpan(span txn.Span) error {
 	return s.p.view.Scan(span, s.visit)
 }
 
-func (s *scanner) get(place txn.Place, key []byte, visit func(txn.Entry) error) error {
+func (s *scanner) get(view *txn.View, place txn.Place, key []byte, visit func(txn.Entry) error) error {
 	if err := s.p.Env.Interrupted(); err != nil {
 		return err
 	}
-	e, found, err := s.p.view.Get(place, key, s.WillLock)
+	e, found, err := view.Get(place, key, s.WillLock)
 	if !found || err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (s *scanner) atCursor() error {
 	if !found {
 		return err
 	}
-	return s.get(ref.Place, ref.Key, func(e txn.Entry) error {
+	return s.get(s.p.view, ref.Place, ref.Key, func(e txn.Entry) error {
 		s.decoder.Decode(e)
 		return s.emit()
 	})
@@ -154,7 +154,7 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 	var covered []byte
 	place, s.rowKey, covered = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
 	if !s.IndexOnly {
-		return s.flushReads(s.get(place, s.rowKey, s.row)) // neighbours in the index are not neighbours in the table
+		return s.flushReads(s.get(s.p.view, place, s.rowKey, s.row)) // neighbours in the index are not neighbours in the table
 	}
 	for _, position := range s.covered {
 		s.p.Slots[s.Table.Col(position)], covered = types.DecodeValue(covered)
