@@ -76,7 +76,8 @@ func (c Cluster) network() (*peer.Network, error) {
 	var security *tls.Config
 	if c.PeerCert != "" {
 		var err error
-		if security, err = peer.MutualTLS(c.PeerCert, c.PeerKey, c.PeerCA); err != nil {
+		security, err = peer.MutualTLS(c.PeerCert, c.PeerKey, c.PeerCA)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -131,7 +132,8 @@ func (s *Server) hostOpener() func(*storage.Dir, *cluster.Admin) (cluster.Host, 
 	log, wasArbiter := s.config.Logger, false
 	return func(dir *storage.Dir, admin *cluster.Admin) (cluster.Host, error) {
 		config := s.engineConfig()
-		if config.Replicas, config.Standby = dir, admin == nil; config.Standby {
+		config.Replicas, config.Standby = dir, admin == nil
+		if config.Standby {
 			config.CacheBytes /= standbyCacheShare
 		}
 		engine, err := executor.Open(config)

@@ -119,16 +119,19 @@ func (s *Server) configure() (err error) {
 	if err := config.Cluster.check(config); err != nil {
 		return err
 	}
-	if s.defaults, err = settings.Defaults(config.Settings); err != nil {
+	s.defaults, err = settings.Defaults(config.Settings)
+	if err != nil {
 		if hint := pgerr.From(err).Hint; hint != "" {
 			err = fmt.Errorf("%w. %s", err, hint)
 		}
 		return err
 	}
-	if s.addr, err = net.ResolveTCPAddr("tcp", cmp.Or(config.Listen, "127.0.0.1:0")); err != nil {
+	s.addr, err = net.ResolveTCPAddr("tcp", cmp.Or(config.Listen, "127.0.0.1:0"))
+	if err != nil {
 		return fmt.Errorf("cannot listen on %s: %w", config.Listen, err)
 	}
-	if s.security, err = config.security(s.addr); err != nil {
+	s.security, err = config.security(s.addr)
+	if err != nil {
 		return err
 	} else if s.security.Certificate != nil {
 		s.defaults = s.defaults.WithTLS()
@@ -224,7 +227,8 @@ func (s *Server) Close() error { return s.close() }
 func (s *Server) Shutdown(ctx context.Context) error {
 	handsOver := s.node != nil && ctx.Err() == nil
 	s.draining.Store(true)
-	if s.wire.Drain(ctx); handsOver {
+	s.wire.Drain(ctx)
+	if handsOver {
 		s.node.Retire()
 	}
 	return s.Close()

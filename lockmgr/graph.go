@@ -102,7 +102,8 @@ func (g *Graph) pathBack(o, start *Owner, withSoft bool) (path []Edge) {
 			// search of a long queue linear.
 			return true
 		default:
-			if path = g.pathBack(blocker, start, withSoft); path == nil {
+			path = g.pathBack(blocker, start, withSoft)
+			if path == nil {
 				return true
 			}
 		}
@@ -140,7 +141,8 @@ func (g *Graph) breakDeadlock(o *Owner) error {
 func (g *Graph) reorder(suspects []*Owner, reversed []Edge, budget *int) ([]*Owner, bool) {
 	var cycle []Edge
 	for _, o := range suspects {
-		if cycle = g.findCycle(o, true); cycle != nil {
+		cycle = g.findCycle(o, true)
+		if cycle != nil {
 			break
 		}
 	}

@@ -103,7 +103,8 @@ func (g *Graph) wait(o *Owner, l *Lock, mode Mode) (err error) {
 	granted := func() bool { return o.waitsOn.Load() == nil }
 	limit := o.LockTimeout
 	if o.DeadlockTimeout > 0 && (limit == 0 || o.DeadlockTimeout < limit) {
-		if err = o.Block(o.DeadlockTimeout, granted); err != ErrTimeout {
+		err = o.Block(o.DeadlockTimeout, granted)
+		if err != ErrTimeout {
 			return g.endWait(o, err)
 		}
 		g.mu.Lock()

@@ -283,7 +283,8 @@ func (l *Lock) grant(o *Owner, modes Modes) {
 func (l *Lock) revoke(o *Owner, modes Modes) {
 	for i := range l.holders {
 		if h := &l.holders[i]; h.owner == o {
-			if h.modes &^= modes; h.modes == 0 {
+			h.modes &^= modes
+			if h.modes == 0 {
 				l.holders = slices.Delete(l.holders, i, i+1)
 			}
 			return

@@ -76,7 +76,8 @@ func (g *garbage) due(horizon Timestamp) []replacement {
 		g.bytes -= len(g.queue[n].key) + queuedEntryBytes
 	}
 	due := g.queue[:n]
-	if g.queue = g.queue[n:]; len(g.queue) == 0 {
+	g.queue = g.queue[n:]
+	if len(g.queue) == 0 {
 		g.queue = nil
 	}
 	for prefix, times := range g.sweeps {

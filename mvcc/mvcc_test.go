@@ -14,7 +14,8 @@ import (
 )
 
 func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }
@@ -62,7 +63,8 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 		case op < 18:
 			k = keys - 1 - op%2
 		}
-		if state[k] = value; rng.IntN(50) == 0 {
+		state[k] = value
+		if rng.IntN(50) == 0 {
 			// Stamps are doubled, to leave room for a spill's.
 			spill := s.spills.Start(Timestamp(ts), 1)
 			must(t, s.Spill(spill, write(k, value), Timestamp(2*ts-2)))
@@ -91,7 +93,8 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 			got = append(got, row.Key, row.Change.Value())
 		}
 		for i := 0; i < keys && (!more || len(want) < max(len(got), 1)); i++ {
-			if k = i; reverse {
+			k = i
+			if reverse {
 				k = keys - 1 - i
 			}
 			if history[at][k] != nil {

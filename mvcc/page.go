@@ -44,7 +44,8 @@ func (p *page) unpack(commit Timestamp) {
 	p.rows = make([]Row, 0, (p.bytes-pageBytes-cap(p.loaded))/rowBytes)
 	var w Write
 	for rest := p.loaded; len(rest) > 0; {
-		if rest = rest.next(&w); w.Change.Live() {
+		rest = rest.next(&w)
+		if w.Change.Live() {
 			p.rows = append(p.rows, Row{w.Key, w.Change, commit})
 		}
 	}

@@ -63,7 +63,8 @@ func (ps *pages) open(span Span, fill bool) (p page, draft *page) {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	if found := ps.holding(view(span.Start)); found != nil {
-		if found = ps.settled(found); found != nil {
+		found = ps.settled(found)
+		if found != nil {
 			found.credit = writesPerRead
 			p = *found
 		}
@@ -111,7 +112,8 @@ func (ps *pages) close(draft *page, end string) {
 	defer ps.mu.Unlock()
 	ps.drafts = slices.DeleteFunc(ps.drafts, func(p *page) bool { return p == draft })
 	draft.end = min(draft.end, end)
-	if ps.endBefore(draft); draft.end <= draft.start || draft.bytes > ps.maxBytes || ps.holding(draft.start) != nil {
+	ps.endBefore(draft)
+	if draft.end <= draft.start || draft.bytes > ps.maxBytes || ps.holding(draft.start) != nil {
 		return
 	}
 	draft.rows = draft.rows[:search(draft.rows, draft.end)]
@@ -190,7 +192,8 @@ func (s *Store) scanPages(dst []Row, span Span, limit int, r *Reader) (rows []Ro
 		default:
 			rows, end = p.read(dst, span, limit, r)
 		}
-		if more = end < view(span.End); err != nil || !more {
+		more = end < view(span.End)
+		if err != nil || !more {
 			return rows, false, err
 		} else if len(rows) == len(dst) {
 			span.Start = []byte(end)
@@ -207,7 +210,8 @@ func (s *Store) fillPage(draft *page, dst []Row, span Span, limit int, r *Reader
 	sc := s.scanner(dst, limit, r)
 	rows, more, err := sc.read(s, span)
 	draft.newest, r.Newest = r.Newest, max(r.Newest, earlier)
-	if end = view(span.End); more {
+	end = view(span.End)
+	if more {
 		end = after(rows[len(rows)-1].Key)
 	}
 	if err == nil && !sc.unsettled {

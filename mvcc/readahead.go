@@ -20,12 +20,14 @@ func (a *ReadAhead) Before(s *Store, rest Span, limit int, at Timestamp) {
 	if rest.Reverse || limit < PageRows {
 		return
 	}
-	if a.batches++; a.batches == windowPages {
+	a.batches++
+	if a.batches == windowPages {
 		a.begin(s, rest, limit, at)
 	}
 	if a.end != nil && bytes.Compare(rest.Start, a.start) >= 0 {
 		end := <-a.end
-		if a.end = nil; end != nil {
+		a.end = nil
+		if end != nil {
 			a.begin(s, Span{Start: end, End: rest.End}, limit, at)
 		}
 	}

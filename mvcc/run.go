@@ -55,7 +55,8 @@ func (r *Run) Undo(epoch uint32) bool {
 	for n := len(r.chunks); n > 0; n-- {
 		chunk, kept := r.chunks[n-1], 0
 		for rest := chunk; len(rest) > 0; kept = len(chunk) - len(rest) {
-			if rest = rest.next(&w); w.Epoch >= epoch {
+			rest = rest.next(&w)
+			if w.Epoch >= epoch {
 				break
 			}
 		}
@@ -74,7 +75,8 @@ func (r *Run) Writes() iter.Seq[Write] {
 		var w Write
 		for _, chunk := range r.chunks {
 			for len(chunk) > 0 {
-				if chunk = chunk.next(&w); !yield(w) {
+				chunk = chunk.next(&w)
+				if !yield(w) {
 					return
 				}
 			}

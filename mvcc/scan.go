@@ -61,7 +61,8 @@ func (sc *scanner) read(s *Store, span Span) (rows []Row, more bool, err error) 
 		if part.isEmpty() {
 			continue
 		}
-		if more, err = sc.readPart(s.disk, part); err != nil {
+		more, err = sc.readPart(s.disk, part)
+		if err != nil {
 			return sc.rows, false, err
 		}
 	}
@@ -72,7 +73,8 @@ func (sc *scanner) read(s *Store, span Span) (rows []Row, more bool, err error) 
 }
 
 func (sc *scanner) readPart(disk *storage.Store, span Span) (more bool, err error) {
-	if sc.it, err = disk.Range(span.Start, span.End); err != nil {
+	sc.it, err = disk.Range(span.Start, span.End)
+	if err != nil {
 		return false, err
 	}
 	if span.Reverse {
@@ -170,7 +172,8 @@ func (sc *scanner) forward() (more bool) {
 		decided = sc.reader.sees(&v)
 		sc.unsettled = sc.unsettled || v.Spill != nil || !decided && v.Change != nil
 		if decided && v.Live() {
-			if sc.emit(key, &v); sc.full() {
+			sc.emit(key, &v)
+			if sc.full() {
 				return true
 			}
 		}
@@ -227,7 +230,8 @@ func (sc *scanner) backward() (more bool) {
 			ok = it.Prev()
 		}
 		if best.Live() {
-			if sc.emit(sc.key, &best); sc.full() {
+			sc.emit(sc.key, &best)
+			if sc.full() {
 				return true
 			}
 		}

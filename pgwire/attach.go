@@ -122,7 +122,8 @@ func (r *relay) tryPast(ctx context.Context, moment txn.Timestamp) (answer reply
 func (r *relay) try(ctx context.Context, l link.Link, past bool) (reply, error) {
 	a := &attachment{channel: channel{link: l}, past: past, replies: make(chan reply, 1), closed: make(chan struct{})}
 	remote := r.opening.Login.Remote
-	if remote.Past, remote.Unconfirmed = past, r.unconfirmed && !past; !past {
+	remote.Past, remote.Unconfirmed = past, r.unconfirmed && !past
+	if !past {
 		remote.AsOf = time.Time{}
 	}
 	answer := ask(ctx, &a.channel, &r.opening)

@@ -66,7 +66,8 @@ func (c *conn) converse(exchange *auth.Exchange) error {
 	if err != nil {
 		return err
 	}
-	if f, err = c.ask(&pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)}); err != nil {
+	f, err = c.ask(&pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)})
+	if err != nil {
 		return err
 	}
 	proof, err := exchange.Verify(string(f.rest))

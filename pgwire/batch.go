@@ -27,10 +27,12 @@ type batch struct {
 
 // gather reads the next batch. It fails only if it has nothing, and then it can be retried.
 func (b *batch) gather(c *conn) error {
-	if b.data = b.data[:0]; cap(b.data) > inputBytes && b.unread == 0 && b.last != 'd' {
+	b.data = b.data[:0]
+	if cap(b.data) > inputBytes && b.unread == 0 && b.last != 'd' {
 		b.data = nil
 	}
-	if b.continues = b.unread > 0; b.continues {
+	b.continues = b.unread > 0
+	if b.continues {
 		data, err := c.in.peek(min(b.unread, batchBytes))
 		b.take(&c.in, data)
 		b.unread -= len(data)
@@ -42,7 +44,8 @@ func (b *batch) gather(c *conn) error {
 		if waits {
 			_ = c.socket.SetReadDeadline(time.Now().Add(gatherDelay)) // a closed socket fails the read
 		}
-		if more, _ = b.add(&c.in); waits { // the next batch meets the same error
+		more, _ = b.add(&c.in)
+		if waits { // the next batch meets the same error
 			c.rearm()
 		}
 	}

@@ -129,7 +129,8 @@ func (c *cluster) elect() {
 func (c *cluster) handOver() {
 	ctx, cancel := context.WithTimeout(context.Background(), longWait)
 	defer cancel()
-	if c.current().Dismiss(ctx); ctx.Err() != nil {
+	c.current().Dismiss(ctx)
+	if ctx.Err() != nil {
 		c.t.Error("the host still has sessions")
 	}
 	c.elect()
@@ -285,7 +286,8 @@ func (l *faultyLink) Send(message []byte) error {
 func (l *faultyLink) Recv() ([]byte, error) {
 	message, err := l.Link.Recv()
 	if err == nil && len(l.doomed) > 0 && replyKind(message[0]) == hungry {
-		if l.Close(); <-l.doomed == loseAnswer {
+		l.Close()
+		if <-l.doomed == loseAnswer {
 			return nil, io.ErrClosedPipe
 		}
 	}

@@ -123,7 +123,8 @@ func (c *conn) serve(greet func()) (refused bool) {
 		case c.skipping && kind != 'S':
 			continue
 		}
-		if c.atRest = c.atRest && isStray(kind); err == nil {
+		c.atRest = c.atRest && isStray(kind)
+		if err == nil {
 			err = c.handle(kind, body)
 		}
 		if err != nil {
@@ -146,7 +147,8 @@ func (c *conn) serve(greet func()) (refused bool) {
 func (c *conn) ready() {
 	status := c.session.Ready()
 	c.out = append(c.out, 'Z', 0, 0, 0, 5, status)
-	if c.atRest = status == idle; c.hosted != nil {
+	c.atRest = status == idle
+	if c.hosted != nil {
 		c.hosted.status = status
 	}
 	_ = c.flushBeforeRead() // a failure stays in outErr

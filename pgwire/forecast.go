@@ -49,7 +49,8 @@ func (f *forecast) add(b *batch, state *session.State) {
 				effects = state.StatementEffects(name)
 				parsed[name] = effects
 			}
-			if f.analyse(effects); body.short {
+			f.analyse(effects)
+			if body.short {
 				f.apply(session.UnknownEffects)
 			} else if len(portal) == 0 {
 				f.portal = effects
@@ -85,7 +86,8 @@ func (f *forecast) apply(effects []session.Effect) {
 		} else if e.AsOf != "" {
 			f.asOf = e.AsOf
 		}
-		if f.effects, f.rollback = f.effects+1, ""; e.Kind == session.RollsBack && f.effects == 1 {
+		f.effects, f.rollback = f.effects+1, ""
+		if e.Kind == session.RollsBack && f.effects == 1 {
 			f.rollback = e.Tag
 		}
 		switch e.Kind {
@@ -118,7 +120,8 @@ func (b *batch) asOf(state *session.State) string {
 			continue
 		}
 		var f forecast
-		if f.add(b, state); !f.present {
+		f.add(b, state)
+		if !f.present {
 			return f.asOf
 		}
 		break

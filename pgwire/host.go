@@ -86,7 +86,8 @@ func (h *Host) remove(s *hosted) {
 	defer h.workers.Done()
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	if delete(h.links, s); h.byPID[s.pid] == s {
+	delete(h.links, s)
+	if h.byPID[s.pid] == s {
 		delete(h.byPID, s.pid)
 	}
 	close(s.removed)

@@ -160,7 +160,8 @@ func (s *hosted) reply(kind replyKind) {
 	if s.outErr == nil && r.send(&s.channel) != nil {
 		s.outErr = errClientLost
 	}
-	if s.status = 0; cap(s.changes) > keptBytes {
+	s.status = 0
+	if cap(s.changes) > keptBytes {
 		s.changes = nil
 	}
 	s.clearOutput()
@@ -168,7 +169,8 @@ func (s *hosted) reply(kind replyKind) {
 
 // forewarn returns once the gateway knows that the round may commit.
 func (s *hosted) forewarn() error {
-	if s.reply(forewarning); s.outErr != nil {
+	s.reply(forewarning)
+	if s.outErr != nil {
 		return s.outErr
 	}
 	select {
@@ -182,7 +184,8 @@ func (s *hosted) forewarn() error {
 // Read gives the client's bytes. Like a socket's, it times out after a Wake.
 func (s *hosted) Read(p []byte) (int, error) {
 	for len(s.unread) == 0 {
-		if s.unread = nil; !s.asked || len(s.out) > 0 {
+		s.unread = nil
+		if !s.asked || len(s.out) > 0 {
 			s.asked = true
 			s.reply(hungry)
 		}

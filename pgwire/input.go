@@ -36,7 +36,8 @@ type input struct {
 // word of a length field alone.
 func (in *input) peek(n int) ([]byte, error) {
 	if in.start == in.end {
-		if in.start, in.end = 0, 0; len(in.buf) > keptBytes {
+		in.start, in.end = 0, 0
+		if len(in.buf) > keptBytes {
 			in.buf = nil
 			in.claim.Release()
 		}
@@ -129,7 +130,8 @@ func (in *input) kind() (kind byte, limit int, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	switch kind = first[0]; kind {
+	kind = first[0]
+	switch kind {
 	case 'Q', 'P', 'B', 'd', 'F':
 		return kind, in.limit, nil
 	case 'E', 'D', 'C', 'S', 'H', 'X', 'c', 'f':

@@ -29,7 +29,8 @@ func (t localTenant) identify(login *session.Login, exposed bool) (string, error
 }
 
 func (t localTenant) connect(login session.Login) (pid int32, secret []byte, err error) {
-	if t.conn.session, err = t.sessions.Connect(t.conn, login); err == nil {
+	t.conn.session, err = t.sessions.Connect(t.conn, login)
+	if err == nil {
 		pid, secret = t.conn.session.Key()
 	}
 	return pid, secret, err

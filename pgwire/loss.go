@@ -13,7 +13,8 @@ const mostLosses = 3
 
 // loseHost leaves the session nowhere. It fails if the session cannot go on elsewhere.
 func (r *relay) loseHost(inDoubt bool) error {
-	if r.detach(); r.ctx.Err() != nil { // the relay has closed the link itself
+	r.detach()
+	if r.ctx.Err() != nil { // the relay has closed the link itself
 		return context.Cause(r.ctx)
 	}
 	pins := r.state.Pins()
@@ -59,7 +60,8 @@ func (r *relay) refuseRound(err error) error {
 		r.round.unforeseen = false // none of it runs
 		return r.abandonRound(e)
 	}
-	if r.foresee(); r.round.rollback != "" && r.batch.data[0] == 'Q' {
+	r.foresee()
+	if r.round.rollback != "" && r.batch.data[0] == 'Q' {
 		r.conn.CommandComplete(executor.Tag{Command: r.round.rollback})
 		return r.ready(idle)
 	}
@@ -72,7 +74,8 @@ func (r *relay) refuseRound(err error) error {
 // abandonRound fails the round as a host would, and skips the rest of it. A block
 // that the round leaves open has failed.
 func (r *relay) abandonRound(e *pgerr.Error) error {
-	if r.foresee(); !r.round.failed {
+	r.foresee()
+	if !r.round.failed {
 		r.conn.Report(e, 0)
 	}
 	status := byte(idle)
@@ -102,7 +105,8 @@ func (r *relay) skipRest() (err error) {
 
 // ready ends a round while the session is nowhere.
 func (r *relay) ready(status byte) error {
-	if r.endRound(status); status != idle {
+	r.endRound(status)
+	if status != idle {
 		r.lost = session.LostTold
 	}
 	r.conn.out = append(r.conn.out, 'Z', 0, 0, 0, 5, status)

@@ -36,7 +36,8 @@ type opening struct {
 }
 
 func (o *opening) setLogin(login session.Login) {
-	if o.Login = login; login.TLS != nil {
+	o.Login = login
+	if login.TLS != nil {
 		o.Login.TLS, o.TLSVersion, o.CipherSuite = nil, login.TLS.Version, login.TLS.CipherSuite
 	}
 }

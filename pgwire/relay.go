@@ -71,7 +71,8 @@ func (r *relay) serve() (refused bool) {
 	defer context.AfterFunc(r.ctx, func() { r.conn.Wake(true) })()
 	err := r.take(r.greeting)
 	for r.greeting = (reply{}); err == nil; {
-		if err = r.readBatch(); err == nil {
+		err = r.readBatch()
+		if err == nil {
 			err = r.forward()
 		}
 	}
@@ -121,7 +122,8 @@ func (r *relay) readBatch() error {
 		}
 		stopTimer := r.limitIdleness()
 		err := r.batch.gather(r.conn)
-		switch stopTimer(); {
+		stopTimer()
+		switch {
 		case err == nil && r.batch.last == 'X':
 			return errEnded
 		case err == nil:
@@ -185,7 +187,8 @@ func (r *relay) forward() error {
 			return r.skipRest()
 		}
 		if last == broken {
-			if losses++; sent {
+			losses++
+			if sent {
 				r.foresee()
 			}
 			if !begins || r.round.answered || r.round.inDoubt() || losses == mostLosses {
@@ -255,13 +258,15 @@ func (r *relay) take(next reply) error {
 	}
 	if next.status != 0 {
 		r.unsynced = next.status == inBlock && !next.inBlock
-		if r.endRound(next.status); r.inFlight { // a timeout ended the round before the batch
+		r.endRound(next.status)
+		if r.inFlight { // a timeout ended the round before the batch
 			r.addBatch()
 		}
 	} else if r.round.open {
 		r.foresee()
 		r.round.answered = r.round.answered || len(next.output) > 0 || len(next.changes) > 0
-		if r.round.failed = next.skipping; next.skipping {
+		r.round.failed = next.skipping
+		if next.skipping {
 			r.round.simple = false
 		}
 		if !r.inFlight {

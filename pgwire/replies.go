@@ -43,7 +43,8 @@ func (c *conn) flushBeforeRead() error {
 }
 
 func (c *conn) clearOutput() {
-	if c.out, c.outStart = c.out[:0], 0; cap(c.out) > keptBytes {
+	c.out, c.outStart = c.out[:0], 0
+	if cap(c.out) > keptBytes {
 		c.out = nil
 	}
 }

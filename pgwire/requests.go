@@ -98,7 +98,8 @@ func (c *conn) bind(f *fields) error {
 		return err
 	}
 	err := c.session.Bind(b)
-	if clear(b.Args); err != nil { // they would keep a large buffer alive
+	clear(b.Args)
+	if err != nil { // they would keep a large buffer alive
 		return err
 	}
 	c.signal(bindComplete)
@@ -108,7 +109,8 @@ func (c *conn) bind(f *fields) error {
 // target reads what Describe and Close act on: a statement or a portal.
 func (f *fields) target(message string) (name []byte, isPortal bool, err error) {
 	kind, name := f.bytes(1)[0], f.string()
-	if err = f.finish(); err == nil && kind != 'S' && kind != 'P' {
+	err = f.finish()
+	if err == nil && kind != 'S' && kind != 'P' {
 		err = pgerr.New(pgerr.ProtocolViolation, "invalid %s message subtype %d", message, kind)
 	}
 	return name, kind == 'P', err

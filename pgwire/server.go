@@ -164,7 +164,8 @@ func (s *Server) track(c *conn, connected bool) bool {
 	case <-s.stop:
 		return false
 	default:
-		if s.conns[c] = connected; !connected {
+		s.conns[c] = connected
+		if !connected {
 			s.arrive(c)
 		} else {
 			s.arrivals.Remove(c.arrival)
@@ -176,7 +177,8 @@ func (s *Server) track(c *conn, connected bool) bool {
 func (s *Server) forget(c *conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if delete(s.conns, c); c.arrival != nil {
+	delete(s.conns, c)
+	if c.arrival != nil {
 		s.arrivals.Remove(c.arrival)
 	}
 }

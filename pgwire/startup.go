@@ -73,7 +73,8 @@ func (c *conn) refuse(err error) {
 	if e := pgerr.From(err); e.Code != pgerr.InternalError {
 		e.Severity = "FATAL"
 		_ = c.socket.SetWriteDeadline(time.Now().Add(closingGrace)) // if the socket is closed, the write fails too
-		if c.Report(e, 0); e.Code == pgerr.ProtocolViolation {
+		c.Report(e, 0)
+		if e.Code == pgerr.ProtocolViolation {
 			c.linger()
 		}
 	}
@@ -112,7 +113,8 @@ func readLogin(f *fields) (login session.Login, unknownOptions []string, err err
 			break
 		}
 		value := string(f.string())
-		switch err = parser.CheckText(name + value); {
+		err = parser.CheckText(name + value)
+		switch {
 		case name == "user":
 			login.User = clipName(value)
 		case name == "database":

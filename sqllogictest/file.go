@@ -60,7 +60,8 @@ func administer(ctx context.Context, server *pgconn.Config, sql string) error {
 	if err != nil {
 		return err
 	}
-	if err = conn.Exec(ctx, sql).Close(); err != nil {
+	err = conn.Exec(ctx, sql).Close()
+	if err != nil {
 		err = fmt.Errorf("%s: %w", sql, err)
 	}
 	return errors.Join(err, conn.Close(ctx))

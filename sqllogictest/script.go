@@ -130,7 +130,8 @@ func (p *scriptParser) directive(header string) (err error) {
 	case form == "control sortmode" && slices.Contains(sortModes, argument):
 		p.sortMode = argument
 	case form == "hash-threshold":
-		if p.hashThreshold, err = strconv.Atoi(argument); err != nil || p.hashThreshold < 0 {
+		p.hashThreshold, err = strconv.Atoi(argument)
+		if err != nil || p.hashThreshold < 0 {
 			return fmt.Errorf("hash-threshold needs a count, not %q", argument)
 		}
 	case form == "sleep":

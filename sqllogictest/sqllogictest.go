@@ -85,7 +85,8 @@ func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
 		done     int
 	)
 	for _, file := range report {
-		if slots <- struct{}{}; ctx.Err() != nil {
+		slots <- struct{}{}
+		if ctx.Err() != nil {
 			break
 		}
 		running.Go(func() {
@@ -97,7 +98,8 @@ func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
 			file.Elapsed = time.Since(start)
 			progress.Lock()
 			defer progress.Unlock()
-			if done++; o.Progress != nil {
+			done++
+			if o.Progress != nil {
 				o.Progress(file, done, len(report))
 			}
 		})
@@ -150,7 +152,8 @@ func ReadExclusions(path string) (Exclusions, error) {
 	exclusions := Exclusions{}
 	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n") {
 		line, _, _ = strings.Cut(line, "#")
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		colon := strings.LastIndexByte(line, ':')

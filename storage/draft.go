@@ -44,7 +44,8 @@ func Create(path string, fill func(draft string) error) (err error) {
 	if err := os.Mkdir(draft, 0o700); err != nil {
 		return err
 	}
-	if err = fill(draft); err == nil {
+	err = fill(draft)
+	if err == nil {
 		err = publish(draft, path)
 	}
 	return errors.Join(err, os.RemoveAll(draft))

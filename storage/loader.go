@@ -50,14 +50,16 @@ func (l *Loader) addToBatch(key []byte, stamp uint64, value []byte) {
 	if l.filling.batch == nil {
 		l.filling = l.store.NewBatch()
 	}
-	if l.filling.SetVersion(key, stamp, value); l.filling.Size() >= loadBatchBytes {
+	l.filling.SetVersion(key, stamp, value)
+	if l.filling.Size() >= loadBatchBytes {
 		l.nextBatch()
 	}
 }
 
 func (l *Loader) nextBatch() {
 	l.writing.AwaitReadable()
-	if l.writing, l.filling = l.filling, (Batch{}); l.writing.batch != nil {
+	l.writing, l.filling = l.filling, (Batch{})
+	if l.writing.batch != nil {
 		l.writing.StartSync()
 	}
 }

@@ -55,7 +55,8 @@ func (d *Dir) readManifest() (m manifest, err error) {
 		return m, err
 	}
 	text, err := io.ReadAll(f)
-	if err = errors.Join(err, f.Close()); err != nil {
+	err = errors.Join(err, f.Close())
+	if err != nil {
 		return m, err
 	}
 	err = json.Unmarshal(text, &m)

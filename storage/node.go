@@ -35,7 +35,8 @@ func (n *NodeDir) open() (err error) {
 	if err := d.claim(); err != nil {
 		return err
 	}
-	if n.manifest, err = d.readManifest(); errors.Is(err, fs.ErrNotExist) {
+	n.manifest, err = d.readManifest()
+	if errors.Is(err, fs.ErrNotExist) {
 		n.manifest = manifest{Format: FormatVersion}
 		err = n.Adopt()
 	}

@@ -24,7 +24,8 @@ func (b Batch) Merge(changes []byte) {
 func (s *Store) Replay(changes []byte, set func(key, value []byte), deletePrefix func(prefix []byte)) {
 	for reader := batchrepr.Read(changes); ; {
 		kind, key, value, ok, err := reader.Next()
-		switch s.check(err); {
+		s.check(err)
+		switch {
 		case !ok:
 			return
 		case kind == pebble.InternalKeyKindSet:
@@ -44,7 +45,8 @@ type Replacement struct{ loader Loader }
 // NewReplacement starts one. Discard must follow.
 func (s *Store) NewReplacement() *Replacement {
 	l := Loader{store: s}
-	if l.err = l.startFile(); l.err == nil {
+	l.err = l.startFile()
+	if l.err == nil {
 		l.err = l.writer.DeleteRange(FirstKey, EndKey) // which spares the keys of its own file
 	}
 	return &Replacement{l}

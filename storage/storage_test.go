@@ -16,7 +16,8 @@ func openPath(path string, shards int) (*Dir, error) {
 }
 
 func must(t *testing.T, err error) {
-	if t.Helper(); err != nil {
+	t.Helper()
+	if err != nil {
 		t.Fatal(err)
 	}
 }

@@ -136,7 +136,8 @@ func play(t *testing.T, url, script string) {
 	t.Helper()
 	monitor, clients, pending := connect(t, url), map[string]*client{}, map[string]chan string{}
 	for line := range strings.Lines(strings.TrimSpace(script)) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		name, step, _ := strings.Cut(line, ":")

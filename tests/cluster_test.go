@@ -35,7 +35,8 @@ func found(t *testing.T, nodes int, config txdb.Config) []*txdb.Server {
 	servers, results := make([]*txdb.Server, nodes), make(chan error)
 	for i, address := range config.Cluster.Peers {
 		config := config
-		if config.Cluster.PeerListen = address; i > 0 || config.Dir == "" {
+		config.Cluster.PeerListen = address
+		if i > 0 || config.Dir == "" {
 			config.Dir = t.TempDir()
 		}
 		go func() {

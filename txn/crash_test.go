@@ -237,7 +237,8 @@ func TestConcurrentTransfersSurviveCrashes(t *testing.T) {
 					for acknowledged[i].Load() < transfers {
 						c.begin(Options{Level: Level(rng.IntN(4))})
 						err := c.transfer(rng.IntN(nAccounts), rng.IntN(nAccounts), nAccounts+i, rng.IntN(8) == 0)
-						if c.Rollback(); err == nil {
+						c.Rollback()
+						if err == nil {
 							acknowledged[i].Add(1)
 						} else if !pgerr.Is(err, pgerr.SerializationFailure) && !pgerr.Is(err, pgerr.DeadlockDetected) {
 							t.Error(err)

@@ -114,7 +114,8 @@ func Open(cfg Config) (*DB, error) {
 		clients: map[*Client]struct{}{}, exported: map[string]exportedSnapshot{},
 	}
 	db.divideMemory()
-	if err = db.recover(); err == nil && !dir.OnDisk() {
+	err = db.recover()
+	if err == nil && !dir.OnDisk() {
 		db.tempDir, err = os.MkdirTemp("", "txdb-")
 	}
 	if err != nil {
@@ -135,7 +136,8 @@ func openDir(cfg Config) (*storage.Dir, error) {
 		fs, path = vfs.NewMem(), ""
 	}
 	if fs == nil {
-		if fs = vfs.Default; path == "" {
+		fs = vfs.Default
+		if path == "" {
 			return nil, errors.New("no data directory was given")
 		}
 	}
@@ -149,11 +151,13 @@ func StoreCacheBytes(all int64) int64 { return all - all*7/12 }
 
 func (db *DB) recover() (err error) {
 	if !db.cfg.Standby {
-		if db.commits, err = twopc.Recover(db.dir.Stores); err != nil {
+		db.commits, err = twopc.Recover(db.dir.Stores)
+		if err != nil {
 			return err
 		}
 	}
-	if db.spills, err = mvcc.LoadSpills(db.home); err != nil {
+	db.spills, err = mvcc.LoadSpills(db.home)
+	if err != nil {
 		return err
 	}
 	var versions []*mvcc.Store

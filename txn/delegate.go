@@ -74,7 +74,8 @@ func (s *scan) delegate(c *cursor, size int) (last []byte, done bool, err error)
 		return nil, false, nil
 	}
 	t.db.delegated.Add(1)
-	if c.rows = result.Rows; len(result.Summary) > 0 {
+	c.rows = result.Rows
+	if len(result.Summary) > 0 {
 		err = c.delegation.Merge(result.Summary)
 	}
 	return result.Last, true, err
@@ -105,7 +106,8 @@ func (p piece) run(store *storage.Frozen, sieve Sieve) (result pieceResult, err 
 	spills, _ := mvcc.LoadSpills(p.Spills) // a list does not fail
 	var rows []mvcc.Row
 	for seen, kept, size, more := 0, 0, p.Limit, true; more; size = min(4*size, maxBatchRows) {
-		if rows, more, err = mvcc.ScanFrozen(store, spills, rows[:0], p.Span, size, p.At); err != nil {
+		rows, more, err = mvcc.ScanFrozen(store, spills, rows[:0], p.Span, size, p.At)
+		if err != nil {
 			return result, err
 		}
 		for i, row := range rows {

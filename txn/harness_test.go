@@ -113,7 +113,8 @@ func onShards(t *testing.T, cfg Config, test func(*env)) {
 }
 
 func (e *env) must(err error) {
-	if e.Helper(); err != nil {
+	e.Helper()
+	if err != nil {
 		e.Fatalf("%v (%s)", err, pgerr.From(err).Detail)
 	}
 }
@@ -131,7 +132,8 @@ func (e *env) fails(err error, code pgerr.Code, parts ...string) {
 }
 
 func (e *env) equal(got, want any) {
-	if e.Helper(); fmt.Sprint(got) != fmt.Sprint(want) {
+	e.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
 		e.Fatalf("got %v, want %v", got, want)
 	}
 }
@@ -201,7 +203,8 @@ func (c *conn) read(k int) (value int, err error) {
 	err = c.run(false, func(v *View) error {
 		e, ok, err := v.Get(placeOf(k), accounts.key(k), false)
 		if ok {
-			if e, ok, err = lockForRead(v, e); ok {
+			e, ok, err = lockForRead(v, e)
+			if ok {
 				value = valueOf(e)
 			}
 		}
@@ -309,7 +312,8 @@ func (c *conn) move(from, to int) error {
 func (c *conn) lock(k int, mode RowMode, wait WaitPolicy) (outcome Outcome, err error) {
 	err = c.run(false, func(v *View) error {
 		e, ok, err := v.Get(placeOf(k), accounts.key(k), true)
-		if outcome = Deleted; ok {
+		outcome = Deleted
+		if ok {
 			_, outcome, err = v.Lock(e.Ref, mode, wait)
 		}
 		return err

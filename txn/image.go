@@ -51,7 +51,8 @@ func (db *DB) saveBetweenFreezes(record storage.Record) {
 }
 
 func (im *Image) loadSpills() (err error) {
-	if im.spills, err = mvcc.LoadSpills(im.stores[0]); err != nil {
+	im.spills, err = mvcc.LoadSpills(im.stores[0])
+	if err != nil {
 		return err
 	}
 	prepared, err := loadRecords[savedTxn](im.stores[0], storage.XARecord)

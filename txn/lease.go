@@ -215,7 +215,8 @@ func (t *Txn) releaseLeases() {
 	ls.mu.Lock()
 	defer ls.mu.Unlock()
 	for _, check := range t.leases {
-		if ls.held[check.Name]--; ls.held[check.Name] == 0 {
+		ls.held[check.Name]--
+		if ls.held[check.Name] == 0 {
 			delete(ls.held, check.Name)
 		}
 	}

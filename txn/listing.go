@@ -72,7 +72,8 @@ func (db *DB) describeLock(policy *lockmgr.Policy, key string, mode lockmgr.Mode
 	switch policy {
 	case arbiter.TablePolicy:
 		l = LockInfo{Kind: TableLock, TableID: arbiter.TableOfKey(key), Mode: TableMode(mode).String()}
-		if l.Table = fmt.Sprint(l.TableID); db.cfg.DescribeTable != nil {
+		l.Table = fmt.Sprint(l.TableID)
+		if db.cfg.DescribeTable != nil {
 			l.Table = cmp.Or(db.cfg.DescribeTable(l.TableID), l.Table)
 		}
 	case arbiter.AdvisoryPolicy:
@@ -239,7 +240,8 @@ func (db *DB) Versions(storePrefix []byte, visit func(VersionInfo) error) (err e
 			}
 			return err == nil
 		})
-		if err = cmp.Or(err, storageError(readErr)); err != nil {
+		err = cmp.Or(err, storageError(readErr))
+		if err != nil {
 			return err
 		}
 	}

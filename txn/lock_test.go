@@ -206,10 +206,12 @@ func TestLockFollowsWhatHappenedToTheRow(t *testing.T) {
 				done, blocked := a.start(func() (err error) { newer, outcome, err = v.Lock(row.Ref, tc.mode, Wait); return err })
 				e.equal(blocked, tc.outcome != Unchanged)
 				e.must(errors.Join(writer.Commit(), done()))
-				if e.equal(outcome, tc.outcome); outcome == Changed {
+				e.equal(outcome, tc.outcome)
+				if outcome == Changed {
 					e.equal(keyOf(newer), tc.key)
 				}
-				if _, _, err = sv.LockToWrite(row.Ref, tc.mode); tc.snapshot == "" {
+				_, _, err = sv.LockToWrite(row.Ref, tc.mode)
+				if tc.snapshot == "" {
 					e.must(err)
 				} else {
 					e.fails(err, pgerr.SerializationFailure, tc.snapshot, "key (id)=(1)")

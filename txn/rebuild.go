@@ -56,7 +56,8 @@ func (r *Rebuild) Version(v mvcc.Stored) error {
 		return err
 	}
 	r.loaders[i].Add(v.Key, uint64(v.Stamp), v.Value)
-	if r.loaded[i] += len(v.Key) + len(v.Value); r.loaded[i] < rebuildFileBytes {
+	r.loaded[i] += len(v.Key) + len(v.Value)
+	if r.loaded[i] < rebuildFileBytes {
 		return nil
 	}
 	full := r.loaders[i]
@@ -67,7 +68,8 @@ func (r *Rebuild) Version(v mvcc.Stored) error {
 // Record adds a record.
 func (r *Rebuild) Record(record storage.Record) (err error) {
 	if record.Kind == storage.XARecord {
-		if record, err = r.reshard(record); err != nil {
+		record, err = r.reshard(record)
+		if err != nil {
 			return fmt.Errorf("prepared transaction %q: %w", record.Name, err)
 		}
 		r.Prepared = append(r.Prepared, record.Name)

@@ -89,7 +89,8 @@ func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
 		var err error
 		if !t.findStore(req.Key).isPrivate() {
 			taken, err = p.Lock(req.Key, req.mode, block)
-			if busy = errors.Is(err, lockmgr.ErrBusy); err != nil && !busy {
+			busy = errors.Is(err, lockmgr.ErrBusy)
+			if err != nil && !busy {
 				return Entry{}, 0, t.db.lockError(err)
 			}
 		}
@@ -97,7 +98,8 @@ func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
 		outcome, err := v.judge(p, &req, &h)
 		var blocker uint64
 		if err == nil && outcome <= Changed && !busy {
-			if blocker = h.blocker(req.mode); blocker == 0 {
+			blocker = h.blocker(req.mode)
+			if blocker == 0 {
 				blocker = p.Fenced(req.Key, req.mode)
 			}
 			if blocker == 0 {
@@ -213,7 +215,8 @@ func (v *View) judge(p *shard.Participant, req *rowRequest, h *history) (Outcome
 	since := req.Version
 	known := since != 0 && since != latest // a committed version was read
 	if !known {
-		if since = latest; strict {
+		since = latest
+		if strict {
 			since = v.snapshot
 		}
 	}

@@ -37,7 +37,8 @@ func (v *View) Scan(span Span, visit func(Entry) error) error {
 			return err
 		}
 		var rows []mvcc.Row
-		if rows, done, err = s.next(size); err != nil {
+		rows, done, err = s.next(size)
+		if err != nil {
 			return err
 		}
 		if marks {
@@ -152,7 +153,8 @@ func (s *scan) fill(c *cursor, size int) error {
 		if err != nil {
 			return err
 		}
-		if c.exhausted = last == nil; !c.exhausted {
+		c.exhausted = last == nil
+		if !c.exhausted {
 			_, c.rest = c.rest.Cut(last)
 		}
 	}
@@ -176,7 +178,8 @@ func (s *scan) fetch(c *cursor, size int) (last []byte, err error) {
 		c.delegation = nil
 	}
 	c.ahead.Before(c.part.Versions, c.rest, size, s.reader.At)
-	if last, err = s.read(c, c.rest, size); err == nil && s.view.readsUnderLocks(c.rest.Start) {
+	last, err = s.read(c, c.rest, size)
+	if err == nil && s.view.readsUnderLocks(c.rest.Start) {
 		last, err = s.rereadAfterWriters(c, last, size)
 	}
 	if !s.reader.Dirty {

@@ -140,7 +140,8 @@ func (s *sim) step() {
 
 func (s *sim) setDiskFull(full bool) {
 	usage := vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: 1 << 39}
-	if s.diskFull = full; full {
+	s.diskFull = full
+	if full {
 		usage.AvailBytes = 0
 	}
 	s.note("upkeep; disk full: %t", full)
@@ -220,7 +221,8 @@ func (s *sim) end(c *simClient, prepare bool) {
 		if s.diskFull && len(t.writes) > 0 {
 			s.Fatal("wrote to a full disk")
 		}
-		if c.txn = nil; prepare {
+		c.txn = nil
+		if prepare {
 			s.prepared[t.name] = t
 		} else {
 			s.commitInModel(t)
@@ -298,7 +300,8 @@ func (s *sim) attempt(c *simClient, f func() error) error {
 	} else {
 		err = f()
 	}
-	if c.client.ClearInterrupt(); err != nil {
+	c.client.ClearInterrupt()
+	if err != nil {
 		c.RollbackTo(point)
 	}
 	return err
@@ -357,7 +360,8 @@ func (s *sim) readKeys(c *simClient, from, to int) error {
 	span.Reverse, span.Limit = s.rng.IntN(2) == 0, []int{0, 1, 2, mvcc.PageRows, mvcc.PageRows}[s.rng.IntN(5)]
 	var got map[int]int
 	err := s.attempt(c, func() (err error) {
-		if got = map[int]int{}; to == from+1 {
+		got = map[int]int{}
+		if to == from+1 {
 			got[from], err = c.read(from)
 			return err
 		}

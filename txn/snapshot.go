@@ -68,7 +68,8 @@ func (t *Txn) awaitSafeSnapshot() error {
 			t.snapshot = tx.Snapshot
 			return nil
 		}
-		if tracker.Abort(tx); err != nil {
+		tracker.Abort(tx)
+		if err != nil {
 			return err
 		}
 		t.db.clock.AwaitDurable(unsafeAfter)

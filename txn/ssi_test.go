@@ -245,7 +245,8 @@ func TestAReadConflictsOnlyWithTheNextVersion(t *testing.T) {
 		const x, y, z = 1, 2, 3
 		e.load(x, 0, y, 0, z, 0)
 		t1, t2, t3, t4 := e.begin(Serializable), e.begin(Serializable), e.begin(Serializable), e.begin(Serializable)
-		if t1.get(z); readsFirst {
+		t1.get(z)
+		if readsFirst {
 			t1.get(x)
 		}
 		e.must(errors.Join(t2.add(x, 1), t2.Commit(), t3.add(x, 1)))

@@ -46,7 +46,8 @@ func (db *DB) standbyClock(versions []*mvcc.Store) (clock *arbiter.Clock, horizo
 		}
 		gone, droppedErr := disk.LoadNumber(storage.GarbageRecord, droppedName)
 		collected, collectedErr := versions[i].Collected()
-		if err = errors.Join(err, droppedErr, collectedErr); err != nil {
+		err = errors.Join(err, droppedErr, collectedErr)
+		if err != nil {
 			return nil, 0, err
 		}
 		closed, dropped, horizon = min(closed, Timestamp(complete)), max(dropped, Timestamp(gone)), max(horizon, collected)

@@ -36,7 +36,8 @@ func TestReadsMatchAModel(t *testing.T) {
 					e.must(c.Commit())
 					committed = state
 				}
-				if e.Tidy(); rng.IntN(6) == 0 {
+				e.Tidy()
+				if rng.IntN(6) == 0 {
 					e.crash()
 				}
 			}
@@ -60,7 +61,8 @@ func TestALoadReadsBackAsCommitted(t *testing.T) {
 		c.NewStore(accounts.prefix())
 		for k := range 60 {
 			point := c.Savepoint()
-			if e.must(c.insert(k, k)); seed >= 4 && rng.IntN(8) == 0 {
+			e.must(c.insert(k, k))
+			if seed >= 4 && rng.IntN(8) == 0 {
 				c.RollbackTo(point)
 			} else {
 				state[k] = k
@@ -350,7 +352,8 @@ func TestNotificationsArriveInCommitOrder(t *testing.T) {
 				err := c.begin(Options{}).modify(1, ForNoKeyUpdate, func(v *View, row Entry) error {
 					return errors.Join(c.Notify("c", fmt.Sprint(valueOf(row)+1)), adding(1)(v, row))
 				})
-				if err = errors.Join(err, c.Commit()); err != nil {
+				err = errors.Join(err, c.Commit())
+				if err != nil {
 					t.Error(err)
 				}
 			}

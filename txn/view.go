@@ -143,7 +143,8 @@ func (v *View) readsUnderLocks(key []byte) bool {
 // past its snapshot. Only a quiet statement may go on before that is durable.
 func (v *View) observe(ts Timestamp) {
 	if t := v.txn; ts > v.snapshot {
-		if t.seen = max(t.seen, ts); !v.quiet {
+		t.seen = max(t.seen, ts)
+		if !v.quiet {
 			t.db.clock.AwaitDurable(ts)
 		}
 	}
@@ -160,7 +161,8 @@ func (v *View) Get(place Place, key []byte, forWrite bool) (Entry, bool, error) 
 	} else {
 		r := v.reader(key, forWrite)
 		row, err = p.Get(key, &r)
-		if err = storageError(err); !r.Dirty {
+		err = storageError(err)
+		if !r.Dirty {
 			v.observe(r.Newest)
 		}
 	}
@@ -186,7 +188,8 @@ func (v *View) getAfterWriters(p *shard.Participant, key []byte, forWrite bool) 
 			return row, err
 		}
 		r := v.reader(key, forWrite)
-		if row, err = p.Get(key, &r); err != nil || r.Blocker == nil {
+		row, err = p.Get(key, &r)
+		if err != nil || r.Blocker == nil {
 			v.observe(r.Newest)
 			return row, storageError(err)
 		}

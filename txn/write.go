@@ -68,7 +68,8 @@ func (v *View) write(key []byte, c mvcc.Content, replaced Timestamp) error {
 		var taken bool
 		if !t.findStore(key).isPrivate() {
 			var err error
-			if taken, err = p.Lock(key, shard.Write, true); err != nil {
+			taken, err = p.Lock(key, shard.Write, true)
+			if err != nil {
 				return t.db.lockError(err)
 			}
 		}
@@ -128,12 +129,14 @@ func (v *View) claim(p *shard.Participant, key []byte) (row mvcc.Row, taken bool
 	}
 	for {
 		if !store.isPrivate() {
-			if taken, err = p.Lock(key, shard.Write, true); err != nil {
+			taken, err = p.Lock(key, shard.Write, true)
+			if err != nil {
 				return row, false, t.db.lockError(err)
 			}
 		}
 		r := mvcc.Reader{At: latest, Own: t.state.Spill, Before: allStatements}
-		if row, err = p.Probe(key, &r); err == nil && r.Blocker == nil {
+		row, err = p.Probe(key, &r)
+		if err == nil && r.Blocker == nil {
 			v.observe(r.Newest)
 			return row, taken, nil
 		}
@@ -169,7 +172,8 @@ func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []by
 			return false, err
 		}
 		if row.Change.Live() && rowOf != nil && row.Commit != awaited && row.Commit != 0 {
-			if awaited = row.Commit; taken {
+			awaited = row.Commit
+			if taken {
 				p.Unlock(key, shard.Write)
 			}
 			if err := v.awaitWriter(rowOf(row.Change.Value())); err != nil {

@@ -112,7 +112,8 @@ func (db *DB) recoverPrepared() error {
 	for i := range txns {
 		p := &prepared{PreparedInfo: txns[i].Info, memory: txns[i].memory()}
 		db.shares.prepared.Add(p.memory)
-		if p.txn, err = db.restore(&txns[i]); err != nil {
+		p.txn, err = db.restore(&txns[i])
+		if err != nil {
 			return err
 		}
 		p.ID = p.txn.ID()

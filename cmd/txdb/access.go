@@ -24,7 +24,8 @@ func accessFlags(flags *pflag.FlagSet, access *txdb.Access) (finish func() error
 	flags.BoolVar(&access.AllowPlaintext, "allow-plaintext", false, "let other machines connect without TLS")
 	return func() (err error) {
 		syscall.Umask(0o077) // whatever the server writes is for its owner alone
-		if access.Password = os.Getenv("TXDB_PASSWORD"); *file != "" {
+		access.Password = os.Getenv("TXDB_PASSWORD")
+		if *file != "" {
 			access.Password, err = readPassword(*file)
 		}
 		return err

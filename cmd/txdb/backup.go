@@ -45,7 +45,8 @@ func backupCommand() *cobra.Command {
 		default:
 			err = take(os.Stdout)
 		}
-		if status.Clear(); err != nil {
+		status.Clear()
+		if err != nil {
 			return interrupted(cmd.Context(), err)
 		}
 		fmt.Fprintf(os.Stderr, "Saved the state of %s to %s (%s).\n", moment(header), path, sizeText(size))
@@ -69,7 +70,8 @@ func restoreCommand() *cobra.Command {
 		}
 		source, total := os.Stdin, ""
 		if path != "-" {
-			if source, err = os.Open(path); err != nil {
+			source, err = os.Open(path)
+			if err != nil {
 				return err
 			}
 			defer func() { _ = source.Close() }() // it was only read
@@ -79,7 +81,8 @@ func restoreCommand() *cobra.Command {
 		}
 		status := progress.New(os.Stderr)
 		restored, err := backup.Restore(cmd.Context(), source, dir, shards, func(bytes int64) { status.Update("Restoring: %s%s", sizeText(bytes), total) })
-		if status.Clear(); err != nil {
+		status.Clear()
+		if err != nil {
 			return fmt.Errorf("nothing was restored from %s: %w", path, interrupted(cmd.Context(), err))
 		}
 		fmt.Fprintf(os.Stderr, "Restored the state of %s to %s, on %d shard(s).\n", moment(restored.Header), dir, restored.Shards)

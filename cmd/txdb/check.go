@@ -21,7 +21,8 @@ func checkCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		status := progress.New(os.Stderr)
 		report, err := check.Directory(cmd.Context(), dir, func(doing string, rows int64) { status.Update("%s (%d rows so far)", doing, rows) })
-		if status.Clear(); report == nil {
+		status.Clear()
+		if report == nil {
 			return err
 		}
 		for _, index := range report.Outdated {

@@ -29,7 +29,8 @@ func applyEnvironment(cmd *cobra.Command, _ []string) (err error) {
 		}
 		for _, value := range values {
 			if value != "" && err == nil && !slices.Contains(given, f.Name) {
-				if err = flags.Set(f.Name, value); err != nil {
+				err = flags.Set(f.Name, value)
+				if err != nil {
 					err = fmt.Errorf("%s: %w", variable, err)
 				}
 			}

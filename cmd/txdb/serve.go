@@ -55,13 +55,16 @@ func serveCommand() *cobra.Command {
 		if flags.Changed("replicas") && config.Cluster.Replicas < 1 {
 			return errors.New("--replicas must be at least 1")
 		}
-		if config.CacheBytes, err = parseSize(cache); err != nil {
+		config.CacheBytes, err = parseSize(cache)
+		if err != nil {
 			return err
 		}
-		if config.Settings, err = parseAssignments(assignments); err != nil {
+		config.Settings, err = parseAssignments(assignments)
+		if err != nil {
 			return err
 		}
-		if config.Logger, err = logger(); err != nil {
+		config.Logger, err = logger()
+		if err != nil {
 			return err
 		}
 		if err := finishAccess(); err != nil {
@@ -110,7 +113,8 @@ func serve(ctx context.Context, config txdb.Config, passwordFile string, drain t
 			running = false
 		}
 	}
-	if signal.Stop(terminated); len(terminated) == 0 {
+	signal.Stop(terminated)
+	if len(terminated) == 0 {
 		drain = 0
 	}
 	config.Logger.Info("stopping", "drain", drain.String())
@@ -154,7 +158,8 @@ func profiled(path string, work func() error) error {
 	if err != nil {
 		return err
 	}
-	if err = pprof.StartCPUProfile(file); err == nil {
+	err = pprof.StartCPUProfile(file)
+	if err == nil {
 		err = work()
 		pprof.StopCPUProfile()
 	}

@@ -32,13 +32,15 @@ func sqllogictestCommand() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("dsn", "shards")
 	cmd.RunE = func(cmd *cobra.Command, paths []string) (err error) {
 		if exclude != "" {
-			if options.Exclusions, err = sqllogictest.ReadExclusions(exclude); err != nil {
+			options.Exclusions, err = sqllogictest.ReadExclusions(exclude)
+			if err != nil {
 				return err
 			}
 		}
 		if options.DSN == "" {
 			var server *txdb.Server
-			if server, err = txdb.Start(embedded); err != nil {
+			server, err = txdb.Start(embedded)
+			if err != nil {
 				return err
 			}
 			defer func() { err = errors.Join(err, server.Close()) }()

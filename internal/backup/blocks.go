@@ -48,7 +48,8 @@ func (w *blockWriter) write(parts ...[]byte) error {
 	for _, part := range parts {
 		for len(part) > 0 {
 			n := min(len(part), blockBytes-len(w.pending))
-			if w.pending, part = append(w.pending, part[:n]...), part[n:]; len(w.pending) == blockBytes {
+			w.pending, part = append(w.pending, part[:n]...), part[n:]
+			if len(w.pending) == blockBytes {
 				if err := w.flush(); err != nil {
 					return err
 				}
@@ -108,7 +109,8 @@ func newBlockReader(source io.Reader, advance func(int64) error) (*blockReader, 
 
 func (r *blockReader) fill(p []byte) error {
 	n, err := io.ReadFull(r.source, p)
-	if r.offset += int64(n); err == io.EOF || err == io.ErrUnexpectedEOF {
+	r.offset += int64(n)
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
 		return fmt.Errorf("%w: it ends after %d bytes", errCut, r.offset)
 	}
 	return err
@@ -144,7 +146,8 @@ func (r *blockReader) next() (err error) {
 	if err := r.fill(stored[:]); err != nil {
 		return err
 	}
-	if r.sum.extend(r.block); r.sum != stored {
+	r.sum.extend(r.block)
+	if r.sum != stored {
 		return damaged
 	}
 	if err := r.advance(r.offset); err != nil {
@@ -156,7 +159,8 @@ func (r *blockReader) next() (err error) {
 	if n, err := snappy.DecodedLen(r.block[4:]); err != nil || n > blockBytes {
 		return damaged
 	}
-	if r.buffer, err = snappy.Decode(r.buffer[:cap(r.buffer)], r.block[4:]); err != nil {
+	r.buffer, err = snappy.Decode(r.buffer[:cap(r.buffer)], r.block[4:])
+	if err != nil {
 		return damaged
 	}
 	r.unread = r.buffer

@@ -48,7 +48,8 @@ func newReader(source io.Reader, advance func(offset int64) error) (*reader, err
 
 // next returns io.EOF after the last entry of a whole file.
 func (r *reader) next() (e entry, err error) {
-	if e.kind, err = r.stream.ReadByte(); err != nil {
+	e.kind, err = r.stream.ReadByte()
+	if err != nil {
 		return e, err
 	}
 	var nameLength, valueLength uint64

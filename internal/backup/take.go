@@ -83,7 +83,8 @@ func Replace(path string, write func(io.Writer) error) error {
 	} else if err != nil {
 		return err
 	}
-	if err = errors.Join(write(draft), draft.Sync(), draft.Close()); err == nil {
+	err = errors.Join(write(draft), draft.Sync(), draft.Close())
+	if err == nil {
 		err = os.Rename(draft.Name(), path)
 	}
 	if err != nil {

@@ -33,7 +33,8 @@ func Directory(ctx context.Context, path string, progress func(doing string, row
 	progress("Checking files", 0)
 	err := storage.Verify(ctx, path, func(file string, damage error) {
 		progress("Checking files", 0)
-		if report.Files++; damage != nil {
+		report.Files++
+		if damage != nil {
 			report.Problems = append(report.Problems, fmt.Sprintf("%s is damaged: %v", file, damage))
 		}
 	})

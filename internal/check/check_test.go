@@ -67,7 +67,8 @@ func (f fixture) replace(old txn.VersionInfo, edit func(*txn.VersionInfo)) {
 	b := dir.Stores[old.Shard].NewBatch()
 	b.DeleteVersion(old.Key, uint64(old.Version))
 	b.Sync()
-	if edit(&old); old.Value != nil {
+	edit(&old)
+	if old.Value != nil {
 		b = dir.Stores[old.Shard].NewBatch()
 		b.SetVersion(old.Key, uint64(old.Version-1), (&mvcc.Content{Place: old.Place, Live: true, Value: old.Value}).Append(nil))
 		b.Sync()
@@ -104,7 +105,8 @@ func TestPlantedFaults(t *testing.T) {
 			if got := problems(t, f.dir); got != "" {
 				t.Fatalf("before the fault: %s", got)
 			}
-			if plant(f); !strings.Contains(problems(t, f.dir), want) {
+			plant(f)
+			if !strings.Contains(problems(t, f.dir), want) {
 				t.Errorf("got %q", problems(t, f.dir))
 			}
 		})
@@ -114,7 +116,8 @@ func TestPlantedFaults(t *testing.T) {
 func TestReindexMends(t *testing.T) {
 	f := newFixture(t)
 	f.replace(f.entries[0], func(v *txn.VersionInfo) { v.Value = nil })
-	if execute(t, f.dir, "REINDEX INDEX ix"); problems(t, f.dir) != "" {
+	execute(t, f.dir, "REINDEX INDEX ix")
+	if problems(t, f.dir) != "" {
 		t.Error(problems(t, f.dir))
 	}
 }

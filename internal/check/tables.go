@@ -76,7 +76,8 @@ type faults struct {
 
 func (f *faults) note(wrong bool, key []byte) {
 	if wrong {
-		if f.count++; f.count == 1 {
+		f.count++
+		if f.count == 1 {
 			f.first = bytes.Clone(key)
 		}
 	}
@@ -90,7 +91,8 @@ func (t *tableCheck) tell(f faults, what string) {
 }
 
 func (t *tableCheck) step() error {
-	if t.steps++; t.steps%1024 != 1 {
+	t.steps++
+	if t.steps%1024 != 1 {
 		return nil
 	}
 	t.progress("Checking "+t.name, t.report.Rows)
@@ -193,7 +195,8 @@ func (t *tableCheck) index(ix *catalog.Index) error {
 	surplus := 0
 	err := t.eachRow(ix.OID, func(w *table.Writer, row txn.Ref) error {
 		belongs, held, err := w.Indexed(t.view, row)
-		if missing.note(belongs && !held, row.Key); held {
+		missing.note(belongs && !held, row.Key)
+		if held {
 			surplus--
 		}
 		return err

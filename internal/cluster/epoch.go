@@ -37,7 +37,8 @@ func (r *reign) runEpoch(number uint64, staying bool) {
 	defer e.tasks.Wait()
 	defer e.fail(errPlannedEnd)
 	if err := e.open(); err != nil {
-		if e.fail(err); r.ctx.Err() == nil {
+		e.fail(err)
+		if r.ctx.Err() == nil {
 			r.log.Error("cannot open the database", "error", err)
 			r.obstruct(errNotNow("It cannot open the database: %s", pgerr.From(err).Message))
 			sleep(r.ctx, r.attempt)
@@ -80,7 +81,8 @@ func (e *epoch) open() (err error) {
 		e.shards, backends[shard] = append(e.shards, s), s
 	}
 	for _, s := range e.shards {
-		if r.obstruct(errNotNow("It is waiting for a majority of the replicas of %v", s.group)); !s.awaitFence() {
+		r.obstruct(errNotNow("It is waiting for a majority of the replicas of %v", s.group))
+		if !s.awaitFence() {
 			return context.Cause(e.ctx)
 		}
 	}

@@ -88,7 +88,8 @@ func storeSample(t *testing.T) {
 
 func (s *sim) pack(archive *zip.Writer, m *machine, name string) {
 	info, err := m.disk.Stat(name)
-	if s.must(err); info.IsDir() {
+	s.must(err)
+	if info.IsDir() {
 		children, err := m.disk.List(name)
 		s.must(err)
 		for _, child := range children {

@@ -78,7 +78,8 @@ func (f *fill) copy(fail context.CancelCauseFunc) error {
 		return context.Cause(f.ctx)
 	}
 	w := r.newWriter(f.ctx, fail, group, e.number)
-	if e.tasks.Go(w.wait); !w.awaitFence() {
+	e.tasks.Go(w.wait)
+	if !w.awaitFence() {
 		return context.Cause(f.ctx)
 	}
 	f.store = r.storeOver(w)
@@ -175,7 +176,8 @@ func (f *fill) switchOver() {
 	}
 	err := f.inheritTimes(b)
 	// It follows all that was mirrored. If the context is still alive, none of that was given up.
-	if b.Sync(); err != nil || f.ctx.Err() != nil || f.epoch.ctx.Err() != nil {
+	b.Sync()
+	if err != nil || f.ctx.Err() != nil || f.epoch.ctx.Err() != nil {
 		return
 	}
 	r := f.epoch.reign

@@ -64,7 +64,8 @@ func (it *remoteIterator) fetch(op operation, key []byte, size int) bool {
 		return false
 	}
 	edge := it.window[len(it.window)-1].key
-	if it.window = it.window[:len(it.window)-1]; len(edge) > 0 && op == forwardOp {
+	it.window = it.window[:len(it.window)-1]
+	if len(edge) > 0 && op == forwardOp {
 		it.to = edge
 	} else if len(edge) > 0 {
 		it.from = edge
@@ -82,7 +83,8 @@ func (it *remoteIterator) enter(op operation) bool {
 
 // settle goes to a place in the window, or on to the next window if it is just outside.
 func (it *remoteIterator) settle(at int) bool {
-	switch it.at = min(max(at, -1), len(it.window)); {
+	it.at = min(max(at, -1), len(it.window))
+	switch {
 	case at >= len(it.window) && storage.Compare(it.to, it.end) < 0:
 		return it.fetch(forwardOp, it.to, it.size*windowGrowth)
 	case at < 0 && storage.Compare(it.from, it.lower) > 0:

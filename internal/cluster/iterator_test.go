@@ -74,7 +74,8 @@ func TestRemoteIteratorMovesAsPebbleDoes(t *testing.T) {
 			t.Fatal(err, got.Close())
 		}
 	}
-	if view.release(); dir.Close() != nil {
+	view.release()
+	if dir.Close() != nil {
 		t.Error("the store does not close")
 	}
 }

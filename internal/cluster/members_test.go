@@ -29,7 +29,8 @@ func TestFoundersMustAgree(t *testing.T) {
 	waited := make(chan error)
 	go func() { waited <- s.tryStart(ctx, s.add("a", Config{Peers: []string{"a", "b", "c"}, Shards: 2})) }()
 	s.refusesToStart(s.add("b", Config{Peers: []string{"a", "b"}, Shards: 2}), "must agree")
-	if cancel(); !strings.Contains((<-waited).Error(), "stopped while waiting") {
+	cancel()
+	if !strings.Contains((<-waited).Error(), "stopped while waiting") {
 		t.Error("a founder that waits in vain does not say so")
 	}
 }
@@ -69,7 +70,8 @@ func TestMembership(t *testing.T) {
 	s.crash(wiped)
 	wiped.disk = vfs.NewCrashableMem()
 	s.start(wiped)
-	if s.awaitReady(); wiped.node.Load().Number() != 4 {
+	s.awaitReady()
+	if wiped.node.Load().Number() != 4 {
 		t.Errorf("the node came back as number %d", wiped.node.Load().Number())
 	}
 	s.settle(wiped)

@@ -67,7 +67,8 @@ func (r *reign) adopt(t topology) {
 		if r.contacts[node] != nil {
 			continue
 		}
-		if r.contacts[node] = r.newContact(nil); r.ctx.Err() == nil {
+		r.contacts[node] = r.newContact(nil)
+		if r.ctx.Err() == nil {
 			r.tasks.Go(func() { r.poll(node) })
 		}
 	}
@@ -84,7 +85,8 @@ func (r *reign) amend(change func(*topology) error) error {
 	if err := change(&t); err != nil {
 		return err
 	}
-	if r.record.Save(t.record()); r.ctx.Err() != nil {
+	r.record.Save(t.record())
+	if r.ctx.Err() != nil {
 		return errNotNow("the arbiter has stepped down")
 	}
 	r.adopt(t)
@@ -187,7 +189,8 @@ func (r *reign) abdicate() (stuck bool) {
 func (r *reign) obstruct(reason error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.obstacle = reason; r.epoch != nil {
+	r.obstacle = reason
+	if r.epoch != nil {
 		r.epoch, r.opened = nil, make(chan struct{})
 	}
 }

@@ -100,7 +100,8 @@ func (p *linkPool) put(l *storeLink) {
 		p.idle[l.node] = append(p.idle[l.node], l)
 		return
 	}
-	if l.Close(); l.broken {
+	l.Close()
+	if l.broken {
 		for _, sibling := range p.idle[l.node] {
 			sibling.Close()
 		}
@@ -119,7 +120,8 @@ type remoteView struct {
 func (v *remoteView) ask(req request, lower, upper []byte) (reply []byte, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	if req.Group = v.group; v.err != nil {
+	req.Group = v.group
+	if v.err != nil {
 		return nil, v.err
 	} else if v.link != nil {
 		reply, err = v.link.ask(req, lower, upper, 0)
@@ -141,7 +143,8 @@ func (v *remoteView) open(req request, lower, upper []byte) (reply []byte, err e
 	req.At, err = v.position(), errors.New("no replica is known")
 	for start := time.Now(); time.Since(start) < r.stuck && v.ctx.Err() == nil; sleep(v.ctx, r.tick) {
 		for _, node := range r.sources(v.group) {
-			if reply, err = v.openAt(node, req, lower, upper); err == nil {
+			reply, err = v.openAt(node, req, lower, upper)
+			if err == nil {
 				return reply, nil
 			} else if errors.Is(err, replica.ErrFenced) {
 				v.fail(err)
@@ -158,7 +161,8 @@ func (v *remoteView) openAt(node int, req request, lower, upper []byte) ([]byte,
 		return nil, err
 	}
 	reply, err := l.ask(req, lower, upper, v.reign.silence)
-	if v.link = l; err != nil {
+	v.link = l
+	if err != nil {
 		v.release()
 	}
 	return reply, err

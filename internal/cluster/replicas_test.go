@@ -40,7 +40,8 @@ func TestLogsAreTruncated(t *testing.T) {
 	snapshots := func() int { return strings.Count(s.log.last(1<<30), `snapshot" at=`+absent.Address+` group="shard 0"`) }
 	before := snapshots()
 	s.start(absent)
-	if s.requireAgreement(); snapshots() == before {
+	s.requireAgreement()
+	if snapshots() == before {
 		t.Error("the node caught up without a snapshot")
 	}
 	s.crash(present[0]) // every majority now needs it
@@ -115,7 +116,8 @@ func TestPastIsServedWithoutMajority(t *testing.T) {
 				l.Close()
 				s.net.isolate(machines[1].Address)
 				s.commit(machines[0], 1)
-				if l = alone.Past(mvcc.Timestamp(moment.UnixNano())); l != nil {
+				l = alone.Past(mvcc.Timestamp(moment.UnixNano()))
+				if l != nil {
 					then, _ = place(l, order{AsOf: moment})
 				}
 				break

@@ -108,7 +108,8 @@ func (s *sim) requireOwnVersions() {
 			it, err := view.Iterate(storage.FirstVersion, storage.EndKey)
 			s.must(err)
 			for it.First(); it.Valid(); it.Next() {
-				if versions++; (&owner{a.epoch.topology.Places, shard}).disowns(it.Key(), it.Value()) {
+				versions++
+				if (&owner{a.epoch.topology.Places, shard}).disowns(it.Key(), it.Value()) {
 					s.Fatalf("shard %d holds %x, which is another's", shard, it.Key())
 				}
 			}

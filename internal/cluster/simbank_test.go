@@ -112,7 +112,8 @@ func (h *bankHost) run(o order) (b books) {
 	if err == nil {
 		err = t.Commit()
 	}
-	if t.Rollback(); err != nil {
+	t.Rollback()
+	if err != nil {
 		return books{Failure: err.Error()}
 	}
 	return b
@@ -125,7 +126,8 @@ func move(v *txn.View, t transfer) error {
 		if err == nil && found {
 			var balance int
 			_ = json.Unmarshal(e.Value, &balance)
-			if _, _, err = v.Lock(e.Ref, txn.ForUpdate, txn.Wait); err == nil {
+			_, _, err = v.Lock(e.Ref, txn.ForUpdate, txn.Wait)
+			if err == nil {
 				err = v.Update(e.Ref, toJSON(balance+change[1]), false)
 			}
 		} else if err == nil {
@@ -147,7 +149,8 @@ func insert(v *txn.View, place txn.Place, key []byte, value any) error {
 }
 
 func read(v *txn.View) (b books, err error) {
-	if b.Balances, err = scan[int](v, balances); err == nil {
+	b.Balances, err = scan[int](v, balances)
+	if err == nil {
 		b.Ledger, err = scan[transfer](v, ledger)
 	}
 	return b, err

@@ -88,7 +88,8 @@ func newSim(t *testing.T, seed uint64) *sim {
 }
 
 func (s *sim) must(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatal(err)
 	}
 }

@@ -67,7 +67,8 @@ func (n *Node) openStandby() (s *standby, err error) {
 		if r := n.replicas.Get(group); r != nil && t.owns(group, r.ID) {
 			store.frozen = r.Freeze()
 		}
-		if backends[shard] = store; store.frozen != nil {
+		backends[shard] = store
+		if store.frozen != nil {
 			s.frozen = append(s.frozen, store.frozen)
 		} else {
 			s.partial = true
@@ -102,7 +103,8 @@ func (s *standby) thaw() (err error) {
 func (n *Node) replaceStandby(fresh *standby) {
 	all := &n.standbys
 	old := all.current
-	if all.current = fresh; old == nil {
+	all.current = fresh
+	if old == nil {
 		return
 	}
 	all.closing.Go(func() {
@@ -114,7 +116,8 @@ func (n *Node) replaceStandby(fresh *standby) {
 		}
 		err := old.host.Close()
 		<-unused
-		if err = errors.Join(err, old.thaw()); err != nil {
+		err = errors.Join(err, old.thaw())
+		if err != nil {
 			n.log.Error("cannot close a standby", "error", err)
 		}
 	})

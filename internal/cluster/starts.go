@@ -134,7 +134,8 @@ func (n *Node) recordStart(ctx context.Context) error {
 			peers = append(peers, destination{node, m.Address})
 		}
 	}
-	if peers, err = n.greet(ctx, peers); err != nil {
+	peers, err = n.greet(ctx, peers)
+	if err != nil {
 		return err
 	}
 	if err := n.addStart(); err != nil {

@@ -126,7 +126,8 @@ func (s *storeServer) reach(req request, write replica.Write) error {
 	freeze := func(store *storage.Store) error { s.view = store.Freeze(); return nil }
 	err := r.Read(req.At, freeze)
 	if errors.Is(err, replica.ErrBehind) {
-		if err = r.Await(ctx, req.At); err == nil {
+		err = r.Await(ctx, req.At)
+		if err == nil {
 			err = r.Read(req.At, freeze)
 		}
 	}
@@ -141,7 +142,8 @@ func appendWindow(pairs storage.Pairs, it storage.Iterator, forward bool, count 
 	}
 	for valid := start(); valid; valid = step() {
 		full := count <= 0 || len(pairs) > messageBytes
-		if count--; !full || !forward {
+		count--
+		if !full || !forward {
 			pairs = pairs.Append(it.Key(), it.Value())
 		}
 		if full {

@@ -30,7 +30,8 @@ func (r *reign) survey() survey {
 	for node := range s.Nodes {
 		c := r.contacts[node]
 		state := nodeState{silent: time.Since(c.heard)}
-		if state.gone = state.silent > r.gone; c.report != nil {
+		state.gone = state.silent > r.gone
+		if c.report != nil {
 			state.report, state.live = *c.report, c.ctx.Err() == nil
 		}
 		s.nodes[node] = state

@@ -95,7 +95,8 @@ func (n *Node) storedTopology() (t topology) {
 		return t
 	}
 	t, err := loadTopology(frozen.Store())
-	if err = errors.Join(err, frozen.Close()); err != nil {
+	err = errors.Join(err, frozen.Close())
+	if err != nil {
 		n.dir.Fatal(err)
 	}
 	return t

@@ -97,10 +97,12 @@ func (t transport) deliver(key outboxKey, box *outbox) {
 			l.Close()
 		}
 		var err error
-		if l, err = t.dial(t.ctx, t.locate(key.node), raftService, nil, nil); err == nil {
+		l, err = t.dial(t.ctx, t.locate(key.node), raftService, nil, nil)
+		if err == nil {
 			_ = l.Send(frame) // the next one shows a break
 		}
-		if box.broken.Store(err != nil); key.members && t.ctx.Err() == nil {
+		box.broken.Store(err != nil)
+		if key.members && t.ctx.Err() == nil {
 			trouble.note(t.log, err, "cannot reach a node", "node", key.node)
 		}
 		if err != nil && sleep(t.ctx, t.tick/2) {
@@ -116,7 +118,8 @@ func (n *Node) receiveMessages(l link.Link) {
 		frame, err := l.Recv()
 		for err == nil && len(frame) > 0 {
 			var e envelope
-			if e, frame, err = consumeEnvelope(frame); err == nil {
+			e, frame, err = consumeEnvelope(frame)
+			if err == nil {
 				n.replicas.Deliver(e.group, e.message)
 			}
 		}
@@ -151,7 +154,8 @@ func (t transport) SendSnapshot(group replica.Group, m *pb.Message, data storage
 		}
 		message = pairs
 	}
-	if err = it.Error(); err == nil {
+	err = it.Error()
+	if err == nil {
 		err = l.Send(nil)
 	}
 	if err == nil {

@@ -170,7 +170,8 @@ func (c *comparison) askAll(req request, lower, upper []byte) map[int][]byte {
 			reply, err := l.ask(req, lower, upper, 0)
 			mu.Lock()
 			defer mu.Unlock()
-			if replies[node] = reply; err != nil {
+			replies[node] = reply
+			if err != nil {
 				failures[node] = err
 			}
 		})
@@ -198,7 +199,8 @@ func (c *comparison) compare(lower, upper []byte) map[int]digest {
 		var d digest
 		_ = json.Unmarshal(reply, &d) // a malformed one differs
 		digests[node] = d
-		if votes[d.Hash]++; d.Pairs > span.Pairs {
+		votes[d.Hash]++
+		if d.Pairs > span.Pairs {
 			fullest, span.Pairs = node, d.Pairs
 		}
 		if d.Pairs > 0 && (span.First == nil || storage.Compare(d.First, span.First) < 0) {

@@ -48,7 +48,8 @@ func flakyHost(t *testing.T, server string, m mishap) (address string, mishaps *
 				continue
 			}
 			mishaps.Add(1)
-			if _ = writer.Close(); m.commits {
+			_ = writer.Close()
+			if m.commits {
 				_, _ = upstream.Write(message[:n])
 			}
 			if m.code != "" {

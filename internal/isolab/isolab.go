@@ -133,7 +133,8 @@ func (l *Lab) readSpec(path string) (*spec.Spec, error) {
 
 func (s *session) connect(ctx context.Context) (err error) {
 	config := target.Config{DSN: s.DSN, Shards: s.Shards, Settings: map[string]string{}, Timeout: s.Timeout, BlockedAfter: s.BlockedAfter}
-	if config.Dialect, err = s.dialect(); err != nil {
+	config.Dialect, err = s.dialect()
+	if err != nil {
 		return err
 	}
 	if s.Shards < 1 || s.Timeout <= 0 || s.BlockedAfter <= 0 {
@@ -146,7 +147,8 @@ func (s *session) connect(ctx context.Context) (err error) {
 		}
 		config.Settings[name] = value
 	}
-	if s.server, err = target.Open(ctx, config); err != nil {
+	s.server, err = target.Open(ctx, config)
+	if err != nil {
 		return err
 	}
 	s.source = report.Source{Server: s.server.Name, Flags: repeatFlags(config)}
@@ -154,7 +156,8 @@ func (s *session) connect(ctx context.Context) (err error) {
 		_, _ = fmt.Fprintf(s.Stderr, "%s cannot say who is blocked, so a step counts as blocked after %v (--blocked-after).\n", s.server.Name, s.BlockedAfter)
 		s.source.Server += fmt.Sprintf(" (a step counts as blocked after %v)", s.BlockedAfter)
 	}
-	if s.levels = s.chosen; s.chosen == nil {
+	s.levels = s.chosen
+	if s.chosen == nil {
 		s.levels = s.server.Levels
 	}
 	return s.server.Require(s.chosen...)

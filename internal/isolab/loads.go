@@ -86,7 +86,8 @@ func (l *Lab) Check(ctx context.Context, path string) error {
 		}
 		source := io.NopCloser(l.Stdin)
 		if path != "-" {
-			if source, err = os.Open(path); err != nil {
+			source, err = os.Open(path)
+			if err != nil {
 				return nil, err
 			}
 		}

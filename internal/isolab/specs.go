@@ -135,7 +135,8 @@ func (s *session) playAll(ctx context.Context, player *play.Player) (runs []*exp
 		if err != nil {
 			return runs, err
 		}
-		if run.Account, err = judge.Account(ctx, run.Trace); err != nil {
+		run.Account, err = judge.Account(ctx, run.Trace)
+		if err != nil {
 			return runs, err
 		}
 		runs = append(runs, run)

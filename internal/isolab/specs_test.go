@@ -134,7 +134,8 @@ func TestMistakesDoNotPassAsSafe(t *testing.T) {
 		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":           "my.spec:2: no transaction commits",
 	} {
 		err := newLab("snapshot").Explore(t.Context(), writeSpec(t, text), everything)
-		if contains(t, err, want); ExitStatus(err) != 2 {
+		contains(t, err, want)
+		if ExitStatus(err) != 2 {
 			t.Errorf("the status is %d", ExitStatus(err))
 		}
 	}
@@ -153,7 +154,8 @@ func TestUsersTextStaysText(t *testing.T) {
 			t.Fatal(err)
 		}
 		page := output(l)
-		if contains(t, page, "[2J"); slices.ContainsFunc(forbidden, func(raw string) bool { return strings.Contains(page, raw) }) {
+		contains(t, page, "[2J")
+		if slices.ContainsFunc(forbidden, func(raw string) bool { return strings.Contains(page, raw) }) {
 			t.Errorf("%s holds raw text:\n%s", format, page)
 		}
 	}

@@ -16,7 +16,8 @@ func TestOverlapsMatchesABruteForceSearch(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	random := func() (r Range, from, to int) {
 		from = rng.IntN(40)
-		if r.Start = string(rune('0' + from)); rng.IntN(2) == 0 {
+		r.Start = string(rune('0' + from))
+		if rng.IntN(2) == 0 {
 			return r, from, from + 1
 		}
 		to = from + 1 + rng.IntN(8)
@@ -46,7 +47,8 @@ func TestOverlapsMatchesABruteForceSearch(t *testing.T) {
 				want = append(want, e.node.Value)
 			}
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("step %d: %v after %d overlaps %v, want %v", id, r, after, got, want)
 		}
 	}

@@ -287,7 +287,8 @@ func (g *grouping) mask(call groupingCall) *plan.Expr {
 			if i < 0 {
 				fail(arg.Location, pgerr.GroupingError, "arguments to GROUPING must be grouping expressions of the associated query level")
 			}
-			if mask <<= 1; !slices.Contains(set, i) {
+			mask <<= 1
+			if !slices.Contains(set, i) {
 				mask |= 1
 			}
 		}

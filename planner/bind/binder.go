@@ -167,7 +167,8 @@ func (b *binder) lock(r *catalog.Relation, mode int) {
 	if r.System != nil || slices.Contains(b.statement.Locks, lock) {
 		return
 	}
-	if b.statement.Locks = append(b.statement.Locks, lock); b.Lock != nil {
+	b.statement.Locks = append(b.statement.Locks, lock)
+	if b.Lock != nil {
 		if err := b.Lock(lock); err != nil {
 			raise(err)
 		}
@@ -192,7 +193,8 @@ func (b *binder) addColumn(info plan.ColInfo) plan.Col {
 
 // descend goes one level down. The caller comes back up by b.depth--.
 func (b *binder) descend() {
-	if b.depth++; b.depth > maxDepth {
+	b.depth++
+	if b.depth > maxDepth {
 		fail(-1, pgerr.StatementTooComplex, "stack depth limit exceeded")
 	}
 }

@@ -112,12 +112,14 @@ func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *p
 	last := len(args) - 1
 	array, argTypes := args[last], typesOf(args)
 	if array.Type != types.Unknown {
-		if argTypes[last] = array.Type.Elem; !isArray(array.Type) {
+		argTypes[last] = array.Type.Elem
+		if !isArray(array.Type) {
 			fail(array.Location, pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
 		}
 	}
 	resolved, err := builtins.ResolveFunc(name, argTypes)
-	if check(location, err); !resolved.Func.Variadic || resolved.Func.Eval == nil {
+	check(location, err)
+	if !resolved.Func.Variadic || resolved.Func.Eval == nil {
 		fail(location, pgerr.UndefinedFunction, "function %s does not take a VARIADIC argument", name)
 	} else if array.Type == types.Unknown && resolved.Func.Args[len(resolved.Func.Args)-1] == types.Any {
 		fail(array.Location, pgerr.DatatypeMismatch, "VARIADIC argument must be an array")

@@ -153,7 +153,8 @@ func (b *binder) unify(construct string, exprs []*plan.Expr) plan.ColInfo {
 	check(exprs[len(exprs)-1].Location, err)
 	info := plan.ColInfo{Type: common, Typmod: exprs[0].Typmod}
 	for i, e := range exprs {
-		if exprs[i] = b.tryCoerce(e, common, builtins.Implicit); exprs[i] == nil {
+		exprs[i] = b.tryCoerce(e, common, builtins.Implicit)
+		if exprs[i] == nil {
 			fail(e.Location, pgerr.CannotCoerce, "%s could not convert type %s to %s", construct, e.Type, common)
 		}
 		if exprs[i].Typmod != info.Typmod {

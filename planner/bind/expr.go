@@ -294,7 +294,8 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 		raise(pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].").At(n.Location))
 	default:
-		if arrayType = b.unify("ARRAY", elements).Type; !nested {
+		arrayType = b.unify("ARRAY", elements).Type
+		if !nested {
 			arrayType = arrayOf(n.Location, arrayType)
 		}
 	}
@@ -362,7 +363,8 @@ func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr 
 	}
 	bounds, slice := b.subscripts(s, e, steps)
 	result := at(e.Location, plan.New(plan.Slice, e.Type, append([]*plan.Expr{e}, bounds...)...))
-	if result.Typmod, result.Fields = e.Typmod, e.Fields; !slice {
+	result.Typmod, result.Fields = e.Typmod, e.Fields
+	if !slice {
 		result.Op, result.Type = plan.Element, e.Type.Elem
 	}
 	return result

@@ -157,7 +157,8 @@ func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *
 		return b.expandView(r, n.Relname)
 	}
 	scan := &plan.Scan{Table: b.standIn}
-	if b.standIn = nil; scan.Table == nil {
+	b.standIn = nil
+	if scan.Table == nil {
 		scan.Table = b.indexedTable(r, aliasOf(n))
 	}
 	b.recordRoute(scan.Table)
@@ -184,7 +185,8 @@ func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *item)
 		}
 		q.node = p.node()
 	}
-	if q = b.separateOutputs(q); b.viewTops != nil {
+	q = b.separateOutputs(q)
+	if b.viewTops != nil {
 		b.viewTops[q.node] = append(b.viewTops[q.node], r)
 	}
 	it := &item{name: name, relation: r, scans: q.scans, unlockable: q.unlockable}

@@ -73,7 +73,8 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 		var target *pg.ResTarget
 		previous := row[position]
 		if len(in.targets) > 0 {
-			if target = in.targets[i].GetResTarget(); previous == nil && len(target.Indirection) > 0 {
+			target = in.targets[i].GetResTarget()
+			if previous == nil && len(target.Indirection) > 0 {
 				previous = plan.Constant(in.table.Types[position], types.Null)
 			}
 		}

@@ -66,7 +66,8 @@ func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
 	if n.Alias != nil { // the alias hides the tables inside, but they can still be locked
 		whole.rename(n.Alias)
 		for _, it := range items {
-			if whole.scans = append(whole.scans, it.scans...); it.nullable {
+			whole.scans = append(whole.scans, it.scans...)
+			if it.nullable {
 				whole.unlockable = nullableSide
 			}
 		}

@@ -60,7 +60,8 @@ func (b *binder) lockRows(s *scope, n *pg.SelectStmt, q *query, node plan.Node) 
 		}
 	}
 	for _, it := range s.items {
-		if q.scans = append(q.scans, it.scans...); q.unlockable == "" {
+		q.scans = append(q.scans, it.scans...)
+		if q.unlockable == "" {
 			q.unlockable = why(it)
 		}
 	}

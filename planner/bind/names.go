@@ -184,7 +184,8 @@ func SplitName(text string) ([]string, error) {
 				if !closed {
 					return nil, invalid
 				}
-				if part, rest = part+piece, after; strings.HasPrefix(rest, `"`) {
+				part, rest = part+piece, after
+				if strings.HasPrefix(rest, `"`) {
 					part += `"`
 				}
 			}
@@ -192,10 +193,12 @@ func SplitName(text string) ([]string, error) {
 			end := strings.IndexAny(rest+".", ". \t\n")
 			part, rest = strings.Map(lowerASCII, rest[:end]), rest[end:]
 		}
-		if rest = strings.TrimSpace(rest); part == "" || rest != "" && rest[0] != '.' {
+		rest = strings.TrimSpace(rest)
+		if part == "" || rest != "" && rest[0] != '.' {
 			return nil, invalid
 		}
-		if parts = append(parts, part); rest == "" {
+		parts = append(parts, part)
+		if rest == "" {
 			return parts, nil
 		}
 	}
@@ -230,7 +233,8 @@ func figureName(node *pg.Node) (name string, strong bool) {
 	case *pg.Node_ColumnRef:
 		name = lastString(n.ColumnRef.Fields)
 	case *pg.Node_AIndirection:
-		if name = lastString(n.AIndirection.Indirection); name == "" {
+		name = lastString(n.AIndirection.Indirection)
+		if name == "" {
 			return figureName(n.AIndirection.Arg)
 		}
 	case *pg.Node_FuncCall:
@@ -240,13 +244,15 @@ func figureName(node *pg.Node) (name string, strong bool) {
 			name = "nullif"
 		}
 	case *pg.Node_TypeCast:
-		if name, strong = figureName(n.TypeCast.Arg); !strong {
+		name, strong = figureName(n.TypeCast.Arg)
+		if !strong {
 			return lastString(n.TypeCast.TypeName.Names), false
 		}
 	case *pg.Node_CollateClause:
 		return figureName(n.CollateClause.Arg)
 	case *pg.Node_CaseExpr:
-		if name, strong = figureName(n.CaseExpr.Defresult); !strong {
+		name, strong = figureName(n.CaseExpr.Defresult)
+		if !strong {
 			return "case", false
 		}
 	case *pg.Node_SubLink:

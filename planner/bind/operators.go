@@ -45,7 +45,8 @@ func (b *binder) apply(resolved builtins.Resolved, syntax plan.Syntax, args []*p
 	if !holdsRecords(e.Type) {
 		return e
 	}
-	if e.Fields = resolved.Func.Columns; e.Fields == nil { // the records are those of an argument
+	e.Fields = resolved.Func.Columns
+	if e.Fields == nil { // the records are those of an argument
 		if i := slices.IndexFunc(args, func(arg *plan.Expr) bool { return arg.Fields != nil }); i >= 0 {
 			e.Fields = args[i].Fields
 		}
@@ -269,7 +270,8 @@ func (b *binder) listAsArray(value *plan.Expr, items []*plan.Expr) *plan.Expr {
 func (b *binder) arrayTest(op plan.Op, name string, value, array *plan.Expr, location int32) *plan.Expr {
 	element := array.Type
 	if element != types.Unknown {
-		if element = element.Elem; element == nil {
+		element = element.Elem
+		if element == nil {
 			fail(location, pgerr.WrongObjectType, "op ANY/ALL (array) requires array on right side")
 		}
 	}

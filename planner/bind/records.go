@@ -21,12 +21,14 @@ func holdsRecords(t *types.Type) bool { return t == types.RecordType || t.Elem =
 // rowType returns the fields of the relation that a type name stands for, or nil if it names none.
 func (b *binder) rowType(n *pg.TypeName) []types.Field {
 	schema, name, err := Qualify(b.Catalog, Strings(n.Names))
-	if check(n.Location, err); b.findType(schema, name) != nil || len(n.ArrayBounds) > 0 ||
+	check(n.Location, err)
+	if b.findType(schema, name) != nil || len(n.ArrayBounds) > 0 ||
 		b.frozen == nil && b.Catalog.Relation(b.Catalog.Lookup(catalog.RelationNames, schema, name)) == nil {
 		return nil
 	}
 	r := b.relation(&pg.RangeVar{Schemaname: schema, Relname: name, Location: n.Location})
-	if b.lock(r, accessShare); b.tracing() {
+	b.lock(r, accessShare)
+	if b.tracing() {
 		b.trace.RowTypes[n] = r
 	}
 	fields := []types.Field{}
@@ -60,7 +62,8 @@ func (b *binder) castToRow(s *scope, n *pg.TypeCast, fields []types.Field) *plan
 		return convert(b.expandedExprs(s, row.Args))
 	}
 	e, result := b.expr(s, n.Arg), plan.Constant(types.RecordType, types.Null)
-	switch result.Fields = fields; {
+	result.Fields = fields
+	switch {
 	case e.IsNullConst():
 		return result
 	case e.Type == types.Unknown && e.Op == plan.Const:

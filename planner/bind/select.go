@@ -101,7 +101,8 @@ func (l *outputList) include(s *scope, node *pg.Node, clause string) int {
 	i := l.refer(s, node, clause)
 	if i < 0 {
 		e := l.b.expr(s, node)
-		if i = slices.IndexFunc(l.exprs, func(have *plan.Expr) bool { return plan.Equal(have, e) }); i < 0 {
+		i = slices.IndexFunc(l.exprs, func(have *plan.Expr) bool { return plan.Equal(have, e) })
+		if i < 0 {
 			i, l.exprs = len(l.exprs), append(l.exprs, e)
 		}
 	}
@@ -329,7 +330,8 @@ func (b *binder) values(s *scope, lists []*pg.Node) *query {
 func (b *binder) tuples(lists []*pg.Node, bindTuple func([]*pg.Node) []*plan.Expr) [][]*plan.Expr {
 	tuples := make([][]*plan.Expr, len(lists))
 	for r, list := range lists {
-		if tuples[r] = bindTuple(list.GetList().Items); len(tuples[r]) != len(tuples[0]) {
+		tuples[r] = bindTuple(list.GetList().Items)
+		if len(tuples[r]) != len(tuples[0]) {
 			fail(-1, pgerr.SyntaxError, "VALUES lists must all be the same length")
 		}
 	}

@@ -62,7 +62,8 @@ func (b *binder) buildJSON(builder builtins.JSONBuilder, args []*plan.Expr, outp
 	}
 	result, typmod := built, int32(-1)
 	if output != nil {
-		if result, typmod = b.typeOf(output.TypeName); result == types.Bytea {
+		result, typmod = b.typeOf(output.TypeName)
+		if result == types.Bytea {
 			unsupported(location, "RETURNING bytea")
 		} else if built = types.JSON; result == types.JSONB {
 			built = result

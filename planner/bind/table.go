@@ -12,7 +12,8 @@ func (b *binder) newTable(r *catalog.Relation, alias string) *plan.Table {
 	t.Ref = b.addColumn(plan.ColInfo{Name: "row", Qualifier: alias, Type: types.Bytea, Typmod: -1, Table: t, Position: -1})
 	t.First = t.Ref + 1
 	for i, c := range r.Columns {
-		if t.Types[i] = types.Unknown; !c.Dropped {
+		t.Types[i] = types.Unknown
+		if !c.Dropped {
 			t.Types[i] = b.Catalog.Type(c.Type)
 		}
 		b.addColumn(plan.ColInfo{

@@ -108,7 +108,8 @@ func (b *binder) resolveCall(s *scope, n *pg.FuncCall) *plan.Expr {
 
 // expandStar returns what *, t.* or (value).* stands for. ok is false for any other node.
 func (b *binder) expandStar(s *scope, node *pg.Node) (names []string, values []*plan.Expr, ok bool) {
-	if names, values, ok = b.untracedStar(s, node); ok && b.tracing() {
+	names, values, ok = b.untracedStar(s, node)
+	if ok && b.tracing() {
 		b.trace.Stars[node] = Star{names, values}
 	}
 	return names, values, ok
@@ -126,7 +127,8 @@ func (l *outputList) refer(s *scope, node *pg.Node, clause string) int {
 // query binds a SELECT, VALUES or set operation. keepUntyped leaves the types
 // of bare literals and parameters among its outputs to the caller.
 func (b *binder) query(parent *scope, n *pg.SelectStmt, keepUntyped bool) *query {
-	if b.descend(); b.Env != nil {
+	b.descend()
+	if b.Env != nil {
 		check(-1, b.Env.Interrupted())
 	}
 	q := b.untracedQuery(parent, n, keepUntyped)

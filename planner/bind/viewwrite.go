@@ -47,7 +47,8 @@ func (b *binder) peel(view *catalog.Relation, name, command string, over *plan.T
 		case *plan.Sort:
 			node = n.Input
 		case *plan.Scan:
-			if node = nil; n.Table.Store != 0 {
+			node = nil
+			if n.Table.Store != 0 {
 				return l
 			}
 		default:

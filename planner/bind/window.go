@@ -121,7 +121,8 @@ func (b *binder) windowOf(s *scope, def *pg.WindowDef) *window {
 			visible = len(s.windowDefs)
 		}
 		base := s.namedWindow(def.Refname, def.Location, visible)
-		switch w = b.windowOf(s, base); {
+		w = b.windowOf(s, base)
+		switch {
 		case len(def.PartitionClause) > 0:
 			fail(def.Location, pgerr.WindowingError, `cannot override PARTITION BY clause of window "%s"`, def.Refname)
 		case len(def.OrderClause) > 0 && len(w.order) > 0:
@@ -249,7 +250,8 @@ func (b *binder) buildWindows(s *scope, node plan.Node) plan.Node {
 			out.Calls = append(out.Calls, call)
 		}
 		out.Input = p.node()
-		if keys = append(keys, out.Order...); len(keys) > 0 {
+		keys = append(keys, out.Order...)
+		if len(keys) > 0 {
 			out.Input = &plan.Sort{Input: out.Input, Keys: keys}
 		}
 		node = out

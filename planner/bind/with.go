@@ -36,7 +36,8 @@ type recursiveStep struct {
 func (b *binder) with(s *scope, n *pg.WithClause) {
 	var all []*cte
 	for _, node := range n.GetCtes() {
-		if b.ctes++; b.ctes > maxCTEs {
+		b.ctes++
+		if b.ctes > maxCTEs {
 			fail(-1, pgerr.StatementTooComplex, "a statement may have at most %d WITH queries", maxCTEs)
 		}
 		c := &cte{node: node.GetCommonTableExpr(), scope: s}
@@ -101,7 +102,8 @@ func (b *binder) recursiveUnion(c *cte, n *pg.SelectStmt) *query {
 	step.trail = b.trailOf(c)
 	step.trail.extend(start, nil)
 	next := b.query(s, n.Rarg, true)
-	if c.step = nil; len(step.previous) > 0 && len(next.cols) == len(c.names) {
+	c.step = nil
+	if len(step.previous) > 0 && len(next.cols) == len(c.names) {
 		if !plan.SetOf(step.previous...).SubsetOf(plan.Output(next.node)) {
 			fail(-1, pgerr.FeatureNotSupported, `with a SEARCH or CYCLE clause, the recursive reference to WITH query "%s" must be at the top level of its right-hand SELECT`, c.node.Ctename)
 		}

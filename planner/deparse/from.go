@@ -212,7 +212,8 @@ func (p *Printer) fromItem(node *pg.Node) string {
 	var text string
 	switch n := node.Node.(type) {
 	case *pg.Node_RangeVar:
-		if text, ownName = types.QuoteIdent(n.RangeVar.Relname), n.RangeVar.Relname; it.Relation != nil {
+		text, ownName = types.QuoteIdent(n.RangeVar.Relname), n.RangeVar.Relname
+		if it.Relation != nil {
 			text, ownName = p.relationName(it), it.Relation.Name
 		}
 	case *pg.Node_RangeSubselect:
@@ -220,7 +221,8 @@ func (p *Printer) fromItem(node *pg.Node) string {
 	case *pg.Node_RangeFunction:
 		text = p.functions(n.RangeFunction, it.Calls)
 	case *pg.Node_JoinExpr:
-		if text = p.join(n.JoinExpr, it); n.JoinExpr.Alias == nil {
+		text = p.join(n.JoinExpr, it)
+		if n.JoinExpr.Alias == nil {
 			here.visible = append(here.visible, it)
 			return p.enclose(text, test)
 		}

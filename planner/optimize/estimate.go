@@ -62,7 +62,8 @@ func (o *optimizer) tableStatistics(r *catalog.Relation) *Statistics {
 
 // columnStatistics returns what is known of e if it is a table's column, or nil.
 func (o *optimizer) columnStatistics(e *plan.Expr) *ColumnStatistics {
-	if e = e.Bare(); e.Op != plan.Column {
+	e = e.Bare()
+	if e.Op != plan.Column {
 		return nil
 	}
 	info := &o.columns.Info[e.Col]
@@ -170,7 +171,8 @@ func (o *optimizer) share(e *plan.Expr) float64 {
 	case plan.Not:
 		share = 1 - o.share(e.Args[0])
 	case plan.IsNull, plan.IsNotNull:
-		if share = guessedRangeShare; o.columnStatistics(e.Args[0]) != nil {
+		share = guessedRangeShare
+		if o.columnStatistics(e.Args[0]) != nil {
 			share = o.columnStatistics(e.Args[0]).NullFraction
 		}
 		if e.Op == plan.IsNotNull {

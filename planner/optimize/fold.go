@@ -74,7 +74,8 @@ func (o *optimizer) foldLogical(e *plan.Expr) *plan.Expr {
 	var args []*plan.Expr
 	var null *plan.Expr
 	for _, arg := range e.Args {
-		switch arg = o.fold(arg); {
+		arg = o.fold(arg)
+		switch {
 		case arg.Op == e.Op:
 			args = append(args, arg.Args...)
 		case !isConst(arg):
@@ -118,10 +119,12 @@ func (o *optimizer) foldCase(e *plan.Expr) *plan.Expr {
 func (o *optimizer) foldCoalesce(e *plan.Expr) *plan.Expr {
 	var args []*plan.Expr
 	for _, arg := range e.Args {
-		if arg = o.fold(arg); arg.IsNullConst() {
+		arg = o.fold(arg)
+		if arg.IsNullConst() {
 			continue
 		}
-		if args = append(args, arg); isConst(arg) {
+		args = append(args, arg)
+		if isConst(arg) {
 			break
 		}
 	}
@@ -203,7 +206,8 @@ func simplifyCondition(e *plan.Expr) *plan.Expr {
 		if e.Op == plan.And {
 			return plan.Boolean(false)
 		}
-		if e = withArgs(e, slices.DeleteFunc(slices.Clone(e.Args), isConst)); len(e.Args) == 0 {
+		e = withArgs(e, slices.DeleteFunc(slices.Clone(e.Args), isConst))
+		if len(e.Args) == 0 {
 			return plan.Boolean(false)
 		} else if len(e.Args) == 1 {
 			return e.Args[0]
@@ -215,7 +219,8 @@ func simplifyCondition(e *plan.Expr) *plan.Expr {
 	common := plan.Conjuncts(e.Args[0])
 	for _, arm := range e.Args[1:] {
 		have := plan.Conjuncts(arm)
-		if common = slices.DeleteFunc(common, func(c *plan.Expr) bool { return !contains(have, c) }); len(common) == 0 {
+		common = slices.DeleteFunc(common, func(c *plan.Expr) bool { return !contains(have, c) })
+		if len(common) == 0 {
 			return e
 		}
 	}

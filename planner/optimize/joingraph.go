@@ -141,7 +141,8 @@ func (g *graph) joinSubqueries() {
 }
 
 func (g *graph) isIndexed(e *plan.Expr) bool {
-	if e = e.Bare(); e.Op != plan.Column || !g.output.Has(e.Col) {
+	e = e.Bare()
+	if e.Op != plan.Column || !g.output.Has(e.Col) {
 		return false
 	}
 	t := g.o.columns.Info[e.Col].Table

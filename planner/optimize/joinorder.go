@@ -31,12 +31,14 @@ type access struct {
 func (g *graph) cheapest(a *access, loops float64) (plan.Node, float64) {
 	direct, hashed := math.Inf(1), math.Inf(1)
 	if a.direct != nil {
-		if direct = loops * a.direct.Props().Cost; !g.o.NestLoop {
+		direct = loops * a.direct.Props().Cost
+		if !g.o.NestLoop {
 			direct += disabledCost
 		}
 	}
 	if a.hashed != nil {
-		if hashed = a.buildCost + loops*a.hashed.Props().Cost; !g.o.HashJoin {
+		hashed = a.buildCost + loops*a.hashed.Props().Cost
+		if !g.o.HashJoin {
 			hashed += disabledCost
 		}
 	}
@@ -93,7 +95,8 @@ func (g *graph) first(rel *relation) plan.Node {
 			g.access(rel, nil)
 			return rel.stored // planning it again would be exponential in the depth of nesting
 		}
-		if r.bound = nil; !plan.SetOf(keyCols(r.order)...).SubsetOf(rel.output) {
+		r.bound = nil
+		if !plan.SetOf(keyCols(r.order)...).SubsetOf(rel.output) {
 			r.order, r.rows = nil, 0
 		}
 	}
@@ -195,7 +198,8 @@ func (g *graph) step(rel *relation, missing plan.ColSet, rows float64) step {
 	}
 	a, rows := g.access(rel, ready), max(rows, 1)
 	s.right, s.cost = g.cheapest(a, rows*g.o.loops)
-	if s.cost, s.rows = s.cost/g.o.loops, min(rows*a.rows, maxEstimate); rel.outer {
+	s.cost, s.rows = s.cost/g.o.loops, min(rows*a.rows, maxEstimate)
+	if rel.outer {
 		s.rows = max(s.rows, rows)
 	}
 	s.connected = s.connected || a.rows <= 1

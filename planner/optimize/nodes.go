@@ -25,7 +25,8 @@ func (o *optimizer) through(filters []*plan.Expr, compute []plan.Assignment) (ke
 	var computed, opaque plan.ColSet
 	definitions := map[plan.Col]*plan.Expr{}
 	for _, a := range compute {
-		if definitions[a.Col], computed = a.Expr, computed.With(a.Col); a.Expr.Volatile() || a.Expr.HasSubquery() || size(a.Expr) > maxInlined {
+		definitions[a.Col], computed = a.Expr, computed.With(a.Col)
+		if a.Expr.Volatile() || a.Expr.HasSubquery() || size(a.Expr) > maxInlined {
 			opaque = opaque.With(a.Col)
 		}
 	}
@@ -178,7 +179,8 @@ func (o *optimizer) limit(n *plan.Limit, r request) plan.Node {
 		}
 	}
 	out.Input = o.optimize(n.Input, below)
-	if passing(out, out.Input, 0); count > 0 {
+	passing(out, out.Input, 0)
+	if count > 0 {
 		out.Rows = min(out.Rows, count)
 	}
 	return out
@@ -197,7 +199,8 @@ func (o *optimizer) aggregate(n *plan.Aggregate, r request) plan.Node {
 		out.Calls = append(out.Calls, call)
 	}
 	below := request{filters: r.filters, needed: needed}
-	if out.Input = o.extremeByIndex(input, out, below); out.Input == nil {
+	out.Input = o.extremeByIndex(input, out, below)
+	if out.Input == nil {
 		out.Input = o.optimize(input, below)
 	}
 	passing(out, out.Input, hashCost)

@@ -223,7 +223,8 @@ func (o *optimizer) planSubqueries(e *plan.Expr) *plan.Expr {
 	if e.Op == plan.Const || !e.HasSubquery() {
 		return e
 	}
-	if e = e.MapArgs(o.planSubqueries); e.Sub == nil {
+	e = e.MapArgs(o.planSubqueries)
+	if e.Sub == nil {
 		return e
 	}
 	sub := o.subqueries[e.Sub]

@@ -71,7 +71,8 @@ func (o *optimizer) costScan(s *plan.Scan, r request, total, rows float64) float
 	}
 	cost := seeks*seekCost + read*entryCost(s)
 	if len(s.Range.Served) == 0 && !partial {
-		if cost += minScanCost; !o.SeqScan && (len(r.order) == 0 || !ordered) {
+		cost += minScanCost
+		if !o.SeqScan && (len(r.order) == 0 || !ordered) {
 			cost += disabledCost
 		}
 		if len(r.order) == 0 && s.Index != nil && !s.Index.Clustered() {
@@ -292,7 +293,8 @@ func (o *optimizer) systemScan(s *plan.Scan, filters []*plan.Expr, own plan.ColS
 		for _, e := range filters {
 			if e.Op == plan.Call && slices.Contains([]string{"=", "~~", "~~*", "~", "~*"}, e.Func.Name) && len(e.Args) == 2 &&
 				e.Cols().Has(key.Col) && e.Cols().SubsetOf(key.Cols()) && !e.Volatile() && !e.HasSubquery() {
-				if s.KeyColumn, s.Sieve = name, e; e.Func.Name == "~~" && isKeyOperand(e.Args[0], key) && isFixed(e.Args[1], own) {
+				s.KeyColumn, s.Sieve = name, e
+				if e.Func.Name == "~~" && isKeyOperand(e.Args[0], key) && isFixed(e.Args[1], own) {
 					s.Pattern = e.Args[1]
 				}
 				return estimated(s, guessedListLength, guessedListLength*seekCost)

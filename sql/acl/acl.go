@@ -47,7 +47,8 @@ var names = []string{"INSERT", "SELECT", "UPDATE", "DELETE", "TRUNCATE", "REFERE
 
 // Named returns the privilege of that name, in any case, or none.
 func Named(name string) Privileges {
-	if name = strings.ToUpper(name); name == "TEMP" {
+	name = strings.ToUpper(name)
+	if name == "TEMP" {
 		return Temporary
 	}
 	return bit(slices.Index(names, name))
@@ -89,7 +90,8 @@ type Item struct {
 func (item Item) Letters() string {
 	var text []byte
 	for p := range item.Held.Each() {
-		if text = append(text, letters[bits.TrailingZeros16(uint16(p))]); item.Grantable&p != 0 {
+		text = append(text, letters[bits.TrailingZeros16(uint16(p))])
+		if item.Grantable&p != 0 {
 			text = append(text, '*')
 		}
 	}
@@ -129,7 +131,8 @@ func (l List) Without(grant Item) (_ List, options Privileges) {
 	}
 	options = l[i].Grantable & (grant.Held | grant.Grantable)
 	l[i].Grantable &^= options
-	if l[i].Held &^= grant.Held; l[i].Held == 0 {
+	l[i].Held &^= grant.Held
+	if l[i].Held == 0 {
 		l = slices.Delete(l, i, i+1)
 	}
 	return l, options

@@ -111,7 +111,8 @@ func averaging(add, divideByFloat evalFunc) func(*Call) Aggregate {
 }
 
 func (f *fold) Add(args []value) (_ int, err error) {
-	if f.count++; f.count == 1 {
+	f.count++
+	if f.count == 1 {
 		f.operands[0] = args[0].Clone()
 		return args[0].Size(), nil
 	}

@@ -46,7 +46,8 @@ func concatArrays(_ *Call, args []value) (value, error) {
 	if len(other) > len(dims) {
 		dims, other = other, dims
 	}
-	if dims = slices.Clone(dims); len(dims) == len(other) {
+	dims = slices.Clone(dims)
+	if len(dims) == len(other) {
 		dims[0].Len, other = dims[0].Len+other[0].Len, other[1:]
 	} else {
 		dims[0].Len++
@@ -101,7 +102,8 @@ func splitString(_ *Call, args []value) (value, error) {
 		return types.ArrayOf(nil), nil
 	}
 	if !args[1].IsNull() {
-		if separator = args[1].Str(); separator == "" {
+		separator = args[1].Str()
+		if separator == "" {
 			separator = "\x00"
 		}
 	}
@@ -110,7 +112,8 @@ func splitString(_ *Call, args []value) (value, error) {
 	}
 	var parts []value
 	for part := range strings.SplitSeq(s, separator) {
-		if parts = append(parts, types.NewString(part)); len(args) > 2 && !args[2].IsNull() && args[2].Str() == part {
+		parts = append(parts, types.NewString(part))
+		if len(args) > 2 && !args[2].IsNull() && args[2].Str() == part {
 			parts[len(parts)-1] = null
 		}
 	}
@@ -135,7 +138,8 @@ func intSeries(from, to, step int64, emit emitFunc) (err error) {
 	}
 	next := emitEach(emit)
 	for n := from; err == nil && (step > 0 && n <= to || step < 0 && n >= to); n += step {
-		if err = next(types.NewInt(n)); (n+step > n) != (step > 0) {
+		err = next(types.NewInt(n))
+		if (n+step > n) != (step > 0) {
 			break
 		}
 	}
@@ -158,7 +162,8 @@ func series(add evalFunc, zero value) rowsFunc {
 			return errParameter("start, stop and step values cannot be NaN or infinity")
 		}
 		for err == nil && c.Result.Compare(v, end) != direction {
-			if err = emit([]value{v}); err == nil {
+			err = emit([]value{v})
+			if err == nil {
 				v, err = add(c, []value{v, step})
 			}
 		}

@@ -21,7 +21,8 @@ func fillArray(_ *Call, args []value) (value, error) {
 	}
 	var dims []types.Dim
 	for i, size := range args[1].Array().Elems {
-		if dims = append(dims, types.Dim{Len: int32(size.Int()), Lower: 1}); len(args) > 2 {
+		dims = append(dims, types.Dim{Len: int32(size.Int()), Lower: 1})
+		if len(args) > 2 {
 			dims[i].Lower = int32(args[2].Array().Elems[i].Int())
 		}
 	}

@@ -70,7 +70,8 @@ func evaluate(n *pg.Node) (v value, t *types.Type, err error) {
 	var argTypes []*types.Type
 	for _, operand := range append(call.GetArgs(), op.GetLexpr(), op.GetRexpr(), cast.GetArg()) {
 		if operand != nil {
-			if v, t, err = evaluate(operand); err != nil {
+			v, t, err = evaluate(operand)
+			if err != nil {
 				return v, t, err
 			}
 			args, argTypes = append(args, v), append(argTypes, t)

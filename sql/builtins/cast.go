@@ -190,7 +190,8 @@ func fitInt(t *types.Type, n int64) (value, error) {
 }
 
 func floatToInt(c *Call, f float64) (value, error) {
-	if f = math.RoundToEven(f); f >= -(1<<63) && f < 1<<63 {
+	f = math.RoundToEven(f)
+	if f >= -(1<<63) && f < 1<<63 {
 		return fitInt(c.Result, int64(f))
 	}
 	return null, errRange(c.Result)

@@ -18,7 +18,8 @@ func quadrantSine(x float64) float64 {
 // sineAndCosine returns NaNs for an infinite angle.
 func sineAndCosine(x float64) (sine, cosine float64) {
 	sine, cosine = 1, 1
-	if x = math.Mod(x, 360); x < 0 {
+	x = math.Mod(x, 360)
+	if x < 0 {
 		x, sine = -x, -sine
 	}
 	if x > 180 {

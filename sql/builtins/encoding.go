@@ -32,7 +32,8 @@ func encode(data, format string) (string, error) {
 		const bytesPerLine = 57
 		var out []byte
 		for line := range slices.Chunk([]byte(data), bytesPerLine) {
-			if out = base64.StdEncoding.AppendEncode(out, line); len(line) == bytesPerLine {
+			out = base64.StdEncoding.AppendEncode(out, line)
+			if len(line) == bytesPerLine {
 				out = append(out, '\n')
 			}
 		}
@@ -82,14 +83,16 @@ func format(c *Call, args []value) (value, error) {
 	for m := formatSpecifier.FindStringSubmatch(rest); m != nil; m = formatSpecifier.FindStringSubmatch(rest) {
 		before, after, _ := strings.Cut(rest, m[0])
 		out.WriteString(before)
-		if rest = after; m[0] == "%%" {
+		rest = after
+		if m[0] == "%%" {
 			out.WriteByte('%')
 			continue
 		}
 		verb, left := m[5], m[2] != ""
 		width, err := strconv.ParseInt(cmp.Or(m[3], "0"), 10, 32)
 		if strings.HasPrefix(m[3], "*") {
-			if arg, err = formatArgument(m[4], arg, len(args)); err == nil && !args[arg].IsNull() {
+			arg, err = formatArgument(m[4], arg, len(args))
+			if err == nil && !args[arg].IsNull() {
 				var given value
 				given, err = types.Int4.Parse(nil, c.text(arg, args[arg]))
 				width, left = max(given.Int(), -given.Int()), left || given.Int() < 0
@@ -107,14 +110,16 @@ func format(c *Call, args []value) (value, error) {
 		case !strings.Contains("sIL", verb):
 			return null, errParameter(`unrecognized format() type specifier "%s"`, verb).WithHint(`For a single "%%" use "%%%%".`)
 		}
-		if arg, err = formatArgument(m[1], arg, len(args)); err != nil {
+		arg, err = formatArgument(m[1], arg, len(args))
+		if err != nil {
 			return null, err
 		} else if verb == "I" && args[arg].IsNull() {
 			return null, pgerr.New(pgerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
 		}
 		text := map[string]string{"L": "NULL"}[verb]
 		if !args[arg].IsNull() {
-			if text = c.text(arg, args[arg]); verb == "I" {
+			text = c.text(arg, args[arg])
+			if verb == "I" {
 				text = types.QuoteIdent(text)
 			} else if verb == "L" {
 				text = types.QuoteLiteral(text)

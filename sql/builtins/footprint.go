@@ -30,7 +30,8 @@ func (f *Func) Metered(site *Call) func(*Call, []types.Value) (types.Value, erro
 	return func(c *Call, args []value) (value, error) {
 		var need int64
 		for i, v := range args {
-			if need += quota.Copies * int64(v.Size()); parses && !v.IsNull() && holdsText(c.ArgTypes[i]) {
+			need += quota.Copies * int64(v.Size())
+			if parses && !v.IsNull() && holdsText(c.ArgTypes[i]) {
 				need += quota.Nodes(v.Str())
 			}
 		}
@@ -86,7 +87,8 @@ var amplifiers = map[string]func(args []value) int64{
 	"array_fill": func(args []value) int64 {
 		elements := int64(1)
 		for _, length := range orEmpty(args[1]).Elems {
-			if elements *= max(0, length.Int()); elements > int64(types.MaxElems) {
+			elements *= max(0, length.Int())
+			if elements > int64(types.MaxElems) {
 				return 0
 			}
 		}

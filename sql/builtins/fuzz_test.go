@@ -27,7 +27,8 @@ func FuzzCalls(f *testing.F) {
 			} else if t.Category == types.CategoryPseudo {
 				argTypes[i] = types.Int4
 			}
-			if texts = append(texts, "1"); argTypes[i].Elem != nil {
+			texts = append(texts, "1")
+			if argTypes[i].Elem != nil {
 				texts[i] = "{1,2}"
 			} else if sample, ok := samples[t]; ok {
 				texts[i] = sample
@@ -53,7 +54,8 @@ func FuzzCalls(f *testing.F) {
 		args := make([]value, len(texts))
 		for i, text := range texts {
 			var err error
-			if args[i], err = r.ArgTypes[i].Parse(style, text); err != nil {
+			args[i], err = r.ArgTypes[i].Parse(style, text)
+			if err != nil {
 				return
 			}
 		}

@@ -179,7 +179,8 @@ func appendStripped(buf []byte, n *json.Node, inArrays bool) []byte {
 		if item.Kind == json.Null && (n.Kind == json.Object || inArrays) {
 			continue
 		}
-		if buf, comma = append(buf, comma...), ","; n.Kind == json.Object {
+		buf, comma = append(buf, comma...), ","
+		if n.Kind == json.Object {
 			buf = append(buf, json.Quote(item.Key)+":"...)
 		}
 		buf = appendStripped(buf, item, inArrays)
@@ -193,10 +194,12 @@ func appendPretty(buf []byte, n *json.Node, newline string) (_ []byte, err error
 	}
 	buf = append(buf, n.Raw[0])
 	for i, item := range n.Items {
-		if buf = append(buf, ","[:min(i, 1)]+newline+"    "...); n.Kind == json.Object {
+		buf = append(buf, ","[:min(i, 1)]+newline+"    "...)
+		if n.Kind == json.Object {
 			buf = append(buf, json.Quote(item.Key)+": "...)
 		}
-		if buf, err = appendPretty(buf, item, newline+"    "); err != nil {
+		buf, err = appendPretty(buf, item, newline+"    ")
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -46,7 +46,8 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 func isoText(s types.Style, t *types.Type, v value) string {
 	s.DateStyle = datetime.ISO
 	text, bc := strings.CutSuffix(t.Text(&s, v), " BC")
-	if text = strings.Replace(text, " ", "T", 1); t == types.Timestamptz && strings.ContainsAny(text[len(text)-3:], "+-") {
+	text = strings.Replace(text, " ", "T", 1)
+	if t == types.Timestamptz && strings.ContainsAny(text[len(text)-3:], "+-") {
 		text += ":00"
 	}
 	if bc {
@@ -106,7 +107,8 @@ func (b JSONBuilder) build(c *Call, args []value) (value, error) {
 			continue
 		}
 		if len(buf) > len(open) {
-			if buf = append(buf, ", "...); b.aggregate && !b.Object && !args[i].IsNull() && (t.Elem != nil || t == types.RecordType) {
+			buf = append(buf, ", "...)
+			if b.aggregate && !b.Object && !args[i].IsNull() && (t.Elem != nil || t == types.RecordType) {
 				buf = append(buf, "\n "...)
 			}
 		}

@@ -26,7 +26,8 @@ func queryPath(c *Call, args []value) (found []*json.Node, failed bool, err erro
 	}
 	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Pace: pace, Locale: c.locale}
 	if len(args) > 2 {
-		if q.Variables = tree(args[2]); q.Variables.Kind != json.Object {
+		q.Variables = tree(args[2])
+		if q.Variables.Kind != json.Object {
 			return nil, false, errParameter(`"vars" argument is not an object`)
 		}
 	}

@@ -78,7 +78,8 @@ func populated(c *Call, base *types.Record, object *json.Node) (_ value, err err
 		if at < 0 {
 			continue
 		}
-		if values[i], err = fieldFromJSON(c, f.Type, f.Modifier(), object.Items[at]); err != nil {
+		values[i], err = fieldFromJSON(c, f.Type, f.Modifier(), object.Items[at])
+		if err != nil {
 			return null, err
 		}
 	}
@@ -92,7 +93,8 @@ func fieldFromJSON(c *Call, t *types.Type, typmod int32, n *json.Node) (v value,
 	case t == types.JSON || t == types.JSONB:
 		return t.Parse(c.Env.Style(), n.Raw)
 	case t.Elem == nil || n.Kind == json.String:
-		if v, err = t.Parse(c.Env.Style(), n.Text()); err != nil || typmod < 0 {
+		v, err = t.Parse(c.Env.Style(), n.Text())
+		if err != nil || typmod < 0 {
 			return v, err
 		}
 		return t.ApplyTypmod(v, typmod, false)
@@ -104,7 +106,8 @@ func fieldFromJSON(c *Call, t *types.Type, typmod int32, n *json.Node) (v value,
 		of = t
 	}
 	for i, item := range n.Items {
-		if items[i], err = fieldFromJSON(c, of, typmod, item); err != nil {
+		items[i], err = fieldFromJSON(c, of, typmod, item)
+		if err != nil {
 			return null, err
 		}
 	}

@@ -77,7 +77,8 @@ func similarToRegexp(pattern, escape string) (string, error) {
 			continue
 		case inClass || !strings.ContainsRune("%_(.^$", r):
 			if r == '[' {
-				if depth++; depth == 1 {
+				depth++
+				if depth == 1 {
 					classStart = len(out) + 1
 				}
 			} else if r == ']' && inClass && len(out) > classStart && string(out[classStart:]) != "^" {

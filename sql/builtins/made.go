@@ -114,10 +114,12 @@ func (r *ranking) key(row []value) string {
 
 func (r *ranking) Add(args []value) (int, error) {
 	imagined, actual := r.key(args), r.key(args[len(r.orders):])
-	if r.rows++; actual == imagined {
+	r.rows++
+	if actual == imagined {
 		r.peers++
 	} else if actual < imagined {
-		if r.before++; actual != r.last {
+		r.before++
+		if actual != r.last {
 			r.groupsBefore, r.last = r.groupsBefore+1, actual
 		}
 	}

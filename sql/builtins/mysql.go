@@ -188,7 +188,8 @@ func defineMySQLStrings() {
 		rest, ok := strings.CutPrefix(strings.TrimSpace(path), "$")
 		for ok && rest != "" {
 			step := jsonPathStep.FindStringSubmatch(rest)
-			if ok = step != nil; ok {
+			ok = step != nil
+			if ok {
 				steps, rest = append(steps, types.NewString(step[1]+step[2]+step[3])), rest[len(step[0]):]
 			}
 		}
@@ -219,7 +220,8 @@ func replaceDateFields(format string, field func(letter byte) string, other func
 	var out strings.Builder
 	for i := 0; i < len(format); i++ {
 		if format[i] == '%' && i+1 < len(format) {
-			if i++; strings.IndexByte("DUuVvXxw", format[i]) >= 0 {
+			i++
+			if strings.IndexByte("DUuVvXxw", format[i]) >= 0 {
 				return "", pgerr.Unsupported("the date format %%%c", format[i])
 			} else if mysqlDateFields[format[i]][0] != "" {
 				out.WriteString(field(format[i]))
@@ -251,7 +253,8 @@ func defineMySQLDates() {
 	}))
 	def("mysql_add_days(date, interval) date", try2(func(date int64, iv interval) (int64, error) {
 		ts, err := addToDate(date, iv)
-		if date, _ = datetime.Split(ts); datetime.IsInfinite(ts) {
+		date, _ = datetime.Split(ts)
+		if datetime.IsInfinite(ts) {
 			return ts, err
 		}
 		return date, err

@@ -27,7 +27,8 @@ func addressNumber(v value) *big.Int { return new(big.Int).SetBytes(v.Network().
 
 func addToAddress(v value, n *big.Int) (value, error) {
 	p := v.Network()
-	if n.Add(n, addressNumber(v)); n.Sign() < 0 || n.BitLen() > p.Addr().BitLen() {
+	n.Add(n, addressNumber(v))
+	if n.Sign() < 0 || n.BitLen() > p.Addr().BitLen() {
 		return null, pgerr.New(pgerr.NumericValueOutOfRange, "result is out of range")
 	}
 	addr, _ := netip.AddrFromSlice(n.FillBytes(p.Addr().AsSlice()))

@@ -64,7 +64,8 @@ func (b binding) actual(t *types.Type) (*types.Type, error) {
 	bound := b.compatible
 	switch t {
 	case types.AnyArray, types.AnyNonArray, types.AnyEnum, types.AnyElement:
-		if bound = b.element; bound == nil {
+		bound = b.element
+		if bound == nil {
 			return nil, pgerr.New(pgerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
 		}
 	case types.AnyCompatibleArray, types.AnyCompatibleNonArray, types.AnyCompatible:
@@ -88,11 +89,13 @@ func (c candidate) instantiate(args []*types.Type) (r Resolved, err error) {
 	for i, param := range c.params {
 		if param == types.Any {
 			// pg_typeof is the one function that can see that a literal has no type yet.
-			if param = args[i]; param == types.Unknown && c.fn.Name != "pg_typeof" {
+			param = args[i]
+			if param == types.Unknown && c.fn.Name != "pg_typeof" {
 				param = types.Text
 			}
 		}
-		if r.ArgTypes[i], err = b.actual(param); err != nil {
+		r.ArgTypes[i], err = b.actual(param)
+		if err != nil {
 			return r, err
 		}
 	}

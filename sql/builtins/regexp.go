@@ -41,7 +41,8 @@ func (s *search) find(found func(match []int) error) error {
 	}
 	var seen int64
 	interrupted := re.Find(s.text, len(skipped), func(match []int) bool {
-		if seen++; s.nth == 0 || seen == s.nth {
+		seen++
+		if s.nth == 0 || seen == s.nth {
 			err = found(match)
 		}
 		return err == nil && seen != s.nth
@@ -57,7 +58,8 @@ func newSearch(c *Call, args []value, names []string) (*search, error) {
 		case "replacement":
 			s.replacement = arg.Str()
 		case "flags":
-			if s.flags = arg.Str(); strings.Contains(s.flags, "g") && len(args) < 5 {
+			s.flags = arg.Str()
+			if strings.Contains(s.flags, "g") && len(args) < 5 {
 				s.nth = 0
 			}
 		default:
@@ -104,7 +106,8 @@ func searchFunc(name string, names []string, f func(*search) (value, error)) eva
 // groups returns what the parentheses matched, or else the whole match.
 func groups(s string, match []int) (texts []value) {
 	for i := min(2, len(match)-2); i < len(match); i += 2 {
-		if texts = append(texts, null); match[i] >= 0 {
+		texts = append(texts, null)
+		if match[i] >= 0 {
 			texts[len(texts)-1] = types.NewString(s[match[i]:match[i+1]])
 		}
 	}
@@ -127,7 +130,8 @@ func (s *search) replace() (value, error) {
 		for i, with := 0, s.replacement; i < len(with); i++ {
 			group := -1
 			if with[i] == '\\' && i+1 < len(with) {
-				if group = strings.IndexByte("&123456789", with[i+1]); group >= 0 || with[i+1] == '\\' {
+				group = strings.IndexByte("&123456789", with[i+1])
+				if group >= 0 || with[i+1] == '\\' {
 					i++
 				}
 			}

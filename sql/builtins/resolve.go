@@ -97,7 +97,8 @@ func ResolveNamed(name string, args []*types.Type, names []string) (r Resolved, 
 			found = append(found, candidate{f, params})
 		}
 	}
-	if found = choose(found, args); len(found) != 1 {
+	found = choose(found, args)
+	if len(found) != 1 {
 		return r, nil, nil, errNoFunction(name, args, names, len(found) > 1)
 	}
 	f := found[0].fn
@@ -137,7 +138,8 @@ func errNoFunction(name string, args []*types.Type, names []string, ambiguous bo
 	}
 	spelled := make([]string, len(args))
 	for i, t := range args {
-		if spelled[i] = t.String(); names != nil && names[i] != "" {
+		spelled[i] = t.String()
+		if names != nil && names[i] != "" {
 			spelled[i] = names[i] + " => " + spelled[i]
 		}
 	}

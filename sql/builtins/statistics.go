@@ -70,7 +70,8 @@ func (s *floatSpread) Add(args []value) (_ int, err error) {
 	s.sum, err = addFloats(s.sum, x)
 	d := float64(x*n) - s.sum
 	s.deviations += d * d / max(n*(n-1), 1)
-	if s.count++; err == nil && isInf(s.deviations) {
+	s.count++
+	if err == nil && isInf(s.deviations) {
 		_, err = checkFloat(s.deviations, false, true)
 	}
 	return 0, err
@@ -107,7 +108,8 @@ func (s *exactSpread) Add(args []value) (_ int, err error) {
 	if !s.ints {
 		x = args[0].Numeric()
 	}
-	if s.squares, err = multiplyAdd(x, x, s.squares); err == nil {
+	s.squares, err = multiplyAdd(x, x, s.squares)
+	if err == nil {
 		s.sum, err = s.sum.Add(x)
 	}
 	s.count++
@@ -126,7 +128,8 @@ func (s *exactSpread) Result() (value, error) {
 		return types.NewNumeric(number{}), nil
 	}
 	pairs, _ := numeric.FromInt(s.count).Mul(numeric.FromInt(s.count - s.lost)) // 128 bits at most
-	if x, err = x.Div(pairs); err == nil && s.root {
+	x, err = x.Div(pairs)
+	if err == nil && s.root {
 		x, err = x.SqrtTo(int(x.Scale))
 	}
 	return types.NewNumeric(x), err

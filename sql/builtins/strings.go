@@ -104,7 +104,8 @@ func pad(left bool) evalFunc {
 		s, _ = cut(types.Text, s, width)
 		missing := width - length(s)
 		padding, err := repeat(fill, missing/max(length(fill), 1)+1)
-		if padding, _ = cut(types.Text, padding, missing); left {
+		padding, _ = cut(types.Text, padding, missing)
+		if left {
 			return padding + s, err
 		}
 		return s + padding, err
@@ -122,7 +123,8 @@ func splitPart(s, separator string, n int64) (string, error) {
 		n += int64(strings.Count(s, separator)) + 2
 	}
 	for part := range strings.SplitSeq(s, separator) {
-		if n--; n == 0 {
+		n--
+		if n == 0 {
 			return part, nil
 		}
 	}

@@ -28,7 +28,8 @@ func convertTime(c *Call, t int64) (value, error) {
 		t = datetime.ToLocal(t, c.zone(from))
 	default:
 		var ok bool
-		if t, ok = datetime.Join(t, 0); !ok {
+		t, ok = datetime.Join(t, 0)
+		if !ok {
 			return null, pgerr.New(pgerr.DatetimeFieldOverflow, "date out of range for timestamp")
 		}
 	}

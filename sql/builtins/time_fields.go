@@ -137,7 +137,8 @@ func extract(c *Call, word string, v value) (value, error) {
 	case t == types.Time:
 		x, ok = clockField(unit, v.Int())
 	default:
-		if x, ok = timestampField(c, unit, t, v.Int()); datetime.IsInfinite(v.Int()) {
+		x, ok = timestampField(c, unit, t, v.Int())
+		if datetime.IsInfinite(v.Int()) {
 			infinite = cmp.Compare(v.Int(), 0)
 		}
 	}

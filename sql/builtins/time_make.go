@@ -52,7 +52,8 @@ func makeTimestamp(c *Call, args []value) (value, error) {
 	zone := c.zone(c.Result)
 	if len(args) > 6 {
 		var err error
-		if zone, err = offsetOrZone(c, args[6].Str()); err != nil {
+		zone, err = offsetOrZone(c, args[6].Str())
+		if err != nil {
 			return null, cmp.Or(dateErr, clockErr, err)
 		}
 	}

@@ -69,7 +69,8 @@ func (a Authority) Privileges(object Object) (held, grantable acl.Privileges) {
 		return all, all
 	}
 	list, owns := object.Head().ACL, a.Owns(object)
-	switch held, grantable = list.Granted(a.Inherits); {
+	held, grantable = list.Granted(a.Inherits)
+	switch {
 	case list == nil && owns:
 		held = all
 	case list == nil:

@@ -66,7 +66,8 @@ func (r *Reader) nextBinary(row []types.Value) error {
 		return badFormat("row field count is %d, expected %d", count, len(r.columns))
 	}
 	for i := range r.columns {
-		if row[i], err = r.readBinaryValue(&r.columns[i]); err != nil {
+		row[i], err = r.readBinaryValue(&r.columns[i])
+		if err != nil {
 			e := pgerr.From(err)
 			e.Where = fmt.Sprintf("%s, column %s", r.Where(), r.columns[i].Name)
 			return e
@@ -86,7 +87,8 @@ func (r *Reader) readBinaryValue(column *Column) (types.Value, error) {
 	} else if size < 0 {
 		return types.Null, badFormat("invalid field size")
 	}
-	if data, err = r.read(int(size)); err != nil {
+	data, err = r.read(int(size))
+	if err != nil {
 		return types.Null, err
 	}
 	v, err := column.Type.ParseBinary(r.style, data)

@@ -57,7 +57,8 @@ func (l *lineReader) next() (string, error) {
 		switch {
 		case escapes:
 			l.buf = append(l.buf, c)
-			if c, err = l.in.ReadByte(); err == io.EOF {
+			c, err = l.in.ReadByte()
+			if err == io.EOF {
 				continue
 			} else if err != nil {
 				return "", err

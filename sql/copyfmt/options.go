@@ -110,13 +110,16 @@ func ParseOptions(options []*pg.Node, from bool, columns []string) (Options, err
 			return o, pgerr.New(code, "COPY %s cannot be used with COPY TO", strings.ToUpper(name))
 		}
 	}
-	if o.encoding, err = encodingNamed(list.text("encoding", "utf8")); err != nil {
+	o.encoding, err = encodingNamed(list.text("encoding", "utf8"))
+	if err != nil {
 		return o, err
 	}
-	if o.forceQuote, err = columnFlags(list["force_quote"], from, !from, columns); err != nil {
+	o.forceQuote, err = columnFlags(list["force_quote"], from, !from, columns)
+	if err != nil {
 		return o, err
 	}
-	if o.forceNotNull, err = columnFlags(list["force_not_null"], from, from, columns); err != nil {
+	o.forceNotNull, err = columnFlags(list["force_not_null"], from, from, columns)
+	if err != nil {
 		return o, err
 	}
 	o.forceNull, err = columnFlags(list["force_null"], from, from, columns)
@@ -169,7 +172,8 @@ func (o *Options) setErrorHandling(list optionList) error {
 	onError := strings.ToLower(list.text("on_error", "stop"))
 	o.skipBadRows, o.verbosity = onError == "ignore", strings.ToLower(list.text("log_verbosity", "default"))
 	limit, err := strconv.ParseInt(list.text("reject_limit", "0"), 10, 64)
-	switch o.rejectLimit = limit; {
+	o.rejectLimit = limit
+	switch {
 	case onError != "stop" && !o.skipBadRows:
 		return pgerr.New(pgerr.InvalidParameterValue, `COPY ON_ERROR "%s" not recognized`, onError).At(list["on_error"].Location)
 	case !slices.Contains([]string{"silent", "default", "verbose"}, o.verbosity):
@@ -220,7 +224,8 @@ func (o *Options) setPunctuation(list optionList) error {
 }
 
 func (o *Options) setDefault(list optionList) error {
-	switch o.defaults, o.defaultMark = list["default"] != nil, list.text("default", ""); {
+	o.defaults, o.defaultMark = list["default"] != nil, list.text("default", "")
+	switch {
 	case !o.defaults:
 	case strings.ContainsAny(o.defaultMark, "\r\n"):
 		return pgerr.New(pgerr.InvalidParameterValue, "COPY default representation cannot use newline or carriage return")

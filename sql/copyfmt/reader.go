@@ -81,7 +81,8 @@ func (r *Reader) nextText(row []types.Value) error {
 		}
 		blank := strings.TrimLeft(line, " ") == ""
 		if r.options.header && !r.started {
-			if r.started = !blank || len(r.columns) == 0; r.started && r.options.matchHeader {
+			r.started = !blank || len(r.columns) == 0
+			if r.started && r.options.matchHeader {
 				err = r.checkHeader(line)
 			}
 			r.header = strings.Clone(line)
@@ -108,11 +109,13 @@ type badValue struct {
 func (r *Reader) reject(bad *badValue) error {
 	o, e := &r.options, pgerr.From(bad.error)
 	if o.skipBadRows && e.Code != pgerr.FeatureNotSupported {
-		if r.skipped++; o.verbosity == "verbose" {
+		r.skipped++
+		if o.verbosity == "verbose" {
 			r.Notify(pgerr.Notice(pgerr.SuccessfulCompletion, `skipping row due to data type incompatibility at line %d for column "%s": "%s"`,
 				r.lines.number, bad.column, excerpt(bad.text)))
 		}
-		if r.started = true; o.rejectLimit == 0 || r.skipped <= o.rejectLimit {
+		r.started = true
+		if o.rejectLimit == 0 || r.skipped <= o.rejectLimit {
 			return nil
 		}
 		e = pgerr.New(pgerr.InvalidTextRepresentation, "skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", o.rejectLimit)
@@ -160,7 +163,8 @@ func (r *Reader) skipByteOrderMark() error {
 }
 
 func (r *Reader) checkHeader(line string) (err error) {
-	if r.fields, err = r.options.split(r.fields[:0], line); err != nil {
+	r.fields, err = r.options.split(r.fields[:0], line)
+	if err != nil {
 		return err
 	}
 	if len(r.fields) != len(r.columns) {
@@ -176,7 +180,8 @@ func (r *Reader) checkHeader(line string) (err error) {
 
 func (r *Reader) parseRow(line string, row []types.Value) (err error) {
 	o := &r.options
-	if r.fields, err = o.split(r.fields[:0], line); err != nil {
+	r.fields, err = o.split(r.fields[:0], line)
+	if err != nil {
 		return err
 	}
 	if len(r.fields) > len(r.columns) && line != "" {

@@ -59,7 +59,8 @@ func (c *Compiler) arrayTest(e *plan.Expr) Func {
 			answer := types.Null
 			if !element.IsNull() || e.Func.CalledOnNull {
 				pair[0], pair[1] = v, element
-				if answer, err = e.Func.Eval(site, pair); err != nil {
+				answer, err = e.Func.Eval(site, pair)
+				if err != nil {
 					return types.Null, err
 				}
 			}

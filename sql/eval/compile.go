@@ -45,7 +45,8 @@ func (o *Operand) Get() (types.Value, error) {
 
 // Operand compiles e.
 func (c *Compiler) Operand(e *plan.Expr) Operand {
-	switch e = e.Bare(); e.Op {
+	e = e.Bare()
+	switch e.Op {
 	case plan.Const:
 		return Operand{place: &e.Value}
 	case plan.Param:
@@ -91,7 +92,8 @@ func (c *Compiler) Assign(assignments []plan.Assignment) func() error {
 	}
 	return func() (err error) {
 		for i := range operands {
-			if c.Slots[assignments[i].Col], err = operands[i].Get(); err != nil {
+			c.Slots[assignments[i].Col], err = operands[i].Get()
+			if err != nil {
 				return err
 			}
 		}
@@ -135,7 +137,8 @@ func (c *Compiler) Compile(e *plan.Expr) Func {
 	case plan.Let:
 		value, slot, body := c.Operand(e.Args[0]), &c.Slots[e.Col], c.Compile(e.Args[1])
 		return func() (_ types.Value, err error) {
-			if *slot, err = value.Get(); err != nil {
+			*slot, err = value.Get()
+			if err != nil {
 				return types.Null, err
 			}
 			return body()

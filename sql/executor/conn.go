@@ -116,7 +116,8 @@ func (c *Conn) tidy(drop func() error) {
 	} else {
 		t.Rollback()
 	}
-	if c.End(err == nil); err != nil {
+	c.End(err == nil)
+	if err != nil {
 		slog.Warn("temporary tables were left behind", "error", err)
 	}
 }
@@ -130,7 +131,8 @@ func (c *Conn) Catalog() *catalog.Path {
 	snapshot := committed
 	if len(c.changes) > 0 {
 		var err error
-		if snapshot, err = committed.Apply(latest(c.changes)...); err != nil {
+		snapshot, err = committed.Apply(latest(c.changes)...)
+		if err != nil {
 			panic(err) // they applied once already
 		}
 	}
@@ -203,7 +205,8 @@ func (c *Conn) BeforeCommit(preparing bool) error {
 	if err := c.constraints.RunDeferred(true); err != nil {
 		return err
 	}
-	if c.preparing = preparing; preparing && c.usedTemporary {
+	c.preparing = preparing
+	if preparing && c.usedTemporary {
 		return pgerr.New(pgerr.FeatureNotSupported, "cannot PREPARE a transaction that has operated on temporary objects")
 	}
 	if !c.usedTemporary {

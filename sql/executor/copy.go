@@ -116,7 +116,8 @@ type meteredInput struct {
 func (m *meteredInput) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
 	// The reader and the table each make their copies, and any comma may start an element.
-	if m.row += 2*quota.Copies*int64(n) + quota.NodeBytes*int64(bytes.Count(p[:n], []byte{','})); m.row > largeCopyRow {
+	m.row += 2*quota.Copies*int64(n) + quota.NodeBytes*int64(bytes.Count(p[:n], []byte{','}))
+	if m.row > largeCopyRow {
 		if err := m.claim.Resize(m.memory, m.row); err != nil {
 			return 0, err
 		}
@@ -144,7 +145,8 @@ func (c *Conn) copyFrom(run *Run, options copyfmt.Options, table *pg.RangeVar, c
 	run.program.Feed = func(row []types.Value) (bool, error) {
 		metered.row = 0
 		err := reader.Next(row)
-		if ended = errors.Is(err, io.EOF); ended {
+		ended = errors.Is(err, io.EOF)
+		if ended {
 			return false, nil
 		}
 		return err == nil, err

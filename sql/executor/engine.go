@@ -75,7 +75,8 @@ func (e *Engine) load() error {
 	} else if err == nil {
 		err = e.apply(entries)
 	}
-	if view.Close(); err != nil {
+	view.Close()
+	if err != nil {
 		return err
 	}
 	return t.Commit()
@@ -156,7 +157,8 @@ func (e *Engine) join(name string) (catalog.OID, error) {
 func (e *Engine) leave(database catalog.OID) {
 	e.connMu.Lock()
 	defer e.connMu.Unlock()
-	if e.connections[database]--; e.connections[database] == 0 {
+	e.connections[database]--
+	if e.connections[database] == 0 {
 		delete(e.connections, database)
 	}
 }

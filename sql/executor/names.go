@@ -74,13 +74,15 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 	switch {
 	case err != nil:
 	case t == types.Regclass:
-		if err = cat.CheckUsage(schema); err != nil {
+		err = cat.CheckUsage(schema)
+		if err != nil {
 			break
 		} else if oid = cat.Lookup(catalog.RelationNames, schema, name); oid == 0 {
 			err = catalog.UndefinedRelation(schema, name)
 		}
 	case t == types.Regnamespace:
-		if oid = cat.FindSchema(strings.Join(parts, ".")); oid == 0 {
+		oid = cat.FindSchema(strings.Join(parts, "."))
+		if oid == 0 {
 			err = catalog.UndefinedSchema(name)
 		}
 	case t == types.Regproc:
@@ -120,7 +122,8 @@ func (n names) procedureOID(text string) (uint32, error) {
 	written := statements[0].Stmt.GetDropStmt().Objects[0].GetObjectWithArgs()
 	args := make([]*types.Type, len(written.Objargs))
 	for i, arg := range written.Objargs {
-		if args[i], err = n.ResolveType(arg.GetTypeName()); err != nil {
+		args[i], err = n.ResolveType(arg.GetTypeName())
+		if err != nil {
 			return 0, withoutPosition(err)
 		}
 	}

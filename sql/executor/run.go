@@ -75,7 +75,8 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	}
 	planned := s.planned
 	if !newest && (s.unborn || s.youngest > uint64(view.Snapshot())) {
-		if planned, err = c.planForOldSnapshot(s, uint64(view.Snapshot())); err != nil {
+		planned, err = c.planForOldSnapshot(s, uint64(view.Snapshot()))
+		if err != nil {
 			view.Close()
 			return nil, err
 		}
@@ -187,7 +188,8 @@ func (r *Run) Rows(emit func(row []types.Value) error) (Tag, error) {
 	}
 	r.emit = emit
 	written, err := r.program.Run(r.view, r.deliver)
-	if r.emit = nil; !r.IsQuery() {
+	r.emit = nil
+	if !r.IsQuery() {
 		err = s.conn.constraints.EndStatement(err, s.building)
 	}
 	return Tag{r.planned.Command, max(r.rows, written), true}, err
@@ -203,7 +205,8 @@ func (r *Run) Close() {
 	}
 	r.view.Close()
 	clear(r.program.Params)
-	if r.view = nil; r.planned == r.statement.planned && r.statement.conn.host.Memory().Scratched() < LargeStatement {
+	r.view = nil
+	if r.planned == r.statement.planned && r.statement.conn.host.Memory().Scratched() < LargeStatement {
 		r.statement.idle = r
 	}
 }

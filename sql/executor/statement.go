@@ -102,7 +102,8 @@ func (c *Conn) lock(l plan.RelationLock) error {
 	if err := c.txn.LockTable(l.Relation.OID, txn.TableMode(l.Mode), txn.Wait); err != nil {
 		return err
 	}
-	if c.usedTemporary = c.usedTemporary || l.Relation.Temporary; c.Catalog().Relation(l.Relation.OID) != l.Relation {
+	c.usedTemporary = c.usedTemporary || l.Relation.Temporary
+	if c.Catalog().Relation(l.Relation.OID) != l.Relation {
 		return errRebind
 	}
 	return nil
@@ -130,7 +131,8 @@ func (s *Statement) rebind() error {
 			err.Routine = "RevalidateCachedQuery"
 			return err
 		}
-		if err = s.adopt(bound); err == nil {
+		err = s.adopt(bound)
+		if err == nil {
 			s.path = ctx.Catalog
 		}
 		return err
@@ -145,7 +147,8 @@ func resultColumns(bound *plan.Statement) []Column {
 	columns := make([]Column, len(bound.Output))
 	for i, col := range bound.Output {
 		info := bound.Columns.Info[col]
-		if columns[i] = (Column{Name: bound.Names[i], Type: info.Type, Typmod: info.Typmod}); info.Table != nil {
+		columns[i] = (Column{Name: bound.Names[i], Type: info.Type, Typmod: info.Typmod})
+		if info.Table != nil {
 			columns[i].Table, columns[i].Attnum = info.Table.OID, int16(info.Position+1)
 		}
 	}

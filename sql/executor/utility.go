@@ -106,7 +106,8 @@ func (c *Conn) prepareCreateTableAs(n *pg.CreateTableAsStmt, params []*types.Typ
 	s.utility = func(values []types.Value, _ func([]types.Value) error) (Tag, error) {
 		tag := Tag{Command: "CREATE TABLE AS"}
 		err := c.define(tag.Command, func() (err error) {
-			if tag.Rows, tag.HasRows, err = ddl.CreateTableAs(c.services, n, s.Params, values); tag.HasRows {
+			tag.Rows, tag.HasRows, err = ddl.CreateTableAs(c.services, n, s.Params, values)
+			if tag.HasRows {
 				tag.Command = "SELECT"
 			}
 			return err

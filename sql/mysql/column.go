@@ -59,7 +59,8 @@ func typeName(t *tidb.FieldType) string {
 		if t.GetCharset() == "binary" {
 			return "bytea"
 		}
-		if checkCharset(t.GetCharset()); t.GetType() == field.TypeEnum || tidb.IsTypeBlob(t.GetType()) {
+		checkCharset(t.GetCharset())
+		if t.GetType() == field.TypeEnum || tidb.IsTypeBlob(t.GetType()) {
 			return "text"
 		}
 		return fmt.Sprintf("varchar(%d)", max(length, 1))
@@ -103,7 +104,8 @@ func (t *table) column(def *ast.ColumnDef) *column {
 			c.autoIncrement = true
 		case ast.ColumnOptionDefaultValue:
 			base, _, _ := strings.Cut(c.typeName, "(")
-			if c.initial = t.stored(&catalog.Column{Type: types.ByName(base).OID}, o.Expr); c.initial == "NULL" {
+			c.initial = t.stored(&catalog.Column{Type: types.ByName(base).OID}, o.Expr)
+			if c.initial == "NULL" {
 				c.initial = ""
 			}
 		case ast.ColumnOptionGenerated:

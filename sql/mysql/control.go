@@ -66,7 +66,8 @@ func (c *cursor) name() string {
 		c.fail()
 	}
 	t := (*c)[0]
-	if *c = (*c)[1:]; t.kind == quotedName {
+	*c = (*c)[1:]
+	if t.kind == quotedName {
 		t.text = strings.ReplaceAll(t.text[1:len(t.text)-1], "``", "`")
 	}
 	return strings.ToLower(t.text)
@@ -138,15 +139,18 @@ func (c *cursor) xa() *Lowered {
 	}
 	x := xid{format: 1, global: c.xidPart()}
 	if c.take(",") {
-		if x.branch = c.xidPart(); c.take(",") {
+		x.branch = c.xidPart()
+		if c.take(",") {
 			format, err := strconv.ParseUint(c.name(), 0, 31)
-			if x.format = int(format); err != nil {
+			x.format = int(format)
+			if err != nil {
 				fail(pgerr.InvalidParameterValue, "invalid format identifier of an XA transaction")
 			}
 		}
 	}
 	refuse(c.take("join") || c.take("resume") || c.take("suspend"), "joining, suspending or resuming an XA transaction")
-	if out.Name = x.gid(); out.Action == XACommit && c.take("one phase") {
+	out.Name = x.gid()
+	if out.Action == XACommit && c.take("one phase") {
 		out.Action = XACommitOnePhase
 	}
 	return &out
@@ -162,7 +166,8 @@ func (c *cursor) xidPart() (part string) {
 	switch t := (*c)[0]; {
 	case isHex && t.kind == quotedString, t.kind == word && strings.HasPrefix(t.text, "0x"):
 		data, err := hex.DecodeString(strings.Trim(strings.TrimPrefix(t.text, "0x"), "'"))
-		if part = string(data); err != nil {
+		part = string(data)
+		if err != nil {
 			c.fail()
 		}
 	case t.kind == quotedString:
@@ -172,7 +177,8 @@ func (c *cursor) xidPart() (part string) {
 	default:
 		c.fail()
 	}
-	if *c = (*c)[1:]; len(part) > maxXIDPart {
+	*c = (*c)[1:]
+	if len(part) > maxXIDPart {
 		fail(pgerr.InvalidParameterValue, "a part of an XA transaction's identifier may have at most %d bytes", maxXIDPart)
 	}
 	return part

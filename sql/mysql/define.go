@@ -16,7 +16,8 @@ func (l *lowerer) define(node ast.StmtNode) *Lowered {
 	one := func(tag, rest string) { out.Tag, out.Steps = tag, []string{tag + " " + rest} }
 	switch n := node.(type) {
 	case *ast.CreateTableStmt:
-		if out.Tag, out.Steps = "CREATE TABLE", l.createTable(n); n.TemporaryKeyword == ast.TemporaryLocal {
+		out.Tag, out.Steps = "CREATE TABLE", l.createTable(n)
+		if n.TemporaryKeyword == ast.TemporaryLocal {
 			out.Action = Steps
 		}
 	case *ast.AlterTableStmt:
@@ -156,7 +157,8 @@ func (t *table) addColumn(def *ast.ColumnDef) []string {
 	if !c.notNull || c.initial+c.generated != "" || c.autoIncrement || oneOf(base, "date", "time", "timestamp", "jsonb") {
 		return []string{"ADD COLUMN " + c.definition(1)}
 	}
-	if c.initial = cmp.Or(when(oneOf(base, "text", "varchar", "bytea"), "''"), "0"); len(def.Tp.GetElems()) > 0 {
+	c.initial = cmp.Or(when(oneOf(base, "text", "varchar", "bytea"), "''"), "0")
+	if len(def.Tp.GetElems()) > 0 {
 		c.initial = literal(def.Tp.GetElem(0))
 	}
 	return []string{"ADD COLUMN " + c.definition(1), "ALTER COLUMN " + c.name + " DROP DEFAULT"}

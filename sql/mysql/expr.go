@@ -23,11 +23,13 @@ import (
 
 // enter counts a level of the tree. The function it returns counts what was written there.
 func (l *lowerer) enter(sql *string) func() {
-	if l.depth++; l.depth > maxBrackets {
+	l.depth++
+	if l.depth > maxBrackets {
 		raise(tooDeep())
 	}
 	return func() {
-		if l.depth, l.bytes = l.depth-1, l.bytes+len(*sql); l.bytes > maxWritten && *sql != "" {
+		l.depth, l.bytes = l.depth-1, l.bytes+len(*sql)
+		if l.bytes > maxWritten && *sql != "" {
 			raise(tooLarge())
 		}
 	}
@@ -116,7 +118,8 @@ func (l *lowerer) predicate(e ast.ExprNode) (string, bool) {
 	case *ast.IsTruthExpr:
 		sql = l.condition(n.Expr) + " IS" + not(n.Not) + " " + strconv.FormatBool(n.True != 0)
 	case *ast.PatternInExpr:
-		if sql = l.value(n.Expr) + not(n.Not) + " IN "; n.Sel != nil {
+		sql = l.value(n.Expr) + not(n.Not) + " IN "
+		if n.Sel != nil {
 			sql += l.value(n.Sel)
 		} else {
 			sql += "(" + commas(mapped(n.List, l.operand)) + ")"

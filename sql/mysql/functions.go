@@ -280,7 +280,8 @@ func (l *lowerer) summary(function string, distinct bool, args []ast.ExprNode, o
 	call := func(function, arguments string) string {
 		return function + "(" + when(distinct, "DISTINCT ") + arguments + ")" + over
 	}
-	switch function = strings.ToLower(function); function {
+	function = strings.ToLower(function)
+	switch function {
 	case "group_concat":
 		return l.groupConcat(distinct, args, order, over)
 	case "count":

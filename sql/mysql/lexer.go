@@ -123,7 +123,8 @@ func scan(sql string) (s scanned, rest string, err error) {
 		case c == ',':
 			chain = chains[len(chains)-1]
 		}
-		switch chain++; {
+		chain++
+		switch {
 		case n < 0:
 			return s, "", pgerr.New(pgerr.SyntaxError, "unterminated quoted string").At(int32(at))
 		case chain > maxChain || len(chains) > maxBrackets:

@@ -209,7 +209,8 @@ func (l *lowerer) selectInto(node ast.StmtNode) *Lowered {
 // numbered returns names for the columns of a query, which must have so many.
 func (l *lowerer) numbered(query string, width int) []string {
 	have, err := l.env.Width(query)
-	if check(err); have != width {
+	check(err)
+	if have != width {
 		fail(pgerr.SyntaxError, "the query has %d columns, but %d are needed", have, width)
 	}
 	names := make([]string, width)
@@ -235,7 +236,8 @@ func (l *lowerer) prepare(n *ast.PrepareStmt) *Lowered {
 		text = l.env.Variable(strings.ToLower(n.SQLVar.Name)).Text
 	}
 	stmt, rest, err := Parse(text)
-	if check(err); stmt == nil || !IsBlank(rest) {
+	check(err)
+	if stmt == nil || !IsBlank(rest) {
 		fail(pgerr.SyntaxError, "PREPARE takes exactly one statement")
 	}
 	switch stmt.node.(type) {
@@ -264,7 +266,8 @@ func (l *lowerer) execute(n *ast.ExecuteStmt) *Lowered {
 // schema maps one of MySQL's databases to a schema. The name of the
 // connection's own database stands for public.
 func (l *lowerer) schema(database string) string {
-	if database = strings.ToLower(database); database == strings.ToLower(l.env.Database()) && l.env.Catalog().FindSchema(database) == 0 {
+	database = strings.ToLower(database)
+	if database == strings.ToLower(l.env.Database()) && l.env.Catalog().FindSchema(database) == 0 {
 		return "public"
 	}
 	return database

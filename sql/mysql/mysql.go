@@ -55,7 +55,8 @@ func Parse(sql string) (stmt *Statement, rest string, err error) {
 			return nil, "", nil
 		}
 		skipped := len(sql) - len(rest)
-		if s, rest, err = scan(rest); err == nil && len(s.tokens) > 0 {
+		s, rest, err = scan(rest)
+		if err == nil && len(s.tokens) > 0 {
 			stmt, err = parseScanned(s)
 		}
 		if err != nil {
@@ -125,7 +126,8 @@ func (stmt *Statement) takeExtensions(s *scanned) {
 			for len(c) > 0 && c[0].text[0] == '@' {
 				stmt.into = append(stmt.into, strings.ToLower(c[0].text[1:]))
 				s.blank(t.start, c[0].end())
-				if c = c[1:]; !c.take(",") {
+				c = c[1:]
+				if !c.take(",") {
 					break
 				}
 			}

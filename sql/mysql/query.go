@@ -90,7 +90,8 @@ func (l *lowerer) selectStmt(n *ast.SelectStmt) string {
 				}
 			}
 		}
-		if having = l.condition(n.Having.Expr); n.GroupBy == nil && l.aggregates == 0 {
+		having = l.condition(n.Having.Expr)
+		if n.GroupBy == nil && l.aggregates == 0 {
 			where, having = and(where, having), ""
 		}
 	}
@@ -252,7 +253,8 @@ func (l *lowerer) window(w *ast.WindowSpec) string {
 	if w.PartitionBy != nil {
 		sql += clause("PARTITION BY", mapped(w.PartitionBy.Items, func(item *ast.ByItem) string { return l.value(item.Expr) })...)
 	}
-	if sql += l.orderBy(w.OrderBy); w.Frame != nil {
+	sql += l.orderBy(w.OrderBy)
+	if w.Frame != nil {
 		sql += map[ast.FrameType]string{ast.Rows: " ROWS", ast.Ranges: " RANGE", ast.Groups: " GROUPS"}[w.Frame.Type] +
 			" BETWEEN " + l.frameBound(&w.Frame.Extent.Start) + " AND " + l.frameBound(&w.Frame.Extent.End)
 	}

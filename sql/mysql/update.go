@@ -132,7 +132,8 @@ func (l *lowerer) delete(n *ast.DeleteStmt) string {
 	if n.IsMultiTable {
 		refuse(len(n.Tables.Tables) > 1, "deleting from several tables in one statement")
 		wanted := n.Tables.Tables[0].Name.L
-		if all = slices.DeleteFunc(all, func(source *ast.TableSource) bool { return aliasOf(source) != wanted }); len(all) == 0 {
+		all = slices.DeleteFunc(all, func(source *ast.TableSource) bool { return aliasOf(source) != wanted })
+		if len(all) == 0 {
 			fail(pgerr.UndefinedTable, `missing FROM-clause entry for table "%s"`, wanted)
 		}
 	}

@@ -132,7 +132,8 @@ func (l *lowerer) insertion(n *ast.InsertStmt) *insertion {
 func (in *insertion) complete(values []string) string {
 	row := make([]string, len(in.columns))
 	for i := range row {
-		if row[i] = "DEFAULT"; i < len(values) {
+		row[i] = "DEFAULT"
+		if i < len(values) {
 			row[i] = values[i]
 		}
 		if in.counters[i] != "" {

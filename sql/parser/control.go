@@ -30,7 +30,8 @@ func StartsWork(head string) bool {
 // For most queries it reads one word.
 func MayStartAsOf(sql string) bool {
 	l := lexer{sql: sql}
-	if l.next(); !l.is("begin") && !l.is("start") && !l.is("set") {
+	l.next()
+	if !l.is("begin") && !l.is("start") && !l.is("set") {
 		return false
 	}
 	for l.next() != tokenEnd {

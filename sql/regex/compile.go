@@ -113,7 +113,8 @@ func (re *Regexp) build(n *node, how use) *part {
 		last.chars = n.chars
 	case opCondition:
 		if how != echoed {
-			if last.condition = p; n.subs != nil {
+			last.condition = p
+			if n.subs != nil {
 				p.parts = []*part{re.build(n.subs[0], exact)}
 				re.looks = append(re.looks, p)
 			}
@@ -148,7 +149,8 @@ func (re *Regexp) build(n *node, how use) *part {
 // Without back references, only the last round needs to be looked into.
 func (re *Regexp) unroll(n *node) *part {
 	others, once := new(*n), n.subs[0]
-	if others.min = max(n.min-1, 0); n.max != unbounded {
+	others.min = max(n.min-1, 0)
+	if n.max != unbounded {
 		others.max--
 	}
 	if n.min > 0 && !n.refers {
@@ -168,7 +170,8 @@ func (re *Regexp) unroll(n *node) *part {
 func withoutGroups(n *node) *node {
 	n = new(*n)
 	subs := n.subs
-	if n.subs, n.captures = nil, false; n.op == opGroup {
+	n.subs, n.captures = nil, false
+	if n.op == opGroup {
 		n.op = opSequence
 	}
 	for _, sub := range subs {

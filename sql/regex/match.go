@@ -33,11 +33,13 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywher
 		}
 		for re.round++; len(pending) > 0; {
 			state := pending[len(pending)-1]
-			if pending = pending[:len(pending)-1]; re.visited[state] == re.round {
+			pending = pending[:len(pending)-1]
+			if re.visited[state] == re.round {
 				continue
 			}
 			re.visited[state] = re.round
-			if re.work++; re.work%(1<<18) == 0 {
+			re.work++
+			if re.work%(1<<18) == 0 {
 				if err := re.interrupted(); err != nil {
 					panic(pgerr.From(err))
 				}
@@ -59,7 +61,8 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywher
 		if at == limit {
 			return
 		}
-		if at, pending, moved = at+size, moved, pending; everywhere {
+		at, pending, moved = at+size, moved, pending
+		if everywhere {
 			pending = append(pending, start)
 		}
 	}
@@ -263,11 +266,13 @@ func (re *Regexp) assignRounds(p *part, from, to int) bool {
 			continue
 		}
 		end := r.ends[0]
-		if r.ends = r.ends[1:]; end == r.start || !restFits[end-from] {
+		r.ends = r.ends[1:]
+		if end == r.start || !restFits[end-from] {
 			continue
 		}
 		if p.refers || end == to {
-			if re.forget(body.node); !re.assign(body, r.start, end) {
+			re.forget(body.node)
+			if !re.assign(body, r.start, end) {
 				continue
 			} else if end == to {
 				return true

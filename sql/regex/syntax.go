@@ -151,14 +151,16 @@ func (p *parser) skipComments() {
 }
 
 func (p *parser) choice() *node {
-	if p.depth++; p.depth > maxDepth {
+	p.depth++
+	if p.depth > maxDepth {
 		invalid("regular expression is too complex")
 	}
 	branches := []*node{p.branch()}
 	for p.take("|") {
 		branches = append(branches, p.branch())
 	}
-	if p.depth--; len(branches) == 1 {
+	p.depth--
+	if len(branches) == 1 {
 		return branches[0]
 	}
 	n := newNode(opChoice, branches...)
@@ -206,18 +208,21 @@ func (p *parser) quantified() *node {
 		invalid("quantifier operand invalid")
 	}
 	atom := p.atom()
-	if p.skipComments(); atom.op == opCondition || !p.atQuantifier() {
+	p.skipComments()
+	if atom.op == opCondition || !p.atQuantifier() {
 		return atom
 	}
 	n, exact := newNode(opRepeat, atom), false
-	switch n.max = unbounded; p.next() {
+	n.max = unbounded
+	switch p.next() {
 	case '+':
 		n.min = 1
 	case '?':
 		n.max = 1
 	case '{':
 		n.min = p.count()
-		if n.max, exact = n.min, !p.take(","); !exact {
+		n.max, exact = n.min, !p.take(",")
+		if !exact {
 			n.max = p.count()
 		}
 		if p.rest == "" {

@@ -98,7 +98,8 @@ func reportedTexts(values *settings.Values) map[string]string {
 
 func (s *Session) appendResidue(buf []byte) []byte {
 	now, old := residue{InsertID: cmp.Or(s.mysql.newInsertID, s.mysql.insertID), NextModes: s.mysql.next}, &s.mirror.residue
-	if now.Currval, now.Lastval = s.conn.SequenceValues(); s.values.MySQL { // it changes too often to carry for all
+	now.Currval, now.Lastval = s.conn.SequenceValues()
+	if s.values.MySQL { // it changes too often to carry for all
 		now.RowCount = s.mysql.newRowCount
 	}
 	if now.Lastval == old.Lastval && now.InsertID == old.InsertID && now.RowCount == old.RowCount &&

@@ -47,7 +47,8 @@ func (s *Session) declare(stmt *statement, params []types.Value) error {
 		return errNeedsBlock("DECLARE CURSOR")
 	}
 	if n.Options&cursorHold != 0 {
-		if s.mayHold = true; s.past {
+		s.mayHold = true
+		if s.past {
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot declare a cursor WITH HOLD in a transaction that a replica serves")
 		}
 	}
@@ -55,7 +56,8 @@ func (s *Session) declare(stmt *statement, params []types.Value) error {
 	if err != nil {
 		return err
 	}
-	if p.rows.run, err = s.conn.StartCursor(stmt.plan, params); err != nil {
+	p.rows.run, err = s.conn.StartCursor(stmt.plan, params)
+	if err != nil {
 		return err
 	}
 	if !p.rows.run.IsQuery() {
@@ -103,7 +105,8 @@ func (s *Session) fetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, error) {
 	if n.Ismove {
 		tag.Command, emit = "MOVE", func([]types.Value) error { return s.Interrupted() }
 	}
-	if err = s.openRows(p); err == nil {
+	err = s.openRows(p)
+	if err == nil {
 		tag.Rows, err = p.rows.fetch(n.Direction, n.HowMany, emit)
 	}
 	p.failed = err != nil

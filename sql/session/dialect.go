@@ -106,7 +106,8 @@ func (s *Session) lower(stmt *statement) error {
 	if m.Lowered == nil || now.SQL != m.SQL || now.Action != m.Action {
 		fresh := &statement{params: m.declared}
 		if now.SQL != "" {
-			if fresh, err = s.prepareLowered(now.SQL, m.declared); err != nil {
+			fresh, err = s.prepareLowered(now.SQL, m.declared)
+			if err != nil {
 				return err
 			}
 		}
@@ -155,7 +156,8 @@ func (s *Session) runMySQL(stmt *statement, params []types.Value) (tag executor.
 		s.ensureTransaction()
 		fallthrough
 	case mysql.Steps:
-		if tag, err = s.runSteps(m, stmt.params, params); err == nil {
+		tag, err = s.runSteps(m, stmt.params, params)
+		if err == nil {
 			err = s.setForGood(m.Settings)
 		}
 	case mysql.Prepare:
@@ -182,7 +184,8 @@ func (s *Session) runSteps(m *mysql.Lowered, paramTypes []*types.Type, params []
 			return tag, errNoParameter(step)
 		}
 		p := &portal{stmt: step, params: params}
-		if tag, err = s.runWhole(p, func([]types.Value) error { return nil }); err != nil {
+		tag, err = s.runWhole(p, func([]types.Value) error { return nil })
+		if err != nil {
 			return tag, err
 		}
 		if m.OneRow && tag.Rows > 1 {

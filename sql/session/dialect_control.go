@@ -95,7 +95,8 @@ func (s *Session) beginMySQL(m *mysql.Lowered) error {
 }
 
 func (s *Session) controlMySQL(m *mysql.Lowered) (tag executor.Tag, err error) {
-	switch tag.Command = m.Tag; m.Action {
+	tag.Command = m.Tag
+	switch m.Action {
 	case mysql.Begin:
 		err = s.beginMySQL(m)
 	case mysql.SetNextTransaction:
@@ -114,7 +115,8 @@ func (s *Session) controlMySQL(m *mysql.Lowered) (tag executor.Tag, err error) {
 		tag.Command, err = s.endBlock(m.Tag, m.Chain)
 	case mysql.RollbackTo:
 		var i int
-		if i, err = s.findSavepoint("ROLLBACK TO SAVEPOINT", m.Name); err == nil {
+		i, err = s.findSavepoint("ROLLBACK TO SAVEPOINT", m.Name)
+		if err == nil {
 			s.rollbackTo(i)
 		}
 	default:

@@ -35,7 +35,8 @@ func (m *mysqlState) nextStatement() {
 }
 
 func (m *mysqlState) count(tag executor.Tag) {
-	if m.newRowCount = tag.Rows; tag.Command == "SELECT" {
+	m.newRowCount = tag.Rows
+	if tag.Command == "SELECT" {
 		m.newRowCount = -1
 	}
 }
@@ -48,7 +49,8 @@ type preparedMySQL struct {
 
 func (s *Session) keepMySQL(name string, stmt *mysql.Statement) error {
 	m, p := &s.mysql, preparedMySQL{statement: stmt}
-	if s.forgetMySQL(name); m.prepared == nil {
+	s.forgetMySQL(name)
+	if m.prepared == nil {
 		m.prepared = map[string]preparedMySQL{}
 	}
 	err := s.checkStatementCount(len(m.prepared))

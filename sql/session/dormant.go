@@ -19,7 +19,8 @@ type dormant struct {
 func (s *Session) addDormant(name, record string) (err error) {
 	d := &dormant{}
 	stmt := &statement{dormant: d}
-	if stmt.text, err = decodeRecord(record, &d.statementInfo); err != nil {
+	stmt.text, err = decodeRecord(record, &d.statementInfo)
+	if err != nil {
 		return err
 	}
 	stmt.own, stmt.fromSQL, stmt.prepared, d.layout.ReturnsRows = d.Own, d.FromSQL, d.Prepared, d.ReturnsRows
@@ -55,7 +56,8 @@ func (s *Session) revive(name string, old *statement) (*statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.source = source; !stmt.own && !slices.EqualFunc(s.layout(stmt).Columns, old.dormant.Columns, sameColumn) {
+	s.source = source
+	if !stmt.own && !slices.EqualFunc(s.layout(stmt).Columns, old.dormant.Columns, sameColumn) {
 		err := pgerr.New(pgerr.FeatureNotSupported, "cached plan must not change result type")
 		err.Routine = "RevalidateCachedQuery" // drivers look for it, to prepare again
 		return nil, err
@@ -66,7 +68,8 @@ func (s *Session) revive(name string, old *statement) (*statement, error) {
 	old.memory.Release()
 	s.memory.Keep(&stmt.memory)
 	stmt.prepared, stmt.fromSQL = old.prepared, old.fromSQL
-	if s.statements[name] = stmt; s.mirror.unnamed == old {
+	s.statements[name] = stmt
+	if s.mirror.unnamed == old {
 		s.mirror.unnamed = stmt
 	}
 	return stmt, nil

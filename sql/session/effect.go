@@ -137,7 +137,8 @@ func (st *State) effectsMySQL(sql string) (effects []Effect) {
 		case mysql.Rollback:
 			effects = append(effects, ending(Effect{Kind: RollsBack, Tag: m.Tag}, m.Chain)...)
 		default:
-			if effects = append(effects, workEffects...); !st.facts.Autocommit {
+			effects = append(effects, workEffects...)
+			if !st.facts.Autocommit {
 				effects = append(effects, Effect{Kind: Begins}) // after, as only the use of a table opens a block
 			}
 		}

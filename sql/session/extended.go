@@ -31,7 +31,8 @@ func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
 	if err != nil {
 		return err
 	}
-	if s.statements[""] = stmt; s.memory.Scratched() >= executor.LargeStatement {
+	s.statements[""] = stmt
+	if s.memory.Scratched() >= executor.LargeStatement {
 		s.memory.Keep(&stmt.memory)
 	}
 	return nil
@@ -80,7 +81,8 @@ func (s *Session) declaredTypes(oids []uint32) ([]*types.Type, error) {
 		if oid == 0 || oid == types.Unknown.OID || s.tx.failed {
 			continue
 		}
-		if params[i] = s.conn.TypeByOID(oid); params[i] == nil {
+		params[i] = s.conn.TypeByOID(oid)
+		if params[i] == nil {
 			return nil, pgerr.Unsupported("a parameter of the type with OID %d", oid)
 		}
 	}
@@ -129,7 +131,8 @@ func (s *Session) Bind(b *Binding) error {
 		v, err := s.decodeArg(t, b.Args[i], b.ArgFormats.Binary(i))
 		if err != nil {
 			e := pgerr.From(err)
-			if e.Where = fmt.Sprintf("unnamed portal parameter $%d", i+1); p.name != "" {
+			e.Where = fmt.Sprintf("unnamed portal parameter $%d", i+1)
+			if p.name != "" {
 				e.Where = fmt.Sprintf(`portal "%s" parameter $%d`, p.name, i+1)
 			}
 			return e
@@ -195,7 +198,8 @@ func (s *Session) ParameterTypes(name []byte) ([]*types.Type, error) {
 	}
 	if stmt.dormant != nil && !s.tx.failed {
 		var err error
-		if stmt, err = s.revive(string(name), stmt); err != nil {
+		stmt, err = s.revive(string(name), stmt)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -269,7 +273,8 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 		return false, nil
 	}
 	s.activity.beginStatement(p.stmt.text, s.values)
-	if s.source = p.stmt.text; p.stmt.mysql != nil {
+	s.source = p.stmt.text
+	if p.stmt.mysql != nil {
 		s.source = "" // offsets point into the lowered text
 	}
 	if err := s.admit(p.stmt.node); err != nil {

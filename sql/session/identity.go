@@ -31,7 +31,8 @@ func (s *Session) assignment(name, text string) edit {
 			return v.WithRole(nil), nil
 		}
 		role := s.conn.Catalog().RoleNamed(text)
-		switch s.roleUnconfirmed = s.past; {
+		s.roleUnconfirmed = s.past
+		switch {
 		case role == nil:
 			return nil, pgerr.New(pgerr.InvalidParameterValue, `role "%s" does not exist`, text)
 		case setting == settings.SessionAuthorization:
@@ -77,10 +78,12 @@ func (s *Session) restoration(name string) edit {
 // CheckSetting checks a SET or RESET that is to be stored for later connections, and returns its name and value.
 func (s *Session) CheckSetting(stmt *pg.VariableSetStmt) (name, text string, err error) {
 	setting := settings.Lookup(stmt.Name)
-	if name = strings.ToLower(stmt.Name); setting != nil {
+	name = strings.ToLower(stmt.Name)
+	if setting != nil {
 		name = setting.Name
 	}
-	switch err = s.maySet(name); {
+	err = s.maySet(name)
+	switch {
 	case err != nil || stmt.Kind == pg.VariableSetKind_VAR_RESET || stmt.Kind == pg.VariableSetKind_VAR_SET_DEFAULT:
 		return name, "", err
 	case stmt.Kind == pg.VariableSetKind_VAR_SET_MULTI || isMode(setting) || setting == settings.SessionAuthorization:

@@ -48,7 +48,8 @@ func (m *Manager) Identify(login *Login, exposed bool) (verifier string) {
 	role := cat.RoleNamed(login.User)
 	secret := "" // some verifier: unlike a random number, it lasts across restarts
 	for other := range cat.Roles() {
-		if secret = other.Verifier; secret != "" {
+		secret = other.Verifier
+		if secret != "" {
 			break
 		}
 	}

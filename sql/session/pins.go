@@ -21,7 +21,8 @@ func (s *Session) pins() pins {
 	}
 	if s.mayHold {
 		for _, cursor := range s.portals {
-			if p.HeldCursors = cursor.hold && (s.tx.txn == nil || cursor.serial <= s.tx.before.portals); p.HeldCursors {
+			p.HeldCursors = cursor.hold && (s.tx.txn == nil || cursor.serial <= s.tx.before.portals)
+			if p.HeldCursors {
 				break
 			}
 		}

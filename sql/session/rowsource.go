@@ -75,13 +75,15 @@ func (r *rowSource) seek(target int64) (row []types.Value, found bool, err error
 		return row, true, err
 	}
 	for r.produced < target && !r.exhausted {
-		if row, found = r.next(); !found {
+		row, found = r.next()
+		if !found {
 			r.exhausted, err = true, r.err
 			break
 		}
 		r.produced++
 		if r.buffer != nil {
-			if err = r.buffer.Append(row); err != nil {
+			err = r.buffer.Append(row)
+			if err != nil {
 				break
 			}
 		}

@@ -46,7 +46,8 @@ func (s *Session) change(local bool, edit edit) error {
 	if !local {
 		lasting := values
 		if s.lasting != s.values {
-			if lasting, err = edit(s.lasting); err != nil {
+			lasting, err = edit(s.lasting)
+			if err != nil {
 				return err
 			}
 		}

@@ -17,7 +17,8 @@ func (s *Session) Query(sql string) (err error) {
 	s.dropStatement("")
 	for {
 		s.memory.EndStatement()
-		if s.source = sql; s.values.MySQL {
+		s.source = sql
+		if s.values.MySQL {
 			sql, err = s.queryMySQL(sql)
 		} else {
 			sql, err = s.queryPostgres(sql)
@@ -71,7 +72,8 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 			return "", err
 		}
 		if (s.values.MySQL || !whole) && raw.StmtLen > 0 {
-			if rest = sql[raw.StmtLocation+raw.StmtLen+1:]; mysql.IsBlank(rest) {
+			rest = sql[raw.StmtLocation+raw.StmtLen+1:]
+			if mysql.IsBlank(rest) {
 				rest = ""
 			}
 			return rest, s.Sync()
@@ -90,7 +92,8 @@ func (s *Session) endQuery() error {
 }
 
 func statementText(sql string, raw *pg.RawStmt) string {
-	if sql = sql[raw.StmtLocation:]; raw.StmtLen > 0 {
+	sql = sql[raw.StmtLocation:]
+	if raw.StmtLen > 0 {
 		return sql[:raw.StmtLen]
 	}
 	return sql
@@ -102,7 +105,8 @@ func (s *Session) runSimple(stmt *statement, last bool) (err error) {
 	}
 	var run *executor.Run
 	if !stmt.own {
-		if run, err = s.start(stmt, nil); err != nil {
+		run, err = s.start(stmt, nil)
+		if err != nil {
 			return err
 		}
 	}
@@ -112,7 +116,8 @@ func (s *Session) runSimple(stmt *statement, last bool) (err error) {
 // finishSimple sends a statement's result. The last statement of a query is
 // reported complete only once its commit has succeeded.
 func (s *Session) finishSimple(stmt *statement, run *executor.Run, last bool) (err error) {
-	if s.sending = s.layout(stmt); s.sending.ReturnsRows {
+	s.sending = s.layout(stmt)
+	if s.sending.ReturnsRows {
 		s.wire.RowDescription(s.sending)
 	}
 	var tag executor.Tag

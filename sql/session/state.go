@@ -28,7 +28,8 @@ func (st *State) Apply(changes []byte) error {
 		if !ok || key == "" {
 			return errors.New("malformed session state")
 		}
-		if rest = afterValue; value == "" {
+		rest = afterValue
+		if value == "" {
 			delete(st.records, key)
 			continue
 		}

@@ -44,7 +44,8 @@ func (s *Session) prepare(text string, node *pg.Node, params []*types.Type) (*st
 		return nil, err
 	}
 	stmt := &statement{text: text, node: node}
-	if stmt.own = wrappedExecute(node) != nil; stmt.own {
+	stmt.own = wrappedExecute(node) != nil
+	if stmt.own {
 		return stmt, nil
 	}
 	switch n := node.GetNode().(type) {
@@ -75,7 +76,8 @@ func (s *Session) admit(node *pg.Node) error {
 	if s.tx.failed && !endsFailure(node) {
 		return s.errFailed()
 	}
-	if s.ensureTransaction(); s.past {
+	s.ensureTransaction()
+	if s.past {
 		return s.refusePresent(node)
 	}
 	return nil
@@ -190,7 +192,8 @@ func (s *Session) addStatement(name string, stmt *statement) error {
 func (s *Session) runPrepare(source *statement, n *pg.PrepareStmt) (err error) {
 	params := make([]*types.Type, len(n.Argtypes))
 	for i, name := range n.Argtypes {
-		if params[i], err = s.conn.ResolveType(name.GetTypeName()); err != nil {
+		params[i], err = s.conn.ResolveType(name.GetTypeName())
+		if err != nil {
 			return err
 		}
 		if params[i] == types.Unknown {
@@ -225,7 +228,8 @@ func (s *Session) runExecute(n *pg.ExecuteStmt, wrapper *pg.Node, emit emitFunc)
 	}
 	params := make([]types.Value, len(stmt.params))
 	for i, t := range stmt.params {
-		if params[i], err = s.conn.Evaluate(n.Params[i], t); err != nil {
+		params[i], err = s.conn.Evaluate(n.Params[i], t)
+		if err != nil {
 			return tag, err
 		}
 	}
@@ -233,7 +237,8 @@ func (s *Session) runExecute(n *pg.ExecuteStmt, wrapper *pg.Node, emit emitFunc)
 	if wrapper != nil {
 		wrapper = proto.Clone(wrapper).(*pg.Node)
 		cmp.Or(wrapper.GetExplainStmt().GetQuery(), wrapper.GetCreateTableAsStmt().GetQuery()).Node = stmt.node.Node
-		if stmt, err = s.prepare(stmt.text, wrapper, stmt.params); err != nil {
+		stmt, err = s.prepare(stmt.text, wrapper, stmt.params)
+		if err != nil {
 			return tag, err
 		}
 	}

@@ -134,7 +134,8 @@ func indexDependencies(s *scan, r *catalog.Relation) {
 		}
 		columns := attnums(ix.Include)
 		for _, key := range ix.Keys {
-			if s.dependOnUses(from, key.Expr); key.Expr == nil {
+			s.dependOnUses(from, key.Expr)
+			if key.Expr == nil {
 				columns = append(columns, key.Column+1)
 			}
 		}

@@ -45,7 +45,8 @@ func init() {
 	define("pg_size_bytes(text) int8", sizeInBytes)
 	defineSet("pg_input_error_info(text, text) record", "message:text detail:text hint:text sql_error_code:text", func(c call, s *scan) {
 		var fault error
-		if fault, s.err = inputFault(c); fault != nil {
+		fault, s.err = inputFault(c)
+		if fault != nil {
 			e := pgerr.From(fault)
 			s.add(row{"message": e.Message, "detail": when(e.Detail != "", e.Detail), "hint": when(e.Hint != "", e.Hint), "sql_error_code": string(e.Code)})
 		} else {

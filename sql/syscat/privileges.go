@@ -83,23 +83,27 @@ func (k securable) define(function, columnType string) {
 			define(fmt.Sprintf("%s(%s %s %s text) bool", function, role, object, columnType), func(c call) (_ any, err error) {
 				q := inquiry{role: c.cat.User, column: catalog.AnyColumn, asked: c.args[len(c.args)-1].Str()}
 				if role != "" {
-					if q.role, err = askedRole(c, role == "oid"); err != nil {
+					q.role, err = askedRole(c, role == "oid")
+					if err != nil {
 						return nil, err
 					}
 					c.args = c.args[1:]
 				}
-				if q.call = c; object == "oid" {
+				q.call = c
+				if object == "oid" {
 					q.object = c.oid(0)
 				} else if q.object, err = k.oid(c, c.args[0].Str()); err != nil {
 					return nil, err
 				}
 				switch r := c.cat.Relation(q.object); {
 				case r != nil && columnType == "text":
-					if q.column, err = columnNamed(r, c.args[1].Str()); err != nil {
+					q.column, err = columnNamed(r, c.args[1].Str())
+					if err != nil {
 						return nil, err
 					}
 				case r != nil && columnType == "int2":
-					if q.column = int(c.args[1].Int()) - 1; !slices.Contains(r.LiveColumns(), q.column) {
+					q.column = int(c.args[1].Int()) - 1
+					if !slices.Contains(r.LiveColumns(), q.column) {
 						return nil, nil
 					}
 				}

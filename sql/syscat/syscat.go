@@ -84,7 +84,8 @@ func parseColumns(columns string) *layout {
 		case text == "null":
 		case hasDefault:
 			var err error
-			if value, err = t.Parse(types.DefaultStyle(), text); err != nil {
+			value, err = t.Parse(types.DefaultStyle(), text)
+			if err != nil {
 				panic(err)
 			}
 		case t == types.Float4:

@@ -107,7 +107,8 @@ func (a *Array) Map(f func(Value) (Value, error)) (Value, error) {
 	for i, elem := range a.Elems {
 		if !elem.IsNull() {
 			var err error
-			if elems[i], err = f(elem); err != nil {
+			elems[i], err = f(elem)
+			if err != nil {
 				return Null, err
 			}
 		}
@@ -169,7 +170,8 @@ func (a *Array) Slice(lower, upper []Value) Value {
 	box, dims := make([]Dim, len(a.Dims)), make([]Dim, len(a.Dims))
 	for i, d := range a.Dims {
 		low, high := a.bounds(i, lower, upper)
-		if low, high = max(low, int64(d.Lower)), min(high, d.Upper()); low > high {
+		low, high = max(low, int64(d.Lower)), min(high, d.Upper())
+		if low > high {
 			return ArrayOf(nil)
 		}
 		box[i], dims[i] = Dim{int32(high - low + 1), int32(low)}, Dim{int32(high - low + 1), 1}

@@ -184,7 +184,8 @@ func (p *arrayParser) elementText() (text string, literal bool, err error) {
 			out = append(out, p.rest[0])
 			significant = len(out)
 		case c == '"' && quoted:
-			if p.rest = strings.TrimLeft(p.rest[1:], spaces); p.rest != "" && strings.IndexByte("{},", p.rest[0]) < 0 {
+			p.rest = strings.TrimLeft(p.rest[1:], spaces)
+			if p.rest != "" && strings.IndexByte("{},", p.rest[0]) < 0 {
 				return "", false, p.malformed(badQuoting)
 			}
 			return alias(out), true, nil
@@ -195,7 +196,8 @@ func (p *arrayParser) elementText() (text string, literal bool, err error) {
 		case (c == ',' || c == '}') && !quoted:
 			return alias(out[:significant]), literal, nil
 		default:
-			if out = append(out, c); !isSpace(c) {
+			out = append(out, c)
+			if !isSpace(c) {
 				significant = len(out)
 			}
 		}
@@ -302,7 +304,8 @@ func receiveArray(t *Type, s *Style, data []byte) (Value, error) {
 		return Null, errShortBinary()
 	}
 	ndims, flags, elemOID := signed(data[:4]), signed(data[4:8]), binary.BigEndian.Uint32(data[8:])
-	switch data = data[12:]; {
+	data = data[12:]
+	switch {
 	case ndims < 0:
 		return Null, pgerr.New(pgerr.InvalidBinaryRepresentation, "invalid number of dimensions: %d", ndims)
 	case ndims > MaxDims:
@@ -328,11 +331,13 @@ func receiveArray(t *Type, s *Style, data []byte) (Value, error) {
 			return Null, errShortBinary()
 		}
 		size, elem := int(signed(data[:4])), Null
-		if data = data[4:]; size < -1 || size > len(data) {
+		data = data[4:]
+		if size < -1 || size > len(data) {
 			return Null, pgerr.New(pgerr.InvalidBinaryRepresentation, "insufficient data left in message")
 		}
 		if size >= 0 {
-			if elem, err = t.Elem.ParseBinary(s, data[:size]); err != nil {
+			elem, err = t.Elem.ParseBinary(s, data[:size])
+			if err != nil {
 				return Null, err
 			}
 			data = data[size:]

@@ -23,7 +23,8 @@ func NewJSONB(n *json.Node) (Value, error) {
 
 var jsonbText = textual(func(_ *Type, _ *Style, text string) (Value, error) {
 	n, err := json.Parse(text)
-	if err = cmp.Or(err, json.CheckEscapes(text)); err != nil {
+	err = cmp.Or(err, json.CheckEscapes(text))
+	if err != nil {
 		return Null, err
 	}
 	canonical, err := n.AppendCanonical(nil)

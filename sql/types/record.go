@@ -50,7 +50,8 @@ func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
 		} else if rest = rest[length:]; length == 0 {
 			continue
 		}
-		if values[i], err = f.Type.Parse(s, field); err == nil && f.Typmod > 0 {
+		values[i], err = f.Type.Parse(s, field)
+		if err == nil && f.Typmod > 0 {
 			values[i], err = f.Type.ApplyTypmod(values[i], f.Typmod, false)
 		}
 		if err != nil {

@@ -186,10 +186,12 @@ func parseUUID(t *Type, _ *Style, text string) (Value, error) {
 	id := make([]byte, 0, 16)
 	for len(s) >= 4 && len(id) < 16 {
 		var err error
-		if id, err = hex.AppendDecode(id, []byte(s[:4])); err != nil {
+		id, err = hex.AppendDecode(id, []byte(s[:4]))
+		if err != nil {
 			break
 		}
-		if s = s[4:]; len(id) < 16 {
+		s = s[4:]
+		if len(id) < 16 {
 			s = strings.TrimPrefix(s, "-")
 		}
 	}

@@ -69,7 +69,8 @@ func (b *browser) call(method, path string, body object, result any) {
 	response, err := http.DefaultClient.Do(request)
 	must(b.t, err)
 	defer func() { _ = response.Body.Close() }()
-	if text, err = io.ReadAll(response.Body); err != nil || response.StatusCode != http.StatusOK {
+	text, err = io.ReadAll(response.Body)
+	if err != nil || response.StatusCode != http.StatusOK {
 		b.t.Fatalf("%s %v: %v %.500s", path, body, err, text)
 	}
 	must(b.t, json.Unmarshal(text, &struct{ Value any }{result}))
@@ -102,7 +103,8 @@ const visible = "const all = [...document.querySelectorAll(arguments[0])].filter
 func (b *browser) click(selector string) {
 	b.t.Helper()
 	var element map[string]string
-	if b.evaluate(visible+"return all[0]", &element, selector); len(element) == 0 {
+	b.evaluate(visible+"return all[0]", &element, selector)
+	if len(element) == 0 {
 		b.t.Fatalf("nothing to click matches %s", selector)
 	}
 	for _, id := range element {

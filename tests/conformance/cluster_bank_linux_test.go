@@ -92,7 +92,8 @@ func (b *bank) teller(open context.Context, node *harness.Node) {
 func (b *bank) shift(open context.Context, node *harness.Node) error {
 	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
 	conn, err := pgx.Connect(ctx, node.URL("postgres"))
-	if cancel(); err != nil {
+	cancel()
+	if err != nil {
 		return err
 	}
 	defer func() { _ = conn.PgConn().Conn().Close() }()
@@ -217,11 +218,13 @@ func (b *bank) reconcile(t *testing.T, c *harness.Cluster) {
 	})
 	var balance, seen int
 	s.forEach("TABLE accounts", []any{&id, &balance}, func() {
-		if seen++; balance != openingBalance+moved[id] {
+		seen++
+		if balance != openingBalance+moved[id] {
 			t.Errorf("account %d holds %d, and the ledger says %d", id, balance, openingBalance+moved[id])
 		}
 	})
-	if s.do("COMMIT"); seen != accounts {
+	s.do("COMMIT")
+	if seen != accounts {
 		t.Errorf("%d accounts are left", seen)
 	}
 	doubts := 0

@@ -128,7 +128,8 @@ func (t *trial) endure(nodes []*harness.Node) {
 	t.Helper()
 	took, err := harness.TimeToCommit(t.Context(), nodes)
 	t.must(err)
-	if t.Logf("commits went on after %.2f s", took.Seconds()); took > slowFailover {
+	t.Logf("commits went on after %.2f s", took.Seconds())
+	if took > slowFailover {
 		t.Errorf("that is over %v", slowFailover)
 	}
 	lasted := time.After(*faultTime)

@@ -48,7 +48,8 @@ func TestGeneratedStatements(t *testing.T) {
 				sqlgen.Server{Name: "PostgreSQL", URL: oracle.URL("postgres"), Indexed: true},
 				sqlgen.Server{Name: "txdb", URL: server.URL("postgres"), Indexed: true},
 				sqlgen.Server{Name: "txdb without indexes", URL: server.URL("postgres")})
-			if total += withRows; err != nil {
+			total += withRows
+			if err != nil {
 				t.Error(err)
 			}
 		}
@@ -70,7 +71,8 @@ func TestGeneratedInterleavings(t *testing.T) {
 		total := 0
 		for seed := *firstSeed; seed < *firstSeed+*seeds*5; seed++ {
 			waited, err := sqlgen.Interleave(t.Context(), seed, theirs, ours)
-			if total += waited; err != nil {
+			total += waited
+			if err != nil {
 				t.Error(err)
 			}
 		}

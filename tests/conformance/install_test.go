@@ -45,7 +45,8 @@ func TestInstall(t *testing.T) {
 		}
 		t.Cleanup(server.Kill)
 		var local string
-		if execute(t, server, "SELECT (timestamptz '2024-07-01 12:00Z' AT TIME ZONE 'Asia/Kathmandu')::text", &local); local != "2024-07-01 17:45:00" {
+		execute(t, server, "SELECT (timestamptz '2024-07-01 12:00Z' AT TIME ZONE 'Asia/Kathmandu')::text", &local)
+		if local != "2024-07-01 17:45:00" {
 			t.Errorf("%s gives %s", installed, local)
 		}
 	}

@@ -54,7 +54,8 @@ func TestLabOnPostgres(t *testing.T) {
 	}
 	lab(t, 0, "cost", dsn, "--rows=10", "--duration=100ms")
 	var left int
-	if execute(t, server, "SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'txdb%'", &left); left != 0 {
+	execute(t, server, "SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'txdb%'", &left)
+	if left != 0 {
 		t.Errorf("%d scratch schemas are left", left)
 	}
 }
@@ -134,7 +135,8 @@ func TestLabReportInBrowser(t *testing.T) {
 
 	b.open(lab(t, 0, "cost", "--format=html", "--duration=100ms", "--rows=1000,10,2"))
 	var points int
-	if b.evaluate("return document.querySelectorAll('.chart .series path').length", &points); points != 4*8*3 {
+	b.evaluate("return document.querySelectorAll('.chart .series path').length", &points)
+	if points != 4*8*3 {
 		t.Errorf("4 charts of 8 levels and 3 sizes have %d points", points)
 	}
 	b.screenshot("cost")
@@ -152,7 +154,8 @@ func TestLabReportInBrowser(t *testing.T) {
 	b.shows(".outcome", "v = "+markup)
 	b.shows(".version code", markup)
 	var elements int
-	if b.evaluate("return document.querySelectorAll('img, script').length", &elements); elements > 0 {
+	b.evaluate("return document.querySelectorAll('img, script').length", &elements)
+	if elements > 0 {
 		t.Errorf("a user's text made %d elements", elements)
 	}
 	b.fitsNarrowScreen("markup")

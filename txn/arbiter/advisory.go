@@ -80,7 +80,8 @@ func (s *Session) UnlockAdvisory(key []byte, mode lockmgr.Mode) bool {
 	if held == nil {
 		return false
 	}
-	if held.times--; held.times == 0 {
+	held.times--
+	if held.times == 0 {
 		held.lock.Release(s.Owner, lockmgr.Set(mode))
 		delete(s.sessionAdvisory, request)
 	}

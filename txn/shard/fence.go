@@ -87,7 +87,8 @@ func (p *Participant) Fence(r interval.Range, mode lockmgr.Mode) (written []byte
 		}
 		return written == nil
 	})
-	if blocker = p.fenceAgainst(r, mode); written != nil || blocker != 0 {
+	blocker = p.fenceAgainst(r, mode)
+	if written != nil || blocker != 0 {
 		return written, blocker
 	}
 	p.addFence(r, mode, 0)

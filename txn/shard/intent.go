@@ -50,7 +50,8 @@ func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (block
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.indexAppended(key)
-	if blocker = p.fenceAgainst(interval.Range{Start: view(key)}, Write); blocker != 0 {
+	blocker = p.fenceAgainst(interval.Range{Start: view(key)}, Write)
+	if blocker != 0 {
 		return blocker
 	}
 	earlier, _ := p.intents.Get(view(key))

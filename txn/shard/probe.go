@@ -30,7 +30,8 @@ func (p *Participant) Probe(key []byte, r *mvcc.Reader) (row mvcc.Row, err error
 	store := mvcc.StoreOf(key)
 	pr := p.probers[string(store)]
 	if pr == nil {
-		if pr = (&prober{rebuildAt: firstFilterAt}); p.probers == nil {
+		pr = (&prober{rebuildAt: firstFilterAt})
+		if p.probers == nil {
 			p.probers = map[string]*prober{}
 		}
 		p.probers[string(store)] = pr
@@ -43,7 +44,8 @@ func (p *Participant) Probe(key []byte, r *mvcc.Reader) (row mvcc.Row, err error
 	if err != nil || row.Change != nil {
 		return row, err
 	}
-	if pr.misses++; pr.misses == pr.rebuildAt {
+	pr.misses++
+	if pr.misses == pr.rebuildAt {
 		// Reading the table's keys costs at most a few steps for each miss so far.
 		size := min(pr.misses*filterBytesPerMiss, maxFilterBytes)
 		p.Versions.CloseFilter(pr.filter)

@@ -34,7 +34,8 @@ func TestFencesAndWritesExcludeEachOther(t *testing.T) {
 	if writing := a.Write(key(4), mvcc.Content{}, 1); reading != 0 || aboutToWrite != 2 || writing != 2 {
 		t.Errorf("blocked by %d, %d and %d", reading, aboutToWrite, writing)
 	}
-	if b.Finish(); a.Write(key(4), mvcc.Content{}, 1) != 0 {
+	b.Finish()
+	if a.Write(key(4), mvcc.Content{}, 1) != 0 {
 		t.Error("a fence outlived its transaction")
 	}
 }
@@ -59,7 +60,8 @@ func TestEscalationKeepsModesAndSavepoints(t *testing.T) {
 	}
 	a.Escalate()
 	got := fmt.Sprint(len(a.Locks.Requests()), b.Fenced(key(MaxRowLocks), ForUpdate), b.Fenced(key(0), ForShare), b.Fenced(key(MaxRowLocks+1), ForUpdate))
-	if a.RollbackTo(1); got != "0 1 0 0" || b.Fenced(key(0), ForUpdate) != 0 {
+	a.RollbackTo(1)
+	if got != "0 1 0 0" || b.Fenced(key(0), ForUpdate) != 0 {
 		t.Errorf("got %s, and %v after the rollback", got, a.Fences())
 	}
 }

@@ -27,7 +27,8 @@ func (p *Participant) spillBehind(stamp mvcc.Timestamp) {
 // AwaitSpill waits until all that was spilled is in the store.
 func (p *Participant) AwaitSpill() error {
 	if b := p.behind; b != nil {
-		if b.done.Wait(); b.err != nil {
+		b.done.Wait()
+		if b.err != nil {
 			return b.err
 		}
 		p.behind = nil

@@ -30,7 +30,8 @@ func (w *world) begin(readOnly bool) *Tx {
 func (w *world) tick() mvcc.Timestamp { w.last++; return w.last }
 
 func (w *world) must(err error) {
-	if w.t.Helper(); err != nil {
+	w.t.Helper()
+	if err != nil {
 		w.t.Fatal(err)
 	}
 }

@@ -96,7 +96,8 @@ func (c *confirmations) close() {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.closed = true; c.next != nil {
+	c.closed = true
+	if c.next != nil {
 		close(c.next.done)
 	}
 }

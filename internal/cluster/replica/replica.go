@@ -87,7 +87,8 @@ func (s *Set) start(group Group, id ID) (r *Replica, err error) {
 	}
 	r.confirmations.wanted = make(chan struct{}, 1)
 	r.log = raftLog{set: s, group: group, applied: &r.applied}
-	if r.store, err = s.store(group); err != nil {
+	r.store, err = s.store(group)
+	if err != nil {
 		return nil, err
 	} else if r.applied, err = loadApplied(r.store); err != nil {
 		return nil, err
@@ -203,7 +204,8 @@ func (r *Replica) step(m *pb.Message) {
 	if index, differs := r.log.contradicts(m); differs {
 		r.stopDiverged(fmt.Sprintf("node %d leads, and has another entry at the committed index %d", ID(m.GetFrom()).Node(), index))
 	}
-	if r.heard[ID(m.GetFrom())] = r.ticks; m.GetType() == pb.MsgProp {
+	r.heard[ID(m.GetFrom())] = r.ticks
+	if m.GetType() == pb.MsgProp {
 		r.proposer, r.proposed = ID(m.GetFrom()), r.ticks
 	}
 	_ = r.node.Step(m) // it refuses what comes from a replica that was removed, or has no leader to go to

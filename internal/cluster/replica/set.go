@@ -90,13 +90,15 @@ func seat(group Group, id ID, live byte) storage.Record {
 func Open(cfg Config) (s *Set, err error) {
 	s = &Set{cfg: cfg, latest: map[Group]ID{}}
 	s.replicas.Store(&map[Group]*Replica{})
-	if s.logs, err = cfg.Dir.Logs(); err != nil {
+	s.logs, err = cfg.Dir.Logs()
+	if err != nil {
 		return s, err
 	}
 	seats, err := s.logs.LoadRange(storage.NodeRecord, seatPrefix, string(storage.PrefixEnd([]byte(seatPrefix))))
 	for _, record := range seats {
 		group, id := Group(record.Name[len(seatPrefix)]), ID(binary.BigEndian.Uint64(record.Value))
-		if s.latest[group] = id; record.Value[8] != 0 {
+		s.latest[group] = id
+		if record.Value[8] != 0 {
 			if err := s.add(group, id); err != nil {
 				return s, err
 			}
@@ -109,7 +111,8 @@ func Open(cfg Config) (s *Set, err error) {
 // new group of this node alone. It takes effect at Open, and may be repeated until then.
 func Seed(dir *storage.NodeDir, node int, group Group, records ...storage.Record) (err error) {
 	s := &Set{cfg: Config{Dir: dir}}
-	if s.logs, err = dir.Logs(); err != nil {
+	s.logs, err = dir.Logs()
+	if err != nil {
 		return err
 	}
 	return s.seed(group, NewID(node, 1), records...)

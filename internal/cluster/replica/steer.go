@@ -24,7 +24,8 @@ const caughtUpEntries = 64
 // joins as a learner, and has a vote before an old one goes.
 func (r *Replica) Steer(goal Goal) {
 	r.offer(func() {
-		if r.catchUp(); r.maySteer() { // so that the log ends where a change would go
+		r.catchUp()
+		if r.maySteer() { // so that the log ends where a change would go
 			r.steer(goal)
 		}
 	})

@@ -26,7 +26,8 @@ func (r *Replica) thin(ready raft.Ready) (urgent []*pb.Message) {
 		case m.GetType() == pb.MsgHeartbeat && onlyConfirms && !isWitness:
 		case appends && onlyWrites && len(m.GetEntries()) == 0 && to != r.proposer: // news of a commit
 		case appends && r.group != Members && !isWitness:
-			if r.bunch = append(r.bunch, m); len(r.bunch) == 1 {
+			r.bunch = append(r.bunch, m)
+			if len(r.bunch) == 1 {
 				r.bunchDue = time.After(r.set.cfg.Tick / bunchesPerTick)
 			}
 		default:

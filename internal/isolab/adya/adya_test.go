@@ -51,7 +51,8 @@ func check(t testing.TB, h *history.History) *Result {
 func summary(r *Result) string {
 	var names []string
 	for _, a := range r.Anomalies {
-		if names = append(names, a.Name); a.Links != nil {
+		names = append(names, a.Name)
+		if a.Links != nil {
 			names[len(names)-1] += "/" + strconv.Itoa(len(a.Links))
 		}
 	}
@@ -137,7 +138,8 @@ func simulate(random *rand.Rand, count, keys, lag int) *history.History {
 		for range 1 + random.IntN(4) {
 			op := history.Op{Key: atom(i/100*keys + random.IntN(keys))}
 			list := lists[op.Key]
-			if op.Append = !wrote[op.Key] && random.IntN(2) == 0; op.Append {
+			op.Append = !wrote[op.Key] && random.IntN(2) == 0
+			if op.Append {
 				op.Element, wrote[op.Key] = atom(len(list)+1), true
 				lists[op.Key] = append(list, op.Element)
 			} else if op.List = list; !wrote[op.Key] {
@@ -176,7 +178,8 @@ func TestAgreesWithExhaustiveSearch(t *testing.T) {
 	for seed := range uint64(3000) {
 		h := simulate(rand.New(rand.NewPCG(seed, 0)), 5, 3, 1)
 		result, want := check(t, h), serializable(h.Txns, nil)
-		if verdicts[want]++; result.Satisfies(level.Serializable) != want {
+		verdicts[want]++
+		if result.Satisfies(level.Serializable) != want {
 			t.Fatalf("seed %d: serializable is %v, but found %q in %+v", seed, want, summary(result), h.Txns)
 		}
 	}

@@ -80,7 +80,8 @@ func (s *search) shortest(ctx context.Context, mayGiveUp bool) (best []edge, pro
 				break
 			}
 			if cycle, length := s.through(i, limit); cycle != nil {
-				if best, limit = cycle, length-1; length == 2 {
+				best, limit = cycle, length-1
+				if length == 2 {
 					return best, true, nil
 				}
 			}
@@ -142,7 +143,8 @@ func (s *search) simplePath(at state) (path []edge) {
 	passed := map[int]bool{}
 	for ; !passed[at.place/2]; at = s.queue[at.parent] {
 		passed[at.place/2], path = true, append(path, s.edges[at.edge])
-		if s.work++; at.parent < 0 {
+		s.work++
+		if at.parent < 0 {
 			slices.Reverse(path)
 			return path
 		}

@@ -75,7 +75,8 @@ func (c *checker) linkUnobserved(k *keyState, readers []read) {
 	var both, onlyRead []read
 	isReader := map[int]bool{}
 	for _, r := range readers {
-		if isReader[r.txn] = true; isLate[r.txn] != nil {
+		isReader[r.txn] = true
+		if isLate[r.txn] != nil {
 			both = append(both, r)
 		} else {
 			onlyRead = append(onlyRead, r)

@@ -110,7 +110,8 @@ func (c *checker) examineReads() {
 			number++
 			k := c.key(op.Key)
 			r := read{i, c.examine(k, i, op.List, own[op.Key], number), op.Predicate, own[op.Key] != nil, writes[op.Key]}
-			if k.reads = append(k.reads, r); len(r.list) > len(k.longest.list) {
+			k.reads = append(k.reads, r)
+			if len(r.list) > len(k.longest.list) {
 				k.longest = r
 			}
 		}

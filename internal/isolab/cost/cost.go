@@ -66,7 +66,8 @@ type Report struct {
 func (r *Report) Ratios(l level.Level) (ratios []float64) {
 	base := r.Points[level.ReadCommitted]
 	for i, p := range r.Points[l][:min(len(base), len(r.Points[l]))] {
-		if ratios = append(ratios, 0); p.Commits > 0 {
+		ratios = append(ratios, 0)
+		if p.Commits > 0 {
 			ratios[i] = base[i].Throughput / p.Throughput
 		}
 	}
@@ -157,7 +158,8 @@ func (p *Point) summarise(clients []client, stored int, duration time.Duration) 
 	p.Throughput = float64(p.Commits) / duration.Seconds()
 	p.AbortRate = float64(p.Aborts) / float64(max(1, p.Aborts+p.Commits))
 	p.Lost = float64(committed-stored) / float64(max(1, committed))
-	if slices.Sort(latencies); p.Commits > 0 {
+	slices.Sort(latencies)
+	if p.Commits > 0 {
 		percentile := func(n int) float64 { return float64(latencies[p.Commits*n/100]) / float64(time.Millisecond) }
 		p.P50, p.P99 = percentile(50), percentile(99)
 	}
@@ -168,8 +170,10 @@ func (c *client) run(ctx context.Context, rows int, w window) error {
 		other, own := 1+c.random.IntN(rows), 1+c.random.IntN(rows)
 		for now := began; now.Before(w.end); {
 			err := c.attempt(ctx, other, own)
-			if now = time.Now(); err == nil {
-				if c.committed++; w.holds(now) {
+			now = time.Now()
+			if err == nil {
+				c.committed++
+				if w.holds(now) {
 					c.latencies = append(c.latencies, now.Sub(began))
 				}
 				break

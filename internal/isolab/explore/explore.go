@@ -116,7 +116,8 @@ func (e *explorer) run(ctx context.Context) (err error) {
 		e.options.Progress()
 	}
 	e.Sampled = !tree.Exhausted()
-	if e.Counterexample, err = e.shortest(ctx, unsafe, isUnsafe); err != nil {
+	e.Counterexample, err = e.shortest(ctx, unsafe, isUnsafe)
+	if err != nil {
 		return err
 	}
 	e.Exposure, err = e.shortest(ctx, exposed, isExposed)

@@ -26,7 +26,8 @@ func rehearse(ctx context.Context, player *play.Player) error {
 			isNew := first > 0 && !slices.ContainsFunc(refused, func(before *play.Action) bool { return before.Block == a.Block })
 			return isNew || a.Error == nil || !isRefusal(a.Error.Code)
 		})
-		if refused = now; len(refused) == 0 {
+		refused = now
+		if len(refused) == 0 {
 			return nil
 		}
 	}

@@ -55,7 +55,8 @@ func cuts(trace *play.Trace) [][]int {
 		stops, steps := []int{0}, 0
 		for _, a := range trace.Actions {
 			if a.Session == session && a.Role == play.Step {
-				if steps++; !a.LeftOpen {
+				steps++
+				if !a.LeftOpen {
 					stops = append(stops, steps)
 				}
 			}

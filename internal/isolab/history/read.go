@@ -34,7 +34,8 @@ func Read(path string, source io.Reader) (*History, error) {
 		}
 	}
 	unfinished := slices.SortedFunc(maps.Values(r.invoked), func(a, b Txn) int { return cmp.Compare(a.Index, b.Index) })
-	if r.history.Txns = append(r.history.Txns, unfinished...); r.err == nil && len(r.history.Txns) == 0 {
+	r.history.Txns = append(r.history.Txns, unfinished...)
+	if r.err == nil && len(r.history.Txns) == 0 {
 		return nil, fmt.Errorf("%s holds no transactions", path)
 	}
 	return r.history, r.err

@@ -102,7 +102,8 @@ func (t *Table) keyOf(values target.Row) string {
 }
 
 func (t *Table) update(result target.Result, v view, author *play.Transaction, now int) {
-	if t.TooLarge = t.TooLarge || len(result.Rows) > MaxRows; t.TooLarge {
+	t.TooLarge = t.TooLarge || len(result.Rows) > MaxRows
+	if t.TooLarge {
 		return
 	}
 	t.Columns = result.Columns
@@ -110,7 +111,8 @@ func (t *Table) update(result target.Result, v view, author *play.Transaction, n
 	present := map[string]target.Row{}
 	for _, values := range result.Rows {
 		key := t.keyOf(values)
-		if present[key] = values; t.row(key) == nil {
+		present[key] = values
+		if t.row(key) == nil {
 			t.Rows = append(t.Rows, &Row{Key: key})
 		}
 	}

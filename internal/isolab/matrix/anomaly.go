@@ -102,7 +102,8 @@ func (v Variant) Load(dialect sqltext.Dialect) (*Scenario, error) {
 		return nil, err
 	}
 	s := &Scenario{}
-	if s.Spec, err = v.read(dialect); err != nil {
+	s.Spec, err = v.read(dialect)
+	if err != nil {
 		return nil, err
 	}
 	story, rest, _ := strings.Cut(strings.Join(described.Comments, " "), "Occurs if:")

@@ -84,7 +84,8 @@ func Run(ctx context.Context, server *target.Target, options Options) (*Matrix, 
 }
 
 func (c *Cell) add(p Play) {
-	if c.Plays = append(c.Plays, p); c.Result == "" {
+	c.Plays = append(c.Plays, p)
+	if c.Result == "" {
 		c.Result = p.Result
 	} else if c.Result != p.Result {
 		c.Result = Some
@@ -101,7 +102,8 @@ func (c Cell) Telling() Play {
 
 func playVariant(ctx context.Context, box *target.Sandbox, variant Variant, inspecting bool) (p Play, err error) {
 	p.Variant = variant
-	if p.Scenario, err = variant.Load(box.Dialect); err != nil {
+	p.Scenario, err = variant.Load(box.Dialect)
+	if err != nil {
 		return p, err
 	}
 	player := play.New(box, p.Scenario.Spec, box.QuickDeadlocks)

@@ -93,7 +93,8 @@ func (p *Player) Play(ctx context.Context, script Script) (*Trace, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = newRun(p, script, trace).perform(ctx); err == nil {
+	err = newRun(p, script, trace).perform(ctx)
+	if err == nil {
 		err = p.release(ctx)
 	}
 	if err == nil && script.Tables {

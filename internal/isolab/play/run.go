@@ -108,7 +108,8 @@ func (r *run) advance(ctx context.Context) (more bool, err error) {
 	hasMoves := make([]bool, len(r.sessions))
 	for i, move := range r.todo {
 		if session := move.Step.Session; !hasMoves[session] {
-			if hasMoves[session] = true; r.flightOf(session) == nil {
+			hasMoves[session] = true
+			if r.flightOf(session) == nil {
 				ready = append(ready, i)
 			}
 		}

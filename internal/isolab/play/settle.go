@@ -142,7 +142,8 @@ func (r *run) receive(ctx context.Context, reply reply) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if f.Error = describe(reply.err, f.Block, len(f.Results)); f.Error == nil && reply.err != nil {
+	f.Error = describe(reply.err, f.Block, len(f.Results))
+	if f.Error == nil && reply.err != nil {
 		// A spec may end a connection on purpose. If the whole server is gone, the control connection says so.
 		f.Error = &Failure{Code: "08006", Message: "the connection is lost: " + reply.err.Error(), Line: f.Line}
 	}

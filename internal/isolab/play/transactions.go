@@ -54,7 +54,8 @@ type ledger struct {
 func (l *ledger) current(session int) *Transaction {
 	if l.open[session] == nil {
 		name := l.trace.Sessions[session]
-		if l.counts[session]++; l.counts[session] > 1 {
+		l.counts[session]++
+		if l.counts[session] > 1 {
 			name = fmt.Sprintf("%s#%d", name, l.counts[session])
 		}
 		l.open[session] = &Transaction{Session: session, Name: name}
@@ -74,7 +75,8 @@ func (t *Transaction) add(a *Action, statement int) {
 func (l *ledger) end(t *Transaction, committed bool, moment int) {
 	t.Committed, t.Ended = committed, moment
 	if l.open[t.Session] == t {
-		if delete(l.open, t.Session); t.Inert() {
+		delete(l.open, t.Session)
+		if t.Inert() {
 			l.counts[t.Session]--
 		}
 	}
@@ -87,7 +89,8 @@ func (l *ledger) endImplicitly(a *Action, statement, moment int) {
 		return
 	}
 	state := a.states[statement]
-	if t.CutOff = state != 'I' && a.Statements[statement].Begins(); t.CutOff || state == 'I' {
+	t.CutOff = state != 'I' && a.Statements[statement].Begins()
+	if t.CutOff || state == 'I' {
 		l.end(t, state != 'E', moment)
 	}
 }

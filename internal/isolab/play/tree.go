@@ -58,7 +58,8 @@ func (t *Tree) Next(s *spec.Spec, script Script) Script {
 			if ready[i].Session == last {
 				weight *= loyalty
 			}
-			if total += weight; total == weight || t.Random != nil && t.Random.IntN(total) < weight {
+			total += weight
+			if total == weight || t.Random != nil && t.Random.IntN(total) < weight {
 				choice = i
 			}
 		}
@@ -70,7 +71,8 @@ func (t *Tree) Next(s *spec.Spec, script Script) Script {
 			at.children[step] = &node{}
 		}
 		path, last = append(path, at.children[step]), step.Session
-		if remaining[last]--; len(path) > len(script.Moves) {
+		remaining[last]--
+		if len(path) > len(script.Moves) {
 			for i := len(path) - 1; i >= 0 && path[i].untried() == nil; i-- {
 				path[i].exhausted = true
 			}

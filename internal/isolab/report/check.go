@@ -46,7 +46,8 @@ func (r *Report) addFindings(c Checked) {
 	found, forbidden := []string{}, []string{}
 	for _, a := range c.Anomalies {
 		status := "allowed"
-		if found = append(found, a.Name); a.ForbiddenBy(c.Meaning) {
+		found = append(found, a.Name)
+		if a.ForbiddenBy(c.Meaning) {
 			status, forbidden = "FORBIDDEN", append(forbidden, a.Name)
 		}
 		summary.Rows = append(summary.Rows, []string{a.Name, status, a.Meaning})

@@ -72,7 +72,8 @@ func newStage(id int, t timeline) *stage {
 			s.Moments[e.Moment].Caption = fmt.Sprintf("after %s: %s", t.trace.Sessions[e.Action.Session], e.Action.Name)
 		}
 	}
-	if slices.Reverse(s.Entries); t.record != nil {
+	slices.Reverse(s.Entries)
+	if t.record != nil {
 		s.addVersions(t.record)
 		s.addLocks(t.record.Locks)
 		s.addGraph(t)

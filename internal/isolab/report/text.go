@@ -22,7 +22,8 @@ func (r *Report) writeText(out io.Writer, width int) error {
 	w.wrapped("", r.title)
 	for _, b := range r.blocks {
 		part := &textWriter{width: width}
-		if b.text(part); part.Len() > 0 {
+		b.text(part)
+		if part.Len() > 0 {
 			w.WriteString("\n" + part.String())
 		}
 	}
@@ -82,7 +83,8 @@ func wrap(text string, limit int) (lines []string) {
 			if r == ' ' && at > start && line[at-1] != ' ' {
 				space = at
 			}
-			if used += runeWidth(r); used <= limit || at == start {
+			used += runeWidth(r)
+			if used <= limit || at == start {
 				continue
 			}
 			if space > start {
@@ -134,7 +136,8 @@ func (t table) text(w *textWriter) {
 		rows = append(rows, cells)
 	}
 	for i, cells := range rows {
-		if w.sideBySide(cells, widths, "  ", t.Numbers); i == 0 {
+		w.sideBySide(cells, widths, "  ", t.Numbers)
+		if i == 0 {
 			w.rule(widths, "  ")
 		}
 	}

@@ -28,7 +28,8 @@ func (j *Judge) compare(ctx context.Context, order []*unit, observed []fact) (_ 
 	o := j.outcomes[key]
 	if o == nil {
 		o = &outcome{stable: map[[2]int]map[string]bool{}}
-		if o.facts, err = j.replay(ctx, order, false); err != nil {
+		o.facts, err = j.replay(ctx, order, false)
+		if err != nil {
 			return nil, 0, err
 		}
 		j.outcomes[key] = o

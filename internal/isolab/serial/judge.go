@@ -111,7 +111,8 @@ func (s *search) extend(ctx context.Context, order []*unit) (hopeless int, err e
 		units := s.waiting[u.Session]
 		s.waiting[u.Session] = units[1:]
 		hopeless, err = s.extend(ctx, append(order, u))
-		if s.waiting[u.Session] = units; err != nil || hopeless <= len(order) {
+		s.waiting[u.Session] = units
+		if err != nil || hopeless <= len(order) {
 			return hopeless, err
 		}
 	}

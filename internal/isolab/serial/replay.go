@@ -25,7 +25,8 @@ func unitsOf(trace *play.Trace) [][]*unit {
 		if !t.Committed {
 			continue
 		}
-		if settings[t.Session] = append(settings[t.Session], t.Parts...); !t.Inert() {
+		settings[t.Session] = append(settings[t.Session], t.Parts...)
+		if !t.Inert() {
 			units[t.Session], settings[t.Session] = append(units[t.Session], &unit{t, settings[t.Session]}), nil
 		}
 	}

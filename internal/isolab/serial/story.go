@@ -30,7 +30,8 @@ func (j *Judge) Account(ctx context.Context, trace *play.Trace) (a Account, err 
 	if err != nil {
 		return a, err
 	}
-	switch a.Verdict = &verdict; {
+	a.Verdict = &verdict
+	switch {
 	case !verdict.Serializable:
 		a.Headline = "Not serializable: no serial order of the committed transactions gives these results."
 		a.Details = append(objections(verdict), missedUpdates(trace)...)
@@ -43,7 +44,8 @@ func (j *Judge) Account(ctx context.Context, trace *play.Trace) (a Account, err 
 	}
 	if divided := Divided(trace); verdict.Serializable && divided != nil {
 		whole, err := j.Sessions(ctx, trace)
-		if a.Exposed = err == nil && !whole.Serializable; a.Exposed {
+		a.Exposed = err == nil && !whole.Serializable
+		if a.Exposed {
 			a.Details = append([]string{fmt.Sprintf("But that order falls between the transactions of %s, and no order of whole sessions gives these results.",
 				strings.Join(divided, " or "))}, objections(whole)...)
 		}

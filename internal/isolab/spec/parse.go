@@ -43,7 +43,8 @@ func Parse(path string, data []byte, dialect sqltext.Dialect) (*Spec, error) {
 		return nil, err
 	}
 	p := parser{spec: s, tokens: tokens, steps: map[string]*Block{}}
-	if p.file(); p.err != nil {
+	p.file()
+	if p.err != nil {
 		return nil, p.err
 	}
 	return s, nil
@@ -192,7 +193,8 @@ func (p *parser) marker(on *Block) (m Marker) {
 		return m
 	}
 	line := p.tokens[0].line
-	if m.Step = p.step(); p.err == nil && m.Step.Session == on.Session {
+	m.Step = p.step()
+	if p.err == nil && m.Step.Session == on.Session {
 		p.fail(line, "step %q cannot wait for %q, which is in its own session", on.Name, m.Step.Name)
 	}
 	if p.accept("notices") {

@@ -56,7 +56,8 @@ func (s *Spec) scan(text string) (tokens []token, err error) {
 	for skipSpace(); text != ""; skipSpace() {
 		t := token{kind: syntaxToken, line: line}
 		if word := bareName.FindString(text); word != "" {
-			if t.text = take(len(word)); !slices.Contains(keywords, word) {
+			t.text = take(len(word))
+			if !slices.Contains(keywords, word) {
 				t.kind = nameToken
 			}
 		} else if quoted := quotedName.FindString(text); quoted != "" {

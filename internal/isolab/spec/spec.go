@@ -111,7 +111,8 @@ func (p Permutation) String() string {
 				markers = append(markers, fmt.Sprintf("%s notices %d", quote(m.Step.Name), m.Notices))
 			}
 		}
-		if words[i] = quote(move.Step.Name); markers != nil {
+		words[i] = quote(move.Step.Name)
+		if markers != nil {
 			words[i] += "(" + strings.Join(markers, ", ") + ")"
 		}
 	}

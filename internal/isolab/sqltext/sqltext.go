@@ -65,7 +65,8 @@ func (d Dialect) Tokens(sql string) iter.Seq[Token] {
 					end += body + end - start
 				}
 			}
-			if at = end; !yield(Token{kind, sql[start:end], start}) {
+			at = end
+			if !yield(Token{kind, sql[start:end], start}) {
 				return
 			}
 		}
@@ -114,7 +115,8 @@ func (d Dialect) Split(sql string) (statements []Statement) {
 			current.Offset = token.Offset
 		}
 		current.SQL = sql[current.Offset : token.Offset+len(token.Text)]
-		if token.Offset -= current.Offset; token.Kind == Word {
+		token.Offset -= current.Offset
+		if token.Kind == Word {
 			token.Text = strings.ToUpper(token.Text)
 		}
 		current.Tokens = append(current.Tokens, token)

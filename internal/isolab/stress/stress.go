@@ -67,7 +67,8 @@ func (r *recorder) client(ctx context.Context, box *target.Sandbox, process int,
 		limited, cancel := context.WithTimeout(ctx, box.Timeout)
 		ops, outcome, err := execute(limited, conn, p)
 		cancel()
-		if r.complete(process, ops, outcome); err == nil {
+		r.complete(process, ops, outcome)
+		if err == nil {
 			continue
 		} else if !conn.Interrupted(err) && !target.Retryable(err) {
 			return err
@@ -118,7 +119,8 @@ func execute(ctx context.Context, conn *target.Conn, p plan) ([]history.Op, hist
 		ops = append(ops, done...)
 	}
 	if err == nil && !p.rollBack {
-		if err = conn.Do(ctx, "COMMIT"); err == nil {
+		err = conn.Do(ctx, "COMMIT")
+		if err == nil {
 			return ops, history.Committed, nil
 		} else if !target.Retryable(err) && !target.NothingRan(err) {
 			return ops, history.Unknown, err

@@ -64,7 +64,8 @@ func (w *workload) plan() plan {
 			s.kind = readKey
 		default:
 			g.appends++
-			if s.element = g.appends; g.appends == appendsPerGroup {
+			s.element = g.appends
+			if g.appends == appendsPerGroup {
 				*g = group{number: w.next}
 				w.next++
 			}

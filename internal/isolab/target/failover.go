@@ -50,7 +50,8 @@ func (b *Sandbox) Reconnect(ctx context.Context, options ...Option) (conn *Conn,
 	ctx, cancel := context.WithTimeout(ctx, b.Timeout)
 	defer cancel()
 	for err = ctx.Err(); pause(ctx); {
-		if conn, err = b.Connect(ctx, b.Level, options...); err == nil {
+		conn, err = b.Connect(ctx, b.Level, options...)
+		if err == nil {
 			return conn, nil
 		}
 	}

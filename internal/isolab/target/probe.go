@@ -24,7 +24,8 @@ const (
 )
 
 func (t *Target) probe(ctx context.Context) (err error) {
-	if t.remote, err = pgconn.ParseConfig(t.DSN); err != nil {
+	t.remote, err = pgconn.ParseConfig(t.DSN)
+	if err != nil {
 		return err
 	}
 	if t.remote.ConnectTimeout == 0 {
@@ -40,7 +41,8 @@ func (t *Target) probe(ctx context.Context) (err error) {
 		if version := strings.Fields(show("SELECT version()")); len(version) > 0 && version[0] != "PostgreSQL" {
 			product = version[0]
 		}
-		if t.IsTxdb = serializable != ""; t.IsTxdb {
+		t.IsTxdb = serializable != ""
+		if t.IsTxdb {
 			product, t.repeatableRead = "txdb", show("SHOW txdb.repeatable_read")
 		}
 		t.Name = fmt.Sprintf("%s at %s:%d", product, t.remote.Host, t.remote.Port)

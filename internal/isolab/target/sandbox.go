@@ -48,7 +48,8 @@ func (b *Sandbox) open(ctx context.Context) (err error) {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if b.Prepared = map[string]bool{}; b.remote == nil {
+	b.Prepared = map[string]bool{}
+	if b.remote == nil {
 		return b.startServer(ctx)
 	}
 	schema := "txdb_lab_" + strings.ToLower(rand.Text()[:12])
@@ -88,7 +89,8 @@ func (b *Sandbox) startServer(ctx context.Context) (err error) {
 		return err
 	}
 	// Everything that PG* variables could otherwise decide is spelt out.
-	if b.config, err = pgconn.ParseConfig(b.server.URL() + "&target_session_attrs=any"); err != nil {
+	b.config, err = pgconn.ParseConfig(b.server.URL() + "&target_session_attrs=any")
+	if err != nil {
 		return err
 	}
 	clear(b.config.RuntimeParams)
@@ -124,7 +126,8 @@ func (b *Sandbox) close(ctx context.Context) (err error) {
 			conn.Close()
 		}
 	}
-	if closeAll(); b.server != nil {
+	closeAll()
+	if b.server != nil {
 		return b.server.Close()
 	} else if b.schema == "" {
 		return nil
@@ -283,7 +286,8 @@ func (b *Sandbox) Connect(ctx context.Context, l level.Level, options ...Option)
 		params["default_transaction_isolation"] = l.SQL()
 	}
 	if b.IsTxdb {
-		switch params["txdb.dialect"] = string(sqltext.Postgres); l {
+		params["txdb.dialect"] = string(sqltext.Postgres)
+		switch l {
 		case level.ReadUncommitted:
 			params["txdb.read_uncommitted"] = "dirty"
 		case level.ReadCommitted:
@@ -317,7 +321,8 @@ func (b *Sandbox) Connect(ctx context.Context, l level.Level, options ...Option)
 func (b *Sandbox) ConnectMany(ctx context.Context, count int, options ...Option) (conns []*Conn, err error) {
 	conns = make([]*Conn, count)
 	for i := range conns {
-		if conns[i], err = b.Connect(ctx, b.Level, append(slices.Clip(options), FromHost(i))...); err != nil {
+		conns[i], err = b.Connect(ctx, b.Level, append(slices.Clip(options), FromHost(i))...)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -98,7 +98,8 @@ func (t *Target) With(ctx context.Context, l level.Level, work func(*Sandbox) er
 // locks and the names of prepared transactions.
 func (t *Target) AtEach(ctx context.Context, levels []level.Level, work func(ctx context.Context, i int, box *Sandbox) error) error {
 	group, ctx := errgroup.WithContext(ctx)
-	if group.SetLimit(1); t.remote == nil {
+	group.SetLimit(1)
+	if t.remote == nil {
 		group.SetLimit(2 * runtime.GOMAXPROCS(0))
 	}
 	for i, l := range levels {

@@ -66,10 +66,12 @@ func (c *Cluster) newNode() (_ *Node, err error) {
 	c.made++
 	node := &Node{Dir: c.DataDir(c.made), binary: c.Binary, host: "127.0.0.1", launch: (*exec.Cmd).Start}
 	node.Name = filepath.Base(node.Dir)
-	if node.Port, err = StablePort(); err != nil {
+	node.Port, err = StablePort()
+	if err != nil {
 		return nil, err
 	}
-	if node.peerPort, err = StablePort(); err != nil {
+	node.peerPort, err = StablePort()
+	if err != nil {
 		return nil, err
 	}
 	if c.Network != nil {

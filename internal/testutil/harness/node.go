@@ -106,7 +106,8 @@ func (n *Node) Stop() error {
 func (n *Node) Kill() error {
 	_ = n.process.Process.Kill() // the status tells whether that ended it
 	err := <-n.exit
-	if n.exit = nil; n.process.ProcessState.Exited() {
+	n.exit = nil
+	if n.process.ProcessState.Exited() {
 		return fmt.Errorf("%s had ended by itself (%v):\n%s", n.Name, err, n.Log(40))
 	}
 	return nil
@@ -167,7 +168,8 @@ func StablePort() (_ int, err error) {
 	for range 100 {
 		port := firstStablePort + int((stablePortOffset+stablePortsTried.Add(1))%stablePorts)
 		var listener net.Listener
-		if listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port)); err == nil {
+		listener, err = net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err == nil {
 			return port, listener.Close()
 		}
 	}

@@ -51,7 +51,8 @@ func (p Postgres) start(ctx context.Context, dir string, settings []string, prog
 		return nil, fmt.Errorf("%s: %w\n%s", program, err, out)
 	}
 	s := &Server{}
-	if s.Port, err = freePort(); err != nil {
+	s.Port, err = freePort()
+	if err != nil {
 		return nil, err
 	}
 	args = []string{"-h", "127.0.0.1", "-p", strconv.Itoa(s.Port), "-k", ""}

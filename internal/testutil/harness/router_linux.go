@@ -26,10 +26,12 @@ type Router struct {
 // NewRouter makes a network without hosts.
 func NewRouter() (_ *Router, err error) {
 	r := &Router{}
-	if r.authority, err = newAuthority(); err != nil {
+	r.authority, err = newAuthority()
+	if err != nil {
 		return nil, err
 	}
-	if r.hub, err = newNamespace(); err != nil {
+	r.hub, err = newNamespace()
+	if err != nil {
 		return nil, err
 	}
 	r.closers = append(r.closers, r.hub)
@@ -49,7 +51,8 @@ func (r *Router) attach(node *Node) error {
 	gateway := fmt.Sprintf("10.0.%d.1", r.hosts)
 	node.host = fmt.Sprintf("10.0.%d.2", r.hosts)
 	node.launch = func(cmd *exec.Cmd) error { return host.do(cmd.Start) }
-	if node.args, err = r.authority.issue(node.Dir, node.host); err != nil {
+	node.args, err = r.authority.issue(node.Dir, node.host)
+	if err != nil {
 		return err
 	}
 	err = r.hub.ip("link add name "+node.Name+" type veth peer name uplink netns "+host.path(),

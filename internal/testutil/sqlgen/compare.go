@@ -74,7 +74,8 @@ func Compare(ctx context.Context, seed uint64, statements int, servers ...Server
 	tables, indexes := g.Schema()
 	conns := make([]*pgconn.PgConn, len(servers))
 	for i, server := range servers {
-		if conns[i], err = pgconn.Connect(ctx, server.URL); err != nil {
+		conns[i], err = pgconn.Connect(ctx, server.URL)
+		if err != nil {
 			return 0, err
 		}
 		defer func() { err = errors.Join(err, conns[i].Close(ctx)) }()
@@ -162,7 +163,8 @@ func render(result *pgconn.ResultReader, ordered bool) string {
 	if err != nil {
 		return renderError(err)
 	}
-	if lines[0] += tag.String(); !ordered {
+	lines[0] += tag.String()
+	if !ordered {
 		slices.Sort(lines[1:])
 	}
 	return strings.Join(lines, "\n")

@@ -54,7 +54,8 @@ func NewStage(ctx context.Context, url string) (s *Stage, err error) {
 	s = &Stage{}
 	s.monitor, err = pgconn.Connect(ctx, url)
 	for i := 0; i < sessions && err == nil; i++ {
-		if s.conns[i], err = pgconn.Connect(ctx, url); err == nil {
+		s.conns[i], err = pgconn.Connect(ctx, url)
+		if err == nil {
 			err = s.conns[i].Exec(ctx, "SET deadlock_timeout = '10min'").Close()
 		}
 	}
@@ -138,7 +139,8 @@ func Interleave(ctx context.Context, seed uint64, oracle, subject *Stage) (waite
 		if want[session] == "error 40P01" {
 			break // PostgreSQL sees some deadlocks before deadlock_timeout
 		}
-		if script += fmt.Sprintf("\n%d: %s => %q", session, sql, want); want != got {
+		script += fmt.Sprintf("\n%d: %s => %q", session, sql, want)
+		if want != got {
 			return waited, fmt.Errorf("seed %d:\n%s\nbut got %q", seed, script, got)
 		}
 		if want[session] == waits {

@@ -101,7 +101,8 @@ func (g *Generator) from(outer []column, depth int) (string, []column) {
 		}
 		c := pick(g, added...)
 		on := c.name + " = " + g.operand(columns, c.kind)
-		if columns = slices.Concat(columns, added); g.oneIn(3) {
+		columns = slices.Concat(columns, added)
+		if g.oneIn(3) {
 			on += pick(g, " AND ", " AND ", " OR ") + g.condition(columns, 0)
 		}
 		sql += " " + join + " " + right + " ON " + on

@@ -150,7 +150,8 @@ func (g *Generator) Statement() (sql string, ordered bool) {
 	for i := range wanted {
 		wanted[i] = g.anyKind()
 	}
-	if sql = g.query(nil, wanted, 2); g.oneIn(3) {
+	sql = g.query(nil, wanted, 2)
+	if g.oneIn(3) {
 		return sql + g.totalOrder(len(wanted)), true
 	}
 	return sql, false

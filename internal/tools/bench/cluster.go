@@ -42,7 +42,8 @@ func (b *bench) failover(ctx context.Context) (string, error) {
 					if victim != "the arbiter" {
 						node = c.Others(node)[round%2]
 					}
-					if seconds[round], err = o.seconds(ctx, c, node); err != nil {
+					seconds[round], err = o.seconds(ctx, c, node)
+					if err != nil {
 						return err
 					}
 				}

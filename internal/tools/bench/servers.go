@@ -19,7 +19,8 @@ func (b *bench) withDir(f func(dir string) error) error {
 	if err != nil {
 		return err
 	}
-	if err = os.Chmod(dir, 0o755); err == nil { // PostgreSQL may run as another user
+	err = os.Chmod(dir, 0o755)
+	if err == nil { // PostgreSQL may run as another user
 		err = f(dir)
 	}
 	return errors.Join(err, os.RemoveAll(dir))

@@ -66,7 +66,8 @@ func (t *timer) seconds(rows int, work func() (pgconn.CommandTag, error)) float6
 	}
 	start := time.Now()
 	tag, err := work()
-	if t.err = err; err == nil && tag.RowsAffected() != int64(rows) {
+	t.err = err
+	if err == nil && tag.RowsAffected() != int64(rows) {
 		t.err = fmt.Errorf("%s, but %d rows were expected", tag, rows)
 	}
 	return time.Since(start).Seconds()

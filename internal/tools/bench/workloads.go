@@ -93,7 +93,8 @@ func (b *bench) round(ctx context.Context, w workload, server *harness.Server, d
 		return b.sysbenchRound(ctx, w, server, first)
 	}
 	if first || w.args == nil {
-		if s, err = b.load(ctx, w, server); err != nil || w.args == nil {
+		s, err = b.load(ctx, w, server)
+		if err != nil || w.args == nil {
 			return s, err
 		}
 	}

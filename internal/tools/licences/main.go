@@ -46,14 +46,16 @@ func collect(program, out string) error {
 	listing, err := list.Output()
 	for packages := json.NewDecoder(bytes.NewReader(listing)); err == nil && packages.More(); {
 		var p linked
-		switch err = packages.Decode(&p); {
+		err = packages.Decode(&p)
+		switch {
 		case err != nil:
 		case p.Module == nil:
 			// Some systems package Go's licence elsewhere, so its absence is no error.
 			_, err = p.copyLicences(p.Root, filepath.Join(out, "go"))
 		case !p.Module.Main:
 			var found bool
-			if found, err = p.copyLicences(p.Module.Dir, filepath.Join(out, p.Module.Path)); err == nil && !found {
+			found, err = p.copyLicences(p.Module.Dir, filepath.Join(out, p.Module.Path))
+			if err == nil && !found {
 				err = fmt.Errorf("%s has no licence file", p.ImportPath)
 			}
 		}

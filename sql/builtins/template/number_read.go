@@ -75,7 +75,8 @@ func (r *numberReader) takeSign(signs string) bool {
 
 // place reads what stands at the place of a digit or of the point.
 func (r *numberReader) place(isPoint bool) {
-	if r.rest = strings.TrimPrefix(r.rest, " "); r.sign == "" && len(r.digits) == 0 && !isPoint {
+	r.rest = strings.TrimPrefix(r.rest, " ")
+	if r.sign == "" && len(r.digits) == 0 && !isPoint {
 		r.takeSign(either(r.has["PR"], "+-<", "+-"))
 	}
 	if r.rest == "" {

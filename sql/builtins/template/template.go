@@ -30,8 +30,10 @@ func split(template string, fields []string, modifiers bool) (items []item) {
 		if !quoted {
 			it.written = anyPrefix(s, fields...)
 		}
-		if s = s[len(it.written):]; it.written != "" {
-			if it.name = strings.ToUpper(it.written); modifiers {
+		s = s[len(it.written):]
+		if it.written != "" {
+			it.name = strings.ToUpper(it.written)
+			if modifiers {
 				it.ordinal = anyPrefix(s, "TH")
 				s = s[max(len(it.ordinal), len(anyPrefix(s, "SP"))):]
 			}

@@ -53,7 +53,8 @@ func (t Time) print(m moment) (string, error) {
 		if it.name == "" {
 			out.WriteString(it.written)
 		} else if text := m.number(it); text != "" {
-			if out.WriteString(text); it.ordinal != "" {
+			out.WriteString(text)
+			if it.ordinal != "" {
 				out.WriteString(inCaseOf(it.ordinal, ordinalSuffix(text)))
 			}
 		} else if text, ofDates := m.word(it); ofDates && m.isInterval {

@@ -95,7 +95,8 @@ func (t Time) Read(s *datetime.Settings, text string) (datetime.Input, error) {
 		if r.rest == "" {
 			break
 		}
-		if exact = exact || it.name == "FX"; !exact && (it.name != "" || i == 0) {
+		exact = exact || it.name == "FX"
+		if !exact && (it.name != "" || i == 0) {
 			r.skipBlanks()
 		}
 		switch {
@@ -103,7 +104,8 @@ func (t Time) Read(s *datetime.Settings, text string) (datetime.Input, error) {
 			if err := r.field(it, t.isDelimited(i)); err != nil {
 				return datetime.Input{}, err
 			}
-			if r.skipped = 0; !exact {
+			r.skipped = 0
+			if !exact {
 				r.skipBlanks()
 			}
 		case exact:
@@ -157,7 +159,8 @@ func (r *reader) integer(it item, width int, delimited bool) (n int64, length in
 		return 0, 0, errFormat(`invalid value "%s" for "%s"`, strings.ToValidUTF8(window, ""), it.written).
 			WithDetail("Field requires %d characters, but only %d could be parsed.", width, end).WithHint(hint)
 	}
-	if n, err = strconv.ParseInt(s[:end], 10, 32); err != nil {
+	n, err = strconv.ParseInt(s[:end], 10, 32)
+	if err != nil {
 		return 0, 0, pgerr.New(pgerr.DatetimeFieldOverflow, `value for "%s" in source string is out of range`, it.written).
 			WithDetail("Value must be in the range -2147483648 to 2147483647.")
 	}
@@ -180,12 +183,14 @@ func (r *reader) field(it item, delimited bool) error {
 	n, length, err := r.integer(it, spec.width, delimited)
 	switch {
 	case spec.slot == year:
-		if r.yearWidth = spec.width; spec.width < 4 && length < 4 && n < 1000 {
+		r.yearWidth = spec.width
+		if spec.width < 4 && length < 4 && n < 1000 {
 			// A short year is the nearest one to 2020.
 			n += either[int64](n < 70 || n >= 100 && n < 520, 2000, either[int64](n < 100, 1900, 1000))
 		}
 	case spec.slot == milli || spec.slot == micro:
-		if n *= pow10(max(either(spec.slot == milli, 3, 6)-length, 0)); it.name[0] == 'F' {
+		n *= pow10(max(either(spec.slot == milli, 3, 6)-length, 0))
+		if it.name[0] == 'F' {
 			r.digits = spec.width
 		}
 	case it.name == "ID":
@@ -279,7 +284,8 @@ func (r *reader) zone(it item) (err error) {
 		return errFormat(`invalid value "%s" for "%s"`, r.rest, it.written).WithDetail("Time zone abbreviation is not recognized.")
 	}
 	r.sign(true)
-	if r.got[offsetHour], _, err = r.integer(it, 2, true); err == nil && strings.HasPrefix(r.rest, ":") {
+	r.got[offsetHour], _, err = r.integer(it, 2, true)
+	if err == nil && strings.HasPrefix(r.rest, ":") {
 		r.rest = r.rest[1:]
 		r.got[offsetMinute], _, err = r.integer(it, 2, true)
 	}
@@ -293,7 +299,8 @@ func (r *reader) fullYear() int64 {
 		return y*sign - (y*sign)>>63
 	}
 	within := either(y == 0, either[int64](c*sign < 0, 100, 1), (y+99)%100+1)
-	if c *= sign; c > 0 {
+	c *= sign
+	if c > 0 {
 		return (c-1)*100 + within
 	}
 	return (c+1)*100 - within + 1
@@ -346,7 +353,8 @@ func (r *reader) result() (in datetime.Input, err error) {
 		h = h%12 + 12*got[pm]
 	}
 	micros := got[milli]*1000 + got[micro]
-	if in.Date, err = r.date(); err != nil {
+	in.Date, err = r.date()
+	if err != nil {
 		return in, err
 	} else if min(h, m, s, micros) < 0 || h > 23 || m > 59 || s > 59 || micros >= datetime.Second {
 		return in, datetime.ErrField(r.text)

@@ -190,7 +190,8 @@ func (q *Queue) EndStatement(err error, building bool) error {
 	q.draining, q.lastParent = true, q.lastParent[:0]
 	for i := int64(0); err == nil && i < q.immediate.Len(); i++ {
 		var record []byte
-		if record, err = q.immediate.Get(i); err != nil {
+		record, err = q.immediate.Get(i)
+		if err != nil {
 			break
 		}
 		event, key := decode(record)

@@ -210,7 +210,8 @@ func (a *alteration) changeOptions(n *pg.AlterTableCmd) {
 	r, options := a.table, n.Def.GetList().Items
 	for _, option := range options {
 		name := option.GetDefElem().Defname
-		if r.Options = withoutOption(r.Options, name); name == "shard" {
+		r.Options = withoutOption(r.Options, name)
+		if name == "shard" {
 			r.Shard, a.rows.rewrite = nil, true
 		}
 	}

@@ -88,7 +88,8 @@ func (a *alteration) like(n *pg.TableLikeClause) {
 		was, position := from.Columns[i], len(a.table.Columns)
 		c := appendColumn(a.table, was.Name, a.Catalog().Type(was.Type), was.Typmod)
 		c.Collation = was.Collation
-		if c.NotNull = was.NotNull; wants(likeComments) {
+		c.NotNull = was.NotNull
+		if wants(likeComments) {
 			c.Comment = was.Comment
 		}
 		switch {

@@ -27,7 +27,8 @@ func (d runner) columnType(n *pg.ColumnDef) (*types.Type, int32) {
 
 // collation returns the name to record of a collation for t, which is empty for the default.
 func collation(t *types.Type, name []*pg.Node) string {
-	if check(bind.CheckCollation(name)); len(name) == 0 {
+	check(bind.CheckCollation(name))
+	if len(name) == 0 {
 		return ""
 	} else if cmp.Or(t.Elem, t).Category != types.CategoryString {
 		fail(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
@@ -118,7 +119,8 @@ func (a *alteration) fillColumn(position int) {
 		return
 	}
 	e, columns, err := bind.Stored(a.Context(), a.table, c.Default, position)
-	if check(err); c.Generated || e.Volatile() || position == 0 { // a row of no columns is stored as one NULL
+	check(err)
+	if c.Generated || e.Volatile() || position == 0 { // a row of no columns is stored as one NULL
 		a.rows.rewrite, a.rows.generate[position] = true, c.Generated
 		return
 	}
@@ -129,7 +131,8 @@ func (a *alteration) fillColumn(position int) {
 }
 
 func (a *alteration) setDefault(position int, node *pg.Node) {
-	if a.table.Columns[position].Default = nil; node != nil && !node.GetAConst().GetIsnull() {
+	a.table.Columns[position].Default = nil
+	if node != nil && !node.GetAConst().GetIsnull() {
 		a.table.Columns[position].Default = a.define(node, bind.ForDefault, position)
 	}
 }
@@ -196,7 +199,8 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 		a.setGenerated(position, n.Def)
 		a.rows.rewrite, a.rows.generate[position] = true, true
 	case pg.AlterTableType_AT_DropExpression:
-		if refuse(prerequisite, !c.Generated && !n.MissingOk, "is not a generated column"); c.Generated {
+		refuse(prerequisite, !c.Generated && !n.MissingOk, "is not a generated column")
+		if c.Generated {
 			c.Generated, c.Default = false, nil
 		}
 	case pg.AlterTableType_AT_AddIdentity:
@@ -215,7 +219,8 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 		}
 		a.changeSequence(a.identitySequence(position).OID, options)
 	case pg.AlterTableType_AT_DropIdentity:
-		if refuse(prerequisite, c.Identity == "" && !n.MissingOk, "is not an identity column"); c.Identity != "" {
+		refuse(prerequisite, c.Identity == "" && !n.MissingOk, "is not an identity column")
+		if c.Identity != "" {
 			c.Identity, c.Default = "", nil
 			a.remove(a.identitySequence(position))
 		}

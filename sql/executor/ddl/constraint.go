@@ -82,7 +82,8 @@ func (a *alteration) addCheck(c catalog.Constraint, n *pg.Constraint) {
 func positions(r *catalog.Relation, names []*pg.Node, undefined string) []int {
 	var columns []int
 	for _, name := range bind.Strings(names) {
-		if columns = append(columns, r.ColumnIndex(name)); r.ColumnIndex(name) < 0 {
+		columns = append(columns, r.ColumnIndex(name))
+		if r.ColumnIndex(name) < 0 {
 			fail(pgerr.UndefinedColumn, undefined, name)
 		}
 	}
@@ -161,7 +162,8 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 		SetOnDelete: positions(r, n.FkDelSetCols, undefined),
 	}
 	key := referencedKey(parent, fk.ParentColumns)
-	if fk.ParentIndex = key.OID; fk.ParentColumns == nil {
+	fk.ParentIndex = key.OID
+	if fk.ParentColumns == nil {
 		fk.ParentColumns = key.KeyColumns()
 	}
 	a.requireReferences(parent, fk.ParentColumns...)

@@ -24,7 +24,8 @@ func (d runner) alterDefaultPrivileges(n *pg.AlterDefaultPrivilegesStmt) {
 		roles = d.roles(o.Arg.GetList().Items)
 	}
 	if o := options["schemas"]; o != nil {
-		if places = nil; n.Action.Objtype == pg.ObjectType_OBJECT_SCHEMA {
+		places = nil
+		if n.Action.Objtype == pg.ObjectType_OBJECT_SCHEMA {
 			fail(pgerr.InvalidGrantOperation, "cannot use IN SCHEMA clause when using GRANT/REVOKE ON SCHEMAS")
 		}
 		for _, name := range o.Arg.GetList().Items {
@@ -51,7 +52,8 @@ func (g *grant) changeDefaults(place catalog.Object, kind securable, role catalo
 	if i := defaultsIndex(*defaults, kind, role); i >= 0 {
 		entry, *defaults = (*defaults)[i], slices.Delete(*defaults, i, i+1)
 	}
-	if entry.ACL = sorted(g.merged(entry.ACL, nil, role, role, g.whole)); !slices.Equal(entry.ACL, initial) {
+	entry.ACL = sorted(g.merged(entry.ACL, nil, role, role, g.whole))
+	if !slices.Equal(entry.ACL, initial) {
 		*defaults = append(*defaults, entry)
 	}
 	g.put(place)
@@ -77,7 +79,8 @@ func (d runner) applyDefaults(object catalog.Object) {
 	case "type":
 		kind = securables[pg.ObjectType_OBJECT_TYPE]
 	case "schema":
-		if kind = securables[pg.ObjectType_OBJECT_SCHEMA]; head.ACL != nil || object.(*catalog.Schema).Temporary {
+		kind = securables[pg.ObjectType_OBJECT_SCHEMA]
+		if head.ACL != nil || object.(*catalog.Schema).Temporary {
 			return
 		}
 	}
@@ -93,7 +96,8 @@ func (d runner) applyDefaults(object catalog.Object) {
 			}
 		}
 	}
-	if list = sorted(list); !slices.Equal(list, initial) {
+	list = sorted(list)
+	if !slices.Equal(list, initial) {
 		head.ACL = list
 	}
 }

@@ -51,14 +51,16 @@ func (d runner) closure(roots []part) (all []part, dependent []edge) {
 		d.lock(p.owner, txn.AccessExclusive)
 		d.lockParents(p)
 		for _, e := range d.dependents(p) {
-			if free[e.part] = free[e.part] || e.automatic; !seen[e.part] {
+			free[e.part] = free[e.part] || e.automatic
+			if !seen[e.part] {
 				dependent = append(dependent, e)
 				visit(e.part)
 			}
 		}
 	}
 	for _, p := range roots {
-		if free[p] = true; !seen[p] {
+		free[p] = true
+		if !seen[p] {
 			visit(p)
 		}
 	}

@@ -31,7 +31,8 @@ func (d runner) dropRole(n *pg.DropRoleStmt) {
 		case role.OID == d.SessionUser():
 			fail(pgerr.ObjectInUse, "session user cannot be dropped")
 		case !slices.Contains(dropped, role.OID):
-			if d.requireManager(role, "drop"); role.OID < catalog.FirstUserOID {
+			d.requireManager(role, "drop")
+			if role.OID < catalog.FirstUserOID {
 				fail(pgerr.DependentObjectsStillExist, "cannot drop role %s because it is required by the database system", role.Name)
 			}
 			d.lock(role.OID, txn.AccessExclusive)
@@ -155,7 +156,8 @@ func (d runner) reassignOwned(n *pg.ReassignOwnedStmt) {
 		for object := range d.Catalog().Dependents(role.OID) {
 			if oid := object.Head().OID; object.Head().Owner == role.OID && d.isLocal(object) {
 				d.lock(oid, txn.AccessExclusive)
-				if object = d.copyOf(oid); object.Head().Owner == role.OID {
+				object = d.copyOf(oid)
+				if object.Head().Owner == role.OID {
 					d.changeOwner(object, heir)
 				}
 			}

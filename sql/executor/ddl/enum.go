@@ -66,7 +66,8 @@ func (d runner) alterEnum(n *pg.AlterEnumStmt) {
 	}
 	at, order := len(e.Labels), 1.0
 	if n.NewValNeighbor != "" {
-		if at = position(n.NewValNeighbor); n.NewValIsAfter {
+		at = position(n.NewValNeighbor)
+		if n.NewValIsAfter {
 			at++
 		}
 	}
@@ -78,7 +79,8 @@ func (d runner) alterEnum(n *pg.AlterEnumStmt) {
 		order = e.Labels[at-1].Order + 1
 	default:
 		before, after := e.Labels[at-1].Order, e.Labels[at].Order
-		if order = (before + after) / 2; order == before || order == after {
+		order = (before + after) / 2
+		if order == before || order == after {
 			fail(pgerr.ProgramLimitExceeded, "no room is left between these two enum labels")
 		}
 	}

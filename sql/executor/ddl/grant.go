@@ -119,7 +119,8 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 	switch {
 	case g.Targtype == pg.GrantTargetType_ACL_TARGET_ALL_IN_SCHEMA:
 		schema := g.schema(node.GetString_().GetSval())
-		if check(g.Catalog().CheckUsage(schema.Name)); schema.Parent == 0 {
+		check(g.Catalog().CheckUsage(schema.Name))
+		if schema.Parent == 0 {
 			unsupported("changing the privileges on built-in objects")
 		}
 		for object := range g.Catalog().Dependents(schema.OID) {
@@ -168,7 +169,8 @@ func (g *grant) applyTo(oid catalog.OID) {
 		check(catalog.Denied(object))
 	}
 	before := catalog.ACLOf(object)
-	if whole &= all; whole != 0 {
+	whole &= all
+	if whole != 0 {
 		head.ACL = g.changed(before, nil, head.Owner, whole, `"`+head.Name+`"`)
 	}
 	if r != nil && r.Sequence == nil {
@@ -185,7 +187,8 @@ func (g *grant) applyToColumns(r *catalog.Relation, table acl.List, whole acl.Pr
 	}
 	for i := range r.Columns {
 		c, columnar := &r.Columns[i], *g
-		if columnar.quiet = g.quiet || wanted[i] == 0; !g.IsGrant && len(c.ACL) > 0 {
+		columnar.quiet = g.quiet || wanted[i] == 0
+		if !g.IsGrant && len(c.ACL) > 0 {
 			wanted[i] |= whole & acl.OnColumn
 		}
 		if wanted[i] != 0 {
@@ -222,7 +225,8 @@ func (g *grant) grantor(list acl.List, owner catalog.OID, wanted acl.Privileges)
 		if role == owner {
 			options = wanted
 		}
-		if options &= wanted; bits.OnesCount16(uint16(options)) > bits.OnesCount16(uint16(possible)) {
+		options &= wanted
+		if bits.OnesCount16(uint16(options)) > bits.OnesCount16(uint16(possible)) {
 			best, possible = role, options
 		}
 	}

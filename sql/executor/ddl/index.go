@@ -87,12 +87,14 @@ func (a *alteration) indexedColumn(name string) int {
 
 func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name string) {
 	order := bind.KeyOrder(n.Ordering == pg.SortByDir_SORTBY_DESC, n.NullsOrdering)
-	if key.Desc, key.NullsFirst = order.Desc, order.NullsFirst; len(n.Opclass) > 0 {
+	key.Desc, key.NullsFirst = order.Desc, order.NullsFirst
+	if len(n.Opclass) > 0 {
 		key.Opclass = a.rangeVar(n.Opclass).Relname
 	}
 	var t *types.Type
 	if fields := n.Expr.GetColumnRef().GetFields(); n.Expr == nil || len(fields) == 1 {
-		if name = n.Name; n.Expr != nil {
+		name = n.Name
+		if n.Expr != nil {
 			name = fields[0].GetString_().GetSval()
 		}
 		key.Column = a.indexedColumn(name)
@@ -101,7 +103,8 @@ func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name strin
 		var err error
 		key.Expr, t, err = bind.DefineExpr(a.Context(), a.table, n.Expr, bind.ForIndexKey, -1)
 		check(err)
-		if name = bind.OutputName(n.Expr); name == "?column?" {
+		name = bind.OutputName(n.Expr)
+		if name == "?column?" {
 			name = "expr"
 		}
 	}
@@ -143,7 +146,8 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 	if ix.OID == 0 {
 		ix.OID = a.newOID()
 	}
-	if ix.Store = 0; !ix.Primary || ix.Deferrable() {
+	ix.Store = 0
+	if !ix.Primary || ix.Deferrable() {
 		ix.Store = a.newOID()
 	}
 	if ix.Constraint != nil {

@@ -129,7 +129,8 @@ func (d runner) addMembers(group *catalog.Role, members []*catalog.Role, grantor
 			member.MemberOf = append(member.MemberOf, m)
 		} else {
 			before := member.MemberOf[i]
-			if options.applyTo(&member.MemberOf[i]); member.MemberOf[i] == before {
+			options.applyTo(&member.MemberOf[i])
+			if member.MemberOf[i] == before {
 				d.notice(pgerr.SuccessfulCompletion, `role "%s" has already been granted membership in role "%s" by role "%s"`, member.Name, group.Name, d.existingRole(grantor).Name)
 			}
 		}
@@ -147,7 +148,8 @@ func (d runner) removeMembers(group *catalog.Role, members []*catalog.Role, gran
 			d.Notice(pgerr.Warning(pgerr.GeneralWarning, `role "%s" has not been granted membership in role "%s" by role "%s"`, member.Name, group.Name, d.existingRole(grantor).Name))
 			continue
 		}
-		if options.applyTo(&member.MemberOf[i]); len(options) == 0 {
+		options.applyTo(&member.MemberOf[i])
+		if len(options) == 0 {
 			member.MemberOf = slices.Delete(member.MemberOf, i, i+1)
 		}
 		d.put(member)

@@ -109,7 +109,8 @@ func (d runner) rename(n *pg.RenameStmt) {
 		r.Name = n.Newname
 	default:
 		d.requireCreate(r.Parent)
-		if ix.Name = n.Newname; ix.Constraint != nil {
+		ix.Name = n.Newname
+		if ix.Constraint != nil {
 			ix.Constraint.Name = n.Newname
 		}
 	}
@@ -163,7 +164,8 @@ func (d runner) comment(n *pg.CommentStmt) {
 		object = r
 	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
 		r, ix := d.target(d.rangeVar(parts), n.Objtype, txn.ShareUpdateExclusive, false)
-		if object = r; ix != nil {
+		object = r
+		if ix != nil {
 			ix.Comment = n.Comment
 		} else {
 			r.Comment = n.Comment

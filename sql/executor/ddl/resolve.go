@@ -24,7 +24,8 @@ func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy,
 		if privileges != 0 {
 			permitted = d.holdersOf(privileges)
 		}
-		if r, _ = d.find(name, mode, wait, permitted); r == nil {
+		r, _ = d.find(name, mode, wait, permitted)
+		if r == nil {
 			check(d.undefined(name))
 		}
 		for queue := []*catalog.Relation{r}; len(queue) > 0; queue = queue[1:] {
@@ -200,7 +201,8 @@ func (d runner) nameIsFree(schema catalog.OID, name string, tolerated bool) bool
 	view := d.Txn().Newest()
 	defer view.Close()
 	_, taken, err := view.Probe(home(), key.Key(), true)
-	if check(err); taken {
+	check(err)
+	if taken {
 		d.tolerate(tolerated, alreadyExists(key))
 	}
 	return !taken

@@ -75,7 +75,8 @@ func requireUnreserved(name, why string) {
 const reservedPrefix, reservedRole = `Role names starting with "pg_" are reserved.`, "Cannot alter reserved roles."
 
 func (d runner) requireRoleNameFree(name string) {
-	if requireUnreserved(name, reservedPrefix); d.Catalog().RoleNamed(name) != nil {
+	requireUnreserved(name, reservedPrefix)
+	if d.Catalog().RoleNamed(name) != nil {
 		check(alreadyExists(catalog.Name{Class: catalog.RoleNames, Name: name}))
 	}
 }
@@ -137,7 +138,8 @@ func (d runner) configureRole(role *catalog.Role, options map[string]*pg.DefElem
 		}
 	}
 	if o := options["connectionlimit"]; o != nil {
-		if role.ConnectionLimit = int(o.Arg.GetInteger().GetIval()); role.ConnectionLimit < -1 {
+		role.ConnectionLimit = int(o.Arg.GetInteger().GetIval())
+		if role.ConnectionLimit < -1 {
 			fail(pgerr.InvalidParameterValue, "invalid connection limit: %d", role.ConnectionLimit)
 		}
 	}
@@ -200,7 +202,8 @@ func (d runner) alterRole(n *pg.AlterRoleStmt) {
 	}
 	role = d.editRole(role.OID)
 	d.requireAlterable(role, options) // it may have changed while the lock was awaited
-	if d.configureRole(role, options); role.OID == catalog.Superuser && !role.Super {
+	d.configureRole(role, options)
+	if role.OID == catalog.Superuser && !role.Super {
 		check(pgerr.New(pgerr.FeatureNotSupported, "permission denied to alter role").WithDetail("The bootstrap superuser must have the SUPERUSER attribute."))
 	}
 	d.put(role)
@@ -240,7 +243,8 @@ func (d runner) renameRole(n *pg.RenameStmt) {
 	}
 	requireUnreserved(role.Name, reservedPrefix)
 	d.requireRoleNameFree(n.Newname)
-	if d.requireManager(role, "rename"); role.OID == catalog.Superuser {
+	d.requireManager(role, "rename")
+	if role.OID == catalog.Superuser {
 		unsupported(`renaming role "%s"`, role.Name)
 	}
 	role = d.editRole(role.OID)

@@ -28,7 +28,8 @@ func (d runner) createSchema(n *pg.CreateSchemaStmt) {
 	d.require(acl.Create, d.Catalog().Database)
 	d.requireBecome(owner)
 	name := cmp.Or(n.Schemaname, owner.Name)
-	if requireSchemaName(name); d.Catalog().FindSchema(name) != 0 {
+	requireSchemaName(name)
+	if d.Catalog().FindSchema(name) != 0 {
 		d.tolerate(n.IfNotExists, alreadyExists(catalog.Name{Class: catalog.SchemaNames, Name: name}))
 		return
 	}

@@ -99,7 +99,8 @@ func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 	}
 	set(&state.Last, "restart", s.Start, false)
 	validateSequence(s, state.Last, lowest, highest)
-	if s.Counter = d.newOID(); state != (sequence.State{Last: s.Start}) {
+	s.Counter = d.newOID()
+	if state != (sequence.State{Last: s.Start}) {
 		check(d.Sequences().Set(s, state))
 	}
 }

@@ -38,7 +38,8 @@ func (d runner) storeSettings(database *catalog.Database, role catalog.OID, n *p
 	if database.Settings == nil {
 		database.Settings = map[catalog.OID][]string{}
 	}
-	if database.Settings[role] = d.withSetting(database.Settings[role], n); len(database.Settings[role]) == 0 {
+	database.Settings[role] = d.withSetting(database.Settings[role], n)
+	if len(database.Settings[role]) == 0 {
 		delete(database.Settings, role)
 	}
 	d.put(database)

@@ -65,7 +65,8 @@ func (d runner) claim(oid catalog.OID) catalog.Object {
 	view := d.Txn().Newest()
 	defer view.Close()
 	entry, found, err := view.Get(home(), catalog.ObjectKey(oid), true)
-	if check(err); found {
+	check(err)
+	if found {
 		_, _, err = view.Lock(entry.Ref, txn.ForUpdate, txn.Wait)
 		check(err)
 	}
@@ -93,7 +94,8 @@ func (d runner) put(object catalog.Object) {
 	known := catalog.References(old)
 	for _, referenced := range catalog.References(object) {
 		if referenced != oid && referenced != 0 && !slices.Contains(known, referenced) {
-			if d.lock(referenced, txn.AccessShare); !d.Catalog().Exists(referenced) {
+			d.lock(referenced, txn.AccessShare)
+			if !d.Catalog().Exists(referenced) {
 				fail(pgerr.UndefinedObject, "object %d was concurrently dropped", referenced)
 			} else if t := d.Catalog().Type(referenced); t != nil && referenced >= catalog.FirstUserOID {
 				d.require(acl.Usage, cmp.Or(t.Elem, t).OID)

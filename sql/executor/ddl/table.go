@@ -51,7 +51,8 @@ func (d runner) configure(r *catalog.Relation, options []*pg.Node, onCommit pg.O
 	}
 	requireDefaultTablespace(tablespace)
 	d.setOptions(r, options)
-	if r.Store = d.newOID(); onCommit > pg.OnCommitAction_ONCOMMIT_NOOP {
+	r.Store = d.newOID()
+	if onCommit > pg.OnCommitAction_ONCOMMIT_NOOP {
 		if !r.Temporary {
 			fail(pgerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")
 		}
@@ -173,7 +174,8 @@ func CreateTableAs(host Host, n *pg.CreateTableAsStmt, paramTypes []*types.Type,
 		}
 		d.configure(r, into.Options, into.OnCommit, into.TableSpaceName, into.AccessMethod)
 		r.Columns = resultColumns(query, into.ColNames, "too many column names were specified")
-		if d.put(r); !into.SkipData {
+		d.put(r)
+		if !into.SkipData {
 			rows, filled = must(d.Execute(must(bind.Into(d.Context(), query, r)), params, false)), true
 		}
 	})
@@ -204,7 +206,8 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 		}
 	}
 	for _, oid := range tables {
-		if d.empty(oid); !n.RestartSeqs {
+		d.empty(oid)
+		if !n.RestartSeqs {
 			continue
 		}
 		for _, owned := range d.ownedSequences(catalog.Use{OID: oid}) {

@@ -42,7 +42,8 @@ func (d runner) createView(n *pg.ViewStmt) {
 	}
 	view.Query, view.Columns = source, append(view.Columns, columns[len(view.Columns):]...)
 	view.Options = viewOptions(n)
-	if d.put(view); bind.CheckOption(view) != "" && bind.CheckUpdatable(d.Context(), view) != nil {
+	d.put(view)
+	if bind.CheckOption(view) != "" && bind.CheckUpdatable(d.Context(), view) != nil {
 		fail(pgerr.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views")
 	}
 }

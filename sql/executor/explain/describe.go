@@ -71,7 +71,8 @@ func (d *describer) cte(c *plan.CTE) {
 func (d *describer) subquery(e *plan.Expr) string {
 	name := d.subplans[e.Sub]
 	if name == "" {
-		if name = "SubPlan"; plan.Free(e.Sub.Plan).Empty() {
+		name = "SubPlan"
+		if plan.Free(e.Sub.Plan).Empty() {
 			name = "InitPlan"
 		}
 		name = fmt.Sprintf("%s %d", name, len(d.subplans)+1)
@@ -132,28 +133,33 @@ func (d *describer) label(e *entry, node plan.Node) {
 	case *plan.Scan:
 		d.scan(e, n)
 	case *plan.Values:
-		if e.kind = "Result"; len(n.Tuples) > 1 {
+		e.kind = "Result"
+		if len(n.Tuples) > 1 {
 			e.kind = "Values Scan"
 		} else if len(n.Tuples) == 0 {
 			e.add("One-Time Filter", "false")
 		}
 	case *plan.ProjectSet:
-		if e.kind = "ProjectSet"; e.children[0].kind == "Result" && len(e.children[0].details)+len(e.children[0].children) == 0 {
+		e.kind = "ProjectSet"
+		if e.children[0].kind == "Result" && len(e.children[0].details)+len(e.children[0].children) == 0 {
 			e.kind, e.children = "Function Scan", nil
 		}
 		for _, call := range n.Calls {
 			e.add("Function Call", d.Expr(call.Expr))
 		}
 	case *plan.Join:
-		if e.kind = "Nested Loop"; e.children[1].kind == "Hash" {
+		e.kind = "Nested Loop"
+		if e.children[1].kind == "Hash" {
 			e.kind = "Hash"
 		}
-		if e.kind += [...]string{"", " Left Join", " Full Join"}[n.Kind]; e.kind == "Hash" {
+		e.kind += [...]string{"", " Left Join", " Full Join"}[n.Kind]
+		if e.kind == "Hash" {
 			e.kind = "Hash Join"
 		}
 		e.add("Join Filter", d.condition(n.On))
 	case *plan.Lookup:
-		if e.kind = "Materialize"; len(n.Keys) > 0 {
+		e.kind = "Materialize"
+		if len(n.Keys) > 0 {
 			e.kind = "Hash"
 			e.add("Hash Cond", "("+d.List(n.Keys, ", ")+") = ("+d.List(n.Probes, ", ")+")")
 		}
@@ -167,7 +173,8 @@ func (d *describer) label(e *entry, node plan.Node) {
 		for _, call := range n.Calls {
 			d.computed[call.Col] = call.Call
 		}
-		if e.kind = "Aggregate"; len(n.Keys) > 0 {
+		e.kind = "Aggregate"
+		if len(n.Keys) > 0 {
 			e.kind = "HashAggregate"
 		}
 		e.add("Group Key", d.cols(n.Keys))
@@ -181,7 +188,8 @@ func (d *describer) label(e *entry, node plan.Node) {
 		e.kind, e.on = "CTE Scan", " on "+types.QuoteIdent(n.CTE.Name)
 		d.cte(n.CTE)
 	case *plan.Modify:
-		if e.kind, e.on = "Merge", " on "+types.QuoteIdent(n.Target.Name); n.Merge == nil {
+		e.kind, e.on = "Merge", " on "+types.QuoteIdent(n.Target.Name)
+		if n.Merge == nil {
 			e.kind = [...]string{plan.DoInsert: "Insert", plan.DoUpdate: "Update", plan.DoDelete: "Delete"}[n.Actions[0].Kind]
 		}
 		if n.OnConflict != nil {
@@ -195,7 +203,8 @@ func (d *describer) label(e *entry, node plan.Node) {
 func (d *describer) sortKeys(keys []plan.SortKey) string {
 	texts := make([]string, len(keys))
 	for i, key := range keys {
-		if texts[i] = d.Column(key.Col); key.Order.Desc {
+		texts[i] = d.Column(key.Col)
+		if key.Order.Desc {
 			texts[i] += " DESC"
 		}
 		if key.Order.NullsFirst != key.Order.Desc {
@@ -207,14 +216,17 @@ func (d *describer) sortKeys(keys []plan.SortKey) string {
 
 func (d *describer) scan(e *entry, n *plan.Scan) {
 	t := n.Table
-	if e.kind, e.on = seqScan, " on "+types.QuoteIdent(t.Name); t.Alias != t.Name {
+	e.kind, e.on = seqScan, " on "+types.QuoteIdent(t.Name)
+	if t.Alias != t.Name {
 		e.on += " " + types.QuoteIdent(t.Alias)
 	}
 	if n.Index != nil && (!n.Index.Clustered() || len(n.Range.Served) > 0 || n.Ordered) {
-		if e.kind = "Index Scan"; n.IndexOnly {
+		e.kind = "Index Scan"
+		if n.IndexOnly {
 			e.kind = "Index Only Scan"
 		}
-		if e.on = " using " + types.QuoteIdent(n.Index.Name) + e.on; n.Reverse {
+		e.on = " using " + types.QuoteIdent(n.Index.Name) + e.on
+		if n.Reverse {
 			e.on = " Backward" + e.on
 		}
 	}

@@ -123,7 +123,8 @@ func (r *Report) lines(lines []string, e *entry, indent, arrow string) []string 
 	if m := r.Measures[e.node]; m != nil && m.Runs == 0 {
 		line += " (never executed)"
 	} else if m != nil {
-		if line += " (actual "; r.Timing {
+		line += " (actual "
+		if r.Timing {
 			line += fmt.Sprintf("time=%.3f ", milliseconds(m.Time)/float64(m.Runs))
 		}
 		line += fmt.Sprintf("rows=%.2f loops=%d)", float64(m.Rows)/float64(m.Runs), m.Runs)
@@ -133,7 +134,8 @@ func (r *Report) lines(lines []string, e *entry, indent, arrow string) []string 
 		lines = append(lines, indent+detail[0]+": "+detail[1])
 	}
 	for _, child := range e.children {
-		if arrow = "->  "; child.node == nil {
+		arrow = "->  "
+		if child.node == nil {
 			arrow = ""
 		}
 		lines = r.lines(lines, child, indent, arrow)
@@ -144,7 +146,8 @@ func (r *Report) lines(lines []string, e *entry, indent, arrow string) []string 
 func (r *Report) object(e *entry) map[string]any {
 	object := map[string]any{"Node Type": e.kind}
 	if scan, ok := e.node.(*plan.Scan); ok {
-		if object["Relation Name"], object["Alias"] = scan.Table.Name, scan.Table.Alias; e.kind != seqScan && scan.Index != nil {
+		object["Relation Name"], object["Alias"] = scan.Table.Name, scan.Table.Alias
+		if e.kind != seqScan && scan.Index != nil {
 			object["Index Name"] = scan.Index.Name
 		}
 	}
@@ -153,7 +156,8 @@ func (r *Report) object(e *entry) map[string]any {
 	}
 	if m := r.Measures[e.node]; m != nil {
 		runs := float64(max(m.Runs, 1))
-		if object["Actual Rows"], object["Actual Loops"] = float64(m.Rows)/runs, m.Runs; r.Timing {
+		object["Actual Rows"], object["Actual Loops"] = float64(m.Rows)/runs, m.Runs
+		if r.Timing {
 			object["Actual Total Time"] = milliseconds(m.Time) / runs
 		}
 	}

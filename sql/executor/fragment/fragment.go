@@ -138,7 +138,8 @@ func isBuiltin(t *types.Type) bool {
 func (e *encoder) node(x *plan.Expr) (*expr, error) {
 	encoded := &expr{Op: x.Op, Syntax: x.Syntax, Typmod: x.Typmod, Type: x.Type.OID, Col: x.Col}
 	if x.Func != nil {
-		if encoded.Func = x.Func.Signature(); encoded.Func == "" || x.Func.Volatility != builtins.Immutable {
+		encoded.Func = x.Func.Signature()
+		if encoded.Func == "" || x.Func.Volatility != builtins.Immutable {
 			return nil, errStays
 		}
 	}
@@ -177,7 +178,8 @@ func decodeAll(list []*expr) ([]*plan.Expr, error) {
 	decoded := make([]*plan.Expr, len(list))
 	for i, x := range list {
 		var err error
-		if decoded[i], err = x.decode(); err != nil {
+		decoded[i], err = x.decode()
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -151,7 +151,8 @@ func (s *sieve) accumulate(states []builtins.Aggregate) error {
 			continue
 		}
 		args, anyNull, argsErr := c.args.Get()
-		if err = errors.Join(err, argsErr); err == nil && (!anyNull || c.CalledOnNull) {
+		err = errors.Join(err, argsErr)
+		if err == nil && (!anyNull || c.CalledOnNull) {
 			var grown int
 			grown, err = states[i].Add(args)
 			s.bytes += grown
@@ -192,11 +193,13 @@ func EachPartial(summary []byte, group []types.Value, choose func() []builtins.A
 		for _, state := range choose() {
 			var rows, v types.Value
 			rows, summary = types.DecodeValue(summary)
-			if v, summary = types.DecodeValue(summary); rows.Int() == 0 {
+			v, summary = types.DecodeValue(summary)
+			if rows.Int() == 0 {
 				continue
 			}
 			grown, err := state.(builtins.Mergeable).Merge(rows.Int(), v)
-			if grewBytes += grown; err != nil {
+			grewBytes += grown
+			if err != nil {
 				return 0, err
 			}
 		}

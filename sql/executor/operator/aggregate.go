@@ -95,7 +95,8 @@ func (c *aggregateCall) hold(group int, args []types.Value) error {
 		c.key = c.OrderBy[i].Type.AppendKey(c.key, v, c.Orders[i])
 	}
 	for i, v := range args {
-		if c.value = types.AppendValue(c.value, v); c.Distinct {
+		c.value = types.AppendValue(c.value, v)
+		if c.Distinct {
 			c.key = c.Call.Args[i].Type.AppendKey(c.key, v, types.KeyOrder{})
 		}
 	}
@@ -146,7 +147,8 @@ func (a *aggregator) run(input step) error {
 				return err
 			}
 		}
-		if a.row.restore(record); fresh {
+		a.row.restore(record)
+		if fresh {
 			a.addGroup(int(binary.BigEndian.Uint16(key)), nil)
 		}
 		return a.accumulate(len(a.groups) - 1)
@@ -161,7 +163,8 @@ func (a *aggregator) reset() {
 	a.index, a.groups, a.states, a.budget, a.held = nil, nil, nil, a.p.hashBudget(), 0
 	a.claim.Release()
 	for _, c := range a.calls {
-		if c.sorted.Close(); c.Distinct || len(c.OrderBy) > 0 {
+		c.sorted.Close()
+		if c.Distinct || len(c.OrderBy) > 0 {
 			c.sorted = spill.NewSorter(a.p.host.Budget())
 		}
 	}
@@ -278,7 +281,8 @@ func (a *aggregator) flush() (err error) {
 			a.p.Slots[a.SetNumber] = types.NewInt(int64(g.set + 1))
 		}
 		for i, c := range a.calls {
-			if a.p.Slots[c.Col], err = a.states[n*len(a.calls)+i].Result(); err != nil {
+			a.p.Slots[c.Col], err = a.states[n*len(a.calls)+i].Result()
+			if err != nil {
 				return err
 			}
 		}

@@ -31,7 +31,8 @@ func (s *scanner) Merge(summary []byte) error {
 		group := 0
 		if len(a.Keys) > 0 {
 			var known bool
-			if group, known = a.find(a.keyFor(0)); !known {
+			group, known = a.find(a.keyFor(0))
+			if !known {
 				group = a.addGroup(0, a.key)
 			}
 		}
@@ -77,7 +78,8 @@ func (a *aggregator) grouping() *fragment.Grouping {
 		g.Group = append(g.Group, key.Substitute(with))
 	}
 	for _, c := range a.Calls {
-		if c.Call = c.Call.Substitute(with); c.Filter != nil {
+		c.Call = c.Call.Substitute(with)
+		if c.Filter != nil {
 			c.Filter = c.Filter.Substitute(with)
 		}
 		g.Calls = append(g.Calls, c)

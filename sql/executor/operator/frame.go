@@ -26,7 +26,8 @@ func (w *partition) framer(f plan.Frame, order []plan.SortKey) framer {
 		to, err := end()
 		pieces = pieces[:0]
 		add := func(start, end int64) {
-			if start, end = max(start, from, 0), min(end, to, w.rows.Len()); start < end {
+			start, end = max(start, from, 0), min(end, to, w.rows.Len())
+			if start < end {
 				pieces = append(pieces, rowRange{start, end})
 			}
 		}
@@ -36,7 +37,8 @@ func (w *partition) framer(f plan.Frame, order []plan.SortKey) framer {
 		} else if f.ExcludeCurrent {
 			gap = rowRange{w.row, w.row + 1}
 		}
-		if add(from, gap.start); f.ExcludePeers && !f.ExcludeCurrent {
+		add(from, gap.start)
+		if f.ExcludePeers && !f.ExcludeCurrent {
 			add(w.row, w.row+1)
 		}
 		add(gap.end, to)
@@ -80,7 +82,8 @@ func (w *partition) offset(mode plan.FrameMode, e plan.FrameEdge, side int64) fu
 		if w.row > 0 {
 			return v, nil
 		}
-		if v, err = compute(); err != nil {
+		v, err = compute()
+		if err != nil {
 			return v, err
 		} else if v.IsNull() {
 			return v, pgerr.New(pgerr.NullValueNotAllowed, "frame %s offset must not be null", which)

@@ -57,7 +57,8 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	if n.Old != nil {
 		m.old, m.decoder = m.slotsOf(n.Old), table.NewDecoder(n.Old, n.Old.AllCols(), p.Slots)
 	}
-	if m.qualifies = p.recheck(n.Recheck); n.Merge != nil {
+	m.qualifies = p.recheck(n.Recheck)
+	if n.Merge != nil {
 		m.qualifies = p.Filter(n.Merge.On)
 	}
 	if n.OnConflict != nil {
@@ -80,7 +81,8 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 			return err
 		}
 		err := input()
-		if p.host.Wrote(n.Target.Relation, m.rows); n == p.counted {
+		p.host.Wrote(n.Target.Relation, m.rows)
+		if n == p.counted {
 			p.written = m.rows
 		}
 		return err
@@ -139,7 +141,8 @@ func (m *modifier) choose() (*action, error) {
 // compute fills the writer's row. Columns that the action leaves alone come from base, if any.
 func (m *modifier) compute(a *action, base []types.Value) (err error) {
 	row := m.writer.Row
-	if clear(row[copy(row, base):]); len(a.Prepare) > 0 {
+	clear(row[copy(row, base):])
+	if len(a.Prepare) > 0 {
 		err = a.prepare()
 	}
 	for i := 0; i < len(a.values) && err == nil; i++ {
@@ -155,7 +158,8 @@ func (m *modifier) done(a *action, err error) error {
 	if err != nil {
 		return err
 	}
-	if m.rows++; m.Merge != nil {
+	m.rows++
+	if m.Merge != nil {
 		m.p.Slots[m.Merge.Performed] = types.NewString(a.Kind.String())
 	}
 	return m.emit()
@@ -177,7 +181,8 @@ func (m *modifier) process() error {
 	case plan.DoBackfill:
 		return m.writer.Index(view, ref)
 	case plan.DoUpdate:
-		if mode, err = m.writer.Compare(m.old); err != nil {
+		mode, err = m.writer.Compare(m.old)
+		if err != nil {
 			return err
 		}
 	}

@@ -67,7 +67,8 @@ func (p *Program) bounds(count, offset *plan.Expr) func() (int64, int64, error) 
 		if err != nil {
 			return 0, 0, err
 		}
-		if count = math.MaxInt64; !values[0].IsNull() {
+		count = math.MaxInt64
+		if !values[0].IsNull() {
 			count = values[0].Int()
 		}
 		if !values[1].IsNull() {
@@ -102,7 +103,8 @@ func (p *Program) limit(n *plan.Limit, emit step) step {
 		return enough
 	})
 	return func() (err error) {
-		if count, offset, err = bounds(); err != nil || count == 0 {
+		count, offset, err = bounds()
+		if err != nil || count == 0 {
 			return err
 		}
 		return unless(input(), enough)
@@ -133,7 +135,8 @@ func (p *Program) distinct(n *plan.Distinct, emit step) step {
 		if _, again := seen[string(key)]; again {
 			return nil
 		}
-		if full = full || budget.Exceeded(&claim, held); full {
+		full = full || budget.Exceeded(&claim, held)
+		if full {
 			return overflow.Add(key, saver.save())
 		}
 		seen[string(key)] = struct{}{}

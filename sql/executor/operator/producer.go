@@ -53,7 +53,8 @@ func (r *producer) advance() (found bool, err error) {
 		// The node's progress must outlast its readers' detours, which put all slots back.
 		defer r.p.keepChanges(slices.Clone(r.p.detours), slices.Clone(r.p.Slots))
 	}
-	if _, found = r.next(); !found {
+	_, found = r.next()
+	if !found {
 		r.next, r.stop = nil, nil
 	}
 	return found, r.err

@@ -28,7 +28,8 @@ func (p *Program) saver(cols []plan.Col) *saver {
 func (s *saver) save() []byte {
 	s.buf = s.buf[:0]
 	for _, col := range s.cols {
-		if s.buf = types.AppendValue(s.buf, s.slots[col]); len(s.buf) > largeRow {
+		s.buf = types.AppendValue(s.buf, s.slots[col])
+		if len(s.buf) > largeRow {
 			claimRow(&s.claim, s.memory, s.buf)
 		}
 	}
@@ -80,7 +81,8 @@ func (p *Program) groupKeyer(cols []plan.Col) *keyer {
 
 func (k *keyer) appendTo(buf []byte) []byte {
 	for _, key := range k.keys {
-		if buf = k.p.columns.Info[key.Col].Type.AppendKey(buf, k.p.Slots[key.Col], key.Order); len(buf) > largeRow {
+		buf = k.p.columns.Info[key.Col].Type.AppendKey(buf, k.p.Slots[key.Col], key.Order)
+		if len(buf) > largeRow {
 			claimRow(&k.claim, k.p.memory, buf)
 		}
 	}

@@ -34,7 +34,8 @@ type scanner struct {
 
 func (p *Program) scan(n *plan.Scan, emit step) step {
 	summarizer := p.summarizer
-	if p.summarizer = nil; n.Table.Store == 0 {
+	p.summarizer = nil
+	if n.Table.Store == 0 {
 		return p.virtualScan(n, when(p.Filter(n.Filter), emit))
 	}
 	s := &scanner{Scan: n, p: p, emit: emit, summarizer: summarizer, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
@@ -46,7 +47,8 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		residual = p.Filter(plan.Conjunction(conditions))
 	}
 	s.filter = p.LazyFilter(n.Filter)
-	if s.visit = s.row; n.Index != nil && !n.Index.Clustered() {
+	s.visit = s.row
+	if n.Index != nil && !n.Index.Clustered() {
 		s.visit, s.covered = s.indexEntry, n.Index.Covered()
 	}
 	ranges, read := table.NewRanges(&p.Compiler, n), s.read

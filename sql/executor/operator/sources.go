@@ -17,11 +17,13 @@ func (p *Program) values(n *plan.Values, emit step) step {
 	return func() (err error) {
 		for r := range n.Tuples {
 			for i, col := range n.Cols {
-				if p.Slots[col], err = operands[r*len(n.Cols)+i].Get(); err != nil {
+				p.Slots[col], err = operands[r*len(n.Cols)+i].Get()
+				if err != nil {
 					return err
 				}
 			}
-			if err = p.Env.Interrupted(); err == nil {
+			err = p.Env.Interrupted()
+			if err == nil {
 				err = emit()
 			}
 			if err != nil {
@@ -109,7 +111,8 @@ func (p *Program) projectSet(n *plan.ProjectSet, emit step) step {
 				b.saver.restore(record)
 			}
 		}
-		if number++; n.Ordinality != 0 {
+		number++
+		if n.Ordinality != 0 {
 			p.Slots[n.Ordinality] = types.NewInt(number)
 		}
 		return emit()

@@ -59,7 +59,8 @@ func (p *Program) subquery(e *plan.Expr) eval.Func {
 			return pgerr.New(pgerr.CardinalityViolation, "more than one row returned by a subquery used as an expression")
 		}
 		v := p.Slots[e.Sub.Cols[0]].Clone()
-		if values, size = append(values, v), size+valueBytes+v.Size(); size > maxArrayBytes {
+		values, size = append(values, v), size+valueBytes+v.Size()
+		if size > maxArrayBytes {
 			return pgerr.New(pgerr.ProgramLimitExceeded, "array size exceeds the maximum allowed (%d)", maxArrayBytes-1)
 		} else if e.Op == plan.Scalar {
 			return claim.Resize(p.memory, int64(size))
@@ -91,7 +92,8 @@ func (p *Program) anyRow(e *plan.Expr) eval.Func {
 	try := func() error {
 		v, err := test()
 		if err == nil && (v.IsNull() || v.Bool()) {
-			if result = v; v.Bool() || nullDecides {
+			result = v
+			if v.Bool() || nullDecides {
 				return decided
 			}
 		}
@@ -124,7 +126,8 @@ func (p *Program) anyRow(e *plan.Expr) eval.Func {
 			return err
 		}
 		values, anyNull, err := l.probes.Get()
-		if nullDecides = true; err != nil {
+		nullDecides = true
+		if err != nil {
 			return err
 		} else if anyNull {
 			return l.rows.Each(visit)

@@ -44,11 +44,13 @@ func (p *Program) window(n *plan.Window, emit step) step {
 				w.group++
 			}
 			for i, call := range n.Calls {
-				if p.Slots[call.Col], err = functions[i](); err != nil {
+				p.Slots[call.Col], err = functions[i]()
+				if err != nil {
 					return err
 				}
 			}
-			if err = w.load(w.row); err == nil {
+			err = w.load(w.row)
+			if err == nil {
 				err = emit()
 			}
 			if err != nil {

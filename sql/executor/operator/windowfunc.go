@@ -82,7 +82,8 @@ func (w *partition) neighbour(args []eval.Func, direction int64) eval.Func {
 	return func() (_ types.Value, err error) {
 		distance := types.NewInt(1)
 		if len(args) > 1 {
-			if distance, err = w.at(w.row, args[1]); err != nil || distance.IsNull() {
+			distance, err = w.at(w.row, args[1])
+			if err != nil || distance.IsNull() {
 				return types.Null, err
 			}
 		}
@@ -99,7 +100,8 @@ func (w *partition) valueInFrame(args []eval.Func, frame framer, last bool) eval
 	return func() (_ types.Value, err error) {
 		nth := types.NewInt(1)
 		if len(args) > 1 {
-			if nth, err = w.at(w.row, args[1]); err != nil || nth.IsNull() {
+			nth, err = w.at(w.row, args[1])
+			if err != nil || nth.IsNull() {
 				return types.Null, err
 			} else if nth.Int() <= 0 {
 				return types.Null, pgerr.New(pgerr.InvalidArgumentForNthValueFunction, "argument of nth_value must be greater than zero")
@@ -142,7 +144,8 @@ func (w *partition) aggregate(call plan.WindowCall, frame framer) eval.Func {
 		} else if pieces[0] == done {
 			return result, nil
 		}
-		if done = (rowRange{start: -1}); len(pieces) == 1 {
+		done = (rowRange{start: -1})
+		if len(pieces) == 1 {
 			done = pieces[0]
 		}
 		for _, piece := range pieces {
@@ -155,7 +158,8 @@ func (w *partition) aggregate(call plan.WindowCall, frame framer) eval.Func {
 				if ok {
 					grown, err = state.Add(args)
 				}
-				if held += quota.Copies * int64(grown); err == nil && grown > 0 {
+				held += quota.Copies * int64(grown)
+				if err == nil && grown > 0 {
 					err = claim.Resize(w.p.memory, held)
 				}
 				if err != nil {

@@ -59,7 +59,8 @@ func (m *materialized) row(position int64) (record []byte, found bool, err error
 		if m.source == nil {
 			return nil, false, nil
 		}
-		if found, err = m.source.advance(); !found {
+		found, err = m.source.advance()
+		if !found {
 			return nil, false, err
 		}
 		if err := m.store(); err != nil {

@@ -63,7 +63,8 @@ func (cs *Counters) with(s *catalog.Sequence, f func(*counter) error) error {
 		if err != nil {
 			return err
 		}
-		if c.State, c.loaded, c.stored = (State{Last: s.Start}), true, value != nil; c.stored {
+		c.State, c.loaded, c.stored = (State{Last: s.Start}), true, value != nil
+		if c.stored {
 			c.State = State{int64(binary.BigEndian.Uint64(value)), value[8] != 0}
 		}
 	}
@@ -109,7 +110,8 @@ func (cs *Counters) Next(r *catalog.Relation) (next int64, err error) {
 			c.State, c.spare = State{next, true}, c.spare-1
 			return nil
 		}
-		if c.reserved = min(2*c.reserved, maxReserved); time.Since(c.reservedAt) > quickly {
+		c.reserved = min(2*c.reserved, maxReserved)
+		if time.Since(c.reservedAt) > quickly {
 			c.reserved = minReserved
 		}
 		ahead := min(c.reserved, stepsLeft(s, next))

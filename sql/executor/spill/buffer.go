@@ -52,14 +52,17 @@ func (f *file) append(budget *Budget, data []byte) (offset int64, err error) {
 		return 0, err
 	}
 	if f.f == nil {
-		if f.f, err = os.CreateTemp(budget.Dir, "spill"); err != nil {
+		f.f, err = os.CreateTemp(budget.Dir, "spill")
+		if err != nil {
 			return 0, fileError(err)
 		}
-		if err = os.Remove(f.f.Name()); err != nil {
+		err = os.Remove(f.f.Name())
+		if err != nil {
 			return 0, fileError(err)
 		}
 	}
-	if _, err = f.f.WriteAt(data, f.size); err != nil {
+	_, err = f.f.WriteAt(data, f.size)
+	if err != nil {
 		return 0, fileError(err)
 	}
 	offset, f.size = f.size, f.size+int64(len(data))
@@ -152,7 +155,8 @@ func (b *Buffer) seal() (err error) {
 		return nil
 	}
 	last := &b.blocks[len(b.blocks)-1]
-	if b.held += int64(len(last.data)); last.data != nil && b.budget.Exceeded(&b.claim, b.held) {
+	b.held += int64(len(last.data))
+	if last.data != nil && b.budget.Exceeded(&b.claim, b.held) {
 		last.offset, err = b.file.append(&b.budget, last.data)
 		last.size, last.data = len(last.data), nil
 	}
@@ -217,7 +221,8 @@ func (c *cursor) next() (record []byte, ok bool, err error) {
 		if c.block == len(c.buffer.blocks) {
 			return nil, false, nil
 		}
-		if c.data, err = c.buffer.read(c.block); err != nil {
+		c.data, err = c.buffer.read(c.block)
+		if err != nil {
 			return nil, false, err
 		}
 		c.block++

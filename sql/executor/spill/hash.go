@@ -70,7 +70,8 @@ func (h *Hash) Add(key, value []byte) error {
 	}
 	c.last = n
 	h.chains[string(key)] = c
-	if h.held += int64(2*len(key)+len(value)) + hashOverhead; !h.budget.Exceeded(&h.claim, h.held) {
+	h.held += int64(2*len(key)+len(value)) + hashOverhead
+	if !h.budget.Exceeded(&h.claim, h.held) {
 		return nil
 	}
 	h.claim.Release()
@@ -137,7 +138,8 @@ func (h *Hash) probeSorted(key []byte, visit func(int64, []byte) error) (err err
 	start := sort.Search(len(h.firstKeys), func(i int) bool { return bytes.Compare(h.firstKeys[i], key) >= 0 })
 	for n := max(0, start-1); n < len(h.firstKeys); n++ {
 		if h.cached == nil || h.cachedBlock != n {
-			if h.cached, err = h.sorted.read(n); err != nil {
+			h.cached, err = h.sorted.read(n)
+			if err != nil {
 				return err
 			}
 			h.cachedBlock = n

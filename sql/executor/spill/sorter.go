@@ -135,7 +135,8 @@ func (s *Sorter) Each(visit func(key, value []byte) error) error {
 }
 
 func (s *Sorter) startReading() error {
-	if s.reading = true; len(s.runs) == 0 {
+	s.reading = true
+	if len(s.runs) == 0 {
 		s.batch.sort()
 		return nil
 	}

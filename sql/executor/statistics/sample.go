@@ -40,7 +40,8 @@ func (s *sampler) read(tx *txn.Txn, limit int) error {
 	view := tx.Newest()
 	defer view.Close()
 	return view.Scan(s.unread, func(e txn.Entry) error {
-		if limit--; limit < 0 {
+		limit--
+		if limit < 0 {
 			s.unread.Start = slices.Clone(e.Key)
 			return errMore
 		}
@@ -95,7 +96,8 @@ func summarize(t *types.Type, sample [][]types.Value, position int, rows float64
 	slices.SortFunc(values, t.Compare)
 	for i, run := 0, 1; i < len(values); i, run = i+1, run+1 {
 		if i+1 == len(values) || t.Compare(values[i], values[i+1]) != 0 {
-			if distinct++; run == 1 {
+			distinct++
+			if run == 1 {
 				singles++
 			}
 			run = 0

@@ -51,7 +51,8 @@ func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn 
 		}
 		kind := ParentDeleted
 		w.eventValues = w.eventValues[:0]
-		if pick(old, columns); slices.ContainsFunc(w.eventValues, types.Value.IsNull) {
+		pick(old, columns)
+		if slices.ContainsFunc(w.eventValues, types.Value.IsNull) {
 			continue
 		}
 		if row != nil {

@@ -92,13 +92,16 @@ func NewDecoder(t *plan.Table, cols plan.ColSet, slots []types.Value) *Decoder {
 	d := &Decoder{row: slots[t.First:t.Col(len(t.Columns))], wanted: make([]bool, len(t.Columns)), missing: make([]types.Value, len(t.Columns))}
 	length := 0
 	for i := range t.Columns {
-		if d.wanted[i] = cols.Has(t.Col(i)); d.wanted[i] {
-			if length = i + 1; t.Columns[i].Missing != nil {
+		d.wanted[i] = cols.Has(t.Col(i))
+		if d.wanted[i] {
+			length = i + 1
+			if t.Columns[i].Missing != nil {
 				d.missing[i], _ = types.DecodeValue(t.Columns[i].Missing)
 			}
 		}
 	}
-	if d.wanted = d.wanted[:length]; cols.Has(t.Ref) {
+	d.wanted = d.wanted[:length]
+	if cols.Has(t.Ref) {
 		d.ref = &slots[t.Ref]
 	}
 	return d
@@ -158,7 +161,8 @@ func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
 			return false
 		}
 		var v types.Value
-		if v, rest, ok = t.DecodeKey(rest, order); ok {
+		v, rest, ok = t.DecodeKey(rest, order)
+		if ok {
 			names, values = append(names, name), append(values, valueText(types.DefaultStyle(), t, v))
 		}
 		return ok

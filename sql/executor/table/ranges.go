@@ -30,7 +30,8 @@ func NewRanges(c *eval.Compiler, scan *plan.Scan) *Ranges {
 	r := &Ranges{scan: scan, listed: slices.IndexFunc(scan.Range.Equal, func(m plan.Match) bool { return m.Any })}
 	exprs := make([]*plan.Expr, len(scan.Range.Equal))
 	for i, m := range scan.Range.Equal {
-		if exprs[i] = m.Value; m.Value == nil {
+		exprs[i] = m.Value
+		if m.Value == nil {
 			exprs[i] = plan.Constant(types.Unknown, types.Null)
 		}
 	}
@@ -122,7 +123,8 @@ func (r *Ranges) bound(i int) (empty bool) {
 	}
 	switch {
 	case from.Value != nil:
-		if r.start = t.AppendKey(r.start, fromValue, order); !from.Inclusive {
+		r.start = t.AppendKey(r.start, fromValue, order)
+		if !from.Inclusive {
 			r.start = append(r.start, past)
 		}
 	case order.NullsFirst:
@@ -130,7 +132,8 @@ func (r *Ranges) bound(i int) (empty bool) {
 	}
 	switch {
 	case to.Value != nil:
-		if r.end = t.AppendKey(r.end, toValue, order); to.Inclusive {
+		r.end = t.AppendKey(r.end, toValue, order)
+		if to.Inclusive {
 			r.end = append(r.end, past)
 		}
 	case order.NullsFirst:

@@ -101,14 +101,17 @@ func NewWriter(c *eval.Compiler, target *plan.Target, host Host) *Writer {
 
 // locate computes the entry for Row. row is needed unless the entry stands alone.
 func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
-	if e.present, err = ix.where(); !e.present || err != nil {
+	e.present, err = ix.where()
+	if !e.present || err != nil {
 		return err
 	}
-	if e.values, _, err = ix.keys.Get(); err != nil {
+	e.values, _, err = ix.keys.Get()
+	if err != nil {
 		return err
 	}
 	e.key, e.place, e.unique = appendKey(e.key[:0], w.target.Table, ix.Index, e.values), row.Place, standsAlone(ix.Index, e.values)
-	if e.keyLength = len(e.key); ix.AlwaysUnique() {
+	e.keyLength = len(e.key)
+	if ix.AlwaysUnique() {
 		e.place = PlaceOf(w.target.Relation, ix.Exprs[0].Type, e.values[0], &w.scratch)
 	}
 	if !e.unique && row.Key != nil {
@@ -258,7 +261,8 @@ func (w *Writer) Compare(old []types.Value) (txn.RowMode, error) {
 	}
 	mode := txn.ForNoKeyUpdate
 	for i, v := range w.Row {
-		if w.changed[i] = v != old[i]; w.changed[i] {
+		w.changed[i] = v != old[i]
+		if w.changed[i] {
 			w.scratch, w.another = types.AppendValue(w.scratch[:0], v), types.AppendValue(w.another[:0], old[i])
 			w.changed[i] = !bytes.Equal(w.scratch, w.another)
 		}
@@ -311,7 +315,8 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 		copy(w.saved, w.Row)
 		copy(w.Row, old)
 		err := w.locate(ix, &ix.old, row)
-		if copy(w.Row, w.saved); err == nil {
+		copy(w.Row, w.saved)
+		if err == nil {
 			err = w.reindex(view, ix, now)
 		}
 		if err != nil {
@@ -356,7 +361,8 @@ func (w *Writer) FindConflict(view *txn.View, arbiters []*plan.Index) (row txn.E
 		if !ix.fresh.present || !ix.fresh.unique {
 			continue
 		}
-		if row, found, err = view.Probe(ix.fresh.place, ix.fresh.key, true); err != nil {
+		row, found, err = view.Probe(ix.fresh.place, ix.fresh.key, true)
+		if err != nil {
 			return row, false, err
 		}
 		if !found {
@@ -370,7 +376,8 @@ func (w *Writer) FindConflict(view *txn.View, arbiters []*plan.Index) (row txn.E
 			return row, true, nil
 		}
 		place, key, _ := ReadEntry(w.target.Relation, row.Value, nil)
-		if row, found, err = view.Probe(place, key, false); err != nil || found && w.stillConflicts(view, ix, key) {
+		row, found, err = view.Probe(place, key, false)
+		if err != nil || found && w.stillConflicts(view, ix, key) {
 			return row, found, err
 		}
 		return w.FindConflict(view, arbiters) // the row changed between the two probes

@@ -52,7 +52,8 @@ func (v *Values) as(who identity) *Values {
 	if who.role != nil {
 		c.values[Role.index].text = who.role.Name
 	}
-	if c.values[isSuperuser.index].text = "off"; current.Super {
+	c.values[isSuperuser.index].text = "off"
+	if current.Super {
 		c.values[isSuperuser.index].text = "on"
 	}
 	return c

@@ -71,7 +71,8 @@ func (k *Kind) parse(name, text string) (value, error) {
 
 // parseBool returns "on", "off", or "" if text is neither.
 func parseBool(text string) string {
-	switch text = strings.ToLower(text); {
+	text = strings.ToLower(text)
+	switch {
 	case text == "":
 	case text == "on" || text == "1" || strings.HasPrefix("true", text) || strings.HasPrefix("yes", text):
 		return "on"

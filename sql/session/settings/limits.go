@@ -53,7 +53,8 @@ func size(name, initial string, scope Scope, description string, field func(*Val
 // kilobytes takes a negative size for no limit.
 func kilobytes(field func(*Values) *int64) func(*Values, *value) error {
 	return func(v *Values, x *value) error {
-		if *field(v) = int64(x.number) << 10; x.number < 0 {
+		*field(v) = int64(x.number) << 10
+		if x.number < 0 {
 			*field(v) = math.MaxInt64
 		}
 		return nil

@@ -165,7 +165,8 @@ func (v *Values) Footprint() int64 {
 func (v *Values) With(name, text string) (*Values, error) {
 	c := v.Copy()
 	old, _ := v.Show(name)
-	if c.textBytes += len(text) - len(old); len(name) > maxNameBytes || c.textBytes > maxTextBytes {
+	c.textBytes += len(text) - len(old)
+	if len(name) > maxNameBytes || c.textBytes > maxTextBytes {
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a connection's settings may hold at most %d MB, under names of at most %d bytes", maxTextBytes>>20, maxNameBytes)
 	}
 	if s := Lookup(name); s != nil {

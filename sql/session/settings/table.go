@@ -206,7 +206,8 @@ func style(set func(*types.Style, string) (string, error)) func(*Values, *value)
 
 func applySearchPath(v *Values, x *value) error {
 	var ok bool
-	if v.Planner.SearchPath, ok = splitIdentifiers(x.text); !ok {
+	v.Planner.SearchPath, ok = splitIdentifiers(x.text)
+	if !ok {
 		return invalidValue("search_path", x.text).WithDetail("List syntax is invalid.")
 	}
 	return nil

@@ -139,7 +139,8 @@ func (iv Interval) AddTo(ts int64, zone *time.Location) (_ int64, err error) {
 		year, month, day := Civil(date)
 		month += int(iv.Months)
 		local, ok := Join(DateOf(year, month, min(day, DaysInMonth(year, month)))+int64(iv.Days), clock)
-		if ts, err = FromLocal(local, zone); err != nil || !ok {
+		ts, err = FromLocal(local, zone)
+		if err != nil || !ok {
 			return 0, ErrRange("timestamp")
 		}
 	}

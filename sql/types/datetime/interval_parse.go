@@ -100,7 +100,8 @@ func (t *tally) read(tokens []token, fields int32, standard bool) error {
 	var used []string
 	for _, token := range slices.Backward(tokens) {
 		if token.shape == wordToken {
-			if unit = UnitName(token.text); awaitsNumber || Units[unit] == (Interval{}) || unit == "quarter" {
+			unit = UnitName(token.text)
+			if awaitsNumber || Units[unit] == (Interval{}) || unit == "quarter" {
 				return errFormat
 			}
 			awaitsNumber = true
@@ -116,7 +117,8 @@ func (t *tally) read(tokens []token, fields int32, standard bool) error {
 		} else if slices.ContainsFunc(stated, func(unit string) bool { return slices.Contains(used, unit) }) {
 			return errFormat
 		}
-		if used, unit, awaitsNumber = append(used, stated...), stated[0], false; unit == "hour" {
+		used, unit, awaitsNumber = append(used, stated...), stated[0], false
+		if unit == "hour" {
 			unit = "day"
 		}
 	}
@@ -158,7 +160,8 @@ func (t *tally) amount(text, unit string, fields int32) (stated []string, err er
 		return []string{"month"}, nil
 	}
 	part, badFraction := fraction(rest)
-	if t.add(unit, whole, float64(sign)*part); unit == "second" && part != 0 {
+	t.add(unit, whole, float64(sign)*part)
+	if unit == "second" && part != 0 {
 		return clockUnits[2:], cmp.Or(err, badFraction)
 	}
 	return []string{unit}, cmp.Or(err, badFraction)

@@ -83,7 +83,8 @@ func (p *parser) mark(parts part) {
 // token reads one token. dated says whether it may be a date.
 func (p *parser) token(t token, dated bool) (err error) {
 	label := p.label
-	switch p.label = ""; {
+	p.label = ""
+	switch {
 	case label != "" && (t.shape == wordToken || t.shape == signedToken || t.shape == clockToken && label != "t"):
 		return errFormat
 	case t.shape == wordToken:
@@ -92,7 +93,8 @@ func (p *parser) token(t token, dated bool) (err error) {
 		return p.offset(t.text)
 	case t.shape == clockToken:
 		p.mark(clockPart)
-		if p.hour, p.micros, err = readClock(t.text, false); err == nil && (p.hour > 24 || p.hour*Hour+p.micros > Day) {
+		p.hour, p.micros, err = readClock(t.text, false)
+		if err == nil && (p.hour > 24 || p.hour*Hour+p.micros > Day) {
 			err = errField
 		}
 		return err
@@ -126,7 +128,8 @@ func (p *parser) offset(text string) error {
 
 func (p *parser) namedZone(name string) bool {
 	p.mark(zonePart)
-	if p.zone = NamedZone(name); p.zone != nil {
+	p.zone = NamedZone(name)
+	if p.zone != nil {
 		start, end := ToTime(0).In(p.zone).ZoneBounds()
 		p.zoneDependsOnTheSeason = !start.IsZero() || !end.IsZero()
 	}
@@ -142,7 +145,8 @@ func (p *parser) setDate(date int64) {
 func (p *parser) julian(text string) error {
 	day, rest, err := cutInt(text, 32)
 	f, badFraction := fraction(rest)
-	if p.setDate(day - JulianEpoch); rest != "" {
+	p.setDate(day - JulianEpoch)
+	if rest != "" {
 		p.mark(clockPart)
 		p.micros = int64(f * float64(Day))
 	}
@@ -155,7 +159,8 @@ func (p *parser) word(word string) error {
 	switch word {
 	case "at", "on":
 	case "t":
-		if p.label = word; !p.timeOnly && p.seen&dateParts != dateParts {
+		p.label = word
+		if !p.timeOnly && p.seen&dateParts != dateParts {
 			return errFormat
 		}
 	case "j", "jd", "julian":
@@ -182,7 +187,8 @@ func (p *parser) word(word string) error {
 		p.setDate(date + map[string]int64{"yesterday": -1, "tomorrow": 1}[word])
 	case "epoch", "infinity", "+infinity", "-infinity":
 		p.mark(specialPart | dateParts | zonePart)
-		if p.special = word; p.timeOnly {
+		p.special = word
+		if p.timeOnly {
 			return errFormat
 		}
 		p.mark(clockPart)
@@ -200,7 +206,8 @@ func (p *parser) name(word string) error {
 	case weekdays[word]:
 		p.mark(weekdayPart)
 	case month == 0:
-		if p.abbreviation, p.isAbbreviated = p.Abbreviation(word); p.abbreviation.Daylight {
+		p.abbreviation, p.isAbbreviated = p.Abbreviation(word)
+		if p.abbreviation.Daylight {
 			p.mark(zonePart | daylightPart)
 		} else if p.isAbbreviated {
 			p.mark(zonePart)
@@ -308,7 +315,8 @@ func (p *parser) dateNumber(text string, namedMonth bool) error {
 	case seen == yearPart, seen == dayPart, seen == 0 && p.DateOrder != DMY:
 		next = monthPart
 	}
-	switch p.mark(next); next {
+	p.mark(next)
+	switch next {
 	case yearPart:
 		p.year, p.shortYear = n, len(text) <= 2
 	case monthPart:
@@ -357,18 +365,21 @@ func (p *parser) finish() (in Input, err error) {
 	default:
 		return Input{Date: Infinity}, nil
 	}
-	if in.Date, err = p.date(); err != nil {
+	in.Date, err = p.date()
+	if err != nil {
 		return in, err
 	}
 	if p.meridiem != "" {
 		if p.hour > 12 {
 			return in, errField
 		}
-		if p.hour %= 12; p.meridiem == "pm" {
+		p.hour %= 12
+		if p.meridiem == "pm" {
 			p.hour += 12
 		}
 	}
-	if in.Clock, in.Zone = p.hour*Hour+p.micros, p.zone; p.timeOnly && in.Clock > Day {
+	in.Clock, in.Zone = p.hour*Hour+p.micros, p.zone
+	if p.timeOnly && in.Clock > Day {
 		return in, errField
 	}
 	if p.isAbbreviated {

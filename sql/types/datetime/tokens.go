@@ -90,7 +90,8 @@ func tokenize(tokens []token, text string) ([]token, error) {
 			}
 		case c == '+' || c == '-':
 			body := strings.TrimLeft(rest, blanks)
-			if t.shape, rest = wordToken, strings.TrimLeft(body, letters); body != "" && isDigit(body[0]) {
+			t.shape, rest = wordToken, strings.TrimLeft(body, letters)
+			if body != "" && isDigit(body[0]) {
 				t.shape, rest = signedToken, strings.TrimLeft(body, ":.-"+decimalDigits)
 			} else if rest == body {
 				return nil, errFormat
@@ -106,7 +107,8 @@ func tokenize(tokens []token, text string) ([]token, error) {
 		if t.text == "" {
 			t.text = s[:len(s)-len(rest)]
 		}
-		if tokens, s = append(tokens, t), rest; len(tokens) > maxTokens {
+		tokens, s = append(tokens, t), rest
+		if len(tokens) > maxTokens {
 			return nil, errFormat
 		}
 	}
@@ -165,10 +167,12 @@ func cutInt(s string, bits int) (n int64, rest string, err error) {
 	if s != "" && (s[0] == '-' || s[0] == '+') {
 		body = s[1:]
 	}
-	if rest = strings.TrimLeft(body, decimalDigits); len(rest) == len(body) {
+	rest = strings.TrimLeft(body, decimalDigits)
+	if len(rest) == len(body) {
 		return 0, s, nil
 	}
-	if n, err = strconv.ParseInt(s[:len(s)-len(rest)], 10, bits); err != nil {
+	n, err = strconv.ParseInt(s[:len(s)-len(rest)], 10, bits)
+	if err != nil {
 		err = errField
 	}
 	return n, rest, err

@@ -63,7 +63,8 @@ func lastUse(abbreviation string, t time.Time) (time.Time, bool) {
 				return at, true
 			}
 			start, end := at.ZoneBounds()
-			if at = end; backward {
+			at = end
+			if backward {
 				at = start
 			}
 			if at.IsZero() {
@@ -84,7 +85,8 @@ func (s *Settings) Abbreviation(word string) (Abbreviation, bool) {
 	}
 	if used, own := lastUse(word, time.Unix(UnixEpoch, 0).In(s.Zone)); own {
 		a = Abbreviation{Name: word, Daylight: used.IsDST()}
-		if _, a.Seconds = used.Zone(); zoneinfo.Find(s.Zone.String()) != nil {
+		_, a.Seconds = used.Zone()
+		if zoneinfo.Find(s.Zone.String()) != nil {
 			a.zone = s.Zone.String()
 		}
 		return a, true

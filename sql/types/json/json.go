@@ -75,7 +75,8 @@ func CheckEscapes(text string) error {
 		return nil
 	}
 	for m := escapes.FindStringSubmatchIndex(text); m != nil; m = escapes.FindStringSubmatchIndex(text) {
-		if text = text[m[1]:]; m[2] >= 0 {
+		text = text[m[1]:]
+		if m[2] >= 0 {
 			return errSyntax("Unicode surrogates must come in pairs.")
 		} else if m[4] >= 0 {
 			return pgerr.New(pgerr.UntranslatableCharacter, "unsupported Unicode escape sequence").WithDetail(`\u0000 cannot be converted to text.`)
@@ -125,16 +126,19 @@ func read(s string, depth int) (n *Node, rest string) {
 			if n.Kind == Object {
 				key, rest = read(rest, depth)
 			}
-			if item, rest = read(rest, depth+1); item == nil {
+			item, rest = read(rest, depth+1)
+			if item == nil {
 				return nil, ""
 			}
-			if n.Items = append(n.Items, item); key != nil {
+			n.Items = append(n.Items, item)
+			if key != nil {
 				item.Key = key.Text()
 			}
 		}
 		rest = rest[1:]
 	default:
-		if rest = strings.TrimLeft(s, "+-.0123456789Eaeflnrstu"); s[0] <= '9' {
+		rest = strings.TrimLeft(s, "+-.0123456789Eaeflnrstu")
+		if s[0] <= '9' {
 			n.Kind = Number
 		}
 	}
@@ -209,7 +213,8 @@ func (n *Node) AppendCanonical(buf []byte) (_ []byte, err error) {
 		if n.Kind == Object {
 			buf = append(append(buf, Quote(item.Key)...), ": "...)
 		}
-		if buf, err = item.AppendCanonical(buf); err != nil {
+		buf, err = item.AppendCanonical(buf)
+		if err != nil {
 			return nil, err
 		}
 		if len(buf) >= limit {

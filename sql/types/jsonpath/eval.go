@@ -91,7 +91,8 @@ func (q Query) eval(n *node) (items, error) {
 	for _, source := range sources {
 		q.held = held + len(found)
 		more, err := q.access(n, source)
-		if found = append(found, more...); err != nil {
+		found = append(found, more...)
+		if err != nil {
 			return found, err
 		}
 		q.held = held
@@ -133,7 +134,8 @@ func (q Query) access(n *node, item *json.Node) (items, error) {
 		from, to, _ := strings.Cut(n.text, " to ")
 		return descendants(nil, item, 0, level(from), level(cmp.Or(to, from))), nil
 	case "?":
-		if q.current = item; q.test(n.args[1]) == yes {
+		q.current = item
+		if q.test(n.args[1]) == yes {
 			return items{item}, nil
 		}
 		return nil, nil
@@ -174,16 +176,19 @@ func descendants(found items, item *json.Node, depth, from, to int) items {
 }
 
 func (q Query) subscript(n *node, list items) (found items, err error) {
-	if q.last = len(list) - 1; n.op != elements {
+	q.last = len(list) - 1
+	if n.op != elements {
 		return list, nil
 	}
 	for bounds := range slices.Chunk(n.args[1:], 2) {
 		from, fromErr := q.index(bounds[0])
 		to, toErr := q.index(cmp.Or(bounds[1], bounds[0]))
-		if err = cmp.Or(fromErr, toErr); err == nil && (from < 0 || from > to || to > q.last) {
+		err = cmp.Or(fromErr, toErr)
+		if err == nil && (from < 0 || from > to || to > q.last) {
 			_, err = q.misfit(pgerr.InvalidSQLJSONSubscript, "jsonpath array subscript is out of bounds")
 		}
-		if from, to = max(from, 0), min(to, q.last); err != nil {
+		from, to = max(from, 0), min(to, q.last)
+		if err != nil {
 			return found, err
 		} else if from <= to {
 			found = append(found, list[from:to+1]...)
@@ -215,7 +220,8 @@ func (q Query) arithmetic(n *node) (items, error) {
 	var operands [2]numeric.Number
 	for i, side := range []string{"left", "right"} {
 		found, err := q.eval(n.args[i])
-		if found = q.unwrapped(found); err != nil {
+		found = q.unwrapped(found)
+		if err != nil {
 			return nil, err
 		} else if len(found) != 1 || found[0].Kind != json.Number {
 			return nil, pgerr.New(pgerr.SingletonSQLJSONItemRequired, "%s operand of jsonpath operator %s is not a single numeric value", side, n.op)

@@ -85,11 +85,13 @@ func catch(err *error) {
 }
 
 func (p *parser) advance() (token string) {
-	if p.nodes++; p.nodes > maxNodes {
+	p.nodes++
+	if p.nodes > maxNodes {
 		panic(pgerr.New(pgerr.StatementTooComplex, "a jsonpath may have at most %d tokens", maxNodes))
 	}
 	m := tokenPattern.FindStringSubmatch(p.rest)
-	if token, p.token, p.rest = p.token, m[1], p.rest[len(m[0]):]; p.token == "<>" {
+	token, p.token, p.rest = p.token, m[1], p.rest[len(m[0]):]
+	if p.token == "<>" {
 		p.token = "!="
 	}
 	return token
@@ -141,7 +143,8 @@ func (p *parser) binary(least int) *node {
 }
 
 func (p *parser) pattern(n *node) {
-	if n.text = p.quoted(); p.take("flag") {
+	n.text = p.quoted()
+	if p.take("flag") {
 		n.flags = p.quoted()
 	}
 	if strings.Trim(n.flags, "ismxq") != "" {
@@ -215,7 +218,8 @@ func (p *parser) primary() *node {
 	switch token := p.token; {
 	case p.take("("):
 		n := p.binary(1)
-		if p.expect(")"); n.isPredicate() && p.take("is") {
+		p.expect(")")
+		if n.isPredicate() && p.take("is") {
 			p.expect("unknown")
 			return &node{op: "is unknown", args: []*node{n}}
 		}
@@ -264,7 +268,8 @@ func (p *parser) accessor(of *node) *node {
 	case p.take("*"):
 		n.op = ".*"
 	case p.take("**"):
-		if n.op, n.text = ".**", "0 to last"; p.take("{") {
+		n.op, n.text = ".**", "0 to last"
+		if p.take("{") {
 			for n.text = ""; !p.take("}"); n.text += strings.ToLower(p.advance()) {
 				p.require(p.token != "")
 			}
@@ -275,8 +280,10 @@ func (p *parser) accessor(of *node) *node {
 		n.op, n.text = member, p.quoted()
 	default:
 		p.require(p.token != "" && (p.token[0] == '_' || (p.token[0]|' ')-'a' < 26 || p.token[0] > '~'))
-		if n.op, n.text = member, p.advance(); p.take("(") {
-			if n.op, n.text = method, strings.ToLower(n.text); slices.Contains(unbuiltMethods, n.text) {
+		n.op, n.text = member, p.advance()
+		if p.take("(") {
+			n.op, n.text = method, strings.ToLower(n.text)
+			if slices.Contains(unbuiltMethods, n.text) {
 				panic(pgerr.Unsupported("the jsonpath method .%s()", n.text))
 			}
 			p.require(slices.Contains(methods, n.text))
@@ -287,13 +294,15 @@ func (p *parser) accessor(of *node) *node {
 }
 
 func (p *parser) subscriptList(n *node) {
-	if n.op = elements; p.take("*") {
+	n.op = elements
+	if p.take("*") {
 		n.op = "[*]"
 		return
 	}
 	p.subscripts++
 	for more := true; more; more = p.take(",") {
-		if n.args = append(n.args, p.operand(1, false), nil); p.take("to") {
+		n.args = append(n.args, p.operand(1, false), nil)
+		if p.take("to") {
 			n.args[len(n.args)-1] = p.operand(1, false)
 		}
 	}

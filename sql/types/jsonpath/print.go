@@ -79,7 +79,8 @@ func (n *node) accessor() string {
 	case elements:
 		var subscripts []string
 		for bounds := range slices.Chunk(n.args[1:], 2) {
-			if subscripts = append(subscripts, bounds[0].String()); bounds[1] != nil {
+			subscripts = append(subscripts, bounds[0].String())
+			if bounds[1] != nil {
 				subscripts[len(subscripts)-1] += " to " + bounds[1].String()
 			}
 		}

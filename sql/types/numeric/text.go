@@ -123,7 +123,8 @@ func Parse(text string) (Number, error) {
 
 func parseUnsigned(s string) (x Number, wellFormed bool, err error) {
 	if digits, base, ok := SplitBase(s); ok && base != 10 {
-		if digits = "0" + strings.TrimLeft(digits, "0"); len(digits) > 4*MaxIntegerDigits {
+		digits = "0" + strings.TrimLeft(digits, "0")
+		if len(digits) > 4*MaxIntegerDigits {
 			return x, true, errOverflow()
 		}
 		c, _ := new(big.Int).SetString(digits, base)
@@ -137,10 +138,12 @@ func parseUnsigned(s string) (x Number, wellFormed bool, err error) {
 		if !ok || digits == "" {
 			return x, false, nil
 		}
-		if exponent, err = strconv.Atoi(digits); err != nil || exponent > math.MaxInt32/2 {
+		exponent, err = strconv.Atoi(digits)
+		if err != nil || exponent > math.MaxInt32/2 {
 			return x, true, errOverflow()
 		}
-		if s = s[:i]; negative {
+		s = s[:i]
+		if negative {
 			exponent = -exponent
 		}
 	}
