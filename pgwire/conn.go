@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"net"
 	"os"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -75,7 +74,7 @@ var errClientLost = fatal(pgerr.ConnectionFailure, "connection to client lost")
 func (c *conn) run() {
 	defer c.server.forget(c)
 	defer func() { _ = c.stream.Close() }()
-	defer c.survivePanic()
+	defer pgerr.OnPanic(c.survivePanic)
 	if !c.server.track(c, false) {
 		return
 	}
@@ -94,23 +93,22 @@ func (c *conn) run() {
 
 // survivePanic keeps a bug that one query meets from ending other connections. A
 // panic in the state that transactions share never gets here: txn stops the process.
-func (c *conn) survivePanic() {
-	if cause := recover(); cause != nil {
-		e, isLimit := cause.(*pgerr.Error) // met where no error can be returned
-		if !isLimit {
-			c.log.Error("panic while serving a connection", "cause", cause, "stack", string(debug.Stack()))
-			e = pgerr.New(pgerr.InternalError, "internal error: %v", cause)
-		}
-		c.out, e.Severity = c.out[:c.outStart], "FATAL"
-		c.Report(e, 0)
-		_ = c.flushBeforeRead()
+func (c *conn) survivePanic(p *pgerr.Panic) {
+	e, isLimit := p.Cause.(*pgerr.Error) // met where no error can be returned
+	if !isLimit {
+		c.log.Error("panic while serving a connection", "cause", p.Cause, "stack", string(p.Stack))
+		e = pgerr.New(pgerr.InternalError, "internal error: %v", p)
 	}
+	e.Severity = "FATAL"
+	c.out = c.out[:c.outStart]
+	c.Report(e, 0)
+	_ = c.flushBeforeRead()
 }
 
 // serve reports whether it ended by refusing a message, whose rest may be on its way.
 func (c *conn) serve(greet func()) (refused bool) {
 	defer c.session.Close()
-	defer c.survivePanic() // first, so that a second panic in Close cannot hide it
+	defer pgerr.OnPanic(c.survivePanic) // first, so that a second panic in Close cannot hide it
 	c.in.memory = c.session.Memory()
 	for greet(); c.outErr == nil; {
 		kind, body, err := c.receive(c.poll)

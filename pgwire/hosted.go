@@ -69,7 +69,7 @@ func (s *hosted) run() {
 // open returns the link's last reply, or a busy one if a session has started.
 func (s *hosted) open(o *opening) (last reply) {
 	last = reply{kind: ended}
-	defer s.survivePanic()
+	defer pgerr.OnPanic(s.survivePanic)
 	sessions, login := s.host.sessions, o.login()
 	switch {
 	case o.Purpose == toCancel:
@@ -110,7 +110,7 @@ func (s *hosted) serveSession(purpose purpose) (last replyKind) {
 	if purpose == toResume {
 		greet = func() { s.atRest = s.session.Idle() }
 	}
-	defer s.survivePanic()
+	defer pgerr.OnPanic(s.survivePanic)
 	if s.serve(greet) {
 		return violated
 	} else if s.handedBack {

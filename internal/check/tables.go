@@ -14,6 +14,7 @@ import (
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -101,11 +102,7 @@ func (t *tableCheck) step() error {
 
 func (t *tableCheck) run() (err error) {
 	// Decoding trusts its input, which is just what is in doubt here.
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("a stored value is malformed (%v)", cause)
-		}
-	}()
+	defer pgerr.OnPanic(func(p *pgerr.Panic) { err = fmt.Errorf("a stored value is malformed (%v)", p) })
 	t.report.Tables++
 	if err := t.shards(); err != nil {
 		return err

@@ -84,41 +84,25 @@ func newBinder(ctx Context) *binder {
 	}
 }
 
-// failure carries an error out of the recursion.
-type failure struct{ err error }
-
-func raise(err error) { panic(failure{err}) }
-
 func fail(location int32, code pgerr.Code, format string, args ...any) {
-	raise(pgerr.New(code, format, args...).At(location))
+	pgerr.Raise(pgerr.New(code, format, args...).At(location))
 }
 
 func unsupported(location int32, format string, args ...any) {
-	raise(pgerr.Unsupported(format, args...).At(location))
+	pgerr.Raise(pgerr.Unsupported(format, args...).At(location))
 }
 
 // check raises err, if any, pointing at location.
 func check(location int32, err error) {
 	if err != nil {
-		raise(pgerr.From(err).At(location))
-	}
-}
-
-// catch is deferred by every exported function.
-func catch(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case failure:
-		*err = r.err
-	default:
-		panic(r)
+		pgerr.Raise(pgerr.From(err).At(location))
 	}
 }
 
 // Statement binds a SELECT, INSERT, UPDATE, DELETE or MERGE. Parameter types
 // that are nil or missing are inferred.
 func Statement(ctx Context, node *pg.Node, params []*types.Type) (_ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	b.statement.Params = slices.Clone(params)
 	q := b.anyStatement(nil, node)
@@ -170,7 +154,7 @@ func (b *binder) lock(r *catalog.Relation, mode int) {
 	b.statement.Locks = append(b.statement.Locks, lock)
 	if b.Lock != nil {
 		if err := b.Lock(lock); err != nil {
-			raise(err)
+			pgerr.Raise(err)
 		}
 	}
 }

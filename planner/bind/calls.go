@@ -161,7 +161,7 @@ func (b *binder) namedCall(name string, args []*plan.Expr, names []string, locat
 }
 
 func refuseSet(location int32, message string) {
-	raise(pgerr.New(pgerr.FeatureNotSupported, "%s", message).
+	pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "%s", message).
 		WithHint("You might be able to move the set-returning function into a LATERAL FROM item.").At(location))
 }
 

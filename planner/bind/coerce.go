@@ -40,7 +40,7 @@ func (b *binder) typeLiteral(e *plan.Expr, to *types.Type) *plan.Expr {
 	switch {
 	case e.Op == plan.Param:
 		if known := b.statement.Params[e.Index]; known != types.Unknown && known.OID != to.OID {
-			raise(pgerr.New(pgerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", e.Index+1).
+			pgerr.Raise(pgerr.New(pgerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", e.Index+1).
 				WithDetail("%s versus %s", known, to).At(e.Location))
 		}
 		b.statement.Params[e.Index] = to
@@ -132,7 +132,7 @@ func (b *binder) assign(e *plan.Expr, name string, to *types.Type, typmod int32,
 	}
 	converted := b.tryCoerce(e, to, builtins.Assignment)
 	if converted == nil {
-		raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`, name, to, what, e.Type).
+		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`, name, to, what, e.Type).
 			WithHint("You will need to rewrite or cast the expression.").At(e.Location))
 	}
 	return fitTypmod(converted, typmod, plan.AsImplicitCast)
@@ -181,7 +181,7 @@ func requireEquality(e *plan.Expr) {
 
 func requireOrder(e *plan.Expr) {
 	if !e.Type.Ordered() {
-		raise(pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", e.Type).
+		pgerr.Raise(pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", e.Type).
 			WithHint("Use an explicit ordering operator or modify the query.").At(e.Location))
 	}
 }

@@ -18,7 +18,7 @@ func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClaus
 		return
 	}
 	if n.Infer == nil {
-		raise(pgerr.New(pgerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
 			WithHint("For example, ON CONFLICT (column_name).").At(n.Location))
 	}
 	modify.Old, conflict.Excluded = b.newTable(t.Relation, t.Alias), b.newTable(t.Relation, "excluded")

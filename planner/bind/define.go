@@ -39,7 +39,7 @@ func newRecorder(ctx Context) *binder {
 
 // DefineView checks a view's query and returns its stored form.
 func DefineView(ctx Context, node *pg.Node) (_ *catalog.Source, _ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newRecorder(ctx)
 	statement := b.finish(b.query(nil, node.GetSelectStmt(), false))
 	if len(statement.Writes) > 0 {
@@ -52,7 +52,7 @@ func DefineView(ctx Context, node *pg.Node) (_ *catalog.Source, _ *plan.Statemen
 // DefineExpr checks an expression over a table and returns its stored form and
 // its type. position is the column that a default or generation expression is for.
 func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose, position int) (_ *catalog.Source, _ *types.Type, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newRecorder(ctx)
 	t := b.newTable(r, r.Name)
 	s := &scope{clause: clause{name: string(purpose)}}
@@ -80,7 +80,7 @@ func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose
 	case purpose == ForGeneration:
 		for i, c := range r.Columns {
 			if c.Generated && e.Cols().Has(t.Col(i)) {
-				raise(pgerr.New(pgerr.InvalidObjectDefinition, `cannot use generated column "%s" in column generation expression`, c.Name).
+				pgerr.Raise(pgerr.New(pgerr.InvalidObjectDefinition, `cannot use generated column "%s" in column generation expression`, c.Name).
 					WithDetail("A generated column cannot reference another generated column."))
 			}
 		}
@@ -92,7 +92,7 @@ func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose
 // Stored binds one of a table's stored expressions, to print it or to run it.
 // With a position that is not negative, it is converted for that column.
 func Stored(ctx Context, r *catalog.Relation, source *catalog.Source, position int) (_ *plan.Expr, _ *plan.Columns, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	return b.storedOf(r, source, position), b.columns, nil
 }
@@ -107,13 +107,13 @@ func (b *binder) storedOf(r *catalog.Relation, source *catalog.Source, position 
 
 // Value binds an expression that reads no table, converted as by assignment.
 func Value(ctx Context, node *pg.Node, to *types.Type) (_ *plan.Expr, _ *plan.Columns, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	b.noParams = true
 	e := b.expr(&scope{clause: clause{name: "EXECUTE parameters"}}, node)
 	converted := b.tryCoerce(e, to, builtins.Assignment)
 	if converted == nil {
-		raise(pgerr.New(pgerr.DatatypeMismatch, "parameter of type %s cannot be coerced to the expected type %s", e.Type, to).
+		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, "parameter of type %s cannot be coerced to the expected type %s", e.Type, to).
 			WithHint("You will need to rewrite or cast the expression.").At(e.Location))
 	}
 	return converted, b.columns, nil
@@ -121,7 +121,7 @@ func Value(ctx Context, node *pg.Node, to *types.Type) (_ *plan.Expr, _ *plan.Co
 
 // CheckConversion checks that a column's values, or those of a USING expression, can be assigned to a new type.
 func CheckConversion(ctx Context, r *catalog.Relation, position int, to *types.Type, typmod int32, using *pg.Node) (err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	b.conversion(b.newTable(r, r.Name), position, to, typmod, using)
 	return nil
@@ -136,10 +136,10 @@ func (b *binder) conversion(old *plan.Table, position int, to *types.Type, typmo
 	}
 	converted := b.tryCoerce(value, to, builtins.Assignment)
 	if converted == nil && using != nil {
-		raise(pgerr.New(pgerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`, name, to).
+		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`, name, to).
 			WithHint("You might need to add an explicit cast."))
 	} else if converted == nil {
-		raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, name, to).
+		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" cannot be cast automatically to type %s`, name, to).
 			WithHint(`You might need to specify "USING %s::%s".`, types.QuoteIdent(name), to.Format(typmod)))
 	}
 	return fitTypmod(converted, typmod, plan.AsImplicitCast)
@@ -148,7 +148,7 @@ func (b *binder) conversion(old *plan.Table, position int, to *types.Type, typmo
 // Rewrite binds the copying of a table's rows to the stores of its new form.
 // Added columns get their defaults; using says how to compute a changed one.
 func Rewrite(ctx Context, old, changed *catalog.Relation, using map[int]*pg.Node) (_ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	scan := &plan.Scan{Table: b.newTable(old, old.Name)}
 	target := b.target(changed, changed.Name)
@@ -170,7 +170,7 @@ func Rewrite(ctx Context, old, changed *catalog.Relation, using map[int]*pg.Node
 
 // Breaking binds the search for one row that fails a check constraint.
 func Breaking(ctx Context, r *catalog.Relation, condition *catalog.Source) (_ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	scan := &plan.Scan{Table: b.newTable(r, r.Name)}
 	broken := filtered(scan, not(b.coerce(b.stored(scan.Table, condition), types.Bool)))
@@ -179,7 +179,7 @@ func Breaking(ctx Context, r *catalog.Relation, condition *catalog.Source) (_ *p
 
 // Backfill binds the filling of a new index from its table's rows.
 func Backfill(ctx Context, r *catalog.Relation, index catalog.OID) (_ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	scan, target := &plan.Scan{Table: b.newTable(r, r.Name)}, b.target(r, r.Name)
 	target.Indexed = slices.DeleteFunc(target.Indexed, func(ix *plan.Index) bool { return ix.OID != index })
@@ -190,7 +190,7 @@ func Backfill(ctx Context, r *catalog.Relation, index catalog.OID) (_ *plan.Stat
 
 // Into turns a bound query into the insertion of its rows into a new table with the same columns.
 func Into(ctx Context, statement *plan.Statement, r *catalog.Relation) (_ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	b.statement, b.columns = new(*statement), statement.Columns
 	action := plan.Action{Kind: plan.DoInsert, Values: b.columns.Refs(statement.Output)}

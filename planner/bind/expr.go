@@ -291,7 +291,7 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 			elements[i] = b.cast(e, to, -1, e.Location)
 		}
 	case len(elements) == 0:
-		raise(pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
+		pgerr.Raise(pgerr.New(pgerr.IndeterminateDatatype, "cannot determine type of empty array").
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].").At(n.Location))
 	default:
 		arrayType = b.unify("ARRAY", elements).Type
@@ -392,7 +392,7 @@ func (b *binder) jsonbStep(s *scope, step *pg.Node) *plan.Expr {
 			return converted
 		}
 	}
-	raise(pgerr.New(pgerr.DatatypeMismatch, "subscript type %s is not supported", e.Type).
+	pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, "subscript type %s is not supported", e.Type).
 		WithHint("jsonb subscript must be coercible to either integer or text.").At(e.Location))
 	return nil
 }

@@ -38,7 +38,7 @@ func (b *binder) from(s *scope, node plan.Node, list []*pg.Node) plan.Node {
 
 func joinNamespaces(left, right []*item) []*item {
 	if len(left)+len(right) > 2*plan.MaxJoined { // a join is an item too
-		raise(plan.TooManyJoins())
+		pgerr.Raise(plan.TooManyJoins())
 	}
 	for _, r := range right {
 		for _, l := range left {

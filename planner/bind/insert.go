@@ -68,7 +68,7 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 			if !c.Generated {
 				err.Hint = "Use OVERRIDING SYSTEM VALUE to override."
 			}
-			raise(err)
+			pgerr.Raise(err)
 		}
 		var target *pg.ResTarget
 		previous := row[position]
@@ -148,7 +148,7 @@ func (in *insertion) manyRows(s *scope, lists []*pg.Node) (plan.Node, []*plan.Ex
 // The statement's Names and Output describe the fed columns.
 // With defaults, each row fed ends with a flag per column that asks for its default.
 func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node, defaults bool) (_ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	b.noParams = true
 	target := b.writable(table, "COPY FROM")
@@ -192,14 +192,14 @@ func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node, def
 
 // CopyColumns resolves the column list of COPY.
 func CopyColumns(r *catalog.Relation, names []string) (positions []int, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	if len(names) == 0 {
 		return slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return r.Columns[i].Generated }), nil
 	}
 	for _, name := range names {
 		position := columnPosition(r, name, -1)
 		if r.Columns[position].Generated {
-			raise(pgerr.New(pgerr.InvalidColumnReference, `column "%s" is a generated column`, name).WithDetail("Generated columns cannot be used in COPY."))
+			pgerr.Raise(pgerr.New(pgerr.InvalidColumnReference, `column "%s" is a generated column`, name).WithDetail("Generated columns cannot be used in COPY."))
 		} else if slices.Contains(positions, position) {
 			fail(-1, pgerr.DuplicateColumn, `column "%s" specified more than once`, name)
 		}

@@ -23,7 +23,7 @@ func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
 
 	join := &plan.Join{Left: left, Right: right}
 	if plan.Free(right).Overlaps(plan.Output(left)) && (n.Jointype == pg.JoinType_JOIN_RIGHT || n.Jointype == pg.JoinType_JOIN_FULL) {
-		raise(pgerr.New(pgerr.InvalidColumnReference, `invalid reference to FROM-clause entry for table "%s"`, leftItems[0].name).
+		pgerr.Raise(pgerr.New(pgerr.InvalidColumnReference, `invalid reference to FROM-clause entry for table "%s"`, leftItems[0].name).
 			WithDetail("The combining JOIN type must be INNER or LEFT for a LATERAL reference."))
 	}
 	using := Strings(n.UsingClause)

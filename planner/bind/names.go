@@ -28,7 +28,7 @@ func Qualify(path *catalog.Path, parts []string) (schema, name string, err error
 
 // Type resolves a type name and its modifier.
 func Type(ctx Context, name *pg.TypeName) (_ *types.Type, typmod int32, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	t, typmod := newBinder(ctx).typeOf(name)
 	return t, typmod, nil
 }
@@ -51,7 +51,7 @@ func (b *binder) typeOf(n *pg.TypeName) (*types.Type, int32) {
 	case b.Catalog.Relation(b.Catalog.Lookup(catalog.RelationNames, schema, name)) != nil:
 		unsupported(n.Location, `using relation "%s" as a composite type`, name)
 	case schema != "" && b.Catalog.FindSchema(schema) == 0:
-		raise(catalog.UndefinedSchema(schema).At(n.Location))
+		pgerr.Raise(catalog.UndefinedSchema(schema).At(n.Location))
 	default:
 		fail(n.Location, pgerr.UndefinedObject, `type "%s%s" does not exist`, strings.Join(parts, "."), strings.Repeat("[]", min(1, len(n.ArrayBounds))))
 	}
@@ -120,7 +120,7 @@ func (b *binder) relationOID(location int32, schema, name string) catalog.OID {
 	check(location, b.Catalog.CheckUsage(schema))
 	oid := b.Catalog.Lookup(catalog.RelationNames, schema, name)
 	if oid == 0 {
-		raise(catalog.UndefinedRelation(schema, name).At(location))
+		pgerr.Raise(catalog.UndefinedRelation(schema, name).At(location))
 	}
 	// System relations are found again by name: their OIDs may differ between releases.
 	if b.records() && oid >= catalog.FirstUserOID {
@@ -134,7 +134,7 @@ func (b *binder) relation(n *pg.RangeVar) *catalog.Relation {
 	check(n.Location, b.Catalog.CheckDatabase(n.Catalogname, n.Schemaname, n.Relname))
 	r := b.Catalog.Relation(b.relationOID(n.Location, n.Schemaname, n.Relname))
 	if r == nil {
-		raise(pgerr.New(pgerr.WrongObjectType, `cannot open relation "%s"`, n.Relname).
+		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `cannot open relation "%s"`, n.Relname).
 			WithDetail("This operation is not supported for indexes.").At(n.Location))
 	}
 	if r.Temporary && r.Parent != b.Catalog.Temporary {

@@ -143,7 +143,7 @@ func (b *binder) compare(name string, left, right []*plan.Expr, location int32) 
 		// This implied bound lets an index serve the comparison.
 		return logical(plan.And, pair(strict+"=", 0), e)
 	}
-	raise(pgerr.New(pgerr.FeatureNotSupported, "could not determine interpretation of row comparison operator %s", name).
+	pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "could not determine interpretation of row comparison operator %s", name).
 		WithHint("Row comparison operators must be associated with btree operator families.").At(location))
 	return nil
 }

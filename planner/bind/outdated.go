@@ -22,7 +22,7 @@ func outdated(then builtins.Versions, exprs ...*plan.Expr) bool {
 func requireCurrent(t *plan.Target, command string) {
 	for _, ix := range t.Indexed {
 		if ix.Outdated && ix.Unique && command != "DELETE" {
-			raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `unique index "%s" must be rebuilt before its table is written`, ix.Name).
+			pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `unique index "%s" must be rebuilt before its table is written`, ix.Name).
 				WithDetail("It was built under another version of the time zones or of Unicode.").
 				WithHint("Run REINDEX. If that finds duplicates, delete them or drop the index."))
 		}
@@ -31,7 +31,7 @@ func requireCurrent(t *plan.Target, command string) {
 
 // Outdated returns a table's outdated indexes, and whether it has an outdated generated column.
 func Outdated(ctx Context, r *catalog.Relation) (indexes []*catalog.Index, generated bool, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	t := newBinder(ctx).target(r, r.Name)
 	for _, ix := range t.Indexed {
 		if ix.Outdated {
@@ -44,7 +44,7 @@ func Outdated(ctx Context, r *catalog.Relation) (indexes []*catalog.Index, gener
 
 // Miscomputed binds the search for one row whose generated columns differ from what their expressions now give.
 func Miscomputed(ctx Context, r *catalog.Relation) (_ *plan.Statement, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	t := b.target(r, r.Name)
 	var differences []*plan.Expr

@@ -48,7 +48,7 @@ func (b *binder) castToRow(s *scope, n *pg.TypeCast, fields []types.Field) *plan
 	name := Strings(n.TypeName.Names)[len(n.TypeName.Names)-1]
 	convert := func(values []*plan.Expr) *plan.Expr {
 		if len(values) != len(fields) {
-			raise(pgerr.New(pgerr.CannotCoerce, "cannot cast type record to %s", name).
+			pgerr.Raise(pgerr.New(pgerr.CannotCoerce, "cannot cast type record to %s", name).
 				WithDetail("Input has too %s columns.", map[bool]string{true: "few", false: "many"}[len(values) < len(fields)]).At(n.Location))
 		}
 		for i, f := range fields {

@@ -164,10 +164,10 @@ func (b *binder) mustFindItem(s *scope, qualifier []string, location int32) (*sc
 	for level := s; level != nil; level = level.parent {
 		for _, it := range slices.Concat(level.items, level.unreachable) {
 			if it.name == name {
-				raise(invalid.WithDetail(`There is an entry for table "%s", but it cannot be referenced from this part of the query.`, name))
+				pgerr.Raise(invalid.WithDetail(`There is an entry for table "%s", but it cannot be referenced from this part of the query.`, name))
 			}
 			if it.relation != nil && it.relation.Name == name {
-				raise(invalid.WithHint(`Perhaps you meant to reference the table alias "%s".`, it.name))
+				pgerr.Raise(invalid.WithHint(`Perhaps you meant to reference the table alias "%s".`, it.name))
 			}
 		}
 	}

@@ -278,7 +278,7 @@ func (b *binder) orderAndLimit(s *scope, n *pg.SelectStmt, q *query) *query {
 	outputs := &outputList{b: b, names: q.names, exprs: b.columns.Refs(q.cols)}
 	order := b.orderBy(s, n, outputs)
 	if extra := outputs.exprs[len(q.names):]; len(extra) > 0 && (n.Larg != nil || len(s.aggregates)+len(s.windows)+len(s.sets) > 0) {
-		raise(pgerr.New(pgerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
 			WithDetail("Only result column names can be used, not expressions or functions.").
 			WithHint("Add the expression/function to every SELECT, or move the UNION into a FROM clause.").At(extra[0].Location))
 	}

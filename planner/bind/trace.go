@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -61,7 +62,7 @@ func newTracer(ctx Context) *binder {
 
 // TraceView binds a view's query.
 func TraceView(ctx Context, view *catalog.Relation) (_ *pg.SelectStmt, _ *Trace, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	tree, err := view.Query.Statement()
 	check(-1, err)
 	b := newTracer(ctx)
@@ -72,7 +73,7 @@ func TraceView(ctx Context, view *catalog.Relation) (_ *pg.SelectStmt, _ *Trace,
 
 // TraceStored is Stored with a trace.
 func TraceStored(ctx Context, r *catalog.Relation, source *catalog.Source, position int) (_ *plan.Expr, _ *Trace, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	b := newTracer(ctx)
 	return b.storedOf(r, source, position), b.trace, nil
 }

@@ -55,14 +55,14 @@ func (b *binder) peel(view *catalog.Relation, name, command string, over *plan.T
 			node = nil
 		}
 	}
-	raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `cannot %s view "%s"`, commandVerbs[command], view.Name).
+	pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `cannot %s view "%s"`, commandVerbs[command], view.Name).
 		WithDetail("Only a view that selects from one table, without grouping, DISTINCT, LIMIT or set operations, is automatically updatable."))
 	return nil
 }
 
 // CheckUpdatable reports whether commands can write through a view.
 func CheckUpdatable(ctx Context, view *catalog.Relation) (err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	newBinder(ctx).peel(view, view.Name, "UPDATE", nil)
 	return nil
 }
@@ -150,7 +150,7 @@ func (b *binder) columnPosition(t *plan.Table, name string, location int32) int 
 
 func (w *writtenView) position(column int) int {
 	if w.positions[column] < 0 {
-		raise(pgerr.New(pgerr.FeatureNotSupported, `cannot %s column "%s" of view "%s"`, commandVerbs[w.command], w.Columns[column].Name, w.Name).
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `cannot %s column "%s" of view "%s"`, commandVerbs[w.command], w.Columns[column].Name, w.Name).
 			WithDetail("View columns that are not columns of their base relation are not updatable."))
 	}
 	return w.positions[column]

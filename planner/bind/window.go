@@ -206,7 +206,7 @@ func (b *binder) rangeOffset(key *types.Type, offset *plan.Expr) *plan.Expr {
 	}
 	converted := b.tryCoerce(offset, to, builtins.Implicit)
 	if converted == nil {
-		raise(pgerr.New(pgerr.FeatureNotSupported, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and offset type %s", key, offset.Type).
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and offset type %s", key, offset.Type).
 			WithHint("Cast the offset value to an appropriate type.").At(offset.Location))
 	}
 	if key == types.Time || key == types.Timetz {

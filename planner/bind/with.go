@@ -137,7 +137,7 @@ func (b *binder) recursiveUnion(c *cte, n *pg.SelectStmt) *query {
 	}
 	for i, col := range cols {
 		if first, overall := b.columns.Info[start.cols[i]], b.columns.Info[col]; first.Type.OID != overall.Type.OID || first.Typmod != overall.Typmod {
-			raise(pgerr.New(pgerr.DatatypeMismatch, `recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,
+			pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,
 				name, i+1, first.Type.Format(first.Typmod), overall.Type.Format(overall.Typmod)).
 				WithHint("Cast the output of the non-recursive term to the correct type."))
 		}

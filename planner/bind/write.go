@@ -154,7 +154,7 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 			previous = b.columns.Ref(old.Col(position))
 		}
 		if why := generatedAlways(&old.Columns[position]); why != "" && value != nil {
-			raise(pgerr.New(pgerr.GeneratedAlways, `column "%s" can only be updated to DEFAULT`, target.Name).WithDetail("%s", why))
+			pgerr.Raise(pgerr.New(pgerr.GeneratedAlways, `column "%s" can only be updated to DEFAULT`, target.Name).WithDetail("%s", why))
 		}
 		if value == nil && b.through[old] != nil && len(target.Indirection) == 0 && !old.Columns[position].Generated {
 			value = plan.Constant(types.Unknown, types.Null) // the view's own default

@@ -20,7 +20,7 @@ func checkCharset(charset string) {
 
 func checkCollation(collation string) {
 	if collation != "" && !strings.HasSuffix(strings.ToLower(collation), "_bin") && !oneOf(collation, "binary") {
-		raise(pgerr.Unsupported("the collation %s", collation).WithHint("Strings compare by their bytes, as in utf8mb4_bin."))
+		pgerr.Raise(pgerr.Unsupported("the collation %s", collation).WithHint("Strings compare by their bytes, as in utf8mb4_bin."))
 	}
 }
 

@@ -25,7 +25,7 @@ func parseControl(c cursor) (out *Lowered) {
 	case c.take("xa"):
 		out = c.xa()
 	case c.take("begin optimistic"):
-		raise(pgerr.Unsupported("BEGIN OPTIMISTIC").WithHint("Writes always take locks. Use BEGIN or BEGIN PESSIMISTIC."))
+		pgerr.Raise(pgerr.Unsupported("BEGIN OPTIMISTIC").WithHint("Writes always take locks. Use BEGIN or BEGIN PESSIMISTIC."))
 	case c.take("begin pessimistic"), c.take("begin work"), c.take("begin"), c.take("start transaction"):
 		out = &Lowered{Action: Begin, Tag: "BEGIN"}
 		c.modes(out, "")

@@ -25,12 +25,12 @@ import (
 func (l *lowerer) enter(sql *string) func() {
 	l.depth++
 	if l.depth > maxBrackets {
-		raise(tooDeep())
+		pgerr.Raise(tooDeep())
 	}
 	return func() {
 		l.depth, l.bytes = l.depth-1, l.bytes+len(*sql)
 		if l.bytes > maxWritten && *sql != "" {
-			raise(tooLarge())
+			pgerr.Raise(tooLarge())
 		}
 	}
 }

@@ -170,7 +170,7 @@ func (c *cursor) fail() {
 	if len(*c) == 0 {
 		fail(pgerr.SyntaxError, "syntax error at end of input")
 	}
-	raise(pgerr.New(pgerr.SyntaxError, `syntax error at or near "%s"`, (*c)[0].text).At(int32((*c)[0].start)))
+	pgerr.Raise(pgerr.New(pgerr.SyntaxError, `syntax error at or near "%s"`, (*c)[0].text).At(int32((*c)[0].start)))
 }
 
 func (c *cursor) finish() {

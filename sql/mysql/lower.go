@@ -131,7 +131,7 @@ type lowerer struct {
 
 // Lower translates the statement for the session as it is now.
 func (stmt *Statement) Lower(env Env) (_ *Lowered, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	return stmt.lower(env, nil), nil
 }
 
@@ -191,7 +191,7 @@ func (l *lowerer) statement(node ast.StmtNode) *Lowered {
 	case *ast.UnlockTablesStmt: // none can be locked
 		return &Lowered{Action: Steps, Tag: "UNLOCK TABLES"}
 	case *ast.LockTablesStmt:
-		raise(pgerr.Unsupported("LOCK TABLES").WithHint("Locks end with their transaction. Use SELECT ... FOR UPDATE, or LOCK TABLE in PostgreSQL's dialect."))
+		pgerr.Raise(pgerr.Unsupported("LOCK TABLES").WithHint("Locks end with their transaction. Use SELECT ... FOR UPDATE, or LOCK TABLE in PostgreSQL's dialect."))
 	}
 	return l.define(node)
 }
@@ -209,7 +209,7 @@ func (l *lowerer) selectInto(node ast.StmtNode) *Lowered {
 // numbered returns names for the columns of a query, which must have so many.
 func (l *lowerer) numbered(query string, width int) []string {
 	have, err := l.env.Width(query)
-	check(err)
+	pgerr.Check(err)
 	if have != width {
 		fail(pgerr.SyntaxError, "the query has %d columns, but %d are needed", have, width)
 	}
@@ -236,7 +236,7 @@ func (l *lowerer) prepare(n *ast.PrepareStmt) *Lowered {
 		text = l.env.Variable(strings.ToLower(n.SQLVar.Name)).Text
 	}
 	stmt, rest, err := Parse(text)
-	check(err)
+	pgerr.Check(err)
 	if stmt == nil || !IsBlank(rest) {
 		fail(pgerr.SyntaxError, "PREPARE takes exactly one statement")
 	}
@@ -290,7 +290,7 @@ func (l *lowerer) lookup(n *ast.TableName) *catalog.Relation {
 func (l *lowerer) relation(n *ast.TableName) *catalog.Relation {
 	r := l.lookup(n)
 	if r == nil {
-		raise(catalog.UndefinedRelation(n.Schema.L, n.Name.L))
+		pgerr.Raise(catalog.UndefinedRelation(n.Schema.L, n.Name.L))
 	}
 	return r
 }

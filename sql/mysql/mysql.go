@@ -48,7 +48,7 @@ type Statement struct {
 // Parse reads the first statement of sql, and returns the text after it. The
 // statement is nil if there is none. Error offsets point into sql.
 func Parse(sql string) (stmt *Statement, rest string, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	var s scanned
 	for rest = sql; len(s.tokens) == 0; {
 		if rest == "" {
@@ -86,8 +86,8 @@ func IsBlank(sql string) bool {
 var parsers = sync.Pool{New: func() any { return tidb.New() }}
 
 func parseScanned(s scanned) (stmt *Statement, err error) {
-	defer catch(&err)
-	check(parser.CheckText(string(s.text)))
+	defer pgerr.Catch(&err)
+	pgerr.Check(parser.CheckText(string(s.text)))
 	if control := parseControl(s.tokens); control != nil {
 		return &Statement{control: control}, nil
 	}
@@ -160,34 +160,13 @@ func syntaxError(s scanned, err error) error {
 	return nil
 }
 
-// failure carries an error up through the recursion, to catch.
-type failure struct{ error }
+func fail(code pgerr.Code, format string, args ...any) { pgerr.Raise(pgerr.New(code, format, args...)) }
 
-func raise(err error) { panic(failure{err}) }
-
-func check(err error) {
-	if err != nil {
-		raise(err)
-	}
-}
-
-func fail(code pgerr.Code, format string, args ...any) { raise(pgerr.New(code, format, args...)) }
-
-func unsupported(format string, args ...any) { raise(pgerr.Unsupported(format, args...)) }
+func unsupported(format string, args ...any) { pgerr.Raise(pgerr.Unsupported(format, args...)) }
 
 // refuse fails if a feature is used.
 func refuse(used bool, feature string) {
 	if used {
 		unsupported("%s", feature)
-	}
-}
-
-func catch(err *error) {
-	switch r := recover().(type) {
-	case nil:
-	case failure:
-		*err = r.error
-	default:
-		panic(r)
 	}
 }

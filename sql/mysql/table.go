@@ -147,7 +147,7 @@ func (t *table) options(options []*ast.TableOption) {
 		switch o.Tp {
 		case ast.TableOptionEngine:
 			if oneOf(o.StrValue, "myisam", "memory", "heap", "csv", "archive", "blackhole", "merge", "mrg_myisam", "federated") {
-				raise(pgerr.Unsupported("ENGINE = %s", o.StrValue).WithHint("Every table is transactional. Use InnoDB."))
+				pgerr.Raise(pgerr.Unsupported("ENGINE = %s", o.StrValue).WithHint("Every table is transactional. Use InnoDB."))
 			}
 		case ast.TableOptionCharset:
 			checkCharset(o.StrValue)

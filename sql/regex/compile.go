@@ -43,7 +43,7 @@ type Regexp struct {
 
 // Compile reads a pattern under PostgreSQL's flags, other than g. interrupted is asked now and then during a match.
 func Compile(pattern, flags string, l locale.Locale, interrupted func() error) (re *Regexp, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	p := &parser{rest: pattern, locale: l}
 	for _, flag := range flags {
 		if !p.set(flag) {
@@ -55,16 +55,6 @@ func Compile(pattern, flags string, l locale.Locale, interrupted func() error) (
 	re.root = re.build(tree, exact)
 	re.interrupted, re.visited = interrupted, make([]uint64, len(re.edges[forward]))
 	return re, nil
-}
-
-func catch(err *error) {
-	switch fault := recover().(type) {
-	case nil:
-	case *pgerr.Error:
-		*err = fault
-	default:
-		panic(fault)
-	}
 }
 
 func (re *Regexp) newPart(n *node) *part {

@@ -41,7 +41,7 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywher
 			re.work++
 			if re.work%(1<<18) == 0 {
 				if err := re.interrupted(); err != nil {
-					panic(pgerr.From(err))
+					pgerr.Raise(pgerr.From(err))
 				}
 			}
 			if state == goal {
@@ -119,7 +119,7 @@ func (re *Regexp) Match(text string) (matched bool, err error) {
 		})
 		return matched, err
 	}
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	re.load(text)
 	re.run(forward, re.root.ends[forward], re.root.ends[backward], 0, len(text), !startsAnchored(re.root), func(int) bool {
 		matched = true
@@ -139,7 +139,7 @@ func startsAnchored(p *part) bool {
 // returns false. A match is the start and end of the whole and of each group,
 // or -1 for a group that took no part. The slice is reused.
 func (re *Regexp) Find(text string, from int, yield func(match []int) bool) (err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	re.load(text)
 	starts := re.sweep(re.root, backward)
 	for at := from; at <= len(text); at++ {

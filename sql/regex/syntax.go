@@ -76,7 +76,7 @@ func (o *options) set(flag rune) bool {
 	case 'n', 'm', 'p', 'w', 's':
 		o.stopsAtNewline, o.anchorsAtNewline = flag != 'w' && flag != 's', flag != 'p' && flag != 's'
 	case 'b', 'e':
-		panic(pgerr.Unsupported("the basic or extended syntax of regular expressions"))
+		pgerr.Raise(pgerr.Unsupported("the basic or extended syntax of regular expressions"))
 	default:
 		return false
 	}
@@ -85,7 +85,7 @@ func (o *options) set(flag rune) bool {
 
 // The parser and the compiler report a fault by panicking with its error.
 func invalid(reason string) {
-	panic(pgerr.New(pgerr.InvalidRegularExpression, "invalid regular expression: %s", reason))
+	pgerr.Raise(pgerr.New(pgerr.InvalidRegularExpression, "invalid regular expression: %s", reason))
 }
 
 type parser struct {

@@ -90,7 +90,7 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
 		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
 	case ix != nil || r.Kind != catalog.KindTable:
-		check(wrongKind(n.Relation.Relname, "table"))
+		pgerr.Check(wrongKind(n.Relation.Relname, "table"))
 	default:
 		d.runPasses(d.Catalog().Relation(r.OID), &passes)
 	}
@@ -166,7 +166,7 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 	r := a.table
 	constraint := func(name string) *catalog.Constraint {
 		if r.Constraint(name) == nil {
-			check(undefinedConstraint(r, name))
+			pgerr.Check(undefinedConstraint(r, name))
 		}
 		return r.Constraint(name)
 	}

@@ -56,13 +56,13 @@ func (a *alteration) finish() {
 
 func (a *alteration) define(node *pg.Node, purpose bind.Purpose, position int) *catalog.Source {
 	source, _, err := bind.DefineExpr(a.Context(), a.table, node, purpose, position)
-	check(err)
+	pgerr.Check(err)
 	return source
 }
 
 // reparse returns a stored expression in today's names and with its literals' types, to define it again.
 func (d runner) reparse(r *catalog.Relation, source *catalog.Source, position int) *pg.Node {
-	return must((&catalog.Source{SQL: must(deparse.Stored(d.Context(), r, source, position))}).Expr())
+	return pgerr.Must((&catalog.Source{SQL: pgerr.Must(deparse.Stored(d.Context(), r, source, position))}).Expr())
 }
 
 // The bits of the parser's TableLikeClause.Options.
@@ -79,7 +79,7 @@ const (
 func (a *alteration) like(n *pg.TableLikeClause) {
 	from, ix := a.find(n.Relation, txn.AccessShare, txn.Wait, a.holdersOf(acl.Select))
 	if from == nil {
-		check(a.undefined(n.Relation).At(n.Relation.Location))
+		pgerr.Check(a.undefined(n.Relation).At(n.Relation.Location))
 	} else if ix != nil || from.Kind == catalog.KindSequence {
 		fail(pgerr.WrongObjectType, `relation "%s" is invalid in LIKE clause`, n.Relation.Relname)
 	}

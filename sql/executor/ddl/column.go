@@ -21,13 +21,13 @@ var serialTypes = map[string]*types.Type{
 
 func (d runner) columnType(n *pg.ColumnDef) (*types.Type, int32) {
 	t, typmod, err := bind.Type(d.Context(), n.TypeName)
-	check(err)
+	pgerr.Check(err)
 	return t, typmod
 }
 
 // collation returns the name to record of a collation for t, which is empty for the default.
 func collation(t *types.Type, name []*pg.Node) string {
-	check(bind.CheckCollation(name))
+	pgerr.Check(bind.CheckCollation(name))
 	if len(name) == 0 {
 		return ""
 	} else if cmp.Or(t.Elem, t).Category != types.CategoryString {
@@ -51,7 +51,7 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 	c := appendColumn(r, n.Colname, t, typmod)
 	c.Collation = collation(t, n.CollClause.GetCollname())
 	conflict := func(location int32, problem string) {
-		check(pgerr.New(pgerr.SyntaxError, `%s for column "%s" of table "%s"`, problem, c.Name, r.Name).At(location))
+		pgerr.Check(pgerr.New(pgerr.SyntaxError, `%s for column "%s" of table "%s"`, problem, c.Name, r.Name).At(location))
 	}
 	valued, nullable := serial, false
 	if serial {
@@ -96,7 +96,7 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 // setTiming applies DEFERRABLE or one of its relatives to the constraint before it.
 func setTiming(c, attribute *pg.Constraint) {
 	if c == nil || c.Contype == pg.ConstrType_CONSTR_CHECK {
-		check(pgerr.New(pgerr.SyntaxError, "misplaced DEFERRABLE clause").At(attribute.Location))
+		pgerr.Check(pgerr.New(pgerr.SyntaxError, "misplaced DEFERRABLE clause").At(attribute.Location))
 	}
 	switch attribute.Contype {
 	case pg.ConstrType_CONSTR_ATTR_DEFERRABLE:
@@ -105,7 +105,7 @@ func setTiming(c, attribute *pg.Constraint) {
 		c.Deferrable, c.Initdeferred = true, true
 	case pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE:
 		if c.Initdeferred {
-			check(pgerr.New(pgerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE").At(attribute.Location))
+			pgerr.Check(pgerr.New(pgerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE").At(attribute.Location))
 		}
 	}
 }
@@ -119,13 +119,13 @@ func (a *alteration) fillColumn(position int) {
 		return
 	}
 	e, columns, err := bind.Stored(a.Context(), a.table, c.Default, position)
-	check(err)
+	pgerr.Check(err)
 	if c.Generated || e.Volatile() || position == 0 { // a row of no columns is stored as one NULL
 		a.rows.rewrite, a.rows.generate[position] = true, c.Generated
 		return
 	}
 	compiler := eval.Compiler{Env: a.Context().Env, Slots: make([]types.Value, len(columns.Info))}
-	if v := must(compiler.Compile(e)()); !v.IsNull() {
+	if v := pgerr.Must(compiler.Compile(e)()); !v.IsNull() {
 		c.Missing = types.AppendValue(nil, v)
 	}
 }
@@ -169,7 +169,7 @@ func (a *alteration) addSequence(position int, options []*pg.Node) {
 	a.put(s)
 	s.Sequence.Owner, a.sequences = catalog.Use{OID: r.OID, Attnum: position + 1}, append(a.sequences, s)
 	call := &catalog.Source{SQL: "nextval(" + types.QuoteLiteral(a.Catalog().Qualified(s.Parent, name)) + "::regclass)"}
-	c.NotNull, c.Default = true, a.define(must(call.Expr()), bind.ForDefault, position)
+	c.NotNull, c.Default = true, a.define(pgerr.Must(call.Expr()), bind.ForDefault, position)
 }
 
 func (a *alteration) alterColumn(n *pg.AlterTableCmd) {

@@ -34,7 +34,7 @@ func (a *alteration) addConstraints() {
 func (a *alteration) addConstraint(n *pg.Constraint) {
 	if other := a.table.Constraint(n.Conname); other != nil {
 		if !isKey(n) || constraintOf(a.table, other).kind != indexPart { // two keys clash as indexes
-			check(duplicateConstraint(a.table, n.Conname))
+			pgerr.Check(duplicateConstraint(a.table, n.Conname))
 		}
 	}
 	c := catalog.Constraint{OID: a.newOID(), Name: n.Conname, Deferrable: n.Deferrable, Deferred: n.Initdeferred}
@@ -93,7 +93,7 @@ func positions(r *catalog.Relation, names []*pg.Node, undefined string) []int {
 func (a *alteration) addKey(c catalog.Constraint, n *pg.Constraint) {
 	r, primary := a.table, n.Contype == pg.ConstrType_CONSTR_PRIMARY
 	if primary && r.PrimaryKey() != nil {
-		check(pgerr.New(pgerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, r.Name).At(n.Location))
+		pgerr.Check(pgerr.New(pgerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, r.Name).At(n.Location))
 	}
 	const undefined = `column "%s" named in key does not exist`
 	ix := catalog.Index{Name: c.Name, Unique: true, NullsNotDistinct: n.NullsNotDistinct, Include: positions(r, n.Including, undefined)}
@@ -132,7 +132,7 @@ func (a *alteration) takeIndex(name, newName string) catalog.Index {
 	if ix.Constraint != nil {
 		fail(pgerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, name)
 	} else if !ix.Unique || ix.Predicate != nil || ix.KeyColumns() == nil {
-		check(pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain columns`, name).
+		pgerr.Check(pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain columns`, name).
 			WithDetail("Cannot create a primary key or unique constraint using such an index."))
 	}
 	a.table.Indexes = slices.Delete(a.table.Indexes, i, i+1)
@@ -193,7 +193,7 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 
 func (d runner) requireReferences(parent *catalog.Relation, columns ...int) {
 	if !d.user().MayOnColumns(acl.References, parent, columns...) {
-		check(catalog.Denied(parent))
+		pgerr.Check(catalog.Denied(parent))
 	}
 }
 
@@ -226,7 +226,7 @@ func (d runner) requireComparable(child, parent *catalog.Relation, fk *catalog.F
 		from, to := child.Columns[position], parent.Columns[fk.ParentColumns[i]]
 		fromType, toType := d.Catalog().Type(from.Type), d.Catalog().Type(to.Type)
 		if constraint.ComparedAs(fromType, toType) == nil {
-			check(pgerr.New(pgerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
+			pgerr.Check(pgerr.New(pgerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
 				`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`, from.Name, to.Name, fromType, toType))
 		}
 	}

@@ -33,7 +33,7 @@ func (d runner) createDatabase(n *pg.CreatedbStmt) {
 		case o.Arg == nil: // DEFAULT
 			continue
 		case options[o.Defname] != "" && options[o.Defname] != value:
-			check(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
+			pgerr.Check(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
 		case o.Defname == "owner":
 			database.Owner = d.roleNamed(value).OID
 			d.requireBecome(d.roleNamed(value))
@@ -71,7 +71,7 @@ func databaseLocale(options map[string]string) catalog.DatabaseLocale {
 	case provider == "libc" && builtin != "":
 		fail(pgerr.InvalidObjectDefinition, "BUILTIN_LOCALE cannot be specified unless locale provider is builtin")
 	case provider == "libc" && chosen.Ctype != "":
-		check(pgerr.Unsupported("the locale %s of the provider libc", chosen.Ctype).WithHint("Use LOCALE_PROVIDER builtin."))
+		pgerr.Check(pgerr.Unsupported("the locale %s of the provider libc", chosen.Ctype).WithHint("Use LOCALE_PROVIDER builtin."))
 	case provider == "libc":
 	case unlessC(cmp.Or(builtin, options["locale"], catalog.UnicodeLocale)) == "":
 		chosen.Builtin = "C"
@@ -98,10 +98,10 @@ func (d runner) dropDatabase(n *pg.DropdbStmt) {
 	} else if d.requireOwner(d.Catalog().Object(oid)); oid == d.Catalog().Database {
 		fail(pgerr.ObjectInUse, "cannot drop the currently open database")
 	}
-	if others := must(d.Exclude(oid)); others > 0 && len(n.Options) > 0 {
+	if others := pgerr.Must(d.Exclude(oid)); others > 0 && len(n.Options) > 0 {
 		unsupported("ending other connections by DROP DATABASE with FORCE")
 	} else if others > 0 {
-		check(pgerr.New(pgerr.ObjectInUse, `database "%s" is being accessed by other users`, n.Dbname).
+		pgerr.Check(pgerr.New(pgerr.ObjectInUse, `database "%s" is being accessed by other users`, n.Dbname).
 			WithDetail("There are %d other sessions using the database.", others))
 	}
 	d.dropSilently(part{owner: oid})

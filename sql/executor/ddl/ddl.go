@@ -57,33 +57,12 @@ type runner struct {
 	postponed *rowChanges
 }
 
-type failure struct{ err error }
+func fail(code pgerr.Code, format string, args ...any) { pgerr.Check(pgerr.New(code, format, args...)) }
 
-func check(err error) {
-	if err != nil {
-		panic(failure{err})
-	}
-}
-
-func must[T any](v T, err error) T {
-	check(err)
-	return v
-}
-
-func fail(code pgerr.Code, format string, args ...any) { check(pgerr.New(code, format, args...)) }
-
-func unsupported(format string, args ...any) { check(pgerr.Unsupported(format, args...)) }
+func unsupported(format string, args ...any) { pgerr.Check(pgerr.Unsupported(format, args...)) }
 
 func run(host Host, f func(runner)) (err error) {
-	defer func() {
-		switch r := recover().(type) {
-		case nil:
-		case failure:
-			err = r.err
-		default:
-			panic(r)
-		}
-	}()
+	defer pgerr.Catch(&err)
 	f(runner{Host: host})
 	return nil
 }
@@ -95,7 +74,7 @@ func (d runner) notice(code pgerr.Code, format string, args ...any) {
 // tolerate raises err or, if IF EXISTS or IF NOT EXISTS was given, reports it as a notice.
 func (d runner) tolerate(tolerated bool, err *pgerr.Error) {
 	if !tolerated {
-		check(err)
+		pgerr.Check(err)
 	}
 	code := err.Code
 	if strings.Contains(err.Message, "does not exist") {

@@ -66,7 +66,7 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		return part{}, pgerr.New(pgerr.UndefinedTable, `%s "%s" does not exist`, wanted, name.Relname)
 	case nounOf(r, ix) != wanted:
 		noun := nounOf(r, ix)
-		check(wrongKind(name.Relname, wanted).WithHint("Use DROP %s to remove %s.", strings.ToUpper(noun), withArticle(noun)))
+		pgerr.Check(wrongKind(name.Relname, wanted).WithHint("Use DROP %s to remove %s.", strings.ToUpper(noun), withArticle(noun)))
 	case ix != nil && ix.Constraint != nil:
 		d.refuseRequired("index "+ix.Name, part{indexPart, r.OID, ix.OID})
 	case ix != nil:
@@ -80,7 +80,7 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 }
 
 func (d runner) refuseRequired(what string, by part) {
-	check(pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, d.describe(by)).
+	pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, d.describe(by)).
 		WithHint("You can drop %s instead.", d.describe(by)))
 }
 
@@ -103,7 +103,7 @@ func (d runner) dropAll(parts []part, cascade bool) {
 		if len(parts) == 1 {
 			message = fmt.Sprintf("cannot drop %s because other objects depend on it", d.describe(parts[0]))
 		}
-		check(pgerr.New(pgerr.DependentObjectsStillExist, "%s", message).WithDetail("%s", detail).
+		pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, "%s", message).WithDetail("%s", detail).
 			WithHint("Use DROP ... CASCADE to drop the dependent objects too."))
 	case len(lines) == 1:
 		d.notice(pgerr.SuccessfulCompletion, "%s", detail)

@@ -45,7 +45,7 @@ func (d runner) dropRole(n *pg.DropRoleStmt) {
 	for _, oid := range dropped {
 		role := d.existingRole(oid)
 		if uses := d.usesOfRole(oid); uses != nil {
-			check(pgerr.New(pgerr.DependentObjectsStillExist, `role "%s" cannot be dropped because some objects depend on it`, role.Name).
+			pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, `role "%s" cannot be dropped because some objects depend on it`, role.Name).
 				WithDetail("%s", strings.Join(uses, "\n")))
 		}
 		d.remove(role)

@@ -119,7 +119,7 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 	switch {
 	case g.Targtype == pg.GrantTargetType_ACL_TARGET_ALL_IN_SCHEMA:
 		schema := g.schema(node.GetString_().GetSval())
-		check(g.Catalog().CheckUsage(schema.Name))
+		pgerr.Check(g.Catalog().CheckUsage(schema.Name))
 		if schema.Parent == 0 {
 			unsupported("changing the privileges on built-in objects")
 		}
@@ -136,11 +136,11 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 	r, ix := g.find(name, txn.AccessShare, txn.Wait, anyone)
 	switch {
 	case r == nil:
-		check(g.undefined(name))
+		pgerr.Check(g.undefined(name))
 	case ix != nil:
 		fail(pgerr.WrongObjectType, `"%s" is an index`, ix.Name)
 	case wantsSequence && r.Sequence == nil:
-		check(wrongKind(r.Name, "sequence"))
+		pgerr.Check(wrongKind(r.Name, "sequence"))
 	}
 	return []catalog.OID{r.OID}
 }
@@ -166,7 +166,7 @@ func (g *grant) applyTo(oid catalog.OID) {
 		held, _ = g.user().ColumnPrivileges(r, catalog.AnyColumn)
 	}
 	if held == 0 && !g.user().Owns(object) {
-		check(catalog.Denied(object))
+		pgerr.Check(catalog.Denied(object))
 	}
 	before := catalog.ACLOf(object)
 	whole &= all

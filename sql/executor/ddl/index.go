@@ -20,7 +20,7 @@ const maxIndexColumns = 32
 
 func requireIndexable(t *types.Type) {
 	if !t.Ordered() {
-		check(pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t).
+		pgerr.Check(pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t).
 			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
 	}
 }
@@ -102,7 +102,7 @@ func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name strin
 	} else {
 		var err error
 		key.Expr, t, err = bind.DefineExpr(a.Context(), a.table, n.Expr, bind.ForIndexKey, -1)
-		check(err)
+		pgerr.Check(err)
 		name = bind.OutputName(n.Expr)
 		if name == "?column?" {
 			name = "expr"
@@ -134,7 +134,7 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 	}
 	switch {
 	case ix.Name == r.Name || slices.ContainsFunc(r.Indexes, func(other catalog.Index) bool { return other.Name == ix.Name }):
-		check(alreadyExists(catalog.Name{Name: ix.Name}))
+		pgerr.Check(alreadyExists(catalog.Name{Name: ix.Name}))
 	case ix.Name != "":
 	case ix.Primary:
 		ix.Name = a.chooseName(r, nil, "pkey")

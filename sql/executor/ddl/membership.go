@@ -38,9 +38,9 @@ func (d runner) grantRole(n *pg.GrantRoleStmt) {
 	for _, node := range n.Opt {
 		o := node.GetDefElem()
 		if !slices.Contains([]string{"admin", "inherit", "set"}, o.Defname) {
-			check(pgerr.New(pgerr.SyntaxError, `unrecognized role option "%s"`, o.Defname).At(o.Location))
+			pgerr.Check(pgerr.New(pgerr.SyntaxError, `unrecognized role option "%s"`, o.Defname).At(o.Location))
 		}
-		options[o.Defname] = must(types.Bool.Parse(d.Style(), optionText(o))).Bool()
+		options[o.Defname] = pgerr.Must(types.Bool.Parse(d.Style(), optionText(o))).Bool()
 	}
 	members, verb := d.roles(n.GranteeRoles), directionOf(n.IsGrant)
 	for _, node := range n.GrantedRoles {
@@ -174,7 +174,7 @@ func (d runner) orphanedMember(group *catalog.Role) (member *catalog.Role, grant
 
 func requireCascade(cascade bool) {
 	if !cascade {
-		check(pgerr.New(pgerr.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too."))
+		pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too."))
 	}
 }
 

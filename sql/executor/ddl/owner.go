@@ -31,7 +31,7 @@ func (d runner) holdersOf(privileges acl.Privileges) permit {
 
 func (d runner) require(privileges acl.Privileges, oid catalog.OID) {
 	if !d.user().Super {
-		check(d.user().Require(privileges, d.Catalog().Object(oid)))
+		pgerr.Check(d.user().Require(privileges, d.Catalog().Object(oid)))
 	}
 }
 
@@ -82,7 +82,7 @@ func (d runner) setRelationOwner(r *catalog.Relation, ix *catalog.Index, owner *
 	case ix != nil:
 		d.Notice(pgerr.Warning(pgerr.WrongObjectType, `cannot change owner of index "%s"`, ix.Name).WithHint("Change the ownership of the index's table instead."))
 	case r.Sequence != nil && r.Sequence.Owner.OID != 0:
-		check(pgerr.New(pgerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, r.Name).
+		pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, r.Name).
 			WithDetail(`Sequence "%s" is linked to table "%s".`, r.Name, d.Catalog().Relation(r.Sequence.Owner.OID).Name))
 	default:
 		d.changeOwner(r, owner)
@@ -103,7 +103,7 @@ func (d runner) changeOwner(object catalog.Object, owner *catalog.Role) {
 		d.require(acl.Create, cat.Database)
 	default:
 		if !cat.User.Super && head.Parent != cat.Temporary {
-			check(cat.Authority(owner.OID, cat.Database).Require(acl.Create, cat.Schema(head.Parent)))
+			pgerr.Check(cat.Authority(owner.OID, cat.Database).Require(acl.Create, cat.Schema(head.Parent)))
 		}
 	}
 	d.handOver(object, owner.OID)

@@ -31,9 +31,9 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
 	case pg.ObjectType_OBJECT_TYPE:
 		if t := name.GetTypeName(); t != nil {
-			return must(d.findEnum(t.Names))
+			return pgerr.Must(d.findEnum(t.Names))
 		}
-		return must(d.findEnum(name.GetList().GetItems()))
+		return pgerr.Must(d.findEnum(name.GetList().GetItems()))
 	}
 	unsupported("ALTER %s", parser.ObjectKind(kind))
 	return nil
@@ -90,13 +90,13 @@ func (d runner) rename(n *pg.RenameStmt) {
 	case n.RenameType == pg.ObjectType_OBJECT_COLUMN:
 		position := positions(r, []*pg.Node{pg.MakeStrNode(n.Subname)}, `column "%s" does not exist`)[0]
 		if r.ColumnIndex(n.Newname) >= 0 {
-			check(duplicateColumn(r, n.Newname))
+			pgerr.Check(duplicateColumn(r, n.Newname))
 		}
 		r.Columns[position].Name = n.Newname
 	case n.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT:
 		c := constraintNamed(r, n.Subname)
 		if r.Constraint(n.Newname) != nil {
-			check(duplicateConstraint(r, n.Newname))
+			pgerr.Check(duplicateConstraint(r, n.Newname))
 		}
 		if i := slices.IndexFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Constraint == c }); i >= 0 {
 			d.nameIsFree(r.Parent, n.Newname, false)

@@ -26,7 +26,7 @@ func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy,
 		}
 		r, _ = d.find(name, mode, wait, permitted)
 		if r == nil {
-			check(d.undefined(name))
+			pgerr.Check(d.undefined(name))
 		}
 		for queue := []*catalog.Relation{r}; len(queue) > 0; queue = queue[1:] {
 			if queue[0].Query == nil {
@@ -35,7 +35,7 @@ func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy,
 			for _, oid := range queue[0].Query.Relations {
 				if base := d.Catalog().Relation(oid); base != nil && base != r {
 					if cat := d.Catalog(); privileges != 0 {
-						check(cat.Authority(queue[0].ReadsAs(cat.User.OID), cat.Database).Require(privileges, base))
+						pgerr.Check(cat.Authority(queue[0].ReadsAs(cat.User.OID), cat.Database).Require(privileges, base))
 					}
 					d.lockRelation(base, mode, wait)
 					queue = append(queue, base)
@@ -52,14 +52,14 @@ func (d runner) lockRelation(r *catalog.Relation, mode txn.TableMode, wait txn.W
 	if errors.Is(err, txn.ErrNotAvailable) {
 		fail(pgerr.LockNotAvailable, `could not obtain lock on relation "%s"`, r.Name)
 	}
-	check(err)
+	pgerr.Check(err)
 }
 
 // find locks what a name stands for once the lock is held: a relation, or an
 // index and its table. It returns nil if there is none.
 func (d runner) find(name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, permitted permit) (*catalog.Relation, *catalog.Index) {
-	check(d.Catalog().CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
-	check(d.Catalog().CheckUsage(name.Schemaname))
+	pgerr.Check(d.Catalog().CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
+	pgerr.Check(d.Catalog().CheckUsage(name.Schemaname))
 	for locked := catalog.OID(0); ; {
 		cat := d.Catalog()
 		oid := cat.Lookup(catalog.RelationNames, name.Schemaname, name.Relname)
@@ -99,9 +99,9 @@ func wrongKind(name, wanted string) *pgerr.Error {
 func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMode, permitted permit) *catalog.Relation {
 	r, ix := d.find(name, mode, txn.Wait, permitted)
 	if r == nil {
-		check(d.undefined(name))
+		pgerr.Check(d.undefined(name))
 	} else if ix != nil || r.Kind != kind {
-		check(wrongKind(name.Relname, kind.Noun()))
+		pgerr.Check(wrongKind(name.Relname, kind.Noun()))
 	}
 	return r
 }
@@ -119,7 +119,7 @@ func (d runner) permittedTarget(name *pg.RangeVar, as pg.ObjectType, mode txn.Ta
 		return nil, nil
 	}
 	if wanted := strings.ToLower(parser.ObjectKind(as)); as != pg.ObjectType_OBJECT_TABLE && wanted != nounOf(r, ix) {
-		check(wrongKind(name.Relname, wanted))
+		pgerr.Check(wrongKind(name.Relname, wanted))
 	}
 	oid := catalog.OID(0)
 	if ix != nil {
@@ -139,14 +139,14 @@ func nounOf(r *catalog.Relation, ix *catalog.Index) string {
 // rangeVar makes a relation's name from a list of its parts.
 func (d runner) rangeVar(parts []*pg.Node) *pg.RangeVar {
 	schema, name, err := bind.Qualify(d.Catalog(), bind.Strings(parts))
-	check(err)
+	pgerr.Check(err)
 	return &pg.RangeVar{Schemaname: schema, Relname: name, Location: -1}
 }
 
 func (d runner) schema(name string) *catalog.Schema {
 	schema := d.Catalog().Schema(d.Catalog().FindSchema(name))
 	if schema == nil {
-		check(catalog.UndefinedSchema(name))
+		pgerr.Check(catalog.UndefinedSchema(name))
 	}
 	return schema
 }
@@ -156,7 +156,7 @@ const temporaryPersistence, unloggedPersistence = "t", "u"
 // creationSchema returns the schema that a new object goes in.
 func (d runner) creationSchema(name *pg.RangeVar, temporary bool) *catalog.Schema {
 	cat := d.Catalog()
-	check(cat.CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
+	pgerr.Check(cat.CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
 	temporary = temporary || name.Relpersistence == temporaryPersistence
 	var schema *catalog.Schema
 	switch {
@@ -165,7 +165,7 @@ func (d runner) creationSchema(name *pg.RangeVar, temporary bool) *catalog.Schem
 	case name.Schemaname != "":
 		schema = d.schema(name.Schemaname)
 	case len(cat.Named) == 0:
-		check(pgerr.New(pgerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Location))
+		pgerr.Check(pgerr.New(pgerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Location))
 	default:
 		schema = cat.Schema(cat.Named[0])
 	}
@@ -190,7 +190,7 @@ func (d runner) newRelation(name *pg.RangeVar, kind catalog.Kind, temporary, ifN
 		return nil
 	}
 	if typeName := (catalog.Name{Parent: schema.OID, Class: catalog.TypeNames, Name: name.Relname}); d.Catalog().Find(typeName) != 0 {
-		check(alreadyExists(typeName))
+		pgerr.Check(alreadyExists(typeName))
 	}
 	return &catalog.Relation{Header: d.header(schema.OID, name.Relname), Kind: kind, Temporary: schema.Temporary, Unlogged: name.Relpersistence == unloggedPersistence}
 }
@@ -201,7 +201,7 @@ func (d runner) nameIsFree(schema catalog.OID, name string, tolerated bool) bool
 	view := d.Txn().Newest()
 	defer view.Close()
 	_, taken, err := view.Probe(home(), key.Key(), true)
-	check(err)
+	pgerr.Check(err)
 	if taken {
 		d.tolerate(tolerated, alreadyExists(key))
 	}
@@ -211,7 +211,7 @@ func (d runner) nameIsFree(schema catalog.OID, name string, tolerated bool) bool
 func column(r *catalog.Relation, name string) int {
 	position := r.ColumnIndex(name)
 	if position < 0 {
-		check(undefinedColumn(r, name))
+		pgerr.Check(undefinedColumn(r, name))
 	}
 	return position
 }

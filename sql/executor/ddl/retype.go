@@ -24,7 +24,7 @@ func (d runner) checkConversion(r *catalog.Relation, n *pg.AlterTableCmd) {
 	}
 	t, typmod := d.columnType(def)
 	requireStorable(n.Name, t)
-	check(bind.CheckConversion(d.Context(), r, position, t, typmod, def.RawDefault))
+	pgerr.Check(bind.CheckConversion(d.Context(), r, position, t, typmod, def.RawDefault))
 }
 
 // changeTypes runs all of a statement's ALTER COLUMN TYPE, and then defines again what uses the columns.
@@ -39,7 +39,7 @@ func (d runner) changeTypes(table catalog.OID, commands []*pg.AlterTableCmd) {
 	for _, ref := range d.foreignKeysOn(table, retyped) {
 		d.lock(ref.Child.OID, txn.AccessExclusive)
 		if ref.Key.NotValid { // no validation will stand in for its pending checks
-			check(d.RunDeferredOf(ref.Key.OID))
+			pgerr.Check(d.RunDeferredOf(ref.Key.OID))
 		}
 	}
 	d.alter(table, func(a *alteration) {
@@ -102,7 +102,7 @@ func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDe
 // setCollation changes a column's collation. The table's indexes and checks may then give other results.
 func (a *alteration) setCollation(c *catalog.Column, name string) {
 	database := a.Catalog().Locale()
-	if must(locale.CollationNamed(c.Collation).Locale(database)) != must(locale.CollationNamed(name).Locale(database)) {
+	if pgerr.Must(locale.CollationNamed(c.Collation).Locale(database)) != pgerr.Must(locale.CollationNamed(name).Locale(database)) {
 		a.rows.rewrite = true
 	}
 	c.Collation = name
@@ -117,7 +117,7 @@ func (a *alteration) convertDefault(old *catalog.Relation, position int) {
 		what, purpose = "generation expression", bind.ForGeneration
 	}
 	var err error
-	if tree := must(c.Default.Expr()); tree.GetAConst() != nil || tree.GetCollateClause() != nil {
+	if tree := pgerr.Must(c.Default.Expr()); tree.GetAConst() != nil || tree.GetCollateClause() != nil {
 		typed := a.reparse(old, old.Columns[position].Default, position)
 		c.Default, _, err = bind.DefineExpr(a.Context(), a.table, typed, purpose, position)
 	} else {
@@ -126,7 +126,7 @@ func (a *alteration) convertDefault(old *catalog.Relation, position int) {
 	if pgerr.Is(err, pgerr.DatatypeMismatch) {
 		fail(pgerr.DatatypeMismatch, `%s for column "%s" cannot be cast automatically to type %s`, what, c.Name, a.Catalog().Type(c.Type))
 	}
-	check(err)
+	pgerr.Check(err)
 }
 
 // refuseFixedUsers fails if a view or a generated column reads the column.
@@ -135,13 +135,13 @@ func (a *alteration) refuseFixedUsers(position int) {
 	use := catalog.Use{OID: r.OID, Attnum: position + 1}
 	for object := range cat.Dependents(r.OID) {
 		if view, ok := object.(*catalog.Relation); ok && view.Query.Needs(use) {
-			check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
+			pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 				WithDetail(`rule _RETURN on view %s depends on column "%s"`, cat.RelationName(view), name))
 		}
 	}
 	for _, other := range r.Columns {
 		if other.Generated && other.Default.Needs(use) {
-			check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
+			pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
 				WithDetail(`Column "%s" is used by generated column "%s".`, name, other.Name))
 		}
 	}

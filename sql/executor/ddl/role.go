@@ -17,13 +17,13 @@ func (d runner) user() catalog.Authority { return d.Catalog().User }
 
 // deny refuses an action on a role, with the rule that forbids it.
 func deny(action, rule string, args ...any) {
-	check(pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", action).WithDetail(rule, args...))
+	pgerr.Check(pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", action).WithDetail(rule, args...))
 }
 
 func (d runner) roleNamed(name string) *catalog.Role {
 	role := d.Catalog().RoleNamed(name)
 	if role == nil {
-		check(catalog.UndefinedRole(name))
+		pgerr.Check(catalog.UndefinedRole(name))
 	}
 	return role
 }
@@ -68,7 +68,7 @@ func (d runner) editRole(oid catalog.OID) *catalog.Role {
 
 func requireUnreserved(name, why string) {
 	if strings.HasPrefix(name, "pg_") {
-		check(pgerr.New(pgerr.ReservedName, `role name "%s" is reserved`, name).WithDetail("%s", why))
+		pgerr.Check(pgerr.New(pgerr.ReservedName, `role name "%s" is reserved`, name).WithDetail("%s", why))
 	}
 }
 
@@ -77,7 +77,7 @@ const reservedPrefix, reservedRole = `Role names starting with "pg_" are reserve
 func (d runner) requireRoleNameFree(name string) {
 	requireUnreserved(name, reservedPrefix)
 	if d.Catalog().RoleNamed(name) != nil {
-		check(alreadyExists(catalog.Name{Class: catalog.RoleNames, Name: name}))
+		pgerr.Check(alreadyExists(catalog.Name{Class: catalog.RoleNames, Name: name}))
 	}
 }
 
@@ -124,7 +124,7 @@ func optionsByName(nodes []*pg.Node) map[string]*pg.DefElem {
 	for _, node := range nodes {
 		o := node.GetDefElem()
 		if options[o.Defname] != nil {
-			check(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
+			pgerr.Check(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
 		}
 		options[o.Defname] = o
 	}
@@ -144,7 +144,7 @@ func (d runner) configureRole(role *catalog.Role, options map[string]*pg.DefElem
 		}
 	}
 	if o := options["validUntil"]; o != nil {
-		role.ValidUntil = new(must(types.Timestamptz.Parse(d.Style(), optionText(o))).Int())
+		role.ValidUntil = new(pgerr.Must(types.Timestamptz.Parse(d.Style(), optionText(o))).Int())
 	}
 	switch o := options["password"]; {
 	case o == nil:
@@ -154,7 +154,7 @@ func (d runner) configureRole(role *catalog.Role, options map[string]*pg.DefElem
 		d.notice(pgerr.SuccessfulCompletion, "empty string is not a valid password, clearing password")
 		role.Verifier = ""
 	default:
-		role.Verifier = must(auth.NewVerifier(optionText(o)))
+		role.Verifier = pgerr.Must(auth.NewVerifier(optionText(o)))
 	}
 }
 
@@ -204,7 +204,7 @@ func (d runner) alterRole(n *pg.AlterRoleStmt) {
 	d.requireAlterable(role, options) // it may have changed while the lock was awaited
 	d.configureRole(role, options)
 	if role.OID == catalog.Superuser && !role.Super {
-		check(pgerr.New(pgerr.FeatureNotSupported, "permission denied to alter role").WithDetail("The bootstrap superuser must have the SUPERUSER attribute."))
+		pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, "permission denied to alter role").WithDetail("The bootstrap superuser must have the SUPERUSER attribute."))
 	}
 	d.put(role)
 }

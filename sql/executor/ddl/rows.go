@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -60,7 +61,7 @@ func (d runner) changeRows(changes *rowChanges) {
 	}
 	for _, ref := range references {
 		if !ref.Key.NotValid {
-			check(constraint.Validate(d.Host, ref.Child, ref.Key))
+			pgerr.Check(constraint.Validate(d.Host, ref.Child, ref.Key))
 		}
 	}
 }
@@ -88,14 +89,14 @@ func (d runner) rewrite(changes *rowChanges) {
 			c.Default, c.Identity = added.Default, added.Identity
 		}
 	}
-	must(d.Execute(must(bind.Rewrite(d.Context(), changes.before, target, changes.using)), nil, true))
+	pgerr.Must(d.Execute(pgerr.Must(bind.Rewrite(d.Context(), changes.before, target, changes.using)), nil, true))
 }
 
 // verify fills new indexes, and checks new constraints against the rows that stay where they are.
 func (d runner) verify(old, r *catalog.Relation) {
 	for _, ix := range r.Indexes { // first, since the searches below may use them
 		if !ix.Clustered() && !slices.Contains(old.Stores(), ix.Store) {
-			must(d.Execute(must(bind.Backfill(d.Context(), r, ix.OID)), nil, true))
+			pgerr.Must(d.Execute(pgerr.Must(bind.Backfill(d.Context(), r, ix.OID)), nil, true))
 		}
 	}
 	cat := d.Catalog()
@@ -107,16 +108,16 @@ func (d runner) verify(old, r *catalog.Relation) {
 			continue
 		}
 		sql := "SELECT FROM " + cat.Qualified(r.Parent, r.Name) + " WHERE " + types.QuoteIdent(c.Name) + " IS NULL LIMIT 1"
-		if len(must(d.Ask(constraint.Query{SQL: sql, Newest: true}))) > 0 {
-			check(table.NullsFound(schema, r, c.Name))
+		if len(pgerr.Must(d.Ask(constraint.Query{SQL: sql, Newest: true}))) > 0 {
+			pgerr.Check(table.NullsFound(schema, r, c.Name))
 		}
 	}
 	for _, c := range r.Checks {
 		settled := slices.ContainsFunc(old.Checks, func(was catalog.Check) bool {
 			return was.OID == c.OID && !was.NotValid && was.Expr.SQL == c.Expr.SQL
 		})
-		if !c.NotValid && !settled && must(d.Execute(must(bind.Breaking(d.Context(), r, c.Expr)), nil, true)) > 0 {
-			check(table.CheckFailed(schema, r, c.Name))
+		if !c.NotValid && !settled && pgerr.Must(d.Execute(pgerr.Must(bind.Breaking(d.Context(), r, c.Expr)), nil, true)) > 0 {
+			pgerr.Check(table.CheckFailed(schema, r, c.Name))
 		}
 	}
 }

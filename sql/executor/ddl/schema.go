@@ -13,7 +13,7 @@ import (
 
 func requireSchemaName(name string) {
 	if strings.HasPrefix(name, "pg_") {
-		check(pgerr.New(pgerr.ReservedName, `unacceptable schema name "%s"`, name).WithDetail(`The prefix "pg_" is reserved for system schemas.`))
+		pgerr.Check(pgerr.New(pgerr.ReservedName, `unacceptable schema name "%s"`, name).WithDetail(`The prefix "pg_" is reserved for system schemas.`))
 	}
 }
 

@@ -63,7 +63,7 @@ func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 	// set applies a numeric option. NO MAXVALUE and the like, or reset, give the default.
 	set := func(field *int64, name string, standard int64, reset bool) {
 		if o := options[name]; o.GetArg() != nil {
-			*field = must(types.Int8.Parse(d.Style(), optionText(o))).Int()
+			*field = pgerr.Must(types.Int8.Parse(d.Style(), optionText(o))).Int()
 		} else if o != nil || reset {
 			*field = standard
 		}
@@ -71,7 +71,7 @@ func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 	wasLowest, wasHighest := rangeOf(s.Type)
 	if o := options["as"]; o != nil {
 		t, _, err := bind.Type(d.Context(), o.Arg.GetTypeName())
-		check(err)
+		pgerr.Check(err)
 		s.Type = t.OID
 	}
 	lowest, highest := rangeOf(s.Type)
@@ -95,13 +95,13 @@ func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 	}
 	state := sequence.State{Last: s.Start}
 	if !fresh && options["restart"] == nil {
-		state = must(d.Sequences().Get(s))
+		state = pgerr.Must(d.Sequences().Get(s))
 	}
 	set(&state.Last, "restart", s.Start, false)
 	validateSequence(s, state.Last, lowest, highest)
 	s.Counter = d.newOID()
 	if state != (sequence.State{Last: s.Start}) {
-		check(d.Sequences().Set(s, state))
+		pgerr.Check(d.Sequences().Set(s, state))
 	}
 }
 
@@ -126,7 +126,7 @@ func (d runner) sequenceOwner(sequence *catalog.Relation, parts []*pg.Node) cata
 	name := bind.Strings(parts)[len(parts)-1]
 	if len(parts) == 1 {
 		if name != "none" {
-			check(pgerr.New(pgerr.SyntaxError, "invalid OWNED BY option").WithHint("Specify OWNED BY table.column or OWNED BY NONE."))
+			pgerr.Check(pgerr.New(pgerr.SyntaxError, "invalid OWNED BY option").WithHint("Specify OWNED BY table.column or OWNED BY NONE."))
 		}
 		return catalog.Use{}
 	}

@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 func (d runner) alterRoleSettings(n *pg.AlterRoleSetStmt) {
@@ -56,7 +57,7 @@ func (d runner) withSetting(list []string, n *pg.VariableSetStmt) []string {
 		})
 	}
 	name, text, err := d.CheckSetting(n)
-	check(err)
+	pgerr.Check(err)
 	i := slices.IndexFunc(list, func(stored string) bool { return strings.HasPrefix(stored, name+"=") })
 	switch {
 	case n.Kind == pg.VariableSetKind_VAR_RESET || n.Kind == pg.VariableSetKind_VAR_SET_DEFAULT:

@@ -26,9 +26,9 @@ func Bootstrap(view *txn.View) error {
 			},
 			publicSchema(catalog.PublicSchema, catalog.PostgresDatabase),
 		} {
-			check(view.Put(home(), catalog.ObjectKey(object.Head().OID), must(catalog.Encode(object))))
+			pgerr.Check(view.Put(home(), catalog.ObjectKey(object.Head().OID), pgerr.Must(catalog.Encode(object))))
 			for name := range catalog.Names(object) {
-				check(view.Put(home(), name.Key(), present))
+				pgerr.Check(view.Put(home(), name.Key(), present))
 			}
 		}
 	})
@@ -40,7 +40,7 @@ func publicSchema(oid, database catalog.OID) *catalog.Schema {
 	}}
 }
 
-func (d runner) newOID() catalog.OID { return must(d.NewOID()) }
+func (d runner) newOID() catalog.OID { return pgerr.Must(d.NewOID()) }
 
 func (d runner) header(parent catalog.OID, name string) catalog.Header {
 	return catalog.Header{OID: d.newOID(), Parent: parent, Name: name, Owner: d.user().OID}
@@ -48,7 +48,7 @@ func (d runner) header(parent catalog.OID, name string) catalog.Header {
 
 func (d runner) lock(oid catalog.OID, mode txn.TableMode) {
 	d.noteIfTemporary(oid)
-	check(d.Txn().LockTable(oid, mode, txn.Wait))
+	pgerr.Check(d.Txn().LockTable(oid, mode, txn.Wait))
 }
 
 // noteIfTemporary keeps a transaction that locks a temporary relation from being prepared.
@@ -65,10 +65,10 @@ func (d runner) claim(oid catalog.OID) catalog.Object {
 	view := d.Txn().Newest()
 	defer view.Close()
 	entry, found, err := view.Get(home(), catalog.ObjectKey(oid), true)
-	check(err)
+	pgerr.Check(err)
 	if found {
 		_, _, err = view.Lock(entry.Ref, txn.ForUpdate, txn.Wait)
-		check(err)
+		pgerr.Check(err)
 	}
 	object := d.Catalog().Object(oid)
 	if object == nil {
@@ -116,21 +116,21 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	defer view.Close()
 	write := func(key, value []byte) {
 		if value == nil {
-			check(view.Remove(home(), key))
+			pgerr.Check(view.Remove(home(), key))
 		} else {
-			check(view.Put(home(), key, value))
+			pgerr.Check(view.Put(home(), key, value))
 		}
-		check(d.Apply(catalog.Record{Key: key, Value: value}))
+		pgerr.Check(d.Apply(catalog.Record{Key: key, Value: value}))
 	}
 	oldNames, names := catalog.Names(old), catalog.Names(object)
 	for name := range oldNames {
 		if names[name] == 0 {
-			check(view.Remove(home(), name.Key()))
+			pgerr.Check(view.Remove(home(), name.Key()))
 		}
 	}
 	for name := range names {
-		if oldNames[name] == 0 && must(view.Insert(home(), name.Key(), present)) {
-			check(alreadyExists(name))
+		if oldNames[name] == 0 && pgerr.Must(view.Insert(home(), name.Key(), present)) {
+			pgerr.Check(alreadyExists(name))
 		}
 	}
 	before, _ := old.(*catalog.Relation)
@@ -165,7 +165,7 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	}
 	var value []byte
 	if object != nil {
-		value = must(catalog.Encode(object))
+		value = pgerr.Must(catalog.Encode(object))
 	}
 	write(catalog.ObjectKey(oid), value)
 }

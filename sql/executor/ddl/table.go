@@ -94,7 +94,7 @@ func requireTuning(o *pg.DefElem) {
 		return
 	}
 	if n, err := strconv.Atoi(value); name == "fillfactor" && (err != nil || n < 10 || n > 100) {
-		check(pgerr.New(pgerr.InvalidParameterValue, `value %s out of bounds for option "fillfactor"`, value).WithDetail(`Valid values are between "10" and "100".`))
+		pgerr.Check(pgerr.New(pgerr.InvalidParameterValue, `value %s out of bounds for option "fillfactor"`, value).WithDetail(`Valid values are between "10" and "100".`))
 	}
 	if !slices.ContainsFunc(tuningOptions, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 		fail(pgerr.InvalidParameterValue, `unrecognized parameter "%s"`, name)
@@ -111,7 +111,7 @@ func (d runner) setOptions(r *catalog.Relation, options []*pg.Node) {
 		if name == "shard" {
 			shard, err := strconv.Atoi(value)
 			if err != nil || shard < 0 || shard >= d.Shards() {
-				check(pgerr.New(pgerr.InvalidParameterValue, `value %s out of bounds for option "shard"`, value).
+				pgerr.Check(pgerr.New(pgerr.InvalidParameterValue, `value %s out of bounds for option "shard"`, value).
 					WithDetail(`Valid values are between "0" and "%d".`, d.Shards()-1))
 			}
 			r.Shard = &shard
@@ -163,7 +163,7 @@ func requireStorable(column string, t *types.Type) {
 func CreateTableAs(host Host, n *pg.CreateTableAsStmt, paramTypes []*types.Type, params []types.Value) (rows int64, filled bool, err error) {
 	err = run(host, func(d runner) {
 		var query *plan.Statement
-		check(d.Bind(func(ctx bind.Context) (err error) {
+		pgerr.Check(d.Bind(func(ctx bind.Context) (err error) {
 			query, err = bind.Statement(ctx, n.Query, paramTypes)
 			return err
 		}))
@@ -176,7 +176,7 @@ func CreateTableAs(host Host, n *pg.CreateTableAsStmt, paramTypes []*types.Type,
 		r.Columns = resultColumns(query, into.ColNames, "too many column names were specified")
 		d.put(r)
 		if !into.SkipData {
-			rows, filled = must(d.Execute(must(bind.Into(d.Context(), query, r)), params, false)), true
+			rows, filled = pgerr.Must(d.Execute(pgerr.Must(bind.Into(d.Context(), query, r)), params, false)), true
 		}
 	})
 	return rows, filled, err
@@ -195,7 +195,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 			if slices.Contains(tables, child.OID) {
 				continue
 			} else if n.Behavior != pg.DropBehavior_DROP_CASCADE {
-				check(pgerr.New(pgerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+				pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
 					WithDetail(`Table "%s" references "%s".`, child.Name, d.Catalog().Relation(tables[i]).Name).
 					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
 			}

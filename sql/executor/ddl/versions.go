@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // recordVersions notes, for each of a table's stores that is new, the rules that this build fills it by.
@@ -26,7 +27,7 @@ func (a *alteration) regenerate() {
 	if !a.hasOutdatedColumns(a.rows.before) {
 		return
 	}
-	a.rows.rewrite = must(a.Execute(must(bind.Miscomputed(a.Context(), a.rows.before)), nil, true)) > 0
+	a.rows.rewrite = pgerr.Must(a.Execute(pgerr.Must(bind.Miscomputed(a.Context(), a.rows.before)), nil, true)) > 0
 	if !a.rows.rewrite {
 		a.table.Versions = builtins.CurrentVersions()
 	}
@@ -34,6 +35,6 @@ func (a *alteration) regenerate() {
 
 func (d runner) hasOutdatedColumns(r *catalog.Relation) bool {
 	_, outdated, err := bind.Outdated(d.Context(), r)
-	check(err)
+	pgerr.Check(err)
 	return outdated
 }

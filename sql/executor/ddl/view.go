@@ -20,7 +20,7 @@ func (d runner) createView(n *pg.ViewStmt) {
 	}
 	var source *catalog.Source
 	var query *plan.Statement
-	check(d.Bind(func(ctx bind.Context) (err error) {
+	pgerr.Check(d.Bind(func(ctx bind.Context) (err error) {
 		source, query, err = bind.DefineView(ctx, n.Query)
 		return err
 	}))
@@ -54,7 +54,7 @@ func viewOptions(n *pg.ViewStmt) (options []string) {
 	for _, node := range n.Options {
 		o := node.GetDefElem()
 		if o.Defname == "security_invoker" {
-			options = append(withoutOption(options, o.Defname), o.Defname+"="+strconv.FormatBool(must(types.Bool.Parse(types.DefaultStyle(), optionText(o))).Bool()))
+			options = append(withoutOption(options, o.Defname), o.Defname+"="+strconv.FormatBool(pgerr.Must(types.Bool.Parse(types.DefaultStyle(), optionText(o))).Bool()))
 		} else if o.Defname != "check_option" {
 			unsupported(`view option "%s"`, o.Defname)
 		} else if option != "" {
@@ -75,7 +75,7 @@ func (d runner) requireExtends(old, columns []catalog.Column) {
 	}
 	for i, was := range old {
 		if c := columns[i]; c.Name != was.Name {
-			check(pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, c.Name).
+			pgerr.Check(pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, c.Name).
 				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead."))
 		} else if c.Type != was.Type || c.Typmod != was.Typmod {
 			fail(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,

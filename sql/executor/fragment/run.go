@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/txdb/txdb/internal/quota"
@@ -13,6 +12,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
@@ -29,11 +29,7 @@ const (
 
 // Run does a piece of a scan that an arbiter has delegated.
 func Run(store *storage.Frozen, task []byte) (result []byte, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%v", cause)
-		}
-	}()
+	defer pgerr.OnPanic(func(p *pgerr.Panic) { err = errors.New(p.Error()) })
 	return txn.RunDelegated(store, task, compile)
 }
 

@@ -37,7 +37,7 @@ type Query struct {
 // Run returns the items that a path selects. unsuited is a fault of the
 // document, which callers may ignore, and comes with the items found before it.
 func (q Query) Run(p *Path) (found items, unsuited, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	q.strict, q.forgiving = p.strict, !p.strict
 	found, unsuited = q.eval(p.root)
 	return found, unsuited, nil
@@ -71,7 +71,7 @@ func (q Query) eval(n *node) (items, error) {
 	case n.op == variable:
 		i := q.Variables.Find(n.text)
 		if i < 0 {
-			panic(pgerr.New(pgerr.UndefinedObject, `could not find jsonpath variable "%s"`, n.text))
+			pgerr.Raise(pgerr.New(pgerr.UndefinedObject, `could not find jsonpath variable "%s"`, n.text))
 		}
 		return q.Variables.Items[i : i+1], nil
 	case n.isPredicate():
@@ -103,9 +103,9 @@ func (q Query) eval(n *node) (items, error) {
 
 func (q Query) pace(found items) {
 	if err := q.Pace(q.held + len(found)); err != nil {
-		panic(pgerr.From(err))
+		pgerr.Raise(pgerr.From(err))
 	} else if len(found) > maxItems {
-		panic(pgerr.New(pgerr.ProgramLimitExceeded, "a step of a jsonpath gives more than %d items", maxItems))
+		pgerr.Raise(pgerr.New(pgerr.ProgramLimitExceeded, "a step of a jsonpath gives more than %d items", maxItems))
 	}
 }
 

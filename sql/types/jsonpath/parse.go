@@ -62,7 +62,7 @@ type parser struct {
 
 // Parse reads a path.
 func Parse(text string) (path *Path, err error) {
-	defer catch(&err)
+	defer pgerr.Catch(&err)
 	if strings.TrimSpace(text) == "" {
 		return nil, pgerr.New(pgerr.InvalidTextRepresentation, `invalid input syntax for type jsonpath: "%s"`, text)
 	}
@@ -74,20 +74,10 @@ func Parse(text string) (path *Path, err error) {
 	return path, nil
 }
 
-func catch(err *error) {
-	switch fault := recover().(type) {
-	case nil:
-	case *pgerr.Error:
-		*err = fault
-	default:
-		panic(fault)
-	}
-}
-
 func (p *parser) advance() (token string) {
 	p.nodes++
 	if p.nodes > maxNodes {
-		panic(pgerr.New(pgerr.StatementTooComplex, "a jsonpath may have at most %d tokens", maxNodes))
+		pgerr.Raise(pgerr.New(pgerr.StatementTooComplex, "a jsonpath may have at most %d tokens", maxNodes))
 	}
 	m := tokenPattern.FindStringSubmatch(p.rest)
 	token, p.token, p.rest = p.token, m[1], p.rest[len(m[0]):]
@@ -107,9 +97,9 @@ func (p *parser) take(token string) bool {
 
 func (p *parser) require(ok bool) {
 	if !ok && p.token == "" {
-		panic(pgerr.New(pgerr.SyntaxError, "syntax error at end of jsonpath input"))
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "syntax error at end of jsonpath input"))
 	} else if !ok {
-		panic(pgerr.New(pgerr.SyntaxError, `syntax error at or near "%s" of jsonpath input`, p.token))
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, `syntax error at or near "%s" of jsonpath input`, p.token))
 	}
 }
 
@@ -148,9 +138,9 @@ func (p *parser) pattern(n *node) {
 		n.flags = p.quoted()
 	}
 	if strings.Trim(n.flags, "ismxq") != "" {
-		panic(pgerr.New(pgerr.SyntaxError, "invalid input syntax for type jsonpath").WithDetail("Unrecognized flag character in LIKE_REGEX predicate."))
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "invalid input syntax for type jsonpath").WithDetail("Unrecognized flag character in LIKE_REGEX predicate."))
 	} else if strings.Contains(n.flags, "x") && !strings.Contains(n.flags, "q") {
-		panic(pgerr.Unsupported(`XQuery's "x" flag`))
+		pgerr.Raise(pgerr.Unsupported(`XQuery's "x" flag`))
 	}
 	n.compile(locale.C, nil) // only to check the syntax
 }
@@ -160,7 +150,7 @@ func (n *node) compile(l locale.Locale, interrupted func() error) *regex.Regexp 
 	flags := map[[2]bool]string{{false, false}: "p", {true, false}: "s", {false, true}: "n", {true, true}: "w"}[[2]bool{has("s"), has("m")}]
 	re, err := regex.Compile(n.text, flags+strings.NewReplacer("s", "", "m", "").Replace(n.flags), l, interrupted)
 	if err != nil {
-		panic(pgerr.From(err))
+		pgerr.Raise(pgerr.From(err))
 	}
 	return re
 }
@@ -225,7 +215,7 @@ func (p *parser) primary() *node {
 		}
 		return n
 	case token == "@" && p.filters == 0:
-		panic(pgerr.New(pgerr.SyntaxError, "@ is not allowed in root expressions"))
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "@ is not allowed in root expressions"))
 	case token == "$" || token == "@" || strings.EqualFold(token, "last") && p.subscripts > 0:
 		return &node{op: strings.ToLower(p.advance())}
 	case strings.HasPrefix(token, `$"`):
@@ -284,7 +274,7 @@ func (p *parser) accessor(of *node) *node {
 		if p.take("(") {
 			n.op, n.text = method, strings.ToLower(n.text)
 			if slices.Contains(unbuiltMethods, n.text) {
-				panic(pgerr.Unsupported("the jsonpath method .%s()", n.text))
+				pgerr.Raise(pgerr.Unsupported("the jsonpath method .%s()", n.text))
 			}
 			p.require(slices.Contains(methods, n.text))
 			p.expect(")")

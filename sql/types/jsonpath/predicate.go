@@ -75,7 +75,7 @@ func (q Query) relate(n *node, a, b *json.Node) truth {
 		}
 		matched, err := n.re.Match(a.Text())
 		if err != nil {
-			panic(pgerr.From(err))
+			pgerr.Raise(pgerr.From(err))
 		}
 		return truthOf(matched)
 	case n.op == "starts" && a.Kind == json.String && b.Kind == json.String:
