@@ -24,7 +24,7 @@ CONCURRENT = ./tests/... ./txn/... ./twopc ./lockmgr/... ./mvcc ./storage ./sql/
 CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./tests/conformance -args -txdb "$(abspath bin/txdb)" \
 	-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python"
 
-.PHONY: build install dist run cluster test race fuzz lint model bench conformance soak clients debian-clients
+.PHONY: build install dist run cluster test race fuzz lint proto model bench conformance soak clients debian-clients
 
 build:
 	go build $(STAMP) -o bin/txdb ./cmd/txdb
@@ -71,6 +71,12 @@ lint: $(GOLANGCI_LINT)
 	@unformatted=$$(gofmt -l $$(go list -tags conformance -f '{{.Dir}}/*.go' ./...)); test -z "$$unformatted" || { echo "gofmt would change: $$unformatted"; exit 1; }
 	go vet -tags conformance ./...
 	$(GOLANGCI_LINT) run
+
+# Writes the Go code of each .proto file again. That code is committed, so only a change to a .proto file needs protoc.
+proto:
+	@command -v protoc >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 protobuf-compiler; }
+	go build -o .tools/protoc-gen-go google.golang.org/protobuf/cmd/protoc-gen-go
+	protoc --plugin .tools/protoc-gen-go --go_out . --go_opt paths=source_relative $$(find . -name '*.proto' -not -path '*/node_modules/*' -not -path './.*')
 
 model:
 	@command -v spin >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 spin; }
