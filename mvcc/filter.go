@@ -22,7 +22,7 @@ type Filter struct {
 	words  []atomic.Uint64
 }
 
-// filters is the Filters that are open on a Store.
+// filters is the Filters that are open on a Versions.
 type filters struct {
 	mu   sync.Mutex // held to replace list
 	list atomic.Pointer[[]*Filter]
@@ -74,7 +74,7 @@ func (fs *filters) add(writes []*Write) {
 
 // OpenFilter builds a filter of the given size for the keys under prefix. It
 // returns nil if there are more than maxKeys of them already.
-func (s *Store) OpenFilter(prefix []byte, size, maxKeys int) (*Filter, error) {
+func (s *Versions) OpenFilter(prefix []byte, size, maxKeys int) (*Filter, error) {
 	f := &Filter{bytes.Clone(prefix), maphash.MakeSeed(), make([]atomic.Uint64, size/8)}
 	// Before the iterator opens, so that each write reaches f one way or the other.
 	s.filters.change(func(list []*Filter) []*Filter { return append(list, f) })
@@ -95,7 +95,7 @@ func (s *Store) OpenFilter(prefix []byte, size, maxKeys int) (*Filter, error) {
 }
 
 // CloseFilter stops keeping f, which may be nil, up to date.
-func (s *Store) CloseFilter(f *Filter) {
+func (s *Versions) CloseFilter(f *Filter) {
 	if f != nil {
 		s.filters.change(func(list []*Filter) []*Filter {
 			return slices.DeleteFunc(list, func(other *Filter) bool { return other == f })

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 const (
@@ -72,7 +73,7 @@ func (gs *gaps) split(span Span, r *Reader) (first, rest Span) {
 	}
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	tg := gs.tables[view(StoreOf(span.Start))]
+	tg := gs.tables[view(keyspace.RelationOf(span.Start))]
 	if tg == nil {
 		return span, Span{}
 	}
@@ -111,7 +112,7 @@ func (gs *gaps) clip(writes []*Write) {
 	defer gs.mu.Unlock()
 	cuts := 0
 	for _, w := range writes {
-		tg, key := gs.tables[view(StoreOf(w.Key))], view(w.Key)
+		tg, key := gs.tables[view(keyspace.RelationOf(w.Key))], view(w.Key)
 		if tg == nil || !w.Change.Live() {
 			continue
 		}
@@ -189,7 +190,7 @@ func (gs *gaps) startSearch(span Span) *tableGaps {
 	gs.used.Store(true)
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	table := string(StoreOf(span.Start))
+	table := string(keyspace.RelationOf(span.Start))
 	tg := gs.tables[table]
 	if tg == nil {
 		gs.makeRoom()
@@ -241,9 +242,9 @@ func (gs *gaps) endSearch(tg *tableGaps, found []gap) {
 }
 
 // findGaps records the runs of span, outside the known gaps, that were deleted by the given time.
-func (s *Store) findGaps(span Span, at Timestamp) error {
-	table := StoreOf(span.Start)
-	if len(table) < StorePrefixLen || bytes.Compare(span.End, storage.PrefixEnd(table)) > 0 {
+func (s *Versions) findGaps(span Span, at Timestamp) error {
+	table := keyspace.RelationOf(span.Start)
+	if len(table) < keyspace.RelationPrefixLen || bytes.Compare(span.End, storage.PrefixEnd(table)) > 0 {
 		return nil
 	}
 	tg := s.gaps.startSearch(span)

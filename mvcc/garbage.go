@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 const (
@@ -32,7 +33,7 @@ type garbage struct {
 	from, to []byte    // the rest of the sweep under way
 	sweepFor Timestamp // its first commit
 	// removed is the bytes that the store has not been told of, by table.
-	removed map[[StorePrefixLen]byte]int64
+	removed map[[keyspace.RelationPrefixLen]byte]int64
 }
 
 // replacement says that the versions of key before commit are garbage once no
@@ -48,7 +49,7 @@ type sweepTimes struct{ first, last Timestamp }
 
 func (g *garbage) add(key []byte, commit, stamp Timestamp, size int) {
 	if g.bytes > maxQueuedBytes {
-		g.addSweep(StoreOf(key), commit)
+		g.addSweep(keyspace.RelationOf(key), commit)
 		return
 	}
 	g.queue = append(g.queue, replacement{string(key), commit, stamp, size})
@@ -95,7 +96,7 @@ func (g *garbage) due(horizon Timestamp) []replacement {
 
 // Sweep asks for the keys under prefix to be searched for garbage once the
 // horizon reaches the given time.
-func (s *Store) Sweep(prefix []byte, after Timestamp) {
+func (s *Versions) Sweep(prefix []byte, after Timestamp) {
 	s.garbage.mu.Lock()
 	defer s.garbage.mu.Unlock()
 	s.garbage.addSweep(prefix, after)
@@ -103,7 +104,7 @@ func (s *Store) Sweep(prefix []byte, after Timestamp) {
 
 // HasGarbage reports whether Collect has work left, now or at a later horizon.
 // Only the caller of Collect may ask.
-func (s *Store) HasGarbage() bool {
+func (s *Versions) HasGarbage() bool {
 	g := &s.garbage
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -112,7 +113,7 @@ func (s *Store) HasGarbage() bool {
 
 // Sweeping reports whether a sweep for commits up to the given time is still to
 // be finished. Only the caller of Collect may ask.
-func (s *Store) Sweeping(upTo Timestamp) bool {
+func (s *Versions) Sweeping(upTo Timestamp) bool {
 	g := &s.garbage
 	g.mu.Lock()
 	defer g.mu.Unlock()
@@ -127,7 +128,7 @@ func (s *Store) Sweeping(upTo Timestamp) bool {
 // Collect removes a bounded number of versions that no snapshot at or above the
 // horizon can see. Every commit up to the horizon must be durable. One
 // goroutine at a time may call it.
-func (s *Store) Collect(horizon Timestamp) error {
+func (s *Versions) Collect(horizon Timestamp) error {
 	g := &s.garbage
 	raise(&s.gaps.horizon, horizon)
 	due := g.due(horizon)
@@ -135,14 +136,14 @@ func (s *Store) Collect(horizon Timestamp) error {
 		return nil
 	}
 	if g.removed == nil {
-		g.removed = map[[StorePrefixLen]byte]int64{}
+		g.removed = map[[keyspace.RelationPrefixLen]byte]int64{}
 	}
 	c := collector{decoder: decoder{spills: s.spills}, disk: s.disk, horizon: horizon, removed: g.removed}
 	c.startBatch()
 	err := c.replaced(due)
 	if err != nil {
 		for _, r := range due {
-			s.Sweep([]byte(StoreOf(r.key)), horizon)
+			s.Sweep([]byte(keyspace.RelationOf(r.key)), horizon)
 		}
 	} else if g.from != nil {
 		g.from, err = c.sweep(g.from, g.to)
@@ -153,7 +154,7 @@ func (s *Store) Collect(horizon Timestamp) error {
 }
 
 // reportRemoved tells the store where compaction would give space back.
-func (s *Store) reportRemoved() {
+func (s *Versions) reportRemoved() {
 	var reports []storage.Garbage
 	for table, size := range s.garbage.removed {
 		if size >= reportBytes {
@@ -165,8 +166,8 @@ func (s *Store) reportRemoved() {
 }
 
 // Dropped frees what is remembered of a table or index. Only the caller of Collect may call it.
-func (s *Store) Dropped(table []byte) {
-	delete(s.garbage.removed, [StorePrefixLen]byte(table))
+func (s *Versions) Dropped(table []byte) {
+	delete(s.garbage.removed, [keyspace.RelationPrefixLen]byte(table))
 	s.uncache(table)
 }
 
@@ -176,7 +177,7 @@ type collector struct {
 	horizon Timestamp
 	batch   storage.Batch
 	steps   int
-	removed map[[StorePrefixLen]byte]int64
+	removed map[[keyspace.RelationPrefixLen]byte]int64
 }
 
 // startBatch records the horizon with the deletions that rely on it.
@@ -188,14 +189,14 @@ func (c *collector) startBatch() {
 const horizonName = "horizon"
 
 // Collected returns the time below which a snapshot may miss versions.
-func (s *Store) Collected() (Timestamp, error) {
+func (s *Versions) Collected() (Timestamp, error) {
 	horizon, err := s.disk.LoadNumber(storage.GarbageRecord, horizonName)
 	return Timestamp(horizon), err
 }
 
 func (c *collector) remove(key []byte, stamp Timestamp, size int) {
 	c.batch.DeleteVersion(key, uint64(stamp))
-	var table [StorePrefixLen]byte
+	var table [keyspace.RelationPrefixLen]byte
 	copy(table[:], key)
 	c.removed[table] += int64(len(key) + size)
 	if c.batch.Size() > collectBatchSize {

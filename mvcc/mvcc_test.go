@@ -11,6 +11,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 func must(t *testing.T, err error) {
@@ -20,11 +21,11 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newStore(t *testing.T, cacheBytes int64) *Store {
+func newStore(t *testing.T, cacheBytes int64) *Versions {
 	dir, err := storage.Open(storage.Options{Path: "/", FS: vfs.NewMem(), CacheBytes: 8 << 20, Logger: slog.New(slog.DiscardHandler)})
 	must(t, err)
 	t.Cleanup(func() { must(t, dir.Close()) })
-	return NewStore(dir.Stores[0], &Spills{}, cacheBytes)
+	return NewVersions(dir.Stores[0], &Spills{}, cacheBytes)
 }
 
 func key(k int) []byte { return binary.BigEndian.AppendUint32([]byte("table"), uint32(k)) }
@@ -38,7 +39,7 @@ func write(k int, value []byte) []*Write {
 	return []*Write{{Key: key(k), Change: c.Append(nil)}}
 }
 
-func (s *Store) commit(writes []*Write, ts Timestamp) {
+func (s *Versions) commit(writes []*Write, ts Timestamp) {
 	b := s.disk.NewBatch()
 	Stage(b, writes, ts)
 	b.Write()
@@ -116,13 +117,13 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 }
 
 // scanByPages returns the value, or nil, of each key in [from, to).
-func scanByPages(t *testing.T, s *Store, from, to int, r *Reader) [][]byte {
+func scanByPages(t *testing.T, s *Versions, from, to int, r *Reader) [][]byte {
 	values := make([][]byte, to-from)
 	for span := (Span{Start: key(from), End: key(to)}); ; {
 		rows, more, err := s.Scan(nil, span, PageRows, r)
 		must(t, err)
 		for _, row := range rows {
-			values[int(binary.BigEndian.Uint32(row.Key[StorePrefixLen:]))-from] = row.Change.Value()
+			values[int(binary.BigEndian.Uint32(row.Key[keyspace.RelationPrefixLen:]))-from] = row.Change.Value()
 		}
 		if !more {
 			return values

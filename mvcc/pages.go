@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/tidwall/btree"
+
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // PageRows is the batch size from which a forward scan leaves pages behind.
@@ -164,16 +166,16 @@ func (ps *pages) written(writes []*Write, commit Timestamp) {
 }
 
 // uncache frees the pages of a table or index.
-func (s *Store) uncache(store []byte) {
+func (s *Versions) uncache(store []byte) {
 	ps := &s.pages
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
 	var doomed []*page
 	ps.byStart.Ascend(view(store), func(start string, p *page) bool {
-		if StoreOf(start) == view(store) {
+		if keyspace.RelationOf(start) == view(store) {
 			doomed = append(doomed, p)
 		}
-		return StoreOf(start) == view(store)
+		return keyspace.RelationOf(start) == view(store)
 	})
 	for _, p := range doomed {
 		ps.remove(p)
@@ -181,7 +183,7 @@ func (s *Store) uncache(store []byte) {
 }
 
 // scanPages is Scan for a forward span, through the pages.
-func (s *Store) scanPages(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
+func (s *Versions) scanPages(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
 	for rows = dst; len(rows) == len(dst) && bytes.Compare(span.Start, span.End) < 0; {
 		var end string // how far the span has been read
 		switch p, draft := s.pages.open(span, limit >= PageRows); {
@@ -202,7 +204,7 @@ func (s *Store) scanPages(dst []Row, span Span, limit int, r *Reader) (rows []Ro
 	return rows, more, nil
 }
 
-func (s *Store) fillPage(draft *page, dst []Row, span Span, limit int, r *Reader) (rows []Row, end string, err error) {
+func (s *Versions) fillPage(draft *page, dst []Row, span Span, limit int, r *Reader) (rows []Row, end string, err error) {
 	kept := draft.start
 	defer func() { s.pages.close(draft, kept) }()
 	earlier := r.Newest

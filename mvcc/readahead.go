@@ -16,7 +16,7 @@ type ReadAhead struct {
 }
 
 // Before announces that the scan will now read up to limit rows from the start of rest.
-func (a *ReadAhead) Before(s *Store, rest Span, limit int, at Timestamp) {
+func (a *ReadAhead) Before(s *Versions, rest Span, limit int, at Timestamp) {
 	if rest.Reverse || limit < PageRows {
 		return
 	}
@@ -33,7 +33,7 @@ func (a *ReadAhead) Before(s *Store, rest Span, limit int, at Timestamp) {
 	}
 }
 
-func (a *ReadAhead) begin(s *Store, span Span, limit int, at Timestamp) {
+func (a *ReadAhead) begin(s *Versions, span Span, limit int, at Timestamp) {
 	end := make(chan []byte, 1)
 	a.start, a.end = span.Start, end
 	go func() { end <- s.warm(span, limit, at) }()
@@ -49,7 +49,7 @@ func (a *ReadAhead) Close() {
 
 // warm sees to the first pages of span, and returns where they end. It returns nil
 // at the end of the span, and if a page cannot be kept. Errors are left for the scan to meet.
-func (s *Store) warm(span Span, limit int, at Timestamp) []byte {
+func (s *Versions) warm(span Span, limit int, at Timestamp) []byte {
 	var rows []Row
 	for range windowPages {
 		p, draft := s.pages.open(span, true)

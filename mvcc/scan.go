@@ -32,29 +32,29 @@ type Span struct {
 
 // Scan appends the first rows of span to dst, up to limit. If more is true the
 // span may hold others beyond the last, and at least one row was appended.
-func (s *Store) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
+func (s *Versions) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
 	if !span.Reverse {
 		return s.scanPages(dst, span, limit, r)
 	}
 	return s.scanner(dst, limit, r).read(s, span)
 }
 
-// ScanFrozen is Scan of a store that has no Store of its own, at a snapshot.
+// ScanFrozen is Scan of a store that has no Versions of its own, at a snapshot.
 func ScanFrozen(disk *storage.Frozen, spills *Spills, dst []Row, span Span, limit int, at Timestamp) (rows []Row, more bool, err error) {
-	s := &Store{disk: disk.Store(), spills: spills}
+	s := &Versions{disk: disk.Store(), spills: spills}
 	return s.scanner(dst, limit, &Reader{At: at}).read(s, span)
 }
 
 // Disk returns where the versions are kept.
-func (s *Store) Disk() *storage.Store { return s.disk }
+func (s *Versions) Disk() *storage.Store { return s.disk }
 
-func (s *Store) scanner(dst []Row, limit int, r *Reader) *scanner {
+func (s *Versions) scanner(dst []Row, limit int, r *Reader) *scanner {
 	return &scanner{reader: r, decoder: decoder{spills: s.spills}, rows: dst, room: limit}
 }
 
 // read is Scan from Pebble. An iterator steps over deleted keys before it returns,
 // so each part of the span between two gaps gets its own.
-func (sc *scanner) read(s *Store, span Span) (rows []Row, more bool, err error) {
+func (sc *scanner) read(s *Versions, span Span) (rows []Row, more bool, err error) {
 	for rest := span; !more && !rest.isEmpty(); {
 		var part Span
 		part, rest = s.gaps.split(rest, sc.reader)
@@ -262,7 +262,7 @@ func (sc *scanner) seekVisible() Version {
 
 // All visits every version in [start, end) that is not void. The bytes are good
 // only during the call.
-func (s *Store) All(start, end []byte, visit func(key []byte, v Version) bool) error {
+func (s *Versions) All(start, end []byte, visit func(key []byte, v Version) bool) error {
 	it, err := s.disk.Range(start, end)
 	if err != nil {
 		return err

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // A spilled version starts with: spilledFlag(1) id(8) statement(4) epoch(4).
@@ -153,11 +154,11 @@ func (d *decoder) decode(stamp uint64, value []byte) Version {
 // Spill stores writes durably as versions of a running transaction. They are
 // sorted by key, the later write of a key first. The stamps from first to
 // first+len(writes) must be unused and above all that were issued before.
-func (s *Store) Spill(spill *Spill, writes []*Write, first Timestamp) error {
+func (s *Versions) Spill(spill *Spill, writes []*Write, first Timestamp) error {
 	loader := s.disk.NewLoader()
 	var value []byte
 	for i, w := range writes {
-		if i > 0 && !bytes.Equal(StoreOf(w.Key), StoreOf(writes[i-1].Key)) {
+		if i > 0 && !bytes.Equal(keyspace.RelationOf(w.Key), keyspace.RelationOf(writes[i-1].Key)) {
 			loader.EndTable()
 		}
 		value = spill.appendTagged(value[:0], w)
@@ -173,7 +174,7 @@ func (s *Store) Spill(spill *Spill, writes []*Write, first Timestamp) error {
 
 // SpillRuns is Spill for tables that nobody else can reach, of keys above all
 // others there. The runs are in order. It leaves them as pages, since new tables are soon read.
-func (s *Store) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
+func (s *Versions) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
 	loader := s.disk.NewLoader()
 	var value []byte
 	for _, run := range runs {
@@ -202,7 +203,7 @@ func (s *Store) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
 	return err
 }
 
-func (s *Store) spilled(writes []*Write) {
+func (s *Versions) spilled(writes []*Write) {
 	s.gaps.clip(writes)
 	s.pages.written(writes, 0)
 	s.filters.add(writes)

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 const (
@@ -15,9 +16,9 @@ const (
 	maxReadAheadBytes = 1 << 10
 )
 
-// Store is one shard's versions. It is safe for concurrent use, provided that
+// Versions is one shard's versions. It is safe for concurrent use, provided that
 // each key has one writer at a time.
-type Store struct {
+type Versions struct {
 	disk       *storage.Store
 	spills     *Spills
 	cache      *cache
@@ -28,9 +29,9 @@ type Store struct {
 	lastCommit atomic.Uint64
 }
 
-// NewStore returns the versions in disk, with caches of the given size in all.
-func NewStore(disk *storage.Store, spills *Spills, cacheBytes int64) *Store {
-	return &Store{disk: disk, spills: spills, cache: newCache(cacheBytes * 4 / 7), pages: pages{maxBytes: int(cacheBytes * 3 / 7)}}
+// NewVersions returns the versions in disk, with caches of the given size in all.
+func NewVersions(disk *storage.Store, spills *Spills, cacheBytes int64) *Versions {
+	return &Versions{disk: disk, spills: spills, cache: newCache(cacheBytes * 4 / 7), pages: pages{maxBytes: int(cacheBytes * 3 / 7)}}
 }
 
 // Stage adds writes, one for each key, to a batch of this store.
@@ -42,7 +43,7 @@ func Stage(b storage.Batch, writes []*Write, ts Timestamp) {
 
 // Applied must follow the writing of a staged batch, before the keys' locks are
 // released and before a snapshot can include ts.
-func (s *Store) Applied(writes []*Write, ts Timestamp) {
+func (s *Versions) Applied(writes []*Write, ts Timestamp) {
 	raise(&s.lastCommit, ts)
 	s.gaps.clip(writes)
 	s.pages.written(writes, ts) // after the gaps, which a page may be read through
@@ -61,7 +62,7 @@ func (s *Store) Applied(writes []*Write, ts Timestamp) {
 
 // QuietSince reports that no transaction, apart from the one that owns own (which
 // may be nil), has a version here that is running or was committed after ts.
-func (s *Store) QuietSince(ts Timestamp, own *Spill) bool {
+func (s *Versions) QuietSince(ts Timestamp, own *Spill) bool {
 	running := s.spills.running.Load()
 	if own != nil {
 		running--
@@ -98,7 +99,7 @@ func (r *Reader) sees(v *Version) bool {
 }
 
 // Get returns the version of key that r sees, which may be a deletion or none.
-func (s *Store) Get(key []byte, r *Reader) (found Version, err error) {
+func (s *Versions) Get(key []byte, r *Reader) (found Version, err error) {
 	err = s.walk(key, r.At, r.At, func(v Version) bool {
 		if r.sees(&v) {
 			found = v
@@ -110,7 +111,7 @@ func (s *Store) Get(key []byte, r *Reader) (found Version, err error) {
 
 // Since visits the versions of key, newest first, down to and including the
 // first that was committed by the given time. The caller may keep them.
-func (s *Store) Since(key []byte, since Timestamp, visit func(Version)) error {
+func (s *Versions) Since(key []byte, since Timestamp, visit func(Version)) error {
 	return s.walk(key, since, Latest, func(v Version) bool {
 		visit(v)
 		return v.Commit == 0 || v.Commit > since
@@ -119,7 +120,7 @@ func (s *Store) Since(key []byte, since Timestamp, visit func(Version)) error {
 
 // walk visits versions newest first while visit asks for more, which it must
 // not after one committed by until. Committed ones above skipTo may be left out.
-func (s *Store) walk(key []byte, until, skipTo Timestamp, visit func(Version) bool) error {
+func (s *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version) bool) error {
 	var buffer [maxCachedSteps]Version
 	cached, ticket := s.cache.recent(buffer[:0], key, until)
 	from := Latest
@@ -165,9 +166,9 @@ func (s *Store) walk(key []byte, until, skipTo Timestamp, visit func(Version) bo
 
 // readAhead caches the keys that follow one which was missed. They cost far less
 // now than a seek each later, which is worth a guess while the cache has room.
-func (s *Store) readAhead(key []byte) error {
+func (s *Versions) readAhead(key []byte) error {
 	tickets := s.cache.allTickets()
-	it, err := s.disk.Range(append(key[:len(key):len(key)], 0), storage.PrefixEnd(StoreOf(key)))
+	it, err := s.disk.Range(append(key[:len(key):len(key)], 0), storage.PrefixEnd(keyspace.RelationOf(key)))
 	if err != nil {
 		return err
 	}

@@ -154,10 +154,3 @@ type Version struct {
 	Spill     *Spill
 	Statement uint32
 }
-
-// StorePrefixLen is the length of the prefix that the keys of one table or
-// index share.
-const StorePrefixLen = 5
-
-// StoreOf returns the prefix of the table or index that key belongs to.
-func StoreOf[K ~string | ~[]byte](key K) K { return key[:min(len(key), StorePrefixLen)] }

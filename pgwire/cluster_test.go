@@ -18,7 +18,7 @@ import (
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/settings"
-	_ "github.com/txdb/txdb/sql/syscat" // registers the system catalogs
+	_ "github.com/txdb/txdb/sql/syscat"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )
@@ -140,7 +140,7 @@ func (c *cluster) handOver() {
 func (c *cluster) freezeReplicas() string {
 	moment := time.Now()
 	eventually(c.t, "the time is closed", func() bool {
-		c.engine.DB().Tidy()
+		c.engine.DB().Maintain()
 		return c.engine.DB().Serves(txn.Timestamp(moment.Add(time.Microsecond).UnixNano()))
 	})
 	c.dir.Stores[0].Sync()

@@ -34,9 +34,9 @@ func (s *Store) Delegate(task []byte) ([]byte, error) { return s.backend.(Delega
 // table can be pinned to.
 const Places = Slots + MaxShards
 
-// Over returns a Dir whose stores are the given backends, and whose files are the
+// WithBackends returns a Dir whose stores are the given backends, and whose files are the
 // node's. places gives the shard of each place.
-func (n *NodeDir) Over(backends []Backend, places []int, space func() Space) *Dir {
+func (n *NodeDir) WithBackends(backends []Backend, places []int, space func() Space) *Dir {
 	d := &Dir{opts: n.dir.opts, places: places, space: space}
 	for shard, backend := range backends {
 		d.Stores = append(d.Stores, &Store{source: backend, backend: backend, dir: d, name: shardName(shard)})

@@ -47,7 +47,7 @@ type Dir struct {
 	opts   Options
 	places []int
 	lock   io.Closer
-	space  func() Space // of a Dir made by Over
+	space  func() Space // of a Dir made by WithBackends
 	usage  usage
 }
 

@@ -1,6 +1,10 @@
 package storage
 
-import "cmp"
+import (
+	"cmp"
+
+	"github.com/txdb/txdb/storage/keyspace"
+)
 
 // Frozen is a store as it was at one moment. Until it is closed, what is deleted
 // afterwards stays on disk. Closing it must follow the closing of every iterator.
@@ -31,7 +35,7 @@ func (f *Frozen) LoadAll(kind Kind) ([]Record, error) { return f.store.LoadAll(k
 
 // Records visits the records of all kinds. The value is good only during the call.
 func (f *Frozen) Records(visit func(Record) error) error {
-	it, err := f.Range([]byte{0}, []byte{1})
+	it, err := f.Range([]byte{keyspace.Records}, []byte{keyspace.Records + 1})
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // Iterator is the part of pebble.Iterator that txdb uses, with the same meaning.
@@ -41,8 +43,8 @@ type View interface {
 
 // The bounds of every Pebble key that a store can hold, and of the versions among them.
 var (
-	FirstKey     = []byte{0}
-	FirstVersion = []byte{1, 0}
+	FirstKey     = []byte{keyspace.Records}
+	FirstVersion = []byte{keyspace.Catalog, 0}
 	EndKey       = []byte{0xff, 0}
 )
 

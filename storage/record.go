@@ -6,6 +6,8 @@ import (
 	"fmt"
 
 	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // Kind is a family of records: the unversioned bookkeeping that a store keeps
@@ -29,7 +31,7 @@ const (
 	XIDBoundRecord  Kind = 'u' // a bound on those ids
 
 	ReplicaRecord Kind = 'a' // how far a replica has applied its group's log
-	LogRecord     Kind = 'e' // part of a Raft log
+	RaftLogRecord Kind = 'e' // part of a Raft log
 	NodeRecord    Kind = 'm' // a node's identity, or the cluster's topology
 )
 
@@ -41,7 +43,7 @@ type Record struct {
 }
 
 func recordKey(kind Kind, name string) []byte {
-	return append(append([]byte{0, byte(kind)}, name...), 0)
+	return append(append([]byte{keyspace.Records, byte(kind)}, name...), 0)
 }
 
 // Put adds changes of records to the batch.

@@ -52,7 +52,7 @@ func TestRecoveryAfterEachStep(t *testing.T) {
 		recovered, entries := start(t, fs.CrashClone(vfs.CrashCloneCfg{}))
 		copies := 0
 		for _, store := range recovered.stores {
-			v, err := mvcc.NewStore(store, &mvcc.Spills{}, 0).Get(key, &mvcc.Reader{At: 7})
+			v, err := mvcc.NewVersions(store, &mvcc.Spills{}, 0).Get(key, &mvcc.Reader{At: 7})
 			must(t, err)
 			if v.Commit == 7 {
 				copies++

@@ -19,7 +19,7 @@ func benchOpen(b *testing.B, shards int) *env {
 
 func (e *env) bulkLoad(rows int) {
 	c := e.begin(ReadCommitted)
-	c.NewStore(accounts.prefix())
+	c.CreateRelation(accounts.prefix())
 	e.must(c.run(true, func(v *View) error {
 		key := accounts.key(0)
 		for k := range rows {
@@ -37,13 +37,13 @@ func BenchmarkLoadAndRewrite(b *testing.B) {
 		e := benchOpen(b, 4)
 		e.bulkLoad(benchRows)
 		c := e.begin(ReadCommitted)
-		c.NewStore(other.prefix())
+		c.CreateRelation(other.prefix())
 		v := c.Newest()
 		e.must(v.Scan(accounts.all(), func(row Entry) error {
 			_, err := v.Insert(row.Place, other.key(keyOf(row)), row.Value)
 			return err
 		}))
-		c.DropStore(accounts.prefix())
+		c.DropRelation(accounts.prefix())
 		e.must(c.Commit())
 		e.close()
 	}
@@ -156,7 +156,7 @@ func BenchmarkQueue(b *testing.B) {
 			for range b.N/4 + 1 {
 				err := c.begin(Options{}).run(false, func(v *View) error {
 					return v.Scan(head, func(job Entry) error {
-						if _, outcome, err := v.Lock(job.Ref, ForUpdate, SkipLocked); err != nil || outcome > Changed {
+						if _, outcome, err := v.LockRow(job.Ref, ForUpdate, SkipLocked); err != nil || outcome > Changed {
 							return err
 						}
 						return cmp.Or(v.Delete(job.Ref), taken)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/twopc"
 )
 
@@ -154,7 +155,7 @@ func (t *Txn) commitWithoutWrites() error {
 
 func catalogChanges(part twopc.Part, ts Timestamp) (changes []Entry) {
 	for _, w := range part.Writes {
-		if isCatalog(w.Key) {
+		if keyspace.IsCatalog(w.Key) {
 			change := Entry{Ref: Ref{Pinned(0), w.Key, ts}}
 			if w.Change.Live() {
 				change.Value = w.Change.Value()

@@ -133,7 +133,7 @@ func TestCrashAtEveryStepOfACommit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e, d := openDisk(t, cfg)
 			e.load(0, 10, 1, 10, 2, 10)
-			e.Tidy()
+			e.Maintain()
 			c := e.begin(Serializable)
 			e.must(c.addToAll(1))
 			seen := map[string]int{}
@@ -148,7 +148,7 @@ func TestCrashAtEveryStepOfACommit(t *testing.T) {
 			// while the decision is forgotten, may lose it.
 			again := newDisk(d.crashed(0, 0))
 			images := again.crashesDuring(func() { e.equal(recovered(t, again), after) }, 0, 50)
-			images = append(images, d.crashesDuring(func() { e.Tidy(); e.Tidy(); e.home.Sync() }, 0, 50, 100)...)
+			images = append(images, d.crashesDuring(func() { e.Maintain(); e.Maintain(); e.home.Sync() }, 0, 50, 100)...)
 			for _, image := range append(images, d.crashed(0, 0)) {
 				e.equal(recovered(t, image), after)
 			}

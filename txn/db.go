@@ -65,7 +65,7 @@ type Config struct {
 	// released. Calls do not overlap.
 	Watch func(changes []Entry)
 
-	upkeepPeriod time.Duration // lets a test call Tidy itself
+	upkeepPeriod time.Duration // lets a test call Maintain itself
 }
 
 // DB is an open database. It is safe for concurrent use.
@@ -160,10 +160,10 @@ func (db *DB) recover() (err error) {
 	if err != nil {
 		return err
 	}
-	var versions []*mvcc.Store
+	var versions []*mvcc.Versions
 	cacheBytes := db.cfg.CacheBytes - StoreCacheBytes(db.cfg.CacheBytes)
 	for _, disk := range db.dir.Stores {
-		versions = append(versions, mvcc.NewStore(disk, db.spills, cacheBytes/int64(len(db.dir.Stores))))
+		versions = append(versions, mvcc.NewVersions(disk, db.spills, cacheBytes/int64(len(db.dir.Stores))))
 	}
 	newClock := db.recoverClock
 	if db.cfg.Standby {
@@ -186,7 +186,7 @@ func (db *DB) recover() (err error) {
 
 // recoverClock returns a clock above every time that was used, whatever the wall
 // clock says, and the time up to which versions were collected.
-func (db *DB) recoverClock(versions []*mvcc.Store) (clock *arbiter.Clock, horizon Timestamp, err error) {
+func (db *DB) recoverClock(versions []*mvcc.Versions) (clock *arbiter.Clock, horizon Timestamp, err error) {
 	for _, store := range versions {
 		collected, err := store.Collected()
 		if err != nil {

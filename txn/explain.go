@@ -9,9 +9,9 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/lockmgr"
-	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/arbiter"
 	"github.com/txdb/txdb/txn/ssi"
 )
@@ -108,7 +108,7 @@ func describeTxn(id ssi.Identity) string {
 
 // describeKey names a key's table, and the key unless it is just a store prefix.
 func (db *DB) describeKey(key string) (table, keyText string) {
-	store := mvcc.StoreOf(key)
+	store := keyspace.RelationOf(key)
 	if db.cfg.DescribeKey != nil {
 		table, keyText = db.cfg.DescribeKey([]byte(key))
 	} else {

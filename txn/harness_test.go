@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -25,7 +26,9 @@ type table uint32
 
 const accounts, other table = 1, 2
 
-func (tb table) prefix() []byte { return binary.BigEndian.AppendUint32([]byte{dataPrefix}, uint32(tb)) }
+func (tb table) prefix() []byte {
+	return binary.BigEndian.AppendUint32([]byte{keyspace.Relations}, uint32(tb))
+}
 func (tb table) key(k int) []byte {
 	return binary.BigEndian.AppendUint64(tb.prefix(), uint64(k))
 }
@@ -191,7 +194,7 @@ func lockForRead(v *View, e Entry) (Entry, bool, error) {
 	if !v.LocksReads() {
 		return e, true, v.RecordRow(e.Key)
 	}
-	newer, outcome, err := v.Lock(e.Ref, ForShare, Wait)
+	newer, outcome, err := v.LockRow(e.Ref, ForShare, Wait)
 	if outcome == Changed {
 		e = newer
 	}
@@ -259,7 +262,7 @@ func (c *conn) insert(k, value int) error {
 }
 
 func modify(v *View, e Entry, mode RowMode, write func(*View, Entry) error) error {
-	newer, outcome, err := v.LockToWrite(e.Ref, mode)
+	newer, outcome, err := v.LockRowToWrite(e.Ref, mode)
 	if err != nil || outcome > Changed {
 		return err
 	} else if outcome == Changed {
@@ -314,7 +317,7 @@ func (c *conn) lock(k int, mode RowMode, wait WaitPolicy) (outcome Outcome, err 
 		e, ok, err := v.Get(placeOf(k), accounts.key(k), true)
 		outcome = Deleted
 		if ok {
-			_, outcome, err = v.Lock(e.Ref, mode, wait)
+			_, outcome, err = v.LockRow(e.Ref, mode, wait)
 		}
 		return err
 	})

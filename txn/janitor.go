@@ -9,6 +9,7 @@ import (
 
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 const (
@@ -27,7 +28,7 @@ var tidyRecord = storage.Record{Kind: storage.GarbageRecord, Name: tidyName, Val
 type janitor struct {
 	stop, stopped chan struct{}
 	space         atomic.Int32 // a storage.Space
-	round         sync.Mutex   // held during Tidy
+	round         sync.Mutex   // held during Maintain
 
 	mu    sync.Mutex
 	drops []string // store prefixes
@@ -58,7 +59,7 @@ func (db *DB) recoverGarbage() error {
 		if string(tidy) == tidyValue {
 			continue
 		}
-		for _, prefix := range []byte{CatalogPrefix, dataPrefix} {
+		for _, prefix := range []byte{keyspace.Catalog, keyspace.Relations} {
 			db.shards[i].Versions.Sweep([]byte{prefix}, db.clock.Durable())
 		}
 	}
@@ -80,7 +81,7 @@ func (db *DB) startJanitor() {
 		for {
 			select {
 			case <-ticker.C:
-				db.Tidy()
+				db.Maintain()
 			case <-j.stop:
 				return
 			}
@@ -91,7 +92,7 @@ func (db *DB) startJanitor() {
 func (db *DB) stopJanitor() {
 	close(db.janitor.stop)
 	<-db.janitor.stopped
-	db.Tidy()
+	db.Maintain()
 	db.mu.Lock()
 	idle := len(db.clients) == 0 // or some may have spilled
 	db.mu.Unlock()
@@ -102,8 +103,8 @@ func (db *DB) stopJanitor() {
 	}
 }
 
-// Tidy runs one round of the upkeep that otherwise runs five times a second.
-func (db *DB) Tidy() {
+// Maintain runs one round of the upkeep that otherwise runs five times a second.
+func (db *DB) Maintain() {
 	// In a cluster, a shard can be out of reach for a moment. The next round tries again.
 	if err := db.tidy(); err != nil && !pgerr.Is(err, pgerr.SerializationFailure) {
 		db.cfg.Logger.Error("cannot collect old versions", "error", err)

@@ -19,7 +19,7 @@ func TestVersionsThatTheFirstFormatLeftAreCollected(t *testing.T) {
 	e.home.Save(storage.Record{Kind: storage.GarbageRecord, Name: tidyName, Value: []byte{}})
 	e.crash()
 	e.until(func() bool {
-		e.Tidy()
+		e.Maintain()
 		return e.countVersions(accounts) == 1
 	})
 	e.expect("1=4")

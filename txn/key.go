@@ -7,19 +7,8 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-const (
-	// CatalogPrefix starts the catalog's keys, which are all at Pinned(0). They
-	// take no part in SSI, and are always written with read-committed rules.
-	CatalogPrefix = 0x01
-	// dataPrefix starts every other key. With the four bytes that follow it is
-	// the store prefix, which names a table or index and is never used again
-	// once dropped.
-	dataPrefix = 0x02
-	// MaxKeyBytes is the longest key that callers may pass.
-	MaxKeyBytes = 8 << 10
-)
-
-func isCatalog(key []byte) bool { return key[0] == CatalogPrefix }
+// MaxKeyBytes is the longest key that callers may pass.
+const MaxKeyBytes = 8 << 10
 
 // Timestamp orders commits and snapshots.
 type Timestamp = mvcc.Timestamp

@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/arbiter"
 	"github.com/txdb/txdb/txn/shard"
 )
@@ -90,7 +91,7 @@ func (db *DB) describeLock(policy *lockmgr.Policy, key string, mode lockmgr.Mode
 func (db *DB) describeRange(start, end, mode string, pid int32) LockInfo {
 	l := LockInfo{Kind: RowLock, PID: pid, Mode: mode, Granted: true, Key: []byte(start)}
 	if end != "" {
-		l.Kind, start = RangeLock, mvcc.StoreOf(start)
+		l.Kind, start = RangeLock, keyspace.RelationOf(start)
 	}
 	l.Table, l.KeyText = db.describeKey(start)
 	return l

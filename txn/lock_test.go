@@ -203,14 +203,14 @@ func TestLockFollowsWhatHappenedToTheRow(t *testing.T) {
 				e.must(errors.Join(err, tc.change(writer)))
 				var newer Entry
 				var outcome Outcome
-				done, blocked := a.start(func() (err error) { newer, outcome, err = v.Lock(row.Ref, tc.mode, Wait); return err })
+				done, blocked := a.start(func() (err error) { newer, outcome, err = v.LockRow(row.Ref, tc.mode, Wait); return err })
 				e.equal(blocked, tc.outcome != Unchanged)
 				e.must(errors.Join(writer.Commit(), done()))
 				e.equal(outcome, tc.outcome)
 				if outcome == Changed {
 					e.equal(keyOf(newer), tc.key)
 				}
-				_, _, err = sv.LockToWrite(row.Ref, tc.mode)
+				_, _, err = sv.LockRowToWrite(row.Ref, tc.mode)
 				if tc.snapshot == "" {
 					e.must(err)
 				} else {
@@ -265,9 +265,9 @@ func TestCursorStabilityKeepsOtherLocks(t *testing.T) {
 	v, _ := a.Statement()
 	e.must(errors.Join(a.mustLock(1, ForShare), a.mustLock(1, ForShare)))
 	done := b.blocks(func() error { return b.add(1, 1) })
-	v.Unlock(Ref{Place: placeOf(1), Key: accounts.key(1)})
+	v.UnlockRow(Ref{Place: placeOf(1), Key: accounts.key(1)})
 	e.equal(e.BlockedBy(b.pid), []int32{a.pid})
-	v.Unlock(Ref{Place: placeOf(1), Key: accounts.key(1)})
+	v.UnlockRow(Ref{Place: placeOf(1), Key: accounts.key(1)})
 	e.must(done())
 }
 

@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 func TestPanicInACommitIsFatal(t *testing.T) {
@@ -14,7 +16,7 @@ func TestPanicInACommitIsFatal(t *testing.T) {
 		Fatal: func(err error) { fatal <- err; runtime.Goexit() },
 	})
 	c := e.begin(ReadCommitted)
-	e.must(c.run(true, func(v *View) error { return v.Put(Pinned(0), []byte{CatalogPrefix, 1, 2, 3, 4, 5}, []byte{1}) }))
+	e.must(c.run(true, func(v *View) error { return v.Put(Pinned(0), []byte{keyspace.Catalog, 1, 2, 3, 4, 5}, []byte{1}) }))
 	go func() {
 		defer func() {
 			if recover() != nil {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -43,7 +44,7 @@ func NewRebuild(path string, shards int, log *slog.Logger) (*Rebuild, error) {
 }
 
 func shardOfVersion(dir *storage.Dir, key []byte, c mvcc.Change) (int, error) {
-	if len(key) < mvcc.StorePrefixLen || key[0] != CatalogPrefix && key[0] != dataPrefix || c == nil || c.Place() < 0 || c.Place() >= storage.Places {
+	if len(key) < keyspace.RelationPrefixLen || key[0] != keyspace.Catalog && key[0] != keyspace.Relations || c == nil || c.Place() < 0 || c.Place() >= storage.Places {
 		return 0, fmt.Errorf("the version of key %.40x is malformed", key)
 	}
 	return dir.ShardOf(int(c.Place())), nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -40,19 +41,19 @@ const (
 
 // Lock locks a row that was read. At the snapshot levels, a conflicting version
 // after the one that was read is a serialization failure.
-func (v *View) Lock(row Ref, mode RowMode, wait WaitPolicy) (Entry, Outcome, error) {
+func (v *View) LockRow(row Ref, mode RowMode, wait WaitPolicy) (Entry, Outcome, error) {
 	return v.lock(rowRequest{Ref: row, mode: lockmgr.Mode(mode), wait: wait})
 }
 
-// LockToWrite is Lock for UPDATE, DELETE and MERGE, which PostgreSQL's errors
+// LockRowToWrite is Lock for UPDATE, DELETE and MERGE, which PostgreSQL's errors
 // tell apart.
-func (v *View) LockToWrite(row Ref, mode RowMode) (Entry, Outcome, error) {
+func (v *View) LockRowToWrite(row Ref, mode RowMode) (Entry, Outcome, error) {
 	return v.lock(rowRequest{Ref: row, mode: lockmgr.Mode(mode), toWrite: true})
 }
 
 // Unlock gives back a ForShare lock that Lock took for a cursor. Any other lock
 // on the row stays, another ForShare included.
-func (v *View) Unlock(row Ref) {
+func (v *View) UnlockRow(row Ref) {
 	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	if t.extraShare[string(row.Key)] == 0 {
@@ -197,7 +198,7 @@ func (h *history) load(p *shard.Participant, own *mvcc.Spill, key []byte, since 
 // a scan is visiting. That spares a large UPDATE a seek for every row.
 func (v *View) untouched(p *shard.Participant, req *rowRequest) bool {
 	t := v.txn
-	if v.visiting != &req.Key[0] || req.Version == 0 || isCatalog(req.Key) {
+	if v.visiting != &req.Key[0] || req.Version == 0 || keyspace.IsCatalog(req.Key) {
 		return false
 	}
 	s := t.findStore(req.Key)
@@ -211,7 +212,7 @@ func (v *View) judge(p *shard.Participant, req *rowRequest, h *history) (Outcome
 		return Unchanged, nil
 	}
 	t := v.txn
-	strict := v.method >= oneSnapshot && !isCatalog(req.Key)
+	strict := v.method >= oneSnapshot && !keyspace.IsCatalog(req.Key)
 	since := req.Version
 	known := since != 0 && since != latest // a committed version was read
 	if !known {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -100,7 +101,7 @@ func (v *View) newScan(span Span) (*scan, error) {
 	s := &scan{view: v, reader: v.reader(span.Start, span.ForWrite), cursors: make([]cursor, len(parts))}
 	for i, p := range parts {
 		s.cursors[i] = cursor{part: p, rest: whole, delegation: span.Delegation}
-		if v.method == rangeLocks && !isCatalog(span.Start) {
+		if v.method == rangeLocks && !keyspace.IsCatalog(span.Start) {
 			if err := t.fence(p, rangeOf(whole), span.ForWrite); err != nil {
 				return nil, err
 			}

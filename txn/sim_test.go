@@ -146,7 +146,7 @@ func (s *sim) setDiskFull(full bool) {
 	}
 	s.note("upkeep; disk full: %t", full)
 	s.disk.mem.TestingSetDiskUsage(usage)
-	s.durably(s.Tidy)
+	s.durably(s.Maintain)
 }
 
 func (s *sim) restart(image *vfs.MemFS) {

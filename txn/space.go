@@ -77,7 +77,7 @@ func (c *Client) Vacuum(storePrefixes [][]byte, full bool) error {
 			return err
 		}
 	}
-	db.Tidy() // so that writes resume if there is room now
+	db.Maintain() // so that writes resume if there is room now
 	return nil
 }
 

@@ -214,7 +214,7 @@ func TestDroppingAStoreConflictsWithItsReaders(t *testing.T) {
 	e.must(a.scan(other.span(1, 2), nil))
 	b.get(1)
 	e.must(errors.Join(a.insert(1, 0), a.Commit()))
-	b.DropStore(other.prefix())
+	b.DropRelation(other.prefix())
 	e.fails(b.Commit(), pgerr.SerializationFailure)
 }
 
@@ -224,7 +224,7 @@ func TestMarksOnADroppedIndexCoverItsTable(t *testing.T) {
 	e.must(a.scan(other.span(1, 2), nil))
 	b.get(1)
 	e.must(errors.Join(a.insert(1, 0), a.Commit()))
-	e.begin(ReadCommitted).WidenMarks(other.prefix(), accounts.prefix())
+	e.begin(ReadCommitted).TransferReadMarks(other.prefix(), accounts.prefix())
 	e.fails(b.insert(7, 0), pgerr.SerializationFailure)
 }
 
@@ -232,7 +232,7 @@ func TestReadingANewTableFromAnOlderSnapshotIsAConflict(t *testing.T) {
 	e := open(t, Config{})
 	creator, reader := e.begin(Serializable), e.begin(Serializable)
 	e.must(errors.Join(creator.scan(other.all(), nil), reader.run(true, func(v *View) error { return v.Put(0, other.key(1), nil) })))
-	creator.NewStore(accounts.prefix())
+	creator.CreateRelation(accounts.prefix())
 	e.must(errors.Join(creator.insert(1, 0), creator.Commit()))
 	_, err := reader.read(1)
 	e.fails(err, pgerr.SerializationFailure)

@@ -37,7 +37,7 @@ func (db *DB) closeTime() Timestamp {
 
 // standbyClock returns a clock that stands at the latest moment that the replicas
 // on this node all have, and the time before which they may lack versions.
-func (db *DB) standbyClock(versions []*mvcc.Store) (clock *arbiter.Clock, horizon Timestamp, err error) {
+func (db *DB) standbyClock(versions []*mvcc.Versions) (clock *arbiter.Clock, horizon Timestamp, err error) {
 	closed, dropped := latest, Timestamp(0)
 	for i, disk := range db.dir.Stores {
 		complete, err := disk.LoadNumber(storage.GarbageRecord, closedName)

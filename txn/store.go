@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/ssi"
 )
 
@@ -14,7 +15,7 @@ const maxUnindexedStores = 16
 
 // storeUse is what a transaction has done to one table or index.
 type storeUse struct {
-	prefix [mvcc.StorePrefixLen]byte
+	prefix [keyspace.RelationPrefixLen]byte
 	// private means that this transaction made the store, so nobody else can
 	// reach it, and writes need no locks.
 	private   bool
@@ -29,10 +30,10 @@ type storeUse struct {
 // findStore returns the record of key's store, or nil. It is good until the
 // next call to useStore.
 func (t *Txn) findStore(key []byte) *storeUse {
-	if isCatalog(key) {
+	if keyspace.IsCatalog(key) {
 		return nil
 	}
-	prefix := [mvcc.StorePrefixLen]byte(key)
+	prefix := [keyspace.RelationPrefixLen]byte(key)
 	if t.storeIndex != nil {
 		if i, ok := t.storeIndex[string(prefix[:])]; ok {
 			return &t.stores[i]
@@ -49,10 +50,10 @@ func (t *Txn) findStore(key []byte) *storeUse {
 
 // useStore is findStore, but adds a missing record. A catalog key has none.
 func (t *Txn) useStore(key []byte) *storeUse {
-	if s := t.findStore(key); s != nil || isCatalog(key) {
+	if s := t.findStore(key); s != nil || keyspace.IsCatalog(key) {
 		return s
 	}
-	t.stores = append(t.stores, storeUse{prefix: [mvcc.StorePrefixLen]byte(key)})
+	t.stores = append(t.stores, storeUse{prefix: [keyspace.RelationPrefixLen]byte(key)})
 	if len(t.stores) > maxUnindexedStores {
 		if t.storeIndex == nil {
 			t.storeIndex = map[string]int{}
@@ -83,18 +84,18 @@ func (s *storeUse) noteWrite(key []byte, c *mvcc.Content) {
 	}
 }
 
-// NewStore declares that this transaction made the store: it is empty and nobody
+// CreateRelation declares that this transaction made the store: it is empty and nobody
 // else can reach it, so loading it needs no locks, and no reads while keys ascend.
-func (t *Txn) NewStore(storePrefix []byte) {
+func (t *Txn) CreateRelation(storePrefix []byte) {
 	if s := t.useStore(storePrefix); s.writes == 0 {
 		s.private = true
 	}
 }
 
-// DropStore removes the store's data if the transaction commits. The caller
+// DropRelation removes the store's data if the transaction commits. The caller
 // holds AccessExclusive. For SSI it is a write to everything in the store; a
 // failure surfaces at the next read, write or commit.
-func (t *Txn) DropStore(storePrefix []byte) {
+func (t *Txn) DropRelation(storePrefix []byte) {
 	defer t.db.stopOnPanic()
 	s := t.useStore(storePrefix)
 	if !s.dropped {
@@ -105,9 +106,9 @@ func (t *Txn) DropStore(storePrefix []byte) {
 	}
 }
 
-// WidenMarks makes every SSI read of a store that is going away count as a read
+// TransferReadMarks makes every SSI read of a store that is going away count as a read
 // of a whole table.
-func (t *Txn) WidenMarks(indexPrefix, tablePrefix []byte) {
+func (t *Txn) TransferReadMarks(indexPrefix, tablePrefix []byte) {
 	defer t.db.stopOnPanic()
 	t.db.ssi.Widen(string(indexPrefix), string(tablePrefix))
 }
@@ -148,7 +149,7 @@ func (t *Txn) spill() error {
 		}
 	}
 	for _, p := range t.parts {
-		if err := p.Spill([]byte{dataPrefix}, t.db.clock.Reserve); err != nil {
+		if err := p.Spill([]byte{keyspace.Relations}, t.db.clock.Reserve); err != nil {
 			return storageError(err)
 		}
 		p.Escalate()

@@ -14,6 +14,7 @@ import (
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // One client's random writes, savepoints, open cursors and restarts must read
@@ -27,7 +28,7 @@ func TestReadsMatchAModel(t *testing.T) {
 			for round := range 8 {
 				c := e.begin(Level(rng.IntN(4)))
 				if round == 0 && seed%4 < 2 {
-					c.NewStore(accounts.prefix())
+					c.CreateRelation(accounts.prefix())
 				}
 				state := c.randomWork(rng, maps.Clone(committed))
 				if round > 0 && rng.IntN(4) == 0 {
@@ -36,13 +37,13 @@ func TestReadsMatchAModel(t *testing.T) {
 					e.must(c.Commit())
 					committed = state
 				}
-				e.Tidy()
+				e.Maintain()
 				if rng.IntN(6) == 0 {
 					e.crash()
 				}
 			}
 			for range 3 {
-				e.Tidy()
+				e.Maintain()
 			}
 			e.equal(e.countVersions(accounts), len(committed))
 		})
@@ -58,7 +59,7 @@ func TestALoadReadsBackAsCommitted(t *testing.T) {
 		early, c, state := e.begin(Snapshot), e.begin(ReadCommitted), map[int]int{}
 		before, err := early.Statement()
 		e.must(err)
-		c.NewStore(accounts.prefix())
+		c.CreateRelation(accounts.prefix())
 		for k := range 60 {
 			point := c.Savepoint()
 			e.must(c.insert(k, k))
@@ -164,7 +165,7 @@ func TestAStatementDoesNotSeeOrRepeatItsOwnWrites(t *testing.T) {
 				span.Limit = 1
 				return v.Scan(span, func(row Entry) error {
 					e.must(errors.Join(modify(v, row, ForNoKeyUpdate, adding(1)), insert(v, keyOf(row)+2, 0)))
-					_, outcome, err := v.Lock(row.Ref, ForUpdate, Wait)
+					_, outcome, err := v.LockRow(row.Ref, ForUpdate, Wait)
 					e.equal(outcome, SelfModified)
 					return err
 				})
@@ -213,7 +214,7 @@ func TestLargeTransactionIsBoundedAndAtomic(t *testing.T) {
 	}
 	e.crash()
 	e.equal(sum(), rows)
-	e.Tidy()
+	e.Maintain()
 	e.equal(e.countVersions(accounts), rows)
 
 	c = e.begin(ReadCommitted)
@@ -247,12 +248,12 @@ func TestCollectionSparesWhatASnapshotNeeds(t *testing.T) {
 			e.must(errors.Join(c.begin(Options{}).add(1, 1), c.Commit()))
 		}
 		e.must(errors.Join(c.begin(Options{}).delete(2), c.Commit()))
-		e.Tidy()
+		e.Maintain()
 		e.equal(old.list(), "1=0 2=0")
 		e.equal(old.get(1), 0)
 		e.checkReads(rand.New(rand.NewPCG(1, 1)), old.Newest(), map[int]int{1: 100})
 		old.Rollback()
-		e.Tidy()
+		e.Maintain()
 		e.equal(e.countVersions(accounts), 1)
 		e.equal(e.WrittenKeys(accounts.prefix()), 103)
 	})
@@ -263,15 +264,15 @@ func TestDroppedStoreGoesOnlyOnCommit(t *testing.T) {
 	e.load(1, 10, 2, 20, 3, 30)
 	c := e.begin(ReadCommitted)
 	sp := c.Savepoint()
-	c.DropStore(accounts.prefix())
+	c.DropRelation(accounts.prefix())
 	c.RollbackTo(sp)
 	e.must(c.Commit())
-	e.Tidy()
+	e.Maintain()
 	e.equal(e.countVersions(accounts), 3)
-	c.begin(Options{}).DropStore(accounts.prefix())
+	c.begin(Options{}).DropRelation(accounts.prefix())
 	e.must(c.Commit())
 	e.crash()
-	e.Tidy()
+	e.Maintain()
 	e.equal(e.countVersions(accounts), 0)
 }
 
@@ -284,7 +285,7 @@ func TestWatchRunsBeforeLocksAreReleased(t *testing.T) {
 			seen = append(seen, fmt.Sprintf("%v %t %t", change.Key, change.Value == nil, locked))
 		}
 	}})
-	key := []byte{CatalogPrefix, 7}
+	key := []byte{keyspace.Catalog, 7}
 	c := e.begin(Serializable)
 	e.must(errors.Join(c.LockTable(1, AccessExclusive, Wait), c.Newest().Put(Pinned(0), key, nil), c.insert(1, 1), c.Commit()))
 	e.must(errors.Join(c.begin(Options{}).Newest().Remove(Pinned(0), key), c.Prepare("ddl", nil)))
@@ -299,7 +300,7 @@ func TestAsOf(t *testing.T) {
 	then := time.Now()
 	c := e.begin(ReadCommitted)
 	e.must(errors.Join(c.add(1, 1), c.Commit()))
-	e.Tidy()
+	e.Maintain()
 	e.equal(c.begin(Options{AsOf: then, ReadOnly: true}).list(), "1=10")
 	for text, asOf := range map[string]time.Time{"future": then.Add(time.Hour), "older than": then.Add(-2 * time.Hour)} {
 		_, err := e.connect().begin(Options{AsOf: asOf}).Statement()
@@ -324,10 +325,10 @@ func TestExportedSnapshot(t *testing.T) {
 		id, err := source.ExportSnapshot()
 		source.get(1)
 		e.must(errors.Join(err, writer.add(1, 1), writer.Commit()))
-		e.Tidy()
+		e.Maintain()
 		e.fails(e.begin(ReadCommitted).ImportSnapshot(id), pgerr.FeatureNotSupported)
 		e.must(errors.Join(sink.ImportSnapshot(id), source.Commit()))
-		e.Tidy()
+		e.Maintain()
 		e.equal(sink.list(), "1=10")
 		e.fails(sink.ImportSnapshot(id), pgerr.ActiveSQLTransaction)
 		e.fails(e.begin(Snapshot).ImportSnapshot(id), pgerr.UndefinedObject)
@@ -414,16 +415,16 @@ func TestAFullDiskRefusesWritesButNotReadsOrDeletions(t *testing.T) {
 	e := open(t, Config{FS: fs})
 	e.load(1, 10)
 	fs.TestingSetDiskUsage(vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: 1 << 20})
-	e.Tidy()
+	e.Maintain()
 	c := e.begin(ReadCommitted)
 	e.must(c.add(1, 1))
 	e.fails(c.Commit(), pgerr.DiskFull)
 	e.expect("1=10")
-	c.begin(Options{}).DropStore(other.prefix())
+	c.begin(Options{}).DropRelation(other.prefix())
 	e.must(c.Commit())
 	for _, free := range []uint64{1 << 20, 100 << 20} {
 		fs.TestingSetDiskUsage(vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: free})
-		e.Tidy()
+		e.Maintain()
 		c.begin(Options{})
 		e.must(c.insert(2, 20))
 		e.fails(c.Commit(), pgerr.DiskFull)
@@ -432,7 +433,7 @@ func TestAFullDiskRefusesWritesButNotReadsOrDeletions(t *testing.T) {
 		e.equal(c.Commit() == nil, free > 1<<20)
 	}
 	fs.TestingSetDiskUsage(vfs.DiskUsage{TotalBytes: 1 << 40, AvailBytes: 1 << 30})
-	e.Tidy()
+	e.Maintain()
 	e.load(2, 20)
 	e.expect("2=20")
 }

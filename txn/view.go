@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -34,10 +35,10 @@ type View struct {
 // transaction's snapshot, and waits if it is deferrable.
 func (t *Txn) Statement() (*View, error) { return t.statement(false) }
 
-// QuietStatement is Statement for a write that returns no rows. It may build on
+// WriteOnlyStatement is Statement for a write that returns no rows. It may build on
 // a commit that is in the log but not yet synced, which lets writers of one row
 // share syncs. Later Views, Commit and Rollback wait for that sync.
-func (t *Txn) QuietStatement() (*View, error) { return t.statement(true) }
+func (t *Txn) WriteOnlyStatement() (*View, error) { return t.statement(true) }
 
 func (t *Txn) statement(quiet bool) (*View, error) {
 	if !t.started {
@@ -136,7 +137,7 @@ func (v *View) reader(key []byte, forWrite bool) mvcc.Reader {
 }
 
 func (v *View) readsUnderLocks(key []byte) bool {
-	return (v.method == sharedLocks || v.method == rangeLocks) && !isCatalog(key)
+	return (v.method == sharedLocks || v.method == rangeLocks) && !keyspace.IsCatalog(key)
 }
 
 // observe notes that the statement depends on the commit at ts, found by looking
@@ -206,7 +207,7 @@ func (v *View) marksReads(key []byte) bool {
 
 // tracks reports whether SSI follows the transaction, and others can write key.
 func (t *Txn) tracks(key []byte) bool {
-	return t.ssi != nil && !isCatalog(key) && !t.findStore(key).isPrivate()
+	return t.ssi != nil && !keyspace.IsCatalog(key) && !t.findStore(key).isPrivate()
 }
 
 func (v *View) markRead(r interval.Range, foundRows bool) error {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 	"github.com/txdb/txdb/txn/ssi"
 )
@@ -43,7 +44,7 @@ func (v *View) Move(row Ref, to Place, key []byte) error {
 // id, or an entry of a non-unique index. A catalog key may hold one.
 func (v *View) Put(place Place, key, value []byte) error {
 	fate := mvcc.Inserted
-	if isCatalog(key) {
+	if keyspace.IsCatalog(key) {
 		fate = mvcc.Updated // may well replace a version, which must be collected
 	}
 	return v.write(key, mvcc.Content{Fate: fate, Place: place, Live: true, Value: value}, ssi.NoRow)
@@ -208,10 +209,10 @@ func (v *View) readDuplicate(p *shard.Participant, key []byte, version Timestamp
 	t := v.txn
 	t.db.clock.AwaitDurable(t.seen)
 	r := interval.Range{Start: string(key)}
-	if v.method == rangeLocks && !isCatalog(key) {
+	if v.method == rangeLocks && !keyspace.IsCatalog(key) {
 		return t.fence(p, r, false)
 	}
-	if t.ssi == nil || t.method != oneSnapshotWithRangeMarks || isCatalog(key) {
+	if t.ssi == nil || t.method != oneSnapshotWithRangeMarks || keyspace.IsCatalog(key) {
 		return nil
 	}
 	err := t.db.ssi.Duplicate(t.ssi, r)
@@ -230,7 +231,7 @@ func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error)
 	defer v.txn.db.stopOnPanic()
 	t := v.txn
 	p := t.part(place)
-	if v.method == rangeLocks && !isCatalog(key) {
+	if v.method == rangeLocks && !keyspace.IsCatalog(key) {
 		if err := t.fence(p, interval.Range{Start: string(key)}, reserve); err != nil {
 			return Entry{}, false, err
 		}

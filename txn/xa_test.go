@@ -27,7 +27,7 @@ func TestPreparedTransactionKeepsItsLocksThroughACrash(t *testing.T) {
 				if crash {
 					e.crash()
 				}
-				e.Tidy()
+				e.Maintain()
 				e.equal(string(e.Prepared()[0].Note), "note")
 				e.expect("1=10 2=20 3=30")
 

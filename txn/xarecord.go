@@ -8,6 +8,7 @@ import (
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/arbiter"
 	"github.com/txdb/txdb/txn/shard"
 	"github.com/txdb/txdb/txn/ssi"
@@ -30,7 +31,7 @@ type savedTxn struct {
 }
 
 type savedStore struct {
-	Prefix                     [mvcc.StorePrefixLen]byte
+	Prefix                     [keyspace.RelationPrefixLen]byte
 	Private, Dropped, Replaces bool
 	Writes                     int64
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -78,7 +79,7 @@ func Write(image *txn.Image, shards int, emit func(piece []byte) error) error {
 // catalog writes the catalog, and returns in order the prefixes of the stores that are in use.
 func (w *writer) catalog(image *txn.Image) (stores [][]byte, err error) {
 	var records []catalog.Record
-	err = image.Versions([]byte{catalog.Prefix}, func(v mvcc.Stored) error {
+	err = image.Versions([]byte{keyspace.Catalog}, func(v mvcc.Stored) error {
 		records = append(records, catalog.Record{Key: bytes.Clone(v.Key), Value: bytes.Clone(v.Change().Value()), Version: uint64(v.Stamp)})
 		return w.version(v)
 	})

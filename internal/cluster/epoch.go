@@ -87,7 +87,7 @@ func (e *epoch) open() (err error) {
 		}
 	}
 	r.obstruct(errNotNow("It is recovering"))
-	dir := r.dir.Over(backends, e.topology.Places, r.leastSpace)
+	dir := r.dir.WithBackends(backends, e.topology.Places, r.leastSpace)
 	var batches []storage.Batch
 	for _, store := range dir.Stores {
 		b := store.NewBatch()

@@ -114,7 +114,7 @@ func (r *reign) run() {
 
 // storeOver returns a store whose writes go to a group's log.
 func (r *reign) storeOver(w *writer) *storage.Store {
-	return r.dir.Over([]storage.Backend{&shardStore{writer: w}}, nil, nil).Stores[0]
+	return r.dir.WithBackends([]storage.Backend{&shardStore{writer: w}}, nil, nil).Stores[0]
 }
 
 // await reports false if ctx ends before the survey shows what is wanted.

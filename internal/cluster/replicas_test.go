@@ -33,7 +33,7 @@ func TestLogsAreTruncated(t *testing.T) {
 		logs, err := m.node.Load().dir.Logs()
 		s.must(err)
 		s.eventually("the log is short", func() bool {
-			records, err := logs.LoadAll(storage.LogRecord)
+			records, err := logs.LoadAll(storage.RaftLogRecord)
 			return err == nil && len(records) < kept
 		})
 	}

@@ -126,7 +126,7 @@ func move(v *txn.View, t transfer) error {
 		if err == nil && found {
 			var balance int
 			_ = json.Unmarshal(e.Value, &balance)
-			_, _, err = v.Lock(e.Ref, txn.ForUpdate, txn.Wait)
+			_, _, err = v.LockRow(e.Ref, txn.ForUpdate, txn.Wait)
 			if err == nil {
 				err = v.Update(e.Ref, toJSON(balance+change[1]), false)
 			}

@@ -74,7 +74,7 @@ func (n *Node) openStandby() (s *standby, err error) {
 			s.partial = true
 		}
 	}
-	dir := n.dir.Over(backends, t.Places, n.dir.Space)
+	dir := n.dir.WithBackends(backends, t.Places, n.dir.Space)
 	for _, store := range dir.Stores {
 		if shards, _ := store.LoadNumber(storage.NodeRecord, shardsName); shards > uint64(t.Shards) { // a failure shows again later
 			err = errors.New("the topology is older than a shard")

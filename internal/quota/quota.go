@@ -142,8 +142,8 @@ func (a *Account) Take(bytes int64) error {
 	return nil
 }
 
-// Scratched returns how much is claimed until the statement ends.
-func (a *Account) Scratched() int64 { return a.scratch }
+// StatementBytes returns how much is claimed until the statement ends.
+func (a *Account) StatementBytes() int64 { return a.scratch }
 
 // Keep moves what is claimed until the statement ends to a claim, which is left
 // holding at least that much.

@@ -4,10 +4,9 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
-)
 
-// Prefix is the first byte of every catalog key. The second says what follows.
-const Prefix = 0x01
+	"github.com/txdb/txdb/storage/keyspace"
+)
 
 const (
 	objectRecord = 'o' // OID → descriptor
@@ -33,12 +32,12 @@ type envelope struct {
 
 // ObjectKey returns the key of an object's descriptor.
 func ObjectKey(oid OID) []byte {
-	return binary.BigEndian.AppendUint32([]byte{Prefix, objectRecord}, oid)
+	return binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, objectRecord}, oid)
 }
 
 // StoreKey returns the key whose version is the store's date of birth.
 func StoreKey(store uint32) []byte {
-	return binary.BigEndian.AppendUint32([]byte{Prefix, storeRecord}, store)
+	return binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, storeRecord}, store)
 }
 
 // Encode returns an object's stored form.
@@ -101,7 +100,7 @@ type Name struct {
 
 // Key returns the key that reserves the name.
 func (n Name) Key() []byte {
-	key := binary.BigEndian.AppendUint32([]byte{Prefix, nameRecord}, n.Parent)
+	key := binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, nameRecord}, n.Parent)
 	return append(append(key, byte(n.Class)), n.Name...)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/txdb/txdb/sql/executor/statistics"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -66,7 +67,7 @@ func (e *Engine) load() error {
 	t := client.Begin(txn.Options{})
 	view := t.Newest()
 	var entries []txn.Entry
-	err := view.Scan(txn.Span{Place: txn.Pinned(0), Start: []byte{catalog.Prefix}, End: []byte{catalog.Prefix + 1}}, func(entry txn.Entry) error {
+	err := view.Scan(txn.Span{Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1}}, func(entry txn.Entry) error {
 		entries = append(entries, entry)
 		return nil
 	})

@@ -68,7 +68,7 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	case s.ReturnsRows:
 		view, err = c.txn.Statement()
 	default:
-		view, err = c.txn.QuietStatement()
+		view, err = c.txn.WriteOnlyStatement()
 	}
 	if err != nil {
 		return nil, err
@@ -206,7 +206,7 @@ func (r *Run) Close() {
 	r.view.Close()
 	clear(r.program.Params)
 	r.view = nil
-	if r.planned == r.statement.planned && r.statement.conn.host.Memory().Scratched() < LargeStatement {
+	if r.planned == r.statement.planned && r.statement.conn.host.Memory().StatementBytes() < LargeStatement {
 		r.statement.idle = r
 	}
 }

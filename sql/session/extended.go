@@ -32,7 +32,7 @@ func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
 		return err
 	}
 	s.statements[""] = stmt
-	if s.memory.Scratched() >= executor.LargeStatement {
+	if s.memory.StatementBytes() >= executor.LargeStatement {
 		s.memory.Keep(&stmt.memory)
 	}
 	return nil

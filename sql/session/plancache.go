@@ -92,7 +92,7 @@ func (c *planCache) makeRoom(key []byte, size int64) bool {
 
 // planBytes estimates the memory of the statement that has just been prepared from sql.
 func (s *Session) planBytes(sql string) int64 {
-	return statementBytes + max(parser.Footprint(sql), s.memory.Scratched())
+	return statementBytes + max(parser.Footprint(sql), s.memory.StatementBytes())
 }
 
 // refreshCache empties a stale cache, and reports whether it was.
@@ -137,7 +137,7 @@ func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
 	if err != nil || s.tx.failed || !cacheable(stmt.node) || stmt.readsClock() {
 		return stmt, err
 	}
-	if s.memory.Scratched() < executor.LargeStatement && c.seenBefore(c.key) && c.makeRoom(c.key, s.planBytes(sql)) {
+	if s.memory.StatementBytes() < executor.LargeStatement && c.seenBefore(c.key) && c.makeRoom(c.key, s.planBytes(sql)) {
 		c.unnamed[string(c.key)] = stmt
 	}
 	return stmt, nil
@@ -238,7 +238,7 @@ func (s *Session) instance(sql string, t *template) *statement {
 		t.setSlots(nil, len(c.shape.Literals)) // from now on, only the same text is a hit
 		return nil
 	}
-	if err != nil || s.memory.Scratched() >= executor.LargeStatement {
+	if err != nil || s.memory.StatementBytes() >= executor.LargeStatement {
 		s.memory.EndStatement()
 		return nil
 	}

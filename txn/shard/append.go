@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // Append writes in a table that nobody else can reach, on a key above all that
@@ -12,7 +13,7 @@ import (
 func (p *Participant) Append(key []byte, c *mvcc.Content, statement uint32) {
 	run := p.runOf(key)
 	if run == nil {
-		run = &mvcc.Run{Store: string(mvcc.StoreOf(key))}
+		run = &mvcc.Run{Store: string(keyspace.RelationOf(key))}
 		p.appended.Set(run.Store, run)
 	}
 	run.Append(key, c, statement, p.txn.Epoch)
@@ -24,7 +25,7 @@ func (p *Participant) hasWrites() bool { return len(p.log)+p.appended.Len() > 0 
 
 // runOf returns the appended writes in key's table, or nil.
 func (p *Participant) runOf(key []byte) *mvcc.Run {
-	run, _ := p.appended.Get(view(mvcc.StoreOf(key)))
+	run, _ := p.appended.Get(view(keyspace.RelationOf(key)))
 	return run
 }
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/lockmgr/interval"
-	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 const (
@@ -62,7 +62,7 @@ func (p *Participant) Fenced(key []byte, mode lockmgr.Mode) (blocker uint64) {
 // Fence keeps others from writing in r until the transaction ends. If it cannot
 // yet, it returns a key that another has written or a transaction to wait for.
 func (p *Participant) Fence(r interval.Range, mode lockmgr.Mode) (written []byte, blocker uint64) {
-	store := mvcc.StoreOf(r.Start)
+	store := keyspace.RelationOf(r.Start)
 	if p.wide[store] {
 		return nil, 0
 	}
@@ -128,7 +128,7 @@ func (p *Participant) Escalate() {
 		if held.mode == Write {
 			return false
 		}
-		g := group{mvcc.StoreOf(key), held.mode}
+		g := group{keyspace.RelationOf(key), held.mode}
 		h, ok := hulls[g]
 		if !ok {
 			h = hull{key, key, held.epoch}

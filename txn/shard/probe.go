@@ -1,6 +1,9 @@
 package shard
 
-import "github.com/txdb/txdb/mvcc"
+import (
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
+)
 
 const (
 	// firstFilterAt is how many absent keys of one table a transaction looks up
@@ -27,7 +30,7 @@ func (p *Participant) Probe(key []byte, r *mvcc.Reader) (row mvcc.Row, err error
 	if len(p.log) < firstFilterAt/filterGrowth && p.probers == nil {
 		return p.Get(key, r)
 	}
-	store := mvcc.StoreOf(key)
+	store := keyspace.RelationOf(key)
 	pr := p.probers[string(store)]
 	if pr == nil {
 		pr = (&prober{rebuildAt: firstFilterAt})

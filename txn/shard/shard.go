@@ -49,7 +49,7 @@ var Policy = &lockmgr.Policy{Conflicts: []lockmgr.Modes{
 
 // Shard is one shard's versions and the state of its running transactions.
 type Shard struct {
-	Versions *mvcc.Store
+	Versions *mvcc.Versions
 	Locks    *lockmgr.Table
 
 	mu      sync.Mutex
@@ -59,7 +59,7 @@ type Shard struct {
 }
 
 // New returns a shard whose waits belong to graph.
-func New(versions *mvcc.Store, graph *lockmgr.Graph) *Shard {
+func New(versions *mvcc.Versions, graph *lockmgr.Graph) *Shard {
 	return &Shard{Versions: versions, Locks: graph.NewTable(Policy)}
 }
 

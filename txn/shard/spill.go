@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // backgroundSpill stores appended writes while their transaction goes on
@@ -41,7 +42,7 @@ func (p *Participant) awaitSpillOf(key []byte) error {
 	if p.behind == nil {
 		return nil
 	}
-	if _, found := slices.BinarySearch(p.behind.stores, view(mvcc.StoreOf(key))); !found {
+	if _, found := slices.BinarySearch(p.behind.stores, view(keyspace.RelationOf(key))); !found {
 		return nil
 	}
 	return p.AwaitSpill()

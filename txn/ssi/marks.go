@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 const (
@@ -52,7 +53,7 @@ func WholeStore(prefix string) interval.Range {
 
 func (ms *markSet) covers(r interval.Range, m mark) bool {
 	implies := func(n *interval.Node[mark]) bool { return n.Value.replaced <= m.replaced && n.Covers(r) }
-	if wide := ms.wide[mvcc.StoreOf(r.Start)]; wide != nil && implies(wide) {
+	if wide := ms.wide[keyspace.RelationOf(r.Start)]; wide != nil && implies(wide) {
 		return true
 	}
 	recent := ms.nodes[max(len(ms.nodes)-recentMarks, 0):]
@@ -84,7 +85,7 @@ func (ms *markSet) coarsen(tree *markTree, tx *Tx) {
 	for len(ms.nodes) > MaxMarks/2 {
 		counts, busiest := map[string]int{}, ""
 		for _, n := range ms.nodes {
-			store := mvcc.StoreOf(n.Start)
+			store := keyspace.RelationOf(n.Start)
 			counts[store]++
 			if counts[store] > counts[busiest] {
 				busiest = store
@@ -92,7 +93,7 @@ func (ms *markSet) coarsen(tree *markTree, tx *Tx) {
 		}
 		replaced := NoRow
 		ms.remove(tree, func(n *interval.Node[mark]) bool {
-			if mvcc.StoreOf(n.Start) != busiest {
+			if keyspace.RelationOf(n.Start) != busiest {
 				return false
 			}
 			replaced = min(replaced, n.Value.replaced)
@@ -155,7 +156,7 @@ func narrower(a, b interval.Range) string {
 	} else if b.End == "" {
 		return b.Start
 	}
-	return mvcc.StoreOf(a.Start)
+	return keyspace.RelationOf(a.Start)
 }
 
 // Read marks a range as read, whether or not rows were found in it, and flags

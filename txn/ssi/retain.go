@@ -2,7 +2,7 @@ package ssi
 
 import (
 	"github.com/txdb/txdb/lockmgr/interval"
-	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // weight is what retaining tx counts against maxRetainedMarks.
@@ -45,8 +45,10 @@ func (tr *Tracker) fold(tx *Tx) {
 	if tx.firstOut != 0 && (s.firstOut == 0 || tx.firstOut < s.firstOut) {
 		s.firstOut, s.firstOutEdge = tx.firstOut, tx.firstOutEdge
 	}
-	tx.reads.each(func(n *interval.Node[mark]) { s.reads.widen(&tr.reads, mvcc.StoreOf(n.Start), s, AnyRow) })
-	tx.writes.each(func(n *interval.Node[mark]) { s.writes.widen(&tr.writes, mvcc.StoreOf(n.Start), s, n.Value.replaced) })
+	tx.reads.each(func(n *interval.Node[mark]) { s.reads.widen(&tr.reads, keyspace.RelationOf(n.Start), s, AnyRow) })
+	tx.writes.each(func(n *interval.Node[mark]) {
+		s.writes.widen(&tr.writes, keyspace.RelationOf(n.Start), s, n.Value.replaced)
+	})
 	for reader, key := range tx.in {
 		link(reader, s, key)
 	}

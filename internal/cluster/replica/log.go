@@ -42,11 +42,11 @@ func (l *raftLog) entryName(index uint64) string {
 func (l *raftLog) record(name string, m proto.Message) storage.Record {
 	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, m)
 	l.set.check(err)
-	return storage.Record{Kind: storage.LogRecord, Name: name, Value: value}
+	return storage.Record{Kind: storage.RaftLogRecord, Name: name, Value: value}
 }
 
 func (l *raftLog) load() error {
-	records, err := l.set.logs.LoadRange(storage.LogRecord, l.name(""), l.name(pastNames))
+	records, err := l.set.logs.LoadRange(storage.RaftLogRecord, l.name(""), l.name(pastNames))
 	base, entries := &pb.Entry{}, []*pb.Entry(nil)
 	l.MemoryStorage, l.hard = raft.NewMemoryStorage(), &pb.HardState{}
 	for _, r := range records {
@@ -119,7 +119,7 @@ func (l *raftLog) save(entries []*pb.Entry) {
 		first := entries[0].GetIndex()
 		if last, _ := l.LastIndex(); first <= last {
 			l.bytes -= size(l.slice(first, last))
-			b.DeleteRecords(storage.LogRecord, l.entryName(first), l.entryName(math.MaxUint64))
+			b.DeleteRecords(storage.RaftLogRecord, l.entryName(first), l.entryName(math.MaxUint64))
 		}
 	}
 	for _, e := range entries {
@@ -145,7 +145,7 @@ func (l *raftLog) reset() {
 
 func (l *raftLog) cut(index, term, before uint64) storage.Batch {
 	b := l.set.logs.NewBatch()
-	b.DeleteRecords(storage.LogRecord, l.entryName(0), l.entryName(before))
+	b.DeleteRecords(storage.RaftLogRecord, l.entryName(0), l.entryName(before))
 	b.Put(l.record(l.name(baseName), &pb.Entry{Index: &index, Term: &term}))
 	return b
 }

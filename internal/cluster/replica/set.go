@@ -170,7 +170,7 @@ func (s *Set) vacate(group Group) error {
 		r.close()
 		b := s.logs.NewBatch()
 		b.Put(seat(group, r.ID, 0))
-		b.DeleteRecords(storage.LogRecord, group.key(), group.key()+pastNames)
+		b.DeleteRecords(storage.RaftLogRecord, group.key(), group.key()+pastNames)
 		b.Sync()
 	}
 	store, err := s.store(group)

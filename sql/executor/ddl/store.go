@@ -67,7 +67,7 @@ func (d runner) claim(oid catalog.OID) catalog.Object {
 	entry, found, err := view.Get(home(), catalog.ObjectKey(oid), true)
 	pgerr.Check(err)
 	if found {
-		_, _, err = view.Lock(entry.Ref, txn.ForUpdate, txn.Wait)
+		_, _, err = view.LockRow(entry.Ref, txn.ForUpdate, txn.Wait)
 		pgerr.Check(err)
 	}
 	object := d.Catalog().Object(oid)
@@ -141,7 +141,7 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	}
 	for _, store := range stores {
 		if !slices.Contains(oldStores, store) {
-			d.Txn().NewStore(table.Prefix(store))
+			d.Txn().CreateRelation(table.Prefix(store))
 			write(catalog.StoreKey(store), present)
 		}
 	}
@@ -150,9 +150,9 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 			continue
 		}
 		if after != nil {
-			d.Txn().WidenMarks(table.Prefix(store), table.Prefix(after.Store))
+			d.Txn().TransferReadMarks(table.Prefix(store), table.Prefix(after.Store))
 		}
-		d.Txn().DropStore(table.Prefix(store))
+		d.Txn().DropRelation(table.Prefix(store))
 		write(catalog.StoreKey(store), nil)
 	}
 	for _, r := range []*catalog.Relation{before, after} {

@@ -103,7 +103,7 @@ func (p *Program) lockRows(n *plan.LockRows, emit step) step {
 			if p.view.LocksReads() {
 				mode = max(mode, txn.ForShare)
 			}
-			newer, outcome, err := p.view.Lock(ref, mode, txn.WaitPolicy(target.Wait))
+			newer, outcome, err := p.view.LockRow(ref, mode, txn.WaitPolicy(target.Wait))
 			switch {
 			case errors.Is(err, txn.ErrNotAvailable):
 				return pgerr.New(pgerr.LockNotAvailable, `could not obtain lock on row in relation "%s"`, target.Table.Name)
@@ -118,7 +118,7 @@ func (p *Program) lockRows(n *plan.LockRows, emit step) step {
 				return nil
 			}
 			if n.WhileCurrent {
-				defer p.view.Unlock(ref)
+				defer p.view.UnlockRow(ref)
 			}
 		}
 		if d.saved != nil {

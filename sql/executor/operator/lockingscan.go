@@ -120,7 +120,7 @@ func (s *lockingScan) lock(rows *spill.Buffer, limit int, mode txn.RowMode) (com
 		if emittedAhead > 0 && s.Ordered {
 			return false, s.requirePhantom(e)
 		}
-		_, outcome, err := s.p.view.Lock(e.Ref, mode, txn.Wait)
+		_, outcome, err := s.p.view.LockRow(e.Ref, mode, txn.Wait)
 		changed = changed || outcome == txn.Changed || outcome == txn.Deleted
 		if err != nil || changed {
 			return true, err

@@ -186,7 +186,7 @@ func (m *modifier) process() error {
 			return err
 		}
 	}
-	newer, outcome, err := view.LockToWrite(ref, mode)
+	newer, outcome, err := view.LockRowToWrite(ref, mode)
 	switch {
 	case err != nil:
 		return err
@@ -270,7 +270,7 @@ func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 	if a.Kind == plan.DoNothing {
 		return false, unseen
 	}
-	switch _, outcome, err := view.LockToWrite(existing.Ref, m.writer.ModeFor(a.Values)); {
+	switch _, outcome, err := view.LockRowToWrite(existing.Ref, m.writer.ModeFor(a.Values)); {
 	case err != nil:
 		return false, err
 	case outcome == txn.SelfModified:

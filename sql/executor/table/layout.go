@@ -1,7 +1,7 @@
 // Package table maps rows and index entries to txn's keys, and enforces the
 // constraints that one row can settle.
 //
-// A key is 0x02, the store's number and the key's columns in their key form.
+// A key is keyspace.Relations, the store's number and the key's columns in their key form.
 // A table without a primary key uses one hidden ascending id. A row's value is
 // its columns in their stored form, in order; columns added later are missing.
 //
@@ -16,12 +16,11 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
 )
 
 const (
-	storeMarker = 0x02
-	prefixBytes = 5
 	// past sorts after every column, so key+past bounds all keys that extend key.
 	past = 0xFF
 )
@@ -30,15 +29,15 @@ const (
 func Prefix(store uint32) []byte { return appendPrefix(nil, store) }
 
 func appendPrefix(buf []byte, store uint32) []byte {
-	return binary.BigEndian.AppendUint32(append(buf, storeMarker), store)
+	return keyspace.AppendRelationPrefix(buf, store)
 }
 
 // StoreOf returns the store that a key belongs to, and the key's columns.
 func StoreOf(key []byte) (store uint32, columns []byte, ok bool) {
-	if len(key) < prefixBytes || key[0] != storeMarker {
+	if len(key) < keyspace.RelationPrefixLen || key[0] != keyspace.Relations {
 		return 0, nil, false
 	}
-	return binary.BigEndian.Uint32(key[1:]), key[prefixBytes:], true
+	return binary.BigEndian.Uint32(key[1:]), key[keyspace.RelationPrefixLen:], true
 }
 
 // Whole returns the span of all of a table's rows.
@@ -136,7 +135,7 @@ func (d *Decoder) Decode(e txn.Entry) {
 
 // appendEntryValue starts an index entry's value. The covered values follow.
 func appendEntryValue(buf []byte, row txn.Ref) []byte {
-	columns := row.Key[prefixBytes:]
+	columns := row.Key[keyspace.RelationPrefixLen:]
 	buf = binary.BigEndian.AppendUint16(buf, uint16(row.Place))
 	return append(binary.AppendUvarint(buf, uint64(len(columns))), columns...)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -14,7 +15,7 @@ func (w *Writer) Home(key []byte) (txn.Ref, error) {
 		err := w.locate(ix, &ix.fresh, txn.Ref{})
 		return txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, err
 	}
-	id, _, _ := types.Int8.DecodeKey(key[prefixBytes:], types.KeyOrder{})
+	id, _, _ := types.Int8.DecodeKey(key[keyspace.RelationPrefixLen:], types.KeyOrder{})
 	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.Store), id, types.KeyOrder{})
 	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, id, &w.scratch), Key: w.key}, nil
 }

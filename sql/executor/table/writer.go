@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -115,7 +116,7 @@ func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
 		e.place = PlaceOf(w.target.Relation, ix.Exprs[0].Type, e.values[0], &w.scratch)
 	}
 	if !e.unique && row.Key != nil {
-		e.key = append(e.key, row.Key[prefixBytes:]...)
+		e.key = append(e.key, row.Key[keyspace.RelationPrefixLen:]...)
 	}
 	if len(e.key) > txn.MaxKeyBytes {
 		return w.keyTooLong(ix, len(e.key))
