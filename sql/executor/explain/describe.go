@@ -7,42 +7,65 @@ import (
 
 	"github.com/txdb/txdb/planner/deparse"
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/types"
 )
 
-const seqScan = "Seq Scan"
+// The kinds of entry that other entries look for.
+const (
+	seqScan    = "Seq Scan"
+	resultKind = "Result"
+	hashKind   = "Hash"
+)
 
-// describer turns nodes into entries.
+// PostgreSQL's names for joins and writes.
+var (
+	hashJoinNames   = [...]string{plan.InnerJoin: "Hash Join", plan.LeftJoin: "Hash Left Join", plan.FullJoin: "Hash Full Join"}
+	nestedLoopNames = [...]string{
+		plan.InnerJoin: "Nested Loop", plan.LeftJoin: "Nested Loop Left Join", plan.FullJoin: "Nested Loop Full Join",
+	}
+	writeNames = [...]string{plan.DoInsert: "Insert", plan.DoUpdate: "Update", plan.DoDelete: "Delete"}
+)
+
+// describer turns plan nodes into entries.
 type describer struct {
 	*Report
 	deparse.Printer
-	// computed holds the expressions behind columns that have no name of their own.
+	// qualify says that the plan uses several tables, so columns are printed with their table's name.
+	qualify bool
+	// computed holds the expressions behind the computed columns met so far.
 	computed map[plan.Col]*plan.Expr
-	// pending holds the subqueries and WITH queries met in the node in hand.
-	pending  []*entry
+	// pending holds the entries of the subqueries and WITH queries met in the current node. They follow its inputs.
+	pending []*entry
+	// subplans and ctes hold those that have an entry already, since each is shown once.
 	subplans map[*plan.Subquery]string
 	ctes     []*plan.CTE
 }
 
 func newDescriber(r *Report) *describer {
-	d := &describer{Report: r, computed: map[plan.Col]*plan.Expr{}, subplans: map[*plan.Subquery]string{}}
 	tables := map[*plan.Table]bool{}
 	for _, info := range r.Plan.Columns.Info {
 		if info.Table != nil {
 			tables[info.Table] = true
 		}
 	}
-	d.Printer = deparse.Printer{Context: r.Context, Subquery: d.subquery, Column: func(col plan.Col) string {
-		info := r.Plan.Columns.Info[col]
-		if e := d.computed[col]; e != nil && (info.Name == "" || info.Name == "?column?" || e.Func != nil && info.Name == e.Func.Name) {
-			return d.Expr(e)
-		} else if info.Qualifier != "" && len(tables) > 1 {
-			return types.QuoteIdent(info.Qualifier) + "." + types.QuoteIdent(info.Name)
-		}
-		return types.QuoteIdent(info.Name)
-	}}
+	d := &describer{Report: r, qualify: len(tables) > 1, computed: map[plan.Col]*plan.Expr{}, subplans: map[*plan.Subquery]string{}}
+	d.Printer = deparse.Printer{Context: r.Context, Subquery: d.subquery, Column: d.column}
 	return d
+}
+
+// column prints a column's name or, if the query gave it none, its expression.
+func (d *describer) column(col plan.Col) string {
+	info := d.Plan.Columns.Info[col]
+	if e := d.computed[col]; e != nil {
+		namedAfterFunction := e.Func != nil && info.Name == e.Func.Name
+		if info.Name == "" || info.Name == "?column?" || namedAfterFunction {
+			return d.Expr(e)
+		}
+	}
+	if info.Qualifier != "" && d.qualify {
+		return types.QuoteIdent(info.Qualifier) + "." + types.QuoteIdent(info.Name)
+	}
+	return types.QuoteIdent(info.Name)
 }
 
 func (d *describer) statement() *entry {
@@ -54,7 +77,8 @@ func (d *describer) statement() *entry {
 	return root
 }
 
-func (d *describer) aside(heading string, node plan.Node) {
+// addSubplan describes a subquery or a WITH query under a heading, and adds it to pending.
+func (d *describer) addSubplan(heading string, node plan.Node) {
 	before := d.pending
 	d.pending = nil
 	child := d.describe(node)
@@ -64,21 +88,28 @@ func (d *describer) aside(heading string, node plan.Node) {
 func (d *describer) cte(c *plan.CTE) {
 	if !slices.Contains(d.ctes, c) {
 		d.ctes = append(d.ctes, c)
-		d.aside("CTE "+c.Name, c.Input)
+		d.addSubplan("CTE "+c.Name, c.Input)
 	}
 }
 
-func (d *describer) subquery(e *plan.Expr) string {
-	name := d.subplans[e.Sub]
-	if name == "" {
-		name = "SubPlan"
-		if plan.Free(e.Sub.Plan).Empty() {
-			name = "InitPlan"
-		}
-		name = fmt.Sprintf("%s %d", name, len(d.subplans)+1)
-		d.subplans[e.Sub] = name
-		d.aside(name, e.Sub.Plan)
+// subplan returns the name of a subquery, such as "SubPlan 1". The first call describes it.
+func (d *describer) subplan(sub *plan.Subquery) string {
+	if name := d.subplans[sub]; name != "" {
+		return name
 	}
+	kind := "SubPlan"
+	if plan.Free(sub.Plan).Empty() {
+		kind = "InitPlan"
+	}
+	name := fmt.Sprintf("%s %d", kind, len(d.subplans)+1)
+	d.subplans[sub] = name
+	d.addSubplan(name, sub.Plan)
+	return name
+}
+
+// subquery prints an expression that runs a subquery.
+func (d *describer) subquery(e *plan.Expr) string {
+	name := d.subplan(e.Sub)
 	switch e.Op {
 	case plan.Exists:
 		return "EXISTS(" + name + ")"
@@ -90,6 +121,19 @@ func (d *describer) subquery(e *plan.Expr) string {
 	return "(" + name + ")"
 }
 
+// describeSubqueries adds the subqueries of e, which may be nil, to pending. It finds those that no detail prints.
+func (d *describer) describeSubqueries(e *plan.Expr) {
+	if e == nil {
+		return
+	}
+	if e.Sub != nil {
+		d.subplan(e.Sub)
+	}
+	for _, arg := range e.Args {
+		d.describeSubqueries(arg)
+	}
+}
+
 func (d *describer) condition(conditions ...*plan.Expr) string {
 	if e := plan.Conjunction(conditions); e != nil {
 		return d.Expr(e)
@@ -99,7 +143,7 @@ func (d *describer) condition(conditions ...*plan.Expr) string {
 
 func (d *describer) cols(cols []plan.Col) string { return d.List(d.Plan.Columns.Refs(cols), ", ") }
 
-// describe folds projections and filters into the entry of the node below them.
+// describe returns a node's entry. As in PostgreSQL, a projection or a filter has none, and is part of its input's.
 func (d *describer) describe(node plan.Node) *entry {
 	parts := plan.PartsOf(node)
 	e := &entry{node: node}
@@ -122,18 +166,20 @@ func (d *describer) describe(node plan.Node) *entry {
 		d.label(e, node)
 	}
 	for _, expr := range parts.Exprs {
-		expr.Find(func(e *plan.Expr) bool { return e.Sub != nil && d.subquery(e) == "" })
+		d.describeSubqueries(expr)
 	}
-	e.children, d.pending = append(e.children, d.pending...), nil
+	e.children = append(e.children, d.pending...)
+	d.pending = nil
 	return e
 }
 
+// label fills in an entry's kind, target and details. Its children are described already.
 func (d *describer) label(e *entry, node plan.Node) {
 	switch n := node.(type) {
 	case *plan.Scan:
 		d.scan(e, n)
 	case *plan.Values:
-		e.kind = "Result"
+		e.kind = resultKind
 		if len(n.Tuples) > 1 {
 			e.kind = "Values Scan"
 		} else if len(n.Tuples) == 0 {
@@ -141,26 +187,23 @@ func (d *describer) label(e *entry, node plan.Node) {
 		}
 	case *plan.ProjectSet:
 		e.kind = "ProjectSet"
-		if e.children[0].kind == "Result" && len(e.children[0].details)+len(e.children[0].children) == 0 {
-			e.kind, e.children = "Function Scan", nil
+		if input := e.children[0]; input.kind == resultKind && len(input.details) == 0 && len(input.children) == 0 {
+			e.kind = "Function Scan"
+			e.children = nil
 		}
 		for _, call := range n.Calls {
 			e.add("Function Call", d.Expr(call.Expr))
 		}
 	case *plan.Join:
-		e.kind = "Nested Loop"
-		if e.children[1].kind == "Hash" {
-			e.kind = "Hash"
-		}
-		e.kind += [...]string{"", " Left Join", " Full Join"}[n.Kind]
-		if e.kind == "Hash" {
-			e.kind = "Hash Join"
+		e.kind = nestedLoopNames[n.Kind]
+		if e.children[1].kind == hashKind {
+			e.kind = hashJoinNames[n.Kind]
 		}
 		e.add("Join Filter", d.condition(n.On))
 	case *plan.Lookup:
 		e.kind = "Materialize"
 		if len(n.Keys) > 0 {
-			e.kind = "Hash"
+			e.kind = hashKind
 			e.add("Hash Cond", "("+d.List(n.Keys, ", ")+") = ("+d.List(n.Probes, ", ")+")")
 		}
 	case *plan.Sort:
@@ -185,13 +228,15 @@ func (d *describer) label(e *entry, node plan.Node) {
 	case *plan.WorkScan:
 		e.kind = "WorkTable Scan"
 	case *plan.CTEScan:
-		e.kind, e.on = "CTE Scan", " on "+types.QuoteIdent(n.CTE.Name)
+		e.kind = "CTE Scan"
+		e.target = " on " + types.QuoteIdent(n.CTE.Name)
 		d.cte(n.CTE)
 	case *plan.Modify:
-		e.kind, e.on = "Merge", " on "+types.QuoteIdent(n.Target.Name)
+		e.kind = "Merge"
 		if n.Merge == nil {
-			e.kind = [...]string{plan.DoInsert: "Insert", plan.DoUpdate: "Update", plan.DoDelete: "Delete"}[n.Actions[0].Kind]
+			e.kind = writeNames[n.Actions[0].Kind]
 		}
+		e.target = " on " + types.QuoteIdent(n.Target.Name)
 		if n.OnConflict != nil {
 			e.add("Conflict Resolution", n.OnConflict.Action.Kind.String())
 		}
@@ -207,68 +252,12 @@ func (d *describer) sortKeys(keys []plan.SortKey) string {
 		if key.Order.Desc {
 			texts[i] += " DESC"
 		}
-		if key.Order.NullsFirst != key.Order.Desc {
-			texts[i] += map[bool]string{true: " NULLS FIRST", false: " NULLS LAST"}[key.Order.NullsFirst]
+		switch {
+		case key.Order.NullsFirst && !key.Order.Desc:
+			texts[i] += " NULLS FIRST"
+		case !key.Order.NullsFirst && key.Order.Desc:
+			texts[i] += " NULLS LAST"
 		}
 	}
 	return strings.Join(texts, ", ")
-}
-
-func (d *describer) scan(e *entry, n *plan.Scan) {
-	t := n.Table
-	e.kind, e.on = seqScan, " on "+types.QuoteIdent(t.Name)
-	if t.Alias != t.Name {
-		e.on += " " + types.QuoteIdent(t.Alias)
-	}
-	if n.Index != nil && (!n.Index.Clustered() || len(n.Range.Served) > 0 || n.Ordered) {
-		e.kind = "Index Scan"
-		if n.IndexOnly {
-			e.kind = "Index Only Scan"
-		}
-		e.on = " using " + types.QuoteIdent(n.Index.Name) + e.on
-		if n.Reverse {
-			e.on = " Backward" + e.on
-		}
-	}
-	e.add("Index Cond", d.condition(n.Range.Served...))
-	e.add("Filter", d.condition(n.Residual()...))
-	if t.Store != 0 {
-		e.add("Shards", d.shards(n))
-	}
-}
-
-// shards says which shards a scan reads its index or its rows from.
-func (d *describer) shards(n *plan.Scan) string {
-	t, total := n.Table, d.DB.Shards()
-	list := func(shards ...int) string {
-		return strings.ReplaceAll(strings.Trim(fmt.Sprint(shards), "[]"), " ", ", ") + fmt.Sprintf(" (%d of %d)", len(shards), total)
-	}
-	switch {
-	case t.Shard != nil:
-		return list(*t.Shard % total)
-	case total == 1:
-		return list(0)
-	case len(n.Range.Equal) == 0 || !n.Index.AlwaysUnique():
-		return fmt.Sprintf("all %d", total)
-	}
-	match, keyType := n.Range.Equal[0], n.Index.Exprs[0].Type
-	values := []types.Value{types.Null}
-	switch {
-	case match.Value == nil:
-	case match.Value.Op == plan.Const:
-		values[0] = match.Value.Value
-	case match.Value.Op == plan.Param:
-		values[0] = d.Params[match.Value.Index]
-	default:
-		return fmt.Sprintf("by key (1 of %d for each)", total)
-	}
-	if match.Any && !values[0].IsNull() {
-		values = table.SortedSet(keyType, values[0])
-	}
-	var shards []int
-	for _, v := range values {
-		shards = append(shards, d.DB.ShardOf(table.PlaceOf(t.Relation, keyType, v, new([]byte))))
-	}
-	slices.Sort(shards)
-	return list(slices.Compact(shards)...)
 }

@@ -8,14 +8,14 @@ import (
 	"slices"
 )
 
-// batch is the records that a sorter holds in memory. Its entries have no pointers, so the collector ignores them.
+// batch is the records that a Sorter holds in memory. Its entries have no pointers, so the garbage collector does not scan them.
 type batch struct {
 	entries []entry
 	chunks  [][]byte
 	used    int // how many chunks hold records; the rest await reuse
 }
 
-// entry locates a key and the value after it. Later records lie further on.
+// entry locates a record, which is a key and the value after it. A later record has a greater chunk or offset.
 type entry struct {
 	digits          uint64 // while sorting, the eight bytes of the key that are being compared
 	chunk, offset   uint32
@@ -27,7 +27,7 @@ const (
 	maxChunk      = 64 << 10
 )
 
-// nextChunk returns room for size bytes, in a chunk that grows with the total.
+// nextChunk returns an empty chunk with room for size bytes. Chunks double up to maxChunk, so a small container stays small.
 func nextChunk(last []byte, size int) []byte {
 	return make([]byte, 0, max(size, min(maxChunk, 2*cap(last)+256)))
 }
@@ -49,8 +49,10 @@ func (b *batch) add(key, value []byte) {
 		}
 		b.used++
 	}
-	b.entries = append(b.entries, entry{chunk: uint32(b.used - 1), offset: uint32(len(chunk)), keyLength: uint32(len(key)), size: uint32(size)})
-	b.chunks[b.used-1] = append(append(chunk, key...), value...)
+	last := b.used - 1
+	b.entries = append(b.entries, entry{chunk: uint32(last), offset: uint32(len(chunk)), keyLength: uint32(len(key)), size: uint32(size)})
+	chunk = append(chunk, key...)
+	b.chunks[last] = append(chunk, value...)
 }
 
 func (b *batch) record(e entry) (key, value []byte) {
@@ -61,7 +63,8 @@ func (b *batch) record(e entry) (key, value []byte) {
 // reset empties the batch. Its records will be overwritten.
 func (b *batch) reset() {
 	b.chunks = slices.DeleteFunc(b.chunks, func(chunk []byte) bool { return cap(chunk) > maxChunk })
-	b.entries, b.used = b.entries[:0], 0
+	b.entries = b.entries[:0]
+	b.used = 0
 }
 
 func (b *batch) compare(x, y entry) int {
@@ -73,14 +76,14 @@ func (b *batch) compare(x, y entry) int {
 	if c := bytes.Compare(xKey, yKey); c != 0 {
 		return c
 	}
-	// An empty record shares its place with the one after it.
+	// Equal keys keep their order of arrival. An empty record has the same offset as the one after it, hence the sizes.
 	return cmp.Or(cmp.Compare(x.chunk, y.chunk), cmp.Compare(x.offset, y.offset), cmp.Compare(x.size, y.size))
 }
 
-// Fewer entries than leastRadix, and keys alike in their first radixBytes, are sorted by comparison.
+// Fewer entries than minRadixEntries, and keys alike in their first radixBytes, are sorted by comparison.
 const (
-	leastRadix = 48
-	radixBytes = 32
+	minRadixEntries = 48
+	radixBytes      = 32
 )
 
 // sort orders the entries by key, and by arrival among equal keys.
@@ -98,13 +101,14 @@ func (b *batch) sortFrom(entries []entry, offset int) {
 	b.sortByDigits(entries, offset)
 }
 
+// sortByDigits splits the entries on the highest eight bits in which their digits differ, and sorts each part.
 func (b *batch) sortByDigits(entries []entry, offset int) {
 	var differing uint64
 	for i := range entries {
 		differing |= entries[i].digits ^ entries[0].digits
 	}
 	switch {
-	case len(entries) < leastRadix || differing == 0 && offset+8 >= radixBytes:
+	case len(entries) < minRadixEntries || differing == 0 && offset+8 >= radixBytes:
 		slices.SortFunc(entries, b.compare)
 	case differing == 0:
 		b.sortFrom(entries, offset+8)

@@ -1,102 +1,25 @@
-// Package spill holds byte records in memory up to a budget, and in a
-// temporary file beyond it: as a list, in sorted order, or by key.
-//
-// Bytes that are handed out are never overwritten, so values decoded from them
-// may alias them. Every type must be closed.
 package spill
 
 import (
 	"encoding/binary"
-	"errors"
-	"os"
-	"slices"
 	"sort"
-	"syscall"
 
 	"github.com/txdb/txdb/internal/quota"
-	"github.com/txdb/txdb/sql/pgerr"
 )
-
-// Budget says how much one container may hold in memory, and where the rest goes.
-type Budget struct {
-	Bytes int64
-	Dir   string
-	// Memory and Disk are charged. A container that is refused memory spills early.
-	Memory, Disk *quota.Account
-	// DiskFull, if set, reports that no more may be written.
-	DiskFull func() bool
-	// Interrupted is polled during long work.
-	Interrupted func() error
-}
-
-// leastHeld is what a container may keep in memory even when it is refused, so that it still makes headway.
-const leastHeld = 64 << 10
-
-// Exceeded reports whether a container that holds so much should spill. It
-// leaves as much room as it takes, for merging and for the rest of the query.
-func (b *Budget) Exceeded(claim *quota.Claim, held int64) bool {
-	return held > b.Bytes || held > leastHeld && held > b.Memory.Room() || claim.Cover(b.Memory, held) != nil && held > leastHeld
-}
-
-// file is an unnamed temporary file, made on first use.
-type file struct {
-	f     *os.File
-	size  int64
-	claim quota.Claim
-}
-
-func (f *file) append(budget *Budget, data []byte) (offset int64, err error) {
-	if budget.DiskFull != nil && budget.DiskFull() {
-		return 0, fileError(syscall.ENOSPC)
-	} else if err := f.claim.Resize(budget.Disk, f.size+int64(len(data))); err != nil {
-		return 0, err
-	}
-	if f.f == nil {
-		f.f, err = os.CreateTemp(budget.Dir, "spill")
-		if err != nil {
-			return 0, fileError(err)
-		}
-		err = os.Remove(f.f.Name())
-		if err != nil {
-			return 0, fileError(err)
-		}
-	}
-	_, err = f.f.WriteAt(data, f.size)
-	if err != nil {
-		return 0, fileError(err)
-	}
-	offset, f.size = f.size, f.size+int64(len(data))
-	return offset, nil
-}
-
-func (f *file) close() {
-	if f.f != nil {
-		_ = f.f.Close() // nothing in it is wanted
-	}
-	f.claim.Release()
-	*f = file{}
-}
-
-func fileError(err error) error {
-	code := pgerr.IOError
-	if errors.Is(err, syscall.ENOSPC) {
-		code = pgerr.DiskFull
-	}
-	return pgerr.New(code, "could not use a temporary file: %v", err)
-}
 
 const defaultBlockSize = 32 << 10
 
-// block is a run of records, each preceded by its length.
+// block is a sequence of records, each preceded by its length.
 type block struct {
-	first  int64  // the number of its first record
-	data   []byte // nil once written out
+	first int64  // the number of its first record
+	data  []byte // nil once it is in the file
+	// offset and size locate it in the file.
 	offset int64
 	size   int
 }
 
-// loaded is a block split into its records.
-type loaded struct {
+// decodedBlock is a block split into its records.
+type decodedBlock struct {
 	first   int64
 	records [][]byte
 	size    int // of the records, with their lengths
@@ -106,15 +29,16 @@ type loaded struct {
 type Buffer struct {
 	budget    Budget
 	blockSize int
-	file      *file
+	file      *file // the runs of a Sorter share one
 	blocks    []block
 	length    int64
-	held      int64
+	held      int64 // bytes in sealed blocks
 	claim     quota.Claim
-	// writeOnly promises that nothing is read before the last Append, so a block that is written out can be the next.
+	// writeOnly promises that nothing is read before the last Append, so the memory of a written block can be reused.
 	writeOnly bool
-	// A window function reads at a few places at once.
-	recent [4]loaded
+	// recent caches the blocks that Get used last. A window function reads at a few places at once.
+	recent [4]decodedBlock
+	// victim is the entry of recent that was replaced last.
 	victim int
 }
 
@@ -129,23 +53,33 @@ func (b *Buffer) Len() int64 { return b.length }
 // Append adds a copy of a record.
 func (b *Buffer) Append(record []byte) error {
 	if n := len(b.blocks); n == 0 || len(b.blocks[n-1].data) >= b.blockSize || b.blocks[n-1].data == nil {
-		var last []byte
-		if n > 0 {
-			last = b.blocks[n-1].data
-		}
-		if err := b.seal(); err != nil {
+		if err := b.startBlock(); err != nil {
 			return err
-		}
-		b.blocks = append(b.blocks, block{first: b.length})
-		if b.writeOnly && n > 0 && b.blocks[n-1].data == nil {
-			b.blocks[n].data = last[:0]
-		} else if n > 0 {
-			b.blocks[n].data = make([]byte, 0, b.blockSize+b.blockSize/8)
 		}
 	}
 	last := &b.blocks[len(b.blocks)-1]
-	last.data = append(binary.AppendUvarint(last.data, uint64(len(record))), record...)
+	last.data = binary.AppendUvarint(last.data, uint64(len(record)))
+	last.data = append(last.data, record...)
 	b.length++
+	return nil
+}
+
+// startBlock seals the last block and adds an empty one.
+func (b *Buffer) startBlock() error {
+	next := block{first: b.length}
+	// The first block is not allocated ahead, since most buffers stay small.
+	if n := len(b.blocks); n > 0 {
+		previous := b.blocks[n-1].data
+		if err := b.seal(); err != nil {
+			return err
+		}
+		if b.writeOnly && b.blocks[n-1].data == nil {
+			next.data = previous[:0]
+		} else {
+			next.data = make([]byte, 0, b.blockSize+b.blockSize/8)
+		}
+	}
+	b.blocks = append(b.blocks, next)
 	return nil
 }
 
@@ -158,11 +92,13 @@ func (b *Buffer) seal() (err error) {
 	b.held += int64(len(last.data))
 	if last.data != nil && b.budget.Exceeded(&b.claim, b.held) {
 		last.offset, err = b.file.append(&b.budget, last.data)
-		last.size, last.data = len(last.data), nil
+		last.size = len(last.data)
+		last.data = nil
 	}
 	return err
 }
 
+// read returns the bytes of block n.
 func (b *Buffer) read(n int) ([]byte, error) {
 	at := &b.blocks[n]
 	if at.data != nil {
@@ -175,7 +111,8 @@ func (b *Buffer) read(n int) ([]byte, error) {
 	return data, nil
 }
 
-func cut(data []byte) (record, rest []byte) {
+// cutRecord splits off the length-prefixed record at the start of data.
+func cutRecord(data []byte) (record, rest []byte) {
 	length, n := binary.Uvarint(data)
 	return data[n : n+int(length)], data[n+int(length):]
 }
@@ -183,8 +120,8 @@ func cut(data []byte) (record, rest []byte) {
 // Get returns record i.
 func (b *Buffer) Get(i int64) ([]byte, error) {
 	for r := range b.recent {
-		if at := &b.recent[r]; i >= at.first && i-at.first < int64(len(at.records)) {
-			return at.records[i-at.first], nil
+		if cached := &b.recent[r]; i >= cached.first && i-cached.first < int64(len(cached.records)) {
+			return cached.records[i-cached.first], nil
 		}
 	}
 	n := sort.Search(len(b.blocks), func(n int) bool { return b.blocks[n].first > i }) - 1
@@ -192,21 +129,28 @@ func (b *Buffer) Get(i int64) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	// The block may have been loaded before it grew.
-	r := slices.IndexFunc(b.recent[:], func(at loaded) bool { return at.size > 0 && at.first == b.blocks[n].first })
-	if r < 0 {
-		b.victim = (b.victim + 1) % len(b.recent)
-		r = b.victim
-		b.recent[r] = loaded{first: b.blocks[n].first, records: b.recent[r].records[:0]}
-	}
-	at := &b.recent[r]
-	data, at.size = data[at.size:], len(data)
-	for len(data) > 0 {
+	// The block may have been cached before it grew. Then only its new records are decoded.
+	cached := b.cacheEntry(b.blocks[n].first)
+	for rest := data[cached.size:]; len(rest) > 0; {
 		var record []byte
-		record, data = cut(data)
-		at.records = append(at.records, record)
+		record, rest = cutRecord(rest)
+		cached.records = append(cached.records, record)
 	}
-	return at.records[i-at.first], nil
+	cached.size = len(data)
+	return cached.records[i-cached.first], nil
+}
+
+// cacheEntry returns the entry of recent for the block that starts with record first. If there is none, it empties one.
+func (b *Buffer) cacheEntry(first int64) *decodedBlock {
+	for r := range b.recent {
+		if cached := &b.recent[r]; cached.size > 0 && cached.first == first {
+			return cached
+		}
+	}
+	b.victim = (b.victim + 1) % len(b.recent)
+	cached := &b.recent[b.victim]
+	*cached = decodedBlock{first: first, records: cached.records[:0]}
+	return cached
 }
 
 // cursor reads a Buffer in order, from the start of a block.
@@ -227,7 +171,7 @@ func (c *cursor) next() (record []byte, ok bool, err error) {
 		}
 		c.block++
 	}
-	record, c.data = cut(c.data)
+	record, c.data = cutRecord(c.data)
 	return record, true, nil
 }
 
@@ -236,10 +180,10 @@ func (b *Buffer) Each(visit func(record []byte) error) error {
 	c := cursor{buffer: b}
 	for {
 		record, ok, err := c.next()
-		if err == nil {
-			err = b.budget.Interrupted()
+		if err != nil {
+			return err
 		}
-		if err != nil || !ok {
+		if err := b.budget.Interrupted(); err != nil || !ok {
 			return err
 		}
 		if err := visit(record); err != nil {

@@ -7,28 +7,33 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 )
 
-// Hash holds records by key. Past its budget it sorts them into a file and
-// keeps only each block's first key, so a probe reads one block and the prober
-// can still stream, in its own order. A key may have any number of records.
+// Hash is a multimap from keys to records, for hash joins. Call Add for each record, then Finish, and then Probe or Each.
+//
+// Past its budget it sorts the records into a file and keeps only each block's first key in memory. A probe
+// then reads about one block. Unlike a partitioned hash join, this lets the probing side keep its own order.
 type Hash struct {
-	budget  Budget
+	budget Budget
+	held   int64
+	claim  quota.Claim
+
+	// While the table is in memory, records holds them in order of arrival, and chains links those of each key.
 	arena   arena
 	chains  map[string]chain
-	records []chained
-	held    int64
-	claim   quota.Claim
+	records []chainedRecord
 
+	// Once it has spilled, sorter takes the records, and Finish moves them to sorted.
 	sorter    *Sorter
 	sorted    *Buffer
-	firstKeys [][]byte
+	firstKeys [][]byte // of each block of sorted
 	// The last block read serves probes that come in key order.
 	cachedBlock int
 	cached      []byte
 }
 
+// chain holds the positions of a key's first and last records.
 type chain struct{ first, last int32 }
 
-type chained struct {
+type chainedRecord struct {
 	data      []byte // the key and then the value
 	keyLength uint32
 	next      int32 // or zero, since the first record follows none
@@ -61,7 +66,7 @@ func (h *Hash) Add(key, value []byte) error {
 		return h.sorter.Add(key, value)
 	}
 	n := int32(len(h.records))
-	h.records = append(h.records, chained{data: h.arena.join(key, value), keyLength: uint32(len(key))})
+	h.records = append(h.records, chainedRecord{data: h.arena.join(key, value), keyLength: uint32(len(key))})
 	c, ok := h.chains[string(key)]
 	if ok {
 		h.records[c.last].next = n
@@ -74,8 +79,14 @@ func (h *Hash) Add(key, value []byte) error {
 	if !h.budget.Exceeded(&h.claim, h.held) {
 		return nil
 	}
+	return h.spill()
+}
+
+// spill moves the records from memory to a sorter.
+func (h *Hash) spill() error {
 	h.claim.Release()
-	h.sorter, h.held = NewSorter(h.budget), 0
+	h.held = 0
+	h.sorter = NewSorter(h.budget)
 	for _, r := range h.records {
 		if err := h.sorter.Add(r.data[:r.keyLength], r.data[r.keyLength:]); err != nil {
 			return err
@@ -101,12 +112,16 @@ func (h *Hash) Finish() error {
 	var record []byte
 	return h.sorter.Each(func(key, value []byte) error {
 		record = appendPair(record[:0], key, value)
-		err := h.sorted.Append(record)
-		if err == nil && len(h.sorted.blocks) > len(h.firstKeys) {
-			h.firstKeys, h.held = append(h.firstKeys, bytes.Clone(key)), h.held+int64(len(key))+hashOverhead
-			err = h.claim.Cover(h.budget.Memory, h.held)
+		if err := h.sorted.Append(record); err != nil {
+			return err
 		}
-		return err
+		if len(h.sorted.blocks) == len(h.firstKeys) {
+			return nil
+		}
+		// The record has started a block.
+		h.firstKeys = append(h.firstKeys, bytes.Clone(key))
+		h.held += int64(len(key)) + hashOverhead
+		return h.claim.Cover(h.budget.Memory, h.held)
 	})
 }
 
@@ -136,6 +151,7 @@ func (h *Hash) Probe(key []byte, visit func(number int64, value []byte) error) e
 
 func (h *Hash) probeSorted(key []byte, visit func(int64, []byte) error) (err error) {
 	start := sort.Search(len(h.firstKeys), func(i int) bool { return bytes.Compare(h.firstKeys[i], key) >= 0 })
+	// The key's first records may be at the end of the block before.
 	for n := max(0, start-1); n < len(h.firstKeys); n++ {
 		if h.cached == nil || h.cachedBlock != n {
 			h.cached, err = h.sorted.read(n)
@@ -146,11 +162,13 @@ func (h *Hash) probeSorted(key []byte, visit func(int64, []byte) error) (err err
 		}
 		for data, number := h.cached, h.sorted.blocks[n].first; len(data) > 0; number++ {
 			var record []byte
-			record, data = cut(data)
-			have, value := cut(record)
-			if c := bytes.Compare(have, key); c > 0 {
+			record, data = cutRecord(data)
+			have, value := cutRecord(record)
+			order := bytes.Compare(have, key)
+			if order > 0 {
 				return nil
-			} else if c == 0 {
+			}
+			if order == 0 {
 				if err := visit(number, value); err != nil {
 					return err
 				}
@@ -165,7 +183,7 @@ func (h *Hash) Each(visit func(number int64, value []byte) error) error {
 	if h.sorted != nil {
 		number := int64(-1)
 		return h.sorted.Each(func(record []byte) error {
-			_, value := cut(record)
+			_, value := cutRecord(record)
 			number++
 			return visit(number, value)
 		})

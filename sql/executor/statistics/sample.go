@@ -13,14 +13,15 @@ import (
 )
 
 const (
-	// sampleRows is the size of a sample, and of a table that is read on the spot.
+	// sampleRows is the size of a sample, and of the largest table that is read while a statement waits.
 	sampleRows = 2048
-	keptValues = 256
-	// Wider values are left out of samples, and counted as all different.
+	// histogramSize is how many evenly spaced values of a column's sample the optimizer gets.
+	histogramSize = 256
+	// Values wider than maxValueBytes are left out of samples, and counted as all different.
 	maxValueBytes = 256
 )
 
-// sampler keeps a uniform sample of the rows that it has read, in one go or in stretches.
+// sampler keeps a reservoir sample of the rows that it has read, in one scan or in several batches.
 type sampler struct {
 	relation *catalog.Relation
 	unread   txn.Span
@@ -33,9 +34,9 @@ func newSampler(r *catalog.Relation) *sampler {
 	return &sampler{relation: r, unread: table.Whole(r), random: rand.New(rand.NewPCG(uint64(r.Store), 0))}
 }
 
-var errMore = errors.New("table has more rows than asked for")
+var errMoreRows = errors.New("table has more rows than asked for")
 
-// read goes on through the table, and returns errMore if limit rows do not finish it.
+// read goes on through the table, and returns errMoreRows if limit rows do not finish it.
 func (s *sampler) read(tx *txn.Txn, limit int) error {
 	view := tx.Newest()
 	defer view.Close()
@@ -43,13 +44,13 @@ func (s *sampler) read(tx *txn.Txn, limit int) error {
 		limit--
 		if limit < 0 {
 			s.unread.Start = slices.Clone(e.Key)
-			return errMore
+			return errMoreRows
 		}
 		s.rows++
 		if len(s.sample) < sampleRows {
-			s.sample = append(s.sample, decode(s.relation, e.Value))
+			s.sample = append(s.sample, decodeRow(s.relation, e.Value))
 		} else if i := s.random.IntN(s.rows); i < sampleRows {
-			s.sample[i] = decode(s.relation, e.Value)
+			s.sample[i] = decodeRow(s.relation, e.Value)
 		}
 		return nil
 	})
@@ -65,14 +66,15 @@ func (s *sampler) statistics(cat *catalog.Snapshot) optimize.Statistics {
 	return optimize.Statistics{Rows: rows, Columns: columns}
 }
 
-// wide stands in a sample for a value that is too large to keep.
-var wide = types.NewArray(&types.Array{})
+// tooWide stands in a sample for a value that is too large to keep.
+var tooWide = types.NewArray(&types.Array{})
 
-func decode(r *catalog.Relation, value []byte) []types.Value {
+// decodeRow returns values that do not alias the stored row.
+func decodeRow(r *catalog.Relation, value []byte) []types.Value {
 	row := make([]types.Value, len(r.Columns))
 	for i := 0; i < len(row) && len(value) > 0; i++ {
 		if rest := types.SkipValue(value); len(value)-len(rest) > maxValueBytes {
-			row[i], value = wide, rest
+			row[i], value = tooWide, rest
 		} else {
 			row[i], value = types.DecodeValue(value)
 			row[i] = row[i].Clone()
@@ -81,35 +83,49 @@ func decode(r *catalog.Relation, value []byte) []types.Value {
 	return row
 }
 
-func summarize(t *types.Type, sample [][]types.Value, position int, rows float64) (s optimize.ColumnStatistics) {
+// summarize describes one column of a table of so many rows, from a sample of them.
+func summarize(t *types.Type, sample [][]types.Value, position int, rows float64) optimize.ColumnStatistics {
 	var values []types.Value
-	var nulls, distinct, singles float64
+	var nulls, incomparable float64
 	for _, row := range sample {
-		if v := row[position]; v.IsNull() {
+		switch v := row[position]; {
+		case v.IsNull():
 			nulls++
-		} else if v == wide || !t.Ordered() {
-			distinct, singles = distinct+1, singles+1
-		} else {
+		case v == tooWide || !t.Ordered():
+			incomparable++
+		default:
 			values = append(values, v)
 		}
 	}
 	slices.SortFunc(values, t.Compare)
-	for i, run := 0, 1; i < len(values); i, run = i+1, run+1 {
-		if i+1 == len(values) || t.Compare(values[i], values[i+1]) != 0 {
-			distinct++
-			if run == 1 {
-				singles++
-			}
-			run = 0
-		}
+	distinct, singles := countDistinct(t, values)
+	distinct += incomparable
+	singles += incomparable
+
+	s := optimize.ColumnStatistics{NullFraction: nulls / max(1, float64(len(sample)))}
+	if sampled := float64(len(sample)) - nulls; sampled > 0 {
+		total := rows * (1 - s.NullFraction)
+		s.Distinct = sampled * distinct / (sampled - singles + singles*sampled/total) // Haas and Stokes' estimator
 	}
-	s.NullFraction = nulls / max(1, float64(len(sample)))
-	if n, total := float64(len(sample))-nulls, rows*(1-s.NullFraction); n > 0 {
-		s.Distinct = n * distinct / (n - singles + singles*n/total) // Haas and Stokes' estimator
-	}
-	kept := min(len(values), keptValues)
+	kept := min(len(values), histogramSize)
 	for i := range kept {
-		s.Sample = append(s.Sample, values[(2*i+1)*len(values)/(2*kept)])
+		s.Sample = append(s.Sample, values[(2*i+1)*len(values)/(2*kept)]) // the middle of each of kept equal parts
 	}
 	return s
+}
+
+// countDistinct returns how many different values a sorted list has, and how many of them occur only once.
+func countDistinct(t *types.Type, sorted []types.Value) (distinct, singles float64) {
+	for start := 0; start < len(sorted); {
+		end := start + 1
+		for end < len(sorted) && t.Compare(sorted[start], sorted[end]) == 0 {
+			end++
+		}
+		distinct++
+		if end-start == 1 {
+			singles++
+		}
+		start = end
+	}
+	return distinct, singles
 }

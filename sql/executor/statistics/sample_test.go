@@ -14,7 +14,7 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-func TestStretchesSampleWhatOneScanDoes(t *testing.T) {
+func TestBatchesSampleWhatOneScanDoes(t *testing.T) {
 	const rows = 3 * sampleRows
 	must := func(err error) {
 		t.Helper()
@@ -40,17 +40,17 @@ func TestStretchesSampleWhatOneScanDoes(t *testing.T) {
 
 	whole := newSampler(r)
 	must(whole.read(tx, math.MaxInt))
-	for _, stretch := range []int{1, 1000, sampleRows, rows} {
-		s, stretches := newSampler(r), 1
-		for err = s.read(tx, stretch); errors.Is(err, errMore); err = s.read(tx, stretch) {
-			stretches++
+	for _, batch := range []int{1, 1000, sampleRows, rows} {
+		s, batches := newSampler(r), 1
+		for err = s.read(tx, batch); errors.Is(err, errMoreRows); err = s.read(tx, batch) {
+			batches++
 		}
 		must(err)
-		if want := (rows + stretch - 1) / stretch; s.rows != rows || stretches != want {
-			t.Errorf("read %d rows in %d stretches of %d, want %d in %d", s.rows, stretches, stretch, rows, want)
+		if want := (rows + batch - 1) / batch; s.rows != rows || batches != want {
+			t.Errorf("read %d rows in %d batches of %d, want %d in %d", s.rows, batches, batch, rows, want)
 		}
 		if !reflect.DeepEqual(s.sample, whole.sample) {
-			t.Errorf("stretches of %d give another sample than one scan", stretch)
+			t.Errorf("batches of %d give another sample than one scan", batch)
 		}
 	}
 }

@@ -1,8 +1,8 @@
-// Package statistics samples tables for the optimizer, without being asked.
+// Package statistics samples tables for the optimizer. Nobody has to run ANALYZE.
 //
-// Statistics live in memory. They are gathered when a plan first needs them,
-// and again once enough rows have been written. A small table is read on the
-// spot; a large one in the background, while plans use what its first rows show.
+// Statistics live in memory, in a Cache. Get gathers them when a plan first needs them, and again
+// once enough rows have been written. It reads a small table at once. It reads a large one in the
+// background, and meanwhile returns the previous statistics, or those of the table's first rows.
 package statistics
 
 import (
@@ -18,11 +18,11 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// A background scan reads stretchRows at a time, and then rests restFactor times as long
+// A background scan reads batchRows rows at a time, and then pauses pauseFactor times as long
 // as that took. So it holds no snapshot for long, and leaves the cores to queries.
 const (
-	stretchRows = 500_000
-	restFactor  = 9
+	batchRows   = 500_000
+	pauseFactor = 9
 )
 
 // Cache holds the statistics of all tables.
@@ -30,7 +30,7 @@ type Cache struct {
 	db     *txn.DB
 	tables sync.Map // store → *Table
 
-	// One stretch of a background scan runs at a time, on client.
+	// One batch of a background scan runs at a time, on client.
 	background sync.Mutex
 	client     *txn.Client
 	closing    chan struct{}
@@ -41,8 +41,8 @@ type Cache struct {
 type Table struct {
 	cache  *Cache
 	prefix []byte
-	// written counts rows as statements write them. Commits are counted again
-	// by txn, so statistics taken between the two also go stale.
+	// written counts rows as statements write them. changes adds txn's count of the same rows when they
+	// commit, so statistics that were gathered between a write and its commit also go stale.
 	written  atomic.Int64
 	current  atomic.Pointer[Version]
 	scanning atomic.Bool
@@ -52,7 +52,7 @@ type Table struct {
 type Version struct {
 	optimize.Statistics
 	table   *Table
-	changes int64
+	changes int64 // the table's count of changes when the sampling began
 }
 
 // New returns an empty cache.
@@ -94,13 +94,21 @@ func (c *Cache) Rows(store uint32) float64 {
 // Forget drops a store's entry.
 func (c *Cache) Forget(store uint32) { c.tables.Delete(store) }
 
+// changes returns a count that grows with every write to the table.
 func (t *Table) changes() int64 { return t.written.Load() + t.cache.db.WrittenKeys(t.prefix) }
 
-// Stale reports whether a plan made from v should be made again.
+// Stale reports whether a plan made from v should be made again: there are newer statistics,
+// or the table has changed by about half and no scan is under way.
 func (v *Version) Stale() bool {
 	t := v.table
-	return t.current.Load() != v || !t.scanning.Load() && float64(t.changes()-v.changes) > min(v.Rows, 100)+v.Rows/2
+	if t.current.Load() != v {
+		return true
+	}
+	return !t.scanning.Load() && float64(t.changes()-v.changes) > min(v.Rows, smallTableChanges)+v.Rows/2
 }
+
+// smallTableChanges raises the threshold of Stale, so that a small table is not sampled after every few writes.
+const smallTableChanges = 100
 
 // Get returns a table's statistics, reading what it must through tx.
 func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Version {
@@ -110,52 +118,60 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		return old
 	}
 	v, err := t.gather(tx, cat, r, sampleRows)
-	if errors.Is(err, errMore) {
+	if errors.Is(err, errMoreRows) {
 		if old != nil && old.Rows > sampleRows {
 			v.Statistics = old.Statistics
 		}
 		v.Rows = max(v.Rows, 2*sampleRows, float64(t.written.Load()))
-		defer c.scanLater(t, cat, r)
+		defer c.scanInBackground(t, cat, r)
 	}
 	// After any other error the sample is short, and the statement meets the error itself.
 	t.current.Store(v)
 	return v
 }
 
-func (c *Cache) scanLater(t *Table, cat *catalog.Snapshot, r *catalog.Relation) {
+// scanInBackground starts to sample a whole table, unless that is under way.
+func (c *Cache) scanInBackground(t *Table, cat *catalog.Snapshot, r *catalog.Relation) {
 	if !t.scanning.CompareAndSwap(false, true) {
 		return
 	}
 	c.running.Go(func() {
 		defer t.scanning.Store(false)
-		s, changes := newSampler(r), t.changes()
-		for {
-			took, err := c.readStretch(s)
-			more := errors.Is(err, errMore)
-			// Too few rows means that the large ones are not committed yet. Part of a table
-			// gives a least count, which is of use only while the estimate is far below it.
-			if err == nil && s.rows > sampleRows || more && float64(s.rows) >= 2*c.Rows(r.Store) {
-				t.current.Store(&Version{s.statistics(cat), t, changes})
-			}
-			if !more {
-				return
-			}
-			select {
-			case <-time.After(restFactor * took):
-			case <-c.closing:
-				return
-			}
-		}
+		c.scan(t, cat, r)
 	})
 }
 
-func (c *Cache) readStretch(s *sampler) (time.Duration, error) {
+func (c *Cache) scan(t *Table, cat *catalog.Snapshot, r *catalog.Relation) {
+	s := newSampler(r)
+	changes := t.changes()
+	for {
+		took, err := c.readBatch(s)
+		more := errors.Is(err, errMoreRows)
+		// If a table that Get found large is small here, its rows are not committed yet, and Get's estimate is better.
+		complete := err == nil && s.rows > sampleRows
+		// Part of a table gives a lower bound on its rows, which helps only while the estimate is far below it.
+		improves := more && float64(s.rows) >= 2*c.Rows(r.Store)
+		if complete || improves {
+			t.current.Store(&Version{Statistics: s.statistics(cat), table: t, changes: changes})
+		}
+		if !more {
+			return
+		}
+		select {
+		case <-time.After(pauseFactor * took):
+		case <-c.closing:
+			return
+		}
+	}
+}
+
+func (c *Cache) readBatch(s *sampler) (time.Duration, error) {
 	c.background.Lock()
 	defer c.background.Unlock()
 	tx := c.client.Begin(txn.Options{ReadOnly: true})
 	defer tx.Rollback()
 	start := time.Now()
-	err := s.read(tx, stretchRows)
+	err := s.read(tx, batchRows)
 	return time.Since(start), err
 }
 
@@ -169,9 +185,10 @@ func (c *Cache) Analyze(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation)
 	return err
 }
 
-// gather samples a table's first rows, and returns errMore with them if there are more than limit.
+// gather samples a table's first rows, and returns errMoreRows with them if there are more than limit.
 func (t *Table) gather(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation, limit int) (*Version, error) {
-	s, changes := newSampler(r), t.changes()
+	s := newSampler(r)
+	changes := t.changes()
 	err := s.read(tx, limit)
-	return &Version{s.statistics(cat), t, changes}, err
+	return &Version{Statistics: s.statistics(cat), table: t, changes: changes}, err
 }

@@ -1,0 +1,79 @@
+package explain
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
+)
+
+func (d *describer) scan(e *entry, n *plan.Scan) {
+	t := n.Table
+	e.kind = seqScan
+	e.target = " on " + types.QuoteIdent(t.Name)
+	if t.Alias != t.Name {
+		e.target += " " + types.QuoteIdent(t.Alias)
+	}
+	// A table is stored in its primary key's order, so reading all of that index is a sequential scan.
+	if n.Index != nil && (!n.Index.Clustered() || len(n.Range.Served) > 0 || n.Ordered) {
+		e.kind = "Index Scan"
+		if n.IndexOnly {
+			e.kind = "Index Only Scan"
+		}
+		e.target = " using " + types.QuoteIdent(n.Index.Name) + e.target
+		if n.Reverse {
+			e.target = " Backward" + e.target
+		}
+	}
+	e.add("Index Cond", d.condition(n.Range.Served...))
+	e.add("Filter", d.condition(n.Residual()...))
+	if t.Store != 0 {
+		e.add("Shards", d.shards(n))
+	}
+}
+
+// shards says which shards a scan reads its index or its rows from.
+func (d *describer) shards(n *plan.Scan) string {
+	t, total := n.Table, d.DB.Shards()
+	list := func(shards ...int) string {
+		numbers := make([]string, len(shards))
+		for i, shard := range shards {
+			numbers[i] = strconv.Itoa(shard)
+		}
+		return fmt.Sprintf("%s (%d of %d)", strings.Join(numbers, ", "), len(shards), total)
+	}
+	switch {
+	case t.Shard != nil:
+		return list(*t.Shard % total)
+	case total == 1:
+		return list(0)
+	case len(n.Range.Equal) == 0 || !n.Index.AlwaysUnique():
+		return fmt.Sprintf("all %d", total)
+	}
+	// The first key of a unique index chooses the shard.
+	match := n.Range.Equal[0]
+	keyType := n.Index.Exprs[0].Type
+	values := []types.Value{types.Null}
+	switch {
+	case match.Value == nil: // IS NULL
+	case match.Value.Op == plan.Const:
+		values[0] = match.Value.Value
+	case match.Value.Op == plan.Param:
+		values[0] = d.Params[match.Value.Index]
+	default:
+		return fmt.Sprintf("by key (1 of %d for each)", total)
+	}
+	if match.Any && !values[0].IsNull() {
+		values = table.SortedSet(keyType, values[0])
+	}
+	var shards []int
+	for _, v := range values {
+		shards = append(shards, d.DB.ShardOf(table.PlaceOf(t.Relation, keyType, v, new([]byte))))
+	}
+	slices.Sort(shards)
+	return list(slices.Compact(shards)...)
+}
