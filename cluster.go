@@ -14,7 +14,7 @@ import (
 
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/cluster/peer"
-	"github.com/txdb/txdb/pgwire"
+	"github.com/txdb/txdb/pgwire/gateway"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/fragment"
 	"github.com/txdb/txdb/sql/session"
@@ -120,7 +120,7 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 	if err := cmp.Or(makePrivate(config.Dir), s.serveMetrics()); err != nil {
 		return err
 	}
-	s.wire = pgwire.ServeGateway(listener, s.node, s.node.Number(), s.defaults, s.security, config.Logger)
+	s.wire = gateway.Serve(listener, s.node, s.node.Number(), s.defaults, s.security, config.Logger)
 	return nil
 }
 
@@ -153,12 +153,12 @@ func (s *Server) hostOpener() func(*storage.Dir, *cluster.Admin) (cluster.Host, 
 			s.metrics.Attach(engine.DB(), sessions)
 			detach = func() { s.metrics.Attach(nil, nil) }
 		}
-		return host{pgwire.NewHost(sessions, log), engine, detach}, nil
+		return host{gateway.NewBackendServer(sessions, log), engine, detach}, nil
 	}
 }
 
 type host struct {
-	*pgwire.Host
+	*gateway.BackendServer
 	engine *executor.Engine
 	detach func()
 }
@@ -166,7 +166,7 @@ type host struct {
 func (h host) Serves(moment txn.Timestamp) bool { return h.engine.DB().Serves(moment) }
 
 func (h host) Close() error {
-	h.Host.Close()
+	h.BackendServer.Close()
 	h.detach()
 	return h.engine.Close()
 }

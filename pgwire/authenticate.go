@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/txdb/txdb/pgwire/auth"
+	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session"
 )
@@ -22,73 +23,76 @@ type Security struct {
 	AllowPlaintext bool
 }
 
-// admits reports whether a login came by a channel that is private enough.
+// admits reports whether a login came over a connection that is private enough.
 func (s Security) admits(login *session.Login) bool {
 	return login.TLS != nil || s.AllowPlaintext || login.Address.Addr().IsLoopback()
 }
 
-func (c *conn) authenticate(login *session.Login) error {
+// authenticate finds the login's role and, unless the client is trusted, checks its password.
+func (c *Conn) authenticate(login *session.Login) error {
 	security := c.server.security
 	if !security.admits(login) {
-		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "connections from other machines must use TLS").WithHint("Connect with sslmode=verify-full or sslmode=require.")
+		return pgerr.New(pgerr.InvalidAuthorizationSpecification, "connections from other machines must use TLS").
+			WithHint("Connect with sslmode=verify-full or sslmode=require.")
 	}
-	verifier, err := c.tenant.identify(login, security.Exposed || !login.Address.Addr().IsLoopback())
+	exposed := security.Exposed || !login.Address.Addr().IsLoopback()
+	verifier, err := c.session.Identify(login, exposed)
 	if err != nil || verifier == "" {
 		return err
 	}
-	exchange, err := auth.NewExchange(verifier, c.certificate)
-	if err == nil {
-		err = c.converse(exchange)
-	}
+	err = c.exchangeSCRAM(verifier)
 	if errors.Is(err, auth.ErrWrongPassword) {
-		// The name is left out: people type their password in its place.
+		// The user's name is left out of the log, because people type their password in its place.
 		c.server.log.Warn("password authentication failed", "client", login.Address.String())
-		return errWrongPassword(login.User)
+		return ErrWrongPassword(login.User)
 	}
 	return err
 }
 
-func errWrongPassword(user string) error {
+// ErrWrongPassword returns the refusal for a wrong or expired password, or an unknown user.
+func ErrWrongPassword(user string) error {
 	return pgerr.New(pgerr.InvalidPassword, `password authentication failed for user "%s"`, user)
 }
 
-func (c *conn) converse(exchange *auth.Exchange) error {
-	f, err := c.ask(&pgproto3.AuthenticationSASL{AuthMechanisms: exchange.Mechanisms()})
+// exchangeSCRAM has the client prove that it knows the password behind a verifier.
+func (c *Conn) exchangeSCRAM(verifier string) error {
+	exchange, err := auth.NewExchange(verifier, c.certificate)
 	if err != nil {
 		return err
 	}
-	mechanism := string(f.string())
-	first := string(f.bytes(int(f.int32())))
-	if err := f.finish(); err != nil {
-		return err
-	}
-	challenge, err := exchange.Challenge(mechanism, first)
+	initialResponse, err := c.askSASL(&pgproto3.AuthenticationSASL{AuthMechanisms: exchange.Mechanisms()})
 	if err != nil {
 		return err
 	}
-	f, err = c.ask(&pgproto3.AuthenticationSASLContinue{Data: []byte(challenge)})
+	f := protocol.NewFields(initialResponse)
+	mechanism := string(f.CString())
+	length := f.Int32()
+	clientFirst := string(f.Bytes(int(length)))
+	if err := f.Finish(); err != nil {
+		return err
+	}
+
+	serverFirst, err := exchange.Challenge(mechanism, clientFirst)
 	if err != nil {
 		return err
 	}
-	proof, err := exchange.Verify(string(f.rest))
-	if err == nil {
-		c.send(&pgproto3.AuthenticationSASLFinal{Data: []byte(proof)})
+	clientFinal, err := c.askSASL(&pgproto3.AuthenticationSASLContinue{Data: []byte(serverFirst)})
+	if err != nil {
+		return err
 	}
-	return err
+	serverFinal, err := exchange.Verify(string(clientFinal))
+	if err != nil {
+		return err
+	}
+	c.Out.Send(&pgproto3.AuthenticationSASLFinal{Data: []byte(serverFinal)})
+	return nil
 }
 
-// ask sends a step of the exchange, and returns the client's answer.
-func (c *conn) ask(request pgproto3.BackendMessage) (f fields, err error) {
-	c.send(request)
-	if err := c.flush(); err != nil {
-		return f, err
+// askSASL sends a step of the exchange, and returns the body of the client's answer.
+func (c *Conn) askSASL(request pgproto3.BackendMessage) ([]byte, error) {
+	c.Out.Send(request)
+	if err := c.Out.Flush(); err != nil {
+		return nil, err
 	}
-	kind, err := c.in.peek(1)
-	if err != nil {
-		return f, err
-	} else if kind[0] != 'p' {
-		return f, pgerr.New(pgerr.ProtocolViolation, "expected SASL response, got message type %d", kind[0])
-	}
-	f.rest, err = c.in.frame(1, maxSmallBytes)
-	return f, err
+	return c.In.SASLResponse()
 }

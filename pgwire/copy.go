@@ -2,83 +2,77 @@ package pgwire
 
 import (
 	"io"
-	"slices"
 	"strings"
 
-	"github.com/jackc/pgx/v5/pgproto3"
-
+	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-func (c *conn) CopyIn(binary bool, columns int) (io.Reader, error) {
-	code := formatCode(binary)
-	c.send(&pgproto3.CopyInResponse{OverallFormat: byte(code), ColumnFormatCodes: slices.Repeat([]uint16{code}, columns)})
-	c.copyIn = &copyReader{conn: c}
-	return c.copyIn, c.flushBeforeRead()
+// CopyIn asks the client for the data of a COPY FROM, and returns it as a stream.
+func (h *Handler) CopyIn(binary bool, columns int) (io.Reader, error) {
+	h.CopyInResponse(binary, columns)
+	h.copyIn = &copyReader{handler: h}
+	return h.copyIn, h.FlushBeforeRead()
 }
 
-// FinishCopy reads on to the client's CopyDone, which may yet be a CopyFail.
-func (c *conn) FinishCopy() error {
-	if c.copyIn == nil {
+// FinishCopy discards what a COPY FROM left unread, up to the client's CopyDone. It
+// fails if the client sends CopyFail instead.
+func (h *Handler) FinishCopy() error {
+	if h.copyIn == nil {
 		return nil
 	}
-	reader := c.copyIn
-	c.copyIn = nil
+	reader := h.copyIn
+	h.copyIn = nil
 	_, err := io.Copy(io.Discard, reader)
 	return err
 }
 
 // copyReader reads the stream that CopyData messages carry.
 type copyReader struct {
-	conn *conn
-	data []byte // the rest of the last message
-	err  error
+	handler *Handler
+	data    []byte // the rest of the last message
+	err     error
 }
 
 func (r *copyReader) Read(p []byte) (int, error) {
 	for len(r.data) == 0 && r.err == nil {
-		r.data, r.err = r.next()
+		r.data, r.err = r.nextMessage()
 	}
 	n := copy(p, r.data)
 	r.data = r.data[n:]
 	return n, r.err
 }
 
-func (r *copyReader) next() ([]byte, error) {
-	kind, body, err := r.conn.receive(r.conn.session.Interrupted)
+func (r *copyReader) nextMessage() ([]byte, error) {
+	kind, body, err := r.handler.receive(r.handler.session.Interrupted)
 	if err != nil {
 		return nil, err
 	}
 	switch kind {
-	case 'd':
+	case protocol.CopyData:
 		return body, nil
-	case 'c':
+	case protocol.CopyDone:
 		return nil, io.EOF
-	case 'f':
+	case protocol.CopyFail:
 		return nil, pgerr.New(pgerr.QueryCanceled, "COPY from stdin failed: %s", strings.TrimSuffix(string(body), "\x00"))
-	case 'H', 'S': // sent by clients that did not know that the statement was a COPY
+	case protocol.Flush, protocol.Sync: // sent by clients that did not know that the statement was a COPY
 		return nil, nil
 	}
-	return nil, fatal(pgerr.ProtocolViolation, "unexpected message type 0x%02X during COPY from stdin", kind)
+	return nil, protocol.Fatal(pgerr.ProtocolViolation, "unexpected message type 0x%02X during COPY from stdin", kind)
 }
 
-func (c *conn) CopyOut(binary bool, columns int) (io.WriteCloser, error) {
-	code := formatCode(binary)
-	c.send(&pgproto3.CopyOutResponse{OverallFormat: byte(code), ColumnFormatCodes: slices.Repeat([]uint16{code}, columns)})
-	return copyWriter{c}, c.outErr
+// CopyOut announces a COPY TO, and returns where to write its data.
+func (h *Handler) CopyOut(binary bool, columns int) (io.WriteCloser, error) {
+	h.CopyOutResponse(binary, columns)
+	return copyWriter{h.Writer}, h.Err()
 }
 
 // copyWriter sends each Write as one CopyData message.
-type copyWriter struct{ conn *conn }
+type copyWriter struct{ out *protocol.Writer }
 
-func (w copyWriter) Write(p []byte) (int, error) {
-	w.conn.begin('d')
-	w.conn.out = append(w.conn.out, p...)
-	w.conn.end()
-	return len(p), w.conn.flushIfFull()
-}
+func (w copyWriter) Write(p []byte) (int, error) { return len(p), w.out.CopyData(p) }
 
 func (w copyWriter) Close() error {
-	w.conn.signal(copyDone)
-	return w.conn.outErr
+	w.out.Signal(protocol.CopyDone)
+	return w.out.Err()
 }

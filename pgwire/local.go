@@ -2,40 +2,53 @@ package pgwire
 
 import (
 	"context"
+	"log/slog"
+	"net"
 
 	"github.com/txdb/txdb/sql/session"
 )
 
-// local is the backend of a server that runs its sessions itself.
-type local struct{ sessions *session.Manager }
-
-func (l local) newTenant(c *conn) tenant        { return localTenant{l.sessions, c} }
-func (l local) cancel(pid int32, secret []byte) { l.sessions.Cancel(pid, secret) }
-func (l local) dropDisconnected()               { l.sessions.DropDisconnected() }
-func (l local) drain()                          { l.sessions.Drain() }
-func (l local) connections() int                { return l.sessions.Stats().Connections }
-
-func (l local) setSuperuserPassword(_ context.Context, verifier string) error {
-	return l.sessions.SetSuperuserPassword(verifier)
+// Serve starts serving a listener in the background, with sessions that run in this process.
+func Serve(listener *net.TCPListener, sessions *session.Manager, security Security, log *slog.Logger) *Server {
+	return NewServer(listener, localProvider{sessions}, sessions.Defaults(), security, log)
 }
 
-type localTenant struct {
-	sessions *session.Manager
-	conn     *conn
+// localProvider is the SessionProvider of a single process.
+type localProvider struct{ manager *session.Manager }
+
+func (p localProvider) NewSession(c *Conn) Session {
+	return &localSession{manager: p.manager, handler: NewHandler(c.In, c.Out, c, c.server.log)}
 }
 
-func (t localTenant) identify(login *session.Login, exposed bool) (string, error) {
-	return t.sessions.Identify(login, exposed), nil
+func (p localProvider) Cancel(pid int32, secret []byte) { p.manager.Cancel(pid, secret) }
+func (p localProvider) DropDisconnected()               { p.manager.DropDisconnected() }
+func (p localProvider) Drain()                          { p.manager.Drain() }
+func (p localProvider) Connections() int                { return p.manager.Stats().Connections }
+
+func (p localProvider) SetSuperuserPassword(_ context.Context, verifier string) error {
+	return p.manager.SetSuperuserPassword(verifier)
 }
 
-func (t localTenant) connect(login session.Login) (pid int32, secret []byte, err error) {
-	t.conn.session, err = t.sessions.Connect(t.conn, login)
-	if err == nil {
-		pid, secret = t.conn.session.Key()
+// localSession is a SQL session whose Handler reads and writes the client's socket directly.
+type localSession struct {
+	manager *session.Manager
+	handler *Handler
+	session *session.Session // set by Connect
+}
+
+func (l *localSession) Identify(login *session.Login, exposed bool) (verifier string, err error) {
+	return l.manager.Identify(login, exposed), nil
+}
+
+func (l *localSession) Connect(login session.Login) (pid int32, secret []byte, err error) {
+	l.session, err = l.manager.Connect(l.handler, login)
+	if err != nil {
+		return 0, nil, err
 	}
-	return pid, secret, err
+	pid, secret = l.session.Key()
+	return pid, secret, nil
 }
 
-func (t localTenant) serve() bool      { return t.conn.serve(t.conn.ready) }
-func (t localTenant) terminate()       { t.conn.session.Terminate() }
-func (t localTenant) terminateUnread() { t.conn.session.TerminateUnread() }
+func (l *localSession) Serve() (violated bool) { return l.handler.Serve(l.session) }
+func (l *localSession) Terminate()             { l.session.Terminate() }
+func (l *localSession) TerminateUnread()       { l.session.TerminateUnread() }

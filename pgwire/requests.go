@@ -1,173 +1,170 @@
 package pgwire
 
 import (
+	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session"
 )
 
-// The replies that have no body.
-const (
-	parseComplete   = '1'
-	bindComplete    = '2'
-	closeComplete   = '3'
-	copyDone        = 'c'
-	emptyQuery      = 'I'
-	noData          = 'n'
-	portalSuspended = 's'
-)
-
-// The states of a transaction in ReadyForQuery.
-const (
-	idle        = 'I'
-	inBlock     = 'T'
-	failedBlock = 'E'
-)
-
-// endsRound reports whether ReadyForQuery answers a kind of request.
-func endsRound(kind byte) bool { return kind == 'Q' || kind == 'S' || kind == 'F' }
-
-func isCopy(kind byte) bool { return kind == 'd' || kind == 'c' || kind == 'f' }
-
-// isStray reports whether a kind of request does nothing between two rounds.
-func isStray(kind byte) bool { return kind == 'H' || isCopy(kind) }
-
-func (c *conn) handle(kind byte, body []byte) error {
-	f := fields{rest: body}
+// dispatch decodes one request and runs it.
+func (h *Handler) dispatch(kind byte, body []byte) error {
+	f := protocol.NewFields(body)
 	switch kind {
-	case 'Q':
-		sql := f.string()
-		if err := f.finish(); err != nil {
+	case protocol.Query:
+		return h.query(&f)
+	case protocol.Parse:
+		return h.parse(&f)
+	case protocol.Bind:
+		return h.bind(&f)
+	case protocol.Describe:
+		return h.describe(&f)
+	case protocol.Execute:
+		return h.execute(&f)
+	case protocol.Close:
+		return h.close(&f)
+	case protocol.Sync:
+		if err := f.Finish(); err != nil {
 			return err
 		}
-		return c.session.Query(string(sql))
-	case 'P':
-		return c.parse(&f)
-	case 'B':
-		return c.bind(&f)
-	case 'D':
-		return c.describe(&f)
-	case 'E':
-		return c.execute(&f)
-	case 'C':
-		return c.close(&f)
-	case 'S':
-		if err := f.finish(); err != nil {
+		return h.session.Sync()
+	case protocol.Flush:
+		if err := f.Finish(); err != nil {
 			return err
 		}
-		return c.session.Sync()
-	case 'H':
-		if err := f.finish(); err != nil {
-			return err
-		}
-		return c.flushBeforeRead()
-	case 'F':
+		return h.FlushBeforeRead()
+	case protocol.FunctionCall:
 		return pgerr.Unsupported("the function call protocol")
 	}
-	return nil // the rest of a COPY that has ended
+	return nil // the rest of a COPY that has ended is ignored
 }
 
-func (c *conn) parse(f *fields) error {
-	name, sql := f.string(), f.string()
-	c.oids = c.oids[:0]
-	for range f.uint16() {
-		c.oids = append(c.oids, uint32(f.int32()))
-	}
-	if err := f.finish(); err != nil {
+func (h *Handler) query(f *protocol.Fields) error {
+	sql := f.CString()
+	if err := f.Finish(); err != nil {
 		return err
 	}
-	if err := c.session.Parse(name, string(sql), c.oids); err != nil {
+	return h.session.Query(string(sql))
+}
+
+func (h *Handler) parse(f *protocol.Fields) error {
+	name := f.CString()
+	sql := f.CString()
+	h.paramOIDs = h.paramOIDs[:0]
+	for range f.Uint16() {
+		h.paramOIDs = append(h.paramOIDs, uint32(f.Int32()))
+	}
+	if err := f.Finish(); err != nil {
 		return err
 	}
-	c.signal(parseComplete)
+	if err := h.session.Parse(name, string(sql), h.paramOIDs); err != nil {
+		return err
+	}
+	h.Signal(protocol.ParseComplete)
 	return nil
 }
 
-func (c *conn) bind(f *fields) error {
-	b := &c.binding
-	b.Portal, b.Statement = f.string(), f.string()
-	b.ArgFormats, b.Args = f.formats(b.ArgFormats[:0]), b.Args[:0]
-	for range f.uint16() {
+// nullArgument is the length that marks an argument of Bind as NULL.
+const nullArgument = -1
+
+func (h *Handler) bind(f *protocol.Fields) error {
+	b := &h.binding
+	b.Portal = f.CString()
+	b.Statement = f.CString()
+	b.ArgFormats = f.AppendFormats(b.ArgFormats[:0])
+	b.Args = b.Args[:0]
+	for range f.Uint16() {
 		var arg []byte
-		if length := f.int32(); length != -1 {
-			arg = f.bytes(int(length))
+		length := f.Int32()
+		if length != nullArgument {
+			arg = f.Bytes(int(length))
 		}
 		b.Args = append(b.Args, arg)
 	}
-	b.ResultFormats = f.formats(b.ResultFormats[:0])
-	if err := f.finish(); err != nil {
+	b.ResultFormats = f.AppendFormats(b.ResultFormats[:0])
+	if err := f.Finish(); err != nil {
 		return err
 	}
-	err := c.session.Bind(b)
-	clear(b.Args)
-	if err != nil { // they would keep a large buffer alive
+	err := h.session.Bind(b)
+	clear(b.Args) // they point into the input buffer, and would keep a large one alive
+	if err != nil {
 		return err
 	}
-	c.signal(bindComplete)
+	h.Signal(protocol.BindComplete)
 	return nil
 }
 
-// target reads what Describe and Close act on: a statement or a portal.
-func (f *fields) target(message string) (name []byte, isPortal bool, err error) {
-	kind, name := f.bytes(1)[0], f.string()
-	err = f.finish()
-	if err == nil && kind != 'S' && kind != 'P' {
-		err = pgerr.New(pgerr.ProtocolViolation, "invalid %s message subtype %d", message, kind)
+// readTarget decodes a Describe or a Close, which names a statement or a portal.
+func readTarget(f *protocol.Fields, request string) (name []byte, isPortal bool, err error) {
+	const statement, portal = 'S', 'P'
+	subtype := f.Bytes(1)[0]
+	name = f.CString()
+	if err := f.Finish(); err != nil {
+		return nil, false, err
 	}
-	return name, kind == 'P', err
+	if subtype != statement && subtype != portal {
+		return nil, false, pgerr.New(pgerr.ProtocolViolation, "invalid %s message subtype %d", request, subtype)
+	}
+	return name, subtype == portal, nil
 }
 
-func (c *conn) describe(f *fields) error {
-	name, isPortal, err := f.target("DESCRIBE")
+func (h *Handler) describe(f *protocol.Fields) error {
+	name, isPortal, err := readTarget(f, "DESCRIBE")
 	if err != nil {
 		return err
 	}
 	var layout session.Layout
 	if isPortal {
-		layout, err = c.session.DescribePortal(name)
+		layout, err = h.session.DescribePortal(name)
 	} else {
-		layout, err = c.describeStatement(name)
+		layout, err = h.describeStatement(name)
 	}
-	switch {
-	case err != nil:
-	case layout.ReturnsRows:
-		c.RowDescription(layout)
-	default:
-		c.signal(noData)
+	if err != nil {
+		return err
 	}
-	return err
+	if layout.ReturnsRows {
+		h.RowDescription(layout)
+	} else {
+		h.Signal(protocol.NoData)
+	}
+	return nil
 }
 
-func (c *conn) describeStatement(name []byte) (session.Layout, error) {
-	params, err := c.session.ParameterTypes(name)
+// describeStatement sends the types of a statement's parameters, and returns its columns.
+func (h *Handler) describeStatement(name []byte) (session.Layout, error) {
+	params, err := h.session.ParameterTypes(name)
 	if err != nil {
 		return session.Layout{}, err
 	}
-	c.parameterDescription(params)
-	return c.session.DescribeStatement(name)
+	h.ParameterDescription(params)
+	return h.session.DescribeStatement(name)
 }
 
-func (c *conn) execute(f *fields) error {
-	name, limit := f.string(), f.int32()
-	if err := f.finish(); err != nil {
+func (h *Handler) execute(f *protocol.Fields) error {
+	portal := f.CString()
+	maxRows := f.Int32()
+	if err := f.Finish(); err != nil {
 		return err
 	}
-	suspended, err := c.session.Execute(name, int64(limit))
-	if suspended && err == nil {
-		c.signal(portalSuspended)
+	suspended, err := h.session.Execute(portal, int64(maxRows))
+	if err != nil {
+		return err
 	}
-	return err
+	if suspended {
+		h.Signal(protocol.PortalSuspended)
+	}
+	return nil
 }
 
-func (c *conn) close(f *fields) error {
-	name, isPortal, err := f.target("CLOSE")
+func (h *Handler) close(f *protocol.Fields) error {
+	name, isPortal, err := readTarget(f, "CLOSE")
 	if err != nil {
 		return err
 	}
 	if isPortal {
-		c.session.ClosePortal(name)
+		h.session.ClosePortal(name)
 	} else {
-		c.session.CloseStatement(name)
+		h.session.CloseStatement(name)
 	}
-	c.signal(closeComplete)
+	h.Signal(protocol.CloseComplete)
 	return nil
 }

@@ -1,14 +1,13 @@
 // Package pgwire serves PostgreSQL's wire protocol. It is internal to txdb.
 //
-// One goroutine does all of a connection's work: it reads the requests, runs
-// them, and writes the replies to a round of them at once. The messages of that
-// round are decoded and encoded in place, since pgproto3 allocates for each;
-// pgproto3 encodes the rest.
+// A [Server] accepts sockets. For each, a [Conn] does the start-up, TLS and
+// authentication, and then hands over to a [Session]. In a single process, which
+// [Serve] sets up, that is a [Handler] reading straight from the Conn: one goroutine
+// reads the requests, runs them, and writes the replies to a whole round at once.
 //
-// In a cluster a Gateway has the socket and a Host has the session. They take
-// turns on a link: the gateway sends a batch of requests, and the host replies
-// until it needs more. Each reply brings the gateway's copy of the session's
-// state up to date, so the session can go on at another host.
+// In a cluster the two halves are on different nodes. Package gateway puts a proxy
+// behind the Conn, and a Handler behind the proxy's link. Package protocol has the
+// encoding that all of them share.
 package pgwire
 
 import (
@@ -25,87 +24,100 @@ import (
 )
 
 const (
-	// disconnectInterval is how often waiting sessions are checked for a lost client.
-	disconnectInterval = 100 * time.Millisecond
-	drainInterval      = 10 * time.Millisecond
+	// DisconnectCheckInterval is how often waiting sessions are checked for a client that has gone.
+	DisconnectCheckInterval = 100 * time.Millisecond
+
+	drainCheckInterval = 10 * time.Millisecond
 	acceptRetryDelay   = 50 * time.Millisecond
 )
 
-// backend is where a server's sessions run.
-type backend interface {
-	newTenant(c *conn) tenant
-	cancel(pid int32, secret []byte)
-	// dropDisconnected ends the sessions that wait on behalf of a client that has gone.
-	dropDisconnected()
-	// drain ends each session once it is outside a transaction.
-	drain()
-	connections() int
-	setSuperuserPassword(ctx context.Context, verifier string) error
+// SessionProvider gives a Server's connections their sessions, in this process or elsewhere.
+type SessionProvider interface {
+	// NewSession returns the session, not yet started, of a new connection.
+	NewSession(c *Conn) Session
+	// Cancel carries out a client's CancelRequest.
+	Cancel(pid int32, secret []byte)
+	// DropDisconnected ends the sessions that wait on behalf of a client that has gone.
+	DropDisconnected()
+	// Drain ends each session once it is outside a transaction.
+	Drain()
+	// Connections counts the sessions that have started and not ended.
+	Connections() int
+	// SetSuperuserPassword stores the verifier of the first role.
+	SetSuperuserPassword(ctx context.Context, verifier string) error
 }
 
-// tenant is one connection's session, as its server sees it.
-type tenant interface {
-	// identify is session.Manager's Identify.
-	identify(login *session.Login, exposed bool) (verifier string, err error)
-	// connect starts the session. If it succeeds, serve must follow.
-	connect(login session.Login) (pid int32, secret []byte, err error)
-	// serve reports whether it ended by refusing a message, whose rest may be on its way.
-	serve() (refused bool)
-	// Any goroutine may call these two after connect.
-	terminate()
-	terminateUnread()
+// Session is what serves one connection. The connection's goroutine calls Identify,
+// Connect and Serve, in that order.
+type Session interface {
+	// Identify sets the login's role, and returns the verifier that the client must
+	// satisfy, or "" if it is trusted. See [session.Manager.Identify].
+	Identify(login *session.Login, exposed bool) (verifier string, err error)
+	// Connect starts the session, and returns its cancel key. If it succeeds, Serve must follow.
+	Connect(login session.Login) (pid int32, secret []byte, err error)
+	// Serve answers requests until the session ends. It reports whether the end was a
+	// protocol violation, in which case the client may still be sending the bad message.
+	Serve() (violated bool)
+
+	// Terminate ends the session with 57P01. Any goroutine may call it after Connect.
+	Terminate()
+	// TerminateUnread is Terminate for a client that has stopped reading its replies.
+	TerminateUnread()
 }
 
 // Server serves the connections of one listener.
 type Server struct {
-	listener net.Listener
-	backend  backend
-	defaults *settings.Values
-	security Security
-	log      *slog.Logger
-	stop     chan struct{}
-	workers  sync.WaitGroup
+	listener      net.Listener
+	closeListener func() error // may be called more than once
+	sessions      SessionProvider
+	defaults      *settings.Values
+	security      Security
+	log           *slog.Logger
+	stop          chan struct{} // closed by Close
+	workers       sync.WaitGroup
 
-	stopListening func() error
-
-	mu       sync.Mutex
-	conns    map[*conn]bool // false during start-up
-	arrivals list.List      // of those in start-up, the oldest first
+	mu        sync.Mutex
+	conns     map[*Conn]struct{}
+	loggingIn list.List // of the *Conn that have no session yet, the oldest first
 }
 
-// Serve starts serving in the background.
-func Serve(listener *net.TCPListener, sessions *session.Manager, security Security, log *slog.Logger) *Server {
-	return serve(listener, local{sessions}, sessions.Defaults(), security, log)
-}
-
-func serve(listener net.Listener, backend backend, defaults *settings.Values, security Security, log *slog.Logger) *Server {
-	s := &Server{listener: listener, backend: backend, defaults: defaults, security: security, log: log, stop: make(chan struct{}), conns: map[*conn]bool{}}
-	s.stopListening = sync.OnceValue(listener.Close)
+// NewServer starts serving a TCP listener in the background.
+func NewServer(listener net.Listener, sessions SessionProvider, defaults *settings.Values, security Security, log *slog.Logger) *Server {
+	s := &Server{
+		listener:      listener,
+		closeListener: sync.OnceValue(listener.Close),
+		sessions:      sessions,
+		defaults:      defaults,
+		security:      security,
+		log:           log,
+		stop:          make(chan struct{}),
+		conns:         map[*Conn]struct{}{},
+	}
 	s.workers.Go(s.accept)
 	s.workers.Go(s.watchClients)
 	return s
 }
 
+// SetSuperuserPassword stores the verifier of the first role.
+func (s *Server) SetSuperuserPassword(ctx context.Context, verifier string) error {
+	return s.sessions.SetSuperuserPassword(ctx, verifier)
+}
+
 // Drain stops listening, and ends each connection once it is outside a
 // transaction. It waits for that until ctx ends.
 func (s *Server) Drain(ctx context.Context) {
-	_ = s.stopListening() // Close reports it
-	s.backend.drain()
-	awaitNone(ctx, s.backend.connections)
+	_ = s.closeListener() // Close reports the error
+	s.sessions.Drain()
+	AwaitDrained(ctx, s.sessions.Connections)
 }
 
-// SetSuperuserPassword stores the verifier of the first role.
-func (s *Server) SetSuperuserPassword(ctx context.Context, verifier string) error {
-	return s.backend.setSuperuserPassword(ctx, verifier)
-}
-
-// awaitNone waits until count returns zero or ctx ends.
-func awaitNone(ctx context.Context, count func() int) {
-	for count() > 0 {
+// AwaitDrained waits until no session is left, or ctx ends.
+func AwaitDrained(ctx context.Context, sessionsLeft func() int) {
+	for sessionsLeft() > 0 {
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(drainInterval):
+		case <-time.After(drainCheckInterval):
 		}
 	}
 }
@@ -113,11 +125,11 @@ func awaitNone(ctx context.Context, count func() int) {
 // Close stops listening, terminates every connection, and waits for them.
 func (s *Server) Close() error {
 	close(s.stop)
-	err := s.stopListening()
+	err := s.closeListener()
 	s.mu.Lock()
-	for c, connected := range s.conns {
-		if connected {
-			c.tenant.terminate()
+	for c := range s.conns {
+		if c.loggedIn {
+			c.session.Terminate()
 		} else {
 			_ = c.socket.Close()
 		}
@@ -137,48 +149,65 @@ func (s *Server) accept() {
 			s.log.Error("cannot accept a connection", "error", err)
 			time.Sleep(acceptRetryDelay)
 		default:
-			s.workers.Go(newConn(s, socket.(*net.TCPConn)).run)
+			c := newConn(s, socket.(*net.TCPConn))
+			s.workers.Go(c.run)
 		}
 	}
 }
 
+// watchClients ends the sessions of clients that have gone or have stopped reading.
 func (s *Server) watchClients() {
-	ticker := time.NewTicker(disconnectInterval)
+	ticker := time.NewTicker(DisconnectCheckInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-s.stop:
 			return
 		case now := <-ticker.C:
-			s.dropUnread(now)
-			s.backend.dropDisconnected()
+			s.dropStalledClients(now)
+			s.sessions.DropDisconnected()
 		}
 	}
 }
 
-// track records c for Close. It reports false if it is too late for that.
-func (s *Server) track(c *conn, connected bool) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+func (s *Server) isClosing() bool {
 	select {
 	case <-s.stop:
-		return false
-	default:
-		s.conns[c] = connected
-		if !connected {
-			s.arrive(c)
-		} else {
-			s.arrivals.Remove(c.arrival)
-		}
 		return true
+	default:
+		return false
 	}
 }
 
-func (s *Server) forget(c *conn) {
+// register records a new connection for Close to end. It reports false if Close has begun.
+func (s *Server) register(c *Conn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isClosing() {
+		return false
+	}
+	s.conns[c] = struct{}{}
+	c.loginEntry = s.loggingIn.PushBack(c)
+	s.limitLogins()
+	return true
+}
+
+// markLoggedIn records that a connection has a session. It reports false if Close has
+// begun, which then does not terminate that session.
+func (s *Server) markLoggedIn(c *Conn) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.isClosing() {
+		return false
+	}
+	c.loggedIn = true
+	s.loggingIn.Remove(c.loginEntry)
+	return true
+}
+
+func (s *Server) unregister(c *Conn) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	delete(s.conns, c)
-	if c.arrival != nil {
-		s.arrivals.Remove(c.arrival)
-	}
+	s.loggingIn.Remove(c.loginEntry) // does nothing if it was removed before
 }

@@ -11,41 +11,42 @@ import (
 
 const (
 	alpnProtocol = "postgresql"
-	// tlsHandshake is the first byte from a client that starts TLS without asking.
-	tlsHandshake = 0x16
+	// tlsHandshakeRecord is the first byte from a client that starts TLS without asking.
+	tlsHandshakeRecord = 0x16
+
+	// The one-byte answers to a request for encryption.
+	encryptionAccepted = 'S'
+	encryptionDeclined = 'N'
 )
 
-// answerEncryption answers a request for TLS or GSSAPI.
-func (c *conn) answerEncryption(code uint32) error {
+// answerEncryptionRequest starts TLS if the client asks for it and the server has a
+// certificate. It always declines GSSAPI.
+func (c *Conn) answerEncryptionRequest(code uint32) error {
 	if code != sslRequest || c.server.security.Certificate == nil {
-		c.out = append(c.out, 'N')
-		return c.flush()
+		c.Out.AppendRaw(encryptionDeclined)
+		return c.Out.Flush()
 	}
-	if c.in.start != c.in.end {
+	if !c.In.IsEmpty() {
 		return pgerr.New(pgerr.ProtocolViolation, "received unencrypted data after SSL request")
 	}
-	c.out = append(c.out, 'S')
-	if err := c.flush(); err != nil {
+	c.Out.AppendRaw(encryptionAccepted)
+	if err := c.Out.Flush(); err != nil {
 		return err
 	}
 	return c.startTLS(c.socket)
 }
 
-// replayed is a connection whose first bytes were read already.
-type replayed struct {
-	net.Conn
-	whole io.Reader
-}
-
-func (r replayed) Read(p []byte) (int, error) { return r.whole.Read(p) }
-
-// acceptDirectTLS does the handshake if the client opened with it.
-func (c *conn) acceptDirectTLS() error {
-	first, err := c.in.peek(1)
-	if err != nil || first[0] != tlsHandshake || c.server.security.Certificate == nil {
+// acceptDirectTLS does the handshake if the client opened with it, as with sslnegotiation=direct.
+func (c *Conn) acceptDirectTLS() error {
+	first, err := c.In.Peek(1)
+	if err != nil {
 		return err
 	}
-	if err := c.startTLS(replayed{c.socket, io.MultiReader(bytes.NewReader(c.in.buf[c.in.start:c.in.end]), c.socket)}); err != nil {
+	if first[0] != tlsHandshakeRecord || c.server.security.Certificate == nil {
+		return nil
+	}
+	fromStart := io.MultiReader(bytes.NewReader(c.In.Buffered()), c.socket)
+	if err := c.startTLS(rewoundConn{Conn: c.socket, fromStart: fromStart}); err != nil {
 		return err
 	}
 	if c.tls.NegotiatedProtocol != alpnProtocol {
@@ -54,18 +55,31 @@ func (c *conn) acceptDirectTLS() error {
 	return nil
 }
 
-func (c *conn) startTLS(raw net.Conn) error {
+// rewoundConn is a connection that returns again the bytes that were already read from it.
+type rewoundConn struct {
+	net.Conn
+	fromStart io.Reader
+}
+
+func (r rewoundConn) Read(p []byte) (int, error) { return r.fromStart.Read(p) }
+
+// startTLS does the handshake, and makes In and Out use the encrypted stream.
+func (c *Conn) startTLS(raw net.Conn) error {
 	certificate := c.server.security.Certificate.Load()
 	c.certificate = certificate.Leaf
 	stream := tls.Server(raw, &tls.Config{
-		Certificates: []tls.Certificate{*certificate},
-		MinVersion:   tls.VersionTLS12, NextProtos: []string{alpnProtocol}, SessionTicketsDisabled: true,
+		Certificates:           []tls.Certificate{*certificate},
+		MinVersion:             tls.VersionTLS12,
+		NextProtos:             []string{alpnProtocol},
+		SessionTicketsDisabled: true,
 	})
 	if err := stream.Handshake(); err != nil {
 		c.server.log.Info("TLS handshake failed", "client", c.socket.RemoteAddr().String(), "error", err)
-		c.outErr = errClientLost
-		return c.outErr
+		c.Out.Fail()
+		return c.Out.Err()
 	}
-	c.stream, c.in, c.tls = stream, input{source: stream, limit: c.in.limit}, new(stream.ConnectionState())
+	c.stream = stream
+	c.tls = new(stream.ConnectionState())
+	c.In.Reset(stream)
 	return nil
 }

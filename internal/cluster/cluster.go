@@ -69,8 +69,8 @@ type Network interface {
 type Host interface {
 	// Serve runs a link until it ends.
 	Serve(link.Link)
-	// Dismiss ends each link once its session can go on elsewhere, and waits for that until ctx ends.
-	Dismiss(ctx context.Context)
+	// HandBack ends each link once its session can go on elsewhere, and waits for that until ctx ends.
+	HandBack(ctx context.Context)
 	// Serves reports whether frozen replicas hold a moment.
 	Serves(moment mvcc.Timestamp) bool
 	// Close breaks the links, and closes the engine.

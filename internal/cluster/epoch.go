@@ -56,7 +56,7 @@ func (r *reign) runEpoch(number uint64, staying bool) {
 	r.obstruct(errNotNow("It is changing epochs"))
 	if e.ctx.Err() == nil {
 		ctx, cancel := context.WithTimeout(e.ctx, r.dismiss)
-		e.host.Dismiss(ctx)
+		e.host.HandBack(ctx)
 		cancel()
 	} else if r.ctx.Err() == nil {
 		r.log.Warn("the epoch has ended", "error", context.Cause(e.ctx))

@@ -66,9 +66,9 @@ func (n *Node) hear(node int, term uint64) bool {
 // HasArbiter reports whether one has called lately.
 func (n *Node) HasArbiter() bool { return n.allegiance().ctx.Err() == nil }
 
-// Current links to the arbiter's Host. It waits a few seconds for one, unless there
+// DialLeader links to the arbiter's Host. It waits a few seconds for one, unless there
 // has been none for that long already, and then fails with 57P03.
-func (n *Node) Current(ctx context.Context) (link.Link, error) {
+func (n *Node) DialLeader(ctx context.Context) (link.Link, error) {
 	for start := time.Now(); ; {
 		a := n.allegiance()
 		failure := errNotNow("this node cannot reach a majority of the cluster").

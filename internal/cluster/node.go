@@ -90,7 +90,7 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.spawn(n.askWhileAlone)
 	n.spawn(n.retireStandbys)
 	for isNew {
-		if l, err := n.Current(ctx); err == nil {
+		if l, err := n.DialLeader(ctx); err == nil {
 			l.Close()
 			break
 		} else if !sleep(ctx, n.tick) {

@@ -112,11 +112,11 @@ func TestPastIsServedWithoutMajority(t *testing.T) {
 	s.eventually("the node has a moment after those", func() bool {
 		moment := time.Now()
 		for time.Since(moment) < time.Second/2 {
-			if l := alone.Past(mvcc.Timestamp(moment.UnixNano())); l != nil {
+			if l := alone.DialStandby(mvcc.Timestamp(moment.UnixNano())); l != nil {
 				l.Close()
 				s.net.isolate(machines[1].Address)
 				s.commit(machines[0], 1)
-				l = alone.Past(mvcc.Timestamp(moment.UnixNano()))
+				l = alone.DialStandby(mvcc.Timestamp(moment.UnixNano()))
 				if l != nil {
 					then, _ = place(l, order{AsOf: moment})
 				}
@@ -132,7 +132,7 @@ func TestPastIsServedWithoutMajority(t *testing.T) {
 	if err := then.unbalanced(); err != nil || len(then.Ledger) < 10 {
 		t.Errorf("the past has %d transfers, and %v", len(then.Ledger), err)
 	}
-	if l := alone.Past(mvcc.Timestamp(time.Now().UnixNano())); l != nil {
+	if l := alone.DialStandby(mvcc.Timestamp(time.Now().UnixNano())); l != nil {
 		l.Close()
 		t.Error("a node that is cut off claims to hold the present")
 	}

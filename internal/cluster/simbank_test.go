@@ -170,7 +170,7 @@ func scan[T any](v *txn.View, table uint32) (map[int]T, error) {
 	})
 }
 
-func (h *bankHost) Dismiss(context.Context)           {}
+func (h *bankHost) HandBack(context.Context)           {}
 func (h *bankHost) Serves(moment mvcc.Timestamp) bool { return h.db.Serves(moment) }
 
 func (h *bankHost) Close() error {

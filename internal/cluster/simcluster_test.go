@@ -221,7 +221,7 @@ func (s *sim) ask(m *machine, o order) (books, error) {
 	if node == nil {
 		return books{}, errUnreachable
 	}
-	l, err := node.Current(node.ctx)
+	l, err := node.DialLeader(node.ctx)
 	if err != nil {
 		return books{}, err
 	}

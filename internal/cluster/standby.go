@@ -28,9 +28,9 @@ type standbys struct {
 	closing sync.WaitGroup
 }
 
-// Past links to a read-only Host on this node's replicas, if they hold the moment.
+// DialStandby links to a read-only Host on this node's replicas, if they hold the moment.
 // Zero is any moment.
-func (n *Node) Past(moment mvcc.Timestamp) link.Link {
+func (n *Node) DialStandby(moment mvcc.Timestamp) link.Link {
 	if !n.cfg.KeepsHistory {
 		return nil
 	}

@@ -1,16 +1,16 @@
-// Package link joins the node that a client connected to with the node that runs
-// its session. It is internal to txdb.
+// Package link defines the ordered stream of messages on which all traffic between
+// nodes runs. It is internal to txdb.
+//
+// Package peer implements a [Link] over the network, and [Pipe] inside one process.
+// A Link carries bytes, and [SendProto] and [RecvProto] put protobuf messages on it.
 package link
 
-import (
-	"io"
-	"sync"
-)
+import "google.golang.org/protobuf/proto"
 
 // Link carries messages both ways, whole and in order, until it breaks for good.
 // One goroutine may send while another receives, and any may close.
 type Link interface {
-	// Send takes the message over. It blocks while the other end is not receiving.
+	// Send takes ownership of the slice. It blocks while the other end is not receiving.
 	Send(message []byte) error
 	// Recv returns a message that the caller may keep.
 	Recv() ([]byte, error)
@@ -18,53 +18,33 @@ type Link interface {
 	Close()
 }
 
-// pipeDepth is how many messages a Pipe holds in each direction.
-const pipeDepth = 2
-
-type pipe struct {
-	in, out chan []byte
-	closed  chan struct{}
-	close   func()
+// SendProto encodes a message and sends it.
+func SendProto(l Link, m proto.Message) error {
+	encoded, err := proto.Marshal(m)
+	if err != nil {
+		return err
+	}
+	return l.Send(encoded)
 }
 
-// Pipe returns the ends of a link inside one process.
-func Pipe() (Link, Link) {
-	there, back, closed := make(chan []byte, pipeDepth), make(chan []byte, pipeDepth), make(chan struct{})
-	once := sync.OnceFunc(func() { close(closed) })
-	return &pipe{back, there, closed, once}, &pipe{there, back, closed, once}
+// RecvProto receives a message and decodes it into m.
+func RecvProto(l Link, m proto.Message) error {
+	encoded, err := l.Recv()
+	if err != nil {
+		return err
+	}
+	return proto.Unmarshal(encoded, m)
 }
 
-func (p *pipe) Send(message []byte) error {
-	if p.isClosed() {
-		return io.ErrClosedPipe
-	}
-	select {
-	case p.out <- message:
-		return nil
-	case <-p.closed:
-		return io.ErrClosedPipe
-	}
+// WithCleanup returns a link whose Close first calls cleanup, which must be safe to call twice.
+func WithCleanup(l Link, cleanup func()) Link { return cleanupLink{l, cleanup} }
+
+type cleanupLink struct {
+	Link
+	cleanup func()
 }
 
-func (p *pipe) Recv() ([]byte, error) {
-	if p.isClosed() {
-		return nil, io.ErrClosedPipe
-	}
-	select {
-	case message := <-p.in:
-		return message, nil
-	case <-p.closed:
-		return nil, io.ErrClosedPipe
-	}
+func (l cleanupLink) Close() {
+	l.cleanup()
+	l.Link.Close()
 }
-
-func (p *pipe) isClosed() bool {
-	select {
-	case <-p.closed:
-		return true
-	default:
-		return false
-	}
-}
-
-func (p *pipe) Close() { p.close() }

@@ -1,4 +1,4 @@
-package pgwire
+package gateway
 
 import (
 	"context"
@@ -13,8 +13,11 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"go.uber.org/goleak"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/txdb/txdb/internal/cluster/link"
+	"github.com/txdb/txdb/pgwire"
+	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/settings"
@@ -27,7 +30,7 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 var quiet = slog.New(slog.DiscardHandler)
 
-// cluster is an engine, its successive hosts and a gateway. It is the gateway's Hosts.
+// cluster is an engine, its successive SQL leaders and a gateway. It is the gateway's Dialer.
 // It starts with the table t (k, v) and the rows (1, 10) and (2, 20).
 type cluster struct {
 	t        *testing.T
@@ -38,16 +41,16 @@ type cluster struct {
 	gateway  *Gateway
 	address  string
 
-	mu      sync.Mutex
-	host    *Host // nil while there is no arbiter
-	past    *Host
-	standby *txn.DB
-	faults  []fault       // for the next batches, one each
-	search  chan struct{} // if set, Current signals here and waits for its context
-	// linksLeft, unless negative, is how many more Current gives.
+	mu        sync.Mutex
+	leader    *BackendServer // nil while there is no SQL leader
+	standby   *BackendServer
+	standbyDB *txn.DB
+	faults    []fault       // for the next batches, one each
+	search    chan struct{} // if set, DialLeader signals here and waits for its context
+	// linksLeft, unless negative, is how many more DialLeader gives.
 	linksLeft int
-	// pastLinks counts those that Past has given.
-	pastLinks int
+	// standbyLinks counts those that DialStandby has given.
+	standbyLinks int
 }
 
 func newCluster(t *testing.T, overrides map[string]string) *cluster {
@@ -62,7 +65,7 @@ func newCluster(t *testing.T, overrides map[string]string) *cluster {
 	setup.do("CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 10), (2, 20)")
 	must(t, setup.Close(t.Context()))
 	c.awaitSessions(0)
-	eventually(t, "the gateway is empty", func() bool { return c.gateway.relays.connections() == 0 })
+	eventually(t, "the gateway is empty", func() bool { return c.gateway.proxies.Connections() == 0 })
 	return c
 }
 
@@ -84,59 +87,59 @@ func (c *cluster) listen() *net.TCPListener {
 
 func (c *cluster) startGateway(node int) (*Gateway, string) {
 	listener := c.listen()
-	g := ServeGateway(listener, c, node, c.defaults, Security{}, quiet)
+	g := Serve(listener, c, node, c.defaults, pgwire.Security{}, quiet)
 	c.t.Cleanup(func() {
-		if g.relays.ctx.Err() == nil {
+		if g.proxies.ctx.Err() == nil {
 			must(c.t, g.Close())
 		}
 	})
 	return g, listener.Addr().String()
 }
 
-func (c *cluster) newHost(engine *executor.Engine) *Host {
-	return NewHost(session.NewManager(engine, c.defaults, quiet), quiet)
+func (c *cluster) newServer(engine *executor.Engine) *BackendServer {
+	return NewBackendServer(session.NewManager(engine, c.defaults, quiet), quiet)
 }
 
-func (c *cluster) current() *Host {
+func (c *cluster) current() *BackendServer {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.host
+	return c.leader
 }
 
-func (c *cluster) swap(host *Host) (old *Host) {
+func (c *cluster) swap(leader *BackendServer) (old *BackendServer) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	old, c.host = c.host, host
+	old, c.leader = c.leader, leader
 	return old
 }
 
-// depose loses the host, and leaves none.
+// depose loses the leader, and leaves none.
 func (c *cluster) depose() {
 	if old := c.swap(nil); old != nil {
 		old.Close()
 	}
 }
 
-// elect puts a new host in the place of the old one, which is lost.
+// elect puts a new leader in the place of the old one, which is lost.
 func (c *cluster) elect() {
 	if old := c.current(); old != nil {
 		old.Close()
 	}
-	c.swap(c.newHost(c.engine))
+	c.swap(c.newServer(c.engine))
 }
 
-// handOver is elect once the old host has handed back all its sessions.
+// handOver is elect once the old leader has handed back all its sessions.
 func (c *cluster) handOver() {
 	ctx, cancel := context.WithTimeout(context.Background(), longWait)
 	defer cancel()
-	c.current().Dismiss(ctx)
+	c.current().HandBack(ctx)
 	if ctx.Err() != nil {
-		c.t.Error("the host still has sessions")
+		c.t.Error("the leader still has sessions")
 	}
 	c.elect()
 }
 
-// freezeReplicas serves Past from a copy of the store, and returns a moment that it has.
+// freezeReplicas serves DialStandby from a copy of the store, and returns a moment that it has.
 func (c *cluster) freezeReplicas() string {
 	moment := time.Now()
 	eventually(c.t, "the time is closed", func() bool {
@@ -145,35 +148,36 @@ func (c *cluster) freezeReplicas() string {
 	})
 	c.dir.Stores[0].Sync()
 	engine, _ := c.openEngine(c.disk.CrashClone(vfs.CrashCloneCfg{}), true)
-	host := c.newHost(engine)
-	c.t.Cleanup(host.Close)
+	standby := c.newServer(engine)
+	c.t.Cleanup(standby.Close)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.past, c.standby = host, engine.DB()
+	c.standby = standby
+	c.standbyDB = engine.DB()
 	return moment.UTC().Format("2006-01-02 15:04:05.999999+00")
 }
 
 func (c *cluster) awaitSessions(n int) {
 	c.t.Helper()
-	eventually(c.t, fmt.Sprintf("the host has %d sessions", n), func() bool { return c.current().sessions.Stats().Connections == n })
+	eventually(c.t, fmt.Sprintf("the leader has %d sessions", n), func() bool { return c.current().sessions.Stats().Connections == n })
 }
 
-// awaitDetached waits until the gateway has links to nothing but the past.
+// awaitDetached waits until the gateway has links to standbys only.
 func (c *cluster) awaitDetached() {
 	c.t.Helper()
 	eventually(c.t, "the gateway sees the loss", func() bool {
-		return !slices.ContainsFunc(c.gateway.relays.list(), func(r *relay) bool {
-			a := r.host.Load()
-			return a != nil && !a.past
+		return !slices.ContainsFunc(c.gateway.proxies.sessions(), func(p *proxySession) bool {
+			backend := p.backend.Load()
+			return backend != nil && !backend.standby
 		})
 	})
 }
 
-func (c *cluster) Current(ctx context.Context) (link.Link, error) {
+func (c *cluster) DialLeader(ctx context.Context) (link.Link, error) {
 	c.mu.Lock()
-	host, search := c.host, c.search
+	leader, search := c.leader, c.search
 	if c.linksLeft == 0 {
-		host = nil
+		leader = nil
 	} else if c.linksLeft > 0 {
 		c.linksLeft--
 	}
@@ -182,26 +186,26 @@ func (c *cluster) Current(ctx context.Context) (link.Link, error) {
 		search <- struct{}{}
 		<-ctx.Done()
 		return nil, ctx.Err()
-	} else if host == nil {
-		return nil, errNoHost()
+	} else if leader == nil {
+		return nil, errNoBackend()
 	}
-	return c.linkTo(host), nil
+	return c.linkTo(leader), nil
 }
 
-func (c *cluster) Past(moment txn.Timestamp) link.Link {
+func (c *cluster) DialStandby(moment txn.Timestamp) link.Link {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.past == nil || moment != 0 && !c.standby.Serves(moment) {
+	if c.standby == nil || moment != 0 && !c.standbyDB.Serves(moment) {
 		return nil
 	}
-	c.pastLinks++
-	return c.linkTo(c.past)
+	c.standbyLinks++
+	return c.linkTo(c.standby)
 }
 
-func (c *cluster) pastLinkCount() int {
+func (c *cluster) standbyLinkCount() int {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.pastLinks
+	return c.standbyLinks
 }
 
 func (c *cluster) vanishAfter(links int) {
@@ -210,7 +214,7 @@ func (c *cluster) vanishAfter(links int) {
 	c.linksLeft = links
 }
 
-// stallSearch makes Current wait until it is given up, and returns where it says so.
+// stallSearch makes DialLeader wait until it is given up, and returns where it says so.
 func (c *cluster) stallSearch() <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -218,9 +222,9 @@ func (c *cluster) stallSearch() <-chan struct{} {
 	return c.search
 }
 
-func (c *cluster) linkTo(host *Host) link.Link {
+func (c *cluster) linkTo(server *BackendServer) link.Link {
 	near, far := link.Pipe()
-	go host.Serve(far)
+	go server.Serve(far)
 	return &faultyLink{Link: near, cluster: c, doomed: make(chan fault, 1), closed: make(chan struct{})}
 }
 
@@ -230,7 +234,7 @@ type fault string
 const (
 	failSend        fault = "fail send"         // it breaks, and Send says so
 	loseRequest     fault = "lose request"      // it breaks after Send, and before the batch arrives
-	loseAnswer      fault = "lose answer"       // it breaks once the host has run the batch
+	loseAnswer      fault = "lose answer"       // it breaks once the leader has run the batch
 	loseAfterAnswer fault = "lose after answer" // it breaks once the gateway has the whole answer
 	stallSend       fault = "stall send"        // Send blocks until the link is closed
 )
@@ -266,7 +270,8 @@ type faultyLink struct {
 }
 
 func (l *faultyLink) Send(message []byte) error {
-	if message[0] != sendsBatch {
+	var decoded pb.GatewayMessage
+	if proto.Unmarshal(message, &decoded) != nil || decoded.GetBatch() == nil {
 		return l.Link.Send(message)
 	}
 	switch f := l.cluster.nextFault(); f {
@@ -285,7 +290,8 @@ func (l *faultyLink) Send(message []byte) error {
 
 func (l *faultyLink) Recv() ([]byte, error) {
 	message, err := l.Link.Recv()
-	if err == nil && len(l.doomed) > 0 && replyKind(message[0]) == hungry {
+	var decoded pb.BackendMessage
+	if err == nil && len(l.doomed) > 0 && proto.Unmarshal(message, &decoded) == nil && awaitsBatch(&decoded) {
 		l.Close()
 		if <-l.doomed == loseAnswer {
 			return nil, io.ErrClosedPipe

@@ -1,4 +1,4 @@
-package pgwire
+package gateway
 
 import (
 	"bytes"
@@ -69,7 +69,7 @@ func (c *cluster) connect(parameters ...string) *client {
 	return conn
 }
 
-// code words an error: its SQLSTATE, after FATAL if it ends the connection.
+// code describes an error: its SQLSTATE, after FATAL if it ends the connection.
 func code(err error) string {
 	e, ok := errors.AsType[*pgconn.PgError](err)
 	switch {
@@ -81,7 +81,7 @@ func code(err error) string {
 	return e.Code
 }
 
-// outcome words a result: an error, rows as "1,a;2,b", or else the command tag.
+// outcome describes a result: an error, rows as "1,a;2,b", or else the command tag.
 func outcome(result *pgconn.Result, err error) string {
 	if err != nil {
 		return code(err)
@@ -128,9 +128,8 @@ func (c *client) start(sql string) chan string {
 func (c *cluster) startWaiting(conn *client, sql string) chan string {
 	c.t.Helper()
 	done, monitor := conn.start(sql), c.connect()
-	eventually(c.t, sql+" waits", func() bool {
-		return monitor.try(fmt.Sprintf("SELECT count(wait_event) FROM pg_stat_activity WHERE pid = %d AND state = 'active'", conn.PID())) == "1"
-	})
+	countWaits := fmt.Sprintf("SELECT count(wait_event) FROM pg_stat_activity WHERE pid = %d AND state = 'active'", conn.PID())
+	eventually(c.t, sql+" waits", func() bool { return monitor.try(countWaits) == "1" })
 	must(c.t, monitor.Close(context.Background()))
 	return done
 }
@@ -172,7 +171,7 @@ func (c *client) send(requests ...request) {
 	must(c.t, c.Frontend().Flush())
 }
 
-// next words the next reply.
+// next describes the next reply.
 func (c *client) next() string {
 	message, err := c.ReceiveMessage(context.Background())
 	switch m := message.(type) {

@@ -1,4 +1,4 @@
-package pgwire
+package gateway
 
 import (
 	"bytes"
@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/txdb/txdb/pgwire/protocol"
 )
 
 func TestRoundsPassThrough(t *testing.T) {
@@ -28,11 +30,13 @@ func TestRoundsPassThrough(t *testing.T) {
 		{[]request{parse("s", "SELECT v FROM t WHERE k >= $1 ORDER BY k"), &pgproto3.Describe{ObjectType: 'S', Name: "s"}, flushRequest},
 			"ParseComplete | ParameterDescription | RowDescription"},
 		{[]request{bind("p", "s", "1"), &pgproto3.Execute{Portal: "p", MaxRows: 1}, flushRequest}, "BindComplete | 10 | PortalSuspended"},
-		{[]request{&pgproto3.Execute{Portal: "p"}, &pgproto3.Close{ObjectType: 'S', Name: "s"}, syncRequest}, "20 | SELECT 1 | CloseComplete | ready I"},
+		{[]request{&pgproto3.Execute{Portal: "p"}, &pgproto3.Close{ObjectType: 'S', Name: "s"}, syncRequest},
+			"20 | SELECT 1 | CloseComplete | ready I"},
 
 		// An error needs no Flush, undoes the round, and hides all up to Sync.
 		{run("DELETE FROM t", "SELECT nothing"), "ParseComplete | BindComplete | DELETE 2 | 42703"},
-		{append(run("SELECT 1"), query("SELECT 2"), syncRequest, query("SELECT count(*) FROM t")), "ready I | RowDescription | 2 | SELECT 1 | ready I"},
+		{append(run("SELECT 1"), query("SELECT 2"), syncRequest, query("SELECT count(*) FROM t")),
+			"ready I | RowDescription | 2 | SELECT 1 | ready I"},
 	} {
 		conn.send(round.requests...)
 		conn.expect(round.replies)
@@ -40,7 +44,7 @@ func TestRoundsPassThrough(t *testing.T) {
 }
 
 func TestLongPipeline(t *testing.T) {
-	const rounds = 300 // more than a reply can count
+	const rounds = 300
 	conn := newCluster(t, nil).connect()
 	for i := range rounds {
 		conn.send(append(run(fmt.Sprint("SELECT ", i)), syncRequest)...)
@@ -52,7 +56,7 @@ func TestLongPipeline(t *testing.T) {
 
 func TestLongMessages(t *testing.T) {
 	c := newCluster(t, map[string]string{"txdb.max_message_size": "4MB"})
-	conn, long := c.connect(), strings.Repeat("x", pieceBytes+batchBytes)
+	conn, long := c.connect(), strings.Repeat("x", chunkBytes+batchBytes)
 	conn.send(parse("s", "SELECT $1::text /*"+long+"*/"), bind("", "s", long), executeAll, syncRequest)
 	conn.expect("ParseComplete | BindComplete | " + long + " | SELECT 1 | ready I")
 	c.elect() // the state is long too
@@ -95,7 +99,7 @@ func TestCopy(t *testing.T) {
 	conn.send(query("COPY t FROM STDIN"), copyData("bad\n"), copyData(in.String()), &pgproto3.CopyDone{}, query("SELECT count(*) FROM t"))
 	conn.expect("CopyInResponse | 22P04 | ready I | RowDescription | 3 | SELECT 1 | ready I")
 
-	// The host ends the round while it is the client's turn.
+	// The backend ends the round while it is the client's turn.
 	conn.send(query("COPY t FROM STDIN"))
 	conn.expect("CopyInResponse")
 	cancelAt(t, c.address, conn.PID(), conn.SecretKey())
@@ -121,7 +125,7 @@ func TestCancelFromAnyNode(t *testing.T) {
 	c := newCluster(t, nil)
 	_, other := c.startGateway(2)
 	conn, holder := c.connect(), c.connect()
-	c.elect() // the key outlives the first host
+	c.elect() // the key outlives the first backend
 	for _, address := range []string{c.address, other} {
 		done := c.startWaiting(conn, "SELECT pg_sleep(1000)")
 		cancelAt(t, address, conn.PID(), conn.SecretKey())
@@ -135,7 +139,7 @@ func TestCancelFromAnyNode(t *testing.T) {
 	}
 }
 
-func TestCancelEndsTheSearchForAHost(t *testing.T) {
+func TestCancelEndsTheSearchForABackend(t *testing.T) {
 	c := newCluster(t, nil)
 	conn := c.connect()
 	c.depose()
@@ -144,7 +148,7 @@ func TestCancelEndsTheSearchForAHost(t *testing.T) {
 	<-searching
 	cancelAt(t, c.address, conn.PID(), conn.SecretKey())
 	equal(t, <-done, "57014")
-	equal(t, conn.TxStatus(), idle)
+	equal(t, conn.TxStatus(), protocol.Idle)
 }
 
 func TestSessionsSeeEachOther(t *testing.T) {
@@ -153,7 +157,7 @@ func TestSessionsSeeEachOther(t *testing.T) {
 			a: LISTEN news
 			b: NOTIFY news, 'one'
 			a: => news:one`,
-		"pg_terminate_backend is not a loss of the host": `
+		"pg_terminate_backend is not a loss of the backend": `
 			a: SET application_name = victim
 			b: SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE application_name = 'victim' => t
 			a: => FATAL 57P01`,
@@ -161,7 +165,7 @@ func TestSessionsSeeEachOther(t *testing.T) {
 }
 
 func TestTimeouts(t *testing.T) {
-	playAll(t, map[string]string{"at the host": `
+	playAll(t, map[string]string{"at the backend": `
 		a: SET statement_timeout = 10; SELECT pg_sleep(1000) => 57014
 		a: SET idle_session_timeout = 10
 		a: => FATAL 57P05
@@ -169,9 +173,9 @@ func TestTimeouts(t *testing.T) {
 		b: => FATAL 25P03`,
 	})
 	for sql, want := range map[string]string{"SELECT": "FATAL 57P05", "COMMIT; BEGIN": "FATAL 25P03"} {
-		t.Run("with no host, after "+sql, func(t *testing.T) {
+		t.Run("with no backend, after "+sql, func(t *testing.T) {
 			c := newCluster(t, nil)
-			// The host is lost as the timeouts come into force, so it cannot be the one to apply them.
+			// The backend is lost as the timeouts come into force, so it cannot be the one to apply them.
 			c.inject(loseAfterAnswer)
 			conn := c.connect()
 			conn.do("SET idle_session_timeout = 50; SET idle_in_transaction_session_timeout = 50; " + sql)
@@ -221,7 +225,7 @@ func TestAuthentication(t *testing.T) {
 	equal(t, code(err), "FATAL 57P03")
 }
 
-func TestGatewayCountsSessionsThatAreNowhere(t *testing.T) {
+func TestGatewayCountsDetachedSessions(t *testing.T) {
 	c := newCluster(t, map[string]string{"max_connections": "2"})
 	first, _ := c.connect(), c.connect()
 	c.elect()
@@ -247,7 +251,7 @@ func TestDrainWaitsForTransactions(t *testing.T) {
 
 func TestCloseEndsConnectionsWhereverTheyWait(t *testing.T) {
 	c := newCluster(t, nil)
-	homeless := c.connect()
+	detached := c.connect()
 	c.elect()
 	resting, sleeping, sending := c.connect(), c.connect(), c.connect()
 	pending := []chan string{c.startWaiting(sleeping, "SELECT pg_sleep(1000)")}
@@ -255,7 +259,7 @@ func TestCloseEndsConnectionsWhereverTheyWait(t *testing.T) {
 	pending = append(pending, sending.start("SELECT 1"))
 	eventually(t, "the link stalls", func() bool { return c.pendingFaults() == 0 })
 	searching := c.stallSearch()
-	pending = append(pending, homeless.start("SELECT 1"))
+	pending = append(pending, detached.start("SELECT 1"))
 	<-searching
 
 	must(t, c.gateway.Close())

@@ -1,8 +1,8 @@
-package pgwire
+package gateway
 
 import "testing"
 
-func TestWhatGoesToThePast(t *testing.T) {
+func TestWhatGoesToAStandby(t *testing.T) {
 	c := newCluster(t, nil)
 	conn := c.connect()
 	asOf := "AS OF SYSTEM TIME '" + c.freezeReplicas() + "'"
@@ -22,15 +22,15 @@ func TestWhatGoesToThePast(t *testing.T) {
 		{"LISTEN news", "LISTEN", 0},
 		{"BEGIN " + asOf + "; EXECUTE total", "30", 0}, // a pinned session stays
 	} {
-		before := c.pastLinkCount()
-		if got := conn.try(q.sql); got != q.want || c.pastLinkCount()-before != q.links {
-			t.Errorf("%s gave %s over %d links to the past", q.sql, got, c.pastLinkCount()-before)
+		before := c.standbyLinkCount()
+		if got := conn.try(q.sql); got != q.want || c.standbyLinkCount()-before != q.links {
+			t.Errorf("%s gave %s over %d links to the standby", q.sql, got, c.standbyLinkCount()-before)
 		}
 		conn.do("ROLLBACK")
 	}
 }
 
-func TestPreparedBeginGoesToThePast(t *testing.T) {
+func TestPreparedBeginGoesToAStandby(t *testing.T) {
 	c := newCluster(t, nil)
 	conn := c.connect()
 	conn.send(parse("begin", "BEGIN AS OF SYSTEM TIME '"+c.freezeReplicas()+"'"), parse("total", "SELECT sum(v) FROM t"), syncRequest)
@@ -38,12 +38,12 @@ func TestPreparedBeginGoesToThePast(t *testing.T) {
 	conn.do("DELETE FROM t")
 	conn.send(bind("", "begin"), executeAll, bind("", "total"), executeAll, syncRequest)
 	conn.expect("BindComplete | BEGIN | BindComplete | 30 | SELECT 1 | ready T")
-	equal(t, c.pastLinkCount(), 1)
+	equal(t, c.standbyLinkCount(), 1)
 }
 
-func TestPast(t *testing.T) {
+func TestStandby(t *testing.T) {
 	playBothWays(t, map[string]string{
-		"outlasts the arbiter": `
+		"outlasts the SQL leader": `
 			freeze
 			a: UPDATE t SET v = v + 1
 			a: BEGIN AS OF SYSTEM TIME $moment => BEGIN [T]
@@ -52,7 +52,7 @@ func TestPast(t *testing.T) {
 			a: SELECT sum(v) FROM t => 30
 			a: COMMIT => COMMIT [I]
 			a: SELECT sum(v), current_setting('work_mem') FROM t => 32,7MB`,
-		"serves nothing else without an arbiter": `
+		"serves nothing else without a SQL leader": `
 			freeze
 			depose
 			a: SELECT sum(v) FROM t => 57P03 [I]
@@ -109,7 +109,7 @@ func TestPast(t *testing.T) {
 	})
 }
 
-func TestArbiterConfirmsALoginAtThePast(t *testing.T) {
+func TestLeaderConfirmsALoginAtAStandby(t *testing.T) {
 	for change, want := range map[string]string{
 		"SELECT":                                          "ann",
 		"ALTER ROLE ann PASSWORD 'other'":                 "FATAL 28P01",
@@ -131,7 +131,7 @@ func TestArbiterConfirmsALoginAtThePast(t *testing.T) {
 	}
 }
 
-func TestArbiterConfirmsALoginThatItBegan(t *testing.T) {
+func TestLeaderConfirmsALoginThatItBegan(t *testing.T) {
 	c := newCluster(t, nil)
 	admin := c.connect()
 	admin.do("CREATE ROLE ann LOGIN")

@@ -1,4 +1,4 @@
-package pgwire
+package gateway
 
 import (
 	"fmt"
@@ -44,7 +44,8 @@ func TestRandomRoundsLoseTheirAnswers(t *testing.T) {
 		}
 		after := monitor.try(count)
 		if conn.IsClosed() || !strings.HasSuffix(after, ",0") || lost && after != before && !slices.Contains(replies, "40003") {
-			t.Fatalf("seed %d: %q (lost: %v) gave %q, and the count and duplicates went from %s to %s", seed, round, lost, replies, before, after)
+			t.Fatalf("seed %d: %q (lost: %v) gave %q, and the count and duplicates went from %s to %s",
+				seed, round, lost, replies, before, after)
 		}
 		before = after
 	}

@@ -1,4 +1,4 @@
-package pgwire
+package gateway
 
 import (
 	"context"
@@ -16,7 +16,8 @@ func TestSettingsMove(t *testing.T) {
 	conn.do(`CREATE ROLE ann; CREATE ROLE bob ROLE ann; SET deadlock_timeout = 77; SET application_name = second;
 		SET TIME ZONE -7.5; SET DateStyle = 'SQL, DMY'; SET search_path = "odd ""one""", public; SET my.own = 'ü';
 		SET default_transaction_isolation = serializable; SET SESSION AUTHORIZATION ann; SET ROLE bob`)
-	const all = "SELECT string_agg(name || setting || source, ' '), current_setting('my.own'), session_user, current_user, '2020-01-02 00:00Z'::timestamptz FROM pg_settings"
+	const all = "SELECT string_agg(name || setting || source, ' '), current_setting('my.own'), " +
+		"session_user, current_user, '2020-01-02 00:00Z'::timestamptz FROM pg_settings"
 	before := conn.try(all)
 	for range 2 {
 		c.elect()
@@ -106,7 +107,7 @@ func TestParsedStatementsMove(t *testing.T) {
 	conn.expect("BindComplete | 10 | SELECT 1 | BindComplete | 20 | SELECT 1 | ready I")
 }
 
-func TestDismissWaitsForTransactions(t *testing.T) {
+func TestHandBackWaitsForTransactions(t *testing.T) {
 	c := newCluster(t, nil)
 	resting, inBlock, inRound := c.connect(), c.connect(), c.connect()
 	inBlock.do("BEGIN; DELETE FROM t WHERE k = 1")
@@ -115,9 +116,9 @@ func TestDismissWaitsForTransactions(t *testing.T) {
 
 	expired, cancel := context.WithCancel(t.Context())
 	cancel()
-	c.current().Dismiss(expired)
+	c.current().HandBack(expired)
 	c.awaitSessions(2)
-	done := resting.start("SELECT count(*) FROM t") // it waits for the next host
+	done := resting.start("SELECT count(*) FROM t") // it waits for the next backend
 	equal(t, inBlock.try("COMMIT"), "COMMIT")
 	inRound.send(syncRequest)
 	inRound.expect("ready I")

@@ -1,10 +1,12 @@
-package pgwire
+package gateway
 
 import (
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/txdb/txdb/pgwire/protocol"
 )
 
 func TestLostBlock(t *testing.T) {
@@ -175,7 +177,7 @@ func TestLossInsideARound(t *testing.T) {
 	// Rows that the client has are not sent again.
 	c.inject(loseAnswer)
 	equal(t, conn.try("BEGIN; SELECT repeat('x', 1000) FROM generate_series(1, 100)"), "40001")
-	equal(t, conn.TxStatus(), failedBlock)
+	equal(t, conn.TxStatus(), protocol.FailedBlock)
 	conn.do("ROLLBACK")
 
 	// The rest of a long message is not taken for requests.
@@ -191,7 +193,7 @@ func TestLossInsideARound(t *testing.T) {
 	equal(t, conn.try("SELECT sum(k) FROM t"), "3")
 }
 
-func TestNoHost(t *testing.T) {
+func TestNoBackend(t *testing.T) {
 	playBothWays(t, map[string]string{
 		"leaves the connection usable": `
 			a: SET work_mem = '7MB'
@@ -241,7 +243,8 @@ func TestPins(t *testing.T) {
 	}
 	playAll(t, map[string]string{
 		"not what a rollback undoes": `
-			a: BEGIN; LISTEN news; CREATE TEMP TABLE scratch (k int); DECLARE c CURSOR WITH HOLD FOR SELECT 1; SELECT pg_advisory_xact_lock(1)
+			a: BEGIN; LISTEN news; CREATE TEMP TABLE scratch (k int)
+			a: DECLARE c CURSOR WITH HOLD FOR SELECT 1; SELECT pg_advisory_xact_lock(1)
 			elect
 			a: COMMIT => 40001 [I]`,
 		"under a statement": `
