@@ -15,7 +15,8 @@ var layers = [][]string{
 	{"sql/pgerr", "internal/quota", "internal/stat", "internal/progress", "internal/cluster/link"},
 	{"storage", "lockmgr"},
 	{"mvcc"},
-	{"twopc", "txn/arbiter", "txn/shard", "txn/ssi"},
+	{"txn/clock", "txn/xarecord"},
+	{"twopc", "txn/shard", "txn/locks", "txn/ssi", "txn/notify", "txn/lease", "txn/standby", "txn/image", "txn/delegate"},
 	{"txn"},
 	{"internal/cluster"},
 	{"sql", "pgwire/auth"},
@@ -32,7 +33,7 @@ var layers = [][]string{
 // forbidden lists what a layer may not import although it lies below.
 var forbidden = map[string][]string{
 	"planner":      {"txn", "storage", "mvcc", "lockmgr", "twopc"}, // it does no I/O
-	"sql":          {"mvcc", "lockmgr", "twopc", "txn/arbiter", "txn/shard", "txn/ssi"},
+	"sql":          {"mvcc", "lockmgr", "twopc", "txn/clock", "txn/locks", "txn/shard", "txn/ssi", "txn/standby", "txn/xarecord"},
 	"sqllogictest": {"sql", "planner", "txn", "pgwire"}, // it must work on any server
 }
 

@@ -40,6 +40,12 @@ type Policy struct {
 	Queued bool
 }
 
+// The values of Acquire's argument wait.
+const (
+	Wait   = true
+	NoWait = false
+)
+
 // ErrBusy is returned for a request that would have to wait, and may not.
 var ErrBusy = errors.New("lock is not available")
 
@@ -128,8 +134,8 @@ func (t *Table) Holds(o *Owner, key []byte, mode Mode) bool {
 }
 
 // Await waits until key could be locked in mode, and takes nothing.
-func (t *Table) Await(o *Owner, key []byte, mode Mode, wait bool) error {
-	l, err := t.Acquire(o, key, mode, wait)
+func (t *Table) Await(o *Owner, key []byte, mode Mode) error {
+	l, err := t.Acquire(o, key, mode, Wait)
 	if l != nil {
 		l.Release(o, Set(mode))
 	}

@@ -3,8 +3,10 @@ package mvcc
 import (
 	"bytes"
 	"errors"
+	"fmt"
 
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // Stored is a version in the form that a store keeps it in.
@@ -20,10 +22,21 @@ func (s Stored) Change() Change {
 	if len(c) > spillTagLen && c[0] == spilledFlag {
 		c = c[spillTagLen:]
 	}
-	if len(c) < headerLen || c[0]&spilledFlag != 0 || c.Fate() > Deleted {
+	if len(c) < headerLen || c[0]&spilledFlag != 0 || c.Kind() > Deleted {
 		return nil
 	}
 	return c
+}
+
+// Shard returns the shard of dir that the version belongs on. It fails if the version,
+// which may come from a backup, is malformed.
+func (s Stored) Shard(dir *storage.Dir) (int, error) {
+	versioned := len(s.Key) >= keyspace.RelationPrefixLen && (s.Key[0] == keyspace.Catalog || s.Key[0] == keyspace.Relations)
+	c := s.Change()
+	if !versioned || c == nil || c.Place() < 0 || c.Place() >= storage.Places {
+		return 0, fmt.Errorf("the version of key %.40x is malformed", s.Key)
+	}
+	return dir.ShardOf(int(c.Place())), nil
 }
 
 // Export visits, in the order of one store, the versions under prefix that a copy
@@ -78,9 +91,4 @@ func leastVersion(its []storage.Iterator) (least storage.Iterator, key []byte, s
 		}
 	}
 	return least, key, stamp
-}
-
-// HorizonRecord returns the record that makes Collected return the given time.
-func HorizonRecord(horizon Timestamp) storage.Record {
-	return storage.NumberRecord(storage.GarbageRecord, horizonName, uint64(horizon))
 }

@@ -186,14 +186,6 @@ func (c *collector) startBatch() {
 	c.batch.Put(HorizonRecord(c.horizon))
 }
 
-const horizonName = "horizon"
-
-// Collected returns the time below which a snapshot may miss versions.
-func (s *Versions) Collected() (Timestamp, error) {
-	horizon, err := s.disk.LoadNumber(storage.GarbageRecord, horizonName)
-	return Timestamp(horizon), err
-}
-
 func (c *collector) remove(key []byte, stamp Timestamp, size int) {
 	c.batch.DeleteVersion(key, uint64(stamp))
 	var table [keyspace.RelationPrefixLen]byte

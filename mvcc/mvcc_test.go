@@ -32,9 +32,9 @@ func key(k int) []byte { return binary.BigEndian.AppendUint32([]byte("table"), u
 
 // write returns a write of value, or a deletion if that is nil.
 func write(k int, value []byte) []*Write {
-	c := Content{Fate: Updated, Live: true, Value: value}
+	c := Content{Kind: Updated, Live: true, Value: value}
 	if value == nil {
-		c = Content{Fate: Deleted}
+		c = Content{Kind: Deleted}
 	}
 	return []*Write{{Key: key(k), Change: c.Append(nil)}}
 }

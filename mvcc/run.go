@@ -6,7 +6,7 @@ import (
 )
 
 const (
-	// A packed write is: key length(2) change length(4) statement(4) epoch(4) key change.
+	// A packed write is: key length(2) change length(4) statement(4) subtxn(4) key change.
 	packedHeaderLen = 14
 	minRunChunk     = 512
 	maxRunChunk     = 64 << 10
@@ -22,8 +22,8 @@ type Run struct {
 // packed is one or more writes.
 type packed []byte
 
-// Append adds a write, whose epoch must not be below the last one's.
-func (r *Run) Append(key []byte, c *Content, statement, epoch uint32) {
+// Append adds a write, whose subtransaction must not be below the last one's.
+func (r *Run) Append(key []byte, c *Content, statement, subtxn uint32) {
 	size, n := packedHeaderLen+len(key)+c.MaxSize(), len(r.chunks)
 	if n == 0 || cap(r.chunks[n-1])-len(r.chunks[n-1]) < size {
 		r.chunks = append(r.chunks, make(packed, 0, max(size, min(minRunChunk<<min(n, 16), maxRunChunk))))
@@ -36,7 +36,7 @@ func (r *Run) Append(key []byte, c *Content, statement, epoch uint32) {
 	binary.LittleEndian.PutUint16(header, uint16(len(key)))
 	binary.LittleEndian.PutUint32(header[2:], uint32(len(chunk)-change))
 	binary.LittleEndian.PutUint32(header[6:], statement)
-	binary.LittleEndian.PutUint32(header[10:], epoch)
+	binary.LittleEndian.PutUint32(header[10:], subtxn)
 	r.chunks[n-1] = chunk
 }
 
@@ -45,18 +45,18 @@ func (p packed) next(w *Write) (rest packed) {
 	middle := packedHeaderLen + int(binary.LittleEndian.Uint16(p))
 	end := middle + int(binary.LittleEndian.Uint32(p[2:]))
 	w.Key, w.Change = p[packedHeaderLen:middle:middle], Change(p[middle:end:end])
-	w.Statement, w.Epoch = binary.LittleEndian.Uint32(p[6:]), binary.LittleEndian.Uint32(p[10:])
+	w.Statement, w.Subtxn = binary.LittleEndian.Uint32(p[6:]), binary.LittleEndian.Uint32(p[10:])
 	return p[end:]
 }
 
-// Undo removes the writes of the given epoch and later, and reports whether any are left.
-func (r *Run) Undo(epoch uint32) bool {
+// Undo removes the writes of the given subtransaction and later, and reports whether any are left.
+func (r *Run) Undo(subtxn uint32) bool {
 	var w Write
 	for n := len(r.chunks); n > 0; n-- {
 		chunk, kept := r.chunks[n-1], 0
 		for rest := chunk; len(rest) > 0; kept = len(chunk) - len(rest) {
 			rest = rest.next(&w)
-			if w.Epoch >= epoch {
+			if w.Subtxn >= subtxn {
 				break
 			}
 		}

@@ -179,7 +179,7 @@ func (sc *scanner) forward() (more bool) {
 		}
 		steps++
 		switch {
-		case decided && (steps > 1 || v.Fate() != Inserted):
+		case decided && (steps > 1 || v.Kind() != Inserted):
 			// Older versions are likely, and so are Pebble's tombstones for
 			// collected ones, which Next would visit one by one.
 			ok = it.NextPrefix()

@@ -11,23 +11,23 @@ import (
 	"github.com/txdb/txdb/storage/keyspace"
 )
 
-// A spilled version starts with: spilledFlag(1) id(8) statement(4) epoch(4).
+// A spilled version starts with: spilledFlag(1) id(8) statement(4) subtxn(4).
 const spillTagLen = 17
 
-// Spill decides the fate of the versions that one transaction spilled.
+// Spill decides the kind of the versions that one transaction spilled.
 type Spill struct {
 	ID  Timestamp // unique across restarts
 	Txn uint64    // whom to wait for while it runs
 
 	commit atomic.Uint64
-	undone atomic.Pointer[[]EpochRange]
+	undone atomic.Pointer[[]SubtxnRange]
 }
 
-// EpochRange is the epochs from First to Last, which a rollback undid.
-type EpochRange struct{ First, Last uint32 }
+// SubtxnRange is the subtransactions from First to Last, which a rollback undid.
+type SubtxnRange struct{ First, Last uint32 }
 
 // Undo voids the versions written in r, which must end after all earlier ranges.
-func (s *Spill) Undo(r EpochRange) {
+func (s *Spill) Undo(r SubtxnRange) {
 	ranges := s.Undone()
 	for len(ranges) > 0 && ranges[len(ranges)-1].First >= r.First {
 		ranges = slices.Clip(ranges[:len(ranges)-1]) // readers may still use the old array
@@ -36,18 +36,18 @@ func (s *Spill) Undo(r EpochRange) {
 	s.undone.Store(&ranges)
 }
 
-// Undone returns the voided epochs in order.
-func (s *Spill) Undone() []EpochRange {
+// Undone returns the voided subtransactions in order.
+func (s *Spill) Undone() []SubtxnRange {
 	if ranges := s.undone.Load(); ranges != nil {
 		return *ranges
 	}
 	return nil
 }
 
-func (s *Spill) isUndone(epoch uint32) bool {
+func (s *Spill) isUndone(subtxn uint32) bool {
 	ranges := s.Undone()
-	i, _ := slices.BinarySearchFunc(ranges, epoch, func(r EpochRange, epoch uint32) int { return int(r.Last) - int(epoch) })
-	return i < len(ranges) && ranges[i].First <= epoch
+	i, _ := slices.BinarySearchFunc(ranges, subtxn, func(r SubtxnRange, subtxn uint32) int { return int(r.Last) - int(subtxn) })
+	return i < len(ranges) && ranges[i].First <= subtxn
 }
 
 // CommitRecord returns the record whose being durable commits the versions.
@@ -68,22 +68,29 @@ type Spills struct {
 	lastCommit atomic.Uint64
 }
 
-// LoadSpills reads the commit records that home keeps.
-func LoadSpills(home storage.Records) (*Spills, error) {
-	records, err := home.LoadAll(storage.SpillRecord)
+// LoadSpills reads the commit records that shard 0 keeps.
+func LoadSpills(shard0 storage.Records) (*Spills, error) {
+	records, err := shard0.LoadAll(storage.SpillRecord)
+	return DecodeSpills(records), err
+}
+
+// DecodeSpills returns the committed spills that have the given commit records.
+func DecodeSpills(records []storage.Record) *Spills {
 	spills := &Spills{}
 	for _, r := range records {
-		s := spills.Start(Timestamp(binary.BigEndian.Uint64([]byte(r.Name))), 0)
-		for rest := r.Value[8:]; len(rest) > 0; rest = rest[8:] {
-			s.Undo(EpochRange{binary.BigEndian.Uint32(rest), binary.BigEndian.Uint32(rest[4:])})
+		id := Timestamp(binary.BigEndian.Uint64([]byte(r.Name)))
+		commit := Timestamp(binary.BigEndian.Uint64(r.Value))
+		s := spills.Start(id, 0)
+		for undone := range slices.Chunk(r.Value[8:], 8) {
+			s.Undo(SubtxnRange{First: binary.BigEndian.Uint32(undone), Last: binary.BigEndian.Uint32(undone[4:])})
 		}
-		spills.Commit(s, Timestamp(binary.BigEndian.Uint64(r.Value)))
+		spills.Commit(s, commit)
 	}
-	return spills, err
+	return spills
 }
 
 // CommitRecords returns what LoadSpills reads, up to a limit.
-func (ss *Spills) CommitRecords(limit int) (records storage.RecordList) {
+func (ss *Spills) CommitRecords(limit int) (records []storage.Record) {
 	ss.byID.Range(func(_, value any) bool {
 		if s := value.(*Spill); s.commit.Load() != 0 {
 			records = append(records, s.CommitRecord(Timestamp(s.commit.Load())))
@@ -211,6 +218,6 @@ func (s *Versions) spilled(writes []*Write) {
 
 func (s *Spill) appendTagged(dst []byte, w *Write) []byte {
 	dst = binary.BigEndian.AppendUint64(append(dst, spilledFlag), uint64(s.ID))
-	dst = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, w.Statement), w.Epoch)
+	dst = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, w.Statement), w.Subtxn)
 	return append(dst, w.Change...)
 }

@@ -28,23 +28,23 @@ const Latest Timestamp = math.MaxUint64
 // Place is a slot or a pinned shard. This package only stores it.
 type Place int16
 
-// Fate is what a version did to the row that its key held before. A key is not
+// Kind is what a version did to the row that its key held before. A key is not
 // a row's identity: a version can end one row and hold another.
-type Fate uint8
+type ChangeKind uint8
 
 // The fates, in rising order of what they conflict with.
 const (
-	Inserted   Fate = iota // there was no row
-	Updated                // columns changed, but no referencable key
-	KeyUpdated             // a referencable key changed
-	Moved                  // the row went to another key
+	Inserted   ChangeKind = iota // there was no row
+	Updated                      // columns changed, but no referencable key
+	KeyUpdated                   // a referencable key changed
+	Moved                        // the row went to another key
 	Deleted
 )
 
 // EndsRow reports whether the earlier row is no longer under this key.
-func (f Fate) EndsRow() bool { return f >= Moved }
+func (f ChangeKind) EndsRow() bool { return f >= Moved }
 
-func (f Fate) String() string {
+func (f ChangeKind) String() string {
 	return [...]string{"insert", "update", "key update", "move", "delete"}[f]
 }
 
@@ -54,7 +54,7 @@ func (f Fate) String() string {
 type Change []byte
 
 const (
-	fateMask    = 0x07
+	kindMask    = 0x07
 	liveFlag    = 0x08
 	spilledFlag = 0x80 // starts a spill tag, which the Change follows
 	headerLen   = 3
@@ -62,7 +62,7 @@ const (
 
 // Content is a Change taken apart.
 type Content struct {
-	Fate     Fate
+	Kind     ChangeKind
 	Place    Place
 	Live     bool // the key holds Value afterwards
 	Value    []byte
@@ -75,12 +75,12 @@ func (c *Content) MaxSize() int { return headerLen + 4 + len(c.MovedKey) + len(c
 
 // Append encodes c after dst.
 func (c *Content) Append(dst []byte) []byte {
-	flags := byte(c.Fate)
+	flags := byte(c.Kind)
 	if c.Live {
 		flags |= liveFlag
 	}
 	dst = binary.BigEndian.AppendUint16(append(dst, flags), uint16(c.Place))
-	if c.Fate == Moved {
+	if c.Kind == Moved {
 		dst = binary.BigEndian.AppendUint16(dst, uint16(c.MovedTo))
 		dst = binary.BigEndian.AppendUint16(dst, uint16(len(c.MovedKey)))
 		dst = append(dst, c.MovedKey...)
@@ -91,19 +91,19 @@ func (c *Content) Append(dst []byte) []byte {
 // Follow makes c, which comes after earlier in one transaction, stand for both.
 // If both end a row, c's own form is kept in place of a value: see Change.Last.
 func (c *Content) Follow(earlier Change) {
-	if earlier.Fate().EndsRow() && !c.Live {
+	if earlier.Kind().EndsRow() && !c.Live {
 		c.Value = c.Append(nil)
 	}
-	if fate := earlier.Fate(); fate.EndsRow() || fate > c.Fate {
-		c.Fate = fate
-		if fate == Moved {
+	if kind := earlier.Kind(); kind.EndsRow() || kind > c.Kind {
+		c.Kind = kind
+		if kind == Moved {
 			c.MovedTo, c.MovedKey = earlier.Destination()
 		}
 	}
 }
 
-// Fate tells what became of the key's earlier row.
-func (c Change) Fate() Fate { return Fate(c[0] & fateMask) }
+// Kind tells what became of the key's earlier row.
+func (c Change) Kind() ChangeKind { return ChangeKind(c[0] & kindMask) }
 
 // Live reports whether the key holds a value. The nil Change holds none.
 func (c Change) Live() bool { return len(c) > 0 && c[0]&liveFlag != 0 }
@@ -129,7 +129,7 @@ func (c Change) Last() Change {
 // Value returns the value of a live Change.
 func (c Change) Value() []byte {
 	start := headerLen
-	if c.Fate() == Moved {
+	if c.Kind() == Moved {
 		_, key := c.Destination()
 		start += 4 + len(key)
 	}
@@ -141,7 +141,7 @@ type Write struct {
 	Key       []byte
 	Change    Change
 	Statement uint32 // the statement that made it
-	Epoch     uint32 // rises at each savepoint
+	Subtxn    uint32 // rises at each savepoint
 }
 
 // Version is a Change that is in the store. The zero Version means none.

@@ -1,6 +1,10 @@
 package storage
 
-import "github.com/cockroachdb/pebble/v2"
+import (
+	"github.com/cockroachdb/pebble/v2"
+
+	"github.com/txdb/txdb/sql/pgerr"
+)
 
 // Batch is a set of changes to one store that survive a crash together or not
 // at all. End it with Write, with Sync, or with StartSync and then AwaitSync.
@@ -54,7 +58,7 @@ func (b Batch) apply(opts *pebble.WriteOptions) {
 		b.submit()()
 		return
 	}
-	defer b.store.stopOnPanic()
+	defer pgerr.OnPanic(b.store.stopProcess)
 	if !b.batch.Empty() {
 		b.store.check(b.store.db.Apply(b.batch, opts))
 	}
@@ -67,7 +71,7 @@ func (b *Batch) StartSync() {
 		b.await = b.submit()
 		return
 	}
-	defer b.store.stopOnPanic()
+	defer pgerr.OnPanic(b.store.stopProcess)
 	b.store.check(b.store.db.ApplyNoSyncWait(b.batch, pebble.Sync))
 }
 

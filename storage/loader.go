@@ -7,6 +7,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/objstorage/objstorageprovider"
 	"github.com/cockroachdb/pebble/v2/sstable"
+
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // Loader adds sorted versions to a store as whole files, bypassing its log.
@@ -106,7 +108,7 @@ func (l *Loader) Finish() error {
 		l.writing.AwaitReadable()
 		return nil
 	}
-	defer l.store.stopOnPanic()
+	defer pgerr.OnPanic(l.store.stopProcess)
 	l.Cut()
 	if l.err == nil && len(l.paths) > 0 {
 		l.err = l.store.db.Ingest(context.Background(), l.paths)

@@ -12,9 +12,13 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// FormatVersion is the newest layout of the directory that this build reads. Version 2 gave databases a locale, and
-// computed values the versions of their rules. Data of version 1 is valid under it as it stands.
-const FormatVersion = 2
+// FormatVersion is the newest format of the data that this build reads.
+//
+//   - Version 2 gave databases a locale, and computed values the versions of their
+//     rules. Data of version 1 is valid under it as it stands.
+//   - Version 3 keeps prepared transactions and heuristic outcomes as protobuf.
+//     Package xarecord converts those of earlier versions.
+const FormatVersion = 3
 
 // ClusterFormatVersion is the same for what a cluster's node keeps beside that.
 const ClusterFormatVersion = 1

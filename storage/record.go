@@ -42,6 +42,9 @@ type Record struct {
 	Value []byte
 }
 
+// Deletion returns the change that deletes a record.
+func Deletion(kind Kind, name string) Record { return Record{Kind: kind, Name: name} }
+
 func recordKey(kind Kind, name string) []byte {
 	return append(append([]byte{keyspace.Records, byte(kind)}, name...), 0)
 }
@@ -86,12 +89,6 @@ func (s *Store) Load(kind Kind, name string) ([]byte, error) {
 type Records interface {
 	LoadAll(Kind) ([]Record, error)
 }
-
-// RecordList is Records in memory, all of one kind.
-type RecordList []Record
-
-// LoadAll returns them.
-func (l RecordList) LoadAll(Kind) ([]Record, error) { return l, nil }
 
 // LoadAll returns the records of one kind, ordered by name.
 func (s *Store) LoadAll(kind Kind) ([]Record, error) {

@@ -7,6 +7,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/batchrepr"
+
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // Merge adds the changes of an encoded batch, as Backend.Submit is given them.
@@ -73,7 +75,7 @@ func (r *Replacement) Seal() error {
 // views that are open go on seeing what was there.
 func (r *Replacement) Install() {
 	s := r.loader.store
-	defer s.stopOnPanic()
+	defer pgerr.OnPanic(s.stopProcess)
 	s.check(errors.Join(r.loader.err, s.db.Ingest(context.Background(), r.loader.paths)))
 }
 

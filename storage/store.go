@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +11,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // Store is one shard's Pebble store. It has one log, so a synced batch makes
@@ -130,9 +131,6 @@ func (s *Store) Stats() Stats {
 	return Stats{m.DiskSpaceUsage(), m.Compact.EstimatedDebt, m.WAL.BytesWritten, s.corruptions.Load()}
 }
 
-// IsCorruption reports whether a read failed because a file is damaged.
-func IsCorruption(err error) bool { return pebble.IsCorruptionError(err) }
-
 // Range returns an iterator over all versions of the keys in [start, end).
 func (s *Store) Range(start, end []byte) (Iterator, error) {
 	bounds := AppendBare(AppendBare(make([]byte, 0, len(start)+len(end)+2), start), end)
@@ -150,7 +148,7 @@ func (s *Store) Sync() {
 	if s.backend != nil {
 		return // they are
 	}
-	defer s.stopOnPanic()
+	defer pgerr.OnPanic(s.stopProcess)
 	s.check(s.db.LogData(nil, pebble.Sync))
 }
 
@@ -160,12 +158,10 @@ func (s *Store) check(err error) {
 	}
 }
 
-// stopOnPanic, when deferred, makes fatal the panics with which Pebble reports
-// some failures of its log, so that no caller's recover can carry on after one.
-func (s *Store) stopOnPanic() {
-	if cause := recover(); cause != nil {
-		s.check(fmt.Errorf("%v\n%s", cause, debug.Stack()))
-	}
+// stopProcess is the handler for pgerr.OnPanic around writes. Pebble reports some
+// failures of its log by panicking, and no caller may recover and carry on after one.
+func (s *Store) stopProcess(p *pgerr.Panic) {
+	s.check(fmt.Errorf("%v\n%s", p.Cause, p.Stack))
 }
 
 type pebbleLog struct {

@@ -99,7 +99,8 @@ func (c *Coordinator) Decide(commit *Commit, ts mvcc.Timestamp) {
 	if len(commit.Parts) == 1 {
 		b.StartSync()
 		b.AwaitReadable()
-		commit.batch, commit.unsynced = b, true
+		commit.batch = b
+		commit.unsynced = true
 		return
 	}
 	b.Put(storage.NumberRecord(storage.DecisionRecord, recordName(commit.Txn), uint64(ts)))

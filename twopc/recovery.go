@@ -17,6 +17,9 @@ type Entry struct {
 	Writes      []*mvcc.Write  // of a prepare record
 }
 
+// IsDecision reports whether the entry is a decision rather than a prepare record.
+func (e *Entry) IsDecision() bool { return e.Commit != 0 }
+
 // Recover settles every commit that was under way, and leaves the log empty. A
 // crash during recovery is harmless.
 func Recover(stores []*storage.Store) (*Coordinator, error) {

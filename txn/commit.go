@@ -1,25 +1,30 @@
 package txn
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/twopc"
 )
 
+// commitSpillDivisor gives the part of Config.SpillBytes above which a transaction spills
+// before it commits. The one batch of a commit holds up all later commits while it is
+// written, so it is kept much smaller than a spill.
+const commitSpillDivisor = 8
+
 // Commit ends the transaction. It returns once the writes are durable and every
 // new snapshot holds them. After an error the transaction has rolled back.
 func (t *Txn) Commit() error {
-	defer t.db.stopOnPanic()
+	defer pgerr.OnPanic(t.db.stopProcess)
 	if !t.active {
 		return nil
 	}
 	t.withdrawExports()
-	err := t.settle()
+	err := t.preCommit()
 	if err == nil {
-		err = t.decide()
+		err = t.commitWith()
 	}
 	if err != nil {
 		t.Rollback()
@@ -27,38 +32,40 @@ func (t *Txn) Commit() error {
 	return err
 }
 
-// settle does all that can fail before a commit or a PREPARE, apart from the SSI
-// check.
-func (t *Txn) settle() error {
-	if t.db.cfg.Standby && (t.touched || len(t.stores)+len(t.messages.list) > 0) {
-		return t.db.needPresent()
+// preCommit does all that can fail before a commit or a PREPARE, apart from the SSI check.
+func (t *Txn) preCommit() error {
+	if t.db.cfg.Standby && (t.touched || len(t.relations) > 0 || t.outbox.Len() > 0) {
+		return t.db.refuseOnStandby()
 	}
-	// The one batch of a commit holds up all later commits while it is written,
-	// so it is kept much smaller than a spill.
-	if t.state.Spill != nil || t.state.Bytes > t.db.cfg.SpillBytes/8 {
-		if err := cmp.Or(t.spill(), t.awaitSpill()); err != nil {
+	if t.state.Spill != nil || t.state.Bytes > t.db.cfg.SpillBytes/commitSpillDivisor {
+		if err := t.spill(); err != nil {
+			return err
+		}
+		if err := t.awaitSpill(); err != nil {
 			return err
 		}
 	}
-	// Dropping a table is how a full disk is emptied.
-	drops := slices.ContainsFunc(t.stores, func(s storeUse) bool { return s.dropped })
-	if len(t.stores) > 0 && !drops {
+	// A transaction that drops something is let through, since that is how a full disk is emptied.
+	drops := slices.ContainsFunc(t.relations, func(r relationUse) bool { return r.dropped })
+	if len(t.relations) > 0 && !drops {
 		if err := t.checkSpace(); err != nil {
 			return err
 		}
 	}
-	return t.holdLeases()
+	return t.db.leases.Hold(&t.leaseChecks)
 }
 
-// decide commits, changing the given records on shard 0 in the same step. It can
-// fail only by SSI, and not if the transaction is prepared.
-func (t *Txn) decide(records ...storage.Record) error {
-	db, commit := t.db, &t.commit
-	if !t.planCommit(records) {
+// commitWith commits, and changes the given records on shard 0 in the same batch. It can
+// fail only by the SSI check, and not at all if the transaction is prepared.
+func (t *Txn) commitWith(records ...storage.Record) error {
+	db := t.db
+	commit := &t.commit
+	hasWrites := t.planCommit(records)
+	if !hasWrites {
 		return t.commitWithoutWrites()
 	}
 	if len(db.shards) > 1 {
-		// A commit that this one built on may be unsynced in another log.
+		// A commit that this one built on may be unsynced in another shard's log.
 		db.clock.AwaitDurable(t.seen)
 	}
 	db.commits.Prepare(commit)
@@ -66,7 +73,76 @@ func (t *Txn) decide(records ...storage.Record) error {
 		db.commits.Abort(commit)
 		return err
 	}
-	ts := t.ticket.Timestamp
+
+	// Nothing can fail from here on.
+	ts := t.order.Timestamp
+	t.writeVersions(ts)
+	db.clock.Applied(&t.order)
+
+	// Releasing the written rows before the sync lets the writers of a hot row share
+	// syncs. A change to the catalog keeps its locks until Watch has seen it.
+	catalog := catalogChanges(commit.Parts[0], ts)
+	if len(catalog) == 0 {
+		for _, p := range t.parts {
+			p.ReleaseWritten()
+		}
+	}
+	commit.AwaitDurable()
+	db.clock.Publish(&t.order)
+
+	if len(catalog) > 0 && db.cfg.Watch != nil {
+		db.watchMu.Lock()
+		db.cfg.Watch(catalog)
+		db.watchMu.Unlock()
+	}
+	t.scheduleMaintenance(ts)
+	clear(commit.Parts)
+	t.end()
+	return nil
+}
+
+// planCommit fills t.commit, and reports whether there is anything to write.
+func (t *Txn) planCommit(records []storage.Record) bool {
+	if !t.touched && len(t.relations) == 0 && len(records) == 0 && t.xid == 0 {
+		return false
+	}
+	commit := &t.commit
+	commit.Txn = t.ID()
+	commit.Records = records
+	for i := range t.relations {
+		if r := &t.relations[i]; r.dropped {
+			commit.Records = append(commit.Records, storage.Record{Kind: storage.DropRecord, Name: string(r.prefix[:]), Value: []byte{}})
+		}
+	}
+	// Records are kept on shard 0. It comes first, so if it takes part it coordinates.
+	hasRecords := len(commit.Records) > 0 || t.state.Spill != nil || t.xid != 0
+	commit.Parts = commit.Parts[:0]
+	for i, p := range t.parts {
+		writes := p.Writes()
+		if len(writes) > 0 || i == 0 && hasRecords {
+			commit.Parts = append(commit.Parts, twopc.Part{Shard: i, Writes: writes})
+		}
+	}
+	return len(commit.Parts) > 0
+}
+
+// takeTimestamp runs the SSI check and enters the commit order.
+func (t *Txn) takeTimestamp() error {
+	t.order.OnPublish = t.outbox.Delivery(&t.db.hub, &t.client.listener)
+	enterOrder := func() Timestamp { return t.db.clock.Begin(&t.order) }
+	if t.ssi == nil {
+		enterOrder()
+		return nil
+	}
+	err := t.db.ssi.Commit(t.ssi, enterOrder)
+	return t.db.ssiError(err)
+}
+
+// writeVersions writes the commit's decision and versions, and tells the caches. Afterwards
+// the versions can be read on every shard, but may not be durable.
+func (t *Txn) writeVersions(ts Timestamp) {
+	db := t.db
+	commit := &t.commit
 	spill := t.state.Spill
 	if spill != nil {
 		commit.Records = append(commit.Records, spill.CommitRecord(ts))
@@ -81,68 +157,17 @@ func (t *Txn) decide(records ...storage.Record) error {
 	if spill != nil {
 		db.spills.Commit(spill, ts)
 	}
-	db.clock.Applied(&t.ticket)
-
-	catalog := catalogChanges(commit.Parts[0], ts)
-	if len(catalog) == 0 {
-		for _, p := range t.parts {
-			p.ReleaseWritten()
-		}
-	}
-	commit.AwaitDurable()
-	db.clock.Publish(&t.ticket)
-
-	if len(catalog) > 0 && db.cfg.Watch != nil {
-		db.watchMu.Lock()
-		db.cfg.Watch(catalog)
-		db.watchMu.Unlock()
-	}
-	t.scheduleUpkeep(ts)
-	clear(commit.Parts)
-	t.end()
-	return nil
 }
 
-// planCommit fills t.commit, and reports whether there is anything to write.
-func (t *Txn) planCommit(records []storage.Record) bool {
-	if !t.touched && len(t.stores) == 0 && len(records) == 0 && t.xid == 0 {
-		return false
-	}
-	commit := &t.commit
-	commit.Txn, commit.Parts, commit.Records = t.ID(), commit.Parts[:0], records
-	for i := range t.stores {
-		if s := &t.stores[i]; s.dropped {
-			commit.Records = append(commit.Records, storage.Record{Kind: storage.DropRecord, Name: string(s.prefix[:]), Value: []byte{}})
-		}
-	}
-	needsHome := len(commit.Records) > 0 || t.state.Spill != nil || t.xid != 0
-	for i, p := range t.parts {
-		if writes := p.Writes(); len(writes) > 0 || i == 0 && needsHome {
-			commit.Parts = append(commit.Parts, twopc.Part{Shard: i, Writes: writes})
-		}
-	}
-	return len(commit.Parts) > 0
-}
-
-// takeTimestamp runs the SSI check and enters the commit order.
-func (t *Txn) takeTimestamp() error {
-	t.ticket.OnPublish = t.deliverer()
-	begin := func() Timestamp { return t.db.clock.Begin(&t.ticket) }
-	if t.ssi == nil {
-		begin()
-		return nil
-	}
-	return t.db.ssiError(t.db.ssi.Commit(t.ssi, begin))
-}
-
+// commitWithoutWrites takes a timestamp only if notifications or SSI need one.
 func (t *Txn) commitWithoutWrites() error {
 	db := t.db
 	switch {
-	case len(t.messages.list) > 0:
+	case t.outbox.Len() > 0:
 		if err := t.takeTimestamp(); err != nil {
 			return err
 		}
-		db.clock.Publish(&t.ticket)
+		db.clock.Publish(&t.order)
 	case t.ssi != nil && !t.ssi.Safe():
 		if err := db.ssi.Commit(t.ssi, db.clock.Tick); err != nil {
 			return db.ssiError(err)
@@ -153,32 +178,36 @@ func (t *Txn) commitWithoutWrites() error {
 	return nil
 }
 
+// catalogChanges returns the writes to the catalog, in the form that Config.Watch takes.
 func catalogChanges(part twopc.Part, ts Timestamp) (changes []Entry) {
 	for _, w := range part.Writes {
-		if keyspace.IsCatalog(w.Key) {
-			change := Entry{Ref: Ref{Pinned(0), w.Key, ts}}
-			if w.Change.Live() {
-				change.Value = w.Change.Value()
-			}
-			changes = append(changes, change)
+		if !keyspace.IsCatalog(w.Key) {
+			continue
 		}
+		change := Entry{Ref: Ref{Place: Pinned(0), Key: w.Key, Version: ts}}
+		if w.Change.Live() {
+			change.Value = w.Change.Value()
+		}
+		changes = append(changes, change)
 	}
 	return changes
 }
 
-// scheduleUpkeep counts a durable commit's writes and hands over its garbage.
-func (t *Txn) scheduleUpkeep(ts Timestamp) {
+// scheduleMaintenance counts a durable commit's writes, and schedules the removal of the
+// relations that it dropped. Garbage that a spill left is in no queue, so it needs a sweep.
+func (t *Txn) scheduleMaintenance(ts Timestamp) {
+	db := t.db
 	spill := t.state.Spill
-	for i := range t.stores {
-		s := &t.stores[i]
-		if s.dropped {
-			t.db.written.Delete(string(s.prefix[:]))
-			t.db.janitor.drop(string(s.prefix[:]))
+	for i := range t.relations {
+		r := &t.relations[i]
+		if r.dropped {
+			db.writeCounts.Delete(string(r.prefix[:]))
+			db.maintenance.scheduleDrop(string(r.prefix[:]))
 			continue
 		}
-		t.db.countWritten(string(s.prefix[:]), s.writes)
-		if spill != nil && (s.replaces || len(spill.Undone()) > 0) {
-			t.db.sweep(s.prefix[:], ts)
+		db.countWrites(string(r.prefix[:]), r.writes)
+		if spill != nil && (r.replaces || len(spill.Undone()) > 0) {
+			db.scheduleSweep(r.prefix[:], ts)
 		}
 	}
 }

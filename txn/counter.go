@@ -7,16 +7,18 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
+// rowIDBlock is how many row ids are issued for each sync of their limit.
 const rowIDBlock = 1 << 20
 
-type rowIDs struct {
+// rowIDAllocator issues the hidden keys of tables that have no primary key.
+type rowIDAllocator struct {
 	last  atomic.Int64
-	limit atomic.Int64 // durable: no id above it was handed out
+	limit atomic.Int64 // saved on disk; no id above it was handed out
 	mu    sync.Mutex   // held to raise limit
 }
 
 func (db *DB) recoverRowIDs() error {
-	limit, err := db.home.LoadNumber(storage.RowIDRecord, "")
+	limit, err := db.shard0.LoadNumber(storage.RowIDRecord, "")
 	db.rowIDs.last.Store(int64(limit))
 	db.rowIDs.limit.Store(int64(limit))
 	return err
@@ -32,7 +34,7 @@ func (db *DB) NextRowID() (int64, error) {
 	ids.mu.Lock()
 	defer ids.mu.Unlock()
 	if id > ids.limit.Load() {
-		db.home.Save(storage.NumberRecord(storage.RowIDRecord, "", uint64(id+rowIDBlock)))
+		db.shard0.Save(storage.NumberRecord(storage.RowIDRecord, "", uint64(id+rowIDBlock)))
 		ids.limit.Store(id + rowIDBlock)
 	}
 	return id, nil
@@ -40,16 +42,16 @@ func (db *DB) NextRowID() (int64, error) {
 
 // Counter returns what SetCounter stored, or nil.
 func (db *DB) Counter(key string) ([]byte, error) {
-	if err := db.needPresent(); err != nil {
+	if err := db.refuseOnStandby(); err != nil {
 		return nil, err
 	}
-	value, err := db.home.Load(storage.CounterRecord, key)
-	return value, storageError(err)
+	value, err := db.shard0.Load(storage.CounterRecord, key)
+	return value, storage.SQLError(err)
 }
 
 // SetCounter stores a value durably, outside any transaction. nil deletes it.
 func (db *DB) SetCounter(key string, value []byte) error {
-	if err := db.needPresent(); err != nil {
+	if err := db.refuseOnStandby(); err != nil {
 		return err
 	}
 	db.saveBetweenFreezes(storage.Record{Kind: storage.CounterRecord, Name: key, Value: value})

@@ -106,7 +106,7 @@ func (d *disk) crashesDuring(f func(), percents ...int) (images []*vfs.MemFS) {
 
 func openDisk(t testing.TB, cfg Config) (*env, *disk) {
 	d := newDisk(vfs.NewCrashableMem())
-	cfg.FS, cfg.upkeepPeriod = d, time.Hour
+	cfg.FS, cfg.maintenancePeriod = d, time.Hour
 	return open(t, cfg), d
 }
 
@@ -148,7 +148,7 @@ func TestCrashAtEveryStepOfACommit(t *testing.T) {
 			// while the decision is forgotten, may lose it.
 			again := newDisk(d.crashed(0, 0))
 			images := again.crashesDuring(func() { e.equal(recovered(t, again), after) }, 0, 50)
-			images = append(images, d.crashesDuring(func() { e.Maintain(); e.Maintain(); e.home.Sync() }, 0, 50, 100)...)
+			images = append(images, d.crashesDuring(func() { e.Maintain(); e.Maintain(); e.shard0.Sync() }, 0, 50, 100)...)
 			for _, image := range append(images, d.crashed(0, 0)) {
 				e.equal(recovered(t, image), after)
 			}
@@ -224,7 +224,7 @@ func TestConcurrentTransfersSurviveCrashes(t *testing.T) {
 	for _, cfg := range []Config{{Shards: 1}, {Shards: 3}, {Shards: 3, LockingSerializable: true}, {Shards: 2, SpillBytes: 7500}} {
 		t.Run(fmt.Sprintf("%d shards/2PL %t/spill %d", cfg.Shards, cfg.LockingSerializable, cfg.SpillBytes), func(t *testing.T) {
 			d := newDisk(vfs.NewCrashableMem())
-			cfg.FS, cfg.upkeepPeriod = d, 5*time.Millisecond
+			cfg.FS, cfg.maintenancePeriod = d, 5*time.Millisecond
 			e := open(t, cfg)
 			for k := range nAccounts + nClients {
 				e.load(k, 0)

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/txdb/txdb/lockmgr"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -13,26 +14,26 @@ import (
 // A reservation by Probe would not do. Write locks are released before their
 // commit is visible, and the next holder could miss the entry that it made.
 func (v *View) LockValue(place Place, key []byte, wait bool) error {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
-	if t.findStore(key).isPrivate() {
+	if t.findRelation(key).isPrivate() {
 		return nil
 	}
 	t.touched = true
 	p := t.part(place)
 	for {
-		taken, err := p.Lock(key, shard.ForUpdate, wait)
+		taken, err := p.LockKey(key, shard.ForUpdate, wait)
 		if errors.Is(err, lockmgr.ErrBusy) {
 			return nil
 		} else if err != nil {
 			return t.db.lockError(err)
 		}
-		blocker := p.Fenced(key, shard.ForUpdate)
+		blocker := p.RangeLockBlocker(key, shard.ForUpdate)
 		if blocker == 0 {
 			return nil
 		}
 		if taken {
-			p.Unlock(key, shard.ForUpdate)
+			p.UnlockKey(key, shard.ForUpdate)
 		}
 		if !wait {
 			return nil
@@ -46,14 +47,14 @@ func (v *View) LockValue(place Place, key []byte, wait bool) error {
 // IsDuplicate waits for the writers of an index entry and of its row, and
 // reports whether the entry is still there. If so, that counts as it does for Insert.
 func (v *View) IsDuplicate(entry, row Ref) (bool, error) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	if err := v.awaitWriter(row.Place, row.Key); err != nil {
 		return false, err
 	}
 	p := v.txn.part(entry.Place)
 	newest, taken, err := v.claim(p, entry.Key)
 	if taken {
-		p.Unlock(entry.Key, shard.Write)
+		p.UnlockKey(entry.Key, shard.Write)
 	}
 	if err != nil || !newest.Change.Live() {
 		return false, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage"
 )
 
 // trail is a row on its way from key to key.
@@ -30,7 +31,7 @@ func (v *View) Follow(row Ref, reader *View) (_ Ref, found bool, err error) {
 		if err != nil || end.Change == nil {
 			return t.Ref, err == nil, err
 		}
-		if end.Fate() != mvcc.Moved {
+		if end.Kind() != mvcc.Moved {
 			break
 		}
 		t = trail{Ref: Ref{Version: end.Commit}, arriving: true}
@@ -46,10 +47,10 @@ func (v *View) Follow(row Ref, reader *View) (_ Ref, found bool, err error) {
 
 // ending returns the first write that v sees to take the row away from its key, if any.
 func (v *View) ending(t trail) (mvcc.Version, error) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	p := v.txn.part(t.Place)
 	if err := p.AwaitSpill(); err != nil {
-		return mvcc.Version{}, storageError(err)
+		return mvcc.Version{}, storage.SQLError(err)
 	}
 	own, until := p.OwnWrites(t.Key), v.reader(t.Key, true).At
 	since := latest
@@ -70,18 +71,18 @@ func (v *View) ending(t trail) (mvcc.Version, error) {
 			if arrival.Change == nil {
 				arrival = version
 			}
-		case version.Commit <= until && version.Fate().EndsRow():
+		case version.Commit <= until && version.Kind().EndsRow():
 			end = version
 		}
 	})
 	switch {
 	case err != nil:
-		return end, storageError(err)
+		return end, storage.SQLError(err)
 	case !t.arriving || arrival.Change == nil:
 	case !arrival.Live(): // the transaction that moved the row here took it away again
 		arrival.Change = arrival.Last()
 		return arrival, nil
-	case arrival.Fate().EndsRow() && !before.Live():
+	case arrival.Kind().EndsRow() && !before.Live():
 		// One commit put two rows under the key, and does not say which of them stayed.
 		return end, pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update")
 	}

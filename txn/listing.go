@@ -11,7 +11,7 @@ import (
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
-	"github.com/txdb/txdb/txn/arbiter"
+	"github.com/txdb/txdb/txn/locks"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -71,16 +71,16 @@ func (db *DB) describeLock(policy *lockmgr.Policy, key string, mode lockmgr.Mode
 		return Share.String()
 	}
 	switch policy {
-	case arbiter.TablePolicy:
-		l = LockInfo{Kind: TableLock, TableID: arbiter.TableOfKey(key), Mode: TableMode(mode).String()}
+	case locks.TablePolicy:
+		l = LockInfo{Kind: TableLock, TableID: locks.TableOfKey(key), Mode: TableMode(mode).String()}
 		l.Table = fmt.Sprint(l.TableID)
 		if db.cfg.DescribeTable != nil {
 			l.Table = cmp.Or(db.cfg.DescribeTable(l.TableID), l.Table)
 		}
-	case arbiter.AdvisoryPolicy:
-		l = LockInfo{Kind: AdvisoryLock, Advisory: decodeAdvisoryKey(key), Mode: exclusiveIf(mode == arbiter.SessionExclusive || mode == arbiter.TxnExclusive)}
-	case arbiter.GatePolicy:
-		l = LockInfo{Kind: TransactionLock, Txn: arbiter.TxnOfKey(key), Mode: exclusiveIf(mode == arbiter.GateClosed)}
+	case locks.AdvisoryPolicy:
+		l = LockInfo{Kind: AdvisoryLock, Advisory: decodeAdvisoryKey(key), Mode: exclusiveIf(mode == locks.SessionExclusive || mode == locks.TxnExclusive)}
+	case locks.TxnPolicy:
+		l = LockInfo{Kind: TransactionLock, Txn: locks.TxnOfKey(key), Mode: exclusiveIf(mode == locks.TxnRunning)}
 	default:
 		l = LockInfo{Kind: RowLock, Key: []byte(key), Mode: rowModeNames[mode]}
 		l.Table, l.KeyText = db.describeKey(key)
@@ -108,8 +108,8 @@ func (db *DB) Locks() []LockInfo {
 			list = append(list, l)
 		}
 	}
-	for _, policy := range []*lockmgr.Policy{arbiter.TablePolicy, arbiter.AdvisoryPolicy, arbiter.GatePolicy} {
-		add(policy, db.arbiter.Requests(policy))
+	for _, policy := range []*lockmgr.Policy{locks.TablePolicy, locks.AdvisoryPolicy, locks.TxnPolicy} {
+		add(policy, db.locks.Requests(policy))
 	}
 	pids := map[uint64]int32{}
 	for _, t := range db.Transactions() {
@@ -117,7 +117,7 @@ func (db *DB) Locks() []LockInfo {
 	}
 	for _, s := range db.shards {
 		add(shard.Policy, s.Locks.Requests())
-		for _, f := range s.Fences() {
+		for _, f := range s.RangeLocks() {
 			list = append(list, db.describeRange(f.Start, f.End, rowModeNames[f.Mode], pids[f.Txn]))
 		}
 	}
@@ -141,10 +141,10 @@ func (db *DB) BlockedBy(pid int32) []int32 {
 		if c.owner.PID != pid {
 			continue
 		}
-		for _, e := range db.arbiter.Graph.Edges(c.owner) {
+		for _, e := range db.locks.Graph.Edges(c.owner) {
 			pids = append(pids, e.Blocker.PID)
 		}
-		if tx := c.deferring.Load(); tx != nil {
+		if tx := c.deferrable.Load(); tx != nil {
 			writers, _ := db.ssi.Safety(tx)
 			for _, writer := range writers {
 				pids = append(pids, writer.PID)
@@ -165,7 +165,7 @@ type WaitInfo struct {
 // Waits lists the waits-for graph.
 func (db *DB) Waits() (list []WaitInfo) {
 	for _, c := range db.allClients() {
-		for _, e := range db.arbiter.Graph.Edges(c.owner) {
+		for _, e := range db.locks.Graph.Edges(c.owner) {
 			lock := db.describeLock(e.Policy, e.Key, e.Mode)
 			lock.PID = c.owner.PID
 			list = append(list, WaitInfo{lock, e.Blocker.PID, e.Soft})
@@ -205,6 +205,20 @@ type TxnInfo struct {
 	Prepared bool
 }
 
+// packOptions puts a transaction's level and its read-only flag in one word, which
+// another goroutine can read atomically.
+func packOptions(opts Options) uint32 {
+	packed := uint32(opts.Level) << 1
+	if opts.ReadOnly {
+		packed |= 1
+	}
+	return packed
+}
+
+func unpackOptions(packed uint32) (level Level, readOnly bool) {
+	return Level(packed >> 1), packed&1 != 0
+}
+
 // Transactions lists the transactions, ordered by process.
 func (db *DB) Transactions() (list []TxnInfo) {
 	gids := map[uint64]string{}
@@ -212,10 +226,13 @@ func (db *DB) Transactions() (list []TxnInfo) {
 		gids[p.ID] = p.GID
 	}
 	for _, c := range db.allClients() {
-		if id, mode := c.running.Load(), c.mode.Load(); id != 0 {
-			gid, prepared := gids[id]
-			list = append(list, TxnInfo{id, c.owner.PID, Level(mode >> 1), mode&1 != 0, c.session.Pinned(), gid, prepared})
+		info := TxnInfo{ID: c.listedTxn.Load(), PID: c.owner.PID, Snapshot: c.pin.Oldest()}
+		if info.ID == 0 {
+			continue
 		}
+		info.Level, info.ReadOnly = unpackOptions(c.listedOptions.Load())
+		info.GID, info.Prepared = gids[info.ID]
+		list = append(list, info)
 	}
 	return list
 }
@@ -229,10 +246,10 @@ type VersionInfo struct {
 }
 
 // Versions visits a store's versions shard by shard, each key's newest first.
-func (db *DB) Versions(storePrefix []byte, visit func(VersionInfo) error) (err error) {
+func (db *DB) Versions(prefix []byte, visit func(VersionInfo) error) (err error) {
 	for i, s := range db.shards {
-		readErr := s.Versions.All(storePrefix, storage.PrefixEnd(storePrefix), func(key []byte, v mvcc.Version) bool {
-			info := VersionInfo{Entry{Ref: Ref{v.Place(), bytes.Clone(key), v.Commit}}, i, v.Fate().String()}
+		readErr := s.Versions.All(prefix, storage.PrefixEnd(prefix), func(key []byte, v mvcc.Version) bool {
+			info := VersionInfo{Entry{Ref: Ref{v.Place(), bytes.Clone(key), v.Commit}}, i, v.Kind().String()}
 			if v.Live() {
 				info.Value = bytes.Clone(v.Value())
 			}
@@ -241,7 +258,7 @@ func (db *DB) Versions(storePrefix []byte, visit func(VersionInfo) error) (err e
 			}
 			return err == nil
 		})
-		err = cmp.Or(err, storageError(readErr))
+		err = cmp.Or(err, storage.SQLError(readErr))
 		if err != nil {
 			return err
 		}

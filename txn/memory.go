@@ -4,63 +4,72 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/txn/xarecord"
 )
 
-// Estimates of memory, besides the names.
+// Estimates of the memory that one thing takes, beside its name or key.
 const (
-	advisoryLockBytes = 512
-	subscriptionBytes = 512
-	messageBytes      = 192
-	preparedBytes     = 8 << 10
-	// savedItemBytes is for each write, lock and mark of a prepared transaction.
-	savedItemBytes = 256
+	advisoryLockBytes  = 512
+	subscriptionBytes  = 512
+	notifyCommandBytes = 192
+	preparedTxnBytes   = 8 << 10
+	// preparedItemBytes is for each write, lock and mark of a prepared transaction.
+	preparedItemBytes = 256
 )
 
-// shares are the uses of memory that outlast statements and connections.
-type shares struct {
-	prepared      *quota.Share
-	notifications *quota.Share // that wait for listeners
-	data          *quota.Share // under Config.Memory
+// memoryShares are the uses of memory that outlast statements and connections.
+type memoryShares struct {
+	prepared      *quota.Share // prepared transactions
+	notifications *quota.Share // notifications that wait for listeners
+	data          *quota.Share // the stores' files, under Config.Memory
 }
 
 func (db *DB) divideMemory() {
 	db.memory = quota.NewMemoryPool(db.cfg.TotalMemory)
-	db.shares = shares{prepared: db.memory.NewShare(2), notifications: db.memory.NewShare(2), data: db.memory.NewShare(3)}
+	const half, threeQuarters = 2, 3
+	db.shares = memoryShares{
+		prepared:      db.memory.NewShare(half),
+		notifications: db.memory.NewShare(half),
+		data:          db.memory.NewShare(threeQuarters),
+	}
+	db.hub.Memory = db.shares.notifications
 }
 
 // Memory returns the pool that Config.TotalMemory bounds.
 func (db *DB) Memory() *quota.Pool { return db.memory }
 
-// heldBytes estimates the client's advisory locks, subscriptions and unsent messages.
+// heldBytes estimates the client's advisory locks, subscriptions and unsent notifications.
 func (c *Client) heldBytes() int64 {
-	m := &c.txn.messages
-	bytes := c.session.AdvisoryLocks()*advisoryLockBytes + len(m.list)*messageBytes + m.bytes
-	return int64(bytes + (c.subscriptions+m.changes())*subscriptionBytes)
+	outbox := &c.txn.outbox
+	total := c.locks.AdvisoryLocks() * advisoryLockBytes
+	total += outbox.Len()*notifyCommandBytes + outbox.Bytes()
+	total += (c.listener.Subscriptions() + outbox.SubscriptionChanges()) * subscriptionBytes
+	return int64(total)
 }
 
-// claimHeld precedes holding more bytes of those.
+// claimHeld must be called before heldBytes grows by the given amount.
 func (c *Client) claimHeld(more int) error { return c.held.Cover(c.memory, c.heldBytes()+int64(more)) }
 
-// releaseHeld follows giving some of them up.
+// releaseHeld must be called after heldBytes has shrunk.
 func (c *Client) releaseHeld() {
 	if c.held.Bytes() > 0 {
 		_ = c.held.Resize(c.memory, min(c.heldBytes(), c.held.Bytes())) // shrinking is never refused
 	}
 }
 
-// memory estimates what the transaction holds while it is prepared.
-func (saved *savedTxn) memory() int64 {
-	bytes := preparedBytes + len(saved.Locks)*advisoryLockBytes + len(saved.Stores)*savedItemBytes
+// preparedMemory estimates what a transaction holds while it is prepared.
+func preparedMemory(saved *xarecord.Transaction) int64 {
+	total := preparedTxnBytes + len(saved.Locks)*advisoryLockBytes + len(saved.Relations)*preparedItemBytes
 	for _, s := range saved.Shards {
 		for _, w := range s.Writes {
-			bytes += savedItemBytes + len(w.Key) + len(w.Change)
+			total += preparedItemBytes + len(w.Key) + len(w.Change)
 		}
-		for _, l := range slices.Concat(s.Locks, s.Fences) {
-			bytes += savedItemBytes + len(l.Start) + len(l.End)
+		for _, l := range slices.Concat(s.KeyLocks, s.RangeLocks) {
+			total += preparedItemBytes + len(l.Start) + len(l.End)
 		}
 	}
-	for _, r := range slices.Concat(saved.Marks.Reads, saved.Marks.Writes) {
-		bytes += savedItemBytes + len(r.Start) + len(r.End)
+	for _, r := range slices.Concat(saved.Marks.GetReads(), saved.Marks.GetWrites()) {
+		total += preparedItemBytes + len(r.Start) + len(r.End)
 	}
-	return int64(bytes)
+	return int64(total)
 }

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/txdb/txdb/storage/keyspace"
 )
@@ -28,4 +29,12 @@ func TestPanicInACommitIsFatal(t *testing.T) {
 	if err := <-fatal; err == nil || !strings.Contains(err.Error(), "broken invariant: a bug") {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestGuardingAgainstPanicsAllocatesNothing(t *testing.T) {
+	e := open(t, Config{maintenancePeriod: time.Hour})
+	c := e.begin(ReadCommitted)
+	e.must(c.Commit())
+	// Rollback of a transaction that has ended does nothing but defer the guard.
+	e.equal(testing.AllocsPerRun(1000, c.Rollback), 0)
 }

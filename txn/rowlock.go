@@ -6,6 +6,8 @@ import (
 
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
@@ -54,12 +56,12 @@ func (v *View) LockRowToWrite(row Ref, mode RowMode) (Entry, Outcome, error) {
 // Unlock gives back a ForShare lock that Lock took for a cursor. Any other lock
 // on the row stays, another ForShare included.
 func (v *View) UnlockRow(row Ref) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
-	if t.extraShare[string(row.Key)] == 0 {
-		t.part(row.Place).Unlock(row.Key, shard.ForShare)
-	} else if t.extraShare[string(row.Key)]--; t.extraShare[string(row.Key)] == 0 {
-		delete(t.extraShare, string(row.Key))
+	if t.repeatedShares[string(row.Key)] == 0 {
+		t.part(row.Place).UnlockKey(row.Key, shard.ForShare)
+	} else if t.repeatedShares[string(row.Key)]--; t.repeatedShares[string(row.Key)] == 0 {
+		delete(t.repeatedShares, string(row.Key))
 	}
 }
 
@@ -78,7 +80,7 @@ const maxMoves = 10_000
 // lock first tries without waiting, because what has been committed may settle
 // the matter whoever holds the lock now.
 func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
 	t.touched, t.lockedForUpdate = true, t.lockedForUpdate || req.mode == shard.ForUpdate
 	if err := t.limitMemory(); err != nil {
@@ -88,8 +90,8 @@ func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
 		p := t.part(req.Place)
 		var taken, busy bool
 		var err error
-		if !t.findStore(req.Key).isPrivate() {
-			taken, err = p.Lock(req.Key, req.mode, block)
+		if !t.findRelation(req.Key).isPrivate() {
+			taken, err = p.LockKey(req.Key, req.mode, block)
 			busy = errors.Is(err, lockmgr.ErrBusy)
 			if err != nil && !busy {
 				return Entry{}, 0, t.db.lockError(err)
@@ -101,21 +103,21 @@ func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
 		if err == nil && outcome <= Changed && !busy {
 			blocker = h.blocker(req.mode)
 			if blocker == 0 {
-				blocker = p.Fenced(req.Key, req.mode)
+				blocker = p.RangeLockBlocker(req.Key, req.mode)
 			}
 			if blocker == 0 {
 				return v.granted(&req, &h, outcome, taken)
 			}
 		}
 		if taken {
-			p.Unlock(req.Key, req.mode)
+			p.UnlockKey(req.Key, req.mode)
 		}
 
 		block = false
 		switch {
 		case err != nil:
 			return Entry{}, 0, err
-		case outcome == Deleted && h.end.Change != nil && h.end.Fate() == mvcc.Moved && req.moves < maxMoves:
+		case outcome == Deleted && h.end.Change != nil && h.end.Kind() == mvcc.Moved && req.moves < maxMoves:
 			req.Place, req.Key = h.end.Destination()
 			req.Version = h.end.Commit
 			req.moves++
@@ -138,10 +140,10 @@ func (v *View) lock(req rowRequest) (Entry, Outcome, error) {
 
 func (v *View) granted(req *rowRequest, h *history, outcome Outcome, taken bool) (Entry, Outcome, error) {
 	if t := v.txn; !taken && req.mode == shard.ForShare && t.opts.Level == CursorStability {
-		if t.extraShare == nil {
-			t.extraShare = map[string]int{}
+		if t.repeatedShares == nil {
+			t.repeatedShares = map[string]int{}
 		}
-		t.extraShare[string(req.Key)]++
+		t.repeatedShares[string(req.Key)]++
 	}
 	v.observe(h.newest.Commit)
 	if outcome == Unchanged {
@@ -152,12 +154,12 @@ func (v *View) granted(req *rowRequest, h *history, outcome Outcome, taken bool)
 
 // history is what has happened to a key since the version that was read.
 type history struct {
-	newest mvcc.Version // committed, or our own
-	base   mvcc.Version // the one that was read
-	end    mvcc.Version // the first after base to move or delete the row
-	first  mvcc.Fate    // of the first after base
-	worst  mvcc.Fate    // of all after base
-	newer  bool         // there is one after base
+	newest mvcc.Version    // committed, or our own
+	base   mvcc.Version    // the one that was read
+	end    mvcc.Version    // the first after base to move or delete the row
+	first  mvcc.ChangeKind // of the first after base
+	worst  mvcc.ChangeKind // of all after base
+	newer  bool            // there is one after base
 	// Another transaction's spilled writes are its locks.
 	spill     *mvcc.Spill
 	spillMode lockmgr.Mode
@@ -177,15 +179,15 @@ func (h *history) load(p *shard.Participant, own *mvcc.Spill, key []byte, since 
 	}
 	return p.Versions.Since(key, since, func(v mvcc.Version) {
 		if v.Spill != nil && v.Spill != own {
-			h.spill, h.spillMode = v.Spill, max(h.spillMode, shard.ModeOf(v.Fate()))
+			h.spill, h.spillMode = v.Spill, max(h.spillMode, shard.ModeOf(v.Kind()))
 			return
 		}
 		if h.newest.Change == nil {
 			h.newest = v
 		}
 		if v.Commit > since {
-			h.newer, h.first, h.worst = true, v.Fate(), max(h.worst, v.Fate())
-			if v.Fate().EndsRow() {
+			h.newer, h.first, h.worst = true, v.Kind(), max(h.worst, v.Kind())
+			if v.Kind().EndsRow() {
 				h.end = v
 			}
 		} else if v.Commit != 0 {
@@ -201,8 +203,8 @@ func (v *View) untouched(p *shard.Participant, req *rowRequest) bool {
 	if v.visiting != &req.Key[0] || req.Version == 0 || keyspace.IsCatalog(req.Key) {
 		return false
 	}
-	s := t.findStore(req.Key)
-	return (s == nil || bytes.Compare(req.Key, s.greatest) > 0) && p.Versions.QuietSince(v.snapshot, t.state.Spill)
+	s := t.findRelation(req.Key)
+	return (s == nil || bytes.Compare(req.Key, s.greatestKey) > 0) && p.Versions.QuietSince(v.snapshot, t.state.Spill)
 }
 
 // judge fills h and returns the outcome that the request has if it is granted.
@@ -222,7 +224,7 @@ func (v *View) judge(p *shard.Participant, req *rowRequest, h *history) (Outcome
 		}
 	}
 	if err := h.load(p, t.state.Spill, req.Key, since); err != nil {
-		return 0, storageError(err)
+		return 0, storage.SQLError(err)
 	}
 	if h.newest.Change != nil && h.newest.Commit == 0 {
 		return v.judgeOwn(req, h), nil

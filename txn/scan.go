@@ -5,6 +5,8 @@ import (
 
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
@@ -74,12 +76,12 @@ func rangeOf(span mvcc.Span) interval.Range {
 type scan struct {
 	view    *View
 	reader  mvcc.Reader
-	cursors []cursor
+	cursors []shardCursor
 	merged  []mvcc.Row
 }
 
-// cursor is the progress of a scan on one shard.
-type cursor struct {
+// shardCursor is the progress of a scan on one shard.
+type shardCursor struct {
 	part         *shard.Participant
 	rest         mvcc.Span // not fetched yet
 	exhausted    bool
@@ -89,7 +91,7 @@ type cursor struct {
 }
 
 func (v *View) newScan(span Span) (*scan, error) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
 	parts := t.parts
 	if span.Place != Everywhere {
@@ -98,11 +100,11 @@ func (v *View) newScan(span Span) (*scan, error) {
 	}
 	bounds := append(append(make([]byte, 0, len(span.Start)+len(span.End)), span.Start...), span.End...)
 	whole := mvcc.Span{Start: bounds[:len(span.Start)], End: bounds[len(span.Start):], Reverse: span.Reverse}
-	s := &scan{view: v, reader: v.reader(span.Start, span.ForWrite), cursors: make([]cursor, len(parts))}
+	s := &scan{view: v, reader: v.reader(span.Start, span.ForWrite), cursors: make([]shardCursor, len(parts))}
 	for i, p := range parts {
-		s.cursors[i] = cursor{part: p, rest: whole, delegation: span.Delegation}
+		s.cursors[i] = shardCursor{part: p, rest: whole, delegation: span.Delegation}
 		if v.method == rangeLocks && !keyspace.IsCatalog(span.Start) {
-			if err := t.fence(p, rangeOf(whole), span.ForWrite); err != nil {
+			if err := t.lockRange(p, rangeOf(whole), span.ForWrite); err != nil {
 				return nil, err
 			}
 		}
@@ -126,7 +128,7 @@ func (s *scan) next(size int) (rows []mvcc.Row, done bool, err error) {
 	}
 	s.merged = s.merged[:0]
 	for bytes := 0; len(s.merged) < size && bytes < maxBatchBytes; {
-		var first *cursor
+		var first *shardCursor
 		for i := range s.cursors {
 			c := &s.cursors[i]
 			if len(c.rows) == 0 {
@@ -148,7 +150,7 @@ func (s *scan) next(size int) (rows []mvcc.Row, done bool, err error) {
 }
 
 // fill fetches until c has rows or is exhausted.
-func (s *scan) fill(c *cursor, size int) error {
+func (s *scan) fill(c *shardCursor, size int) error {
 	for len(c.rows) == 0 && !c.exhausted {
 		last, err := s.fetch(c, size)
 		if err != nil {
@@ -162,18 +164,18 @@ func (s *scan) fill(c *cursor, size int) error {
 	return nil
 }
 
-func (s *scan) read(c *cursor, span mvcc.Span, size int) (last []byte, err error) {
-	defer s.view.txn.db.stopOnPanic()
+func (s *scan) read(c *shardCursor, span mvcc.Span, size int) (last []byte, err error) {
+	defer pgerr.OnPanic(s.view.txn.db.stopProcess)
 	r := &s.reader
 	r.Own, r.Blocker = s.view.txn.state.Spill, nil
 	c.rows, last, err = c.part.Scan(c.buffer, span, size, r)
 	c.buffer = c.rows
-	return last, storageError(err)
+	return last, storage.SQLError(err)
 }
 
-func (s *scan) fetch(c *cursor, size int) (last []byte, err error) {
-	if s.delegates(c) {
-		if last, done, err := s.delegate(c, size); done {
+func (s *scan) fetch(c *shardCursor, size int) (last []byte, err error) {
+	if s.canDelegate(c) {
+		if last, done, err := s.tryDelegate(c, size); done {
 			return last, err
 		}
 		c.delegation = nil
@@ -192,9 +194,9 @@ func (s *scan) fetch(c *cursor, size int) (last []byte, err error) {
 // rereadAfterWriters waits for those who have written in the part of the span
 // that was just read, and reads it again. It does not wait for writers that
 // arrive meanwhile, or a busy table could hold it up for ever.
-func (s *scan) rereadAfterWriters(c *cursor, last []byte, size int) (_ []byte, err error) {
+func (s *scan) rereadAfterWriters(c *shardCursor, last []byte, size int) (_ []byte, err error) {
 	t := s.view.txn
-	defer t.db.stopOnPanic()
+	defer pgerr.OnPanic(t.db.stopProcess)
 	written := c.part.OthersIntents(c.rest, last)
 	for _, key := range written {
 		if err := c.part.AwaitWriter(key); err != nil {

@@ -272,7 +272,7 @@ func (s *sim) commitOnBrokenLog(c *simClient) {
 		return nil
 	})
 	image := s.disk.crashed(0, 0)
-	close(s.janitor.stop)
+	close(s.maintenance.stop)
 	_ = s.dir.Close() // reports the broken log again
 	s.must(s.removeTempDir())
 	s.DB, s.conns = nil, nil

@@ -4,25 +4,25 @@ import (
 	"fmt"
 
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/txn/arbiter"
+	"github.com/txdb/txdb/txn/clock"
 	"github.com/txdb/txdb/txn/ssi"
 )
 
 // start takes the transaction's snapshot, if it uses one.
 func (t *Txn) start() (err error) {
-	defer t.db.stopOnPanic()
+	defer pgerr.OnPanic(t.db.stopProcess)
 	switch {
 	case !t.opts.AsOf.IsZero():
 		err = t.startInPast()
 	case t.db.cfg.Standby:
-		err = t.db.needPresent()
+		err = t.db.refuseOnStandby()
 	case t.method == oneSnapshot:
-		t.snapshot = t.client.session.Pin()
+		t.snapshot = t.client.pin.Acquire()
 	case t.method == oneSnapshotWithRowMarks:
-		t.client.session.Pin()
+		t.client.pin.Acquire()
 		t.track(0)
 	case t.method == oneSnapshotWithRangeMarks:
-		t.client.session.Pin()
+		t.client.pin.Acquire()
 		if t.staysReadOnly && t.opts.Deferrable {
 			err = t.awaitSafeSnapshot()
 		} else {
@@ -52,12 +52,12 @@ func (t *Txn) track(snapshot Timestamp) {
 // awaitSafeSnapshot takes snapshots until one proves to need no tracking.
 func (t *Txn) awaitSafeSnapshot() error {
 	c, tracker := t.client, t.db.ssi
-	defer c.deferring.Store(nil)
+	defer c.deferrable.Store(nil)
 	opts := t.ssiOptions()
 	opts.Wake = c.owner.Wake
 	for {
 		tx := tracker.Begin(opts)
-		c.deferring.Store(tx)
+		c.deferrable.Store(tx)
 		var unsafeAfter Timestamp
 		err := c.owner.Block(0, func() bool {
 			var awaits []ssi.Identity
@@ -80,7 +80,7 @@ func (t *Txn) awaitSafeSnapshot() error {
 const MomentFormat = "2006-01-02 15:04:05.999999-07"
 
 func (t *Txn) startInPast() error {
-	asOf, now := t.opts.AsOf, arbiter.WallTime()
+	asOf, now := t.opts.AsOf, clock.WallTime()
 	refuse := func(why string) *pgerr.Error {
 		return pgerr.New(pgerr.InvalidParameterValue, "AS OF SYSTEM TIME %s is %s", asOf.UTC().Format(MomentFormat), why)
 	}
@@ -88,13 +88,13 @@ func (t *Txn) startInPast() error {
 		return refuse("in the future")
 	}
 	ts := Timestamp(asOf.UnixNano())
-	if asOf.Before(now.Add(-t.db.cfg.History)) || !t.client.session.PinPast(ts) {
+	if asOf.Before(now.Add(-t.db.cfg.History)) || !t.client.pin.AcquireAt(ts) {
 		return refuse("older than the history that is kept").
 			WithDetail("The server keeps %s of history.", t.db.cfg.History).
 			WithHint("Start the server with a longer --history.")
 	}
 	if ts > t.db.clock.Durable() {
-		if err := t.db.needPresent(); err != nil {
+		if err := t.db.refuseOnStandby(); err != nil {
 			return err
 		}
 		t.db.clock.AwaitDurable(t.db.clock.Tick()) // now nothing can commit at or below ts
@@ -108,7 +108,7 @@ func (db *DB) historyStart() Timestamp {
 	if db.cfg.History == 0 {
 		return latest
 	}
-	now := arbiter.Now()
+	now := clock.Now()
 	return now - min(now, Timestamp(db.cfg.History))
 }
 
@@ -121,7 +121,7 @@ type exportedSnapshot struct {
 // ExportSnapshot names the current snapshot for ImportSnapshot, until this
 // transaction ends.
 func (t *Txn) ExportSnapshot() (string, error) {
-	if err := t.db.needPresent(); err != nil {
+	if err := t.db.refuseOnStandby(); err != nil {
 		return "", err
 	}
 	if t.method == sharedLocks || t.method == rangeLocks {
@@ -134,10 +134,10 @@ func (t *Txn) ExportSnapshot() (string, error) {
 	}
 	snapshot := t.snapshot
 	if !t.UsesSnapshot() {
-		snapshot = t.client.session.Pin()
+		snapshot = t.client.pin.Acquire()
 	}
-	if t.exportPin == 0 {
-		t.exportPin = snapshot
+	if t.oldestExport == 0 {
+		t.oldestExport = snapshot
 	}
 	id := fmt.Sprintf("%08X-%08X-%d", uint32(t.client.owner.PID), t.ID(), len(t.exports)+1)
 	t.exports = append(t.exports, id)
@@ -154,8 +154,8 @@ func errNoSnapshot(verb string) error {
 
 // ImportSnapshot starts the transaction at a snapshot that another has exported.
 func (t *Txn) ImportSnapshot(id string) error {
-	defer t.db.stopOnPanic()
-	if err := t.db.needPresent(); err != nil {
+	defer pgerr.OnPanic(t.db.stopProcess)
+	if err := t.db.refuseOnStandby(); err != nil {
 		return err
 	}
 	switch {
@@ -171,7 +171,7 @@ func (t *Txn) ImportSnapshot(id string) error {
 	t.db.mu.Lock() // keeps the exporter, and so its snapshot, from ending
 	defer t.db.mu.Unlock()
 	source, ok := t.db.exported[id]
-	if !ok || !t.client.session.PinPast(source.snapshot) {
+	if !ok || !t.client.pin.AcquireAt(source.snapshot) {
 		return pgerr.New(pgerr.UndefinedObject, "snapshot %q does not exist", id)
 	}
 	if t.method == oneSnapshotWithRangeMarks {

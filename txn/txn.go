@@ -2,98 +2,65 @@ package txn
 
 import (
 	"slices"
-	"time"
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/twopc"
-	"github.com/txdb/txdb/txn/arbiter"
+	"github.com/txdb/txdb/txn/clock"
+	"github.com/txdb/txdb/txn/lease"
+	"github.com/txdb/txdb/txn/notify"
 	"github.com/txdb/txdb/txn/shard"
 	"github.com/txdb/txdb/txn/ssi"
 )
 
-// Level is an isolation level.
-type Level int
-
-// The levels. Their values are stored in the records of prepared transactions.
-const (
-	ReadCommitted         Level = iota
-	LockingRepeatableRead       // by shared locks; as Snapshot if read-only
-	Snapshot
-	Serializable // by SSI, or by two-phase locking under Config.LockingSerializable
-	DirtyRead
-	CursorStability
-	RepeatableRead // by SSI over the rows read; as Snapshot if read-only
-)
-
-func (l Level) String() string {
-	return [...]string{
-		ReadCommitted: "read committed", LockingRepeatableRead: "repeatable read", Snapshot: "snapshot", Serializable: "serializable",
-		DirtyRead: "read uncommitted", CursorStability: "cursor stability", RepeatableRead: "repeatable read",
-	}[l]
-}
-
-// Options describes a transaction.
-type Options struct {
-	Level                Level
-	ReadOnly, Deferrable bool
-	AsOf                 time.Time // if set, the transaction only reads, from that moment's snapshot
-}
-
-// method is how a transaction's Options are carried out.
-type method uint8
-
-const (
-	statementSnapshots method = iota
-	dirtyReads
-	sharedLocks
-	rangeLocks
-	oneSnapshot
-	oneSnapshotWithRowMarks
-	oneSnapshotWithRangeMarks
-)
-
 // Txn is a transaction. It is invalid once it has ended.
 type Txn struct {
-	memory quota.Claim // for state.Bytes
 	client *Client
 	db     *DB
-	// These outlive the transaction, to serve the client's next one.
-	state  *shard.Txn
-	parts  []*shard.Participant // by shard
-	views  []*View              // the open ones
-	stores []storeUse
-	commit twopc.Commit
-	ticket arbiter.Ticket
+	memory quota.Claim // for state.Bytes
 
-	run
+	// These keep their memory when the transaction ends, to serve the client's next one.
+	state     *shard.Txn           // what the participants share
+	parts     []*shard.Participant // its row locks and writes, by shard
+	views     []*View              // the open ones
+	relations []relationUse
+	commit    twopc.Commit
+	order     clock.Commit // its place in the commit order
+
+	txnState
 }
 
-// run is the state that is zero between transactions.
-type run struct {
-	active, started bool
-	touched         bool // a participant may have locks or writes
-	lockedForUpdate bool // some row may be locked ForUpdate
-	opts            Options
-	method          method
+// txnState is the part of a Txn that is zero between transactions.
+type txnState struct {
+	active  bool // between Begin and the end
+	started bool // a statement has run, so the options are fixed
+	touched bool // a participant may have locks or writes
+	// lockedForUpdate says that some row may be locked ForUpdate.
+	lockedForUpdate bool
+
+	opts   Options
+	method method
 	// staysReadOnly says that ReadOnly was set before any savepoint, so that no rollback lets it write.
 	staysReadOnly bool
-	statements    uint32
-	snapshot      Timestamp // if UsesSnapshot
-	// seen is the latest commit that the transaction has come across. Through
-	// early lock release it may not be durable yet.
-	seen       Timestamp
-	ssi        *ssi.Tx
-	storeIndex map[string]int // into stores, once there are many
-	exports    []string
-	exportPin  Timestamp
-	leases     []leaseCheck
-	leasesHeld bool
-	// leaseAfterSnapshot is a check that failed because the grant is newer than the snapshot.
-	leaseAfterSnapshot *leaseCheck
-	xid                XID // 0 until somebody asks for it
-	messages           messages
-	extraShare         map[string]int // ForShare locks that Unlock must not release yet
+
+	statements uint32    // how many have begun
+	snapshot   Timestamp // if UsesSnapshot
+	// seen is the latest commit that the transaction has come across. A commit releases
+	// its row locks before it is synced, so this one may not be durable yet. The client
+	// must hear nothing that depends on it until it is.
+	seen Timestamp
+	ssi  *ssi.Tx // nil unless SSI tracks the transaction
+
+	relationIndex map[string]int // positions in relations by prefix, once there are many
+	exports       []string       // the ids of its exported snapshots
+	oldestExport  Timestamp      // the oldest of those snapshots
+	leaseChecks   lease.Checks
+	xid           XID // 0 until somebody asks for it
+	outbox        notify.Outbox
+	// repeatedShares counts, by key, how often a row that was locked ForShare already was
+	// locked so again under cursor stability. UnlockRow releases only the last.
+	repeatedShares map[string]int
 }
 
 // Begin starts a transaction, but takes no snapshot yet.
@@ -108,10 +75,11 @@ func (c *Client) Begin(opts Options) *Txn {
 			t.parts = append(t.parts, s.NewParticipant(t.state))
 		}
 	}
-	*t.state = shard.Txn{ID: c.db.lastTxn.Add(1), Owner: c.owner}
+	id := c.db.lastTxnID.Add(1)
+	*t.state = shard.Txn{ID: id, Owner: c.owner}
 	t.active = true
 	t.SetOptions(opts)
-	c.running.Store(t.state.ID)
+	c.listedTxn.Store(id)
 	return t
 }
 
@@ -124,39 +92,18 @@ func (t *Txn) Options() Options { return t.opts }
 // SetOptions changes the options. Once Started, only ReadOnly can change.
 func (t *Txn) SetOptions(opts Options) {
 	if !t.started {
-		if t.state.Epoch == 0 {
+		beforeSavepoints := t.state.Subtxn == 0
+		if beforeSavepoints {
 			t.staysReadOnly = opts.ReadOnly
 		}
-		t.opts, t.method = opts, t.db.methodFor(opts, t.staysReadOnly)
+		t.opts = opts
+		t.method = t.db.methodFor(opts, t.staysReadOnly)
 	}
 	t.opts.ReadOnly = opts.ReadOnly || !t.opts.AsOf.IsZero()
-	mode := uint32(t.opts.Level) << 1
-	if t.opts.ReadOnly {
-		mode |= 1
+	// Mostly they are as in the last transaction, and a load is cheaper than a store.
+	if packed := packOptions(t.opts); t.client.listedOptions.Load() != packed {
+		t.client.listedOptions.Store(packed)
 	}
-	if t.client.mode.Load() != mode {
-		t.client.mode.Store(mode)
-	}
-}
-
-func (db *DB) methodFor(opts Options, readOnly bool) method {
-	switch {
-	case !opts.AsOf.IsZero(), opts.Level == Snapshot:
-		return oneSnapshot
-	case readOnly && (opts.Level == RepeatableRead || opts.Level == LockingRepeatableRead):
-		return oneSnapshot
-	case opts.Level == RepeatableRead:
-		return oneSnapshotWithRowMarks
-	case opts.Level == LockingRepeatableRead:
-		return sharedLocks
-	case opts.Level == Serializable && db.cfg.LockingSerializable:
-		return rangeLocks
-	case opts.Level == Serializable:
-		return oneSnapshotWithRangeMarks
-	case opts.Level == DirtyRead:
-		return dirtyReads
-	}
-	return statementSnapshots
 }
 
 // Started reports whether a statement has taken its View.
@@ -165,45 +112,53 @@ func (t *Txn) Started() bool { return t.started }
 // UsesSnapshot reports whether all statements read one snapshot.
 func (t *Txn) UsesSnapshot() bool { return t.method >= oneSnapshot }
 
+// part returns the transaction's participant on the shard of a place.
 func (t *Txn) part(place Place) *shard.Participant { return t.parts[t.db.ShardOf(place)] }
 
 // Savepoint is a point to roll back to, any number of times.
-type Savepoint struct{ epoch uint32 }
+//
+// A transaction numbers its subtransactions from 0. Each savepoint starts the next one,
+// and so does each rollback to a savepoint. Every write and lock carries the number that
+// was current, so a rollback undoes all that has the savepoint's number or a greater one.
+type Savepoint struct{ subtxn uint32 }
 
 // Savepoint returns the current point.
 func (t *Txn) Savepoint() Savepoint {
-	t.state.Epoch++
-	return Savepoint{t.state.Epoch}
+	t.state.Subtxn++
+	return Savepoint{t.state.Subtxn}
 }
 
 // RollbackTo undoes the writes, drops and notifications since sp, and releases
 // the locks taken since. What was read still counts as read.
 func (t *Txn) RollbackTo(sp Savepoint) {
-	defer t.db.stopOnPanic()
-	t.db.clock.AwaitDurable(t.seen) // the error that led here may tell of it
+	defer pgerr.OnPanic(t.db.stopProcess)
+	t.db.clock.AwaitDurable(t.seen) // the error that led here may reveal that commit
 	if spill := t.state.Spill; spill != nil {
-		spill.Undo(mvcc.EpochRange{First: sp.epoch, Last: t.state.Epoch})
+		spill.Undo(mvcc.SubtxnRange{First: sp.subtxn, Last: t.state.Subtxn})
 	}
-	t.state.Epoch++
+	t.state.Subtxn++
 	if t.ssi != nil {
-		t.db.ssi.RollbackTo(t.ssi, sp.epoch)
+		t.db.ssi.RollbackTo(t.ssi, sp.subtxn)
 	}
 	for _, p := range t.parts {
-		p.RollbackTo(sp.epoch)
+		p.RollbackTo(sp.subtxn)
 	}
-	t.undoStores(sp.epoch)
-	t.messages.rollbackTo(sp.epoch)
-	session := t.client.session
-	session.RollbackTo(sp.epoch)
+	t.undoDrops(sp.subtxn)
+	t.outbox.RollbackTo(sp.subtxn)
+	holder := t.client.locks
+	holder.RollbackTo(sp.subtxn)
 	t.client.releaseHeld()
-	if session.OpenGate() { // let waiters look again
-		session.CloseGate(t.ID())
+
+	// Wake those who wait for this transaction: what blocked them may be gone.
+	wasLocked := holder.UnlockTxn()
+	if wasLocked {
+		holder.LockTxn(t.ID())
 	}
 }
 
 // Rollback ends the transaction without effect. It does nothing if it has ended.
 func (t *Txn) Rollback() {
-	defer t.db.stopOnPanic()
+	defer pgerr.OnPanic(t.db.stopProcess)
 	if !t.active {
 		return
 	}
@@ -221,23 +176,21 @@ func (t *Txn) Rollback() {
 	t.db.clock.AwaitDurable(seen) // so that a retry sees what made this one fail
 }
 
-// end releases everything.
+// end releases everything, after a commit or a rollback.
 func (t *Txn) end() {
 	if t.touched {
 		for _, p := range t.parts {
 			p.Finish()
 		}
 	}
-	t.releaseLeases()
-	t.db.xids.setRunning(t.xid, false)
+	t.db.leases.Unhold(&t.leaseChecks)
+	t.db.xids.markEnded(t.xid)
 	t.memory.Release()
-	t.client.session.EndTransaction()
-	t.client.running.Store(0)
-	clear(t.views)
-	t.views, t.stores = t.views[:0], slices.Delete(t.stores, 0, len(t.stores))
-	if t.messages.changes() > 0 {
-		t.client.subscriptions = t.db.arbiter.Hub.Count(&t.client.listener)
-	}
-	t.run = run{}
+	t.client.locks.EndTransaction()
+	t.client.pin.Release()
+	t.client.listedTxn.Store(0)
+	t.views = slices.Delete(t.views, 0, len(t.views))
+	t.relations = slices.Delete(t.relations, 0, len(t.relations))
+	t.txnState = txnState{}
 	t.client.releaseHeld()
 }

@@ -361,20 +361,20 @@ func TestNotificationsArriveInCommitOrder(t *testing.T) {
 		})
 	}
 	wg.Wait()
-	e.equal(e.NotificationQueueUsage() > 0, true)
+	e.equal(e.NotifyHub().Usage() > 0, true)
 	got, err := listener.client.Notifications()
 	e.must(err)
 	e.equal(len(got), 101)
 	for i, n := range got {
 		e.equal(n.Payload, i)
 	}
-	e.equal(e.NotificationQueueUsage(), 0)
+	e.equal(e.NotifyHub().Usage(), 0)
 }
 
 func TestLeasesFence(t *testing.T) {
 	e := open(t, Config{FS: vfs.NewCrashableMem()})
 	acquire := func(ttl time.Duration) int64 {
-		token, _, err := e.AcquireLease("job", ttl)
+		token, _, err := e.Leases().Acquire(0, "job", ttl)
 		e.must(err)
 		return token
 	}
@@ -382,8 +382,8 @@ func TestLeasesFence(t *testing.T) {
 	e.equal(acquire(time.Hour), 1)
 	e.crash()
 	e.equal(acquire(time.Hour), 0)
-	e.equal(holds(e.RenewLease("job", 2, time.Hour)), false)
-	e.equal(holds(e.RenewLease("job", 1, time.Nanosecond)), true)
+	e.equal(holds(e.Leases().Renew("job", 2, time.Hour)), false)
+	e.equal(holds(e.Leases().Renew("job", 1, time.Nanosecond)), true)
 
 	slow := e.begin(ReadCommitted)
 	e.must(errors.Join(slow.CheckLease("job", 1), slow.insert(1, 1)))
@@ -392,7 +392,7 @@ func TestLeasesFence(t *testing.T) {
 	e.expect("")
 
 	e.must(errors.Join(slow.begin(Options{}).CheckLease("job", 2), slow.Prepare("x", nil)))
-	e.equal(holds(e.ReleaseLease("job", 2)), true)
+	e.equal(holds(e.Leases().Release("job", 2)), true)
 	e.crash()
 	e.equal(acquire(time.Hour), 0) // the prepared transaction must stay able to commit
 	e.must(e.FinishPrepared("x", true))

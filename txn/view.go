@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
@@ -57,7 +58,7 @@ func (t *Txn) statement(quiet bool) (*View, error) {
 		} else {
 			t.db.clock.AwaitDurable(t.seen)
 		}
-		v.snapshot = max(t.client.session.Pin(), t.seen)
+		v.snapshot = max(t.client.pin.Acquire(), t.seen)
 	}
 	t.views = append(t.views, v)
 	return v, nil
@@ -67,7 +68,7 @@ func (t *Txn) statement(quiet bool) (*View, error) {
 // transaction's own writes. It waits for no running transaction, leaves no SSI
 // read marks, and locks rows by read-committed rules.
 func (t *Txn) Newest() *View {
-	v := &View{txn: t, snapshot: t.client.session.Pin(), statement: allStatements, newest: true}
+	v := &View{txn: t, snapshot: t.client.pin.Acquire(), statement: allStatements, newest: true}
 	t.views = append(t.views, v)
 	return v
 }
@@ -82,7 +83,7 @@ func (v *View) Close() {
 	}
 	t.views = slices.Delete(t.views, i, i+1)
 	oldest := latest
-	for _, pinned := range [...]Timestamp{t.snapshot, t.exportPin} {
+	for _, pinned := range [...]Timestamp{t.snapshot, t.oldestExport} {
 		if pinned != 0 {
 			oldest = min(oldest, pinned)
 		}
@@ -91,14 +92,14 @@ func (v *View) Close() {
 		oldest = min(oldest, open.snapshot)
 	}
 	if oldest == latest {
-		t.client.session.Repin(0)
+		t.client.pin.Release()
 	} else {
 		// A quiet View's snapshot can be ahead of those yet to be taken.
-		t.client.session.Repin(min(oldest, t.db.clock.Durable()))
+		t.client.pin.Advance(min(oldest, t.db.clock.Durable()))
 	}
 }
 
-// Snapshot returns the time that the View reads at, or the greatest Timestamp if
+// Snapshot returns the time that the View reads at, or the greatestKey Timestamp if
 // it reads the newest.
 func (v *View) Snapshot() Timestamp {
 	if v.newest || v.method > statementSnapshots && v.method < oneSnapshot {
@@ -153,7 +154,7 @@ func (v *View) observe(ts Timestamp) {
 
 // Get reads one key. forWrite says that the row is read in order to lock it.
 func (v *View) Get(place Place, key []byte, forWrite bool) (Entry, bool, error) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	p := v.txn.part(place)
 	var row mvcc.Row
 	var err error
@@ -162,7 +163,7 @@ func (v *View) Get(place Place, key []byte, forWrite bool) (Entry, bool, error) 
 	} else {
 		r := v.reader(key, forWrite)
 		row, err = p.Get(key, &r)
-		err = storageError(err)
+		err = storage.SQLError(err)
 		if !r.Dirty {
 			v.observe(r.Newest)
 		}
@@ -181,7 +182,7 @@ func (v *View) getAfterWriters(p *shard.Participant, key []byte, forWrite bool) 
 	t := v.txn
 	for {
 		if v.method == rangeLocks {
-			err = t.fence(p, interval.Range{Start: string(key)}, forWrite)
+			err = t.lockRange(p, interval.Range{Start: string(key)}, forWrite)
 		} else {
 			err = t.db.lockError(p.AwaitWriter(key))
 		}
@@ -192,7 +193,7 @@ func (v *View) getAfterWriters(p *shard.Participant, key []byte, forWrite bool) 
 		row, err = p.Get(key, &r)
 		if err != nil || r.Blocker == nil {
 			v.observe(r.Newest)
-			return row, storageError(err)
+			return row, storage.SQLError(err)
 		}
 		if err := t.awaitTxn(r.Blocker.Txn); err != nil {
 			return row, err
@@ -207,25 +208,25 @@ func (v *View) marksReads(key []byte) bool {
 
 // tracks reports whether SSI follows the transaction, and others can write key.
 func (t *Txn) tracks(key []byte) bool {
-	return t.ssi != nil && !keyspace.IsCatalog(key) && !t.findStore(key).isPrivate()
+	return t.ssi != nil && !keyspace.IsCatalog(key) && !t.findRelation(key).isPrivate()
 }
 
 func (v *View) markRead(r interval.Range, foundRows bool) error {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	return v.txn.db.ssiError(v.txn.db.ssi.Read(v.txn.ssi, r, foundRows))
 }
 
-// fence takes a range lock of two-phase locking.
-func (t *Txn) fence(p *shard.Participant, r interval.Range, forWrite bool) error {
+// range lock takes a range lock of two-phase locking.
+func (t *Txn) lockRange(p *shard.Participant, r interval.Range, forWrite bool) error {
 	t.touched = true
-	t.client.session.CloseGate(t.ID())
+	t.client.locks.LockTxn(t.ID())
 	mode := shard.Read
 	if forWrite {
 		mode = shard.ReadToWrite
 	}
 	for {
 		var err error
-		switch written, blocker := p.Fence(r, mode); {
+		switch written, blocker := p.LockRange(r, mode); {
 		case blocker != 0:
 			err = t.awaitTxn(blocker)
 		case written != nil:
@@ -240,4 +241,4 @@ func (t *Txn) fence(p *shard.Participant, r interval.Range, forWrite bool) error
 }
 
 // awaitTxn waits until another transaction ends or rolls back to a savepoint.
-func (t *Txn) awaitTxn(id uint64) error { return t.db.lockError(t.client.session.AwaitTxn(id)) }
+func (t *Txn) awaitTxn(id uint64) error { return t.db.lockError(t.client.locks.AwaitTxn(id)) }

@@ -5,6 +5,8 @@ import (
 
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 	"github.com/txdb/txdb/txn/ssi"
@@ -14,16 +16,16 @@ import (
 // changed, in which case the lock is ForUpdate. As in PostgreSQL, any update
 // under that lock counts as such a change.
 func (v *View) Update(row Ref, value []byte, keyChanged bool) error {
-	fate := mvcc.Updated
+	kind := mvcc.Updated
 	if t := v.txn; keyChanged || t.lockedForUpdate && t.part(row.Place).Locks.Holds(t.state.Owner, row.Key, shard.ForUpdate) {
-		fate = mvcc.KeyUpdated
+		kind = mvcc.KeyUpdated
 	}
-	return v.write(row.Key, mvcc.Content{Fate: fate, Place: row.Place, Live: true, Value: value}, row.replaced())
+	return v.write(row.Key, mvcc.Content{Kind: kind, Place: row.Place, Live: true, Value: value}, row.replaced())
 }
 
 // Delete deletes a row that is locked ForUpdate.
 func (v *View) Delete(row Ref) error {
-	return v.write(row.Key, mvcc.Content{Fate: mvcc.Deleted, Place: row.Place}, row.replaced())
+	return v.write(row.Key, mvcc.Content{Kind: mvcc.Deleted, Place: row.Place}, row.replaced())
 }
 
 // replaced returns what SSI is told of the version that a write of the row replaces.
@@ -37,39 +39,39 @@ func (row Ref) replaced() Timestamp {
 // Move ends a row that is locked ForUpdate, and tells later lockers where it
 // went. The caller then inserts it there.
 func (v *View) Move(row Ref, to Place, key []byte) error {
-	return v.write(row.Key, mvcc.Content{Fate: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key}, row.replaced())
+	return v.write(row.Key, mvcc.Content{Kind: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key}, row.replaced())
 }
 
 // Put writes a key that holds no value, without looking at it: a row with a hidden
 // id, or an entry of a non-unique index. A catalog key may hold one.
 func (v *View) Put(place Place, key, value []byte) error {
-	fate := mvcc.Inserted
+	kind := mvcc.Inserted
 	if keyspace.IsCatalog(key) {
-		fate = mvcc.Updated // may well replace a version, which must be collected
+		kind = mvcc.Updated // may well replace a version, which must be collected
 	}
-	return v.write(key, mvcc.Content{Fate: fate, Place: place, Live: true, Value: value}, ssi.NoRow)
+	return v.write(key, mvcc.Content{Kind: kind, Place: place, Live: true, Value: value}, ssi.NoRow)
 }
 
 // Replace gives a new value to an index entry of a row that is locked.
 func (v *View) Replace(place Place, key, value []byte) error {
-	return v.write(key, mvcc.Content{Fate: mvcc.Updated, Place: place, Live: true, Value: value}, ssi.AnyRow)
+	return v.write(key, mvcc.Content{Kind: mvcc.Updated, Place: place, Live: true, Value: value}, ssi.AnyRow)
 }
 
 // Remove deletes an index entry of a row that is locked.
 func (v *View) Remove(place Place, key []byte) error {
-	return v.write(key, mvcc.Content{Fate: mvcc.Deleted, Place: place}, ssi.AnyRow)
+	return v.write(key, mvcc.Content{Kind: mvcc.Deleted, Place: place}, ssi.AnyRow)
 }
 
 func (v *View) write(key []byte, c mvcc.Content, replaced Timestamp) error {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
 	t.touched = true
 	p := t.part(c.Place)
 	for {
 		var taken bool
-		if !t.findStore(key).isPrivate() {
+		if !t.findRelation(key).isPrivate() {
 			var err error
-			taken, err = p.Lock(key, shard.Write, true)
+			taken, err = p.LockKey(key, shard.Write, true)
 			if err != nil {
 				return t.db.lockError(err)
 			}
@@ -80,11 +82,11 @@ func (v *View) write(key []byte, c mvcc.Content, replaced Timestamp) error {
 	}
 }
 
-// place writes under the key's Write lock. If a fence is in the way it gives the
+// place writes under the key's Write lock. If a range lock is in the way it gives the
 // lock back, if that was just taken, and waits; the caller then starts again.
 func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, replaced Timestamp, taken bool) (placed bool, err error) {
 	t := v.txn
-	store := t.useStore(key)
+	store := t.useRelation(key)
 	statement := v.statement
 	if v.newest {
 		statement = t.statements // visible to the Views taken from now on
@@ -92,26 +94,26 @@ func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, replaced
 	switch {
 	case t.ssi == nil || store == nil:
 	case !store.private:
-		err = t.db.ssiError(t.db.ssi.Write(t.ssi, interval.Range{Start: string(key)}, t.state.Epoch, replaced))
+		err = t.db.ssiError(t.db.ssi.Write(t.ssi, interval.Range{Start: string(key)}, t.state.Subtxn, replaced))
 	case store.writes == 0:
 		// One mark, which no rollback undoes, for those who read the new table
 		// from an older snapshot.
-		err = t.db.ssiError(t.db.ssi.Write(t.ssi, ssi.WholeStore(string(store.prefix[:])), 0, ssi.NoRow))
+		err = t.db.ssiError(t.db.ssi.Write(t.ssi, ssi.WholeRelation(string(store.prefix[:])), 0, ssi.NoRow))
 	}
 	var blocker uint64
 	switch {
 	case err != nil:
-	case store.extends(key):
+	case store.canAppend(key):
 		p.Append(key, c, statement)
 	default:
 		blocker = p.Write(key, *c, statement)
 	}
 	if err == nil && blocker == 0 {
-		store.noteWrite(key, c)
+		store.recordWrite(key, c)
 		return true, t.limitMemory()
 	}
 	if taken {
-		p.Unlock(key, shard.Write)
+		p.UnlockKey(key, shard.Write)
 	}
 	if err != nil {
 		return false, err
@@ -124,13 +126,13 @@ func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, replaced
 func (v *View) claim(p *shard.Participant, key []byte) (row mvcc.Row, taken bool, err error) {
 	t := v.txn
 	t.touched = true
-	store := t.findStore(key)
-	if store.extends(key) {
+	store := t.findRelation(key)
+	if store.canAppend(key) {
 		return row, false, nil
 	}
 	for {
 		if !store.isPrivate() {
-			taken, err = p.Lock(key, shard.Write, true)
+			taken, err = p.LockKey(key, shard.Write, true)
 			if err != nil {
 				return row, false, t.db.lockError(err)
 			}
@@ -142,10 +144,10 @@ func (v *View) claim(p *shard.Participant, key []byte) (row mvcc.Row, taken bool
 			return row, taken, nil
 		}
 		if taken {
-			p.Unlock(key, shard.Write)
+			p.UnlockKey(key, shard.Write)
 		}
 		if err != nil {
-			return row, false, storageError(err)
+			return row, false, storage.SQLError(err)
 		}
 		if err := t.awaitTxn(r.Blocker.Txn); err != nil {
 			return row, false, err
@@ -163,10 +165,10 @@ func (v *View) Insert(place Place, key, value []byte) (duplicate bool, err error
 // InsertEntry is Insert for an index entry, whose value leads to a row. Before it
 // reports a duplicate it waits for a writer of that row, who may yet delete it.
 func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []byte) (Place, []byte)) (duplicate bool, err error) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	var awaited Timestamp
 	p := v.txn.part(place)
-	c := mvcc.Content{Fate: mvcc.Inserted, Place: place, Live: true, Value: value}
+	c := mvcc.Content{Kind: mvcc.Inserted, Place: place, Live: true, Value: value}
 	for {
 		row, taken, err := v.claim(p, key)
 		if err != nil {
@@ -175,7 +177,7 @@ func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []by
 		if row.Change.Live() && rowOf != nil && row.Commit != awaited && row.Commit != 0 {
 			awaited = row.Commit
 			if taken {
-				p.Unlock(key, shard.Write)
+				p.UnlockKey(key, shard.Write)
 			}
 			if err := v.awaitWriter(rowOf(row.Change.Value())); err != nil {
 				return false, err
@@ -185,7 +187,7 @@ func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []by
 		if row.Change.Live() {
 			err := v.readDuplicate(p, key, row.Commit)
 			if taken {
-				p.Unlock(key, shard.Write)
+				p.UnlockKey(key, shard.Write)
 			}
 			return err == nil, err
 		}
@@ -199,7 +201,7 @@ func (v *View) awaitWriter(place Place, key []byte) error {
 	p := v.txn.part(place)
 	_, taken, err := v.claim(p, key)
 	if taken {
-		p.Unlock(key, shard.Write)
+		p.UnlockKey(key, shard.Write)
 	}
 	return err
 }
@@ -210,7 +212,7 @@ func (v *View) readDuplicate(p *shard.Participant, key []byte, version Timestamp
 	t.db.clock.AwaitDurable(t.seen)
 	r := interval.Range{Start: string(key)}
 	if v.method == rangeLocks && !keyspace.IsCatalog(key) {
-		return t.fence(p, r, false)
+		return t.lockRange(p, r, false)
 	}
 	if t.ssi == nil || t.method != oneSnapshotWithRangeMarks || keyspace.IsCatalog(key) {
 		return nil
@@ -228,11 +230,11 @@ func (v *View) readDuplicate(p *shard.Participant, key []byte, version Timestamp
 // writes of any statement included. A Version above Snapshot is outside the
 // snapshot. With reserve, nobody else can insert an absent key until Unreserve.
 func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
 	p := t.part(place)
 	if v.method == rangeLocks && !keyspace.IsCatalog(key) {
-		if err := t.fence(p, interval.Range{Start: string(key)}, reserve); err != nil {
+		if err := t.lockRange(p, interval.Range{Start: string(key)}, reserve); err != nil {
 			return Entry{}, false, err
 		}
 	}
@@ -241,7 +243,7 @@ func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error)
 		err = v.markRead(interval.Range{Start: string(key)}, row.Change != nil)
 	}
 	if taken && (err != nil || !reserve || row.Change.Live()) {
-		p.Unlock(key, shard.Write)
+		p.UnlockKey(key, shard.Write)
 	}
 	if err != nil || !row.Change.Live() {
 		return Entry{}, false, err
@@ -252,9 +254,9 @@ func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error)
 
 // Unreserve ends a reservation, unless the key has been written.
 func (v *View) Unreserve(place Place, key []byte) {
-	defer v.txn.db.stopOnPanic()
+	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	p := v.txn.part(place)
 	if w, _ := p.Intent(key, &mvcc.Reader{Before: allStatements}); w == nil {
-		p.Unlock(key, shard.Write)
+		p.UnlockKey(key, shard.Write)
 	}
 }

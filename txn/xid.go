@@ -8,12 +8,12 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// XID names a transaction for good, so that a client can ask later whether it
-// committed. Only a transaction that is asked for one gets one.
+// XID is the id that pg_current_xact_id returns. It names a transaction for good, so that
+// a client can ask later whether it committed. Only a transaction that is asked gets one.
 //
 // An XID is below a durable bound before anybody hears of it, so none is used twice.
-// Its commit writes a record in the batch that decides it. So once it no longer
-// runs here, the record alone gives the outcome, also after a crash or a failover.
+// The transaction's commit writes a record in the batch that decides it. Once it has
+// ended, that record alone gives the outcome, also after a crash or a failover.
 type XID uint64
 
 const (
@@ -36,28 +36,26 @@ const (
 	XIDAborted    XIDStatus = "aborted"
 )
 
-type xids struct {
-	mu          sync.Mutex
-	next, bound XID
-	running     map[XID]struct{} // prepared transactions included
+// xidAllocator issues XIDs, and knows which are running.
+type xidAllocator struct {
+	mu      sync.Mutex
+	next    XID
+	bound   XID              // saved on disk; next is never above it
+	running map[XID]struct{} // prepared transactions included
 }
 
-// oldest returns the least XID whose record is kept. x.mu must be held.
-func (x *xids) oldest() XID { return x.bound - min(x.bound, keptXIDs+xidBlock) }
+// oldest returns the least XID whose commit record is kept. x.mu must be held.
+func (x *xidAllocator) oldest() XID { return x.bound - min(x.bound, keptXIDs+xidBlock) }
 
 func (id XID) recordName() string { return string(binary.BigEndian.AppendUint64(nil, uint64(id))) }
 
+// commitRecord returns the record that says that the transaction committed at ts.
 func (id XID) commitRecord(ts Timestamp) storage.Record {
 	return storage.NumberRecord(storage.XIDRecord, id.recordName(), uint64(ts))
 }
 
-// isLaterCommit reports whether r is the commitRecord of a commit after the given time.
-func isLaterCommit(r storage.Record, at Timestamp) bool {
-	return r.Kind == storage.XIDRecord && Timestamp(binary.BigEndian.Uint64(r.Value)) > at
-}
-
 func (db *DB) recoverXIDs() error {
-	bound, err := db.home.LoadNumber(storage.XIDBoundRecord, "")
+	bound, err := db.shard0.LoadNumber(storage.XIDBoundRecord, "")
 	x := &db.xids
 	x.bound = max(XID(bound), firstXID)
 	x.next = x.bound
@@ -67,47 +65,60 @@ func (db *DB) recoverXIDs() error {
 
 // XID returns the transaction's XID, and gives it one if it has none.
 func (t *Txn) XID() (XID, error) {
-	db, x := t.db, &t.db.xids
-	if err := db.needPresent(); t.xid != 0 || err != nil {
-		return t.xid, err
+	if err := t.db.refuseOnStandby(); err != nil {
+		return 0, err
 	}
+	if t.xid == 0 {
+		t.xid = t.db.xids.issue(t.db.shard0)
+	}
+	return t.xid, nil
+}
+
+// issue returns a new XID, which counts as running.
+func (x *xidAllocator) issue(shard0 *storage.Store) XID {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.next == x.bound {
 		x.bound += xidBlock
-		b := db.home.NewBatch()
+		b := shard0.NewBatch()
 		b.Put(storage.NumberRecord(storage.XIDBoundRecord, "", uint64(x.bound)))
 		if oldest := x.oldest(); oldest > 0 {
 			b.DeleteRecords(storage.XIDRecord, "", oldest.recordName())
 		}
 		b.Sync()
 	}
-	t.xid = x.next
+	id := x.next
 	x.next++
-	x.running[t.xid] = struct{}{}
-	return t.xid, nil
+	x.running[id] = struct{}{}
+	return id
 }
 
 // NeedsXID reports whether PostgreSQL would have given the transaction an id by now.
-func (t *Txn) NeedsXID() bool { return t.xid != 0 || t.touched || len(t.stores) > 0 }
+func (t *Txn) NeedsXID() bool { return t.xid != 0 || t.touched || len(t.relations) > 0 }
 
-// setRunning must not clear an XID before its commit is visible.
-func (x *xids) setRunning(id XID, running bool) {
+// markRunning is for the XID, if any, of a prepared transaction that is being recovered.
+func (x *xidAllocator) markRunning(id XID) {
 	if id == 0 {
 		return
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if running {
-		x.running[id] = struct{}{}
-	} else {
-		delete(x.running, id)
+	x.running[id] = struct{}{}
+}
+
+// markEnded is for the XID, if any, of a transaction that has rolled back or whose commit is visible.
+func (x *xidAllocator) markEnded(id XID) {
+	if id == 0 {
+		return
 	}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	delete(x.running, id)
 }
 
 // XIDStatus says what became of a transaction. Committed and aborted are final.
 func (db *DB) XIDStatus(id XID) (XIDStatus, error) {
-	if err := db.needPresent(); err != nil {
+	if err := db.refuseOnStandby(); err != nil {
 		return XIDForgotten, err
 	}
 	x := &db.xids
@@ -124,9 +135,9 @@ func (db *DB) XIDStatus(id XID) (XIDStatus, error) {
 	case id == 0 || id < x.oldest():
 		return XIDForgotten, nil
 	}
-	record, err := db.home.Load(storage.XIDRecord, id.recordName())
+	record, err := db.shard0.Load(storage.XIDRecord, id.recordName())
 	if record != nil {
 		return XIDCommitted, nil
 	}
-	return XIDAborted, storageError(err)
+	return XIDAborted, storage.SQLError(err)
 }

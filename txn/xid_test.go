@@ -63,7 +63,7 @@ func TestOldXIDsAreForgottenNotAborted(t *testing.T) {
 	e.equal(e.status(old), XIDCommitted)
 	issueFrom(old + keptXIDs + 1)
 	e.equal(e.status(old), XIDForgotten)
-	records, err := e.home.LoadAll(storage.XIDRecord)
+	records, err := e.shard0.LoadAll(storage.XIDRecord)
 	e.must(err)
 	e.equal(len(records), 0)
 }

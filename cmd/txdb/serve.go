@@ -18,7 +18,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/txdb/txdb"
-	"github.com/txdb/txdb/txn/arbiter"
+	"github.com/txdb/txdb/txn/clock"
 )
 
 func serveCommand() *cobra.Command {
@@ -84,7 +84,7 @@ func nodeFlags(flags *pflag.FlagSet, c *txdb.Cluster) {
 	flags.StringVar(&c.PeerCert, "peer-cert", "", "PEM `file` with the certificate that this node shows to the others")
 	flags.StringVar(&c.PeerKey, "peer-key", "", "PEM `file` with that certificate's private key")
 	flags.StringVar(&c.PeerCA, "peer-ca", "", "PEM `file` of the authority that signs the nodes' certificates")
-	flags.DurationVar(&arbiter.Skew, "clock-offset", 0, "added to the wall clock, to test nodes that disagree")
+	flags.DurationVar(&clock.Skew, "clock-offset", 0, "added to the wall clock, to test nodes that disagree")
 	flags.Lookup("clock-offset").Hidden = true
 }
 

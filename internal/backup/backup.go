@@ -15,6 +15,7 @@ import (
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
+	"github.com/txdb/txdb/txn/image"
 )
 
 // The kinds of entry. Each has a number, a name and a value.
@@ -48,28 +49,28 @@ func (w *writer) version(v mvcc.Stored) error {
 }
 
 // Write passes on, piece by piece, the file that holds an image.
-func Write(image *txn.Image, shards int, emit func(piece []byte) error) error {
+func Write(im *image.Image, shards int, emit func(piece []byte) error) error {
 	blocks, err := newBlockWriter(emit)
 	if err != nil {
 		return err
 	}
 	w := &writer{blockWriter: blocks}
-	header, err := json.Marshal(Header{storage.FormatVersion, shards, image.At})
+	header, err := json.Marshal(Header{storage.FormatVersion, shards, im.At})
 	if err != nil {
 		return err
 	}
 	if err := w.entry(headerEntry, 0, nil, header); err != nil {
 		return err
 	}
-	if err := image.Records(func(r storage.Record) error { return w.entry(recordEntry, uint64(r.Kind), []byte(r.Name), r.Value) }); err != nil {
+	if err := im.Records(func(r storage.Record) error { return w.entry(recordEntry, uint64(r.Kind), []byte(r.Name), r.Value) }); err != nil {
 		return err
 	}
-	stores, err := w.catalog(image)
+	stores, err := w.catalog(im)
 	if err != nil {
 		return err
 	}
 	for _, prefix := range stores {
-		if err := image.Versions(prefix, w.version); err != nil {
+		if err := im.Versions(prefix, w.version); err != nil {
 			return err
 		}
 	}
@@ -77,9 +78,9 @@ func Write(image *txn.Image, shards int, emit func(piece []byte) error) error {
 }
 
 // catalog writes the catalog, and returns in order the prefixes of the stores that are in use.
-func (w *writer) catalog(image *txn.Image) (stores [][]byte, err error) {
+func (w *writer) catalog(im *image.Image) (stores [][]byte, err error) {
 	var records []catalog.Record
-	err = image.Versions([]byte{keyspace.Catalog}, func(v mvcc.Stored) error {
+	err = im.Versions([]byte{keyspace.Catalog}, func(v mvcc.Stored) error {
 		records = append(records, catalog.Record{Key: bytes.Clone(v.Key), Value: bytes.Clone(v.Change().Value()), Version: uint64(v.Stamp)})
 		return w.version(v)
 	})
@@ -90,7 +91,7 @@ func (w *writer) catalog(image *txn.Image) (stores [][]byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	stores = slices.Clone(image.PreparedStores)
+	stores = slices.Clone(im.PreparedRelations)
 	for r := range cat.Tables() {
 		for _, store := range r.Stores() {
 			stores = append(stores, table.Prefix(store))

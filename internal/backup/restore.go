@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
+	"github.com/txdb/txdb/txn/image"
 )
 
 // Restored describes a new data directory.
@@ -33,18 +34,18 @@ func Restore(ctx context.Context, source io.Reader, path string, shards int, pro
 	restored.Header = r.Header
 	restored.Shards = cmp.Or(shards, r.Shards)
 	err = storage.Create(path, func(draft string) error {
-		rebuild, err := txn.NewRebuild(draft, restored.Shards, slog.Default())
+		builder, err := image.NewBuilder(draft, restored.Shards, slog.Default())
 		if err != nil {
 			return err
 		}
-		err = load(r, rebuild)
-		restored.Prepared = rebuild.Prepared
-		return errors.Join(err, rebuild.Close(r.Snapshot))
+		err = load(r, builder)
+		restored.Prepared = builder.Prepared
+		return errors.Join(err, builder.Close(r.Snapshot))
 	})
 	return restored, err
 }
 
-func load(r *reader, rebuild *txn.Rebuild) error {
+func load(r *reader, builder *image.Builder) error {
 	for {
 		e, err := r.next()
 		switch {
@@ -52,9 +53,9 @@ func load(r *reader, rebuild *txn.Rebuild) error {
 			return nil
 		case err != nil:
 		case e.kind == versionEntry:
-			err = rebuild.Version(mvcc.Stored{Key: e.name, Stamp: txn.Timestamp(e.number), Value: e.value})
+			err = builder.AddVersion(mvcc.Stored{Key: e.name, Stamp: txn.Timestamp(e.number), Value: e.value})
 		case e.kind == recordEntry:
-			err = rebuild.Record(storage.Record{Kind: storage.Kind(e.number), Name: string(e.name), Value: e.value})
+			err = builder.AddRecord(storage.Record{Kind: storage.Kind(e.number), Name: string(e.name), Value: e.value})
 		default:
 			err = fmt.Errorf("%w: it has an entry of kind %q", errMalformed, e.kind)
 		}

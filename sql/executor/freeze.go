@@ -1,9 +1,9 @@
 package executor
 
-import "github.com/txdb/txdb/txn"
+import "github.com/txdb/txdb/txn/image"
 
 // Freeze returns an image of all data, in which a sequence that is not in use skips no value.
-func (e *Engine) Freeze() (*txn.Image, error) {
+func (e *Engine) Freeze() (*image.Image, error) {
 	if err := e.sequences.Release(); err != nil {
 		return nil, err
 	}

@@ -16,7 +16,7 @@ func init() {
 			if current, err := s.holdsLease(args); !current {
 				return types.NewBool(false), err
 			}
-			released, err := s.db().ReleaseLease(args[0].Str(), args[1].Int())
+			released, err := s.db().Leases().Release(args[0].Str(), args[1].Int())
 			return types.NewBool(released), err
 		}),
 		onNull(function("txdb_lease_check", params(types.Text, types.Int8), types.Bool, checkLease)),
@@ -36,7 +36,7 @@ func acquireLease(s *Session, args []types.Value) (types.Value, error) {
 	if err != nil {
 		return types.Null, err
 	}
-	token, granted, err := s.db().AcquireLeaseFor(s.user().OID, args[0].Clone().Str(), ttl)
+	token, granted, err := s.db().Leases().Acquire(s.user().OID, args[0].Clone().Str(), ttl)
 	if !granted {
 		return types.Null, err
 	}
@@ -46,7 +46,7 @@ func acquireLease(s *Session, args []types.Value) (types.Value, error) {
 // holdsLease reports whether a name's latest token is the one given. Tokens are
 // easy to guess, so it refuses a user without the privileges of the role that got it.
 func (s *Session) holdsLease(args []types.Value) (bool, error) {
-	token, holder, err := s.db().LatestLease(args[0].Str())
+	token, holder, err := s.db().Leases().Latest(args[0].Str())
 	if err != nil || token != args[1].Int() || token == 0 {
 		return false, err
 	} else if !s.user().Has(holder) {
@@ -63,7 +63,7 @@ func renewLease(s *Session, args []types.Value) (types.Value, error) {
 	if current, err := s.holdsLease(args); !current {
 		return types.NewBool(false), err
 	}
-	renewed, err := s.db().RenewLease(args[0].Str(), args[1].Int(), ttl)
+	renewed, err := s.db().Leases().Renew(args[0].Str(), args[1].Int(), ttl)
 	return types.NewBool(renewed), err
 }
 

@@ -82,7 +82,7 @@ func init() {
 			return void, s.notify(textOrEmpty(args[0]), textOrEmpty(args[1]))
 		})),
 		function("pg_notification_queue_usage", nil, types.Float8, func(s *Session, _ []types.Value) (types.Value, error) {
-			return types.NewFloat(s.db().NotificationQueueUsage()), nil
+			return types.NewFloat(s.db().NotifyHub().Usage()), nil
 		}),
 		&builtins.Func{Name: "pg_listening_channels", Result: types.Text, Volatility: builtins.Stable,
 			Rows: func(c *builtins.Call, _ []types.Value, emit emitFunc) error {

@@ -16,9 +16,9 @@ func (p *Participant) Append(key []byte, c *mvcc.Content, statement uint32) {
 		run = &mvcc.Run{Store: string(keyspace.RelationOf(key))}
 		p.appended.Set(run.Store, run)
 	}
-	run.Append(key, c, statement, p.txn.Epoch)
+	run.Append(key, c, statement, p.txn.Subtxn)
 	size := len(key) + c.MaxSize() + intentBytes
-	p.txn.Bytes, p.txn.Appended = p.txn.Bytes+size, p.txn.Appended+size
+	p.txn.Bytes, p.txn.AppendedBytes = p.txn.Bytes+size, p.txn.AppendedBytes+size
 }
 
 func (p *Participant) hasWrites() bool { return len(p.log)+p.appended.Len() > 0 }
@@ -42,9 +42,9 @@ func (p *Participant) indexAppended(key []byte) {
 		p.intents.Load(view(in.Key), in)
 	}
 	p.appended.Delete(run.Store)
-	// A rollback needs the log in order of epoch.
-	for earliest := p.log[first].Epoch; first > 0 && p.log[first-1].Epoch > earliest; {
+	// A rollback needs the log in order of subtransaction.
+	for earliest := p.log[first].Subtxn; first > 0 && p.log[first-1].Subtxn > earliest; {
 		first--
 	}
-	slices.SortStableFunc(p.log[first:], func(a, b *intent) int { return cmp.Compare(a.Epoch, b.Epoch) })
+	slices.SortStableFunc(p.log[first:], func(a, b *intent) int { return cmp.Compare(a.Subtxn, b.Subtxn) })
 }

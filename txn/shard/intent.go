@@ -36,7 +36,7 @@ func (p *Participant) newIntent(key []byte, c *mvcc.Content, statement uint32) *
 	start := len(s.bytes)
 	s.bytes = c.Append(append(s.bytes, key...))
 	middle, end := start+len(key), len(s.bytes)
-	w := mvcc.Write{Key: s.bytes[start:middle:middle], Change: s.bytes[middle:end:end], Statement: statement, Epoch: p.txn.Epoch}
+	w := mvcc.Write{Key: s.bytes[start:middle:middle], Change: s.bytes[middle:end:end], Statement: statement, Subtxn: p.txn.Subtxn}
 	s.intents = append(s.intents, intent{Write: w, owner: p})
 	in := &s.intents[len(s.intents)-1]
 	p.log = append(p.log, in)
@@ -44,13 +44,13 @@ func (p *Participant) newIntent(key []byte, c *mvcc.Content, statement uint32) *
 	return in
 }
 
-// Write places an intent, unless another transaction's fence is in the way:
+// Write places an intent, unless another transaction's range lock is in the way:
 // then it returns that transaction.
 func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (blocker uint64) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.indexAppended(key)
-	blocker = p.fenceAgainst(interval.Range{Start: view(key)}, Write)
+	blocker = p.findRangeBlocker(interval.Range{Start: view(key)}, Write)
 	if blocker != 0 {
 		return blocker
 	}
@@ -66,7 +66,7 @@ func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (block
 	in.earlier = earlier
 	p.intents.Set(view(in.Key), in)
 	if n := len(p.locks); n > 0 {
-		if last := &p.locks[n-1]; last.mode == Write && last.epoch == in.Epoch && last.lock.Key() == view(key) {
+		if last := &p.locks[n-1]; last.mode == Write && last.subtxn == in.Subtxn && last.lock.Key() == view(key) {
 			last.used = true
 		}
 	}
@@ -89,9 +89,9 @@ func (in *intent) seenBy(p *Participant, r *mvcc.Reader) *mvcc.Write {
 	return nil
 }
 
-func (p *Participant) undoWrites(epoch uint32) {
+func (p *Participant) undoWrites(subtxn uint32) {
 	for _, run := range p.appended.Values() {
-		if !run.Undo(epoch) {
+		if !run.Undo(subtxn) {
 			p.appended.Delete(run.Store)
 		}
 	}
@@ -100,7 +100,7 @@ func (p *Participant) undoWrites(epoch uint32) {
 		return
 	}
 	p.mu.Lock()
-	for ; n > 0 && p.log[n-1].Epoch >= epoch; n-- {
+	for ; n > 0 && p.log[n-1].Subtxn >= subtxn; n-- {
 		if in := p.log[n-1]; in.earlier != nil {
 			in.earlier.superseded = false
 			p.intents.Set(view(in.earlier.Key), in.earlier)

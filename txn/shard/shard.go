@@ -1,5 +1,5 @@
 // Package shard holds what running transactions have on one shard: row locks,
-// intents (uncommitted writes) and fences (locks on ranges). It is internal to
+// intents (uncommitted writes) and range locks (locks on ranges). It is internal to
 // txdb.
 //
 // Snapshot reads need none of this, apart from the reader's own intents. A key
@@ -29,9 +29,9 @@ const (
 	// Write is held with every intent, and to reserve an absent key. It does
 	// not conflict with row locks, so an insert waits for writers only.
 	Write
-	// Read waits for writers. As a fence it also keeps them out.
+	// Read waits for writers. As a range lock it also keeps them out.
 	Read
-	// ReadToWrite is a Read fence that excludes its like, so that two
+	// ReadToWrite is a Read range lock that excludes its like, so that two
 	// transactions about to write the same keys queue instead of deadlocking.
 	ReadToWrite
 )
@@ -52,10 +52,10 @@ type Shard struct {
 	Versions *mvcc.Versions
 	Locks    *lockmgr.Table
 
-	mu      sync.Mutex
-	intents btree.Map[string, *intent] // each key's latest
-	fences  interval.Tree[fence]
-	nFences atomic.Int32
+	mu             sync.Mutex
+	intents        btree.Map[string, *intent] // each key's latest
+	rangeLocks     interval.Tree[rangeLock]
+	rangeLockCount atomic.Int32
 }
 
 // New returns a shard whose waits belong to graph.
@@ -65,14 +65,18 @@ func New(versions *mvcc.Versions, graph *lockmgr.Graph) *Shard {
 
 // Txn is what all Participants of a transaction share.
 type Txn struct {
-	ID    uint64
-	Owner *lockmgr.Owner
-	Epoch uint32      // rises at each savepoint
-	Spill *mvcc.Spill // nil until it spills
-	Bytes int         // roughly the memory taken since it last spilled
-	// Appended is the part of Bytes that came through Participant.Append.
-	Appended int
+	ID     uint64
+	Owner  *lockmgr.Owner
+	Subtxn uint32      // rises at each savepoint
+	Spill  *mvcc.Spill // nil until it spills
+	Bytes  int         // roughly the memory taken since it last spilled
+	// AppendedBytes is the part of Bytes that came through Participant.Append.
+	AppendedBytes int
 }
+
+// wholeTxn is the number of the first subtransaction. Rolling back to it undoes
+// everything, and no rollback to a savepoint undoes what belongs to it.
+const wholeTxn = 0
 
 // Participant is one transaction's work on one shard. After Finish it can serve
 // the next transaction.
@@ -80,35 +84,35 @@ type Participant struct {
 	*Shard
 	txn *Txn
 
-	log      []*intent                    // in the order written
-	appended btree.Map[string, *mvcc.Run] // writes that are not intents yet, by table
-	behind   *backgroundSpill
-	slab     slab
-	locks    []heldLock // in the order taken
-	fenced   []*interval.Node[fence]
-	wide     map[string]bool    // the stores that one Read fence covers
-	probers  map[string]*prober // by store
-	final    []*mvcc.Write      // reused by Writes
+	log            []*intent                    // in the order written
+	appended       btree.Map[string, *mvcc.Run] // writes that are not intents yet, by table
+	behind         *backgroundSpill
+	slab           slab
+	locks          []heldLock // in the order taken
+	heldRanges     []*interval.Node[rangeLock]
+	wholeRelations map[string]bool    // the stores that one Read range lock covers
+	probers        map[string]*prober // by store
+	final          []*mvcc.Write      // reused by Writes
 }
 
 // NewParticipant returns txn's participant on s.
 func (s *Shard) NewParticipant(txn *Txn) *Participant { return &Participant{Shard: s, txn: txn} }
 
-// RollbackTo undoes the writes and locks of the given epoch and later.
-func (p *Participant) RollbackTo(epoch uint32) {
-	p.undoWrites(epoch)
-	p.releaseFences(epoch)
-	p.releaseLocks(epoch)
+// RollbackTo undoes the writes and locks of the given subtransaction and later.
+func (p *Participant) RollbackTo(subtxn uint32) {
+	p.undoWrites(subtxn)
+	p.releaseRangeLocks(subtxn)
+	p.releaseLocks(subtxn)
 }
 
 // Finish drops everything that the transaction has here.
 func (p *Participant) Finish() {
-	if p.hasWrites() || len(p.fenced)+len(p.locks) > 0 {
+	if p.hasWrites() || len(p.heldRanges)+len(p.locks) > 0 {
 		p.RollbackTo(0)
 	}
 	p.closeFilters()
 	p.log, p.locks, p.final = reuse(p.log), reuse(p.locks), reuse(p.final)
-	p.behind, p.slab, p.wide = nil, slab{}, nil
+	p.behind, p.slab, p.wholeRelations = nil, slab{}, nil
 }
 
 // reuse empties a slice, keeping its memory unless that is large.

@@ -23,45 +23,45 @@ func keys(from, to int) interval.Range {
 func TestFencesAndWritesExcludeEachOther(t *testing.T) {
 	a, b := twoParticipants()
 	a.Write(key(5), mvcc.Content{}, 1)
-	if written, _ := b.Fence(keys(0, 6), Read); string(written) != string(key(5)) {
-		t.Errorf("a fence over an intent met %q", written)
+	if written, _ := b.LockRange(keys(0, 6), Read); string(written) != string(key(5)) {
+		t.Errorf("a rangeLock over an intent met %q", written)
 	}
-	if written, blocker := b.Fence(keys(0, 5), ReadToWrite); written != nil || blocker != 0 {
-		t.Error("a fence beside an intent was refused")
+	if written, blocker := b.LockRange(keys(0, 5), ReadToWrite); written != nil || blocker != 0 {
+		t.Error("a rangeLock beside an intent was refused")
 	}
-	_, reading := a.Fence(keys(3, 4), Read)
-	_, aboutToWrite := a.Fence(keys(4, 9), ReadToWrite)
+	_, reading := a.LockRange(keys(3, 4), Read)
+	_, aboutToWrite := a.LockRange(keys(4, 9), ReadToWrite)
 	if writing := a.Write(key(4), mvcc.Content{}, 1); reading != 0 || aboutToWrite != 2 || writing != 2 {
 		t.Errorf("blocked by %d, %d and %d", reading, aboutToWrite, writing)
 	}
 	b.Finish()
 	if a.Write(key(4), mvcc.Content{}, 1) != 0 {
-		t.Error("a fence outlived its transaction")
+		t.Error("a rangeLock outlived its transaction")
 	}
 }
 
 func TestManyFencesBecomeOne(t *testing.T) {
 	a, b := twoParticipants()
-	for k := range 2 * maxFences {
-		a.Fence(keys(k, k+1), Read)
+	for k := range 2 * maxRangeLocks {
+		a.LockRange(keys(k, k+1), Read)
 	}
-	if n := len(a.Fences()); n > maxFences+1 || b.Write(key(2*maxFences-1), mvcc.Content{}, 1) != 1 {
-		t.Errorf("%d fences, or the last read is not covered", n)
+	if n := len(a.RangeLocks()); n > maxRangeLocks+1 || b.Write(key(2*maxRangeLocks-1), mvcc.Content{}, 1) != 1 {
+		t.Errorf("%d rangeLocks, or the last read is not covered", n)
 	}
 }
 
 func TestEscalationKeepsModesAndSavepoints(t *testing.T) {
 	a, b := twoParticipants()
-	a.txn.Epoch = 1
+	a.txn.Subtxn = 1
 	for k := range MaxRowLocks + 1 {
-		if _, err := a.Lock(key(k), ForShare, false); err != nil {
+		if _, err := a.LockKey(key(k), ForShare, false); err != nil {
 			t.Fatal(err)
 		}
 	}
 	a.Escalate()
-	got := fmt.Sprint(len(a.Locks.Requests()), b.Fenced(key(MaxRowLocks), ForUpdate), b.Fenced(key(0), ForShare), b.Fenced(key(MaxRowLocks+1), ForUpdate))
+	got := fmt.Sprint(len(a.Locks.Requests()), b.RangeLockBlocker(key(MaxRowLocks), ForUpdate), b.RangeLockBlocker(key(0), ForShare), b.RangeLockBlocker(key(MaxRowLocks+1), ForUpdate))
 	a.RollbackTo(1)
-	if got != "0 1 0 0" || b.Fenced(key(0), ForUpdate) != 0 {
-		t.Errorf("got %s, and %v after the rollback", got, a.Fences())
+	if got != "0 1 0 0" || b.RangeLockBlocker(key(0), ForUpdate) != 0 {
+		t.Errorf("got %s, and %v after the rollback", got, a.RangeLocks())
 	}
 }

@@ -29,7 +29,7 @@ const (
 type mark struct {
 	tx *Tx
 	// These are set for a write.
-	epoch    uint32         // lets a rollback to a savepoint undo it
+	subtxn   uint32         // lets a rollback to a savepoint undo it
 	replaced mvcc.Timestamp // when the oldest version that it replaces was committed
 }
 
@@ -46,8 +46,8 @@ type markSet struct {
 	wide  map[string]*interval.Node[mark] // marks on whole tables, by prefix
 }
 
-// WholeStore returns the range of a table or index.
-func WholeStore(prefix string) interval.Range {
+// WholeRelation returns the range of a table or index.
+func WholeRelation(prefix string) interval.Range {
 	return interval.Range{Start: prefix, End: string(storage.PrefixEnd([]byte(prefix)))}
 }
 
@@ -108,7 +108,7 @@ func (ms *markSet) widen(tree *markTree, store string, tx *Tx, replaced mvcc.Tim
 	if wide := ms.wide[store]; wide != nil {
 		wide.Value.replaced = min(wide.Value.replaced, replaced)
 	} else {
-		put(&ms.wide, store, tree.Insert(WholeStore(store), mark{tx: tx, replaced: replaced}))
+		put(&ms.wide, store, tree.Insert(WholeRelation(store), mark{tx: tx, replaced: replaced}))
 	}
 	if tx.committed != 0 {
 		ms.wide[store].Expire(uint64(tx.committed))
@@ -189,7 +189,7 @@ func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) (err error) {
 
 // Write flags a conflict with every concurrent reader of a range, and marks it
 // as written. replaced is the commit time of the row that the write replaces, AnyRow or NoRow.
-func (tr *Tracker) Write(tx *Tx, r interval.Range, epoch uint32, replaced mvcc.Timestamp) error {
+func (tr *Tracker) Write(tx *Tx, r interval.Range, subtxn uint32, replaced mvcc.Timestamp) error {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if tx.readOnly {
@@ -198,7 +198,7 @@ func (tr *Tracker) Write(tx *Tx, r interval.Range, epoch uint32, replaced mvcc.T
 	if err := tr.conflictsIn(tx, r, replaced); err != nil {
 		return err
 	}
-	tx.writes.add(&tr.writes, r, mark{tx, epoch, replaced})
+	tx.writes.add(&tr.writes, r, mark{tx, subtxn, replaced})
 	return nil
 }
 
@@ -251,20 +251,20 @@ func (tr *Tracker) implied(reader, writer *Tx, read interval.Range) bool {
 	})
 }
 
-// RollbackTo removes the write marks made in the given epoch or later. Read
+// RollbackTo removes the write marks made in the given subtransaction or later. Read
 // marks and conflicts stay, as the client may act on what it saw.
-func (tr *Tracker) RollbackTo(tx *Tx, epoch uint32) {
+func (tr *Tracker) RollbackTo(tx *Tx, subtxn uint32) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
-	tx.writes.remove(&tr.writes, func(n *interval.Node[mark]) bool { return n.Value.epoch >= epoch })
+	tx.writes.remove(&tr.writes, func(n *interval.Node[mark]) bool { return n.Value.subtxn >= subtxn })
 }
 
-// Widen gives everyone with a read mark in one store a mark on all of another.
-func (tr *Tracker) Widen(from, to string) {
+// TransferReadMarks gives everyone with a read mark in one store a mark on all of another.
+func (tr *Tracker) TransferReadMarks(from, to string) {
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	readers := map[*Tx]bool{}
-	tr.reads.Overlaps(WholeStore(from), 0, func(n *interval.Node[mark]) bool {
+	tr.reads.Overlaps(WholeRelation(from), 0, func(n *interval.Node[mark]) bool {
 		readers[n.Value.tx] = true
 		return true
 	})

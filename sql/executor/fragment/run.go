@@ -15,7 +15,7 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/storage"
-	"github.com/txdb/txdb/txn"
+	"github.com/txdb/txdb/txn/delegate"
 )
 
 const (
@@ -30,7 +30,7 @@ const (
 // Run does a piece of a scan that an arbiter has delegated.
 func Run(store *storage.Frozen, task []byte) (result []byte, err error) {
 	defer pgerr.OnPanic(func(p *pgerr.Panic) { err = errors.New(p.Error()) })
-	return txn.RunDelegated(store, task, compile)
+	return delegate.Run(store, task, compile)
 }
 
 // noSession fails any function that would need one.
@@ -79,7 +79,7 @@ type group struct {
 	states []builtins.Aggregate
 }
 
-func compile(encoded []byte) (txn.Sieve, error) {
+func compile(encoded []byte) (delegate.PushdownFilter, error) {
 	var f fragment
 	if err := json.Unmarshal(encoded, &f); err != nil {
 		return nil, err
