@@ -111,7 +111,7 @@ func (s *Server) startNode(ctx context.Context) (err error) {
 		Storage: storage.Options{Path: config.Dir, FS: vfs.Default, CacheBytes: txn.StoreCacheBytes(config.CacheBytes), Logger: config.Logger},
 		Network: s.peers, Address: c.PeerListen, SQLAddress: s.addr.String(),
 		Peers: c.founders(), Join: strings.TrimSpace(c.Join), Shards: config.Shards, Replicas: c.Replicas,
-		Open: s.hostOpener(), Run: fragment.Run, KeepsHistory: config.History > 0,
+		Open: s.hostOpener(), Run: fragment.Runner(s.registry.Registry), KeepsHistory: config.History > 0,
 	})
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (s *Server) hostOpener() func(*storage.Dir, *cluster.Admin) (cluster.Host, 
 		if config.Standby {
 			config.CacheBytes /= standbyCacheShare
 		}
-		engine, err := executor.Open(config)
+		engine, err := executor.Open(config, s.registry)
 		if err != nil {
 			return nil, err
 		}

@@ -22,11 +22,12 @@ import (
 	"github.com/txdb/txdb/internal/cluster/peer"
 	"github.com/txdb/txdb/internal/metrics"
 	"github.com/txdb/txdb/pgwire"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/registry"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/settings"
-	_ "github.com/txdb/txdb/sql/syscat" // registers the system catalogs
 	"github.com/txdb/txdb/txn"
 )
 
@@ -61,7 +62,8 @@ type Config struct {
 
 // Server is a running server.
 type Server struct {
-	config   Config                 // with its defaults filled in
+	config   Config // with its defaults filled in
+	registry *catalog.Registry
 	access   atomic.Pointer[Access] // config's, with the newest password
 	defaults *settings.Values
 	security pgwire.Security
@@ -85,8 +87,16 @@ func Start(config Config) (*Server, error) { return StartContext(context.Backgro
 
 // StartContext is Start, but a new node stops waiting for the rest of its cluster when ctx ends.
 func StartContext(ctx context.Context, config Config) (*Server, error) {
-	config.CacheBytes, config.Logger = cmp.Or(config.CacheBytes, DefaultCacheBytes), cmp.Or(config.Logger, slog.Default())
-	s := &Server{config: config}
+	return start(ctx, config, sharedRegistry())
+}
+
+// sharedRegistry has the types, functions, casts and system tables of all servers in the process.
+var sharedRegistry = sync.OnceValue(registry.Build)
+
+func start(ctx context.Context, config Config, registry *catalog.Registry) (*Server, error) {
+	config.CacheBytes = cmp.Or(config.CacheBytes, DefaultCacheBytes)
+	config.Logger = cmp.Or(config.Logger, slog.Default())
+	s := &Server{config: config, registry: registry}
 	s.access.Store(&config.Access)
 	s.close = sync.OnceValue(func() (err error) {
 		for _, closer := range slices.Backward(s.closers) {
@@ -150,7 +160,7 @@ func (s *Server) engineConfig() txn.Config {
 func (s *Server) startAlone() error {
 	config, engineConfig := s.config, s.engineConfig()
 	engineConfig.Dir, engineConfig.Memory, engineConfig.Shards = config.Dir, config.Memory, config.Shards
-	engine, err := executor.Open(engineConfig)
+	engine, err := executor.Open(engineConfig, s.registry)
 	if err != nil {
 		return err
 	}

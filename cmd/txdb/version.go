@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/storage"
 )
@@ -20,8 +20,8 @@ func versionCommand() *cobra.Command {
 		if build, ok := debug.ReadBuildInfo(); ok && version == "" {
 			version = build.Main.Version
 		}
-		rules := builtins.CurrentVersions()
+		rules := function.CurrentVersions()
 		fmt.Printf("txdb %s (data format %d, SQL of PostgreSQL %s, Unicode %s, time zones %s, %s)\n", version, storage.FormatVersion,
-			settings.ServerVersion, rules[builtins.UnicodeRules], rules[builtins.TimeZoneRules], runtime.Version())
+			settings.ServerVersion, rules[function.UnicodeRules], rules[function.TimeZoneRules], runtime.Version())
 	}}
 }

@@ -87,7 +87,7 @@ func (w *writer) catalog(im *image.Image) (stores [][]byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	cat, err := catalog.NewSnapshot().Apply(records...)
+	cat, err := catalog.NewSnapshot(catalog.NewRegistry()).Apply(records...)
 	if err != nil {
 		return nil, err
 	}

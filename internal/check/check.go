@@ -9,6 +9,7 @@ import (
 	"log/slog"
 
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/registry"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )
@@ -41,7 +42,7 @@ func Directory(ctx context.Context, path string, progress func(doing string, row
 	if err != nil || report.Problems != nil {
 		return report, err
 	}
-	engine, err := executor.Open(txn.Config{Dir: path, Logger: slog.New(slog.DiscardHandler)})
+	engine, err := executor.Open(txn.Config{Dir: path, Logger: slog.New(slog.DiscardHandler)}, registry.Build())
 	if err != nil {
 		return report, err
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/registry"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )
@@ -51,7 +52,7 @@ type fixture struct {
 func newFixture(t *testing.T) (f fixture) {
 	f.dir = t.TempDir()
 	execute(t, f.dir, "CREATE TABLE t (k int PRIMARY KEY, v text); CREATE INDEX ix ON t (upper(v)); INSERT INTO t VALUES (1, 'a'), (2, 'b')")
-	engine := must(executor.Open(txn.Config{Dir: f.dir}))
+	engine := must(executor.Open(txn.Config{Dir: f.dir}, registry.Build()))
 	for r := range engine.Catalog().Tables() {
 		for i, into := range []*[]txn.VersionInfo{&f.rows, &f.entries} {
 			must(0, engine.DB().Versions(table.Prefix(r.Stores()[i]), func(v txn.VersionInfo) error { *into = append(*into, v); return nil }))

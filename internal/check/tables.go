@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
@@ -28,6 +29,7 @@ type env struct {
 func (e env) Style() *types.Style      { return e.style }
 func (env) TransactionTime() time.Time { return time.Now() }
 func (env) StatementTime() time.Time   { return time.Now() }
+func (env) Memory() *quota.Account     { return nil }
 func (e env) Interrupted() error       { return e.ctx.Err() }
 
 func (r *Report) tables(ctx context.Context, engine *executor.Engine, progress func(string, int64)) error {

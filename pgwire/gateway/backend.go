@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/sql/session/failover"
 )
 
 // lastReplyGrace is how long a backend waits for the gateway to take its last message.
@@ -133,11 +134,11 @@ func (b *backend) startSession(request *pb.StartSession) error {
 	if err != nil {
 		return err
 	}
-	login.Remote = &session.Remote{
+	login.Remote = &failover.Remote{
 		PID:         request.Key.GetPid(),
 		Secret:      request.Key.GetSecret(),
 		Past:        request.Standby,
-		Lost:        session.Loss(request.Resume.GetLost()),
+		Lost:        failover.Loss(request.Resume.GetLost()),
 		Unconfirmed: request.Recheck != nil,
 		Forewarn:    b.awaitCommitPermit,
 	}

@@ -19,6 +19,7 @@ import (
 	"github.com/txdb/txdb/pgwire"
 	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/registry"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/settings"
 	_ "github.com/txdb/txdb/sql/syscat"
@@ -73,7 +74,7 @@ func (c *cluster) openEngine(disk vfs.FS, standby bool) (*executor.Engine, *stor
 	const cacheBytes = 16 << 20
 	dir, err := storage.Open(storage.Options{Path: "/", FS: disk, CacheBytes: cacheBytes, Logger: quiet})
 	must(c.t, err)
-	engine, err := executor.Open(txn.Config{Replicas: dir, Standby: standby, CacheBytes: cacheBytes, History: time.Hour, Logger: quiet})
+	engine, err := executor.Open(txn.Config{Replicas: dir, Standby: standby, CacheBytes: cacheBytes, History: time.Hour, Logger: quiet}, registry.Build())
 	must(c.t, err)
 	c.t.Cleanup(func() { must(c.t, engine.Close()) })
 	return engine, dir

@@ -10,7 +10,7 @@ import (
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/sql/session/failover"
 )
 
 // maxLosses is how many backends may be lost under one batch before the client is told.
@@ -38,12 +38,12 @@ func (p *proxySession) loseBackend(statementRunning bool) error {
 		}
 		return e
 	}
-	if p.lost == session.NotLost {
+	if p.lost == failover.NotLost {
 		switch p.status {
 		case protocol.InBlock:
-			p.lost = session.LostUntold
+			p.lost = failover.LostUntold
 		case protocol.FailedBlock:
-			p.lost = session.LostTold
+			p.lost = failover.LostTold
 		}
 	}
 	return nil
@@ -53,7 +53,7 @@ func (p *proxySession) loseBackend(statementRunning bool) error {
 // cover all that the backend was sent.
 func (p *proxySession) errBackendLost() *pgerr.Error {
 	if !p.round.inDoubt() {
-		return session.ErrLost()
+		return failover.ErrLost()
 	}
 	return pgerr.New(pgerr.StatementCompletionUnknown, "the arbiter changed, and it is not known whether the statement committed").
 		WithDetail("The node that ran it was lost or replaced before it answered.").
@@ -78,8 +78,8 @@ func (p *proxySession) refuseRound(err error) error {
 		p.client.Out.CommandComplete(executor.Tag{Command: p.round.rollbackTag})
 		return p.sendReady(protocol.Idle)
 	}
-	if p.lost == session.LostUntold {
-		e = session.ErrLost()
+	if p.lost == failover.LostUntold {
+		e = failover.ErrLost()
 	}
 	return p.abandonRound(e)
 }
@@ -123,7 +123,7 @@ func (p *proxySession) skipRestOfMessage() error {
 func (p *proxySession) sendReady(status byte) error {
 	p.endRound(status)
 	if status != protocol.Idle {
-		p.lost = session.LostTold
+		p.lost = failover.LostTold
 	}
 	p.client.Out.ReadyForQuery(status)
 	return p.client.Out.Flush()

@@ -5,7 +5,7 @@ import (
 
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/parser"
-	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/sql/session/failover"
 )
 
 // forecast is what a round's requests do to the transaction if they all succeed, judged
@@ -26,14 +26,14 @@ type forecast struct {
 	rollbackTag string
 	effectCount int
 
-	unnamedPortal []session.Effect // its effects, if the round bound it
+	unnamedPortal []failover.Effect // its effects, if the round bound it
 	// namedPortalControls says that the round bound a named portal that may begin or end a transaction.
 	namedPortalControls bool
 }
 
 // addBatch extends the forecast by a batch, given the session's state before that batch.
-func (f *forecast) addBatch(b *batch, state *session.State) {
-	statements := map[string][]session.Effect{} // the prepared statements that the batch names
+func (f *forecast) addBatch(b *batch, state *failover.State) {
+	statements := map[string][]failover.Effect{} // the prepared statements that the batch names
 	for kind, body := range b.messages() {
 		switch kind {
 		case protocol.Query:
@@ -48,16 +48,16 @@ func (f *forecast) addBatch(b *batch, state *session.State) {
 	}
 }
 
-func (f *forecast) addQuery(body *protocol.Fields, state *session.State) {
+func (f *forecast) addQuery(body *protocol.Fields, state *failover.State) {
 	sql := body.CString()
 	if body.Truncated() {
-		f.run(session.UnknownEffects)
+		f.run(failover.UnknownEffects)
 		return
 	}
 	f.run(state.Effects(string(sql)))
 }
 
-func (f *forecast) addParse(body *protocol.Fields, state *session.State, statements map[string][]session.Effect) {
+func (f *forecast) addParse(body *protocol.Fields, state *failover.State, statements map[string][]failover.Effect) {
 	name := string(body.CString())
 	head := body.Rest()
 	sql := body.CString()
@@ -69,7 +69,7 @@ func (f *forecast) addParse(body *protocol.Fields, state *session.State, stateme
 	f.plan(statements[name])
 }
 
-func (f *forecast) addBind(body *protocol.Fields, state *session.State, statements map[string][]session.Effect) {
+func (f *forecast) addBind(body *protocol.Fields, state *failover.State, statements map[string][]failover.Effect) {
 	portal := body.CString()
 	name := string(body.CString())
 	effects, known := statements[name]
@@ -80,38 +80,38 @@ func (f *forecast) addBind(body *protocol.Fields, state *session.State, statemen
 	f.plan(effects)
 	switch {
 	case body.Truncated():
-		f.run(session.UnknownEffects)
+		f.run(failover.UnknownEffects)
 	case len(portal) == 0:
 		f.unnamedPortal = effects
-	case len(effects) != 1 || effects[0].Kind != session.Works:
+	case len(effects) != 1 || effects[0].Kind != failover.Works:
 		f.namedPortalControls = true
 	}
 }
 
-func (f *forecast) addExecute(body *protocol.Fields, state *session.State) {
+func (f *forecast) addExecute(body *protocol.Fields, state *failover.State) {
 	portal := body.CString()
 	switch {
 	case len(portal) == 0 && f.unnamedPortal != nil:
 		f.run(f.unnamedPortal)
 	case f.namedPortalControls:
-		f.run(session.UnknownEffects)
+		f.run(failover.UnknownEffects)
 	default:
 		f.run(state.PortalEffects())
 	}
 }
 
 // plan notes a Parse or a Bind. It reads the current catalog unless it is inside the transaction that reads the past.
-func (f *forecast) plan(effects []session.Effect) {
+func (f *forecast) plan(effects []failover.Effect) {
 	inPastTransaction := f.asOf != "" && !f.firstEnded
 	for _, e := range effects {
-		if e.Kind == session.Works && e.AsOf == "" && !inPastTransaction {
+		if e.Kind == failover.Works && e.AsOf == "" && !inPastTransaction {
 			f.needsLeader = true
 		}
 	}
 }
 
 // run notes the execution of statements.
-func (f *forecast) run(effects []session.Effect) {
+func (f *forecast) run(effects []failover.Effect) {
 	for _, e := range effects {
 		if !f.fitsStandby(e) {
 			f.needsLeader = true
@@ -121,21 +121,21 @@ func (f *forecast) run(effects []session.Effect) {
 
 		f.effectCount++
 		f.rollbackTag = ""
-		if e.Kind == session.RollsBack && f.effectCount == 1 {
+		if e.Kind == failover.RollsBack && f.effectCount == 1 {
 			f.rollbackTag = e.Tag
 		}
 
 		switch e.Kind {
-		case session.Unknown:
+		case failover.Unknown:
 			f.mayCommit = true
-		case session.Works:
+		case failover.Works:
 			f.mayCommit = f.mayCommit || !f.inBlock
-		case session.Begins:
+		case failover.Begins:
 			f.inBlock = true
-		case session.Commits:
+		case failover.Commits:
 			f.mayCommit = true
 			f.endTransaction()
-		case session.RollsBack:
+		case failover.RollsBack:
 			f.endTransaction()
 		}
 	}
@@ -147,19 +147,19 @@ func (f *forecast) endTransaction() {
 }
 
 // fitsStandby reports whether a statement can be the next of a round that holds just one transaction at a past moment.
-func (f *forecast) fitsStandby(e session.Effect) bool {
+func (f *forecast) fitsStandby(e failover.Effect) bool {
 	switch {
-	case f.firstEnded || e.Kind == session.Unknown:
+	case f.firstEnded || e.Kind == failover.Unknown:
 		return false
 	case e.AsOf != "":
 		return f.asOf == "" // the moment is chosen only once
 	}
-	return f.asOf != "" || e.Kind == session.Begins
+	return f.asOf != "" || e.Kind == failover.Begins
 }
 
 // pastOnlyMoment returns the argument of AS OF SYSTEM TIME if a batch, outside a block,
 // does nothing but begin such a transaction and work in it. Otherwise it returns "".
-func pastOnlyMoment(b *batch, state *session.State) string {
+func pastOnlyMoment(b *batch, state *failover.State) string {
 	if !mayStartAsOf(b, state) {
 		return ""
 	}
@@ -172,7 +172,7 @@ func pastOnlyMoment(b *batch, state *session.State) string {
 }
 
 // mayStartAsOf is the cheap test that every round takes. For most statements it reads one word, and it copies nothing.
-func mayStartAsOf(b *batch, state *session.State) bool {
+func mayStartAsOf(b *batch, state *failover.State) bool {
 	for kind, body := range b.messages() {
 		if kind == protocol.Parse || kind == protocol.Bind {
 			body.CString() // the name of the new statement or portal

@@ -11,7 +11,7 @@ import (
 	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/sql/session/failover"
 )
 
 // proxySession forwards one client's requests to a backend. It is a pgwire.Session.
@@ -34,12 +34,12 @@ type proxySession struct {
 	greeting    *pb.BackendMessage // the first backend's answer, from Connect until Serve passes it on
 
 	// What the proxy knows of the SQL session.
-	state      session.State
+	state      failover.State
 	status     byte // of the last ReadyForQuery
 	readySince time.Time
 	// inPipeline says that the status is that of a pipeline's implicit transaction, which the next Sync commits.
 	inPipeline bool
-	lost       session.Loss // whether a block was lost, while the session is detached
+	lost       failover.Loss // whether a block was lost, while the session is detached
 
 	batch    batch
 	inFlight bool // the batch has been sent, and the backend has not asked for another

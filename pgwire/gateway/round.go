@@ -5,7 +5,7 @@ import (
 
 	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
 	"github.com/txdb/txdb/pgwire/protocol"
-	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/sql/session/failover"
 )
 
 // round is what a proxy knows of the requests since the last ReadyForQuery. It decides
@@ -81,6 +81,6 @@ func (p *proxySession) trackRound(output *pb.Output) {
 func (p *proxySession) endRound(status byte) {
 	p.status = status
 	p.readySince = time.Now()
-	p.lost = session.NotLost
+	p.lost = failover.NotLost
 	p.round = round{}
 }

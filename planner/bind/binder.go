@@ -13,8 +13,8 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -43,7 +43,7 @@ const (
 // Context is what names and literals are resolved against.
 type Context struct {
 	Catalog *catalog.Path
-	Env     builtins.Env
+	Env     function.Env
 	// Lock, if set, is called for each relation before its descriptor is relied on.
 	Lock func(plan.RelationLock) error
 	// Literals, if set, is shared by all bindings of one statement.
@@ -170,7 +170,7 @@ func (b *binder) addColumn(info plan.ColInfo) plan.Col {
 		fail(-1, pgerr.StatementTooComplex, "statement uses more than %d columns once its views are expanded", maxColumns)
 	}
 	if len(b.columns.Info)%1024 == 1023 {
-		check(-1, builtins.MemoryOf(b.Env).Take(1024*columnBytes))
+		check(-1, b.Env.Memory().Take(1024*columnBytes))
 	}
 	return b.columns.Add(info)
 }

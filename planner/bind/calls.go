@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -16,7 +17,7 @@ const maxArguments = 100
 
 // call applies a function that the binder itself has chosen.
 func (b *binder) call(name string, location int32, args ...*plan.Expr) *plan.Expr {
-	resolved, err := builtins.ResolveFunc(name, typesOf(args))
+	resolved, err := b.Catalog.Registry.ResolveFunc(name, typesOf(args))
 	check(location, err)
 	return b.apply(resolved, plan.AsFunction, args, location)
 }
@@ -91,14 +92,14 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	if name == "pg_typeof" && len(args) == 1 && args[0].Type == types.Unknown {
 		return plan.Constant(types.Regtype, types.NewInt(int64(types.Unknown.OID)))
 	}
-	resolved, err := builtins.ResolveFunc(name, typesOf(args))
+	resolved, err := b.Catalog.Registry.ResolveFunc(name, typesOf(args))
 	if err != nil && len(args) == 1 {
 		// The name may be that of a field, or of a type to cast to.
 		if field := b.fieldOrCall(args[0], name); field != nil {
 			return field
 		}
 		if t := b.findType("", name); t != nil {
-			if cast := b.tryCoerce(args[0], t, builtins.Explicit); cast != nil {
+			if cast := b.tryCoerce(args[0], t, function.Explicit); cast != nil {
 				return cast
 			}
 		}
@@ -117,14 +118,14 @@ func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *p
 			fail(array.Location, pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
 		}
 	}
-	resolved, err := builtins.ResolveFunc(name, argTypes)
+	resolved, err := b.Catalog.Registry.ResolveFunc(name, argTypes)
 	check(location, err)
 	if !resolved.Func.Variadic || resolved.Func.Eval == nil {
 		fail(location, pgerr.UndefinedFunction, "function %s does not take a VARIADIC argument", name)
 	} else if array.Type == types.Unknown && resolved.Func.Args[len(resolved.Func.Args)-1] == types.Any {
 		fail(array.Location, pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
 	}
-	resolved.Func, resolved.ArgTypes = builtins.OverArray(resolved.Func), append(slices.Clone(resolved.ArgTypes[:last]), arrayOf(location, resolved.ArgTypes[last]))
+	resolved.Func, resolved.ArgTypes = function.OverArray(resolved.Func), append(slices.Clone(resolved.ArgTypes[:last]), arrayOf(location, resolved.ArgTypes[last]))
 	return b.apply(resolved, plan.AsFunction, args, location)
 }
 
@@ -147,7 +148,8 @@ func (b *binder) hypothetical(name string, n *pg.FuncCall, args []*plan.Expr) *p
 }
 
 func (b *binder) namedCall(name string, args []*plan.Expr, names []string, location int32) *plan.Expr {
-	resolved, order, defaults, err := builtins.ResolveNamed(name, typesOf(args), names)
+	named, err := b.Catalog.Registry.ResolveNamed(name, typesOf(args), names)
+	resolved, order, defaults := named.Resolved, named.Order, named.Defaults
 	check(location, err)
 	ordered := make([]*plan.Expr, len(order))
 	for i, from := range order {

@@ -5,26 +5,26 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // tryCoerce converts e to a type, or returns nil if the context has no such cast.
-func (b *binder) tryCoerce(e *plan.Expr, to *types.Type, context builtins.CastContext) *plan.Expr {
+func (b *binder) tryCoerce(e *plan.Expr, to *types.Type, context function.CastContext) *plan.Expr {
 	if e.Type.OID == to.OID {
 		return e
 	}
 	if e.Type == types.Unknown && (e.Op == plan.Const || e.Op == plan.Param) {
 		return b.typeLiteral(e, to)
 	}
-	fn, ok := builtins.FindCast(e.Type, to, context)
+	fn, ok := b.Catalog.Registry.FindCast(e.Type, to, context)
 	if !ok {
 		return nil
 	}
 	cast := plan.New(plan.Relabel, to, e)
 	cast.Location, cast.Syntax = e.Location, plan.AsImplicitCast
-	if context == builtins.Explicit {
+	if context == function.Explicit {
 		cast.Syntax = plan.AsExplicitCast
 	}
 	if fn != nil {
@@ -72,7 +72,7 @@ func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
 
 // coerce makes a conversion that resolution has already found to be possible.
 func (b *binder) coerce(e *plan.Expr, to *types.Type) *plan.Expr {
-	converted := b.tryCoerce(e, to, builtins.Implicit)
+	converted := b.tryCoerce(e, to, function.Implicit)
 	if converted == nil {
 		fail(e.Location, pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type, to)
 	}
@@ -106,7 +106,7 @@ func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *pla
 		})
 		e = plan.Constant(to, v)
 	}
-	converted := b.tryCoerce(e, to, builtins.Explicit)
+	converted := b.tryCoerce(e, to, function.Explicit)
 	if converted == nil {
 		fail(location, pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type, to)
 	}
@@ -118,7 +118,7 @@ func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *pla
 
 // argumentOf converts a clause's expression to the type that the clause needs.
 func (b *binder) argumentOf(construct string, e *plan.Expr, to *types.Type) *plan.Expr {
-	converted := b.tryCoerce(e, to, builtins.Assignment)
+	converted := b.tryCoerce(e, to, function.Assignment)
 	if converted == nil {
 		fail(e.Location, pgerr.DatatypeMismatch, "argument of %s must be type %s, not type %s", construct, to, e.Type)
 	}
@@ -130,7 +130,7 @@ func (b *binder) assign(e *plan.Expr, name string, to *types.Type, typmod int32,
 	if to == types.Interval && e.Type == types.Unknown {
 		return b.cast(e, to, typmod, e.Location)
 	}
-	converted := b.tryCoerce(e, to, builtins.Assignment)
+	converted := b.tryCoerce(e, to, function.Assignment)
 	if converted == nil {
 		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `column "%s" is of type %s but %s is of type %s`, name, to, what, e.Type).
 			WithHint("You will need to rewrite or cast the expression.").At(e.Location))
@@ -149,11 +149,11 @@ func typesOf(exprs []*plan.Expr) []*types.Type {
 // unify converts the expressions, in place, to their common type. It returns a
 // template for the result: that type, with the modifier that all share.
 func (b *binder) unify(construct string, exprs []*plan.Expr) plan.ColInfo {
-	common, err := builtins.CommonType(construct, typesOf(exprs))
+	common, err := b.Catalog.Registry.CommonType(construct, typesOf(exprs))
 	check(exprs[len(exprs)-1].Location, err)
 	info := plan.ColInfo{Type: common, Typmod: exprs[0].Typmod}
 	for i, e := range exprs {
-		exprs[i] = b.tryCoerce(e, common, builtins.Implicit)
+		exprs[i] = b.tryCoerce(e, common, function.Implicit)
 		if exprs[i] == nil {
 			fail(e.Location, pgerr.CannotCoerce, "%s could not convert type %s to %s", construct, e.Type, common)
 		}

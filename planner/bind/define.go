@@ -6,8 +6,8 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -70,7 +70,7 @@ func DefineExpr(ctx Context, r *catalog.Relation, node *pg.Node, purpose Purpose
 		e = b.argumentOf("WHERE", e, types.Bool)
 	}
 	mutable := e.Find(func(e *plan.Expr) bool {
-		return e.Func != nil && e.Func.VolatilityFor(typesOf(e.Args)) != builtins.Immutable
+		return e.Func != nil && e.Func.VolatilityFor(typesOf(e.Args)) != function.Immutable
 	}) != nil
 	switch {
 	case mutable && purpose == ForGeneration:
@@ -111,7 +111,7 @@ func Value(ctx Context, node *pg.Node, to *types.Type) (_ *plan.Expr, _ *plan.Co
 	b := newBinder(ctx)
 	b.noParams = true
 	e := b.expr(&scope{clause: clause{name: "EXECUTE parameters"}}, node)
-	converted := b.tryCoerce(e, to, builtins.Assignment)
+	converted := b.tryCoerce(e, to, function.Assignment)
 	if converted == nil {
 		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, "parameter of type %s cannot be coerced to the expected type %s", e.Type, to).
 			WithHint("You will need to rewrite or cast the expression.").At(e.Location))
@@ -134,7 +134,7 @@ func (b *binder) conversion(old *plan.Table, position int, to *types.Type, typmo
 		b.noParams = true
 		value = b.expr(&scope{items: []*item{b.tableItem(old, old.Name)}, clause: clause{name: "transform expressions"}}, using)
 	}
-	converted := b.tryCoerce(value, to, builtins.Assignment)
+	converted := b.tryCoerce(value, to, function.Assignment)
 	if converted == nil && using != nil {
 		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `result of USING clause for column "%s" cannot be cast automatically to type %s`, name, to).
 			WithHint("You might need to add an explicit cast."))

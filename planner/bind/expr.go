@@ -9,7 +9,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -378,7 +378,7 @@ func (b *binder) jsonbElement(e, step *plan.Expr) *plan.Expr {
 	if onlyKey || computedByArrow {
 		return b.operator("->", e, step, e.Location)
 	}
-	path := plan.New(plan.Array, types.Text.Array, b.tryCoerce(step, types.Text, builtins.Assignment))
+	path := plan.New(plan.Array, types.Text.Array, b.tryCoerce(step, types.Text, function.Assignment))
 	return b.operator("#>", e, path, e.Location)
 }
 
@@ -388,7 +388,7 @@ func (b *binder) jsonbStep(s *scope, step *pg.Node) *plan.Expr {
 	}
 	e := b.known(b.expr(s, step.GetAIndices().Uidx))
 	for _, t := range []*types.Type{types.Int4, types.Text} {
-		if converted := b.tryCoerce(e, t, builtins.Implicit); converted != nil {
+		if converted := b.tryCoerce(e, t, function.Implicit); converted != nil {
 			return converted
 		}
 	}
@@ -413,7 +413,7 @@ func (b *binder) subscripts(s *scope, array *plan.Expr, steps []*pg.Node) (bound
 			return plan.Constant(types.Void, types.Null)
 		}
 		e := b.expr(s, n)
-		converted := b.tryCoerce(e, types.Int4, builtins.Assignment)
+		converted := b.tryCoerce(e, types.Int4, function.Assignment)
 		if converted == nil {
 			fail(e.Location, pgerr.DatatypeMismatch, "array subscript must have type integer")
 		}

@@ -8,7 +8,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
@@ -59,7 +58,7 @@ func (b *binder) join(s *scope, n *pg.JoinExpr) (plan.Node, []*item) {
 			whole.columns = append(whole.columns, c)
 		}
 	}
-	check(-1, builtins.MemoryOf(b.Env).Take(int64(cap(whole.columns))*int64(unsafe.Sizeof(column{}))))
+	check(-1, b.Env.Memory().Take(int64(cap(whole.columns))*int64(unsafe.Sizeof(column{}))))
 	for _, it := range items {
 		it.hideColumns = true
 	}

@@ -86,7 +86,7 @@ func (b *binder) findType(schema, name string) *types.Type {
 		if oid, ok := b.frozen.Types[key]; ok {
 			return b.Catalog.Type(oid)
 		}
-		return types.ByName(name)
+		return b.Catalog.Registry.TypeByName(name)
 	}
 	check(-1, b.Catalog.CheckUsage(schema))
 	t := b.Catalog.Type(b.Catalog.Lookup(catalog.TypeNames, schema, name))

@@ -6,7 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -31,12 +31,12 @@ func (b *binder) operator(name string, left, right *plan.Expr, location int32) *
 	if left != nil {
 		args, leftType = []*plan.Expr{left, right}, left.Type
 	}
-	resolved, err := builtins.ResolveOperator(name, leftType, right.Type)
+	resolved, err := b.Catalog.Registry.ResolveOperator(name, leftType, right.Type)
 	check(location, err)
 	return b.apply(resolved, plan.AsOperator, args, location)
 }
 
-func (b *binder) apply(resolved builtins.Resolved, syntax plan.Syntax, args []*plan.Expr, location int32) *plan.Expr {
+func (b *binder) apply(resolved function.Resolved, syntax plan.Syntax, args []*plan.Expr, location int32) *plan.Expr {
 	for i, arg := range args {
 		args[i] = b.coerce(arg, resolved.ArgTypes[i])
 	}
@@ -250,13 +250,13 @@ func (b *binder) listAsArray(value *plan.Expr, items []*plan.Expr) *plan.Expr {
 		return nil
 	}
 	all := append([]*types.Type{value.Type}, typesOf(items)...)
-	common, err := builtins.CommonType("IN", all)
+	common, err := b.Catalog.Registry.CommonType("IN", all)
 	if err != nil || common.Array == nil || common == types.RecordType || isArray(common) {
 		return nil
 	}
 	for _, t := range all {
 		if t != common {
-			if _, ok := builtins.FindCast(t, common, builtins.Implicit); !ok {
+			if _, ok := b.Catalog.Registry.FindCast(t, common, function.Implicit); !ok {
 				return nil
 			}
 		}
@@ -275,7 +275,7 @@ func (b *binder) arrayTest(op plan.Op, name string, value, array *plan.Expr, loc
 			fail(location, pgerr.WrongObjectType, "op ANY/ALL (array) requires array on right side")
 		}
 	}
-	resolved, err := builtins.ResolveOperator(name, value.Type, element)
+	resolved, err := b.Catalog.Registry.ResolveOperator(name, value.Type, element)
 	check(location, err)
 	if resolved.Result != types.Bool {
 		fail(location, pgerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean")

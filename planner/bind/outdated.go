@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -13,7 +13,7 @@ import (
 // An index or a generated column is outdated if it was computed under another version
 // of some rules that its expressions follow, such as those of the time zones.
 
-func outdated(then builtins.Versions, exprs ...*plan.Expr) bool {
+func outdated(then function.Versions, exprs ...*plan.Expr) bool {
 	changed := func(e *plan.Expr) bool { return e.Func != nil && e.Func.Outdates(then) }
 	return slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Find(changed) != nil })
 }

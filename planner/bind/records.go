@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -115,8 +116,8 @@ func (b *binder) recordFromJSON(name string, args []*plan.Expr, defined []types.
 	if typeName != "json" && typeName != "jsonb" || !fits {
 		return nil
 	}
-	from := types.ByName(typeName)
-	document := b.tryCoerce(args[len(args)-1], from, builtins.Implicit)
+	from := b.Catalog.Registry.TypeByName(typeName)
+	document := b.tryCoerce(args[len(args)-1], from, function.Implicit)
 	if document == nil || len(args) == 2 && args[0].Type != types.RecordType {
 		return nil
 	}
@@ -149,8 +150,8 @@ func (b *binder) ofRelation(e *plan.Expr) *plan.Expr {
 }
 
 // applyExactly calls a function that was made for these arguments.
-func (b *binder) applyExactly(fn *builtins.Func, args []*plan.Expr, location int32) *plan.Expr {
-	return b.apply(builtins.Resolved{Func: fn, ArgTypes: typesOf(args), Result: fn.Result}, plan.AsFunction, args, location)
+func (b *binder) applyExactly(fn *function.Func, args []*plan.Expr, location int32) *plan.Expr {
+	return b.apply(function.Resolved{Func: fn, ArgTypes: typesOf(args), Result: fn.Result}, plan.AsFunction, args, location)
 }
 
 // spreadRecords makes a function in FROM give a column for each field of its records.
@@ -174,7 +175,7 @@ func (b *binder) spreadRecords(e *plan.Expr, defined []types.Field) *plan.Expr {
 		e = b.applyExactly(builtins.SameRecord, []*plan.Expr{e}, e.Location)
 	}
 	spread := e.Copy()
-	spread.Func, spread.Fields = builtins.SpreadRecords(e.Func, defined), defined
+	spread.Func, spread.Fields = function.SpreadRecords(e.Func, defined), defined
 	return spread
 }
 
@@ -183,7 +184,7 @@ func (b *binder) fieldOrCall(e *plan.Expr, name string) *plan.Expr {
 	if i := slices.IndexFunc(e.Fields, func(f types.Field) bool { return f.Name == name }); i >= 0 && e.Type == types.RecordType {
 		return fieldOf(e, i)
 	}
-	resolved, err := builtins.ResolveFunc(name, []*types.Type{e.Type})
+	resolved, err := b.Catalog.Registry.ResolveFunc(name, []*types.Type{e.Type})
 	if err != nil || resolved.Func.Eval == nil {
 		return nil
 	}

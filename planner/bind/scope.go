@@ -6,7 +6,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -192,7 +191,7 @@ func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 		if e := b.systemColumn(level, it, name, n.Location); e != nil {
 			return e
 		}
-		if len(builtins.Overloads(name)) > 0 {
+		if len(b.Catalog.Registry.Overloads(name)) > 0 {
 			if e := b.fieldOrCall(b.wholeRow(level, it, n.Location), name); e != nil {
 				return e
 			}

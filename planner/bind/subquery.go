@@ -8,7 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -141,7 +141,7 @@ func (b *binder) quantified(s *scope, n *pg.SubLink, q *query) *plan.Expr {
 
 func (b *binder) anyRow(q *query, test *plan.Expr, location int32) *plan.Expr {
 	pairs := plan.Conjuncts(test)
-	if slices.ContainsFunc(pairs, func(e *plan.Expr) bool { return e.Comparison() != builtins.Eq }) {
+	if slices.ContainsFunc(pairs, func(e *plan.Expr) bool { return e.Comparison() != function.Eq }) {
 		e := withSubquery(plan.AnyRow, types.Bool, q.node, q.cols, location)
 		e.Args = []*plan.Expr{test}
 		return e

@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -204,7 +205,7 @@ func (b *binder) rangeOffset(key *types.Type, offset *plan.Expr) *plan.Expr {
 	default:
 		fail(offset.Location, pgerr.FeatureNotSupported, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s", key)
 	}
-	converted := b.tryCoerce(offset, to, builtins.Implicit)
+	converted := b.tryCoerce(offset, to, function.Implicit)
 	if converted == nil {
 		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "RANGE with offset PRECEDING/FOLLOWING is not supported for column type %s and offset type %s", key, offset.Type).
 			WithHint("Cast the offset value to an appropriate type.").At(offset.Location))

@@ -5,8 +5,8 @@ import (
 	"sort"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -128,12 +128,12 @@ func (o *optimizer) selectivity(conditions []*plan.Expr) float64 {
 	total := 1.0
 	for _, e := range conditions {
 		share := o.share(e)
-		if c := e.Comparison(); c >= builtins.Lt {
+		if c := e.Comparison(); c >= function.Lt {
 			key, value := e.Args[0], e.Args[1]
 			if key.Cols().Empty() {
 				key, value, c = value, key, mirrored[c]
 			}
-			this := end{key, c == builtins.Lt || c == builtins.Le, share}
+			this := end{key, c == function.Lt || c == function.Le, share}
 			if i := slices.IndexFunc(open, func(other end) bool { return other.upper != this.upper && plan.Equal(other.key, key) }); i >= 0 {
 				both := guessedRangeShare
 				if isConst(value) && o.columnStatistics(key) != nil {
@@ -152,9 +152,9 @@ func (o *optimizer) selectivity(conditions []*plan.Expr) float64 {
 // maxOpenRanges keeps estimating linear in the number of conditions.
 const maxOpenRanges = 16
 
-var mirrored = [...]builtins.Comparison{
-	builtins.Eq: builtins.Eq, builtins.Ne: builtins.Ne,
-	builtins.Lt: builtins.Gt, builtins.Le: builtins.Ge, builtins.Gt: builtins.Lt, builtins.Ge: builtins.Le,
+var mirrored = [...]function.Comparison{
+	function.Eq: function.Eq, function.Ne: function.Ne,
+	function.Lt: function.Gt, function.Le: function.Ge, function.Gt: function.Lt, function.Ge: function.Le,
 }
 
 // share estimates the selectivity of one condition, and is never zero.
@@ -179,20 +179,20 @@ func (o *optimizer) share(e *plan.Expr) float64 {
 			share = 1 - share
 		}
 	case plan.AnyOf:
-		if e.Func.Comparison == builtins.Eq {
+		if e.Func.Comparison == function.Eq {
 			share = listLength(e.Args[1]) / o.distinctValues(e.Args[0])
 		}
 	case plan.Call:
-		if c := e.Comparison(); c != builtins.NotComparison && isConst(e.Args[0]) {
+		if c := e.Comparison(); c != function.NotComparison && isConst(e.Args[0]) {
 			share = o.comparisonShare(e.Args[1], mirrored[c], e.Args[0])
-		} else if c != builtins.NotComparison {
+		} else if c != function.NotComparison {
 			share = o.comparisonShare(e.Args[0], c, e.Args[1])
 		}
 	}
 	return min(1, max(share, 1e-9))
 }
 
-func (o *optimizer) comparisonShare(key *plan.Expr, c builtins.Comparison, value *plan.Expr) float64 {
+func (o *optimizer) comparisonShare(key *plan.Expr, c function.Comparison, value *plan.Expr) float64 {
 	equal, below, present := 1/max(o.distinctValues(key), o.distinctValues(value)), guessedFraction, 1.0
 	above := below
 	if s := o.columnStatistics(key); s != nil && len(s.Sample) > 0 && isConst(value) && !value.IsNullConst() {
@@ -208,7 +208,7 @@ func (o *optimizer) comparisonShare(key *plan.Expr, c builtins.Comparison, value
 		below, above, present = (float64(first)+0.5)/float64(n+1), (float64(n-past)+0.5)/float64(n+1), 1-s.NullFraction
 	}
 	return present * [...]float64{
-		builtins.Eq: equal, builtins.Ne: 1 - equal,
-		builtins.Lt: below, builtins.Le: below + equal, builtins.Gt: above, builtins.Ge: above + equal,
+		function.Eq: equal, function.Ne: 1 - equal,
+		function.Lt: below, function.Le: below + equal, function.Gt: above, function.Ge: above + equal,
 	}[c]
 }

@@ -2,11 +2,10 @@ package optimize
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -54,7 +53,7 @@ func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 		return plan.Constant(e.Type, types.Null)
 	case e.Op == plan.NullIf && slices.ContainsFunc(e.Args, (*plan.Expr).IsNullConst):
 		return e.Args[0]
-	case !allConst(e.Args) || e.Func != nil && e.Func.Volatility != builtins.Immutable:
+	case !allConst(e.Args) || e.Func != nil && e.Func.Volatility != function.Immutable:
 		return e
 	}
 	v, err := (&eval.Compiler{Env: o.Env}).Compile(e)()
@@ -137,33 +136,18 @@ func (o *optimizer) foldCoalesce(e *plan.Expr) *plan.Expr {
 	return withArgs(e, args)
 }
 
-var negations = sync.OnceValue(func() map[*builtins.Func]*builtins.Func {
-	opposite := map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
-	type signature struct {
-		name        string
-		left, right *types.Type
-	}
-	comparisons := map[signature]*builtins.Func{}
-	for _, f := range builtins.Operators() {
-		if f.Comparison != builtins.NotComparison {
-			comparisons[signature{f.Name, f.Args[0], f.Args[1]}] = f
-		}
-	}
-	pairs := map[*builtins.Func]*builtins.Func{}
-	for s, f := range comparisons {
-		pairs[f] = comparisons[signature{opposite[s.name], s.left, s.right}]
-	}
-	return pairs
-})
-
 // negate pushes NOT into a folded expression as far as it goes.
 func negate(e *plan.Expr) *plan.Expr {
-	with := func(op plan.Op, f *builtins.Func) *plan.Expr {
+	with := func(op plan.Op, f *function.Func) *plan.Expr {
 		negated := e.Copy()
 		negated.Op, negated.Func = op, f
 		return negated
 	}
-	switch opposite := negations()[e.Func]; {
+	var opposite *function.Func
+	if e.Func != nil {
+		opposite = e.Func.Negator
+	}
+	switch {
 	case e.IsNullConst():
 		return e
 	case isConst(e):

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -30,11 +30,11 @@ func normalized(e *plan.Expr) *plan.Expr {
 	case plan.AnyOf, plan.AllOf:
 		return expandedList(e)
 	}
-	if c := e.Comparison(); (c == builtins.Eq || c == builtins.Ne) && e.Args[0].Type == types.Bool {
+	if c := e.Comparison(); (c == function.Eq || c == function.Ne) && e.Args[0].Type == types.Bool {
 		for side, constant := range e.Args {
 			switch other := e.Args[1-side]; {
 			case !isConst(constant):
-			case constant.Value.Bool() == (c == builtins.Eq):
+			case constant.Value.Bool() == (c == function.Eq):
 				return normalized(other)
 			default:
 				return normalized(negate(other))
@@ -105,7 +105,7 @@ func provesSimple(given, wanted *plan.Expr) bool {
 		return true
 	case wanted.Op == plan.IsNotNull:
 		return wanted.Args[0].Type != types.RecordType && needsValue(given, wanted.Args[0].Bare())
-	case given.Comparison() == builtins.NotComparison || wanted.Comparison() == builtins.NotComparison:
+	case given.Comparison() == function.NotComparison || wanted.Comparison() == function.NotComparison:
 		return false
 	}
 	for _, have := range readings(given) {
@@ -139,7 +139,7 @@ func isNullWith(e, operand *plan.Expr) bool {
 // reading is a comparison seen from one of its sides.
 type reading struct {
 	key, value *plan.Expr
-	op         builtins.Comparison
+	op         function.Comparison
 }
 
 func readings(e *plan.Expr) [2]reading {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 )
 
 // graph is a tree of inner and left joins flattened into relations, which may
@@ -218,7 +218,7 @@ next:
 			h.local = append(h.local, e)
 			continue
 		}
-		if e.Comparison() == builtins.Eq && !e.Volatile() {
+		if e.Comparison() == function.Eq && !e.Volatile() {
 			for side, key := range e.Args {
 				if probe := e.Args[1-side]; !key.Cols().Empty() && key.Cols().SubsetOf(own) && !probe.Cols().Overlaps(own) {
 					h.keys, h.probes, h.equalities = append(h.keys, key), append(h.probes, probe), append(h.equalities, e)

@@ -13,13 +13,15 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 )
 
 // Options is what a plan depends on besides the statement.
 type Options struct {
-	Env builtins.Env
+	Env function.Env
+	// Registry resolves the operators of conditions that planning adds.
+	Registry *function.Registry
 	// Statistics is not called for a table that is reached by a unique key.
 	Statistics func(*catalog.Relation) *Statistics
 	// Unreadable lists the indexes that the statement's snapshot cannot use.

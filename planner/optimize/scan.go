@@ -8,7 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -142,9 +142,9 @@ wanted:
 
 // comparedWith reads a condition as "key compared with a value", where the
 // value is the same for the whole scan. It returns NotComparison otherwise.
-func comparedWith(e, key *plan.Expr, own plan.ColSet) (builtins.Comparison, *plan.Expr) {
+func comparedWith(e, key *plan.Expr, own plan.ColSet) (function.Comparison, *plan.Expr) {
 	c := e.Comparison()
-	if c == builtins.NotComparison {
+	if c == function.NotComparison {
 		return c, nil
 	}
 	for side, value := range []*plan.Expr{e.Args[1], e.Args[0]} {
@@ -153,7 +153,7 @@ func comparedWith(e, key *plan.Expr, own plan.ColSet) (builtins.Comparison, *pla
 		}
 		c = mirrored[c]
 	}
-	return builtins.NotComparison, nil
+	return function.NotComparison, nil
 }
 
 func isFixed(value *plan.Expr, own plan.ColSet) bool {
@@ -168,18 +168,18 @@ func isKeyOperand(e, key *plan.Expr) bool {
 // equalTo returns what a condition fixes key to.
 func equalTo(e, key *plan.Expr, own plan.ColSet) (plan.Match, bool) {
 	switch c, value := comparedWith(e, key, own); {
-	case c == builtins.Eq:
+	case c == function.Eq:
 		return plan.Match{Value: value}, true
 	case e.Op == plan.IsNull && isKeyOperand(e.Args[0], key):
 		return plan.Match{}, true
-	case e.Op == plan.AnyOf && e.Func.Comparison == builtins.Eq && isKeyOperand(e.Args[0], key) && isFixed(e.Args[1], own):
+	case e.Op == plan.AnyOf && e.Func.Comparison == function.Eq && isKeyOperand(e.Args[0], key) && isFixed(e.Args[1], own):
 		return plan.Match{Value: e.Args[1], Any: true}, true
 	case key.Type == types.Bool && plan.Equal(e, key):
 		return plan.Match{Value: plan.Boolean(true)}, true
 	case e.Op == plan.Or && key.Type.Array != nil:
 		var values []*plan.Expr
 		for _, arm := range e.Args {
-			if c, value := comparedWith(arm, key, own); c == builtins.Eq {
+			if c, value := comparedWith(arm, key, own); c == function.Eq {
 				values = append(values, value)
 			} else {
 				return plan.Match{}, false
@@ -203,7 +203,7 @@ func (o *optimizer) matchIndex(ix *plan.Index, filters []*plan.Expr, own plan.Co
 			}
 		}
 		if served == nil {
-			matchBounds(&r, key, filters, own)
+			o.matchBounds(&r, key, filters, own)
 			break
 		}
 		r.Equal, r.Served = append(r.Equal, best), append(r.Served, served)
@@ -211,18 +211,18 @@ func (o *optimizer) matchIndex(ix *plan.Index, filters []*plan.Expr, own plan.Co
 	return r
 }
 
-func matchBounds(r *plan.Range, key *plan.Expr, filters []*plan.Expr, own plan.ColSet) {
+func (o *optimizer) matchBounds(r *plan.Range, key *plan.Expr, filters []*plan.Expr, own plan.ColSet) {
 	for _, e := range filters {
 		c, value := comparedWith(e, key, own)
-		if c < builtins.Lt {
+		if c < function.Lt {
 			continue
 		}
 		bound := &r.Low
-		if c == builtins.Lt || c == builtins.Le {
+		if c == function.Lt || c == function.Le {
 			bound = &r.High
 		}
 		if bound.Value == nil {
-			*bound, r.Served = plan.Bound{Value: value, Inclusive: c == builtins.Le || c == builtins.Ge}, append(r.Served, e)
+			*bound, r.Served = plan.Bound{Value: value, Inclusive: c == function.Le || c == function.Ge}, append(r.Served, e)
 		}
 	}
 	for _, e := range filters {
@@ -231,13 +231,13 @@ func matchBounds(r *plan.Range, key *plan.Expr, filters []*plan.Expr, own plan.C
 			// that stand for it in estimates are copies, and LIKE itself is still tested.
 			low, high := plan.Constant(types.Text, types.NewString(prefix)), plan.Constant(types.Text, types.NewString(prefix+"\xff"))
 			r.Low, r.High = plan.Bound{Value: low, Inclusive: true}, plan.Bound{Value: high}
-			r.Served = append(r.Served, textComparison(">=", key, low), textComparison("<", key, plan.Constant(types.Text, types.NewString(prefix+string(utf8.MaxRune)))))
+			r.Served = append(r.Served, o.textComparison(">=", key, low), o.textComparison("<", key, plan.Constant(types.Text, types.NewString(prefix+string(utf8.MaxRune)))))
 		}
 	}
 }
 
-func textComparison(name string, left, right *plan.Expr) *plan.Expr {
-	resolved, err := builtins.ResolveOperator(name, types.Text, types.Text)
+func (o *optimizer) textComparison(name string, left, right *plan.Expr) *plan.Expr {
+	resolved, err := o.Registry.ResolveOperator(name, types.Text, types.Text)
 	if err != nil {
 		panic(err)
 	}

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -76,7 +76,7 @@ type Expr struct {
 	Type     *types.Type
 	Args     []*Expr
 	Value    types.Value
-	Func     *builtins.Func
+	Func     *function.Func
 	Name     string
 	Sub      *Subquery
 	Fields   []types.Field // of a record, where known
@@ -123,7 +123,7 @@ func (e *Expr) known() *facts {
 	if e.facts != nil {
 		return e.facts
 	}
-	f := &facts{volatile: e.Func != nil && e.Func.Volatility == builtins.Volatile, hasSubquery: e.Sub != nil, size: 1}
+	f := &facts{volatile: e.Func != nil && e.Func.Volatility == function.Volatile, hasSubquery: e.Sub != nil, size: 1}
 	f.mayFail = e.failsItself()
 	for _, arg := range e.Args {
 		if arg.Op != Const {
@@ -273,9 +273,9 @@ func Boolean(b bool) *Expr { return Constant(types.Bool, types.NewBool(b)) }
 func (e *Expr) IsNullConst() bool { return e.Op == Const && e.Value.IsNull() }
 
 // Comparison returns which comparison e is, if an index or a hash table can serve it.
-func (e *Expr) Comparison() builtins.Comparison {
+func (e *Expr) Comparison() function.Comparison {
 	if e.Op != Call {
-		return builtins.NotComparison
+		return function.NotComparison
 	}
 	return e.Func.Comparison
 }

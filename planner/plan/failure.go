@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -30,8 +30,8 @@ func (e *Expr) failsItself() bool {
 }
 
 // Records are compared only if their fields are alike.
-func isTotalComparison(f *builtins.Func) bool {
-	return f.Comparison != builtins.NotComparison && f.Args[0] != types.RecordType
+func isTotalComparison(f *function.Func) bool {
+	return f.Comparison != function.NotComparison && f.Args[0] != types.RecordType
 }
 
 // isTotalCall knows the commonest other calls in conditions that take any value.

@@ -3,8 +3,8 @@ package plan
 import (
 	"slices"
 
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -432,6 +432,6 @@ type RelationLock struct {
 }
 
 // NewCall returns a call of a resolved function on arguments of the right types.
-func NewCall(r builtins.Resolved, syntax Syntax, args ...*Expr) *Expr {
+func NewCall(r function.Resolved, syntax Syntax, args ...*Expr) *Expr {
 	return &Expr{Op: Call, Syntax: syntax, Type: r.Result, Typmod: -1, Location: -1, Func: r.Func, Args: args}
 }

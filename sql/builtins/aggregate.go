@@ -1,36 +1,37 @@
 package builtins
 
 import (
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-func init() {
-	defAggregate("count() int8; count(any) int8", func(*Call) Aggregate { return new(counter) })
-	defAggregate(each("sum($) int8", "int2", "int4")+"; sum(int8) numeric", func(c *Call) Aggregate { return &intSum{result: c.Result} })
-	defAggregate(each("avg($) numeric", intTypes...), func(c *Call) Aggregate { return &intSum{result: c.Result, average: true} })
-	defAggregate("sum(numeric) numeric", func(*Call) Aggregate { return &numericSum{} })
-	defAggregate("avg(numeric) numeric", func(*Call) Aggregate { return &numericSum{average: true} })
-	defAggregate("sum(float8) float8", folding(try2(addFloats)))
-	defAggregate("sum(float4) float4", folding(try2(func(a, b float64) (float64, error) { return narrowFloat(a + b) })))
-	defAggregate(each("avg($) float8", "float4", "float8"), averaging(try2(addFloats), try2(divideFloats)))
+func registerAggregates(r *function.Registry) {
+	r.Aggregate("count() int8; count(any) int8", func(*function.Call) function.Aggregate { return new(counter) })
+	r.Aggregate(each("sum($) int8", "int2", "int4")+"; sum(int8) numeric", func(c *function.Call) function.Aggregate { return &intSum{result: c.Result} })
+	r.Aggregate(each("avg($) numeric", intTypes...), func(c *function.Call) function.Aggregate { return &intSum{result: c.Result, average: true} })
+	r.Aggregate("sum(numeric) numeric", func(*function.Call) function.Aggregate { return &numericSum{} })
+	r.Aggregate("avg(numeric) numeric", func(*function.Call) function.Aggregate { return &numericSum{average: true} })
+	r.Aggregate("sum(float8) float8", folding(try2(addFloats)))
+	r.Aggregate("sum(float4) float4", folding(try2(func(a, b float64) (float64, error) { return narrowFloat(a + b) })))
+	r.Aggregate(each("avg($) float8", "float4", "float8"), averaging(try2(addFloats), try2(divideFloats)))
 
 	ordered := []string{
 		"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "xid8", "text", "bpchar", "bytea",
 		"date", "time", "timetz", "inet", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
 	}
-	defAggregate(each("min($) $", ordered...), func(c *Call) Aggregate { return &extreme{t: c.ArgTypes[0], sign: -1} })
-	defAggregate(each("max($) $", ordered...), func(c *Call) Aggregate { return &extreme{t: c.ArgTypes[0], sign: 1} })
+	r.Aggregate(each("min($) $", ordered...), func(c *function.Call) function.Aggregate { return &extreme{t: c.ArgTypes[0], sign: -1} })
+	r.Aggregate(each("max($) $", ordered...), func(c *function.Call) function.Aggregate { return &extreme{t: c.ArgTypes[0], sign: 1} })
 	and := folding(pure2(func(a, b int64) int64 { return a & b }))
 	or := folding(pure2(func(a, b int64) int64 { return a | b }))
-	defAggregate("bool_and|every(bool) bool;"+each("bit_and($) $", intTypes...), and)
-	defAggregate("bool_or(bool) bool;"+each("bit_or($) $", intTypes...), or)
-	defAggregate(each("bit_xor($) $", intTypes...), folding(pure2(func(a, b int64) int64 { return a ^ b })))
-	defAggregate("any_value(anyelement) anyelement", folding(identity))
+	r.Aggregate("bool_and|every(bool) bool;"+each("bit_and($) $", intTypes...), and)
+	r.Aggregate("bool_or(bool) bool;"+each("bit_or($) $", intTypes...), or)
+	r.Aggregate(each("bit_xor($) $", intTypes...), folding(pure2(func(a, b int64) int64 { return a ^ b })))
+	r.Aggregate("any_value(anyelement) anyelement", folding(identity))
 
-	declare(`row_number|rank|dense_rank() int8; percent_rank|cume_dist() float8; ntile(int4) int4;
+	r.Declare(`row_number|rank|dense_rank() int8; percent_rank|cume_dist() float8; ntile(int4) int4;
 		lag|lead|first_value|last_value(anyelement) anyelement; lag|lead|nth_value(anyelement, int4) anyelement;
-		lag|lead(anycompatible, int4, anycompatible) anycompatible`, Func{Window: true, CalledOnNull: true})
+		lag|lead(anycompatible, int4, anycompatible) anycompatible`, function.Func{Window: true, CalledOnNull: true})
 }
 
 type counter int64
@@ -67,7 +68,7 @@ func (s *intSum) Result() (value, error) {
 		return null, err
 	}
 	if s.result == types.Int8 {
-		return numericToInt(&Call{Result: s.result}, total)
+		return numericToInt(&function.Call{Result: s.result}, total)
 	}
 	return (&numericSum{sum: total, count: s.count, average: s.average}).Result()
 }
@@ -98,16 +99,18 @@ func (s *numericSum) Result() (value, error) {
 // fold starts from the first value and combines the rest into it. With divide
 // it gives the mean.
 type fold struct {
-	call            *Call
+	call            *function.Call
 	combine, divide evalFunc
 	operands        [2]value // the first is the state
 	count           int64
 }
 
-func folding(combine evalFunc) func(*Call) Aggregate { return averaging(combine, nil) }
+func folding(combine evalFunc) func(*function.Call) function.Aggregate {
+	return averaging(combine, nil)
+}
 
-func averaging(add, divideByFloat evalFunc) func(*Call) Aggregate {
-	return func(c *Call) Aggregate { return &fold{call: c, combine: add, divide: divideByFloat} }
+func averaging(add, divideByFloat evalFunc) func(*function.Call) function.Aggregate {
+	return func(c *function.Call) function.Aggregate { return &fold{call: c, combine: add, divide: divideByFloat} }
 }
 
 func (f *fold) Add(args []value) (_ int, err error) {

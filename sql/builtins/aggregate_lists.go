@@ -3,19 +3,20 @@ package builtins
 import (
 	"slices"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // collector keeps all its rows, end to end, for finish to work on.
 type collector struct {
-	call   *Call
+	call   *function.Call
 	values []value
 	finish evalFunc
 }
 
-func collecting(finish evalFunc) func(*Call) Aggregate {
-	return func(c *Call) Aggregate { return &collector{call: c, finish: finish} }
+func collecting(finish evalFunc) func(*function.Call) function.Aggregate {
+	return func(c *function.Call) function.Aggregate { return &collector{call: c, finish: finish} }
 }
 
 func (c *collector) Add(args []value) (grew int, err error) {
@@ -58,10 +59,10 @@ func (s *stringAggregate) Result() (value, error) {
 	return types.NewString(string(s.text)), nil
 }
 
-func init() {
-	defAggregate(each("string_agg($, $) $ nullable", "text", "bytea"), func(*Call) Aggregate { return &stringAggregate{} })
-	defAggregate("array_agg(anynonarray) anyarray nullable", collecting(func(_ *Call, values []value) (value, error) { return types.ArrayOf(values), nil }))
-	defAggregate("array_agg(anyarray) anyarray nullable", collecting(func(_ *Call, values []value) (value, error) {
+func registerListAggregates(r *function.Registry) {
+	r.Aggregate(each("string_agg($, $) $ nullable", "text", "bytea"), func(*function.Call) function.Aggregate { return &stringAggregate{} })
+	r.Aggregate("array_agg(anynonarray) anyarray nullable", collecting(func(_ *function.Call, values []value) (value, error) { return types.ArrayOf(values), nil }))
+	r.Aggregate("array_agg(anyarray) anyarray nullable", collecting(func(_ *function.Call, values []value) (value, error) {
 		if slices.ContainsFunc(values, value.IsNull) {
 			return null, pgerr.New(pgerr.NullValueNotAllowed, "cannot accumulate null arrays")
 		} else if len(values[0].Array().Elems) == 0 {

@@ -3,13 +3,14 @@ package builtins
 import (
 	"math"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // percentiles works on pairs of a fraction, or an array of them, and a value.
 func percentiles(continuous bool) evalFunc {
-	return func(c *Call, pairs []value) (value, error) {
+	return func(c *function.Call, pairs []value) (value, error) {
 		one := func(fraction value) (value, error) {
 			return percentile(c.ArgTypes[1], pairs, fraction.Float(), continuous)
 		}
@@ -44,7 +45,7 @@ func percentile(t *types.Type, pairs []value, fraction float64, continuous bool)
 	return types.NewInterval(iv), err
 }
 
-func mode(c *Call, sorted []value) (best value, err error) {
+func mode(c *function.Call, sorted []value) (best value, err error) {
 	start, longest := 0, 0
 	for i, v := range sorted {
 		if c.ArgTypes[0].Compare(v, sorted[start]) != 0 {
@@ -57,10 +58,10 @@ func mode(c *Call, sorted []value) (best value, err error) {
 	return best, nil
 }
 
-func init() {
-	declare(each("percentile_cont(float8, $) $; percentile_cont(float8[], $) $[]", "float8", "interval"),
-		Func{OrderedSet: true, NewAggregate: collecting(percentiles(true))})
-	declare("percentile_disc(float8, anyelement) anyelement; percentile_disc(float8[], anyelement) anyarray",
-		Func{OrderedSet: true, NewAggregate: collecting(percentiles(false))})
-	declare("mode(anyelement) anyelement", Func{OrderedSet: true, NewAggregate: collecting(mode)})
+func registerOrderedSetAggregates(r *function.Registry) {
+	r.Declare(each("percentile_cont(float8, $) $; percentile_cont(float8[], $) $[]", "float8", "interval"),
+		function.Func{OrderedSet: true, NewAggregate: collecting(percentiles(true))})
+	r.Declare("percentile_disc(float8, anyelement) anyelement; percentile_disc(float8[], anyelement) anyarray",
+		function.Func{OrderedSet: true, NewAggregate: collecting(percentiles(false))})
+	r.Declare("mode(anyelement) anyelement", function.Func{OrderedSet: true, NewAggregate: collecting(mode)})
 }

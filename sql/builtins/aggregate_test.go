@@ -3,6 +3,7 @@ package builtins
 import (
 	"testing"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -18,13 +19,13 @@ func TestAggregates(t *testing.T) {
 		{"array_agg", "int4", "{1,NULL}", "{1,NULL}"},
 		{"mode", "int4", "{1,2,2,3,3}", "2"},
 	} {
-		typ, s := namedType(c[1]), types.DefaultStyle()
-		r, err := ResolveFunc(c[0], []*types.Type{typ})
+		typ, s := registry.MustType(c[1]), types.DefaultStyle()
+		r, err := registry.ResolveFunc(c[0], []*types.Type{typ})
 		input, parseErr := typ.Array.Parse(s, c[2])
 		if err != nil || parseErr != nil {
 			t.Fatal(err, parseErr)
 		}
-		state := r.Func.NewAggregate(&Call{Env: testEnv{}, ArgTypes: r.ArgTypes, Result: r.Result})
+		state := r.Func.NewAggregate(&function.Call{Env: testEnv{}, ArgTypes: r.ArgTypes, Result: r.Result})
 		for _, v := range input.Array().Elems {
 			if _, err := state.Add([]value{v}); err != nil {
 				t.Fatal(err)

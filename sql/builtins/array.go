@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -35,7 +36,7 @@ func extendArray(array value, front, back []value) (value, error) {
 	return reshaped(slices.Concat(front, a.Elems, back), []types.Dim{{Len: int32(len(a.Elems) + 1), Lower: lowerBound(a)}})
 }
 
-func concatArrays(_ *Call, args []value) (value, error) {
+func concatArrays(_ *function.Call, args []value) (value, error) {
 	a, b := orEmpty(args[0]), orEmpty(args[1])
 	if args[1].IsNull() || len(b.Dims) == 0 && !args[0].IsNull() {
 		return args[0], nil
@@ -60,13 +61,13 @@ func concatArrays(_ *Call, args []value) (value, error) {
 
 // searching checks that elements have equality, and passes on a test for args[1].
 func searching(f func(a *types.Array, args []value, equal func(value) bool) value) evalFunc {
-	return func(c *Call, args []value) (value, error) {
+	return func(c *function.Call, args []value) (value, error) {
 		t := c.ArgTypes[0].Elem
 		switch {
 		case args[0].IsNull():
 			return null, nil
 		case !t.Ordered():
-			return null, errNotComparable(t, Eq)
+			return null, function.Eq.ErrUndefinedFor(t)
 		case c.Result == types.Int4 && len(args[0].Array().Dims) > 1:
 			return null, pgerr.New(pgerr.FeatureNotSupported, "searching for elements in multidimensional arrays is not supported")
 		case len(args) == 2 && len(args[0].Array().Dims) > 1:
@@ -80,10 +81,10 @@ func searching(f func(a *types.Array, args []value, equal func(value) bool) valu
 
 // membership tests whether any, or all, of b's elements are in a.
 func membership(all bool) evalFunc {
-	return with2(func(c *Call, a, b *types.Array) (bool, error) {
+	return with2(func(c *function.Call, a, b *types.Array) (bool, error) {
 		t := c.ArgTypes[0].Elem
 		if !t.Ordered() {
-			return false, errNotComparable(t, Eq)
+			return false, function.Eq.ErrUndefinedFor(t)
 		}
 		sorted := slices.SortedFunc(slices.Values(a.Elems), t.CompareNullsLast)
 		return all != slices.ContainsFunc(b.Elems, func(v value) bool {
@@ -93,7 +94,7 @@ func membership(all bool) evalFunc {
 	})
 }
 
-func splitString(_ *Call, args []value) (value, error) {
+func splitString(_ *function.Call, args []value) (value, error) {
 	if args[0].IsNull() {
 		return null, nil
 	}
@@ -122,7 +123,7 @@ func splitString(_ *Call, args []value) (value, error) {
 
 // unnesting returns the elements of f's array as rows.
 func unnesting(f evalFunc) rowsFunc {
-	return func(c *Call, args []value, emit emitFunc) error {
+	return func(c *function.Call, args []value, emit emitFunc) error {
 		array, err := f(c, args)
 		next, elems := emitEach(emit), orEmpty(array).Elems
 		for i := 0; err == nil && i < len(elems); i++ {
@@ -148,7 +149,7 @@ func intSeries(from, to, step int64, emit emitFunc) (err error) {
 
 // series steps with add, upward if the step is above zero.
 func series(add evalFunc, zero value) rowsFunc {
-	return func(c *Call, args []value, emit emitFunc) (err error) {
+	return func(c *function.Call, args []value, emit emitFunc) (err error) {
 		v, end, step, direction := args[0], args[1], types.NewNumeric(number{Small: 1}), 1
 		if len(args) > 2 {
 			step, direction = args[2], c.ArgTypes[2].Compare(args[2], zero)
@@ -171,29 +172,29 @@ func series(add evalFunc, zero value) rowsFunc {
 	}
 }
 
-func init() {
+func registerArrays(r *function.Registry) {
 	const array, elem = "anycompatiblearray", "anycompatible"
 	both := func(name, params string) string { return each("$("+params+") "+array+" nullable", name, "||") }
-	def(both("array_append", array+","+elem), func(_ *Call, args []value) (value, error) { return extendArray(args[0], nil, args[1:]) })
-	def(both("array_prepend", elem+","+array), func(_ *Call, args []value) (value, error) { return extendArray(args[1], args[:1], nil) })
-	def(both("array_cat", array+","+array), concatArrays)
-	def("@>(anyarray, anyarray) bool", membership(true))
-	def("<@(anyarray, anyarray) bool", swapped(membership(true)))
-	def("&&(anyarray, anyarray) bool", membership(false))
-	def("cardinality(anyarray) int4", pure1(func(a *types.Array) int64 { return int64(len(a.Elems)) }))
+	r.Scalar(both("array_append", array+","+elem), func(_ *function.Call, args []value) (value, error) { return extendArray(args[0], nil, args[1:]) })
+	r.Scalar(both("array_prepend", elem+","+array), func(_ *function.Call, args []value) (value, error) { return extendArray(args[1], args[:1], nil) })
+	r.Scalar(both("array_cat", array+","+array), concatArrays)
+	r.Scalar("@>(anyarray, anyarray) bool", membership(true))
+	r.Scalar("<@(anyarray, anyarray) bool", swapped(membership(true)))
+	r.Scalar("&&(anyarray, anyarray) bool", membership(false))
+	r.Scalar("cardinality(anyarray) int4", pure1(func(a *types.Array) int64 { return int64(len(a.Elems)) }))
 	for name, get := range map[string]func(types.Dim) int64{
 		"array_length": func(d types.Dim) int64 { return int64(d.Len) },
 		"array_lower":  func(d types.Dim) int64 { return int64(d.Lower) },
 		"array_upper":  types.Dim.Upper,
 	} {
-		def(name+"(anyarray, int4) int4", pure2(func(a *types.Array, dim int64) value {
+		r.Scalar(name+"(anyarray, int4) int4", pure2(func(a *types.Array, dim int64) value {
 			if dim < 1 || dim > int64(len(a.Dims)) {
 				return null
 			}
 			return types.NewInt(get(a.Dims[dim-1]))
 		}))
 	}
-	def("array_ndims(anyarray) int4; array_dims(anyarray) text", with1(func(c *Call, a *types.Array) (value, error) {
+	r.Scalar("array_ndims(anyarray) int4; array_dims(anyarray) text", with1(func(c *function.Call, a *types.Array) (value, error) {
 		if len(a.Dims) == 0 {
 			return null, nil
 		} else if c.Result == types.Int4 {
@@ -201,7 +202,7 @@ func init() {
 		}
 		return types.NewString(string(types.AppendDims(nil, a.Dims))), nil
 	}))
-	def(each("array_position("+array+","+elem+"$) int4 nullable", "", ", int4"), searching(func(a *types.Array, args []value, equal func(value) bool) value {
+	r.Scalar(each("array_position("+array+","+elem+"$) int4 nullable", "", ", int4"), searching(func(a *types.Array, args []value, equal func(value) bool) value {
 		var skipped int64
 		if len(args) > 2 {
 			skipped = min(max(args[2].Int()-int64(lowerBound(a)), 0), int64(len(a.Elems)))
@@ -211,7 +212,7 @@ func init() {
 		}
 		return null
 	}))
-	def("array_positions("+array+","+elem+") int4[] nullable", searching(func(a *types.Array, _ []value, equal func(value) bool) value {
+	r.Scalar("array_positions("+array+","+elem+") int4[] nullable", searching(func(a *types.Array, _ []value, equal func(value) bool) value {
 		var found []value
 		for i, v := range a.Elems {
 			if equal(v) {
@@ -220,11 +221,11 @@ func init() {
 		}
 		return types.ArrayOf(found)
 	}))
-	def("array_remove("+array+","+elem+") "+array+" nullable", searching(func(a *types.Array, _ []value, equal func(value) bool) value {
+	r.Scalar("array_remove("+array+","+elem+") "+array+" nullable", searching(func(a *types.Array, _ []value, equal func(value) bool) value {
 		kept := slices.DeleteFunc(slices.Clone(a.Elems), equal)
 		return types.Shaped(kept, types.Dim{Len: int32(len(kept)), Lower: lowerBound(a)})
 	}))
-	def("array_replace("+array+","+elem+","+elem+") "+array+" nullable", searching(func(a *types.Array, args []value, equal func(value) bool) value {
+	r.Scalar("array_replace("+array+","+elem+","+elem+") "+array+" nullable", searching(func(a *types.Array, args []value, equal func(value) bool) value {
 		elems := slices.Clone(a.Elems)
 		for i, v := range elems {
 			if equal(v) {
@@ -233,7 +234,7 @@ func init() {
 		}
 		return types.Shaped(elems, a.Dims...)
 	}))
-	def("array_to_string(anyarray, text) text stable; array_to_string(anyarray, text, text) text stable nullable", func(c *Call, args []value) (value, error) {
+	r.Scalar("array_to_string(anyarray, text) text stable; array_to_string(anyarray, text, text) text stable nullable", func(c *function.Call, args []value) (value, error) {
 		if args[0].IsNull() || args[1].IsNull() {
 			return null, nil
 		}
@@ -243,10 +244,10 @@ func init() {
 		}
 		return joinText(args[0].Array().Elems, args[1].Str(), nullText, func(_ int, v value) string { return c.ArgTypes[0].Elem.Text(c.Env.Style(), v) })
 	})
-	def(each("string_to_array(text, $) text[] nullable", "text", "text, text"), splitString)
-	defRows(each("string_to_table(text, $) text nullable", "text", "text, text"), unnesting(splitString))
-	defRows("unnest(anyarray) anyelement", unnesting(identity))
-	defRows("generate_subscripts(anyarray, int4) int4; generate_subscripts(anyarray, int4, bool) int4", func(_ *Call, args []value, emit emitFunc) error {
+	r.Scalar(each("string_to_array(text, $) text[] nullable", "text", "text, text"), splitString)
+	r.Set(each("string_to_table(text, $) text nullable", "text", "text, text"), unnesting(splitString))
+	r.Set("unnest(anyarray) anyelement", unnesting(identity))
+	r.Set("generate_subscripts(anyarray, int4) int4; generate_subscripts(anyarray, int4, bool) int4", func(_ *function.Call, args []value, emit emitFunc) error {
 		dims, i := args[0].Array().Dims, int(args[1].Int())-1
 		if i < 0 || i >= len(dims) {
 			return nil
@@ -255,12 +256,12 @@ func init() {
 		}
 		return intSeries(int64(dims[i].Lower), dims[i].Upper(), 1, emit)
 	})
-	defRows(each("generate_series($, $) $; generate_series($, $, $) $", "int4", "int8"), func(_ *Call, args []value, emit emitFunc) error {
+	r.Set(each("generate_series($, $) $; generate_series($, $, $) $", "int4", "int8"), func(_ *function.Call, args []value, emit emitFunc) error {
 		if len(args) > 2 {
 			return intSeries(args[0].Int(), args[1].Int(), args[2].Int(), emit)
 		}
 		return intSeries(args[0].Int(), args[1].Int(), 1, emit)
 	})
-	defRows(each("generate_series($, $) $; generate_series($, $, $) $", "numeric"), series(try2(number.Add), types.NewNumeric(number{})))
-	defRows(each("generate_series($, $, interval) $ stable", "timestamp", "timestamptz"), series(with2(addInterval), types.NewInterval(interval{})))
+	r.Set(each("generate_series($, $) $; generate_series($, $, $) $", "numeric"), series(try2(number.Add), types.NewNumeric(number{})))
+	r.Set(each("generate_series($, $, interval) $ stable", "timestamp", "timestamptz"), series(with2(addInterval), types.NewInterval(interval{})))
 }

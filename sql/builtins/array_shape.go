@@ -4,11 +4,12 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
-func fillArray(_ *Call, args []value) (value, error) {
+func fillArray(_ *function.Call, args []value) (value, error) {
 	for _, list := range args[1:] {
 		switch {
 		case list.IsNull():
@@ -77,12 +78,12 @@ func sampleArray(a *types.Array, n int64) (value, error) {
 	return sample, nil
 }
 
-func sortArray(c *Call, args []value) (value, error) {
+func sortArray(c *function.Call, args []value) (value, error) {
 	a, t := args[0].Array(), c.ArgTypes[0].Elem
 	descending := len(args) > 1 && args[1].Bool()
 	nullsFirst := len(args) > 2 && args[2].Bool() || len(args) <= 2 && descending
 	if !t.Ordered() && len(a.Elems) > 1 {
-		return null, errNotComparable(t, Lt)
+		return null, function.Lt.ErrUndefinedFor(t)
 	}
 	return rearranged(a, func(items []int) []int {
 		slices.SortStableFunc(items, func(i, j int) int {
@@ -101,7 +102,7 @@ func sortArray(c *Call, args []value) (value, error) {
 }
 
 // enumRange returns the labels between two bounds, which may be NULL or absent.
-func enumRange(c *Call, bounds []value) (value, error) {
+func enumRange(c *function.Call, bounds []value) (value, error) {
 	var labels []value
 	for _, l := range c.ArgTypes[0].Labels {
 		if len(bounds) < 2 || (bounds[0].IsNull() || l.Order >= bounds[0].Float()) && (bounds[1].IsNull() || l.Order <= bounds[1].Float()) {
@@ -111,16 +112,16 @@ func enumRange(c *Call, bounds []value) (value, error) {
 	return types.ArrayOf(labels), nil
 }
 
-func init() {
-	def("array_fill(anyelement, int4[]) anyarray nullable; array_fill(anyelement, int4[], int4[]) anyarray nullable", fillArray)
-	def("trim_array(anyarray, int4) anyarray", try2(trimArray))
-	def("array_reverse(anyarray) anyarray", pure1(func(a *types.Array) value { return rearranged(a, reversed) }))
-	def("array_shuffle(anyarray) anyarray volatile", pure1(func(a *types.Array) value { return rearranged(a, shuffled) }))
-	def("array_sample(anyarray, int4) anyarray volatile", try2(sampleArray))
-	def(each("array_sort(array anyarray$) anyarray", "", ", descending bool", ", descending bool, nulls_first bool"), sortArray)
-	def("enum_range(anyenum) anyarray stable nullable; enum_range(anyenum, anyenum) anyarray stable nullable", enumRange)
+func registerArrayShapes(r *function.Registry) {
+	r.Scalar("array_fill(anyelement, int4[]) anyarray nullable; array_fill(anyelement, int4[], int4[]) anyarray nullable", fillArray)
+	r.Scalar("trim_array(anyarray, int4) anyarray", try2(trimArray))
+	r.Scalar("array_reverse(anyarray) anyarray", pure1(func(a *types.Array) value { return rearranged(a, reversed) }))
+	r.Scalar("array_shuffle(anyarray) anyarray volatile", pure1(func(a *types.Array) value { return rearranged(a, shuffled) }))
+	r.Scalar("array_sample(anyarray, int4) anyarray volatile", try2(sampleArray))
+	r.Scalar(each("array_sort(array anyarray$) anyarray", "", ", descending bool", ", descending bool, nulls_first bool"), sortArray)
+	r.Scalar("enum_range(anyenum) anyarray stable nullable; enum_range(anyenum, anyenum) anyarray stable nullable", enumRange)
 	for name, last := range map[string]int{"enum_first": 0, "enum_last": 1} {
-		def(name+"(anyenum) anyenum stable nullable", func(c *Call, _ []value) (value, error) {
+		r.Scalar(name+"(anyenum) anyenum stable nullable", func(c *function.Call, _ []value) (value, error) {
 			labels := c.Result.Labels
 			if len(labels) == 0 {
 				return null, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "enum %s contains no values", c.Result)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"sort"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/numeric"
@@ -13,7 +14,7 @@ import (
 
 // widthBucket numbers equal buckets. inside finds the one for a value between the bounds.
 func widthBucket(inside func(x, low, high value, count int64) (int64, error)) evalFunc {
-	return func(c *Call, args []value) (value, error) {
+	return func(c *function.Call, args []value) (value, error) {
 		t, x, low, high, count := c.ArgTypes[0], args[0], args[1], args[2], args[3].Int()
 		invalid := func(message string) (value, error) {
 			return null, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "%s", message)
@@ -59,21 +60,21 @@ func floatBucket(x, low, high value, count int64) (int64, error) {
 	return int64(float64(count) * ((x.Float()*scale - low.Float()*scale) / (high.Float()*scale - low.Float()*scale))), nil
 }
 
-func thresholdBucket(c *Call, x value, thresholds *types.Array) (int64, error) {
+func thresholdBucket(c *function.Call, x value, thresholds *types.Array) (int64, error) {
 	switch t := c.ArgTypes[0]; {
 	case len(thresholds.Dims) > 1:
 		return 0, pgerr.New(pgerr.ArraySubscriptError, "thresholds must be one-dimensional array")
 	case slices.ContainsFunc(thresholds.Elems, value.IsNull):
 		return 0, pgerr.New(pgerr.NullValueNotAllowed, "thresholds array must not contain NULLs")
 	case !t.Ordered():
-		return 0, errNotComparable(t, Lt)
+		return 0, function.Lt.ErrUndefinedFor(t)
 	default:
 		return int64(sort.Search(len(thresholds.Elems), func(i int) bool { return t.Compare(x, thresholds.Elems[i]) < 0 })), nil
 	}
 }
 
-func init() {
-	def("width_bucket(numeric, numeric, numeric, int4) int4", widthBucket(numericBucket))
-	def("width_bucket(float8, float8, float8, int4) int4", widthBucket(floatBucket))
-	def("width_bucket(anycompatible, anycompatiblearray) int4", with2(thresholdBucket))
+func registerBuckets(r *function.Registry) {
+	r.Scalar("width_bucket(numeric, numeric, numeric, int4) int4", widthBucket(numericBucket))
+	r.Scalar("width_bucket(float8, float8, float8, int4) int4", widthBucket(floatBucket))
+	r.Scalar("width_bucket(anycompatible, anycompatiblearray) int4", with2(thresholdBucket))
 }

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
@@ -15,16 +16,16 @@ func checkIndex(i int64, size int) error {
 	return nil
 }
 
-// defBits declares the functions that get and set a run of bits, counted from the right of each byte.
-func defBits(unit, indexType string, width int64) {
+// addBits declares the functions that get and set a run of bits, counted from the right of each byte.
+func addBits(r *function.Registry, unit, indexType string, width int64) {
 	mask := int64(1)<<width - 1
-	def("get_"+unit+"(bytea, "+indexType+") int4", try2(func(s string, i int64) (int64, error) {
+	r.Scalar("get_"+unit+"(bytea, "+indexType+") int4", try2(func(s string, i int64) (int64, error) {
 		if err := checkIndex(i, len(s)*int(8/width)); err != nil {
 			return 0, err
 		}
 		return int64(s[i*width/8]) >> (i * width % 8) & mask, nil
 	}))
-	def("set_"+unit+"(bytea, "+indexType+", int4) bytea", try3(func(s string, i, to int64) (string, error) {
+	r.Scalar("set_"+unit+"(bytea, "+indexType+", int4) bytea", try3(func(s string, i, to int64) (string, error) {
 		if err := checkIndex(i, len(s)*int(8/width)); err != nil {
 			return "", err
 		} else if width == 1 && to&^1 != 0 {
@@ -52,23 +53,23 @@ func trimBytes(left, right bool) evalFunc {
 	})
 }
 
-func init() {
-	defBits("byte", "int4", 8)
-	defBits("bit", "int8", 1)
-	def("btrim(bytea, bytea) bytea", trimBytes(true, true))
-	def("ltrim(bytea, bytea) bytea", trimBytes(true, false))
-	def("rtrim(bytea, bytea) bytea", trimBytes(false, true))
-	def("reverse(bytea) bytea", pure1(func(s string) string {
+func registerBytes(r *function.Registry) {
+	addBits(r, "byte", "int4", 8)
+	addBits(r, "bit", "int8", 1)
+	r.Scalar("btrim(bytea, bytea) bytea", trimBytes(true, true))
+	r.Scalar("ltrim(bytea, bytea) bytea", trimBytes(true, false))
+	r.Scalar("rtrim(bytea, bytea) bytea", trimBytes(false, true))
+	r.Scalar("reverse(bytea) bytea", pure1(func(s string) string {
 		b := []byte(s)
 		slices.Reverse(b)
 		return string(b)
 	}))
-	def("bit_count(bytea) int8", pure1(func(s string) (n int64) {
+	r.Scalar("bit_count(bytea) int8", pure1(func(s string) (n int64) {
 		for _, b := range []byte(s) {
 			n += int64(bits.OnesCount8(b))
 		}
 		return n
 	}))
-	def("crc32(bytea) int8", pure1(func(s string) int64 { return int64(crc32.ChecksumIEEE([]byte(s))) }))
-	def("crc32c(bytea) int8", pure1(func(s string) int64 { return int64(crc32.Checksum([]byte(s), crc32.MakeTable(crc32.Castagnoli))) }))
+	r.Scalar("crc32(bytea) int8", pure1(func(s string) int64 { return int64(crc32.ChecksumIEEE([]byte(s))) }))
+	r.Scalar("crc32c(bytea) int8", pure1(func(s string) int64 { return int64(crc32.Checksum([]byte(s), crc32.MakeTable(crc32.Castagnoli))) }))
 }

@@ -13,12 +13,19 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 var oracle = flag.String("oracle", "", "rewrite the expected results from the PostgreSQL at this URL")
+
+var registry = func() *function.Registry {
+	r := function.NewRegistry()
+	Register(r)
+	return r
+}()
 
 type testEnv struct{}
 
@@ -33,18 +40,18 @@ func (testEnv) Memory() *quota.Account {
 
 func lastName(names []*pg.Node) string { return names[len(names)-1].GetString_().Sval }
 
-func apply(f *Func, argTypes []*types.Type, result *types.Type, args ...value) (value, error) {
+func apply(f *function.Func, argTypes []*types.Type, result *types.Type, args ...value) (value, error) {
 	for _, arg := range args {
 		if f == nil || arg.IsNull() && !f.CalledOnNull {
 			return arg, nil
 		}
 	}
-	site := &Call{Env: testEnv{}, ArgTypes: argTypes, Result: result}
+	site := &function.Call{Env: testEnv{}, ArgTypes: argTypes, Result: result}
 	return f.Metered(site)(site, args)
 }
 
 func convert(v value, from, to *types.Type) (value, error) {
-	f, ok := FindCast(from, to, Explicit)
+	f, ok := registry.FindCast(from, to, function.Explicit)
 	if !ok {
 		return null, pgerr.New(pgerr.CannotCoerce, "cannot cast type %s to %s", from, to)
 	}
@@ -78,15 +85,15 @@ func evaluate(n *pg.Node) (v value, t *types.Type, err error) {
 		}
 	}
 	if cast != nil {
-		to := namedType(lastName(cast.TypeName.Names) + strings.Repeat("[]", len(cast.TypeName.ArrayBounds)))
+		to := registry.MustType(lastName(cast.TypeName.Names) + strings.Repeat("[]", len(cast.TypeName.ArrayBounds)))
 		v, err = convert(v, t, to)
 		return v, to, err
 	}
-	var r Resolved
+	var r function.Resolved
 	if call != nil {
-		r, err = ResolveFunc(lastName(call.Funcname), argTypes)
+		r, err = registry.ResolveFunc(lastName(call.Funcname), argTypes)
 	} else {
-		r, err = ResolveOperator(lastName(op.Name), append([]*types.Type{nil}, argTypes...)[len(args)-1], t)
+		r, err = registry.ResolveOperator(lastName(op.Name), append([]*types.Type{nil}, argTypes...)[len(args)-1], t)
 	}
 	for i := 0; err == nil && i < len(args); i++ {
 		args[i], err = convert(args[i], argTypes[i], r.ArgTypes[i])

@@ -3,49 +3,31 @@ package builtins
 import (
 	"fmt"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
-var comparisonNames = [...]string{Eq: "=", Ne: "<>", Lt: "<", Le: "<=", Gt: ">", Ge: ">="}
-
-// Holds reports whether the comparison is true of operands whose Compare gave order.
-func (c Comparison) Holds(order int) bool {
-	switch c {
-	case Eq:
-		return order == 0
-	case Ne:
-		return order != 0
-	case Lt:
-		return order < 0
-	case Le:
-		return order <= 0
-	case Gt:
-		return order > 0
-	}
-	return order >= 0
-}
-
-// defComparisons declares the six operators between every two of the types,
+// addComparisons declares the six operators between every two of the types,
 // which must share one key form.
-func defComparisons(eval func(Comparison) evalFunc, typeNames ...string) {
-	for op := Eq; op <= Ge; op++ {
+func addComparisons(r *function.Registry, eval func(function.Comparison) evalFunc, typeNames ...string) {
+	for op := function.Eq; op <= function.Ge; op++ {
 		for _, left := range typeNames {
-			signature := fmt.Sprintf("%s(%s, $) bool", comparisonNames[op], left)
-			declare(each(signature, typeNames...), Func{Comparison: op, Eval: eval(op)})
+			signature := fmt.Sprintf("%s(%s, $) bool", op.Operator(), left)
+			r.Declare(each(signature, typeNames...), function.Func{Comparison: op, Eval: eval(op)})
 		}
 	}
 }
 
-func compareByType(op Comparison) evalFunc {
-	return func(c *Call, args []value) (value, error) {
+func compareByType(op function.Comparison) evalFunc {
+	return func(c *function.Call, args []value) (value, error) {
 		return types.NewBool(op.Holds(c.ArgTypes[0].Compare(args[0], args[1]))), nil
 	}
 }
 
-func compareInts(op Comparison) evalFunc {
+func compareInts(op function.Comparison) evalFunc {
 	less, equal, greater := types.NewBool(op.Holds(-1)), types.NewBool(op.Holds(0)), types.NewBool(op.Holds(1))
-	return func(_ *Call, args []value) (value, error) {
+	return func(_ *function.Call, args []value) (value, error) {
 		if a, b := args[0].Int(), args[1].Int(); a < b {
 			return less, nil
 		} else if a > b {
@@ -56,8 +38,8 @@ func compareInts(op Comparison) evalFunc {
 }
 
 // compareRecords refuses unlike fields, but only on reaching them.
-func compareRecords(op Comparison) evalFunc {
-	return func(_ *Call, args []value) (value, error) {
+func compareRecords(op function.Comparison) evalFunc {
+	return func(_ *function.Call, args []value) (value, error) {
 		a, b := args[0].Record(), args[1].Record()
 		for i := range min(len(a.Values), len(b.Values)) {
 			t, other := a.Fields[i].Type, b.Fields[i].Type
@@ -65,7 +47,7 @@ func compareRecords(op Comparison) evalFunc {
 				return null, pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", t, other, i+1)
 			}
 			if !t.Ordered() {
-				return null, errNotComparable(t, op)
+				return null, op.ErrUndefinedFor(t)
 			}
 			if order := t.CompareNullsLast(a.Values[i], b.Values[i]); order != 0 {
 				return types.NewBool(op.Holds(order)), nil
@@ -78,27 +60,27 @@ func compareRecords(op Comparison) evalFunc {
 	}
 }
 
-func init() {
-	defComparisons(compareInts, "int2", "int4", "int8")
-	defComparisons(compareByType, "float4", "float8")
-	defComparisons(compareByType, "text", "name")
-	defComparisons(compareRecords, "record")
+func registerComparisons(r *function.Registry) {
+	addComparisons(r, compareInts, "int2", "int4", "int8")
+	addComparisons(r, compareByType, "float4", "float8")
+	addComparisons(r, compareByType, "text", "name")
+	addComparisons(r, compareRecords, "record")
 	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
-		defComparisons(compareInts, name)
+		addComparisons(r, compareInts, name)
 	}
 	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "oidvector", "anyarray", "anyenum"} {
-		defComparisons(compareByType, name)
+		addComparisons(r, compareByType, name)
 	}
-	for _, op := range []Comparison{Eq, Ne} {
-		declare(each(comparisonNames[op]+"($, $) bool", "xid", "aclitem"), Func{Comparison: op, Eval: compareByType(op)})
-		def(comparisonNames[op]+"(xid, int4) bool", pure2(func(a, b int64) bool { return (uint32(a) == uint32(b)) == (op == Eq) }))
+	for _, op := range []function.Comparison{function.Eq, function.Ne} {
+		r.Declare(each(op.Operator()+"($, $) bool", "xid", "aclitem"), function.Func{Comparison: op, Eval: compareByType(op)})
+		r.Scalar(op.Operator()+"(xid, int4) bool", pure2(func(a, b int64) bool { return (uint32(a) == uint32(b)) == (op == function.Eq) }))
 	}
-	for op := Lt; op <= Ge; op++ {
-		def(each("~"+comparisonNames[op]+"~($, $) bool", "text", "bpchar"), compareByType(op))
+	for op := function.Lt; op <= function.Ge; op++ {
+		r.Scalar(each("~"+op.Operator()+"~($, $) bool", "text", "bpchar"), compareByType(op))
 	}
-	for op, suffix := range map[Comparison]string{Eq: "eq", Ne: "ne", Lt: "lt", Le: "le", Gt: "gt", Ge: "ge"} {
-		def(each("$"+suffix+"($, $) bool", "bool", "int2", "int4", "int8", "float4", "float8", "name"), compareByType(op))
+	for op, suffix := range map[function.Comparison]string{function.Eq: "eq", function.Ne: "ne", function.Lt: "lt", function.Le: "le", function.Gt: "gt", function.Ge: "ge"} {
+		r.Scalar(each("$"+suffix+"($, $) bool", "bool", "int2", "int4", "int8", "float4", "float8", "name"), compareByType(op))
 	}
-	def("texteq(text, text) bool", compareByType(Eq))
-	def("textne(text, text) bool", compareByType(Ne))
+	r.Scalar("texteq(text, text) bool", compareByType(function.Eq))
+	r.Scalar("textne(text, text) bool", compareByType(function.Ne))
 }

@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -74,7 +75,7 @@ func formatArgument(position string, last, count int) (int, error) {
 	return int(arg), nil
 }
 
-func format(c *Call, args []value) (value, error) {
+func format(c *function.Call, args []value) (value, error) {
 	if args[0].IsNull() {
 		return null, nil
 	}
@@ -94,7 +95,7 @@ func format(c *Call, args []value) (value, error) {
 			arg, err = formatArgument(m[4], arg, len(args))
 			if err == nil && !args[arg].IsNull() {
 				var given value
-				given, err = types.Int4.Parse(nil, c.text(arg, args[arg]))
+				given, err = types.Int4.Parse(nil, c.Text(arg, args[arg]))
 				width, left = max(given.Int(), -given.Int()), left || given.Int() < 0
 			}
 		} else if err != nil {
@@ -118,7 +119,7 @@ func format(c *Call, args []value) (value, error) {
 		}
 		text := map[string]string{"L": "NULL"}[verb]
 		if !args[arg].IsNull() {
-			text = c.text(arg, args[arg])
+			text = c.Text(arg, args[arg])
 			if verb == "I" {
 				text = types.QuoteIdent(text)
 			} else if verb == "L" {
@@ -138,32 +139,34 @@ func format(c *Call, args []value) (value, error) {
 	return types.NewString(out.String() + rest), nil
 }
 
-func init() {
-	def("format(text) text stable nullable; format(text, any...) text stable nullable", format)
-	def("encode(bytea, text) text", try2(encode))
-	def("decode(text, text) bytea", try2(decode))
-	def(each("md5($) text", "text", "bytea"), pure1(func(s string) string {
+func registerEncodings(r *function.Registry) {
+	r.Declare("format(text) text stable nullable; format(text, any...) text stable nullable", function.Func{Eval: format, NullArrayIsEmpty: true})
+	r.Scalar("encode(bytea, text) text", try2(encode))
+	r.Scalar("decode(text, text) bytea", try2(decode))
+	r.Scalar(each("md5($) text", "text", "bytea"), pure1(func(s string) string {
 		sum := md5.Sum([]byte(s))
 		return hex.EncodeToString(sum[:])
 	}))
 	for name, start := range map[string]func() hash.Hash{"sha224": sha256.New224, "sha256": sha256.New, "sha384": sha512.New384, "sha512": sha512.New} {
-		def(name+"(bytea) bytea", pure1(func(s string) string {
+		r.Scalar(name+"(bytea) bytea", pure1(func(s string) string {
 			h := start()
 			h.Write([]byte(s))
 			return string(h.Sum(nil))
 		}))
 	}
-	def(each("$send($) bytea", "int2", "int4", "int8", "float4", "float8", "bool", "text", "bytea")+";"+
+	r.Scalar(each("$send($) bytea", "int2", "int4", "int8", "float4", "float8", "bool", "text", "bytea")+";"+
 		each("$_send($) bytea", "numeric", "date", "time", "timestamp", "timestamptz", "interval", "uuid", "jsonb"), sendBinary)
-	def("pg_column_size(any) int4 stable", with1(func(c *Call, v value) (int64, error) {
+	r.Scalar("pg_column_size(any) int4 stable", with1(func(c *function.Call, v value) (int64, error) {
 		if size := c.ArgTypes[0].Len; size > 0 {
 			return int64(size), nil
 		}
 		return int64(len(types.AppendValue(nil, v))), nil
 	}))
-	def("pg_typeof(any) regtype stable nullable", func(c *Call, _ []value) (value, error) { return types.NewInt(int64(c.ArgTypes[0].OID)), nil })
+	r.Declare("pg_typeof(any) regtype stable nullable", function.Func{KeepsUnknown: true, Eval: func(c *function.Call, _ []value) (value, error) {
+		return types.NewInt(int64(c.ArgTypes[0].OID)), nil
+	}})
 	for name, wantNull := range map[string]bool{"num_nulls": true, "num_nonnulls": false} {
-		def(name+"(any...) int4 nullable", func(_ *Call, args []value) (value, error) {
+		r.Scalar(name+"(any...) int4 nullable", func(_ *function.Call, args []value) (value, error) {
 			others := func(v value) bool { return v.IsNull() != wantNull }
 			return types.NewInt(int64(len(slices.DeleteFunc(slices.Clone(args), others)))), nil
 		})

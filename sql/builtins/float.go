@@ -3,6 +3,7 @@ package builtins
 import (
 	"math"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -37,16 +38,16 @@ func divideFloats(a, b float64) (float64, error) {
 	return checkFloat(a/b, isInf(a), a == 0 || isInf(b))
 }
 
-func init() {
+func registerFloats(r *function.Registry) {
 	for name, op := range map[string]func(a, b float64) (float64, error){
 		"+": addFloats, "*": multiplyFloats, "/": divideFloats,
 		"-": func(a, b float64) (float64, error) { return addFloats(a, -b) },
 	} {
-		def(each(name+"($) float8", "float8, float8", "float4, float8", "float8, float4"), func(_ *Call, args []value) (value, error) {
+		r.Scalar(each(name+"($) float8", "float8, float8", "float4, float8", "float8, float4"), func(_ *function.Call, args []value) (value, error) {
 			f, err := op(args[0].Float(), args[1].Float())
 			return types.NewFloat(f), err
 		})
-		def(name+"(float4, float4) float4", try2(func(a, b float64) (float64, error) {
+		r.Scalar(name+"(float4, float4) float4", try2(func(a, b float64) (float64, error) {
 			f, err := op(a, b)
 			if err != nil {
 				return 0, err
@@ -54,6 +55,6 @@ func init() {
 			return narrowFloat(f)
 		}))
 	}
-	def(each("-($) $", "float4", "float8"), pure1(func(f float64) float64 { return -f }))
-	def(each("@($) $; abs($) $", "float4", "float8"), pure1(math.Abs))
+	r.Scalar(each("-($) $", "float4", "float8"), pure1(func(f float64) float64 { return -f }))
+	r.Scalar(each("@($) $; abs($) $", "float4", "float8"), pure1(math.Abs))
 }

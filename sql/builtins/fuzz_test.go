@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -12,14 +13,24 @@ import (
 // costly names the functions whose results may rightly be huge.
 var costly = strings.Fields("repeat lpad rpad array_fill factorial format")
 
+func resolve(fn *function.Func, args []*types.Type) (function.Resolved, error) {
+	switch {
+	case len(registry.Overloads(fn.Name)) > 0:
+		return registry.ResolveFunc(fn.Name, args)
+	case len(args) == 1:
+		return registry.ResolveOperator(fn.Name, nil, args[0])
+	}
+	return registry.ResolveOperator(fn.Name, args[0], args[1])
+}
+
 // FuzzCalls gives a function the arguments between semicolons.
 func FuzzCalls(f *testing.F) {
 	samples := map[*types.Type]string{
 		types.Text: "a 12", types.Timestamp: "2001-02-03 04:05", types.Timestamptz: "2001-02-03 04:05", types.Date: "2001-02-03", types.Time: "04:05",
 		types.Timetz: "04:05+01", types.JSON: `{"a":[1]}`, types.JSONB: `{"a":[1,{}]}`, types.JSONPath: "$.a[*] ? (@ > 0)", types.Inet: "10.0.0.1/8",
 	}
-	var calls []Resolved
-	for _, fn := range slices.Concat(Functions(), Operators()) {
+	var calls []function.Resolved
+	for _, fn := range slices.Concat(registry.Functions(), registry.Operators()) {
 		argTypes, texts := slices.Clone(fn.Args), []string{}
 		for i, t := range argTypes {
 			if t == types.AnyArray || t == types.AnyCompatibleArray {
@@ -34,8 +45,8 @@ func FuzzCalls(f *testing.F) {
 				texts[i] = sample
 			}
 		}
-		c := candidate{fn, fn.Args}
-		if r, err := c.instantiate(argTypes); err == nil && c.accepts(argTypes) && fn.Eval != nil && len(argTypes) > 0 && !slices.Contains(costly, fn.Name) {
+		r, err := resolve(fn, argTypes)
+		if err == nil && r.Func.Eval != nil && len(argTypes) > 0 && !slices.Contains(costly, fn.Name) {
 			f.Add(uint16(len(calls)), strings.Join(texts, ";"))
 			for _, template := range []string{"12 Feb 1,999 +03;DDth Mon Y,YYY TZH", "2001-02-03;FMDay IW J RM", "-12.5;S9G990D99PR", "1 day;HH24 FF3"} {
 				if strings.HasPrefix(fn.Name, "to_") && len(argTypes) == 2 {

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/json"
@@ -16,8 +17,8 @@ func tree(v value) *json.Node {
 }
 
 // onJSON passes on the tree of the first argument, and the others.
-func onJSON(f func(c *Call, n *json.Node, rest []value) (value, error)) evalFunc {
-	return func(c *Call, args []value) (value, error) { return f(c, tree(args[0]), args[1:]) }
+func onJSON(f func(c *function.Call, n *json.Node, rest []value) (value, error)) evalFunc {
+	return func(c *function.Call, args []value) (value, error) { return f(c, tree(args[0]), args[1:]) }
 }
 
 // nodeValue returns a part of a document as JSON or as text.
@@ -42,7 +43,7 @@ func position(n *json.Node, step string) (i int, ok bool) {
 	return i, err == nil
 }
 
-func followPath(c *Call, n *json.Node, path []value) (value, error) {
+func followPath(c *function.Call, n *json.Node, path []value) (value, error) {
 	for _, step := range path {
 		if step.IsNull() {
 			return null, nil
@@ -119,7 +120,7 @@ func checkFlat(a *types.Array) error {
 	return nil
 }
 
-func setPath(_ *Call, args []value) (value, error) {
+func setPath(_ *function.Call, args []value) (value, error) {
 	how := replace
 	if args[3].Bool() {
 		how = replaceOrCreate
@@ -127,7 +128,7 @@ func setPath(_ *Call, args []value) (value, error) {
 	return editPath(tree(args[0]), args[1].Array(), tree(args[2]), how)
 }
 
-func setPathLax(c *Call, args []value) (value, error) {
+func setPathLax(c *function.Call, args []value) (value, error) {
 	switch {
 	case args[0].IsNull() || args[1].IsNull() || args[3].IsNull():
 		return null, nil
@@ -206,13 +207,13 @@ func appendPretty(buf []byte, n *json.Node, newline string) (_ []byte, err error
 	return append(append(buf, newline...), n.Raw[len(n.Raw)-1]), types.CheckSize(int64(len(buf)))
 }
 
-// defItems declares a function with a row for each item of an array or object.
-func defItems(t *types.Type, suffix string, kind json.Kind, columns ...types.Field) {
+// addItems declares a function with a row for each item of an array or object.
+func addItems(r *function.Registry, t *types.Type, suffix string, kind json.Kind, columns ...types.Field) {
 	name, result := t.Name+suffix, "record"
 	if len(columns) == 1 {
 		result = columns[0].Type.Name
 	}
-	defRows(name+"("+t.Name+") "+result, func(_ *Call, args []value, emit emitFunc) (err error) {
+	r.Set(name+"("+t.Name+") "+result, func(_ *function.Call, args []value, emit emitFunc) (err error) {
 		n := tree(args[0])
 		if n.Kind != kind {
 			return errParameter("cannot call %s on a non-%s", name, kind)
@@ -234,9 +235,9 @@ func defItems(t *types.Type, suffix string, kind json.Kind, columns ...types.Fie
 	}, columns...)
 }
 
-func init() {
+func registerJSON(r *function.Registry) {
 	both := []string{"json", "jsonb"}
-	def(each("->($, text) $; ->>($, text) text; ->($, int4) $; ->>($, int4) text", both...), onJSON(func(c *Call, n *json.Node, rest []value) (value, error) {
+	r.Scalar(each("->($, text) $; ->>($, text) text; ->($, int4) $; ->>($, int4) text", both...), onJSON(func(c *function.Call, n *json.Node, rest []value) (value, error) {
 		if c.ArgTypes[0] == types.JSONB && n.Kind < json.Array {
 			n = asArray(n) // PostgreSQL indexes a jsonb scalar as an array of one
 		}
@@ -244,16 +245,16 @@ func init() {
 			return null, nil
 		}
 		if c.ArgTypes[1] == types.Int4 {
-			return followPath(c, n, []value{types.NewString(c.text(1, rest[0]))})
+			return followPath(c, n, []value{types.NewString(c.Text(1, rest[0]))})
 		}
 		return followPath(c, n, rest)
 	}))
-	def(each("#>($, text[]) $; #>>($, text[]) text", both...), onJSON(func(c *Call, n *json.Node, rest []value) (value, error) {
+	r.Scalar(each("#>($, text[]) $; #>>($, text[]) text", both...), onJSON(func(c *function.Call, n *json.Node, rest []value) (value, error) {
 		return followPath(c, n, rest[0].Array().Elems)
 	}))
-	def(each("$_extract_path($, text...) $; $_extract_path_text($, text...) text", both...), onJSON(followPath))
-	def(each("$_typeof($) text", both...), pure1(func(v value) string { return tree(v).Kind.String() }))
-	def(each("$_array_length($) int4", both...), try1(func(v value) (int64, error) {
+	r.Scalar(each("$_extract_path($, text...) $; $_extract_path_text($, text...) text", both...), onJSON(followPath))
+	r.Scalar(each("$_typeof($) text", both...), pure1(func(v value) string { return tree(v).Kind.String() }))
+	r.Scalar(each("$_array_length($) int4", both...), try1(func(v value) (int64, error) {
 		switch n := tree(v); n.Kind {
 		case json.Array:
 			return int64(len(n.Items)), nil
@@ -263,11 +264,11 @@ func init() {
 		return 0, errParameter("cannot get array length of a scalar")
 	}))
 	for _, t := range []*types.Type{types.JSON, types.JSONB} {
-		defItems(t, "_object_keys", json.Object, types.Field{Name: t.Name + "_object_keys", Type: types.Text})
+		addItems(r, t, "_object_keys", json.Object, types.Field{Name: t.Name + "_object_keys", Type: types.Text})
 		for suffix, valueType := range map[string]*types.Type{"": t, "_text": types.Text} {
 			column := types.Field{Name: "value", Type: valueType}
-			defItems(t, "_array_elements"+suffix, json.Array, column)
-			defItems(t, "_each"+suffix, json.Object, types.Field{Name: "key", Type: types.Text}, column)
+			addItems(r, t, "_array_elements"+suffix, json.Array, column)
+			addItems(r, t, "_each"+suffix, json.Object, types.Field{Name: "key", Type: types.Text}, column)
 		}
 	}
 	contains := pure2(func(a, b value) bool {
@@ -277,16 +278,16 @@ func init() {
 		}
 		return whole.Contains(part)
 	})
-	def("@>(jsonb, jsonb) bool; jsonb_contains(jsonb, jsonb) bool", contains)
-	def("<@(jsonb, jsonb) bool; jsonb_contained(jsonb, jsonb) bool", swapped(contains))
-	def("?(jsonb, text) bool; jsonb_exists(jsonb, text) bool", pure2(func(doc, name value) bool { return hasKey(tree(doc), name) }))
+	r.Scalar("@>(jsonb, jsonb) bool; jsonb_contains(jsonb, jsonb) bool", contains)
+	r.Scalar("<@(jsonb, jsonb) bool; jsonb_contained(jsonb, jsonb) bool", swapped(contains))
+	r.Scalar("?(jsonb, text) bool; jsonb_exists(jsonb, text) bool", pure2(func(doc, name value) bool { return hasKey(tree(doc), name) }))
 	for all, names := range map[bool][]string{false: {"?|", "jsonb_exists_any"}, true: {"?&", "jsonb_exists_all"}} {
-		def(each("$(jsonb, text[]) bool", names...), pure2(func(doc value, names *types.Array) bool {
+		r.Scalar(each("$(jsonb, text[]) bool", names...), pure2(func(doc value, names *types.Array) bool {
 			n := tree(doc)
 			return all != slices.ContainsFunc(names.Elems, func(name value) bool { return !name.IsNull() && hasKey(n, name) != all })
 		}))
 	}
-	def("||(jsonb, jsonb) jsonb; jsonb_concat(jsonb, jsonb) jsonb", try2(func(left, right value) (value, error) {
+	r.Scalar("||(jsonb, jsonb) jsonb; jsonb_concat(jsonb, jsonb) jsonb", try2(func(left, right value) (value, error) {
 		a, b := tree(left), tree(right)
 		if a.Kind != json.Object || b.Kind != json.Object {
 			a, b = asArray(a), asArray(b)
@@ -294,14 +295,14 @@ func init() {
 		a.Items = append(a.Items, b.Items...)
 		return types.NewJSONB(a)
 	}))
-	def(each("-(jsonb, $) jsonb; jsonb_delete(jsonb, $) jsonb", "text", "text[]", "int4"), onJSON(func(c *Call, n *json.Node, names []value) (value, error) {
+	r.Scalar(each("-(jsonb, $) jsonb; jsonb_delete(jsonb, $) jsonb", "text", "text[]", "int4"), onJSON(func(c *function.Call, n *json.Node, names []value) (value, error) {
 		switch by := c.ArgTypes[1]; {
 		case n.Kind < json.Array:
 			return null, errParameter("cannot delete from scalar")
 		case by == types.Int4 && n.Kind == json.Object:
 			return null, errParameter("cannot delete from object using integer index")
 		case by == types.Int4:
-			return editPath(n, types.ArrayOf([]value{types.NewString(c.text(1, names[0]))}).Array(), nil, replace)
+			return editPath(n, types.ArrayOf([]value{types.NewString(c.Text(1, names[0]))}).Array(), nil, replace)
 		case by.Elem != nil && len(names[0].Array().Dims) > 1:
 			return null, checkFlat(names[0].Array())
 		case by.Elem != nil:
@@ -310,18 +311,18 @@ func init() {
 		n.Items = slices.DeleteFunc(n.Items, func(item *json.Node) bool { return named(n, item, names) })
 		return types.NewJSONB(n)
 	}))
-	def("#-(jsonb, text[]) jsonb; jsonb_delete_path(jsonb, text[]) jsonb", try2(func(doc value, path *types.Array) (value, error) { return editPath(tree(doc), path, nil, replace) }))
+	r.Scalar("#-(jsonb, text[]) jsonb; jsonb_delete_path(jsonb, text[]) jsonb", try2(func(doc value, path *types.Array) (value, error) { return editPath(tree(doc), path, nil, replace) }))
 	const edited = "jsonb_in jsonb, path text[], replacement jsonb, "
-	def("jsonb_set("+edited+"create_if_missing bool=true) jsonb", setPath)
-	def("jsonb_set_lax("+edited+"create_if_missing bool=true, null_value_treatment text=use_json_null) jsonb nullable", setPathLax)
-	def("jsonb_insert("+edited+"insert_after bool=false) jsonb", onJSON(func(_ *Call, n *json.Node, rest []value) (value, error) {
+	r.Scalar("jsonb_set("+edited+"create_if_missing bool=true) jsonb", setPath)
+	r.Scalar("jsonb_set_lax("+edited+"create_if_missing bool=true, null_value_treatment text=use_json_null) jsonb nullable", setPathLax)
+	r.Scalar("jsonb_insert("+edited+"insert_after bool=false) jsonb", onJSON(func(_ *function.Call, n *json.Node, rest []value) (value, error) {
 		return editPath(n, rest[0].Array(), tree(rest[1]), insertBefore+edit(rest[2].Int()))
 	}))
-	def("jsonb_pretty(jsonb) text", try1(func(doc value) (string, error) {
+	r.Scalar("jsonb_pretty(jsonb) text", try1(func(doc value) (string, error) {
 		text, err := appendPretty(nil, tree(doc), "\n")
 		return string(text), err
 	}))
-	def(each("$_strip_nulls(target $, strip_in_arrays bool=false) $", both...), onJSON(func(c *Call, n *json.Node, rest []value) (value, error) {
-		return c.jsonResult(appendStripped(nil, n, rest[0].Bool()))
+	r.Scalar(each("$_strip_nulls(target $, strip_in_arrays bool=false) $", both...), onJSON(func(c *function.Call, n *json.Node, rest []value) (value, error) {
+		return jsonResult(c, appendStripped(nil, n, rest[0].Bool()))
 	}))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
@@ -57,7 +58,7 @@ func isoText(s types.Style, t *types.Type, v value) string {
 }
 
 // jsonResult checks built text, and makes it canonical for jsonb.
-func (c *Call) jsonResult(text []byte) (value, error) {
+func jsonResult(c *function.Call, text []byte) (value, error) {
 	if err := types.CheckSize(int64(len(text))); err != nil {
 		return null, err
 	}
@@ -71,15 +72,15 @@ type JSONBuilder struct {
 }
 
 // Func returns the builder as a function of any arguments.
-func (b JSONBuilder) Func(result *types.Type) *Func {
+func (b JSONBuilder) Func(result *types.Type) *function.Func {
 	name := "json_array"
 	if b.Object {
 		name = "json_object"
 	}
-	return &Func{Name: name, Result: result, Volatility: Stable, PrintsArguments: true, CalledOnNull: true, Eval: b.build}
+	return &function.Func{Name: name, Result: result, Volatility: function.Stable, PrintsArguments: true, CalledOnNull: true, Eval: b.build}
 }
 
-func (b JSONBuilder) build(c *Call, args []value) (value, error) {
+func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 	open, end, width := "[", "]", 1
 	if b.Object && b.aggregate {
 		open, end, width = "{ ", " }", 2
@@ -94,7 +95,7 @@ func (b JSONBuilder) build(c *Call, args []value) (value, error) {
 	for i := width - 1; i < len(args); i += width {
 		t, label := c.ArgTypes[i%len(c.ArgTypes)], ""
 		if b.Object {
-			key, err := c.jsonKey(c.ArgTypes[(i-1)%len(c.ArgTypes)], args[i-1])
+			key, err := jsonKey(c, c.ArgTypes[(i-1)%len(c.ArgTypes)], args[i-1])
 			if err != nil {
 				return null, err
 			} else if keys[key] {
@@ -114,10 +115,10 @@ func (b JSONBuilder) build(c *Call, args []value) (value, error) {
 		}
 		buf = appendJSON(c.Env.Style(), append(buf, label...), t, args[i])
 	}
-	return c.jsonResult(append(buf, end...))
+	return jsonResult(c, append(buf, end...))
 }
 
-func (c *Call) jsonKey(t *types.Type, v value) (string, error) {
+func jsonKey(c *function.Call, t *types.Type, v value) (string, error) {
 	switch {
 	case v.IsNull() && c.Result == types.JSONB:
 		return "", errParameter("key must not be null")
@@ -134,7 +135,7 @@ func (c *Call) jsonKey(t *types.Type, v value) (string, error) {
 }
 
 // objectOfTexts is json_object, of keys and values in one array or in two.
-func objectOfTexts(c *Call, args []value) (value, error) {
+func objectOfTexts(c *function.Call, args []value) (value, error) {
 	first, last := args[0].Array(), args[len(args)-1].Array()
 	pairs := first.Elems
 	if len(args) == 2 {
@@ -148,7 +149,7 @@ func objectOfTexts(c *Call, args []value) (value, error) {
 	} else if len(first.Dims) > 2 || len(first.Dims) == 2 && first.Dims[1].Len != 2 || len(pairs)%2 != 0 {
 		return null, pgerr.New(pgerr.ArraySubscriptError, "array must have two columns, or an even number of elements")
 	}
-	text, err := JSONBuilder{Object: true}.build(&Call{Env: c.Env, ArgTypes: []*types.Type{types.Text}, Result: types.JSON}, pairs)
+	text, err := JSONBuilder{Object: true}.build(&function.Call{Env: c.Env, ArgTypes: []*types.Type{types.Text}, Result: types.JSON}, pairs)
 	if err != nil {
 		return null, err
 	}
@@ -156,8 +157,8 @@ func objectOfTexts(c *Call, args []value) (value, error) {
 }
 
 // IsJSON returns the test for a document of one of some kinds, or of any, and perhaps with no key twice in an object.
-func IsJSON(kinds []json.Kind, uniqueKeys bool) *Func {
-	return &Func{Name: "is_json", Result: types.Bool, Eval: try1(func(text string) (bool, error) {
+func IsJSON(kinds []json.Kind, uniqueKeys bool) *function.Func {
+	return &function.Func{Name: "is_json", Result: types.Bool, Eval: try1(func(text string) (bool, error) {
 		n, err := json.Parse(text)
 		if pgerr.Is(err, pgerr.StatementTooComplex) {
 			return false, err
@@ -175,29 +176,29 @@ func repeatsKey(n *json.Node) bool {
 	})
 }
 
-func init() {
+func registerJSONBuilders(r *function.Registry) {
 	both := []string{"json", "jsonb"}
-	def(each("to_$(anyelement) $ stable", both...)+"; row_to_json(record, bool=false) json stable; array_to_json(anyarray, bool=false) json stable",
-		func(c *Call, args []value) (value, error) {
+	r.Scalar(each("to_$(anyelement) $ stable", both...)+"; row_to_json(record, bool=false) json stable; array_to_json(anyarray, bool=false) json stable",
+		func(c *function.Call, args []value) (value, error) {
 			comma := ","
 			if len(args) > 1 && args[1].Bool() {
 				comma = ",\n "
 			}
-			return c.jsonResult(appendSeparated(c.Env.Style(), nil, c.ArgTypes[0], args[0], comma))
+			return jsonResult(c, appendSeparated(c.Env.Style(), nil, c.ArgTypes[0], args[0], comma))
 		})
-	def(each("$_build_array() $ stable; $_build_array(any...) $ stable nullable", both...), JSONBuilder{}.build)
-	def(each("$_build_object() $ stable; $_build_object(any...) $ stable nullable", both...), JSONBuilder{Object: true}.build)
-	def(each("$_object(text[]) $; $_object(text[], text[]) $", both...), objectOfTexts)
+	r.Scalar(each("$_build_array() $ stable; $_build_array(any...) $ stable nullable", both...), JSONBuilder{}.build)
+	r.Scalar(each("$_build_object() $ stable; $_build_object(any...) $ stable nullable", both...), JSONBuilder{Object: true}.build)
+	r.Scalar(each("$_object(text[]) $; $_object(text[], text[]) $", both...), objectOfTexts)
 	for suffix, skip := range map[string]bool{"": false, "_strict": true} {
-		defAggregate(each("$_agg"+suffix+"(anyelement) $ nullable", both...), collecting(JSONBuilder{SkipNulls: skip, aggregate: true}.build))
+		r.Aggregate(each("$_agg"+suffix+"(anyelement) $ nullable", both...), collecting(JSONBuilder{SkipNulls: skip, aggregate: true}.build))
 		for infix, unique := range map[string]bool{"": false, "_unique": true} {
 			builder := JSONBuilder{Object: true, SkipNulls: skip, UniqueKeys: unique, aggregate: true}
-			defAggregate(each("$_object_agg"+infix+suffix+"(any, any) $ nullable", both...), collecting(builder.build))
+			r.Aggregate(each("$_object_agg"+infix+suffix+"(any, any) $ nullable", both...), collecting(builder.build))
 		}
 	}
-	defCast("json", "jsonb", Assignment, Immutable, castThroughText)
-	defCast("jsonb", "json", Assignment, Immutable, nil)
-	defCast("jsonb", "bool int2 int4 int8 float4 float8 numeric", Explicit, Immutable, onJSON(func(c *Call, n *json.Node, _ []value) (value, error) {
+	r.Cast("json", "jsonb", function.Assignment, function.Immutable, function.CastThroughText)
+	r.Cast("jsonb", "json", function.Assignment, function.Immutable, nil)
+	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric", function.Explicit, function.Immutable, onJSON(func(c *function.Call, n *json.Node, _ []value) (value, error) {
 		switch {
 		case n.Kind == json.Null:
 			return null, nil

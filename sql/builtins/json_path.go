@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/json"
@@ -13,18 +14,18 @@ import (
 
 // queryPath takes a document, a path and, unless it is an operator, the variables and whether to be silent.
 // failed says that silence hid a fault.
-func queryPath(c *Call, args []value) (found []*json.Node, failed bool, err error) {
+func queryPath(c *function.Call, args []value) (found []*json.Node, failed bool, err error) {
 	path, err := cached(c, args[1].Str(), jsonpath.Parse)
 	if err != nil {
 		return nil, false, err
 	}
 	var items quota.Claim
 	defer items.Release()
-	memory := MemoryOf(c.Env)
+	memory := c.Env.Memory()
 	pace := func(held int) error {
 		return cmp.Or(c.Env.Interrupted(), items.Cover(memory, int64(held)*quota.NodeBytes))
 	}
-	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Pace: pace, Locale: c.locale}
+	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Pace: pace, Locale: c.Locale}
 	if len(args) > 2 {
 		q.Variables = tree(args[2])
 		if q.Variables.Kind != json.Object {
@@ -40,7 +41,7 @@ func queryPath(c *Call, args []value) (found []*json.Node, failed bool, err erro
 
 func isSilent(args []value) bool { return len(args) == 2 || args[3].Bool() }
 
-func pathExists(c *Call, args []value) (value, error) {
+func pathExists(c *function.Call, args []value) (value, error) {
 	found, failed, err := queryPath(c, args)
 	if len(found) > 0 && !strings.HasPrefix(args[1].Str(), "strict") {
 		return types.NewBool(true), nil
@@ -50,7 +51,7 @@ func pathExists(c *Call, args []value) (value, error) {
 	return types.NewBool(len(found) > 0), err
 }
 
-func pathMatch(c *Call, args []value) (value, error) {
+func pathMatch(c *function.Call, args []value) (value, error) {
 	found, _, err := queryPath(c, args)
 	switch {
 	case err == nil && len(found) == 1 && found[0].Kind == json.Boolean:
@@ -61,25 +62,25 @@ func pathMatch(c *Call, args []value) (value, error) {
 	return null, pgerr.New(pgerr.SingletonSQLJSONItemRequired, "single boolean result is expected")
 }
 
-func init() {
+func registerJSONPath(r *function.Registry) {
 	const params = "(target jsonb, path jsonpath, vars jsonb={}, silent bool=false) "
-	def("@?(jsonb, jsonpath) bool localized; jsonb_path_exists"+params+"bool localized", pathExists)
-	def("@@(jsonb, jsonpath) bool localized; jsonb_path_match"+params+"bool localized", pathMatch)
-	def("jsonb_path_query_first"+params+"jsonb localized", func(c *Call, args []value) (value, error) {
+	r.Scalar("@?(jsonb, jsonpath) bool localized; jsonb_path_exists"+params+"bool localized", pathExists)
+	r.Scalar("@@(jsonb, jsonpath) bool localized; jsonb_path_match"+params+"bool localized", pathMatch)
+	r.Scalar("jsonb_path_query_first"+params+"jsonb localized", func(c *function.Call, args []value) (value, error) {
 		found, _, err := queryPath(c, args)
 		if len(found) == 0 {
 			return null, err
 		}
 		return types.NewString(found[0].Raw), err
 	})
-	def("jsonb_path_query_array"+params+"jsonb localized", func(c *Call, args []value) (value, error) {
+	r.Scalar("jsonb_path_query_array"+params+"jsonb localized", func(c *function.Call, args []value) (value, error) {
 		found, _, err := queryPath(c, args)
 		if err != nil {
 			return null, err
 		}
 		return types.NewJSONB(&json.Node{Kind: json.Array, Items: found})
 	})
-	defRows("jsonb_path_query"+params+"jsonb localized", func(c *Call, args []value, emit emitFunc) error {
+	r.Set("jsonb_path_query"+params+"jsonb localized", func(c *function.Call, args []value, emit emitFunc) error {
 		found, _, err := queryPath(c, args)
 		for i, next := 0, emitEach(emit); err == nil && i < len(found); i++ {
 			err = next(types.NewString(found[i].Raw))

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/json"
@@ -13,12 +14,12 @@ import (
 // argument, and with many it is an array. A record before it supplies the
 // result's fields and their missing values; if that is absent or NULL, fields
 // does. With defined, fields is a column definition list, which the record must match.
-func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defined, many bool) *Func {
-	fn := &Func{Name: name, Args: args, Result: types.RecordType, Volatility: Stable, CalledOnNull: true}
+func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defined, many bool) *function.Func {
+	fn := &function.Func{Name: name, Args: args, Result: types.RecordType, Volatility: function.Stable, CalledOnNull: true}
 	baseOf := func(args []value) (*types.Record, error) {
 		switch {
 		case len(args) == 2 && !args[0].IsNull() && defined:
-			return args[0].Record(), checkFields(args[0].Record(), fields)
+			return args[0].Record(), function.CheckFields(args[0].Record(), fields)
 		case len(args) == 2 && !args[0].IsNull():
 			return args[0].Record(), nil
 		case fields == nil:
@@ -28,7 +29,7 @@ func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defin
 		return &types.Record{Fields: fields, Values: make([]value, len(fields))}, nil
 	}
 	if !many {
-		fn.Eval = func(c *Call, args []value) (value, error) {
+		fn.Eval = func(c *function.Call, args []value) (value, error) {
 			base, err := baseOf(args)
 			if err != nil || args[len(args)-1].IsNull() {
 				return args[0], err
@@ -41,7 +42,7 @@ func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defin
 		}
 		return fn
 	}
-	fn.Rows = func(c *Call, args []value, emit emitFunc) error {
+	fn.Rows = func(c *function.Call, args []value, emit emitFunc) error {
 		if args[len(args)-1].IsNull() {
 			return nil
 		}
@@ -71,7 +72,7 @@ func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defin
 }
 
 // populated returns a copy of base with the fields that an object has.
-func populated(c *Call, base *types.Record, object *json.Node) (_ value, err error) {
+func populated(c *function.Call, base *types.Record, object *json.Node) (_ value, err error) {
 	values := slices.Clone(base.Values)
 	for i, f := range base.Fields {
 		at := object.Find(f.Name)
@@ -86,7 +87,7 @@ func populated(c *Call, base *types.Record, object *json.Node) (_ value, err err
 	return types.NewRecord(&types.Record{Fields: base.Fields, Values: values}), nil
 }
 
-func fieldFromJSON(c *Call, t *types.Type, typmod int32, n *json.Node) (v value, err error) {
+func fieldFromJSON(c *function.Call, t *types.Type, typmod int32, n *json.Node) (v value, err error) {
 	switch {
 	case n.Kind == json.Null:
 		return null, nil
@@ -119,12 +120,12 @@ func fieldFromJSON(c *Call, t *types.Type, typmod int32, n *json.Node) (v value,
 
 // AssignJSONB is what SET column[step]... = item computes, given the document,
 // the steps and the item. It makes the objects and arrays that are missing.
-var AssignJSONB = &Func{Name: "jsonb_assign", Result: types.JSONB, CalledOnNull: true, Eval: assignJSONB}
+var AssignJSONB = &function.Func{Name: "jsonb_assign", Result: types.JSONB, CalledOnNull: true, Eval: assignJSONB}
 
 // maxPadding bounds the nulls that an assignment past the end of an array adds.
 const maxPadding = 1 << 20
 
-func assignJSONB(c *Call, args []value) (value, error) {
+func assignJSONB(c *function.Call, args []value) (value, error) {
 	steps, last := args[1:len(args)-1], args[len(args)-1]
 	if slices.ContainsFunc(steps, value.IsNull) {
 		return null, pgerr.New(pgerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
@@ -134,7 +135,7 @@ func assignJSONB(c *Call, args []value) (value, error) {
 			return tree(last)
 		} else if depth == len(steps) {
 			return &json.Node{Raw: "null"}
-		} else if _, err := strconv.Atoi(c.text(depth+1, steps[depth])); err == nil && (depth > 0 || c.ArgTypes[1] != types.Text) {
+		} else if _, err := strconv.Atoi(c.Text(depth+1, steps[depth])); err == nil && (depth > 0 || c.ArgTypes[1] != types.Text) {
 			return &json.Node{Kind: json.Array}
 		}
 		return &json.Node{Kind: json.Object}
@@ -145,7 +146,7 @@ func assignJSONB(c *Call, args []value) (value, error) {
 	}
 	n := root
 	for depth := range steps {
-		step := c.text(depth+1, steps[depth])
+		step := c.Text(depth+1, steps[depth])
 		i, ok := position(n, step)
 		switch {
 		case n.Kind < json.Array:

@@ -4,12 +4,13 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // like needs to back up only to the latest %, so it never recurses.
-func like(c *Call, s, pattern string) (bool, error) {
+func like(c *function.Call, s, pattern string) (bool, error) {
 	var retryText, retryPattern string
 	wild := false
 	for steps := 1; s != ""; steps++ {
@@ -93,28 +94,28 @@ func similarToRegexp(pattern, escape string) (string, error) {
 	return string(out) + ")$", checkEscape(escape)
 }
 
-// defMatch declares an operator and its negation. result is the end of their signatures.
-func defMatch(operator, result string, match func(*Call, string, string) (bool, error)) {
-	def(each(operator+"($, text) "+result, "text", "bpchar", "name"), with2(match))
-	def(each("!"+operator+"($, text) "+result, "text", "bpchar", "name"), with2(func(c *Call, s, pattern string) (bool, error) {
+// addMatch declares an operator and its negation. result is the end of their signatures.
+func addMatch(r *function.Registry, operator, result string, match func(*function.Call, string, string) (bool, error)) {
+	r.Scalar(each(operator+"($, text) "+result, "text", "bpchar", "name"), with2(match))
+	r.Scalar(each("!"+operator+"($, text) "+result, "text", "bpchar", "name"), with2(func(c *function.Call, s, pattern string) (bool, error) {
 		matched, err := match(c, s, pattern)
 		return !matched, err
 	}))
 }
 
-func init() {
-	defMatch("~~", "bool", like)
-	defMatch("~~*", "bool localized", func(c *Call, s, pattern string) (bool, error) {
-		return like(c, c.locale.Lower(s), c.locale.Lower(pattern))
+func registerLike(r *function.Registry) {
+	addMatch(r, "~~", "bool", like)
+	addMatch(r, "~~*", "bool localized", func(c *function.Call, s, pattern string) (bool, error) {
+		return like(c, c.Locale.Lower(s), c.Locale.Lower(pattern))
 	})
-	def("~~(bytea, bytea) bool", with2(like))
-	def("!~~(bytea, bytea) bool", with2(func(c *Call, s, pattern string) (bool, error) {
+	r.Scalar("~~(bytea, bytea) bool", with2(like))
+	r.Scalar("!~~(bytea, bytea) bool", with2(func(c *function.Call, s, pattern string) (bool, error) {
 		matched, err := like(c, s, pattern)
 		return !matched, err
 	}))
-	def(each("like_escape($, $) $", "text", "bytea"), try2(likeEscape))
-	def(`similar_to_escape(pattern text, escape text=\) text`, try2(similarToRegexp))
-	def("substring(text, text, text) text localized", func(c *Call, args []value) (value, error) {
+	r.Scalar(each("like_escape($, $) $", "text", "bytea"), try2(likeEscape))
+	r.Scalar(`similar_to_escape(pattern text, escape text=\) text`, try2(similarToRegexp))
+	r.Scalar("substring(text, text, text) text localized", func(c *function.Call, args []value) (value, error) {
 		pattern, err := similarToRegexp(args[1].Str(), args[2].Str())
 		if err != nil {
 			return types.Null, err

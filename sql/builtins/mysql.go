@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -44,19 +45,19 @@ func divideDecimal(x, y number, more int64) (value, error) {
 	return types.NewNumeric(quotient.Round(scale)), err
 }
 
-func init() {
+func registerMySQL(r *function.Registry) {
 	integers := []string{"int2", "int4", "int8"}
-	def("mysql_truth(bool) bool; mysql_bytes(bytea) bytea; mysql_bytes(text) bytea", identity)
-	def(each("mysql_bytes($) bytea", "int4", "int8", "numeric"), func(c *Call, args []value) (value, error) { return types.NewString(c.text(0, args[0])), nil })
-	def(each("mysql_truth($) bool", integers...), pure1(func(n int64) bool { return n != 0 }))
-	def("mysql_truth(numeric) bool", pure1(func(x number) bool { return !x.IsZero() }))
-	def("mysql_truth(float8) bool", pure1(func(f float64) bool { return f != 0 }))
-	def("mysql_truth(text) bool", pure1(func(s string) bool { return strings.ContainsAny(leadingNumber.FindString(s), "123456789") }))
+	r.Scalar("mysql_truth(bool) bool; mysql_bytes(bytea) bytea; mysql_bytes(text) bytea", identity)
+	r.Scalar(each("mysql_bytes($) bytea", "int4", "int8", "numeric"), func(c *function.Call, args []value) (value, error) { return types.NewString(c.Text(0, args[0])), nil })
+	r.Scalar(each("mysql_truth($) bool", integers...), pure1(func(n int64) bool { return n != 0 }))
+	r.Scalar("mysql_truth(numeric) bool", pure1(func(x number) bool { return !x.IsZero() }))
+	r.Scalar("mysql_truth(float8) bool", pure1(func(f float64) bool { return f != 0 }))
+	r.Scalar("mysql_truth(text) bool", pure1(func(s string) bool { return strings.ContainsAny(leadingNumber.FindString(s), "123456789") }))
 
-	def(each("mysql_integer($) int8", "int2", "int4", "int8", "bool"), identity)
-	def("mysql_integer(numeric) int8", try1(roundedInteger))
-	def("mysql_integer(float8) int8", try1(func(f float64) (int64, error) { return roundedInteger(numeric.FromFloat(math.RoundToEven(f), 19)) }))
-	def("mysql_integer(text) int8", try1(func(s string) (int64, error) {
+	r.Scalar(each("mysql_integer($) int8", "int2", "int4", "int8", "bool"), identity)
+	r.Scalar("mysql_integer(numeric) int8", try1(roundedInteger))
+	r.Scalar("mysql_integer(float8) int8", try1(func(f float64) (int64, error) { return roundedInteger(numeric.FromFloat(math.RoundToEven(f), 19)) }))
+	r.Scalar("mysql_integer(text) int8", try1(func(s string) (int64, error) {
 		digits := strings.TrimSpace(leadingInteger.FindString(s))
 		n, err := strconv.ParseInt(digits, 10, 64)
 		if err != nil && digits != "" {
@@ -64,20 +65,20 @@ func init() {
 		}
 		return n, nil
 	}))
-	def("mysql_unsigned(int8) int8", try1(func(n int64) (int64, error) {
+	r.Scalar("mysql_unsigned(int8) int8", try1(func(n int64) (int64, error) {
 		if n < 0 {
 			return 0, errBigint()
 		}
 		return n, nil
 	}))
 
-	def("mysql_round_like(int8, int8) int8; mysql_round_like(float8, float8) float8", identity)
-	def("mysql_round_like(numeric, numeric) numeric", pure2(func(x, model number) number { return x.Round(int(model.Scale)) }))
-	def("mysql_divide(numeric, numeric, int4) numeric", try3(divideDecimal))
-	def(each("mysql_divide($, numeric, int4) numeric", integers...), try3(func(n int64, y number, more int64) (value, error) {
+	r.Scalar("mysql_round_like(int8, int8) int8; mysql_round_like(float8, float8) float8", identity)
+	r.Scalar("mysql_round_like(numeric, numeric) numeric", pure2(func(x, model number) number { return x.Round(int(model.Scale)) }))
+	r.Scalar("mysql_divide(numeric, numeric, int4) numeric", try3(divideDecimal))
+	r.Scalar(each("mysql_divide($, numeric, int4) numeric", integers...), try3(func(n int64, y number, more int64) (value, error) {
 		return divideDecimal(numeric.FromInt(n), y, more)
 	}))
-	def("mysql_divide(float8, float8, int4) float8", try2(func(a, b float64) (value, error) {
+	r.Scalar("mysql_divide(float8, float8, int4) float8", try2(func(a, b float64) (value, error) {
 		if b == 0 {
 			return null, nil
 		} else if math.IsInf(a/b, 0) {
@@ -85,19 +86,19 @@ func init() {
 		}
 		return types.NewFloat(a / b), nil
 	}))
-	def(each("mysql_divisor($) $", "int2", "int4", "int8", "numeric", "float8"), func(c *Call, args []value) (value, error) {
-		if strings.Trim(c.text(0, args[0]), "-0.") == "" {
+	r.Scalar(each("mysql_divisor($) $", "int2", "int4", "int8", "numeric", "float8"), func(c *function.Call, args []value) (value, error) {
+		if strings.Trim(c.Text(0, args[0]), "-0.") == "" {
 			return null, pgerr.New(pgerr.DivisionByZero, "division by zero")
 		}
 		return args[0], nil
 	})
-	def("mysql_shift(int8, int8) int8", pure2(func(n, left int64) int64 {
+	r.Scalar("mysql_shift(int8, int8) int8", pure2(func(n, left int64) int64 {
 		if left < 0 {
 			return int64(uint64(n) >> uint64(-left))
 		}
 		return n << left
 	}))
-	def("mysql_nonnegative(float8) float8", pure1(func(f float64) value {
+	r.Scalar("mysql_nonnegative(float8) float8", pure1(func(f float64) value {
 		if f < 0 {
 			return null
 		}
@@ -110,12 +111,12 @@ func init() {
 		}
 		return x.Trunc(scale)
 	}
-	def("mysql_round(numeric, int4, bool) numeric", try3(func(x number, digits int64, rounds bool) (number, error) { return round(x, digits, rounds), nil }))
-	def("mysql_round(float8, int4, bool) float8", try3(func(f float64, digits int64, rounds bool) (float64, error) {
+	r.Scalar("mysql_round(numeric, int4, bool) numeric", try3(func(x number, digits int64, rounds bool) (number, error) { return round(x, digits, rounds), nil }))
+	r.Scalar("mysql_round(float8, int4, bool) float8", try3(func(f float64, digits int64, rounds bool) (float64, error) {
 		return round(numeric.FromFloat(f, 15), digits, rounds).Float64(), nil
 	}))
-	defineMySQLStrings()
-	defineMySQLDates()
+	addMySQLStrings(r)
+	addMySQLDates(r)
 }
 
 // afterChars drops up to n characters.
@@ -129,14 +130,14 @@ func afterChars(s string, n int64) string {
 
 var jsonPathStep = regexp.MustCompile(`^(?:\.([\pL_$][\pL\d_$]*)|\."([^"\\]*[^"\\\d][^"\\]*)"|\[(\d+)\])`)
 
-func defineMySQLStrings() {
-	def("mysql_case(text, bool) text unicode", pure2(func(s string, upper bool) string {
+func addMySQLStrings(r *function.Registry) {
+	r.Scalar("mysql_case(text, bool) text unicode", pure2(func(s string, upper bool) string {
 		if upper {
 			return locale.Unicode.Upper(s)
 		}
 		return locale.Unicode.Lower(s)
 	}))
-	def("mysql_substring(text, int8, int8) text", try3(func(s string, start, length int64) (string, error) {
+	r.Scalar("mysql_substring(text, int8, int8) text", try3(func(s string, start, length int64) (string, error) {
 		if start < 0 {
 			start += int64(utf8.RuneCountInString(s)) + 1
 		}
@@ -146,7 +147,7 @@ func defineMySQLStrings() {
 		s = afterChars(s, start-1)
 		return s[:len(s)-len(afterChars(s, length))], nil
 	}))
-	def("mysql_substring_index(text, text, int8) text", try3(func(s, delimiter string, count int64) (string, error) {
+	r.Scalar("mysql_substring_index(text, text, int8) text", try3(func(s, delimiter string, count int64) (string, error) {
 		if delimiter == "" {
 			return "", nil
 		}
@@ -156,14 +157,14 @@ func defineMySQLStrings() {
 		}
 		return strings.Join(parts[:min(count, int64(len(parts)))], delimiter), nil
 	}))
-	def("mysql_locate(text, text, int8) int4", try3(func(part, s string, start int64) (int64, error) {
+	r.Scalar("mysql_locate(text, text, int8) int4", try3(func(part, s string, start int64) (int64, error) {
 		before, _, found := strings.Cut(afterChars(s, start-1), part)
 		if !found || start < 1 || start > int64(utf8.RuneCountInString(s))+1 {
 			return 0, nil
 		}
 		return start + int64(utf8.RuneCountInString(before)), nil
 	}))
-	def("mysql_trim(text, text, bool, bool) text", func(_ *Call, args []value) (value, error) {
+	r.Scalar("mysql_trim(text, text, bool, bool) text", func(_ *function.Call, args []value) (value, error) {
 		s, part := args[0].Str(), args[1].Str()
 		for part != "" && args[2].Bool() && strings.HasPrefix(s, part) {
 			s = s[len(part):]
@@ -173,17 +174,17 @@ func defineMySQLStrings() {
 		}
 		return types.NewString(s), nil
 	})
-	def("mysql_hex(text) text; mysql_hex(bytea) text", try1(func(s string) (string, error) {
+	r.Scalar("mysql_hex(text) text; mysql_hex(bytea) text", try1(func(s string) (string, error) {
 		if err := types.CheckSize(2 * int64(len(s))); err != nil {
 			return "", err
 		}
 		return fmt.Sprintf("%X", s), nil
 	}))
-	def(each("mysql_hex($) text", "int2", "int4", "int8"), pure1(func(n int64) string { return fmt.Sprintf("%X", uint64(n)) }))
+	r.Scalar(each("mysql_hex($) text", "int2", "int4", "int8"), pure1(func(n int64) string { return fmt.Sprintf("%X", uint64(n)) }))
 	// In PostgreSQL \b is a backspace.
 	wordEdges := strings.NewReplacer(`\\`, `\\`, `\b`, `\y`, `\B`, `\Y`)
-	def("mysql_pattern(text) text", pure1(wordEdges.Replace))
-	def("mysql_json_path(text) text[]", try1(func(path string) (value, error) {
+	r.Scalar("mysql_pattern(text) text", pure1(wordEdges.Replace))
+	r.Scalar("mysql_json_path(text) text[]", try1(func(path string) (value, error) {
 		var steps []value
 		rest, ok := strings.CutPrefix(strings.TrimSpace(path), "$")
 		for ok && rest != "" {
@@ -198,7 +199,7 @@ func defineMySQLStrings() {
 		}
 		return types.ArrayOf(steps), nil
 	}))
-	def("mysql_json_unquote(jsonb) text", try1(func(text string) (string, error) {
+	r.Scalar("mysql_json_unquote(jsonb) text", try1(func(text string) (string, error) {
 		n, err := json.Read(text)
 		if err != nil {
 			return "", err
@@ -233,8 +234,8 @@ func replaceDateFields(format string, field func(letter byte) string, other func
 	return out.String(), nil
 }
 
-func defineMySQLDates() {
-	def("mysql_date_format(timestamp, text) text", try2(func(ts int64, format string) (string, error) {
+func addMySQLDates(r *function.Registry) {
+	r.Scalar("mysql_date_format(timestamp, text) text", try2(func(ts int64, format string) (string, error) {
 		return replaceDateFields(format, func(letter byte) string {
 			text := strings.TrimPrefix(datetime.ToTime(ts).UTC().Format(mysqlDateFields[letter][0]), ".")
 			if letter == 'k' {
@@ -243,7 +244,7 @@ func defineMySQLDates() {
 			return text
 		}, strings.Clone)
 	}))
-	def("mysql_date_template(text) text", try1(func(format string) (string, error) {
+	r.Scalar("mysql_date_template(text) text", try1(func(format string) (string, error) {
 		return replaceDateFields(format, func(letter byte) string { return mysqlDateFields[letter][1] }, func(other string) string {
 			if letter := other[0] | 0x20; 'a' <= letter && letter <= 'z' {
 				return `"` + other + `"`
@@ -251,7 +252,7 @@ func defineMySQLDates() {
 			return other
 		})
 	}))
-	def("mysql_add_days(date, interval) date", try2(func(date int64, iv interval) (int64, error) {
+	r.Scalar("mysql_add_days(date, interval) date", try2(func(date int64, iv interval) (int64, error) {
 		ts, err := addToDate(date, iv)
 		date, _ = datetime.Split(ts)
 		if datetime.IsInfinite(ts) {
@@ -259,8 +260,8 @@ func defineMySQLDates() {
 		}
 		return date, err
 	}))
-	def("mysql_add_days(timestamp, interval) timestamp; mysql_add_days(timestamptz, interval) timestamptz stable", with2(addInterval))
-	def("mysql_timestamp_diff(interval, timestamp, timestamp) int8", try3(func(unit interval, from, to int64) (int64, error) {
+	r.Scalar("mysql_add_days(timestamp, interval) timestamp; mysql_add_days(timestamptz, interval) timestamptz stable", with2(addInterval))
+	r.Scalar("mysql_timestamp_diff(interval, timestamp, timestamp) int8", try3(func(unit interval, from, to int64) (int64, error) {
 		if _, err := datetime.Between(to, from); err != nil || datetime.IsInfinite(from) || datetime.IsInfinite(to) || unit == (interval{}) {
 			return 0, datetime.ErrRange("interval")
 		}

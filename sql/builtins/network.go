@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -35,33 +36,33 @@ func addToAddress(v value, n *big.Int) (value, error) {
 	return types.NewNetwork(netip.PrefixFrom(addr, p.Bits())), nil
 }
 
-func init() {
+func registerNetwork(r *function.Registry) {
 	masked := onNetwork(func(p netip.Prefix) value { return types.NewNetwork(p.Masked()) })
 	withMask := onNetwork(netip.Prefix.String)
-	defCast("cidr", "inet", Implicit, Immutable, nil)
-	defCast("inet", "cidr", Assignment, Immutable, masked)
-	defCast("inet cidr", "text varchar bpchar", Assignment, Immutable, withMask)
-	defComparisons(compareByType, "inet")
+	r.Cast("cidr", "inet", function.Implicit, function.Immutable, nil)
+	r.Cast("inet", "cidr", function.Assignment, function.Immutable, masked)
+	r.Cast("inet cidr", "text varchar bpchar", function.Assignment, function.Immutable, withMask)
+	addComparisons(r, compareByType, "inet")
 	for operators, least := range map[[2]string]int{{">>", "<<"}: 1, {">>=", "<<="}: 0} {
 		contains := pure2(func(a, b value) bool {
 			return a.Network().Overlaps(b.Network()) && b.Network().Bits()-a.Network().Bits() >= least
 		})
-		def(operators[0]+"(inet, inet) bool", contains)
-		def(operators[1]+"(inet, inet) bool", swapped(contains))
+		r.Scalar(operators[0]+"(inet, inet) bool", contains)
+		r.Scalar(operators[1]+"(inet, inet) bool", swapped(contains))
 	}
-	def("&&(inet, inet) bool", pure2(func(a, b value) bool { return a.Network().Overlaps(b.Network()) }))
-	def("+(inet, int8) inet", try2(func(v value, n int64) (value, error) { return addToAddress(v, big.NewInt(n)) }))
-	def("-(inet, int8) inet", try2(func(v value, n int64) (value, error) { return addToAddress(v, new(big.Int).Neg(big.NewInt(n))) }))
-	def("host(inet) text", onNetwork(func(p netip.Prefix) string { return p.Addr().String() }))
-	def("network(inet) cidr", masked)
-	def("masklen(inet) int4", onNetwork(func(p netip.Prefix) int64 { return int64(p.Bits()) }))
-	def("family(inet) int4", onNetwork(func(p netip.Prefix) int64 { return map[bool]int64{true: 4, false: 6}[p.Addr().Is4()] }))
-	def("broadcast(inet) inet", onNetwork(func(p netip.Prefix) value { return types.NewNetwork(netip.PrefixFrom(withHostBits(p), p.Bits())) }))
-	def("netmask(inet) inet", onNetwork(func(p netip.Prefix) value {
+	r.Scalar("&&(inet, inet) bool", pure2(func(a, b value) bool { return a.Network().Overlaps(b.Network()) }))
+	r.Scalar("+(inet, int8) inet", try2(func(v value, n int64) (value, error) { return addToAddress(v, big.NewInt(n)) }))
+	r.Scalar("-(inet, int8) inet", try2(func(v value, n int64) (value, error) { return addToAddress(v, new(big.Int).Neg(big.NewInt(n))) }))
+	r.Scalar("host(inet) text", onNetwork(func(p netip.Prefix) string { return p.Addr().String() }))
+	r.Scalar("network(inet) cidr", masked)
+	r.Scalar("masklen(inet) int4", onNetwork(func(p netip.Prefix) int64 { return int64(p.Bits()) }))
+	r.Scalar("family(inet) int4", onNetwork(func(p netip.Prefix) int64 { return map[bool]int64{true: 4, false: 6}[p.Addr().Is4()] }))
+	r.Scalar("broadcast(inet) inet", onNetwork(func(p netip.Prefix) value { return types.NewNetwork(netip.PrefixFrom(withHostBits(p), p.Bits())) }))
+	r.Scalar("netmask(inet) inet", onNetwork(func(p netip.Prefix) value {
 		mask, _ := netip.AddrFromSlice(net.CIDRMask(p.Bits(), p.Addr().BitLen()))
 		return types.NewNetwork(netip.PrefixFrom(mask, mask.BitLen()))
 	}))
-	def(each("set_masklen($, int4) $", "inet", "cidr"), with2(func(c *Call, v value, bits int64) (value, error) {
+	r.Scalar(each("set_masklen($, int4) $", "inet", "cidr"), with2(func(c *function.Call, v value, bits int64) (value, error) {
 		addr := v.Network().Addr()
 		if bits == -1 {
 			bits = int64(addr.BitLen())

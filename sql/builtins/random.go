@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
 	"github.com/txdb/txdb/sql/types/numeric"
@@ -47,7 +48,7 @@ func randomNumeric(low, high number) (number, error) {
 }
 
 // shiftedUUID is a version 7 UUID whose time is off by an interval.
-func shiftedUUID(c *Call, shift interval) (string, error) {
+func shiftedUUID(c *function.Call, shift interval) (string, error) {
 	ts, err := shift.AddTo(datetime.FromTime(time.Now()), c.Env.Style().Zone)
 	if err != nil {
 		return "", err
@@ -67,20 +68,20 @@ func uuidVersion(s string) value {
 	return null
 }
 
-func init() {
-	def("random() float8 volatile", func(*Call, []value) (value, error) { return types.NewFloat(rand.Float64()), nil })
-	def(each("random(min $, max $) $ volatile", "int4", "int8"), try2(randomInt))
-	def("random(min numeric, max numeric) numeric volatile", try2(randomNumeric))
-	def("random_normal(mean float8=0, stddev float8=1) float8 volatile", pure2(func(mean, deviation float64) float64 { return mean + deviation*rand.NormFloat64() }))
+func registerRandom(r *function.Registry) {
+	r.Scalar("random() float8 volatile", func(*function.Call, []value) (value, error) { return types.NewFloat(rand.Float64()), nil })
+	r.Scalar(each("random(min $, max $) $ volatile", "int4", "int8"), try2(randomInt))
+	r.Scalar("random(min numeric, max numeric) numeric volatile", try2(randomNumeric))
+	r.Scalar("random_normal(mean float8=0, stddev float8=1) float8 volatile", pure2(func(mean, deviation float64) float64 { return mean + deviation*rand.NormFloat64() }))
 	for names, generate := range map[string]func() (uuid.UUID, error){"gen_random_uuid|uuidv4": uuid.NewRandom, "uuidv7": uuid.NewV7} {
-		def(names+"() uuid volatile", func(*Call, []value) (value, error) {
+		r.Scalar(names+"() uuid volatile", func(*function.Call, []value) (value, error) {
 			id, err := generate()
 			return types.NewString(string(id[:])), err
 		})
 	}
-	def("uuidv7(shift interval) uuid volatile", with1(shiftedUUID))
-	def("uuid_extract_version(uuid) int2", pure1(uuidVersion))
-	def("uuid_extract_timestamp(uuid) timestamptz", pure1(func(s string) value {
+	r.Scalar("uuidv7(shift interval) uuid volatile", with1(shiftedUUID))
+	r.Scalar("uuid_extract_version(uuid) int2", pure1(uuidVersion))
+	r.Scalar("uuid_extract_timestamp(uuid) timestamptz", pure1(func(s string) value {
 		if version := uuidVersion(s).Int(); version != 1 && version != 7 {
 			return null
 		}

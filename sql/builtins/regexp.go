@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/regex"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -14,11 +15,11 @@ type compiledRegexp struct {
 	*regex.Regexp
 }
 
-func (c *Call) compile(pattern, flags string) (*regex.Regexp, error) {
+func compilePattern(c *function.Call, pattern, flags string) (*regex.Regexp, error) {
 	if cached, ok := c.Cache.(*compiledRegexp); ok && cached.pattern == pattern && cached.flags == flags {
 		return cached.Regexp, nil
 	}
-	re, err := regex.Compile(pattern, strings.ReplaceAll(flags, "g", ""), c.locale, func() error { return c.Env.Interrupted() })
+	re, err := regex.Compile(pattern, strings.ReplaceAll(flags, "g", ""), c.Locale, func() error { return c.Env.Interrupted() })
 	if err == nil {
 		c.Cache = &compiledRegexp{strings.Clone(pattern), strings.Clone(flags), re} // the cache outlives the row
 	}
@@ -27,14 +28,14 @@ func (c *Call) compile(pattern, flags string) (*regex.Regexp, error) {
 
 // search is a call of a regexp_* function.
 type search struct {
-	*Call
+	*function.Call
 	text, pattern, replacement, flags string
 	start, nth, endOption, subexpr    int64
 }
 
 // find passes on the nth match, or all of them if nth is zero.
 func (s *search) find(found func(match []int) error) error {
-	re, err := s.compile(s.pattern, s.flags)
+	re, err := compilePattern(s.Call, s.pattern, s.flags)
 	skipped, _ := cut(types.Text, s.text, s.start-1)
 	if err != nil || length(skipped) < s.start-1 {
 		return err
@@ -51,7 +52,7 @@ func (s *search) find(found func(match []int) error) error {
 }
 
 // newSearch reads the arguments after the text and the pattern, which have the given names.
-func newSearch(c *Call, args []value, names []string) (*search, error) {
+func newSearch(c *function.Call, args []value, names []string) (*search, error) {
 	s := &search{Call: c, text: args[0].Str(), pattern: args[1].Str(), start: 1, nth: 1}
 	for i, arg := range args[2:] {
 		switch name := names[i]; name {
@@ -92,7 +93,7 @@ func searchSignatures(name string, names []string, required int, result string) 
 }
 
 func searchFunc(name string, names []string, f func(*search) (value, error)) evalFunc {
-	return func(c *Call, args []value) (value, error) {
+	return func(c *function.Call, args []value) (value, error) {
 		s, err := newSearch(c, args, names)
 		if err != nil {
 			return null, err
@@ -114,7 +115,7 @@ func groups(s string, match []int) (texts []value) {
 	return texts
 }
 
-func regexpSubstring(c *Call, text, pattern string) (found value, err error) {
+func regexpSubstring(c *function.Call, text, pattern string) (found value, err error) {
 	err = (&search{Call: c, text: text, pattern: pattern, nth: 1}).find(func(match []int) error {
 		found = groups(text, match)[0]
 		return nil
@@ -124,7 +125,7 @@ func regexpSubstring(c *Call, text, pattern string) (found value, err error) {
 
 func (s *search) replace() (value, error) {
 	var out []byte
-	end, reserved := 0, int64(len(s.text)+unmetered)
+	end, reserved := 0, int64(len(s.text)+function.Uncounted)
 	err := s.find(func(m []int) error {
 		out, end = append(out, s.text[end:m[0]]...), m[1]
 		for i, with := 0, s.replacement; i < len(with); i++ {
@@ -206,23 +207,23 @@ func (s *search) firstGroups() (found value, err error) {
 	return found, err
 }
 
-func (c *Call) matches(text, pattern, flags string) (bool, error) {
-	re, err := c.compile(pattern, flags)
+func matchesPattern(c *function.Call, text, pattern, flags string) (bool, error) {
+	re, err := compilePattern(c, pattern, flags)
 	if err != nil {
 		return false, err
 	}
 	return re.Match(text)
 }
 
-func init() {
-	defMatch("~", "bool localized", func(c *Call, s, pattern string) (bool, error) { return c.matches(s, pattern, "") })
-	defMatch("~*", "bool localized", func(c *Call, s, pattern string) (bool, error) { return c.matches(s, pattern, "i") })
-	def("substring(text, text) text localized", with2(regexpSubstring))
+func registerRegexp(r *function.Registry) {
+	addMatch(r, "~", "bool localized", func(c *function.Call, s, pattern string) (bool, error) { return matchesPattern(c, s, pattern, "") })
+	addMatch(r, "~*", "bool localized", func(c *function.Call, s, pattern string) (bool, error) { return matchesPattern(c, s, pattern, "i") })
+	r.Scalar("substring(text, text) text localized", with2(regexpSubstring))
 	define := func(name, params string, required int, result string, f func(*search) (value, error)) {
-		def(searchSignatures(name, strings.Fields(params), required, result), searchFunc(name, strings.Fields(params), f))
+		r.Scalar(searchSignatures(name, strings.Fields(params), required, result), searchFunc(name, strings.Fields(params), f))
 	}
 	define("regexp_like", "flags", 0, "bool", func(s *search) (value, error) {
-		matched, err := s.matches(s.text, s.pattern, s.flags)
+		matched, err := matchesPattern(s.Call, s.text, s.pattern, s.flags)
 		return types.NewBool(matched), err
 	})
 	define("regexp_count", "start flags", 0, "int4", (*search).count)
@@ -233,8 +234,8 @@ func init() {
 	define("regexp_match", "flags", 0, "text[]", (*search).firstGroups)
 	define("regexp_split_to_array", "flags", 0, "text[]", (*search).split)
 	flags := []string{"flags"}
-	defRows(searchSignatures("regexp_split_to_table", flags, 0, "text"), unnesting(searchFunc("regexp_split_to_table", flags, (*search).split)))
-	defRows(searchSignatures("regexp_matches", flags, 0, "text[]"), func(c *Call, args []value, emit emitFunc) error {
+	r.Set(searchSignatures("regexp_split_to_table", flags, 0, "text"), unnesting(searchFunc("regexp_split_to_table", flags, (*search).split)))
+	r.Set(searchSignatures("regexp_matches", flags, 0, "text[]"), func(c *function.Call, args []value, emit emitFunc) error {
 		s, err := newSearch(c, args, flags)
 		if err != nil {
 			return err

@@ -4,20 +4,21 @@ import (
 	"cmp"
 	"math"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-func init() {
+func registerStatistics(r *function.Registry) {
 	for names, kind := range map[string]spread{
 		"variance|var_samp": {lost: 1}, "var_pop": {}, "stddev|stddev_samp": {lost: 1, root: true}, "stddev_pop": {root: true},
 	} {
-		defAggregate(each(names+"($) float8", "float4", "float8"), func(*Call) Aggregate { return &floatSpread{spread: kind} })
-		defAggregate(each(names+"($) numeric", "int2", "int4", "int8", "numeric"), func(c *Call) Aggregate {
+		r.Aggregate(each(names+"($) float8", "float4", "float8"), func(*function.Call) function.Aggregate { return &floatSpread{spread: kind} })
+		r.Aggregate(each(names+"($) numeric", "int2", "int4", "int8", "numeric"), func(c *function.Call) function.Aggregate {
 			return &exactSpread{spread: kind, ints: c.ArgTypes[0] != types.Numeric}
 		})
 	}
-	defAggregate("regr_count(float8, float8) int8", func(*Call) Aggregate { return new(counter) })
+	r.Aggregate("regr_count(float8, float8) int8", func(*function.Call) function.Aggregate { return new(counter) })
 	// Each gives a quotient, which is NULL if its divisor is zero.
 	for name, quotient := range map[string]func(n float64, x, y floatSpread, products float64) (float64, float64){
 		"covar_pop":  func(n float64, _, _ floatSpread, xy float64) (float64, float64) { return xy, n },
@@ -49,7 +50,7 @@ func init() {
 			return xy * xy, x.deviations * y.deviations
 		},
 	} {
-		defAggregate(name+"(float8, float8) float8", func(*Call) Aggregate { return &regression{quotient: quotient} })
+		r.Aggregate(name+"(float8, float8) float8", func(*function.Call) function.Aggregate { return &regression{quotient: quotient} })
 	}
 }
 

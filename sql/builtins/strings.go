@@ -7,6 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -35,8 +36,8 @@ func lower(s string) string { return locale.C.Lower(s) }
 
 // changingCase adapts a method of Locale. Its result can be half as long again as its argument.
 func changingCase(change func(locale.Locale, string) string) evalFunc {
-	return func(c *Call, args []value) (value, error) {
-		changed := change(c.locale, args[0].Str())
+	return func(c *function.Call, args []value) (value, error) {
+		changed := change(c.Locale, args[0].Str())
 		return types.NewString(changed), types.CheckSize(int64(len(changed)))
 	}
 }
@@ -76,7 +77,7 @@ func substring(t *types.Type, s string, start, count int64) (string, error) {
 	return s, nil
 }
 
-func overlay(c *Call, args []value) (value, error) {
+func overlay(c *function.Call, args []value) (value, error) {
 	s, insert, start := args[0].Str(), args[1].Str(), args[2].Int()
 	count := length(insert)
 	if len(args) > 3 {
@@ -145,33 +146,33 @@ func chr(n int64) (string, error) {
 	return string(rune(n)), nil
 }
 
-func init() {
+func registerStrings(r *function.Registry) {
 	both := []string{"text", "bytea"}
-	def(each("||($, $) $", both...)+"; textcat(text, text) text", try2(concat))
-	def("||(text, anynonarray) text prints; ||(anynonarray, text) text prints", func(c *Call, args []value) (value, error) {
+	r.Scalar(each("||($, $) $", both...)+"; textcat(text, text) text", try2(concat))
+	r.Scalar("||(text, anynonarray) text prints; ||(anynonarray, text) text prints", func(c *function.Call, args []value) (value, error) {
 		return joinText(args, "", null, func(i int, v value) string {
 			if c.ArgTypes[i] == types.Bool {
 				return [...]string{"false", "true"}[v.Int()]
 			}
-			return c.text(i, v)
+			return c.Text(i, v)
 		})
 	})
-	def("concat(any...) text stable nullable", func(c *Call, args []value) (value, error) { return joinText(args, "", null, c.text) })
-	def("concat_ws(text, any...) text stable nullable", func(c *Call, args []value) (value, error) {
+	r.Scalar("concat(any...) text stable nullable", func(c *function.Call, args []value) (value, error) { return joinText(args, "", null, c.Text) })
+	r.Scalar("concat_ws(text, any...) text stable nullable", func(c *function.Call, args []value) (value, error) {
 		if args[0].IsNull() {
 			return null, nil
 		}
-		return joinText(args[1:], args[0].Str(), null, func(i int, v value) string { return c.text(i+1, v) })
+		return joinText(args[1:], args[0].Str(), null, func(i int, v value) string { return c.Text(i+1, v) })
 	})
-	def("length|char_length|character_length|textlen(text) int4", pure1(length))
-	def("length|char_length|character_length(bpchar) int4", pure1(func(s string) int64 { return length(trimPadding(s)) }))
-	def("length(bytea) int4;"+each("octet_length($) int4", "text", "bpchar", "bytea"), pure1(func(s string) int64 { return int64(len(s)) }))
-	def(each("bit_length($) int4", both...), with1(func(c *Call, s string) (value, error) { return fitInt(c.Result, 8*int64(len(s))) }))
-	def("lower(text) text localized", changingCase(locale.Locale.Lower))
-	def("upper(text) text localized", changingCase(locale.Locale.Upper))
-	def("casefold(text) text localized", changingCase(locale.Locale.Fold))
-	def("initcap(text) text localized", changingCase(locale.Locale.Initcap))
-	def(each("substr|substring($, int4) $; substr|substring($, int4, int4) $", both...), func(c *Call, args []value) (value, error) {
+	r.Scalar("length|char_length|character_length|textlen(text) int4", pure1(length))
+	r.Scalar("length|char_length|character_length(bpchar) int4", pure1(func(s string) int64 { return length(trimPadding(s)) }))
+	r.Scalar("length(bytea) int4;"+each("octet_length($) int4", "text", "bpchar", "bytea"), pure1(func(s string) int64 { return int64(len(s)) }))
+	r.Scalar(each("bit_length($) int4", both...), with1(func(c *function.Call, s string) (value, error) { return fitInt(c.Result, 8*int64(len(s))) }))
+	r.Scalar("lower(text) text localized", changingCase(locale.Locale.Lower))
+	r.Scalar("upper(text) text localized", changingCase(locale.Locale.Upper))
+	r.Scalar("casefold(text) text localized", changingCase(locale.Locale.Fold))
+	r.Scalar("initcap(text) text localized", changingCase(locale.Locale.Initcap))
+	r.Scalar(each("substr|substring($, int4) $; substr|substring($, int4, int4) $", both...), func(c *function.Call, args []value) (value, error) {
 		count := int64(math.MaxInt64 / 2)
 		if len(args) > 2 {
 			count = args[2].Int()
@@ -179,41 +180,41 @@ func init() {
 		s, err := substring(c.Result, args[0].Str(), args[1].Int(), count)
 		return types.NewString(s), err
 	})
-	def(each("overlay($, $, int4) $; overlay($, $, int4, int4) $", both...), overlay)
-	def("strpos|position(text, text) int4", pure2(func(s, part string) int64 {
+	r.Scalar(each("overlay($, $, int4) $; overlay($, $, int4, int4) $", both...), overlay)
+	r.Scalar("strpos|position(text, text) int4", pure2(func(s, part string) int64 {
 		if i := strings.Index(s, part); i >= 0 {
 			return length(s[:i]) + 1
 		}
 		return 0
 	}))
-	def("position(bytea, bytea) int4", pure2(func(s, part string) int64 { return int64(strings.Index(s, part) + 1) }))
-	def("left(text, int4) text", pure2(func(s string, n int64) string {
+	r.Scalar("position(bytea, bytea) int4", pure2(func(s, part string) int64 { return int64(strings.Index(s, part) + 1) }))
+	r.Scalar("left(text, int4) text", pure2(func(s string, n int64) string {
 		if n < 0 {
 			n += length(s)
 		}
 		s, _ = cut(types.Text, s, n)
 		return s
 	}))
-	def("right(text, int4) text", pure2(func(s string, n int64) string {
+	r.Scalar("right(text, int4) text", pure2(func(s string, n int64) string {
 		if n >= 0 {
 			n -= length(s)
 		}
 		_, s = cut(types.Text, s, -n)
 		return s
 	}))
-	def("btrim(s text, set text=' ') text", pure2(strings.Trim))
-	def("ltrim(s text, set text=' ') text", pure2(strings.TrimLeft))
-	def("rtrim(s text, set text=' ') text", pure2(strings.TrimRight))
-	def("lpad(s text, width int4, fill text=' ') text", pad(true))
-	def("rpad(s text, width int4, fill text=' ') text", pad(false))
-	def("repeat(text, int4) text", try2(repeat))
-	def("replace(text, text, text) text", try3(func(s, from, to string) (string, error) {
+	r.Scalar("btrim(s text, set text=' ') text", pure2(strings.Trim))
+	r.Scalar("ltrim(s text, set text=' ') text", pure2(strings.TrimLeft))
+	r.Scalar("rtrim(s text, set text=' ') text", pure2(strings.TrimRight))
+	r.Scalar("lpad(s text, width int4, fill text=' ') text", pad(true))
+	r.Scalar("rpad(s text, width int4, fill text=' ') text", pad(false))
+	r.Scalar("repeat(text, int4) text", try2(repeat))
+	r.Scalar("replace(text, text, text) text", try3(func(s, from, to string) (string, error) {
 		if err := types.CheckSize(int64(len(s) + strings.Count(s, from)*(len(to)-len(from)))); err != nil || from == "" {
 			return s, err
 		}
 		return strings.ReplaceAll(s, from, to), nil
 	}))
-	def("translate(text, text, text) text", try3(func(s, from, to string) (string, error) {
+	r.Scalar("translate(text, text, text) text", try3(func(s, from, to string) (string, error) {
 		sources, targets := []rune(from), []rune(to)
 		return strings.Map(func(r rune) rune {
 			if i := slices.Index(sources, r); i >= len(targets) {
@@ -224,26 +225,26 @@ func init() {
 			return r
 		}, s), nil
 	}))
-	def("reverse(text) text", pure1(func(s string) string {
+	r.Scalar("reverse(text) text", pure1(func(s string) string {
 		runes := []rune(s)
 		slices.Reverse(runes)
 		return string(runes)
 	}))
-	def("split_part(text, text, int4) text", try3(splitPart))
-	def("starts_with(text, text) bool; ^@(text, text) bool", pure2(strings.HasPrefix))
-	def("chr(int4) text", try1(chr))
-	def("ascii(text) int4", pure1(func(s string) int64 {
+	r.Scalar("split_part(text, text, int4) text", try3(splitPart))
+	r.Scalar("starts_with(text, text) bool; ^@(text, text) bool", pure2(strings.HasPrefix))
+	r.Scalar("chr(int4) text", try1(chr))
+	r.Scalar("ascii(text) int4", pure1(func(s string) int64 {
 		r, size := utf8.DecodeRuneInString(s)
 		return int64(r) * int64(min(size, 1))
 	}))
-	def("quote_ident(text) text", pure1(types.QuoteIdent))
-	def(`quote_literal(text) text; quote_literal(anyelement) text prints;
+	r.Scalar("quote_ident(text) text", pure1(types.QuoteIdent))
+	r.Scalar(`quote_literal(text) text; quote_literal(anyelement) text prints;
 		quote_nullable(text) text nullable; quote_nullable(anyelement) text prints nullable`, quoteNullable)
 }
 
-func quoteNullable(c *Call, args []value) (value, error) {
+func quoteNullable(c *function.Call, args []value) (value, error) {
 	if args[0].IsNull() {
 		return types.NewString("NULL"), nil
 	}
-	return types.NewString(types.QuoteLiteral(c.text(0, args[0]))), nil
+	return types.NewString(types.QuoteLiteral(c.Text(0, args[0]))), nil
 }

@@ -3,13 +3,14 @@ package builtins
 import (
 	"time"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
 )
 
 // zone returns the zone whose calendar values of t follow.
-func (c *Call) zone(t *types.Type) *time.Location {
+func zoneOf(c *function.Call, t *types.Type) *time.Location {
 	if t == types.Timestamptz {
 		return c.Env.Style().Zone
 	}
@@ -17,7 +18,7 @@ func (c *Call) zone(t *types.Type) *time.Location {
 }
 
 // convertTime casts among date, time and the timestamps, by way of local time.
-func convertTime(c *Call, t int64) (value, error) {
+func convertTime(c *function.Call, t int64) (value, error) {
 	from, to := c.ArgTypes[0], c.Result
 	switch {
 	case datetime.IsInfinite(t) && to == types.Time:
@@ -25,7 +26,7 @@ func convertTime(c *Call, t int64) (value, error) {
 	case datetime.IsInfinite(t):
 		return types.NewInt(t), nil
 	case from != types.Date:
-		t = datetime.ToLocal(t, c.zone(from))
+		t = datetime.ToLocal(t, zoneOf(c, from))
 	default:
 		var ok bool
 		t, ok = datetime.Join(t, 0)
@@ -39,14 +40,16 @@ func convertTime(c *Call, t int64) (value, error) {
 	case types.Time:
 		return types.NewInt(clock), nil
 	}
-	t, err := datetime.FromLocal(t, c.zone(to))
+	t, err := datetime.FromLocal(t, zoneOf(c, to))
 	return types.NewInt(t), err
 }
 
-func addInterval(c *Call, t int64, iv interval) (int64, error) { return iv.AddTo(t, c.zone(c.Result)) }
+func addInterval(c *function.Call, t int64, iv interval) (int64, error) {
+	return iv.AddTo(t, zoneOf(c, c.Result))
+}
 
 func addToDate(date int64, iv interval) (int64, error) {
-	start, err := convertTime(&Call{ArgTypes: []*types.Type{types.Date}, Result: types.Timestamp}, date)
+	start, err := convertTime(&function.Call{ArgTypes: []*types.Type{types.Date}, Result: types.Timestamp}, date)
 	if err != nil {
 		return 0, err
 	}
@@ -65,7 +68,7 @@ func addDays(date, days int64) (int64, error) {
 
 // subtracting turns the addition of an interval into its subtraction.
 func subtracting(add evalFunc) evalFunc {
-	return func(c *Call, args []value) (value, error) {
+	return func(c *function.Call, args []value) (value, error) {
 		negated, err := args[1].Interval().Neg()
 		if err != nil {
 			return null, err
@@ -74,16 +77,16 @@ func subtracting(add evalFunc) evalFunc {
 	}
 }
 
-func init() {
+func registerTime(r *function.Registry) {
 	convert := with1(convertTime)
-	defCast("date", "timestamp", Implicit, Immutable, convert)
-	defCast("date timestamp", "timestamptz", Implicit, Stable, convert)
-	defCast("timestamp", "date time", Assignment, Immutable, convert)
-	defCast("timestamptz", "date time timestamp", Assignment, Stable, convert)
-	defCast("time", "interval", Implicit, Immutable, pure1(func(t int64) interval { return interval{Micros: t} }))
-	defCast("interval", "time", Assignment, Immutable, try1(func(iv interval) (int64, error) { return addToTime(0, iv) }))
-	def("-(interval, interval) interval", try2(interval.Sub))
-	def("+(interval, interval) interval", try2(interval.Add))
+	r.Cast("date", "timestamp", function.Implicit, function.Immutable, convert)
+	r.Cast("date timestamp", "timestamptz", function.Implicit, function.Stable, convert)
+	r.Cast("timestamp", "date time", function.Assignment, function.Immutable, convert)
+	r.Cast("timestamptz", "date time timestamp", function.Assignment, function.Stable, convert)
+	r.Cast("time", "interval", function.Implicit, function.Immutable, pure1(func(t int64) interval { return interval{Micros: t} }))
+	r.Cast("interval", "time", function.Assignment, function.Immutable, try1(func(iv interval) (int64, error) { return addToTime(0, iv) }))
+	r.Scalar("-(interval, interval) interval", try2(interval.Sub))
+	r.Scalar("+(interval, interval) interval", try2(interval.Add))
 	for _, op := range []struct {
 		left, result string
 		add          evalFunc
@@ -91,38 +94,38 @@ func init() {
 		{"timestamp", "timestamp", with2(addInterval)}, {"timestamptz", "timestamptz stable", with2(addInterval)},
 		{"date", "timestamp", try2(addToDate)}, {"time", "time", try2(addToTime)}, {"timetz", "timetz", try2(addToZonedTime)},
 	} {
-		def("+("+op.left+", interval) "+op.result, op.add)
-		def("-("+op.left+", interval) "+op.result, subtracting(op.add))
-		def("+(interval, "+op.left+") "+op.result, swapped(op.add))
+		r.Scalar("+("+op.left+", interval) "+op.result, op.add)
+		r.Scalar("-("+op.left+", interval) "+op.result, subtracting(op.add))
+		r.Scalar("+(interval, "+op.left+") "+op.result, swapped(op.add))
 	}
 	atClock := try2(func(date, clock int64) (int64, error) { return addToDate(date, interval{Micros: clock}) })
-	def("+(date, time) timestamp; timestamp(date, time) timestamp", atClock)
-	def("+(time, date) timestamp", swapped(atClock))
-	def("+(date, int4) date", try2(addDays))
-	def("+(int4, date) date", swapped(try2(addDays)))
-	def("-(date, int4) date", try2(func(date, days int64) (int64, error) { return addDays(date, -days) }))
-	def("-(date, date) int4", try2(func(a, b int64) (int64, error) {
+	r.Scalar("+(date, time) timestamp; timestamp(date, time) timestamp", atClock)
+	r.Scalar("+(time, date) timestamp", swapped(atClock))
+	r.Scalar("+(date, int4) date", try2(addDays))
+	r.Scalar("+(int4, date) date", swapped(try2(addDays)))
+	r.Scalar("-(date, int4) date", try2(func(date, days int64) (int64, error) { return addDays(date, -days) }))
+	r.Scalar("-(date, date) int4", try2(func(a, b int64) (int64, error) {
 		if datetime.IsInfinite(a) || datetime.IsInfinite(b) {
 			return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "cannot subtract infinite dates")
 		}
 		return a - b, nil
 	}))
-	def(each("-($, $) interval", "timestamp", "timestamptz"), try2(datetime.Between))
-	def("-(time, time) interval", pure2(func(a, b int64) interval { return interval{Micros: a - b} }))
-	def("-(interval) interval", try1(interval.Neg))
-	def("*(interval, float8) interval", try2(interval.Mul))
-	def("*(float8, interval) interval", swapped(try2(interval.Mul)))
-	def("/(interval, float8) interval", try2(interval.Div))
-	defAggregate("sum(interval) interval", folding(try2(interval.Add)))
-	defAggregate("avg(interval) interval", averaging(try2(interval.Add), try2(interval.Div)))
+	r.Scalar(each("-($, $) interval", "timestamp", "timestamptz"), try2(datetime.Between))
+	r.Scalar("-(time, time) interval", pure2(func(a, b int64) interval { return interval{Micros: a - b} }))
+	r.Scalar("-(interval) interval", try1(interval.Neg))
+	r.Scalar("*(interval, float8) interval", try2(interval.Mul))
+	r.Scalar("*(float8, interval) interval", swapped(try2(interval.Mul)))
+	r.Scalar("/(interval, float8) interval", try2(interval.Div))
+	r.Aggregate("sum(interval) interval", folding(try2(interval.Add)))
+	r.Aggregate("avg(interval) interval", averaging(try2(interval.Add), try2(interval.Div)))
 
-	for signature, clock := range map[string]func(Env) time.Time{
-		"now|transaction_timestamp() timestamptz stable": Env.TransactionTime,
-		"statement_timestamp() timestamptz stable":       Env.StatementTime,
-		"clock_timestamp() timestamptz volatile":         func(Env) time.Time { return time.Now() },
+	for signature, clock := range map[string]func(function.Env) time.Time{
+		"now|transaction_timestamp() timestamptz stable": function.Env.TransactionTime,
+		"statement_timestamp() timestamptz stable":       function.Env.StatementTime,
+		"clock_timestamp() timestamptz volatile":         func(function.Env) time.Time { return time.Now() },
 	} {
-		def(signature, func(c *Call, _ []value) (value, error) { return types.NewTimestamp(clock(c.Env)), nil })
+		r.Scalar(signature, func(c *function.Call, _ []value) (value, error) { return types.NewTimestamp(clock(c.Env)), nil })
 	}
-	def(each("isfinite($) bool", "date", "timestamp", "timestamptz"), pure1(func(t int64) bool { return !datetime.IsInfinite(t) }))
-	def("isfinite(interval) bool", pure1(func(iv interval) bool { return iv.Infinite() == 0 }))
+	r.Scalar(each("isfinite($) bool", "date", "timestamp", "timestamptz"), pure1(func(t int64) bool { return !datetime.IsInfinite(t) }))
+	r.Scalar("isfinite(interval) bool", pure1(func(iv interval) bool { return iv.Infinite() == 0 }))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
@@ -87,8 +88,8 @@ func intervalField(unit string, iv interval) (number, bool) {
 	return clockField(unit, iv.Micros)
 }
 
-func timestampField(c *Call, unit string, t *types.Type, ts int64) (number, bool) {
-	_, offset := datetime.Offset(ts, c.zone(t))
+func timestampField(c *function.Call, unit string, t *types.Type, ts int64) (number, bool) {
+	_, offset := datetime.Offset(ts, zoneOf(c, t))
 	date, clock := datetime.Split(ts + offset)
 	if t == types.Date {
 		date = ts
@@ -121,7 +122,7 @@ func zonedClockField(unit string, clock, offset int64) (number, bool) {
 	return clockField(unit, clock)
 }
 
-func extract(c *Call, word string, v value) (value, error) {
+func extract(c *function.Call, word string, v value) (value, error) {
 	unit, t, infinite := datetime.UnitName(word), c.ArgTypes[1], 0
 	var x number
 	var ok bool
@@ -148,7 +149,7 @@ func extract(c *Call, word string, v value) (value, error) {
 		if err != nil {
 			return null, err
 		}
-		return extract(&Call{Env: c.Env, ArgTypes: []*types.Type{types.Text, types.Timestamp}, Result: c.Result}, word, types.NewInt(midnight))
+		return extract(&function.Call{Env: c.Env, ArgTypes: []*types.Type{types.Text, types.Timestamp}, Result: c.Result}, word, types.NewInt(midnight))
 	} else if !ok {
 		return null, errUnit(word, t)
 	}
@@ -180,7 +181,7 @@ func truncateInterval(word string, iv interval) (interval, error) {
 	return iv, nil
 }
 
-func truncate(c *Call, word string, ts int64, zone *time.Location) (int64, error) {
+func truncate(c *function.Call, word string, ts int64, zone *time.Location) (int64, error) {
 	unit, ok := datetime.Units[datetime.UnitName(word)]
 	if !ok {
 		return 0, errUnit(word, c.Result)
@@ -202,12 +203,14 @@ func truncate(c *Call, word string, ts int64, zone *time.Location) (int64, error
 	return datetime.FromLocal(date*datetime.Day, zone)
 }
 
-func init() {
-	def(each("extract(text, $) numeric; date_part(text, $) float8", "date", "time", "timetz", "timestamp", "interval")+
+func registerTimeFields(r *function.Registry) {
+	r.Scalar(each("extract(text, $) numeric; date_part(text, $) float8", "date", "time", "timetz", "timestamp", "interval")+
 		"; extract(text, timestamptz) numeric stable; date_part(text, timestamptz) float8 stable", with2(extract))
-	def("date_trunc(text, timestamp) timestamp; date_trunc(text, timestamptz) timestamptz stable",
-		with2(func(c *Call, unit string, ts int64) (int64, error) { return truncate(c, unit, ts, c.zone(c.Result)) }))
-	def("date_trunc(text, timestamptz, text) timestamptz tzdata", func(c *Call, args []value) (value, error) {
+	r.Scalar("date_trunc(text, timestamp) timestamp; date_trunc(text, timestamptz) timestamptz stable",
+		with2(func(c *function.Call, unit string, ts int64) (int64, error) {
+			return truncate(c, unit, ts, zoneOf(c, c.Result))
+		}))
+	r.Scalar("date_trunc(text, timestamptz, text) timestamptz tzdata", func(c *function.Call, args []value) (value, error) {
 		zone, err := namedZone(args[2].Str())
 		if err != nil {
 			return null, err
@@ -215,5 +218,5 @@ func init() {
 		ts, err := truncate(c, args[0].Str(), args[1].Int(), zone)
 		return types.NewInt(ts), err
 	})
-	def("date_trunc(text, interval) interval", try2(truncateInterval))
+	r.Scalar("date_trunc(text, interval) interval", try2(truncateInterval))
 }

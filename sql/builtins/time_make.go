@@ -7,16 +7,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
 )
 
-func age(c *Call, a, b int64) (interval, error) {
+func age(c *function.Call, a, b int64) (interval, error) {
 	if datetime.IsInfinite(a) || datetime.IsInfinite(b) {
 		return datetime.Between(a, b)
 	}
-	zone, sign := c.zone(c.ArgTypes[0]), int64(cmp.Compare(a, b))
+	zone, sign := zoneOf(c, c.ArgTypes[0]), int64(cmp.Compare(a, b))
 	lateDate, lateClock := datetime.Split(datetime.ToLocal(max(a, b), zone))
 	earlyDate, earlyClock := datetime.Split(datetime.ToLocal(min(a, b), zone))
 	y1, m1, d1 := datetime.Civil(lateDate)
@@ -45,11 +46,11 @@ func makeTime(hour, minute int64, seconds float64) (int64, error) {
 	return clock, nil
 }
 
-func makeTimestamp(c *Call, args []value) (value, error) {
+func makeTimestamp(c *function.Call, args []value) (value, error) {
 	date, dateErr := makeDate(args[0].Int(), args[1].Int(), args[2].Int())
 	clock, clockErr := makeTime(args[3].Int(), args[4].Int(), args[5].Float())
 	local, rangeErr := addToDate(date, interval{Micros: clock})
-	zone := c.zone(c.Result)
+	zone := zoneOf(c, c.Result)
 	if len(args) > 6 {
 		var err error
 		zone, err = offsetOrZone(c, args[6].Str())
@@ -62,7 +63,7 @@ func makeTimestamp(c *Call, args []value) (value, error) {
 }
 
 // offsetOrZone reads a zone as input does, where a bare offset counts eastward.
-func offsetOrZone(c *Call, name string) (*time.Location, error) {
+func offsetOrZone(c *function.Call, name string) (*time.Location, error) {
 	if name == "" || strings.Trim(name, "+-:0123456789") != "" {
 		return namedZone(name)
 	}
@@ -125,7 +126,7 @@ func dateBin(stride interval, ts, origin int64) (int64, error) {
 }
 
 // overlaps takes the ends of two half-open periods, in either order.
-func overlaps(_ *Call, args []value) (value, error) {
+func overlaps(_ *function.Call, args []value) (value, error) {
 	order := types.Int8.CompareNullsLast
 	a, b := slices.SortedFunc(slices.Values(args[:2]), order), slices.SortedFunc(slices.Values(args[2:]), order)
 	if order(a[0], b[0]) > 0 {
@@ -142,21 +143,21 @@ func overlaps(_ *Call, args []value) (value, error) {
 	return types.NewBool(a[0].Int() == b[0].Int()), nil
 }
 
-func init() {
-	def(each("age($) interval stable", "timestamp", "timestamptz"), with1(func(c *Call, ts int64) (interval, error) {
+func registerTimeConstructors(r *function.Registry) {
+	r.Scalar(each("age($) interval stable", "timestamp", "timestamptz"), with1(func(c *function.Call, ts int64) (interval, error) {
 		today, err := c.ArgTypes[0].Parse(c.Env.Style(), "today")
 		if err != nil {
 			return interval{}, err
 		}
 		return age(c, today.Int(), ts)
 	}))
-	def(each("age($, $) interval", "timestamp", "timestamptz"), with2(age))
-	def("make_date(year int4, month int4, day int4) date", try3(makeDate))
-	def("make_time(hour int4, min int4, sec float8) time", try3(makeTime))
-	def(each("make_$(year int4, month int4, mday int4, hour int4, min int4, sec float8) $", "timestamp", "timestamptz")+" stable;"+
+	r.Scalar(each("age($, $) interval", "timestamp", "timestamptz"), with2(age))
+	r.Scalar("make_date(year int4, month int4, day int4) date", try3(makeDate))
+	r.Scalar("make_time(hour int4, min int4, sec float8) time", try3(makeTime))
+	r.Scalar(each("make_$(year int4, month int4, mday int4, hour int4, min int4, sec float8) $", "timestamp", "timestamptz")+" stable;"+
 		"make_timestamptz(year int4, month int4, mday int4, hour int4, min int4, sec float8, timezone text) timestamptz stable", makeTimestamp)
-	def("make_interval(years int4=0, months int4=0, weeks int4=0, days int4=0, hours int4=0, mins int4=0, secs float8=0) interval",
-		func(_ *Call, a []value) (value, error) {
+	r.Scalar("make_interval(years int4=0, months int4=0, weeks int4=0, days int4=0, hours int4=0, mins int4=0, secs float8=0) interval",
+		func(_ *function.Call, a []value) (value, error) {
 			if seconds := a[6].Float(); math.IsNaN(seconds) || isInf(seconds) {
 				return null, datetime.ErrRange("interval")
 			} else if _, err := multiplyFloats(seconds, 1e6); err != nil {
@@ -167,12 +168,12 @@ func init() {
 			sum, err := calendar.Add(seconds)
 			return types.NewInterval(sum), cmp.Or(calendarErr, secondsErr, err)
 		})
-	def(each("date_bin(interval, $, $) $", "timestamp", "timestamptz"), try3(dateBin))
-	def(each("overlaps($, $, $, $) bool nullable", "time", "timetz", "timestamp", "timestamptz"), overlaps)
+	r.Scalar(each("date_bin(interval, $, $) $", "timestamp", "timestamptz"), try3(dateBin))
+	r.Scalar(each("overlaps($, $, $, $) bool nullable", "time", "timetz", "timestamp", "timestamptz"), overlaps)
 	const withLengths = "overlaps($, interval, $, interval) bool nullable; overlaps($, $, $, interval) bool nullable;" +
 		"overlaps($, interval, $, $) bool nullable"
 	inZone := strings.ReplaceAll(each(withLengths, "timestamptz"), "bool", "bool stable")
-	def(each(withLengths, "time", "timestamp")+";"+inZone, func(c *Call, args []value) (_ value, err error) {
+	r.Scalar(each(withLengths, "time", "timestamp")+";"+inZone, func(c *function.Call, args []value) (_ value, err error) {
 		ends := slices.Clone(args)
 		for i := 1; i < len(ends) && err == nil; i += 2 {
 			var end int64
@@ -184,7 +185,7 @@ func init() {
 				end, err = addToTime(args[i-1].Int(), args[i].Interval())
 				ends[i] = types.NewInt(end)
 			default:
-				end, err = args[i].Interval().AddTo(args[i-1].Int(), c.zone(t))
+				end, err = args[i].Interval().AddTo(args[i-1].Int(), zoneOf(c, t))
 				ends[i] = types.NewInt(end)
 			}
 		}
@@ -193,10 +194,10 @@ func init() {
 		}
 		return overlaps(c, ends)
 	})
-	def("justify_hours(interval) interval", justify(true, false))
-	def("justify_days(interval) interval", justify(false, true))
-	def("justify_interval(interval) interval", justify(true, true))
-	def("to_timestamp(float8) timestamptz", try1(func(seconds float64) (int64, error) {
+	r.Scalar("justify_hours(interval) interval", justify(true, false))
+	r.Scalar("justify_days(interval) interval", justify(false, true))
+	r.Scalar("justify_interval(interval) interval", justify(true, true))
+	r.Scalar("to_timestamp(float8) timestamptz", try1(func(seconds float64) (int64, error) {
 		iv, err := datetime.Units["second"].Mul(seconds - datetime.UnixEpoch)
 		if err != nil {
 			return 0, datetime.ErrRange("timestamp")

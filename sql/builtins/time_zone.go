@@ -3,6 +3,7 @@ package builtins
 import (
 	"time"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
@@ -16,7 +17,7 @@ func namedZone(name string) (*time.Location, error) {
 }
 
 // zoneArg returns the zone that argument i names or gives the offset of, or else the session's.
-func (c *Call) zoneArg(args []value, i int) (*time.Location, error) {
+func zoneArg(c *function.Call, args []value, i int) (*time.Location, error) {
 	if i < 0 || i >= len(args) {
 		return c.Env.Style().Zone, nil
 	} else if c.ArgTypes[i] != types.Interval {
@@ -24,17 +25,17 @@ func (c *Call) zoneArg(args []value, i int) (*time.Location, error) {
 	}
 	switch iv := args[i].Interval(); {
 	case iv.Infinite() != 0:
-		return nil, errParameter(`interval time zone "%s" must be finite`, c.text(i, args[i]))
+		return nil, errParameter(`interval time zone "%s" must be finite`, c.Text(i, args[i]))
 	case iv.Months != 0 || iv.Days != 0:
-		return nil, errParameter(`interval time zone "%s" must not include months or days`, c.text(i, args[i]))
+		return nil, errParameter(`interval time zone "%s" must not include months or days`, c.Text(i, args[i]))
 	default:
 		return time.FixedZone("", int(iv.Micros/datetime.Second)), nil
 	}
 }
 
 // atTimeZone takes the time last, after the zone if there is one.
-func atTimeZone(c *Call, args []value) (value, error) {
-	zone, err := c.zoneArg(args, len(args)-2)
+func atTimeZone(c *function.Call, args []value) (value, error) {
+	zone, err := zoneArg(c, args, len(args)-2)
 	if err != nil {
 		return null, err
 	}
@@ -54,8 +55,8 @@ func atTimeZone(c *Call, args []value) (value, error) {
 
 // addInZone adds an interval by the calendar of the zone that is argument i.
 func addInZone(i int) evalFunc {
-	return func(c *Call, args []value) (value, error) {
-		zone, err := c.zoneArg(args, i)
+	return func(c *function.Call, args []value) (value, error) {
+		zone, err := zoneArg(c, args, i)
 		if err != nil {
 			return null, err
 		}
@@ -81,33 +82,33 @@ func addToZonedTime(t int64, iv interval) (value, error) {
 	return types.NewZonedTime(clock, offset)
 }
 
-func init() {
-	def("timezone(text, timestamptz) timestamp tzdata; timezone(text, timestamp) timestamptz tzdata", atTimeZone)
-	def("timezone(interval, timestamptz) timestamp; timezone(interval, timestamp) timestamptz", atTimeZone)
-	def("timezone(text, timetz) timetz stable; timezone(interval, timetz) timetz", atTimeZone)
-	def("timezone(timestamptz) timestamp stable; timezone(timestamp) timestamptz stable; timezone(timetz) timetz stable", atTimeZone)
-	def("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone(2))
-	def("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
+func registerTimeZones(r *function.Registry) {
+	r.Scalar("timezone(text, timestamptz) timestamp tzdata; timezone(text, timestamp) timestamptz tzdata", atTimeZone)
+	r.Scalar("timezone(interval, timestamptz) timestamp; timezone(interval, timestamp) timestamptz", atTimeZone)
+	r.Scalar("timezone(text, timetz) timetz stable; timezone(interval, timetz) timetz", atTimeZone)
+	r.Scalar("timezone(timestamptz) timestamp stable; timezone(timestamp) timestamptz stable; timezone(timetz) timetz stable", atTimeZone)
+	r.Scalar("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone(2))
+	r.Scalar("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
 		subtracting(addInZone(2)))
-	defRows("generate_series(timestamptz, timestamptz, interval, text) timestamptz tzdata", func(c *Call, args []value, emit emitFunc) error {
-		zone, err := c.zoneArg(args, 3)
+	r.Set("generate_series(timestamptz, timestamptz, interval, text) timestamptz tzdata", func(c *function.Call, args []value, emit emitFunc) error {
+		zone, err := zoneArg(c, args, 3)
 		if err != nil {
 			return err
 		}
 		return series(try2(func(ts int64, step interval) (int64, error) { return step.AddTo(ts, zone) }), types.NewInterval(interval{}))(c, args, emit)
 	})
-	def("timeofday() text volatile", func(c *Call, _ []value) (value, error) {
+	r.Scalar("timeofday() text volatile", func(c *function.Call, _ []value) (value, error) {
 		return types.NewString(time.Now().In(c.Env.Style().Zone).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
 	})
 
-	defCast("timetz", "time", Assignment, Immutable, pure1(func(t int64) int64 {
+	r.Cast("timetz", "time", function.Assignment, function.Immutable, pure1(func(t int64) int64 {
 		clock, _ := datetime.ZonedClock(t).Parts()
 		return clock
 	}))
-	defCast("time", "timetz", Implicit, Stable, with1(func(c *Call, clock int64) (value, error) {
-		return types.Timetz.Parse(c.Env.Style(), c.text(0, types.NewInt(clock)))
+	r.Cast("time", "timetz", function.Implicit, function.Stable, with1(func(c *function.Call, clock int64) (value, error) {
+		return types.Timetz.Parse(c.Env.Style(), c.Text(0, types.NewInt(clock)))
 	}))
-	defCast("timestamptz", "timetz", Assignment, Stable, with1(func(c *Call, ts int64) (value, error) {
+	r.Cast("timestamptz", "timetz", function.Assignment, function.Stable, with1(func(c *function.Call, ts int64) (value, error) {
 		if datetime.IsInfinite(ts) {
 			return null, nil
 		}
@@ -119,6 +120,6 @@ func init() {
 		clock, offset := datetime.ZonedClock(t).Parts()
 		return addToDate(date, interval{Micros: clock - offset*datetime.Second})
 	})
-	def("+(date, timetz) timestamptz; timestamptz(date, timetz) timestamptz", atZonedClock)
-	def("+(timetz, date) timestamptz", swapped(atZonedClock))
+	r.Scalar("+(date, timetz) timestamptz; timestamptz(date, timetz) timestamptz", atZonedClock)
+	r.Scalar("+(timetz, date) timestamptz", swapped(atZonedClock))
 }

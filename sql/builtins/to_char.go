@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/sql/builtins/template"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
@@ -20,7 +21,7 @@ type cacheEntry[T any] struct {
 }
 
 // cached compiles a pattern once for as long as a call site keeps getting it.
-func cached[T any](c *Call, source string, compile func(string) (T, error)) (T, error) {
+func cached[T any](c *function.Call, source string, compile func(string) (T, error)) (T, error) {
 	if entry, ok := c.Cache.(*cacheEntry[T]); ok && entry.source == source {
 		return entry.compiled, nil
 	} else if len(source) > maxTemplate {
@@ -36,7 +37,7 @@ func cached[T any](c *Call, source string, compile func(string) (T, error)) (T, 
 
 func timeTemplate(source string) (template.Time, error) { return template.NewTime(source), nil }
 
-func formatTime(c *Call, v value, source string) (value, error) {
+func formatTime(c *function.Call, v value, source string) (value, error) {
 	t, err := cached(c, source, timeTemplate)
 	var text string
 	switch from := c.ArgTypes[0]; {
@@ -55,7 +56,7 @@ func formatTime(c *Call, v value, source string) (value, error) {
 }
 
 // parseTime is to_timestamp and to_date.
-func parseTime(c *Call, text, source string) (int64, error) {
+func parseTime(c *function.Call, text, source string) (int64, error) {
 	t, err := cached(c, source, timeTemplate)
 	if err != nil {
 		return 0, err
@@ -75,7 +76,7 @@ func parseTime(c *Call, text, source string) (int64, error) {
 	return 0, datetime.ErrRange("timestamp")
 }
 
-func formatNumber(c *Call, v value, source string) (string, error) {
+func formatNumber(c *function.Call, v value, source string) (string, error) {
 	t, err := cached(c, source, template.NewNumber)
 	if err != nil {
 		return "", err
@@ -91,11 +92,11 @@ func formatNumber(c *Call, v value, source string) (string, error) {
 	return t.Print(numeric.FromInt(v.Int()))
 }
 
-func init() {
-	def(each("to_char($, text) text stable", "timestamp", "timestamptz", "interval"), with2(formatTime))
-	def(each("to_char($, text) text stable", "int4", "int8", "float4", "float8", "numeric"), with2(formatNumber))
-	def("to_date(text, text) date stable; to_timestamp(text, text) timestamptz stable", with2(parseTime))
-	def("to_number(text, text) numeric stable", with2(func(c *Call, text, source string) (value, error) {
+func registerFormatting(r *function.Registry) {
+	r.Scalar(each("to_char($, text) text stable", "timestamp", "timestamptz", "interval"), with2(formatTime))
+	r.Scalar(each("to_char($, text) text stable", "int4", "int8", "float4", "float8", "numeric"), with2(formatNumber))
+	r.Scalar("to_date(text, text) date stable; to_timestamp(text, text) timestamptz stable", with2(parseTime))
+	r.Scalar("to_number(text, text) numeric stable", with2(func(c *function.Call, text, source string) (value, error) {
 		t, err := cached(c, source, template.NewNumber)
 		if err != nil || source == "" {
 			return null, err

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/txdb/txdb/sql/charset"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -72,7 +73,7 @@ func parseIdentifier(text string, strict bool) (value, error) {
 	return types.ArrayOf(parts), nil
 }
 
-func normalize(c *Call, s, name string) (value, error) {
+func normalize(c *function.Call, s, name string) (value, error) {
 	form, ok := map[string]norm.Form{"nfc": norm.NFC, "nfd": norm.NFD, "nfkc": norm.NFKC, "nfkd": norm.NFKD}[lower(name)]
 	if !ok {
 		return null, errParameter("invalid normalization form: %s", name)
@@ -103,16 +104,16 @@ func recode(s, from, to string) (string, error) {
 	return string(encoded), err
 }
 
-func init() {
-	def("unistr(text) text", try1(unistr))
-	def("parse_ident(str text, strict bool=true) text[]", try2(parseIdentifier))
-	def("normalize(text, text=NFC) text normalization; is_normalized(text, text=NFC) bool normalization", with2(normalize))
-	def("unicode_version() text unicode", func(*Call, []value) (value, error) { return types.NewString(locale.UnicodeVersion()), nil })
-	def("convert(bytea, name, name) bytea", try3(recode))
-	def("convert_from(bytea, name) text", try2(func(s, from string) (string, error) { return recode(s, from, "utf8") }))
-	def("length(bytea, name) int4", try2(func(s, from string) (int64, error) {
+func registerUnicode(r *function.Registry) {
+	r.Scalar("unistr(text) text", try1(unistr))
+	r.Scalar("parse_ident(str text, strict bool=true) text[]", try2(parseIdentifier))
+	r.Scalar("normalize(text, text=NFC) text normalization; is_normalized(text, text=NFC) bool normalization", with2(normalize))
+	r.Scalar("unicode_version() text unicode", func(*function.Call, []value) (value, error) { return types.NewString(locale.UnicodeVersion()), nil })
+	r.Scalar("convert(bytea, name, name) bytea", try3(recode))
+	r.Scalar("convert_from(bytea, name) text", try2(func(s, from string) (string, error) { return recode(s, from, "utf8") }))
+	r.Scalar("length(bytea, name) int4", try2(func(s, from string) (int64, error) {
 		s, err := recode(s, from, "utf8")
 		return length(s), err
 	}))
-	def("convert_to(text, name) bytea", try2(func(s, to string) (string, error) { return recode(s, "utf8", to) }))
+	r.Scalar("convert_to(text, name) bytea", try2(func(s, to string) (string, error) { return recode(s, "utf8", to) }))
 }

@@ -105,7 +105,7 @@ func (p *Path) Lookup(class Class, schema, name string) OID {
 	}
 	for _, parent := range searched {
 		if class == TypeNames && parent == PgCatalog {
-			if t := types.ByName(name); t != nil {
+			if t := p.Registry.TypeByName(name); t != nil {
 				return t.OID
 			}
 		}

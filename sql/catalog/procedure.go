@@ -1,77 +1,87 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 	"strings"
-	"sync"
 
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
-// Procedure is a function with an OID, for pg_proc and regproc. Func is nil
+// Procedure is a compiled-in function with an OID, for pg_proc and regproc. Func is nil
 // for one that pg_type names but that cannot be called.
 type Procedure struct {
 	OID  OID
 	Name string
-	Func *builtins.Func
+	Func *function.Func
 }
 
-// ArraySubscriptHandler is the procedure that marks true arrays in pg_type.
-const ArraySubscriptHandler OID = 6179
+const (
+	arrayIn OID = 750
+	// ArraySubscriptHandler is the procedure that marks true arrays in pg_type.
+	ArraySubscriptHandler OID = 6179
+	// firstProcedureOID starts the numbering, which may differ between releases.
+	firstProcedureOID OID = 6500
+)
 
-// firstProcedureOID starts the numbering, which may differ between releases.
-const firstProcedureOID OID = 6500
+// procedureIndex numbers the functions of a registry.
+type procedureIndex struct {
+	all    []Procedure // in order of OID
+	byName map[string][]Procedure
+}
 
-// Procedures returns every procedure, in order of OID. It must not be called from init.
-var Procedures = sync.OnceValue(func() []Procedure {
-	all := []Procedure{{OID: 750, Name: "array_in"}, {OID: ArraySubscriptHandler, Name: "array_subscript_handler"}}
-	add := func(name string, f *builtins.Func) {
-		all = append(all, Procedure{firstProcedureOID + OID(len(all)), name, f})
-	}
-	for _, t := range append(slices.Clip(types.All()), types.NewEnum(0, 0, "", nil)) {
-		for _, name := range conversionNames(t) {
-			if !slices.ContainsFunc(all, func(p Procedure) bool { return p.Name == name }) {
-				add(name, nil)
+func (x *procedureIndex) add(oid OID, name string, f *function.Func) {
+	p := Procedure{oid, name, f}
+	x.all = append(x.all, p)
+	x.byName[name] = append(x.byName[name], p)
+}
+
+func (x *procedureIndex) nextOID() OID { return firstProcedureOID + OID(len(x.all)) }
+
+func (r *Registry) numberProcedures() *procedureIndex {
+	x := &procedureIndex{byName: map[string][]Procedure{}}
+	x.add(arrayIn, "array_in", nil)
+	x.add(ArraySubscriptHandler, "array_subscript_handler", nil)
+	anyEnum := types.NewEnum(0, 0, "", nil)
+	for _, t := range append(slices.Clip(r.Types()), anyEnum) {
+		for _, name := range ioFunctionNames(t) {
+			if x.byName[name] == nil {
+				x.add(x.nextOID(), name, nil)
 			}
 		}
 	}
-	for _, f := range builtins.Functions() {
-		add(f.Name, f)
+	for _, f := range r.Functions() {
+		x.add(x.nextOID(), f.Name, f)
 	}
-	return all
-})
+	return x
+}
 
-var proceduresByName = sync.OnceValue(func() map[string][]Procedure {
-	byName := map[string][]Procedure{}
-	for _, p := range Procedures() {
-		byName[p.Name] = append(byName[p.Name], p)
-	}
-	return byName
-})
+// Procedures returns every procedure, in order of OID.
+func (r *Registry) Procedures() []Procedure { return r.procedures().all }
 
 // ProceduresNamed returns the overloads of a name.
-func ProceduresNamed(name string) []Procedure { return proceduresByName()[name] }
+func (r *Registry) ProceduresNamed(name string) []Procedure { return r.procedures().byName[name] }
 
 // ProcedureByOID returns a procedure, or nil.
-func ProcedureByOID(oid OID) *Procedure {
-	all := Procedures()
-	if i, found := slices.BinarySearchFunc(all, oid, func(p Procedure, oid OID) int { return int(p.OID) - int(oid) }); found {
+func (r *Registry) ProcedureByOID(oid OID) *Procedure {
+	all := r.Procedures()
+	if i, found := slices.BinarySearchFunc(all, oid, func(p Procedure, oid OID) int { return cmp.Compare(p.OID, oid) }); found {
 		return &all[i]
 	}
 	return nil
 }
 
-// Conversions returns a type's input, output, receive and send procedures, by
+// IOFunctions returns a type's input, output, receive and send procedures, by
 // whose names drivers tell kinds of type apart.
-func Conversions(t *types.Type) (oids [4]OID) {
-	for i, name := range conversionNames(t) {
-		oids[i] = ProceduresNamed(name)[0].OID
+func (r *Registry) IOFunctions(t *types.Type) (oids [4]OID) {
+	for i, name := range ioFunctionNames(t) {
+		oids[i] = r.ProceduresNamed(name)[0].OID
 	}
 	return oids
 }
 
-func conversionNames(t *types.Type) [4]string {
+func ioFunctionNames(t *types.Type) [4]string {
 	stem := t.Name
 	switch {
 	case t.Category == types.CategoryEnum:

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/sql/acl"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 )
 
 // Kind is a relation's kind, spelled as in pg_class.relkind.
@@ -47,7 +47,7 @@ type Relation struct {
 	Checks      []Check      `json:"checks,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
 	// Versions are those of the rules that the generated columns were computed by.
-	Versions builtins.Versions `json:"versions,omitempty"`
+	Versions function.Versions `json:"versions,omitempty"`
 
 	Query    *Source   `json:"query,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
@@ -108,7 +108,7 @@ type Index struct {
 	Constraint       *Constraint `json:"constraint,omitempty"`
 	Comment          string      `json:"comment,omitempty"`
 	// Versions are those of the rules that a computed index was built by.
-	Versions builtins.Versions `json:"versions,omitempty"`
+	Versions function.Versions `json:"versions,omitempty"`
 }
 
 // IndexKey is a column or, if Expr is set, an expression.

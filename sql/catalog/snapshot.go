@@ -14,6 +14,9 @@ import (
 // Snapshot is an immutable state of the whole catalog. Snapshots share
 // structure, so a change costs the logarithm of the catalog's size.
 type Snapshot struct {
+	// Registry has what is compiled in.
+	Registry *Registry
+
 	objects     *btree.Map[OID, Object]
 	names       *btree.Map[string, OID]
 	owners      *btree.Map[uint32, OID]      // index, constraint, array type or store → its object
@@ -26,15 +29,16 @@ type Snapshot struct {
 var copyMu sync.Mutex
 
 // NewSnapshot returns a catalog that holds only the system schemas, tables and roles.
-func NewSnapshot() *Snapshot {
+func NewSnapshot(registry *Registry) *Snapshot {
 	s := &Snapshot{
-		objects: new(btree.Map[OID, Object]), names: new(btree.Map[string, OID]),
+		Registry: registry,
+		objects:  new(btree.Map[OID, Object]), names: new(btree.Map[string, OID]),
 		owners: new(btree.Map[uint32, OID]), dependents: new(btree.Map[uint64, struct{}]),
 		births: new(btree.Map[uint32, uint64]), constrained: new(btree.Map[string, OID]),
 	}
 	s.add(&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog", Owner: Superuser}})
 	s.add(&Schema{Header: Header{OID: InformationSchema, Name: "information_schema", Owner: Superuser}})
-	for _, r := range systemRelations {
+	for _, r := range registry.systemRelations {
 		s.add(r)
 	}
 	for _, role := range builtinRoles() {
@@ -46,7 +50,11 @@ func NewSnapshot() *Snapshot {
 func (s *Snapshot) clone() *Snapshot {
 	copyMu.Lock()
 	defer copyMu.Unlock()
-	return &Snapshot{s.objects.Copy(), s.names.Copy(), s.owners.Copy(), s.dependents.Copy(), s.births.Copy(), s.constrained.Copy()}
+	return &Snapshot{
+		Registry: s.Registry,
+		objects:  s.objects.Copy(), names: s.names.Copy(), owners: s.owners.Copy(),
+		dependents: s.dependents.Copy(), births: s.births.Copy(), constrained: s.constrained.Copy(),
+	}
 }
 
 // Apply returns the catalog after the given changes, which name each key once.
@@ -209,7 +217,7 @@ func (s *Snapshot) TableOf(part uint32) *Relation {
 // Type returns the built-in or enum type with the given OID, or nil.
 func (s *Snapshot) Type(oid OID) *types.Type {
 	if oid < FirstUserOID {
-		return types.ByOID(oid)
+		return s.Registry.TypeByOID(oid)
 	}
 	if e, ok := s.Object(oid).(*Enum); ok {
 		return e.Type()

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -35,8 +35,8 @@ func (s *sortedArray) find(t *types.Type, array *types.Array, v types.Value) (fo
 
 func (c *Compiler) arrayTest(e *plan.Expr) Func {
 	args, t, decisive := c.List(e.Args), e.Args[0].Type, e.Op == plan.AnyOf
-	site := &builtins.Call{Env: c.Env, Result: types.Bool, ArgTypes: []*types.Type{t, e.Args[1].Type.Elem}}
-	membership := decisive && e.Func.Comparison == builtins.Eq || !decisive && e.Func.Comparison == builtins.Ne
+	site := &function.Call{Env: c.Env, Result: types.Bool, ArgTypes: []*types.Type{t, e.Args[1].Type.Elem}}
+	membership := decisive && e.Func.Comparison == function.Eq || !decisive && e.Func.Comparison == function.Ne
 	var index sortedArray
 	pair := make([]types.Value, 2)
 	return func() (types.Value, error) {
@@ -75,7 +75,7 @@ func (c *Compiler) arrayTest(e *plan.Expr) Func {
 }
 
 func (c *Compiler) construct(e *plan.Expr) Func {
-	args, site := c.List(e.Args), &builtins.Call{Env: c.Env}
+	args, site := c.List(e.Args), &function.Call{Env: c.Env}
 	nested := len(e.Args) > 0 && e.Args[0].Type.OID == e.Type.OID
 	return func() (types.Value, error) {
 		values, _, err := args.Get()
@@ -103,7 +103,7 @@ func field(record *types.Record, e *plan.Expr) (types.Value, error) {
 }
 
 func (c *Compiler) subscript(e *plan.Expr) Func {
-	args, bounds, site := c.List(e.Args), e.Args[1:], &builtins.Call{Env: c.Env}
+	args, bounds, site := c.List(e.Args), e.Args[1:], &function.Call{Env: c.Env}
 	assigning := e.Op == plan.SetElem || e.Op == plan.SetSlice
 	if assigning {
 		bounds = bounds[:len(bounds)-1]

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -20,7 +20,7 @@ type Test func() (bool, error)
 
 // Compiler binds expressions to a frame. Slots and Params must never be reallocated.
 type Compiler struct {
-	Env    builtins.Env
+	Env    function.Env
 	Slots  []types.Value
 	Params []types.Value
 	// Query compiles what needs the executor: subqueries and CURRENT OF.
@@ -102,8 +102,8 @@ func (c *Compiler) Assign(assignments []plan.Assignment) func() error {
 }
 
 // Site returns the context for one call site of e's function.
-func (c *Compiler) Site(e *plan.Expr) *builtins.Call {
-	site := &builtins.Call{Env: c.Env, Result: e.Type, ArgTypes: make([]*types.Type, len(e.Args))}
+func (c *Compiler) Site(e *plan.Expr) *function.Call {
+	site := &function.Call{Env: c.Env, Result: e.Type, ArgTypes: make([]*types.Type, len(e.Args))}
 	for i, arg := range e.Args {
 		site.ArgTypes[i] = arg.Type
 	}
@@ -162,7 +162,7 @@ func (c *Compiler) Compile(e *plan.Expr) Func {
 }
 
 func (c *Compiler) fitTypmod(e *plan.Expr) Func {
-	explicit, site := e.Syntax != plan.AsImplicitCast, &builtins.Call{Env: c.Env}
+	explicit, site := e.Syntax != plan.AsImplicitCast, &function.Call{Env: c.Env}
 	pads := e.Type == types.Bpchar || e.Type.Elem == types.Bpchar
 	return c.strict(e.Args[0], func(v types.Value) (types.Value, error) {
 		if pads {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -27,7 +27,7 @@ func (c *Compiler) Test(e *plan.Expr) Test {
 			}
 			return !decisive, nil
 		}
-	case e.Comparison() != builtins.NotComparison:
+	case e.Comparison() != function.NotComparison:
 		return c.comparison(e)
 	case e.Op == plan.IsNull || e.Op == plan.IsNotNull:
 		return c.nullTest(e)
@@ -45,9 +45,9 @@ func (c *Compiler) Test(e *plan.Expr) Test {
 
 // outcomes says whether each comparison holds when the left side is less, equal and greater.
 var outcomes = [...][3]bool{
-	builtins.Eq: {false, true, false}, builtins.Ne: {true, false, true},
-	builtins.Lt: {true, false, false}, builtins.Le: {true, true, false},
-	builtins.Gt: {false, false, true}, builtins.Ge: {false, true, true},
+	function.Eq: {false, true, false}, function.Ne: {true, false, true},
+	function.Lt: {true, false, false}, function.Le: {true, true, false},
+	function.Gt: {false, false, true}, function.Ge: {false, true, true},
 }
 
 func (c *Compiler) comparison(e *plan.Expr) Test {

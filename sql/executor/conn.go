@@ -10,10 +10,10 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -29,13 +29,12 @@ type Settings struct {
 	EnableIndexScan, EnableSeqScan, EnableHashJoin, EnableNestLoop bool
 }
 
-// Host is the connection above the executor. It is also the Env of every function call.
-type Host interface {
-	builtins.Env
+// Session is what the executor needs of the session above it. It is also the Env of every function call.
+type Session interface {
+	function.Env
 	// Settings returns a new pointer whenever they, or how values are read and written, change.
 	Settings() *Settings
 	Executor() *Conn
-	Memory() *quota.Account
 	TempFiles() *quota.Account
 	Notice(*pgerr.Error)
 	// CopyIn's reader ends at CopyDone. Each write to CopyOut's writer is one message.
@@ -50,7 +49,7 @@ type Host interface {
 // Conn is one connection's state in the executor. One goroutine uses it at a time.
 type Conn struct {
 	engine   *Engine
-	host     Host
+	session  Session
 	client   *txn.Client
 	database catalog.OID
 	txn      *txn.Txn
@@ -79,13 +78,13 @@ type Conn struct {
 }
 
 // Connect attaches a connection to a database.
-func (e *Engine) Connect(host Host, client *txn.Client, database string) (*Conn, error) {
+func (e *Engine) Connect(session Session, client *txn.Client, database string) (*Conn, error) {
 	oid, err := e.join(database)
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{engine: e, host: host, client: client, database: oid, internal: map[string]*Statement{}, current: map[catalog.OID]int64{}}
-	c.services = &services{c, host.Interrupted, e.db.DiskFull}
+	c := &Conn{engine: e, session: session, client: client, database: oid, internal: map[string]*Statement{}, current: map[catalog.OID]int64{}}
+	c.services = &services{c, session.Interrupted, e.db.DiskFull}
 	c.constraints = constraint.NewQueue(c.services)
 	// The first connection to a database drops the temporary tables that a crash left in it.
 	if first, _ := e.tidied.LoadOrStore(oid, new(sync.Once)); !e.db.Standby() {
@@ -95,7 +94,13 @@ func (e *Engine) Connect(host Host, client *txn.Client, database string) (*Conn,
 }
 
 // ConnOf returns the connection that a function or a system table runs in.
-func ConnOf(env builtins.Env) *Conn { return env.(Host).Executor() }
+func ConnOf(env function.Env) (*Conn, error) {
+	session, err := function.Require[Session](env)
+	if err != nil {
+		return nil, err
+	}
+	return session.Executor(), nil
+}
 
 // Close drops the connection's temporary tables. No transaction may be open.
 func (c *Conn) Close() {
@@ -116,7 +121,7 @@ func (c *Conn) tidy(drop func() error) {
 	} else {
 		t.Rollback()
 	}
-	c.End(err == nil)
+	c.End()
 	if err != nil {
 		slog.Warn("temporary tables were left behind", "error", err)
 	}
@@ -124,7 +129,7 @@ func (c *Conn) tidy(drop func() error) {
 
 // Catalog returns the newest committed catalog with the transaction's own changes.
 func (c *Conn) Catalog() *catalog.Path {
-	committed, settings := c.engine.catalog.Load(), c.host.Settings()
+	committed, settings := c.engine.catalog.Load(), c.session.Settings()
 	if committed == c.base && settings == c.settings {
 		return c.path
 	}
@@ -165,7 +170,7 @@ func (c *Conn) SchemaVersion() uint64 {
 }
 
 // Context returns what names and literals are resolved against.
-func (c *Conn) Context() bind.Context { return bind.Context{Catalog: c.Catalog(), Env: c.host} }
+func (c *Conn) Context() bind.Context { return bind.Context{Catalog: c.Catalog(), Env: c.session} }
 
 // Database returns the database's name.
 func (c *Conn) Database() string { return c.Catalog().Object(c.database).Head().Name }
@@ -216,7 +221,7 @@ func (c *Conn) BeforeCommit(preparing bool) error {
 }
 
 // End is called once the transaction has committed, rolled back or been prepared.
-func (c *Conn) End(bool) {
+func (c *Conn) End() {
 	if len(c.changes) > 0 {
 		c.changes, c.base = nil, nil
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/copyfmt"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -45,12 +45,12 @@ func (c *Conn) copy(n *pg.CopyStmt) (Tag, error) {
 	if n.IsFrom {
 		return c.copyFrom(run, options, n.Relation, columns)
 	}
-	out, err := c.host.CopyOut(options.Binary, len(columns))
+	out, err := c.session.CopyOut(options.Binary, len(columns))
 	if err != nil {
 		return Tag{}, err
 	}
-	writer := copyfmt.NewWriter(out, options, columns, c.host.Style())
-	memory := builtins.Call{Env: c.host}
+	writer := copyfmt.NewWriter(out, options, columns, c.session.Style())
+	memory := function.Call{Env: c.session}
 	tag, err := run.Rows(func(row []types.Value) error {
 		if err := memory.ReserveRow(row, quota.Copies); err != nil {
 			return err
@@ -134,13 +134,13 @@ func (c *Conn) copyFrom(run *Run, options copyfmt.Options, table *pg.RangeVar, c
 	for i := range columns {
 		columns[i].HasDefault = r.Columns[r.ColumnIndex(columns[i].Name)].Default != nil
 	}
-	in, err := c.host.CopyIn(options.Binary, len(columns))
+	in, err := c.session.CopyIn(options.Binary, len(columns))
 	if err != nil {
 		return Tag{}, err
 	}
-	metered := &meteredInput{Reader: in, memory: c.host.Memory()}
-	reader := copyfmt.NewReader(metered, options, r.Name, columns, c.host.Style())
-	reader.Notify = c.host.Notice
+	metered := &meteredInput{Reader: in, memory: c.session.Memory()}
+	reader := copyfmt.NewReader(metered, options, r.Name, columns, c.session.Style())
+	reader.Notify = c.session.Notice
 	ended := false
 	run.program.Feed = func(row []types.Value) (bool, error) {
 		metered.row = 0

@@ -39,9 +39,9 @@ type Engine struct {
 }
 
 // Open opens the store and loads the catalog, making one if the store is new.
-func Open(cfg txn.Config) (*Engine, error) {
+func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 	e := &Engine{connections: map[catalog.OID]int{}, closing: map[catalog.OID]bool{}}
-	e.catalog.Store(catalog.NewSnapshot())
+	e.catalog.Store(catalog.NewSnapshot(registry))
 	cfg.Watch = e.watch
 	cfg.DescribeKey = func(key []byte) (string, string) { return table.DescribeKey(e.catalog.Load(), key) }
 	cfg.DescribeTable = func(id uint32) string {

@@ -16,7 +16,7 @@ func (c *Conn) LockTable(regclass types.Value) (*catalog.Relation, error) {
 // Versions visits all that a store holds, whatever the transaction's snapshot sees.
 func (c *Conn) Versions(store uint32, visit func(txn.VersionInfo) error) error {
 	return c.engine.db.Versions(table.Prefix(store), func(v txn.VersionInfo) error {
-		if err := c.host.Interrupted(); err != nil {
+		if err := c.session.Interrupted(); err != nil {
 			return err
 		}
 		return visit(v)

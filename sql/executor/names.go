@@ -28,7 +28,7 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return cat.Display(catalog.RelationNames, r.Parent, r.Index(oid).Name), true
 		}
 	case types.Regtype:
-		if named := types.ByOID(oid); named != nil {
+		if named := cat.Registry.TypeByOID(oid); named != nil {
 			return named.String(), true
 		} else if named := cat.Type(oid); named != nil {
 			return cat.TypeName(named, -1), true
@@ -38,11 +38,11 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return types.QuoteIdent(schema.Name), true
 		}
 	case types.Regproc:
-		if p := catalog.ProcedureByOID(oid); p != nil {
+		if p := cat.Registry.ProcedureByOID(oid); p != nil {
 			return p.Name, true
 		}
 	case types.Regprocedure:
-		if p := catalog.ProcedureByOID(oid); p != nil {
+		if p := cat.Registry.ProcedureByOID(oid); p != nil {
 			return signature(*p), true
 		}
 	case types.Regrole:
@@ -86,7 +86,7 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 			err = catalog.UndefinedSchema(name)
 		}
 	case t == types.Regproc:
-		if overloads := catalog.ProceduresNamed(name); len(overloads) == 0 || schema != "" && schema != "pg_catalog" {
+		if overloads := cat.Registry.ProceduresNamed(name); len(overloads) == 0 || schema != "" && schema != "pg_catalog" {
 			err = pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
 		} else if oid = overloads[0].OID; len(overloads) > 1 {
 			err = pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, text)
@@ -127,7 +127,7 @@ func (n names) procedureOID(text string) (uint32, error) {
 			return 0, withoutPosition(err)
 		}
 	}
-	for _, p := range catalog.ProceduresNamed(strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")) {
+	for _, p := range n.Catalog().Registry.ProceduresNamed(strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")) {
 		if p.Func != nil && slices.Equal(p.Func.Args, args) {
 			return p.OID, nil
 		}

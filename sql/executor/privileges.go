@@ -65,7 +65,7 @@ func (c *Conn) mayMaintain(r *catalog.Relation, verb string) bool {
 	if cat.User.May(acl.Maintain, r) || cat.User.Owns(cat.Object(c.database)) {
 		return true
 	}
-	c.host.Notice(pgerr.Warning(pgerr.GeneralWarning, `permission denied to %s "%s", skipping it`, verb, r.Name))
+	c.session.Notice(pgerr.Warning(pgerr.GeneralWarning, `permission denied to %s "%s", skipping it`, verb, r.Name))
 	return false
 }
 

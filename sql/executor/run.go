@@ -85,7 +85,7 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	if r != nil && r.planned == planned {
 		s.idle = nil
 	} else {
-		r = &Run{statement: s, planned: planned, program: operator.Compile(planned, c.host, c.services, s.measure), visible: len(s.Columns)}
+		r = &Run{statement: s, planned: planned, program: operator.Compile(planned, c.session, c.services, s.measure), visible: len(s.Columns)}
 		r.deliver = r.count
 	}
 	r.view, r.rows = view, 0
@@ -206,7 +206,7 @@ func (r *Run) Close() {
 	r.view.Close()
 	clear(r.program.Params)
 	r.view = nil
-	if r.planned == r.statement.planned && r.statement.conn.host.Memory().StatementBytes() < LargeStatement {
+	if r.planned == r.statement.planned && r.statement.conn.session.Memory().StatementBytes() < LargeStatement {
 		r.statement.idle = r
 	}
 }

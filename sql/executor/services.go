@@ -21,7 +21,7 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// services is the connection as the subpackages see it. It implements their Host interfaces.
+// services is the connection as the subpackages see it. It implements their Conn interfaces.
 type services struct {
 	*Conn
 	// These are made once, as a method value costs an allocation.
@@ -30,26 +30,26 @@ type services struct {
 }
 
 func (s *services) Txn() *txn.Txn                 { return s.txn }
-func (s *services) Style() *types.Style           { return s.host.Style() }
-func (s *services) Notice(e *pgerr.Error)         { s.host.Notice(e) }
+func (s *services) Style() *types.Style           { return s.session.Style() }
+func (s *services) Notice(e *pgerr.Error)         { s.session.Notice(e) }
 func (s *services) Shards() int                   { return s.engine.db.Shards() }
 func (s *services) NewOID() (catalog.OID, error)  { return s.engine.newOID() }
 func (s *services) NextRowID() (int64, error)     { return s.engine.db.NextRowID() }
 func (s *services) Queue(e table.Event) error     { return s.constraints.Add(e) }
 func (s *services) Sequences() *sequence.Counters { return s.engine.sequences }
-func (s *services) InTransactionBlock() bool      { return s.host.InTransactionBlock() }
-func (s *services) SessionUser() catalog.OID      { return s.host.Settings().SessionUser }
+func (s *services) InTransactionBlock() bool      { return s.session.InTransactionBlock() }
+func (s *services) SessionUser() catalog.OID      { return s.session.Settings().SessionUser }
 
 func (s *services) RunDeferredOf(c catalog.OID) error { return s.constraints.RunDeferredOf(c) }
 
 func (s *services) CheckSetting(n *pg.VariableSetStmt) (name, text string, err error) {
-	return s.host.CheckSetting(n)
+	return s.session.CheckSetting(n)
 }
 
 func (s *services) Budget() spill.Budget {
 	return spill.Budget{
-		Bytes: s.host.Settings().WorkMem, Dir: s.engine.db.TempDir(), Interrupted: s.interrupted,
-		Memory: s.host.Memory(), Disk: s.host.TempFiles(), DiskFull: s.diskFull,
+		Bytes: s.session.Settings().WorkMem, Dir: s.engine.db.TempDir(), Interrupted: s.interrupted,
+		Memory: s.session.Memory(), Disk: s.session.TempFiles(), DiskFull: s.diskFull,
 	}
 }
 
@@ -78,7 +78,7 @@ func (s *services) SequenceRow(r *catalog.Relation) ([]types.Value, error) {
 }
 
 func (s *services) CursorRow(name string, oid catalog.OID, view *txn.View) (_ txn.Ref, found bool, _ error) {
-	cursor, err := s.host.Cursor(name)
+	cursor, err := s.session.Cursor(name)
 	if err != nil {
 		return txn.Ref{}, false, err
 	}
@@ -158,7 +158,7 @@ const (
 // cacheInternal empties the cache first if it is full, or the connection is short of memory.
 func (s *services) cacheInternal(sql string, statement *Statement) {
 	count := int64(len(s.internal))
-	if count >= maxInternal || s.internalMemory.Resize(s.host.Memory(), count*internalBytes) != nil {
+	if count >= maxInternal || s.internalMemory.Resize(s.session.Memory(), count*internalBytes) != nil {
 		clear(s.internal)
 		s.internalMemory.Release()
 	}

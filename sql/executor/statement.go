@@ -127,9 +127,7 @@ func (s *Statement) rebind() error {
 			return err
 		}
 		if s.bound != nil && !slices.EqualFunc(s.Columns, resultColumns(bound), sameResult) {
-			err := pgerr.New(pgerr.FeatureNotSupported, "cached plan must not change result type")
-			err.Routine = "RevalidateCachedQuery"
-			return err
+			return ErrResultChanged()
 		}
 		err = s.adopt(bound)
 		if err == nil {
@@ -137,6 +135,13 @@ func (s *Statement) rebind() error {
 		}
 		return err
 	})
+}
+
+// ErrResultChanged is the error for a prepared statement whose columns are no longer those that the client was told of.
+func ErrResultChanged() error {
+	err := pgerr.New(pgerr.FeatureNotSupported, "cached plan must not change result type")
+	err.Routine = "RevalidateCachedQuery" // drivers look for it, to prepare again
+	return err
 }
 
 func sameResult(a, b Column) bool {
@@ -176,9 +181,9 @@ func (s *Statement) adopt(bound *plan.Statement) error {
 }
 
 func (c *Conn) optimize(bound *plan.Statement, unreadable []catalog.OID) (_ *plan.Statement, used []*statistics.Version, _ error) {
-	settings, cat := c.host.Settings(), c.Catalog()
+	settings, cat := c.session.Settings(), c.Catalog()
 	planned, err := optimize.Statement(optimize.Options{
-		Env: c.host, Unreadable: unreadable,
+		Env: c.session, Registry: cat.Registry.Registry, Unreadable: unreadable,
 		IndexScan: settings.EnableIndexScan, SeqScan: settings.EnableSeqScan, HashJoin: settings.EnableHashJoin, NestLoop: settings.EnableNestLoop,
 		Statistics: func(r *catalog.Relation) *optimize.Statistics {
 			used = append(used, c.engine.statistics.Get(c.txn, cat.Snapshot, r))
@@ -224,5 +229,5 @@ func (c *Conn) Evaluate(node *pg.Node, to *types.Type) (types.Value, error) {
 	if err != nil {
 		return types.Null, err
 	}
-	return (&eval.Compiler{Env: c.host, Slots: make([]types.Value, len(columns.Info))}).Compile(e)()
+	return (&eval.Compiler{Env: c.session, Slots: make([]types.Value, len(columns.Info))}).Compile(e)()
 }

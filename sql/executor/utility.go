@@ -118,7 +118,7 @@ func (c *Conn) prepareCreateTableAs(n *pg.CreateTableAsStmt, params []*types.Typ
 }
 
 func (c *Conn) lockTables(n *pg.LockStmt) error {
-	if !c.host.InTransactionBlock() {
+	if !c.session.InTransactionBlock() {
 		return pgerr.New(pgerr.NoActiveSQLTransaction, "LOCK TABLE can only be used in transaction blocks")
 	}
 	wait := txn.Wait
@@ -141,8 +141,8 @@ func (c *Conn) lockTables(n *pg.LockStmt) error {
 }
 
 func (c *Conn) setConstraints(n *pg.ConstraintsSetStmt) error {
-	if !c.host.InTransactionBlock() {
-		c.host.Notice(pgerr.Warning(pgerr.NoActiveSQLTransaction, "SET CONSTRAINTS can only be used in transaction blocks"))
+	if !c.session.InTransactionBlock() {
+		c.session.Notice(pgerr.Warning(pgerr.NoActiveSQLTransaction, "SET CONSTRAINTS can only be used in transaction blocks"))
 	}
 	var oids []catalog.OID
 	for _, node := range n.Constraints {

@@ -17,7 +17,7 @@ import (
 
 // vacuum runs VACUUM or ANALYZE. Old versions go by themselves, so VACUUM only does that sooner.
 func (c *Conn) vacuum(n *pg.VacuumStmt) error {
-	if n.IsVacuumcmd && c.host.InTransactionBlock() {
+	if n.IsVacuumcmd && c.session.InTransactionBlock() {
 		return pgerr.New(pgerr.ActiveSQLTransaction, "VACUUM cannot run inside a transaction block")
 	}
 	tables, err := c.tablesToVacuum(n)

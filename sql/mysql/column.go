@@ -11,7 +11,6 @@ import (
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types"
 )
 
 func checkCharset(charset string) {
@@ -104,7 +103,7 @@ func (t *table) column(def *ast.ColumnDef) *column {
 			c.autoIncrement = true
 		case ast.ColumnOptionDefaultValue:
 			base, _, _ := strings.Cut(c.typeName, "(")
-			c.initial = t.stored(&catalog.Column{Type: types.ByName(base).OID}, o.Expr)
+			c.initial = t.stored(&catalog.Column{Type: t.env.Catalog().Registry.TypeByName(base).OID}, o.Expr)
 			if c.initial == "NULL" {
 				c.initial = ""
 			}

@@ -24,10 +24,10 @@ import (
 // decimal is the text of a decimal literal.
 type decimal string
 
-func init() {
-	// The driver's own decimals panic on long literals.
+// keepDecimalsAsText replaces the driver's own decimals, which panic on long literals.
+var keepDecimalsAsText = sync.OnceFunc(func() {
 	ast.NewDecimal = func(text string) (any, error) { return decimal(text), nil }
-}
+})
 
 // Statement is one parsed statement. Either control or node is set.
 type Statement struct {
@@ -83,7 +83,10 @@ func IsBlank(sql string) bool {
 	return true
 }
 
-var parsers = sync.Pool{New: func() any { return tidb.New() }}
+var parsers = sync.Pool{New: func() any {
+	keepDecimalsAsText()
+	return tidb.New()
+}}
 
 func parseScanned(s scanned) (stmt *Statement, err error) {
 	defer pgerr.Catch(&err)

@@ -1,6 +1,11 @@
 package parser
 
-import "slices"
+import (
+	"slices"
+	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+)
 
 // controlWords are those that start a statement about transactions or settings.
 var controlWords = []string{"begin", "start", "commit", "end", "rollback", "abort", "prepare", "set"}
@@ -40,4 +45,14 @@ func MayStartAsOf(sql string) bool {
 		}
 	}
 	return false
+}
+
+// TransactionMode returns a mode of BEGIN or SET TRANSACTION as the name and value of a setting.
+func TransactionMode(mode *pg.Node) (name, value string) {
+	def := mode.GetDefElem()
+	arg := def.Arg.GetAConst()
+	if arg.GetSval() != nil {
+		return def.Defname, arg.GetSval().Sval
+	}
+	return def.Defname, strconv.Itoa(int(arg.GetIval().GetIval()))
 }

@@ -57,6 +57,13 @@ func Warning(code Code, format string, args ...any) *Error {
 	return e
 }
 
+// Fatal returns an error that ends the connection.
+func Fatal(code Code, format string, args ...any) *Error {
+	e := New(code, format, args...)
+	e.Severity = "FATAL"
+	return e
+}
+
 // Unsupported refuses a feature by name.
 func Unsupported(format string, args ...any) *Error {
 	return New(FeatureNotSupported, "%s is not supported", fmt.Sprintf(format, args...))

@@ -6,74 +6,59 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/txn"
 )
 
-// The states of a session, as pg_stat_activity words them.
-const (
-	stateActive        = "active"
-	stateIdle          = "idle"
-	stateInTransaction = "idle in transaction"
-	stateFailed        = "idle in transaction (aborted)"
-)
-
 var (
-	errCanceled           = pgerr.New(pgerr.QueryCanceled, "canceling statement due to user request")
-	errStatementTimeout   = pgerr.New(pgerr.QueryCanceled, "canceling statement due to statement timeout")
-	errTerminated         = fatal(pgerr.AdminShutdown, "terminating connection due to administrator command")
-	errClientLost         = fatal(pgerr.ConnectionFailure, "connection to client lost")
-	errTransactionTimeout = fatal(pgerr.TransactionTimeout, "terminating connection due to transaction timeout")
-	errIdleInTransaction  = fatal(pgerr.IdleInTransactionSessionTimeout, "terminating connection due to idle-in-transaction timeout")
-	errIdleSession        = fatal(pgerr.IdleSessionTimeout, "terminating connection due to idle-session timeout")
+	errCanceled      = pgerr.New(pgerr.QueryCanceled, "canceling statement due to user request")
+	errTerminated    = pgerr.Fatal(pgerr.AdminShutdown, "terminating connection due to administrator command")
+	errClientLost    = pgerr.Fatal(pgerr.ConnectionFailure, "connection to client lost")
+	errClientStalled = pgerr.Fatal(pgerr.ConnectionFailure, "terminating connection because the client stopped reading")
 )
-
-func fatal(code pgerr.Code, message string) *pgerr.Error {
-	return &pgerr.Error{Severity: "FATAL", Code: code, Message: message}
-}
 
 // activity is the part of a session that other goroutines see and interrupt.
 // An interrupt is raised and cleared only under mu, so one that was meant for
-// a statement cannot outlive the round of requests that held it.
+// a statement cannot outlive the next ReadyForQuery.
 type activity struct {
 	client  *txn.Client
 	wire    Wire
 	waiting atomic.Bool // for a lock, or in pg_sleep
 
-	notified atomic.Bool // notifications are pending
-
-	// inStatement is the session's own. It spans Parse, Bind and Execute.
+	// inStatement spans Parse, Bind and Execute. Only the session uses it.
 	inStatement bool
 
 	mu sync.Mutex
 	// Only the session writes status, so it may read it without mu.
 	status
 	fatal                                       *pgerr.Error // why the connection must close
-	statementAlarm, transactionAlarm, idleAlarm alarm
+	statementTimer, transactionTimer, idleTimer timeoutTimer
 }
 
 // status is what pg_stat_activity shows.
 type status struct {
 	databaseOID                               uint32
-	state, query, applicationName             string
+	state                                     admin.State
+	query, applicationName                    string
 	queryStart, transactionStart, stateChange time.Time
 }
 
-// alarm interrupts the session when a timeout expires.
-type alarm struct {
-	timer *time.Timer // nil unless armed
+// timeoutTimer interrupts the session when a timeout expires.
+type timeoutTimer struct {
+	timer *time.Timer // nil unless it is running
 }
 
-func (a *alarm) stop() {
+func (a *timeoutTimer) stop() {
 	if a.timer != nil {
 		a.timer.Stop()
 		a.timer = nil
 	}
 }
 
-// arm restarts an alarm, or stops it if the timeout is zero. a.mu must be held.
-func (a *activity) arm(which *alarm, timeout time.Duration, cause *pgerr.Error) {
+// startTimer restarts a timer, or stops it if the timeout is zero. a.mu must be held.
+func (a *activity) startTimer(which *timeoutTimer, timeout time.Duration, cause *pgerr.Error) {
 	which.stop()
 	if timeout == 0 {
 		return
@@ -104,7 +89,7 @@ func (a *activity) interrupt(cause *pgerr.Error) {
 func (a *activity) cancel() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.state == stateActive {
+	if a.state == admin.Active {
 		a.interrupt(errCanceled)
 	}
 }
@@ -113,6 +98,14 @@ func (a *activity) terminate(cause *pgerr.Error) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.interrupt(cause)
+}
+
+func (a *activity) terminateIfIdle() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.state == admin.Idle {
+		a.interrupt(errTerminated)
+	}
 }
 
 func (a *activity) connected(databaseOID uint32) {
@@ -137,16 +130,19 @@ func (a *activity) beginStatement(query string, values *settings.Values) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.inStatement = true
-	a.state, a.query, a.queryStart, a.stateChange = stateActive, query, now, now
-	a.idleAlarm.stop()
-	a.arm(&a.statementAlarm, values.StatementTimeout, errStatementTimeout)
+	a.state = admin.Active
+	a.query = query
+	a.queryStart = now
+	a.stateChange = now
+	a.idleTimer.stop()
+	a.startTimer(&a.statementTimer, values.StatementTimeout, settings.ErrStatementTimeout)
 }
 
 // nextStatement gives a later statement of the same query its own timeout.
 func (a *activity) nextStatement(values *settings.Values) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.arm(&a.statementAlarm, values.StatementTimeout, errStatementTimeout)
+	a.startTimer(&a.statementTimer, values.StatementTimeout, settings.ErrStatementTimeout)
 }
 
 // endStatement withdraws the statement's interrupt, and returns the error that
@@ -154,43 +150,45 @@ func (a *activity) nextStatement(values *settings.Values) {
 func (a *activity) endStatement() *pgerr.Error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.settle()
+	a.clearStatement()
 	return a.fatal
 }
 
-// executed ends a statement of the extended protocol. A cancel stays in force
+// endExecute ends a statement of the extended protocol. A cancel stays in force
 // for the rest of the pipeline.
-func (a *activity) executed() {
+func (a *activity) endExecute() {
 	a.inStatement = false
-	if a.statementAlarm.timer != nil {
+	if a.statementTimer.timer != nil {
 		a.mu.Lock()
 		defer a.mu.Unlock()
-		a.statementAlarm.stop()
+		a.statementTimer.stop()
 	}
 }
 
-// settle needs a.mu held.
-func (a *activity) settle() {
+// clearStatement withdraws the timeout and any cancel. a.mu must be held.
+func (a *activity) clearStatement() {
 	a.inStatement = false
-	a.statementAlarm.stop()
+	a.statementTimer.stop()
 	if a.fatal == nil && a.client.Interrupted() != nil {
 		a.client.ClearInterrupt()
 	}
 }
 
-func (a *activity) idle(state string, values *settings.Values) {
+func (a *activity) idle(state admin.State, values *settings.Values) {
 	now := time.Now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.settle()
-	a.state, a.stateChange, a.applicationName = state, now, values.ApplicationName
-	if len(a.query) > maxShownQuery { // nothing accounts for its memory any more
-		a.query = strings.Clone(a.query[:maxShownQuery])
+	a.clearStatement()
+	a.state = state
+	a.stateChange = now
+	a.applicationName = values.ApplicationName
+	if len(a.query) > admin.MaxShownQuery { // nothing accounts for its memory any more
+		a.query = strings.Clone(a.query[:admin.MaxShownQuery])
 	}
-	if state == stateIdle {
-		a.arm(&a.idleAlarm, values.IdleSessionTimeout, errIdleSession)
+	if state == admin.Idle {
+		a.startTimer(&a.idleTimer, values.IdleSessionTimeout, settings.ErrIdleSessionTimeout)
 	} else {
-		a.arm(&a.idleAlarm, values.IdleInTransactionTimeout, errIdleInTransaction)
+		a.startTimer(&a.idleTimer, values.IdleInTransactionTimeout, settings.ErrIdleInTransactionTimeout)
 	}
 }
 
@@ -199,14 +197,14 @@ func (a *activity) timeTransaction(start time.Time, timeout time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.transactionStart = start
-	a.arm(&a.transactionAlarm, timeout, errTransactionTimeout)
+	a.startTimer(&a.transactionTimer, timeout, settings.ErrTransactionTimeout)
 }
 
-func (a *activity) stopAlarms() {
+func (a *activity) stopTimers() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.fatal = errClientLost // no interrupt may reach a client that is closing
-	a.statementAlarm.stop()
-	a.transactionAlarm.stop()
-	a.idleAlarm.stop()
+	a.statementTimer.stop()
+	a.transactionTimer.stop()
+	a.idleTimer.stop()
 }

@@ -1,8 +1,6 @@
 package session
 
 import (
-	"math"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/executor"
@@ -32,12 +30,14 @@ func checkCursorOptions(options int32, locking bool) error {
 	case locking && has(cursorScroll):
 		return pgerr.Unsupported("DECLARE SCROLL CURSOR ... FOR UPDATE").WithDetail("Scrollable cursors must be READ ONLY.")
 	case locking && has(cursorInsensitive):
-		return pgerr.New(pgerr.InvalidCursorDefinition, "DECLARE INSENSITIVE CURSOR ... FOR UPDATE is not valid").WithDetail("Insensitive cursors must be READ ONLY.")
+		return pgerr.New(pgerr.InvalidCursorDefinition, "DECLARE INSENSITIVE CURSOR ... FOR UPDATE is not valid").
+			WithDetail("Insensitive cursors must be READ ONLY.")
 	}
 	return nil
 }
 
-func (s *Session) declare(stmt *statement, params []types.Value) error {
+func (t *portalTable) runDeclare(stmt *statement, params []types.Value) error {
+	s := t.s
 	n := stmt.node.GetDeclareCursorStmt()
 	locking := len(n.Query.GetSelectStmt().GetLockingClause()) > 0
 	if err := checkCursorOptions(n.Options, locking); err != nil {
@@ -47,12 +47,12 @@ func (s *Session) declare(stmt *statement, params []types.Value) error {
 		return errNeedsBlock("DECLARE CURSOR")
 	}
 	if n.Options&cursorHold != 0 {
-		s.mayHold = true
-		if s.past {
+		t.everHeld = true
+		if s.remote.atStandby() {
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot declare a cursor WITH HOLD in a transaction that a replica serves")
 		}
 	}
-	p, err := s.newPortal(n.Portalname, stmt)
+	p, err := t.open(n.Portalname, stmt)
 	if err != nil {
 		return err
 	}
@@ -63,39 +63,41 @@ func (s *Session) declare(stmt *statement, params []types.Value) error {
 	if !p.rows.run.IsQuery() {
 		return pgerr.New(pgerr.FeatureNotSupported, "DECLARE CURSOR must not contain data-modifying statements in WITH")
 	}
-	p.hold, p.layout = n.Options&cursorHold != 0, Layout{ReturnsRows: true, Columns: stmt.plan.Columns}
+	p.hold = n.Options&cursorHold != 0
+	p.layout = Layout{ReturnsRows: true, Columns: stmt.plan.Columns}
 	if n.Options&cursorBinary != 0 {
-		p.layout.Formats = Formats{1}
+		p.layout.Formats = Formats{binaryFormat}
 	}
 	if !locking && n.Options&cursorNoScroll == 0 {
-		p.rows.scrollable, p.rows.buffer = true, s.conn.NewRowBuffer()
+		p.rows.scrollable = true
+		p.rows.buffer = s.conn.NewRowBuffer()
 	}
-	defer s.pause(p)
-	return s.openRows(p)
+	defer t.suspend(p)
+	return t.openRows(p)
 }
 
-func (s *Session) findCursor(name string) (*portal, error) {
-	if p := s.portals[name]; p != nil {
+func (t *portalTable) findCursor(name string) (*portal, error) {
+	if p := t.named[name]; p != nil {
 		return p, nil
 	}
 	return nil, pgerr.New(pgerr.InvalidCursorName, `cursor "%s" does not exist`, name)
 }
 
-func (s *Session) closeCursor(name string) (string, error) {
+func (t *portalTable) runClose(name string) (string, error) {
 	if name == "" {
-		s.closePortals(func(p *portal) bool { return !p.running })
+		t.closeIdle()
 		return "CLOSE CURSOR ALL", nil
 	}
-	p, err := s.findCursor(name)
+	p, err := t.findCursor(name)
 	if err == nil {
-		s.closePortal(p)
+		t.close(p)
 	}
 	return "CLOSE CURSOR", err
 }
 
-func (s *Session) fetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, error) {
+func (t *portalTable) runFetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, error) {
 	tag := executor.Tag{Command: "FETCH", HasRows: true}
-	p, err := s.findCursor(n.Portalname)
+	p, err := t.findCursor(n.Portalname)
 	if err != nil {
 		return tag, err
 	}
@@ -103,56 +105,21 @@ func (s *Session) fetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, error) {
 		return tag, errCannotRun(p)
 	}
 	if n.Ismove {
-		tag.Command, emit = "MOVE", func([]types.Value) error { return s.Interrupted() }
+		tag.Command = "MOVE"
+		emit = func([]types.Value) error { return t.s.Interrupted() }
 	}
-	err = s.openRows(p)
+	err = t.openRows(p)
 	if err == nil {
 		tag.Rows, err = p.rows.fetch(n.Direction, n.HowMany, emit)
 	}
 	p.failed = err != nil
-	s.pause(p)
+	t.suspend(p)
 	return tag, err
 }
 
-func errForwardOnly() error {
-	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cursor can only scan forward").
-		WithHint("Declare it with SCROLL option to enable backward scan.")
-}
-
-func (r *rowSource) fetch(direction pg.FetchDirection, count int64, emit emitFunc) (int64, error) {
-	switch {
-	case direction == pg.FetchDirection_FETCH_ABSOLUTE && count >= 0:
-		return r.jump(count, emit)
-	case direction == pg.FetchDirection_FETCH_RELATIVE || count == 0:
-		return r.jump(r.position+count, emit)
-	case direction != pg.FetchDirection_FETCH_ABSOLUTE && (direction == pg.FetchDirection_FETCH_FORWARD) == (count > 0):
-		return r.forward(max(count, -count), emit)
-	case !r.scrollable:
-		return 0, errForwardOnly()
-	case direction != pg.FetchDirection_FETCH_ABSOLUTE:
-		return r.walk(-1, max(count, -count), emit)
-	}
-	if _, _, err := r.seek(math.MaxInt64); err != nil {
-		return 0, err
-	}
-	return r.jump(r.position+count, emit)
-}
-
-// jump emits the one row at a position, if there is one.
-func (r *rowSource) jump(target int64, emit emitFunc) (int64, error) {
-	if !r.scrollable && (target < r.position || target == r.position && r.onRow()) {
-		return 0, errForwardOnly()
-	}
-	row, found, err := r.seek(target)
-	if err != nil || !found {
-		return 0, err
-	}
-	return 1, emit(row)
-}
-
-// Cursor returns the run that stands on a cursor's current row, for WHERE CURRENT OF.
-func (s *Session) Cursor(name string) (*executor.Run, error) {
-	p, err := s.findCursor(name)
+// currentRun returns the run that stands on a cursor's current row, for WHERE CURRENT OF.
+func (t *portalTable) currentRun(name string) (*executor.Run, error) {
+	p, err := t.findCursor(name)
 	switch {
 	case err != nil:
 		return nil, err

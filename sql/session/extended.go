@@ -2,9 +2,11 @@ package session
 
 import (
 	"fmt"
+	"unsafe"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -16,22 +18,21 @@ import (
 
 // Parse prepares a statement. A zero OID asks for that parameter's type to be inferred.
 func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
-	s.activity.beginStatement(sql, s.values)
-	s.source = sql
+	s.beginStatement(sql)
 	s.memory.EndStatement()
 	if len(name) > 0 {
 		stmt, err := s.parse(sql, oids)
 		if err != nil {
 			return err
 		}
-		return s.addStatement(string(name), stmt)
+		return s.statements.add(string(name), stmt)
 	}
-	s.dropStatement("")
-	stmt, err := s.parseCached(sql, oids)
+	s.statements.drop("")
+	stmt, err := s.cache.parse(sql, oids)
 	if err != nil {
 		return err
 	}
-	s.statements[""] = stmt
+	s.statements.byName[""] = stmt
 	if s.memory.StatementBytes() >= executor.LargeStatement {
 		s.memory.Keep(&stmt.memory)
 	}
@@ -39,8 +40,8 @@ func (s *Session) Parse(name []byte, sql string, oids []uint32) error {
 }
 
 func (s *Session) parse(sql string, oids []uint32) (*statement, error) {
-	if s.values.MySQL {
-		return s.parseMySQL(sql, oids)
+	if s.config.current.MySQL {
+		return s.mysql.parse(sql, oids)
 	}
 	return s.parsePostgres(sql, oids)
 }
@@ -103,14 +104,13 @@ type Binding struct {
 
 // Bind makes a portal. A SELECT takes its locks and its snapshot now.
 func (s *Session) Bind(b *Binding) error {
-	stmt, err := s.findStatement(b.Statement)
+	stmt, err := s.statements.find(b.Statement)
 	if err != nil {
 		return err
 	}
-	s.activity.beginStatement(stmt.text, s.values)
-	s.source = stmt.text
+	s.beginStatement(stmt.text)
 	if stmt.mysql != nil {
-		if err := s.lower(stmt); err != nil {
+		if err := s.mysql.lower(stmt); err != nil {
 			return err
 		}
 	}
@@ -121,7 +121,7 @@ func (s *Session) Bind(b *Binding) error {
 	if err := s.admit(stmt.node); err != nil {
 		return err
 	}
-	p, err := s.newPortal(string(b.Portal), stmt)
+	p, err := s.portals.open(string(b.Portal), stmt)
 	if err != nil {
 		return err
 	}
@@ -142,24 +142,27 @@ func (s *Session) Bind(b *Binding) error {
 	if stmt.node.GetSelectStmt() != nil {
 		p.rows.run, err = s.start(stmt, p.params)
 	} else if layout.ReturnsRows {
-		err = s.revalidate(stmt)
+		err = s.statements.revalidate(stmt)
 	}
-	s.pause(p)
+	s.portals.suspend(p)
 	return err
 }
 
 func (b *Binding) check(params int, layout Layout) error {
 	switch {
 	case len(b.ArgFormats) > 1 && len(b.ArgFormats) != len(b.Args):
-		return pgerr.New(pgerr.ProtocolViolation, "bind message has %d parameter formats but %d parameters", len(b.ArgFormats), len(b.Args))
+		return pgerr.New(pgerr.ProtocolViolation, "bind message has %d parameter formats but %d parameters",
+			len(b.ArgFormats), len(b.Args))
 	case len(b.Args) != params:
-		return pgerr.New(pgerr.ProtocolViolation, `bind message supplies %d parameters, but prepared statement "%s" requires %d`, len(b.Args), b.Statement, params)
+		return pgerr.New(pgerr.ProtocolViolation, `bind message supplies %d parameters, but prepared statement "%s" requires %d`,
+			len(b.Args), b.Statement, params)
 	case layout.ReturnsRows && len(b.ResultFormats) > 1 && len(b.ResultFormats) != len(layout.Columns):
-		return pgerr.New(pgerr.ProtocolViolation, "bind message has %d result formats but query has %d columns", len(b.ResultFormats), len(layout.Columns))
+		return pgerr.New(pgerr.ProtocolViolation, "bind message has %d result formats but query has %d columns",
+			len(b.ResultFormats), len(layout.Columns))
 	}
 	for _, formats := range [...]Formats{b.ArgFormats, b.ResultFormats} {
 		for _, code := range formats {
-			if code != 0 && code != 1 {
+			if code != textFormat && code != binaryFormat {
 				return pgerr.New(pgerr.InvalidParameterValue, "unsupported format code: %d", code)
 			}
 		}
@@ -181,51 +184,62 @@ func (s *Session) decodeArg(t *types.Type, data []byte, binary bool) (types.Valu
 		}
 	}
 	if binary {
-		return t.ParseBinary(s.values.Style, data)
+		return t.ParseBinary(s.config.current.Style, data)
 	}
 	text := string(data)
 	if err := parser.CheckText(text); err != nil {
 		return types.Null, err
 	}
-	return t.Parse(s.values.Style, text)
+	return t.Parse(s.config.current.Style, text)
+}
+
+// argumentFootprint estimates what decoding a parameter takes.
+func argumentFootprint(t *types.Type, data []byte, binary bool) int64 {
+	const leastElement = 4 // a NULL in an array's binary form
+	switch {
+	case binary && t.Elem != nil:
+		return int64(len(data) * (1 + types.ValueSize/leastElement))
+	case t.Elem != nil || t == types.JSON || t == types.JSONB:
+		return quota.Input(unsafe.String(unsafe.SliceData(data), len(data)))
+	}
+	return quota.Copies * int64(len(data))
 }
 
 // ParameterTypes returns those of a prepared statement. It is the first half of the answer to Describe.
 func (s *Session) ParameterTypes(name []byte) ([]*types.Type, error) {
-	stmt := s.statements[string(name)]
+	stmt := s.statements.byName[string(name)]
 	if stmt == nil {
 		return nil, errNoStatement(string(name))
 	}
-	if stmt.dormant != nil && !s.tx.failed {
+	if stmt.resumed != nil && !s.tx.failed {
 		var err error
-		stmt, err = s.revive(string(name), stmt)
+		stmt, err = s.remote.analyse(string(name), stmt)
 		if err != nil {
 			return nil, err
 		}
 	}
 	if s.tx.failed && s.layout(stmt).ReturnsRows {
-		return nil, s.errFailed()
+		return nil, s.tx.errFailed()
 	}
 	return stmt.params, nil
 }
 
 // DescribeStatement returns the shape of the result of a statement that ParameterTypes has accepted.
 func (s *Session) DescribeStatement(name []byte) (Layout, error) {
-	stmt := s.statements[string(name)]
+	stmt := s.statements.byName[string(name)]
 	if !s.layout(stmt).ReturnsRows {
 		return Layout{}, nil
 	}
-	s.activity.beginStatement(stmt.text, s.values)
-	s.source = stmt.text
+	s.beginStatement(stmt.text)
 	if stmt.mysql != nil {
-		if err := s.lower(stmt); err != nil {
+		if err := s.mysql.lower(stmt); err != nil {
 			return Layout{}, err
 		}
 	}
 	if err := s.admit(stmt.node); err != nil {
 		return Layout{}, err
 	}
-	if err := s.revalidate(stmt); err != nil {
+	if err := s.statements.revalidate(stmt); err != nil {
 		return Layout{}, err
 	}
 	layout := s.layout(stmt)
@@ -233,30 +247,14 @@ func (s *Session) DescribeStatement(name []byte) (Layout, error) {
 	return layout, nil
 }
 
-// revalidate fails if a statement's result no longer has the columns that it was prepared with.
-func (s *Session) revalidate(stmt *statement) error {
-	if n := stmt.node.GetExecuteStmt(); n != nil {
-		s.source = "" // any offset points into the text of PREPARE
-		target, err := s.findStatement([]byte(n.Name))
-		if err != nil {
-			return err
-		}
-		stmt = target
-	}
-	if stmt.own {
-		return nil
-	}
-	return stmt.plan.Revalidate()
-}
-
 // DescribePortal returns the shape of a portal's or cursor's result.
 func (s *Session) DescribePortal(name []byte) (Layout, error) {
-	p, err := s.findPortal(name)
+	p, err := s.portals.find(name)
 	if err != nil {
 		return Layout{}, err
 	}
 	if p.layout.ReturnsRows && s.tx.failed {
-		return Layout{}, s.errFailed()
+		return Layout{}, s.tx.errFailed()
 	}
 	return p.layout, nil
 }
@@ -264,7 +262,7 @@ func (s *Session) DescribePortal(name []byte) (Layout, error) {
 // Execute runs a portal. With a positive limit it stops after that many rows,
 // and reports the portal suspended.
 func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) {
-	p, err := s.findPortal(name)
+	p, err := s.portals.find(name)
 	if err != nil {
 		return false, err
 	}
@@ -272,8 +270,7 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 		s.wire.EmptyQuery()
 		return false, nil
 	}
-	s.activity.beginStatement(p.stmt.text, s.values)
-	s.source = p.stmt.text
+	s.beginStatement(p.stmt.text)
 	if p.stmt.mysql != nil {
 		s.source = "" // offsets point into the lowered text
 	}
@@ -282,21 +279,21 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 	}
 	s.sending = p.layout
 	node := p.stmt.node // the statement may close its portal
-	tag, suspended, err := s.runPortal(p, limit)
+	tag, suspended, err := s.portals.run(p, limit)
 	if err == nil {
 		err = s.continuePipeline(node)
 	}
-	if err == nil && !suspended {
-		s.wire.CommandComplete(tag)
-	}
 	if err == nil {
+		if !suspended {
+			s.wire.CommandComplete(tag)
+		}
 		s.logIfSlow()
 	}
 	if suspended {
-		s.pause(p)
+		s.portals.suspend(p)
 	}
 	s.memory.EndStatement()
-	s.activity.executed()
+	s.activity.endExecute()
 	return suspended, err
 }
 
@@ -324,12 +321,12 @@ func commitsAtOnce(node *pg.Node) bool {
 }
 
 // CloseStatement drops a prepared statement, if it exists.
-func (s *Session) CloseStatement(name []byte) { s.dropStatement(string(name)) }
+func (s *Session) CloseStatement(name []byte) { s.statements.drop(string(name)) }
 
 // ClosePortal drops a portal, if it exists.
 func (s *Session) ClosePortal(name []byte) {
-	if p, err := s.findPortal(name); err == nil {
-		s.closePortal(p)
+	if p, err := s.portals.find(name); err == nil {
+		s.portals.close(p)
 	}
 }
 

@@ -33,19 +33,18 @@ func fromAnalysis(err error) bool {
 
 // bindLiterals turns the literals of the scanned query into the parameters of
 // a cached statement. It reports false if one is not valid for its type.
-func (s *Session) bindLiterals(stmt *statement, t *template) bool {
-	c := &s.cache
+func (c *planCache) bindLiterals(stmt *statement, t *template) bool {
 	c.parameters = c.parameters[:0]
 	for i, slot := range t.slots {
 		var v types.Value
 		var err error
 		switch literal := &c.shape.Literals[slot.Literal]; {
 		case literal.Kind == parser.StringLiteral:
-			v, err = stmt.params[i].Parse(s.values.Style, literal.Unquoted())
+			v, err = stmt.params[i].Parse(c.s.config.current.Style, literal.Unquoted())
 		case literal.Kind == parser.NumericLiteral && slot.Negated:
-			v, err = types.Numeric.Parse(s.values.Style, "-"+literal.Text)
+			v, err = types.Numeric.Parse(c.s.config.current.Style, "-"+literal.Text)
 		case literal.Kind == parser.NumericLiteral:
-			v, err = types.Numeric.Parse(s.values.Style, literal.Text)
+			v, err = types.Numeric.Parse(c.s.config.current.Style, literal.Text)
 		case slot.Negated:
 			v = types.NewInt(-literal.Int)
 		default:

@@ -16,13 +16,14 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session/settings"
 )
 
 // Manager makes the sessions of one server and lets them find each other.
 type Manager struct {
 	engine            *executor.Engine
-	cluster           *cluster.Admin // nil unless the engine is an arbiter's
+	cluster           *cluster.Admin // nil unless the engine is a SQL leader's
 	defaults          *settings.Values
 	log               *slog.Logger
 	started           time.Time
@@ -39,18 +40,35 @@ type Manager struct {
 // NewManager returns a manager whose sessions start with the given settings.
 func NewManager(engine *executor.Engine, defaults *settings.Values, log *slog.Logger) *Manager {
 	memory := engine.DB().Memory()
-	return &Manager{engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{},
-		memory: memory, plans: memory.NewShare(1), tempFiles: diskPool(defaults.Limits)}
+	return &Manager{
+		engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{},
+		memory: memory, plans: memory.NewShare(1), tempFiles: diskPool(defaults.Limits),
+	}
 }
+
+func diskPool(limits settings.Limits) *quota.Pool {
+	return &quota.Pool{Limit: limits.TotalTempFiles, Refusal: func(own bool, limit int64) error {
+		setting := "txdb.total_temp_files"
+		if own {
+			setting = "temp_file_limit"
+		}
+		return pgerr.New(pgerr.ConfigurationLimitExceeded, `temporary file size exceeds "%s" (%dkB)`, setting, limit>>10)
+	}}
+}
+
+// JoinCluster gives the sessions the cluster that their engine is the SQL leader of. It must precede them all.
+func (m *Manager) JoinCluster(admin *cluster.Admin) { m.cluster = admin }
 
 // Defaults returns the server's settings.
 func (m *Manager) Defaults() *settings.Values { return m.defaults }
 
-func (m *Manager) add(s *Session, newcomer *catalog.Role) error {
+// add gives a session its pid, unless it has one, and its client of the engine.
+// The limits on connections apply unless limitedRole is nil.
+func (m *Manager) add(s *Session, limitedRole *catalog.Role) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if newcomer != nil {
-		if err := m.checkRoom(newcomer); err != nil {
+	if limitedRole != nil {
+		if err := m.checkRoom(limitedRole); err != nil {
 			return err
 		}
 	}
@@ -62,13 +80,11 @@ func (m *Manager) add(s *Session, newcomer *catalog.Role) error {
 		s.pid = m.lastPID
 	}
 	s.client = m.engine.DB().NewClient(s.pid)
-	s.activity.client, s.activity.wire = s.client, s.wire
+	s.activity.client = s.client
+	s.activity.wire = s.wire
 	s.client.ChargeTo(&s.memory)
 	s.client.OnWait(s.activity.waiting.Store)
-	s.client.OnNotify(func() {
-		s.activity.notified.Store(true)
-		s.wire.Wake(false)
-	})
+	s.client.OnNotify(s.channels.onNotify)
 	m.sessions[s.pid] = s
 	return nil
 }
@@ -111,5 +127,41 @@ func (m *Manager) DropDisconnected() {
 	}
 }
 
-// Terminate makes the session close soon. Any goroutine may call it.
-func (s *Session) Terminate() { s.activity.terminate(errTerminated) }
+// Drain ends every session once it is outside a transaction.
+func (m *Manager) Drain() {
+	m.draining.Store(true)
+	for _, s := range m.list() {
+		s.activity.terminateIfIdle()
+	}
+}
+
+// Draining reports whether Drain has been called.
+func (m *Manager) Draining() bool { return m.draining.Load() }
+
+// maxReserved is how many connections are kept for superusers, up to a tenth of all.
+const maxReserved = 3
+
+// checkRoom needs m.mu held.
+func (m *Manager) checkRoom(role *catalog.Role) error {
+	limit := m.defaults.MaxConnections
+	switch free := limit - len(m.sessions); {
+	case free <= 0:
+		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already")
+	case role.Super:
+		return nil
+	case free <= min(maxReserved, limit/10):
+		return pgerr.New(pgerr.TooManyConnections, "remaining connection slots are reserved for roles with the SUPERUSER attribute")
+	case role.ConnectionLimit < 0:
+		return nil
+	}
+	own := 0
+	for _, other := range m.sessions {
+		if other.login.Role == role.OID {
+			own++
+		}
+	}
+	if own >= role.ConnectionLimit {
+		return pgerr.New(pgerr.TooManyConnections, `too many connections for role "%s"`, role.Name)
+	}
+	return nil
+}

@@ -3,10 +3,9 @@ package session
 import (
 	"strconv"
 	"strings"
+	"sync/atomic"
 
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types"
 )
 
 const (
@@ -16,32 +15,55 @@ const (
 	maxDeliveredBytes = 64 << 20
 )
 
-// channelPrefix keeps the channels of different databases apart.
-func (s *Session) channelPrefix() string {
-	return strconv.FormatUint(uint64(s.conn.DatabaseOID()), 10) + "/"
+// channels is a session's side of LISTEN and NOTIFY.
+type channels struct {
+	s *Session
+	// pending is set by the committing goroutine when there are notifications to deliver.
+	pending atomic.Bool
+	// everListened spares most sessions the search for subscriptions.
+	everListened bool
 }
 
-func (s *Session) listen(channel string) error {
-	err := s.tx.txn.CheckSubscriptions(true)
-	if err == nil {
-		s.mayListen = true
-		s.tx.txn.Listen(s.channelPrefix() + channel)
-	}
-	return err
+// prefix keeps the channels of different databases apart.
+func (c *channels) prefix() string {
+	return strconv.FormatUint(uint64(c.s.conn.DatabaseOID()), 10) + "/"
 }
 
-func (s *Session) unlisten(channel string) error {
-	if err := s.tx.txn.CheckSubscriptions(false); err != nil {
+func (c *channels) listen(channel string) error {
+	t := c.s.tx.txn
+	if err := t.CheckSubscriptions(true); err != nil {
 		return err
-	} else if channel == "" {
-		s.tx.txn.UnlistenAll()
+	}
+	c.everListened = true
+	t.Listen(c.prefix() + channel)
+	return nil
+}
+
+// unlisten takes an empty channel for all.
+func (c *channels) unlisten(channel string) error {
+	t := c.s.tx.txn
+	if err := t.CheckSubscriptions(false); err != nil {
+		return err
+	}
+	if channel == "" {
+		t.UnlistenAll()
 	} else {
-		s.tx.txn.Unlisten(s.channelPrefix() + channel)
+		t.Unlisten(c.prefix() + channel)
 	}
 	return nil
 }
 
-func (s *Session) notify(channel, payload string) error {
+// listening returns the committed subscriptions.
+func (c *channels) listening() (names []string) {
+	for _, channel := range c.s.client.Channels() {
+		names = append(names, strings.TrimPrefix(channel, c.prefix()))
+	}
+	return names
+}
+
+func (c *channels) isListening() bool { return c.everListened && len(c.s.client.Channels()) > 0 }
+
+func (c *channels) notify(channel, payload string) error {
 	switch {
 	case channel == "":
 		return pgerr.New(pgerr.InvalidParameterValue, "channel name cannot be empty")
@@ -50,49 +72,35 @@ func (s *Session) notify(channel, payload string) error {
 	case len(payload) > maxPayloadBytes:
 		return pgerr.New(pgerr.InvalidParameterValue, "payload string too long")
 	}
-	return s.tx.txn.Notify(s.channelPrefix()+channel, strings.Clone(payload))
+	return c.s.tx.txn.Notify(c.prefix()+channel, strings.Clone(payload))
 }
 
-func (s *Session) deliverNotifications() {
-	if !s.activity.notified.Load() {
+// onNotify is called from any goroutine when a notification has arrived.
+func (c *channels) onNotify() {
+	c.pending.Store(true)
+	c.s.wire.Wake(false)
+}
+
+// deliver sends the client the notifications that have arrived.
+func (c *channels) deliver() {
+	if !c.pending.Load() {
 		return
 	}
-	s.activity.notified.Store(false)
+	c.pending.Store(false)
 	// Only so many, or a busy sender could keep the connection from its requests.
 	for sent := 0; sent < maxDeliveredBytes; {
-		pending, err := s.client.Notifications()
+		notifications, err := c.s.client.Notifications()
 		if err != nil {
 			cause := pgerr.From(err)
 			cause.Severity = "FATAL"
-			s.activity.terminate(cause)
+			c.s.activity.terminate(cause)
 		}
-		if len(pending) == 0 {
+		if len(notifications) == 0 {
 			return
 		}
-		for _, n := range pending {
-			s.wire.Notification(n.PID, strings.TrimPrefix(n.Channel, s.channelPrefix()), n.Payload)
+		for _, n := range notifications {
+			c.s.wire.Notification(n.PID, strings.TrimPrefix(n.Channel, c.prefix()), n.Payload)
 			sent += n.Size()
 		}
 	}
-}
-
-func init() {
-	builtins.Register(
-		onNull(function("pg_notify", params(types.Text, types.Text), types.Void, func(s *Session, args []types.Value) (types.Value, error) {
-			return void, s.notify(textOrEmpty(args[0]), textOrEmpty(args[1]))
-		})),
-		function("pg_notification_queue_usage", nil, types.Float8, func(s *Session, _ []types.Value) (types.Value, error) {
-			return types.NewFloat(s.db().NotifyHub().Usage()), nil
-		}),
-		&builtins.Func{Name: "pg_listening_channels", Result: types.Text, Volatility: builtins.Stable,
-			Rows: func(c *builtins.Call, _ []types.Value, emit emitFunc) error {
-				s := c.Env.(*Session)
-				for _, channel := range s.client.Channels() {
-					if err := emit([]types.Value{types.NewString(strings.TrimPrefix(channel, s.channelPrefix()))}); err != nil {
-						return err
-					}
-				}
-				return nil
-			}},
-	)
 }

@@ -21,24 +21,32 @@ const (
 )
 
 // planCache spares repeated queries the parser and the planner. It serves
-// unnamed statements by their text, and simple queries by their shape. It never
+// unnamed statements by their text, and simple queries by their shape, which is
+// the text without its literals. It never
 // sees MySQL's dialect, where the same text can mean something else.
 //
-// A query gets in on its second sighting, so that one-off queries cost only a
+// A query gets in the second time that it is seen, so that one-off queries cost only a
 // hash. The cache is emptied when it is full, and whenever the catalog or a
 // setting changes, as literals and the inferred types of parameters may then
 // mean something else. A statement whose literals read the clock never gets in.
 type planCache struct {
+	s *Session
+
 	templates map[string]*template  // by shape
 	simple    map[string]*statement // by shape and fixed literals
 	unnamed   map[string]*statement // by parameter types and text
 	bytes     int                   // of the keys
 	// held is the memory of the entries, which is taken from share.
-	held       int64
-	share      *quota.Share
-	version    uint64
-	settings   *executor.Settings
-	sightings  [256]uint64 // hashes of recent keys
+	held  int64
+	share *quota.Share
+
+	// The entries were made under these.
+	version  uint64
+	settings *executor.Settings
+
+	recent [256]uint64 // hashes of recent keys
+
+	// These are reused from query to query.
 	shape      parser.Shape
 	key        []byte
 	parameters []types.Value
@@ -51,19 +59,22 @@ type template struct {
 	fixed  []int         // all other literals, which join the key
 }
 
-var sightingSeed = maphash.MakeSeed()
+var recentSeed = maphash.MakeSeed()
 
 func (c *planCache) clear() {
-	c.templates, c.simple, c.unnamed, c.bytes = nil, nil, nil, 0
+	c.templates = nil
+	c.simple = nil
+	c.unnamed = nil
+	c.bytes = 0
 	c.share.Add(-c.held)
 	c.held = 0
 }
 
-// seenBefore records a sighting.
+// seenBefore reports whether a key was seen lately, and remembers it.
 func (c *planCache) seenBefore(key []byte) bool {
-	hash := maphash.Bytes(sightingSeed, key)
+	hash := maphash.Bytes(recentSeed, key)
 	// Two slots a bucket, so that a pair of alternating keys cannot evict each other.
-	bucket := c.sightings[hash%uint64(len(c.sightings))&^1:][:2]
+	bucket := c.recent[hash%uint64(len(c.recent))&^1:][:2]
 	if bucket[0] == hash || bucket[1] == hash {
 		return true
 	}
@@ -83,7 +94,9 @@ func (c *planCache) makeRoom(key []byte, size int64) bool {
 		return false
 	}
 	if c.templates == nil {
-		c.templates, c.simple, c.unnamed = map[string]*template{}, map[string]*statement{}, map[string]*statement{}
+		c.templates = map[string]*template{}
+		c.simple = map[string]*statement{}
+		c.unnamed = map[string]*statement{}
 	}
 	c.bytes += len(key)
 	c.held += size
@@ -91,18 +104,19 @@ func (c *planCache) makeRoom(key []byte, size int64) bool {
 }
 
 // planBytes estimates the memory of the statement that has just been prepared from sql.
-func (s *Session) planBytes(sql string) int64 {
-	return statementBytes + max(parser.Footprint(sql), s.memory.StatementBytes())
+func (c *planCache) planBytes(sql string) int64 {
+	return statementBytes + max(parser.Footprint(sql), c.s.memory.StatementBytes())
 }
 
-// refreshCache empties a stale cache, and reports whether it was.
-func (s *Session) refreshCache() bool {
-	c, version := &s.cache, s.conn.SchemaVersion()
-	if c.version == version && c.settings == s.values.Planner {
+// clearIfStale empties a stale cache, and reports whether it was.
+func (c *planCache) clearIfStale() bool {
+	version := c.s.conn.SchemaVersion()
+	if c.version == version && c.settings == c.s.config.current.Planner {
 		return false
 	}
 	c.clear()
-	c.version, c.settings = version, s.values.Planner
+	c.version = version
+	c.settings = c.s.config.current.Planner
 	return true
 }
 
@@ -117,65 +131,67 @@ func cacheable(node *pg.Node) bool {
 
 func (stmt *statement) readsClock() bool { return stmt.plan != nil && stmt.plan.ReadsClock() }
 
-// parseCached is parse for unnamed statements.
-func (s *Session) parseCached(sql string, oids []uint32) (*statement, error) {
-	if len(sql)+4*len(oids) > maxCachedText || s.values.MySQL {
-		return s.parse(sql, oids)
+// parse is Session.parse for unnamed statements.
+func (c *planCache) parse(sql string, oids []uint32) (*statement, error) {
+	if len(sql)+4*len(oids) > maxCachedText || c.s.config.current.MySQL {
+		return c.s.parse(sql, oids)
 	}
-	s.ensureTransaction()
-	s.refreshCache()
-	c := &s.cache
+	c.s.ensureTransaction()
+	c.clearIfStale()
 	c.key = binary.AppendUvarint(c.key[:0], uint64(len(oids)))
 	for _, oid := range oids {
 		c.key = binary.BigEndian.AppendUint32(c.key, oid)
 	}
 	c.key = append(c.key, sql...)
 	if stmt := c.unnamed[string(c.key)]; stmt != nil {
-		return stmt, s.admit(stmt.node)
+		return stmt, c.s.admit(stmt.node)
 	}
-	stmt, err := s.parse(sql, oids)
-	if err != nil || s.tx.failed || !cacheable(stmt.node) || stmt.readsClock() {
+	stmt, err := c.s.parse(sql, oids)
+	if err != nil || c.s.tx.failed || !cacheable(stmt.node) || stmt.readsClock() {
 		return stmt, err
 	}
-	if s.memory.StatementBytes() < executor.LargeStatement && c.seenBefore(c.key) && c.makeRoom(c.key, s.planBytes(sql)) {
+	if c.s.memory.StatementBytes() < executor.LargeStatement && c.seenBefore(c.key) && c.makeRoom(c.key, c.planBytes(sql)) {
 		c.unnamed[string(c.key)] = stmt
 	}
 	return stmt, nil
 }
 
-// startCached starts a simple query from the cache. It returns no statement if
+// start starts a simple query from the cache. It returns no statement if
 // the query must take the ordinary path, which also words any error that the
 // attempt met. The run is nil for the session's own statements.
-func (s *Session) startCached(sql string) (*statement, *executor.Run, error) {
-	c := &s.cache
-	if len(sql) > maxCachedText || s.tx.failed || s.past || parser.CheckText(sql) != nil || !c.shape.Scan(sql) {
+func (c *planCache) start(sql string) (*statement, *executor.Run, error) {
+	if len(sql) > maxCachedText || c.s.tx.failed || c.s.remote.atStandby() || parser.CheckText(sql) != nil {
 		return nil, nil, nil
 	}
-	if err := s.admit(nil); err != nil {
+	if scanned := c.shape.Scan(sql); !scanned {
+		return nil, nil, nil
+	}
+	if err := c.s.admit(nil); err != nil {
 		return nil, nil, err
 	}
-	s.refreshCache()
+	c.clearIfStale()
 	t := c.template(sql)
 	if t == nil || !t.usable {
 		return nil, nil, nil
 	}
-	stmt := s.instance(sql, t)
-	if stmt == nil || stmt.own {
+	stmt := c.instance(sql, t)
+	if stmt == nil || stmt.runBySession {
 		return stmt, nil, nil
 	}
-	if !s.bindLiterals(stmt, t) {
+	if !c.bindLiterals(stmt, t) {
 		return nil, nil, nil
 	}
-	run, err := s.start(stmt, c.parameters)
+	run, err := c.s.start(stmt, c.parameters)
 	// The catalog may have changed while the statement waited for its locks.
-	if s.refreshCache() && (err == nil || fromAnalysis(err)) {
+	wasStale := c.clearIfStale()
+	if wasStale && (err == nil || fromAnalysis(err)) {
 		if err == nil {
 			run.Close()
 		}
 		return nil, nil, nil
 	}
 	if len(t.slots) > 0 {
-		s.source = "" // offsets point into the query that was cached
+		c.s.source = "" // offsets point into the query that was cached
 	}
 	return stmt, run, err
 }
@@ -205,7 +221,8 @@ func (t *template) setSlots(slots []parser.Slot, literals int) {
 	for _, slot := range slots {
 		variable[slot.Literal] = true
 	}
-	t.slots, t.fixed = slots, nil
+	t.slots = slots
+	t.fixed = nil
 	for i := range variable {
 		if !variable[i] {
 			t.fixed = append(t.fixed, i)
@@ -214,8 +231,7 @@ func (t *template) setSlots(slots []parser.Slot, literals int) {
 }
 
 // instance returns the statement for the template and the query's fixed literals.
-func (s *Session) instance(sql string, t *template) *statement {
-	c := &s.cache
+func (c *planCache) instance(sql string, t *template) *statement {
 	c.key = append(c.key[:0], c.shape.Key...)
 	for _, i := range t.fixed {
 		c.key = append(append(c.key, 0, 0), c.shape.Literals[i].Text...)
@@ -233,16 +249,16 @@ func (s *Session) instance(sql string, t *template) *statement {
 			params = append(params, literalType(c.shape.Literals[slot.Literal].Kind))
 		}
 	}
-	stmt, err := s.prepare(sql, parsed[0].Stmt, params)
+	stmt, err := c.s.prepare(sql, parsed[0].Stmt, params)
 	if len(t.slots) > 0 && (err != nil || !stmt.plan.Generic || slices.ContainsFunc(stmt.params, readsByTypmod)) {
 		t.setSlots(nil, len(c.shape.Literals)) // from now on, only the same text is a hit
 		return nil
 	}
-	if err != nil || s.memory.StatementBytes() >= executor.LargeStatement {
-		s.memory.EndStatement()
+	if err != nil || c.s.memory.StatementBytes() >= executor.LargeStatement {
+		c.s.memory.EndStatement()
 		return nil
 	}
-	if !stmt.readsClock() && c.makeRoom(c.key, s.planBytes(sql)) {
+	if !stmt.readsClock() && c.makeRoom(c.key, c.planBytes(sql)) {
 		c.simple[string(c.key)] = stmt
 	}
 	return stmt

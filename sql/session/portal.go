@@ -10,8 +10,13 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// portal is a statement with its arguments and its progress. A cursor is a
-// portal too.
+const (
+	// maxPortals bounds a session's named portals, and portalBytes estimates the memory of each.
+	maxPortals  = 50_000
+	portalBytes = 4 << 10
+)
+
+// portal is a statement with its arguments and its progress. A cursor is a portal too.
 type portal struct {
 	name    string
 	stmt    *statement // nil once closed
@@ -39,113 +44,153 @@ func (p *portal) close() {
 	*p = portal{name: p.name, params: p.params[:0], layout: Layout{Formats: p.layout.Formats[:0]}}
 }
 
-func (s *Session) newPortal(name string, stmt *statement) (*portal, error) {
-	p := &s.unnamed
+// portalTable holds a session's portals and cursors.
+type portalTable struct {
+	s          *Session
+	named      map[string]*portal
+	unnamed    portal
+	lastSerial int64
+	// everHeld spares most sessions the search for cursors WITH HOLD.
+	everHeld bool
+}
+
+func (t *portalTable) open(name string, stmt *statement) (*portal, error) {
+	s, p := t.s, &t.unnamed
 	switch {
 	case name == "":
 		p.close()
-	case s.portals[name] != nil:
+	case t.named[name] != nil:
 		return nil, pgerr.New(pgerr.DuplicateCursor, `cursor "%s" already exists`, name)
-	case len(s.portals) >= maxNamed:
-		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a connection may have at most %d cursors and portals", maxNamed)
+	case len(t.named) >= maxPortals:
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a connection may have at most %d cursors and portals", maxPortals)
 	default:
-		// It keeps its statement alive, even if that is closed.
-		if err := s.memory.Take(portalBytes + s.share + stmt.memory.Bytes()); err != nil {
+		// A portal keeps its statement alive, even if that is closed.
+		if err := s.memory.Take(portalBytes + s.parseShare + stmt.memory.Bytes()); err != nil {
 			return nil, err
 		}
-		p = &portal{name: name, created: s.StatementTime()}
-		s.portals[name] = p
+		p = &portal{name: name, created: s.activity.queryStart}
+		t.named[name] = p
 		s.tx.controlPortal = s.tx.controlPortal || stmt.mayControl()
 	}
-	s.portalsNow++
-	p.stmt, p.serial = stmt, s.portalsNow
+	t.lastSerial++
+	p.serial = t.lastSerial
+	p.stmt = stmt
 	return p, nil
 }
 
-func (s *Session) findPortal(name []byte) (*portal, error) {
-	if len(name) == 0 && s.unnamed.stmt != nil {
-		return &s.unnamed, nil
+func (t *portalTable) find(name []byte) (*portal, error) {
+	if len(name) == 0 && t.unnamed.stmt != nil {
+		return &t.unnamed, nil
 	}
-	if p := s.portals[string(name)]; p != nil {
+	if p := t.named[string(name)]; p != nil {
 		return p, nil
 	}
 	return nil, pgerr.New(pgerr.InvalidCursorName, `portal "%s" does not exist`, name)
 }
 
-func (s *Session) closePortal(p *portal) {
-	delete(s.portals, p.name)
+func (t *portalTable) close(p *portal) {
+	delete(t.named, p.name)
 	p.close()
 }
 
-func (s *Session) closePortals(match func(*portal) bool) {
-	if match(&s.unnamed) {
-		s.unnamed.close()
+func (t *portalTable) closeWhere(match func(*portal) bool) {
+	if match(&t.unnamed) {
+		t.unnamed.close()
 	}
-	if len(s.portals) == 0 {
+	if len(t.named) == 0 {
 		return // spares the iterator's set-up on every commit
 	}
-	for _, p := range s.portals {
+	for _, p := range t.named {
 		if match(p) {
-			s.closePortal(p)
+			t.close(p)
 		}
 	}
 }
 
-func (s *Session) closePortalsSince(m mark) {
-	s.closePortals(func(p *portal) bool { return p.serial > m.portals })
+func (t *portalTable) closeSince(m sessionMark) {
+	t.closeWhere(func(p *portal) bool { return p.serial > m.lastPortal })
+}
+
+// closeIdle closes all but the portal of the command that asks for it.
+func (t *portalTable) closeIdle() {
+	t.closeWhere(func(p *portal) bool { return !p.running })
+}
+
+// hasCommittedCursor reports whether a cursor WITH HOLD would be left after a rollback.
+func (t *portalTable) hasCommittedCursor() bool {
+	if !t.everHeld {
+		return false
+	}
+	tx := &t.s.tx
+	for _, p := range t.named {
+		if p.hold && (tx.txn == nil || p.serial <= tx.before.lastPortal) {
+			return true
+		}
+	}
+	return false
+}
+
+// suspend charges a named portal with the memory that the statement has claimed so far. The
+// unnamed one needs no claim: there is only one, and the next statement ends it.
+func (t *portalTable) suspend(p *portal) {
+	if p.name != "" && p.stmt != nil {
+		t.s.memory.Keep(&p.memory)
+	}
 }
 
 func errCannotRun(p *portal) error {
 	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `portal "%s" cannot be run`, p.name)
 }
 
-// runPortal sends up to limit rows, or all if limit is not positive.
-func (s *Session) runPortal(p *portal, limit int64) (tag executor.Tag, suspended bool, err error) {
+// run sends up to limit rows, or all if limit is not positive.
+func (t *portalTable) run(p *portal, limit int64) (tag executor.Tag, suspended bool, err error) {
 	if p.failed || p.begun && !p.layout.ReturnsRows {
 		return tag, false, errCannotRun(p)
 	}
 	if !p.begun && (limit <= 0 || !p.layout.ReturnsRows) {
-		tag, err = s.runWhole(p, s.sendRow)
+		tag, err = t.runToEnd(p, t.s.sendRow)
 		return tag, false, err
 	}
-	if err := s.openRows(p); err != nil {
+	if err := t.openRows(p); err != nil {
 		return tag, false, err
 	}
 	if limit <= 0 {
 		limit = math.MaxInt64
 	}
-	sent, err := p.rows.forward(limit, s.sendRow)
+	sent, err := p.rows.forward(limit, t.s.sendRow)
 	p.failed = err != nil
 	tag = p.rows.tag
 	tag.Rows = sent
 	return tag, sent == limit, err
 }
 
-// runWhole runs a portal's statement to its end.
-func (s *Session) runWhole(p *portal, emit emitFunc) (tag executor.Tag, err error) {
+func (t *portalTable) runToEnd(p *portal, emit emitFunc) (tag executor.Tag, err error) {
+	s := t.s
 	p.begun = true
-	if p.stmt.own {
+	if p.stmt.runBySession {
 		p.running = true
-		tag, err = s.runOwn(p.stmt, p.params, emit) // may close p
+		tag, err = s.runCommand(p.stmt, p.params, emit) // may close p
 		p.running = false
 	} else {
 		if p.rows.run == nil {
 			p.rows.run, err = s.start(p.stmt, p.params)
 		}
 		if err == nil {
-			tag, err = s.rows(p.rows.run, emit)
+			tag, err = s.finish(p.rows.run, emit)
 		}
 		p.rows.release()
 	}
 	if p.stmt != nil {
-		p.rows.tag, p.rows.exhausted, p.failed = tag, true, err != nil
+		p.rows.tag = tag
+		p.rows.exhausted = true
+		p.failed = err != nil
 	}
 	return tag, err
 }
 
-// openRows readies a portal to give its rows a few at a time. Only a query can
-// pause; any other statement runs in full now, into a buffer.
-func (s *Session) openRows(p *portal) error {
+// openRows readies a portal to give its rows a few at a time. Only a query can be
+// suspended. Any other statement runs in full now, into a buffer.
+func (t *portalTable) openRows(p *portal) error {
 	if p.begun {
 		return nil
 	}
@@ -154,8 +199,8 @@ func (s *Session) openRows(p *portal) error {
 		p.rows.stream()
 		return nil
 	}
-	p.rows.buffer = s.conn.NewRowBuffer()
-	_, err := s.runWhole(p, p.rows.buffer.Append)
+	p.rows.buffer = t.s.conn.NewRowBuffer()
+	_, err := t.runToEnd(p, p.rows.buffer.Append)
 	p.rows.produced = p.rows.buffer.Len()
 	return err
 }

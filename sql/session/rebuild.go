@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/bind"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -33,7 +33,7 @@ func (m *Manager) RebuildOutdated() {
 
 // mayBeOutdated spares most tables the binding of their expressions.
 func mayBeOutdated(table *catalog.Relation) bool {
-	differ := func(then builtins.Versions) bool { return !maps.Equal(then, builtins.CurrentVersions()) }
+	differ := func(then function.Versions) bool { return !maps.Equal(then, function.CurrentVersions()) }
 	return slices.ContainsFunc(table.Indexes, func(ix catalog.Index) bool { return ix.Computed() && differ(ix.Versions) }) ||
 		slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Generated && differ(table.Versions) })
 }
@@ -48,7 +48,7 @@ var rebuildSettings = [][2]string{
 func (m *Manager) rebuild(database string, table *catalog.Relation) error {
 	role := m.engine.Catalog().Role(catalog.Superuser)
 	s := m.newSession(noClient{}, Login{User: role.Name, Role: role.OID, Database: database, Settings: rebuildSettings}, role)
-	if err := s.open(nil, s.applyLoginSettings); err != nil {
+	if err := s.open(nil, s.config.applyLogin); err != nil {
 		return err
 	}
 	defer s.Close()

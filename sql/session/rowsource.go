@@ -5,7 +5,10 @@ import (
 	"iter"
 	"math"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -19,7 +22,7 @@ type rowSource struct {
 	err  error // that the run ended with
 	tag  executor.Tag
 
-	// buffer, if there is one, holds the rows after the first unbuffered.
+	// buffer, if there is one, holds the rows but for the first few, which unbuffered counts.
 	buffer     *executor.RowBuffer
 	unbuffered int64
 	scrollable bool
@@ -52,7 +55,9 @@ func (r *rowSource) release() {
 	if r.run != nil {
 		r.run.Close()
 	}
-	r.run, r.next, r.stop = nil, nil, nil
+	r.run = nil
+	r.next = nil
+	r.stop = nil
 }
 
 func (r *rowSource) close() {
@@ -77,7 +82,8 @@ func (r *rowSource) seek(target int64) (row []types.Value, found bool, err error
 	for r.produced < target && !r.exhausted {
 		row, found = r.next()
 		if !found {
-			r.exhausted, err = true, r.err
+			r.exhausted = true
+			err = r.err
 			break
 		}
 		r.produced++
@@ -110,14 +116,52 @@ func (r *rowSource) forward(count int64, emit emitFunc) (int64, error) { return 
 
 func (r *rowSource) onRow() bool { return r.position >= 1 && r.position <= r.produced }
 
-// detach buffers the remaining rows, so that they outlive the transaction.
-func (r *rowSource) detach(conn *executor.Conn) error {
+// materialize buffers the remaining rows, so that they outlive the transaction.
+func (r *rowSource) materialize(conn *executor.Conn) error {
 	if r.buffer == nil {
-		r.buffer, r.unbuffered = conn.NewRowBuffer(), r.produced
+		r.buffer = conn.NewRowBuffer()
+		r.unbuffered = r.produced
 	}
 	position := r.position
 	_, _, err := r.seek(math.MaxInt64)
 	r.position = position
 	r.release()
 	return err
+}
+
+func errForwardOnly() error {
+	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cursor can only scan forward").
+		WithHint("Declare it with SCROLL option to enable backward scan.")
+}
+
+// fetch moves as FETCH does, and returns how many rows it emitted.
+func (r *rowSource) fetch(direction pg.FetchDirection, count int64, emit emitFunc) (int64, error) {
+	switch {
+	case direction == pg.FetchDirection_FETCH_ABSOLUTE && count >= 0:
+		return r.jump(count, emit)
+	case direction == pg.FetchDirection_FETCH_RELATIVE || count == 0:
+		return r.jump(r.position+count, emit)
+	case direction != pg.FetchDirection_FETCH_ABSOLUTE && (direction == pg.FetchDirection_FETCH_FORWARD) == (count > 0):
+		return r.forward(max(count, -count), emit)
+	case !r.scrollable:
+		return 0, errForwardOnly()
+	case direction != pg.FetchDirection_FETCH_ABSOLUTE:
+		return r.walk(-1, max(count, -count), emit)
+	}
+	if _, _, err := r.seek(math.MaxInt64); err != nil {
+		return 0, err
+	}
+	return r.jump(r.position+count, emit)
+}
+
+// jump emits the one row at a position, if there is one.
+func (r *rowSource) jump(target int64, emit emitFunc) (int64, error) {
+	if !r.scrollable && (target < r.position || target == r.position && r.onRow()) {
+		return 0, errForwardOnly()
+	}
+	row, found, err := r.seek(target)
+	if err != nil || !found {
+		return 0, err
+	}
+	return 1, emit(row)
 }

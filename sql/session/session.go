@@ -1,21 +1,24 @@
-// Package session holds the state of one connection: its settings, transaction
-// block, prepared statements, portals and plan cache. It runs the statements
-// that act on that state and hands all others to the executor. It is internal
-// to txdb.
+// Package session holds the state of one connection: its settings, transaction block, prepared
+// statements, portals and plan cache. It runs the statements that act on that state, such as
+// BEGIN, SET and FETCH, and hands all others to the executor.
 //
-// A Session belongs to its connection's goroutine. Other goroutines reach only
-// what its activity holds, under that mutex.
+// pgwire calls a [Session] once for each message: simple.go has Query, and extended.go has Parse,
+// Bind, Execute and the rest. The session answers through a [Wire].
+//
+// A Session belongs to its connection's goroutine. Other goroutines reach only its activity.
 package session
 
 import (
 	"io"
+	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -44,9 +47,14 @@ type Wire interface {
 // Formats holds the protocol's format codes: none, one for all values, or one each.
 type Formats []int16
 
+const (
+	textFormat   = 0
+	binaryFormat = 1
+)
+
 // Binary reports whether value i is in binary format.
 func (f Formats) Binary(i int) bool {
-	return len(f) > 0 && f[min(i, len(f)-1)] == 1
+	return len(f) > 0 && f[min(i, len(f)-1)] == binaryFormat
 }
 
 // Layout is the shape of a result.
@@ -67,47 +75,45 @@ type Session struct {
 	client  *txn.Client
 	conn    *executor.Conn
 
-	values   *settings.Values // in force
-	lasting  *settings.Values // what a commit keeps: the same without SET LOCAL
-	initial  *settings.Values // what RESET goes back to
-	reported *settings.Values // what the client was last told
-	// reportedElsewhere is what another server told it, until reported is set.
-	reportedElsewhere map[string]string
-
-	tx transaction
-
-	statements map[string]*statement
-	portals    map[string]*portal // the named ones
-	unnamed    portal
-	portalsNow int64 // portals made so far
+	config     config
+	tx         transaction
+	statements statementTable
+	portals    portalTable
 	cache      planCache
-	mysql      mysqlState
+	channels   channels
+	mysql      mysqlDialect
+	activity   activity
+	// remote is nil unless the client is at a gateway.
+	remote *remoteSession
+	// advisoryLocks counts the session's own, each as often as it was taken.
+	advisoryLocks int64
 
-	mirror *mirror // nil unless the client is at a gateway
-	past   bool    // the server is a read-only image
-	// roleUnconfirmed says that only such an image has allowed a change of role.
-	roleUnconfirmed bool
-	// These spare most sessions the search for pins.
-	advisoryLocks      int64 // the session's own, each as often as it was taken
-	mayListen, mayHold bool
-
-	source  string                    // the text that error offsets point into
-	sending Layout                    // of the rows that sendRow gets
-	sendRow func([]types.Value) error // made once, as a closure costs an allocation
+	source  string   // the text that error offsets point into
+	sending Layout   // of the rows that sendRow gets
+	sendRow emitFunc // made once, as a closure costs an allocation
 
 	memory, tempFiles quota.Account
 	savepointMemory   quota.Claim
-	// share is the part of a query's parse that each of its statements accounts for.
-	share int64
-
-	activity activity
+	// parseShare is the part of a query's parse tree that each of its statements accounts for.
+	parseShare int64
 }
 
-// maxNamed bounds a connection's portals.
-const maxNamed = 50_000
+type emitFunc = func(row []types.Value) error
 
 // Key returns what a client needs to cancel this session's queries.
 func (s *Session) Key() (pid int32, secret []byte) { return s.pid, s.secret }
+
+// Interrupted returns the error that the current statement must end with, if any.
+func (s *Session) Interrupted() error { return s.client.Interrupted() }
+
+// Memory returns the account of the connection's memory.
+func (s *Session) Memory() *quota.Account { return &s.memory }
+
+// Terminate makes the session close soon. Any goroutine may call it.
+func (s *Session) Terminate() { s.activity.terminate(errTerminated) }
+
+// TerminateUnread ends a session whose client has stopped reading. Any goroutine may call it.
+func (s *Session) TerminateUnread() { s.activity.terminate(errClientStalled) }
 
 // Close rolls back and releases all that the session holds.
 func (s *Session) Close() {
@@ -116,10 +122,10 @@ func (s *Session) Close() {
 	defer s.memory.Close()
 	defer s.tempFiles.Close()
 	defer s.cache.clear()
-	s.activity.stopAlarms()
+	s.activity.stopTimers()
 	s.client.ClearInterrupt()
 	s.rollback()
-	s.closePortals(func(*portal) bool { return true })
+	s.portals.closeWhere(func(*portal) bool { return true })
 	s.conn.Close()
 }
 
@@ -130,47 +136,71 @@ func (s *Session) Fail(err error) bool {
 		err = fatal
 	}
 	e := pgerr.From(err)
+	isFatal := e.Severity == "FATAL"
 	if e.Code == pgerr.InternalError {
 		s.manager.log.Error("internal error", "pid", s.pid, "error", err)
 	}
-	if !s.tx.failed && (s.tx.txn != nil || e.Severity != "FATAL") {
+	if !s.tx.failed && (s.tx.txn != nil || !isFatal) {
 		s.manager.counters.aborted(e.Code)
 	}
 	s.hideKeys(e)
 	s.abort()
-	s.wire.Report(e, s.position(e))
-	return e.Severity != "FATAL"
+	s.report(e)
+	return !isFatal
 }
 
-func (s *Session) position(e *pgerr.Error) int {
-	if e.Offset == 0 || e.Offset > len(s.source)+1 {
-		return 0
+// hideKeys takes out of an error's detail the keys that the user may not read.
+func (s *Session) hideKeys(e *pgerr.Error) {
+	var replacements []string
+	for key := e.Keys; key != nil; key = key.Next {
+		if !s.conn.MayReadKey(key.Stored) {
+			replacements = append(replacements, key.Phrase, key.Hidden)
+		}
 	}
-	return utf8.RuneCountInString(s.source[:e.Offset-1]) + 1
+	if replacements != nil {
+		e.Detail = strings.NewReplacer(replacements...).Replace(e.Detail)
+	}
 }
 
-// Ready ends a round of requests. It sends what the client should know before
-// the next, and returns the transaction status for ReadyForQuery.
+// notice sends a notice or a warning, unless client_min_messages hides it.
+func (s *Session) notice(e *pgerr.Error) {
+	values := s.config.current
+	if e.Severity == "NOTICE" && values.HideNotices || e.Severity == "WARNING" && values.HideWarnings {
+		return
+	}
+	s.report(e)
+}
+
+func (s *Session) report(e *pgerr.Error) {
+	position := 0
+	if e.Offset > 0 && e.Offset <= len(s.source)+1 {
+		position = utf8.RuneCountInString(s.source[:e.Offset-1]) + 1
+	}
+	s.wire.Report(e, position)
+}
+
+// Ready follows a Sync or a simple query. It sends what the client should know before
+// its next request, and returns the transaction status for ReadyForQuery.
 func (s *Session) Ready() byte {
 	s.logIfSlow()
 	s.memory.EndStatement()
-	if len(s.source) > maxShownQuery {
+	if len(s.source) > admin.MaxShownQuery { // nothing accounts for its memory any more
 		s.source = ""
 	}
-	s.reportSettings()
+	s.config.report()
 	switch {
 	case s.tx.failed:
-		s.activity.idle(stateFailed, s.values)
+		s.activity.idle(admin.IdleInAbortedTransaction, s.config.current)
 		return 'E'
 	case s.tx.block == explicitBlock || s.tx.block == pipelineBlock:
-		s.activity.idle(stateInTransaction, s.values)
+		s.activity.idle(admin.IdleInTransaction, s.config.current)
 		return 'T'
 	}
-	s.activity.idle(stateIdle, s.values)
+	s.activity.idle(admin.Idle, s.config.current)
 	if s.manager.Draining() {
 		s.Terminate()
 	}
-	s.deliverNotifications()
+	s.channels.deliver()
 	return 'I'
 }
 
@@ -180,49 +210,22 @@ func (s *Session) Poll() error {
 	if fatal := s.activity.endStatement(); fatal != nil {
 		return fatal
 	}
-	if s.activity.state == stateIdle {
-		s.deliverNotifications()
+	if s.activity.state == admin.Idle {
+		s.channels.deliver()
 	}
 	return nil
 }
 
-// The methods below make a Session the executor's Host.
-
-// Style returns the formats in which values are read and written.
-func (s *Session) Style() *types.Style { return s.values.Style }
-
-// TransactionTime returns when the current transaction began.
-func (s *Session) TransactionTime() time.Time { return s.tx.start }
-
-// StatementTime returns when the current request arrived.
-func (s *Session) StatementTime() time.Time { return s.activity.queryStart }
-
-// Interrupted returns the error that the current statement must end with, if any.
-func (s *Session) Interrupted() error { return s.client.Interrupted() }
-
-// Settings returns the settings that plans depend on.
-func (s *Session) Settings() *executor.Settings { return s.values.Planner }
-
-// Executor returns the session's connection to the executor.
-func (s *Session) Executor() *executor.Conn { return s.conn }
-
-// InTransactionBlock reports whether other statements share the transaction.
-func (s *Session) InTransactionBlock() bool { return s.tx.block != noBlock }
-
-// Notice sends a notice or a warning, unless client_min_messages hides it.
-func (s *Session) Notice(e *pgerr.Error) {
-	if e.Severity == "NOTICE" && s.values.HideNotices || e.Severity == "WARNING" && s.values.HideWarnings {
-		return
-	}
-	s.wire.Report(e, s.position(e))
+// beginStatement starts the clock of a statement, and makes errors point into its text.
+func (s *Session) beginStatement(text string) {
+	s.activity.beginStatement(text, s.config.current)
+	s.source = text
 }
 
-// CopyIn starts receiving COPY data.
-func (s *Session) CopyIn(binary bool, columns int) (io.Reader, error) {
-	return s.wire.CopyIn(binary, columns)
-}
+// claimParse claims the memory that a query's tree and plan will take, until the statement ends.
+func (s *Session) claimParse(sql string) error { return s.memory.Take(parser.Footprint(sql)) }
 
-// CopyOut starts sending COPY data.
-func (s *Session) CopyOut(binary bool, columns int) (io.WriteCloser, error) {
-	return s.wire.CopyOut(binary, columns)
+func (s *Session) unlockAllAdvisory() {
+	s.client.UnlockAllAdvisory()
+	s.advisoryLocks = 0
 }

@@ -13,167 +13,94 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// adopt puts settings in force.
-func (s *Session) adopt(values *settings.Values) {
-	if values == s.values {
-		return
-	}
-	timeoutChanged := values.TransactionTimeout != s.values.TransactionTimeout
-	if s.mirror != nil && values.MySQL != s.values.MySQL {
-		s.mirror.dialectChanged = true
-	}
-	s.values = values
-	s.applyLimits()
-	s.client.SetTimeouts(values.LockTimeout, values.DeadlockTimeout)
-	if s.tx.txn == nil {
-		return
-	}
-	s.applyModes()
-	if timeoutChanged {
-		s.activity.timeTransaction(s.tx.start, values.TransactionTimeout)
-	}
-}
-
-// edit makes one change to settings.
-type edit func(*settings.Values) (*settings.Values, error)
-
-// change edits the settings in force and, unless local, those a commit keeps.
-func (s *Session) change(local bool, edit edit) error {
-	values, err := edit(s.values)
-	if err != nil {
-		return err
-	}
-	if !local {
-		lasting := values
-		if s.lasting != s.values {
-			lasting, err = edit(s.lasting)
-			if err != nil {
-				return err
-			}
-		}
-		s.lasting = lasting
-	}
-	s.adopt(values)
-	return nil
-}
-
-func (s *Session) set(name, text string, local bool) error {
-	if setting := settings.Lookup(name); isMode(setting) {
-		return s.setMode(setting, text)
-	} else if err := s.maySet(name); err != nil {
-		return err
-	}
-	return s.change(local, s.assignment(name, text))
-}
-
-func (s *Session) reset(name string, local bool) error {
-	if setting := settings.Lookup(name); isMode(setting) {
-		return pgerr.New(pgerr.FeatureNotSupported, `parameter "%s" cannot be reset`, setting.Name)
-	} else if err := s.maySet(name); err != nil {
-		return err
-	}
-	return s.change(local, s.restoration(name))
-}
-
-// resetAll leaves the session's user and role as they are.
-func (s *Session) resetAll() {
-	initial := s.values.Restore(s.initial)
-	s.lasting = initial.WithIdentityOf(s.lasting)
-	s.adopt(initial.WithIdentityOf(s.values))
-}
-
-func (s *Session) setting(name string) (string, error) {
-	if setting := settings.Lookup(name); isMode(setting) {
-		return s.tx.show(setting), nil
-	}
-	if text, ok := s.values.Show(name); ok {
-		return text, nil
-	}
-	return "", settings.Unrecognized(name)
-}
-
-func (s *Session) reportSettings() {
-	if s.reported == s.values {
-		return
-	}
-	for _, setting := range settings.All {
-		if text := s.values.Text(setting); setting.Reported && !s.wasReported(setting, text) {
-			s.wire.ParameterStatus(setting.Name, text)
-		}
-	}
-	s.reported = s.values
-}
-
-func (s *Session) wasReported(setting *settings.Setting, text string) bool {
-	if s.reported != nil {
-		return s.reported.Text(setting) == text
-	}
-	told, ok := s.reportedElsewhere[setting.Name]
-	return ok && told == text
-}
-
-func (s *Session) runSet(stmt *pg.VariableSetStmt) (tag string, err error) {
+// runSet runs SET or RESET, and returns its tag.
+func (c *config) runSet(stmt *pg.VariableSetStmt) (tag string, err error) {
 	if stmt.IsLocal {
-		s.warnOutsideBlock("SET LOCAL")
+		c.s.warnOutsideBlock("SET LOCAL")
 	}
-	var text string
 	switch stmt.Kind {
 	case pg.VariableSetKind_VAR_RESET_ALL:
-		s.resetAll()
+		c.resetAll()
 		return "RESET", nil
 	case pg.VariableSetKind_VAR_RESET:
-		return "RESET", s.reset(stmt.Name, false)
+		return "RESET", c.reset(stmt.Name, false)
 	case pg.VariableSetKind_VAR_SET_DEFAULT:
-		return "SET", s.reset(stmt.Name, stmt.IsLocal)
+		return "SET", c.reset(stmt.Name, stmt.IsLocal)
 	case pg.VariableSetKind_VAR_SET_MULTI:
-		return "SET", s.setTransaction(stmt)
-	case pg.VariableSetKind_VAR_SET_CURRENT:
-		text, err = s.setting(stmt.Name)
-	default:
-		text, err = s.argumentText(stmt.Name, stmt.Args)
+		return "SET", c.setTransaction(stmt)
 	}
+	text, err := c.valueOf(stmt.Name, stmt)
 	if err != nil {
 		return "", err
 	}
-	return "SET", s.set(stmt.Name, text, stmt.IsLocal)
+	return "SET", c.set(stmt.Name, text, stmt.IsLocal)
 }
 
-func (s *Session) setTransaction(stmt *pg.VariableSetStmt) error {
+// setTransaction runs SET TRANSACTION and SET SESSION CHARACTERISTICS.
+func (c *config) setTransaction(stmt *pg.VariableSetStmt) error {
 	switch stmt.Name {
 	case "TRANSACTION":
-		s.warnOutsideBlock("SET TRANSACTION")
-		return s.setModes(stmt.Args)
+		c.s.warnOutsideBlock("SET TRANSACTION")
+		return c.s.setModes(stmt.Args)
 	case "TRANSACTION SNAPSHOT":
-		s.warnOutsideBlock("SET TRANSACTION")
-		return s.importSnapshot(stmt.Args[0].GetAConst().GetSval().GetSval())
+		c.s.warnOutsideBlock("SET TRANSACTION")
+		return c.s.tx.importSnapshot(stmt.Args[0].GetAConst().GetSval().GetSval())
 	}
 	for _, mode := range stmt.Args {
-		name, text := modeSetting(mode)
+		name, text := parser.TransactionMode(mode)
 		if name == parser.AsOfOption {
 			return pgerr.Unsupported("AS OF SYSTEM TIME as a session characteristic")
 		}
-		if err := s.set("default_"+name, text, stmt.IsLocal); err != nil {
+		if err := c.set("default_"+name, text, stmt.IsLocal); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// argumentText joins the arguments of SET into the text of a value.
-func (s *Session) argumentText(name string, args []*pg.Node) (string, error) {
+// checkStored checks a SET or RESET that is to be stored for later connections, and returns its name and value.
+func (c *config) checkStored(stmt *pg.VariableSetStmt) (name, text string, err error) {
+	setting := settings.Lookup(stmt.Name)
+	name = strings.ToLower(stmt.Name)
+	if setting != nil {
+		name = setting.Name
+	}
+	if err := c.checkPermission(name); err != nil {
+		return name, "", err
+	}
+	switch {
+	case stmt.Kind == pg.VariableSetKind_VAR_RESET || stmt.Kind == pg.VariableSetKind_VAR_SET_DEFAULT:
+		return name, "", nil
+	case stmt.Kind == pg.VariableSetKind_VAR_SET_MULTI || isMode(setting) || setting == settings.SessionAuthorization:
+		return "", "", pgerr.Unsupported("a stored value for %s", name)
+	}
+	text, err = c.valueOf(name, stmt)
+	if err != nil {
+		return name, "", err
+	}
+	_, err = c.setTo(name, text)(c.current)
+	return name, text, err
+}
+
+// valueOf returns the text of the value that a SET gives.
+func (c *config) valueOf(name string, stmt *pg.VariableSetStmt) (string, error) {
+	if stmt.Kind == pg.VariableSetKind_VAR_SET_CURRENT {
+		return c.show(name)
+	}
 	setting := settings.Lookup(name)
-	if len(args) > 1 && (setting == nil || !setting.List) {
+	if len(stmt.Args) > 1 && (setting == nil || !setting.List) {
 		return "", pgerr.New(pgerr.InvalidParameterValue, "SET %s takes only one argument", name)
 	}
-	items := make([]string, len(args))
-	for i, arg := range args {
+	items := make([]string, len(stmt.Args))
+	for i, arg := range stmt.Args {
 		switch constant := arg.GetAConst(); {
 		case arg.GetTypeCast() != nil: // SET TIME ZONE INTERVAL '...'
-			offset, err := s.conn.Evaluate(arg, types.Interval)
+			offset, err := c.s.conn.Evaluate(arg, types.Interval)
 			if err != nil {
 				return "", err
 			}
-			items[i] = strconv.FormatFloat(intervalSeconds(offset)/3600, 'f', -1, 64)
+			hours := offset.Interval().Seconds() / 3600
+			items[i] = strconv.FormatFloat(hours, 'f', -1, 64)
 		case constant == nil:
 			return "", pgerr.New(pgerr.SyntaxError, "SET takes only constants").WithHint("Use set_config to pass a parameter.")
 		case constant.GetIval() != nil:
@@ -203,20 +130,21 @@ func showColumns(name string) []executor.Column {
 	return columns
 }
 
-func (s *Session) show(name string, emit emitFunc) error {
+func (c *config) runShow(name string, emit emitFunc) error {
 	if name != "all" {
-		text, err := s.setting(name)
+		text, err := c.show(name)
 		if err != nil {
 			return err
 		}
 		return emit([]types.Value{types.NewString(text)})
 	}
 	for _, setting := range settings.All {
-		text, err := s.setting(setting.Name)
-		if err == nil {
-			err = emit([]types.Value{types.NewString(setting.Name), types.NewString(text), types.NewString(setting.Description)})
-		}
+		text, err := c.show(setting.Name)
 		if err != nil {
+			return err
+		}
+		row := []types.Value{types.NewString(setting.Name), types.NewString(text), types.NewString(setting.Description)}
+		if err := emit(row); err != nil {
 			return err
 		}
 	}

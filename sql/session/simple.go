@@ -1,6 +1,8 @@
 package session
 
 import (
+	"strings"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/quota"
@@ -12,30 +14,45 @@ import (
 // Query runs a query of the simple protocol. Its statements commit or fail
 // together, unless they say otherwise.
 func (s *Session) Query(sql string) (err error) {
-	s.activity.beginStatement(sql, s.values)
-	s.unnamed.close()
-	s.dropStatement("")
+	s.activity.beginStatement(sql, s.config.current)
+	s.portals.unnamed.close()
+	s.statements.drop("")
 	for {
 		s.memory.EndStatement()
 		s.source = sql
-		if s.values.MySQL {
-			sql, err = s.queryMySQL(sql)
+		if s.config.current.MySQL {
+			sql, err = s.mysql.query(sql)
 		} else {
 			sql, err = s.queryPostgres(sql)
 		}
 		if err != nil || sql == "" {
 			return err
 		}
-		s.activity.nextStatement(s.values)
+		s.activity.nextStatement(s.config.current)
 	}
+}
+
+// parseUntilSwitch parses a simple query. If it starts by changing the dialect,
+// the rest need not suit PostgreSQL's grammar.
+func parseUntilSwitch(sql string) (parsed []*pg.RawStmt, whole bool, err error) {
+	parsed, err = parser.Parse(sql)
+	if end := strings.IndexByte(sql, ';'); err != nil && end > 0 {
+		head, _ := parser.Parse(sql[:end+1])
+		if len(head) == 1 && strings.EqualFold(head[0].Stmt.GetVariableSetStmt().GetName(), mysql.DialectSetting) {
+			return head, false, nil
+		}
+	}
+	return parsed, true, err
 }
 
 // queryPostgres returns the text that is left if a statement changes the dialect.
 func (s *Session) queryPostgres(sql string) (rest string, err error) {
-	if stmt, run, err := s.startCached(sql); err != nil {
+	cached, run, err := s.cache.start(sql)
+	if err != nil {
 		return "", err
-	} else if stmt != nil {
-		return "", s.finishSimple(stmt, run, true)
+	}
+	if cached != nil {
+		return "", s.finishSimple(cached, run, true)
 	}
 	var tree quota.Claim // outlives each statement's own memory
 	defer tree.Release()
@@ -50,28 +67,28 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 		s.wire.EmptyQuery()
 		return "", s.endQuery()
 	}
-	s.share = tree.Bytes() / int64(len(parsed))
-	defer func() { s.share = 0 }()
+	s.parseShare = tree.Bytes() / int64(len(parsed))
+	defer func() { s.parseShare = 0 }()
 	for i, raw := range parsed {
 		if i > 0 {
 			s.memory.EndStatement()
-			s.activity.nextStatement(s.values)
+			s.activity.nextStatement(s.config.current)
 			s.source = sql
 		}
 		if len(parsed) > 1 && s.tx.block != explicitBlock {
 			s.tx.block = implicitBlock
 		}
 		stmt, err := s.prepare(sql, raw.Stmt, nil)
-		if err == nil {
-			if raw.Stmt.GetPrepareStmt() != nil {
-				stmt.alone = statementText(sql, raw)
-			}
-			err = s.runSimple(stmt, i == len(parsed)-1)
-		}
 		if err != nil {
 			return "", err
 		}
-		if (s.values.MySQL || !whole) && raw.StmtLen > 0 {
+		if raw.Stmt.GetPrepareStmt() != nil {
+			stmt.prepareText = statementText(sql, raw)
+		}
+		if err := s.runSimple(stmt, i == len(parsed)-1); err != nil {
+			return "", err
+		}
+		if (s.config.current.MySQL || !whole) && raw.StmtLen > 0 {
 			rest = sql[raw.StmtLocation+raw.StmtLen+1:]
 			if mysql.IsBlank(rest) {
 				rest = ""
@@ -85,7 +102,7 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 // endQuery commits, unless a block is open. As in PostgreSQL, a lone statement that
 // arrives before a pipeline's Sync joins the pipeline's transaction, and leaves it open.
 func (s *Session) endQuery() error {
-	if s.tx.block == pipelineBlock && !s.values.MySQL {
+	if s.tx.block == pipelineBlock && !s.config.current.MySQL {
 		return nil
 	}
 	return s.Sync()
@@ -104,7 +121,7 @@ func (s *Session) runSimple(stmt *statement, last bool) (err error) {
 		return errNoParameter(stmt)
 	}
 	var run *executor.Run
-	if !stmt.own {
+	if !stmt.runBySession {
 		run, err = s.start(stmt, nil)
 		if err != nil {
 			return err
@@ -121,10 +138,10 @@ func (s *Session) finishSimple(stmt *statement, run *executor.Run, last bool) (e
 		s.wire.RowDescription(s.sending)
 	}
 	var tag executor.Tag
-	if stmt.own {
-		tag, err = s.runOwn(stmt, nil, s.sendRow)
+	if stmt.runBySession {
+		tag, err = s.runCommand(stmt, nil, s.sendRow)
 	} else {
-		tag, err = s.rows(run, s.sendRow)
+		tag, err = s.finish(run, s.sendRow)
 		run.Close()
 	}
 	if err == nil && last {

@@ -32,7 +32,8 @@ var abortCauses = map[pgerr.Code]string{
 	pgerr.QueryCanceled: "canceled", pgerr.TransactionTimeout: "timeout", pgerr.IdleInTransactionSessionTimeout: "timeout",
 	pgerr.DiskFull: "resources", pgerr.OutOfMemory: "resources", pgerr.ConfigurationLimitExceeded: "resources",
 	pgerr.AdminShutdown: "terminated", pgerr.ConnectionFailure: "terminated",
-	pgerr.UniqueViolation: "constraint", pgerr.ForeignKeyViolation: "constraint", pgerr.CheckViolation: "constraint", pgerr.NotNullViolation: "constraint",
+	pgerr.UniqueViolation: "constraint", pgerr.ForeignKeyViolation: "constraint",
+	pgerr.CheckViolation: "constraint", pgerr.NotNullViolation: "constraint",
 }
 
 func (c *counters) ended(committed bool) {
@@ -78,12 +79,13 @@ const maxLoggedQuery = 4096
 // logIfSlow follows the end of a statement.
 func (s *Session) logIfSlow() {
 	a := &s.activity
-	if s.values.SlowQuery < 0 || !a.inStatement {
+	if s.config.current.SlowQuery < 0 || !a.inStatement {
 		return
 	}
-	if took := time.Since(a.queryStart); took >= s.values.SlowQuery {
+	if took := time.Since(a.queryStart); took >= s.config.current.SlowQuery {
 		s.manager.counters.slowQueries.Add(1)
-		s.manager.log.Warn("slow query", "pid", s.pid, "user", s.login.User, "database", s.login.Database, "application", s.values.ApplicationName,
-			"ms", float64(took.Microseconds())/1000, "query", parser.WithoutStrings(a.query, s.values.MySQL, maxLoggedQuery))
+		s.manager.log.Warn("slow query", "pid", s.pid, "user", s.login.User, "database", s.login.Database,
+			"application", s.config.current.ApplicationName, "ms", float64(took.Microseconds())/1000,
+			"query", parser.WithoutStrings(a.query, s.config.current.MySQL, maxLoggedQuery))
 	}
 }

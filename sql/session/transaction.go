@@ -3,9 +3,8 @@ package session
 import (
 	"time"
 
-	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/session/settings"
+	"github.com/txdb/txdb/sql/session/failover"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -19,7 +18,7 @@ const (
 	explicitBlock              // COMMIT or ROLLBACK
 )
 
-// transaction is the state of the current transaction; zero when there is none.
+// transaction is the state of the current transaction. It is zero when there is none.
 //
 // An error undoes work and frees locks at once: back to the newest savepoint,
 // or else entirely. An explicit block then stays, failed, until the client
@@ -28,86 +27,40 @@ type transaction struct {
 	txn    *txn.Txn
 	block  block
 	failed bool
-	lost   Loss
+	lost   failover.Loss
 	start  time.Time
 	modes
-	before     mark // the session as the transaction found it
+	before     sessionMark // the session as the transaction found it
 	savepoints []savepoint
 	// controlPortal says that a named portal was made for a statement that may end the transaction.
 	controlPortal bool
 }
 
-// modes are the characteristics of a transaction.
-type modes struct {
-	isolation            string
-	readOnly, deferrable bool
-	asOf                 time.Time
+// sessionMark is a point that the session's own state can be rolled back to.
+type sessionMark struct {
+	config savedConfig
+	// lastPortal is the serial of the newest portal made by then.
+	lastPortal int64
 }
 
-// mark is a point that the session's own state can be rolled back to.
-type mark struct {
-	values, lasting *settings.Values
-	portals         int64
-}
-
-type savepoint struct {
-	name     string
-	work     executor.Savepoint
-	readOnly bool
-	held     int64 // the memory of this savepoint and of those before it
-	mark
-}
-
-func (s *Session) mark() mark {
-	return mark{values: s.values, lasting: s.lasting, portals: s.portalsNow}
+func (s *Session) mark() sessionMark {
+	return sessionMark{config: s.config.save(), lastPortal: s.portals.lastSerial}
 }
 
 // ensureTransaction begins a transaction unless one is open or has failed.
 func (s *Session) ensureTransaction() {
 	if s.tx.txn == nil && !s.tx.failed {
-		s.begin(s.defaultModes())
+		s.begin(defaultModes(s.config.current))
 	}
-}
-
-func (s *Session) defaultModes() modes {
-	return modes{isolation: s.values.Isolation, readOnly: s.values.ReadOnly, deferrable: s.values.Deferrable}
 }
 
 func (s *Session) begin(m modes) {
-	s.tx.modes, s.tx.start, s.tx.before = m, s.activity.queryStart, s.mark()
-	s.tx.txn = s.client.Begin(s.options())
+	s.tx.modes = m
+	s.tx.start = s.activity.queryStart
+	s.tx.before = s.mark()
+	s.tx.txn = s.client.Begin(m.options(s.config.current))
 	s.conn.Begin(s.tx.txn)
-	s.activity.timeTransaction(s.tx.start, s.values.TransactionTimeout)
-}
-
-// options says what the transaction's modes mean under the current settings.
-func (s *Session) options() txn.Options {
-	o := txn.Options{ReadOnly: s.tx.readOnly, Deferrable: s.tx.deferrable, AsOf: s.tx.asOf}
-	switch v, name := s.values, s.tx.isolation; {
-	case name == settings.Snapshot, name == settings.RepeatableRead && v.RepeatableRead == settings.BySnapshot:
-		o.Level = txn.Snapshot
-	case name == settings.Serializable:
-		o.Level = txn.Serializable
-	case name == settings.RepeatableRead && v.RepeatableRead == settings.ByLocking:
-		o.Level = txn.LockingRepeatableRead
-	case name == settings.RepeatableRead:
-		o.Level = txn.RepeatableRead
-	case name == settings.ReadUncommitted && v.DirtyReads:
-		o.Level = txn.DirtyRead
-	case name == settings.ReadCommitted && v.CursorStability:
-		o.Level = txn.CursorStability
-	}
-	return o
-}
-
-// applyModes hands changed modes to the transaction.
-func (s *Session) applyModes() {
-	o := s.options()
-	if s.tx.txn.Started() {
-		o = s.tx.txn.Options()
-		o.ReadOnly = s.tx.readOnly
-	}
-	s.tx.txn.SetOptions(o)
+	s.activity.timeTransaction(s.tx.start, s.config.current.TransactionTimeout)
 }
 
 // commit ends the transaction. If it fails, the transaction has rolled back.
@@ -120,56 +73,56 @@ func (s *Session) commit() error {
 		return err
 	}
 	err := s.tx.txn.Commit()
-	s.ended(err == nil)
+	s.afterEnd(err == nil)
 	return err
 }
 
+// beforeCommit does what must precede COMMIT or PREPARE TRANSACTION, and can still fail.
 func (s *Session) beforeCommit(preparing bool) error {
-	if s.mirror != nil && s.mirror.dialectChanged && s.tx.block == explicitBlock {
-		if err := s.login.Remote.Forewarn(); err != nil {
+	if s.remote != nil && s.remote.dialectChanged && s.tx.block == explicitBlock {
+		if err := s.remote.Forewarn(); err != nil {
 			return err
 		}
 	}
-	for _, p := range s.portals {
-		if !p.hold || p.serial <= s.tx.before.portals || p.failed {
+	for _, p := range s.portals.named {
+		if !p.hold || p.serial <= s.tx.before.lastPortal || p.failed {
 			continue
 		}
 		if preparing {
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot PREPARE a transaction that has created a cursor WITH HOLD")
 		}
-		if err := p.rows.detach(s.conn); err != nil {
+		if err := p.rows.materialize(s.conn); err != nil {
 			return err
 		}
 	}
-	s.closePortals(func(p *portal) bool { return !p.hold || p.failed })
+	s.portals.closeWhere(func(p *portal) bool { return !p.hold || p.failed })
 	return s.conn.BeforeCommit(preparing)
 }
 
 func (s *Session) rollback() {
 	if s.tx.txn != nil {
-		s.closePortalsSince(s.tx.before)
+		s.portals.closeSince(s.tx.before)
 		s.tx.txn.Rollback()
-		s.ended(false)
+		s.afterEnd(false)
 	} else if s.tx.failed {
-		s.closePortals(func(p *portal) bool { return !p.hold })
+		s.portals.closeWhere(func(p *portal) bool { return !p.hold })
 	}
 	s.tx = transaction{}
 }
 
-// ended follows the end of the txn.
-func (s *Session) ended(committed bool) {
+// afterEnd follows the commit, prepare or rollback of the txn.
+func (s *Session) afterEnd(committed bool) {
+	before := s.tx.before
 	s.tx.txn = nil
 	s.savepointMemory.Release()
-	s.conn.End(committed)
+	s.conn.End()
 	s.manager.counters.ended(committed)
 	s.activity.timeTransaction(time.Time{}, 0)
 	if !committed {
-		s.closePortalsSince(s.tx.before)
-		s.lasting = s.lasting.Restore(s.tx.before.lasting)
+		s.portals.closeSince(before)
 	}
-	s.lasting = s.values.Restore(s.lasting)
 	s.tx = transaction{}
-	s.adopt(s.lasting)
+	s.config.endTransaction(committed, before.config)
 }
 
 // abort undoes what an error must undo.
@@ -188,14 +141,33 @@ func (s *Session) abort() {
 	}
 }
 
-// rollbackTo goes back to a savepoint, which stays.
-func (s *Session) rollbackTo(i int) {
-	point := s.tx.savepoints[i]
-	s.closePortalsSince(point.mark)
-	s.conn.RollbackTo(point.work)
-	s.tx.savepoints = s.tx.savepoints[:i+1]
-	s.tx.failed, s.tx.readOnly = false, point.readOnly
-	s.lasting = s.lasting.Restore(point.lasting)
-	s.adopt(s.values.Restore(point.values))
-	s.applyModes()
+// errFailed refuses a statement in a failed transaction.
+func (tx *transaction) errFailed() error {
+	if tx.lost == failover.LostUntold {
+		return tx.reportLoss()
+	}
+	return pgerr.New(pgerr.InFailedSQLTransaction, "current transaction is aborted, commands ignored until end of transaction block")
+}
+
+// reportLoss returns the error for a block that was lost in a failover, and notes that the client has had it.
+func (tx *transaction) reportLoss() error {
+	tx.lost = failover.LostTold
+	return failover.ErrLost()
+}
+
+// refuseLostCommit ends a lost block with an error, since a client may take the tag ROLLBACK for success.
+func (s *Session) refuseLostCommit() error {
+	if s.tx.lost == failover.NotLost {
+		return nil
+	}
+	s.rollback()
+	return failover.ErrLost()
+}
+
+// refuseInBlock is for a command that needs a transaction to itself.
+func (tx *transaction) refuseInBlock(command string) error {
+	if tx.block != noBlock {
+		return pgerr.New(pgerr.ActiveSQLTransaction, "%s cannot run inside a transaction block", command)
+	}
+	return nil
 }

@@ -10,21 +10,21 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-func init() {
-	register(table{
+func registerACL(reg registrar) {
+	reg.tables(table{
 		name: "pg_default_acl", oid: 826, rows: defaultACLRows,
 		columns: `oid:oid defaclrole:oid defaclnamespace:oid defaclobjtype:char defaclacl:_aclitem`,
 	})
 	const grant = `grantor:name grantee:name ` + tableName
 	const ofTables, ofColumns = grant + `privilege_type:varchar is_grantable:varchar with_hierarchy:varchar`, grant + `column_name:name privilege_type:varchar is_grantable:varchar`
-	registerStandard(
+	reg.standardTables(
 		table{name: "table_privileges", keyed: "table_name", rows: tablePrivileges(true), columns: ofTables},
 		table{name: "role_table_grants", keyed: "table_name", rows: tablePrivileges(false), columns: ofTables},
 		table{name: "column_privileges", keyed: "table_name", rows: columnPrivileges(true), columns: ofColumns},
 		table{name: "role_column_grants", keyed: "table_name", rows: columnPrivileges(false), columns: ofColumns},
 	)
-	define("acldefault(char, oid) _aclitem", defaultACL)
-	defineSet("aclexplode(_aclitem) record", "grantor:oid grantee:oid privilege_type:text is_grantable:bool", explodeACL)
+	reg.scalar("acldefault(char, oid) _aclitem", defaultACL)
+	reg.set("aclexplode(_aclitem) record", "grantor:oid grantee:oid privilege_type:text is_grantable:bool", explodeACL)
 }
 
 var plainRoleName = regexp.MustCompile(`^\w*$`)
@@ -118,7 +118,7 @@ func (s *scan) grants(r *catalog.Relation, list acl.List, privileges acl.Privile
 		}
 		owns := !public && cat.Authority(item.Grantee, cat.Database).Owns(r)
 		for p := range (item.Held & privileges).Each() {
-			rows = append(rows, s.named("table", r, r.Name).with(row{
+			rows = append(rows, s.named("table", r, r.Name).With(row{
 				"grantor": roleName(cat, item.Grantor), "grantee": choose(public, "PUBLIC", roleName(cat, item.Grantee)),
 				"privilege_type": p.Name(), "is_grantable": yesNo(owns || item.Grantable&p != 0),
 			}))
@@ -130,7 +130,7 @@ func (s *scan) grants(r *catalog.Relation, list acl.List, privileges acl.Privile
 func tablePrivileges(everyone bool) func(*scan) {
 	return eachVisible(func(s *scan, r *catalog.Relation) {
 		for _, grant := range s.grants(r, catalog.ACLOf(r), acl.OnTable&^acl.Maintain, everyone) {
-			s.add(grant.with(row{"with_hierarchy": yesNo(grant["privilege_type"] == "SELECT")}))
+			s.add(grant.With(row{"with_hierarchy": yesNo(grant["privilege_type"] == "SELECT")}))
 		}
 	})
 }
@@ -143,7 +143,7 @@ func columnPrivileges(everyone bool) func(*scan) {
 				list = list.With(item)
 			}
 			for _, grant := range s.grants(r, list, acl.OnColumn, everyone) {
-				s.add(grant.with(row{"column_name": r.Columns[i].Name}))
+				s.add(grant.With(row{"column_name": r.Columns[i].Name}))
 			}
 		}
 	})

@@ -2,8 +2,8 @@ package syscat
 
 import "github.com/txdb/txdb/sql/catalog"
 
-func init() {
-	register(table{
+func registerComments(reg registrar) {
+	reg.tables(table{
 		name: "pg_description", oid: 2609, keyed: "objoid", rows: descriptionRows,
 		columns: `objoid:oid classoid:oid objsubid:int4 description:text`,
 	}, table{
@@ -16,15 +16,15 @@ func init() {
 			}
 		},
 	})
-	define("obj_description(oid) text; obj_description(oid, name) text", func(c call) (any, error) {
+	reg.scalar("obj_description(oid) text; obj_description(oid, name) text", func(c call) (any, error) {
 		return findComment(c, func(at address) bool {
 			return at.attnum == 0 && (len(c.args) == 1 || c.cat.Relation(at.class).Name == c.args[1].Str())
 		}), nil
 	})
-	define("col_description(oid, int4) text", func(c call) (any, error) {
+	reg.scalar("col_description(oid, int4) text", func(c call) (any, error) {
 		return findComment(c, func(at address) bool { return at.class == pgClass && at.attnum == int(c.args[1].Int()) }), nil
 	})
-	define("shobj_description(oid, name) text", func(c call) (any, error) {
+	reg.scalar("shobj_description(oid, name) text", func(c call) (any, error) {
 		if object := c.cat.Object(c.oid(0)); object != nil && object.Head().Parent == 0 && c.cat.Relation(sharedClass(object)).Name == c.args[1].Str() {
 			return when(object.Head().Comment != "", object.Head().Comment), nil
 		}

@@ -2,8 +2,8 @@ package syscat
 
 import "github.com/txdb/txdb/sql/catalog"
 
-func init() {
-	register(table{
+func registerConstraints(reg registrar) {
+	reg.tables(table{
 		name: "pg_constraint", oid: pgConstraint, keyed: "oid conrelid conname confrelid conindid", rows: constraintRows,
 		columns: `oid:oid conname:name connamespace:oid contype:char condeferrable:bool condeferred:bool convalidated:bool
 			conrelid:oid contypid:oid conindid:oid conparentid:oid confrelid:oid confupdtype:char confdeltype:char
@@ -44,11 +44,11 @@ func constraintRows(s *scan) {
 func addOwnConstraints(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
 		if ix.Constraint != nil {
-			s.add(constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).with(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))
+			s.add(constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).With(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))
 		}
 	}
 	for _, c := range r.Checks {
-		s.add(constraintRow(r, &c.Constraint, "c").with(row{
+		s.add(constraintRow(r, &c.Constraint, "c").With(row{
 			"conkey": columnsRead(r, c.Expr), "conbin": nodeTree(checkTree, c.OID, 0), "connoinherit": false,
 		}))
 	}
@@ -69,7 +69,7 @@ func constraintRow(r *catalog.Relation, c *catalog.Constraint, kind string) row 
 }
 
 func foreignKeyRow(r *catalog.Relation, fk *catalog.ForeignKey) row {
-	return constraintRow(r, &fk.Constraint, "f").with(row{
+	return constraintRow(r, &fk.Constraint, "f").With(row{
 		"conindid": fk.ParentIndex, "confrelid": fk.Parent, "conkey": attnums(fk.Columns), "confkey": attnums(fk.ParentColumns),
 		"confupdtype": string(fk.OnUpdate), "confdeltype": string(fk.OnDelete), "confmatchtype": choose(fk.MatchFull, "f", "s"),
 		"confdelsetcols": attnums(fk.SetOnDelete),

@@ -30,24 +30,24 @@ func nodeTree(kind string, object catalog.OID, position int) string {
 }
 
 // Each of these gives NULL for an object that does not exist.
-func init() {
-	define("pg_get_expr(pg_node_tree, oid) text; pg_get_expr(pg_node_tree, oid, bool) text", getExpr)
-	define("pg_get_indexdef(oid) text; pg_get_indexdef(oid, int4, bool) text", getIndexDef)
-	define("pg_get_constraintdef(oid) text; pg_get_constraintdef(oid, bool) text", func(c call) (any, error) {
+func registerDefinitions(reg registrar) {
+	reg.scalar("pg_get_expr(pg_node_tree, oid) text; pg_get_expr(pg_node_tree, oid, bool) text", getExpr)
+	reg.scalar("pg_get_indexdef(oid) text; pg_get_indexdef(oid, int4, bool) text", getIndexDef)
+	reg.scalar("pg_get_constraintdef(oid) text; pg_get_constraintdef(oid, bool) text", func(c call) (any, error) {
 		return describe(c.Context(), c.oid(0), c.flag(1), func(d *describer) any { return d.constraint(c.oid(0)) })
 	})
-	define("pg_get_viewdef(oid) text; pg_get_viewdef(oid, bool) text", func(c call) (any, error) {
+	reg.scalar("pg_get_viewdef(oid) text; pg_get_viewdef(oid, bool) text", func(c call) (any, error) {
 		return viewDef(c.Context(), c.oid(0), c.flag(1))
 	})
-	define("pg_get_viewdef(oid, int4) text", func(c call) (any, error) { return viewDef(c.Context(), c.oid(0), true) })
-	define("pg_get_viewdef(text) text; pg_get_viewdef(text, bool) text", func(c call) (any, error) {
+	reg.scalar("pg_get_viewdef(oid, int4) text", func(c call) (any, error) { return viewDef(c.Context(), c.oid(0), true) })
+	reg.scalar("pg_get_viewdef(text) text; pg_get_viewdef(text, bool) text", func(c call) (any, error) {
 		oid, err := c.Names().ObjectOID(types.Regclass, c.args[0].Str())
 		if err != nil {
 			return nil, err
 		}
 		return viewDef(c.Context(), oid, c.flag(1))
 	})
-	define("pg_get_ruledef(oid) text; pg_get_ruledef(oid, bool) text", func(c call) (any, error) {
+	reg.scalar("pg_get_ruledef(oid) text; pg_get_ruledef(oid, bool) text", func(c call) (any, error) {
 		query, err := viewDef(c.Context(), c.oid(0), c.flag(1))
 		if query == nil || err != nil {
 			return nil, err

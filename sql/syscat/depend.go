@@ -6,8 +6,8 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 )
 
-func init() {
-	register(table{
+func registerDepend(reg registrar) {
+	reg.tables(table{
 		name: "pg_depend", oid: 2608, keyed: "objid refobjid", rows: dependRows,
 		columns: `classid:oid objid:oid objsubid:int4 refclassid:oid refobjid:oid refobjsubid:int4 deptype:char`,
 	})

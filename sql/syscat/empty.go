@@ -2,8 +2,8 @@ package syscat
 
 // These catalogs describe kinds of object that cannot be created in txdb. They
 // are empty, and exist because clients join them.
-func init() {
-	register([]table{
+func registerEmptyTables(reg registrar) {
+	reg.tables([]table{
 		{name: "pg_aggregate", oid: 2600, columns: `aggfnoid:regproc aggkind:char aggnumdirectargs:int2 aggtransfn:regproc
 			aggfinalfn:regproc aggcombinefn:regproc aggserialfn:regproc aggdeserialfn:regproc aggmtransfn:regproc
 			aggminvtransfn:regproc aggmfinalfn:regproc aggfinalextra:bool aggmfinalextra:bool aggfinalmodify:char aggmfinalmodify:char
@@ -84,14 +84,14 @@ func init() {
 }
 
 // These functions are likewise asked only about objects that cannot exist.
-func init() {
-	define(`pg_get_triggerdef(oid) text; pg_get_triggerdef(oid, bool) text; pg_get_statisticsobjdef(oid) text;
+func registerEmptyFunctions(reg registrar) {
+	reg.scalar(`pg_get_triggerdef(oid) text; pg_get_triggerdef(oid, bool) text; pg_get_statisticsobjdef(oid) text;
 		pg_get_statisticsobjdef_columns(oid) text; pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
 		pg_get_function_sqlbody(oid) text; pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
 		pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
 		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool; pg_get_statisticsobjdef_expressions(oid) _text`, always(nil))
-	define("pg_relation_is_publishable(regclass) bool", always(false))
-	defineSet("pg_available_extensions() record", "name:name default_version:text comment:text", func(call, *scan) {})
-	defineSet("pg_partition_tree(regclass) record", "relid:regclass parentrelid:regclass isleaf:bool level:int4", func(call, *scan) {})
-	defineSet("pg_partition_ancestors(regclass) regclass", "relid:regclass", func(call, *scan) {})
+	reg.scalar("pg_relation_is_publishable(regclass) bool", always(false))
+	reg.set("pg_available_extensions() record", "name:name default_version:text comment:text", func(call, *scan) {})
+	reg.set("pg_partition_tree(regclass) record", "relid:regclass parentrelid:regclass isleaf:bool level:int4", func(call, *scan) {})
+	reg.set("pg_partition_ancestors(regclass) regclass", "relid:regclass", func(call, *scan) {})
 }

@@ -58,7 +58,7 @@ func objectsOf[T catalog.Object](s *scan, class catalog.Class) iter.Seq[T] {
 	}
 }
 
-func (s *scan) keyIsName() bool { return s.fields[s.positions[s.Key]].Type == types.Name }
+func (s *scan) keyIsName() bool { return s.columns.Type(s.Key) == types.Name }
 
 func (s *scan) relations() iter.Seq[*catalog.Relation] {
 	return objectsOf[*catalog.Relation](s, catalog.RelationNames)

@@ -1,11 +1,10 @@
 package syscat
 
 import (
-	"strings"
-
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/systable"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -17,9 +16,12 @@ type call struct {
 	style *types.Style
 }
 
-func newCall(c *builtins.Call, args []types.Value) call {
-	conn := executor.ConnOf(c.Env)
-	return call{conn, conn.Catalog(), args, c.Env.Style()}
+func newCall(c *function.Call, args []types.Value) (call, error) {
+	conn, err := executor.ConnOf(c.Env)
+	if err != nil {
+		return call{}, err
+	}
+	return call{conn, conn.Catalog(), args, c.Env.Style()}, nil
 }
 
 func (c call) oid(i int) catalog.OID { return oidOf(c.args[i]) }
@@ -27,46 +29,36 @@ func (c call) oid(i int) catalog.OID { return oidOf(c.args[i]) }
 // flag returns an optional boolean argument.
 func (c call) flag(i int) bool { return i < len(c.args) && c.args[i].Bool() }
 
-// parseSignature reads "name(type, type) result". "nullable" after it makes
-// the function see NULL arguments.
-func parseSignature(signature string) *builtins.Func {
-	name, rest, _ := strings.Cut(strings.TrimSpace(signature), "(")
-	params, rest, _ := strings.Cut(rest, ")")
-	result, nullable := strings.CutSuffix(strings.TrimSpace(rest), " nullable")
-	f := &builtins.Func{Name: name, Result: types.ByName(result), Volatility: builtins.Stable, CalledOnNull: nullable}
-	for param := range strings.FieldsSeq(strings.ReplaceAll(params, ",", " ")) {
-		f.Args = append(f.Args, types.ByName(param))
-	}
-	return f
-}
-
-// define registers a function under signatures that are joined by semicolons.
-// Its result is converted as a table's cell is.
-func define(signatures string, body func(call) (any, error)) {
-	for signature := range strings.SplitSeq(signatures, ";") {
-		f := parseSignature(signature)
-		f.Eval = func(c *builtins.Call, args []types.Value) (types.Value, error) {
-			result, err := body(newCall(c, args))
-			if err != nil {
-				return types.Null, err
-			}
-			return toValue(f.Result, result), nil
+// scalar adds a stable function. Its result is converted as a table's cell is.
+func (reg registrar) scalar(signatures string, body func(call) (any, error)) {
+	eval := func(site *function.Call, args []types.Value) (types.Value, error) {
+		c, err := newCall(site, args)
+		if err != nil {
+			return types.Null, err
 		}
-		builtins.Register(f)
+		result, err := body(c)
+		if err != nil {
+			return types.Null, err
+		}
+		return systable.Value(site.Result, result), nil
 	}
+	reg.Declare(signatures, function.Func{Volatility: function.Stable, Eval: eval})
 }
 
-// defineSet registers a function that returns rows of the given columns.
-func defineSet(signature, columns string, body func(call, *scan)) {
-	f, l := parseSignature(signature), parseColumns(columns)
-	f.Columns = l.fields
-	f.Rows = func(c *builtins.Call, args []types.Value, emit func([]types.Value) error) error {
-		s := &scan{layout: l, emit: func(values ...types.Value) error { return emit(values) }}
-		s.Env = c.Env
-		body(newCall(c, args), s)
+// set adds a stable function that returns rows of the given columns.
+func (reg registrar) set(signature, columnList string, body func(call, *scan)) {
+	columns := systable.ParseColumns(reg.Registry.Registry, columnList)
+	rows := func(site *function.Call, args []types.Value, emit function.Emit) error {
+		c, err := newCall(site, args)
+		if err != nil {
+			return err
+		}
+		s := &scan{columns: columns, emit: func(values ...types.Value) error { return emit(values) }}
+		s.Env = site.Env
+		body(c, s)
 		return s.err
 	}
-	builtins.Register(f)
+	reg.Declare(signature, function.Func{Volatility: function.Stable, Columns: columns.Fields, Rows: rows})
 }
 
 // always is the body of a function whose answer does not depend on its arguments.

@@ -41,9 +41,9 @@ func sizeInBytes(c call) (any, error) {
 	return types.NewInt(n), err
 }
 
-func init() {
-	define("pg_size_bytes(text) int8", sizeInBytes)
-	defineSet("pg_input_error_info(text, text) record", "message:text detail:text hint:text sql_error_code:text", func(c call, s *scan) {
+func registerInput(reg registrar) {
+	reg.scalar("pg_size_bytes(text) int8", sizeInBytes)
+	reg.set("pg_input_error_info(text, text) record", "message:text detail:text hint:text sql_error_code:text", func(c call, s *scan) {
 		var fault error
 		fault, s.err = inputFault(c)
 		if fault != nil {

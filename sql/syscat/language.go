@@ -8,8 +8,8 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
@@ -22,9 +22,9 @@ const (
 	firstCastOID     catalog.OID = 12000
 )
 
-func init() {
+func registerLanguage(reg registrar) {
 	const zoneColumns = `name:text abbrev:text utc_offset:interval is_dst:bool`
-	register(table{
+	reg.tables(table{
 		name: "pg_operator", oid: 2617, rows: operatorRows,
 		columns: `oid:oid oprname:name oprnamespace:oid=11 oprowner:oid=10 oprkind:char oprcanmerge:bool oprcanhash:bool oprleft:oid
 			oprright:oid oprresult:oid oprcom:oid oprnegate:oid oprcode:regproc oprrest:regproc oprjoin:regproc`,
@@ -36,17 +36,17 @@ func init() {
 	}, table{
 		name: "pg_timezone_abbrevs", view: true, rows: abbreviationRows, columns: `abbrev:text utc_offset:interval is_dst:bool`,
 	})
-	defineSet("pg_timezone_names() record", zoneColumns, func(_ call, s *scan) { zoneRows(s) })
-	defineSet("pg_get_keywords() record", "word:text catcode:char barelabel:bool catdesc:text baredesc:text", func(_ call, s *scan) {
+	reg.set("pg_timezone_names() record", zoneColumns, func(_ call, s *scan) { zoneRows(s) })
+	reg.set("pg_get_keywords() record", "word:text catcode:char barelabel:bool catdesc:text baredesc:text", func(_ call, s *scan) {
 		fixed(keywords()...)(s)
 	})
 }
 
 func operatorRows(s *scan) {
-	for i, f := range builtins.Operators() {
+	for i, f := range s.Catalog.Registry.Operators() {
 		r := row{
 			"oid": firstOperatorOID + catalog.OID(i), "oprname": f.Name, "oprkind": "l", "oprright": f.Args[len(f.Args)-1].OID,
-			"oprresult": f.Result.OID, "oprcanhash": f.Comparison == builtins.Eq,
+			"oprresult": f.Result.OID, "oprcanhash": f.Comparison == function.Eq,
 		}
 		if len(f.Args) == 2 {
 			r["oprkind"], r["oprleft"] = "b", f.Args[0].OID
@@ -57,10 +57,11 @@ func operatorRows(s *scan) {
 
 func castRows(s *scan) {
 	oid := firstCastOID
-	for _, from := range types.All() {
-		for _, to := range types.All() {
-			if fn, context, ok := builtins.DeclaredCast(from, to); ok && from != to && from != types.Unknown {
-				s.add(row{"oid": oid, "castsource": from.OID, "casttarget": to.OID, "castcontext": "iae"[context:], "castmethod": choose(fn == nil, "b", "f")})
+	for _, from := range s.Catalog.Registry.Types() {
+		for _, to := range s.Catalog.Registry.Types() {
+			if cast, ok := s.Catalog.Registry.DeclaredCast(from, to); ok && from != to && from != types.Unknown {
+				s.add(row{"oid": oid, "castsource": from.OID, "casttarget": to.OID, "castcontext": "iae"[cast.Context:],
+					"castmethod": choose(cast.Func == nil, "b", "f")})
 				oid++
 			}
 		}
@@ -105,7 +106,7 @@ var keywords = sync.OnceValue(func() (rows []row) {
 		statements, err := parser.Parse("SELECT 1 " + word)
 		bare := err == nil && statements[0].Stmt.GetSelectStmt().TargetList[0].GetResTarget().Name == word
 		rows = append(rows, row{"word": word, "barelabel": bare, "baredesc": choose(bare, "can be bare label", "requires AS")}.
-			with(keywordCategories[scanned.Tokens[0].KeywordKind]))
+			With(keywordCategories[scanned.Tokens[0].KeywordKind]))
 	}
 	return rows
 })

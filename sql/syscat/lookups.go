@@ -10,11 +10,11 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-func init() {
-	define("format_type(oid, int4) text nullable", formatType)
-	define("pg_get_serial_sequence(text, text) text", serialSequence)
-	define("pg_table_is_visible(oid) bool", tableIsVisible)
-	define("pg_type_is_visible(oid) bool", func(c call) (any, error) {
+func registerLookups(reg registrar) {
+	reg.scalar("format_type(oid, int4) text nullable", formatType)
+	reg.scalar("pg_get_serial_sequence(text, text) text", serialSequence)
+	reg.scalar("pg_table_is_visible(oid) bool", tableIsVisible)
+	reg.scalar("pg_type_is_visible(oid) bool", func(c call) (any, error) {
 		t := c.cat.Type(c.oid(0))
 		if t == nil {
 			return nil, nil
@@ -24,9 +24,9 @@ func init() {
 		return c.cat.Lookup(catalog.TypeNames, "", t.Name) == t.OID, nil
 	})
 	// All of these are in pg_catalog, which is always searched.
-	define("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_opfamily_is_visible(oid) bool; pg_operator_is_visible(oid) bool", always(true))
+	reg.scalar("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_opfamily_is_visible(oid) bool; pg_operator_is_visible(oid) bool", always(true))
 	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure} {
-		define("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
+		reg.scalar("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
 			oid, err := c.Names().ObjectOID(t, c.args[0].Str())
 			if err != nil && t == types.Regtype && pgerr.Is(err, pgerr.SyntaxError) || pgerr.Is(err, pgerr.InsufficientPrivilege) {
 				return nil, err
@@ -34,18 +34,18 @@ func init() {
 			return when(err == nil, oid), nil
 		})
 	}
-	define("pg_my_temp_schema() oid", func(c call) (any, error) { return c.cat.Temporary, nil })
-	define("pg_is_other_temp_schema(oid) bool", func(c call) (any, error) {
+	reg.scalar("pg_my_temp_schema() oid", func(c call) (any, error) { return c.cat.Temporary, nil })
+	reg.scalar("pg_is_other_temp_schema(oid) bool", func(c call) (any, error) {
 		schema := c.cat.Schema(c.oid(0))
 		return schema != nil && schema.Temporary && schema.OID != c.cat.Temporary, nil
 	})
-	define("pg_encoding_to_char(int4) name", func(c call) (any, error) { return choose(c.args[0].Int() == utf8Encoding, "UTF8", ""), nil })
-	define("pg_char_to_encoding(name) int4", func(c call) (any, error) {
+	reg.scalar("pg_encoding_to_char(int4) name", func(c call) (any, error) { return choose(c.args[0].Int() == utf8Encoding, "UTF8", ""), nil })
+	reg.scalar("pg_char_to_encoding(name) int4", func(c call) (any, error) {
 		return choose(strings.EqualFold(strings.ReplaceAll(c.args[0].Str(), "-", ""), "utf8"), utf8Encoding, -1), nil
 	})
-	define("getdatabaseencoding() name", always("UTF8"))
-	define("pg_tablespace_location(oid) text", always(""))
-	define("pg_sequence_last_value(regclass) int8", func(c call) (any, error) {
+	reg.scalar("getdatabaseencoding() name", always("UTF8"))
+	reg.scalar("pg_tablespace_location(oid) text", always(""))
+	reg.scalar("pg_sequence_last_value(regclass) int8", func(c call) (any, error) {
 		r := c.cat.Relation(c.oid(0))
 		if r == nil || r.Sequence == nil || !c.cat.Holds(r) || !c.cat.User.May(acl.Select|acl.Usage, r) {
 			return nil, nil
@@ -53,7 +53,7 @@ func init() {
 		state, err := c.SequenceState(r)
 		return when(state.Called, state.Last), err
 	})
-	defineSet("pg_options_to_table(_text) record", "option_name:text option_value:text", func(c call, s *scan) {
+	reg.set("pg_options_to_table(_text) record", "option_name:text option_value:text", func(c call, s *scan) {
 		for _, option := range c.args[0].Array().Elems {
 			if !option.IsNull() {
 				name, value, has := strings.Cut(option.Str(), "=")
@@ -61,7 +61,7 @@ func init() {
 			}
 		}
 	})
-	defineSet("information_schema._pg_expandarray(anyarray) record", "x:anyelement n:int4", func(c call, s *scan) {
+	reg.set("information_schema._pg_expandarray(anyarray) record", "x:anyelement n:int4", func(c call, s *scan) {
 		for i, v := range c.args[0].Array().Elems {
 			s.add(row{"x": v, "n": i + 1})
 		}

@@ -45,7 +45,7 @@ func onlyOne(kind, name string, oid catalog.OID, all acl.Privileges) securable {
 	}, func(q inquiry) (any, error) { return q.builtin(q.object == oid, all, 0) }}
 }
 
-func init() {
+func registerPrivileges(reg registrar) {
 	column := securable{namedAs(types.Regclass), func(q inquiry) (any, error) {
 		r := q.cat.Relation(q.object)
 		if r == nil {
@@ -64,23 +64,24 @@ func init() {
 		"has_language_privilege":   onlyOne("language", "internal", internalLanguage, acl.Usage),
 		"has_tablespace_privilege": onlyOne("tablespace", "pg_default", defaultTablespace, acl.Create),
 		"has_function_privilege": {namedAs(types.Regprocedure), func(q inquiry) (any, error) {
-			return q.builtin(catalog.ProcedureByOID(q.object) != nil, acl.Execute, acl.Execute)
+			return q.builtin(q.cat.Registry.ProcedureByOID(q.object) != nil, acl.Execute, acl.Execute)
 		}},
 		"has_database_privilege": {
 			func(c call, name string) (catalog.OID, error) { return databaseNamed(c.cat, name) }, on[*catalog.Database](acl.OnDatabase),
 		},
 	} {
-		kind.define(function, "")
+		kind.register(reg, function, "")
 	}
-	column.define("has_column_privilege", "text")
-	column.define("has_column_privilege", "int2")
+	column.register(reg, "has_column_privilege", "text")
+	column.register(reg, "has_column_privilege", "int2")
 }
 
-// define adds the overloads that name a role, or none, and an object by name or by OID.
-func (k securable) define(function, columnType string) {
+// register adds the overloads that name a role, or none, and an object by name or by OID.
+func (k securable) register(reg registrar, name, columnType string) {
 	for _, role := range []string{"", "name", "oid"} {
-		for _, object := range []string{choose(function == "pg_has_role", "name", "text"), "oid"} {
-			define(fmt.Sprintf("%s(%s %s %s text) bool", function, role, object, columnType), func(c call) (_ any, err error) {
+		for _, object := range []string{choose(name == "pg_has_role", "name", "text"), "oid"} {
+			params := slices.DeleteFunc([]string{role, object, columnType, "text"}, func(t string) bool { return t == "" })
+			reg.scalar(fmt.Sprintf("%s(%s) bool", name, strings.Join(params, ", ")), func(c call) (_ any, err error) {
 				q := inquiry{role: c.cat.User, column: catalog.AnyColumn, asked: c.args[len(c.args)-1].Str()}
 				if role != "" {
 					q.role, err = askedRole(c, role == "oid")

@@ -5,16 +5,16 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 const internalLanguage catalog.OID = 12
 
-func init() {
-	register(table{
+func registerProcedures(reg registrar) {
+	reg.tables(table{
 		name: "pg_proc", oid: 1255, keyed: "oid proname", rows: procedureRows,
 		columns: `oid:oid proname:name pronamespace:oid proowner:oid=10 prolang:oid=12 procost:float4=1 prorows:float4 provariadic:oid
 			prosupport:regproc prokind:char prosecdef:bool proleakproof:bool proisstrict:bool proretset:bool provolatile:char
@@ -26,10 +26,10 @@ func init() {
 		columns: `oid:oid lanname:name=internal lanowner:oid=10 lanispl:bool lanpltrusted:bool lanplcallfoid:oid laninline:oid
 			lanvalidator:oid lanacl:_aclitem`,
 	})
-	define("pg_get_function_result(oid) text", ofFunction(func(_ call, f function) (any, error) { return f.result(), nil }))
-	define("pg_get_function_arguments(oid) text; pg_get_function_identity_arguments(oid) text",
-		ofFunction(func(_ call, f function) (any, error) { return f.arguments(), nil }))
-	define("oidvectortypes(oidvector) text", func(c call) (any, error) {
+	reg.scalar("pg_get_function_result(oid) text", ofFunction(func(_ call, f procedure) (any, error) { return f.result(), nil }))
+	reg.scalar("pg_get_function_arguments(oid) text; pg_get_function_identity_arguments(oid) text",
+		ofFunction(func(_ call, f procedure) (any, error) { return f.arguments(), nil }))
+	reg.scalar("oidvectortypes(oidvector) text", func(c call) (any, error) {
 		var names []string
 		for _, oid := range c.args[0].Array().Elems {
 			name, exists := c.Names().ObjectName(types.Regtype, oidOf(oid))
@@ -37,8 +37,8 @@ func init() {
 		}
 		return strings.Join(names, ", "), nil
 	})
-	define("pg_function_is_visible(oid) bool", ofFunction(func(_ call, f function) (any, error) { return f.schema == catalog.PgCatalog, nil }))
-	define("pg_get_functiondef(oid) text", ofFunction(func(c call, f function) (any, error) {
+	reg.scalar("pg_function_is_visible(oid) bool", ofFunction(func(_ call, f procedure) (any, error) { return f.schema == catalog.PgCatalog, nil }))
+	reg.scalar("pg_get_functiondef(oid) text", ofFunction(func(c call, f procedure) (any, error) {
 		if f.kind() == "a" {
 			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is an aggregate function`, f.name)
 		}
@@ -47,59 +47,59 @@ func init() {
 	}))
 }
 
-// function is a procedure as the catalogs show it.
-type function struct {
-	*builtins.Func
+// procedure is a function as the catalogs show it.
+type procedure struct {
+	*function.Func
 	oid, schema catalog.OID
 	name        string
 }
 
-func newFunction(p catalog.Procedure) function {
+func newProcedure(p catalog.Procedure) procedure {
 	name, standard := strings.CutPrefix(p.Name, informationSchema+".")
-	f := function{p.Func, p.OID, choose(standard, catalog.InformationSchema, catalog.PgCatalog), name}
+	f := procedure{p.Func, p.OID, choose(standard, catalog.InformationSchema, catalog.PgCatalog), name}
 	if f.Func == nil {
-		f.Func = &builtins.Func{Result: types.Void}
+		f.Func = &function.Func{Result: types.Void}
 	}
 	return f
 }
 
-func ofFunction(answer func(call, function) (any, error)) func(call) (any, error) {
+func ofFunction(answer func(call, procedure) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
-		if p := catalog.ProcedureByOID(c.oid(0)); p != nil {
-			return answer(c, newFunction(*p))
+		if p := c.cat.Registry.ProcedureByOID(c.oid(0)); p != nil {
+			return answer(c, newProcedure(*p))
 		}
 		return nil, nil
 	}
 }
 
 // functions yields the functions that a scan wants.
-func (s *scan) functions() iter.Seq[function] {
-	return func(yield func(function) bool) {
+func (s *scan) functions() iter.Seq[procedure] {
+	return func(yield func(procedure) bool) {
 		var found []catalog.Procedure
 		if s.Key == "" {
-			found = catalog.Procedures()
+			found = s.Catalog.Registry.Procedures()
 		} else if s.keyIsName() {
-			found = append(append(found, catalog.ProceduresNamed(s.Value.Str())...), catalog.ProceduresNamed(informationSchema+"."+s.Value.Str())...)
-		} else if p := catalog.ProcedureByOID(oidOf(s.Value)); p != nil {
+			found = append(append(found, s.Catalog.Registry.ProceduresNamed(s.Value.Str())...), s.Catalog.Registry.ProceduresNamed(informationSchema+"."+s.Value.Str())...)
+		} else if p := s.Catalog.Registry.ProcedureByOID(oidOf(s.Value)); p != nil {
 			found = append(found, *p)
 		}
 		for _, p := range found {
-			if s.err != nil || !yield(newFunction(p)) {
+			if s.err != nil || !yield(newProcedure(p)) {
 				return
 			}
 		}
 	}
 }
 
-func (f function) kind() string {
+func (f procedure) kind() string {
 	return choose(f.Window, "w", choose(f.NewAggregate != nil, "a", "f"))
 }
 
-func (f function) volatility() string {
+func (f procedure) volatility() string {
 	return [...]string{"immutable", "stable", "volatile"}[f.Volatility]
 }
 
-func (f function) result() string { return choose(f.Rows != nil, "SETOF ", "") + f.Result.String() }
+func (f procedure) result() string { return choose(f.Rows != nil, "SETOF ", "") + f.Result.String() }
 
 // parameter is an input or output, with its mode spelled as in proargmodes.
 type parameter struct {
@@ -107,7 +107,7 @@ type parameter struct {
 	mode string
 }
 
-func (f function) parameters() []parameter {
+func (f procedure) parameters() []parameter {
 	var all []parameter
 	for i, t := range f.Args {
 		all = append(all, parameter{types.Field{Type: t}, choose(f.Variadic && i == len(f.Args)-1, "v", "i")})
@@ -121,7 +121,7 @@ func (f function) parameters() []parameter {
 	return all
 }
 
-func (f function) arguments() string {
+func (f procedure) arguments() string {
 	var texts []string
 	for _, p := range f.parameters() {
 		texts = append(texts, map[string]string{"v": "VARIADIC ", "o": "OUT "}[p.mode]+choose(p.Name != "", types.QuoteIdent(p.Name)+" ", "")+p.Type.String())

@@ -10,8 +10,8 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-func init() {
-	register(table{
+func registerRelations(reg registrar) {
+	reg.tables(table{
 		name: "pg_class", oid: pgClass, keyed: "oid relname", rows: eachRelation(addClasses),
 		columns: `oid:oid relname:name relnamespace:oid reltype:oid reloftype:oid relowner:oid relam:oid relfilenode:oid
 			reltablespace:oid relpages:int4 reltuples:float4=-1 relallvisible:int4 reltoastrelid:oid relhasindex:bool
@@ -52,9 +52,9 @@ func addClasses(s *scan, r *catalog.Relation) {
 		"relowner": r.Owner, "relacl": aclItems(s.Catalog, r.ACL),
 	}
 	if r.Kind == catalog.KindTable {
-		class.with(row{
+		class.With(row{
 			"relam": heapMethod, "relfilenode": r.Store, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks), "relreplident": "d",
-			"reltuples": s.conn().EstimatedRows(r),
+			"reltuples": s.estimatedRows(r),
 			// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
 			"relhastriggers": len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
 		})
@@ -81,14 +81,14 @@ func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 	for i, c := range columns {
 		attribute := row{"attrelid": relation, "attnum": i + 1, "atttypmod": int(c.Typmod), "attacl": when(len(c.ACL) > 0, aclItems(s.Catalog, c.ACL))}
 		if c.Dropped {
-			s.add(attribute.with(row{
+			s.add(attribute.With(row{
 				"attname": "........pg.dropped." + strconv.Itoa(i+1) + "........", "attisdropped": true,
 				"attlen": -1, "attalign": "i", "attstorage": "p",
 			}))
 			continue
 		}
 		t := s.Catalog.Type(c.Type)
-		s.add(attribute.with(row{
+		s.add(attribute.With(row{
 			"attname": c.Name, "atttypid": t.OID, "attlen": int(t.Len), "attndims": choose(isArray(t), 1, 0),
 			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": collationOf(t, c.Collation),
 			"attnotnull": c.NotNull, "atthasdef": hasDefault(&c), "attidentity": string(c.Identity), "attgenerated": choose(c.Generated, "s", ""),

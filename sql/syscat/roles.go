@@ -10,12 +10,12 @@ import (
 
 const pgAuthid catalog.OID = 1260
 
-func init() {
+func registerRoles(reg registrar) {
 	const powers = `rolname:name rolsuper:bool rolinherit:bool rolcreaterole:bool rolcreatedb:bool rolcanlogin:bool rolreplication:bool `
 	const userColumns = `usename:name usesysid:oid usecreatedb:bool usesuper:bool userepl:bool usebypassrls:bool
 			passwd:text valuntil:timestamptz useconfig:_text`
 	const users = `SELECT rolname, oid, rolcreatedb, rolsuper, rolreplication, rolbypassrls, %s, rolvaliduntil, rolconfig FROM pg_roles r WHERE rolcanlogin`
-	register(table{
+	reg.tables(table{
 		name: "pg_authid", oid: pgAuthid, private: true,
 		rows:    roleRows(func(r *catalog.Role) row { return row{"rolpassword": when(r.Verifier != "", r.Verifier)} }),
 		columns: `oid:oid ` + powers + `rolbypassrls:bool rolconnlimit:int4 rolpassword:text rolvaliduntil:timestamptz`,
@@ -35,14 +35,14 @@ func init() {
 	}, table{
 		name: "pg_db_role_setting", oid: 2964, rows: roleSettingRows, columns: `setdatabase:oid setrole:oid setconfig:_text`,
 	})
-	registerStandard(table{
+	reg.standardTables(table{
 		name: "enabled_roles", columns: `role_name:name`, query: `SELECT rolname FROM pg_roles WHERE pg_has_role(oid, 'USAGE')`,
 	}, table{
 		name: "applicable_roles", columns: `grantee:name role_name:name is_grantable:varchar`,
 		query: `SELECT pg_get_userbyid(member), pg_get_userbyid(roleid), CASE WHEN admin_option THEN 'YES' ELSE 'NO' END
 			FROM pg_auth_members WHERE pg_has_role(member, 'USAGE')`,
 	})
-	define("pg_get_userbyid(oid) name", func(c call) (any, error) { return roleName(c.cat, c.oid(0)), nil })
+	reg.scalar("pg_get_userbyid(oid) name", func(c call) (any, error) { return roleName(c.cat, c.oid(0)), nil })
 }
 
 func roleRows(more func(*catalog.Role) row) func(*scan) {
@@ -55,7 +55,7 @@ func roleRows(more func(*catalog.Role) row) func(*scan) {
 			if r.ValidUntil != nil {
 				cells["rolvaliduntil"] = *r.ValidUntil
 			}
-			s.add(cells.with(more(r)))
+			s.add(cells.With(more(r)))
 		}
 	}
 }

@@ -11,8 +11,8 @@ const utf8Encoding = 6
 
 const defaultTablespace catalog.OID = 1663
 
-func init() {
-	register(table{
+func registerServer(reg registrar) {
+	reg.tables(table{
 		name: "pg_namespace", oid: pgNamespace, keyed: "oid nspname", rows: namespaceRows,
 		columns: `oid:oid nspname:name nspowner:oid nspacl:_aclitem`,
 	}, table{

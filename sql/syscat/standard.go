@@ -3,7 +3,6 @@ package syscat
 import (
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/types"
 )
 
 const informationSchema = "information_schema"
@@ -13,15 +12,15 @@ const (
 	constraintName = `constraint_catalog:name constraint_schema:name constraint_name:name `
 )
 
-func registerStandard(tables ...table) {
+func (reg registrar) standardTables(tables ...table) {
 	for _, t := range tables {
 		t.schema, t.view = informationSchema, true
-		register(t)
+		reg.tables(t)
 	}
 }
 
-func init() {
-	registerStandard(table{
+func registerStandardTables(reg registrar) {
+	reg.standardTables(table{
 		name: "schemata",
 		columns: `catalog_name:name schema_name:name schema_owner:name default_character_set_catalog:name
 			default_character_set_schema:name default_character_set_name:name sql_path:varchar`,
@@ -88,7 +87,7 @@ func yesNo(b bool) string { return choose(b, "YES", "NO") }
 
 func addStandardTable(s *scan, r *catalog.Relation) {
 	if r.Kind != catalog.KindSequence {
-		s.add(s.named("table", r, r.Name).with(row{
+		s.add(s.named("table", r, r.Name).With(row{
 			"table_type":         choose(r.Temporary, "LOCAL TEMPORARY", choose(r.Kind == catalog.KindView, "VIEW", "BASE TABLE")),
 			"is_insertable_into": yesNo(r.Store != 0),
 		}))
@@ -105,19 +104,19 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 		}
 		c := &r.Columns[i]
 		t := s.Catalog.Type(c.Type)
-		column := s.named("table", r, r.Name).with(typeFacts(t, c.Typmod)).with(s.typeNamed("udt", t)).with(row{
+		column := s.named("table", r, r.Name).With(typeFacts(t, c.Typmod)).With(s.typeNamed("udt", t)).With(row{
 			"column_name": c.Name, "ordinal_position": i + 1, "is_nullable": yesNo(!c.NotNull), "dtd_identifier": decimal(int64(i + 1)),
 			"is_updatable": yesNo(r.Store != 0),
 		})
 		if c.Collation != "" {
-			column.with(s.qualified("collation", "pg_catalog", c.Collation))
+			column.With(s.qualified("collation", "pg_catalog", c.Collation))
 		}
 		if hasDefault(c) {
 			column[choose(c.Generated, "generation_expression", "column_default")] = s.describe(r, func(d *describer) any { return d.expression(c.Default, i) })
 			column["is_generated"] = choose(c.Generated, "ALWAYS", "NEVER")
 		} else if c.Identity != "" {
 			q := ownedSequence(s.Catalog, r, i).Sequence
-			column.with(row{
+			column.With(row{
 				"is_identity": "YES", "identity_generation": choose(c.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT"),
 				"identity_start": decimal(q.Start), "identity_increment": decimal(q.Increment), "identity_maximum": decimal(q.Max),
 				"identity_minimum": decimal(q.Min), "identity_cycle": yesNo(q.Cycle),
@@ -129,7 +128,7 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 
 func addStandardSequence(s *scan, r *catalog.Relation) {
 	if q := r.Sequence; q != nil && !isIdentity(s.Catalog, q) {
-		s.add(s.named("sequence", r, r.Name).with(typeFacts(types.ByOID(q.Type), -1)).with(row{
+		s.add(s.named("sequence", r, r.Name).With(typeFacts(s.Catalog.Registry.TypeByOID(q.Type), -1)).With(row{
 			"start_value": decimal(q.Start), "minimum_value": decimal(q.Min), "maximum_value": decimal(q.Max),
 			"increment": decimal(q.Increment), "cycle_option": yesNo(q.Cycle),
 		}))

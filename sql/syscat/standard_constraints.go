@@ -7,8 +7,8 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 )
 
-func init() {
-	registerStandard(table{
+func registerStandardConstraints(reg registrar) {
+	reg.standardTables(table{
 		name: "table_constraints", keyed: "table_name constraint_name", rows: eachConstrained(addTableConstraints),
 		columns: constraintName + tableName + `constraint_type:varchar is_deferrable:varchar initially_deferred:varchar
 			enforced:varchar=YES nulls_distinct:varchar`,
@@ -60,7 +60,7 @@ func notNullColumns(r *catalog.Relation) []int {
 
 func addTableConstraints(s *scan, r *catalog.Relation) {
 	add := func(c *catalog.Constraint, kind string, nullsDistinct any) {
-		s.add(s.named("constraint", r, c.Name).with(s.named("table", r, r.Name)).with(row{
+		s.add(s.named("constraint", r, c.Name).With(s.named("table", r, r.Name)).With(row{
 			"constraint_type": kind, "is_deferrable": yesNo(c.Deferrable), "initially_deferred": yesNo(c.Deferred), "nulls_distinct": nullsDistinct,
 		}))
 	}
@@ -82,21 +82,21 @@ func addTableConstraints(s *scan, r *catalog.Relation) {
 
 // columnUse returns a row that ties a column of r to a constraint of the table holder.
 func (s *scan) columnUse(holder *catalog.Relation, constraint string, r *catalog.Relation, position int) row {
-	return s.named("constraint", holder, constraint).with(s.named("table", r, r.Name)).with(row{"column_name": r.Columns[position].Name})
+	return s.named("constraint", holder, constraint).With(s.named("table", r, r.Name)).With(row{"column_name": r.Columns[position].Name})
 }
 
 func addKeyColumns(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
 		if ix.Constraint != nil {
 			for i, position := range ix.KeyColumns() {
-				s.add(s.columnUse(r, ix.Constraint.Name, r, position).with(row{"ordinal_position": i + 1}))
+				s.add(s.columnUse(r, ix.Constraint.Name, r, position).With(row{"ordinal_position": i + 1}))
 			}
 		}
 	}
 	for _, fk := range r.ForeignKeys {
 		key := s.Catalog.Relation(fk.Parent).Index(fk.ParentIndex).KeyColumns()
 		for i, position := range fk.Columns {
-			s.add(s.columnUse(r, fk.Name, r, position).with(row{
+			s.add(s.columnUse(r, fk.Name, r, position).With(row{
 				"ordinal_position": i + 1, "position_in_unique_constraint": slices.Index(key, fk.ParentColumns[i]) + 1,
 			}))
 		}
@@ -125,12 +125,12 @@ func addConstrainedColumns(s *scan, r *catalog.Relation) {
 
 func addReferences(s *scan, r *catalog.Relation) {
 	for _, fk := range r.ForeignKeys {
-		reference := s.named("constraint", r, fk.Name).with(row{
+		reference := s.named("constraint", r, fk.Name).With(row{
 			"match_option": choose(fk.MatchFull, "FULL", "NONE"), "update_rule": actionWords[fk.OnUpdate], "delete_rule": actionWords[fk.OnDelete],
 		})
 		parent := s.Catalog.Relation(fk.Parent)
 		if key := parent.Index(fk.ParentIndex).Constraint; key != nil {
-			reference.with(s.named("unique_constraint", parent, key.Name))
+			reference.With(s.named("unique_constraint", parent, key.Name))
 		}
 		s.add(reference)
 	}
@@ -138,9 +138,9 @@ func addReferences(s *scan, r *catalog.Relation) {
 
 func addCheckClauses(s *scan, r *catalog.Relation) {
 	for _, c := range r.Checks {
-		s.add(s.named("constraint", r, c.Name).with(row{"check_clause": s.describe(r, func(d *describer) any { return d.expression(c.Expr, -1) })}))
+		s.add(s.named("constraint", r, c.Name).With(row{"check_clause": s.describe(r, func(d *describer) any { return d.expression(c.Expr, -1) })}))
 	}
 	for _, i := range notNullColumns(r) {
-		s.add(s.named("constraint", r, notNullName(r, i)).with(row{"check_clause": r.Columns[i].Name + " IS NOT NULL"}))
+		s.add(s.named("constraint", r, notNullName(r, i)).With(row{"check_clause": r.Columns[i].Name + " IS NOT NULL"}))
 	}
 }

@@ -19,9 +19,9 @@ const (
 	typeShape = typeLength + typeCharset + typePrecision
 )
 
-func init() {
+func registerStandardTypes(reg registrar) {
 	const specificName = `specific_catalog:name specific_schema:name specific_name:name `
-	registerStandard(table{
+	reg.standardTables(table{
 		name: "element_types", keyed: "object_name", rows: eachVisible(addElementTypes),
 		columns: `object_catalog:name object_schema:name object_name:name object_type:varchar=TABLE collection_type_identifier:name ` +
 			typeShape + typeName + typeScope,
@@ -62,7 +62,7 @@ func init() {
 		"_pg_numeric_precision": "numeric_precision", "_pg_numeric_precision_radix": "numeric_precision_radix",
 		"_pg_numeric_scale": "numeric_scale", "_pg_datetime_precision": "datetime_precision",
 	} {
-		define(informationSchema+"."+function+"(oid, int4) int4", func(c call) (any, error) {
+		reg.scalar(informationSchema+"."+function+"(oid, int4) int4", func(c call) (any, error) {
 			if t := c.cat.Type(c.oid(0)); t != nil {
 				return typeFacts(t, int32(c.args[1].Int()))[fact], nil
 			}
@@ -84,12 +84,12 @@ func typeFacts(t *types.Type, typmod int32) row {
 		length := int(typmod - header)
 		facts["character_maximum_length"], facts["character_octet_length"] = when(typmod >= 0, length), choose(typmod >= 0, length*bytesPerCharacter, mostBytes)
 	case types.Int2, types.Int4, types.Int8:
-		facts.with(row{"numeric_precision": int(t.Len) * 8, "numeric_precision_radix": 2, "numeric_scale": 0})
+		facts.With(row{"numeric_precision": int(t.Len) * 8, "numeric_precision_radix": 2, "numeric_scale": 0})
 	case types.Float4, types.Float8:
-		facts.with(row{"numeric_precision": choose(t == types.Float4, 24, 53), "numeric_precision_radix": 2})
+		facts.With(row{"numeric_precision": choose(t == types.Float4, 24, 53), "numeric_precision_radix": 2})
 	case types.Numeric:
 		precision, scale := types.NumericTypmod(typmod)
-		facts.with(row{"numeric_precision": when(typmod >= 0, precision), "numeric_precision_radix": 10, "numeric_scale": when(typmod >= 0, scale)})
+		facts.With(row{"numeric_precision": when(typmod >= 0, precision), "numeric_precision_radix": 10, "numeric_scale": when(typmod >= 0, scale)})
 	case types.Date:
 		facts["datetime_precision"] = 0
 	case types.Time, types.Timetz, types.Timestamp, types.Timestamptz, types.Interval:
@@ -114,20 +114,20 @@ func (s *scan) typeNamed(prefix string, t *types.Type) row {
 func addElementTypes(s *scan, r *catalog.Relation) {
 	for _, i := range r.LiveColumns() {
 		if elem, number := s.Catalog.Type(r.Columns[i].Type).Elem, decimal(int64(i+1)); elem != nil {
-			s.add(s.named("object", r, r.Name).with(s.typeNamed("udt", elem)).with(row{
+			s.add(s.named("object", r, r.Name).With(s.typeNamed("udt", elem)).With(row{
 				"collection_type_identifier": number, "data_type": dataType(elem), "dtd_identifier": "a" + number,
 			}))
 		}
 	}
 }
 
-func (s *scan) specificName(f function) row {
+func (s *scan) specificName(f procedure) row {
 	return s.qualified("specific", s.Catalog.Schema(f.schema).Name, f.name+"_"+decimal(int64(f.oid)))
 }
 
 func routineRows(s *scan) {
 	for f := range s.functions() {
-		s.add(s.specificName(f).with(s.qualified("routine", s.Catalog.Schema(f.schema).Name, f.name)).with(s.typeNamed("type_udt", f.Result)).with(row{
+		s.add(s.specificName(f).With(s.qualified("routine", s.Catalog.Schema(f.schema).Name, f.name)).With(s.typeNamed("type_udt", f.Result)).With(row{
 			"routine_type": when(f.kind() == "f", "FUNCTION"), "data_type": dataType(f.Result), "routine_definition": f.name,
 			"is_deterministic": yesNo(f.volatility() == "immutable"), "is_null_call": yesNo(!f.CalledOnNull), "dtd_identifier": "0",
 		}))
@@ -137,7 +137,7 @@ func routineRows(s *scan) {
 func parameterRows(s *scan) {
 	for f := range s.functions() {
 		for i, p := range f.parameters() {
-			s.add(s.specificName(f).with(s.typeNamed("udt", p.Type)).with(row{
+			s.add(s.specificName(f).With(s.typeNamed("udt", p.Type)).With(row{
 				"ordinal_position": i + 1, "parameter_mode": choose(p.mode == "o", "OUT", "IN"), "parameter_name": when(p.Name != "", p.Name),
 				"data_type": dataType(p.Type), "dtd_identifier": decimal(int64(i + 1)),
 			}))

@@ -3,9 +3,9 @@ package syscat
 import "github.com/txdb/txdb/sql/catalog"
 
 // These views say which objects use which others.
-func init() {
+func registerStandardUsage(reg registrar) {
 	const viewName = `view_catalog:name view_schema:name view_name:name `
-	registerStandard(table{
+	reg.standardTables(table{
 		name: "view_table_usage", keyed: "view_name", rows: eachVisible(viewUses(false)), columns: viewName + tableName,
 	}, table{
 		name: "view_column_usage", keyed: "view_name", rows: eachVisible(viewUses(true)), columns: viewName + tableName + `column_name:name`,
@@ -28,7 +28,7 @@ func viewUses(columns bool) func(*scan, *catalog.Relation) {
 		}
 		for _, use := range view.Query.Uses {
 			if r := s.Catalog.Relation(use.OID); r != nil && r.Kind != catalog.KindSequence && columns == (use.Attnum != 0) {
-				usage := s.named("view", view, view.Name).with(s.named("table", r, r.Name))
+				usage := s.named("view", view, view.Name).With(s.named("table", r, r.Name))
 				if columns {
 					usage["column_name"] = r.Columns[use.Attnum-1].Name
 				}

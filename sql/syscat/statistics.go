@@ -7,12 +7,12 @@ import (
 )
 
 // PostgreSQL's counters are not kept, and are NULL. Tools read these views to list tables with their sizes.
-func init() {
+func registerStatistics(reg registrar) {
 	const relation = `schemaname:name relname:name `
 	views := []table{{
 		name: "pg_stat_user_tables", view: true, keyed: "relid relname", rows: eachStored(func(s *scan, r *catalog.Relation, names row) {
-			estimate := s.conn().EstimatedRows(r)
-			s.add(names.with(row{"n_live_tup": when(estimate >= 0, int64(estimate))}))
+			estimate := s.estimatedRows(r)
+			s.add(names.With(row{"n_live_tup": when(estimate >= 0, int64(estimate))}))
 		}),
 		columns: `relid:oid ` + relation + `seq_scan:int8=null last_seq_scan:timestamptz seq_tup_read:int8=null idx_scan:int8=null
 			last_idx_scan:timestamptz idx_tup_fetch:int8=null n_tup_ins:int8=null n_tup_upd:int8=null n_tup_del:int8=null
@@ -26,16 +26,16 @@ func init() {
 	}, {
 		name: "pg_stat_user_indexes", view: true, keyed: "indexrelid relid relname", rows: eachStored(func(s *scan, r *catalog.Relation, names row) {
 			for _, ix := range r.Indexes {
-				s.add(names.with(row{"indexrelid": ix.OID, "indexrelname": ix.Name}))
+				s.add(names.With(row{"indexrelid": ix.OID, "indexrelname": ix.Name}))
 			}
 		}),
 		columns: `relid:oid indexrelid:oid ` + relation + `indexrelname:name idx_scan:int8=null last_idx_scan:timestamptz
 			idx_tup_read:int8=null idx_tup_fetch:int8=null`,
 	}}
 	for _, t := range views {
-		register(t)
+		reg.tables(t)
 		t.name = strings.Replace(t.name, "user", "all", 1) // system relations are not stored
-		register(t)
+		reg.tables(t)
 	}
 }
 

@@ -12,32 +12,32 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-func init() {
-	defineSet("txdb_versions(regclass) record", "shard:int4 key:text commit_ts:int8 kind:text data:text", versions)
-	define("pg_relation_size(regclass) int8; pg_table_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
+func registerStorage(reg registrar) {
+	reg.set("txdb_versions(regclass) record", "shard:int4 key:text commit_ts:int8 kind:text data:text", versions)
+	reg.scalar("pg_relation_size(regclass) int8; pg_table_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
 		if ix := r.Index(oid); ix != nil {
 			return []uint32{ix.Store}
 		}
 		return []uint32{r.Store}
 	}))
-	define("pg_indexes_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
+	reg.scalar("pg_indexes_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
 		return slices.DeleteFunc(r.Stores(), func(store uint32) bool { return store == r.Store || oid != r.OID })
 	}))
-	define("pg_total_relation_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
+	reg.scalar("pg_total_relation_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
 		if ix := r.Index(oid); ix != nil {
 			return []uint32{ix.Store}
 		}
 		return r.Stores()
 	}))
-	define("pg_database_size(oid) int8", func(c call) (any, error) { return databaseSize(c, c.oid(0)) })
-	define("pg_database_size(name) int8", func(c call) (any, error) {
+	reg.scalar("pg_database_size(oid) int8", func(c call) (any, error) { return databaseSize(c, c.oid(0)) })
+	reg.scalar("pg_database_size(name) int8", func(c call) (any, error) {
 		oid, err := databaseNamed(c.cat, c.args[0].Str())
 		if err != nil {
 			return nil, err
 		}
 		return databaseSize(c, oid)
 	})
-	define("pg_tablespace_size(oid) int8", func(c call) (any, error) {
+	reg.scalar("pg_tablespace_size(oid) int8", func(c call) (any, error) {
 		if c.oid(0) != defaultTablespace {
 			return nil, nil
 		}
@@ -49,8 +49,8 @@ func init() {
 		}
 		return storedBytes(c, stores)
 	})
-	define("pg_size_pretty(int8) text", func(c call) (any, error) { return prettySize(c.args[0].Int()), nil })
-	define("pg_size_pretty(numeric) text", func(c call) (any, error) {
+	reg.scalar("pg_size_pretty(int8) text", func(c call) (any, error) { return prettySize(c.args[0].Int()), nil })
+	reg.scalar("pg_size_pretty(numeric) text", func(c call) (any, error) {
 		size, ok := c.args[0].Numeric().Int64()
 		if !ok {
 			return nil, pgerr.New(pgerr.NumericValueOutOfRange, "bigint out of range")

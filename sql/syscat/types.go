@@ -9,8 +9,8 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-func init() {
-	register(table{
+func registerTypes(reg registrar) {
+	reg.tables(table{
 		name: "pg_type", oid: pgType, keyed: "oid typname", rows: typeRows,
 		columns: `oid:oid typname:name typnamespace:oid typowner:oid=10 typlen:int2 typbyval:bool typtype:char typcategory:char
 			typispreferred:bool typisdefined:bool=t typdelim:char=, typrelid:oid typsubscript:regproc typelem:oid typarray:oid
@@ -41,32 +41,32 @@ func init() {
 
 func typeRows(s *scan) {
 	if s.Key == "" {
-		for _, t := range types.All() {
-			s.add(typeRow(t, catalog.PgCatalog))
+		for _, t := range s.Catalog.Registry.Types() {
+			s.add(s.typeRow(t, catalog.PgCatalog))
 		}
 	} else if t := s.builtinType(); t != nil {
-		s.add(typeRow(t, catalog.PgCatalog))
+		s.add(s.typeRow(t, catalog.PgCatalog))
 	}
 	for e := range s.enums() {
-		s.add(typeRow(e.Type(), e.Parent).with(row{"typowner": e.Owner, "typacl": aclItems(s.Catalog, e.ACL)}))
-		s.add(typeRow(e.Type().Array, e.Parent).with(row{"typowner": e.Owner}))
+		s.add(s.typeRow(e.Type(), e.Parent).With(row{"typowner": e.Owner, "typacl": aclItems(s.Catalog, e.ACL)}))
+		s.add(s.typeRow(e.Type().Array, e.Parent).With(row{"typowner": e.Owner}))
 	}
 	if s.Key == "typname" && strings.HasPrefix(s.Value.Str(), "_") { // an array is found by its element's name
 		s.Value = types.NewString(s.Value.Str()[1:])
 		for e := range s.enums() {
-			s.add(typeRow(e.Type().Array, e.Parent).with(row{"typowner": e.Owner}))
+			s.add(s.typeRow(e.Type().Array, e.Parent).With(row{"typowner": e.Owner}))
 		}
 	}
 }
 
 func (s *scan) builtinType() *types.Type {
 	if s.keyIsName() {
-		return types.ByName(s.Value.Str())
+		return s.Catalog.Registry.TypeByName(s.Value.Str())
 	}
-	return types.ByOID(oidOf(s.Value))
+	return s.Catalog.Registry.TypeByOID(oidOf(s.Value))
 }
 
-func typeRow(t *types.Type, schema catalog.OID) row {
+func (s *scan) typeRow(t *types.Type, schema catalog.OID) row {
 	kind := "b"
 	switch t.Category {
 	case types.CategoryEnum:
@@ -74,7 +74,7 @@ func typeRow(t *types.Type, schema catalog.OID) row {
 	case types.CategoryPseudo, types.CategoryUnknown:
 		kind = "p"
 	}
-	io := catalog.Conversions(t)
+	io := s.Catalog.Registry.IOFunctions(t)
 	r := row{
 		"oid": t.OID, "typname": t.Name, "typnamespace": schema, "typlen": int(t.Len), "typbyval": byValue(t), "typtype": kind,
 		"typcategory": string(t.Category), "typispreferred": t.Preferred, "typalign": alignment(t), "typstorage": storage(t),

@@ -6,8 +6,8 @@ import (
 	"github.com/txdb/txdb/sql/executor"
 )
 
-func init() {
-	register(table{
+func registerViews(reg registrar) {
+	reg.tables(table{
 		name: "pg_tables",
 		columns: `schemaname:name tablename:name tableowner:name tablespace:name hasindexes:bool hasrules:bool hastriggers:bool
 			rowsecurity:bool`,
@@ -43,7 +43,14 @@ func (s *scan) context() bind.Context {
 	return bind.Context{Catalog: s.Catalog, Env: s.Env}
 }
 
-func (s *scan) conn() *executor.Conn { return executor.ConnOf(s.Env) }
+// estimatedRows returns the planner's last count of a table's rows, or -1.
+func (s *scan) estimatedRows(r *catalog.Relation) float64 {
+	conn, err := executor.ConnOf(s.Env)
+	if err != nil {
+		return -1
+	}
+	return conn.EstimatedRows(r)
+}
 
 func (s *scan) schemaName(object catalog.Object) string {
 	return s.Catalog.Schema(object.Head().Parent).Name

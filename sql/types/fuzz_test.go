@@ -19,7 +19,7 @@ var inputSamples = map[*Type][]string{
 }
 
 func fuzzInput(f *testing.F, seed func(t *Type, s *Style, text string) []byte, read func(t *Type, s *Style, data []byte) (Value, error)) {
-	s, all := DefaultStyle(), All()
+	s, all := DefaultStyle(), Builtin()
 	s.Now = func() time.Time { return time.Unix(1e9, 0) }
 	for i, typ := range all {
 		for _, text := range inputSamples[typ] {

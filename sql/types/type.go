@@ -97,19 +97,15 @@ func (t *Type) errSyntax(text string) *pgerr.Error {
 }
 
 var (
-	builtin       []*Type
-	builtinByOID  = map[uint32]*Type{}
-	builtinByName = map[string]*Type{}
+	builtin      []*Type
+	builtinByOID = map[uint32]*Type{}
 )
 
-// ByOID returns a built-in type, or nil.
+// Builtin returns the types that this package defines. The slice must not be modified.
+func Builtin() []*Type { return builtin }
+
+// ByOID returns one of the Builtin types, or nil. It is for stored values; names resolve through the catalog.
 func ByOID(oid uint32) *Type { return builtinByOID[oid] }
-
-// ByName returns the built-in type with the given typname, or nil.
-func ByName(typname string) *Type { return builtinByName[typname] }
-
-// All returns the built-in types. The slice must not be modified.
-func All() []*Type { return builtin }
 
 func (t *Type) addArray(oid uint32, c *codec) {
 	t.Array = &Type{
@@ -129,7 +125,8 @@ func define(oid, arrayOID uint32, name, sqlName string, category byte, size int1
 	}
 	for _, t := range []*Type{t, t.Array} {
 		if t != nil {
-			builtin, builtinByOID[t.OID], builtinByName[t.Name] = append(builtin, t), t, t
+			builtin = append(builtin, t)
+			builtinByOID[t.OID] = t
 		}
 	}
 	return t
@@ -145,23 +142,23 @@ func objectID(oid, arrayOID uint32, name string) *Type {
 
 // The built-in types, under PostgreSQL's OIDs.
 var (
-	Bool        = define(16, 1000, "bool", "boolean", CategoryBoolean, 1, byInt, &boolCodec)
+	Bool        = preferred(define(16, 1000, "bool", "boolean", CategoryBoolean, 1, byInt, &boolCodec))
 	Bytea       = define(17, 1001, "bytea", "", CategoryUser, -1, byBytes, &byteaCodec)
 	Char        = define(18, 1002, "char", `"char"`, CategoryInternal, 1, byInt, &charCodec)
 	Name        = define(19, 1003, "name", "", CategoryString, 64, byBytes, &nameCodec)
 	Int8        = define(20, 1016, "int8", "bigint", CategoryNumeric, 8, byInt, &intCodec)
 	Int2        = define(21, 1005, "int2", "smallint", CategoryNumeric, 2, byInt, &intCodec)
-	Int2Vector  = define(22, 1006, "int2vector", "", CategoryArray, -1, byElements, &vectorCodec)
+	Int2Vector  = vector(22, 1006, "int2vector", Int2)
 	Int4        = define(23, 1007, "int4", "integer", CategoryNumeric, 4, byInt, &intCodec)
-	Text        = define(25, 1009, "text", "", CategoryString, -1, byBytes, &textCodec)
-	OID         = define(26, 1028, "oid", "", CategoryNumeric, 4, byInt, &oidCodec)
+	Text        = preferred(define(25, 1009, "text", "", CategoryString, -1, byBytes, &textCodec))
+	OID         = preferred(define(26, 1028, "oid", "", CategoryNumeric, 4, byInt, &oidCodec))
 	XID         = define(28, 1011, "xid", "", CategoryUser, 4, byInt, &oidCodec)
 	XID8        = define(5069, 271, "xid8", "", CategoryUser, 8, byInt, &xid8Codec)
-	OIDVector   = define(30, 1013, "oidvector", "", CategoryArray, -1, byElements, &vectorCodec)
+	OIDVector   = vector(30, 1013, "oidvector", OID)
 	JSON        = define(114, 199, "json", "", CategoryUser, -1, unordered, &jsonCodec)
 	NodeTree    = define(194, 0, "pg_node_tree", "", CategoryInternal, -1, byBytes, &textCodec)
 	Float4      = define(700, 1021, "float4", "real", CategoryNumeric, 4, byFloat, &floatCodec)
-	Float8      = define(701, 1022, "float8", "double precision", CategoryNumeric, 8, byFloat, &floatCodec)
+	Float8      = preferred(define(701, 1022, "float8", "double precision", CategoryNumeric, 8, byFloat, &floatCodec))
 	Unknown     = define(705, 0, "unknown", "", CategoryUnknown, -2, byBytes, &textCodec)
 	ACLItem     = define(1033, 1034, "aclitem", "", CategoryUser, 16, byBytes, &textCodec)
 	Bpchar      = define(1042, 1014, "bpchar", "character", CategoryString, -1, byTrimmedBytes, &textCodec)
@@ -169,10 +166,10 @@ var (
 	Date        = define(1082, 1182, "date", "", CategoryDateTime, 4, byInt, &dateCodec)
 	Time        = define(1083, 1183, "time", "time without time zone", CategoryDateTime, 8, byInt, &timeCodec)
 	Timestamp   = define(1114, 1115, "timestamp", "timestamp without time zone", CategoryDateTime, 8, byInt, &plainTimestampCodec)
-	Timestamptz = define(1184, 1185, "timestamptz", "timestamp with time zone", CategoryDateTime, 8, byInt, &zonedTimestampCodec)
-	Interval    = define(1186, 1187, "interval", "", CategoryTimespan, 16, byInterval, &intervalCodec)
+	Timestamptz = preferred(define(1184, 1185, "timestamptz", "timestamp with time zone", CategoryDateTime, 8, byInt, &zonedTimestampCodec))
+	Interval    = preferred(define(1186, 1187, "interval", "", CategoryTimespan, 16, byInterval, &intervalCodec))
 	Timetz      = define(1266, 1270, "timetz", "time with time zone", CategoryDateTime, 12, byInt, &zonedTimeCodec)
-	Inet        = define(869, 1041, "inet", "", CategoryNetwork, -1, byBytes, &networkCodec)
+	Inet        = preferred(define(869, 1041, "inet", "", CategoryNetwork, -1, byBytes, &networkCodec))
 	CIDR        = define(650, 651, "cidr", "", CategoryNetwork, -1, byBytes, &networkCodec)
 	Numeric     = define(1700, 1231, "numeric", "", CategoryNumeric, -1, byNumeric, &numericCodec)
 	RecordType  = define(2249, 2287, "record", "", CategoryPseudo, -1, byFields, &recordCodec)
@@ -190,7 +187,7 @@ var (
 	Regnamespace = objectID(4089, 4090, "regnamespace")
 	Regrole      = objectID(4096, 4097, "regrole")
 
-	Any                   = pseudo(2276, "any", 4)
+	Any                   = define(2276, 0, "any", `"any"`, CategoryPseudo, 4, unordered, &pseudoCodec)
 	AnyArray              = pseudo(2277, "anyarray", -1)
 	AnyElement            = pseudo(2283, "anyelement", 4)
 	AnyNonArray           = pseudo(2776, "anynonarray", 4)
@@ -200,12 +197,17 @@ var (
 	AnyCompatibleNonArray = pseudo(5079, "anycompatiblenonarray", 4)
 )
 
-func init() {
-	Int2Vector.Elem, OIDVector.Elem = Int2, OID
-	Any.sqlName = `"any"`
-	for _, t := range []*Type{Bool, Text, OID, Float8, Timestamptz, Interval, Inet} {
-		t.Preferred = true
-	}
+// preferred marks the type that its category's overloads are chosen for, where nothing else decides.
+func preferred(t *Type) *Type {
+	t.Preferred = true
+	return t
+}
+
+// vector defines an array type that counts from zero, and prints with spaces.
+func vector(oid, arrayOID uint32, name string, elem *Type) *Type {
+	t := define(oid, arrayOID, name, "", CategoryArray, -1, byElements, &vectorCodec)
+	t.Elem = elem
+	return t
 }
 
 // IsObjectID reports whether t is regclass or one of its kin.

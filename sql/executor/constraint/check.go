@@ -44,7 +44,7 @@ func (s side) each(separator string, term func(column string, n int) string) str
 // check is an event with its constraint looked up.
 type check struct {
 	table.Event
-	host          Host
+	conn          Conn
 	constraint    *catalog.Constraint
 	index         *catalog.Index
 	key           *catalog.ForeignKey
@@ -53,9 +53,9 @@ type check struct {
 	foundParent   bool // set by run
 }
 
-func newForeignKeyCheck(host Host, child *catalog.Relation, fk *catalog.ForeignKey) *check {
-	cat := host.Catalog()
-	return &check{host: host, constraint: &fk.Constraint, key: fk, child: side{cat, child, fk.Columns}, parent: side{cat, cat.Relation(fk.Parent), fk.ParentColumns}}
+func newForeignKeyCheck(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) *check {
+	cat := conn.Catalog()
+	return &check{conn: conn, constraint: &fk.Constraint, key: fk, child: side{cat, child, fk.Columns}, parent: side{cat, cat.Relation(fk.Parent), fk.ParentColumns}}
 }
 
 func (c *check) action() catalog.Action {
@@ -91,12 +91,12 @@ func (c *check) matching(in, from *side) string {
 // exists reports whether a row of in holds the event's key, and keeps that row from going.
 func (c *check) exists(in, from *side, newest bool) (bool, error) {
 	sql := fmt.Sprintf("SELECT FROM %s WHERE %s LIMIT 1 FOR KEY SHARE", in.name(), c.matching(in, from))
-	rows, err := c.host.Ask(Query{sql, from.types(), c.Values[:len(in.columns)], newest})
+	rows, err := c.conn.Ask(Query{sql, from.types(), c.Values[:len(in.columns)], newest})
 	return len(rows) > 0, err
 }
 
 func (c *check) keyText(s side) string {
-	return table.KeyText(c.host.Style(), s.ColumnNames(s.columns), s.types(), c.Values[:len(s.columns)])
+	return table.KeyText(c.conn.Style(), s.ColumnNames(s.columns), s.types(), c.Values[:len(s.columns)])
 }
 
 // keyPhrase names the key, with its value only if the user may read that.
@@ -122,11 +122,11 @@ func (c *check) run() error {
 	case catalog.NoAction, catalog.Restrict:
 		return c.requireNoChildren(action)
 	default:
-		if _, err := c.host.Ask(c.actionQuery(action)); err != nil {
+		if _, err := c.conn.Ask(c.actionQuery(action)); err != nil {
 			return err
 		}
 		// The default may be the key that went, and a snapshot may have hidden some children.
-		if action != catalog.SetDefault && !c.host.Txn().UsesSnapshot() {
+		if action != catalog.SetDefault && !c.conn.Txn().UsesSnapshot() {
 			return nil
 		}
 		err := c.requireNoChildren(catalog.NoAction)
@@ -141,7 +141,7 @@ func (c *check) requireUnique() error {
 	if !c.Names(c.index.Store) { // every row was checked when the index was rebuilt
 		return nil
 	}
-	view := c.host.Txn().Newest()
+	view := c.conn.Txn().Newest()
 	defer view.Close()
 	duplicate, err := c.FindDuplicate(view, c.child.Relation)
 	if err != nil || !duplicate {
@@ -155,7 +155,7 @@ func (c *check) requireUnique() error {
 func (c *check) requireParent() error {
 	named := c.Names(c.child.Store)
 	if named {
-		view := c.host.Txn().Newest()
+		view := c.conn.Txn().Newest()
 		holds, err := c.RowHolds(view, c.child.columns)
 		view.Close()
 		if err != nil || !holds {
@@ -223,14 +223,14 @@ func (c *check) actionQuery(action catalog.Action) Query {
 }
 
 // Validate checks a foreign key against the rows that its table already has.
-func Validate(host Host, child *catalog.Relation, fk *catalog.ForeignKey) error {
-	c := newForeignKeyCheck(host, child, fk)
+func Validate(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) error {
+	c := newForeignKeyCheck(conn, child, fk)
 	given := " AND "
 	if fk.MatchFull {
 		given = " OR "
 	}
 	parentColumns := c.parent.ColumnNames(fk.ParentColumns)
-	rows, err := host.Ask(Query{Newest: true, SQL: fmt.Sprintf("SELECT %s FROM %s c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
+	rows, err := conn.Ask(Query{Newest: true, SQL: fmt.Sprintf("SELECT %s FROM %s c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
 		c.child.each(", ", func(column string, _ int) string { return column }), c.child.name(),
 		c.child.each(given, func(column string, _ int) string { return column + " IS NOT NULL" }), c.parent.name(),
 		c.child.each(" AND ", func(column string, n int) string {

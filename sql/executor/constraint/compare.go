@@ -3,7 +3,8 @@ package constraint
 import (
 	"slices"
 
-	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -20,17 +21,17 @@ func indexedAs(t *types.Type) *types.Type {
 	switch {
 	case t == types.Varchar:
 		return types.Text
-	case t.Name == "cidr":
-		return types.ByName("inet")
+	case t == types.CIDR:
+		return types.Inet
 	case t.IsObjectID():
-		return types.ByName("oid")
+		return types.OID
 	}
 	return t
 }
 
 // ComparedAs returns the type that a referencing value is converted to, so that it
 // is compared as the referenced key's index would. It is nil if there is none.
-func ComparedAs(child, parent *types.Type) *types.Type {
+func ComparedAs(cat *catalog.Path, child, parent *types.Type) *types.Type {
 	key := indexedAs(parent)
 	related := func(family []*types.Type) bool { return slices.Contains(family, child) && slices.Contains(family, key) }
 	switch {
@@ -39,7 +40,7 @@ func ComparedAs(child, parent *types.Type) *types.Type {
 	case key.Elem != nil: // arrays must be of one type
 		return nil
 	}
-	if _, ok := builtins.FindCast(child, key, builtins.Implicit); !ok {
+	if _, ok := cat.Registry.FindCast(child, key, function.Implicit); !ok {
 		return nil
 	}
 	return key
@@ -49,7 +50,7 @@ func ComparedAs(child, parent *types.Type) *types.Type {
 func (c *check) conversion(i int) string {
 	cat := c.child.catalog
 	child := cat.Type(c.child.Columns[c.child.columns[i]].Type)
-	to := ComparedAs(child, cat.Type(c.parent.Columns[c.parent.columns[i]].Type))
+	to := ComparedAs(cat, child, cat.Type(c.parent.Columns[c.parent.columns[i]].Type))
 	if to == nil || to == child { // a key that was stored with no such type is compared as plain SQL would
 		return ""
 	}

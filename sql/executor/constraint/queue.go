@@ -28,8 +28,8 @@ type Query struct {
 	Newest bool
 }
 
-// Host is what checks need of the connection.
-type Host interface {
+// Conn is what checks need of the connection.
+type Conn interface {
 	Catalog() *catalog.Path
 	Txn() *txn.Txn
 	Budget() spill.Budget
@@ -68,7 +68,7 @@ func (m Modes) defers(c *catalog.Constraint) bool {
 type Queue struct {
 	Modes Modes
 
-	host                Host
+	conn                Conn
 	immediate, deferred *spill.Buffer
 	record, previous    []byte
 	draining            bool
@@ -116,7 +116,7 @@ func (q *Queue) RollbackTo(m Mark) {
 }
 
 // NewQueue returns an empty queue.
-func NewQueue(host Host) *Queue { return &Queue{host: host} }
+func NewQueue(conn Conn) *Queue { return &Queue{conn: conn} }
 
 // Add queues an event.
 func (q *Queue) Add(e table.Event) error {
@@ -130,7 +130,7 @@ func (q *Queue) Add(e table.Event) error {
 
 func (q *Queue) push(list **spill.Buffer, record []byte) error {
 	if *list == nil {
-		*list = spill.NewBuffer(q.host.Budget())
+		*list = spill.NewBuffer(q.conn.Budget())
 	}
 	return (*list).Append(record)
 }
@@ -262,19 +262,19 @@ func (q *Queue) EndTransaction() {
 
 // resolve returns an event's check, or nil if its constraint has been dropped.
 func (q *Queue) resolve(e table.Event, building bool) *check {
-	cat := q.host.Catalog()
+	cat := q.conn.Catalog()
 	child := cat.Relation(e.Table)
 	if child == nil {
 		return nil
 	}
 	for i := range child.Indexes {
 		if ix := &child.Indexes[i]; ix.Constraint != nil && ix.Constraint.OID == e.Constraint {
-			return &check{Event: e, host: q.host, constraint: ix.Constraint, index: ix, child: side{cat, child, ix.KeyColumns()}, building: building}
+			return &check{Event: e, conn: q.conn, constraint: ix.Constraint, index: ix, child: side{cat, child, ix.KeyColumns()}, building: building}
 		}
 	}
 	for i := range child.ForeignKeys {
 		if fk := &child.ForeignKeys[i]; fk.OID == e.Constraint {
-			c := newForeignKeyCheck(q.host, child, fk)
+			c := newForeignKeyCheck(q.conn, child, fk)
 			c.Event = e
 			return c
 		}

@@ -23,9 +23,9 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// Host is what DDL needs of the connection.
-type Host interface {
-	constraint.Host
+// Conn is what DDL needs of the connection.
+type Conn interface {
+	constraint.Conn
 	Context() bind.Context
 	// Bind calls f with a context that locks the relations it resolves.
 	Bind(f func(bind.Context) error) error
@@ -52,7 +52,7 @@ type Host interface {
 
 // runner runs one statement.
 type runner struct {
-	Host
+	Conn
 	// postponed, during ALTER TABLE, collects its table's changes until the last subcommand.
 	postponed *rowChanges
 }
@@ -61,9 +61,9 @@ func fail(code pgerr.Code, format string, args ...any) { pgerr.Check(pgerr.New(c
 
 func unsupported(format string, args ...any) { pgerr.Check(pgerr.Unsupported(format, args...)) }
 
-func run(host Host, f func(runner)) (err error) {
+func run(conn Conn, f func(runner)) (err error) {
 	defer pgerr.Catch(&err)
-	f(runner{Host: host})
+	f(runner{Conn: conn})
 	return nil
 }
 
@@ -83,13 +83,13 @@ func (d runner) tolerate(tolerated bool, err *pgerr.Error) {
 	d.notice(code, "%s, skipping", err.Message)
 }
 
-func with[N any](n N, f func(runner, N)) func(Host) error {
-	return func(host Host) error { return run(host, func(d runner) { f(d, n) }) }
+func with[N any](n N, f func(runner, N)) func(Conn) error {
+	return func(conn Conn) error { return run(conn, func(d runner) { f(d, n) }) }
 }
 
 // Prepare returns a statement's tag and a function that runs it. If txdb does
 // not have the statement, the function is nil and the tag names it.
-func Prepare(node *pg.Node) (command string, _ func(Host) error) {
+func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 	switch n := node.Node.(type) {
 	case *pg.Node_CreateStmt:
 		return "CREATE TABLE", with(n.CreateStmt, runner.createTable)

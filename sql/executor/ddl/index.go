@@ -27,8 +27,8 @@ func requireIndexable(t *types.Type) {
 
 // requireOpclassFits checks an operator class, if one is named. Under the C
 // collation the pattern classes order as the default ones do.
-func requireOpclassFits(opclass string, t *types.Type) {
-	base := types.ByName(strings.TrimSuffix(strings.TrimSuffix(opclass, "_ops"), "_pattern"))
+func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
+	base := cat.Registry.TypeByName(strings.TrimSuffix(strings.TrimSuffix(opclass, "_ops"), "_pattern"))
 	switch {
 	case opclass == "":
 	case base == nil:
@@ -109,7 +109,7 @@ func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name strin
 		}
 	}
 	requireIndexable(t)
-	requireOpclassFits(key.Opclass, t)
+	requireOpclassFits(a.Catalog(), key.Opclass, t)
 	key.Collation = collation(t, n.Collation)
 	return key, name
 }

@@ -18,8 +18,8 @@ import (
 
 // Lock finds and locks a table or a view, and for a view what it reads. Unless
 // privileges is empty, the user must hold one of them, and so must a view's owner on what it reads.
-func Lock(host Host, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) (r *catalog.Relation, err error) {
-	err = run(host, func(d runner) {
+func Lock(conn Conn, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) (r *catalog.Relation, err error) {
+	err = run(conn, func(d runner) {
 		permitted := anyone
 		if privileges != 0 {
 			permitted = d.holdersOf(privileges)

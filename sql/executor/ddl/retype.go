@@ -170,7 +170,7 @@ func (a *alteration) redefineUsers(old *catalog.Relation) {
 			if key.Expr == nil {
 				t := a.Catalog().Type(r.Columns[key.Column].Type)
 				requireIndexable(t)
-				requireOpclassFits(key.Opclass, t)
+				requireOpclassFits(a.Catalog(), key.Opclass, t)
 			} else if affected(key.Expr) {
 				element := &pg.IndexElem{Expr: a.reparse(old, key.Expr, -1)}
 				if key.Opclass != "" {

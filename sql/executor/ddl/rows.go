@@ -61,7 +61,7 @@ func (d runner) changeRows(changes *rowChanges) {
 	}
 	for _, ref := range references {
 		if !ref.Key.NotValid {
-			pgerr.Check(constraint.Validate(d.Host, ref.Child, ref.Key))
+			pgerr.Check(constraint.Validate(d.Conn, ref.Child, ref.Key))
 		}
 	}
 }

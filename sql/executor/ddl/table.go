@@ -160,8 +160,8 @@ func requireStorable(column string, t *types.Type) {
 }
 
 // CreateTableAs makes a table from a query. filled is false if it ran no query.
-func CreateTableAs(host Host, n *pg.CreateTableAsStmt, paramTypes []*types.Type, params []types.Value) (rows int64, filled bool, err error) {
-	err = run(host, func(d runner) {
+func CreateTableAs(conn Conn, n *pg.CreateTableAsStmt, paramTypes []*types.Type, params []types.Value) (rows int64, filled bool, err error) {
+	err = run(conn, func(d runner) {
 		var query *plan.Statement
 		pgerr.Check(d.Bind(func(ctx bind.Context) (err error) {
 			query, err = bind.Statement(ctx, n.Query, paramTypes)

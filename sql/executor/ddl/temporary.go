@@ -41,8 +41,8 @@ func (d runner) temporarySchema() *catalog.Schema {
 }
 
 // OnCommit empties or drops the temporary tables that asked for it.
-func OnCommit(host Host) error {
-	return run(host, func(d runner) {
+func OnCommit(conn Conn) error {
+	return run(conn, func(d runner) {
 		actions := d.Temporary().onCommit
 		for _, oid := range slices.Sorted(maps.Keys(actions)) {
 			switch {
@@ -59,8 +59,8 @@ func OnCommit(host Host) error {
 }
 
 // DropTemporary drops the connection's temporary objects. With schema, their schema goes too.
-func DropTemporary(host Host, schema bool) error {
-	return run(host, func(d runner) {
+func DropTemporary(conn Conn, schema bool) error {
+	return run(conn, func(d runner) {
 		oid := d.Catalog().Temporary
 		if oid != 0 && schema {
 			d.dropSilently(part{owner: oid})
@@ -71,8 +71,8 @@ func DropTemporary(host Host, schema bool) error {
 }
 
 // DropAbandoned drops the temporary schemas that a crash left behind. No other connection may exist.
-func DropAbandoned(host Host) error {
-	return run(host, func(d runner) {
+func DropAbandoned(conn Conn) error {
+	return run(conn, func(d runner) {
 		for _, schema := range d.Catalog().Schemas() {
 			if schema.Temporary {
 				d.dropSilently(part{owner: schema.OID})

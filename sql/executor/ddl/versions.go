@@ -4,20 +4,20 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/bind"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // recordVersions notes, for each of a table's stores that is new, the rules that this build fills it by.
 func recordVersions(r *catalog.Relation, oldStores []uint32) {
 	if r.Store != 0 && !slices.Contains(oldStores, r.Store) {
-		r.Versions = builtins.CurrentVersions()
+		r.Versions = function.CurrentVersions()
 	}
 	for i := range r.Indexes {
 		ix := &r.Indexes[i]
 		if ix.Computed() && !slices.Contains(oldStores, ix.Store) {
-			ix.Versions = builtins.CurrentVersions()
+			ix.Versions = function.CurrentVersions()
 		}
 	}
 }
@@ -29,7 +29,7 @@ func (a *alteration) regenerate() {
 	}
 	a.rows.rewrite = pgerr.Must(a.Execute(pgerr.Must(bind.Miscomputed(a.Context(), a.rows.before)), nil, true)) > 0
 	if !a.rows.rewrite {
-		a.table.Versions = builtins.CurrentVersions()
+		a.table.Versions = function.CurrentVersions()
 	}
 }
 

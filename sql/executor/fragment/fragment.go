@@ -11,8 +11,8 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -96,7 +96,7 @@ func (e *encoder) group(f *fragment, g *Grouping) error {
 		f.Group = append(f.Group, x)
 	}
 	for _, c := range g.Calls {
-		_, merges := c.Call.Func.NewAggregate(e.frame.Site(c.Call)).(builtins.Mergeable)
+		_, merges := c.Call.Func.NewAggregate(e.frame.Site(c.Call)).(function.Mergeable)
 		if !merges || c.Distinct || len(c.OrderBy) > 0 || e.stays(c.Call) {
 			return errStays
 		}
@@ -139,7 +139,7 @@ func (e *encoder) node(x *plan.Expr) (*expr, error) {
 	encoded := &expr{Op: x.Op, Syntax: x.Syntax, Typmod: x.Typmod, Type: x.Type.OID, Col: x.Col}
 	if x.Func != nil {
 		encoded.Func = x.Func.Signature()
-		if encoded.Func == "" || x.Func.Volatility != builtins.Immutable {
+		if encoded.Func == "" || x.Func.Volatility != function.Immutable {
 			return nil, errStays
 		}
 	}
@@ -162,23 +162,23 @@ func (e *encoder) node(x *plan.Expr) (*expr, error) {
 	return encoded, nil
 }
 
-func (x *expr) decode() (*plan.Expr, error) {
-	e := &plan.Expr{Op: x.Op, Syntax: x.Syntax, Typmod: x.Typmod, Type: types.ByOID(x.Type), Col: x.Col, Func: builtins.BySignature(x.Func), Location: -1}
+func (x *expr) decode(registry *function.Registry) (*plan.Expr, error) {
+	e := &plan.Expr{Op: x.Op, Syntax: x.Syntax, Typmod: x.Typmod, Type: registry.TypeByOID(x.Type), Col: x.Col, Func: registry.BySignature(x.Func), Location: -1}
 	if e.Type == nil || e.Func == nil && x.Func != "" {
 		return nil, errors.New("this build lacks a type or a function")
 	} else if x.Op == plan.Const {
 		e.Value, _ = types.DecodeValue(x.Value)
 	}
 	var err error
-	e.Args, err = decodeAll(x.Args)
+	e.Args, err = decodeAll(registry, x.Args)
 	return e, err
 }
 
-func decodeAll(list []*expr) ([]*plan.Expr, error) {
+func decodeAll(registry *function.Registry, list []*expr) ([]*plan.Expr, error) {
 	decoded := make([]*plan.Expr, len(list))
 	for i, x := range list {
 		var err error
-		decoded[i], err = x.decode()
+		decoded[i], err = x.decode(registry)
 		if err != nil {
 			return nil, err
 		}

@@ -8,10 +8,10 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/storage"
@@ -27,10 +27,12 @@ const (
 	timeLimit   = time.Second
 )
 
-// Run does a piece of a scan that an arbiter has delegated.
-func Run(store *storage.Frozen, task []byte) (result []byte, err error) {
-	defer pgerr.OnPanic(func(p *pgerr.Panic) { err = errors.New(p.Error()) })
-	return delegate.Run(store, task, compile)
+// Runner returns the function that runs a piece of a scan that another node has sent.
+func Runner(registry *function.Registry) func(store *storage.Frozen, task []byte) ([]byte, error) {
+	return func(store *storage.Frozen, task []byte) (result []byte, err error) {
+		defer pgerr.OnPanic(func(p *pgerr.Panic) { err = errors.New(p.Error()) })
+		return delegate.Run(store, task, func(encoded []byte) (delegate.PushdownFilter, error) { return compile(registry, encoded) })
+	}
 }
 
 // noSession fails any function that would need one.
@@ -68,18 +70,18 @@ type sieve struct {
 }
 
 type compiledCall struct {
-	*builtins.Func
-	site   *builtins.Call
+	*function.Func
+	site   *function.Call
 	args   *eval.List
 	filter eval.Test
 }
 
 type group struct {
 	key    string
-	states []builtins.Aggregate
+	states []function.Aggregate
 }
 
-func compile(encoded []byte) (delegate.PushdownFilter, error) {
+func compile(registry *function.Registry, encoded []byte) (delegate.PushdownFilter, error) {
 	var f fragment
 	if err := json.Unmarshal(encoded, &f); err != nil {
 		return nil, err
@@ -94,7 +96,7 @@ func compile(encoded []byte) (delegate.PushdownFilter, error) {
 	s := &sieve{decoder: table.NewDecoder(t, f.Needed, frame.Slots), index: map[string]int{}, start: start}
 	var failure error
 	decode := func(list ...*expr) []*plan.Expr {
-		decoded, err := decodeAll(list)
+		decoded, err := decodeAll(registry, list)
 		failure = errors.Join(failure, err)
 		return decoded
 	}
@@ -140,7 +142,7 @@ func (s *sieve) Keeps(row []byte) (bool, error) {
 	return false, s.accumulate(s.groups[at].states)
 }
 
-func (s *sieve) accumulate(states []builtins.Aggregate) error {
+func (s *sieve) accumulate(states []function.Aggregate) error {
 	for i, c := range s.calls {
 		ok, err := c.filter()
 		if !ok && err == nil {
@@ -166,7 +168,7 @@ func (s *sieve) Summary() (partials []byte, err error) {
 	for _, g := range s.groups {
 		partials = append(append(partials, partialMark), g.key...)
 		for _, state := range g.states {
-			rows, v, err := state.(builtins.Mergeable).Partial()
+			rows, v, err := state.(function.Mergeable).Partial()
 			if err != nil {
 				return nil, err
 			}
@@ -180,7 +182,7 @@ func (s *sieve) Summary() (partials []byte, err error) {
 const partialMark = 0
 
 // EachPartial decodes a summary. It fills group, and then has each call's part merged into the states that choose returns.
-func EachPartial(summary []byte, group []types.Value, choose func() []builtins.Aggregate) (grewBytes int, err error) {
+func EachPartial(summary []byte, group []types.Value, choose func() []function.Aggregate) (grewBytes int, err error) {
 	for len(summary) > 0 {
 		summary = summary[1:]
 		for i := range group {
@@ -193,7 +195,7 @@ func EachPartial(summary []byte, group []types.Value, choose func() []builtins.A
 			if rows.Int() == 0 {
 				continue
 			}
-			grown, err := state.(builtins.Mergeable).Merge(rows.Int(), v)
+			grown, err := state.(function.Mergeable).Merge(rows.Int(), v)
 			grewBytes += grown
 			if err != nil {
 				return 0, err

@@ -7,9 +7,9 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/spill"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -27,7 +27,7 @@ type aggregator struct {
 
 	index    map[string]int
 	groups   []group
-	states   []builtins.Aggregate // len(calls) for each group
+	states   []function.Aggregate // len(calls) for each group
 	budget   spill.Budget
 	held     int64
 	claim    quota.Claim
@@ -61,7 +61,7 @@ type aggregateCall struct {
 	plan.AggregateCall
 	args, order *eval.List
 	filter      eval.Test
-	site        *builtins.Call
+	site        *function.Call
 	sorted      *spill.Sorter
 	key, value  []byte
 }
@@ -225,7 +225,7 @@ func (a *aggregator) find(key []byte) (group int, known bool) {
 func (a *aggregator) full() bool { return a.budget.Exceeded(&a.claim, a.held) }
 
 // add feeds a state, which cannot spill.
-func (a *aggregator) add(state builtins.Aggregate, args []types.Value) error {
+func (a *aggregator) add(state function.Aggregate, args []types.Value) error {
 	grown, err := state.Add(args)
 	if grown == 0 || err != nil {
 		return err

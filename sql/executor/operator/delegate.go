@@ -5,8 +5,8 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/executor/fragment"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -24,7 +24,7 @@ func (s *scanner) Merge(summary []byte) error {
 	a := s.summarizer
 	identity := slices.Concat(a.Keys, a.Carried)
 	values := make([]types.Value, len(identity))
-	grown, err := fragment.EachPartial(summary, values, func() []builtins.Aggregate {
+	grown, err := fragment.EachPartial(summary, values, func() []function.Aggregate {
 		for i, col := range identity {
 			s.p.Slots[col] = values[i]
 		}

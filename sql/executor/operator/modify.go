@@ -4,9 +4,9 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -107,7 +107,7 @@ func isConvertedParameter(e *plan.Expr) bool {
 		return false
 	}
 	for e.Op == plan.Relabel || e.Op == plan.FitTypmod ||
-		e.Op == plan.Call && e.Syntax == plan.AsImplicitCast && e.Func.Volatility == builtins.Immutable {
+		e.Op == plan.Call && e.Syntax == plan.AsImplicitCast && e.Func.Volatility == function.Immutable {
 		e = e.Args[0]
 	}
 	return e.Op == plan.Param

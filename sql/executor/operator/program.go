@@ -13,18 +13,18 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
 
 // Host is what operators need of the connection.
 type Host interface {
-	table.Host
+	table.Conn
 	Catalog() *catalog.Path
 	Txn() *txn.Txn
 	Budget() spill.Budget
@@ -80,8 +80,8 @@ type Program struct {
 }
 
 // Compile makes a program of an optimized statement.
-func Compile(s *plan.Statement, env builtins.Env, host Host, measure bool) *Program {
-	p := &Program{host: host, memory: builtins.MemoryOf(env), columns: s.Columns, ctes: map[*plan.CTE]*materialized{}, rounds: map[plan.Col]**spill.Buffer{}}
+func Compile(s *plan.Statement, env function.Env, host Host, measure bool) *Program {
+	p := &Program{host: host, memory: env.Memory(), columns: s.Columns, ctes: map[*plan.CTE]*materialized{}, rounds: map[plan.Col]**spill.Buffer{}}
 	p.Compiler = eval.Compiler{Env: env, Slots: make([]types.Value, len(s.Columns.Info)), Params: make([]types.Value, len(s.Params)), Query: p.query}
 	if measure {
 		p.Measures = map[plan.Node]*Measure{}

@@ -3,8 +3,8 @@ package operator
 import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -128,7 +128,7 @@ func (w *partition) valueInFrame(args []eval.Func, frame framer, last bool) eval
 // aggregate keeps its state while the frame only grows, and otherwise starts again.
 func (w *partition) aggregate(call plan.WindowCall, frame framer) eval.Func {
 	c := w.p.aggregateCall(plan.AggregateCall{Call: call.Call, Filter: call.Filter})
-	var state builtins.Aggregate
+	var state function.Aggregate
 	var held int64
 	var claim quota.Scratch
 	var done rowRange

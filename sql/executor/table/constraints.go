@@ -59,7 +59,7 @@ func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn 
 			kind = ParentUpdated
 			pick(row, columns)
 		}
-		if err := w.host.Queue(Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}); err != nil {
+		if err := w.conn.Queue(Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}); err != nil {
 			return err
 		}
 	}
@@ -79,7 +79,7 @@ func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn 
 		if fk.Deferrable {
 			event.Row = now
 		}
-		if err := w.host.Queue(event); err != nil {
+		if err := w.conn.Queue(event); err != nil {
 			return err
 		}
 	}
@@ -169,7 +169,7 @@ const maxShownBytes = 64
 // rowViolation shows the columns of Row that the user may read.
 func (w *Writer) rowViolation(code pgerr.Code, format string, args ...any) *pgerr.Error {
 	var texts []string
-	r, user := w.target.Relation, w.host.Catalog().User
+	r, user := w.target.Relation, w.conn.Catalog().User
 	shown := slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return !user.MayOnColumns(acl.Select, r, i) })
 	for _, i := range shown {
 		text := valueText(w.env.Style(), w.target.Types[i], w.Row[i])
@@ -193,8 +193,8 @@ func (w *Writer) duplicate(ix *index) error {
 	for i, e := range ix.Exprs {
 		ts[i] = e.Type
 	}
-	key := KeyText(w.env.Style(), w.host.KeyNames(w.target.Relation, ix.Index.Index), ts, ix.fresh.values)
-	return Duplicate(w.host.Catalog(), w.target.Relation, ix.Index.Index, key, w.target.Rebuilding)
+	key := KeyText(w.env.Style(), w.conn.KeyNames(w.target.Relation, ix.Index.Index), ts, ix.fresh.values)
+	return Duplicate(w.conn.Catalog(), w.target.Relation, ix.Index.Index, key, w.target.Rebuilding)
 }
 
 func (w *Writer) keyTooLong(ix *index, size int) error {

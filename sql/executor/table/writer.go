@@ -5,16 +5,16 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
 )
 
-// Host is what a Writer needs of the connection.
-type Host interface {
+// Conn is what a Writer needs of the connection.
+type Conn interface {
 	Catalog() *catalog.Path
 	NextRowID() (int64, error)
 	// Queue keeps work for the end of the statement. It must copy the values and the keys.
@@ -28,9 +28,9 @@ type Writer struct {
 	Row []types.Value
 
 	target   *plan.Target
-	env      builtins.Env
-	host     Host
-	memory   builtins.Call
+	env      function.Env
+	conn     Conn
+	memory   function.Call
 	generate func() error
 	checks   []eval.Func
 	visible  []eval.Test // one for each of the target's ViewChecks
@@ -65,10 +65,10 @@ type entry struct {
 }
 
 // NewWriter compiles a target.
-func NewWriter(c *eval.Compiler, target *plan.Target, host Host) *Writer {
+func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 	n := len(target.Columns)
 	w := &Writer{
-		Row: c.Slots[target.First:target.Col(n)], target: target, env: c.Env, host: host, generate: c.Assign(target.Generated),
+		Row: c.Slots[target.First:target.Col(n)], target: target, env: c.Env, conn: conn, generate: c.Assign(target.Generated),
 		referencable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
 	}
 	w.memory.Env = c.Env
@@ -165,7 +165,7 @@ func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
 		}
 		return txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, w.insertUnique(view, ix, w.encodeRow())
 	}
-	id, err := w.host.NextRowID()
+	id, err := w.conn.NextRowID()
 	if err != nil {
 		return txn.Ref{}, err
 	}
@@ -248,7 +248,7 @@ func (w *Writer) deferUnique(view *txn.View, ix *index) error {
 	if err := view.LockValue(value.Place, value.Key, false); err != nil {
 		return err
 	}
-	return w.host.Queue(Event{
+	return w.conn.Queue(Event{
 		Kind: CheckUnique, Table: w.target.OID, Constraint: ix.Constraint.OID, Values: fresh.values,
 		Row: txn.Ref{Place: fresh.place, Key: fresh.key}, Value: value,
 	})

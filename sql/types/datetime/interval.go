@@ -160,3 +160,19 @@ func Between(a, b int64) (Interval, error) {
 		return MakeInterval(0, d/Day, d%Day)
 	}
 }
+
+// Seconds returns the interval's length. A month counts as 30 days, as in extract(epoch ...).
+func (iv Interval) Seconds() float64 {
+	return (float64(iv.Months)*30+float64(iv.Days))*86400 + float64(iv.Micros)/1e6
+}
+
+// Duration converts seconds, and saturates at about a century either way.
+func Duration(seconds float64) time.Duration {
+	const century = 100 * 365 * 86400
+	return time.Duration(max(-century, min(seconds, century)) * float64(time.Second))
+}
+
+// SecondsBetween returns how long after from the timestamp is. It does not overflow at infinity.
+func SecondsBetween(from time.Time, timestamp int64) float64 {
+	return (float64(timestamp) - float64(FromTime(from))) / 1e6
+}

@@ -1,0 +1,133 @@
+package builtins
+
+import (
+	"strings"
+
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/sql/types/datetime"
+	"github.com/txdb/txdb/sql/types/numeric"
+)
+
+type (
+	value    = types.Value
+	number   = numeric.Number
+	interval = datetime.Interval
+	evalFunc = function.Eval
+	emitFunc = function.Emit
+	rowsFunc = function.Rows
+)
+
+var null = types.Null
+
+// each repeats a signature with every type name in place of $.
+func each(signature string, typeNames ...string) string {
+	signatures := make([]string, len(typeNames))
+	for i, name := range typeNames {
+		signatures[i] = strings.ReplaceAll(signature, "$", name)
+	}
+	return strings.Join(signatures, ";")
+}
+
+// native lists the Go types that the adapters below convert to and from values.
+type native interface {
+	int64 | float64 | string | bool | number | interval | *types.Array | value
+}
+
+// conversions returns the functions that unwrap and wrap a T.
+func conversions[T native]() (func(value) T, func(T) value) {
+	var unwrap, wrap any
+	switch any(*new(T)).(type) {
+	case int64:
+		unwrap, wrap = value.Int, types.NewInt
+	case float64:
+		unwrap, wrap = value.Float, types.NewFloat
+	case string:
+		unwrap, wrap = value.Str, types.NewString
+	case bool:
+		unwrap, wrap = value.Bool, types.NewBool
+	case number:
+		unwrap, wrap = value.Numeric, types.NewNumeric
+	case interval:
+		unwrap, wrap = value.Interval, types.NewInterval
+	case *types.Array:
+		unwrap, wrap = value.Array, types.NewArray
+	default:
+		same := func(v value) value { return v }
+		unwrap, wrap = same, same
+	}
+	return unwrap.(func(value) T), wrap.(func(T) value)
+}
+
+// The adapters turn a plain Go function into an Eval. The digit is the number
+// of arguments; a "try" function can fail, and a "with" function also gets the Call.
+
+func pure1[A, R native](f func(A) R) evalFunc {
+	a, _ := conversions[A]()
+	_, wrap := conversions[R]()
+	return func(_ *function.Call, args []value) (value, error) { return wrap(f(a(args[0]))), nil }
+}
+
+func pure2[A, B, R native](f func(A, B) R) evalFunc {
+	return try2(func(a A, b B) (R, error) { return f(a, b), nil })
+}
+
+func try1[A, R native](f func(A) (R, error)) evalFunc {
+	return with1(func(_ *function.Call, a A) (R, error) { return f(a) })
+}
+
+func try2[A, B, R native](f func(A, B) (R, error)) evalFunc {
+	a, _ := conversions[A]()
+	b, _ := conversions[B]()
+	_, wrap := conversions[R]()
+	return func(_ *function.Call, args []value) (value, error) {
+		r, err := f(a(args[0]), b(args[1]))
+		return wrap(r), err
+	}
+}
+
+func try3[A, B, C, R native](f func(A, B, C) (R, error)) evalFunc {
+	a, _ := conversions[A]()
+	b, _ := conversions[B]()
+	c, _ := conversions[C]()
+	_, wrap := conversions[R]()
+	return func(_ *function.Call, args []value) (value, error) {
+		r, err := f(a(args[0]), b(args[1]), c(args[2]))
+		return wrap(r), err
+	}
+}
+
+func with1[A, R native](f func(*function.Call, A) (R, error)) evalFunc {
+	a, _ := conversions[A]()
+	_, wrap := conversions[R]()
+	return func(c *function.Call, args []value) (value, error) {
+		r, err := f(c, a(args[0]))
+		return wrap(r), err
+	}
+}
+
+func with2[A, B, R native](f func(*function.Call, A, B) (R, error)) evalFunc {
+	a, _ := conversions[A]()
+	b, _ := conversions[B]()
+	_, wrap := conversions[R]()
+	return func(c *function.Call, args []value) (value, error) {
+		r, err := f(c, a(args[0]), b(args[1]))
+		return wrap(r), err
+	}
+}
+
+// swapped is the commutator of a binary function.
+func swapped(f evalFunc) evalFunc {
+	return func(c *function.Call, args []value) (value, error) { return f(c, []value{args[1], args[0]}) }
+}
+
+func identity(_ *function.Call, args []value) (value, error) { return args[0], nil }
+
+// emitEach returns a function that emits rows of one column.
+func emitEach(emit emitFunc) func(value) error {
+	row := make([]value, 1)
+	return func(v value) error {
+		row[0] = v
+		return emit(row)
+	}
+}

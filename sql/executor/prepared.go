@@ -1,0 +1,24 @@
+package executor
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/txdb/txdb/sql/catalog"
+)
+
+// PreparedNote returns what is stored with a transaction that the connection prepares:
+// the name of its database, a NUL, and its owner's OID.
+func (c *Conn) PreparedNote() []byte {
+	return fmt.Appendf(nil, "%s\x00%d", c.Database(), c.Catalog().User.OID)
+}
+
+// ReadPreparedNote undoes PreparedNote. A note without an owner is the superuser's.
+func ReadPreparedNote(note []byte) (database string, owner catalog.OID) {
+	database, digits, _ := strings.Cut(string(note), "\x00")
+	if oid, err := strconv.ParseUint(digits, 10, 32); err == nil {
+		return database, catalog.OID(oid)
+	}
+	return database, catalog.Superuser
+}

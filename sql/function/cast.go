@@ -1,0 +1,118 @@
+package function
+
+import (
+	"strings"
+
+	"github.com/txdb/txdb/sql/types"
+)
+
+// CastContext is how plainly a cast was asked for.
+type CastContext int
+
+// Each context allows the casts of those before it.
+const (
+	Implicit CastContext = iota
+	Assignment
+	Explicit
+)
+
+// Cast is a row of pg_cast.
+type Cast struct {
+	Context CastContext
+	Func    *Func // nil if the value stays as it is
+}
+
+type castKey struct{ from, to uint32 }
+
+// Cast adds a cast from each of some types to each of some others, except where there is one
+// already. Spaces separate the names. A nil eval leaves the value as it is.
+func (r *Registry) Cast(sources, targets string, context CastContext, volatility Volatility, eval Eval) {
+	for source := range strings.FieldsSeq(sources) {
+		for target := range strings.FieldsSeq(targets) {
+			from, to := r.MustType(source), r.MustType(target)
+			if _, declared := r.DeclaredCast(from, to); declared {
+				continue
+			}
+			cast := Cast{Context: context}
+			if eval != nil {
+				cast.Func = castFunc(from, to, volatility, eval)
+				r.identify("cast", cast.Func)
+			}
+			r.casts[castKey{from.OID, to.OID}] = cast
+		}
+	}
+}
+
+func castFunc(from, to *types.Type, volatility Volatility, eval Eval) *Func {
+	return &Func{Name: to.Name, Args: []*types.Type{from}, Result: to, Volatility: volatility, Eval: eval}
+}
+
+// DeclaredCast returns a cast that was added, rather than derived from a general rule.
+func (r *Registry) DeclaredCast(from, to *types.Type) (Cast, bool) {
+	cast, ok := r.casts[castKey{from.OID, to.OID}]
+	return cast, ok
+}
+
+// FindCast returns the strict function that converts between two types, which
+// is nil if the value stays as it is.
+func (r *Registry) FindCast(from, to *types.Type, context CastContext) (fn *Func, ok bool) {
+	if sameType(from, to) {
+		return nil, true
+	}
+	if cast, declared := r.DeclaredCast(from, to); declared {
+		return cast.Func, cast.Context <= context
+	}
+	if from.Elem != nil && to.Elem != nil && sameType(to.Elem.Array, to) {
+		elem, ok := r.FindCast(from.Elem, to.Elem, context)
+		if !ok || elem == nil {
+			return nil, ok
+		}
+		return castFunc(from, to, elem.Volatility, castElements(elem)), true
+	}
+	toText := to.Category == types.CategoryString && context >= Assignment
+	fromText := from.Category == types.CategoryString && context == Explicit
+	if from == types.Unknown || toText || fromText {
+		return castFunc(from, to, max(outputVolatility(from), textVolatility(to)), CastThroughText), true
+	}
+	return nil, false
+}
+
+func (r *Registry) castsImplicitly(from, to *types.Type) bool {
+	_, ok := r.FindCast(from, to, Implicit)
+	return ok
+}
+
+// textVolatility is Stable for a type whose text depends on settings or the catalog.
+func textVolatility(t *types.Type) Volatility {
+	switch {
+	case t.Elem != nil:
+		return textVolatility(t.Elem)
+	case t.Category == types.CategoryDateTime, t.Category == types.CategoryEnum, t == types.Interval, t == types.RecordType, t.IsObjectID():
+		return Stable
+	}
+	return Immutable
+}
+
+// outputVolatility is textVolatility for printing alone. Reading a time of day may need the clock or the time zone.
+func outputVolatility(t *types.Type) Volatility {
+	if t == types.Time || t == types.Timetz {
+		return Immutable
+	}
+	return textVolatility(t)
+}
+
+// CastThroughText prints its argument, and reads that as the result's type.
+func CastThroughText(c *Call, args []types.Value) (types.Value, error) {
+	return c.Result.Parse(c.Env.Style(), c.Text(0, args[0]))
+}
+
+func castElements(elem *Func) Eval {
+	return func(c *Call, args []types.Value) (types.Value, error) {
+		inner := &Call{Env: c.Env, ArgTypes: []*types.Type{c.ArgTypes[0].Elem}, Result: c.Result.Elem}
+		arg := make([]types.Value, 1)
+		return args[0].Array().Map(func(v types.Value) (types.Value, error) {
+			arg[0] = v
+			return elem.Eval(inner, arg)
+		})
+	}
+}

@@ -1,0 +1,158 @@
+package function
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// binding holds the actual types behind a call's polymorphic parameters. The arguments of the
+// anyelement family must agree exactly, and those of the anycompatible family on a common type.
+type binding struct{ element, array, compatible *types.Type }
+
+func inElementFamily(t *types.Type) bool {
+	return t == types.AnyElement || t == types.AnyArray || t == types.AnyNonArray || t == types.AnyEnum
+}
+
+func inCompatibleFamily(t *types.Type) bool {
+	return t == types.AnyCompatible || t == types.AnyCompatibleArray || t == types.AnyCompatibleNonArray
+}
+
+// elementFor returns what an argument says of the element type behind a polymorphic parameter, or nil if it does not fit.
+func elementFor(param, arg *types.Type) *types.Type {
+	switch param {
+	case types.AnyArray, types.AnyCompatibleArray:
+		return arg.Elem
+	case types.AnyNonArray, types.AnyCompatibleNonArray:
+		if arg.Elem != nil {
+			return nil
+		}
+	case types.AnyEnum:
+		if arg.Category != types.CategoryEnum {
+			return nil
+		}
+	}
+	return arg
+}
+
+// bind reports whether the arguments fit the parameters.
+func (r *Registry) bind(c candidate, args []*types.Type) (b binding, ok bool) {
+	var compatibles []*types.Type
+	for i, param := range c.params {
+		arg := args[i]
+		if arg == types.Unknown || param == types.Any {
+			continue
+		}
+		element := elementFor(param, arg)
+		switch {
+		case element == nil:
+			return b, false
+		case inCompatibleFamily(param):
+			compatibles = append(compatibles, element)
+		case inElementFamily(param):
+			if b.element != nil && !sameType(b.element, element) {
+				return b, false
+			}
+			b.element = element
+			if param == types.AnyArray {
+				b.array = arg
+			}
+		case !r.castsImplicitly(arg, param):
+			return b, false
+		}
+	}
+	if b.element == nil && slices.Contains(c.params, types.AnyEnum) {
+		return b, false
+	}
+	common, clash := r.commonType(compatibles)
+	b.compatible = common
+	return b, clash == nil && !slices.ContainsFunc(compatibles, func(t *types.Type) bool { return !r.castsImplicitly(t, common) })
+}
+
+func (r *Registry) accepts(c candidate, args []*types.Type) bool {
+	_, ok := r.bind(c, args)
+	return ok
+}
+
+// actual replaces a polymorphic type, and returns any other as it is.
+func (b binding) actual(t *types.Type) (*types.Type, error) {
+	var element *types.Type
+	switch {
+	case inCompatibleFamily(t):
+		element = b.compatible
+	case !inElementFamily(t):
+		return t, nil
+	case b.element == nil:
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
+	default:
+		element = b.element
+	}
+	switch {
+	case t != types.AnyArray && t != types.AnyCompatibleArray:
+		return element, nil
+	case t == types.AnyArray && b.array != nil:
+		return b.array, nil
+	case element.Array == nil:
+		return nil, pgerr.New(pgerr.UndefinedObject, "could not find array type for data type %s", element)
+	}
+	return element.Array, nil
+}
+
+// instantiate gives the chosen overload its actual argument and result types.
+func (r *Registry) instantiate(c candidate, args []*types.Type) (resolved Resolved, err error) {
+	b, _ := r.bind(c, args)
+	resolved = Resolved{Func: c.fn, ArgTypes: make([]*types.Type, len(args))}
+	for i, param := range c.params {
+		if param == types.Any {
+			param = args[i]
+			if param == types.Unknown && !c.fn.KeepsUnknown {
+				param = types.Text
+			}
+		}
+		resolved.ArgTypes[i], err = b.actual(param)
+		if err != nil {
+			return resolved, err
+		}
+	}
+	if c.fn.Comparison != NotComparison && !resolved.ArgTypes[0].Ordered() {
+		return resolved, c.fn.Comparison.ErrUndefinedFor(resolved.ArgTypes[0].Elem)
+	}
+	resolved.Result, err = b.actual(c.fn.Result)
+	return resolved, err
+}
+
+// commonType also returns the first type of another category, if there is one.
+func (r *Registry) commonType(ts []*types.Type) (common, clash *types.Type) {
+	for _, t := range ts {
+		switch {
+		case t == types.Unknown:
+		case common == nil:
+			common = t
+		case sameType(t, common):
+		case t.Category != common.Category:
+			return common, t
+		case !common.Preferred && r.castsImplicitly(common, t) && !r.castsImplicitly(t, common):
+			common = t
+		}
+	}
+	if common == nil {
+		return types.Text, nil
+	}
+	return common, nil
+}
+
+// CommonType returns the type that the branches of a construct such as UNION
+// or CASE are all cast to.
+func (r *Registry) CommonType(construct string, ts []*types.Type) (*types.Type, error) {
+	common, clash := r.commonType(ts)
+	if clash != nil {
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common, clash)
+	}
+	for _, t := range ts {
+		if !r.castsImplicitly(t, common) {
+			return nil, pgerr.New(pgerr.CannotCoerce, "%s could not convert type %s to %s", construct, t, common)
+		}
+	}
+	return common, nil
+}

@@ -1,0 +1,69 @@
+package function
+
+import (
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/txdb/txdb/sql/locale"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/sql/types/datetime/zoneinfo"
+)
+
+// Rules names a body of outside data that a function's results follow. Such a
+// function is immutable only for as long as the data keeps its version.
+type Rules string
+
+// The rules. Descriptors store these names.
+const (
+	UnicodeRules       Rules = "unicode"
+	NormalizationRules Rules = "normalization"
+	TimeZoneRules      Rules = "tzdata"
+)
+
+// Versions gives the version of each body of rules.
+type Versions map[Rules]string
+
+var currentVersions = Versions{
+	UnicodeRules:       locale.UnicodeVersion(),
+	NormalizationRules: norm.Version,
+	TimeZoneRules:      zoneinfo.Version(),
+}
+
+// CurrentVersions returns those of this build. The map must not be modified.
+func CurrentVersions() Versions { return currentVersions }
+
+// Outdates reports whether f may now give other results than it did under some versions.
+func (f *Func) Outdates(then Versions) bool {
+	return f.Follows != "" && then[f.Follows] != currentVersions[f.Follows]
+}
+
+// Localized reports whether the function's result depends on the locale. As it is
+// declared and resolved, such a function uses the locale C.
+func (f *Func) Localized() bool { return f.localized }
+
+// In returns a localized function for a locale. Each locale has a Func of its own, so
+// whatever holds or compares expressions need not know about locales.
+func (f *Func) In(l locale.Locale) *Func {
+	if l == locale.Unicode {
+		return f.inUnicode
+	}
+	return f
+}
+
+// unicodeVariant returns a localized function for the Unicode locale.
+func (f *Func) unicodeVariant() *Func {
+	variant := *f
+	variant.Follows = UnicodeRules
+	variant.localized = false
+	if f.Rows != nil {
+		variant.Rows = func(c *Call, args []types.Value, emit Emit) error {
+			c.Locale = locale.Unicode
+			return f.Rows(c, args, emit)
+		}
+	} else {
+		variant.Eval = func(c *Call, args []types.Value) (types.Value, error) {
+			c.Locale = locale.Unicode
+			return f.Eval(c, args)
+		}
+	}
+	return &variant
+}

@@ -1,0 +1,24 @@
+package failover
+
+import "strings"
+
+// Pins is a set of the things that tie a session to its server, since they cannot move to another.
+type Pins uint8
+
+// The things.
+const (
+	AdvisoryLocks Pins = 1 << iota
+	Subscriptions
+	TemporaryObjects
+	HeldCursors
+)
+
+func (p Pins) String() string {
+	var held []string
+	for bit, name := range []string{"advisory locks", "LISTEN subscriptions", "temporary objects", "cursors WITH HOLD"} {
+		if p&(1<<bit) != 0 {
+			held = append(held, name)
+		}
+	}
+	return strings.Join(held, " and ")
+}

@@ -1,0 +1,31 @@
+package syscat
+
+import "github.com/txdb/txdb/sql/catalog"
+
+// Register adds pg_catalog and information_schema, and their functions.
+func Register(r *catalog.Registry) {
+	reg := registrar{r}
+	registerACL(reg)
+	registerComments(reg)
+	registerConstraints(reg)
+	registerDefinitions(reg)
+	registerDepend(reg)
+	registerEmptyTables(reg)
+	registerEmptyFunctions(reg)
+	registerInput(reg)
+	registerLanguage(reg)
+	registerLookups(reg)
+	registerPrivileges(reg)
+	registerProcedures(reg)
+	registerRelations(reg)
+	registerRoles(reg)
+	registerServer(reg)
+	registerStandardTables(reg)
+	registerStandardConstraints(reg)
+	registerStandardTypes(reg)
+	registerStandardUsage(reg)
+	registerStatistics(reg)
+	registerStorage(reg)
+	registerTypes(reg)
+	registerViews(reg)
+}
