@@ -1,9 +1,3 @@
-// Package bind turns a parse tree into a plan: it resolves names and types by
-// PostgreSQL's rules and reports PostgreSQL's errors. It does no I/O and never
-// changes the tree.
-//
-// Binding recurses deeply and nearly every step can fail, so inside the package
-// an error unwinds as a panic. Every exported function turns it back.
 package bind
 
 import (
@@ -36,8 +30,12 @@ const (
 	// maxDepth bounds the recursion through views, each of which the parser bounds only by itself.
 	maxDepth = 10_000
 	maxCTEs  = 5000
-	// columnBytes is what one column of a plan takes, with its share of the nodes.
+)
+
+// columnBytes estimates what one column of a plan takes, with its share of the nodes. Memory is charged for columnBatch columns at a time.
+const (
 	columnBytes = 400
+	columnBatch = 1024
 )
 
 // Context is what names and literals are resolved against.
@@ -50,6 +48,7 @@ type Context struct {
 	Literals *Literals
 }
 
+// binder holds the state of binding one statement.
 type binder struct {
 	Context
 	privileges
@@ -59,19 +58,25 @@ type binder struct {
 	noParams bool
 	// owner is the query level at which each column was last found.
 	owner map[plan.Col]*scope
-	// frozen is the stored definition being bound, if any.
-	frozen *catalog.Source
-	// recording collects what a definition being created depends on.
-	recording   *catalog.Source
+	// ctes counts the statement's WITH queries, and depth the current recursion.
 	ctes, depth int
-	trace       *Trace
-	// through gives the view, if any, by which a command knows a row of its table.
-	through map[*plan.Table]*writtenView
-	// While a view is peeled, standIn replaces the next table scanned, and viewTops collects the views met.
-	standIn  *plan.Table
-	viewTops map[plan.Node][]*catalog.Relation
-	// defined holds the column definition list of each function in FROM that has one.
-	defined map[*pg.FuncCall][]types.Field
+
+	// definition is the stored definition being bound, if any. Names resolve as they did when it was created.
+	definition *catalog.Source
+	// recording collects what the names of a definition that is being created resolve to.
+	recording *catalog.Source
+	// trace, if set, records what each node of the parse tree is bound to.
+	trace *Trace
+
+	// writtenThrough gives the view, if any, by whose names a write refers to a table.
+	writtenThrough map[*plan.Table]*writtenView
+	// These two are set by expandUpdatableView. substitute is used for the next
+	// table that is scanned, and viewsAt collects the views whose rows each node produces.
+	substitute *plan.Table
+	viewsAt    map[plan.Node][]*catalog.Relation
+
+	// columnDefs holds the column definition list of each function in FROM that has one.
+	columnDefs map[*pg.FuncCall][]types.Field
 	// relationRows holds the expressions that were written as a relation's whole row, or cast to its type.
 	relationRows map[*plan.Expr]bool
 }
@@ -79,15 +84,24 @@ type binder struct {
 func newBinder(ctx Context) *binder {
 	columns := &plan.Columns{}
 	return &binder{
-		Context: ctx, columns: columns, statement: &plan.Statement{Columns: columns}, owner: map[plan.Col]*scope{},
-		through: map[*plan.Table]*writtenView{}, defined: map[*pg.FuncCall][]types.Field{},
+		Context:        ctx,
+		columns:        columns,
+		statement:      &plan.Statement{Columns: columns},
+		owner:          map[plan.Col]*scope{},
+		writtenThrough: map[*plan.Table]*writtenView{},
+		columnDefs:     map[*pg.FuncCall][]types.Field{},
 	}
 }
 
+// noLocation is the location of an error or an expression that corresponds to no place in the statement's text.
+const noLocation = -1
+
+// fail raises an error that points at a byte offset in the statement's text. It does not return.
 func fail(location int32, code pgerr.Code, format string, args ...any) {
 	pgerr.Raise(pgerr.New(code, format, args...).At(location))
 }
 
+// unsupported is fail for a feature that txdb lacks.
 func unsupported(location int32, format string, args ...any) {
 	pgerr.Raise(pgerr.Unsupported(format, args...).At(location))
 }
@@ -108,15 +122,19 @@ func Statement(ctx Context, node *pg.Node, params []*types.Type) (_ *plan.Statem
 	q := b.anyStatement(nil, node)
 	for i, t := range b.statement.Params {
 		if t == nil || t == types.Unknown {
-			fail(-1, pgerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
+			fail(noLocation, pgerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)
 		}
 	}
 	return b.finish(q), nil
 }
 
+// finish makes q the root of the statement.
 func (b *binder) finish(q *query) *plan.Statement {
 	s := b.statement
-	s.Root, s.Output, s.Names, s.Command = q.node, q.cols, q.names, q.command
+	s.Root = q.node
+	s.Output = q.cols
+	s.Names = q.names
+	s.Command = q.command
 	s.ReturnsRows = q.command == "" || len(q.cols) > 0
 	for _, scan := range q.scans {
 		if q.unlockable == "" && scan.Table.Store != 0 {
@@ -132,7 +150,7 @@ func (b *binder) finish(q *query) *plan.Statement {
 func (b *binder) anyStatement(parent *scope, node *pg.Node) *query {
 	switch n := node.Node.(type) {
 	case *pg.Node_SelectStmt:
-		return b.query(parent, n.SelectStmt, false)
+		return b.query(parent, n.SelectStmt, resolveOutputs)
 	case *pg.Node_InsertStmt:
 		return b.insert(parent, n.InsertStmt)
 	case *pg.Node_UpdateStmt:
@@ -142,10 +160,11 @@ func (b *binder) anyStatement(parent *scope, node *pg.Node) *query {
 	case *pg.Node_MergeStmt:
 		return b.merge(parent, n.MergeStmt)
 	}
-	unsupported(-1, "%s here", parser.FeatureName(node))
+	unsupported(noLocation, "%s here", parser.FeatureName(node))
 	return nil
 }
 
+// lock adds a table lock to the statement's, and takes it if the context can.
 func (b *binder) lock(r *catalog.Relation, mode int) {
 	lock := plan.RelationLock{Relation: r, Mode: mode}
 	if r.System != nil || slices.Contains(b.statement.Locks, lock) {
@@ -159,6 +178,7 @@ func (b *binder) lock(r *catalog.Relation, mode int) {
 	}
 }
 
+// needsWrite notes a command that a read-only transaction must refuse. It may write temporary tables.
 func (b *binder) needsWrite(r *catalog.Relation, command string) {
 	if !r.Temporary && b.statement.NeedsWrite == "" {
 		b.statement.NeedsWrite = command
@@ -167,10 +187,10 @@ func (b *binder) needsWrite(r *catalog.Relation, command string) {
 
 func (b *binder) addColumn(info plan.ColInfo) plan.Col {
 	if len(b.columns.Info) > maxColumns {
-		fail(-1, pgerr.StatementTooComplex, "statement uses more than %d columns once its views are expanded", maxColumns)
+		fail(noLocation, pgerr.StatementTooComplex, "statement uses more than %d columns once its views are expanded", maxColumns)
 	}
-	if len(b.columns.Info)%1024 == 1023 {
-		check(-1, b.Env.Memory().Take(1024*columnBytes))
+	if len(b.columns.Info)%columnBatch == columnBatch-1 {
+		check(noLocation, b.Env.Memory().Take(columnBatch*columnBytes))
 	}
 	return b.columns.Add(info)
 }
@@ -179,7 +199,7 @@ func (b *binder) addColumn(info plan.ColInfo) plan.Col {
 func (b *binder) descend() {
 	b.depth++
 	if b.depth > maxDepth {
-		fail(-1, pgerr.StatementTooComplex, "stack depth limit exceeded")
+		fail(noLocation, pgerr.StatementTooComplex, "stack depth limit exceeded")
 	}
 }
 
@@ -187,39 +207,6 @@ func (b *binder) descend() {
 func (b *binder) columnFor(name string, e *plan.Expr) plan.Col {
 	return b.addColumn(plan.ColInfo{Name: name, Type: e.Type, Typmod: e.Typmod, Collation: e.Collation().Implicit(), Fields: e.Fields})
 }
-
-// projection gathers the columns to compute on top of a node.
-type projection struct {
-	b       *binder
-	input   plan.Node
-	compute []plan.Assignment
-}
-
-// add returns a column with the value of e, reusing one if it can.
-func (p *projection) add(name string, e *plan.Expr) plan.Col {
-	if e.Op == plan.Column && plan.Output(p.input).Has(e.Col) {
-		return e.Col
-	}
-	col := p.b.columnFor(name, e)
-	p.compute = append(p.compute, plan.Assignment{Col: col, Expr: e})
-	return col
-}
-
-func (p *projection) node() plan.Node {
-	if len(p.compute) == 0 {
-		return p.input
-	}
-	return &plan.Project{Input: p.input, Compute: p.compute}
-}
-
-func filtered(input plan.Node, condition *plan.Expr) plan.Node {
-	if condition == nil {
-		return input
-	}
-	return &plan.Filter{Input: input, Condition: condition}
-}
-
-func oneRow() plan.Node { return &plan.Values{Tuples: [][]*plan.Expr{nil}} }
 
 // Strings returns the values of a list of String nodes.
 func Strings(nodes []*pg.Node) []string {
@@ -230,4 +217,19 @@ func Strings(nodes []*pg.Node) []string {
 	return names
 }
 
+// numberedName returns the name of a column of VALUES.
 func numberedName(i int) string { return fmt.Sprintf("column%d", i+1) }
+
+// Value binds an expression that reads no table, converted as by assignment.
+func Value(ctx Context, node *pg.Node, to *types.Type) (_ *plan.Expr, _ *plan.Columns, err error) {
+	defer pgerr.Catch(&err)
+	b := newBinder(ctx)
+	b.noParams = true
+	e := b.expr(&scope{clause: clause{name: "EXECUTE parameters"}}, node)
+	converted := b.tryCoerce(e, to, function.Assignment)
+	if converted == nil {
+		pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, "parameter of type %s cannot be coerced to the expected type %s", e.Type, to).
+			WithHint("You will need to rewrite or cast the expression.").At(e.Location))
+	}
+	return converted, b.columns, nil
+}

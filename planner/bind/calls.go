@@ -22,6 +22,7 @@ func (b *binder) call(name string, location int32, args ...*plan.Expr) *plan.Exp
 	return b.apply(resolved, plan.AsFunction, args, location)
 }
 
+// funcCall binds anything that is written as a call: a function, an aggregate, a window function, a cast or a field.
 func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	setsBefore := len(s.sets)
 	e := b.resolveCall(s, n)
@@ -34,7 +35,7 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 			refuseSet(n.Location, "aggregate function calls cannot contain set-returning function calls")
 		}
 		return b.aggregateCall(s, n, e).WithCollation(e.Collation())
-	case e.Op != plan.Call:
+	case e.Op != plan.Call: // a cast or a field
 		return e
 	case e.Func.Window:
 		fail(n.Location, pgerr.WrongObjectType, "window function %s requires an OVER clause", e.Func.Name)
@@ -55,13 +56,13 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	return e
 }
 
-// untracedCall binds a call's arguments and chooses its function.
 func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	name := b.builtinName(n.Funcname, n.Location)
 	if len(n.Args) > maxArguments {
 		fail(n.Location, pgerr.TooManyArguments, "cannot pass more than %d arguments to a function", maxArguments)
 	}
-	args, names := make([]*plan.Expr, len(n.Args)), make([]string, len(n.Args))
+	args := make([]*plan.Expr, len(n.Args))
+	names := make([]string, len(n.Args))
 	for i, node := range n.Args {
 		if named := node.GetNamedArgExpr(); named != nil {
 			node, names[i] = named.Arg, named.Name
@@ -75,7 +76,7 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	args = slices.DeleteFunc(args, func(e *plan.Expr) bool {
 		return e.Op == plan.Param && e.Type == types.Void && !n.FuncVariadic && !n.AggWithinGroup
 	})
-	if e := b.recordFromJSON(name, args, b.defined[n], n.Location); e != nil {
+	if e := b.recordFromJSON(name, args, b.columnDefs[n], n.Location); e != nil {
 		return e
 	}
 	if n.FuncVariadic {
@@ -94,24 +95,30 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	}
 	resolved, err := b.Catalog.Registry.ResolveFunc(name, typesOf(args))
 	if err != nil && len(args) == 1 {
-		// The name may be that of a field, or of a type to cast to.
-		if field := b.fieldOrCall(args[0], name); field != nil {
-			return field
-		}
-		if t := b.findType("", name); t != nil {
-			if cast := b.tryCoerce(args[0], t, function.Explicit); cast != nil {
-				return cast
-			}
+		if e := b.fieldOrCast(args[0], name); e != nil {
+			return e
 		}
 	}
 	check(n.Location, err)
 	return b.apply(resolved, plan.AsFunction, args, n.Location)
 }
 
+// fieldOrCast reads name(arg) as the field arg.name, or as the cast arg::name. It returns nil if it is neither.
+func (b *binder) fieldOrCast(arg *plan.Expr, name string) *plan.Expr {
+	if field := b.fieldOrCall(arg, name); field != nil {
+		return field
+	}
+	if t := b.findType("", name); t != nil {
+		return b.tryCoerce(arg, t, function.Explicit)
+	}
+	return nil
+}
+
 // variadicCall binds a call whose last argument is an array of the repeated ones.
 func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *plan.Expr {
 	last := len(args) - 1
-	array, argTypes := args[last], typesOf(args)
+	array := args[last]
+	argTypes := typesOf(args)
 	if array.Type != types.Unknown {
 		argTypes[last] = array.Type.Elem
 		if !isArray(array.Type) {
@@ -122,10 +129,12 @@ func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *p
 	check(location, err)
 	if !resolved.Func.Variadic || resolved.Func.Eval == nil {
 		fail(location, pgerr.UndefinedFunction, "function %s does not take a VARIADIC argument", name)
-	} else if array.Type == types.Unknown && resolved.Func.Args[len(resolved.Func.Args)-1] == types.Any {
+	}
+	if array.Type == types.Unknown && resolved.Func.Args[len(resolved.Func.Args)-1] == types.Any {
 		fail(array.Location, pgerr.DatatypeMismatch, "VARIADIC argument must be an array")
 	}
-	resolved.Func, resolved.ArgTypes = function.OverArray(resolved.Func), append(slices.Clone(resolved.ArgTypes[:last]), arrayOf(location, resolved.ArgTypes[last]))
+	resolved.Func = function.OverArray(resolved.Func)
+	resolved.ArgTypes = append(slices.Clone(resolved.ArgTypes[:last]), arrayOf(location, resolved.ArgTypes[last]))
 	return b.apply(resolved, plan.AsFunction, args, location)
 }
 
@@ -139,7 +148,7 @@ func (b *binder) hypothetical(name string, n *pg.FuncCall, args []*plan.Expr) *p
 	if fn == nil || len(n.Args) != len(orders) {
 		return nil
 	}
-	for i := range orders {
+	for i := range orders { // each hypothetical value must have the type of its sort key
 		pair := []*plan.Expr{args[len(orders)+i], args[i]}
 		b.unify("WITHIN GROUP", pair)
 		args[len(orders)+i], args[i] = pair[0], pair[1]
@@ -147,9 +156,12 @@ func (b *binder) hypothetical(name string, n *pg.FuncCall, args []*plan.Expr) *p
 	return b.applyExactly(fn, args, n.Location)
 }
 
+// namedCall binds a call with arguments such as days => 1, and fills in the defaults of the others.
 func (b *binder) namedCall(name string, args []*plan.Expr, names []string, location int32) *plan.Expr {
 	named, err := b.Catalog.Registry.ResolveNamed(name, typesOf(args), names)
-	resolved, order, defaults := named.Resolved, named.Order, named.Defaults
+	resolved := named.Resolved
+	order := named.Order
+	defaults := named.Defaults
 	check(location, err)
 	ordered := make([]*plan.Expr, len(order))
 	for i, from := range order {
@@ -162,94 +174,48 @@ func (b *binder) namedCall(name string, args []*plan.Expr, names []string, locat
 	return b.apply(resolved, plan.AsFunction, ordered, location)
 }
 
-func refuseSet(location int32, message string) {
-	pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "%s", message).
-		WithHint("You might be able to move the set-returning function into a LATERAL FROM item.").At(location))
+// builtinName drops the pg_catalog that may qualify a function or an operator.
+func (b *binder) builtinName(nodes []*pg.Node, location int32) string {
+	schema, name, err := Qualify(b.Catalog, Strings(nodes))
+	check(location, err)
+	switch {
+	case schema == "" || schema == "pg_catalog":
+		return name
+	case b.Catalog.FindSchema(schema) == 0:
+		fail(location, pgerr.InvalidSchemaName, `schema "%s" does not exist`, schema)
+	}
+	return schema + "." + name
 }
 
-// refuseSetsIn returns a function that fails if a set-returning call was bound meanwhile.
-func (s *scope) refuseSetsIn(construct string) func() {
-	before := len(s.sets)
-	return func() {
-		if len(s.sets) > before {
-			refuseSet(s.sets[before].Expr.Location, "set-returning functions are not allowed in "+construct)
+// apply makes a call of a resolved function. It converts args, in place, to the types that the function takes.
+func (b *binder) apply(resolved function.Resolved, syntax plan.Syntax, args []*plan.Expr, location int32) *plan.Expr {
+	for i, arg := range args {
+		args[i] = b.coerce(arg, resolved.ArgTypes[i])
+	}
+	e := at(location, plan.NewCall(resolved, syntax, args...))
+	b.applyCollation(e)
+	if !holdsRecords(e.Type) {
+		return e
+	}
+	e.Fields = resolved.Func.Columns
+	if e.Fields == nil { // the records are those of an argument
+		if i := slices.IndexFunc(args, func(arg *plan.Expr) bool { return arg.Fields != nil }); i >= 0 {
+			e.Fields = args[i].Fields
 		}
 	}
+	return e
 }
 
-// setCall moves a set-returning call out of its expression, into a column.
-func (b *binder) setCall(s *scope, e *plan.Expr) *plan.Expr {
-	if s.clause.allowed&allowSets == 0 {
-		fail(e.Location, pgerr.FeatureNotSupported, "set-returning functions are not allowed in %s", s.clause.name)
-	}
-	i := slices.IndexFunc(s.sets, func(c plan.SetCall) bool { return plan.Equal(c.Expr, e) })
-	if i < 0 {
-		i, s.sets = len(s.sets), append(s.sets, plan.SetCall{Expr: e, Cols: b.resultColumns(e, e.Func.Name)})
-	}
-	cols := s.sets[i].Cols
-	for _, col := range cols {
-		b.owner[col] = s
-	}
-	if len(cols) == 1 && (e.Type != types.RecordType || len(e.Func.Columns) == 0) {
-		return at(e.Location, b.columns.Ref(cols[0]))
-	}
-	names := make([]string, len(cols))
-	for i, col := range cols {
-		names[i] = b.columns.Info[col].Name
-	}
-	return rowOf(names, b.columns.Refs(cols))
+// applyExactly calls a function that was made for these arguments.
+func (b *binder) applyExactly(fn *function.Func, args []*plan.Expr, location int32) *plan.Expr {
+	return b.apply(function.Resolved{Func: fn, ArgTypes: typesOf(args), Result: fn.Result}, plan.AsFunction, args, location)
 }
 
-// resultColumns makes the columns that a function's rows go to.
-func (b *binder) resultColumns(e *plan.Expr, name string) []plan.Col {
-	if e.Op != plan.Call || len(e.Func.Columns) == 0 {
-		return []plan.Col{b.columnFor(name, e)}
+// resolveCall binds a call's arguments and chooses its function. It does not yet treat aggregates, window functions or sets specially.
+func (b *binder) resolveCall(s *scope, n *pg.FuncCall) *plan.Expr {
+	e := b.untracedCall(s, n)
+	if b.tracing() {
+		b.trace.Calls[n] = e
 	}
-	cols := make([]plan.Col, len(e.Func.Columns))
-	for i, f := range e.Func.Columns {
-		if f.Type == types.AnyElement {
-			f.Type, f.Collation = e.Args[0].Type.Elem, e.Args[0].Collation().Implicit()
-		}
-		cols[i] = b.addColumn(plan.ColInfo{Name: f.Name, Type: f.Type, Typmod: f.Modifier(), Collation: f.Collation})
-	}
-	return cols
-}
-
-// expandSets runs set-returning calls over node, those in the arguments of others first.
-func expandSets(node plan.Node, calls []plan.SetCall) plan.Node {
-	for len(calls) > 0 {
-		var pending plan.ColSet
-		for _, call := range calls {
-			pending = pending.With(call.Cols...)
-		}
-		var ready, later []plan.SetCall
-		for _, call := range calls {
-			if call.Expr.Cols().Overlaps(pending) {
-				later = append(later, call)
-			} else {
-				ready = append(ready, call)
-			}
-		}
-		node, calls = &plan.ProjectSet{Input: node, Calls: ready}, later
-	}
-	return node
-}
-
-// sortOrder reads the direction of an ORDER BY item.
-func (b *binder) sortOrder(by *pg.SortBy) types.KeyOrder {
-	desc := by.SortbyDir == pg.SortByDir_SORTBY_DESC
-	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
-		name := b.builtinName(by.UseOp, by.Location)
-		if name != "<" && name != ">" {
-			fail(by.Location, pgerr.WrongObjectType, "operator %s is not a valid ordering operator", name)
-		}
-		desc = name == ">"
-	}
-	return KeyOrder(desc, by.SortbyNulls)
-}
-
-// KeyOrder places NULL as asked or else as the largest value.
-func KeyOrder(desc bool, nulls pg.SortByNulls) types.KeyOrder {
-	first := nulls == pg.SortByNulls_SORTBY_NULLS_FIRST || desc && nulls != pg.SortByNulls_SORTBY_NULLS_LAST
-	return types.KeyOrder{Desc: desc, NullsFirst: first}
+	return e
 }

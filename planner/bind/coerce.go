@@ -1,9 +1,6 @@
 package bind
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -23,51 +20,16 @@ func (b *binder) tryCoerce(e *plan.Expr, to *types.Type, context function.CastCo
 		return nil
 	}
 	cast := plan.New(plan.Relabel, to, e)
-	cast.Location, cast.Syntax = e.Location, plan.AsImplicitCast
+	cast.Location = e.Location
+	cast.Syntax = plan.AsImplicitCast
 	if context == function.Explicit {
 		cast.Syntax = plan.AsExplicitCast
 	}
 	if fn != nil {
-		cast.Op, cast.Func = plan.Call, fn
+		cast.Op = plan.Call
+		cast.Func = fn
 	}
 	return cast
-}
-
-// typeLiteral gives a type to a quoted literal, a NULL or a parameter.
-func (b *binder) typeLiteral(e *plan.Expr, to *types.Type) *plan.Expr {
-	typed := e.Copy()
-	typed.Type = to
-	switch {
-	case e.Op == plan.Param:
-		if known := b.statement.Params[e.Index]; known != types.Unknown && known.OID != to.OID {
-			pgerr.Raise(pgerr.New(pgerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", e.Index+1).
-				WithDetail("%s versus %s", known, to).At(e.Location))
-		}
-		b.statement.Params[e.Index] = to
-	case e.Value.IsNull():
-	case to == types.Regclass:
-		typed.Value = b.regclass(e.Location, e.Value.Str())
-	default:
-		typed.Value = b.parseLiteral(e, to)
-	}
-	return typed
-}
-
-// parseLiteral keeps a literal of a stored definition as it was first read.
-// Otherwise the time zone, DateStyle, the clock or a renamed label could change it.
-func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
-	key := func() string { return fmt.Sprintf("%d %s", to.OID, e.Value.Str()) }
-	if b.frozen != nil && b.frozen.Literals[key()] != nil {
-		v, _ := types.DecodeValue(b.frozen.Literals[key()])
-		return v
-	}
-	v := b.readLiteral(to, literalKey{typmod: -1, text: e.Value.Str()}, e.Location, func(style *types.Style) (types.Value, error) {
-		return to.Parse(style, e.Value.Str())
-	})
-	if b.records() && strings.ContainsRune("DTEA", rune(to.Category)) { // dates, intervals, enums, arrays
-		b.recording.Literals[key()] = types.AppendValue(nil, v)
-	}
-	return v
 }
 
 // coerce makes a conversion that resolution has already found to be possible.
@@ -79,8 +41,8 @@ func (b *binder) coerce(e *plan.Expr, to *types.Type) *plan.Expr {
 	return converted
 }
 
-// known gives the type text to an expression whose type is still unknown.
-func (b *binder) known(e *plan.Expr) *plan.Expr {
+// resolveUnknown gives the type text to an expression whose type is still unknown. A parameter gets its type, if that is known by now.
+func (b *binder) resolveUnknown(e *plan.Expr) *plan.Expr {
 	if e.Type != types.Unknown {
 		return e
 	}
@@ -90,6 +52,7 @@ func (b *binder) known(e *plan.Expr) *plan.Expr {
 	return b.coerce(e, types.Text)
 }
 
+// fitTypmod applies a type modifier, such as the length of varchar(10), unless e has it already.
 func fitTypmod(e *plan.Expr, typmod int32, syntax plan.Syntax) *plan.Expr {
 	if typmod < 0 || e.Typmod == typmod {
 		return e
@@ -97,6 +60,7 @@ func fitTypmod(e *plan.Expr, typmod int32, syntax plan.Syntax) *plan.Expr {
 	return &plan.Expr{Op: plan.FitTypmod, Syntax: syntax, Type: e.Type, Typmod: typmod, Location: e.Location, Args: []*plan.Expr{e}}
 }
 
+// cast binds an explicit cast.
 func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *plan.Expr {
 	if to == types.Interval && typmod >= 0 && e.Type == types.Unknown && e.Op == plan.Const && !e.Value.IsNull() {
 		// The fields of an interval's type say what a bare number in it counts.
@@ -110,7 +74,7 @@ func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *pla
 	if converted == nil {
 		fail(location, pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type, to)
 	}
-	if typmod < 0 && converted.Typmod >= 0 {
+	if typmod < 0 && converted.Typmod >= 0 { // the cast drops the modifier
 		return plan.New(plan.Relabel, to, converted)
 	}
 	return fitTypmod(converted, typmod, plan.AsExplicitCast)
@@ -168,6 +132,7 @@ func (b *binder) unify(construct string, exprs []*plan.Expr) plan.ColInfo {
 	return info
 }
 
+// combine makes an expression such as COALESCE or CASE, whose type is what unify returned.
 func combine(op plan.Op, info plan.ColInfo, location int32, args []*plan.Expr) *plan.Expr {
 	return &plan.Expr{Op: op, Type: info.Type, Typmod: info.Typmod, Fields: info.Fields, Location: location, Args: args}
 }
@@ -179,6 +144,7 @@ func requireEquality(e *plan.Expr) {
 	}
 }
 
+// requireOrder refuses to sort by a type that has no order.
 func requireOrder(e *plan.Expr) {
 	if !e.Type.Ordered() {
 		pgerr.Raise(pgerr.New(pgerr.UndefinedFunction, "could not identify an ordering operator for type %s", e.Type).

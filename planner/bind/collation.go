@@ -47,24 +47,13 @@ func columnCollation(r *catalog.Relation, c *catalog.Column) locale.Collation {
 	return locale.CollationNamed(c.Collation)
 }
 
-// localize gives a call that was just made the form of its function for the collation of its arguments.
-func (b *binder) localize(call *plan.Expr) {
+// applyCollation makes a new call, such as lower(x), use the variant of its function for the collation of its arguments.
+func (b *binder) applyCollation(call *plan.Expr) {
 	if !call.Func.Localized() {
 		return
 	}
-	call.Collated = plan.CollationOf(call.Args...) // spares the calls around this one a second walk
+	call.Collated = plan.CollationOf(call.Args...) // so that enclosing calls need not derive it again
 	l, err := call.Collated.Locale(b.Catalog.Locale())
 	check(call.Location, err)
 	call.Func = call.Func.In(l)
-}
-
-// addOutput returns a column with the value of col and the collation of the output e, which col was chosen to hold.
-func (p *projection) addOutput(name string, col plan.Col, e *plan.Expr) plan.Col {
-	value := p.b.columns.Ref(col)
-	if value.Collation() == e.Collation().Implicit() {
-		return col
-	}
-	col = p.b.columnFor(name, e)
-	p.compute = append(p.compute, plan.Assignment{Col: col, Expr: value})
-	return col
 }

@@ -10,9 +10,9 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types"
 )
 
+// The names of two clauses, as they appear in "not allowed in ...".
 const (
 	fromClause = "FROM clause of their own query level"
 	joinClause = "JOIN conditions"
@@ -36,32 +36,41 @@ func (b *binder) from(s *scope, node plan.Node, list []*pg.Node) plan.Node {
 	return node
 }
 
-func joinNamespaces(left, right []*item) []*item {
+// joinNamespaces concatenates two lists of FROM entries, and fails if they share a name.
+func joinNamespaces(left, right []*fromItem) []*fromItem {
 	if len(left)+len(right) > 2*plan.MaxJoined { // a join is an item too
 		pgerr.Raise(plan.TooManyJoins())
 	}
 	for _, r := range right {
 		for _, l := range left {
 			// Two tables of one name may both be listed if their schemas differ.
-			distinctTables := l.relation != nil && r.relation != nil && l.relation != r.relation && l.relation.Name == l.name && r.relation.Name == r.name
+			distinctTables := l.hasOwnName() && r.hasOwnName() && l.relation != r.relation
 			if r.name != "" && l.name == r.name && !distinctTables {
-				fail(-1, pgerr.DuplicateAlias, `table name "%s" specified more than once`, r.name)
+				fail(noLocation, pgerr.DuplicateAlias, `table name "%s" specified more than once`, r.name)
 			}
 		}
 	}
 	return slices.Concat(left, right)
 }
 
-// seeing makes exactly these items visible, and returns a function that undoes it.
-func (s *scope) seeing(items []*item) func() {
-	visible, unreachable := s.items, s.unreachable
-	s.items, s.unreachable = items, slices.Concat(unreachable, visible)
-	return func() { s.items, s.unreachable = visible, unreachable }
+// hasOwnName reports whether the entry is a relation that goes by its own name.
+func (it *fromItem) hasOwnName() bool { return it.relation != nil && it.relation.Name == it.name }
+
+// fromItem binds one entry of FROM, while s.items holds what LATERAL may see. A join
+// returns the entries of its sides too. The last one returned has the entry's own columns.
+func (b *binder) fromItem(s *scope, node *pg.Node) (plan.Node, []*fromItem) {
+	b.descend()
+	result, items := b.untracedFromItem(s, node)
+	b.depth--
+	if b.tracing() {
+		b.trace.addFromItem(node, result, items[len(items)-1])
+	}
+	return result, items
 }
 
-func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*item) {
+func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*fromItem) {
 	var result plan.Node
-	var it *item
+	var it *fromItem
 	var alias *pg.Alias
 	switch n := node.Node.(type) {
 	case *pg.Node_JoinExpr:
@@ -76,22 +85,25 @@ func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*item) 
 		}
 	case *pg.Node_RangeSubselect:
 		if !n.RangeSubselect.Lateral {
-			defer s.seeing(nil)()
+			defer s.setVisible(nil)()
 		}
-		q := b.separateOutputs(b.query(s, n.RangeSubselect.Subquery.GetSelectStmt(), false))
-		result, it, alias = q.node, b.itemOf("", q), n.RangeSubselect.Alias
+		q := b.separateOutputs(b.query(s, n.RangeSubselect.Subquery.GetSelectStmt(), resolveOutputs))
+		result = q.node
+		it = b.itemOf("", q)
+		alias = n.RangeSubselect.Alias
 	case *pg.Node_RangeFunction:
 		alias = n.RangeFunction.Alias
 		result, it = b.scanFunctions(s, n.RangeFunction)
 	default:
-		unsupported(-1, "%s", parser.FeatureName(node))
+		unsupported(noLocation, "%s", parser.FeatureName(node))
 	}
 	it.rename(alias)
-	return result, []*item{it}
+	return result, []*fromItem{it}
 }
 
-func (b *binder) itemOf(name string, q *query) *item {
-	it := &item{name: name, scans: q.scans, unlockable: q.unlockable}
+// itemOf makes a FROM entry of a query's outputs.
+func (b *binder) itemOf(name string, q *query) *fromItem {
+	it := &fromItem{name: name, scans: q.scans, unlockable: q.unlockable}
 	for i, col := range q.cols {
 		it.columns = append(it.columns, column{name: q.names[i], col: col})
 	}
@@ -113,13 +125,15 @@ func (b *binder) separateOutputs(q *query) *query {
 	return q
 }
 
-func (it *item) rename(alias *pg.Alias) {
+// rename applies an alias, which may be nil, with its column names.
+func (it *fromItem) rename(alias *pg.Alias) {
 	if alias == nil {
 		return
 	}
 	it.name = alias.Aliasname
 	if len(alias.Colnames) > len(it.columns) {
-		fail(-1, pgerr.InvalidColumnReference, `table "%s" has %d columns available but %d columns specified`, it.name, len(it.columns), len(alias.Colnames))
+		fail(noLocation, pgerr.InvalidColumnReference,
+			`table "%s" has %d columns available but %d columns specified`, it.name, len(it.columns), len(alias.Colnames))
 	}
 	for i, name := range Strings(alias.Colnames) {
 		it.columns[i].name = name
@@ -128,10 +142,11 @@ func (it *item) rename(alias *pg.Alias) {
 
 // withoutDropped leaves out the aliases of columns that were dropped after a view was defined.
 func (b *binder) withoutDropped(alias *pg.Alias, r *catalog.Relation) *pg.Alias {
-	if b.frozen == nil || len(alias.GetColnames()) == 0 {
+	if b.definition == nil || len(alias.GetColnames()) == 0 {
 		return alias
 	}
-	live, rest := &pg.Alias{Aliasname: alias.Aliasname}, alias.Colnames
+	live := &pg.Alias{Aliasname: alias.Aliasname}
+	rest := alias.Colnames
 	for i, name := range b.columnNames(r) {
 		if name != "" && len(rest) > 0 {
 			if !r.Columns[i].Dropped {
@@ -150,14 +165,15 @@ func aliasOf(n *pg.RangeVar) string {
 	return n.Relname
 }
 
-func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *item) {
+// scanRelation binds a table or a view in FROM.
+func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *fromItem) {
 	b.lock(r, accessShare)
-	b.needAt(step{r, b.acting()}, acl.Select, catalog.AnyColumn)
+	b.needAt(access{r, b.currentRole()}, acl.Select, catalog.AnyColumn)
 	if r.Kind == catalog.KindView && r.Query != nil {
 		return b.expandView(r, n.Relname)
 	}
-	scan := &plan.Scan{Table: b.standIn}
-	b.standIn = nil
+	scan := &plan.Scan{Table: b.substitute}
+	b.substitute = nil
 	if scan.Table == nil {
 		scan.Table = b.indexedTable(r, aliasOf(n))
 	}
@@ -167,92 +183,37 @@ func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *
 	return scan, it
 }
 
-func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *item) {
-	if slices.ContainsFunc(b.views, func(at step) bool { return at.relation.OID == r.OID }) {
-		fail(-1, pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, r.Name)
+// expandView binds a view's query in place of the view.
+func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *fromItem) {
+	if slices.ContainsFunc(b.views, func(view access) bool { return view.relation.OID == r.OID }) {
+		fail(noLocation, pgerr.InvalidObjectDefinition, `infinite recursion detected in rules for relation "%s"`, r.Name)
 	}
 	tree, err := r.Query.Statement()
-	check(-1, err)
-	b.views = append(b.views, step{r, b.acting()})
-	restore := b.freeze(r.Query)
-	q := b.query(nil, tree.GetSelectStmt(), r.System != nil)
+	check(noLocation, err)
+	b.views = append(b.views, access{r, b.currentRole()})
+	restore := b.enterDefinition(r.Query)
+	typing := resolveOutputs
+	if r.System != nil {
+		typing = keepUntyped
+	}
+	q := b.query(nil, tree.GetSelectStmt(), typing)
 	restore()
 	b.views = b.views[:len(b.views)-1]
 	if r.System != nil { // a system view's columns are declared, not inferred
 		p := projection{b: b, input: q.node}
 		for i, c := range r.Columns {
-			q.cols[i] = p.add(c.Name, b.cast(b.value(q, i), b.Catalog.Type(c.Type), -1, -1))
+			declared := b.cast(b.outputValue(q, i), b.Catalog.Type(c.Type), -1, noLocation)
+			q.cols[i] = p.add(c.Name, declared)
 		}
 		q.node = p.node()
 	}
 	q = b.separateOutputs(q)
-	if b.viewTops != nil {
-		b.viewTops[q.node] = append(b.viewTops[q.node], r)
+	if b.viewsAt != nil {
+		b.viewsAt[q.node] = append(b.viewsAt[q.node], r)
 	}
-	it := &item{name: name, relation: r, scans: q.scans, unlockable: q.unlockable}
+	it := &fromItem{name: name, relation: r, scans: q.scans, unlockable: q.unlockable}
 	for i, name := range b.columnNames(r) {
 		it.columns = append(it.columns, column{name, q.cols[i], catalog.Use{OID: r.OID, Attnum: i + 1}})
 	}
 	return q.node, it
-}
-
-// freeze resolves names as a stored definition did, until the returned function is called.
-func (b *binder) freeze(source *catalog.Source) func() {
-	previous := b.frozen
-	b.frozen = source
-	return func() { b.frozen = previous }
-}
-
-func (b *binder) scanFunctions(s *scope, n *pg.RangeFunction) (plan.Node, *item) {
-	defer s.enter("functions in FROM", allowSubqueries)()
-	if len(n.Coldeflist) > 0 && (n.Ordinality || len(n.Functions) > 1) {
-		fail(-1, pgerr.SyntaxError, "WITH ORDINALITY or several functions cannot be used with one column definition list")
-	}
-	var calls []*pg.Node
-	definitions := map[*pg.Node][]types.Field{}
-	for _, entry := range n.Functions {
-		pair := entry.GetList().Items
-		call, defined := pair[0].GetFuncCall(), b.definedFields(slices.Concat(pair[1].GetList().GetItems(), n.Coldeflist))
-		if call == nil || len(call.Args) < 2 || b.builtinName(call.Funcname, call.Location) != "unnest" {
-			calls, definitions[pair[0]] = append(calls, pair[0]), defined
-			if call != nil {
-				b.defined[call] = defined
-			}
-			continue
-		}
-		// unnest(a, b) stands for ROWS FROM (unnest(a), unnest(b)).
-		if defined != nil {
-			fail(call.Location, pgerr.SyntaxError, "UNNEST() with multiple arguments cannot have a column definition list")
-		}
-		for _, arg := range call.Args {
-			calls = append(calls, pg.MakeFuncCallNode(call.Funcname, []*pg.Node{arg}, call.Location))
-		}
-	}
-	node := &plan.ProjectSet{Input: oneRow()}
-	it := &item{name: OutputName(calls[0])}
-	for _, call := range calls {
-		var e *plan.Expr
-		if fn := call.GetFuncCall(); fn != nil && fn.Over == nil {
-			e = b.resolveCall(s, fn)
-		}
-		if e == nil || e.Op != plan.Call || e.Func.Rows == nil {
-			e = b.known(b.expr(s, call))
-		}
-		e = b.spreadRecords(e, definitions[call])
-		name := OutputName(call)
-		if len(calls) == 1 && n.Alias != nil {
-			name = n.Alias.Aliasname
-		}
-		cols := b.resultColumns(e, name)
-		node.Calls = append(node.Calls, plan.SetCall{Expr: e, Cols: cols})
-		for _, col := range cols {
-			it.columns = append(it.columns, column{name: b.columns.Info[col].Name, col: col})
-		}
-	}
-	if n.Ordinality {
-		node.Ordinality = b.addColumn(plan.ColInfo{Name: "ordinality", Type: types.Int8, Typmod: -1})
-		it.columns = append(it.columns, column{name: "ordinality", col: node.Ordinality})
-	}
-	it.scalar = len(it.columns) == 1 && node.Calls[0].Expr.Type != types.RecordType
-	return node, it
 }

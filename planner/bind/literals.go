@@ -1,9 +1,17 @@
 package bind
 
 import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -37,7 +45,7 @@ func (b *binder) readLiteral(t *types.Type, key literalKey, location int32, pars
 	}
 	style := *b.Env.Style()
 	style.Now = func() time.Time {
-		// Reading a time of day always asks for today's date, which the plain type then drops.
+		// Parsing a time of day always asks for today's date, but the type time without a zone does not use it.
 		if t != types.Time || strings.Contains(strings.ToLower(key.text), "now") {
 			b.Literals.ReadsClock = true
 		}
@@ -52,6 +60,7 @@ func (b *binder) readLiteral(t *types.Type, key literalKey, location int32, pars
 	return v
 }
 
+// dependsOnSession reports whether the value of a literal of type t may depend on more than its text.
 func dependsOnSession(t *types.Type) bool {
 	if t.Elem != nil {
 		return dependsOnSession(t.Elem)
@@ -62,3 +71,95 @@ func dependsOnSession(t *types.Type) bool {
 	}
 	return t == types.RecordType
 }
+
+// constant binds a literal. A quoted one has the type unknown until its context gives it another.
+func (b *binder) constant(n *pg.A_Const) *plan.Expr {
+	switch v := n.Val.(type) {
+	case *pg.A_Const_Ival:
+		return integer(int64(v.Ival.Ival))
+	case *pg.A_Const_Fval:
+		// The lexer reports any number that does not fit an int4 as a float, even an integer in hexadecimal.
+		text := strings.ReplaceAll(v.Fval.Fval, "_", "")
+		base := 10
+		if strings.ContainsAny(text, "xXoObB") {
+			base = 0
+		}
+		if i, err := strconv.ParseInt(text, base, 64); err == nil {
+			return integer(i)
+		}
+		value, err := types.Numeric.Parse(b.Env.Style(), text)
+		check(n.Location, err)
+		return plan.Constant(types.Numeric, value)
+	case *pg.A_Const_Boolval:
+		return plan.Boolean(v.Boolval.Boolval)
+	case *pg.A_Const_Sval:
+		return plan.Constant(types.Unknown, types.NewString(v.Sval.Sval))
+	case *pg.A_Const_Bsval:
+		unsupported(n.Location, "a bit string")
+	}
+	return plan.Constant(types.Unknown, types.Null)
+}
+
+// integer returns a constant of type integer or, if it does not fit that, bigint.
+func integer(i int64) *plan.Expr {
+	if i < math.MinInt32 || i > math.MaxInt32 {
+		return plan.Constant(types.Int8, types.NewInt(i))
+	}
+	return plan.Constant(types.Int4, types.NewInt(i))
+}
+
+// param binds $n. Unless its type was declared or has been inferred, that is unknown.
+func (b *binder) param(n *pg.ParamRef) *plan.Expr {
+	if b.noParams || n.Number < 1 || n.Number > maxParams {
+		fail(n.Location, pgerr.UndefinedParameter, "there is no parameter $%d", n.Number)
+	}
+	s := b.statement
+	i := int(n.Number - 1)
+	for len(s.Params) <= i {
+		s.Params = append(s.Params, nil)
+	}
+	if s.Params[i] == nil {
+		s.Params[i] = types.Unknown
+	}
+	return &plan.Expr{Op: plan.Param, Index: i, Type: s.Params[i], Typmod: -1, Location: n.Location}
+}
+
+// typeLiteral gives a type to a quoted literal, a NULL or a parameter.
+func (b *binder) typeLiteral(e *plan.Expr, to *types.Type) *plan.Expr {
+	typed := e.Copy()
+	typed.Type = to
+	switch {
+	case e.Op == plan.Param:
+		if known := b.statement.Params[e.Index]; known != types.Unknown && known.OID != to.OID {
+			pgerr.Raise(pgerr.New(pgerr.AmbiguousParameter, "inconsistent types deduced for parameter $%d", e.Index+1).
+				WithDetail("%s versus %s", known, to).At(e.Location))
+		}
+		b.statement.Params[e.Index] = to
+	case e.Value.IsNull():
+	case to == types.Regclass:
+		typed.Value = b.regclass(e.Location, e.Value.Str())
+	default:
+		typed.Value = b.parseLiteral(e, to)
+	}
+	return typed
+}
+
+// parseLiteral reads a quoted literal as a type. In a stored definition it keeps the value that the literal
+// had at first. Otherwise the time zone, DateStyle, the clock or a renamed enum label could change it.
+func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
+	key := func() string { return fmt.Sprintf("%d %s", to.OID, e.Value.Str()) }
+	if b.definition != nil && b.definition.Literals[key()] != nil {
+		v, _ := types.DecodeValue(b.definition.Literals[key()])
+		return v
+	}
+	v := b.readLiteral(to, literalKey{typmod: -1, text: e.Value.Str()}, e.Location, func(style *types.Style) (types.Value, error) {
+		return to.Parse(style, e.Value.Str())
+	})
+	if b.isRecording() && slices.Contains(unstableCategories, to.Category) {
+		b.recording.Literals[key()] = types.AppendValue(nil, v)
+	}
+	return v
+}
+
+// unstableCategories lists the kinds of type whose literals may later be read as other values.
+var unstableCategories = []byte{types.CategoryDateTime, types.CategoryTimespan, types.CategoryEnum, types.CategoryArray}

@@ -20,7 +20,7 @@ func whyUnlockable(s *scope, n *pg.SelectStmt) string {
 	case n.HavingClause != nil:
 		return "HAVING clause"
 	case len(s.aggregates) > 0:
-		return "aggregate functions"
+		return aggregateFunctions
 	case len(s.windows) > 0:
 		return "window functions"
 	case len(s.sets) > 0:
@@ -29,40 +29,36 @@ func whyUnlockable(s *scope, n *pg.SelectStmt) string {
 	return ""
 }
 
-const nullableSide = "the nullable side of an outer join"
+// Two of the obstacles to locking rows, as error messages name them.
+const (
+	aggregateFunctions = "aggregate functions"
+	nullableSide       = "the nullable side of an outer join"
+)
 
-// lockRows applies FOR UPDATE and its relatives, and records in q what an outer one would lock.
+// lockingClauses names each txn.RowMode.
+var lockingClauses = [...]string{"", "FOR KEY SHARE", "FOR SHARE", "FOR NO KEY UPDATE", "FOR UPDATE"}
+
+// lockRows applies FOR UPDATE and its relatives to node. It also records in q what such a clause of an enclosing query would lock.
 func (b *binder) lockRows(s *scope, n *pg.SelectStmt, q *query, node plan.Node) plan.Node {
-	why := func(it *item) string {
-		if it.nullable && len(it.scans) > 0 {
-			return nullableSide
-		}
-		return it.unlockable
-	}
 	lock := &plan.LockRows{Input: node}
 	for _, clause := range n.LockingClause {
 		c := clause.GetLockingClause()
+		// The parser lists strengths and policies in the same order as txn.
 		mode := int(c.Strength - pg.LockClauseStrength_LCS_NONE)
-		name := [...]string{"", "FOR KEY SHARE", "FOR SHARE", "FOR NO KEY UPDATE", "FOR UPDATE"}[mode]
-		refuse := func(reason string) {
-			if reason == nullableSide {
-				fail(-1, pgerr.FeatureNotSupported, "%s cannot be applied to %s", name, reason)
-			} else if reason != "" {
-				fail(-1, pgerr.FeatureNotSupported, "%s is not allowed with %s", name, reason)
-			}
-		}
-		refuse(q.unlockable)
+		wait := int(c.WaitPolicy - pg.LockWaitPolicy_LockWaitBlock)
+		name := lockingClauses[mode]
+		requireLockable(name, q.unlockable)
 		for _, it := range lockedItems(s, c, name) {
-			refuse(why(it))
+			requireLockable(name, it.whyUnlockable())
 			for _, scan := range it.scans {
-				b.lockScan(lock, scan, plan.LockTarget{Table: scan.Table, Mode: mode, Wait: int(c.WaitPolicy - pg.LockWaitPolicy_LockWaitBlock)}, name)
+				b.lockScan(lock, scan, plan.LockTarget{Table: scan.Table, Mode: mode, Wait: wait}, name)
 			}
 		}
 	}
 	for _, it := range s.items {
 		q.scans = append(q.scans, it.scans...)
 		if q.unlockable == "" {
-			q.unlockable = why(it)
+			q.unlockable = it.whyUnlockable()
 		}
 	}
 	if len(lock.Targets) == 0 {
@@ -71,17 +67,36 @@ func (b *binder) lockRows(s *scope, n *pg.SelectStmt, q *query, node plan.Node) 
 	return lock
 }
 
-func lockedItems(s *scope, c *pg.LockingClause, name string) []*item {
+// whyUnlockable names what keeps an entry's rows from being locked, or returns "".
+func (it *fromItem) whyUnlockable() string {
+	if it.nullable && len(it.scans) > 0 {
+		return nullableSide
+	}
+	return it.unlockable
+}
+
+// requireLockable refuses a locking clause if there is an obstacle to it.
+func requireLockable(clause, obstacle string) {
+	if obstacle == nullableSide {
+		fail(noLocation, pgerr.FeatureNotSupported, "%s cannot be applied to %s", clause, obstacle)
+	}
+	if obstacle != "" {
+		fail(noLocation, pgerr.FeatureNotSupported, "%s is not allowed with %s", clause, obstacle)
+	}
+}
+
+// lockedItems returns the entries that a locking clause names after OF, or else all.
+func lockedItems(s *scope, c *pg.LockingClause, name string) []*fromItem {
 	if len(c.LockedRels) == 0 {
 		return s.items
 	}
-	var items []*item
+	var items []*fromItem
 	for _, node := range c.LockedRels {
 		n := node.GetRangeVar()
 		if n.Schemaname != "" {
 			fail(n.Location, pgerr.SyntaxError, "%s must specify unqualified relation names", name)
 		}
-		i := slices.IndexFunc(s.items, func(it *item) bool { return it.name == n.Relname })
+		i := slices.IndexFunc(s.items, func(it *fromItem) bool { return it.name == n.Relname })
 		if i < 0 {
 			fail(n.Location, pgerr.UndefinedTable, `relation "%s" in %s clause not found in FROM clause`, n.Relname, name)
 		}
@@ -90,15 +105,18 @@ func lockedItems(s *scope, c *pg.LockingClause, name string) []*item {
 	return items
 }
 
-// lockScan adds a target. A table named twice gets the stronger mode and the less patient policy.
+// lockScan adds a target to lock. A table that two clauses name gets the stronger mode, and NOWAIT before SKIP LOCKED before waiting.
 func (b *binder) lockScan(lock *plan.LockRows, scan *plan.Scan, target plan.LockTarget, name string) {
 	r := scan.Table.Relation
 	if r.System != nil {
-		unsupported(-1, `%s on system table "%s"`, name, r.Name)
-	} else if r.Kind == catalog.KindSequence {
-		fail(-1, pgerr.WrongObjectType, `cannot lock rows in sequence "%s"`, r.Name)
+		unsupported(noLocation, `%s on system table "%s"`, name, r.Name)
 	}
-	scan.WillLock, scan.Impatient = true, scan.Impatient || target.Wait != 0
+	if r.Kind == catalog.KindSequence {
+		fail(noLocation, pgerr.WrongObjectType, `cannot lock rows in sequence "%s"`, r.Name)
+	}
+	scan.WillLock = true
+	scan.NoLockWait = scan.NoLockWait || target.Wait != 0
+	// The table lock for locking rows replaces that for reading.
 	b.statement.Locks = slices.DeleteFunc(b.statement.Locks, func(l plan.RelationLock) bool {
 		return l == plan.RelationLock{Relation: r, Mode: accessShare}
 	})
@@ -107,7 +125,8 @@ func (b *binder) lockScan(lock *plan.LockRows, scan *plan.Scan, target plan.Lock
 	b.needsWrite(r, "SELECT "+name)
 	for i := range lock.Targets {
 		if have := &lock.Targets[i]; have.Table == target.Table {
-			have.Mode, have.Wait = max(have.Mode, target.Mode), max(have.Wait, target.Wait)
+			have.Mode = max(have.Mode, target.Mode)
+			have.Wait = max(have.Wait, target.Wait)
 			return
 		}
 	}

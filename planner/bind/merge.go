@@ -13,10 +13,11 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
+// merge binds MERGE as a join of its source and its target, which is an outer join if some action needs the unmatched rows.
 func (b *binder) merge(parent *scope, n *pg.MergeStmt) *query {
 	s := &scope{parent: parent}
 	if n.WithClause.GetRecursive() {
-		fail(-1, pgerr.SyntaxError, "WITH RECURSIVE is not supported for MERGE statement")
+		fail(noLocation, pgerr.SyntaxError, "WITH RECURSIVE is not supported for MERGE statement")
 	}
 	b.with(s, n.WithClause)
 	modify, scan := b.scanTarget(s, n.Relation, "MERGE")
@@ -26,16 +27,17 @@ func (b *binder) merge(parent *scope, n *pg.MergeStmt) *query {
 	source := s.items
 	both := joinNamespaces(source, target)
 	s.items = both
-	merge := &plan.Merge{On: b.condition(s, n.JoinCondition, joinClause, 0), InSource: p.add("source", plan.Boolean(true))}
+	merge := &plan.Merge{On: b.condition(s, n.JoinCondition, joinClause, allowNone)}
+	merge.InSource = p.add("source", plan.Boolean(true))
 	merge.Performed = b.addColumn(plan.ColInfo{Name: "merge_action", Type: types.Text, Typmod: -1})
 	join := &plan.Join{Left: p.node(), Right: scan, On: merge.On}
 	merge.SourceCols = plan.Output(join.Left).List()
 
-	visible := map[plan.MatchKind][]*item{plan.Matched: both, plan.OnlyInSource: source, plan.OnlyInTarget: target}
+	visible := map[plan.MatchKind][]*fromItem{plan.Matched: both, plan.OnlyInSource: source, plan.OnlyInTarget: target}
 	for _, node := range n.MergeWhenClauses {
 		action := b.mergeAction(s, modify, node.GetMergeWhenClause(), visible)
 		if slices.ContainsFunc(modify.Actions, func(a plan.Action) bool { return a.When == action.When && a.Condition == nil }) {
-			fail(-1, pgerr.SyntaxError, "unreachable WHEN clause specified after unconditional WHEN clause")
+			fail(noLocation, pgerr.SyntaxError, "unreachable WHEN clause specified after unconditional WHEN clause")
 		}
 		modify.Actions = append(modify.Actions, action)
 	}
@@ -48,16 +50,20 @@ func (b *binder) merge(parent *scope, n *pg.MergeStmt) *query {
 	case has(plan.OnlyInSource):
 		join.Kind = plan.LeftJoin
 	case has(plan.OnlyInTarget):
-		join.Kind, join.Left, join.Right = plan.LeftJoin, join.Right, join.Left
+		join.Kind = plan.LeftJoin
+		join.Left, join.Right = join.Right, join.Left
 	}
 	for _, it := range source {
 		it.marker = cmp.Or(it.marker, merge.InSource)
 	}
-	modify.Input, modify.Merge, s.mergeAction = join, merge, merge.Performed
+	modify.Input = join
+	modify.Merge = merge
+	s.mergeAction = merge.Performed
 	return b.returning(s, modify, n.ReturningList, "MERGE")
 }
 
-func (b *binder) mergeAction(s *scope, modify *plan.Modify, n *pg.MergeWhenClause, visible map[plan.MatchKind][]*item) plan.Action {
+// mergeAction binds one WHEN clause. visible gives the entries of FROM that each kind of clause may refer to.
+func (b *binder) mergeAction(s *scope, modify *plan.Modify, n *pg.MergeWhenClause, visible map[plan.MatchKind][]*fromItem) plan.Action {
 	when := plan.Matched
 	switch n.MatchKind {
 	case pg.MergeMatchKind_MERGE_WHEN_NOT_MATCHED_BY_TARGET:
@@ -65,8 +71,8 @@ func (b *binder) mergeAction(s *scope, modify *plan.Modify, n *pg.MergeWhenClaus
 	case pg.MergeMatchKind_MERGE_WHEN_NOT_MATCHED_BY_SOURCE:
 		when = plan.OnlyInTarget
 	}
-	defer s.seeing(visible[when])()
-	condition := b.condition(s, n.Condition, "MERGE WHEN conditions", 0)
+	defer s.setVisible(visible[when])()
+	condition := b.condition(s, n.Condition, "MERGE WHEN conditions", allowNone)
 	var action plan.Action
 	switch n.CommandType {
 	case pg.CmdType_CMD_UPDATE:
@@ -77,11 +83,25 @@ func (b *binder) mergeAction(s *scope, modify *plan.Modify, n *pg.MergeWhenClaus
 	case pg.CmdType_CMD_INSERT:
 		defer s.enter("VALUES", allowSubqueries)()
 		t := modify.Target.Table
-		action = b.insertAction(t, b.insertion(t, n.TargetList, n.Override).row(s, b.valuesOrDefaults(s, n.Values)))
+		in := b.insertion(t, n.TargetList, n.Override)
+		row := in.row(s, b.valuesOrDefaults(s, n.Values))
+		action = b.insertAction(t, row)
 	}
 	if action.Kind == plan.DoNothing {
-		b.needAt(step{modify.Target.Relation, b.acting()}, acl.Select, catalog.AnyColumn)
+		b.needAt(access{modify.Target.Relation, b.currentRole()}, acl.Select, catalog.AnyColumn)
 	}
-	action.When, action.Condition = when, condition
+	action.When = when
+	action.Condition = condition
 	return action
+}
+
+// mergeActionFunc binds merge_action().
+func (b *binder) mergeActionFunc(s *scope, n *pg.MergeSupportFunc) *plan.Expr {
+	for level := s; level != nil; level = level.parent {
+		if level.mergeAction != 0 {
+			return b.columns.Ref(level.mergeAction)
+		}
+	}
+	fail(n.Location, pgerr.SyntaxError, "MERGE_ACTION() can only be used in the RETURNING list of a MERGE command")
+	return nil
 }

@@ -22,7 +22,8 @@ func outdated(then function.Versions, exprs ...*plan.Expr) bool {
 func requireCurrent(t *plan.Target, command string) {
 	for _, ix := range t.Indexed {
 		if ix.Outdated && ix.Unique && command != "DELETE" {
-			pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `unique index "%s" must be rebuilt before its table is written`, ix.Name).
+			pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+				`unique index "%s" must be rebuilt before its table is written`, ix.Name).
 				WithDetail("It was built under another version of the time zones or of Unicode.").
 				WithHint("Run REINDEX. If that finds duplicates, delete them or drop the index."))
 		}
@@ -50,10 +51,12 @@ func Miscomputed(ctx Context, r *catalog.Relation) (_ *plan.Statement, err error
 	var differences []*plan.Expr
 	for _, g := range t.Generated {
 		// Not every type has an equality, but every one has a text.
-		differs := b.operator("=", b.cast(b.columns.Ref(g.Col), types.Text, -1, -1), b.cast(g.Expr, types.Text, -1, -1), -1)
+		stored := b.cast(b.columns.Ref(g.Col), types.Text, -1, noLocation)
+		computed := b.cast(g.Expr, types.Text, -1, noLocation)
+		differs := b.operator("=", stored, computed, noLocation)
 		differs.Op = plan.IsDistinct
 		differences = append(differences, differs)
 	}
 	rows := filtered(&plan.Scan{Table: t.Table}, plan.New(plan.Or, types.Bool, differences...))
-	return b.finish(&query{node: &plan.Limit{Input: rows, Count: plan.Constant(types.Int8, types.NewInt(1))}}), nil
+	return b.anyRowOf(rows), nil
 }

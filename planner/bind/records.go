@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -23,8 +24,11 @@ func holdsRecords(t *types.Type) bool { return t == types.RecordType || t.Elem =
 func (b *binder) rowType(n *pg.TypeName) []types.Field {
 	schema, name, err := Qualify(b.Catalog, Strings(n.Names))
 	check(n.Location, err)
-	if b.findType(schema, name) != nil || len(n.ArrayBounds) > 0 ||
-		b.frozen == nil && b.Catalog.Relation(b.Catalog.Lookup(catalog.RelationNames, schema, name)) == nil {
+	if b.findType(schema, name) != nil || len(n.ArrayBounds) > 0 {
+		return nil
+	}
+	// In a stored definition the relation may have another name by now.
+	if b.definition == nil && b.Catalog.Relation(b.Catalog.Lookup(catalog.RelationNames, schema, name)) == nil {
 		return nil
 	}
 	r := b.relation(&pg.RangeVar{Schemaname: schema, Relname: name, Location: n.Location})
@@ -35,7 +39,7 @@ func (b *binder) rowType(n *pg.TypeName) []types.Field {
 	fields := []types.Field{}
 	for i, name := range b.columnNames(r) {
 		if c := &r.Columns[i]; name != "" && !c.Dropped {
-			b.use(catalog.Use{OID: r.OID, Attnum: i + 1})
+			b.recordUse(catalog.Use{OID: r.OID, Attnum: i + 1})
 			fields = append(fields, types.Field{
 				Name: name, Type: b.Catalog.Type(c.Type), Typmod: max(c.Typmod, 0), Collation: columnCollation(r, c),
 			})
@@ -49,8 +53,11 @@ func (b *binder) castToRow(s *scope, n *pg.TypeCast, fields []types.Field) *plan
 	name := Strings(n.TypeName.Names)[len(n.TypeName.Names)-1]
 	convert := func(values []*plan.Expr) *plan.Expr {
 		if len(values) != len(fields) {
-			pgerr.Raise(pgerr.New(pgerr.CannotCoerce, "cannot cast type record to %s", name).
-				WithDetail("Input has too %s columns.", map[bool]string{true: "few", false: "many"}[len(values) < len(fields)]).At(n.Location))
+			detail := "Input has too many columns."
+			if len(values) < len(fields) {
+				detail = "Input has too few columns."
+			}
+			pgerr.Raise(pgerr.New(pgerr.CannotCoerce, "cannot cast type record to %s", name).WithDetail("%s", detail).At(n.Location))
 		}
 		for i, f := range fields {
 			values[i] = b.cast(values[i], f.Type, f.Modifier(), n.Location)
@@ -62,7 +69,8 @@ func (b *binder) castToRow(s *scope, n *pg.TypeCast, fields []types.Field) *plan
 	if row := n.Arg.GetRowExpr(); row != nil {
 		return convert(b.expandedExprs(s, row.Args))
 	}
-	e, result := b.expr(s, n.Arg), plan.Constant(types.RecordType, types.Null)
+	e := b.expr(s, n.Arg)
+	result := plan.Constant(types.RecordType, types.Null)
 	result.Fields = fields
 	switch {
 	case e.IsNullConst():
@@ -76,35 +84,16 @@ func (b *binder) castToRow(s *scope, n *pg.TypeCast, fields []types.Field) *plan
 	case e.Type != types.RecordType || e.Fields == nil:
 		unsupported(n.Location, `casting a value of type %s to the row type "%s"`, e.Type, name)
 	}
-	return b.once(e, func(record *plan.Expr) *plan.Expr {
+	return b.evaluateOnce(e, func(record *plan.Expr) *plan.Expr {
 		values := make([]*plan.Expr, len(record.Fields))
 		for i := range values {
 			values[i] = fieldOf(record, i)
 		}
-		absent := b.operator("=", b.call("num_nulls", -1, record), integer(1), -1)
-		return combine(plan.Case, plan.ColInfo{Type: types.RecordType, Typmod: -1, Fields: fields}, n.Location, []*plan.Expr{absent, result, convert(values)})
+		// A NULL record stays NULL. IS NULL would also be true of a record whose fields are all NULL.
+		isNull := b.operator("=", b.call("num_nulls", noLocation, record), integer(1), noLocation)
+		info := plan.ColInfo{Type: types.RecordType, Typmod: -1, Fields: fields}
+		return combine(plan.Case, info, n.Location, []*plan.Expr{isNull, result, convert(values)})
 	})
-}
-
-// definedFields reads a column definition list, which may be absent.
-func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
-	for _, node := range list {
-		def := node.GetColumnDef()
-		if slices.ContainsFunc(fields, func(f types.Field) bool { return f.Name == def.Colname }) {
-			fail(-1, pgerr.DuplicateColumn, `column name "%s" specified more than once`, def.Colname)
-		}
-		check(def.Location, CheckCollation(def.CollClause.GetCollname()))
-		t, typmod := b.typeOf(def.TypeName)
-		if t.Category == types.CategoryPseudo && !holdsRecords(t) || t == types.Unknown {
-			fail(-1, pgerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, def.Colname, t)
-		}
-		field := types.Field{Name: def.Colname, Type: t, Typmod: max(typmod, 0)}
-		if def.CollClause != nil {
-			field.Collation = collationNamed(def.CollClause.Collname)
-		}
-		fields = append(fields, field)
-	}
-	return fields
 }
 
 // recordFromJSON binds json_to_record and its relatives, whose result depends
@@ -133,50 +122,13 @@ func (b *binder) recordFromJSON(name string, args []*plan.Expr, defined []types.
 	return e
 }
 
-// refuseDefinitions fails if e, which has a column definition list, is plainly the row of a relation.
-func (b *binder) refuseDefinitions(e *plan.Expr) {
-	if b.relationRows[e] {
-		fail(e.Location, pgerr.SyntaxError, "a column definition list is redundant for a function returning a named composite type")
-	}
-}
-
-// ofRelation notes that e is the row of a relation.
-func (b *binder) ofRelation(e *plan.Expr) *plan.Expr {
+// markRelationRow notes that e is the row of a relation, and returns e.
+func (b *binder) markRelationRow(e *plan.Expr) *plan.Expr {
 	if b.relationRows == nil {
 		b.relationRows = map[*plan.Expr]bool{}
 	}
 	b.relationRows[e] = true
 	return e
-}
-
-// applyExactly calls a function that was made for these arguments.
-func (b *binder) applyExactly(fn *function.Func, args []*plan.Expr, location int32) *plan.Expr {
-	return b.apply(function.Resolved{Func: fn, ArgTypes: typesOf(args), Result: fn.Result}, plan.AsFunction, args, location)
-}
-
-// spreadRecords makes a function in FROM give a column for each field of its records.
-func (b *binder) spreadRecords(e *plan.Expr, defined []types.Field) *plan.Expr {
-	hasColumns := e.Op == plan.Call && len(e.Func.Columns) > 0
-	switch {
-	case e.Type != types.RecordType && defined != nil:
-		fail(e.Location, pgerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
-	case hasColumns && defined != nil:
-		fail(e.Location, pgerr.SyntaxError, "a column definition list is redundant for a function with OUT parameters")
-	case e.Type != types.RecordType || hasColumns && e.Func.Rows != nil:
-		return e
-	case defined == nil && e.Fields == nil:
-		fail(e.Location, pgerr.SyntaxError, `a column definition list is required for functions returning "record"`)
-	case defined == nil:
-		defined = e.Fields
-	default:
-		b.refuseDefinitions(e)
-	}
-	if e.Op != plan.Call {
-		e = b.applyExactly(builtins.SameRecord, []*plan.Expr{e}, e.Location)
-	}
-	spread := e.Copy()
-	spread.Func, spread.Fields = function.SpreadRecords(e.Func, defined), defined
-	return spread
 }
 
 // fieldOrCall binds value.name, which is name(value) if the value has no such field.
@@ -189,4 +141,34 @@ func (b *binder) fieldOrCall(e *plan.Expr, name string) *plan.Expr {
 		return nil
 	}
 	return b.apply(resolved, plan.AsFunction, []*plan.Expr{e}, e.Location)
+}
+
+func (b *binder) rowExpr(s *scope, n *pg.RowExpr) *plan.Expr {
+	values := b.expandedExprs(s, n.Args)
+	names := make([]string, len(values))
+	for i := range values {
+		values[i] = b.resolveUnknown(values[i])
+		names[i] = "f" + strconv.Itoa(i+1)
+	}
+	return at(n.Location, rowOf(names, values))
+}
+
+// rowOf makes a record with the given fields.
+func rowOf(names []string, values []*plan.Expr) *plan.Expr {
+	row := plan.New(plan.Row, types.RecordType, values...)
+	for i, v := range values {
+		row.Fields = append(row.Fields, types.Field{Name: names[i], Type: v.Type, Collation: v.Collation().Implicit()})
+	}
+	return row
+}
+
+// fieldOf selects a field of a record whose fields are known.
+func fieldOf(record *plan.Expr, i int) *plan.Expr {
+	if record.Op == plan.Row {
+		return record.Args[i]
+	}
+	e := at(record.Location, plan.New(plan.Field, record.Fields[i].Type, record))
+	e.Index = i
+	e.Collated = record.Fields[i].Collation
+	return e
 }

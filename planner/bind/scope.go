@@ -8,7 +8,6 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types"
 )
 
 // allow is the set of special calls that a clause may contain.
@@ -17,9 +16,11 @@ type allow uint8
 const (
 	allowAggregates allow = 1 << iota
 	allowWindows
-	allowSets
+	allowSets // set-returning functions
 	allowSubqueries
-	allowAll = allowAggregates | allowWindows | allowSets | allowSubqueries
+
+	allowNone allow = 0
+	allowAll        = allowAggregates | allowWindows | allowSets | allowSubqueries
 )
 
 // clause is the part of a statement being bound.
@@ -28,49 +29,59 @@ type clause struct {
 	allowed allow
 }
 
-// scope is one query level.
+// scope is one query level, like PostgreSQL's ParseState.
 type scope struct {
 	parent *scope
 	clause clause
-	// items is the FROM list as far as the clause can see it. unreachable
-	// holds what it cannot, to explain a reference to one.
-	items, unreachable []*item
+	// items holds the entries of FROM that the clause can refer to.
+	// unreachable holds the others, only to explain a reference to one.
+	items, unreachable []*fromItem
 	ctes               []*cte
 
+	// These collect the calls that need plan nodes of their own, as expressions are bound.
 	aggregates []plan.AggregateCall
 	groupings  []groupingCall
 	windows    []*window
-	windowDefs []*pg.WindowDef
 	sets       []plan.SetCall
-	// located remembers where the calls behind these columns were written.
-	located     map[plan.Col]int32
+	// locations holds where each of those calls was written, by the column of its result.
+	locations map[plan.Col]int32
+
+	// windowDefs is the WINDOW clause.
+	windowDefs []*pg.WindowDef
+	// mergeAction is the column behind merge_action(), in the RETURNING list of a MERGE.
 	mergeAction plan.Col
-	// nonMonotonic names the set operation being bound, if more input can give it fewer rows.
+	// nonMonotonic names the set operation being bound, if more input
+	// can give it fewer rows. A recursive reference cannot be inside one.
 	nonMonotonic string
 }
 
-// item is an entry of a FROM list.
-type item struct {
-	name     string
-	relation *catalog.Relation
+// allows reports whether the current clause may contain a kind of call.
+func (s *scope) allows(kind allow) bool { return s.clause.allowed&kind != 0 }
+
+// fromItem is an entry of a FROM list as names see it, like PostgreSQL's ParseNamespaceItem.
+type fromItem struct {
+	name     string            // empty for a join or a subquery without an alias
+	relation *catalog.Relation // if it is a table or a view
+	table    *plan.Table       // if it has system columns, or is written
 	columns  []column
-	// unstarred columns can be named, but * leaves them out.
+	// unstarred holds columns that can be named, but that * leaves out.
 	unstarred []column
-	// A join hides the columns of its sides behind its own.
+	// hideColumns marks a side of a join. Unqualified names and * see the join's columns instead.
 	hideColumns bool
-	table       *plan.Table
-	// scans lists the tables that FOR UPDATE would lock. unlockable says why it cannot.
-	scans      []*plan.Scan
-	unlockable string
-	nullable   bool
-	// marker is NULL in the rows where an outer join lacks the item's.
-	marker plan.Col
 	// scalar marks a function in FROM whose name stands for its one value.
 	scalar bool
 	// using names the columns that a join merges.
 	using []string
+
+	// scans lists the tables that FOR UPDATE would lock. unlockable, unless empty, names what prevents that.
+	scans      []*plan.Scan
+	unlockable string
+	// nullable says that an outer join may replace its row by NULLs. marker is a column that is NULL exactly then.
+	nullable bool
+	marker   plan.Col
 }
 
+// column is a column of a FROM entry, under the name that it has there.
 type column struct {
 	name string
 	col  plan.Col
@@ -85,24 +96,16 @@ func (s *scope) enter(name string, allowed allow) func() {
 	return func() { s.clause = previous }
 }
 
-func (s *scope) locate(col plan.Col, location int32) {
-	if s.located == nil {
-		s.located = map[plan.Col]int32{}
+// setLocation records where the call behind a column was written.
+func (s *scope) setLocation(col plan.Col, location int32) {
+	if s.locations == nil {
+		s.locations = map[plan.Col]int32{}
 	}
-	s.located[col] = location
+	s.locations[col] = location
 }
 
-// read returns an expression for a column found at level s.
-func (b *binder) read(s *scope, c column, location int32) *plan.Expr {
-	b.owner[c.col] = s
-	b.use(c.use)
-	b.needRead(c.use)
-	e := b.columns.Ref(c.col)
-	e.Location = location
-	return e
-}
-
-func (it *item) find(name string, location int32) (found column, ok bool) {
+// find looks for a column of the entry, and fails if several have the name.
+func (it *fromItem) find(name string, location int32) (found column, ok bool) {
 	for _, c := range it.columns {
 		if c.name == name {
 			if ok {
@@ -134,11 +137,11 @@ func (s *scope) findColumn(name string, location int32) (found column, ok bool) 
 }
 
 // findItem looks for a table's name or alias at this level and those around it.
-func (b *binder) findItem(s *scope, schema, name string, location int32) (*scope, *item) {
+func (b *binder) findItem(s *scope, schema, name string, location int32) (*scope, *fromItem) {
 	for level := s; level != nil; level = level.parent {
-		var found *item
+		var found *fromItem
 		for _, it := range level.items {
-			if it.name != name || schema != "" && (it.relation == nil || b.frozen == nil && it.relation.Parent != b.Catalog.FindSchema(schema)) {
+			if it.name != name || schema != "" && !b.isInSchema(it, schema) {
 				continue
 			}
 			if found != nil {
@@ -153,7 +156,13 @@ func (b *binder) findItem(s *scope, schema, name string, location int32) (*scope
 	return nil, nil
 }
 
-func (b *binder) mustFindItem(s *scope, qualifier []string, location int32) (*scope, *item) {
+// isInSchema reports whether a schema's name may qualify an entry. In a stored definition, the relation may have moved since.
+func (b *binder) isInSchema(it *fromItem, schema string) bool {
+	return it.relation != nil && (b.definition != nil || it.relation.Parent == b.Catalog.FindSchema(schema))
+}
+
+// mustFindItem is findItem for a qualifier that must exist.
+func (b *binder) mustFindItem(s *scope, qualifier []string, location int32) (*scope, *fromItem) {
 	schema, name, err := Qualify(b.Catalog, qualifier)
 	check(location, err)
 	if level, it := b.findItem(s, schema, name, location); it != nil {
@@ -163,7 +172,8 @@ func (b *binder) mustFindItem(s *scope, qualifier []string, location int32) (*sc
 	for level := s; level != nil; level = level.parent {
 		for _, it := range slices.Concat(level.items, level.unreachable) {
 			if it.name == name {
-				pgerr.Raise(invalid.WithDetail(`There is an entry for table "%s", but it cannot be referenced from this part of the query.`, name))
+				const detail = `There is an entry for table "%s", but it cannot be referenced from this part of the query.`
+				pgerr.Raise(invalid.WithDetail(detail, name))
 			}
 			if it.relation != nil && it.relation.Name == name {
 				pgerr.Raise(invalid.WithHint(`Perhaps you meant to reference the table alias "%s".`, it.name))
@@ -174,137 +184,13 @@ func (b *binder) mustFindItem(s *scope, qualifier []string, location int32) (*sc
 	return nil, nil
 }
 
-func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
-	parts := Strings(n.Fields)
-	qualifier, name := parts[:len(parts)-1], parts[len(parts)-1]
-	if s.clause.name == defaultClause {
-		fail(n.Location, pgerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
+// setVisible makes exactly these entries visible, and returns a function that undoes it.
+func (s *scope) setVisible(items []*fromItem) func() {
+	visible, unreachable := s.items, s.unreachable
+	s.items = items
+	s.unreachable = slices.Concat(unreachable, visible)
+	return func() {
+		s.items = visible
+		s.unreachable = unreachable
 	}
-	if len(qualifier) > 0 {
-		level, it := b.mustFindItem(s, qualifier, n.Location)
-		if endsInStar(n.Fields) {
-			return b.wholeRow(level, it, n.Location)
-		}
-		if c, ok := it.find(name, n.Location); ok {
-			return b.read(level, c, n.Location)
-		}
-		if e := b.systemColumn(level, it, name, n.Location); e != nil {
-			return e
-		}
-		if len(b.Catalog.Registry.Overloads(name)) > 0 {
-			if e := b.fieldOrCall(b.wholeRow(level, it, n.Location), name); e != nil {
-				return e
-			}
-		}
-		fail(n.Location, pgerr.UndefinedColumn, "column %s.%s does not exist", it.name, name)
-	}
-	for level := s; level != nil; level = level.parent {
-		if c, ok := level.findColumn(name, n.Location); ok {
-			return b.read(level, c, n.Location)
-		}
-	}
-	if level, it := b.findItem(s, "", name, n.Location); it != nil {
-		if it.scalar {
-			return b.read(level, it.columns[0], n.Location)
-		}
-		return b.wholeRow(level, it, n.Location)
-	}
-	for _, it := range s.items {
-		if e := b.systemColumn(s, it, name, n.Location); e != nil {
-			return e
-		}
-	}
-	fail(n.Location, pgerr.UndefinedColumn, `column "%s" does not exist`, name)
-	return nil
-}
-
-// IsSystemColumn reports whether PostgreSQL reserves the column name.
-func IsSystemColumn(name string) bool {
-	return slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name)
-}
-
-func (b *binder) systemColumn(level *scope, it *item, name string, location int32) *plan.Expr {
-	if it.table == nil || !IsSystemColumn(name) {
-		return nil
-	}
-	if name != "tableoid" {
-		unsupported(location, `system column "%s"`, name)
-	}
-	return b.unlessMissing(level, it, plan.Constant(types.OID, types.NewInt(int64(it.table.OID))))
-}
-
-func endsInStar(fields []*pg.Node) bool { return fields[len(fields)-1].GetAStar() != nil }
-
-func (b *binder) wholeRow(level *scope, it *item, location int32) *plan.Expr {
-	var names []string
-	var values []*plan.Expr
-	for _, c := range it.columns {
-		names, values = append(names, c.name), append(values, b.read(level, c, location))
-	}
-	// An outer join's missing row is NULL, not a row of NULLs.
-	row := b.unlessMissing(level, it, at(location, rowOf(names, values)))
-	if it.relation != nil {
-		return b.ofRelation(row)
-	}
-	return row
-}
-
-// unlessMissing makes e NULL where an outer join has no row of the item.
-func (b *binder) unlessMissing(level *scope, it *item, e *plan.Expr) *plan.Expr {
-	if it.marker == 0 {
-		return e
-	}
-	marker := it.marker
-	if it.table != nil && it.table.Store != 0 {
-		marker = it.table.Ref
-	} else {
-		b.statement.Markers = b.statement.Markers.With(marker)
-	}
-	present := plan.New(plan.IsNotNull, types.Bool, b.read(level, column{col: marker}, e.Location))
-	choice := plan.New(plan.Case, e.Type, present, e, plan.Constant(e.Type, types.Null))
-	choice.Fields = e.Fields
-	return choice
-}
-
-func rowOf(names []string, values []*plan.Expr) *plan.Expr {
-	row := plan.New(plan.Row, types.RecordType, values...)
-	for i, v := range values {
-		row.Fields = append(row.Fields, types.Field{Name: names[i], Type: v.Type, Collation: v.Collation().Implicit()})
-	}
-	return row
-}
-
-func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values []*plan.Expr, ok bool) {
-	add := func(level *scope, it *item, location int32) {
-		for _, c := range it.columns {
-			names, values = append(names, c.name), append(values, b.read(level, c, location))
-		}
-	}
-	if n := node.GetAIndirection(); n != nil && endsInStar(n.Indirection) {
-		record := b.indirection(s, b.expr(s, n.Arg), n.Indirection[:len(n.Indirection)-1])
-		if record.Type != types.RecordType {
-			fail(record.Location, pgerr.WrongObjectType, "type %s is not composite", record.Type)
-		}
-		for i, f := range record.Fields {
-			names, values = append(names, f.Name), append(values, fieldOf(record, i))
-		}
-		return names, values, true
-	}
-	n := node.GetColumnRef()
-	switch {
-	case n == nil || !endsInStar(n.Fields):
-		return nil, nil, false
-	case len(n.Fields) > 1:
-		level, it := b.mustFindItem(s, Strings(n.Fields[:len(n.Fields)-1]), n.Location)
-		add(level, it, n.Location)
-	case len(s.items) == 0:
-		fail(n.Location, pgerr.SyntaxError, "SELECT * with no tables specified is not valid")
-	default:
-		for _, it := range s.items {
-			if !it.hideColumns {
-				add(s, it, n.Location)
-			}
-		}
-	}
-	return names, values, true
 }

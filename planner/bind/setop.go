@@ -13,22 +13,24 @@ import (
 
 const setOperations = "UNION/INTERSECT/EXCEPT"
 
+// setOperation binds UNION, INTERSECT or EXCEPT.
 func (b *binder) setOperation(s *scope, n *pg.SelectStmt) *query {
 	name := strings.TrimPrefix(n.Op.String(), "SETOP_")
 	for _, side := range []*pg.SelectStmt{n.Larg, n.Rarg} {
 		if len(side.LockingClause) > 0 {
-			fail(-1, pgerr.FeatureNotSupported, "FOR UPDATE is not allowed with %s", setOperations)
+			fail(noLocation, pgerr.FeatureNotSupported, "FOR UPDATE is not allowed with %s", setOperations)
 		}
 	}
+	// A recursive reference may be on neither side of INTERSECT ALL and EXCEPT ALL, and not on the right of EXCEPT.
 	if n.All && n.Op != pg.SetOperation_SETOP_UNION {
 		s.nonMonotonic = name
 	}
-	left := b.query(s, n.Larg, true)
+	left := b.query(s, n.Larg, keepUntyped)
 	if n.Op == pg.SetOperation_SETOP_EXCEPT {
 		s.nonMonotonic = name
 	}
-	right := b.query(s, n.Rarg, true)
-	cols, branches := b.align(name, left, right)
+	right := b.query(s, n.Rarg, keepUntyped)
+	cols, branches := b.unifyBranches(name, left, right)
 	q := &query{cols: cols, names: left.names, unlockable: setOperations}
 	if n.Op != pg.SetOperation_SETOP_UNION || !n.All {
 		for _, col := range cols {
@@ -46,16 +48,16 @@ func (b *binder) setOperation(s *scope, n *pg.SelectStmt) *query {
 	return q
 }
 
-// align converts two queries' outputs to their common types, and makes columns of those.
-func (b *binder) align(construct string, left, right *query) ([]plan.Col, []plan.Branch) {
+// unifyBranches converts two queries' outputs to their common types, and makes columns of those.
+func (b *binder) unifyBranches(construct string, left, right *query) ([]plan.Col, []plan.Branch) {
 	if len(left.cols) != len(right.cols) {
-		fail(-1, pgerr.SyntaxError, "each %s query must have the same number of columns", construct)
+		fail(noLocation, pgerr.SyntaxError, "each %s query must have the same number of columns", construct)
 	}
 	var cols []plan.Col
 	branches := make([]plan.Branch, 2)
 	sides := []*projection{{b: b, input: left.node}, {b: b, input: right.node}}
 	for i, name := range left.names {
-		pair := []*plan.Expr{b.value(left, i), b.value(right, i)}
+		pair := []*plan.Expr{b.outputValue(left, i), b.outputValue(right, i)}
 		info := b.unify(construct, pair)
 		info.Name = name
 		cols = append(cols, b.addColumn(info))
@@ -81,21 +83,23 @@ func (b *binder) countCopies(n *pg.SelectStmt, cols []plan.Col, branches []plan.
 	group := &plan.Aggregate{Input: &plan.Append{Cols: append(slices.Clip(cols), isLeft), Branches: branches}, Keys: cols}
 	var counts []*plan.Expr
 	for _, filter := range []*plan.Expr{b.columns.Ref(isLeft), not(b.columns.Ref(isLeft))} {
-		call := plan.AggregateCall{Call: b.call("count", -1), Filter: filter}
+		call := plan.AggregateCall{Call: b.call("count", noLocation), Filter: filter}
 		call.Col = b.columnFor("count", call.Call)
-		group.Calls, counts = append(group.Calls, call), append(counts, b.columns.Ref(call.Col))
+		group.Calls = append(group.Calls, call)
+		counts = append(counts, b.columns.Ref(call.Col))
 	}
+	isExcept := n.Op == pg.SetOperation_SETOP_EXCEPT
 	copies := plan.New(plan.Least, types.Int8, counts...)
-	if n.Op == pg.SetOperation_SETOP_EXCEPT {
-		if !n.All {
-			return filtered(group, plan.Conjunction([]*plan.Expr{
-				b.operator(">", counts[0], integer(0), -1), b.operator("=", counts[1], integer(0), -1),
-			}))
-		}
-		copies = b.operator("-", counts[0], counts[1], -1)
-	} else if !n.All {
-		return filtered(group, b.operator(">", copies, integer(0), -1))
+	switch {
+	case isExcept && !n.All:
+		inLeft := b.operator(">", counts[0], integer(0), noLocation)
+		notInRight := b.operator("=", counts[1], integer(0), noLocation)
+		return filtered(group, plan.New(plan.And, types.Bool, inLeft, notInRight))
+	case !n.All:
+		return filtered(group, b.operator(">", copies, integer(0), noLocation))
+	case isExcept:
+		copies = b.operator("-", counts[0], counts[1], noLocation)
 	}
-	series := b.call("generate_series", -1, integer(1), copies)
+	series := b.call("generate_series", noLocation, integer(1), copies)
 	return &plan.ProjectSet{Input: group, Calls: []plan.SetCall{{Expr: series, Cols: b.resultColumns(series, "copy")}}}
 }

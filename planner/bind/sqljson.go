@@ -17,9 +17,11 @@ func (b *binder) sqlJSON(s *scope, node *pg.Node) *plan.Expr {
 		object := n.JsonObjectConstructor
 		var args []*plan.Expr
 		for _, pair := range object.Exprs {
-			args = append(args, b.known(b.expr(s, pair.GetJsonKeyValue().Key)), b.jsonValue(s, pair.GetJsonKeyValue().Value))
+			key := b.resolveUnknown(b.expr(s, pair.GetJsonKeyValue().Key))
+			args = append(args, key, b.jsonValue(s, pair.GetJsonKeyValue().Value))
 		}
-		return b.buildJSON(builtins.JSONBuilder{Object: true, SkipNulls: object.AbsentOnNull, UniqueKeys: object.Unique}, args, object.Output, object.Location)
+		builder := builtins.JSONBuilder{Object: true, SkipNulls: object.AbsentOnNull, UniqueKeys: object.Unique}
+		return b.buildJSON(builder, args, object.Output, object.Location)
 	case *pg.Node_JsonArrayConstructor:
 		array := n.JsonArrayConstructor
 		var args []*plan.Expr
@@ -29,9 +31,9 @@ func (b *binder) sqlJSON(s *scope, node *pg.Node) *plan.Expr {
 		return b.buildJSON(builtins.JSONBuilder{SkipNulls: array.AbsentOnNull}, args, array.Output, array.Location)
 	case *pg.Node_JsonIsPredicate:
 		test := n.JsonIsPredicate
-		e := b.known(b.expr(s, test.Expr))
+		e := b.resolveUnknown(b.expr(s, test.Expr))
 		if e.Type.Category != types.CategoryString && e.Type != types.JSON && e.Type != types.JSONB && e.Type != types.Bytea {
-			fail(-1, pgerr.DatatypeMismatch, "cannot use type %s in IS JSON predicate", e.Type)
+			fail(noLocation, pgerr.DatatypeMismatch, "cannot use type %s in IS JSON predicate", e.Type)
 		}
 		kinds := map[pg.JsonValueType][]json.Kind{
 			pg.JsonValueType_JS_TYPE_OBJECT: {json.Object}, pg.JsonValueType_JS_TYPE_ARRAY: {json.Array},
@@ -44,15 +46,17 @@ func (b *binder) sqlJSON(s *scope, node *pg.Node) *plan.Expr {
 
 // jsonValue binds a value that FORMAT JSON may mark as a document.
 func (b *binder) jsonValue(s *scope, n *pg.JsonValueExpr) *plan.Expr {
-	e := b.known(b.expr(s, n.RawExpr))
+	e := b.resolveUnknown(b.expr(s, n.RawExpr))
 	if n.Format.GetFormatType() != pg.JsonFormatType_JS_FORMAT_JSON || e.Type == types.JSONB {
 		return e
-	} else if e.Type == types.Bytea || n.Format.Encoding != pg.JsonEncoding_JS_ENC_DEFAULT {
+	}
+	if e.Type == types.Bytea || n.Format.Encoding != pg.JsonEncoding_JS_ENC_DEFAULT {
 		unsupported(e.Location, "FORMAT JSON with bytea or an encoding")
 	}
 	return b.cast(e, types.JSON, -1, e.Location)
 }
 
+// buildJSON calls a constructor, and casts to the type of RETURNING. Without that, the result is jsonb if an argument is, and else json.
 func (b *binder) buildJSON(builder builtins.JSONBuilder, args []*plan.Expr, output *pg.JsonOutput, location int32) *plan.Expr {
 	built := types.JSON
 	for _, arg := range args {
@@ -60,13 +64,16 @@ func (b *binder) buildJSON(builder builtins.JSONBuilder, args []*plan.Expr, outp
 			built = types.JSONB
 		}
 	}
-	result, typmod := built, int32(-1)
+	result := built
+	typmod := int32(-1)
 	if output != nil {
 		result, typmod = b.typeOf(output.TypeName)
 		if result == types.Bytea {
 			unsupported(location, "RETURNING bytea")
-		} else if built = types.JSON; result == types.JSONB {
-			built = result
+		}
+		built = types.JSON
+		if result == types.JSONB {
+			built = types.JSONB
 		}
 	}
 	return b.cast(b.applyExactly(builder.Func(built), args, location), result, typmod, location)

@@ -15,10 +15,10 @@ import (
 )
 
 func (b *binder) subquery(s *scope, n *pg.SubLink) *query {
-	if s.clause.allowed&allowSubqueries == 0 {
+	if !s.allows(allowSubqueries) {
 		fail(n.Location, pgerr.FeatureNotSupported, "cannot use subquery in %s", strings.TrimSuffix(s.clause.name, "s"))
 	}
-	return b.query(s, n.Subselect.GetSelectStmt(), false)
+	return b.query(s, n.Subselect.GetSelectStmt(), resolveOutputs)
 }
 
 func withSubquery(op plan.Op, t *types.Type, node plan.Node, cols []plan.Col, location int32) *plan.Expr {
@@ -27,10 +27,11 @@ func withSubquery(op plan.Op, t *types.Type, node plan.Node, cols []plan.Col, lo
 	return e
 }
 
+// subLink binds an expression with a subquery: EXISTS, IN, ANY, ALL, ARRAY or a scalar subquery.
 func (b *binder) subLink(s *scope, n *pg.SubLink) *plan.Expr {
 	q := b.subquery(s, n)
 	e := b.subLinkOver(s, n, q)
-	// The subquery may be under NOT, or after the computation of what it is compared with.
+	// The expression that holds the subquery may be under a Not, or be the body of a Let.
 	made := e
 	for made.Sub == nil {
 		made = made.Args[len(made.Args)-1]
@@ -39,6 +40,7 @@ func (b *binder) subLink(s *scope, n *pg.SubLink) *plan.Expr {
 	return e
 }
 
+// subqueryOrigin is the plan.Origin of a subquery, by which GROUP BY and ORDER BY can match it with an output.
 type subqueryOrigin struct {
 	level *scope
 	link  *pg.SubLink
@@ -67,11 +69,14 @@ func (b *binder) subLinkOver(s *scope, n *pg.SubLink, q *query) *plan.Expr {
 			t = arrayOf(n.Location, t)
 		}
 		array := withSubquery(plan.ArrayOf, t, q.node, q.cols, n.Location)
-		array.Fields, array.Collated = info.Fields, info.Collation
+		array.Fields = info.Fields
+		array.Collated = info.Collation
 		return array
 	}
 	e := withSubquery(plan.Scalar, info.Type, q.node, q.cols, n.Location)
-	e.Typmod, e.Fields, e.Collated = info.Typmod, info.Fields, info.Collation
+	e.Typmod = info.Typmod
+	e.Fields = info.Fields
+	e.Collated = info.Collation
 	return e
 }
 
@@ -89,18 +94,22 @@ func (b *binder) rowSubquery(q *query, location int32) *plan.Expr {
 	return e
 }
 
+// checkWidth compares the width of a row with that of the subquery that it is compared with.
 func checkWidth(left, columns int, location int32) {
 	if columns > left {
 		fail(location, pgerr.SyntaxError, "subquery has too many columns")
-	} else if columns < left {
+	}
+	if columns < left {
 		fail(location, pgerr.SyntaxError, "subquery has too few columns")
 	}
 }
 
+// compareRowWithQuery binds (a, b) < (SELECT ...).
 func (b *binder) compareRowWithQuery(s *scope, name string, row *pg.Node, n *pg.SubLink) *plan.Expr {
-	left, q := b.expandedExprs(s, row.GetRowExpr().Args), b.subquery(s, n)
+	left := b.expandedExprs(s, row.GetRowExpr().Args)
+	q := b.subquery(s, n)
 	checkWidth(len(left), len(q.cols), n.Location)
-	return b.once(b.rowSubquery(q, n.Location), func(record *plan.Expr) *plan.Expr {
+	return b.evaluateOnce(b.rowSubquery(q, n.Location), func(record *plan.Expr) *plan.Expr {
 		right := make([]*plan.Expr, len(left))
 		for i := range right {
 			right[i] = fieldOf(record, i)
@@ -136,9 +145,10 @@ func (b *binder) quantified(s *scope, n *pg.SubLink, q *query) *plan.Expr {
 	if row := n.Testexpr.GetRowExpr(); row != nil {
 		return build(b.expandedExprs(s, row.Args)...)
 	}
-	return b.repeated(b.expr(s, n.Testexpr), func(v *plan.Expr) *plan.Expr { return build(v) })
+	return b.reuse(b.expr(s, n.Testexpr), func(v *plan.Expr) *plan.Expr { return build(v) })
 }
 
+// anyRow makes the expression that is true if test holds for some row of q.
 func (b *binder) anyRow(q *query, test *plan.Expr, location int32) *plan.Expr {
 	pairs := plan.Conjuncts(test)
 	if slices.ContainsFunc(pairs, func(e *plan.Expr) bool { return e.Comparison() != function.Eq }) {
@@ -151,7 +161,8 @@ func (b *binder) anyRow(q *query, test *plan.Expr, location int32) *plan.Expr {
 	var cols []plan.Col
 	var probes []*plan.Expr
 	for i, pair := range pairs {
-		cols, probes = append(cols, p.add("", pair.Args[1])), append(probes, pair.Args[0])
+		cols = append(cols, p.add("", pair.Args[1]))
+		probes = append(probes, pair.Args[0])
 		pairs[i] = pair.Copy()
 		pairs[i].Args = []*plan.Expr{probes[i], b.columns.Ref(cols[i])}
 	}

@@ -31,13 +31,13 @@ func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 		ix := &plan.Index{Index: &r.Indexes[i], Exprs: make([]*plan.Expr, len(r.Indexes[i].Keys))}
 		for k, key := range ix.Keys {
 			if key.Expr != nil {
-				ix.Exprs[k] = b.known(b.stored(t, key.Expr))
+				ix.Exprs[k] = b.resolveUnknown(b.storedExpr(t, key.Expr))
 			} else {
 				ix.Exprs[k] = b.columns.Ref(t.Col(key.Column))
 			}
 		}
 		if ix.Predicate != nil {
-			ix.Where = b.coerce(b.stored(t, ix.Predicate), types.Bool)
+			ix.Where = b.coerce(b.storedExpr(t, ix.Predicate), types.Bool)
 		}
 		ix.Outdated = outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)
 		t.Indexed = append(t.Indexed, ix)
@@ -45,8 +45,9 @@ func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 	return t
 }
 
-func (b *binder) tableItem(t *plan.Table, name string) *item {
-	it := &item{name: name, relation: t.Relation, table: t}
+// tableItem makes a FROM entry of a table's live columns.
+func (b *binder) tableItem(t *plan.Table, name string) *fromItem {
+	it := &fromItem{name: name, relation: t.Relation, table: t}
 	for i, name := range b.columnNames(t.Relation) {
 		if name != "" && !t.Columns[i].Dropped {
 			it.columns = append(it.columns, column{name, t.Col(i), catalog.Use{OID: t.OID, Attnum: i + 1}})
@@ -55,14 +56,16 @@ func (b *binder) tableItem(t *plan.Table, name string) *item {
 	return it
 }
 
-// stored binds one of a table's stored expressions to its columns.
-func (b *binder) stored(t *plan.Table, source *catalog.Source) *plan.Expr {
+// storedExpr binds one of a table's stored expressions to its columns.
+func (b *binder) storedExpr(t *plan.Table, source *catalog.Source) *plan.Expr {
 	tree, err := source.Expr()
-	check(-1, err)
-	defer b.freeze(source)()
-	defer func(was bool) { b.exempt = was }(b.exempt)
+	check(noLocation, err)
+	defer b.enterDefinition(source)()
+	wasExempt := b.exempt
 	b.exempt = true
-	return b.expr(&scope{items: []*item{b.tableItem(t, source.Table)}}, tree)
+	e := b.expr(&scope{items: []*fromItem{b.tableItem(t, source.Table)}}, tree)
+	b.exempt = wasExempt
+	return e
 }
 
 // storedValue binds a column's default or generation expression, or returns nil if it has none.
@@ -71,11 +74,11 @@ func (b *binder) storedValue(t *plan.Table, position int) *plan.Expr {
 	if c.Default == nil || c.Dropped {
 		return nil
 	}
-	e := b.stored(t, c.Default)
+	e := b.storedExpr(t, c.Default)
 	if c.Identity != "" { // its sequence needs no privilege
 		e.Func = e.Func.Unchecked
 	}
-	defer b.freeze(c.Default)() // a literal may name a relation
+	defer b.enterDefinition(c.Default)() // a literal may name a relation
 	return b.assign(e, c.Name, t.Types[position], c.Typmod, "default expression")
 }
 
@@ -89,15 +92,20 @@ func (b *binder) defaultValue(t *plan.Table, position int) *plan.Expr {
 	return plan.Constant(t.Types[position], types.Null)
 }
 
+// target makes the columns of a table that is written, and binds its indexes, generated columns and checks to them.
 func (b *binder) target(r *catalog.Relation, alias string) *plan.Target {
-	t := &plan.Target{Table: b.indexedTable(r, alias), Schema: b.Catalog.Schema(r.Parent).Name, References: b.Catalog.ReferencesTo(r.OID)}
+	t := &plan.Target{
+		Table:      b.indexedTable(r, alias),
+		Schema:     b.Catalog.Schema(r.Parent).Name,
+		References: b.Catalog.ReferencesTo(r.OID),
+	}
 	for i, c := range r.Columns {
 		if c.Generated && !c.Dropped {
 			t.Generated = append(t.Generated, plan.Assignment{Col: t.Col(i), Expr: b.storedValue(t.Table, i)})
 		}
 	}
 	for _, c := range r.Checks {
-		t.Conditions = append(t.Conditions, b.coerce(b.stored(t.Table, c.Expr), types.Bool))
+		t.Conditions = append(t.Conditions, b.coerce(b.storedExpr(t.Table, c.Expr), types.Bool))
 	}
 	return t
 }

@@ -25,7 +25,8 @@ type Trace struct {
 	Items   map[*pg.Node]FromItem
 	// RowTypes holds the relation that each cast to a row type names.
 	RowTypes map[*pg.TypeName]*catalog.Relation
-	Results  map[*pg.SelectStmt][]*types.Type
+	// Results holds the types of each query's outputs, unless its reader chooses some of them.
+	Results map[*pg.SelectStmt][]*types.Type
 }
 
 // Star is what * stood for.
@@ -53,9 +54,15 @@ type FromColumn struct {
 func newTracer(ctx Context) *binder {
 	b := newBinder(ctx)
 	b.trace = &Trace{
-		Columns: b.columns, Exprs: map[*pg.Node]*plan.Expr{}, Written: map[*plan.Expr]*pg.Node{}, Calls: map[*pg.FuncCall]*plan.Expr{},
-		Stars: map[*pg.Node]Star{}, Outputs: map[*pg.Node]int{}, Items: map[*pg.Node]FromItem{}, Results: map[*pg.SelectStmt][]*types.Type{},
+		Columns:  b.columns,
+		Exprs:    map[*pg.Node]*plan.Expr{},
+		Written:  map[*plan.Expr]*pg.Node{},
+		Calls:    map[*pg.FuncCall]*plan.Expr{},
+		Stars:    map[*pg.Node]Star{},
+		Outputs:  map[*pg.Node]int{},
+		Items:    map[*pg.Node]FromItem{},
 		RowTypes: map[*pg.TypeName]*catalog.Relation{},
+		Results:  map[*pg.SelectStmt][]*types.Type{},
 	}
 	return b
 }
@@ -64,10 +71,10 @@ func newTracer(ctx Context) *binder {
 func TraceView(ctx Context, view *catalog.Relation) (_ *pg.SelectStmt, _ *Trace, err error) {
 	defer pgerr.Catch(&err)
 	tree, err := view.Query.Statement()
-	check(-1, err)
+	check(noLocation, err)
 	b := newTracer(ctx)
-	b.freeze(view.Query)
-	b.query(nil, tree.GetSelectStmt(), false)
+	b.enterDefinition(view.Query)
+	b.query(nil, tree.GetSelectStmt(), resolveOutputs)
 	return tree.GetSelectStmt(), b.trace, nil
 }
 
@@ -78,92 +85,38 @@ func TraceStored(ctx Context, r *catalog.Relation, source *catalog.Source, posit
 	return b.storedOf(r, source, position), b.trace, nil
 }
 
-// tracing is false inside the views that the traced one reads.
+// tracing reports whether to add to the trace. The views that the traced definition reads are left out.
 func (b *binder) tracing() bool { return b.trace != nil && len(b.views) == 0 }
 
-func (b *binder) expr(s *scope, node *pg.Node) *plan.Expr {
-	b.descend()
-	e := b.untracedExpr(s, node)
-	b.depth--
-	if !b.tracing() {
-		return e
-	}
+// addExpr records that node was bound to e. It returns the expression to use, which may be a copy of e.
+func (t *Trace) addExpr(node *pg.Node, e *plan.Expr) *plan.Expr {
 	if (node.GetTypeCast() == nil || e.Type == types.RecordType) && node.GetAConst() == nil {
-		// e may be a part of the node's own operand, as in (ROW(1, 2)).f1, which would then print itself without end.
-		if b.trace.Written[e] != nil || node.GetFuncCall() == nil && node.GetColumnRef() == nil {
+		// e may be a part of the node's own operand, as in (ROW(1, 2)).f1. Without a copy, printing it would never end.
+		if t.Written[e] != nil || node.GetFuncCall() == nil && node.GetColumnRef() == nil {
 			e = e.Copy()
 		}
-		b.trace.Written[e] = node
+		t.Written[e] = node
 	}
-	b.trace.Exprs[node] = e
+	t.Exprs[node] = e
 	return e
 }
 
-func (b *binder) resolveCall(s *scope, n *pg.FuncCall) *plan.Expr {
-	e := b.untracedCall(s, n)
-	if b.tracing() {
-		b.trace.Calls[n] = e
-	}
-	return e
-}
-
-// expandStar returns what *, t.* or (value).* stands for. ok is false for any other node.
-func (b *binder) expandStar(s *scope, node *pg.Node) (names []string, values []*plan.Expr, ok bool) {
-	names, values, ok = b.untracedStar(s, node)
-	if ok && b.tracing() {
-		b.trace.Stars[node] = Star{names, values}
-	}
-	return names, values, ok
-}
-
-// refer returns the output that a bare name or a number stands for, or -1.
-func (l *outputList) refer(s *scope, node *pg.Node, clause string) int {
-	i := l.untracedRefer(s, node, clause)
-	if i >= 0 && l.b.tracing() {
-		l.b.trace.Outputs[node] = i
-	}
-	return i
-}
-
-// query binds a SELECT, VALUES or set operation. keepUntyped leaves the types
-// of bare literals and parameters among its outputs to the caller.
-func (b *binder) query(parent *scope, n *pg.SelectStmt, keepUntyped bool) *query {
-	b.descend()
-	if b.Env != nil {
-		check(-1, b.Env.Interrupted())
-	}
-	q := b.untracedQuery(parent, n, keepUntyped)
-	b.depth--
-	if b.tracing() && len(q.untyped) == 0 {
-		b.trace.Results[n] = typesOf(b.columns.Refs(q.cols))
-	}
-	return q
-}
-
-// fromItem binds one entry of FROM. The last item returned has the entry's columns.
-// s.items holds what LATERAL may see.
-func (b *binder) fromItem(s *scope, node *pg.Node) (plan.Node, []*item) {
-	b.descend()
-	result, items := b.untracedFromItem(s, node)
-	b.depth--
-	if !b.tracing() {
-		return result, items
-	}
-	it := items[len(items)-1]
+// addFromItem records that an entry of FROM was bound to a plan and a name.
+func (t *Trace) addFromItem(node *pg.Node, bound plan.Node, it *fromItem) {
 	traced := FromItem{Name: it.name, Relation: it.relation, Using: it.using}
 	for _, c := range it.columns {
 		traced.Columns = append(traced.Columns, FromColumn{c.name, c.col, c.use.Attnum})
 	}
 	if node.GetRangeFunction() != nil {
-		for _, call := range result.(*plan.ProjectSet).Calls {
+		for _, call := range bound.(*plan.ProjectSet).Calls {
 			e := call.Expr
-			if e.Op == plan.Call && e.Func.Name == builtins.SameRecord.Name {
+			if e.Op == plan.Call && e.Func.Name == builtins.SameRecord.Name { // spreadRecords added this call
 				e = e.Args[0].Copy()
-				e.Fields, b.trace.Written[e] = call.Expr.Fields, b.trace.Written[call.Expr.Args[0]]
+				e.Fields = call.Expr.Fields
+				t.Written[e] = t.Written[call.Expr.Args[0]]
 			}
 			traced.Calls = append(traced.Calls, e)
 		}
 	}
-	b.trace.Items[node] = traced
-	return result, items
+	t.Items[node] = traced
 }

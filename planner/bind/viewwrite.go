@@ -9,16 +9,16 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// layers is a view that only filters and projects one table, perhaps through other views.
-type layers struct {
-	item *item
-	// nodes runs from the scan of the table up to the view's own rows.
+// updatableView is the expansion of a view that only filters, projects and sorts one table, perhaps through other views.
+type updatableView struct {
+	item *fromItem
+	// nodes runs from the scan of the table up to the node with the view's own rows.
 	nodes []plan.Node
-	// tops gives the views whose rows a node produces, the innermost first.
-	tops map[plan.Node][]*catalog.Relation
+	// viewsAt gives the views whose rows a node produces, the innermost first.
+	viewsAt map[plan.Node][]*catalog.Relation
 }
 
-func (l *layers) scan() *plan.Scan { return l.nodes[0].(*plan.Scan) }
+func (v *updatableView) scan() *plan.Scan { return v.nodes[0].(*plan.Scan) }
 
 // writtenView is the view through which a command writes a table.
 type writtenView struct {
@@ -26,19 +26,23 @@ type writtenView struct {
 	command string
 	// positions gives the table's column behind each of the view's, or -1.
 	positions []int
-	route     []step
+	route     []access
 }
 
 var commandVerbs = map[string]string{"INSERT": "insert into", "UPDATE": "update", "DELETE": "delete from"}
 
-// peel expands a view for a write. over, if not nil, takes the place of its table.
-func (b *binder) peel(view *catalog.Relation, name, command string, over *plan.Table) *layers {
-	l := &layers{tops: map[plan.Node][]*catalog.Relation{}}
-	b.standIn, b.viewTops = over, l.tops
+// expandUpdatableView expands a view for a write, and fails if it is not automatically updatable.
+// over, if not nil, takes the place of its table, so that the view's columns are computed from that row.
+func (b *binder) expandUpdatableView(view *catalog.Relation, name, command string, over *plan.Table) *updatableView {
+	v := &updatableView{viewsAt: map[plan.Node][]*catalog.Relation{}}
+	b.substitute = over
+	b.viewsAt = v.viewsAt
 	node, it := b.expandView(view, name)
-	b.standIn, b.viewTops, l.item = nil, nil, it
+	b.substitute = nil
+	b.viewsAt = nil
+	v.item = it
 	for node != nil && it.unlockable == "" {
-		l.nodes = slices.Insert(l.nodes, 0, node)
+		v.nodes = slices.Insert(v.nodes, 0, node)
 		switch n := node.(type) {
 		case *plan.Project:
 			node = n.Input
@@ -49,62 +53,65 @@ func (b *binder) peel(view *catalog.Relation, name, command string, over *plan.T
 		case *plan.Scan:
 			node = nil
 			if n.Table.Store != 0 {
-				return l
+				return v
 			}
 		default:
 			node = nil
 		}
 	}
 	pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `cannot %s view "%s"`, commandVerbs[command], view.Name).
-		WithDetail("Only a view that selects from one table, without grouping, DISTINCT, LIMIT or set operations, is automatically updatable."))
+		WithDetail("Only a view that selects from one table, without grouping, DISTINCT, LIMIT or set operations, " +
+			"is automatically updatable."))
 	return nil
 }
 
 // CheckUpdatable reports whether commands can write through a view.
 func CheckUpdatable(ctx Context, view *catalog.Relation) (err error) {
 	defer pgerr.Catch(&err)
-	newBinder(ctx).peel(view, view.Name, "UPDATE", nil)
+	newBinder(ctx).expandUpdatableView(view, view.Name, "UPDATE", nil)
 	return nil
 }
 
 // viewTarget returns the table behind a view, with the view's check options.
 func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan.Target {
 	if command == "COPY FROM" {
-		fail(-1, pgerr.WrongObjectType, `cannot copy to view "%s"`, view.Name)
-	} else if commandVerbs[command] == "" {
-		unsupported(-1, `%s on view "%s"`, command, view.Name)
+		fail(noLocation, pgerr.WrongObjectType, `cannot copy to view "%s"`, view.Name)
+	}
+	if commandVerbs[command] == "" {
+		unsupported(noLocation, `%s on view "%s"`, command, view.Name)
 	}
 	b.lock(view, rowExclusive)
-	base := b.peel(view, alias, command, nil).scan().Table.Relation
+	base := b.expandUpdatableView(view, alias, command, nil).scan().Table.Relation
 	b.lock(base, rowExclusive)
 	b.needsWrite(base, command)
 	target := b.target(base, alias)
 	requireCurrent(target, command)
-	l := b.peel(view, alias, command, target.Table)
+	v := b.expandUpdatableView(view, alias, command, target.Table)
 	w := &writtenView{Relation: view, command: command, route: b.route(target.Table)}
-	for _, c := range l.item.columns {
-		w.positions = append(w.positions, l.position(b.columns, c.col))
+	for _, c := range v.item.columns {
+		w.positions = append(w.positions, v.position(b.columns, c.col))
 	}
-	b.through[target.Table], target.ViewChecks = w, l.checks()
+	b.writtenThrough[target.Table] = w
+	target.ViewChecks = v.checks()
 	return target
 }
 
-// position follows a column down through plain copies to the table.
-func (l *layers) position(columns *plan.Columns, col plan.Col) int {
-	for _, a := range slices.Backward(l.computed(len(l.nodes))) {
+// position returns the position of the table's column that col is a plain copy of, or -1.
+func (v *updatableView) position(columns *plan.Columns, col plan.Col) int {
+	for _, a := range slices.Backward(v.computed(len(v.nodes))) {
 		if a.Col == col && a.Expr.Op == plan.Column {
 			col = a.Expr.Col
 		}
 	}
-	if info := columns.Info[col]; info.Table == l.scan().Table {
+	if info := columns.Info[col]; info.Table == v.scan().Table {
 		return info.Position
 	}
 	return -1
 }
 
-// computed returns what the lowest nodes compute, in order.
-func (l *layers) computed(nodes int) (all []plan.Assignment) {
-	for _, node := range l.nodes[:nodes] {
+// computed returns the assignments of the lowest few nodes, in the order in which they run.
+func (v *updatableView) computed(nodes int) (all []plan.Assignment) {
+	for _, node := range v.nodes[:nodes] {
 		if project, ok := node.(*plan.Project); ok {
 			all = append(all, project.Compute...)
 		}
@@ -123,41 +130,47 @@ func CheckOption(view *catalog.Relation) string {
 }
 
 // checks returns the conditions that a written row must meet, the innermost first.
-func (l *layers) checks() (checks []plan.ViewCheck) {
+func (v *updatableView) checks() (checks []plan.ViewCheck) {
 	var view *catalog.Relation
 	var cascaded bool
-	for i, node := range slices.Backward(l.nodes) {
-		for _, view = range slices.Backward(l.tops[node]) {
+	for i, node := range slices.Backward(v.nodes) {
+		for _, view = range slices.Backward(v.viewsAt[node]) {
 			cascaded = cascaded || CheckOption(view) == "cascaded"
 		}
 		filter, ok := node.(*plan.Filter)
 		if !ok || !cascaded && CheckOption(view) == "" {
 			continue
 		}
-		checks = slices.Insert(checks, 0, plan.ViewCheck{View: view.Name, Condition: withComputed(filter.Condition, l.computed(i))})
+		checks = slices.Insert(checks, 0, plan.ViewCheck{View: view.Name, Condition: withComputed(filter.Condition, v.computed(i))})
 	}
 	return checks
 }
 
 // columnPosition finds a column that a command assigns to, by the name that the command knows.
 func (b *binder) columnPosition(t *plan.Table, name string, location int32) int {
-	w := b.through[t]
+	w := b.writtenThrough[t]
 	if w == nil {
 		return columnPosition(t.Relation, name, location)
 	}
 	return w.position(columnPosition(w.Relation, name, location))
 }
 
+// position returns the table's column behind one of the view's, and fails if there is none.
 func (w *writtenView) position(column int) int {
 	if w.positions[column] < 0 {
-		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `cannot %s column "%s" of view "%s"`, commandVerbs[w.command], w.Columns[column].Name, w.Name).
-			WithDetail("View columns that are not columns of their base relation are not updatable."))
+		w.refuseColumn(column)
 	}
 	return w.positions[column]
 }
 
-// withComputed makes e, which may be nil, compute those of a view's columns
-// that it reads. Each is computed where it is read, and so stays behind its guards.
+func (w *writtenView) refuseColumn(column int) {
+	verb := commandVerbs[w.command]
+	pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `cannot %s column "%s" of view "%s"`, verb, w.Columns[column].Name, w.Name).
+		WithDetail("View columns that are not columns of their base relation are not updatable."))
+}
+
+// withComputed makes e, which may be nil, compute those of a view's columns that it reads.
+// Each is computed at the place where it is read, so any condition in e that guards it still does.
 func withComputed(e *plan.Expr, computed []plan.Assignment) *plan.Expr {
 	if e == nil || len(computed) == 0 {
 		return e
@@ -169,25 +182,28 @@ func withComputed(e *plan.Expr, computed []plan.Assignment) *plan.Expr {
 		if e.Cols().Has(a.Col) {
 			body := e
 			e = plan.New(plan.Let, body.Type, a.Expr, body)
-			e.Col, e.Typmod, e.Fields = a.Col, body.Typmod, body.Fields
+			e.Col = a.Col
+			e.Typmod = body.Typmod
+			e.Fields = body.Fields
 		}
 	}
 	return e
 }
 
-// storedItem shows t, a row of the target's table, as the command's table or as
-// its view. It also returns how the view's other columns are computed from t.
-func (b *binder) storedItem(target, t *plan.Table) (*item, []plan.Assignment) {
-	w := b.through[target]
+// targetRowItem makes a FROM entry of t, which holds a row of the target's table. If the command writes through a view,
+// the entry has the view's columns, and the assignments compute those that are not plain columns of t.
+func (b *binder) targetRowItem(target, t *plan.Table) (*fromItem, []plan.Assignment) {
+	w := b.writtenThrough[target]
 	if w == nil {
 		return b.tableItem(t, t.Alias), nil
 	}
-	l := b.peel(w.Relation, t.Alias, w.command, t)
-	b.through[t], l.item.table = w, t
+	v := b.expandUpdatableView(w.Relation, t.Alias, w.command, t)
+	b.writtenThrough[t] = w
+	v.item.table = t
 	for i, position := range w.positions {
 		if position >= 0 {
-			l.item.columns[i].col = t.Col(position)
+			v.item.columns[i].col = t.Col(position)
 		}
 	}
-	return l.item, l.computed(len(l.nodes))
+	return v.item, v.computed(len(v.nodes))
 }

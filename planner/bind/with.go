@@ -12,33 +12,24 @@ import (
 // cte is a WITH query that names can refer to.
 type cte struct {
 	node  *pg.CommonTableExpr
-	scope *scope
+	scope *scope // the level that has the WITH clause
 	names []string
-	// bound is nil until binding ends.
-	bound   *plan.CTE
+	// binding is set while the query is bound. bound is nil until that ends.
 	binding bool
-	noRows  bool
+	bound   *plan.CTE
+	// noRows marks a write without RETURNING.
+	noRows bool
 	// step is set while the recursive term is bound.
 	step *recursiveStep
 }
 
-type recursiveStep struct {
-	round plan.Col
-	start *query
-	// level is the scope around the recursive term, and scan its one reference.
-	level *scope
-	scan  *item
-	trail *trail
-	// previous is the trail's columns in the scan.
-	previous []plan.Col
-}
-
+// with binds a WITH clause, which may be nil. Each query sees the earlier ones or, with RECURSIVE, all of them.
 func (b *binder) with(s *scope, n *pg.WithClause) {
 	var all []*cte
 	for _, node := range n.GetCtes() {
 		b.ctes++
 		if b.ctes > maxCTEs {
-			fail(-1, pgerr.StatementTooComplex, "a statement may have at most %d WITH queries", maxCTEs)
+			fail(noLocation, pgerr.StatementTooComplex, "a statement may have at most %d WITH queries", maxCTEs)
 		}
 		c := &cte{node: node.GetCommonTableExpr(), scope: s}
 		if slices.ContainsFunc(all, func(other *cte) bool { return other.node.Ctename == c.node.Ctename }) {
@@ -50,7 +41,7 @@ func (b *binder) with(s *scope, n *pg.WithClause) {
 		s.ctes = all
 	}
 	for i, c := range all {
-		if c.bound == nil {
+		if c.bound == nil { // or else an earlier query has referred to it
 			b.bindCTE(c, n.Recursive)
 		}
 		if !n.Recursive {
@@ -62,7 +53,8 @@ func (b *binder) with(s *scope, n *pg.WithClause) {
 func (b *binder) bindCTE(c *cte, recursive bool) {
 	n := c.node
 	selected := n.Ctequery.GetSelectStmt()
-	if selected == nil && (c.scope.parent != nil || b.frozen != nil) {
+	writes := selected == nil
+	if writes && (c.scope.parent != nil || b.definition != nil) {
 		fail(n.Location, pgerr.FeatureNotSupported, "WITH clause containing a data-modifying statement must be at the top level")
 	}
 	c.binding = true
@@ -75,75 +67,28 @@ func (b *binder) bindCTE(c *cte, recursive bool) {
 	if _, recurs := q.node.(*plan.Recursion); !recurs && (n.SearchClause != nil || n.CycleClause != nil) {
 		fail(n.Location, pgerr.SyntaxError, "WITH query is not recursive")
 	}
-	c.binding, c.names, c.noRows = false, c.rename(q), selected == nil && len(q.cols) == 0
+	c.binding = false
+	c.names = c.rename(q)
+	c.noRows = writes && len(q.cols) == 0
 	c.bound = &plan.CTE{
-		Branch: plan.Branch{Input: q.node, Cols: q.cols}, Name: n.Ctename, Writes: selected == nil,
+		Branch:      plan.Branch{Input: q.node, Cols: q.cols},
+		Name:        n.Ctename,
+		Writes:      writes,
 		Materialize: n.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways || plan.Volatile(q.node) || plan.LocksRows(q.node),
 	}
-	if selected == nil {
+	if writes {
 		b.statement.Writes = append(b.statement.Writes, c.bound)
 	}
 }
 
+// rename returns the names of q's outputs under the WITH query's column list.
 func (c *cte) rename(q *query) []string {
 	aliases := Strings(c.node.Aliascolnames)
 	if len(aliases) > len(q.names) {
-		fail(c.node.Location, pgerr.InvalidColumnReference, `WITH query "%s" has %d columns available but %d columns specified`, c.node.Ctename, len(q.names), len(aliases))
+		fail(c.node.Location, pgerr.InvalidColumnReference,
+			`WITH query "%s" has %d columns available but %d columns specified`, c.node.Ctename, len(q.names), len(aliases))
 	}
 	return append(aliases, q.names[len(aliases):]...)
-}
-
-func (b *binder) recursiveUnion(c *cte, n *pg.SelectStmt) *query {
-	s := &scope{parent: c.scope}
-	b.with(s, n.WithClause)
-	start := b.query(s, n.Larg, false)
-	step := &recursiveStep{round: b.columnFor("round", integer(0)), start: start, level: s}
-	c.step, c.names = step, c.rename(start)
-	step.trail = b.trailOf(c)
-	step.trail.extend(start, nil)
-	next := b.query(s, n.Rarg, true)
-	c.step = nil
-	if len(step.previous) > 0 && len(next.cols) == len(c.names) {
-		if !plan.SetOf(step.previous...).SubsetOf(plan.Output(next.node)) {
-			fail(-1, pgerr.FeatureNotSupported, `with a SEARCH or CYCLE clause, the recursive reference to WITH query "%s" must be at the top level of its right-hand SELECT`, c.node.Ctename)
-		}
-		step.trail.extend(next, b.columns.Refs(step.previous))
-	} else if step.scan == nil {
-		start.cols, start.names = start.cols[:len(c.names)], start.names[:len(c.names)]
-	}
-	cols, branches := b.align("UNION", start, next)
-	for i := 0; i < len(cols) && !n.All; i++ {
-		requireEquality(b.columns.Ref(cols[i]))
-	}
-	q := &query{node: &plan.Append{Cols: cols, Branches: branches}, cols: cols, names: start.names}
-	if step.scan == nil {
-		if !n.All {
-			q.node = &plan.Distinct{Input: q.node, Keys: cols}
-		}
-		return b.orderAndLimit(s, n, q)
-	}
-	name := c.node.Ctename
-	switch {
-	case len(n.SortClause) > 0:
-		fail(-1, pgerr.FeatureNotSupported, "ORDER BY in a recursive query is not implemented")
-	case n.LimitCount != nil || n.LimitOffset != nil:
-		fail(-1, pgerr.FeatureNotSupported, "LIMIT in a recursive query is not implemented")
-	case len(n.LockingClause) > 0:
-		fail(-1, pgerr.FeatureNotSupported, "FOR UPDATE/SHARE in a recursive query is not implemented")
-	case step.scan.nullable:
-		fail(-1, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear within an outer join`, name)
-	case next.unlockable == "aggregate functions":
-		fail(-1, pgerr.InvalidRecursion, "aggregate functions are not allowed in a recursive query's recursive term")
-	}
-	for i, col := range cols {
-		if first, overall := b.columns.Info[start.cols[i]], b.columns.Info[col]; first.Type.OID != overall.Type.OID || first.Typmod != overall.Typmod {
-			pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,
-				name, i+1, first.Type.Format(first.Typmod), overall.Type.Format(overall.Typmod)).
-				WithHint("Cast the output of the non-recursive term to the correct type."))
-		}
-	}
-	q.node = &plan.Recursion{Cols: cols, Start: branches[0], Step: branches[1], Distinct: !n.All, Round: step.round}
-	return q
 }
 
 func (s *scope) findCTE(name string) *cte {
@@ -166,7 +111,8 @@ func (b *binder) copyColumns(cols []plan.Col, names []string) []plan.Col {
 	return copies
 }
 
-func (b *binder) scanCTE(s *scope, c *cte, location int32) (plan.Node, *item) {
+// scanCTE binds a reference to a WITH query.
+func (b *binder) scanCTE(s *scope, c *cte, location int32) (plan.Node, *fromItem) {
 	name := c.node.Ctename
 	switch {
 	case c.step != nil:
@@ -174,7 +120,8 @@ func (b *binder) scanCTE(s *scope, c *cte, location int32) (plan.Node, *item) {
 	case c.binding && c.node.Ctequery.GetSelectStmt().GetOp() == pg.SetOperation_SETOP_UNION:
 		fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear within its non-recursive term`, name)
 	case c.binding:
-		fail(c.node.Location, pgerr.InvalidRecursion, `recursive query "%s" does not have the form non-recursive-term UNION [ALL] recursive-term`, name)
+		fail(c.node.Location, pgerr.InvalidRecursion,
+			`recursive query "%s" does not have the form non-recursive-term UNION [ALL] recursive-term`, name)
 	case c.bound == nil: // a later item of WITH RECURSIVE
 		b.bindCTE(c, true)
 	}
@@ -184,27 +131,4 @@ func (b *binder) scanCTE(s *scope, c *cte, location int32) (plan.Node, *item) {
 	c.bound.References++
 	scan := &plan.CTEScan{CTE: c.bound, Cols: b.copyColumns(c.bound.Cols, c.names)}
 	return scan, b.itemOf(name, &query{cols: scan.Cols, names: c.names})
-}
-
-func (b *binder) scanPreviousRound(s *scope, c *cte, location int32) (plan.Node, *item) {
-	name, step := c.node.Ctename, c.step
-	for level := s.parent; level != step.level; level = level.parent {
-		if level == nil {
-			fail(location, pgerr.FeatureNotSupported, "mutual recursion between WITH items is not implemented")
-		} else if level.clause.name != "" && level.clause.name != fromClause {
-			fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear within a subquery`, name)
-		} else if level.nonMonotonic != "" {
-			fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear within %s`, name, level.nonMonotonic)
-		}
-	}
-	if step.scan != nil {
-		fail(location, pgerr.InvalidRecursion, `recursive reference to query "%s" must not appear more than once`, name)
-	}
-	own := len(c.names)
-	scan := &plan.WorkScan{Round: step.round, Cols: b.copyColumns(step.start.cols, slices.Concat(c.names, step.start.names[own:]))}
-	step.scan, step.previous = b.itemOf(name, &query{cols: scan.Cols[:own], names: c.names}), scan.Cols[own:]
-	for _, col := range step.previous {
-		step.scan.unstarred = append(step.scan.unstarred, column{name: b.columns.Info[col].Name, col: col})
-	}
-	return step.trail.unfinished(scan), step.scan
 }

@@ -7,7 +7,6 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -19,49 +18,17 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 	r := b.relation(n)
 	switch {
 	case r.System != nil:
-		fail(-1, pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, r.Name)
+		fail(noLocation, pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, r.Name)
 	case r.Kind == catalog.KindView:
 		return b.viewTarget(r, aliasOf(n), command)
 	case r.Kind == catalog.KindSequence:
-		fail(-1, pgerr.WrongObjectType, `cannot change sequence "%s"`, r.Name)
+		fail(noLocation, pgerr.WrongObjectType, `cannot change sequence "%s"`, r.Name)
 	}
 	b.lock(r, rowExclusive)
 	b.needsWrite(r, command)
 	target := b.target(r, aliasOf(n))
 	requireCurrent(target, command)
 	return target
-}
-
-// scanTarget starts an UPDATE, DELETE or MERGE with a scan of its table.
-func (b *binder) scanTarget(s *scope, n *pg.RangeVar, command string) (*plan.Modify, plan.Node) {
-	target := b.writable(n, command)
-	scan := &plan.Scan{Table: b.indexedTable(target.Relation, target.Alias), WillLock: true}
-	modify, w := &plan.Modify{Target: target, Old: scan.Table}, b.through[target.Table]
-	if w == nil {
-		s.items = []*item{b.tableItem(scan.Table, target.Alias)}
-		return modify, scan
-	}
-	l := b.peel(w.Relation, target.Alias, command, scan.Table)
-	l.scan().WillLock, l.item.table, b.through[scan.Table], s.items = true, scan.Table, w, []*item{l.item}
-	return modify, l.nodes[len(l.nodes)-1]
-}
-
-// joinTarget joins the target's scan to the other tables of an UPDATE or DELETE, and applies WHERE.
-func (b *binder) joinTarget(s *scope, scan plan.Node, from []*pg.Node, where *pg.Node) plan.Node {
-	target := s.items
-	s.items, s.unreachable = nil, target
-	node := b.from(s, scan, from)
-	s.items, s.unreachable = joinNamespaces(target, s.items), nil
-	if current := where.GetCurrentOfExpr(); current != nil {
-		table := target[0].table
-		if b.through[table] != nil {
-			unsupported(-1, "WHERE CURRENT OF on a view")
-		}
-		row := plan.New(plan.CurrentOf, types.Bool, b.columns.Ref(table.Ref))
-		row.Value, row.Index = types.NewString(current.CursorName), int(table.OID)
-		return filtered(node, row)
-	}
-	return filtered(node, b.condition(s, where, "WHERE", 0))
 }
 
 // returning binds RETURNING, in which the table's name stands for the row as written.
@@ -71,43 +38,27 @@ func (b *binder) returning(s *scope, modify *plan.Modify, list []*pg.Node, comma
 		return q
 	}
 	written := b.tableItem(modify.Target.Table, modify.Target.Alias)
-	if w := b.through[modify.Target.Table]; w != nil {
-		l := b.peel(w.Relation, modify.Target.Alias, w.command, modify.Target.Table)
-		for _, a := range l.computed(len(l.nodes)) {
+	if w := b.writtenThrough[modify.Target.Table]; w != nil {
+		view := b.expandUpdatableView(w.Relation, modify.Target.Alias, w.command, modify.Target.Table)
+		for _, a := range view.computed(len(view.nodes)) {
 			q.node = &plan.Project{Input: q.node, Compute: []plan.Assignment{a}}
 		}
-		written = l.item
+		written = view.item
 	}
-	if i := slices.IndexFunc(s.items, func(it *item) bool { return modify.Old != nil && it.table == modify.Old }); i >= 0 {
+	if i := slices.IndexFunc(s.items, func(it *fromItem) bool { return modify.Old != nil && it.table == modify.Old }); i >= 0 {
 		s.items[i] = written
 	} else {
-		s.items = []*item{written}
+		s.items = []*fromItem{written}
 	}
 	s.enter("RETURNING", allowSubqueries)
-	outputs, p := b.outputs(s, list), projection{b: b, input: q.node}
+	outputs := b.outputs(s, list)
+	p := projection{b: b, input: q.node}
 	for i, name := range outputs.names {
-		q.cols = append(q.cols, p.add(name, outputs.settle(i)))
+		q.cols = append(q.cols, p.add(name, outputs.resolveType(i)))
 	}
-	q.node, q.names = p.node(), outputs.names
+	q.node = p.node()
+	q.names = outputs.names
 	return q
-}
-
-func (b *binder) delete(parent *scope, n *pg.DeleteStmt) *query {
-	s := &scope{parent: parent}
-	b.with(s, n.WithClause)
-	modify, scan := b.scanTarget(s, n.Relation, "DELETE")
-	b.needWrite(modify.Old, acl.Delete, catalog.AnyColumn)
-	modify.Input, modify.Actions = b.joinTarget(s, scan, n.UsingClause, n.WhereClause), []plan.Action{{Kind: plan.DoDelete}}
-	return b.returning(s, modify, n.ReturningList, "DELETE")
-}
-
-func (b *binder) update(parent *scope, n *pg.UpdateStmt) *query {
-	s := &scope{parent: parent}
-	b.with(s, n.WithClause)
-	modify, scan := b.scanTarget(s, n.Relation, "UPDATE")
-	modify.Input = b.joinTarget(s, scan, n.FromClause, n.WhereClause)
-	modify.Actions = []plan.Action{b.setList(s, modify.Old, n.TargetList)}
-	return b.returning(s, modify, n.ReturningList, "UPDATE")
 }
 
 func columnPosition(t *catalog.Relation, name string, location int32) int {
@@ -129,41 +80,6 @@ func generatedAlways(c *catalog.Column) string {
 	return ""
 }
 
-// setList binds SET over the old row.
-func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action {
-	defer s.enter("UPDATE", allowSubqueries)()
-	action := plan.Action{Kind: plan.DoUpdate, Values: make([]*plan.Expr, len(old.Columns))}
-	var tuple []*plan.Expr // of the multiple assignment in hand
-	for _, node := range list {
-		target := node.GetResTarget()
-		var value *plan.Expr
-		if multi := target.Val.GetMultiAssignRef(); multi != nil {
-			if multi.Colno == 1 {
-				tuple = b.assignedTuple(s, multi, &action)
-			}
-			value = tuple[multi.Colno-1]
-		} else {
-			value = b.valueOrDefault(s, target.Val)
-		}
-		position := b.columnPosition(old, target.Name, target.Location)
-		b.needWrite(old, acl.Update, position)
-		previous := action.Values[position]
-		if previous != nil && (len(target.Indirection) == 0 || previous.Op != plan.SetElem && previous.Op != plan.SetSlice && previous.Func != builtins.AssignJSONB) {
-			fail(-1, pgerr.SyntaxError, `multiple assignments to same column "%s"`, old.Columns[position].Name)
-		} else if previous == nil {
-			previous = b.columns.Ref(old.Col(position))
-		}
-		if why := generatedAlways(&old.Columns[position]); why != "" && value != nil {
-			pgerr.Raise(pgerr.New(pgerr.GeneratedAlways, `column "%s" can only be updated to DEFAULT`, target.Name).WithDetail("%s", why))
-		}
-		if value == nil && b.through[old] != nil && len(target.Indirection) == 0 && !old.Columns[position].Generated {
-			value = plan.Constant(types.Unknown, types.Null) // the view's own default
-		}
-		action.Values[position] = b.store(s, old, position, target, previous, value)
-	}
-	return action
-}
-
 // valueOrDefault returns nil for the keyword DEFAULT.
 func (b *binder) valueOrDefault(s *scope, node *pg.Node) *plan.Expr {
 	if node.GetSetToDefault() != nil {
@@ -172,6 +88,7 @@ func (b *binder) valueOrDefault(s *scope, node *pg.Node) *plan.Expr {
 	return b.expr(s, node)
 }
 
+// valuesOrDefaults is valueOrDefault for a list, in which t.* stands for t's columns.
 func (b *binder) valuesOrDefaults(s *scope, nodes []*pg.Node) []*plan.Expr {
 	values := make([]*plan.Expr, 0, len(nodes))
 	for _, node := range nodes {
@@ -184,30 +101,12 @@ func (b *binder) valuesOrDefaults(s *scope, nodes []*pg.Node) []*plan.Expr {
 	return values
 }
 
-// assignedTuple binds the right side of SET (a, b) = ....
-func (b *binder) assignedTuple(s *scope, n *pg.MultiAssignRef, action *plan.Action) []*plan.Expr {
-	var values []*plan.Expr
-	if row := n.Source.GetRowExpr(); row != nil {
-		values = b.valuesOrDefaults(s, row.Args)
-	} else if sub := n.Source.GetSubLink(); sub.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
-		row := b.rowSubquery(b.subquery(s, sub), sub.Location)
-		col := b.columnFor("row", row)
-		action.Prepare = append(action.Prepare, plan.Assignment{Col: col, Expr: row})
-		for i := range row.Fields {
-			values = append(values, fieldOf(b.columns.Ref(col), i))
-		}
-	} else {
-		fail(-1, pgerr.FeatureNotSupported, "source for a multiple-column UPDATE item must be a sub-SELECT or ROW() expression")
-	}
-	if len(values) != int(n.Ncolumns) {
-		fail(-1, pgerr.SyntaxError, "number of columns does not match number of values")
-	}
-	return values
-}
-
-// store converts a value, or DEFAULT if it is nil, for a column or for part of the array previous.
-func (b *binder) store(s *scope, t *plan.Table, position int, target *pg.ResTarget, previous, value *plan.Expr) *plan.Expr {
-	c, to, steps := &t.Columns[position], t.Types[position], target.GetIndirection()
+// assignedValue returns the new value of a column. That is value, converted, or the default if value
+// is nil. If target has subscripts, it is previous with that part replaced by value.
+func (b *binder) assignedValue(s *scope, t *plan.Table, position int, target *pg.ResTarget, previous, value *plan.Expr) *plan.Expr {
+	c := &t.Columns[position]
+	to := t.Types[position]
+	steps := target.GetIndirection()
 	switch {
 	case len(steps) == 0 && value == nil:
 		return b.defaultValue(t, position)
@@ -216,7 +115,8 @@ func (b *binder) store(s *scope, t *plan.Table, position int, target *pg.ResTarg
 	case value == nil:
 		fail(target.Location, pgerr.FeatureNotSupported, "cannot set an array element to DEFAULT")
 	case slices.ContainsFunc(steps, func(n *pg.Node) bool { return n.GetAIndices() == nil }):
-		fail(target.Location, pgerr.DatatypeMismatch, `cannot assign to field "%s" of column "%s" because its type %s is not a composite type`,
+		fail(target.Location, pgerr.DatatypeMismatch,
+			`cannot assign to field "%s" of column "%s" because its type %s is not a composite type`,
 			strings.Join(Strings(steps), ""), c.Name, to)
 	}
 	if to == types.JSONB {
@@ -224,12 +124,14 @@ func (b *binder) store(s *scope, t *plan.Table, position int, target *pg.ResTarg
 		for _, step := range steps {
 			args = append(args, b.jsonbStep(s, step))
 		}
-		return b.applyExactly(builtins.AssignJSONB, append(args, b.assign(value, c.Name, to, -1, "expression")), target.Location)
+		args = append(args, b.assign(value, c.Name, to, -1, "expression"))
+		return b.applyExactly(builtins.AssignJSONB, args, target.Location)
 	}
 	bounds, slice := b.subscripts(s, previous, steps)
 	op, part := plan.SetElem, to.Elem
 	if slice {
 		op, part = plan.SetSlice, to
 	}
-	return plan.New(op, to, slices.Concat([]*plan.Expr{previous}, bounds, []*plan.Expr{b.assign(value, c.Name, part, c.Typmod, "expression")})...)
+	converted := b.assign(value, c.Name, part, c.Typmod, "expression")
+	return plan.New(op, to, slices.Concat([]*plan.Expr{previous}, bounds, []*plan.Expr{converted})...)
 }

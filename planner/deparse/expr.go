@@ -1,5 +1,9 @@
 // Package deparse prints bound expressions and views as SQL, in the form that
 // PostgreSQL uses for pg_get_expr, pg_get_viewdef and EXPLAIN.
+//
+// EXPLAIN uses a Printer, which prints from the plan alone. View and Expression print a stored definition,
+// which must keep the structure that its author wrote but use today's names and show implicit casts. So they
+// bind it with a bind.Trace, and then walk its parse tree and look up what each node was bound to.
 package deparse
 
 import (
@@ -17,17 +21,19 @@ import (
 // Printer prints the expressions of one statement.
 type Printer struct {
 	bind.Context
-	// Column names a column. Subquery prints an expression's query, brackets included.
+	// Column names a column. Subquery prints an expression's query, parentheses included.
 	Column   func(plan.Col) string
 	Subquery func(*plan.Expr) string
 
+	// lets holds the value of each plan.Let's column, which is printed wherever the column is read.
 	lets map[plan.Col]*plan.Expr
-	// pretty leaves out the brackets that precedence makes needless.
+	// pretty leaves out the parentheses that precedence makes needless.
 	pretty bool
 	// trace is set for a stored definition, which is printed on several lines.
 	trace  *bind.Trace
 	indent int
-	view   *viewState
+	// view is set while a view's query is printed.
+	view *viewState
 }
 
 // Stored prints one of a table's stored expressions. position is the column
@@ -36,7 +42,7 @@ func Stored(ctx bind.Context, r *catalog.Relation, source *catalog.Source, posit
 	return Expression(ctx, r, source, position, false)
 }
 
-// Expression is Stored with the choice of leaving out needless brackets.
+// Expression is Stored with the choice of leaving out needless parentheses.
 func Expression(ctx bind.Context, r *catalog.Relation, source *catalog.Source, position int, pretty bool) (string, error) {
 	e, trace, err := bind.TraceStored(ctx, r, source, position)
 	if err != nil {
@@ -54,29 +60,27 @@ func withoutImplicitCasts(e *plan.Expr) *plan.Expr {
 	return e
 }
 
-func join[T any](items []T, separator string, print func(T) string) string {
-	texts := make([]string, len(items))
-	for i, item := range items {
-		texts[i] = print(item)
-	}
-	return strings.Join(texts, separator)
-}
-
 // List prints expressions with a separator between them.
 func (p *Printer) List(exprs []*plan.Expr, separator string) string {
-	return join(exprs, separator, p.Expr)
+	return joinEach(exprs, separator, p.Expr)
 }
 
 // Expr prints an expression.
 func (p *Printer) Expr(e *plan.Expr) string { return p.enclose(p.print(e)) }
 
 var (
-	suffixes = map[plan.Op]string{plan.IsNull: "IS NULL", plan.IsNotNull: "IS NOT NULL", plan.IsTrue: "IS TRUE", plan.IsFalse: "IS FALSE"}
-	callLike = map[plan.Op]string{plan.Coalesce: "COALESCE", plan.Greatest: "GREATEST", plan.Least: "LEAST", plan.NullIf: "NULLIF", plan.Row: "ROW"}
+	// suffixes holds the operations that are written after their operand.
+	suffixes = map[plan.Op]string{
+		plan.IsNull: "IS NULL", plan.IsNotNull: "IS NOT NULL", plan.IsTrue: "IS TRUE", plan.IsFalse: "IS FALSE",
+	}
+	// callLike holds those that are written like a function.
+	callLike = map[plan.Op]string{
+		plan.Coalesce: "COALESCE", plan.Greatest: "GREATEST", plan.Least: "LEAST", plan.NullIf: "NULLIF", plan.Row: "ROW",
+	}
 )
 
-// print returns an expression without its outer brackets.
-func (p *Printer) print(e *plan.Expr) (string, shape) {
+// print returns an expression without its outer parentheses.
+func (p *Printer) print(e *plan.Expr) (string, precedence) {
 	if p.trace != nil {
 		if text, s := p.asWritten(e, p.trace.Written[e]); text != "" {
 			return text, s
@@ -84,20 +88,20 @@ func (p *Printer) print(e *plan.Expr) (string, shape) {
 	}
 	switch {
 	case e.Syntax == plan.AsKeyword:
-		return e.Name, atom
+		return e.Name, precAtom
 	case suffixes[e.Op] != "":
-		return p.operand(e.Args[0], test, true) + " " + suffixes[e.Op], test
+		return p.operand(e.Args[0], precOperator, onLeft) + " " + suffixes[e.Op], precOperator
 	case callLike[e.Op] != "":
-		return callLike[e.Op] + "(" + p.List(e.Args, ", ") + ")", atom
+		return callLike[e.Op] + "(" + p.List(e.Args, ", ") + ")", precAtom
 	case e.Sub != nil:
-		return p.Subquery(e), atom
+		return p.Subquery(e), precAtom
 	}
 	switch e.Op {
 	case plan.Column:
 		if value := p.lets[e.Col]; value != nil {
 			return p.print(value)
 		}
-		return p.Column(e.Col), atom
+		return p.Column(e.Col), precAtom
 	case plan.Let:
 		if p.lets == nil {
 			p.lets = map[plan.Col]*plan.Expr{}
@@ -105,32 +109,41 @@ func (p *Printer) print(e *plan.Expr) (string, shape) {
 		p.lets[e.Col] = e.Args[0]
 		return p.print(e.Args[1])
 	case plan.And:
-		return p.infix(e.Args, "AND", conjunction)
+		return p.infix(e.Args, "AND", precAnd)
 	case plan.Or:
-		return p.infix(e.Args, "OR", disjunction)
+		return p.infix(e.Args, "OR", precOr)
 	case plan.IsDistinct:
-		return p.infix(e.Args, "IS DISTINCT FROM", test)
+		return p.infix(e.Args, "IS DISTINCT FROM", precOperator)
 	case plan.Not:
-		return "NOT " + p.operand(e.Args[0], negation, true), negation
+		return "NOT " + p.operand(e.Args[0], precNot, onLeft), precNot
 	case plan.AnyOf, plan.AllOf:
-		quantifier := map[plan.Op]string{plan.AnyOf: " ANY (", plan.AllOf: " ALL ("}[e.Op]
-		array := p.operand(e.Args[1], quantified, false)
-		if p.trace != nil && p.trace.Written[e.Args[1]].GetSubLink().GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
-			// Without a cast, the subquery's rows would be taken for the elements.
-			array = p.Expr(e.Args[1]) + "::" + p.Catalog.TypeName(e.Args[1].Type, e.Args[1].Typmod)
-		}
-		return p.operand(e.Args[0], quantified, true) + " " + e.Func.Name + quantifier + array + ")", quantified
+		return p.arrayTest(e), precQuantified
 	case plan.Call:
 		if e.Syntax == plan.AsOperator && len(e.Args) == 1 {
-			return e.Func.Name + " " + p.operand(e.Args[0], test, false), test
-		} else if e.Syntax == plan.AsOperator {
-			return p.infix(e.Args, e.Func.Name, operatorShape(e.Func.Name))
+			return e.Func.Name + " " + p.operand(e.Args[0], precOperator, onRight), precOperator
+		}
+		if e.Syntax == plan.AsOperator {
+			return p.infix(e.Args, e.Func.Name, operatorPrecedence(e.Func.Name))
 		}
 	}
-	return p.primary(e), atom
+	return p.primary(e), precAtom
 }
 
-// primary prints an expression that never needs brackets around it.
+// arrayTest prints "x op ANY (array)" or ALL.
+func (p *Printer) arrayTest(e *plan.Expr) string {
+	quantifier := " ANY "
+	if e.Op == plan.AllOf {
+		quantifier = " ALL "
+	}
+	array := p.operand(e.Args[1], precQuantified, onRight)
+	if p.trace != nil && p.trace.Written[e.Args[1]].GetSubLink().GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
+		// Without a cast, the subquery's rows would be taken for the elements.
+		array = p.Expr(e.Args[1]) + "::" + p.Catalog.TypeName(e.Args[1].Type, e.Args[1].Typmod)
+	}
+	return p.operand(e.Args[0], precQuantified, onLeft) + " " + e.Func.Name + quantifier + parenthesized(array)
+}
+
+// primary prints an expression that never needs parentheses around it.
 func (p *Printer) primary(e *plan.Expr) string {
 	switch e.Op {
 	case plan.Const:
@@ -138,7 +151,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 	case plan.Param:
 		return "$" + strconv.Itoa(e.Index+1)
 	case plan.Case:
-		return p.choice(e, nil)
+		return p.caseExpr(e, nil)
 	case plan.Array:
 		if len(e.Args) == 0 {
 			return "ARRAY[]::" + p.Catalog.TypeName(e.Type, -1)
@@ -166,23 +179,24 @@ func (p *Printer) cast(e *plan.Expr) string {
 	arg := e.Args[0]
 	if e.Op == plan.FitTypmod && arg.Op == plan.Const {
 		return p.constant(arg, e.Typmod)
-	} else if e.Op == plan.FitTypmod && arg.Op != plan.FitTypmod && arg.Syntax == e.Syntax {
-		arg = arg.Args[0] // one cast in the text became a conversion and a fitting
 	}
-	text := p.operand(arg, test, true)
+	if e.Op == plan.FitTypmod && arg.Op != plan.FitTypmod && arg.Syntax == e.Syntax {
+		arg = arg.Args[0] // one written cast was bound as a conversion and a FitTypmod
+	}
+	text := p.operand(arg, precOperator, onLeft)
 	if !p.pretty {
 		text = "(" + text + ")"
 	}
 	return text + "::" + p.Catalog.TypeName(e.Type, e.Typmod)
 }
 
-// choice prints CASE. With a subject, each condition is an equality with that on its left.
-func (p *Printer) choice(e, subject *plan.Expr) string {
+// caseExpr prints CASE. With a subject, each condition is an equality with that on its left.
+func (p *Printer) caseExpr(e, subject *plan.Expr) string {
 	text := "CASE"
 	if p.trace != nil {
-		text = p.line(0) + text
+		text = p.newline(0) + text
 	}
-	p.indent += 4
+	p.indent += caseIndent
 	if subject != nil {
 		text += " " + p.Expr(subject)
 	}
@@ -191,13 +205,14 @@ func (p *Printer) choice(e, subject *plan.Expr) string {
 		if subject != nil {
 			condition = withoutImplicitCasts(condition.Args[1])
 		}
-		text += p.line(0) + "WHEN " + p.Expr(condition) + " THEN " + p.Expr(e.Args[i+1])
+		text += p.newline(0) + "WHEN " + p.Expr(condition) + " THEN " + p.Expr(e.Args[i+1])
 	}
-	text += p.line(0) + "ELSE " + p.Expr(e.Args[len(e.Args)-1])
-	p.indent -= 4
-	return text + p.line(0) + "END"
+	text += p.newline(0) + "ELSE " + p.Expr(e.Args[len(e.Args)-1])
+	p.indent -= caseIndent
+	return text + p.newline(0) + "END"
 }
 
+// constant prints a literal. It adds a cast unless reading the literal back would give the same type anyway.
 func (p *Printer) constant(e *plan.Expr, typmod int32) string {
 	text := "NULL"
 	if !e.Value.IsNull() {
@@ -222,9 +237,9 @@ func (p *Printer) constant(e *plan.Expr, typmod int32) string {
 	return text + "::" + p.Catalog.TypeName(e.Type, typmod)
 }
 
-// container prints what a subscript follows. Only a column's name may go without
-// brackets, and a column can also stand for the result of an aggregate or a window function.
-func (p *Printer) container(e *plan.Expr) string {
+// subscriptBase prints what a subscript follows. Only a column's name may go without
+// parentheses, and a column can also stand for the result of an aggregate or a window function.
+func (p *Printer) subscriptBase(e *plan.Expr) string {
 	isName := e.Op == plan.Column && p.lets[e.Col] == nil
 	if p.trace != nil && p.trace.Written[e] != nil {
 		isName = isName && p.trace.Written[e].GetColumnRef() != nil
@@ -232,14 +247,17 @@ func (p *Printer) container(e *plan.Expr) string {
 	if isName {
 		return p.Expr(e)
 	}
-	return bracketed(p.Expr(e))
+	return parenthesized(p.Expr(e))
 }
 
+// subscripted prints the array e.Args[0] with subscripts. For a slice they come in pairs of bounds.
 func (p *Printer) subscripted(e *plan.Expr, bounds []*plan.Expr) string {
-	text := p.container(e.Args[0])
+	text := p.subscriptBase(e.Args[0])
 	slice := e.Op == plan.Slice || e.Op == plan.SetSlice
 	for i, bound := range bounds {
-		before, value, after := "[", "", "]"
+		before := "["
+		value := ""
+		after := "]"
 		if slice && i%2 == 0 {
 			after = ":"
 		} else if slice {

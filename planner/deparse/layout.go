@@ -7,53 +7,61 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 )
 
-// shape is what decides whether an expression needs brackets.
-type shape int
+// precedence decides whether an expression needs parentheses. A lower one binds more tightly.
+type precedence int
 
 const (
-	atom     shape = iota
-	subquery       // brings brackets of its own
-	product
-	sum
-	test // any other operator, or IS ...
-	quantified
-	negation
-	conjunction
-	disjunction
+	precAtom       precedence = iota // a name, a literal or a call
+	precSubquery                     // has parentheses of its own
+	precProduct                      // *, / and %
+	precSum                          // + and -
+	precOperator                     // any other operator, or IS ...
+	precQuantified                   // ANY, ALL and COLLATE
+	precNot
+	precAnd
+	precOr
 )
 
-func operatorShape(name string) shape {
+// operandSide says on which side of its operator an operand stands.
+type operandSide bool
+
+const (
+	onLeft  operandSide = true
+	onRight operandSide = false
+)
+
+func operatorPrecedence(name string) precedence {
 	switch name {
 	case "*", "/", "%":
-		return product
+		return precProduct
 	case "+", "-":
-		return sum
+		return precSum
 	}
-	return test
+	return precOperator
 }
 
-// enclose brackets every operation, unless the printer is pretty.
-func (p *Printer) enclose(text string, s shape) string {
-	if p.pretty || s <= subquery {
+// enclose puts parentheses around any operation, unless the printer is pretty.
+func (p *Printer) enclose(text string, s precedence) string {
+	if p.pretty || s <= precSubquery {
 		return text
 	}
 	return "(" + text + ")"
 }
 
-// operand prints an argument of an operation of the given shape.
-func (p *Printer) operand(e *plan.Expr, parent shape, first bool) string {
+// operand prints an argument of an operation with the given precedence.
+func (p *Printer) operand(e *plan.Expr, parent precedence, side operandSide) string {
 	text, s := p.print(e)
 	if !p.pretty {
 		return p.enclose(text, s)
 	}
-	bare := s == atom
+	bare := s == precAtom
 	switch parent {
-	case product, sum:
-		bare = bare || s == product && parent == sum || s == parent && first
-	case negation:
-		bare = s <= test
-	case conjunction, disjunction:
-		bare = s <= parent && s != quantified
+	case precProduct, precSum:
+		bare = bare || s == precProduct && parent == precSum || s == parent && side == onLeft
+	case precNot:
+		bare = s <= precOperator
+	case precAnd, precOr:
+		bare = s <= parent && s != precQuantified
 	}
 	if bare {
 		return text
@@ -61,7 +69,7 @@ func (p *Printer) operand(e *plan.Expr, parent shape, first bool) string {
 	return "(" + text + ")"
 }
 
-func (p *Printer) infix(args []*plan.Expr, operator string, s shape) (string, shape) {
+func (p *Printer) infix(args []*plan.Expr, operator string, s precedence) (string, precedence) {
 	texts := make([]string, len(args))
 	for i, arg := range args {
 		texts[i] = p.operand(arg, s, i == 0)
@@ -69,22 +77,23 @@ func (p *Printer) infix(args []*plan.Expr, operator string, s shape) (string, sh
 	return strings.Join(texts, " "+operator+" "), s
 }
 
-// lineBreak stands for a new line until breakLines. Unlike one, it cannot be part of a literal.
+// lineBreak stands for a new line until breakLines. Unlike a real one it cannot occur
+// in a literal, so the spaces before it can be removed without changing any value.
 const lineBreak = "\x00"
 
 var spacesAndBreak = regexp.MustCompile(" *" + lineBreak)
 
 func breakLines(text string) string { return spacesAndBreak.ReplaceAllString(text, "\n") }
 
-// line starts a line, indented by extra more than the present level.
-func (p *Printer) line(extra int) string {
+// newline starts a line that is indented by extra more than the current level. Outside a stored definition it is a space.
+func (p *Printer) newline(extra int) string {
 	if p.trace == nil {
 		return " "
 	}
 	return lineBreak + strings.Repeat(" ", p.indent+extra)
 }
 
-func bracketed(text string) string { return "(" + text + ")" }
+func parenthesized(text string) string { return "(" + text + ")" }
 
 // prefixed returns nothing if text is empty.
 func prefixed(prefix, text string) string {
@@ -94,9 +103,19 @@ func prefixed(prefix, text string) string {
 	return prefix + text
 }
 
-func when(condition bool, text string) string {
+// textIf returns text if the condition holds, and otherwise nothing.
+func textIf(condition bool, text string) string {
 	if condition {
 		return text
 	}
 	return ""
+}
+
+// joinEach prints each item, with a separator between them.
+func joinEach[T any](items []T, separator string, print func(T) string) string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = print(item)
+	}
+	return strings.Join(texts, separator)
 }

@@ -9,26 +9,26 @@ import (
 )
 
 func (p *Printer) jsonValue(n *pg.JsonValueExpr) string {
-	return p.node(n.RawExpr) + when(n.Format.GetFormatType() == pg.JsonFormatType_JS_FORMAT_JSON, " FORMAT JSON")
+	return p.node(n.RawExpr) + textIf(n.Format.GetFormatType() == pg.JsonFormatType_JS_FORMAT_JSON, " FORMAT JSON")
 }
 
 func (p *Printer) returning(e *plan.Expr, body string) string {
-	return bracketed(strings.TrimSpace(body + " RETURNING " + p.Catalog.TypeName(e.Type, e.Typmod)))
+	return parenthesized(strings.TrimSpace(body + " RETURNING " + p.Catalog.TypeName(e.Type, e.Typmod)))
 }
 
 func (p *Printer) jsonObject(e *plan.Expr, n *pg.JsonObjectConstructor) string {
-	pairs := join(n.Exprs, ", ", func(pair *pg.Node) string {
+	pairs := joinEach(n.Exprs, ", ", func(pair *pg.Node) string {
 		return p.node(pair.GetJsonKeyValue().Key) + " : " + p.jsonValue(pair.GetJsonKeyValue().Value)
 	})
-	return "JSON_OBJECT" + p.returning(e, pairs+when(n.AbsentOnNull, " ABSENT ON NULL")+when(n.Unique, " WITH UNIQUE KEYS"))
+	return "JSON_OBJECT" + p.returning(e, pairs+textIf(n.AbsentOnNull, " ABSENT ON NULL")+textIf(n.Unique, " WITH UNIQUE KEYS"))
 }
 
 func (p *Printer) jsonArray(e *plan.Expr, n *pg.JsonArrayConstructor) string {
-	elements := join(n.Exprs, ", ", func(element *pg.Node) string { return p.jsonValue(element.GetJsonValueExpr()) })
-	return "JSON_ARRAY" + p.returning(e, elements+when(!n.AbsentOnNull, " NULL ON NULL"))
+	elements := joinEach(n.Exprs, ", ", func(element *pg.Node) string { return p.jsonValue(element.GetJsonValueExpr()) })
+	return "JSON_ARRAY" + p.returning(e, elements+textIf(!n.AbsentOnNull, " NULL ON NULL"))
 }
 
 func (p *Printer) isJSON(n *pg.JsonIsPredicate) string {
 	kind := strings.TrimSuffix(" "+strings.TrimPrefix(n.ItemType.String(), "JS_TYPE_"), " ANY")
-	return p.operand(p.trace.Exprs[n.Expr], test, true) + " IS JSON" + kind + when(n.UniqueKeys, " WITH UNIQUE KEYS")
+	return p.operand(p.trace.Exprs[n.Expr], precOperator, onLeft) + " IS JSON" + kind + textIf(n.UniqueKeys, " WITH UNIQUE KEYS")
 }

@@ -11,10 +11,9 @@ import (
 
 func isConst(e *plan.Expr) bool { return e.Op == plan.Const }
 
-func allConst(exprs []*plan.Expr) bool {
-	return !slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return !isConst(e) })
-}
+func allConst(exprs []*plan.Expr) bool { return every(exprs, isConst) }
 
+// withArgs returns e, or a copy of it, with the given arguments.
 func withArgs(e *plan.Expr, args []*plan.Expr) *plan.Expr {
 	if slices.Equal(args, e.Args) {
 		return e
@@ -24,8 +23,8 @@ func withArgs(e *plan.Expr, args []*plan.Expr) *plan.Expr {
 	return e
 }
 
-// fold computes what does not depend on rows or settings. Like PostgreSQL, it
-// leaves alone the arms that a constant rules out, so an error in one is not raised.
+// fold computes the parts of an expression that do not depend on rows or settings. Like PostgreSQL,
+// it does not fold the arms that a constant rules out, so an error in one of those is not raised.
 func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 	switch e.Op {
 	case plan.Const, plan.Param, plan.Column:
@@ -40,13 +39,14 @@ func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 		return negate(o.fold(e.Args[0]))
 	case plan.Let:
 		value := o.fold(e.Args[0])
-		if isConst(value) && !unreplaceable(e.Args[1]).Has(e.Col) {
+		if isConst(value) && !subqueryInputs(e.Args[1]).Has(e.Col) {
 			return o.fold(e.Args[1].Substitute(map[plan.Col]*plan.Expr{e.Col: value}))
 		}
 		return withArgs(e, []*plan.Expr{value, o.fold(e.Args[1])})
 	}
 	e = e.MapArgs(o.fold)
 	switch {
+	// Aggregates, window functions and set-returning functions have no Eval.
 	case e.Sub != nil || e.Op == plan.CurrentOf || e.Op == plan.Call && e.Func.Eval == nil:
 		return e
 	case e.Op == plan.Call && !e.Func.CalledOnNull && slices.ContainsFunc(e.Args, (*plan.Expr).IsNullConst):
@@ -56,7 +56,13 @@ func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 	case !allConst(e.Args) || e.Func != nil && e.Func.Volatility != function.Immutable:
 		return e
 	}
-	v, err := (&eval.Compiler{Env: o.Env}).Compile(e)()
+	return o.evaluate(e)
+}
+
+// evaluate returns the value of an immutable expression as a constant. If that fails, it records the error and returns e.
+func (o *optimizer) evaluate(e *plan.Expr) *plan.Expr {
+	compiler := eval.Compiler{Env: o.Env}
+	v, err := compiler.Compile(e)()
 	if err != nil {
 		if o.err == nil {
 			o.err = err
@@ -68,8 +74,9 @@ func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 	return folded
 }
 
+// foldLogical folds AND or OR, and flattens nested ones.
 func (o *optimizer) foldLogical(e *plan.Expr) *plan.Expr {
-	decisive := e.Op == plan.Or
+	decisive := e.Op == plan.Or // the value of an argument that decides the result
 	var args []*plan.Expr
 	var null *plan.Expr
 	for _, arg := range e.Args {
@@ -134,119 +141,4 @@ func (o *optimizer) foldCoalesce(e *plan.Expr) *plan.Expr {
 		return args[0]
 	}
 	return withArgs(e, args)
-}
-
-// negate pushes NOT into a folded expression as far as it goes.
-func negate(e *plan.Expr) *plan.Expr {
-	with := func(op plan.Op, f *function.Func) *plan.Expr {
-		negated := e.Copy()
-		negated.Op, negated.Func = op, f
-		return negated
-	}
-	var opposite *function.Func
-	if e.Func != nil {
-		opposite = e.Func.Negator
-	}
-	switch {
-	case e.IsNullConst():
-		return e
-	case isConst(e):
-		return plan.Boolean(!e.Value.Bool())
-	case e.Op == plan.Not:
-		return e.Args[0]
-	case e.Op == plan.And:
-		return with(plan.Or, nil).MapArgs(negate)
-	case e.Op == plan.Or:
-		return with(plan.And, nil).MapArgs(negate)
-	case e.Op == plan.IsNull && e.Args[0].Type != types.RecordType:
-		return with(plan.IsNotNull, nil)
-	case e.Op == plan.IsNotNull && e.Args[0].Type != types.RecordType:
-		return with(plan.IsNull, nil)
-	case e.Op == plan.Call && opposite != nil:
-		return with(plan.Call, opposite)
-	}
-	return plan.New(plan.Not, types.Bool, e)
-}
-
-// conditions folds a filter and splits it into the conditions that must all hold.
-func (o *optimizer) conditions(e *plan.Expr) []*plan.Expr {
-	if e == nil {
-		return nil
-	}
-	return plan.Conjuncts(simplifyCondition(o.fold(e)))
-}
-
-// simplifyCondition uses the fact that a filter treats NULL as false, and
-// takes out of an OR the conditions that all its arms share.
-func simplifyCondition(e *plan.Expr) *plan.Expr {
-	if e.IsNullConst() {
-		return plan.Boolean(false)
-	}
-	if e.Op != plan.And && e.Op != plan.Or {
-		return e
-	}
-	e = e.MapArgs(simplifyCondition)
-	if slices.ContainsFunc(e.Args, isConst) {
-		if e.Op == plan.And {
-			return plan.Boolean(false)
-		}
-		e = withArgs(e, slices.DeleteFunc(slices.Clone(e.Args), isConst))
-		if len(e.Args) == 0 {
-			return plan.Boolean(false)
-		} else if len(e.Args) == 1 {
-			return e.Args[0]
-		}
-	}
-	if e.Op == plan.And || e.Volatile() {
-		return e
-	}
-	common := plan.Conjuncts(e.Args[0])
-	for _, arm := range e.Args[1:] {
-		have := plan.Conjuncts(arm)
-		common = slices.DeleteFunc(common, func(c *plan.Expr) bool { return !contains(have, c) })
-		if len(common) == 0 {
-			return e
-		}
-	}
-	var arms []*plan.Expr
-	for _, arm := range e.Args {
-		rest := slices.DeleteFunc(plan.Conjuncts(arm), func(c *plan.Expr) bool { return contains(common, c) })
-		if len(rest) == 0 {
-			return plan.Conjunction(common)
-		}
-		arms = append(arms, plan.Conjunction(rest))
-	}
-	return plan.Conjunction(append(common, withArgs(e, arms)))
-}
-
-func contains(list []*plan.Expr, e *plan.Expr) bool {
-	return slices.ContainsFunc(list, func(other *plan.Expr) bool { return plan.Equal(other, e) })
-}
-
-// rejectsNulls reports whether a condition cannot be true when all of cols are NULL.
-func rejectsNulls(e *plan.Expr, cols plan.ColSet) bool {
-	rejects := func(arg *plan.Expr) bool { return rejectsNulls(arg, cols) }
-	switch e.Op {
-	case plan.And:
-		return slices.ContainsFunc(e.Args, rejects)
-	case plan.Or:
-		return !slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return !rejects(arg) })
-	case plan.IsNotNull, plan.IsTrue, plan.IsFalse:
-		return becomesNull(e.Args[0], cols)
-	case plan.AnyOf:
-		return !e.Func.CalledOnNull && becomesNull(e.Args[0], cols)
-	}
-	return becomesNull(e, cols)
-}
-
-func becomesNull(e *plan.Expr, cols plan.ColSet) bool {
-	if e.Op == plan.Column {
-		return cols.Has(e.Col)
-	}
-	return isStrict(e) && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return becomesNull(arg, cols) })
-}
-
-// isStrict reports whether e is NULL whenever one of its arguments is.
-func isStrict(e *plan.Expr) bool {
-	return e.Op == plan.Call && !e.Func.CalledOnNull || e.Op == plan.Relabel || e.Op == plan.FitTypmod || e.Op == plan.Not
 }

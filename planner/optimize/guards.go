@@ -6,9 +6,9 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 )
 
-// An expression that can fail, such as a / b, is guarded by whatever removes
-// the rows that it would fail on: a view's WHERE, a join, another condition.
-// Three rules keep a plan from raising an error for such a row.
+// An expression can fail if it raises an error for some values, as a / b does. A guard is whatever
+// removes the rows that it would fail on: a view's WHERE b <> 0, a join, or another condition.
+// Moving the expression ahead of its guard must not make the query fail. Three rules see to that.
 //
 //  1. Conditions that are tested together raise an error only if none of them
 //     rejects the row: see eval.Compiler.Filter.
@@ -36,19 +36,20 @@ func tentative(conditions []*plan.Expr) (early, unverified []*plan.Expr) {
 	return early, unverified
 }
 
-// verified adds the filter that raises the errors which tentative conditions have put off.
-func (o *optimizer) verified(input plan.Node, conditions []*plan.Expr) plan.Node {
+// addVerifyingFilter adds the filter that tests tentative conditions again, and so raises the errors that they ignored.
+func (o *optimizer) addVerifyingFilter(input plan.Node, conditions []*plan.Expr) plan.Node {
 	if len(conditions) == 0 {
 		return input
 	}
-	return passing(&plan.Filter{Input: input, Condition: plan.Conjunction(o.finishConditions(conditions)), Verifies: true}, input, 0)
+	filter := &plan.Filter{Input: input, Condition: plan.Conjunction(o.planConditions(conditions)), Verifies: true}
+	return withInputEstimates(filter, input, 0)
 }
 
-// movedConditions is conditions for one in which columns were replaced by their definitions.
+// movedConditions is foldConditions for a filter in which columns were replaced by their definitions.
 func (o *optimizer) movedConditions(e *plan.Expr, wasTentative bool) []*plan.Expr {
-	// A constant that was put in may fail where a guard removes the row, so its error is left for run time.
+	// Folding may fail on a definition's constants although a guard removes the row, so its error is left for run time.
 	before := o.err
-	conditions := o.conditions(e)
+	conditions := o.foldConditions(e)
 	o.err = before
 	if wasTentative {
 		conditions, _ = tentative(conditions)
@@ -56,10 +57,9 @@ func (o *optimizer) movedConditions(e *plan.Expr, wasTentative bool) []*plan.Exp
 	return conditions
 }
 
-// guardsOf widens the columns that a relation requires to those of all
-// relations that the conditions join them to, directly or not.
-func (g *graph) guardsOf(required plan.ColSet, conditions []*plan.Expr) plan.ColSet {
-	var joined plan.ColSet
+// withGuards returns the required columns and those that the conditions join their relations to, directly or not.
+func (g *joinGraph) withGuards(required plan.ColSet, conditions []*plan.Expr) plan.ColSet {
+	var joined plan.ColSet // all columns of the relations that are required so far
 	for {
 		for _, rel := range g.relations {
 			if rel.output.Overlaps(required) {
@@ -77,16 +77,16 @@ func (g *graph) guardsOf(required plan.ColSet, conditions []*plan.Expr) plan.Col
 	}
 }
 
-// fallback plans a correlated subquery's relation under the keys that it is
-// hashed by, which may guard what it computes. It returns nil if they guard nothing.
-func (o *optimizer) fallback(rel *relation, h hashable) plan.Node {
+// fallback plans the Fallback of a correlated subquery's Lookup. Hashing computes the relation for all keys, although
+// the equalities on those keys may guard what it computes. The fallback applies them first. It is nil if they guard nothing.
+func (o *optimizer) fallback(rel *relation, h hashConditions) plan.Node {
 	// Fallbacks within fallbacks would take exponential time to plan.
 	if o.inFallback || !plan.MayFail(rel.node) || plan.ReadsCTE(rel.node) {
 		return nil
 	}
 	o.inFallback = true
 	r := request{filters: slices.Concat(h.local, h.equalities), needed: rel.needed.Union(plan.ColsOf(h.rest...))}
-	node := o.repeatedly(1, &plan.Filter{Input: rel.node}, r)
+	node := o.planRelation(rel, 1, r)
 	o.inFallback = false
 	return node
 }

@@ -15,14 +15,14 @@ const maxListProved = 100
 // true of every row that passes the folded filters. It proves what PostgreSQL
 // does, since ON CONFLICT must choose the same indexes.
 func (o *optimizer) implies(filters []*plan.Expr, predicate *plan.Expr) bool {
-	wanted := o.conditions(predicate)
+	wanted := o.foldConditions(predicate)
 	if len(wanted) == 0 || len(filters) == 0 {
 		return len(wanted) == 0
 	}
 	return proves(normalized(plan.Conjunction(filters)), normalized(plan.Conjunction(wanted)))
 }
 
-// normalized spells lists as AND and OR, and comparisons with true and false without them.
+// normalized rewrites "x = ANY (list)" as an OR, "x <> ALL (list)" as an AND, and "x = true" as x, so that proofs need fewer rules.
 func normalized(e *plan.Expr) *plan.Expr {
 	switch e.Op {
 	case plan.And, plan.Or:
@@ -49,6 +49,7 @@ func normalized(e *plan.Expr) *plan.Expr {
 	return e
 }
 
+// expandedList rewrites an AnyOf or an AllOf as one test for each element. It returns e if they are unknown or too many.
 func expandedList(e *plan.Expr) *plan.Expr {
 	list := e.Args[1].Bare()
 	if list.IsNullConst() || !isConst(list) && list.Op != plan.Array || listLength(list) > maxListProved {
@@ -75,10 +76,6 @@ func expandedList(e *plan.Expr) *plan.Expr {
 	return expanded
 }
 
-func every(list []*plan.Expr, holds func(*plan.Expr) bool) bool {
-	return !slices.ContainsFunc(list, func(e *plan.Expr) bool { return !holds(e) })
-}
-
 // proves reports whether wanted is true whenever given is.
 func proves(given, wanted *plan.Expr) bool {
 	provesWanted := func(part *plan.Expr) bool { return proves(part, wanted) }
@@ -99,17 +96,18 @@ func proves(given, wanted *plan.Expr) bool {
 	return wanted.Op != plan.Or && provesSimple(given, wanted)
 }
 
+// provesSimple is proves for two conditions that are neither AND nor OR.
 func provesSimple(given, wanted *plan.Expr) bool {
 	switch {
 	case plan.Equal(given, wanted):
 		return true
 	case wanted.Op == plan.IsNotNull:
-		return wanted.Args[0].Type != types.RecordType && needsValue(given, wanted.Args[0].Bare())
+		return wanted.Args[0].Type != types.RecordType && rejectsNullIn(given, wanted.Args[0].Bare())
 	case given.Comparison() == function.NotComparison || wanted.Comparison() == function.NotComparison:
 		return false
 	}
-	for _, have := range readings(given) {
-		for _, want := range readings(wanted) {
+	for _, have := range bothDirections(given) {
+		for _, want := range bothDirections(wanted) {
 			if isKeyOperand(have.key, want.key) && have.proves(want) {
 				return true
 			}
@@ -118,8 +116,8 @@ func provesSimple(given, wanted *plan.Expr) bool {
 	return false
 }
 
-// needsValue reports whether e is never true while operand is NULL.
-func needsValue(e, operand *plan.Expr) bool {
+// rejectsNullIn reports whether e is never true while operand is NULL.
+func rejectsNullIn(e, operand *plan.Expr) bool {
 	if e.Op == plan.AnyOf {
 		return !e.Func.CalledOnNull && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return isNullWith(arg, operand) })
 	}
@@ -129,6 +127,7 @@ func needsValue(e, operand *plan.Expr) bool {
 	return isNullWith(e, operand)
 }
 
+// isNullWith reports whether e is certainly NULL when operand is.
 func isNullWith(e, operand *plan.Expr) bool {
 	if plan.Equal(e, operand) {
 		return true
@@ -136,22 +135,26 @@ func isNullWith(e, operand *plan.Expr) bool {
 	return isStrict(e) && slices.ContainsFunc(e.Args, func(arg *plan.Expr) bool { return isNullWith(arg, operand) })
 }
 
-// reading is a comparison seen from one of its sides.
-type reading struct {
+// comparison is a condition read as "key op value".
+type comparison struct {
 	key, value *plan.Expr
 	op         function.Comparison
 }
 
-func readings(e *plan.Expr) [2]reading {
-	return [2]reading{{e.Args[0], e.Args[1], e.Comparison()}, {e.Args[1], e.Args[0], mirrored[e.Comparison()]}}
+// bothDirections reads "a < b" as itself and as "b > a".
+func bothDirections(e *plan.Expr) [2]comparison {
+	return [2]comparison{
+		{key: e.Args[0], op: e.Comparison(), value: e.Args[1]},
+		{key: e.Args[1], op: commuted[e.Comparison()], value: e.Args[0]},
+	}
 }
 
-// proves compares two readings of one key. The two values cut the key's range
-// into at most five parts, and want must hold in all those where have does.
-func (have reading) proves(want reading) bool {
-	order := 0
+// proves reports whether have implies want, which has the same key. The two values cut the key's
+// domain into at most five parts, and want must hold in every part where have does.
+func (have comparison) proves(want comparison) bool {
+	order := 0 // of have's value against want's
 	switch {
-	case have.value.IsNullConst():
+	case have.value.IsNullConst(): // it is never true, so it implies anything
 		return true
 	case want.value.IsNullConst():
 		return false
@@ -160,7 +163,8 @@ func (have reading) proves(want reading) bool {
 	case !plan.Equal(have.value.Bare(), want.value.Bare()):
 		return false
 	}
-	// Each part is given by how its keys compare with have's value and with want's.
+	// Each part is given by how its keys compare with have's value and with want's: below
+	// both, at have's value, at want's value, above both, and between the two.
 	parts := [][2]int{{-1, -1}, {0, order}, {-order, 0}, {1, 1}}
 	if order != 0 {
 		parts = append(parts, [2]int{-order, order})

@@ -13,10 +13,9 @@ type postponed struct {
 	compute []plan.Assignment
 }
 
-// postpone takes the computations that can fail out of the subqueries under a
-// node, as far as projections, filters and joins reach. Whoever reads such a
-// column gets its definition instead, so that, as in PostgreSQL, it is not
-// computed for a row that a join removes or in an arm of CASE that is not taken.
+// postpone takes the computations that can fail out of the subqueries under a node, as far down as projections,
+// filters and joins reach. An expression that reads such a column gets the column's definition instead. So, as in
+// PostgreSQL, the value is not computed for a row that a join removes, or in an arm of CASE that is not taken.
 func (o *optimizer) postpone(node plan.Node) postponed {
 	if !plan.HasPostponable(node) {
 		return postponed{node: node}
@@ -30,8 +29,8 @@ func (o *optimizer) postpone(node plan.Node) postponed {
 		return o.postponeProject(n)
 	case *plan.Filter:
 		in := o.postpone(n.Input)
-		in.keep(unreplaceable(n.Condition))
-		return postponed{&plan.Filter{Input: in.node, Condition: replace(n.Condition, in.compute)}, in.compute}
+		in.keep(subqueryInputs(n.Condition))
+		return postponed{&plan.Filter{Input: in.node, Condition: inlinePostponed(n.Condition, in.compute)}, in.compute}
 	case *plan.Join:
 		return o.postponeJoin(n)
 	}
@@ -41,11 +40,11 @@ func (o *optimizer) postpone(node plan.Node) postponed {
 func (o *optimizer) postponeProject(n *plan.Project) postponed {
 	in := o.postpone(n.Input)
 	for _, a := range n.Compute {
-		in.keep(unreplaceable(a.Expr))
+		in.keep(subqueryInputs(a.Expr))
 	}
 	var stay, moved []plan.Assignment
 	for _, a := range n.Compute {
-		a.Expr = replace(a.Expr, in.compute)
+		a.Expr = inlinePostponed(a.Expr, in.compute)
 		if a.Expr.Postponable() {
 			moved = append(moved, a)
 		} else {
@@ -57,8 +56,8 @@ func (o *optimizer) postponeProject(n *plan.Project) postponed {
 
 func (o *optimizer) postponeJoin(n *plan.Join) postponed {
 	left, right := o.postpone(n.Left), o.postpone(n.Right)
-	left.keep(plan.Free(n.Right).Union(unreplaceable(n.On)))
-	right.keep(unreplaceable(n.On))
+	left.keep(plan.Free(n.Right).Union(subqueryInputs(n.On)))
+	right.keep(subqueryInputs(n.On))
 	if n.Kind != plan.InnerJoin {
 		right.keepUnlessStrict()
 	}
@@ -66,26 +65,29 @@ func (o *optimizer) postponeJoin(n *plan.Join) postponed {
 		left.keepUnlessStrict()
 	}
 	compute := slices.Concat(left.compute, right.compute)
-	join := &plan.Join{Kind: n.Kind, Left: left.node, Right: right.node, On: replace(n.On, compute)}
-	join.LeftMarker, join.RightMarker = n.LeftMarker, n.RightMarker
+	join := &plan.Join{
+		Kind: n.Kind, Left: left.node, Right: right.node, On: inlinePostponed(n.On, compute),
+		LeftMarker: n.LeftMarker, RightMarker: n.RightMarker,
+	}
 	return postponed{join, compute}
 }
 
-// keep computes the given columns in the node after all.
+// keep moves the given columns back into the node, for a reader that cannot take their definitions.
 func (p *postponed) keep(cols plan.ColSet) {
 	kept, rest := partition(p.compute, func(a plan.Assignment) bool { return cols.Has(a.Col) })
-	p.node, p.compute = projected(p.node, kept), rest
+	p.node = projected(p.node, kept)
+	p.compute = rest
 }
 
 // keepUnlessStrict keeps the columns that would not be NULL if they were computed from an outer join's row of NULLs.
 func (p *postponed) keepUnlessStrict() {
-	var lax plan.ColSet
+	var notStrict plan.ColSet
 	for _, a := range p.compute {
 		if !becomesNull(a.Expr, plan.Output(p.node)) {
-			lax = lax.With(a.Col)
+			notStrict = notStrict.With(a.Col)
 		}
 	}
-	p.keep(lax)
+	p.keep(notStrict)
 }
 
 // whole returns a node that produces all the columns again.
@@ -98,13 +100,13 @@ func projected(input plan.Node, compute []plan.Assignment) plan.Node {
 	return &plan.Project{Input: input, Compute: compute}
 }
 
-// unreplaceable returns the columns that subqueries in e read.
-func unreplaceable(e *plan.Expr) (cols plan.ColSet) {
+// subqueryInputs returns the columns that the subqueries in e read. Expr.Substitute does not replace them there.
+func subqueryInputs(e *plan.Expr) (cols plan.ColSet) {
 	if !e.HasSubquery() {
 		return nil
 	}
 	for _, arg := range e.Args {
-		cols = cols.Union(unreplaceable(arg))
+		cols = cols.Union(subqueryInputs(arg))
 	}
 	if e.Sub != nil {
 		cols = cols.Union(plan.Free(e.Sub.Plan))
@@ -113,11 +115,11 @@ func unreplaceable(e *plan.Expr) (cols plan.ColSet) {
 }
 
 // replace puts the definitions of postponed columns into e, which may be nil. Its subqueries still read the columns.
-func replace(e *plan.Expr, compute []plan.Assignment) *plan.Expr {
+func inlinePostponed(e *plan.Expr, compute []plan.Assignment) *plan.Expr {
 	var definitions map[plan.Col]*plan.Expr
 	for _, a := range compute {
 		if e.Cols().Has(a.Col) {
-			remember(&definitions, a.Col, a.Expr)
+			put(&definitions, a.Col, a.Expr)
 		}
 	}
 	if definitions == nil {
@@ -126,32 +128,33 @@ func replace(e *plan.Expr, compute []plan.Assignment) *plan.Expr {
 	return e.Substitute(definitions)
 }
 
-// hasArms reports whether e may leave some of its operands uncomputed. Elsewhere
-// nothing is gained by copying a definition into an output or an aggregate.
-func hasArms(e *plan.Expr) bool {
+// isConditional reports whether e may leave some of its operands uncomputed. Only then
+// is anything gained by copying a definition into an output or an aggregate.
+func isConditional(e *plan.Expr) bool {
 	return e.Find(func(e *plan.Expr) bool {
 		return e.Op == plan.Case || e.Op == plan.Coalesce || e.Op == plan.And || e.Op == plan.Or
 	}) != nil
 }
 
-// postponeIntoArms lets a projection compute what is postponed in its input.
-func (o *optimizer) postponeIntoArms(n *plan.Project) *plan.Project {
-	if !plan.HasPostponable(n.Input) || !slices.ContainsFunc(n.Compute, func(a plan.Assignment) bool { return hasArms(a.Expr) }) {
+// postponeIntoProjection copies the definitions of the input's postponed columns into a projection's conditional expressions.
+func (o *optimizer) postponeIntoProjection(n *plan.Project) *plan.Project {
+	conditional := func(a plan.Assignment) bool { return isConditional(a.Expr) }
+	if !plan.HasPostponable(n.Input) || !slices.ContainsFunc(n.Compute, conditional) {
 		return n
 	}
 	in := o.postpone(n.Input)
 	compute := slices.Clone(n.Compute)
 	for i, a := range compute {
-		if hasArms(a.Expr) {
-			compute[i].Expr = replace(a.Expr, in.compute)
+		if isConditional(a.Expr) {
+			compute[i].Expr = inlinePostponed(a.Expr, in.compute)
 		}
 	}
 	return &plan.Project{Input: in.whole(), Compute: compute}
 }
 
-// postponeAggregate does the same for the arguments of an aggregation.
-func (o *optimizer) postponeAggregate(n *plan.Aggregate) (plan.Node, []plan.AggregateCall) {
-	conditional := func(call plan.AggregateCall) bool { return call.Filter != nil || hasArms(call.Call) }
+// postponeIntoAggregate does the same for the arguments of an aggregation.
+func (o *optimizer) postponeIntoAggregate(n *plan.Aggregate) (plan.Node, []plan.AggregateCall) {
+	conditional := func(call plan.AggregateCall) bool { return call.Filter != nil || isConditional(call.Call) }
 	if !plan.HasPostponable(n.Input) || !slices.ContainsFunc(n.Calls, conditional) {
 		return n.Input, n.Calls
 	}
@@ -159,7 +162,8 @@ func (o *optimizer) postponeAggregate(n *plan.Aggregate) (plan.Node, []plan.Aggr
 	calls := slices.Clone(n.Calls)
 	for i, call := range calls {
 		if conditional(call) {
-			calls[i].Call, calls[i].Filter = replace(call.Call, in.compute), replace(call.Filter, in.compute)
+			calls[i].Call = inlinePostponed(call.Call, in.compute)
+			calls[i].Filter = inlinePostponed(call.Filter, in.compute)
 		}
 	}
 	return in.whole(), calls

@@ -7,8 +7,9 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// recheck returns the steps that derive a node's row again from the rows of
-// its tables, and adds to needed the columns that they read.
+// recheck plans what PostgreSQL calls EvalPlanQual. When locking finds a newer version of a row, the executor must
+// decide whether the query would still produce it. recheck returns the steps that derive a node's row again from
+// the rows of its tables, and returns needed with the columns that those steps read.
 func (o *optimizer) recheck(node plan.Node, needed plan.ColSet) ([]plan.RecheckStep, plan.ColSet) {
 	r := &rechecker{o: o, needed: needed}
 	p := o.postpone(node)
@@ -25,7 +26,8 @@ type rechecker struct {
 	steps  []plan.RecheckStep
 }
 
-// walk enters what PostgreSQL merges into the locking query. Any other subquery keeps the row that it gave.
+// walk adds the steps of a node. It enters the subqueries that PostgreSQL flattens into the
+// locking query. Any other subquery is not run again, and keeps the row that it produced.
 func (r *rechecker) walk(node plan.Node) {
 	switch n := node.(type) {
 	case *plan.Filter:
@@ -51,7 +53,7 @@ func (r *rechecker) walk(node plan.Node) {
 			r.walk(n.Right)
 			r.walk(n.Left)
 		case plan.LeftJoin:
-			r.outerSide(n)
+			r.leftJoinRight(n)
 			r.walk(n.Left)
 		}
 	case *plan.Sort, *plan.Limit:
@@ -64,7 +66,7 @@ func (r *rechecker) walk(node plan.Node) {
 func (r *rechecker) test(condition *plan.Expr) {
 	if condition != nil {
 		r.needed = r.needed.Union(condition.Cols())
-		r.steps = append(r.steps, plan.RecheckStep{Test: r.o.finish(condition)})
+		r.steps = append(r.steps, plan.RecheckStep{Test: r.o.planExpr(condition)})
 	}
 }
 
@@ -74,21 +76,21 @@ func (r *rechecker) compute(assignments []plan.Assignment) {
 		r.needed = r.needed.Union(a.Expr.Cols())
 	}
 	if len(wanted) > 0 {
-		r.steps = append(r.steps, plan.RecheckStep{Compute: r.o.finishAssignments(wanted)})
+		r.steps = append(r.steps, plan.RecheckStep{Compute: r.o.planAssignments(wanted)})
 	}
 }
 
-// outerSide derives the right side of a left join again. No other row of its
-// tables is looked for, so a side that had none stays NULL, unless it reads no table.
-func (r *rechecker) outerSide(n *plan.Join) {
+// leftJoinRight derives the right side of a left join again. No other row of its tables is looked
+// for. So a side that had no match stays NULL, unless it is computed from the left side alone.
+func (r *rechecker) leftJoinRight(n *plan.Join) {
 	around := r.steps
 	r.steps = nil
 	r.test(n.On)
 	switch {
-	case plan.Free(n.Right).Empty():
+	case plan.Free(n.Right).Empty(): // its row does not depend on the left side's
 	case isOneRow(n.Right):
-		r.walk(r.o.marked(n.Right, n.RightMarker))
-	default:
+		r.walk(r.o.withMarker(n.Right, n.RightMarker))
+	default: // the steps run in reverse, so the marker is tested first
 		r.walk(n.Right)
 		r.o.markers = r.o.markers.With(n.RightMarker)
 		r.test(plan.New(plan.IsNotNull, types.Bool, r.o.columns.Ref(n.RightMarker)))
@@ -103,7 +105,7 @@ func isOneRow(node plan.Node) bool {
 	case *plan.Values:
 		return len(n.Tuples) == 1 && !plan.Volatile(n)
 	case *plan.Project, *plan.Filter, *plan.Join:
-		return !plan.Volatile(n) && !slices.ContainsFunc(plan.PartsOf(n).Inputs, func(input plan.Node) bool { return !isOneRow(input) })
+		return !plan.Volatile(n) && every(plan.PartsOf(n).Inputs, isOneRow)
 	}
 	return false
 }

@@ -15,9 +15,11 @@ func (e *Expr) Collation() locale.Collation {
 		return 0
 	}
 	derived := e.Collated
-	if derived == 0 && e.Op == Let {
+	switch {
+	case derived != 0:
+	case e.Op == Let:
 		derived = e.Args[1].Collation()
-	} else if derived == 0 {
+	default:
 		derived = CollationOf(e.Args...)
 	}
 	switch {

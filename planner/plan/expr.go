@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/txdb/txdb/sql/function"
@@ -12,14 +11,14 @@ import (
 // Op is the kind of an expression.
 type Op uint8
 
-// The kinds of expression, with the fields that each uses.
+// The kinds of expression, each with the fields of Expr that it uses.
 const (
 	Const     Op = iota // Value
-	Param               // Index, from 0
+	Param               // the parameter with the number Index, from 0
 	Column              // Col
 	Call                // Func(Args...), written as Syntax says
 	Relabel             // Args[0] as another type with the same values
-	FitTypmod           // Args[0] fitted to Typmod
+	FitTypmod           // Args[0] rounded, padded or checked for Typmod
 	And
 	Or
 	Not
@@ -27,29 +26,29 @@ const (
 	IsNotNull
 	IsTrue
 	IsFalse
-	IsDistinct // Args[0] and Args[1] by the equality Func
-	NullIf     // likewise
-	Case       // condition, result, ..., else
-	Let        // Args[1], once Args[0] is in Col
+	IsDistinct // Args[0] IS DISTINCT FROM Args[1], by the equality operator Func
+	NullIf     // NULLIF(Args[0], Args[1]), by the equality operator Func
+	Case       // Args holds pairs of a condition and a result, and then the result of ELSE
+	Let        // computes Args[0] once into Col, and then Args[1], which may read Col
 	Coalesce
 	Greatest
 	Least
-	AnyOf    // Args[0] Func some element of the array Args[1]
-	AllOf    // likewise, every element
-	Array    // of Args, which may be arrays
-	Row      // of Args, named by Fields
-	Field    // field Index of Args[0]
-	Element  // Args[0][Args[1]]...
-	Slice    // Args[0][lower:upper]..., with a NULL Const of type void for an open bound
-	SetElem  // Args[0] with the last of Args at the subscripts between
-	SetSlice // likewise, with bounds as in Slice
-	Exists   // Sub
-	Scalar   // Sub's one value
-	ArrayOf  // Sub's values
-	// AnyRow is whether Args[0] holds for some row of Sub. If the test is that
-	// Sub.Cols equal some expressions, those are Args[1:], and it can be hashed.
+	AnyOf    // Args[0] Func ANY (Args[1]), which is an array
+	AllOf    // Args[0] Func ALL (Args[1]), which is an array
+	Array    // ARRAY[Args...], which may themselves be arrays
+	Row      // ROW(Args...), named by Fields
+	Field    // the field with the number Index of the record Args[0]
+	Element  // Args[0][Args[1]][Args[2]]...
+	Slice    // Args[0][Args[1]:Args[2]]..., where a NULL Const of type void is an omitted bound
+	SetElem  // a copy of the array Args[0] with one element replaced. Subscripts follow as in Element, and then the new value.
+	SetSlice // the same for a slice, with bounds as in Slice
+	Exists   // EXISTS (Sub)
+	Scalar   // the only value that Sub returns
+	ArrayOf  // ARRAY(Sub)
+	// AnyRow is whether the test Args[0] holds for some row of Sub, as in IN and ANY. If the test is that
+	// Sub.Cols equal some expressions, then Args[1:] are those expressions, and Sub's rows can be hashed.
 	AnyRow
-	CurrentOf // the row that the cursor Value is on, in the table with OID Index
+	CurrentOf // whether Args[0] is the Ref of the row that the cursor named Value is on, in the table with the OID Index
 )
 
 // Syntax is how a call or a conversion was written.
@@ -64,13 +63,13 @@ const (
 	AsKeyword // Name, such as CURRENT_DATE
 )
 
-// Expr is a typed scalar expression.
+// Expr is a typed scalar expression. Op says which of the other fields apply.
 type Expr struct {
 	Op       Op
 	Syntax   Syntax
 	Collated locale.Collation // zero if it follows from Args and Type
-	Typmod   int32
-	Location int32
+	Typmod   int32            // -1 for none
+	Location int32            // the byte offset in the statement's text, for errors; -1 for none
 	Col      Col
 	Index    int
 	Type     *types.Type
@@ -81,18 +80,19 @@ type Expr struct {
 	Sub      *Subquery
 	Fields   []types.Field // of a record, where known
 
-	// Tentative marks a condition that is tested ahead of others which may guard it.
-	// If it fails on a row, the row passes, and a Filter that Verifies decides later.
+	// Tentative marks a condition that the optimizer has moved ahead of others which may guard it, as b <> 0
+	// guards a / b > 1. If it raises an error for a row, the row passes, and a Filter that Verifies decides later.
 	Tentative bool
 
-	facts *facts
+	traits *traits
 }
 
 // Subquery is a query inside an expression.
 type Subquery struct {
 	Plan Node
 	Cols []Col
-	// Origin, if set, is what it was bound from. Binding the same text twice gives plans with different columns.
+	// Origin, if set, is the text that it was bound from. Equal compares that, since
+	// binding the same text twice gives plans with different columns.
 	Origin Origin
 }
 
@@ -102,79 +102,10 @@ type Origin interface {
 	Same(Origin) bool
 }
 
-func sameSubquery(a, b *Subquery) bool {
-	if a == b || a == nil || b == nil {
-		return a == b
-	}
-	if a.Origin == nil || b.Origin == nil || len(a.Cols) != len(b.Cols) {
-		return false
-	}
-	return Free(a.Plan).SubsetOf(Free(b.Plan)) && Free(b.Plan).SubsetOf(Free(a.Plan)) && a.Origin.Same(b.Origin)
-}
-
-// facts is what is known of an expression as a whole, computed on first use.
-type facts struct {
-	cols                           ColSet
-	volatile, hasSubquery, mayFail bool
-	size                           int // in nodes, counted up to just past maxPostponed
-}
-
-func (e *Expr) known() *facts {
-	if e.facts != nil {
-		return e.facts
-	}
-	f := &facts{volatile: e.Func != nil && e.Func.Volatility == function.Volatile, hasSubquery: e.Sub != nil, size: 1}
-	f.mayFail = e.failsItself()
-	for _, arg := range e.Args {
-		if arg.Op != Const {
-			a := arg.known()
-			f.mayFail = f.mayFail || a.mayFail
-			f.size = min(f.size+a.size, maxPostponed+1)
-			f.cols = f.cols.Union(a.cols)
-			f.volatile = f.volatile || a.volatile
-			f.hasSubquery = f.hasSubquery || a.hasSubquery
-		}
-	}
-	switch {
-	case e.Op == Column:
-		f.cols = SetOf(e.Col)
-	case e.Op == Let:
-		f.cols = f.cols.Minus(SetOf(e.Col))
-	case e.Sub != nil:
-		f.cols = f.cols.Minus(SetOf(e.Sub.Cols...)).Union(Free(e.Sub.Plan))
-		f.volatile = f.volatile || Volatile(e.Sub.Plan)
-	}
-	e.facts = f
-	return f
-}
-
-// Cols returns the columns that e reads. A nil expression reads none.
-func (e *Expr) Cols() ColSet {
-	if e == nil {
-		return nil
-	}
-	return e.known().cols
-}
-
-// Volatile reports whether e may give another result, or have an effect, each time it runs.
-func (e *Expr) Volatile() bool { return e != nil && e.known().volatile }
-
-// HasSubquery reports whether e contains a query.
-func (e *Expr) HasSubquery() bool { return e != nil && e.known().hasSubquery }
-
-// ColsOf returns the columns that any of the expressions read.
-func ColsOf(exprs ...*Expr) ColSet {
-	var cols ColSet
-	for _, e := range exprs {
-		cols = cols.Union(e.Cols())
-	}
-	return cols
-}
-
 // Copy returns a shallow copy that may be changed.
 func (e *Expr) Copy() *Expr {
 	c := *e
-	c.facts = nil
+	c.traits = nil
 	return &c
 }
 
@@ -214,46 +145,12 @@ func (e *Expr) Substitute(with map[Col]*Expr) *Expr {
 	return e.MapArgs(func(arg *Expr) *Expr { return arg.Substitute(with) })
 }
 
-// Bare returns e without the relabelings around it.
+// Bare returns e without the Relabel nodes around it.
 func (e *Expr) Bare() *Expr {
 	for e.Op == Relabel {
 		e = e.Args[0]
 	}
 	return e
-}
-
-// Equal reports whether two expressions compute the same thing in the same way.
-func Equal(a, b *Expr) bool { return equalUnder(a, b, nil) }
-
-// equalUnder compares with the columns that Let and AnyRow bind in a mapped to b's.
-func equalUnder(a, b *Expr, bound map[Col]Col) bool {
-	if a == b {
-		return true
-	}
-	if a == nil || b == nil || a.Op != b.Op || a.Func != b.Func || a.Index != b.Index || len(a.Args) != len(b.Args) ||
-		!sameSubquery(a.Sub, b.Sub) {
-		return false
-	}
-	switch a.Op {
-	case Column:
-		return a.Col == b.Col || bound[a.Col] == b.Col
-	case Const:
-		return a.Type.OID == b.Type.OID && bytes.Equal(types.AppendValue(nil, a.Value), types.AppendValue(nil, b.Value))
-	case Let:
-		if bound == nil {
-			bound = map[Col]Col{}
-		}
-		bound[a.Col] = b.Col
-	case AnyRow:
-		if bound == nil {
-			bound = map[Col]Col{}
-		}
-		for i, col := range a.Sub.Cols {
-			bound[col] = b.Sub.Cols[i]
-		}
-	}
-	return a.Type.OID == b.Type.OID && a.Typmod == b.Typmod &&
-		slices.EqualFunc(a.Args, b.Args, func(x, y *Expr) bool { return equalUnder(x, y, bound) })
 }
 
 // New returns an expression with no type modifier and no location.
@@ -304,4 +201,9 @@ func Conjuncts(e *Expr) []*Expr {
 		all = append(all, Conjuncts(arg)...)
 	}
 	return all
+}
+
+// NewCall returns a call of a resolved function on arguments of the right types.
+func NewCall(r function.Resolved, syntax Syntax, args ...*Expr) *Expr {
+	return &Expr{Op: Call, Syntax: syntax, Type: r.Result, Typmod: -1, Location: -1, Func: r.Func, Args: args}
 }

@@ -8,36 +8,36 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// MayFail reports whether some values make e raise an error. It errs towards true.
-func (e *Expr) MayFail() bool { return e != nil && e.Op != Const && e.known().mayFail }
+// MayFail reports whether some values make e raise an error. In doubt it reports true.
+func (e *Expr) MayFail() bool { return e != nil && e.Op != Const && e.cachedTraits().mayFail }
 
-// failsItself is MayFail for arguments that do not fail.
-func (e *Expr) failsItself() bool {
+// operationMayFail is MayFail for e's own operation, whatever its arguments do.
+func (e *Expr) operationMayFail() bool {
 	switch e.Op {
 	case Const, Param, Column, Relabel, And, Or, Not, IsNull, IsNotNull, IsTrue, IsFalse,
 		Case, Let, Coalesce, Greatest, Least, Row, Element, CurrentOf:
 		return false
-	case Array:
+	case Array: // nested arrays must agree in their dimensions
 		return slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Type.Elem != nil })
 	case Exists, AnyRow:
 		return MayFail(e.Sub.Plan)
 	case IsDistinct, NullIf, AnyOf, AllOf:
-		return !isTotalComparison(e.Func)
+		return !comparisonNeverFails(e.Func)
 	case Call:
-		return !isTotalComparison(e.Func) && !isTotalCall(e)
+		return !comparisonNeverFails(e.Func) && !callNeverFails(e)
 	}
 	return true
 }
 
-// Records are compared only if their fields are alike.
-func isTotalComparison(f *function.Func) bool {
+// comparisonNeverFails leaves out records, whose comparison fails if their fields differ in number or type.
+func comparisonNeverFails(f *function.Func) bool {
 	return f.Comparison != function.NotComparison && f.Args[0] != types.RecordType
 }
 
-// isTotalCall knows the commonest other calls in conditions that take any value.
-func isTotalCall(e *Expr) bool {
+// callNeverFails recognizes the functions that are common in conditions and accept any value.
+func callNeverFails(e *Expr) bool {
 	switch e.Func.Name {
-	case "~~", "!~~", "~~*", "!~~*":
+	case "~~", "!~~", "~~*", "!~~*": // LIKE fails only if its pattern ends with the escape character
 		pattern := e.Args[1]
 		return pattern.Op == Const && !pattern.Value.IsNull() && !strings.HasSuffix(pattern.Value.Str(), `\`)
 	case "lower", "upper", "text", "count":
@@ -49,13 +49,13 @@ func isTotalCall(e *Expr) bool {
 	return false
 }
 
-// maxPostponed bounds the expressions that are copied to where they are used,
-// or nested views could double one at each level.
+// maxPostponed bounds the size of an expression that the optimizer copies to where its value
+// is used. Otherwise nested views could double one at each level.
 const maxPostponed = 100
 
 // Postponable reports whether e may fail, and can be computed later and more than once.
 func (e *Expr) Postponable() bool {
-	return e.MayFail() && !e.Volatile() && !e.HasSubquery() && e.known().size <= maxPostponed
+	return e.MayFail() && !e.Volatile() && !e.HasSubquery() && e.cachedTraits().size <= maxPostponed
 }
 
 // MayFail reports whether some rows make an expression of the node, or of one below it, raise an error.

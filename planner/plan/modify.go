@@ -7,9 +7,9 @@ import "github.com/txdb/txdb/sql/catalog"
 type Target struct {
 	*Table
 	Schema     string
-	Generated  []Assignment
-	Conditions []*Expr // one for each of Checks
-	References []catalog.Reference
+	Generated  []Assignment        // computes the generated columns
+	Conditions []*Expr             // one for each of the relation's Checks
+	References []catalog.Reference // the foreign keys that refer to the table
 	ViewChecks []ViewCheck
 	// Rebuilding says that the rows already exist, and DDL is storing them anew.
 	Rebuilding bool
@@ -53,7 +53,7 @@ type Action struct {
 	Kind      ActionKind
 	When      MatchKind
 	Condition *Expr
-	// Prepare computes what several of Values share.
+	// Prepare computes what several of Values share, as the subquery of SET (a, b) = (SELECT ...).
 	Prepare []Assignment
 	// Values has an entry for each column. Nil leaves the column as it was,
 	// or NULL in a new row.
@@ -89,7 +89,7 @@ type Modify struct {
 	Properties
 	Input      Node
 	Target     *Target
-	Old        *Table
+	Old        *Table // holds the existing row; nil for an INSERT that cannot update
 	Actions    []Action
 	OnConflict *OnConflict
 	Merge      *Merge

@@ -4,52 +4,78 @@ import (
 	"math"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-// rowRange is the rows of a partition from start up to end.
+// rowRange is the rows of a partition from start up to, but not including, end.
 type rowRange struct{ start, end int64 }
 
-// framer returns the present row's frame, as the pieces that EXCLUDE leaves, none empty.
-type framer func() ([]rowRange, error)
+// frameFunc returns the current row's frame, as the ranges that EXCLUDE leaves. None is empty.
+type frameFunc func() ([]rowRange, error)
 
-func (w *partition) framer(f plan.Frame, order []plan.SortKey) framer {
-	start, end := w.edge(f.Mode, f.Start, order, 0), w.edge(f.Mode, f.End, order, 1)
-	var pieces []rowRange
+// edgeFunc returns the position of one end of the current row's frame. It may lie outside the partition.
+type edgeFunc func() (int64, error)
+
+// frameSide is an end of a frame. Its value is what to add to a row's or a peer group's
+// position to get the edge, since a frame's end is the position after its last row.
+type frameSide int64
+
+const (
+	frameStart frameSide = 0
+	frameEnd   frameSide = 1
+)
+
+// String returns the word that error messages use.
+func (s frameSide) String() string {
+	if s == frameStart {
+		return "starting"
+	}
+	return "ending"
+}
+
+func (w *partition) frame(f plan.Frame, order []plan.SortKey) frameFunc {
+	start := w.edge(f.Mode, f.Start, order, frameStart)
+	end := w.edge(f.Mode, f.End, order, frameEnd)
+	var ranges []rowRange
 	return func() ([]rowRange, error) {
 		from, err := start()
 		if err != nil {
 			return nil, err
 		}
 		to, err := end()
-		pieces = pieces[:0]
+		if err != nil {
+			return nil, err
+		}
+		ranges = ranges[:0]
 		add := func(start, end int64) {
-			start, end = max(start, from, 0), min(end, to, w.rows.Len())
+			start = max(start, from, 0)
+			end = min(end, to, w.rows.Len())
 			if start < end {
-				pieces = append(pieces, rowRange{start, end})
+				ranges = append(ranges, rowRange{start, end})
 			}
 		}
-		gap := rowRange{to, to}
+		excluded := rowRange{to, to}
 		if f.ExcludePeers {
-			gap = rowRange{w.peers[w.group], w.peers[w.group+1]}
+			excluded = rowRange{w.peers[w.group], w.peers[w.group+1]}
 		} else if f.ExcludeCurrent {
-			gap = rowRange{w.row, w.row + 1}
+			excluded = rowRange{w.row, w.row + 1}
 		}
-		add(from, gap.start)
-		if f.ExcludePeers && !f.ExcludeCurrent {
+		add(from, excluded.start)
+		if f.ExcludePeers && !f.ExcludeCurrent { // EXCLUDE TIES
 			add(w.row, w.row+1)
 		}
-		add(gap.end, to)
-		return pieces, err
+		add(excluded.end, to)
+		return ranges, nil
 	}
 }
 
-// edge compiles one end of a frame: side 0 gives its first row, and side 1 the row after its last.
-func (w *partition) edge(mode plan.FrameMode, e plan.FrameEdge, order []plan.SortKey, side int64) func() (int64, error) {
+// edge compiles one end of a frame.
+func (w *partition) edge(mode plan.FrameMode, e plan.FrameEdge, order []plan.SortKey, side frameSide) edgeFunc {
 	if e.Unbounded {
-		return func() (int64, error) { return side * w.rows.Len(), nil }
+		return func() (int64, error) { return int64(side) * w.rows.Len(), nil }
 	}
 	offset := w.offset(mode, e, side)
 	if e.Shifted != nil {
@@ -65,19 +91,22 @@ func (w *partition) edge(mode plan.FrameMode, e plan.FrameEdge, order []plan.Sor
 			distance = -distance
 		}
 		if mode == plan.FrameRows {
-			return w.row + distance + side, nil
+			return w.row + distance + int64(side), nil
 		}
-		return w.peers[min(max(int64(w.group)+distance+side, 0), int64(len(w.peers)-1))], nil
+		// GROUPS counts peer groups, and so does CURRENT ROW in RANGE mode.
+		group := int64(w.group) + distance + int64(side)
+		return w.peers[min(max(group, 0), int64(len(w.peers)-1))], nil
 	}
 }
 
-// offset returns a function that computes and checks an edge's distance, once for each partition.
-func (w *partition) offset(mode plan.FrameMode, e plan.FrameEdge, side int64) func() (types.Value, error) {
+// offset compiles an edge's distance, which is computed and checked once for each partition. That of CURRENT ROW is zero.
+func (w *partition) offset(mode plan.FrameMode, e plan.FrameEdge, side frameSide) eval.Func {
 	v := types.NewInt(0)
 	if e.Offset == nil {
 		return func() (types.Value, error) { return v, nil }
 	}
-	compute, t, which := w.p.Compile(e.Offset), e.Offset.Type, [...]string{"starting", "ending"}[side]
+	compute := w.p.Compile(e.Offset)
+	t := e.Offset.Type
 	return func() (_ types.Value, err error) {
 		if w.row > 0 {
 			return v, nil
@@ -85,8 +114,9 @@ func (w *partition) offset(mode plan.FrameMode, e plan.FrameEdge, side int64) fu
 		v, err = compute()
 		if err != nil {
 			return v, err
-		} else if v.IsNull() {
-			return v, pgerr.New(pgerr.NullValueNotAllowed, "frame %s offset must not be null", which)
+		}
+		if v.IsNull() {
+			return v, pgerr.New(pgerr.NullValueNotAllowed, "frame %s offset must not be null", side)
 		}
 		zero, err := t.Parse(w.p.Env.Style(), "0")
 		switch {
@@ -95,13 +125,20 @@ func (w *partition) offset(mode plan.FrameMode, e plan.FrameEdge, side int64) fu
 		case mode == plan.FrameRange:
 			return v, pgerr.New(pgerr.InvalidPrecedingOrFollowingSize, "invalid preceding or following size in window function")
 		}
-		return v, pgerr.New(pgerr.InvalidPrecedingOrFollowingSize, "frame %s offset must not be negative", which)
+		return v, pgerr.New(pgerr.InvalidPrecedingOrFollowingSize, "frame %s offset must not be negative", side)
 	}
 }
 
-// rangeEdge finds an edge by the ordering value. The edge only moves forward.
-func (w *partition) rangeEdge(e plan.FrameEdge, order types.KeyOrder, side int64, offset func() (types.Value, error)) func() (int64, error) {
-	key, shifted := w.p.Compile(e.Key), w.p.Compile(e.Shifted)
+// rangeEdge compiles an edge such as RANGE 5 PRECEDING, which is found by the ordering
+// value. Rows are computed in order, so within a partition the edge only moves forward.
+func (w *partition) rangeEdge(e plan.FrameEdge, order types.KeyOrder, side frameSide, offset eval.Func) edgeFunc {
+	key := w.p.Compile(e.Key)
+	shifted := w.p.Compile(e.Shifted)
+	t := e.Key.Type
+	infinity := "inf" // in the direction of the shift
+	if e.Preceding != order.Desc {
+		infinity = "-inf"
+	}
 	var position int64
 	return func() (int64, error) {
 		if w.row == 0 {
@@ -111,34 +148,46 @@ func (w *partition) rangeEdge(e plan.FrameEdge, order types.KeyOrder, side int64
 			return 0, err
 		}
 		limit, err := w.at(w.row, shifted)
-		beyondAll := pgerr.Is(err, pgerr.NumericValueOutOfRange) || pgerr.Is(err, pgerr.DatetimeFieldOverflow)
-		if err != nil && !beyondAll {
+		// A limit that overflows its type lies beyond every value.
+		overflowed := pgerr.Is(err, pgerr.NumericValueOutOfRange) || pgerr.Is(err, pgerr.DatetimeFieldOverflow)
+		if err != nil && !overflowed {
 			return 0, err
-		} else if limit.IsNull() && !beyondAll {
+		}
+		if limit.IsNull() && !overflowed { // the frame of a row with a NULL key is its peers
 			return w.peers[w.group+int(side)], nil
 		}
-		if own, _ := w.at(w.row, key); !beyondAll && isNaN(e.Key.Type, limit) && !isNaN(e.Key.Type, own) {
+		if own, _ := w.at(w.row, key); !overflowed && isNaN(t, limit) && !isNaN(t, own) {
 			// An infinite distance back from an infinite value reaches the other infinity.
-			limit, _ = e.Key.Type.Parse(w.p.Env.Style(), map[bool]string{true: "-inf", false: "inf"}[e.Preceding != order.Desc])
+			limit, _ = t.Parse(w.p.Env.Style(), infinity)
 		}
 		for ; position < w.rows.Len(); position++ {
 			v, err := w.at(position, key)
 			if err != nil {
 				return 0, err
 			}
-			passed := order.NullsFirst
-			if !v.IsNull() && beyondAll {
-				passed = !e.Preceding
-			} else if !v.IsNull() {
-				c := e.Key.Type.Compare(v, limit)
-				passed = c != 0 && c < 0 != order.Desc || c == 0 && side == 1
+			var beforeEdge bool
+			switch {
+			case v.IsNull():
+				beforeEdge = order.NullsFirst
+			case overflowed:
+				beforeEdge = !e.Preceding
+			default:
+				beforeEdge = isBeforeEdge(t.Compare(v, limit), order, side)
 			}
-			if !passed {
+			if !beforeEdge {
 				break
 			}
 		}
 		return position, nil
 	}
+}
+
+// isBeforeEdge takes the comparison of a row's key with an edge's limit. A row at the limit is inside the frame.
+func isBeforeEdge(comparison int, order types.KeyOrder, side frameSide) bool {
+	if comparison == 0 {
+		return side == frameEnd
+	}
+	return (comparison < 0) != order.Desc
 }
 
 func isNaN(t *types.Type, v types.Value) bool {

@@ -2,6 +2,8 @@ package operator
 
 import "github.com/txdb/txdb/planner/plan"
 
+// join compiles a join as a nested loop: each left row runs the right side, which holds the
+// join's conditions. If the right side is a Lookup, that run is the probe of a hash join.
 func (p *Program) join(n *plan.Join, emit step) step {
 	switch n.Kind {
 	case plan.InnerJoin:
@@ -17,7 +19,7 @@ func (p *Program) join(n *plan.Join, emit step) step {
 	return p.build(n.Left, p.nullExtended(n.Right, right, &matched, emit))
 }
 
-// nullExtended runs the right side, and emits a row of NULLs if nothing set matched.
+// nullExtended returns a step that runs an outer join's right side. If that does not set matched, the step emits a row of NULLs.
 func (p *Program) nullExtended(node plan.Node, right step, matched *bool, emit step) step {
 	cols := plan.Output(node).List()
 	return func() error {
@@ -30,31 +32,35 @@ func (p *Program) nullExtended(node plan.Node, right step, matched *bool, emit s
 	}
 }
 
+// fullJoin runs as a left join, and then emits the rows of the hash table that nothing matched.
 func (p *Program) fullJoin(n *plan.Join, emit step) step {
 	l := p.lookup(n.Right.(*plan.Lookup))
 	l.keepNullKeys = true
 	var matched bool
-	var used []bool
-	right := p.measured(n.Right, when(p.Filter(n.On), func() error {
-		matched, used[l.current] = true, true
+	var rightMatched []bool // by the number of the row in the table
+	onMatch := when(p.Filter(n.On), func() error {
+		matched = true
+		rightMatched[l.current] = true
 		return emit()
-	}), l.prober)
-	left, leftCols := p.build(n.Left, p.nullExtended(n.Right, right, &matched, emit)), plan.Output(n.Left).List()
+	})
+	right := p.measured(n.Right, onMatch, l.probeStep)
+	left := p.build(n.Left, p.nullExtended(n.Right, right, &matched, emit))
+	leftCols := plan.Output(n.Left).List()
 	return func() error {
 		if err := l.fill(); err != nil {
 			return err
 		}
-		used = make([]bool, l.rows.Len())
+		rightMatched = make([]bool, l.rows.Len())
 		if err := left(); err != nil {
 			return err
 		}
 		return l.rows.Each(func(number int64, record []byte) error {
-			if used[number] {
+			if rightMatched[number] {
 				return nil
 			}
 			p.setNull(leftCols)
-			l.saver.restore(record)
-			return then(p.Env.Interrupted, emit)()
+			l.rowCodec.restore(record)
+			return p.emitUnlessCanceled(emit)
 		})
 	}
 }

@@ -18,18 +18,18 @@ const (
 	allRows        = math.MaxInt
 )
 
-// lockingScan reads a table at locking repeatable read.
+// lockingScan reads a table at the level of repeatable read that locks what it reads.
 //
-// While a scan waits for a lock, rows may move in its index, so emitting as it
-// goes would break the order and miss or repeat rows. It therefore locks first:
-// it reads a snapshot and locks the rows that qualify, and starts again if one
-// of them has changed. What it then emits was all true at one moment.
+// While a scan waits for a lock, rows may move in its index, so emitting rows as it locks them
+// would break the order, and miss or repeat rows. It therefore works in passes: it reads a
+// snapshot and locks the rows that qualify, and starts again if one of them has changed.
+// Only then does it emit them, so they were all current at one moment.
 type lockingScan struct {
 	*scanner
 	ranges *table.Ranges
 	// emitted holds the keys of the rows that passes with a limit have produced.
 	emitted map[string]bool
-	// first is the snapshot that the first of them came from.
+	// first is the snapshot that the first of those rows came from.
 	first *txn.View
 }
 
@@ -43,13 +43,14 @@ func (s *lockingScan) run() error {
 		limit = s.Limit
 	}
 	mode, isTarget := s.p.rowLocks[s.Table.Ref]
-	if s.Impatient || s.WillLock && !isTarget {
-		return s.leaveLocking(limit)
+	if s.NoLockWait || s.WillLock && !isTarget {
+		return s.emitUnlocked(limit)
 	}
 	if !isTarget {
 		mode = txn.ForShare
 	}
-	s.emitted, s.first = nil, nil
+	s.emitted = nil
+	s.first = nil
 	for {
 		complete, err := s.lockAndEmit(limit, mode)
 		if complete || err != nil {
@@ -62,25 +63,25 @@ func (s *lockingScan) run() error {
 	}
 }
 
-// leaveLocking serves a write, NOWAIT or SKIP LOCKED, where a node above locks and
-// rechecks each row. One snapshot gives it every row once.
-func (s *lockingScan) leaveLocking(limit int) error {
-	if !s.Impatient {
+// emitUnlocked serves a write, NOWAIT or SKIP LOCKED, where a node above locks and
+// rechecks each row. It reads one snapshot, so that node gets every row once.
+func (s *lockingScan) emitUnlocked(limit int) error {
+	if !s.NoLockWait {
 		if err := s.awaitWriters(limit); err != nil {
 			return err
 		}
 	}
 	emit := when(s.filter, s.emit)
-	_, err := s.pass(s.p.view.AtNewSnapshot(), allRows, func(e txn.Entry) (bool, error) {
+	_, err := s.visitRows(s.p.view.AtNewSnapshot(), allRows, func(e txn.Entry) (bool, error) {
 		s.decoder.Decode(e)
 		return true, emit()
 	})
 	return err
 }
 
-// awaitWriters waits for those who have written the rows, qualifying or not.
+// awaitWriters waits for the transactions that have written the first limit rows, whether or not those qualify.
 func (s *lockingScan) awaitWriters(limit int) error {
-	_, err := s.pass(s.p.view, limit, func(txn.Entry) (bool, error) { return true, nil })
+	_, err := s.visitRows(s.p.view, limit, func(txn.Entry) (bool, error) { return true, nil })
 	return err
 }
 
@@ -89,26 +90,29 @@ func (s *lockingScan) lockAndEmit(limit int, mode txn.RowMode) (complete bool, e
 	if err := s.awaitWriters(limit); err != nil {
 		return false, err
 	}
-	for changed := true; changed && err == nil; {
-		rows := spill.NewBuffer(s.p.host.Budget())
-		complete, changed, err = s.lock(rows, limit, mode)
+	for {
+		rows := spill.NewBuffer(s.p.conn.Budget())
+		complete, changed, err := s.lock(rows, limit, mode)
 		if err == nil && !changed {
 			err = s.emitLocked(rows, !complete)
 		}
 		rows.Close()
+		if err != nil || !changed {
+			return complete, err
+		}
 	}
-	return complete, err
 }
 
-// lock locks the rows that qualify at a new snapshot, and appends them to rows.
+// lock locks the rows that qualify at a new snapshot, and appends them to rows. complete says that the limit
+// left none out. changed says that one of them has changed since that snapshot, so the pass must be repeated.
 func (s *lockingScan) lock(rows *spill.Buffer, limit int, mode txn.RowMode) (complete, changed bool, err error) {
 	var record []byte
-	emittedAhead := len(s.emitted)
+	emittedAhead := len(s.emitted) // how many rows of earlier passes this one has yet to meet
 	view := s.p.view.AtNewSnapshot()
 	if len(s.emitted) == 0 {
 		s.first = view
 	}
-	complete, err = s.pass(view, limit, func(e txn.Entry) (counts bool, err error) {
+	complete, err = s.visitRows(view, limit, func(e txn.Entry) (counts bool, err error) {
 		if s.emitted[string(e.Key)] {
 			emittedAhead--
 			return true, nil
@@ -118,7 +122,7 @@ func (s *lockingScan) lock(rows *spill.Buffer, limit int, mode txn.RowMode) (com
 			return false, err
 		}
 		if emittedAhead > 0 && s.Ordered {
-			return false, s.requirePhantom(e)
+			return false, s.checkLateRow(e)
 		}
 		_, outcome, err := s.p.view.LockRow(e.Ref, mode, txn.Wait)
 		changed = changed || outcome == txn.Changed || outcome == txn.Deleted
@@ -131,9 +135,9 @@ func (s *lockingScan) lock(rows *spill.Buffer, limit int, mode txn.RowMode) (com
 	return complete, changed, err
 }
 
-// requirePhantom is for a row that sorts before some that have been produced. The
-// level allows leaving out one that was inserted since, but not one that has moved there.
-func (s *lockingScan) requirePhantom(e txn.Entry) error {
+// checkLateRow handles a row that sorts before some that were already emitted. If it was inserted since, it is
+// a phantom, which this level may leave out. If it existed and has moved there, the scan cannot be correct.
+func (s *lockingScan) checkLateRow(e txn.Entry) error {
 	_, existed, err := s.first.Get(e.Place, e.Key, false)
 	if !existed {
 		return err
@@ -142,14 +146,15 @@ func (s *lockingScan) requirePhantom(e txn.Entry) error {
 		WithDetail(`A row of table "%s" has moved ahead of rows that were already read in order.`, s.Table.Name)
 }
 
-func (s *lockingScan) emitLocked(rows *spill.Buffer, remember bool) error {
-	if remember && s.emitted == nil {
+// emitLocked emits the rows that lock has gathered. With track, it records their keys for a later pass.
+func (s *lockingScan) emitLocked(rows *spill.Buffer, track bool) error {
+	if track && s.emitted == nil {
 		s.emitted = map[string]bool{}
 	}
 	return rows.Each(func(record []byte) error {
 		ref, value := types.DecodeValue(record)
 		e := txn.Entry{Ref: table.RefOf(ref), Value: value}
-		if remember {
+		if track {
 			s.emitted[string(e.Key)] = true
 		}
 		s.decoder.Decode(e)
@@ -157,8 +162,8 @@ func (s *lockingScan) emitLocked(rows *spill.Buffer, remember bool) error {
 	})
 }
 
-// pass visits the rows of the scan's ranges until limit of them have counted, and reports whether that was all.
-func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) (counts bool, err error)) (complete bool, err error) {
+// visitRows visits the rows of the scan's ranges until limit of them have counted, and reports whether that was all.
+func (s *lockingScan) visitRows(view *txn.View, limit int, visit func(txn.Entry) (counts bool, err error)) (complete bool, err error) {
 	row := func(e txn.Entry) error {
 		counts, err := visit(e)
 		if counts {
@@ -166,7 +171,7 @@ func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) (cou
 		}
 		return err
 	}
-	limitReached := stop()
+	limitReached := newStopError()
 	entry := func(e txn.Entry) error {
 		if limit == 0 {
 			return limitReached
@@ -181,8 +186,8 @@ func (s *lockingScan) pass(view *txn.View, limit int, visit func(txn.Entry) (cou
 		if span.End == nil {
 			return s.get(view, span.Place, span.Start, entry)
 		}
-		span.Reverse, span.Limit, span.ForWrite = s.Reverse, s.Limit, s.WillLock
+		s.configure(&span)
 		return view.Scan(span, entry)
 	})
-	return err == nil, unless(err, limitReached)
+	return err == nil, ignoreStop(err, limitReached)
 }

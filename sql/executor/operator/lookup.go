@@ -9,48 +9,59 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// lookup is a hash table of a node's rows.
+// lookup runs a Lookup node: it is a hash table of the input's rows, which is probed once for each run.
 type lookup struct {
 	p            *Program
 	node         *plan.Lookup
-	depends      *dependence
-	saver        *saver
+	rescan       *rescanCheck
+	rowCodec     *rowCodec
 	rows         *spill.Hash
 	keys, probes *eval.List
 	key, probe   []byte
-	// A key with a NULL equals nothing. Such rows are dropped, or else kept under nullKey.
+	// A key with a NULL equals nothing, so its row is dropped. With keepNullKeys it is stored under nullKey instead.
 	keepNullKeys bool
 	hasFailedKey bool
 	current      int64 // the number of the row last emitted
 
-	// The table is filled at once by input, which ended with err, or else by source as far as it is read.
-	input   step
-	err     error
-	source  *producer
-	pending bool // source may have more
-	// While other code runs, which may overwrite the slots that source works in, their values are in suspended.
+	// Usually input fills the table at once. err is the error that it ended with.
+	input step
+	err   error
+
+	// If the input may be endless, source fills the table instead, only as far as probes need.
+	source  *coroutine
+	pending bool // source may have more rows
+	// produced lists the slots that source works in. While other code runs, which
+	// may overwrite those slots, their values are kept in suspended.
 	produced  []plan.Col
 	suspended []types.Value
 }
 
-// These are no value's key form. Rows whose key could not be computed go under failedKey.
+// No value is encoded as one of these keys. A row whose key raised an error is stored under failedKey.
 var nullKey, failedKey = []byte{0xFF}, []byte{0xFF, 0xFF}
 
 // hashMemoryFactor is PostgreSQL's default hash_mem_multiplier.
 const hashMemoryFactor = 2
 
 func (p *Program) hashBudget() spill.Budget {
-	budget := p.host.Budget()
+	budget := p.conn.Budget()
 	budget.Bytes *= hashMemoryFactor
 	return budget
 }
 
 func (p *Program) lookup(n *plan.Lookup) *lookup {
-	l := &lookup{p: p, node: n, depends: p.dependence(n.Input), saver: p.saver(n.Keep), keys: p.List(n.Keys), probes: p.List(n.Probes)}
+	l := &lookup{
+		p:        p,
+		node:     n,
+		rescan:   p.rescanCheck(n.Input),
+		rowCodec: p.rowCodec(n.Keep),
+		keys:     p.List(n.Keys),
+		probes:   p.List(n.Probes),
+	}
 	if plan.ReadsCTE(n.Input) && !p.readsAll { // a WITH query may be endless
-		l.source, l.produced = p.producer(n.Input), plan.Filled(n.Input).List()
+		l.source = p.coroutine(n.Input)
+		l.produced = plan.Filled(n.Input).List()
 	} else {
-		defer p.reading(true)()
+		defer p.setReadsAll(true)()
 		l.input = p.build(n.Input, func() error {
 			_, err := l.store()
 			return err
@@ -58,7 +69,8 @@ func (p *Program) lookup(n *plan.Lookup) *lookup {
 	}
 	p.onRelease(func() {
 		l.rows.Close()
-		l.rows, l.suspended = nil, nil
+		l.rows = nil
+		l.suspended = nil
 	})
 	return l
 }
@@ -70,14 +82,15 @@ func (l *lookup) encode(buf []byte, values []types.Value) []byte {
 	return buf
 }
 
-// store adds the row in the slots, and returns the key that it goes by.
+// store adds the row in the slots, and returns its key.
 func (l *lookup) store() (key []byte, err error) {
 	values, anyNull, err := l.keys.Get()
 	switch {
 	case err != nil && !l.defers(err):
 		return nil, err
 	case err != nil:
-		key, l.hasFailedKey = failedKey, true
+		key = failedKey
+		l.hasFailedKey = true
 	case anyNull && !l.keepNullKeys:
 		return nullKey, nil
 	case anyNull:
@@ -86,25 +99,28 @@ func (l *lookup) store() (key []byte, err error) {
 		l.key = l.encode(l.key[:0], values)
 		key = l.key
 	}
-	return key, l.rows.Add(key, l.saver.save())
+	return key, l.rows.Add(key, l.rowCodec.save())
 }
 
 // defers reports whether the error of a key or a probe is left to the node's Condition.
 func (l *lookup) defers(err error) bool { return l.node.Condition != nil && eval.Deferrable(err) }
 
-// refresh starts the table anew if its input has changed.
+// refresh empties the table and starts to fill it again, if its input must run again.
 func (l *lookup) refresh() error {
-	if !l.depends.changed() {
+	if !l.rescan.changed() {
 		return l.err
 	}
 	l.rows.Close()
-	l.rows, l.hasFailedKey, l.err = spill.NewHash(l.p.hashBudget()), false, nil
+	l.rows = spill.NewHash(l.p.hashBudget())
+	l.hasFailedKey = false
+	l.err = nil
 	if l.source == nil {
 		l.err = then(l.input, l.rows.Finish)()
 		return l.err
 	}
 	l.source.restart()
-	l.pending, l.suspended = true, l.suspended[:0]
+	l.pending = true
+	l.suspended = l.suspended[:0]
 	return nil
 }
 
@@ -116,7 +132,7 @@ func (l *lookup) fill() error {
 	return l.pull(func([]byte) error { return nil })
 }
 
-// pull stores the rows that are pending, and calls visit with each in the slots.
+// pull stores the source's remaining rows, and calls visit while each is in the slots.
 func (l *lookup) pull(visit func(key []byte) error) error {
 	for l.pending {
 		for i, v := range l.suspended {
@@ -142,6 +158,7 @@ func (l *lookup) pull(visit func(key []byte) error) error {
 	return nil
 }
 
+// suspend saves the source's slots. It must come before emitting a row from within pull.
 func (l *lookup) suspend() {
 	for _, col := range l.produced {
 		l.suspended = append(l.suspended, l.p.Slots[col])
@@ -155,14 +172,16 @@ func (l *lookup) visitor(emit step) func(int64, []byte) error {
 			return err
 		}
 		l.current = number
-		l.saver.restore(record)
+		l.rowCodec.restore(record)
 		return emit()
 	}
 }
 
-func (l *lookup) prober(emit step) step {
+// probeStep returns the step that emits the rows whose keys equal the current probes.
+func (l *lookup) probeStep(emit step) step {
 	test := when(l.p.LazyFilter(l.node.Condition), emit)
-	visit, visitAndTest := l.visitor(emit), l.visitor(test)
+	visit := l.visitor(emit)
+	visitAndTest := l.visitor(test)
 	visitNew := func(key []byte) error {
 		switch {
 		case bytes.Equal(key, l.probe):
@@ -174,23 +193,28 @@ func (l *lookup) prober(emit step) step {
 		}
 		return nil
 	}
-	var otherwise step
+	var fallback step
 	return func() error {
 		err := l.refresh()
-		if err != nil && l.node.Otherwise != nil && eval.Deferrable(err) {
-			if otherwise == nil {
-				otherwise = l.p.build(l.node.Otherwise, emit)
+		if err != nil && l.node.Fallback != nil && eval.Deferrable(err) {
+			if fallback == nil {
+				fallback = l.p.build(l.node.Fallback, emit)
 			}
-			return otherwise()
+			return fallback()
 		}
-		if err == nil && l.pending && l.rows.Spilled() { // it cannot be probed until it is complete
-			err = l.fill()
-		}
-		if err != nil || l.rows.Len() == 0 && !l.pending {
+		if err != nil {
 			return err
 		}
+		if l.pending && l.rows.Spilled() { // it cannot be probed until it is complete
+			if err := l.fill(); err != nil {
+				return err
+			}
+		}
+		if l.rows.Len() == 0 && !l.pending {
+			return nil
+		}
 		values, anyNull, err := l.probes.Get()
-		if err != nil && l.defers(err) {
+		if err != nil && l.defers(err) { // with no key to look up, test every row
 			if err := l.fill(); err != nil {
 				return err
 			}
@@ -200,13 +224,17 @@ func (l *lookup) prober(emit step) step {
 			return err
 		}
 		l.probe = l.encode(l.probe[:0], values)
-		err = l.rows.Probe(l.probe, visit)
-		if err == nil && l.hasFailedKey {
-			err = l.rows.Probe(failedKey, visitAndTest)
+		if err := l.rows.Probe(l.probe, visit); err != nil {
+			return err
 		}
-		if err == nil && l.pending {
-			err = l.pull(visitNew)
+		if l.hasFailedKey {
+			if err := l.rows.Probe(failedKey, visitAndTest); err != nil {
+				return err
+			}
 		}
-		return err
+		if l.pending {
+			return l.pull(visitNew)
+		}
+		return nil
 	}
 }

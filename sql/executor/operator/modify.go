@@ -1,13 +1,10 @@
 package operator
 
 import (
-	"slices"
-
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
-	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -21,17 +18,18 @@ type modifier struct {
 	actions []*action
 	// conflict is the action of ON CONFLICT.
 	conflict *action
-	// converted holds the updates' values that only convert a parameter.
-	converted []eval.Operand
+	// convertedParams holds the values of SET that only convert a parameter. See checkParameters.
+	convertedParams []eval.Operand
 	// old is the slots of the existing row, which decoder fills from a newer version.
 	old     []types.Value
 	decoder *table.Decoder
 	// qualifies is the recheck or, for MERGE, the join condition.
 	qualifies eval.Test
-	detour    detour
-	rows      int64
+	backup    slotBackup
+	rows      int64 // written in this run
 }
 
+// action is a compiled plan.Action.
 type action struct {
 	plan.Action
 	condition eval.Test
@@ -39,40 +37,39 @@ type action struct {
 	values    []eval.Operand
 }
 
-func (p *Program) action(a plan.Action) *action {
-	compiled := &action{Action: a, condition: p.Test(a.Condition), prepare: p.Assign(a.Prepare), values: make([]eval.Operand, len(a.Values))}
+func (m *modifier) compileAction(a plan.Action) *action {
+	compiled := &action{Action: a, condition: m.p.Test(a.Condition), prepare: m.p.Assign(a.Prepare)}
+	compiled.values = make([]eval.Operand, len(a.Values))
 	for i, e := range a.Values {
-		if e != nil {
-			compiled.values[i] = p.Operand(e)
+		if e == nil {
+			continue
+		}
+		compiled.values[i] = m.p.Operand(e)
+		if a.Kind == plan.DoUpdate && isConvertedParameter(e) {
+			m.convertedParams = append(m.convertedParams, compiled.values[i])
 		}
 	}
 	return compiled
 }
 
 func (p *Program) modify(n *plan.Modify, emit step) step {
-	m := &modifier{Modify: n, p: p, emit: emit, writer: table.NewWriter(&p.Compiler, n.Target, p.host), detour: detour{p: p}}
+	m := &modifier{Modify: n, p: p, emit: emit, writer: table.NewWriter(&p.Compiler, n.Target, p.conn), backup: slotBackup{p: p}}
 	for _, a := range n.Actions {
-		m.actions = append(m.actions, p.action(a))
+		m.actions = append(m.actions, m.compileAction(a))
 	}
 	if n.Old != nil {
-		m.old, m.decoder = m.slotsOf(n.Old), table.NewDecoder(n.Old, n.Old.AllCols(), p.Slots)
+		m.old = m.slotsOf(n.Old)
+		m.decoder = table.NewDecoder(n.Old, n.Old.AllCols(), p.Slots)
 	}
 	m.qualifies = p.recheck(n.Recheck)
 	if n.Merge != nil {
 		m.qualifies = p.Filter(n.Merge.On)
 	}
 	if n.OnConflict != nil {
-		m.conflict = p.action(n.OnConflict.Action)
-	}
-	for _, a := range append(slices.Clip(m.actions), m.conflict) {
-		for i := 0; a != nil && a.Kind == plan.DoUpdate && i < len(a.Values); i++ {
-			if isConvertedParameter(a.Values[i]) {
-				m.converted = append(m.converted, a.values[i])
-			}
-		}
+		m.conflict = m.compileAction(n.OnConflict.Action)
 	}
 	input := p.build(n.Input, func() error {
-		defer m.detour.end()
+		defer m.backup.restore()
 		return m.process()
 	})
 	return func() error {
@@ -81,7 +78,7 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 			return err
 		}
 		err := input()
-		p.host.Wrote(n.Target.Relation, m.rows)
+		p.conn.Wrote(n.Target.Relation, m.rows)
 		if n == p.counted {
 			p.written = m.rows
 		}
@@ -89,11 +86,10 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	}
 }
 
-// checkParameters raises the error of a parameter that does not fit the column
-// that it is to update, even if no row is. A literal in its place fails in
-// planning, and the plan cache turns one into the other.
+// checkParameters raises the error of a parameter that does not fit the column it is to update, even if no row is
+// updated. A literal in its place would fail in planning, and the plan cache turns literals into parameters.
 func (m *modifier) checkParameters() error {
-	for _, value := range m.converted {
+	for _, value := range m.convertedParams {
 		if _, err := value.Get(); err != nil {
 			return err
 		}
@@ -117,44 +113,30 @@ func (m *modifier) slotsOf(t *plan.Table) []types.Value {
 	return m.p.Slots[t.First:t.Col(len(t.Columns))]
 }
 
-// choose returns the action for the row in the slots, or nil.
-func (m *modifier) choose() (*action, error) {
-	if m.Merge == nil {
-		return m.actions[0], nil
-	}
-	kind := plan.Matched
-	if m.p.Slots[m.Old.Ref].IsNull() {
-		kind = plan.OnlyInSource
-	} else if m.p.Slots[m.Merge.InSource].IsNull() {
-		kind = plan.OnlyInTarget
-	}
-	for _, a := range m.actions {
-		if a.When == kind {
-			if ok, err := a.condition(); ok || err != nil {
-				return a, err
-			}
-		}
-	}
-	return nil, nil
-}
-
 // compute fills the writer's row. Columns that the action leaves alone come from base, if any.
 func (m *modifier) compute(a *action, base []types.Value) (err error) {
 	row := m.writer.Row
-	clear(row[copy(row, base):])
+	copied := copy(row, base)
+	clear(row[copied:])
 	if len(a.Prepare) > 0 {
-		err = a.prepare()
-	}
-	for i := 0; i < len(a.values) && err == nil; i++ {
-		if a.Values[i] != nil {
-			row[i], err = a.values[i].Get()
+		if err := a.prepare(); err != nil {
+			return err
 		}
 	}
-	return err
+	for i := range a.values {
+		if a.Values[i] == nil {
+			continue
+		}
+		row[i], err = a.values[i].Get()
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// done counts and emits a row, unless writing it failed.
-func (m *modifier) done(a *action, err error) error {
+// finishRow takes the result of writing a row. Unless that is an error, it counts the row and emits it for RETURNING.
+func (m *modifier) finishRow(a *action, err error) error {
 	if err != nil {
 		return err
 	}
@@ -165,6 +147,8 @@ func (m *modifier) done(a *action, err error) error {
 	return m.emit()
 }
 
+// process handles the input row in the slots. UPDATE and DELETE lock the existing row first. If another
+// transaction has changed it meanwhile, they recheck the newer version and process that instead.
 func (m *modifier) process() error {
 	a, err := m.choose()
 	if err != nil || a == nil || a.Kind == plan.DoNothing {
@@ -176,7 +160,9 @@ func (m *modifier) process() error {
 	if err := m.compute(a, m.old); err != nil {
 		return err
 	}
-	view, ref, mode := m.p.view, table.RefOf(m.p.Slots[m.Old.Ref]), txn.ForUpdate
+	view := m.p.view
+	ref := table.RefOf(m.p.Slots[m.Old.Ref])
+	mode := txn.ForUpdate
 	switch a.Kind {
 	case plan.DoBackfill:
 		return m.writer.Index(view, ref)
@@ -191,107 +177,15 @@ func (m *modifier) process() error {
 	case err != nil:
 		return err
 	case outcome == txn.Unchanged && a.Kind == plan.DoUpdate:
-		return m.done(a, m.writer.Update(view, ref, m.old, mode))
+		return m.finishRow(a, m.writer.Update(view, ref, m.old, mode))
 	case outcome == txn.Unchanged:
-		return m.done(a, m.writer.Delete(view, ref))
+		return m.finishRow(a, m.writer.Delete(view, ref))
 	case m.Merge != nil:
 		return m.mergeAgain(newer, outcome)
-	case outcome != txn.Changed:
+	case outcome != txn.Changed: // the row was deleted, or this statement has already written it
 		return nil
 	}
-	m.detour.begin()
+	m.backup.take()
 	m.decoder.Decode(newer)
 	return when(m.qualifies, m.process)()
-}
-
-// mergeAgain decides anew about a row whose target has changed. If the two no
-// longer match, each is treated as a row that the other table lacks.
-func (m *modifier) mergeAgain(newer txn.Entry, outcome txn.Outcome) error {
-	if outcome == txn.SelfModified {
-		return pgerr.New(pgerr.CardinalityViolation, "MERGE command cannot affect row a second time").
-			WithHint("Ensure that not more than one source row matches any one target row.")
-	}
-	m.detour.begin()
-	inSource := !m.p.Slots[m.Merge.InSource].IsNull()
-	if outcome == txn.Changed {
-		m.decoder.Decode(newer)
-		if matches, err := m.qualifies(); err != nil {
-			return err
-		} else if matches || !inSource {
-			return m.process()
-		}
-		m.p.setNull(m.Merge.SourceCols)
-		if err := m.process(); err != nil {
-			return err
-		}
-		copy(m.p.Slots, m.detour.saved)
-	}
-	if !inSource {
-		return nil
-	}
-	m.p.setNull(m.Old.AllCols().List())
-	return m.process()
-}
-
-func (m *modifier) insert(a *action) error {
-	if err := m.compute(a, nil); err != nil {
-		return err
-	}
-	if err := m.writer.Complete(); err != nil {
-		return err
-	}
-	for m.conflict != nil {
-		existing, found, err := m.writer.FindConflict(m.p.view, m.OnConflict.Arbiters)
-		if err != nil {
-			return err
-		} else if !found {
-			break
-		}
-		if again, err := m.resolveConflict(existing); !again || err != nil {
-			return err
-		}
-	}
-	return m.done(a, m.writer.Insert(m.p.view))
-}
-
-// resolveConflict applies ON CONFLICT. again asks for a new search, as the row has changed.
-func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
-	a, view := m.conflict, m.p.view
-	var unseen error
-	if m.p.host.Txn().UsesSnapshot() && existing.Version > view.Snapshot() {
-		unseen = pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update").
-			WithDetail(`The conflicting row of table "%s" was written after this transaction's snapshot was taken.`, m.Target.Name)
-	}
-	if unseen == nil {
-		if err := view.RecordRow(existing.Key); err != nil {
-			return false, err
-		}
-	}
-	if a.Kind == plan.DoNothing {
-		return false, unseen
-	}
-	switch _, outcome, err := view.LockRowToWrite(existing.Ref, m.writer.ModeFor(a.Values)); {
-	case err != nil:
-		return false, err
-	case outcome == txn.SelfModified:
-		return false, pgerr.New(pgerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
-			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
-	case outcome != txn.Unchanged:
-		return true, nil
-	case unseen != nil:
-		return false, unseen
-	}
-	copy(m.slotsOf(m.OnConflict.Excluded), m.writer.Row)
-	m.decoder.Decode(existing)
-	if ok, err := a.condition(); !ok || err != nil {
-		return false, err
-	}
-	if err := m.compute(a, m.old); err != nil {
-		return false, err
-	}
-	mode, err := m.writer.Compare(m.old)
-	if err == nil {
-		err = m.writer.Update(view, existing.Ref, m.old, mode)
-	}
-	return false, m.done(a, err)
 }

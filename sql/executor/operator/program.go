@@ -1,15 +1,17 @@
-// Package operator compiles a plan to closures and runs it.
+// Package operator runs plans. Compile turns an optimized statement into a Program, which can then Run many times.
 //
-// Rows are pushed. A node compiles to a function that, for each row, fills the
-// node's slots and calls its parent's emit. An operator that holds rows back
-// saves the slots that are still needed and restores them later. To stop early,
-// emit returns an error that only the operator which wanted the stop knows.
+// A program is a tree of closures that push rows upwards. It has one array of values, Slots, with a slot for
+// each column of the statement. Compiling a node takes the parent's emit function and returns a function that
+// runs the node: for each row, that fills the node's slots and calls emit. No row is copied between operators.
+//
+// An operator that holds rows back, such as a sort, encodes the slots that are still needed and restores them
+// later: see rowCodec. An operator that wants no more rows, such as a limit, returns an error of its own from
+// emit, and ignores that error when it comes back from its input: see newStopError.
 package operator
 
 import (
 	"errors"
 	"fmt"
-	"time"
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
@@ -22,8 +24,8 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// Host is what operators need of the connection.
-type Host interface {
+// Conn is what operators need of the connection.
+type Conn interface {
 	table.Conn
 	Catalog() *catalog.Path
 	Txn() *txn.Txn
@@ -36,14 +38,8 @@ type Host interface {
 	Wrote(table *catalog.Relation, rows int64)
 }
 
-// step is a compiled node, or the parent's handling of one of its rows.
+// step is a compiled node, which produces all its rows, or a parent's emit function, which handles the row in the slots.
 type step func() error
-
-// Measure is what a node did, summed over its runs. Time excludes what its parents did meanwhile.
-type Measure struct {
-	Runs, Rows int64
-	Time       time.Duration
-}
 
 // Program is a compiled statement. It can run many times, but one at a time.
 type Program struct {
@@ -53,41 +49,57 @@ type Program struct {
 	// Measures is filled in if the program was compiled to measure.
 	Measures map[plan.Node]*Measure
 
-	host    Host
+	conn    Conn
 	memory  *quota.Account
 	columns *plan.Columns
 	view    *txn.View
 	root    step
 	deliver func([]types.Value) error
 	written int64
-	// releases free what operators keep between their runs within one statement.
+	// releases free, at the end of a statement, what operators have kept between their runs.
 	releases []func()
-	ctes     map[*plan.CTE]*materialized
-	writes   []*materialized
-	rounds   map[plan.Col]**spill.Buffer
-	// runs holds, while a correlated node is compiled, the count of runs for each column that it reads from outside.
-	runs map[plan.Col]*int64
-	// readsAll says that all rows of the node being compiled will be read, as under a sort.
-	readsAll bool
-	// detours lists those that are under way.
-	detours []*detour
-	// summarizer is for the next scan that is compiled.
-	summarizer *aggregator
+	// writes holds the data-modifying WITH queries.
+	writes []*materialized
+	// backups lists the copies of the slots that rechecks have made and not yet restored.
+	backups []*slotBackup
 	// rowLocks holds the modes of the locking clauses, by the column of each table's row identity.
 	rowLocks map[plan.Col]txn.RowMode
 	// counted is the write whose rows go in the command tag.
 	counted *plan.Modify
+
+	// The rest is used only while nodes are compiled.
+
+	ctes map[*plan.CTE]*materialized
+	// rounds points to the variable that holds each recursion's previous round, by its Round column.
+	rounds map[plan.Col]**spill.Buffer
+	// runs holds, within a volatile correlated node, a counter of runs for each column that it reads from outside.
+	runs map[plan.Col]*int64
+	// readsAll says that all rows of the node being compiled will be read, as under a sort.
+	readsAll bool
+	// partials, if set, is the aggregation directly above the next scan to be compiled.
+	partials *aggregator
 }
 
-// Compile makes a program of an optimized statement.
-func Compile(s *plan.Statement, env function.Env, host Host, measure bool) *Program {
-	p := &Program{host: host, memory: env.Memory(), columns: s.Columns, ctes: map[*plan.CTE]*materialized{}, rounds: map[plan.Col]**spill.Buffer{}}
-	p.Compiler = eval.Compiler{Env: env, Slots: make([]types.Value, len(s.Columns.Info)), Params: make([]types.Value, len(s.Params)), Query: p.query}
+// Compile makes a program of an optimized statement. With measure, the program fills in Measures for EXPLAIN ANALYZE.
+func Compile(s *plan.Statement, env function.Env, conn Conn, measure bool) *Program {
+	p := &Program{
+		conn:    conn,
+		memory:  env.Memory(),
+		columns: s.Columns,
+		ctes:    map[*plan.CTE]*materialized{},
+		rounds:  map[plan.Col]**spill.Buffer{},
+	}
+	p.Compiler = eval.Compiler{
+		Env:    env,
+		Slots:  make([]types.Value, len(s.Columns.Info)),
+		Params: make([]types.Value, len(s.Params)),
+		Query:  p.query,
+	}
 	if measure {
 		p.Measures = map[plan.Node]*Measure{}
 	}
 	top := s.Root
-	if project, ok := top.(*plan.Project); ok {
+	if project, ok := top.(*plan.Project); ok { // RETURNING
 		top = project.Input
 	}
 	p.counted, _ = top.(*plan.Modify)
@@ -111,15 +123,20 @@ func Compile(s *plan.Statement, env function.Env, host Host, measure bool) *Prog
 // Run runs the statement through a view, with the values in Params, and
 // returns how many rows its main write affected. deliver's row is reused.
 func (p *Program) Run(view *txn.View, deliver func(row []types.Value) error) (int64, error) {
-	p.view, p.deliver, p.written, p.Deferred = view, deliver, 0, false
+	p.view = view
+	p.deliver = deliver
+	p.written = 0
+	p.Deferred = false
 	defer p.release()
-	err := p.root()
-	for _, write := range p.writes {
-		if err == nil {
-			err = write.refresh()
+	if err := p.root(); err != nil {
+		return p.written, err
+	}
+	for _, write := range p.writes { // run those that nothing has read
+		if err := write.refresh(); err != nil {
+			return p.written, err
 		}
 	}
-	return p.written, err
+	return p.written, nil
 }
 
 func (p *Program) release() {
@@ -127,54 +144,33 @@ func (p *Program) release() {
 		release()
 	}
 	clear(p.Slots) // they pin the buffers that they were decoded from
-	p.view, p.deliver = nil, nil
+	p.view = nil
+	p.deliver = nil
 }
 
 func (p *Program) onRelease(release func()) { p.releases = append(p.releases, release) }
 
-// stop returns an error that is equal to no other.
-func stop() error { return errors.New("enough rows") }
+// newStopError returns an error that is equal to no other. An operator ends its input early by returning it from emit.
+func newStopError() error { return errors.New("enough rows") }
 
-// unless turns the given stop into success.
-func unless(err, stopped error) error {
+// ignoreStop turns an operator's own stop error into success.
+func ignoreStop(err, stopped error) error {
 	if err == stopped {
 		return nil
 	}
 	return err
 }
 
+// build compiles a node to a step that calls emit for each of the node's rows.
 func (p *Program) build(node plan.Node, emit step) step {
 	return p.measured(node, emit, func(emit step) step { return p.operator(node, emit) })
 }
 
-// reading sets readsAll, and returns a function that puts it back.
-func (p *Program) reading(all bool) func() {
+// setReadsAll sets readsAll, and returns a function that puts it back.
+func (p *Program) setReadsAll(all bool) (restore func()) {
 	previous := p.readsAll
 	p.readsAll = all
 	return func() { p.readsAll = previous }
-}
-
-func (p *Program) measured(node plan.Node, emit step, build func(step) step) step {
-	if p.Measures == nil {
-		return build(emit)
-	}
-	if p.Measures[node] == nil {
-		p.Measures[node] = &Measure{}
-	}
-	m := p.Measures[node]
-	var resumed time.Time
-	run := build(func() error {
-		m.Rows++
-		m.Time += time.Since(resumed)
-		defer func() { resumed = time.Now() }()
-		return emit()
-	})
-	return func() error {
-		m.Runs++
-		resumed = time.Now()
-		defer func() { m.Time += time.Since(resumed) }()
-		return run()
-	}
 }
 
 func (p *Program) operator(node plan.Node, emit step) step {
@@ -197,17 +193,17 @@ func (p *Program) operator(node plan.Node, emit step) step {
 	case *plan.Join:
 		return p.join(n, emit)
 	case *plan.Lookup:
-		return p.lookup(n).prober(emit)
+		return p.lookup(n).probeStep(emit)
 	case *plan.Sort:
-		defer p.reading(true)()
+		defer p.setReadsAll(true)()
 		return p.sort(n, emit)
 	case *plan.Distinct:
 		return p.distinct(n, emit)
 	case *plan.Limit:
-		defer p.reading(false)()
+		defer p.setReadsAll(false)()
 		return p.limit(n, emit)
 	case *plan.Aggregate:
-		defer p.reading(true)()
+		defer p.setReadsAll(true)()
 		return p.aggregate(n, emit)
 	case *plan.Window:
 		return p.window(n, emit)
@@ -227,7 +223,8 @@ func (p *Program) operator(node plan.Node, emit step) step {
 	panic(fmt.Sprintf("cannot run %T", node))
 }
 
-// verify raises the error that a tentative condition put off, if its row has come this far.
+// verify compiles a filter whose condition was already tested tentatively. It does nothing until some tentative
+// condition has ignored an error. From then on it tests each row, and so raises the error if its row comes this far.
 func (p *Program) verify(n *plan.Filter, emit step) step {
 	tested := when(p.LazyFilter(n.Condition), emit)
 	return p.build(n.Input, func() error {
@@ -238,6 +235,7 @@ func (p *Program) verify(n *plan.Filter, emit step) step {
 	})
 }
 
+// when returns a step that runs next if the test passes.
 func when(test eval.Test, next step) step {
 	return func() error {
 		if ok, err := test(); !ok || err != nil {
@@ -247,6 +245,7 @@ func when(test eval.Test, next step) step {
 	}
 }
 
+// then returns a step that runs two steps in turn.
 func then(first, next step) step {
 	return func() error {
 		if err := first(); err != nil {

@@ -2,8 +2,6 @@ package operator
 
 import (
 	"bytes"
-	"cmp"
-	"encoding/binary"
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
@@ -11,8 +9,8 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// saver moves some slots to and from bytes.
-type saver struct {
+// rowCodec encodes some slots as a record, and restores them from one.
+type rowCodec struct {
 	slots  []types.Value
 	cols   []plan.Col
 	buf    []byte
@@ -20,12 +18,12 @@ type saver struct {
 	claim  quota.Scratch
 }
 
-func (p *Program) saver(cols []plan.Col) *saver {
-	return &saver{slots: p.Slots, cols: cols, memory: p.memory}
+func (p *Program) rowCodec(cols []plan.Col) *rowCodec {
+	return &rowCodec{slots: p.Slots, cols: cols, memory: p.memory}
 }
 
 // save returns the slots' values, in a buffer that the next call reuses.
-func (s *saver) save() []byte {
+func (s *rowCodec) save() []byte {
 	s.buf = s.buf[:0]
 	for _, col := range s.cols {
 		s.buf = types.AppendValue(s.buf, s.slots[col])
@@ -39,7 +37,7 @@ func (s *saver) save() []byte {
 // largeRow is the size from which an encoded row is counted.
 const largeRow = 1 << 20
 
-// claimRow ends the connection if the row does not fit, since encoding cannot fail.
+// claimRow charges a large row to the account. Encoding cannot return an error, so a refusal is a panic, which ends the connection.
 func claimRow(claim *quota.Scratch, memory *quota.Account, row []byte) {
 	if err := claim.Resize(memory, int64(cap(row))); err != nil {
 		panic(err)
@@ -47,39 +45,40 @@ func claimRow(claim *quota.Scratch, memory *quota.Account, row []byte) {
 }
 
 // restore fills the slots with values that alias record, which must not be save's own buffer.
-func (s *saver) restore(record []byte) {
+func (s *rowCodec) restore(record []byte) {
 	for _, col := range s.cols {
 		s.slots[col], record = types.DecodeValue(record)
 	}
 }
 
 // replay emits each saved row of a buffer.
-func (s *saver) replay(rows *spill.Buffer, emit step) error {
+func (s *rowCodec) replay(rows *spill.Buffer, emit step) error {
 	return rows.Each(func(record []byte) error {
 		s.restore(record)
 		return emit()
 	})
 }
 
-// keyer encodes some slots so that the bytes sort and compare as the values do.
-type keyer struct {
+// keyEncoder encodes some slots so that the bytes sort and compare as the values do.
+type keyEncoder struct {
 	p     *Program
 	keys  []plan.SortKey
 	buf   []byte
 	claim quota.Scratch
 }
 
-func (p *Program) keyer(keys []plan.SortKey) *keyer { return &keyer{p: p, keys: keys} }
+func (p *Program) keyEncoder(keys []plan.SortKey) *keyEncoder { return &keyEncoder{p: p, keys: keys} }
 
-func (p *Program) groupKeyer(cols []plan.Col) *keyer {
+// groupKeyEncoder returns an encoder for keys that are only compared for equality.
+func (p *Program) groupKeyEncoder(cols []plan.Col) *keyEncoder {
 	keys := make([]plan.SortKey, len(cols))
 	for i, col := range cols {
 		keys[i].Col = col
 	}
-	return p.keyer(keys)
+	return p.keyEncoder(keys)
 }
 
-func (k *keyer) appendTo(buf []byte) []byte {
+func (k *keyEncoder) appendTo(buf []byte) []byte {
 	for _, key := range k.keys {
 		buf = k.p.columns.Info[key.Col].Type.AppendKey(buf, k.p.Slots[key.Col], key.Order)
 		if len(buf) > largeRow {
@@ -90,74 +89,45 @@ func (k *keyer) appendTo(buf []byte) []byte {
 }
 
 // key returns the encoding, in a buffer that the next call reuses.
-func (k *keyer) key() []byte {
+func (k *keyEncoder) key() []byte {
 	k.buf = k.appendTo(k.buf[:0])
 	return k.buf
 }
 
-// boundary tells where a key differs from the one before.
-type boundary struct {
+// keyChange tells where a sequence of keys changes its value.
+type keyChange struct {
 	previous []byte
 	started  bool
 }
 
-func (b *boundary) crossed(key []byte) bool {
-	if b.started && bytes.Equal(key, b.previous) {
+// differs reports whether key is the first, or unlike that of the previous call.
+func (c *keyChange) differs(key []byte) bool {
+	if c.started && bytes.Equal(key, c.previous) {
 		return false
 	}
-	b.previous, b.started = append(b.previous[:0], key...), true
+	c.previous = append(c.previous[:0], key...)
+	c.started = true
 	return true
 }
 
-// dependence tells when something computed from a node must be computed again:
-// in a new statement, or when a column that it reads from outside has changed.
-// For a volatile node, every new outer row is a change, even with equal values.
-type dependence struct {
-	outer *saver
-	runs  []*int64
-	boundary
+// reset makes the next key the first.
+func (c *keyChange) reset() { c.started = false }
+
+// emitRow puts a row that came from outside the plan in the slots, and emits it.
+func (p *Program) emitRow(cols []plan.Col, row []types.Value, emit step) error {
+	for i, col := range cols {
+		p.Slots[col] = row[i]
+	}
+	return p.emitUnlessCanceled(emit)
 }
 
-func (p *Program) dependence(node plan.Node) *dependence {
-	d := &dependence{outer: p.saver(plan.Free(node).List())}
-	for _, col := range d.outer.cols {
-		if runs := p.runs[col]; runs != nil && plan.Volatile(node) {
-			d.runs = append(d.runs, runs)
-		}
+// emitUnlessCanceled is for an operator that may produce many rows without reading any, and so must check for cancellation itself.
+func (p *Program) emitUnlessCanceled(emit step) error {
+	if err := p.Env.Interrupted(); err != nil {
+		return err
 	}
-	p.onRelease(d.forget)
-	return d
+	return emit()
 }
-
-// correlated is build for a node that runs for each outer row. It counts the
-// runs for the volatile nodes inside, under those of the outer columns that no
-// node around it counts already.
-func (p *Program) correlated(node plan.Node, emit step) step {
-	if !plan.Volatile(node) {
-		return p.build(node, emit)
-	}
-	runs, around := new(int64), p.runs
-	p.runs = map[plan.Col]*int64{}
-	for col := range plan.Free(node).All() {
-		p.runs[col] = cmp.Or(around[col], runs)
-	}
-	run := p.build(node, emit)
-	p.runs = around
-	return func() error {
-		*runs++
-		return run()
-	}
-}
-
-func (d *dependence) changed() bool {
-	key := d.outer.save()
-	for _, runs := range d.runs {
-		key = binary.AppendVarint(key, *runs)
-	}
-	return d.crossed(key)
-}
-
-func (d *dependence) forget() { d.started = false }
 
 func (p *Program) setNull(cols []plan.Col) {
 	for _, col := range cols {
@@ -165,8 +135,8 @@ func (p *Program) setNull(cols []plan.Col) {
 	}
 }
 
-// copier returns a step that copies the slots from to the slots to.
-func (p *Program) copier(to, from []plan.Col) step {
+// copyColumns returns a step that copies the slots from to the slots to.
+func (p *Program) copyColumns(to, from []plan.Col) step {
 	return func() error {
 		for i, col := range to {
 			p.Slots[col] = p.Slots[from[i]]
@@ -174,3 +144,9 @@ func (p *Program) copier(to, from []plan.Col) step {
 		return nil
 	}
 }
+
+// What a Value, and a key in a Go map, take besides their contents.
+const (
+	valueBytes  = 24
+	keyOverhead = 48
+)

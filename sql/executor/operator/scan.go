@@ -2,10 +2,8 @@ package operator
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/types"
@@ -18,27 +16,28 @@ type scanner struct {
 	p       *Program
 	emit    step
 	decoder *table.Decoder
-	// residual is the part of the filter that the range does not guarantee.
-	// filter is all of it, and takes its place while widened says that the range is not used.
-	residual, filter eval.Test
-	widened          bool
-	covered          []int
-	rowKey           []byte
-	visit            func(txn.Entry) error
-	// reads gathers the rows that pass, if recording says that the view wants them.
+	// filter tests all conditions. residual tests those that the range does not guarantee, and may be nil.
+	filter, residual eval.Test
+	// fullRange says that this run reads the whole index, because the range's bounds raised an error.
+	fullRange bool
+	// visit is row or, for a secondary index, indexEntry.
+	visit   func(txn.Entry) error
+	covered []int // the positions of the columns in the index's entries
+	rowKey  []byte
+	// reads gathers the keys of the rows that pass, if recording says that the isolation level tracks them.
 	reads     txn.RowReads
 	recording bool
-	// summarizer, if set, takes partial aggregates in place of rows.
-	summarizer *aggregator
+	// partials, if set, takes partial aggregates in place of rows.
+	partials *aggregator
 }
 
 func (p *Program) scan(n *plan.Scan, emit step) step {
-	summarizer := p.summarizer
-	p.summarizer = nil
+	partials := p.partials
+	p.partials = nil
 	if n.Table.Store == 0 {
 		return p.virtualScan(n, when(p.Filter(n.Filter), emit))
 	}
-	s := &scanner{Scan: n, p: p, emit: emit, summarizer: summarizer, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
+	s := &scanner{Scan: n, p: p, emit: emit, partials: partials, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
 	if n.Filter != nil && n.Filter.Op == plan.CurrentOf {
 		return s.atCursor
 	}
@@ -49,14 +48,17 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 	s.filter = p.LazyFilter(n.Filter)
 	s.visit = s.row
 	if n.Index != nil && !n.Index.Clustered() {
-		s.visit, s.covered = s.indexEntry, n.Index.Covered()
+		s.visit = s.indexEntry
+		s.covered = n.Index.Covered()
 	}
-	ranges, read := table.NewRanges(&p.Compiler, n), s.read
+	ranges := table.NewRanges(&p.Compiler, n)
+	read := s.read // a method value allocates, so it is made once
 	var locking *lockingScan
 	return func() error {
-		s.residual, s.widened = residual, false
+		s.residual = residual
+		s.fullRange = false
 		if err := ranges.Evaluate(); err != nil {
-			if ok, err := s.widen(err); !ok {
+			if ok, err := s.useFullRange(err); !ok {
 				return err
 			}
 		}
@@ -71,10 +73,10 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 	}
 }
 
-// widen follows a failure in the bounds of the range, which is then the whole
-// index. Every condition is tested on every row, so that the error is raised only
-// for a row that no other condition rejects. ok is false if there is nothing to read.
-func (s *scanner) widen(failure error) (ok bool, err error) {
+// useFullRange handles an error in computing the range's bounds, after which the range is the whole index.
+// Every condition is then tested on every row, so the error is raised only for a row that no other
+// condition rejects. ok is false if a condition that does not depend on the row already rejects them all.
+func (s *scanner) useFullRange(failure error) (ok bool, err error) {
 	if !eval.Deferrable(failure) {
 		return false, failure
 	}
@@ -86,13 +88,24 @@ func (s *scanner) widen(failure error) (ok bool, err error) {
 			return false, err
 		}
 	}
-	s.residual, s.widened = s.filter, true
+	s.residual = s.filter
+	s.fullRange = true
 	return true, nil
 }
 
-func (s *scanner) read(span txn.Span) error { return s.flushReads(s.readSpan(span)) }
+func (s *scanner) read(span txn.Span) error {
+	err := s.readSpan(span)
+	return s.flushReads(err)
+}
 
-// flushReads follows a read that ended with err. Its rows count even if a node above stopped it.
+// configure tells txn how the scan will read a span.
+func (s *scanner) configure(span *txn.Span) {
+	span.Reverse = s.Reverse
+	span.Limit = s.Limit
+	span.ForWrite = s.WillLock
+}
+
+// flushReads reports the rows of a read that ended with err. They count as read even if a node above stopped the scan.
 func (s *scanner) flushReads(err error) error {
 	if !s.recording {
 		return err
@@ -101,11 +114,11 @@ func (s *scanner) flushReads(err error) error {
 }
 
 func (s *scanner) readSpan(span txn.Span) error {
-	if span.End == nil {
+	if span.End == nil { // a single key
 		return s.get(s.p.view, span.Place, span.Start, s.visit)
 	}
-	span.Reverse, span.Limit, span.ForWrite = s.Reverse, s.Limit, s.WillLock
-	if !s.WillLock && !s.widened && (s.Index == nil || s.Index.Clustered()) {
+	s.configure(&span)
+	if !s.WillLock && !s.fullRange && (s.Index == nil || s.Index.Clustered()) {
 		span.Delegation = s
 	}
 	return s.p.view.Scan(span, s.visit)
@@ -122,8 +135,9 @@ func (s *scanner) get(view *txn.View, place txn.Place, key []byte, visit func(tx
 	return visit(e)
 }
 
+// atCursor reads the row for WHERE CURRENT OF.
 func (s *scanner) atCursor() error {
-	ref, found, err := s.p.host.CursorRow(s.Filter.Value.Str(), s.Table.OID, s.p.view)
+	ref, found, err := s.p.conn.CursorRow(s.Filter.Value.Str(), s.Table.OID, s.p.view)
 	if !found {
 		return err
 	}
@@ -133,6 +147,7 @@ func (s *scanner) atCursor() error {
 	})
 }
 
+// row handles one of the table's rows.
 func (s *scanner) row(e txn.Entry) error {
 	s.decoder.Columns(e.Value)
 	if s.residual != nil {
@@ -151,12 +166,15 @@ func (s *scanner) row(e txn.Entry) error {
 	return s.emit()
 }
 
+// indexEntry handles an entry of a secondary index. It fetches the row unless the entry has all needed columns.
 func (s *scanner) indexEntry(e txn.Entry) error {
 	var place txn.Place
 	var covered []byte
 	place, s.rowKey, covered = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
 	if !s.IndexOnly {
-		return s.flushReads(s.get(s.p.view, place, s.rowKey, s.row)) // neighbours in the index are not neighbours in the table
+		err := s.get(s.p.view, place, s.rowKey, s.row)
+		// Reads are gathered as runs of adjacent rows, and the next entry's row is not adjacent to this one.
+		return s.flushReads(err)
 	}
 	for _, position := range s.covered {
 		s.p.Slots[s.Table.Col(position)], covered = types.DecodeValue(covered)
@@ -170,86 +188,4 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 		return err
 	}
 	return s.emit()
-}
-
-// virtualScan reads a sequence or a system table.
-func (p *Program) virtualScan(n *plan.Scan, emit step) step {
-	t := n.Table
-	deliver := func(row ...types.Value) error {
-		if err := p.Env.Interrupted(); err != nil {
-			return err
-		}
-		slots := p.Slots[t.First:t.Col(len(t.Columns))]
-		clear(slots[copy(slots, row):])
-		return emit()
-	}
-	if t.System == nil {
-		return func() error {
-			row, err := p.host.SequenceRow(t.Relation)
-			if err != nil {
-				return err
-			}
-			return deliver(row...)
-		}
-	}
-	readAll := func() error { return t.System.Rows(catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog()}, deliver) }
-	if n.KeyColumn == "" {
-		return readAll
-	}
-	col := t.Col(t.ColumnIndex(n.KeyColumn))
-	keys, keyType := p.systemKeys(n, col), p.columns.Info[col].Type
-	return func() error {
-		values, err := keys()
-		if eval.Deferrable(err) { // the filter raises it again, for a row that it does not reject
-			return readAll()
-		} else if err != nil {
-			return err
-		}
-		for _, v := range values {
-			scan := catalog.SystemScan{Env: p.Env, Catalog: p.host.Catalog(), Key: n.KeyColumn, Value: v}
-			err := t.System.Rows(scan, func(row ...types.Value) error {
-				if have := row[col-t.First]; have.IsNull() || keyType.Compare(have, v) != 0 {
-					return nil
-				}
-				return deliver(row...)
-			})
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
-
-// systemKeys compiles the search for the values of col by which to read a system table.
-func (p *Program) systemKeys(n *plan.Scan, col plan.Col) func() ([]types.Value, error) {
-	if n.Sieve == nil {
-		match := n.Range.Equal[0]
-		key := p.Compile(match.Value)
-		return func() ([]types.Value, error) {
-			v, err := key()
-			if err != nil || v.IsNull() {
-				return nil, err
-			} else if match.Any {
-				return table.SortedSet(p.columns.Info[col].Type, v), nil
-			}
-			return []types.Value{v}, nil
-		}
-	}
-	sieve, pattern := p.Compile(n.Sieve), p.Compile(cmp.Or(n.Pattern, plan.Constant(types.Text, types.NewString("%"))))
-	return func() (keys []types.Value, _ error) {
-		like, err := pattern()
-		if err != nil || like.IsNull() {
-			return nil, err
-		}
-		prefix := like.Str()[:strings.IndexAny(like.Str()+"%", `%_\`)]
-		for _, name := range p.host.Catalog().RelationNames(prefix) {
-			p.Slots[col] = types.NewString(name)
-			// The name may be of no row here, so an error is left for the scan's filter to raise.
-			if passed, err := sieve(); err != nil || !passed.IsNull() && passed.Bool() {
-				keys = append(keys, types.NewString(name))
-			}
-		}
-		return keys, nil
-	}
 }

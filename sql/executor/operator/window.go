@@ -4,19 +4,20 @@ import (
 	"bytes"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // partition holds one partition's rows while its window functions are computed.
 type partition struct {
-	p     *Program
-	saver *saver
-	rows  *spill.Buffer
-	// peers holds the first row of each group of rows that tie in the window's
-	// order, and then the number of rows.
+	p        *Program
+	rowCodec *rowCodec
+	rows     *spill.Buffer
+	// peers holds the first row of each peer group, which is the rows that tie in
+	// the window's order. Its last element is the number of rows.
 	peers []int64
-	// row is the one being computed, and group the position of its peers.
+	// row is the position of the row being computed, and group that of its peer group in peers.
 	row   int64
 	group int
 }
@@ -24,62 +25,80 @@ type partition struct {
 // load puts row i in the slots.
 func (w *partition) load(i int64) error {
 	record, err := w.rows.Get(i)
-	if err == nil {
-		w.saver.restore(record)
-		err = w.p.Env.Interrupted()
+	if err != nil {
+		return err
 	}
-	return err
+	w.rowCodec.restore(record)
+	return w.p.Env.Interrupted()
 }
 
+// window compiles a Window node. Its input is sorted, so it buffers one partition at a time.
 func (p *Program) window(n *plan.Window, emit step) step {
-	w := &partition{p: p, saver: p.saver(n.Keep)}
-	functions := make([]func() (types.Value, error), len(n.Calls))
+	w := &partition{p: p, rowCodec: p.rowCodec(n.Keep)}
+	functions := make([]eval.Func, len(n.Calls))
 	for i, call := range n.Calls {
 		functions[i] = w.function(call, n.Order)
 	}
-	flush := func() (err error) {
-		w.peers, w.group = append(w.peers, w.rows.Len()), 0
-		for w.row = 0; w.row < w.rows.Len(); w.row++ {
-			if w.row == w.peers[w.group+1] {
-				w.group++
+	var partitions, peers keyChange
+	partitionKey := p.groupKeyEncoder(n.Partition)
+	orderKey := p.keyEncoder(n.Order)
+	input := p.build(n.Input, func() error {
+		if partitions.differs(partitionKey.key()) {
+			// Emitting the previous partition overwrites the slots.
+			arrived := bytes.Clone(w.rowCodec.save())
+			if err := w.flush(n.Calls, functions, emit); err != nil {
+				return err
 			}
-			for i, call := range n.Calls {
-				p.Slots[call.Col], err = functions[i]()
-				if err != nil {
-					return err
-				}
-			}
-			err = w.load(w.row)
-			if err == nil {
-				err = emit()
-			}
+			w.rowCodec.restore(arrived)
+			peers.reset()
+		}
+		if peers.differs(orderKey.key()) {
+			w.peers = append(w.peers, w.rows.Len())
+		}
+		return w.rows.Append(w.rowCodec.save())
+	})
+	return func() error {
+		w.rows = spill.NewBuffer(p.conn.Budget())
+		defer w.rows.Close()
+		w.peers = nil
+		partitions.reset()
+		if err := input(); err != nil {
+			return err
+		}
+		return w.flush(n.Calls, functions, emit)
+	}
+}
+
+// flush emits each row with the values of the calls, and empties the partition.
+func (w *partition) flush(calls []plan.WindowCall, functions []eval.Func, emit step) (err error) {
+	w.peers = append(w.peers, w.rows.Len())
+	w.group = 0
+	for w.row = 0; w.row < w.rows.Len(); w.row++ {
+		if w.row == w.peers[w.group+1] {
+			w.group++
+		}
+		for i, call := range calls {
+			w.p.Slots[call.Col], err = functions[i]()
 			if err != nil {
 				return err
 			}
 		}
-		w.rows.Close()
-		w.peers = w.peers[:0]
-		return nil
-	}
-	var partitions, peers boundary
-	partitionKeyer, orderKeyer := p.groupKeyer(n.Partition), p.keyer(n.Order)
-	input := p.build(n.Input, func() error {
-		if partitions.crossed(partitionKeyer.key()) {
-			arrived := bytes.Clone(w.saver.save())
-			if err := flush(); err != nil {
-				return err
-			}
-			w.saver.restore(arrived)
-			peers.started = false
+		if err := w.load(w.row); err != nil { // the functions have loaded other rows
+			return err
 		}
-		if peers.crossed(orderKeyer.key()) {
-			w.peers = append(w.peers, w.rows.Len())
+		if err := emit(); err != nil {
+			return err
 		}
-		return w.rows.Append(w.saver.save())
-	})
-	return func() error {
-		w.rows, w.peers, partitions.started = spill.NewBuffer(p.host.Budget()), nil, false
-		defer w.rows.Close()
-		return then(input, flush)()
 	}
+	w.rows.Close()
+	w.peers = w.peers[:0]
+	return nil
+}
+
+// at evaluates f for row i.
+func (w *partition) at(i int64, f eval.Func) (types.Value, error) {
+	if err := w.load(i); err != nil {
+		return types.Null, err
+	}
+	return f()
 }

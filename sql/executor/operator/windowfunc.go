@@ -4,6 +4,7 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor/hashagg"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -21,7 +22,7 @@ func (w *partition) function(call plan.WindowCall, order []plan.SortKey) eval.Fu
 		}
 	}
 	if !call.Call.Func.Window {
-		return w.aggregate(call, w.framer(call.Frame, order))
+		return w.aggregate(call, w.frame(call.Frame, order))
 	}
 	args := make([]eval.Func, len(call.Call.Args))
 	for i, arg := range call.Call.Args {
@@ -41,20 +42,12 @@ func (w *partition) function(call plan.WindowCall, order []plan.SortKey) eval.Fu
 	case "ntile":
 		return w.ntile(args[0])
 	case "lag":
-		return w.neighbour(args, -1)
+		return w.leadOrLag(args, -1)
 	case "lead":
-		return w.neighbour(args, 1)
-	default:
-		return w.valueInFrame(args, w.framer(call.Frame, order), name == "last_value")
+		return w.leadOrLag(args, 1)
+	default: // first_value, last_value and nth_value
+		return w.valueInFrame(args, w.frame(call.Frame, order), name == "last_value")
 	}
-}
-
-// at evaluates f for row i.
-func (w *partition) at(i int64, f eval.Func) (types.Value, error) {
-	if err := w.load(i); err != nil {
-		return types.Null, err
-	}
-	return f()
 }
 
 func (w *partition) ntile(count eval.Func) eval.Func {
@@ -70,7 +63,8 @@ func (w *partition) ntile(count eval.Func) eval.Func {
 			return types.Null, pgerr.New(pgerr.InvalidArgumentForNtileFunction, "argument of ntile must be greater than zero")
 		}
 		// The first few buckets take one row more.
-		size, larger := w.rows.Len()/buckets.Int(), w.rows.Len()%buckets.Int()
+		size := w.rows.Len() / buckets.Int()
+		larger := w.rows.Len() % buckets.Int()
 		if inLarger := larger * (size + 1); w.row >= inLarger {
 			return types.NewInt(larger + (w.row-inLarger)/size + 1), nil
 		}
@@ -78,7 +72,8 @@ func (w *partition) ntile(count eval.Func) eval.Func {
 	}
 }
 
-func (w *partition) neighbour(args []eval.Func, direction int64) eval.Func {
+// leadOrLag takes the arguments value, offset and default. direction is 1 for lead and -1 for lag.
+func (w *partition) leadOrLag(args []eval.Func, direction int64) eval.Func {
 	return func() (_ types.Value, err error) {
 		distance := types.NewInt(1)
 		if len(args) > 1 {
@@ -89,80 +84,91 @@ func (w *partition) neighbour(args []eval.Func, direction int64) eval.Func {
 		}
 		if i := w.row + direction*distance.Int(); i >= 0 && i < w.rows.Len() {
 			return w.at(i, args[0])
-		} else if len(args) > 2 {
+		}
+		if len(args) > 2 {
 			return w.at(w.row, args[2])
 		}
 		return types.Null, nil
 	}
 }
 
-func (w *partition) valueInFrame(args []eval.Func, frame framer, last bool) eval.Func {
+// valueInFrame computes args[0] for the frame's last row, or for the row that args[1] counts to, by default the first.
+func (w *partition) valueInFrame(args []eval.Func, frame frameFunc, last bool) eval.Func {
 	return func() (_ types.Value, err error) {
 		nth := types.NewInt(1)
 		if len(args) > 1 {
 			nth, err = w.at(w.row, args[1])
 			if err != nil || nth.IsNull() {
 				return types.Null, err
-			} else if nth.Int() <= 0 {
+			}
+			if nth.Int() <= 0 {
 				return types.Null, pgerr.New(pgerr.InvalidArgumentForNthValueFunction, "argument of nth_value must be greater than zero")
 			}
 		}
-		pieces, err := frame()
-		if err != nil || len(pieces) == 0 {
+		ranges, err := frame()
+		if err != nil || len(ranges) == 0 {
 			return types.Null, err
 		}
 		if last {
-			return w.at(pieces[len(pieces)-1].end-1, args[0])
+			return w.at(ranges[len(ranges)-1].end-1, args[0])
 		}
 		skip := nth.Int() - 1
-		for _, piece := range pieces {
-			if piece.start+skip < piece.end {
-				return w.at(piece.start+skip, args[0])
+		for _, r := range ranges {
+			if r.start+skip < r.end {
+				return w.at(r.start+skip, args[0])
 			}
-			skip -= piece.end - piece.start
+			skip -= r.end - r.start
 		}
 		return types.Null, nil
 	}
 }
 
-// aggregate keeps its state while the frame only grows, and otherwise starts again.
-func (w *partition) aggregate(call plan.WindowCall, frame framer) eval.Func {
-	c := w.p.aggregateCall(plan.AggregateCall{Call: call.Call, Filter: call.Filter})
+// aggregate compiles an aggregate function over a frame. While the frame only grows
+// at its end, the function keeps its state and adds the new rows. Otherwise it starts again.
+func (w *partition) aggregate(windowCall plan.WindowCall, frame frameFunc) eval.Func {
+	call := hashagg.CompileCall(&w.p.Compiler, plan.AggregateCall{Call: windowCall.Call, Filter: windowCall.Filter})
 	var state function.Aggregate
 	var held int64
 	var claim quota.Scratch
-	var done rowRange
+	add := func(row int64) error {
+		if err := w.load(row); err != nil {
+			return err
+		}
+		args, ok, err := call.Input()
+		if !ok {
+			return err
+		}
+		grown, err := state.Add(args)
+		held += quota.Copies * int64(grown)
+		if err != nil || grown <= 0 {
+			return err
+		}
+		return claim.Resize(w.p.memory, held)
+	}
+	var added rowRange // the rows in state; its start is -1 if they are not one range
 	var result types.Value
 	return func() (types.Value, error) {
-		pieces, err := frame()
+		ranges, err := frame()
 		if err != nil {
 			return types.Null, err
 		}
-		from := done.end
-		if w.row == 0 || len(pieces) != 1 || pieces[0].start != done.start || pieces[0].end < done.end {
-			state, from, held = call.Call.Func.NewAggregate(c.site), 0, 0
-		} else if pieces[0] == done {
+		extends := w.row > 0 && len(ranges) == 1 && ranges[0].start == added.start && ranges[0].end >= added.end
+		if extends && ranges[0] == added {
 			return result, nil
 		}
-		done = (rowRange{start: -1})
-		if len(pieces) == 1 {
-			done = pieces[0]
+		from := added.end
+		if !extends {
+			state = call.NewState()
+			held = 0
+			from = 0
 		}
-		for _, piece := range pieces {
-			for i := max(piece.start, from); i < piece.end; i++ {
-				if err := w.load(i); err != nil {
-					return types.Null, err
-				}
-				args, ok, err := c.input()
-				grown := 0
-				if ok {
-					grown, err = state.Add(args)
-				}
-				held += quota.Copies * int64(grown)
-				if err == nil && grown > 0 {
-					err = claim.Resize(w.p.memory, held)
-				}
-				if err != nil {
+		added = rowRange{start: -1}
+		if len(ranges) == 1 {
+			added = ranges[0]
+		}
+		for _, r := range ranges {
+			for row := max(r.start, from); row < r.end; row++ {
+				if err := add(row); err != nil {
 					return types.Null, err
 				}
 			}

@@ -1,0 +1,170 @@
+package bind
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// columnRef binds a name. Without a qualifier it is a column at the nearest level
+// that has one, or else the whole row of a FROM entry, or else a system column.
+func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
+	if s.clause.name == defaultClause {
+		fail(n.Location, pgerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
+	}
+	parts := Strings(n.Fields)
+	name := parts[len(parts)-1]
+	if len(parts) > 1 {
+		return b.qualifiedRef(s, n, parts[:len(parts)-1], name)
+	}
+	for level := s; level != nil; level = level.parent {
+		if c, ok := level.findColumn(name, n.Location); ok {
+			return b.read(level, c, n.Location)
+		}
+	}
+	if level, it := b.findItem(s, "", name, n.Location); it != nil {
+		if it.scalar {
+			return b.read(level, it.columns[0], n.Location)
+		}
+		return b.wholeRow(level, it, n.Location)
+	}
+	for _, it := range s.items {
+		if e := b.systemColumn(s, it, name, n.Location); e != nil {
+			return e
+		}
+	}
+	fail(n.Location, pgerr.UndefinedColumn, `column "%s" does not exist`, name)
+	return nil
+}
+
+// qualifiedRef binds t.* or t.name. If t has no such column, the latter may be the call name(t).
+func (b *binder) qualifiedRef(s *scope, n *pg.ColumnRef, qualifier []string, name string) *plan.Expr {
+	level, it := b.mustFindItem(s, qualifier, n.Location)
+	if endsInStar(n.Fields) {
+		return b.wholeRow(level, it, n.Location)
+	}
+	if c, ok := it.find(name, n.Location); ok {
+		return b.read(level, c, n.Location)
+	}
+	if e := b.systemColumn(level, it, name, n.Location); e != nil {
+		return e
+	}
+	if len(b.Catalog.Registry.Overloads(name)) > 0 {
+		if e := b.fieldOrCall(b.wholeRow(level, it, n.Location), name); e != nil {
+			return e
+		}
+	}
+	fail(n.Location, pgerr.UndefinedColumn, "column %s.%s does not exist", it.name, name)
+	return nil
+}
+
+// read returns an expression for a column found at level s.
+func (b *binder) read(s *scope, c column, location int32) *plan.Expr {
+	b.owner[c.col] = s
+	b.recordUse(c.use)
+	b.needRead(c.use)
+	e := b.columns.Ref(c.col)
+	e.Location = location
+	return e
+}
+
+// IsSystemColumn reports whether PostgreSQL reserves the column name.
+func IsSystemColumn(name string) bool {
+	return slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name)
+}
+
+// systemColumn binds tableoid, and refuses PostgreSQL's other system columns. It returns nil for any other name.
+func (b *binder) systemColumn(level *scope, it *fromItem, name string, location int32) *plan.Expr {
+	if it.table == nil || !IsSystemColumn(name) {
+		return nil
+	}
+	if name != "tableoid" {
+		unsupported(location, `system column "%s"`, name)
+	}
+	return b.unlessMissing(level, it, plan.Constant(types.OID, types.NewInt(int64(it.table.OID))))
+}
+
+// wholeRow returns an entry's row as a record.
+func (b *binder) wholeRow(level *scope, it *fromItem, location int32) *plan.Expr {
+	var names []string
+	var values []*plan.Expr
+	for _, c := range it.columns {
+		names = append(names, c.name)
+		values = append(values, b.read(level, c, location))
+	}
+	// An outer join's missing row is NULL, not a row of NULLs.
+	row := b.unlessMissing(level, it, at(location, rowOf(names, values)))
+	if it.relation != nil {
+		return b.markRelationRow(row)
+	}
+	return row
+}
+
+// unlessMissing makes e NULL where an outer join has no row of the item.
+func (b *binder) unlessMissing(level *scope, it *fromItem, e *plan.Expr) *plan.Expr {
+	if it.marker == 0 {
+		return e
+	}
+	marker := it.marker
+	if it.table != nil && it.table.Store != 0 { // a stored row's identity serves, and costs nothing to compute
+		marker = it.table.Ref
+	} else {
+		b.statement.Markers = b.statement.Markers.With(marker)
+	}
+	present := plan.New(plan.IsNotNull, types.Bool, b.read(level, column{col: marker}, e.Location))
+	choice := plan.New(plan.Case, e.Type, present, e, plan.Constant(e.Type, types.Null))
+	choice.Fields = e.Fields
+	return choice
+}
+
+func endsInStar(fields []*pg.Node) bool { return fields[len(fields)-1].GetAStar() != nil }
+
+// expandStar returns what *, t.* or (value).* stands for. ok is false for any other node.
+func (b *binder) expandStar(s *scope, node *pg.Node) (names []string, values []*plan.Expr, ok bool) {
+	names, values, ok = b.untracedStar(s, node)
+	if ok && b.tracing() {
+		b.trace.Stars[node] = Star{names, values}
+	}
+	return names, values, ok
+}
+
+func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values []*plan.Expr, ok bool) {
+	add := func(level *scope, it *fromItem, location int32) {
+		for _, c := range it.columns {
+			names = append(names, c.name)
+			values = append(values, b.read(level, c, location))
+		}
+	}
+	if n := node.GetAIndirection(); n != nil && endsInStar(n.Indirection) {
+		record := b.indirection(s, b.expr(s, n.Arg), n.Indirection[:len(n.Indirection)-1])
+		if record.Type != types.RecordType {
+			fail(record.Location, pgerr.WrongObjectType, "type %s is not composite", record.Type)
+		}
+		for i, f := range record.Fields {
+			names = append(names, f.Name)
+			values = append(values, fieldOf(record, i))
+		}
+		return names, values, true
+	}
+	n := node.GetColumnRef()
+	switch {
+	case n == nil || !endsInStar(n.Fields):
+		return nil, nil, false
+	case len(n.Fields) > 1:
+		level, it := b.mustFindItem(s, Strings(n.Fields[:len(n.Fields)-1]), n.Location)
+		add(level, it, n.Location)
+	case len(s.items) == 0:
+		fail(n.Location, pgerr.SyntaxError, "SELECT * with no tables specified is not valid")
+	default:
+		for _, it := range s.items {
+			if !it.hideColumns {
+				add(s, it, n.Location)
+			}
+		}
+	}
+	return names, values, true
+}

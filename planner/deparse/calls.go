@@ -1,0 +1,97 @@
+package deparse
+
+import (
+	"slices"
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// writtenCall prints e, which was written as the call n. It returns no text if e prints as a plain call.
+func (p *Printer) writtenCall(e *plan.Expr, n *pg.FuncCall) (string, precedence) {
+	call := p.trace.Calls[n]
+	switch {
+	case n.Over != nil || call.Op == plan.Call && call.Func.NewAggregate != nil:
+		return p.aggregateOrWindowCall(call, n), precAtom
+	case call != e: // e is the column that holds a set-returning call's result
+		return p.print(call)
+	case n.FuncVariadic:
+		last := len(call.Args) - 1
+		args := p.List(call.Args[:last], ", ") + textIf(last > 0, ", ") + "VARIADIC " + p.Expr(call.Args[last])
+		return types.QuoteIdent(call.Func.Name) + parenthesized(args), precAtom
+	case n.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX:
+		return p.keywordCall(lastName(n.Funcname), call.Args), precAtom
+	}
+	return "", precAtom
+}
+
+func (p *Printer) aggregateOrWindowCall(call *plan.Expr, n *pg.FuncCall) string {
+	text := types.QuoteIdent(call.Func.Name)
+	if n.AggWithinGroup {
+		text += parenthesized(p.List(call.Args[:len(n.Args)], ", "))
+		text += " WITHIN GROUP (ORDER BY " + p.sortKeys(n.AggOrder, p.node) + ")"
+		return text + p.filter(n)
+	}
+	args := textIf(n.AggStar, "*") + textIf(n.AggDistinct, "DISTINCT ") + p.List(call.Args, ", ")
+	args += prefixed(" ORDER BY ", p.sortKeys(n.AggOrder, p.sortValue))
+	text += parenthesized(args) + p.filter(n)
+	switch {
+	case n.Over.GetName() != "":
+		text += " OVER " + types.QuoteIdent(n.Over.Name)
+	case n.Over != nil:
+		text += " OVER " + p.window(n.Over)
+	}
+	return text
+}
+
+func (p *Printer) filter(n *pg.FuncCall) string {
+	return textIf(n.AggFilter != nil, " FILTER (WHERE "+p.node(n.AggFilter)+")")
+}
+
+// keywordCall prints a function that has a syntax of its own, or returns no text.
+func (p *Printer) keywordCall(name string, args []*plan.Expr) string {
+	arg := func(i int) string {
+		if i >= len(args) {
+			return ""
+		}
+		return p.Expr(args[i])
+	}
+	switch name {
+	case "extract":
+		if args[0].Op == plan.Const && strings.Trim(strings.ToLower(args[0].Value.Str()), "abcdefghijklmnopqrstuvwxyz_") == "" {
+			return "EXTRACT(" + args[0].Value.Str() + " FROM " + arg(1) + ")"
+		}
+	case "timezone":
+		if len(args) == 2 {
+			return parenthesized(p.operand(args[1], precOperator, onLeft) + " AT TIME ZONE " + p.operand(args[0], precOperator, onRight))
+		}
+	case "position":
+		return "POSITION((" + arg(1) + ") IN (" + arg(0) + "))"
+	case "substring":
+		if len(args) > 1 && args[1].Type == types.Int4 {
+			return "SUBSTRING(" + arg(0) + " FROM " + arg(1) + prefixed(" FOR ", arg(2)) + ")"
+		}
+	case "overlay":
+		return "OVERLAY(" + arg(0) + " PLACING " + arg(1) + " FROM " + arg(2) + prefixed(" FOR ", arg(3)) + ")"
+	case "btrim", "ltrim", "rtrim":
+		side := map[string]string{"btrim": "BOTH", "ltrim": "LEADING", "rtrim": "TRAILING"}[name]
+		return "TRIM(" + side + prefixed(" ", arg(1)) + " FROM " + arg(0) + ")"
+	}
+	return ""
+}
+
+func (p *Printer) window(n *pg.WindowDef) string {
+	base := types.QuoteIdent(n.Refname)
+	if slices.Contains([]string{"partition", "range", "rows", "groups"}, base) { // here they would start a clause
+		base = `"` + base + `"`
+	}
+	text := textIf(n.Refname != "", " "+base) +
+		prefixed(" PARTITION BY ", joinEach(n.PartitionClause, ", ", p.sortValue)) +
+		prefixed(" ORDER BY ", p.sortKeys(n.OrderClause, p.sortValue))
+	text += strings.NewReplacer("$1", p.node(n.StartOffset), "$2", p.node(n.EndOffset)).Replace(parser.FrameClause(n))
+	return parenthesized(strings.TrimPrefix(text, " "))
+}

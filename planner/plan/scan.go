@@ -1,0 +1,58 @@
+package plan
+
+import "slices"
+
+// Scan reads a table, a sequence or a system table.
+type Scan struct {
+	Properties
+	Table *Table
+	// WillLock says that a node above locks the rows that it keeps.
+	WillLock bool
+	// NoLockWait says that this node has NOWAIT or SKIP LOCKED, so the scan must not wait for locks either.
+	NoLockWait bool
+
+	// The optimizer fills in the rest.
+
+	Needed    ColSet // the columns to decode
+	Filter    *Expr  // all conditions, also those that Range serves
+	Index     *Index // nil for a table without a primary key
+	Range     Range
+	Ordered   bool // a node above relies on the index's order
+	Reverse   bool
+	IndexOnly bool
+	Limit     int // how many rows will probably be read, if few
+
+	// KeyColumn, for a system table, is the column by which its rows are looked up. The values
+	// to look up are Range.Equal[0] or, if NameFilter is set, the names of relations that pass it.
+	KeyColumn  string
+	NameFilter *Expr
+	// NamePattern is NameFilter's LIKE pattern, if it has one. Its prefix narrows the names to try.
+	NamePattern *Expr
+}
+
+// Residual returns the conditions that Range does not guarantee.
+func (s *Scan) Residual() []*Expr {
+	return slices.DeleteFunc(Conjuncts(s.Filter), func(e *Expr) bool { return slices.Contains(s.Range.Served, e) })
+}
+
+// Range is the part of an index to read: given values for the first keys,
+// and then bounds for the next.
+type Range struct {
+	Equal     []Match
+	Low, High Bound
+	// Served lists the conditions that the range stands for.
+	Served []*Expr
+}
+
+// Match fixes a key to Value, to any element of the array Value, or, if Value
+// is nil, to NULL.
+type Match struct {
+	Value *Expr
+	Any   bool
+}
+
+// Bound is one end of a range, open if Value is nil.
+type Bound struct {
+	Value     *Expr
+	Inclusive bool
+}

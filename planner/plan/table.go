@@ -1,0 +1,58 @@
+package plan
+
+import (
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// Table is one use of a relation. Its columns are consecutive from First,
+// dropped ones included.
+type Table struct {
+	*catalog.Relation
+	Alias string
+	First Col
+	Types []*types.Type
+	// Ref is a hidden column that says which version of which row was read, for locking or changing it.
+	Ref Col
+	// Indexed holds the relation's indexes, bound to these columns.
+	Indexed []*Index
+}
+
+// Col returns the column at a position.
+func (t *Table) Col(position int) Col { return t.First + Col(position) }
+
+// AllCols returns the table's live columns and its Ref.
+func (t *Table) AllCols() ColSet {
+	cols := []Col{t.Ref}
+	for _, position := range t.LiveColumns() {
+		cols = append(cols, t.Col(position))
+	}
+	return SetOf(cols...)
+}
+
+// Index is an index with its expressions bound to one Table.
+type Index struct {
+	*catalog.Index
+	Exprs []*Expr
+	Where *Expr
+	// Outdated says that it was built under another version of some rules that its expressions
+	// follow, such as the time zones. It must not be read until it is rebuilt.
+	Outdated bool
+}
+
+// Order returns how key i sorts.
+func (ix *Index) Order(i int) types.KeyOrder {
+	return types.KeyOrder{Desc: ix.Keys[i].Desc, NullsFirst: ix.Keys[i].NullsFirst}
+}
+
+// Covered returns the positions of the columns whose values a secondary
+// index's entries carry, in their stored order.
+func (ix *Index) Covered() []int {
+	var covered []int
+	for _, key := range ix.Keys {
+		if key.Expr == nil {
+			covered = append(covered, key.Column)
+		}
+	}
+	return append(covered, ix.Include...)
+}
