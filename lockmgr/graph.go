@@ -54,10 +54,11 @@ func (g *Graph) Edges(o *Owner) []Edge {
 
 func (o *Owner) edgeTo(blocker *Owner, soft bool) Edge {
 	l := o.waitsOn.Load()
-	return Edge{o, blocker, l.table.policy, l.key, o.wants, soft}
+	return Edge{Waiter: o, Blocker: blocker, Policy: l.table.policy, Key: l.key, Mode: o.wants, Soft: soft}
 }
 
-// blockers visits the owners that o waits for, holders first.
+// blockers visits the owners that o waits for, holders first, while visit returns true.
+// Graph.mu must be held.
 func (o *Owner) blockers(visit func(blocker *Owner, soft bool) bool) {
 	l := o.waitsOn.Load()
 	if l == nil {
@@ -65,7 +66,8 @@ func (o *Owner) blockers(visit func(blocker *Owner, soft bool) bool) {
 	}
 	conflicts := l.table.policy.Conflicts[o.wants]
 	for _, h := range l.holders {
-		if h.owner != o && h.modes&conflicts != 0 && !visit(h.owner, false) {
+		holdsConflicting := h.owner != o && h.modes&conflicts != 0
+		if holdsConflicting && !visit(h.owner, hardEdge) {
 			return
 		}
 	}
@@ -73,11 +75,27 @@ func (o *Owner) blockers(visit func(blocker *Owner, soft bool) bool) {
 		return
 	}
 	for _, ahead := range l.queue {
-		if ahead == o || conflicts.Has(ahead.wants) && l.heldBy(ahead)&conflicts == 0 && !visit(ahead, true) {
+		if ahead == o {
+			return
+		}
+		onlyAwaitsConflicting := conflicts.Has(ahead.wants) && l.heldBy(ahead)&conflicts == 0
+		if onlyAwaitsConflicting && !visit(ahead, softEdge) {
 			return
 		}
 	}
 }
+
+// The values of Edge.Soft, and of the arguments that become it.
+const (
+	hardEdge = false
+	softEdge = true
+)
+
+// The values of findCycle's argument withSoft.
+const (
+	hardEdgesOnly = false
+	allEdges      = true
+)
 
 // findCycle returns a cycle through start, or nil.
 func (g *Graph) findCycle(start *Owner, withSoft bool) []Edge {
@@ -95,6 +113,7 @@ func (g *Graph) pathBack(o, start *Owner, withSoft bool) (path []Edge) {
 		case soft && !withSoft:
 			return false
 		case blocker == start:
+			// This edge closes the cycle.
 		case blocker.visited == g.search:
 			return true
 		case soft && blocker.wants == o.wants:
@@ -116,23 +135,26 @@ func (g *Graph) pathBack(o, start *Owner, withSoft bool) (path []Edge) {
 // breakDeadlock ends every cycle through o: by reordering queues if that is
 // enough, and otherwise by taking o out of its queue and returning a Deadlock.
 func (g *Graph) breakDeadlock(o *Owner) error {
-	cycle := g.findCycle(o, true)
+	cycle := g.findCycle(o, allEdges)
 	if cycle == nil {
 		return nil
 	}
-	budget := maxReorderings
-	if hard := g.findCycle(o, false); hard != nil {
-		cycle = hard
-	} else if moved, ok := g.reorder([]*Owner{o}, nil, &budget); ok {
-		for _, waiter := range moved {
-			if l := waiter.waitsOn.Load(); l != nil {
-				l.serveQueue()
-			}
-		}
-		return nil
+	if hard := g.findCycle(o, hardEdgesOnly); hard != nil {
+		o.leaveQueue()
+		return &Deadlock{Cycle: hard}
 	}
-	o.leaveQueue()
-	return &Deadlock{cycle}
+	budget := maxReorderings
+	moved, ok := g.reorder([]*Owner{o}, nil, &budget)
+	if !ok {
+		o.leaveQueue()
+		return &Deadlock{Cycle: cycle}
+	}
+	for _, waiter := range moved {
+		if l := waiter.waitsOn.Load(); l != nil {
+			l.serveQueue()
+		}
+	}
+	return nil
 }
 
 // reorder reverses soft edges until no cycle passes through any suspect, and
@@ -141,7 +163,7 @@ func (g *Graph) breakDeadlock(o *Owner) error {
 func (g *Graph) reorder(suspects []*Owner, reversed []Edge, budget *int) ([]*Owner, bool) {
 	var cycle []Edge
 	for _, o := range suspects {
-		cycle = g.findCycle(o, true)
+		cycle = g.findCycle(o, allEdges)
 		if cycle != nil {
 			break
 		}
@@ -155,12 +177,14 @@ func (g *Graph) reorder(suspects []*Owner, reversed []Edge, budget *int) ([]*Own
 			continue
 		}
 		*budget--
+		// Move the waiter just ahead of its blocker.
 		queue := e.Waiter.waitsOn.Load().queue
 		before := slices.Clone(queue)
 		from, to := slices.Index(queue, e.Waiter), slices.Index(queue, e.Blocker)
 		copy(queue[to+1:from+1], before[to:from])
 		queue[to] = e.Waiter
-		if moved, ok := g.reorder(append(suspects, e.Waiter), append(reversed, e), budget); ok {
+		moved, ok := g.reorder(append(suspects, e.Waiter), append(reversed, e), budget)
+		if ok {
 			return moved, true
 		}
 		copy(queue, before)

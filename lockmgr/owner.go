@@ -10,21 +10,24 @@ import (
 // ErrTimeout is returned when a wait outlasts Owner.LockTimeout.
 var ErrTimeout = errors.New("lock wait timed out")
 
+// NoTimeout is the limit of a wait that may last for ever.
+const NoTimeout time.Duration = 0
+
 // Owner is a node of the waits-for graph: a connection or a prepared
 // transaction. Its exported fields belong to the goroutine that waits.
 type Owner struct {
 	PID             int32
-	LockTimeout     time.Duration // 0 means none
-	DeadlockTimeout time.Duration // how long to wait before looking for a cycle
-	OnWait          func(waiting bool)
+	LockTimeout     time.Duration      // 0 means none
+	DeadlockTimeout time.Duration      // how long to wait before looking for a cycle
+	OnWait          func(waiting bool) // if set, called before and after each Block
 
 	wake      chan struct{}
 	interrupt atomic.Pointer[error]
 
 	// Written under Graph.mu.
-	waitsOn atomic.Pointer[Lock]
-	wants   Mode
-	visited uint64
+	waitsOn atomic.Pointer[Lock] // whose queue it is in, or nil
+	wants   Mode                 // the mode that it waits for
+	visited uint64               // the last search for a cycle that reached it
 }
 
 // NewOwner returns an owner that holds nothing.
@@ -102,7 +105,8 @@ func (g *Graph) wait(o *Owner, l *Lock, mode Mode) (err error) {
 
 	granted := func() bool { return o.waitsOn.Load() == nil }
 	limit := o.LockTimeout
-	if o.DeadlockTimeout > 0 && (limit == 0 || o.DeadlockTimeout < limit) {
+	// A delayed search for a deadlock divides the wait in two, unless the wait times out first.
+	if o.DeadlockTimeout > 0 && (limit == NoTimeout || o.DeadlockTimeout < limit) {
 		err = o.Block(o.DeadlockTimeout, granted)
 		if err != ErrTimeout {
 			return g.endWait(o, err)
@@ -115,10 +119,12 @@ func (g *Graph) wait(o *Owner, l *Lock, mode Mode) (err error) {
 		}
 		limit = max(limit-o.DeadlockTimeout, 0)
 	}
-	return g.endWait(o, o.Block(limit, granted))
+	err = o.Block(limit, granted)
+	return g.endWait(o, err)
 }
 
-// endWait settles a race between a grant and err in favour of the grant.
+// endWait takes o out of its queue after a timeout or an interrupt. If the lock was
+// granted meanwhile, the grant wins and err is dropped.
 func (g *Graph) endWait(o *Owner, err error) error {
 	if err == nil {
 		return nil
@@ -132,6 +138,7 @@ func (g *Graph) endWait(o *Owner, err error) error {
 	return err
 }
 
+// leaveQueue needs Graph.mu held.
 func (o *Owner) leaveQueue() {
 	l := o.waitsOn.Swap(nil)
 	i := slices.Index(l.queue, o)

@@ -14,32 +14,6 @@ import (
 	"sync"
 )
 
-// Mode is a lock mode, below 16.
-type Mode uint8
-
-// Modes is a set of modes.
-type Modes uint16
-
-// Set returns the set of the given modes.
-func Set(modes ...Mode) (set Modes) {
-	for _, m := range modes {
-		set |= 1 << m
-	}
-	return set
-}
-
-// Has reports whether m is in the set.
-func (s Modes) Has(m Mode) bool { return s&(1<<m) != 0 }
-
-// Policy is the rules of one kind of lock.
-type Policy struct {
-	// Conflicts gives, for each mode requested, the held modes that block it.
-	Conflicts []Modes
-	// Queued makes a request also wait for conflicting requests ahead of it.
-	// Otherwise it is granted as soon as the holders allow.
-	Queued bool
-}
-
 // The values of Acquire's argument wait.
 const (
 	Wait   = true
@@ -62,74 +36,64 @@ type Table struct {
 	spare []*Lock
 }
 
-// Lock is the state of one key. A pointer to it is good while a mode is held.
-type Lock struct {
-	table     *Table
-	key       string
-	contended bool // guarded by table.mu
-	holders   []holder
-	queue     []*Owner
-}
-
-type holder struct {
-	owner *Owner
-	modes Modes
-}
-
 // NewTable returns an empty table whose waits belong to g.
 func (g *Graph) NewTable(policy *Policy) *Table {
 	return &Table{graph: g, policy: policy, locks: map[string]*Lock{}}
 }
 
-// Key returns the key that is locked.
-func (l *Lock) Key() string { return l.key }
-
 // Acquire locks key for o. It returns nil if o held that mode already. Grant,
 // timeout, interrupt and deadlock exclude each other: after an error, nothing
 // new is held.
-func (t *Table) Acquire(o *Owner, key []byte, mode Mode, wait bool) (*Lock, error) {
+func (t *Table) Acquire(o *Owner, key []byte, mode Mode, wait bool) (acquired *Lock, err error) {
 	t.mu.Lock()
-	l := t.find(key)
-	l.enter()
+	l := t.findOrCreate(key)
+	l.beginAccess()
 	held := l.heldBy(o)
-	position, blocked := l.placeFor(o, held, mode)
-	var err error
-	granted := l
+	position, blocked := l.queuePosition(o, held, mode)
 	switch {
 	case held.Has(mode):
-		granted = nil
+		// There is nothing to do.
 	case !blocked:
 		l.grant(o, Set(mode))
+		acquired = l
 	case !wait:
-		granted, err = nil, ErrBusy
+		err = ErrBusy
 	default:
-		if !l.contended {
-			l.contended = true
-			t.graph.mu.Lock()
-		}
-		l.queue = slices.Insert(l.queue, position, o)
-		t.mu.Unlock()
-		if err := t.graph.wait(o, l, mode); err != nil {
-			t.mu.Lock()
-			l.enter()
-			l.leave()
-			t.mu.Unlock()
-			return nil, err
-		}
+		return t.enqueueAndWait(o, l, mode, position)
+	}
+	l.endAccess()
+	t.mu.Unlock()
+	return acquired, err
+}
+
+// enqueueAndWait finishes an Acquire that must wait. It is called with t.mu held and
+// after beginAccess, and returns with no mutex held.
+func (t *Table) enqueueAndWait(o *Owner, l *Lock, mode Mode, position int) (*Lock, error) {
+	if !l.contended {
+		l.contended = true
+		t.graph.mu.Lock()
+	}
+	l.queue = slices.Insert(l.queue, position, o)
+	t.mu.Unlock()
+	err := t.graph.wait(o, l, mode)
+	if err == nil {
 		return l, nil
 	}
-	l.leave()
+	// o has left the queue, which may have left the lock unused. endAccess then removes it.
+	t.mu.Lock()
+	l.beginAccess()
+	l.endAccess()
 	t.mu.Unlock()
-	return granted, err
+	return nil, err
 }
 
 // Holds reports whether o has key locked in exactly this mode.
 func (t *Table) Holds(o *Owner, key []byte, mode Mode) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	l := t.find(key)
-	l.enter()
-	defer l.leave()
+	l := t.findOrCreate(key)
+	l.beginAccess()
+	defer l.endAccess()
 	return l.heldBy(o).Has(mode)
 }
 
@@ -146,31 +110,11 @@ func (t *Table) Await(o *Owner, key []byte, mode Mode) error {
 func (t *Table) Install(o *Owner, key []byte, mode Mode) *Lock {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	l := t.find(key)
-	l.enter()
+	l := t.findOrCreate(key)
+	l.beginAccess()
 	l.grant(o, Set(mode))
-	l.leave()
+	l.endAccess()
 	return l
-}
-
-// Release gives up those of the modes that o holds, and serves the queue.
-func (l *Lock) Release(o *Owner, modes Modes) {
-	l.table.mu.Lock()
-	l.enter()
-	l.revoke(o, modes)
-	l.serveQueue()
-	l.leave()
-	l.table.mu.Unlock()
-}
-
-// Transfer hands one mode to another owner without letting a waiter in.
-func (l *Lock) Transfer(from, to *Owner, mode Mode) {
-	l.table.mu.Lock()
-	l.enter()
-	l.revoke(from, Set(mode))
-	l.grant(to, Set(mode))
-	l.leave()
-	l.table.mu.Unlock()
 }
 
 // Request is a lock that is held or awaited.
@@ -192,124 +136,30 @@ func (t *Table) Requests() []Request {
 		for _, h := range l.holders {
 			for mode := range Mode(len(t.policy.Conflicts)) {
 				if h.modes.Has(mode) {
-					list = append(list, Request{h.owner, key, mode, true})
+					list = append(list, Request{Owner: h.owner, Key: key, Mode: mode, Granted: true})
 				}
 			}
 		}
 		for _, o := range l.queue {
-			list = append(list, Request{o, key, o.wants, false})
+			list = append(list, Request{Owner: o, Key: key, Mode: o.wants})
 		}
 	}
 	return list
 }
 
-func (t *Table) find(key []byte) *Lock {
+// findOrCreate needs t.mu held. endAccess removes the lock again if it stays unused.
+func (t *Table) findOrCreate(key []byte) *Lock {
 	if l := t.locks[string(key)]; l != nil {
 		return l
 	}
 	var l *Lock
 	if n := len(t.spare); n > 0 {
-		l, t.spare = t.spare[n-1], t.spare[:n-1]
+		l = t.spare[n-1]
+		t.spare = t.spare[:n-1]
 	} else {
 		l = &Lock{table: t}
 	}
 	l.key = string(key)
 	t.locks[l.key] = l
 	return l
-}
-
-// enter and leave bracket every access to a lock made under table.mu.
-func (l *Lock) enter() {
-	if l.contended {
-		l.table.graph.mu.Lock()
-	}
-}
-
-func (l *Lock) leave() {
-	t := l.table
-	unused := len(l.holders) == 0 && len(l.queue) == 0
-	if l.contended {
-		l.contended = len(l.queue) > 0
-		t.graph.mu.Unlock()
-	}
-	if unused && l.key != "" {
-		delete(t.locks, l.key)
-		l.key = ""
-		if len(t.spare) < maxSpareLocks {
-			t.spare = append(t.spare, l)
-		}
-	}
-}
-
-func (l *Lock) heldBy(o *Owner) Modes {
-	for _, h := range l.holders {
-		if h.owner == o {
-			return h.modes
-		}
-	}
-	return 0
-}
-
-func (l *Lock) blockedByHolder(o *Owner, mode Mode) bool {
-	conflicts := l.table.policy.Conflicts[mode]
-	for _, h := range l.holders {
-		if h.owner != o && h.modes&conflicts != 0 {
-			return true
-		}
-	}
-	return false
-}
-
-// placeFor returns where a request belongs in the queue, and whether it must
-// wait there. It goes ahead of the first waiter that its owner already blocks,
-// since waiting behind that one would be a deadlock.
-func (l *Lock) placeFor(o *Owner, held Modes, mode Mode) (position int, blocked bool) {
-	policy := l.table.policy
-	var ahead Modes
-	for _, waiter := range l.queue {
-		if policy.Conflicts[waiter.wants]&held != 0 {
-			break
-		}
-		ahead |= Set(waiter.wants)
-		position++
-	}
-	return position, policy.Queued && policy.Conflicts[mode]&ahead != 0 || l.blockedByHolder(o, mode)
-}
-
-func (l *Lock) grant(o *Owner, modes Modes) {
-	for i := range l.holders {
-		if l.holders[i].owner == o {
-			l.holders[i].modes |= modes
-			return
-		}
-	}
-	l.holders = append(l.holders, holder{o, modes})
-}
-
-func (l *Lock) revoke(o *Owner, modes Modes) {
-	for i := range l.holders {
-		if h := &l.holders[i]; h.owner == o {
-			h.modes &^= modes
-			if h.modes == 0 {
-				l.holders = slices.Delete(l.holders, i, i+1)
-			}
-			return
-		}
-	}
-}
-
-// serveQueue grants, in order, every request that can now be granted.
-func (l *Lock) serveQueue() {
-	policy := l.table.policy
-	var ahead Modes
-	l.queue = slices.DeleteFunc(l.queue, func(o *Owner) bool {
-		if policy.Queued && policy.Conflicts[o.wants]&ahead != 0 || l.blockedByHolder(o, o.wants) {
-			ahead |= Set(o.wants)
-			return false
-		}
-		l.grant(o, Set(o.wants))
-		o.waitsOn.Store(nil)
-		o.Wake()
-		return true
-	})
 }

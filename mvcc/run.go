@@ -5,69 +5,91 @@ import (
 	"iter"
 )
 
+// A packed write is a header, the key and the change. These are the offsets of the
+// header's fields, which are little-endian.
 const (
-	// A packed write is: key length(2) change length(4) statement(4) subtxn(4) key change.
-	packedHeaderLen = 14
-	minRunChunk     = 512
-	maxRunChunk     = 64 << 10
+	packedKeyLenAt    = 0 // 2 bytes
+	packedChangeLenAt = 2 // 4 bytes, as are the rest
+	packedStatementAt = 6
+	packedSubtxnAt    = 10
+	packedHeaderLen   = 14
 )
 
-// Run is writes with ascending keys in one table or index. They are packed, so
-// that a large load gives Go's collector no pointers to follow.
+// A run's chunks double in size, from minRunChunk up to so many times.
+const (
+	minRunChunk       = 512
+	maxChunkDoublings = 7
+)
+
+// Run is uncommitted writes with ascending keys in one relation. They are packed, so
+// that a large load gives Go's garbage collector no pointers to follow.
 type Run struct {
-	Store  string
-	chunks []packed
+	Relation string // its prefix
+	chunks   []packed
 }
 
-// packed is one or more writes.
+// packed is one or more packed writes.
 type packed []byte
 
 // Append adds a write, whose subtransaction must not be below the last one's.
 func (r *Run) Append(key []byte, c *Content, statement, subtxn uint32) {
-	size, n := packedHeaderLen+len(key)+c.MaxSize(), len(r.chunks)
+	size := packedHeaderLen + len(key) + c.MaxSize()
+	n := len(r.chunks)
 	if n == 0 || cap(r.chunks[n-1])-len(r.chunks[n-1]) < size {
-		r.chunks = append(r.chunks, make(packed, 0, max(size, min(minRunChunk<<min(n, 16), maxRunChunk))))
+		r.chunks = append(r.chunks, make(packed, 0, max(size, minRunChunk<<min(n, maxChunkDoublings))))
 		n++
 	}
 	chunk := r.chunks[n-1]
-	header := chunk[len(chunk):][:packedHeaderLen]
-	change := len(chunk) + packedHeaderLen + len(key)
-	chunk = c.Append(append(chunk[:change-len(key)], key...))
-	binary.LittleEndian.PutUint16(header, uint16(len(key)))
-	binary.LittleEndian.PutUint32(header[2:], uint32(len(chunk)-change))
-	binary.LittleEndian.PutUint32(header[6:], statement)
-	binary.LittleEndian.PutUint32(header[10:], subtxn)
+	start := len(chunk)
+	chunk = append(chunk[:start+packedHeaderLen], key...)
+	keyEnd := len(chunk)
+	chunk = c.Append(chunk)
+
+	header := chunk[start : start+packedHeaderLen]
+	binary.LittleEndian.PutUint16(header[packedKeyLenAt:], uint16(len(key)))
+	binary.LittleEndian.PutUint32(header[packedChangeLenAt:], uint32(len(chunk)-keyEnd))
+	binary.LittleEndian.PutUint32(header[packedStatementAt:], statement)
+	binary.LittleEndian.PutUint32(header[packedSubtxnAt:], subtxn)
 	r.chunks[n-1] = chunk
 }
 
-// next takes the first write apart.
+// next decodes the first write into w, and returns the others.
 func (p packed) next(w *Write) (rest packed) {
-	middle := packedHeaderLen + int(binary.LittleEndian.Uint16(p))
-	end := middle + int(binary.LittleEndian.Uint32(p[2:]))
-	w.Key, w.Change = p[packedHeaderLen:middle:middle], Change(p[middle:end:end])
-	w.Statement, w.Subtxn = binary.LittleEndian.Uint32(p[6:]), binary.LittleEndian.Uint32(p[10:])
+	keyEnd := packedHeaderLen + int(binary.LittleEndian.Uint16(p[packedKeyLenAt:]))
+	end := keyEnd + int(binary.LittleEndian.Uint32(p[packedChangeLenAt:]))
+	w.Key = p[packedHeaderLen:keyEnd:keyEnd]
+	w.Change = Change(p[keyEnd:end:end])
+	w.Statement = binary.LittleEndian.Uint32(p[packedStatementAt:])
+	w.Subtxn = binary.LittleEndian.Uint32(p[packedSubtxnAt:])
 	return p[end:]
 }
 
-// Undo removes the writes of the given subtransaction and later, and reports whether any are left.
-func (r *Run) Undo(subtxn uint32) bool {
+// before returns the writes of p that are from before the given subtransaction.
+func (p packed) before(subtxn uint32) packed {
 	var w Write
-	for n := len(r.chunks); n > 0; n-- {
-		chunk, kept := r.chunks[n-1], 0
-		for rest := chunk; len(rest) > 0; kept = len(chunk) - len(rest) {
-			rest = rest.next(&w)
-			if w.Subtxn >= subtxn {
-				break
-			}
+	for rest := p; len(rest) > 0; {
+		start := len(p) - len(rest)
+		rest = rest.next(&w)
+		if w.Subtxn >= subtxn {
+			return p[:start]
 		}
-		if kept > 0 {
-			r.chunks[n-1] = chunk[:kept]
-			return true
-		}
-		r.chunks = r.chunks[:n-1]
 	}
-	return false
+	return p
 }
+
+// Undo removes the writes of the given subtransaction and later ones.
+func (r *Run) Undo(subtxn uint32) {
+	for last := len(r.chunks) - 1; last >= 0; last-- {
+		r.chunks[last] = r.chunks[last].before(subtxn)
+		if len(r.chunks[last]) > 0 {
+			return
+		}
+		r.chunks = r.chunks[:last]
+	}
+}
+
+// IsEmpty reports whether the run has no writes.
+func (r *Run) IsEmpty() bool { return len(r.chunks) == 0 }
 
 // Writes yields the writes in order. The run must not change afterwards.
 func (r *Run) Writes() iter.Seq[Write] {

@@ -88,9 +88,9 @@ func (c *Content) Append(dst []byte) []byte {
 	return append(dst, c.Value...)
 }
 
-// Follow makes c, which comes after earlier in one transaction, stand for both.
+// Absorb makes c, which comes after earlier in one transaction, stand for both.
 // If both end a row, c's own form is kept in place of a value: see Change.Last.
-func (c *Content) Follow(earlier Change) {
+func (c *Content) Absorb(earlier Change) {
 	if earlier.Kind().EndsRow() && !c.Live {
 		c.Value = c.Append(nil)
 	}

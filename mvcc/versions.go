@@ -60,9 +60,9 @@ func (s *Versions) Applied(writes []*Write, ts Timestamp) {
 	}
 }
 
-// QuietSince reports that no transaction, apart from the one that owns own (which
+// UnchangedSince reports that no transaction, apart from the one that owns own (which
 // may be nil), has a version here that is running or was committed after ts.
-func (s *Versions) QuietSince(ts Timestamp, own *Spill) bool {
+func (s *Versions) UnchangedSince(ts Timestamp, own *Spill) bool {
 	running := s.spills.running.Load()
 	if own != nil {
 		running--

@@ -37,6 +37,7 @@ type Coordinator struct {
 // Phases times the steps of commits that have participants.
 type Phases struct{ Prepare, Decide, Apply, Abort stat.Timer }
 
+// decision is where a decision record is.
 type decision struct {
 	txn   uint64
 	shard int
@@ -48,13 +49,15 @@ type Part struct {
 	Writes []*mvcc.Write
 }
 
-// Commit is one transaction's way through the protocol.
+// Commit is one transaction's state in the protocol. The caller fills the exported fields,
+// and calls Prepare, then Abort or Decide, and after Decide, AwaitDurable.
 type Commit struct {
 	Txn   uint64 // unique since Recover
 	Parts []Part // the first coordinates, and may have no writes
 	// Records are changed on the coordinator, atomically with the commit.
 	Records []storage.Record
 
+	// A commit on one shard returns from Decide before its batch is synced.
 	unsynced bool
 	batch    storage.Batch
 }
@@ -68,7 +71,7 @@ func (c *Coordinator) Prepare(commit *Commit) {
 	var batches []storage.Batch
 	for _, part := range commit.Parts[1:] {
 		b := c.stores[part.Shard].NewBatch()
-		b.Put(prepareRecord(commit.Txn, encodePrepare(commit.Parts[0].Shard, part.Writes)))
+		b.Put(prepareRecord(commit.Txn, commit.Parts[0].Shard, part.Writes))
 		b.StartSync()
 		batches = append(batches, b)
 	}
@@ -84,7 +87,7 @@ func (c *Coordinator) Abort(commit *Commit) {
 	}
 	for _, part := range commit.Parts[1:] {
 		b := c.stores[part.Shard].NewBatch()
-		b.Put(prepareRecord(commit.Txn, nil))
+		b.Put(storage.Deletion(storage.PrepareRecord, recordName(commit.Txn)))
 		b.Write()
 	}
 }
@@ -92,9 +95,9 @@ func (c *Coordinator) Abort(commit *Commit) {
 // Decide is steps 3 and 4. Afterwards all versions are in the stores, but the
 // commit is known to be durable only after AwaitDurable.
 func (c *Coordinator) Decide(commit *Commit, ts mvcc.Timestamp) {
-	home := commit.Parts[0]
-	b := c.stores[home.Shard].NewBatch()
-	mvcc.Stage(b, home.Writes, ts)
+	first := commit.Parts[0]
+	b := c.stores[first.Shard].NewBatch()
+	mvcc.Stage(b, first.Writes, ts)
 	b.Put(commit.Records...)
 	if len(commit.Parts) == 1 {
 		b.StartSync()
@@ -110,26 +113,28 @@ func (c *Coordinator) Decide(commit *Commit, ts mvcc.Timestamp) {
 	defer c.Phases.Apply.Since(time.Now())
 	batches := make([]storage.Batch, 0, 4)
 	for _, part := range commit.Parts[1:] {
-		batches = append(batches, c.applying(commit.Txn, part, ts))
+		batches = append(batches, c.applyBatch(commit.Txn, part, ts))
 	}
 	storage.WriteAll(batches...)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.decided = append(c.decided, decision{commit.Txn, home.Shard})
+	c.decided = append(c.decided, decision{commit.Txn, first.Shard})
 }
 
 // AwaitDurable waits until a decided commit would survive a crash.
 func (commit *Commit) AwaitDurable() {
 	if commit.unsynced {
 		commit.batch.AwaitSync()
-		commit.batch, commit.unsynced = storage.Batch{}, false
+		commit.batch = storage.Batch{}
+		commit.unsynced = false
 	}
 }
 
-func (c *Coordinator) applying(txn uint64, part Part, ts mvcc.Timestamp) storage.Batch {
+// applyBatch returns the batch of step 4, which replaces a prepare record by the part's versions.
+func (c *Coordinator) applyBatch(txn uint64, part Part, ts mvcc.Timestamp) storage.Batch {
 	b := c.stores[part.Shard].NewBatch()
 	mvcc.Stage(b, part.Writes, ts)
-	b.Put(prepareRecord(txn, nil))
+	b.Put(storage.Deletion(storage.PrepareRecord, recordName(txn)))
 	return b
 }
 
@@ -147,7 +152,7 @@ func (c *Coordinator) Forget() {
 		b := store.NewBatch()
 		for _, d := range decided {
 			if d.shard == shard {
-				b.Put(storage.Record{Kind: storage.DecisionRecord, Name: recordName(d.txn)})
+				b.Put(storage.Deletion(storage.DecisionRecord, recordName(d.txn)))
 			}
 		}
 		b.Write()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -16,7 +15,8 @@ import (
 
 const retryHint = "The transaction might succeed if retried."
 
-// lockError words the end of a wait. An interrupt's error passes unchanged.
+// lockError turns the failure of a lock request into the client's error. The error
+// of an interrupt passes unchanged.
 func (db *DB) lockError(err error) error {
 	switch {
 	case err == nil:
@@ -29,20 +29,26 @@ func (db *DB) lockError(err error) error {
 		return pgerr.New(pgerr.OutOfMemory, "too many advisory locks").
 			WithDetail("A connection can hold %d advisory locks.", locks.MaxAdvisoryLocks)
 	}
-	deadlock, ok := errors.AsType[*lockmgr.Deadlock](err)
-	if !ok {
-		return err
+	if deadlock, ok := errors.AsType[*lockmgr.Deadlock](err); ok {
+		return db.deadlockError(deadlock)
 	}
-	var lines []string
-	refusal := pgerr.New(pgerr.DeadlockDetected, "deadlock detected").WithHint(retryHint)
-	for _, e := range deadlock.Cycle {
-		lock := db.describeLock(e.Policy, e.Key, e.Mode)
-		quoteKey(refusal, lock.Key, lock.Table, lock.KeyText)
-		lines = append(lines, fmt.Sprintf("Process %d waits for %s on %s; blocked by process %d.", e.Waiter.PID, lock.Mode, lock.Object(), e.Blocker.PID))
-	}
-	return refusal.WithDetail("%s", strings.Join(lines, "\n"))
+	return err
 }
 
+// deadlockError has a line of detail for each wait in the cycle.
+func (db *DB) deadlockError(deadlock *lockmgr.Deadlock) error {
+	sqlErr := pgerr.New(pgerr.DeadlockDetected, "deadlock detected").WithHint(retryHint)
+	var lines []string
+	for _, e := range deadlock.Cycle {
+		lock := db.describeLock(e.Policy, e.Key, e.Mode)
+		listKey(sqlErr, lock.Key, lock.Table, lock.KeyText)
+		line := fmt.Sprintf("Process %d waits for %s on %s; blocked by process %d.", e.Waiter.PID, lock.Mode, lock.Object(), e.Blocker.PID)
+		lines = append(lines, line)
+	}
+	return sqlErr.WithDetail("%s", strings.Join(lines, "\n"))
+}
+
+// ssiError turns an ssi.Failure into the client's error, with a line of detail for each conflict.
 func (db *DB) ssiError(err error) error {
 	if err == nil {
 		return nil
@@ -51,32 +57,32 @@ func (db *DB) ssiError(err error) error {
 	if !ok {
 		return err
 	}
-	refusal := pgerr.New(pgerr.SerializationFailure, "could not serialize access due to read/write dependencies among transactions")
+	sqlErr := pgerr.New(pgerr.SerializationFailure, "could not serialize access due to read/write dependencies among transactions")
 	detail := "Reason code: " + failure.Reason
 	for _, c := range failure.Conflicts {
-		if c.Key != "" {
-			reader := describeTxn(c.Reader)
-			detail += fmt.Sprintf("\n%s read %s without seeing the write of %s.",
-				strings.ToUpper(reader[:1])+reader[1:], db.quoteKey(refusal, []byte(c.Key)), describeTxn(c.Writer))
+		if c.Key == "" {
+			continue
 		}
+		reader := describeTxn(c.Reader)
+		reader = strings.ToUpper(reader[:1]) + reader[1:]
+		key := db.quoteKey(sqlErr, []byte(c.Key))
+		detail += fmt.Sprintf("\n%s read %s without seeing the write of %s.", reader, key, describeTxn(c.Writer))
 	}
-	return refusal.WithDetail("%s", detail).WithHint(retryHint)
+	return sqlErr.WithDetail("%s", detail).WithHint(retryHint)
 }
 
+// concurrentWriteError is for a row that another transaction changed after the snapshot.
 func (db *DB) concurrentWriteError(key []byte, deleted bool, commit Timestamp) error {
 	what := "update"
 	if deleted {
 		what = "delete"
 	}
-	refusal := pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent %s", what)
-	return refusal.
-		WithDetail("A transaction that committed at %s, after this one took its snapshot, changed %s.",
-			TimeOf(commit).Format("2006-01-02 15:04:05.000000 MST"), db.quoteKey(refusal, key)).
+	sqlErr := pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent %s", what)
+	when := TimeOf(commit).Format("2006-01-02 15:04:05.000000 MST")
+	phrase := db.quoteKey(sqlErr, key)
+	return sqlErr.WithDetail("A transaction that committed at %s, after this one took its snapshot, changed %s.", when, phrase).
 		WithHint(retryHint)
 }
-
-// TimeOf returns the moment, in UTC, that a timestamp stands for.
-func TimeOf(ts Timestamp) time.Time { return time.Unix(0, int64(ts)).UTC() }
 
 func describeTxn(id ssi.Identity) string {
 	switch {
@@ -88,32 +94,34 @@ func describeTxn(id ssi.Identity) string {
 	return fmt.Sprintf("transaction %d (process %d)", id.Txn, id.PID)
 }
 
-// describeKey names a key's table, and the key unless it is just a store prefix.
+// describeKey names a key's table, and the key too unless it is just a relation's prefix.
 func (db *DB) describeKey(key string) (table, keyText string) {
-	store := keyspace.RelationOf(key)
+	prefix := keyspace.RelationOf(key)
 	if db.cfg.DescribeKey != nil {
 		table, keyText = db.cfg.DescribeKey([]byte(key))
 	} else {
-		table, keyText = fmt.Sprintf("%x", store), fmt.Sprintf("%x", key[len(store):])
+		table = fmt.Sprintf("%x", prefix)
+		keyText = fmt.Sprintf("%x", key[len(prefix):])
 	}
-	if key == store {
+	if key == prefix {
 		return table, ""
 	}
 	return table, keyText
 }
 
-// quoteKey returns a key's phrase for an error's detail, and lists it in the error.
+// quoteKey returns a key's phrase for the detail of e, and lists the key in e.
 func (db *DB) quoteKey(e *pgerr.Error, key []byte) string {
 	table, keyText := db.describeKey(string(key))
-	return quoteKey(e, key, table, keyText)
+	listKey(e, key, table, keyText)
+	return keyPhrase(table, keyText)
 }
 
-func quoteKey(e *pgerr.Error, key []byte, table, keyText string) string {
-	phrase := keyPhrase(table, keyText)
+// listKey records that the detail of e quotes a key, so that the session can hide the
+// key's values from a user who may not read them.
+func listKey(e *pgerr.Error, key []byte, table, keyText string) {
 	if keyText != "" {
-		e.Keys = &pgerr.QuotedKey{Stored: slices.Clone(key), Phrase: phrase, Hidden: keyPhrase(table, ""), Next: e.Keys}
+		e.Keys = &pgerr.QuotedKey{Stored: slices.Clone(key), Phrase: keyPhrase(table, keyText), Hidden: keyPhrase(table, ""), Next: e.Keys}
 	}
-	return phrase
 }
 
 func keyPhrase(table, keyText string) string {

@@ -8,36 +8,39 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// trail is a row on its way from key to key.
-type trail struct {
+// rowPosition is where Follow has traced a row to. If the transaction itself put the
+// row under the key, Version is zero.
+type rowPosition struct {
 	Ref
-	// If the transaction itself put the row under the key, Version is zero, and
-	// only its writes from this statement on can concern the row.
+	// statement is the first of the transaction's statements whose writes can concern the row.
 	statement uint32
-	// arriving says that the row was moved here, by a write that is yet to be found.
-	arriving bool
+	// moved says that the row was moved here, by an insert that is yet to be found.
+	moved bool
 }
 
 // Follow returns the key that a row has for v, given where an earlier View of
 // the transaction read it. found is false if the row has been deleted, even if
 // another has taken its key.
 func (v *View) Follow(row Ref, reader *View) (_ Ref, found bool, err error) {
-	t := trail{Ref: row}
+	at := rowPosition{Ref: row}
 	if row.Version == 0 {
-		t.statement = reader.statement
+		at.statement = reader.statement
 	}
 	for committedMoves := 0; committedMoves < maxMoves; {
-		end, err := v.ending(t)
-		if err != nil || end.Change == nil {
-			return t.Ref, err == nil, err
+		end, err := v.findRowEnd(at)
+		if err != nil {
+			return at.Ref, false, err
+		}
+		if end.Change == nil {
+			return at.Ref, true, nil
 		}
 		if end.Kind() != mvcc.Moved {
 			break
 		}
-		t = trail{Ref: Ref{Version: end.Commit}, arriving: true}
-		t.Place, t.Key = end.Destination()
+		place, key := end.Destination()
+		at = rowPosition{Ref: Ref{Place: place, Key: key, Version: end.Commit}, moved: true}
 		if end.Commit == 0 {
-			t.statement = end.Statement
+			at.statement = end.Statement
 		} else {
 			committedMoves++
 		}
@@ -45,60 +48,80 @@ func (v *View) Follow(row Ref, reader *View) (_ Ref, found bool, err error) {
 	return Ref{}, false, nil
 }
 
-// ending returns the first write that v sees to take the row away from its key, if any.
-func (v *View) ending(t trail) (mvcc.Version, error) {
+// findRowEnd returns the first write that v sees to move or delete the row, if there is one.
+func (v *View) findRowEnd(at rowPosition) (mvcc.Version, error) {
 	defer pgerr.OnPanic(v.txn.db.stopProcess)
-	p := v.txn.part(t.Place)
-	if err := p.AwaitSpill(); err != nil {
+	writes, err := v.loadKeyWrites(at)
+	if err != nil {
 		return mvcc.Version{}, storage.SQLError(err)
 	}
-	own, until := p.OwnWrites(t.Key), v.reader(t.Key, true).At
-	since := latest
-	if t.Version != 0 {
-		since = t.Version - 1 // to see what the key held before the row came
-	}
-	var end, arrival, before mvcc.Version
-	err := p.Versions.Since(t.Key, since, func(version mvcc.Version) {
-		switch {
-		case version.Commit == 0:
-			if version.Spill == v.txn.state.Spill {
-				own = append(own, version)
-			}
-		case t.Version == 0:
-		case version.Commit < t.Version:
-			before = version
-		case version.Commit == t.Version:
-			if arrival.Change == nil {
-				arrival = version
-			}
-		case version.Commit <= until && version.Kind().EndsRow():
-			end = version
+	if arrival := writes.arrival; at.moved && arrival.Change != nil {
+		if !arrival.Live() {
+			// The transaction that moved the row here took it away again.
+			arrival.Change = arrival.Last()
+			return arrival, nil
 		}
-	})
-	switch {
-	case err != nil:
-		return end, storage.SQLError(err)
-	case !t.arriving || arrival.Change == nil:
-	case !arrival.Live(): // the transaction that moved the row here took it away again
-		arrival.Change = arrival.Last()
-		return arrival, nil
-	case arrival.Kind().EndsRow() && !before.Live():
-		// One commit put two rows under the key, and does not say which of them stayed.
-		return end, pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update")
+		if arrival.Kind().EndsRow() && !writes.before.Live() {
+			// One commit put two rows under the key, and does not say which of them stayed.
+			return mvcc.Version{}, pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update")
+		}
 	}
-	if end.Change != nil {
-		return end, nil
+	if writes.end.Change != nil {
+		return writes.end, nil
 	}
-	arrived := !t.arriving || t.Version != 0
-	for _, write := range slices.Backward(own) {
-		switch {
-		case write.Statement < t.statement || write.Statement >= v.statement:
-		case write.Live():
+	arrived := !at.moved || at.Version != 0
+	for _, write := range slices.Backward(writes.own) {
+		if write.Statement < at.statement || write.Statement >= v.statement {
+			continue
+		}
+		if write.Live() {
 			arrived = true
-		case arrived:
+		} else if arrived {
 			write.Change = write.Last()
 			return write, nil
 		}
 	}
 	return mvcc.Version{}, nil
+}
+
+// keyWrites is the writes of a key around a rowPosition. The committed ones are set only
+// if the row's own version is committed.
+type keyWrites struct {
+	before  mvcc.Version   // the last commit before the row came
+	arrival mvcc.Version   // the commit that put the row under the key
+	end     mvcc.Version   // the first later commit that the View sees to end a row
+	own     []mvcc.Version // the transaction's own, newest first
+}
+
+func (v *View) loadKeyWrites(at rowPosition) (writes keyWrites, err error) {
+	p := v.txn.part(at.Place)
+	if err := p.AwaitSpill(); err != nil {
+		return writes, err
+	}
+	writes.own = p.OwnWrites(at.Key)
+	const forWrite = true // so that even dirty reads see only what is committed
+	until := v.reader(at.Key, forWrite).At
+	since := latest
+	if at.Version != 0 {
+		since = at.Version - 1 // to see what the key held before the row came
+	}
+	err = p.Versions.Since(at.Key, since, func(version mvcc.Version) { // newest first
+		switch {
+		case version.Commit == 0:
+			if version.Spill == v.txn.state.Spill {
+				writes.own = append(writes.own, version)
+			}
+		case at.Version == 0:
+			// Every commit is from before the transaction put the row here.
+		case version.Commit < at.Version:
+			writes.before = version
+		case version.Commit == at.Version:
+			if writes.arrival.Change == nil {
+				writes.arrival = version
+			}
+		case version.Commit <= until && version.Kind().EndsRow():
+			writes.end = version
+		}
+	})
+	return writes, err
 }

@@ -182,7 +182,7 @@ func (c *conn) begin(opts Options) *conn {
 }
 
 func (c *conn) run(quiet bool, f func(*View) error) error {
-	v, err := c.statement(quiet)
+	v, err := c.newView(quiet)
 	if err != nil {
 		return err
 	}

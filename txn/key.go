@@ -1,8 +1,12 @@
 package txn
 
 import (
+	"bytes"
+	"time"
+
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 )
@@ -13,8 +17,9 @@ const MaxKeyBytes = 8 << 10
 // Timestamp orders commits and snapshots.
 type Timestamp = mvcc.Timestamp
 
-// Place is where a key lives: a slot or a pinned shard. It is stored with each
-// version, so that slots can be moved.
+// Place says which shard a key lives on. It is a hash slot, which the data directory maps
+// to a shard, or it is pinned to one shard. It is stored with each version, so that slots
+// can be moved.
 type Place = mvcc.Place
 
 // Everywhere is the Place of a Span that covers all shards.
@@ -29,11 +34,11 @@ func Pinned(shard int) Place { return Place(storage.Slots + shard) }
 // ShardOf returns the shard of a Place other than Everywhere.
 func (db *DB) ShardOf(place Place) int { return db.dir.ShardOf(int(place)) }
 
-// Ref names the version of a key that was read. Version is 0 for an own write.
+// Ref names the version of a key that was read.
 type Ref struct {
 	Place   Place
 	Key     []byte
-	Version Timestamp
+	Version Timestamp // when it was committed; 0 for the transaction's own write
 }
 
 // Entry is a key and its value. Neither is changed or reused afterwards.
@@ -42,9 +47,13 @@ type Entry struct {
 	Value []byte
 }
 
-func entryOf(row *mvcc.Row) Entry {
-	return Entry{Ref{row.Change.Place(), row.Key, row.Commit}, row.Change.Value()}
+// newEntry returns the entry of a live version, with a copy of key.
+func newEntry(key []byte, change mvcc.Change, commit Timestamp) Entry {
+	return Entry{Ref{Place: change.Place(), Key: bytes.Clone(key), Version: commit}, change.Value()}
 }
+
+// singleKey returns the range that holds only key.
+func singleKey(key []byte) interval.Range { return interval.Range{Start: string(key)} }
 
 // Span is the keys in [Start, End) at a Place.
 type Span struct {
@@ -56,3 +65,6 @@ type Span struct {
 	// Delegation, if set, may spare visits to rows of a shard on another node.
 	Delegation Delegation
 }
+
+// TimeOf returns the moment, in UTC, that a timestamp stands for.
+func TimeOf(ts Timestamp) time.Time { return time.Unix(0, int64(ts)).UTC() }

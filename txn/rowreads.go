@@ -12,11 +12,11 @@ const maxRunsPerScan = ssi.MaxMarks / 4
 
 // RecordsRows reports that this is repeatable read by SSI. Get and Scan then leave
 // no mark: the caller reports the rows that pass its filter to a RowReads.
-func (v *View) RecordsRows() bool { return v.method == oneSnapshotWithRowMarks && !v.unrecorded }
+func (v *View) RecordsRows() bool { return v.method == oneSnapshotWithRowMarks && !v.readsExempt }
 
 // ExemptReads makes RecordsRows false, for the check of a constraint, which is
 // kept true by its locks and tells the client nothing about the rows.
-func (v *View) ExemptReads() { v.unrecorded = true }
+func (v *View) ExemptReads() { v.readsExempt = true }
 
 // RowReads records the rows that one Get or Scan gave to a statement. Neighbouring
 // rows share one mark. Marking late loses no conflict, as writes leave marks too,
@@ -34,14 +34,13 @@ func (r *RowReads) Add(key []byte) {
 	r.last = key
 }
 
-// Reject reports that the next row failed the filter.
+// Reject reports that the next row failed the filter, which ends the current run.
 func (r *RowReads) Reject(v *View) error {
 	if r.first == nil || r.runs >= maxRunsPerScan {
 		return nil
 	}
 	err := v.recordRun(r.first, r.last)
-	r.first, r.last = nil, nil
-	r.runs++
+	*r = RowReads{runs: r.runs + 1}
 	return err
 }
 
@@ -66,13 +65,13 @@ func (v *View) RecordRow(key []byte) error {
 // recordRun marks the rows from first to last, which may be in either order.
 func (v *View) recordRun(first, last []byte) error {
 	t := v.txn
-	if !t.tracks(first) {
+	if !t.ssiTracks(first) {
 		return nil
 	}
 	low, high := string(first), string(last)
 	run := interval.Range{Start: min(low, high)}
 	if low != high {
-		run.End = max(low, high) + "\x00"
+		run.End = max(low, high) + "\x00" // the least key above the last
 	}
 	err := v.markRead(run, true)
 	if err != nil {

@@ -7,19 +7,19 @@ import (
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
-	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
 
 // Batches start small, for callers that stop early, and grow.
 const (
 	firstBatchRows = 16
+	batchGrowth    = 4
 	maxBatchRows   = 512
 	maxBatchBytes  = 4 << 20
 )
 
 // Scan visits the rows of a span in key order, and returns visit's error as it
-// is. Nothing is held during a visit, which may read, lock, wait and write.
+// is. No mutex is held during a visit, which may read, lock, wait and write.
 func (v *View) Scan(span Span, visit func(Entry) error) error {
 	if bytes.Compare(span.Start, span.End) >= 0 {
 		return nil
@@ -33,9 +33,10 @@ func (v *View) Scan(span Span, visit func(Entry) error) error {
 	if span.Limit > 0 {
 		size = min(span.Limit, maxBatchRows)
 	}
-	unmarked, marks := s.cursors[0].rest, v.marksReads(span.Start)
+	marksRanges := v.marksRanges(span.Start)
+	unmarked := s.cursors[0].rest
 	atSnapshot := s.reader.At == v.snapshot
-	for done := false; !done; size = min(4*size, maxBatchRows) {
+	for done := false; !done; size = min(batchGrowth*size, maxBatchRows) {
 		if err := v.txn.client.Interrupted(); err != nil {
 			return err
 		}
@@ -44,7 +45,8 @@ func (v *View) Scan(span Span, visit func(Entry) error) error {
 		if err != nil {
 			return err
 		}
-		if marks {
+		if marksRanges {
+			// Only as far as was read, so that a scan which stops early conflicts with less.
 			read := unmarked
 			if !done {
 				read, unmarked = unmarked.Cut(rows[len(rows)-1].Key)
@@ -58,8 +60,12 @@ func (v *View) Scan(span Span, visit func(Entry) error) error {
 			if atSnapshot {
 				v.visiting = &row.Key[0]
 			}
-			var e Entry // filled field by field: entryOf's copy costs a fifth of a scan
-			e.Place, e.Key, e.Version, e.Value = row.Change.Place(), row.Key, row.Commit, row.Change.Value()
+			// Filled field by field: copying a whole Entry costs a fifth of a scan.
+			var e Entry
+			e.Place = row.Change.Place()
+			e.Key = row.Key
+			e.Version = row.Commit
+			e.Value = row.Change.Value()
 			if err := visit(e); err != nil {
 				return err
 			}
@@ -72,39 +78,45 @@ func rangeOf(span mvcc.Span) interval.Range {
 	return interval.Range{Start: string(span.Start), End: string(span.End)}
 }
 
-// scan merges the shards of a span.
+// scan merges the shards of a span into one order.
 type scan struct {
 	view    *View
 	reader  mvcc.Reader
 	cursors []shardCursor
-	merged  []mvcc.Row
+	merged  []mvcc.Row // the batch that next returned last, if there are several cursors
 }
 
 // shardCursor is the progress of a scan on one shard.
 type shardCursor struct {
-	part         *shard.Participant
-	rest         mvcc.Span // not fetched yet
-	exhausted    bool
-	rows, buffer []mvcc.Row // rows are fetched but not passed on
-	ahead        mvcc.ReadAhead
-	delegation   Delegation // nil once it has failed
+	part       *shard.Participant
+	rest       mvcc.Span  // not fetched yet
+	exhausted  bool       // rest has no more rows
+	rows       []mvcc.Row // fetched but not passed on
+	buffer     []mvcc.Row // the memory of rows, for reuse
+	ahead      mvcc.ReadAhead
+	delegation Delegation // nil once it has failed
 }
 
+// newScan also takes the range locks of two-phase locking.
 func (v *View) newScan(span Span) (*scan, error) {
-	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
+	defer pgerr.OnPanic(t.db.stopProcess)
 	parts := t.parts
 	if span.Place != Everywhere {
 		i := t.db.ShardOf(span.Place)
 		parts = parts[i : i+1]
 	}
-	bounds := append(append(make([]byte, 0, len(span.Start)+len(span.End)), span.Start...), span.End...)
-	whole := mvcc.Span{Start: bounds[:len(span.Start)], End: bounds[len(span.Start):], Reverse: span.Reverse}
+	// Copied, in one allocation, because a visit may reuse the caller's bytes.
+	bounds := make([]byte, len(span.Start)+len(span.End))
+	middle := copy(bounds, span.Start)
+	copy(bounds[middle:], span.End)
+	whole := mvcc.Span{Start: bounds[:middle], End: bounds[middle:], Reverse: span.Reverse}
+
 	s := &scan{view: v, reader: v.reader(span.Start, span.ForWrite), cursors: make([]shardCursor, len(parts))}
 	for i, p := range parts {
 		s.cursors[i] = shardCursor{part: p, rest: whole, delegation: span.Delegation}
-		if v.method == rangeLocks && !keyspace.IsCatalog(span.Start) {
-			if err := t.lockRange(p, rangeOf(whole), span.ForWrite); err != nil {
+		if v.locksRanges(span.Start) {
+			if err := t.lockRange(p, rangeOf(whole), rangeLockMode(span.ForWrite)); err != nil {
 				return nil, err
 			}
 		}
@@ -123,12 +135,14 @@ func (s *scan) next(size int) (rows []mvcc.Row, done bool, err error) {
 	if len(s.cursors) == 1 {
 		c := &s.cursors[0]
 		err = s.fill(c, size)
-		rows, c.rows = c.rows, nil
+		rows = c.rows
+		c.rows = nil
 		return rows, c.exhausted, err
 	}
 	s.merged = s.merged[:0]
-	for bytes := 0; len(s.merged) < size && bytes < maxBatchBytes; {
-		var first *shardCursor
+	batchBytes := 0
+	for len(s.merged) < size && batchBytes < maxBatchBytes {
+		var first *shardCursor // whose next row comes first
 		for i := range s.cursors {
 			c := &s.cursors[i]
 			if len(c.rows) == 0 {
@@ -143,8 +157,9 @@ func (s *scan) next(size int) (rows []mvcc.Row, done bool, err error) {
 		if first == nil {
 			return s.merged, true, nil
 		}
-		bytes += len(first.rows[0].Change)
-		s.merged, first.rows = append(s.merged, first.rows[0]), first.rows[1:]
+		batchBytes += len(first.rows[0].Change)
+		s.merged = append(s.merged, first.rows[0])
+		first.rows = first.rows[1:]
 	}
 	return s.merged, false, nil
 }
@@ -164,25 +179,19 @@ func (s *scan) fill(c *shardCursor, size int) error {
 	return nil
 }
 
-func (s *scan) read(c *shardCursor, span mvcc.Span, size int) (last []byte, err error) {
-	defer pgerr.OnPanic(s.view.txn.db.stopProcess)
-	r := &s.reader
-	r.Own, r.Blocker = s.view.txn.state.Spill, nil
-	c.rows, last, err = c.part.Scan(c.buffer, span, size, r)
-	c.buffer = c.rows
-	return last, storage.SQLError(err)
-}
-
+// fetch puts the next rows of c.rest, if any, in c.rows. It returns the last key that it
+// read, or nil if it read to the end.
 func (s *scan) fetch(c *shardCursor, size int) (last []byte, err error) {
 	if s.canDelegate(c) {
-		if last, done, err := s.tryDelegate(c, size); done {
+		last, handled, err := s.tryDelegate(c, size)
+		if handled {
 			return last, err
 		}
 		c.delegation = nil
 	}
 	c.ahead.Before(c.part.Versions, c.rest, size, s.reader.At)
 	last, err = s.read(c, c.rest, size)
-	if err == nil && s.view.readsUnderLocks(c.rest.Start) {
+	if err == nil && s.view.waitsForWriters(c.rest.Start) {
 		last, err = s.rereadAfterWriters(c, last, size)
 	}
 	if !s.reader.Dirty {
@@ -191,21 +200,33 @@ func (s *scan) fetch(c *shardCursor, size int) (last []byte, err error) {
 	return last, err
 }
 
-// rereadAfterWriters waits for those who have written in the part of the span
-// that was just read, and reads it again. It does not wait for writers that
-// arrive meanwhile, or a busy table could hold it up for ever.
-func (s *scan) rereadAfterWriters(c *shardCursor, last []byte, size int) (_ []byte, err error) {
+// read is fetch of the given span from the shard itself, without waiting for anybody.
+func (s *scan) read(c *shardCursor, span mvcc.Span, size int) (last []byte, err error) {
 	t := s.view.txn
 	defer pgerr.OnPanic(t.db.stopProcess)
-	written := c.part.OthersIntents(c.rest, last)
-	for _, key := range written {
-		if err := c.part.AwaitWriter(key); err != nil {
-			return nil, t.db.lockError(err)
+	s.reader.Own = t.state.Spill // a visit may have made the transaction spill
+	s.reader.Blocker = nil
+	c.rows, last, err = c.part.Scan(c.buffer, span, size, &s.reader)
+	c.buffer = c.rows
+	return last, storage.SQLError(err)
+}
+
+// rereadAfterWriters waits for those who have written in the part of the span
+// that was just read, up to last, and reads it again. It does not wait for writers
+// that arrive meanwhile, or a busy table could hold it up for ever.
+func (s *scan) rereadAfterWriters(c *shardCursor, last []byte, size int) (newLast []byte, err error) {
+	t := s.view.txn
+	defer pgerr.OnPanic(t.db.stopProcess)
+	writtenKeys := c.part.OthersIntents(c.rest, last)
+	for _, key := range writtenKeys {
+		if err := t.awaitIntent(c.part, key); err != nil {
+			return nil, err
 		}
 	}
-	for stale := len(written) > 0; stale || s.reader.Blocker != nil; stale = false {
-		if s.reader.Blocker != nil {
-			if err := t.awaitTxn(s.reader.Blocker.Txn); err != nil {
+	stale := len(writtenKeys) > 0
+	for stale || s.reader.Blocker != nil {
+		if spill := s.reader.Blocker; spill != nil {
+			if err := t.awaitTxn(spill.Txn); err != nil {
 				return nil, err
 			}
 		}
@@ -213,12 +234,14 @@ func (s *scan) rereadAfterWriters(c *shardCursor, last []byte, size int) (_ []by
 		if last != nil {
 			span, _ = span.Cut(last)
 		}
-		sooner, err := s.read(c, span, size)
+		earlierLast, err := s.read(c, span, size)
 		if err != nil {
 			return nil, err
-		} else if sooner != nil {
-			last = sooner
 		}
+		if earlierLast != nil { // new rows have filled the batch sooner
+			last = earlierLast
+		}
+		stale = false
 	}
 	return last, nil
 }

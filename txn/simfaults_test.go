@@ -39,12 +39,12 @@ var plantedFaults = map[string]planted.Fault{
 	},
 	"a reader drops its SSI edge": {
 		File:    "txn/ssi/conflict.go",
-		Correct: "return tr.flag(tx, tx, writer, key)",
+		Correct: "return tr.addConflict(tx, tx, writer, key)",
 		Faulty:  "return nil",
 	},
 	"a writer drops its SSI edge": {
 		File:    "txn/ssi/marks.go",
-		Correct: "err = tr.flag(tx, reader, tx, narrower(r, n.Range))",
+		Correct: "err = tr.addConflict(tx, reader, tx, narrower(r, n.Range))",
 	},
 	"repeatable read misses the rows it read": {
 		File:    "txn/ssi/marks.go",

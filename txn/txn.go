@@ -110,7 +110,7 @@ func (t *Txn) SetOptions(opts Options) {
 func (t *Txn) Started() bool { return t.started }
 
 // UsesSnapshot reports whether all statements read one snapshot.
-func (t *Txn) UsesSnapshot() bool { return t.method >= oneSnapshot }
+func (t *Txn) UsesSnapshot() bool { return t.method.usesOneSnapshot() }
 
 // part returns the transaction's participant on the shard of a place.
 func (t *Txn) part(place Place) *shard.Participant { return t.parts[t.db.ShardOf(place)] }

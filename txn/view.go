@@ -1,47 +1,48 @@
 package txn
 
 import (
-	"bytes"
 	"math"
 	"slices"
 
-	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/storage"
-	"github.com/txdb/txdb/storage/keyspace"
-	"github.com/txdb/txdb/txn/shard"
 )
 
 const (
-	latest        = mvcc.Latest
+	// latest is a time above every commit.
+	latest = mvcc.Latest
+	// allStatements is a statement number above every statement.
 	allStatements = math.MaxUint32
 )
 
-// View is one statement's window on the data. It sees the transaction's writes
-// made through earlier Views only. Several may be open at once.
+// View is what one statement reads and writes through. Of its transaction's writes it
+// sees only those made through earlier Views, as PostgreSQL's command ids arrange.
+// Several may be open at once.
 type View struct {
 	txn       *Txn
 	snapshot  Timestamp // taken at every level, if only to keep versions from being collected
-	statement uint32
+	statement uint32    // its number in the transaction
 	method    method
-	newest    bool
-	quiet     bool
-	// unrecorded exempts its reads from the marks of repeatable read.
-	unrecorded bool
-	visiting   *byte // the key that Scan is visiting, if it was read at snapshot
+
+	newest      bool // made by Txn.Newest
+	writeOnly   bool // made by Txn.WriteOnlyStatement
+	readsExempt bool // see ExemptReads
+
+	// visiting points at the first byte of the key that Scan is visiting, if that row
+	// was read at snapshot. See isUnchangedScanRow.
+	visiting *byte
 }
 
 // Statement returns a View at the transaction's level. The first one takes the
 // transaction's snapshot, and waits if it is deferrable.
-func (t *Txn) Statement() (*View, error) { return t.statement(false) }
+func (t *Txn) Statement() (*View, error) { return t.newView(false) }
 
 // WriteOnlyStatement is Statement for a write that returns no rows. It may build on
 // a commit that is in the log but not yet synced, which lets writers of one row
 // share syncs. Later Views, Commit and Rollback wait for that sync.
-func (t *Txn) WriteOnlyStatement() (*View, error) { return t.statement(true) }
+func (t *Txn) WriteOnlyStatement() (*View, error) { return t.newView(true) }
 
-func (t *Txn) statement(quiet bool) (*View, error) {
+func (t *Txn) newView(writeOnly bool) (*View, error) {
 	if !t.started {
 		if err := t.start(); err != nil {
 			return nil, err
@@ -51,14 +52,16 @@ func (t *Txn) statement(quiet bool) (*View, error) {
 		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "cannot have more than 2^32-2 commands in a transaction")
 	}
 	t.statements++
-	v := &View{txn: t, snapshot: t.snapshot, statement: t.statements, method: t.method, quiet: quiet}
+	v := &View{txn: t, snapshot: t.snapshot, statement: t.statements, method: t.method, writeOnly: writeOnly}
 	if !t.UsesSnapshot() {
-		if quiet {
+		// The new snapshot must hold whatever earlier statements have come across.
+		if writeOnly {
 			t.db.clock.AwaitApplied(t.seen)
 		} else {
 			t.db.clock.AwaitDurable(t.seen)
 		}
-		v.snapshot = max(t.client.pin.Acquire(), t.seen)
+		newest := t.client.pin.Acquire()
+		v.snapshot = max(newest, t.seen)
 	}
 	t.views = append(t.views, v)
 	return v, nil
@@ -66,11 +69,20 @@ func (t *Txn) statement(quiet bool) (*View, error) {
 
 // Newest returns a View whose every read sees the newest commits and all of the
 // transaction's own writes. It waits for no running transaction, leaves no SSI
-// read marks, and locks rows by read-committed rules.
+// read marks, and locks rows by the rules of read committed.
 func (t *Txn) Newest() *View {
-	v := &View{txn: t, snapshot: t.client.pin.Acquire(), statement: allStatements, newest: true}
+	snapshot := t.client.pin.Acquire()
+	v := &View{txn: t, snapshot: snapshot, statement: allStatements, newest: true}
 	t.views = append(t.views, v)
 	return v
+}
+
+// AtNewSnapshot returns a View of the same statement that reads what is committed
+// now, and waits for nobody. It needs no Close, and is valid as long as v is.
+func (v *View) AtNewSnapshot() *View {
+	t := v.txn
+	t.db.clock.AwaitDurable(t.seen)
+	return &View{txn: t, snapshot: t.db.clock.Durable(), statement: v.statement, method: statementSnapshots}
 }
 
 // Close releases the View's snapshot. It may be called again, or after the
@@ -82,163 +94,51 @@ func (v *View) Close() {
 		return
 	}
 	t.views = slices.Delete(t.views, i, i+1)
+	t.releaseUnusedSnapshots()
+}
+
+// releaseUnusedSnapshots moves the client's pin up to the oldest snapshot still in use.
+func (t *Txn) releaseUnusedSnapshots() {
 	oldest := latest
-	for _, pinned := range [...]Timestamp{t.snapshot, t.oldestExport} {
-		if pinned != 0 {
-			oldest = min(oldest, pinned)
+	for _, kept := range [...]Timestamp{t.snapshot, t.oldestExport} {
+		if kept != 0 {
+			oldest = min(oldest, kept)
 		}
 	}
-	for _, open := range t.views {
-		oldest = min(oldest, open.snapshot)
+	for _, v := range t.views {
+		oldest = min(oldest, v.snapshot)
 	}
 	if oldest == latest {
 		t.client.pin.Release()
-	} else {
-		// A quiet View's snapshot can be ahead of those yet to be taken.
-		t.client.pin.Advance(min(oldest, t.db.clock.Durable()))
+		return
 	}
+	// A write-only View's snapshot can be ahead of those that are yet to be taken.
+	t.client.pin.Advance(min(oldest, t.db.clock.Durable()))
 }
 
-// Snapshot returns the time that the View reads at, or the greatestKey Timestamp if
-// it reads the newest.
+// Snapshot returns the time that the View reads at, or the greatest Timestamp if
+// it reads the newest versions.
 func (v *View) Snapshot() Timestamp {
-	if v.newest || v.method > statementSnapshots && v.method < oneSnapshot {
+	if v.newest || v.method == dirtyReads || v.method.locksReads() {
 		return latest
 	}
 	return v.snapshot
 }
 
 // LocksReads reports that this is locking repeatable read. Get and Scan then wait
-// out other writers and return the newest rows, but take no lock: the caller
+// for other writers and return the newest rows, but take no lock: the caller
 // locks, ForShare, the rows that pass its filter.
 func (v *View) LocksReads() bool { return v.method == sharedLocks }
 
-// AtNewSnapshot returns a View of the same statement that reads what is committed
-// now, and waits for nobody. It needs no Close, and is good as long as v is.
-func (v *View) AtNewSnapshot() *View {
-	t := v.txn
-	t.db.clock.AwaitDurable(t.seen)
-	return &View{txn: t, snapshot: t.db.clock.Durable(), statement: v.statement, method: statementSnapshots}
-}
-
-// reader returns what a read of the given key or span is to see.
-func (v *View) reader(key []byte, forWrite bool) mvcc.Reader {
-	t := v.txn
-	r := mvcc.Reader{At: v.snapshot, Own: t.state.Spill, Before: v.statement}
-	switch {
-	case v.newest:
-		t.db.clock.AwaitDurable(t.seen)
-		r.At = t.db.clock.Durable()
-	case v.method == dirtyReads && !forWrite:
-		r.At, r.Dirty = latest, true
-	case v.readsUnderLocks(key):
-		r.At = latest
-	}
-	return r
-}
-
-func (v *View) readsUnderLocks(key []byte) bool {
-	return (v.method == sharedLocks || v.method == rangeLocks) && !keyspace.IsCatalog(key)
-}
-
-// observe notes that the statement depends on the commit at ts, found by looking
-// past its snapshot. Only a quiet statement may go on before that is durable.
+// observe notes that the statement depends on the commit at ts. If that is past its
+// snapshot it may not be durable yet, and only a write-only statement goes on at once.
 func (v *View) observe(ts Timestamp) {
-	if t := v.txn; ts > v.snapshot {
-		t.seen = max(t.seen, ts)
-		if !v.quiet {
-			t.db.clock.AwaitDurable(ts)
-		}
+	if ts <= v.snapshot {
+		return
 	}
-}
-
-// Get reads one key. forWrite says that the row is read in order to lock it.
-func (v *View) Get(place Place, key []byte, forWrite bool) (Entry, bool, error) {
-	defer pgerr.OnPanic(v.txn.db.stopProcess)
-	p := v.txn.part(place)
-	var row mvcc.Row
-	var err error
-	if v.readsUnderLocks(key) {
-		row, err = v.getAfterWriters(p, key, forWrite)
-	} else {
-		r := v.reader(key, forWrite)
-		row, err = p.Get(key, &r)
-		err = storage.SQLError(err)
-		if !r.Dirty {
-			v.observe(r.Newest)
-		}
-	}
-	if err == nil && v.marksReads(key) {
-		err = v.markRead(interval.Range{Start: string(key)}, row.Change != nil)
-	}
-	if err != nil || !row.Change.Live() {
-		return Entry{}, false, err
-	}
-	row.Key = bytes.Clone(key)
-	return entryOf(&row), true, nil
-}
-
-func (v *View) getAfterWriters(p *shard.Participant, key []byte, forWrite bool) (row mvcc.Row, err error) {
 	t := v.txn
-	for {
-		if v.method == rangeLocks {
-			err = t.lockRange(p, interval.Range{Start: string(key)}, forWrite)
-		} else {
-			err = t.db.lockError(p.AwaitWriter(key))
-		}
-		if err != nil {
-			return row, err
-		}
-		r := v.reader(key, forWrite)
-		row, err = p.Get(key, &r)
-		if err != nil || r.Blocker == nil {
-			v.observe(r.Newest)
-			return row, storage.SQLError(err)
-		}
-		if err := t.awaitTxn(r.Blocker.Txn); err != nil {
-			return row, err
-		}
+	t.seen = max(t.seen, ts)
+	if !v.writeOnly {
+		t.db.clock.AwaitDurable(ts)
 	}
 }
-
-// marksReads reports whether a read of key leaves a serializable transaction's mark.
-func (v *View) marksReads(key []byte) bool {
-	return v.method == oneSnapshotWithRangeMarks && v.txn.tracks(key)
-}
-
-// tracks reports whether SSI follows the transaction, and others can write key.
-func (t *Txn) tracks(key []byte) bool {
-	return t.ssi != nil && !keyspace.IsCatalog(key) && !t.findRelation(key).isPrivate()
-}
-
-func (v *View) markRead(r interval.Range, foundRows bool) error {
-	defer pgerr.OnPanic(v.txn.db.stopProcess)
-	return v.txn.db.ssiError(v.txn.db.ssi.Read(v.txn.ssi, r, foundRows))
-}
-
-// range lock takes a range lock of two-phase locking.
-func (t *Txn) lockRange(p *shard.Participant, r interval.Range, forWrite bool) error {
-	t.touched = true
-	t.client.locks.LockTxn(t.ID())
-	mode := shard.Read
-	if forWrite {
-		mode = shard.ReadToWrite
-	}
-	for {
-		var err error
-		switch written, blocker := p.LockRange(r, mode); {
-		case blocker != 0:
-			err = t.awaitTxn(blocker)
-		case written != nil:
-			err = t.db.lockError(p.AwaitWriter(written))
-		default:
-			return nil
-		}
-		if err != nil {
-			return err
-		}
-	}
-}
-
-// awaitTxn waits until another transaction ends or rolls back to a savepoint.
-func (t *Txn) awaitTxn(id uint64) error { return t.db.lockError(t.client.locks.AwaitTxn(id)) }

@@ -1,12 +1,9 @@
 package txn
 
 import (
-	"bytes"
-
-	"github.com/txdb/txdb/lockmgr/interval"
+	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 	"github.com/txdb/txdb/txn/ssi"
@@ -17,15 +14,25 @@ import (
 // under that lock counts as such a change.
 func (v *View) Update(row Ref, value []byte, keyChanged bool) error {
 	kind := mvcc.Updated
-	if t := v.txn; keyChanged || t.lockedForUpdate && t.part(row.Place).Locks.Holds(t.state.Owner, row.Key, shard.ForUpdate) {
+	if keyChanged || v.txn.holdsForUpdate(row) {
 		kind = mvcc.KeyUpdated
 	}
 	return v.write(row.Key, mvcc.Content{Kind: kind, Place: row.Place, Live: true, Value: value}, row.replaced())
 }
 
+func (t *Txn) holdsForUpdate(row Ref) bool {
+	return t.lockedForUpdate && t.part(row.Place).Locks.Holds(t.state.Owner, row.Key, shard.ForUpdate)
+}
+
 // Delete deletes a row that is locked ForUpdate.
 func (v *View) Delete(row Ref) error {
 	return v.write(row.Key, mvcc.Content{Kind: mvcc.Deleted, Place: row.Place}, row.replaced())
+}
+
+// Move ends a row that is locked ForUpdate, and tells later lockers where it
+// went. The caller then inserts it there.
+func (v *View) Move(row Ref, to Place, key []byte) error {
+	return v.write(row.Key, mvcc.Content{Kind: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key}, row.replaced())
 }
 
 // replaced returns what SSI is told of the version that a write of the row replaces.
@@ -36,18 +43,12 @@ func (row Ref) replaced() Timestamp {
 	return row.Version
 }
 
-// Move ends a row that is locked ForUpdate, and tells later lockers where it
-// went. The caller then inserts it there.
-func (v *View) Move(row Ref, to Place, key []byte) error {
-	return v.write(row.Key, mvcc.Content{Kind: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key}, row.replaced())
-}
-
 // Put writes a key that holds no value, without looking at it: a row with a hidden
 // id, or an entry of a non-unique index. A catalog key may hold one.
 func (v *View) Put(place Place, key, value []byte) error {
 	kind := mvcc.Inserted
 	if keyspace.IsCatalog(key) {
-		kind = mvcc.Updated // may well replace a version, which must be collected
+		kind = mvcc.Updated // it may replace a version, which must then be collected
 	}
 	return v.write(key, mvcc.Content{Kind: kind, Place: place, Live: true, Value: value}, ssi.NoRow)
 }
@@ -62,201 +63,83 @@ func (v *View) Remove(place Place, key []byte) error {
 	return v.write(key, mvcc.Content{Kind: mvcc.Deleted, Place: place}, ssi.AnyRow)
 }
 
+// write takes the key's Write lock and leaves an intent. replaced is for ssi.Tracker.Write.
 func (v *View) write(key []byte, c mvcc.Content, replaced Timestamp) error {
-	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	t := v.txn
+	defer pgerr.OnPanic(t.db.stopProcess)
 	t.touched = true
 	p := t.part(c.Place)
 	for {
-		var taken bool
-		if !t.findRelation(key).isPrivate() {
-			var err error
-			taken, err = p.LockKey(key, shard.Write, true)
-			if err != nil {
-				return t.db.lockError(err)
-			}
+		taken, err := t.takeWriteLock(p, t.findRelation(key), key)
+		if err != nil {
+			return err
 		}
-		if placed, err := v.place(p, key, &c, replaced, taken); placed || err != nil {
+		written, err := v.tryWrite(p, key, &c, replaced, taken)
+		if written || err != nil {
 			return err
 		}
 	}
 }
 
-// place writes under the key's Write lock. If a range lock is in the way it gives the
-// lock back, if that was just taken, and waits; the caller then starts again.
-func (v *View) place(p *shard.Participant, key []byte, c *mvcc.Content, replaced Timestamp, taken bool) (placed bool, err error) {
+// takeWriteLock waits for the Write lock of a key in the given relation, unless that is
+// private. taken is false if no lock was needed or it was held already.
+func (t *Txn) takeWriteLock(p *shard.Participant, relation *relationUse, key []byte) (taken bool, err error) {
+	if relation.isPrivate() {
+		return false, nil
+	}
+	taken, err = p.LockKey(key, shard.Write, lockmgr.Wait)
+	if err != nil {
+		return false, t.db.lockError(err)
+	}
+	return taken, nil
+}
+
+// undoWriteLock gives back a Write lock, if takeWriteLock has just taken it.
+func undoWriteLock(p *shard.Participant, key []byte, taken bool) {
+	if taken {
+		p.UnlockKey(key, shard.Write)
+	}
+}
+
+// tryWrite leaves an intent, under the key's Write lock. If another transaction's range
+// lock is in the way it undoes the Write lock and waits. The caller then starts again.
+func (v *View) tryWrite(p *shard.Participant, key []byte, c *mvcc.Content, replaced Timestamp, taken bool) (written bool, err error) {
 	t := v.txn
-	store := t.useRelation(key)
+	relation := t.useRelation(key)
+	if t.ssi != nil && relation != nil {
+		if err := t.markWrite(relation, key, replaced); err != nil {
+			undoWriteLock(p, key, taken)
+			return false, err
+		}
+	}
 	statement := v.statement
 	if v.newest {
 		statement = t.statements // visible to the Views taken from now on
 	}
-	switch {
-	case t.ssi == nil || store == nil:
-	case !store.private:
-		err = t.db.ssiError(t.db.ssi.Write(t.ssi, interval.Range{Start: string(key)}, t.state.Subtxn, replaced))
-	case store.writes == 0:
-		// One mark, which no rollback undoes, for those who read the new table
-		// from an older snapshot.
-		err = t.db.ssiError(t.db.ssi.Write(t.ssi, ssi.WholeRelation(string(store.prefix[:])), 0, ssi.NoRow))
-	}
 	var blocker uint64
-	switch {
-	case err != nil:
-	case store.canAppend(key):
+	if relation.canAppend(key) {
 		p.Append(key, c, statement)
-	default:
+	} else {
 		blocker = p.Write(key, *c, statement)
 	}
-	if err == nil && blocker == 0 {
-		store.recordWrite(key, c)
-		return true, t.limitMemory()
+	if blocker != 0 {
+		undoWriteLock(p, key, taken)
+		return false, t.awaitTxn(blocker)
 	}
-	if taken {
-		p.UnlockKey(key, shard.Write)
-	}
-	if err != nil {
-		return false, err
-	}
-	return false, t.awaitTxn(blocker)
+	relation.recordWrite(key, c)
+	return true, t.limitMemory()
 }
 
-// claim waits for other writers of key, and returns its newest state, own writes
-// included. It takes the key's Write lock unless that was held already.
-func (v *View) claim(p *shard.Participant, key []byte) (row mvcc.Row, taken bool, err error) {
-	t := v.txn
-	t.touched = true
-	store := t.findRelation(key)
-	if store.canAppend(key) {
-		return row, false, nil
-	}
-	for {
-		if !store.isPrivate() {
-			taken, err = p.LockKey(key, shard.Write, true)
-			if err != nil {
-				return row, false, t.db.lockError(err)
-			}
-		}
-		r := mvcc.Reader{At: latest, Own: t.state.Spill, Before: allStatements}
-		row, err = p.Probe(key, &r)
-		if err == nil && r.Blocker == nil {
-			v.observe(r.Newest)
-			return row, taken, nil
-		}
-		if taken {
-			p.UnlockKey(key, shard.Write)
-		}
-		if err != nil {
-			return row, false, storage.SQLError(err)
-		}
-		if err := t.awaitTxn(r.Blocker.Txn); err != nil {
-			return row, false, err
-		}
-	}
-}
-
-// Insert adds a row or an entry of a unique index. It waits for other writers of
-// the key, but not for those who merely lock it, and then looks at the newest
-// state. If it finds a duplicate it writes nothing.
-func (v *View) Insert(place Place, key, value []byte) (duplicate bool, err error) {
-	return v.InsertEntry(place, key, value, nil)
-}
-
-// InsertEntry is Insert for an index entry, whose value leads to a row. Before it
-// reports a duplicate it waits for a writer of that row, who may yet delete it.
-func (v *View) InsertEntry(place Place, key, value []byte, rowOf func(value []byte) (Place, []byte)) (duplicate bool, err error) {
-	defer pgerr.OnPanic(v.txn.db.stopProcess)
-	var awaited Timestamp
-	p := v.txn.part(place)
-	c := mvcc.Content{Kind: mvcc.Inserted, Place: place, Live: true, Value: value}
-	for {
-		row, taken, err := v.claim(p, key)
-		if err != nil {
-			return false, err
-		}
-		if row.Change.Live() && rowOf != nil && row.Commit != awaited && row.Commit != 0 {
-			awaited = row.Commit
-			if taken {
-				p.UnlockKey(key, shard.Write)
-			}
-			if err := v.awaitWriter(rowOf(row.Change.Value())); err != nil {
-				return false, err
-			}
-			continue
-		}
-		if row.Change.Live() {
-			err := v.readDuplicate(p, key, row.Commit)
-			if taken {
-				p.UnlockKey(key, shard.Write)
-			}
-			return err == nil, err
-		}
-		if placed, err := v.place(p, key, &c, ssi.NoRow, taken); placed || err != nil {
-			return false, err
-		}
-	}
-}
-
-func (v *View) awaitWriter(place Place, key []byte) error {
-	p := v.txn.part(place)
-	_, taken, err := v.claim(p, key)
-	if taken {
-		p.UnlockKey(key, shard.Write)
-	}
-	return err
-}
-
-// readDuplicate makes a duplicate that is about to be reported count as a read.
-func (v *View) readDuplicate(p *shard.Participant, key []byte, version Timestamp) error {
-	t := v.txn
-	t.db.clock.AwaitDurable(t.seen)
-	r := interval.Range{Start: string(key)}
-	if v.method == rangeLocks && !keyspace.IsCatalog(key) {
-		return t.lockRange(p, r, false)
-	}
-	if t.ssi == nil || t.method != oneSnapshotWithRangeMarks || keyspace.IsCatalog(key) {
-		return nil
-	}
-	err := t.db.ssi.Duplicate(t.ssi, r)
-	if err == nil && version > t.snapshot {
-		// The error shows the client a commit that its snapshot lacks, so it
-		// may not go on from a savepoint.
-		t.db.ssi.Doom(t.ssi)
+// markWrite tells SSI of a write.
+func (t *Txn) markWrite(relation *relationUse, key []byte, replaced Timestamp) error {
+	var err error
+	switch {
+	case !relation.private:
+		err = t.db.ssi.Write(t.ssi, singleKey(key), t.state.Subtxn, replaced)
+	case relation.writes == 0:
+		// A new relation gets one mark, for those who read it from an older snapshot.
+		// It belongs to subtransaction 0, so no rollback to a savepoint undoes it.
+		err = t.db.ssi.Write(t.ssi, ssi.WholeRelation(string(relation.prefix[:])), 0, ssi.NoRow)
 	}
 	return t.db.ssiError(err)
-}
-
-// Probe waits for other writers of a key, and returns its newest entry, own
-// writes of any statement included. A Version above Snapshot is outside the
-// snapshot. With reserve, nobody else can insert an absent key until Unreserve.
-func (v *View) Probe(place Place, key []byte, reserve bool) (Entry, bool, error) {
-	defer pgerr.OnPanic(v.txn.db.stopProcess)
-	t := v.txn
-	p := t.part(place)
-	if v.method == rangeLocks && !keyspace.IsCatalog(key) {
-		if err := t.lockRange(p, interval.Range{Start: string(key)}, reserve); err != nil {
-			return Entry{}, false, err
-		}
-	}
-	row, taken, err := v.claim(p, key)
-	if err == nil && v.marksReads(key) {
-		err = v.markRead(interval.Range{Start: string(key)}, row.Change != nil)
-	}
-	if taken && (err != nil || !reserve || row.Change.Live()) {
-		p.UnlockKey(key, shard.Write)
-	}
-	if err != nil || !row.Change.Live() {
-		return Entry{}, false, err
-	}
-	row.Key = bytes.Clone(key)
-	return entryOf(&row), true, nil
-}
-
-// Unreserve ends a reservation, unless the key has been written.
-func (v *View) Unreserve(place Place, key []byte) {
-	defer pgerr.OnPanic(v.txn.db.stopProcess)
-	p := v.txn.part(place)
-	if w, _ := p.Intent(key, &mvcc.Reader{Before: allStatements}); w == nil {
-		p.UnlockKey(key, shard.Write)
-	}
 }

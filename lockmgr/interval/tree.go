@@ -13,17 +13,23 @@ import (
 // Range is the keys in [Start, End), or only Start if End is empty.
 type Range struct{ Start, End string }
 
+// AllKeys is the range of every key that does not start with 0xff, which none of txdb's does.
+var AllKeys = Range{End: "\xff"}
+
+// IsSingleKey reports whether r is only its Start.
+func (r Range) IsSingleKey() bool { return r.End == "" }
+
 // reaches reports whether r holds key or anything above it.
 func (r Range) reaches(key string) bool {
-	if r.End == "" {
+	if r.IsSingleKey() {
 		return r.Start >= key
 	}
 	return r.End > key
 }
 
-// last orders ranges by how far they reach, up to the inclusion of that key.
+// last returns a key that no key of r is above.
 func (r Range) last() string {
-	if r.End == "" {
+	if r.IsSingleKey() {
 		return r.Start
 	}
 	return r.End
@@ -31,7 +37,7 @@ func (r Range) last() string {
 
 // Covers reports whether every key of other is in r.
 func (r Range) Covers(other Range) bool {
-	if other.End == "" {
+	if other.IsSingleKey() {
 		return r.Start <= other.Start && r.reaches(other.Start)
 	}
 	return r.Start <= other.Start && r.End >= other.End
@@ -43,12 +49,20 @@ type Node[T any] struct {
 	Value T
 
 	parent   *Node[T]
-	child    [2]*Node[T]
-	priority uint32
+	child    [2]*Node[T] // left and right
+	priority uint32      // random; never above the parent's, which keeps the tree balanced
 	expiry   uint64
-	maxLast  string
-	maxTime  uint64
+
+	// The maxima of last() and of expiry, over this node and all beneath it.
+	maxLast   string
+	maxExpiry uint64
 }
+
+// The indexes of Node.child.
+const (
+	left  = 0
+	right = 1
+)
 
 // Tree is a set of ranges. The zero value is empty. It does no locking.
 type Tree[T any] struct{ root *Node[T] }
@@ -60,9 +74,9 @@ func (t *Tree[T]) Insert(r Range, value T) *Node[T] {
 	for *link != nil {
 		n.parent = *link
 		if r.Start < n.parent.Start {
-			link = &n.parent.child[0]
+			link = &n.parent.child[left]
 		} else {
-			link = &n.parent.child[1]
+			link = &n.parent.child[right]
 		}
 	}
 	*link = n
@@ -75,23 +89,24 @@ func (t *Tree[T]) Insert(r Range, value T) *Node[T] {
 
 // Delete removes a node of the tree.
 func (t *Tree[T]) Delete(n *Node[T]) {
-	for n.child[0] != nil && n.child[1] != nil {
-		if n.child[0].priority > n.child[1].priority {
-			t.rotateUp(n.child[0])
+	for n.child[left] != nil && n.child[right] != nil {
+		if n.child[left].priority > n.child[right].priority {
+			t.rotateUp(n.child[left])
 		} else {
-			t.rotateUp(n.child[1])
+			t.rotateUp(n.child[right])
 		}
 	}
-	heir := n.child[0]
-	if heir == nil {
-		heir = n.child[1]
+	onlyChild := n.child[left]
+	if onlyChild == nil {
+		onlyChild = n.child[right]
 	}
-	*t.linkTo(n) = heir
-	if heir != nil {
-		heir.parent = n.parent
+	*t.linkTo(n) = onlyChild
+	if onlyChild != nil {
+		onlyChild.parent = n.parent
 	}
 	n.parent.summarizeUp()
-	n.parent, n.child = nil, [2]*Node[T]{}
+	n.parent = nil
+	n.child = [2]*Node[T]{}
 }
 
 // Expire hides the node from queries about the given time or later.
@@ -107,8 +122,8 @@ func (t *Tree[T]) Overlaps(r Range, after uint64, visit func(*Node[T]) bool) boo
 }
 
 func (n *Node[T]) overlaps(r Range, after uint64, visit func(*Node[T]) bool) bool {
-	for ; n != nil && n.maxTime > after && n.maxLast >= r.Start; n = n.child[1] {
-		if !n.child[0].overlaps(r, after, visit) {
+	for ; n != nil && n.maxExpiry > after && n.maxLast >= r.Start; n = n.child[right] {
+		if !n.child[left].overlaps(r, after, visit) {
 			return false
 		}
 		if !r.reaches(n.Start) {
@@ -121,6 +136,7 @@ func (n *Node[T]) overlaps(r Range, after uint64, visit func(*Node[T]) bool) boo
 	return true
 }
 
+// linkTo returns the pointer by which the tree reaches n.
 func (t *Tree[T]) linkTo(n *Node[T]) **Node[T] {
 	if n.parent == nil {
 		return &t.root
@@ -128,41 +144,57 @@ func (t *Tree[T]) linkTo(n *Node[T]) **Node[T] {
 	return &n.parent.child[n.side()]
 }
 
+// side returns which child of its parent n is.
 func (n *Node[T]) side() int {
-	if n.parent.child[0] == n {
-		return 0
+	if n.parent.child[left] == n {
+		return left
 	}
-	return 1
+	return right
 }
 
+// rotateUp swaps n with its parent, keeping the order of the ranges.
 func (t *Tree[T]) rotateUp(n *Node[T]) {
-	p, side := n.parent, n.side()
-	*t.linkTo(p) = n
-	inner := n.child[1-side]
+	parent := n.parent
+	side := n.side()
+	otherSide := 1 - side
+	*t.linkTo(parent) = n
+	n.parent = parent.parent
+
+	inner := n.child[otherSide] // lies between the two, and changes its parent
 	if inner != nil {
-		inner.parent = p
+		inner.parent = parent
 	}
-	p.child[side], n.child[1-side] = inner, p
-	n.parent, p.parent = p.parent, n
-	n.maxLast, n.maxTime = p.maxLast, p.maxTime
-	p.summarize()
+	parent.child[side] = inner
+	n.child[otherSide] = parent
+	parent.parent = n
+
+	// n now has beneath it exactly what its parent had.
+	n.maxLast = parent.maxLast
+	n.maxExpiry = parent.maxExpiry
+	parent.summarize()
 }
 
 // summarize recomputes n's maxima and reports whether they changed.
-func (n *Node[T]) summarize() bool {
-	last, time := n.last(), n.expiry
+func (n *Node[T]) summarize() (changed bool) {
+	last, expiry := n.last(), n.expiry
 	for _, c := range n.child {
 		if c != nil {
-			last, time = max(last, c.maxLast), max(time, c.maxTime)
+			last = max(last, c.maxLast)
+			expiry = max(expiry, c.maxExpiry)
 		}
 	}
-	changed := time != n.maxTime || last != n.maxLast
-	n.maxLast, n.maxTime = last, time
+	changed = expiry != n.maxExpiry || last != n.maxLast
+	n.maxLast = last
+	n.maxExpiry = expiry
 	return changed
 }
 
+// summarizeUp recomputes the maxima from n, which may be nil, towards the root.
 func (n *Node[T]) summarizeUp() {
-	for n != nil && n.summarize() {
-		n = n.parent
+	for ; n != nil; n = n.parent {
+		changed := n.summarize()
+		if !changed {
+			return
+		}
 	}
 }

@@ -16,29 +16,46 @@ type intent struct {
 	mvcc.Write
 	owner      *Participant
 	earlier    *intent // the same transaction's previous write of the key
-	superseded bool
+	superseded bool    // the transaction has written the key again
 }
 
-// slab allocates intents and their bytes in blocks that grow with use.
-type slab struct {
+// The sizes of an arena's blocks, which double from the least to the most.
+const (
+	minArenaIntents, maxArenaIntents = 4, 512
+	minArenaBytes, maxArenaBytes     = 512, 64 << 10
+)
+
+// intentArena allocates intents and their bytes in blocks. It holds the current ones.
+type intentArena struct {
 	intents []intent
 	bytes   []byte
 }
 
+// makeRoom starts new blocks unless there is room for an intent with size bytes.
+func (a *intentArena) makeRoom(size int) {
+	if len(a.intents) == cap(a.intents) {
+		a.intents = make([]intent, 0, min(max(2*cap(a.intents), minArenaIntents), maxArenaIntents))
+	}
+	if cap(a.bytes)-len(a.bytes) < size {
+		next := min(max(2*cap(a.bytes), minArenaBytes), maxArenaBytes)
+		a.bytes = make([]byte, 0, max(size, next))
+	}
+}
+
+// newIntent copies a write into the arena, and adds it to the log.
 func (p *Participant) newIntent(key []byte, c *mvcc.Content, statement uint32) *intent {
-	s, size := &p.slab, len(key)+c.MaxSize()
-	if len(s.intents) == cap(s.intents) {
-		s.intents = make([]intent, 0, min(max(2*cap(s.intents), 4), 512))
-	}
-	if cap(s.bytes)-len(s.bytes) < size {
-		s.bytes = make([]byte, 0, max(size, min(max(2*cap(s.bytes), 512), 64<<10)))
-	}
-	start := len(s.bytes)
-	s.bytes = c.Append(append(s.bytes, key...))
-	middle, end := start+len(key), len(s.bytes)
-	w := mvcc.Write{Key: s.bytes[start:middle:middle], Change: s.bytes[middle:end:end], Statement: statement, Subtxn: p.txn.Subtxn}
-	s.intents = append(s.intents, intent{Write: w, owner: p})
-	in := &s.intents[len(s.intents)-1]
+	a := &p.arena
+	size := len(key) + c.MaxSize()
+	a.makeRoom(size)
+	start := len(a.bytes)
+	a.bytes = append(a.bytes, key...)
+	keyEnd := len(a.bytes)
+	a.bytes = c.Append(a.bytes)
+	end := len(a.bytes)
+
+	w := mvcc.Write{Key: a.bytes[start:keyEnd:keyEnd], Change: a.bytes[keyEnd:end:end], Statement: statement, Subtxn: p.txn.Subtxn}
+	a.intents = append(a.intents, intent{Write: w, owner: p})
+	in := &a.intents[len(a.intents)-1]
 	p.log = append(p.log, in)
 	p.txn.Bytes += size + intentBytes
 	return in
@@ -50,24 +67,25 @@ func (p *Participant) Write(key []byte, c mvcc.Content, statement uint32) (block
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.indexAppended(key)
-	blocker = p.findRangeBlocker(interval.Range{Start: view(key)}, Write)
+	blocker = p.findRangeBlocker(interval.Range{Start: borrowString(key)}, Write)
 	if blocker != 0 {
 		return blocker
 	}
-	earlier, _ := p.intents.Get(view(key))
+	earlier, _ := p.intents.Get(borrowString(key))
 	if earlier != nil {
 		if earlier.owner != p {
 			panic("shard: two transactions have intents on one key")
 		}
-		c.Follow(earlier.Change)
+		c.Absorb(earlier.Change)
 		earlier.superseded = true
 	}
 	in := p.newIntent(key, &c, statement)
 	in.earlier = earlier
-	p.intents.Set(view(in.Key), in)
+	p.intents.Set(borrowString(in.Key), in)
 	if n := len(p.locks); n > 0 {
-		if last := &p.locks[n-1]; last.mode == Write && last.subtxn == in.Subtxn && last.lock.Key() == view(key) {
-			last.used = true
+		last := &p.locks[n-1]
+		if last.mode == Write && last.subtxn == in.Subtxn && last.lock.Key() == borrowString(key) {
+			last.hasIntent = true
 		}
 	}
 	return 0
@@ -89,10 +107,12 @@ func (in *intent) seenBy(p *Participant, r *mvcc.Reader) *mvcc.Write {
 	return nil
 }
 
+// undoWrites removes the writes of the given subtransaction and later ones.
 func (p *Participant) undoWrites(subtxn uint32) {
 	for _, run := range p.appended.Values() {
-		if !run.Undo(subtxn) {
-			p.appended.Delete(run.Store)
+		run.Undo(subtxn)
+		if run.IsEmpty() {
+			p.appended.Delete(run.Relation)
 		}
 	}
 	n := len(p.log)
@@ -103,15 +123,19 @@ func (p *Participant) undoWrites(subtxn uint32) {
 	for ; n > 0 && p.log[n-1].Subtxn >= subtxn; n-- {
 		if in := p.log[n-1]; in.earlier != nil {
 			in.earlier.superseded = false
-			p.intents.Set(view(in.earlier.Key), in.earlier)
+			p.intents.Set(borrowString(in.earlier.Key), in.earlier)
 		} else {
-			p.intents.Delete(view(in.Key))
+			p.intents.Delete(borrowString(in.Key))
 		}
 	}
 	p.mu.Unlock()
 	clear(p.log[n:])
 	p.log = p.log[:n]
 }
+
+// maxUnsortedWrites is how many writes are not worth sorting. Pebble's memtable takes
+// sorted keys much faster.
+const maxUnsortedWrites = 16
 
 // Writes returns the last write of each key in memory, in a slice that is good
 // until the next call.
@@ -128,8 +152,7 @@ func (p *Participant) Writes() []*mvcc.Write {
 			p.final = append(p.final, &writes[i])
 		}
 	}
-	if len(p.final) > 16 {
-		// Pebble's memtable takes sorted keys much faster.
+	if len(p.final) > maxUnsortedWrites {
 		slices.SortFunc(p.final, compareKeys)
 	}
 	return p.final

@@ -35,7 +35,7 @@ func (p *Participant) Restore(saved *xarecord.Shard) {
 	for _, w := range saved.Writes {
 		in := &intent{Write: mvcc.Write{Key: w.Key, Change: w.Change}, owner: p}
 		p.log = append(p.log, in)
-		p.intents.Set(view(in.Key), in)
+		p.intents.Set(borrowString(in.Key), in)
 	}
 	for _, l := range saved.RangeLocks {
 		p.addRangeLock(interval.Range{Start: string(l.Start), End: string(l.End)}, lockmgr.Mode(l.Mode), wholeTxn)

@@ -16,10 +16,12 @@ const (
 	maxFilterBytes     = 16 << 20
 )
 
-// prober is a participant's lookups of keys that it hopes are absent from one table.
-type prober struct {
-	misses, rebuildAt int
-	filter            *mvcc.Filter
+// absenceProbe speeds up a participant's lookups of keys that it expects to be absent
+// from one relation, as a large INSERT's checks for duplicates are.
+type absenceProbe struct {
+	misses    int          // lookups that found nothing
+	rebuildAt int          // the count of misses at which to build a new filter
+	filter    *mvcc.Filter // nil until there is one
 }
 
 // Probe is Get for a key that is probably absent, under its Write lock.
@@ -27,42 +29,54 @@ func (p *Participant) Probe(key []byte, r *mvcc.Reader) (row mvcc.Row, err error
 	if err := p.awaitSpillOf(key); err != nil {
 		return row, err
 	}
-	if len(p.log) < firstFilterAt/filterGrowth && p.probers == nil {
+	isSmallTxn := len(p.log) < firstFilterAt/filterGrowth && p.probes == nil
+	if isSmallTxn {
 		return p.Get(key, r)
 	}
-	store := keyspace.RelationOf(key)
-	pr := p.probers[string(store)]
-	if pr == nil {
-		pr = (&prober{rebuildAt: firstFilterAt})
-		if p.probers == nil {
-			p.probers = map[string]*prober{}
-		}
-		p.probers[string(store)] = pr
-	}
-	if pr.filter == nil || !pr.filter.Excludes(key) {
+	relation := keyspace.RelationOf(key)
+	probe := p.probeOf(relation)
+	if probe.filter != nil && probe.filter.Excludes(key) {
+		row, _ = p.getIntent(key, r)
+	} else {
 		row, err = p.Get(key, r)
-	} else if w, own := p.Intent(key, r); w != nil {
-		row = intentRow(w, own)
 	}
 	if err != nil || row.Change != nil {
 		return row, err
 	}
-	pr.misses++
-	if pr.misses == pr.rebuildAt {
-		// Reading the table's keys costs at most a few steps for each miss so far.
-		size := min(pr.misses*filterBytesPerMiss, maxFilterBytes)
-		p.Versions.CloseFilter(pr.filter)
-		pr.filter, err = p.Versions.OpenFilter(store, size, pr.misses*filterGrowth)
-		if size < maxFilterBytes || pr.filter == nil {
-			pr.rebuildAt *= filterGrowth
-		}
+	probe.misses++
+	if probe.misses == probe.rebuildAt {
+		err = probe.rebuildFilter(p.Versions, relation)
 	}
 	return row, err
 }
 
-func (p *Participant) closeFilters() {
-	for _, pr := range p.probers {
-		p.Versions.CloseFilter(pr.filter)
+func (p *Participant) probeOf(relation []byte) *absenceProbe {
+	if probe := p.probes[string(relation)]; probe != nil {
+		return probe
 	}
-	p.probers = nil
+	if p.probes == nil {
+		p.probes = map[string]*absenceProbe{}
+	}
+	probe := &absenceProbe{rebuildAt: firstFilterAt}
+	p.probes[string(relation)] = probe
+	return probe
+}
+
+// rebuildFilter gives up if the relation has many more keys than there were misses, so
+// that reading its keys costs at most a few steps for each miss.
+func (probe *absenceProbe) rebuildFilter(versions *mvcc.Versions, relation []byte) (err error) {
+	size := min(probe.misses*filterBytesPerMiss, maxFilterBytes)
+	versions.CloseFilter(probe.filter)
+	probe.filter, err = versions.OpenFilter(relation, size, probe.misses*filterGrowth)
+	if size < maxFilterBytes || probe.filter == nil {
+		probe.rebuildAt *= filterGrowth
+	}
+	return err
+}
+
+func (p *Participant) closeFilters() {
+	for _, probe := range p.probes {
+		p.Versions.CloseFilter(probe.filter)
+	}
+	p.probes = nil
 }

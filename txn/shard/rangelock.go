@@ -10,37 +10,38 @@ import (
 )
 
 const (
-	// MaxRowLocks is how many locks a participant may keep across a spill
+	// MaxRowLocks is how many row locks a participant may keep across a spill
 	// before they are escalated.
 	MaxRowLocks = 1024
-	// maxRangeLocks is how many range locks a participant places before it range locks whole tables.
+	// maxRangeLocks is how many range locks a participant takes before it locks whole relations.
 	maxRangeLocks = 8192
 )
 
-// range lock is a lock on a range. It has no queue: others wait at its owner's gate.
-// Two-phase locking reads under range locks, and escalated row locks become range locks.
+// rangeLock is a lock on a range of keys. Two-phase locking reads under such locks, and
+// row locks are escalated to them. It has no queue: whoever it blocks waits for its
+// transaction's id instead (see package locks).
 type rangeLock struct {
 	txn    uint64
 	mode   lockmgr.Mode
 	subtxn uint32
 }
 
-// stops reports whether another's range lock holds up a request.
-func (f rangeLock) stops(mode lockmgr.Mode) bool {
-	switch mode {
+// blocks reports whether the lock conflicts with another transaction's request.
+func (l rangeLock) blocks(request lockmgr.Mode) bool {
+	switch request {
 	case Write:
-		return f.mode >= Read
+		return l.mode == Read || l.mode == ReadToWrite
 	case ReadToWrite:
-		return f.mode == ReadToWrite
+		return l.mode == ReadToWrite
 	}
-	return Policy.Conflicts[mode].Has(f.mode)
+	return Policy.Conflicts[request].Has(l.mode)
 }
 
-// findRangeBlocker returns a transaction whose range lock stops a request, or 0. p.mu
-// must be held.
+// findRangeBlocker returns a transaction whose range lock conflicts with a request, or 0.
+// p.mu must be held.
 func (p *Participant) findRangeBlocker(r interval.Range, mode lockmgr.Mode) (blocker uint64) {
 	p.rangeLocks.Overlaps(r, 0, func(n *interval.Node[rangeLock]) bool {
-		if n.Value.txn != p.txn.ID && n.Value.stops(mode) {
+		if n.Value.txn != p.txn.ID && n.Value.blocks(mode) {
 			blocker = n.Value.txn
 		}
 		return blocker == 0
@@ -56,95 +57,113 @@ func (p *Participant) RangeLockBlocker(key []byte, mode lockmgr.Mode) (blocker u
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	return p.findRangeBlocker(interval.Range{Start: view(key)}, mode)
+	return p.findRangeBlocker(interval.Range{Start: borrowString(key)}, mode)
 }
 
-// LockRange keeps others from writing in r until the transaction ends. If it cannot
-// yet, it returns a key that another has written or a transaction to wait for.
-func (p *Participant) LockRange(r interval.Range, mode lockmgr.Mode) (written []byte, blocker uint64) {
-	store := keyspace.RelationOf(r.Start)
-	if p.wholeRelations[store] {
+// LockRange keeps others from writing in r until the transaction ends. It never waits.
+// If it cannot have the lock yet, it returns a key in r that another transaction has
+// written, or a transaction with a conflicting range lock, or both.
+func (p *Participant) LockRange(r interval.Range, mode lockmgr.Mode) (writtenKey []byte, blocker uint64) {
+	relation := keyspace.RelationOf(r.Start)
+	if p.wholeRelations[relation] {
 		return nil, 0
 	}
 	widen := len(p.heldRanges) >= maxRangeLocks
 	if widen {
-		r = interval.Range{Start: store, End: string(storage.PrefixEnd([]byte(store)))}
+		r = interval.Range{Start: relation, End: string(storage.PrefixEnd([]byte(relation)))}
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	lacking := p.rangeLocks.Overlaps(r, 0, func(n *interval.Node[rangeLock]) bool {
-		return n.Value.txn != p.txn.ID || n.Value.mode < mode || !n.Covers(r)
-	})
-	if !lacking {
+	if p.holdsRange(r, mode) {
 		return nil, 0
 	}
+	writtenKey = p.findOthersIntent(r)
+	blocker = p.findRangeBlocker(r, mode)
+	if writtenKey != nil || blocker != 0 {
+		return writtenKey, blocker
+	}
+	p.addRangeLock(r, mode, wholeTxn) // what was read still counts after a rollback to a savepoint
+	if widen {
+		if p.wholeRelations == nil {
+			p.wholeRelations = map[string]bool{}
+		}
+		p.wholeRelations[relation] = true
+	}
+	return nil, 0
+}
+
+// holdsRange reports whether one of the transaction's range locks covers a request. p.mu must be held.
+func (p *Participant) holdsRange(r interval.Range, mode lockmgr.Mode) (held bool) {
+	p.rangeLocks.Overlaps(r, 0, func(n *interval.Node[rangeLock]) bool {
+		held = n.Value.txn == p.txn.ID && n.Value.mode >= mode && n.Covers(r)
+		return !held
+	})
+	return held
+}
+
+// findOthersIntent returns a key in r that another transaction has written, or nil. p.mu must be held.
+func (p *Participant) findOthersIntent(r interval.Range) (writtenKey []byte) {
 	p.intents.Ascend(r.Start, func(key string, in *intent) bool {
 		if !r.Covers(interval.Range{Start: key}) {
 			return false
 		}
 		if in.owner != p {
-			written = in.Key
+			writtenKey = in.Key
 		}
-		return written == nil
+		return writtenKey == nil
 	})
-	blocker = p.findRangeBlocker(r, mode)
-	if written != nil || blocker != 0 {
-		return written, blocker
-	}
-	p.addRangeLock(r, mode, 0)
-	if widen {
-		if p.wholeRelations == nil {
-			p.wholeRelations = map[string]bool{}
-		}
-		p.wholeRelations[store] = true
-	}
-	return nil, 0
+	return writtenKey
 }
 
+// addRangeLock needs p.mu held.
 func (p *Participant) addRangeLock(r interval.Range, mode lockmgr.Mode, subtxn uint32) {
-	p.heldRanges = append(p.heldRanges, p.rangeLocks.Insert(r, rangeLock{p.txn.ID, mode, subtxn}))
+	node := p.rangeLocks.Insert(r, rangeLock{txn: p.txn.ID, mode: mode, subtxn: subtxn})
+	p.heldRanges = append(p.heldRanges, node)
 	p.rangeLockCount.Add(1)
 }
 
-// Escalate replaces row locks, if there are many, by one range lock for each table
+// Escalate replaces row locks, if there are many, by one range lock for each relation
 // and mode, from the least key to the greatest. That never waits: whoever holds
-// a key in between keeps it, and only new requests are stopped.
+// a key in between keeps it, and only new requests are blocked.
 func (p *Participant) Escalate() {
 	if len(p.locks) <= MaxRowLocks {
 		return
 	}
 	type group struct {
-		store string
-		mode  lockmgr.Mode
+		relation string
+		mode     lockmgr.Mode
 	}
-	type hull struct {
+	type extent struct {
 		least, greatest string
-		subtxn          uint32
+		subtxn          uint32 // of the group's first lock
 	}
-	hulls := map[group]hull{}
+	extents := map[group]extent{}
 	var replaced []heldLock
 	p.locks = slices.DeleteFunc(p.locks, func(held heldLock) bool {
-		key := held.lock.Key()
 		if held.mode == Write {
 			return false
 		}
+		key := held.lock.Key()
 		g := group{keyspace.RelationOf(key), held.mode}
-		h, ok := hulls[g]
-		if !ok {
-			h = hull{key, key, held.subtxn}
+		e, known := extents[g]
+		if !known {
+			e = extent{least: key, greatest: key, subtxn: held.subtxn}
 		}
-		hulls[g] = hull{min(h.least, key), max(h.greatest, key), h.subtxn}
+		e.least = min(e.least, key)
+		e.greatest = max(e.greatest, key)
+		extents[g] = e
 		replaced = append(replaced, held)
 		return true
 	})
 	p.mu.Lock()
-	for g, h := range hulls {
-		p.addRangeLock(interval.Range{Start: h.least, End: h.greatest + "\x00"}, g.mode, h.subtxn)
+	for g, e := range extents {
+		p.addRangeLock(interval.Range{Start: e.least, End: e.greatest + "\x00"}, g.mode, e.subtxn)
 	}
 	p.mu.Unlock()
-	p.release(replaced)
+	p.release(replaced) // only now that the range locks stand in for them
 }
 
+// releaseRangeLocks releases those of the given subtransaction and later ones.
 func (p *Participant) releaseRangeLocks(subtxn uint32) {
 	if len(p.heldRanges) == 0 {
 		return
@@ -161,7 +180,7 @@ func (p *Participant) releaseRangeLocks(subtxn uint32) {
 	})
 }
 
-// RangeLock is a lock on a key or a range.
+// RangeLock describes a range lock, for listings.
 type RangeLock struct {
 	interval.Range
 	Mode lockmgr.Mode
@@ -172,7 +191,7 @@ type RangeLock struct {
 func (s *Shard) RangeLocks() (list []RangeLock) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.rangeLocks.Overlaps(interval.Range{End: "\xff"}, 0, func(n *interval.Node[rangeLock]) bool {
+	s.rangeLocks.Overlaps(interval.AllKeys, 0, func(n *interval.Node[rangeLock]) bool {
 		list = append(list, RangeLock{n.Range, n.Value.mode, n.Value.txn})
 		return true
 	})

@@ -2,23 +2,39 @@ package shard
 
 import (
 	"bytes"
+	"math"
 
 	"github.com/txdb/txdb/mvcc"
 )
 
-// Intent returns the write of key in memory that r sees, and whether it is this
-// transaction's.
-func (p *Participant) Intent(key []byte, r *mvcc.Reader) (w *mvcc.Write, own bool) {
+// visibleIntent returns the write of key in memory that r sees, if any, and whether it is
+// this transaction's.
+func (p *Participant) visibleIntent(key []byte, r *mvcc.Reader) (w *mvcc.Write, own bool) {
 	if !p.hasWrites() && !r.Dirty {
 		return nil, false
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.indexAppended(key)
-	if in, _ := p.intents.Get(view(key)); in != nil {
+	if in, _ := p.intents.Get(borrowString(key)); in != nil {
 		return in.seenBy(p, r), in.owner == p
 	}
 	return nil, false
+}
+
+// getIntent is visibleIntent in the form of a row.
+func (p *Participant) getIntent(key []byte, r *mvcc.Reader) (row mvcc.Row, found bool) {
+	w, own := p.visibleIntent(key, r)
+	if w == nil {
+		return mvcc.Row{}, false
+	}
+	return intentRow(w, own), true
+}
+
+// OwnIntent returns this transaction's last write of key, if that is in memory.
+func (p *Participant) OwnIntent(key []byte) *mvcc.Write {
+	w, _ := p.visibleIntent(key, &mvcc.Reader{Before: math.MaxUint32})
+	return w
 }
 
 // OwnWrites returns this transaction's writes of key that are in memory, the newest first.
@@ -26,7 +42,7 @@ func (p *Participant) OwnWrites(key []byte) (writes []mvcc.Version) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.indexAppended(key)
-	for in, _ := p.intents.Get(view(key)); in != nil && in.owner == p; in = in.earlier {
+	for in, _ := p.intents.Get(borrowString(key)); in != nil && in.owner == p; in = in.earlier {
 		writes = append(writes, mvcc.Version{Change: in.Change, Statement: in.Statement})
 	}
 	return writes
@@ -35,15 +51,15 @@ func (p *Participant) OwnWrites(key []byte) (writes []mvcc.Version) {
 // Get returns key as r sees it, intents included. The row may not be live, and
 // its Key is not set.
 func (p *Participant) Get(key []byte, r *mvcc.Reader) (mvcc.Row, error) {
-	if w, own := p.Intent(key, r); w != nil {
-		return intentRow(w, own), nil
+	if row, found := p.getIntent(key, r); found {
+		return row, nil
 	}
 	if err := p.awaitSpillOf(key); err != nil {
 		return mvcc.Row{}, err
 	}
 	v, err := p.Versions.Get(key, r)
 	if v.Spill != nil && v.Spill != r.Own {
-		v.Commit = mvcc.Latest
+		v.Commit = mvcc.Latest // a dirty read of another's write
 	}
 	return mvcc.Row{Change: v.Change, Commit: v.Commit}, err
 }
@@ -117,18 +133,25 @@ func (p *Participant) OthersIntents(span mvcc.Span, last []byte) (keys [][]byte)
 	return keys
 }
 
+// eachIntent visits every transaction's latest intents in span, in the span's direction
+// and up to last if that is not nil, while visit returns true.
 func (p *Participant) eachIntent(span mvcc.Span, last []byte, visit func(*intent) bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.indexAppended(span.Start)
-	within := func(in *intent) bool { return last == nil || !span.Precedes(last, in.Key) }
+	start, end := borrowString(span.Start), borrowString(span.End)
+	step := func(key string, in *intent) bool {
+		if span.Reverse && key == end {
+			return true // Descend starts at the bound, which is outside the span
+		}
+		if key < start || key >= end || last != nil && span.Precedes(last, in.Key) {
+			return false
+		}
+		return visit(in)
+	}
 	if span.Reverse {
-		p.intents.Descend(view(span.End), func(key string, in *intent) bool {
-			return key == view(span.End) || key >= view(span.Start) && within(in) && visit(in)
-		})
+		p.intents.Descend(end, step)
 	} else {
-		p.intents.Ascend(view(span.Start), func(key string, in *intent) bool {
-			return key < view(span.End) && within(in) && visit(in)
-		})
+		p.intents.Ascend(start, step)
 	}
 }

@@ -10,15 +10,18 @@ import (
 // lockBytes is what a lock is taken to cost beyond its key.
 const lockBytes = 160
 
+// heldLock is one mode in which a participant has locked a key.
 type heldLock struct {
 	lock   *lockmgr.Lock
 	mode   lockmgr.Mode
 	subtxn uint32
-	// used, if set, spares a search for the intent that this Write lock was taken for.
-	used bool
+	// hasIntent, if set, spares a search for the intent that this Write lock was taken for.
+	hasIntent bool
 }
 
-// Lock locks a key. taken is false if the mode was held already.
+// LockKey takes a row lock, or a key's Write lock, until the transaction ends or the
+// subtransaction is rolled back. taken is false if the mode was held already. The caller
+// of a row lock must then ask RangeLockBlocker, since escalated locks are not in the queue.
 func (p *Participant) LockKey(key []byte, mode lockmgr.Mode, wait bool) (taken bool, err error) {
 	lock, err := p.Locks.Acquire(p.txn.Owner, key, mode, wait)
 	if lock != nil {
@@ -51,6 +54,7 @@ func (p *Participant) release(locks []heldLock) {
 	}
 }
 
+// releaseLocks releases the key locks of the given subtransaction and later ones.
 func (p *Participant) releaseLocks(subtxn uint32) {
 	n := len(p.locks)
 	for n > 0 && p.locks[n-1].subtxn >= subtxn {
@@ -62,38 +66,40 @@ func (p *Participant) releaseLocks(subtxn uint32) {
 	p.locks = p.locks[:n]
 }
 
-// ReleaseWritten drops the intents of a commit that is in the stores, and the
-// locks on their keys. Whoever takes one next learns of the commit from the
-// key's new version. Other locks have no such witness, and must stay until the
-// commit is visible.
+// ReleaseWritten drops the intents of a commit that is in the stores, and releases all
+// locks on their keys. That is safe before the commit is visible, because whoever locks
+// such a key next finds its new version. A key that was only locked has no such version,
+// so its locks must stay until the commit is visible.
 func (p *Participant) ReleaseWritten() {
 	if !p.hasWrites() {
 		return
 	}
-	p.undoWrites(0)
+	p.undoWrites(wholeTxn)
 	for _, held := range p.locks {
 		if held.mode == Write {
-			// The entries stay: releasing what is not held does nothing.
-			held.lock.Release(p.txn.Owner, ^lockmgr.Modes(0))
+			// The entries of p.locks stay: releasing what is not held does nothing.
+			held.lock.Release(p.txn.Owner, lockmgr.AllModes)
 		}
 	}
 }
 
-// takeRedundantLocks removes from p.locks, and returns, those that the spilled
-// form of the intents from the given key up will stand in for.
+// takeRedundantLocks removes from p.locks, and returns, the locks that a spill of the
+// intents from the given key up makes needless. A spilled version blocks others itself.
 func (p *Participant) takeRedundantLocks(from []byte) (redundant []heldLock) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.locks = slices.DeleteFunc(p.locks, func(held heldLock) bool {
-		if held.lock.Key() < string(from) || !held.used && !p.impliedByIntent(held) {
-			return false
+		isRedundant := held.lock.Key() >= string(from) && (held.hasIntent || p.impliedByIntent(held))
+		if isRedundant {
+			redundant = append(redundant, held)
 		}
-		redundant = append(redundant, held)
-		return true
+		return isRedundant
 	})
 	return redundant
 }
 
+// impliedByIntent reports whether the transaction's write of a key blocks all that a
+// lock on it does, for as long. p.mu must be held.
 func (p *Participant) impliedByIntent(held heldLock) bool {
 	in, _ := p.intents.Get(held.lock.Key())
 	if in == nil || in.owner != p {

@@ -1,10 +1,14 @@
-// Package shard holds what running transactions have on one shard: row locks,
-// intents (uncommitted writes) and range locks (locks on ranges). It is internal to
-// txdb.
+// Package shard holds what running transactions have on one shard: row locks, range locks
+// and intents, which are uncommitted writes. All of it is in memory. It is internal to txdb.
 //
-// Snapshot reads need none of this, apart from the reader's own intents. A key
-// has intents of one transaction at most, which holds its Write lock, or is the
-// only one that can reach the table.
+// A transaction works on a Shard through a Participant of its own. It calls LockKey before
+// it writes a key, Write to leave the intent, and Get or Scan to read stored versions with
+// its intents laid over them. At commit, Writes returns the intents to be stored.
+//
+// Invariant: a key has intents of one transaction at most. That transaction holds the key's
+// Write lock, or is the only one that can reach the relation.
+//
+// Snapshot reads need none of this, apart from the reader's own intents.
 package shard
 
 import (
@@ -31,7 +35,7 @@ const (
 	Write
 	// Read waits for writers. As a range lock it also keeps them out.
 	Read
-	// ReadToWrite is a Read range lock that excludes its like, so that two
+	// ReadToWrite is a Read range lock that also conflicts with itself, so that two
 	// transactions about to write the same keys queue instead of deadlocking.
 	ReadToWrite
 )
@@ -50,12 +54,12 @@ var Policy = &lockmgr.Policy{Conflicts: []lockmgr.Modes{
 // Shard is one shard's versions and the state of its running transactions.
 type Shard struct {
 	Versions *mvcc.Versions
-	Locks    *lockmgr.Table
+	Locks    *lockmgr.Table // on single keys
 
 	mu             sync.Mutex
 	intents        btree.Map[string, *intent] // each key's latest
 	rangeLocks     interval.Tree[rangeLock]
-	rangeLockCount atomic.Int32
+	rangeLockCount atomic.Int32 // lets a row lock skip mu while there are none
 }
 
 // New returns a shard whose waits belong to graph.
@@ -67,7 +71,7 @@ func New(versions *mvcc.Versions, graph *lockmgr.Graph) *Shard {
 type Txn struct {
 	ID     uint64
 	Owner  *lockmgr.Owner
-	Subtxn uint32      // rises at each savepoint
+	Subtxn uint32      // the number of the current subtransaction; rises at each savepoint
 	Spill  *mvcc.Spill // nil until it spills
 	Bytes  int         // roughly the memory taken since it last spilled
 	// AppendedBytes is the part of Bytes that came through Participant.Append.
@@ -79,20 +83,22 @@ type Txn struct {
 const wholeTxn = 0
 
 // Participant is one transaction's work on one shard. After Finish it can serve
-// the next transaction.
+// the next transaction. One goroutine at a time uses it.
 type Participant struct {
 	*Shard
 	txn *Txn
 
-	log            []*intent                    // in the order written
-	appended       btree.Map[string, *mvcc.Run] // writes that are not intents yet, by table
-	behind         *backgroundSpill
-	slab           slab
+	log        []*intent                    // in the order written
+	arena      intentArena                  // holds those intents
+	appended   btree.Map[string, *mvcc.Run] // writes that are not intents yet, by relation
+	background *backgroundSpill             // nil unless one is running or has failed
+	final      []*mvcc.Write                // reused by Writes
+
 	locks          []heldLock // in the order taken
 	heldRanges     []*interval.Node[rangeLock]
-	wholeRelations map[string]bool    // the stores that one Read range lock covers
-	probers        map[string]*prober // by store
-	final          []*mvcc.Write      // reused by Writes
+	wholeRelations map[string]bool // the relations that one of heldRanges covers whole
+
+	probes map[string]*absenceProbe // by relation
 }
 
 // NewParticipant returns txn's participant on s.
@@ -107,22 +113,30 @@ func (p *Participant) RollbackTo(subtxn uint32) {
 
 // Finish drops everything that the transaction has here.
 func (p *Participant) Finish() {
-	if p.hasWrites() || len(p.heldRanges)+len(p.locks) > 0 {
-		p.RollbackTo(0)
+	if p.hasWrites() || len(p.heldRanges) > 0 || len(p.locks) > 0 {
+		p.RollbackTo(wholeTxn)
 	}
 	p.closeFilters()
-	p.log, p.locks, p.final = reuse(p.log), reuse(p.locks), reuse(p.final)
-	p.behind, p.slab, p.wholeRelations = nil, slab{}, nil
+	p.log = reuse(p.log)
+	p.locks = reuse(p.locks)
+	p.final = reuse(p.final)
+	p.arena = intentArena{}
+	p.background = nil
+	p.wholeRelations = nil
 }
+
+// maxReusedLen bounds the slices that a participant keeps for the next transaction.
+const maxReusedLen = 256
 
 // reuse empties a slice, keeping its memory unless that is large.
 func reuse[T any](s []T) []T {
-	if cap(s) > 256 {
+	if cap(s) > maxReusedLen {
 		return nil
 	}
 	clear(s)
 	return s[:0]
 }
 
-// view returns key as a string that must not outlive key's contents.
-func view(key []byte) string { return unsafe.String(unsafe.SliceData(key), len(key)) }
+// borrowString returns key as a string without copying it. The bytes must not change
+// while the string is in use.
+func borrowString(key []byte) string { return unsafe.String(unsafe.SliceData(key), len(key)) }

@@ -20,14 +20,14 @@ func keys(from, to int) interval.Range {
 	return interval.Range{Start: string(key(from)), End: string(key(to))}
 }
 
-func TestFencesAndWritesExcludeEachOther(t *testing.T) {
+func TestRangeLocksAndWritesExcludeEachOther(t *testing.T) {
 	a, b := twoParticipants()
 	a.Write(key(5), mvcc.Content{}, 1)
 	if written, _ := b.LockRange(keys(0, 6), Read); string(written) != string(key(5)) {
-		t.Errorf("a rangeLock over an intent met %q", written)
+		t.Errorf("a range lock over an intent met %q", written)
 	}
 	if written, blocker := b.LockRange(keys(0, 5), ReadToWrite); written != nil || blocker != 0 {
-		t.Error("a rangeLock beside an intent was refused")
+		t.Error("a range lock beside an intent was refused")
 	}
 	_, reading := a.LockRange(keys(3, 4), Read)
 	_, aboutToWrite := a.LockRange(keys(4, 9), ReadToWrite)
@@ -36,17 +36,17 @@ func TestFencesAndWritesExcludeEachOther(t *testing.T) {
 	}
 	b.Finish()
 	if a.Write(key(4), mvcc.Content{}, 1) != 0 {
-		t.Error("a rangeLock outlived its transaction")
+		t.Error("a range lock outlived its transaction")
 	}
 }
 
-func TestManyFencesBecomeOne(t *testing.T) {
+func TestManyRangeLocksBecomeOne(t *testing.T) {
 	a, b := twoParticipants()
 	for k := range 2 * maxRangeLocks {
 		a.LockRange(keys(k, k+1), Read)
 	}
 	if n := len(a.RangeLocks()); n > maxRangeLocks+1 || b.Write(key(2*maxRangeLocks-1), mvcc.Content{}, 1) != 1 {
-		t.Errorf("%d rangeLocks, or the last read is not covered", n)
+		t.Errorf("%d range locks, or the last read is not covered", n)
 	}
 }
 
@@ -59,7 +59,9 @@ func TestEscalationKeepsModesAndSavepoints(t *testing.T) {
 		}
 	}
 	a.Escalate()
-	got := fmt.Sprint(len(a.Locks.Requests()), b.RangeLockBlocker(key(MaxRowLocks), ForUpdate), b.RangeLockBlocker(key(0), ForShare), b.RangeLockBlocker(key(MaxRowLocks+1), ForUpdate))
+	inside, compatible := b.RangeLockBlocker(key(MaxRowLocks), ForUpdate), b.RangeLockBlocker(key(0), ForShare)
+	outside := b.RangeLockBlocker(key(MaxRowLocks+1), ForUpdate)
+	got := fmt.Sprint(len(a.Locks.Requests()), inside, compatible, outside)
 	a.RollbackTo(1)
 	if got != "0 1 0 0" || b.RangeLockBlocker(key(0), ForUpdate) != 0 {
 		t.Errorf("got %s, and %v after the rollback", got, a.RangeLocks())

@@ -12,37 +12,41 @@ import (
 // backgroundSpill stores appended writes while their transaction goes on
 // loading. Nobody else can reach them, so only their owner's reads wait for it.
 type backgroundSpill struct {
-	stores []string // in order
-	done   sync.WaitGroup
-	// err stays for the rest of the transaction, as the writes are gone.
+	relations []string // their prefixes, in order
+	done      sync.WaitGroup
+	// err stays for the rest of the transaction, as the writes are lost.
 	err error
 }
 
-func (p *Participant) spillBehind(stamp mvcc.Timestamp) {
-	b, spill, runs := &backgroundSpill{stores: p.appended.Keys()}, p.txn.Spill, p.appended.Values()
-	p.behind = b
+func (p *Participant) spillInBackground(stamp mvcc.Timestamp) {
+	b := &backgroundSpill{relations: p.appended.Keys()}
+	spill := p.txn.Spill
+	runs := p.appended.Values()
+	p.background = b
 	p.appended.Clear()
 	b.done.Go(func() { b.err = p.Versions.SpillRuns(spill, runs, stamp) })
 }
 
 // AwaitSpill waits until all that was spilled is in the store.
 func (p *Participant) AwaitSpill() error {
-	if b := p.behind; b != nil {
-		b.done.Wait()
-		if b.err != nil {
-			return b.err
-		}
-		p.behind = nil
-	}
-	return nil
-}
-
-// awaitSpillOf precedes a read of the store that key belongs to.
-func (p *Participant) awaitSpillOf(key []byte) error {
-	if p.behind == nil {
+	b := p.background
+	if b == nil {
 		return nil
 	}
-	if _, found := slices.BinarySearch(p.behind.stores, view(keyspace.RelationOf(key))); !found {
+	b.done.Wait()
+	if b.err == nil {
+		p.background = nil
+	}
+	return b.err
+}
+
+// awaitSpillOf must precede a read of the relation that key belongs to.
+func (p *Participant) awaitSpillOf(key []byte) error {
+	if p.background == nil {
+		return nil
+	}
+	_, spilling := slices.BinarySearch(p.background.relations, borrowString(keyspace.RelationOf(key)))
+	if !spilling {
 		return nil
 	}
 	return p.AwaitSpill()
@@ -56,7 +60,8 @@ func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp)
 		return err
 	}
 	if p.appended.Len() > 0 {
-		p.spillBehind(reserve(1))
+		stamp := reserve(1)
+		p.spillInBackground(stamp)
 	}
 	indexed := p.indexedFrom(from)
 	if len(indexed) == 0 {
@@ -68,13 +73,14 @@ func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp)
 			writes = append(writes, &in.Write)
 		}
 	}
-	if err := p.Versions.Spill(p.txn.Spill, writes, reserve(len(writes)+1)); err != nil {
+	firstStamp := reserve(len(writes) + 1)
+	if err := p.Versions.Spill(p.txn.Spill, writes, firstStamp); err != nil {
 		return err
 	}
 	redundant := p.takeRedundantLocks(from)
 	p.mu.Lock()
 	for _, in := range indexed {
-		p.intents.Delete(view(in.Key))
+		p.intents.Delete(borrowString(in.Key))
 	}
 	p.mu.Unlock()
 	p.log = slices.DeleteFunc(p.log, func(in *intent) bool { return bytes.Compare(in.Key, from) >= 0 })
@@ -83,19 +89,23 @@ func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp)
 	return nil
 }
 
-// repack moves the intents that remain to a new slab, as each keeps its whole slab in memory.
+// repack copies the intents that remain out of the arena, as each would keep a whole block in memory.
 func (p *Participant) repack() {
-	p.slab, p.final = slab{}, nil
+	p.arena = intentArena{}
+	p.final = nil
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	copies := make(map[*intent]*intent, len(p.log))
 	log := make([]*intent, len(p.log))
 	for i, in := range p.log {
 		moved := *in
-		moved.Key, moved.Change, moved.earlier = bytes.Clone(in.Key), bytes.Clone(in.Change), copies[in.earlier]
-		copies[in], log[i] = &moved, &moved
+		moved.Key = bytes.Clone(in.Key)
+		moved.Change = bytes.Clone(in.Change)
+		moved.earlier = copies[in.earlier]
+		copies[in] = &moved
+		log[i] = &moved
 		if !moved.superseded {
-			p.intents.Set(view(moved.Key), &moved)
+			p.intents.Set(borrowString(moved.Key), &moved)
 		}
 	}
 	p.log = log
@@ -109,7 +119,7 @@ func (p *Participant) indexedFrom(from []byte) (indexed []*intent) {
 	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.intents.Ascend(view(from), func(_ string, in *intent) bool {
+	p.intents.Ascend(borrowString(from), func(_ string, in *intent) bool {
 		if in.owner == p {
 			indexed = append(indexed, in)
 		}

@@ -25,6 +25,7 @@ type Failure struct {
 
 func (f *Failure) Error() string { return f.Reason }
 
+// failIfDoomed returns tx's failure, if it has one. during is the end of PostgreSQL's reason code.
 func (tx *Tx) failIfDoomed(during string) error {
 	if tx.doomed == nil {
 		return nil
@@ -46,12 +47,13 @@ func (tr *Tracker) conflictOut(tx, writer *Tx, key string) error {
 	if tx.readOnly && writer.committed != 0 && !writer.endangers(tx) {
 		return nil // tx can simply be placed before the writer
 	}
-	return tr.flag(tx, tx, writer, key)
+	return tr.addConflict(tx, tx, writer, key)
 }
 
-// flag records a conflict that actor found. If that completes a dangerous
-// structure the writer fails, unless it is past failing; then the reader does.
-func (tr *Tracker) flag(actor, reader, writer *Tx, key string) error {
+// addConflict records a conflict that a read or write by actor has found. If that completes
+// a dangerous structure the writer fails, unless it is already prepared; then the reader does.
+func (tr *Tracker) addConflict(actor, reader, writer *Tx, key string) error {
+	// A conflict with the summary is checked anew, since the summary changes.
 	if _, known := reader.out[writer]; known && reader != tr.summary && writer != tr.summary {
 		return nil
 	}
@@ -63,7 +65,7 @@ func (tr *Tracker) flag(actor, reader, writer *Tx, key string) error {
 		case writer.prepared == 0:
 			writer.doomed = &Failure{Conflicts: structure}
 		case reader.safeUnlessItWrites(writer):
-			reader.ifWrites = &Failure{fmt.Sprintf("Canceled on conflict out to pivot %d, during write.", writer.Txn), structure}
+			reader.failureOnWrite = &Failure{fmt.Sprintf("Canceled on conflict out to pivot %d, during write.", writer.Txn), structure}
 		default:
 			return &Failure{fmt.Sprintf("Canceled on conflict out to pivot %d, during read.", writer.Txn), structure}
 		}
@@ -79,6 +81,7 @@ func (tx *Tx) safeUnlessItWrites(pivot *Tx) bool {
 	return tx.rowsOnly && !tx.wrote && pivot.committed != 0 && !pivot.endangers(tx)
 }
 
+// link adds an edge to the conflict graph.
 func link(reader, writer *Tx, key string) {
 	put(&reader.out, writer, key)
 	put(&writer.in, reader, key)
@@ -91,11 +94,12 @@ func dangerousStructure(reader, writer *Tx, edge Conflict) []Conflict {
 	if writer.recovered {
 		return []Conflict{edge}
 	}
-	if writer.firstOut != 0 {
-		return []Conflict{edge, writer.firstOutEdge}
+	if writer.earliestOut != 0 {
+		return []Conflict{edge, writer.earliestOutEdge}
 	}
 	for t2 := range writer.out {
-		if t2.prepared != 0 && !reader.committedBefore(t2) && !writer.committedBefore(t2) && reader.couldFollow(t2) {
+		commitsFirst := t2.prepared != 0 && !reader.committedBefore(t2) && !writer.committedBefore(t2)
+		if commitsFirst && reader.couldFollow(t2) {
 			return []Conflict{edge, conflict(writer, t2)}
 		}
 	}
@@ -131,25 +135,28 @@ func (tx *Tx) checkCommit() error {
 		if pivot.committed != 0 || pivot.doomed != nil {
 			continue
 		}
-		if structure := pivot.threatThrough(tx); structure != nil && pivot.prepared != 0 {
-			return &Failure{"Canceled on commit attempt with conflict in from prepared pivot.", structure}
-		} else if structure != nil {
-			pivots = append(pivots, pivot)
+		structure := pivot.structureAsPivot(tx)
+		if structure == nil {
+			continue
 		}
+		if pivot.prepared != 0 {
+			return &Failure{"Canceled on commit attempt with conflict in from prepared pivot.", structure}
+		}
+		pivots = append(pivots, pivot)
 	}
-	// In a fixed order, because one pivot's doom can spare the next.
+	// In a fixed order, because dooming one pivot can make it needless to doom the next.
 	slices.SortFunc(pivots, func(a, b *Tx) int { return cmp.Compare(a.Txn, b.Txn) })
 	for _, pivot := range pivots {
-		if structure := pivot.threatThrough(tx); structure != nil {
+		if structure := pivot.structureAsPivot(tx); structure != nil {
 			pivot.doomed = &Failure{Conflicts: structure}
 		}
 	}
 	return nil
 }
 
-// threatThrough returns a structure t0 -> tx -> last in which t0 may still
+// structureAsPivot returns a dangerous structure t0 -> tx -> last in which t0 may still
 // commit after last, or nil.
-func (tx *Tx) threatThrough(last *Tx) []Conflict {
+func (tx *Tx) structureAsPivot(last *Tx) []Conflict {
 	if tx.recovered {
 		return []Conflict{conflict(tx, last)}
 	}
@@ -161,18 +168,19 @@ func (tx *Tx) threatThrough(last *Tx) []Conflict {
 	return nil
 }
 
-// settleConflicts drops the conflicts that tx's commit makes needless, keeping
+// pruneConflicts drops the conflicts that tx's commit makes needless, keeping
 // of those out to committed transactions only the earliest.
-func (tx *Tx) settleConflicts() {
+func (tx *Tx) pruneConflicts() {
 	if tx.recovered {
-		tx.firstOut = 1
+		tx.earliestOut = 1 // earlier than anything
 	}
 	for writer := range tx.out {
 		if writer.committed == 0 {
 			continue
 		}
-		if !tx.readOnly && (tx.firstOut == 0 || writer.prepared < tx.firstOut) {
-			tx.firstOut, tx.firstOutEdge = writer.prepared, conflict(tx, writer)
+		if !tx.readOnly && (tx.earliestOut == 0 || writer.prepared < tx.earliestOut) {
+			tx.earliestOut = writer.prepared
+			tx.earliestOutEdge = conflict(tx, writer)
 		}
 		delete(tx.out, writer)
 		delete(writer.in, tx)
@@ -183,4 +191,23 @@ func (tx *Tx) settleConflicts() {
 			delete(reader.out, tx)
 		}
 	}
+}
+
+// Conflicts lists the read/write conflicts that are being tracked.
+func (tr *Tracker) Conflicts() []Conflict {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	var conflicts []Conflict
+	for e := tr.active.Front(); e != nil; e = e.Next() {
+		tx := e.Value.(*Tx)
+		for writer := range tx.out {
+			conflicts = append(conflicts, conflict(tx, writer))
+		}
+		for reader := range tx.in {
+			if reader.committed != 0 {
+				conflicts = append(conflicts, conflict(reader, tx))
+			}
+		}
+	}
+	return conflicts
 }

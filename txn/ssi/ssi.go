@@ -7,8 +7,9 @@
 //	T0 --rw--> pivot --rw--> T2 (commits first)
 //
 // The rules for which transaction fails, and when, are PostgreSQL's. Finding the
-// conflicts differs. Writes leave marks just as reads do, on exact key ranges,
-// and both stay until no overlapping transaction runs. Whichever of a read and a
+// conflicts differs. A read leaves a mark, which is PostgreSQL's SIRead lock but on an
+// exact key range. Here a write leaves a mark too, and both kinds stay until no
+// overlapping transaction runs. Whichever of a read and a
 // write comes second finds the other's mark, so nothing depends on what an
 // iterator saw, on who wrote a stored version, or on which shard holds a key.
 //
@@ -22,7 +23,6 @@ package ssi
 
 import (
 	"container/list"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -41,8 +41,8 @@ type Tracker struct {
 	retainedMarks int
 	// summary stands for committed transactions that there was no room to retain.
 	summary *Tx
-	// forgotten is the latest commit whose marks are gone.
-	forgotten mvcc.Timestamp
+	// lastReleased is the latest commit whose marks are gone.
+	lastReleased mvcc.Timestamp
 }
 
 // NewTracker returns a tracker that takes its snapshots from durable.
@@ -59,31 +59,37 @@ type Tx struct {
 	Identity
 	Snapshot mvcc.Timestamp
 
-	element  *list.Element // in active
+	element  *list.Element // in Tracker.active; nil once it has ended
 	readOnly bool          // declared so, or committed without writing
 	rowsOnly bool          // see Options
 	wrote    bool
-	doomed   *Failure
-	// ifWrites is a failure that the transaction escapes by never writing.
-	ifWrites *Failure
-	// From prepared on, the transaction cannot be made to fail.
+
+	// doomed is set once the transaction must fail, at its next read, write or commit.
+	doomed *Failure
+	// failureOnWrite is a failure that the transaction escapes by never writing.
+	failureOnWrite *Failure
+	// prepared is when it passed the commit check, after which it cannot be made to fail.
+	// Without PREPARE TRANSACTION, that is when it committed. Both are 0 until then.
 	prepared, committed mvcc.Timestamp
 
 	reads, writes markSet
-	in, out       map[*Tx]string // conflicts, each with a key that caused it
-	// firstOut is set at commit: when the earliest transaction that this one has
-	// a conflict out to, and that committed before it, was prepared.
-	firstOut     mvcc.Timestamp
-	firstOutEdge Conflict
-	// recovered means that its conflicts were lost, and any must be assumed.
+	// in holds the readers that missed its writes, and out the writers whose writes it
+	// missed. Each comes with a key that caused the conflict.
+	in, out map[*Tx]string
+	// earliestOut is set at commit. Among the transactions that this one has a conflict
+	// out to, and that committed before it, it is the earliest time of being prepared.
+	earliestOut     mvcc.Timestamp
+	earliestOutEdge Conflict
+	// recovered means that its conflicts were lost in a restart, and any must be assumed.
 	recovered bool
 
 	// A read-only transaction's snapshot is safe once all the writers that ran
 	// when it was taken have ended without a conflict out to an earlier commit.
-	awaits, watchers map[*Tx]struct{}
-	unsafeAfter      mvcc.Timestamp // the commit that made the snapshot unsafe
-	safe             atomic.Bool
-	wake             func()
+	awaitedWriters map[*Tx]struct{} // of a read-only transaction
+	waitingReaders map[*Tx]struct{} // of a writer: the inverse
+	unsafeAfter    mvcc.Timestamp   // the commit that made the snapshot unsafe
+	safe           atomic.Bool
+	wake           func()
 }
 
 // Options describes a transaction to Begin.
@@ -106,14 +112,23 @@ func (tr *Tracker) Begin(opts Options) *Tx {
 	if tx.Snapshot == 0 {
 		tx.Snapshot = tr.durable()
 	}
-	if tx.readOnly && tr.watchWriters(tx) {
-		tx.safe.Store(true)
-		return tx
+	if tx.readOnly {
+		safe := tr.watchWriters(tx)
+		if safe {
+			tx.safe.Store(true)
+			return tx
+		}
 	}
-	if tx.rowsOnly && tx.Snapshot < tr.forgotten {
+	if tx.rowsOnly && tx.Snapshot < tr.lastReleased {
 		// The snapshot came from a transaction that is not tracked, so nothing kept those marks.
-		tx.ifWrites = &Failure{Reason: "Canceled on write from an imported snapshot that is older than the recorded conflicts."}
+		tx.failureOnWrite = &Failure{Reason: "Canceled on write from an imported snapshot that is older than the recorded conflicts."}
 	}
+	tr.activate(tx)
+	return tx
+}
+
+// activate puts tx in the list of running transactions, which is ordered by snapshot.
+func (tr *Tracker) activate(tx *Tx) {
 	before := tr.active.Back()
 	for before != nil && before.Value.(*Tx).Snapshot > tx.Snapshot {
 		before = before.Prev()
@@ -123,54 +138,6 @@ func (tr *Tracker) Begin(opts Options) *Tx {
 	} else {
 		tx.element = tr.active.InsertAfter(tx, before)
 	}
-	return tx
-}
-
-// watchWriters finds the writers that could make a read-only transaction's
-// snapshot unsafe, and reports whether it is safe already. As in PostgreSQL, it
-// waits only for serializable writers.
-func (tr *Tracker) watchWriters(tx *Tx) bool {
-	// Some commits may have a timestamp and not yet be visible.
-	for _, writer := range slices.Backward(tr.retained) {
-		if writer.committed <= tx.Snapshot {
-			break
-		}
-		if writer.endangers(tx) {
-			tx.unsafeAfter = writer.committed
-			return false
-		}
-	}
-	if s := tr.summary; s != nil && s.committed > tx.Snapshot && s.endangers(tx) {
-		tx.unsafeAfter = s.committed
-		return false
-	}
-	for e := tr.active.Front(); e != nil; e = e.Next() {
-		if writer := e.Value.(*Tx); !writer.readOnly && !writer.rowsOnly && writer.doomed == nil {
-			put(&tx.awaits, writer, struct{}{})
-			put(&writer.watchers, tx, struct{}{})
-		}
-	}
-	return len(tx.awaits) == 0
-}
-
-// endangers reports whether tx, now committed, could be the pivot between a
-// read-only transaction and something that committed before its snapshot.
-func (tx *Tx) endangers(reader *Tx) bool {
-	return !tx.readOnly && tx.firstOut != 0 && tx.firstOut <= reader.Snapshot
-}
-
-// Safe reports that tx is read-only and can be part of no anomaly.
-func (tx *Tx) Safe() bool { return tx.safe.Load() }
-
-// Safety tells which writers a read-only transaction's snapshot still depends
-// on. If there are none and it is not Safe, unsafeAfter is the commit to blame.
-func (tr *Tracker) Safety(tx *Tx) (awaits []Identity, unsafeAfter mvcc.Timestamp) {
-	tr.mu.Lock()
-	defer tr.mu.Unlock()
-	for writer := range tx.awaits {
-		awaits = append(awaits, writer.Identity)
-	}
-	return awaits, tx.unsafeAfter
 }
 
 // Prepare runs the commit check. On success it calls tick for a timestamp, and
@@ -181,7 +148,8 @@ func (tr *Tracker) Prepare(tx *Tx, tick func() mvcc.Timestamp) error {
 	if err := tx.checkCommit(); err != nil {
 		return err
 	}
-	tx.prepared, tx.PID = tick(), 0
+	tx.prepared = tick()
+	tx.PID = 0 // it no longer has a connection
 	return nil
 }
 
@@ -203,13 +171,13 @@ func (tr *Tracker) Commit(tx *Tx, begin func() mvcc.Timestamp) error {
 		tx.prepared = tx.committed
 	}
 	tx.readOnly = !tx.wrote
-	tx.settleConflicts()
+	tx.pruneConflicts()
 	tx.reads.expire(tx.committed)
 	tx.writes.expire(tx.committed)
 	tr.retained = append(tr.retained, tx)
-	tr.retainedMarks += tx.weight()
+	tr.retainedMarks += tx.retainedCost()
 	tr.deactivate(tx)
-	tr.trim()
+	tr.releaseOld()
 	return nil
 }
 
@@ -223,39 +191,19 @@ func (tr *Tracker) Abort(tx *Tx) {
 	if tx.element != nil {
 		tr.deactivate(tx)
 		tr.forget(tx)
-		tr.trim()
+		tr.releaseOld()
 	}
 }
 
-// deactivate ends tx's run, and tells the read-only transactions that watch it.
+// deactivate takes tx out of the running transactions.
 func (tr *Tracker) deactivate(tx *Tx) {
 	tr.active.Remove(tx.element)
 	tx.element = nil
 	tx.stopWatching()
-	for reader := range tx.watchers {
-		delete(reader.awaits, tx)
-		if tx.committed != 0 && tx.endangers(reader) {
-			reader.unsafeAfter = tx.committed
-			reader.stopWatching()
-		} else if len(reader.awaits) == 0 {
-			reader.safe.Store(true)
-			tr.deactivate(reader)
-			tr.forget(reader)
-		}
-		if reader.wake != nil {
-			reader.wake()
-		}
-	}
-	tx.watchers = nil
+	tr.informWaitingReaders(tx)
 }
 
-func (tx *Tx) stopWatching() {
-	for writer := range tx.awaits {
-		delete(writer.watchers, tx)
-	}
-	tx.awaits = nil
-}
-
+// forget removes tx's marks and conflicts.
 func (tr *Tracker) forget(tx *Tx) {
 	tx.reads.clear(&tr.reads)
 	tx.writes.clear(&tr.writes)
@@ -265,28 +213,11 @@ func (tr *Tracker) forget(tx *Tx) {
 	for writer := range tx.out {
 		delete(writer.in, tx)
 	}
-	tx.in, tx.out = nil, nil
+	tx.in = nil
+	tx.out = nil
 }
 
-// Conflicts lists the read/write conflicts that are being tracked.
-func (tr *Tracker) Conflicts() []Conflict {
-	tr.mu.Lock()
-	defer tr.mu.Unlock()
-	var conflicts []Conflict
-	for e := tr.active.Front(); e != nil; e = e.Next() {
-		tx := e.Value.(*Tx)
-		for writer := range tx.out {
-			conflicts = append(conflicts, conflict(tx, writer))
-		}
-		for reader := range tx.in {
-			if reader.committed != 0 {
-				conflicts = append(conflicts, conflict(reader, tx))
-			}
-		}
-	}
-	return conflicts
-}
-
+// put sets a key in a map that may still be nil.
 func put[K comparable, V any](m *map[K]V, key K, value V) {
 	if *m == nil {
 		*m = map[K]V{}
