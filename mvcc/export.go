@@ -41,7 +41,7 @@ func (s Stored) Shard(dir *storage.Dir) (int, error) {
 
 // Export visits, in the order of one store, the versions under prefix that a copy
 // of several needs: those of the running spills, and the live ones that a snapshot
-// at the given time sees. The bytes are good only during the call.
+// at the given time sees. The bytes are valid only during the call.
 func Export(stores []*storage.Frozen, spills *Spills, at Timestamp, prefix []byte, visit func(Stored) error) (err error) {
 	var its []storage.Iterator
 	defer func() {
@@ -63,7 +63,8 @@ func Export(stores []*storage.Frozen, spills *Spills, at Timestamp, prefix []byt
 		if it == nil {
 			break
 		}
-		switch v := d.decode(stamp, it.Value()); {
+		v := d.decode(stamp, it.Value())
+		switch {
 		case v.Change == nil || v.Commit > at:
 			it.Next()
 		case v.Spill != nil:
@@ -87,7 +88,9 @@ func leastVersion(its []storage.Iterator) (least storage.Iterator, key []byte, s
 		}
 		k, s := storage.SplitVersioned(it.Key())
 		if order := bytes.Compare(k, key); least == nil || order < 0 || order == 0 && s > stamp {
-			least, key, stamp = it, k, s
+			least = it
+			key = k
+			stamp = s
 		}
 	}
 	return least, key, stamp

@@ -15,7 +15,7 @@ import (
 // for in every file spilled before it.
 //
 // It stays complete because every writer adds its keys after writing them and
-// before releasing their locks. So its answer is good under the key's lock.
+// before releasing their locks. So its answer is valid under the key's lock.
 type Filter struct {
 	prefix []byte
 	seed   maphash.Seed
@@ -28,13 +28,17 @@ type filters struct {
 	list atomic.Pointer[[]*Filter]
 }
 
-// bits returns the five bits, all in one word, that stand for key.
+// bits returns the bits that stand for key. They are all in one word, so that a lookup
+// touches one cache line.
 func (f *Filter) bits(key []byte) (word *atomic.Uint64, mask uint64) {
+	const bitsPerKey, hashBitsEach = 5, 6
 	hash := maphash.Bytes(f.seed, key)
-	for shift := 0; shift < 30; shift += 6 {
-		mask |= 1 << (hash >> shift & 63)
+	// The low half of the hash picks the bits, and the high half the word.
+	for shift := 0; shift < bitsPerKey*hashBitsEach; shift += hashBitsEach {
+		mask |= 1 << (hash >> shift % 64)
 	}
-	return &f.words[(hash>>32)*uint64(len(f.words))>>32], mask
+	index := ((hash >> 32) * uint64(len(f.words))) >> 32
+	return &f.words[index], mask
 }
 
 func (f *Filter) add(key []byte) {
@@ -48,6 +52,7 @@ func (f *Filter) Excludes(key []byte) bool {
 	return word.Load()&mask != mask
 }
 
+// open returns the open filters. The slice is never changed, so it needs no mutex.
 func (fs *filters) open() []*Filter {
 	if list := fs.list.Load(); list != nil {
 		return *list
@@ -74,11 +79,11 @@ func (fs *filters) add(writes []*Write) {
 
 // OpenFilter builds a filter of the given size for the keys under prefix. It
 // returns nil if there are more than maxKeys of them already.
-func (s *Versions) OpenFilter(prefix []byte, size, maxKeys int) (*Filter, error) {
-	f := &Filter{bytes.Clone(prefix), maphash.MakeSeed(), make([]atomic.Uint64, size/8)}
+func (vs *Versions) OpenFilter(prefix []byte, size, maxKeys int) (*Filter, error) {
+	f := &Filter{prefix: bytes.Clone(prefix), seed: maphash.MakeSeed(), words: make([]atomic.Uint64, size/8)}
 	// Before the iterator opens, so that each write reaches f one way or the other.
-	s.filters.change(func(list []*Filter) []*Filter { return append(list, f) })
-	it, err := s.disk.Range(prefix, storage.PrefixEnd(prefix))
+	vs.filters.change(func(list []*Filter) []*Filter { return append(list, f) })
+	it, err := vs.disk.Range(prefix, storage.PrefixEnd(prefix))
 	if err == nil {
 		for ok := it.First(); ok && maxKeys >= 0; ok = it.NextPrefix() {
 			key, _ := storage.SplitVersioned(it.Key())
@@ -88,16 +93,16 @@ func (s *Versions) OpenFilter(prefix []byte, size, maxKeys int) (*Filter, error)
 		err = it.Close()
 	}
 	if err != nil || maxKeys < 0 {
-		s.CloseFilter(f)
+		vs.CloseFilter(f)
 		return nil, err
 	}
 	return f, nil
 }
 
 // CloseFilter stops keeping f, which may be nil, up to date.
-func (s *Versions) CloseFilter(f *Filter) {
+func (vs *Versions) CloseFilter(f *Filter) {
 	if f != nil {
-		s.filters.change(func(list []*Filter) []*Filter {
+		vs.filters.change(func(list []*Filter) []*Filter {
 			return slices.DeleteFunc(list, func(other *Filter) bool { return other == f })
 		})
 	}

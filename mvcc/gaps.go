@@ -1,13 +1,11 @@
 package mvcc
 
 import (
-	"bytes"
 	"slices"
 	"sort"
 	"sync"
 	"sync/atomic"
 
-	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 )
 
@@ -31,13 +29,13 @@ const (
 //
 // Invariant: a write of a value cuts its key out of the gaps before a snapshot can include it.
 type gaps struct {
-	used atomic.Bool
+	used atomic.Bool // lets scans and writes skip mu until there has been a search
 	// horizon is a time that every snapshot is at or above.
 	horizon atomic.Uint64
 
 	mu       sync.Mutex
-	tables   map[string]*tableGaps // by prefix
-	searches uint64
+	tables   map[string]*tableGaps // by the relation's prefix
+	searches uint64                // how many have started
 }
 
 // gap says that no key in [start, end) holds a value for snapshots from since on.
@@ -46,18 +44,12 @@ type gap struct {
 	since      Timestamp
 }
 
+// tableGaps is the gaps of one table or index.
 type tableGaps struct {
-	list       []gap // in order, without overlap
-	lastSearch uint64
+	list       []gap  // in order, without overlap
+	lastSearch uint64 // the value of gaps.searches when it was last searched
 	// search is the one under way, if any.
 	search *gapSearch
-}
-
-// gapSearch looks for gaps in a range. It is registered before it opens an iterator,
-// so each write there is either seen by it or added to written.
-type gapSearch struct {
-	start, end string
-	written    []string
 }
 
 // firstAfter returns the index of the first gap that ends above key.
@@ -73,17 +65,18 @@ func (gs *gaps) split(span Span, r *Reader) (first, rest Span) {
 	}
 	gs.mu.Lock()
 	defer gs.mu.Unlock()
-	tg := gs.tables[view(keyspace.RelationOf(span.Start))]
+	tg := gs.tables[borrowString(keyspace.RelationOf(span.Start))]
 	if tg == nil {
 		return span, Span{}
 	}
-	start, end := view(span.Start), view(span.End)
-	from, to := tg.firstAfter(start), min(tg.firstAfter(end)+1, len(tg.list))
-	each := slices.All[[]gap]
-	if span.Reverse {
-		each = slices.Backward[[]gap]
-	}
-	for _, g := range each(tg.list[from:to]) {
+	start, end := borrowString(span.Start), borrowString(span.End)
+	nearby := tg.list[tg.firstAfter(start):min(tg.firstAfter(end)+1, len(tg.list))]
+	for i := range nearby {
+		g := nearby[i]
+		if span.Reverse {
+			g = nearby[len(nearby)-1-i]
+		}
+		// Either keys come before the gap and are the first part, or the span starts in it and shrinks.
 		switch {
 		case g.since > r.At || g.start >= end:
 			continue
@@ -96,15 +89,14 @@ func (gs *gaps) split(span Span, r *Reader) (first, rest Span) {
 		default:
 			start = g.end
 		}
-		r.Newest = max(r.Newest, g.since)
+		r.Newest = max(r.Newest, g.since) // skipping the gap relies on its deletions
 	}
 	return spanOf(start, end, span.Reverse), Span{}
 }
 
-func spanOf(start, end string, reverse bool) Span { return Span{[]byte(start), []byte(end), reverse} }
-
-// clip takes the keys that have just been given a value out of the gaps.
-func (gs *gaps) clip(writes []*Write) {
+// noteWrites takes the keys that have just been given a value out of the gaps. After
+// maxGapWrites of them it drops whole gaps instead, which is cheaper.
+func (gs *gaps) noteWrites(writes []*Write) {
 	if !gs.used.Load() {
 		return
 	}
@@ -112,7 +104,8 @@ func (gs *gaps) clip(writes []*Write) {
 	defer gs.mu.Unlock()
 	cuts := 0
 	for _, w := range writes {
-		tg, key := gs.tables[view(keyspace.RelationOf(w.Key))], view(w.Key)
+		key := borrowString(w.Key)
+		tg := gs.tables[keyspace.RelationOf(key)]
 		if tg == nil || !w.Change.Live() {
 			continue
 		}
@@ -152,7 +145,8 @@ func (tg *tableGaps) join(upTo Timestamp) {
 	for _, g := range tg.list {
 		n := len(joined)
 		if n > 0 && joined[n-1].end == g.start && max(joined[n-1].since, g.since) <= upTo {
-			joined[n-1].end, joined[n-1].since = g.end, max(joined[n-1].since, g.since)
+			joined[n-1].end = g.end
+			joined[n-1].since = max(joined[n-1].since, g.since)
 		} else {
 			joined = append(joined, g)
 		}
@@ -160,8 +154,8 @@ func (tg *tableGaps) join(upTo Timestamp) {
 	tg.list = joined
 }
 
-// shorten brings the list within maxGaps. The gaps between neighbouring writes are
-// many and hold little, and their bounds are the most alike, so those go.
+// shorten brings the list within maxGaps, by dropping the narrowest gaps. It takes a gap
+// to be narrow if its bounds share a long prefix, as those between neighbouring writes do.
 func (tg *tableGaps) shorten() {
 	if len(tg.list) <= maxGaps {
 		return
@@ -172,137 +166,17 @@ func (tg *tableGaps) shorten() {
 		shared[i] = g.sharedPrefix()
 	}
 	slices.Sort(shared)
-	if len(shared) > maxGaps*3/4 {
-		narrow := shared[maxGaps*3/4]
+	const keptGaps = maxGaps * 3 / 4
+	if len(shared) > keptGaps {
+		narrow := shared[keptGaps]
 		tg.list = slices.DeleteFunc(tg.list, func(g gap) bool { return g.sharedPrefix() >= narrow })
 	}
 }
 
+// sharedPrefix returns how many leading bytes the gap's bounds have in common.
 func (g gap) sharedPrefix() (n int) {
 	for n < min(len(g.start), len(g.end)) && g.start[n] == g.end[n] {
 		n++
 	}
 	return n
-}
-
-// startSearch returns nil if the table is being searched already.
-func (gs *gaps) startSearch(span Span) *tableGaps {
-	gs.used.Store(true)
-	gs.mu.Lock()
-	defer gs.mu.Unlock()
-	table := string(keyspace.RelationOf(span.Start))
-	tg := gs.tables[table]
-	if tg == nil {
-		gs.makeRoom()
-		tg = &tableGaps{}
-		gs.tables[table] = tg
-	}
-	if tg.search != nil {
-		return nil
-	}
-	gs.searches++
-	tg.search, tg.lastSearch = &gapSearch{start: string(span.Start), end: string(span.End)}, gs.searches
-	return tg
-}
-
-// makeRoom forgets the table that was searched longest ago, if there are too many.
-func (gs *gaps) makeRoom() {
-	if gs.tables == nil {
-		gs.tables = map[string]*tableGaps{}
-	}
-	if len(gs.tables) < maxGapTables {
-		return
-	}
-	oldest := ""
-	for table, tg := range gs.tables {
-		if oldest == "" || tg.lastSearch < gs.tables[oldest].lastSearch {
-			oldest = table
-		}
-	}
-	delete(gs.tables, oldest)
-}
-
-// endSearch adds the gaps that were found, which overlap no others.
-func (gs *gaps) endSearch(tg *tableGaps, found []gap) {
-	gs.mu.Lock()
-	defer gs.mu.Unlock()
-	written := tg.search.written
-	tg.search = nil
-	if len(written) > maxGapWrites {
-		return // some are missing
-	}
-	for _, g := range found {
-		tg.list = slices.Insert(tg.list, tg.firstAfter(g.start), g)
-	}
-	for _, key := range written {
-		tg.cut(key)
-	}
-	tg.join(Timestamp(gs.horizon.Load()))
-	tg.shorten()
-}
-
-// findGaps records the runs of span, outside the known gaps, that were deleted by the given time.
-func (s *Versions) findGaps(span Span, at Timestamp) error {
-	table := keyspace.RelationOf(span.Start)
-	if len(table) < keyspace.RelationPrefixLen || bytes.Compare(span.End, storage.PrefixEnd(table)) > 0 {
-		return nil
-	}
-	tg := s.gaps.startSearch(span)
-	if tg == nil {
-		return nil
-	}
-	finder := gapFinder{decoder: decoder{spills: s.spills}, at: at}
-	var err error
-	for rest := (Span{Start: span.Start, End: span.End}); err == nil && !rest.isEmpty() && finder.liveKeys < maxGapWrites; {
-		var unknown Span
-		unknown, rest = s.gaps.split(rest, &Reader{At: Latest})
-		if !unknown.isEmpty() {
-			err = finder.read(s.disk, unknown)
-		}
-	}
-	if err != nil {
-		finder.found = nil
-	}
-	s.gaps.endSearch(tg, finder.found)
-	return err
-}
-
-type gapFinder struct {
-	decoder
-	at       Timestamp
-	found    []gap
-	liveKeys int
-}
-
-func (f *gapFinder) read(disk *storage.Store, span Span) error {
-	it, err := disk.Range(span.Start, span.End)
-	if err != nil {
-		return err
-	}
-	g, stepsBefore := gap{start: string(span.Start)}, 0
-	ok := it.First()
-	for ok && f.liveKeys < maxGapWrites {
-		key, stamp := storage.SplitVersioned(it.Key())
-		v := f.decode(stamp, it.Value())
-		if v.Change == nil {
-			ok = it.Next()
-			continue
-		}
-		if v.Live() || v.Commit == 0 || v.Commit > f.at {
-			f.liveKeys++
-			g.end = string(key)
-			if g.start < g.end && (stepsOf(it)-stepsBefore >= iteratorSteps || g.start == view(span.Start)) {
-				f.found = append(f.found, g)
-			}
-			g, stepsBefore = gap{start: after(key)}, stepsOf(it)
-		} else {
-			g.since = max(g.since, v.Commit)
-		}
-		ok = it.NextPrefix()
-	}
-	g.end = string(span.End)
-	if !ok && g.start < g.end {
-		f.found = append(f.found, g)
-	}
-	return it.Close()
 }

@@ -138,12 +138,12 @@ func TestAWriteDuringAScanCutsItsPage(t *testing.T) {
 		s.commit(write(k, []byte("old")), Timestamp(k+1))
 	}
 	span := Span{Start: key(0), End: key(10)}
-	_, draft := s.pages.open(span, true)
-	draft.rows, _, _ = s.scanner(nil, PageRows, &Reader{At: 10}).read(s, span)
+	_, pending := s.pages.open(span, true)
+	pending.rows, _, _ = s.scanner(nil, PageRows, &Reader{At: 10}).read(s, span)
 	s.commit(write(5, []byte("new")), 11)
-	s.pages.close(draft, string(span.End))
-	if got := scanByPages(t, s, 0, 10, &Reader{At: 11}); string(got[5]) != "new" || len(draft.rows) != 5 {
-		t.Errorf("read %q, with %d rows cached", got, len(draft.rows))
+	s.pages.close(pending, string(span.End))
+	if got := scanByPages(t, s, 0, 10, &Reader{At: 11}); string(got[5]) != "new" || len(pending.rows) != 5 {
+		t.Errorf("read %q, with %d rows cached", got, len(pending.rows))
 	}
 }
 
@@ -168,11 +168,11 @@ func TestAPageThatIsReadFollowsWrites(t *testing.T) {
 }
 
 func TestAStaleReadIsNotCached(t *testing.T) {
-	c := newCache(1 << 20)
+	c := newKeyCache(1 << 20)
 	old, newer := write(1, []byte("old"))[0], write(1, []byte("new"))[0]
-	_, ticket := c.recent(make([]Version, 0, 1), old.Key, Latest)
+	_, generation := c.recent(make([]Version, 0, 1), old.Key, Latest)
 	c.advance(newer.Key, Version{Change: newer.Change, Stamp: 2, Commit: 2})
-	c.fill(old.Key, Version{Change: old.Change, Stamp: 1, Commit: 1}, ticket)
+	c.fill(old.Key, Version{Change: old.Change, Stamp: 1, Commit: 1}, generation)
 	if cached, _ := c.recent(make([]Version, 0, 1), old.Key, Latest); len(cached) != 0 {
 		t.Errorf("cached %q", cached[0].Value())
 	}
@@ -180,7 +180,7 @@ func TestAStaleReadIsNotCached(t *testing.T) {
 
 func TestTheCacheIsBounded(t *testing.T) {
 	const limit = 4 << 20
-	c := newCache(limit)
+	c := newKeyCache(limit)
 	for k := range 200_000 {
 		c.fill(key(k), Version{Change: make([]byte, 50), Stamp: 1, Commit: 1}, 0)
 	}

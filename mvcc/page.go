@@ -11,37 +11,48 @@ const (
 	pageBytes = 256
 	rowBytes  = int(unsafe.Sizeof(Row{}))
 
-	// writesPerRead is how many writes a page is kept up to date through without being read.
-	writesPerRead = 8
-	maxPatches    = 16
+	// patchesPerRead is how many writes a page takes as patches after each read. One that
+	// is written more often than that is not worth keeping.
+	patchesPerRead = 8
+	// maxPatches is how many patches a page has before the older half is merged into its rows.
+	maxPatches = 16
 )
 
 // page is the live rows of the keys in [start, end), for every snapshot from
 // newest on. Once it has been read, the elements of its slices never change, so
-// a copy can be used without a lock.
+// a copy of the struct can be used without a mutex.
 type page struct {
 	start, end string
 	newest     Timestamp
 	rows       []Row
 	// patches are later writes, deletions too, with those of one key in commit order.
-	patches           []Row
-	bytes, patchBytes int // patchBytes is the part of bytes that writes have added
-	credit            int // writes that it is still worth patching in
-	// A page made from a spill has these in place of rows, until it is first read.
+	// A read applies those that its snapshot holds.
+	patches []Row
+
+	bytes       int
+	patchBytes  int // the part of bytes that patches have added
+	patchCredit int // how many more patches it takes before it is read again
+
+	// A page that was made from a spill has these in place of rows, until it is first read.
 	loadedBy *Spill
 	loaded   packed
 }
 
+// loadedPage returns the page of a chunk of spilled writes.
 func loadedPage(spill *Spill, chunk packed, writes []*Write) *page {
 	return &page{
-		start: string(writes[0].Key), end: after(writes[len(writes)-1].Key),
-		loadedBy: spill, loaded: chunk, bytes: pageBytes + cap(chunk) + len(writes)*rowBytes,
+		start:    string(writes[0].Key),
+		end:      keyAfter(writes[len(writes)-1].Key),
+		bytes:    pageBytes + cap(chunk) + len(writes)*rowBytes,
+		loadedBy: spill,
+		loaded:   chunk,
 	}
 }
 
-// unpack makes the rows of a page whose spill has committed.
+// unpack makes the rows of a loadedPage whose spill has committed.
 func (p *page) unpack(commit Timestamp) {
-	p.rows = make([]Row, 0, (p.bytes-pageBytes-cap(p.loaded))/rowBytes)
+	count := (p.bytes - pageBytes - cap(p.loaded)) / rowBytes // as loadedPage counted them
+	p.rows = make([]Row, 0, count)
 	var w Write
 	for rest := p.loaded; len(rest) > 0; {
 		rest = rest.next(&w)
@@ -49,45 +60,51 @@ func (p *page) unpack(commit Timestamp) {
 			p.rows = append(p.rows, Row{w.Key, w.Change, commit})
 		}
 	}
-	p.newest, p.loadedBy, p.loaded = commit, nil, nil
+	p.newest = commit
+	p.loadedBy = nil
+	p.loaded = nil
 }
-
-// after returns the least key above key.
-func after(key []byte) string { return string(key) + "\x00" }
 
 // search returns how many rows lie below key.
 func search(rows []Row, key string) int {
 	switch {
-	case len(rows) == 0 || key <= view(rows[0].Key):
+	case len(rows) == 0 || key <= borrowString(rows[0].Key):
 		return 0
-	case key > view(rows[len(rows)-1].Key):
+	case key > borrowString(rows[len(rows)-1].Key):
 		return len(rows)
 	}
-	return sort.Search(len(rows), func(i int) bool { return view(rows[i].Key) >= key })
+	return sort.Search(len(rows), func(i int) bool { return borrowString(rows[i].Key) >= key })
 }
+
+// worthPatching reports whether a write should be patched in, rather than drop the page.
+func (p *page) worthPatching() bool { return p.patchCredit > 0 && p.patchBytes < p.bytes/2 }
 
 // patch adds a committed write, and returns by how much the page grew.
 func (p *page) patch(w *Write, commit Timestamp) int {
 	if len(p.patches) == maxPatches {
-		// The later half stays apart, for the snapshots that are still older.
+		// The later half stays apart, for the snapshots that are older than it.
 		p.rows = slices.Clone(p.rows)
 		for _, old := range p.patches[:maxPatches/2] {
-			p.rows, p.newest = apply(p.rows, 0, old), max(p.newest, old.Commit)
+			p.rows = apply(p.rows, 0, old)
+			p.newest = max(p.newest, old.Commit)
 		}
 		p.patches = slices.Clone(p.patches[maxPatches/2:])
 	}
-	both := slices.Concat(w.Key, w.Change)
-	p.patches = append(p.patches, Row{both[:len(w.Key):len(w.Key)], both[len(w.Key):], commit})
-	size := rowBytes + len(both)
-	p.bytes, p.patchBytes, p.credit = p.bytes+size, p.patchBytes+size, p.credit-1
+	copied := slices.Concat(w.Key, w.Change)
+	keyEnd := len(w.Key)
+	p.patches = append(p.patches, Row{Key: copied[:keyEnd:keyEnd], Change: copied[keyEnd:], Commit: commit})
+	size := rowBytes + len(copied)
+	p.bytes += size
+	p.patchBytes += size
+	p.patchCredit--
 	return size
 }
 
 // apply puts a write into rows[from:], which is sorted.
 func apply(rows []Row, from int, write Row) []Row {
-	i := from + search(rows[from:], view(write.Key))
+	i := from + search(rows[from:], borrowString(write.Key))
 	j := i
-	if i < len(rows) && view(rows[i].Key) == view(write.Key) {
+	if i < len(rows) && borrowString(rows[i].Key) == borrowString(write.Key) {
 		j++
 	}
 	if write.Change.Live() {
@@ -96,21 +113,27 @@ func apply(rows []Row, from int, write Row) []Row {
 	return slices.Delete(rows, i, j)
 }
 
-// read appends the first rows of span, up to limit, and says how far it has read.
+// read appends to dst the first rows of span, up to limit. It has then read the keys below end.
 func (p *page) read(dst []Row, span Span, limit int, r *Reader) (rows []Row, end string) {
-	start, end := view(span.Start), min(p.end, view(span.End))
+	start := borrowString(span.Start)
+	end = min(p.end, borrowString(span.End))
 	found := p.rows[search(p.rows, start):search(p.rows, end)]
 	if len(found) > limit {
-		found, end = found[:limit], view(found[limit].Key)
+		end = borrowString(found[limit].Key)
+		found = found[:limit]
 	}
-	rows, r.Newest = append(dst, found...), max(r.Newest, p.newest)
+	rows = append(dst, found...)
+	r.Newest = max(r.Newest, p.newest)
 	for _, w := range p.patches {
-		if key := view(w.Key); w.Commit <= r.At && start <= key && key < end {
-			rows, r.Newest = apply(rows, len(dst), w), max(r.Newest, w.Commit)
+		key := borrowString(w.Key)
+		if w.Commit <= r.At && start <= key && key < end {
+			rows = apply(rows, len(dst), w)
+			r.Newest = max(r.Newest, w.Commit)
 		}
 	}
-	if full := len(dst) + limit; len(rows) > full {
-		rows, end = rows[:full], view(rows[full].Key)
+	if full := len(dst) + limit; len(rows) > full { // patches have inserted rows
+		end = borrowString(rows[full].Key)
+		rows = rows[:full]
 	}
 	return rows, end
 }

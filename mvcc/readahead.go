@@ -2,8 +2,9 @@ package mvcc
 
 import "bytes"
 
-// windowPages is how many batches make a scan long, and how many pages are then filled at a time.
-const windowPages = 16
+// readAheadPages is how many batches make a scan long, and how many pages are then filled
+// at a time. Those pages are called a window.
+const readAheadPages = 16
 
 // ReadAhead fills the pages that a long forward scan is about to want, on another
 // core. It only warms the cache, as another reader of the span would, so it cannot
@@ -16,27 +17,29 @@ type ReadAhead struct {
 }
 
 // Before announces that the scan will now read up to limit rows from the start of rest.
-func (a *ReadAhead) Before(s *Versions, rest Span, limit int, at Timestamp) {
+func (a *ReadAhead) Before(vs *Versions, rest Span, limit int, at Timestamp) {
 	if rest.Reverse || limit < PageRows {
 		return
 	}
 	a.batches++
-	if a.batches == windowPages {
-		a.begin(s, rest, limit, at)
+	if a.batches == readAheadPages {
+		a.begin(vs, rest, limit, at)
 	}
+	// Once the scan enters the window that is being filled, start on the next.
 	if a.end != nil && bytes.Compare(rest.Start, a.start) >= 0 {
 		end := <-a.end
 		a.end = nil
 		if end != nil {
-			a.begin(s, Span{Start: end, End: rest.End}, limit, at)
+			a.begin(vs, Span{Start: end, End: rest.End}, limit, at)
 		}
 	}
 }
 
-func (a *ReadAhead) begin(s *Versions, span Span, limit int, at Timestamp) {
+func (a *ReadAhead) begin(vs *Versions, span Span, limit int, at Timestamp) {
 	end := make(chan []byte, 1)
-	a.start, a.end = span.Start, end
-	go func() { end <- s.warm(span, limit, at) }()
+	a.start = span.Start
+	a.end = end
+	go func() { end <- vs.warm(span, limit, at) }()
 }
 
 // Close waits for the window being filled.
@@ -47,17 +50,18 @@ func (a *ReadAhead) Close() {
 	}
 }
 
-// warm sees to the first pages of span, and returns where they end. It returns nil
-// at the end of the span, and if a page cannot be kept. Errors are left for the scan to meet.
-func (s *Versions) warm(span Span, limit int, at Timestamp) []byte {
+// warm makes sure that the first pages of span are cached, and returns where they end. It returns
+// nil at the end of the span, and if a page cannot be kept. Errors are left for the scan to meet.
+func (vs *Versions) warm(span Span, limit int, at Timestamp) []byte {
+	const fillIfMissing = true
 	var rows []Row
-	for range windowPages {
-		p, draft := s.pages.open(span, true)
-		if draft != nil {
-			rows, _, _ = s.fillPage(draft, rows[:0], Span{Start: span.Start, End: []byte(p.end)}, limit, &Reader{At: at})
-			p, _ = s.pages.open(span, false)
+	for range readAheadPages {
+		p, pending := vs.pages.open(span, fillIfMissing)
+		if pending != nil {
+			rows, _, _ = vs.fillPage(pending, rows[:0], Span{Start: span.Start, End: []byte(p.end)}, limit, &Reader{At: at})
+			p, _ = vs.pages.open(span, !fillIfMissing)
 		}
-		if p.end == "" || p.end >= view(span.End) {
+		if p.end == "" || p.end >= borrowString(span.End) {
 			return nil
 		}
 		span.Start = []byte(p.end)

@@ -35,17 +35,17 @@ func CleanRecord() storage.Record {
 // RecoverGarbage must precede the first write after a start. It removes the CleanRecord.
 // If there was none, nobody knows where the garbage is, so it schedules a sweep of the
 // whole store for when the horizon reaches now.
-func (s *Versions) RecoverGarbage(now Timestamp) error {
-	clean, err := s.disk.Load(storage.GarbageRecord, cleanName)
+func (vs *Versions) RecoverGarbage(now Timestamp) error {
+	clean, err := vs.disk.Load(storage.GarbageRecord, cleanName)
 	if err != nil {
 		return err
 	}
 	if clean != nil {
-		s.disk.Save(storage.Deletion(storage.GarbageRecord, cleanName))
+		vs.disk.Save(storage.Deletion(storage.GarbageRecord, cleanName))
 	}
 	if string(clean) != cleanValue {
-		s.Sweep([]byte{keyspace.Catalog}, now)
-		s.Sweep([]byte{keyspace.Relations}, now)
+		vs.Sweep([]byte{keyspace.Catalog}, now)
+		vs.Sweep([]byte{keyspace.Relations}, now)
 	}
 	return nil
 }

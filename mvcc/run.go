@@ -106,7 +106,7 @@ func (r *Run) Writes() iter.Seq[Write] {
 	}
 }
 
-// batches yields each chunk with its writes, which are good until the next.
+// batches yields each chunk with its writes, which are valid until the next.
 func (r *Run) batches() iter.Seq2[packed, []*Write] {
 	return func(yield func(packed, []*Write) bool) {
 		var writes []*Write

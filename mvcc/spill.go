@@ -1,25 +1,31 @@
 package mvcc
 
 import (
-	"bytes"
 	"encoding/binary"
 	"slices"
+	"sort"
 	"sync"
 	"sync/atomic"
 
 	"github.com/txdb/txdb/storage"
-	"github.com/txdb/txdb/storage/keyspace"
 )
 
-// A spilled version starts with: spilledFlag(1) id(8) statement(4) subtxn(4).
-const spillTagLen = 17
+// A spilled version's value is a tag and then the Change. The tag is spilledFlag and the
+// fields at these offsets, which are big-endian.
+const (
+	tagSpillIDAt   = 1
+	tagStatementAt = 9
+	tagSubtxnAt    = 13
+	spillTagLen    = 17
+)
 
-// Spill decides the kind of the versions that one transaction spilled.
+// Spill is the status of the versions that one transaction has spilled, as an entry of
+// pg_xact is in PostgreSQL. Each of those versions is tagged with its ID.
 type Spill struct {
 	ID  Timestamp // unique across restarts
 	Txn uint64    // whom to wait for while it runs
 
-	commit atomic.Uint64
+	commit atomic.Uint64 // 0 while it runs
 	undone atomic.Pointer[[]SubtxnRange]
 }
 
@@ -46,15 +52,17 @@ func (s *Spill) Undone() []SubtxnRange {
 
 func (s *Spill) isUndone(subtxn uint32) bool {
 	ranges := s.Undone()
-	i, _ := slices.BinarySearchFunc(ranges, subtxn, func(r SubtxnRange, subtxn uint32) int { return int(r.Last) - int(subtxn) })
+	i := sort.Search(len(ranges), func(i int) bool { return ranges[i].Last >= subtxn })
 	return i < len(ranges) && ranges[i].First <= subtxn
 }
 
-// CommitRecord returns the record whose being durable commits the versions.
+// CommitRecord returns the record that commits the versions once it is durable. Its name is
+// the ID. Its value is the timestamp(8), and first(4) last(4) for each undone range.
 func (s *Spill) CommitRecord(ts Timestamp) storage.Record {
 	value := binary.BigEndian.AppendUint64(nil, uint64(ts))
 	for _, r := range s.Undone() {
-		value = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(value, r.First), r.Last)
+		value = binary.BigEndian.AppendUint32(value, r.First)
+		value = binary.BigEndian.AppendUint32(value, r.Last)
 	}
 	name := binary.BigEndian.AppendUint64(nil, uint64(s.ID))
 	return storage.Record{Kind: storage.SpillRecord, Name: string(name), Value: value}
@@ -110,7 +118,7 @@ func (ss *Spills) Start(id Timestamp, txn uint64) *Spill {
 
 // Commit gives the spill's versions their timestamp.
 func (ss *Spills) Commit(s *Spill, ts Timestamp) {
-	raise(&ss.lastCommit, ts)
+	storeMax(&ss.lastCommit, ts)
 	s.commit.Store(uint64(ts))
 	ss.running.Add(-1)
 }
@@ -121,9 +129,16 @@ func (ss *Spills) Abort(s *Spill) {
 	ss.running.Add(-1)
 }
 
-func raise(a *atomic.Uint64, ts Timestamp) {
-	for old := a.Load(); old < uint64(ts) && !a.CompareAndSwap(old, uint64(ts)); {
-		old = a.Load()
+// storeMax raises a to ts, unless it is there or above already.
+func storeMax(a *atomic.Uint64, ts Timestamp) {
+	for {
+		old := a.Load()
+		if old >= uint64(ts) {
+			return
+		}
+		if a.CompareAndSwap(old, uint64(ts)) {
+			return
+		}
 	}
 }
 
@@ -141,7 +156,7 @@ func (d *decoder) decode(stamp uint64, value []byte) Version {
 	if value[0] != spilledFlag {
 		return Version{Change: value, Stamp: Timestamp(stamp), Commit: Timestamp(stamp)}
 	}
-	if id := Timestamp(binary.BigEndian.Uint64(value[1:])); d.last == nil || d.last.ID != id {
+	if id := Timestamp(binary.BigEndian.Uint64(value[tagSpillIDAt:])); d.last == nil || d.last.ID != id {
 		s, ok := d.spills.byID.Load(id)
 		if !ok {
 			return Version{}
@@ -149,75 +164,21 @@ func (d *decoder) decode(stamp uint64, value []byte) Version {
 		d.last = s.(*Spill)
 	}
 	v := Version{Change: value[spillTagLen:], Stamp: Timestamp(stamp), Commit: Timestamp(d.last.commit.Load())}
-	if d.last.isUndone(binary.BigEndian.Uint32(value[13:])) {
+	if d.last.isUndone(binary.BigEndian.Uint32(value[tagSubtxnAt:])) {
 		return Version{}
 	}
 	if v.Commit == 0 {
-		v.Spill, v.Statement = d.last, binary.BigEndian.Uint32(value[9:])
+		v.Spill = d.last
+		v.Statement = binary.BigEndian.Uint32(value[tagStatementAt:])
 	}
 	return v
 }
 
-// Spill stores writes durably as versions of a running transaction. They are
-// sorted by key, the later write of a key first. The stamps from first to
-// first+len(writes) must be unused and above all that were issued before.
-func (s *Versions) Spill(spill *Spill, writes []*Write, first Timestamp) error {
-	loader := s.disk.NewLoader()
-	var value []byte
-	for i, w := range writes {
-		if i > 0 && !bytes.Equal(keyspace.RelationOf(w.Key), keyspace.RelationOf(writes[i-1].Key)) {
-			loader.EndTable()
-		}
-		value = spill.appendTagged(value[:0], w)
-		loader.Add(w.Key, uint64(first)+uint64(len(writes)-i), value)
-	}
-	err := loader.Finish()
-	for _, w := range writes {
-		s.cache.forget(w.Key)
-	}
-	s.spilled(writes)
-	return err
-}
-
-// SpillRuns is Spill for tables that nobody else can reach, of keys above all
-// others there. The runs are in order. It leaves them as pages, since new tables are soon read.
-func (s *Versions) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
-	loader := s.disk.NewLoader()
-	var value []byte
-	for _, run := range runs {
-		for w := range run.Writes() {
-			value = spill.appendTagged(value[:0], &w)
-			loader.Add(w.Key, uint64(stamp), value)
-		}
-		loader.EndTable()
-	}
-	err := loader.Finish()
-	for _, run := range runs {
-		var previous *page
-		for chunk, writes := range run.batches() {
-			s.spilled(writes)
-			p := loadedPage(spill, chunk, writes)
-			if previous != nil && err == nil {
-				previous.end = p.start
-				s.pages.add(previous)
-			}
-			previous = p
-		}
-		if err == nil {
-			s.pages.add(previous)
-		}
-	}
-	return err
-}
-
-func (s *Versions) spilled(writes []*Write) {
-	s.gaps.clip(writes)
-	s.pages.written(writes, 0)
-	s.filters.add(writes)
-}
-
+// appendTagged appends the stored value of a spilled write.
 func (s *Spill) appendTagged(dst []byte, w *Write) []byte {
-	dst = binary.BigEndian.AppendUint64(append(dst, spilledFlag), uint64(s.ID))
-	dst = binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(dst, w.Statement), w.Subtxn)
+	dst = append(dst, spilledFlag)
+	dst = binary.BigEndian.AppendUint64(dst, uint64(s.ID))
+	dst = binary.BigEndian.AppendUint32(dst, w.Statement)
+	dst = binary.BigEndian.AppendUint32(dst, w.Subtxn)
 	return append(dst, w.Change...)
 }

@@ -11,7 +11,13 @@
 //
 // A snapshot at 65 reads a at 40 and b at 20. Stamps order a key's versions as
 // their commits do, because nobody else can write the key between a spill and
-// its commit. So spilled versions never have to be rewritten.
+// its commit. So spilled versions never have to be rewritten. Those of a spill
+// that was rolled back are void: nobody sees them, and collection removes them.
+//
+// A Versions is read through Get, Since and Scan, with a Reader that says what is
+// visible. A commit writes through Stage and then reports to Applied. Collect removes
+// old versions. Four structures in memory speed up reads and never change their
+// result: keyCache, pageCache, gaps and Filter.
 package mvcc
 
 import (
@@ -28,11 +34,11 @@ const Latest Timestamp = math.MaxUint64
 // Place is a slot or a pinned shard. This package only stores it.
 type Place int16
 
-// Kind is what a version did to the row that its key held before. A key is not
-// a row's identity: a version can end one row and hold another.
+// ChangeKind is what a version did to the row that its key held before. A key is not
+// a row's identity: one version can delete a row and hold a new one.
 type ChangeKind uint8
 
-// The fates, in rising order of what they conflict with.
+// The kinds, in rising order of what they conflict with.
 const (
 	Inserted   ChangeKind = iota // there was no row
 	Updated                      // columns changed, but no referencable key
@@ -42,22 +48,27 @@ const (
 )
 
 // EndsRow reports whether the earlier row is no longer under this key.
-func (f ChangeKind) EndsRow() bool { return f >= Moved }
+func (k ChangeKind) EndsRow() bool { return k >= Moved }
 
-func (f ChangeKind) String() string {
-	return [...]string{"insert", "update", "key update", "move", "delete"}[f]
-}
+var kindNames = [...]string{Inserted: "insert", Updated: "update", KeyUpdated: "key update", Moved: "move", Deleted: "delete"}
+
+func (k ChangeKind) String() string { return kindNames[k] }
 
 // Change is the content of a version, in its stored form:
 //
 //	flags(1) place(2) [if Moved: place(2) length(2) key] value
 type Change []byte
 
+// The bits of a Change's first byte.
 const (
 	kindMask    = 0x07
 	liveFlag    = 0x08
 	spilledFlag = 0x80 // starts a spill tag, which the Change follows
-	headerLen   = 3
+)
+
+const (
+	headerLen     = 3 // flags and place
+	moveHeaderLen = 4 // the place and the key length of a move's destination
 )
 
 // Content is a Change taken apart.
@@ -71,7 +82,7 @@ type Content struct {
 }
 
 // MaxSize bounds the length of the encoded Change.
-func (c *Content) MaxSize() int { return headerLen + 4 + len(c.MovedKey) + len(c.Value) }
+func (c *Content) MaxSize() int { return headerLen + moveHeaderLen + len(c.MovedKey) + len(c.Value) }
 
 // Append encodes c after dst.
 func (c *Content) Append(dst []byte) []byte {
@@ -79,7 +90,8 @@ func (c *Content) Append(dst []byte) []byte {
 	if c.Live {
 		flags |= liveFlag
 	}
-	dst = binary.BigEndian.AppendUint16(append(dst, flags), uint16(c.Place))
+	dst = append(dst, flags)
+	dst = binary.BigEndian.AppendUint16(dst, uint16(c.Place))
 	if c.Kind == Moved {
 		dst = binary.BigEndian.AppendUint16(dst, uint16(c.MovedTo))
 		dst = binary.BigEndian.AppendUint16(dst, uint16(len(c.MovedKey)))
@@ -88,8 +100,10 @@ func (c *Content) Append(dst []byte) []byte {
 	return append(dst, c.Value...)
 }
 
-// Absorb makes c, which comes after earlier in one transaction, stand for both.
-// If both end a row, c's own form is kept in place of a value: see Change.Last.
+// Absorb makes c stand for itself and for an earlier write of the key by the same
+// transaction, since only the last write is committed. Its Kind goes on saying what became
+// of the row that others knew. If both writes end a row, c's own form is kept in place of
+// a value: see Change.Last.
 func (c *Content) Absorb(earlier Change) {
 	if earlier.Kind().EndsRow() && !c.Live {
 		c.Value = c.Append(nil)
@@ -113,8 +127,10 @@ func (c Change) Place() Place { return Place(binary.BigEndian.Uint16(c[1:])) }
 
 // Destination returns where a Moved row went.
 func (c Change) Destination() (Place, []byte) {
-	end := headerLen + 4 + int(binary.BigEndian.Uint16(c[headerLen+2:]))
-	return Place(binary.BigEndian.Uint16(c[headerLen:])), c[headerLen+4 : end : end]
+	const keyStart = headerLen + moveHeaderLen
+	place := Place(binary.BigEndian.Uint16(c[headerLen:]))
+	keyEnd := keyStart + int(binary.BigEndian.Uint16(c[headerLen+2:]))
+	return place, c[keyStart:keyEnd:keyEnd]
 }
 
 // Last returns, of a Change that is not live, what became of the last row under
@@ -131,7 +147,7 @@ func (c Change) Value() []byte {
 	start := headerLen
 	if c.Kind() == Moved {
 		_, key := c.Destination()
-		start += 4 + len(key)
+		start += moveHeaderLen + len(key)
 	}
 	return c[start:len(c):len(c)]
 }
@@ -141,7 +157,7 @@ type Write struct {
 	Key       []byte
 	Change    Change
 	Statement uint32 // the statement that made it
-	Subtxn    uint32 // rises at each savepoint
+	Subtxn    uint32 // the subtransaction that made it
 }
 
 // Version is a Change that is in the store. The zero Version means none.

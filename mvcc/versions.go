@@ -2,6 +2,7 @@ package mvcc
 
 import (
 	"bytes"
+	"slices"
 	"sync/atomic"
 
 	"github.com/txdb/txdb/storage"
@@ -11,28 +12,35 @@ import (
 const (
 	// maxCachedSteps bounds how far back a read follows cached versions.
 	maxCachedSteps = 12
-	// readAheadKeys are cached after a miss on a value below maxReadAheadBytes.
-	readAheadKeys     = 64
-	maxReadAheadBytes = 1 << 10
+	// After a cache miss on a value below maxPrefetchBytes, the next prefetchKeys keys are cached too.
+	prefetchKeys     = 64
+	maxPrefetchBytes = 1 << 10
 )
 
 // Versions is one shard's versions. It is safe for concurrent use, provided that
 // each key has one writer at a time.
 type Versions struct {
-	disk       *storage.Store
-	spills     *Spills
-	cache      *cache
-	pages      pages
-	gaps       gaps
-	filters    filters
+	disk   *storage.Store
+	spills *Spills
+
+	cache   *keyCache
+	pages   pageCache
+	gaps    gaps
+	filters filters
+
 	garbage    garbage
-	lastCommit atomic.Uint64
+	lastCommit atomic.Uint64 // the greatest timestamp given to Applied
 }
 
 // NewVersions returns the versions in disk, with caches of the given size in all.
 func NewVersions(disk *storage.Store, spills *Spills, cacheBytes int64) *Versions {
-	return &Versions{disk: disk, spills: spills, cache: newCache(cacheBytes * 4 / 7), pages: pages{maxBytes: int(cacheBytes * 3 / 7)}}
+	keyCacheBytes := cacheBytes * 4 / 7
+	pageCacheBytes := cacheBytes * 3 / 7
+	return &Versions{disk: disk, spills: spills, cache: newKeyCache(keyCacheBytes), pages: pageCache{maxBytes: int(pageCacheBytes)}}
 }
+
+// Disk returns where the versions are kept.
+func (vs *Versions) Disk() *storage.Store { return vs.disk }
 
 // Stage adds writes, one for each key, to a batch of this store.
 func Stage(b storage.Batch, writes []*Write, ts Timestamp) {
@@ -41,46 +49,49 @@ func Stage(b storage.Batch, writes []*Write, ts Timestamp) {
 	}
 }
 
-// Applied must follow the writing of a staged batch, before the keys' locks are
-// released and before a snapshot can include ts.
-func (s *Versions) Applied(writes []*Write, ts Timestamp) {
-	raise(&s.lastCommit, ts)
-	s.gaps.clip(writes)
-	s.pages.written(writes, ts) // after the gaps, which a page may be read through
-	s.filters.add(writes)
-	s.garbage.mu.Lock()
-	defer s.garbage.mu.Unlock()
+// Applied brings the caches up to date with a commit, and queues the versions that it
+// replaced for collection. It must follow the writing of the staged batch, before the
+// keys' locks are released and before a snapshot can include ts.
+func (vs *Versions) Applied(writes []*Write, ts Timestamp) {
+	storeMax(&vs.lastCommit, ts)
+	vs.gaps.noteWrites(writes)
+	vs.pages.written(writes, ts) // after the gaps, which a page may be read through
+	vs.filters.add(writes)
+	vs.garbage.mu.Lock()
+	defer vs.garbage.mu.Unlock()
 	for _, w := range writes {
-		replaced, size := s.cache.advance(w.Key, Version{Change: w.Change, Stamp: ts, Commit: ts})
+		replaced, size := vs.cache.advance(w.Key, Version{Change: w.Change, Stamp: ts, Commit: ts})
 		if !w.Change.Live() {
-			s.garbage.add(w.Key, ts, 0, 0)
+			vs.garbage.add(w.Key, ts, unknownStamp, 0) // the deletion itself will be garbage too
 		} else if w.Change.Kind() != Inserted {
-			s.garbage.add(w.Key, ts, replaced, size)
+			vs.garbage.add(w.Key, ts, replaced, size)
 		}
 	}
 }
 
 // UnchangedSince reports that no transaction, apart from the one that owns own (which
 // may be nil), has a version here that is running or was committed after ts.
-func (s *Versions) UnchangedSince(ts Timestamp, own *Spill) bool {
-	running := s.spills.running.Load()
+func (vs *Versions) UnchangedSince(ts Timestamp, own *Spill) bool {
+	running := vs.spills.running.Load()
 	if own != nil {
 		running--
 	}
-	return running == 0 && max(s.lastCommit.Load(), s.spills.lastCommit.Load()) <= uint64(ts)
+	return running == 0 && max(vs.lastCommit.Load(), vs.spills.lastCommit.Load()) <= uint64(ts)
 }
 
-// Reader says which versions a read sees, and gathers what it came across.
+// Reader says which versions a read sees, and records what the read came across.
 type Reader struct {
-	At     Timestamp
-	Own    *Spill // the reader's spill, if any
-	Before uint32 // own versions are seen if their statement is below this
-	Dirty  bool   // others' running versions are seen too
+	At     Timestamp // commits up to this time are seen
+	Own    *Spill    // the reader's spill, if any
+	Before uint32    // own versions are seen if their statement is below this
+	Dirty  bool      // others' uncommitted versions are seen too
 
+	// The read sets these.
 	Newest  Timestamp // the latest commit seen, deletions included
-	Blocker *Spill    // another's running spill that was passed over
+	Blocker *Spill    // another's running spill that was met
 }
 
+// sees reports whether a version is visible, and updates Newest and Blocker.
 func (r *Reader) sees(v *Version) bool {
 	switch {
 	case v.Change == nil:
@@ -99,8 +110,8 @@ func (r *Reader) sees(v *Version) bool {
 }
 
 // Get returns the version of key that r sees, which may be a deletion or none.
-func (s *Versions) Get(key []byte, r *Reader) (found Version, err error) {
-	err = s.walk(key, r.At, r.At, func(v Version) bool {
+func (vs *Versions) Get(key []byte, r *Reader) (found Version, err error) {
+	err = vs.walk(key, r.At, r.At, func(v Version) bool {
 		if r.sees(&v) {
 			found = v
 		}
@@ -111,18 +122,19 @@ func (s *Versions) Get(key []byte, r *Reader) (found Version, err error) {
 
 // Since visits the versions of key, newest first, down to and including the
 // first that was committed by the given time. The caller may keep them.
-func (s *Versions) Since(key []byte, since Timestamp, visit func(Version)) error {
-	return s.walk(key, since, Latest, func(v Version) bool {
+func (vs *Versions) Since(key []byte, since Timestamp, visit func(Version)) error {
+	return vs.walk(key, since, Latest, func(v Version) bool {
 		visit(v)
 		return v.Commit == 0 || v.Commit > since
 	})
 }
 
-// walk visits versions newest first while visit asks for more, which it must
-// not after one committed by until. Committed ones above skipTo may be left out.
-func (s *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version) bool) error {
+// walk visits a key's versions newest first, from the cache and then from the store, while
+// visit returns true. visit must return false for a version committed by until. Committed
+// versions above skipTo may be left out.
+func (vs *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version) bool) error {
 	var buffer [maxCachedSteps]Version
-	cached, ticket := s.cache.recent(buffer[:0], key, until)
+	cached, generation := vs.cache.recent(buffer[:0], key, until)
 	from := Latest
 	for _, v := range cached {
 		if !visit(v) {
@@ -131,19 +143,22 @@ func (s *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version)
 		from = min(v.Stamp-1, skipTo)
 	}
 
-	it, err := s.disk.Points()
+	it, err := vs.disk.PointIterator()
 	if err != nil {
 		return err
 	}
-	d := decoder{spills: s.spills}
-	isNewest, missed := len(cached) == 0, false
-	target := storage.AppendVersioned(make([]byte, 0, len(key)+16), key, uint64(from))
+	d := decoder{spills: vs.spills}
+	isNewest := len(cached) == 0
+	prefetch := false
+	target := make([]byte, 0, len(key)+storage.VersionSuffixLen)
+	target = storage.AppendVersioned(target, key, uint64(from))
 	for ok := it.SeekPrefixGE(target); ok; {
 		_, stamp := storage.SplitVersioned(it.Key())
 		v := d.decode(stamp, it.Value())
 		if v.Change != nil {
 			if isNewest && v.Commit != 0 {
-				v.Change, missed = s.cache.fill(key, v, ticket), len(v.Change) < maxReadAheadBytes
+				prefetch = len(v.Change) < maxPrefetchBytes
+				v.Change = vs.cache.fill(key, v, generation)
 			} else {
 				v.Change = bytes.Clone(v.Change)
 			}
@@ -153,32 +168,42 @@ func (s *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version)
 			}
 		}
 		if v.Commit != 0 && v.Stamp > skipTo {
-			ok = it.SeekPrefixGE(storage.AppendVersioned(target[:0], key, uint64(skipTo)))
+			target = storage.AppendVersioned(target[:0], key, uint64(skipTo))
+			ok = it.SeekPrefixGE(target)
 		} else {
 			ok = it.Next()
 		}
 	}
-	if err := it.Close(); err != nil || !missed || s.cache.full.Load() {
+	if err := it.Close(); err != nil {
 		return err
 	}
-	return s.readAhead(key)
+	if !prefetch || vs.cache.full.Load() {
+		return nil
+	}
+	return vs.prefetchAfter(key)
 }
 
-// readAhead caches the keys that follow one which was missed. They cost far less
+// prefetchAfter caches the keys that follow one which was missed. They cost far less
 // now than a seek each later, which is worth a guess while the cache has room.
-func (s *Versions) readAhead(key []byte) error {
-	tickets := s.cache.allTickets()
-	it, err := s.disk.Range(append(key[:len(key):len(key)], 0), storage.PrefixEnd(keyspace.RelationOf(key)))
+func (vs *Versions) prefetchAfter(key []byte) error {
+	generations := vs.cache.allGenerations()
+	it, err := vs.disk.Range(append(slices.Clip(key), 0), storage.PrefixEnd(keyspace.RelationOf(key)))
 	if err != nil {
 		return err
 	}
-	d := decoder{spills: s.spills}
-	for n, ok := 0, it.First(); ok && n < readAheadKeys; n, ok = n+1, it.NextPrefix() {
+	d := decoder{spills: vs.spills}
+	ok := it.First()
+	for count := 0; ok && count < prefetchKeys; count++ {
 		next, stamp := storage.SplitVersioned(it.Key())
 		v := d.decode(stamp, it.Value())
-		if v.Commit == 0 || !v.Live() || !s.cache.offer(next, v, &tickets) {
+		if v.Commit == 0 || !v.Live() {
 			break
 		}
+		wasMissing := vs.cache.offer(next, v, &generations)
+		if !wasMissing {
+			break // an earlier miss has probably cached the rest
+		}
+		ok = it.NextPrefix()
 	}
 	return it.Close()
 }

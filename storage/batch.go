@@ -25,7 +25,7 @@ func (s *Store) NewBatch() Batch {
 
 // SetVersion adds a version, which must never have been set before.
 func (b Batch) SetVersion(key []byte, stamp uint64, value []byte) {
-	op := b.batch.SetDeferred(len(key)+1+suffixLen, len(value))
+	op := b.batch.SetDeferred(len(key)+VersionSuffixLen, len(value))
 	AppendVersioned(op.Key[:0], key, stamp)
 	copy(op.Value, value)
 	b.store.check(op.Finish())
@@ -34,7 +34,7 @@ func (b Batch) SetVersion(key []byte, stamp uint64, value []byte) {
 // DeleteVersion removes a version. As it was set only once, the deletion can
 // vanish with it in the first flush or compaction that meets both.
 func (b Batch) DeleteVersion(key []byte, stamp uint64) {
-	op := b.batch.SingleDeleteDeferred(len(key) + 1 + suffixLen)
+	op := b.batch.SingleDeleteDeferred(len(key) + VersionSuffixLen)
 	AppendVersioned(op.Key[:0], key, stamp)
 	b.store.check(op.Finish())
 }
@@ -55,7 +55,8 @@ func (b Batch) Sync() { b.apply(pebble.Sync) }
 
 func (b Batch) apply(opts *pebble.WriteOptions) {
 	if b.store.backend != nil {
-		b.submit()()
+		await := b.submit()
+		await()
 		return
 	}
 	defer pgerr.OnPanic(b.store.stopProcess)
@@ -65,7 +66,7 @@ func (b Batch) apply(opts *pebble.WriteOptions) {
 	b.store.check(b.batch.Close())
 }
 
-// StartSync fixes the batch's place in the log.
+// StartSync puts the batch in the log, and returns without waiting for the disk.
 func (b *Batch) StartSync() {
 	if b.store.backend != nil {
 		b.await = b.submit()
@@ -75,8 +76,8 @@ func (b *Batch) StartSync() {
 	b.store.check(b.store.db.ApplyNoSyncWait(b.batch, pebble.Sync))
 }
 
-// AwaitReadable waits until readers see a batch passed to StartSync. Only a
-// replicated store makes it wait, and that until the batch is durable.
+// AwaitReadable waits until readers see a batch that was passed to StartSync. With Pebble
+// they already do. With a Backend they do only once the batch is durable.
 func (b Batch) AwaitReadable() {
 	if b.await != nil {
 		b.await()
@@ -91,4 +92,28 @@ func (b Batch) AwaitSync() {
 	}
 	b.store.check(b.batch.SyncWait())
 	b.store.check(b.batch.Close())
+}
+
+// WriteAll is Write for batches of different stores, which replicas then take in parallel.
+func WriteAll(batches ...Batch) {
+	var awaits []func()
+	for _, b := range batches {
+		if b.store.backend == nil {
+			b.Write()
+		} else {
+			await := b.submit()
+			awaits = append(awaits, await)
+		}
+	}
+	for _, await := range awaits {
+		await()
+	}
+}
+
+// submit passes the batch to the store's Backend.
+func (b Batch) submit() (await func()) {
+	if b.batch.Empty() {
+		return func() {}
+	}
+	return b.store.backend.Submit(b.batch.Repr())
 }

@@ -1,6 +1,11 @@
 // Package storage owns the data directory: its format version, its map from
 // slots to shards, and one Pebble store for each shard. It is internal to txdb.
 //
+// Open returns a Dir with a Store for each shard. A store holds versions, which package
+// mvcc gives their meaning, and unversioned Records. Both are changed through a Batch.
+// In a cluster, OpenNode returns the directory of a node, whose stores are replicas, and
+// transactions get stores that pass their batches to a replicating Backend.
+//
 // A failed write to a log ends the process, because nobody can say what reached
 // the disk. Recovery then decides. So the methods that write return no error.
 package storage
@@ -13,6 +18,10 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -45,9 +54,9 @@ type Dir struct {
 	Stores []*Store // by shard
 
 	opts   Options
-	places []int
+	places []int // the shard of each place
 	lock   io.Closer
-	space  func() Space // of a Dir made by WithBackends
+	space  func() Space // set only by WithBackends
 	usage  usage
 }
 
@@ -74,17 +83,19 @@ func Open(opts Options) (*Dir, error) {
 }
 
 func (d *Dir) open() error {
-	if err := d.claim(); err != nil {
+	if err := d.createAndLock(); err != nil {
 		return err
 	}
 	m, err := d.readManifest()
 	isNew := errors.Is(err, fs.ErrNotExist)
-	if isNew {
+	switch {
+	case isNew:
 		m = newManifest(cmp.Or(d.opts.Shards, 1))
-	} else if err != nil {
+	case err != nil:
 		return err
-	} else if m.Cluster != 0 {
-		return fmt.Errorf("data directory %q belongs to a node of a cluster, and means nothing without the others; serve it with --peer-listen", d.opts.Path)
+	case m.Cluster != 0:
+		return fmt.Errorf("data directory %q belongs to a node of a cluster, and means nothing without the others; "+
+			"serve it with --peer-listen", d.opts.Path)
 	}
 	d.places = m.places()
 	if err := d.emptyTemp(); err != nil {
@@ -93,14 +104,14 @@ func (d *Dir) open() error {
 	cache := pebble.NewCache(d.opts.CacheBytes)
 	defer cache.Unref()
 	for shard := range m.Shards {
-		store, err := d.openStore(shardName(shard), m.Shards, cache, isNew, isNew)
+		store, err := d.openStore(shardName(shard), storeOptions{cache: cache, sharedBy: m.Shards, mayCreate: isNew, isNew: isNew})
 		if err != nil {
 			return fmt.Errorf("cannot open shard %d of data directory %q: %w", shard, d.opts.Path, err)
 		}
 		d.Stores = append(d.Stores, store)
 	}
 	if isNew {
-		// Written last, so that a manifest vouches for every shard's store.
+		// Written last, so that a directory with a manifest has every shard's store.
 		return d.writeManifest(m)
 	}
 	return d.raiseFormat(&m)
@@ -115,8 +126,8 @@ func (d *Dir) emptyTemp() error {
 	return d.opts.FS.MkdirAll(d.TempPath(), 0o700)
 }
 
-// claim creates the directory and locks it against other servers.
-func (d *Dir) claim() error {
+// createAndLock creates the directory and locks it against other servers.
+func (d *Dir) createAndLock() error {
 	if err := d.opts.FS.MkdirAll(d.opts.Path, 0o700); err != nil {
 		return fmt.Errorf("cannot create data directory %q: %w", d.opts.Path, err)
 	}
@@ -126,7 +137,8 @@ func (d *Dir) claim() error {
 	lock, err := d.opts.FS.Lock(d.join(lockName))
 	if _, cannotCreate := errors.AsType[*fs.PathError](err); cannotCreate {
 		return fmt.Errorf("cannot lock data directory %q: %w", d.opts.Path, err)
-	} else if err != nil {
+	}
+	if err != nil {
 		return fmt.Errorf("data directory %q is in use by another server: %w", d.opts.Path, err)
 	}
 	d.lock = lock
@@ -151,10 +163,34 @@ func (d *Dir) ShardOf(place int) int { return d.places[place] }
 // Fatal stops the process, as after a failed log write.
 func (d *Dir) Fatal(err error) { d.opts.Fatal(err) }
 
-// OnDisk reports whether the directory is one of the operating system.
+// OnDisk reports whether the directory is in the operating system's file system, and not in memory.
 func (d *Dir) OnDisk() bool { return d.opts.FS == vfs.Default }
 
 // TempPath names a subdirectory that Open empties.
 func (d *Dir) TempPath() string { return d.join(tempName) }
 
 func (d *Dir) join(name string) string { return d.opts.FS.PathJoin(d.opts.Path, name) }
+
+// refuseForeignFiles keeps a mistyped path from being taken over. Without a
+// manifest, only what an interrupted first start leaves behind may be there.
+func (d *Dir) refuseForeignFiles() error {
+	names, err := d.opts.FS.List(d.opts.Path)
+	if err != nil || slices.Contains(names, manifestName) {
+		return err
+	}
+	started := slices.Contains(names, lockName)
+	for _, name := range names {
+		ours := name == lockName || name == tempName || name == manifestName+".new" || strings.HasPrefix(name, "shard-")
+		leftByUs := started && ours
+		if !leftByUs && name != "lost+found" && !strings.HasPrefix(name, ".") {
+			return fmt.Errorf("%q is not a txdb data directory and is not empty: it holds %q but no %s", d.opts.Path, name, manifestName)
+		}
+	}
+	return nil
+}
+
+// IsDataDirectory reports whether a server has been started on path.
+func IsDataDirectory(path string) bool {
+	_, err := os.Stat(filepath.Join(path, manifestName))
+	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+}

@@ -7,7 +7,7 @@ import (
 )
 
 // Frozen is a store as it was at one moment. Until it is closed, what is deleted
-// afterwards stays on disk. Closing it must follow the closing of every iterator.
+// afterwards stays on disk. Its iterators must be closed before it is.
 type Frozen struct {
 	View
 	store Store
@@ -24,7 +24,7 @@ func (s *Store) Freeze() *Frozen {
 	return &Frozen{view, Store{source: view}}
 }
 
-// Store returns one that can only be read.
+// Store returns the frozen data as a Store, which can only be read.
 func (f *Frozen) Store() *Store { return &f.store }
 
 // Range is Store.Range.
@@ -33,15 +33,14 @@ func (f *Frozen) Range(start, end []byte) (Iterator, error) { return f.store.Ran
 // LoadAll is Store.LoadAll.
 func (f *Frozen) LoadAll(kind Kind) ([]Record, error) { return f.store.LoadAll(kind) }
 
-// Records visits the records of all kinds. The value is good only during the call.
+// Records visits the records of all kinds. The value is valid only during the call.
 func (f *Frozen) Records(visit func(Record) error) error {
 	it, err := f.Range([]byte{keyspace.Records}, []byte{keyspace.Records + 1})
 	if err != nil {
 		return err
 	}
 	for ok := it.First(); ok && err == nil; ok = it.Next() {
-		key := it.Key()
-		err = visit(Record{Kind(key[1]), string(key[2 : len(key)-1]), it.Value()})
+		err = visit(decodeRecord(it.Key(), it.Value()))
 	}
 	return cmp.Or(it.Close(), err)
 }

@@ -1,13 +1,6 @@
 package storage
 
-import (
-	"iter"
-
-	"github.com/cockroachdb/pebble/v2"
-	"google.golang.org/protobuf/encoding/protowire"
-
-	"github.com/txdb/txdb/storage/keyspace"
-)
+import "github.com/cockroachdb/pebble/v2"
 
 // Iterator is the part of pebble.Iterator that txdb uses, with the same meaning.
 // It shows a store as it was when the iterator was made.
@@ -41,22 +34,10 @@ type View interface {
 	Close() error
 }
 
-// The bounds of every Pebble key that a store can hold, and of the versions among them.
-var (
-	FirstKey     = []byte{keyspace.Records}
-	FirstVersion = []byte{keyspace.Catalog, 0}
-	EndKey       = []byte{0xff, 0}
-)
-
-// Compare orders Pebble keys.
-func Compare(a, b []byte) int { return comparer.Compare(a, b) }
-
-// NextBare returns the least Pebble key above every version of the given one's key.
-func NextBare(encoded []byte) []byte { return AppendBare(nil, encoded[:split(encoded)]) }
-
 // pebbleView reads a Pebble store, or a snapshot of one.
 type pebbleView struct{ pebble.Reader }
 
+// pointOptions lets a lookup of one key use the Bloom filters of the last level too.
 var pointOptions = pebble.IterOptions{UseL6Filters: true}
 
 func (v pebbleView) Iterate(lower, upper []byte) (Iterator, error) {
@@ -69,26 +50,4 @@ func (v pebbleView) Iterate(lower, upper []byte) (Iterator, error) {
 		return nil, err
 	}
 	return it, nil
-}
-
-// Pairs is Pebble keys and their values, packed to be sent.
-type Pairs []byte
-
-// Append adds a pair.
-func (p Pairs) Append(key, value []byte) Pairs {
-	return protowire.AppendBytes(protowire.AppendBytes(p, key), value)
-}
-
-// All yields the pairs in the order they were added.
-func (p Pairs) All() iter.Seq2[[]byte, []byte] {
-	return func(yield func(key, value []byte) bool) {
-		for len(p) > 0 {
-			key, n := protowire.ConsumeBytes(p)
-			value, m := protowire.ConsumeBytes(p[max(n, 0):])
-			if n < 0 || m < 0 || !yield(key, value) {
-				return
-			}
-			p = p[n+m:]
-		}
-	}
 }

@@ -58,9 +58,11 @@ func (l *Loader) addToBatch(key []byte, stamp uint64, value []byte) {
 	}
 }
 
+// nextBatch starts to write the batch that was being filled, once the one before is written.
 func (l *Loader) nextBatch() {
 	l.writing.AwaitReadable()
-	l.writing, l.filling = l.filling, (Batch{})
+	l.writing = l.filling
+	l.filling = Batch{}
 	if l.writing.batch != nil {
 		l.writing.StartSync()
 	}
@@ -68,7 +70,8 @@ func (l *Loader) nextBatch() {
 
 func (l *Loader) startFile() error {
 	s := l.store
-	path := s.opts.FS.PathJoin(s.dir.TempPath(), fmt.Sprintf("load-%s-%d.sst", s.name, s.files.Add(1)))
+	number := s.loadedFiles.Add(1)
+	path := s.opts.FS.PathJoin(s.dir.TempPath(), fmt.Sprintf("load-%s-%d.sst", s.name, number))
 	f, err := s.opts.FS.Create(path, loadCategory)
 	if err != nil {
 		return err
@@ -79,22 +82,22 @@ func (l *Loader) startFile() error {
 	return nil
 }
 
-// A Loader makes so many files of any size, and further ones only of this size.
+// Once a Loader has made maxSmallFiles files, it ends no file that is below smallFileBytes.
 const (
 	maxSmallFiles  = 16
 	smallFileBytes = 1 << 20
 )
 
-// EndTable follows the last version of a table or index. It starts a new file, since
-// one that spans no other data needs no compaction, unless there are many small ones.
+// EndTable follows the last version of a table or index. It starts a new file, unless there
+// are many small ones already. A file that overlaps no other data needs no compaction.
 func (l *Loader) EndTable() {
 	if l.writer != nil && (len(l.paths) < maxSmallFiles || l.writer.Raw().EstimatedSize() >= smallFileBytes) {
-		l.Cut()
+		l.endFile()
 	}
 }
 
-// Cut ends the current file.
-func (l *Loader) Cut() {
+// endFile ends the current file.
+func (l *Loader) endFile() {
 	if l.writer != nil {
 		l.err = errors.Join(l.err, l.writer.Close())
 		l.writer = nil
@@ -109,7 +112,7 @@ func (l *Loader) Finish() error {
 		return nil
 	}
 	defer pgerr.OnPanic(l.store.stopProcess)
-	l.Cut()
+	l.endFile()
 	if l.err == nil && len(l.paths) > 0 {
 		l.err = l.store.db.Ingest(context.Background(), l.paths)
 	}

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -20,11 +18,12 @@ import (
 //     Package xarecord converts those of earlier versions.
 const FormatVersion = 3
 
-// ClusterFormatVersion is the same for what a cluster's node keeps beside that.
+// ClusterFormatVersion is the newest format of what a cluster's node keeps beside the data.
 const ClusterFormatVersion = 1
 
 const manifestName = "txdb.json"
 
+// manifest is the content of txdb.json.
 type manifest struct {
 	Format int   `json:"format"`
 	Shards int   `json:"shards"`
@@ -52,6 +51,7 @@ func newManifest(shards int) manifest {
 	return m
 }
 
+// readManifest returns fs.ErrNotExist for a directory that has none yet.
 func (d *Dir) readManifest() (m manifest, err error) {
 	path := d.join(manifestName)
 	f, err := d.opts.FS.Open(path)
@@ -59,29 +59,33 @@ func (d *Dir) readManifest() (m manifest, err error) {
 		return m, err
 	}
 	text, err := io.ReadAll(f)
-	err = errors.Join(err, f.Close())
-	if err != nil {
+	if err := errors.Join(err, f.Close()); err != nil {
 		return m, err
 	}
-	err = json.Unmarshal(text, &m)
-	outOfRange := func(shard int) bool { return shard < 0 || shard >= m.Shards }
+	parseErr := json.Unmarshal(text, &m)
+	const tooNew = "data directory %q has %s version %d, but this txdb reads only up to version %d; use a newer txdb"
 	switch {
+	// The versions come first, as a newer format may well fail to parse.
 	case m.Format > FormatVersion:
-		return m, fmt.Errorf("data directory %q has format version %d, but this txdb reads only up to version %d; use a newer txdb",
-			d.opts.Path, m.Format, FormatVersion)
+		return m, fmt.Errorf(tooNew, d.opts.Path, "format", m.Format, FormatVersion)
 	case m.Cluster > ClusterFormatVersion:
-		return m, fmt.Errorf("data directory %q has cluster format version %d, but this txdb reads only up to version %d; use a newer txdb",
-			d.opts.Path, m.Cluster, ClusterFormatVersion)
-	case err != nil:
-		return m, fmt.Errorf("%q is damaged: %w", path, err)
+		return m, fmt.Errorf(tooNew, d.opts.Path, "cluster format", m.Cluster, ClusterFormatVersion)
+	case parseErr != nil:
+		return m, fmt.Errorf("%q is damaged: %w", path, parseErr)
 	case m.Cluster != 0 && m.Shards == 0:
-	case m.Format < 1 || m.Shards > MaxShards || len(m.Slots) != Slots || slices.ContainsFunc(m.Slots, outOfRange):
+		return m, nil // a node that never was a single process has no slot map here
+	case !m.isValid():
 		return m, fmt.Errorf("%q is damaged: its format, shard count or slot map is not valid", path)
 	case d.opts.Shards != 0 && d.opts.Shards != m.Shards:
 		return m, fmt.Errorf("data directory %q has %d shard(s), but %d were asked for; the count is fixed when the directory is created",
 			d.opts.Path, m.Shards, d.opts.Shards)
 	}
 	return m, nil
+}
+
+func (m manifest) isValid() bool {
+	outOfRange := func(shard int) bool { return shard < 0 || shard >= m.Shards }
+	return m.Format >= 1 && m.Shards <= MaxShards && len(m.Slots) == Slots && !slices.ContainsFunc(m.Slots, outOfRange)
 }
 
 // raiseFormat keeps older builds out of a directory, before this one writes what they would misread.
@@ -93,42 +97,23 @@ func (d *Dir) raiseFormat(m *manifest) error {
 	return d.writeManifest(*m)
 }
 
+// writeManifest replaces the manifest atomically and durably.
 func (d *Dir) writeManifest(m manifest) error {
-	fs, draft := d.opts.FS, d.join(manifestName+".new")
-	f, err := fs.Create(draft, vfs.WriteCategoryUnspecified)
+	fs := d.opts.FS
+	temp := d.join(manifestName + ".new")
+	f, err := fs.Create(temp, vfs.WriteCategoryUnspecified)
 	if err != nil {
 		return err
 	}
 	if err := errors.Join(json.NewEncoder(f).Encode(m), f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if err := fs.Rename(draft, d.join(manifestName)); err != nil {
+	if err := fs.Rename(temp, d.join(manifestName)); err != nil {
 		return err
 	}
 	return syncNewDir(fs, d.opts.Path)
 }
 
-// syncNewDir syncs a directory that may itself be new. If its parent cannot be read, it is not.
-func syncNewDir(fs vfs.FS, path string) error {
-	if err := syncDir(fs, fs.PathJoin(path, "..")); err != nil && !errors.Is(err, os.ErrPermission) {
-		return err
-	}
-	return syncDir(fs, path)
-}
-
-// refuseForeignFiles keeps a mistyped path from being taken over. Without a
-// manifest, only what an interrupted first start leaves behind may be there.
-func (d *Dir) refuseForeignFiles() error {
-	names, err := d.opts.FS.List(d.opts.Path)
-	if err != nil || slices.Contains(names, manifestName) {
-		return err
-	}
-	started := slices.Contains(names, lockName)
-	for _, name := range names {
-		ours := name == lockName || name == tempName || name == manifestName+".new" || strings.HasPrefix(name, "shard-")
-		if harmless := started && ours || name == "lost+found" || strings.HasPrefix(name, "."); !harmless {
-			return fmt.Errorf("%q is not a txdb data directory and is not empty: it holds %q but no %s", d.opts.Path, name, manifestName)
-		}
-	}
-	return nil
-}
+// Places is the number of places: the slots, and then one for each shard that a
+// table can be pinned to.
+const Places = Slots + MaxShards

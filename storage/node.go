@@ -20,8 +20,8 @@ type NodeDir struct {
 	stores map[string]*Store
 }
 
-// OpenNode opens a node's directory, creating it if it is missing or empty. That
-// of a single process stays one until Adopt.
+// OpenNode opens a node's directory, creating it if it is missing or empty. It also opens
+// the directory of a single process, which stays usable as such until Adopt.
 func OpenNode(opts Options) (*NodeDir, error) {
 	n := &NodeDir{dir: &Dir{opts: opts.withDefaults()}, cache: pebble.NewCache(opts.CacheBytes), stores: map[string]*Store{}}
 	if err := n.open(); err != nil {
@@ -32,7 +32,7 @@ func OpenNode(opts Options) (*NodeDir, error) {
 
 func (n *NodeDir) open() (err error) {
 	d := n.dir
-	if err := d.claim(); err != nil {
+	if err := d.createAndLock(); err != nil {
 		return err
 	}
 	n.manifest, err = d.readManifest()
@@ -58,8 +58,8 @@ func (n *NodeDir) Adopt() error {
 // Adopted reports whether the directory is a node's.
 func (n *NodeDir) Adopted() bool { return n.manifest.Cluster != 0 }
 
-// Seed returns the shards and places of the single process that the directory
-// was made by, or zero and nil.
+// Seed returns the shards and places of the data that a single process left in the
+// directory, from which a cluster can be founded. It returns 0 and nil if there is none.
 func (n *NodeDir) Seed() (shards int, places []int) {
 	if n.manifest.Shards == 0 {
 		return 0, nil
@@ -71,32 +71,38 @@ func (n *NodeDir) Seed() (shards int, places []int) {
 func NewPlaces(shards int) []int { return newManifest(shards).places() }
 
 // Logs returns the store of the Raft logs.
-func (n *NodeDir) Logs() (*Store, error) { return n.store("raft", true) }
+func (n *NodeDir) Logs() (*Store, error) { return n.store("raft", storeOptions{mayCreate: true}) }
 
 // Members returns the store of the group that keeps the cluster's topology.
-func (n *NodeDir) Members() (*Store, error) { return n.store("members", true) }
+func (n *NodeDir) Members() (*Store, error) { return n.store("members", storeOptions{mayCreate: true}) }
 
 // Shard returns a shard's store. It stays open, so that a reader can outlast a replica.
 func (n *NodeDir) Shard(shard int) (*Store, error) {
-	return n.store(shardName(shard), shard >= n.manifest.Shards)
+	inManifest := shard < n.manifest.Shards
+	return n.store(shardName(shard), storeOptions{mayCreate: !inManifest})
 }
 
-// nodeMemTableShare is how many stores a node is taken to have, to size their memtables.
-const nodeMemTableShare = 4
+// typicalNodeStores is how many stores a node is taken to have, to size their memtables.
+const typicalNodeStores = 4
 
-func (n *NodeDir) store(name string, mayCreate bool) (*Store, error) {
+// store opens a store at its first use.
+func (n *NodeDir) store(name string, opts storeOptions) (*Store, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if s := n.stores[name]; s != nil {
 		return s, nil
 	}
 	d := n.dir
-	_, err := d.opts.FS.Stat(d.join(name))
-	s, err := d.openStore(name, nodeMemTableShare, n.cache, mayCreate, errors.Is(err, fs.ErrNotExist))
+	_, statErr := d.opts.FS.Stat(d.join(name))
+	opts.isNew = errors.Is(statErr, fs.ErrNotExist)
+	opts.cache = n.cache
+	opts.sharedBy = typicalNodeStores
+	s, err := d.openStore(name, opts)
 	if err != nil {
 		return nil, fmt.Errorf("cannot open %s of data directory %q: %w", name, d.opts.Path, err)
 	}
-	n.stores[name], d.Stores = s, append(d.Stores, s)
+	n.stores[name] = s
+	d.Stores = append(d.Stores, s)
 	return s, syncDir(d.opts.FS, d.opts.Path)
 }
 
@@ -110,4 +116,15 @@ func (n *NodeDir) Fatal(err error) { n.dir.opts.Fatal(err) }
 func (n *NodeDir) Close() error {
 	defer n.cache.Unref()
 	return n.dir.Close()
+}
+
+// WithBackends returns the Dir that transactions run on in a cluster. Its stores are the
+// given backends, and its temporary files are the node's. places gives the shard of each
+// place, and space says how much room the cluster has.
+func (n *NodeDir) WithBackends(backends []Backend, places []int, space func() Space) *Dir {
+	d := &Dir{opts: n.dir.opts, places: places, space: space}
+	for shard, backend := range backends {
+		d.Stores = append(d.Stores, &Store{source: backend, backend: backend, dir: d, name: shardName(shard)})
+	}
+	return d
 }

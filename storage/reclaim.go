@@ -2,15 +2,12 @@ package storage
 
 import (
 	"context"
-	"encoding/binary"
 	"maps"
-	"math"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
-	"github.com/cockroachdb/pebble/v2/batchrepr"
 )
 
 const (
@@ -23,18 +20,7 @@ const (
 	busyTime  = 30 * time.Second
 	// retryTime follows a compaction that failed.
 	retryTime = 3 * time.Second
-
-	// AllBytes is the Garbage.Bytes of a table that may be nothing but garbage.
-	AllBytes = math.MaxInt64 / 4
 )
-
-// Garbage says that versions under a prefix have been deleted.
-type Garbage struct {
-	Prefix string
-	Bytes  int64 // before compression
-	// Now asks for what has been reported there to be compacted at once.
-	Now bool
-}
 
 // reclaimer gives back the space of deleted versions. Pebble compacts only as new
 // data arrives, so on an idle or full server they would stay for good.
@@ -46,69 +32,14 @@ type reclaimer struct {
 
 	mu      sync.Mutex
 	pending map[string]pendingGarbage // by prefix
-	hurried bool                      // the running round was asked for with Now
+	urgent  bool                      // the running round was asked for with Now
 }
 
+// pendingGarbage is the sum of the reports for one prefix.
 type pendingGarbage struct {
 	bytes       int64
 	first, last time.Time // when it was reported
-	now         bool
-}
-
-// ReportGarbage follows the writing of deletions. Each replica of the store compacts for itself.
-func (s *Store) ReportGarbage(reports ...Garbage) {
-	if len(reports) == 0 {
-		return
-	}
-	if s.backend == nil {
-		s.reclaimer.add(reports...)
-		return
-	}
-	b := s.NewBatch()
-	for _, g := range reports {
-		s.check(b.batch.LogData(g.encode(), nil))
-	}
-	b.Write()
-}
-
-// Reclaiming reports whether compactions that were asked for with Now are still to
-// end. A replicated store does not wait for those of its replicas.
-func (s *Store) Reclaiming() bool {
-	if s.backend != nil {
-		return false
-	}
-	r := s.reclaimer
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	for _, p := range r.pending {
-		if p.now {
-			return true
-		}
-	}
-	return r.hurried
-}
-
-// A report travels to replicas as a batch's log data: now(1) bytes(8) prefix.
-const garbageHeaderLen = 9
-
-func (g Garbage) encode() []byte {
-	data := []byte{0}
-	if g.Now {
-		data[0] = 1
-	}
-	data = binary.BigEndian.AppendUint64(data, uint64(g.Bytes))
-	return append(data, g.Prefix...)
-}
-
-// decodeGarbage returns nothing unless the encoded batch is one of ReportGarbage's.
-func decodeGarbage(changes []byte) (reports []Garbage) {
-	for reader := batchrepr.Read(changes); ; {
-		kind, data, _, ok, err := reader.Next()
-		if !ok || err != nil || kind != pebble.InternalKeyKindLogData || len(data) <= garbageHeaderLen {
-			return reports
-		}
-		reports = append(reports, Garbage{string(data[garbageHeaderLen:]), int64(binary.BigEndian.Uint64(data[1:])), data[0] == 1})
-	}
+	now         bool      // some report had Garbage.Now
 }
 
 func newReclaimer(s *Store) *reclaimer {
@@ -127,7 +58,10 @@ func (r *reclaimer) add(reports ...Garbage) {
 		if !known {
 			p.first = now
 		}
-		r.pending[g.Prefix] = pendingGarbage{min(p.bytes+g.Bytes, AllBytes), p.first, now, p.now || g.Now}
+		p.last = now
+		p.bytes = min(p.bytes+g.Bytes, AllBytes)
+		p.now = p.now || g.Now
+		r.pending[g.Prefix] = p
 		if g.Now {
 			r.wakeUp()
 		}
@@ -155,8 +89,9 @@ func (r *reclaimer) close() {
 func (r *reclaimer) run(ctx context.Context) {
 	ticker := time.NewTicker(reclaimPeriod)
 	defer ticker.Stop()
-	var notBefore time.Time
-	for surveyed := false; ; {
+	var retryAt time.Time // after a failure, only urgent work is done until then
+	inheritedAdded := false
+	for {
 		select {
 		case <-ctx.Done():
 			return
@@ -165,13 +100,15 @@ func (r *reclaimer) run(ctx context.Context) {
 		}
 		metrics := r.store.db.Metrics()
 		r.store.measure(metrics)
-		if !surveyed && metrics.Table.InitialStatsCollectionComplete {
+		if !inheritedAdded && metrics.Table.InitialStatsCollectionComplete {
 			r.addInherited(metrics)
-			surveyed = true
+			inheritedAdded = true
 		}
-		due := r.takeDue(time.Now().Before(notBefore))
-		if !r.compact(ctx, due) {
-			notBefore = time.Now().Add(retryTime)
+		onlyUrgent := time.Now().Before(retryAt)
+		due := r.takeDue(onlyUrgent)
+		succeeded := r.compact(ctx, due)
+		if !succeeded {
+			retryAt = time.Now().Add(retryTime)
 		}
 	}
 }
@@ -192,39 +129,19 @@ func bounds(prefix string) (start, end []byte) {
 }
 
 // takeDue removes and returns the garbage that is worth compacting now.
-func (r *reclaimer) takeDue(onlyIfAsked bool) map[string]pendingGarbage {
+func (r *reclaimer) takeDue(onlyUrgent bool) map[string]pendingGarbage {
 	r.mu.Lock()
 	candidates := maps.Clone(r.pending)
 	r.mu.Unlock()
 	if len(candidates) == 0 {
 		return nil
 	}
-
-	short := r.store.dir.Space() != Ample
-	var due, gone []string
-	var gain int64
-	for prefix, p := range candidates {
-		quiet := short || time.Since(p.last) >= quietTime
-		if p.now {
-			due, gain = append(due, prefix), AllBytes
-			continue
-		} else if onlyIfAsked || !quiet && time.Since(p.first) < busyTime {
-			continue
-		}
-		size, err := r.store.db.EstimateDiskUsage(bounds(prefix))
-		switch {
-		case err != nil:
-		case size == 0 && quiet:
-			gone = append(gone, prefix)
-		case quiet && p.bytes >= int64(size/10), p.bytes >= int64(size/2), short && p.bytes >= int64(size/100):
-			due, gain = append(due, prefix), min(gain+min(p.bytes, int64(size)), AllBytes)
-		}
-	}
+	due, gone, gain := r.choose(candidates, onlyUrgent) // without the mutex, as it asks Pebble
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, prefix := range gone {
-		if r.pending[prefix] == candidates[prefix] {
+		if r.pending[prefix] == candidates[prefix] { // nothing was reported meanwhile
 			delete(r.pending, prefix)
 		}
 	}
@@ -235,9 +152,46 @@ func (r *reclaimer) takeDue(onlyIfAsked bool) map[string]pendingGarbage {
 	for _, prefix := range due {
 		taken[prefix] = r.pending[prefix]
 		delete(r.pending, prefix)
-		r.hurried = r.hurried || taken[prefix].now
+		r.urgent = r.urgent || taken[prefix].now
 	}
 	return taken
+}
+
+// choose returns the prefixes that are worth compacting, those that have no data left, and
+// about how many bytes the compactions would free.
+func (r *reclaimer) choose(candidates map[string]pendingGarbage, onlyUrgent bool) (due, gone []string, gain int64) {
+	diskIsLow := r.store.dir.Space() != Ample
+	for prefix, p := range candidates {
+		if p.now {
+			due = append(due, prefix)
+			gain = AllBytes
+			continue
+		}
+		quiet := diskIsLow || time.Since(p.last) >= quietTime
+		ripe := quiet || time.Since(p.first) >= busyTime
+		if onlyUrgent || !ripe {
+			continue
+		}
+		size, err := r.store.db.EstimateDiskUsage(bounds(prefix))
+		if err != nil {
+			continue // the next round asks again
+		}
+		if size == 0 && quiet {
+			gone = append(gone, prefix)
+			continue
+		}
+		enough := size / 2
+		if diskIsLow {
+			enough = size / 100
+		} else if quiet {
+			enough = size / 10
+		}
+		if p.bytes >= int64(enough) {
+			due = append(due, prefix)
+			gain = min(gain+min(p.bytes, int64(size)), AllBytes)
+		}
+	}
+	return due, gone, gain
 }
 
 // compact reports false if some of the garbage remains, to be tried again.
@@ -245,14 +199,14 @@ func (r *reclaimer) compact(ctx context.Context, due map[string]pendingGarbage) 
 	ok = true
 	for _, prefix := range slices.Sorted(maps.Keys(due)) {
 		start, end := bounds(prefix)
-		// In pieces, so that each frees its input before the next needs room.
-		if err := r.store.db.Compact(ctx, start, end, true); err != nil {
+		const inPieces = true // so that each frees its input before the next needs room
+		if err := r.store.db.Compact(ctx, start, end, inPieces); err != nil {
 			r.add(Garbage{Prefix: prefix, Bytes: due[prefix].bytes})
 			ok = false // Pebble has logged it
 		}
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.hurried = false
+	r.urgent = false
 	return ok
 }

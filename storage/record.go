@@ -11,7 +11,7 @@ import (
 )
 
 // Kind is a family of records: the unversioned bookkeeping that a store keeps
-// under keys starting with 0x00. The values are part of the format.
+// under keys starting with keyspace.Records. The values are part of the format.
 type Kind byte
 
 // The kinds of record.
@@ -22,7 +22,7 @@ const (
 	DropRecord      Kind = 'r' // a table or index whose data is to be removed
 	GarbageRecord   Kind = 'g' // how far old versions have been collected
 	HeuristicRecord Kind = 'h' // an outcome forced by an operator
-	LeaseRecord     Kind = 'l'
+	LeaseRecord     Kind = 'l' // the latest grant of a lease
 	PrepareRecord   Kind = 'p' // a participant's writes, until the decision
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
@@ -45,8 +45,15 @@ type Record struct {
 // Deletion returns the change that deletes a record.
 func Deletion(kind Kind, name string) Record { return Record{Kind: kind, Name: name} }
 
+// recordKey returns a record's Pebble key, which is bare: it has no stamp.
 func recordKey(kind Kind, name string) []byte {
-	return append(append([]byte{keyspace.Records, byte(kind)}, name...), 0)
+	key := append([]byte{keyspace.Records, byte(kind)}, name...)
+	return append(key, 0)
+}
+
+// decodeRecord is the inverse of recordKey.
+func decodeRecord(key, value []byte) Record {
+	return Record{Kind: Kind(key[1]), Name: string(key[2 : len(key)-1]), Value: value}
 }
 
 // Put adds changes of records to the batch.
@@ -69,7 +76,7 @@ func (s *Store) Save(records ...Record) {
 
 // Load returns a record's value, or nil if there is none.
 func (s *Store) Load(kind Kind, name string) ([]byte, error) {
-	if s.db == nil {
+	if s.db == nil { // a Backend or a frozen store can only iterate
 		records, err := s.LoadRange(kind, name, name+"\x00")
 		if len(records) == 0 {
 			return nil, err
@@ -79,25 +86,27 @@ func (s *Store) Load(kind Kind, name string) ([]byte, error) {
 	value, closer, err := s.db.Get(recordKey(kind, name))
 	if errors.Is(err, pebble.ErrNotFound) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	return append([]byte{}, value...), closer.Close()
+	value = append([]byte{}, value...) // not nil, even if it is empty
+	return value, closer.Close()
 }
 
-// Records is a Store or a Frozen one.
+// Records is where records can be read from: a Store or a Frozen.
 type Records interface {
 	LoadAll(Kind) ([]Record, error)
 }
 
 // LoadAll returns the records of one kind, ordered by name.
 func (s *Store) LoadAll(kind Kind) ([]Record, error) {
-	return s.loadBetween(kind, recordKey(kind, ""), recordKey(kind+1, ""))
+	return s.loadBetween(recordKey(kind, ""), recordKey(kind+1, ""))
 }
 
 // LoadRange is LoadAll for the names in [from, to).
 func (s *Store) LoadRange(kind Kind, from, to string) ([]Record, error) {
-	return s.loadBetween(kind, recordKey(kind, from), recordKey(kind, to))
+	return s.loadBetween(recordKey(kind, from), recordKey(kind, to))
 }
 
 // DeleteRecords removes the records with names in [from, to).
@@ -105,15 +114,15 @@ func (b Batch) DeleteRecords(kind Kind, from, to string) {
 	b.store.check(b.batch.DeleteRange(recordKey(kind, from), recordKey(kind, to), nil))
 }
 
-func (s *Store) loadBetween(kind Kind, lower, upper []byte) ([]Record, error) {
+func (s *Store) loadBetween(lower, upper []byte) ([]Record, error) {
 	it, err := s.source.Iterate(lower, upper)
 	if err != nil {
 		return nil, err
 	}
 	var records []Record
 	for ok := it.First(); ok; ok = it.Next() {
-		key := it.Key()
-		records = append(records, Record{kind, string(key[2 : len(key)-1]), append([]byte{}, it.Value()...)})
+		value := append([]byte{}, it.Value()...)
+		records = append(records, decodeRecord(it.Key(), value))
 	}
 	return records, it.Close()
 }
@@ -128,7 +137,8 @@ func (s *Store) LoadNumber(kind Kind, name string) (uint64, error) {
 	value, err := s.Load(kind, name)
 	if value == nil {
 		return 0, err
-	} else if len(value) != 8 {
+	}
+	if len(value) != 8 {
 		return 0, fmt.Errorf("the record %q of kind %q is damaged: it is not a number", name, kind)
 	}
 	return binary.BigEndian.Uint64(value), err

@@ -11,7 +11,8 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// Merge adds the changes of an encoded batch, as Backend.Submit is given them.
+// Merge adds the changes of a batch that was encoded for Backend.Submit. That is how a
+// replica applies them.
 func (b Batch) Merge(changes []byte) {
 	if reports := decodeGarbage(changes); reports != nil {
 		b.store.reclaimer.add(reports...)
@@ -24,7 +25,8 @@ func (b Batch) Merge(changes []byte) {
 
 // Replay visits what an encoded batch sets, and the prefixes that it deletes.
 func (s *Store) Replay(changes []byte, set func(key, value []byte), deletePrefix func(prefix []byte)) {
-	for reader := batchrepr.Read(changes); ; {
+	reader := batchrepr.Read(changes)
+	for {
 		kind, key, value, ok, err := reader.Next()
 		s.check(err)
 		switch {
@@ -41,15 +43,16 @@ func (s *Store) Replay(changes []byte, set func(key, value []byte), deletePrefix
 // Clear removes all that the store holds.
 func (b Batch) Clear() { b.store.check(b.batch.DeleteRange(FirstKey, EndKey, nil)) }
 
-// Replacement is a file that is to become all that a store holds.
+// Replacement is a file that is to become all that a store holds. A replica installs a
+// Raft snapshot through one.
 type Replacement struct{ loader Loader }
 
-// NewReplacement starts one. Discard must follow.
+// NewReplacement starts an empty Replacement. Discard must follow.
 func (s *Store) NewReplacement() *Replacement {
 	l := Loader{store: s}
 	l.err = l.startFile()
 	if l.err == nil {
-		l.err = l.writer.DeleteRange(FirstKey, EndKey) // which spares the keys of its own file
+		l.err = l.writer.DeleteRange(FirstKey, EndKey) // this does not delete the keys of its own file
 	}
 	return &Replacement{l}
 }
@@ -67,7 +70,7 @@ func (r *Replacement) Add(pairs Pairs) error {
 
 // Seal makes the file durable.
 func (r *Replacement) Seal() error {
-	r.loader.Cut()
+	r.loader.endFile()
 	return r.loader.err
 }
 
@@ -81,6 +84,6 @@ func (r *Replacement) Install() {
 
 // Discard removes the file, unless it was installed.
 func (r *Replacement) Discard() {
-	r.loader.Cut()
+	r.loader.endFile()
 	r.loader.removeFiles()
 }

@@ -9,15 +9,15 @@ import (
 
 func TestCutsBoundSectionsAndStayPut(t *testing.T) {
 	var files []pebble.SSTableInfo
-	var cuts [][]byte
+	var boundaries [][]byte
 	choose := func(starts string, limit uint64) string {
 		for _, start := range starts {
 			var f pebble.SSTableInfo
 			f.Smallest.UserKey, f.Size = AppendBare(nil, []byte{byte(start)}), 10
 			files = append(files, f)
 		}
-		cuts = chooseCuts(files, cuts, limit)
-		return fmt.Sprintf("%.1s", cuts)
+		boundaries = chooseBoundaries(files, boundaries, limit)
+		return fmt.Sprintf("%.1s", boundaries)
 	}
 	for _, step := range []struct {
 		added string
@@ -41,7 +41,8 @@ func TestAReplicaHearsOfGarbage(t *testing.T) {
 	must(t, err)
 	defer func() { must(t, d.Close()) }()
 	replica := d.Stores[0]
-	(&Store{backend: mergingBackend{replica: replica}, dir: d}).ReportGarbage(Garbage{Prefix: "table", Bytes: 7}, Garbage{Prefix: "table", Bytes: 1})
+	leader := &Store{backend: mergingBackend{replica: replica}, dir: d}
+	leader.ReportGarbage(Garbage{Prefix: "table", Bytes: 7}, Garbage{Prefix: "table", Bytes: 1})
 	replica.reclaimer.mu.Lock()
 	defer replica.reclaimer.mu.Unlock()
 	if got := replica.reclaimer.pending["table"].bytes; got != 8 {

@@ -6,23 +6,23 @@ import (
 	"fmt"
 	"io/fs"
 	"log/slog"
-	"os"
-	"path/filepath"
-	"syscall"
 
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// Verify checks the checksum of every block in a directory's tables, and passes
-// on each file's name with its error, if any. Opening the stores checks their logs.
+// Verify checks the checksum of every block in a directory's data files, and calls checked
+// with each file's name and its damage, if any. Opening the stores checks their logs.
 func Verify(ctx context.Context, path string, checked func(path string, damage error)) error {
 	d, err := Open(Options{Path: path, FS: vfs.Default, CacheBytes: 32 << 20, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}
-	for i := 0; i < len(d.Stores) && err == nil; i++ {
-		err = d.Stores[i].verify(ctx, checked)
+	for _, store := range d.Stores {
+		err = store.verify(ctx, checked)
+		if err != nil {
+			break
+		}
 	}
 	return errors.Join(err, d.Close())
 }
@@ -61,10 +61,4 @@ func (s *Store) verifyFile(ctx context.Context, path string) error {
 		return errors.Join(err, readable.Close())
 	}
 	return errors.Join(reader.ValidateBlockChecksums(), reader.Close())
-}
-
-// IsDataDirectory reports whether a server has been started on path.
-func IsDataDirectory(path string) bool {
-	_, err := os.Stat(filepath.Join(path, manifestName))
-	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }

@@ -59,7 +59,8 @@ func TestRecoveryAfterEachStep(t *testing.T) {
 			}
 		}
 		if entries != step.entries || copies != step.copies {
-			t.Errorf("after %q: %d log entries and %d shards committed, want %d and %d", step.name, entries, copies, step.entries, step.copies)
+			t.Errorf("after %q: %d log entries and %d shards committed, want %d and %d",
+				step.name, entries, copies, step.entries, step.copies)
 		}
 	}
 }

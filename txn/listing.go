@@ -28,7 +28,8 @@ type ConflictInfo struct {
 // Conflicts lists the read/write conflicts of running serializable transactions.
 func (db *DB) Conflicts() (list []ConflictInfo) {
 	for _, c := range db.ssi.Conflicts() {
-		info := ConflictInfo{Reader: c.Reader.Txn, ReaderPID: c.Reader.PID, Writer: c.Writer.Txn, WriterPID: c.Writer.PID, Key: []byte(c.Key)}
+		info := ConflictInfo{Reader: c.Reader.Txn, ReaderPID: c.Reader.PID, Writer: c.Writer.Txn, WriterPID: c.Writer.PID}
+		info.Key = []byte(c.Key)
 		info.Table, info.KeyText = db.describeKey(c.Key)
 		list = append(list, info)
 	}

@@ -48,7 +48,8 @@ func (m *Manager) Check(checks *Checks, check Check, oldestSnapshot mvcc.Timesta
 
 func errNewerThanSnapshot(check Check) error {
 	return pgerr.New(pgerr.SerializationFailure, `could not serialize access due to a concurrent grant of lease "%s"`, check.Name).
-		WithDetail("Token %d was granted after this transaction took its snapshot, which may lack the writes of earlier holders.", check.Token).
+		WithDetail("Token %d was granted after this transaction took its snapshot, which may lack the writes of earlier holders.",
+			check.Token).
 		WithHint("Retry the transaction with the same token.")
 }
 

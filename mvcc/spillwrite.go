@@ -1,0 +1,67 @@
+package mvcc
+
+import (
+	"bytes"
+
+	"github.com/txdb/txdb/storage/keyspace"
+)
+
+// Spill stores writes durably as versions of a running transaction. They are
+// sorted by key, the later write of a key first. The stamps from first to
+// first+len(writes) must be unused and above all that were issued before.
+func (vs *Versions) Spill(spill *Spill, writes []*Write, first Timestamp) error {
+	loader := vs.disk.NewLoader()
+	var value []byte
+	for i, w := range writes {
+		if i > 0 && !bytes.Equal(keyspace.RelationOf(w.Key), keyspace.RelationOf(writes[i-1].Key)) {
+			loader.EndTable()
+		}
+		value = spill.appendTagged(value[:0], w)
+		loader.Add(w.Key, uint64(first)+uint64(len(writes)-i), value)
+	}
+	err := loader.Finish()
+	for _, w := range writes {
+		vs.cache.forget(w.Key)
+	}
+	vs.spilled(writes)
+	return err
+}
+
+// SpillRuns is Spill for relations that nobody else can reach, of keys above all others there.
+// The runs are in order. It also puts them in the page cache, since new tables are soon read.
+func (vs *Versions) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
+	loader := vs.disk.NewLoader()
+	var value []byte
+	for _, run := range runs {
+		for w := range run.Writes() {
+			value = spill.appendTagged(value[:0], &w)
+			loader.Add(w.Key, uint64(stamp), value)
+		}
+		loader.EndTable()
+	}
+	err := loader.Finish()
+	for _, run := range runs {
+		// Each page reaches to the start of the next, as the relation has no other keys.
+		var previous *page
+		for chunk, writes := range run.batches() {
+			vs.spilled(writes)
+			p := loadedPage(spill, chunk, writes)
+			if previous != nil && err == nil {
+				previous.end = p.start
+				vs.pages.add(previous)
+			}
+			previous = p
+		}
+		if err == nil {
+			vs.pages.add(previous)
+		}
+	}
+	return err
+}
+
+// spilled tells the gaps, pages and filters of writes that have been spilled.
+func (vs *Versions) spilled(writes []*Write) {
+	vs.gaps.noteWrites(writes)
+	vs.pages.written(writes, 0)
+	vs.filters.add(writes)
+}
