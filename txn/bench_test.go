@@ -131,7 +131,8 @@ func BenchmarkHotRow(b *testing.B) {
 				func() { _ = reader.scan(accounts.all(), func(int, int) {}) },
 				func() { _ = reader.scan(backward, func(int, int) {}) },
 			} {
-				b.Run(fmt.Sprint(updates, " updates/", []string{"new", "old"}[i], " snapshot/", []string{"get", "scan", "reverse"}[j]), func(b *testing.B) {
+				name := fmt.Sprint(updates, " updates/", []string{"new", "old"}[i], " snapshot/", []string{"get", "scan", "reverse"}[j])
+				b.Run(name, func(b *testing.B) {
 					for b.Loop() {
 						read()
 					}

@@ -129,7 +129,8 @@ func recovered(t testing.TB, image vfs.FS) string {
 
 func TestCrashAtEveryStepOfACommit(t *testing.T) {
 	const before, after = "0=10 1=10 2=10", "0=11 1=11 2=11"
-	for name, cfg := range map[string]Config{"one shard": {Shards: 1}, "three shards": {Shards: 3}, "spilled": {Shards: 3, SpillBytes: 1500}} {
+	layouts := map[string]Config{"one shard": {Shards: 1}, "three shards": {Shards: 3}, "spilled": {Shards: 3, SpillBytes: 1500}}
+	for name, cfg := range layouts {
 		t.Run(name, func(t *testing.T) {
 			e, d := openDisk(t, cfg)
 			e.load(0, 10, 1, 10, 2, 10)

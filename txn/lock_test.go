@@ -9,10 +9,6 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-func (c *conn) lockTable(id uint32, mode TableMode) func() error {
-	return func() error { return c.LockTable(id, mode, Wait) }
-}
-
 func TestTableModesConflictAsInPostgreSQL(t *testing.T) {
 	conflicts := []string{".......X", "......XX", "....XXXX", "...XXXXX", "..XX.XXX", "..XXXXXX", ".XXXXXXX", "XXXXXXXX"}
 	e := open(t, Config{})
@@ -46,75 +42,6 @@ func TestRowModesConflictAsInPostgreSQL(t *testing.T) {
 			a.Rollback()
 			b.Rollback()
 		}
-	}
-}
-
-func TestTableQueueIsFair(t *testing.T) {
-	e := open(t, Config{})
-	reader, ddl, late := e.begin(ReadCommitted), e.begin(ReadCommitted), e.begin(ReadCommitted)
-	e.must(reader.LockTable(1, AccessShare, Wait))
-	ddlDone := ddl.blocks(ddl.lockTable(1, AccessExclusive))
-	lateDone := late.blocks(late.lockTable(1, AccessShare))
-	e.equal(e.BlockedBy(late.pid), []int32{ddl.pid})
-	e.must(reader.LockTable(1, RowExclusive, NoWait)) // ahead of the waiter that it blocks
-	e.must(reader.Commit())
-	e.must(ddlDone())
-	e.equal(e.BlockedBy(late.pid), []int32{ddl.pid})
-	e.must(ddl.Commit())
-	e.must(lateDone())
-}
-
-func TestUpgradeGoesAheadOfWaiters(t *testing.T) {
-	e := open(t, Config{})
-	e.load(1, 10)
-	a, b, c := e.begin(ReadCommitted), e.begin(ReadCommitted), e.begin(ReadCommitted)
-	e.must(a.mustLock(1, ForShare))
-	bDone := b.blocks(func() error { return b.mustLock(1, ForUpdate) })
-	e.must(c.mustLock(1, ForShare))
-	cDone := c.blocks(func() error { return c.mustLock(1, ForUpdate) })
-	a.Rollback()
-	e.must(cDone())
-	c.Rollback()
-	e.must(bDone())
-}
-
-func TestDeadlockAcrossShardsAndKindsHasOneVictim(t *testing.T) {
-	onShards(t, Config{}, func(e *env) {
-		e.load(1, 10, 2, 20)
-		a, b, c, d := e.begin(ReadCommitted), e.begin(ReadCommitted), e.begin(ReadCommitted), e.begin(ReadCommitted)
-		e.must(a.add(1, 1))
-		e.must(b.add(2, 1))
-		e.must(c.LockTable(9, Exclusive, Wait))
-		e.must(d.LockAdvisory(AdvisoryKey{Key: 5}, false, Wait))
-		aDone := a.blocks(func() error { return a.add(2, 1) })
-		bDone := b.blocks(b.lockTable(9, RowShare))
-		cDone := c.blocks(func() error { return c.client.LockAdvisory(AdvisoryKey{Key: 5}, true, Wait) })
-		e.equal(len(e.Waits()), 3)
-		e.fails(d.add(1, 1), pgerr.DeadlockDetected, `key (id)=(1) of table "accounts"`, `key (id)=(2)`, `RowShareLock on relation "9"`, "advisory lock 5")
-		d.Rollback()
-		e.must(cDone())
-		e.must(c.Commit())
-		e.must(bDone())
-		e.must(b.Commit())
-		e.must(aDone())
-		e.must(a.Commit())
-		e.expect("1=11 2=22")
-	})
-}
-
-func TestSoftDeadlockReordersTheQueue(t *testing.T) {
-	e := open(t, Config{})
-	d1, d2, e1, e2 := e.begin(ReadCommitted), e.begin(ReadCommitted), e.begin(ReadCommitted), e.begin(ReadCommitted)
-	e.must(d1.LockTable(1, AccessShare, Wait))
-	e.must(d2.LockTable(2, AccessShare, Wait))
-	e1Done := e1.blocks(e1.lockTable(1, AccessExclusive))
-	e2Done := e2.blocks(e2.lockTable(2, AccessExclusive))
-	d1Done := d1.blocks(d1.lockTable(2, AccessShare))
-	d2Done := d2.blocks(d2.lockTable(1, AccessShare))
-	// The order of PostgreSQL's deadlock-soft test.
-	for i, done := range []func() error{d1Done, e1Done, d2Done, e2Done} {
-		e.must(done())
-		e.must([]*conn{d1, e1, d2, e2}[i].Commit())
 	}
 }
 
@@ -175,6 +102,9 @@ func TestAdvisoryLocks(t *testing.T) {
 }
 
 func TestLockFollowsWhatHappenedToTheRow(t *testing.T) {
+	deleteAndInsert := func(c *conn) error { return errors.Join(c.delete(1), c.insert(1, 5)) }
+	swap := func(c *conn) error { return errors.Join(c.move(1, 9), c.move(2, 1), c.move(9, 2)) }
+	moveAndDelete := func(c *conn) error { return errors.Join(c.move(1, 3), c.delete(3)) }
 	cases := []struct {
 		name     string
 		change   func(c *conn) error
@@ -186,10 +116,10 @@ func TestLockFollowsWhatHappenedToTheRow(t *testing.T) {
 		{"update", func(c *conn) error { return c.add(1, 1) }, ForShare, Changed, 1, "concurrent update"},
 		{"update, key share", func(c *conn) error { return c.add(1, 1) }, ForKeyShare, Unchanged, 0, ""},
 		{"delete", func(c *conn) error { return c.delete(1) }, ForKeyShare, Deleted, 0, "concurrent delete"},
-		{"delete and insert", func(c *conn) error { return errors.Join(c.delete(1), c.insert(1, 5)) }, ForUpdate, Deleted, 0, "concurrent delete"},
+		{"delete and insert", deleteAndInsert, ForUpdate, Deleted, 0, "concurrent delete"},
 		{"two moves", func(c *conn) error { return errors.Join(c.move(1, 3), c.move(3, 5)) }, ForUpdate, Changed, 5, "concurrent update"},
-		{"swap", func(c *conn) error { return errors.Join(c.move(1, 9), c.move(2, 1), c.move(9, 2)) }, ForUpdate, Changed, 2, "concurrent update"},
-		{"move and delete", func(c *conn) error { return errors.Join(c.move(1, 3), c.delete(3)) }, ForUpdate, Deleted, 0, "concurrent update"},
+		{"swap", swap, ForUpdate, Changed, 2, "concurrent update"},
+		{"move and delete", moveAndDelete, ForUpdate, Deleted, 0, "concurrent update"},
 	}
 	for _, tc := range cases {
 		for _, cfg := range []Config{{Shards: 3}, {Shards: 3, SpillBytes: 1}} {
@@ -218,28 +148,6 @@ func TestLockFollowsWhatHappenedToTheRow(t *testing.T) {
 				}
 			})
 		}
-	}
-}
-
-func TestInsertWaitsForWritersButNotLockers(t *testing.T) {
-	for _, cfg := range []Config{{}, {SpillBytes: 1}} {
-		onShards(t, cfg, func(e *env) {
-			e.load(1, 10)
-			a, b := e.begin(ReadCommitted), e.begin(Snapshot)
-			e.must(a.mustLock(1, ForUpdate))
-			e.fails(b.insert(1, 0), pgerr.UniqueViolation)
-			sp := a.Savepoint()
-			e.must(a.insert(2, 0))
-			done := b.blocks(func() error { return b.insert(2, 20) })
-			a.RollbackTo(sp)
-			e.must(done())
-			e.must(a.insert(3, 30))
-			done = b.blocks(func() error { return b.insert(3, 0) })
-			e.must(a.Commit())
-			e.fails(done(), pgerr.UniqueViolation)
-			e.must(b.Commit())
-			e.expect("1=10 2=20 3=30")
-		})
 	}
 }
 

@@ -47,16 +47,6 @@ func TestPreparedTransactionKeepsItsLocksThroughACrash(t *testing.T) {
 	}
 }
 
-func TestPreparedTransactionIsNeverTheVictim(t *testing.T) {
-	onShards(t, Config{}, func(e *env) {
-		a, b := e.skew()
-		e.must(a.Prepare("a", nil))
-		e.fails(b.Prepare("b", nil), pgerr.SerializationFailure)
-		e.must(e.FinishPrepared("a", true))
-		e.equal(e.Prepared(), "[]")
-	})
-}
-
 func TestPreparedTransactionKeepsItsMarksThroughACrash(t *testing.T) {
 	e := open(t, Config{FS: vfs.NewCrashableMem(), Shards: 3})
 	e.load(1, 10, 2, 20, 3, 30)

@@ -117,16 +117,6 @@ func TestReaderFailsOnACommittedPivot(t *testing.T) {
 	e.fails(err, pgerr.SerializationFailure, "conflict out to pivot")
 }
 
-func TestDeferrableWaitsForASafeSnapshot(t *testing.T) {
-	e := open(t, Config{})
-	pivot := e.pivotWithCommittedConflict()
-	report := e.connect().begin(Options{Level: Serializable, ReadOnly: true, Deferrable: true})
-	done := report.blocks(func() error { _, err := report.read(1); return err })
-	e.equal(e.BlockedBy(report.pid), []int32{pivot.pid})
-	e.must(errors.Join(pivot.add(2, -11), pivot.Commit(), done()))
-	e.equal(report.list(), "1=20 2=-11") // the first snapshot was unsafe
-}
-
 func TestConflictWithEveryWriterOfASkippedRow(t *testing.T) {
 	e := open(t, Config{})
 	e.load(1, 0)

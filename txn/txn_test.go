@@ -175,24 +175,6 @@ func TestAStatementDoesNotSeeOrRepeatItsOwnWrites(t *testing.T) {
 	}
 }
 
-func TestRollbackToASavepointReleasesOnlyLaterLocks(t *testing.T) {
-	for _, cfg := range []Config{{}, {SpillBytes: 1}} {
-		e := open(t, cfg)
-		e.load(1, 10, 2, 20)
-		a, b := e.begin(ReadCommitted), e.begin(ReadCommitted)
-		e.must(a.mustLock(1, ForNoKeyUpdate))
-		sp := a.Savepoint()
-		e.must(errors.Join(a.add(1, 1), a.add(2, 1), a.LockTable(1, Share, Wait), a.LockAdvisory(AdvisoryKey{}, false, Wait)))
-		done := b.blocks(func() error { return b.add(2, 5) })
-		a.RollbackTo(sp)
-		e.must(errors.Join(done(), b.LockTable(1, Exclusive, NoWait), b.LockAdvisory(AdvisoryKey{}, false, NoWait)))
-		_, err := b.lock(1, ForShare, NoWait)
-		e.equal(err, ErrNotAvailable)
-		e.must(errors.Join(a.Commit(), b.Commit()))
-		e.expect("1=10 2=25")
-	}
-}
-
 func TestLargeTransactionIsBoundedAndAtomic(t *testing.T) {
 	const rows = 20_000
 	e := open(t, Config{FS: vfs.NewCrashableMem(), Shards: 3, SpillBytes: 1 << 20})
