@@ -92,7 +92,7 @@ func Run(store *storage.Frozen, task []byte, compile func(fragment []byte) (Push
 
 // read passes rows through the filter until the span ends or the piece is large enough.
 func read(store *storage.Frozen, piece Piece, filter PushdownFilter) (*Reply, error) {
-	reply := &Reply{}
+	reply := &Reply{Succeeded: true}
 	rest := piece.Span
 	var rows []mvcc.Row
 	var rowsRead, replyBytes int

@@ -185,7 +185,9 @@ type Reply struct {
 	// The last key that was read. Empty if the span was read to its end.
 	Last []byte `protobuf:"bytes,2,opt,name=last,proto3" json:"last,omitempty"`
 	// What the filter made of the other rows, such as partial aggregates.
-	Summary       []byte `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	Summary []byte `protobuf:"bytes,3,opt,name=summary,proto3" json:"summary,omitempty"`
+	// Always true. It keeps a reply with no rows from being empty, which is how a store reports that the task failed.
+	Succeeded     bool `protobuf:"varint,4,opt,name=succeeded,proto3" json:"succeeded,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -239,6 +241,13 @@ func (x *Reply) GetSummary() []byte {
 		return x.Summary
 	}
 	return nil
+}
+
+func (x *Reply) GetSucceeded() bool {
+	if x != nil {
+		return x.Succeeded
+	}
+	return false
 }
 
 // Row is a live key as the snapshot sees it.
@@ -320,11 +329,12 @@ const file_txn_delegate_delegate_proto_rawDesc = "" +
 	"\bfragment\x18\a \x01(\fR\bfragment\"7\n" +
 	"\vSpillCommit\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\fR\x05value\"]\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"{\n" +
 	"\x05Reply\x12&\n" +
 	"\x04rows\x18\x01 \x03(\v2\x12.txdb.delegate.RowR\x04rows\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\fR\x04last\x12\x18\n" +
-	"\asummary\x18\x03 \x01(\fR\asummary\"G\n" +
+	"\asummary\x18\x03 \x01(\fR\asummary\x12\x1c\n" +
+	"\tsucceeded\x18\x04 \x01(\bR\tsucceeded\"G\n" +
 	"\x03Row\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x16\n" +
 	"\x06change\x18\x02 \x01(\fR\x06change\x12\x16\n" +
