@@ -119,7 +119,9 @@ func (t table) matches(expected []string) bool {
 
 // lines lays the result out as the record has its own.
 func (t table) lines(r *record) []string {
-	if len(r.types) > 1 && !isHash(r.expected) && slices.ContainsFunc(r.expected, func(line string) bool { return len(strings.Fields(line)) >= len(r.types) }) {
+	if len(r.types) > 1 && !isHash(r.expected) && slices.ContainsFunc(r.expected, func(line string) bool {
+		return len(strings.Fields(line)) >= len(r.types)
+	}) {
 		return t.rows()
 	}
 	return t.values()
@@ -146,7 +148,8 @@ func diff(want, got []string) string {
 		start++
 	}
 	for min(len(want), len(got)) > start && want[len(want)-1] == got[len(got)-1] {
-		want, got = want[:len(want)-1], got[:len(got)-1]
+		want = want[:len(want)-1]
+		got = got[:len(got)-1]
 	}
 	text := fmt.Sprintf("results differ from line %d (- expected, + actual)", start+1)
 	for i, lines := range [][]string{want[start:], got[start:]} {

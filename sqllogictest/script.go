@@ -154,7 +154,8 @@ var (
 func (p *scriptParser) record(header string) (err error) {
 	r := &record{line: p.next, connection: p.connection, count: -1, hashThreshold: p.hashThreshold}
 	sql := p.block("----")
-	r.sql, r.resultStart = strings.Join(sql, "\n"), p.next
+	r.sql = strings.Join(sql, "\n")
+	r.resultStart = p.next
 	if p.peek() == "----" {
 		p.take()
 		r.expected = p.block("")
@@ -163,7 +164,8 @@ func (p *scriptParser) record(header string) (err error) {
 	if parts := queryHeader.FindStringSubmatch(header); parts != nil {
 		r.types, r.sortMode, r.label = parts[1], cmp.Or(parts[2], p.sortMode), parts[3]
 	} else if parts := errorHeader.FindStringSubmatch(header); parts != nil {
-		r.wantsError, r.errorCode = true, parts[1]
+		r.wantsError = true
+		r.errorCode = parts[1]
 		r.errorPattern, err = regexp.Compile(cmp.Or(parts[2], regexp.QuoteMeta(strings.Join(r.expected, "\n"))))
 	} else if parts := statementHeader.FindStringSubmatch(header); parts == nil {
 		err = fmt.Errorf("malformed record %q", header)
@@ -185,7 +187,8 @@ func (p *scriptParser) record(header string) (err error) {
 	case !p.skip:
 		p.records = append(p.records, r)
 	}
-	p.skip, p.connection = false, ""
+	p.skip = false
+	p.connection = ""
 	return nil
 }
 

@@ -122,7 +122,8 @@ func TestExcludedStatementIsSent(t *testing.T) {
 }
 
 func TestRewrite(t *testing.T) {
-	_, got := run(t, sqllogictest.Options{Rewrite: true}, "# note\r\nquery II\r\nSELECT 1, 2\r\n----\r\n3 4\r\n\r\nquery I\r\nVALUES (5), (6)")
+	_, got := run(t, sqllogictest.Options{Rewrite: true},
+		"# note\r\nquery II\r\nSELECT 1, 2\r\n----\r\n3 4\r\n\r\nquery I\r\nVALUES (5), (6)")
 	if want := "# note\r\nquery II\r\nSELECT 1, 2\r\n----\r\n1 2\r\n\r\nquery I\r\nVALUES (5), (6)\r\n----\r\n5\r\n6\r\n"; got != want {
 		t.Errorf("got %q", got)
 	}

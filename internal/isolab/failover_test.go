@@ -43,7 +43,8 @@ func flakyHost(t *testing.T, server string, m mishap) (address string, mishaps *
 			n, err := client.Read(message)
 			if err != nil {
 				return
-			} else if !bytes.Contains(message[:n], []byte("COMMIT\x00")) || commits.Add(1)%10 != 0 {
+			}
+			if !bytes.Contains(message[:n], []byte("COMMIT\x00")) || commits.Add(1)%10 != 0 {
 				_, _ = upstream.Write(message[:n])
 				continue
 			}
@@ -84,6 +85,7 @@ func TestStressThroughFailovers(t *testing.T) {
 	l.DSN = fmt.Sprintf("postgres://postgres@%s,%s,%s/postgres?sslmode=disable", silent, unsure, alone)
 	got := decode[struct{ Transactions, Unknown int64 }](t, l, 0, l.Stress(t.Context(), stress.Options{Transactions: 600, Clients: 6, Keys: 8, Seed: 1}, ""))
 	if got.Transactions != 600 || got.Unknown != unanswered.Load()+doubted.Load() || min(unanswered.Load(), doubted.Load(), refused.Load()) == 0 {
-		t.Errorf("%+v, after %d commits without an answer, %d with 40003 and %d with 57P03", got, unanswered.Load(), doubted.Load(), refused.Load())
+		t.Errorf("%+v, after %d commits without an answer, %d with 40003 and %d with 57P03",
+			got, unanswered.Load(), doubted.Load(), refused.Load())
 	}
 }

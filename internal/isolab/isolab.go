@@ -88,7 +88,8 @@ func (l *Lab) with(ctx context.Context, command func(*session) (*report.Report, 
 		chosen, err := level.Parse(name)
 		if err != nil {
 			return err
-		} else if !slices.Contains(s.chosen, chosen) {
+		}
+		if !slices.Contains(s.chosen, chosen) {
 			s.chosen = append(s.chosen, chosen)
 		}
 	}
@@ -153,7 +154,8 @@ func (s *session) connect(ctx context.Context) (err error) {
 	}
 	s.source = report.Source{Server: s.server.Name, Flags: repeatFlags(config)}
 	if !s.server.KnowsBlockers() {
-		_, _ = fmt.Fprintf(s.Stderr, "%s cannot say who is blocked, so a step counts as blocked after %v (--blocked-after).\n", s.server.Name, s.BlockedAfter)
+		_, _ = fmt.Fprintf(s.Stderr, "%s cannot say who is blocked, so a step counts as blocked after %v (--blocked-after).\n",
+			s.server.Name, s.BlockedAfter)
 		s.source.Server += fmt.Sprintf(" (a step counts as blocked after %v)", s.BlockedAfter)
 	}
 	s.levels = s.chosen

@@ -24,7 +24,10 @@ import (
 )
 
 func newLab(levels ...string) *Lab {
-	return &Lab{Stdout: &bytes.Buffer{}, Stderr: io.Discard, Format: "json", Shards: 1, Levels: levels, Timeout: DefaultTimeout, BlockedAfter: DefaultBlockedAfter}
+	return &Lab{
+		Stdout: &bytes.Buffer{}, Stderr: io.Discard, Format: "json", Shards: 1, Levels: levels,
+		Timeout: DefaultTimeout, BlockedAfter: DefaultBlockedAfter,
+	}
 }
 
 // output returns what the lab has written since the last call.
@@ -95,7 +98,8 @@ func TestMatrix(t *testing.T) {
 	}{{1, "postgres"}, {3, "postgres"}, {3, "mysql"}} {
 		t.Run(fmt.Sprint(c), func(t *testing.T) {
 			l := newLab()
-			l.Shards, l.Dialect = c.shards, c.dialect
+			l.Shards = c.shards
+			l.Dialect = c.dialect
 			m := decode[matrixReport](t, l, 0, l.Matrix(t.Context()))
 			for at, want := range txdbMatrix {
 				if got := m.row(at); got != want {
@@ -131,7 +135,8 @@ func TestStressAndCheck(t *testing.T) {
 		Types     []string `json:"anomaly_types"`
 	}
 	for i, at := range level.All {
-		l, path := newLab(string(at)), filepath.Join(t.TempDir(), []string{"h.edn", "h.json"}[i%2])
+		l := newLab(string(at))
+		path := filepath.Join(t.TempDir(), []string{"h.edn", "h.json"}[i%2])
 		l.Shards = 3
 		ran := decode[checked](t, l, 0, l.Stress(t.Context(), stress.Options{Transactions: 400, Clients: 6, Keys: 8, Seed: 1}, path))
 		read := decode[checked](t, l, 0, l.Check(t.Context(), path))

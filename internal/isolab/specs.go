@@ -59,7 +59,9 @@ func (l *Lab) Show(ctx context.Context, name string) error {
 		if err := s.connect(ctx); err != nil {
 			return nil, err
 		}
-		m, err := matrix.Run(ctx, s.server, matrix.Options{Levels: []level.Level{at}, Anomalies: []matrix.Anomaly{anomaly}, Inspect: true, Progress: func(matrix.Cell) {}})
+		m, err := matrix.Run(ctx, s.server, matrix.Options{
+			Levels: []level.Level{at}, Anomalies: []matrix.Anomaly{anomaly}, Inspect: true, Progress: func(matrix.Cell) {},
+		})
 		if err != nil {
 			return nil, err
 		}

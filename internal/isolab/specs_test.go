@@ -48,7 +48,8 @@ func TestExamples(t *testing.T) {
 				} else if finding.Safe {
 					continue
 				}
-				found, l.Levels = append(found, initials), []string{initials}
+				found = append(found, initials)
+				l.Levels = []string{initials}
 				replay := decode[playback](t, l, 0, l.Run(t.Context(), path, []string{finding.Counterexample.Permutation}))
 				if replay.Permutations[0].Serializable {
 					t.Errorf("the counter-example at %s does not replay", initials)
@@ -75,7 +76,8 @@ func TestChosenLevelGuards(t *testing.T) {
 	if finding.Interleavings != 70 || finding.Waits != 0 || finding.Aborts != 0 {
 		t.Errorf("%+v", finding)
 	}
-	l.Levels, l.Format = []string{"serializable"}, "text"
+	l.Levels = []string{"serializable"}
+	l.Format = "text"
 	if err := l.Explore(t.Context(), "../../examples/on-call.spec", explore.Options{Limit: 10, Seed: 7}); err != nil {
 		t.Fatal(err)
 	}

@@ -157,7 +157,8 @@ func (l List) Reassigned(from, to uint32) List {
 func (l List) Granted(roles []uint32) (held, grantable Privileges) {
 	for _, item := range l {
 		if item.Grantee == Public || slices.Contains(roles, item.Grantee) {
-			held, grantable = held|item.Held, grantable|item.Grantable
+			held = held | item.Held
+			grantable = grantable | item.Grantable
 		}
 	}
 	return held, grantable

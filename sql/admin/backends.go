@@ -100,7 +100,9 @@ type signal struct {
 
 var (
 	cancel    = signal{Backend.Cancel, "cancel query", "cancel queries", "query is being canceled", "cancel this query"}
-	terminate = signal{Backend.Terminate, "terminate process", "terminate processes", "process is being terminated", "terminate this process"}
+	terminate = signal{
+		Backend.Terminate, "terminate process", "terminate processes", "process is being terminated", "terminate this process",
+	}
 )
 
 func (s signal) send(c caller, args []types.Value) (types.Value, error) {

@@ -47,7 +47,9 @@ func preparedRows(c caller, add func(row)) error {
 func commitLogRows(c caller, add func(row)) error {
 	records, err := c.db().CommitLog()
 	for _, r := range records {
-		add(row{"kind": r.Kind, "shard": r.Shard, "transaction": nullIfZero(r.Txn), "gid": nullIfZero(r.GID), "time": r.At, "detail": r.Detail})
+		add(row{
+			"kind": r.Kind, "shard": r.Shard, "transaction": nullIfZero(r.Txn), "gid": nullIfZero(r.GID), "time": r.At, "detail": r.Detail,
+		})
 	}
 	return err
 }

@@ -41,17 +41,23 @@ func conversions[T native]() (func(value) T, func(T) value) {
 	case int64:
 		unwrap, wrap = value.Int, types.NewInt
 	case float64:
-		unwrap, wrap = value.Float, types.NewFloat
+		unwrap = value.Float
+		wrap = types.NewFloat
 	case string:
-		unwrap, wrap = value.Str, types.NewString
+		unwrap = value.Str
+		wrap = types.NewString
 	case bool:
-		unwrap, wrap = value.Bool, types.NewBool
+		unwrap = value.Bool
+		wrap = types.NewBool
 	case number:
-		unwrap, wrap = value.Numeric, types.NewNumeric
+		unwrap = value.Numeric
+		wrap = types.NewNumeric
 	case interval:
-		unwrap, wrap = value.Interval, types.NewInterval
+		unwrap = value.Interval
+		wrap = types.NewInterval
 	case *types.Array:
-		unwrap, wrap = value.Array, types.NewArray
+		unwrap = value.Array
+		wrap = types.NewArray
 	default:
 		same := func(v value) value { return v }
 		unwrap, wrap = same, same

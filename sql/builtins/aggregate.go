@@ -8,8 +8,12 @@ import (
 
 func registerAggregates(r *function.Registry) {
 	r.Aggregate("count() int8; count(any) int8", func(*function.Call) function.Aggregate { return new(counter) })
-	r.Aggregate(each("sum($) int8", "int2", "int4")+"; sum(int8) numeric", func(c *function.Call) function.Aggregate { return &intSum{result: c.Result} })
-	r.Aggregate(each("avg($) numeric", intTypes...), func(c *function.Call) function.Aggregate { return &intSum{result: c.Result, average: true} })
+	r.Aggregate(each("sum($) int8", "int2", "int4")+"; sum(int8) numeric", func(c *function.Call) function.Aggregate {
+		return &intSum{result: c.Result}
+	})
+	r.Aggregate(each("avg($) numeric", intTypes...), func(c *function.Call) function.Aggregate {
+		return &intSum{result: c.Result, average: true}
+	})
 	r.Aggregate("sum(numeric) numeric", func(*function.Call) function.Aggregate { return &numericSum{} })
 	r.Aggregate("avg(numeric) numeric", func(*function.Call) function.Aggregate { return &numericSum{average: true} })
 	r.Aggregate("sum(float8) float8", folding(try2(addFloats)))

@@ -61,11 +61,14 @@ func (s *stringAggregate) Result() (value, error) {
 
 func registerListAggregates(r *function.Registry) {
 	r.Aggregate(each("string_agg($, $) $ nullable", "text", "bytea"), func(*function.Call) function.Aggregate { return &stringAggregate{} })
-	r.Aggregate("array_agg(anynonarray) anyarray nullable", collecting(func(_ *function.Call, values []value) (value, error) { return types.ArrayOf(values), nil }))
+	r.Aggregate("array_agg(anynonarray) anyarray nullable", collecting(func(_ *function.Call, values []value) (value, error) {
+		return types.ArrayOf(values), nil
+	}))
 	r.Aggregate("array_agg(anyarray) anyarray nullable", collecting(func(_ *function.Call, values []value) (value, error) {
 		if slices.ContainsFunc(values, value.IsNull) {
 			return null, pgerr.New(pgerr.NullValueNotAllowed, "cannot accumulate null arrays")
-		} else if len(values[0].Array().Elems) == 0 {
+		}
+		if len(values[0].Array().Elems) == 0 {
 			return null, pgerr.New(pgerr.ArraySubscriptError, "cannot accumulate empty arrays")
 		}
 		return types.NestArrays(values)

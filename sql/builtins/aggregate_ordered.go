@@ -52,7 +52,8 @@ func mode(c *function.Call, sorted []value) (best value, err error) {
 			start = i
 		}
 		if i-start >= longest {
-			best, longest = sorted[start], i-start+1
+			best = sorted[start]
+			longest = i - start + 1
 		}
 	}
 	return best, nil

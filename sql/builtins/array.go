@@ -40,7 +40,8 @@ func concatArrays(_ *function.Call, args []value) (value, error) {
 	a, b := orEmpty(args[0]), orEmpty(args[1])
 	if args[1].IsNull() || len(b.Dims) == 0 && !args[0].IsNull() {
 		return args[0], nil
-	} else if len(a.Dims) == 0 {
+	}
+	if len(a.Dims) == 0 {
 		return args[1], nil
 	}
 	dims, other := a.Dims, b.Dims
@@ -49,7 +50,8 @@ func concatArrays(_ *function.Call, args []value) (value, error) {
 	}
 	dims = slices.Clone(dims)
 	if len(dims) == len(other) {
-		dims[0].Len, other = dims[0].Len+other[0].Len, other[1:]
+		dims[0].Len = dims[0].Len + other[0].Len
+		other = other[1:]
 	} else {
 		dims[0].Len++
 	}
@@ -150,16 +152,21 @@ func intSeries(from, to, step int64, emit emitFunc) (err error) {
 // series steps with add, upward if the step is above zero.
 func series(add evalFunc, zero value) rowsFunc {
 	return func(c *function.Call, args []value, emit emitFunc) (err error) {
-		v, end, step, direction := args[0], args[1], types.NewNumeric(number{Small: 1}), 1
+		v := args[0]
+		end := args[1]
+		step := types.NewNumeric(number{Small: 1})
+		direction := 1
 		if len(args) > 2 {
-			step, direction = args[2], c.ArgTypes[2].Compare(args[2], zero)
+			step = args[2]
+			direction = c.ArgTypes[2].Compare(args[2], zero)
 		}
 		if direction == 0 {
 			return errParameter("step size cannot equal zero")
 		}
 		if c.Result != types.Numeric && step.Interval().Infinite() != 0 {
 			return errParameter("step size cannot be infinite")
-		} else if c.Result == types.Numeric && slices.ContainsFunc(args, func(v value) bool { return scaleOf(v.Numeric()).IsNull() }) {
+		}
+		if c.Result == types.Numeric && slices.ContainsFunc(args, func(v value) bool { return scaleOf(v.Numeric()).IsNull() }) {
 			return errParameter("start, stop and step values cannot be NaN or infinity")
 		}
 		for err == nil && c.Result.Compare(v, end) != direction {
@@ -175,8 +182,12 @@ func series(add evalFunc, zero value) rowsFunc {
 func registerArrays(r *function.Registry) {
 	const array, elem = "anycompatiblearray", "anycompatible"
 	both := func(name, params string) string { return each("$("+params+") "+array+" nullable", name, "||") }
-	r.Scalar(both("array_append", array+","+elem), func(_ *function.Call, args []value) (value, error) { return extendArray(args[0], nil, args[1:]) })
-	r.Scalar(both("array_prepend", elem+","+array), func(_ *function.Call, args []value) (value, error) { return extendArray(args[1], args[:1], nil) })
+	r.Scalar(both("array_append", array+","+elem), func(_ *function.Call, args []value) (value, error) {
+		return extendArray(args[0], nil, args[1:])
+	})
+	r.Scalar(both("array_prepend", elem+","+array), func(_ *function.Call, args []value) (value, error) {
+		return extendArray(args[1], args[:1], nil)
+	})
 	r.Scalar(both("array_cat", array+","+array), concatArrays)
 	r.Scalar("@>(anyarray, anyarray) bool", membership(true))
 	r.Scalar("<@(anyarray, anyarray) bool", swapped(membership(true)))
@@ -197,7 +208,8 @@ func registerArrays(r *function.Registry) {
 	r.Scalar("array_ndims(anyarray) int4; array_dims(anyarray) text", with1(func(c *function.Call, a *types.Array) (value, error) {
 		if len(a.Dims) == 0 {
 			return null, nil
-		} else if c.Result == types.Int4 {
+		}
+		if c.Result == types.Int4 {
 			return types.NewInt(int64(len(a.Dims))), nil
 		}
 		return types.NewString(string(types.AppendDims(nil, a.Dims))), nil
@@ -234,34 +246,41 @@ func registerArrays(r *function.Registry) {
 		}
 		return types.Shaped(elems, a.Dims...)
 	}))
-	r.Scalar("array_to_string(anyarray, text) text stable; array_to_string(anyarray, text, text) text stable nullable", func(c *function.Call, args []value) (value, error) {
-		if args[0].IsNull() || args[1].IsNull() {
-			return null, nil
-		}
-		nullText := null
-		if len(args) > 2 {
-			nullText = args[2]
-		}
-		return joinText(args[0].Array().Elems, args[1].Str(), nullText, func(_ int, v value) string { return c.ArgTypes[0].Elem.Text(c.Env.Style(), v) })
-	})
+	r.Scalar("array_to_string(anyarray, text) text stable; array_to_string(anyarray, text, text) text stable nullable",
+		func(c *function.Call, args []value) (value, error) {
+			if args[0].IsNull() || args[1].IsNull() {
+				return null, nil
+			}
+			nullText := null
+			if len(args) > 2 {
+				nullText = args[2]
+			}
+			return joinText(args[0].Array().Elems, args[1].Str(), nullText, func(_ int, v value) string {
+				return c.ArgTypes[0].Elem.Text(c.Env.Style(), v)
+			})
+		})
 	r.Scalar(each("string_to_array(text, $) text[] nullable", "text", "text, text"), splitString)
 	r.Set(each("string_to_table(text, $) text nullable", "text", "text, text"), unnesting(splitString))
 	r.Set("unnest(anyarray) anyelement", unnesting(identity))
-	r.Set("generate_subscripts(anyarray, int4) int4; generate_subscripts(anyarray, int4, bool) int4", func(_ *function.Call, args []value, emit emitFunc) error {
-		dims, i := args[0].Array().Dims, int(args[1].Int())-1
-		if i < 0 || i >= len(dims) {
-			return nil
-		} else if len(args) > 2 && args[2].Bool() {
-			return intSeries(dims[i].Upper(), int64(dims[i].Lower), -1, emit)
-		}
-		return intSeries(int64(dims[i].Lower), dims[i].Upper(), 1, emit)
-	})
-	r.Set(each("generate_series($, $) $; generate_series($, $, $) $", "int4", "int8"), func(_ *function.Call, args []value, emit emitFunc) error {
+	r.Set("generate_subscripts(anyarray, int4) int4; generate_subscripts(anyarray, int4, bool) int4",
+		func(_ *function.Call, args []value, emit emitFunc) error {
+			dims, i := args[0].Array().Dims, int(args[1].Int())-1
+			if i < 0 || i >= len(dims) {
+				return nil
+			}
+			if len(args) > 2 && args[2].Bool() {
+				return intSeries(dims[i].Upper(), int64(dims[i].Lower), -1, emit)
+			}
+			return intSeries(int64(dims[i].Lower), dims[i].Upper(), 1, emit)
+		})
+	r.Set(each("generate_series($, $) $; generate_series($, $, $) $",
+		"int4", "int8"), func(_ *function.Call, args []value, emit emitFunc) error {
 		if len(args) > 2 {
 			return intSeries(args[0].Int(), args[1].Int(), args[2].Int(), emit)
 		}
 		return intSeries(args[0].Int(), args[1].Int(), 1, emit)
 	})
 	r.Set(each("generate_series($, $) $; generate_series($, $, $) $", "numeric"), series(try2(number.Add), types.NewNumeric(number{})))
-	r.Set(each("generate_series($, $, interval) $ stable", "timestamp", "timestamptz"), series(with2(addInterval), types.NewInterval(interval{})))
+	r.Set(each("generate_series($, $, interval) $ stable",
+		"timestamp", "timestamptz"), series(with2(addInterval), types.NewInterval(interval{})))
 }

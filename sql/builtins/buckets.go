@@ -15,7 +15,11 @@ import (
 // widthBucket numbers equal buckets. inside finds the one for a value between the bounds.
 func widthBucket(inside func(x, low, high value, count int64) (int64, error)) evalFunc {
 	return func(c *function.Call, args []value) (value, error) {
-		t, x, low, high, count := c.ArgTypes[0], args[0], args[1], args[2], args[3].Int()
+		t := c.ArgTypes[0]
+		x := args[0]
+		low := args[1]
+		high := args[2]
+		count := args[3].Int()
 		invalid := func(message string) (value, error) {
 			return null, pgerr.New(pgerr.InvalidArgumentForWidthBucketFunction, "%s", message)
 		}

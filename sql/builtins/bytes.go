@@ -71,5 +71,7 @@ func registerBytes(r *function.Registry) {
 		return n
 	}))
 	r.Scalar("crc32(bytea) int8", pure1(func(s string) int64 { return int64(crc32.ChecksumIEEE([]byte(s))) }))
-	r.Scalar("crc32c(bytea) int8", pure1(func(s string) int64 { return int64(crc32.Checksum([]byte(s), crc32.MakeTable(crc32.Castagnoli))) }))
+	r.Scalar("crc32c(bytea) int8", pure1(func(s string) int64 {
+		return int64(crc32.Checksum([]byte(s), crc32.MakeTable(crc32.Castagnoli)))
+	}))
 }

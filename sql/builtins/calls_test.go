@@ -72,7 +72,9 @@ func evaluate(n *pg.Node) (v value, t *types.Type, err error) {
 		}
 		return types.NewString(c.GetSval().Sval), types.Unknown, nil
 	}
-	call, op, cast := n.GetFuncCall(), n.GetAExpr(), n.GetTypeCast()
+	call := n.GetFuncCall()
+	op := n.GetAExpr()
+	cast := n.GetTypeCast()
 	var args []value
 	var argTypes []*types.Type
 	for _, operand := range append(call.GetArgs(), op.GetLexpr(), op.GetRexpr(), cast.GetArg()) {
@@ -81,7 +83,8 @@ func evaluate(n *pg.Node) (v value, t *types.Type, err error) {
 			if err != nil {
 				return v, t, err
 			}
-			args, argTypes = append(args, v), append(argTypes, t)
+			args = append(args, v)
+			argTypes = append(argTypes, t)
 		}
 	}
 	if cast != nil {
@@ -113,7 +116,8 @@ func outcome(t *testing.T, expr string) string {
 	v, typ, err := evaluate(node)
 	if err != nil {
 		return fmt.Sprintf("ERROR %s %s", pgerr.From(err).Code, err)
-	} else if v.IsNull() {
+	}
+	if v.IsNull() {
 		return typ.Name + " NULL"
 	}
 	s := types.DefaultStyle()

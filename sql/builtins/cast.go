@@ -15,7 +15,9 @@ func registerCasts(r *function.Registry) {
 	const ints, floats = "int2 int4 int8", "float4 float8"
 	r.Cast("int2", "int4 int8", function.Implicit, function.Immutable, nil)
 	r.Cast("int4", "int8", function.Implicit, function.Immutable, nil)
-	r.Cast(ints, ints, function.Assignment, function.Immutable, func(c *function.Call, args []value) (value, error) { return fitInt(c.Result, args[0].Int()) })
+	r.Cast(ints, ints, function.Assignment, function.Immutable, func(c *function.Call, args []value) (value, error) {
+		return fitInt(c.Result, args[0].Int())
+	})
 	r.Cast(ints, "float8", function.Implicit, function.Immutable, pure1(func(n int64) float64 { return float64(n) }))
 	r.Cast(ints, "float4", function.Implicit, function.Immutable, pure1(func(n int64) float64 { return float64(float32(n)) }))
 	r.Cast(ints, "numeric", function.Implicit, function.Immutable, pure1(numeric.FromInt))
@@ -36,7 +38,9 @@ func registerCasts(r *function.Registry) {
 	r.Cast("name pg_node_tree", "text", function.Implicit, function.Immutable, nil)
 	r.Cast("name", "varchar bpchar", function.Assignment, function.Immutable, nil)
 	r.Cast("bpchar", "text varchar", function.Implicit, function.Immutable, pure1(trimPadding))
-	r.Cast("bpchar", "name", function.Implicit, function.Immutable, with1(func(c *function.Call, s string) (value, error) { return types.Name.Parse(nil, trimPadding(s)) }))
+	r.Cast("bpchar", "name", function.Implicit, function.Immutable, with1(func(c *function.Call, s string) (value, error) {
+		return types.Name.Parse(nil, trimPadding(s))
+	}))
 	r.Cast("text varchar", "name", function.Implicit, function.Immutable, function.CastThroughText)
 	r.Cast("char", "text", function.Implicit, function.Immutable, function.CastThroughText)
 	r.Cast("text varchar bpchar", "char", function.Assignment, function.Immutable, function.CastThroughText)

@@ -26,7 +26,9 @@ func compareByType(op function.Comparison) evalFunc {
 }
 
 func compareInts(op function.Comparison) evalFunc {
-	less, equal, greater := types.NewBool(op.Holds(-1)), types.NewBool(op.Holds(0)), types.NewBool(op.Holds(1))
+	less := types.NewBool(op.Holds(-1))
+	equal := types.NewBool(op.Holds(0))
+	greater := types.NewBool(op.Holds(1))
 	return func(_ *function.Call, args []value) (value, error) {
 		if a, b := args[0].Int(), args[1].Int(); a < b {
 			return less, nil
@@ -44,7 +46,8 @@ func compareRecords(op function.Comparison) evalFunc {
 		for i := range min(len(a.Values), len(b.Values)) {
 			t, other := a.Fields[i].Type, b.Fields[i].Type
 			if !sameType(t, other) {
-				return null, pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", t, other, i+1)
+				return null, pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d",
+					t, other, i+1)
 			}
 			if !t.Ordered() {
 				return null, op.ErrUndefinedFor(t)

@@ -48,7 +48,8 @@ func cotd(x float64) float64 { return cosd(x)/sind(x) + 0 }
 func asind(x float64) float64 {
 	if x < 0 {
 		return -asind(-x)
-	} else if x <= 0.5 {
+	}
+	if x <= 0.5 {
 		return asin(x) / asin(0.5) * 30
 	}
 	return 90 - acosd(x)

@@ -96,7 +96,8 @@ func format(c *function.Call, args []value) (value, error) {
 			if err == nil && !args[arg].IsNull() {
 				var given value
 				given, err = types.Int4.Parse(nil, c.Text(arg, args[arg]))
-				width, left = max(given.Int(), -given.Int()), left || given.Int() < 0
+				width = max(given.Int(), -given.Int())
+				left = left || given.Int() < 0
 			}
 		} else if err != nil {
 			err = errRange(types.Int4)
@@ -114,7 +115,8 @@ func format(c *function.Call, args []value) (value, error) {
 		arg, err = formatArgument(m[1], arg, len(args))
 		if err != nil {
 			return null, err
-		} else if verb == "I" && args[arg].IsNull() {
+		}
+		if verb == "I" && args[arg].IsNull() {
 			return null, pgerr.New(pgerr.NullValueNotAllowed, "null values cannot be formatted as an SQL identifier")
 		}
 		text := map[string]string{"L": "NULL"}[verb]
@@ -140,7 +142,8 @@ func format(c *function.Call, args []value) (value, error) {
 }
 
 func registerEncodings(r *function.Registry) {
-	r.Declare("format(text) text stable nullable; format(text, any...) text stable nullable", function.Func{Eval: format, NullArrayIsEmpty: true})
+	r.Declare("format(text) text stable nullable; format(text, any...) text stable nullable",
+		function.Func{Eval: format, NullArrayIsEmpty: true})
 	r.Scalar("encode(bytea, text) text", try2(encode))
 	r.Scalar("decode(text, text) bytea", try2(decode))
 	r.Scalar(each("md5($) text", "text", "bytea"), pure1(func(s string) string {
@@ -162,9 +165,10 @@ func registerEncodings(r *function.Registry) {
 		}
 		return int64(len(types.AppendValue(nil, v))), nil
 	}))
-	r.Declare("pg_typeof(any) regtype stable nullable", function.Func{KeepsUnknown: true, Eval: func(c *function.Call, _ []value) (value, error) {
-		return types.NewInt(int64(c.ArgTypes[0].OID)), nil
-	}})
+	r.Declare("pg_typeof(any) regtype stable nullable",
+		function.Func{KeepsUnknown: true, Eval: func(c *function.Call, _ []value) (value, error) {
+			return types.NewInt(int64(c.ArgTypes[0].OID)), nil
+		}})
 	for name, wantNull := range map[string]bool{"num_nulls": true, "num_nonnulls": false} {
 		r.Scalar(name+"(any...) int4 nullable", func(_ *function.Call, args []value) (value, error) {
 			others := func(v value) bool { return v.IsNull() != wantNull }

@@ -26,8 +26,10 @@ func resolve(fn *function.Func, args []*types.Type) (function.Resolved, error) {
 // FuzzCalls gives a function the arguments between semicolons.
 func FuzzCalls(f *testing.F) {
 	samples := map[*types.Type]string{
-		types.Text: "a 12", types.Timestamp: "2001-02-03 04:05", types.Timestamptz: "2001-02-03 04:05", types.Date: "2001-02-03", types.Time: "04:05",
-		types.Timetz: "04:05+01", types.JSON: `{"a":[1]}`, types.JSONB: `{"a":[1,{}]}`, types.JSONPath: "$.a[*] ? (@ > 0)", types.Inet: "10.0.0.1/8",
+		types.Text: "a 12", types.Timestamp: "2001-02-03 04:05", types.Timestamptz: "2001-02-03 04:05",
+		types.Date: "2001-02-03", types.Time: "04:05",
+		types.Timetz: "04:05+01", types.JSON: `{"a":[1]}`, types.JSONB: `{"a":[1,{}]}`,
+		types.JSONPath: "$.a[*] ? (@ > 0)", types.Inet: "10.0.0.1/8",
 	}
 	var calls []function.Resolved
 	for _, fn := range slices.Concat(registry.Functions(), registry.Operators()) {
@@ -73,7 +75,8 @@ func FuzzCalls(f *testing.F) {
 		v, err := apply(r.Func, r.ArgTypes, r.Result, args...)
 		if err != nil && pgerr.From(err).Code == pgerr.InternalError {
 			t.Fatalf("%s%v: %v", r.Func.Name, r.ArgTypes, err)
-		} else if err == nil && !v.IsNull() {
+		}
+		if err == nil && !v.IsNull() {
 			if _, err := r.Result.ParseBinary(style, r.Result.AppendBinary(style, nil, v)); err != nil {
 				t.Fatalf("%s%v gave no valid %s: %v", r.Func.Name, r.ArgTypes, r.Result, err)
 			}

@@ -25,7 +25,8 @@ func onJSON(f func(c *function.Call, n *json.Node, rest []value) (value, error))
 func nodeValue(t *types.Type, n *json.Node) (value, error) {
 	if t != types.Text {
 		return types.NewString(n.Raw), nil
-	} else if n.Kind == json.Null {
+	}
+	if n.Kind == json.Null {
 		return null, nil
 	}
 	return types.NewString(n.Text()), json.CheckEscapes(n.Raw)
@@ -74,7 +75,8 @@ func editPath(root *json.Node, steps *types.Array, item *json.Node, how edit) (v
 	path := steps.Elems
 	if root.Kind < json.Array && item == nil {
 		return null, errParameter("cannot delete path in scalar")
-	} else if root.Kind < json.Array {
+	}
+	if root.Kind < json.Array {
 		return null, errParameter("cannot set path in scalar")
 	}
 	if len(root.Items) == 0 && how == replace {
@@ -87,7 +89,8 @@ func editPath(root *json.Node, steps *types.Array, item *json.Node, how edit) (v
 		}
 		i, ok := position(n, step.Str())
 		if !ok && n.Kind == json.Array {
-			return null, pgerr.New(pgerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, depth+1, step.Str())
+			return null, pgerr.New(pgerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`,
+				depth+1, step.Str())
 		}
 		found, last := i >= 0 && i < len(n.Items), depth == len(path)-1
 		if item != nil && n.Kind == json.Object && last {
@@ -171,7 +174,8 @@ func asArray(n *json.Node) *json.Node {
 func appendStripped(buf []byte, n *json.Node, inArrays bool) []byte {
 	if n.Kind == json.String {
 		return append(buf, json.Quote(n.Text())...)
-	} else if n.Kind < json.Array {
+	}
+	if n.Kind < json.Array {
 		return append(buf, n.Raw...)
 	}
 	buf = append(buf, n.Raw[0])
@@ -180,7 +184,8 @@ func appendStripped(buf []byte, n *json.Node, inArrays bool) []byte {
 		if item.Kind == json.Null && (n.Kind == json.Object || inArrays) {
 			continue
 		}
-		buf, comma = append(buf, comma...), ","
+		buf = append(buf, comma...)
+		comma = ","
 		if n.Kind == json.Object {
 			buf = append(buf, json.Quote(item.Key)+":"...)
 		}
@@ -237,7 +242,8 @@ func addItems(r *function.Registry, t *types.Type, suffix string, kind json.Kind
 
 func registerJSON(r *function.Registry) {
 	both := []string{"json", "jsonb"}
-	r.Scalar(each("->($, text) $; ->>($, text) text; ->($, int4) $; ->>($, int4) text", both...), onJSON(func(c *function.Call, n *json.Node, rest []value) (value, error) {
+	r.Scalar(each("->($, text) $; ->>($, text) text; ->($, int4) $; ->>($, int4) text",
+		both...), onJSON(func(c *function.Call, n *json.Node, rest []value) (value, error) {
 		if c.ArgTypes[0] == types.JSONB && n.Kind < json.Array {
 			n = asArray(n) // PostgreSQL indexes a jsonb scalar as an array of one
 		}
@@ -290,12 +296,14 @@ func registerJSON(r *function.Registry) {
 	r.Scalar("||(jsonb, jsonb) jsonb; jsonb_concat(jsonb, jsonb) jsonb", try2(func(left, right value) (value, error) {
 		a, b := tree(left), tree(right)
 		if a.Kind != json.Object || b.Kind != json.Object {
-			a, b = asArray(a), asArray(b)
+			a = asArray(a)
+			b = asArray(b)
 		}
 		a.Items = append(a.Items, b.Items...)
 		return types.NewJSONB(a)
 	}))
-	r.Scalar(each("-(jsonb, $) jsonb; jsonb_delete(jsonb, $) jsonb", "text", "text[]", "int4"), onJSON(func(c *function.Call, n *json.Node, names []value) (value, error) {
+	r.Scalar(each("-(jsonb, $) jsonb; jsonb_delete(jsonb, $) jsonb",
+		"text", "text[]", "int4"), onJSON(func(c *function.Call, n *json.Node, names []value) (value, error) {
 		switch by := c.ArgTypes[1]; {
 		case n.Kind < json.Array:
 			return null, errParameter("cannot delete from scalar")
@@ -311,7 +319,9 @@ func registerJSON(r *function.Registry) {
 		n.Items = slices.DeleteFunc(n.Items, func(item *json.Node) bool { return named(n, item, names) })
 		return types.NewJSONB(n)
 	}))
-	r.Scalar("#-(jsonb, text[]) jsonb; jsonb_delete_path(jsonb, text[]) jsonb", try2(func(doc value, path *types.Array) (value, error) { return editPath(tree(doc), path, nil, replace) }))
+	r.Scalar("#-(jsonb, text[]) jsonb; jsonb_delete_path(jsonb, text[]) jsonb", try2(func(doc value, path *types.Array) (value, error) {
+		return editPath(tree(doc), path, nil, replace)
+	}))
 	const edited = "jsonb_in jsonb, path text[], replacement jsonb, "
 	r.Scalar("jsonb_set("+edited+"create_if_missing bool=true) jsonb", setPath)
 	r.Scalar("jsonb_set_lax("+edited+"create_if_missing bool=true, null_value_treatment text=use_json_null) jsonb nullable", setPathLax)
@@ -322,7 +332,8 @@ func registerJSON(r *function.Registry) {
 		text, err := appendPretty(nil, tree(doc), "\n")
 		return string(text), err
 	}))
-	r.Scalar(each("$_strip_nulls(target $, strip_in_arrays bool=false) $", both...), onJSON(func(c *function.Call, n *json.Node, rest []value) (value, error) {
+	r.Scalar(each("$_strip_nulls(target $, strip_in_arrays bool=false) $",
+		both...), onJSON(func(c *function.Call, n *json.Node, rest []value) (value, error) {
 		return jsonResult(c, appendStripped(nil, n, rest[0].Bool()))
 	}))
 }

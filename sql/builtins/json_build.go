@@ -83,9 +83,13 @@ func (b JSONBuilder) Func(result *types.Type) *function.Func {
 func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 	open, end, width := "[", "]", 1
 	if b.Object && b.aggregate {
-		open, end, width = "{ ", " }", 2
+		open = "{ "
+		end = " }"
+		width = 2
 	} else if b.Object {
-		open, end, width = "{", "}", 2
+		open = "{"
+		end = "}"
+		width = 2
 	}
 	if len(args)%width != 0 {
 		return null, errParameter("argument list must have even number of elements").
@@ -98,9 +102,11 @@ func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 			key, err := jsonKey(c, c.ArgTypes[(i-1)%len(c.ArgTypes)], args[i-1])
 			if err != nil {
 				return null, err
-			} else if keys[key] {
+			}
+			if keys[key] {
 				return null, pgerr.New(pgerr.DuplicateJSONObjectKeyValue, "duplicate JSON object key value: %s", key)
-			} else if label = key + " : "; b.UniqueKeys {
+			}
+			if label = key + " : "; b.UniqueKeys {
 				keys[key] = true
 			}
 		}
@@ -198,15 +204,16 @@ func registerJSONBuilders(r *function.Registry) {
 	}
 	r.Cast("json", "jsonb", function.Assignment, function.Immutable, function.CastThroughText)
 	r.Cast("jsonb", "json", function.Assignment, function.Immutable, nil)
-	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric", function.Explicit, function.Immutable, onJSON(func(c *function.Call, n *json.Node, _ []value) (value, error) {
-		switch {
-		case n.Kind == json.Null:
-			return null, nil
-		case n.Kind == json.Number && c.Result != types.Bool && c.Result.Name[0] == 'i':
-			return numericToInt(c, n.Number())
-		case n.Kind == json.Number && c.Result != types.Bool, n.Kind == json.Boolean && c.Result == types.Bool:
-			return c.Result.Parse(nil, n.Raw)
-		}
-		return null, errParameter("cannot cast jsonb %s to type %s", strings.Replace(n.Kind.String(), "number", "numeric", 1), c.Result)
-	}))
+	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric",
+		function.Explicit, function.Immutable, onJSON(func(c *function.Call, n *json.Node, _ []value) (value, error) {
+			switch {
+			case n.Kind == json.Null:
+				return null, nil
+			case n.Kind == json.Number && c.Result != types.Bool && c.Result.Name[0] == 'i':
+				return numericToInt(c, n.Number())
+			case n.Kind == json.Number && c.Result != types.Bool, n.Kind == json.Boolean && c.Result == types.Bool:
+				return c.Result.Parse(nil, n.Raw)
+			}
+			return null, errParameter("cannot cast jsonb %s to type %s", strings.Replace(n.Kind.String(), "number", "numeric", 1), c.Result)
+		}))
 }

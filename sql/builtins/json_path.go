@@ -45,7 +45,8 @@ func pathExists(c *function.Call, args []value) (value, error) {
 	found, failed, err := queryPath(c, args)
 	if len(found) > 0 && !strings.HasPrefix(args[1].Str(), "strict") {
 		return types.NewBool(true), nil
-	} else if failed {
+	}
+	if failed {
 		return null, err
 	}
 	return types.NewBool(len(found) > 0), err

@@ -133,9 +133,11 @@ func assignJSONB(c *function.Call, args []value) (value, error) {
 	fresh := func(depth int) *json.Node {
 		if depth == len(steps) && !last.IsNull() {
 			return tree(last)
-		} else if depth == len(steps) {
+		}
+		if depth == len(steps) {
 			return &json.Node{Raw: "null"}
-		} else if _, err := strconv.Atoi(c.Text(depth+1, steps[depth])); err == nil && (depth > 0 || c.ArgTypes[1] != types.Text) {
+		}
+		if _, err := strconv.Atoi(c.Text(depth+1, steps[depth])); err == nil && (depth > 0 || c.ArgTypes[1] != types.Text) {
 			return &json.Node{Kind: json.Array}
 		}
 		return &json.Node{Kind: json.Object}

@@ -26,7 +26,9 @@ func like(c *function.Call, s, pattern string) (bool, error) {
 			return true, nil
 		case strings.HasPrefix(pattern, "%"):
 			pattern = pattern[1:]
-			wild, retryText, retryPattern = true, s, pattern
+			wild = true
+			retryText = s
+			retryPattern = pattern
 		case strings.HasPrefix(pattern, "_"):
 			_, s = cut(c.ArgTypes[0], s, 1)
 			pattern = pattern[1:]
@@ -67,7 +69,8 @@ func similarToRegexp(pattern, escape string) (string, error) {
 		switch inClass := depth > 0; {
 		case escaped && r == '"' && !inClass:
 			if quotes == 2 {
-				return "", pgerr.New(pgerr.InvalidUseOfEscapeCharacter, "SQL regular expression may not contain more than two escape-double-quote separators")
+				return "", pgerr.New(pgerr.InvalidUseOfEscapeCharacter,
+					"SQL regular expression may not contain more than two escape-double-quote separators")
 			}
 			out = append(out, [...]string{"){1,1}?(", "){1,1}(?:"}[quotes]...)
 			quotes++

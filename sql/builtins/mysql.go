@@ -48,7 +48,9 @@ func divideDecimal(x, y number, more int64) (value, error) {
 func registerMySQL(r *function.Registry) {
 	integers := []string{"int2", "int4", "int8"}
 	r.Scalar("mysql_truth(bool) bool; mysql_bytes(bytea) bytea; mysql_bytes(text) bytea", identity)
-	r.Scalar(each("mysql_bytes($) bytea", "int4", "int8", "numeric"), func(c *function.Call, args []value) (value, error) { return types.NewString(c.Text(0, args[0])), nil })
+	r.Scalar(each("mysql_bytes($) bytea", "int4", "int8", "numeric"), func(c *function.Call, args []value) (value, error) {
+		return types.NewString(c.Text(0, args[0])), nil
+	})
 	r.Scalar(each("mysql_truth($) bool", integers...), pure1(func(n int64) bool { return n != 0 }))
 	r.Scalar("mysql_truth(numeric) bool", pure1(func(x number) bool { return !x.IsZero() }))
 	r.Scalar("mysql_truth(float8) bool", pure1(func(f float64) bool { return f != 0 }))
@@ -56,7 +58,9 @@ func registerMySQL(r *function.Registry) {
 
 	r.Scalar(each("mysql_integer($) int8", "int2", "int4", "int8", "bool"), identity)
 	r.Scalar("mysql_integer(numeric) int8", try1(roundedInteger))
-	r.Scalar("mysql_integer(float8) int8", try1(func(f float64) (int64, error) { return roundedInteger(numeric.FromFloat(math.RoundToEven(f), 19)) }))
+	r.Scalar("mysql_integer(float8) int8", try1(func(f float64) (int64, error) {
+		return roundedInteger(numeric.FromFloat(math.RoundToEven(f), 19))
+	}))
 	r.Scalar("mysql_integer(text) int8", try1(func(s string) (int64, error) {
 		digits := strings.TrimSpace(leadingInteger.FindString(s))
 		n, err := strconv.ParseInt(digits, 10, 64)
@@ -81,7 +85,8 @@ func registerMySQL(r *function.Registry) {
 	r.Scalar("mysql_divide(float8, float8, int4) float8", try2(func(a, b float64) (value, error) {
 		if b == 0 {
 			return null, nil
-		} else if math.IsInf(a/b, 0) {
+		}
+		if math.IsInf(a/b, 0) {
 			return null, pgerr.New(pgerr.NumericValueOutOfRange, "value out of range: overflow")
 		}
 		return types.NewFloat(a / b), nil
@@ -111,7 +116,9 @@ func registerMySQL(r *function.Registry) {
 		}
 		return x.Trunc(scale)
 	}
-	r.Scalar("mysql_round(numeric, int4, bool) numeric", try3(func(x number, digits int64, rounds bool) (number, error) { return round(x, digits, rounds), nil }))
+	r.Scalar("mysql_round(numeric, int4, bool) numeric", try3(func(x number, digits int64, rounds bool) (number, error) {
+		return round(x, digits, rounds), nil
+	}))
 	r.Scalar("mysql_round(float8, int4, bool) float8", try3(func(f float64, digits int64, rounds bool) (float64, error) {
 		return round(numeric.FromFloat(f, 15), digits, rounds).Float64(), nil
 	}))
@@ -191,7 +198,8 @@ func addMySQLStrings(r *function.Registry) {
 			step := jsonPathStep.FindStringSubmatch(rest)
 			ok = step != nil
 			if ok {
-				steps, rest = append(steps, types.NewString(step[1]+step[2]+step[3])), rest[len(step[0]):]
+				steps = append(steps, types.NewString(step[1]+step[2]+step[3]))
+				rest = rest[len(step[0]):]
 			}
 		}
 		if !ok {
@@ -212,7 +220,8 @@ func addMySQLStrings(r *function.Registry) {
 var mysqlDateFields = map[byte][2]string{
 	'Y': {"2006", "YYYY"}, 'y': {"06", "YY"}, 'm': {"01", "MM"}, 'c': {"1", "MM"}, 'd': {"02", "DD"}, 'e': {"2", "DD"}, 'j': {"002", "DDD"},
 	'M': {"January", "Month"}, 'b': {"Jan", "Mon"}, 'W': {"Monday", "Day"}, 'a': {"Mon", "Dy"}, 'H': {"15", "HH24"}, 'k': {"15", "HH24"},
-	'h': {"03", "HH12"}, 'I': {"03", "HH12"}, 'l': {"3", "HH12"}, 'i': {"04", "MI"}, 's': {"05", "SS"}, 'S': {"05", "SS"}, 'p': {"PM", "AM"},
+	'h': {"03", "HH12"}, 'I': {"03", "HH12"}, 'l': {"3", "HH12"}, 'i': {"04", "MI"}, 's': {"05", "SS"},
+	'S': {"05", "SS"}, 'p': {"PM", "AM"},
 	'f': {".000000", "US"}, 'T': {"15:04:05", "HH24:MI:SS"}, 'r': {"03:04:05 PM", "HH12:MI:SS AM"},
 }
 
@@ -224,7 +233,8 @@ func replaceDateFields(format string, field func(letter byte) string, other func
 			i++
 			if strings.IndexByte("DUuVvXxw", format[i]) >= 0 {
 				return "", pgerr.Unsupported("the date format %%%c", format[i])
-			} else if mysqlDateFields[format[i]][0] != "" {
+			}
+			if mysqlDateFields[format[i]][0] != "" {
 				out.WriteString(field(format[i]))
 				continue
 			}

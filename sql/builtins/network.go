@@ -57,7 +57,9 @@ func registerNetwork(r *function.Registry) {
 	r.Scalar("network(inet) cidr", masked)
 	r.Scalar("masklen(inet) int4", onNetwork(func(p netip.Prefix) int64 { return int64(p.Bits()) }))
 	r.Scalar("family(inet) int4", onNetwork(func(p netip.Prefix) int64 { return map[bool]int64{true: 4, false: 6}[p.Addr().Is4()] }))
-	r.Scalar("broadcast(inet) inet", onNetwork(func(p netip.Prefix) value { return types.NewNetwork(netip.PrefixFrom(withHostBits(p), p.Bits())) }))
+	r.Scalar("broadcast(inet) inet", onNetwork(func(p netip.Prefix) value {
+		return types.NewNetwork(netip.PrefixFrom(withHostBits(p), p.Bits()))
+	}))
 	r.Scalar("netmask(inet) inet", onNetwork(func(p netip.Prefix) value {
 		mask, _ := netip.AddrFromSlice(net.CIDRMask(p.Bits(), p.Addr().BitLen()))
 		return types.NewNetwork(netip.PrefixFrom(mask, mask.BitLen()))
@@ -70,7 +72,8 @@ func registerNetwork(r *function.Registry) {
 		p := netip.PrefixFrom(addr, int(bits))
 		if !p.IsValid() {
 			return null, errParameter("invalid mask length: %d", bits)
-		} else if c.Result == types.CIDR {
+		}
+		if c.Result == types.CIDR {
 			p = p.Masked()
 		}
 		return types.NewNetwork(p), nil

@@ -20,7 +20,8 @@ func errBounds() error { return errParameter("lower bound must be less than or e
 func randomInt(low, high int64) (int64, error) {
 	if low > high {
 		return 0, errBounds()
-	} else if span := uint64(high-low) + 1; span != 0 {
+	}
+	if span := uint64(high-low) + 1; span != 0 {
 		return low + int64(rand.Uint64N(span)), nil
 	}
 	return int64(rand.Uint64()), nil
@@ -72,7 +73,9 @@ func registerRandom(r *function.Registry) {
 	r.Scalar("random() float8 volatile", func(*function.Call, []value) (value, error) { return types.NewFloat(rand.Float64()), nil })
 	r.Scalar(each("random(min $, max $) $ volatile", "int4", "int8"), try2(randomInt))
 	r.Scalar("random(min numeric, max numeric) numeric volatile", try2(randomNumeric))
-	r.Scalar("random_normal(mean float8=0, stddev float8=1) float8 volatile", pure2(func(mean, deviation float64) float64 { return mean + deviation*rand.NormFloat64() }))
+	r.Scalar("random_normal(mean float8=0, stddev float8=1) float8 volatile", pure2(func(mean, deviation float64) float64 {
+		return mean + deviation*rand.NormFloat64()
+	}))
 	for names, generate := range map[string]func() (uuid.UUID, error){"gen_random_uuid|uuidv4": uuid.NewRandom, "uuidv7": uuid.NewV7} {
 		r.Scalar(names+"() uuid volatile", func(*function.Call, []value) (value, error) {
 			id, err := generate()

@@ -97,7 +97,8 @@ func searchFunc(name string, names []string, f func(*search) (value, error)) eva
 		s, err := newSearch(c, args, names)
 		if err != nil {
 			return null, err
-		} else if strings.Contains(s.flags, "g") && name != "regexp_replace" {
+		}
+		if strings.Contains(s.flags, "g") && name != "regexp_replace" {
 			return null, errParameter(`%s() does not support the "global" option`, name)
 		}
 		return f(s)
@@ -127,7 +128,8 @@ func (s *search) replace() (value, error) {
 	var out []byte
 	end, reserved := 0, int64(len(s.text)+function.Uncounted)
 	err := s.find(func(m []int) error {
-		out, end = append(out, s.text[end:m[0]]...), m[1]
+		out = append(out, s.text[end:m[0]]...)
+		end = m[1]
 		for i, with := 0, s.replacement; i < len(with); i++ {
 			group := -1
 			if with[i] == '\\' && i+1 < len(with) {
@@ -160,8 +162,10 @@ func (s *search) split() (value, error) {
 	err := s.find(func(m []int) error {
 		if len(parts) >= types.MaxElems {
 			return types.ErrArraySize()
-		} else if m[0] < len(s.text) && m[1] > end {
-			parts, end = append(parts, types.NewString(s.text[end:m[0]])), m[1]
+		}
+		if m[0] < len(s.text) && m[1] > end {
+			parts = append(parts, types.NewString(s.text[end:m[0]]))
+			end = m[1]
 		}
 		return s.Reserve(int64(quota.Copies * types.ValueSize * len(parts)))
 	})
@@ -179,7 +183,8 @@ func (s *search) locate() (found value, err error) {
 		}
 		if 2*s.subexpr >= int64(len(m)) || m[2*s.subexpr] < 0 {
 			return nil
-		} else if m = m[2*s.subexpr:]; s.Result == types.Int4 {
+		}
+		if m = m[2*s.subexpr:]; s.Result == types.Int4 {
 			found = types.NewInt(length(s.text[:m[s.endOption]]) + 1)
 		} else {
 			found = types.NewString(s.text[m[0]:m[1]])
@@ -217,7 +222,9 @@ func matchesPattern(c *function.Call, text, pattern, flags string) (bool, error)
 
 func registerRegexp(r *function.Registry) {
 	addMatch(r, "~", "bool localized", func(c *function.Call, s, pattern string) (bool, error) { return matchesPattern(c, s, pattern, "") })
-	addMatch(r, "~*", "bool localized", func(c *function.Call, s, pattern string) (bool, error) { return matchesPattern(c, s, pattern, "i") })
+	addMatch(r, "~*", "bool localized", func(c *function.Call, s, pattern string) (bool, error) {
+		return matchesPattern(c, s, pattern, "i")
+	})
 	r.Scalar("substring(text, text) text localized", with2(regexpSubstring))
 	define := func(name, params string, required int, result string, f func(*search) (value, error)) {
 		r.Scalar(searchSignatures(name, strings.Fields(params), required, result), searchFunc(name, strings.Fields(params), f))

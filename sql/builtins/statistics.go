@@ -13,7 +13,9 @@ func registerStatistics(r *function.Registry) {
 	for names, kind := range map[string]spread{
 		"variance|var_samp": {lost: 1}, "var_pop": {}, "stddev|stddev_samp": {lost: 1, root: true}, "stddev_pop": {root: true},
 	} {
-		r.Aggregate(each(names+"($) float8", "float4", "float8"), func(*function.Call) function.Aggregate { return &floatSpread{spread: kind} })
+		r.Aggregate(each(names+"($) float8", "float4", "float8"), func(*function.Call) function.Aggregate {
+			return &floatSpread{spread: kind}
+		})
 		r.Aggregate(each(names+"($) numeric", "int2", "int4", "int8", "numeric"), func(c *function.Call) function.Aggregate {
 			return &exactSpread{spread: kind, ints: c.ArgTypes[0] != types.Numeric}
 		})
@@ -44,7 +46,8 @@ func registerStatistics(r *function.Registry) {
 		"regr_r2": func(_ float64, x, y floatSpread, xy float64) (float64, float64) {
 			if x.deviations == 0 {
 				return 0, 0
-			} else if y.deviations == 0 {
+			}
+			if y.deviations == 0 {
 				return 1, 1
 			}
 			return xy * xy, x.deviations * y.deviations
@@ -148,7 +151,9 @@ func (r *regression) Add(args []value) (int, error) {
 	_, yErr := r.y.Add(args)
 	_, xErr := r.x.Add(args[1:])
 	n := float64(r.x.count)
-	dy, dx, scale := float64(args[0].Float()*n)-r.y.sum, float64(args[1].Float()*n)-r.x.sum, 1/max(n*(n-1), 1)
+	dy := float64(args[0].Float()*n) - r.y.sum
+	dx := float64(args[1].Float()*n) - r.x.sum
+	scale := 1 / max(n*(n-1), 1)
 	r.x.deviations, r.y.deviations = x+float64(dx*dx*scale), y+float64(dy*dy*scale)
 	r.products += float64(dx * dy * scale)
 	return 0, cmp.Or(yErr, xErr)

@@ -78,7 +78,9 @@ func substring(t *types.Type, s string, start, count int64) (string, error) {
 }
 
 func overlay(c *function.Call, args []value) (value, error) {
-	s, insert, start := args[0].Str(), args[1].Str(), args[2].Int()
+	s := args[0].Str()
+	insert := args[1].Str()
+	start := args[2].Int()
 	count := length(insert)
 	if len(args) > 3 {
 		count = args[3].Int()
@@ -157,7 +159,9 @@ func registerStrings(r *function.Registry) {
 			return c.Text(i, v)
 		})
 	})
-	r.Scalar("concat(any...) text stable nullable", func(c *function.Call, args []value) (value, error) { return joinText(args, "", null, c.Text) })
+	r.Scalar("concat(any...) text stable nullable", func(c *function.Call, args []value) (value, error) {
+		return joinText(args, "", null, c.Text)
+	})
 	r.Scalar("concat_ws(text, any...) text stable nullable", func(c *function.Call, args []value) (value, error) {
 		if args[0].IsNull() {
 			return null, nil
@@ -166,13 +170,18 @@ func registerStrings(r *function.Registry) {
 	})
 	r.Scalar("length|char_length|character_length|textlen(text) int4", pure1(length))
 	r.Scalar("length|char_length|character_length(bpchar) int4", pure1(func(s string) int64 { return length(trimPadding(s)) }))
-	r.Scalar("length(bytea) int4;"+each("octet_length($) int4", "text", "bpchar", "bytea"), pure1(func(s string) int64 { return int64(len(s)) }))
-	r.Scalar(each("bit_length($) int4", both...), with1(func(c *function.Call, s string) (value, error) { return fitInt(c.Result, 8*int64(len(s))) }))
+	r.Scalar("length(bytea) int4;"+each("octet_length($) int4", "text", "bpchar", "bytea"), pure1(func(s string) int64 {
+		return int64(len(s))
+	}))
+	r.Scalar(each("bit_length($) int4", both...), with1(func(c *function.Call, s string) (value, error) {
+		return fitInt(c.Result, 8*int64(len(s)))
+	}))
 	r.Scalar("lower(text) text localized", changingCase(locale.Locale.Lower))
 	r.Scalar("upper(text) text localized", changingCase(locale.Locale.Upper))
 	r.Scalar("casefold(text) text localized", changingCase(locale.Locale.Fold))
 	r.Scalar("initcap(text) text localized", changingCase(locale.Locale.Initcap))
-	r.Scalar(each("substr|substring($, int4) $; substr|substring($, int4, int4) $", both...), func(c *function.Call, args []value) (value, error) {
+	r.Scalar(each("substr|substring($, int4) $; substr|substring($, int4, int4) $",
+		both...), func(c *function.Call, args []value) (value, error) {
 		count := int64(math.MaxInt64 / 2)
 		if len(args) > 2 {
 			count = args[2].Int()

@@ -13,13 +13,16 @@ var SameRecord = &function.Func{Args: []*types.Type{types.RecordType}, Result: t
 // Hypothetical returns rank or one of its relatives as an aggregate, or nil for
 // another name. Its arguments are an imagined row and then a real one, in the given orders.
 func Hypothetical(name string, orders []types.KeyOrder) *function.Func {
-	result := map[string]*types.Type{"rank": types.Int8, "dense_rank": types.Int8, "percent_rank": types.Float8, "cume_dist": types.Float8}[name]
+	result := map[string]*types.Type{
+		"rank": types.Int8, "dense_rank": types.Int8, "percent_rank": types.Float8, "cume_dist": types.Float8,
+	}[name]
 	if result == nil {
 		return nil
 	}
-	return &function.Func{Name: name, Result: result, OrderedSet: true, CalledOnNull: true, NewAggregate: func(c *function.Call) function.Aggregate {
-		return &ranking{name: name, call: c, orders: orders}
-	}}
+	return &function.Func{Name: name, Result: result, OrderedSet: true, CalledOnNull: true,
+		NewAggregate: func(c *function.Call) function.Aggregate {
+			return &ranking{name: name, call: c, orders: orders}
+		}}
 }
 
 type ranking struct {
@@ -47,7 +50,8 @@ func (r *ranking) Add(args []value) (int, error) {
 	} else if actual < imagined {
 		r.before++
 		if actual != r.last {
-			r.groupsBefore, r.last = r.groupsBefore+1, actual
+			r.groupsBefore = r.groupsBefore + 1
+			r.last = actual
 		}
 	}
 	return 0, nil

@@ -123,7 +123,9 @@ func zonedClockField(unit string, clock, offset int64) (number, bool) {
 }
 
 func extract(c *function.Call, word string, v value) (value, error) {
-	unit, t, infinite := datetime.UnitName(word), c.ArgTypes[1], 0
+	unit := datetime.UnitName(word)
+	t := c.ArgTypes[1]
+	infinite := 0
 	var x number
 	var ok bool
 	switch {
@@ -131,7 +133,8 @@ func extract(c *function.Call, word string, v value) (value, error) {
 		x, ok = intervalField(unit, v.Interval())
 		infinite = v.Interval().Infinite()
 	case t == types.Time && unit == "epoch":
-		x, ok = epoch(0, v.Int()), true
+		x = epoch(0, v.Int())
+		ok = true
 	case t == types.Timetz:
 		clock, offset := datetime.ZonedClock(v.Int()).Parts()
 		x, ok = zonedClockField(unit, clock, offset)
@@ -149,8 +152,11 @@ func extract(c *function.Call, word string, v value) (value, error) {
 		if err != nil {
 			return null, err
 		}
-		return extract(&function.Call{Env: c.Env, ArgTypes: []*types.Type{types.Text, types.Timestamp}, Result: c.Result}, word, types.NewInt(midnight))
-	} else if !ok {
+		return extract(&function.Call{
+			Env: c.Env, ArgTypes: []*types.Type{types.Text, types.Timestamp}, Result: c.Result,
+		}, word, types.NewInt(midnight))
+	}
+	if !ok {
 		return null, errUnit(word, t)
 	}
 	if infinite != 0 {
@@ -185,7 +191,8 @@ func truncate(c *function.Call, word string, ts int64, zone *time.Location) (int
 	unit, ok := datetime.Units[datetime.UnitName(word)]
 	if !ok {
 		return 0, errUnit(word, c.Result)
-	} else if datetime.IsInfinite(ts) {
+	}
+	if datetime.IsInfinite(ts) {
 		return ts, nil
 	}
 	date, clock := datetime.Split(datetime.ToLocal(ts, zone))

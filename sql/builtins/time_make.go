@@ -25,7 +25,8 @@ func age(c *function.Call, a, b int64) (interval, error) {
 	borrowed, micros := datetime.Split(lateClock - earlyClock)
 	months, days := int64((y1-y0)*12+m1-m0), int64(d1-d0)+borrowed
 	if days < 0 {
-		months, days = months-1, days+int64(datetime.DaysInMonth(y0, m0))
+		months = months - 1
+		days = days + int64(datetime.DaysInMonth(y0, m0))
 	}
 	return datetime.MakeInterval(sign*months, sign*days, sign*micros)
 }
@@ -77,7 +78,8 @@ func offsetOrZone(c *function.Call, name string) (*time.Location, error) {
 // justify carries whole days out of the time, whole months out of the days, or both.
 func justify(hours, days bool) evalFunc {
 	carry := func(large, small, per int64) (int64, int64) {
-		large, small = large+small/per, small%per
+		large = large + small/per
+		small = small % per
 		if sign := int64(cmp.Compare(large, 0)); sign*small < 0 {
 			return large - sign, small + sign*per
 		}
@@ -128,7 +130,8 @@ func dateBin(stride interval, ts, origin int64) (int64, error) {
 // overlaps takes the ends of two half-open periods, in either order.
 func overlaps(_ *function.Call, args []value) (value, error) {
 	order := types.Int8.CompareNullsLast
-	a, b := slices.SortedFunc(slices.Values(args[:2]), order), slices.SortedFunc(slices.Values(args[2:]), order)
+	a := slices.SortedFunc(slices.Values(args[:2]), order)
+	b := slices.SortedFunc(slices.Values(args[2:]), order)
 	if order(a[0], b[0]) > 0 {
 		a, b = b, a
 	}

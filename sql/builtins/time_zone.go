@@ -20,7 +20,8 @@ func namedZone(name string) (*time.Location, error) {
 func zoneArg(c *function.Call, args []value, i int) (*time.Location, error) {
 	if i < 0 || i >= len(args) {
 		return c.Env.Style().Zone, nil
-	} else if c.ArgTypes[i] != types.Interval {
+	}
+	if c.ArgTypes[i] != types.Interval {
 		return namedZone(args[i].Str())
 	}
 	switch iv := args[i].Interval(); {
@@ -47,7 +48,8 @@ func atTimeZone(c *function.Call, args []value) (value, error) {
 		_, clock = datetime.Split(clock + (int64(offset)-was)*datetime.Second)
 		return types.NewZonedTime(clock, int64(offset))
 	case types.Timestamp:
-		t, zone = datetime.ToLocal(t, zone), time.UTC
+		t = datetime.ToLocal(t, zone)
+		zone = time.UTC
 	}
 	t, err = datetime.FromLocal(t, zone)
 	return types.NewInt(t), err
@@ -90,13 +92,16 @@ func registerTimeZones(r *function.Registry) {
 	r.Scalar("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone(2))
 	r.Scalar("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
 		subtracting(addInZone(2)))
-	r.Set("generate_series(timestamptz, timestamptz, interval, text) timestamptz tzdata", func(c *function.Call, args []value, emit emitFunc) error {
-		zone, err := zoneArg(c, args, 3)
-		if err != nil {
-			return err
-		}
-		return series(try2(func(ts int64, step interval) (int64, error) { return step.AddTo(ts, zone) }), types.NewInterval(interval{}))(c, args, emit)
-	})
+	r.Set("generate_series(timestamptz, timestamptz, interval, text) timestamptz tzdata",
+		func(c *function.Call, args []value, emit emitFunc) error {
+			zone, err := zoneArg(c, args, 3)
+			if err != nil {
+				return err
+			}
+			return series(try2(func(ts int64, step interval) (int64, error) {
+				return step.AddTo(ts, zone)
+			}), types.NewInterval(interval{}))(c, args, emit)
+		})
 	r.Scalar("timeofday() text volatile", func(c *function.Call, _ []value) (value, error) {
 		return types.NewString(time.Now().In(c.Env.Style().Zone).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
 	})

@@ -28,19 +28,22 @@ func unistr(s string) (string, error) {
 			if high != 0 {
 				return "", unpaired
 			}
-			out, s = append(out, s[0]), strings.TrimPrefix(s, `\`)[1:]
+			out = append(out, s[0])
+			s = strings.TrimPrefix(s, `\`)[1:]
 			continue
 		}
 		m := unicodeEscape.FindStringSubmatch(s)
 		if m == nil {
-			return "", pgerr.New(pgerr.SyntaxError, "invalid Unicode escape").WithHint(`Unicode escapes must be \XXXX, \+XXXXXX, \uXXXX, or \UXXXXXXXX.`)
+			return "", pgerr.New(pgerr.SyntaxError, "invalid Unicode escape").
+				WithHint(`Unicode escapes must be \XXXX, \+XXXXXX, \uXXXX, or \UXXXXXXXX.`)
 		}
 		code, _ := strconv.ParseInt(m[1]+m[2]+m[3], 16, 64) // the pattern checked the digits
 		switch r := rune(code); {
 		case code == 0 || code > utf8.MaxRune:
 			return "", errParameter("invalid Unicode code point: %04X", code)
 		case high != 0 && utf16.DecodeRune(high, r) != utf8.RuneError:
-			out, high = utf8.AppendRune(out, utf16.DecodeRune(high, r)), 0
+			out = utf8.AppendRune(out, utf16.DecodeRune(high, r))
+			high = 0
 		case high != 0:
 			return "", unpaired
 		case utf16.IsSurrogate(r):
@@ -77,7 +80,8 @@ func normalize(c *function.Call, s, name string) (value, error) {
 	form, ok := map[string]norm.Form{"nfc": norm.NFC, "nfd": norm.NFD, "nfkc": norm.NFKC, "nfkd": norm.NFKD}[lower(name)]
 	if !ok {
 		return null, errParameter("invalid normalization form: %s", name)
-	} else if c.Result == types.Bool {
+	}
+	if c.Result == types.Bool {
 		return types.NewBool(locale.Normalize(form, s) == s), nil
 	}
 	return types.NewString(locale.Normalize(form, s)), nil
@@ -88,7 +92,8 @@ func recode(s, from, to string) (string, error) {
 	target, knownTarget := charset.Named(to)
 	if !knownSource {
 		return "", errParameter(`invalid source encoding name "%s"`, from)
-	} else if !knownTarget {
+	}
+	if !knownTarget {
 		return "", errParameter(`invalid destination encoding name "%s"`, to)
 	}
 	var err error
@@ -108,7 +113,9 @@ func registerUnicode(r *function.Registry) {
 	r.Scalar("unistr(text) text", try1(unistr))
 	r.Scalar("parse_ident(str text, strict bool=true) text[]", try2(parseIdentifier))
 	r.Scalar("normalize(text, text=NFC) text normalization; is_normalized(text, text=NFC) bool normalization", with2(normalize))
-	r.Scalar("unicode_version() text unicode", func(*function.Call, []value) (value, error) { return types.NewString(locale.UnicodeVersion()), nil })
+	r.Scalar("unicode_version() text unicode", func(*function.Call, []value) (value, error) {
+		return types.NewString(locale.UnicodeVersion()), nil
+	})
 	r.Scalar("convert(bytea, name, name) bytea", try3(recode))
 	r.Scalar("convert_from(bytea, name) text", try2(func(s, from string) (string, error) { return recode(s, from, "utf8") }))
 	r.Scalar("length(bytea, name) int4", try2(func(s, from string) (int64, error) {

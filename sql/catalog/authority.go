@@ -44,7 +44,8 @@ func PrivilegesOn(object Object) (all, public acl.Privileges) {
 	case *Relation:
 		if o.Kind == KindSequence {
 			return acl.OnSequence, 0
-		} else if o.System != nil && !o.System.Private {
+		}
+		if o.System != nil && !o.System.Private {
 			public = acl.Select
 		}
 		return acl.OnTable, public
@@ -79,11 +80,11 @@ func (a Authority) Privileges(object Object) (held, grantable acl.Privileges) {
 	if owns {
 		grantable = all
 	}
-	return held | a.everywhere(object)&all, grantable
+	return held | a.predefinedPrivileges(object)&all, grantable
 }
 
-// everywhere returns what predefined roles give on all objects of a kind.
-func (a Authority) everywhere(object Object) (held acl.Privileges) {
+// predefinedPrivileges returns what predefined roles give on all objects of a kind.
+func (a Authority) predefinedPrivileges(object Object) (held acl.Privileges) {
 	switch o := object.(type) {
 	case *Schema:
 		if !o.Temporary && (a.Has(ReadAllData) || a.Has(WriteAllData)) {
@@ -127,7 +128,8 @@ func (a Authority) ColumnPrivileges(r *Relation, position int) (held, grantable 
 	}
 	for i := range columns {
 		more, moreGrantable := columns[i].ACL.Granted(a.Inherits)
-		held, grantable = held|more, grantable|moreGrantable
+		held = held | more
+		grantable = grantable | moreGrantable
 	}
 	return held, grantable
 }

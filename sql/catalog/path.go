@@ -26,7 +26,9 @@ type Path struct {
 // NewPath resolves a search path. temporary names the connection's temporary
 // schema, which need not exist.
 func NewPath(s *Snapshot, database OID, searchPath []string, user OID, temporary string) *Path {
-	p := &Path{Snapshot: s, Database: database, User: s.Authority(user, database), Temporary: s.Find(Name{database, SchemaNames, temporary})}
+	p := &Path{
+		Snapshot: s, Database: database, User: s.Authority(user, database), Temporary: s.Find(Name{database, SchemaNames, temporary}),
+	}
 	for _, name := range searchPath {
 		if name == "$user" {
 			name = p.User.Name

@@ -10,7 +10,7 @@ import (
 
 const (
 	objectRecord = 'o' // OID → descriptor
-	nameRecord   = 'n' // parent, class, name → nothing; makes rivals for a name wait
+	nameRecord   = 'n' // parent, class, name → nothing; makes a second creator of the name wait
 	storeRecord  = 's' // store → nothing; its version dates the store
 )
 
@@ -35,7 +35,7 @@ func ObjectKey(oid OID) []byte {
 	return binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, objectRecord}, oid)
 }
 
-// StoreKey returns the key whose version is the store's date of birth.
+// StoreKey returns the key whose version is when the store was created.
 func StoreKey(store uint32) []byte {
 	return binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, storeRecord}, store)
 }

@@ -61,10 +61,15 @@ func builtinRoles() []*Role {
 	group := func(oid OID, name string, memberOf ...Membership) *Role {
 		return &Role{Header: Header{OID: oid, Name: name}, Inherit: true, ConnectionLimit: -1, MemberOf: memberOf}
 	}
-	first := group(Superuser, SuperuserName)
-	first.Super, first.CreateRole, first.CreateDB, first.Login, first.Replication, first.BypassRLS = true, true, true, true, true, true
+	superuser := group(Superuser, SuperuserName)
+	superuser.Super = true
+	superuser.CreateRole = true
+	superuser.CreateDB = true
+	superuser.Login = true
+	superuser.Replication = true
+	superuser.BypassRLS = true
 	return []*Role{
-		first, group(DatabaseOwner, "pg_database_owner"), group(ReadAllData, "pg_read_all_data"), group(WriteAllData, "pg_write_all_data"),
+		superuser, group(DatabaseOwner, "pg_database_owner"), group(ReadAllData, "pg_read_all_data"), group(WriteAllData, "pg_write_all_data"),
 		group(ReadAllSettings, "pg_read_all_settings"), group(ReadAllStats, "pg_read_all_stats"), group(SignalBackend, "pg_signal_backend"),
 		group(Checkpoint, "pg_checkpoint"), group(MaintainAll, "pg_maintain"),
 		group(Monitor, "pg_monitor",
@@ -137,7 +142,9 @@ func Settable(m Membership) bool { return m.Set }
 // Administrator returns the first of the roles that holds the admin option on target, or zero.
 func (s *Snapshot) Administrator(roles []OID, target OID) OID {
 	for _, oid := range roles {
-		if role := s.Role(oid); role != nil && slices.ContainsFunc(role.MemberOf, func(m Membership) bool { return m.Role == target && m.Admin }) {
+		if role := s.Role(oid); role != nil && slices.ContainsFunc(role.MemberOf, func(m Membership) bool {
+			return m.Role == target && m.Admin
+		}) {
 			return oid
 		}
 	}
@@ -188,8 +195,8 @@ func rolesUsed(object Object) []OID {
 	return slices.DeleteFunc(roles, func(oid OID) bool { return oid < FirstUserOID })
 }
 
-// adopt gives an owner to an object that was stored without one.
-func adopt(object Object) {
+// fillOwner gives an owner to an object that was stored without one.
+func fillOwner(object Object) {
 	head := object.Head()
 	if head.Owner != 0 {
 		return

@@ -21,7 +21,7 @@ type Snapshot struct {
 	names       *btree.Map[string, OID]
 	owners      *btree.Map[uint32, OID]      // index, constraint, array type or store → its object
 	dependents  *btree.Map[uint64, struct{}] // referenced OID<<32 | dependent OID
-	births      *btree.Map[uint32, uint64]
+	createTimes *btree.Map[uint32, uint64]
 	constrained *btree.Map[string, OID] // one of constraintKeys → the table
 }
 
@@ -34,7 +34,7 @@ func NewSnapshot(registry *Registry) *Snapshot {
 		Registry: registry,
 		objects:  new(btree.Map[OID, Object]), names: new(btree.Map[string, OID]),
 		owners: new(btree.Map[uint32, OID]), dependents: new(btree.Map[uint64, struct{}]),
-		births: new(btree.Map[uint32, uint64]), constrained: new(btree.Map[string, OID]),
+		createTimes: new(btree.Map[uint32, uint64]), constrained: new(btree.Map[string, OID]),
 	}
 	s.add(&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog", Owner: Superuser}})
 	s.add(&Schema{Header: Header{OID: InformationSchema, Name: "information_schema", Owner: Superuser}})
@@ -53,22 +53,22 @@ func (s *Snapshot) clone() *Snapshot {
 	return &Snapshot{
 		Registry: s.Registry,
 		objects:  s.objects.Copy(), names: s.names.Copy(), owners: s.owners.Copy(),
-		dependents: s.dependents.Copy(), births: s.births.Copy(), constrained: s.constrained.Copy(),
+		dependents: s.dependents.Copy(), createTimes: s.createTimes.Copy(), constrained: s.constrained.Copy(),
 	}
 }
 
 // Apply returns the catalog after the given changes, which name each key once.
 func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 	next := s.clone()
-	// Old descriptors go first, since a name may pass from one object to another.
+	// Old descriptors go superuser, since a name may pass from one object to another.
 	var added []Object
 	for _, r := range records {
 		id := binary.BigEndian.Uint32(r.Key[2:])
 		switch kind := r.Key[1]; {
 		case kind == storeRecord && r.Value == nil:
-			next.births.Delete(id)
+			next.createTimes.Delete(id)
 		case kind == storeRecord:
-			next.births.Set(id, r.Version)
+			next.createTimes.Set(id, r.Version)
 		case kind == objectRecord:
 			if old := next.Object(id); old != nil {
 				next.remove(old)
@@ -83,7 +83,7 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 		}
 	}
 	for _, object := range added {
-		adopt(object)
+		fillOwner(object)
 		next.add(object)
 	}
 	return next, nil
@@ -152,7 +152,8 @@ func links(object Object) (parts, references []OID) {
 	case *Enum:
 		parts = []OID{o.ArrayOID}
 	case *Relation:
-		parts, references = o.Stores(), o.references()
+		parts = o.Stores()
+		references = o.references()
 		for _, ix := range o.Indexes {
 			parts = append(parts, ix.OID)
 		}
@@ -238,8 +239,8 @@ func (s *Snapshot) Find(name Name) OID {
 // Birth returns the timestamp at which a store's creation committed, or zero
 // if it has not.
 func (s *Snapshot) Birth(store uint32) uint64 {
-	birth, _ := s.births.Get(store)
-	return birth
+	created, _ := s.createTimes.Get(store)
+	return created
 }
 
 // Dependents yields, in OID order, the objects that depend on the given one

@@ -29,7 +29,8 @@ func (r *Reader) readBinaryHeader() error {
 	header, err := r.read(len(binarySignature) + 8)
 	if pgerr.Is(err, pgerr.BadCopyFileFormat) || err == nil && string(header[:len(binarySignature)]) != binarySignature {
 		return badFormat("COPY file signature not recognized")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	header = header[len(binarySignature):]
@@ -84,7 +85,8 @@ func (r *Reader) readBinaryValue(column *Column) (types.Value, error) {
 	size := int32(binary.BigEndian.Uint32(data))
 	if size == -1 {
 		return types.Null, nil
-	} else if size < 0 {
+	}
+	if size < 0 {
 		return types.Null, badFormat("invalid field size")
 	}
 	data, err = r.read(int(size))

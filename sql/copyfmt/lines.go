@@ -26,9 +26,11 @@ type lineReader struct {
 
 func newLineReader(in *bufio.Reader, o *Options) lineReader {
 	l := lineReader{in: in, options: o}
-	l.special['\n'], l.special['\r'] = true, true
+	l.special['\n'] = true
+	l.special['\r'] = true
 	if o.csv {
-		l.special[o.quote], l.special[o.escape] = true, true
+		l.special[o.quote] = true
+		l.special[o.escape] = true
 	} else {
 		l.special['\\'] = true
 	}
@@ -60,7 +62,8 @@ func (l *lineReader) next() (string, error) {
 			c, err = l.in.ReadByte()
 			if err == io.EOF {
 				continue
-			} else if err != nil {
+			}
+			if err != nil {
 				return "", err
 			}
 		case o.csv && c == o.quote:
@@ -120,7 +123,8 @@ func (l *lineReader) endLine(c byte) error {
 			c, _ = l.in.ReadByte()
 		}
 	}
-	l.endsWithCR, l.endsWithLF = l.endsWithCR || c == '\r', l.endsWithLF || c == '\n'
+	l.endsWithCR = l.endsWithCR || c == '\r'
+	l.endsWithLF = l.endsWithLF || c == '\n'
 	if !l.endsWithCR || !l.endsWithLF {
 		return nil
 	}
@@ -168,7 +172,8 @@ func (o *Options) split(fields []field, line string) ([]field, error) {
 				return nil, badFormat("unterminated CSV quoted field")
 			}
 		}
-		f.null, f.isDefault = line[:end] == o.null, o.defaults && line[:end] == o.defaultMark
+		f.null = line[:end] == o.null
+		f.isDefault = o.defaults && line[:end] == o.defaultMark
 		fields = append(fields, f)
 		if end == len(line) {
 			return fields, nil

@@ -158,7 +158,8 @@ func (o *Options) setHeader(list optionList, from bool) error {
 		if !from {
 			return pgerr.New(pgerr.FeatureNotSupported, `cannot use "match" with HEADER in COPY TO`)
 		}
-		o.header, o.matchHeader = true, true
+		o.header = true
+		o.matchHeader = true
 	default:
 		return pgerr.New(pgerr.SyntaxError, `header requires a Boolean value or "match"`)
 	}
@@ -177,7 +178,8 @@ func (o *Options) setErrorHandling(list optionList) error {
 	case onError != "stop" && !o.skipBadRows:
 		return pgerr.New(pgerr.InvalidParameterValue, `COPY ON_ERROR "%s" not recognized`, onError).At(list["on_error"].Location)
 	case !slices.Contains([]string{"silent", "default", "verbose"}, o.verbosity):
-		return pgerr.New(pgerr.InvalidParameterValue, `COPY LOG_VERBOSITY "%s" not recognized`, o.verbosity).At(list["log_verbosity"].Location)
+		return pgerr.New(pgerr.InvalidParameterValue, `COPY LOG_VERBOSITY "%s" not recognized`,
+			o.verbosity).At(list["log_verbosity"].Location)
 	case o.Binary && o.skipBadRows:
 		return pgerr.New(pgerr.SyntaxError, "only ON_ERROR STOP is allowed in BINARY mode")
 	case list["reject_limit"] == nil:
@@ -194,7 +196,8 @@ func (o *Options) setPunctuation(list optionList) error {
 	if o.csv {
 		delimiter, null = ",", ""
 	}
-	delimiter, o.null = list.text("delimiter", delimiter), list.text("null", null)
+	delimiter = list.text("delimiter", delimiter)
+	o.null = list.text("null", null)
 	quote := list.text("quote", `"`)
 	escape := list.text("escape", quote)
 	for _, c := range [][2]string{{"delimiter", delimiter}, {"quote", quote}, {"escape", escape}} {
@@ -202,7 +205,9 @@ func (o *Options) setPunctuation(list optionList) error {
 			return pgerr.New(pgerr.FeatureNotSupported, "COPY %s must be a single one-byte character", c[0])
 		}
 	}
-	o.delimiter, o.quote, o.escape = delimiter[0], quote[0], escape[0]
+	o.delimiter = delimiter[0]
+	o.quote = quote[0]
+	o.escape = escape[0]
 	var problem string
 	switch {
 	case strings.ContainsAny(delimiter, "\r\n"):
@@ -253,7 +258,8 @@ func columnFlags(def *pg.DefElem, from, allowed bool, columns []string) ([]bool,
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "COPY %s cannot be used with COPY %s", option, direction)
 	}
 	if def.Arg.GetList() == nil {
-		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "%s" must be a list of column names`, def.Defname).At(def.Location)
+		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "%s" must be a list of column names`,
+			def.Defname).At(def.Location)
 	}
 	flags := make([]bool, len(columns))
 	for _, item := range def.Arg.GetList().Items {

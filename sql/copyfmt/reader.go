@@ -111,14 +111,16 @@ func (r *Reader) reject(bad *badValue) error {
 	if o.skipBadRows && e.Code != pgerr.FeatureNotSupported {
 		r.skipped++
 		if o.verbosity == "verbose" {
-			r.Notify(pgerr.Notice(pgerr.SuccessfulCompletion, `skipping row due to data type incompatibility at line %d for column "%s": "%s"`,
+			r.Notify(pgerr.Notice(pgerr.SuccessfulCompletion,
+				`skipping row due to data type incompatibility at line %d for column "%s": "%s"`,
 				r.lines.number, bad.column, excerpt(bad.text)))
 		}
 		r.started = true
 		if o.rejectLimit == 0 || r.skipped <= o.rejectLimit {
 			return nil
 		}
-		e = pgerr.New(pgerr.InvalidTextRepresentation, "skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility", o.rejectLimit)
+		e = pgerr.New(pgerr.InvalidTextRepresentation, "skipped more than REJECT_LIMIT (%d) rows due to data type incompatibility",
+			o.rejectLimit)
 	}
 	e.Where = fmt.Sprintf(`%s, column %s: "%s"`, r.Where(), bad.column, excerpt(bad.text))
 	return e
@@ -141,7 +143,8 @@ func (r *Reader) nextLine() (string, error) {
 		}
 	}
 	if err := parser.CheckText(line); err != nil {
-		return "", pgerr.From(err).WithHint("If the file is not in UTF-8, name its encoding with the ENCODING option, such as ENCODING 'WIN1252'.")
+		return "", pgerr.From(err).WithHint(
+			"If the file is not in UTF-8, name its encoding with the ENCODING option, such as ENCODING 'WIN1252'.")
 	}
 	return line, nil
 }
@@ -194,7 +197,8 @@ func (r *Reader) parseRow(line string, row []types.Value) (err error) {
 		f, column := &r.fields[i], &r.columns[i]
 		if f.isDefault && !column.HasDefault {
 			return badFormat("unexpected default marker in COPY data").WithDetail(`Column "%s" has no default value.`, column.Name)
-		} else if o.defaults {
+		}
+		if o.defaults {
 			row[len(r.columns)+i] = types.NewBool(f.isDefault)
 		}
 		if f.isDefault || f.null && !o.forceNotNull[i] || f.quoted && o.forceNull[i] && f.text == o.null {

@@ -9,8 +9,8 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// searchFrom is the length from which an array that is searched again is sorted first.
-const searchFrom = 16
+// minBinarySearch is the length from which an array that is searched again is sorted first.
+const minBinarySearch = 16
 
 // sortedArray answers IN and NOT IN by binary search.
 type sortedArray struct {
@@ -33,8 +33,11 @@ func (s *sortedArray) find(t *types.Type, array *types.Array, v types.Value) (fo
 	return found, true
 }
 
+// arrayTest compiles ANY or ALL over an array. The decisive answer, true for ANY, settles the result at once.
 func (c *Compiler) arrayTest(e *plan.Expr) Func {
-	args, t, decisive := c.List(e.Args), e.Args[0].Type, e.Op == plan.AnyOf
+	args := c.List(e.Args)
+	t := e.Args[0].Type
+	decisive := e.Op == plan.AnyOf
 	site := &function.Call{Env: c.Env, Result: types.Bool, ArgTypes: []*types.Type{t, e.Args[1].Type.Elem}}
 	membership := decisive && e.Func.Comparison == function.Eq || !decisive && e.Func.Comparison == function.Ne
 	var index sortedArray
@@ -44,11 +47,13 @@ func (c *Compiler) arrayTest(e *plan.Expr) Func {
 		if err != nil || values[1].IsNull() {
 			return types.Null, err
 		}
-		v, array, result := values[0], values[1].Array(), types.NewBool(!decisive)
+		v := values[0]
+		array := values[1].Array()
+		result := types.NewBool(!decisive)
 		if v.IsNull() && len(array.Elems) > 0 && !e.Func.CalledOnNull {
 			return types.Null, nil
 		}
-		if membership && len(array.Elems) >= searchFrom {
+		if membership && len(array.Elems) >= minBinarySearch {
 			if found, usable := index.find(t, array, v); usable && !found && index.hasNull {
 				return types.Null, nil
 			} else if usable {
@@ -58,7 +63,8 @@ func (c *Compiler) arrayTest(e *plan.Expr) Func {
 		for _, element := range array.Elems {
 			answer := types.Null
 			if !element.IsNull() || e.Func.CalledOnNull {
-				pair[0], pair[1] = v, element
+				pair[0] = v
+				pair[1] = element
 				answer, err = e.Func.Eval(site, pair)
 				if err != nil {
 					return types.Null, err
@@ -74,7 +80,7 @@ func (c *Compiler) arrayTest(e *plan.Expr) Func {
 	}
 }
 
-func (c *Compiler) construct(e *plan.Expr) Func {
+func (c *Compiler) arrayOrRow(e *plan.Expr) Func {
 	args, site := c.List(e.Args), &function.Call{Env: c.Env}
 	nested := len(e.Args) > 0 && e.Args[0].Type.OID == e.Type.OID
 	return func() (types.Value, error) {
@@ -103,7 +109,9 @@ func field(record *types.Record, e *plan.Expr) (types.Value, error) {
 }
 
 func (c *Compiler) subscript(e *plan.Expr) Func {
-	args, bounds, site := c.List(e.Args), e.Args[1:], &function.Call{Env: c.Env}
+	args := c.List(e.Args)
+	bounds := e.Args[1:]
+	site := &function.Call{Env: c.Env}
 	assigning := e.Op == plan.SetElem || e.Op == plan.SetSlice
 	if assigning {
 		bounds = bounds[:len(bounds)-1]
@@ -157,7 +165,8 @@ func extendedBytes(array types.Value, subscripts []types.Value) int64 {
 	end := low + int64(len(array.Array().Elems))
 	for _, s := range subscripts {
 		if !s.IsNull() {
-			low, end = min(low, s.Int()), max(end, s.Int()+1)
+			low = min(low, s.Int())
+			end = max(end, s.Int()+1)
 		}
 	}
 	if end-low > int64(types.MaxElems) {

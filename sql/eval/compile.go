@@ -131,11 +131,13 @@ func (c *Compiler) Compile(e *plan.Expr) Func {
 			return types.NewBool(result), err
 		}
 	case plan.IsDistinct, plan.NullIf:
-		return c.equality(e)
+		return c.distinctOrNullIf(e)
 	case plan.Case:
-		return c.choice(e)
+		return c.caseExpr(e)
 	case plan.Let:
-		value, slot, body := c.Operand(e.Args[0]), &c.Slots[e.Col], c.Compile(e.Args[1])
+		value := c.Operand(e.Args[0])
+		slot := &c.Slots[e.Col]
+		body := c.Compile(e.Args[1])
 		return func() (_ types.Value, err error) {
 			*slot, err = value.Get()
 			if err != nil {
@@ -146,11 +148,11 @@ func (c *Compiler) Compile(e *plan.Expr) Func {
 	case plan.Coalesce:
 		return c.coalesce(e)
 	case plan.Greatest, plan.Least:
-		return c.extreme(e)
+		return c.greatestOrLeast(e)
 	case plan.AnyOf, plan.AllOf:
 		return c.arrayTest(e)
 	case plan.Array, plan.Row:
-		return c.construct(e)
+		return c.arrayOrRow(e)
 	case plan.Field:
 		return c.strict(e.Args[0], func(v types.Value) (types.Value, error) { return field(v.Record(), e) })
 	case plan.Element, plan.Slice, plan.SetElem, plan.SetSlice:
@@ -194,7 +196,9 @@ func (c *Compiler) call(e *plan.Expr) Func {
 	if len(e.Args) == 2 && !e.Func.CalledOnNull {
 		return c.binary(e)
 	}
-	args, site, strict := c.List(e.Args), c.Site(e), !e.Func.CalledOnNull
+	args := c.List(e.Args)
+	site := c.Site(e)
+	strict := !e.Func.CalledOnNull
 	fn := e.Func.Metered(site)
 	return func() (types.Value, error) {
 		values, anyNull, err := args.Get()
@@ -207,20 +211,28 @@ func (c *Compiler) call(e *plan.Expr) Func {
 
 // binary is call for the commonest shape, a strict function of two arguments.
 func (c *Compiler) binary(e *plan.Expr) Func {
-	left, right, site := c.Operand(e.Args[0]), c.Operand(e.Args[1]), c.Site(e)
+	left := c.Operand(e.Args[0])
+	right := c.Operand(e.Args[1])
+	site := c.Site(e)
 	fn := e.Func.Metered(site)
 	pair, operation := new([2]types.Value), integerOperation(e)
 	return func() (a types.Value, err error) {
 		var b types.Value
 		if left.place != nil {
 			a = *left.place
-		} else if a, err = left.fn(); err != nil {
-			return types.Null, err
+		} else {
+			a, err = left.fn()
+			if err != nil {
+				return types.Null, err
+			}
 		}
 		if right.place != nil {
 			b = *right.place
-		} else if b, err = right.fn(); err != nil {
-			return types.Null, err
+		} else {
+			b, err = right.fn()
+			if err != nil {
+				return types.Null, err
+			}
 		}
 		if a.IsNull() || b.IsNull() {
 			return types.Null, nil
@@ -230,7 +242,8 @@ func (c *Compiler) binary(e *plan.Expr) Func {
 				return types.NewInt(n), nil
 			}
 		}
-		pair[0], pair[1] = a, b
+		pair[0] = a
+		pair[1] = b
 		return fn(site, pair[:])
 	}
 }
@@ -238,7 +251,9 @@ func (c *Compiler) binary(e *plan.Expr) Func {
 // integerOperation returns the operator of a call that is int4 or int8 arithmetic, or else 0.
 func integerOperation(e *plan.Expr) byte {
 	wide := func(t *types.Type) bool { return t == types.Int4 || t == types.Int8 }
-	if name := e.Func.Name; len(name) == 1 && strings.Contains("+-*/%", name) && wide(e.Type) && wide(e.Args[0].Type) && wide(e.Args[1].Type) {
+	name := e.Func.Name
+	isArithmetic := len(name) == 1 && strings.Contains("+-*/%", name)
+	if isArithmetic && wide(e.Type) && wide(e.Args[0].Type) && wide(e.Args[1].Type) {
 		return name[0]
 	}
 	return 0

@@ -51,7 +51,10 @@ var outcomes = [...][3]bool{
 }
 
 func (c *Compiler) comparison(e *plan.Expr) Test {
-	left, right, holds, t := c.Operand(e.Args[0]), c.Operand(e.Args[1]), outcomes[e.Comparison()], e.Args[0].Type
+	left := c.Operand(e.Args[0])
+	right := c.Operand(e.Args[1])
+	holds := outcomes[e.Comparison()]
+	t := e.Args[0].Type
 	if a, b := left.place, right.place; a != nil && b != nil && (t == types.Int4 || t == types.Int8) {
 		return func() (bool, error) {
 			return !a.IsNull() && !b.IsNull() && holds[cmp.Compare(a.Int(), b.Int())+1], nil
@@ -78,7 +81,9 @@ func (c *Compiler) comparison(e *plan.Expr) Test {
 
 // nullTest treats a record as NULL if all its fields are, and as not NULL if none is.
 func (c *Compiler) nullTest(e *plan.Expr) Test {
-	operand, wanted, isRecord := c.Operand(e.Args[0]), e.Op == plan.IsNull, e.Args[0].Type == types.RecordType
+	operand := c.Operand(e.Args[0])
+	wanted := e.Op == plan.IsNull
+	isRecord := e.Args[0].Type == types.RecordType
 	return func() (bool, error) {
 		v, err := operand.Get()
 		if isRecord && !v.IsNull() {
@@ -88,6 +93,7 @@ func (c *Compiler) nullTest(e *plan.Expr) Test {
 	}
 }
 
+// logical compiles AND or OR. The decisive value, false for AND, settles the result at once.
 func (c *Compiler) logical(e *plan.Expr) Func {
 	operands, decisive := c.List(e.Args).operands, e.Op == plan.Or
 	return func() (types.Value, error) {
@@ -106,7 +112,7 @@ func (c *Compiler) logical(e *plan.Expr) Func {
 	}
 }
 
-func (c *Compiler) equality(e *plan.Expr) Func {
+func (c *Compiler) distinctOrNullIf(e *plan.Expr) Func {
 	args, site := c.List(e.Args), c.Site(e)
 	site.Result = types.Bool
 	return func() (types.Value, error) {
@@ -128,11 +134,12 @@ func (c *Compiler) equality(e *plan.Expr) Func {
 	}
 }
 
-func (c *Compiler) choice(e *plan.Expr) Func {
+func (c *Compiler) caseExpr(e *plan.Expr) Func {
 	var tests []Test
 	var results []Operand
 	for i := 0; i+1 < len(e.Args); i += 2 {
-		tests, results = append(tests, c.Test(e.Args[i])), append(results, c.Operand(e.Args[i+1]))
+		tests = append(tests, c.Test(e.Args[i]))
+		results = append(results, c.Operand(e.Args[i+1]))
 	}
 	otherwise := c.Operand(e.Args[len(e.Args)-1])
 	return func() (types.Value, error) {
@@ -159,7 +166,7 @@ func (c *Compiler) coalesce(e *plan.Expr) Func {
 	}
 }
 
-func (c *Compiler) extreme(e *plan.Expr) Func {
+func (c *Compiler) greatestOrLeast(e *plan.Expr) Func {
 	args, sign := c.List(e.Args), 1
 	if e.Op == plan.Least {
 		sign = -1

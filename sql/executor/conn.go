@@ -72,23 +72,25 @@ type Conn struct {
 
 	temporary     ddl.Temporary
 	usedTemporary bool
-	// current holds each sequence's currval, and last names the one for lastval.
-	current map[catalog.OID]int64
-	last    catalog.OID
+	// currvals holds each sequence's, and lastSequence names the one for lastval.
+	currvals     map[catalog.OID]int64
+	lastSequence catalog.OID
 }
 
 // Connect attaches a connection to a database.
 func (e *Engine) Connect(session Session, client *txn.Client, database string) (*Conn, error) {
-	oid, err := e.join(database)
+	oid, err := e.addConnection(database)
 	if err != nil {
 		return nil, err
 	}
-	c := &Conn{engine: e, session: session, client: client, database: oid, internal: map[string]*Statement{}, current: map[catalog.OID]int64{}}
+	c := &Conn{
+		engine: e, session: session, client: client, database: oid, internal: map[string]*Statement{}, currvals: map[catalog.OID]int64{},
+	}
 	c.services = &services{c, session.Interrupted, e.db.DiskFull}
 	c.constraints = constraint.NewQueue(c.services)
 	// The first connection to a database drops the temporary tables that a crash left in it.
-	if first, _ := e.tidied.LoadOrStore(oid, new(sync.Once)); !e.db.Standby() {
-		first.(*sync.Once).Do(func() { c.tidy(func() error { return ddl.DropAbandoned(c.services) }) })
+	if first, _ := e.cleanedUp.LoadOrStore(oid, new(sync.Once)); !e.db.Standby() {
+		first.(*sync.Once).Do(func() { c.dropInOwnTxn(func() error { return ddl.DropAbandoned(c.services) }) })
 	}
 	return c, nil
 }
@@ -104,15 +106,15 @@ func ConnOf(env function.Env) (*Conn, error) {
 
 // Close drops the connection's temporary tables. No transaction may be open.
 func (c *Conn) Close() {
-	defer c.engine.leave(c.database)
+	defer c.engine.removeConnection(c.database)
 	if c.Catalog().Temporary != 0 {
 		c.client.ClearInterrupt()
-		c.tidy(func() error { return ddl.DropTemporary(c.services, true) })
+		c.dropInOwnTxn(func() error { return ddl.DropTemporary(c.services, true) })
 	}
 }
 
-// tidy drops temporary objects in a transaction of its own.
-func (c *Conn) tidy(drop func() error) {
+// dropInOwnTxn drops temporary objects in a transaction of its own.
+func (c *Conn) dropInOwnTxn(drop func() error) {
 	t := c.client.Begin(txn.Options{})
 	c.Begin(t)
 	err := drop()
@@ -141,12 +143,13 @@ func (c *Conn) Catalog() *catalog.Path {
 			panic(err) // they applied once already
 		}
 	}
-	c.base, c.settings = committed, settings
-	c.see(snapshot)
+	c.base = committed
+	c.settings = settings
+	c.setPath(snapshot)
 	return c.path
 }
 
-func (c *Conn) see(s *catalog.Snapshot) {
+func (c *Conn) setPath(s *catalog.Snapshot) {
 	c.path = catalog.NewPath(s, c.database, c.settings.SearchPath, c.settings.User, c.temporary.Schema)
 	c.version++
 }
@@ -157,7 +160,8 @@ func latest(changes []catalog.Record) []catalog.Record {
 	var records []catalog.Record
 	for _, r := range slices.Backward(changes) {
 		if !seen[string(r.Key)] {
-			seen[string(r.Key)], records = true, append(records, r)
+			seen[string(r.Key)] = true
+			records = append(records, r)
 		}
 	}
 	return records
@@ -201,7 +205,8 @@ func (c *Conn) RollbackTo(sp Savepoint) {
 	c.txn.RollbackTo(sp.txn)
 	c.constraints.RollbackTo(sp.checks)
 	if sp.changes < len(c.changes) {
-		c.changes, c.base = c.changes[:sp.changes], nil
+		c.changes = c.changes[:sp.changes]
+		c.base = nil
 	}
 }
 
@@ -223,7 +228,8 @@ func (c *Conn) BeforeCommit(preparing bool) error {
 // End is called once the transaction has committed, rolled back or been prepared.
 func (c *Conn) End() {
 	if len(c.changes) > 0 {
-		c.changes, c.base = nil, nil
+		c.changes = nil
+		c.base = nil
 	}
 	for _, f := range c.onEnd {
 		if err := f(); err != nil {
@@ -231,7 +237,10 @@ func (c *Conn) End() {
 		}
 	}
 	c.constraints.EndTransaction()
-	c.txn, c.onEnd, c.usedTemporary, c.preparing = nil, nil, false, false
+	c.txn = nil
+	c.onEnd = nil
+	c.usedTemporary = false
+	c.preparing = false
 }
 
 // DiscardTemp drops the connection's temporary tables.
@@ -239,6 +248,6 @@ func (c *Conn) DiscardTemp() error { return ddl.DropTemporary(c.services, false)
 
 // DiscardSequences forgets currval and lastval.
 func (c *Conn) DiscardSequences() {
-	clear(c.current)
-	c.last = 0
+	clear(c.currvals)
+	c.lastSequence = 0
 }

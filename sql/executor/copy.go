@@ -36,7 +36,8 @@ func (c *Conn) copy(n *pg.CopyStmt) (Tag, error) {
 	defer run.Close()
 	names, columns := make([]string, len(s.Columns)), make([]copyfmt.Column, len(s.Columns))
 	for i, column := range s.Columns {
-		names[i], columns[i] = column.Name, copyfmt.Column{Name: column.Name, Type: column.Type, Typmod: column.Typmod}
+		names[i] = column.Name
+		columns[i] = copyfmt.Column{Name: column.Name, Type: column.Type, Typmod: column.Typmod}
 	}
 	options, err := copyfmt.ParseOptions(n.Options, n.IsFrom, names)
 	if err != nil {
@@ -79,7 +80,8 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 			return nil, err
 		}
 		if r.Kind != catalog.KindTable {
-			return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, r.Kind.Noun(), r.Name).WithHint("Try the COPY (SELECT ...) TO variant.")
+			return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, r.Kind.Noun(), r.Name).
+				WithHint("Try the COPY (SELECT ...) TO variant.")
 		}
 		positions, err := bind.CopyColumns(r, bind.Strings(n.Attlist))
 		if err != nil {
@@ -87,7 +89,8 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 		}
 		all := &pg.SelectStmt{FromClause: []*pg.Node{{Node: &pg.Node_RangeVar{RangeVar: n.Relation}}}}
 		for _, name := range r.ColumnNames(positions) {
-			all.TargetList = append(all.TargetList, pg.MakeResTargetNodeWithVal(pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(name)}, -1), -1))
+			column := pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(name)}, -1)
+			all.TargetList = append(all.TargetList, pg.MakeResTargetNodeWithVal(column, -1))
 		}
 		query = &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: all}}
 	}

@@ -1,6 +1,9 @@
-// Package executor runs SQL statements in transactions that its caller begins
-// and ends. It owns the catalog in memory, and takes a statement through
-// binding, locking, planning and its snapshot. Its subpackages do the work.
+// Package executor runs SQL statements in transactions that its caller begins and ends.
+//
+// An [Engine] holds what all connections share, above all the committed catalog. A [Conn] is
+// one connection's part. [Conn.Prepare] binds and plans a statement, [Conn.Start] locks its
+// tables and takes its snapshot, and [Run.Rows] runs it. The subpackages do the work: operator
+// runs plans, table writes rows, constraint checks foreign keys, and ddl changes the catalog.
 package executor
 
 import (
@@ -34,15 +37,15 @@ type Engine struct {
 
 	connMu      sync.Mutex
 	connections map[catalog.OID]int // by database
-	closing     map[catalog.OID]bool
-	tidied      sync.Map // database → *sync.Once
+	blocked     map[catalog.OID]bool
+	cleanedUp   sync.Map // database → *sync.Once
 }
 
 // Open opens the store and loads the catalog, making one if the store is new.
 func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
-	e := &Engine{connections: map[catalog.OID]int{}, closing: map[catalog.OID]bool{}}
+	e := &Engine{connections: map[catalog.OID]int{}, blocked: map[catalog.OID]bool{}}
 	e.catalog.Store(catalog.NewSnapshot(registry))
-	cfg.Watch = e.watch
+	cfg.Watch = e.onCatalogCommit
 	cfg.DescribeKey = func(key []byte) (string, string) { return table.DescribeKey(e.catalog.Load(), key) }
 	cfg.DescribeTable = func(id uint32) string {
 		if object := e.catalog.Load().Object(id); object != nil {
@@ -67,7 +70,9 @@ func (e *Engine) load() error {
 	t := client.Begin(txn.Options{})
 	view := t.Newest()
 	var entries []txn.Entry
-	err := view.Scan(txn.Span{Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1}}, func(entry txn.Entry) error {
+	err := view.Scan(txn.Span{
+		Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1},
+	}, func(entry txn.Entry) error {
 		entries = append(entries, entry)
 		return nil
 	})
@@ -98,7 +103,7 @@ func (e *Engine) apply(entries []txn.Entry) error {
 	return err
 }
 
-func (e *Engine) watch(changes []txn.Entry) {
+func (e *Engine) onCatalogCommit(changes []txn.Entry) {
 	if err := e.apply(changes); err != nil {
 		panic(fmt.Sprintf("cannot read a committed catalog change: %v", err))
 	}
@@ -137,45 +142,9 @@ func (e *Engine) newOID() (catalog.OID, error) {
 		if err := e.db.SetCounter(oidCounter, binary.BigEndian.AppendUint32(nil, next+oidsPerSync)); err != nil {
 			return 0, err
 		}
-		e.nextOID, e.lastOID = next, next+oidsPerSync
+		e.nextOID = next
+		e.lastOID = next + oidsPerSync
 	}
 	e.nextOID++
 	return e.nextOID - 1, nil
-}
-
-// join counts a connection to a database.
-func (e *Engine) join(name string) (catalog.OID, error) {
-	e.connMu.Lock()
-	defer e.connMu.Unlock()
-	oid := e.catalog.Load().Find(catalog.Name{Class: catalog.DatabaseNames, Name: name})
-	if oid == 0 || e.closing[oid] {
-		return 0, pgerr.New(pgerr.InvalidCatalogName, `database "%s" does not exist`, name)
-	}
-	e.connections[oid]++
-	return oid, nil
-}
-
-func (e *Engine) leave(database catalog.OID) {
-	e.connMu.Lock()
-	defer e.connMu.Unlock()
-	e.connections[database]--
-	if e.connections[database] == 0 {
-		delete(e.connections, database)
-	}
-}
-
-// exclude keeps new connections out of a database if it has none, and returns how many it has.
-func (e *Engine) exclude(database catalog.OID) int {
-	e.connMu.Lock()
-	defer e.connMu.Unlock()
-	if e.connections[database] == 0 {
-		e.closing[database] = true
-	}
-	return e.connections[database]
-}
-
-func (e *Engine) readmit(database catalog.OID) {
-	e.connMu.Lock()
-	defer e.connMu.Unlock()
-	delete(e.closing, database)
 }

@@ -29,7 +29,8 @@ func (c *Conn) prepareExplain(n *pg.ExplainStmt, params []*types.Type) (*Stateme
 	inner, err := c.Prepare(n.Query, params)
 	if err != nil {
 		return nil, err
-	} else if inner.utility != nil {
+	}
+	if inner.utility != nil {
 		return nil, pgerr.Unsupported("EXPLAIN of this statement")
 	}
 	inner.measure = options.Analyze
@@ -52,10 +53,12 @@ func (c *Conn) explain(s *Statement, params []types.Value, options explain.Optio
 	started := time.Now()
 	if err := s.rebind(); err != nil {
 		return "", err
-	} else if err := cmp.Or(s.unplannable, s.denied); err != nil {
+	} else if err := cmp.Or(s.planErr, s.denied); err != nil {
 		return "", err
 	}
-	report := explain.Report{Options: options, Context: c.Context(), DB: c.engine.db, Plan: s.planned, Params: params, Planning: time.Since(started)}
+	report := explain.Report{
+		Options: options, Context: c.Context(), DB: c.engine.db, Plan: s.planned, Params: params, Planning: time.Since(started),
+	}
 	if options.Analyze {
 		started = time.Now()
 		run, err := c.start(s, params, false)

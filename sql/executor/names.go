@@ -70,37 +70,41 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 	}
 	cat := n.Catalog()
 	schema, name, err := bind.Qualify(cat, parts)
-	var oid catalog.OID
-	switch {
-	case err != nil:
-	case t == types.Regclass:
-		err = cat.CheckUsage(schema)
-		if err != nil {
-			break
-		} else if oid = cat.Lookup(catalog.RelationNames, schema, name); oid == 0 {
-			err = catalog.UndefinedRelation(schema, name)
-		}
-	case t == types.Regnamespace:
-		oid = cat.FindSchema(strings.Join(parts, "."))
-		if oid == 0 {
-			err = catalog.UndefinedSchema(name)
-		}
-	case t == types.Regproc:
-		if overloads := cat.Registry.ProceduresNamed(name); len(overloads) == 0 || schema != "" && schema != "pg_catalog" {
-			err = pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
-		} else if oid = overloads[0].OID; len(overloads) > 1 {
-			err = pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, text)
-		}
-	case t == types.Regrole:
-		if schema != "" {
-			err = pgerr.New(pgerr.InvalidName, "invalid name syntax")
-		} else if oid = cat.Find(catalog.Name{Class: catalog.RoleNames, Name: name}); oid == 0 {
-			err = catalog.UndefinedRole(name)
-		}
-	default:
-		err = pgerr.Unsupported("input of type %s by name", t)
+	if err != nil {
+		return 0, err
 	}
-	return oid, err
+	switch t {
+	case types.Regclass:
+		if err := cat.CheckUsage(schema); err != nil {
+			return 0, err
+		}
+		return orError(cat.Lookup(catalog.RelationNames, schema, name), catalog.UndefinedRelation(schema, name))
+	case types.Regnamespace:
+		return orError(cat.FindSchema(strings.Join(parts, ".")), catalog.UndefinedSchema(name))
+	case types.Regproc:
+		overloads := cat.Registry.ProceduresNamed(name)
+		if len(overloads) == 0 || schema != "" && schema != "pg_catalog" {
+			return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
+		}
+		if len(overloads) > 1 {
+			return 0, pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, text)
+		}
+		return overloads[0].OID, nil
+	case types.Regrole:
+		if schema != "" {
+			return 0, pgerr.New(pgerr.InvalidName, "invalid name syntax")
+		}
+		return orError(cat.Find(catalog.Name{Class: catalog.RoleNames, Name: name}), catalog.UndefinedRole(name))
+	}
+	return 0, pgerr.Unsupported("input of type %s by name", t)
+}
+
+// orError returns missing in place of a zero OID.
+func orError(oid catalog.OID, missing error) (catalog.OID, error) {
+	if oid == 0 {
+		return 0, missing
+	}
+	return oid, nil
 }
 
 // signature returns a procedure's name and the types of its arguments.
@@ -127,7 +131,8 @@ func (n names) procedureOID(text string) (uint32, error) {
 			return 0, withoutPosition(err)
 		}
 	}
-	for _, p := range n.Catalog().Registry.ProceduresNamed(strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")) {
+	name := strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")
+	for _, p := range n.Catalog().Registry.ProceduresNamed(name) {
 		if p.Func != nil && slices.Equal(p.Func.Args, args) {
 			return p.OID, nil
 		}

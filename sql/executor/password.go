@@ -27,11 +27,14 @@ func (e *Engine) putSuperuserPassword(t *txn.Txn, verifier string) error {
 	err := t.LockTable(catalog.Superuser, txn.ShareUpdateExclusive, txn.NoWait)
 	if errors.Is(err, txn.ErrNotAvailable) {
 		return errors.New("an open or prepared transaction is changing the role")
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	role := *e.Catalog().Role(catalog.Superuser)
-	role.Verifier, role.ValidUntil, role.Login = verifier, nil, true
+	role.Verifier = verifier
+	role.ValidUntil = nil
+	role.Login = true
 	value, err := catalog.Encode(&role)
 	if err != nil {
 		return err

@@ -43,7 +43,7 @@ func (c *Conn) Start(s *Statement, params []types.Value) (*Run, error) {
 	return c.start(s, params, false)
 }
 
-func readOnly(command string) error {
+func errReadOnly(command string) error {
 	return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
 }
 
@@ -51,11 +51,11 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
-	if s.unplannable != nil {
-		return nil, s.unplannable
+	if s.planErr != nil {
+		return nil, s.planErr
 	}
 	if s.bound.NeedsWrite != "" && c.txn.Options().ReadOnly {
-		return nil, readOnly(s.bound.NeedsWrite)
+		return nil, errReadOnly(s.bound.NeedsWrite)
 	}
 	if s.denied != nil {
 		return nil, s.denied
@@ -74,7 +74,7 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 		return nil, err
 	}
 	planned := s.planned
-	if !newest && (s.unborn || s.youngest > uint64(view.Snapshot())) {
+	if !newest && (s.uncommitted || s.newestCreateTS > uint64(view.Snapshot())) {
 		planned, err = c.planForOldSnapshot(s, uint64(view.Snapshot()))
 		if err != nil {
 			view.Close()
@@ -85,31 +85,34 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	if r != nil && r.planned == planned {
 		s.idle = nil
 	} else {
-		r = &Run{statement: s, planned: planned, program: operator.Compile(planned, c.session, c.services, s.measure), visible: len(s.Columns)}
+		r = &Run{
+			statement: s, planned: planned, program: operator.Compile(planned, c.session, c.services, s.measure), visible: len(s.Columns),
+		}
 		r.deliver = r.count
 	}
-	r.view, r.rows = view, 0
+	r.view = view
+	r.rows = 0
 	copy(r.program.Params, params)
 	return r, nil
 }
 
 // planForOldSnapshot avoids the indexes that were built from rows newer than the snapshot.
 func (c *Conn) planForOldSnapshot(s *Statement, snapshot uint64) (*plan.Statement, error) {
-	cat, fixed := c.Catalog(), c.txn.UsesSnapshot() || !c.txn.Options().AsOf.IsZero()
+	cat, oneSnapshot := c.Catalog(), c.txn.UsesSnapshot() || !c.txn.Options().AsOf.IsZero()
 	var unreadable []catalog.OID
 	for _, l := range s.bound.Locks {
 		r := l.Relation
-		born := cat.Birth(r.Store)
-		if !r.Rewritten && born > snapshot && !c.txn.Options().AsOf.IsZero() {
+		tableCreated := cat.Birth(r.Store)
+		if !r.Rewritten && tableCreated > snapshot && !c.txn.Options().AsOf.IsZero() {
 			return nil, pgerr.New(pgerr.UndefinedTable, `relation "%s" did not exist at the time of AS OF SYSTEM TIME`, r.Name).
-				WithDetail("It was created at %s.", txn.TimeOf(txn.Timestamp(born)).Format(txn.MomentFormat))
+				WithDetail("It was created at %s.", txn.TimeOf(txn.Timestamp(tableCreated)).Format(txn.MomentFormat))
 		}
-		if r.Rewritten && born > snapshot && fixed {
+		if r.Rewritten && tableCreated > snapshot && oneSnapshot {
 			return nil, pgerr.New(pgerr.SerializationFailure, "could not serialize access due to concurrent update").
 				WithDetail(`Table "%s" was truncated or rewritten after this transaction's snapshot was taken.`, r.Name)
 		}
 		for _, ix := range r.Indexes {
-			if birth := cat.Birth(ix.Store); !ix.Clustered() && birth != born && (birth > snapshot || birth == 0 && fixed) {
+			if created := cat.Birth(ix.Store); !ix.Clustered() && created != tableCreated && (created > snapshot || created == 0 && oneSnapshot) {
 				unreadable = append(unreadable, ix.OID)
 			}
 		}
@@ -137,7 +140,8 @@ func (c *Conn) StartCursor(s *Statement, params []types.Value) (*Run, error) {
 		}
 		lock := &plan.LockRows{Input: bound.Root, WhileCurrent: true}
 		for _, t := range bound.Bases {
-			bound.Output, bound.Names = append(bound.Output, t.Ref), append(bound.Names, "")
+			bound.Output = append(bound.Output, t.Ref)
+			bound.Names = append(bound.Names, "")
 			lock.Targets = append(lock.Targets, plan.LockTarget{Table: t, Mode: int(txn.ForShare)})
 		}
 		if c.txn.Options().Level == txn.CursorStability && len(lock.Targets) > 0 && !plan.LocksRows(bound.Root) {

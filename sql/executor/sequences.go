@@ -14,7 +14,7 @@ import (
 func (c *Conn) sequenceToChange(v types.Value, caller string) (*catalog.Relation, error) {
 	r, err := c.relationOfKind(v, catalog.KindSequence, txn.RowExclusive)
 	if err == nil && c.txn.Options().ReadOnly && !r.Temporary {
-		return nil, readOnly(caller + "()")
+		return nil, errReadOnly(caller + "()")
 	}
 	return r, err
 }
@@ -30,13 +30,13 @@ func (c *Conn) nextIdentity(_ *function.Call, args []types.Value) (types.Value, 
 	return c.NextValue(args[0])
 }
 
-// AdvanceSequence makes an ascending sequence give only values above past.
-func (c *Conn) AdvanceSequence(regclass types.Value, past int64) error {
+// AdvanceSequence makes an ascending sequence give only values above floor.
+func (c *Conn) AdvanceSequence(regclass types.Value, floor int64) error {
 	r, err := c.sequenceToChange(regclass, "setval")
 	if err != nil {
 		return err
 	}
-	return c.engine.sequences.Advance(r.Sequence, past)
+	return c.engine.sequences.Advance(r.Sequence, floor)
 }
 
 // NextValue is nextval without its check of privileges.
@@ -47,7 +47,8 @@ func (c *Conn) NextValue(regclass types.Value) (types.Value, error) {
 	}
 	next, err := c.engine.sequences.Next(r)
 	if err == nil {
-		c.current[r.OID], c.last = next, r.OID
+		c.currvals[r.OID] = next
+		c.lastSequence = r.OID
 	}
 	return types.NewInt(next), err
 }
@@ -57,17 +58,17 @@ func (c *Conn) currval(_ *function.Call, args []types.Value) (types.Value, error
 	if err != nil {
 		return types.Null, err
 	}
-	if value, ok := c.current[r.OID]; ok {
+	if value, ok := c.currvals[r.OID]; ok {
 		return types.NewInt(value), nil
 	}
 	return types.Null, pgerr.New(pgerr.ObjectNotInPrerequisiteState, `currval of sequence "%s" is not yet defined in this session`, r.Name)
 }
 
 func (c *Conn) lastval(*function.Call, []types.Value) (types.Value, error) {
-	if c.Catalog().Relation(c.last) == nil {
+	if c.Catalog().Relation(c.lastSequence) == nil {
 		return types.Null, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
 	}
-	return types.NewInt(c.current[c.last]), c.require(types.NewInt(int64(c.last)), catalog.KindSequence, acl.Usage|acl.Select)
+	return types.NewInt(c.currvals[c.lastSequence]), c.require(types.NewInt(int64(c.lastSequence)), catalog.KindSequence, acl.Usage|acl.Select)
 }
 
 func (c *Conn) setval(_ *function.Call, args []types.Value) (types.Value, error) {
@@ -78,12 +79,14 @@ func (c *Conn) setval(_ *function.Call, args []types.Value) (types.Value, error)
 	if err != nil {
 		return types.Null, err
 	}
-	s, state := r.Sequence, sequence.State{Last: args[1].Int(), Called: len(args) < 3 || args[2].Bool()}
+	s := r.Sequence
+	state := sequence.State{Last: args[1].Int(), Called: len(args) < 3 || args[2].Bool()}
 	if state.Last < s.Min || state.Last > s.Max {
-		return types.Null, pgerr.New(pgerr.NumericValueOutOfRange, `setval: value %d is out of bounds for sequence "%s" (%d..%d)`, state.Last, r.Name, s.Min, s.Max)
+		return types.Null, pgerr.New(pgerr.NumericValueOutOfRange, `setval: value %d is out of bounds for sequence "%s" (%d..%d)`,
+			state.Last, r.Name, s.Min, s.Max)
 	}
 	if state.Called {
-		c.current[r.OID] = state.Last
+		c.currvals[r.OID] = state.Last
 	}
 	return args[1], c.engine.sequences.Set(s, state)
 }
@@ -96,10 +99,11 @@ func (c *Conn) SequenceState(r *catalog.Relation) (sequence.State, error) {
 // SequenceValues returns each sequence's currval, which the caller must not
 // change, and the sequence that lastval reads.
 func (c *Conn) SequenceValues() (current map[catalog.OID]int64, last catalog.OID) {
-	return c.current, c.last
+	return c.currvals, c.lastSequence
 }
 
 // RestoreSequenceValues takes over what SequenceValues gave on another Conn. The map must not be nil.
 func (c *Conn) RestoreSequenceValues(current map[catalog.OID]int64, last catalog.OID) {
-	c.current, c.last = current, last
+	c.currvals = current
+	c.lastSequence = last
 }

@@ -94,13 +94,13 @@ func (s *services) Apply(record catalog.Record) error {
 	next, err := s.Catalog().Apply(record)
 	if err == nil {
 		s.changes = append(s.changes, record)
-		s.see(next)
+		s.setPath(next)
 	}
 	return err
 }
 
-// Retire frees a sequence's counter at the end of the transaction, unless the sequence then still uses it.
-func (s *services) Retire(r *catalog.Relation) {
+// ReleaseSequence frees a sequence's counter at the end of the transaction, unless the sequence then still uses it.
+func (s *services) ReleaseSequence(r *catalog.Relation) {
 	s.onEnd = append(s.onEnd, func() error {
 		if now := s.engine.catalog.Load().Relation(r.OID); s.preparing || now != nil && now.Sequence.Counter == r.Sequence.Counter {
 			return nil
@@ -109,19 +109,19 @@ func (s *services) Retire(r *catalog.Relation) {
 	})
 }
 
-// How long, and how often, DROP DATABASE looks for connections that are on their way out.
+// How long, and how often, DROP DATABASE looks for connections that are closing.
 const (
-	disconnectPatience = 5 * time.Second
-	disconnectPoll     = 10 * time.Millisecond
+	disconnectTimeout = 5 * time.Second
+	disconnectPoll    = 10 * time.Millisecond
 )
 
-// Exclude keeps connections out of a database until the transaction ends, or returns how many are in it.
-func (s *services) Exclude(database catalog.OID) (int, error) {
-	for deadline := time.Now().Add(disconnectPatience); ; {
-		others := s.engine.exclude(database)
+// BlockConnections keeps connections out of a database until the transaction ends, or returns how many are in it.
+func (s *services) BlockConnections(database catalog.OID) (int, error) {
+	for deadline := time.Now().Add(disconnectTimeout); ; {
+		others := s.engine.blockIfUnused(database)
 		if others == 0 {
 			s.onEnd = append(s.onEnd, func() error {
-				s.engine.readmit(database)
+				s.engine.unblock(database)
 				return nil
 			})
 		}
@@ -137,7 +137,7 @@ func (s *services) Exclude(database catalog.OID) (int, error) {
 // Execute runs a statement that DDL has bound, and returns its row count.
 func (s *services) Execute(bound *plan.Statement, params []types.Value, newest bool) (int64, error) {
 	statement := &Statement{conn: s.Conn, building: newest}
-	if err := statement.adopt(bound); err != nil {
+	if err := statement.plan(bound); err != nil {
 		return 0, err
 	}
 	run, err := s.start(statement, params, newest)
@@ -165,7 +165,7 @@ func (s *services) cacheInternal(sql string, statement *Statement) {
 	s.internal[sql] = statement
 }
 
-func (s *services) Ask(q constraint.Query) (rows [][]types.Value, err error) {
+func (s *services) Query(q constraint.Query) (rows [][]types.Value, err error) {
 	statement := s.internal[q.SQL]
 	if statement == nil || !slices.Equal(statement.Params, q.Types) || statement.path != s.Catalog() {
 		parsed, err := parser.Parse(q.SQL)

@@ -49,13 +49,14 @@ type Statement struct {
 	bound, planned *plan.Statement
 	// denied says which privilege is missing. Any change of role or grants replaces path.
 	denied error
-	// unplannable is an error that planning met, such as one in a constant. As in PostgreSQL, only a run raises it.
-	unplannable error
-	statistics  []*statistics.Version
-	// youngest is the latest birth among the stores used. unborn says that one is not committed.
-	youngest uint64
-	unborn   bool
-	idle     *Run
+	// planErr is an error that planning met, such as one in a constant. As in PostgreSQL, only a run raises it.
+	planErr    error
+	statistics []*statistics.Version
+	// newestCreateTS is when the newest of the plan's tables and indexes was created.
+	// uncommitted says that this transaction has created one.
+	newestCreateTS uint64
+	uncommitted    bool
+	idle           *Run
 }
 
 // Prepare checks and plans a statement. Parameter types that are nil or missing are inferred.
@@ -129,7 +130,7 @@ func (s *Statement) rebind() error {
 		if s.bound != nil && !slices.EqualFunc(s.Columns, resultColumns(bound), sameResult) {
 			return ErrResultChanged()
 		}
-		err = s.adopt(bound)
+		err = s.plan(bound)
 		if err == nil {
 			s.path = ctx.Catalog
 		}
@@ -160,21 +161,27 @@ func resultColumns(bound *plan.Statement) []Column {
 	return columns
 }
 
-// adopt plans a bound statement and makes it this one.
-func (s *Statement) adopt(bound *plan.Statement) error {
+// plan optimizes a bound statement and makes it this one.
+func (s *Statement) plan(bound *plan.Statement) error {
 	planned, used, err := s.conn.optimize(bound, nil)
 	if err != nil && !eval.Deferrable(err) {
 		return err
 	}
-	s.unplannable = err
-	s.bound, s.planned, s.statistics, s.idle, s.youngest, s.unborn = bound, planned, used, nil, 0, false
+	s.planErr = err
+	s.bound = bound
+	s.planned = planned
+	s.statistics = used
+	s.idle = nil
+	s.newestCreateTS = 0
+	s.uncommitted = false
 	s.Params, s.Columns, s.ReturnsRows, s.Generic = bound.Params, resultColumns(bound), bound.ReturnsRows, len(used) == 0
 	cat := s.conn.Catalog()
 	s.denied = cat.Check(bound.Needs)
 	for _, l := range bound.Locks {
 		for _, store := range l.Relation.Stores() {
-			birth := cat.Birth(store)
-			s.youngest, s.unborn = max(s.youngest, birth), s.unborn || birth == 0
+			created := cat.Birth(store)
+			s.newestCreateTS = max(s.newestCreateTS, created)
+			s.uncommitted = s.uncommitted || created == 0
 		}
 	}
 	return nil
@@ -184,7 +191,8 @@ func (c *Conn) optimize(bound *plan.Statement, unreadable []catalog.OID) (_ *pla
 	settings, cat := c.session.Settings(), c.Catalog()
 	planned, err := optimize.Statement(optimize.Options{
 		Env: c.session, Registry: cat.Registry.Registry, Unreadable: unreadable,
-		IndexScan: settings.EnableIndexScan, SeqScan: settings.EnableSeqScan, HashJoin: settings.EnableHashJoin, NestLoop: settings.EnableNestLoop,
+		IndexScan: settings.EnableIndexScan, SeqScan: settings.EnableSeqScan, HashJoin: settings.EnableHashJoin,
+		NestLoop: settings.EnableNestLoop,
 		Statistics: func(r *catalog.Relation) *optimize.Statistics {
 			used = append(used, c.engine.statistics.Get(c.txn, cat.Snapshot, r))
 			return &used[len(used)-1].Statistics

@@ -62,7 +62,11 @@ func (c *Conn) prepareUtility(node *pg.Node, params []*types.Type) (*Statement, 
 	case *pg.Node_CheckPointStmt:
 		simple("CHECKPOINT", c.checkpoint)
 	case *pg.Node_VacuumStmt:
-		simple(map[bool]string{true: "VACUUM", false: "ANALYZE"}[n.VacuumStmt.IsVacuumcmd], func() error { return c.vacuum(n.VacuumStmt) })
+		command := "ANALYZE"
+		if n.VacuumStmt.IsVacuumcmd {
+			command = "VACUUM"
+		}
+		simple(command, func() error { return c.vacuum(n.VacuumStmt) })
 	default:
 		command, run := ddl.Prepare(node)
 		if run == nil {
@@ -76,7 +80,7 @@ func (c *Conn) prepareUtility(node *pg.Node, params []*types.Type) (*Statement, 
 // define runs DDL. Like any statement but LOCK and SET, it fixes the transaction's snapshot.
 func (c *Conn) define(command string, run func() error) error {
 	if c.txn.Options().ReadOnly {
-		return readOnly(command)
+		return errReadOnly(command)
 	}
 	if err := run(); err != nil {
 		return err

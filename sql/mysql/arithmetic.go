@@ -16,7 +16,9 @@ var arithmetic = map[opcode.Op]string{
 }
 
 // Division by zero gives NULL, but fails in a value that is stored.
-var strictDivision = map[opcode.Op]string{opcode.Div: "mysql_divide($1, mysql_divisor($2), 4)", opcode.Mod: "($1 % $2)", opcode.IntDiv: "div($n1, $n2)::int8"}
+var strictDivision = map[opcode.Op]string{
+	opcode.Div: "mysql_divide($1, mysql_divisor($2), 4)", opcode.Mod: "($1 % $2)", opcode.IntDiv: "div($n1, $n2)::int8",
+}
 
 // verbatim is an operand that is lowered already.
 type verbatim struct {

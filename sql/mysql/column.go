@@ -25,7 +25,9 @@ func checkCollation(collation string) {
 
 // typeName returns the smallest of txdb's types that holds the values of one of MySQL's.
 func typeName(t *tidb.FieldType) string {
-	unsigned, length, digits := field.HasUnsignedFlag(t.GetFlag()), t.GetFlen(), max(t.GetDecimal(), 0)
+	unsigned := field.HasUnsignedFlag(t.GetFlag())
+	length := t.GetFlen()
+	digits := max(t.GetDecimal(), 0)
 	refuse(field.HasZerofillFlag(t.GetFlag()) && t.GetType() != field.TypeYear, "ZEROFILL")
 	switch t.GetType() {
 	case field.TypeTiny, field.TypeYear:
@@ -88,7 +90,8 @@ func identity(start uint64) string {
 func rangeCheck(column string) string { return name(truncated(column, maxName-len("$type")) + "$type") }
 
 func (t *table) column(def *ast.ColumnDef) *column {
-	c, keys := &column{name: name(def.Name.Name.L), typeName: typeName(def.Tp)}, []*ast.IndexPartSpecification{{Column: def.Name}}
+	c := &column{name: name(def.Name.Name.L), typeName: typeName(def.Tp)}
+	keys := []*ast.IndexPartSpecification{{Column: def.Name}}
 	checkCollation(def.Tp.GetCollate())
 	if def.Tp.GetType() == field.TypeEnum {
 		t.constraints = append(t.constraints, fmt.Sprintf("CONSTRAINT %s CHECK (%s IN (%s))", rangeCheck(def.Name.Name.L), c.name, commas(mapped(def.Tp.GetElems(), literal))))

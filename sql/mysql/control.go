@@ -125,15 +125,20 @@ func (c *cursor) xa() *Lowered {
 	case c.take("recover"):
 		return &Lowered{Action: xaRecover, hexData: c.take("convert xid")}
 	case c.take("start"), c.take("begin"):
-		out.Action, out.Tag = XAStart, "XA START"
+		out.Action = XAStart
+		out.Tag = "XA START"
 	case c.take("end"):
-		out.Action, out.Tag = XAEnd, "XA END"
+		out.Action = XAEnd
+		out.Tag = "XA END"
 	case c.take("prepare"):
-		out.Action, out.Tag = XAPrepare, "XA PREPARE"
+		out.Action = XAPrepare
+		out.Tag = "XA PREPARE"
 	case c.take("commit"):
-		out.Action, out.Tag = XACommit, "XA COMMIT"
+		out.Action = XACommit
+		out.Tag = "XA COMMIT"
 	case c.take("rollback"):
-		out.Action, out.Tag = XARollback, "XA ROLLBACK"
+		out.Action = XARollback
+		out.Tag = "XA ROLLBACK"
 	default:
 		c.fail()
 	}

@@ -44,7 +44,9 @@ func (l *lowerer) define(node ast.StmtNode) *Lowered {
 		t.constraint(&ast.Constraint{Tp: kind, Name: n.IndexName, Keys: n.IndexPartSpecifications, IfNotExists: n.IfNotExists})
 		out.Tag, out.Steps = "CREATE INDEX", t.flush()
 	case *ast.DropIndexStmt:
-		out.Tag, out.Steps = "DROP INDEX", l.table(n.Table, l.relation(n.Table)).alter(&ast.AlterTableSpec{Tp: ast.AlterTableDropIndex, Name: n.IndexName, IfExists: n.IfExists})
+		out.Tag, out.Steps = "DROP INDEX", l.table(n.Table, l.relation(n.Table)).alter(&ast.AlterTableSpec{
+			Tp: ast.AlterTableDropIndex, Name: n.IndexName, IfExists: n.IfExists,
+		})
 	case *ast.CreateViewStmt:
 		refuse(n.CheckOption == ast.CheckOptionLocal || strings.HasSuffix(strings.ToLower(strings.Join(strings.Fields(n.Text()), " ")), "check option"), "WITH CHECK OPTION")
 		out.Steps = []string{"CREATE " + when(n.OrReplace, "OR REPLACE ") + "VIEW " + l.tableName(n.ViewName) + nameList(n.Cols) + " AS " + l.query(n.Select)}
@@ -143,7 +145,8 @@ func (t *table) alter(spec *ast.AlterTableSpec) (steps []string) {
 				steps = append(steps, t.advanceCounter(r.Columns[position].Name, t.start-1))
 			}
 		}
-	case ast.AlterTableLock, ast.AlterTableAlgorithm, ast.AlterTableForce, ast.AlterTableEnableKeys, ast.AlterTableDisableKeys: // how, not what
+	case ast.AlterTableLock, ast.AlterTableAlgorithm, ast.AlterTableForce, ast.AlterTableEnableKeys,
+		ast.AlterTableDisableKeys: // how, not what
 	default:
 		unsupported("this form of ALTER TABLE")
 	}

@@ -28,7 +28,8 @@ func (l *lowerer) enter(sql *string) func() {
 		pgerr.Raise(tooDeep())
 	}
 	return func() {
-		l.depth, l.bytes = l.depth-1, l.bytes+len(*sql)
+		l.depth = l.depth - 1
+		l.bytes = l.bytes + len(*sql)
 		if l.bytes > maxWritten && *sql != "" {
 			pgerr.Raise(tooLarge())
 		}
@@ -89,7 +90,8 @@ func (l *lowerer) operand(e ast.ExprNode) string {
 }
 
 var comparisons = map[opcode.Op]string{
-	opcode.EQ: "=", opcode.NE: "<>", opcode.LT: "<", opcode.LE: "<=", opcode.GT: ">", opcode.GE: ">=", opcode.NullEQ: "IS NOT DISTINCT FROM",
+	opcode.EQ: "=", opcode.NE: "<>", opcode.LT: "<", opcode.LE: "<=", opcode.GT: ">", opcode.GE: ">=",
+	opcode.NullEQ: "IS NOT DISTINCT FROM",
 }
 
 func (l *lowerer) predicate(e ast.ExprNode) (string, bool) {
@@ -146,7 +148,8 @@ func (l *lowerer) chain(n *ast.BinaryOperationExpr) []string {
 		if !ok || left.Op != n.Op {
 			break
 		}
-		n, operands = left, append(operands, left.R)
+		n = left
+		operands = append(operands, left.R)
 	}
 	operands = append(operands, n.L)
 	slices.Reverse(operands)
@@ -185,7 +188,9 @@ func (l *lowerer) scalar(e ast.ExprNode) string {
 		return n.sql
 	case *ast.UnaryOperationExpr:
 		operand := l.value(n.V)
-		return l.expand(map[opcode.Op]string{opcode.Minus: "(- $1)", opcode.Plus: "$1", opcode.BitNeg: "(~ $b1)"}[n.Op], verbatim{sql: operand + when(operand == "NULL", "::int4")})
+		return l.expand(map[opcode.Op]string{
+			opcode.Minus: "(- $1)", opcode.Plus: "$1", opcode.BitNeg: "(~ $b1)",
+		}[n.Op], verbatim{sql: operand + when(operand == "NULL", "::int4")})
 	case *ast.CaseExpr:
 		return l.caseExpr(n)
 	case *ast.RowExpr:
@@ -258,7 +263,8 @@ func bitsText(data []byte) string {
 func (l *lowerer) caseExpr(n *ast.CaseExpr) string {
 	parts, test := []string{"CASE"}, l.condition
 	if n.Value != nil {
-		parts, test = append(parts, l.value(n.Value)), l.operand
+		parts = append(parts, l.value(n.Value))
+		test = l.operand
 	}
 	results := []ast.ExprNode{n.ElseClause}
 	for _, arm := range n.WhenClauses {
@@ -313,7 +319,8 @@ func (l *lowerer) variable(n *ast.VariableExpr) string {
 	case n.IsSystem:
 		return systemVariable(variable, n.IsGlobal)
 	case n.Value != nil:
-		l.written[variable], l.volatile = true, true
+		l.written[variable] = true
+		l.volatile = true
 		return l.assign(variable, n.Value)
 	}
 	l.read[variable] = true

@@ -14,11 +14,15 @@ import (
 // converts: c to a condition, and the others as in conversions.
 var placeholder = regexp.MustCompile(`\$([a-z]?)([1-9*])`)
 
-var conversions = map[string]string{"s": "::text", "i": "::int4", "b": "::int8", "n": "::numeric", "f": "::float8", "t": "::timestamp", "d": "::date", "j": "::jsonb"}
+var conversions = map[string]string{
+	"s": "::text", "i": "::int4", "b": "::int8", "n": "::numeric", "f": "::float8", "t": "::timestamp", "d": "::date", "j": "::jsonb",
+}
 
 func (l *lowerer) expand(template string, args ...ast.ExprNode) string {
 	return placeholder.ReplaceAllStringFunc(template, func(match string) string {
-		letter, which, chosen := match[1:len(match)-1], match[len(match)-1], args
+		letter := match[1 : len(match)-1]
+		which := match[len(match)-1]
+		chosen := args
 		if which != '*' {
 			chosen = args[which-'1':][:1]
 		}
@@ -152,11 +156,13 @@ var functions, functionNames = index(map[string]string{
 })
 
 func index(grouped map[string]string) (templates map[string]string, names map[string]bool) {
-	templates, names = map[string]string{}, map[string]bool{}
+	templates = map[string]string{}
+	names = map[string]bool{}
 	for keys, template := range grouped {
 		for key := range strings.FieldsSeq(keys) {
 			name, _, _ := strings.Cut(key, "/")
-			templates[key], names[name] = template, true
+			templates[key] = template
+			names[name] = true
 		}
 	}
 	return templates, names
@@ -269,7 +275,8 @@ func (l *lowerer) addInterval(start ast.ExprNode, sign string, count ast.ExprNod
 func (l *lowerer) aggregate(n *ast.AggregateFuncExpr) string {
 	column := l.column
 	defer func() { l.column = column }()
-	l.column, l.aggregates = nil, l.aggregates+1
+	l.column = nil
+	l.aggregates = l.aggregates + 1
 	return l.summary(n.F, n.Distinct, n.Args, n.Order, "")
 }
 
@@ -287,7 +294,8 @@ func (l *lowerer) summary(function string, distinct bool, args []ast.ExprNode, o
 	case "count":
 		if len(args) > 1 {
 			return call("count", l.expand("CASE WHEN num_nulls($*) = 0 THEN ROW($*) END", args...))
-		} else if !distinct && constant(args[0]) != nil {
+		}
+		if !distinct && constant(args[0]) != nil {
 			return call("count", "*")
 		}
 	case "avg":

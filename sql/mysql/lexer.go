@@ -118,7 +118,8 @@ func scan(sql string) (s scanned, rest string, err error) {
 		case c == '(':
 			chains = append(chains, chain)
 		case c == ')' && len(chains) > 1:
-			chain, chains = chains[len(chains)-1], chains[:len(chains)-1]
+			chain = chains[len(chains)-1]
+			chains = chains[:len(chains)-1]
 			t.brackets--
 		case c == ',':
 			chain = chains[len(chains)-1]
@@ -133,7 +134,8 @@ func scan(sql string) (s scanned, rest string, err error) {
 			return s, "", tooLarge()
 		}
 		t.text = sql[at : at+n]
-		s.tokens, s.text = append(s.tokens, t), append(s.text, t.text...)
+		s.tokens = append(s.tokens, t)
+		s.text = append(s.text, t.text...)
 	}
 	if executable {
 		return s, "", pgerr.New(pgerr.SyntaxError, "unterminated /* comment")

@@ -191,7 +191,8 @@ func (l *lowerer) statement(node ast.StmtNode) *Lowered {
 	case *ast.UnlockTablesStmt: // none can be locked
 		return &Lowered{Action: Steps, Tag: "UNLOCK TABLES"}
 	case *ast.LockTablesStmt:
-		pgerr.Raise(pgerr.Unsupported("LOCK TABLES").WithHint("Locks end with their transaction. Use SELECT ... FOR UPDATE, or LOCK TABLE in PostgreSQL's dialect."))
+		pgerr.Raise(pgerr.Unsupported("LOCK TABLES").
+			WithHint("Locks end with their transaction. Use SELECT ... FOR UPDATE, or LOCK TABLE in PostgreSQL's dialect."))
 	}
 	return l.define(node)
 }
@@ -203,7 +204,10 @@ func (l *lowerer) selectInto(node ast.StmtNode) *Lowered {
 	for i, variable := range l.into {
 		assignments[i] = fmt.Sprintf("mysql_assign(%s, %s)", literal(variable), columns[i])
 	}
-	return &Lowered{Action: Steps, OneRow: true, Steps: []string{fmt.Sprintf("SELECT %s FROM (%s) q (%s)", commas(assignments), query, commas(columns))}}
+	return &Lowered{
+		Action: Steps, OneRow: true,
+		Steps: []string{fmt.Sprintf("SELECT %s FROM (%s) q (%s)", commas(assignments), query, commas(columns))},
+	}
 }
 
 // numbered returns names for the columns of a query, which must have so many.

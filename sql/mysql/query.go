@@ -15,7 +15,8 @@ func (l *lowerer) query(node ast.Node) (sql string) {
 	defer l.enter(&sql)()
 	column, aggregates := l.column, l.aggregates
 	defer func() { l.column, l.aggregates = column, aggregates }()
-	l.column, l.aggregates = nil, 0
+	l.column = nil
+	l.aggregates = 0
 	switch n := node.(type) {
 	case *ast.SelectStmt:
 		return l.with(n.With) + l.selectStmt(n)
@@ -75,7 +76,9 @@ func (l *lowerer) selectStmt(n *ast.SelectStmt) string {
 	if n.From != nil {
 		from = l.from(n.From.TableRefs)
 	}
-	where, groupBy, having := l.optionalCondition(n.Where), l.groupBy(n.GroupBy), ""
+	where := l.optionalCondition(n.Where)
+	groupBy := l.groupBy(n.GroupBy)
+	having := ""
 	// HAVING and ORDER BY may use the list's aliases, where no grouped column has the name.
 	l.column = func(c *ast.ColumnName) (string, bool) {
 		expr, ok := aliases[c.Name.L]
@@ -92,7 +95,8 @@ func (l *lowerer) selectStmt(n *ast.SelectStmt) string {
 		}
 		having = l.condition(n.Having.Expr)
 		if n.GroupBy == nil && l.aggregates == 0 {
-			where, having = and(where, having), ""
+			where = and(where, having)
+			having = ""
 		}
 	}
 	l.column = nil
@@ -100,7 +104,9 @@ func (l *lowerer) selectStmt(n *ast.SelectStmt) string {
 	lock := locking(n.LockInfo)
 	if table := onlyTable(n.From); lock != "" && table != "" && (n.Distinct || groupBy != "" || l.aggregates > 0) {
 		// The rows are locked before they are combined.
-		from, where, lock = "(SELECT * FROM "+from+clause("WHERE", where)+lock+") AS "+name(table), "", ""
+		from = "(SELECT * FROM " + from + clause("WHERE", where) + lock + ") AS " + name(table)
+		where = ""
+		lock = ""
 	}
 	return "SELECT " + when(n.Distinct, "DISTINCT ") + commas(fields) + clause("FROM", from) + clause("WHERE", where) + groupBy +
 		clause("HAVING", having) + clause("WINDOW", windows...) + orderBy + l.limit(n.Limit) + lock
@@ -227,7 +233,8 @@ func (l *lowerer) from(node ast.ResultSetNode) (sql string) {
 		if n.Right == nil {
 			return l.from(n.Left)
 		}
-		kind, on := map[ast.JoinType]string{ast.LeftJoin: "LEFT ", ast.RightJoin: "RIGHT "}[n.Tp], ""
+		kind := map[ast.JoinType]string{ast.LeftJoin: "LEFT ", ast.RightJoin: "RIGHT "}[n.Tp]
+		on := ""
 		switch {
 		case n.NaturalJoin:
 			kind = "NATURAL " + kind

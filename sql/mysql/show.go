@@ -16,14 +16,16 @@ func (l *lowerer) show(n *ast.ShowStmt) string {
 	refuse(n.Limit != nil || n.Extended || n.Full && n.Tp != ast.ShowTables, "this form of SHOW")
 	if n.Table != nil && n.DBName != "" {
 		table := *n.Table
-		table.Schema, n = ast.NewCIStr(n.DBName), new(*n)
+		table.Schema = ast.NewCIStr(n.DBName)
+		n = new(*n)
 		n.Table = &table
 	}
 	switch n.Tp {
 	case ast.ShowTables:
 		return l.showTables(n)
 	case ast.ShowDatabases:
-		return l.listing(n, `SELECT CASE nspname WHEN 'public' THEN current_database() ELSE nspname END::text FROM pg_namespace WHERE nspname !~ '^pg_' ORDER BY 1`, "Database")
+		return l.listing(n, `SELECT CASE nspname WHEN 'public' THEN current_database() ELSE nspname END::text FROM pg_namespace WHERE nspname !~ '^pg_' ORDER BY 1`,
+			"Database")
 	case ast.ShowColumns:
 		return l.listing(n, l.showColumns(l.relation(n.Table), n.Column), "Field", "Type", "Null", "Key", "Default", "Extra")
 	case ast.ShowIndex:
@@ -81,7 +83,8 @@ func (l *lowerer) showColumns(r *catalog.Relation, only *ast.ColumnName) string 
 		if c.Default != nil && c.Identity == "" && !c.Generated {
 			initial = literal(strings.Trim(c.Default.SQL, "'"))
 		}
-		return commas([]string{literal(c.Name), literal(l.columnType(c, c.Typmod)), cmp.Or(when(c.NotNull, "'NO'"), "'YES'"), literal(keyRole(r, position)), initial,
+		return commas([]string{literal(c.Name), literal(l.columnType(c, c.Typmod)),
+			cmp.Or(when(c.NotNull, "'NO'"), "'YES'"), literal(keyRole(r, position)), initial,
 			literal(when(c.Identity != "", "auto_increment") + when(c.Generated, "STORED GENERATED"))})
 	}))
 }

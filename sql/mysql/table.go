@@ -157,8 +157,10 @@ func (t *table) options(options []*ast.TableOption) {
 			t.start = o.UintValue
 		case ast.TableOptionComment:
 			t.after = append(t.after, "COMMENT ON TABLE "+t.sql+" IS "+literal(o.StrValue))
-		case ast.TableOptionRowFormat, ast.TableOptionKeyBlockSize, ast.TableOptionCompression, ast.TableOptionAvgRowLength, ast.TableOptionMaxRows,
-			ast.TableOptionMinRows, ast.TableOptionPackKeys, ast.TableOptionStatsPersistent, ast.TableOptionStatsAutoRecalc, ast.TableOptionStatsSamplePages,
+		case ast.TableOptionRowFormat, ast.TableOptionKeyBlockSize, ast.TableOptionCompression,
+			ast.TableOptionAvgRowLength, ast.TableOptionMaxRows,
+			ast.TableOptionMinRows, ast.TableOptionPackKeys, ast.TableOptionStatsPersistent,
+			ast.TableOptionStatsAutoRecalc, ast.TableOptionStatsSamplePages,
 			ast.TableOptionAutoIdCache, ast.TableOptionShardRowID, ast.TableOptionPreSplitRegion: // these only tune storage
 		default:
 			unsupported("this table option")
@@ -192,6 +194,7 @@ func (l *lowerer) createTable(n *ast.CreateTableStmt) []string {
 // flush returns the given statements, followed by those that the table has gathered.
 func (t *table) flush(steps ...string) []string {
 	steps = slices.Concat(steps, mapped(t.constraints, func(c string) string { return "ALTER TABLE " + t.sql + " ADD " + c }), t.after)
-	t.constraints, t.after = nil, nil
+	t.constraints = nil
+	t.after = nil
 	return steps
 }

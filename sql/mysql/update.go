@@ -98,7 +98,8 @@ func (l *lowerer) updated(n *ast.UpdateStmt) (found *ast.TableSource) {
 		})
 		if len(owners) == 0 {
 			fail(pgerr.UndefinedColumn, `column "%s" does not exist`, a.Column.Name.L)
-		} else if len(owners) > 1 {
+		}
+		if len(owners) > 1 {
 			fail(pgerr.AmbiguousColumn, `column reference "%s" is ambiguous`, a.Column.Name.L)
 		}
 		refuse(found != nil && found != owners[0], "updating several tables in one statement")

@@ -24,8 +24,10 @@ type mapping struct {
 func unchanged(text string) string { return text }
 
 var (
-	isolation = mapping{"default_transaction_isolation", "upper(replace(%s, ' ', '-'))", func(text string) string { return strings.ReplaceAll(strings.ToLower(text), "-", " ") }}
-	readOnly  = mapping{"default_transaction_read_only", "%s::bool::int4", unchanged}
+	isolation = mapping{"default_transaction_isolation", "upper(replace(%s, ' ', '-'))", func(text string) string {
+		return strings.ReplaceAll(strings.ToLower(text), "-", " ")
+	}}
+	readOnly = mapping{"default_transaction_read_only", "%s::bool::int4", unchanged}
 )
 
 var mappings = map[string]mapping{
@@ -55,8 +57,9 @@ var fixed = map[string]any{
 	"auto_increment_increment": 1, "auto_increment_offset": 1, "foreign_key_checks": 1, "unique_checks": 1, "sql_safe_updates": 0,
 	"innodb_deadlock_detect": 1, "lower_case_table_names": 1, "tidb_txn_mode": "pessimistic", "version_comment": "txdb",
 	"default_storage_engine": "InnoDB", "character_set_client": "utf8mb4", "character_set_connection": "utf8mb4",
-	"character_set_results": "utf8mb4", "character_set_server": "utf8mb4", "collation_connection": "utf8mb4_bin", "collation_server": "utf8mb4_bin",
-	"sql_mode": "ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION",
+	"character_set_results": "utf8mb4", "character_set_server": "utf8mb4", "collation_connection": "utf8mb4_bin",
+	"collation_server": "utf8mb4_bin",
+	"sql_mode":         "ONLY_FULL_GROUP_BY,STRICT_TRANS_TABLES,NO_ZERO_IN_DATE,NO_ZERO_DATE,ERROR_FOR_DIVISION_BY_ZERO,NO_ENGINE_SUBSTITUTION",
 }
 
 func systemVariable(variable string, global bool) string {

@@ -168,7 +168,8 @@ func (l *lowerer) insert(n *ast.InsertStmt) *Lowered {
 		}
 		// A row may update one that the same statement wrote, so each is a statement of its own.
 		if clears || len(n.Lists) > 1 && (n.IsReplace || len(n.OnDuplicate) > 0) {
-			out.Action, out.Steps = Steps, append(out.Steps, head+"VALUES "+row+tail)
+			out.Action = Steps
+			out.Steps = append(out.Steps, head+"VALUES "+row+tail)
 		}
 		return row
 	})
@@ -222,7 +223,9 @@ func (l *lowerer) deleteDuplicates(in *insertion, values []string) string {
 	matches := mapped(uniqueKeys(in.Relation), func(ix catalog.Index) string {
 		refuse(ix.KeyColumns() == nil || ix.Predicate != nil, "REPLACE into a table with a unique index on an expression")
 		return and(mapped(ix.KeyColumns(), func(position int) string {
-			c, i, value := &in.Columns[position], slices.Index(in.columns, position), "NULL"
+			c := &in.Columns[position]
+			i := slices.Index(in.columns, position)
+			value := "NULL"
 			if i >= 0 && i < len(values) && values[i] != "DEFAULT" {
 				value = values[i]
 			} else if c.Default != nil && c.Identity == "" {
@@ -252,11 +255,13 @@ func (l *lowerer) assignments(t *target, list []*ast.Assignment) (done []assignm
 		position := t.ColumnIndex(c.Name.L)
 		if l.inUpsert && l.rowAlias != "" && c.Table.L == l.rowAlias {
 			return "excluded." + name(c.Name.L), true
-		} else if position < 0 || c.Table.L != "" && c.Table.L != t.alias {
+		}
+		if position < 0 || c.Table.L != "" && c.Table.L != t.alias {
 			return "", false
 		}
 		if i := find(position); i >= 0 {
-			refuse(unrepeatable[position] || done[i].value == "DEFAULT", "reading a column after assigning it a default or a volatile value")
+			refuse(unrepeatable[position] || done[i].value == "DEFAULT",
+				"reading a column after assigning it a default or a volatile value")
 			column := &t.Columns[position]
 			return done[i].value + "::" + l.columnType(column, column.Typmod), true
 		}
@@ -269,7 +274,8 @@ func (l *lowerer) assignments(t *target, list []*ast.Assignment) (done []assignm
 		if i := find(position); i >= 0 {
 			done = slices.Delete(done, i, i+1)
 		}
-		done, unrepeatable[position] = append(done, next), l.volatile
+		done = append(done, next)
+		unrepeatable[position] = l.volatile
 	}
 	return done
 }

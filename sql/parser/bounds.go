@@ -48,7 +48,8 @@ func (n *nesting) height() int { return n.links + max(n.tallest, n.operators+n.c
 
 func (n *nesting) nextMember() {
 	n.tallest = max(n.tallest, n.operators+n.child)
-	n.operators, n.child = 0, 0
+	n.operators = 0
+	n.child = 0
 }
 
 // nestings is a stack, with the statement at the bottom.
@@ -178,5 +179,6 @@ func tooLarge(limit int, unit string) error {
 
 func tooDeep() error {
 	return pgerr.New(pgerr.StatementTooComplex, "stack depth limit exceeded").
-		WithDetail("A statement may nest %d levels deep. Each operator, join and set operation in a chain is one level, and each bracket is %d.", maxDepth, bracketDepth)
+		WithDetail("A statement may nest %d levels deep. Each operator, join and set operation in a chain is one level, and each bracket is %d.",
+			maxDepth, bracketDepth)
 }

@@ -34,7 +34,8 @@ func maskExtensions(sql string) (string, map[int32]extension) {
 			continue
 		}
 		if found == nil {
-			masked, found = []byte(sql), map[int32]extension{}
+			masked = []byte(sql)
+			found = map[int32]extension{}
 		}
 		found[int32(l.start)] = mode
 		copy(masked[l.start:end], "READ ONLY"+strings.Repeat(" ", end-l.start))

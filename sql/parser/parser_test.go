@@ -53,7 +53,9 @@ func TestErrors(t *testing.T) {
 		"SELECT 'é' FROM FROM":                           {Code: "42601", Offset: 18, Message: `syntax error at or near "FROM"`},
 		"BEGIN ISOLATION /*é*/ LEVEL SNAPSHOT; SELECT )": {Code: "42601", Offset: 47, Message: `syntax error at or near ")"`},
 		"SELECT 1\x00; DROP TABLE t":                     {Code: "22021", Message: `invalid byte sequence for encoding "UTF8": 0x00`},
-		"SELECT '\xe9a'":                                 {Code: "22021", Message: `invalid byte sequence for encoding "UTF8": 0xe9 0x61 0x27`},
+		"SELECT '\xe9a'": {
+			Code: "22021", Message: `invalid byte sequence for encoding "UTF8": 0xe9 0x61 0x27`,
+		},
 	} {
 		if _, err := Parse(sql); err == nil || *pgerr.From(err) != want {
 			t.Errorf("%q: got %#v, want %#v", sql, err, want)

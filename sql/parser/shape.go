@@ -42,7 +42,8 @@ type Shape struct {
 // Scan fills s from sql, which must have passed CheckText. It reports false if
 // sql has parameters, which the literals could be mistaken for.
 func (s *Shape) Scan(sql string) bool {
-	s.Key, s.Literals = s.Key[:0], s.Literals[:0]
+	s.Key = s.Key[:0]
+	s.Literals = s.Literals[:0]
 	l := lexer{sql: sql}
 	copied, minus := 0, -1
 	for {

@@ -53,7 +53,8 @@ func Compile(pattern, flags string, l locale.Locale, interrupted func() error) (
 	tree := p.pattern()
 	re = &Regexp{Groups: len(p.groups), fold: p.fold, locale: l}
 	re.root = re.build(tree, exact)
-	re.interrupted, re.visited = interrupted, make([]uint64, len(re.edges[forward]))
+	re.interrupted = interrupted
+	re.visited = make([]uint64, len(re.edges[forward]))
 	return re, nil
 }
 
@@ -94,7 +95,8 @@ func (re *Regexp) build(n *node, how use) *part {
 	then := func(sub *node, how use) *part {
 		next := re.build(sub, how)
 		re.link(at, next.ends[forward], edge{})
-		p.parts, at = append(p.parts, next), next.ends[backward]
+		p.parts = append(p.parts, next)
+		at = next.ends[backward]
 		return next
 	}
 	var last edge
@@ -160,7 +162,8 @@ func (re *Regexp) unroll(n *node) *part {
 func withoutGroups(n *node) *node {
 	n = new(*n)
 	subs := n.subs
-	n.subs, n.captures = nil, false
+	n.subs = nil
+	n.captures = false
 	if n.op == opGroup {
 		n.op = opSequence
 	}

@@ -40,7 +40,8 @@ func FuzzMatch(f *testing.F) {
 		matched, matchErr := re.Match(text)
 		if findErr != nil || matchErr != nil {
 			return // it took long enough to be interrupted
-		} else if matched != (first != nil) {
+		}
+		if matched != (first != nil) {
 			t.Fatalf("Match says %v, but Find gives %v", matched, first)
 		}
 		if reference, err := regexp.Compile("(?s)" + pattern); err == nil && strings.Trim(pattern, plain) == "" && !strings.HasPrefix(pattern, "***") {

@@ -23,7 +23,9 @@ type matcher struct {
 // reached wherever the automaton is in the goal state, until that returns false.
 // With everywhere it also starts anew at each position.
 func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywhere bool, reached func(int) bool) {
-	edges, pending, moved := re.edges[direction], append(re.pending[:0], start), re.moved[:0]
+	edges := re.edges[direction]
+	pending := append(re.pending[:0], start)
+	moved := re.moved[:0]
 	defer func() { re.pending, re.moved = pending, moved }()
 	for len(pending) > 0 {
 		r, size := utf8.DecodeRuneInString(re.text[at:])
@@ -150,7 +152,8 @@ func (re *Regexp) Find(text string, from int, yield func(match []int) bool) (err
 		for _, end := range re.endings(re.root, at, len(text), re.root.prefers, !re.root.refers) {
 			if !re.assign(re.root, at, end) {
 				continue
-			} else if re.groups[0], re.groups[1] = at, end; !yield(re.groups) {
+			}
+			if re.groups[0], re.groups[1] = at, end; !yield(re.groups) {
 				return nil
 			}
 			at = max(at, end-1)
@@ -206,7 +209,8 @@ func (re *Regexp) assign(p *part, from, to int) bool {
 		ok = start >= 0 && re.same(re.text[start:end], re.text[from:to])
 	case opGroup:
 		ok = re.assign(p.parts[0], from, to)
-		re.groups[2*p.group], re.groups[2*p.group+1] = from, to
+		re.groups[2*p.group] = from
+		re.groups[2*p.group+1] = to
 	case opChoice:
 		ok = slices.ContainsFunc(p.parts, func(sub *part) bool { return re.spans(sub, from, to) && re.assign(sub, from, to) })
 	case opSequence:
@@ -229,7 +233,8 @@ func (re *Regexp) assignSequence(p *part, items []*part, from, to int) bool {
 	if len(items) == 1 {
 		return re.assign(items[0], from, to)
 	}
-	restFits, before := re.beginnings(p, items[1].ends[forward], from, to), slices.Clone(re.groups)
+	restFits := re.beginnings(p, items[1].ends[forward], from, to)
+	before := slices.Clone(re.groups)
 	for _, middle := range re.endings(items[0], from, to, items[0].prefers, false) {
 		if restFits[middle-from] && re.assign(items[0], from, middle) && re.assignSequence(p, items[1:], middle, to) {
 			return true
@@ -250,7 +255,8 @@ func (re *Regexp) assignRounds(p *part, from, to int) bool {
 			re.assign(body, from, to)
 		}
 		return true
-	} else if p.max == 1 {
+	}
+	if p.max == 1 {
 		return re.assign(body, from, to)
 	}
 	type round struct {
@@ -262,7 +268,8 @@ func (re *Regexp) assignRounds(p *part, from, to int) bool {
 	for len(rounds) > 0 {
 		r := &rounds[len(rounds)-1]
 		if len(r.ends) == 0 {
-			restFits[r.start-from], rounds = false, rounds[:len(rounds)-1]
+			restFits[r.start-from] = false
+			rounds = rounds[:len(rounds)-1]
 			continue
 		}
 		end := r.ends[0]
@@ -274,7 +281,8 @@ func (re *Regexp) assignRounds(p *part, from, to int) bool {
 			re.forget(body.node)
 			if !re.assign(body, r.start, end) {
 				continue
-			} else if end == to {
+			}
+			if end == to {
 				return true
 			}
 		} else {
@@ -287,7 +295,8 @@ func (re *Regexp) assignRounds(p *part, from, to int) bool {
 
 func (re *Regexp) forget(n *node) {
 	if n.op == opGroup {
-		re.groups[2*n.group], re.groups[2*n.group+1] = -1, -1
+		re.groups[2*n.group] = -1
+		re.groups[2*n.group+1] = -1
 	}
 	for _, sub := range n.subs {
 		if n.captures {

@@ -57,7 +57,9 @@ type node struct {
 func newNode(o op, subs ...*node) *node {
 	n := &node{op: o, subs: subs}
 	for _, sub := range subs {
-		n.prefers, n.captures, n.refers = cmp.Or(n.prefers, sub.prefers), n.captures || sub.captures, n.refers || sub.refers
+		n.prefers = cmp.Or(n.prefers, sub.prefers)
+		n.captures = n.captures || sub.captures
+		n.refers = n.refers || sub.refers
 	}
 	return n
 }
@@ -74,7 +76,8 @@ func (o *options) set(flag rune) bool {
 	case 'q':
 		o.literal = true
 	case 'n', 'm', 'p', 'w', 's':
-		o.stopsAtNewline, o.anchorsAtNewline = flag != 'w' && flag != 's', flag != 'p' && flag != 's'
+		o.stopsAtNewline = flag != 'w' && flag != 's'
+		o.anchorsAtNewline = flag != 'p' && flag != 's'
 	case 'b', 'e':
 		pgerr.Raise(pgerr.Unsupported("the basic or extended syntax of regular expressions"))
 	default:
@@ -176,9 +179,11 @@ func (p *parser) branch() *node {
 	for p.skipComments(); p.rest != "" && p.rest[0] != '|' && p.rest[0] != ')'; p.skipComments() {
 		switch n := p.quantified(); {
 		case n.captures || n.refers:
-			items, run = append(items, n), nil
+			items = append(items, n)
+			run = nil
 		case run != nil && run.prefers|n.prefers != longest|shortest:
-			run.subs, run.prefers = append(run.subs, n), run.prefers|n.prefers
+			run.subs = append(run.subs, n)
+			run.prefers = run.prefers | n.prefers
 		default:
 			run = newNode(opSequence, n)
 			items = append(items, run)
@@ -197,7 +202,8 @@ func (p *parser) count() int {
 	n, err := strconv.Atoi(digits)
 	if digits == "" {
 		return unbounded
-	} else if err != nil || n > maxRepeat {
+	}
+	if err != nil || n > maxRepeat {
 		invalid("invalid repetition count(s)")
 	}
 	return n
@@ -246,7 +252,8 @@ func condition(anchor byte) *node { return &node{op: opCondition, anchor: anchor
 func (p *parser) atom() *node {
 	if p.take("[[:<:]]") {
 		return condition('m')
-	} else if p.take("[[:>:]]") {
+	}
+	if p.take("[[:>:]]") {
 		return condition('M')
 	}
 	switch r := p.next(); r {
@@ -264,7 +271,8 @@ func (p *parser) atom() *node {
 	case '\\':
 		if p.rest != "" && strings.Contains("AZmMyY", p.rest[:1]) {
 			return condition(byte(p.next()))
-		} else if n := p.reference(); n != nil {
+		}
+		if n := p.reference(); n != nil {
 			return n
 		}
 		return p.oneOf(p.escape())
@@ -279,7 +287,8 @@ func (p *parser) reference() *node {
 	group, _ := strconv.Atoi(digits) // saturates
 	if digits == "" || digits[0] == '0' || len(digits) > 1 && group > len(p.groups) {
 		return nil
-	} else if group > len(p.groups) || p.groups[group-1] == nil || p.looking > 0 {
+	}
+	if group > len(p.groups) || p.groups[group-1] == nil || p.looking > 0 {
 		invalid("invalid backreference number")
 	}
 	p.rest = p.rest[len(digits):]

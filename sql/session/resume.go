@@ -169,7 +169,9 @@ func (r *remoteSession) restoreStatement(name string, saved *failover.Statement)
 	for _, c := range saved.Columns {
 		resumed.layout.Columns = append(resumed.layout.Columns, executor.Column{Name: c.Name, Type: r.typeOrText(c.Type), Typmod: c.Typmod})
 	}
-	stmt := &statement{resumed: resumed, text: saved.Text, runBySession: saved.RunBySession, fromSQL: saved.FromSQL, prepared: saved.Prepared}
+	stmt := &statement{
+		resumed: resumed, text: saved.Text, runBySession: saved.RunBySession, fromSQL: saved.FromSQL, prepared: saved.Prepared,
+	}
 	for _, oid := range saved.Params {
 		stmt.params = append(stmt.params, r.typeOrText(oid))
 	}

@@ -73,7 +73,8 @@ func explodeACL(c call, s *scan) {
 	role := func(name string) any {
 		if name == "" {
 			return acl.Public
-		} else if name[0] != '"' {
+		}
+		if name[0] != '"' {
 			name = `"` + name + `"`
 		}
 		return s.keep(c.Names().ObjectOID(types.Regrole, name))
@@ -89,7 +90,10 @@ func explodeACL(c call, s *scan) {
 		}
 		for i, letter := range parts[2] {
 			if privilege := acl.Lettered(letter); privilege != 0 {
-				s.add(row{"grantor": role(parts[3]), "grantee": role(parts[1]), "privilege_type": privilege.Name(), "is_grantable": strings.HasPrefix(parts[2][i+1:], "*")})
+				s.add(row{
+					"grantor": role(parts[3]), "grantee": role(parts[1]), "privilege_type": privilege.Name(),
+					"is_grantable": strings.HasPrefix(parts[2][i+1:], "*"),
+				})
 			}
 		}
 	}
@@ -98,7 +102,10 @@ func explodeACL(c call, s *scan) {
 func defaultACLRows(s *scan) {
 	add := func(schema catalog.OID, defaults []catalog.DefaultACL) {
 		for _, d := range defaults {
-			s.add(row{"oid": d.OID, "defaclrole": d.Role, "defaclnamespace": schema, "defaclobjtype": d.Kind, "defaclacl": aclItems(s.Catalog, d.ACL)})
+			s.add(row{
+				"oid": d.OID, "defaclrole": d.Role, "defaclnamespace": schema, "defaclobjtype": d.Kind,
+				"defaclacl": aclItems(s.Catalog, d.ACL),
+			})
 		}
 	}
 	add(0, *catalog.DefaultsOf(s.Catalog.Object(s.Catalog.Database)))

@@ -44,7 +44,8 @@ func constraintRows(s *scan) {
 func addOwnConstraints(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
 		if ix.Constraint != nil {
-			s.add(constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).With(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))
+			s.add(constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).
+				With(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))
 		}
 	}
 	for _, c := range r.Checks {

@@ -145,7 +145,8 @@ func getIndexDef(c call) (any, error) {
 		ix := d.table.Index(c.oid(0))
 		if ix == nil {
 			return nil
-		} else if len(c.args) == 1 || c.args[1].Int() == 0 {
+		}
+		if len(c.args) == 1 || c.args[1].Int() == 0 {
 			return d.index(ix)
 		}
 		switch i := int(c.args[1].Int()) - 1; {
@@ -241,7 +242,8 @@ func attributes(c *catalog.Constraint) string {
 }
 
 var actionWords = map[catalog.Action]string{
-	catalog.NoAction: "NO ACTION", catalog.Restrict: "RESTRICT", catalog.Cascade: "CASCADE", catalog.SetNull: "SET NULL", catalog.SetDefault: "SET DEFAULT",
+	catalog.NoAction: "NO ACTION", catalog.Restrict: "RESTRICT", catalog.Cascade: "CASCADE",
+	catalog.SetNull: "SET NULL", catalog.SetDefault: "SET DEFAULT",
 }
 
 func (d *describer) foreignKey(fk *catalog.ForeignKey) string {

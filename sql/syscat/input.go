@@ -48,7 +48,10 @@ func registerInput(reg registrar) {
 		fault, s.err = inputFault(c)
 		if fault != nil {
 			e := pgerr.From(fault)
-			s.add(row{"message": e.Message, "detail": when(e.Detail != "", e.Detail), "hint": when(e.Hint != "", e.Hint), "sql_error_code": string(e.Code)})
+			s.add(row{
+				"message": e.Message, "detail": when(e.Detail != "", e.Detail), "hint": when(e.Hint != "", e.Hint),
+				"sql_error_code": string(e.Code),
+			})
 		} else {
 			s.add(row{"message": nil, "detail": nil, "hint": nil, "sql_error_code": nil})
 		}

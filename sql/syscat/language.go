@@ -49,7 +49,8 @@ func operatorRows(s *scan) {
 			"oprresult": f.Result.OID, "oprcanhash": f.Comparison == function.Eq,
 		}
 		if len(f.Args) == 2 {
-			r["oprkind"], r["oprleft"] = "b", f.Args[0].OID
+			r["oprkind"] = "b"
+			r["oprleft"] = f.Args[0].OID
 		}
 		s.add(r)
 	}
@@ -71,7 +72,10 @@ func castRows(s *scan) {
 func abbreviationRows(s *scan) {
 	for _, name := range slices.Sorted(maps.Keys(datetime.Abbreviations())) {
 		a := datetime.Abbreviations()[name].At(s.Env.TransactionTime())
-		s.add(row{"abbrev": a.Name, "utc_offset": types.NewInterval(datetime.Interval{Micros: int64(a.Seconds) * datetime.Second}), "is_dst": a.Daylight})
+		s.add(row{
+			"abbrev":     a.Name,
+			"utc_offset": types.NewInterval(datetime.Interval{Micros: int64(a.Seconds) * datetime.Second}), "is_dst": a.Daylight,
+		})
 	}
 }
 

@@ -18,13 +18,15 @@ func registerLookups(reg registrar) {
 		t := c.cat.Type(c.oid(0))
 		if t == nil {
 			return nil, nil
-		} else if isArray(t) {
+		}
+		if isArray(t) {
 			t = t.Elem
 		}
 		return c.cat.Lookup(catalog.TypeNames, "", t.Name) == t.OID, nil
 	})
 	// All of these are in pg_catalog, which is always searched.
-	reg.scalar("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_opfamily_is_visible(oid) bool; pg_operator_is_visible(oid) bool", always(true))
+	reg.scalar("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_opfamily_is_visible(oid) bool; pg_operator_is_visible(oid) bool",
+		always(true))
 	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure} {
 		reg.scalar("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
 			oid, err := c.Names().ObjectOID(t, c.args[0].Str())
@@ -39,7 +41,9 @@ func registerLookups(reg registrar) {
 		schema := c.cat.Schema(c.oid(0))
 		return schema != nil && schema.Temporary && schema.OID != c.cat.Temporary, nil
 	})
-	reg.scalar("pg_encoding_to_char(int4) name", func(c call) (any, error) { return choose(c.args[0].Int() == utf8Encoding, "UTF8", ""), nil })
+	reg.scalar("pg_encoding_to_char(int4) name", func(c call) (any, error) {
+		return choose(c.args[0].Int() == utf8Encoding, "UTF8", ""), nil
+	})
 	reg.scalar("pg_char_to_encoding(name) int4", func(c call) (any, error) {
 		return choose(strings.EqualFold(strings.ReplaceAll(c.args[0].Str(), "-", ""), "utf8"), utf8Encoding, -1), nil
 	})

@@ -182,7 +182,8 @@ func onType(q inquiry) (any, error) {
 	t := q.cat.Type(q.object)
 	if t == nil || q.object < catalog.FirstUserOID {
 		return q.builtin(t != nil, acl.Usage, acl.Usage)
-	} else if t.Elem != nil {
+	}
+	if t.Elem != nil {
 		q.object = t.Elem.OID
 	}
 	return on[*catalog.Enum](acl.Usage)(q)
@@ -190,7 +191,9 @@ func onType(q inquiry) (any, error) {
 
 func onRole(q inquiry) (any, error) {
 	return q.any(func(name, option string) (bool, bool) {
-		follow := map[string]func(catalog.Membership) bool{"MEMBER": catalog.AnyMembership, "USAGE": catalog.Inherited, "SET": catalog.Settable}[name]
+		follow := map[string]func(catalog.Membership) bool{
+			"MEMBER": catalog.AnyMembership, "USAGE": catalog.Inherited, "SET": catalog.Settable,
+		}[name]
 		if follow == nil || option != "" {
 			return q.cat.Administers(q.role.Role, q.object), follow != nil && (option == "GRANT OPTION" || option == "ADMIN OPTION")
 		}

@@ -37,7 +37,9 @@ func registerProcedures(reg registrar) {
 		}
 		return strings.Join(names, ", "), nil
 	})
-	reg.scalar("pg_function_is_visible(oid) bool", ofFunction(func(_ call, f procedure) (any, error) { return f.schema == catalog.PgCatalog, nil }))
+	reg.scalar("pg_function_is_visible(oid) bool", ofFunction(func(_ call, f procedure) (any, error) {
+		return f.schema == catalog.PgCatalog, nil
+	}))
 	reg.scalar("pg_get_functiondef(oid) text", ofFunction(func(c call, f procedure) (any, error) {
 		if f.kind() == "a" {
 			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is an aggregate function`, f.name)
@@ -134,15 +136,20 @@ func procedureRows(s *scan) {
 		var oids []catalog.OID
 		var names, modes []string
 		for _, p := range f.parameters() {
-			oids, names, modes = append(oids, p.Type.OID), append(names, p.Name), append(modes, p.mode)
+			oids = append(oids, p.Type.OID)
+			names = append(names, p.Name)
+			modes = append(modes, p.mode)
 		}
 		r := row{
-			"oid": f.oid, "proname": f.name, "pronamespace": f.schema, "prosrc": f.name, "prokind": f.kind(), "proisstrict": !f.CalledOnNull,
-			"proretset": f.Rows != nil, "provolatile": f.volatility(), "pronargs": len(f.Args), "pronargdefaults": len(f.Defaults),
-			"prorettype": f.Result.OID, "proargtypes": oids[:len(f.Args)], "proargnames": when(f.ArgNames != nil || f.Columns != nil, names),
+			"oid": f.oid, "proname": f.name, "pronamespace": f.schema, "prosrc": f.name, "prokind": f.kind(),
+			"proisstrict": !f.CalledOnNull,
+			"proretset":   f.Rows != nil, "provolatile": f.volatility(), "pronargs": len(f.Args), "pronargdefaults": len(f.Defaults),
+			"prorettype": f.Result.OID, "proargtypes": oids[:len(f.Args)],
+			"proargnames": when(f.ArgNames != nil || f.Columns != nil, names),
 		}
 		if f.Variadic || f.Columns != nil {
-			r["proallargtypes"], r["proargmodes"] = oids, modes
+			r["proallargtypes"] = oids
+			r["proargmodes"] = modes
 		}
 		if f.Variadic {
 			r["provariadic"] = oids[len(f.Args)-1]

@@ -63,7 +63,8 @@ func addClasses(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
 		s.add(row{
 			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i", "relowner": r.Owner,
-			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": btreeMethod, "relfilenode": choose(ix.Clustered(), r.Store, ix.Store),
+			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": btreeMethod,
+			"relfilenode": choose(ix.Clustered(), r.Store, ix.Store),
 		})
 	}
 }
@@ -79,7 +80,9 @@ func addAttributes(s *scan, r *catalog.Relation) {
 
 func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 	for i, c := range columns {
-		attribute := row{"attrelid": relation, "attnum": i + 1, "atttypmod": int(c.Typmod), "attacl": when(len(c.ACL) > 0, aclItems(s.Catalog, c.ACL))}
+		attribute := row{
+			"attrelid": relation, "attnum": i + 1, "atttypmod": int(c.Typmod), "attacl": when(len(c.ACL) > 0, aclItems(s.Catalog, c.ACL)),
+		}
 		if c.Dropped {
 			s.add(attribute.With(row{
 				"attname": "........pg.dropped." + strconv.Itoa(i+1) + "........", "attisdropped": true,
@@ -91,7 +94,8 @@ func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 		s.add(attribute.With(row{
 			"attname": c.Name, "atttypid": t.OID, "attlen": int(t.Len), "attndims": choose(isArray(t), 1, 0),
 			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": collationOf(t, c.Collation),
-			"attnotnull": c.NotNull, "atthasdef": hasDefault(&c), "attidentity": string(c.Identity), "attgenerated": choose(c.Generated, "s", ""),
+			"attnotnull": c.NotNull, "atthasdef": hasDefault(&c), "attidentity": string(c.Identity),
+			"attgenerated": choose(c.Generated, "s", ""),
 		}))
 	}
 }
@@ -101,7 +105,8 @@ func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Co
 	var columns []catalog.Column
 	var names []string
 	add := func(c catalog.Column) {
-		names, columns = append(names, c.Name), append(columns, catalog.Column{Type: c.Type, Typmod: c.Typmod, Collation: c.Collation})
+		names = append(names, c.Name)
+		columns = append(columns, catalog.Column{Type: c.Type, Typmod: c.Typmod, Collation: c.Collation})
 	}
 	for _, key := range ix.Keys {
 		if key.Expr == nil {
@@ -179,12 +184,14 @@ func addIndexes(s *scan, r *catalog.Relation) {
 			t := s.Catalog.Type(columns[k].Type)
 			keys = append(keys, choose(key.Expr == nil, key.Column+1, 0))
 			options = append(options, choose(key.Desc, 1, 0)|choose(key.NullsFirst, 2, 0))
-			collations, classes = append(collations, collationOf(t, cmp.Or(key.Collation, columns[k].Collation))), append(classes, opclassOf(t, key.Opclass).oid)
+			collations = append(collations, collationOf(t, cmp.Or(key.Collation, columns[k].Collation)))
+			classes = append(classes, opclassOf(t, key.Opclass).oid)
 		}
 		s.add(row{
 			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),
-			"indisunique": ix.Unique, "indnullsnotdistinct": ix.NullsNotDistinct, "indisprimary": ix.Primary, "indimmediate": !ix.Deferrable(),
-			"indkey": append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
+			"indisunique": ix.Unique, "indnullsnotdistinct": ix.NullsNotDistinct, "indisprimary": ix.Primary,
+			"indimmediate": !ix.Deferrable(),
+			"indkey":       append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
 			"indexprs": when(ix.KeyColumns() == nil, nodeTree(keysTree, ix.OID, 0)),
 			"indpred":  when(ix.Predicate != nil, nodeTree(predicateTree, ix.OID, 0)),
 		})

@@ -25,7 +25,8 @@ func registerRoles(reg registrar) {
 	}, table{
 		name: "pg_user", columns: userColumns, query: fmt.Sprintf(users, "rolpassword"),
 	}, table{
-		name: "pg_shadow", private: true, columns: userColumns, query: fmt.Sprintf(users, "(SELECT a.rolpassword FROM pg_authid a WHERE a.oid = r.oid)"),
+		name: "pg_shadow", private: true, columns: userColumns,
+		query: fmt.Sprintf(users, "(SELECT a.rolpassword FROM pg_authid a WHERE a.oid = r.oid)"),
 	}, table{
 		name: "pg_group", columns: `groname:name grosysid:oid grolist:_oid`,
 		query: `SELECT rolname, oid, ARRAY(SELECT member FROM pg_auth_members WHERE roleid = r.oid) FROM pg_roles r WHERE NOT rolcanlogin`,
@@ -49,7 +50,8 @@ func roleRows(more func(*catalog.Role) row) func(*scan) {
 	return func(s *scan) {
 		for r := range s.Catalog.Roles() {
 			cells := row{
-				"oid": r.OID, "rolname": r.Name, "rolsuper": r.Super, "rolinherit": r.Inherit, "rolcreaterole": r.CreateRole, "rolcreatedb": r.CreateDB,
+				"oid": r.OID, "rolname": r.Name, "rolsuper": r.Super, "rolinherit": r.Inherit,
+				"rolcreaterole": r.CreateRole, "rolcreatedb": r.CreateDB,
 				"rolcanlogin": r.Login, "rolreplication": r.Replication, "rolbypassrls": r.BypassRLS, "rolconnlimit": r.ConnectionLimit,
 			}
 			if r.ValidUntil != nil {

@@ -58,7 +58,9 @@ func databaseRows(s *scan) {
 			"datacl": aclItems(s.Catalog, database.ACL),
 		}
 		if database.Locale.Builtin != "" {
-			r["datlocprovider"], r["datlocale"], r["datcollversion"] = "b", database.Locale.Builtin, builtinCollationVersion
+			r["datlocprovider"] = "b"
+			r["datlocale"] = database.Locale.Builtin
+			r["datcollversion"] = builtinCollationVersion
 		}
 		s.add(r)
 	}

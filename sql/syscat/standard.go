@@ -14,7 +14,8 @@ const (
 
 func (reg registrar) standardTables(tables ...table) {
 	for _, t := range tables {
-		t.schema, t.view = informationSchema, true
+		t.schema = informationSchema
+		t.view = true
 		reg.tables(t)
 	}
 }
@@ -112,7 +113,9 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 			column.With(s.qualified("collation", "pg_catalog", c.Collation))
 		}
 		if hasDefault(c) {
-			column[choose(c.Generated, "generation_expression", "column_default")] = s.describe(r, func(d *describer) any { return d.expression(c.Default, i) })
+			column[choose(c.Generated, "generation_expression", "column_default")] = s.describe(r, func(d *describer) any {
+				return d.expression(c.Default, i)
+			})
 			column["is_generated"] = choose(c.Generated, "ALWAYS", "NEVER")
 		} else if c.Identity != "" {
 			q := ownedSequence(s.Catalog, r, i).Sequence

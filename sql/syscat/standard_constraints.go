@@ -23,7 +23,8 @@ func registerStandardConstraints(reg registrar) {
 		columns: constraintName + `unique_constraint_catalog:name unique_constraint_schema:name unique_constraint_name:name
 			match_option:varchar update_rule:varchar delete_rule:varchar`,
 	}, table{
-		name: "check_constraints", keyed: "constraint_name", rows: eachConstrained(addCheckClauses), columns: constraintName + `check_clause:varchar`,
+		name: "check_constraints", keyed: "constraint_name", rows: eachConstrained(addCheckClauses),
+		columns: constraintName + `check_clause:varchar`,
 	})
 }
 
@@ -61,7 +62,8 @@ func notNullColumns(r *catalog.Relation) []int {
 func addTableConstraints(s *scan, r *catalog.Relation) {
 	add := func(c *catalog.Constraint, kind string, nullsDistinct any) {
 		s.add(s.named("constraint", r, c.Name).With(s.named("table", r, r.Name)).With(row{
-			"constraint_type": kind, "is_deferrable": yesNo(c.Deferrable), "initially_deferred": yesNo(c.Deferred), "nulls_distinct": nullsDistinct,
+			"constraint_type": kind, "is_deferrable": yesNo(c.Deferrable), "initially_deferred": yesNo(c.Deferred),
+			"nulls_distinct": nullsDistinct,
 		}))
 	}
 	for _, ix := range r.Indexes {
@@ -126,7 +128,8 @@ func addConstrainedColumns(s *scan, r *catalog.Relation) {
 func addReferences(s *scan, r *catalog.Relation) {
 	for _, fk := range r.ForeignKeys {
 		reference := s.named("constraint", r, fk.Name).With(row{
-			"match_option": choose(fk.MatchFull, "FULL", "NONE"), "update_rule": actionWords[fk.OnUpdate], "delete_rule": actionWords[fk.OnDelete],
+			"match_option": choose(fk.MatchFull, "FULL", "NONE"), "update_rule": actionWords[fk.OnUpdate],
+			"delete_rule": actionWords[fk.OnDelete],
 		})
 		parent := s.Catalog.Relation(fk.Parent)
 		if key := parent.Index(fk.ParentIndex).Constraint; key != nil {
@@ -138,7 +141,9 @@ func addReferences(s *scan, r *catalog.Relation) {
 
 func addCheckClauses(s *scan, r *catalog.Relation) {
 	for _, c := range r.Checks {
-		s.add(s.named("constraint", r, c.Name).With(row{"check_clause": s.describe(r, func(d *describer) any { return d.expression(c.Expr, -1) })}))
+		s.add(s.named("constraint", r, c.Name).With(row{"check_clause": s.describe(r, func(d *describer) any {
+			return d.expression(c.Expr, -1)
+		})}))
 	}
 	for _, i := range notNullColumns(r) {
 		s.add(s.named("constraint", r, notNullName(r, i)).With(row{"check_clause": r.Columns[i].Name + " IS NOT NULL"}))

@@ -45,7 +45,8 @@ func registerStandardTypes(reg registrar) {
 			default_collate_catalog:name default_collate_schema:name default_collate_name:name`,
 		query: `SELECT NULL, NULL, 'UTF8', 'UCS', 'UTF8', current_database(), 'pg_catalog', 'C'`,
 	}, table{
-		name: "domains", columns: `domain_catalog:name domain_schema:name domain_name:name ` + typeShape + `domain_default:varchar ` + typeName + typeScope,
+		name:    "domains",
+		columns: `domain_catalog:name domain_schema:name domain_name:name ` + typeShape + `domain_default:varchar ` + typeName + typeScope,
 	}, table{
 		name:    "domain_constraints",
 		columns: constraintName + `domain_catalog:name domain_schema:name domain_name:name is_deferrable:varchar initially_deferred:varchar`,
@@ -89,7 +90,9 @@ func typeFacts(t *types.Type, typmod int32) row {
 		facts.With(row{"numeric_precision": choose(t == types.Float4, 24, 53), "numeric_precision_radix": 2})
 	case types.Numeric:
 		precision, scale := types.NumericTypmod(typmod)
-		facts.With(row{"numeric_precision": when(typmod >= 0, precision), "numeric_precision_radix": 10, "numeric_scale": when(typmod >= 0, scale)})
+		facts.With(row{
+			"numeric_precision": when(typmod >= 0, precision), "numeric_precision_radix": 10, "numeric_scale": when(typmod >= 0, scale),
+		})
 	case types.Date:
 		facts["datetime_precision"] = 0
 	case types.Time, types.Timetz, types.Timestamp, types.Timestamptz, types.Interval:
@@ -127,10 +130,12 @@ func (s *scan) specificName(f procedure) row {
 
 func routineRows(s *scan) {
 	for f := range s.functions() {
-		s.add(s.specificName(f).With(s.qualified("routine", s.Catalog.Schema(f.schema).Name, f.name)).With(s.typeNamed("type_udt", f.Result)).With(row{
-			"routine_type": when(f.kind() == "f", "FUNCTION"), "data_type": dataType(f.Result), "routine_definition": f.name,
-			"is_deterministic": yesNo(f.volatility() == "immutable"), "is_null_call": yesNo(!f.CalledOnNull), "dtd_identifier": "0",
-		}))
+		s.add(s.specificName(f).With(s.qualified("routine", s.Catalog.Schema(f.schema).Name, f.name)).
+			With(s.typeNamed("type_udt", f.Result)).
+			With(row{
+				"routine_type": when(f.kind() == "f", "FUNCTION"), "data_type": dataType(f.Result), "routine_definition": f.name,
+				"is_deterministic": yesNo(f.volatility() == "immutable"), "is_null_call": yesNo(!f.CalledOnNull), "dtd_identifier": "0",
+			}))
 	}
 }
 
@@ -138,8 +143,9 @@ func parameterRows(s *scan) {
 	for f := range s.functions() {
 		for i, p := range f.parameters() {
 			s.add(s.specificName(f).With(s.typeNamed("udt", p.Type)).With(row{
-				"ordinal_position": i + 1, "parameter_mode": choose(p.mode == "o", "OUT", "IN"), "parameter_name": when(p.Name != "", p.Name),
-				"data_type": dataType(p.Type), "dtd_identifier": decimal(int64(i + 1)),
+				"ordinal_position": i + 1, "parameter_mode": choose(p.mode == "o", "OUT", "IN"),
+				"parameter_name": when(p.Name != "", p.Name),
+				"data_type":      dataType(p.Type), "dtd_identifier": decimal(int64(i + 1)),
 			}))
 		}
 	}

@@ -8,7 +8,8 @@ func registerStandardUsage(reg registrar) {
 	reg.standardTables(table{
 		name: "view_table_usage", keyed: "view_name", rows: eachVisible(viewUses(false)), columns: viewName + tableName,
 	}, table{
-		name: "view_column_usage", keyed: "view_name", rows: eachVisible(viewUses(true)), columns: viewName + tableName + `column_name:name`,
+		name: "view_column_usage", keyed: "view_name", rows: eachVisible(viewUses(true)),
+		columns: viewName + tableName + `column_name:name`,
 	}, table{
 		name: "column_udt_usage", columns: typeName + tableName + `column_name:name`,
 		query: `SELECT udt_catalog, udt_schema, udt_name, table_catalog, table_schema, table_name, column_name FROM information_schema.columns`,

@@ -20,11 +20,14 @@ func registerStatistics(reg registrar) {
 			n_ins_since_vacuum:int8=null last_vacuum:timestamptz last_autovacuum:timestamptz last_analyze:timestamptz
 			last_autoanalyze:timestamptz vacuum_count:int8=null autovacuum_count:int8=null analyze_count:int8=null autoanalyze_count:int8=null`,
 	}, {
-		name: "pg_statio_user_tables", view: true, keyed: "relid relname", rows: eachStored(func(s *scan, _ *catalog.Relation, names row) { s.add(names) }),
+		name: "pg_statio_user_tables", view: true, keyed: "relid relname", rows: eachStored(func(s *scan, _ *catalog.Relation, names row) {
+			s.add(names)
+		}),
 		columns: `relid:oid ` + relation + `heap_blks_read:int8=null heap_blks_hit:int8=null idx_blks_read:int8=null idx_blks_hit:int8=null
 			toast_blks_read:int8=null toast_blks_hit:int8=null tidx_blks_read:int8=null tidx_blks_hit:int8=null`,
 	}, {
-		name: "pg_stat_user_indexes", view: true, keyed: "indexrelid relid relname", rows: eachStored(func(s *scan, r *catalog.Relation, names row) {
+		name: "pg_stat_user_indexes", view: true, keyed: "indexrelid relid relname",
+		rows: eachStored(func(s *scan, r *catalog.Relation, names row) {
 			for _, ix := range r.Indexes {
 				s.add(names.With(row{"indexrelid": ix.OID, "indexrelname": ix.Name}))
 			}

@@ -86,7 +86,8 @@ func decodeRow(cat *catalog.Path, r *catalog.Relation, stored []byte) types.Valu
 			v, _ = types.DecodeValue(c.Missing)
 		}
 		if !c.Dropped {
-			record.Fields, record.Values = append(record.Fields, types.Field{Name: c.Name, Type: cat.Type(c.Type)}), append(record.Values, v)
+			record.Fields = append(record.Fields, types.Field{Name: c.Name, Type: cat.Type(c.Type)})
+			record.Values = append(record.Values, v)
 		}
 	}
 	return types.NewRecord(&record)

@@ -33,7 +33,10 @@ func registerTypes(reg registrar) {
 		name: "pg_opfamily", oid: 2753, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`,
 		rows: func(s *scan) { // each class is a family of its own
 			for _, c := range opclasses {
-				s.add(row{"oid": c.oid, "opfmethod": btreeMethod, "opfname": c.name, "opfnamespace": catalog.PgCatalog, "opfowner": catalog.Superuser})
+				s.add(row{
+					"oid": c.oid, "opfmethod": btreeMethod, "opfname": c.name, "opfnamespace": catalog.PgCatalog,
+					"opfowner": catalog.Superuser,
+				})
 			}
 		},
 	})
@@ -81,7 +84,8 @@ func (s *scan) typeRow(t *types.Type, schema catalog.OID) row {
 		"typcollation": collationOf(t, ""), "typinput": io[0], "typoutput": io[1], "typreceive": io[2], "typsend": io[3],
 	}
 	if t.Elem != nil {
-		r["typelem"], r["typsubscript"] = t.Elem.OID, catalog.ArraySubscriptHandler
+		r["typelem"] = t.Elem.OID
+		r["typsubscript"] = catalog.ArraySubscriptHandler
 	}
 	if t.Array != nil {
 		r["typarray"] = t.Array.OID
@@ -173,7 +177,8 @@ var opclasses = []opclass{
 	{10004, "bpchar_ops", types.Bpchar}, {10006, "bytea_ops", types.Bytea}, {10007, "char_ops", types.Char},
 	{10012, "float4_ops", types.Float4}, {10022, "interval_ops", types.Interval}, {10028, "name_ops", types.Name},
 	{10038, "time_ops", types.Time}, {10044, "varchar_ops", types.Text}, {10065, "uuid_ops", types.UUID},
-	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz}, {10069, "enum_ops", types.AnyEnum}, {10088, "jsonb_ops", types.JSONB},
+	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz},
+	{10069, "enum_ops", types.AnyEnum}, {10088, "jsonb_ops", types.JSONB},
 }
 
 func (c opclass) isDefault() bool {

@@ -44,7 +44,8 @@ func ErrArraySize() error {
 // that shape is within the limits.
 func CheckDims(dims []Dim) (int, error) {
 	if len(dims) > MaxDims {
-		return 0, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)", len(dims), MaxDims)
+		return 0, pgerr.New(pgerr.ProgramLimitExceeded, "number of array dimensions (%d) exceeds the maximum allowed (%d)",
+			len(dims), MaxDims)
 	}
 	n := countElems(dims)
 	for _, d := range dims {
@@ -140,7 +141,8 @@ func (a *Array) Get(subscripts []int64) Value {
 
 // bounds returns the range that a slice names in dimension i.
 func (a *Array) bounds(i int, lower, upper []Value) (low, high int64) {
-	low, high = int64(a.Dims[i].Lower), a.Dims[i].Upper()
+	low = int64(a.Dims[i].Lower)
+	high = a.Dims[i].Upper()
 	if i < len(lower) && !lower[i].IsNull() {
 		low = lower[i].n
 	}
@@ -170,7 +172,8 @@ func (a *Array) Slice(lower, upper []Value) Value {
 	box, dims := make([]Dim, len(a.Dims)), make([]Dim, len(a.Dims))
 	for i, d := range a.Dims {
 		low, high := a.bounds(i, lower, upper)
-		low, high = max(low, int64(d.Lower)), min(high, d.Upper())
+		low = max(low, int64(d.Lower))
+		high = min(high, d.Upper())
 		if low > high {
 			return ArrayOf(nil)
 		}

@@ -117,7 +117,9 @@ func (p *arrayParser) bounds() error {
 	case high-low >= math.MaxInt32:
 		return ErrArraySize()
 	}
-	p.dims, p.declared, p.depthKnown = append(p.dims, spanning(low, high)), true, true
+	p.dims = append(p.dims, spanning(low, high))
+	p.declared = true
+	p.depthKnown = true
 	return nil
 }
 
@@ -166,7 +168,8 @@ func (p *arrayParser) element() error {
 	if err == nil && (literal || !strings.EqualFold(text, "null")) {
 		v, err = p.elem.Parse(p.style, text)
 	}
-	p.elems, p.depthKnown = append(p.elems, v), true
+	p.elems = append(p.elems, v)
+	p.depthKnown = true
 	return err
 }
 
@@ -180,7 +183,8 @@ func (p *arrayParser) elementText() (text string, literal bool, err error) {
 	for ; p.rest != ""; p.rest = p.rest[1:] {
 		switch c := p.rest[0]; {
 		case c == '\\' && len(p.rest) > 1:
-			p.rest, literal = p.rest[1:], true
+			p.rest = p.rest[1:]
+			literal = true
 			out = append(out, p.rest[0])
 			significant = len(out)
 		case c == '"' && quoted:
@@ -303,7 +307,9 @@ func receiveArray(t *Type, s *Style, data []byte) (Value, error) {
 	if len(data) < 12 {
 		return Null, errShortBinary()
 	}
-	ndims, flags, elemOID := signed(data[:4]), signed(data[4:8]), binary.BigEndian.Uint32(data[8:])
+	ndims := signed(data[:4])
+	flags := signed(data[4:8])
+	elemOID := binary.BigEndian.Uint32(data[8:])
 	data = data[12:]
 	switch {
 	case ndims < 0:
@@ -313,13 +319,15 @@ func receiveArray(t *Type, s *Style, data []byte) (Value, error) {
 	case flags&^1 != 0:
 		return Null, pgerr.New(pgerr.InvalidBinaryRepresentation, "invalid array flags")
 	case elemOID != t.Elem.OID && t.Elem.Category != CategoryEnum:
-		return Null, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d (%s)", elemOID, t.Elem.OID, t.Elem)
+		return Null, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d (%s)",
+			elemOID, t.Elem.OID, t.Elem)
 	case len(data) < 8*int(ndims):
 		return Null, errShortBinary()
 	}
 	dims := make([]Dim, ndims)
 	for i := range dims {
-		dims[i], data = Dim{int32(signed(data[:4])), int32(signed(data[4:8]))}, data[8:]
+		dims[i] = Dim{int32(signed(data[:4])), int32(signed(data[4:8]))}
+		data = data[8:]
 	}
 	n, err := CheckDims(dims)
 	if err != nil {

@@ -60,7 +60,8 @@ func TestKeysSortAsValues(t *testing.T) {
 				texts = strings.Split(group, "=")
 			}
 			for _, text := range texts {
-				values, ranks = append(values, mustParse(t, typ, text)), append(ranks, rank)
+				values = append(values, mustParse(t, typ, text))
+				ranks = append(ranks, rank)
 			}
 		}
 		for i, a := range values {

@@ -13,7 +13,8 @@ var inputSamples = map[*Type][]string{
 	Date: {"Jan 8, 99 BC", "1999.008"}, Time: {"T040506.7", "1:02 pm"}, Timetz: {"04:05-08:30", "2003-04-12 04:05 America/Lima"},
 	Timestamp: {"J2451187.5", "today"}, Timestamptz: {"2001-02-03T04:05:06.789+01", "Sat Feb 3 04:05:06 2001 MSK", "20010203 0405 AAA3BBB"},
 	Interval: {"@ 1.5 years -2 days 03:04:05 ago", "P1Y2M3DT4H5.6S", "P0001-02-03T04:05:06", "-1-2 3"},
-	JSON:     {`{"a": [1.0, "\ud83d\ude00", null]}`}, JSONB: {`{"b": 1e2, "a": {"": true}}`}, Inet: {"10.1.2.3/8", "::1"}, CIDR: {"192.168.1"},
+	JSON:     {`{"a": [1.0, "\ud83d\ude00", null]}`}, JSONB: {`{"b": 1e2, "a": {"": true}}`},
+	Inet: {"10.1.2.3/8", "::1"}, CIDR: {"192.168.1"},
 	JSONPath: {`strict $.a[1 to last] ? (@."b" > -$x && !(@ like_regex "^a" flag "i")).**{2}.size()`}, Int2Vector: {"1 2"},
 	Text.Array: {`[0:1][1:1]={{"a\"b"},{NULL}}`}, Numeric.Array: {"{1.5,NULL}"}, Interval.Array: {`{"1 day"}`},
 }

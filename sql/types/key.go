@@ -120,7 +120,8 @@ func appendBytesKey(buf []byte, s string) []byte {
 		if i < 0 {
 			return append(append(buf, s...), 0, 1)
 		}
-		buf, s = append(append(buf, s[:i]...), 0, 0xFF), s[i+1:]
+		buf = append(append(buf, s[:i]...), 0, 0xFF)
+		s = s[i+1:]
 	}
 }
 
@@ -161,7 +162,9 @@ func appendNumericKey(buf []byte, x numeric.Number) []byte {
 func decodeNumericKey(buf []byte) (x numeric.Number, rest []byte) {
 	class, rest := buf[0], buf[1:]
 	if class != keyNegative && class != keyPositive {
-		return numeric.Number{Form: [...]numeric.Form{keyNegInf: numeric.NegInf, keyPosInf: numeric.PosInf, keyNaN: numeric.NaN}[class]}, rest
+		return numeric.Number{Form: [...]numeric.Form{
+			keyNegInf: numeric.NegInf, keyPosInf: numeric.PosInf, keyNaN: numeric.NaN,
+		}[class]}, rest
 	}
 	plain := rest
 	if class == keyNegative {
@@ -215,7 +218,8 @@ func (t *Type) DecodeKey(buf []byte, o KeyOrder) (v Value, rest []byte, ok bool)
 		if key < 1<<63 {
 			key ^= 1<<63 - 1
 		}
-		v, rest = NewFloat(math.Float64frombits(key^1<<63)), rest[8:]
+		v = NewFloat(math.Float64frombits(key ^ 1<<63))
+		rest = rest[8:]
 	case byBytes, byTrimmedBytes:
 		var escaped []byte
 		escaped, rest, _ = bytes.Cut(rest, []byte{0, 1})

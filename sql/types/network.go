@@ -42,8 +42,10 @@ func parseNetwork(t *Type, _ *Style, text string) (Value, error) {
 	p := netip.PrefixFrom(addr, int(bits))
 	if err != nil || !p.IsValid() || addr.Zone() != "" || !t.isCIDR() && written < addr.BitLen() && (!masked || p.Bits() > written) {
 		return Null, t.errSyntax(text)
-	} else if t.isCIDR() && p != p.Masked() {
-		return Null, pgerr.New(pgerr.InvalidTextRepresentation, `invalid cidr value: "%s"`, text).WithDetail("Value has bits set to right of mask.")
+	}
+	if t.isCIDR() && p != p.Masked() {
+		return Null, pgerr.New(pgerr.InvalidTextRepresentation, `invalid cidr value: "%s"`, text).
+			WithDetail("Value has bits set to right of mask.")
 	}
 	return NewNetwork(p), nil
 }

@@ -47,7 +47,8 @@ func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
 		field, length := unquoteField(rest)
 		if length >= len(rest) {
 			return malformed("Unexpected end of input.")
-		} else if rest = rest[length:]; length == 0 {
+		}
+		if rest = rest[length:]; length == 0 {
 			continue
 		}
 		values[i], err = f.Type.Parse(s, field)

@@ -172,7 +172,9 @@ func (d *decoder) compound(tag byte) Value {
 	case tagDecimal:
 		return NewNumeric(numeric.Number{Scale: int32(d.int()), Small: d.int()})
 	case tagBig:
-		scale, sign, c := d.int(), d.int(), new(big.Int).SetBytes(d.counted())
+		scale := d.int()
+		sign := d.int()
+		c := new(big.Int).SetBytes(d.counted())
 		if sign < 0 {
 			c.Neg(c)
 		}
@@ -208,7 +210,9 @@ func (d *decoder) fieldType() *Type {
 	if t := ByOID(oid); t != nil {
 		return t
 	}
-	enumOID, arrayOID, labels := uint32(d.int()), uint32(d.int()), make([]EnumLabel, d.int())
+	enumOID := uint32(d.int())
+	arrayOID := uint32(d.int())
+	labels := make([]EnumLabel, d.int())
 	name := string(d.counted())
 	for i := range labels {
 		labels[i] = EnumLabel{OID: uint32(d.int()), Label: string(d.counted()), Order: d.value().Float()}

@@ -119,11 +119,14 @@ func DecodeEscapes(s string) (string, error) {
 	out := make([]byte, 0, len(s))
 	for s != "" {
 		if b, ok := octalEscape(s); ok {
-			out, s = append(out, b), s[4:]
+			out = append(out, b)
+			s = s[4:]
 		} else if strings.HasPrefix(s, `\\`) {
-			out, s = append(out, '\\'), s[2:]
+			out = append(out, '\\')
+			s = s[2:]
 		} else if s[0] != '\\' {
-			out, s = append(out, s[0]), s[1:]
+			out = append(out, s[0])
+			s = s[1:]
 		} else {
 			return "", pgerr.New(pgerr.InvalidTextRepresentation, "invalid input syntax for type bytea")
 		}

@@ -139,7 +139,9 @@ var intervalCodec = codec{
 		if err := checkBinarySize(t, data); err != nil {
 			return Null, err
 		}
-		return NewInterval(datetime.Interval{Micros: signed(data[:8]), Days: int32(signed(data[8:12])), Months: int32(signed(data[12:]))}), nil
+		return NewInterval(datetime.Interval{
+			Micros: signed(data[:8]), Days: int32(signed(data[8:12])), Months: int32(signed(data[12:])),
+		}), nil
 	},
 	send: func(_ *Type, _ *Style, buf []byte, v Value) []byte {
 		iv := v.Interval()

@@ -59,7 +59,9 @@ func (g *Generator) alterations(name string) (s script) {
 func (g *Generator) subcommand(added string, constraints []string) string {
 	t := pick(g, alteredTypes...)
 	existing := func() string { return fmt.Sprint("c", g.IntN(4)) }
-	target, source, literal := existing(), existing(), pick(g, t.literals...)
+	target := existing()
+	source := existing()
+	literal := pick(g, t.literals...)
 	using := " USING " + strings.ReplaceAll(t.conversion, "@", source)
 	var template string
 	switch g.IntN(11) {

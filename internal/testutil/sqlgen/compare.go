@@ -98,7 +98,8 @@ func Compare(ctx context.Context, seed uint64, statements int, servers ...Server
 		want := answer(ctx, conns[0], step.forServer(0))
 		if want == "error 0A000" {
 			continue
-		} else if strings.Contains(want, "\n") {
+		}
+		if strings.Contains(want, "\n") {
 			withRows++
 		}
 		for i := 1; i < len(servers); i++ {

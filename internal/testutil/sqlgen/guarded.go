@@ -46,7 +46,10 @@ func (g *Generator) guardedViews() (views []string) {
 
 // guardedSource returns an entry for FROM, an integer of it, and an expression that only its rows can compute.
 func (g *Generator) guardedSource() (from, plain, guarded string) {
-	t, inner, alias, h := pick(g, g.tables...), g.alias(), g.alias(), g.hazard()
+	t := pick(g, g.tables...)
+	inner := g.alias()
+	alias := g.alias()
+	h := g.hazard()
 	own := t.as(inner)
 	c, rows := g.integerOf(own), " FROM "+t.name+" "+inner
 	where := " WHERE " + h.guardOf(c)

@@ -20,16 +20,21 @@ const (
 // any but FOR KEY SHARE, with which PostgreSQL may wait though told not to.
 // Each touches one row or names its order, so that the order of storage does not show.
 var steps = []string{
-	"SELECT * FROM parent ORDER BY id", "SELECT * FROM child ORDER BY id", "SELECT * FROM parent WHERE id = K", "SELECT * FROM parent WHERE code = K",
+	"SELECT * FROM parent ORDER BY id", "SELECT * FROM child ORDER BY id", "SELECT * FROM parent WHERE id = K",
+	"SELECT * FROM parent WHERE code = K",
 	"SELECT * FROM parent WHERE id = K M", "SELECT * FROM parent WHERE code = K M", "SELECT * FROM parent WHERE id = K AND n < 100 M",
-	"SELECT * FROM parent WHERE id = K S NOWAIT", "SELECT * FROM parent ORDER BY id LIMIT 1 S SKIP LOCKED", "SELECT * FROM parent ORDER BY id M",
-	"SELECT * FROM child c JOIN parent p ON p.id = c.parent WHERE c.id = K M OF p", "SELECT * FROM child c LEFT JOIN parent p ON p.id = c.parent WHERE c.id = K M OF c",
-	"UPDATE parent SET n = n + N WHERE id = K RETURNING *", "UPDATE parent SET n = n + N WHERE id = K", "UPDATE parent SET n = N WHERE code = K AND n < 100 RETURNING *",
+	"SELECT * FROM parent WHERE id = K S NOWAIT", "SELECT * FROM parent ORDER BY id LIMIT 1 S SKIP LOCKED",
+	"SELECT * FROM parent ORDER BY id M",
+	"SELECT * FROM child c JOIN parent p ON p.id = c.parent WHERE c.id = K M OF p",
+	"SELECT * FROM child c LEFT JOIN parent p ON p.id = c.parent WHERE c.id = K M OF c",
+	"UPDATE parent SET n = n + N WHERE id = K RETURNING *", "UPDATE parent SET n = n + N WHERE id = K",
+	"UPDATE parent SET n = N WHERE code = K AND n < 100 RETURNING *",
 	"UPDATE parent SET id = K WHERE id = K RETURNING *", "UPDATE parent SET code = K WHERE id = K RETURNING *",
 	"UPDATE parent p SET n = p.n + c.n FROM child c WHERE c.id = K AND p.id = c.parent RETURNING *",
 	"UPDATE parent SET n = (SELECT sum(n) FROM child WHERE parent = parent.id) WHERE id = K RETURNING *",
 	"DELETE FROM parent WHERE id = K RETURNING *", "DELETE FROM parent WHERE code = K AND n < 100", "INSERT INTO parent VALUES (K, K, N)",
-	"INSERT INTO parent VALUES (K, N, N) ON CONFLICT DO NOTHING", "INSERT INTO parent VALUES (K, N, N) ON CONFLICT (id) DO UPDATE SET n = parent.n + 1 RETURNING *",
+	"INSERT INTO parent VALUES (K, N, N) ON CONFLICT DO NOTHING",
+	"INSERT INTO parent VALUES (K, N, N) ON CONFLICT (id) DO UPDATE SET n = parent.n + 1 RETURNING *",
 	"INSERT INTO parent VALUES (N, K, N) ON CONFLICT (code) DO UPDATE SET id = K WHERE parent.n < 100 RETURNING *",
 	"MERGE INTO parent p USING (SELECT K AS id) s ON p.id = s.id WHEN MATCHED AND n < 100 THEN UPDATE SET n = N WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (s.id, N, 0) RETURNING merge_action(), p.*",
 	"INSERT INTO child VALUES (N, K, 1)", "INSERT INTO child VALUES (K, K, N)", "UPDATE child SET parent = K WHERE id = K RETURNING *",
@@ -81,9 +86,12 @@ func (s *Stage) take(ctx context.Context, session int, sql string) (news [sessio
 		for s.pending[i] != nil && ctx.Err() == nil {
 			blocked := strings.Contains(ask(ctx, s.monitor, fmt.Sprintf("SELECT pg_blocking_pids(%d) <> '{}'", s.conns[i].PID())), `"t"`)
 			if len(s.pending[i]) > 0 {
-				news[i], s.pending[i], i = <-s.pending[i], nil, -1
+				news[i] = <-s.pending[i]
+				s.pending[i] = nil
+				i = -1
 				break
-			} else if blocked {
+			}
+			if blocked {
 				news[i] = waits
 				break
 			}
@@ -130,7 +138,8 @@ func Interleave(ctx context.Context, seed uint64, oracle, subject *Stage) (waite
 		case rng.IntN(4) > 0:
 			sql = placeholder.ReplaceAllStringFunc(pick(steps...), func(letter string) string {
 				return map[string]string{
-					"K": pick("1", "1", "2", "2", "3", "4"), "N": fmt.Sprint(n), "M": pick("FOR UPDATE", "FOR NO KEY UPDATE", "FOR SHARE", "FOR KEY SHARE"),
+					"K": pick("1", "1", "2", "2", "3", "4"), "N": fmt.Sprint(n),
+					"M": pick("FOR UPDATE", "FOR NO KEY UPDATE", "FOR SHARE", "FOR KEY SHARE"),
 					"S": pick("FOR UPDATE", "FOR NO KEY UPDATE", "FOR SHARE"),
 				}[letter]
 			})

@@ -65,7 +65,8 @@ func (g *Generator) aggregate(own []column, k kind) string {
 		arg = c.name
 	}
 	name := pick(g, [kinds][]string{
-		integer: {"count", "min", "max"}, decimal: {"sum", "min"}, text: {"min", "max"}, boolean: {"bool_and", "bool_or"}, date: {"min", "max"},
+		integer: {"count", "min", "max"}, decimal: {"sum", "min"}, text: {"min", "max"},
+		boolean: {"bool_and", "bool_or"}, date: {"min", "max"},
 	}[k]...)
 	if g.oneIn(5) {
 		return fmt.Sprintf("%s(%s) FILTER (WHERE %s)", name, arg, g.condition(own, 0))
@@ -80,7 +81,8 @@ func (g *Generator) window(own []column, k kind) string {
 		call = pick(g, "rank()", "dense_rank()")
 	}
 	key := pick(g, own...)
-	frame := pick(g, "", " GROUPS 1 PRECEDING", " GROUPS BETWEEN CURRENT ROW AND 2 FOLLOWING EXCLUDE GROUP", " RANGE UNBOUNDED PRECEDING EXCLUDE TIES")
+	frame := pick(g, "", " GROUPS 1 PRECEDING", " GROUPS BETWEEN CURRENT ROW AND 2 FOLLOWING EXCLUDE GROUP",
+		" RANGE UNBOUNDED PRECEDING EXCLUDE TIES")
 	if key.kind <= decimal && g.oneIn(2) {
 		frame = pick(g, " RANGE BETWEEN 2 PRECEDING AND 1 FOLLOWING", " RANGE BETWEEN 1 FOLLOWING AND 3 FOLLOWING")
 	}

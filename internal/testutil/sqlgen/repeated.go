@@ -76,9 +76,13 @@ func (g *Generator) repeated() (steps []Step) {
 	run := Step{SQL: sql, Protocol: pick(g, Simple, Simple, Unnamed)}
 	switch g.IntN(6) {
 	case 0:
-		steps, run, varies = []Step{{SQL: sql, Protocol: ParseNamed}}, Step{SQL: sql, Protocol: ExecuteNamed}, false
+		steps = []Step{{SQL: sql, Protocol: ParseNamed}}
+		run = Step{SQL: sql, Protocol: ExecuteNamed}
+		varies = false
 	case 1:
-		steps, run.SQL, varies = []Step{{SQL: "PREPARE " + preparedName + " AS " + sql}}, "EXECUTE "+preparedName, false
+		steps = []Step{{SQL: "PREPARE " + preparedName + " AS " + sql}}
+		run.SQL = "EXECUTE " + preparedName
+		varies = false
 	}
 	for i := range 6 + g.IntN(4) {
 		if i > 3 && g.oneIn(2) {

@@ -97,12 +97,14 @@ func (g *Generator) row(t table) string {
 // Schema returns the statements that make and fill the tables, and those that index them.
 func (g *Generator) Schema() (tables, indexes []string) {
 	for n := range 4 {
-		t, definition := table{name: fmt.Sprintf("t%d", n), columns: []column{{"id", integer}}}, "id int NOT NULL"
+		t := table{name: fmt.Sprintf("t%d", n), columns: []column{{"id", integer}}}
+		definition := "id int NOT NULL"
 		for i := range 2 + g.IntN(4) {
 			c := column{fmt.Sprintf("c%d", i), g.anyKind()}
 			t.columns, definition = append(t.columns, c), definition+", "+c.name+" "+pick(g, typeNames[c.kind]...)
 		}
-		g.tables, g.nextID = append(g.tables, t), 0
+		g.tables = append(g.tables, t)
+		g.nextID = 0
 		tables = append(tables, fmt.Sprintf("CREATE TABLE %s (%s)", t.name, definition),
 			fmt.Sprintf("INSERT INTO %s VALUES %s", t.name, g.list(pick(g, 4, 12, 30), func() string { return g.row(t) })))
 		if !g.oneIn(4) {

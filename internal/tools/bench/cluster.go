@@ -85,7 +85,8 @@ func (b *bench) arbiterLimit(ctx context.Context) (string, error) {
 			args := append(load[1:], "-n", "-M", "prepared", "-c", strconv.Itoa(b.clients), "-j", "2", "-T", strconv.Itoa(b.seconds))
 			var rates, own, rest []float64
 			for range b.rounds {
-				ownBefore, restBefore := cpuSeconds(arbiter.PID()), cpuSeconds(others[0].PID(), others[1].PID())
+				ownBefore := cpuSeconds(arbiter.PID())
+				restBefore := cpuSeconds(others[0].PID(), others[1].PID())
 				result, err := b.postgres.Pgbench(ctx, &others[0].Server, "", args...)
 				if err != nil || result.Transactions == 0 {
 					return errors.Join(fmt.Errorf("%s did not run", load[0]), err)

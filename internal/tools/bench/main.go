@@ -78,7 +78,8 @@ func (b *bench) run(ctx context.Context, names []string) error {
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		rows += fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%s\n\tPostgreSQL\t%s\t\t\n", w.name, txdb, txdb.median(rate)/postgres.median(rate), cell("%.1f", w.target), postgres)
+		rows += fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%s\n\tPostgreSQL\t%s\t\t\n",
+			w.name, txdb, txdb.median(rate)/postgres.median(rate), cell("%.1f", w.target), postgres)
 	}
 	if rows == "" {
 		return nil

@@ -32,7 +32,9 @@ func (b *bench) tuning(cacheMB int) (flags, settings []string) {
 		return nil, nil
 	}
 	size := fmt.Sprintf("%dMB", cacheMB)
-	return []string{"--cache", size}, []string{"shared_buffers=" + size, "max_wal_size=4GB", "max_connections=" + strconv.Itoa(max(100, b.clients+10))}
+	return []string{"--cache", size}, []string{
+		"shared_buffers=" + size, "max_wal_size=4GB", "max_connections=" + strconv.Itoa(max(100, b.clients+10)),
+	}
 }
 
 // withServers runs f on a fresh process of each.
@@ -106,7 +108,8 @@ func (b *bench) withStandbys(ctx context.Context, dir string, f func(primary *ha
 	}
 	err = harness.Await(ctx, func(ctx context.Context) error {
 		var voting int
-		err := harness.QueryRow(ctx, primary.URL("postgres"), "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'quorum'", &voting)
+		err := harness.QueryRow(ctx, primary.URL("postgres"), "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'quorum'",
+			&voting)
 		if err == nil && voting != len(primary.Replicas) {
 			return fmt.Errorf("%d standbys are in the quorum", voting)
 		}

@@ -14,7 +14,8 @@ import (
 
 // levels compares txdb's two snapshot levels where few transactions meet.
 func (b *bench) levels(ctx context.Context) (string, error) {
-	names, w := [2]string{"snapshot", "serializable"}, workload{scale: 10, args: []string{"-N", "-M", "prepared", "--max-tries", "0"}}
+	names := [2]string{"snapshot", "serializable"}
+	w := workload{scale: 10, args: []string{"-N", "-M", "prepared", "--max-tries", "0"}}
 	var results [2]samples
 	err := b.withServers(ctx, 1, tunedCacheMB, func(dir string, servers [2]*harness.Server) error {
 		for round := range 2 * b.rounds {
@@ -36,7 +37,8 @@ func (b *bench) levels(ctx context.Context) (string, error) {
 
 // endurance runs TPC-B on txdb and reports each minute. Every transaction adds a row of history.
 func (b *bench) endurance(ctx context.Context) (string, error) {
-	w, table := workload{scale: 10, args: []string{"-n", "-M", "prepared"}}, "minute\tper second\tp99 ms\tmemory MB\tdisk MB\tbytes a row\n"
+	w := workload{scale: 10, args: []string{"-n", "-M", "prepared"}}
+	table := "minute\tper second\tp99 ms\tmemory MB\tdisk MB\tbytes a row\n"
 	minute, rows := *b, float64(w.scale*accountsPerScale)
 	minute.seconds = 60
 	err := b.withServers(ctx, 1, tunedCacheMB, func(dir string, servers [2]*harness.Server) error {

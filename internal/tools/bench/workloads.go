@@ -34,14 +34,20 @@ var workloads = []workload{
 	{name: "select-simple", target: 1.5, scale: 10, shards: 1, args: []string{"-S", "-M", "simple"}},
 	{name: "tpcb", target: 1.3, scale: 10, shards: 1, args: []string{"-M", "prepared"}},
 	{name: "tpcb-hot", target: 1.7, scale: 1, shards: 1, args: []string{"-M", "prepared"}},
-	{name: "update-serializable", target: 1.3, scale: 10, shards: 1, level: "serializable", args: []string{"-N", "-M", "prepared", "--max-tries", "0"}},
+	{
+		name: "update-serializable", target: 1.3, scale: 10, shards: 1, level: "serializable",
+		args: []string{"-N", "-M", "prepared", "--max-tries", "0"},
+	},
 	{name: "tpcb-4-shards", target: 0.8, scale: 10, shards: 4, args: []string{"-M", "prepared"}},
 	{name: "tpcb-3-nodes", target: 0.5, scale: 10, shards: 1, replicated: true, args: []string{"-M", "prepared"}},
 	{name: "tpcb-3-nodes-gateway", scale: 10, shards: 1, replicated: true, gateway: true, args: []string{"-M", "prepared"}},
 	{name: "tpcb-3-nodes-3-shards", scale: 10, shards: 3, replicated: true, args: []string{"-M", "prepared"}},
 	{name: "oltp", target: 1.1, shards: 1, sysbench: "oltp_read_write"},
 	{name: "load", target: 1.0, scale: 10, shards: 1},
-	{name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"}, script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;"},
+	{
+		name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"},
+		script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;",
+	},
 	{name: "select-scale-100", scale: 100, shards: 1, args: []string{"-S", "-M", "prepared"}, slow: true},
 	{name: "tpcb-scale-100", target: 1.0, scale: 100, shards: 1, args: []string{"-M", "prepared"}, slow: true},
 	// PostgreSQL holds scale 35 in 530 MB.
@@ -76,7 +82,8 @@ func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples,
 				}
 				results[i] = append(results[i], s)
 			}
-			fmt.Printf("%s, round %d: txdb %.1f, PostgreSQL %.1f a second\n", w.name, round+1, results[0][round][rate], results[1][round][rate])
+			fmt.Printf("%s, round %d: txdb %.1f, PostgreSQL %.1f a second\n",
+				w.name, round+1, results[0][round][rate], results[1][round][rate])
 		}
 		return nil
 	}
@@ -150,7 +157,9 @@ func (b *bench) watch(server *harness.Server, round func() (harness.LoadResult, 
 }
 
 func (b *bench) load(ctx context.Context, w workload, server *harness.Server) (s sample, err error) {
-	rows, start, cpu := float64(w.scale*accountsPerScale), time.Now(), cpuSeconds(server.PIDs()...)
+	rows := float64(w.scale * accountsPerScale)
+	start := time.Now()
+	cpu := cpuSeconds(server.PIDs()...)
 	_, err = b.postgres.Pgbench(ctx, server, "", "-i", "-q", "-s", strconv.Itoa(w.scale))
 	s[rate], s[cpuMicros], s[megabytes] = rows/time.Since(start).Seconds(), (cpuSeconds(server.PIDs()...)-cpu)*1e6/rows, memoryMB(server.PIDs()...)
 	return s, err

@@ -83,7 +83,8 @@ func (p linked) copyLicences(root, out string) (found bool, err error) {
 			}
 			text, err := os.ReadFile(filepath.Join(dir, e.Name()))
 			if err == nil {
-				found, err = true, save(filepath.Join(dir, e.Name()), text)
+				found = true
+				err = save(filepath.Join(dir, e.Name()), text)
 			}
 			if err != nil {
 				return false, err

@@ -55,7 +55,10 @@ type check struct {
 
 func newForeignKeyCheck(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) *check {
 	cat := conn.Catalog()
-	return &check{conn: conn, constraint: &fk.Constraint, key: fk, child: side{cat, child, fk.Columns}, parent: side{cat, cat.Relation(fk.Parent), fk.ParentColumns}}
+	return &check{
+		conn: conn, constraint: &fk.Constraint, key: fk, child: side{cat, child, fk.Columns},
+		parent: side{cat, cat.Relation(fk.Parent), fk.ParentColumns},
+	}
 }
 
 func (c *check) action() catalog.Action {
@@ -68,8 +71,8 @@ func (c *check) action() catalog.Action {
 	return catalog.NoAction
 }
 
-// canWait reports whether the event only checks; an action is never deferred.
-func (c *check) canWait() bool { return c.action() == catalog.NoAction }
+// isDeferrable reports whether the event only checks; an action is never deferred.
+func (c *check) isDeferrable() bool { return c.action() == catalog.NoAction }
 
 // matching is the condition that the columns of in hold the event's key, which is $1 and up and has the types of from.
 func (c *check) matching(in, from *side) string {
@@ -88,10 +91,10 @@ func (c *check) matching(in, from *side) string {
 	})
 }
 
-// exists reports whether a row of in holds the event's key, and keeps that row from going.
+// exists reports whether a row of in holds the event's key, and locks that row against deletion.
 func (c *check) exists(in, from *side, newest bool) (bool, error) {
 	sql := fmt.Sprintf("SELECT FROM %s WHERE %s LIMIT 1 FOR KEY SHARE", in.name(), c.matching(in, from))
-	rows, err := c.conn.Ask(Query{sql, from.types(), c.Values[:len(in.columns)], newest})
+	rows, err := c.conn.Query(Query{sql, from.types(), c.Values[:len(in.columns)], newest})
 	return len(rows) > 0, err
 }
 
@@ -122,10 +125,10 @@ func (c *check) run() error {
 	case catalog.NoAction, catalog.Restrict:
 		return c.requireNoChildren(action)
 	default:
-		if _, err := c.conn.Ask(c.actionQuery(action)); err != nil {
+		if _, err := c.conn.Query(c.actionQuery(action)); err != nil {
 			return err
 		}
-		// The default may be the key that went, and a snapshot may have hidden some children.
+		// The default may be the key that was removed, and a snapshot may have hidden some children.
 		if action != catalog.SetDefault && !c.conn.Txn().UsesSnapshot() {
 			return nil
 		}
@@ -138,7 +141,7 @@ func (c *check) run() error {
 }
 
 func (c *check) requireUnique() error {
-	if !c.Names(c.index.Store) { // every row was checked when the index was rebuilt
+	if !c.RowIsIn(c.index.Store) { // every row was checked when the index was rebuilt
 		return nil
 	}
 	view := c.conn.Txn().Newest()
@@ -153,8 +156,8 @@ func (c *check) requireUnique() error {
 // requireParent does nothing if the referencing row has since gone or changed.
 // If the event does not name the row, any row with the key counts.
 func (c *check) requireParent() error {
-	named := c.Names(c.child.Store)
-	if named {
+	knowsRow := c.RowIsIn(c.child.Store)
+	if knowsRow {
 		view := c.conn.Txn().Newest()
 		holds, err := c.RowHolds(view, c.child.columns)
 		view.Close()
@@ -169,17 +172,18 @@ func (c *check) requireParent() error {
 			return err
 		}
 	}
-	if !named {
+	if !knowsRow {
 		referenced, err := c.exists(&c.child, &c.child, true)
 		if err != nil || !referenced {
 			return err
 		}
 	}
-	return c.orphan()
+	return c.errNoParent()
 }
 
-func (c *check) orphan() error {
-	err := c.violation(pgerr.ForeignKeyViolation, `insert or update on table "%s" violates foreign key constraint "%s"`, c.child.Name, c.constraint.Name)
+func (c *check) errNoParent() error {
+	err := c.violation(pgerr.ForeignKeyViolation, `insert or update on table "%s" violates foreign key constraint "%s"`,
+		c.child.Name, c.constraint.Name)
 	if slices.ContainsFunc(c.Values, types.Value.IsNull) {
 		return err.WithDetail("MATCH FULL does not allow mixing of null and nonnull key values.")
 	}
@@ -196,10 +200,13 @@ func (c *check) requireNoChildren(action catalog.Action) error {
 		return err
 	}
 	if action == catalog.Restrict {
-		return c.violation(pgerr.RestrictViolation, `update or delete on table "%s" violates RESTRICT setting of foreign key constraint "%s" on table "%s"`, c.parent.Name, c.constraint.Name, c.child.Name).
+		return c.violation(pgerr.RestrictViolation,
+			`update or delete on table "%s" violates RESTRICT setting of foreign key constraint "%s" on table "%s"`,
+			c.parent.Name, c.constraint.Name, c.child.Name).
 			WithDetail(`%s is referenced from table "%s".`, c.keyPhrase(c.parent), c.child.Name)
 	}
-	return c.violation(pgerr.ForeignKeyViolation, `update or delete on table "%s" violates foreign key constraint "%s" on table "%s"`, c.parent.Name, c.constraint.Name, c.child.Name).
+	return c.violation(pgerr.ForeignKeyViolation, `update or delete on table "%s" violates foreign key constraint "%s" on table "%s"`,
+		c.parent.Name, c.constraint.Name, c.child.Name).
 		WithDetail(`%s is still referenced from table "%s".`, c.keyPhrase(c.parent), c.child.Name)
 }
 
@@ -212,12 +219,19 @@ func (c *check) actionQuery(action catalog.Action) Query {
 		q.SQL = "DELETE FROM " + c.child.name() + where
 		return q
 	case action == catalog.Cascade:
-		q.Types, q.Values = slices.Concat(q.Types, q.Types), c.Values
+		q.Types = slices.Concat(q.Types, q.Types)
+		q.Values = c.Values
 	case c.Kind == table.ParentDeleted && len(c.key.SetOnDelete) > 0:
 		set.columns = c.key.SetOnDelete
 	}
 	q.SQL = "UPDATE " + c.child.name() + " SET " + set.each(", ", func(column string, n int) string {
-		return column + " = " + map[catalog.Action]string{catalog.Cascade: fmt.Sprintf("$%d", width+n), catalog.SetNull: "NULL", catalog.SetDefault: "DEFAULT"}[action]
+		switch action {
+		case catalog.SetNull:
+			return column + " = NULL"
+		case catalog.SetDefault:
+			return column + " = DEFAULT"
+		}
+		return fmt.Sprintf("%s = $%d", column, width+n)
 	}) + where
 	return q
 }
@@ -230,16 +244,17 @@ func Validate(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) error 
 		given = " OR "
 	}
 	parentColumns := c.parent.ColumnNames(fk.ParentColumns)
-	rows, err := conn.Ask(Query{Newest: true, SQL: fmt.Sprintf("SELECT %s FROM %s c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
-		c.child.each(", ", func(column string, _ int) string { return column }), c.child.name(),
-		c.child.each(given, func(column string, _ int) string { return column + " IS NOT NULL" }), c.parent.name(),
-		c.child.each(" AND ", func(column string, n int) string {
-			return "p." + types.QuoteIdent(parentColumns[n-1]) + " = c." + column + c.conversion(n-1)
-		}),
-	)})
+	columns := c.child.each(", ", func(column string, _ int) string { return column })
+	hasKey := c.child.each(given, func(column string, _ int) string { return column + " IS NOT NULL" })
+	matches := c.child.each(" AND ", func(column string, n int) string {
+		return "p." + types.QuoteIdent(parentColumns[n-1]) + " = c." + column + c.conversion(n-1)
+	})
+	sql := fmt.Sprintf("SELECT %s FROM %s c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
+		columns, c.child.name(), hasKey, c.parent.name(), matches)
+	rows, err := conn.Query(Query{SQL: sql, Newest: true})
 	if len(rows) == 0 {
 		return err
 	}
 	c.Values = rows[0]
-	return c.orphan()
+	return c.errNoParent()
 }

@@ -4,7 +4,7 @@
 // Writes queue events, which run at the end of the statement or, if deferred,
 // of the transaction. Those of foreign keys run as ordinary SQL. A deferrable
 // check names its row, and is dropped if that has gone or changed meanwhile. A
-// rollback to a savepoint cancels the events since, and revives those run since.
+// rollback to a savepoint cancels the events since, and makes those run since pending again.
 package constraint
 
 import (
@@ -34,8 +34,8 @@ type Conn interface {
 	Txn() *txn.Txn
 	Budget() spill.Budget
 	Style() *types.Style
-	// Ask runs a query and returns its rows, which must be few.
-	Ask(Query) ([][]types.Value, error)
+	// Query runs a query and returns its rows, which must be few.
+	Query(Query) ([][]types.Value, error)
 }
 
 // Modes is what SET CONSTRAINTS has said: whether each constraint, or under
@@ -104,9 +104,10 @@ func (q *Queue) Mark() Mark {
 	return Mark{q.Modes, q.deferred.Len(), q.done}
 }
 
-// RollbackTo restores the modes at a mark, and cancels the events since. Later marks become void.
+// RollbackTo restores the modes at a mark, and cancels the events since. Later marks become invalid.
 func (q *Queue) RollbackTo(m Mark) {
-	q.Modes, q.done = m.modes, m.done
+	q.Modes = m.modes
+	q.done = m.done
 	if end := q.Mark().events; end > m.events {
 		for len(q.undone) > 0 && q.undone[len(q.undone)-1].from >= m.events {
 			q.undone = q.undone[:len(q.undone)-1]
@@ -155,7 +156,8 @@ func decode(record []byte) (e table.Event, key []byte) {
 	for _, ref := range [...]*txn.Ref{&e.Row, &e.Value} {
 		length, n := binary.Uvarint(record[2:])
 		rest := record[2+n:]
-		ref.Place, ref.Key = txn.Place(binary.BigEndian.Uint16(record)), rest[:length]
+		ref.Place = txn.Place(binary.BigEndian.Uint16(record))
+		ref.Key = rest[:length]
 		record = rest[length:]
 	}
 	var values []types.Value
@@ -187,7 +189,8 @@ func (q *Queue) EndStatement(err error, building bool) error {
 	if q.immediate == nil || q.draining {
 		return err
 	}
-	q.draining, q.lastParent = true, q.lastParent[:0]
+	q.draining = true
+	q.lastParent = q.lastParent[:0]
 	for i := int64(0); err == nil && i < q.immediate.Len(); i++ {
 		var record []byte
 		record, err = q.immediate.Get(i)
@@ -195,16 +198,20 @@ func (q *Queue) EndStatement(err error, building bool) error {
 			break
 		}
 		event, key := decode(record)
-		if c := q.resolve(event, building); c == nil {
+		c := q.resolve(event, building)
+		if c == nil {
 			continue
-		} else if c.canWait() && q.Modes.defers(c.constraint) && !building {
+		}
+		if c.isDeferrable() && q.Modes.defers(c.constraint) && !building {
 			err = q.push(&q.deferred, record)
 		} else {
 			err = q.run(c, key)
 		}
 	}
 	q.immediate.Close()
-	q.immediate, q.previous, q.draining = nil, q.previous[:0], false
+	q.immediate = nil
+	q.previous = q.previous[:0]
+	q.draining = false
 	return err
 }
 
@@ -257,7 +264,10 @@ func (q *Queue) runDeferred(due func(*catalog.Constraint) bool) error {
 // EndTransaction forgets everything.
 func (q *Queue) EndTransaction() {
 	q.deferred.Close()
-	q.deferred, q.Modes, q.undone, q.done = nil, nil, nil, progress{}
+	q.deferred = nil
+	q.Modes = nil
+	q.undone = nil
+	q.done = progress{}
 }
 
 // resolve returns an event's check, or nil if its constraint has been dropped.
@@ -269,7 +279,9 @@ func (q *Queue) resolve(e table.Event, building bool) *check {
 	}
 	for i := range child.Indexes {
 		if ix := &child.Indexes[i]; ix.Constraint != nil && ix.Constraint.OID == e.Constraint {
-			return &check{Event: e, conn: q.conn, constraint: ix.Constraint, index: ix, child: side{cat, child, ix.KeyColumns()}, building: building}
+			return &check{
+				Event: e, conn: q.conn, constraint: ix.Constraint, index: ix, child: side{cat, child, ix.KeyColumns()}, building: building,
+			}
 		}
 	}
 	for i := range child.ForeignKeys {

@@ -15,7 +15,8 @@ import (
 // lockFor returns PostgreSQL's lock for a form of ALTER TABLE.
 func lockFor(n *pg.AlterTableCmd) txn.TableMode {
 	switch n.Subtype {
-	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
+	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions,
+		pg.AlterTableType_AT_ResetRelOptions:
 		return txn.ShareUpdateExclusive
 	case pg.AlterTableType_AT_AddConstraint:
 		if n.Def.GetConstraint().Contype == pg.ConstrType_CONSTR_FOREIGN {
@@ -90,7 +91,7 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
 		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
 	case ix != nil || r.Kind != catalog.KindTable:
-		pgerr.Check(wrongKind(n.Relation.Relname, "table"))
+		pgerr.Raise(wrongKind(n.Relation.Relname, "table"))
 	default:
 		d.runPasses(d.Catalog().Relation(r.OID), &passes)
 	}
@@ -117,7 +118,8 @@ func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.Alt
 	for _, command := range passes[addColumnPass] {
 		d.alter(before.OID, func(a *alteration) {
 			a.apply(command)
-			constraints, a.constraints = append(constraints, a.constraints...), nil
+			constraints = append(constraints, a.constraints...)
+			a.constraints = nil
 		})
 	}
 	run(expressionPass)
@@ -149,13 +151,13 @@ func (d runner) alterOnce(r *catalog.Relation, n *pg.AlterTableCmd) {
 		} else if bind.IsSystemColumn(n.Name) {
 			fail(pgerr.FeatureNotSupported, `cannot drop system column "%s"`, n.Name)
 		} else {
-			d.tolerate(n.MissingOk, undefinedColumn(r, n.Name))
+			d.raiseOrSkip(n.MissingOk, undefinedColumn(r, n.Name))
 		}
 	case pg.AlterTableType_AT_DropConstraint:
 		if c := r.Constraint(n.Name); c != nil {
 			d.dropAll([]part{constraintOf(r, c)}, cascade)
 		} else {
-			d.tolerate(n.MissingOk, undefinedConstraint(r, n.Name))
+			d.raiseOrSkip(n.MissingOk, undefinedConstraint(r, n.Name))
 		}
 	default:
 		d.alter(r.OID, func(a *alteration) { a.apply(n) })
@@ -166,14 +168,14 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 	r := a.table
 	constraint := func(name string) *catalog.Constraint {
 		if r.Constraint(name) == nil {
-			pgerr.Check(undefinedConstraint(r, name))
+			pgerr.Raise(undefinedConstraint(r, name))
 		}
 		return r.Constraint(name)
 	}
 	switch n.Subtype {
 	case pg.AlterTableType_AT_AddColumn:
 		if def := n.Def.GetColumnDef(); r.ColumnIndex(def.Colname) >= 0 {
-			a.tolerate(n.MissingOk, duplicateColumn(r, def.Colname))
+			a.raiseOrSkip(n.MissingOk, duplicateColumn(r, def.Colname))
 		} else {
 			a.addColumn(def)
 		}
@@ -185,7 +187,8 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		if !slices.ContainsFunc(r.ForeignKeys, func(fk catalog.ForeignKey) bool { return fk.OID == c.OID }) {
 			fail(pgerr.WrongObjectType, `constraint "%s" of relation "%s" is not a foreign key constraint`, c.Name, r.Name)
 		}
-		c.Deferrable, c.Deferred = def.Deferrable, def.Initdeferred
+		c.Deferrable = def.Deferrable
+		c.Deferred = def.Initdeferred
 	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
 		a.changeOptions(n)
 	case pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
@@ -212,7 +215,8 @@ func (a *alteration) changeOptions(n *pg.AlterTableCmd) {
 		name := option.GetDefElem().Defname
 		r.Options = withoutOption(r.Options, name)
 		if name == "shard" {
-			r.Shard, a.rows.rewrite = nil, true
+			r.Shard = nil
+			a.rows.rewrite = true
 		}
 	}
 	if n.Subtype == pg.AlterTableType_AT_SetRelOptions {

@@ -60,7 +60,7 @@ func (a *alteration) define(node *pg.Node, purpose bind.Purpose, position int) *
 	return source
 }
 
-// reparse returns a stored expression in today's names and with its literals' types, to define it again.
+// reparse returns a stored expression with the present names and with its literals' types, to define it again.
 func (d runner) reparse(r *catalog.Relation, source *catalog.Source, position int) *pg.Node {
 	return pgerr.Must((&catalog.Source{SQL: pgerr.Must(deparse.Stored(d.Context(), r, source, position))}).Expr())
 }
@@ -79,8 +79,9 @@ const (
 func (a *alteration) like(n *pg.TableLikeClause) {
 	from, ix := a.find(n.Relation, txn.AccessShare, txn.Wait, a.holdersOf(acl.Select))
 	if from == nil {
-		pgerr.Check(a.undefined(n.Relation).At(n.Relation.Location))
-	} else if ix != nil || from.Kind == catalog.KindSequence {
+		pgerr.Raise(a.undefined(n.Relation).At(n.Relation.Location))
+	}
+	if ix != nil || from.Kind == catalog.KindSequence {
 		fail(pgerr.WrongObjectType, `relation "%s" is invalid in LIKE clause`, n.Relation.Relname)
 	}
 	wants := func(option uint32) bool { return n.Options&option != 0 }
@@ -103,7 +104,9 @@ func (a *alteration) like(n *pg.TableLikeClause) {
 	}
 	for _, c := range from.Checks {
 		if wants(likeConstraints) {
-			a.constraints = append(a.constraints, &pg.Constraint{Contype: pg.ConstrType_CONSTR_CHECK, Conname: c.Name, RawExpr: a.reparse(from, c.Expr, -1)})
+			a.constraints = append(a.constraints, &pg.Constraint{
+				Contype: pg.ConstrType_CONSTR_CHECK, Conname: c.Name, RawExpr: a.reparse(from, c.Expr, -1),
+			})
 		}
 	}
 	for i := range from.Indexes {

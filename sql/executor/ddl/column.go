@@ -16,7 +16,8 @@ import (
 )
 
 var serialTypes = map[string]*types.Type{
-	"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4, "serial4": types.Int4, "bigserial": types.Int8, "serial8": types.Int8,
+	"smallserial": types.Int2, "serial2": types.Int2, "serial": types.Int4, "serial4": types.Int4,
+	"bigserial": types.Int8, "serial8": types.Int8,
 }
 
 func (d runner) columnType(n *pg.ColumnDef) (*types.Type, int32) {
@@ -30,7 +31,8 @@ func collation(t *types.Type, name []*pg.Node) string {
 	pgerr.Check(bind.CheckCollation(name))
 	if len(name) == 0 {
 		return ""
-	} else if cmp.Or(t.Elem, t).Category != types.CategoryString {
+	}
+	if cmp.Or(t.Elem, t).Category != types.CategoryString {
 		fail(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
 	}
 	if last := bind.Strings(name)[len(name)-1]; last != "default" {
@@ -51,9 +53,9 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 	c := appendColumn(r, n.Colname, t, typmod)
 	c.Collation = collation(t, n.CollClause.GetCollname())
 	conflict := func(location int32, problem string) {
-		pgerr.Check(pgerr.New(pgerr.SyntaxError, `%s for column "%s" of table "%s"`, problem, c.Name, r.Name).At(location))
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, `%s for column "%s" of table "%s"`, problem, c.Name, r.Name).At(location))
 	}
-	valued, nullable := serial, false
+	hasDefault, nullable := serial, false
 	if serial {
 		a.addSequence(position, nil)
 	}
@@ -61,10 +63,10 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 	for _, node := range n.Constraints {
 		k := node.GetConstraint()
 		if k.Contype >= pg.ConstrType_CONSTR_DEFAULT && k.Contype <= pg.ConstrType_CONSTR_GENERATED {
-			if valued {
+			if hasDefault {
 				conflict(k.Location, "multiple default values specified")
 			}
-			valued = true
+			hasDefault = true
 		}
 		switch k.Contype {
 		case pg.ConstrType_CONSTR_NULL:
@@ -96,16 +98,17 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 // setTiming applies DEFERRABLE or one of its relatives to the constraint before it.
 func setTiming(c, attribute *pg.Constraint) {
 	if c == nil || c.Contype == pg.ConstrType_CONSTR_CHECK {
-		pgerr.Check(pgerr.New(pgerr.SyntaxError, "misplaced DEFERRABLE clause").At(attribute.Location))
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "misplaced DEFERRABLE clause").At(attribute.Location))
 	}
 	switch attribute.Contype {
 	case pg.ConstrType_CONSTR_ATTR_DEFERRABLE:
 		c.Deferrable = true
 	case pg.ConstrType_CONSTR_ATTR_DEFERRED:
-		c.Deferrable, c.Initdeferred = true, true
+		c.Deferrable = true
+		c.Initdeferred = true
 	case pg.ConstrType_CONSTR_ATTR_NOT_DEFERRABLE:
 		if c.Initdeferred {
-			pgerr.Check(pgerr.New(pgerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE").At(attribute.Location))
+			pgerr.Raise(pgerr.New(pgerr.SyntaxError, "constraint declared INITIALLY DEFERRED must be DEFERRABLE").At(attribute.Location))
 		}
 	}
 }
@@ -121,7 +124,8 @@ func (a *alteration) fillColumn(position int) {
 	e, columns, err := bind.Stored(a.Context(), a.table, c.Default, position)
 	pgerr.Check(err)
 	if c.Generated || e.Volatile() || position == 0 { // a row of no columns is stored as one NULL
-		a.rows.rewrite, a.rows.generate[position] = true, c.Generated
+		a.rows.rewrite = true
+		a.rows.generate[position] = c.Generated
 		return
 	}
 	compiler := eval.Compiler{Env: a.Context().Env, Slots: make([]types.Value, len(columns.Info))}
@@ -197,11 +201,13 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 	case pg.AlterTableType_AT_SetExpression:
 		refuse(prerequisite, !c.Generated, "is not a generated column")
 		a.setGenerated(position, n.Def)
-		a.rows.rewrite, a.rows.generate[position] = true, true
+		a.rows.rewrite = true
+		a.rows.generate[position] = true
 	case pg.AlterTableType_AT_DropExpression:
 		refuse(prerequisite, !c.Generated && !n.MissingOk, "is not a generated column")
 		if c.Generated {
-			c.Generated, c.Default = false, nil
+			c.Generated = false
+			c.Default = nil
 		}
 	case pg.AlterTableType_AT_AddIdentity:
 		requireIntegerIdentity(c.Type)
@@ -221,7 +227,8 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 	case pg.AlterTableType_AT_DropIdentity:
 		refuse(prerequisite, c.Identity == "" && !n.MissingOk, "is not an identity column")
 		if c.Identity != "" {
-			c.Identity, c.Default = "", nil
+			c.Identity = ""
+			c.Default = nil
 			a.remove(a.identitySequence(position))
 		}
 	}

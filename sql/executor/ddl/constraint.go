@@ -6,11 +6,8 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/txn"
 )
 
 // constraintOrder is the order in which one statement's constraints are added. A foreign key may need a key.
@@ -34,7 +31,7 @@ func (a *alteration) addConstraints() {
 func (a *alteration) addConstraint(n *pg.Constraint) {
 	if other := a.table.Constraint(n.Conname); other != nil {
 		if !isKey(n) || constraintOf(a.table, other).kind != indexPart { // two keys clash as indexes
-			pgerr.Check(duplicateConstraint(a.table, n.Conname))
+			pgerr.Raise(duplicateConstraint(a.table, n.Conname))
 		}
 	}
 	c := catalog.Constraint{OID: a.newOID(), Name: n.Conname, Deferrable: n.Deferrable, Deferred: n.Initdeferred}
@@ -93,24 +90,33 @@ func positions(r *catalog.Relation, names []*pg.Node, undefined string) []int {
 func (a *alteration) addKey(c catalog.Constraint, n *pg.Constraint) {
 	r, primary := a.table, n.Contype == pg.ConstrType_CONSTR_PRIMARY
 	if primary && r.PrimaryKey() != nil {
-		pgerr.Check(pgerr.New(pgerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, r.Name).At(n.Location))
+		pgerr.Raise(pgerr.New(pgerr.InvalidTableDefinition, `multiple primary keys for table "%s" are not allowed`, r.Name).At(n.Location))
+	}
+	kind := "unique"
+	if primary {
+		kind = "primary key"
 	}
 	const undefined = `column "%s" named in key does not exist`
 	ix := catalog.Index{Name: c.Name, Unique: true, NullsNotDistinct: n.NullsNotDistinct, Include: positions(r, n.Including, undefined)}
 	columns := positions(r, n.Keys, undefined)
 	for i, position := range columns {
 		if slices.Contains(columns[:i], position) {
-			fail(pgerr.DuplicateColumn, `column "%s" appears twice in %s constraint`, r.Columns[position].Name, map[bool]string{true: "primary key", false: "unique"}[primary])
+			fail(pgerr.DuplicateColumn, `column "%s" appears twice in %s constraint`,
+				r.Columns[position].Name, kind)
 		}
 		requireIndexable(a.Catalog().Type(r.Columns[position].Type))
 		ix.Keys = append(ix.Keys, catalog.IndexKey{Column: position})
 	}
 	if n.Indexname != "" {
 		ix = a.takeIndex(n.Indexname, c.Name)
-	} else if ix.Options = indexOptions(n.Options); a.creating() && !primary && a.sameKeyExists(&ix, c) {
-		return
+	} else {
+		ix.Options = indexOptions(n.Options)
+		if a.creating() && !primary && a.sameKeyExists(&ix, c) {
+			return
+		}
 	}
-	ix.Primary, ix.Constraint = primary, &c
+	ix.Primary = primary
+	ix.Constraint = &c
 	a.addIndex(ix, r.ColumnNames(slices.Concat(ix.KeyColumns(), ix.Include)))
 }
 
@@ -118,7 +124,8 @@ func (a *alteration) addKey(c catalog.Constraint, n *pg.Constraint) {
 func (a *alteration) sameKeyExists(ix *catalog.Index, c catalog.Constraint) bool {
 	return c.Name == "" && slices.ContainsFunc(a.table.Indexes, func(other catalog.Index) bool {
 		return other.Constraint != nil && slices.Equal(other.Keys, ix.Keys) && slices.Equal(other.Include, ix.Include) &&
-			other.NullsNotDistinct == ix.NullsNotDistinct && other.Constraint.Deferrable == c.Deferrable && other.Constraint.Deferred == c.Deferred
+			other.NullsNotDistinct == ix.NullsNotDistinct &&
+			other.Constraint.Deferrable == c.Deferrable && other.Constraint.Deferred == c.Deferred
 	})
 }
 
@@ -131,8 +138,9 @@ func (a *alteration) takeIndex(name, newName string) catalog.Index {
 	ix := a.table.Indexes[i]
 	if ix.Constraint != nil {
 		fail(pgerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, name)
-	} else if !ix.Unique || ix.Predicate != nil || ix.KeyColumns() == nil {
-		pgerr.Check(pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain columns`, name).
+	}
+	if !ix.Unique || ix.Predicate != nil || ix.KeyColumns() == nil {
+		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain columns`, name).
 			WithDetail("Cannot create a primary key or unique constraint using such an index."))
 	}
 	a.table.Indexes = slices.Delete(a.table.Indexes, i, i+1)
@@ -140,94 +148,4 @@ func (a *alteration) takeIndex(name, newName string) catalog.Index {
 		ix.Name = newName
 	}
 	return ix
-}
-
-func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
-	r, parent := a.table, a.relation(n.Pktable, catalog.KindTable, txn.ShareRowExclusive, func(parent *catalog.Relation, _ *catalog.Index) {
-		a.requireReferences(parent, catalog.AnyColumn)
-	})
-	if parent.OID == r.OID {
-		parent = r
-	} else {
-		a.touch(parent.OID)
-	}
-	if parent.Temporary != r.Temporary {
-		kind := map[bool]string{true: "temporary", false: "permanent"}[r.Temporary]
-		fail(pgerr.InvalidTableDefinition, "constraints on %s tables may reference only %s tables", kind, kind)
-	}
-	const undefined = `column "%s" referenced in foreign key constraint does not exist`
-	fk := catalog.ForeignKey{
-		Columns: positions(r, n.FkAttrs, undefined), Parent: parent.OID, ParentColumns: positions(parent, n.PkAttrs, undefined),
-		MatchFull: n.FkMatchtype == "f", OnUpdate: catalog.Action(n.FkUpdAction), OnDelete: catalog.Action(n.FkDelAction),
-		SetOnDelete: positions(r, n.FkDelSetCols, undefined),
-	}
-	key := referencedKey(parent, fk.ParentColumns)
-	fk.ParentIndex = key.OID
-	if fk.ParentColumns == nil {
-		fk.ParentColumns = key.KeyColumns()
-	}
-	a.requireReferences(parent, fk.ParentColumns...)
-	if len(fk.Columns) != len(fk.ParentColumns) {
-		fail(pgerr.InvalidForeignKey, "number of referencing and referenced columns for foreign key disagree")
-	}
-	for _, position := range fk.SetOnDelete {
-		if !slices.Contains(fk.Columns, position) {
-			fail(pgerr.InvalidColumnReference, `column "%s" referenced in ON DELETE SET action must be part of foreign key`, r.Columns[position].Name)
-		}
-	}
-	if slices.ContainsFunc(fk.Columns, func(position int) bool { return r.Columns[position].Generated }) {
-		const invalid = "invalid ON %s action for foreign key constraint containing generated column"
-		if fk.OnUpdate != catalog.NoAction && fk.OnUpdate != catalog.Restrict {
-			fail(pgerr.SyntaxError, invalid, "UPDATE")
-		} else if fk.OnDelete == catalog.SetNull || fk.OnDelete == catalog.SetDefault {
-			fail(pgerr.SyntaxError, invalid, "DELETE")
-		}
-	}
-	if c.Name == "" {
-		c.Name = a.chooseName(r, r.ColumnNames(fk.Columns), "fkey")
-	}
-	fk.Constraint = c
-	a.requireComparable(r, parent, &fk)
-	r.ForeignKeys = append(r.ForeignKeys, fk)
-}
-
-func (d runner) requireReferences(parent *catalog.Relation, columns ...int) {
-	if !d.user().MayOnColumns(acl.References, parent, columns...) {
-		pgerr.Check(catalog.Denied(parent))
-	}
-}
-
-// touch stores a descriptor again unchanged, so that statements planned for it are planned again.
-func (d runner) touch(oid catalog.OID) { d.put(d.edit(oid)) }
-
-// referencedKey finds the unique index on the given columns, or with none given the primary key.
-func referencedKey(parent *catalog.Relation, columns []int) *catalog.Index {
-	var found *catalog.Index
-	for i := range parent.Indexes {
-		ix := &parent.Indexes[i]
-		matches := ix.Unique && ix.Predicate == nil && slices.Equal(slices.Sorted(slices.Values(columns)), slices.Sorted(slices.Values(ix.KeyColumns())))
-		if (columns == nil && ix.Primary || columns != nil && matches) && (found == nil || found.Deferrable()) {
-			found = ix
-		}
-	}
-	switch {
-	case found == nil && columns == nil:
-		fail(pgerr.UndefinedObject, `there is no primary key for referenced table "%s"`, parent.Name)
-	case found == nil:
-		fail(pgerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
-	case found.Deferrable():
-		fail(pgerr.ObjectNotInPrerequisiteState, `cannot use a deferrable unique constraint for referenced table "%s"`, parent.Name)
-	}
-	return found
-}
-
-func (d runner) requireComparable(child, parent *catalog.Relation, fk *catalog.ForeignKey) {
-	for i, position := range fk.Columns {
-		from, to := child.Columns[position], parent.Columns[fk.ParentColumns[i]]
-		fromType, toType := d.Catalog().Type(from.Type), d.Catalog().Type(to.Type)
-		if constraint.ComparedAs(d.Catalog(), fromType, toType) == nil {
-			pgerr.Check(pgerr.New(pgerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
-				`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`, from.Name, to.Name, fromType, toType))
-		}
-	}
 }

@@ -33,7 +33,7 @@ func (d runner) createDatabase(n *pg.CreatedbStmt) {
 		case o.Arg == nil: // DEFAULT
 			continue
 		case options[o.Defname] != "" && options[o.Defname] != value:
-			pgerr.Check(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
+			pgerr.Raise(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
 		case o.Defname == "owner":
 			database.Owner = d.roleNamed(value).OID
 			d.requireBecome(d.roleNamed(value))
@@ -49,17 +49,18 @@ func (d runner) createDatabase(n *pg.CreatedbStmt) {
 
 // databaseLocale reads the options of CREATE DATABASE. What they leave open is as in a template with the built-in C.UTF-8.
 func databaseLocale(options map[string]string) catalog.DatabaseLocale {
-	unlessC := func(name string) string {
+	emptyIfC := func(name string) string {
 		if strings.EqualFold(name, "C") || strings.EqualFold(name, "POSIX") {
 			return ""
 		}
 		return name
 	}
 	chosen := catalog.DatabaseLocale{
-		Collate: unlessC(cmp.Or(options["lc_collate"], options["locale"])),
-		Ctype:   unlessC(cmp.Or(options["lc_ctype"], options["locale"])),
+		Collate: emptyIfC(cmp.Or(options["lc_collate"], options["locale"])),
+		Ctype:   emptyIfC(cmp.Or(options["lc_ctype"], options["locale"])),
 	}
-	provider, builtin := strings.ToLower(options["locale_provider"]), options["builtin_locale"]
+	provider := strings.ToLower(options["locale_provider"])
+	builtin := options["builtin_locale"]
 	if provider == "" && builtin == "" && options["lc_ctype"] != "" {
 		// Only libc heeds LC_CTYPE, so the option would otherwise be ignored.
 		if chosen.Ctype == "" {
@@ -71,9 +72,9 @@ func databaseLocale(options map[string]string) catalog.DatabaseLocale {
 	case provider == "libc" && builtin != "":
 		fail(pgerr.InvalidObjectDefinition, "BUILTIN_LOCALE cannot be specified unless locale provider is builtin")
 	case provider == "libc" && chosen.Ctype != "":
-		pgerr.Check(pgerr.Unsupported("the locale %s of the provider libc", chosen.Ctype).WithHint("Use LOCALE_PROVIDER builtin."))
+		pgerr.Raise(pgerr.Unsupported("the locale %s of the provider libc", chosen.Ctype).WithHint("Use LOCALE_PROVIDER builtin."))
 	case provider == "libc":
-	case unlessC(cmp.Or(builtin, options["locale"], catalog.UnicodeLocale)) == "":
+	case emptyIfC(cmp.Or(builtin, options["locale"], catalog.UnicodeLocale)) == "":
 		chosen.Builtin = "C"
 	default:
 		chosen.Builtin = catalog.UnicodeLocale
@@ -84,7 +85,7 @@ func databaseLocale(options map[string]string) catalog.DatabaseLocale {
 func (d runner) database(name string, missingOK bool) catalog.OID {
 	oid := d.Catalog().Find(catalog.Name{Class: catalog.DatabaseNames, Name: name})
 	if oid == 0 {
-		d.tolerate(missingOK, pgerr.New(pgerr.InvalidCatalogName, `database "%s" does not exist`, name))
+		d.raiseOrSkip(missingOK, pgerr.New(pgerr.InvalidCatalogName, `database "%s" does not exist`, name))
 	}
 	return oid
 }
@@ -95,13 +96,15 @@ func (d runner) dropDatabase(n *pg.DropdbStmt) {
 	oid := d.database(n.Dbname, n.MissingOk)
 	if oid == 0 {
 		return
-	} else if d.requireOwner(d.Catalog().Object(oid)); oid == d.Catalog().Database {
+	}
+	d.requireOwner(d.Catalog().Object(oid))
+	if oid == d.Catalog().Database {
 		fail(pgerr.ObjectInUse, "cannot drop the currently open database")
 	}
-	if others := pgerr.Must(d.Exclude(oid)); others > 0 && len(n.Options) > 0 {
+	if others := pgerr.Must(d.BlockConnections(oid)); others > 0 && len(n.Options) > 0 {
 		unsupported("ending other connections by DROP DATABASE with FORCE")
 	} else if others > 0 {
-		pgerr.Check(pgerr.New(pgerr.ObjectInUse, `database "%s" is being accessed by other users`, n.Dbname).
+		pgerr.Raise(pgerr.New(pgerr.ObjectInUse, `database "%s" is being accessed by other users`, n.Dbname).
 			WithDetail("There are %d other sessions using the database.", others))
 	}
 	d.dropSilently(part{owner: oid})

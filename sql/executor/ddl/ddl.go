@@ -5,7 +5,7 @@
 // descriptor also share-locks what it depends on, so nothing can come to
 // depend on an object that is being dropped.
 //
-// As in the binder, errors unwind as panics inside the package.
+// Inside the package an error unwinds the stack, by pgerr.Raise, to run.
 package ddl
 
 import (
@@ -44,10 +44,10 @@ type Conn interface {
 	InTransactionBlock() bool
 	Temporary() *Temporary
 	Sequences() *sequence.Counters
-	// Retire frees a sequence's counter at the end of the transaction, unless it is then in use.
-	Retire(*catalog.Relation)
-	// Exclude keeps connections out of a database, or returns how many are in it.
-	Exclude(database catalog.OID) (int, error)
+	// ReleaseSequence frees a sequence's counter at the end of the transaction, unless it is then in use.
+	ReleaseSequence(*catalog.Relation)
+	// BlockConnections keeps connections out of a database, or returns how many are in it.
+	BlockConnections(database catalog.OID) (int, error)
 }
 
 // runner runs one statement.
@@ -57,9 +57,9 @@ type runner struct {
 	postponed *rowChanges
 }
 
-func fail(code pgerr.Code, format string, args ...any) { pgerr.Check(pgerr.New(code, format, args...)) }
+func fail(code pgerr.Code, format string, args ...any) { pgerr.Raise(pgerr.New(code, format, args...)) }
 
-func unsupported(format string, args ...any) { pgerr.Check(pgerr.Unsupported(format, args...)) }
+func unsupported(format string, args ...any) { pgerr.Raise(pgerr.Unsupported(format, args...)) }
 
 func run(conn Conn, f func(runner)) (err error) {
 	defer pgerr.Catch(&err)
@@ -71,9 +71,9 @@ func (d runner) notice(code pgerr.Code, format string, args ...any) {
 	d.Notice(pgerr.Notice(code, format, args...))
 }
 
-// tolerate raises err or, if IF EXISTS or IF NOT EXISTS was given, reports it as a notice.
-func (d runner) tolerate(tolerated bool, err *pgerr.Error) {
-	if !tolerated {
+// raiseOrSkip raises err or, if IF EXISTS or IF NOT EXISTS was given, reports it as a notice.
+func (d runner) raiseOrSkip(skip bool, err *pgerr.Error) {
+	if !skip {
 		pgerr.Check(err)
 	}
 	code := err.Code
@@ -83,6 +83,7 @@ func (d runner) tolerate(tolerated bool, err *pgerr.Error) {
 	d.notice(code, "%s, skipping", err.Message)
 }
 
+// with binds a statement's tree to the method that runs it.
 func with[N any](n N, f func(runner, N)) func(Conn) error {
 	return func(conn Conn) error { return run(conn, func(d runner) { f(d, n) }) }
 }

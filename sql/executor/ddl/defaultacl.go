@@ -50,7 +50,8 @@ func (g *grant) changeDefaults(place catalog.Object, kind securable, role catalo
 	defaults := catalog.DefaultsOf(place)
 	entry := catalog.DefaultACL{OID: g.newOID(), Role: role, Kind: kind.defaults, ACL: initial}
 	if i := defaultsIndex(*defaults, kind, role); i >= 0 {
-		entry, *defaults = (*defaults)[i], slices.Delete(*defaults, i, i+1)
+		entry = (*defaults)[i]
+		*defaults = slices.Delete(*defaults, i, i+1)
 	}
 	entry.ACL = sorted(g.merged(entry.ACL, nil, role, role, g.whole))
 	if !slices.Equal(entry.ACL, initial) {
@@ -64,7 +65,9 @@ func defaultsIndex(defaults []catalog.DefaultACL, kind securable, role catalog.O
 }
 
 func sorted(list acl.List) acl.List {
-	return append(acl.List{}, slices.SortedFunc(slices.Values(list), func(a, b acl.Item) int { return cmp.Compare(a.Grantee, b.Grantee) })...)
+	return append(acl.List{}, slices.SortedFunc(slices.Values(list), func(a, b acl.Item) int {
+		return cmp.Compare(a.Grantee, b.Grantee)
+	})...)
 }
 
 // applyDefaults gives a new object its first list.

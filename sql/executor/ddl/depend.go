@@ -41,32 +41,39 @@ type edge struct {
 	automatic bool
 }
 
-// closure locks and returns all that must go with the given parts, and the
-// edges by which something goes that does not belong to them.
-func (d runner) closure(roots []part) (all []part, dependent []edge) {
-	seen, free := map[part]bool{}, map[part]bool{}
+// dropClosure locks and returns all that must be dropped with the given parts. It also
+// returns the edges that only CASCADE may follow.
+func (d runner) dropClosure(roots []part) (all []part, cascades []edge) {
+	seen := map[part]bool{}
+	// allowed marks the roots, and what an automatic edge leads to.
+	allowed := map[part]bool{}
 	var visit func(part)
 	visit = func(p part) {
-		seen[p], all = true, append(all, p)
+		seen[p] = true
+		all = append(all, p)
 		d.lock(p.owner, txn.AccessExclusive)
 		d.lockParents(p)
 		for _, e := range d.dependents(p) {
-			free[e.part] = free[e.part] || e.automatic
+			if e.automatic {
+				allowed[e.part] = true
+			}
 			if !seen[e.part] {
-				dependent = append(dependent, e)
+				cascades = append(cascades, e)
 				visit(e.part)
 			}
 		}
 	}
 	for _, p := range roots {
-		free[p] = true
+		allowed[p] = true
 		if !seen[p] {
 			visit(p)
 		}
 	}
-	return all, slices.DeleteFunc(dependent, func(e edge) bool {
+	return all, slices.DeleteFunc(cascades, func(e edge) bool {
 		p := e.part
-		return free[p] || p.kind != objectPart && seen[part{owner: p.owner}] || p.kind == defaultPart && seen[part{columnPart, p.owner, p.id}]
+		tableGoes := p.kind != objectPart && seen[part{owner: p.owner}]
+		columnGoes := p.kind == defaultPart && seen[part{columnPart, p.owner, p.id}]
+		return allowed[p] || tableGoes || columnGoes
 	})
 }
 
@@ -149,7 +156,8 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	if r.Sequence != nil {
 		add(among(r.Sequence.Owner.OID, []int{r.Sequence.Owner.Attnum - 1}), objectPart, 0, true)
 		return edges
-	} else if r.Query != nil {
+	}
+	if r.Query != nil {
 		add(r.Query.Needs(use) || slices.ContainsFunc(r.Columns, typed), objectPart, 0, false)
 		return edges
 	}

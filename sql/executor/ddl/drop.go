@@ -22,7 +22,7 @@ func (d runner) drop(n *pg.DropStmt) {
 	for _, name := range n.Objects {
 		p, missing := d.findDropped(n.RemoveType, name)
 		if missing != nil {
-			d.tolerate(n.MissingOk, missing)
+			d.raiseOrSkip(n.MissingOk, missing)
 		} else {
 			parts = append(parts, p)
 		}
@@ -36,14 +36,15 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		name := bind.Strings([]*pg.Node{node})[0]
 		if oid := d.Catalog().FindSchema(name); oid != 0 {
 			d.requireOwner(d.Catalog().Object(oid))
-			return part{owner: d.claim(oid).Head().OID}, nil
+			return part{owner: d.lockDescriptor(oid).Head().OID}, nil
 		}
 		return part{}, catalog.UndefinedSchema(name)
 	case pg.ObjectType_OBJECT_TYPE:
 		e, err := d.findEnum(node.GetTypeName().Names)
 		if err != nil {
 			return part{}, pgerr.From(err)
-		} else if !d.ownsSchemaOf(e) {
+		}
+		if !d.ownsSchemaOf(e) {
 			d.requireOwner(e)
 		}
 		return part{owner: e.OID}, nil
@@ -51,7 +52,8 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 	default:
 		unsupported("DROP %s", parser.ObjectKind(kind))
 	}
-	name, wanted := d.rangeVar(node.GetList().Items), strings.ToLower(parser.ObjectKind(kind))
+	name := d.rangeVar(node.GetList().Items)
+	wanted := strings.ToLower(parser.ObjectKind(kind))
 	r, ix := d.find(name, txn.AccessExclusive, txn.Wait, func(r *catalog.Relation, ix *catalog.Index) {
 		if !d.ownsSchemaOf(r) {
 			d.ownerOnly(r, ix)
@@ -66,7 +68,7 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		return part{}, pgerr.New(pgerr.UndefinedTable, `%s "%s" does not exist`, wanted, name.Relname)
 	case nounOf(r, ix) != wanted:
 		noun := nounOf(r, ix)
-		pgerr.Check(wrongKind(name.Relname, wanted).WithHint("Use DROP %s to remove %s.", strings.ToUpper(noun), withArticle(noun)))
+		pgerr.Raise(wrongKind(name.Relname, wanted).WithHint("Use DROP %s to remove %s.", strings.ToUpper(noun), withArticle(noun)))
 	case ix != nil && ix.Constraint != nil:
 		d.refuseRequired("index "+ix.Name, part{indexPart, r.OID, ix.OID})
 	case ix != nil:
@@ -80,13 +82,13 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 }
 
 func (d runner) refuseRequired(what string, by part) {
-	pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, d.describe(by)).
+	pgerr.Raise(pgerr.New(pgerr.DependentObjectsStillExist, "cannot drop %s because %s requires it", what, d.describe(by)).
 		WithHint("You can drop %s instead.", d.describe(by)))
 }
 
 // dropAll drops parts with what belongs to them and, under cascade, with what depends on them.
 func (d runner) dropAll(parts []part, cascade bool) {
-	all, dependent := d.closure(parts)
+	all, dependent := d.dropClosure(parts)
 	var lines []string
 	for _, edge := range dependent {
 		if cascade {
@@ -103,7 +105,7 @@ func (d runner) dropAll(parts []part, cascade bool) {
 		if len(parts) == 1 {
 			message = fmt.Sprintf("cannot drop %s because other objects depend on it", d.describe(parts[0]))
 		}
-		pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, "%s", message).WithDetail("%s", detail).
+		pgerr.Raise(pgerr.New(pgerr.DependentObjectsStillExist, "%s", message).WithDetail("%s", detail).
 			WithHint("Use DROP ... CASCADE to drop the dependent objects too."))
 	case len(lines) == 1:
 		d.notice(pgerr.SuccessfulCompletion, "%s", detail)
@@ -114,7 +116,7 @@ func (d runner) dropAll(parts []part, cascade bool) {
 }
 
 func (d runner) dropSilently(parts ...part) {
-	all, _ := d.closure(parts)
+	all, _ := d.dropClosure(parts)
 	d.erase(all)
 }
 
@@ -126,7 +128,8 @@ func (d runner) erase(parts []part) {
 		if !whole[p.owner] && partial[p.owner] == nil {
 			owners = append(owners, p.owner)
 		}
-		whole[p.owner], partial[p.owner] = whole[p.owner] || p.kind == objectPart, append(partial[p.owner], p)
+		whole[p.owner] = whole[p.owner] || p.kind == objectPart
+		partial[p.owner] = append(partial[p.owner], p)
 	}
 	// Tables that stay are changed first, as a rewrite still needs the types of their old columns.
 	for _, oid := range owners {

@@ -25,7 +25,7 @@ func (d runner) dropRole(n *pg.DropRoleStmt) {
 		case spec.Roletype != pg.RoleSpecType_ROLESPEC_CSTRING:
 			fail(pgerr.InvalidParameterValue, "cannot use special role specifier in DROP ROLE")
 		case role == nil:
-			d.tolerate(n.MissingOk, catalog.UndefinedRole(spec.Rolename))
+			d.raiseOrSkip(n.MissingOk, catalog.UndefinedRole(spec.Rolename))
 		case role.OID == d.user().OID:
 			fail(pgerr.ObjectInUse, "current user cannot be dropped")
 		case role.OID == d.SessionUser():
@@ -40,20 +40,21 @@ func (d runner) dropRole(n *pg.DropRoleStmt) {
 		}
 	}
 	for _, oid := range dropped {
-		d.detachRole(oid)
+		d.dropRoleLinks(oid)
 	}
 	for _, oid := range dropped {
 		role := d.existingRole(oid)
 		if uses := d.usesOfRole(oid); uses != nil {
-			pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, `role "%s" cannot be dropped because some objects depend on it`, role.Name).
+			pgerr.Raise(pgerr.New(pgerr.DependentObjectsStillExist, `role "%s" cannot be dropped because some objects depend on it`,
+				role.Name).
 				WithDetail("%s", strings.Join(uses, "\n")))
 		}
 		d.remove(role)
 	}
 }
 
-// detachRole removes what goes with a role: its memberships, its members and its settings.
-func (d runner) detachRole(oid catalog.OID) {
+// dropRoleLinks removes what goes with a role: its memberships, its members and its settings.
+func (d runner) dropRoleLinks(oid catalog.OID) {
 	d.dropMemberships(oid, catalog.AnyMembership)
 	for object := range d.Catalog().Dependents(oid) {
 		switch o := object.(type) {
@@ -100,7 +101,11 @@ func (d runner) usesOfRole(role catalog.OID) (uses []string) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(elsewhere)) {
-		uses = append(uses, fmt.Sprintf("%d %s in database %s", elsewhere[name], map[bool]string{true: "object", false: "objects"}[elsewhere[name] == 1], name))
+		noun := "objects"
+		if elsewhere[name] == 1 {
+			noun = "object"
+		}
+		uses = append(uses, fmt.Sprintf("%d %s in database %s", elsewhere[name], noun, name))
 	}
 	return uses
 }
@@ -121,7 +126,7 @@ func (d runner) usesIn(object catalog.Object, role catalog.OID) (uses []string) 
 	}
 	head := object.Head()
 	add(head.Owner, head.ACL, d.describe(part{owner: head.OID}))
-	for i, list := range listsOf(object)[1:] {
+	for i, list := range aclsOf(object)[1:] {
 		if head.Owner != role {
 			add(0, *list, d.describe(part{columnPart, head.OID, uint32(i)}))
 		}
@@ -140,17 +145,20 @@ func (d runner) formerOwners(specs []*pg.Node, verb, refusal string) []*catalog.
 	for _, role := range roles {
 		if !d.user().Has(role.OID) {
 			deny(verb+" objects", `Only roles with privileges of role "%s" may %s objects owned by it.`, role.Name, verb)
-		} else if role.OID < catalog.FirstUserOID {
-			fail(pgerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system", refusal, role.Name)
+		}
+		if role.OID < catalog.FirstUserOID {
+			fail(pgerr.DependentObjectsStillExist, "cannot %s objects owned by role %s because they are required by the database system",
+				refusal, role.Name)
 		}
 	}
 	return roles
 }
 
 func (d runner) reassignOwned(n *pg.ReassignOwnedStmt) {
-	roles, heir := d.formerOwners(n.Roles, "reassign", "reassign ownership of"), d.role(n.Newrole)
-	if !d.user().Has(heir.OID) {
-		deny("reassign objects", `Only roles with privileges of role "%s" may reassign objects to it.`, heir.Name)
+	roles := d.formerOwners(n.Roles, "reassign", "reassign ownership of")
+	newOwner := d.role(n.Newrole)
+	if !d.user().Has(newOwner.OID) {
+		deny("reassign objects", `Only roles with privileges of role "%s" may reassign objects to it.`, newOwner.Name)
 	}
 	for _, role := range roles {
 		for object := range d.Catalog().Dependents(role.OID) {
@@ -158,7 +166,7 @@ func (d runner) reassignOwned(n *pg.ReassignOwnedStmt) {
 				d.lock(oid, txn.AccessExclusive)
 				object = d.copyOf(oid)
 				if object.Head().Owner == role.OID {
-					d.changeOwner(object, heir)
+					d.changeOwner(object, newOwner)
 				}
 			}
 		}
@@ -190,7 +198,7 @@ func (d runner) revokeAll(object catalog.Object, role catalog.OID) {
 	d.lock(object.Head().OID, txn.AccessShare)
 	object = d.copyOf(object.Head().OID)
 	head := object.Head()
-	for _, list := range listsOf(object) {
+	for _, list := range aclsOf(object) {
 		for _, item := range *list {
 			if item.Grantee == role && role != head.Owner && (d.user().Has(item.Grantor) || d.user().Owns(object)) {
 				*list = d.revoked(*list, head.Owner, item, true)

@@ -14,7 +14,7 @@ func (d runner) createEnum(n *pg.CreateEnumStmt) {
 	name := d.rangeVar(n.TypeName)
 	schema := d.creationSchema(name, false).OID
 	if d.Catalog().Relation(d.Catalog().Find(catalog.Name{Parent: schema, Class: catalog.RelationNames, Name: name.Relname})) != nil {
-		pgerr.Check(alreadyExists(catalog.Name{Class: catalog.TypeNames, Name: name.Relname}))
+		pgerr.Raise(alreadyExists(catalog.Name{Class: catalog.TypeNames, Name: name.Relname}))
 	}
 	e := &catalog.Enum{Header: d.header(schema, name.Relname), ArrayOID: d.newOID()}
 	for i, label := range bind.Strings(n.Vals) {
@@ -24,13 +24,14 @@ func (d runner) createEnum(n *pg.CreateEnumStmt) {
 	d.put(e)
 }
 
-func (d runner) labelIsFree(e *catalog.Enum, label string, tolerated bool) bool {
+func (d runner) labelIsFree(e *catalog.Enum, label string, skip bool) bool {
 	if len(label) > maxNameBytes {
-		pgerr.Check(pgerr.New(pgerr.InvalidName, `invalid enum label "%s"`, label).WithDetail("Labels must be %d bytes or less.", maxNameBytes))
+		pgerr.Raise(pgerr.New(pgerr.InvalidName, `invalid enum label "%s"`, label).
+			WithDetail("Labels must be %d bytes or less.", maxNameBytes))
 	}
 	taken := slices.ContainsFunc(e.Labels, func(l catalog.EnumLabel) bool { return l.Label == label })
 	if taken {
-		d.tolerate(tolerated, pgerr.New(pgerr.DuplicateObject, `enum label "%s" already exists`, label))
+		d.raiseOrSkip(skip, pgerr.New(pgerr.DuplicateObject, `enum label "%s" already exists`, label))
 	}
 	return !taken
 }

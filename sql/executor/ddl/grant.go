@@ -58,16 +58,21 @@ func (d runner) newGrant(n *pg.GrantStmt, allowed acl.Privileges) *grant {
 	kind, known := securables[n.Objtype]
 	if !known {
 		unsupported("%s ... ON %s", strings.ToUpper(string(directionOf(n.IsGrant))), parser.ObjectKind(n.Objtype))
-	} else if n.Grantor != nil && d.role(n.Grantor).OID != d.user().OID {
+	}
+	if n.Grantor != nil && d.role(n.Grantor).OID != d.user().OID {
 		fail(pgerr.FeatureNotSupported, "grantor must be current user")
 	}
 	g := &grant{runner: d, GrantStmt: n}
 	for _, node := range n.Grantees {
-		if spec := node.GetRoleSpec(); spec.Roletype != pg.RoleSpecType_ROLESPEC_PUBLIC {
+		spec := node.GetRoleSpec()
+		if spec.Roletype != pg.RoleSpecType_ROLESPEC_PUBLIC {
 			g.grantees = append(g.grantees, d.role(spec).OID)
-		} else if g.grantees = append(g.grantees, acl.Public); n.IsGrant && n.GrantOption {
+			continue
+		}
+		if n.IsGrant && n.GrantOption {
 			fail(pgerr.InvalidGrantOperation, "grant options can only be granted to roles")
 		}
+		g.grantees = append(g.grantees, acl.Public)
 	}
 	if len(n.Privileges) == 0 {
 		g.whole = allowed
@@ -136,11 +141,11 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 	r, ix := g.find(name, txn.AccessShare, txn.Wait, anyone)
 	switch {
 	case r == nil:
-		pgerr.Check(g.undefined(name))
+		pgerr.Raise(g.undefined(name))
 	case ix != nil:
 		fail(pgerr.WrongObjectType, `"%s" is an index`, ix.Name)
 	case wantsSequence && r.Sequence == nil:
-		pgerr.Check(wrongKind(r.Name, "sequence"))
+		pgerr.Raise(wrongKind(r.Name, "sequence"))
 	}
 	return []catalog.OID{r.OID}
 }
@@ -166,7 +171,7 @@ func (g *grant) applyTo(oid catalog.OID) {
 		held, _ = g.user().ColumnPrivileges(r, catalog.AnyColumn)
 	}
 	if held == 0 && !g.user().Owns(object) {
-		pgerr.Check(catalog.Denied(object))
+		pgerr.Raise(catalog.Denied(object))
 	}
 	before := catalog.ACLOf(object)
 	whole &= all
@@ -201,9 +206,12 @@ func (g *grant) applyToColumns(r *catalog.Relation, table acl.List, whole acl.Pr
 func (g *grant) changed(list, table acl.List, owner catalog.OID, wanted acl.Privileges, what string) acl.List {
 	grantor, possible := g.grantor(slices.Concat(table, list), owner, wanted)
 	if !g.quiet && (possible == 0 || possible != wanted && len(g.Privileges) > 0) {
-		code, outcome, amount := pgerr.PrivilegeNotRevoked, "could be revoked", "not all"
+		code := pgerr.PrivilegeNotRevoked
+		outcome := "could be revoked"
+		amount := "not all"
 		if g.IsGrant {
-			code, outcome = pgerr.PrivilegeNotGranted, "were granted"
+			code = pgerr.PrivilegeNotGranted
+			outcome = "were granted"
 		}
 		if possible == 0 {
 			amount = "no"

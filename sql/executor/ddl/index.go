@@ -20,7 +20,7 @@ const maxIndexColumns = 32
 
 func requireIndexable(t *types.Type) {
 	if !t.Ordered() {
-		pgerr.Check(pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t).
+		pgerr.Raise(pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t).
 			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
 	}
 }
@@ -42,7 +42,7 @@ func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
 func indexOptions(nodes []*pg.Node) (options []string) {
 	for _, node := range nodes {
 		option := node.GetDefElem()
-		requireTuning(option)
+		requireStorageParameter(option)
 		options = append(options, option.Defname+"="+optionText(option))
 	}
 	return options
@@ -51,7 +51,8 @@ func indexOptions(nodes []*pg.Node) (options []string) {
 func (d runner) createIndex(n *pg.IndexStmt) {
 	if n.Concurrent {
 		unsupported("CREATE INDEX CONCURRENTLY")
-	} else if n.AccessMethod != "btree" {
+	}
+	if n.AccessMethod != "btree" {
 		unsupported(`index access method "%s"`, n.AccessMethod)
 	}
 	requireDefaultTablespace(n.TableSpace)
@@ -65,14 +66,16 @@ func (d runner) createIndex(n *pg.IndexStmt) {
 		var names []string
 		for _, node := range n.IndexParams {
 			key, name := a.indexKey(node.GetIndexElem())
-			ix.Keys, names = append(ix.Keys, key), append(names, name)
+			ix.Keys = append(ix.Keys, key)
+			names = append(names, name)
 		}
 		for _, node := range n.IndexIncludingParams {
 			element := node.GetIndexElem()
 			if element.Expr != nil {
 				fail(pgerr.FeatureNotSupported, "expressions are not supported in included columns")
 			}
-			ix.Include, names = append(ix.Include, a.indexedColumn(element.Name)), append(names, element.Name)
+			ix.Include = append(ix.Include, a.indexedColumn(element.Name))
+			names = append(names, element.Name)
 		}
 		if n.WhereClause != nil {
 			ix.Predicate = a.define(n.WhereClause, bind.ForPredicate, -1)
@@ -87,7 +90,8 @@ func (a *alteration) indexedColumn(name string) int {
 
 func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name string) {
 	order := bind.KeyOrder(n.Ordering == pg.SortByDir_SORTBY_DESC, n.NullsOrdering)
-	key.Desc, key.NullsFirst = order.Desc, order.NullsFirst
+	key.Desc = order.Desc
+	key.NullsFirst = order.NullsFirst
 	if len(n.Opclass) > 0 {
 		key.Opclass = a.rangeVar(n.Opclass).Relname
 	}
@@ -134,7 +138,7 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 	}
 	switch {
 	case ix.Name == r.Name || slices.ContainsFunc(r.Indexes, func(other catalog.Index) bool { return other.Name == ix.Name }):
-		pgerr.Check(alreadyExists(catalog.Name{Name: ix.Name}))
+		pgerr.Raise(alreadyExists(catalog.Name{Name: ix.Name}))
 	case ix.Name != "":
 	case ix.Primary:
 		ix.Name = a.chooseName(r, nil, "pkey")
@@ -161,7 +165,10 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 
 // copyIndex adds an index like one of another table.
 func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
-	ix.OID, ix.Name, ix.Keys, ix.Include = 0, "", slices.Clone(ix.Keys), slices.Clone(ix.Include)
+	ix.OID = 0
+	ix.Name = ""
+	ix.Keys = slices.Clone(ix.Keys)
+	ix.Include = slices.Clone(ix.Include)
 	var names []string
 	for i, key := range ix.Keys {
 		element := &pg.IndexElem{}
@@ -171,7 +178,9 @@ func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 			element.Name = from.Columns[key.Column].Name
 		}
 		copied, name := a.indexKey(element)
-		ix.Keys[i].Column, ix.Keys[i].Expr, names = copied.Column, copied.Expr, append(names, name)
+		ix.Keys[i].Column = copied.Column
+		ix.Keys[i].Expr = copied.Expr
+		names = append(names, name)
 	}
 	for i, position := range ix.Include {
 		ix.Include[i] = a.indexedColumn(from.Columns[position].Name)
@@ -195,7 +204,7 @@ func (d runner) reindex(n *pg.ReindexStmt) {
 	if n.Kind == pg.ReindexObjectType_REINDEX_OBJECT_INDEX {
 		kind = pg.ObjectType_OBJECT_INDEX
 	}
-	r, only := d.permittedTarget(n.Relation, kind, txn.AccessExclusive, false, d.holdersOf(acl.Maintain))
+	r, only := d.targetFor(n.Relation, kind, txn.AccessExclusive, false, d.holdersOf(acl.Maintain))
 	d.alter(r.OID, func(a *alteration) {
 		for i, ix := range a.table.Indexes {
 			if !ix.Clustered() && (only == nil || only.OID == ix.OID) {

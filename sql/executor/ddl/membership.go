@@ -38,7 +38,7 @@ func (d runner) grantRole(n *pg.GrantRoleStmt) {
 	for _, node := range n.Opt {
 		o := node.GetDefElem()
 		if !slices.Contains([]string{"admin", "inherit", "set"}, o.Defname) {
-			pgerr.Check(pgerr.New(pgerr.SyntaxError, `unrecognized role option "%s"`, o.Defname).At(o.Location))
+			pgerr.Raise(pgerr.New(pgerr.SyntaxError, `unrecognized role option "%s"`, o.Defname).At(o.Location))
 		}
 		options[o.Defname] = pgerr.Must(types.Bool.Parse(d.Style(), optionText(o))).Bool()
 	}
@@ -73,7 +73,8 @@ func (d runner) roleGrantor(group *catalog.Role, named *pg.RoleSpec, verb direct
 	cat := d.Catalog()
 	if named == nil && cat.User.Super {
 		return catalog.Superuser
-	} else if named == nil {
+	}
+	if named == nil {
 		grantor := cat.Administrator(cat.User.Inherits, group.OID)
 		if grantor == 0 {
 			deny(string(verb)+` role "`+group.Name+`"`, "The current role does not inherit the ADMIN option.")
@@ -82,9 +83,11 @@ func (d runner) roleGrantor(group *catalog.Role, named *pg.RoleSpec, verb direct
 	}
 	switch grantor := d.role(named); {
 	case !cat.User.Has(grantor.OID) && verb == revoking:
-		deny(`revoke privileges granted by role "`+grantor.Name+`"`, `Only roles with privileges of role "%s" may revoke privileges granted by this role.`, grantor.Name)
+		deny(`revoke privileges granted by role "`+grantor.Name+`"`,
+			`Only roles with privileges of role "%s" may revoke privileges granted by this role.`, grantor.Name)
 	case !cat.User.Has(grantor.OID):
-		deny(`grant privileges as role "`+grantor.Name+`"`, `Only roles with privileges of role "%s" may grant privileges as this role.`, grantor.Name)
+		deny(`grant privileges as role "`+grantor.Name+`"`, `Only roles with privileges of role "%s" may grant privileges as this role.`,
+			grantor.Name)
 	case verb == granting && grantor.OID != catalog.Superuser && !d.isAdmin(grantor.OID, group.OID):
 		deny(`grant privileges as role "`+grantor.Name+`"`, `The grantor must have the ADMIN option on role "%s".`, group.Name)
 	}
@@ -131,7 +134,8 @@ func (d runner) addMembers(group *catalog.Role, members []*catalog.Role, grantor
 			before := member.MemberOf[i]
 			options.applyTo(&member.MemberOf[i])
 			if member.MemberOf[i] == before {
-				d.notice(pgerr.SuccessfulCompletion, `role "%s" has already been granted membership in role "%s" by role "%s"`, member.Name, group.Name, d.existingRole(grantor).Name)
+				d.notice(pgerr.SuccessfulCompletion, `role "%s" has already been granted membership in role "%s" by role "%s"`,
+					member.Name, group.Name, d.existingRole(grantor).Name)
 			}
 		}
 		d.put(member)
@@ -145,7 +149,8 @@ func (d runner) removeMembers(group *catalog.Role, members []*catalog.Role, gran
 		member = d.editRole(member.OID)
 		i := membershipIndex(member, group.OID, grantor)
 		if i < 0 {
-			d.Notice(pgerr.Warning(pgerr.GeneralWarning, `role "%s" has not been granted membership in role "%s" by role "%s"`, member.Name, group.Name, d.existingRole(grantor).Name))
+			d.Notice(pgerr.Warning(pgerr.GeneralWarning, `role "%s" has not been granted membership in role "%s" by role "%s"`,
+				member.Name, group.Name, d.existingRole(grantor).Name))
 			continue
 		}
 		options.applyTo(&member.MemberOf[i])
@@ -174,7 +179,7 @@ func (d runner) orphanedMember(group *catalog.Role) (member *catalog.Role, grant
 
 func requireCascade(cascade bool) {
 	if !cascade {
-		pgerr.Check(pgerr.New(pgerr.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too."))
+		pgerr.Raise(pgerr.New(pgerr.DependentObjectsStillExist, "dependent privileges exist").WithHint("Use CASCADE to revoke them too."))
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// permit refuses a statement on a relation, or on one of its indexes. It runs
-// before the lock is asked for, so that a stranger cannot hold up others, and again after.
-type permit func(*catalog.Relation, *catalog.Index)
+// accessCheck refuses a statement on a relation, or on one of its indexes. It runs
+// before the lock is asked for, so that a role without the right cannot block others, and again after.
+type accessCheck func(*catalog.Relation, *catalog.Index)
 
 func anyone(*catalog.Relation, *catalog.Index) {}
 
@@ -25,7 +25,7 @@ func (d runner) ownerOnly(r *catalog.Relation, ix *catalog.Index) {
 	d.requireOwner(r)
 }
 
-func (d runner) holdersOf(privileges acl.Privileges) permit {
+func (d runner) holdersOf(privileges acl.Privileges) accessCheck {
 	return func(r *catalog.Relation, _ *catalog.Index) { d.require(privileges, r.OID) }
 }
 
@@ -58,9 +58,9 @@ func (d runner) requireCreateDB(action string) {
 	}
 }
 
-// copyOf claims an object and returns a copy of it, to change and put.
+// copyOf locks an object's descriptor and returns a copy of it, to change and put.
 func (d runner) copyOf(oid catalog.OID) catalog.Object {
-	switch o := d.claim(oid).(type) {
+	switch o := d.lockDescriptor(oid).(type) {
 	case *catalog.Database:
 		return &catalog.Database{Header: o.Header, Defaults: slices.Clone(o.Defaults), Settings: maps.Clone(o.Settings)}
 	case *catalog.Schema:
@@ -80,9 +80,10 @@ func (d runner) setRelationOwner(r *catalog.Relation, ix *catalog.Index, owner *
 	switch {
 	case r.Owner == owner.OID:
 	case ix != nil:
-		d.Notice(pgerr.Warning(pgerr.WrongObjectType, `cannot change owner of index "%s"`, ix.Name).WithHint("Change the ownership of the index's table instead."))
+		d.Notice(pgerr.Warning(pgerr.WrongObjectType, `cannot change owner of index "%s"`, ix.Name).
+			WithHint("Change the ownership of the index's table instead."))
 	case r.Sequence != nil && r.Sequence.Owner.OID != 0:
-		pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, r.Name).
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `cannot change owner of sequence "%s"`, r.Name).
 			WithDetail(`Sequence "%s" is linked to table "%s".`, r.Name, d.Catalog().Relation(r.Sequence.Owner.OID).Name))
 	default:
 		d.changeOwner(r, owner)
@@ -106,26 +107,26 @@ func (d runner) changeOwner(object catalog.Object, owner *catalog.Role) {
 			pgerr.Check(cat.Authority(owner.OID, cat.Database).Require(acl.Create, cat.Schema(head.Parent)))
 		}
 	}
-	d.handOver(object, owner.OID)
+	d.transferOwnership(object, owner.OID)
 	if _, isRelation := object.(*catalog.Relation); isRelation {
 		for _, sequence := range d.ownedSequences(catalog.Use{OID: head.OID}) {
 			d.lock(sequence.OID, txn.AccessExclusive)
-			d.handOver(d.edit(sequence.OID), owner.OID)
+			d.transferOwnership(d.edit(sequence.OID), owner.OID)
 		}
 	}
 }
 
-func (d runner) handOver(object catalog.Object, owner catalog.OID) {
+func (d runner) transferOwnership(object catalog.Object, owner catalog.OID) {
 	head := object.Head()
-	for _, list := range listsOf(object) {
+	for _, list := range aclsOf(object) {
 		*list = list.Reassigned(head.Owner, owner)
 	}
 	head.Owner = owner
 	d.put(object)
 }
 
-// listsOf returns an object's own list, followed by those of its columns.
-func listsOf(object catalog.Object) []*acl.List {
+// aclsOf returns an object's own list, followed by those of its columns.
+func aclsOf(object catalog.Object) []*acl.List {
 	lists := []*acl.List{&object.Head().ACL}
 	if r, ok := object.(*catalog.Relation); ok {
 		for i := range r.Columns {

@@ -5,7 +5,6 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
-	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/parser"
@@ -18,7 +17,7 @@ func (d runner) named(kind pg.ObjectType, name *pg.Node) catalog.Object {
 	object := d.lookUp(kind, name)
 	d.requireOwner(object)
 	object = d.copyOf(object.Head().OID)
-	d.requireOwner(object) // it may have changed hands meanwhile
+	d.requireOwner(object) // its owner may have changed while the lock was awaited
 	return object
 }
 
@@ -72,7 +71,8 @@ func (d runner) rename(n *pg.RenameStmt) {
 		object := d.named(n.RenameType, name)
 		if object.Head().OID == d.Catalog().Database {
 			fail(pgerr.FeatureNotSupported, "current database cannot be renamed")
-		} else if n.RenameType == pg.ObjectType_OBJECT_SCHEMA {
+		}
+		if n.RenameType == pg.ObjectType_OBJECT_SCHEMA {
 			d.require(acl.Create, d.Catalog().Database)
 			requireSchemaName(n.Newname)
 		} else if n.RenameType == pg.ObjectType_OBJECT_DATABASE {
@@ -90,13 +90,13 @@ func (d runner) rename(n *pg.RenameStmt) {
 	case n.RenameType == pg.ObjectType_OBJECT_COLUMN:
 		position := positions(r, []*pg.Node{pg.MakeStrNode(n.Subname)}, `column "%s" does not exist`)[0]
 		if r.ColumnIndex(n.Newname) >= 0 {
-			pgerr.Check(duplicateColumn(r, n.Newname))
+			pgerr.Raise(duplicateColumn(r, n.Newname))
 		}
 		r.Columns[position].Name = n.Newname
 	case n.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT:
 		c := constraintNamed(r, n.Subname)
 		if r.Constraint(n.Newname) != nil {
-			pgerr.Check(duplicateConstraint(r, n.Newname))
+			pgerr.Raise(duplicateConstraint(r, n.Newname))
 		}
 		if i := slices.IndexFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Constraint == c }); i >= 0 {
 			d.nameIsFree(r.Parent, n.Newname, false)
@@ -145,39 +145,4 @@ func (d runner) setSchema(n *pg.AlterObjectSchemaStmt) {
 		head.Parent = to.OID
 		d.put(object)
 	}
-}
-
-func (d runner) comment(n *pg.CommentStmt) {
-	parts := n.Object.GetList().GetItems()
-	var object catalog.Object
-	switch n.Objtype {
-	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT:
-		if len(parts) < 2 {
-			fail(pgerr.SyntaxError, "column name must be qualified")
-		}
-		r, _ := d.target(d.rangeVar(parts[:len(parts)-1]), pg.ObjectType_OBJECT_TABLE, txn.ShareUpdateExclusive, false)
-		if name := bind.Strings(parts)[len(parts)-1]; n.Objtype == pg.ObjectType_OBJECT_COLUMN {
-			r.Columns[column(r, name)].Comment = n.Comment
-		} else {
-			constraintNamed(r, name).Comment = n.Comment
-		}
-		object = r
-	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
-		r, ix := d.target(d.rangeVar(parts), n.Objtype, txn.ShareUpdateExclusive, false)
-		object = r
-		if ix != nil {
-			ix.Comment = n.Comment
-		} else {
-			r.Comment = n.Comment
-		}
-	case pg.ObjectType_OBJECT_ROLE:
-		object = d.commentedRole(n.Object.GetString_().GetSval())
-		object.Head().Comment = n.Comment
-	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE:
-		object = d.named(n.Objtype, n.Object)
-		object.Head().Comment = n.Comment
-	default:
-		unsupported("COMMENT ON %s", parser.ObjectKind(n.Objtype))
-	}
-	d.put(object)
 }

@@ -18,32 +18,42 @@ import (
 
 // Lock finds and locks a table or a view, and for a view what it reads. Unless
 // privileges is empty, the user must hold one of them, and so must a view's owner on what it reads.
-func Lock(conn Conn, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) (r *catalog.Relation, err error) {
-	err = run(conn, func(d runner) {
-		permitted := anyone
+func Lock(conn Conn, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) (*catalog.Relation, error) {
+	var r *catalog.Relation
+	err := run(conn, func(d runner) {
+		checkAccess := anyone
 		if privileges != 0 {
-			permitted = d.holdersOf(privileges)
+			checkAccess = d.holdersOf(privileges)
 		}
-		r, _ = d.find(name, mode, wait, permitted)
+		r, _ = d.find(name, mode, wait, checkAccess)
 		if r == nil {
-			pgerr.Check(d.undefined(name))
+			pgerr.Raise(d.undefined(name))
 		}
-		for queue := []*catalog.Relation{r}; len(queue) > 0; queue = queue[1:] {
-			if queue[0].Query == nil {
-				continue
-			}
-			for _, oid := range queue[0].Query.Relations {
-				if base := d.Catalog().Relation(oid); base != nil && base != r {
-					if cat := d.Catalog(); privileges != 0 {
-						pgerr.Check(cat.Authority(queue[0].ReadsAs(cat.User.OID), cat.Database).Require(privileges, base))
-					}
-					d.lockRelation(base, mode, wait)
-					queue = append(queue, base)
-				}
-			}
-		}
+		d.lockViewBases(r, mode, wait, privileges)
 	})
 	return r, err
+}
+
+// lockViewBases locks all that a view reads, through any other views.
+func (d runner) lockViewBases(top *catalog.Relation, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) {
+	for queue := []*catalog.Relation{top}; len(queue) > 0; queue = queue[1:] {
+		view := queue[0]
+		if view.Query == nil {
+			continue
+		}
+		for _, oid := range view.Query.Relations {
+			cat := d.Catalog()
+			base := cat.Relation(oid)
+			if base == nil || base == top {
+				continue
+			}
+			if privileges != 0 {
+				pgerr.Check(cat.Authority(view.ReadsAs(cat.User.OID), cat.Database).Require(privileges, base))
+			}
+			d.lockRelation(base, mode, wait)
+			queue = append(queue, base)
+		}
+	}
 }
 
 func (d runner) lockRelation(r *catalog.Relation, mode txn.TableMode, wait txn.WaitPolicy) {
@@ -57,7 +67,9 @@ func (d runner) lockRelation(r *catalog.Relation, mode txn.TableMode, wait txn.W
 
 // find locks what a name stands for once the lock is held: a relation, or an
 // index and its table. It returns nil if there is none.
-func (d runner) find(name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, permitted permit) (*catalog.Relation, *catalog.Index) {
+func (d runner) find(
+	name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy, checkAccess accessCheck,
+) (*catalog.Relation, *catalog.Index) {
 	pgerr.Check(d.Catalog().CheckDatabase(name.Catalogname, name.Schemaname, name.Relname))
 	pgerr.Check(d.Catalog().CheckUsage(name.Schemaname))
 	for locked := catalog.OID(0); ; {
@@ -69,7 +81,9 @@ func (d runner) find(name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy,
 		}
 		if r == nil {
 			return nil, nil
-		} else if permitted(r, r.Index(oid)); oid == locked {
+		}
+		checkAccess(r, r.Index(oid))
+		if oid == locked {
 			return r, r.Index(oid)
 		}
 		d.lockRelation(r, mode, wait)
@@ -96,30 +110,34 @@ func wrongKind(name, wanted string) *pgerr.Error {
 }
 
 // relation locks a relation of the given kind, which must exist.
-func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMode, permitted permit) *catalog.Relation {
-	r, ix := d.find(name, mode, txn.Wait, permitted)
+func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMode, checkAccess accessCheck) *catalog.Relation {
+	r, ix := d.find(name, mode, txn.Wait, checkAccess)
 	if r == nil {
-		pgerr.Check(d.undefined(name))
-	} else if ix != nil || r.Kind != kind {
-		pgerr.Check(wrongKind(name.Relname, kind.Noun()))
+		pgerr.Raise(d.undefined(name))
+	}
+	if ix != nil || r.Kind != kind {
+		pgerr.Raise(wrongKind(name.Relname, kind.Noun()))
 	}
 	return r
 }
 
 // target locks what ALTER or COMMENT names, which the user must own. ALTER TABLE takes
-// a relation of any kind. It returns nil if there is none and that is tolerated.
+// a relation of any kind. It returns nil if there is none and IF EXISTS or IF NOT EXISTS allows that.
 func (d runner) target(name *pg.RangeVar, as pg.ObjectType, mode txn.TableMode, missingOK bool) (*catalog.Relation, *catalog.Index) {
-	return d.permittedTarget(name, as, mode, missingOK, d.ownerOnly)
+	return d.targetFor(name, as, mode, missingOK, d.ownerOnly)
 }
 
-func (d runner) permittedTarget(name *pg.RangeVar, as pg.ObjectType, mode txn.TableMode, missingOK bool, permitted permit) (*catalog.Relation, *catalog.Index) {
-	r, ix := d.find(name, mode, txn.Wait, permitted)
+// targetFor is target with another check than that of ownership.
+func (d runner) targetFor(
+	name *pg.RangeVar, as pg.ObjectType, mode txn.TableMode, missingOK bool, checkAccess accessCheck,
+) (*catalog.Relation, *catalog.Index) {
+	r, ix := d.find(name, mode, txn.Wait, checkAccess)
 	if r == nil {
-		d.tolerate(missingOK, d.undefined(name))
+		d.raiseOrSkip(missingOK, d.undefined(name))
 		return nil, nil
 	}
 	if wanted := strings.ToLower(parser.ObjectKind(as)); as != pg.ObjectType_OBJECT_TABLE && wanted != nounOf(r, ix) {
-		pgerr.Check(wrongKind(name.Relname, wanted))
+		pgerr.Raise(wrongKind(name.Relname, wanted))
 	}
 	oid := catalog.OID(0)
 	if ix != nil {
@@ -146,7 +164,7 @@ func (d runner) rangeVar(parts []*pg.Node) *pg.RangeVar {
 func (d runner) schema(name string) *catalog.Schema {
 	schema := d.Catalog().Schema(d.Catalog().FindSchema(name))
 	if schema == nil {
-		pgerr.Check(catalog.UndefinedSchema(name))
+		pgerr.Raise(catalog.UndefinedSchema(name))
 	}
 	return schema
 }
@@ -165,7 +183,7 @@ func (d runner) creationSchema(name *pg.RangeVar, temporary bool) *catalog.Schem
 	case name.Schemaname != "":
 		schema = d.schema(name.Schemaname)
 	case len(cat.Named) == 0:
-		pgerr.Check(pgerr.New(pgerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Location))
+		pgerr.Raise(pgerr.New(pgerr.InvalidSchemaName, "no schema has been selected to create in").At(name.Location))
 	default:
 		schema = cat.Schema(cat.Named[0])
 	}
@@ -183,27 +201,30 @@ func (d runner) creationSchema(name *pg.RangeVar, temporary bool) *catalog.Schem
 	return schema
 }
 
-// newRelation starts a descriptor. It returns nil if the name is taken and that is tolerated.
+// newRelation starts a descriptor. It returns nil if the name is taken and IF EXISTS or IF NOT EXISTS allows that.
 func (d runner) newRelation(name *pg.RangeVar, kind catalog.Kind, temporary, ifNotExists bool) *catalog.Relation {
 	schema := d.creationSchema(name, temporary)
 	if !d.nameIsFree(schema.OID, name.Relname, ifNotExists) {
 		return nil
 	}
 	if typeName := (catalog.Name{Parent: schema.OID, Class: catalog.TypeNames, Name: name.Relname}); d.Catalog().Find(typeName) != 0 {
-		pgerr.Check(alreadyExists(typeName))
+		pgerr.Raise(alreadyExists(typeName))
 	}
-	return &catalog.Relation{Header: d.header(schema.OID, name.Relname), Kind: kind, Temporary: schema.Temporary, Unlogged: name.Relpersistence == unloggedPersistence}
+	return &catalog.Relation{
+		Header: d.header(schema.OID, name.Relname), Kind: kind, Temporary: schema.Temporary,
+		Unlogged: name.Relpersistence == unloggedPersistence,
+	}
 }
 
-// nameIsFree waits out a rival for a relation's name, and fails if it is taken unless that is tolerated.
-func (d runner) nameIsFree(schema catalog.OID, name string, tolerated bool) bool {
+// nameIsFree waits for any transaction that is taking a relation's name, and fails if it is taken unless skip is set.
+func (d runner) nameIsFree(schema catalog.OID, name string, skip bool) bool {
 	key := catalog.Name{Parent: schema, Class: catalog.RelationNames, Name: name}
 	view := d.Txn().Newest()
 	defer view.Close()
-	_, taken, err := view.Probe(home(), key.Key(), true)
+	_, taken, err := view.Probe(catalogPlace(), key.Key(), true)
 	pgerr.Check(err)
 	if taken {
-		d.tolerate(tolerated, alreadyExists(key))
+		d.raiseOrSkip(skip, alreadyExists(key))
 	}
 	return !taken
 }
@@ -211,7 +232,7 @@ func (d runner) nameIsFree(schema catalog.OID, name string, tolerated bool) bool
 func column(r *catalog.Relation, name string) int {
 	position := r.ColumnIndex(name)
 	if position < 0 {
-		pgerr.Check(undefinedColumn(r, name))
+		pgerr.Raise(undefinedColumn(r, name))
 	}
 	return position
 }
@@ -227,7 +248,9 @@ const maxNameBytes = 63
 // to fit and numbering the label until nothing in the table or its schema has it.
 func (d runner) chooseName(r *catalog.Relation, columns []string, label string) string {
 	for n := 0; ; n++ {
-		first, second, suffix := r.Name, strings.Join(columns, "_"), "_"+label
+		first := r.Name
+		second := strings.Join(columns, "_")
+		suffix := "_" + label
 		if n > 0 {
 			suffix += strconv.Itoa(n)
 		}

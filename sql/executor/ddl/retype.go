@@ -46,7 +46,7 @@ func (d runner) changeTypes(table catalog.OID, commands []*pg.AlterTableCmd) {
 		for _, n := range commands {
 			a.setType(old, column(old, n.Name), n.Def.GetColumnDef())
 		}
-		a.redefineUsers(old)
+		a.redefineDependents(old)
 	})
 	// A new OID voids the checks that were queued with values of the old type.
 	for _, ref := range d.foreignKeysOn(table, retyped) {
@@ -81,7 +81,8 @@ func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDe
 		fail(pgerr.FeatureNotSupported, `cannot alter type of column "%s" twice`, c.Name)
 	}
 	t, typmod := a.columnType(n)
-	c.Type, c.Typmod = t.OID, typmod
+	c.Type = t.OID
+	c.Typmod = typmod
 	a.setCollation(c, collation(t, n.CollClause.GetCollname()))
 	if c.Identity != "" {
 		requireIntegerIdentity(c.Type)
@@ -90,12 +91,13 @@ func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDe
 	} else if c.Default != nil {
 		a.convertDefault(old, position)
 	}
-	a.refuseFixedUsers(position)
+	a.refuseDependentViews(position)
 	// Text that only gains room keeps its stored form.
 	textual := func(oid catalog.OID) bool { return oid == types.Text.OID || oid == types.Varchar.OID }
 	widened := textual(was.Type) && textual(c.Type) && (typmod < 0 || was.Typmod >= 0 && typmod >= was.Typmod)
 	if n.RawDefault != nil || !widened && (c.Type != was.Type || typmod != was.Typmod) {
-		a.rows.rewrite, c.Missing = true, nil
+		a.rows.rewrite = true
+		c.Missing = nil
 	}
 }
 
@@ -114,7 +116,8 @@ func (a *alteration) convertDefault(old *catalog.Relation, position int) {
 	c := &a.table.Columns[position]
 	what, purpose := "default", bind.ForDefault
 	if c.Generated {
-		what, purpose = "generation expression", bind.ForGeneration
+		what = "generation expression"
+		purpose = bind.ForGeneration
 	}
 	var err error
 	if tree := pgerr.Must(c.Default.Expr()); tree.GetAConst() != nil || tree.GetCollateClause() != nil {
@@ -129,27 +132,29 @@ func (a *alteration) convertDefault(old *catalog.Relation, position int) {
 	pgerr.Check(err)
 }
 
-// refuseFixedUsers fails if a view or a generated column reads the column.
-func (a *alteration) refuseFixedUsers(position int) {
-	r, name, cat := a.table, a.table.Columns[position].Name, a.Catalog()
+// refuseDependentViews fails if a view or a generated column reads the column.
+func (a *alteration) refuseDependentViews(position int) {
+	r := a.table
+	name := a.table.Columns[position].Name
+	cat := a.Catalog()
 	use := catalog.Use{OID: r.OID, Attnum: position + 1}
 	for object := range cat.Dependents(r.OID) {
 		if view, ok := object.(*catalog.Relation); ok && view.Query.Needs(use) {
-			pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
+			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 				WithDetail(`rule _RETURN on view %s depends on column "%s"`, cat.RelationName(view), name))
 		}
 	}
 	for _, other := range r.Columns {
 		if other.Generated && other.Default.Needs(use) {
-			pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
+			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").
 				WithDetail(`Column "%s" is used by generated column "%s".`, name, other.Name))
 		}
 	}
 }
 
-// redefineUsers makes the indexes and checks on altered columns anew from their
+// redefineDependents makes the indexes and checks on altered columns anew from their
 // printed form, as PostgreSQL does. So their literals and casts keep their types.
-func (a *alteration) redefineUsers(old *catalog.Relation) {
+func (a *alteration) redefineDependents(old *catalog.Relation) {
 	r := a.table
 	affected := func(source *catalog.Source) bool {
 		for position := range a.rows.using {
@@ -177,7 +182,9 @@ func (a *alteration) redefineUsers(old *catalog.Relation) {
 					element.Opclass = []*pg.Node{pg.MakeStrNode(key.Opclass)}
 				}
 				fresh, _ := a.indexKey(element)
-				ix.Keys[k].Column, ix.Keys[k].Expr, redefined = fresh.Column, fresh.Expr, true
+				ix.Keys[k].Column = fresh.Column
+				ix.Keys[k].Expr = fresh.Expr
+				redefined = true
 			}
 		}
 		if redefined {

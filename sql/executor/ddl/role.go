@@ -17,13 +17,13 @@ func (d runner) user() catalog.Authority { return d.Catalog().User }
 
 // deny refuses an action on a role, with the rule that forbids it.
 func deny(action, rule string, args ...any) {
-	pgerr.Check(pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", action).WithDetail(rule, args...))
+	pgerr.Raise(pgerr.New(pgerr.InsufficientPrivilege, "permission denied to %s", action).WithDetail(rule, args...))
 }
 
 func (d runner) roleNamed(name string) *catalog.Role {
 	role := d.Catalog().RoleNamed(name)
 	if role == nil {
-		pgerr.Check(catalog.UndefinedRole(name))
+		pgerr.Raise(catalog.UndefinedRole(name))
 	}
 	return role
 }
@@ -58,7 +58,7 @@ func (d runner) roles(specs []*pg.Node) (roles []*catalog.Role) {
 }
 
 // editRole returns a copy of a role, to change and put. A built-in role may
-// have no stored row to claim, so a table lock keeps other editors out.
+// have no stored descriptor to lock, so a table lock keeps other editors out.
 func (d runner) editRole(oid catalog.OID) *catalog.Role {
 	d.lock(oid, txn.ShareUpdateExclusive)
 	role := *d.existingRole(oid)
@@ -68,7 +68,7 @@ func (d runner) editRole(oid catalog.OID) *catalog.Role {
 
 func requireUnreserved(name, why string) {
 	if strings.HasPrefix(name, "pg_") {
-		pgerr.Check(pgerr.New(pgerr.ReservedName, `role name "%s" is reserved`, name).WithDetail("%s", why))
+		pgerr.Raise(pgerr.New(pgerr.ReservedName, `role name "%s" is reserved`, name).WithDetail("%s", why))
 	}
 }
 
@@ -77,7 +77,7 @@ const reservedPrefix, reservedRole = `Role names starting with "pg_" are reserve
 func (d runner) requireRoleNameFree(name string) {
 	requireUnreserved(name, reservedPrefix)
 	if d.Catalog().RoleNamed(name) != nil {
-		pgerr.Check(alreadyExists(catalog.Name{Class: catalog.RoleNames, Name: name}))
+		pgerr.Raise(alreadyExists(catalog.Name{Class: catalog.RoleNames, Name: name}))
 	}
 }
 
@@ -124,7 +124,7 @@ func optionsByName(nodes []*pg.Node) map[string]*pg.DefElem {
 	for _, node := range nodes {
 		o := node.GetDefElem()
 		if options[o.Defname] != nil {
-			pgerr.Check(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
+			pgerr.Raise(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
 		}
 		options[o.Defname] = o
 	}
@@ -204,7 +204,8 @@ func (d runner) alterRole(n *pg.AlterRoleStmt) {
 	d.requireAlterable(role, options) // it may have changed while the lock was awaited
 	d.configureRole(role, options)
 	if role.OID == catalog.Superuser && !role.Super {
-		pgerr.Check(pgerr.New(pgerr.FeatureNotSupported, "permission denied to alter role").WithDetail("The bootstrap superuser must have the SUPERUSER attribute."))
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "permission denied to alter role").
+			WithDetail("The bootstrap superuser must have the SUPERUSER attribute."))
 	}
 	d.put(role)
 }
@@ -227,8 +228,10 @@ func (d runner) requireAlterable(role *catalog.Role, options map[string]*pg.DefE
 		}
 	}
 	if options["password"] != nil && role.OID != user.OID && !d.manages(role) {
-		deny("alter role", "To change another role's password, the current user must have the CREATEROLE attribute and the ADMIN option on the role.")
-	} else if options["rolemembers"] != nil && !d.Catalog().Administers(user.Role, role.OID) {
+		deny("alter role", "To change another role's password, "+
+			"the current user must have the CREATEROLE attribute and the ADMIN option on the role.")
+	}
+	if options["rolemembers"] != nil && !d.Catalog().Administers(user.Role, role.OID) {
 		deny("alter role", `Only roles with the ADMIN option on role "%s" may add or drop members.`, role.Name)
 	}
 }

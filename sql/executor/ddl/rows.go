@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/table"
@@ -53,9 +54,9 @@ func (d runner) changeRows(changes *rowChanges) {
 	references := d.foreignKeysOn(r.OID, changes.recomputed)
 	for i := range r.ForeignKeys {
 		fk := &r.ForeignKeys[i]
-		settled := slices.ContainsFunc(before.ForeignKeys, func(was catalog.ForeignKey) bool { return was.OID == fk.OID && !was.NotValid })
+		alreadyChecked := slices.ContainsFunc(before.ForeignKeys, func(was catalog.ForeignKey) bool { return was.OID == fk.OID && !was.NotValid })
 		listed := slices.ContainsFunc(references, func(ref catalog.Reference) bool { return ref.Key.OID == fk.OID })
-		if !settled && !listed {
+		if !alreadyChecked && !listed {
 			references = append(references, catalog.Reference{Child: r, Key: fk})
 		}
 	}
@@ -66,6 +67,13 @@ func (d runner) changeRows(changes *rowChanges) {
 	}
 }
 
+// runOnNewest runs a statement just bound over the newest committed rows, and returns its row count.
+func (d runner) runOnNewest(s *plan.Statement, bindErr error) int64 {
+	pgerr.Check(bindErr)
+	return pgerr.Must(d.Execute(s, nil, true))
+}
+
+// clusteredKey returns the index that a table's rows are stored by, or zero.
 func clusteredKey(r *catalog.Relation) catalog.OID {
 	if key := r.PrimaryKey(); key != nil && key.Clustered() {
 		return key.OID
@@ -86,38 +94,39 @@ func (d runner) rewrite(changes *rowChanges) {
 		changes.generate[i] = changes.generate[i] || c.Generated && outdated
 		c.Generated = changes.generate[i]
 		if added, ok := changes.added[i]; ok && !c.Generated {
-			c.Default, c.Identity = added.Default, added.Identity
+			c.Default = added.Default
+			c.Identity = added.Identity
 		}
 	}
-	pgerr.Must(d.Execute(pgerr.Must(bind.Rewrite(d.Context(), changes.before, target, changes.using)), nil, true))
+	d.runOnNewest(bind.Rewrite(d.Context(), changes.before, target, changes.using))
 }
 
 // verify fills new indexes, and checks new constraints against the rows that stay where they are.
 func (d runner) verify(old, r *catalog.Relation) {
 	for _, ix := range r.Indexes { // first, since the searches below may use them
 		if !ix.Clustered() && !slices.Contains(old.Stores(), ix.Store) {
-			pgerr.Must(d.Execute(pgerr.Must(bind.Backfill(d.Context(), r, ix.OID)), nil, true))
+			d.runOnNewest(bind.Backfill(d.Context(), r, ix.OID))
 		}
 	}
 	cat := d.Catalog()
 	schema := cat.Schema(r.Parent).Name
 	for _, i := range r.LiveColumns() {
 		c := &r.Columns[i]
-		settled := i < len(old.Columns) && old.Columns[i].NotNull || i >= len(old.Columns) && c.Missing != nil
-		if !c.NotNull || settled {
+		alreadyChecked := i < len(old.Columns) && old.Columns[i].NotNull || i >= len(old.Columns) && c.Missing != nil
+		if !c.NotNull || alreadyChecked {
 			continue
 		}
 		sql := "SELECT FROM " + cat.Qualified(r.Parent, r.Name) + " WHERE " + types.QuoteIdent(c.Name) + " IS NULL LIMIT 1"
-		if len(pgerr.Must(d.Ask(constraint.Query{SQL: sql, Newest: true}))) > 0 {
-			pgerr.Check(table.NullsFound(schema, r, c.Name))
+		if len(pgerr.Must(d.Query(constraint.Query{SQL: sql, Newest: true}))) > 0 {
+			pgerr.Raise(table.NullsFound(schema, r, c.Name))
 		}
 	}
 	for _, c := range r.Checks {
-		settled := slices.ContainsFunc(old.Checks, func(was catalog.Check) bool {
+		alreadyChecked := slices.ContainsFunc(old.Checks, func(was catalog.Check) bool {
 			return was.OID == c.OID && !was.NotValid && was.Expr.SQL == c.Expr.SQL
 		})
-		if !c.NotValid && !settled && pgerr.Must(d.Execute(pgerr.Must(bind.Breaking(d.Context(), r, c.Expr)), nil, true)) > 0 {
-			pgerr.Check(table.CheckFailed(schema, r, c.Name))
+		if !c.NotValid && !alreadyChecked && d.runOnNewest(bind.Breaking(d.Context(), r, c.Expr)) > 0 {
+			pgerr.Raise(table.CheckFailed(schema, r, c.Name))
 		}
 	}
 }

@@ -13,7 +13,8 @@ import (
 
 func requireSchemaName(name string) {
 	if strings.HasPrefix(name, "pg_") {
-		pgerr.Check(pgerr.New(pgerr.ReservedName, `unacceptable schema name "%s"`, name).WithDetail(`The prefix "pg_" is reserved for system schemas.`))
+		pgerr.Raise(pgerr.New(pgerr.ReservedName, `unacceptable schema name "%s"`, name).
+			WithDetail(`The prefix "pg_" is reserved for system schemas.`))
 	}
 }
 
@@ -30,7 +31,7 @@ func (d runner) createSchema(n *pg.CreateSchemaStmt) {
 	name := cmp.Or(n.Schemaname, owner.Name)
 	requireSchemaName(name)
 	if d.Catalog().FindSchema(name) != 0 {
-		d.tolerate(n.IfNotExists, alreadyExists(catalog.Name{Class: catalog.SchemaNames, Name: name}))
+		d.raiseOrSkip(n.IfNotExists, alreadyExists(catalog.Name{Class: catalog.SchemaNames, Name: name}))
 		return
 	}
 	d.put(&catalog.Schema{Header: catalog.Header{OID: d.newOID(), Parent: d.Catalog().Database, Name: name, Owner: owner.OID}})

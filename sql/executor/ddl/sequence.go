@@ -59,13 +59,13 @@ func rangeOf(t catalog.OID) (lowest, highest int64) {
 // a new counter, so that a rollback also undoes a restart.
 func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 	s, options := r.Sequence, optionsByName(nodes)
-	fresh := s.Counter == 0
+	isNew := s.Counter == 0
 	// set applies a numeric option. NO MAXVALUE and the like, or reset, give the default.
-	set := func(field *int64, name string, standard int64, reset bool) {
+	set := func(field *int64, name string, byDefault int64, reset bool) {
 		if o := options[name]; o.GetArg() != nil {
 			*field = pgerr.Must(types.Int8.Parse(d.Style(), optionText(o))).Int()
 		} else if o != nil || reset {
-			*field = standard
+			*field = byDefault
 		}
 	}
 	wasLowest, wasHighest := rangeOf(s.Type)
@@ -81,9 +81,13 @@ func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 	if s.Increment < 0 {
 		from, to = lowest, -1
 	}
-	set(&s.Min, "minvalue", from, fresh || options["as"] != nil && s.Min == wasLowest)
-	set(&s.Max, "maxvalue", to, fresh || options["as"] != nil && s.Max == wasHighest)
-	set(&s.Start, "start", map[bool]int64{true: s.Min, false: s.Max}[s.Increment > 0], fresh)
+	set(&s.Min, "minvalue", from, isNew || options["as"] != nil && s.Min == wasLowest)
+	set(&s.Max, "maxvalue", to, isNew || options["as"] != nil && s.Max == wasHighest)
+	first := s.Max
+	if s.Increment > 0 {
+		first = s.Min
+	}
+	set(&s.Start, "start", first, isNew)
 	if o := options["cycle"]; o != nil {
 		s.Cycle, _ = strconv.ParseBool(optionText(o))
 	}
@@ -94,7 +98,7 @@ func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 		s.Owner = d.sequenceOwner(r, o.Arg.GetList().Items)
 	}
 	state := sequence.State{Last: s.Start}
-	if !fresh && options["restart"] == nil {
+	if !isNew && options["restart"] == nil {
 		state = pgerr.Must(d.Sequences().Get(s))
 	}
 	set(&state.Last, "restart", s.Start, false)
@@ -126,7 +130,7 @@ func (d runner) sequenceOwner(sequence *catalog.Relation, parts []*pg.Node) cata
 	name := bind.Strings(parts)[len(parts)-1]
 	if len(parts) == 1 {
 		if name != "none" {
-			pgerr.Check(pgerr.New(pgerr.SyntaxError, "invalid OWNED BY option").WithHint("Specify OWNED BY table.column or OWNED BY NONE."))
+			pgerr.Raise(pgerr.New(pgerr.SyntaxError, "invalid OWNED BY option").WithHint("Specify OWNED BY table.column or OWNED BY NONE."))
 		}
 		return catalog.Use{}
 	}

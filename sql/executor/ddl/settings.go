@@ -13,7 +13,8 @@ import (
 func (d runner) alterRoleSettings(n *pg.AlterRoleSetStmt) {
 	if n.Role == nil && n.Database == "" {
 		unsupported("ALTER ROLE ALL without IN DATABASE")
-	} else if n.Role == nil {
+	}
+	if n.Role == nil {
 		d.alterDatabaseSettings(&pg.AlterDatabaseSetStmt{Dbname: n.Database, Setstmt: n.Setstmt})
 		return
 	}

@@ -11,10 +11,10 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// present is the value of a record whose key says it all.
+// present is the value of a record that needs only its key.
 var present = []byte{1}
 
-func home() txn.Place { return txn.Pinned(0) }
+func catalogPlace() txn.Place { return txn.Pinned(0) }
 
 // Bootstrap writes the catalog of a new server.
 func Bootstrap(view *txn.View) error {
@@ -26,9 +26,9 @@ func Bootstrap(view *txn.View) error {
 			},
 			publicSchema(catalog.PublicSchema, catalog.PostgresDatabase),
 		} {
-			pgerr.Check(view.Put(home(), catalog.ObjectKey(object.Head().OID), pgerr.Must(catalog.Encode(object))))
+			pgerr.Check(view.Put(catalogPlace(), catalog.ObjectKey(object.Head().OID), pgerr.Must(catalog.Encode(object))))
 			for name := range catalog.Names(object) {
-				pgerr.Check(view.Put(home(), name.Key(), present))
+				pgerr.Check(view.Put(catalogPlace(), name.Key(), present))
 			}
 		}
 	})
@@ -36,7 +36,8 @@ func Bootstrap(view *txn.View) error {
 
 func publicSchema(oid, database catalog.OID) *catalog.Schema {
 	return &catalog.Schema{Header: catalog.Header{
-		OID: oid, Parent: database, Name: "public", Comment: "standard public schema", Owner: catalog.DatabaseOwner, ACL: catalog.PublicSchemaACL(),
+		OID: oid, Parent: database, Name: "public", Comment: "standard public schema", Owner: catalog.DatabaseOwner,
+		ACL: catalog.PublicSchemaACL(),
 	}}
 }
 
@@ -59,12 +60,12 @@ func (d runner) noteIfTemporary(oid catalog.OID) {
 	}
 }
 
-// claim waits for others that are changing an object's descriptor, and keeps
+// lockDescriptor waits for others that are changing an object's descriptor, and keeps
 // them out. Table locks alone would not, as some modes admit each other.
-func (d runner) claim(oid catalog.OID) catalog.Object {
+func (d runner) lockDescriptor(oid catalog.OID) catalog.Object {
 	view := d.Txn().Newest()
 	defer view.Close()
-	entry, found, err := view.Get(home(), catalog.ObjectKey(oid), true)
+	entry, found, err := view.Get(catalogPlace(), catalog.ObjectKey(oid), true)
 	pgerr.Check(err)
 	if found {
 		_, _, err = view.LockRow(entry.Ref, txn.ForUpdate, txn.Wait)
@@ -73,7 +74,8 @@ func (d runner) claim(oid catalog.OID) catalog.Object {
 	object := d.Catalog().Object(oid)
 	if object == nil {
 		fail(pgerr.UndefinedObject, "object %d was concurrently dropped", oid)
-	} else if oid < catalog.FirstUserOID && !found {
+	}
+	if oid < catalog.FirstUserOID && !found {
 		fail(pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, object.Head().Name)
 	}
 	return object
@@ -81,7 +83,7 @@ func (d runner) claim(oid catalog.OID) catalog.Object {
 
 // edit returns a copy of a relation's descriptor, to change and put.
 func (d runner) edit(oid catalog.OID) *catalog.Relation {
-	return d.claim(oid).(*catalog.Relation).Clone()
+	return d.lockDescriptor(oid).(*catalog.Relation).Clone()
 }
 
 // put stores a new or changed object. The caller must not change it afterwards without another put.
@@ -97,7 +99,8 @@ func (d runner) put(object catalog.Object) {
 			d.lock(referenced, txn.AccessShare)
 			if !d.Catalog().Exists(referenced) {
 				fail(pgerr.UndefinedObject, "object %d was concurrently dropped", referenced)
-			} else if t := d.Catalog().Type(referenced); t != nil && referenced >= catalog.FirstUserOID {
+			}
+			if t := d.Catalog().Type(referenced); t != nil && referenced >= catalog.FirstUserOID {
 				d.require(acl.Usage, cmp.Or(t.Elem, t).OID)
 			}
 		}
@@ -107,7 +110,7 @@ func (d runner) put(object catalog.Object) {
 
 func (d runner) remove(object catalog.Object) {
 	oid := object.Head().OID
-	d.replace(oid, d.claim(oid), nil)
+	d.replace(oid, d.lockDescriptor(oid), nil)
 }
 
 // replace writes the change from one state of an object to another, either of which may be nil.
@@ -116,21 +119,21 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	defer view.Close()
 	write := func(key, value []byte) {
 		if value == nil {
-			pgerr.Check(view.Remove(home(), key))
+			pgerr.Check(view.Remove(catalogPlace(), key))
 		} else {
-			pgerr.Check(view.Put(home(), key, value))
+			pgerr.Check(view.Put(catalogPlace(), key, value))
 		}
 		pgerr.Check(d.Apply(catalog.Record{Key: key, Value: value}))
 	}
 	oldNames, names := catalog.Names(old), catalog.Names(object)
 	for name := range oldNames {
 		if names[name] == 0 {
-			pgerr.Check(view.Remove(home(), name.Key()))
+			pgerr.Check(view.Remove(catalogPlace(), name.Key()))
 		}
 	}
 	for name := range names {
-		if oldNames[name] == 0 && pgerr.Must(view.Insert(home(), name.Key(), present)) {
-			pgerr.Check(alreadyExists(name))
+		if oldNames[name] == 0 && pgerr.Must(view.Insert(catalogPlace(), name.Key(), present)) {
+			pgerr.Raise(alreadyExists(name))
 		}
 	}
 	before, _ := old.(*catalog.Relation)
@@ -157,7 +160,7 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	}
 	for _, r := range []*catalog.Relation{before, after} {
 		if r != nil && r.Sequence != nil {
-			d.Retire(r.Clone())
+			d.ReleaseSequence(r.Clone())
 		}
 		if r != nil && r.Temporary {
 			d.Temporary()
@@ -193,7 +196,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 
 // renewStores gives a table empty stores in place of its own.
 func (d runner) renewStores(r *catalog.Relation) {
-	r.Store, r.Rewritten = d.newOID(), true
+	r.Store = d.newOID()
+	r.Rewritten = true
 	for i := range r.Indexes {
 		if ix := &r.Indexes[i]; ix.Primary && !ix.Deferrable() {
 			ix.Store = 0

@@ -27,7 +27,7 @@ func (a *alteration) regenerate() {
 	if !a.hasOutdatedColumns(a.rows.before) {
 		return
 	}
-	a.rows.rewrite = pgerr.Must(a.Execute(pgerr.Must(bind.Miscomputed(a.Context(), a.rows.before)), nil, true)) > 0
+	a.rows.rewrite = a.runOnNewest(bind.Miscomputed(a.Context(), a.rows.before)) > 0
 	if !a.rows.rewrite {
 		a.table.Versions = function.CurrentVersions()
 	}

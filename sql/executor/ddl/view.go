@@ -15,7 +15,7 @@ import (
 )
 
 func (d runner) createView(n *pg.ViewStmt) {
-	if n.View.Relpersistence == "u" {
+	if n.View.Relpersistence == unloggedPersistence {
 		fail(pgerr.SyntaxError, "views cannot be unlogged because they do not have storage")
 	}
 	var source *catalog.Source
@@ -34,13 +34,14 @@ func (d runner) createView(n *pg.ViewStmt) {
 	if n.Replace {
 		if old, _ := d.find(name, txn.AccessExclusive, txn.Wait, d.ownerOnly); old != nil {
 			view = d.edit(d.relation(name, catalog.KindView, txn.AccessExclusive, d.ownerOnly).OID)
-			d.requireExtends(view.Columns, columns)
+			d.requireCompatibleColumns(view.Columns, columns)
 		}
 	}
 	if view == nil {
 		view = d.newRelation(n.View, catalog.KindView, temporary, false)
 	}
-	view.Query, view.Columns = source, append(view.Columns, columns[len(view.Columns):]...)
+	view.Query = source
+	view.Columns = append(view.Columns, columns[len(view.Columns):]...)
 	view.Options = viewOptions(n)
 	d.put(view)
 	if bind.CheckOption(view) != "" && bind.CheckUpdatable(d.Context(), view) != nil {
@@ -50,17 +51,29 @@ func (d runner) createView(n *pg.ViewStmt) {
 
 // viewOptions returns the options that a view can have: security_invoker and its check option.
 func viewOptions(n *pg.ViewStmt) (options []string) {
-	option := map[pg.ViewCheckOption]string{pg.ViewCheckOption_LOCAL_CHECK_OPTION: "local", pg.ViewCheckOption_CASCADED_CHECK_OPTION: "cascaded"}[n.WithCheckOption]
+	var option string
+	switch n.WithCheckOption {
+	case pg.ViewCheckOption_LOCAL_CHECK_OPTION:
+		option = "local"
+	case pg.ViewCheckOption_CASCADED_CHECK_OPTION:
+		option = "cascaded"
+	}
 	for _, node := range n.Options {
 		o := node.GetDefElem()
-		if o.Defname == "security_invoker" {
-			options = append(withoutOption(options, o.Defname), o.Defname+"="+strconv.FormatBool(pgerr.Must(types.Bool.Parse(types.DefaultStyle(), optionText(o))).Bool()))
-		} else if o.Defname != "check_option" {
+		switch o.Defname {
+		case "security_invoker":
+			on := pgerr.Must(types.Bool.Parse(types.DefaultStyle(), optionText(o))).Bool()
+			options = append(withoutOption(options, o.Defname), o.Defname+"="+strconv.FormatBool(on))
+		case "check_option":
+			if option != "" {
+				fail(pgerr.InvalidParameterValue, `parameter "check_option" specified more than once`)
+			}
+			option = optionText(o)
+			if option != "local" && option != "cascaded" {
+				fail(pgerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, option)
+			}
+		default:
 			unsupported(`view option "%s"`, o.Defname)
-		} else if option != "" {
-			fail(pgerr.InvalidParameterValue, `parameter "check_option" specified more than once`)
-		} else if option = optionText(o); option != "local" && option != "cascaded" {
-			fail(pgerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, option)
 		}
 	}
 	if option == "" {
@@ -69,13 +82,13 @@ func viewOptions(n *pg.ViewStmt) (options []string) {
 	return append(options, "check_option="+option)
 }
 
-func (d runner) requireExtends(old, columns []catalog.Column) {
+func (d runner) requireCompatibleColumns(old, columns []catalog.Column) {
 	if len(columns) < len(old) {
 		fail(pgerr.InvalidTableDefinition, "cannot drop columns from view")
 	}
 	for i, was := range old {
 		if c := columns[i]; c.Name != was.Name {
-			pgerr.Check(pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, c.Name).
+			pgerr.Raise(pgerr.New(pgerr.InvalidTableDefinition, `cannot change name of view column "%s" to "%s"`, was.Name, c.Name).
 				WithHint("Use ALTER VIEW ... RENAME COLUMN ... to change name of view column instead."))
 		} else if c.Type != was.Type || c.Typmod != was.Typmod {
 			fail(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,

@@ -16,11 +16,11 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// A reservation starts small and doubles while it is used up quickly.
+// A reservation starts small and doubles each time that it is used up within growthInterval.
 const (
-	minReserved = 32
-	maxReserved = 1 << 16
-	quickly     = time.Second
+	minReserved    = 32
+	maxReserved    = 1 << 16
+	growthInterval = time.Second
 )
 
 // State is a sequence's position. Unless Called, Last is the next value.
@@ -39,9 +39,9 @@ type counter struct {
 	mu sync.Mutex
 	State
 	loaded, stored bool
-	// spare is how many more values the stored position covers.
-	spare, reserved uint64
-	reservedAt      time.Time
+	// remaining is how many more values the stored position covers.
+	remaining, reserved uint64
+	reservedAt          time.Time
 }
 
 // New returns the counters of a database.
@@ -49,8 +49,8 @@ func New(db *txn.DB) *Counters { return &Counters{db: db} }
 
 func key(id uint32) string { return "sequence/" + strconv.FormatUint(uint64(id), 10) }
 
-// with runs f on a sequence's counter, loaded and locked.
-func (cs *Counters) with(s *catalog.Sequence, f func(*counter) error) error {
+// withCounter runs f on a sequence's counter, loaded and locked.
+func (cs *Counters) withCounter(s *catalog.Sequence, f func(*counter) error) error {
 	entry, ok := cs.counters.Load(s.Counter)
 	if !ok {
 		entry, _ = cs.counters.LoadOrStore(s.Counter, &counter{})
@@ -63,7 +63,9 @@ func (cs *Counters) with(s *catalog.Sequence, f func(*counter) error) error {
 		if err != nil {
 			return err
 		}
-		c.State, c.loaded, c.stored = (State{Last: s.Start}), true, value != nil
+		c.State = State{Last: s.Start}
+		c.loaded = true
+		c.stored = value != nil
 		if c.stored {
 			c.State = State{int64(binary.BigEndian.Uint64(value)), value[8] != 0}
 		}
@@ -71,12 +73,13 @@ func (cs *Counters) with(s *catalog.Sequence, f func(*counter) error) error {
 	return f(c)
 }
 
-func (cs *Counters) store(id uint32, c *counter, state State) error {
+func (cs *Counters) save(id uint32, c *counter, state State) error {
 	value := append(binary.BigEndian.AppendUint64(nil, uint64(state.Last)), 0)
 	if state.Called {
 		value[8] = 1
 	}
-	c.stored, c.spare = true, 0
+	c.stored = true
+	c.remaining = 0
 	return cs.db.SetCounter(key(id), value)
 }
 
@@ -91,10 +94,12 @@ func stepsLeft(s *catalog.Sequence, last int64) uint64 {
 // Next advances a sequence.
 func (cs *Counters) Next(r *catalog.Relation) (next int64, err error) {
 	s := r.Sequence
-	err = cs.with(s, func(c *counter) error {
+	err = cs.withCounter(s, func(c *counter) error {
 		from, to, end := s.Min, s.Max, "maximum"
 		if s.Increment < 0 {
-			from, to, end = s.Max, s.Min, "minimum"
+			from = s.Max
+			to = s.Min
+			end = "minimum"
 		}
 		switch {
 		case !c.Called:
@@ -106,46 +111,48 @@ func (cs *Counters) Next(r *catalog.Relation) (next int64, err error) {
 		default:
 			return pgerr.New(pgerr.SequenceGeneratorLimitExceeded, `nextval: reached %s value of sequence "%s" (%d)`, end, r.Name, to)
 		}
-		if c.spare > 0 {
-			c.State, c.spare = State{next, true}, c.spare-1
+		if c.remaining > 0 {
+			c.State = State{next, true}
+			c.remaining = c.remaining - 1
 			return nil
 		}
 		c.reserved = min(2*c.reserved, maxReserved)
-		if time.Since(c.reservedAt) > quickly {
+		if time.Since(c.reservedAt) > growthInterval {
 			c.reserved = minReserved
 		}
 		ahead := min(c.reserved, stepsLeft(s, next))
-		if err := cs.store(s.Counter, c, State{next + int64(ahead)*s.Increment, true}); err != nil {
+		if err := cs.save(s.Counter, c, State{next + int64(ahead)*s.Increment, true}); err != nil {
 			return err
 		}
-		c.State, c.spare, c.reservedAt = State{next, true}, ahead, time.Now()
+		c.State, c.remaining, c.reservedAt = State{next, true}, ahead, time.Now()
 		return nil
 	})
 	return next, err
 }
 
-// Advance makes an ascending sequence give only values above past. A value out
+// Advance makes an ascending sequence give only values above floor. A value out
 // of its range leaves it alone.
-func (cs *Counters) Advance(s *catalog.Sequence, past int64) error {
-	return cs.with(s, func(c *counter) error {
-		if s.Increment < 0 || past < c.Last || past > s.Max || past == c.Last && c.Called {
+func (cs *Counters) Advance(s *catalog.Sequence, floor int64) error {
+	return cs.withCounter(s, func(c *counter) error {
+		if s.Increment < 0 || floor < c.Last || floor > s.Max || floor == c.Last && c.Called {
 			return nil
 		}
-		spare := c.spare - uint64(past-c.Last)
-		if s.Increment != 1 || uint64(past-c.Last) > c.spare || !c.Called {
-			spare = min(max(c.reserved, minReserved), stepsLeft(s, past))
-			if err := cs.store(s.Counter, c, State{past + int64(spare)*s.Increment, true}); err != nil {
+		remaining := c.remaining - uint64(floor-c.Last)
+		if s.Increment != 1 || uint64(floor-c.Last) > c.remaining || !c.Called {
+			remaining = min(max(c.reserved, minReserved), stepsLeft(s, floor))
+			if err := cs.save(s.Counter, c, State{floor + int64(remaining)*s.Increment, true}); err != nil {
 				return err
 			}
 		}
-		c.State, c.spare = State{past, true}, spare
+		c.State = State{floor, true}
+		c.remaining = remaining
 		return nil
 	})
 }
 
 // Get returns a sequence's position.
 func (cs *Counters) Get(s *catalog.Sequence) (state State, err error) {
-	err = cs.with(s, func(c *counter) error {
+	err = cs.withCounter(s, func(c *counter) error {
 		state = c.State
 		return nil
 	})
@@ -154,16 +161,16 @@ func (cs *Counters) Get(s *catalog.Sequence) (state State, err error) {
 
 // Set moves a sequence.
 func (cs *Counters) Set(s *catalog.Sequence, state State) error {
-	return cs.with(s, func(c *counter) error {
+	return cs.withCounter(s, func(c *counter) error {
 		c.State = state
-		return cs.store(s.Counter, c, state)
+		return cs.save(s.Counter, c, state)
 	})
 }
 
 // Forget removes a counter that no sequence uses.
 func (cs *Counters) Forget(s *catalog.Sequence) error {
 	defer cs.counters.Delete(s.Counter)
-	return cs.with(s, func(c *counter) error {
+	return cs.withCounter(s, func(c *counter) error {
 		if !c.stored {
 			return nil
 		}
@@ -176,8 +183,8 @@ func (cs *Counters) Release() (err error) {
 	for id, entry := range cs.counters.Range {
 		c := entry.(*counter)
 		c.mu.Lock()
-		if c.spare > 0 {
-			err = errors.Join(err, cs.store(id.(uint32), c, c.State))
+		if c.remaining > 0 {
+			err = errors.Join(err, cs.save(id.(uint32), c, c.State))
 		}
 		c.mu.Unlock()
 	}

@@ -97,7 +97,8 @@ func (w *Writer) check() error {
 			if t.Rebuilding {
 				return NullsFound(t.Schema, t.Relation, c.Name)
 			}
-			err := w.rowViolation(pgerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`, c.Name, t.Name)
+			err := w.rowViolation(pgerr.NotNullViolation, `null value in column "%s" of relation "%s" violates not-null constraint`,
+				c.Name, t.Name)
 			err.Column = c.Name
 			return err
 		}
@@ -121,11 +122,14 @@ func (w *Writer) check() error {
 
 // checkViews refuses a Row that a view WITH CHECK OPTION would not show.
 func (w *Writer) checkViews() error {
-	for i, visible := range w.visible {
-		if ok, err := visible(); err != nil {
+	for i, isVisible := range w.viewChecks {
+		ok, err := isVisible()
+		if err != nil {
 			return err
-		} else if !ok {
-			return w.rowViolation(pgerr.WithCheckOptionViolation, `new row violates check option for view "%s"`, w.target.ViewChecks[i].View)
+		}
+		if !ok {
+			return w.rowViolation(pgerr.WithCheckOptionViolation, `new row violates check option for view "%s"`,
+				w.target.ViewChecks[i].View)
 		}
 	}
 	return nil
@@ -134,7 +138,9 @@ func (w *Writer) checkViews() error {
 // Violation returns an error that names a table and, if not empty, a constraint in its fields.
 func Violation(code pgerr.Code, schema string, r *catalog.Relation, constraint, format string, args ...any) *pgerr.Error {
 	err := pgerr.New(code, format, args...)
-	err.Schema, err.Table, err.Constraint = schema, r.Name, constraint
+	err.Schema = schema
+	err.Table = r.Name
+	err.Constraint = constraint
 	return err
 }
 
@@ -152,9 +158,11 @@ func CheckFailed(schema string, r *catalog.Relation, name string) error {
 
 // Duplicate is the error for a second row with the key that KeyText rendered. The user sees it only with the right to read it.
 func Duplicate(cat *catalog.Path, r *catalog.Relation, ix *catalog.Index, key string, building bool) error {
-	message, detail := `duplicate key value violates unique constraint "%s"`, "Key %s already exists."
+	message := `duplicate key value violates unique constraint "%s"`
+	detail := "Key %s already exists."
 	if building {
-		message, detail = `could not create unique index "%s"`, "Key %s is duplicated."
+		message = `could not create unique index "%s"`
+		detail = "Key %s is duplicated."
 	}
 	err := Violation(pgerr.UniqueViolation, cat.Schema(r.Parent).Name, r, ix.Name, message, ix.Name)
 	if cat.User.MayOnColumns(acl.Select, r, ix.KeyColumns()...) {
@@ -193,7 +201,7 @@ func (w *Writer) duplicate(ix *index) error {
 	for i, e := range ix.Exprs {
 		ts[i] = e.Type
 	}
-	key := KeyText(w.env.Style(), w.conn.KeyNames(w.target.Relation, ix.Index.Index), ts, ix.fresh.values)
+	key := KeyText(w.env.Style(), w.conn.KeyNames(w.target.Relation, ix.Index.Index), ts, ix.updated.values)
 	return Duplicate(w.conn.Catalog(), w.target.Relation, ix.Index.Index, key, w.target.Rebuilding)
 }
 

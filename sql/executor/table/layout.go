@@ -11,7 +11,6 @@ package table
 
 import (
 	"encoding/binary"
-	"strings"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
@@ -21,8 +20,8 @@ import (
 )
 
 const (
-	// past sorts after every column, so key+past bounds all keys that extend key.
-	past = 0xFF
+	// afterColumns sorts after every column, so key+afterColumns bounds all keys that extend key.
+	afterColumns = 0xFF
 )
 
 // Prefix returns the bytes that all of a store's keys start with.
@@ -42,10 +41,11 @@ func StoreOf(key []byte) (store uint32, columns []byte, ok bool) {
 
 // Whole returns the span of all of a table's rows.
 func Whole(r *catalog.Relation) txn.Span {
-	return txn.Span{Place: anywhere(r), Start: Prefix(r.Store), End: append(Prefix(r.Store), past)}
+	return txn.Span{Place: placeOfAll(r), Start: Prefix(r.Store), End: append(Prefix(r.Store), afterColumns)}
 }
 
-func anywhere(r *catalog.Relation) txn.Place {
+// placeOfAll returns the shards that may hold a table's rows.
+func placeOfAll(r *catalog.Relation) txn.Place {
 	if r.Shard != nil {
 		return txn.Pinned(*r.Shard)
 	}
@@ -75,7 +75,9 @@ func RefValue(ref txn.Ref) types.Value {
 // RefOf unpacks a RefValue.
 func RefOf(v types.Value) txn.Ref {
 	data := []byte(v.Str())
-	return txn.Ref{Place: txn.Place(binary.BigEndian.Uint16(data)), Version: txn.Timestamp(binary.BigEndian.Uint64(data[2:])), Key: data[refHeader:]}
+	return txn.Ref{
+		Place: txn.Place(binary.BigEndian.Uint16(data)), Version: txn.Timestamp(binary.BigEndian.Uint64(data[2:])), Key: data[refHeader:],
+	}
 }
 
 // Decoder fills some of a table's slots from stored rows.
@@ -88,7 +90,9 @@ type Decoder struct {
 
 // NewDecoder decodes the given columns of t into slots.
 func NewDecoder(t *plan.Table, cols plan.ColSet, slots []types.Value) *Decoder {
-	d := &Decoder{row: slots[t.First:t.Col(len(t.Columns))], wanted: make([]bool, len(t.Columns)), missing: make([]types.Value, len(t.Columns))}
+	d := &Decoder{
+		row: slots[t.First:t.Col(len(t.Columns))], wanted: make([]bool, len(t.Columns)), missing: make([]types.Value, len(t.Columns)),
+	}
 	length := 0
 	for i := range t.Columns {
 		d.wanted[i] = cols.Has(t.Col(i))
@@ -145,59 +149,4 @@ func ReadEntry(r *catalog.Relation, value, buf []byte) (place txn.Place, rowKey,
 	length, n := binary.Uvarint(value[2:])
 	columns := value[2+n:]
 	return txn.Place(binary.BigEndian.Uint16(value)), append(appendPrefix(buf[:0], r.Store), columns[:length]...), columns[length:]
-}
-
-// DescribeKey renders a stored key as "(a, b)=(1, 2)", as far as it can be decoded.
-func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
-	store, rest, ok := StoreOf(key)
-	r := c.TableOf(store)
-	if !ok || r == nil {
-		return "", ""
-	}
-	var names, values []string
-	column := func(name string, t *types.Type, order types.KeyOrder) bool {
-		if len(rest) == 0 || rest[0] == past {
-			return false
-		}
-		var v types.Value
-		v, rest, ok = t.DecodeKey(rest, order)
-		if ok {
-			names, values = append(names, name), append(values, valueText(types.DefaultStyle(), t, v))
-		}
-		return ok
-	}
-	hidden := store == r.Store
-	for _, ix := range r.Indexes {
-		if ix.Store == store || ix.Clustered() && store == r.Store {
-			hidden = false
-			for _, k := range ix.Keys {
-				if k.Expr != nil || !column(r.Columns[k.Column].Name, c.Type(r.Columns[k.Column].Type), types.KeyOrder{Desc: k.Desc, NullsFirst: k.NullsFirst}) {
-					break
-				}
-			}
-		}
-	}
-	if hidden {
-		column("row id", types.Int8, types.KeyOrder{})
-	}
-	if len(names) == 0 {
-		return r.Name, ""
-	}
-	return r.Name, "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
-}
-
-func valueText(style *types.Style, t *types.Type, v types.Value) string {
-	if v.IsNull() {
-		return "null"
-	}
-	return string(t.AppendText(style, nil, v))
-}
-
-// KeyText renders a key for an error's detail.
-func KeyText(style *types.Style, names []string, ts []*types.Type, values []types.Value) string {
-	texts := make([]string, len(values))
-	for i, v := range values {
-		texts[i] = valueText(style, ts[i], v)
-	}
-	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(texts, ", ") + ")"
 }

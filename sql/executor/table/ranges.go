@@ -66,7 +66,7 @@ func (r *Ranges) Each(visit func(txn.Span) error) error {
 	}
 	if r.failed {
 		prefix := appendKey(nil, r.scan.Table, r.scan.Index, nil)
-		return visit(txn.Span{Place: anywhere(r.scan.Table.Relation), Start: prefix, End: append(slices.Clip(prefix), past)})
+		return visit(txn.Span{Place: placeOfAll(r.scan.Table.Relation), Start: prefix, End: append(slices.Clip(prefix), afterColumns)})
 	}
 	values := r.values
 	for i, m := range r.scan.Range.Equal {
@@ -92,22 +92,23 @@ func (r *Ranges) Each(visit func(txn.Span) error) error {
 
 func (r *Ranges) span(values []types.Value, visit func(txn.Span) error) error {
 	t, ix := r.scan.Table, r.scan.Index
-	span := txn.Span{Place: anywhere(t.Relation)}
+	span := txn.Span{Place: placeOfAll(t.Relation)}
 	if len(values) > 0 && ix.AlwaysUnique() {
 		span.Place = PlaceOf(t.Relation, ix.Exprs[0].Type, values[0], &r.scratch)
 	}
 	r.start = appendKey(r.start[:0], t, ix, values)
-	if len(values) == len(ix.Keys) && standsAlone(ix, values) {
+	if len(values) == len(ix.Keys) && keyIsValuesOnly(ix, values) {
 		span.Start = r.start
 		return visit(span)
 	}
 	r.end = append(r.end[:0], r.start...)
 	if r.low == nil && r.high == nil {
-		r.end = append(r.end, past)
+		r.end = append(r.end, afterColumns)
 	} else if empty := r.bound(len(values)); empty {
 		return nil
 	}
-	span.Start, span.End = r.start, r.end
+	span.Start = r.start
+	span.End = r.end
 	return visit(span)
 }
 
@@ -117,7 +118,10 @@ func (r *Ranges) bound(i int) (empty bool) {
 		return true
 	}
 	t, order := r.scan.Index.Exprs[i].Type, r.scan.Index.Order(i)
-	from, to, fromValue, toValue := r.scan.Range.Low, r.scan.Range.High, r.lowValue, r.highValue
+	from := r.scan.Range.Low
+	to := r.scan.Range.High
+	fromValue := r.lowValue
+	toValue := r.highValue
 	if order.Desc {
 		from, to, fromValue, toValue = to, from, toValue, fromValue
 	}
@@ -125,19 +129,19 @@ func (r *Ranges) bound(i int) (empty bool) {
 	case from.Value != nil:
 		r.start = t.AppendKey(r.start, fromValue, order)
 		if !from.Inclusive {
-			r.start = append(r.start, past)
+			r.start = append(r.start, afterColumns)
 		}
 	case order.NullsFirst:
-		r.start = append(t.AppendKey(r.start, types.Null, order), past)
+		r.start = append(t.AppendKey(r.start, types.Null, order), afterColumns)
 	}
 	switch {
 	case to.Value != nil:
 		r.end = t.AppendKey(r.end, toValue, order)
 		if to.Inclusive {
-			r.end = append(r.end, past)
+			r.end = append(r.end, afterColumns)
 		}
 	case order.NullsFirst:
-		r.end = append(r.end, past)
+		r.end = append(r.end, afterColumns)
 	default:
 		r.end = t.AppendKey(r.end, types.Null, order)
 	}
@@ -162,8 +166,8 @@ func mustBeUnique(ix *plan.Index, values []types.Value) bool {
 	return ix.Unique && (ix.NullsNotDistinct || !slices.ContainsFunc(values, types.Value.IsNull))
 }
 
-// standsAlone reports whether the entry's key is the values alone, without the row's key.
-func standsAlone(ix *plan.Index, values []types.Value) bool {
+// keyIsValuesOnly reports whether the entry's key is the values alone, without the row's key.
+func keyIsValuesOnly(ix *plan.Index, values []types.Value) bool {
 	return !ix.Deferrable() && mustBeUnique(ix, values)
 }
 

@@ -9,8 +9,8 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// Names reports whether the event's Row is in the given store. It is not once the table or index has been rebuilt.
-func (e *Event) Names(store uint32) bool {
+// RowIsIn reports whether the event's Row is in the given store. It is not once the table or index has been rebuilt.
+func (e *Event) RowIsIn(store uint32) bool {
 	own, _, ok := StoreOf(e.Row.Key)
 	return ok && own == store
 }
@@ -50,7 +50,7 @@ func (e *Event) FindDuplicate(view *txn.View, r *catalog.Relation) (bool, error)
 	if err := view.LockValue(e.Value.Place, e.Value.Key, true); err != nil {
 		return false, err
 	}
-	span := txn.Span{Place: anywhere(r), Start: e.Value.Key, End: append(bytes.Clone(e.Value.Key), past)}
+	span := txn.Span{Place: placeOfAll(r), Start: e.Value.Key, End: append(bytes.Clone(e.Value.Key), afterColumns)}
 	err = view.Scan(span, func(other txn.Entry) error {
 		if bytes.Equal(other.Key, e.Row.Key) {
 			return nil

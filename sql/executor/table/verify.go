@@ -12,8 +12,8 @@ import (
 // is taken from the key that it has.
 func (w *Writer) Home(key []byte) (txn.Ref, error) {
 	if ix := w.primary; ix != nil {
-		err := w.locate(ix, &ix.fresh, txn.Ref{})
-		return txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, err
+		err := w.locate(ix, &ix.updated, txn.Ref{})
+		return txn.Ref{Place: ix.updated.place, Key: ix.updated.key}, err
 	}
 	id, _, _ := types.Int8.DecodeKey(key[keyspace.RelationPrefixLen:], types.KeyOrder{})
 	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.Store), id, types.KeyOrder{})
@@ -24,9 +24,9 @@ func (w *Writer) Home(key []byte) (txn.Ref, error) {
 // whether the index holds the entry that writing the row would make.
 func (w *Writer) Indexed(view *txn.View, row txn.Ref) (belongs, held bool, err error) {
 	ix := w.indexes[0]
-	if err := w.locate(ix, &ix.fresh, row); err != nil || !ix.fresh.present {
+	if err := w.locate(ix, &ix.updated, row); err != nil || !ix.updated.present {
 		return false, false, err
 	}
-	stored, found, err := view.Get(ix.fresh.place, ix.fresh.key, false)
-	return true, found && stored.Place == ix.fresh.place && bytes.Equal(stored.Value, w.entryValue(ix, row)), err
+	stored, found, err := view.Get(ix.updated.place, ix.updated.key, false)
+	return true, found && stored.Place == ix.updated.place && bytes.Equal(stored.Value, w.entryValue(ix, row)), err
 }

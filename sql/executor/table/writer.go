@@ -27,21 +27,21 @@ type Conn interface {
 type Writer struct {
 	Row []types.Value
 
-	target   *plan.Target
-	env      function.Env
-	conn     Conn
-	memory   function.Call
-	generate func() error
-	checks   []eval.Func
-	visible  []eval.Test // one for each of the target's ViewChecks
-	primary  *index      // nil if rows have hidden ids
-	indexes  []*index
-	// referencable marks the columns of keys that a foreign key could refer to.
-	referencable []bool
-	changed      []bool
+	target     *plan.Target
+	env        function.Env
+	conn       Conn
+	memory     function.Call
+	generate   func() error
+	checks     []eval.Func
+	viewChecks []eval.Test // one for each of the target's ViewChecks
+	primary    *index      // nil if rows have hidden ids
+	indexes    []*index
+	// referenceable marks the columns of keys that a foreign key could refer to.
+	referenceable []bool
+	changed       []bool
 
-	saved, eventValues           []types.Value
-	key, value, scratch, another []byte
+	saved, eventValues              []types.Value
+	key, value, scratch, oldScratch []byte
 }
 
 // index is an index with its expressions compiled over Row.
@@ -51,8 +51,8 @@ type index struct {
 	where   eval.Test
 	covered []int
 	reads   []int // the columns that its entries depend on
-	// old and fresh are the entries of the row before and after a write.
-	old, fresh entry
+	// old and updated are the entries of the row before and after a write.
+	old, updated entry
 }
 
 // entry is where an index holds a row.
@@ -69,14 +69,14 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 	n := len(target.Columns)
 	w := &Writer{
 		Row: c.Slots[target.First:target.Col(n)], target: target, env: c.Env, conn: conn, generate: c.Assign(target.Generated),
-		referencable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
+		referenceable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
 	}
 	w.memory.Env = c.Env
 	for _, e := range target.Conditions {
 		w.checks = append(w.checks, c.Compile(e))
 	}
 	for _, view := range target.ViewChecks {
-		w.visible = append(w.visible, c.Test(view.Condition))
+		w.viewChecks = append(w.viewChecks, c.Test(view.Condition))
 	}
 	for _, bound := range target.Indexed {
 		ix := &index{Index: bound, keys: c.List(bound.Exprs), where: c.Test(bound.Where), covered: bound.Covered()}
@@ -88,7 +88,7 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 		}
 		if bound.Unique && bound.Where == nil {
 			for _, position := range bound.KeyColumns() {
-				w.referencable[position] = true
+				w.referenceable[position] = true
 			}
 		}
 		if bound.Clustered() {
@@ -100,7 +100,7 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 	return w
 }
 
-// locate computes the entry for Row. row is needed unless the entry stands alone.
+// locate computes the entry for Row. row is needed unless the entry's key is the values only.
 func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
 	e.present, err = ix.where()
 	if !e.present || err != nil {
@@ -110,7 +110,7 @@ func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
 	if err != nil {
 		return err
 	}
-	e.key, e.place, e.unique = appendKey(e.key[:0], w.target.Table, ix.Index, e.values), row.Place, standsAlone(ix.Index, e.values)
+	e.key, e.place, e.unique = appendKey(e.key[:0], w.target.Table, ix.Index, e.values), row.Place, keyIsValuesOnly(ix.Index, e.values)
 	e.keyLength = len(e.key)
 	if ix.AlwaysUnique() {
 		e.place = PlaceOf(w.target.Relation, ix.Exprs[0].Type, e.values[0], &w.scratch)
@@ -160,10 +160,10 @@ func (w *Writer) Insert(view *txn.View) error {
 
 func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
 	if ix := w.primary; ix != nil {
-		if err := w.locate(ix, &ix.fresh, txn.Ref{}); err != nil {
+		if err := w.locate(ix, &ix.updated, txn.Ref{}); err != nil {
 			return txn.Ref{}, err
 		}
-		return txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, w.insertUnique(view, ix, w.encodeRow())
+		return txn.Ref{Place: ix.updated.place, Key: ix.updated.key}, w.insertUnique(view, ix, w.encodeRow())
 	}
 	id, err := w.conn.NextRowID()
 	if err != nil {
@@ -179,7 +179,7 @@ func (w *Writer) insertUnique(view *txn.View, ix *index, value []byte) error {
 	if ix == w.primary {
 		rowOf = nil
 	}
-	duplicate, err := view.InsertEntry(ix.fresh.place, ix.fresh.key, value, rowOf)
+	duplicate, err := view.InsertEntry(ix.updated.place, ix.updated.key, value, rowOf)
 	if err == nil && duplicate {
 		return w.duplicate(ix)
 	}
@@ -204,32 +204,32 @@ func (w *Writer) Index(view *txn.View, row txn.Ref) error {
 
 // reindex replaces the entry ix.old, if present, by the one for Row.
 func (w *Writer) reindex(view *txn.View, ix *index, row txn.Ref) error {
-	old, fresh := &ix.old, &ix.fresh
-	if err := w.locate(ix, fresh, row); err != nil {
+	old, updated := &ix.old, &ix.updated
+	if err := w.locate(ix, updated, row); err != nil {
 		return err
 	}
-	inPlace := old.present && fresh.present && old.place == fresh.place && bytes.Equal(old.key, fresh.key)
+	inPlace := old.present && updated.present && old.place == updated.place && bytes.Equal(old.key, updated.key)
 	if old.present && !inPlace {
 		if err := view.Remove(old.place, old.key); err != nil {
 			return err
 		}
 	}
-	if !fresh.present {
+	if !updated.present {
 		return nil
 	}
 	value := w.entryValue(ix, row)
 	if inPlace {
-		return view.Replace(fresh.place, fresh.key, value)
+		return view.Replace(updated.place, updated.key, value)
 	}
-	if fresh.unique {
+	if updated.unique {
 		return w.insertUnique(view, ix, value)
 	}
-	if mustBeUnique(ix.Index, fresh.values) {
+	if mustBeUnique(ix.Index, updated.values) {
 		if err := w.deferUnique(view, ix); err != nil {
 			return err
 		}
 	}
-	return view.Put(fresh.place, fresh.key, value)
+	return view.Put(updated.place, updated.key, value)
 }
 
 func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
@@ -240,17 +240,17 @@ func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
 	return w.value
 }
 
-// deferUnique queues the check of a deferrable key. The write waits for no rival,
+// deferUnique queues the check of a deferrable key. The write waits for no other writer,
 // but takes the value's lock if that is free, so that the first writer wins.
 func (w *Writer) deferUnique(view *txn.View, ix *index) error {
-	fresh := &ix.fresh
-	value := txn.Ref{Place: PlaceOf(w.target.Relation, ix.Exprs[0].Type, fresh.values[0], &w.scratch), Key: fresh.key[:fresh.keyLength]}
+	updated := &ix.updated
+	value := txn.Ref{Place: PlaceOf(w.target.Relation, ix.Exprs[0].Type, updated.values[0], &w.scratch), Key: updated.key[:updated.keyLength]}
 	if err := view.LockValue(value.Place, value.Key, false); err != nil {
 		return err
 	}
 	return w.conn.Queue(Event{
-		Kind: CheckUnique, Table: w.target.OID, Constraint: ix.Constraint.OID, Values: fresh.values,
-		Row: txn.Ref{Place: fresh.place, Key: fresh.key}, Value: value,
+		Kind: CheckUnique, Table: w.target.OID, Constraint: ix.Constraint.OID, Values: updated.values,
+		Row: txn.Ref{Place: updated.place, Key: updated.key}, Value: value,
 	})
 }
 
@@ -264,10 +264,10 @@ func (w *Writer) Compare(old []types.Value) (txn.RowMode, error) {
 	for i, v := range w.Row {
 		w.changed[i] = v != old[i]
 		if w.changed[i] {
-			w.scratch, w.another = types.AppendValue(w.scratch[:0], v), types.AppendValue(w.another[:0], old[i])
-			w.changed[i] = !bytes.Equal(w.scratch, w.another)
+			w.scratch, w.oldScratch = types.AppendValue(w.scratch[:0], v), types.AppendValue(w.oldScratch[:0], old[i])
+			w.changed[i] = !bytes.Equal(w.scratch, w.oldScratch)
 		}
-		if w.changed[i] && w.referencable[i] {
+		if w.changed[i] && w.referenceable[i] {
 			mode = txn.ForUpdate
 		}
 	}
@@ -277,7 +277,7 @@ func (w *Writer) Compare(old []types.Value) (txn.RowMode, error) {
 // ModeFor returns the lock that is enough for any update of the columns that have a value.
 func (w *Writer) ModeFor(values []*plan.Expr) txn.RowMode {
 	for i, e := range values {
-		if w.referencable[i] && (e != nil || w.target.Columns[i].Generated) {
+		if w.referenceable[i] && (e != nil || w.target.Columns[i].Generated) {
 			return txn.ForUpdate
 		}
 	}
@@ -295,18 +295,20 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 	}
 	now, moved := row, false
 	if ix := w.primary; ix != nil && w.anyChanged(ix.reads) {
-		if err := w.locate(ix, &ix.fresh, txn.Ref{}); err != nil {
+		if err := w.locate(ix, &ix.updated, txn.Ref{}); err != nil {
 			return err
 		}
-		now, moved = txn.Ref{Place: ix.fresh.place, Key: ix.fresh.key}, !bytes.Equal(ix.fresh.key, row.Key)
+		now = txn.Ref{Place: ix.updated.place, Key: ix.updated.key}
+		moved = !bytes.Equal(ix.updated.key, row.Key)
 	}
-	var err error
-	if !moved {
-		err = view.Update(row, w.encodeRow(), mode == txn.ForUpdate)
-	} else if err = view.Move(row, now.Place, now.Key); err == nil {
-		err = w.insertUnique(view, w.primary, w.encodeRow())
-	}
-	if err != nil {
+	if moved {
+		if err := view.Move(row, now.Place, now.Key); err != nil {
+			return err
+		}
+		if err := w.insertUnique(view, w.primary, w.encodeRow()); err != nil {
+			return err
+		}
+	} else if err := view.Update(row, w.encodeRow(), mode == txn.ForUpdate); err != nil {
 		return err
 	}
 	for _, ix := range w.indexes {
@@ -345,53 +347,4 @@ func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
 		}
 	}
 	return w.queueForeignKeys(w.Row, nil, txn.Ref{}, false)
-}
-
-// FindConflict looks for a row that Row would duplicate in one of the given
-// indexes. If there is none, the keys stay reserved for Insert.
-func (w *Writer) FindConflict(view *txn.View, arbiters []*plan.Index) (row txn.Entry, found bool, err error) {
-	var reserved []*entry
-	for _, arbiter := range arbiters {
-		ix := w.primary
-		if !arbiter.Clustered() {
-			ix = w.indexes[slices.IndexFunc(w.indexes, func(ix *index) bool { return ix.Index == arbiter })]
-		}
-		if err := w.locate(ix, &ix.fresh, txn.Ref{}); err != nil {
-			return row, false, err
-		}
-		if !ix.fresh.present || !ix.fresh.unique {
-			continue
-		}
-		row, found, err = view.Probe(ix.fresh.place, ix.fresh.key, true)
-		if err != nil {
-			return row, false, err
-		}
-		if !found {
-			reserved = append(reserved, &ix.fresh)
-			continue
-		}
-		for _, e := range reserved {
-			view.Unreserve(e.place, e.key)
-		}
-		if ix.Clustered() {
-			return row, true, nil
-		}
-		place, key, _ := ReadEntry(w.target.Relation, row.Value, nil)
-		row, found, err = view.Probe(place, key, false)
-		if err != nil || found && w.stillConflicts(view, ix, key) {
-			return row, found, err
-		}
-		return w.FindConflict(view, arbiters) // the row changed between the two probes
-	}
-	return row, false, nil
-}
-
-// stillConflicts reports whether the index's entry for Row still leads to the given row.
-func (w *Writer) stillConflicts(view *txn.View, ix *index, rowKey []byte) bool {
-	e, found, err := view.Probe(ix.fresh.place, ix.fresh.key, false)
-	if err != nil || !found {
-		return false // an error comes again when the search is repeated
-	}
-	_, key, _ := ReadEntry(w.target.Relation, e.Value, nil)
-	return bytes.Equal(key, rowKey)
 }

@@ -95,7 +95,8 @@ func decodeUpdate(m *pb.Update) Update {
 	}
 	if f := m.Facts; f != nil {
 		u.Facts = &Facts{
-			Started: time.UnixMicro(f.StartedUnixMicros).UTC(), Database: f.Database, Pins: Pins(f.Pins), RoleUnconfirmed: f.RoleUnconfirmed,
+			Started: time.UnixMicro(f.StartedUnixMicros).UTC(), Database: f.Database,
+			Pins: Pins(f.Pins), RoleUnconfirmed: f.RoleUnconfirmed,
 			MySQL: f.Mysql, Autocommit: f.Autocommit, ControlPortal: f.ControlPortal,
 			IdleTimeout: time.Duration(f.IdleTimeoutNanos), IdleInTransactionTimeout: time.Duration(f.IdleInTransactionTimeoutNanos),
 		}

@@ -1,0 +1,46 @@
+package ddl
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+func (d runner) comment(n *pg.CommentStmt) {
+	parts := n.Object.GetList().GetItems()
+	var object catalog.Object
+	switch n.Objtype {
+	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT:
+		if len(parts) < 2 {
+			fail(pgerr.SyntaxError, "column name must be qualified")
+		}
+		r, _ := d.target(d.rangeVar(parts[:len(parts)-1]), pg.ObjectType_OBJECT_TABLE, txn.ShareUpdateExclusive, false)
+		if name := bind.Strings(parts)[len(parts)-1]; n.Objtype == pg.ObjectType_OBJECT_COLUMN {
+			r.Columns[column(r, name)].Comment = n.Comment
+		} else {
+			constraintNamed(r, name).Comment = n.Comment
+		}
+		object = r
+	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
+		r, ix := d.target(d.rangeVar(parts), n.Objtype, txn.ShareUpdateExclusive, false)
+		object = r
+		if ix != nil {
+			ix.Comment = n.Comment
+		} else {
+			r.Comment = n.Comment
+		}
+	case pg.ObjectType_OBJECT_ROLE:
+		object = d.commentedRole(n.Object.GetString_().GetSval())
+		object.Head().Comment = n.Comment
+	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE:
+		object = d.named(n.Objtype, n.Object)
+		object.Head().Comment = n.Comment
+	default:
+		unsupported("COMMENT ON %s", parser.ObjectKind(n.Objtype))
+	}
+	d.put(object)
+}

@@ -1,0 +1,58 @@
+package ddl
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
+)
+
+func (d runner) truncate(n *pg.TruncateStmt) {
+	var tables []catalog.OID
+	for _, name := range n.Relations {
+		oid := d.relation(name.GetRangeVar(), catalog.KindTable, txn.AccessExclusive, d.holdersOf(acl.Truncate)).OID
+		if !slices.Contains(tables, oid) {
+			tables = append(tables, oid)
+		}
+	}
+	for i := 0; i < len(tables); i++ {
+		for _, reference := range d.Catalog().ReferencesTo(tables[i]) {
+			child := reference.Child
+			if slices.Contains(tables, child.OID) {
+				continue
+			}
+			if n.Behavior != pg.DropBehavior_DROP_CASCADE {
+				pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "cannot truncate a table referenced in a foreign key constraint").
+					WithDetail(`Table "%s" references "%s".`, child.Name, d.Catalog().Relation(tables[i]).Name).
+					WithHint(`Truncate table "%s" at the same time, or use TRUNCATE ... CASCADE.`, child.Name))
+			}
+			d.require(acl.Truncate, child.OID)
+			d.lock(child.OID, txn.AccessExclusive)
+			d.notice(pgerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
+			tables = append(tables, child.OID)
+		}
+	}
+	for _, oid := range tables {
+		d.empty(oid)
+		if !n.RestartSeqs {
+			continue
+		}
+		for _, owned := range d.ownedSequences(catalog.Use{OID: oid}) {
+			d.requireOwner(owned)
+			d.lock(owned.OID, txn.AccessExclusive)
+			r := d.edit(owned.OID)
+			r.Sequence.Counter = d.newOID()
+			d.put(r)
+		}
+	}
+}
+
+func (d runner) empty(table catalog.OID) {
+	r := d.edit(table)
+	d.renewStores(r)
+	d.put(r)
+}
