@@ -62,11 +62,18 @@ func (d runner) requireCreateDB(action string) {
 func (d runner) copyOf(oid catalog.OID) catalog.Object {
 	switch o := d.lockDescriptor(oid).(type) {
 	case *catalog.Database:
-		return &catalog.Database{Header: o.Header, Defaults: slices.Clone(o.Defaults), Settings: maps.Clone(o.Settings)}
+		database := *o
+		database.Defaults = slices.Clone(o.Defaults)
+		database.Settings = maps.Clone(o.Settings)
+		return &database
 	case *catalog.Schema:
-		return &catalog.Schema{Header: o.Header, Temporary: o.Temporary, Defaults: slices.Clone(o.Defaults)}
+		schema := *o
+		schema.Defaults = slices.Clone(o.Defaults)
+		return &schema
 	case *catalog.Enum:
-		return &catalog.Enum{Header: o.Header, ArrayOID: o.ArrayOID, Labels: slices.Clone(o.Labels)}
+		enum := *o
+		enum.Labels = slices.Clone(o.Labels)
+		return &enum
 	default:
 		return o.(*catalog.Relation).Clone()
 	}
