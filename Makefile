@@ -24,7 +24,7 @@ CONCURRENT = ./tests/... ./txn/... ./twopc ./lockmgr/... ./mvcc ./storage ./sql/
 CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./tests/conformance -args -txdb "$(abspath bin/txdb)" \
 	-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python"
 
-.PHONY: build install dist run cluster test race fuzz lint proto model bench conformance soak clients debian-clients
+.PHONY: build install dist run cluster quick test race fuzz lint proto model bench conformance soak clients debian-clients
 
 build:
 	go build $(STAMP) -o bin/txdb ./cmd/txdb
@@ -53,6 +53,13 @@ cluster: build
 node-%:
 	bin/txdb serve --data "$(CLUSTER_DATA)/543$*" --listen 127.0.0.1:543$* --peer-listen 127.0.0.1:743$* \
 		--peers 127.0.0.1:7433,127.0.0.1:7434,127.0.0.1:7435 --shards 3 $(ARGS)
+
+# A quick check after a small change: the files of tests/sql on one shard, the golden plans and the binder's scripts.
+# Linking a test binary costs more than running these, so other packages are tested only if named. Example: make quick ALSO=./mvcc
+ALSO ?=
+quick:
+	go test -vet=off -run '^TestSQL$$//shards=1|^TestPlans$$|^TestBind$$' ./tests ./planner/optimize ./planner/bind
+	$(if $(ALSO),go test -vet=off $(ALSO))
 
 test:
 	go test ./...
