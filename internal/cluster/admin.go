@@ -1,10 +1,13 @@
 package cluster
 
 import (
+	"context"
 	"slices"
 	"strconv"
 
+	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/internal/cluster/replica"
+	"github.com/txdb/txdb/internal/cluster/verify"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
@@ -13,32 +16,48 @@ import (
 // when its method returns, and is carried out afterwards.
 type Admin struct{ epoch *epoch }
 
-// NodeInfo describes a member.
+// NodeInfo is a row of txdb_nodes.
 type NodeInfo struct {
 	Node                int
 	Address, SQLAddress string
 	State               string // live, down or leaving
-	Arbiter             bool
-	Replicas, Leaders   int
+	IsSQLLeader         bool
+	Replicas, Leaders   int // how many shards it has a replica of, and leads
 }
 
-// ShardInfo describes a shard. Nodes are given by number, and 0 is none.
+// ShardInfo is a row of txdb_shards. Nodes are given by number, and 0 is none.
 type ShardInfo struct {
 	Shard, Slots, Leader int
 	Replicas             []int
-	State                string
-	Applied              uint64
+	State                string // Filling, Purging, or a result of placement.State.Health
+	Applied              uint64 // entries of its log
 }
+
+// The states of a shard that callers of Admin wait for.
+const (
+	Ready   = placement.Ready
+	Filling = "filling"
+	Purging = "purging"
+)
+
+// Finding is a row of txdb_verify.
+type Finding = verify.Finding
 
 // Nodes returns the members.
 func (a *Admin) Nodes() (nodes []NodeInfo) {
-	s := a.epoch.reign.survey()
-	shards := s.shards()
-	for _, node := range s.numbers() {
-		info := NodeInfo{Node: node, Address: s.Nodes[node].Address, SQLAddress: s.nodes[node].SQLAddress, State: "down", Arbiter: node == s.arbiter}
+	s := a.epoch.leader.state()
+	shards := describeShards(s)
+	for _, node := range s.Numbers() {
+		info := NodeInfo{
+			Node:        node,
+			Address:     s.Nodes[node].Address,
+			SQLAddress:  s.Status[node].SQLAddress,
+			State:       "down",
+			IsSQLLeader: node == s.SQLLeader,
+		}
 		if s.Nodes[node].Leaving {
 			info.State = "leaving"
-		} else if s.nodes[node].live {
+		} else if s.Status[node].Live {
 			info.State = "live"
 		}
 		for _, shard := range shards {
@@ -54,16 +73,16 @@ func (a *Admin) Nodes() (nodes []NodeInfo) {
 	return nodes
 }
 
-// Shards returns the shards, with the one being filled.
-func (a *Admin) Shards() []ShardInfo { return a.epoch.reign.survey().shards() }
+// Shards returns the shards, the one being filled included.
+func (a *Admin) Shards() []ShardInfo { return describeShards(a.epoch.leader.state()) }
 
-func (s survey) shards() (shards []ShardInfo) {
-	for shard, slots := range s.slots() {
+func describeShards(s placement.State) (shards []ShardInfo) {
+	for shard, slots := range s.SlotCounts() {
 		group := replica.Group(shard)
-		g := s.group(group)
-		info := ShardInfo{Shard: shard, Slots: slots, Leader: g.leader, Replicas: nodesOf(g.Voters), State: s.health(group)}
+		g := s.Group(group)
+		info := ShardInfo{Shard: shard, Slots: slots, Leader: g.Leader, Replicas: placement.NodesOf(g.Voters), State: s.Health(group)}
 		if g.Index > 0 {
-			info.Applied = g.Index - s.Born[shard]
+			info.Applied = g.Index - s.FirstIndex[shard]
 		}
 		if shard == s.Shards {
 			info.State = Filling
@@ -77,42 +96,99 @@ func (s survey) shards() (shards []ShardInfo) {
 
 // Remove starts to empty a node, given by number or peer address, and returns its number.
 func (a *Admin) Remove(name string) (node int, err error) {
-	err = a.epoch.reign.amend(func(t *topology) error {
-		staying := 0
-		for _, number := range t.numbers() {
-			if name == strconv.Itoa(number) || name == t.Nodes[number].Address {
-				node = number
-			}
+	err = a.epoch.leader.updateTopology(func(t *placement.Topology) error {
+		node = findNode(t.Roster, name)
+		if node == 0 {
+			return pgerr.New(pgerr.UndefinedObject, "the cluster has no node %q", name).
+				WithHint("txdb_nodes has their numbers and peer addresses.")
 		}
+		staying := 0
 		for number, m := range t.Nodes {
 			if number != node && !m.Leaving {
 				staying++
 			}
 		}
-		m := t.Nodes[node]
-		if node == 0 {
-			return pgerr.New(pgerr.UndefinedObject, "the cluster has no node %q", name).WithHint("txdb_nodes has their numbers and peer addresses.")
-		} else if staying < t.Replicas && !m.Leaving {
-			return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cannot remove node %d: %d would be left for %d replicas of each shard", node, staying, t.Replicas).
+		if staying < t.Replicas && !t.Nodes[node].Leaving {
+			return pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+				"cannot remove node %d: %d would be left for %d replicas of each shard", node, staying, t.Replicas).
 				WithHint("Let another node join first.")
 		}
-		m.Leaving = true
-		t.Nodes[node] = m
+		t.MarkLeaving(node)
 		return nil
 	})
 	return node, err
 }
 
+// findNode returns the newest node that has the given number or address, or 0.
+func findNode(roster placement.Roster, name string) int {
+	for _, node := range slices.Backward(roster.Numbers()) {
+		if name == strconv.Itoa(node) || name == roster.Nodes[node].Address {
+			return node
+		}
+	}
+	return 0
+}
+
 // AddShard starts to add one, and returns its number.
 func (a *Admin) AddShard() (shard int, err error) {
-	err = a.epoch.reign.amend(func(t *topology) error {
-		if t.filling() || t.Purging {
-			return pgerr.New(pgerr.ObjectInUse, "shard %d is still being added", len(t.Born)-1).WithHint("txdb_shards shows when it is ready.")
-		} else if t.Shards == storage.MaxShards {
+	err = a.epoch.leader.updateTopology(func(t *placement.Topology) error {
+		if t.IsFilling() || t.Purging {
+			return pgerr.New(pgerr.ObjectInUse, "shard %d is still being added", len(t.FirstIndex)-1).
+				WithHint("txdb_shards shows when it is ready.")
+		}
+		if t.Shards == storage.MaxShards {
 			return pgerr.New(pgerr.ProgramLimitExceeded, "a cluster can have at most %d shards", storage.MaxShards)
 		}
-		shard, t.Born = t.Shards, append(t.Born, 0)
+		shard = t.Shards
+		t.FirstIndex = append(t.FirstIndex, 0) // each attempt to fill it raises this
 		return nil
 	})
 	return shard, err
+}
+
+// Verify compares the replicas of every shard. With repair, it rebuilds those that
+// differ from a majority.
+func (a *Admin) Verify(ctx context.Context, repair bool) (findings []Finding, err error) {
+	lt := a.epoch.leader
+	repaired := false
+	for _, shard := range a.epoch.shards {
+		voters := lt.state().Group(shard.Group()).Voters
+		result, err := verify.Compare(ctx, shard.Writer, placement.NodesOf(voters))
+		if err != nil {
+			return nil, err
+		}
+		for _, id := range voters {
+			if !repair || !slices.Contains(result.Repairable, id.Node()) {
+				continue
+			}
+			if err := lt.rebuildReplica(ctx, shard.Group(), id); err != nil {
+				return nil, err
+			}
+			markRepaired(result.Findings, id.Node())
+			repaired = true
+		}
+		findings = append(findings, result.Findings...)
+	}
+	if repaired {
+		notify(a.epoch.restart) // the engine may have cached what it read from the bad replica
+	}
+	return findings, nil
+}
+
+func markRepaired(findings []Finding, node int) {
+	for i := range findings {
+		if findings[i].Node == node {
+			findings[i].Outcome = verify.Repaired
+		}
+	}
+}
+
+// rebuildReplica has the plan replace a replica by a new copy, and waits for that.
+func (lt *leaderTerm) rebuildReplica(ctx context.Context, group replica.Group, id replica.ID) error {
+	lt.log.Warn("rebuilding a replica that differs", "group", group, "node", id.Node())
+	lt.mu.Lock()
+	lt.evictions[group] = id
+	lt.mu.Unlock()
+	lt.awaitState(ctx, func(s placement.State) bool { return !s.Group(group).Has(id) && s.IsReplicated(group) })
+	return context.Cause(ctx)
 }

@@ -6,122 +6,135 @@ import (
 	"sync"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster/placement"
+	"github.com/txdb/txdb/internal/cluster/remote"
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
 )
 
-// shardsName names the record, in every shard, of how many shards its latest writer knew.
-const shardsName = "shards"
+// shardCountName names the record, in every shard, of how many shards its latest writer
+// knew. A standby uses it to notice that its topology is older than its data.
+const shardCountName = "shards"
 
-// epoch is the life of one engine. Once its context has ended, it writes nothing
-// and no client hears from it, whatever the engine goes on to believe.
+// epoch is the life of one Engine on the SQL leader. Once its context has ended, it
+// writes nothing and no client hears from it, whatever the engine goes on to do.
 type epoch struct {
-	reign    *reign
+	leader   *leaderTerm
 	number   uint64
-	topology topology // as it began
+	topology placement.Topology // as the epoch began
 	ctx      context.Context
 	fail     context.CancelCauseFunc
-	shards   []*shardStore
-	host     Host
+	shards   []*remote.Store
+	engine   Engine
 	tasks    sync.WaitGroup
-	renew    chan struct{} // asks for a planned end
+	restart  chan struct{} // asks for a planned end
 }
 
 var errPlannedEnd = errors.New("it is changing epochs")
 
-// runEpoch returns when the epoch has ended. With staying, it does not give way to a successor at once.
-func (r *reign) runEpoch(number uint64, staying bool) {
-	e := &epoch{reign: r, number: number, topology: r.survey().topology, renew: make(chan struct{}, 1)}
-	e.ctx, e.fail = context.WithCancelCause(r.ctx)
+// runEpoch opens an engine, and returns when it has closed. transferFailed says that this
+// node has just tried in vain to pass the lead on, and so should serve for a while.
+func (lt *leaderTerm) runEpoch(number uint64, transferFailed bool) {
+	e := &epoch{leader: lt, number: number, topology: lt.state().Topology, restart: make(chan struct{}, 1)}
+	e.ctx, e.fail = context.WithCancelCause(lt.ctx)
 	defer e.tasks.Wait()
 	defer e.fail(errPlannedEnd)
+
 	if err := e.open(); err != nil {
 		e.fail(err)
-		if r.ctx.Err() == nil {
-			r.log.Error("cannot open the database", "error", err)
-			r.obstruct(errNotNow("It cannot open the database: %s", pgerr.From(err).Message))
-			sleep(r.ctx, r.attempt)
+		if lt.ctx.Err() == nil {
+			lt.log.Error("cannot open the database", "error", err)
+			lt.refuseSessions(errNotNow("It cannot open the database: %s", pgerr.From(err).Message))
+			sleep(lt.ctx, lt.timing.call)
 		}
 		return
 	}
-	r.log.Info("serving as the arbiter", "term", r.term, "epoch", number&(1<<epochBits-1), "shards", len(e.shards))
-	r.admitSessions(e)
+	lt.log.Info("serving as the arbiter", "term", lt.term, "epoch", number&(1<<epochBits-1), "shards", len(e.shards))
+	lt.admitSessions(e)
 	if e.topology.Purging {
 		e.tasks.Go(e.purge)
 	}
-	filled := make(chan *fill)
+	filled := make(chan *shardFill)
 	e.tasks.Go(func() { e.fillWhenAsked(filled) })
-	complete := e.awaitEnd(filled, staying)
-	r.obstruct(errNotNow("It is changing epochs"))
-	if e.ctx.Err() == nil {
-		ctx, cancel := context.WithTimeout(e.ctx, r.dismiss)
-		e.host.HandBack(ctx)
-		cancel()
-	} else if r.ctx.Err() == nil {
-		r.log.Warn("the epoch has ended", "error", context.Cause(e.ctx))
-	}
-	if err := e.host.Close(); err != nil {
-		r.log.Error("cannot close the database", "error", err)
-	} else if complete != nil {
-		complete.switchOver()
+
+	newShard := e.awaitEnd(filled, transferFailed)
+	if err := e.closeEngine(); err != nil {
+		lt.log.Error("cannot close the database", "error", err)
+	} else if newShard != nil {
+		newShard.switchOver()
 	}
 }
 
-// open fences every shard before it reads any, so that what it recovers is final.
+// open puts a barrier in every shard's log before it reads any, so that what the engine recovers is final.
 func (e *epoch) open() (err error) {
-	r := e.reign
-	backends := make([]storage.Backend, e.topology.Shards)
-	for shard := range backends {
-		s := &shardStore{writer: r.newWriter(e.ctx, e.fail, replica.Group(shard), e.number)}
+	lt := e.leader
+	var backends []storage.Backend
+	for shard := range e.topology.Shards {
+		s := &remote.Store{Writer: remote.NewWriter(e.ctx, e.fail, lt.stores, replica.Group(shard), e.number)}
 		if e.topology.Purging {
-			s.owner.Store(&owner{e.topology.Places, shard})
+			s.Filter.Store(&placement.Filter{Places: e.topology.Places, Shard: shard})
 		}
-		e.tasks.Go(s.wait)
-		e.shards, backends[shard] = append(e.shards, s), s
+		e.tasks.Go(s.Wait)
+		e.shards = append(e.shards, s)
+		backends = append(backends, s)
 	}
 	for _, s := range e.shards {
-		r.obstruct(errNotNow("It is waiting for a majority of the replicas of %v", s.group))
-		if !s.awaitFence() {
+		lt.refuseSessions(errNotNow("It is waiting for a majority of the replicas of %v", s.Group()))
+		if !s.AwaitBarrier() {
 			return context.Cause(e.ctx)
 		}
 	}
-	r.obstruct(errNotNow("It is recovering"))
-	dir := r.dir.WithBackends(backends, e.topology.Places, r.leastSpace)
+
+	lt.refuseSessions(errNotNow("It is recovering"))
+	dir := lt.node.dir.WithBackends(backends, e.topology.Places, lt.fullestDisk)
 	var batches []storage.Batch
 	for _, store := range dir.Stores {
 		b := store.NewBatch()
-		b.Put(storage.NumberRecord(storage.NodeRecord, shardsName, uint64(len(backends))))
+		b.Put(shardCountRecord(e.topology.Shards))
 		batches = append(batches, b)
 	}
 	storage.WriteAll(batches...)
-	e.host, err = r.cfg.Open(dir, &Admin{e})
+	e.engine, err = lt.node.cfg.OpenEngine(dir, &Admin{e})
 	return err
 }
 
-// awaitEnd returns the new shard, if that is why the epoch must end.
-func (e *epoch) awaitEnd(filled <-chan *fill, staying bool) *fill {
-	r := e.reign
-	for start := time.Now(); staying && time.Since(start) < r.gone || len(r.successors()) == 0; {
+func shardCountRecord(shards int) storage.Record {
+	return storage.NumberRecord(storage.NodeRecord, shardCountName, uint64(shards))
+}
+
+// awaitEnd waits until the epoch fails, is asked to restart, has filled a new shard, or
+// should make way for another node. It returns the new shard, if that is the reason.
+func (e *epoch) awaitEnd(filled <-chan *shardFill, transferFailed bool) *shardFill {
+	lt := e.leader
+	start := time.Now()
+	for {
+		mayTransfer := !transferFailed || time.Since(start) >= lt.timing.gone
+		if mayTransfer && len(lt.successors()) > 0 {
+			return nil
+		}
 		select {
 		case f := <-filled:
 			return f
-		case <-e.renew:
+		case <-e.restart:
 			return nil
 		case <-e.ctx.Done():
 			return nil
-		case <-time.After(r.tick):
+		case <-time.After(lt.timing.tick):
 		}
 	}
-	return nil
 }
 
-// leastSpace is that of the fullest disk among the live nodes.
-func (r *reign) leastSpace() (space storage.Space) {
-	for _, state := range r.survey().nodes {
-		if state.live {
-			space = max(space, state.Space)
-		}
+// closeEngine first lets open transactions finish, if the epoch is still alive.
+func (e *epoch) closeEngine() error {
+	lt := e.leader
+	lt.refuseSessions(errNotNow("It is changing epochs"))
+	if e.ctx.Err() == nil {
+		ctx, cancel := context.WithTimeout(e.ctx, lt.timing.handBack)
+		defer cancel()
+		e.engine.HandBack(ctx)
+	} else if lt.ctx.Err() == nil {
+		lt.log.Warn("the epoch has ended", "error", context.Cause(e.ctx))
 	}
-	return space
+	return e.engine.Close()
 }

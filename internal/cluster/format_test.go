@@ -45,7 +45,7 @@ func TestStoredSamples(t *testing.T) {
 				t.Errorf("the ledger has %d transfers, and %v", len(b.Ledger), err)
 			}
 			s.lastID = 30_000 // above those of the sample
-			s.settle(s.all()...)
+			s.requireProgress(s.all()...)
 			s.requireAgreement()
 			s.requireOwnVersions()
 		})

@@ -2,85 +2,98 @@ package cluster
 
 import (
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/cluster/link"
+	pb "github.com/txdb/txdb/internal/cluster/nodepb"
 	"github.com/txdb/txdb/internal/cluster/replica"
 )
 
-// acceptSession returns what runs a gateway's link on the arbiter's Host.
-func (n *Node) acceptSession(gateway int) (func(link.Link), error) {
-	r := n.reign.Load()
-	if r == nil {
+// acceptSession returns the function that runs a gateway's link on the SQL leader's Engine.
+// Its errors are sentences, because the gateway shows them as a detail.
+func (n *Node) acceptSession(gateway int) (run func(link.Link), err error) {
+	lt := n.leading.Load()
+	if lt == nil {
 		return nil, errNotNow("It has stepped down")
 	}
-	e, err := r.awaitEpoch()
+	e, err := lt.awaitEpoch()
 	if err != nil {
 		return nil, err
 	}
-	present := r.presence(gateway)
-	if present.Err() != nil {
+	gatewayLiveness := lt.livenessOf(gateway)
+	if !gatewayLiveness.isLive() {
 		return nil, errNotNow("It cannot reach this node")
 	}
 	return func(l link.Link) {
-		defer context.AfterFunc(present, l.Close)()
-		e.host.Serve(&guardedLink{Link: l, epoch: e})
+		stop := context.AfterFunc(gatewayLiveness.ctx, l.Close) // a lost gateway's transactions must not keep their locks
+		defer stop()
+		e.engine.Serve(&guardedLink{Link: l, epoch: e})
 	}, nil
 }
 
-// guardedLink lets a reply out only if the epoch is alive, and if no other arbiter
-// had been elected when the request was sent. So a deposed arbiter gives no stale
-// read, and acknowledges no write that it gave up on.
+// guardedLink is the SQL leader's end of a session's link. It lets a reply out only if the
+// epoch is alive, and if no other SQL leader had been elected when the request was sent.
+// So a leader that has been replaced gives no stale read, and acknowledges no write that
+// it gave up on.
 type guardedLink struct {
 	link.Link
-	epoch   *epoch
+	epoch *epoch
+	// pending is the check of leadership that the next reply must wait for. It starts when
+	// a request arrives, so that it runs while the request does.
 	pending atomic.Pointer[replica.Confirmation]
+	request pb.SessionRequest // reused by Recv
 }
 
-var errDeposed = errors.New("the arbiter's epoch has ended")
+var errEpochEnded = errors.New("the arbiter's epoch has ended")
 
 func (l *guardedLink) Recv() ([]byte, error) {
-	message, err := l.Link.Recv()
-	if err != nil {
+	defer l.request.Reset()
+	if err := link.RecvProto(l.Link, &l.request); err != nil {
 		return nil, err
-	} else if len(message) < vouchBytes {
-		return nil, errors.New("the message is cut short")
 	}
-	message, vouch := message[:len(message)-vouchBytes], message[len(message)-vouchBytes:]
-	if r := l.epoch.reign; !r.vouchedFor(replica.ID(binary.BigEndian.Uint64(vouch)), binary.BigEndian.Uint64(vouch[8:])) {
-		l.pending.Store(r.members.Confirm())
+	lt := l.epoch.leader
+	if !lt.isConfirmedBy(replica.ID(l.request.MemberId), l.request.MemberTerm) {
+		l.pending.Store(lt.members.Confirm())
 	}
-	return message, nil
+	return l.request.Payload, nil
 }
 
-// vouchedFor reports whether this node and a witness, which was in the given term, are a majority.
-func (r *reign) vouchedFor(witness replica.ID, term uint64) bool {
-	status := r.members.Status()
-	voters, agreeing := status.Applied.Voters, 1
-	if witness != status.ID && term <= r.term && slices.Contains(voters, witness) {
+// isConfirmedBy reports whether this node and one other replica of the members, which was
+// in the given term, are a majority that has elected no later leader.
+func (lt *leaderTerm) isConfirmedBy(other replica.ID, otherTerm uint64) bool {
+	status := lt.members.Status()
+	voters := status.Applied.Voters
+	agreeing := 1
+	if other != status.ID && otherTerm <= lt.term && slices.Contains(voters, other) {
 		agreeing++
 	}
-	return status.Term == r.term && status.Leads() && agreeing > len(voters)/2
+	return status.Term == lt.term && status.Leads() && agreeing > len(voters)/2
 }
 
 func (l *guardedLink) Send(message []byte) error {
-	confirmed := true
-	if c := l.pending.Load(); c != nil {
-		select {
-		case <-c.Done(): // a leader that hears no majority steps down
-			confirmed = c.Led(l.epoch.reign.term)
-		case <-l.epoch.ctx.Done():
-		}
-		if confirmed {
-			l.pending.CompareAndSwap(c, nil)
-		}
-	}
-	if !confirmed || l.epoch.ctx.Err() != nil {
+	if !l.awaitConfirmation() || l.epoch.ctx.Err() != nil {
 		l.Close()
-		return errDeposed
+		return errEpochEnded
 	}
 	return l.Link.Send(message)
+}
+
+// awaitConfirmation reports whether this node still led after the latest request arrived.
+func (l *guardedLink) awaitConfirmation() bool {
+	confirmation := l.pending.Load()
+	if confirmation == nil {
+		return true
+	}
+	select {
+	case <-confirmation.Done(): // it needs no timeout: a leader that hears from no majority steps down
+	case <-l.epoch.ctx.Done():
+		return false
+	}
+	if !confirmation.Led(l.epoch.leader.term) {
+		return false
+	}
+	l.pending.CompareAndSwap(confirmation, nil)
+	return true
 }

@@ -4,36 +4,58 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"time"
 
+	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/storage"
 )
 
-const identityName = "identity"
+const identityRecordName = "identity"
 
-// identity is what a directory says of its node. Until that is a member, it has only Directory.
+// identity is what a directory records of its node. Until the node is a member, it has only Directory.
 type identity struct {
-	Directory string `json:"directory"`
+	Directory string `json:"directory"` // a random name
 	Cluster   string `json:"cluster,omitempty"`
 	Node      int    `json:"node,omitempty"`
 	Address   string `json:"address,omitempty"`
 	Removed   bool   `json:"removed,omitempty"`
 }
 
-// loadIdentity leaves the directory of a single process as it is.
+// loadRecord decodes one of the node's own records, which are JSON, beside its Raft logs.
+func (n *Node) loadRecord(name string, into any) (found bool, err error) {
+	logs, err := n.dir.Logs()
+	if err != nil {
+		return false, err
+	}
+	saved, err := logs.Load(storage.NodeRecord, name)
+	if saved == nil {
+		return false, err
+	}
+	return true, json.Unmarshal(saved, into)
+}
+
+// saveRecord makes one of the node's own records durable.
+func (n *Node) saveRecord(name string, value any) error {
+	logs, err := n.dir.Logs()
+	if err != nil {
+		return err
+	}
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	logs.Save(storage.Record{Kind: storage.NodeRecord, Name: name, Value: encoded})
+	return nil
+}
+
+// loadIdentity reads the node's identity, or makes one up. It writes nothing to the directory of a single process.
 func (n *Node) loadIdentity() error {
-	me, path := identity{Directory: rand.Text()}, n.cfg.Storage.Path
+	path := n.cfg.Storage.Path
 	shards, _ := n.dir.Seed()
 	n.hasData = shards > 0
+	me := identity{Directory: rand.Text()}
 	if n.dir.Adopted() {
-		logs, err := n.dir.Logs()
-		if err != nil {
-			return err
-		}
-		saved, err := logs.Load(storage.NodeRecord, identityName)
-		if saved != nil {
-			err = json.Unmarshal(saved, &me)
-		} else if err == nil {
+		found, err := n.loadRecord(identityRecordName, &me)
+		if !found && err == nil {
 			err = n.saveIdentity(me)
 		}
 		if err != nil {
@@ -43,54 +65,59 @@ func (n *Node) loadIdentity() error {
 	n.identity.Store(&me)
 	switch {
 	case me.Removed:
-		return fmt.Errorf("data directory %q belongs to node %d, which was removed from its cluster; join with an empty directory", path, me.Node)
+		return fmt.Errorf("data directory %q belongs to node %d, which was removed from its cluster; join with an empty directory",
+			path, me.Node)
 	case me.Node != 0 && me.Address != n.cfg.Address:
-		return fmt.Errorf("data directory %q belongs to the node at %s, not %s; a node keeps its peer address", path, me.Address, n.cfg.Address)
+		return fmt.Errorf("data directory %q belongs to the node at %s, not %s; a node keeps its peer address",
+			path, me.Address, n.cfg.Address)
 	}
 	return nil
 }
 
 func (n *Node) saveIdentity(me identity) error {
-	logs, err := n.dir.Logs()
-	if err == nil {
-		logs.Save(storage.Record{Kind: storage.NodeRecord, Name: identityName, Value: toJSON(me)})
-		n.identity.Store(&me)
+	if err := n.saveRecord(identityRecordName, me); err != nil {
+		return err
 	}
-	return err
+	n.identity.Store(&me)
+	return nil
 }
 
-func (n *Node) become(cluster string, node int) error {
+func (n *Node) becomeMember(cluster string, node int) error {
 	n.log.Info("became a member", "cluster", cluster, "node", node)
 	return n.saveIdentity(identity{Directory: n.identity.Load().Directory, Cluster: cluster, Node: node, Address: n.cfg.Address})
 }
 
-// learnRoster takes any version of it, since a removal is for good.
-func (n *Node) learnRoster(r roster) {
+// learnRoster notes the members' addresses, and whether this node has been removed. An
+// old roster does no harm, because neither an address nor a removal ever changes.
+func (n *Node) learnRoster(roster placement.Roster) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	for node, m := range r.Nodes {
+	for node, m := range roster.Nodes {
 		n.addresses[node] = m.Address
 	}
-	if me := *n.identity.Load(); r.hasRemoved(me.Node) && !me.Removed {
-		me.Removed = true
-		if err := n.saveIdentity(me); err != nil {
-			n.dir.Fatal(err)
-		}
-		n.log.Info("this node has been removed from the cluster")
-		close(n.removed)
+	me := *n.identity.Load()
+	if me.Removed || !roster.HasRemoved(me.Node) {
+		return
 	}
+	me.Removed = true
+	if err := n.saveIdentity(me); err != nil {
+		n.dir.Fatal(err)
+	}
+	n.log.Info("this node has been removed from the cluster")
+	close(n.removed)
 }
 
-// askWhileAlone finds out if the reason that no arbiter calls is that the node was removed.
-func (n *Node) askWhileAlone() {
-	for sleep(n.ctx, n.silence) {
-		if time.Since(n.allegiance().heard()) < n.silence {
+// watchForRemoval asks the other nodes for their rosters while no heartbeats come. The
+// reason may be that this node was removed while it was down.
+func (n *Node) watchForRemoval() {
+	for sleep(n.ctx, n.timing.down) {
+		if n.currentLeader().silence() < n.timing.down {
 			continue
 		}
 		for node, m := range n.storedTopology().Nodes {
-			var g greeting
-			if n.call(n.ctx, destination{node, m.Address}, helloService, nil, &g) == nil {
-				n.learnRoster(g.Roster)
+			answer, err := n.call(n.ctx, destination{node, m.Address}, helloRequest)
+			if err == nil {
+				n.learnRoster(decodeRoster(answer.GetGreeting().GetMember().GetRoster()))
 			}
 		}
 	}

@@ -7,12 +7,13 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	pb "github.com/txdb/txdb/internal/cluster/nodepb"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
 func (s *sim) refusesToStart(m *machine, reason string) {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), longWait)
 	defer cancel()
 	if err := s.tryStart(ctx, m); err == nil || !strings.Contains(err.Error(), reason) {
 		s.Errorf("%s starts with %v, want %q", m.Address, err, reason)
@@ -38,16 +39,17 @@ func TestFoundersMustAgree(t *testing.T) {
 func TestStrangersAreRefused(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(1, 1)...)
-	me, port := s.all()[0].node.Load().identity.Load(), s.net.newPort("x")
-	for reason, h := range map[string]header{
-		"of the protocol between nodes, not 1": {Version: 1, Cluster: me.Cluster, Service: helloService},
-		"another cluster":                      {Version: protocolVersion, Cluster: "other", Service: raftService},
-		"belongs to another":                   {Version: protocolVersion, Service: storeService},
-		"is node 1, not node 2":                {Version: protocolVersion, Cluster: me.Cluster, To: 2, Service: raftService},
+	cluster := s.all()[0].node.Load().identity.Load().Cluster
+	port := s.net.newPort("x")
+	for reason, h := range map[string]*pb.Handshake{
+		"of the protocol between nodes, not 1": {Version: 1, Cluster: cluster, Request: helloRequest},
+		"another cluster":                      {Version: protocolVersion, Cluster: "other", Request: raftRequest},
+		"belongs to another":                   {Version: protocolVersion, Request: storeRequest},
+		"is node 1, not node 2":                {Version: protocolVersion, Cluster: cluster, To: 2, Request: raftRequest},
 	} {
 		l, err := port.Dial(t.Context(), "a")
 		s.must(err)
-		if err := new(Node).handshake(l, h, nil); err == nil || !strings.Contains(err.Error(), reason) {
+		if _, err := new(Node).shakeHands(l, h); err == nil || !strings.Contains(err.Error(), reason) {
 			t.Errorf("got %v, want %q", err, reason)
 		}
 		l.Close()
@@ -58,9 +60,12 @@ func TestMembership(t *testing.T) {
 	s := newSim(t, 1)
 	machines := s.addFounders(3, 2)
 	s.start(machines...)
-	s.settle(machines...)
+	s.requireProgress(machines...)
 	refused := func(name string, code pgerr.Code) {
-		s.administer("removing "+name+" gives "+string(code), func(a *Admin) bool { _, err := a.Remove(name); return pgerr.Is(err, code) })
+		s.administer("removing "+name+" gives "+string(code), func(a *Admin) bool {
+			_, err := a.Remove(name)
+			return pgerr.Is(err, code)
+		})
 	}
 	refused("9", pgerr.UndefinedObject)
 	refused("c", pgerr.ObjectNotInPrerequisiteState)
@@ -74,7 +79,7 @@ func TestMembership(t *testing.T) {
 	if wiped.node.Load().Number() != 4 {
 		t.Errorf("the node came back as number %d", wiped.node.Load().Number())
 	}
-	s.settle(wiped)
+	s.requireProgress(wiped)
 
 	// One that is removed while it is down finds out when it returns.
 	s.start(s.add("d", Config{Join: "b"}))
@@ -101,8 +106,8 @@ func TestShrinkingToOneNode(t *testing.T) {
 	s.start(s.all()...)
 	stop := s.load(1)
 	s.awaitReady()
-	s.settle(s.all()...) // the arbiter has one shard, and must read the other
-	s.remove(s.others(s.arbiter())[0])
+	s.requireProgress(s.all()...) // the SQL leader has one shard, and must read the other
+	s.remove(s.others(s.sqlLeader())[0])
 	stop()
-	s.settle(s.all()...)
+	s.requireProgress(s.all()...)
 }

@@ -8,60 +8,69 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/storage"
 )
 
 // Node is one process's part of a cluster.
 type Node struct {
-	cfg Config
-	timing
-	log *slog.Logger
-	dir *storage.NodeDir
+	cfg    Config
+	timing timing
+	log    *slog.Logger
+	dir    *storage.NodeDir
 
-	ctx     context.Context
+	ctx     context.Context // ends with Close
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
 	identity atomic.Pointer[identity]
-	starts   atomic.Pointer[starts]
-	startsMu sync.Mutex    // held to replace starts
-	hasData  bool          // of a single process, before it was a member
-	started  chan struct{} // closed once replicas is set
+	starts   atomic.Pointer[startRecord]
+	startsMu sync.Mutex // held to replace starts
+	hasData  bool       // the directory holds the database of a single process, which is not yet a cluster's
+
 	replicas *replica.Set
-	elected  chan struct{}
-	reign    atomic.Pointer[reign] // while it is the arbiter
-	stopping atomic.Bool
-	removed  chan struct{}
-	standbys standbys
+	started  chan struct{} // closed once replicas is set
+	removed  chan struct{} // closed when the node learns that it is no longer a member
+	stopping atomic.Bool   // set by Retire
+
+	elections chan struct{}              // signals that the members group has a new leader or term
+	leading   atomic.Pointer[leaderTerm] // set while this node is the SQL leader
+	standbys  standbyCache
 
 	mu        sync.Mutex
-	addresses map[int]string // a node never changes its address
+	addresses map[int]string // never stale, as a node keeps its address
 	outboxes  map[outboxKey]*outbox
-	arbiter   *allegiance
+	leader    *leaderContact
 }
 
-// Start opens the directory and takes the network over. A new node returns once its
-// cluster serves, for which it waits until ctx ends.
+// Start opens the directory and takes the network over. A new node returns only once its
+// cluster serves, and waits for that until ctx ends.
 func Start(ctx context.Context, cfg Config) (*Node, error) {
 	dir, err := storage.OpenNode(cfg.Storage)
 	if err != nil {
 		return nil, errors.Join(err, cfg.Network.Close())
 	}
 	n := &Node{
-		cfg: cfg, timing: newTiming(cfg.tick), log: cfg.Storage.Logger, dir: dir,
-		started: make(chan struct{}), elected: make(chan struct{}, 1), removed: make(chan struct{}),
-		addresses: map[int]string{}, outboxes: map[outboxKey]*outbox{},
+		cfg:       cfg,
+		timing:    newTiming(cmp.Or(cfg.tick, defaultTick)),
+		log:       cfg.Storage.Logger,
+		dir:       dir,
+		started:   make(chan struct{}),
+		removed:   make(chan struct{}),
+		elections: make(chan struct{}, 1),
+		addresses: map[int]string{},
+		outboxes:  map[outboxKey]*outbox{},
+		leader:    &leaderContact{liveness: expiredLiveness(), superseded: make(chan struct{})},
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
-	n.arbiter = noAllegiance()
 	if err := n.start(ctx); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}
 	return n, nil
 }
 
-func (n *Node) start(ctx context.Context) (err error) {
+func (n *Node) start(ctx context.Context) error {
 	if err := n.loadIdentity(); err != nil {
 		return err
 	}
@@ -71,42 +80,60 @@ func (n *Node) start(ctx context.Context) (err error) {
 	n.cfg.Network.Accept(n.serve)
 	isNew := n.Number() == 0
 	if isNew {
-		if err := n.enter(ctx); err != nil {
+		if err := n.joinOrFound(ctx); err != nil {
 			return err
 		}
 	}
 	if err := n.recordStart(ctx); err != nil {
 		return err
 	}
-	n.replicas, err = replica.Open(replica.Config{
-		Dir: n.dir, Node: n.Number(), Transport: transport{n}, Tick: n.tick, LogBytes: cmp.Or(n.cfg.logBytes, defaultLogBytes),
-		Logger: n.log, Elected: func() { nudge(n.elected) },
-	})
-	if err != nil {
+	if err := n.openReplicas(); err != nil {
 		return err
 	}
 	close(n.started)
 	n.spawn(n.followElections)
-	n.spawn(n.askWhileAlone)
-	n.spawn(n.retireStandbys)
-	for isNew {
-		if l, err := n.DialLeader(ctx); err == nil {
-			l.Close()
-			break
-		} else if !sleep(ctx, n.tick) {
-			return errors.Join(ctx.Err(), err)
-		}
+	n.spawn(n.watchForRemoval)
+	n.spawn(n.expireStandbys)
+	if isNew {
+		return n.awaitServing(ctx)
 	}
 	return nil
 }
 
-// Number returns the node's number in its cluster.
+func (n *Node) openReplicas() (err error) {
+	n.replicas, err = replica.Open(replica.Config{
+		Dir:       n.dir,
+		Node:      n.Number(),
+		Transport: transport{n},
+		Tick:      n.timing.tick,
+		LogBytes:  cmp.Or(n.cfg.logBytes, defaultLogBytes),
+		Logger:    n.log,
+		Elected:   func() { notify(n.elections) },
+	})
+	return err
+}
+
+// awaitServing waits until the SQL leader takes sessions from this node.
+func (n *Node) awaitServing(ctx context.Context) error {
+	for {
+		l, err := n.DialLeader(ctx)
+		if err == nil {
+			l.Close()
+			return nil
+		}
+		if !sleep(ctx, n.timing.tick) {
+			return errors.Join(ctx.Err(), err)
+		}
+	}
+}
+
+// Number returns the node's number in its cluster, or 0 before it is a member.
 func (n *Node) Number() int { return n.identity.Load().Node }
 
 // Removed is closed when the node learns that it is no longer a member.
 func (n *Node) Removed() <-chan struct{} { return n.removed }
 
-// spawn runs work in a goroutine that Close waits for, unless that has begun.
+// spawn runs work in a goroutine that Close waits for. It reports false if Close has begun.
 func (n *Node) spawn(work func()) bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -117,54 +144,92 @@ func (n *Node) spawn(work func()) bool {
 	return true
 }
 
-// members returns the node's replica of the members, or nil.
-func (n *Node) members() *replica.Replica {
+func (n *Node) hasStarted() bool {
 	select {
 	case <-n.started:
-		return n.replicas.Get(replica.Members)
+		return true
 	default:
-		return nil
+		return false
 	}
 }
 
-// followElections makes the node the arbiter for as long as it leads the members.
+// membersReplica returns the node's replica of the members group, or nil.
+func (n *Node) membersReplica() *replica.Replica {
+	if !n.hasStarted() {
+		return nil
+	}
+	return n.replicas.Get(replica.Members)
+}
+
+// storedTopology returns what this node's replica of the members has, which may be old, or empty.
+func (n *Node) storedTopology() placement.Topology {
+	members := n.membersReplica()
+	if members == nil {
+		return placement.Topology{}
+	}
+	frozen := members.Freeze()
+	if frozen == nil {
+		return placement.Topology{}
+	}
+	t, err := placement.LoadTopology(frozen.Store())
+	if err := errors.Join(err, frozen.Close()); err != nil {
+		n.dir.Fatal(err)
+	}
+	return t
+}
+
+// followElections makes the node the SQL leader for as long as it leads the members.
 func (n *Node) followElections() {
 	for {
-		var status replica.Status
-		members := n.members()
-		if members != nil {
-			status = members.Status()
-		}
-		leads := members != nil && status.Leads() && n.ctx.Err() == nil
-		if r := n.reign.Load(); r != nil && (!leads || r.term != status.Term) {
-			n.reign.Store(nil)
-			r.end()
-			continue
-		} else if r == nil && leads {
-			n.reign.Store(n.beginReign(members, status.Term))
-		} else if r == nil && n.ctx.Err() != nil {
+		members, term := n.ledMembers()
+		current := n.leading.Load()
+		switch {
+		case current != nil && (members == nil || current.term != term):
+			n.leading.Store(nil)
+			current.end()
+			continue // the status may have changed while that took its time
+		case current == nil && members != nil:
+			n.leading.Store(n.beginLeaderTerm(members, term))
+		case current == nil && n.ctx.Err() != nil:
 			return
 		}
 		select {
-		case <-n.elected:
+		case <-n.elections:
 		case <-n.ctx.Done():
 		}
 	}
 }
 
+// ledMembers returns the node's replica of the members and its term, or nil unless that
+// replica leads and the node is running.
+func (n *Node) ledMembers() (members *replica.Replica, term uint64) {
+	members = n.membersReplica()
+	if members == nil || n.ctx.Err() != nil {
+		return nil, 0
+	}
+	status := members.Status()
+	if !status.Leads() {
+		return nil, 0
+	}
+	return members, status.Term
+}
+
 // Retire passes all that the node leads to others, so that Close interrupts nobody
 // else's work. It gives up after a few seconds.
 func (n *Node) Retire() {
-	n.stopping.Store(true)
-	ctx, cancel := context.WithTimeout(n.ctx, n.dismiss+n.silence)
+	n.stopping.Store(true) // the SQL leader learns of it, and plans accordingly
+	ctx, cancel := context.WithTimeout(n.ctx, n.timing.handBack+n.timing.down)
 	defer cancel()
-	for n.leadsSharedGroup() && sleep(ctx, n.tick) {
+	for n.leadsSharedGroup() && ctx.Err() == nil {
+		sleep(ctx, n.timing.tick)
 	}
 }
 
+// leadsSharedGroup reports whether the node leads a group that has another voter to take over.
 func (n *Node) leadsSharedGroup() bool {
 	for _, r := range n.replicas.All() {
-		if status := r.Status(); status.Leads() && len(status.Applied.Voters) > 1 {
+		status := r.Status()
+		if status.Leads() && len(status.Applied.Voters) > 1 {
 			return true
 		}
 	}
@@ -182,4 +247,24 @@ func (n *Node) Close() error {
 		n.replicas.Close()
 	}
 	return errors.Join(err, n.dir.Close())
+}
+
+// notify fills a channel of capacity one, unless it is full.
+func notify(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
+	}
+}
+
+// repeatedWarning logs an error that lasts only once, and again when it changes.
+type repeatedWarning struct{ last string }
+
+func (w *repeatedWarning) log(log *slog.Logger, err error, message string, args ...any) {
+	if err == nil {
+		w.last = ""
+	} else if w.last != err.Error() {
+		w.last = err.Error()
+		log.Warn(message, append(args, "error", err)...)
+	}
 }

@@ -9,7 +9,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/internal/cluster/replica"
+	"github.com/txdb/txdb/internal/cluster/verify"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 )
@@ -24,7 +26,7 @@ func (s *sim) commit(m *machine, transfers int) {
 func TestLogsAreTruncated(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(3, 1)...)
-	absent := s.others(s.arbiter())[0]
+	absent := s.others(s.sqlLeader())[0]
 	s.crash(absent)
 	const transfers, kept = 400, 100
 	present := s.others(absent)
@@ -45,7 +47,7 @@ func TestLogsAreTruncated(t *testing.T) {
 		t.Error("the node caught up without a snapshot")
 	}
 	s.crash(present[0]) // every majority now needs it
-	s.settle(absent)
+	s.requireProgress(absent)
 }
 
 func TestVerifyNamesWhatDiffers(t *testing.T) {
@@ -63,25 +65,25 @@ func TestVerifyNamesWhatDiffers(t *testing.T) {
 	}
 	outcomes := func(repair bool) (list []string) {
 		for _, f := range s.verify(repair) {
-			if f.Outcome != Agrees {
+			if f.Outcome != verify.Agrees {
 				list = append(list, fmt.Sprintf("%d %s %x %x", f.Node, f.Outcome, f.First, f.Last))
 			}
 		}
 		return list
 	}
-	odd := s.arbiter()
+	odd := s.sqlLeader()
 	key := plant(odd, 7)
 	if got, want := outcomes(false), fmt.Sprintf("%d differs %x %[2]x", odd.node.Load().Number(), key); !slices.Equal(got, []string{want}) {
 		t.Fatalf("got %q, want %q", got, want)
 	}
 	outcomes(true)
 	s.requireAgreement()
-	s.settle(machines...)
+	s.requireProgress(machines...)
 
 	for _, m := range machines {
 		plant(m, 8)
 	}
-	if got := outcomes(true); len(got) != 3 || strings.Count(strings.Join(got, ""), Differs) != 3 {
+	if got := outcomes(true); len(got) != 3 || strings.Count(strings.Join(got, ""), verify.Differs) != 3 {
 		t.Errorf("with no majority, a repair gives %q", got)
 	}
 }
@@ -90,15 +92,15 @@ func TestVerifyIsNotMisledByOldLinks(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(3, 1)...)
 	s.administer("a run reaches all replicas", func(a *Admin) bool {
-		pool := &a.epoch.shards[0].links
-		l, err := pool.open(2)
+		pool := &a.epoch.shards[0].Conns
+		l, err := pool.Dial(2)
 		if err != nil {
 			return false
 		}
 		l.Close()
-		pool.put(l)
+		pool.Put(l)
 		findings, err := a.Verify(a.epoch.ctx, false)
-		return err == nil && len(findings) == 3 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome != Agrees })
+		return err == nil && len(findings) == 3 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome != verify.Agrees })
 	})
 }
 
@@ -118,7 +120,7 @@ func TestPastIsServedWithoutMajority(t *testing.T) {
 				s.commit(machines[0], 1)
 				l = alone.DialStandby(mvcc.Timestamp(moment.UnixNano()))
 				if l != nil {
-					then, _ = place(l, order{AsOf: moment})
+					then, _ = placeOrder(l, order{AsOf: moment})
 				}
 				break
 			}
@@ -138,7 +140,7 @@ func TestPastIsServedWithoutMajority(t *testing.T) {
 	}
 }
 
-// TestAddingShardResumes crashes the arbiter at each stage, under load.
+// TestAddingShardResumes crashes the SQL leader at each stage, under load.
 func TestAddingShardResumes(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(3, 2)...)
@@ -146,18 +148,18 @@ func TestAddingShardResumes(t *testing.T) {
 	stop := s.load(1)
 	for _, stage := range []struct {
 		name    string
-		reached func(t topology, group replica.Group, w replica.Write, applied bool) bool
+		reached func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool
 	}{
-		{"copying", func(t topology, group replica.Group, w replica.Write, applied bool) bool {
+		{"copying", func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool {
 			return int(group) == t.Shards && w.Position().Seq > 0 && applied
 		}},
-		{"about to switch", func(_ topology, _ replica.Group, w replica.Write, applied bool) bool {
+		{"about to switch", func(_ placement.Topology, _ replica.Group, w replica.Write, applied bool) bool {
 			return bytes.Contains(w, []byte(`"purging"`)) && !applied
 		}},
-		{"switched", func(_ topology, _ replica.Group, w replica.Write, applied bool) bool {
+		{"switched", func(_ placement.Topology, _ replica.Group, w replica.Write, applied bool) bool {
 			return bytes.Contains(w, []byte(`"purging"`)) && applied
 		}},
-		{"purged", func(t topology, group replica.Group, _ replica.Write, applied bool) bool {
+		{"purged", func(t placement.Topology, group replica.Group, _ replica.Write, applied bool) bool {
 			return t.Purging && group == replica.Members && !applied
 		}},
 	} {
@@ -168,7 +170,9 @@ func TestAddingShardResumes(t *testing.T) {
 			node := m.node.Load()
 			if node == nil {
 				return
-			} else if r := node.reign.Load(); r != nil && stage.reached(r.survey().topology, group, w, applied) && !caught.Swap(true) {
+			}
+			lt := node.leading.Load()
+			if lt != nil && stage.reached(lt.state().Topology, group, w, applied) && !caught.Swap(true) {
 				s.crash(m)
 				victims <- m
 			}
@@ -177,7 +181,7 @@ func TestAddingShardResumes(t *testing.T) {
 		s.eventually("the stage is reached", caught.Load)
 		s.start(<-victims)
 		s.awaitReady()
-		s.settle(s.all()[0])
+		s.requireProgress(s.all()[0])
 	}
 	stop()
 	s.administer("there are four more shards", func(a *Admin) bool { return len(a.epoch.shards) == 6 })
@@ -188,11 +192,11 @@ func TestAddingShardResumes(t *testing.T) {
 func TestAddingShardSurvivesItsFirstFollower(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(4, 1)...)
-	s.settle(s.all()[0])
+	s.requireProgress(s.all()[0])
 	s.addShard()
 	var follower *machine
 	s.administer("the new shard has another voter", func(a *Admin) bool {
-		for _, m := range s.others(s.arbiter()) {
+		for _, m := range s.others(s.sqlLeader()) {
 			if r := m.node.Load().replicas.Get(1); r != nil && slices.Contains(r.Status().Applied.Voters, r.ID) {
 				follower = m
 			}
@@ -201,5 +205,5 @@ func TestAddingShardSurvivesItsFirstFollower(t *testing.T) {
 	})
 	s.crash(follower)
 	s.administer("the shard is added", func(a *Admin) bool { return len(a.epoch.shards) == 2 })
-	s.settle(s.others(follower)...)
+	s.requireProgress(s.others(follower)...)
 }

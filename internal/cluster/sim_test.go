@@ -12,6 +12,7 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/batchrepr"
 
+	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/storage"
 )
@@ -31,25 +32,25 @@ func TestSimulation(t *testing.T) {
 			stop := s.load(seed)
 			for _, i := range random.Perm(len(events)) {
 				t.Log(events[i].name)
-				victim := s.arbiter()
+				victim := s.sqlLeader()
 				if random.IntN(3) == 0 {
 					victim = s.all()[random.IntN(len(s.all()))]
 				}
 				events[i].run(s, victim)
-				s.settle(s.all()[0])
+				s.requireProgress(s.all()[0])
 				s.awaitReady()
 			}
 			stop()
 			s.net.setLossy(false)
-			s.settle(s.all()...)
+			s.requireProgress(s.all()...)
 			s.requireAgreement()
 			s.requireOwnVersions()
-			for _, misdeed := range []string{"lose", "repeat", "reorder", "break"} {
-				if s.net.misdeeds[misdeed] == 0 {
-					t.Errorf("the network never did %q", misdeed)
+			for _, fault := range []string{"lose", "repeat", "reorder", "break"} {
+				if s.net.faults[fault] == 0 {
+					t.Errorf("the network never did %q", fault)
 				}
 			}
-			t.Logf("%d transfers were answered; the network's misdeeds: %v", len(s.told), s.net.misdeeds)
+			t.Logf("%d transfers were answered; the network's faults: %v", len(s.outcomes), s.net.faults)
 		})
 	}
 }
@@ -65,9 +66,9 @@ var events = []struct {
 		}
 		s.start(s.all()...)
 	}},
-	{"isolate", func(s *sim, victim *machine) { s.endure(victim, victim.Address, "", "", victim.Address) }},
-	{"mute", func(s *sim, victim *machine) { s.endure(victim, victim.Address, "") }},
-	{"deafen", func(s *sim, victim *machine) { s.endure(victim, "", victim.Address) }},
+	{"isolate", func(s *sim, victim *machine) { s.partition(victim, victim.Address, "", "", victim.Address) }},
+	{"mute", func(s *sim, victim *machine) { s.partition(victim, victim.Address, "") }},
+	{"deafen", func(s *sim, victim *machine) { s.partition(victim, "", victim.Address) }},
 	{"add a shard", func(s *sim, _ *machine) { s.addShard() }},
 	{"crash while adding a shard", func(s *sim, victim *machine) {
 		s.addShard()
@@ -76,7 +77,7 @@ var events = []struct {
 	{"replace a node", func(s *sim, victim *machine) {
 		s.start(s.add(victim.Address+"'", Config{Join: victim.Address}))
 		s.awaitReady()
-		s.settle(s.all()...) // with more nodes than copies, the arbiter may have to read from others
+		s.requireProgress(s.all()...) // with more nodes than copies, the SQL leader may have to read from others
 		s.remove(victim)
 	}},
 	{"retire", func(s *sim, victim *machine) {
@@ -87,16 +88,16 @@ var events = []struct {
 
 func (s *sim) crashAndRestart(victim *machine) {
 	s.crash(victim)
-	s.settle(s.others(victim)...)
+	s.requireProgress(s.others(victim)...)
 	s.start(victim)
 }
 
-// endure cuts the links between pairs of addresses, where "" is any.
-func (s *sim) endure(victim *machine, pairs ...string) {
+// partition cuts the links between pairs of addresses, where "" is any.
+func (s *sim) partition(victim *machine, pairs ...string) {
 	for pair := range slices.Chunk(pairs, 2) {
 		s.net.cut(pair[0], pair[1])
 	}
-	s.settle(s.others(victim)...)
+	s.requireProgress(s.others(victim)...)
 	s.net.heal()
 }
 
@@ -104,18 +105,21 @@ func (s *sim) endure(victim *machine, pairs ...string) {
 func (s *sim) requireOwnVersions() {
 	s.administer("the shards are read", func(a *Admin) bool {
 		for shard, store := range a.epoch.shards {
-			view, versions := store.freezeAll(), 0
+			view := store.FreezeUnfiltered()
+			filter := placement.Filter{Places: a.epoch.topology.Places, Shard: shard}
+			versions := 0
 			it, err := view.Iterate(storage.FirstVersion, storage.EndKey)
 			s.must(err)
 			for it.First(); it.Valid(); it.Next() {
 				versions++
-				if (&owner{a.epoch.topology.Places, shard}).disowns(it.Key(), it.Value()) {
+				if filter.Hides(it.Key(), it.Value()) {
 					s.Fatalf("shard %d holds %x, which is another's", shard, it.Key())
 				}
 			}
 			if errors.Join(it.Close(), view.Close()) != nil {
 				return false
-			} else if versions == 0 {
+			}
+			if versions == 0 {
 				s.Errorf("shard %d is empty", shard)
 			}
 		}
@@ -148,7 +152,7 @@ func stepsOf(w replica.Write) (steps []string) {
 }
 
 // TestChangeAtEveryStep stops a commit before and after each of its writes, and there
-// changes the shard's leader or the arbiter.
+// changes the shard's leader or the SQL leader.
 func TestChangeAtEveryStep(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(3, 3)...)
@@ -170,10 +174,10 @@ func TestChangeAtEveryStep(t *testing.T) {
 
 // stop is a write that is being held up.
 type stop struct {
-	arbiter *machine
-	group   replica.Group
-	write   replica.Write
-	resume  func()
+	leader *machine
+	group  replica.Group
+	write  replica.Write
+	resume func()
 }
 
 func (s *sim) changeAt(step string, applied bool, change func(*sim, stop)) {
@@ -203,7 +207,7 @@ func (s *sim) changeAt(step string, applied bool, change func(*sim, stop)) {
 	s.eventually("the step is reached", caught.Load)
 	change(s, <-stops)
 	<-asked
-	s.settle(s.all()[0])
+	s.requireProgress(s.all()[0])
 	s.awaitReady()
 }
 
@@ -213,25 +217,25 @@ var changes = []struct {
 }{
 	{"the shard changes its leader", func(s *sim, at stop) {
 		status := func(m *machine) replica.Status { return m.node.Load().replicas.Get(at.group).Status() }
-		term := status(at.arbiter).Term
+		term := status(at.leader).Term
 		s.eventually("another leads", func() bool {
 			for _, m := range s.all() {
-				m.node.Load().replicas.Get(at.group).Abdicate([]int{1, 2, 3})
+				m.node.Load().replicas.Get(at.group).TransferLeadership([]int{1, 2, 3})
 			}
-			return status(at.arbiter).Term > term
+			return status(at.leader).Term > term
 		})
 		at.resume() // it may be before that one has won
 	}},
-	{"the arbiter crashes", func(s *sim, at stop) {
-		s.crash(at.arbiter)
+	{"the SQL leader crashes", func(s *sim, at stop) {
+		s.crash(at.leader)
 		at.resume()
-		s.settle(s.others(at.arbiter)[0])
-		s.start(at.arbiter)
+		s.requireProgress(s.others(at.leader)[0])
+		s.start(at.leader)
 	}},
-	{"the arbiter is deposed, and its write arrives late", func(s *sim, at stop) {
-		s.net.isolate(at.arbiter.Address)
-		others := s.others(at.arbiter)
-		s.settle(others[0])
+	{"the SQL leader is deposed, and its write arrives late", func(s *sim, at stop) {
+		s.net.isolate(at.leader.Address)
+		others := s.others(at.leader)
+		s.requireProgress(others[0])
 		s.net.heal()
 		at.resume()
 		for _, m := range s.all() {
@@ -240,24 +244,24 @@ var changes = []struct {
 	}},
 }
 
-// TestDeposedArbiterIsSilent gives the arbiter a slow clock, so that it takes
-// itself for the arbiter long after it has a successor.
-func TestDeposedArbiterIsSilent(t *testing.T) {
+// TestReplacedLeaderIsSilent gives the SQL leader a slow clock, so that it takes
+// itself for the SQL leader long after it has a successor.
+func TestReplacedLeaderIsSilent(t *testing.T) {
 	s := newSim(t, 1)
 	machines := s.addFounders(3, 1)
 	slow := machines[0]
 	slow.tick = 5 * simTick
 	s.start(machines...)
-	s.settle(slow)
+	s.requireProgress(slow)
 	s.net.isolate(slow.Address)
 	s.eventually("the others commit", func() bool { return s.transfer(machines[1], 0, 1, 0) })
-	if node := slow.node.Load(); node.reign.Load() != nil {
-		if l, err := node.dial(s.Context(), node.locate(node.Number()), sessionService, nil, nil); err == nil {
-			if b, err := place(vouchingLink{l, node}, order{}); err == nil {
-				t.Errorf("the deposed arbiter answers %+v", b)
+	if node := slow.node.Load(); node.leading.Load() != nil {
+		if l, err := node.dial(s.Context(), node.Number(), sessionRequest); err == nil {
+			if b, err := placeOrder(gatewayLink{l, node}, order{}); err == nil {
+				t.Errorf("the deposed SQL leader answers %+v", b)
 			}
 		}
 	}
 	s.net.heal()
-	s.settle(slow)
+	s.requireProgress(slow)
 }

@@ -33,6 +33,14 @@ func keyOf(table uint32, id int) []byte {
 // placeOf puts id on shard id%3 of three shards, in slots of which a new shard takes some.
 func placeOf(id int) txn.Place { return txn.Place(id%3 + id/3*87%1020) }
 
+func toJSON(value any) []byte {
+	encoded, err := json.Marshal(value)
+	if err != nil {
+		panic(err) // the types are plain data
+	}
+	return encoded
+}
+
 type transfer struct{ ID, From, To, Amount int }
 
 // order is a transfer, or else asks for the books.
@@ -62,8 +70,8 @@ func (b books) unbalanced() error {
 	return nil
 }
 
-// bankHost answers one order on each link.
-type bankHost struct {
+// bankEngine answers one order on each link.
+type bankEngine struct {
 	db      *txn.DB
 	pids    atomic.Int32
 	ctx     context.Context
@@ -72,14 +80,16 @@ type bankHost struct {
 	tellers sync.WaitGroup
 }
 
-func openBank(dir *storage.Dir, admin *Admin) (*bankHost, error) {
-	db, err := txn.Open(txn.Config{Replicas: dir, Standby: admin == nil, CacheBytes: 1 << 20, History: time.Second, Logger: slog.New(slog.DiscardHandler)})
-	h := &bankHost{db: db}
+func openBank(dir *storage.Dir, admin *Admin) (*bankEngine, error) {
+	db, err := txn.Open(txn.Config{
+		Replicas: dir, Standby: admin == nil, CacheBytes: 1 << 20, History: time.Second, Logger: slog.New(slog.DiscardHandler),
+	})
+	h := &bankEngine{db: db}
 	h.ctx, h.cancel = context.WithCancel(context.Background())
 	return h, err
 }
 
-func (h *bankHost) Serve(l link.Link) {
+func (h *bankEngine) Serve(l link.Link) {
 	defer l.Close()
 	h.mu.Lock()
 	if h.ctx.Err() != nil {
@@ -96,7 +106,7 @@ func (h *bankHost) Serve(l link.Link) {
 	}
 }
 
-func (h *bankHost) run(o order) (b books) {
+func (h *bankEngine) run(o order) (b books) {
 	client := h.db.NewClient(h.pids.Add(1))
 	defer client.Close()
 	t := client.Begin(txn.Options{Level: txn.Serializable, AsOf: o.AsOf})
@@ -170,10 +180,10 @@ func scan[T any](v *txn.View, table uint32) (map[int]T, error) {
 	})
 }
 
-func (h *bankHost) HandBack(context.Context)           {}
-func (h *bankHost) Serves(moment mvcc.Timestamp) bool { return h.db.Serves(moment) }
+func (h *bankEngine) HandBack(context.Context)          {}
+func (h *bankEngine) Serves(moment mvcc.Timestamp) bool { return h.db.Serves(moment) }
 
-func (h *bankHost) Close() error {
+func (h *bankEngine) Close() error {
 	h.mu.Lock()
 	h.cancel()
 	h.mu.Unlock()
@@ -181,8 +191,8 @@ func (h *bankHost) Close() error {
 	return h.db.Close()
 }
 
-// place puts an order on a link, and closes it.
-func place(l link.Link, o order) (b books, err error) {
+// placeOrder puts an order on a link, and closes it.
+func placeOrder(l link.Link, o order) (b books, err error) {
 	defer l.Close()
 	if err := l.Send(toJSON(o)); err != nil {
 		return b, err

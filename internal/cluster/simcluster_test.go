@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
+	"github.com/txdb/txdb/internal/cluster/verify"
 	"github.com/txdb/txdb/storage"
 )
 
@@ -24,8 +25,8 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
 	simTick = 8 * time.Millisecond
-	// patience bounds anything that should be quick. Only a failing test waits this long.
-	patience = 60 * time.Second
+	// longWait bounds anything that should be quick. Only a failing test waits this long.
+	longWait = 60 * time.Second
 )
 
 // sim is a cluster of real nodes on a simulated network and simulated disks. On a
@@ -39,9 +40,9 @@ type sim struct {
 
 	mu       sync.Mutex
 	machines []*machine
-	// told has what the client of each transfer heard: true for a commit, false for an abort.
-	told   map[int]bool
-	lastID int
+	// outcomes has what the client of each transfer heard: true for a commit, false for an abort.
+	outcomes map[int]bool
+	lastID   int
 }
 
 type machine struct {
@@ -71,8 +72,8 @@ func (l *lines) last(n int) string {
 }
 
 func newSim(t *testing.T, seed uint64) *sim {
-	s := &sim{T: t, told: map[int]bool{}, net: &simNet{
-		random: rand.New(rand.NewPCG(seed, 1)), ports: map[string]*simPort{}, cuts: map[[2]string]bool{}, misdeeds: map[string]int{},
+	s := &sim{T: t, outcomes: map[int]bool{}, net: &simNet{
+		random: rand.New(rand.NewPCG(seed, 1)), ports: map[string]*simPort{}, cuts: map[[2]string]bool{}, faults: map[string]int{},
 	}}
 	t.Cleanup(func() {
 		if t.Failed() {
@@ -82,7 +83,7 @@ func newSim(t *testing.T, seed uint64) *sim {
 			s.crash(m)
 		}
 		s.dying.Wait()
-		s.net.latecomer.Wait()
+		s.net.delayed.Wait()
 	})
 	return s
 }
@@ -102,7 +103,7 @@ func (s *sim) eventually(what string, holds func() bool) {
 }
 
 func eventually(holds func() bool) bool {
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(time.Millisecond) {
+	for deadline := time.Now().Add(longWait); !holds(); time.Sleep(time.Millisecond) {
 		if time.Now().After(deadline) {
 			return false
 		}
@@ -122,8 +123,11 @@ func (s *sim) others(m *machine) []*machine {
 
 func (s *sim) add(address string, cfg Config) *machine {
 	m := &machine{Config: cfg, disk: vfs.NewCrashableMem()}
-	m.Address, m.KeepsHistory, m.tick, m.logBytes = address, true, simTick, 8<<10
-	m.Open = func(dir *storage.Dir, admin *Admin) (Host, error) {
+	m.Address = address
+	m.KeepsHistory = true
+	m.tick = simTick
+	m.logBytes = 8 << 10
+	m.OpenEngine = func(dir *storage.Dir, admin *Admin) (Engine, error) {
 		if admin != nil {
 			m.admin.Store(admin)
 		}
@@ -152,7 +156,8 @@ func (s *sim) addFounders(nodes, shards int) []*machine {
 func (s *sim) tryStart(ctx context.Context, m *machine) error {
 	cfg := m.Config
 	m.port = s.net.newPort(m.Address)
-	cfg.Network, cfg.Storage = m.port, storage.Options{
+	cfg.Network = m.port
+	cfg.Storage = storage.Options{
 		Path: "/data", FS: m.disk, CacheBytes: 4 << 20, Fatal: func(err error) { panic(err) },
 		Logger: slog.New(slog.NewTextHandler(&s.log, nil)).With("at", m.Address),
 	}
@@ -163,7 +168,7 @@ func (s *sim) tryStart(ctx context.Context, m *machine) error {
 
 func (s *sim) start(machines ...*machine) {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), patience)
+	ctx, cancel := context.WithTimeout(s.Context(), longWait)
 	defer cancel()
 	results := make(chan error, len(machines))
 	for _, m := range machines {
@@ -185,32 +190,33 @@ func (s *sim) crash(m *machine) {
 }
 
 // serving returns the machine with the latest epoch that takes sessions, or nil.
-func (s *sim) serving() (arbiter *machine, latest *epoch) {
+func (s *sim) serving() (leader *machine, latest *epoch) {
 	for _, m := range s.all() {
-		if admin := m.admin.Load(); admin != nil && admin.epoch.ctx.Err() == nil && (latest == nil || admin.epoch.number > latest.number) {
-			arbiter, latest = m, admin.epoch
+		admin := m.admin.Load()
+		if admin != nil && admin.epoch.ctx.Err() == nil && (latest == nil || admin.epoch.number > latest.number) {
+			leader, latest = m, admin.epoch
 		}
 	}
-	return arbiter, latest
+	return leader, latest
 }
 
-func (s *sim) arbiter() (m *machine) {
+func (s *sim) sqlLeader() (m *machine) {
 	s.Helper()
-	s.eventually("there is an arbiter", func() bool { m, _ = s.serving(); return m != nil })
+	s.eventually("there is a SQL leader", func() bool { m, _ = s.serving(); return m != nil })
 	return m
 }
 
-// administer repeats work until an arbiter has done it.
+// administer repeats work until a SQL leader has done it.
 func (s *sim) administer(what string, work func(*Admin) bool) {
 	s.Helper()
-	s.eventually(what, func() bool { return work(s.arbiter().admin.Load()) })
+	s.eventually(what, func() bool { return work(s.sqlLeader().admin.Load()) })
 }
 
 func (s *sim) awaitReady() {
 	s.Helper()
 	s.administer("all is ready", func(a *Admin) bool {
 		nodes := a.Nodes()
-		return len(nodes) == len(s.all()) && a.epoch.reign.survey().health(replica.Members) == Ready &&
+		return len(nodes) == len(s.all()) && a.epoch.leader.state().Health(replica.Members) == Ready &&
 			!slices.ContainsFunc(nodes, func(n NodeInfo) bool { return n.State != "live" }) &&
 			!slices.ContainsFunc(a.Shards(), func(shard ShardInfo) bool { return shard.State != Ready })
 	})
@@ -225,7 +231,7 @@ func (s *sim) ask(m *machine, o order) (books, error) {
 	if err != nil {
 		return books{}, err
 	}
-	return place(l, o)
+	return placeOrder(l, o)
 }
 
 // transfer reports whether it was acknowledged. Its ledger row is on the given one of three shards.
@@ -238,7 +244,7 @@ func (s *sim) transfer(m *machine, from, to, shard int) bool {
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.told[id] = b.Failure == ""
+		s.outcomes[id] = b.Failure == ""
 	}
 	return err == nil && b.Failure == ""
 }
@@ -246,14 +252,14 @@ func (s *sim) transfer(m *machine, from, to, shard int) bool {
 // audit reports whether it got the books. They must balance, and agree with all that clients had heard before.
 func (s *sim) audit(m *machine) bool {
 	s.mu.Lock()
-	told := maps.Clone(s.told)
+	outcomes := maps.Clone(s.outcomes)
 	s.mu.Unlock()
 	b, err := s.ask(m, order{})
 	if err != nil || b.Failure != "" {
 		return false
 	}
 	err = b.unbalanced()
-	for id, committed := range told {
+	for id, committed := range outcomes {
 		if _, found := b.Ledger[id]; found != committed {
 			err = fmt.Errorf("the client of transfer %d heard committed=%t, and the ledger says otherwise", id, committed)
 		}
@@ -264,13 +270,13 @@ func (s *sim) audit(m *machine) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id := range b.Ledger {
-		s.told[id] = true // what was seen must stay
+		s.outcomes[id] = true // what was seen must stay
 	}
 	return true
 }
 
-// settle requires each machine to commit and to give good books.
-func (s *sim) settle(machines ...*machine) {
+// requireProgress requires each machine to commit and to give good books.
+func (s *sim) requireProgress(machines ...*machine) {
 	s.Helper()
 	for _, m := range machines {
 		s.eventually(m.Address+" commits", func() bool { return s.transfer(m, 0, 1, 2) })
@@ -284,7 +290,7 @@ func (s *sim) verify(repair bool) (findings []Finding) {
 	s.administer("all replicas are compared", func(a *Admin) bool {
 		var err error
 		findings, err = a.Verify(a.epoch.ctx, repair)
-		return err == nil && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome == Unreachable })
+		return err == nil && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome == verify.Unreachable })
 	})
 	return findings
 }
@@ -293,7 +299,7 @@ func (s *sim) requireAgreement() {
 	s.Helper()
 	s.awaitReady()
 	findings := s.verify(false)
-	if len(findings) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome != Agrees }) {
+	if len(findings) == 0 || slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome != verify.Agrees }) {
 		s.Fatalf("the replicas do not agree: %+v", findings)
 	}
 }
@@ -324,9 +330,9 @@ func (s *sim) addShard() {
 	s.Helper()
 	var before int
 	s.administer("a shard is on record", func(a *Admin) bool {
-		if t := a.epoch.reign.survey().topology; before == 0 && !t.filling() {
+		if t := a.epoch.leader.state().Topology; before == 0 && !t.IsFilling() {
 			before = t.Shards
-		} else if before > 0 && len(t.Born) > before {
+		} else if before > 0 && len(t.FirstIndex) > before {
 			return true
 		}
 		_, _ = a.AddShard() // an error may hide a success

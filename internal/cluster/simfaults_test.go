@@ -8,11 +8,14 @@ import (
 
 func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	for _, f := range []struct{ name, test, file, correct, faulty string }{
-		{"a deposed arbiter's write is applied", "TestChangeAtEveryStep", "cluster/replica/apply.go",
+		{"a replaced SQL leader's write is applied", "TestChangeAtEveryStep", "cluster/replica/apply.go",
 			"len(w) > 0 && w.Position().follows(next.Position) {\n\t\t\tnext.Position = w.Position()",
-			"len(w) > 0 && (w.Position().follows(next.Position) || w.Position().Epoch < next.Position.Epoch) {\nif w.Position().follows(next.Position) { next.Position = w.Position() }"},
-		{"an arbiter answers without confirming its lead", "TestDeposedArbiterIsSilent", "cluster/guard.go", "l.pending.Store(r.members.Confirm())", ""},
-		{"a new shard misses the writes during its copy", "TestAddingShardResumes", "cluster/grow.go", "source.mirror.Store(new(f.mirrorOf(source.group)))", ""},
+			"len(w) > 0 && (w.Position().follows(next.Position) || w.Position().Epoch < next.Position.Epoch) {\n" +
+				"if w.Position().follows(next.Position) { next.Position = w.Position() }"},
+		{"a SQL leader answers without confirming its lead", "TestReplacedLeaderIsSilent", "cluster/guard.go",
+			"l.pending.Store(lt.members.Confirm())", ""},
+		{"a new shard misses the writes during its copy", "TestAddingShardResumes", "cluster/addshard.go",
+			"source.Mirror.Store(new(f.mirrorOf(source.Group())))", ""},
 	} {
 		t.Run(f.name, func(t *testing.T) {
 			planted.Fault{File: f.file, Correct: f.correct, Faulty: f.faulty}.Check(t, f.test, "-count=5")

@@ -2,25 +2,27 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"sync"
 	"time"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/txdb/txdb/internal/cluster/link"
+	pb "github.com/txdb/txdb/internal/cluster/nodepb"
 )
 
 // simNet connects nodes in memory. While it is lossy, it loses, repeats and
 // reorders Raft's messages, and breaks other links before or after a message.
 type simNet struct {
-	mu        sync.Mutex
-	random    *rand.Rand
-	lossy     bool
-	ports     map[string]*simPort
-	cuts      map[[2]string]bool // from, to
-	misdeeds  map[string]int
-	latecomer sync.WaitGroup
+	mu      sync.Mutex
+	random  *rand.Rand
+	lossy   bool
+	ports   map[string]*simPort
+	cuts    map[[2]string]bool // from, to
+	faults  map[string]int
+	delayed sync.WaitGroup
 }
 
 func (s *simNet) setLossy(lossy bool) {
@@ -52,14 +54,14 @@ func (s *simNet) isCut(from, to string) bool {
 	return s.cuts[[2]string{from, to}] || s.cuts[[2]string{from, ""}] || s.cuts[[2]string{"", to}]
 }
 
-// does decides on a misdeed that happens once in so many times.
-func (s *simNet) does(misdeed string, odds int) bool {
+// injects decides on a fault that happens once in so many times.
+func (s *simNet) injects(fault string, odds int) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.lossy || s.random.IntN(odds) > 0 {
 		return false
 	}
-	s.misdeeds[misdeed]++
+	s.faults[fault]++
 	return true
 }
 
@@ -82,7 +84,8 @@ func (s *simNet) newPort(address string) *simPort {
 func (p *simPort) Accept(serve func(link.Link)) {
 	p.net.mu.Lock()
 	defer p.net.mu.Unlock()
-	p.serve, p.net.ports[p.address] = serve, p
+	p.serve = serve
+	p.net.ports[p.address] = p
 }
 
 func (p *simPort) Close() error {
@@ -106,7 +109,7 @@ func (p *simPort) Dial(ctx context.Context, address string) (link.Link, error) {
 	stop := context.AfterFunc(ctx, here.Close)
 	stopHere, stopThere := context.AfterFunc(p.ctx, here.Close), context.AfterFunc(other.ctx, here.Close)
 	other.served.Go(func() {
-		other.serve(&simLink{Link: there, from: other, to: p})
+		other.serve(&simLink{Link: there, from: other, to: p, opened: true})
 		stop()
 		stopHere()
 		stopThere()
@@ -116,10 +119,10 @@ func (p *simPort) Dial(ctx context.Context, address string) (link.Link, error) {
 
 type simLink struct {
 	link.Link
-	from, to *simPort
-	header   header
-	opened   bool
-	stalled  bool
+	from, to  *simPort
+	handshake pb.Handshake // the first message, at the calling end
+	opened    bool         // the handshake has been sent
+	stalled   bool
 }
 
 func (l *simLink) Send(message []byte) error {
@@ -128,7 +131,7 @@ func (l *simLink) Send(message []byte) error {
 	case l.from.ctx.Err() != nil || l.to.ctx.Err() != nil:
 		l.Close()
 		return errUnreachable
-	case l.header.Service == raftService:
+	case l.handshake.GetRequest().GetRaft() != nil:
 		return l.sendEach(message)
 	case l.stalled || net.isCut(l.from.address, l.to.address):
 		if !l.stalled { // like a connection that hangs, and in the end times out
@@ -136,35 +139,41 @@ func (l *simLink) Send(message []byte) error {
 			time.AfterFunc(40*simTick, l.Close)
 		}
 		return nil
-	case net.does("break", 50):
+	case net.injects("break", 50):
 		l.Close()
 		return nil
 	case !l.opened:
 		l.opened = true
-		_ = json.Unmarshal(message, &l.header)
+		_ = proto.Unmarshal(message, &l.handshake)
 	}
 	return l.Link.Send(message)
 }
 
-func (l *simLink) sendEach(frame []byte) (err error) {
+// sendEach decides the fate of each message in a RaftBatch.
+func (l *simLink) sendEach(encoded []byte) error {
 	net := l.from.net
-	for len(frame) > 0 && err == nil {
-		var e envelope
-		e, frame, _ = consumeEnvelope(frame)
-		one := e.appendTo(nil)
-		if net.isCut(l.from.address, l.to.address) || net.does("lose", 20) {
+	var batch pb.RaftBatch
+	if err := proto.Unmarshal(encoded, &batch); err != nil {
+		return err
+	}
+	for _, m := range batch.Messages {
+		one := &pb.RaftBatch{Messages: []*pb.RaftMessage{m}}
+		if net.isCut(l.from.address, l.to.address) || net.injects("lose", 20) {
 			continue
 		}
-		late := net.does("reorder", 20)
-		if late || net.does("repeat", 20) {
-			net.latecomer.Go(func() {
+		late := net.injects("reorder", 20)
+		if late || net.injects("repeat", 20) {
+			net.delayed.Go(func() {
 				time.Sleep(rand.N(8 * simTick))
-				_ = l.Link.Send(one)
+				_ = link.SendProto(l.Link, one)
 			})
 		}
-		if !late {
-			err = l.Link.Send(one)
+		if late {
+			continue
+		}
+		if err := link.SendProto(l.Link, one); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }

@@ -6,147 +6,170 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/link"
+	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 )
 
-// standby is an engine on this node's replicas, frozen as far as they had got.
+// standby is a read-only Engine on this node's replicas, frozen as far as they had got.
 type standby struct {
-	host    Host
+	engine  Engine
 	frozen  []*storage.Frozen
-	partial bool // some shard is not here
+	partial bool // this node has no replica of some shard
 	opened  time.Time
 	users   sync.WaitGroup
 }
 
-// standbys has the newest, until it grows old: it keeps deleted data on the disk.
-type standbys struct {
-	mu      sync.Mutex
-	current *standby
-	tried   time.Time
-	closing sync.WaitGroup
+// standbyCache keeps the newest standby for a few seconds. It must not keep one for long,
+// because frozen replicas hold deleted data on the disk.
+type standbyCache struct {
+	mu       sync.Mutex
+	current  *standby
+	lastOpen time.Time // when opening one was last tried
+	closing  sync.WaitGroup
 }
 
-// DialStandby links to a read-only Host on this node's replicas, if they hold the moment.
-// Zero is any moment.
+func (c *standbyCache) serves(moment mvcc.Timestamp) bool {
+	return c.current != nil && (moment == 0 || c.current.engine.Serves(moment))
+}
+
+// DialStandby links to a read-only Engine on this node's replicas, or returns nil if they
+// do not hold the moment. The moment 0 means any. A node that lacks some shards offers a
+// standby only while there is no SQL leader to run the transaction instead.
 func (n *Node) DialStandby(moment mvcc.Timestamp) link.Link {
 	if !n.cfg.KeepsHistory {
 		return nil
 	}
-	all := &n.standbys
-	all.mu.Lock()
-	defer all.mu.Unlock()
-	serves := func() bool { return all.current != nil && (moment == 0 || all.current.host.Serves(moment)) }
-	if !serves() && time.Since(all.tried) > n.poll && n.ctx.Err() == nil {
-		all.tried = time.Now()
-		if fresh, err := n.openStandby(); err == nil {
-			n.replaceStandby(fresh)
-		} else {
+	cache := &n.standbys
+	cache.mu.Lock()
+	defer cache.mu.Unlock()
+	if !cache.serves(moment) && time.Since(cache.lastOpen) > n.timing.heartbeat && n.ctx.Err() == nil {
+		cache.lastOpen = time.Now()
+		fresh, err := n.openStandby()
+		if err != nil {
 			n.log.Debug("this node's replicas cannot be read", "error", err)
+		} else {
+			n.replaceStandby(fresh)
 		}
 	}
-	if !serves() || all.current.partial && n.HasArbiter() {
+	if !cache.serves(moment) || cache.current.partial && n.HasSQLLeader() {
 		return nil
 	}
-	s := all.current
-	here, there := link.Pipe()
-	s.users.Go(func() { s.host.Serve(there) })
-	return here
+	s := cache.current
+	near, far := link.Pipe()
+	s.users.Go(func() { s.engine.Serve(far) })
+	return near
 }
 
-func (n *Node) openStandby() (s *standby, err error) {
+func (n *Node) openStandby() (*standby, error) {
 	t := n.storedTopology()
 	if t.Shards == 0 {
 		return nil, errors.New("the topology is not here")
 	}
-	s = &standby{opened: time.Now()}
+	s := &standby{opened: time.Now()}
 	backends := make([]storage.Backend, t.Shards)
 	for shard := range backends {
-		group, store := replica.Group(shard), frozenStore{owner: &owner{t.Places, shard}}
-		if r := n.replicas.Get(group); r != nil && t.owns(group, r.ID) {
-			store.frozen = r.Freeze()
-		}
-		backends[shard] = store
-		if store.frozen != nil {
-			s.frozen = append(s.frozen, store.frozen)
-		} else {
+		frozen := n.freezeShard(t, replica.Group(shard))
+		if frozen == nil {
 			s.partial = true
+		} else {
+			s.frozen = append(s.frozen, frozen)
 		}
+		backends[shard] = frozenStore{frozen: frozen, filter: &placement.Filter{Places: t.Places, Shard: shard}}
 	}
-	dir := n.dir.WithBackends(backends, t.Places, n.dir.Space)
-	for _, store := range dir.Stores {
-		if shards, _ := store.LoadNumber(storage.NodeRecord, shardsName); shards > uint64(t.Shards) { // a failure shows again later
-			err = errors.New("the topology is older than a shard")
-		}
-	}
-	if err == nil && s.partial && n.HasArbiter() {
-		err = errors.New("some shards are not here")
-	}
-	if err == nil {
-		s.host, err = n.cfg.Open(dir, nil)
-	}
-	if err != nil {
-		return nil, errors.Join(err, s.thaw())
+	if err := n.startStandbyEngine(s, n.dir.WithBackends(backends, t.Places, n.dir.Space)); err != nil {
+		return nil, errors.Join(err, s.closeReplicas())
 	}
 	return s, nil
 }
 
-func (s *standby) thaw() (err error) {
+// freezeShard returns nil if this node has no usable replica of the shard.
+func (n *Node) freezeShard(t placement.Topology, shard replica.Group) *storage.Frozen {
+	r := n.replicas.Get(shard)
+	if r == nil || !t.IsCurrent(shard, r.ID) {
+		return nil
+	}
+	return r.Freeze()
+}
+
+func (n *Node) startStandbyEngine(s *standby, dir *storage.Dir) (err error) {
+	for _, store := range dir.Stores {
+		shards, _ := store.LoadNumber(storage.NodeRecord, shardCountName) // a store that cannot be read fails the queries on it
+		if shards > uint64(len(dir.Stores)) {
+			return errors.New("the topology is older than a shard")
+		}
+	}
+	if s.partial && n.HasSQLLeader() {
+		return errors.New("some shards are not here")
+	}
+	s.engine, err = n.cfg.OpenEngine(dir, nil)
+	return err
+}
+
+func (s *standby) closeReplicas() (err error) {
 	for _, frozen := range s.frozen {
 		err = errors.Join(err, frozen.Close())
 	}
 	return err
 }
 
-// replaceStandby lets the old one's transactions finish.
+// replaceStandby closes the old standby in the background. The cache's mutex must be held.
 func (n *Node) replaceStandby(fresh *standby) {
-	all := &n.standbys
-	old := all.current
-	all.current = fresh
-	if old == nil {
-		return
+	old := n.standbys.current
+	n.standbys.current = fresh
+	if old != nil {
+		n.standbys.closing.Go(func() { n.closeStandby(old) })
 	}
-	all.closing.Go(func() {
-		unused := make(chan struct{})
-		go func() { old.users.Wait(); close(unused) }()
-		select {
-		case <-unused:
-		case <-n.ctx.Done():
-		}
-		err := old.host.Close()
-		<-unused
-		err = errors.Join(err, old.thaw())
-		if err != nil {
-			n.log.Error("cannot close a standby", "error", err)
-		}
-	})
 }
 
-func (n *Node) retireStandbys() {
-	all := &n.standbys
-	defer all.closing.Wait()
-	for alive := true; alive; {
-		alive = sleep(n.ctx, n.attempt)
-		all.mu.Lock()
-		if all.current != nil && (!alive || time.Since(all.current.opened) > n.stuck) {
+// closeStandby lets the standby's transactions finish, unless the node stops first.
+func (n *Node) closeStandby(s *standby) {
+	unused := make(chan struct{})
+	go func() {
+		s.users.Wait()
+		close(unused)
+	}()
+	select {
+	case <-unused:
+	case <-n.ctx.Done():
+	}
+	engineErr := s.engine.Close()
+	<-unused
+	if err := errors.Join(engineErr, s.closeReplicas()); err != nil {
+		n.log.Error("cannot close a standby", "error", err)
+	}
+}
+
+// expireStandbys closes each standby when it has grown old, and the last when the node stops.
+func (n *Node) expireStandbys() {
+	cache := &n.standbys
+	defer cache.closing.Wait()
+	for running := true; running; {
+		running = sleep(n.ctx, n.timing.call)
+		cache.mu.Lock()
+		if cache.current != nil && (!running || time.Since(cache.current.opened) > n.timing.giveUp) {
 			n.replaceStandby(nil)
 		}
-		all.mu.Unlock()
+		cache.mu.Unlock()
 	}
 }
 
-// frozenStore is the storage.Backend of a standby. frozen is nil for a shard that is not here.
+// frozenStore is the storage.Backend of a standby.
 type frozenStore struct {
-	frozen *storage.Frozen
-	owner  *owner
+	frozen *storage.Frozen // nil for a shard that is not here
+	filter *placement.Filter
 }
 
 func (s frozenStore) Iterate(lower, upper []byte) (storage.Iterator, error) {
 	if s.frozen == nil {
-		return nil, errNotNow("this node has no replica of shard %d, and cannot reach a majority of the cluster", s.owner.shard)
+		return nil, errNotNow("this node has no replica of shard %d, and cannot reach a majority of the cluster", s.filter.Shard)
 	}
-	return ownedView{s.frozen, s.owner}.Iterate(lower, upper)
+	it, err := s.frozen.Iterate(lower, upper)
+	if err != nil {
+		return nil, err
+	}
+	return s.filter.Iterator(it), nil
 }
 
 func (s frozenStore) Submit([]byte) func() { panic("a standby was written to") }

@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -10,7 +9,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/internal/cluster/placement"
 )
 
 // A node that runs on an old copy of its directory has forgotten votes and
@@ -19,70 +18,66 @@ import (
 // a node remembers the latest start of each peer. An old copy lacks that one.
 
 const (
-	startsName = "starts"
+	startsRecordName = "starts"
 	// keptStarts is how many tokens a node keeps. A peer that has missed more starts than that cannot check.
 	keptStarts = 32
 )
 
-// startHistory is the starts of one directory.
+// startHistory describes the starts of one directory.
 type startHistory struct {
 	Count  int      `json:"count"`
-	Tokens []uint64 `json:"tokens"` // of the latest, in order
+	Tokens []uint64 `json:"tokens"` // of the latest starts, in order
 }
 
-// start is one of a peer's.
-type start struct {
-	Number int    `json:"number"`
+// peerStart is the latest start that is known of a peer.
+type peerStart struct {
+	Number int    `json:"number"` // counts from 1
 	Token  uint64 `json:"token"`
 }
 
-// starts is what a directory records of its own starts and its peers'. Each version is immutable.
-type starts struct {
-	Own   startHistory  `json:"own"`
-	Peers map[int]start `json:"peers"`
+// startRecord is what a directory stores of its own starts and its peers'. It is replaced, never changed.
+type startRecord struct {
+	Own   startHistory      `json:"own"`
+	Peers map[int]peerStart `json:"peers"`
 }
 
-// oldCopy is the refusal of a node whose directory lacks a start.
-type oldCopy string
+// oldCopyError is the refusal of a node whose directory lacks a start.
+type oldCopyError string
 
-func (e oldCopy) Error() string { return string(e) }
+func (e oldCopyError) Error() string { return string(e) }
 
 // lacks reports whether the directory cannot be the one that made the given start.
-func (h startHistory) lacks(s start) bool {
+func (h startHistory) lacks(s peerStart) bool {
+	if s.Number > h.Count {
+		return true
+	}
 	i := len(h.Tokens) - 1 - (h.Count - s.Number)
-	return s.Number > h.Count || s.Number > 0 && i >= 0 && h.Tokens[i] != s.Token
+	hasToken := s.Number > 0 && i >= 0
+	return hasToken && h.Tokens[i] != s.Token
 }
 
 func (h startHistory) withNewStart() startHistory {
 	kept := h.Tokens[max(0, len(h.Tokens)-keptStarts+1):]
-	return startHistory{h.Count + 1, append(slices.Clone(kept), rand.Uint64())}
+	return startHistory{Count: h.Count + 1, Tokens: append(slices.Clone(kept), rand.Uint64())}
 }
 
 func (n *Node) loadStarts() error {
-	var s starts
-	n.starts.Store(&s)
-	if !n.dir.Adopted() {
-		return nil
+	record := &startRecord{}
+	if n.dir.Adopted() {
+		if _, err := n.loadRecord(startsRecordName, record); err != nil {
+			return err
+		}
 	}
-	logs, err := n.dir.Logs()
-	if err != nil {
-		return err
-	}
-	saved, err := logs.Load(storage.NodeRecord, startsName)
-	if saved == nil {
-		return err
-	}
-	return json.Unmarshal(saved, &s)
+	n.starts.Store(record)
+	return nil
 }
 
 // saveStarts makes the record durable before anybody hears of it. n.startsMu must be held.
-func (n *Node) saveStarts(s starts) error {
-	logs, err := n.dir.Logs()
-	if err != nil {
+func (n *Node) saveStarts(record startRecord) error {
+	if err := n.saveRecord(startsRecordName, record); err != nil {
 		return err
 	}
-	logs.Save(storage.Record{Kind: storage.NodeRecord, Name: startsName, Value: toJSON(s)})
-	n.starts.Store(&s)
+	n.starts.Store(&record)
 	return nil
 }
 
@@ -96,25 +91,22 @@ func (n *Node) checkStarts(peer int, h startHistory) error {
 	s := *n.starts.Load()
 	known := s.Peers[peer]
 	if h.lacks(known) {
-		return oldCopy(fmt.Sprintf("node %d at %s remembers a start of node %d that its directory does not record",
+		return oldCopyError(fmt.Sprintf("node %d at %s remembers a start of node %d that its directory does not record",
 			n.Number(), n.cfg.Address, peer))
 	}
 	if h.Count == known.Number || len(h.Tokens) == 0 {
 		return nil
 	}
-	peers := map[int]start{}
+	peers := map[int]peerStart{}
 	maps.Copy(peers, s.Peers)
-	peers[peer] = start{h.Count, h.Tokens[len(h.Tokens)-1]}
-	return n.saveStarts(starts{s.Own, peers})
+	peers[peer] = peerStart{Number: h.Count, Token: h.Tokens[len(h.Tokens)-1]}
+	return n.saveStarts(startRecord{Own: s.Own, Peers: peers})
 }
 
-// asOldCopy returns the error that a node must stop with if a peer's answer says that it is an old copy, or else nil.
-func (n *Node) asOldCopy(answer error) error {
-	if _, refused := errors.AsType[oldCopy](answer); !refused {
-		return nil
-	}
+// explainOldCopy returns the error that this node stops with when a peer has refused it as an old copy.
+func (n *Node) explainOldCopy(refusal oldCopyError) error {
 	return fmt.Errorf("data directory %q is an old copy, which could make the cluster lose commits: %w; "+
-		"start the node with its latest directory, or with an empty one to join again", n.cfg.Storage.Path, answer)
+		"start the node with its latest directory, or with an empty one to join again", n.cfg.Storage.Path, refusal)
 }
 
 // recordStart asks the peers whether the directory is current, and only then adds
@@ -124,7 +116,7 @@ func (n *Node) recordStart(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	t, err := loadTopology(members)
+	t, err := placement.LoadTopology(members)
 	if err != nil {
 		return err
 	}
@@ -149,35 +141,32 @@ func (n *Node) addStart() error {
 	n.startsMu.Lock()
 	defer n.startsMu.Unlock()
 	s := n.starts.Load()
-	return n.saveStarts(starts{s.Own.withNewStart(), s.Peers})
+	return n.saveStarts(startRecord{Own: s.Own.withNewStart(), Peers: s.Peers})
 }
 
-// greet calls the peers at once, and returns those that answered.
+// greet says hello to all peers at once, and returns those that answered. It fails if one refuses this node as an old copy.
 func (n *Node) greet(ctx context.Context, peers []destination) (answered []destination, err error) {
-	answers := make([]error, len(peers))
+	errs := make([]error, len(peers))
 	var calls sync.WaitGroup
 	for i, peer := range peers {
-		calls.Go(func() { answers[i] = n.call(ctx, peer, helloService, nil, nil) })
+		calls.Go(func() { _, errs[i] = n.call(ctx, peer, helloRequest) })
 	}
 	calls.Wait()
-	for i, answer := range answers {
-		if refusal := n.asOldCopy(answer); refusal != nil {
-			return nil, refusal
-		} else if answer == nil {
+	for i, err := range errs {
+		if refusal, ok := errors.AsType[oldCopyError](err); ok {
+			return nil, n.explainOldCopy(refusal)
+		}
+		if err == nil {
 			answered = append(answered, peers[i])
 		}
 	}
 	return answered, nil
 }
 
-// stopIfOldCopy is for a node that meets a peer who knows better only after it has started.
-func (n *Node) stopIfOldCopy(answer error) {
-	select {
-	case <-n.started:
-	default:
-		return // recordStart reports it
-	}
-	if err := n.asOldCopy(answer); err != nil && n.ctx.Err() == nil {
-		n.dir.Fatal(err)
+// stopAsOldCopy ends the process if the node is refused only after it has started, by a
+// peer that was down at the time. During the start, recordStart returns the refusal.
+func (n *Node) stopAsOldCopy(refusal oldCopyError) {
+	if n.hasStarted() && n.ctx.Err() == nil {
+		n.dir.Fatal(n.explainOldCopy(refusal))
 	}
 }

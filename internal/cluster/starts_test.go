@@ -16,8 +16,8 @@ func TestAnOldCopyIsRefused(t *testing.T) {
 	old := b.disk.CrashClone(vfs.CrashCloneCfg{})
 	s.start(b)
 	s.eventually("c has heard of the start", func() bool {
-		node := b.node.Load()
-		return node.call(s.Context(), destination{address: c.Address}, helloService, nil, nil) == nil
+		_, err := b.node.Load().call(s.Context(), destination{address: c.Address}, helloRequest)
+		return err == nil
 	})
 	s.crash(c)
 	s.commit(a, 5)
@@ -27,7 +27,7 @@ func TestAnOldCopyIsRefused(t *testing.T) {
 	latest := b.disk
 	b.disk = old
 	s.start(c)
-	b.tick = patience // so that a busy machine does not make the call time out
+	b.tick = longWait // so that a busy machine does not make the call time out
 	if err := s.tryStart(s.Context(), b); err == nil || !strings.Contains(err.Error(), "is an old copy") {
 		t.Fatalf("got %v", err)
 	}
@@ -35,24 +35,29 @@ func TestAnOldCopyIsRefused(t *testing.T) {
 	b.tick = simTick
 	b.disk = latest
 	s.start(a, b)
-	s.settle(machines...)
+	s.requireProgress(machines...)
 }
 
 func TestStartHistory(t *testing.T) {
 	var h startHistory
-	var seen []start
+	var seen []peerStart
 	for range keptStarts + 5 {
 		h = h.withNewStart()
-		seen = append(seen, start{h.Count, h.Tokens[len(h.Tokens)-1]})
+		seen = append(seen, peerStart{h.Count, h.Tokens[len(h.Tokens)-1]})
 	}
-	for _, s := range append(seen, start{}) {
+	for _, s := range append(seen, peerStart{}) {
 		if h.lacks(s) {
 			t.Errorf("the history lacks its own start %d", s.Number)
 		}
 	}
 	original, restartedCopy := h.withNewStart(), h.withNewStart()
-	latest := start{original.Count, original.Tokens[keptStarts-1]}
-	for name, old := range map[string]startHistory{"unstarted": h, "started": restartedCopy, "started twice": restartedCopy.withNewStart(), "empty": {}} {
+	latest := peerStart{original.Count, original.Tokens[keptStarts-1]}
+	for name, old := range map[string]startHistory{
+		"unstarted":     h,
+		"started":       restartedCopy,
+		"started twice": restartedCopy.withNewStart(),
+		"empty":         {},
+	} {
 		if !old.lacks(latest) {
 			t.Errorf("a copy that is %s passes", name)
 		}

@@ -2,136 +2,137 @@ package cluster
 
 import (
 	"cmp"
-	"errors"
 	"sync/atomic"
 	"time"
 
-	pb "go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/protobuf/encoding/protowire"
-	"google.golang.org/protobuf/proto"
+	"go.etcd.io/raft/v3/raftpb"
 
 	"github.com/txdb/txdb/internal/cluster/link"
+	pb "github.com/txdb/txdb/internal/cluster/nodepb"
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/storage"
 )
 
 const (
 	outboxDepth = 1024
-	// messageBytes is about the most that one message on a link carries, unless a single item is larger.
-	messageBytes = 256 << 10
+	// batchBytes is about the most that a RaftBatch or a SnapshotChunk carries, unless a single item is larger.
+	batchBytes = 256 << 10
 )
 
-// transport carries Raft's messages.
-type transport struct{ *Node }
+// transport carries Raft's messages. It is the node's replica.Transport.
+type transport struct{ node *Node }
 
-// outboxKey keeps the members' messages apart, so that no load on the shards delays an arbiter's heartbeat.
+// outboxKey gives the members group its own link to each node, so that no load on the
+// shards delays the messages that keep the SQL leader elected.
 type outboxKey struct {
 	node    int
 	members bool
 }
 
+// outbox queues messages for one link.
 type outbox struct {
-	queue  chan envelope
-	broken atomic.Bool
+	queue       chan outgoing
+	unreachable atomic.Bool // the last attempt to dial failed
 }
 
-type envelope struct {
+type outgoing struct {
 	group   replica.Group
-	message *pb.Message
+	message *raftpb.Message
 }
 
-func (e envelope) appendTo(frame []byte) []byte {
-	frame = protowire.AppendVarint(append(frame, byte(e.group)), uint64(proto.Size(e.message)))
-	frame, _ = proto.MarshalOptions{UseCachedSize: true}.MarshalAppend(frame, e.message) // no field is required
-	return frame
-}
-
-func consumeEnvelope(frame []byte) (e envelope, rest []byte, err error) {
-	if len(frame) > 0 {
-		if encoded, n := protowire.ConsumeBytes(frame[1:]); n >= 0 {
-			e = envelope{replica.Group(frame[0]), &pb.Message{}}
-			return e, frame[1+n:], proto.Unmarshal(encoded, e.message)
-		}
-	}
-	return e, nil, errors.New("the message is cut short")
-}
-
-func (t transport) Send(group replica.Group, m *pb.Message) bool {
-	key := outboxKey{replica.ID(m.GetTo()).Node(), group == replica.Members}
-	t.mu.Lock()
-	box, known := t.outboxes[key]
-	if !known {
-		box = &outbox{queue: make(chan envelope, outboxDepth)}
-		t.outboxes[key] = box
-	}
-	t.mu.Unlock()
-	if !known {
-		t.spawn(func() { t.deliver(key, box) })
-	}
+func (t transport) Send(group replica.Group, m *raftpb.Message) bool {
+	box := t.node.outboxFor(outboxKey{node: replica.ID(m.GetTo()).Node(), members: group == replica.Members})
 	select {
-	case box.queue <- envelope{group, m}:
-		return !box.broken.Load()
+	case box.queue <- outgoing{group, m}:
+		return !box.unreachable.Load()
 	default:
 		return false
 	}
 }
 
-// deliver empties an outbox. What it cannot send is lost.
-func (t transport) deliver(key outboxKey, box *outbox) {
+// outboxFor starts an outbox's goroutine on its first use.
+func (n *Node) outboxFor(key outboxKey) *outbox {
+	n.mu.Lock()
+	box, known := n.outboxes[key]
+	if !known {
+		box = &outbox{queue: make(chan outgoing, outboxDepth)}
+		n.outboxes[key] = box
+	}
+	n.mu.Unlock()
+	if !known {
+		n.spawn(func() { n.runOutbox(key, box) })
+	}
+	return box
+}
+
+// runOutbox sends an outbox's messages until the node stops. What it cannot send is lost, which Raft allows.
+func (n *Node) runOutbox(key outboxKey, box *outbox) {
 	var l link.Link
-	var trouble complaint
+	var warning repeatedWarning
 	for {
-		var frame []byte
+		var batch *pb.RaftBatch
 		select {
-		case e := <-box.queue:
-			frame = e.appendTo(nil)
-		case <-t.ctx.Done():
+		case first := <-box.queue:
+			batch = box.fillBatch(first)
+		case <-n.ctx.Done():
 			return
 		}
-		for len(box.queue) > 0 && len(frame) < messageBytes {
-			frame = (<-box.queue).appendTo(frame)
-		}
-		if l != nil && l.Send(frame) == nil {
-			continue
-		} else if l != nil {
+		if l != nil {
+			if link.SendProto(l, batch) == nil {
+				continue
+			}
 			l.Close()
 		}
+
 		var err error
-		l, err = t.dial(t.ctx, t.locate(key.node), raftService, nil, nil)
+		l, err = n.dial(n.ctx, key.node, raftRequest)
+		box.unreachable.Store(err != nil)
+		if key.members && n.ctx.Err() == nil {
+			warning.log(n.log, err, "cannot reach a node", "node", key.node)
+		}
 		if err == nil {
-			_ = l.Send(frame) // the next one shows a break
+			_ = link.SendProto(l, batch) // if the link is broken, the next batch finds out
+			continue
 		}
-		box.broken.Store(err != nil)
-		if key.members && t.ctx.Err() == nil {
-			trouble.note(t.log, err, "cannot reach a node", "node", key.node)
-		}
-		if err != nil && sleep(t.ctx, t.tick/2) {
-			for range len(box.queue) {
-				<-box.queue
-			}
+		sleep(n.ctx, n.timing.tick/2)
+		for range len(box.queue) {
+			<-box.queue // stale by now
 		}
 	}
 }
 
-func (n *Node) receiveMessages(l link.Link) {
+// fillBatch returns a batch of one message and those that are queued behind it.
+func (box *outbox) fillBatch(next outgoing) *pb.RaftBatch {
+	batch := &pb.RaftBatch{}
+	size := 0
 	for {
-		frame, err := l.Recv()
-		for err == nil && len(frame) > 0 {
-			var e envelope
-			e, frame, err = consumeEnvelope(frame)
-			if err == nil {
-				n.replicas.Deliver(e.group, e.message)
-			}
+		encoded := encodeRaftMessage(next.group, next.message)
+		batch.Messages = append(batch.Messages, encoded)
+		size += len(encoded.Message)
+		if len(box.queue) == 0 || size >= batchBytes {
+			return batch
 		}
-		if err != nil {
-			return
+		next = <-box.queue
+	}
+}
+
+func (n *Node) receiveRaftMessages(l link.Link) {
+	batch := &pb.RaftBatch{}
+	for link.RecvProto(l, batch) == nil {
+		for _, encoded := range batch.Messages {
+			group, m, err := decodeRaftMessage(encoded)
+			if err != nil {
+				return
+			}
+			n.replicas.Deliver(group, m)
 		}
 	}
 }
 
-// SendSnapshot sends the message, the pairs, and an empty message. One byte comes back.
-func (t transport) SendSnapshot(group replica.Group, m *pb.Message, data storage.Source) (err error) {
-	l, err := t.dial(t.ctx, t.locate(replica.ID(m.GetTo()).Node()), snapshotService, nil, nil)
+func (t transport) SendSnapshot(group replica.Group, m *raftpb.Message, data storage.Source) (err error) {
+	n := t.node
+	request := &pb.Request{Service: &pb.Request_Snapshot{Snapshot: encodeRaftMessage(group, m)}}
+	l, err := n.dial(n.ctx, replica.ID(m.GetTo()).Node(), request)
 	if err != nil {
 		return err
 	}
@@ -141,38 +142,51 @@ func (t transport) SendSnapshot(group replica.Group, m *pb.Message, data storage
 		return err
 	}
 	defer func() { err = cmp.Or(err, it.Close()) }()
-	watchdog := time.AfterFunc(t.stuck, l.Close)
+
+	watchdog := time.AfterFunc(n.timing.giveUp, l.Close)
 	defer watchdog.Stop()
 	it.First()
-	for message := (envelope{group, m}).appendTo(nil); len(message) > 0; watchdog.Reset(t.stuck) {
-		if err := l.Send(message); err != nil {
+	for it.Valid() {
+		if err := link.SendProto(l, nextChunk(it)); err != nil {
 			return err
 		}
-		var pairs storage.Pairs
-		for ; it.Valid() && len(pairs) < messageBytes; it.Next() {
-			pairs = pairs.Append(it.Key(), it.Value())
-		}
-		message = pairs
+		watchdog.Reset(n.timing.giveUp)
 	}
-	err = it.Error()
-	if err == nil {
-		err = l.Send(nil)
+	if err := it.Error(); err != nil {
+		return err
 	}
-	if err == nil {
-		watchdog.Reset(t.gone) // for the file to be synced
-		_, err = l.Recv()
+	if err := link.SendProto(l, &pb.SnapshotChunk{}); err != nil {
+		return err
 	}
-	return err
+	watchdog.Reset(n.timing.gone) // the other node must sync a large file
+	return link.RecvProto(l, &pb.Empty{})
 }
 
-func (n *Node) receiveSnapshot(l link.Link) {
-	next := func() (storage.Pairs, error) {
-		defer time.AfterFunc(n.stuck, l.Close).Stop()
-		return l.Recv()
+func nextChunk(it storage.Iterator) *pb.SnapshotChunk {
+	var pairs storage.Pairs
+	for it.Valid() && len(pairs) < batchBytes {
+		pairs = pairs.Append(it.Key(), it.Value())
+		it.Next()
 	}
-	frame, _ := next() // none is a frame cut short
-	e, _, err := consumeEnvelope(frame)
-	if err == nil && n.replicas.Receive(e.group, e.message, next) == nil && l.Send([]byte{0}) == nil {
-		_, _ = next() // closing first could lose that
+	return &pb.SnapshotChunk{Pairs: pairs}
+}
+
+func (n *Node) receiveSnapshot(l link.Link, announcement *pb.RaftMessage) {
+	nextPairs := func() (storage.Pairs, error) {
+		watchdog := time.AfterFunc(n.timing.giveUp, l.Close)
+		defer watchdog.Stop()
+		chunk := &pb.SnapshotChunk{}
+		err := link.RecvProto(l, chunk)
+		return chunk.Pairs, err
+	}
+	group, m, err := decodeRaftMessage(announcement)
+	if err != nil {
+		return
+	}
+	if n.replicas.Receive(group, m, nextPairs) != nil {
+		return
+	}
+	if link.SendProto(l, &pb.Empty{}) == nil {
+		_, _ = nextPairs() // waits for the sender to close, because closing first could lose the acknowledgement
 	}
 }

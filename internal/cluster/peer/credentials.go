@@ -32,4 +32,4 @@ func (r *renewable) ServerHandshake(conn net.Conn) (net.Conn, credentials.AuthIn
 func (r *renewable) Clone() credentials.TransportCredentials { return r }
 
 // Renew replaces the TLS configuration for new connections. The network must have been made with one.
-func (n *Network) Renew(security *tls.Config) { n.credentials.(*renewable).current.Store(security) }
+func (n *Network) Renew(security *tls.Config) { n.renewable.current.Store(security) }

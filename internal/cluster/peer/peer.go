@@ -1,4 +1,8 @@
 // Package peer carries links between nodes as gRPC streams. It is internal to txdb.
+//
+// Make a [Network] with [New], call Accept once to serve the other nodes' links, and
+// Dial for each link to open. All links to one node share one connection. gRPC only
+// frames and encrypts: the users of a link encode their own messages.
 package peer
 
 import (
@@ -35,6 +39,7 @@ const (
 type Network struct {
 	listener    net.Listener
 	credentials credentials.TransportCredentials
+	renewable   *renewable // the same as credentials, or nil without TLS
 	server      *grpc.Server
 	accepted    sync.WaitGroup
 
@@ -46,10 +51,12 @@ type Network struct {
 func New(listener net.Listener, security *tls.Config) *Network {
 	n := &Network{listener: listener, credentials: insecure.NewCredentials(), conns: map[string]*grpc.ClientConn{}}
 	if security != nil {
-		n.credentials = newRenewable(security)
+		n.renewable = newRenewable(security)
+		n.credentials = n.renewable
 	}
 	n.server = grpc.NewServer(
-		grpc.Creds(n.credentials), grpc.ForceServerCodec(rawCodec{}), grpc.MaxRecvMsgSize(math.MaxInt32), grpc.WaitForHandlers(true),
+		grpc.Creds(n.credentials), grpc.ForceServerCodec(rawCodec{}),
+		grpc.MaxRecvMsgSize(math.MaxInt32), grpc.WaitForHandlers(true),
 		grpc.StaticStreamWindowSize(streamWindow), grpc.StaticConnWindowSize(connectionWindow),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingEvery, Timeout: deadAfter}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingEvery / 2}),
@@ -60,7 +67,8 @@ func New(listener net.Listener, security *tls.Config) *Network {
 // Accept passes each link that another node opens to serve, in a goroutine of its own.
 func (n *Network) Accept(serve func(link.Link)) {
 	handler := func(_ any, stream grpc.ServerStream) error {
-		// Only the handler's return interrupts a stream, so it cannot be what serves it.
+		// Only the handler's return interrupts a stream's Send and Recv. So another goroutine
+		// serves the link, and closing the link makes the handler return.
 		ctx, cancel := context.WithCancel(stream.Context())
 		n.accepted.Go(func() { serve(streamLink{stream, cancel}) })
 		<-ctx.Done()
@@ -88,12 +96,14 @@ func (n *Network) Dial(ctx context.Context, address string) (link.Link, error) {
 	return streamLink{stream, cancel}, nil
 }
 
+// connection returns the one connection to an address. gRPC reconnects it when it breaks.
 func (n *Network) connection(address string) (conn *grpc.ClientConn, err error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	if n.conns == nil {
 		return nil, net.ErrClosed
-	} else if conn = n.conns[address]; conn != nil {
+	}
+	if conn, ok := n.conns[address]; ok {
 		return conn, nil
 	}
 	conn, err = grpc.NewClient("passthrough:///"+address,
@@ -106,10 +116,11 @@ func (n *Network) connection(address string) (conn *grpc.ClientConn, err error) 
 			MinConnectTimeout: deadAfter / 2,
 		}),
 	)
-	if err == nil {
-		n.conns[address] = conn
+	if err != nil {
+		return nil, err
 	}
-	return conn, err
+	n.conns[address] = conn
+	return conn, nil
 }
 
 // Close breaks every link, and waits for those that were being served.
@@ -126,6 +137,7 @@ func (n *Network) Close() (err error) {
 	return err
 }
 
+// streamLink is a link over either end of a gRPC stream.
 type streamLink struct {
 	stream interface {
 		SendMsg(any) error

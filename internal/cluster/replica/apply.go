@@ -38,30 +38,36 @@ func loadApplied(store *storage.Store) (a Applied, err error) {
 	return a, err
 }
 
+// snapshot returns Raft's description of a store in this state, without the data.
 func (a Applied) snapshot() *pb.Snapshot {
-	conf := &pb.ConfState{Voters: convert[uint64](a.Voters), Learners: convert[uint64](a.Learners)}
+	conf := &pb.ConfState{Voters: ConvertIDs[uint64](a.Voters), Learners: ConvertIDs[uint64](a.Learners)}
 	return &pb.Snapshot{Metadata: &pb.SnapshotMetadata{Index: &a.Index, Term: &a.Term, ConfState: conf}}
 }
 
-func convert[To, From ~uint64](from []From) (to []To) {
+// ConvertIDs converts between a list of IDs and the plain numbers that messages carry.
+func ConvertIDs[To, From ~uint64](from []From) (to []To) {
 	for _, n := range from {
 		to = append(to, To(n))
 	}
 	return to
 }
 
-// apply needs no sync, since the log can repeat it. A change of members is synced
-// all the same, so that a restart does not go back to an earlier quorum.
+// apply writes committed entries to the store. That needs no sync, because the log can
+// repeat it. A change of members is synced all the same, so that a restart does not go
+// back to an earlier quorum.
 func (r *Replica) apply(entries []*pb.Entry) {
-	next, b, write := r.applied, r.store.NewBatch(), storage.Batch.Write
+	next := r.applied
+	b := r.store.NewBatch()
+	commit := storage.Batch.Write
 	for _, e := range entries {
 		next.Index, next.Term = e.GetIndex(), e.GetTerm()
-		if w := Write(e.GetData()); e.GetType() == pb.EntryConfChange {
-			change := &pb.ConfChange{}
-			r.set.check(proto.Unmarshal(w, change))
-			conf := r.node.ApplyConfChange(change)
-			next.Voters, next.Learners, write = convert[ID](conf.GetVoters()), convert[ID](conf.GetLearners()), storage.Batch.Sync
-		} else if len(w) > 0 && w.Position().follows(next.Position) {
+		if e.GetType() == pb.EntryConfChange {
+			next.Voters, next.Learners = r.applyConfChange(e)
+			commit = storage.Batch.Sync
+			continue
+		}
+		w := Write(e.GetData()) // empty in the entry with which a Raft leader starts its term
+		if len(w) > 0 && w.Position().follows(next.Position) {
 			next.Position = w.Position()
 			for batch := range w.Batches() {
 				b.Merge(batch)
@@ -70,30 +76,38 @@ func (r *Replica) apply(entries []*pb.Entry) {
 	}
 	b.Put(next.record())
 	if next.Position.Epoch == r.applied.Position.Epoch {
-		write(b)
+		commit(b)
 		r.advance(next, func() {})
-	} else {
-		r.advance(next, func() { write(b) })
+	} else { // a reader of the old epoch must not see the new one's writes
+		r.advance(next, func() { commit(b) })
 	}
 }
 
-// advance publishes a new state, and keeps readers out while change runs.
-func (r *Replica) advance(next Applied, change func()) {
-	r.reading.Lock()
-	change()
+func (r *Replica) applyConfChange(e *pb.Entry) (voters, learners []ID) {
+	change := &pb.ConfChange{}
+	r.set.stopOnError(proto.Unmarshal(e.GetData(), change))
+	conf := r.node.ApplyConfChange(change)
+	return ConvertIDs[ID](conf.GetVoters()), ConvertIDs[ID](conf.GetLearners())
+}
+
+// advance makes next the applied state, and keeps readers out while changeStore runs.
+func (r *Replica) advance(next Applied, changeStore func()) {
+	r.readMu.Lock()
+	changeStore()
 	r.applied = next
-	r.reading.Unlock()
-	r.waiters = slices.DeleteFunc(r.waiters, r.settle)
+	r.readMu.Unlock()
+	r.waiters = slices.DeleteFunc(r.waiters, r.finishWaiter)
 }
 
 // Read calls open with the store, if that covers the position. The iterators and
 // views that open makes stay valid afterwards, whatever becomes of the replica.
 func (r *Replica) Read(at Position, open func(*storage.Store) error) error {
-	r.reading.RLock()
-	defer r.reading.RUnlock()
+	r.readMu.RLock()
+	defer r.readMu.RUnlock()
 	if r.closed {
 		return ErrStopped
-	} else if err := r.applied.Position.covers(at); err != nil {
+	}
+	if err := r.applied.Position.covers(at); err != nil {
 		return err
 	}
 	return open(r.store)
@@ -101,8 +115,8 @@ func (r *Replica) Read(at Position, open func(*storage.Store) error) error {
 
 // Freeze returns the store as far as it has got, or nil if it holds nothing.
 func (r *Replica) Freeze() *storage.Frozen {
-	r.reading.RLock()
-	defer r.reading.RUnlock()
+	r.readMu.RLock()
+	defer r.readMu.RUnlock()
 	if r.closed || r.applied.Index == 0 {
 		return nil
 	}

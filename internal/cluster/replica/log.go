@@ -15,10 +15,10 @@ import (
 
 // A group's records in the store of logs are named by the group's byte and one of these.
 const (
-	baseName  = "b" // the entry before the first, without its data
-	entryName = "e" // and the index
-	hardName  = "h"
-	pastNames = "i"
+	baseName      = "b" // the entry before the first, without its data
+	entryName     = "e" // followed by the index
+	hardStateName = "h"
+	endOfNames    = "i" // sorts after all the others
 
 	entryOverhead = 256 // about the memory that an entry takes beside its data
 )
@@ -30,7 +30,7 @@ type raftLog struct {
 	group   Group
 	applied *Applied
 	hard    *pb.HardState // the latest, of which the disk may have an older Commit
-	bytes   int
+	bytes   int           // about the memory that the entries take
 }
 
 func (l *raftLog) name(part string) string { return l.group.key() + part }
@@ -41,44 +41,66 @@ func (l *raftLog) entryName(index uint64) string {
 
 func (l *raftLog) record(name string, m proto.Message) storage.Record {
 	value, err := proto.MarshalOptions{}.MarshalAppend([]byte{}, m)
-	l.set.check(err)
+	l.set.stopOnError(err)
 	return storage.Record{Kind: storage.RaftLogRecord, Name: name, Value: value}
 }
 
+// load reads the log from disk, and makes it agree with the store.
 func (l *raftLog) load() error {
-	records, err := l.set.logs.LoadRange(storage.RaftLogRecord, l.name(""), l.name(pastNames))
-	base, entries := &pb.Entry{}, []*pb.Entry(nil)
-	l.MemoryStorage, l.hard = raft.NewMemoryStorage(), &pb.HardState{}
-	for _, r := range records {
-		switch r.Name {
-		case l.name(baseName):
-			err = errors.Join(err, proto.Unmarshal(r.Value, base))
-		case l.name(hardName):
-			err = errors.Join(err, proto.Unmarshal(r.Value, l.hard))
-		default:
-			entries = append(entries, &pb.Entry{})
-			err = errors.Join(err, proto.Unmarshal(r.Value, entries[len(entries)-1]))
-		}
-	}
+	base, entries, err := l.readRecords()
 	if err != nil {
 		return err
-	} else if base.GetIndex() > l.applied.Index {
+	}
+	if base.GetIndex() > l.applied.Index {
 		return errors.New("its store has lost data that its log no longer holds")
 	}
 	start := *l.applied
 	start.Index, start.Term = base.GetIndex(), base.GetTerm()
-	if err := errors.Join(l.ApplySnapshot(start.snapshot()), l.Append(entries)); err != nil {
+	l.MemoryStorage = raft.NewMemoryStorage()
+	if err := l.ApplySnapshot(start.snapshot()); err != nil {
 		return err
 	}
-	l.bytes = size(entries)
-	if term, err := l.Term(l.applied.Index); err != nil || term != l.applied.Term {
-		l.reset() // the store was founded, or took a snapshot, just before a stop
+	if err := l.Append(entries); err != nil {
+		return err
 	}
-	l.hard.Commit, l.hard.Term = new(max(l.hard.GetCommit(), l.applied.Index)), new(max(l.hard.GetTerm(), l.applied.Term))
+	l.bytes = memorySize(entries)
+	term, err := l.Term(l.applied.Index)
+	if err != nil || term != l.applied.Term {
+		l.reset() // the store was bootstrapped, or took a snapshot, just before a stop
+	}
+	l.hard.Commit = new(max(l.hard.GetCommit(), l.applied.Index))
+	l.hard.Term = new(max(l.hard.GetTerm(), l.applied.Term))
 	return l.SetHardState(l.hard)
 }
 
-func size(entries []*pb.Entry) (bytes int) {
+// readRecords sets l.hard, and returns the entries with the one that comes before them.
+func (l *raftLog) readRecords() (base *pb.Entry, entries []*pb.Entry, err error) {
+	records, err := l.set.logs.LoadRange(storage.RaftLogRecord, l.name(""), l.name(endOfNames))
+	if err != nil {
+		return nil, nil, err
+	}
+	base = &pb.Entry{}
+	l.hard = &pb.HardState{}
+	for _, r := range records {
+		var into proto.Message
+		switch r.Name {
+		case l.name(baseName):
+			into = base
+		case l.name(hardStateName):
+			into = l.hard
+		default:
+			entry := &pb.Entry{}
+			entries = append(entries, entry)
+			into = entry
+		}
+		if err := proto.Unmarshal(r.Value, into); err != nil {
+			return nil, nil, err
+		}
+	}
+	return base, entries, nil
+}
+
+func memorySize(entries []*pb.Entry) (bytes int) {
 	for _, e := range entries {
 		bytes += len(e.GetData()) + entryOverhead
 	}
@@ -114,11 +136,12 @@ func (l *raftLog) Snapshot() (*pb.Snapshot, error) { return l.applied.snapshot()
 // save makes the hard state and the entries durable.
 func (l *raftLog) save(entries []*pb.Entry) {
 	b := l.set.logs.NewBatch()
-	b.Put(l.record(l.name(hardName), l.hard))
+	b.Put(l.record(l.name(hardStateName), l.hard))
 	if len(entries) > 0 {
 		first := entries[0].GetIndex()
-		if last, _ := l.LastIndex(); first <= last {
-			l.bytes -= size(l.slice(first, last))
+		last, _ := l.LastIndex()
+		if first <= last { // a new leader overwrites uncommitted entries
+			l.bytes -= memorySize(l.slice(first, last))
 			b.DeleteRecords(storage.RaftLogRecord, l.entryName(first), l.entryName(math.MaxUint64))
 		}
 	}
@@ -126,32 +149,34 @@ func (l *raftLog) save(entries []*pb.Entry) {
 		b.Put(l.record(l.entryName(e.GetIndex()), e))
 	}
 	b.Sync()
-	l.set.check(l.Append(entries))
-	l.bytes += size(entries)
+	l.set.stopOnError(l.Append(entries))
+	l.bytes += memorySize(entries)
 }
 
 func (l *raftLog) slice(first, last uint64) []*pb.Entry {
 	entries, err := l.Entries(first, last+1, math.MaxUint64)
-	l.set.check(err)
+	l.set.stopOnError(err)
 	return entries
 }
 
 // reset empties the log, to go on from where the store is.
 func (l *raftLog) reset() {
-	l.cut(l.applied.Index, l.applied.Term, math.MaxUint64).Sync()
-	l.MemoryStorage, l.bytes = raft.NewMemoryStorage(), 0
-	l.set.check(l.ApplySnapshot(l.applied.snapshot()))
+	l.deleteEntries(l.applied.Index, l.applied.Term, math.MaxUint64).Sync()
+	l.MemoryStorage = raft.NewMemoryStorage()
+	l.bytes = 0
+	l.set.stopOnError(l.ApplySnapshot(l.applied.snapshot()))
 }
 
-func (l *raftLog) cut(index, term, before uint64) storage.Batch {
+// deleteEntries returns a batch that deletes the entries below an index, and records the log's new base.
+func (l *raftLog) deleteEntries(baseIndex, baseTerm, below uint64) storage.Batch {
 	b := l.set.logs.NewBatch()
-	b.DeleteRecords(storage.RaftLogRecord, l.entryName(0), l.entryName(before))
-	b.Put(l.record(l.name(baseName), &pb.Entry{Index: &index, Term: &term}))
+	b.DeleteRecords(storage.RaftLogRecord, l.entryName(0), l.entryName(below))
+	b.Put(l.record(l.name(baseName), &pb.Entry{Index: &baseIndex, Term: &baseTerm}))
 	return b
 }
 
-// truncate drops the entries up to limit, short of the last keep bytes. The store
-// must durably hold them.
+// truncate drops entries up to the index limit, but leaves about keep bytes of the log.
+// The store must durably hold the effects of those entries.
 func (l *raftLog) truncate(limit uint64, keep int) {
 	first, _ := l.FirstIndex()
 	if limit < first {
@@ -162,10 +187,11 @@ func (l *raftLog) truncate(limit uint64, keep int) {
 		if l.bytes <= keep {
 			break
 		}
-		base, l.bytes = e, l.bytes-len(e.GetData())-entryOverhead
+		base = e
+		l.bytes -= len(e.GetData()) + entryOverhead
 	}
 	if base != nil {
-		l.cut(base.GetIndex(), base.GetTerm(), base.GetIndex()+1).Write()
-		l.set.check(l.Compact(base.GetIndex()))
+		l.deleteEntries(base.GetIndex(), base.GetTerm(), base.GetIndex()+1).Write()
+		l.set.stopOnError(l.Compact(base.GetIndex()))
 	}
 }

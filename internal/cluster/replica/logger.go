@@ -5,7 +5,7 @@ import (
 	"log/slog"
 )
 
-// raftLogger passes on the Raft library's log. Its news is detail to an operator.
+// raftLogger passes on the Raft library's log. Its Info lines become Debug, as an operator has no use for them.
 type raftLogger struct {
 	log *slog.Logger
 	// broken gets each invariant that Raft finds broken, and does not return.

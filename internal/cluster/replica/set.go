@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
-	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,44 +14,11 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// Group is a shard's number, or Members.
-type Group int8
-
-// Members is the group of all nodes, which keeps the cluster's topology.
-const Members Group = -1
-
-func (g Group) key() string { return string([]byte{byte(g)}) }
-
-func (g Group) String() string {
-	if g == Members {
-		return "members"
-	}
-	return "shard " + strconv.Itoa(int(g))
-}
-
-// ID names a replica in its group by its node and the log index at which it was
-// added. So a node's later replica has a higher ID, and none is used twice.
-type ID uint64
-
-const (
-	nodeBits = 16
-	nodeMask = 1<<nodeBits - 1
-)
-
-// NewID returns the ID of a replica added at the index.
-func NewID(node int, index uint64) ID { return ID(index<<nodeBits) | ID(node) }
-
-// Node returns the node that the replica is on.
-func (id ID) Node() int { return int(id & nodeMask) }
-
-// Index returns where in the log it was added.
-func (id ID) Index() uint64 { return uint64(id >> nodeBits) }
-
 // Transport takes messages to other nodes' Sets.
 type Transport interface {
 	// Send must not block. It may lose the message, and returns false if it knows that it has.
 	Send(Group, *pb.Message) bool
-	// SendSnapshot ends in Receive.
+	// SendSnapshot sends a whole store to the other node's Receive, and waits until that has returned.
 	SendSnapshot(Group, *pb.Message, storage.Source) error
 }
 
@@ -62,7 +28,7 @@ type Config struct {
 	Node      int
 	Transport Transport
 	Tick      time.Duration
-	LogBytes  int // of each log are kept for followers that lag
+	LogBytes  int // how much of each log is kept for followers that lag
 	Logger    *slog.Logger
 	// Elected is called when Members changes its leader or term. It must not block.
 	Elected func()
@@ -76,14 +42,22 @@ type Set struct {
 	replicas atomic.Pointer[map[Group]*Replica] // replaced, never changed
 
 	mu     sync.Mutex   // held to add or drop a replica
-	latest map[Group]ID // nil once closed
+	latest map[Group]ID // the highest ID that each group has had here; nil once closed
 }
 
-// Each group that has been here has a record of its latest replica: id(8) live(1).
-const seatPrefix = "seat "
+// Each group that has ever had a replica here has a record of the latest: 8 bytes of ID,
+// and one that says whether the replica still exists. It keeps an ID from being used twice.
+const (
+	latestRecordPrefix = "seat "
+	latestIDBytes      = 8
 
-func seat(group Group, id ID, live byte) storage.Record {
-	return storage.Record{Kind: storage.NodeRecord, Name: seatPrefix + group.key(), Value: append(binary.BigEndian.AppendUint64(nil, uint64(id)), live)}
+	replicaErased = 0
+	replicaExists = 1
+)
+
+func latestRecord(group Group, id ID, state byte) storage.Record {
+	value := append(binary.BigEndian.AppendUint64(nil, uint64(id)), state)
+	return storage.Record{Kind: storage.NodeRecord, Name: latestRecordPrefix + group.key(), Value: value}
 }
 
 // Open starts the replicas that the directory has. Close must follow, also after an error.
@@ -94,50 +68,59 @@ func Open(cfg Config) (s *Set, err error) {
 	if err != nil {
 		return s, err
 	}
-	seats, err := s.logs.LoadRange(storage.NodeRecord, seatPrefix, string(storage.PrefixEnd([]byte(seatPrefix))))
-	for _, record := range seats {
-		group, id := Group(record.Name[len(seatPrefix)]), ID(binary.BigEndian.Uint64(record.Value))
+	records, err := s.logs.LoadRange(storage.NodeRecord, latestRecordPrefix, string(storage.PrefixEnd([]byte(latestRecordPrefix))))
+	if err != nil {
+		return s, err
+	}
+	for _, record := range records {
+		group := Group(record.Name[len(latestRecordPrefix)])
+		id := ID(binary.BigEndian.Uint64(record.Value))
 		s.latest[group] = id
-		if record.Value[8] != 0 {
-			if err := s.add(group, id); err != nil {
-				return s, err
-			}
+		if record.Value[latestIDBytes] == replicaErased {
+			continue
+		}
+		if err := s.add(group, id); err != nil {
+			return s, err
 		}
 	}
-	return s, err
+	return s, nil
 }
 
-// Seed makes what a group's store holds, with the records added, the state of a
-// new group of this node alone. It takes effect at Open, and may be repeated until then.
-func Seed(dir *storage.NodeDir, node int, group Group, records ...storage.Record) (err error) {
-	s := &Set{cfg: Config{Dir: dir}}
-	s.logs, err = dir.Logs()
+// Seed turns what a group's store holds, with the records added, into the first state of
+// a group that has only this node. It takes effect at Open, and may be repeated until then.
+func Seed(dir *storage.NodeDir, node int, group Group, records ...storage.Record) error {
+	logs, err := dir.Logs()
 	if err != nil {
 		return err
 	}
+	s := &Set{cfg: Config{Dir: dir}, logs: logs}
 	return s.seed(group, NewID(node, 1), records...)
 }
 
 func (s *Set) seed(group Group, id ID, records ...storage.Record) error {
 	store, err := s.store(group)
-	if err == nil {
-		store.Save(append(records, Applied{Index: id.Index(), Term: 1, Voters: []ID{id}}.record())...)
-		s.logs.Save(seat(group, id, 1))
+	if err != nil {
+		return err
 	}
-	return err
+	applied := Applied{Index: id.Index(), Term: 1, Voters: []ID{id}}
+	store.Save(append(records, applied.record())...)
+	s.logs.Save(latestRecord(group, id, replicaExists))
+	return nil
 }
 
-// Found starts an empty group of this node alone, whose log begins at the index.
-// That must be above every index of an earlier group of the same number.
-func (s *Set) Found(group Group, index uint64) error {
+// Bootstrap starts an empty group that has only this node, and whose log begins at the
+// index. That must be above every index of an earlier group of the same number.
+func (s *Set) Bootstrap(group Group, index uint64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	id := NewID(s.cfg.Node, index)
 	if s.latest == nil || id <= s.latest[group] {
 		return ErrStopped
-	} else if err := s.vacate(group); err != nil {
+	}
+	if err := s.erase(group); err != nil {
 		return err
-	} else if err := s.seed(group, id); err != nil {
+	}
+	if err := s.seed(group, id); err != nil {
 		return err
 	}
 	return s.add(group, id)
@@ -156,30 +139,32 @@ func (s *Set) add(group Group, id ID) error {
 		return fmt.Errorf("cannot start the replica of %v: %w", group, err)
 	}
 	all := maps.Clone(s.All())
-	all[group], s.latest[group] = r, id
+	all[group] = r
+	s.latest[group] = id
 	s.replicas.Store(&all)
 	return nil
 }
 
-// vacate removes a group's replica, if there is one, and all of its data.
-func (s *Set) vacate(group Group) error {
+// erase removes a group's replica, if there is one, and all of its data.
+func (s *Set) erase(group Group) error {
 	if r := s.Get(group); r != nil {
 		all := maps.Clone(s.All())
 		delete(all, group)
 		s.replicas.Store(&all)
 		r.close()
 		b := s.logs.NewBatch()
-		b.Put(seat(group, r.ID, 0))
-		b.DeleteRecords(storage.RaftLogRecord, group.key(), group.key()+pastNames)
+		b.Put(latestRecord(group, r.ID, replicaErased))
+		b.DeleteRecords(storage.RaftLogRecord, group.key(), group.key()+endOfNames)
 		b.Sync()
 	}
 	store, err := s.store(group)
-	if err == nil {
-		b := store.NewBatch()
-		b.Clear()
-		b.Sync()
+	if err != nil {
+		return err
 	}
-	return err
+	b := store.NewBatch()
+	b.Clear()
+	b.Sync()
+	return nil
 }
 
 // Drop deletes a replica that its group has removed.
@@ -187,7 +172,7 @@ func (s *Set) Drop(group Group, id ID) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if r := s.Get(group); s.latest != nil && r != nil && r.ID == id {
-		s.check(s.vacate(group))
+		s.stopOnError(s.erase(group))
 		s.cfg.Logger.Info("dropped a replica", "group", group)
 	}
 }
@@ -200,14 +185,14 @@ func (s *Set) All() map[Group]*Replica { return *s.replicas.Load() }
 
 // Deliver takes a message from another node, or loses it.
 func (s *Set) Deliver(group Group, m *pb.Message) {
-	if r := s.addressee(group, m); r != nil && m.GetType() != pb.MsgSnap {
-		r.offer(func() { r.step(m) })
+	if r := s.recipient(group, m); r != nil && m.GetType() != pb.MsgSnap {
+		r.tryDo(func() { r.step(m) })
 	}
 }
 
-// addressee returns the replica that a message is for, or nil. A leader's message
-// to a new one creates it, and shows that the one before was removed.
-func (s *Set) addressee(group Group, m *pb.Message) *Replica {
+// recipient returns the replica that a message is for, or nil. A leader's message
+// to a new ID creates that replica, and proves that the group has removed the one before.
+func (s *Set) recipient(group Group, m *pb.Message) *Replica {
 	id := ID(m.GetTo())
 	if r := s.Get(group); r != nil && r.ID == id {
 		return r
@@ -215,16 +200,18 @@ func (s *Set) addressee(group Group, m *pb.Message) *Replica {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	fromLeader := m.GetType() == pb.MsgHeartbeat || m.GetType() == pb.MsgApp || m.GetType() == pb.MsgSnap
-	if !fromLeader || s.latest == nil || id <= s.latest[group] || id.Node() != s.cfg.Node || group < Members || group >= storage.MaxShards {
+	isNewHere := s.latest != nil && id > s.latest[group] && id.Node() == s.cfg.Node
+	if !fromLeader || !isNewHere || group < Members || group >= storage.MaxShards {
 		return nil
 	}
-	s.check(s.vacate(group))
-	s.logs.Save(seat(group, id, 1))
-	s.check(s.add(group, id))
+	s.stopOnError(s.erase(group))
+	s.logs.Save(latestRecord(group, id, replicaExists))
+	s.stopOnError(s.add(group, id))
 	return s.Get(group)
 }
 
-func (s *Set) check(err error) {
+// stopOnError ends the process, since a replica cannot go on without its disk.
+func (s *Set) stopOnError(err error) {
 	if err != nil {
 		s.cfg.Dir.Fatal(err)
 	}

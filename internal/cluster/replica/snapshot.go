@@ -18,7 +18,8 @@ func (r *Replica) sendSnapshot(m *pb.Message) {
 	data := r.store.Freeze()
 	r.set.sending.Go(func() {
 		status := raft.SnapshotFinish
-		if err := errors.Join(r.set.cfg.Transport.SendSnapshot(r.group, m, data), data.Close()); err != nil {
+		sendErr := r.set.cfg.Transport.SendSnapshot(r.group, m, data)
+		if err := errors.Join(sendErr, data.Close()); err != nil {
 			r.set.cfg.Logger.Warn("cannot send a snapshot", "group", r.group, "to", ID(m.GetTo()).Node(), "error", err)
 			status = raft.SnapshotFailure
 		}
@@ -29,7 +30,7 @@ func (r *Replica) sendSnapshot(m *pb.Message) {
 // Receive takes the snapshot that a message announces. next returns its pairs in
 // order, and none at the end.
 func (s *Set) Receive(group Group, m *pb.Message, next func() (storage.Pairs, error)) error {
-	r := s.addressee(group, m)
+	r := s.recipient(group, m)
 	if r == nil {
 		return ErrStopped
 	}
@@ -37,13 +38,14 @@ func (s *Set) Receive(group Group, m *pb.Message, next func() (storage.Pairs, er
 	defer data.Discard()
 	for {
 		pairs, err := next()
-		if err == nil {
-			err = data.Add(pairs)
-		}
 		if err != nil {
 			return err
-		} else if len(pairs) == 0 {
+		}
+		if len(pairs) == 0 {
 			break
+		}
+		if err := data.Add(pairs); err != nil {
+			return err
 		}
 	}
 	if err := data.Seal(); err != nil {
@@ -53,7 +55,7 @@ func (s *Set) Receive(group Group, m *pb.Message, next func() (storage.Pairs, er
 	err := r.do(context.Background(), func() {
 		r.incoming = data
 		r.step(m)
-		r.catchUp()
+		r.processReady()
 		r.incoming = nil
 		close(stepped)
 	})
@@ -65,18 +67,19 @@ func (s *Set) Receive(group Group, m *pb.Message, next func() (storage.Pairs, er
 	}
 }
 
-// install replaces the store. The term goes to disk first, but with the commit
-// index of before, which is all that holds for the log that is still there.
-func (r *Replica) install(commit uint64) {
+// install replaces the store by the incoming snapshot. The new term goes to disk first,
+// but with the old commit index: after a crash in between, the old log is still there,
+// and only that index is true of it.
+func (r *Replica) install(oldCommit uint64) {
 	hard := r.log.hard
-	r.log.hard = &pb.HardState{Term: hard.Term, Vote: hard.Vote, Commit: &commit}
+	r.log.hard = &pb.HardState{Term: hard.Term, Vote: hard.Vote, Commit: &oldCommit}
 	r.log.save(nil)
 	r.log.hard = hard
 	r.advance(Applied{}, r.incoming.Install)
 	applied, err := loadApplied(r.store)
-	r.set.check(err)
+	r.set.stopOnError(err)
 	r.advance(applied, func() {})
 	r.log.reset()
-	r.publish()
+	r.publishStatus()
 	r.set.cfg.Logger.Info("caught up by a snapshot", "group", r.group, "index", applied.Index)
 }

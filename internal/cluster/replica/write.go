@@ -10,20 +10,24 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// Position counts the writes of an epoch, which is one arbiter's time in charge.
-// Seq 0 is the epoch's fence: once it is applied, earlier epochs write nothing.
+// Position numbers a write. An epoch is the life of one engine on the SQL leader, and Seq
+// counts its writes to one group. The write with Seq 0 is the epoch's barrier: once it is
+// applied, no write of an earlier epoch is.
 type Position struct{ Epoch, Seq uint64 }
 
-// follows reports whether p is the write to apply after last. That rule drops
-// repeated proposals and those of a deposed arbiter.
+// IsBarrier reports whether the position is the first of its epoch.
+func (p Position) IsBarrier() bool { return p.Seq == 0 }
+
+// follows reports whether p is the write to apply after last. That rule drops repeated
+// proposals, and those of a SQL leader that has been replaced.
 func (p Position) follows(last Position) bool {
-	return p.Seq == 0 && p.Epoch > last.Epoch || p == Position{last.Epoch, last.Seq + 1}
+	return p.IsBarrier() && p.Epoch > last.Epoch || p == Position{last.Epoch, last.Seq + 1}
 }
 
 // Write is the content of a log entry: epoch(8) seq(8), then storage batches, each after its length.
 type Write []byte
 
-const writeHeader = 16
+const writeHeaderBytes = 16
 
 // NewWrite returns a write without batches.
 func NewWrite(at Position) Write {
@@ -38,13 +42,13 @@ func (w Write) Position() Position {
 	return Position{binary.BigEndian.Uint64(w), binary.BigEndian.Uint64(w[8:])}
 }
 
-// Weight is the factor by which the write may take longer than a small one.
-func (w Write) Weight() int { return 1 + len(w)>>22 }
+// TimeoutFactor is how many times longer the write may take than a small one: one more for each 4 MB.
+func (w Write) TimeoutFactor() int { return 1 + len(w)>>22 }
 
-// Batches yields what was appended.
+// Batches yields the encoded batches in order.
 func (w Write) Batches() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
-		for rest := w[writeHeader:]; len(rest) > 0; {
+		for rest := w[writeHeaderBytes:]; len(rest) > 0; {
 			batch, n := protowire.ConsumeBytes(rest)
 			if n < 0 || !yield(batch) {
 				return
@@ -54,26 +58,26 @@ func (w Write) Batches() iter.Seq[[]byte] {
 	}
 }
 
-// The ways in which a replica declines.
+// The reasons for which a replica refuses a read or a write.
 var (
-	ErrFenced  = errors.New("a later arbiter has taken over")
-	ErrBehind  = errors.New("the replica is behind")
-	ErrStopped = errors.New("the replica has stopped")
+	ErrStaleEpoch = errors.New("a later arbiter has taken over")
+	ErrBehind     = errors.New("the replica is behind")
+	ErrStopped    = errors.New("the replica has stopped")
 )
 
-// waiter waits for a position. It has the write that leads there, if it is to be proposed.
+// waiter is a caller of Submit or Await.
 type waiter struct {
 	ctx      context.Context
 	at       Position
-	write    Write
-	proposed int // the tick
+	write    Write // nil for Await
+	proposed int   // the tick of its last proposal
 	result   chan error
 }
 
 // Submit proposes a write, through the leader, until it is applied here. It may
 // be submitted again anywhere, and is applied once.
 func (r *Replica) Submit(ctx context.Context, w Write) error {
-	if len(w) < writeHeader {
+	if len(w) < writeHeaderBytes {
 		return errors.New("the write is malformed")
 	}
 	return r.wait(&waiter{ctx: ctx, at: w.Position(), write: w})
@@ -87,7 +91,7 @@ func (r *Replica) Await(ctx context.Context, at Position) error {
 func (r *Replica) wait(w *waiter) error {
 	w.result = make(chan error, 1)
 	err := r.do(w.ctx, func() {
-		if !r.settle(w) {
+		if !r.finishWaiter(w) {
 			r.waiters = append(r.waiters, w)
 			r.propose(w)
 		}
@@ -114,16 +118,16 @@ func (r *Replica) propose(w *waiter) {
 
 // repropose repeats the proposals that were made at least age ticks ago.
 func (r *Replica) repropose(age int) {
-	r.waiters = slices.DeleteFunc(r.waiters, r.settle)
+	r.waiters = slices.DeleteFunc(r.waiters, r.finishWaiter)
 	for _, w := range r.waiters {
-		if r.ticks-w.proposed >= age*w.write.Weight() {
+		if r.ticks-w.proposed >= age*w.write.TimeoutFactor() {
 			r.propose(w)
 		}
 	}
 }
 
-// settle reports whether the waiter is done with.
-func (r *Replica) settle(w *waiter) bool {
+// finishWaiter gives a waiter its result, if there is one. It reports whether the waiter can be forgotten.
+func (r *Replica) finishWaiter(w *waiter) bool {
 	err := r.applied.Position.covers(w.at)
 	if err == ErrBehind {
 		return w.ctx.Err() != nil
@@ -136,7 +140,7 @@ func (r *Replica) settle(w *waiter) bool {
 func (p Position) covers(wanted Position) error {
 	switch {
 	case p.Epoch > wanted.Epoch:
-		return ErrFenced
+		return ErrStaleEpoch
 	case p.Epoch < wanted.Epoch || p.Seq < wanted.Seq:
 		return ErrBehind
 	}

@@ -1,4 +1,4 @@
-package cluster
+package remote
 
 import (
 	"bytes"
@@ -8,16 +8,18 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 
+	pb "github.com/txdb/txdb/internal/cluster/remote/storepb"
 	"github.com/txdb/txdb/storage"
 )
 
 // directView answers as another node would, with windows of at most three pairs.
-type directView struct{ storeServer }
+type directView struct{ serverConn }
 
-func (v *directView) ask(req request, lower, upper []byte) ([]byte, error) {
-	req.Count = min(req.Count, 3)
-	reply, err := v.do(req, lower, upper)
-	return reply[1:], err
+func (v *directView) scan(scan *pb.Scan) (*pb.Window, error) {
+	scan.Limit = min(scan.Limit, 3)
+	var response pb.Response
+	err := v.handle(&pb.Request{Operation: &pb.Request_Scan{Scan: scan}}, &response)
+	return response.GetWindow(), err
 }
 
 func TestRemoteIteratorMovesAsPebbleDoes(t *testing.T) {
@@ -34,16 +36,17 @@ func TestRemoteIteratorMovesAsPebbleDoes(t *testing.T) {
 		}
 	}
 	b.Write()
-	view := &directView{storeServer{view: dir.Stores[0].Freeze()}}
+	view := &directView{serverConn{view: dir.Stores[0].Freeze()}}
 	bare := func(key int) []byte { return storage.AppendBare(nil, []byte{2, byte(key)}) }
 	for range 300 {
 		from := random.IntN(keys)
-		lower, upper, points := bare(from), bare(from+1+random.IntN(keys)), random.IntN(4) == 0
+		lower, upper := bare(from), bare(from+1+random.IntN(keys))
+		points := random.IntN(4) == 0
 		if points {
 			lower, upper = nil, nil
 		}
 		want, _ := view.view.Iterate(lower, upper)
-		got := newRemoteIterator(view, lower, upper, func() error { return nil })
+		got := newIterator(view, lower, upper)
 		var history []string
 		for range 40 {
 			target := storage.AppendVersioned(nil, []byte{2, byte(random.IntN(keys))}, uint64(random.IntN(stamps)))
@@ -65,16 +68,19 @@ func TestRemoteIteratorMovesAsPebbleDoes(t *testing.T) {
 			}
 			name := names[random.IntN(len(names))]
 			history = append(history, name)
-			if valid := moves[name](want); moves[name](got) != valid || got.Valid() != valid ||
+			valid := moves[name](want)
+			gotValid := moves[name](got)
+			if gotValid != valid || got.Valid() != valid ||
 				valid && (!bytes.Equal(got.Key(), want.Key()) || !bytes.Equal(got.Value(), want.Value())) {
-				t.Fatalf("in [%x, %x), after %v to %x, Pebble is at %x and the window at %d of %x", lower, upper, history, target, want.Key(), got.at, got.window)
+				t.Fatalf("in [%x, %x), after %v to %x, Pebble is at %x and the window at %d of %x",
+					lower, upper, history, target, want.Key(), got.at, got.window)
 			}
 		}
 		if err := want.Close(); err != nil || got.Close() != nil {
 			t.Fatal(err, got.Close())
 		}
 	}
-	view.release()
+	view.closeView()
 	if dir.Close() != nil {
 		t.Error("the store does not close")
 	}

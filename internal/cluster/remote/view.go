@@ -1,0 +1,102 @@
+package remote
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	pb "github.com/txdb/txdb/internal/cluster/remote/storepb"
+	"github.com/txdb/txdb/internal/cluster/replica"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage"
+)
+
+// view is a storage.View of a shard on another node. The first request chooses the node
+// and freezes its replica, so a view that is used once costs one round trip.
+type view struct {
+	writer *Writer
+
+	mu   sync.Mutex
+	conn *Conn // nil before the first request
+	err  error // once a request has failed, all later ones do
+}
+
+func (v *view) call(request *pb.Request) (response *pb.Response, err error) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch {
+	case v.err != nil:
+		return nil, v.err
+	case v.conn == nil:
+		response, err = v.open(request)
+	default:
+		response, err = v.conn.call(request, noTimeout)
+	}
+	if v.writer.ctx.Err() != nil {
+		v.err = errEpochEnded()
+	} else if err != nil {
+		v.err = pgerr.New(pgerr.SerializationFailure, "could not read %v from another node", v.writer.group).
+			WithDetail("%s.", err).WithHint("The transaction might succeed if retried.")
+	}
+	return response, v.err
+}
+
+// open sends the first request to one replica after another, until one answers.
+func (v *view) open(request *pb.Request) (response *pb.Response, err error) {
+	w := v.writer
+	request.OpenView = openView(w.group, w.Position())
+	err = errNoReplica
+	start := time.Now()
+	for time.Since(start) < w.cfg.GiveUpAfter && w.ctx.Err() == nil {
+		for _, node := range w.cfg.Cluster.Voters(w.group) {
+			response, err = v.openAt(node, request)
+			if err == nil {
+				return response, nil
+			}
+			if errors.Is(err, replica.ErrStaleEpoch) {
+				w.fail(err)
+				return nil, err
+			}
+		}
+		w.cfg.pause(w.ctx)
+	}
+	return nil, err
+}
+
+func (v *view) openAt(node int, request *pb.Request) (*pb.Response, error) {
+	conn, err := v.writer.Conns.Get(node)
+	if err != nil {
+		return nil, err
+	}
+	v.conn = conn
+	response, err := conn.call(request, v.writer.cfg.ViewTimeout)
+	if err != nil {
+		v.release()
+	}
+	return response, err
+}
+
+// release closes the view on the other node, and returns the Conn to its pool.
+func (v *view) release() {
+	if v.conn != nil {
+		v.conn.closeView()
+		v.writer.Conns.Put(v.conn)
+		v.conn = nil
+	}
+}
+
+func (v *view) scan(scan *pb.Scan) (*pb.Window, error) {
+	response, err := v.call(&pb.Request{Operation: &pb.Request_Scan{Scan: scan}})
+	return response.GetWindow(), err
+}
+
+func (v *view) Iterate(lower, upper []byte) (storage.Iterator, error) {
+	return newIterator(v, lower, upper), nil
+}
+
+func (v *view) Close() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.release()
+	return nil
+}
