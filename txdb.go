@@ -212,7 +212,7 @@ func (s *Server) serveMetrics() error {
 func (s *Server) unfit() string {
 	if s.draining.Load() {
 		return "shutting down"
-	} else if s.node != nil && !s.node.HasArbiter() {
+	} else if s.node != nil && !s.node.HasSQLLeader() {
 		return "no majority of the cluster is within reach"
 	}
 	return ""

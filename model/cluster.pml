@@ -1,8 +1,8 @@
 /*
  * The commit protocol over replicated shards, for the spin model checker.
  *
- * Arbiters are elected one after another, at any moment, and none ever learns
- * that it was deposed: it may go on, or stall for good, at any step. Each fences
+ * SQL leaders are elected one after another, at any moment, and none ever learns
+ * that it was deposed: it may go on, or stall for good, at any step. Each puts a barrier in
  * both shards and recovers. All but the last then commit or abort a transaction
  * over both, and collect old versions. Transaction ids start again in each epoch,
  * so the transactions use the same names for their records.
@@ -10,15 +10,15 @@
  * Raft is a log that at any moment takes any proposal ever made. That covers
  * proposals that are lost and made again, repeated, reordered, or held up past a
  * change of the shard's leader. An entry that the shard refuses changes nothing,
- * so it is not a step. An arbiter reads its own replicas, which either end at its
+ * so it is not a step. A SQL leader reads its own replicas, which either end at its
  * own last entry or have caught up with those of its successors.
  */
 #define EPOCHS 3
 #define HOME 0          /* the coordinator's shard */
 #define PART 1          /* the participant's */
-#define MAX_ENTRIES 5   /* of one arbiter for one shard */
+#define MAX_ENTRIES 5   /* of one SQL leader for one shard */
 
-mtype = { fence, prepare, decide, apply, discard, forget, collect };  /* entries */
+mtype = { barrier, prepare, decide, apply, discard, forget, collect };  /* entries */
 mtype = { nothing, committed, aborted };                              /* what a client was told */
 
 /* A transaction goes by the epoch that ran it, and a set of them is a bit mask. */
@@ -38,13 +38,13 @@ typedef Outbox {
 Store shard[2];
 byte last_seq[2];
 
-/* Each arbiter has one of these for each shard. */
+/* Each SQL leader has one of these for each shard. */
 Store replica[2 * EPOCHS];      /* as its last entry left the shard */
 Outbox outbox[2 * EPOCHS];
 #define AT(e, s) (2 * ((e) - 1) + (s))
 
 byte elected, reader_at;
-byte snapshot[EPOCHS + 1];      /* the newest transaction that an arbiter shows */
+byte snapshot[EPOCHS + 1];      /* the newest transaction that a SQL leader shows */
 bool serving[EPOCHS + 1], committing[EPOCHS + 1];
 
 /* These only record what happened. */
@@ -59,11 +59,11 @@ bool repeated, misread, finished;
 	written[me] = written[me] | SET(t); \
 	shard[me].versions = shard[me].versions | SET(t)
 
-#if defined(NO_FENCE)
+#if defined(NO_BARRIER)
 #define ADMITS(e, seq) (seq == outbox[AT(e, me)].applied)
 #elif defined(NO_SEQUENCE)
 #define ADMITS(e, seq) (seq == 0 -> e > shard[me].epoch : e == shard[me].epoch)
-#elif defined(REPEATED_FENCE)
+#elif defined(REPEATED_BARRIER)
 #define ADMITS(e, seq) (seq == 0 -> e >= shard[me].epoch : e == shard[me].epoch && seq == last_seq[me] + 1)
 #else
 #define ADMITS(e, seq) (seq == 0 -> e > shard[me].epoch : e == shard[me].epoch && seq == last_seq[me] + 1)
@@ -82,7 +82,7 @@ end:	do
 		fi;
 		d_step {
 			if
-			:: KIND == fence -> shard[me].epoch = e
+			:: KIND == barrier -> shard[me].epoch = e
 			:: KIND == prepare -> shard[me].record = e
 			:: KIND == decide -> shard[me].record = e; STORE_VERSION(e)
 			:: KIND == apply -> shard[me].record = 0; STORE_VERSION(outbox[AT(e, me)].txn[seq])
@@ -111,9 +111,9 @@ inline propose(s, what, whose) {
 
 #define LOAD(s, into) if :: into = replica[AT(me, s)].record :: into = shard[s].record fi
 
-active [EPOCHS] proctype Arbiter() {
+active [EPOCHS] proctype SQLLeader() {
 	byte me = _pid - 1, prepared, decided;
-end:	atomic { elected == me - 1 -> elected = me; propose(HOME, fence, 0); propose(PART, fence, 0) }
+end:	atomic { elected == me - 1 -> elected = me; propose(HOME, barrier, 0); propose(PART, barrier, 0) }
 
 	/* Recovery reads the shards one after the other, in either order. */
 #ifdef EARLY_RECOVERY
@@ -159,7 +159,7 @@ end:	atomic { elected == me - 1 -> elected = me; propose(HOME, fence, 0); propos
 		fi;
 		atomic { IDLE(PART) -> snapshot[me] = me; committing[me] = false; told_committed = told_committed | SET(me) }
 		atomic { propose(HOME, forget, 0) }
-		/* An arbiter knows of its own readers only. */
+		/* A SQL leader knows of its own readers only. */
 		atomic { reader_at != me && IDLE(HOME) -> propose(HOME, collect, 0); propose(PART, collect, 0) }
 	fi;
 done:	atomic { IDLE(HOME) && IDLE(PART) -> finished = finished || me == EPOCHS }
@@ -177,7 +177,7 @@ done:	atomic { IDLE(HOME) && IDLE(PART) -> finished = finished || me == EPOCHS }
 #define CONFIRMS(e) serving[e] && elected == e
 #endif
 
-/* One client reads both rows, at any arbiter that has served. */
+/* One client reads both rows, at any SQL leader that has served. */
 active proctype Reader() {
 	byte owed, as_of, first, second;
 	bool overtaken;
@@ -195,7 +195,7 @@ end:	atomic {
 	d_step {
 		misread = first != second || first == MISSING || first < owed;
 #ifndef NO_RECHECK
-		/* No reply goes out once a replica has taken a later fence: it may have lost versions that the snapshot needs. */
+		/* No reply goes out once a replica has taken a later barrier: it may have lost versions that the snapshot needs. */
 		misread = misread && !overtaken;
 #endif
 		reader_at = 0; owed = 0; as_of = 0; first = 0; second = 0; overtaken = false }

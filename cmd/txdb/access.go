@@ -35,12 +35,15 @@ func accessFlags(flags *pflag.FlagSet, access *txdb.Access) (finish func() error
 // readPassword takes a file's one line, without a byte order mark or a line ending.
 func readPassword(path string) (string, error) {
 	data, err := os.ReadFile(path)
-	if err == nil {
-		data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
-	}
-	switch password := strings.TrimRight(string(data), "\r\n"); {
-	case err != nil:
+	if err != nil {
 		return "", fmt.Errorf("cannot read the password file: %w", err)
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(encoding.Nop.NewDecoder()), data)
+	if err != nil {
+		return "", fmt.Errorf("cannot read the password file: %w", err)
+	}
+	password := strings.TrimRight(string(data), "\r\n")
+	switch {
 	case password == "":
 		return "", fmt.Errorf("password file %q is empty", path)
 	case !utf8.ValidString(password) || strings.ContainsRune(password, 0):

@@ -5,17 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/txdb/txdb/internal/cluster"
+	"github.com/txdb/txdb/internal/cluster/verify"
 )
 
 const (
-	progressEvery = 100 * time.Millisecond
-	// lostAfter is how long a command goes on asking a cluster that gives only errors.
-	lostAfter = 30 * time.Second
+	progressInterval = 100 * time.Millisecond
+	// giveUpAfter is how long a command goes on asking a cluster that gives only errors.
+	giveUpAfter = 30 * time.Second
 )
 
 func clusterCommand() *cobra.Command {
@@ -23,33 +25,52 @@ func clusterCommand() *cobra.Command {
 	var repair bool
 	cmd := &cobra.Command{Use: "cluster", Short: "See and change a cluster"}
 	cmd.PersistentFlags().StringVar(&dsn, "dsn", defaultDSN, "connection string of any node")
-	add := func(use, short string, args int, run func(context.Context, []string) error) *cobra.Command {
-		sub := &cobra.Command{Use: use, Short: short, Args: cobra.ExactArgs(args)}
-		sub.RunE = func(sub *cobra.Command, args []string) error { return run(sub.Context(), args) }
-		cmd.AddCommand(sub)
-		return sub
+	statusCmd := &cobra.Command{
+		Use:   "status",
+		Short: "Print the nodes and the shards",
+		Args:  cobra.ExactArgs(0),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return printStatus(cmd.Context(), dsn) },
 	}
-	add("status", "Print the nodes and the shards", 0, func(ctx context.Context, _ []string) error { return printStatus(ctx, dsn) })
-	add("remove NODE", "Move a node's replicas to others and remove it; NODE is its number or peer address", 1,
-		func(ctx context.Context, args []string) error { return removeNode(ctx, dsn, args[0]) })
-	add("add-shard", "Add a shard, and move its share of the slots to it", 0, func(ctx context.Context, _ []string) error { return addShard(ctx, dsn) })
-	add("verify", "Compare the replicas of every shard", 0, func(ctx context.Context, _ []string) error { return verify(ctx, dsn, repair) }).
-		Flags().BoolVar(&repair, "repair", false, "rebuild each replica that differs from a majority")
+	removeCmd := &cobra.Command{
+		Use:   "remove NODE",
+		Short: "Move a node's replicas to others and remove it; NODE is its number or peer address",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return removeNode(cmd.Context(), dsn, args[0]) },
+	}
+	addShardCmd := &cobra.Command{
+		Use:   "add-shard",
+		Short: "Add a shard, and move its share of the slots to it",
+		Args:  cobra.ExactArgs(0),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return addShard(cmd.Context(), dsn) },
+	}
+	verifyCmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Compare the replicas of every shard",
+		Args:  cobra.ExactArgs(0),
+		RunE:  func(cmd *cobra.Command, _ []string) error { return verifyReplicas(cmd.Context(), dsn, repair) },
+	}
+	verifyCmd.Flags().BoolVar(&repair, "repair", false, "rebuild each replica that differs from a majority")
+	cmd.AddCommand(statusCmd, removeCmd, addShardCmd, verifyCmd)
 	return cmd
 }
 
 func printStatus(ctx context.Context, dsn string) error {
-	nodes, err := query(ctx, dsn, `SELECT node, peer_address, sql_address, state, CASE WHEN arbiter THEN 'arbiter' END, replicas, leaders FROM txdb_nodes ORDER BY node`)
+	nodes, err := query(ctx, dsn, `
+		SELECT node, peer_address, sql_address, state, CASE WHEN arbiter THEN 'arbiter' END, replicas, leaders
+		FROM txdb_nodes ORDER BY node`)
 	if err != nil {
 		return err
-	} else if len(nodes) == 0 {
+	}
+	if len(nodes) == 0 {
 		return errors.New("this server is one process, not a cluster")
 	}
-	shards, err := query(ctx, dsn, `SELECT shard, slots, state, leader, array_to_string(replicas, ','), applied FROM txdb_shards ORDER BY shard`)
-	if err == nil {
-		err = printTable("NODE PEER SQL STATE ROLE REPLICAS LEADERS", nodes)
-	}
+	shards, err := query(ctx, dsn, `
+		SELECT shard, slots, state, leader, array_to_string(replicas, ','), applied
+		FROM txdb_shards ORDER BY shard`)
 	if err != nil {
+		return err
+	}
+	if err := printTable("NODE PEER SQL STATE ROLE REPLICAS LEADERS", nodes); err != nil {
 		return err
 	}
 	fmt.Println()
@@ -63,7 +84,7 @@ func removeNode(ctx context.Context, dsn, name string) error {
 	}
 	node := started[0][0]
 	fmt.Printf("Node %s is leaving. That goes on if this command is stopped.\n", node)
-	if err := awaitNone(ctx, dsn, "SELECT FROM txdb_nodes WHERE node = $1", node); err != nil {
+	if err := awaitNoRows(ctx, dsn, "SELECT FROM txdb_nodes WHERE node = $1", node); err != nil {
 		return fmt.Errorf("cannot follow the removal; ask another node for the status: %w", err)
 	}
 	fmt.Printf("Node %s is removed.\n", node)
@@ -77,46 +98,51 @@ func addShard(ctx context.Context, dsn string) error {
 	}
 	shard := started[0][0]
 	fmt.Printf("Shard %s is being filled. That goes on if this command is stopped.\n", shard)
-	if err := awaitNone(ctx, dsn, "SELECT FROM txdb_shards WHERE state IN ($1, $2)", cluster.Filling, cluster.Purging); err != nil {
+	if err := awaitNoRows(ctx, dsn, "SELECT FROM txdb_shards WHERE state IN ($1, $2)", cluster.Filling, cluster.Purging); err != nil {
 		return fmt.Errorf("cannot follow the new shard; ask another node for the status: %w", err)
 	}
 	fmt.Printf("Shard %s is added.\n", shard)
 	return nil
 }
 
-// awaitNone repeats a query until it has no rows, also across a change of arbiter.
-func awaitNone(ctx context.Context, dsn, sql string, args ...string) error {
-	for answered := time.Now(); ; {
+// awaitNoRows repeats a query until it returns no rows. It outlasts the errors of a change of SQL leader.
+func awaitNoRows(ctx context.Context, dsn, sql string, args ...string) error {
+	lastAnswer := time.Now()
+	for {
 		rows, err := query(ctx, dsn, sql, args...)
-		if err == nil && len(rows) > 0 {
-			answered = time.Now()
-		} else if err == nil || time.Since(answered) > lostAfter {
+		switch {
+		case err == nil && len(rows) == 0:
+			return nil
+		case err == nil:
+			lastAnswer = time.Now()
+		case time.Since(lastAnswer) > giveUpAfter:
 			return err
 		}
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
-		case <-time.After(progressEvery):
+		case <-time.After(progressInterval):
 		}
 	}
 }
 
-func verify(ctx context.Context, dsn string, repair bool) error {
-	rows, err := query(ctx, dsn, "SELECT outcome, shard, node, entries, range, detail FROM txdb_verify($1)", fmt.Sprint(repair))
-	if err == nil {
-		err = printTable("OUTCOME SHARD NODE ENTRIES RANGE DETAIL", rows)
+func verifyReplicas(ctx context.Context, dsn string, repair bool) error {
+	rows, err := query(ctx, dsn, "SELECT outcome, shard, node, entries, range, detail FROM txdb_verify($1)", strconv.FormatBool(repair))
+	if err != nil {
+		return err
+	}
+	if err := printTable("OUTCOME SHARD NODE ENTRIES RANGE DETAIL", rows); err != nil {
+		return err
 	}
 	found := func(outcome string) bool {
 		return slices.ContainsFunc(rows, func(row []string) bool { return row[0] == outcome })
 	}
 	switch {
-	case err != nil:
-		return err
-	case found(cluster.Differs) && repair:
+	case found(verify.Differs) && repair:
 		return errors.New("replicas differ, and no majority says which is right")
-	case found(cluster.Differs):
+	case found(verify.Differs):
 		return errors.New("replicas differ; --repair rebuilds those that a majority outvotes")
-	case found(cluster.Unreachable):
+	case found(verify.Unreachable):
 		return errors.New("some replicas could not be compared")
 	}
 	return nil

@@ -24,14 +24,19 @@ func tuneCollector() {
 // caches, and the parser's memory, lie outside the heap. GOMEMLIMIT overrides it.
 func limitHeap(cacheBytes int64) {
 	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(max(quota.Available()/4*3-cacheBytes/2, cacheBytes+2*gcHeadroom))
+		limit := quota.Available()/4*3 - cacheBytes/2
+		leastLimit := cacheBytes + 2*gcHeadroom
+		debug.SetMemoryLimit(max(limit, leastLimit))
 	}
 }
 
+// retune sets the collector's percentage from the live heap, and schedules itself to run again.
 func retune(struct{}) {
 	live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 	metrics.Read(live)
 	const smallestHeap = 4 << 20 // the runtime scales this floor by the percentage too
-	debug.SetGCPercent(int(max(50, 100*gcHeadroom/max(live[0].Value.Uint64(), smallestHeap))))
+	const leastPercent = 50
+	headroomPercent := 100 * gcHeadroom / max(live[0].Value.Uint64(), smallestHeap)
+	debug.SetGCPercent(int(max(leastPercent, headroomPercent)))
 	runtime.AddCleanup(new(*byte), retune, struct{}{}) // runs after the next collection
 }

@@ -61,12 +61,15 @@ func serverFlags(cmd *cobra.Command, lab *isolab.Lab, levelUsage string) {
 func specFlags(cmd *cobra.Command, lab *isolab.Lab, levelUsage string) {
 	serverFlags(cmd, lab, levelUsage)
 	cmd.Flags().StringVar(&lab.Dialect, "dialect", "postgres", "syntax of the SQL: postgres or mysql")
-	cmd.Flags().DurationVar(&lab.BlockedAfter, "blocked-after", isolab.DefaultBlockedAfter, "time after which a step counts as blocked, if the server cannot say")
+	cmd.Flags().DurationVar(&lab.BlockedAfter, "blocked-after", isolab.DefaultBlockedAfter,
+		"time after which a step counts as blocked, if the server cannot say")
 }
 
 func labShow(lab *isolab.Lab) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "show ANOMALY", Short: "Play one anomaly step by step", Args: cobra.MinimumNArgs(1),
+		Use:     "show ANOMALY",
+		Short:   "Play one anomaly step by step",
+		Args:    cobra.MinimumNArgs(1),
 		Example: "  txdb lab show G2-item --level snapshot\n  txdb lab show lost update --level serializable",
 		RunE: func(cmd *cobra.Command, words []string) error {
 			return lab.Show(cmd.Context(), strings.Join(words, " "))
@@ -79,8 +82,10 @@ func labShow(lab *isolab.Lab) *cobra.Command {
 func labRun(lab *isolab.Lab) *cobra.Command {
 	var permutations []string
 	cmd := &cobra.Command{
-		Use: "run FILE.spec", Short: "Play the permutations of a file in isolationtester's format", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return lab.Run(cmd.Context(), args[0], permutations) },
+		Use:   "run FILE.spec",
+		Short: "Play the permutations of a file in isolationtester's format",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return lab.Run(cmd.Context(), args[0], permutations) },
 	}
 	specFlags(cmd, lab, "the `level` of transactions that name none (default the server's)")
 	cmd.Flags().StringArrayVar(&permutations, "permutation", nil, "`steps` to play in place of the file's permutations (may be repeated)")
@@ -90,8 +95,10 @@ func labRun(lab *isolab.Lab) *cobra.Command {
 func labExplore(lab *isolab.Lab) *cobra.Command {
 	var options explore.Options
 	cmd := &cobra.Command{
-		Use: "explore FILE.spec", Short: "Try every interleaving of a file at every level, and say which levels are safe", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return lab.Explore(cmd.Context(), args[0], options) },
+		Use:   "explore FILE.spec",
+		Short: "Try every interleaving of a file at every level, and say which levels are safe",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return lab.Explore(cmd.Context(), args[0], options) },
 	}
 	specFlags(cmd, lab, "only these `levels`, and exit with 1 if one is unsafe")
 	cmd.Flags().IntVar(&options.Limit, "limit", explore.DefaultLimit, "interleavings of a level past which it is sampled")
@@ -103,7 +110,9 @@ func labStress(lab *isolab.Lab) *cobra.Command {
 	var options stress.Options
 	var history string
 	cmd := &cobra.Command{
-		Use: "stress", Short: "Run a random list-append load, and check it for anomalies", Args: cobra.NoArgs,
+		Use:   "stress",
+		Short: "Run a random list-append load, and check it for anomalies",
+		Args:  cobra.NoArgs,
 		Long: `Run a random list-append load, and check it for anomalies.
 
 Clients spread over the hosts of --dsn. One that loses its server tries the others for as long
@@ -128,18 +137,23 @@ as --timeout. A COMMIT that gets no answer, or 40003, counts as having an unknow
 
 func labCheck(lab *isolab.Lab) *cobra.Command {
 	cmd := &cobra.Command{
-		Use: "check FILE", Short: "Check a list-append history in Elle's EDN or JSON (- for standard input)", Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return lab.Check(cmd.Context(), args[0]) },
+		Use:   "check FILE",
+		Short: "Check a list-append history in Elle's EDN or JSON (- for standard input)",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return lab.Check(cmd.Context(), args[0]) },
 	}
-	cmd.Flags().StringSliceVar(&lab.Levels, "level", nil, "the `level`; exit with 1 if the history has an anomaly that it forbids (default serializable)")
+	cmd.Flags().StringSliceVar(&lab.Levels, "level", nil,
+		"the `level`; exit with 1 if the history has an anomaly that it forbids (default serializable)")
 	return cmd
 }
 
 func labCost(lab *isolab.Lab) *cobra.Command {
 	var options cost.Options
 	cmd := &cobra.Command{
-		Use: "cost", Short: "Measure throughput, latency, waits and aborts of each level as contention rises", Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return lab.Cost(cmd.Context(), options) },
+		Use:   "cost",
+		Short: "Measure throughput, latency, waits and aborts of each level as contention rises",
+		Args:  cobra.NoArgs,
+		RunE:  func(cmd *cobra.Command, _ []string) error { return lab.Cost(cmd.Context(), options) },
 	}
 	serverFlags(cmd, lab, "only these `levels`")
 	flags := cmd.Flags()

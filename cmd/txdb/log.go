@@ -14,7 +14,8 @@ func logFlags(flags *pflag.FlagSet) func() (*slog.Logger, error) {
 	format := flags.String("log-format", "text", "`format` of the log on standard error: text or json")
 	flags.TextVar(&level, "log-level", slog.LevelInfo, "least `level` that is logged: debug, info, warn or error")
 	return func() (*slog.Logger, error) {
-		switch options := (&slog.HandlerOptions{Level: level}); *format {
+		options := &slog.HandlerOptions{Level: level}
+		switch *format {
 		case "text":
 			return slog.New(slog.NewTextHandler(os.Stderr, options)), nil
 		case "json":

@@ -1,4 +1,5 @@
-// Command txdb runs the database server and the tools that come with it.
+// Command txdb runs the database server and the tools that come with it. Each
+// subcommand has a file of its name, which reads the flags and calls the package that does the work.
 package main
 
 import (
@@ -19,11 +20,22 @@ func main() {
 		SilenceErrors:     true,
 		PersistentPreRunE: applyEnvironment,
 	}
-	root.AddCommand(serveCommand(), clusterCommand(), labCommand(), backupCommand(), restoreCommand(), checkCommand(), sqllogictestCommand(), xaCommand(), versionCommand())
+	root.AddCommand(
+		serveCommand(),
+		clusterCommand(),
+		labCommand(),
+		backupCommand(),
+		restoreCommand(),
+		checkCommand(),
+		sqllogictestCommand(),
+		xaCommand(),
+		versionCommand(),
+	)
 	tuneCollector()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
-	if cmd, err := root.ExecuteContextC(ctx); err != nil {
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "txdb:", err)
 		os.Exit(exitStatus(cmd, err))
 	}

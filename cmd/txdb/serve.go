@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"math"
 	"os"
 	"os/signal"
@@ -21,59 +22,76 @@ import (
 	"github.com/txdb/txdb/txn/clock"
 )
 
+// serveFlags holds the flags of "txdb serve". Most go straight into config.
+type serveFlags struct {
+	set         *pflag.FlagSet
+	config      txdb.Config
+	cache       string
+	assignments []string
+	drain       time.Duration
+	cpuProfile  string
+
+	finishAccess func() error
+	newLogger    func() (*slog.Logger, error)
+}
+
 func serveCommand() *cobra.Command {
-	var (
-		config         txdb.Config
-		cache, profile string
-		assignments    []string
-		drain          time.Duration
-	)
 	cmd := &cobra.Command{Use: "serve", Short: "Run a server", Args: cobra.NoArgs}
-	flags := cmd.Flags()
-	flags.StringVar(&config.Dir, "data", "./txdb-data", "data `directory`")
-	flags.BoolVar(&config.Memory, "memory", false, "keep nothing on disk")
-	flags.StringVar(&config.Listen, "listen", "127.0.0.1:5433", "`address` to listen on")
-	flags.IntVar(&config.Shards, "shards", 0, "number of shards (default 1, or as many as the directory has)")
-	flags.StringVar(&cache, "cache", fmt.Sprintf("%dMB", txdb.DefaultCacheBytes>>20), "`size` of all data caches together")
-	flags.DurationVar(&config.History, "history", 0, "how far back AS OF SYSTEM TIME can read, such as 1h")
-	flags.StringArrayVar(&assignments, "set", nil, "server default of a setting, as `name=value`; may be repeated")
-	flags.StringVar(&config.Metrics, "metrics", "", "`address` that serves /metrics and /healthz")
-	flags.DurationVar(&drain, "drain", 20*time.Second, "how long open transactions may go on after SIGTERM")
-	flags.StringVar(&profile, "cpuprofile", "", "write a CPU profile to this `file`")
-	flags.Lookup("cpuprofile").Hidden = true
-	nodeFlags(flags, &config.Cluster)
-	finishAccess := accessFlags(flags, &config.Access)
-	logger := logFlags(flags)
+	flags := defineServeFlags(cmd.Flags())
 	cmd.MarkFlagsMutuallyExclusive("data", "memory")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if config.Memory {
-			config.Dir = ""
-		}
-		if flags.Changed("shards") && config.Shards < 1 {
-			return errors.New("--shards must be at least 1")
-		}
-		if flags.Changed("replicas") && config.Cluster.Replicas < 1 {
-			return errors.New("--replicas must be at least 1")
-		}
-		config.CacheBytes, err = parseSize(cache)
-		if err != nil {
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := flags.finishConfig(); err != nil {
 			return err
 		}
-		config.Settings, err = parseAssignments(assignments)
-		if err != nil {
-			return err
-		}
-		config.Logger, err = logger()
-		if err != nil {
-			return err
-		}
-		if err := finishAccess(); err != nil {
-			return err
-		}
-		passwordFile := flags.Lookup("password-file").Value.String()
-		return profiled(profile, func() error { return serve(cmd.Context(), config, passwordFile, drain) })
+		passwordFile := cmd.Flags().Lookup("password-file").Value.String()
+		return profiled(flags.cpuProfile, func() error { return serve(cmd.Context(), flags.config, passwordFile, flags.drain) })
 	}
 	return cmd
+}
+
+func defineServeFlags(set *pflag.FlagSet) *serveFlags {
+	f := &serveFlags{set: set}
+	set.StringVar(&f.config.Dir, "data", "./txdb-data", "data `directory`")
+	set.BoolVar(&f.config.Memory, "memory", false, "keep nothing on disk")
+	set.StringVar(&f.config.Listen, "listen", "127.0.0.1:5433", "`address` to listen on")
+	set.IntVar(&f.config.Shards, "shards", 0, "number of shards (default 1, or as many as the directory has)")
+	set.StringVar(&f.cache, "cache", fmt.Sprintf("%dMB", txdb.DefaultCacheBytes>>20), "`size` of all data caches together")
+	set.DurationVar(&f.config.History, "history", 0, "how far back AS OF SYSTEM TIME can read, such as 1h")
+	set.StringArrayVar(&f.assignments, "set", nil, "server default of a setting, as `name=value`; may be repeated")
+	set.StringVar(&f.config.Metrics, "metrics", "", "`address` that serves /metrics and /healthz")
+	set.DurationVar(&f.drain, "drain", 20*time.Second, "how long open transactions may go on after SIGTERM")
+	set.StringVar(&f.cpuProfile, "cpuprofile", "", "write a CPU profile to this `file`")
+	set.Lookup("cpuprofile").Hidden = true
+	nodeFlags(set, &f.config.Cluster)
+	f.finishAccess = accessFlags(set, &f.config.Access)
+	f.newLogger = logFlags(set)
+	return f
+}
+
+// finishConfig checks the parsed flags, and fills in the parts of config that are derived from them.
+func (f *serveFlags) finishConfig() (err error) {
+	if f.config.Memory {
+		f.config.Dir = ""
+	}
+	if f.set.Changed("shards") && f.config.Shards < 1 {
+		return errors.New("--shards must be at least 1")
+	}
+	if f.set.Changed("replicas") && f.config.Cluster.Replicas < 1 {
+		return errors.New("--replicas must be at least 1")
+	}
+	f.config.CacheBytes, err = parseSize(f.cache)
+	if err != nil {
+		return err
+	}
+	f.config.Settings, err = parseAssignments(f.assignments)
+	if err != nil {
+		return err
+	}
+	f.config.Logger, err = f.newLogger()
+	if err != nil {
+		return err
+	}
+	return f.finishAccess()
 }
 
 func nodeFlags(flags *pflag.FlagSet, c *txdb.Cluster) {
@@ -114,7 +132,7 @@ func serve(ctx context.Context, config txdb.Config, passwordFile string, drain t
 		}
 	}
 	signal.Stop(terminated)
-	if len(terminated) == 0 {
+	if len(terminated) == 0 { // it was SIGINT, or the node was removed
 		drain = 0
 	}
 	config.Logger.Info("stopping", "drain", drain.String())
@@ -123,12 +141,19 @@ func serve(ctx context.Context, config txdb.Config, passwordFile string, drain t
 	return server.Shutdown(ctx)
 }
 
+const (
+	minCacheBytes = 1 << 20
+	maxCacheBytes = 1 << 50
+)
+
 // parseSize reads sizes as PostgreSQL does: 1GB is 1024MB.
 func parseSize(text string) (int64, error) {
 	parts := sizePattern.FindStringSubmatch(strings.ToUpper(text))
 	if parts != nil {
 		n, _ := strconv.ParseFloat(parts[1], 64) // the pattern admits only numbers
-		if bytes := math.Ldexp(n, 10*(1+strings.Index("KMGT", parts[2]))); bytes >= 1<<20 && bytes < 1<<50 {
+		unitPower := 1 + strings.Index("KMGT", parts[2])
+		bytes := n * math.Pow(1024, float64(unitPower))
+		if bytes >= minCacheBytes && bytes < maxCacheBytes {
 			return int64(bytes), nil
 		}
 	}
@@ -158,10 +183,10 @@ func profiled(path string, work func() error) error {
 	if err != nil {
 		return err
 	}
-	err = pprof.StartCPUProfile(file)
-	if err == nil {
-		err = work()
-		pprof.StopCPUProfile()
+	if err := pprof.StartCPUProfile(file); err != nil {
+		return errors.Join(err, file.Close())
 	}
+	err = work()
+	pprof.StopCPUProfile()
 	return errors.Join(err, file.Close())
 }

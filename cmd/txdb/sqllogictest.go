@@ -18,7 +18,11 @@ func sqllogictestCommand() *cobra.Command {
 		embedded       = txdb.Config{Memory: true}
 		exclude, junit string
 	)
-	cmd := &cobra.Command{Use: "sqllogictest PATH...", Short: "Run sqllogictest files, each in a fresh database", Args: cobra.MinimumNArgs(1)}
+	cmd := &cobra.Command{
+		Use:   "sqllogictest PATH...",
+		Short: "Run sqllogictest files, each in a fresh database",
+		Args:  cobra.MinimumNArgs(1),
+	}
 	flags := cmd.Flags()
 	flags.StringVar(&options.DSN, "dsn", "", "connection string of a server to test, in place of an embedded one")
 	flags.IntVar(&embedded.Shards, "shards", 1, "shards of the embedded server")

@@ -100,7 +100,8 @@ func TestVerifyIsNotMisledByOldLinks(t *testing.T) {
 		l.Close()
 		pool.Put(l)
 		findings, err := a.Verify(a.epoch.ctx, false)
-		return err == nil && len(findings) == 3 && !slices.ContainsFunc(findings, func(f Finding) bool { return f.Outcome != verify.Agrees })
+		disagrees := func(f Finding) bool { return f.Outcome != verify.Agrees }
+		return err == nil && len(findings) == 3 && !slices.ContainsFunc(findings, disagrees)
 	})
 }
 

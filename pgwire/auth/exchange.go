@@ -12,12 +12,15 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-const plainMechanism, boundMechanism = "SCRAM-SHA-256", "SCRAM-SHA-256-PLUS"
+const (
+	plainMechanism = "SCRAM-SHA-256"
+	boundMechanism = "SCRAM-SHA-256-PLUS" // with channel binding
+)
 
 // ErrWrongPassword says that the client's proof was well-formed, and false.
 var ErrWrongPassword = errors.New("wrong password")
 
-// Exchange is the server's side of one SCRAM exchange.
+// Exchange is the server's side of one SCRAM exchange. Offer its Mechanisms, and then call Challenge and Verify.
 type Exchange struct {
 	binding      scram.ChannelBinding
 	conversation *scram.ServerConversation
@@ -57,7 +60,8 @@ func (e *Exchange) Challenge(mechanism, message string) (string, error) {
 		return "", pgerr.New(pgerr.ProtocolViolation, "client selected an invalid SASL authentication mechanism")
 	}
 	reply, err := e.conversation.Step(message)
-	if err != nil || e.conversation.AuthzID() != "" || strings.HasPrefix(message, "p=") != (mechanism == boundMechanism) {
+	asksForBinding := strings.HasPrefix(message, "p=")
+	if err != nil || e.conversation.AuthzID() != "" || asksForBinding != (mechanism == boundMechanism) {
 		return "", errMalformed()
 	}
 	return reply, nil
@@ -65,7 +69,8 @@ func (e *Exchange) Challenge(mechanism, message string) (string, error) {
 
 // Verify checks the client's proof, and returns the server's.
 func (e *Exchange) Verify(message string) (string, error) {
-	switch reply, err := e.conversation.Step(message); {
+	reply, err := e.conversation.Step(message)
+	switch {
 	case err == nil && e.conversation.Valid():
 		return reply, nil
 	case reply == scram.ErrInvalidProof:

@@ -1,5 +1,7 @@
-// Package auth checks passwords by SCRAM-SHA-256, and keeps them out of text
-// that is shown or logged. It is internal to txdb.
+// Package auth checks passwords by SCRAM-SHA-256. It is internal to txdb.
+//
+// [NewVerifier] turns a password into what a role stores, and an [Exchange] checks a
+// client against that. [Redact] keeps passwords out of text that is shown or logged.
 package auth
 
 import (
@@ -33,21 +35,32 @@ var (
 func NewVerifier(password string) (string, error) {
 	if _, ok := parseVerifier(password); ok {
 		return password, nil
-	} else if md5Pattern.MatchString(password) {
+	}
+	if md5Pattern.MatchString(password) {
 		return "", pgerr.Unsupported("an MD5-encrypted password").WithHint("Give the password itself, or a SCRAM-SHA-256 verifier.")
 	}
 	salt := make([]byte, saltBytes)
 	_, _ = rand.Read(salt) // documented never to fail
 	c, err := derive(password, scram.KeyFactors{Salt: string(salt), Iters: iterations})
+	if err != nil {
+		return "", err
+	}
+	return formatVerifier(salt, c.StoredKey, c.ServerKey), nil
+}
+
+func formatVerifier(salt, storedKey, serverKey []byte) string {
 	encode := base64.StdEncoding.EncodeToString
-	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", c.Iters, encode(salt), encode(c.StoredKey), encode(c.ServerKey)), err
+	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(salt), encode(storedKey), encode(serverKey))
 }
 
 // Matches reports whether a verifier is that of the password.
 func Matches(verifier, password string) bool {
 	stored, ok := parseVerifier(verifier)
-	if !ok || verifier == password {
-		return ok
+	if !ok {
+		return false
+	}
+	if verifier == password { // the password was given as a verifier
+		return true
 	}
 	derived, err := derive(password, stored.KeyFactors)
 	return err == nil && hmac.Equal(derived.StoredKey, stored.StoredKey)
@@ -81,7 +94,7 @@ func parseVerifier(verifier string) (c scram.StoredCredentials, ok bool) {
 func Decoy(secret, user string) string {
 	mac := hmac.New(sha256.New, []byte(secret))
 	mac.Write([]byte(user))
-	encode := base64.StdEncoding.EncodeToString
-	noKey := encode(make([]byte, sha256.Size))
-	return fmt.Sprintf("SCRAM-SHA-256$%d:%s$%s:%s", iterations, encode(mac.Sum(nil)[:saltBytes]), noKey, noKey)
+	salt := mac.Sum(nil)[:saltBytes]
+	noKey := make([]byte, sha256.Size)
+	return formatVerifier(salt, noKey, noKey)
 }

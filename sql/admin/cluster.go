@@ -46,7 +46,7 @@ func nodeRows(c caller, add func(row)) error {
 	for _, n := range admin.Nodes() {
 		add(row{
 			"node": n.Node, "peer_address": n.Address, "sql_address": nullIfZero(n.SQLAddress), "state": n.State,
-			"arbiter": n.Arbiter, "replicas": n.Replicas, "leaders": n.Leaders,
+			"arbiter": n.IsSQLLeader, "replicas": n.Replicas, "leaders": n.Leaders,
 		})
 	}
 	return nil

@@ -35,6 +35,9 @@ const (
 	streamWindow, connectionWindow = 1 << 20, 16 << 20
 )
 
+// reconnectBackoff is far shorter than gRPC's default, so that a restarted node is reached at once.
+var reconnectBackoff = backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.5, Jitter: 0.2, MaxDelay: 250 * time.Millisecond}
+
 // Network is one node's end of all connections to and from the others.
 type Network struct {
 	listener    net.Listener
@@ -112,7 +115,7 @@ func (n *Network) connection(address string) (conn *grpc.ClientConn, err error) 
 		grpc.WithStaticStreamWindowSize(streamWindow), grpc.WithStaticConnWindowSize(connectionWindow),
 		grpc.WithKeepaliveParams(keepalive.ClientParameters{Time: pingEvery, Timeout: deadAfter}),
 		grpc.WithConnectParams(grpc.ConnectParams{
-			Backoff:           backoff.Config{BaseDelay: 50 * time.Millisecond, Multiplier: 1.5, Jitter: 0.2, MaxDelay: 250 * time.Millisecond},
+			Backoff:           reconnectBackoff,
 			MinConnectTimeout: deadAfter / 2,
 		}),
 	)
