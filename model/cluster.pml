@@ -2,10 +2,10 @@
  * The commit protocol over replicated shards, for the spin model checker.
  *
  * SQL leaders are elected one after another, at any moment, and none ever learns
- * that it was deposed: it may go on, or stall for good, at any step. Each puts a barrier in
- * both shards and recovers. All but the last then commit or abort a transaction
- * over both, and collect old versions. Transaction ids start again in each epoch,
- * so the transactions use the same names for their records.
+ * that it was deposed: it may go on, or stall for good, at any step. Each puts a
+ * barrier in both shards and recovers. All but the last then commit or abort a
+ * transaction over both, and collect old versions. Transaction ids start again in
+ * each epoch, so the transactions use the same names for their records.
  *
  * Raft is a log that at any moment takes any proposal ever made. That covers
  * proposals that are lost and made again, repeated, reordered, or held up past a

@@ -74,7 +74,8 @@ func (c *cluster) openEngine(disk vfs.FS, standby bool) (*executor.Engine, *stor
 	const cacheBytes = 16 << 20
 	dir, err := storage.Open(storage.Options{Path: "/", FS: disk, CacheBytes: cacheBytes, Logger: quiet})
 	must(c.t, err)
-	engine, err := executor.Open(txn.Config{Replicas: dir, Standby: standby, CacheBytes: cacheBytes, History: time.Hour, Logger: quiet}, registry.Build())
+	config := txn.Config{Replicas: dir, Standby: standby, CacheBytes: cacheBytes, History: time.Hour, Logger: quiet}
+	engine, err := executor.Open(config, registry.Build())
 	must(c.t, err)
 	c.t.Cleanup(func() { must(c.t, engine.Close()) })
 	return engine, dir
