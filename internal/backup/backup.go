@@ -33,43 +33,50 @@ type Header struct {
 	Snapshot   txn.Timestamp `json:"snapshot"`
 }
 
+// writer encodes entries into blocks.
 type writer struct {
 	*blockWriter
-	head []byte
+	head []byte // reused for the start of each entry
 }
 
 func (w *writer) entry(kind byte, number uint64, name, value []byte) error {
-	w.head = binary.AppendUvarint(append(w.head[:0], kind), number)
-	w.head = binary.AppendUvarint(binary.AppendUvarint(w.head, uint64(len(name))), uint64(len(value)))
+	w.head = append(w.head[:0], kind)
+	w.head = binary.AppendUvarint(w.head, number)
+	w.head = binary.AppendUvarint(w.head, uint64(len(name)))
+	w.head = binary.AppendUvarint(w.head, uint64(len(value)))
 	return w.write(w.head, name, value)
+}
+
+func (w *writer) record(r storage.Record) error {
+	return w.entry(recordEntry, uint64(r.Kind), []byte(r.Name), r.Value)
 }
 
 func (w *writer) version(v mvcc.Stored) error {
 	return w.entry(versionEntry, uint64(v.Stamp), v.Key, v.Value)
 }
 
-// Write passes on, piece by piece, the file that holds an image.
+// Write encodes an image as a backup file, and passes the file to emit piece by piece.
 func Write(im *image.Image, shards int, emit func(piece []byte) error) error {
 	blocks, err := newBlockWriter(emit)
 	if err != nil {
 		return err
 	}
 	w := &writer{blockWriter: blocks}
-	header, err := json.Marshal(Header{storage.FormatVersion, shards, im.At})
+	header, err := json.Marshal(Header{DataFormat: storage.FormatVersion, Shards: shards, Snapshot: im.At})
 	if err != nil {
 		return err
 	}
 	if err := w.entry(headerEntry, 0, nil, header); err != nil {
 		return err
 	}
-	if err := im.Records(func(r storage.Record) error { return w.entry(recordEntry, uint64(r.Kind), []byte(r.Name), r.Value) }); err != nil {
+	if err := im.Records(w.record); err != nil {
 		return err
 	}
-	stores, err := w.catalog(im)
+	prefixes, err := w.catalog(im)
 	if err != nil {
 		return err
 	}
-	for _, prefix := range stores {
+	for _, prefix := range prefixes {
 		if err := im.Versions(prefix, w.version); err != nil {
 			return err
 		}
@@ -77,8 +84,8 @@ func Write(im *image.Image, shards int, emit func(piece []byte) error) error {
 	return w.close()
 }
 
-// catalog writes the catalog, and returns in order the prefixes of the stores that are in use.
-func (w *writer) catalog(im *image.Image) (stores [][]byte, err error) {
+// catalog writes the catalog, and returns in order the prefixes of the relations that are in use.
+func (w *writer) catalog(im *image.Image) (prefixes [][]byte, err error) {
 	var records []catalog.Record
 	err = im.Versions([]byte{keyspace.Catalog}, func(v mvcc.Stored) error {
 		records = append(records, catalog.Record{Key: bytes.Clone(v.Key), Value: bytes.Clone(v.Change().Value()), Version: uint64(v.Stamp)})
@@ -91,12 +98,12 @@ func (w *writer) catalog(im *image.Image) (stores [][]byte, err error) {
 	if err != nil {
 		return nil, err
 	}
-	stores = slices.Clone(im.PreparedRelations)
+	prefixes = slices.Clone(im.PreparedRelations)
 	for r := range cat.Tables() {
 		for _, store := range r.Stores() {
-			stores = append(stores, table.Prefix(store))
+			prefixes = append(prefixes, table.Prefix(store))
 		}
 	}
-	slices.SortFunc(stores, bytes.Compare)
-	return slices.CompactFunc(stores, bytes.Equal), nil
+	slices.SortFunc(prefixes, bytes.Compare)
+	return slices.CompactFunc(prefixes, bytes.Equal), nil
 }

@@ -16,15 +16,17 @@ const FormatVersion = 1
 
 const (
 	magic      = "txdb backup\n"
-	blockBytes = 1 << 20
+	blockBytes = 1 << 20 // before compression
+	versionLen = 4       // of the format version that follows magic
+	lengthLen  = 4       // of the length that starts each block
 )
 
-var errCut = errors.New("the backup is cut short")
+var errTruncated = errors.New("the backup is cut short")
 
-// chain is the checksum of a block and all before it.
-type chain [sha256.Size]byte
+// checksumChain is the checksum of a block and all before it.
+type checksumChain [sha256.Size]byte
 
-func (c *chain) extend(block []byte) {
+func (c *checksumChain) extend(block []byte) {
 	hash := sha256.New()
 	hash.Write(c[:])
 	hash.Write(block)
@@ -33,13 +35,14 @@ func (c *chain) extend(block []byte) {
 
 // blockWriter cuts a stream into blocks, and passes each on as one piece of the file.
 type blockWriter struct {
-	emit            func(piece []byte) error
-	sum             chain
-	pending, packed []byte
+	emit                func(piece []byte) error
+	sum                 checksumChain
+	pending, compressed []byte
 }
 
 func newBlockWriter(emit func([]byte) error) (*blockWriter, error) {
-	w, start := &blockWriter{emit: emit}, binary.BigEndian.AppendUint32([]byte(magic), FormatVersion)
+	w := &blockWriter{emit: emit}
+	start := binary.BigEndian.AppendUint32([]byte(magic), FormatVersion)
 	w.sum.extend(start)
 	return w, emit(start)
 }
@@ -48,7 +51,8 @@ func (w *blockWriter) write(parts ...[]byte) error {
 	for _, part := range parts {
 		for len(part) > 0 {
 			n := min(len(part), blockBytes-len(w.pending))
-			w.pending, part = append(w.pending, part[:n]...), part[n:]
+			w.pending = append(w.pending, part[:n]...)
+			part = part[n:]
 			if len(w.pending) == blockBytes {
 				if err := w.flush(); err != nil {
 					return err
@@ -60,13 +64,15 @@ func (w *blockWriter) write(parts ...[]byte) error {
 }
 
 func (w *blockWriter) flush() error {
-	w.packed = snappy.Encode(w.packed[:cap(w.packed)], w.pending)
+	w.compressed = snappy.Encode(w.compressed[:cap(w.compressed)], w.pending)
 	w.pending = w.pending[:0]
-	return w.block(w.packed)
+	return w.block(w.compressed)
 }
 
 func (w *blockWriter) block(data []byte) error {
-	block := append(binary.BigEndian.AppendUint32(make([]byte, 0, 4+len(data)+len(w.sum)), uint32(len(data))), data...)
+	block := make([]byte, 0, lengthLen+len(data)+len(w.sum))
+	block = binary.BigEndian.AppendUint32(block, uint32(len(data)))
+	block = append(block, data...)
 	w.sum.extend(block)
 	return w.emit(append(block, w.sum[:]...))
 }
@@ -86,22 +92,25 @@ type blockReader struct {
 	// advance is told how much of the file has been read, and may stop the reading.
 	advance       func(offset int64) error
 	offset        int64
-	sum           chain
+	sum           checksumChain
 	block, buffer []byte
 	unread        []byte
 	err           error
 }
 
 func newBlockReader(source io.Reader, advance func(int64) error) (*blockReader, error) {
-	r, start := &blockReader{source: source, advance: advance}, make([]byte, len(magic)+4)
+	r := &blockReader{source: source, advance: advance}
+	start := make([]byte, len(magic)+versionLen)
 	err := r.fill(start)
-	switch version := binary.BigEndian.Uint32(start[len(magic):]); {
-	case err != nil && !errors.Is(err, errCut):
+	version := binary.BigEndian.Uint32(start[len(magic):])
+	switch {
+	case err != nil && !errors.Is(err, errTruncated):
 		return nil, err
 	case !bytes.HasPrefix(start, []byte(magic)):
 		return nil, errors.New("this is not a txdb backup")
 	case err == nil && version > FormatVersion:
-		return nil, fmt.Errorf("the backup has format version %d, but this txdb reads only up to version %d; use a newer txdb", version, FormatVersion)
+		return nil, fmt.Errorf("the backup has format version %d, but this txdb reads only up to version %d; use a newer txdb",
+			version, FormatVersion)
 	}
 	r.sum.extend(start)
 	return r, err
@@ -111,7 +120,7 @@ func (r *blockReader) fill(p []byte) error {
 	n, err := io.ReadFull(r.source, p)
 	r.offset += int64(n)
 	if err == io.EOF || err == io.ErrUnexpectedEOF {
-		return fmt.Errorf("%w: it ends after %d bytes", errCut, r.offset)
+		return fmt.Errorf("%w: it ends after %d bytes", errTruncated, r.offset)
 	}
 	return err
 }
@@ -128,9 +137,10 @@ func (r *blockReader) Read(p []byte) (int, error) {
 	return n, nil
 }
 
+// next reads and verifies a block, and puts its content in r.unread.
 func (r *blockReader) next() (err error) {
 	damaged := fmt.Errorf("the backup is damaged or altered: the block at byte %d fails its checksum", r.offset)
-	var length [4]byte
+	var length [lengthLen]byte
 	if err := r.fill(length[:]); err != nil {
 		return err
 	}
@@ -138,9 +148,11 @@ func (r *blockReader) next() (err error) {
 	if size > int64(snappy.MaxEncodedLen(blockBytes)) {
 		return damaged
 	}
-	var stored chain
-	r.block = append(append(r.block[:0], length[:]...), make([]byte, size)...)
-	if err := r.fill(r.block[4:]); err != nil {
+	var stored checksumChain
+	r.block = append(r.block[:0], length[:]...)
+	r.block = append(r.block, make([]byte, size)...)
+	compressed := r.block[lengthLen:]
+	if err := r.fill(compressed); err != nil {
 		return err
 	}
 	if err := r.fill(stored[:]); err != nil {
@@ -156,10 +168,10 @@ func (r *blockReader) next() (err error) {
 	if size == 0 {
 		return r.end()
 	}
-	if n, err := snappy.DecodedLen(r.block[4:]); err != nil || n > blockBytes {
+	if n, err := snappy.DecodedLen(compressed); err != nil || n > blockBytes {
 		return damaged
 	}
-	r.buffer, err = snappy.Decode(r.buffer[:cap(r.buffer)], r.block[4:])
+	r.buffer, err = snappy.Decode(r.buffer[:cap(r.buffer)], compressed)
 	if err != nil {
 		return damaged
 	}
@@ -167,6 +179,7 @@ func (r *blockReader) next() (err error) {
 	return nil
 }
 
+// end returns io.EOF, unless something follows the last block.
 func (r *blockReader) end() error {
 	if _, err := io.ReadFull(r.source, make([]byte, 1)); err != nil {
 		return err

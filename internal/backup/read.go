@@ -15,7 +15,7 @@ import (
 
 var errMalformed = errors.New("the backup is malformed, although its checksums are right")
 
-// entry's bytes are good until the next is read.
+// entry is an entry of a backup. Its bytes are valid until the next is read.
 type entry struct {
 	kind        byte
 	number      uint64
@@ -35,13 +35,19 @@ func newReader(source io.Reader, advance func(offset int64) error) (*reader, err
 		return nil, err
 	}
 	r := &reader{stream: bufio.NewReaderSize(blocks, 64<<10)}
-	switch e, err := r.next(); {
+	e, err := r.next()
+	switch {
 	case err != nil && err != io.EOF:
 		return nil, err
-	case e.kind != headerEntry || json.Unmarshal(e.value, &r.Header) != nil || r.Shards < 1:
+	case e.kind != headerEntry:
 		return nil, errMalformed
-	case r.DataFormat > storage.FormatVersion:
-		return nil, fmt.Errorf("the backup holds data of format version %d, but this txdb reads only up to version %d; use a newer txdb", r.DataFormat, storage.FormatVersion)
+	}
+	if err := json.Unmarshal(e.value, &r.Header); err != nil || r.Shards < 1 {
+		return nil, errMalformed
+	}
+	if r.DataFormat > storage.FormatVersion {
+		return nil, fmt.Errorf("the backup holds data of format version %d, but this txdb reads only up to version %d; use a newer txdb",
+			r.DataFormat, storage.FormatVersion)
 	}
 	return r, nil
 }
@@ -52,27 +58,36 @@ func (r *reader) next() (e entry, err error) {
 	if err != nil {
 		return e, err
 	}
+	err = r.readAfterKind(&e)
+	if err == io.EOF || err == io.ErrUnexpectedEOF {
+		return e, errMalformed // the stream ends inside the entry
+	}
+	return e, err
+}
+
+func (r *reader) readAfterKind(e *entry) (err error) {
 	var nameLength, valueLength uint64
 	for _, n := range []*uint64{&e.number, &nameLength, &valueLength} {
-		if err == nil {
-			*n, err = binary.ReadUvarint(r.stream)
+		*n, err = binary.ReadUvarint(r.stream)
+		if err != nil {
+			return err
 		}
 	}
 	if max(nameLength, valueLength) > math.MaxInt32 {
-		return e, errMalformed
+		return errMalformed
 	}
 	// The buffer grows only as bytes arrive, whatever the lengths claim.
-	for r.body.Reset(); err == nil && uint64(r.body.Len()) < nameLength+valueLength; {
-		var part []byte
-		part, err = r.stream.Peek(int(min(nameLength+valueLength-uint64(r.body.Len()), uint64(r.stream.Size()))))
+	r.body.Reset()
+	for missing := int(nameLength + valueLength); missing > 0; {
+		part, err := r.stream.Peek(min(missing, r.stream.Size()))
+		if err != nil {
+			return err
+		}
 		r.body.Write(part)
 		_, _ = r.stream.Discard(len(part)) // they are buffered
+		missing -= len(part)
 	}
-	if err == io.EOF || err == io.ErrUnexpectedEOF {
-		return e, errMalformed
-	} else if err != nil {
-		return e, err
-	}
-	e.name, e.value = r.body.Bytes()[:nameLength], r.body.Bytes()[nameLength:]
-	return e, nil
+	e.name = r.body.Bytes()[:nameLength]
+	e.value = r.body.Bytes()[nameLength:]
+	return nil
 }

@@ -23,7 +23,8 @@ type Restored struct {
 // Restore makes a data directory from a backup, with as many shards as the backup's
 // server had if shards is 0. After an error the path is as it was before. progress
 // is told how many bytes have been read.
-func Restore(ctx context.Context, source io.Reader, path string, shards int, progress func(bytes int64)) (restored Restored, err error) {
+func Restore(ctx context.Context, source io.Reader, path string, shards int, progress func(bytes int64)) (Restored, error) {
+	var restored Restored
 	r, err := newReader(source, func(offset int64) error {
 		progress(offset)
 		return ctx.Err()
@@ -33,8 +34,8 @@ func Restore(ctx context.Context, source io.Reader, path string, shards int, pro
 	}
 	restored.Header = r.Header
 	restored.Shards = cmp.Or(shards, r.Shards)
-	err = storage.Create(path, func(draft string) error {
-		builder, err := image.NewBuilder(draft, restored.Shards, slog.Default())
+	err = storage.Create(path, func(staging string) error {
+		builder, err := image.NewBuilder(staging, restored.Shards, slog.Default())
 		if err != nil {
 			return err
 		}
@@ -52,6 +53,7 @@ func load(r *reader, builder *image.Builder) error {
 		case err == io.EOF:
 			return nil
 		case err != nil:
+			return err
 		case e.kind == versionEntry:
 			err = builder.AddVersion(mvcc.Stored{Key: e.name, Stamp: txn.Timestamp(e.number), Value: e.value})
 		case e.kind == recordEntry:

@@ -51,11 +51,16 @@ type fixture struct {
 
 func newFixture(t *testing.T) (f fixture) {
 	f.dir = t.TempDir()
-	execute(t, f.dir, "CREATE TABLE t (k int PRIMARY KEY, v text); CREATE INDEX ix ON t (upper(v)); INSERT INTO t VALUES (1, 'a'), (2, 'b')")
+	execute(t, f.dir, `CREATE TABLE t (k int PRIMARY KEY, v text);
+		CREATE INDEX ix ON t (upper(v));
+		INSERT INTO t VALUES (1, 'a'), (2, 'b')`)
 	engine := must(executor.Open(txn.Config{Dir: f.dir}, registry.Build()))
 	for r := range engine.Catalog().Tables() {
 		for i, into := range []*[]txn.VersionInfo{&f.rows, &f.entries} {
-			must(0, engine.DB().Versions(table.Prefix(r.Stores()[i]), func(v txn.VersionInfo) error { *into = append(*into, v); return nil }))
+			must(0, engine.DB().Versions(table.Prefix(r.Stores()[i]), func(v txn.VersionInfo) error {
+				*into = append(*into, v)
+				return nil
+			}))
 		}
 	}
 	must(0, engine.Close())

@@ -32,6 +32,7 @@ func (env) StatementTime() time.Time   { return time.Now() }
 func (env) Memory() *quota.Account     { return nil }
 func (e env) Interrupted() error       { return e.ctx.Err() }
 
+// tables checks every table of every database at one snapshot, and adds what it finds to r.
 func (r *Report) tables(ctx context.Context, engine *executor.Engine, progress func(string, int64)) error {
 	client := engine.DB().NewClient(0)
 	defer client.Close()
@@ -42,20 +43,29 @@ func (r *Report) tables(ctx context.Context, engine *executor.Engine, progress f
 	cat := engine.Catalog()
 	for relation := range cat.Tables() {
 		schema := cat.Schema(relation.Parent)
+		database := cat.Object(schema.Parent).Head()
+		path := catalog.NewPath(cat, schema.Parent, nil, catalog.Superuser, "").AsSuperuser()
 		t := &tableCheck{
-			Context: bind.Context{Catalog: catalog.NewPath(cat, schema.Parent, nil, catalog.Superuser, "").AsSuperuser(), Env: env{ctx, types.DefaultStyle()}},
-			report:  r, db: engine.DB(), view: view, relation: relation, progress: progress,
-			name: fmt.Sprintf("%s.%s.%s", types.QuoteIdent(cat.Object(schema.Parent).Head().Name), types.QuoteIdent(schema.Name), types.QuoteIdent(relation.Name)),
+			Context:  bind.Context{Catalog: path, Env: env{ctx, types.DefaultStyle()}},
+			report:   r,
+			db:       engine.DB(),
+			view:     view,
+			relation: relation,
+			name:     types.QuoteIdent(database.Name) + "." + types.QuoteIdent(schema.Name) + "." + types.QuoteIdent(relation.Name),
+			progress: progress,
 		}
-		if err := t.run(); ctx.Err() != nil {
+		err := t.run()
+		if ctx.Err() != nil {
 			return ctx.Err()
-		} else if err != nil {
+		}
+		if err != nil {
 			t.problem("cannot be read: %v", err)
 		}
 	}
 	return nil
 }
 
+// tableCheck is the check of one table and its indexes.
 type tableCheck struct {
 	bind.Context
 	report   *Report
@@ -86,16 +96,21 @@ func (f *faults) note(wrong bool, key []byte) {
 	}
 }
 
-func (t *tableCheck) tell(f faults, what string) {
+// reportFaults adds one problem for all the keys in f, if there are any.
+func (t *tableCheck) reportFaults(f faults, what string) {
 	if f.count > 0 {
 		_, key := table.DescribeKey(t.Catalog.Snapshot, f.first)
 		t.problem("%s: %d, the first at %s", what, f.count, cmp.Or(key, fmt.Sprintf("key %x", f.first)))
 	}
 }
 
+// progressInterval is how many keys are checked between two reports of progress.
+const progressInterval = 1024
+
+// step counts a key. Now and then it reports progress, and fails if the check was interrupted.
 func (t *tableCheck) step() error {
 	t.steps++
-	if t.steps%1024 != 1 {
+	if t.steps%progressInterval != 1 {
 		return nil
 	}
 	t.progress("Checking "+t.name, t.report.Rows)
@@ -106,10 +121,10 @@ func (t *tableCheck) run() (err error) {
 	// Decoding trusts its input, which is just what is in doubt here.
 	defer pgerr.OnPanic(func(p *pgerr.Panic) { err = fmt.Errorf("a stored value is malformed (%v)", p) })
 	t.report.Tables++
-	if err := t.shards(); err != nil {
+	if err := t.checkShards(); err != nil {
 		return err
 	}
-	if err := t.rows(); err != nil {
+	if err := t.checkRows(); err != nil {
 		return err
 	}
 	outdated, _, err := bind.Outdated(t.Context, t.relation)
@@ -118,25 +133,25 @@ func (t *tableCheck) run() (err error) {
 		if slices.Contains(outdated, ix) {
 			t.report.Outdated = append(t.report.Outdated, "index "+types.QuoteIdent(ix.Name)+" of table "+t.name)
 		} else if !ix.Clustered() && err == nil {
-			err = t.index(ix)
+			err = t.checkIndex(ix)
 		}
 	}
 	return err
 }
 
-// shards checks that each version is on the shard that its place maps to.
-func (t *tableCheck) shards() error {
-	var astray faults
+// checkShards checks that each version is on the shard that its place maps to.
+func (t *tableCheck) checkShards() error {
+	var wrongShard faults
 	for _, store := range t.relation.Stores() {
 		err := t.db.Versions(table.Prefix(store), func(v txn.VersionInfo) error {
-			astray.note(v.Place < 0 || t.db.ShardOf(v.Place) != v.Shard, v.Key)
+			wrongShard.note(v.Place < 0 || t.db.ShardOf(v.Place) != v.Shard, v.Key)
 			return t.step()
 		})
 		if err != nil {
 			return err
 		}
 	}
-	t.tell(astray, "versions on the wrong shard")
+	t.reportFaults(wrongShard, "versions on the wrong shard")
 	return nil
 }
 
@@ -152,8 +167,9 @@ func (t *tableCheck) eachRow(index catalog.OID, visit func(*table.Writer, txn.Re
 	for i := range target.Columns {
 		columns = columns.With(target.Col(i))
 	}
-	writer, decoder := table.NewWriter(compiler, target, nil), table.NewDecoder(target.Table, columns, compiler.Slots)
-	return t.view.Scan(t.everywhere(t.relation.Store), func(e txn.Entry) error {
+	writer := table.NewWriter(compiler, target, nil)
+	decoder := table.NewDecoder(target.Table, columns, compiler.Slots)
+	return t.view.Scan(t.wholeRelation(t.relation.Store), func(e txn.Entry) error {
 		if err := t.step(); err != nil {
 			return err
 		}
@@ -162,33 +178,33 @@ func (t *tableCheck) eachRow(index catalog.OID, visit func(*table.Writer, txn.Re
 	})
 }
 
-func (t *tableCheck) everywhere(store uint32) txn.Span {
+func (t *tableCheck) wholeRelation(store uint32) txn.Span {
 	return txn.Span{Place: txn.Everywhere, Start: table.Prefix(store), End: table.Prefix(store + 1)}
 }
 
-// rows checks that each row's key and place follow from its values.
-func (t *tableCheck) rows() error {
+// checkRows checks that each row's key and place follow from its values.
+func (t *tableCheck) checkRows() error {
 	var clustered catalog.OID
 	if key := t.relation.PrimaryKey(); key != nil && key.Clustered() {
 		clustered = key.OID
 		t.report.Indexes++
 	}
-	var misfiled, misplaced faults
+	var wrongKey, wrongSlot faults
 	err := t.eachRow(clustered, func(w *table.Writer, row txn.Ref) error {
 		t.report.Rows++
 		home, err := w.Home(row.Key)
-		misfiled.note(!bytes.Equal(home.Key, row.Key), row.Key)
-		misplaced.note(bytes.Equal(home.Key, row.Key) && home.Place != row.Place, row.Key)
+		wrongKey.note(!bytes.Equal(home.Key, row.Key), row.Key)
+		wrongSlot.note(bytes.Equal(home.Key, row.Key) && home.Place != row.Place, row.Key)
 		return err
 	})
-	t.tell(misfiled, "rows under another key than their own")
-	t.tell(misplaced, "rows in the wrong slot")
+	t.reportFaults(wrongKey, "rows under another key than their own")
+	t.reportFaults(wrongSlot, "rows in the wrong slot")
 	return err
 }
 
-// index looks up each row's entry. No two rows match the same one, so whatever
+// checkIndex looks up each row's entry. No two rows match the same one, so whatever
 // the index holds beyond those leads to no row.
-func (t *tableCheck) index(ix *catalog.Index) error {
+func (t *tableCheck) checkIndex(ix *catalog.Index) error {
 	t.report.Indexes++
 	var missing faults
 	surplus := 0
@@ -203,11 +219,11 @@ func (t *tableCheck) index(ix *catalog.Index) error {
 	if err != nil {
 		return err
 	}
-	err = t.view.Scan(t.everywhere(ix.Store), func(txn.Entry) error {
+	err = t.view.Scan(t.wholeRelation(ix.Store), func(txn.Entry) error {
 		surplus++
 		return t.step()
 	})
-	t.tell(missing, "rows that index "+types.QuoteIdent(ix.Name)+" lacks")
+	t.reportFaults(missing, "rows that index "+types.QuoteIdent(ix.Name)+" lacks")
 	if err == nil && surplus != 0 {
 		t.problem("entries of index %s that match no row: %d", types.QuoteIdent(ix.Name), surplus)
 	}

@@ -12,7 +12,8 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// Source reads an engine's counters at each scrape. A cluster's node has an engine only while it is the arbiter.
+// Source reads an engine's counters at each scrape. A cluster's node has an engine only
+// while it is the SQL leader.
 type Source struct {
 	mu       sync.Mutex
 	db       *txn.DB // nil while there is no engine
@@ -23,7 +24,8 @@ type Source struct {
 func (c *Source) Attach(db *txn.DB, sessions *session.Manager) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.db, c.sessions = db, sessions
+	c.db = db
+	c.sessions = sessions
 }
 
 func (c *Source) diskFull() bool {
@@ -32,20 +34,24 @@ func (c *Source) diskFull() bool {
 	return c.db != nil && c.db.DiskFull()
 }
 
-// Describe promises nothing, as the metrics come and go with the engine.
+// Describe declares no metrics, which tells Prometheus not to check them. They come and go with the engine.
 func (c *Source) Describe(chan<- *prometheus.Desc) {}
 
 // Collect reads nothing while there is no engine.
 func (c *Source) Collect(ch chan<- prometheus.Metric) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if out := scrape(ch); c.db != nil {
-		out.sessions(c.sessions.Stats())
-		out.transactions(c.db)
-		out.storage(c.db)
+	if c.db == nil {
+		return
 	}
+	out := scrape(ch)
+	out.sessions(c.sessions.Stats())
+	out.locks(c.db)
+	out.transactions(c.db)
+	out.storage(c.db)
 }
 
+// scrape receives the metrics of one request.
 type scrape chan<- prometheus.Metric
 
 func describe(name, help string, labels prometheus.Labels) *prometheus.Desc {
@@ -75,15 +81,19 @@ func (s scrape) sessions(stats session.Stats) {
 	}
 }
 
-func (s scrape) transactions(db *txn.DB) {
+func (s scrape) locks(db *txn.DB) {
 	s.timer("lock_wait_seconds", "Waits for locks that have ended.", nil, db.LockWaits())
 	waiting := map[int32]bool{}
 	for _, w := range db.Waits() {
 		waiting[w.Lock.PID] = true
 	}
 	s.gauge("lock_waiters", "Connections that wait for a lock.", nil, float64(len(waiting)))
+}
+
+func (s scrape) transactions(db *txn.DB) {
 	phases := db.CommitPhases()
-	for name, timer := range map[string]*stat.Timer{"prepare": &phases.Prepare, "decide": &phases.Decide, "apply": &phases.Apply, "abort": &phases.Abort} {
+	timers := map[string]*stat.Timer{"prepare": &phases.Prepare, "decide": &phases.Decide, "apply": &phases.Apply, "abort": &phases.Abort}
+	for name, timer := range timers {
 		s.timer("twopc_phase_seconds", "Phases of commits over several shards.", prometheus.Labels{"phase": name}, timer)
 	}
 	var snapshot, prepared time.Duration

@@ -28,7 +28,8 @@ func Serve(listener net.Listener, source *Source, unfit func() string, log *slog
 	routes := http.NewServeMux()
 	routes.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: maxScrapes}))
 	routes.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) {
-		switch reason := unfit(); {
+		reason := unfit()
+		switch {
 		case reason != "":
 			http.Error(w, reason, http.StatusServiceUnavailable)
 		case source.diskFull():

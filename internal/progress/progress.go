@@ -14,6 +14,9 @@ import (
 // A terminal's one line is redrawn often. A log gets a new line now and then.
 const redrawInterval, logInterval = 100 * time.Millisecond, 2 * time.Second
 
+// eraseToEnd makes a terminal clear the rest of the line.
+const eraseToEnd = "\x1b[K"
+
 // Width returns the columns of the terminal that w is, or 0.
 func Width(w io.Writer) int {
 	if file, ok := w.(*os.File); ok {
@@ -30,7 +33,7 @@ type Line struct {
 	width int // 0 unless out is a terminal
 
 	mu   sync.Mutex
-	next time.Time
+	next time.Time // updates before then are dropped
 }
 
 // New returns a line on out.
@@ -40,20 +43,23 @@ func New(out io.Writer) *Line { return &Line{out: out, width: Width(out)} }
 func (p *Line) Update(format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	switch now := time.Now(); {
-	case now.Before(p.next):
-	case p.width > 0:
-		p.next = now.Add(redrawInterval)
-		_, _ = fmt.Fprintf(p.out, "\r%.*s\x1b[K", p.width-1, fmt.Sprintf(format, args...))
-	default:
-		p.next = now.Add(logInterval)
-		_, _ = fmt.Fprintf(p.out, format+"\n", args...)
+	now := time.Now()
+	if now.Before(p.next) {
+		return
 	}
+	status := fmt.Sprintf(format, args...)
+	if p.width == 0 {
+		p.next = now.Add(logInterval)
+		_, _ = fmt.Fprintln(p.out, status)
+		return
+	}
+	p.next = now.Add(redrawInterval)
+	_, _ = fmt.Fprintf(p.out, "\r%.*s%s", p.width-1, status, eraseToEnd)
 }
 
 // Clear removes the status from a terminal.
 func (p *Line) Clear() {
 	if p.width > 0 {
-		_, _ = fmt.Fprint(p.out, "\r\x1b[K")
+		_, _ = fmt.Fprint(p.out, "\r"+eraseToEnd)
 	}
 }

@@ -19,16 +19,20 @@ var Available = sync.OnceValue(func() int64 {
 			least = min(least, bytes)
 		}
 	}
-	// The runtime maps much that it never uses, and these two limits count it.
+	// The runtime maps much that it never uses, and RLIMIT_AS and RLIMIT_DATA count it.
+	// The first and sixth fields of statm are the pages that each has counted so far.
 	var mapped, data, ignored uint64
 	statm, _ := os.ReadFile("/proc/self/statm") // without it, nothing is taken off
 	_, _ = fmt.Sscan(string(statm), &mapped, &ignored, &ignored, &ignored, &ignored, &data)
 	for resource, pages := range map[int]uint64{syscall.RLIMIT_AS: mapped, syscall.RLIMIT_DATA: data} {
 		var limit syscall.Rlimit
-		if syscall.Getrlimit(resource, &limit) == nil {
-			// Freed memory stays mapped, and a large object may not fit the gaps.
-			least = min(least, (limit.Cur-min(limit.Cur, pages*uint64(os.Getpagesize())))/3*2)
+		if err := syscall.Getrlimit(resource, &limit); err != nil {
+			continue
 		}
+		counted := pages * uint64(os.Getpagesize())
+		left := limit.Cur - min(limit.Cur, counted)
+		// Only two thirds: freed memory stays mapped, and a large object may not fit the gaps.
+		least = min(least, left/3*2)
 	}
 	return int64(least)
 })

@@ -3,6 +3,10 @@
 //
 // It counts estimates, not allocations: code that is about to hold something
 // whose size a client chooses claims the bytes first. A nil Account has no limit.
+//
+// A server has a Pool, and each connection an Account on it. Bytes are claimed from an
+// account for one of two lifetimes: a Claim holds them until it is released, and Take or a
+// Scratch until the statement ends. What belongs to no connection is counted in a Share.
 package quota
 
 import (
@@ -14,7 +18,7 @@ import (
 type Pool struct {
 	// Limit bounds the accounts together, apart from the Free bytes of each.
 	Limit, Free int64
-	// Refusal words the error for an account's own limit, or else for the pool's.
+	// Refusal returns the error for passing a limit: an account's own, or else the pool's.
 	Refusal func(own bool, limit int64) error
 
 	used atomic.Int64
@@ -31,10 +35,12 @@ type Account struct {
 	Pool  *Pool
 	Limit int64
 
-	used, drawn int64
-	// scratch is the part of used that Scratches hold. A new round voids them all.
+	used  int64
+	drawn int64 // what the pool counts for it: used, less Pool.Free, rounded up to drawStep
+	// scratch is the part of used that lasts until the statement ends.
 	scratch int64
-	round   uint64
+	// statement counts the statements that have ended. A Scratch of an earlier one holds nothing.
+	statement uint64
 }
 
 // add changes the use. Only growth can be refused.
@@ -44,16 +50,27 @@ func (a *Account) add(bytes int64) error {
 		return a.Pool.Refusal(true, a.Limit)
 	}
 	drawn := (max(0, used-a.Pool.Free) + drawStep - 1) / drawStep * drawStep
-	for more := drawn - a.drawn; more != 0; {
-		total := a.Pool.used.Load()
-		if more > 0 && total+more > a.Pool.Limit {
-			return a.Pool.Refusal(false, a.Pool.Limit)
-		} else if a.Pool.used.CompareAndSwap(total, total+more) {
-			break
+	if drawn != a.drawn {
+		if err := a.Pool.draw(drawn - a.drawn); err != nil {
+			return err
 		}
 	}
-	a.used, a.drawn = used, drawn
+	a.used = used
+	a.drawn = drawn
 	return nil
+}
+
+// draw takes bytes from the pool, or gives them back if negative.
+func (p *Pool) draw(bytes int64) error {
+	for {
+		total := p.used.Load()
+		if bytes > 0 && total+bytes > p.Limit {
+			return p.Refusal(false, p.Limit)
+		}
+		if p.used.CompareAndSwap(total, total+bytes) {
+			return nil
+		}
+	}
 }
 
 // Used returns how much is claimed.
@@ -70,94 +87,7 @@ func (a *Account) Room() int64 {
 // Close gives everything back.
 func (a *Account) Close() {
 	a.Pool.used.Add(-a.drawn)
-	a.used, a.drawn, a.scratch = 0, 0, 0
-}
-
-// Claim is the bytes that one thing holds until it releases them. The zero value holds none.
-type Claim struct {
-	account *Account
-	bytes   int64
-}
-
-// Resize makes the claim hold that many bytes, or leaves it as it was.
-func (c *Claim) Resize(a *Account, bytes int64) error {
-	if a == nil || bytes == c.bytes {
-		return nil
-	} else if err := a.add(bytes - c.bytes); err != nil {
-		return err
-	}
-	c.account, c.bytes = a, bytes
-	return nil
-}
-
-// slack is how far Cover lets a claim fall behind.
-const slack = 16 << 10
-
-// Cover is Resize for something that grows by small steps, and is cheap for most.
-func (c *Claim) Cover(a *Account, bytes int64) error {
-	if bytes < c.bytes+slack {
-		return nil
-	}
-	return c.Resize(a, bytes)
-}
-
-// Bytes returns how many the claim holds.
-func (c *Claim) Bytes() int64 { return c.bytes }
-
-// Release gives the bytes back.
-func (c *Claim) Release() {
-	if c.bytes != 0 {
-		_ = c.Resize(c.account, 0) // shrinking is never refused
-	}
-}
-
-// Scratch is the bytes that one thing holds until the statement ends.
-type Scratch struct {
-	bytes int64
-	round uint64
-}
-
-// Resize makes the scratch hold that many bytes, or leaves it as it was.
-func (s *Scratch) Resize(a *Account, bytes int64) error {
-	if a == nil {
-		return nil
-	} else if s.round != a.round {
-		*s = Scratch{round: a.round}
-	}
-	if err := a.Take(bytes - s.bytes); err != nil {
-		return err
-	}
-	s.bytes = bytes
-	return nil
-}
-
-// Take claims more bytes until the statement ends.
-func (a *Account) Take(bytes int64) error {
-	if a == nil {
-		return nil
-	} else if err := a.add(bytes); err != nil {
-		return err
-	}
-	a.scratch += bytes
-	return nil
-}
-
-// StatementBytes returns how much is claimed until the statement ends.
-func (a *Account) StatementBytes() int64 { return a.scratch }
-
-// Keep moves what is claimed until the statement ends to a claim, which is left
-// holding at least that much.
-func (a *Account) Keep(c *Claim) {
-	bytes := max(c.bytes, a.scratch)
-	a.scratch -= bytes - c.bytes
-	c.account, c.bytes = a, bytes
-	a.EndStatement()
-}
-
-// EndStatement voids every Scratch.
-func (a *Account) EndStatement() {
-	if a.scratch != 0 {
-		_ = a.add(-a.scratch) // shrinking is never refused
-	}
-	a.scratch, a.round = 0, a.round+1
+	a.used = 0
+	a.drawn = 0
+	a.scratch = 0
 }

@@ -8,7 +8,8 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// freeMemory is each connection's outside the total, so that small queries work while large ones hold all of that.
+// freeMemory is what each connection has outside the total, so that small queries work
+// while large ones hold all of the total.
 const freeMemory = 256 << 10
 
 // NewMemoryPool returns the pool of a server's memory. A total of zero means no limit.
@@ -23,8 +24,8 @@ func NewMemoryPool(total int64) *Pool {
 	}}
 }
 
-// Share is a pool's use by one kind of thing that no single connection answers for.
-// Its limit leaves room for the other kinds. Any goroutine may use it.
+// Share counts a pool's use by one kind of thing that belongs to no single connection, such
+// as prepared transactions. Its limit leaves room for the other kinds. Any goroutine may use it.
 type Share struct {
 	Limit int64
 

@@ -5,9 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -22,7 +19,10 @@ func Take(ctx context.Context, dsn string, out io.Writer, progress func(bytes in
 		return Header{}, err
 	}
 	config.RuntimeParams["application_name"] = "txdb backup"
-	config.RuntimeParams["txdb.dialect"], config.RuntimeParams["statement_timeout"], config.RuntimeParams["transaction_timeout"] = "postgres", "0", "0"
+	// The defaults of the server or the role must not get in the way.
+	config.RuntimeParams["txdb.dialect"] = "postgres"
+	config.RuntimeParams["statement_timeout"] = "0"
+	config.RuntimeParams["transaction_timeout"] = "0"
 	conn, err := pgconn.ConnectConfig(ctx, config)
 	if err != nil {
 		return Header{}, err
@@ -36,10 +36,11 @@ func Take(ctx context.Context, dsn string, out io.Writer, progress func(bytes in
 	})
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Code == string(pgerr.UndefinedFunction) {
 		return Header{}, errors.New("this server has no txdb_backup(), so it is not txdb; back up PostgreSQL with pg_dump")
-	} else if err != nil {
+	}
+	if err != nil {
 		return Header{}, err
 	}
-	_, err = io.Copy(io.Discard, r.stream)
+	_, err = io.Copy(io.Discard, r.stream) // reading verifies the rest, and copies it to out
 	return r.Header, err
 }
 
@@ -62,37 +63,4 @@ func (p *pieces) Read(into []byte) (int, error) {
 	n := copy(into, p.unread)
 	p.unread = p.unread[n:]
 	return n, nil
-}
-
-// Replace writes a file that only its owner can read. What was at the path stays
-// until the new file is whole and on disk. A pipe or a device is written in place.
-func Replace(path string, write func(io.Writer) error) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		file, err := os.OpenFile(path, os.O_WRONLY, 0)
-		if err != nil {
-			return err
-		}
-		return errors.Join(write(file), file.Close())
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), filepath.Base(path)+".partial-*")
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return fmt.Errorf("cannot write %s: %w", path, e.Err)
-	} else if err != nil {
-		return err
-	}
-	err = errors.Join(write(draft), draft.Sync(), draft.Close())
-	if err == nil {
-		err = os.Rename(draft.Name(), path)
-	}
-	if err != nil {
-		return errors.Join(err, os.Remove(draft.Name()))
-	}
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
 }
