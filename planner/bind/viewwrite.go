@@ -72,6 +72,21 @@ func CheckUpdatable(ctx Context, view *catalog.Relation) (err error) {
 	return nil
 }
 
+// UpdatableColumns returns the positions of the view's columns that a command can assign to.
+// There are none if the view is not automatically updatable, or cannot be bound.
+func UpdatableColumns(ctx Context, view *catalog.Relation) (positions []int) {
+	var notUpdatable error
+	defer pgerr.Catch(&notUpdatable)
+	b := newBinder(ctx)
+	v := b.expandUpdatableView(view, view.Name, "UPDATE", nil)
+	for i, c := range v.item.columns {
+		if v.position(b.columns, c.col) >= 0 {
+			positions = append(positions, i)
+		}
+	}
+	return positions
+}
+
 // viewTarget returns the table behind a view, with the view's check options.
 func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan.Target {
 	if command == "COPY FROM" {

@@ -69,9 +69,9 @@ func builtinRoles() []*Role {
 	superuser.Replication = true
 	superuser.BypassRLS = true
 	return []*Role{
-		superuser, group(DatabaseOwner, "pg_database_owner"), group(ReadAllData, "pg_read_all_data"), group(WriteAllData, "pg_write_all_data"),
-		group(ReadAllSettings, "pg_read_all_settings"), group(ReadAllStats, "pg_read_all_stats"), group(SignalBackend, "pg_signal_backend"),
-		group(Checkpoint, "pg_checkpoint"), group(MaintainAll, "pg_maintain"),
+		superuser, group(DatabaseOwner, "pg_database_owner"), group(ReadAllData, "pg_read_all_data"),
+		group(WriteAllData, "pg_write_all_data"), group(ReadAllSettings, "pg_read_all_settings"), group(ReadAllStats, "pg_read_all_stats"),
+		group(SignalBackend, "pg_signal_backend"), group(Checkpoint, "pg_checkpoint"), group(MaintainAll, "pg_maintain"),
 		group(Monitor, "pg_monitor",
 			Membership{OID: 10226, Role: ReadAllSettings, Grantor: Superuser, Inherit: true, Set: true},
 			Membership{OID: 10227, Role: ReadAllStats, Grantor: Superuser, Inherit: true, Set: true}),

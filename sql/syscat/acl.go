@@ -16,7 +16,8 @@ func registerACL(reg registrar) {
 		columns: `oid:oid defaclrole:oid defaclnamespace:oid defaclobjtype:char defaclacl:_aclitem`,
 	})
 	const grant = `grantor:name grantee:name ` + tableName
-	const ofTables, ofColumns = grant + `privilege_type:varchar is_grantable:varchar with_hierarchy:varchar`, grant + `column_name:name privilege_type:varchar is_grantable:varchar`
+	const ofTables = grant + `privilege_type:varchar is_grantable:varchar with_hierarchy:varchar`
+	const ofColumns = grant + `column_name:name privilege_type:varchar is_grantable:varchar`
 	reg.standardTables(
 		table{name: "table_privileges", keyed: "table_name", rows: tablePrivileges(true), columns: ofTables},
 		table{name: "role_table_grants", keyed: "table_name", rows: tablePrivileges(false), columns: ofTables},
@@ -77,7 +78,7 @@ func explodeACL(c call, s *scan) {
 		if name[0] != '"' {
 			name = `"` + name + `"`
 		}
-		return s.keep(c.Names().ObjectOID(types.Regrole, name))
+		return s.cellOrFail(c.Names().ObjectOID(types.Regrole, name))
 	}
 	for _, item := range c.args[0].Array().Elems {
 		if item.IsNull() {

@@ -25,7 +25,8 @@ func registerComments(reg registrar) {
 		return findComment(c, func(at address) bool { return at.class == pgClass && at.attnum == int(c.args[1].Int()) }), nil
 	})
 	reg.scalar("shobj_description(oid, name) text", func(c call) (any, error) {
-		if object := c.cat.Object(c.oid(0)); object != nil && object.Head().Parent == 0 && c.cat.Relation(sharedClass(object)).Name == c.args[1].Str() {
+		object := c.cat.Object(c.oid(0))
+		if object != nil && object.Head().Parent == 0 && c.cat.Relation(sharedClass(object)).Name == c.args[1].Str() {
 			return when(object.Head().Comment != "", object.Head().Comment), nil
 		}
 		return nil, nil
@@ -40,33 +41,33 @@ func sharedClass(object catalog.Object) catalog.OID {
 
 // eachComment visits the comments on an object, which may be nil, and on its parts.
 func eachComment(object catalog.Object, visit func(address, string)) {
-	offer := func(class, oid catalog.OID, attnum int, comment string) {
+	visitIfAny := func(class, oid catalog.OID, attnum int, comment string) {
 		if comment != "" {
 			visit(address{class, oid, attnum}, comment)
 		}
 	}
 	switch o := object.(type) {
 	case *catalog.Schema:
-		offer(pgNamespace, o.OID, 0, o.Comment)
+		visitIfAny(pgNamespace, o.OID, 0, o.Comment)
 	case *catalog.Enum:
-		offer(pgType, o.OID, 0, o.Comment)
+		visitIfAny(pgType, o.OID, 0, o.Comment)
 	case *catalog.Relation:
-		offer(pgClass, o.OID, 0, o.Comment)
+		visitIfAny(pgClass, o.OID, 0, o.Comment)
 		for _, i := range o.LiveColumns() {
-			offer(pgClass, o.OID, i+1, o.Columns[i].Comment)
+			visitIfAny(pgClass, o.OID, i+1, o.Columns[i].Comment)
 		}
 		for _, ix := range o.Indexes {
-			offer(pgClass, ix.OID, 0, ix.Comment)
+			visitIfAny(pgClass, ix.OID, 0, ix.Comment)
 		}
 		for _, c := range o.Constraints() {
-			offer(pgConstraint, c.OID, 0, c.Comment)
+			visitIfAny(pgConstraint, c.OID, 0, c.Comment)
 		}
 	}
 }
 
 // findComment returns a comment on the object that the first argument identifies, or nil.
 func findComment(c call, match func(address) bool) (found any) {
-	eachComment(owner(c.cat, c.oid(0)), func(at address, comment string) {
+	eachComment(objectWith(c.cat, c.oid(0)), func(at address, comment string) {
 		if at.oid == c.oid(0) && match(at) {
 			found = comment
 		}

@@ -77,7 +77,7 @@ func describe(ctx bind.Context, part catalog.OID, pretty bool, print func(*descr
 
 func (d *describer) expression(source *catalog.Source, position int) string {
 	text, err := deparse.Expression(d.Context, d.table, source, position, d.pretty)
-	if isBeyondRepair(source, err) {
+	if isUnprintable(source, err) {
 		return "(" + source.SQL + ")"
 	}
 	if d.err == nil {
@@ -86,9 +86,9 @@ func (d *describer) expression(source *catalog.Source, position int) string {
 	return text
 }
 
-// isBeyondRepair reports that err comes of text that the first format stored with a part
-// missing. It is then shown as stored, so that it does not fail a dump of everything else.
-func isBeyondRepair(source *catalog.Source, err error) bool {
+// isUnprintable reports whether err comes from text that the first data format stored with a
+// part missing. The text is then shown as stored, so that it does not fail a dump of everything else.
+func isUnprintable(source *catalog.Source, err error) bool {
 	return err != nil && source != nil && !source.Verified && pgerr.From(err).Code != pgerr.QueryCanceled
 }
 
@@ -98,7 +98,7 @@ func viewDef(ctx bind.Context, oid catalog.OID, pretty bool) (any, error) {
 		return nil, nil
 	}
 	text, err := deparse.View(ctx, r, pretty)
-	if isBeyondRepair(r.Query, err) {
+	if isUnprintable(r.Query, err) {
 		return " " + r.Query.SQL + ";", nil
 	}
 	return text, err
@@ -248,7 +248,8 @@ var actionWords = map[catalog.Action]string{
 
 func (d *describer) foreignKey(fk *catalog.ForeignKey) string {
 	parent := d.Catalog.Relation(fk.Parent)
-	return "FOREIGN KEY " + columnList(d.table, fk.Columns) + " REFERENCES " + d.Catalog.RelationName(parent) + columnList(parent, fk.ParentColumns) +
+	return "FOREIGN KEY " + columnList(d.table, fk.Columns) + " REFERENCES " + d.Catalog.RelationName(parent) +
+		columnList(parent, fk.ParentColumns) +
 		choose(fk.MatchFull, " MATCH FULL", "") +
 		choose(fk.OnUpdate != catalog.NoAction, " ON UPDATE "+actionWords[fk.OnUpdate], "") +
 		choose(fk.OnDelete != catalog.NoAction, " ON DELETE "+actionWords[fk.OnDelete], "") +

@@ -51,10 +51,14 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 			s.depend(from, address{class: pgType, oid: use.OID}, normal)
 		case r.Index(use.OID) != nil && r.Index(use.OID).Constraint != nil: // a view that groups by the primary key
 			s.depend(from, address{class: pgConstraint, oid: r.Index(use.OID).Constraint.OID}, normal)
-		case use.Attnum != 0 || !slices.ContainsFunc(source.Uses, func(u catalog.Use) bool { return u.OID == use.OID && u.Attnum != 0 }):
+		case use.Attnum != 0 || !usesColumnOf(source, use.OID):
 			s.depend(from, address{pgClass, use.OID, use.Attnum}, normal)
 		}
 	}
+}
+
+func usesColumnOf(source *catalog.Source, table catalog.OID) bool {
+	return slices.ContainsFunc(source.Uses, func(u catalog.Use) bool { return u.OID == table && u.Attnum != 0 })
 }
 
 func dependRows(s *scan) {
@@ -64,7 +68,7 @@ func dependRows(s *scan) {
 		}
 		return
 	}
-	object := owner(s.Catalog, oidOf(s.Value))
+	object := objectWith(s.Catalog, oidOf(s.Value))
 	if s.Key == "objid" {
 		if r := tableWithDefault(s.Catalog, oidOf(s.Value)); r != nil && object != catalog.Object(r) {
 			addDependencies(s, r)

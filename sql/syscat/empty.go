@@ -89,7 +89,8 @@ func registerEmptyFunctions(reg registrar) {
 		pg_get_statisticsobjdef_columns(oid) text; pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
 		pg_get_function_sqlbody(oid) text; pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
 		pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
-		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool; pg_get_statisticsobjdef_expressions(oid) _text`, always(nil))
+		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool;
+		pg_get_statisticsobjdef_expressions(oid) _text`, always(nil))
 	reg.scalar("pg_relation_is_publishable(regclass) bool", always(false))
 	reg.set("pg_available_extensions() record", "name:name default_version:text comment:text", func(call, *scan) {})
 	reg.set("pg_partition_tree(regclass) record", "relid:regclass parentrelid:regclass isleaf:bool level:int4", func(call, *scan) {})

@@ -8,9 +8,9 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// owner returns the current database's object that has the OID or has a part
+// objectWith returns the current database's object that has the OID or has a part
 // with it, or nil.
-func owner(cat *catalog.Path, oid catalog.OID) catalog.Object {
+func objectWith(cat *catalog.Path, oid catalog.OID) catalog.Object {
 	object := cat.Object(oid)
 	if object == nil {
 		object = cat.Owner(oid)
@@ -25,7 +25,7 @@ func owner(cat *catalog.Path, oid catalog.OID) catalog.Object {
 
 // relationOf returns the relation that has the OID, or whose index or constraint has it, or nil.
 func relationOf(cat *catalog.Path, oid catalog.OID) *catalog.Relation {
-	r, _ := owner(cat, oid).(*catalog.Relation)
+	r, _ := objectWith(cat, oid).(*catalog.Relation)
 	return r
 }
 
@@ -39,12 +39,12 @@ func objectsOf[T catalog.Object](s *scan, class catalog.Class) iter.Seq[T] {
 			return !ok || s.err == nil && yield(wanted)
 		}
 		if s.Key != "" && !s.keyIsName() {
-			offer(owner(cat, oidOf(s.Value)))
+			offer(objectWith(cat, oidOf(s.Value)))
 			return
 		}
 		for _, schema := range cat.Schemas() {
 			if s.Key != "" {
-				if !offer(owner(cat, cat.Find(catalog.Name{Parent: schema.OID, Class: class, Name: s.Value.Str()}))) {
+				if !offer(objectWith(cat, cat.Find(catalog.Name{Parent: schema.OID, Class: class, Name: s.Value.Str()}))) {
 					return
 				}
 				continue

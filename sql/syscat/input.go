@@ -10,13 +10,13 @@ import (
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-// inputFault says why the first argument is no value of the type that the second names.
-func inputFault(c call) (fault, err error) {
+// inputError says why the first argument is no value of the type that the second names.
+func inputError(c call) (invalid, err error) {
 	t, typmod, err := c.ParseType(c.args[1].Str())
 	if err == nil {
-		_, fault = t.ParseTypmod(c.style, c.args[0].Str(), typmod, false)
+		_, invalid = t.ParseTypmod(c.style, c.args[0].Str(), typmod, false)
 	}
-	return fault, err
+	return invalid, err
 }
 
 var sizeText = regexp.MustCompile(`^\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(.*?)\s*$`)
@@ -44,10 +44,10 @@ func sizeInBytes(c call) (any, error) {
 func registerInput(reg registrar) {
 	reg.scalar("pg_size_bytes(text) int8", sizeInBytes)
 	reg.set("pg_input_error_info(text, text) record", "message:text detail:text hint:text sql_error_code:text", func(c call, s *scan) {
-		var fault error
-		fault, s.err = inputFault(c)
-		if fault != nil {
-			e := pgerr.From(fault)
+		var invalid error
+		invalid, s.err = inputError(c)
+		if invalid != nil {
+			e := pgerr.From(invalid)
 			s.add(row{
 				"message": e.Message, "detail": when(e.Detail != "", e.Detail), "hint": when(e.Hint != "", e.Hint),
 				"sql_error_code": string(e.Code),

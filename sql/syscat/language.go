@@ -38,12 +38,12 @@ func registerLanguage(reg registrar) {
 	})
 	reg.set("pg_timezone_names() record", zoneColumns, func(_ call, s *scan) { zoneRows(s) })
 	reg.set("pg_get_keywords() record", "word:text catcode:char barelabel:bool catdesc:text baredesc:text", func(_ call, s *scan) {
-		fixed(keywords()...)(s)
+		constantRows(keywords()...)(s)
 	})
 }
 
 func operatorRows(s *scan) {
-	for i, f := range s.Catalog.Registry.Operators() {
+	for i, f := range function.SortedBySignature(s.Catalog.Registry.Operators()) {
 		r := row{
 			"oid": firstOperatorOID + catalog.OID(i), "oprname": f.Name, "oprkind": "l", "oprright": f.Args[len(f.Args)-1].OID,
 			"oprresult": f.Result.OID, "oprcanhash": f.Comparison == function.Eq,
@@ -83,7 +83,7 @@ func zoneRows(s *scan) {
 	for _, name := range zoneinfo.Names() {
 		now := s.Env.TransactionTime().In(zoneinfo.Find(name))
 		abbreviation, seconds := now.Zone()
-		offset := s.keep(types.Interval.Parse(s.Env.Style(), decimal(int64(seconds))+" seconds"))
+		offset := s.cellOrFail(types.Interval.Parse(s.Env.Style(), decimal(int64(seconds))+" seconds"))
 		s.add(row{"name": name, "abbrev": abbreviation, "utc_offset": offset, "is_dst": now.IsDST()})
 	}
 }

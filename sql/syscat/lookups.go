@@ -25,8 +25,7 @@ func registerLookups(reg registrar) {
 		return c.cat.Lookup(catalog.TypeNames, "", t.Name) == t.OID, nil
 	})
 	// All of these are in pg_catalog, which is always searched.
-	reg.scalar("pg_collation_is_visible(oid) bool; pg_opclass_is_visible(oid) bool; pg_opfamily_is_visible(oid) bool; pg_operator_is_visible(oid) bool",
-		always(true))
+	reg.scalar("pg_collation_is_visible|pg_opclass_is_visible|pg_opfamily_is_visible|pg_operator_is_visible(oid) bool", always(true))
 	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure} {
 		reg.scalar("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
 			oid, err := c.Names().ObjectOID(t, c.args[0].Str())
@@ -121,8 +120,9 @@ func columnNamed(r *catalog.Relation, name string) (int, error) {
 }
 
 func ownedSequence(cat *catalog.Path, r *catalog.Relation, position int) *catalog.Relation {
+	column := catalog.Use{OID: r.OID, Attnum: position + 1}
 	for object := range cat.Dependents(r.OID) {
-		if q, ok := object.(*catalog.Relation); ok && q.Sequence != nil && q.Sequence.Owner == (catalog.Use{OID: r.OID, Attnum: position + 1}) {
+		if q, ok := object.(*catalog.Relation); ok && q.Sequence != nil && q.Sequence.Owner == column {
 			return q
 		}
 	}

@@ -3,6 +3,7 @@ package syscat
 import (
 	"fmt"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/txdb/txdb/sql/catalog"
@@ -22,7 +23,7 @@ func registerProcedures(reg registrar) {
 			proargmodes:_char proargnames:_text proargdefaults:pg_node_tree protrftypes:_oid prosrc:text probin:text
 			prosqlbody:pg_node_tree proconfig:_text proacl:_aclitem`,
 	}, table{
-		name: "pg_language", oid: 2612, rows: fixed(row{"oid": internalLanguage}),
+		name: "pg_language", oid: 2612, rows: constantRows(row{"oid": internalLanguage}),
 		columns: `oid:oid lanname:name=internal lanowner:oid=10 lanispl:bool lanpltrusted:bool lanplcallfoid:oid laninline:oid
 			lanvalidator:oid lanacl:_aclitem`,
 	})
@@ -45,7 +46,8 @@ func registerProcedures(reg registrar) {
 			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is an aggregate function`, f.name)
 		}
 		return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(%s)\n RETURNS %s\n LANGUAGE internal\n %s%s\nAS $function$%s$function$\n",
-			c.cat.Qualified(f.schema, f.name), f.arguments(), f.result(), strings.ToUpper(f.volatility()), choose(f.CalledOnNull, "", " STRICT"), f.name), nil
+			c.cat.Qualified(f.schema, f.name), f.arguments(), f.result(),
+			strings.ToUpper(f.volatility()), choose(f.CalledOnNull, "", " STRICT"), f.name), nil
 	}))
 }
 
@@ -77,12 +79,14 @@ func ofFunction(answer func(call, procedure) (any, error)) func(call) (any, erro
 // functions yields the functions that a scan wants.
 func (s *scan) functions() iter.Seq[procedure] {
 	return func(yield func(procedure) bool) {
+		registry := s.Catalog.Registry
 		var found []catalog.Procedure
 		if s.Key == "" {
-			found = s.Catalog.Registry.Procedures()
+			found = registry.Procedures()
 		} else if s.keyIsName() {
-			found = append(append(found, s.Catalog.Registry.ProceduresNamed(s.Value.Str())...), s.Catalog.Registry.ProceduresNamed(informationSchema+"."+s.Value.Str())...)
-		} else if p := s.Catalog.Registry.ProcedureByOID(oidOf(s.Value)); p != nil {
+			name := s.Value.Str()
+			found = slices.Concat(registry.ProceduresNamed(name), registry.ProceduresNamed(informationSchema+"."+name))
+		} else if p := registry.ProcedureByOID(oidOf(s.Value)); p != nil {
 			found = append(found, *p)
 		}
 		for _, p := range found {
@@ -126,7 +130,9 @@ func (f procedure) parameters() []parameter {
 func (f procedure) arguments() string {
 	var texts []string
 	for _, p := range f.parameters() {
-		texts = append(texts, map[string]string{"v": "VARIADIC ", "o": "OUT "}[p.mode]+choose(p.Name != "", types.QuoteIdent(p.Name)+" ", "")+p.Type.String())
+		mode := map[string]string{"v": "VARIADIC ", "o": "OUT "}[p.mode]
+		name := choose(p.Name != "", types.QuoteIdent(p.Name)+" ", "")
+		texts = append(texts, mode+name+p.Type.String())
 	}
 	return strings.Join(texts, ", ")
 }

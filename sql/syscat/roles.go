@@ -11,17 +11,20 @@ import (
 const pgAuthid catalog.OID = 1260
 
 func registerRoles(reg registrar) {
-	const powers = `rolname:name rolsuper:bool rolinherit:bool rolcreaterole:bool rolcreatedb:bool rolcanlogin:bool rolreplication:bool `
+	const roleAttributes = `rolname:name rolsuper:bool rolinherit:bool rolcreaterole:bool rolcreatedb:bool
+		rolcanlogin:bool rolreplication:bool `
 	const userColumns = `usename:name usesysid:oid usecreatedb:bool usesuper:bool userepl:bool usebypassrls:bool
 			passwd:text valuntil:timestamptz useconfig:_text`
-	const users = `SELECT rolname, oid, rolcreatedb, rolsuper, rolreplication, rolbypassrls, %s, rolvaliduntil, rolconfig FROM pg_roles r WHERE rolcanlogin`
+	const users = `SELECT rolname, oid, rolcreatedb, rolsuper, rolreplication, rolbypassrls, %s, rolvaliduntil, rolconfig
+		FROM pg_roles r WHERE rolcanlogin`
 	reg.tables(table{
 		name: "pg_authid", oid: pgAuthid, private: true,
 		rows:    roleRows(func(r *catalog.Role) row { return row{"rolpassword": when(r.Verifier != "", r.Verifier)} }),
-		columns: `oid:oid ` + powers + `rolbypassrls:bool rolconnlimit:int4 rolpassword:text rolvaliduntil:timestamptz`,
+		columns: `oid:oid ` + roleAttributes + `rolbypassrls:bool rolconnlimit:int4 rolpassword:text rolvaliduntil:timestamptz`,
 	}, table{
 		name: "pg_roles", view: true, rows: roleRows(func(r *catalog.Role) row { return row{"rolconfig": r.Settings} }),
-		columns: powers + `rolconnlimit:int4 rolpassword:text=******** rolvaliduntil:timestamptz rolbypassrls:bool rolconfig:_text oid:oid`,
+		columns: roleAttributes + `rolconnlimit:int4 rolpassword:text=******** rolvaliduntil:timestamptz rolbypassrls:bool
+			rolconfig:_text oid:oid`,
 	}, table{
 		name: "pg_user", columns: userColumns, query: fmt.Sprintf(users, "rolpassword"),
 	}, table{

@@ -22,9 +22,10 @@ func registerServer(reg registrar) {
 			datctype:text datlocale:text daticurules:text datcollversion:text datacl:_aclitem`,
 	}, table{
 		name: "pg_am", oid: 2601, columns: `oid:oid amname:name amhandler:regproc amtype:char`,
-		rows: fixed(row{"oid": heapMethod, "amname": "heap", "amtype": "t"}, row{"oid": btreeMethod, "amname": "btree", "amtype": "i"}),
+		rows: constantRows(row{"oid": heapMethod, "amname": "heap", "amtype": "t"},
+			row{"oid": btreeMethod, "amname": "btree", "amtype": "i"}),
 	}, table{
-		name: "pg_tablespace", oid: 1213, rows: fixed(row{"oid": defaultTablespace}),
+		name: "pg_tablespace", oid: 1213, rows: constantRows(row{"oid": defaultTablespace}),
 		columns: `oid:oid spcname:name=pg_default spcowner:oid=10 spcacl:_aclitem spcoptions:_text`,
 	})
 }
@@ -41,7 +42,7 @@ func namespaceRows(s *scan) {
 		if schema := s.Catalog.Schema(s.Catalog.FindSchema(s.Value.Str())); schema != nil {
 			add(schema)
 		}
-	} else if schema, ok := owner(s.Catalog, oidOf(s.Value)).(*catalog.Schema); ok {
+	} else if schema, ok := objectWith(s.Catalog, oidOf(s.Value)).(*catalog.Schema); ok {
 		add(schema)
 	}
 }

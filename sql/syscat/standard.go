@@ -1,6 +1,11 @@
 package syscat
 
 import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 )
@@ -33,12 +38,9 @@ func registerStandardTables(reg registrar) {
 			user_defined_type_catalog:name user_defined_type_schema:name user_defined_type_name:name is_insertable_into:varchar
 			is_typed:varchar=NO commit_action:varchar`,
 	}, table{
-		name: "views",
+		name: "views", keyed: "table_name", rows: eachVisible(addStandardView),
 		columns: tableName + `view_definition:varchar check_option:varchar is_updatable:varchar is_insertable_into:varchar
-			is_trigger_updatable:varchar is_trigger_deletable:varchar is_trigger_insertable_into:varchar`,
-		query: `SELECT current_database(), n.nspname, c.relname, CASE WHEN pg_has_role(c.relowner, 'USAGE') THEN pg_get_viewdef(c.oid) END, 'NONE', 'NO', 'NO', 'NO', 'NO', 'NO'
-			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'v' AND NOT pg_is_other_temp_schema(n.oid)
-			AND (pg_has_role(c.relowner, 'USAGE') OR has_table_privilege(c.oid, 'DELETE, TRUNCATE, TRIGGER') OR has_any_column_privilege(c.oid, 'SELECT, INSERT, UPDATE, REFERENCES'))`,
+			is_trigger_updatable:varchar=NO is_trigger_deletable:varchar=NO is_trigger_insertable_into:varchar=NO`,
 	}, table{
 		name: "columns", keyed: "table_name", rows: eachVisible(addStandardColumns),
 		columns: tableName + `column_name:name ordinal_position:int4 column_default:varchar is_nullable:varchar ` +
@@ -61,15 +63,15 @@ func registerStandardTables(reg registrar) {
 	})
 }
 
-// sees is false for other connections' temporary relations, and for those that the user has nothing to do with.
-func (s *scan) sees(r *catalog.Relation) bool {
+// isVisible is false for other connections' temporary relations, and for those on which the user has no privilege.
+func (s *scan) isVisible(r *catalog.Relation) bool {
 	user := s.Catalog.User
 	return (!r.Temporary || r.Parent == s.Catalog.Temporary) && (user.Owns(r) || user.MayOnColumns(^acl.Maintain, r, catalog.AnyColumn))
 }
 
 func eachVisible(add func(*scan, *catalog.Relation)) func(*scan) {
 	return eachRelation(func(s *scan, r *catalog.Relation) {
-		if s.sees(r) {
+		if s.isVisible(r) {
 			add(s, r)
 		}
 	})
@@ -90,15 +92,41 @@ func addStandardTable(s *scan, r *catalog.Relation) {
 	if r.Kind != catalog.KindSequence {
 		s.add(s.named("table", r, r.Name).With(row{
 			"table_type":         choose(r.Temporary, "LOCAL TEMPORARY", choose(r.Kind == catalog.KindView, "VIEW", "BASE TABLE")),
-			"is_insertable_into": yesNo(r.Store != 0),
+			"is_insertable_into": yesNo(len(s.writableColumns(r)) > 0 || r.Store != 0),
 		}))
 	}
+}
+
+// writableColumns returns the positions of those that INSERT and UPDATE can name.
+func (s *scan) writableColumns(r *catalog.Relation) []int {
+	switch {
+	case r.System != nil:
+		return nil
+	case r.Kind == catalog.KindView:
+		return bind.UpdatableColumns(bind.Context{Catalog: s.Catalog.AsSuperuser(), Env: s.Env}, r)
+	}
+	return r.LiveColumns()
+}
+
+func addStandardView(s *scan, r *catalog.Relation) {
+	if r.Kind != catalog.KindView {
+		return
+	}
+	updatable := yesNo(len(s.writableColumns(r)) > 0)
+	view := s.named("table", r, r.Name).With(row{
+		"check_option": strings.ToUpper(cmp.Or(bind.CheckOption(r), "none")), "is_updatable": updatable, "is_insertable_into": updatable,
+	})
+	if s.Catalog.User.Owns(r) {
+		view["view_definition"] = s.cellOrFail(viewDef(s.context(), r.OID, false))
+	}
+	s.add(view)
 }
 
 func addStandardColumns(s *scan, r *catalog.Relation) {
 	if r.Kind == catalog.KindSequence {
 		return
 	}
+	writable := s.writableColumns(r)
 	for _, i := range r.LiveColumns() {
 		if user := s.Catalog.User; !user.Owns(r) && !user.MayOnColumns(acl.OnColumn, r, i) {
 			continue
@@ -107,7 +135,7 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 		t := s.Catalog.Type(c.Type)
 		column := s.named("table", r, r.Name).With(typeFacts(t, c.Typmod)).With(s.typeNamed("udt", t)).With(row{
 			"column_name": c.Name, "ordinal_position": i + 1, "is_nullable": yesNo(!c.NotNull), "dtd_identifier": decimal(int64(i + 1)),
-			"is_updatable": yesNo(r.Store != 0),
+			"is_updatable": yesNo(slices.Contains(writable, i)),
 		})
 		if c.Collation != "" {
 			column.With(s.qualified("collation", "pg_catalog", c.Collation))

@@ -41,7 +41,7 @@ func eachConstrained(add func(*scan, *catalog.Relation)) func(*scan) {
 			tables = append(tables, table)
 		}
 		for _, oid := range distinct(tables) {
-			if r := relationOf(s.Catalog, oid); r != nil && s.sees(r) {
+			if r := relationOf(s.Catalog, oid); r != nil && s.isVisible(r) {
 				add(s, r)
 			}
 		}

@@ -34,7 +34,8 @@ func registerStandardTypes(reg registrar) {
 			created:timestamptz last_altered:timestamptz`,
 	}, table{
 		name: "parameters", rows: parameterRows,
-		columns: specificName + `ordinal_position:int4 parameter_mode:varchar is_result:varchar=NO as_locator:varchar=NO parameter_name:name ` +
+		columns: specificName + `ordinal_position:int4 parameter_mode:varchar is_result:varchar=NO as_locator:varchar=NO
+			parameter_name:name ` +
 			typeShape + typeName + typeScope + `parameter_default:varchar`,
 	}, table{
 		name: "collations", columns: `collation_catalog:name collation_schema:name collation_name:name pad_attribute:varchar`,
@@ -48,15 +49,17 @@ func registerStandardTypes(reg registrar) {
 		name:    "domains",
 		columns: `domain_catalog:name domain_schema:name domain_name:name ` + typeShape + `domain_default:varchar ` + typeName + typeScope,
 	}, table{
-		name:    "domain_constraints",
-		columns: constraintName + `domain_catalog:name domain_schema:name domain_name:name is_deferrable:varchar initially_deferred:varchar`,
+		name: "domain_constraints",
+		columns: constraintName + `domain_catalog:name domain_schema:name domain_name:name
+			is_deferrable:varchar initially_deferred:varchar`,
 	}, table{
 		name: "user_defined_types", // only composite types count
 		columns: `user_defined_type_catalog:name user_defined_type_schema:name user_defined_type_name:name
 			user_defined_type_category:varchar is_instantiable:varchar is_final:varchar ` + typeShape,
 	}, table{
-		name:    "attributes",
-		columns: typeName + `attribute_name:name ordinal_position:int4 attribute_default:varchar is_nullable:varchar ` + typeShape + typeScope,
+		name: "attributes",
+		columns: typeName + `attribute_name:name ordinal_position:int4 attribute_default:varchar is_nullable:varchar ` +
+			typeShape + typeScope,
 	})
 	for function, fact := range map[string]string{
 		"_pg_char_max_length": "character_maximum_length", "_pg_char_octet_length": "character_octet_length",
@@ -78,12 +81,19 @@ func dataType(t *types.Type) string {
 
 // typeFacts returns the standard's description of a type.
 func typeFacts(t *types.Type, typmod int32) row {
-	const header, bytesPerCharacter, mostBytes, microseconds, anyPrecision = 4, 4, 1 << 30, 6, 0xffff
+	const (
+		header            = 4 // what a typmod adds to a length
+		bytesPerCharacter = 4
+		mostBytes         = 1 << 30
+		microseconds      = 6
+		anyPrecision      = 0xffff
+	)
 	facts := row{"data_type": dataType(t)}
 	switch t {
 	case types.Text, types.Varchar, types.Bpchar:
 		length := int(typmod - header)
-		facts["character_maximum_length"], facts["character_octet_length"] = when(typmod >= 0, length), choose(typmod >= 0, length*bytesPerCharacter, mostBytes)
+		facts["character_maximum_length"] = when(typmod >= 0, length)
+		facts["character_octet_length"] = choose(typmod >= 0, length*bytesPerCharacter, mostBytes)
 	case types.Int2, types.Int4, types.Int8:
 		facts.With(row{"numeric_precision": int(t.Len) * 8, "numeric_precision_radix": 2, "numeric_scale": 0})
 	case types.Float4, types.Float8:
@@ -109,7 +119,7 @@ func typeFacts(t *types.Type, typmod int32) row {
 func (s *scan) typeNamed(prefix string, t *types.Type) row {
 	schema := "pg_catalog"
 	if t.OID >= catalog.FirstUserOID {
-		schema = s.schemaName(owner(s.Catalog, t.OID))
+		schema = s.schemaName(objectWith(s.Catalog, t.OID))
 	}
 	return s.qualified(prefix, schema, t.Name)
 }

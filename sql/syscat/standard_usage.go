@@ -12,7 +12,8 @@ func registerStandardUsage(reg registrar) {
 		columns: viewName + tableName + `column_name:name`,
 	}, table{
 		name: "column_udt_usage", columns: typeName + tableName + `column_name:name`,
-		query: `SELECT udt_catalog, udt_schema, udt_name, table_catalog, table_schema, table_name, column_name FROM information_schema.columns`,
+		query: `SELECT udt_catalog, udt_schema, udt_name, table_catalog, table_schema, table_name, column_name
+			FROM information_schema.columns`,
 	}, table{
 		name: "constraint_table_usage", columns: tableName + constraintName,
 		query: `SELECT current_database(), rn.nspname, r.relname, current_database(), cn.nspname, c.conname

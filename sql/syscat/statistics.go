@@ -18,7 +18,8 @@ func registerStatistics(reg registrar) {
 			last_idx_scan:timestamptz idx_tup_fetch:int8=null n_tup_ins:int8=null n_tup_upd:int8=null n_tup_del:int8=null
 			n_tup_hot_upd:int8=null n_tup_newpage_upd:int8=null n_live_tup:int8 n_dead_tup:int8=null n_mod_since_analyze:int8=null
 			n_ins_since_vacuum:int8=null last_vacuum:timestamptz last_autovacuum:timestamptz last_analyze:timestamptz
-			last_autoanalyze:timestamptz vacuum_count:int8=null autovacuum_count:int8=null analyze_count:int8=null autoanalyze_count:int8=null`,
+			last_autoanalyze:timestamptz vacuum_count:int8=null autovacuum_count:int8=null
+			analyze_count:int8=null autoanalyze_count:int8=null`,
 	}, {
 		name: "pg_statio_user_tables", view: true, keyed: "relid relname", rows: eachStored(func(s *scan, _ *catalog.Relation, names row) {
 			s.add(names)

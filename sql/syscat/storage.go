@@ -124,9 +124,11 @@ func databaseNamed(cat *catalog.Path, name string) (catalog.OID, error) {
 }
 
 func databaseSize(c call, oid catalog.OID) (any, error) {
-	if database, ok := c.cat.Object(oid).(*catalog.Database); !ok {
+	database, ok := c.cat.Object(oid).(*catalog.Database)
+	if !ok {
 		return nil, nil
-	} else if !c.cat.User.May(acl.Connect, database) && !c.cat.User.Has(catalog.ReadAllStats) {
+	}
+	if !c.cat.User.May(acl.Connect, database) && !c.cat.User.Has(catalog.ReadAllStats) {
 		return nil, catalog.Denied(database)
 	}
 	return storedBytes(c, storesUnder(c.cat, oid))

@@ -82,8 +82,8 @@ func (reg registrar) tables(tables ...table) {
 	}
 }
 
-// fixed returns the rows function of a table that never changes.
-func fixed(rows ...row) func(*scan) {
+// constantRows returns the rows function of a table that never changes.
+func constantRows(rows ...row) func(*scan) {
 	return func(s *scan) {
 		for _, r := range rows {
 			s.add(r)
@@ -93,6 +93,7 @@ func fixed(rows ...row) func(*scan) {
 
 func when(condition bool, cell any) any { return systable.When(condition, cell) }
 
+// choose is a conditional expression. Both values are computed.
 func choose[T any](condition bool, yes, no T) T {
 	if condition {
 		return yes

@@ -11,7 +11,8 @@ func registerViews(reg registrar) {
 		name: "pg_tables",
 		columns: `schemaname:name tablename:name tableowner:name tablespace:name hasindexes:bool hasrules:bool hastriggers:bool
 			rowsecurity:bool`,
-		query: `SELECT n.nspname, c.relname, pg_get_userbyid(c.relowner), NULL, c.relhasindex, c.relhasrules, c.relhastriggers, c.relrowsecurity
+		query: `SELECT n.nspname, c.relname, pg_get_userbyid(c.relowner), NULL, c.relhasindex, c.relhasrules,
+				c.relhastriggers, c.relrowsecurity
 			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r'`,
 	}, table{
 		name: "pg_views", columns: `schemaname:name viewname:name viewowner:name definition:text`,
@@ -56,8 +57,8 @@ func (s *scan) schemaName(object catalog.Object) string {
 	return s.Catalog.Schema(object.Head().Parent).Name
 }
 
-// keep returns a cell, and ends the scan if there was an error in computing it.
-func (s *scan) keep(cell any, err error) any {
+// cellOrFail returns a cell, and ends the scan if there was an error in computing it.
+func (s *scan) cellOrFail(cell any, err error) any {
 	if s.err == nil {
 		s.err = err
 	}
@@ -65,5 +66,5 @@ func (s *scan) keep(cell any, err error) any {
 }
 
 func (s *scan) describe(r *catalog.Relation, print func(*describer) any) any {
-	return s.keep(describe(s.context(), r.OID, false, print))
+	return s.cellOrFail(describe(s.context(), r.OID, false, print))
 }

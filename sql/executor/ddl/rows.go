@@ -54,7 +54,9 @@ func (d runner) changeRows(changes *rowChanges) {
 	references := d.foreignKeysOn(r.OID, changes.recomputed)
 	for i := range r.ForeignKeys {
 		fk := &r.ForeignKeys[i]
-		alreadyChecked := slices.ContainsFunc(before.ForeignKeys, func(was catalog.ForeignKey) bool { return was.OID == fk.OID && !was.NotValid })
+		alreadyChecked := slices.ContainsFunc(before.ForeignKeys, func(was catalog.ForeignKey) bool {
+			return was.OID == fk.OID && !was.NotValid
+		})
 		listed := slices.ContainsFunc(references, func(ref catalog.Reference) bool { return ref.Key.OID == fk.OID })
 		if !alreadyChecked && !listed {
 			references = append(references, catalog.Reference{Child: r, Key: fk})

@@ -244,7 +244,8 @@ func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
 // but takes the value's lock if that is free, so that the first writer wins.
 func (w *Writer) deferUnique(view *txn.View, ix *index) error {
 	updated := &ix.updated
-	value := txn.Ref{Place: PlaceOf(w.target.Relation, ix.Exprs[0].Type, updated.values[0], &w.scratch), Key: updated.key[:updated.keyLength]}
+	place := PlaceOf(w.target.Relation, ix.Exprs[0].Type, updated.values[0], &w.scratch)
+	value := txn.Ref{Place: place, Key: updated.key[:updated.keyLength]}
 	if err := view.LockValue(value.Place, value.Key, false); err != nil {
 		return err
 	}

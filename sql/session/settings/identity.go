@@ -10,10 +10,19 @@ import (
 // The settings that say who the session acts as. With refuses them, since
 // only the session can tell which roles it may become.
 var (
-	SessionAuthorization = &Setting{Name: "session_authorization", Default: catalog.SuperuserName, Kind: text, Reported: true, Description: "The session's user."}
-	Role                 = &Setting{Name: "role", Default: "none", Kind: text, Description: "The current role."}
-	isSuperuser          = &Setting{Name: "is_superuser", Default: "on", Kind: boolean, Scope: Never, Reported: true, Description: "Whether the current role is a superuser."}
-	ssl                  = &Setting{Name: "ssl", Default: "off", Kind: boolean, Scope: Never, Description: "Whether connections can use TLS."}
+	SessionAuthorization = &Setting{
+		Name: "session_authorization", Default: catalog.SuperuserName, Kind: text, Reported: true,
+		Description: "The session's user.",
+	}
+	Role        = &Setting{Name: "role", Default: "none", Kind: text, Description: "The current role."}
+	isSuperuser = &Setting{
+		Name: "is_superuser", Default: "on", Kind: boolean, Scope: Never, Reported: true,
+		Description: "Whether the current role is a superuser.",
+	}
+	ssl = &Setting{
+		Name: "ssl", Default: "off", Kind: boolean, Scope: Never,
+		Description: "Whether connections can use TLS.",
+	}
 )
 
 // identity holds the roles as they were when they were chosen.
@@ -26,11 +35,13 @@ func errIdentity(s *Setting) error {
 }
 
 // WithSessionUser returns v for another session user, with no role set.
-func (v *Values) WithSessionUser(user *catalog.Role) *Values { return v.as(identity{session: user}) }
+func (v *Values) WithSessionUser(user *catalog.Role) *Values {
+	return v.withIdentity(identity{session: user})
+}
 
 // WithRole returns v with another current role, or with none.
 func (v *Values) WithRole(role *catalog.Role) *Values {
-	return v.as(identity{v.identity.session, role})
+	return v.withIdentity(identity{v.identity.session, role})
 }
 
 // WithRoleOf returns v with the current role of other.
@@ -41,14 +52,17 @@ func (v *Values) WithIdentityOf(other *Values) *Values {
 	if v.identity == other.identity {
 		return v
 	}
-	return v.as(other.identity)
+	return v.withIdentity(other.identity)
 }
 
-func (v *Values) as(who identity) *Values {
+func (v *Values) withIdentity(who identity) *Values {
 	c, current := v.Copy(), cmp.Or(who.role, who.session)
-	c.identity, c.Planner = who, new(*v.Planner)
-	c.Planner.User, c.Planner.SessionUser = current.OID, who.session.OID
-	c.values[SessionAuthorization.index].text, c.values[Role.index].text = who.session.Name, Role.Default
+	c.identity = who
+	c.Planner = new(*v.Planner)
+	c.Planner.User = current.OID
+	c.Planner.SessionUser = who.session.OID
+	c.values[SessionAuthorization.index].text = who.session.Name
+	c.values[Role.index].text = Role.Default
 	if who.role != nil {
 		c.values[Role.index].text = who.role.Name
 	}

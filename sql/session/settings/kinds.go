@@ -102,7 +102,8 @@ func (k *Kind) parseNumber(name, text string) (value, error) {
 				names = append(names, strconv.Quote(u.name))
 			}
 			last := len(names) - 1
-			return value{}, invalidValue(name, text).WithHint("Valid units for this parameter are %s, and %s.", strings.Join(names[:last], ", "), names[last])
+			return value{}, invalidValue(name, text).
+				WithHint("Valid units for this parameter are %s, and %s.", strings.Join(names[:last], ", "), names[last])
 		}
 		n *= multiples[i].size
 	}
@@ -111,7 +112,8 @@ func (k *Kind) parseNumber(name, text string) (value, error) {
 	}
 	if n < k.Min || n > k.Max {
 		show := func(n float64) string { return strings.TrimSpace(formatNumber(n) + " " + k.Unit) }
-		return value{}, pgerr.New(pgerr.InvalidParameterValue, `%s is outside the valid range for parameter "%s" (%s .. %s)`, show(n), name, show(k.Min), show(k.Max))
+		return value{}, pgerr.New(pgerr.InvalidParameterValue, `%s is outside the valid range for parameter "%s" (%s .. %s)`,
+			show(n), name, show(k.Min), show(k.Max))
 	}
 	for _, u := range multiples {
 		if n > 0 && math.Mod(n, u.size) == 0 {
@@ -140,7 +142,8 @@ func splitIdentifiers(list string) (names []string, ok bool) {
 		if name := strings.ReplaceAll(parts[1], `""`, `"`) + strings.ToLower(parts[2]); name != "" {
 			names = append(names, name)
 		}
-		list, more = list[len(parts[0]):], parts[3] != ""
+		list = list[len(parts[0]):]
+		more = parts[3] != ""
 	}
 	return names, true
 }

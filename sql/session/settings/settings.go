@@ -39,8 +39,8 @@ type Setting struct {
 	List        bool // SET takes several values
 	QuoteItems  bool // and they are identifiers
 
-	// plans marks settings that a plan depends on.
-	plans bool
+	// affectsPlans marks settings that a plan depends on.
+	affectsPlans bool
 	// apply stores the checked value in its typed field. It may refuse the
 	// value, or respell it.
 	apply func(v *Values, value *value) error
@@ -124,7 +124,8 @@ func Defaults(overrides map[string]string) (*Values, error) {
 // Copy returns values equal to v, with a Style of their own.
 func (v *Values) Copy() *Values {
 	c := *v
-	c.values, c.Style = slices.Clone(v.values), new(*v.Style)
+	c.values = slices.Clone(v.values)
+	c.Style = new(*v.Style)
 	return &c
 }
 
@@ -133,7 +134,7 @@ func (v *Values) assign(s *Setting, text string) error {
 	if err != nil {
 		return err
 	}
-	if s.plans {
+	if s.affectsPlans {
 		v.Planner = new(*v.Planner)
 	}
 	if s.apply != nil {
@@ -167,7 +168,8 @@ func (v *Values) With(name, text string) (*Values, error) {
 	old, _ := v.Show(name)
 	c.textBytes += len(text) - len(old)
 	if len(name) > maxNameBytes || c.textBytes > maxTextBytes {
-		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a connection's settings may hold at most %d MB, under names of at most %d bytes", maxTextBytes>>20, maxNameBytes)
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded,
+			"a connection's settings may hold at most %d MB, under names of at most %d bytes", maxTextBytes>>20, maxNameBytes)
 	}
 	if s := Lookup(name); s != nil {
 		switch s.Scope {

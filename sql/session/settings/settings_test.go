@@ -41,7 +41,8 @@ func TestOnlyPlannerSettingsStalePlans(t *testing.T) {
 	if timeout.Planner != before.Planner || path.Planner == before.Planner {
 		t.Error("the planner's settings must be a new pointer exactly when they change")
 	}
-	if !slices.Equal(path.Planner.SearchPath, []string{"a", `B,"c`}) || !slices.Equal(before.Planner.SearchPath, []string{"$user", "public"}) {
+	if !slices.Equal(path.Planner.SearchPath, []string{"a", `B,"c`}) ||
+		!slices.Equal(before.Planner.SearchPath, []string{"$user", "public"}) {
 		t.Errorf("the paths are %q and %q", before.Planner.SearchPath, path.Planner.SearchPath)
 	}
 }

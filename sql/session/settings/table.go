@@ -25,9 +25,18 @@ var levels = oneOf(Serializable, Snapshot, RepeatableRead, ReadCommitted, ReadUn
 
 // The modes of the current transaction. The session keeps their values.
 var (
-	TransactionIsolation  = &Setting{Name: "transaction_isolation", Default: ReadCommitted, Kind: levels, Description: "Isolation level of the current transaction."}
-	TransactionReadOnly   = &Setting{Name: "transaction_read_only", Default: "off", Kind: boolean, Description: "Whether the current transaction refuses writes."}
-	TransactionDeferrable = &Setting{Name: "transaction_deferrable", Default: "off", Kind: boolean, Description: "Whether the current transaction, if serializable and read-only, waits for a safe snapshot."}
+	TransactionIsolation = &Setting{
+		Name: "transaction_isolation", Default: ReadCommitted, Kind: levels,
+		Description: "Isolation level of the current transaction.",
+	}
+	TransactionReadOnly = &Setting{
+		Name: "transaction_read_only", Default: "off", Kind: boolean,
+		Description: "Whether the current transaction refuses writes.",
+	}
+	TransactionDeferrable = &Setting{
+		Name: "transaction_deferrable", Default: "off", Kind: boolean,
+		Description: "Whether the current transaction, if serializable and read-only, waits for a safe snapshot.",
+	}
 )
 
 // The values of txdb.repeatable_read.
@@ -38,75 +47,163 @@ const (
 )
 
 // All lists the built-in settings by name.
-var All = slices.SortedFunc(slices.Values(slices.Concat(transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, limitSettings, inertSettings())),
-	func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+var All = sortedByName(slices.Concat(
+	transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, limitSettings, inertSettings()))
+
+func sortedByName(list []*Setting) []*Setting {
+	slices.SortFunc(list, func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
+	return list
+}
 
 var transactionSettings = []*Setting{
 	TransactionIsolation, TransactionReadOnly, TransactionDeferrable,
-	{Name: "txdb.repeatable_read", Default: BySSI, Kind: oneOf(BySSI, BySnapshot, ByLocking),
+	{
+		Name: "txdb.repeatable_read", Default: BySSI, Kind: oneOf(BySSI, BySnapshot, ByLocking),
 		Description: "How REPEATABLE READ works: one snapshot with SSI over the rows read, one snapshot alone, or shared row locks.",
-		apply:       func(v *Values, x *value) error { v.RepeatableRead = x.text; return nil }},
-	{Name: "default_transaction_isolation", Default: ReadCommitted, Kind: levels, Description: "Isolation level of new transactions.",
-		apply: func(v *Values, x *value) error { v.Isolation = x.text; return nil }},
-	{Name: "default_transaction_read_only", Default: "off", Kind: boolean, Reported: true, Description: "Whether new transactions are read-only.",
-		apply: flag("on", func(v *Values) *bool { return &v.ReadOnly })},
-	{Name: "default_transaction_deferrable", Default: "off", Kind: boolean, Description: "Whether new transactions are deferrable.",
-		apply: flag("on", func(v *Values) *bool { return &v.Deferrable })},
-	{Name: "txdb.read_uncommitted", Default: "committed", Kind: oneOf("committed", "dirty"), Description: "Whether READ UNCOMMITTED sees uncommitted writes.",
-		apply: flag("dirty", func(v *Values) *bool { return &v.DirtyReads })},
-	{Name: "txdb.read_committed", Default: "snapshot", Kind: oneOf("snapshot", "cursor_stability"), Description: "Whether a cursor at READ COMMITTED locks its current row.",
-		apply: flag("cursor_stability", func(v *Values) *bool { return &v.CursorStability })},
-	{Name: "txdb.serializable", Default: "ssi", Kind: oneOf("ssi", "locking"), Scope: ServerStart, Description: "How SERIALIZABLE is enforced: by snapshots and read marks, or by two-phase locking.",
-		apply: flag("locking", func(v *Values) *bool { return &v.LockingSerializable })},
+		apply: func(v *Values, x *value) error {
+			v.RepeatableRead = x.text
+			return nil
+		},
+	},
+	{
+		Name: "default_transaction_isolation", Default: ReadCommitted, Kind: levels,
+		Description: "Isolation level of new transactions.",
+		apply: func(v *Values, x *value) error {
+			v.Isolation = x.text
+			return nil
+		},
+	},
+	{
+		Name: "default_transaction_read_only", Default: "off", Kind: boolean, Reported: true,
+		Description: "Whether new transactions are read-only.",
+		apply:       flag("on", func(v *Values) *bool { return &v.ReadOnly }),
+	},
+	{
+		Name: "default_transaction_deferrable", Default: "off", Kind: boolean,
+		Description: "Whether new transactions are deferrable.",
+		apply:       flag("on", func(v *Values) *bool { return &v.Deferrable }),
+	},
+	{
+		Name: "txdb.read_uncommitted", Default: "committed", Kind: oneOf("committed", "dirty"),
+		Description: "Whether READ UNCOMMITTED sees uncommitted writes.",
+		apply:       flag("dirty", func(v *Values) *bool { return &v.DirtyReads }),
+	},
+	{
+		Name: "txdb.read_committed", Default: "snapshot", Kind: oneOf("snapshot", "cursor_stability"),
+		Description: "Whether a cursor at READ COMMITTED locks its current row.",
+		apply:       flag("cursor_stability", func(v *Values) *bool { return &v.CursorStability }),
+	},
+	{
+		Name: "txdb.serializable", Default: "ssi", Kind: oneOf("ssi", "locking"), Scope: ServerStart,
+		Description: "How SERIALIZABLE is enforced: by snapshots and read marks, or by two-phase locking.",
+		apply:       flag("locking", func(v *Values) *bool { return &v.LockingSerializable }),
+	},
 }
 
 var timeoutSettings = []*Setting{
-	timeout("statement_timeout", "Longest time for one statement.", func(v *Values) *time.Duration { return &v.StatementTimeout }),
-	timeout("lock_timeout", "Longest wait for one lock.", func(v *Values) *time.Duration { return &v.LockTimeout }),
-	bySuperuser(timeout("deadlock_timeout", "Wait before looking for a deadlock.", func(v *Values) *time.Duration { return &v.DeadlockTimeout })),
-	timeout("transaction_timeout", "Longest time for one transaction.", func(v *Values) *time.Duration { return &v.TransactionTimeout }),
-	timeout("idle_in_transaction_session_timeout", "Longest pause between queries inside a transaction.", func(v *Values) *time.Duration { return &v.IdleInTransactionTimeout }),
-	timeout("idle_session_timeout", "Longest pause between queries outside a transaction.", func(v *Values) *time.Duration { return &v.IdleSessionTimeout }),
+	timeout("statement_timeout", "Longest time for one statement.",
+		func(v *Values) *time.Duration { return &v.StatementTimeout }),
+	timeout("lock_timeout", "Longest wait for one lock.",
+		func(v *Values) *time.Duration { return &v.LockTimeout }),
+	bySuperuser(timeout("deadlock_timeout", "Wait before looking for a deadlock.",
+		func(v *Values) *time.Duration { return &v.DeadlockTimeout })),
+	timeout("transaction_timeout", "Longest time for one transaction.",
+		func(v *Values) *time.Duration { return &v.TransactionTimeout }),
+	timeout("idle_in_transaction_session_timeout", "Longest pause between queries inside a transaction.",
+		func(v *Values) *time.Duration { return &v.IdleInTransactionTimeout }),
+	timeout("idle_session_timeout", "Longest pause between queries outside a transaction.",
+		func(v *Values) *time.Duration { return &v.IdleSessionTimeout }),
 }
 
 var languageSettings = []*Setting{
-	{Name: "search_path", Default: `"$user", public`, Kind: text, List: true, QuoteItems: true, plans: true, Description: "Schemas in which names are looked up.", apply: applySearchPath},
-	{Name: "DateStyle", Default: "ISO, MDY", Kind: text, List: true, Reported: true, plans: true, Description: "Output format of dates, and the order of their fields in input.", apply: style((*types.Style).SetDateStyle)},
-	{Name: "IntervalStyle", Default: "postgres", Kind: oneOf("postgres", "postgres_verbose", "sql_standard", "iso_8601"), Reported: true, plans: true, Description: "Output format of intervals.", apply: style((*types.Style).SetIntervalStyle)},
-	{Name: "TimeZone", Default: "UTC", Kind: text, Reported: true, plans: true, Description: "Zone in which timestamps are read and shown.", apply: style((*types.Style).SetTimeZone)},
-	{Name: "extra_float_digits", Default: "1", Kind: integer(-15, 3), plans: true, Description: "Digits shown of floating-point values; above zero, as many as are exact.",
-		apply: func(v *Values, x *value) error { v.Style.ExtraFloatDigits = int(x.number); return nil }},
-	{Name: "bytea_output", Default: "hex", Kind: oneOf("escape", "hex"), plans: true, Description: "Output format of bytea.",
-		apply: flag("escape", func(v *Values) *bool { return &v.Style.ByteaEscape })},
-	{Name: "client_encoding", Default: "UTF8", Kind: text, Reported: true, Description: "The client's character set.", apply: applyEncoding},
-	{Name: "client_min_messages", Default: "notice", Kind: oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error"), Description: "Least severe message that the client is sent.",
+	{
+		Name: "search_path", Default: `"$user", public`, Kind: text, List: true, QuoteItems: true, affectsPlans: true,
+		Description: "Schemas in which names are looked up.",
+		apply:       applySearchPath,
+	},
+	{
+		Name: "DateStyle", Default: "ISO, MDY", Kind: text, List: true, Reported: true, affectsPlans: true,
+		Description: "Output format of dates, and the order of their fields in input.",
+		apply:       style((*types.Style).SetDateStyle),
+	},
+	{
+		Name: "IntervalStyle", Default: "postgres",
+		Kind: oneOf("postgres", "postgres_verbose", "sql_standard", "iso_8601"), Reported: true, affectsPlans: true,
+		Description: "Output format of intervals.",
+		apply:       style((*types.Style).SetIntervalStyle),
+	},
+	{
+		Name: "TimeZone", Default: "UTC", Kind: text, Reported: true, affectsPlans: true,
+		Description: "Zone in which timestamps are read and shown.",
+		apply:       style((*types.Style).SetTimeZone),
+	},
+	{
+		Name: "extra_float_digits", Default: "1", Kind: integer(-15, 3), affectsPlans: true,
+		Description: "Digits shown of floating-point values; above zero, as many as are exact.",
 		apply: func(v *Values, x *value) error {
-			v.HideNotices, v.HideWarnings = x.text == "warning" || x.text == "error", x.text == "error"
+			v.Style.ExtraFloatDigits = int(x.number)
 			return nil
-		}},
-	{Name: "application_name", Kind: text, Reported: true, Description: "Name shown in pg_stat_activity.", apply: applyApplicationName},
+		},
+	},
+	{
+		Name: "bytea_output", Default: "hex", Kind: oneOf("escape", "hex"), affectsPlans: true,
+		Description: "Output format of bytea.",
+		apply:       flag("escape", func(v *Values) *bool { return &v.Style.ByteaEscape }),
+	},
+	{
+		Name: "client_encoding", Default: "UTF8", Kind: text, Reported: true,
+		Description: "The client's character set.",
+		apply:       applyEncoding,
+	},
+	{
+		Name: "client_min_messages", Default: "notice",
+		Kind:        oneOf("debug5", "debug4", "debug3", "debug2", "debug1", "debug", "log", "info", "notice", "warning", "error"),
+		Description: "Least severe message that the client is sent.",
+		apply: func(v *Values, x *value) error {
+			v.HideNotices = x.text == "warning" || x.text == "error"
+			v.HideWarnings = x.text == "error"
+			return nil
+		},
+	},
+	{
+		Name: "application_name", Kind: text, Reported: true,
+		Description: "Name shown in pg_stat_activity.",
+		apply:       applyApplicationName,
+	},
 	SessionAuthorization, Role,
-	only("password_encryption", oneOf("md5", "scram-sha-256"), "scram-sha-256", false),
-	only("standard_conforming_strings", boolean, "on", true),
-	only("array_nulls", boolean, "on", false),
-	only("transform_null_equals", boolean, "off", false),
-	only("quote_all_identifiers", boolean, "off", false),
-	only("default_with_oids", boolean, "off", false),
-	only("default_tablespace", text, "", false),
-	only("default_table_access_method", text, "heap", false),
-	only("session_replication_role", oneOf("origin", "replica", "local"), "origin", false),
-	{Name: "txdb.dialect", Default: "postgres", Kind: oneOf("postgres", "mysql"), Description: "The syntax in which statements are read.",
-		apply: flag("mysql", func(v *Values) *bool { return &v.MySQL })},
-	{Name: "txdb.autocommit", Default: "on", Kind: boolean, Description: "When off, a statement in MySQL's dialect opens a transaction block.",
-		apply: flag("on", func(v *Values) *bool { return &v.Autocommit })},
-	only("lc_monetary", text, "C", false),
-	only("lc_numeric", text, "C", false),
-	only("lc_time", text, "C", false),
+	defaultOnly("password_encryption", oneOf("md5", "scram-sha-256"), "scram-sha-256", false),
+	defaultOnly("standard_conforming_strings", boolean, "on", true),
+	defaultOnly("array_nulls", boolean, "on", false),
+	defaultOnly("transform_null_equals", boolean, "off", false),
+	defaultOnly("quote_all_identifiers", boolean, "off", false),
+	defaultOnly("default_with_oids", boolean, "off", false),
+	defaultOnly("default_tablespace", text, "", false),
+	defaultOnly("default_table_access_method", text, "heap", false),
+	defaultOnly("session_replication_role", oneOf("origin", "replica", "local"), "origin", false),
+	{
+		Name: "txdb.dialect", Default: "postgres", Kind: oneOf("postgres", "mysql"),
+		Description: "The syntax in which statements are read.",
+		apply:       flag("mysql", func(v *Values) *bool { return &v.MySQL }),
+	},
+	{
+		Name: "txdb.autocommit", Default: "on", Kind: boolean,
+		Description: "When off, a statement in MySQL's dialect opens a transaction block.",
+		apply:       flag("on", func(v *Values) *bool { return &v.Autocommit }),
+	},
+	defaultOnly("lc_monetary", text, "C", false),
+	defaultOnly("lc_numeric", text, "C", false),
+	defaultOnly("lc_time", text, "C", false),
 }
 
 var plannerSettings = []*Setting{
-	{Name: "work_mem", Default: "16MB", Kind: memory("kB", 64), plans: true, Description: "Memory that one sort, hash table or row buffer uses before it spills to disk.",
-		apply: func(v *Values, x *value) error { v.Planner.WorkMem = int64(x.number) << 10; return nil }},
+	{
+		Name: "work_mem", Default: "16MB", Kind: memory("kB", 64), affectsPlans: true,
+		Description: "Memory that one sort, hash table or row buffer uses before it spills to disk.",
+		apply: func(v *Values, x *value) error {
+			v.Planner.WorkMem = int64(x.number) << 10
+			return nil
+		},
+	},
 	plannerSwitch("enable_seqscan", "whole-table scans", func(v *Values) *bool { return &v.Planner.EnableSeqScan }),
 	plannerSwitch("enable_indexscan", "index scans", func(v *Values) *bool { return &v.Planner.EnableIndexScan }),
 	plannerSwitch("enable_hashjoin", "hash joins", func(v *Values) *bool { return &v.Planner.EnableHashJoin }),
@@ -114,16 +211,41 @@ var plannerSettings = []*Setting{
 }
 
 var serverSettings = []*Setting{
-	{Name: "log_min_duration_statement", Default: "-1", Kind: Kind{Type: "integer", Unit: "ms", Min: -1, Max: 1<<31 - 1}, Scope: ServerStart, Description: "Statements that take this long are logged; -1 logs none.",
-		apply: func(v *Values, x *value) error { v.SlowQuery = time.Duration(x.number) * time.Millisecond; return nil }},
-	{Name: "server_version", Default: ServerVersion, Kind: text, Scope: Never, Reported: true, Description: "The PostgreSQL version that clients should assume."},
-	{Name: "server_version_num", Default: "170007", Kind: integer(170007, 170007), Scope: Never, Description: "server_version as a number."},
-	{Name: "server_encoding", Default: "UTF8", Kind: text, Scope: Never, Reported: true, Description: "The character set of stored text."},
-	{Name: "integer_datetimes", Default: "on", Kind: boolean, Scope: Never, Reported: true, Description: "Times are counted in whole microseconds."},
+	{
+		Name: "log_min_duration_statement", Default: "-1",
+		Kind: Kind{Type: "integer", Unit: "ms", Min: -1, Max: 1<<31 - 1}, Scope: ServerStart,
+		Description: "Statements that take this long are logged; -1 logs none.",
+		apply: func(v *Values, x *value) error {
+			v.SlowQuery = time.Duration(x.number) * time.Millisecond
+			return nil
+		},
+	},
+	{
+		Name: "server_version", Default: ServerVersion, Kind: text, Scope: Never, Reported: true,
+		Description: "The PostgreSQL version that clients should assume.",
+	},
+	{
+		Name: "server_version_num", Default: "170007", Kind: integer(170007, 170007), Scope: Never,
+		Description: "server_version as a number.",
+	},
+	{
+		Name: "server_encoding", Default: "UTF8", Kind: text, Scope: Never, Reported: true,
+		Description: "The character set of stored text.",
+	},
+	{
+		Name: "integer_datetimes", Default: "on", Kind: boolean, Scope: Never, Reported: true,
+		Description: "Times are counted in whole microseconds.",
+	},
 	isSuperuser, ssl,
-	{Name: "in_hot_standby", Default: "off", Kind: boolean, Scope: Never, Reported: true, Description: "Whether the server is a read-only standby."},
+	{
+		Name: "in_hot_standby", Default: "off", Kind: boolean, Scope: Never, Reported: true,
+		Description: "Whether the server is a read-only standby.",
+	},
 	{Name: "fsync", Default: "on", Kind: boolean, Scope: Never, Description: "Commits are synced to disk."},
-	{Name: "max_identifier_length", Default: "63", Kind: integer(63, 63), Scope: Never, Description: "Longest name, in bytes."},
+	{
+		Name: "max_identifier_length", Default: "63", Kind: integer(63, 63), Scope: Never,
+		Description: "Longest name, in bytes.",
+	},
 	{Name: "max_index_keys", Default: "32", Kind: integer(32, 32), Scope: Never, Description: "Most columns in an index."},
 }
 
@@ -132,12 +254,17 @@ var serverSettings = []*Setting{
 func inertSettings() (list []*Setting) {
 	add := func(kind Kind, initial string, names ...string) {
 		for _, name := range names {
-			list = append(list, &Setting{Name: name, Default: initial, Kind: kind, Description: "Accepted for compatibility; has no effect."})
+			list = append(list, &Setting{
+				Name: name, Default: initial, Kind: kind, Description: "Accepted for compatibility; has no effect.",
+			})
 		}
 	}
-	add(boolean, "on", "check_function_bodies", "row_security", "synchronize_seqscans", "escape_string_warning", "parallel_leader_participation",
-		"enable_bitmapscan", "enable_indexonlyscan", "enable_tidscan", "enable_mergejoin", "enable_sort", "enable_incremental_sort", "enable_hashagg",
-		"enable_material", "enable_memoize", "enable_gathermerge", "enable_parallel_append", "enable_parallel_hash", "enable_partition_pruning", "enable_presorted_aggregate")
+	add(boolean, "on", "check_function_bodies", "row_security", "synchronize_seqscans", "escape_string_warning",
+		"parallel_leader_participation",
+		"enable_bitmapscan", "enable_indexonlyscan", "enable_tidscan", "enable_mergejoin", "enable_sort",
+		"enable_incremental_sort", "enable_hashagg",
+		"enable_material", "enable_memoize", "enable_gathermerge", "enable_parallel_append",
+		"enable_parallel_hash", "enable_partition_pruning", "enable_presorted_aggregate")
 	add(boolean, "off", "jit", "enable_partitionwise_join", "enable_partitionwise_aggregate", "geqo", "track_io_timing", "log_lock_waits")
 	add(cost, "1", "seq_page_cost")
 	add(cost, "4", "random_page_cost")
@@ -172,10 +299,14 @@ func flag(when string, field func(*Values) *bool) func(*Values, *value) error {
 }
 
 func timeout(name, description string, field func(*Values) *time.Duration) *Setting {
-	return &Setting{Name: name, Default: "0", Kind: milliseconds, Description: description, apply: func(v *Values, x *value) error {
-		*field(v) = time.Duration(x.number) * time.Millisecond
-		return nil
-	}}
+	return &Setting{
+		Name: name, Default: "0", Kind: milliseconds,
+		Description: description,
+		apply: func(v *Values, x *value) error {
+			*field(v) = time.Duration(x.number) * time.Millisecond
+			return nil
+		},
+	}
 }
 
 func bySuperuser(s *Setting) *Setting {
@@ -184,17 +315,25 @@ func bySuperuser(s *Setting) *Setting {
 }
 
 func plannerSwitch(name, what string, field func(*Values) *bool) *Setting {
-	return &Setting{Name: name, Default: "on", Kind: boolean, plans: true, Description: "When off, the planner avoids " + what + ".", apply: flag("on", field)}
+	return &Setting{
+		Name: name, Default: "on", Kind: boolean, affectsPlans: true,
+		Description: "When off, the planner avoids " + what + ".",
+		apply:       flag("on", field),
+	}
 }
 
-// only is a setting whose other values would change meaning in a way txdb lacks.
-func only(name string, kind Kind, supported string, reported bool) *Setting {
-	return &Setting{Name: name, Default: supported, Kind: kind, Reported: reported, Description: "Only the default is supported.", apply: func(_ *Values, x *value) error {
-		if x.text != supported {
-			return pgerr.Unsupported("%s = %s", name, x.text)
-		}
-		return nil
-	}}
+// defaultOnly is a setting whose other values would change meaning in a way txdb lacks.
+func defaultOnly(name string, kind Kind, supported string, reported bool) *Setting {
+	return &Setting{
+		Name: name, Default: supported, Kind: kind, Reported: reported,
+		Description: "Only the default is supported.",
+		apply: func(_ *Values, x *value) error {
+			if x.text != supported {
+				return pgerr.Unsupported("%s = %s", name, x.text)
+			}
+			return nil
+		},
+	}
 }
 
 func style(set func(*types.Style, string) (string, error)) func(*Values, *value) error {
@@ -220,7 +359,8 @@ func applyEncoding(_ *Values, x *value) error {
 	case "sqlascii": // asks for no conversion
 		x.text = "SQL_ASCII"
 	default:
-		return pgerr.Unsupported(`client encoding "%s"`, x.text).WithHint("Use UTF8. COPY reads and writes other encodings with its ENCODING option.")
+		return pgerr.Unsupported(`client encoding "%s"`, x.text).
+			WithHint("Use UTF8. COPY reads and writes other encodings with its ENCODING option.")
 	}
 	return nil
 }
