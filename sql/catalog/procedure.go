@@ -51,7 +51,7 @@ func (r *Registry) numberProcedures() *procedureIndex {
 			}
 		}
 	}
-	for _, f := range r.Functions() {
+	for _, f := range function.SortedBySignature(r.Functions()) {
 		x.add(x.nextOID(), f.Name, f)
 	}
 	return x

@@ -1,6 +1,10 @@
 package function
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
 
 // identity names a registered function in a way that holds across processes and builds.
 type identity struct {
@@ -35,3 +39,8 @@ func (f *Func) Signature() string {
 
 // BySignature returns nil if this build has no such function.
 func (r *Registry) BySignature(signature string) *Func { return r.bySignature[signature] }
+
+// SortedBySignature returns functions in an order that is the same in every process, to number them by.
+func SortedBySignature(fs []*Func) []*Func {
+	return slices.SortedStableFunc(slices.Values(fs), func(a, b *Func) int { return strings.Compare(a.Signature(), b.Signature()) })
+}
