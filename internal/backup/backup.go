@@ -100,7 +100,7 @@ func (w *writer) catalog(im *image.Image) (prefixes [][]byte, err error) {
 	}
 	prefixes = slices.Clone(im.PreparedRelations)
 	for r := range cat.Tables() {
-		for _, store := range r.Stores() {
+		for _, store := range r.FileNodes() {
 			prefixes = append(prefixes, table.Prefix(store))
 		}
 	}

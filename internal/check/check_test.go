@@ -57,7 +57,7 @@ func newFixture(t *testing.T) (f fixture) {
 	engine := must(executor.Open(txn.Config{Dir: f.dir}, registry.Build()))
 	for r := range engine.Catalog().Tables() {
 		for i, into := range []*[]txn.VersionInfo{&f.rows, &f.entries} {
-			must(0, engine.DB().Versions(table.Prefix(r.Stores()[i]), func(v txn.VersionInfo) error {
+			must(0, engine.DB().Versions(table.Prefix(r.FileNodes()[i]), func(v txn.VersionInfo) error {
 				*into = append(*into, v)
 				return nil
 			}))

@@ -142,7 +142,7 @@ func (t *tableCheck) run() (err error) {
 // checkShards checks that each version is on the shard that its place maps to.
 func (t *tableCheck) checkShards() error {
 	var wrongShard faults
-	for _, store := range t.relation.Stores() {
+	for _, store := range t.relation.FileNodes() {
 		err := t.db.Versions(table.Prefix(store), func(v txn.VersionInfo) error {
 			wrongShard.note(v.Place < 0 || t.db.ShardOf(v.Place) != v.Shard, v.Key)
 			return t.step()
@@ -169,7 +169,7 @@ func (t *tableCheck) eachRow(index catalog.OID, visit func(*table.Writer, txn.Re
 	}
 	writer := table.NewWriter(compiler, target, nil)
 	decoder := table.NewDecoder(target.Table, columns, compiler.Slots)
-	return t.view.Scan(t.wholeRelation(t.relation.Store), func(e txn.Entry) error {
+	return t.view.Scan(t.wholeRelation(t.relation.FileNode), func(e txn.Entry) error {
 		if err := t.step(); err != nil {
 			return err
 		}
@@ -219,7 +219,7 @@ func (t *tableCheck) checkIndex(ix *catalog.Index) error {
 	if err != nil {
 		return err
 	}
-	err = t.view.Scan(t.wholeRelation(ix.Store), func(txn.Entry) error {
+	err = t.view.Scan(t.wholeRelation(ix.FileNode), func(txn.Entry) error {
 		surplus++
 		return t.step()
 	})

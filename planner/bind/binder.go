@@ -137,7 +137,7 @@ func (b *binder) finish(q *query) *plan.Statement {
 	s.Command = q.command
 	s.ReturnsRows = q.command == "" || len(q.cols) > 0
 	for _, scan := range q.scans {
-		if q.unlockable == "" && scan.Table.Store != 0 {
+		if q.unlockable == "" && scan.Table.FileNode != 0 {
 			s.Bases = append(s.Bases, scan.Table)
 		}
 	}

@@ -110,7 +110,7 @@ func (b *binder) unlessMissing(level *scope, it *fromItem, e *plan.Expr) *plan.E
 		return e
 	}
 	marker := it.marker
-	if it.table != nil && it.table.Store != 0 { // a stored row's identity serves, and costs nothing to compute
+	if it.table != nil && it.table.FileNode != 0 { // a stored row's identity serves, and costs nothing to compute
 		marker = it.table.Ref
 	} else {
 		b.statement.Markers = b.statement.Markers.With(marker)

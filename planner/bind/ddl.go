@@ -43,7 +43,7 @@ func (b *binder) conversion(old *plan.Table, position int, to *types.Type, typmo
 	return fitTypmod(converted, typmod, plan.AsImplicitCast)
 }
 
-// Rewrite binds the copying of a table's rows to the stores of its new form.
+// Rewrite binds the copying of a table's rows to the file nodes of its new form.
 // Added columns get their defaults; using says how to compute a changed one.
 func Rewrite(ctx Context, old, changed *catalog.Relation, using map[int]*pg.Node) (_ *plan.Statement, err error) {
 	defer pgerr.Catch(&err)

@@ -52,7 +52,7 @@ func (b *binder) expandUpdatableView(view *catalog.Relation, name, command strin
 			node = n.Input
 		case *plan.Scan:
 			node = nil
-			if n.Table.Store != 0 {
+			if n.Table.FileNode != 0 {
 				return v
 			}
 		default:

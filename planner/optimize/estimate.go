@@ -68,7 +68,7 @@ type ColumnStatistics struct {
 func (o *optimizer) tableStatistics(r *catalog.Relation) *Statistics {
 	if o.statistics[r] == nil {
 		s := &Statistics{Rows: guessedRows}
-		if r.Store != 0 {
+		if r.FileNode != 0 {
 			s = o.Statistics(r)
 		}
 		put(&o.statistics, r, s)

@@ -22,7 +22,7 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 		Filter:     plan.Conjunction(filters),
 		Needed:     r.needed.Union(plan.ColsOf(filters...)).Intersect(own),
 	}
-	if t.Store == 0 {
+	if t.FileNode == 0 {
 		return o.virtualScan(&base, filters, own)
 	}
 	var candidates []*plan.Scan

@@ -9,9 +9,9 @@ import (
 )
 
 const (
-	objectRecord = 'o' // OID → descriptor
-	nameRecord   = 'n' // parent, class, name → nothing; makes a second creator of the name wait
-	storeRecord  = 's' // store → nothing; its version dates the store
+	objectRecord   = 'o' // OID → descriptor
+	nameRecord     = 'n' // parent, class, name → nothing; makes a second creator of the name wait
+	fileNodeRecord = 's' // file node → nothing; its version dates the file node
 )
 
 // Record is one stored row of the catalog. A nil Value is a deletion.
@@ -35,9 +35,9 @@ func ObjectKey(oid OID) []byte {
 	return binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, objectRecord}, oid)
 }
 
-// StoreKey returns the key whose version is when the store was created.
-func StoreKey(store uint32) []byte {
-	return binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, storeRecord}, store)
+// FileNodeKey returns the key whose version is when the file node was created.
+func FileNodeKey(fileNode uint32) []byte {
+	return binary.BigEndian.AppendUint32([]byte{keyspace.Catalog, fileNodeRecord}, fileNode)
 }
 
 // Encode returns an object's stored form.
@@ -129,7 +129,7 @@ func Names(object Object) map[Name]OID {
 	return names
 }
 
-// DroppedStore returns the store that the record deletes, if it deletes one.
-func (r Record) DroppedStore() (store uint32, ok bool) {
-	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == storeRecord && r.Value == nil
+// DroppedFileNode returns the file node that the record deletes, if it deletes one.
+func (r Record) DroppedFileNode() (fileNode uint32, ok bool) {
+	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == fileNodeRecord && r.Value == nil
 }

@@ -38,9 +38,10 @@ type Relation struct {
 	Columns   []Column `json:"columns"`
 	Options   []string `json:"options,omitempty"` // name=value
 
-	// Store holds a table's rows. Rewritten says that it replaced an earlier
-	// store, whose rows an older snapshot would have to see.
-	Store       uint32       `json:"store,omitempty"`
+	// FileNode starts the keys of a table's rows, and is never used again. It is like PostgreSQL's
+	// relfilenode. Rewritten says that it replaced an earlier
+	// file node, whose rows an older snapshot would have to see.
+	FileNode    uint32       `json:"store,omitempty"`
 	Rewritten   bool         `json:"rewritten,omitempty"`
 	Shard       *int         `json:"shard,omitempty"` // set if pinned
 	Indexes     []Index      `json:"indexes,omitempty"`
@@ -96,8 +97,8 @@ type Constraint struct {
 type Index struct {
 	OID  OID    `json:"oid"`
 	Name string `json:"name"`
-	// Store is zero for the primary key that the rows themselves are stored by.
-	Store            uint32      `json:"store,omitempty"`
+	// FileNode is zero for the primary key that the rows themselves are stored by.
+	FileNode         uint32      `json:"store,omitempty"`
 	Keys             []IndexKey  `json:"keys"`
 	Include          []int       `json:"include,omitempty"`
 	Predicate        *Source     `json:"predicate,omitempty"`
@@ -121,8 +122,8 @@ type IndexKey struct {
 	Opclass    string  `json:"opclass,omitempty"`
 }
 
-// Clustered reports whether the index is the table's own store.
-func (ix *Index) Clustered() bool { return ix.Store == 0 }
+// Clustered reports whether the table's rows are stored by the index, which then has no entries of its own.
+func (ix *Index) Clustered() bool { return ix.FileNode == 0 }
 
 // Computed reports whether the index has an expression or a predicate.
 func (ix *Index) Computed() bool { return ix.Predicate != nil || ix.KeyColumns() == nil }
@@ -281,18 +282,18 @@ func (r *Relation) Constraint(name string) *Constraint {
 	return nil
 }
 
-// Stores returns the stores of the table's rows and indexes.
-func (r *Relation) Stores() []uint32 {
-	if r.Store == 0 {
+// FileNodes returns the file nodes of the table's rows and indexes.
+func (r *Relation) FileNodes() []uint32 {
+	if r.FileNode == 0 {
 		return nil
 	}
-	stores := []uint32{r.Store}
+	fileNodes := []uint32{r.FileNode}
 	for i := range r.Indexes {
 		if !r.Indexes[i].Clustered() {
-			stores = append(stores, r.Indexes[i].Store)
+			fileNodes = append(fileNodes, r.Indexes[i].FileNode)
 		}
 	}
-	return stores
+	return fileNodes
 }
 
 // references returns the other objects that the relation depends on.

@@ -19,7 +19,7 @@ type Snapshot struct {
 
 	objects     *btree.Map[OID, Object]
 	names       *btree.Map[string, OID]
-	owners      *btree.Map[uint32, OID]      // index, constraint, array type or store → its object
+	owners      *btree.Map[uint32, OID]      // index, constraint, array type or file node → its object
 	dependents  *btree.Map[uint64, struct{}] // referenced OID<<32 | dependent OID
 	createTimes *btree.Map[uint32, uint64]
 	constrained *btree.Map[string, OID] // one of constraintKeys → the table
@@ -65,9 +65,9 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 	for _, r := range records {
 		id := binary.BigEndian.Uint32(r.Key[2:])
 		switch kind := r.Key[1]; {
-		case kind == storeRecord && r.Value == nil:
+		case kind == fileNodeRecord && r.Value == nil:
 			next.createTimes.Delete(id)
-		case kind == storeRecord:
+		case kind == fileNodeRecord:
 			next.createTimes.Set(id, r.Version)
 		case kind == objectRecord:
 			if old := next.Object(id); old != nil {
@@ -152,7 +152,7 @@ func links(object Object) (parts, references []OID) {
 	case *Enum:
 		parts = []OID{o.ArrayOID}
 	case *Relation:
-		parts = o.Stores()
+		parts = o.FileNodes()
 		references = o.references()
 		for _, ix := range o.Indexes {
 			parts = append(parts, ix.OID)
@@ -203,13 +203,13 @@ func (s *Snapshot) Schema(oid OID) *Schema {
 	return schema
 }
 
-// Owner returns the object that an index, constraint, store or array type is part of, or nil.
+// Owner returns the object that an index, constraint, file node or array type is part of, or nil.
 func (s *Snapshot) Owner(part uint32) Object {
 	owner, _ := s.owners.Get(part)
 	return s.Object(owner)
 }
 
-// TableOf returns the table that owns an index or a store, or nil.
+// TableOf returns the table that owns an index or a file node, or nil.
 func (s *Snapshot) TableOf(part uint32) *Relation {
 	owner, _ := s.owners.Get(part)
 	return s.Relation(owner)
@@ -236,10 +236,10 @@ func (s *Snapshot) Find(name Name) OID {
 	return oid
 }
 
-// Birth returns the timestamp at which a store's creation committed, or zero
+// CreateTS returns the timestamp at which a file node's creation committed, or zero
 // if it has not.
-func (s *Snapshot) Birth(store uint32) uint64 {
-	created, _ := s.createTimes.Get(store)
+func (s *Snapshot) CreateTS(fileNode uint32) uint64 {
+	created, _ := s.createTimes.Get(fileNode)
 	return created
 }
 

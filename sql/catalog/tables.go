@@ -7,7 +7,7 @@ func (s *Snapshot) Tables() iter.Seq[*Relation] {
 	return func(yield func(*Relation) bool) {
 		s.objects.Scan(func(_ OID, object Object) bool {
 			r, ok := object.(*Relation)
-			return !ok || r.Store == 0 || r.Temporary || yield(r)
+			return !ok || r.FileNode == 0 || r.Temporary || yield(r)
 		})
 	}
 }

@@ -41,7 +41,7 @@ type Engine struct {
 	cleanedUp   sync.Map // database → *sync.Once
 }
 
-// Open opens the store and loads the catalog, making one if the store is new.
+// Open opens the data and loads the catalog, making one if the data directory is new.
 func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 	e := &Engine{connections: map[catalog.OID]int{}, blocked: map[catalog.OID]bool{}}
 	e.catalog.Store(catalog.NewSnapshot(registry))
@@ -92,8 +92,8 @@ func (e *Engine) apply(entries []txn.Entry) error {
 	records := make([]catalog.Record, len(entries))
 	for i, entry := range entries {
 		records[i] = catalog.Record{Key: entry.Key, Value: entry.Value, Version: uint64(entry.Version)}
-		if store, dropped := records[i].DroppedStore(); dropped && e.statistics != nil {
-			e.statistics.Forget(store)
+		if fileNode, dropped := records[i].DroppedFileNode(); dropped && e.statistics != nil {
+			e.statistics.Forget(fileNode)
 		}
 	}
 	next, err := e.catalog.Load().Apply(records...)
@@ -109,10 +109,10 @@ func (e *Engine) onCatalogCommit(changes []txn.Entry) {
 	}
 }
 
-// DB returns the transactional store.
+// DB returns the transactional engine below.
 func (e *Engine) DB() *txn.DB { return e.db }
 
-// Close closes the store. Every Conn must be closed first.
+// Close closes the data. Every Conn must be closed first.
 func (e *Engine) Close() error {
 	e.statistics.Close()
 	return errors.Join(e.sequences.Release(), e.db.Close())
@@ -123,7 +123,7 @@ const (
 	oidsPerSync = 1024
 )
 
-// newOID returns a number that no object or store has ever had.
+// newOID returns a number that no object or file node has ever had.
 func (e *Engine) newOID() (catalog.OID, error) {
 	e.oidMu.Lock()
 	defer e.oidMu.Unlock()

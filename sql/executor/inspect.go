@@ -13,9 +13,9 @@ func (c *Conn) LockTable(regclass types.Value) (*catalog.Relation, error) {
 	return c.permitted(regclass, catalog.KindTable, txn.AccessShare, acl.Select)
 }
 
-// Versions visits all that a store holds, whatever the transaction's snapshot sees.
-func (c *Conn) Versions(store uint32, visit func(txn.VersionInfo) error) error {
-	return c.engine.db.Versions(table.Prefix(store), func(v txn.VersionInfo) error {
+// Versions visits all that a file node holds, whatever the transaction's snapshot sees.
+func (c *Conn) Versions(fileNode uint32, visit func(txn.VersionInfo) error) error {
+	return c.engine.db.Versions(table.Prefix(fileNode), func(v txn.VersionInfo) error {
 		if err := c.session.Interrupted(); err != nil {
 			return err
 		}
@@ -24,4 +24,6 @@ func (c *Conn) Versions(store uint32, visit func(txn.VersionInfo) error) error {
 }
 
 // EstimatedRows returns the planner's last count of a table's rows, or -1 if it has made none.
-func (c *Conn) EstimatedRows(r *catalog.Relation) float64 { return c.engine.statistics.Rows(r.Store) }
+func (c *Conn) EstimatedRows(r *catalog.Relation) float64 {
+	return c.engine.statistics.Rows(r.FileNode)
+}

@@ -31,14 +31,14 @@ func (c *Conn) permitted(v types.Value, kind catalog.Kind, mode txn.TableMode, p
 // MayReadKey reports whether the user may read the columns that make up a stored key.
 func (c *Conn) MayReadKey(key []byte) bool {
 	cat := c.Catalog()
-	store, _, _ := table.StoreOf(key)
-	r := cat.TableOf(store)
+	fileNode, _, _ := table.FileNodeOf(key)
+	r := cat.TableOf(fileNode)
 	if r == nil || cat.User.Super {
 		return cat.User.Super
 	}
 	var columns []int
 	for i := range r.Indexes {
-		if ix := &r.Indexes[i]; ix.Store == store || ix.Clustered() && store == r.Store {
+		if ix := &r.Indexes[i]; ix.FileNode == fileNode || ix.Clustered() && fileNode == r.FileNode {
 			columns = ix.KeyColumns()
 		}
 	}

@@ -102,7 +102,7 @@ func (c *Conn) planForOldSnapshot(s *Statement, snapshot uint64) (*plan.Statemen
 	var unreadable []catalog.OID
 	for _, l := range s.bound.Locks {
 		r := l.Relation
-		tableCreated := cat.Birth(r.Store)
+		tableCreated := cat.CreateTS(r.FileNode)
 		if !r.Rewritten && tableCreated > snapshot && !c.txn.Options().AsOf.IsZero() {
 			return nil, pgerr.New(pgerr.UndefinedTable, `relation "%s" did not exist at the time of AS OF SYSTEM TIME`, r.Name).
 				WithDetail("It was created at %s.", txn.TimeOf(txn.Timestamp(tableCreated)).Format(txn.MomentFormat))
@@ -112,7 +112,7 @@ func (c *Conn) planForOldSnapshot(s *Statement, snapshot uint64) (*plan.Statemen
 				WithDetail(`Table "%s" was truncated or rewritten after this transaction's snapshot was taken.`, r.Name)
 		}
 		for _, ix := range r.Indexes {
-			if created := cat.Birth(ix.Store); !ix.Clustered() && created != tableCreated && (created > snapshot || created == 0 && oneSnapshot) {
+			if created := cat.CreateTS(ix.FileNode); !ix.Clustered() && created != tableCreated && (created > snapshot || created == 0 && oneSnapshot) {
 				unreadable = append(unreadable, ix.OID)
 			}
 		}

@@ -53,7 +53,9 @@ func (s *services) Budget() spill.Budget {
 	}
 }
 
-func (s *services) Wrote(r *catalog.Relation, rows int64) { s.engine.statistics.Wrote(r.Store, rows) }
+func (s *services) Wrote(r *catalog.Relation, rows int64) {
+	s.engine.statistics.Wrote(r.FileNode, rows)
+}
 
 func (s *services) Temporary() *ddl.Temporary {
 	s.usedTemporary = true

@@ -178,8 +178,8 @@ func (s *Statement) plan(bound *plan.Statement) error {
 	cat := s.conn.Catalog()
 	s.denied = cat.Check(bound.Needs)
 	for _, l := range bound.Locks {
-		for _, store := range l.Relation.Stores() {
-			created := cat.Birth(store)
+		for _, fileNode := range l.Relation.FileNodes() {
+			created := cat.CreateTS(fileNode)
 			s.newestCreateTS = max(s.newestCreateTS, created)
 			s.uncommitted = s.uncommitted || created == 0
 		}

@@ -25,13 +25,13 @@ func (c *Conn) vacuum(n *pg.VacuumStmt) error {
 		return err
 	}
 	if n.IsVacuumcmd {
-		var stores [][]byte
+		var fileNodes [][]byte
 		for _, r := range tables {
-			for _, store := range r.Stores() {
-				stores = append(stores, table.Prefix(store))
+			for _, fileNode := range r.FileNodes() {
+				fileNodes = append(fileNodes, table.Prefix(fileNode))
 			}
 		}
-		if err := c.client.Vacuum(stores, hasOption(n, "full")); err != nil || !hasOption(n, "analyze") {
+		if err := c.client.Vacuum(fileNodes, hasOption(n, "full")); err != nil || !hasOption(n, "analyze") {
 			return err
 		}
 	}
@@ -76,5 +76,5 @@ func (c *Conn) tablesToVacuum(n *pg.VacuumStmt) ([]*catalog.Relation, error) {
 	if n.IsVacuumcmd {
 		verb = "vacuum"
 	}
-	return slices.DeleteFunc(tables, func(r *catalog.Relation) bool { return r.Store == 0 || !c.mayMaintain(r, verb) }), nil
+	return slices.DeleteFunc(tables, func(r *catalog.Relation) bool { return r.FileNode == 0 || !c.mayMaintain(r, verb) }), nil
 }

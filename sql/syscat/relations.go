@@ -53,7 +53,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	}
 	if r.Kind == catalog.KindTable {
 		class.With(row{
-			"relam": heapMethod, "relfilenode": r.Store, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks), "relreplident": "d",
+			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks), "relreplident": "d",
 			"reltuples": s.estimatedRows(r),
 			// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
 			"relhastriggers": len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
@@ -64,7 +64,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 		s.add(row{
 			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i", "relowner": r.Owner,
 			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": btreeMethod,
-			"relfilenode": choose(ix.Clustered(), r.Store, ix.Store),
+			"relfilenode": choose(ix.Clustered(), r.FileNode, ix.FileNode),
 		})
 	}
 }

@@ -92,7 +92,7 @@ func addStandardTable(s *scan, r *catalog.Relation) {
 	if r.Kind != catalog.KindSequence {
 		s.add(s.named("table", r, r.Name).With(row{
 			"table_type":         choose(r.Temporary, "LOCAL TEMPORARY", choose(r.Kind == catalog.KindView, "VIEW", "BASE TABLE")),
-			"is_insertable_into": yesNo(len(s.writableColumns(r)) > 0 || r.Store != 0),
+			"is_insertable_into": yesNo(len(s.writableColumns(r)) > 0 || r.FileNode != 0),
 		}))
 	}
 }

@@ -45,7 +45,7 @@ func registerStatistics(reg registrar) {
 
 func eachStored(add func(s *scan, r *catalog.Relation, names row)) func(*scan) {
 	return eachRelation(func(s *scan, r *catalog.Relation) {
-		if r.Store != 0 {
+		if r.FileNode != 0 {
 			add(s, r, row{"relid": r.OID, "schemaname": s.schemaName(r), "relname": r.Name})
 		}
 	})

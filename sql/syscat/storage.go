@@ -16,18 +16,18 @@ func registerStorage(reg registrar) {
 	reg.set("txdb_versions(regclass) record", "shard:int4 key:text commit_ts:int8 kind:text data:text", versions)
 	reg.scalar("pg_relation_size(regclass) int8; pg_table_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
 		if ix := r.Index(oid); ix != nil {
-			return []uint32{ix.Store}
+			return []uint32{ix.FileNode}
 		}
-		return []uint32{r.Store}
+		return []uint32{r.FileNode}
 	}))
 	reg.scalar("pg_indexes_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
-		return slices.DeleteFunc(r.Stores(), func(store uint32) bool { return store == r.Store || oid != r.OID })
+		return slices.DeleteFunc(r.FileNodes(), func(fileNode uint32) bool { return fileNode == r.FileNode || oid != r.OID })
 	}))
 	reg.scalar("pg_total_relation_size(regclass) int8", sizeOf(func(r *catalog.Relation, oid catalog.OID) []uint32 {
 		if ix := r.Index(oid); ix != nil {
-			return []uint32{ix.Store}
+			return []uint32{ix.FileNode}
 		}
-		return r.Stores()
+		return r.FileNodes()
 	}))
 	reg.scalar("pg_database_size(oid) int8", func(c call) (any, error) { return databaseSize(c, c.oid(0)) })
 	reg.scalar("pg_database_size(name) int8", func(c call) (any, error) {
@@ -41,13 +41,13 @@ func registerStorage(reg registrar) {
 		if c.oid(0) != defaultTablespace {
 			return nil, nil
 		}
-		var stores []uint32
+		var fileNodes []uint32
 		for database := range c.cat.Dependents(0) {
 			if _, ok := database.(*catalog.Database); ok {
-				stores = append(stores, storesUnder(c.cat, database.Head().OID)...)
+				fileNodes = append(fileNodes, fileNodesUnder(c.cat, database.Head().OID)...)
 			}
 		}
-		return storedBytes(c, stores)
+		return storedBytes(c, fileNodes)
 	})
 	reg.scalar("pg_size_pretty(int8) text", func(c call) (any, error) { return prettySize(c.args[0].Int()), nil })
 	reg.scalar("pg_size_pretty(numeric) text", func(c call) (any, error) {
@@ -65,7 +65,7 @@ func versions(c call, s *scan) {
 		s.err = err
 		return
 	}
-	s.err = c.Versions(r.Store, func(v txn.VersionInfo) error {
+	s.err = c.Versions(r.FileNode, func(v txn.VersionInfo) error {
 		_, key := rows.DescribeKey(c.cat.Snapshot, v.Key)
 		version := row{"shard": v.Shard, "key": key, "commit_ts": when(v.Version != 0, int64(v.Version)), "kind": v.Kind}
 		if v.Value != nil {
@@ -93,7 +93,7 @@ func decodeRow(cat *catalog.Path, r *catalog.Relation, stored []byte) types.Valu
 	return types.NewRecord(&record)
 }
 
-// sizeOf measures the stores that pick chooses, given a table and its own OID or an index's.
+// sizeOf measures the file nodes that pick chooses, given a table and its own OID or an index's.
 func sizeOf(pick func(*catalog.Relation, catalog.OID) []uint32) func(call) (any, error) {
 	return func(c call) (any, error) {
 		if r := relationOf(c.cat, c.oid(0)); r != nil {
@@ -104,10 +104,10 @@ func sizeOf(pick func(*catalog.Relation, catalog.OID) []uint32) func(call) (any,
 }
 
 // storedBytes adds up the keys and values of every version, before compression.
-func storedBytes(c call, stores []uint32) (total int64, err error) {
-	for _, store := range stores {
-		if store != 0 && err == nil {
-			err = c.Versions(store, func(v txn.VersionInfo) error {
+func storedBytes(c call, fileNodes []uint32) (total int64, err error) {
+	for _, fileNode := range fileNodes {
+		if fileNode != 0 && err == nil {
+			err = c.Versions(fileNode, func(v txn.VersionInfo) error {
 				total += int64(len(v.Key) + len(v.Value))
 				return nil
 			})
@@ -131,20 +131,20 @@ func databaseSize(c call, oid catalog.OID) (any, error) {
 	if !c.cat.User.May(acl.Connect, database) && !c.cat.User.Has(catalog.ReadAllStats) {
 		return nil, catalog.Denied(database)
 	}
-	return storedBytes(c, storesUnder(c.cat, oid))
+	return storedBytes(c, fileNodesUnder(c.cat, oid))
 }
 
-// storesUnder returns the stores of all tables in a database or schema.
-func storesUnder(cat *catalog.Path, oid catalog.OID) (stores []uint32) {
+// fileNodesUnder returns the file nodes of all tables in a database or schema.
+func fileNodesUnder(cat *catalog.Path, oid catalog.OID) (fileNodes []uint32) {
 	for object := range cat.Dependents(oid) {
 		switch o := object.(type) {
 		case *catalog.Schema:
-			stores = append(stores, storesUnder(cat, o.OID)...)
+			fileNodes = append(fileNodes, fileNodesUnder(cat, o.OID)...)
 		case *catalog.Relation:
-			stores = append(stores, o.Stores()...)
+			fileNodes = append(fileNodes, o.FileNodes()...)
 		}
 	}
-	return stores
+	return fileNodes
 }
 
 // prettySize uses the first unit in which the rounded size is below 10,240.

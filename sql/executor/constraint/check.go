@@ -141,7 +141,7 @@ func (c *check) run() error {
 }
 
 func (c *check) requireUnique() error {
-	if !c.RowIsIn(c.index.Store) { // every row was checked when the index was rebuilt
+	if !c.RowIsIn(c.index.FileNode) { // every row was checked when the index was rebuilt
 		return nil
 	}
 	view := c.conn.Txn().Newest()
@@ -156,7 +156,7 @@ func (c *check) requireUnique() error {
 // requireParent does nothing if the referencing row has since gone or changed.
 // If the event does not name the row, any row with the key counts.
 func (c *check) requireParent() error {
-	knowsRow := c.RowIsIn(c.child.Store)
+	knowsRow := c.RowIsIn(c.child.FileNode)
 	if knowsRow {
 		view := c.conn.Txn().Newest()
 		holds, err := c.RowHolds(view, c.child.columns)

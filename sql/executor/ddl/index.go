@@ -130,7 +130,7 @@ func DistinctNames(names []string) (distinct []string) {
 	return distinct
 }
 
-// addIndex gives an index its identity, its store and, from its columns' names, a name if it has none.
+// addIndex gives an index its OID, its file node and, from its columns' names, a name if it has none.
 func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 	r := a.table
 	if len(columns) > maxIndexColumns {
@@ -150,9 +150,9 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 	if ix.OID == 0 {
 		ix.OID = a.newOID()
 	}
-	ix.Store = 0
+	ix.FileNode = 0
 	if !ix.Primary || ix.Deferrable() {
-		ix.Store = a.newOID()
+		ix.FileNode = a.newOID()
 	}
 	if ix.Constraint != nil {
 		ix.Constraint.Name = ix.Name
@@ -208,7 +208,7 @@ func (d runner) reindex(n *pg.ReindexStmt) {
 	d.alter(r.OID, func(a *alteration) {
 		for i, ix := range a.table.Indexes {
 			if !ix.Clustered() && (only == nil || only.OID == ix.OID) {
-				a.table.Indexes[i].Store = d.newOID()
+				a.table.Indexes[i].FileNode = d.newOID()
 			}
 		}
 		if only == nil {

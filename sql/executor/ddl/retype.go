@@ -188,7 +188,7 @@ func (a *alteration) redefineDependents(old *catalog.Relation) {
 			}
 		}
 		if redefined {
-			ix.Store = a.newOID()
+			ix.FileNode = a.newOID()
 		}
 	}
 	for i, c := range r.Checks {

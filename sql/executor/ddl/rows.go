@@ -83,12 +83,12 @@ func clusteredKey(r *catalog.Relation) catalog.OID {
 	return 0
 }
 
-// rewrite copies the rows to new stores, which checks them.
+// rewrite copies the rows to new file nodes, which checks them.
 func (d runner) rewrite(changes *rowChanges) {
 	d.lock(changes.before.OID, txn.AccessExclusive)
 	r := d.edit(changes.before.OID)
-	outdated := d.hasOutdatedColumns(r) // the new store is recorded as filled by the present rules
-	d.renewStores(r)
+	outdated := d.hasOutdatedColumns(r) // the new file node is recorded as filled by the present rules
+	d.renewFileNodes(r)
 	d.put(r)
 	target := d.Catalog().Relation(r.OID).Clone()
 	for i := range target.Columns {
@@ -106,7 +106,7 @@ func (d runner) rewrite(changes *rowChanges) {
 // verify fills new indexes, and checks new constraints against the rows that stay where they are.
 func (d runner) verify(old, r *catalog.Relation) {
 	for _, ix := range r.Indexes { // first, since the searches below may use them
-		if !ix.Clustered() && !slices.Contains(old.Stores(), ix.Store) {
+		if !ix.Clustered() && !slices.Contains(old.FileNodes(), ix.FileNode) {
 			d.runOnNewest(bind.Backfill(d.Context(), r, ix.OID))
 		}
 	}

@@ -38,14 +38,14 @@ func (d runner) createTable(n *pg.CreateStmt) {
 	a.finish()
 }
 
-// configure applies the trailing clauses of CREATE TABLE, and gives the table its store.
+// configure applies the trailing clauses of CREATE TABLE, and gives the table its file node.
 func (d runner) configure(r *catalog.Relation, options []*pg.Node, onCommit pg.OnCommitAction, tablespace, method string) {
 	if method != "" && method != "heap" {
 		fail(pgerr.UndefinedObject, `access method "%s" does not exist`, method)
 	}
 	requireDefaultTablespace(tablespace)
 	d.setOptions(r, options)
-	r.Store = d.newOID()
+	r.FileNode = d.newOID()
 	if onCommit > pg.OnCommitAction_ONCOMMIT_NOOP {
 		if !r.Temporary {
 			fail(pgerr.InvalidTableDefinition, "ON COMMIT can only be used on temporary tables")

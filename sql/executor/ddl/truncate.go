@@ -53,6 +53,6 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 
 func (d runner) empty(table catalog.OID) {
 	r := d.edit(table)
-	d.renewStores(r)
+	d.renewFileNodes(r)
 	d.put(r)
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// recordVersions notes, for each of a table's stores that is new, the rules that this build fills it by.
-func recordVersions(r *catalog.Relation, oldStores []uint32) {
-	if r.Store != 0 && !slices.Contains(oldStores, r.Store) {
+// recordVersions notes, for each of a table's file nodes that is new, the rules that this build fills it by.
+func recordVersions(r *catalog.Relation, oldFileNodes []uint32) {
+	if r.FileNode != 0 && !slices.Contains(oldFileNodes, r.FileNode) {
 		r.Versions = function.CurrentVersions()
 	}
 	for i := range r.Indexes {
 		ix := &r.Indexes[i]
-		if ix.Computed() && !slices.Contains(oldStores, ix.Store) {
+		if ix.Computed() && !slices.Contains(oldFileNodes, ix.FileNode) {
 			ix.Versions = function.CurrentVersions()
 		}
 	}

@@ -31,7 +31,7 @@ func (d *describer) scan(e *entry, n *plan.Scan) {
 	}
 	e.add("Index Cond", d.condition(n.Range.Served...))
 	e.add("Filter", d.condition(n.Residual()...))
-	if t.Store != 0 {
+	if t.FileNode != 0 {
 		e.add("Shards", d.shards(n))
 	}
 }

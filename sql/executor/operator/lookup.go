@@ -63,7 +63,7 @@ func (p *Program) lookup(n *plan.Lookup) *lookup {
 	} else {
 		defer p.setReadsAll(true)()
 		l.input = p.build(n.Input, func() error {
-			_, err := l.store()
+			_, err := l.fileNode()
 			return err
 		})
 	}
@@ -83,7 +83,7 @@ func (l *lookup) encode(buf []byte, values []types.Value) []byte {
 }
 
 // store adds the row in the slots, and returns its key.
-func (l *lookup) store() (key []byte, err error) {
+func (l *lookup) fileNode() (key []byte, err error) {
 	values, anyNull, err := l.keys.Get()
 	switch {
 	case err != nil && !l.defers(err):
@@ -147,7 +147,7 @@ func (l *lookup) pull(visit func(key []byte) error) error {
 			l.pending = false
 			return l.rows.Finish()
 		}
-		key, err := l.store()
+		key, err := l.fileNode()
 		if err != nil {
 			return err
 		}

@@ -34,7 +34,7 @@ type scanner struct {
 func (p *Program) scan(n *plan.Scan, emit step) step {
 	partials := p.partials
 	p.partials = nil
-	if n.Table.Store == 0 {
+	if n.Table.FileNode == 0 {
 		return p.virtualScan(n, when(p.Filter(n.Filter), emit))
 	}
 	s := &scanner{Scan: n, p: p, emit: emit, partials: partials, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}

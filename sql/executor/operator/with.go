@@ -25,7 +25,7 @@ func (p *Program) materialized(cte *plan.CTE) *materialized {
 	}
 	m := &materialized{p: p, rowCodec: p.rowCodec(cte.Cols), rescan: p.rescanCheck(cte.Input)}
 	if cte.Writes {
-		m.writes = p.build(cte.Input, m.store)
+		m.writes = p.build(cte.Input, m.fileNode)
 	} else {
 		m.source = p.coroutine(cte.Input)
 	}
@@ -34,7 +34,7 @@ func (p *Program) materialized(cte *plan.CTE) *materialized {
 	return m
 }
 
-func (m *materialized) store() error { return m.rows.Append(m.rowCodec.save()) }
+func (m *materialized) fileNode() error { return m.rows.Append(m.rowCodec.save()) }
 
 // refresh starts the query, unless it has been started for the present outer row.
 func (m *materialized) refresh() error {
@@ -61,7 +61,7 @@ func (m *materialized) row(position int64) (record []byte, found bool, err error
 		if !found {
 			return nil, false, err
 		}
-		if err := m.store(); err != nil {
+		if err := m.fileNode(); err != nil {
 			return nil, false, err
 		}
 	}
@@ -75,12 +75,12 @@ func (p *Program) cteScan(n *plan.CTEScan, emit step) step {
 	// While a reader is suspended in a coroutine, another may have run the query for other outer values.
 	correlated := !plan.Free(n).Empty()
 	if p.readsAll && !correlated && !plan.Volatile(n.CTE.Input) { // it is faster to store all rows first
-		store := m.store
+		fileNode := m.fileNode
 		return func() error {
 			if err := m.refresh(); err != nil {
 				return err
 			}
-			if err := m.source.drain(store); err != nil {
+			if err := m.source.drain(fileNode); err != nil {
 				return err
 			}
 			return rowCodec.replay(m.rows, emit)

@@ -31,7 +31,7 @@ type sampler struct {
 }
 
 func newSampler(r *catalog.Relation) *sampler {
-	return &sampler{relation: r, unread: table.Whole(r), random: rand.New(rand.NewPCG(uint64(r.Store), 0))}
+	return &sampler{relation: r, unread: table.Whole(r), random: rand.New(rand.NewPCG(uint64(r.FileNode), 0))}
 }
 
 var errMoreRows = errors.New("table has more rows than asked for")

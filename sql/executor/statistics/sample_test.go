@@ -31,9 +31,9 @@ func TestBatchesSampleWhatOneScanDoes(t *testing.T) {
 	defer tx.Rollback()
 	view, err := tx.Statement()
 	must(err)
-	r := &catalog.Relation{Store: 7, Columns: make([]catalog.Column, 1)}
+	r := &catalog.Relation{FileNode: 7, Columns: make([]catalog.Column, 1)}
 	for i := range int64(rows) {
-		key := binary.BigEndian.AppendUint64(table.Prefix(r.Store), uint64(i))
+		key := binary.BigEndian.AppendUint64(table.Prefix(r.FileNode), uint64(i))
 		must(view.Put(txn.SlotOf(key), key, types.AppendValue(nil, types.NewInt(i))))
 	}
 	view.Close()

@@ -28,7 +28,7 @@ const (
 // Cache holds the statistics of all tables.
 type Cache struct {
 	db     *txn.DB
-	tables sync.Map // store → *Table
+	tables sync.Map // file node → *Table
 
 	// One batch of a background scan runs at a time, on client.
 	background sync.Mutex
@@ -70,20 +70,20 @@ func (c *Cache) Close() {
 	c.client.Close()
 }
 
-func (c *Cache) table(store uint32) *Table {
-	entry, ok := c.tables.Load(store)
+func (c *Cache) table(fileNode uint32) *Table {
+	entry, ok := c.tables.Load(fileNode)
 	if !ok {
-		entry, _ = c.tables.LoadOrStore(store, &Table{cache: c, prefix: table.Prefix(store)})
+		entry, _ = c.tables.LoadOrStore(fileNode, &Table{cache: c, prefix: table.Prefix(fileNode)})
 	}
 	return entry.(*Table)
 }
 
-// Wrote counts rows written to a store.
-func (c *Cache) Wrote(store uint32, rows int64) { c.table(store).written.Add(rows) }
+// Wrote counts rows written to a file node.
+func (c *Cache) Wrote(fileNode uint32, rows int64) { c.table(fileNode).written.Add(rows) }
 
-// Rows returns the last estimate of a store's rows, or -1 if there is none.
-func (c *Cache) Rows(store uint32) float64 {
-	if t, ok := c.tables.Load(store); ok {
+// Rows returns the last estimate of a file node's rows, or -1 if there is none.
+func (c *Cache) Rows(fileNode uint32) float64 {
+	if t, ok := c.tables.Load(fileNode); ok {
 		if v := t.(*Table).current.Load(); v != nil {
 			return v.Rows
 		}
@@ -91,8 +91,8 @@ func (c *Cache) Rows(store uint32) float64 {
 	return -1
 }
 
-// Forget drops a store's entry.
-func (c *Cache) Forget(store uint32) { c.tables.Delete(store) }
+// Forget drops a file node's entry.
+func (c *Cache) Forget(fileNode uint32) { c.tables.Delete(fileNode) }
 
 // changes returns a count that grows with every write to the table.
 func (t *Table) changes() int64 { return t.written.Load() + t.cache.db.WrittenKeys(t.prefix) }
@@ -112,7 +112,7 @@ const smallTableChanges = 100
 
 // Get returns a table's statistics, reading what it must through tx.
 func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Version {
-	t := c.table(r.Store)
+	t := c.table(r.FileNode)
 	old := t.current.Load()
 	if old != nil && !old.Stale() {
 		return old
@@ -150,7 +150,7 @@ func (c *Cache) scan(t *Table, cat *catalog.Snapshot, r *catalog.Relation) {
 		// If a table that Get found large is small here, its rows are not committed yet, and Get's estimate is better.
 		complete := err == nil && s.rows > sampleRows
 		// Part of a table gives a lower bound on its rows, which helps only while the estimate is far below it.
-		improves := more && float64(s.rows) >= 2*c.Rows(r.Store)
+		improves := more && float64(s.rows) >= 2*c.Rows(r.FileNode)
 		if complete || improves {
 			t.current.Store(&Version{Statistics: s.statistics(cat), table: t, changes: changes})
 		}
@@ -177,7 +177,7 @@ func (c *Cache) readBatch(s *sampler) (time.Duration, error) {
 
 // Analyze reads a whole table now.
 func (c *Cache) Analyze(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) error {
-	t := c.table(r.Store)
+	t := c.table(r.FileNode)
 	v, err := t.gather(tx, cat, r, math.MaxInt)
 	if err == nil {
 		t.current.Store(v)

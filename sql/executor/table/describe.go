@@ -9,8 +9,8 @@ import (
 
 // DescribeKey renders a stored key as "(a, b)=(1, 2)", as far as it can be decoded.
 func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
-	store, rest, ok := StoreOf(key)
-	r := c.TableOf(store)
+	fileNode, rest, ok := FileNodeOf(key)
+	r := c.TableOf(fileNode)
 	if !ok || r == nil {
 		return "", ""
 	}
@@ -27,9 +27,9 @@ func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
 		}
 		return ok
 	}
-	hidden := store == r.Store
+	hidden := fileNode == r.FileNode
 	for _, ix := range r.Indexes {
-		if ix.Store == store || ix.Clustered() && store == r.Store {
+		if ix.FileNode == fileNode || ix.Clustered() && fileNode == r.FileNode {
 			hidden = false
 			for _, k := range ix.Keys {
 				if k.Expr != nil {

@@ -1,7 +1,7 @@
 // Package table maps rows and index entries to txn's keys, and enforces the
 // constraints that one row can settle.
 //
-// A key is keyspace.Relations, the store's number and the key's columns in their key form.
+// A key is keyspace.Relations, the file node's number and the key's columns in their key form.
 // A table without a primary key uses one hidden ascending id. A row's value is
 // its columns in their stored form, in order; columns added later are missing.
 //
@@ -24,15 +24,15 @@ const (
 	afterColumns = 0xFF
 )
 
-// Prefix returns the bytes that all of a store's keys start with.
-func Prefix(store uint32) []byte { return appendPrefix(nil, store) }
+// Prefix returns the bytes that all of a file node's keys start with.
+func Prefix(fileNode uint32) []byte { return appendPrefix(nil, fileNode) }
 
-func appendPrefix(buf []byte, store uint32) []byte {
-	return keyspace.AppendRelationPrefix(buf, store)
+func appendPrefix(buf []byte, fileNode uint32) []byte {
+	return keyspace.AppendRelationPrefix(buf, fileNode)
 }
 
-// StoreOf returns the store that a key belongs to, and the key's columns.
-func StoreOf(key []byte) (store uint32, columns []byte, ok bool) {
+// FileNodeOf returns the file node that a key belongs to, and the key's columns.
+func FileNodeOf(key []byte) (fileNode uint32, columns []byte, ok bool) {
 	if len(key) < keyspace.RelationPrefixLen || key[0] != keyspace.Relations {
 		return 0, nil, false
 	}
@@ -41,7 +41,7 @@ func StoreOf(key []byte) (store uint32, columns []byte, ok bool) {
 
 // Whole returns the span of all of a table's rows.
 func Whole(r *catalog.Relation) txn.Span {
-	return txn.Span{Place: placeOfAll(r), Start: Prefix(r.Store), End: append(Prefix(r.Store), afterColumns)}
+	return txn.Span{Place: placeOfAll(r), Start: Prefix(r.FileNode), End: append(Prefix(r.FileNode), afterColumns)}
 }
 
 // placeOfAll returns the shards that may hold a table's rows.
@@ -148,5 +148,5 @@ func appendEntryValue(buf []byte, row txn.Ref) []byte {
 func ReadEntry(r *catalog.Relation, value, buf []byte) (place txn.Place, rowKey, covered []byte) {
 	length, n := binary.Uvarint(value[2:])
 	columns := value[2+n:]
-	return txn.Place(binary.BigEndian.Uint16(value)), append(appendPrefix(buf[:0], r.Store), columns[:length]...), columns[length:]
+	return txn.Place(binary.BigEndian.Uint16(value)), append(appendPrefix(buf[:0], r.FileNode), columns[:length]...), columns[length:]
 }

@@ -150,11 +150,11 @@ func (r *Ranges) bound(i int) (empty bool) {
 
 // appendKey encodes the first keys of an index.
 func appendKey(buf []byte, t *plan.Table, ix *plan.Index, values []types.Value) []byte {
-	store := ix.Store
+	fileNode := ix.FileNode
 	if ix.Clustered() {
-		store = t.Store
+		fileNode = t.FileNode
 	}
-	buf = appendPrefix(buf, store)
+	buf = appendPrefix(buf, fileNode)
 	for i, v := range values {
 		buf = ix.Exprs[i].Type.AppendKey(buf, v, ix.Order(i))
 	}

@@ -9,10 +9,10 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// RowIsIn reports whether the event's Row is in the given store. It is not once the table or index has been rebuilt.
-func (e *Event) RowIsIn(store uint32) bool {
-	own, _, ok := StoreOf(e.Row.Key)
-	return ok && own == store
+// RowIsIn reports whether the event's Row is in the given file node. It is not once the table or index has been rebuilt.
+func (e *Event) RowIsIn(fileNode uint32) bool {
+	own, _, ok := FileNodeOf(e.Row.Key)
+	return ok && own == fileNode
 }
 
 // RowHolds reports whether the row of a CheckParent event is still there, with the event's values in the given columns.

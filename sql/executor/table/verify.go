@@ -16,7 +16,7 @@ func (w *Writer) Home(key []byte) (txn.Ref, error) {
 		return txn.Ref{Place: ix.updated.place, Key: ix.updated.key}, err
 	}
 	id, _, _ := types.Int8.DecodeKey(key[keyspace.RelationPrefixLen:], types.KeyOrder{})
-	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.Store), id, types.KeyOrder{})
+	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), id, types.KeyOrder{})
 	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, id, &w.scratch), Key: w.key}, nil
 }
 

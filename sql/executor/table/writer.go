@@ -169,7 +169,7 @@ func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
 	if err != nil {
 		return txn.Ref{}, err
 	}
-	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.Store), types.NewInt(id), types.KeyOrder{})
+	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), types.NewInt(id), types.KeyOrder{})
 	row := txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, types.NewInt(id), &w.scratch), Key: w.key}
 	return row, view.Put(row.Place, row.Key, w.encodeRow())
 }

@@ -138,25 +138,25 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	}
 	before, _ := old.(*catalog.Relation)
 	after, _ := object.(*catalog.Relation)
-	oldStores, stores := storesOf(before), storesOf(after)
+	oldFileNodes, fileNodes := fileNodesOf(before), fileNodesOf(after)
 	if after != nil {
-		recordVersions(after, oldStores)
+		recordVersions(after, oldFileNodes)
 	}
-	for _, store := range stores {
-		if !slices.Contains(oldStores, store) {
-			d.Txn().CreateRelation(table.Prefix(store))
-			write(catalog.StoreKey(store), present)
+	for _, fileNode := range fileNodes {
+		if !slices.Contains(oldFileNodes, fileNode) {
+			d.Txn().CreateRelation(table.Prefix(fileNode))
+			write(catalog.FileNodeKey(fileNode), present)
 		}
 	}
-	for _, store := range oldStores {
-		if slices.Contains(stores, store) {
+	for _, fileNode := range oldFileNodes {
+		if slices.Contains(fileNodes, fileNode) {
 			continue
 		}
 		if after != nil {
-			d.Txn().TransferReadMarks(table.Prefix(store), table.Prefix(after.Store))
+			d.Txn().TransferReadMarks(table.Prefix(fileNode), table.Prefix(after.FileNode))
 		}
-		d.Txn().DropRelation(table.Prefix(store))
-		write(catalog.StoreKey(store), nil)
+		d.Txn().DropRelation(table.Prefix(fileNode))
+		write(catalog.FileNodeKey(fileNode), nil)
 	}
 	for _, r := range []*catalog.Relation{before, after} {
 		if r != nil && r.Sequence != nil {
@@ -173,11 +173,11 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	write(catalog.ObjectKey(oid), value)
 }
 
-func storesOf(r *catalog.Relation) []uint32 {
+func fileNodesOf(r *catalog.Relation) []uint32 {
 	if r == nil {
 		return nil
 	}
-	return r.Stores()
+	return r.FileNodes()
 }
 
 func alreadyExists(name catalog.Name) *pgerr.Error {
@@ -194,15 +194,15 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 	return pgerr.New(pgerr.DuplicateTable, `relation "%s" already exists`, name.Name)
 }
 
-// renewStores gives a table empty stores in place of its own.
-func (d runner) renewStores(r *catalog.Relation) {
-	r.Store = d.newOID()
+// renewFileNodes gives a table empty file nodes in place of its own.
+func (d runner) renewFileNodes(r *catalog.Relation) {
+	r.FileNode = d.newOID()
 	r.Rewritten = true
 	for i := range r.Indexes {
 		if ix := &r.Indexes[i]; ix.Primary && !ix.Deferrable() {
-			ix.Store = 0
+			ix.FileNode = 0
 		} else {
-			ix.Store = d.newOID()
+			ix.FileNode = d.newOID()
 		}
 	}
 }
