@@ -1,0 +1,9 @@
+package admin_test
+
+import (
+	"testing"
+
+	"github.com/txdb/txdb/internal/testutil/golden"
+)
+
+func TestScripts(t *testing.T) { golden.Run(t, golden.Options{Shards: 3}) }
