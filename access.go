@@ -112,7 +112,9 @@ func (a Access) url(addr *net.TCPAddr) string {
 	if addr.IP.IsUnspecified() {
 		addr = &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: addr.Port}
 	}
-	u := url.URL{Scheme: "postgres", User: url.User(catalog.SuperuserName), Host: addr.String(), Path: "/postgres", RawQuery: "sslmode=disable"}
+	u := url.URL{
+		Scheme: "postgres", User: url.User(catalog.SuperuserName), Host: addr.String(), Path: "/postgres", RawQuery: "sslmode=disable",
+	}
 	if a.Password != "" {
 		u.User = url.UserPassword(catalog.SuperuserName, a.Password)
 	}

@@ -52,7 +52,8 @@ func (s *Server) SetPassword(ctx context.Context, password string) error {
 		return fmt.Errorf("cannot set the password of postgres: %w", err)
 	}
 	access := s.config.Access
-	access.Password, access.ResetPassword = password, false
+	access.Password = password
+	access.ResetPassword = false
 	s.access.Store(&access)
 	return nil
 }

@@ -143,7 +143,8 @@ func (s *Server) configure() (err error) {
 	s.security, err = config.security(s.addr)
 	if err != nil {
 		return err
-	} else if s.security.Certificate != nil {
+	}
+	if s.security.Certificate != nil {
 		s.defaults = s.defaults.WithTLS()
 	}
 	s.defaults = s.defaults.FitMemory(config.CacheBytes)
@@ -159,7 +160,9 @@ func (s *Server) engineConfig() txn.Config {
 
 func (s *Server) startAlone() error {
 	config, engineConfig := s.config, s.engineConfig()
-	engineConfig.Dir, engineConfig.Memory, engineConfig.Shards = config.Dir, config.Memory, config.Shards
+	engineConfig.Dir = config.Dir
+	engineConfig.Memory = config.Memory
+	engineConfig.Shards = config.Shards
 	engine, err := executor.Open(engineConfig, s.registry)
 	if err != nil {
 		return err
@@ -212,7 +215,8 @@ func (s *Server) serveMetrics() error {
 func (s *Server) unfit() string {
 	if s.draining.Load() {
 		return "shutting down"
-	} else if s.node != nil && !s.node.HasSQLLeader() {
+	}
+	if s.node != nil && !s.node.HasSQLLeader() {
 		return "no majority of the cluster is within reach"
 	}
 	return ""

@@ -50,7 +50,10 @@ var anomalies = []struct {
 		[...]string{allowed, allowed, waits, unseen, unseen, unseen, waits}},
 	{"write skew", "a: y; b: x; a: x=0; b: y=0; a: COMMIT; b: COMMIT", "20 10",
 		[...]string{allowed, allowed, deadlock, allowed, conflict, conflict, deadlock}},
-	{"phantom", "a: SELECT count(*) FROM t WHERE v > 25; b: INSERT INTO t VALUES (-1, 30); b: COMMIT; a: SELECT count(*) FROM t WHERE v > 25; a: COMMIT", "0 1",
+	{"phantom",
+		"a: SELECT count(*) FROM t WHERE v > 25; b: INSERT INTO t VALUES (-1, 30); b: COMMIT; " +
+			"a: SELECT count(*) FROM t WHERE v > 25; a: COMMIT",
+		"0 1",
 		[...]string{allowed, allowed, allowed, unseen, unseen, unseen, waits}},
 	{"write skew on a predicate", "a: SELECT count(*) FROM t WHERE v > 25; b: SELECT count(*) FROM t WHERE v > 25; " +
 		"a: INSERT INTO t VALUES (-1, 30); b: INSERT INTO t VALUES (-2, 30); a: COMMIT; b: COMMIT", "0 0",
@@ -63,7 +66,9 @@ func TestAnomalies(t *testing.T) {
 	onShards(t, func(t *testing.T, shards int) {
 		for i, level := range levels {
 			t.Run(level.name+"/"+level.method, func(t *testing.T) {
-				settings := map[string]string{"txdb.read_uncommitted": "dirty", "txdb.repeatable_read": level.method, "txdb.serializable": level.method}
+				settings := map[string]string{
+					"txdb.read_uncommitted": "dirty", "txdb.repeatable_read": level.method, "txdb.serializable": level.method,
+				}
 				url := start(t, txdb.Config{Shards: shards, Settings: settings})
 				monitor := connect(t, url)
 				monitor.do("CREATE TABLE t (k int PRIMARY KEY, v int)")
@@ -118,7 +123,8 @@ func (a *actor) advance(monitor *client) (settled bool) {
 		a.running = a.send(a.queue[0].sql)
 	case len(a.running) > 0:
 		a.queue[0].result = <-a.running
-		a.queue, a.running = a.queue[1:], nil
+		a.queue = a.queue[1:]
+		a.running = nil
 	default:
 		return monitor.seesBlocked(a.client)
 	}

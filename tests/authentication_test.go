@@ -56,7 +56,9 @@ func startUp(t *testing.T, address, user string) (*pgproto3.Frontend, net.Conn) 
 	t.Cleanup(func() { _ = socket.Close() })
 	must(t, socket.SetDeadline(time.Now().Add(patience)))
 	front := pgproto3.NewFrontend(socket, socket)
-	front.Send(&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{"user": user, "database": "postgres"}})
+	front.Send(&pgproto3.StartupMessage{
+		ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{"user": user, "database": "postgres"},
+	})
 	must(t, front.Flush())
 	return front, socket
 }
@@ -157,7 +159,8 @@ func TestTLS(t *testing.T) {
 	access := withCertificate(t, txdb.Access{Password: "secret"})
 	base, _, _ := strings.Cut(start(t, txdb.Config{Access: access}), "?")
 	verified := base + "?sslmode=verify-full&sslrootcert=" + access.TLSCert
-	for _, address := range []string{verified, verified + "&channel_binding=require", verified + "&sslnegotiation=direct", base + "?sslmode=disable"} {
+	for _, address := range []string{verified, verified + "&channel_binding=require", verified + "&sslnegotiation=direct",
+		base + "?sslmode=disable"} {
 		equal(t, logIn(t, address), "ok")
 		equal(t, logIn(t, as(address, "postgres", "wrong")), wrongPassword("postgres"))
 	}

@@ -66,7 +66,8 @@ func TestBackupDuringTransfers(t *testing.T) {
 				}
 				from := random.IntN(accounts - 1) // rows are locked in order, so nothing deadlocks
 				got := c.try(fmt.Sprintf(`BEGIN; UPDATE accounts SET balance = balance - %[3]d WHERE id = %[1]d;
-					UPDATE accounts SET balance = balance + %[3]d WHERE id = %[2]d; INSERT INTO transfers VALUES (DEFAULT, %[1]d, %[2]d, %[3]d); %[4]s`,
+					UPDATE accounts SET balance = balance + %[3]d WHERE id = %[2]d;
+						INSERT INTO transfers VALUES (DEFAULT, %[1]d, %[2]d, %[3]d); %[4]s`,
 					from, from+1+random.IntN(accounts-1-from), random.IntN(100), end))
 				if gid, prepared := strings.CutPrefix(end, "PREPARE TRANSACTION"); prepared {
 					got = c.try("COMMIT PREPARED" + gid)

@@ -134,7 +134,9 @@ func (c *client) seesBlocked(other *client) bool {
 // "ann@2" log in as the role ann.
 func play(t *testing.T, url, script string) {
 	t.Helper()
-	monitor, clients, pending := connect(t, url), map[string]*client{}, map[string]chan string{}
+	monitor := connect(t, url)
+	clients := map[string]*client{}
+	pending := map[string]chan string{}
 	for line := range strings.Lines(strings.TrimSpace(script)) {
 		line = strings.TrimSpace(line)
 		if line == "" {
@@ -175,7 +177,8 @@ func play(t *testing.T, url, script string) {
 func playAll(t *testing.T, config txdb.Config, scripts map[string]string) {
 	for name, script := range scripts {
 		t.Run(name, func(t *testing.T) {
-			play(t, start(t, config), "setup: CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 10), (2, 20), (3, 30)"+script)
+			play(t, start(t, config), "setup: CREATE TABLE t (k int PRIMARY KEY, v int); "+
+				"INSERT INTO t VALUES (1, 10), (2, 20), (3, 30)"+script)
 		})
 	}
 }

@@ -21,7 +21,9 @@ func peerAddress(t *testing.T) string {
 
 // withPeerTLS gives a node a certificate that is its own authority.
 func withPeerTLS(c txdb.Cluster, files txdb.Access) txdb.Cluster {
-	c.PeerCert, c.PeerKey, c.PeerCA = files.TLSCert, files.TLSKey, files.TLSCert
+	c.PeerCert = files.TLSCert
+	c.PeerKey = files.TLSKey
+	c.PeerCA = files.TLSCert
 	return c
 }
 
@@ -111,7 +113,9 @@ func TestClusterFromStoredSample(t *testing.T) {
 
 func TestClusterSecurityAndHealth(t *testing.T) {
 	files := withCertificate(t, txdb.Access{})
-	servers := found(t, 2, txdb.Config{Access: txdb.Access{Password: "secret"}, Metrics: "127.0.0.1:0", Cluster: withPeerTLS(txdb.Cluster{}, files)})
+	servers := found(t, 2, txdb.Config{
+		Access: txdb.Access{Password: "secret"}, Metrics: "127.0.0.1:0", Cluster: withPeerTLS(txdb.Cluster{}, files),
+	})
 	scraped := ""
 	for _, server := range servers {
 		equal(t, logIn(t, server.URL()), "ok")

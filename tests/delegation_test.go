@@ -10,7 +10,7 @@ import (
 
 var delegatedScans = regexp.MustCompile(`\ntxdb_delegated_scans_total (\d+)\n`)
 
-// TestScansRunWhereTheDataIs has one copy of each shard, so that two of three are not on the arbiter.
+// TestScansRunWhereTheDataIs has one copy of each shard, so that two of three are not on the SQL leader.
 func TestScansRunWhereTheDataIs(t *testing.T) {
 	servers := found(t, 3, txdb.Config{Shards: 3, Metrics: "127.0.0.1:0", Cluster: txdb.Cluster{Replicas: 1}})
 	spread, alone := connect(t, servers[1].URL()), connect(t, start(t, txdb.Config{}))
@@ -30,7 +30,8 @@ func TestScansRunWhereTheDataIs(t *testing.T) {
 		c.do(`CREATE TYPE mood AS ENUM ('sad', 'glad');
 			CREATE TABLE t (k int PRIMARY KEY, gone int, g int, big int8, n numeric, f float8, s text, at timestamptz, m mood, list int[]);
 			INSERT INTO t SELECT k, 0, nullif(k % 7, 0), 9e18 - k, round(k % 5, k % 3), k / 4.0, 'row ' || k || repeat('.', 200),
-				'2024-01-01Z'::timestamptz + k * interval '1 h', (ARRAY['sad', 'glad'])[1 + k % 2]::mood, ARRAY[k, k % 9] FROM generate_series(1, 18000) k`)
+				'2024-01-01Z'::timestamptz + k * interval '1 h', (ARRAY['sad', 'glad'])[1 + k % 2]::mood, ARRAY[k, k % 9]
+					FROM generate_series(1, 18000) k`)
 		c.do("ALTER TABLE t DROP gone, ADD late int DEFAULT 4; UPDATE t SET late = k WHERE k % 100 = 0; DELETE FROM t WHERE k % 1000 = 1")
 		c.do("ANALYZE t; SET TimeZone = 'Asia/Tokyo'; PREPARE p (int) AS SELECT k FROM t WHERE late = $1 ORDER BY k")
 	}

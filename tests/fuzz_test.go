@@ -28,17 +28,33 @@ func frame(packet, script []byte) []byte {
 // FuzzProtocol sends raw bytes and then messages, with or without a start-up of its own first. The server
 // must report no internal error, and hang up once the client has.
 func FuzzProtocol(f *testing.F) {
-	address, err := url.Parse(start(f, txdb.Config{Logger: slog.New(slog.DiscardHandler), Settings: map[string]string{"statement_timeout": "200ms"}}))
+	address, err := url.Parse(start(f, txdb.Config{
+		Logger: slog.New(slog.DiscardHandler), Settings: map[string]string{"statement_timeout": "200ms"},
+	}))
 	must(f, err)
-	startup, err := (&pgproto3.StartupMessage{ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{"user": "postgres"}}).Encode(nil)
+	startup, err := (&pgproto3.StartupMessage{
+		ProtocolVersion: pgproto3.ProtocolVersion30, Parameters: map[string]string{"user": "postgres"},
+	}).Encode(nil)
 	must(f, err)
 	table := &pgproto3.Query{String: "CREATE TEMP TABLE t (k int PRIMARY KEY, v text[])"}
 	for _, messages := range [][]pgproto3.FrontendMessage{
-		{table, &pgproto3.Parse{Name: "s", Query: "INSERT INTO t VALUES ($1, $2) RETURNING *", ParameterOIDs: []uint32{20}}, &pgproto3.Describe{ObjectType: 'S', Name: "s"},
-			&pgproto3.Bind{DestinationPortal: "p", PreparedStatement: "s", ParameterFormatCodes: []int16{1, 0}, Parameters: [][]byte{make([]byte, 8), []byte("{a}")}, ResultFormatCodes: []int16{1}},
-			&pgproto3.Describe{ObjectType: 'P', Name: "p"}, &pgproto3.Execute{Portal: "p", MaxRows: 1}, &pgproto3.Flush{}, &pgproto3.Close{ObjectType: 'P', Name: "p"}, &pgproto3.Sync{}},
-		{table, &pgproto3.Query{String: "COPY t FROM STDIN; COPY t TO STDOUT BINARY"}, &pgproto3.CopyData{Data: []byte("1\t{}\n")}, &pgproto3.CopyDone{}, &pgproto3.CopyFail{}},
-		{&pgproto3.Query{String: "BEGIN; DECLARE c CURSOR FOR VALUES (1), (2); SAVEPOINT a"}, &pgproto3.Execute{Portal: "c"}, &pgproto3.FunctionCall{}, &pgproto3.Terminate{}},
+		{table,
+			&pgproto3.Parse{Name: "s", Query: "INSERT INTO t VALUES ($1, $2) RETURNING *", ParameterOIDs: []uint32{20}},
+			&pgproto3.Describe{ObjectType: 'S', Name: "s"},
+			&pgproto3.Bind{
+				DestinationPortal: "p", PreparedStatement: "s", ParameterFormatCodes: []int16{1, 0},
+				Parameters: [][]byte{make([]byte, 8), []byte("{a}")}, ResultFormatCodes: []int16{1},
+			},
+			&pgproto3.Describe{ObjectType: 'P', Name: "p"}, &pgproto3.Execute{Portal: "p", MaxRows: 1},
+			&pgproto3.Flush{}, &pgproto3.Close{ObjectType: 'P', Name: "p"}, &pgproto3.Sync{}},
+		{
+			table, &pgproto3.Query{String: "COPY t FROM STDIN; COPY t TO STDOUT BINARY"},
+			&pgproto3.CopyData{Data: []byte("1\t{}\n")}, &pgproto3.CopyDone{}, &pgproto3.CopyFail{},
+		},
+		{
+			&pgproto3.Query{String: "BEGIN; DECLARE c CURSOR FOR VALUES (1), (2); SAVEPOINT a"},
+			&pgproto3.Execute{Portal: "c"}, &pgproto3.FunctionCall{}, &pgproto3.Terminate{},
+		},
 	} {
 		var script []byte
 		for _, m := range messages {
@@ -67,9 +83,11 @@ func FuzzProtocol(f *testing.F) {
 			reply, err := replies.Receive()
 			if errors.Is(err, os.ErrDeadlineExceeded) {
 				t.Fatal("the server kept the connection")
-			} else if err != nil {
+			}
+			if err != nil {
 				return
-			} else if e, ok := reply.(*pgproto3.ErrorResponse); ok && e.Code == "XX000" {
+			}
+			if e, ok := reply.(*pgproto3.ErrorResponse); ok && e.Code == "XX000" {
 				t.Fatal(e.Message)
 			}
 		}

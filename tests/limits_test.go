@@ -250,7 +250,8 @@ func testMessages(t *testing.T, binary string) {
 
 	// Each is well framed, and its body is too short or too long.
 	c = connect(t, url)
-	for _, message := range []string{"P", "P\x00SELECT 1\x00\x00\x01", "B\x00\x00\x00\x00\x00\x01\x7f\xff\xff\xff", "D", "DX\x00", "E\x00", "E\x00\x00\x00\x00\x00x", "C", "CS\x00x", "Hx", "Sx", "Q", "QSELECT 1\x00x"} {
+	for _, message := range []string{"P", "P\x00SELECT 1\x00\x00\x01", "B\x00\x00\x00\x00\x00\x01\x7f\xff\xff\xff", "D", "DX\x00",
+		"E\x00", "E\x00\x00\x00\x00\x00x", "C", "CS\x00x", "Hx", "Sx", "Q", "QSELECT 1\x00x"} {
 		frame := append([]byte{message[0], 0, 0, 0, byte(len(message) + 3)}, message[1:]...)
 		if message[0] != 'S' && message[0] != 'Q' {
 			frame = append(frame, "S\x00\x00\x00\x04"...)
@@ -319,10 +320,12 @@ func testStorageFailure(t *testing.T, binary string) {
 	server := serve(t, limited(t, binary, "-f 1024"), "--data", dir)
 	c, acknowledged := connect(t, server.URL("postgres")), 0
 	c.do("CREATE TABLE t (v text)")
-	for acknowledged < 1000 && c.try("INSERT INTO t SELECT string_agg(md5(random()::text), '') FROM generate_series(1, 1000)") == "INSERT 0 1" {
+	for acknowledged < 1000 && c.try("INSERT INTO t SELECT string_agg(md5(random()::text), '') "+
+		"FROM generate_series(1, 1000)") == "INSERT 0 1" {
 		acknowledged++
 	}
-	if err := server.Stop(); err == nil || !strings.Contains(err.Error(), "exit status 1") || !strings.Contains(err.Error(), "storage failed") {
+	if err := server.Stop(); err == nil || !strings.Contains(err.Error(), "exit status 1") ||
+		!strings.Contains(err.Error(), "storage failed") {
 		t.Fatalf("after %d commits the server ended with %v", acknowledged, err)
 	}
 	c = connect(t, serve(t, binary, "--data", dir).URL("postgres"))

@@ -17,7 +17,8 @@ func inDatabase(url, name string) string { return strings.Replace(url, "/postgre
 func TestDatabaseLocales(t *testing.T) {
 	url := start(t, txdb.Config{})
 	admin := connect(t, url)
-	const describe = `SELECT datlocprovider, datcollate, datctype, datlocale, lower('É'), 'é' ~ '\w', '"é"' @@ '$ like_regex "\\w"'::jsonpath
+	const describe = `SELECT datlocprovider, datcollate, datctype, datlocale, lower('É'), 'é' ~ '\w',
+		'"é"' @@ '$ like_regex "\\w"'::jsonpath
 		FROM pg_database WHERE datname = current_database()`
 	const unicode, ascii = ",é,t,t", ",É,f,f"
 	equal(t, admin.try(describe), "b,C,C,C.UTF-8"+unicode)
@@ -68,7 +69,8 @@ func TestStartRebuildsOutdatedIndexes(t *testing.T) {
 	serveOnce := func(script string) {
 		t.Run("served", func(t *testing.T) {
 			hindrances := map[string]string{"default_transaction_read_only": "on", "txdb.dialect": "mysql"}
-			play(t, start(t, txdb.Config{Dir: dir, Settings: hindrances})+"&txdb.dialect=postgres&default_transaction_read_only=off", script)
+			play(t, start(t, txdb.Config{Dir: dir, Settings: hindrances})+"&txdb.dialect=postgres&default_transaction_read_only=off",
+				script)
 		})
 	}
 	equal(t, outdatedIndexes(t, dir), "by_local on_the_day once_a_day held_local")

@@ -43,8 +43,10 @@ func TestPreparedTransactionsSpillOrAreRefused(t *testing.T) {
 
 func TestWhatAConnectionKeepsIsCounted(t *testing.T) {
 	for name, script := range map[string][2]string{
-		"advisory locks": {"SELECT count(pg_advisory_lock(# * 1000 + g)) FROM generate_series(1, 1000) g", "SELECT pg_advisory_unlock_all()"},
-		"subscriptions":  {list(1000, `LISTEN "c@_#"`, "; "), "UNLISTEN *"},
+		"advisory locks": {
+			"SELECT count(pg_advisory_lock(# * 1000 + g)) FROM generate_series(1, 1000) g", "SELECT pg_advisory_unlock_all()",
+		},
+		"subscriptions": {list(1000, `LISTEN "c@_#"`, "; "), "UNLISTEN *"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			grow := strings.ReplaceAll(script[0], "@", "#")

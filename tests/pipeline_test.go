@@ -144,7 +144,7 @@ func TestStartupNamesAndReplication(t *testing.T) {
 	}
 }
 
-func TestUnfinishedPipelineEndsWithItsArbiter(t *testing.T) {
+func TestUnfinishedPipelineEndsWithItsLeader(t *testing.T) {
 	servers := found(t, 3, txdb.Config{})
 	admin := connect(t, servers[0].URL())
 	admin.do("CREATE TABLE t (a int)")

@@ -24,7 +24,8 @@ func TestEachPrivilege(t *testing.T) {
 	admin := connect(t, address)
 	admin.do(`CREATE USER ann; CREATE ROLE team; CREATE SCHEMA s; CREATE TABLE s.t (); GRANT SELECT ON s.t TO PUBLIC;
 		CREATE TABLE t (k int PRIMARY KEY, v int); CREATE VIEW v AS SELECT * FROM t; CREATE SEQUENCE q; CREATE TYPE e AS ENUM ();
-		CREATE TABLE own (k int); ALTER TABLE own OWNER TO ann; REVOKE USAGE ON TYPE e FROM PUBLIC; REVOKE TEMP ON DATABASE postgres FROM PUBLIC`)
+		CREATE TABLE own (k int); ALTER TABLE own OWNER TO ann; REVOKE USAGE ON TYPE e FROM PUBLIC;
+			REVOKE TEMP ON DATABASE postgres FROM PUBLIC`)
 	ann := connect(t, as(address, "ann", ""))
 	for _, c := range []struct{ privilege, sql string }{
 		{"SELECT ON t", "SELECT * FROM t WHERE k = 1"},
@@ -154,7 +155,8 @@ func TestPrivilegesBetweenConnections(t *testing.T) {
 			a: BEGIN ISOLATION LEVEL SERIALIZABLE; UPDATE t SET v = 0 WHERE k = 2
 			b: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT v FROM t WHERE k = 2
 			c: DELETE FROM t WHERE k = 2 => waits
-			ann@: SELECT object, (SELECT max(key) FROM pg_locks), (SELECT max(key) FROM txdb_conflicts) FROM txdb_waits => key (k)=(2) of table "t",(k)=(2),(k)=(2)
+			ann@: SELECT object FROM txdb_waits => key (k)=(2) of table "t"
+			ann@: SELECT (SELECT max(key) FROM pg_locks), (SELECT max(key) FROM txdb_conflicts) => (k)=(2),(k)=(2)
 			bob@: SELECT object, (SELECT count(key) FROM pg_locks), (SELECT count(key) FROM txdb_conflicts) FROM txdb_waits => table "t",0,0
 			a: ROLLBACK
 			c: => DELETE 1`,
@@ -203,7 +205,8 @@ func detail(err error) string {
 func TestKeysInErrors(t *testing.T) {
 	address := start(t, txdb.Config{})
 	admin := connect(t, address)
-	admin.do(`CREATE USER ann; CREATE TABLE t (k text PRIMARY KEY, v int CHECK (v < 9), u text UNIQUE, d text UNIQUE DEFERRABLE, p text REFERENCES t);
+	admin.do(`CREATE USER ann; CREATE TABLE t (k text PRIMARY KEY, v int CHECK (v < 9), u text UNIQUE, d text UNIQUE DEFERRABLE,
+		p text REFERENCES t);
 		INSERT INTO t VALUES ('secret 1', 1, 'secret', 'secret', NULL), ('secret 2', 2, NULL, NULL, 'secret 1');
 		CREATE VIEW small AS SELECT v FROM t WHERE v < 5 WITH CHECK OPTION;
 		GRANT INSERT, UPDATE, DELETE, SELECT (v) ON t TO ann; GRANT ALL ON small TO ann`)
@@ -240,7 +243,10 @@ func TestKeysInErrors(t *testing.T) {
 
 func TestRolesLogIn(t *testing.T) {
 	var log bytes.Buffer
-	config := txdb.Config{Dir: t.TempDir(), Access: txdb.Access{Password: "hunter0"}, Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))}
+	config := txdb.Config{
+		Dir: t.TempDir(), Access: txdb.Access{Password: "hunter0"},
+		Logger: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug})),
+	}
 	server, err := txdb.Start(config)
 	must(t, err)
 	admin, watcher := connect(t, server.URL()), connect(t, server.URL())
@@ -256,7 +262,8 @@ func TestRolesLogIn(t *testing.T) {
 	}
 	equal(t, admin.try("SELECT count(*) FROM pg_authid WHERE rolpassword ~ 'hunter'"), "0")
 	admin.do("CREATE DATABASE private")
-	admin.do("REVOKE CONNECT ON DATABASE private FROM PUBLIC; CREATE TABLE t (); CREATE TABLE u (); GRANT SELECT ON t TO ann; REVOKE ALL ON t, u FROM postgres")
+	admin.do("REVOKE CONNECT ON DATABASE private FROM PUBLIC; CREATE TABLE t (); CREATE TABLE u (); GRANT SELECT ON t TO ann; " +
+		"REVOKE ALL ON t, u FROM postgres")
 	admin.do("SET ROLE ann; BEGIN; PREPARE TRANSACTION 'hers'")
 	must(t, server.Close())
 

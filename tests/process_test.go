@@ -53,11 +53,14 @@ type teller struct {
 // work makes transfers until the connection is lost.
 func (w *teller) work(t *testing.T, c *client, commits *atomic.Int64) {
 	for {
-		from, to, amount := w.random.IntN(accounts), w.random.IntN(accounts), w.random.IntN(100)
+		from := w.random.IntN(accounts)
+		to := w.random.IntN(accounts)
+		amount := w.random.IntN(100)
 		switch got := c.try(fmt.Sprintf(`BEGIN ISOLATION LEVEL %s;
 			UPDATE accounts SET balance = balance - %[4]d WHERE id = %[2]d;
 			UPDATE accounts SET balance = balance + %[4]d WHERE id = %[3]d;
-			INSERT INTO transfers VALUES (%[5]d, %[6]d, %[2]d, %[3]d, %[4]d); COMMIT`, w.level, from, to, amount, w.acknowledged+1, w.id)); got {
+			INSERT INTO transfers VALUES (%[5]d, %[6]d, %[2]d, %[3]d, %[4]d); COMMIT`, w.level, from, to, amount, w.acknowledged+1,
+			w.id)); got {
 		case "COMMIT":
 			w.acknowledged++
 			commits.Add(1)
@@ -135,7 +138,8 @@ func testPrepared(t *testing.T, binary string) {
 		a: CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t SELECT generate_series(1, 9), 0
 		a: BEGIN; UPDATE t SET v = 1; PREPARE TRANSACTION 'in doubt'`)
 	server.Kill()
-	if out, err := exec.Command(binary, "xa", "log", "--data", dir).CombinedOutput(); err != nil || !strings.Contains(string(out), "'in doubt'") {
+	if out, err := exec.Command(binary, "xa", "log", "--data", dir).CombinedOutput(); err != nil ||
+		!strings.Contains(string(out), "'in doubt'") {
 		t.Errorf("xa log: %v\n%s", err, out)
 	}
 	play(t, serve(t, binary, "--data", dir).URL("postgres"), `

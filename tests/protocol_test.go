@@ -62,13 +62,17 @@ func TestExtendedProtocol(t *testing.T) {
 	}{
 		{run("-- ping", 0), bound + "EmptyQueryResponse ready:I"},
 		{run("SELECT 1; SELECT 2", 0), "42601 ready:I"},
-		{messages{&pgproto3.Parse{Name: "p", Query: "SELECT k FROM t WHERE k > $1 OR s LIKE $2 ORDER BY k LIMIT $3"}, &pgproto3.Describe{ObjectType: 'S', Name: "p"}},
+		{messages{
+			&pgproto3.Parse{Name: "p", Query: "SELECT k FROM t WHERE k > $1 OR s LIKE $2 ORDER BY k LIMIT $3"},
+			&pgproto3.Describe{ObjectType: 'S', Name: "p"},
+		},
 			"ParseComplete [23 25 20] RowDescription ready:I"},
 		{messages{&pgproto3.Bind{PreparedStatement: "p"}, &pgproto3.Execute{}}, "08P01 ready:I"},
 		// An error undoes the pipeline and skips the rest of it.
 		{append(append(run("DELETE FROM t", 0), run("TABLE missing", 0)...), run("SELECT 1", 0)...), bound + "(DELETE 3) 42P01 ready:I"},
 		// A named portal outlives Sync and keeps its snapshot.
-		{append(run("BEGIN", 1), &pgproto3.Bind{PreparedStatement: "p", DestinationPortal: "c", Parameters: [][]byte{{0, 0, 0, 0}, nil, []byte("9")},
+		{append(run("BEGIN", 1), &pgproto3.Bind{PreparedStatement: "p", DestinationPortal: "c",
+			Parameters:           [][]byte{{0, 0, 0, 0}, nil, []byte("9")},
 			ParameterFormatCodes: []int16{1, 0, 0}, ResultFormatCodes: []int16{1}}, &pgproto3.Execute{Portal: "c", MaxRows: 1}),
 			bound + `(BEGIN) BindComplete ["\x00\x00\x00\x01"] PortalSuspended ready:T`},
 		{run("DELETE FROM t RETURNING 0", 1), bound + `["0"] PortalSuspended ready:T`},
@@ -114,11 +118,13 @@ func TestErrorPositionCountsCharacters(t *testing.T) {
 
 func TestStartup(t *testing.T) {
 	url := start(t, txdb.Config{})
-	c := connect(t, url+`&datestyle=German&client_encoding='utf-8'&max_protocol_version=3.2&options=-c%20default_transaction_isolation%3Drepeatable%5C%20read%20--lock-timeout%3D5s`)
+	c := connect(t, url+`&datestyle=German&client_encoding='utf-8'&max_protocol_version=3.2`+
+		`&options=-c%20default_transaction_isolation%3Drepeatable%5C%20read%20--lock-timeout%3D5s`)
 	equal(t, c.PgConn().ParameterStatus("DateStyle"), "German, DMY")
 	equal(t, c.PgConn().ParameterStatus("server_version")[:3], "17.")
 	equal(t, c.try("RESET ALL; SELECT current_setting('transaction_isolation'), current_setting('lock_timeout')"), "repeatable read,5s")
-	for suffix, want := range map[string]string{"&dbname=missing": "3D000", "&user=nobody": "28000", "&nonsense=1": "42704", "&options=-x": "42601"} {
+	for suffix, want := range map[string]string{"&dbname=missing": "3D000", "&user=nobody": "28000", "&nonsense=1": "42704",
+		"&options=-x": "42601"} {
 		_, err := pgconn.Connect(t.Context(), url+suffix)
 		equal(t, code(err), want)
 	}

@@ -17,7 +17,8 @@ func renew(t *testing.T, files txdb.Access) {
 }
 
 func TestReloadInACluster(t *testing.T) {
-	files, peerFiles := withCertificate(t, txdb.Access{Password: "first"}), withCertificate(t, txdb.Access{})
+	files := withCertificate(t, txdb.Access{Password: "first"})
+	peerFiles := withCertificate(t, txdb.Access{})
 	servers := found(t, 3, txdb.Config{Access: files, Cluster: withPeerTLS(txdb.Cluster{}, peerFiles)})
 	verified := func(s *txdb.Server) string {
 		return strings.Replace(s.URL(), "sslmode=require", "sslmode=verify-full&channel_binding=require&sslrootcert="+files.TLSCert, 1)

@@ -40,9 +40,12 @@ func TestRepeatableRead(t *testing.T) {
 			a: UPDATE t SET v = 21 WHERE k = 2; COMMIT => COMMIT`,
 		"write skew through a scan": scores + bothCommit("SELECT count(*) FROM s", "SELECT count(*) FROM s", write1, write2, "40001"),
 		"write skew through a reverse scan": scores +
-			bothCommit("SELECT k FROM s WHERE k < 9 ORDER BY k DESC", "SELECT k FROM s WHERE k < 9 ORDER BY k DESC", write1, write2, "40001"),
-		"write skew through an index":      scores + bothCommit("SELECT note FROM s WHERE v = 2", "SELECT note FROM s WHERE v = 1", write1, write2, "40001"),
-		"write skew through an index only": scores + bothCommit("SELECT v FROM s WHERE v = 2", "SELECT min(v) FROM s", write1, write2, "40001"),
+			bothCommit("SELECT k FROM s WHERE k < 9 ORDER BY k DESC",
+				"SELECT k FROM s WHERE k < 9 ORDER BY k DESC", write1, write2, "40001"),
+		"write skew through an index": scores +
+			bothCommit("SELECT note FROM s WHERE v = 2", "SELECT note FROM s WHERE v = 1", write1, write2, "40001"),
+		"write skew through an index only": scores +
+			bothCommit("SELECT v FROM s WHERE v = 2", "SELECT min(v) FROM s", write1, write2, "40001"),
 		"write skew under a limit": scores +
 			bothCommit("SELECT k FROM s ORDER BY k LIMIT 2", "SELECT k FROM s ORDER BY k LIMIT 1", write1, write2, "40001"),
 		"write skew through open cursors": scores +
@@ -64,7 +67,8 @@ func TestRepeatableRead(t *testing.T) {
 			"INSERT INTO s SELECT generate_series(10001, 20000)", "INSERT INTO s SELECT generate_series(20001, 30000)", "COMMIT"),
 		"inserts between the rows of a scan conflict with no read": `
 			setup: INSERT INTO t VALUES (9, 90)` +
-			bothCommit("TABLE t", "TABLE t", "INSERT INTO t VALUES (5); UPDATE t SET v = 0 WHERE k = 5", "INSERT INTO t VALUES (6)", "COMMIT"),
+			bothCommit("TABLE t", "TABLE t", "INSERT INTO t VALUES (5); UPDATE t SET v = 0 WHERE k = 5",
+				"INSERT INTO t VALUES (6)", "COMMIT"),
 		"a foreign key's check is no read": scores + `
 			setup: CREATE TABLE child (k int REFERENCES s)` +
 			bothCommit("INSERT INTO child VALUES (2)", "INSERT INTO child VALUES (1)", write1, write2, "COMMIT"),
@@ -95,9 +99,12 @@ func TestRepeatableRead(t *testing.T) {
 
 func TestRepeatableReadImportsASnapshot(t *testing.T) {
 	url := start(t, txdb.Config{})
-	exporter, importer, other := connect(t, url), connect(t, url), connect(t, url)
+	exporter := connect(t, url)
+	importer := connect(t, url)
+	other := connect(t, url)
 	exporter.do("CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 10), (2, 20)")
-	begin := beginRepeatable + "; SET TRANSACTION SNAPSHOT '" + exporter.try(beginRepeatable+" READ ONLY; SELECT pg_export_snapshot()") + "'"
+	begin := beginRepeatable + "; SET TRANSACTION SNAPSHOT '" +
+		exporter.try(beginRepeatable+" READ ONLY; SELECT pg_export_snapshot()") + "'"
 	equal(t, importer.try(begin+"; UPDATE t SET v = 0 WHERE k = 1; ROLLBACK"), "ROLLBACK")
 
 	other.do(beginRepeatable + "; SELECT v FROM t WHERE k = 1; UPDATE t SET v = 0 WHERE k = 2; COMMIT")
@@ -119,20 +126,23 @@ func afterWait(lockedKey, change, query, want string) string {
 func TestLockingRepeatableReadAfterAWait(t *testing.T) {
 	const sink = "UPDATE s SET v = 0 WHERE k = 3000"
 	scripts := map[string]string{
-		"max":                 afterWait("3000", sink, "SELECT max(v) FROM s", "2999"),
-		"min":                 afterWait("1", "UPDATE s SET v = 9999 WHERE k = 1", "SELECT min(v) FROM s", "2"),
-		"top":                 afterWait("3000", sink, "SELECT k FROM s ORDER BY v DESC LIMIT 2", "2999;2998"),
-		"order":               afterWait("1", "UPDATE s SET v = 5 - v WHERE k < 5", "SELECT k FROM s WHERE v < 5 ORDER BY v", "4;3;2;1"),
-		"order of keys":       afterWait("2", "UPDATE s SET k = -k WHERE k IN (2, 3)", "SELECT k FROM s WHERE k < 5 ORDER BY k", "-3;-2;1;4"),
+		"max":   afterWait("3000", sink, "SELECT max(v) FROM s", "2999"),
+		"min":   afterWait("1", "UPDATE s SET v = 9999 WHERE k = 1", "SELECT min(v) FROM s", "2"),
+		"top":   afterWait("3000", sink, "SELECT k FROM s ORDER BY v DESC LIMIT 2", "2999;2998"),
+		"order": afterWait("1", "UPDATE s SET v = 5 - v WHERE k < 5", "SELECT k FROM s WHERE v < 5 ORDER BY v", "4;3;2;1"),
+		"order of keys": afterWait("2", "UPDATE s SET k = -k WHERE k IN (2, 3)", "SELECT k FROM s WHERE k < 5 ORDER BY k",
+			"-3;-2;1;4"),
 		"order for update":    afterWait("3000", sink, "SELECT k FROM s ORDER BY v DESC LIMIT 1 FOR UPDATE", "2999"),
 		"order with a filter": afterWait("3000", sink, "SELECT k FROM s WHERE k % 1000 = 0 ORDER BY v DESC LIMIT 2", "2000;1000"),
 		"order with a filter that passes fewer rows than expected": afterWait("400", "UPDATE s SET v = 0 WHERE k = 400",
 			"SELECT k FROM s WHERE CASE WHEN k IN (1, 400, 500) THEN 1 END IS NOT NULL ORDER BY v LIMIT 2", "400;1"),
-		"count of moved rows":  afterWait("2", "UPDATE s SET v = 0 WHERE k = 90", "SELECT count(*) FROM s WHERE v BETWEEN 0 AND 100", "100"),
+		"count of moved rows": afterWait("2", "UPDATE s SET v = 0 WHERE k = 90", "SELECT count(*) FROM s WHERE v BETWEEN 0 AND 100",
+			"100"),
 		"count of moved keys":  afterWait("2", "UPDATE s SET k = -k WHERE k > 2000", "SELECT count(*) FROM s", "3000"),
 		"count of a hand-over": afterWait("2", "UPDATE s SET v = 3 - v WHERE k < 3", "SELECT count(*) FROM s WHERE v + 0 = 2", "1"),
 		"count of a list":      afterWait("2", "UPDATE s SET v = 0 WHERE k = 9", "SELECT count(*) FROM s WHERE v IN (0, 2, 9)", "2"),
-		"count of an update":   afterWait("2", "UPDATE s SET v = 0 WHERE k = 90", "UPDATE s SET note = '' WHERE v BETWEEN 0 AND 100", "UPDATE 100"),
+		"count of an update": afterWait("2", "UPDATE s SET v = 0 WHERE k = 90", "UPDATE s SET note = '' WHERE v BETWEEN 0 AND 100",
+			"UPDATE 100"),
 		"a limit locks only its rows": scores + `
 			a: ` + beginLocking + `; SELECT max(v) FROM s => 3000
 			b: UPDATE s SET v = 0 WHERE k = 1 => UPDATE 1

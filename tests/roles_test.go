@@ -103,7 +103,8 @@ func TestRoles(t *testing.T) {
 			setup: ALTER ROLE bob SUPERUSER
 			bob@: SELECT txdb_xa_resolve('a', 'commit'); SELECT * FROM txdb_xa_log; SELECT txdb_xa_forget('a')`,
 		"stored settings": users + `
-			setup: ALTER DATABASE postgres SET work_mem = '1MB'; ALTER ROLE ann SET work_mem = '2MB'; ALTER ROLE ann SET txdb.query_memory = '9MB'
+			setup: ALTER DATABASE postgres SET work_mem = '1MB'; ALTER ROLE ann SET work_mem = '2MB'
+			setup: ALTER ROLE ann SET txdb.query_memory = '9MB'
 			bob@: SHOW work_mem => 1MB
 			ann@: SET work_mem = '5MB'; RESET work_mem; SHOW work_mem => 2MB
 			ann@: ALTER ROLE ann IN DATABASE postgres SET work_mem = '3MB'; ALTER ROLE ann RESET ALL

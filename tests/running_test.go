@@ -49,8 +49,10 @@ func TestMetrics(t *testing.T) {
 		a: BEGIN; DELETE FROM t; PREPARE TRANSACTION 'p'`)
 	_, body := fetch(t, server.MetricsURL())
 	for _, line := range []string{
-		`txdb_aborts_total{cause="serialization"} 1`, `txdb_aborts_total{cause="constraint"} 1`, `txdb_aborts_total{cause="error"} 0`, `txdb_rollbacks_total 2`,
-		`txdb_lock_wait_seconds_count 1`, `txdb_twopc_phase_seconds_count{phase="decide"} 1`, `txdb_prepared_transactions 1`, `txdb_storage_full 0`,
+		`txdb_aborts_total{cause="serialization"} 1`, `txdb_aborts_total{cause="constraint"} 1`,
+		`txdb_aborts_total{cause="error"} 0`, `txdb_rollbacks_total 2`,
+		`txdb_lock_wait_seconds_count 1`, `txdb_twopc_phase_seconds_count{phase="decide"} 1`,
+		`txdb_prepared_transactions 1`, `txdb_storage_full 0`,
 	} {
 		if !strings.Contains(body, "\n"+line+"\n") {
 			t.Errorf("no line %q in:\n%s", line, body[strings.Index(body, "txdb_"):])
@@ -63,7 +65,9 @@ func TestShutdownLetsTransactionsFinish(t *testing.T) {
 	health := strings.TrimSuffix(server.MetricsURL(), "metrics") + "healthz"
 	status, _ := fetch(t, health)
 	equal(t, status, http.StatusOK)
-	idle, busy, stuck := connect(t, server.URL()), connect(t, server.URL()), connect(t, server.URL())
+	idle := connect(t, server.URL())
+	busy := connect(t, server.URL())
+	stuck := connect(t, server.URL())
 	busy.do("BEGIN; CREATE TABLE t (k int)")
 	stuck.do("BEGIN")
 	ctx, giveUp := context.WithCancel(t.Context())
@@ -86,7 +90,9 @@ func TestShutdownLetsTransactionsFinish(t *testing.T) {
 
 func TestSlowQueriesAreLoggedWithoutStrings(t *testing.T) {
 	var log bytes.Buffer
-	server := launch(t, txdb.Config{Logger: slog.New(slog.NewJSONHandler(&log, nil)), Settings: map[string]string{"log_min_duration_statement": "0"}})
+	server := launch(t, txdb.Config{
+		Logger: slog.New(slog.NewJSONHandler(&log, nil)), Settings: map[string]string{"log_min_duration_statement": "0"},
+	})
 	c := connect(t, server.URL())
 	c.do(`SELECT 'secret' AS "r" /* secret */ , $x$secret$x$`)
 	_, err := c.Exec(t.Context(), "SELECT $1::text, 42", "secret")
@@ -113,7 +119,8 @@ func TestCloseLeaksNothing(t *testing.T) {
 	for i, dir := range []string{"", t.TempDir()} {
 		server := launch(t, txdb.Config{Dir: dir, Shards: 2, Metrics: "127.0.0.1:0"})
 		c := connect(t, server.URL())
-		c.do(`SET work_mem = '64kB'; CREATE TABLE t AS SELECT generate_series(1, 50000) k; BEGIN; DECLARE c CURSOR FOR SELECT k FROM t ORDER BY -k; FETCH c`)
+		c.do(`SET work_mem = '64kB'; CREATE TABLE t AS SELECT generate_series(1, 50000) k; BEGIN;
+			DECLARE c CURSOR FOR SELECT k FROM t ORDER BY -k; FETCH c`)
 		must(t, server.Close())
 		_ = c.Close(t.Context())
 		files[i] = entries("/proc/self/fd")

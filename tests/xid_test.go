@@ -44,16 +44,16 @@ func TestTransactionStatus(t *testing.T) {
 
 func TestTransactionStatusAfterAFailover(t *testing.T) {
 	servers := found(t, 3, txdb.Config{Shards: 2})
-	arbiterAddress := connect(t, servers[0].URL()).try("SELECT sql_address FROM txdb_nodes WHERE arbiter")
-	arbiter := slices.IndexFunc(servers, func(s *txdb.Server) bool { return s.Addr().String() == arbiterAddress })
-	url := servers[(arbiter+1)%3].URL()
+	leaderAddress := connect(t, servers[0].URL()).try("SELECT sql_address FROM txdb_nodes WHERE arbiter")
+	leader := slices.IndexFunc(servers, func(s *txdb.Server) bool { return s.Addr().String() == leaderAddress })
+	url := servers[(leader+1)%3].URL()
 	c, open := connect(t, url), connect(t, url)
 	committed := c.try("CREATE TABLE t (k int) WITH (shard = 1); INSERT INTO t VALUES (1); SELECT txid_current()")
 	lost := open.try("BEGIN; INSERT INTO t VALUES (2); SELECT txid_current()")
 	prepared := c.try("BEGIN; INSERT INTO t VALUES (3); SELECT txid_current()")
 	c.do("PREPARE TRANSACTION 'p'")
 
-	must(t, servers[arbiter].Close())
+	must(t, servers[leader].Close())
 	statuses := fmt.Sprintf("SELECT txid_status(%s), txid_status(%s), txid_status(%s), txid_current() > %[3]s", committed, lost, prepared)
 	var got string
 	eventually(t, "another node answers", func() bool {

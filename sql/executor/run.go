@@ -112,7 +112,9 @@ func (c *Conn) planForOldSnapshot(s *Statement, snapshot uint64) (*plan.Statemen
 				WithDetail(`Table "%s" was truncated or rewritten after this transaction's snapshot was taken.`, r.Name)
 		}
 		for _, ix := range r.Indexes {
-			if created := cat.CreateTS(ix.FileNode); !ix.Clustered() && created != tableCreated && (created > snapshot || created == 0 && oneSnapshot) {
+			created := cat.CreateTS(ix.FileNode)
+			tooNew := created > snapshot || created == 0 && oneSnapshot
+			if !ix.Clustered() && created != tableCreated && tooNew {
 				unreadable = append(unreadable, ix.OID)
 			}
 		}

@@ -68,7 +68,8 @@ func (c *Conn) lastval(*function.Call, []types.Value) (types.Value, error) {
 	if c.Catalog().Relation(c.lastSequence) == nil {
 		return types.Null, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
 	}
-	return types.NewInt(c.currvals[c.lastSequence]), c.require(types.NewInt(int64(c.lastSequence)), catalog.KindSequence, acl.Usage|acl.Select)
+	err := c.require(types.NewInt(int64(c.lastSequence)), catalog.KindSequence, acl.Usage|acl.Select)
+	return types.NewInt(c.currvals[c.lastSequence]), err
 }
 
 func (c *Conn) setval(_ *function.Call, args []types.Value) (types.Value, error) {

@@ -53,8 +53,9 @@ func addClasses(s *scan, r *catalog.Relation) {
 	}
 	if r.Kind == catalog.KindTable {
 		class.With(row{
-			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks), "relreplident": "d",
-			"reltuples": s.estimatedRows(r),
+			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks),
+			"relreplident": "d",
+			"reltuples":    s.estimatedRows(r),
 			// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
 			"relhastriggers": len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
 		})

@@ -52,7 +52,8 @@ func startBrowser(t *testing.T) *browser {
 		args = append(args, "--no-sandbox") // or it does not start
 	}
 	var session struct{ SessionID string }
-	b.call("POST", "", object{"capabilities": object{"alwaysMatch": object{"goog:chromeOptions": object{"binary": chromium, "args": args}}}}, &session)
+	b.call("POST", "", object{"capabilities": object{"alwaysMatch": object{"goog:chromeOptions": object{"binary": chromium,
+		"args": args}}}}, &session)
 	b.url += "/" + session.SessionID
 	t.Cleanup(func() { b.call("DELETE", "", object{}, nil) })
 	return b

@@ -7,7 +7,8 @@ import (
 	"testing"
 )
 
-const createRoles = `CREATE ROLE owner; CREATE ROLE reader LOGIN PASSWORD 'x'; CREATE ROLE writer; CREATE ROLE stranger; CREATE ROLE "Odd ""one"""`
+const createRoles = `CREATE ROLE owner; CREATE ROLE reader LOGIN PASSWORD 'x'; CREATE ROLE writer; CREATE ROLE stranger;
+	CREATE ROLE "Odd ""one"""`
 
 // placeInSource matches the lines that say where an error arose, in the server or in the query.
 var placeInSource = regexp.MustCompile(`(?m)^(LOCATION: |LINE \d+: | *\^$).*\n`)

@@ -14,14 +14,17 @@ var namedNotNulls = regexp.MustCompile(`(?m)^Not-null constraints:\n(    .*\n)+`
 // inventories list what differs between the servers: sizes, and built-in
 // objects. Each gives one line, or the start of one, that both must print.
 var inventories = map[string]string{
-	`\l+ postgres`: "postgres|postgres|UTF8|builtin|C|C|C.UTF-8|", `\du+`: "postgres|Superuser", `\d+`: "public|best|view|postgres|permanent|",
+	`\l+ postgres`: "postgres|postgres|UTF8|builtin|C|C|C.UTF-8|", `\du+`: "postgres|Superuser",
+	`\d+`:         "public|best|view|postgres|permanent|",
 	`\dt+ shop.*`: "shop|lines|table|postgres|permanent|heap|", `\di+ shop.*`: "shop|one_slot|index|postgres|orders|permanent|btree|",
 	`\ds+`: "public|cached|sequence|postgres|unlogged|", `\dtS`: "pg_catalog|pg_class|table|", `\d pg_class`: "relname|name|",
 	`\dTS+`: "pg_catalog|boolean|bool|1|", `\dfS+`: "pg_catalog|md5|text|text|func|immutable|", `\daS`: "pg_catalog|avg|numeric|integer|",
-	`\doS+`: "pg_catalog|^@|text|text|boolean|", `\dC+`: "integer|boolean|", `\dA+`: "btree|Index|", `\dAc+`: "btree|integer||int4_ops|yes|",
+	`\doS+`: "pg_catalog|^@|text|text|boolean|", `\dC+`: "integer|boolean|", `\dA+`: "btree|Index|",
+	`\dAc+`: "btree|integer||int4_ops|yes|",
 	`\dAf+`: "btree|bool_ops|boolean|", `\db+`: "pg_default|postgres|", `\dOS+`: "pg_catalog|POSIX|libc|", `\dLS+`: "internal|postgres|f|",
 	`\dconfig+ work_mem`: "work_mem|", `\sf md5(text)`: "CREATE OR REPLACE FUNCTION pg_catalog.md5(text)",
-	`\dAo+`: "AM|", `\dAp+`: "AM|", `\dF`: "Schema|", `\dFd+`: "Schema|", `\dFp`: "Schema|", `\dFt+`: "Schema|", `\dx`: "Name|", `\dRp`: "Name|",
+	`\dAo+`: "AM|", `\dAp+`: "AM|", `\dF`: "Schema|", `\dFd+`: "Schema|", `\dFp`: "Schema|", `\dFt+`: "Schema|",
+	`\dx`: "Name|", `\dRp`: "Name|",
 }
 
 func TestClientPsql(t *testing.T) { withPair(t, testPsql) }

@@ -71,7 +71,8 @@ func requireSame(t *testing.T, got, want string) {
 	t.Helper()
 	if want == "" {
 		t.Fatal("there is nothing to compare")
-	} else if got == want {
+	}
+	if got == want {
 		return
 	}
 	wanted := filepath.Join(t.TempDir(), "want")
@@ -112,7 +113,8 @@ func (d database) withSample() database {
 }
 
 func (d database) java(source string) string {
-	return d.run("java", "", "java", "-cp", *jdbcJar, source, "jdbc:postgresql://127.0.0.1:"+strconv.Itoa(d.server.Port)+"/"+d.name+"?user=postgres")
+	return d.run("java", "", "java", "-cp", *jdbcJar, source,
+		"jdbc:postgresql://127.0.0.1:"+strconv.Itoa(d.server.Port)+"/"+d.name+"?user=postgres")
 }
 
 // TestClientSources checks the types in the programs under clients/.

@@ -50,13 +50,15 @@ type bank struct {
 func openBank(t *testing.T, c *harness.Cluster) *bank {
 	connect(t, c).do(fmt.Sprintf(`CREATE TABLE accounts (id int PRIMARY KEY, balance bigint NOT NULL);
 		CREATE TABLE ledger (id int PRIMARY KEY, source int NOT NULL, target int NOT NULL, amount int NOT NULL);
-		INSERT INTO accounts SELECT id, %d FROM generate_series(0, %d) id; INSERT INTO ledger VALUES (0, 0, 0, 0)`, openingBalance, accounts-1))
+		INSERT INTO accounts SELECT id, %d FROM generate_series(0, %d) id; INSERT INTO ledger VALUES (0, 0, 0, 0)`, openingBalance,
+		accounts-1))
 	return &bank{t: t, outcomes: []outcome{acknowledged}, inDoubt: map[int]int64{}}
 }
 
 // serve runs tellers on the nodes. Its result lets them finish, and returns the errors that each node gave.
 func (b *bank) serve(nodes []*harness.Node) (stop func() map[*harness.Node][]error) {
-	b.commits, b.failures = map[*harness.Node]int{}, map[*harness.Node][]error{}
+	b.commits = map[*harness.Node]int{}
+	b.failures = map[*harness.Node][]error{}
 	open, closeUp := context.WithCancel(context.Background())
 	var tellers sync.WaitGroup
 	for _, node := range nodes {
@@ -80,7 +82,8 @@ func (b *bank) teller(open context.Context, node *harness.Node) {
 		b.mu.Lock()
 		b.failures[node] = append(b.failures[node], err)
 		b.mu.Unlock()
-		if code := sqlState(err); errors.Is(err, context.DeadlineExceeded) || code != "" && code != "40001" && code != "40003" && code != "57P01" && code != "57P03" {
+		if code := sqlState(err); errors.Is(err, context.DeadlineExceeded) ||
+			code != "" && code != "40001" && code != "40003" && code != "57P01" && code != "57P03" {
 			b.t.Errorf("%s: %v", node.Name, err)
 			return
 		}
@@ -173,7 +176,8 @@ func (b *bank) transfer(ctx context.Context, conn *pgx.Conn, node *harness.Node)
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if code := sqlState(err); err == nil {
-		b.outcomes[id], b.latest = acknowledged, id
+		b.outcomes[id] = acknowledged
+		b.latest = id
 		b.commits[node]++
 	} else if !commitSent || code == "40001" || code == "57P03" {
 		b.outcomes[id] = aborted

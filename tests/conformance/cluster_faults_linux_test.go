@@ -30,7 +30,7 @@ type trial struct {
 	*harness.Cluster
 	network *harness.Router
 	bank    *bank
-	arbiter *harness.Node
+	leader  *harness.Node
 	others  []*harness.Node // in random order
 	// leaving is the one node whose clients may get errors from a planned move.
 	leaving *harness.Node
@@ -45,23 +45,23 @@ type fault struct {
 }
 
 var faults = []fault{
-	{name: "kill the arbiter", run: func(t *trial) { t.kill(t.arbiter) }},
+	{name: "kill the arbiter", run: func(t *trial) { t.kill(t.leader) }},
 	{name: "kill another node", run: func(t *trial) { t.kill(t.others[0]) }},
 	{name: "kill all", run: (*trial).killAll},
-	{name: "pause the arbiter", run: func(t *trial) { t.pause(t.arbiter) }},
+	{name: "pause the arbiter", run: func(t *trial) { t.pause(t.leader) }},
 	{name: "pause another node", run: func(t *trial) { t.pause(t.others[0]) }, slow: true},
-	{name: "cut off the arbiter", run: func(t *trial) { t.partition(t.arbiter, t.network.Cut) }},
+	{name: "cut off the arbiter", run: func(t *trial) { t.partition(t.leader, t.network.Cut) }},
 	{name: "cut off another node", run: func(t *trial) { t.partition(t.others[0], t.network.Cut) }, slow: true},
-	{name: "drop the arbiter's packets", run: func(t *trial) { t.partition(t.arbiter, t.network.Drop) }, slow: true},
+	{name: "drop the arbiter's packets", run: func(t *trial) { t.partition(t.leader, t.network.Drop) }, slow: true},
 	{name: "drop packets to another node", run: func(t *trial) { t.partition(t.others[0], reversed(t.network.Drop)) }, slow: true},
-	{name: "block calls to the arbiter", run: func(t *trial) { t.partition(t.arbiter, reversed(t.network.Block)) }},
-	{name: "block the arbiter's calls", run: func(t *trial) { t.partition(t.arbiter, t.network.Block) }, slow: true},
+	{name: "block calls to the arbiter", run: func(t *trial) { t.partition(t.leader, reversed(t.network.Block)) }},
+	{name: "block the arbiter's calls", run: func(t *trial) { t.partition(t.leader, t.network.Block) }, slow: true},
 	{name: "block another node's calls", run: func(t *trial) { t.partition(t.others[0], t.network.Block) }, slow: true},
 	{name: "cut one link", run: (*trial).cutOneLink, slow: true},
 	{name: "skew clocks", run: (*trial).skewClocks},
-	{name: "terminate the arbiter", run: (*trial).terminateArbiter, planned: true},
+	{name: "terminate the arbiter", run: (*trial).terminateLeader, planned: true},
 	{name: "add a shard", run: func(t *trial) { t.addShard(func() { command(t.T, t.others[0], "add-shard") }) }, planned: true},
-	{name: "add a node and remove the arbiter", run: (*trial).replaceArbiter, planned: true},
+	{name: "add a node and remove the arbiter", run: (*trial).replaceLeader, planned: true},
 	{name: "kill the arbiter while adding a shard", run: func(t *trial) { t.addShard(t.crashAddingShard) }},
 }
 
@@ -102,8 +102,8 @@ func (t *trial) run(f fault, level string) {
 	func() {
 		defer stress.finish(t.T)
 		t.must(stress.awaitProgress(t.Context()), t.bank.awaitTransfers(t.Context(), founders))
-		t.arbiter = arbiterOf(t.T, t.Cluster)
-		t.others = t.Others(t.arbiter)
+		t.leader = leaderOf(t.T, t.Cluster)
+		t.others = t.Others(t.leader)
 		rand.Shuffle(len(t.others), func(i, j int) { t.others[i], t.others[j] = t.others[j], t.others[i] })
 		f.run(t)
 		t.must(t.AwaitReady(t.Context()))
@@ -150,10 +150,10 @@ func (t *trial) killAll() {
 	for _, node := range t.Nodes {
 		t.must(node.Kill())
 	}
-	// The former arbiter comes last, so its disk alone cannot save a commit.
+	// The former SQL leader comes last, so its disk alone cannot save a commit.
 	t.must(harness.StartAll(t.Context(), t.others))
 	t.endure(t.others)
-	t.must(t.arbiter.Start(t.Context()))
+	t.must(t.leader.Start(t.Context()))
 }
 
 func (t *trial) pause(victim *harness.Node) {
@@ -180,11 +180,11 @@ func (t *trial) partition(victim *harness.Node, harm linkFault) {
 // cutOneLink leaves two majorities, which share the third node.
 func (t *trial) cutOneLink() {
 	defer func() { t.must(t.network.Heal()) }()
-	t.must(t.network.Cut(t.arbiter, t.others[0]))
+	t.must(t.network.Cut(t.leader, t.others[0]))
 	t.endure(t.others[1:])
 }
 
-// skewClocks sets the arbiter's possible successors ahead and behind, and then changes the arbiter twice. The clocks stay skewed.
+// skewClocks sets the SQL leader's possible successors ahead and behind, and then changes the SQL leader twice. The clocks stay skewed.
 func (t *trial) skewClocks() {
 	for i, offset := range []time.Duration{time.Hour, -time.Hour} {
 		t.others[i].ClockOffset = offset
@@ -192,25 +192,25 @@ func (t *trial) skewClocks() {
 		t.must(t.AwaitReady(t.Context()))
 	}
 	for range 2 {
-		t.kill(arbiterOf(t.T, t.Cluster))
+		t.kill(leaderOf(t.T, t.Cluster))
 		t.must(t.AwaitReady(t.Context()))
 	}
 }
 
-func (t *trial) terminateArbiter() {
-	t.leaving = t.arbiter
-	t.must(t.arbiter.Signal(syscall.SIGTERM), t.arbiter.Wait(t.Context()))
+func (t *trial) terminateLeader() {
+	t.leaving = t.leader
+	t.must(t.leader.Signal(syscall.SIGTERM), t.leader.Wait(t.Context()))
 	t.endure(t.others)
-	t.must(t.arbiter.Start(t.Context()))
+	t.must(t.leader.Start(t.Context()))
 }
 
-func (t *trial) replaceArbiter() {
+func (t *trial) replaceLeader() {
 	joined, err := t.Join(t.Context())
 	t.must(err)
 	connect(t.T, joined).awaits("SELECT replicas > 0 FROM txdb_nodes WHERE peer_address = '"+joined.Peer+"'", "t")
 	t.must(t.AwaitReady(t.Context()))
-	t.leaving = t.arbiter
-	t.must(t.Remove(t.Context(), t.arbiter))
+	t.leaving = t.leader
+	t.must(t.Remove(t.Context(), t.leader))
 }
 
 const countShards = "SELECT count(*) FROM txdb_shards"
@@ -225,7 +225,7 @@ func (t *trial) addShard(add func()) {
 	s.gives("SELECT sum(slots) = 1024 AND max(slots) - min(slots) <= 1 FROM txdb_shards", "t")
 }
 
-// crashAddingShard kills the arbiter once the new shard is on record. The next one must go on unasked.
+// crashAddingShard kills the SQL leader once the new shard is on record. The next one must go on unasked.
 func (t *trial) crashAddingShard() {
 	s := connect(t.T, t.others[1])
 	before := s.do(countShards)
@@ -233,14 +233,14 @@ func (t *trial) crashAddingShard() {
 	defer cancel()
 	ended := make(chan struct{})
 	go func() {
-		_, _ = t.others[0].Command(ctx, "add-shard") // it may fail along with the arbiter
+		_, _ = t.others[0].Command(ctx, "add-shard") // it may fail along with the SQL leader
 		close(ended)
 	}()
 	for s.do(countShards) == before {
 		t.must(ctx.Err())
 	}
 	t.Logf("at the kill, the shards are %s", s.do("SELECT string_agg(state, ', ' ORDER BY shard) FROM txdb_shards"))
-	t.kill(t.arbiter)
+	t.kill(t.leader)
 	<-ended
 }
 
@@ -250,7 +250,7 @@ func TestClusterCutOffNode(t *testing.T) {
 		t.Run(victim, func(t *testing.T) {
 			network := startRouter(t)
 			c := startCluster(t, network, "--history", "1h")
-			alone := arbiterOf(t, c)
+			alone := leaderOf(t, c)
 			if victim == "gateway" {
 				alone = c.Others(alone)[0]
 			}
@@ -264,7 +264,7 @@ func TestClusterCutOffNode(t *testing.T) {
 				must(t, network.Cut(alone, other))
 			}
 			majority.awaits("UPDATE numbers SET n = 0; "+sumNumbers, "0")
-			// A statement sent before the node notices may have reached an arbiter.
+			// A statement sent before the node notices may have reached a SQL leader.
 			if value, err := old.try(sumNumbers); sqlState(err) != "40003" && sqlState(err) != "57P03" {
 				t.Fatalf("the node that is cut off gives %q and %v", value, err)
 			}

@@ -22,7 +22,8 @@ const (
 
 // createPair makes the tables NAME_a and NAME_b on different shards, each with one n of 1.
 func createPair(name string) string {
-	return fmt.Sprintf(`CREATE TABLE %s_a (id int PRIMARY KEY, n int) WITH (shard = 1); CREATE TABLE %[1]s_b (id int PRIMARY KEY, n int) WITH (shard = 2);
+	return fmt.Sprintf(`CREATE TABLE %s_a (id int PRIMARY KEY, n int) WITH (shard = 1);
+		CREATE TABLE %[1]s_b (id int PRIMARY KEY, n int) WITH (shard = 2);
 		INSERT INTO %[1]s_a VALUES (1, 1); INSERT INTO %[1]s_b VALUES (1, 1)`, name)
 }
 
@@ -33,13 +34,13 @@ func runTxdb(t *testing.T, args ...string) {
 	}
 }
 
-// TestClusterFeatures gives each test a session on each node: a and b on gateways, and c on the arbiter.
+// TestClusterFeatures gives each test a session on each node: a and b on gateways, and c on the SQL leader.
 func TestClusterFeatures(t *testing.T) {
 	cluster := startCluster(t, nil)
-	arbiter := arbiterOf(t, cluster)
-	gateways := cluster.Others(arbiter)
+	leader := leaderOf(t, cluster)
+	gateways := cluster.Others(leader)
 	run := func(name string, test func(t *testing.T, a, b, c session)) {
-		t.Run(name, func(t *testing.T) { test(t, connect(t, gateways[0]), connect(t, gateways[1]), connect(t, arbiter)) })
+		t.Run(name, func(t *testing.T) { test(t, connect(t, gateways[0]), connect(t, gateways[1]), connect(t, leader)) })
 	}
 	run("write skew", func(_ *testing.T, a, b, c session) {
 		const total = "SELECT (SELECT n FROM duty_a) + (SELECT n FROM duty_b)"
@@ -145,16 +146,19 @@ func TestClusterFeatures(t *testing.T) {
 	})
 }
 
-// TestClusterLosesArbiter checks what clients of the other nodes keep, and what they are told.
-func TestClusterLosesArbiter(t *testing.T) {
+// TestClusterLosesLeader checks what clients of the other nodes keep, and what they are told.
+func TestClusterLosesLeader(t *testing.T) {
 	c := startCluster(t, nil)
 	must(t, c.CreatePulse(t.Context()))
-	arbiter := arbiterOf(t, c)
-	others := c.Others(arbiter)
-	idle, busy, owner := connect(t, others[0]), connect(t, others[1]), connect(t, arbiter)
+	leader := leaderOf(t, c)
+	others := c.Others(leader)
+	idle := connect(t, others[0])
+	busy := connect(t, others[1])
+	owner := connect(t, leader)
 	idle.do(createNumbers + "; CREATE SEQUENCE tickets; " + createPair("xa"))
 	idle.do("SET application_name = 'survivor'; PREPARE total AS " + sumNumbers)
-	ticket, token := idle.do("SELECT nextval('tickets')"), idle.do("SELECT txdb_lease_acquire('job', '1 h')")
+	ticket := idle.do("SELECT nextval('tickets')")
+	token := idle.do("SELECT txdb_lease_acquire('job', '1 h')")
 	owner.do("BEGIN; UPDATE xa_a SET n = 10; UPDATE xa_b SET n = 20; PREPARE TRANSACTION 'orphan'")
 	owner.do("BEGIN; UPDATE numbers SET n = 0 WHERE id <= 50")
 	busy.do("BEGIN; UPDATE numbers SET n = 0 WHERE id > 50")
@@ -164,7 +168,7 @@ func TestClusterLosesArbiter(t *testing.T) {
 		holders[len(holders)-1].do(sql)
 	}
 
-	must(t, arbiter.Kill())
+	must(t, leader.Kill())
 	_, err := harness.TimeToCommit(t.Context(), others)
 	must(t, err)
 
@@ -182,5 +186,5 @@ func TestClusterLosesArbiter(t *testing.T) {
 	idle.fails("SELECT FROM xa_b FOR UPDATE NOWAIT", "55P03")
 	busy.do("COMMIT PREPARED 'orphan'")
 	idle.gives("SELECT a.n + b.n FROM xa_a a, xa_b b", "30")
-	idle.awaits("SELECT state FROM txdb_nodes WHERE peer_address = '"+arbiter.Peer+"'", "down")
+	idle.awaits("SELECT state FROM txdb_nodes WHERE peer_address = '"+leader.Peer+"'", "down")
 }

@@ -65,7 +65,7 @@ func TestClusterRefusesStranger(t *testing.T) {
 func TestClusterReplacesNode(t *testing.T) {
 	c := startCluster(t, nil)
 	connect(t, c).do(createNumbers)
-	dead := arbiterOf(t, c)
+	dead := leaderOf(t, c)
 	must(t, dead.Kill())
 	c.Nodes = c.Others(dead)
 	joined, err := c.Join(t.Context())
@@ -89,19 +89,19 @@ func TestClusterReplacesNode(t *testing.T) {
 
 func TestClusterVerify(t *testing.T) {
 	c := startCluster(t, nil)
-	arbiter := arbiterOf(t, c)
-	odd := c.Others(arbiter)[0]
+	leader := leaderOf(t, c)
+	odd := c.Others(leader)[0]
 	connect(t, c).do("CREATE TABLE words (word text) WITH (shard = 1); INSERT INTO words VALUES ('genuine')")
-	command(t, arbiter, "verify")
+	command(t, leader, "verify")
 	must(t, odd.Stop())
 	alterStore(t, odd.Dir, 1, "genuine", "altered")
 	must(t, odd.Start(t.Context()))
 	must(t, c.AwaitReady(t.Context()))
 
-	if out, err := arbiter.Command(t.Context(), "verify"); err == nil || !strings.Contains(out, "differ") {
+	if out, err := leader.Command(t.Context(), "verify"); err == nil || !strings.Contains(out, "differ") {
 		t.Fatalf("verify missed the altered row: %v\n%s", err, out)
 	}
-	command(t, arbiter, "verify", "--repair")
+	command(t, leader, "verify", "--repair")
 	command(t, odd, "verify")
 	for _, node := range c.Nodes {
 		connect(t, node).gives("TABLE words", "genuine")

@@ -26,7 +26,8 @@ func startStress(t *testing.T, c *harness.Cluster, level string, seed uint64) *s
 	s := &stressRun{url: c.URL("postgres")}
 	s.Cmd = exec.CommandContext(t.Context(), *binary, "lab", "stress", "--dsn", s.url, "--level", level, "--seed", fmt.Sprint(seed),
 		"--clients=4", "--duration=1h", "--format=json")
-	s.Stdout, s.Stderr = &s.report, &s.stderr
+	s.Stdout = &s.report
+	s.Stderr = &s.stderr
 	must(t, s.Start())
 	return s
 }
@@ -62,7 +63,8 @@ func (s *stressRun) finish(t *testing.T) {
 		Committed, Aborted, Unknown int
 	}
 	err := json.Unmarshal(s.report.Bytes(), &report)
-	if err != nil || s.ProcessState.ExitCode() != interrupted || !report.Valid || report.Committed == 0 || bytes.Contains(s.stderr.Bytes(), []byte("scratch schema")) {
+	if err != nil || s.ProcessState.ExitCode() != interrupted || !report.Valid || report.Committed == 0 ||
+		bytes.Contains(s.stderr.Bytes(), []byte("scratch schema")) {
 		t.Errorf("lab stress: %v\n%s\n%.5000s", s.ProcessState, &s.stderr, &s.report)
 	}
 	t.Logf("lab stress: %+v", report)

@@ -42,11 +42,11 @@ func spreadCluster(t *testing.T, flags ...string) *harness.Server {
 	return server
 }
 
-func arbiterOf(t *testing.T, c *harness.Cluster) *harness.Node {
+func leaderOf(t *testing.T, c *harness.Cluster) *harness.Node {
 	t.Helper()
-	arbiter, err := c.Arbiter(t.Context())
+	leader, err := c.Leader(t.Context())
 	must(t, err)
-	return arbiter
+	return leader
 }
 
 // command runs "txdb cluster", which must succeed.
@@ -57,7 +57,7 @@ func command(t *testing.T, node *harness.Node, args ...string) string {
 	return out
 }
 
-// With one replica of each shard, the arbiter must read two of the three on other nodes.
+// With one replica of each shard, the SQL leader must read two of the three on other nodes.
 const oneReplica = "--replicas=1"
 
 func TestClusterIsolation(t *testing.T) {

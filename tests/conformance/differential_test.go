@@ -27,7 +27,8 @@ func startPostgres(t *testing.T) *harness.Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := harness.Postgres(*postgres).Start(t.Context(), filepath.Join(dir, "data"), "fsync=off", "jit=off", "max_prepared_transactions=10", "timezone=UTC")
+	server, err := harness.Postgres(*postgres).Start(t.Context(), filepath.Join(dir, "data"), "fsync=off", "jit=off",
+		"max_prepared_transactions=10", "timezone=UTC")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -67,7 +68,8 @@ func TestGeneratedInterleavings(t *testing.T) {
 	}
 	oracle := startPostgres(t)
 	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {
-		theirs, ours := stage(t, oracle.URL("postgres")), stage(t, server.URL("postgres")+"&txdb.repeatable_read=snapshot")
+		theirs := stage(t, oracle.URL("postgres"))
+		ours := stage(t, server.URL("postgres")+"&txdb.repeatable_read=snapshot")
 		total := 0
 		for seed := *firstSeed; seed < *firstSeed+*seeds*5; seed++ {
 			waited, err := sqlgen.Interleave(t.Context(), seed, theirs, ours)

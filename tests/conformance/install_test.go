@@ -28,7 +28,8 @@ func TestInstall(t *testing.T) {
 	runIn(t, "../..", []string{"GOBIN=" + filepath.Join(root, "gobin")}, "make", "install", "VERSION=v9", "PREFIX=")
 	runIn(t, "../..", nil, "make", "install", "dist", "VERSION=v9", "PREFIX="+filepath.Join(root, "a prefix"), "DIST="+root)
 	runIn(t, root, nil, "sh", "-c", "mkdir unpacked && tar -xzf txdb-v9-*.tar.gz -C unpacked --strip-components 1")
-	for _, name := range []string{"go/LICENSE", "github.com/cockroachdb/pebble/v2/LICENSE", "github.com/pganalyze/pg_query_go/v6/LICENSE.POSTGRESQL"} {
+	for _, name := range []string{"go/LICENSE", "github.com/cockroachdb/pebble/v2/LICENSE",
+		"github.com/pganalyze/pg_query_go/v6/LICENSE.POSTGRESQL"} {
 		if _, err := os.Stat(filepath.Join(root, "unpacked", "licences", name)); err != nil {
 			t.Error(err)
 		}
@@ -66,7 +67,10 @@ func TestImportFromGit(t *testing.T) {
 	if err := os.WriteFile(filepath.Join(root, "user.go"), []byte(program), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	env := []string{"GOPRIVATE=" + module, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + root + "/origin.insteadOf", "GIT_CONFIG_VALUE_0=https://" + module}
+	env := []string{
+		"GOPRIVATE=" + module, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + root + "/origin.insteadOf",
+		"GIT_CONFIG_VALUE_0=https://" + module,
+	}
 	runIn(t, root, env, "go", "mod", "init", "example.com/user")
 	runIn(t, root, env, "go", "get", module+"@main")
 	if out := runIn(t, root, env, "go", "list", "-deps", "."); !strings.Contains(out, module+"/pgwire\n") {

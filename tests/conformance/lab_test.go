@@ -33,7 +33,10 @@ func TestLabOnPostgres(t *testing.T) {
 	}
 	must(t, json.Unmarshal([]byte(lab(t, 0, dsn, "--format=json")), &matrix))
 	// Hermitage's rows. PostgreSQL runs READ UNCOMMITTED as READ COMMITTED.
-	allowed := map[string]string{"READ UNCOMMITTED": "PMP P4 G-single G2-item G2", "READ COMMITTED": "PMP P4 G-single G2-item G2", "REPEATABLE READ": "G2-item G2", "SERIALIZABLE": ""}
+	allowed := map[string]string{
+		"READ UNCOMMITTED": "PMP P4 G-single G2-item G2", "READ COMMITTED": "PMP P4 G-single G2-item G2",
+		"REPEATABLE READ": "G2-item G2", "SERIALIZABLE": "",
+	}
 	if len(matrix.Levels) != len(allowed) {
 		t.Errorf("the matrix has %d levels", len(matrix.Levels))
 	}
@@ -72,7 +75,8 @@ func TestLabRunsIsolationSuite(t *testing.T) {
 			must(t, json.Unmarshal([]byte(lab(t, 0, "run", spec, "--format=json", "--set=txdb.repeatable_read=snapshot")), &report))
 			text, err := os.ReadFile(spec)
 			must(t, err)
-			if listed := strings.Count(string(text), "\npermutation"); len(report.Permutations) == 0 || listed > 0 && listed != len(report.Permutations) {
+			if listed := strings.Count(string(text), "\npermutation"); len(report.Permutations) == 0 ||
+				listed > 0 && listed != len(report.Permutations) {
 				t.Errorf("%s lists %d permutations, and %d ran", spec, listed, len(report.Permutations))
 			}
 		})
@@ -91,7 +95,9 @@ func (b *browser) fitsNarrowScreen(name string) {
 	b.t.Helper()
 	b.screen(380, 1500, false)
 	var page struct{ Width, Requests int }
-	b.evaluate("document.querySelector(':target')?.scrollIntoView(); return {width: document.documentElement.scrollWidth, requests: performance.getEntriesByType('resource').length}", &page)
+	b.evaluate("document.querySelector(':target')?.scrollIntoView(); "+
+		"return {width: document.documentElement.scrollWidth, requests: performance.getEntriesByType('resource').length}",
+		&page)
 	if page.Width > 380 || page.Requests > 0 {
 		b.t.Errorf("%s: %+v", name, page)
 	}
@@ -125,7 +131,8 @@ func TestLabReportInBrowser(t *testing.T) {
 	b.shows(".caption", "after T2: write2")
 	b.shows(".outcome.wait", "waits for T1")
 	b.shows(".version", "(1, 100) setup, current|(1, 110) T1, uncommitted")
-	if locks := b.text(".locks li"); !strings.Contains(locks, "T1 holds accounts (id)=(1)") || !strings.Contains(locks, "T2 waits for accounts (id)=(1)") {
+	if locks := b.text(".locks li"); !strings.Contains(locks, "T1 holds accounts (id)=(1)") ||
+		!strings.Contains(locks, "T2 waits for accounts (id)=(1)") {
 		t.Errorf("the locks are %q", locks)
 	}
 	b.screenshot("lost-update")

@@ -49,7 +49,8 @@ func checkPgbench(t *testing.T, server *harness.Server, level, mode, script stri
 	}
 	// pgbench empties the history first, so it now holds exactly this run.
 	got := readTotals(t, server)
-	want.history, want.historyRows = got.history, 0
+	want.history = got.history
+	want.historyRows = 0
 	if script != "select-only" {
 		want.accounts += got.history
 		want.historyRows = int64(result.Transactions)

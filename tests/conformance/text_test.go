@@ -58,7 +58,8 @@ func TestEveryCharacter(t *testing.T) {
 		ours := connectTo(t, server)
 		const properties = `concat(code, ' ', lower(c), upper(c), casefold(c), initcap(c || 'a' || c), c ILIKE upper(c) ESCAPE '',
 			c ~ '\w', c ~ '\S',
-			c ~ '\d', c ~ '\m', c ~ '[[:alpha:]]', c ~ '[[:alnum:]]', c ~ '[[:upper:]]', c ~ '[[:lower:]]', c ~ '[[:punct:]]', c ~ '[[:graph:]]',
+			c ~ '\d', c ~ '\m', c ~ '[[:alpha:]]', c ~ '[[:alnum:]]', c ~ '[[:upper:]]', c ~ '[[:lower:]]', c ~ '[[:punct:]]',
+				c ~ '[[:graph:]]',
 			c ~ '[[:print:]]', c ~ '[[:cntrl:]]', c ~ '[[:blank:]]', c ~ '[[:xdigit:]]', c ~* '[[:lower:]]', c ~* '[a-zÀ-ɏα-ωⰀ-ⳮ]')`
 		const caseless = `concat(code, ' ', c ~* c, lower(c) ~* c, upper(c) ~* c, c ~* lower(c), c ~* upper(c), c || upper(c) ~* '(.)\1')`
 		for collation, last := range map[string]int{"default": 0x10FFFF, "C": 0x2FFF} {
@@ -108,7 +109,8 @@ func charactersToTry() (characters [][]byte) {
 }
 
 // compareConversion checks each input apart from a server, since a statement ends at its first error. It returns those that convert.
-func compareConversion(t *testing.T, theirs *pgx.Conn, inputs [][]byte, from, to string, convert func([]byte) ([]byte, error)) (good [][]byte) {
+func compareConversion(t *testing.T, theirs *pgx.Conn, inputs [][]byte, from, to string,
+	convert func([]byte) ([]byte, error)) (good [][]byte) {
 	wanted := texts(t, theirs, "SELECT outcome(input, $2, $3) FROM unnest($1::bytea[]) input", inputs, from, to)
 	var differences []string
 	for i, input := range inputs {

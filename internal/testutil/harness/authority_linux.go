@@ -19,7 +19,9 @@ type authority struct {
 
 // template is valid for longer than any clock is skewed.
 func template(name string) *x509.Certificate {
-	return &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().AddDate(0, -1, 0), NotAfter: time.Now().AddDate(0, 1, 0)}
+	return &x509.Certificate{
+		Subject: pkix.Name{CommonName: name}, NotBefore: time.Now().AddDate(0, -1, 0), NotAfter: time.Now().AddDate(0, 1, 0),
+	}
 }
 
 func newAuthority() (*authority, error) {
@@ -28,7 +30,9 @@ func newAuthority() (*authority, error) {
 		return nil, err
 	}
 	root := template("txdb test authority")
-	root.IsCA, root.BasicConstraintsValid, root.KeyUsage = true, true, x509.KeyUsageCertSign
+	root.IsCA = true
+	root.BasicConstraintsValid = true
+	root.KeyUsage = x509.KeyUsageCertSign
 	signed, err := x509.CreateCertificate(rand.Reader, root, root, public, key)
 	if err != nil {
 		return nil, err
@@ -44,7 +48,8 @@ func (a *authority) issue(prefix, host string) (flags []string, err error) {
 		return nil, err
 	}
 	leaf := template(host)
-	leaf.IPAddresses, leaf.KeyUsage = []net.IP{net.ParseIP(host)}, x509.KeyUsageDigitalSignature
+	leaf.IPAddresses = []net.IP{net.ParseIP(host)}
+	leaf.KeyUsage = x509.KeyUsageDigitalSignature
 	leaf.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth}
 	signed, err := x509.CreateCertificate(rand.Reader, leaf, a.certificate, public, a.key)
 	if err != nil {

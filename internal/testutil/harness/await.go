@@ -19,7 +19,8 @@ func Await(ctx context.Context, check func(context.Context) error) (last error) 
 		err := check(ctx)
 		if err == nil {
 			return nil
-		} else if last == nil || ctx.Err() == nil {
+		}
+		if last == nil || ctx.Err() == nil {
 			last = err
 		}
 		select {

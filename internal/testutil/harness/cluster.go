@@ -80,7 +80,9 @@ func (c *Cluster) newNode() (_ *Node, err error) {
 		}
 	}
 	node.Peer = net.JoinHostPort(node.host, strconv.Itoa(node.peerPort))
-	node.args = slices.Concat([]string{"serve", "--data", node.Dir, "--listen", node.address(), "--peer-listen", node.Peer}, node.args, c.Flags)
+	node.args = slices.Concat([]string{
+		"serve", "--data", node.Dir, "--listen", node.address(), "--peer-listen", node.Peer,
+	}, node.args, c.Flags)
 	c.Nodes = append(c.Nodes, node)
 	return node, nil
 }
@@ -134,8 +136,8 @@ func (c *Cluster) Stop() error {
 	return err
 }
 
-// Arbiter returns the node that runs the sessions.
-func (c *Cluster) Arbiter(ctx context.Context) (arbiter *Node, err error) {
+// Leader returns the node that runs the sessions.
+func (c *Cluster) Leader(ctx context.Context) (leader *Node, err error) {
 	err = Await(ctx, func(ctx context.Context) error {
 		var peer string
 		if err := QueryRow(ctx, c.URL("postgres"), "SELECT peer_address FROM txdb_nodes WHERE arbiter", &peer); err != nil {
@@ -145,10 +147,10 @@ func (c *Cluster) Arbiter(ctx context.Context) (arbiter *Node, err error) {
 		if i < 0 {
 			return fmt.Errorf("the arbiter is %s, which is no member", peer)
 		}
-		arbiter = c.Nodes[i]
+		leader = c.Nodes[i]
 		return nil
 	})
-	return arbiter, err
+	return leader, err
 }
 
 // AwaitReady waits until every member says that all are live and every shard is ready.
@@ -156,11 +158,13 @@ func (c *Cluster) AwaitReady(ctx context.Context) error {
 	return Await(ctx, func(ctx context.Context) error {
 		for _, node := range c.Nodes {
 			var nodes, shards []string
-			err := QueryRow(ctx, node.URL("postgres"), "SELECT ARRAY(SELECT state FROM txdb_nodes), ARRAY(SELECT state FROM txdb_shards)", &nodes, &shards)
+			err := QueryRow(ctx, node.URL("postgres"), "SELECT ARRAY(SELECT state FROM txdb_nodes), ARRAY(SELECT state FROM txdb_shards)",
+				&nodes, &shards)
 			if err != nil {
 				return fmt.Errorf("%s: %w", node.Name, err)
 			}
-			if !slices.Equal(nodes, slices.Repeat([]string{"live"}, len(c.Nodes))) || !slices.Equal(slices.Compact(slices.Clone(shards)), []string{"ready"}) {
+			if !slices.Equal(nodes, slices.Repeat([]string{"live"}, len(c.Nodes))) ||
+				!slices.Equal(slices.Compact(slices.Clone(shards)), []string{"ready"}) {
 				return fmt.Errorf("%s says that the nodes are %v and the shards %v", node.Name, nodes, shards)
 			}
 		}

@@ -46,7 +46,10 @@ func (p Postgres) Pgbench(ctx context.Context, s *Server, level string, args ...
 
 // Sysbench runs one of sysbench's built-in workloads. The last argument is its command.
 func Sysbench(ctx context.Context, s *Server, database, workload string, args ...string) (result LoadResult, err error) {
-	target := []string{workload, "--db-driver=pgsql", "--pgsql-host=127.0.0.1", "--pgsql-port=" + strconv.Itoa(s.Port), "--pgsql-user=postgres", "--pgsql-db=" + database}
+	target := []string{
+		workload, "--db-driver=pgsql", "--pgsql-host=127.0.0.1", "--pgsql-port=" + strconv.Itoa(s.Port),
+		"--pgsql-user=postgres", "--pgsql-db=" + database,
+	}
 	cmd := exec.CommandContext(ctx, "sysbench", append(target, args...)...)
 	out, err := cmd.CombinedOutput()
 	if err != nil {

@@ -55,7 +55,8 @@ func (n *Node) Start(ctx context.Context) error {
 		return err
 	}
 	listens, exit := make(chan struct{}), make(chan error, 1)
-	n.process, n.exit = process, exit
+	n.process = process
+	n.exit = exit
 	go func() {
 		for lines := bufio.NewScanner(stdout); lines.Scan(); {
 			if listening.MatchString(lines.Text()) {

@@ -44,7 +44,8 @@ func (p Postgres) start(ctx context.Context, dir string, settings []string, prog
 	}
 	command := func(name string, args ...string) *exec.Cmd {
 		cmd := exec.Command(filepath.Join(string(p), "bin", name), append(args, "-D", dir)...)
-		cmd.Dir, cmd.SysProcAttr = dir, &syscall.SysProcAttr{Credential: owner}
+		cmd.Dir = dir
+		cmd.SysProcAttr = &syscall.SysProcAttr{Credential: owner}
 		return cmd
 	}
 	if out, err := command(program, args...).CombinedOutput(); err != nil {
@@ -77,7 +78,8 @@ func (s *Server) awaitReady(ctx context.Context) error {
 		conn, err := pgconn.Connect(ctx, s.URL("postgres"))
 		if err == nil {
 			return conn.Close(ctx)
-		} else if ctx.Err() != nil {
+		}
+		if ctx.Err() != nil {
 			return err
 		}
 		time.Sleep(50 * time.Millisecond)

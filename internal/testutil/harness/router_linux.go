@@ -58,7 +58,8 @@ func (r *Router) attach(node *Node) error {
 	err = r.hub.ip("link add name "+node.Name+" type veth peer name uplink netns "+host.path(),
 		"address add "+gateway+"/24 dev "+node.Name, "link set dev "+node.Name+" up")
 	if err == nil {
-		err = host.ip("link set dev lo up", "address add "+node.host+"/24 dev uplink", "link set dev uplink up", "route add default via "+gateway)
+		err = host.ip("link set dev lo up", "address add "+node.host+"/24 dev uplink", "link set dev uplink up",
+			"route add default via "+gateway)
 	}
 	if err != nil {
 		return err

@@ -28,13 +28,17 @@ func (f Fault) Check(t *testing.T, test string, args ...string) {
 	} else if !*build {
 		t.Skip("slow; run with -sim.faults")
 	}
-	faulty, overlay := filepath.Join(t.TempDir(), "faulty.go"), filepath.Join(t.TempDir(), "overlay.json")
+	faulty := filepath.Join(t.TempDir(), "faulty.go")
+	overlay := filepath.Join(t.TempDir(), "overlay.json")
 	text, err := json.Marshal(map[string]any{"Replace": map[string]string{path: faulty}})
-	err = errors.Join(err, os.WriteFile(overlay, text, 0o600), os.WriteFile(faulty, []byte(strings.Replace(string(source), f.Correct, f.Faulty, 1)), 0o600))
+	planted := strings.Replace(string(source), f.Correct, f.Faulty, 1)
+	err = errors.Join(err, os.WriteFile(overlay, text, 0o600), os.WriteFile(faulty, []byte(planted), 0o600))
 	if err != nil {
 		t.Fatal(err)
 	}
-	out, _ := exec.Command("go", append([]string{"test", "-vet=off", "-failfast", "-overlay", overlay, "-run", test + "$", "."}, args...)...).CombinedOutput()
+	out, _ := exec.Command("go", append([]string{
+		"test", "-vet=off", "-failfast", "-overlay", overlay, "-run", test + "$", ".",
+	}, args...)...).CombinedOutput()
 	_, verdict, caught := strings.Cut(string(out), "--- FAIL: "+test)
 	if !caught {
 		t.Fatalf("the fault was not caught:\n%s", out)

@@ -36,7 +36,8 @@ var steps = []string{
 	"INSERT INTO parent VALUES (K, N, N) ON CONFLICT DO NOTHING",
 	"INSERT INTO parent VALUES (K, N, N) ON CONFLICT (id) DO UPDATE SET n = parent.n + 1 RETURNING *",
 	"INSERT INTO parent VALUES (N, K, N) ON CONFLICT (code) DO UPDATE SET id = K WHERE parent.n < 100 RETURNING *",
-	"MERGE INTO parent p USING (SELECT K AS id) s ON p.id = s.id WHEN MATCHED AND n < 100 THEN UPDATE SET n = N WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (s.id, N, 0) RETURNING merge_action(), p.*",
+	"MERGE INTO parent p USING (SELECT K AS id) s ON p.id = s.id WHEN MATCHED AND n < 100 THEN UPDATE SET n = N " +
+		"WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT VALUES (s.id, N, 0) RETURNING merge_action(), p.*",
 	"INSERT INTO child VALUES (N, K, 1)", "INSERT INTO child VALUES (K, K, N)", "UPDATE child SET parent = K WHERE id = K RETURNING *",
 	"UPDATE child SET n = n + N WHERE id = K RETURNING *", "DELETE FROM child WHERE id = K",
 	"SAVEPOINT s", "SAVEPOINT s", "ROLLBACK TO s", "LOCK child IN SHARE MODE", "SELECT pg_advisory_xact_lock(K)",
@@ -119,7 +120,8 @@ func (s *Stage) reset(ctx context.Context, schema string) error {
 func Interleave(ctx context.Context, seed uint64, oracle, subject *Stage) (waited int, err error) {
 	rng := rand.New(rand.NewPCG(seed, 7))
 	pick := func(choices ...string) string { return choices[rng.IntN(len(choices))] }
-	schema := fmt.Sprintf(interleavedSchema, pick("", "", "ON DELETE CASCADE ON UPDATE CASCADE", "ON DELETE SET NULL ON UPDATE RESTRICT", "DEFERRABLE INITIALLY DEFERRED"))
+	schema := fmt.Sprintf(interleavedSchema,
+		pick("", "", "ON DELETE CASCADE ON UPDATE CASCADE", "ON DELETE SET NULL ON UPDATE RESTRICT", "DEFERRABLE INITIALLY DEFERRED"))
 	if err := errors.Join(oracle.reset(ctx, schema), subject.reset(ctx, schema)); err != nil {
 		return 0, err
 	}

@@ -98,8 +98,11 @@ func (g *Generator) from(outer []column, depth int) (string, []column) {
 		if (join == "JOIN" || join == "LEFT JOIN") && g.oneIn(6) {
 			right, added = g.derived(slices.Concat(columns, outer), depth-1)
 			right = "LATERAL " + right
-		} else if right, added = g.from(outer, depth-1); strings.Contains(right, "JOIN") && !strings.HasSuffix(right, " )") {
-			right = "(" + right + ")"
+		} else {
+			right, added = g.from(outer, depth-1)
+			if strings.Contains(right, "JOIN") && !strings.HasSuffix(right, " )") {
+				right = "(" + right + ")"
+			}
 		}
 		c := pick(g, added...)
 		on := c.name + " = " + g.operand(columns, c.kind)

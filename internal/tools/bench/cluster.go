@@ -35,7 +35,7 @@ func (b *bench) failover(ctx context.Context) (string, error) {
 			for _, victim := range []string{"the arbiter", "another node"} {
 				seconds := make([]float64, b.rounds)
 				for round := range seconds {
-					node, err := c.Arbiter(ctx)
+					node, err := c.Leader(ctx)
 					if err != nil {
 						return err
 					}
@@ -98,7 +98,7 @@ func (b *bench) arbiterLimit(ctx context.Context) (string, error) {
 			}
 			table += fmt.Sprintf("%s\t%.0f\t%.1f\t%.1f\t%.0f\n", load[0], median(rates), median(own), median(rest), 1e6/median(own))
 		}
-		now, err := c.Arbiter(ctx)
+		now, err := c.Leader(ctx)
 		if err == nil && now != arbiter {
 			return errors.New("the arbiter moved while it was measured")
 		}

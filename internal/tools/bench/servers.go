@@ -64,7 +64,7 @@ func (b *bench) withCluster(ctx context.Context, shards int, f func(c *harness.C
 		if err := c.Start(ctx, 3, shards); err != nil {
 			return err
 		}
-		arbiter, err := c.Arbiter(ctx)
+		arbiter, err := c.Leader(ctx)
 		if err != nil {
 			return err
 		}

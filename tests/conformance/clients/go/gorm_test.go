@@ -63,7 +63,9 @@ func migrated(t *testing.T) *gorm.DB {
 		ok(db.Migrator().DropTable("members", &User{}, &Pet{}, &Team{}))
 		ok(must(db.DB()).Close())
 	})
-	ok(db.Create([]User{{Name: "Ann", Credit: 1.5, Pets: []Pet{{Legs: "4"}, {Legs: "2"}}, Teams: []Team{{Code: "red"}}}, {Name: "Bo", Age: 40}}).Error)
+	ok(db.Create([]User{
+		{Name: "Ann", Credit: 1.5, Pets: []Pet{{Legs: "4"}, {Legs: "2"}}, Teams: []Team{{Code: "red"}}}, {Name: "Bo", Age: 40},
+	}).Error)
 	return db
 }
 
@@ -83,9 +85,13 @@ func TestGormMigrations(t *testing.T) {
 		described = append(described, fmt.Sprint(c.Name(), " ", full, " ", nullable, key, " ", value))
 	}
 	slices.Sort(described)
-	equal(t, described, []string{"id bigint false true ", "legs smallint false false ", "tame boolean true false true", "user_id bigint true false "})
+	equal(t, described, []string{
+		"id bigint false true ", "legs smallint false false ", "tame boolean true false true", "user_id bigint true false ",
+	})
 	ok(m.RenameIndex(&User{}, "by_credit", "richest"))
-	equal(t, []bool{m.HasIndex(&User{}, "richest"), m.HasConstraint(&User{}, "Pets"), m.HasColumn(&User{}, "absent")}, []bool{true, true, false})
+	equal(t, []bool{
+		m.HasIndex(&User{}, "richest"), m.HasConstraint(&User{}, "Pets"), m.HasColumn(&User{}, "absent"),
+	}, []bool{true, true, false})
 	equal(t, must(m.GetIndexes(&countedPet{}))[0].Table(), "pets")
 }
 
@@ -96,7 +102,9 @@ func TestGormQueries(t *testing.T) {
 	equal(t, []any{ann.Age, ann.Credit, len(ann.Pets), ann.Teams[0].Code}, []any{int32(18), 1.5, 2, "red"})
 
 	again := []User{{Name: "Cy"}, {Name: "Bo", Age: 41}, {Name: "Al"}}
-	ok(db.Clauses(clause.OnConflict{Columns: []clause.Column{{Name: "name"}}, DoUpdates: clause.AssignmentColumns([]string{"age"})}).Create(&again).Error)
+	ok(db.Clauses(clause.OnConflict{
+		Columns: []clause.Column{{Name: "name"}}, DoUpdates: clause.AssignmentColumns([]string{"age"}),
+	}).Create(&again).Error)
 	equal(t, []uint{again[0].ID, again[1].ID, again[2].ID}, []uint{3, 2, 5})
 
 	err := db.Transaction(func(tx *gorm.DB) error {

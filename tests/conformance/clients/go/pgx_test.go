@@ -63,15 +63,18 @@ func TestPgxTypes(t *testing.T) {
 		{"bool", true}, {"int2", int16(-5)}, {"int4", int32(7)}, {"int8", int64(-1 << 63)}, {"float4", float32(1.5)}, {"float8", 0.1},
 		{"numeric(9, 3)", 123456.789}, {"text", `it's \ é`}, {"varchar(3)", ""}, {"char(2)", "a "}, {"bytea", []byte{0, 255}},
 		{"date", day}, {"timestamp", day.Add(time.Microsecond)}, {"timestamptz", day.Local()},
-		{"time", pgtype.Time{Microseconds: 1, Valid: true}}, {"interval", pgtype.Interval{Months: 14, Days: -3, Microseconds: 5, Valid: true}},
+		{"time", pgtype.Time{Microseconds: 1, Valid: true}},
+		{"interval", pgtype.Interval{Months: 14, Days: -3, Microseconds: 5, Valid: true}},
 		{"uuid", pgtype.UUID{Bytes: [16]byte{1, 15: 2}, Valid: true}}, {"jsonb", `{"a": [1, null]}`},
 		{"int4[]", []int32{1, 2}}, {"text[]", []string{"a b", `"`, ""}},
 	} {
 		must(conn.Exec(t.Context(), fmt.Sprintf("CREATE TABLE pgx_%d (v %s)", i, c.name)))
-		for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeExec, pgx.QueryExecModeSimpleProtocol} {
+		for _, mode := range []pgx.QueryExecMode{pgx.QueryExecModeCacheStatement, pgx.QueryExecModeDescribeExec, pgx.QueryExecModeExec,
+			pgx.QueryExecModeSimpleProtocol} {
 			got := reflect.New(reflect.TypeOf(c.value))
 			must(conn.Exec(t.Context(), fmt.Sprintf("INSERT INTO pgx_%d VALUES ($1)", i), mode, c.value))
-			ok(conn.QueryRow(t.Context(), fmt.Sprintf("DELETE FROM pgx_%d WHERE v = $1 RETURNING v", i), mode, c.value).Scan(got.Interface()))
+			ok(conn.QueryRow(t.Context(), fmt.Sprintf("DELETE FROM pgx_%d WHERE v = $1 RETURNING v",
+				i), mode, c.value).Scan(got.Interface()))
 			equal(t, fmt.Sprint(got.Elem().Interface()), fmt.Sprint(c.value))
 		}
 	}
@@ -87,7 +90,8 @@ func TestPgxLoadsEnums(t *testing.T) {
 
 func TestPgxErrors(t *testing.T) {
 	conn := connect(t)
-	must(conn.Exec(t.Context(), `CREATE TABLE pgx_t (id int PRIMARY KEY, a int REFERENCES pgx_t CHECK (a > 0), b varchar(1) NOT NULL DEFAULT '');
+	must(conn.Exec(t.Context(), `CREATE TABLE pgx_t (id int PRIMARY KEY, a int REFERENCES pgx_t CHECK (a > 0),
+		b varchar(1) NOT NULL DEFAULT '');
 		INSERT INTO pgx_t VALUES (1)`))
 	for sql, want := range map[string]string{
 		"INSERT INTO pgx_t VALUES (1)":    "23505 public pgx_t pgx_t_pkey",
@@ -128,12 +132,13 @@ func TestPgxBatchAndCopy(t *testing.T) {
 	}
 	equal(t, sqlState(conn.SendBatch(t.Context(), &batch).Close()), "23505")
 	load := func(failAt int) (int64, error) {
-		return conn.CopyFrom(t.Context(), pgx.Identifier{"pgx_bulk"}, []string{"id", "t"}, pgx.CopyFromSlice(20_000, func(i int) ([]any, error) {
-			if i == failAt {
-				return nil, errors.New("the source failed")
-			}
-			return []any{i, "row"}, nil
-		}))
+		return conn.CopyFrom(t.Context(), pgx.Identifier{"pgx_bulk"}, []string{"id", "t"},
+			pgx.CopyFromSlice(20_000, func(i int) ([]any, error) {
+				if i == failAt {
+					return nil, errors.New("the source failed")
+				}
+				return []any{i, "row"}, nil
+			}))
 	}
 	_, err := load(15_000)
 	equal(t, sqlState(err), "57014")
@@ -161,12 +166,14 @@ func TestPgxNotification(t *testing.T) {
 	listener, sender := connect(t), connect(t)
 	must(listener.Exec(t.Context(), "LISTEN news"))
 	must(sender.Exec(t.Context(), "SELECT pg_notify($1, $2)", "news", "é"))
-	equal(t, *must(listener.WaitForNotification(t.Context())), pgconn.Notification{PID: sender.PgConn().PID(), Channel: "news", Payload: "é"})
+	equal(t, *must(listener.WaitForNotification(t.Context())),
+		pgconn.Notification{PID: sender.PgConn().PID(), Channel: "news", Payload: "é"})
 }
 
 func TestPgxWriteSkew(t *testing.T) {
 	first, second := connect(t), connect(t)
-	must(first.Exec(t.Context(), "CREATE TABLE pgx_duty (id int PRIMARY KEY, on_call bool); INSERT INTO pgx_duty VALUES (1, true), (2, true)"))
+	must(first.Exec(t.Context(),
+		"CREATE TABLE pgx_duty (id int PRIMARY KEY, on_call bool); INSERT INTO pgx_duty VALUES (1, true), (2, true)"))
 	var txs []pgx.Tx
 	for i, conn := range []*pgx.Conn{first, second} {
 		txs = append(txs, must(conn.BeginTx(t.Context(), pgx.TxOptions{IsoLevel: pgx.Serializable})))

@@ -18,8 +18,10 @@ func open(t *testing.T, options string) *sql.DB {
 func TestPqValues(t *testing.T) {
 	for _, options := range []string{"", "binary_parameters=yes timezone=Asia/Kolkata"} {
 		db, when := open(t, options), time.Date(2020, 1, 2, 3, 4, 5, 6000, time.UTC)
-		must(db.Exec("DROP TABLE IF EXISTS pq_values; CREATE TABLE pq_values (n numeric(5, 2), v varchar(7), raw bytea, at timestamptz, list int8[], absent int)"))
-		result := must(db.Exec("INSERT INTO pq_values VALUES ($1, $2, $3, $4, $5, $6)", 1.5, "é", []byte{0, 1}, when, pq.Array([]int64{1, 2}), nil))
+		must(db.Exec("DROP TABLE IF EXISTS pq_values; " +
+			"CREATE TABLE pq_values (n numeric(5, 2), v varchar(7), raw bytea, at timestamptz, list int8[], absent int)"))
+		result := must(db.Exec("INSERT INTO pq_values VALUES ($1, $2, $3, $4, $5, $6)",
+			1.5, "é", []byte{0, 1}, when, pq.Array([]int64{1, 2}), nil))
 		equal(t, must(result.RowsAffected()), int64(1))
 		rows := must(db.Query("SELECT * FROM pq_values WHERE at = $1", when))
 		columns := must(rows.ColumnTypes())
