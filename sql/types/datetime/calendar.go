@@ -3,8 +3,6 @@ package datetime
 import (
 	"math"
 	"time"
-
-	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // Durations in microseconds.
@@ -14,6 +12,8 @@ const (
 	Hour         = 60 * Minute
 	Day          = 24 * Hour
 )
+
+const secondsPerDay = 86400
 
 // The infinite dates and timestamps.
 const (
@@ -41,13 +41,9 @@ func ValidDate(date int64) bool { return date >= minDate && date < endDate }
 // ValidTimestamp reports whether a finite timestamp is in range.
 func ValidTimestamp(ts int64) bool { return ts >= minDate*Day && ts < endTimestampDate*Day }
 
-// ErrRange reports that a value of the named type cannot be represented.
-func ErrRange(typeName string) error {
-	return pgerr.New(pgerr.DatetimeFieldOverflow, "%s out of range", typeName)
-}
-
 func floorDiv(a, b int64) (quotient, remainder int64) {
-	quotient, remainder = a/b, a%b
+	quotient = a / b
+	remainder = a % b
 	if remainder < 0 {
 		return quotient - 1, remainder + b
 	}
@@ -68,11 +64,11 @@ func Join(date, clock int64) (int64, bool) {
 // DateOf returns a day's number. Year 0 is 1 BC, and a month or day out of
 // range carries over.
 func DateOf(year, month, day int) int64 {
-	return (time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() - UnixEpoch) / 86400
+	return (time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix() - UnixEpoch) / secondsPerDay
 }
 
 // Midnight returns the start of a date, for reading calendar fields from.
-func Midnight(date int64) time.Time { return time.Unix(date*86400+UnixEpoch, 0).UTC() }
+func Midnight(date int64) time.Time { return time.Unix(date*secondsPerDay+UnixEpoch, 0).UTC() }
 
 // Civil is the inverse of DateOf.
 func Civil(date int64) (year, month, day int) {
@@ -102,37 +98,4 @@ func ToTime(ts int64) time.Time {
 func RoundMicros(n int64, digits int) int64 {
 	unit := int64(math.Pow10(6 - digits))
 	return (n/unit + n%unit*2/unit) * unit
-}
-
-// Interval is a span of time. Its fields do not convert into each other,
-// as months and days vary in length.
-type Interval struct {
-	Micros       int64
-	Days, Months int32
-}
-
-// InfiniteInterval returns the infinity of the given sign.
-func InfiniteInterval(sign int) Interval {
-	if sign < 0 {
-		return Interval{math.MinInt64, math.MinInt32, math.MinInt32}
-	}
-	return Interval{math.MaxInt64, math.MaxInt32, math.MaxInt32}
-}
-
-// Infinite returns 1 or -1 for the infinities, and otherwise 0.
-func (iv Interval) Infinite() int {
-	switch iv {
-	case InfiniteInterval(1):
-		return 1
-	case InfiniteInterval(-1):
-		return -1
-	}
-	return 0
-}
-
-// Span returns the length by which intervals sort: whole days, at 30 to the
-// month and 24 hours to the day, and a remainder that is never negative.
-func (iv Interval) Span() (days, micros int64) {
-	days, micros = floorDiv(iv.Micros, Day)
-	return days + int64(iv.Days) + 30*int64(iv.Months), micros
 }

@@ -1,12 +1,46 @@
 package datetime
 
 import (
+	"cmp"
 	"math"
 	"strings"
 	"time"
 
 	"github.com/txdb/txdb/sql/pgerr"
 )
+
+// Interval is a span of time. Its fields do not convert into each other,
+// as months and days vary in length.
+type Interval struct {
+	Micros       int64
+	Days, Months int32
+}
+
+// InfiniteInterval returns the infinity of the given sign.
+func InfiniteInterval(sign int) Interval {
+	if sign < 0 {
+		return Interval{math.MinInt64, math.MinInt32, math.MinInt32}
+	}
+	return Interval{math.MaxInt64, math.MaxInt32, math.MaxInt32}
+}
+
+// Infinite returns 1 or -1 for the infinities, and otherwise 0.
+func (iv Interval) Infinite() int {
+	switch iv {
+	case InfiniteInterval(1):
+		return 1
+	case InfiniteInterval(-1):
+		return -1
+	}
+	return 0
+}
+
+// Span returns the length by which intervals sort: whole days, at 30 to the
+// month and 24 hours to the day, and a remainder that is never negative.
+func (iv Interval) Span() (days, micros int64) {
+	days, micros = floorDiv(iv.Micros, Day)
+	return days + int64(iv.Days) + 30*int64(iv.Months), micros
+}
 
 var unitAliases = map[string]string{
 	"us": "microsecond", "usec": "microsecond", "ms": "millisecond", "msec": "millisecond", "s": "second", "sec": "second",
@@ -49,7 +83,9 @@ func MakeInterval(months, days, micros int64) (Interval, error) {
 
 // Add returns iv + other.
 func (iv Interval) Add(other Interval) (Interval, error) {
-	a, b, micros := iv.Infinite(), other.Infinite(), iv.Micros+other.Micros
+	a := iv.Infinite()
+	b := other.Infinite()
+	micros := iv.Micros + other.Micros
 	if a+b != 0 {
 		return InfiniteInterval(a + b), nil
 	}
@@ -72,7 +108,9 @@ func (iv Interval) Neg() (Interval, error) {
 
 // Sub returns iv - other.
 func (iv Interval) Sub(other Interval) (Interval, error) {
-	a, b, micros := iv.Infinite(), other.Infinite(), iv.Micros-other.Micros
+	a := iv.Infinite()
+	b := other.Infinite()
+	micros := iv.Micros - other.Micros
 	if a != b {
 		return InfiniteInterval(a - b), nil
 	}
@@ -95,11 +133,11 @@ func (iv Interval) Div(f float64) (Interval, error) {
 	return iv.scale(func(x float64) float64 { return x / f })
 }
 
-// scale spills a fraction of a month into days, and of a day into time.
+// scale multiplies or divides each field. A fraction of a month carries into the days, and one of a day into the time.
 func (iv Interval) scale(by func(float64) float64) (Interval, error) {
 	if iv.Infinite() != 0 || math.IsInf(by(1), 0) {
 		days, micros := iv.Span()
-		length := by(pickInfinity(iv, float64(days)*float64(Day)+float64(micros)))
+		length := by(infinityOr(iv, float64(days)*float64(Day)+float64(micros)))
 		if math.IsNaN(length) {
 			return iv, ErrRange("interval")
 		}
@@ -109,16 +147,17 @@ func (iv Interval) scale(by func(float64) float64) (Interval, error) {
 	months, monthFraction := math.Modf(by(float64(iv.Months)))
 	days, dayFraction := math.Modf(by(float64(iv.Days)))
 	spilledDays, spilledFraction := math.Modf(round(monthFraction * 30))
-	seconds := round((dayFraction + spilledFraction) * 86400)
-	days += spilledDays + math.Trunc(seconds/86400)
-	micros := math.RoundToEven(by(float64(iv.Micros)) + math.Mod(seconds, 86400)*1e6)
+	seconds := round((dayFraction + spilledFraction) * secondsPerDay)
+	days += spilledDays + math.Trunc(seconds/secondsPerDay)
+	micros := math.RoundToEven(by(float64(iv.Micros)) + math.Mod(seconds, secondsPerDay)*1e6)
 	if largest := max(math.Abs(months), math.Abs(days), math.Abs(micros)); largest >= 1<<63 || math.IsNaN(largest) {
 		return iv, ErrRange("interval")
 	}
 	return MakeInterval(int64(months), int64(days), int64(micros))
 }
 
-func pickInfinity(iv Interval, finite float64) float64 {
+// infinityOr returns the infinite float of iv's sign if iv is infinite, and otherwise finite.
+func infinityOr(iv Interval, finite float64) float64 {
 	if iv.Infinite() != 0 {
 		return math.Inf(iv.Infinite())
 	}
@@ -127,7 +166,7 @@ func pickInfinity(iv Interval, finite float64) float64 {
 
 // AddTo returns ts + iv. Months and days move the calendar of the zone.
 func (iv Interval) AddTo(ts int64, zone *time.Location) (_ int64, err error) {
-	if iv.Infinite() != 0 && ts == ^iv.Micros {
+	if iv.Infinite() != 0 && ts == ^iv.Micros { // the opposite infinity
 		return 0, ErrRange("timestamp")
 	} else if iv.Infinite() != 0 {
 		return iv.Micros, nil
@@ -138,22 +177,27 @@ func (iv Interval) AddTo(ts int64, zone *time.Location) (_ int64, err error) {
 		date, clock := Split(ToLocal(ts, zone))
 		year, month, day := Civil(date)
 		month += int(iv.Months)
-		local, ok := Join(DateOf(year, month, min(day, DaysInMonth(year, month)))+int64(iv.Days), clock)
+		day = min(day, DaysInMonth(year, month))
+		local, ok := Join(DateOf(year, month, day)+int64(iv.Days), clock)
 		ts, err = FromLocal(local, zone)
 		if err != nil || !ok {
 			return 0, ErrRange("timestamp")
 		}
 	}
-	return checked(ts+iv.Micros, (ts+iv.Micros > ts) == (iv.Micros > 0))
+	sum := ts + iv.Micros
+	if fits := (sum > ts) == (iv.Micros > 0); !fits {
+		return 0, ErrRange("timestamp")
+	}
+	return checkTimestamp(sum)
 }
 
 // Between returns a - b in days and time.
 func Between(a, b int64) (Interval, error) {
 	switch d := a - b; {
 	case IsInfinite(a) && a != b:
-		return InfiniteInterval(int(a >> 62)), nil
+		return InfiniteInterval(cmp.Compare(a, 0)), nil
 	case IsInfinite(b) && a != b:
-		return InfiniteInterval(int(^b >> 62)), nil
+		return InfiniteInterval(-cmp.Compare(b, 0)), nil
 	case IsInfinite(a) || (d < a) != (b > 0):
 		return Interval{}, ErrRange("interval")
 	default:
@@ -163,12 +207,12 @@ func Between(a, b int64) (Interval, error) {
 
 // Seconds returns the interval's length. A month counts as 30 days, as in extract(epoch ...).
 func (iv Interval) Seconds() float64 {
-	return (float64(iv.Months)*30+float64(iv.Days))*86400 + float64(iv.Micros)/1e6
+	return (float64(iv.Months)*30+float64(iv.Days))*secondsPerDay + float64(iv.Micros)/1e6
 }
 
 // Duration converts seconds, and saturates at about a century either way.
 func Duration(seconds float64) time.Duration {
-	const century = 100 * 365 * 86400
+	const century = 100 * 365 * secondsPerDay
 	return time.Duration(max(-century, min(seconds, century)) * float64(time.Second))
 }
 

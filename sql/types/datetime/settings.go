@@ -1,9 +1,11 @@
-// Package datetime is the calendar behind date, time, timestamp and interval:
-// their input forms, output styles, time zones and arithmetic. It is internal
-// to txdb.
+// Package datetime implements the calendar behind date, time, timestamp and interval: their input forms, output
+// styles, time zones and arithmetic. It is internal to txdb.
 //
-// A date counts days and a timestamp microseconds from 2000-01-01, in the
-// proleptic Gregorian calendar. Both use Infinity and NegInfinity.
+// A date counts days and a timestamp counts microseconds from 2000-01-01, in the proleptic Gregorian calendar.
+// Both use Infinity and NegInfinity. A "clock" is a time of day, in microseconds since midnight.
+//
+// Text is read and printed through a session's [Settings]. Reading has two steps, as in PostgreSQL: tokens.go cuts
+// the text into tokens, and parse.go or interval_parse.go decides what each one means.
 package datetime
 
 import (
@@ -65,6 +67,8 @@ func errSetting(name, text string) *pgerr.Error {
 }
 
 var (
+	dateStyleNames = [...]string{"ISO", "SQL", "Postgres", "German"}
+	dateOrderNames = [...]string{"MDY", "DMY", "YMD"}
 	dateStyleWords = map[string]DateStyle{"iso": ISO, "sql": SQL, "postgres": Postgres, "german": German}
 	dateOrderWords = map[string]DateOrder{
 		"ymd": YMD, "dmy": DMY, "euro": DMY, "european": DMY, "mdy": MDY, "us": MDY, "noneuro": MDY, "noneuropean": MDY,
@@ -79,13 +83,15 @@ func (s *Settings) SetDateStyle(text string) (string, error) {
 		word = strings.Trim(word, "\" \t")
 		if v, ok := dateStyleWords[word]; ok {
 			conflict = conflict || haveStyle && v != style
-			style, haveStyle = v, true
+			style = v
+			haveStyle = true
 			if v == German && !haveOrder {
 				order = DMY
 			}
 		} else if v, ok := dateOrderWords[word]; ok {
 			conflict = conflict || haveOrder && v != order
-			order, haveOrder = v, true
+			order = v
+			haveOrder = true
 		} else if word == "default" {
 			if !haveStyle {
 				style = ISO
@@ -100,8 +106,9 @@ func (s *Settings) SetDateStyle(text string) (string, error) {
 	if conflict {
 		return "", errSetting("DateStyle", text).WithDetail(`Conflicting "DateStyle" specifications.`)
 	}
-	s.DateStyle, s.DateOrder = style, order
-	return [...]string{"ISO", "SQL", "Postgres", "German"}[style] + ", " + [...]string{"MDY", "DMY", "YMD"}[order], nil
+	s.DateStyle = style
+	s.DateOrder = order
+	return dateStyleNames[style] + ", " + dateOrderNames[order], nil
 }
 
 // SetIntervalStyle applies an IntervalStyle setting and returns its canonical spelling.
@@ -118,7 +125,7 @@ func (s *Settings) SetIntervalStyle(text string) (string, error) {
 // SetTimeZone applies a TimeZone setting and returns its canonical spelling.
 func (s *Settings) SetTimeZone(text string) (string, error) {
 	zone := cmp.Or(NamedZone(text), LoadZone(text))
-	if hours, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(hours) < 168 {
+	if hours, err := strconv.ParseFloat(text, 64); err == nil && math.Abs(hours) < maxZoneHours {
 		offset := int64(hours * 3600)
 		zone = NamedZone(fmt.Sprintf("<%s>%s", appendOffset(nil, offset), appendOffset(nil, -offset)))
 	}

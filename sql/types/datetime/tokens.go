@@ -1,24 +1,21 @@
 package datetime
 
 import (
-	"errors"
 	"math"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// The shapes of the pieces that dates, times and intervals are written in.
+// shape is the form of a token of a date, time or interval.
 type shape int
 
 const (
-	numberToken shape = iota // 12, 1.5, 19990108
-	clockToken               // 04:05:06.7
-	joinedToken              // 1999-01-08, jan/8/99, europe/rome, 040506-08
-	signedToken              // -08:00, +3
-	wordToken                // january, -infinity
+	numberToken    shape = iota // 12, 1.5, 19990108
+	clockToken                  // 04:05:06.7
+	delimitedToken              // 1999-01-08, jan/8/99, europe/rome, 040506-08
+	signedToken                 // -08:00, +3
+	wordToken                   // january, -infinity
 )
 
 type token struct {
@@ -35,41 +32,9 @@ const (
 	blanks        = " \t\n\r\v\f"
 )
 
-func isDigit(c byte) bool  { return c-'0' < 10 }
+func isDigit(c byte) bool { return c-'0' < 10 }
+
 func isLetter(c byte) bool { return c-'a' < 26 }
-
-// The faults of a value, before its text and type are known.
-var (
-	errFormat = errors.New("format")
-	errField  = errors.New("field")
-	errOrder  = errors.New("month or day")
-	errOffset = errors.New("offset")
-)
-
-// describe turns a fault into the error that the client gets.
-func describe(fault error, typeName, text string) error {
-	switch fault {
-	case errFormat:
-		return pgerr.New(pgerr.InvalidDatetimeFormat, `invalid input syntax for type %s: "%s"`, typeName, text)
-	case errField:
-		return ErrField(text)
-	case errOrder:
-		return ErrField(text).WithHint(`Perhaps you need a different "DateStyle" setting.`)
-	case errOffset:
-		return ErrOffset(text)
-	}
-	return fault
-}
-
-// ErrField reports that a field of a date or time is out of range.
-func ErrField(text string) *pgerr.Error {
-	return pgerr.New(pgerr.DatetimeFieldOverflow, `date/time field value out of range: "%s"`, text)
-}
-
-// ErrOffset reports that a zone's offset is out of range.
-func ErrOffset(text string) error {
-	return pgerr.New(pgerr.InvalidTimeZoneDisplacementValue, `time zone displacement out of range: "%s"`, text)
-}
 
 // tokenize appends the pieces of text in lower case. Other punctuation only separates them.
 func tokenize(tokens []token, text string) ([]token, error) {
@@ -83,16 +48,20 @@ func tokenize(tokens []token, text string) ([]token, error) {
 		case c == '.':
 			rest = strings.TrimLeft(rest, decimalDigits)
 		case isLetter(c):
-			t.shape, rest = wordToken, strings.TrimLeft(s, letters)
+			t.shape = wordToken
+			rest = strings.TrimLeft(s, letters)
 			word := s[:len(s)-len(rest)]
 			if rest != "" && (strings.IndexByte("-/.", rest[0]) >= 0 || (rest[0] == '+' || isDigit(rest[0])) && !isKeyword(word)) {
-				t.shape, rest = joinedToken, strings.TrimLeft(rest, "+-/_.:"+decimalDigits+letters)
+				t.shape = delimitedToken
+				rest = strings.TrimLeft(rest, "+-/_.:"+decimalDigits+letters)
 			}
 		case c == '+' || c == '-':
 			body := strings.TrimLeft(rest, blanks)
-			t.shape, rest = wordToken, strings.TrimLeft(body, letters)
+			t.shape = wordToken
+			rest = strings.TrimLeft(body, letters)
 			if body != "" && isDigit(body[0]) {
-				t.shape, rest = signedToken, strings.TrimLeft(body, ":.-"+decimalDigits)
+				t.shape = signedToken
+				rest = strings.TrimLeft(body, ":.-"+decimalDigits)
 			} else if rest == body {
 				return nil, errFormat
 			}
@@ -107,7 +76,8 @@ func tokenize(tokens []token, text string) ([]token, error) {
 		if t.text == "" {
 			t.text = s[:len(s)-len(rest)]
 		}
-		tokens, s = append(tokens, t), rest
+		tokens = append(tokens, t)
+		s = rest
 		if len(tokens) > maxTokens {
 			return nil, errFormat
 		}
@@ -125,25 +95,39 @@ func afterDigits(s string) (shape, string) {
 	case strings.IndexByte("-/.", s[0]) < 0:
 		return numberToken, s
 	}
-	joint, rest := s[:1], strings.TrimLeft(s[1:], decimalDigits)
+	separator := s[:1]
+	rest := strings.TrimLeft(s[1:], decimalDigits)
 	switch {
 	case len(rest) == len(s)-1:
-		return joinedToken, strings.TrimLeft(rest, joint+decimalDigits+letters)
-	case strings.HasPrefix(rest, joint):
-		return joinedToken, strings.TrimLeft(rest, joint+decimalDigits)
-	case joint == ".":
+		return delimitedToken, strings.TrimLeft(rest, separator+decimalDigits+letters)
+	case strings.HasPrefix(rest, separator):
+		return delimitedToken, strings.TrimLeft(rest, separator+decimalDigits)
+	case separator == ".":
 		return numberToken, rest
 	}
-	return joinedToken, rest
+	return delimitedToken, rest
 }
 
-var months, weekdays = func() (map[string]int, map[string]bool) {
-	months, weekdays := map[string]int{"sept": 9}, map[string]bool{"tues": true, "weds": true, "thur": true, "thurs": true}
+// months gives the number of each month's name or abbreviation.
+var months = func() map[string]int {
+	numbers := map[string]int{"sept": 9}
 	for m := time.January; m <= time.December; m++ {
-		name, day := strings.ToLower(m.String()), strings.ToLower(time.Weekday(m%7).String())
-		months[name], months[name[:3]], weekdays[day], weekdays[day[:3]] = int(m), int(m), true, true
+		name := strings.ToLower(m.String())
+		numbers[name] = int(m)
+		numbers[name[:3]] = int(m)
 	}
-	return months, weekdays
+	return numbers
+}()
+
+// weekdays holds the names of the days and their abbreviations.
+var weekdays = func() map[string]bool {
+	names := map[string]bool{"tues": true, "weds": true, "thur": true, "thurs": true}
+	for d := time.Sunday; d <= time.Saturday; d++ {
+		name := strings.ToLower(d.String())
+		names[name] = true
+		names[name[:3]] = true
+	}
+	return names
 }()
 
 // isKeyword is true of the words that may touch the number after them.
@@ -182,7 +166,8 @@ func cutInt(s string, bits int) (n int64, rest string, err error) {
 func fraction(s string) (float64, error) {
 	if s == "" {
 		return 0, nil
-	} else if s[0] != '.' || strings.TrimLeft(s[1:], decimalDigits) != "" {
+	}
+	if s[0] != '.' || strings.TrimLeft(s[1:], decimalDigits) != "" {
 		return 0, errFormat
 	}
 	return strconv.ParseFloat("0"+s, 64)
@@ -198,41 +183,54 @@ func fractionMicros(s string) (int64, error) {
 func readClock(s string, noHours bool) (hours, micros int64, err error) {
 	var fields [3]int64
 	count := 0
-	for more := true; more && err == nil; count++ {
+	for more := true; more; count++ {
 		if count == len(fields) {
 			return 0, 0, errFormat
 		}
 		fields[count], s, err = cutInt(s, 64)
+		if err != nil {
+			return 0, 0, err
+		}
 		s, more = strings.CutPrefix(s, ":")
 	}
-	if err == nil {
-		micros, err = fractionMicros(s)
+	micros, err = fractionMicros(s)
+	if err != nil {
+		return 0, 0, err
+	}
+	if count < 2 {
+		return 0, 0, errFormat
 	}
 	if count == 2 && (noHours || s != "") {
 		fields = [3]int64{0, fields[0], fields[1]}
 	}
-	if err == nil && count < 2 {
-		err = errFormat
-	} else if err == nil && (min(fields[0], fields[1], fields[2]) < 0 || fields[1] > 59 || fields[2] > 60) {
-		err = errField
+	hours = fields[0]
+	minutes, seconds := fields[1], fields[2]
+	if min(hours, minutes, seconds) < 0 || minutes > 59 || seconds > 60 {
+		return 0, 0, errField
 	}
-	return fields[0], fields[1]*Minute + fields[2]*Second + micros, err
+	return hours, minutes*Minute + seconds*Second + micros, nil
 }
 
 // readOffset returns the seconds east of a signed token.
 func readOffset(s string) (int, error) {
 	hours, rest, err := cutInt(s[1:], 32)
-	var small [2]int64
+	var small [2]int64 // minutes and seconds
 	if rest == "" && len(s) > 3 {
-		hours, small[0] = hours/100, hours%100
+		small[0] = hours % 100
+		hours = hours / 100
 	}
 	for i := 0; err == nil && i < len(small) && strings.HasPrefix(rest, ":"); i++ {
 		small[i], rest, err = cutInt(rest[1:], 32)
 	}
 	if err != nil || min(hours, small[0], small[1]) < 0 || hours > 15 || max(small[0], small[1]) > 59 {
 		return 0, errOffset
-	} else if rest != "" {
+	}
+	if rest != "" {
 		return 0, errFormat
 	}
-	return atoi(s[:1]+"1") * int(hours*3600+small[0]*60+small[1]), nil
+	seconds := int(hours*3600 + small[0]*60 + small[1])
+	if s[0] == '-' {
+		return -seconds, nil
+	}
+	return seconds, nil
 }

@@ -1,110 +1,20 @@
 package datetime
 
 import (
-	_ "embed"
 	"regexp"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/txdb/txdb/sql/types/datetime/zoneinfo"
 )
 
-// Each entry is NAME=seconds east, with * for daylight time, or NAME=zone
-// where the meaning has changed over the years.
-//
-//go:embed abbreviations.txt
-var abbreviationList string
+// posixZone matches a rule such as EST5EDT,M3.2.0,M11.1.0. Its third group is the hours of the offset.
+var posixZone = regexp.MustCompile(`^([A-Z]*|<[^>]*>)` + // the name of standard time
+	`([-+]?)(\d{1,3})(?::([0-5]?\d))?(?::(\d\d))?` + // its offset
+	`([A-Z]{3,}[-+\d:]*(?:,[MJ\d.]+(?:/[-+\d:]+)?){0,2})?$`) // the name, offset, start and end of daylight time
 
-// Abbreviation is a short name for an offset.
-type Abbreviation struct {
-	Name     string
-	Seconds  int
-	Daylight bool
-	zone     string
-}
-
-// Abbreviations returns those that input accepts, by their names in lower case.
-var Abbreviations = sync.OnceValue(func() map[string]Abbreviation {
-	found := map[string]Abbreviation{}
-	for entry := range strings.FieldsSeq(abbreviationList) {
-		var a Abbreviation
-		a.Name, a.zone, _ = strings.Cut(entry, "=")
-		a.zone, a.Daylight = strings.CutSuffix(a.zone, "*")
-		if seconds, err := strconv.Atoi(a.zone); err == nil {
-			a.Seconds, a.zone = seconds, ""
-		}
-		found[strings.ToLower(a.Name)] = a
-	}
-	return found
-})
-
-// At gives the abbreviation the meaning that it had at an instant.
-func (a Abbreviation) At(t time.Time) Abbreviation {
-	if a.zone == "" {
-		return a
-	}
-	t = t.In(NamedZone(a.zone))
-	if used, ok := lastUse(a.Name, t); ok {
-		t = used
-	}
-	_, a.Seconds = t.Zone()
-	a.Daylight = t.IsDST()
-	return a
-}
-
-// lastUse finds when t's zone last went by an abbreviation, or else first did.
-func lastUse(abbreviation string, t time.Time) (time.Time, bool) {
-	const mostChanges = 400
-	for _, backward := range []bool{true, false} {
-		for at, i := t, 0; i < mostChanges; i++ {
-			if name, _ := at.Zone(); strings.EqualFold(name, abbreviation) {
-				return at, true
-			}
-			start, end := at.ZoneBounds()
-			at = end
-			if backward {
-				at = start
-			}
-			if at.IsZero() {
-				break
-			} else if backward {
-				at = at.Add(-time.Second)
-			}
-		}
-	}
-	return t, false
-}
-
-// Abbreviation looks a word up among the session zone's abbreviations, and then among the common ones.
-func (s *Settings) Abbreviation(word string) (Abbreviation, bool) {
-	a, common := Abbreviations()[word]
-	if common && a.Seconds == 0 && a.zone == "" {
-		return a, true
-	}
-	if used, own := lastUse(word, time.Unix(UnixEpoch, 0).In(s.Zone)); own {
-		a = Abbreviation{Name: word, Daylight: used.IsDST()}
-		_, a.Seconds = used.Zone()
-		if zoneinfo.Find(s.Zone.String()) != nil {
-			a.zone = s.Zone.String()
-		}
-		return a, true
-	}
-	return a, common
-}
-
-// Location returns the zone that the abbreviation stands for at a local time.
-func (a Abbreviation) Location(local int64) *time.Location {
-	if a.zone != "" {
-		if ts, err := FromLocal(local, NamedZone(a.zone)); err == nil {
-			a = a.At(ToTime(ts))
-		}
-	}
-	return time.FixedZone("", a.Seconds)
-}
-
-var posixZone = regexp.MustCompile(`^([A-Z]*|<[^>]*>)([-+]?)(\d{1,3})(?::([0-5]?\d))?(?::(\d\d))?([A-Z]{3,}[-+\d:]*(?:,[MJ\d.]+(?:/[-+\d:]+)?){0,2})?$`)
+// maxZoneHours bounds the offset of a zone that is given as a number or a rule.
+const maxZoneHours = 7 * 24
 
 // NamedZone finds a zone by its IANA name or by a POSIX rule, whose offsets
 // count westward. It returns nil if there is none.
@@ -114,7 +24,7 @@ func NamedZone(name string) *time.Location {
 	}
 	name = strings.ToUpper(name)
 	m := posixZone.FindStringSubmatch(name)
-	if m == nil || atoi(m[3]) >= 7*24 {
+	if m == nil || atoi(m[3]) >= maxZoneHours {
 		return nil
 	}
 	// Go takes a rule only as the footer of a TZif file. This one has no changes
@@ -131,7 +41,8 @@ func LoadZone(name string) *time.Location {
 	a, ok := Abbreviations()[strings.ToLower(name)]
 	if !ok {
 		return NamedZone(name)
-	} else if a.zone != "" {
+	}
+	if a.zone != "" {
 		return NamedZone(a.zone)
 	}
 	return time.FixedZone(a.Name, a.Seconds)
@@ -143,7 +54,7 @@ func Offset(ts int64, zone *time.Location) (string, int64) {
 	return name, int64(seconds) * Second
 }
 
-// ToLocal returns the reading of a zone's clocks at an instant.
+// ToLocal returns the local time in a zone at an instant.
 func ToLocal(ts int64, zone *time.Location) int64 {
 	if IsInfinite(ts) {
 		return ts
@@ -152,8 +63,8 @@ func ToLocal(ts int64, zone *time.Location) int64 {
 	return ts + offset
 }
 
-// FromLocal is the inverse of ToLocal. A skipped reading takes the offset from
-// before the change, and a repeated one the offset from after it.
+// FromLocal is the inverse of ToLocal. A local time that a change of offset skips takes the offset from before the
+// change. One that occurs twice takes the offset from after it.
 func FromLocal(local int64, zone *time.Location) (int64, error) {
 	if IsInfinite(local) {
 		return local, nil
@@ -162,39 +73,12 @@ func FromLocal(local int64, zone *time.Location) (int64, error) {
 	if _, actual := Offset(local-offset, zone); actual != offset {
 		_, offset = Offset(local-Day, zone)
 	}
-	return checked(local-offset, true)
+	return checkTimestamp(local - offset)
 }
 
-func checked(ts int64, ok bool) (int64, error) {
-	if !ok || !ValidTimestamp(ts) {
+func checkTimestamp(ts int64) (int64, error) {
+	if !ValidTimestamp(ts) {
 		return 0, ErrRange("timestamp")
 	}
 	return ts, nil
-}
-
-// ZonedClock is a time of day with an offset, packed so that it sorts by
-// universal time and then from east to west.
-type ZonedClock int64
-
-const (
-	offsetBits = 18
-	// MaxOffset bounds the seconds of a ZonedClock's offset, either way.
-	MaxOffset = 16*3600 - 1
-)
-
-// NewZonedClock packs a time of day and its seconds east.
-func NewZonedClock(clock, offset int64) ZonedClock {
-	return ZonedClock((clock-offset*Second)<<offsetBits | (1<<(offsetBits-1)-offset)&(1<<offsetBits-1))
-}
-
-// Parts is the inverse of NewZonedClock.
-func (z ZonedClock) Parts() (clock, offset int64) {
-	offset = 1<<(offsetBits-1) - int64(z)&(1<<offsetBits-1)
-	return int64(z)>>offsetBits + offset*Second, offset
-}
-
-// Append appends the text form.
-func (z ZonedClock) Append(buf []byte) []byte {
-	clock, offset := z.Parts()
-	return appendOffset(AppendClock(buf, clock), offset)
 }

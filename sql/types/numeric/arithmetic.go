@@ -12,6 +12,7 @@ var nan = Number{Form: NaN}
 
 func errDivisionByZero() error { return pgerr.New(pgerr.DivisionByZero, "division by zero") }
 
+// magnitude returns the absolute value of n, which is right for math.MinInt64 too.
 func magnitude(n int64) uint64 {
 	if n < 0 {
 		return -uint64(n)
@@ -19,11 +20,13 @@ func magnitude(n int64) uint64 {
 	return uint64(n)
 }
 
+// mulSmall returns a * b, and whether that fits an int64.
 func mulSmall(a, b int64) (int64, bool) {
 	hi, lo := bits.Mul64(magnitude(a), magnitude(b))
 	return a * b, hi == 0 && lo <= math.MaxInt64
 }
 
+// shiftSmall returns n * 10^places, and whether that fits an int64.
 func shiftSmall(n int64, places int) (int64, bool) {
 	if places >= len(smallPow10) {
 		return 0, n == 0
@@ -33,7 +36,9 @@ func shiftSmall(n int64, places int) (int64, bool) {
 
 // alignSmall returns both coefficients at the larger scale, if they fit.
 func alignSmall(x, y Number) (a, b int64, ok bool) {
-	a, b, ok = x.Small, y.Small, x.Big == nil && y.Big == nil
+	a = x.Small
+	b = y.Small
+	ok = x.Big == nil && y.Big == nil
 	if ok && x.Scale < y.Scale {
 		a, ok = shiftSmall(a, int(y.Scale-x.Scale))
 	} else if ok && x.Scale > y.Scale {
@@ -42,10 +47,12 @@ func alignSmall(x, y Number) (a, b int64, ok bool) {
 	return a, b, ok
 }
 
-func (x Number) plus(y Number) Number {
+// addFinite adds two finite numbers exactly. It does not check the size of the result.
+func (x Number) addFinite(y Number) Number {
 	scale := max(x.Scale, y.Scale)
 	if a, b, ok := alignSmall(x, y); ok {
-		if sum := a + b; (sum > a) == (b > 0) {
+		sum := a + b
+		if fits := (sum > a) == (b > 0); fits {
 			return Number{Small: sum, Scale: scale}
 		}
 	}
@@ -53,7 +60,8 @@ func (x Number) plus(y Number) Number {
 	return FromBig(sum.Add(sum, y.scaledTo(int(scale))), int(scale))
 }
 
-func (x Number) times(y Number) Number {
+// mulFinite multiplies two finite numbers exactly. It does not check the size or scale of the result.
+func (x Number) mulFinite(y Number) Number {
 	if n, ok := mulSmall(x.Small, y.Small); ok && x.Big == nil && y.Big == nil {
 		return Number{Small: n, Scale: x.Scale + y.Scale}
 	}
@@ -64,7 +72,7 @@ func (x Number) times(y Number) Number {
 func (x Number) Add(y Number) (Number, error) {
 	switch {
 	case x.Form == Finite && y.Form == Finite:
-		return x.plus(y).checked()
+		return x.addFinite(y).checked()
 	case x.Form == Finite:
 		return y, nil
 	case y.Form == Finite || x.Form == y.Form:
@@ -80,7 +88,7 @@ func (x Number) Sub(y Number) (Number, error) { return x.Add(y.Neg()) }
 func (x Number) Mul(y Number) (Number, error) {
 	switch {
 	case x.Form == Finite && y.Form == Finite:
-		product := x.times(y)
+		product := x.mulFinite(y)
 		if product.Scale > MaxScale {
 			product = product.Round(MaxScale)
 		}
@@ -126,12 +134,13 @@ func DivScale(x, y Number) int {
 }
 
 // Div returns x / y.
-func (x Number) Div(y Number) (Number, error) { return x.divide(y, DivScale(x, y), true) }
+func (x Number) Div(y Number) (Number, error) { return x.divide(y, DivScale(x, y), roundHalfAway) }
 
 // DivTrunc returns the integer part of x / y.
-func (x Number) DivTrunc(y Number) (Number, error) { return x.divide(y, 0, false) }
+func (x Number) DivTrunc(y Number) (Number, error) { return x.divide(y, 0, roundTowardZero) }
 
-func (x Number) divide(y Number, scale int, round bool) (Number, error) {
+// divide returns x / y at a given scale.
+func (x Number) divide(y Number, scale int, mode rounding) (Number, error) {
 	switch {
 	case x.Form == NaN || y.Form == NaN || x.IsInf() && y.IsInf():
 		return nan, nil
@@ -145,13 +154,14 @@ func (x Number) divide(y Number, scale int, round bool) (Number, error) {
 	shift := scale + int(y.Scale-x.Scale)
 	if a, ok := shiftSmall(x.Small, max(shift, 0)); ok && shift >= 0 && x.Big == nil && y.Big == nil {
 		q := a / y.Small
-		if round && magnitude(a%y.Small)*2 >= magnitude(y.Small) {
+		if mode == roundHalfAway && magnitude(a%y.Small)*2 >= magnitude(y.Small) {
 			q += int64(x.Sign() * y.Sign())
 		}
 		return Number{Small: q, Scale: int32(scale)}, nil
 	}
-	a, b := x.scaledTo(int(x.Scale)+max(shift, 0)), y.scaledTo(int(y.Scale)+max(-shift, 0))
-	return FromBig(quotient(a, b, round), scale).checked()
+	a := x.scaledTo(int(x.Scale) + max(shift, 0))
+	b := y.scaledTo(int(y.Scale) + max(-shift, 0))
+	return FromBig(quotient(a, b, mode), scale).checked()
 }
 
 // Mod returns the remainder of x / y, which has the sign of x.
@@ -196,7 +206,7 @@ func (x Number) LCM(y Number) (Number, error) {
 	if err != nil {
 		return nan, err
 	}
-	return q.times(y).Abs().Round(scale).checked()
+	return q.mulFinite(y).Abs().Round(scale).checked()
 }
 
 // Factorial returns n!.

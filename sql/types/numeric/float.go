@@ -38,12 +38,17 @@ func (x Number) ln(scale int) *big.Float {
 	t := newFloat(bits).Sub(z, one)
 	roots := 0
 	for ; t.Sign() != 0 && t.MantExp(nil) > -nearness; roots++ {
-		t.Sub(z.Sqrt(z), one)
+		z.Sqrt(z)
+		t.Sub(z, one)
 	}
-	t.Quo(t, z.Add(z, one))
-	square, sum, term := newFloat(bits).Mul(t, t), newFloat(bits), newFloat(bits)
+	z.Add(z, one)
+	t.Quo(t, z)
+	square := newFloat(bits).Mul(t, t)
+	sum := newFloat(bits)
+	term := newFloat(bits)
 	for divisor := 1.0; t.Sign() != 0 && t.MantExp(nil) > -int(bits); divisor += 2 {
-		sum.Add(sum, term.Quo(t, big.NewFloat(divisor)))
+		term.Quo(t, big.NewFloat(divisor))
+		sum.Add(sum, term)
 		t.Mul(t, square)
 	}
 	return sum.SetMantExp(sum, roots+1)
@@ -53,7 +58,8 @@ func (x Number) ln(scale int) *big.Float {
 func (x Number) floatPower(n int64, digits int) *big.Float {
 	const lostDigits = 10 // the error grows with n, which fits 32 bits
 	bits := bitsFor(digits + lostDigits)
-	result, square := newFloat(bits).SetInt64(1), x.toFloat(bits)
+	result := newFloat(bits).SetInt64(1)
+	square := x.toFloat(bits)
 	for rest := magnitude(n); rest > 0; rest /= 2 {
 		if rest%2 == 1 {
 			result.Mul(result, square)

@@ -64,7 +64,8 @@ func FromInt(n int64) Number { return Number{Small: n} }
 // FromBig returns c / 10^scale and takes over c. The scale may be negative.
 func FromBig(c *big.Int, scale int) Number {
 	if scale < 0 {
-		c, scale = c.Mul(c, pow10(-scale)), 0
+		c = c.Mul(c, pow10(-scale))
+		scale = 0
 	}
 	if c.IsInt64() {
 		return Number{Small: c.Int64(), Scale: int32(scale)}
@@ -91,7 +92,7 @@ func (x Number) checked() (Number, error) {
 	return x, nil
 }
 
-// coefficient must not be modified.
+// coefficient returns the coefficient as a big.Int, which the caller must not modify.
 func (x Number) coefficient() *big.Int {
 	if x.Big != nil {
 		return x.Big
@@ -99,7 +100,7 @@ func (x Number) coefficient() *big.Int {
 	return big.NewInt(x.Small)
 }
 
-// scaledTo returns a fresh coefficient at a scale no smaller than x's.
+// scaledTo returns a new coefficient for x at a scale that is no smaller than its own.
 func (x Number) scaledTo(scale int) *big.Int {
 	p := pow10(scale - int(x.Scale))
 	return p.Mul(p, x.coefficient())
@@ -166,15 +167,23 @@ func (x Number) Exponent() int {
 }
 
 // Round rounds half away from zero to a scale, which may be negative.
-func (x Number) Round(scale int) Number { return x.rescale(scale, true) }
+func (x Number) Round(scale int) Number { return x.rescale(scale, roundHalfAway) }
 
 // Trunc rounds toward zero to a scale, which may be negative.
-func (x Number) Trunc(scale int) Number { return x.rescale(scale, false) }
+func (x Number) Trunc(scale int) Number { return x.rescale(scale, roundTowardZero) }
 
 // RoundChecked is Round for a scale that a client chose.
 func (x Number) RoundChecked(scale int) (Number, error) { return x.Round(scale).checked() }
 
-func (x Number) rescale(scale int, round bool) Number {
+// rounding says what becomes of the digits that a result has no room for.
+type rounding int
+
+const (
+	roundTowardZero rounding = iota
+	roundHalfAway
+)
+
+func (x Number) rescale(scale int, mode rounding) Number {
 	scale = min(max(scale, -MaxIntegerDigits-1), MaxScale)
 	drop := int(x.Scale) - scale
 	if x.Form != Finite || drop == 0 {
@@ -189,17 +198,17 @@ func (x Number) rescale(scale int, round bool) Number {
 	if x.Big == nil && scale >= 0 && drop < len(smallPow10) {
 		p := smallPow10[drop]
 		q := x.Small / p
-		if round {
+		if mode == roundHalfAway {
 			q += x.Small % p * 2 / p
 		}
 		return Number{Small: q, Scale: int32(scale)}
 	}
-	return FromBig(quotient(x.coefficient(), pow10(drop), round), scale)
+	return FromBig(quotient(x.coefficient(), pow10(drop), mode), scale)
 }
 
-func quotient(a, b *big.Int, round bool) *big.Int {
+func quotient(a, b *big.Int, mode rounding) *big.Int {
 	q, r := new(big.Int).QuoRem(a, b, new(big.Int))
-	if round && r.Lsh(r, 1).CmpAbs(b) >= 0 {
+	if mode == roundHalfAway && r.Lsh(r, 1).CmpAbs(b) >= 0 {
 		q.Add(q, big.NewInt(int64(a.Sign()*b.Sign())))
 	}
 	return q
@@ -209,7 +218,7 @@ func quotient(a, b *big.Int, round bool) *big.Int {
 func (x Number) Floor() Number {
 	t := x.Trunc(0)
 	if t.Cmp(x) > 0 {
-		return t.plus(FromInt(-1))
+		return t.addFinite(FromInt(-1))
 	}
 	return t
 }
@@ -222,7 +231,8 @@ func (x Number) TrimScale() Number {
 	if x.IsZero() {
 		return Number{}
 	}
-	digits, scale := x.AppendDigits(nil), int(x.Scale)
+	digits := x.AppendDigits(nil)
+	scale := int(x.Scale)
 	for i := len(digits) - 1; scale > 0 && digits[i] == '0'; i-- {
 		scale--
 	}

@@ -14,7 +14,8 @@ const guardDigits = 20
 func (x Number) log10() float64 {
 	x = x.Abs()
 	e := x.Exponent()
-	return math.Log10(FromBig(new(big.Int).Set(x.coefficient()), int(x.Scale)+e).Round(18).Float64()) + float64(e)
+	mantissa := FromBig(new(big.Int).Set(x.coefficient()), int(x.Scale)+e) // at least 0.1, and below 1
+	return math.Log10(mantissa.Round(18).Float64()) + float64(e)
 }
 
 // Sqrt returns the square root.
@@ -45,7 +46,7 @@ func ErrLogarithm(sign int) error {
 
 // lnWeight estimates the decimal weight of ln x.
 func (x Number) lnWeight() int {
-	if near := x.plus(FromInt(-1)); near.Abs().Cmp(Number{Small: 1, Scale: 1}) <= 0 {
+	if near := x.addFinite(FromInt(-1)); near.Abs().Cmp(Number{Small: 1, Scale: 1}) <= 0 {
 		if near.IsZero() {
 			return 0
 		}
@@ -94,20 +95,23 @@ func (x Number) exp(scale int) (Number, error) {
 	f := x.Float64()
 	if f >= maxExpArgument {
 		return nan, errOverflow()
-	} else if f <= -maxExpArgument {
+	}
+	if f <= -maxExpArgument {
 		return Number{Scale: int32(scale)}, nil
 	}
 	working := scale + int(max(f*math.Log10E, 0)) + 2*guardDigits
-	sum, term, fraction := FromInt(1), FromInt(1), x.Abs().Round(working)
+	sum := FromInt(1)
+	term := FromInt(1)
+	fraction := x.Abs().Round(working)
 	for i := int64(1); !term.IsZero(); i++ {
-		term, _ = term.times(fraction).divide(FromInt(i<<halvings), working, true) // small, over no zero
-		sum = sum.plus(term)
+		term, _ = term.mulFinite(fraction).divide(FromInt(i<<halvings), working, roundHalfAway) // small, and over a positive divisor
+		sum = sum.addFinite(term)
 	}
 	for range halvings {
-		sum = sum.times(sum).Round(working)
+		sum = sum.mulFinite(sum).Round(working)
 	}
 	if x.Sign() < 0 {
-		return FromInt(1).divide(sum, scale, true)
+		return FromInt(1).divide(sum, scale, roundHalfAway)
 	}
 	return sum.Round(scale), nil
 }
@@ -116,7 +120,8 @@ func (x Number) exp(scale int) (Number, error) {
 func (x Number) Exp() (Number, error) {
 	if x.Form == NegInf {
 		return Number{}, nil
-	} else if x.Form != Finite {
+	}
+	if x.Form != Finite {
 		return x, nil
 	}
 	return x.exp(resultScale(int(min(max(x.Float64()*math.Log10E, -2000), 2000)), x, x))
@@ -139,10 +144,10 @@ func (x Number) Pow(y Number) (Number, error) {
 		return nan, err
 	}
 	if x.Form != Finite || y.Form != Finite {
-		return FromFloat(math.Pow(x.standIn(), y.standIn()), 15), nil
+		return FromFloat(math.Pow(x.representative(), y.representative()), 15), nil
 	}
 	if n, ok := y.Int64(); ok && y.IsInteger() && int64(int32(n)) == n {
-		return x.wholePower(n, y)
+		return x.integerPower(n, y)
 	}
 	if x.IsZero() {
 		return Number{Scale: int32(resultScale(0, Number{}, Number{}))}, nil
@@ -158,9 +163,9 @@ func (x Number) isOdd() bool {
 	return x.Form == Finite && x.IsInteger() && x.Trunc(0).coefficient().Bit(0) == 1
 }
 
-// standIn returns a float that does for x in a power whose other operand is not finite.
-// There only its sign, its parity and its side of 1 matter, which rounding could lose.
-func (x Number) standIn() float64 {
+// representative returns a float that can replace x in a power whose other operand is not finite. Such a power depends
+// only on the sign of x, on whether it is odd and on how it compares with 1. Rounding x to a float could lose these.
+func (x Number) representative() float64 {
 	size := x.Abs().Cmp(FromInt(1))
 	switch {
 	case x.Form != Finite || x.IsZero() || size == 0:
@@ -173,24 +178,26 @@ func (x Number) standIn() float64 {
 	return float64(2 * x.Sign())
 }
 
-// wholePower returns x to the power n, which is the value of y.
-func (x Number) wholePower(n int64, y Number) (Number, error) {
+// integerPower returns x to the power n, which is the value of y.
+func (x Number) integerPower(n int64, y Number) (Number, error) {
 	if x.IsZero() {
 		return FromInt(int64(1 - y.Sign())).Round(resultScale(0, x, y)), nil
 	}
 	weight := x.log10() * float64(n)
 	if weight > MaxIntegerDigits+1 {
 		return nan, errOverflow()
-	} else if weight+1 < -maxResultScale {
+	}
+	if weight+1 < -maxResultScale {
 		return Number{Scale: maxResultScale}, nil
 	}
 	scale := resultScale(int(weight), x, y)
-	if magnitude(n) > uint64(4*MaxIntegerDigits/(x.coefficient().BitLen()+int(x.Scale))) { // the exact power has too many digits
+	largestExact := uint64(4 * MaxIntegerDigits / (x.coefficient().BitLen() + int(x.Scale))) // a higher power has too many digits
+	if magnitude(n) > largestExact {
 		return roundFloat(x.floatPower(n, scale+int(weight)), scale).checked()
 	}
 	exact := FromBig(new(big.Int).Exp(x.coefficient(), big.NewInt(max(n, -n)), nil), int(x.Scale)*int(max(n, -n)))
 	if n < 0 {
-		return FromInt(1).divide(exact, scale, true)
+		return FromInt(1).divide(exact, scale, roundHalfAway)
 	}
 	return exact.RoundChecked(scale)
 }
@@ -199,10 +206,11 @@ func (x Number) wholePower(n int64, y Number) (Number, error) {
 func (x Number) realPower(y Number) (Number, error) {
 	lnWeight := x.lnWeight()
 	rough := max(8-lnWeight, 0)
-	estimate := roundFloat(x.ln(rough), rough).times(y).Round(rough).Float64()
+	estimate := roundFloat(x.ln(rough), rough).mulFinite(y).Round(rough).Float64()
 	if estimate > maxExpArgument+1 {
 		return nan, errOverflow()
-	} else if estimate < -maxExpArgument {
+	}
+	if estimate < -maxExpArgument {
 		return Number{Scale: maxResultScale}, nil
 	}
 	weight := int(estimate * math.Log10E)

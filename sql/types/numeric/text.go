@@ -1,7 +1,6 @@
 package numeric
 
 import (
-	"encoding/binary"
 	"math"
 	"math/big"
 	"strconv"
@@ -73,13 +72,16 @@ func SplitBase(s string) (digits string, base int, ok bool) {
 	base = 10
 	if len(s) > 2 && s[0] == '0' {
 		if i := strings.IndexByte("box", s[1]|0x20); i >= 0 {
-			base, s = [...]int{2, 8, 16}[i], strings.TrimPrefix(s[2:], "_")
+			base = [...]int{2, 8, 16}[i]
+			s = strings.TrimPrefix(s[2:], "_")
 		}
 	}
 	digits, ok = cleanDigits(s, base)
 	return digits, base, ok && digits != ""
 }
 
+// cleanDigits removes the underscores between digits. It reports false if s holds anything else that is no digit of
+// the base.
 func cleanDigits(s string, base int) (string, bool) {
 	for i := range len(s) {
 		switch c := s[i]; {
@@ -121,6 +123,7 @@ func Parse(text string) (Number, error) {
 	return x, err
 }
 
+// parseUnsigned reads a finite number without a sign. err is set only if the number is well formed but out of range.
 func parseUnsigned(s string) (x Number, wellFormed bool, err error) {
 	if digits, base, ok := SplitBase(s); ok && base != 10 {
 		digits = "0" + strings.TrimLeft(digits, "0")
@@ -171,84 +174,4 @@ func FromDigits(digits string, scale int) (Number, error) {
 	}
 	c, _ := new(big.Int).SetString(digits, 10)
 	return FromBig(c, scale), nil
-}
-
-// The sign word of the binary form.
-const (
-	wireNegative = 0x4000
-	wireNaN      = 0xC000
-	wirePosInf   = 0xD000
-	wireNegInf   = 0xF000
-)
-
-// AppendBinary appends the wire form: a header and digits in base 10000.
-func (x Number) AppendBinary(buf []byte) []byte {
-	var groups []uint16
-	weight, sign := 0, 0
-	switch {
-	case x.Form != Finite:
-		sign = [...]int{wireNegInf, 0, wirePosInf, wireNaN}[x.Form-NegInf]
-	case !x.IsZero():
-		if x.Sign() < 0 {
-			sign = wireNegative
-		}
-		digits := x.AppendDigits(nil)
-		first := len(digits) - int(x.Scale) - 1
-		weight = first >> 2
-		groups = make([]uint16, len(digits)/4+2)
-		for i, d := range digits {
-			groups[weight-(first-i)>>2] += uint16(d-'0') * uint16(smallPow10[(first-i)&3])
-		}
-		for groups[len(groups)-1] == 0 {
-			groups = groups[:len(groups)-1]
-		}
-	}
-	for _, word := range append([]uint16{uint16(len(groups)), uint16(weight), uint16(sign), uint16(x.Scale)}, groups...) {
-		buf = binary.BigEndian.AppendUint16(buf, word)
-	}
-	return buf
-}
-
-// ParseBinary reads the wire form.
-func ParseBinary(data []byte) (Number, error) {
-	invalid := func(what string) error {
-		return pgerr.New(pgerr.InvalidBinaryRepresentation, `invalid %s in external "numeric" value`, what)
-	}
-	word := func(i int) int { return int(binary.BigEndian.Uint16(data[2*i:])) }
-	if len(data) < 8 || len(data) != 8+2*word(0) {
-		return nan, invalid("length")
-	}
-	count, weight, sign, scale := word(0), int(int16(word(1))), word(2), word(3)
-	switch sign {
-	case wireNaN:
-		return nan, nil
-	case wirePosInf:
-		return infinity(1), nil
-	case wireNegInf:
-		return infinity(-1), nil
-	case 0, wireNegative:
-	default:
-		return nan, invalid("sign")
-	}
-	if scale > MaxScale {
-		return nan, invalid("scale")
-	}
-	var digits []byte
-	for i := range count {
-		if word(4+i) > 9999 {
-			return nan, invalid("digit")
-		}
-		for place := 3; place >= 0; place-- {
-			digits = append(digits, '0'+byte(int64(word(4+i))/smallPow10[place]%10))
-		}
-	}
-	sent := 4 * (count - weight - 1)
-	if sent > scale {
-		digits, sent = digits[:max(len(digits)-(sent-scale), 0)], scale
-	}
-	x, err := FromDigits(string(digits), sent)
-	if sign == wireNegative {
-		x = x.Neg()
-	}
-	return x.Trunc(scale), err
 }
