@@ -26,7 +26,7 @@ const (
 // Upper returns the last subscript.
 func (d Dim) Upper() int64 { return int64(d.Lower) + int64(d.Len) - 1 }
 
-// countElems saturates just above MaxElems.
+// countElems returns the number of elements in an array of a shape, or MaxElems+1 if there are more than MaxElems.
 func countElems(dims []Dim) int {
 	n := min(len(dims), 1)
 	for _, d := range dims {
@@ -117,160 +117,9 @@ func (a *Array) Map(f func(Value) (Value, error)) (Value, error) {
 	return Shaped(elems, a.Dims...), nil
 }
 
-func (a *Array) offset(subscripts []int64) (int, bool) {
-	if len(subscripts) != len(a.Dims) {
-		return 0, false
-	}
-	offset := 0
-	for i, d := range a.Dims {
-		if subscripts[i] < int64(d.Lower) || subscripts[i] > d.Upper() {
-			return 0, false
-		}
-		offset = offset*int(d.Len) + int(subscripts[i]-int64(d.Lower))
-	}
-	return offset, len(a.Elems) > 0
-}
-
-// Get returns one element, or NULL if the subscripts name none.
-func (a *Array) Get(subscripts []int64) Value {
-	if i, ok := a.offset(subscripts); ok {
-		return a.Elems[i]
-	}
-	return Null
-}
-
-// bounds returns the range that a slice names in dimension i.
-func (a *Array) bounds(i int, lower, upper []Value) (low, high int64) {
-	low = int64(a.Dims[i].Lower)
-	high = a.Dims[i].Upper()
-	if i < len(lower) && !lower[i].IsNull() {
-		low = lower[i].n
-	}
-	if i < len(upper) && !upper[i].IsNull() {
-		high = upper[i].n
-	}
-	return low, high
-}
-
-// visit calls f with the offset of each element within box, in order.
-func (a *Array) visit(box []Dim, base int, f func(offset int)) {
-	if len(box) == 0 {
-		f(base)
-		return
-	}
-	d := a.Dims[len(a.Dims)-len(box)]
-	for i := range int(box[0].Len) {
-		a.visit(box[1:], base*int(d.Len)+int(box[0].Lower-d.Lower)+i, f)
-	}
-}
-
-// Slice returns the elements within the bounds. A NULL bound is an omitted one.
-func (a *Array) Slice(lower, upper []Value) Value {
-	if len(lower) > len(a.Dims) || len(a.Dims) == 0 {
-		return ArrayOf(nil)
-	}
-	box, dims := make([]Dim, len(a.Dims)), make([]Dim, len(a.Dims))
-	for i, d := range a.Dims {
-		low, high := a.bounds(i, lower, upper)
-		low = max(low, int64(d.Lower))
-		high = min(high, d.Upper())
-		if low > high {
-			return ArrayOf(nil)
-		}
-		box[i], dims[i] = Dim{int32(high - low + 1), int32(low)}, Dim{int32(high - low + 1), 1}
-	}
-	elems := make([]Value, 0, countElems(box))
-	a.visit(box, 0, func(offset int) { elems = append(elems, a.Elems[offset]) })
-	return Shaped(elems, dims...)
-}
-
-func spanning(low, high int64) Dim {
-	return Dim{Len: int32(min(high-low+1, math.MaxInt32)), Lower: int32(low)}
-}
-
-// covering returns a copy of a that contains box. Only an empty or
-// one-dimensional array can grow.
-func (a *Array) covering(box []Dim) (*Array, error) {
-	dims := a.Dims
-	switch len(a.Dims) {
-	case 0:
-		dims = box
-	case 1:
-		dims = []Dim{spanning(int64(min(dims[0].Lower, box[0].Lower)), max(dims[0].Upper(), box[0].Upper()))}
-	}
-	n, err := CheckDims(dims)
-	if err != nil {
-		return nil, err
-	}
-	for i, d := range dims {
-		if box[i].Lower < d.Lower || box[i].Upper() > d.Upper() {
-			return nil, errSubscript("array subscript out of range")
-		}
-	}
-	grown := &Array{Elems: make([]Value, n), Dims: dims}
-	if len(a.Dims) > 0 {
-		copy(grown.Elems[a.Dims[0].Lower-dims[0].Lower:], a.Elems)
-	}
-	return grown, nil
-}
-
-func arrayOrEmpty(v Value) *Array {
-	if v.IsNull() {
-		return &Array{}
-	}
-	return v.Array()
-}
-
-// SetElement returns the array, which may be NULL, with one element replaced or added.
-func SetElement(array Value, subscripts []int64, v Value) (Value, error) {
-	a := arrayOrEmpty(array)
-	if len(a.Dims) > 0 && len(a.Dims) != len(subscripts) {
-		return Null, errSubscript("wrong number of array subscripts")
-	}
-	box := make([]Dim, len(subscripts))
-	for i, s := range subscripts {
-		box[i] = spanning(s, s)
-	}
-	a, err := a.covering(box)
-	if err != nil {
-		return Null, err
-	}
-	a.visit(box, 0, func(offset int) { a.Elems[offset] = v })
-	return NewArray(a), nil
-}
-
-// SetSlice returns the array with the elements within the bounds taken from v.
-func SetSlice(array Value, lower, upper []Value, v Value) (Value, error) {
-	if v.IsNull() {
-		return array, nil
-	}
-	a := arrayOrEmpty(array)
-	shape := a
-	if len(a.Dims) == 0 {
-		if slices.ContainsFunc(slices.Concat(lower, upper), Value.IsNull) {
-			return Null, errSubscript("array slice subscript must provide both boundaries").
-				WithDetail("When assigning to a slice of an empty array value, slice boundaries must be fully specified.")
-		}
-		shape = &Array{Dims: make([]Dim, len(lower))}
-	} else if len(lower) > len(a.Dims) {
-		return Null, errSubscript("wrong number of array subscripts")
-	}
-	box := make([]Dim, len(shape.Dims))
-	for i := range box {
-		low, high := shape.bounds(i, lower, upper)
-		if low > high {
-			return Null, errSubscript("upper bound cannot be less than lower bound")
-		}
-		box[i] = spanning(low, high)
-	}
-	source := v.Array().Elems
-	if n := countElems(box); len(source) < n && n <= MaxElems {
-		return Null, errSubscript("source array too small")
-	}
-	a, err := a.covering(box)
-	if err != nil {
-		return Null, err
-	}
-	a.visit(box, 0, func(offset int) { a.Elems[offset], source = source[0], source[1:] })
-	return NewArray(a), nil
+// Subarray returns item i, counting from 0, of the first dimension. In a
+// one-dimensional array that is one element and no dimensions.
+func (a *Array) Subarray(i int) Array {
+	size := len(a.Elems) / int(a.Dims[0].Len)
+	return Array{Elems: a.Elems[i*size : (i+1)*size], Dims: a.Dims[1:]}
 }

@@ -71,7 +71,8 @@ func TestKeysSortAsValues(t *testing.T) {
 					t.Errorf("%s: value %d does not decode", typ, i)
 				}
 				for j, b := range values {
-					if want := cmp.Compare(ranks[i], ranks[j]); typ.Compare(a, b) != want || bytes.Compare(key, typ.AppendKey(nil, b, o)) != sign*want {
+					want := cmp.Compare(ranks[i], ranks[j])
+					if typ.Compare(a, b) != want || bytes.Compare(key, typ.AppendKey(nil, b, o)) != sign*want {
 						t.Errorf("%s: values %d and %d are out of order", typ, i, j)
 					}
 				}

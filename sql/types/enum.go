@@ -22,7 +22,7 @@ func NewEnum(oid, arrayOID uint32, name string, labels []EnumLabel) *Type {
 	return t
 }
 
-var enumCodec = textual(parseEnum, printEnum)
+var enumCodec = textOnlyCodec(parseEnum, printEnum)
 
 func parseEnum(t *Type, _ *Style, text string) (Value, error) {
 	for _, l := range t.Labels {

@@ -7,42 +7,49 @@ import (
 	"github.com/txdb/txdb/sql/types/jsonpath"
 )
 
-var jsonCodec = textual(func(_ *Type, _ *Style, text string) (Value, error) {
+var jsonCodec = textOnlyCodec(parseJSON, printString)
+
+func parseJSON(_ *Type, _ *Style, text string) (Value, error) {
 	_, err := json.Parse(text)
 	return NewString(text), err
-}, printString)
+}
 
 // NewJSONB returns the jsonb of a tree.
 func NewJSONB(n *json.Node) (Value, error) {
 	text, err := n.AppendCanonical(nil)
-	if err == nil {
-		_, err = json.Read(alias(text)) // an edit may have nested it too deeply
+	if err != nil {
+		return Null, err
 	}
-	return NewString(alias(text)), err
+	_, err = json.Read(unsafeString(text)) // an edit may have nested it too deeply
+	return NewString(unsafeString(text)), err
 }
 
-var jsonbText = textual(func(_ *Type, _ *Style, text string) (Value, error) {
+var jsonbTextCodec = textOnlyCodec(parseJSONB, printString)
+
+func parseJSONB(_ *Type, _ *Style, text string) (Value, error) {
 	n, err := json.Parse(text)
 	err = cmp.Or(err, json.CheckEscapes(text))
 	if err != nil {
 		return Null, err
 	}
 	canonical, err := n.AppendCanonical(nil)
-	return NewString(alias(canonical)), err
-}, printString)
+	return NewString(unsafeString(canonical)), err
+}
 
-var pathText = textual(func(_ *Type, _ *Style, text string) (Value, error) {
+var pathTextCodec = textOnlyCodec(parseJSONPath, printString)
+
+func parseJSONPath(_ *Type, _ *Style, text string) (Value, error) {
 	path, err := jsonpath.Parse(text)
 	if err != nil {
 		return Null, err
 	}
 	return NewString(path.String()), nil
-}, printString)
+}
 
-var jsonbCodec, pathCodec = versioned(jsonbText), versioned(pathText)
+var jsonbCodec, pathCodec = versionedCodec(jsonbTextCodec), versionedCodec(pathTextCodec)
 
-// versioned returns a codec whose binary form is its text after a version byte.
-func versioned(c codec) codec {
+// versionedCodec returns a codec whose binary form is its text after a version byte.
+func versionedCodec(c codec) codec {
 	const version = 1
 	receive := func(t *Type, s *Style, data []byte) (Value, error) {
 		if len(data) == 0 || data[0] != version {
@@ -51,7 +58,7 @@ func versioned(c codec) codec {
 		return c.receive(t, s, data[1:])
 	}
 	send := func(t *Type, s *Style, buf []byte, v Value) []byte { return c.send(t, s, append(buf, version), v) }
-	return codec{c.parse, c.print, receive, send}
+	return codec{parse: c.parse, print: c.print, receive: receive, send: send}
 }
 
 // appendJSONBKey sorts an empty array first, as PostgreSQL does at the top level.
@@ -68,12 +75,13 @@ func appendNodeKey(buf []byte, n *json.Node) []byte {
 	if n.Kind == json.Number {
 		return appendNumericKey(buf, n.Number())
 	}
-	if n.Kind < json.Array {
+	if n.IsScalar() {
 		return appendBytesKey(buf, n.Text())
 	}
 	buf = appendIntKey(buf, int64(len(n.Items)))
 	for _, item := range n.Items {
-		buf = appendNodeKey(appendBytesKey(buf, item.Key), item)
+		buf = appendBytesKey(buf, item.Key)
+		buf = appendNodeKey(buf, item)
 	}
 	return buf
 }

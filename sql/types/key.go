@@ -48,6 +48,7 @@ func invert(b []byte) {
 	}
 }
 
+// appendPayload appends the key form of a value that is not NULL, without its marker and in ascending order.
 func (t *Type) appendPayload(buf []byte, v Value) []byte {
 	switch t.ordering {
 	case byInt:
@@ -146,7 +147,8 @@ func appendNumericKey(buf []byte, x numeric.Number) []byte {
 		return buf
 	}
 	var scratch [24]byte
-	digits, start := x.AppendDigits(scratch[:0]), len(buf)
+	digits := x.AppendDigits(scratch[:0])
+	start := len(buf)
 	buf = appendIntKey(buf, int64(len(digits)-int(x.Scale)))
 	digits = append(bytes.TrimRight(digits, "0"), '0')
 	for i := 1; i < len(digits); i += 2 {
@@ -160,7 +162,8 @@ func appendNumericKey(buf []byte, x numeric.Number) []byte {
 }
 
 func decodeNumericKey(buf []byte) (x numeric.Number, rest []byte) {
-	class, rest := buf[0], buf[1:]
+	class := buf[0]
+	rest = buf[1:]
 	if class != keyNegative && class != keyPositive {
 		return numeric.Number{Form: [...]numeric.Form{
 			keyNegInf: numeric.NegInf, keyPosInf: numeric.PosInf, keyNaN: numeric.NaN,
@@ -184,6 +187,7 @@ func decodeNumericKey(buf []byte) (x numeric.Number, rest []byte) {
 	return x, rest[len(rest)-len(plain)+1:]
 }
 
+// appendShapeKey appends an array's dimensions, which order the arrays that have equal elements.
 func appendShapeKey(buf []byte, a *Array) []byte {
 	buf = append(buf, byte(len(a.Dims)))
 	for _, d := range a.Dims {

@@ -11,8 +11,11 @@ import (
 // NewNetwork returns an inet or cidr. It is held as bytes that sort as
 // PostgreSQL does: the family, the network, the length of the mask, the address.
 func NewNetwork(p netip.Prefix) Value {
-	b := append([]byte{byte(p.Addr().BitLen())}, p.Masked().Addr().AsSlice()...)
-	return NewString(alias(append(append(b, byte(p.Bits())), p.Addr().AsSlice()...)))
+	b := []byte{byte(p.Addr().BitLen())}
+	b = append(b, p.Masked().Addr().AsSlice()...)
+	b = append(b, byte(p.Bits()))
+	b = append(b, p.Addr().AsSlice()...)
+	return NewString(unsafeString(b))
 }
 
 // Network returns the address and mask that v holds.
@@ -26,7 +29,7 @@ func (t *Type) isCIDR() bool { return t.Name == "cidr" }
 
 func parseNetwork(t *Type, _ *Style, text string) (Value, error) {
 	host, mask, masked := strings.Cut(text, "/")
-	written := 128
+	written := 128 // the bits of the address that the text gives
 	if !strings.Contains(host, ":") {
 		// An IPv4 network may leave out its last bytes.
 		written = 8 * (strings.Count(host, ".") + 1)
@@ -40,7 +43,9 @@ func parseNetwork(t *Type, _ *Style, text string) (Value, error) {
 		bits = max(bits, 8*uint64(addr.As4()[0]/64)) // its class implies a mask
 	}
 	p := netip.PrefixFrom(addr, int(bits))
-	if err != nil || !p.IsValid() || addr.Zone() != "" || !t.isCIDR() && written < addr.BitLen() && (!masked || p.Bits() > written) {
+	// An inet may leave out only bytes that lie beyond a written mask.
+	tooShort := !t.isCIDR() && written < addr.BitLen() && (!masked || p.Bits() > written)
+	if err != nil || !p.IsValid() || addr.Zone() != "" || tooShort {
 		return Null, t.errSyntax(text)
 	}
 	if t.isCIDR() && p != p.Masked() {
@@ -53,30 +58,41 @@ func parseNetwork(t *Type, _ *Style, text string) (Value, error) {
 // The families of the binary form.
 const familyIPv4, familyIPv6 = 2, 3
 
-var networkCodec = codec{
-	parse: parseNetwork,
-	print: func(t *Type, _ *Style, buf []byte, v Value) []byte {
-		if p := v.Network(); t.isCIDR() || !p.IsSingleIP() {
-			return p.AppendTo(buf)
-		}
-		return v.Network().Addr().AppendTo(buf)
-	},
-	receive: func(t *Type, _ *Style, data []byte) (Value, error) {
-		if len(data) < 4 {
-			return Null, errShortBinary()
-		}
-		addr, _ := netip.AddrFromSlice(data[4:])
-		p := netip.PrefixFrom(addr, int(data[1]))
-		if !p.IsValid() || int(data[3]) != len(data)-4 || (data[0] != familyIPv4 || !addr.Is4()) && (data[0] != familyIPv6 || !addr.Is6()) || t.isCIDR() && p != p.Masked() {
-			return Null, errBinary()
-		}
-		return NewNetwork(p), nil
-	},
-	send: func(t *Type, _ *Style, buf []byte, v Value) []byte {
-		p, family := v.Network(), byte(familyIPv6)
-		if p.Addr().Is4() {
-			family = familyIPv4
-		}
-		return append(append(buf, family, byte(p.Bits()), byte(NewBool(t.isCIDR()).n), byte(p.Addr().BitLen()/8)), p.Addr().AsSlice()...)
-	},
+var networkCodec = codec{parse: parseNetwork, print: printNetwork, receive: receiveNetwork, send: sendNetwork}
+
+func printNetwork(t *Type, _ *Style, buf []byte, v Value) []byte {
+	if p := v.Network(); t.isCIDR() || !p.IsSingleIP() {
+		return p.AppendTo(buf)
+	}
+	return v.Network().Addr().AppendTo(buf)
+}
+
+// receiveNetwork reads the binary form: the family, the length of the mask, a cidr flag, the size of the address, the address.
+func receiveNetwork(t *Type, _ *Style, data []byte) (Value, error) {
+	if len(data) < 4 {
+		return Null, errShortBinary()
+	}
+	family := data[0]
+	bits := data[1]
+	size := data[3]
+	addr, _ := netip.AddrFromSlice(data[4:])
+	p := netip.PrefixFrom(addr, int(bits))
+	if !p.IsValid() || int(size) != len(data)-4 || family != familyOf(addr) || t.isCIDR() && p != p.Masked() {
+		return Null, errBinary()
+	}
+	return NewNetwork(p), nil
+}
+
+func sendNetwork(t *Type, _ *Style, buf []byte, v Value) []byte {
+	p := v.Network()
+	isCIDR := byte(NewBool(t.isCIDR()).n)
+	buf = append(buf, familyOf(p.Addr()), byte(p.Bits()), isCIDR, byte(p.Addr().BitLen()/8))
+	return append(buf, p.Addr().AsSlice()...)
+}
+
+func familyOf(addr netip.Addr) byte {
+	if addr.Is4() {
+		return familyIPv4
+	}
+	return familyIPv6
 }

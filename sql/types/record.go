@@ -39,16 +39,18 @@ func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
 	}
 	values := make([]Value, len(fields))
 	for i, f := range fields {
-		if after, separated := strings.CutPrefix(rest, ","); i > 0 && !separated {
-			return malformed("Too few columns.")
-		} else if i > 0 {
-			rest = after
+		if i > 0 {
+			if !strings.HasPrefix(rest, ",") {
+				return malformed("Too few columns.")
+			}
+			rest = rest[1:]
 		}
 		field, length := unquoteField(rest)
 		if length >= len(rest) {
 			return malformed("Unexpected end of input.")
 		}
-		if rest = rest[length:]; length == 0 {
+		rest = rest[length:]
+		if length == 0 {
 			continue
 		}
 		values[i], err = f.Type.Parse(s, field)
@@ -59,9 +61,11 @@ func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
 			return Null, err
 		}
 	}
-	if after, closed := strings.CutPrefix(rest, ")"); !closed {
+	after, closed := strings.CutPrefix(rest, ")")
+	if !closed {
 		return malformed("Too many columns.")
-	} else if strings.TrimLeft(after, spaces) != "" {
+	}
+	if strings.TrimLeft(after, spaces) != "" {
 		return malformed("Junk after right parenthesis.")
 	}
 	return NewRecord(&Record{Fields: fields, Values: values}), nil
@@ -125,9 +129,10 @@ func printRecord(_ *Type, s *Style, buf []byte, v Value) []byte {
 
 func sendRecord(_ *Type, s *Style, buf []byte, v Value) []byte {
 	r := v.Record()
-	buf = appendWords(buf, uint32(len(r.Values)))
+	buf = appendUint32s(buf, uint32(len(r.Values)))
 	for i, f := range r.Fields {
-		buf = appendSized(f.Type, s, appendWords(buf, f.Type.OID), r.Values[i])
+		buf = appendUint32s(buf, f.Type.OID)
+		buf = appendLengthAndBinary(f.Type, s, buf, r.Values[i])
 	}
 	return buf
 }

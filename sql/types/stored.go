@@ -62,7 +62,8 @@ func AppendValue(buf []byte, v Value) []byte {
 		if x.Big == nil {
 			return appendInts(append(buf, tagDecimal), int64(x.Scale), x.Small)
 		}
-		return appendCounted(appendInts(append(buf, tagBig), int64(x.Scale), int64(x.Sign())), string(x.Big.Bytes()))
+		buf = appendInts(append(buf, tagBig), int64(x.Scale), int64(x.Sign()))
+		return appendCounted(buf, string(x.Big.Bytes()))
 	case kindInterval:
 		iv := v.Interval()
 		return appendInts(append(buf, tagInterval), int64(iv.Months), int64(iv.Days), iv.Micros)
@@ -80,7 +81,9 @@ func AppendValue(buf []byte, v Value) []byte {
 		r := v.Record()
 		buf = appendInts(append(buf, tagRecord), int64(len(r.Values)))
 		for i, f := range r.Fields {
-			buf = AppendValue(appendType(appendCounted(buf, f.Name), f.Type), r.Values[i])
+			buf = appendCounted(buf, f.Name)
+			buf = appendType(buf, f.Type)
+			buf = AppendValue(buf, r.Values[i])
 		}
 		return buf
 	}
@@ -97,9 +100,12 @@ func appendType(buf []byte, t *Type) []byte {
 	if t.Elem != nil {
 		t = t.Elem
 	}
-	buf = appendCounted(appendInts(buf, int64(t.OID), int64(t.Array.OID), int64(len(t.Labels))), t.Name)
+	buf = appendInts(buf, int64(t.OID), int64(t.Array.OID), int64(len(t.Labels)))
+	buf = appendCounted(buf, t.Name)
 	for _, l := range t.Labels {
-		buf = AppendValue(appendCounted(appendInts(buf, int64(l.OID)), l.Label), NewFloat(l.Order))
+		buf = appendInts(buf, int64(l.OID))
+		buf = appendCounted(buf, l.Label)
+		buf = AppendValue(buf, NewFloat(l.Order))
 	}
 	return buf
 }
@@ -109,7 +115,7 @@ func DecodeValue(buf []byte) (v Value, rest []byte) {
 	switch tag := buf[0]; {
 	case tag >= tagShortString:
 		end := 1 + int(tag-tagShortString)
-		return NewString(alias(buf[1:end])), buf[end:]
+		return NewString(unsafeString(buf[1:end])), buf[end:]
 	case tag >= tagTinyInt:
 		return NewInt(int64(tag - tagTinyInt)), buf[1:]
 	case tag == tagInt:
@@ -143,8 +149,11 @@ func SkipValue(buf []byte) []byte {
 	return rest
 }
 
-func alias(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+// unsafeString returns b as a string without copying it. b must not change afterwards.
+func unsafeString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
+// decoder reads the parts of a stored value in order. Each method consumes what it returns, so the order of the calls
+// in an expression is that of the stored form.
 type decoder struct{ buf []byte }
 
 func (d *decoder) int() int64 {
@@ -165,10 +174,11 @@ func (d *decoder) value() (v Value) {
 	return v
 }
 
+// compound reads a value that DecodeValue has no fast path for.
 func (d *decoder) compound(tag byte) Value {
 	switch tag {
 	case tagString:
-		return NewString(alias(d.counted()))
+		return NewString(unsafeString(d.counted()))
 	case tagDecimal:
 		return NewNumeric(numeric.Number{Scale: int32(d.int()), Small: d.int()})
 	case tagBig:

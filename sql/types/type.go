@@ -42,7 +42,8 @@ const (
 	CategoryInternal = 'Z'
 )
 
-// codec holds the four conversions of a family of types.
+// codec holds the four conversions of a family of types, which PostgreSQL calls input, output, receive and send. The
+// first two are for the text form and the others for the protocol's binary form.
 type codec struct {
 	parse   func(t *Type, s *Style, text string) (Value, error)
 	print   func(t *Type, s *Style, buf []byte, v Value) []byte
@@ -58,7 +59,7 @@ type Style struct {
 	Names            Names
 }
 
-// Names resolves the values of t, which is Regclass, Regtype or one of their kin.
+// Names resolves the values of t, which is Regclass, Regtype or another of the reg* types.
 type Names interface {
 	ObjectName(t *Type, oid uint32) (string, bool)
 	ObjectOID(t *Type, name string) (uint32, error)
@@ -80,7 +81,7 @@ func (t *Type) Text(s *Style, v Value) string {
 	if t.Category == CategoryString {
 		return v.Str()
 	}
-	return alias(t.AppendText(s, nil, v))
+	return unsafeString(t.AppendText(s, nil, v))
 }
 
 // ParseBinary reads the wire's binary form. The value shares no memory with data.
@@ -210,23 +211,26 @@ func vector(oid, arrayOID uint32, name string, elem *Type) *Type {
 	return t
 }
 
-// IsObjectID reports whether t is regclass or one of its kin.
+// IsObjectID reports whether t is regclass or another of the reg* types.
 func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
-var unbuilt = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
+// unsupportedTypes lists the types of PostgreSQL that txdb lacks.
+var unsupportedTypes = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
 	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot refcursor regcollation regconfig
 	regdictionary int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange nummultirange
 	tsmultirange tstzmultirange datemultirange cstring internal trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {
-	return slices.Contains(unbuilt, strings.TrimPrefix(typname, "_"))
+	return slices.Contains(unsupportedTypes, strings.TrimPrefix(typname, "_"))
 }
 
-var pseudoCodec = textual(func(t *Type, _ *Style, _ string) (Value, error) {
-	return Null, pgerr.New(pgerr.FeatureNotSupported, "cannot accept a value of type %s", t.Name)
-}, printString)
+var pseudoCodec = textOnlyCodec(parsePseudo, printString)
 
-var voidCodec = textual(
+func parsePseudo(t *Type, _ *Style, _ string) (Value, error) {
+	return Null, pgerr.New(pgerr.FeatureNotSupported, "cannot accept a value of type %s", t.Name)
+}
+
+var voidCodec = textOnlyCodec(
 	func(*Type, *Style, string) (Value, error) { return NewString(""), nil },
 	func(_ *Type, _ *Style, buf []byte, _ Value) []byte { return buf })

@@ -20,6 +20,7 @@ const (
 	anyPrecision = 0xFFFF
 )
 
+// isTrueArray reports whether t is an array type other than int2vector and oidvector.
 func (t *Type) isTrueArray() bool { return t.Elem != nil && t.Elem.Array.OID == t.OID }
 
 // Typmod packs the arguments of a type name, as in numeric(5,2), into a type
@@ -165,6 +166,7 @@ func (t *Type) ParseTypmod(s *Style, text string, typmod int32, explicit bool) (
 	return t.ApplyTypmod(v, typmod, explicit)
 }
 
+// fitString pads or cuts a string to the length of a char(n) or varchar(n).
 func (t *Type) fitString(s string, typmod int32, explicit bool) (Value, error) {
 	limit := int(typmod - typmodBias)
 	if t == Varchar && len(s) <= limit {

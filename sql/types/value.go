@@ -38,10 +38,10 @@ const (
 //
 // It must not gain a fifth field: the compiler would no longer keep it in registers.
 type Value struct {
-	kind  kind
-	shape int32          // a numeric's scale, above its form
-	n     int64          // the integer, float bits, string length or small coefficient
-	p     unsafe.Pointer // what it points to depends on kind, which accessors check
+	kind         kind
+	scaleAndForm int32          // a numeric's scale, above its form
+	n            int64          // the integer, float bits, string length or small coefficient
+	p            unsafe.Pointer // what it points to depends on kind, which accessors check
 }
 
 const formBits = 8
@@ -87,7 +87,7 @@ func NewTimestamp(t time.Time) Value { return NewInt(datetime.FromTime(t)) }
 
 // NewNumeric returns a numeric.
 func NewNumeric(x numeric.Number) Value {
-	return Value{kind: kindNumeric, shape: x.Scale<<formBits | int32(uint8(x.Form)), n: x.Small, p: unsafe.Pointer(x.Big)}
+	return Value{kind: kindNumeric, scaleAndForm: x.Scale<<formBits | int32(uint8(x.Form)), n: x.Small, p: unsafe.Pointer(x.Big)}
 }
 
 // NewInterval returns an interval.
@@ -132,7 +132,12 @@ func (v Value) Str() string { return unsafe.String((*byte)(v.pointer(kindString)
 
 // Numeric returns the number that v holds.
 func (v Value) Numeric() numeric.Number {
-	return numeric.Number{Small: v.n, Big: (*big.Int)(v.pointer(kindNumeric)), Scale: v.shape >> formBits, Form: numeric.Form(v.shape)}
+	return numeric.Number{
+		Small: v.n,
+		Big:   (*big.Int)(v.pointer(kindNumeric)),
+		Scale: v.scaleAndForm >> formBits,
+		Form:  numeric.Form(v.scaleAndForm),
+	}
 }
 
 // Interval returns the interval that v holds.
