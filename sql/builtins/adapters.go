@@ -20,7 +20,7 @@ type (
 
 var null = types.Null
 
-// each repeats a signature with every type name in place of $.
+// each repeats a signature once for each type name, with that name in place of every $.
 func each(signature string, typeNames ...string) string {
 	signatures := make([]string, len(typeNames))
 	for i, name := range typeNames {
@@ -39,7 +39,8 @@ func conversions[T native]() (func(value) T, func(T) value) {
 	var unwrap, wrap any
 	switch any(*new(T)).(type) {
 	case int64:
-		unwrap, wrap = value.Int, types.NewInt
+		unwrap = value.Int
+		wrap = types.NewInt
 	case float64:
 		unwrap = value.Float
 		wrap = types.NewFloat
@@ -69,9 +70,9 @@ func conversions[T native]() (func(value) T, func(T) value) {
 // of arguments; a "try" function can fail, and a "with" function also gets the Call.
 
 func pure1[A, R native](f func(A) R) evalFunc {
-	a, _ := conversions[A]()
+	unwrapA, _ := conversions[A]()
 	_, wrap := conversions[R]()
-	return func(_ *function.Call, args []value) (value, error) { return wrap(f(a(args[0]))), nil }
+	return func(_ *function.Call, args []value) (value, error) { return wrap(f(unwrapA(args[0]))), nil }
 }
 
 func pure2[A, B, R native](f func(A, B) R) evalFunc {
@@ -83,50 +84,51 @@ func try1[A, R native](f func(A) (R, error)) evalFunc {
 }
 
 func try2[A, B, R native](f func(A, B) (R, error)) evalFunc {
-	a, _ := conversions[A]()
-	b, _ := conversions[B]()
+	unwrapA, _ := conversions[A]()
+	unwrapB, _ := conversions[B]()
 	_, wrap := conversions[R]()
 	return func(_ *function.Call, args []value) (value, error) {
-		r, err := f(a(args[0]), b(args[1]))
+		r, err := f(unwrapA(args[0]), unwrapB(args[1]))
 		return wrap(r), err
 	}
 }
 
 func try3[A, B, C, R native](f func(A, B, C) (R, error)) evalFunc {
-	a, _ := conversions[A]()
-	b, _ := conversions[B]()
-	c, _ := conversions[C]()
+	unwrapA, _ := conversions[A]()
+	unwrapB, _ := conversions[B]()
+	unwrapC, _ := conversions[C]()
 	_, wrap := conversions[R]()
 	return func(_ *function.Call, args []value) (value, error) {
-		r, err := f(a(args[0]), b(args[1]), c(args[2]))
+		r, err := f(unwrapA(args[0]), unwrapB(args[1]), unwrapC(args[2]))
 		return wrap(r), err
 	}
 }
 
 func with1[A, R native](f func(*function.Call, A) (R, error)) evalFunc {
-	a, _ := conversions[A]()
+	unwrapA, _ := conversions[A]()
 	_, wrap := conversions[R]()
 	return func(c *function.Call, args []value) (value, error) {
-		r, err := f(c, a(args[0]))
+		r, err := f(c, unwrapA(args[0]))
 		return wrap(r), err
 	}
 }
 
 func with2[A, B, R native](f func(*function.Call, A, B) (R, error)) evalFunc {
-	a, _ := conversions[A]()
-	b, _ := conversions[B]()
+	unwrapA, _ := conversions[A]()
+	unwrapB, _ := conversions[B]()
 	_, wrap := conversions[R]()
 	return func(c *function.Call, args []value) (value, error) {
-		r, err := f(c, a(args[0]), b(args[1]))
+		r, err := f(c, unwrapA(args[0]), unwrapB(args[1]))
 		return wrap(r), err
 	}
 }
 
-// swapped is the commutator of a binary function.
-func swapped(f evalFunc) evalFunc {
+// commuted returns a binary function with its arguments swapped.
+func commuted(f evalFunc) evalFunc {
 	return func(c *function.Call, args []value) (value, error) { return f(c, []value{args[1], args[0]}) }
 }
 
+// identity returns its first argument.
 func identity(_ *function.Call, args []value) (value, error) { return args[0], nil }
 
 // emitEach returns a function that emits rows of one column.
@@ -135,5 +137,22 @@ func emitEach(emit emitFunc) func(value) error {
 	return func(v value) error {
 		row[0] = v
 		return emit(row)
+	}
+}
+
+// elementsAsRows turns a function that returns an array into one that returns a row for each element.
+func elementsAsRows(f evalFunc) rowsFunc {
+	return func(c *function.Call, args []value, emit emitFunc) error {
+		array, err := f(c, args)
+		if err != nil {
+			return err
+		}
+		emitValue := emitEach(emit)
+		for _, elem := range arrayOrEmpty(array).Elems {
+			if err := emitValue(elem); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 }

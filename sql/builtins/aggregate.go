@@ -7,58 +7,59 @@ import (
 )
 
 func registerAggregates(r *function.Registry) {
-	r.Aggregate("count() int8; count(any) int8", func(*function.Call) function.Aggregate { return new(counter) })
-	r.Aggregate(each("sum($) int8", "int2", "int4")+"; sum(int8) numeric", func(c *function.Call) function.Aggregate {
-		return &intSum{result: c.Result}
-	})
-	r.Aggregate(each("avg($) numeric", intTypes...), func(c *function.Call) function.Aggregate {
-		return &intSum{result: c.Result, average: true}
-	})
-	r.Aggregate("sum(numeric) numeric", func(*function.Call) function.Aggregate { return &numericSum{} })
-	r.Aggregate("avg(numeric) numeric", func(*function.Call) function.Aggregate { return &numericSum{average: true} })
-	r.Aggregate("sum(float8) float8", folding(try2(addFloats)))
-	r.Aggregate("sum(float4) float4", folding(try2(func(a, b float64) (float64, error) { return narrowFloat(a + b) })))
-	r.Aggregate(each("avg($) float8", "float4", "float8"), averaging(try2(addFloats), try2(divideFloats)))
+	r.Aggregate("count() int8; count(any) int8", newRowCounter)
+	r.Aggregate("sum(int2) int8; sum(int4) int8; sum(int8) numeric", newIntSum)
+	r.Aggregate("sum(numeric) numeric", newNumericSum)
+	r.Aggregate("sum(float8) float8", foldWith(try2(addFloats)))
+	r.Aggregate("sum(float4) float4", foldWith(try2(func(a, b float64) (float64, error) { return narrowFloat(a + b) })))
+	r.Aggregate(each("avg($) numeric", intTypes...), newIntAverage)
+	r.Aggregate("avg(numeric) numeric", newNumericAverage)
+	r.Aggregate(each("avg($) float8", "float4", "float8"), meanWith(try2(addFloats), try2(divideFloats)))
+	r.Aggregate(each("min($) $", minMaxTypes...), newMin)
+	r.Aggregate(each("max($) $", minMaxTypes...), newMax)
+	r.Aggregate("bool_and|every(bool) bool;"+each("bit_and($) $", intTypes...), foldWith(pure2(bitAnd)))
+	r.Aggregate("bool_or(bool) bool;"+each("bit_or($) $", intTypes...), foldWith(pure2(bitOr)))
+	r.Aggregate(each("bit_xor($) $", intTypes...), foldWith(pure2(bitXor)))
+	r.Aggregate("any_value(anyelement) anyelement", foldWith(identity))
 
-	ordered := []string{
-		"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "xid8", "text", "bpchar", "bytea",
-		"date", "time", "timetz", "inet", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
-	}
-	r.Aggregate(each("min($) $", ordered...), func(c *function.Call) function.Aggregate { return &extreme{t: c.ArgTypes[0], sign: -1} })
-	r.Aggregate(each("max($) $", ordered...), func(c *function.Call) function.Aggregate { return &extreme{t: c.ArgTypes[0], sign: 1} })
-	and := folding(pure2(func(a, b int64) int64 { return a & b }))
-	or := folding(pure2(func(a, b int64) int64 { return a | b }))
-	r.Aggregate("bool_and|every(bool) bool;"+each("bit_and($) $", intTypes...), and)
-	r.Aggregate("bool_or(bool) bool;"+each("bit_or($) $", intTypes...), or)
-	r.Aggregate(each("bit_xor($) $", intTypes...), folding(pure2(func(a, b int64) int64 { return a ^ b })))
-	r.Aggregate("any_value(anyelement) anyelement", folding(identity))
-
-	r.Declare(`row_number|rank|dense_rank() int8; percent_rank|cume_dist() float8; ntile(int4) int4;
-		lag|lead|first_value|last_value(anyelement) anyelement; lag|lead|nth_value(anyelement, int4) anyelement;
-		lag|lead(anycompatible, int4, anycompatible) anycompatible`, function.Func{Window: true, CalledOnNull: true})
+	// The executor computes the window functions itself, so they have only signatures here.
+	window := function.Func{Window: true, CalledOnNull: true}
+	r.Declare("row_number|rank|dense_rank() int8; percent_rank|cume_dist() float8; ntile(int4) int4", window)
+	r.Declare("lag|lead|first_value|last_value(anyelement) anyelement", window)
+	r.Declare("lag|lead|nth_value(anyelement, int4) anyelement", window)
+	r.Declare("lag|lead(anycompatible, int4, anycompatible) anycompatible", window)
 }
 
-type counter int64
+// rowCounter is count.
+type rowCounter int64
 
-func (c *counter) Add([]value) (int, error) {
+func newRowCounter(*function.Call) function.Aggregate { return new(rowCounter) }
+
+func (c *rowCounter) Add([]value) (int, error) {
 	*c++
 	return 0, nil
 }
 
-func (c *counter) Result() (value, error) { return types.NewInt(int64(*c)), nil }
+func (c *rowCounter) Result() (value, error) { return types.NewInt(int64(*c)), nil }
 
-// intSum adds in 64 bits, and moves the sum to carried when it would overflow.
+// intSum is the sum or average of integers. It adds in 64 bits for speed, and the true total is sum + overflow.
 type intSum struct {
 	sum, count int64
-	carried    number
+	overflow   number // takes over sum whenever that would overflow
 	result     *types.Type
 	average    bool
+}
+
+func newIntSum(c *function.Call) function.Aggregate { return &intSum{result: c.Result} }
+
+func newIntAverage(c *function.Call) function.Aggregate {
+	return &intSum{result: c.Result, average: true}
 }
 
 func (s *intSum) Add(args []value) (_ int, err error) {
 	n := args[0].Int()
 	if (s.sum+n > s.sum) != (n > 0) {
-		s.carried, err = s.carried.Add(numeric.FromInt(s.sum))
+		s.overflow, err = s.overflow.Add(numeric.FromInt(s.sum))
 		s.sum = 0
 	}
 	s.sum += n
@@ -67,7 +68,7 @@ func (s *intSum) Add(args []value) (_ int, err error) {
 }
 
 func (s *intSum) Result() (value, error) {
-	total, err := s.carried.Add(numeric.FromInt(s.sum))
+	total, err := s.overflow.Add(numeric.FromInt(s.sum))
 	if err != nil || s.count == 0 {
 		return null, err
 	}
@@ -77,11 +78,16 @@ func (s *intSum) Result() (value, error) {
 	return (&numericSum{sum: total, count: s.count, average: s.average}).Result()
 }
 
+// numericSum is the sum or average of numerics.
 type numericSum struct {
 	sum     number
 	count   int64
 	average bool
 }
+
+func newNumericSum(*function.Call) function.Aggregate { return &numericSum{} }
+
+func newNumericAverage(*function.Call) function.Aggregate { return &numericSum{average: true} }
 
 func (s *numericSum) Add(args []value) (_ int, err error) {
 	s.sum, err = s.sum.Add(args[0].Numeric())
@@ -100,21 +106,23 @@ func (s *numericSum) Result() (value, error) {
 	return types.NewNumeric(mean), err
 }
 
-// fold starts from the first value and combines the rest into it. With divide
-// it gives the mean.
+// foldWith makes an aggregate of a binary function.
+func foldWith(combine evalFunc) func(*function.Call) function.Aggregate {
+	return meanWith(combine, nil)
+}
+
+// meanWith makes an average of an addition and a division by a float8.
+func meanWith(add, divideByFloat evalFunc) func(*function.Call) function.Aggregate {
+	return func(c *function.Call) function.Aggregate { return &fold{call: c, combine: add, divide: divideByFloat} }
+}
+
+// fold is an aggregate that starts from the first value and combines each later one into it. If divide is set, the
+// result is divided by the number of values.
 type fold struct {
 	call            *function.Call
 	combine, divide evalFunc
 	operands        [2]value // the first is the state
 	count           int64
-}
-
-func folding(combine evalFunc) func(*function.Call) function.Aggregate {
-	return averaging(combine, nil)
-}
-
-func averaging(add, divideByFloat evalFunc) func(*function.Call) function.Aggregate {
-	return func(c *function.Call) function.Aggregate { return &fold{call: c, combine: add, divide: divideByFloat} }
 }
 
 func (f *fold) Add(args []value) (_ int, err error) {
@@ -135,14 +143,23 @@ func (f *fold) Result() (value, error) {
 	return f.divide(f.call, []value{f.operands[0], types.NewFloat(float64(f.count))})
 }
 
-// extreme keeps the least or the greatest value.
-type extreme struct {
+var minMaxTypes = []string{
+	"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "xid8", "text", "bpchar", "bytea",
+	"date", "time", "timetz", "inet", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
+}
+
+// minMax keeps the least or the greatest value.
+type minMax struct {
 	t    *types.Type
-	sign int
+	sign int // -1 for min, 1 for max
 	best value
 }
 
-func (e *extreme) Add(args []value) (int, error) {
+func newMin(c *function.Call) function.Aggregate { return &minMax{t: c.ArgTypes[0], sign: -1} }
+
+func newMax(c *function.Call) function.Aggregate { return &minMax{t: c.ArgTypes[0], sign: 1} }
+
+func (e *minMax) Add(args []value) (int, error) {
 	if !e.best.IsNull() {
 		// Of equal numbers, such as 1.0 and 1.00, PostgreSQL keeps the later.
 		order := e.t.Compare(args[0], e.best) * e.sign
@@ -155,4 +172,4 @@ func (e *extreme) Add(args []value) (int, error) {
 	return grew, nil
 }
 
-func (e *extreme) Result() (value, error) { return e.best, nil }
+func (e *minMax) Result() (value, error) { return e.best, nil }

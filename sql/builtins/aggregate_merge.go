@@ -7,20 +7,20 @@ import (
 
 // These methods make count, min, max and the exact sums and averages function.Mergeable.
 
-func (c *counter) Partial() (int64, value, error) { return int64(*c), null, nil }
+func (c *rowCounter) Partial() (int64, value, error) { return int64(*c), null, nil }
 
-func (c *counter) Merge(rows int64, _ value) (int, error) {
-	*c += counter(rows)
+func (c *rowCounter) Merge(rows int64, _ value) (int, error) {
+	*c += rowCounter(rows)
 	return 0, nil
 }
 
 func (s *intSum) Partial() (int64, value, error) {
-	total, err := s.carried.Add(numeric.FromInt(s.sum))
+	total, err := s.overflow.Add(numeric.FromInt(s.sum))
 	return s.count, types.NewNumeric(total), err
 }
 
 func (s *intSum) Merge(rows int64, v value) (_ int, err error) {
-	s.carried, err = s.carried.Add(v.Numeric())
+	s.overflow, err = s.overflow.Add(v.Numeric())
 	s.count += rows
 	return 0, err
 }
@@ -33,11 +33,11 @@ func (s *numericSum) Merge(rows int64, v value) (_ int, err error) {
 	return 0, err
 }
 
-func (e *extreme) Partial() (int64, value, error) {
+func (e *minMax) Partial() (int64, value, error) {
 	if e.best.IsNull() {
 		return 0, null, nil
 	}
 	return 1, e.best, nil
 }
 
-func (e *extreme) Merge(_ int64, v value) (int, error) { return e.Add([]value{v}) }
+func (e *minMax) Merge(_ int64, v value) (int, error) { return e.Add([]value{v}) }

@@ -8,43 +8,70 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// percentiles works on pairs of a fraction, or an array of them, and a value.
-func percentiles(continuous bool) evalFunc {
-	return func(c *function.Call, pairs []value) (value, error) {
-		one := func(fraction value) (value, error) {
-			return percentile(c.ArgTypes[1], pairs, fraction.Float(), continuous)
-		}
-		if c.ArgTypes[0].Elem != nil {
-			return pairs[0].Array().Map(one)
-		}
-		return one(pairs[0])
-	}
+func registerOrderedSetAggregates(r *function.Registry) {
+	r.Declare(each("percentile_cont(float8, $) $; percentile_cont(float8[], $) $[]", "float8", "interval"),
+		function.Func{OrderedSet: true, NewAggregate: collectThen(percentileCont)})
+	r.Declare("percentile_disc(float8, anyelement) anyelement; percentile_disc(float8[], anyelement) anyarray",
+		function.Func{OrderedSet: true, NewAggregate: collectThen(percentileDisc)})
+	r.Declare("mode(anyelement) anyelement", function.Func{OrderedSet: true, NewAggregate: collectThen(mode)})
 }
 
+func percentileCont(c *function.Call, pairs []value) (value, error) {
+	return percentiles(c, pairs, true)
+}
+
+// percentiles calls percentile for the fraction, or for each one of an array of fractions.
+func percentiles(c *function.Call, pairs []value, continuous bool) (value, error) {
+	one := func(fraction value) (value, error) {
+		return percentile(c.ArgTypes[1], pairs, fraction.Float(), continuous)
+	}
+	if c.ArgTypes[0].Elem != nil {
+		return pairs[0].Array().Map(one)
+	}
+	return one(pairs[0])
+}
+
+// percentile takes rows that are sorted by value, each as two items of pairs: the fraction and the value.
+// If continuous is set, it interpolates between the two nearest values.
 func percentile(t *types.Type, pairs []value, fraction float64, continuous bool) (value, error) {
 	if fraction < 0 || fraction > 1 || math.IsNaN(fraction) {
 		return null, pgerr.New(pgerr.NumericValueOutOfRange, "percentile value %g is not between 0 and 1", fraction)
 	}
-	n, at := float64(len(pairs)/2), func(row float64) value { return pairs[2*int(row)+1] }
-	row, part := math.Modf(fraction * (n - 1))
-	switch {
-	case !continuous:
-		return at(max(math.Ceil(fraction*n)-1, 0)), nil
-	case part == 0:
-		return at(row), nil
-	case t == types.Float8:
-		return types.NewFloat(at(row).Float() + part*(at(row+1).Float()-at(row).Float())), nil
+	rows := float64(len(pairs) / 2)
+	valueAt := func(row float64) value { return pairs[2*int(row)+1] }
+	if !continuous {
+		return valueAt(max(math.Ceil(fraction*rows)-1, 0)), nil
 	}
-	iv, err := at(row + 1).Interval().Sub(at(row).Interval())
-	if err == nil {
-		iv, err = iv.Mul(part)
+	row, part := math.Modf(fraction * (rows - 1))
+	if part == 0 {
+		return valueAt(row), nil
 	}
-	if err == nil {
-		iv, err = iv.Add(at(row).Interval())
+	low := valueAt(row)
+	high := valueAt(row + 1)
+	if t == types.Float8 {
+		return types.NewFloat(low.Float() + part*(high.Float()-low.Float())), nil
 	}
+	iv, err := interpolateIntervals(low.Interval(), high.Interval(), part)
 	return types.NewInterval(iv), err
 }
 
+func interpolateIntervals(low, high interval, part float64) (interval, error) {
+	gap, err := high.Sub(low)
+	if err != nil {
+		return interval{}, err
+	}
+	step, err := gap.Mul(part)
+	if err != nil {
+		return interval{}, err
+	}
+	return step.Add(low)
+}
+
+func percentileDisc(c *function.Call, pairs []value) (value, error) {
+	return percentiles(c, pairs, false)
+}
+
+// mode returns the most frequent of the sorted values, and the first of them if there is a tie.
 func mode(c *function.Call, sorted []value) (best value, err error) {
 	start, longest := 0, 0
 	for i, v := range sorted {
@@ -57,12 +84,4 @@ func mode(c *function.Call, sorted []value) (best value, err error) {
 		}
 	}
 	return best, nil
-}
-
-func registerOrderedSetAggregates(r *function.Registry) {
-	r.Declare(each("percentile_cont(float8, $) $; percentile_cont(float8[], $) $[]", "float8", "interval"),
-		function.Func{OrderedSet: true, NewAggregate: collecting(percentiles(true))})
-	r.Declare("percentile_disc(float8, anyelement) anyelement; percentile_disc(float8[], anyelement) anyarray",
-		function.Func{OrderedSet: true, NewAggregate: collecting(percentiles(false))})
-	r.Declare("mode(anyelement) anyelement", function.Func{OrderedSet: true, NewAggregate: collecting(mode)})
 }

@@ -12,7 +12,14 @@ import (
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-// widthBucket numbers equal buckets. inside finds the one for a value between the bounds.
+func registerBuckets(r *function.Registry) {
+	r.Scalar("width_bucket(numeric, numeric, numeric, int4) int4", widthBucket(numericBucket))
+	r.Scalar("width_bucket(float8, float8, float8, int4) int4", widthBucket(floatBucket))
+	r.Scalar("width_bucket(anycompatible, anycompatiblearray) int4", with2(thresholdBucket))
+}
+
+// widthBucket makes width_bucket for buckets of equal width. inside returns the bucket, counting from 0, of a value
+// that lies between the bounds.
 func widthBucket(inside func(x, low, high value, count int64) (int64, error)) evalFunc {
 	return func(c *function.Call, args []value) (value, error) {
 		t := c.ArgTypes[0]
@@ -56,6 +63,7 @@ func numericBucket(x, low, high value, count int64) (int64, error) {
 	return bucket.Small, cmp.Or(offsetErr, widthErr, scaleErr, err)
 }
 
+// floatBucket halves its operands if the distance between the bounds would overflow.
 func floatBucket(x, low, high value, count int64) (int64, error) {
 	scale := 1.0
 	if isInf(high.Float() - low.Float()) {
@@ -64,6 +72,7 @@ func floatBucket(x, low, high value, count int64) (int64, error) {
 	return int64(float64(count) * ((x.Float()*scale - low.Float()*scale) / (high.Float()*scale - low.Float()*scale))), nil
 }
 
+// thresholdBucket is width_bucket for a sorted array of lower bounds.
 func thresholdBucket(c *function.Call, x value, thresholds *types.Array) (int64, error) {
 	switch t := c.ArgTypes[0]; {
 	case len(thresholds.Dims) > 1:
@@ -75,10 +84,4 @@ func thresholdBucket(c *function.Call, x value, thresholds *types.Array) (int64,
 	default:
 		return int64(sort.Search(len(thresholds.Elems), func(i int) bool { return t.Compare(x, thresholds.Elems[i]) < 0 })), nil
 	}
-}
-
-func registerBuckets(r *function.Registry) {
-	r.Scalar("width_bucket(numeric, numeric, numeric, int4) int4", widthBucket(numericBucket))
-	r.Scalar("width_bucket(float8, float8, float8, int4) int4", widthBucket(floatBucket))
-	r.Scalar("width_bucket(anycompatible, anycompatiblearray) int4", with2(thresholdBucket))
 }

@@ -8,14 +8,64 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// addComparisons declares the six operators between every two of the types,
-// which must share one key form.
-func addComparisons(r *function.Registry, eval func(function.Comparison) evalFunc, typeNames ...string) {
+func registerComparisons(r *function.Registry) {
+	declareComparisons(r, compareInts, "int2", "int4", "int8")
+	declareComparisons(r, compareByType, "float4", "float8")
+	declareComparisons(r, compareByType, "text", "name")
+	declareComparisons(r, compareRecords, "record")
+	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
+		declareComparisons(r, compareInts, name)
+	}
+	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "oidvector", "anyarray", "anyenum"} {
+		declareComparisons(r, compareByType, name)
+	}
+
+	// These types have equality but no order.
+	for _, op := range []function.Comparison{function.Eq, function.Ne} {
+		r.Declare(each(op.Operator()+"($, $) bool", "xid", "aclitem"), function.Func{Comparison: op, Eval: compareByType(op)})
+	}
+	r.Scalar("=(xid, int4) bool", pure2(func(a, b int64) bool { return uint32(a) == uint32(b) }))
+	r.Scalar("<>(xid, int4) bool", pure2(func(a, b int64) bool { return uint32(a) != uint32(b) }))
+
+	// The operators of text_pattern_ops, such as ~<~.
+	for op := function.Lt; op <= function.Ge; op++ {
+		r.Scalar(each("~"+op.Operator()+"~($, $) bool", "text", "bpchar"), compareByType(op))
+	}
+
+	// The functions behind the operators, such as int4eq.
+	named := []string{"bool", "int2", "int4", "int8", "float4", "float8", "name"}
+	r.Scalar(each("$eq($, $) bool", named...)+"; texteq(text, text) bool", compareByType(function.Eq))
+	r.Scalar(each("$ne($, $) bool", named...)+"; textne(text, text) bool", compareByType(function.Ne))
+	r.Scalar(each("$lt($, $) bool", named...), compareByType(function.Lt))
+	r.Scalar(each("$le($, $) bool", named...), compareByType(function.Le))
+	r.Scalar(each("$gt($, $) bool", named...), compareByType(function.Gt))
+	r.Scalar(each("$ge($, $) bool", named...), compareByType(function.Ge))
+}
+
+// declareComparisons declares the six comparison operators between every two of the types. The types must share one
+// key encoding, since an index on one may be searched with a value of another.
+func declareComparisons(r *function.Registry, eval func(function.Comparison) evalFunc, typeNames ...string) {
 	for op := function.Eq; op <= function.Ge; op++ {
 		for _, left := range typeNames {
 			signature := fmt.Sprintf("%s(%s, $) bool", op.Operator(), left)
 			r.Declare(each(signature, typeNames...), function.Func{Comparison: op, Eval: eval(op)})
 		}
+	}
+}
+
+// compareInts is a faster compareByType for the types that are held as integers.
+func compareInts(op function.Comparison) evalFunc {
+	less := types.NewBool(op.Holds(-1))
+	equal := types.NewBool(op.Holds(0))
+	greater := types.NewBool(op.Holds(1))
+	return func(_ *function.Call, args []value) (value, error) {
+		switch a, b := args[0].Int(), args[1].Int(); {
+		case a < b:
+			return less, nil
+		case a > b:
+			return greater, nil
+		}
+		return equal, nil
 	}
 }
 
@@ -25,21 +75,8 @@ func compareByType(op function.Comparison) evalFunc {
 	}
 }
 
-func compareInts(op function.Comparison) evalFunc {
-	less := types.NewBool(op.Holds(-1))
-	equal := types.NewBool(op.Holds(0))
-	greater := types.NewBool(op.Holds(1))
-	return func(_ *function.Call, args []value) (value, error) {
-		if a, b := args[0].Int(), args[1].Int(); a < b {
-			return less, nil
-		} else if a > b {
-			return greater, nil
-		}
-		return equal, nil
-	}
-}
-
-// compareRecords refuses unlike fields, but only on reaching them.
+// compareRecords compares field by field. Fields of different types are an error only if the comparison reaches them,
+// as in PostgreSQL.
 func compareRecords(op function.Comparison) evalFunc {
 	return func(_ *function.Call, args []value) (value, error) {
 		a, b := args[0].Record(), args[1].Record()
@@ -63,27 +100,4 @@ func compareRecords(op function.Comparison) evalFunc {
 	}
 }
 
-func registerComparisons(r *function.Registry) {
-	addComparisons(r, compareInts, "int2", "int4", "int8")
-	addComparisons(r, compareByType, "float4", "float8")
-	addComparisons(r, compareByType, "text", "name")
-	addComparisons(r, compareRecords, "record")
-	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
-		addComparisons(r, compareInts, name)
-	}
-	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "oidvector", "anyarray", "anyenum"} {
-		addComparisons(r, compareByType, name)
-	}
-	for _, op := range []function.Comparison{function.Eq, function.Ne} {
-		r.Declare(each(op.Operator()+"($, $) bool", "xid", "aclitem"), function.Func{Comparison: op, Eval: compareByType(op)})
-		r.Scalar(op.Operator()+"(xid, int4) bool", pure2(func(a, b int64) bool { return (uint32(a) == uint32(b)) == (op == function.Eq) }))
-	}
-	for op := function.Lt; op <= function.Ge; op++ {
-		r.Scalar(each("~"+op.Operator()+"~($, $) bool", "text", "bpchar"), compareByType(op))
-	}
-	for op, suffix := range map[function.Comparison]string{function.Eq: "eq", function.Ne: "ne", function.Lt: "lt", function.Le: "le", function.Gt: "gt", function.Ge: "ge"} {
-		r.Scalar(each("$"+suffix+"($, $) bool", "bool", "int2", "int4", "int8", "float4", "float8", "name"), compareByType(op))
-	}
-	r.Scalar("texteq(text, text) bool", compareByType(function.Eq))
-	r.Scalar("textne(text, text) bool", compareByType(function.Ne))
-}
+func sameType(a, b *types.Type) bool { return a.OID == b.OID }

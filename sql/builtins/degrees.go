@@ -20,13 +20,16 @@ func sineAndCosine(x float64) (sine, cosine float64) {
 	sine, cosine = 1, 1
 	x = math.Mod(x, 360)
 	if x < 0 {
-		x, sine = -x, -sine
+		x = -x
+		sine = -sine
 	}
 	if x > 180 {
-		x, sine = 360-x, -sine
+		x = 360 - x
+		sine = -sine
 	}
 	if x > 90 {
-		x, cosine = 180-x, -cosine
+		x = 180 - x
+		cosine = -cosine
 	}
 	return sine * quadrantSine(x), cosine * quadrantSine(90-x)
 }
@@ -43,6 +46,7 @@ func cosd(x float64) float64 {
 
 // Adding zero turns a negative zero into a plain one.
 func tand(x float64) float64 { return sind(x)/cosd(x) + 0 }
+
 func cotd(x float64) float64 { return cosd(x)/sind(x) + 0 }
 
 func asind(x float64) float64 {
@@ -62,5 +66,6 @@ func acosd(x float64) float64 {
 	return acos(x) / acos(0.5) * 60
 }
 
-func atand(x float64) float64     { return atan(x) / atan(1) * 45 }
+func atand(x float64) float64 { return atan(x) / atan(1) * 45 }
+
 func atan2d(y, x float64) float64 { return atan2(y, x) / atan(1) * 45 }

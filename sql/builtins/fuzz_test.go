@@ -50,7 +50,8 @@ func FuzzCalls(f *testing.F) {
 		r, err := resolve(fn, argTypes)
 		if err == nil && r.Func.Eval != nil && len(argTypes) > 0 && !slices.Contains(costly, fn.Name) {
 			f.Add(uint16(len(calls)), strings.Join(texts, ";"))
-			for _, template := range []string{"12 Feb 1,999 +03;DDth Mon Y,YYY TZH", "2001-02-03;FMDay IW J RM", "-12.5;S9G990D99PR", "1 day;HH24 FF3"} {
+			templates := []string{"12 Feb 1,999 +03;DDth Mon Y,YYY TZH", "2001-02-03;FMDay IW J RM", "-12.5;S9G990D99PR", "1 day;HH24 FF3"}
+			for _, template := range templates {
 				if strings.HasPrefix(fn.Name, "to_") && len(argTypes) == 2 {
 					f.Add(uint16(len(calls)), template)
 				}

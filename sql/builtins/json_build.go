@@ -1,68 +1,22 @@
 package builtins
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
-	"github.com/txdb/txdb/sql/types/datetime"
 	"github.com/txdb/txdb/sql/types/json"
 )
 
-// appendJSON appends the JSON form of any SQL value.
-func appendJSON(s *types.Style, buf []byte, t *types.Type, v value) []byte {
-	return appendSeparated(s, buf, t, v, ",")
-}
-
-// appendSeparated puts comma between the outermost items.
-func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma string) []byte {
-	switch {
-	case v.IsNull():
-		return append(buf, "null"...)
-	case t == types.JSON || t == types.JSONB:
-		return append(buf, v.Str()...)
-	case t == types.Bool:
-		return append(buf, [...]string{"false", "true"}[v.Int()]...)
-	case t.Elem != nil:
-		return v.Array().AppendNested(buf, "[", comma, "]", func(buf []byte, elem value) []byte { return appendJSON(s, buf, t.Elem, elem) })
-	case t == types.RecordType:
-		buf = append(buf, '{')
-		for i, f := range v.Record().Fields {
-			buf = appendJSON(s, append(buf, strings.Repeat(comma, min(i, 1))+json.Quote(f.Name)+":"...), f.Type, v.Record().Values[i])
-		}
-		return append(buf, '}')
-	case t.Category == types.CategoryDateTime:
-		return append(buf, json.Quote(isoText(*s, t, v))...)
-	}
-	text := t.Text(s, v)
-	if t.Category != types.CategoryNumeric || t == types.OID || t.IsObjectID() || strings.ContainsAny(text, "NI") {
-		text = json.Quote(text)
-	}
-	return append(buf, text...)
-}
-
-// isoText prints a date or time as XML Schema does.
-func isoText(s types.Style, t *types.Type, v value) string {
-	s.DateStyle = datetime.ISO
-	text, bc := strings.CutSuffix(t.Text(&s, v), " BC")
-	text = strings.Replace(text, " ", "T", 1)
-	if t == types.Timestamptz && strings.ContainsAny(text[len(text)-3:], "+-") {
-		text += ":00"
-	}
-	if bc {
-		text += " BC"
-	}
-	return text
-}
-
-// jsonResult checks built text, and makes it canonical for jsonb.
-func jsonResult(c *function.Call, text []byte) (value, error) {
-	if err := types.CheckSize(int64(len(text))); err != nil {
-		return null, err
-	}
-	return c.Result.Parse(nil, string(text))
+func registerJSONBuilders(r *function.Registry) {
+	r.Scalar(each("$_build_array() $ stable; $_build_array(any...) $ stable nullable", jsonTypes...), JSONBuilder{}.build)
+	r.Scalar(each("$_build_object() $ stable; $_build_object(any...) $ stable nullable", jsonTypes...), JSONBuilder{Object: true}.build)
+	r.Scalar(each("$_object(text[]) $; $_object(text[], text[]) $", jsonTypes...), objectOfTexts)
+	declareJSONAggregate(r, "$_agg(anyelement)", JSONBuilder{})
+	declareJSONAggregate(r, "$_agg_strict(anyelement)", JSONBuilder{SkipNulls: true})
+	declareJSONAggregate(r, "$_object_agg(any, any)", JSONBuilder{Object: true})
+	declareJSONAggregate(r, "$_object_agg_strict(any, any)", JSONBuilder{Object: true, SkipNulls: true})
+	declareJSONAggregate(r, "$_object_agg_unique(any, any)", JSONBuilder{Object: true, UniqueKeys: true})
+	declareJSONAggregate(r, "$_object_agg_unique_strict(any, any)", JSONBuilder{Object: true, UniqueKeys: true, SkipNulls: true})
 }
 
 // JSONBuilder makes an array or object of arguments, or of an aggregate's rows.
@@ -81,7 +35,9 @@ func (b JSONBuilder) Func(result *types.Type) *function.Func {
 }
 
 func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
-	open, end, width := "[", "]", 1
+	// An aggregate passes the arguments of all its rows, so the types repeat. The spacing is PostgreSQL's.
+	open, end := "[", "]"
+	width := 1 // arguments for each item
 	if b.Object && b.aggregate {
 		open = "{ "
 		end = " }"
@@ -92,12 +48,14 @@ func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 		width = 2
 	}
 	if len(args)%width != 0 {
-		return null, errParameter("argument list must have even number of elements").
+		return null, errInvalidParameter("argument list must have even number of elements").
 			WithHint("The arguments of %s_build_object() must consist of alternating keys and values.", c.Result)
 	}
-	buf, keys := []byte(open), map[string]bool{}
+	buf := []byte(open)
+	keys := map[string]bool{}
 	for i := width - 1; i < len(args); i += width {
-		t, label := c.ArgTypes[i%len(c.ArgTypes)], ""
+		t := c.ArgTypes[i%len(c.ArgTypes)]
+		label := ""
 		if b.Object {
 			key, err := jsonKey(c, c.ArgTypes[(i-1)%len(c.ArgTypes)], args[i-1])
 			if err != nil {
@@ -106,7 +64,8 @@ func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 			if keys[key] {
 				return null, pgerr.New(pgerr.DuplicateJSONObjectKeyValue, "duplicate JSON object key value: %s", key)
 			}
-			if label = key + " : "; b.UniqueKeys {
+			label = key + " : "
+			if b.UniqueKeys {
 				keys[key] = true
 			}
 		}
@@ -119,19 +78,21 @@ func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 				buf = append(buf, "\n "...)
 			}
 		}
-		buf = appendJSON(c.Env.Style(), append(buf, label...), t, args[i])
+		buf = append(buf, label...)
+		buf = appendJSON(c.Env.Style(), buf, t, args[i])
 	}
 	return jsonResult(c, append(buf, end...))
 }
 
+// jsonKey returns a scalar as the quoted key of an object.
 func jsonKey(c *function.Call, t *types.Type, v value) (string, error) {
 	switch {
 	case v.IsNull() && c.Result == types.JSONB:
-		return "", errParameter("key must not be null")
+		return "", errInvalidParameter("key must not be null")
 	case v.IsNull():
 		return "", pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key")
-	case t.Elem != nil || slices.Contains([]*types.Type{types.JSON, types.JSONB, types.RecordType}, t):
-		return "", errParameter("key value must be scalar, not array, composite, or json")
+	case t.Elem != nil || isJSON(t) || t == types.RecordType:
+		return "", errInvalidParameter("key value must be scalar, not array, composite, or json")
 	}
 	key := string(appendJSON(c.Env.Style(), nil, t, v))
 	if key[0] != '"' {
@@ -142,7 +103,8 @@ func jsonKey(c *function.Call, t *types.Type, v value) (string, error) {
 
 // objectOfTexts is json_object, of keys and values in one array or in two.
 func objectOfTexts(c *function.Call, args []value) (value, error) {
-	first, last := args[0].Array(), args[len(args)-1].Array()
+	first := args[0].Array()
+	last := args[len(args)-1].Array()
 	pairs := first.Elems
 	if len(args) == 2 {
 		if len(first.Dims) > 1 || len(last.Dims) > 1 || len(first.Elems) != len(last.Elems) {
@@ -155,65 +117,15 @@ func objectOfTexts(c *function.Call, args []value) (value, error) {
 	} else if len(first.Dims) > 2 || len(first.Dims) == 2 && first.Dims[1].Len != 2 || len(pairs)%2 != 0 {
 		return null, pgerr.New(pgerr.ArraySubscriptError, "array must have two columns, or an even number of elements")
 	}
-	text, err := JSONBuilder{Object: true}.build(&function.Call{Env: c.Env, ArgTypes: []*types.Type{types.Text}, Result: types.JSON}, pairs)
+	ofTexts := &function.Call{Env: c.Env, ArgTypes: []*types.Type{types.Text}, Result: types.JSON}
+	text, err := JSONBuilder{Object: true}.build(ofTexts, pairs)
 	if err != nil {
 		return null, err
 	}
 	return c.Result.Parse(nil, text.Str())
 }
 
-// IsJSON returns the test for a document of one of some kinds, or of any, and perhaps with no key twice in an object.
-func IsJSON(kinds []json.Kind, uniqueKeys bool) *function.Func {
-	return &function.Func{Name: "is_json", Result: types.Bool, Eval: try1(func(text string) (bool, error) {
-		n, err := json.Parse(text)
-		if pgerr.Is(err, pgerr.StatementTooComplex) {
-			return false, err
-		}
-		return err == nil && (kinds == nil || slices.Contains(kinds, n.Kind)) && (!uniqueKeys || !repeatsKey(n)), nil
-	})}
-}
-
-func repeatsKey(n *json.Node) bool {
-	seen := map[string]bool{}
-	return slices.ContainsFunc(n.Items, func(item *json.Node) bool {
-		repeated := seen[item.Key]
-		seen[item.Key] = n.Kind == json.Object
-		return repeated || repeatsKey(item)
-	})
-}
-
-func registerJSONBuilders(r *function.Registry) {
-	both := []string{"json", "jsonb"}
-	r.Scalar(each("to_$(anyelement) $ stable", both...)+"; row_to_json(record, bool=false) json stable; array_to_json(anyarray, bool=false) json stable",
-		func(c *function.Call, args []value) (value, error) {
-			comma := ","
-			if len(args) > 1 && args[1].Bool() {
-				comma = ",\n "
-			}
-			return jsonResult(c, appendSeparated(c.Env.Style(), nil, c.ArgTypes[0], args[0], comma))
-		})
-	r.Scalar(each("$_build_array() $ stable; $_build_array(any...) $ stable nullable", both...), JSONBuilder{}.build)
-	r.Scalar(each("$_build_object() $ stable; $_build_object(any...) $ stable nullable", both...), JSONBuilder{Object: true}.build)
-	r.Scalar(each("$_object(text[]) $; $_object(text[], text[]) $", both...), objectOfTexts)
-	for suffix, skip := range map[string]bool{"": false, "_strict": true} {
-		r.Aggregate(each("$_agg"+suffix+"(anyelement) $ nullable", both...), collecting(JSONBuilder{SkipNulls: skip, aggregate: true}.build))
-		for infix, unique := range map[string]bool{"": false, "_unique": true} {
-			builder := JSONBuilder{Object: true, SkipNulls: skip, UniqueKeys: unique, aggregate: true}
-			r.Aggregate(each("$_object_agg"+infix+suffix+"(any, any) $ nullable", both...), collecting(builder.build))
-		}
-	}
-	r.Cast("json", "jsonb", function.Assignment, function.Immutable, function.CastThroughText)
-	r.Cast("jsonb", "json", function.Assignment, function.Immutable, nil)
-	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric",
-		function.Explicit, function.Immutable, onJSON(func(c *function.Call, n *json.Node, _ []value) (value, error) {
-			switch {
-			case n.Kind == json.Null:
-				return null, nil
-			case n.Kind == json.Number && c.Result != types.Bool && c.Result.Name[0] == 'i':
-				return numericToInt(c, n.Number())
-			case n.Kind == json.Number && c.Result != types.Bool, n.Kind == json.Boolean && c.Result == types.Bool:
-				return c.Result.Parse(nil, n.Raw)
-			}
-			return null, errParameter("cannot cast jsonb %s to type %s", strings.Replace(n.Kind.String(), "number", "numeric", 1), c.Result)
-		}))
+func declareJSONAggregate(r *function.Registry, signature string, builder JSONBuilder) {
+	builder.aggregate = true
+	r.Aggregate(each(signature+" $ nullable", jsonTypes...), collectThen(builder.build))
 }

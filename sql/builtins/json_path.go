@@ -12,34 +12,14 @@ import (
 	"github.com/txdb/txdb/sql/types/jsonpath"
 )
 
-// queryPath takes a document, a path and, unless it is an operator, the variables and whether to be silent.
-// failed says that silence hid a fault.
-func queryPath(c *function.Call, args []value) (found []*json.Node, failed bool, err error) {
-	path, err := cached(c, args[1].Str(), jsonpath.Parse)
-	if err != nil {
-		return nil, false, err
-	}
-	var items quota.Claim
-	defer items.Release()
-	memory := c.Env.Memory()
-	pace := func(held int) error {
-		return cmp.Or(c.Env.Interrupted(), items.Cover(memory, int64(held)*quota.NodeBytes))
-	}
-	q := jsonpath.Query{Document: tree(args[0]), Variables: &json.Node{Kind: json.Object}, Pace: pace, Locale: c.Locale}
-	if len(args) > 2 {
-		q.Variables = tree(args[2])
-		if q.Variables.Kind != json.Object {
-			return nil, false, errParameter(`"vars" argument is not an object`)
-		}
-	}
-	found, unsuited, err := q.Run(path)
-	if err == nil && !isSilent(args) {
-		err = unsuited
-	}
-	return found, unsuited != nil, err
+func registerJSONPath(r *function.Registry) {
+	const params = "(target jsonb, path jsonpath, vars jsonb={}, silent bool=false) "
+	r.Scalar("@?(jsonb, jsonpath) bool localized; jsonb_path_exists"+params+"bool localized", pathExists)
+	r.Scalar("@@(jsonb, jsonpath) bool localized; jsonb_path_match"+params+"bool localized", pathMatch)
+	r.Scalar("jsonb_path_query_first"+params+"jsonb localized", pathQueryFirst)
+	r.Scalar("jsonb_path_query_array"+params+"jsonb localized", pathQueryArray)
+	r.Set("jsonb_path_query"+params+"jsonb localized", pathQuery)
 }
-
-func isSilent(args []value) bool { return len(args) == 2 || args[3].Bool() }
 
 func pathExists(c *function.Call, args []value) (value, error) {
 	found, failed, err := queryPath(c, args)
@@ -52,6 +32,37 @@ func pathExists(c *function.Call, args []value) (value, error) {
 	return types.NewBool(len(found) > 0), err
 }
 
+// queryPath evaluates a jsonpath. The arguments are the document, the path and, except for an operator, the variables
+// and the silent flag. failed says that the document did not fit the path, which is an error only if the call is not
+// silent.
+func queryPath(c *function.Call, args []value) (found []*json.Node, failed bool, err error) {
+	path, err := cached(c, args[1].Str(), jsonpath.Parse)
+	if err != nil {
+		return nil, false, err
+	}
+	var items quota.Claim
+	defer items.Release()
+	memory := c.Env.Memory()
+	checkpoint := func(held int) error {
+		return cmp.Or(c.Env.Interrupted(), items.Cover(memory, int64(held)*quota.NodeBytes))
+	}
+	q := jsonpath.Query{Document: parseStored(args[0]), Variables: &json.Node{Kind: json.Object}, Checkpoint: checkpoint, Locale: c.Locale}
+	if len(args) > 2 {
+		q.Variables = parseStored(args[2])
+		if q.Variables.Kind != json.Object {
+			return nil, false, errInvalidParameter(`"vars" argument is not an object`)
+		}
+	}
+	found, mismatch, err := q.Run(path)
+	if err == nil && !isSilent(args) {
+		err = mismatch
+	}
+	return found, mismatch != nil, err
+}
+
+// isSilent reports whether errors about the document are suppressed. The operators always suppress them.
+func isSilent(args []value) bool { return len(args) == 2 || args[3].Bool() }
+
 func pathMatch(c *function.Call, args []value) (value, error) {
 	found, _, err := queryPath(c, args)
 	switch {
@@ -63,29 +74,32 @@ func pathMatch(c *function.Call, args []value) (value, error) {
 	return null, pgerr.New(pgerr.SingletonSQLJSONItemRequired, "single boolean result is expected")
 }
 
-func registerJSONPath(r *function.Registry) {
-	const params = "(target jsonb, path jsonpath, vars jsonb={}, silent bool=false) "
-	r.Scalar("@?(jsonb, jsonpath) bool localized; jsonb_path_exists"+params+"bool localized", pathExists)
-	r.Scalar("@@(jsonb, jsonpath) bool localized; jsonb_path_match"+params+"bool localized", pathMatch)
-	r.Scalar("jsonb_path_query_first"+params+"jsonb localized", func(c *function.Call, args []value) (value, error) {
-		found, _, err := queryPath(c, args)
-		if len(found) == 0 {
-			return null, err
-		}
-		return types.NewString(found[0].Raw), err
-	})
-	r.Scalar("jsonb_path_query_array"+params+"jsonb localized", func(c *function.Call, args []value) (value, error) {
-		found, _, err := queryPath(c, args)
-		if err != nil {
-			return null, err
-		}
-		return types.NewJSONB(&json.Node{Kind: json.Array, Items: found})
-	})
-	r.Set("jsonb_path_query"+params+"jsonb localized", func(c *function.Call, args []value, emit emitFunc) error {
-		found, _, err := queryPath(c, args)
-		for i, next := 0, emitEach(emit); err == nil && i < len(found); i++ {
-			err = next(types.NewString(found[i].Raw))
-		}
+func pathQueryFirst(c *function.Call, args []value) (value, error) {
+	found, _, err := queryPath(c, args)
+	if len(found) == 0 {
+		return null, err
+	}
+	return types.NewString(found[0].Raw), err
+}
+
+func pathQueryArray(c *function.Call, args []value) (value, error) {
+	found, _, err := queryPath(c, args)
+	if err != nil {
+		return null, err
+	}
+	return types.NewJSONB(&json.Node{Kind: json.Array, Items: found})
+}
+
+func pathQuery(c *function.Call, args []value, emit emitFunc) error {
+	found, _, err := queryPath(c, args)
+	if err != nil {
 		return err
-	})
+	}
+	emitValue := emitEach(emit)
+	for _, item := range found {
+		if err := emitValue(types.NewString(item.Raw)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

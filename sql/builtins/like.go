@@ -9,12 +9,38 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// like needs to back up only to the latest %, so it never recurses.
+func registerLike(r *function.Registry) {
+	declareMatch(r, "~~", "bool", like)
+	declareMatch(r, "~~*", "bool localized", ilike)
+	r.Scalar("~~(bytea, bytea) bool", with2(like))
+	r.Scalar("!~~(bytea, bytea) bool", with2(negated(like)))
+	r.Scalar(each("like_escape($, $) $", "text", "bytea"), try2(likeEscape))
+	r.Scalar(`similar_to_escape(pattern text, escape text=\) text`, try2(similarToRegexp))
+	r.Scalar("substring(text, text, text) text localized", substringSimilar)
+}
+
+type matchFunc = func(c *function.Call, s, pattern string) (bool, error)
+
+// declareMatch declares a pattern operator and its negation. result is the end of their signatures.
+func declareMatch(r *function.Registry, operator, result string, match matchFunc) {
+	r.Scalar(each(operator+"($, text) "+result, "text", "bpchar", "name"), with2(match))
+	r.Scalar(each("!"+operator+"($, text) "+result, "text", "bpchar", "name"), with2(negated(match)))
+}
+
+func negated(match matchFunc) matchFunc {
+	return func(c *function.Call, s, pattern string) (bool, error) {
+		matched, err := match(c, s, pattern)
+		return !matched, err
+	}
+}
+
+// like matches a LIKE pattern. After a mismatch it only has to go back to the latest %, so it needs no recursion.
 func like(c *function.Call, s, pattern string) (bool, error) {
+	const stepsPerInterruptCheck = 1 << 16
 	var retryText, retryPattern string
-	wild := false
+	afterPercent := false
 	for steps := 1; s != ""; steps++ {
-		if steps%(1<<16) == 0 {
+		if steps%stepsPerInterruptCheck == 0 {
 			if err := c.Env.Interrupted(); err != nil {
 				return false, err
 			}
@@ -26,17 +52,19 @@ func like(c *function.Call, s, pattern string) (bool, error) {
 			return true, nil
 		case strings.HasPrefix(pattern, "%"):
 			pattern = pattern[1:]
-			wild = true
+			afterPercent = true
 			retryText = s
 			retryPattern = pattern
 		case strings.HasPrefix(pattern, "_"):
-			_, s = cut(c.ArgTypes[0], s, 1)
+			_, s = splitAt(c.ArgTypes[0], s, 1)
 			pattern = pattern[1:]
 		case literal != "" && literal[0] == s[0]:
-			s, pattern = s[1:], literal[1:]
-		case wild:
-			_, retryText = cut(c.ArgTypes[0], retryText, 1)
-			s, pattern = retryText, retryPattern
+			s = s[1:]
+			pattern = literal[1:]
+		case afterPercent:
+			_, retryText = splitAt(c.ArgTypes[0], retryText, 1)
+			s = retryText
+			pattern = retryPattern
 		default:
 			return false, nil
 		}
@@ -44,27 +72,42 @@ func like(c *function.Call, s, pattern string) (bool, error) {
 	return strings.Trim(pattern, "%") == "", nil
 }
 
+func ilike(c *function.Call, s, pattern string) (bool, error) {
+	return like(c, c.Locale.Lower(s), c.Locale.Lower(pattern))
+}
+
+// likeEscape rewrites a pattern so that its escape is the backslash.
+func likeEscape(pattern, escape string) (string, error) {
+	if escape == "" {
+		return strings.ReplaceAll(pattern, `\`, `\\`), nil
+	}
+	replacer := strings.NewReplacer(
+		escape+escape, `\`+escape,
+		escape+`\`, `\\`,
+		escape, `\`,
+		`\`, `\\`,
+	)
+	return replacer.Replace(pattern), checkEscape(escape)
+}
+
 func checkEscape(escape string) error {
-	if length(escape) > 1 {
+	if charLength(escape) > 1 {
 		return pgerr.New(pgerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
 	}
 	return nil
 }
 
-// likeEscape rewrites a pattern so that its escape is the backslash.
-func likeEscape(pattern, escape string) (string, error) {
-	pairs := []string{escape + escape, `\` + escape, escape + `\`, `\\`, escape, `\`, `\`, `\\`}
-	if escape == "" {
-		pairs = pairs[6:]
-	}
-	return strings.NewReplacer(pairs...).Replace(pattern), checkEscape(escape)
-}
+// similarSyntax gives the regular expression for each character that means something else in SIMILAR TO.
+var similarSyntax = map[rune]string{'%': ".*", '_': ".", '(': "(?:", '.': `\.`, '^': `\^`, '$': `\$`}
 
 // similarToRegexp translates a SIMILAR TO pattern. The part between escaped
 // double quotes becomes the only capturing group.
 func similarToRegexp(pattern, escape string) (string, error) {
-	out, quotes, escaped := []byte("^(?:"), 0, false
-	depth, classStart := 0, 0 // of brackets, and where the outermost one's members start
+	out := []byte("^(?:")
+	quotes := 0
+	escaped := false
+	depth := 0      // of the brackets of character classes
+	classStart := 0 // where in out the members of the outermost class start
 	for _, r := range pattern {
 		switch inClass := depth > 0; {
 		case escaped && r == '"' && !inClass:
@@ -79,7 +122,7 @@ func similarToRegexp(pattern, escape string) (string, error) {
 		case string(r) == escape:
 			escaped = true
 			continue
-		case inClass || !strings.ContainsRune("%_(.^$", r):
+		case inClass || similarSyntax[r] == "":
 			if r == '[' {
 				depth++
 				if depth == 1 {
@@ -90,39 +133,17 @@ func similarToRegexp(pattern, escape string) (string, error) {
 			}
 			out = utf8.AppendRune(out, r)
 		default:
-			out = append(out, [...]string{".*", ".", "(?:", `\.`, `\^`, `\$`}[strings.IndexRune("%_(.^$", r)]...)
+			out = append(out, similarSyntax[r]...)
 		}
 		escaped = false
 	}
 	return string(out) + ")$", checkEscape(escape)
 }
 
-// addMatch declares an operator and its negation. result is the end of their signatures.
-func addMatch(r *function.Registry, operator, result string, match func(*function.Call, string, string) (bool, error)) {
-	r.Scalar(each(operator+"($, text) "+result, "text", "bpchar", "name"), with2(match))
-	r.Scalar(each("!"+operator+"($, text) "+result, "text", "bpchar", "name"), with2(func(c *function.Call, s, pattern string) (bool, error) {
-		matched, err := match(c, s, pattern)
-		return !matched, err
-	}))
-}
-
-func registerLike(r *function.Registry) {
-	addMatch(r, "~~", "bool", like)
-	addMatch(r, "~~*", "bool localized", func(c *function.Call, s, pattern string) (bool, error) {
-		return like(c, c.Locale.Lower(s), c.Locale.Lower(pattern))
-	})
-	r.Scalar("~~(bytea, bytea) bool", with2(like))
-	r.Scalar("!~~(bytea, bytea) bool", with2(func(c *function.Call, s, pattern string) (bool, error) {
-		matched, err := like(c, s, pattern)
-		return !matched, err
-	}))
-	r.Scalar(each("like_escape($, $) $", "text", "bytea"), try2(likeEscape))
-	r.Scalar(`similar_to_escape(pattern text, escape text=\) text`, try2(similarToRegexp))
-	r.Scalar("substring(text, text, text) text localized", func(c *function.Call, args []value) (value, error) {
-		pattern, err := similarToRegexp(args[1].Str(), args[2].Str())
-		if err != nil {
-			return types.Null, err
-		}
-		return regexpSubstring(c, args[0].Str(), pattern)
-	})
+func substringSimilar(c *function.Call, args []value) (value, error) {
+	pattern, err := similarToRegexp(args[1].Str(), args[2].Str())
+	if err != nil {
+		return types.Null, err
+	}
+	return regexpSubstring(c, args[0].Str(), pattern)
 }

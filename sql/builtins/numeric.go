@@ -26,17 +26,20 @@ func registerNumeric(r *function.Registry) {
 	r.Scalar("trim_scale(numeric) numeric", pure1(number.TrimScale))
 	r.Scalar("scale(numeric) int4", pure1(scaleOf))
 	r.Scalar("min_scale(numeric) int4", pure1(func(x number) value { return scaleOf(x.TrimScale()) }))
-	r.Scalar("sign(numeric) numeric", pure1(func(x number) number {
-		if x.Form == numeric.NaN {
-			return x
-		}
-		return numeric.FromInt(int64(x.Sign()))
-	}))
+	r.Scalar("sign(numeric) numeric", pure1(signOfNumeric))
 }
 
+// scaleOf returns NULL for NaN and the infinities.
 func scaleOf(x number) value {
 	if x.Form != numeric.Finite {
 		return null
 	}
 	return types.NewInt(int64(x.Scale))
+}
+
+func signOfNumeric(x number) number {
+	if x.Form == numeric.NaN {
+		return x
+	}
+	return numeric.FromInt(int64(x.Sign()))
 }

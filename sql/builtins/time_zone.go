@@ -9,32 +9,25 @@ import (
 	"github.com/txdb/txdb/sql/types/datetime"
 )
 
-func namedZone(name string) (*time.Location, error) {
-	if zone := datetime.LoadZone(name); zone != nil {
-		return zone, nil
-	}
-	return nil, errParameter(`time zone "%s" not recognized`, name)
+func registerTimeZones(r *function.Registry) {
+	r.Scalar("timezone(text, timestamptz) timestamp tzdata; timezone(text, timestamp) timestamptz tzdata", atTimeZone)
+	r.Scalar("timezone(interval, timestamptz) timestamp; timezone(interval, timestamp) timestamptz", atTimeZone)
+	r.Scalar("timezone(text, timetz) timetz stable; timezone(interval, timetz) timetz", atTimeZone)
+	r.Scalar("timezone(timestamptz) timestamp stable; timezone(timestamp) timestamptz stable; timezone(timetz) timetz stable", atTimeZone)
+	r.Scalar("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone)
+	r.Scalar("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
+		withNegatedInterval(addInZone))
+	r.Scalar("timeofday() text volatile", timeOfDay)
+
+	r.Cast("timetz", "time", function.Assignment, function.Immutable, pure1(timetzToTime))
+	r.Cast("time", "timetz", function.Implicit, function.Stable, with1(timeToTimetz))
+	r.Cast("timestamptz", "timetz", function.Assignment, function.Stable, with1(timestamptzToTimetz))
+	atZonedClock := try2(dateAtZonedClock)
+	r.Scalar("+(date, timetz) timestamptz; timestamptz(date, timetz) timestamptz", atZonedClock)
+	r.Scalar("+(timetz, date) timestamptz", commuted(atZonedClock))
 }
 
-// zoneArg returns the zone that argument i names or gives the offset of, or else the session's.
-func zoneArg(c *function.Call, args []value, i int) (*time.Location, error) {
-	if i < 0 || i >= len(args) {
-		return c.Env.Style().Zone, nil
-	}
-	if c.ArgTypes[i] != types.Interval {
-		return namedZone(args[i].Str())
-	}
-	switch iv := args[i].Interval(); {
-	case iv.Infinite() != 0:
-		return nil, errParameter(`interval time zone "%s" must be finite`, c.Text(i, args[i]))
-	case iv.Months != 0 || iv.Days != 0:
-		return nil, errParameter(`interval time zone "%s" must not include months or days`, c.Text(i, args[i]))
-	default:
-		return time.FixedZone("", int(iv.Micros/datetime.Second)), nil
-	}
-}
-
-// atTimeZone takes the time last, after the zone if there is one.
+// atTimeZone is AT TIME ZONE and AT LOCAL. The last argument is the time, and the one before it, if any, is the zone.
 func atTimeZone(c *function.Call, args []value) (value, error) {
 	zone, err := zoneArg(c, args, len(args)-2)
 	if err != nil {
@@ -55,18 +48,69 @@ func atTimeZone(c *function.Call, args []value) (value, error) {
 	return types.NewInt(t), err
 }
 
-// addInZone adds an interval by the calendar of the zone that is argument i.
-func addInZone(i int) evalFunc {
-	return func(c *function.Call, args []value) (value, error) {
-		zone, err := zoneArg(c, args, i)
-		if err != nil {
-			return null, err
-		}
-		ts, err := args[1].Interval().AddTo(args[0].Int(), zone)
-		return types.NewInt(ts), err
+// zoneArg returns the zone that argument i names or gives the offset of, or else the session's.
+func zoneArg(c *function.Call, args []value, i int) (*time.Location, error) {
+	if i < 0 || i >= len(args) {
+		return c.Env.Style().Zone, nil
+	}
+	if c.ArgTypes[i] != types.Interval {
+		return namedZone(args[i].Str())
+	}
+	switch iv := args[i].Interval(); {
+	case iv.Infinite() != 0:
+		return nil, errInvalidParameter(`interval time zone "%s" must be finite`, c.Text(i, args[i]))
+	case iv.Months != 0 || iv.Days != 0:
+		return nil, errInvalidParameter(`interval time zone "%s" must not include months or days`, c.Text(i, args[i]))
+	default:
+		return time.FixedZone("", int(iv.Micros/datetime.Second)), nil
 	}
 }
 
+func namedZone(name string) (*time.Location, error) {
+	if zone := datetime.LoadZone(name); zone != nil {
+		return zone, nil
+	}
+	return nil, errInvalidParameter(`time zone "%s" not recognized`, name)
+}
+
+// addInZone adds an interval by the calendar of the zone in the third argument, or else of the session's.
+func addInZone(c *function.Call, args []value) (value, error) {
+	zone, err := zoneArg(c, args, 2)
+	if err != nil {
+		return null, err
+	}
+	ts, err := args[1].Interval().AddTo(args[0].Int(), zone)
+	return types.NewInt(ts), err
+}
+
+func timeOfDay(c *function.Call, _ []value) (value, error) {
+	return types.NewString(time.Now().In(c.Env.Style().Zone).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
+}
+
+func timetzToTime(t int64) int64 {
+	clock, _ := datetime.ZonedClock(t).Parts()
+	return clock
+}
+
+func timeToTimetz(c *function.Call, clock int64) (value, error) {
+	return types.Timetz.Parse(c.Env.Style(), c.Text(0, types.NewInt(clock)))
+}
+
+func timestamptzToTimetz(c *function.Call, ts int64) (value, error) {
+	if datetime.IsInfinite(ts) {
+		return null, nil
+	}
+	_, offset := datetime.Offset(ts, c.Env.Style().Zone)
+	_, clock := datetime.Split(ts + offset)
+	return types.NewZonedTime(clock, offset/datetime.Second)
+}
+
+func dateAtZonedClock(date, t int64) (int64, error) {
+	clock, offset := datetime.ZonedClock(t).Parts()
+	return addToDate(date, interval{Micros: clock - offset*datetime.Second})
+}
+
+// addToTime adds the time part of an interval to a time of day, wrapping at midnight.
 func addToTime(clock int64, iv interval) (int64, error) {
 	if iv.Infinite() != 0 {
 		return 0, pgerr.New(pgerr.DatetimeFieldOverflow, "cannot add infinite interval to time")
@@ -82,49 +126,4 @@ func addToZonedTime(t int64, iv interval) (value, error) {
 		return null, err
 	}
 	return types.NewZonedTime(clock, offset)
-}
-
-func registerTimeZones(r *function.Registry) {
-	r.Scalar("timezone(text, timestamptz) timestamp tzdata; timezone(text, timestamp) timestamptz tzdata", atTimeZone)
-	r.Scalar("timezone(interval, timestamptz) timestamp; timezone(interval, timestamp) timestamptz", atTimeZone)
-	r.Scalar("timezone(text, timetz) timetz stable; timezone(interval, timetz) timetz", atTimeZone)
-	r.Scalar("timezone(timestamptz) timestamp stable; timezone(timestamp) timestamptz stable; timezone(timetz) timetz stable", atTimeZone)
-	r.Scalar("date_add(timestamptz, interval) timestamptz stable; date_add(timestamptz, interval, text) timestamptz tzdata", addInZone(2))
-	r.Scalar("date_subtract(timestamptz, interval) timestamptz stable; date_subtract(timestamptz, interval, text) timestamptz tzdata",
-		subtracting(addInZone(2)))
-	r.Set("generate_series(timestamptz, timestamptz, interval, text) timestamptz tzdata",
-		func(c *function.Call, args []value, emit emitFunc) error {
-			zone, err := zoneArg(c, args, 3)
-			if err != nil {
-				return err
-			}
-			return series(try2(func(ts int64, step interval) (int64, error) {
-				return step.AddTo(ts, zone)
-			}), types.NewInterval(interval{}))(c, args, emit)
-		})
-	r.Scalar("timeofday() text volatile", func(c *function.Call, _ []value) (value, error) {
-		return types.NewString(time.Now().In(c.Env.Style().Zone).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
-	})
-
-	r.Cast("timetz", "time", function.Assignment, function.Immutable, pure1(func(t int64) int64 {
-		clock, _ := datetime.ZonedClock(t).Parts()
-		return clock
-	}))
-	r.Cast("time", "timetz", function.Implicit, function.Stable, with1(func(c *function.Call, clock int64) (value, error) {
-		return types.Timetz.Parse(c.Env.Style(), c.Text(0, types.NewInt(clock)))
-	}))
-	r.Cast("timestamptz", "timetz", function.Assignment, function.Stable, with1(func(c *function.Call, ts int64) (value, error) {
-		if datetime.IsInfinite(ts) {
-			return null, nil
-		}
-		_, offset := datetime.Offset(ts, c.Env.Style().Zone)
-		_, clock := datetime.Split(ts + offset)
-		return types.NewZonedTime(clock, offset/datetime.Second)
-	}))
-	atZonedClock := try2(func(date, t int64) (int64, error) {
-		clock, offset := datetime.ZonedClock(t).Parts()
-		return addToDate(date, interval{Micros: clock - offset*datetime.Second})
-	})
-	r.Scalar("+(date, timetz) timestamptz; timestamptz(date, timetz) timestamptz", atZonedClock)
-	r.Scalar("+(timetz, date) timestamptz", swapped(atZonedClock))
 }

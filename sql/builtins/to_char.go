@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/txdb/txdb/sql/builtins/template"
 	"github.com/txdb/txdb/sql/function"
@@ -12,30 +11,12 @@ import (
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-// maxTemplate is the most bytes in a template.
-const maxTemplate = 1 << 20
-
-type cacheEntry[T any] struct {
-	source   string
-	compiled T
+func registerToChar(r *function.Registry) {
+	r.Scalar(each("to_char($, text) text stable", "timestamp", "timestamptz", "interval"), with2(formatTime))
+	r.Scalar(each("to_char($, text) text stable", "int4", "int8", "float4", "float8", "numeric"), with2(formatNumber))
+	r.Scalar("to_date(text, text) date stable; to_timestamp(text, text) timestamptz stable", with2(parseTime))
+	r.Scalar("to_number(text, text) numeric stable", with2(toNumber))
 }
-
-// cached compiles a pattern once for as long as a call site keeps getting it.
-func cached[T any](c *function.Call, source string, compile func(string) (T, error)) (T, error) {
-	if entry, ok := c.Cache.(*cacheEntry[T]); ok && entry.source == source {
-		return entry.compiled, nil
-	} else if len(source) > maxTemplate {
-		return *new(T), pgerr.New(pgerr.ProgramLimitExceeded, "a pattern or template may have at most %d bytes", maxTemplate)
-	}
-	source = strings.Clone(source) // the cache outlives the row
-	compiled, err := compile(source)
-	if err == nil {
-		c.Cache = &cacheEntry[T]{source, compiled}
-	}
-	return compiled, err
-}
-
-func timeTemplate(source string) (template.Time, error) { return template.NewTime(source), nil }
 
 func formatTime(c *function.Call, v value, source string) (value, error) {
 	t, err := cached(c, source, timeTemplate)
@@ -53,6 +34,24 @@ func formatTime(c *function.Call, v value, source string) (value, error) {
 		text, err = t.Print(v.Int(), c.Env.Style().Zone)
 	}
 	return types.NewString(text), err
+}
+
+func timeTemplate(source string) (template.Time, error) { return template.NewTime(source), nil }
+
+func formatNumber(c *function.Call, v value, source string) (string, error) {
+	t, err := cached(c, source, template.NewNumber)
+	if err != nil {
+		return "", err
+	}
+	switch c.ArgTypes[0] {
+	case types.Float4:
+		return t.PrintFloat(v.Float(), float4Digits)
+	case types.Float8:
+		return t.PrintFloat(v.Float(), float8Digits)
+	case types.Numeric:
+		return t.Print(v.Numeric())
+	}
+	return t.Print(numeric.FromInt(v.Int()))
 }
 
 // parseTime is to_timestamp and to_date.
@@ -76,32 +75,11 @@ func parseTime(c *function.Call, text, source string) (int64, error) {
 	return 0, datetime.ErrRange("timestamp")
 }
 
-func formatNumber(c *function.Call, v value, source string) (string, error) {
+func toNumber(c *function.Call, text, source string) (value, error) {
 	t, err := cached(c, source, template.NewNumber)
-	if err != nil {
-		return "", err
+	if err != nil || source == "" {
+		return null, err
 	}
-	switch c.ArgTypes[0] {
-	case types.Float4:
-		return t.PrintFloat(v.Float(), 6)
-	case types.Float8:
-		return t.PrintFloat(v.Float(), 15)
-	case types.Numeric:
-		return t.Print(v.Numeric())
-	}
-	return t.Print(numeric.FromInt(v.Int()))
-}
-
-func registerFormatting(r *function.Registry) {
-	r.Scalar(each("to_char($, text) text stable", "timestamp", "timestamptz", "interval"), with2(formatTime))
-	r.Scalar(each("to_char($, text) text stable", "int4", "int8", "float4", "float8", "numeric"), with2(formatNumber))
-	r.Scalar("to_date(text, text) date stable; to_timestamp(text, text) timestamptz stable", with2(parseTime))
-	r.Scalar("to_number(text, text) numeric stable", with2(func(c *function.Call, text, source string) (value, error) {
-		t, err := cached(c, source, template.NewNumber)
-		if err != nil || source == "" {
-			return null, err
-		}
-		x, err := t.Read(text)
-		return types.NewNumeric(x), err
-	}))
+	x, err := t.Read(text)
+	return types.NewNumeric(x), err
 }

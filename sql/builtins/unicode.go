@@ -7,15 +7,20 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
-	"golang.org/x/text/transform"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/txdb/txdb/sql/charset"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
+
+func registerUnicode(r *function.Registry) {
+	r.Scalar("unistr(text) text", try1(unistr))
+	r.Scalar("parse_ident(str text, strict bool=true) text[]", try2(parseIdentifier))
+	r.Scalar("normalize(text, text=NFC) text normalization; is_normalized(text, text=NFC) bool normalization", with2(normalize))
+	r.Scalar("unicode_version() text unicode", unicodeVersion)
+}
 
 var unicodeEscape = regexp.MustCompile(`^\\(?:u?([[:xdigit:]]{4})|\+([[:xdigit:]]{6})|U([[:xdigit:]]{8}))`)
 
@@ -40,7 +45,7 @@ func unistr(s string) (string, error) {
 		code, _ := strconv.ParseInt(m[1]+m[2]+m[3], 16, 64) // the pattern checked the digits
 		switch r := rune(code); {
 		case code == 0 || code > utf8.MaxRune:
-			return "", errParameter("invalid Unicode code point: %04X", code)
+			return "", errInvalidParameter("invalid Unicode code point: %04X", code)
 		case high != 0 && utf16.DecodeRune(high, r) != utf8.RuneError:
 			out = utf8.AppendRune(out, utf16.DecodeRune(high, r))
 			high = 0
@@ -69,17 +74,17 @@ func parseIdentifier(text string, strict bool) (value, error) {
 			rest, more = strings.CutPrefix(rest[len(m[0]):], ".")
 		}
 		if m == nil || !more && strict && rest != "" {
-			return null, errParameter(`string is not a valid identifier: "%s"`, text)
+			return null, errInvalidParameter(`string is not a valid identifier: "%s"`, text)
 		}
-		parts = append(parts, types.NewString(strings.ReplaceAll(m[1], `""`, `"`)+lower(m[2])))
+		parts = append(parts, types.NewString(strings.ReplaceAll(m[1], `""`, `"`)+lowerASCII(m[2])))
 	}
 	return types.ArrayOf(parts), nil
 }
 
 func normalize(c *function.Call, s, name string) (value, error) {
-	form, ok := map[string]norm.Form{"nfc": norm.NFC, "nfd": norm.NFD, "nfkc": norm.NFKC, "nfkd": norm.NFKD}[lower(name)]
+	form, ok := map[string]norm.Form{"nfc": norm.NFC, "nfd": norm.NFD, "nfkc": norm.NFKC, "nfkd": norm.NFKD}[lowerASCII(name)]
 	if !ok {
-		return null, errParameter("invalid normalization form: %s", name)
+		return null, errInvalidParameter("invalid normalization form: %s", name)
 	}
 	if c.Result == types.Bool {
 		return types.NewBool(locale.Normalize(form, s) == s), nil
@@ -87,40 +92,6 @@ func normalize(c *function.Call, s, name string) (value, error) {
 	return types.NewString(locale.Normalize(form, s)), nil
 }
 
-func recode(s, from, to string) (string, error) {
-	source, knownSource := charset.Named(from)
-	target, knownTarget := charset.Named(to)
-	if !knownSource {
-		return "", errParameter(`invalid source encoding name "%s"`, from)
-	}
-	if !knownTarget {
-		return "", errParameter(`invalid destination encoding name "%s"`, to)
-	}
-	var err error
-	if source != nil {
-		s, _, err = transform.String(source.Decoder(), s)
-	} else {
-		err = types.CheckText(s)
-	}
-	if err != nil || target == nil {
-		return s, err
-	}
-	encoded, err := target.Encode(nil, s)
-	return string(encoded), err
-}
-
-func registerUnicode(r *function.Registry) {
-	r.Scalar("unistr(text) text", try1(unistr))
-	r.Scalar("parse_ident(str text, strict bool=true) text[]", try2(parseIdentifier))
-	r.Scalar("normalize(text, text=NFC) text normalization; is_normalized(text, text=NFC) bool normalization", with2(normalize))
-	r.Scalar("unicode_version() text unicode", func(*function.Call, []value) (value, error) {
-		return types.NewString(locale.UnicodeVersion()), nil
-	})
-	r.Scalar("convert(bytea, name, name) bytea", try3(recode))
-	r.Scalar("convert_from(bytea, name) text", try2(func(s, from string) (string, error) { return recode(s, from, "utf8") }))
-	r.Scalar("length(bytea, name) int4", try2(func(s, from string) (int64, error) {
-		s, err := recode(s, from, "utf8")
-		return length(s), err
-	}))
-	r.Scalar("convert_to(text, name) bytea", try2(func(s, to string) (string, error) { return recode(s, "utf8", to) }))
+func unicodeVersion(*function.Call, []value) (value, error) {
+	return types.NewString(locale.UnicodeVersion()), nil
 }

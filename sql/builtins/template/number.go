@@ -6,7 +6,7 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-var numberMarks = strings.Fields(", . 0 9 B C D EEEE FM G L MI PL PR RN SG SP S TH V")
+var numberPatterns = strings.Fields(", . 0 9 B C D EEEE FM G L MI PL PR RN SG SP S TH V")
 
 // Number is a template for numbers.
 type Number struct {
@@ -21,11 +21,11 @@ type Number struct {
 
 // NewNumber reads a template.
 func NewNumber(template string) (*Number, error) {
-	t := &Number{items: split(template, numberMarks, false), has: map[string]bool{}, firstZero: -1}
+	t := &Number{items: splitTemplate(template, numberPatterns, false), has: map[string]bool{}, firstZero: -1}
 	for i := range t.items {
 		name := strings.NewReplacer(".", "D", ",", "G").Replace(t.items[i].name)
-		if problem := t.conflict(name); problem != "" {
-			return nil, pgerr.New(pgerr.SyntaxError, "%s", problem)
+		if conflict := t.conflict(name); conflict != "" {
+			return nil, pgerr.New(pgerr.SyntaxError, "%s", conflict)
 		}
 		if name == "0" && t.firstZero < 0 && !t.has["D"] {
 			t.firstZero = t.whole
@@ -37,20 +37,23 @@ func NewNumber(template string) (*Number, error) {
 		case t.has["D"]:
 			t.fraction++
 		default:
-			t.whole, t.signFirst = t.whole+1, t.has["S"]
+			t.whole++
+			t.signFirst = t.has["S"]
 		}
 		if name == "0" {
 			t.afterZeros = t.whole + t.fraction
 		}
-		t.items[i].name, t.has[name] = name, true
+		t.items[i].name = name
+		t.has[name] = true
 	}
-	if t.has["RN"] && (t.any("D", "0", "B", "V", "PR", "S", "MI", "PL", "SG", "EEEE")) {
-		return nil, pgerr.New(pgerr.SyntaxError, `"RN" is incompatible with other formats`).WithDetail(`"RN" may only be used together with "FM".`)
+	if t.has["RN"] && t.hasAny("D", "0", "B", "V", "PR", "S", "MI", "PL", "SG", "EEEE") {
+		return nil, pgerr.New(pgerr.SyntaxError, `"RN" is incompatible with other formats`).
+			WithDetail(`"RN" may only be used together with "FM".`)
 	}
 	return t, nil
 }
 
-func (t *Number) any(names ...string) bool {
+func (t *Number) hasAny(names ...string) bool {
 	for _, name := range names {
 		if t.has[name] {
 			return true
@@ -59,7 +62,7 @@ func (t *Number) any(names ...string) bool {
 	return false
 }
 
-// conflict says why a field cannot follow those seen.
+// conflict returns the error message for a field that cannot follow those before it, or "".
 func (t *Number) conflict(name string) string {
 	isSign := name == "MI" || name == "PL" || name == "SG"
 	switch {
@@ -74,13 +77,13 @@ func (t *Number) conflict(name string) string {
 		return "multiple decimal points"
 	case name == "D" && t.has["V"] || name == "V" && t.has["D"]:
 		return `cannot use "V" and decimal point together`
-	case name == "S" && t.any("MI", "PL", "SG", "PR"):
+	case name == "S" && t.hasAny("MI", "PL", "SG", "PR"):
 		return `cannot use "S" and "PL"/"MI"/"SG"/"PR" together`
 	case isSign && t.has["S"]:
 		return `cannot use "S" and "` + name + `" together`
-	case name == "PR" && t.any("S", "MI", "PL", "SG"):
+	case name == "PR" && t.hasAny("S", "MI", "PL", "SG"):
 		return `cannot use "PR" and "S"/"PL"/"MI"/"SG" together`
-	case name == "EEEE" && t.any("B", "FM", "S", "PR", "MI", "PL", "SG", "RN", "V"):
+	case name == "EEEE" && t.hasAny("B", "FM", "S", "PR", "MI", "PL", "SG", "RN", "V"):
 		return `"EEEE" is incompatible with other formats`
 	}
 	return ""

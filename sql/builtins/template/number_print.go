@@ -20,7 +20,8 @@ func (t *Number) Print(x numeric.Number) (string, error) {
 	case t.has["EEEE"]:
 		return t.scientific(x), nil
 	}
-	x, err := x.Mul(numeric.FromBig(new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(t.shift)), nil), 0))
+	powerOfTen := numeric.FromBig(big.NewInt(1), -t.shift)
+	x, err := x.Mul(powerOfTen)
 	if err != nil {
 		return "", err
 	}
@@ -38,14 +39,15 @@ func (t *Number) PrintFloat(f float64, significant int) (string, error) {
 		return fmt.Sprintf("% .*e", t.fraction, f), nil
 	}
 	f *= math.Pow10(t.shift)
-	places := max(min(t.fraction, significant-len(strconv.FormatFloat(math.Abs(f), 'f', 0, 64))), 0)
+	wholeDigits := len(strconv.FormatFloat(math.Abs(f), 'f', 0, 64))
+	places := max(min(t.fraction, significant-wholeDigits), 0)
 	return t.layOut(strconv.FormatFloat(f, 'f', places, 64), places)
 }
 
 func (t *Number) romanNumeral(n int64) string {
 	const width = 15
 	text := strings.Repeat("#", width)
-	if n >= 1 && n <= 3999 {
+	if n >= 1 && n <= maxRoman {
 		text = roman(n)
 	}
 	var out strings.Builder
@@ -64,23 +66,30 @@ func (t *Number) scientific(x numeric.Number) string {
 	if x.Form != numeric.Finite {
 		return " " + strings.Repeat("#", t.whole) + "." + strings.Repeat("#", t.fraction+4)
 	}
-	digits, exponent := strings.TrimLeft(strings.NewReplacer("-", "", ".", "").Replace(x.String()), "0"), 0
+	digits := strings.TrimLeft(strings.NewReplacer("-", "", ".", "").Replace(x.String()), "0")
+	exponent := 0
 	var mantissa numeric.Number
 	if c, ok := new(big.Int).SetString(digits, 10); ok {
-		mantissa, exponent = numeric.FromBig(c, len(digits)-1), len(digits)-1-int(x.Scale)
+		mantissa = numeric.FromBig(c, len(digits)-1)
+		exponent = len(digits) - 1 - int(x.Scale)
 	}
 	return fmt.Sprintf("%s%se%+03d", either(x.Sign() < 0, "-", " "), mantissa.Round(t.fraction), exponent)
 }
 
-// cells returns what each place of the template shows, the point among them,
-// and the first that is not blank.
+// cells returns the text for each digit position of the template and for the point, and the index of the first that is
+// not blank. A number that is too wide shows # in every position.
 func (t *Number) cells(unsigned string, places int) (cells []string, first int) {
-	whole, fraction, pointed := strings.Cut(unsigned, ".")
+	whole, fraction, hasPoint := strings.Cut(unsigned, ".")
 	width := t.whole + t.shift
 	if len(whole) > width {
-		whole, fraction, pointed = strings.Repeat("#", width), strings.Repeat("#", places), true
-	} else if whole == "0" && places > 0 && t.firstZero < 0 && (!t.has["FM"] || strings.Trim(fraction, "0") != "" || t.afterZeros > width) {
-		whole = ""
+		whole = strings.Repeat("#", width)
+		fraction = strings.Repeat("#", places)
+		hasPoint = true
+	} else if whole == "0" && places > 0 && t.firstZero < 0 {
+		// The zero before the point is left out, unless FM would leave no digit at all.
+		if !t.has["FM"] || strings.Trim(fraction, "0") != "" || t.afterZeros > width {
+			whole = ""
+		}
 	}
 	first = width - len(whole)
 	if t.firstZero >= 0 {
@@ -94,9 +103,11 @@ func (t *Number) cells(unsigned string, places int) (cells []string, first int) 
 		}
 	}
 	if t.has["FM"] {
-		fraction = fraction[:max(len(strings.TrimRight(fraction, "0")), min(t.afterZeros-width, len(fraction)))]
+		significant := len(strings.TrimRight(fraction, "0"))
+		required := min(t.afterZeros-width, len(fraction))
+		fraction = fraction[:max(significant, required)]
 	}
-	if pointed && t.has["D"] {
+	if hasPoint && t.has["D"] {
 		cells = append(append(cells, "."), strings.Split(fraction, "")...)
 	}
 	return cells, first
@@ -112,12 +123,13 @@ func (t *Number) signs(negative bool) (before, after string) {
 		return "", either(negative, "-", "+")
 	case t.has["PR"]:
 		return either(negative, "<", blank), either(negative, ">", blank)
-	case t.any("MI", "SG"):
+	case t.hasAny("MI", "SG"):
 		return "", ""
 	}
 	return either(negative, "-", blank), ""
 }
 
+// layOut puts a printed number into the template. places is how many digits it has after the point.
 func (t *Number) layOut(text string, places int) (string, error) {
 	unsigned, negative := strings.CutPrefix(text, "-")
 	cells, first := t.cells(unsigned, places)
@@ -125,7 +137,8 @@ func (t *Number) layOut(text string, places int) (string, error) {
 	if unsigned == "NaN" && t.has["D"] {
 		after = ""
 	}
-	blank, next := either(t.has["FM"], "", " "), 0
+	blank := either(t.has["FM"], "", " ")
+	next := 0
 	var out strings.Builder
 	for _, it := range t.items {
 		switch it.name {
@@ -152,7 +165,8 @@ func (t *Number) layOut(text string, places int) (string, error) {
 		case "TH":
 			if negative || t.has["D"] || len(unsigned) > t.whole+t.shift {
 				continue
-			} else if !isDigit(unsigned[0]) {
+			}
+			if !isDigit(unsigned[0]) {
 				return "", pgerr.New(pgerr.InvalidTextRepresentation, `"%s" is not a number`, unsigned)
 			}
 			out.WriteString(inCaseOf(it.written, ordinalSuffix(unsigned)))

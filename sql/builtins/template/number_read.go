@@ -7,20 +7,25 @@ import (
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
+// numberReader holds what has been read of a number.
 type numberReader struct {
 	*Number
 	rest, sign string
-	digits     []byte
-	pointed    bool
-	places     int
+	digits     []byte // with the point, if there is one
+	hasPoint   bool
+	places     int // the digits after the point
 }
 
-// Read reads a number. Each part of the template takes at most one character
-// and a sign, and passes over what it does not know.
+// signsOf gives the characters that each sign field accepts.
+var signsOf = map[string]string{"MI": "-", "PL": "+", "SG": "+-"}
+
+// Read reads a number, as to_number does. Each item of the template consumes at most one character and a sign.
+// Characters that do not fit are skipped.
 func (t *Number) Read(text string) (numeric.Number, error) {
 	if t.has["EEEE"] {
 		return numeric.Number{}, pgerr.New(pgerr.FeatureNotSupported, `"EEEE" not supported for input`)
-	} else if t.has["RN"] {
+	}
+	if t.has["RN"] {
 		return readRoman(text)
 	}
 	r := &numberReader{Number: t, rest: text}
@@ -33,16 +38,16 @@ func (t *Number) Read(text string) (numeric.Number, error) {
 		case "G":
 			r.rest = either(t.has["FM"], r.rest, strings.TrimPrefix(r.rest, ","))
 		case "MI", "PL", "SG":
-			if !r.takeSign(map[string]string{"MI": "-", "PL": "+", "SG": "+-"}[it.name]) {
-				r.skipDecoration()
+			if !r.takeSign(signsOf[it.name]) {
+				r.skipNonNumeric()
 			}
 		case "TH":
 			if !t.has["D"] {
-				r.skipDecoration()
-				r.skipDecoration()
+				r.skipNonNumeric()
+				r.skipNonNumeric()
 			}
 		case "L":
-			r.skipDecoration()
+			r.skipNonNumeric()
 		}
 	}
 	x, err := numeric.Parse(either(r.sign == "", " ", r.sign) + string(r.digits))
@@ -59,7 +64,8 @@ func (t *Number) Read(text string) (numeric.Number, error) {
 	return x.Mul(factor)
 }
 
-func (r *numberReader) skipDecoration() {
+// skipNonNumeric skips one character, unless it could be part of a number.
+func (r *numberReader) skipNonNumeric() {
 	if r.rest != "" && !strings.Contains("0123456789.,+-", r.rest[:1]) {
 		r.rest = skipRune(r.rest)
 	}
@@ -69,11 +75,12 @@ func (r *numberReader) takeSign(signs string) bool {
 	if r.rest == "" || !strings.Contains(signs, r.rest[:1]) {
 		return false
 	}
-	r.sign, r.rest = either(r.rest[0] == '+', "+", "-"), r.rest[1:]
+	r.sign = either(r.rest[0] == '+', "+", "-")
+	r.rest = r.rest[1:]
 	return true
 }
 
-// place reads what stands at the place of a digit or of the point.
+// place reads the input for one digit position or for the point.
 func (r *numberReader) place(isPoint bool) {
 	r.rest = strings.TrimPrefix(r.rest, " ")
 	if r.sign == "" && len(r.digits) == 0 && !isPoint {
@@ -83,13 +90,14 @@ func (r *numberReader) place(isPoint bool) {
 		return
 	}
 	c := r.rest[0]
-	known := isDigit(c) && (!r.pointed || r.places < r.fraction) || c == '.' && r.has["D"] && !r.pointed
+	known := isDigit(c) && (!r.hasPoint || r.places < r.fraction) || c == '.' && r.has["D"] && !r.hasPoint
 	if known {
-		r.digits, r.places = append(r.digits, c), r.places+either(r.pointed, 1, 0)
-		r.pointed = r.pointed || c == '.'
+		r.digits = append(r.digits, c)
+		r.places = r.places + either(r.hasPoint, 1, 0)
+		r.hasPoint = r.hasPoint || c == '.'
 	}
 	unsigned := r.sign == "" && len(r.digits) > 0
-	if known || !unsigned || !r.any("MI", "PL", "SG") || !r.takeSign("+-") {
+	if known || !unsigned || !r.hasAny("MI", "PL", "SG") || !r.takeSign("+-") {
 		r.rest = skipRune(r.rest)
 	}
 	if known && unsigned && r.has["S"] {
@@ -101,13 +109,15 @@ func (r *numberReader) place(isPoint bool) {
 func readRoman(text string) (numeric.Number, error) {
 	text = strings.ToUpper(strings.TrimLeft(text, blanks))
 	text = text[:len(text)-len(strings.TrimLeft(text, "IVXLCDM"))]
-	n, rest := int64(0), text
+	n := int64(0)
+	rest := text
 	for _, numeral := range numerals {
 		for strings.HasPrefix(rest, numeral.text) {
-			n, rest = n+numeral.value, rest[len(numeral.text):]
+			n += numeral.value
+			rest = rest[len(numeral.text):]
 		}
 	}
-	if n < 1 || n > 3999 || roman(n) != text {
+	if n < 1 || n > maxRoman || roman(n) != text {
 		return numeric.Number{}, pgerr.New(pgerr.InvalidTextRepresentation, "invalid Roman numeral")
 	}
 	return numeric.FromInt(n), nil

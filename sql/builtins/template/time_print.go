@@ -9,17 +9,18 @@ import (
 	"github.com/txdb/txdb/sql/types/datetime"
 )
 
-var timeFields = strings.Fields(`A.D. A.M. AD AM B.C. BC CC DAY DDD DD DY D FF1 FF2 FF3 FF4 FF5 FF6 FX HH24 HH12 HH IDDD ID IW IYYY IYY IY I
-	J MI MM MONTH MON MS OF P.M. PM Q RM SSSSS SSSS SS TZH TZM TZ US WW W Y,YYY YYYY YYY YY Y`)
+var timeFields = strings.Fields(`A.D. A.M. AD AM B.C. BC CC DAY DDD DD DY D FF1 FF2 FF3 FF4 FF5 FF6 FX
+	HH24 HH12 HH IDDD ID IW IYYY IYY IY I J MI MM MONTH MON MS OF P.M. PM Q RM SSSSS SSSS SS
+	TZH TZM TZ US WW W Y,YYY YYYY YYY YY Y`)
 
 // Time is a template for dates and times.
 type Time []item
 
 // NewTime reads a template.
-func NewTime(template string) Time { return split(template, timeFields, true) }
+func NewTime(template string) Time { return splitTemplate(template, timeFields, true) }
 
-// moment holds the fields of a timestamp or of an interval.
-type moment struct {
+// timeParts holds the fields of a timestamp or of an interval.
+type timeParts struct {
 	year, month, day, yearDay, clock int64
 	date                             time.Time
 	isInterval                       bool
@@ -29,46 +30,54 @@ type moment struct {
 
 // Print formats a finite timestamp. Without a zone it has no abbreviation.
 func (t Time) Print(ts int64, zone *time.Location) (string, error) {
-	var m moment
+	var m timeParts
 	if zone != nil {
 		m.zone, m.offset = datetime.Offset(ts, zone)
 	}
 	date, clock := datetime.Split(ts + m.offset)
-	m.date, m.clock = datetime.Midnight(date), clock
-	m.year, m.month, m.day, m.yearDay = int64(m.date.Year()), int64(m.date.Month()), int64(m.date.Day()), int64(m.date.YearDay())
+	m.date = datetime.Midnight(date)
+	m.clock = clock
+	m.year = int64(m.date.Year())
+	m.month = int64(m.date.Month())
+	m.day = int64(m.date.Day())
+	m.yearDay = int64(m.date.YearDay())
 	return t.print(m)
 }
 
 // PrintInterval formats a finite interval.
 func (t Time) PrintInterval(iv datetime.Interval) (string, error) {
 	months, days := int64(iv.Months), int64(iv.Days)
-	m := moment{year: months / 12, month: months % 12, day: days, yearDay: months*30 + days, clock: iv.Micros, isInterval: true}
+	m := timeParts{year: months / 12, month: months % 12, day: days, yearDay: months*30 + days, clock: iv.Micros, isInterval: true}
 	m.date = datetime.Midnight(datetime.DateOf(int(m.year), int(m.month), int(m.day)))
 	return t.print(m)
 }
 
-func (t Time) print(m moment) (string, error) {
+func (t Time) print(m timeParts) (string, error) {
 	var out strings.Builder
 	for _, it := range t {
 		if it.name == "" {
 			out.WriteString(it.written)
-		} else if text := m.number(it); text != "" {
+			continue
+		}
+		if text := m.number(it); text != "" {
 			out.WriteString(text)
 			if it.ordinal != "" {
 				out.WriteString(inCaseOf(it.ordinal, ordinalSuffix(text)))
 			}
-		} else if text, ofDates := m.word(it); ofDates && m.isInterval {
+			continue
+		}
+		text, needsDate := m.word(it)
+		if needsDate && m.isInterval {
 			return "", pgerr.New(pgerr.InvalidDatetimeFormat, "invalid format specification for an interval value").
 				WithHint("Intervals are not tied to specific calendar dates.")
-		} else {
-			out.WriteString(text)
 		}
+		out.WriteString(text)
 	}
 	return out.String(), nil
 }
 
-// eraYear counts the years before the common era from 1.
-func (m moment) eraYear(year int64) int64 {
+// eraYear returns a year as it is printed, where year 0 is 1 BC.
+func (m timeParts) eraYear(year int64) int64 {
 	if year <= 0 && !m.isInterval {
 		return 1 - year
 	}
@@ -76,20 +85,22 @@ func (m moment) eraYear(year int64) int64 {
 }
 
 // number prints a field that is a number, and nothing for any other.
-func (m moment) number(it item) string {
+func (m timeParts) number(it item) string {
 	plain := func(width int, n int64) string {
-		if it.compact {
+		if it.fillMode {
 			width = 0
 		}
 		return fmt.Sprintf("%0*d", width, n)
 	}
-	signed := func(width int, n int64) string { return plain(width-int(n>>63), n) }
+	// signed does not count a minus sign toward the width.
+	signed := func(width int, n int64) string { return plain(either(n < 0, width+1, width), n) }
 	isoYear, isoWeek := m.date.ISOWeek()
-	hour, micros := m.clock/datetime.Hour, m.clock%datetime.Second
+	hour := m.clock / datetime.Hour
+	micros := m.clock % datetime.Second
 	switch name := it.name; name {
 	case "HH", "HH12":
 		if hour%12 == 0 {
-			return plain(2-int(hour>>63), 12)
+			return plain(either(hour < 0, 3, 2), 12)
 		}
 		return signed(2, hour%12)
 	case "HH24":
@@ -117,7 +128,8 @@ func (m moment) number(it item) string {
 	case "CC":
 		if m.isInterval {
 			return signed(2, m.year/100)
-		} else if m.year > 0 {
+		}
+		if m.year > 0 {
 			return signed(2, (m.year+99)/100)
 		}
 		return signed(2, m.year/100-1)
@@ -149,12 +161,13 @@ func (m moment) number(it item) string {
 	return ""
 }
 
-// word prints any other field, and says whether only a date has it.
-func (m moment) word(it item) (text string, ofDates bool) {
+// word prints a field that is not a number. needsDate says that the field has no meaning for an interval.
+func (m timeParts) word(it item) (text string, needsDate bool) {
 	dotted := func(word string) string {
 		return inCaseOf(it.written, either(len(it.name) > 2, word[:1]+"."+word[1:]+".", word))
 	}
-	minutes, sign := max(m.offset, -m.offset)/datetime.Minute, either(m.offset < 0, "-", "+")
+	minutes := max(m.offset, -m.offset) / datetime.Minute
+	sign := either(m.offset < 0, "-", "+")
 	switch it.name {
 	case "FX", "Q":
 		return "", false
@@ -164,14 +177,16 @@ func (m moment) word(it item) (text string, ofDates bool) {
 		month := m.month
 		if month == 0 && m.year == 0 {
 			return "", false
-		} else if month <= 0 {
+		}
+		if month <= 0 {
 			month = either(month == 0 && m.year >= 0, 12, (month+12)%12+1)
 		}
-		return fmt.Sprintf("%-*s", either(it.compact, 0, 4), inCaseOf(it.written, roman(month))), false
+		return fmt.Sprintf("%-*s", either(it.fillMode, 0, 4), inCaseOf(it.written, roman(month))), false
 	case "AD", "BC", "A.D.", "B.C.":
 		text = dotted(either(m.year > 0, "AD", "BC"))
 	case "MONTH", "DAY":
-		text = fmt.Sprintf("%-*s", either(it.unpadded, 0, 9), inCaseOf(it.written, m.date.Format(either(it.name == "DAY", "Monday", "January"))))
+		name := m.date.Format(either(it.name == "DAY", "Monday", "January"))
+		text = fmt.Sprintf("%-*s", either(it.unpadded, 0, len("September")), inCaseOf(it.written, name))
 	case "MON", "DY":
 		text = inCaseOf(it.written, m.date.Format(either(it.name == "DY", "Mon", "Jan")))
 	case "TZ":
@@ -181,20 +196,19 @@ func (m moment) word(it item) (text string, ofDates bool) {
 	case "TZM":
 		text = fmt.Sprintf("%02d", minutes%60)
 	case "OF":
-		text = strings.TrimSuffix(fmt.Sprintf("%s%0*d:%02d", sign, either(it.compact, 0, 2), minutes/60, minutes%60), ":00")
+		text = strings.TrimSuffix(fmt.Sprintf("%s%0*d:%02d", sign, either(it.fillMode, 0, 2), minutes/60, minutes%60), ":00")
 	}
 	return text, true
 }
 
 func fractionDigits(field string) int {
-	return either(field == "MS", 3, either(field == "US", 6, int(field[len(field)-1]-'0')))
+	switch field {
+	case "MS":
+		return 3
+	case "US":
+		return 6
+	}
+	return int(field[len("FF")] - '0')
 }
 
 func pow10(exponent int) int64 { return [...]int64{1, 10, 100, 1e3, 1e4, 1e5, 1e6}[exponent] }
-
-func either[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
-	}
-	return no
-}

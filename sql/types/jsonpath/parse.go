@@ -1,4 +1,3 @@
-// Package jsonpath reads, prints and evaluates SQL/JSON paths. It is internal to txdb.
 package jsonpath
 
 import (
@@ -13,52 +12,29 @@ import (
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-// Path is a parsed path. It may be used by one goroutine at a time.
-type Path struct {
-	strict bool
-	root   *node
-}
-
-// node is an operator, as it is spelt, or one of the kinds below. An accessor's first argument is what it applies to.
-type node struct {
-	op    string
-	args  []*node
-	text  string // a key, a name, a pattern, or the levels of **
-	flags string
-	value *json.Node
-	re    *regex.Regexp
-}
-
-const (
-	literal  = "literal"
-	variable = "variable"
-	member   = ".key"
-	method   = ".method"
-	elements = "[]" // with pairs of bounds; a single subscript has no upper one
-)
-
 // maxNodes bounds a path's size, and so its depth.
 const maxNodes = 5000
 
-// precedence ranks the binary operators. Those below additive give predicates.
-var precedence = map[string]int{
-	"||": 1, "&&": 2, "==": 3, "!=": 3, "<": 3, "<=": 3, ">": 3, ">=": 3, "starts": 3, "like_regex": 3, "+": 4, "-": 4, "*": 5, "/": 5, "%": 5,
-}
+// tokenPattern skips white space and comments, and captures one token.
+var tokenPattern = regexp.MustCompile(`^(?s)(?:\s|/\*.*?\*/)*(` + strings.Join([]string{
+	`\$?"(?:[^"\\]|\\.)*"`,                    // a string, or a quoted variable
+	`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\w*`, // a number, with any letters that touch it
+	`\$?[\w[:^ascii:]]+`,                      // a word or a variable
+	`\*\*|[=!<>]=|<>|&&|\|\|`,                 // an operator of two characters
+	`.|$`,                                     // any other character, or the end
+}, "|") + `)`)
 
-const comparing, additive, unary = 3, 4, 6
-
-func (n *node) isPredicate() bool {
-	return n.op == "!" || n.op == "exists" || n.op == "is unknown" || precedence[n.op] > 0 && precedence[n.op] < additive
-}
-
-var tokenPattern = regexp.MustCompile(`^(?s)(?:\s|/\*.*?\*/)*(\$?"(?:[^"\\]|\\.)*"|(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?\w*|\$?[\w[:^ascii:]]+|\*\*|[=!<>]=|<>|&&|\|\||.|$)`)
-
-// parser panics with its errors.
+// parser is a recursive-descent parser. It raises its errors, and Parse catches them.
 type parser struct {
-	token, rest         string
-	nodes               int
+	token string // the next token, which is empty at the end
+	rest  string // the text after token
+	nodes int    // the tokens read so far
+	// The filters and subscripts that are open. @ is valid only in a filter, and last only in a subscript.
 	filters, subscripts int
 }
+
+// What an operand must be.
+const wantPredicate, wantValue = true, false
 
 // Parse reads a path.
 func Parse(text string) (path *Path, err error) {
@@ -68,25 +44,32 @@ func Parse(text string) (path *Path, err error) {
 	}
 	p := &parser{rest: text}
 	p.advance()
-	path = &Path{strict: !p.take("lax") && p.take("strict")}
-	path.root = p.binary(1)
+	path = &Path{}
+	if !p.take("lax") {
+		path.strict = p.take("strict")
+	}
+	path.root = p.binaryExpr(rankOr)
 	p.expect("")
 	return path, nil
 }
 
+// advance consumes the next token and returns it.
 func (p *parser) advance() (token string) {
 	p.nodes++
 	if p.nodes > maxNodes {
 		pgerr.Raise(pgerr.New(pgerr.StatementTooComplex, "a jsonpath may have at most %d tokens", maxNodes))
 	}
 	m := tokenPattern.FindStringSubmatch(p.rest)
-	token, p.token, p.rest = p.token, m[1], p.rest[len(m[0]):]
+	token = p.token
+	p.token = m[1]
+	p.rest = p.rest[len(m[0]):]
 	if p.token == "<>" {
 		p.token = "!="
 	}
 	return token
 }
 
+// take consumes the next token if it is the given one, in any case.
 func (p *parser) take(token string) bool {
 	found := strings.EqualFold(p.token, token)
 	if found {
@@ -95,64 +78,78 @@ func (p *parser) take(token string) bool {
 	return found
 }
 
+// require raises a syntax error at the next token unless ok is true.
 func (p *parser) require(ok bool) {
 	if !ok && p.token == "" {
 		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "syntax error at end of jsonpath input"))
-	} else if !ok {
+	}
+	if !ok {
 		pgerr.Raise(pgerr.New(pgerr.SyntaxError, `syntax error at or near "%s" of jsonpath input`, p.token))
 	}
 }
 
 func (p *parser) expect(token string) { p.require(p.take(token)) }
 
-func (p *parser) operand(least int, predicate bool) *node {
-	n := p.binary(least)
+func (p *parser) operand(minRank int, predicate bool) *node {
+	n := p.binaryExpr(minRank)
 	p.require(n.isPredicate() == predicate)
 	return n
 }
 
-func (p *parser) binary(least int) *node {
-	left := p.prefixed()
+// binaryExpr parses an expression whose operators have at least the given rank.
+func (p *parser) binaryExpr(minRank int) *node {
+	left := p.unaryExpr()
 	for {
 		op := strings.ToLower(p.token)
 		rank := precedence[op]
-		if rank < least {
+		if rank < minRank {
 			return left
 		}
-		p.require(left.isPredicate() == (rank < comparing))
+		p.require(left.isPredicate() == (rank < rankComparison))
 		p.advance()
 		left = &node{op: op, args: []*node{left}}
 		if op == "like_regex" {
 			p.pattern(left)
 			continue
-		} else if op == "starts" {
+		}
+		if op == "starts" {
 			p.expect("with")
 		}
-		left.args = append(left.args, p.operand(rank+1, rank < comparing))
+		left.args = append(left.args, p.operand(rank+1, rank < rankComparison))
 	}
 }
 
+// pattern parses what follows like_regex.
 func (p *parser) pattern(n *node) {
 	n.text = p.quoted()
 	if p.take("flag") {
 		n.flags = p.quoted()
 	}
 	if strings.Trim(n.flags, "ismxq") != "" {
-		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "invalid input syntax for type jsonpath").WithDetail("Unrecognized flag character in LIKE_REGEX predicate."))
+		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "invalid input syntax for type jsonpath").
+			WithDetail("Unrecognized flag character in LIKE_REGEX predicate."))
 	} else if strings.Contains(n.flags, "x") && !strings.Contains(n.flags, "q") {
 		pgerr.Raise(pgerr.Unsupported(`XQuery's "x" flag`))
 	}
 	n.compile(locale.C, nil) // only to check the syntax
 }
 
+// compile compiles the pattern of like_regex.
 func (n *node) compile(l locale.Locale, interrupted func() error) *regex.Regexp {
-	has := func(flag string) bool { return strings.Contains(n.flags, flag) }
-	flags := map[[2]bool]string{{false, false}: "p", {true, false}: "s", {false, true}: "n", {true, true}: "w"}[[2]bool{has("s"), has("m")}]
-	re, err := regex.Compile(n.text, flags+strings.NewReplacer("s", "", "m", "").Replace(n.flags), l, interrupted)
-	if err != nil {
-		pgerr.Raise(pgerr.From(err))
+	// XQuery's flags s and m together choose one of PostgreSQL's four ways to treat a newline.
+	dotMatchesNewline := strings.Contains(n.flags, "s")
+	multiline := strings.Contains(n.flags, "m")
+	newlineMode := "p"
+	switch {
+	case dotMatchesNewline && multiline:
+		newlineMode = "w"
+	case dotMatchesNewline:
+		newlineMode = "s"
+	case multiline:
+		newlineMode = "n"
 	}
-	return re
+	otherFlags := strings.NewReplacer("s", "", "m", "").Replace(n.flags)
+	return pgerr.Must(regex.Compile(n.text, newlineMode+otherFlags, l, interrupted))
 }
 
 var otherEscape = regexp.MustCompile(`(?s)\\x[[:xdigit:]]{2}|\\.|[\x01-\x1f]`)
@@ -177,23 +174,25 @@ func (p *parser) quoted() string {
 	return n.Text()
 }
 
-func (p *parser) prefixed() *node {
+func (p *parser) unaryExpr() *node {
 	switch {
 	case p.take("!"):
-		n := p.prefixed()
+		n := p.unaryExpr()
 		p.require(n.isPredicate())
 		return &node{op: "!", args: []*node{n}}
 	case p.token == "+" || p.token == "-":
-		op, n := p.advance(), p.operand(unary, false)
-		if n.op != literal || n.value.Kind != json.Number {
+		op := p.advance()
+		n := p.operand(rankUnary, wantValue)
+		if n.op != opLiteral || n.value.Kind != json.Number {
 			return &node{op: "sign" + op, args: []*node{n}}
-		} else if op == "-" {
+		}
+		if op == "-" {
 			n.value = numberNode(n.value.Number().Neg())
 		}
 		return n
 	case p.take("exists"):
 		p.expect("(")
-		n := &node{op: "exists", args: []*node{p.operand(1, false)}}
+		n := &node{op: "exists", args: []*node{p.operand(rankOr, wantValue)}}
 		p.expect(")")
 		return n
 	}
@@ -207,7 +206,7 @@ func (p *parser) prefixed() *node {
 func (p *parser) primary() *node {
 	switch token := p.token; {
 	case p.take("("):
-		n := p.binary(1)
+		n := p.binaryExpr(rankOr)
 		p.expect(")")
 		if n.isPredicate() && p.take("is") {
 			p.expect("unknown")
@@ -219,35 +218,36 @@ func (p *parser) primary() *node {
 	case token == "$" || token == "@" || strings.EqualFold(token, "last") && p.subscripts > 0:
 		return &node{op: strings.ToLower(p.advance())}
 	case strings.HasPrefix(token, `$"`):
-		return &node{op: variable, text: p.quoted()}
+		return &node{op: opVariable, text: p.quoted()}
 	case strings.HasPrefix(token, "$"):
-		return &node{op: variable, text: p.advance()[1:]}
+		return &node{op: opVariable, text: p.advance()[1:]}
 	case strings.HasPrefix(token, `"`):
-		return &node{op: literal, value: stringNode(p.quoted())}
+		return &node{op: opLiteral, value: stringNode(p.quoted())}
 	case token == "true" || token == "false" || token == "null":
 		value, _ := json.Read(p.advance()) // it has no depth
-		return &node{op: literal, value: value}
+		return &node{op: opLiteral, value: value}
 	}
 	x, err := numeric.Parse(p.token)
 	p.require(err == nil && x.Form == numeric.Finite)
 	p.advance()
-	return &node{op: literal, value: numberNode(x)}
+	return &node{op: opLiteral, value: numberNode(x)}
 }
 
 var (
-	methods        = strings.Fields("type size abs floor ceiling double keyvalue string boolean bigint integer number")
-	unbuiltMethods = strings.Fields("datetime date time time_tz timestamp timestamp_tz decimal")
-	levels         = regexp.MustCompile(`^(\d+|last)(to(\d+|last))?$`)
+	methods            = strings.Fields("type size abs floor ceiling double keyvalue string boolean bigint integer number")
+	unsupportedMethods = strings.Fields("datetime date time time_tz timestamp timestamp_tz decimal")
+	levelRange         = regexp.MustCompile(`^(\d+|last)(to(\d+|last))?$`)
 )
 
-// accessor returns nil if none follows.
+// accessor parses an accessor that applies to of. It returns nil if none follows.
 func (p *parser) accessor(of *node) *node {
 	n := &node{args: []*node{of}}
 	switch {
 	case p.take("?"):
 		p.expect("(")
 		p.filters++
-		n.op, n.args = "?", append(n.args, p.operand(1, true))
+		n.op = "?"
+		n.args = append(n.args, p.operand(rankOr, wantPredicate))
 		p.filters--
 		p.expect(")")
 	case p.take("["):
@@ -258,22 +258,28 @@ func (p *parser) accessor(of *node) *node {
 	case p.take("*"):
 		n.op = ".*"
 	case p.take("**"):
-		n.op, n.text = ".**", "0 to last"
+		n.op = ".**"
+		n.text = "0 to last"
 		if p.take("{") {
-			for n.text = ""; !p.take("}"); n.text += strings.ToLower(p.advance()) {
+			n.text = ""
+			for !p.take("}") {
 				p.require(p.token != "")
+				n.text += strings.ToLower(p.advance())
 			}
-			p.require(levels.MatchString(n.text))
+			p.require(levelRange.MatchString(n.text))
 			n.text = strings.Replace(n.text, "to", " to ", 1)
 		}
 	case strings.HasPrefix(p.token, `"`):
-		n.op, n.text = member, p.quoted()
+		n.op = opMember
+		n.text = p.quoted()
 	default:
-		p.require(p.token != "" && (p.token[0] == '_' || (p.token[0]|' ')-'a' < 26 || p.token[0] > '~'))
-		n.op, n.text = member, p.advance()
+		p.require(p.token != "" && startsWord(p.token[0]))
+		n.op = opMember
+		n.text = p.advance()
 		if p.take("(") {
-			n.op, n.text = method, strings.ToLower(n.text)
-			if slices.Contains(unbuiltMethods, n.text) {
+			n.op = opMethod
+			n.text = strings.ToLower(n.text)
+			if slices.Contains(unsupportedMethods, n.text) {
 				pgerr.Raise(pgerr.Unsupported("the jsonpath method .%s()", n.text))
 			}
 			p.require(slices.Contains(methods, n.text))
@@ -283,17 +289,21 @@ func (p *parser) accessor(of *node) *node {
 	return n
 }
 
+func startsWord(c byte) bool {
+	return c == '_' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c > '~'
+}
+
 func (p *parser) subscriptList(n *node) {
-	n.op = elements
+	n.op = opSubscripts
 	if p.take("*") {
 		n.op = "[*]"
 		return
 	}
 	p.subscripts++
 	for more := true; more; more = p.take(",") {
-		n.args = append(n.args, p.operand(1, false), nil)
+		n.args = append(n.args, p.operand(rankOr, wantValue), nil)
 		if p.take("to") {
-			n.args[len(n.args)-1] = p.operand(1, false)
+			n.args[len(n.args)-1] = p.operand(rankOr, wantValue)
 		}
 	}
 	p.subscripts--

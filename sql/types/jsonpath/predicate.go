@@ -11,23 +11,23 @@ import (
 type truth int
 
 const (
-	no truth = iota
-	unknown
-	yes
+	isFalse truth = iota
+	isUnknown
+	isTrue
 )
 
 func truthOf(b bool) truth {
 	if b {
-		return yes
+		return isTrue
 	}
-	return no
+	return isFalse
 }
 
 func (t truth) node() *json.Node {
 	return [...]*json.Node{{Kind: json.Boolean, Raw: "false"}, {Raw: "null"}, {Kind: json.Boolean, Raw: "true"}}[t]
 }
 
-// test turns the faults of a document into unknown.
+// test evaluates a predicate. It is unknown if the document does not fit one of its operands.
 func (q Query) test(n *node) truth {
 	switch n.op {
 	case "&&":
@@ -35,9 +35,9 @@ func (q Query) test(n *node) truth {
 	case "||":
 		return max(q.test(n.args[0]), q.test(n.args[1]))
 	case "!":
-		return yes - q.test(n.args[0])
+		return isTrue - q.test(n.args[0])
 	case "is unknown":
-		return truthOf(q.test(n.args[0]) == unknown)
+		return truthOf(q.test(n.args[0]) == isUnknown)
 	}
 	left, err := q.eval(n.args[0])
 	if n.op == "exists" && (err == nil || len(left) > 0 && !q.strict) {
@@ -50,15 +50,15 @@ func (q Query) test(n *node) truth {
 		right = q.unwrapped(right)
 	}
 	if err != nil {
-		return unknown
+		return isUnknown
 	}
 	// Any pair may make it true. In strict mode any pair may also make it unknown.
-	result := no
+	result := isFalse
 	for _, a := range q.unwrapped(left) {
-		q.pace(nil)
+		q.checkpoint(nil)
 		for _, b := range right {
-			t := q.relate(n, a, b)
-			if t == unknown && q.strict {
+			t := q.testPair(n, a, b)
+			if t == isUnknown && q.strict {
 				return t
 			}
 			result = max(result, t)
@@ -67,25 +67,22 @@ func (q Query) test(n *node) truth {
 	return result
 }
 
-func (q Query) relate(n *node, a, b *json.Node) truth {
+// testPair evaluates a comparison, starts with or like_regex for one item of each side.
+func (q Query) testPair(n *node, a, b *json.Node) truth {
 	switch {
 	case n.op == "like_regex" && a.Kind == json.String:
 		if n.re == nil {
-			n.re = n.compile(q.Locale, func() error { return q.Pace(q.held) })
+			n.re = n.compile(q.Locale, func() error { return q.Checkpoint(q.held) })
 		}
-		matched, err := n.re.Match(a.Text())
-		if err != nil {
-			pgerr.Raise(pgerr.From(err))
-		}
-		return truthOf(matched)
+		return truthOf(pgerr.Must(n.re.Match(a.Text())))
 	case n.op == "starts" && a.Kind == json.String && b.Kind == json.String:
 		return truthOf(strings.HasPrefix(a.Text(), b.Text()))
 	case n.op == "like_regex" || n.op == "starts":
-		return unknown
+		return isUnknown
 	case a.Kind != b.Kind && min(a.Kind, b.Kind) == json.Null:
 		return truthOf(n.op == "!=")
-	case a.Kind != b.Kind || a.Kind >= json.Array:
-		return unknown
+	case a.Kind != b.Kind || !a.IsScalar():
+		return isUnknown
 	}
 	order := strings.Compare(a.Text(), b.Text())
 	if a.Kind == json.Number {
@@ -94,5 +91,6 @@ func (q Query) relate(n *node, a, b *json.Node) truth {
 	if n.op == "!=" {
 		return truthOf(order != 0)
 	}
+	// The other operators hold if they contain the symbol of the order, as <= contains < and =.
 	return truthOf(strings.Contains(n.op, "<=>"[order+1:order+2]))
 }

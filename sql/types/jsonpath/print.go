@@ -10,9 +10,9 @@ import (
 // String returns the canonical text.
 func (p *Path) String() string {
 	if p.strict {
-		return "strict " + p.root.within(unary)
+		return "strict " + p.root.parenthesized(rankUnary)
 	}
-	return p.root.within(unary)
+	return p.root.parenthesized(rankUnary)
 }
 
 // rank is the precedence of an operator, and above them all for anything else.
@@ -20,13 +20,13 @@ func (n *node) rank() int {
 	if rank, ok := precedence[n.op]; ok {
 		return rank
 	} else if strings.HasPrefix(n.op, "sign") {
-		return unary
+		return rankUnary
 	}
-	return unary + 1
+	return rankUnary + 1
 }
 
-// within brackets a node that binds no tighter than its surroundings.
-func (n *node) within(rank int) string {
+// parenthesized prints n, in parentheses if it binds no tighter than the given rank.
+func (n *node) parenthesized(rank int) string {
 	if n.rank() <= rank {
 		return "(" + n.String() + ")"
 	}
@@ -37,9 +37,9 @@ func (n *node) String() string {
 	switch n.op {
 	case "$", "@", "last":
 		return n.op
-	case literal:
+	case opLiteral:
 		return n.value.Raw
-	case variable:
+	case opVariable:
 		return "$" + json.Quote(n.text)
 	case "!":
 		return "!(" + n.args[0].String() + ")"
@@ -48,19 +48,19 @@ func (n *node) String() string {
 	case "is unknown":
 		return "(" + n.args[0].String() + ") is unknown"
 	case "sign+", "sign-":
-		return n.op[len("sign"):] + n.args[0].within(unary)
+		return n.op[len("sign"):] + n.args[0].parenthesized(rankUnary)
 	case "like_regex":
-		text := n.args[0].within(comparing) + " like_regex " + json.Quote(n.text)
+		text := n.args[0].parenthesized(rankComparison) + " like_regex " + json.Quote(n.text)
 		if n.flags != "" {
 			text += " flag " + json.Quote(n.flags)
 		}
 		return text
 	}
 	if rank, ok := precedence[n.op]; ok {
-		return n.args[0].within(rank) + " " + strings.Replace(n.op, "starts", "starts with", 1) + " " + n.args[1].within(rank)
+		return n.args[0].parenthesized(rank) + " " + strings.Replace(n.op, "starts", "starts with", 1) + " " + n.args[1].parenthesized(rank)
 	}
 	of := n.args[0]
-	if of.rank() <= unary || of.isPredicate() || of.op == literal && of.value.Kind == json.Number {
+	if of.rank() <= rankUnary || of.isPredicate() || of.op == opLiteral && of.value.Kind == json.Number {
 		return "(" + of.String() + ")" + n.accessor()
 	}
 	return of.String() + n.accessor()
@@ -68,15 +68,15 @@ func (n *node) String() string {
 
 func (n *node) accessor() string {
 	switch n.op {
-	case member:
+	case opMember:
 		return "." + json.Quote(n.text)
-	case method:
+	case opMethod:
 		return "." + n.text + "()"
 	case "?":
 		return "?(" + n.args[1].String() + ")"
 	case ".**":
 		return strings.TrimSuffix(".**{"+n.text+"}", "{0 to last}")
-	case elements:
+	case opSubscripts:
 		var subscripts []string
 		for bounds := range slices.Chunk(n.args[1:], 2) {
 			subscripts = append(subscripts, bounds[0].String())

@@ -1,0 +1,100 @@
+package builtins
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/sql/types/datetime"
+	"github.com/txdb/txdb/sql/types/json"
+)
+
+func registerJSONConversions(r *function.Registry) {
+	r.Scalar(each("to_$(anyelement) $ stable", jsonTypes...), toJSON)
+	r.Scalar("row_to_json(record, bool=false) json stable; array_to_json(anyarray, bool=false) json stable", toJSON)
+	r.Cast("json", "jsonb", function.Assignment, function.Immutable, function.CastThroughText)
+	r.Cast("jsonb", "json", function.Assignment, function.Immutable, nil)
+	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric", function.Explicit, function.Immutable, onDocument(castJSONBScalar))
+}
+
+func toJSON(c *function.Call, args []value) (value, error) {
+	comma := ","
+	if len(args) > 1 && args[1].Bool() {
+		comma = ",\n "
+	}
+	return jsonResult(c, appendSeparated(c.Env.Style(), nil, c.ArgTypes[0], args[0], comma))
+}
+
+// jsonResult returns JSON text as the call's result type, which for jsonb makes it canonical.
+func jsonResult(c *function.Call, text []byte) (value, error) {
+	if err := types.CheckSize(int64(len(text))); err != nil {
+		return null, err
+	}
+	return c.Result.Parse(nil, string(text))
+}
+
+// appendSeparated is appendJSON with a given separator between the items of the outermost array or record.
+func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma string) []byte {
+	switch {
+	case v.IsNull():
+		return append(buf, "null"...)
+	case isJSON(t):
+		return append(buf, v.Str()...)
+	case t == types.Bool:
+		return strconv.AppendBool(buf, v.Bool())
+	case t.Elem != nil:
+		appendElem := func(buf []byte, elem value) []byte { return appendJSON(s, buf, t.Elem, elem) }
+		return v.Array().AppendNested(buf, "[", comma, "]", appendElem)
+	case t == types.RecordType:
+		buf = append(buf, '{')
+		for i, f := range v.Record().Fields {
+			if i > 0 {
+				buf = append(buf, comma...)
+			}
+			buf = append(buf, json.Quote(f.Name)+":"...)
+			buf = appendJSON(s, buf, f.Type, v.Record().Values[i])
+		}
+		return append(buf, '}')
+	case t.Category == types.CategoryDateTime:
+		return append(buf, json.Quote(isoText(*s, t, v))...)
+	}
+	text := t.Text(s, v)
+	// JSON has no number for NaN or Infinity.
+	if t.Category != types.CategoryNumeric || t == types.OID || t.IsObjectID() || strings.ContainsAny(text, "NI") {
+		text = json.Quote(text)
+	}
+	return append(buf, text...)
+}
+
+// appendJSON appends the JSON form of any SQL value.
+func appendJSON(s *types.Style, buf []byte, t *types.Type, v value) []byte {
+	return appendSeparated(s, buf, t, v, ",")
+}
+
+// isoText prints a date or time as XML Schema does.
+func isoText(s types.Style, t *types.Type, v value) string {
+	s.DateStyle = datetime.ISO
+	text, bc := strings.CutSuffix(t.Text(&s, v), " BC")
+	text = strings.Replace(text, " ", "T", 1)
+	if t == types.Timestamptz && strings.ContainsAny(text[len(text)-3:], "+-") {
+		text += ":00"
+	}
+	if bc {
+		text += " BC"
+	}
+	return text
+}
+
+func castJSONBScalar(c *function.Call, n *json.Node, _ []value) (value, error) {
+	switch {
+	case n.Kind == json.Null:
+		return null, nil
+	case n.Kind == json.Number && slices.Contains(intTypes, c.Result.Name):
+		return numericToInt(c, n.Number())
+	case n.Kind == json.Number && c.Result != types.Bool, n.Kind == json.Boolean && c.Result == types.Bool:
+		return c.Result.Parse(nil, n.Raw)
+	}
+	return null, errInvalidParameter("cannot cast jsonb %s to type %s", strings.Replace(n.Kind.String(), "number", "numeric", 1), c.Result)
+}
