@@ -1,7 +1,6 @@
 package mysql
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -12,29 +11,12 @@ import (
 	field "github.com/pingcap/tidb/pkg/parser/mysql"
 	"github.com/pingcap/tidb/pkg/parser/opcode"
 	driver "github.com/pingcap/tidb/pkg/parser/test_driver"
-
-	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types"
 )
 
 // MySQL has no boolean type: a predicate is 1 or 0, and a number is a condition.
 // So an expression is lowered either as a value or as a condition, and converted
-// where it is of the other kind. Every result can be an operand as it stands.
-
-// enter counts a level of the tree. The function it returns counts what was written there.
-func (l *lowerer) enter(sql *string) func() {
-	l.depth++
-	if l.depth > maxBrackets {
-		pgerr.Raise(tooDeep())
-	}
-	return func() {
-		l.depth = l.depth - 1
-		l.bytes = l.bytes + len(*sql)
-		if l.bytes > maxWritten && *sql != "" {
-			pgerr.Raise(tooLarge())
-		}
-	}
-}
+// where it is of the other kind. Every result is bracketed where needed, so that
+// it can be the operand of any operator.
 
 func unbracketed(e ast.ExprNode) ast.ExprNode {
 	for {
@@ -46,14 +28,7 @@ func unbracketed(e ast.ExprNode) ast.ExprNode {
 	}
 }
 
-// constant returns the value of a literal, or nil for NULL and all else.
-func constant(e ast.ExprNode) any {
-	if v, ok := unbracketed(e).(*driver.ValueExpr); ok {
-		return v.GetValue()
-	}
-	return nil
-}
-
+// value lowers an expression whose result is used as a value. A predicate becomes 1 or 0.
 func (l *lowerer) value(e ast.ExprNode) (sql string) {
 	defer l.enter(&sql)()
 	if predicate, ok := l.predicate(unbracketed(e)); ok {
@@ -62,6 +37,7 @@ func (l *lowerer) value(e ast.ExprNode) (sql string) {
 	return l.scalar(unbracketed(e))
 }
 
+// condition lowers an expression to a boolean. A number is true unless it is zero.
 func (l *lowerer) condition(e ast.ExprNode) (sql string) {
 	defer l.enter(&sql)()
 	if predicate, ok := l.predicate(unbracketed(e)); ok {
@@ -80,13 +56,13 @@ func (l *lowerer) optionalCondition(e ast.ExprNode) string {
 	return l.condition(e)
 }
 
-// operand is value, but leaves TRUE and FALSE untyped, so that they also suit a
-// boolean column made in PostgreSQL's dialect.
-func (l *lowerer) operand(e ast.ExprNode) string {
+// comparisonOperand lowers one side of a comparison. Unlike value, it leaves TRUE and FALSE
+// untyped, so that they also suit a boolean column made in PostgreSQL's dialect.
+func (l *lowerer) comparisonOperand(e ast.ExprNode) string {
 	if v, ok := e.(*driver.ValueExpr); ok && v.Type.GetFlag()&field.IsBooleanFlag != 0 {
 		return "'" + l.value(e) + "'"
 	}
-	return l.value(l.precise(e))
+	return l.value(l.withInternalDecimals(e))
 }
 
 var comparisons = map[opcode.Op]string{
@@ -94,6 +70,7 @@ var comparisons = map[opcode.Op]string{
 	opcode.NullEQ: "IS NOT DISTINCT FROM",
 }
 
+// predicate lowers e if it is boolean in PostgreSQL, and reports whether it is.
 func (l *lowerer) predicate(e ast.ExprNode) (string, bool) {
 	not := func(negated bool) string { return when(negated, " NOT") }
 	var sql string
@@ -101,13 +78,13 @@ func (l *lowerer) predicate(e ast.ExprNode) (string, bool) {
 	case *ast.BinaryOperationExpr:
 		switch {
 		case n.Op == opcode.LogicAnd:
-			sql = strings.Join(l.chain(n), " AND ")
+			sql = strings.Join(l.logicalOperands(n), " AND ")
 		case n.Op == opcode.LogicOr:
-			sql = strings.Join(l.chain(n), " OR ")
+			sql = strings.Join(l.logicalOperands(n), " OR ")
 		case n.Op == opcode.LogicXor:
 			sql = l.condition(n.L) + " <> " + l.condition(n.R)
 		case comparisons[n.Op] != "":
-			sql = l.operand(n.L) + " " + comparisons[n.Op] + " " + l.operand(n.R)
+			sql = l.comparisonOperand(n.L) + " " + comparisons[n.Op] + " " + l.comparisonOperand(n.R)
 		}
 	case *ast.UnaryOperationExpr:
 		if n.Op == opcode.Not || n.Op == opcode.Not2 {
@@ -124,24 +101,28 @@ func (l *lowerer) predicate(e ast.ExprNode) (string, bool) {
 		if n.Sel != nil {
 			sql += l.value(n.Sel)
 		} else {
-			sql += "(" + commas(mapped(n.List, l.operand)) + ")"
+			sql += "(" + commas(mapped(n.List, l.comparisonOperand)) + ")"
 		}
 	case *ast.PatternLikeOrIlikeExpr:
-		sql = l.value(n.Expr) + "::text" + not(n.Not) + cmp.Or(when(n.IsLike, " LIKE "), " ILIKE ") + l.value(n.Pattern) + "::text" +
-			when(n.Escape != '\\', " ESCAPE "+literal(string(rune(n.Escape))))
+		operator := not(n.Not) + ifElse(n.IsLike, " LIKE ", " ILIKE ")
+		sql = l.value(n.Expr) + "::text" + operator + l.value(n.Pattern) + "::text"
+		if n.Escape != '\\' {
+			sql += " ESCAPE " + literal(string(rune(n.Escape)))
+		}
 	case *ast.PatternRegexpExpr:
 		sql = l.value(n.Expr) + "::text " + when(n.Not, "!") + "~ mysql_pattern(" + l.value(n.Pattern) + ")"
 	case *ast.ExistsSubqueryExpr:
 		sql = not(n.Not) + " EXISTS " + l.value(n.Sel)
 	case *ast.CompareSubqueryExpr:
-		refuse(n.Op == opcode.NullEQ, "<=> with ANY or ALL")
-		sql = l.value(n.L) + " " + comparisons[n.Op] + cmp.Or(when(n.All, " ALL "), " ANY ") + l.value(n.R)
+		refuseIf(n.Op == opcode.NullEQ, "<=> with ANY or ALL")
+		sql = l.value(n.L) + " " + comparisons[n.Op] + ifElse(n.All, " ALL ", " ANY ") + l.value(n.R)
 	}
 	return "(" + sql + ")", sql != ""
 }
 
-// chain lowers the operands of a run of AND or of OR, without nesting them.
-func (l *lowerer) chain(n *ast.BinaryOperationExpr) []string {
+// logicalOperands lowers the operands of a run of AND or of OR. It does not recurse
+// along the run, which may be longer than the limit on depth.
+func (l *lowerer) logicalOperands(n *ast.BinaryOperationExpr) []string {
 	operands := []ast.ExprNode{n.R}
 	for {
 		left, ok := n.L.(*ast.BinaryOperationExpr)
@@ -156,41 +137,27 @@ func (l *lowerer) chain(n *ast.BinaryOperationExpr) []string {
 	return mapped(operands, l.condition)
 }
 
-// A client of PostgreSQL's protocol may number its parameters, as $1.
+// parameterName matches a parameter such as $1, which the TiDB parser takes for a column's name.
 var parameterName = regexp.MustCompile(`^\$[1-9]\d{0,4}$`)
 
+// scalar lowers an expression that is not a predicate.
 func (l *lowerer) scalar(e ast.ExprNode) string {
 	switch n := e.(type) {
 	case *driver.ValueExpr:
 		return constantText(n)
 	case *driver.ParamMarkerExpr:
-		i, _ := slices.BinarySearch(l.markers, n.Offset)
-		if i < len(l.arguments) {
-			return l.arguments[i]
-		}
-		return fmt.Sprintf("$%d", i+1)
+		return l.parameter(n)
 	case *ast.ColumnNameExpr:
-		if n.Name.Table.L == "" && parameterName.MatchString(n.Name.Name.L) {
-			return n.Name.Name.L
-		}
-		if l.column != nil {
-			if sql, ok := l.column(n.Name); ok {
-				return sql
-			}
-		}
-		return columnName(n.Name)
+		return l.columnReference(n.Name)
 	case *ast.PositionExpr:
-		refuse(n.P != nil, "a parameter as a column's position")
+		refuseIf(n.P != nil, "a parameter as a column's position")
 		return strconv.Itoa(n.N)
 	case *ast.BinaryOperationExpr:
 		return l.arithmetic(n)
 	case verbatim:
 		return n.sql
 	case *ast.UnaryOperationExpr:
-		operand := l.value(n.V)
-		return l.expand(map[opcode.Op]string{
-			opcode.Minus: "(- $1)", opcode.Plus: "$1", opcode.BitNeg: "(~ $b1)",
-		}[n.Op], verbatim{sql: operand + when(operand == "NULL", "::int4")})
+		return l.unaryOperation(n)
 	case *ast.CaseExpr:
 		return l.caseExpr(n)
 	case *ast.RowExpr:
@@ -198,8 +165,8 @@ func (l *lowerer) scalar(e ast.ExprNode) string {
 	case *ast.SubqueryExpr:
 		return "(" + l.query(n) + ")"
 	case *ast.ValuesExpr:
-		refuse(!l.inUpsert, "VALUES() outside ON DUPLICATE KEY UPDATE")
-		return "excluded." + name(n.Column.Name.Name.L)
+		refuseIf(!l.inUpsert, "VALUES() outside ON DUPLICATE KEY UPDATE")
+		return "excluded." + ident(n.Column.Name.Name.L)
 	case *ast.VariableExpr:
 		return l.variable(n)
 	case *ast.SetCollationExpr:
@@ -212,8 +179,9 @@ func (l *lowerer) scalar(e ast.ExprNode) string {
 	case *ast.AggregateFuncExpr:
 		return l.aggregate(n)
 	case *ast.WindowFuncExpr:
-		refuse(n.IgnoreNull || n.FromLast, "IGNORE NULLS or FROM LAST")
-		return l.summary(n.Name, n.Distinct, n.Args, nil, " OVER "+l.window(&n.Spec))
+		refuseIf(n.IgnoreNull || n.FromLast, "IGNORE NULLS or FROM LAST")
+		over := " OVER " + l.window(&n.Spec)
+		return l.aggregateCall(n.Name, n.Distinct, n.Args, nil, over)
 	case *ast.DefaultExpr:
 		unsupported("DEFAULT within an expression")
 	case *ast.MatchAgainst:
@@ -223,71 +191,50 @@ func (l *lowerer) scalar(e ast.ExprNode) string {
 	return ""
 }
 
+// parameter lowers a question mark to its argument of EXECUTE, or else to a numbered parameter.
+func (l *lowerer) parameter(n *driver.ParamMarkerExpr) string {
+	i, _ := slices.BinarySearch(l.paramOffsets, n.Offset)
+	if i < len(l.arguments) {
+		return l.arguments[i]
+	}
+	return fmt.Sprintf("$%d", i+1)
+}
+
+func (l *lowerer) columnReference(n *ast.ColumnName) string {
+	if n.Table.L == "" && parameterName.MatchString(n.Name.L) {
+		return n.Name.L
+	}
+	if l.replaceColumn != nil {
+		if sql, ok := l.replaceColumn(n); ok {
+			return sql
+		}
+	}
+	return columnName(n)
+}
+
 func columnName(n *ast.ColumnName) string {
-	return when(n.Table.L != "", name(n.Table.L)+".") + name(n.Name.L)
-}
-
-func constantText(n *driver.ValueExpr) string {
-	switch v := n.GetValue().(type) {
-	case nil:
-		return "NULL"
-	case string:
-		if n.Type.GetCharset() == "binary" {
-			return bytesText(v)
-		}
-		return literal(v)
-	case float64:
-		return literal(strconv.FormatFloat(v, 'g', -1, 64)) + "::float8"
-	case driver.BinaryLiteral:
-		if n.Type.GetFlag()&field.UnsignedFlag != 0 { // written in hexadecimal
-			return bytesText(string(v))
-		}
-		return bitsText(v)
-	case int64, uint64, decimal:
-		return fmt.Sprint(v)
-	}
-	unsupported("this kind of literal")
-	return ""
-}
-
-func bytesText(data string) string { return fmt.Sprintf(`'\x%x'::bytea`, data) }
-
-func bitsText(data []byte) string {
-	n, err := strconv.ParseUint(fmt.Sprintf("0%x", data), 16, 64)
-	if err != nil {
-		fail(pgerr.NumericValueOutOfRange, "a literal of more than 64 bits is not a number")
-	}
-	return fmt.Sprint(n)
+	return when(n.Table.L != "", ident(n.Table.L)+".") + ident(n.Name.L)
 }
 
 func (l *lowerer) caseExpr(n *ast.CaseExpr) string {
-	parts, test := []string{"CASE"}, l.condition
+	parts := []string{"CASE"}
+	lowerWhen := l.condition
 	if n.Value != nil {
 		parts = append(parts, l.value(n.Value))
-		test = l.operand
+		lowerWhen = l.comparisonOperand
 	}
 	results := []ast.ExprNode{n.ElseClause}
 	for _, arm := range n.WhenClauses {
 		results = append(results, arm.Result)
 	}
-	cast := when(anyWord(results), "::text")
+	cast := when(anyIsText(results), "::text")
 	for _, arm := range n.WhenClauses {
-		parts = append(parts, "WHEN", test(arm.Expr), "THEN", l.value(arm.Result)+cast)
+		parts = append(parts, "WHEN", lowerWhen(arm.Expr), "THEN", l.value(arm.Result)+cast)
 	}
 	if n.ElseClause != nil {
 		parts = append(parts, "ELSE", l.value(n.ElseClause)+cast)
 	}
 	return strings.Join(append(parts, "END"), " ")
-}
-
-var wordText = regexp.MustCompile(`^(\pL|[-?]?$)`)
-
-// anyWord reports whether one of several results can only be text, which makes them all text.
-func anyWord(results []ast.ExprNode) bool {
-	return slices.ContainsFunc(results, func(e ast.ExprNode) bool {
-		text, ok := constant(e).(string)
-		return ok && wordText.MatchString(text)
-	})
 }
 
 func (l *lowerer) cast(n *ast.FuncCastExpr) string {
@@ -302,42 +249,13 @@ func (l *lowerer) cast(n *ast.FuncCastExpr) string {
 	case kind == field.TypeLonglong:
 		return l.expand("mysql_integer($1)", n.Expr)
 	case (kind == field.TypeVarString || kind == field.TypeString) && t.GetCharset() == "binary":
-		refuse(t.GetFlen() >= 0, "CAST AS BINARY with a length")
+		refuseIf(t.GetFlen() >= 0, "CAST AS BINARY with a length")
 		return l.expand("convert_to($s1, 'UTF8')", n.Expr)
 	case kind == field.TypeVarString && t.GetFlen() < 0:
 		return l.expand("$s1", n.Expr)
 	}
 	if t.GetType() == field.TypeNewDecimal {
-		return l.value(l.precise(n.Expr)) + "::" + typeName(t)
+		return l.value(l.withInternalDecimals(n.Expr)) + "::" + typeName(t)
 	}
 	return l.value(n.Expr) + "::" + typeName(t)
-}
-
-func (l *lowerer) variable(n *ast.VariableExpr) string {
-	variable := strings.ToLower(n.Name)
-	switch {
-	case n.IsSystem:
-		return systemVariable(variable, n.IsGlobal)
-	case n.Value != nil:
-		l.written[variable] = true
-		l.volatile = true
-		return l.assign(variable, n.Value)
-	}
-	l.read[variable] = true
-	switch v := l.env.Variable(variable); {
-	case v.Type == nil:
-		return "NULL"
-	case v.Type.Category == types.Text.Category:
-		return literal(v.Text)
-	default:
-		return literal(v.Text) + "::" + l.env.Catalog().TypeName(v.Type, -1)
-	}
-}
-
-func (l *lowerer) assign(variable string, e ast.ExprNode) string {
-	sql := l.value(e)
-	if sql == "NULL" || strings.HasSuffix(sql, "'") || parameterName.MatchString(sql) { // untyped
-		sql += "::text"
-	}
-	return "mysql_assign(" + literal(variable) + ", " + sql + ")"
 }

@@ -1,23 +1,30 @@
 package mysql
 
 import (
-	"fmt"
 	"regexp"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
-
-	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// A template names argument N as $N, or all of them as $*. A letter between
-// converts: c to a condition, and the others as in conversions.
+// placeholder matches a reference to an argument in a template.
 var placeholder = regexp.MustCompile(`\$([a-z]?)([1-9*])`)
 
-var conversions = map[string]string{
-	"s": "::text", "i": "::int4", "b": "::int8", "n": "::numeric", "f": "::float8", "t": "::timestamp", "d": "::date", "j": "::jsonb",
+// placeholderCasts gives the cast that a letter in a placeholder stands for.
+var placeholderCasts = map[string]string{
+	"s": "::text",
+	"i": "::int4",
+	"b": "::int8",
+	"n": "::numeric",
+	"f": "::float8",
+	"t": "::timestamp",
+	"d": "::date",
+	"j": "::jsonb",
 }
 
+// expand fills a template with lowered arguments. $1 to $9 stand for one argument, and $* for
+// all of them, with commas. A letter after the $ converts the argument: c to a condition, and
+// the others as in placeholderCasts. So "left($s1, $i2)" gives left(a::text, b::int4).
 func (l *lowerer) expand(template string, args ...ast.ExprNode) string {
 	return placeholder.ReplaceAllStringFunc(template, func(match string) string {
 		letter := match[1 : len(match)-1]
@@ -30,37 +37,43 @@ func (l *lowerer) expand(template string, args ...ast.ExprNode) string {
 			if letter == "c" {
 				return l.condition(arg)
 			}
-			return l.value(arg) + conversions[letter]
+			return l.value(arg) + placeholderCasts[letter]
 		}))
 	})
 }
 
-// functions has a template for each "name/arguments", where * is any number from one.
-var functions, functionNames = index(map[string]string{
-	"if/3":              "CASE WHEN $c1 THEN $2 ELSE $3 END",
-	"ifnull/2":          "coalesce($1, $2)",
-	"coalesce/*":        "coalesce($*)",
-	"nullif/2":          "nullif($1, $2)",
-	"isnull/1":          "($1 IS NULL)::int4",
-	"greatest/*":        "CASE WHEN num_nulls($*) = 0 THEN greatest($*) END",
-	"least/*":           "CASE WHEN num_nulls($*) = 0 THEN least($*) END",
-	"grouping/*":        "grouping($*)",
-	"ceil/1 ceiling/1":  "ceil($1 + 0::numeric)::numeric",
-	"floor/1":           "floor($1 + 0::numeric)::numeric",
-	"round/1":           "round($1 + 0::numeric)::numeric",
-	"sign/1":            "sign($1)::int4",
-	"pow/2 power/2":     "power($f1, $f2)",
-	"exp/1":             "exp($f1)",
-	"sqrt/1":            "sqrt(mysql_nonnegative($f1))",
-	"ln/1 log/1":        "ln(nullif(mysql_nonnegative($f1), 0))",
-	"log/2":             "(ln(nullif(mysql_nonnegative($f2), 0)) / nullif(ln(nullif(mysql_nonnegative($f1), 0)), 0))",
-	"log2/1":            "(ln(nullif(mysql_nonnegative($f1), 0)) / ln(2::float8))",
-	"log10/1":           "log(nullif(mysql_nonnegative($f1), 0))",
-	"atan/1":            "atan($f1)",
-	"atan/2":            "atan2($f1, $f2)",
-	"rand/0":            "random()",
-	"bit_count/1":       "bit_count(int8send($b1))",
-	"crc32/1":           "crc32(convert_to($s1, 'UTF8'))",
+// functions maps "name/number of arguments" to a template for expand. The number * stands for one
+// or more. Several keys with the same template share an entry, separated by spaces.
+var functions, functionNames = indexTemplates(map[string]string{
+	// Conditions and NULL.
+	"if/3":       "CASE WHEN $c1 THEN $2 ELSE $3 END",
+	"ifnull/2":   "coalesce($1, $2)",
+	"coalesce/*": "coalesce($*)",
+	"nullif/2":   "nullif($1, $2)",
+	"isnull/1":   "($1 IS NULL)::int4",
+	"greatest/*": "CASE WHEN num_nulls($*) = 0 THEN greatest($*) END",
+	"least/*":    "CASE WHEN num_nulls($*) = 0 THEN least($*) END",
+	"grouping/*": "grouping($*)",
+
+	// Numbers.
+	"ceil/1 ceiling/1": "ceil($1 + 0::numeric)::numeric",
+	"floor/1":          "floor($1 + 0::numeric)::numeric",
+	"round/1":          "round($1 + 0::numeric)::numeric",
+	"sign/1":           "sign($1)::int4",
+	"pow/2 power/2":    "power($f1, $f2)",
+	"exp/1":            "exp($f1)",
+	"sqrt/1":           "sqrt(mysql_nonnegative($f1))",
+	"ln/1 log/1":       "ln(nullif(mysql_nonnegative($f1), 0))",
+	"log/2":            "(ln(nullif(mysql_nonnegative($f2), 0)) / nullif(ln(nullif(mysql_nonnegative($f1), 0)), 0))",
+	"log2/1":           "(ln(nullif(mysql_nonnegative($f1), 0)) / ln(2::float8))",
+	"log10/1":          "log(nullif(mysql_nonnegative($f1), 0))",
+	"atan/1":           "atan($f1)",
+	"atan/2":           "atan2($f1, $f2)",
+	"rand/0":           "random()",
+	"bit_count/1":      "bit_count(int8send($b1))",
+	"crc32/1":          "crc32(convert_to($s1, 'UTF8'))",
+
+	// Strings. The TiDB parser calls INSERT() insert_func.
 	"concat_ws/*":       "CASE WHEN $s1 IS NOT NULL THEN concat_ws($s*) END",
 	"length/1":          "octet_length(mysql_bytes($1))",
 	"octet_length/1":    "octet_length(mysql_bytes($1))",
@@ -92,16 +105,21 @@ var functions, functionNames = index(map[string]string{
 	"md5/1":             "md5(mysql_bytes($1))",
 	"regexp_like/2":     "($s1 ~ mysql_pattern($s2))::int4",
 	"regexp_substr/2":   "regexp_substr($s1, mysql_pattern($s2))",
-	"insert_func/4":     "CASE WHEN $i2 NOT BETWEEN 1 AND length($s1) THEN $s1 ELSE overlay($s1 PLACING $s4 FROM $i2 FOR CASE WHEN $i3 < 0 THEN length($s1) ELSE $i3 END) END",
 	"bin/1":             "to_bin($b1)",
 	"oct/1":             "to_oct($b1)",
-	"uuid/0":            "gen_random_uuid()::text",
+	"insert_func/4": "CASE WHEN $i2 NOT BETWEEN 1 AND length($s1) THEN $s1 " +
+		"ELSE overlay($s1 PLACING $s4 FROM $i2 FOR CASE WHEN $i3 < 0 THEN length($s1) ELSE $i3 END) END",
+	"character_length/1":         "length($s1)",
+	"locate/2 position/2":        "strpos($s2, $s1)",
+	"substring/2 substr/2 mid/2": "mysql_substring($s1, $b2, 2147483647)",
+	"substring/3 substr/3 mid/3": "mysql_substring($s1, $b2, $b3)",
 
-	"character_length/1":           "length($s1)",
-	"locate/2 position/2":          "strpos($s2, $s1)",
-	"substring/2 substr/2 mid/2":   "mysql_substring($s1, $b2, 2147483647)",
-	"substring/3 substr/3 mid/3":   "mysql_substring($s1, $b2, $b3)",
+	// Dates and times. The TiDB parser turns a literal such as DATE '2024-01-31' into a call of 'tidb`.(dateliteral.
 	"curdate/0 current_date/0":     "statement_timestamp()::date",
+	"now/0 current_timestamp/0":    "date_trunc('second', statement_timestamp()::timestamp)",
+	"localtime/0 localtimestamp/0": "date_trunc('second', statement_timestamp()::timestamp)",
+	"now/1 current_timestamp/1":    "date_bin(interval '1 second' / 10 ^ $i1, statement_timestamp()::timestamp, '2000-01-01')",
+	"localtime/1 localtimestamp/1": "date_bin(interval '1 second' / 10 ^ $i1, statement_timestamp()::timestamp, '2000-01-01')",
 	"curtime/0 current_time/0":     "date_trunc('second', statement_timestamp())::time",
 	"utc_timestamp/0":              "date_trunc('second', statement_timestamp() AT TIME ZONE 'UTC')",
 	"utc_date/0":                   "(statement_timestamp() AT TIME ZONE 'UTC')::date",
@@ -134,14 +152,19 @@ var functions, functionNames = index(map[string]string{
 	"from_unixtime/2":              "mysql_date_format(to_timestamp($f1)::timestamp, $s2)",
 	"date_format/2":                "mysql_date_format($t1, $s2)",
 	"str_to_date/2":                "to_timestamp($s1, mysql_date_template($s2))::timestamp",
-	"json_extract/2":               "($j1 #> mysql_json_path($s2))",
-	"json_unquote/1":               "mysql_json_unquote($j1)",
-	"json_object/0":                "'{}'::jsonb",
-	"json_object/*":                "jsonb_build_object($*)",
-	"json_array/0":                 "'[]'::jsonb",
-	"json_array/*":                 "jsonb_build_array($*)",
-	"json_contains/2":              "($j1 @> $j2)::int4",
+
+	// JSON.
+	"json_extract/2":  "($j1 #> mysql_json_path($s2))",
+	"json_unquote/1":  "mysql_json_unquote($j1)",
+	"json_object/0":   "'{}'::jsonb",
+	"json_object/*":   "jsonb_build_object($*)",
+	"json_array/0":    "'[]'::jsonb",
+	"json_array/*":    "jsonb_build_array($*)",
+	"json_contains/2": "($j1 @> $j2)::int4",
+
+	// The session, and the rest.
 	"database/0 schema/0":          "CASE current_schema() WHEN 'public' THEN current_database() ELSE current_schema() END::text",
+	"uuid/0":                       "gen_random_uuid()::text",
 	"connection_id/0":              "pg_backend_pid()",
 	"last_insert_id/0":             "mysql_last_insert_id()",
 	"last_insert_id/1":             "mysql_last_insert_id($b1)",
@@ -149,13 +172,10 @@ var functions, functionNames = index(map[string]string{
 	"sleep/1":                      "length(pg_sleep($f1)::text)",
 	"user/0 current_user/0":        "current_user::text",
 	"session_user/0 system_user/0": "session_user::text",
-	"now/0 current_timestamp/0":    "date_trunc('second', statement_timestamp()::timestamp)",
-	"localtime/0 localtimestamp/0": "date_trunc('second', statement_timestamp()::timestamp)",
-	"now/1 current_timestamp/1":    "date_bin(interval '1 second' / 10 ^ $i1, statement_timestamp()::timestamp, '2000-01-01')",
-	"localtime/1 localtimestamp/1": "date_bin(interval '1 second' / 10 ^ $i1, statement_timestamp()::timestamp, '2000-01-01')",
 })
 
-func index(grouped map[string]string) (templates map[string]string, names map[string]bool) {
+// indexTemplates gives each key its own entry, and collects the functions' names.
+func indexTemplates(grouped map[string]string) (templates map[string]string, names map[string]bool) {
 	templates = map[string]string{}
 	names = map[string]bool{}
 	for keys, template := range grouped {
@@ -168,163 +188,11 @@ func index(grouped map[string]string) (templates map[string]string, names map[st
 	return templates, names
 }
 
-// lacking matches MySQL's other functions. A name that is not MySQL's goes to the
+// unsupportedFunction matches the MySQL functions that have no template. They are refused here, because
+// PostgreSQL's function of the same name may mean something else. Any other unknown name goes to the
 // binder, which knows txdb's own functions.
-var lacking = regexp.MustCompile(`^((json|regexp|st|aes|inet6?|is|uuid|utc|tidb|period|from|to|release|bin)_.*|format|quote|encode|decode|conv|ord|char_func|` +
-	`sha[12]?|soundex|get_lock|get_format|found_rows|benchmark|charset|collation|convert_tz|addtime|subtime|timediff|time_format|sec_to_time|makedate|maketime|make_set|` +
-	`export_set|week|yearweek|interval|load_file|compress|uncompress|weight_string|nextval|lastval|setval|password|random_bytes|name_const)$`)
-
-func (l *lowerer) call(n *ast.FuncCallExpr) string {
-	function, args := n.FnName.L, n.Args
-	if n.Schema.L != "" {
-		return name(n.Schema.L) + "." + name(function) + l.expand("($*)", args...)
-	}
-	l.volatile = l.volatile || oneOf(function, "rand", "uuid", "sysdate", "sleep") || function == "last_insert_id" && len(args) > 0
-	if sql := l.specialCall(function, args); sql != "" {
-		return sql
-	}
-	if template, ok := functions[fmt.Sprintf("%s/%d", function, len(args))]; ok {
-		return l.expand(template, args...)
-	}
-	if template, ok := functions[function+"/*"]; ok && len(args) > 0 {
-		return l.expand(template, args...)
-	}
-	if functionNames[function] && (len(args) == 0 || oneOf(function, "if", "ifnull", "nullif")) {
-		fail(pgerr.UndefinedFunction, "wrong number of arguments for function %s", function)
-	}
-	if functionNames[function] || lacking.MatchString(function) && !oneOf(function, "to_char", "to_regclass") {
-		unsupported("this form of MySQL's function %s", strings.TrimSuffix(function, "_func"))
-	}
-	l.volatile = true
-	return name(function) + l.expand("($*)", args...)
-}
-
-var onlyDate = regexp.MustCompile(`^[^%]*(%[YymcdejMbWa][^%]*)+$`)
-
-// specialCall lowers the calls that a template cannot describe, and returns nothing for the rest.
-func (l *lowerer) specialCall(function string, args []ast.ExprNode) string {
-	if len(args) == 0 {
-		return ""
-	}
-	if unit, ok := args[len(args)-1].(*ast.TimeUnitExpr); ok && len(args) == 3 {
-		return l.addInterval(args[0], when(oneOf(function, "date_sub", "subdate"), "- "), args[1], unit.Unit)
-	}
-	if side, ok := args[len(args)-1].(*ast.TrimDirectionExpr); ok {
-		return l.expand(fmt.Sprintf("mysql_trim($s1, $s2, %t, %t)", side.Direction != ast.TrimTrailing, side.Direction != ast.TrimLeading), args...)
-	}
-	switch unit, hasUnit := args[0].(*ast.TimeUnitExpr); {
-	case function == "concat":
-		return "(" + strings.Join(mapped(args, func(arg ast.ExprNode) string { return l.expand("$s1", arg) }), " || ") + ")"
-	case function == "if" && len(args) == 3 && anyWord(args[1:]):
-		return l.expand("CASE WHEN $c1 THEN $s2 ELSE $s3 END", args...)
-	case (function == "coalesce" || function == "ifnull" && len(args) == 2) && anyWord(args):
-		return l.expand("coalesce($s*)", args...)
-	case oneOf(function, "round", "truncate") && len(args) == 2:
-		x := args[0]
-		if digits, ok := constant(args[1]).(int64); ok && digits <= 4 { // beyond that, a quotient keeps the decimals it shows
-			x = l.precise(x)
-		}
-		return l.expand(fmt.Sprintf("mysql_round($1 + 0::numeric, $i2, %t)", function == "round"), x, args[1])
-	case function == "str_to_date" && len(args) == 2 && onlyDate.MatchString(fmt.Sprint(constant(args[1]))):
-		return l.expand("to_date($s1, mysql_date_template($s2))", args...)
-	case function == "convert" && len(args) == 2:
-		checkCharset(fmt.Sprint(constant(args[1])))
-		return l.expand("$s1", args...)
-	case !hasUnit:
-		return ""
-	case function == "timestampadd":
-		return l.addInterval(args[2], "", args[1], unit.Unit)
-	case function == "timestampdiff":
-		return l.expand("mysql_timestamp_diff("+unitInterval(unit.Unit)+", $t2, $t3)", args...)
-	default: // EXTRACT
-		template, ok := functions[strings.ToLower(unit.Unit.String())+"/1"]
-		refuse(!ok, "EXTRACT of "+unit.Unit.String())
-		return l.expand(template, args[1])
-	}
-}
-
-func unitInterval(unit ast.TimeUnitType) string {
-	refuse(unit > ast.TimeUnitYear, "the interval unit "+unit.String())
-	if unit == ast.TimeUnitQuarter {
-		return "interval '3 month'"
-	}
-	return "interval '1 " + unit.String() + "'"
-}
-
-func (l *lowerer) interval(count ast.ExprNode, unit ast.TimeUnitType) string {
-	if unit == ast.TimeUnitSecond {
-		return l.expand("($f1 * interval '1 second')", count)
-	}
-	return l.expand("(mysql_integer($1) * "+unitInterval(unit)+")", count)
-}
-
-// addInterval keeps a date a date if the unit is a day or more.
-func (l *lowerer) addInterval(start ast.ExprNode, sign string, count ast.ExprNode, unit ast.TimeUnitType) string {
-	from, step := l.value(start), sign+l.interval(count, unit)
-	if text, ok := constant(start).(string); ok && !strings.Contains(text, ":") {
-		from += "::date"
-	} else if ok || from == "NULL" {
-		from += "::timestamp"
-	}
-	if unit < ast.TimeUnitDay {
-		return "(" + from + " + " + step + ")"
-	}
-	return "mysql_add_days(" + from + ", " + step + ")"
-}
-
-func (l *lowerer) aggregate(n *ast.AggregateFuncExpr) string {
-	column := l.column
-	defer func() { l.column = column }()
-	l.column = nil
-	l.aggregates = l.aggregates + 1
-	return l.summary(n.F, n.Distinct, n.Args, n.Order, "")
-}
-
-var renamedAggregates = map[string]string{"json_arrayagg": "jsonb_agg", "json_objectagg": "jsonb_object_agg"}
-
-// summary lowers a call of an aggregate or a window function.
-func (l *lowerer) summary(function string, distinct bool, args []ast.ExprNode, order *ast.OrderByClause, over string) string {
-	call := func(function, arguments string) string {
-		return function + "(" + when(distinct, "DISTINCT ") + arguments + ")" + over
-	}
-	function = strings.ToLower(function)
-	switch function {
-	case "group_concat":
-		return l.groupConcat(distinct, args, order, over)
-	case "count":
-		if len(args) > 1 {
-			return call("count", l.expand("CASE WHEN num_nulls($*) = 0 THEN ROW($*) END", args...))
-		}
-		if !distinct && constant(args[0]) != nil {
-			return call("count", "*")
-		}
-	case "avg":
-		arg := l.value(args[0])
-		return "mysql_divide(" + call("sum", arg) + ", " + call("count", arg) + ", 4)"
-	case "bit_or", "bit_xor":
-		return "coalesce(" + call(function, l.expand("$b1", args...)) + ", 0)"
-	case "bit_and":
-		return "coalesce(" + call(function, l.expand("$b1", args...)) + ", -1)"
-	case "var_pop", "var_samp", "stddev_pop", "stddev_samp":
-		return call(function, l.expand("$f1", args...))
-	case "json_arrayagg", "json_objectagg":
-		function = renamedAggregates[function]
-	}
-	return call(name(function), l.expand("$*", args...))
-}
-
-// groupConcat gets the separator as its last argument.
-func (l *lowerer) groupConcat(distinct bool, args []ast.ExprNode, order *ast.OrderByClause, over string) string {
-	values, separator := args[:len(args)-1], l.value(args[len(args)-1])
-	item, orderBy := l.specialCall("concat", values), l.orderBy(order)
-	if order != nil {
-		for _, by := range order.Items {
-			_, positional := by.Expr.(*ast.PositionExpr)
-			refuse(positional, "a position in the ORDER BY of GROUP_CONCAT")
-		}
-	}
-	if distinct && len(values) == 1 { // its order may name only the argument as it stands
-		return "nullif(array_to_string(array_agg(DISTINCT " + l.value(values[0]) + orderBy + ")" + over + ", " + separator + "), CASE count(" + item + ")" + over + " WHEN 0 THEN '' END)"
-	}
-	return "string_agg(" + when(distinct, "DISTINCT ") + item + ", " + separator + orderBy + ")" + over
-}
+var unsupportedFunction = regexp.MustCompile(`^(` +
+	`(json|regexp|st|aes|inet6?|is|uuid|utc|tidb|period|from|to|release|bin)_.*|` +
+	`format|quote|encode|decode|conv|ord|char_func|sha[12]?|soundex|get_lock|get_format|found_rows|benchmark|charset|collation|` +
+	`convert_tz|addtime|subtime|timediff|time_format|sec_to_time|makedate|maketime|make_set|export_set|week|yearweek|interval|` +
+	`load_file|compress|uncompress|weight_string|nextval|lastval|setval|password|random_bytes|name_const)$`)

@@ -10,8 +10,8 @@ import (
 // recovered from, so these bounds hold before it runs.
 const (
 	maxTokens   = 1_000_000
-	maxBrackets = 1000
-	maxChain    = 50_000 // tokens along one path into the brackets, with no comma between
+	maxBrackets = 1000   // also bounds the depth of the lowerer's recursion
+	maxChain    = 50_000 // see depthCounter
 )
 
 type tokenKind uint8
@@ -25,9 +25,9 @@ const (
 
 type token struct {
 	kind     tokenKind
-	start    int
+	start    int // a byte offset
 	text     string
-	brackets int // open around it
+	brackets int // how many brackets are open around the token
 }
 
 func (t token) end() int { return t.start + len(t.text) }
@@ -50,21 +50,27 @@ func isWordByte(c byte) bool {
 	return c == '_' || c == '$' || c == '@' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
 
-// quotedLength returns the length of the quoted token that starts sql, or -1.
+// quotedLength returns the length of the quoted token that starts sql, or -1 if it is not closed.
 func quotedLength(sql string) int {
+	quote := sql[0]
 	for i := 1; i < len(sql); i++ {
+		backslashEscape := sql[i] == '\\' && quote != '`'
+		doubledQuote := sql[i] == quote && i+1 < len(sql) && sql[i+1] == quote
 		switch {
-		case sql[i] == '\\' && sql[0] != '`', sql[i] == sql[0] && i+1 < len(sql) && sql[i+1] == sql[0]:
+		case backslashEscape, doubledQuote:
 			i++
-		case sql[i] == sql[0]:
+		case sql[i] == quote:
 			return i + 1
 		}
 	}
 	return -1
 }
 
-// blankLength returns the length of the space or comment that starts sql, or -1
-// if a comment does not end. Of /*! ... */, whose content is SQL, only the ends count.
+// blankLength returns the length of the space or comment that starts sql: zero if there is
+// none, and -1 if a comment does not end.
+//
+// The content of an executable comment, /*! ... */, is SQL, so only its two ends count as
+// blanks. *executable records whether the lexer is inside one.
 func blankLength(sql string, executable *bool) int {
 	switch c := sql[0]; {
 	case c == ' ', '\t' <= c && c <= '\r':
@@ -76,10 +82,12 @@ func blankLength(sql string, executable *bool) int {
 		return len(line)
 	case strings.HasPrefix(sql, "/*!"):
 		*executable = true
-		if version := len(sql) - 3 - len(strings.TrimLeft(sql[3:], "0123456789")); version == 5 || version == 6 {
-			return 3 + version
+		const opener = len("/*!")
+		digits := len(sql[opener:]) - len(strings.TrimLeft(sql[opener:], "0123456789"))
+		if digits == 5 || digits == 6 { // a version of MySQL, as in /*!50100
+			return opener + digits
 		}
-		return 3
+		return opener
 	case *executable && strings.HasPrefix(sql, "*/"):
 		*executable = false
 		return 2
@@ -94,89 +102,85 @@ func blankLength(sql string, executable *bool) int {
 
 // scan reads up to the first semicolon, and returns what follows it.
 func scan(sql string) (s scanned, rest string, err error) {
-	executable, chains, chain := false, []int{0}, 0
-	for at := 0; at < len(sql); at = len(s.text) {
-		if n := blankLength(sql[at:], &executable); n < 0 {
-			return s, "", pgerr.New(pgerr.SyntaxError, "unterminated /* comment").At(int32(at))
-		} else if n > 0 {
-			s.text = append(s.text, sql[at:at+n]...)
-			s.blank(at, at+n)
-			continue
-		}
-		t, n := token{kind: symbol, start: at, brackets: len(chains) - 1}, 1
-		switch c := sql[at]; {
-		case c == ';':
-			return s, sql[at+1:], nil
-		case c == '`':
-			t.kind, n = quotedName, quotedLength(sql[at:])
-		case c == '\'', c == '"':
-			t.kind, n = quotedString, quotedLength(sql[at:])
-		case isWordByte(c):
-			for t.kind = word; at+n < len(sql) && isWordByte(sql[at+n]); {
-				n++
-			}
-		case c == '(':
-			chains = append(chains, chain)
-		case c == ')' && len(chains) > 1:
-			chain = chains[len(chains)-1]
-			chains = chains[:len(chains)-1]
-			t.brackets--
-		case c == ',':
-			chain = chains[len(chains)-1]
-		}
-		chain++
+	inExecutableComment := false
+	var depth depthCounter
+	for len(s.text) < len(sql) {
+		at := len(s.text)
+		blanks := blankLength(sql[at:], &inExecutableComment)
 		switch {
-		case n < 0:
+		case blanks < 0:
+			return s, "", pgerr.New(pgerr.SyntaxError, "unterminated /* comment").At(int32(at))
+		case blanks > 0:
+			s.text = append(s.text, sql[at:at+blanks]...)
+			s.blank(at, at+blanks)
+			continue
+		case sql[at] == ';':
+			return s, sql[at+1:], nil
+		}
+		kind, length := firstToken(sql[at:])
+		if length < 0 {
 			return s, "", pgerr.New(pgerr.SyntaxError, "unterminated quoted string").At(int32(at))
-		case chain > maxChain || len(chains) > maxBrackets:
+		}
+		t := token{kind: kind, start: at, text: sql[at : at+length]}
+		t.brackets = depth.add(t.text)
+		if depth.exceeded() {
 			return s, "", tooDeep()
-		case len(s.tokens) == maxTokens:
+		}
+		if len(s.tokens) == maxTokens {
 			return s, "", tooLarge()
 		}
-		t.text = sql[at : at+n]
 		s.tokens = append(s.tokens, t)
 		s.text = append(s.text, t.text...)
 	}
-	if executable {
+	if inExecutableComment {
 		return s, "", pgerr.New(pgerr.SyntaxError, "unterminated /* comment")
 	}
 	return s, "", nil
 }
 
-func tooDeep() *pgerr.Error {
-	return pgerr.New(pgerr.StatementTooComplex, "stack depth limit exceeded").
-		WithDetail("A statement in MySQL's dialect may nest %d levels deep, and an expression may have %d tokens.", maxBrackets, maxChain)
-}
-
-func tooLarge() *pgerr.Error {
-	return pgerr.New(pgerr.StatementTooComplex, "query is too large").WithHint("Split the statement.")
-}
-
-// cursor reads the statements that the TiDB parser lacks.
-type cursor []token
-
-// take consumes the given keywords and symbols if all of them come next.
-func (c *cursor) take(phrase string) bool {
-	rest := *c
-	for keyword := range strings.FieldsSeq(phrase) {
-		if len(rest) == 0 || !strings.EqualFold(rest[0].text, keyword) {
-			return false
+// firstToken classifies the token that starts sql. The length is -1 if a quote is not closed.
+func firstToken(sql string) (kind tokenKind, length int) {
+	switch c := sql[0]; {
+	case c == '`':
+		return quotedName, quotedLength(sql)
+	case c == '\'', c == '"':
+		return quotedString, quotedLength(sql)
+	case isWordByte(c):
+		for length < len(sql) && isWordByte(sql[length]) {
+			length++
 		}
-		rest = rest[1:]
+		return word, length
 	}
-	*c = rest
-	return true
+	return symbol, 1
 }
 
-func (c *cursor) fail() {
-	if len(*c) == 0 {
-		fail(pgerr.SyntaxError, "syntax error at end of input")
-	}
-	pgerr.Raise(pgerr.New(pgerr.SyntaxError, `syntax error at or near "%s"`, (*c)[0].text).At(int32((*c)[0].start)))
+// depthCounter bounds the height of the parse tree from the tokens alone. It counts the
+// chain of tokens that leads to the current one, leaving out earlier items of the same
+// comma-separated list and the content of closed brackets, which are siblings in the tree.
+type depthCounter struct {
+	chain     int
+	atBracket []int // the value of chain at each bracket that is still open
 }
 
-func (c *cursor) finish() {
-	if len(*c) > 0 {
-		c.fail()
+// add counts a token, and returns how many brackets are open around it.
+func (d *depthCounter) add(text string) (brackets int) {
+	brackets = len(d.atBracket)
+	listStart := 0
+	if brackets > 0 {
+		listStart = d.atBracket[brackets-1]
 	}
+	switch {
+	case text == "(":
+		d.atBracket = append(d.atBracket, d.chain)
+	case text == ")" && brackets > 0:
+		brackets--
+		d.atBracket = d.atBracket[:brackets]
+		d.chain = listStart
+	case text == ",":
+		d.chain = listStart
+	}
+	d.chain++
+	return brackets
 }
+
+func (d *depthCounter) exceeded() bool { return d.chain > maxChain || len(d.atBracket) >= maxBrackets }

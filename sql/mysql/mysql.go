@@ -1,175 +1,115 @@
 // Package mysql reads MySQL's dialect and lowers it to PostgreSQL's parse trees,
 // so that both dialects share one binder. It is internal to txdb.
 //
-// The TiDB parser reads a statement, Lower writes it out in PostgreSQL's syntax,
-// and PostgreSQL's grammar makes the tree. Lowering depends on the catalog and on
-// user variables, so it is done anew for each execution. Whatever it does not
-// know is refused with 0A000. docs/mysql.md describes the result.
+// A statement takes three steps:
+//
+//  1. [Parse] reads it with the TiDB parser. Transaction control is read by hand (control.go).
+//  2. [Statement.Lower] writes it out as SQL in PostgreSQL's syntax, together with an
+//     [Action] that tells the session how to run that SQL.
+//  3. [Tree] parses the SQL with PostgreSQL's grammar.
+//
+// Lowering depends on the catalog and on user variables, so it is repeated for each
+// execution. Syntax that it does not know is refused with 0A000. Where MySQL's meaning
+// has no equivalent in PostgreSQL, the SQL calls a built-in function named mysql_*.
+//
+// The scripts in testdata show what statements lower to. docs/mysql.md describes the dialect for users.
 package mysql
 
 import (
-	"fmt"
-	"regexp"
-	"strings"
-	"sync"
+	"cmp"
 
-	tidb "github.com/pingcap/tidb/pkg/parser"
-	"github.com/pingcap/tidb/pkg/parser/ast"
-	_ "github.com/pingcap/tidb/pkg/parser/test_driver" // the parser's only stand-alone literals
+	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/parser"
-	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
 )
 
-// decimal is the text of a decimal literal.
-type decimal string
+// Action says what the session must do to run a statement.
+type Action int
 
-// keepDecimalsAsText replaces the driver's own decimals, which panic on long literals.
-var keepDecimalsAsText = sync.OnceFunc(func() {
-	ast.NewDecimal = func(text string) (any, error) { return decimal(text), nil }
-})
+// The actions. Their order matters to EndsFailure.
+const (
+	Plain              Action = iota // run SQL
+	Steps                            // apply Settings, then run Steps and discard their rows
+	Define                           // commit, then run Steps in a transaction of their own
+	Prepare                          // keep Prepared under Name
+	Deallocate                       // forget the prepared statement Name
+	SetNextTransaction               // give the next transaction the modes in Settings
+	Begin                            // start a transaction with the modes in Settings
+	Commit
+	Rollback
+	RollbackTo // roll back to the savepoint Name
+	XAStart    // for all XA actions, Name is the prepared transaction's name
+	XAEnd
+	XAPrepare
+	XACommit
+	XACommitOnePhase
+	XARollback
+	xaRecover // Lower turns it into a Plain query
+)
 
-// Statement is one parsed statement. Either control or node is set.
-type Statement struct {
-	// Footprint estimates the memory that it takes.
-	Footprint int64
-	// Source is the text that Parse was given.
-	Source string
-
-	control *Lowered
-	node    ast.StmtNode
-	markers []int // the offsets of its question marks
-
-	// Clauses that the TiDB parser lacks.
-	into     []string // SELECT ... INTO @a, @b
-	rowAlias string   // INSERT ... AS new ON DUPLICATE KEY UPDATE
+// Setting is a change to one of txdb's settings.
+type Setting struct {
+	Name, Value string
+	Reset       bool
 }
 
-// Parse reads the first statement of sql, and returns the text after it. The
-// statement is nil if there is none. Error offsets point into sql.
-func Parse(sql string) (stmt *Statement, rest string, err error) {
-	defer pgerr.Catch(&err)
-	var s scanned
-	for rest = sql; len(s.tokens) == 0; {
-		if rest == "" {
-			return nil, "", nil
-		}
-		skipped := len(sql) - len(rest)
-		s, rest, err = scan(rest)
-		if err == nil && len(s.tokens) > 0 {
-			stmt, err = parseScanned(s)
-		}
-		if err != nil {
-			e := pgerr.From(err)
-			if e.Offset > 0 {
-				e.Offset += skipped
-			}
-			return nil, "", e
-		}
-	}
-	stmt.Source = sql
-	return stmt, rest, nil
+// Lowered is a statement in txdb's terms. Pass its SQL and each of its Steps to Tree.
+type Lowered struct {
+	Action Action
+	// SQL is the whole of a Plain statement. If it is set beside Steps, it is not run,
+	// and serves only to infer the types of their parameters.
+	SQL      string
+	Steps    []string
+	Settings []Setting
+	// Tag is the command tag. If it is empty, the tag is that of the last step, and its
+	// row count is the sum over all steps of the same kind.
+	Tag      string
+	Name     string
+	Prepared *Statement
+
+	Transactional bool // the statement starts a transaction when autocommit is off
+	OneRow        bool // it is an error for a step to return several rows
+	Chain         bool // AND CHAIN
+	Snapshot      bool // WITH CONSISTENT SNAPSHOT
+	hexData       bool // XA RECOVER CONVERT XID
 }
 
-// IsBlank reports whether sql holds only spaces, comments and semicolons.
-func IsBlank(sql string) bool {
-	for executable := false; sql != ""; {
-		n := blankLength(sql, &executable)
-		if n <= 0 && sql[0] != ';' {
-			return false
-		}
-		sql = sql[max(n, 1):]
-	}
-	return true
+// Variable is the value of a user variable. Its type is nil for NULL.
+type Variable struct {
+	Type *types.Type
+	Text string
 }
 
-var parsers = sync.Pool{New: func() any {
-	keepDecimalsAsText()
-	return tidb.New()
-}}
-
-func parseScanned(s scanned) (stmt *Statement, err error) {
-	defer pgerr.Catch(&err)
-	pgerr.Check(parser.CheckText(string(s.text)))
-	if control := parseControl(s.tokens); control != nil {
-		return &Statement{control: control}, nil
-	}
-	stmt = &Statement{Footprint: parser.Footprint(string(s.text))}
-	stmt.takeExtensions(&s)
-	text, p := string(s.text), parsers.Get().(*tidb.Parser)
-	nodes, warnings, err := p.ParseSQL(text)
-	switch {
-	case err != nil:
-		return nil, syntaxError(s, err)
-	case len(warnings) > 0: // it has dropped something
-		return nil, pgerr.Unsupported("a clause of this statement").WithDetail("%s", warnings[0])
-	case len(nodes) != 1:
-		return nil, pgerr.New(pgerr.SyntaxError, "syntax error")
-	}
-	stmt.node = nodes[0]
-	parsers.Put(p)
-	return stmt, nil
+// Env is the session that a statement is lowered for.
+type Env interface {
+	Catalog() *catalog.Path
+	Database() string
+	Variable(name string) Variable
+	// Prepared returns the statement that PREPARE has named, or nil.
+	Prepared(name string) *Statement
+	// PreparedGIDs names the database's prepared transactions.
+	PreparedGIDs() []string
+	// Width returns how many columns a lowered query has.
+	Width(query string) (int, error)
 }
 
-// takeExtensions notes and blanks the clauses that the parser would refuse.
-func (stmt *Statement) takeExtensions(s *scanned) {
-	if c := cursor(s.tokens); c.take("set txdb .") && len(c) > 1 && oneOf(c[1].text, "to") {
-		copy(s.text[c[1].start:], "= ")
-	}
-	selects := false
-	for i, t := range s.tokens {
-		if t.text == "?" {
-			stmt.markers = append(stmt.markers, t.start)
-		}
-		switch c := cursor(s.tokens[i:]); {
-		case t.brackets > 0 || t.kind != word:
-		case c.take("select"):
-			selects = true
-		case selects && c.take("into"):
-			for len(c) > 0 && c[0].text[0] == '@' {
-				stmt.into = append(stmt.into, strings.ToLower(c[0].text[1:]))
-				s.blank(t.start, c[0].end())
-				c = c[1:]
-				if !c.take(",") {
-					break
-				}
-			}
-		case !selects && c.take("as") && len(c) > 0:
-			if alias, after := c[0], c[1:]; after.take("on duplicate") {
-				stmt.rowAlias = strings.ToLower(strings.Trim(alias.text, "`"))
-				s.blank(t.start, alias.end())
-			}
-		}
-	}
-}
+// anyUniqueKey is a constraint name that stands for "any unique key" in ON CONFLICT DO UPDATE, which
+// PostgreSQL's grammar cannot express. Tree removes it. It cannot clash with a user's name, since
+// lowering folds those to lower case.
+const anyUniqueKey = "ANY"
 
-// The parser's message quotes the text from the bad token on, or its start and length.
-var nearText = regexp.MustCompile(`(?s)^line \d+ column \d+ near "(.*)"[^"]*?(?:\(total length (\d+)\))?\s*$`)
-
-func syntaxError(s scanned, err error) error {
-	match := nearText.FindStringSubmatch(err.Error())
-	if match == nil {
-		return pgerr.New(pgerr.SyntaxError, "%s", err)
+// Tree parses the SQL of a Lowered. Its locations do not refer to the user's text.
+func Tree(sql string) (*pg.Node, error) {
+	parsed, err := parser.Parse(sql)
+	if err != nil {
+		return nil, err
 	}
-	remaining := len(match[1])
-	if match[2] != "" {
-		_, _ = fmt.Sscan(match[2], &remaining) // the pattern admits only digits
+	node := parsed[0].Stmt
+	insert := cmp.Or(node.GetExplainStmt().GetQuery(), node).GetInsertStmt()
+	if target := insert.GetOnConflictClause().GetInfer(); target.GetConname() == anyUniqueKey {
+		target.Conname = ""
 	}
-	c := cursor(s.tokens)
-	for len(c) > 0 && c[0].end() <= len(s.text)-remaining {
-		c = c[1:]
-	}
-	c.fail()
-	return nil
-}
-
-func fail(code pgerr.Code, format string, args ...any) { pgerr.Raise(pgerr.New(code, format, args...)) }
-
-func unsupported(format string, args ...any) { pgerr.Raise(pgerr.Unsupported(format, args...)) }
-
-// refuse fails if a feature is used.
-func refuse(used bool, feature string) {
-	if used {
-		unsupported("%s", feature)
-	}
+	return node, nil
 }

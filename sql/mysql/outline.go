@@ -2,9 +2,9 @@ package mysql
 
 import "github.com/pingcap/tidb/pkg/parser/ast"
 
-// Outline returns a statement's Action, Tag and Chain as far as a transaction
-// depends on them: whatever merely runs inside one is Plain. It returns nil if
-// only lowering can tell.
+// Outline tells how a statement affects the transaction block, without a session to lower it for.
+// Only Action, Tag and Chain of the result count. A statement that merely runs inside a
+// transaction is Plain. The result is nil if only Lower can tell.
 func (stmt *Statement) Outline() *Lowered {
 	if stmt.control != nil {
 		if action := stmt.control.Action; action == Steps || action == xaRecover {
@@ -18,4 +18,9 @@ func (stmt *Statement) Outline() *Lowered {
 		return &Lowered{Action: Plain}
 	}
 	return nil
+}
+
+// EndsFailure reports whether a failed transaction accepts the statement.
+func (stmt *Statement) EndsFailure() bool {
+	return stmt.control != nil && stmt.control.Action >= Begin && stmt.control.Action != xaRecover
 }

@@ -2,9 +2,9 @@ package mysql
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/pingcap/tidb/pkg/parser/ast"
@@ -13,8 +13,9 @@ import (
 )
 
 func (l *lowerer) show(n *ast.ShowStmt) string {
-	refuse(n.Limit != nil || n.Extended || n.Full && n.Tp != ast.ShowTables, "this form of SHOW")
+	refuseIf(n.Limit != nil || n.Extended || n.Full && n.Tp != ast.ShowTables, "this form of SHOW")
 	if n.Table != nil && n.DBName != "" {
+		// SHOW ... FROM t FROM db. The tree is copied, since a statement may be lowered again.
 		table := *n.Table
 		table.Schema = ast.NewCIStr(n.DBName)
 		n = new(*n)
@@ -24,41 +25,55 @@ func (l *lowerer) show(n *ast.ShowStmt) string {
 	case ast.ShowTables:
 		return l.showTables(n)
 	case ast.ShowDatabases:
-		return l.listing(n, `SELECT CASE nspname WHEN 'public' THEN current_database() ELSE nspname END::text FROM pg_namespace WHERE nspname !~ '^pg_' ORDER BY 1`,
-			"Database")
+		return l.listing(n, databasesQuery, "Database")
 	case ast.ShowColumns:
 		return l.listing(n, l.showColumns(l.relation(n.Table), n.Column), "Field", "Type", "Null", "Key", "Default", "Extra")
 	case ast.ShowIndex:
 		return l.listing(n, showIndexes(l.relation(n.Table)), "Table", "Non_unique", "Key_name", "Seq_in_index", "Column_name")
 	case ast.ShowVariables:
-		names := slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(mappings)), maps.Keys(fixed))))
-		return l.listing(n, rows(2, mapped(names, func(variable string) string {
-			value := systemVariable(variable, n.GlobalScope) + "::text"
-			if strings.Contains(mappings[variable].read, "bool") {
-				value = "CASE " + value + " WHEN '1' THEN 'ON' ELSE 'OFF' END"
-			}
-			return literal(variable) + ", " + value
-		})), "Variable_name", "Value")
+		return l.listing(n, showVariables(n.GlobalScope), "Variable_name", "Value")
 	}
 	unsupported("this form of SHOW")
 	return ""
 }
 
-// listing names the columns of a query, and applies the statement's LIKE or WHERE.
+// databasesQuery lists the schemas, with public under the name of the connection's database.
+const databasesQuery = `SELECT CASE nspname WHEN 'public' THEN current_database() ELSE nspname END::text ` +
+	`FROM pg_namespace WHERE nspname !~ '^pg_' ORDER BY 1`
+
+// listing gives a query's columns MySQL's headings, and applies the LIKE or WHERE of the SHOW statement.
+// The filter sees the headings in lower case, as lowering folds the names in it.
 func (l *lowerer) listing(n *ast.ShowStmt, query string, headings ...string) string {
 	where := l.optionalCondition(n.Where)
 	if n.Pattern != nil {
-		where = name(headings[0]) + " ILIKE " + l.value(n.Pattern.Pattern)
+		where = ident(headings[0]) + " ILIKE " + l.value(n.Pattern.Pattern)
 	}
-	return "SELECT " + commas(mapped(headings, func(h string) string { return name(h) + " AS " + quoted(h) })) +
-		" FROM (" + query + ") q (" + commas(mapped(headings, name)) + ")" + clause("WHERE", where)
+	folded := mapped(headings, ident)
+	fields := mapped(headings, func(h string) string { return ident(h) + " AS " + exactIdent(h) })
+	return "SELECT " + commas(fields) + " FROM (" + query + ") q (" + commas(folded) + ")" + clause("WHERE", where)
 }
 
-func rows(width int, list []string) string {
-	if len(list) == 0 {
+func showVariables(global bool) string {
+	names := slices.Collect(maps.Keys(mappedVariables))
+	names = slices.AppendSeq(names, maps.Keys(fixedVariables))
+	slices.Sort(names)
+	var list [][]string
+	for _, variable := range names {
+		value := systemVariable(variable, global) + "::text"
+		if mappedVariables[variable].read == readBoolean {
+			value = "CASE " + value + " WHEN '1' THEN 'ON' ELSE 'OFF' END"
+		}
+		list = append(list, []string{literal(variable), value})
+	}
+	return constantRows(2, list)
+}
+
+// constantRows returns a query that gives the rows, each of which has width SQL expressions.
+func constantRows(width int, rows [][]string) string {
+	if len(rows) == 0 {
 		return "SELECT " + commas(slices.Repeat([]string{"NULL"}, width)) + " WHERE false"
 	}
-	return "VALUES (" + strings.Join(list, "), (") + ")"
+	return "VALUES (" + strings.Join(mapped(rows, commas), "), (") + ")"
 }
 
 func (l *lowerer) showTables(n *ast.ShowStmt) string {
@@ -69,26 +84,39 @@ func (l *lowerer) showTables(n *ast.ShowStmt) string {
 	} else if path := l.env.Catalog(); len(path.Named) > 0 {
 		schema = path.Schema(path.Named[0]).Name
 	}
-	headings := []string{"Tables_in_" + cmp.Or(when(schema == "public", l.env.Database()), schema)}
+	headings := []string{"Tables_in_" + ifElse(schema == "public", l.env.Database(), schema)}
 	if n.Full {
 		headings = append(headings, "Table_type")
 	}
-	return l.listing(n, "SELECT table_name::text, table_type::text FROM information_schema.tables WHERE table_schema = "+literal(schema)+" ORDER BY 1", headings...)
+	query := "SELECT table_name::text, table_type::text FROM information_schema.tables " +
+		"WHERE table_schema = " + literal(schema) + " ORDER BY 1"
+	return l.listing(n, query, headings...)
 }
 
+// showColumns describes the columns of r, or only the named one if only is not nil.
 func (l *lowerer) showColumns(r *catalog.Relation, only *ast.ColumnName) string {
-	positions := slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return only != nil && r.Columns[i].Name != only.Name.L })
-	return rows(6, mapped(positions, func(position int) string {
-		c, initial := &r.Columns[position], "NULL"
-		if c.Default != nil && c.Identity == "" && !c.Generated {
-			initial = literal(strings.Trim(c.Default.SQL, "'"))
+	var list [][]string
+	for _, position := range r.LiveColumns() {
+		c := &r.Columns[position]
+		if only != nil && c.Name != only.Name.L {
+			continue
 		}
-		return commas([]string{literal(c.Name), literal(l.columnType(c, c.Typmod)),
-			cmp.Or(when(c.NotNull, "'NO'"), "'YES'"), literal(keyRole(r, position)), initial,
-			literal(when(c.Identity != "", "auto_increment") + when(c.Generated, "STORED GENERATED"))})
-	}))
+		defaultValue := "NULL"
+		if c.Default != nil && c.Identity == "" && !c.Generated {
+			defaultValue = literal(strings.Trim(c.Default.SQL, "'"))
+		}
+		nullable := ifElse(c.NotNull, "NO", "YES")
+		extra := when(c.Identity != "", "auto_increment") + when(c.Generated, "STORED GENERATED")
+		list = append(list, []string{
+			literal(c.Name), literal(l.columnType(c, c.Typmod)), literal(nullable),
+			literal(keyRole(r, position)), defaultValue, literal(extra),
+		})
+	}
+	return constantRows(6, list)
 }
 
+// keyRole returns the Key of SHOW COLUMNS: PRI for a part of the primary key, UNI for a column
+// that is unique by itself, and MUL for the first column of any other index.
 func keyRole(r *catalog.Relation, position int) (role string) {
 	for _, ix := range r.Indexes {
 		switch columns := ix.KeyColumns(); {
@@ -104,15 +132,17 @@ func keyRole(r *catalog.Relation, position int) (role string) {
 }
 
 func showIndexes(r *catalog.Relation) string {
-	var list []string
+	var list [][]string
 	for _, ix := range r.Indexes {
+		nonUnique := ifElse(ix.Unique, "0", "1")
+		keyName := ifElse(ix.Primary, "PRIMARY", indexName(&ix))
 		for i, key := range ix.Keys {
 			column := "NULL"
 			if key.Expr == nil {
 				column = literal(r.Columns[key.Column].Name)
 			}
-			list = append(list, fmt.Sprintf("%s, %s, %s, %d, %s", literal(r.Name), cmp.Or(when(ix.Unique, "0"), "1"), literal(cmp.Or(when(ix.Primary, "PRIMARY"), indexName(&ix))), i+1, column))
+			list = append(list, []string{literal(r.Name), nonUnique, literal(keyName), strconv.Itoa(i + 1), column})
 		}
 	}
-	return rows(5, list)
+	return constantRows(5, list)
 }
