@@ -1,7 +1,7 @@
 package regex
 
 import (
-	"slices"
+	"math"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -12,10 +12,10 @@ import (
 // span is an inclusive range of characters.
 type span struct{ first, last rune }
 
-// class is a named set of characters: those of the locale's classes, and some more.
+// class is a named set of characters, such as [:alpha:] or \w.
 type class struct {
-	of      locale.Class
-	more    []span
+	of      locale.Class // the locale's classes that it includes
+	more    []span       // further characters
 	negated bool
 }
 
@@ -43,8 +43,8 @@ func (c *class) has(l locale.Locale, r rune) bool {
 	return (l.Is(r, c.of) || inSpans(c.more, r)) != c.negated
 }
 
-// charSet is what one character of the text must be in. Classes and the other cases of a range
-// are looked up during the match, since listing them would take thousands of spans each.
+// charSet is the set of characters that an opChars node matches. Classes, and the other cases of a
+// range, are looked up during the match, since listing them would take thousands of spans each.
 type charSet struct {
 	spans []span
 	// casesOf holds ranges whose characters' lower and upper cases are in the set.
@@ -70,7 +70,7 @@ func (s *charSet) has(l locale.Locale, r rune) bool {
 	return s.negated
 }
 
-// member is one character or, if class is set, a class.
+// member is an item of a bracket expression: a class if that is set, and otherwise one character.
 type member struct {
 	char  rune
 	class *class
@@ -82,11 +82,11 @@ func (p *parser) add(s *charSet, m member) {
 	switch {
 	case m.class != nil:
 		c := *m.class
-		if p.fold && (c.of == locale.Lower || c.of == locale.Upper) {
+		if p.ignoreCase && (c.of == locale.Lower || c.of == locale.Upper) {
 			c.of = locale.Alpha
 		}
 		s.classes = append(s.classes, c)
-	case p.fold:
+	case p.ignoreCase:
 		lower, upper := p.locale.LowerRune(m.char), p.locale.UpperRune(m.char)
 		s.spans = append(s.spans, span{lower, lower}, span{upper, upper})
 	default:
@@ -96,17 +96,19 @@ func (p *parser) add(s *charSet, m member) {
 
 func (p *parser) addRange(s *charSet, r span) {
 	s.spans = append(s.spans, r)
-	if p.fold {
+	if p.ignoreCase {
 		s.casesOf = append(s.casesOf, r)
 	}
 }
 
+// oneOf returns a node that matches a member.
 func (p *parser) oneOf(m member) *node {
 	chars := &charSet{}
 	p.add(chars, m)
 	return &node{op: opChars, chars: chars}
 }
 
+// allBut returns a node that matches any character outside s.
 func (p *parser) allBut(s *charSet) *node {
 	if p.stopsAtNewline {
 		s.spans = append(s.spans, span{'\n', '\n'})
@@ -116,78 +118,104 @@ func (p *parser) allBut(s *charSet) *node {
 }
 
 // escape reads what follows a backslash.
+const invalidEscape = `invalid escape \ sequence`
+
+var characterEscapes = map[rune]rune{
+	'a': '\a', 'b': '\b', 'B': '\\', 'e': '\x1b', 'f': '\f', 'n': '\n', 'r': '\r', 't': '\t', 'v': '\v',
+}
+
+// escape reads what follows a backslash, other than an assertion or a back reference.
 func (p *parser) escape() member {
-	const reason = `invalid escape \ sequence`
-	number := func(digits string, base, least, most int) rune {
-		size := min(most, len(p.rest)-len(strings.TrimLeft(p.rest, digits)))
-		n, err := strconv.ParseInt(p.rest[:size], base, 32)
-		if err != nil || size < least || n == 1<<31-1 {
-			invalid(reason)
-		} else if base == 8 && n > 0xFF {
-			n, size = n/8, size-1
-		}
-		p.rest = p.rest[size:]
-		return rune(n)
+	if p.rest == "" {
+		invalid(invalidEscape)
 	}
-	const hexDigits = "0123456789abcdefABCDEF"
-	var r rune
 	switch {
-	case p.rest == "":
-		invalid(reason)
-	case p.rest[0]-'0' < 10:
-		r = number("01234567", 8, 1, 3)
+	case isDigit(p.rest[0]):
+		return member{char: p.codePoint(8, 1, 3)}
 	case p.take("x"):
-		r = number(hexDigits, 16, 1, 255)
+		return member{char: p.codePoint(16, 1, 255)}
 	case p.take("u"):
-		r = number(hexDigits, 16, 4, 4)
+		return member{char: p.codePoint(16, 4, 4)}
 	case p.take("U"):
-		r = number(hexDigits, 16, 8, 8)
-	case len(p.rest) > 1 && p.take("c"):
-		r = p.next() & 0x1F
-	default:
-		r = p.next()
-		if name, ok := classEscapes[locale.C.LowerRune(r)]; ok {
-			c := classes[name]
-			c.negated = r < 'a'
-			return member{class: &c}
-		} else if i := strings.IndexRune("abBefnrtv", r); i >= 0 {
-			r = rune("\a\b\\\x1b\f\n\r\t\v"[i])
-		} else if locale.C.Is(r, locale.Alpha) {
-			invalid(reason)
-		}
+		return member{char: p.codePoint(16, 8, 8)}
+	case len(p.rest) > 1 && p.take("c"): // a control character: the low five bits of the next one
+		return member{char: p.next() & 0x1F}
+	}
+	r := p.next()
+	if name, ok := classEscapes[locale.C.LowerRune(r)]; ok {
+		c := classes[name]
+		c.negated = locale.C.Is(r, locale.Upper)
+		return member{class: &c}
+	}
+	if char, ok := characterEscapes[r]; ok {
+		return member{char: char}
+	}
+	if locale.C.Is(r, locale.Alpha) {
+		invalid(invalidEscape)
 	}
 	return member{char: r}
 }
 
-// member reads one character or class of a bracket expression, and says whether it may bound a range.
-func (p *parser) member() (_ member, bounds bool) {
-	if p.take(`\`) {
-		m := p.escape()
-		return m, m.class == nil
+// codePoint reads the digits of a numeric escape, in base 8 or 16.
+func (p *parser) codePoint(base, minDigits, maxDigits int) rune {
+	alphabet := "01234567"
+	if base == 16 {
+		alphabet = "0123456789abcdefABCDEF"
 	}
-	kind := slices.IndexFunc([]string{"[:", "[.", "[="}, p.take)
-	name, rest, closed := "", "", false
-	if kind >= 0 {
-		name, rest, closed = strings.Cut(p.rest, ":.="[kind:kind+1]+"]")
+	digits := min(maxDigits, len(p.rest)-len(strings.TrimLeft(p.rest, alphabet)))
+	n, err := strconv.ParseInt(p.rest[:digits], base, 32)
+	if err != nil || digits < minDigits || n == math.MaxInt32 {
+		invalid(invalidEscape)
 	}
-	named, isClass := classes[name]
-	switch {
-	case p.rest == "" || kind >= 0 && !closed:
-		invalid("brackets [] not balanced")
-	case kind < 0:
-		return member{char: p.next()}, true
-	case kind == 0 && !isClass:
-		invalid("invalid character class")
-	case kind == 0:
-		p.rest = rest
-		return member{class: new(named)}, false
-	case utf8.RuneCountInString(name) != 1:
-		invalid("invalid collating element")
+	if base == 8 && n > 0xFF { // an octal escape is one byte, so the last digit is not part of it
+		n /= 8
+		digits--
 	}
-	p.rest = rest
-	return member{char: []rune(name)[0]}, kind == 1
+	p.rest = p.rest[digits:]
+	return rune(n)
 }
 
+// member reads one character or class of a bracket expression, and reports whether it may be an end of a range.
+func (p *parser) member() (m member, canBoundRange bool) {
+	switch {
+	case p.rest == "":
+		invalid("brackets [] not balanced")
+	case p.take(`\`):
+		m = p.escape()
+		return m, m.class == nil
+	case p.take("[:"):
+		named, ok := classes[p.takeThrough(":]")]
+		if !ok {
+			invalid("invalid character class")
+		}
+		return member{class: &named}, false
+	case p.take("[."):
+		return collatingElement(p.takeThrough(".]")), true
+	case p.take("[="): // an equivalence class, which holds only the character itself
+		return collatingElement(p.takeThrough("=]")), false
+	}
+	return member{char: p.next()}, true
+}
+
+// takeThrough consumes the pattern through closer, and returns the text before it.
+func (p *parser) takeThrough(closer string) string {
+	text, rest, closed := strings.Cut(p.rest, closer)
+	if !closed {
+		invalid("brackets [] not balanced")
+	}
+	p.rest = rest
+	return text
+}
+
+func collatingElement(name string) member {
+	if utf8.RuneCountInString(name) != 1 {
+		invalid("invalid collating element")
+	}
+	char, _ := utf8.DecodeRuneInString(name)
+	return member{char: char}
+}
+
+// bracketExpression reads what follows a [. A ] or a - that comes first stands for itself.
 func (p *parser) bracketExpression() *node {
 	chars := &charSet{}
 	negated := p.take("^")
@@ -196,14 +224,14 @@ func (p *parser) bracketExpression() *node {
 		if !first && atDash() {
 			invalid("invalid character range")
 		}
-		low, bounds := p.member()
-		if !bounds || !atDash() {
+		low, canBoundRange := p.member()
+		if !canBoundRange || !atDash() {
 			p.add(chars, low)
 			continue
 		}
 		p.take("-")
-		high, bounds := p.member()
-		if !bounds || high.char < low.char {
+		high, canBoundRange := p.member()
+		if !canBoundRange || high.char < low.char {
 			invalid("invalid character range")
 		}
 		p.addRange(chars, span{low.char, high.char})

@@ -44,7 +44,8 @@ func FuzzMatch(f *testing.F) {
 		if matched != (first != nil) {
 			t.Fatalf("Match says %v, but Find gives %v", matched, first)
 		}
-		if reference, err := regexp.Compile("(?s)" + pattern); err == nil && strings.Trim(pattern, plain) == "" && !strings.HasPrefix(pattern, "***") {
+		sameInGo := strings.Trim(pattern, plain) == "" && !strings.HasPrefix(pattern, "***")
+		if reference, err := regexp.Compile("(?s)" + pattern); err == nil && sameInGo {
 			reference.Longest()
 			if !slices.Equal(first, reference.FindStringIndex(text)) {
 				t.Fatalf("got %v, want %v", first, reference.FindStringIndex(text))

@@ -2,27 +2,42 @@ package regex
 
 import (
 	"slices"
-	"strings"
 	"unicode/utf8"
 
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
+// interruptInterval is how many states are visited between two checks for an interrupt.
+const interruptInterval = 1 << 18
+
 // matcher is the working memory of a match.
 type matcher struct {
 	interrupted func() error
 	text        string
-	groups      []int
-	// visited holds the last round in which each state was reached.
-	visited        []uint64
-	round, work    uint64
-	pending, moved []int32
+	groups      []int // the start and end offset of the whole match and of each group, or -1
+
+	// step counts the text positions that all runs have processed. visited holds the last
+	// step in which each state was reached, so that it never needs clearing.
+	step    uint64
+	visited []uint64
+	visits  uint64 // counts toward interruptInterval
+
+	// These buffers of states are reused from run to run.
+	pending []int32 // still to visit at the current position
+	moved   []int32 // to visit at the next position
 }
 
-// run reads the text in one direction from a position to a limit, and calls
-// reached wherever the automaton is in the goal state, until that returns false.
-// With everywhere it also starts anew at each position.
-func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywhere bool, reached func(int) bool) {
+// anchoring says where the matches of a run may begin.
+type anchoring bool
+
+const (
+	anchored   anchoring = false // only at the run's first position
+	unanchored anchoring = true  // at any position
+)
+
+// run simulates the NFA from the state start, reading the text from offset at to offset limit.
+// It calls reached with each offset at which the NFA is in the state goal, until that returns false.
+func (re *Regexp) run(direction int, start, goal int32, at, limit int, mode anchoring, reached func(int) bool) {
 	edges := re.edges[direction]
 	pending := append(re.pending[:0], start)
 	moved := re.moved[:0]
@@ -33,15 +48,16 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywher
 			r, size = utf8.DecodeLastRuneInString(re.text[:at])
 			size = -size
 		}
-		for re.round++; len(pending) > 0; {
+		re.step++
+		for len(pending) > 0 {
 			state := pending[len(pending)-1]
 			pending = pending[:len(pending)-1]
-			if re.visited[state] == re.round {
+			if re.visited[state] == re.step {
 				continue
 			}
-			re.visited[state] = re.round
-			re.work++
-			if re.work%(1<<18) == 0 {
+			re.visited[state] = re.step
+			re.visits++
+			if re.visits%interruptInterval == 0 {
 				if err := re.interrupted(); err != nil {
 					pgerr.Raise(pgerr.From(err))
 				}
@@ -63,8 +79,9 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywher
 		if at == limit {
 			return
 		}
-		at, pending, moved = at+size, moved, pending
-		if everywhere {
+		at += size
+		pending, moved = moved, pending
+		if mode == unanchored {
 			pending = append(pending, start)
 		}
 	}
@@ -72,49 +89,66 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, everywher
 
 var wordChars = classes["word"]
 
-func (re *Regexp) satisfies(condition *part, at int) bool {
+// satisfies reports whether an assertion holds at an offset of the text.
+func (re *Regexp) satisfies(condition *fragment, at int) bool {
 	s := re.text
-	switch condition.anchor {
-	case 'A', '^':
-		return at == 0 || condition.anchor == '^' && s[at-1] == '\n'
-	case 'Z', '$':
-		return at == len(s) || condition.anchor == '$' && s[at] == '\n'
-	case '=', '<':
-		return condition.holds[at] != condition.negated
+	switch condition.assertion {
+	case textStart:
+		return at == 0
+	case lineStart:
+		return at == 0 || s[at-1] == '\n'
+	case textEnd:
+		return at == len(s)
+	case lineEnd:
+		return at == len(s) || s[at] == '\n'
+	case lookahead, lookbehind:
+		return condition.matchesAt[at] != condition.negated
 	}
 	previous, _ := utf8.DecodeLastRuneInString(s[:at])
 	next, _ := utf8.DecodeRuneInString(s[at:])
-	before := at > 0 && wordChars.has(re.locale, previous)
-	after := at < len(s) && wordChars.has(re.locale, next)
-	switch condition.anchor {
-	case 'm':
-		return after && !before
-	case 'M':
-		return before && !after
+	wordBefore := at > 0 && wordChars.has(re.locale, previous)
+	wordAfter := at < len(s) && wordChars.has(re.locale, next)
+	switch condition.assertion {
+	case wordStart:
+		return wordAfter && !wordBefore
+	case wordEnd:
+		return wordBefore && !wordAfter
+	case wordBoundary:
+		return wordBefore != wordAfter
 	}
-	return (before != after) == (condition.anchor == 'y')
+	return wordBefore == wordAfter
 }
 
-// sweep marks where p's matches end, going forward, or where they start, going backward.
-func (re *Regexp) sweep(p *part, direction int) []bool {
-	marks, edge := make([]bool, len(re.text)+1), [2]int{0, len(re.text)}
-	re.run(direction, p.ends[direction], p.ends[1-direction], edge[direction], edge[1-direction], true, func(at int) bool {
+// scanText runs f over the whole text, and returns a flag for each offset. Forward, the flag says
+// that a match of f ends there. Backward, it says that one starts there.
+func (re *Regexp) scanText(f *fragment, direction int) []bool {
+	from, to := 0, len(re.text)
+	if direction == backward {
+		from, to = to, from
+	}
+	marks := make([]bool, len(re.text)+1)
+	re.run(direction, f.entry[direction], f.entry[1-direction], from, to, unanchored, func(at int) bool {
 		marks[at] = true
 		return true
 	})
 	return marks
 }
 
-func (re *Regexp) load(text string) {
+// setText starts work on a text. It evaluates each lookaround at every offset, in one pass.
+func (re *Regexp) setText(text string) {
 	re.text = text
-	for _, look := range re.looks {
-		look.holds = re.sweep(look.parts[0], strings.IndexByte("<=", look.anchor))
+	for _, f := range re.lookarounds {
+		direction := forward // a lookbehind holds where its pattern ends
+		if f.assertion == lookahead {
+			direction = backward
+		}
+		f.matchesAt = re.scanText(f.children[0], direction)
 	}
 }
 
 // Match reports whether the pattern matches anywhere.
 func (re *Regexp) Match(text string) (matched bool, err error) {
-	if re.root.refers {
+	if re.root.hasBackref { // only dissection checks back references
 		err = re.Find(text, 0, func([]int) bool {
 			matched = true
 			return false
@@ -122,19 +156,24 @@ func (re *Regexp) Match(text string) (matched bool, err error) {
 		return matched, err
 	}
 	defer pgerr.Catch(&err)
-	re.load(text)
-	re.run(forward, re.root.ends[forward], re.root.ends[backward], 0, len(text), !startsAnchored(re.root), func(int) bool {
+	re.setText(text)
+	mode := unanchored
+	if startsAnchored(re.root) {
+		mode = anchored
+	}
+	re.run(forward, re.root.entry[forward], re.root.entry[backward], 0, len(text), mode, func(int) bool {
 		matched = true
 		return false
 	})
 	return matched, nil
 }
 
-func startsAnchored(p *part) bool {
-	for (p.op == opSequence || p.op == opGroup) && len(p.parts) > 0 {
-		p = p.parts[0]
+// startsAnchored reports whether f can match only at the start of the text.
+func startsAnchored(f *fragment) bool {
+	for (f.op == opSequence || f.op == opGroup) && len(f.children) > 0 {
+		f = f.children[0]
 	}
-	return p.anchor == 'A'
+	return f.assertion == textStart
 }
 
 // Find yields each match that starts at a byte offset or later, until yield
@@ -142,165 +181,52 @@ func startsAnchored(p *part) bool {
 // or -1 for a group that took no part. The slice is reused.
 func (re *Regexp) Find(text string, from int, yield func(match []int) bool) (err error) {
 	defer pgerr.Catch(&err)
-	re.load(text)
-	starts := re.sweep(re.root, backward)
+	re.setText(text)
+	starts := re.scanText(re.root, backward)
 	for at := from; at <= len(text); at++ {
 		if !starts[at] {
 			continue
 		}
 		re.groups = slices.Repeat([]int{-1}, 2*re.Groups+2)
-		for _, end := range re.endings(re.root, at, len(text), re.root.prefers, !re.root.refers) {
-			if !re.assign(re.root, at, end) {
+		// Only a back reference can make the preferred end fail.
+		wanted := bestEnd
+		if re.root.hasBackref {
+			wanted = allEnds
+		}
+		for _, end := range re.matchEnds(re.root, at, len(text), re.root.prefers, wanted) {
+			if !re.dissect(re.root, at, end) {
 				continue
 			}
-			if re.groups[0], re.groups[1] = at, end; !yield(re.groups) {
+			re.groups[0], re.groups[1] = at, end
+			if !yield(re.groups) {
 				return nil
 			}
-			at = max(at, end-1)
+			at = max(at, end-1) // the next match starts at end, or one byte further if this one is empty
 			break
 		}
 	}
 	return nil
 }
 
-// endings lists where a match of p from a position can end, the preferred first.
-func (re *Regexp) endings(p *part, from, limit int, prefers preference, onlyBest bool) (ends []int) {
-	re.run(forward, p.ends[forward], p.ends[backward], from, limit, false, func(at int) bool {
-		if onlyBest {
+// endCount says how many results matchEnds returns.
+type endCount int
+
+const (
+	allEnds endCount = iota
+	bestEnd
+)
+
+// matchEnds lists the offsets up to limit at which a match of f that starts at from can end, the preferred first.
+func (re *Regexp) matchEnds(f *fragment, from, limit int, prefers preference, wanted endCount) (ends []int) {
+	re.run(forward, f.entry[forward], f.entry[backward], from, limit, anchored, func(at int) bool {
+		if wanted == bestEnd {
 			ends = ends[:0]
 		}
 		ends = append(ends, at)
-		return !onlyBest || prefers != shortest
+		return wanted == allEnds || prefers != shortest
 	})
 	if prefers != shortest {
 		slices.Reverse(ends)
 	}
 	return ends
-}
-
-// beginnings marks, counting from limit, the positions from which a state leads to the end of p at to.
-func (re *Regexp) beginnings(p *part, state int32, limit, to int) []bool {
-	marks := make([]bool, to-limit+1)
-	re.run(backward, p.ends[backward], state, to, limit, false, func(at int) bool {
-		marks[at-limit] = true
-		return true
-	})
-	return marks
-}
-
-func (re *Regexp) spans(p *part, from, to int) bool {
-	return slices.Contains(re.endings(p, from, to, longest, true), to)
-}
-
-// assign shares out a stretch that p's automaton accepts among its groups. It
-// fails, and leaves them as they were, only if a back reference disagrees.
-func (re *Regexp) assign(p *part, from, to int) bool {
-	if !p.captures && !p.refers {
-		return true
-	}
-	var before []int
-	if re.root.refers {
-		before = slices.Clone(re.groups)
-	}
-	ok := false
-	switch p.op {
-	case opReference:
-		start, end := re.groups[2*p.group], re.groups[2*p.group+1]
-		ok = start >= 0 && re.same(re.text[start:end], re.text[from:to])
-	case opGroup:
-		ok = re.assign(p.parts[0], from, to)
-		re.groups[2*p.group] = from
-		re.groups[2*p.group+1] = to
-	case opChoice:
-		ok = slices.ContainsFunc(p.parts, func(sub *part) bool { return re.spans(sub, from, to) && re.assign(sub, from, to) })
-	case opSequence:
-		ok = re.assignSequence(p, p.parts, from, to)
-	case opRepeat:
-		ok = re.assignRounds(p, from, to)
-	}
-	if !ok {
-		copy(re.groups, before)
-	}
-	return ok
-}
-
-// same compares a back reference with what its group matched.
-func (re *Regexp) same(a, b string) bool {
-	return a == b || re.fold && re.locale.Lower(a) == re.locale.Lower(b)
-}
-
-func (re *Regexp) assignSequence(p *part, items []*part, from, to int) bool {
-	if len(items) == 1 {
-		return re.assign(items[0], from, to)
-	}
-	restFits := re.beginnings(p, items[1].ends[forward], from, to)
-	before := slices.Clone(re.groups)
-	for _, middle := range re.endings(items[0], from, to, items[0].prefers, false) {
-		if restFits[middle-from] && re.assign(items[0], from, middle) && re.assignSequence(p, items[1:], middle, to) {
-			return true
-		}
-		copy(re.groups, before)
-	}
-	return false
-}
-
-// assignRounds cuts a stretch into the rounds of x? or x*. Groups keep the last round.
-func (re *Regexp) assignRounds(p *part, from, to int) bool {
-	if p.max == 0 {
-		return true
-	}
-	body := p.parts[0]
-	if from == to {
-		if p.prefers != shortest && re.spans(body, from, to) {
-			re.assign(body, from, to)
-		}
-		return true
-	}
-	if p.max == 1 {
-		return re.assign(body, from, to)
-	}
-	type round struct {
-		start int
-		ends  []int
-	}
-	restFits := re.beginnings(p, p.ends[forward], from, to)
-	rounds := []round{{from, re.endings(body, from, to, body.prefers, false)}}
-	for len(rounds) > 0 {
-		r := &rounds[len(rounds)-1]
-		if len(r.ends) == 0 {
-			restFits[r.start-from] = false
-			rounds = rounds[:len(rounds)-1]
-			continue
-		}
-		end := r.ends[0]
-		r.ends = r.ends[1:]
-		if end == r.start || !restFits[end-from] {
-			continue
-		}
-		if p.refers || end == to {
-			re.forget(body.node)
-			if !re.assign(body, r.start, end) {
-				continue
-			}
-			if end == to {
-				return true
-			}
-		} else {
-			rounds = rounds[:0] // nothing can make it turn back
-		}
-		rounds = append(rounds, round{end, re.endings(body, end, to, body.prefers, false)})
-	}
-	return false
-}
-
-func (re *Regexp) forget(n *node) {
-	if n.op == opGroup {
-		re.groups[2*n.group] = -1
-		re.groups[2*n.group+1] = -1
-	}
-	for _, sub := range n.subs {
-		if n.captures {
-			re.forget(sub)
-		}
-	}
 }

@@ -1,11 +1,7 @@
-// Package regex matches PostgreSQL's advanced regular expressions. Go's own
-// package lacks their lookaround and back references, and chooses other
-// matches for groups and for non-greedy quantifiers. It is internal to txdb.
 package regex
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -14,63 +10,20 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-const (
-	maxDepth  = 1000
-	maxRepeat = 255
-	unbounded = -1
-)
-
-type op uint8
-
-const (
-	opChars op = iota
-	opCondition
-	opReference
-	opGroup
-	opSequence
-	opChoice
-	opRepeat
-)
-
-// preference says which of several matches a node takes.
-type preference uint8
-
-const (
-	indifferent preference = iota
-	longest
-	shortest
-)
-
-type node struct {
-	op       op
-	prefers  preference
-	subs     []*node
-	chars    *charSet
-	anchor   byte // of a condition: one of ^$AZmMyY, or = and < for looking ahead and behind
-	negated  bool
-	group    int
-	min, max int
-	// It holds a group, or a back reference.
-	captures, refers bool
+// options holds the flags of a pattern.
+type options struct {
+	ignoreCase       bool
+	literal          bool // the whole pattern is plain text
+	expanded         bool // white space and # comments are ignored
+	stopsAtNewline   bool // . and [^...] do not match a newline
+	anchorsAtNewline bool // ^ and $ also match beside a newline
 }
-
-func newNode(o op, subs ...*node) *node {
-	n := &node{op: o, subs: subs}
-	for _, sub := range subs {
-		n.prefers = cmp.Or(n.prefers, sub.prefers)
-		n.captures = n.captures || sub.captures
-		n.refers = n.refers || sub.refers
-	}
-	return n
-}
-
-type options struct{ fold, literal, expanded, stopsAtNewline, anchorsAtNewline bool }
 
 // set applies one flag, and reports whether it is known.
 func (o *options) set(flag rune) bool {
 	switch flag {
 	case 'i', 'c':
-		o.fold = flag == 'i'
+		o.ignoreCase = flag == 'i'
 	case 'x', 't':
 		o.expanded = flag == 'x'
 	case 'q':
@@ -86,19 +39,22 @@ func (o *options) set(flag rune) bool {
 	return true
 }
 
-// The parser and the compiler report a fault by panicking with its error.
+// invalid raises the error for a malformed pattern.
 func invalid(reason string) {
 	pgerr.Raise(pgerr.New(pgerr.InvalidRegularExpression, "invalid regular expression: %s", reason))
 }
 
+// parser reads a pattern by recursive descent.
 type parser struct {
 	options
-	locale         locale.Locale
-	rest           string
-	groups         []*node // nil while open
-	depth, looking int
+	locale          locale.Locale
+	rest            string  // the pattern that is still to be read
+	groups          []*node // by number less one; nil until the group is closed
+	depth           int     // of parentheses
+	lookaroundDepth int
 }
 
+// take consumes prefix if it comes next.
 func (p *parser) take(prefix string) (found bool) {
 	p.rest, found = strings.CutPrefix(p.rest, prefix)
 	return found
@@ -110,19 +66,16 @@ func (p *parser) next() rune {
 	return r
 }
 
+// peekDigits returns the decimal digits that come next, without consuming them.
+func (p *parser) peekDigits() string {
+	return p.rest[:len(p.rest)-len(strings.TrimLeft(p.rest, "0123456789"))]
+}
+
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+
+// pattern reads the whole pattern.
 func (p *parser) pattern() *node {
-	if !p.literal && p.take("***=") {
-		p.literal = true
-	} else if !p.literal {
-		p.take("***:")
-	}
-	if !p.literal && len(p.rest) > 2 && p.rest[:2] == "(?" && locale.C.Is(rune(p.rest[2]), locale.Alpha) {
-		for p.rest = p.rest[2:]; !p.take(")"); {
-			if !p.set(p.next()) {
-				invalid("invalid embedded option")
-			}
-		}
-	}
+	p.leadingOptions()
 	if p.literal {
 		var chars []*node
 		for _, r := range p.rest {
@@ -135,6 +88,26 @@ func (p *parser) pattern() *node {
 		invalid("parentheses () not balanced")
 	}
 	return n
+}
+
+// leadingOptions reads ***= or ***:, and then embedded options such as (?i).
+func (p *parser) leadingOptions() {
+	if p.literal || p.take("***=") {
+		p.literal = true
+		return
+	}
+	p.take("***:")
+	hasOptions := len(p.rest) > 2 && p.rest[:2] == "(?" && locale.C.Is(rune(p.rest[2]), locale.Alpha)
+	if !hasOptions {
+		return
+	}
+	p.take("(?")
+	for !p.take(")") {
+		flag := p.next()
+		if !p.set(flag) {
+			invalid("invalid embedded option")
+		}
+	}
 }
 
 // skipComments passes over (?#...) and, in the expanded syntax, blanks and # lines.
@@ -153,6 +126,7 @@ func (p *parser) skipComments() {
 	}
 }
 
+// choice reads branches separated by |.
 func (p *parser) choice() *node {
 	p.depth++
 	if p.depth > maxDepth {
@@ -171,19 +145,19 @@ func (p *parser) choice() *node {
 	return n
 }
 
-// branch gathers each run of plain items that prefer alike into one, since
-// the run's length is settled as a whole.
+// branch reads a sequence of items. Neighbors without groups or back references are gathered into
+// one run unless their preferences conflict, since PostgreSQL settles such a run's length as a whole.
 func (p *parser) branch() *node {
 	var items []*node
 	var run *node
 	for p.skipComments(); p.rest != "" && p.rest[0] != '|' && p.rest[0] != ')'; p.skipComments() {
 		switch n := p.quantified(); {
-		case n.captures || n.refers:
+		case n.hasGroup || n.hasBackref:
 			items = append(items, n)
 			run = nil
-		case run != nil && run.prefers|n.prefers != longest|shortest:
+		case run != nil && !run.prefers.conflictsWith(n.prefers):
 			run.subs = append(run.subs, n)
-			run.prefers = run.prefers | n.prefers
+			run.prefers = cmp.Or(run.prefers, n.prefers)
 		default:
 			run = newNode(opSequence, n)
 			items = append(items, run)
@@ -193,86 +167,113 @@ func (p *parser) branch() *node {
 }
 
 func (p *parser) atQuantifier() bool {
-	return p.rest != "" && (strings.Contains("*+?", p.rest[:1]) || len(p.rest) > 1 && p.rest[0] == '{' && p.rest[1]-'0' < 10)
+	if p.rest == "" {
+		return false
+	}
+	if p.rest[0] == '{' {
+		return len(p.rest) > 1 && isDigit(p.rest[1])
+	}
+	return strings.Contains("*+?", p.rest[:1])
 }
 
+// count reads a number in {m,n}. It returns unbounded if there is none.
 func (p *parser) count() int {
-	digits := p.rest[:len(p.rest)-len(strings.TrimLeft(p.rest, "0123456789"))]
-	p.rest = p.rest[len(digits):]
-	n, err := strconv.Atoi(digits)
+	digits := p.peekDigits()
 	if digits == "" {
 		return unbounded
 	}
+	p.take(digits)
+	n, err := strconv.Atoi(digits)
 	if err != nil || n > maxRepeat {
 		invalid("invalid repetition count(s)")
 	}
 	return n
 }
 
+// quantified reads an atom and its quantifier, if it has one.
 func (p *parser) quantified() *node {
 	if p.atQuantifier() {
 		invalid("quantifier operand invalid")
 	}
 	atom := p.atom()
 	p.skipComments()
-	if atom.op == opCondition || !p.atQuantifier() {
+	if atom.op == opAssertion || !p.atQuantifier() {
 		return atom
 	}
-	n, exact := newNode(opRepeat, atom), false
+	n := newNode(opRepeat, atom)
 	n.max = unbounded
+	fixedCount := false
 	switch p.next() {
 	case '+':
 		n.min = 1
 	case '?':
 		n.max = 1
 	case '{':
-		n.min = p.count()
-		n.max, exact = n.min, !p.take(",")
-		if !exact {
-			n.max = p.count()
-		}
-		if p.rest == "" {
-			invalid("braces {} not balanced")
-		} else if !p.take("}") || n.max != unbounded && n.max < n.min {
-			invalid("invalid repetition count(s)")
-		}
+		fixedCount = p.bounds(n)
 	}
-	if lazy := p.take("?"); n.max == 0 {
-		n.prefers = indifferent
-	} else if lazy && !exact {
+	nonGreedy := p.take("?")
+	switch {
+	case n.max == 0:
+		n.prefers = noPreference
+	case fixedCount: // keeps the atom's preference
+	case nonGreedy:
 		n.prefers = shortest
-	} else if !exact {
+	default:
 		n.prefers = longest
 	}
 	return n
 }
 
-func condition(anchor byte) *node { return &node{op: opCondition, anchor: anchor} }
+// bounds reads the rest of {m}, {m,} or {m,n} into repeat, and reports whether it was {m}.
+func (p *parser) bounds(repeat *node) (fixedCount bool) {
+	repeat.min = p.count()
+	repeat.max = repeat.min
+	hasComma := p.take(",")
+	if hasComma {
+		repeat.max = p.count()
+	}
+	if p.rest == "" {
+		invalid("braces {} not balanced")
+	}
+	closed := p.take("}")
+	if !closed || repeat.max != unbounded && repeat.max < repeat.min {
+		invalid("invalid repetition count(s)")
+	}
+	return !hasComma
+}
+
+func newAssertion(a assertion) *node { return &node{op: opAssertion, assertion: a} }
 
 func (p *parser) atom() *node {
 	if p.take("[[:<:]]") {
-		return condition('m')
+		return newAssertion(wordStart)
 	}
 	if p.take("[[:>:]]") {
-		return condition('M')
+		return newAssertion(wordEnd)
 	}
 	switch r := p.next(); r {
 	case '(':
-		return p.bracketed()
+		return p.parenthesized()
 	case '[':
 		return p.bracketExpression()
 	case '.':
 		return p.allBut(&charSet{})
-	case '^', '$':
+	case '^':
 		if p.anchorsAtNewline {
-			return condition(byte(r))
+			return newAssertion(lineStart)
 		}
-		return condition(map[rune]byte{'^': 'A', '$': 'Z'}[r])
+		return newAssertion(textStart)
+	case '$':
+		if p.anchorsAtNewline {
+			return newAssertion(lineEnd)
+		}
+		return newAssertion(textEnd)
 	case '\\':
-		if p.rest != "" && strings.Contains("AZmMyY", p.rest[:1]) {
-			return condition(byte(p.next()))
+		if p.rest != "" && assertionEscapes[p.rest[0]] != 0 {
+			letter := byte(p.next())
+			return newAssertion(assertionEscapes[letter])
 		}
-		if n := p.reference(); n != nil {
+		if n := p.backref(); n != nil {
 			return n
 		}
 		return p.oneOf(p.escape())
@@ -281,36 +282,60 @@ func (p *parser) atom() *node {
 	}
 }
 
-// reference reads \1 and its like. Several digits that number no group are left for an octal escape.
-func (p *parser) reference() *node {
-	digits := p.rest[:len(p.rest)-len(strings.TrimLeft(p.rest, "0123456789"))]
-	group, _ := strconv.Atoi(digits) // saturates
+// backref reads the number of a back reference, after its backslash. It returns nil if the
+// escape is something else: several digits that number no group are an octal escape.
+func (p *parser) backref() *node {
+	digits := p.peekDigits()
+	group, _ := strconv.Atoi(digits) // on overflow it returns the largest int, which numbers no group
 	if digits == "" || digits[0] == '0' || len(digits) > 1 && group > len(p.groups) {
 		return nil
 	}
-	if group > len(p.groups) || p.groups[group-1] == nil || p.looking > 0 {
+	if group > len(p.groups) || p.groups[group-1] == nil || p.lookaroundDepth > 0 {
 		invalid("invalid backreference number")
 	}
 	p.rest = p.rest[len(digits):]
-	return &node{op: opReference, group: group, refers: true, subs: []*node{p.groups[group-1]}}
+	return &node{op: opBackref, group: group, hasBackref: true, subs: []*node{p.groups[group-1]}}
 }
 
-func (p *parser) bracketed() (n *node) {
-	switch form := slices.IndexFunc([]string{"?=", "?!", "?<=", "?<!"}, p.take); {
-	case form >= 0:
-		p.looking++
-		n = &node{op: opCondition, anchor: "=<"[form/2], negated: form%2 == 1, subs: []*node{p.choice()}}
-		p.looking--
-	case p.take("?:") || p.looking > 0:
+// parenthesized reads what follows an opening parenthesis, through the closing one.
+func (p *parser) parenthesized() *node {
+	var n *node
+	switch {
+	case p.take("?="):
+		n = p.lookaround(lookahead)
+	case p.take("?!"):
+		n = p.lookaround(lookahead)
+		n.negated = true
+	case p.take("?<="):
+		n = p.lookaround(lookbehind)
+	case p.take("?<!"):
+		n = p.lookaround(lookbehind)
+		n.negated = true
+	case p.take("?:") || p.lookaroundDepth > 0: // parentheses in a lookaround never capture
 		n = p.choice()
 	default:
-		p.groups = append(p.groups, nil)
-		group := len(p.groups)
-		n = newNode(opGroup, p.choice())
-		n.group, n.captures, p.groups[group-1] = group, true, n
+		n = p.capturingGroup()
 	}
 	if !p.take(")") {
 		invalid("parentheses () not balanced")
 	}
+	return n
+}
+
+func (p *parser) lookaround(direction assertion) *node {
+	n := newAssertion(direction)
+	p.lookaroundDepth++
+	n.subs = []*node{p.choice()}
+	p.lookaroundDepth--
+	return n
+}
+
+func (p *parser) capturingGroup() *node {
+	p.groups = append(p.groups, nil) // groups are numbered by their opening parentheses
+	number := len(p.groups)
+	n := newNode(opGroup, p.choice())
+	n.group = number
+	n.hasGroup = true
+	p.groups[number-1] = n
 	return n
 }
