@@ -10,7 +10,17 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-const binarySignature = "PGCOPY\n\xff\r\n\x00"
+// The binary format is a header, rows and a trailer. Integers are big-endian.
+//
+//	header   binarySignature, flags (4 bytes), the length of an extension (4), the extension
+//	row      the number of fields (2), and for each its length (4) and its bytes
+//	trailer  endOfRows in place of the number of fields
+const (
+	binarySignature   = "PGCOPY\n\xff\r\n\x00"
+	headerFieldsBytes = 8  // the flags and the length of the extension
+	endOfRows         = -1 // as a number of fields
+	nullLength        = -1 // as the length of a field
+)
 
 // read returns the next n bytes, which are valid until the next call.
 func (r *Reader) read(n int) ([]byte, error) {
@@ -26,7 +36,7 @@ func (r *Reader) read(n int) ([]byte, error) {
 }
 
 func (r *Reader) readBinaryHeader() error {
-	header, err := r.read(len(binarySignature) + 8)
+	header, err := r.read(len(binarySignature) + headerFieldsBytes)
 	if pgerr.Is(err, pgerr.BadCopyFileFormat) || err == nil && string(header[:len(binarySignature)]) != binarySignature {
 		return badFormat("COPY file signature not recognized")
 	}
@@ -34,10 +44,11 @@ func (r *Reader) readBinaryHeader() error {
 		return err
 	}
 	header = header[len(binarySignature):]
-	if binary.BigEndian.Uint16(header) != 0 {
+	if binary.BigEndian.Uint16(header) != 0 { // a reader must understand the upper 16 flags, and may ignore the rest
 		return badFormat("unrecognized critical flags in COPY file header")
 	}
-	_, err = r.read(int(binary.BigEndian.Uint32(header[4:])))
+	extensionBytes := binary.BigEndian.Uint32(header[4:])
+	_, err = r.read(int(extensionBytes))
 	return err
 }
 
@@ -58,7 +69,7 @@ func (r *Reader) nextBinary(row []types.Value) error {
 	}
 	switch count := int(int16(binary.BigEndian.Uint16(data))); count {
 	case len(r.columns):
-	case -1:
+	case endOfRows:
 		if _, err := r.in.Peek(1); err != nil {
 			return err
 		}
@@ -83,7 +94,7 @@ func (r *Reader) readBinaryValue(column *Column) (types.Value, error) {
 		return types.Null, err
 	}
 	size := int32(binary.BigEndian.Uint32(data))
-	if size == -1 {
+	if size == nullLength {
 		return types.Null, nil
 	}
 	if size < 0 {
@@ -103,8 +114,9 @@ func (r *Reader) readBinaryValue(column *Column) (types.Value, error) {
 func (w *Writer) appendBinaryRow(buf []byte, row []types.Value) []byte {
 	buf = binary.BigEndian.AppendUint16(buf, uint16(len(w.columns)))
 	for i, column := range w.columns {
-		buf = append(buf, 0xff, 0xff, 0xff, 0xff)
-		if start := len(buf); !row[i].IsNull() {
+		buf = append(buf, 0xff, 0xff, 0xff, 0xff) // nullLength, until a value's length overwrites it
+		if !row[i].IsNull() {
+			start := len(buf)
 			buf = column.Type.AppendBinary(w.style, buf, row[i])
 			binary.BigEndian.PutUint32(buf[start-4:], uint32(len(buf)-start))
 		}

@@ -64,7 +64,8 @@ func TestRead(t *testing.T) {
 
 func TestRoundTrip(t *testing.T) {
 	const rows = "1\t\\N\n2\t\n\\N\té,\"\\\\\\n\\t|\n"
-	for _, options := range []string{"binary", "csv header", "(format csv, quote '|', escape '\\', null 'nil')", "(delimiter '|', encoding 'latin1')"} {
+	formats := []string{"binary", "csv header", "(format csv, quote '|', escape '\\', null 'nil')", "(delimiter '|', encoding 'latin1')"}
+	for _, options := range formats {
 		encoded, err := convert(t, rows, "", options)
 		if err != nil {
 			t.Fatal(err)

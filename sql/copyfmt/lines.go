@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"bytes"
 	"io"
-	"strings"
 
 	"github.com/txdb/txdb/sql/pgerr"
 )
@@ -17,10 +16,11 @@ const maxRowBytes = 256 << 20
 type lineReader struct {
 	in      *bufio.Reader
 	options *Options
-	special [256]bool
-	number  int64 // of the last line of the current row
+	special [256]bool // the bytes that can end a line, or change what the following ones mean
+	number  int64     // of the last line of the current row
 	buf     []byte
-	// The first row decides whether a lone carriage return ends a line.
+	// These record the line endings seen so far. A file may not mix lone carriage
+	// returns with newlines. CRLF counts as a newline.
 	endsWithCR, endsWithLF bool
 }
 
@@ -41,12 +41,13 @@ func newLineReader(in *bufio.Reader, o *Options) lineReader {
 func (l *lineReader) next() (string, error) {
 	l.buf = l.buf[:0]
 	l.number++
-	if !l.endsWithCR { // or each line would search the whole buffer for a newline
+	if !l.endsWithCR { // in a file without newlines, plainLine would search the whole buffer for each line
 		if line, ok := l.plainLine(); ok {
 			return line, l.endLine('\n')
 		}
 	}
-	o, quoted := l.options, false
+	o := l.options
+	quoted := false
 	for {
 		c, err := l.copyPlain()
 		if err == io.EOF && len(l.buf) > 0 {
@@ -77,13 +78,10 @@ func (l *lineReader) next() (string, error) {
 	}
 }
 
-// plainLine takes the next line if it is buffered and has no special byte but its newline.
+// plainLine is the fast path. It takes the next line if that is buffered and has no special byte but its newline.
 func (l *lineReader) plainLine() (string, bool) {
 	buffered, _ := l.in.Peek(l.in.Buffered())
-	marker := byte('\\')
-	if l.options.csv {
-		marker = l.options.quote // an escape counts only inside quotes
-	}
+	marker := l.options.quotingByte()
 	end := bytes.IndexByte(buffered, '\n')
 	if end < 0 || bytes.IndexByte(buffered[:end], marker) >= 0 || bytes.IndexByte(buffered[:end], '\r') >= 0 {
 		return "", false
@@ -113,6 +111,7 @@ func (l *lineReader) copyPlain() (byte, error) {
 	return 0, rowTooLong()
 }
 
+// endLine consumes the rest of the line ending that starts with c, and checks that it matches the earlier ones.
 func (l *lineReader) endLine(c byte) error {
 	if c == '\r' {
 		next, err := l.in.Peek(1)
@@ -144,102 +143,4 @@ func rowTooLong() error {
 
 func badFormat(format string, args ...any) *pgerr.Error {
 	return pgerr.New(pgerr.BadCopyFileFormat, format, args...)
-}
-
-// field is one value of a line, with its quotes and escapes undone.
-type field struct {
-	text            string
-	quoted, escaped bool
-	null, isDefault bool
-}
-
-func (o *Options) split(fields []field, line string) ([]field, error) {
-	marker := byte('\\')
-	if o.csv {
-		marker = o.quote
-	}
-	plain := strings.IndexByte(line, marker) < 0
-	for {
-		end := strings.IndexByte(line, o.delimiter)
-		if end < 0 {
-			end = len(line)
-		}
-		f := field{text: line[:end]}
-		if !plain && strings.IndexByte(f.text, marker) >= 0 {
-			if !o.csv {
-				f, end = o.unescape(line)
-			} else if f, end = o.unquote(line); end < 0 {
-				return nil, badFormat("unterminated CSV quoted field")
-			}
-		}
-		f.null = line[:end] == o.null
-		f.isDefault = o.defaults && line[:end] == o.defaultMark
-		fields = append(fields, f)
-		if end == len(line) {
-			return fields, nil
-		}
-		line = line[end+1:]
-	}
-}
-
-// unquote reads the CSV field that starts line. Its end is -1 if a quote is left open.
-func (o *Options) unquote(line string) (f field, end int) {
-	var text strings.Builder
-	quoted := false
-	for ; end < len(line) && (quoted || line[end] != o.delimiter); end++ {
-		switch c := line[end]; {
-		case quoted && c == o.escape && end+1 < len(line) && (line[end+1] == o.quote || line[end+1] == o.escape):
-			end++
-			text.WriteByte(line[end])
-		case c == o.quote:
-			quoted = !quoted
-		default:
-			text.WriteByte(c)
-		}
-	}
-	if quoted {
-		return f, -1
-	}
-	return field{text: text.String(), quoted: true}, end
-}
-
-const (
-	controlBytes   = "\b\f\n\r\t\v"
-	controlLetters = "bfnrtv"
-)
-
-// unescape reads the text-format field that starts line.
-func (o *Options) unescape(line string) (f field, end int) {
-	var text strings.Builder
-	for end < len(line) && line[end] != o.delimiter {
-		c := line[end]
-		end++
-		if c == '\\' {
-			if end == len(line) {
-				break
-			}
-			c = line[end]
-			if code, n := leadingDigits(line[end:], 8, 3); n > 0 {
-				c, end = code, end+n-1
-			} else if code, n := leadingDigits(line[end+1:], 16, 2); c == 'x' && n > 0 {
-				c, end = code, end+n
-			} else if i := strings.IndexByte(controlLetters, c); i >= 0 {
-				c = controlBytes[i]
-			}
-			end++
-		}
-		text.WriteByte(c)
-	}
-	return field{text: text.String(), escaped: true}, end
-}
-
-func leadingDigits(s string, base, most int) (value byte, n int) {
-	for ; n < min(most, len(s)); n++ {
-		digit := max(strings.IndexByte("0123456789abcdef", s[n]), strings.IndexByte("0123456789ABCDEF", s[n]))
-		if digit < 0 || digit >= base {
-			break
-		}
-		value = value*byte(base) + byte(digit)
-	}
-	return value, n
 }

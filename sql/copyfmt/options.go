@@ -1,7 +1,9 @@
-// Package copyfmt reads and writes COPY's text, CSV and binary formats. It
-// knows no tables. It is internal to txdb.
+// Package copyfmt reads and writes COPY's text, CSV and binary formats. It is internal to txdb.
 //
-// It reads more than PostgreSQL does, so that files load as spreadsheets and
+// Check a statement's options with [ParseOptions], and pass them to [NewReader] or [NewWriter].
+// Those convert between bytes and rows of values, and know nothing of tables or of the protocol.
+//
+// A Reader accepts more than PostgreSQL does, so that files load as spreadsheets and
 // editors save them: a byte-order mark is dropped, LF and CRLF may be mixed,
 // and a blank line is skipped where it cannot be a row.
 package copyfmt
@@ -30,23 +32,29 @@ type Column struct {
 type Options struct {
 	Binary bool
 
-	defaults                 bool // whether a field can ask for its column's default
-	csv                      bool
-	header, matchHeader      bool
-	delimiter, quote, escape byte
-	null, defaultMark        string
-	encoding                 *charset.Encoding // nil for UTF-8
-	// skipBadRows leaves out rows with a malformed value, up to rejectLimit of them unless that is zero.
-	skipBadRows bool
-	rejectLimit int64
-	verbosity   string
-	// These have one entry a column.
+	csv         bool
+	header      bool
+	matchHeader bool              // HEADER match
+	encoding    *charset.Encoding // nil for UTF-8
+
+	delimiter      byte
+	quote, escape  byte   // for CSV
+	null           string // the text that stands for NULL
+	hasDefaultMark bool
+	defaultMark    string // the text that stands for a column's default
+
+	skipBadRows bool   // ON_ERROR ignore
+	rejectLimit int64  // how many rows may be skipped, or zero for any number
+	verbosity   string // LOG_VERBOSITY
+
+	// These have one entry for each column.
 	forceQuote, forceNotNull, forceNull []bool
 }
 
 // optionList holds the options as written, by name.
 type optionList map[string]*pg.DefElem
 
+// text returns an option's argument as text, or fallback if the option was not given.
 func (l optionList) text(name, fallback string) string {
 	if l[name] == nil {
 		return fallback
@@ -86,7 +94,7 @@ func listOptions(options []*pg.Node) (optionList, error) {
 	return list, nil
 }
 
-// ParseOptions checks the options of a COPY FROM or TO over the given columns.
+// ParseOptions checks the options of a COPY over the given columns. from is true for COPY FROM.
 func ParseOptions(options []*pg.Node, from bool, columns []string) (Options, error) {
 	var o Options
 	list, err := listOptions(options)
@@ -105,9 +113,9 @@ func ParseOptions(options []*pg.Node, from bool, columns []string) (Options, err
 	if err := o.setErrorHandling(list); err != nil {
 		return o, err
 	}
-	for name, code := range map[string]pgerr.Code{"freeze": pgerr.InvalidParameterValue, "on_error": pgerr.InvalidParameterValue, "default": pgerr.FeatureNotSupported} {
-		if list[name] != nil && !from {
-			return o, pgerr.New(code, "COPY %s cannot be used with COPY TO", strings.ToUpper(name))
+	if !from {
+		if err := list.refuseInputOptions(); err != nil {
+			return o, err
 		}
 	}
 	o.encoding, err = encodingNamed(list.text("encoding", "utf8"))
@@ -124,6 +132,19 @@ func ParseOptions(options []*pg.Node, from bool, columns []string) (Options, err
 	}
 	o.forceNull, err = columnFlags(list["force_null"], from, from, columns)
 	return o, err
+}
+
+// refuseInputOptions returns an error if the list has an option that only COPY FROM takes.
+func (l optionList) refuseInputOptions() error {
+	switch {
+	case l["freeze"] != nil:
+		return pgerr.New(pgerr.InvalidParameterValue, "COPY FREEZE cannot be used with COPY TO")
+	case l["on_error"] != nil:
+		return pgerr.New(pgerr.InvalidParameterValue, "COPY ON_ERROR cannot be used with COPY TO")
+	case l["default"] != nil:
+		return pgerr.New(pgerr.FeatureNotSupported, "COPY DEFAULT cannot be used with COPY TO")
+	}
+	return nil
 }
 
 func (o *Options) setFormat(list optionList) error {
@@ -171,15 +192,16 @@ func (o *Options) setHeader(list optionList, from bool) error {
 
 func (o *Options) setErrorHandling(list optionList) error {
 	onError := strings.ToLower(list.text("on_error", "stop"))
-	o.skipBadRows, o.verbosity = onError == "ignore", strings.ToLower(list.text("log_verbosity", "default"))
+	o.skipBadRows = onError == "ignore"
+	o.verbosity = strings.ToLower(list.text("log_verbosity", "default"))
 	limit, err := strconv.ParseInt(list.text("reject_limit", "0"), 10, 64)
 	o.rejectLimit = limit
 	switch {
 	case onError != "stop" && !o.skipBadRows:
 		return pgerr.New(pgerr.InvalidParameterValue, `COPY ON_ERROR "%s" not recognized`, onError).At(list["on_error"].Location)
 	case !slices.Contains([]string{"silent", "default", "verbose"}, o.verbosity):
-		return pgerr.New(pgerr.InvalidParameterValue, `COPY LOG_VERBOSITY "%s" not recognized`,
-			o.verbosity).At(list["log_verbosity"].Location)
+		return pgerr.New(pgerr.InvalidParameterValue, `COPY LOG_VERBOSITY "%s" not recognized`, o.verbosity).
+			At(list["log_verbosity"].Location)
 	case o.Binary && o.skipBadRows:
 		return pgerr.New(pgerr.SyntaxError, "only ON_ERROR STOP is allowed in BINARY mode")
 	case list["reject_limit"] == nil:
@@ -191,6 +213,7 @@ func (o *Options) setErrorHandling(list optionList) error {
 	return nil
 }
 
+// setPunctuation sets DELIMITER, NULL, QUOTE, ESCAPE and DEFAULT, and checks that a reader can tell them apart.
 func (o *Options) setPunctuation(list optionList) error {
 	delimiter, null := "\t", `\N`
 	if o.csv {
@@ -200,9 +223,9 @@ func (o *Options) setPunctuation(list optionList) error {
 	o.null = list.text("null", null)
 	quote := list.text("quote", `"`)
 	escape := list.text("escape", quote)
-	for _, c := range [][2]string{{"delimiter", delimiter}, {"quote", quote}, {"escape", escape}} {
-		if len(c[1]) != 1 {
-			return pgerr.New(pgerr.FeatureNotSupported, "COPY %s must be a single one-byte character", c[0])
+	for _, c := range []struct{ option, text string }{{"delimiter", delimiter}, {"quote", quote}, {"escape", escape}} {
+		if len(c.text) != 1 {
+			return pgerr.New(pgerr.FeatureNotSupported, "COPY %s must be a single one-byte character", c.option)
 		}
 	}
 	o.delimiter = delimiter[0]
@@ -229,9 +252,10 @@ func (o *Options) setPunctuation(list optionList) error {
 }
 
 func (o *Options) setDefault(list optionList) error {
-	o.defaults, o.defaultMark = list["default"] != nil, list.text("default", "")
+	o.hasDefaultMark = list["default"] != nil
+	o.defaultMark = list.text("default", "")
 	switch {
-	case !o.defaults:
+	case !o.hasDefaultMark:
 	case strings.ContainsAny(o.defaultMark, "\r\n"):
 		return pgerr.New(pgerr.InvalidParameterValue, "COPY default representation cannot use newline or carriage return")
 	case strings.IndexByte(o.defaultMark, o.delimiter) >= 0:
@@ -244,10 +268,11 @@ func (o *Options) setDefault(list optionList) error {
 	return nil
 }
 
-// columnFlags marks the columns that a FORCE option names.
+// columnFlags returns, for each column, whether a FORCE option names it. def is nil if the option
+// was not given. allowed says whether the option suits the direction of the COPY.
 func columnFlags(def *pg.DefElem, from, allowed bool, columns []string) ([]bool, error) {
-	if def == nil || def.Arg.GetAStar() != nil && allowed {
-		return slices.Repeat([]bool{def != nil}, len(columns)), nil
+	if def == nil {
+		return make([]bool, len(columns)), nil
 	}
 	option := strings.ToUpper(def.Defname)
 	if !allowed {
@@ -257,9 +282,12 @@ func columnFlags(def *pg.DefElem, from, allowed bool, columns []string) ([]bool,
 		}
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "COPY %s cannot be used with COPY %s", option, direction)
 	}
+	if def.Arg.GetAStar() != nil {
+		return slices.Repeat([]bool{true}, len(columns)), nil
+	}
 	if def.Arg.GetList() == nil {
-		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "%s" must be a list of column names`,
-			def.Defname).At(def.Location)
+		return nil, pgerr.New(pgerr.InvalidParameterValue, `argument to option "%s" must be a list of column names`, def.Defname).
+			At(def.Location)
 	}
 	flags := make([]bool, len(columns))
 	for _, item := range def.Arg.GetList().Items {

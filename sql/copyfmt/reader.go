@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
 
 	"golang.org/x/text/transform"
@@ -16,26 +15,30 @@ import (
 
 // Reader reads the rows of a COPY FROM.
 type Reader struct {
+	// Notify receives the notices about rows that ON_ERROR skips.
+	Notify func(*pgerr.Error)
+
 	in      *bufio.Reader
 	options Options
 	table   string
 	columns []Column
 	style   *types.Style
+
 	lines   lineReader
-	fields  []field
-	started bool
-	header  string
-	skipped int64
-	// Notify takes the notices about rows that ON_ERROR skips.
-	Notify func(*pgerr.Error)
+	fields  []field // of the current line
+	started bool    // the header or the first row has been read
+	header  string  // the header line, kept for hints
+	skipped int64   // the rows that ON_ERROR has skipped
 }
+
+const readBufferBytes = 64 << 10
 
 // NewReader returns a reader of r. The table's name is used only in errors.
 func NewReader(r io.Reader, o Options, table string, columns []Column, style *types.Style) *Reader {
 	if o.encoding != nil && !o.Binary {
 		r = transform.NewReader(r, o.encoding.Decoder())
 	}
-	reader := &Reader{in: bufio.NewReaderSize(r, 64<<10), options: o, table: table, columns: columns, style: style}
+	reader := &Reader{in: bufio.NewReaderSize(r, readBufferBytes), options: o, table: table, columns: columns, style: style}
 	reader.lines = newLineReader(reader.in, &reader.options)
 	return reader
 }
@@ -43,8 +46,9 @@ func NewReader(r io.Reader, o Options, table string, columns []Column, style *ty
 // Where returns the context line for an error about the row last read.
 func (r *Reader) Where() string { return fmt.Sprintf("COPY %s, line %d", r.table, r.lines.number) }
 
-// Next fills row with one value a column and then, under the DEFAULT option,
-// with whether each column asked for its default. It returns io.EOF after the last row.
+// Next reads one row into row, with a value for each column. Under the DEFAULT option, row must be
+// twice as long: its second half says which columns asked for their default. Next returns io.EOF
+// after the last row.
 func (r *Reader) Next(row []types.Value) error {
 	var err error
 	if r.options.Binary {
@@ -52,14 +56,11 @@ func (r *Reader) Next(row []types.Value) error {
 	} else {
 		err = r.nextText(row)
 	}
-	if err == io.EOF && r.skipped > 0 && r.options.verbosity != "silent" {
-		rows := "rows were"
-		if r.skipped == 1 {
-			rows = "row was"
-		}
-		r.Notify(pgerr.Notice(pgerr.SuccessfulCompletion, "%d %s skipped due to data type incompatibility", r.skipped, rows))
+	if err == nil {
+		return nil
 	}
-	if err == nil || err == io.EOF {
+	if err == io.EOF {
+		r.reportSkipped()
 		return err
 	}
 	e := pgerr.From(err)
@@ -73,30 +74,62 @@ func (r *Reader) Next(row []types.Value) error {
 	return e
 }
 
+func (r *Reader) reportSkipped() {
+	if r.skipped == 0 || r.options.verbosity == "silent" {
+		return
+	}
+	rows := "rows were"
+	if r.skipped == 1 {
+		rows = "row was"
+	}
+	r.Notify(pgerr.Notice(pgerr.SuccessfulCompletion, "%d %s skipped due to data type incompatibility", r.skipped, rows))
+}
+
+// nextText reads lines until one gives a row. It passes over the header, rows that
+// ON_ERROR skips, and blank lines that are not valid rows.
 func (r *Reader) nextText(row []types.Value) error {
 	for {
 		line, err := r.nextLine()
 		if err != nil {
 			return err
 		}
-		blank := strings.TrimLeft(line, " ") == ""
 		if r.options.header && !r.started {
-			r.started = !blank || len(r.columns) == 0
-			if r.started && r.options.matchHeader {
-				err = r.checkHeader(line)
+			if err := r.readHeader(line); err != nil {
+				return r.explain(pgerr.From(err), line)
 			}
-			r.header = strings.Clone(line)
-		} else if err = r.parseRow(line, row); err == nil {
+			continue
+		}
+		err = r.parseRow(line, row)
+		if err == nil {
 			r.started = true
 			return nil
 		}
-		if bad, ok := err.(*badValue); ok && !blank {
+		if isBlank(line) {
+			continue
+		}
+		if bad, ok := err.(*badValue); ok {
 			err = r.reject(bad)
 		}
-		if err != nil && !blank {
+		if err != nil {
 			return r.explain(pgerr.From(err), line)
 		}
 	}
+}
+
+func isBlank(line string) bool { return strings.TrimLeft(line, " ") == "" }
+
+// readHeader takes line for the header, unless it is a blank line above that.
+func (r *Reader) readHeader(line string) error {
+	if isBlank(line) {
+		r.started = len(r.columns) == 0 // then the header itself is blank
+		return nil
+	}
+	r.started = true
+	r.header = strings.Clone(line)
+	if r.options.matchHeader {
+		return r.checkHeader(line)
+	}
+	return nil
 }
 
 // badValue is a field that its column's type refuses.
@@ -107,7 +140,8 @@ type badValue struct {
 
 // reject returns the error for a bad value, or nil if its row is to be skipped.
 func (r *Reader) reject(bad *badValue) error {
-	o, e := &r.options, pgerr.From(bad.error)
+	o := &r.options
+	e := pgerr.From(bad.error)
 	if o.skipBadRows && e.Code != pgerr.FeatureNotSupported {
 		r.skipped++
 		if o.verbosity == "verbose" {
@@ -126,6 +160,7 @@ func (r *Reader) reject(bad *badValue) error {
 	return e
 }
 
+// nextLine returns the text of the next row, checked to be UTF-8, or io.EOF at the end of the data.
 func (r *Reader) nextLine() (string, error) {
 	if r.lines.number == 0 {
 		if err := r.skipByteOrderMark(); err != nil {
@@ -194,18 +229,20 @@ func (r *Reader) parseRow(line string, row []types.Value) (err error) {
 		return badFormat(`missing data for column "%s"`, r.columns[len(r.fields)].Name)
 	}
 	for i := range r.columns {
-		f, column := &r.fields[i], &r.columns[i]
+		f := &r.fields[i]
+		column := &r.columns[i]
 		if f.isDefault && !column.HasDefault {
 			return badFormat("unexpected default marker in COPY data").WithDetail(`Column "%s" has no default value.`, column.Name)
 		}
-		if o.defaults {
+		if o.hasDefaultMark {
 			row[len(r.columns)+i] = types.NewBool(f.isDefault)
 		}
-		if f.isDefault || f.null && !o.forceNotNull[i] || f.quoted && o.forceNull[i] && f.text == o.null {
+		isNull := f.null && !o.forceNotNull[i] || f.quoted && o.forceNull[i] && f.text == o.null
+		if isNull || f.isDefault {
 			row[i] = types.Null
 			continue
 		}
-		if f.escaped {
+		if f.escaped { // an escape such as \xff can make any byte
 			if err := parser.CheckText(f.text); err != nil {
 				return err
 			}
@@ -219,75 +256,4 @@ func (r *Reader) parseRow(line string, row []types.Value) (err error) {
 		}
 	}
 	return nil
-}
-
-// explain adds the line to an error, and a hint where an option is the fix.
-func (r *Reader) explain(e *pgerr.Error, line string) error {
-	if e.Where == "" {
-		e.Where = fmt.Sprintf(`%s: "%s"`, r.Where(), excerpt(line))
-	}
-	if len(r.fields) != len(r.columns) {
-		for _, delimiter := range []byte(";,\t|") {
-			other := r.options
-			other.delimiter = delimiter
-			if fields, _ := other.split(nil, line); len(fields) != len(r.columns) {
-				continue
-			}
-			switch {
-			case delimiter == '\t':
-				return e.WithHint(`The fields seem to be separated by tabs. Use the option DELIMITER E'\t'.`)
-			case !other.csv:
-				return e.WithHint(`The fields seem to be separated by "%c". Use the options FORMAT csv and DELIMITER '%[1]c'.`, delimiter)
-			}
-			return e.WithHint(`The fields seem to be separated by "%c". Use the option DELIMITER '%[1]c'.`, delimiter)
-		}
-	} else if !r.started && !strings.ContainsAny(line, "0123456789") || !r.started && r.namesColumn() {
-		return e.WithHint("If the first line holds the column names, use the option HEADER.")
-	}
-	return r.explainColumns(e)
-}
-
-// explainColumns adds a hint if the header or the line shows that the file has other columns than the COPY.
-func (r *Reader) explainColumns(e *pgerr.Error) error {
-	header, _ := r.options.split(nil, r.header)
-	var names, wanted []string
-	for _, c := range r.columns {
-		wanted = append(wanted, c.Name)
-	}
-	for _, f := range header {
-		if i := slices.IndexFunc(wanted, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(f.text)) }); i >= 0 {
-			names = append(names, wanted[i])
-		}
-	}
-	switch last := len(r.fields) - 1; {
-	case len(names) > 0 && len(names) == len(header) && !slices.Equal(names, wanted):
-		for i := range names {
-			names[i] = types.QuoteIdent(names[i])
-		}
-		return e.WithHint("To follow the file's header, list the columns after the table's name: (%s).", strings.Join(names, ", "))
-	case last == len(r.columns) && r.fields[last].text == "":
-		return e.WithHint("The line ends with a delimiter, which starts another field.")
-	case last >= len(r.columns):
-		return e.WithHint("The line has %d fields, and the COPY has %d columns.", len(r.fields), len(r.columns))
-	case r.options.header && last+1 == len(r.columns) && r.namesColumn():
-		return e.WithHint("This line seems to hold the column names. HEADER skips only one line, so remove those above it.")
-	}
-	return e
-}
-
-func (r *Reader) namesColumn() bool {
-	for i, f := range r.fields {
-		if strings.EqualFold(strings.TrimSpace(f.text), r.columns[i].Name) {
-			return true
-		}
-	}
-	return false
-}
-
-func excerpt(text string) string {
-	const most = 100
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "..."
 }

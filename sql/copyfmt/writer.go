@@ -8,14 +8,15 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// Writer writes the rows of a COPY TO, each with one call of Write.
+// Writer writes the rows of a COPY TO. Each row reaches the destination in one call of its Write.
 type Writer struct {
-	out        io.Writer
-	options    Options
-	columns    []Column
-	style      *types.Style
-	started    bool
-	buf, value []byte
+	out     io.Writer
+	options Options
+	columns []Column
+	style   *types.Style
+	started bool   // the header has been written
+	buf     []byte // the current row
+	value   []byte // the text of the current value, before quoting
 }
 
 // NewWriter returns a writer to w.
@@ -48,13 +49,17 @@ func (w *Writer) Write(row []types.Value) error {
 
 // Close writes what must follow the rows. It does not close the destination.
 func (w *Writer) Close() error {
-	if err := w.start(); err != nil || !w.options.Binary {
+	if err := w.start(); err != nil {
 		return err
 	}
-	w.buf = append(w.buf, 0xff, 0xff)
+	if !w.options.Binary {
+		return nil
+	}
+	w.buf = append(w.buf, 0xff, 0xff) // endOfRows
 	return w.flush()
 }
 
+// start writes the header, the first time that it is called.
 func (w *Writer) start() error {
 	if w.started {
 		return nil
@@ -62,7 +67,8 @@ func (w *Writer) start() error {
 	w.started = true
 	if w.options.Binary {
 		// Clients expect the header in the same message as the first row.
-		w.buf = append(append(w.buf, binarySignature...), make([]byte, 8)...)
+		w.buf = append(w.buf, binarySignature...)
+		w.buf = append(w.buf, make([]byte, headerFieldsBytes)...)
 	}
 	if !w.options.header {
 		return nil
@@ -77,24 +83,40 @@ func (w *Writer) start() error {
 }
 
 func (w *Writer) appendField(text []byte, forceQuote bool) {
-	o := &w.options
-	if !o.csv {
-		for _, c := range text {
-			if c < ' ' && strings.IndexByte(controlBytes, c) >= 0 {
-				w.buf = append(w.buf, '\\', controlLetters[strings.IndexByte(controlBytes, c)])
-			} else if c == '\\' || c == o.delimiter {
-				w.buf = append(w.buf, '\\', c)
-			} else {
-				w.buf = append(w.buf, c)
-			}
-		}
-		return
-	}
-	special := func(c byte) bool { return c == o.delimiter || c == o.quote || c == '\n' || c == '\r' }
-	if !forceQuote && string(text) != o.null && (len(w.columns) > 1 || string(text) != `\.`) && !slices.ContainsFunc(text, special) {
+	switch {
+	case !w.options.csv:
+		w.appendEscaped(text)
+	case forceQuote || w.needsQuotes(text):
+		w.appendQuoted(text)
+	default:
 		w.buf = append(w.buf, text...)
-		return
 	}
+}
+
+// appendEscaped appends a field in the text format.
+func (w *Writer) appendEscaped(text []byte) {
+	for _, c := range text {
+		switch {
+		case c < ' ' && strings.IndexByte(controlBytes, c) >= 0:
+			w.buf = append(w.buf, '\\', controlLetters[strings.IndexByte(controlBytes, c)])
+		case c == '\\' || c == w.options.delimiter:
+			w.buf = append(w.buf, '\\', c)
+		default:
+			w.buf = append(w.buf, c)
+		}
+	}
+}
+
+// needsQuotes reports whether a bare CSV field would be read back as something else.
+func (w *Writer) needsQuotes(text []byte) bool {
+	o := &w.options
+	looksLikeEndMarker := len(w.columns) <= 1 && string(text) == `\.`
+	special := func(c byte) bool { return c == o.delimiter || c == o.quote || c == '\n' || c == '\r' }
+	return string(text) == o.null || looksLikeEndMarker || slices.ContainsFunc(text, special)
+}
+
+func (w *Writer) appendQuoted(text []byte) {
+	o := &w.options
 	w.buf = append(w.buf, o.quote)
 	for _, c := range text {
 		if c == o.quote || c == o.escape {
