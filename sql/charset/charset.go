@@ -1,6 +1,10 @@
-// Package charset converts between UTF-8 and other encodings, by PostgreSQL's
-// names and tables. The tables of the web, which Go's libraries have, differ from
-// those in thousands of codes. It is internal to txdb.
+// Package charset converts between UTF-8 and other encodings. It is internal to txdb.
+//
+// Find an encoding with [Named], and convert with [Encoding.Encode] or [Encoding.Decoder].
+// Names and tables are PostgreSQL's. Go's libraries have the tables of the web's encoding
+// standard, which differ from those in thousands of places.
+//
+// In this package, a code is the sequence of bytes for one character in such an encoding.
 package charset
 
 import (
@@ -18,8 +22,9 @@ import (
 type Encoding struct {
 	Name    string
 	aliases []string
-	form    form
+	form    form // splits text into codes
 
+	// These load a table on first use: from code numbers to code points, and the reverse.
 	decoding, encoding func() table
 }
 
@@ -74,12 +79,13 @@ func All() []*Encoding { return encodings }
 
 var nameSpelling = strings.NewReplacer("windows", "win", "-", "", "_", "", " ", "")
 
-func plainName(name string) string { return nameSpelling.Replace(strings.ToLower(name)) }
+// normalizeName drops the differences between spellings of a name, such as Windows-1252 and WIN1252.
+func normalizeName(name string) string { return nameSpelling.Replace(strings.ToLower(name)) }
 
 var byName = sync.OnceValue(func() map[string]*Encoding {
 	names := map[string]*Encoding{"utf8": nil, "unicode": nil, "sqlascii": nil}
 	for _, e := range encodings {
-		names[plainName(e.Name)] = e
+		names[normalizeName(e.Name)] = e
 		for _, alias := range e.aliases {
 			names[alias] = e
 		}
@@ -87,9 +93,10 @@ var byName = sync.OnceValue(func() map[string]*Encoding {
 	return names
 })
 
-// Named returns an encoding, which is nil for UTF-8, and whether the name is known.
+// Named returns the encoding with a name or alias, and whether there is one. The encoding
+// is nil for UTF8 and SQL_ASCII, which need no conversion.
 func Named(name string) (*Encoding, bool) {
-	e, known := byName()[plainName(name)]
+	e, known := byName()[normalizeName(name)]
 	return e, known
 }
 

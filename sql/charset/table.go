@@ -15,11 +15,13 @@ import (
 //go:embed tables.zip
 var packedTables string
 
-// table maps the numbers of codes to code points, or the reverse. It is sorted.
+// table maps code numbers (see CodeNumber) to code points, or the reverse. Its runs are sorted by input.
 type table []run
 
+// run maps length consecutive inputs, starting at from, to as many outputs, starting at to.
 type run struct{ from, to, length uint32 }
 
+// loadTable reads a file of packedTables. It panics on an error, since the data is compiled in.
 func loadTable(name string) (t table) {
 	archive, err := zip.NewReader(strings.NewReader(packedTables), int64(len(packedTables)))
 	if err != nil {
@@ -56,8 +58,10 @@ func (t table) find(from uint32) (to uint32, found bool) {
 const (
 	firstOfThree = 0x10000
 	firstOfFour  = 0x20000
+	// gbPairs is how many values two bytes of a four-byte code can have.
+	gbPairs = 126 * 10
 	// LastCodeNumber is the highest number of a code.
-	LastCodeNumber = firstOfFour + 126*10*126*10 - 1
+	LastCodeNumber = firstOfFour + gbPairs*gbPairs - 1
 )
 
 // CodeNumber returns the number of a well-formed code.
@@ -72,7 +76,7 @@ func CodeNumber(code []byte) uint32 {
 	}
 	high := uint32(code[0]-0x81)*10 + uint32(code[1]-'0')
 	low := uint32(code[2]-0x81)*10 + uint32(code[3]-'0')
-	return firstOfFour + high*1260 + low
+	return firstOfFour + high*gbPairs + low
 }
 
 // AppendCode is the inverse of CodeNumber.
@@ -85,6 +89,6 @@ func AppendCode(buf []byte, number uint32) []byte {
 	case number < firstOfFour:
 		return append(buf, singleShift3, byte(number>>8), byte(number))
 	}
-	high, low := (number-firstOfFour)/1260, (number-firstOfFour)%1260
+	high, low := (number-firstOfFour)/gbPairs, (number-firstOfFour)%gbPairs
 	return append(buf, 0x81+byte(high/10), '0'+byte(high%10), 0x81+byte(low/10), '0'+byte(low%10))
 }

@@ -2,17 +2,21 @@ package locale
 
 import "github.com/txdb/txdb/sql/pgerr"
 
-// Collation is what the inputs of an expression say about its locale, derived as in the chapter "Collation Support" of
-// PostgreSQL's manual. All collations sort alike, so only their locales are told apart. It is a set: more than one
-// locale is a conflict, which is an error only for a function that needs the locale. The zero value says nothing.
+// Collation is the collation that an expression derives from its inputs, as in the chapter "Collation
+// Support" of PostgreSQL's manual. All collations sort alike, so only their locales are told apart.
+//
+// It is a set of bits. Several locales in it mean a conflict, which is an error only for a function
+// that needs the locale. The zero value means that no input has a collation.
 type Collation uint8
 
 const (
+	// byDatabase stands for the database's default collation.
 	byDatabase Collation = 1 << iota
 	// CollationC stands for "C", "POSIX" and ucs_basic.
 	CollationC
 	// CollationUnicode stands for pg_c_utf8.
 	CollationUnicode
+	// explicit marks a collation that comes from a COLLATE clause.
 	explicit
 )
 
@@ -40,7 +44,7 @@ func (c Collation) Explicit() Collation { return c | explicit }
 // Implicit returns c as a column passes it on.
 func (c Collation) Implicit() Collation { return c &^ explicit }
 
-// strength ranks what says nothing, the database's collation, another implicit one, and an explicit one.
+// strength ranks collations for Merge: none (0), the database's (1), another implicit one (2) and an explicit one (3).
 func (c Collation) strength() int {
 	switch {
 	case c&explicit != 0:
@@ -62,7 +66,7 @@ func (c Collation) Merge(other Collation) Collation {
 	return c | other
 }
 
-// Locale returns the locale that c means in a database.
+// Locale returns the locale that c means, given the database's. It fails if c is a conflict.
 func (c Collation) Locale(database Locale) (Locale, error) {
 	usesDatabase := c == 0 || c&byDatabase != 0
 	isC := c&CollationC != 0 || usesDatabase && database == C

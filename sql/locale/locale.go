@@ -2,7 +2,10 @@
 // to, as in PostgreSQL's built-in locales. Text sorts by code point in all of
 // them. It is internal to txdb.
 //
-// The tables are PostgreSQL's, not Go's, which change with the compiler.
+// A [Locale] classifies and converts characters. A [Collation] tracks which locale an expression uses.
+//
+// The tables are PostgreSQL's. Go's change with the compiler, which would change the keys of
+// a stored index on an expression such as lower(name).
 package locale
 
 import (
@@ -90,7 +93,8 @@ func (l Locale) Fold(s string) string {
 	return l.convert(s, 'A', 'a', func(r rune) rune { return l.casesOf(r).folded })
 }
 
-// convert moves one ASCII alphabet onto the other, and leaves mapping for text that needs it.
+// convert changes the case of s. For ASCII it moves the 26 letters that start at from to those that
+// start at to. It falls back on mapping if s has other characters and the locale gives them case.
 func (l Locale) convert(s string, from, to byte, mapping func(rune) rune) string {
 	converted := []byte(s)
 	for i, c := range converted {
@@ -107,9 +111,9 @@ func (l Locale) convert(s string, from, to byte, mapping func(rune) rune) string
 func (l Locale) Initcap(s string) string {
 	inWord := false
 	return strings.Map(func(r rune) rune {
-		continues := inWord
+		wasInWord := inWord
 		inWord = l.Is(r, Alnum)
-		if inWord && !continues {
+		if inWord && !wasInWord {
 			return l.UpperRune(r)
 		}
 		return l.LowerRune(r)

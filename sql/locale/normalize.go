@@ -8,8 +8,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 )
 
-// Normalize returns s in a normal form. Package norm makes its output stream-safe, by putting
-// a joiner after every 30 combining marks. PostgreSQL does not, so such text is done here.
+// Normalize returns s in a Unicode normal form. Package norm inserts a grapheme joiner after every
+// 30 combining marks, and PostgreSQL does not. Text in which that happens is normalized by hand.
 func Normalize(form norm.Form, s string) string {
 	normal := form.String(s)
 	if strings.Count(normal, norm.GraphemeJoiner) == strings.Count(s, norm.GraphemeJoiner) {
@@ -42,7 +42,8 @@ func decompose(form norm.Form, s string) (characters []rune) {
 	return characters
 }
 
-// compose joins each character to the last starter, unless one between them blocks it.
+// compose is canonical composition. It joins each character to the last starter (a character of
+// combining class zero), unless a character between them has the same or a higher class.
 func compose(characters []rune) (composed []rune) {
 	starter := -1
 	for _, r := range characters {

@@ -101,7 +101,9 @@ func newFakeEnv(t *testing.T) *fakeEnv {
 		usersSequence
 		log
 	)
-	header := func(oid catalog.OID, name string) catalog.Header { return catalog.Header{OID: oid, Parent: public, Name: name} }
+	header := func(oid catalog.OID, name string) catalog.Header {
+		return catalog.Header{OID: oid, Parent: public, Name: name}
+	}
 	id := catalog.Column{Name: "id", Type: types.Int4.OID, Typmod: -1, NotNull: true}
 	v := catalog.Column{Name: "v", Type: types.Int4.OID, Typmod: -1}
 	email := catalog.Column{Name: "email", Type: types.Text.OID, Typmod: -1}

@@ -9,7 +9,7 @@ import (
 const (
 	// MaxQueryBytes bounds the text of one query.
 	MaxQueryBytes = 256 << 20
-	// maxTokens bounds the tree, which takes some hundred bytes a token.
+	// maxTokens bounds the size of the tree, which takes a few hundred bytes for each token.
 	maxTokens = 4_000_000
 	// maxDepth bounds the estimated height of the tree, which sizes the stack that it is parsed on.
 	maxDepth = 4000
@@ -19,20 +19,23 @@ const (
 	bracketDepth = 2
 )
 
-// nesting estimates the height of the tree inside one pair of brackets.
-// Operators chain until a comma, AND, OR, ON or CASE arm starts the next member
-// of a flat list. Joins and set operations chain right through those.
+// nesting estimates the height of the parse tree inside one pair of brackets, from the tokens alone.
 //
-// The real height is at most a small multiple of the estimate. For that, only a
-// reserved word may end a chain: any other could name a function or a type in it.
+// Each operator of a chain such as a + b + c adds a level. A comma, AND, OR, ON or an arm
+// of CASE starts the next item of a flat list, whose height is that of its tallest item.
+// Joins and set operations add levels across the items.
+//
+// Invariant: the real height is at most a small multiple of the estimate. So only a reserved
+// word may end an item, since any other word could name a function or a type within it.
 type nesting struct {
 	opener    opener
 	hasSelect bool
 	inBetween bool // the next AND belongs to BETWEEN
-	links     int  // joins and set operations
-	operators int  // in the current member
-	child     int  // the tallest bracket in the current member
-	tallest   int  // among the members before it
+
+	queryLevels  int // added by SELECT, joins and set operations
+	operators    int // in the current item
+	tallestChild int // the height of the tallest bracket in the current item
+	tallestItem  int // the height of the tallest earlier item
 }
 
 // opener is what began a nesting.
@@ -40,31 +43,33 @@ type opener uint8
 
 const (
 	byBracket opener = iota
-	byCase           // or by a column's label that is spelled so
+	byCase           // the word CASE, which may also be a column's label and then has no END
 	byAtomic         // BEGIN ATOMIC
 )
 
-func (n *nesting) height() int { return n.links + max(n.tallest, n.operators+n.child) }
+func (n *nesting) height() int { return n.queryLevels + max(n.tallestItem, n.operators+n.tallestChild) }
 
-func (n *nesting) nextMember() {
-	n.tallest = max(n.tallest, n.operators+n.child)
+func (n *nesting) nextItem() {
+	n.tallestItem = max(n.tallestItem, n.operators+n.tallestChild)
 	n.operators = 0
-	n.child = 0
+	n.tallestChild = 0
 }
 
-// nestings is a stack, with the statement at the bottom.
-type nestings []nesting
+// nestingStack holds the open nestings, with the statement at the bottom. Like append, its methods return the new stack.
+type nestingStack []nesting
 
-func (s nestings) top() *nesting { return &s[len(s)-1] }
+func (s nestingStack) top() *nesting { return &s[len(s)-1] }
 
-func (s nestings) pop() nestings {
+// pop closes the innermost nesting, and counts its height in the one around it.
+func (s nestingStack) pop() nestingStack {
 	height := s.top().height() + bracketDepth
 	s = s[:len(s)-1]
-	s.top().child = max(s.top().child, height)
+	s.top().tallestChild = max(s.top().tallestChild, height)
 	return s
 }
 
-func (s nestings) punctuation(c byte) nestings {
+// punctuation accounts for a token of kind tokenPunct.
+func (s nestingStack) punctuation(c byte) nestingStack {
 	switch c {
 	case '(', '[':
 		return append(s, nesting{})
@@ -76,12 +81,12 @@ func (s nestings) punctuation(c byte) nestings {
 			return s.pop()
 		}
 	case ',':
-		s.top().nextMember()
+		s.top().nextItem()
 	case ';':
 		for s.top().opener == byCase {
 			s = s.pop()
 		}
-		s.top().nextMember()
+		s.top().nextItem()
 		if len(s) == 1 {
 			s[0] = nesting{}
 		}
@@ -89,15 +94,16 @@ func (s nestings) punctuation(c byte) nestings {
 	return s
 }
 
-func (s nestings) word(text, previous string) nestings {
-	var lower [len("intersect")]byte
-	if len(text) > len(lower) {
+// word accounts for a keyword or an identifier. previous is the token before it.
+func (s nestingStack) word(text, previous string) nestingStack {
+	var folded [len("intersect")]byte // the longest keyword below; an array avoids an allocation
+	if len(text) > len(folded) {
 		return s
 	}
 	for i := range len(text) {
-		lower[i] = text[i] | 0x20
+		folded[i] = lower(text[i])
 	}
-	switch n := s.top(); string(lower[:len(text)]) {
+	switch n := s.top(); string(folded[:len(text)]) {
 	case "case":
 		return append(s, nesting{opener: byCase})
 	case "atomic":
@@ -111,23 +117,23 @@ func (s nestings) word(text, previous string) nestings {
 	case "select":
 		if !n.hasSelect {
 			n.hasSelect = true
-			n.links += bracketDepth
+			n.queryLevels += bracketDepth
 		}
 	case "union", "intersect", "except":
-		n.links++
-		n.nextMember()
+		n.queryLevels++
+		n.nextItem()
 	case "join":
-		n.links++
+		n.queryLevels++
 	case "between":
 		n.inBetween = true
 		n.operators++
 	case "and":
 		if !n.inBetween {
-			n.nextMember()
+			n.nextItem()
 		}
 		n.inBetween = false
 	case "or", "on", "when", "then", "else":
-		n.nextMember()
+		n.nextItem()
 	case "not", "is", "isnull", "notnull", "in", "like", "ilike", "similar", "escape", "collate", "at", "operator":
 		n.operators++
 	}
@@ -139,7 +145,7 @@ func checkBounds(sql string, maxHeight int) (height int, err error) {
 	if len(sql) > MaxQueryBytes {
 		return 0, tooLarge(MaxQueryBytes, "bytes")
 	}
-	stack := make(nestings, 1, 16)
+	stack := make(nestingStack, 1, 16)
 	l := lexer{sql: sql}
 	previous := ""
 	for tokens := 0; tokens <= maxTokens; tokens++ {
@@ -179,6 +185,6 @@ func tooLarge(limit int, unit string) error {
 
 func tooDeep() error {
 	return pgerr.New(pgerr.StatementTooComplex, "stack depth limit exceeded").
-		WithDetail("A statement may nest %d levels deep. Each operator, join and set operation in a chain is one level, and each bracket is %d.",
-			maxDepth, bracketDepth)
+		WithDetail("A statement may nest %d levels deep. "+
+			"Each operator, join and set operation in a chain is one level, and each bracket is %d.", maxDepth, bracketDepth)
 }

@@ -10,25 +10,29 @@ import (
 // controlWords are those that start a statement about transactions or settings.
 var controlWords = []string{"begin", "start", "commit", "end", "rollback", "abort", "prepare", "set"}
 
-var workWords = []string{"select", "insert", "update", "delete", "merge", "with", "values"}
+// queryWords are the words that start a query or a change of rows.
+var queryWords = []string{"select", "insert", "update", "delete", "merge", "with", "values"}
 
 // MayControl reports whether a statement of sql may begin or end a transaction,
 // or be a SET. It is far cheaper than Parse.
 func MayControl(sql string) bool {
 	l := lexer{sql: sql}
-	for first := true; l.next() != tokenEnd; first = l.is(";") {
-		if first && slices.ContainsFunc(controlWords, l.is) {
+	startsStatement := true
+	for l.next() != tokenEnd {
+		if startsStatement && slices.ContainsFunc(controlWords, l.is) {
 			return true
 		}
+		startsStatement = l.is(";")
 	}
 	return false
 }
 
-// StartsWork reports whether a statement that starts with head is certain to leave the transaction block as it is.
+// StartsWork reports whether a statement that starts with head is a query or a change of rows,
+// and so is certain not to begin or end a transaction block.
 func StartsWork(head string) bool {
 	l := lexer{sql: head}
 	l.next()
-	return slices.ContainsFunc(workWords, l.is)
+	return slices.ContainsFunc(queryWords, l.is)
 }
 
 // MayStartAsOf reports whether sql may open with a transaction AS OF SYSTEM TIME.
@@ -36,7 +40,7 @@ func StartsWork(head string) bool {
 func MayStartAsOf(sql string) bool {
 	l := lexer{sql: sql}
 	l.next()
-	if !l.is("begin") && !l.is("start") && !l.is("set") {
+	if !l.takesTransactionModes() {
 		return false
 	}
 	for l.next() != tokenEnd {

@@ -20,12 +20,13 @@ func maskExtensions(sql string) (string, map[int32]extension) {
 	var masked []byte
 	var found map[int32]extension
 	l := lexer{sql: sql}
-	first, takesModes := true, false
-	for kind := l.next(); kind != tokenEnd; kind = l.next() {
-		if first {
-			takesModes = l.is("begin") || l.is("start") || l.is("set")
+	startsStatement := true
+	takesModes := false
+	for l.next() != tokenEnd {
+		if startsStatement {
+			takesModes = l.takesTransactionModes()
 		}
-		first = l.is(";")
+		startsStatement = l.is(";")
 		if !takesModes {
 			continue
 		}
@@ -47,6 +48,10 @@ func maskExtensions(sql string) (string, map[int32]extension) {
 	return string(masked), found
 }
 
+// takesTransactionModes reports whether a statement that starts with the current token can have transaction modes.
+func (l *lexer) takesTransactionModes() bool { return l.is("begin") || l.is("start") || l.is("set") }
+
+// extensionAt returns the extension that starts at the current token, and the offset of its end.
 func extensionAt(l lexer) (mode extension, end int, ok bool) {
 	if rest, ok := l.phrase("isolation", "level", "snapshot"); ok {
 		return extension{"transaction_isolation", "snapshot"}, rest.end, true
@@ -76,6 +81,7 @@ func unquote(literal string) string {
 	return strings.ReplaceAll(literal[1:len(literal)-1], "''", "'")
 }
 
+// restoreExtensions puts the real modes in place of the READ ONLY that maskExtensions wrote.
 func restoreExtensions(stmts []*pg.RawStmt, found map[int32]extension) {
 	for _, raw := range stmts {
 		modes := raw.Stmt.GetTransactionStmt().GetOptions()
@@ -85,7 +91,8 @@ func restoreExtensions(stmts []*pg.RawStmt, found map[int32]extension) {
 		for _, node := range modes {
 			def := node.GetDefElem()
 			if mode, ok := found[def.GetLocation()]; ok && def != nil {
-				def.Defname, def.Arg = mode.name, pg.MakeAConstStrNode(mode.value, def.Location)
+				def.Defname = mode.name
+				def.Arg = pg.MakeAConstStrNode(mode.value, def.Location)
 			}
 		}
 	}

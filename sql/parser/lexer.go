@@ -15,14 +15,15 @@ const (
 	tokenPunct              // any other single byte
 )
 
-// lexer splits SQL where PostgreSQL's scanner does, without judging it: text
-// that is malformed still yields tokens, and the grammar words the error.
-// Unlike that scanner it keeps a run of operator characters in one token.
+// lexer splits SQL into tokens where PostgreSQL's scanner does, except that it keeps a run of
+// operator characters in one token. It reports no errors: malformed text still yields tokens,
+// and the grammar refuses it later. A copy of a lexer can be used to look ahead.
 type lexer struct {
 	sql        string
 	start, end int // the current token
 }
 
+// The classes of bytes. A letter is any byte that can start an identifier.
 const (
 	classSpace = 1 << iota
 	classLetter
@@ -33,7 +34,7 @@ const (
 var classes = func() (table [256]uint8) {
 	for c := range table {
 		switch {
-		case c >= 0x80 || c == '_' || c|0x20 >= 'a' && c|0x20 <= 'z':
+		case c >= 0x80 || c == '_' || 'a' <= lower(byte(c)) && lower(byte(c)) <= 'z':
 			table[c] = classLetter
 		case c >= '0' && c <= '9':
 			table[c] = classDigit
@@ -45,6 +46,9 @@ var classes = func() (table [256]uint8) {
 	}
 	return table
 }()
+
+// lower returns an ASCII letter in lower case. It turns no other byte into a letter.
+func lower(c byte) byte { return c | 0x20 }
 
 func (l *lexer) text() string { return l.sql[l.start:l.end] }
 
@@ -61,6 +65,7 @@ func (l *lexer) at(i int) byte {
 	return 0
 }
 
+// skip returns the offset of the first byte from i on that is in none of the classes.
 func (l *lexer) skip(i int, class uint8) int {
 	for i < len(l.sql) && classes[l.sql[i]]&class != 0 {
 		i++
@@ -68,6 +73,7 @@ func (l *lexer) skip(i int, class uint8) int {
 	return i
 }
 
+// next advances to the next token, and returns its kind.
 func (l *lexer) next() tokenKind {
 	l.start = l.skipBlanks(l.end)
 	var kind tokenKind
@@ -75,6 +81,7 @@ func (l *lexer) next() tokenKind {
 	return kind
 }
 
+// scan returns the kind and the end of the token that starts at i.
 func (l *lexer) scan(i int) (tokenKind, int) {
 	if i == len(l.sql) {
 		return tokenEnd, i
@@ -82,11 +89,11 @@ func (l *lexer) scan(i int) (tokenKind, int) {
 	c := l.sql[i]
 	switch class := classes[c]; {
 	case class == classLetter:
-		if l.at(i+1) == '\'' && strings.IndexByte("ebxn", c|0x20) >= 0 {
-			end, _ := l.stringEnd(i+1, c|0x20 == 'e')
+		if l.at(i+1) == '\'' && strings.IndexByte("ebxn", lower(c)) >= 0 { // E'...', B'...', X'...' or N'...'
+			end, _ := l.stringEnd(i+1, lower(c) == 'e')
 			return tokenQuoted, end
 		}
-		if c|0x20 == 'u' && l.at(i+1) == '&' && l.at(i+2) == '\'' {
+		if lower(c) == 'u' && l.at(i+1) == '&' && l.at(i+2) == '\'' { // U&'...'
 			end, _ := l.stringEnd(i+2, false)
 			return tokenQuoted, end
 		}
@@ -98,7 +105,8 @@ func (l *lexer) scan(i int) (tokenKind, int) {
 	case class == classDigit || c == '.' && classes[l.at(i+1)] == classDigit:
 		return tokenNumber, l.numberEnd(i)
 	case class == classOperator:
-		for i++; classes[l.at(i)] == classOperator && !l.commentAt(i); {
+		i++
+		for classes[l.at(i)] == classOperator && !l.commentAt(i) {
 			i++
 		}
 		return tokenOperator, i
@@ -114,7 +122,7 @@ func (l *lexer) scan(i int) (tokenKind, int) {
 		if classes[l.at(i+1)] == classDigit {
 			return tokenParam, l.skip(i+1, classDigit)
 		}
-		if end := l.skip(i+1, classLetter|classDigit); l.at(end) == '$' {
+		if end := l.skip(i+1, classLetter|classDigit); l.at(end) == '$' { // $tag$...$tag$
 			return tokenQuoted, l.after(end+1, l.sql[i:end+1])
 		}
 	case (c == ':' || c == '.') && l.at(i+1) == c:
@@ -131,22 +139,24 @@ func (l *lexer) after(i int, closer string) int {
 	return len(l.sql)
 }
 
+// numberEnd returns the end of the number that starts at i.
 func (l *lexer) numberEnd(i int) int {
-	if l.sql[i] == '0' && strings.IndexByte("xob", l.at(i+1)|0x20) >= 0 {
+	if l.sql[i] == '0' && strings.IndexByte("xob", lower(l.at(i+1))) >= 0 { // 0x, 0o or 0b
 		return l.skip(i, classLetter|classDigit)
 	}
 	i = l.skip(i, classDigit|classLetter)
 	if l.at(i) == '.' && l.at(i+1) != '.' {
 		i = l.skip(i+1, classDigit|classLetter)
 	}
-	if sign := l.at(i); l.sql[i-1]|0x20 == 'e' && (sign == '+' || sign == '-') && classes[l.at(i+1)] == classDigit {
+	signedExponent := lower(l.sql[i-1]) == 'e' && (l.at(i) == '+' || l.at(i) == '-')
+	if signedExponent && classes[l.at(i+1)] == classDigit {
 		i = l.skip(i+1, classDigit|classLetter)
 	}
 	return i
 }
 
-// stringEnd scans the string whose opening quote is at i. It is whole if it is
-// closed and not continued on a later line.
+// stringEnd returns the end of the string whose opening quote is at i. The string is whole if it
+// is closed and not continued on a later line. backslashes says whether those escape, as in E'...'.
 func (l *lexer) stringEnd(i int, backslashes bool) (end int, whole bool) {
 	whole = true
 	for i++; i < len(l.sql); i++ {
@@ -158,16 +168,18 @@ func (l *lexer) stringEnd(i int, backslashes bool) (end int, whole bool) {
 			if next < 0 {
 				return i + 1, whole
 			}
-			i, whole = next, false
+			i = next
+			whole = false
 		}
 	}
 	return len(l.sql), false
 }
 
-// continuation finds a quote that only white space with a line break, and line
-// comments, separate from i. It returns -1 if there is none.
+// continuation returns the offset of the quote that continues a string which was closed just before i,
+// or -1. In SQL, two strings are one if only white space with a line break, and line comments, separate them.
 func (l *lexer) continuation(i int) int {
-	for newline := false; ; {
+	newline := false
+	for {
 		switch c := l.at(i); {
 		case classes[c] == classSpace:
 			newline = newline || c == '\n' || c == '\r'
@@ -194,21 +206,28 @@ func (l *lexer) commentAt(i int) bool {
 	return c == '-' && l.at(i+1) == '-' || c == '/' && l.at(i+1) == '*'
 }
 
+// skipBlanks returns the offset after the white space and comments that start at i.
 func (l *lexer) skipBlanks(i int) int {
 	for i = l.skip(i, classSpace); l.commentAt(i); i = l.skip(i, classSpace) {
 		if l.sql[i] == '-' {
 			i = l.lineEnd(i)
-			continue
+		} else {
+			i = l.blockCommentEnd(i)
 		}
-		i += 2
-		for open := 1; open > 0 && i < len(l.sql); i++ {
-			if l.sql[i] == '/' && l.at(i+1) == '*' {
-				open++
-				i++
-			} else if l.sql[i] == '*' && l.at(i+1) == '/' {
-				open--
-				i++
-			}
+	}
+	return i
+}
+
+// blockCommentEnd returns the end of the /* comment that starts at i. Such comments nest.
+func (l *lexer) blockCommentEnd(i int) int {
+	i += len("/*")
+	for open := 1; open > 0 && i < len(l.sql); i++ {
+		if l.sql[i] == '/' && l.at(i+1) == '*' {
+			open++
+			i++
+		} else if l.sql[i] == '*' && l.at(i+1) == '/' {
+			open--
+			i++
 		}
 	}
 	return i

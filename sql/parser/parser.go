@@ -1,11 +1,17 @@
 // Package parser turns SQL text into PostgreSQL's parse trees. It is internal
 // to txdb.
 //
-// The grammar is PostgreSQL's own, in C. A small lexer runs before it, to
-// find how much stack the C code needs, to mask txdb's additions to the syntax,
-// and to take the literals out of a query for the plan cache.
+// [Parse] runs PostgreSQL's own grammar, in C, through pg_query. A small lexer in Go
+// (lexer.go) serves the jobs that must come before the grammar, or be cheaper than it:
 //
-// The package also turns the trees of stored definitions back into text.
+//   - bounds.go refuses a statement that is too large or too deep, and estimates the
+//     height of its tree, from which stack.go sizes the stack for the C code.
+//   - extensions.go hides txdb's additions to the syntax from the grammar.
+//   - shape.go takes the literals out of a query, to make the plan cache's key.
+//   - control.go, footprint.go and redact.go answer questions about a query without parsing it.
+//
+// Views, defaults and other definitions are stored as SQL. [Deparse] writes that text and
+// [ParseStored] reads it. [ParseUnverified] reads and repairs text in the older form.
 package parser
 
 import (
@@ -41,7 +47,7 @@ func parse(sql string, maxHeight int) ([]*pg.RawStmt, error) {
 	return tree.Stmts, nil
 }
 
-// CheckText refuses text that is not UTF-8 or that holds a NUL.
+// CheckText returns PostgreSQL's error for text that is not UTF-8 or that holds a NUL.
 func CheckText(text string) error {
 	if utf8.ValidString(text) && strings.IndexByte(text, 0) < 0 {
 		return nil
@@ -72,7 +78,7 @@ var grammarCodes = []struct {
 	phrase string
 	code   pgerr.Code
 }{
-	{"syntax error", pgerr.SyntaxError}, // first: it quotes the user's text
+	{"syntax error", pgerr.SyntaxError}, // these two come first, as their messages quote the user's text, which may hold any phrase
 	{" at or near ", pgerr.SyntaxError},
 	{"implemented", pgerr.FeatureNotSupported},
 	{"supported", pgerr.FeatureNotSupported},
@@ -85,6 +91,7 @@ var grammarCodes = []struct {
 	{"role name", pgerr.ReservedName},
 }
 
+// grammarError turns an error of pg_query into one with a SQLSTATE and a byte offset into sql.
 func grammarError(sql string, err error) error {
 	cause, ok := errors.AsType[*grammar.Error](err)
 	if !ok {
@@ -100,7 +107,7 @@ func grammarError(sql string, err error) error {
 			break
 		}
 	}
-	if cause.Cursorpos > 0 {
+	if cause.Cursorpos > 0 { // it counts characters, from 1
 		offset := 0
 		for range cause.Cursorpos - 1 {
 			_, size := utf8.DecodeRuneInString(sql[offset:])

@@ -11,10 +11,12 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// ParseUnverified parses a definition that was stored as pg_query's deparser
-// wrote it, and puts back what that left out. The deparser writes keywords in
-// capitals, quotes other names that have capitals, and puts spaces around
-// operators but not within an operand.
+// ParseUnverified parses a definition that an earlier version stored as pg_query's deparser wrote it,
+// without checking that the text parses back to the same tree. That deparser drops some quotes and
+// brackets, which are put back here. docs/sql.md lists the cases that cannot be repaired.
+//
+// The repairs rely on the deparser's style: it writes keywords in capitals, quotes other
+// names that have capitals, and puts spaces around operators but not within an operand.
 func ParseUnverified(sql string, isQuery bool) (*pg.Node, error) {
 	sql = quoteRawNames(sql)
 	sql = restoreCharCasts(sql, isQuery)
@@ -33,6 +35,7 @@ type edit struct {
 	text       string
 }
 
+// applyEdits makes edits that do not overlap. Insertions at the same offset keep their order.
 func applyEdits(sql string, edits []edit) string {
 	slices.SortStableFunc(edits, func(a, b edit) int { return a.start - b.start })
 	var out strings.Builder
@@ -49,13 +52,14 @@ func applyEdits(sql string, edits []edit) string {
 // longest first. It searches the bytes, as a quote in a name would mislead the lexer.
 func windowNames(sql string) (names []string) {
 	const defined = " AS ("
-	for rest := sql; ; {
+	rest := sql
+	for {
 		var more bool
 		_, rest, more = strings.Cut(rest, " WINDOW ")
 		if !more {
 			break
 		}
-		for list := rest; more; {
+		for list := rest; more; { // name AS (...), name AS (...)
 			end := strings.Index(list[:min(len(list), types.MaxNameLength+len(defined))], defined)
 			if end <= 0 {
 				break
@@ -118,10 +122,11 @@ func quoteRawNames(sql string) string {
 	return applyEdits(sql, edits)
 }
 
-// restoreCharCasts mends casts to pg_catalog.bpchar. That of a constant was
-// written "char 1", which only a string may be. Any other was written ::char,
-// which cuts to one character: it is mended only in a query, since an index may
-// hold keys that were computed so.
+// restoreCharCasts repairs casts to pg_catalog.bpchar, which the deparser wrote in two wrong ways:
+//
+//   - A cast of a constant became "char 1", which is valid syntax only for a string.
+//   - Any other became ::char, which cuts the value to one character. This is repaired only
+//     in a query, since an index on such an expression holds keys that were computed that way.
 func restoreCharCasts(sql string, isQuery bool) string {
 	var edits []edit
 	l := lexer{sql: sql}
@@ -144,10 +149,12 @@ func restoreCharCasts(sql string, isQuery bool) string {
 // cycleMark matches a value of a CYCLE clause that was written as a cast, which the grammar does not take there.
 var cycleMark = regexp.MustCompile(`^(?:TO|DEFAULT) (E?'(?:[^']|'')*')::(.+?) (?:DEFAULT|USING) `)
 
+// restoreCycleMarks turns 'x'::type in a CYCLE clause back into type 'x'.
 func restoreCycleMarks(sql string) string {
 	var edits []edit
 	l := lexer{sql: sql}
-	for inCycle := false; l.next() != tokenEnd; {
+	inCycle := false // between CYCLE and its USING
+	for l.next() != tokenEnd {
 		inCycle = l.text() == "CYCLE" || inCycle && l.text() != "USING"
 		if !inCycle {
 			continue
@@ -161,8 +168,8 @@ func restoreCycleMarks(sql string) string {
 	return applyEdits(sql, edits)
 }
 
-// unbracketed are the first words of the operands that were written without brackets before a subscript or a field.
-var unbracketed = []string{
+// unbracketedKeywords are the first words of the operands that were written without brackets before a subscript or a field.
+var unbracketedKeywords = []string{
 	"CASE", "COALESCE", "GREATEST", "LEAST", "JSON_OBJECT", "JSON_ARRAY",
 	"current_user", "current_role", "session_user", "user", "current_catalog", "current_schema",
 }
@@ -178,26 +185,28 @@ func bracketSubscripted(sql string) string {
 	stack := []operand{{}}
 	l := lexer{sql: sql}
 	previous, previousEnd := "", -1
-	for ; l.next() != tokenEnd; previous, previousEnd = l.text(), l.end {
-		text, current := l.text(), &stack[len(stack)-1]
+	for l.next() != tokenEnd {
+		text := l.text()
+		current := &stack[len(stack)-1]
 		startsOperand := l.start > previousEnd || previous == "(" || previous == "[" || previous == ":"
-		isStep := text == "[" || text == "." && previous != "pg_catalog"
+		isSubscriptOrField := text == "[" || text == "." && previous != "pg_catalog"
 		switch {
 		case text == ")" || text == "]" || text == "END":
 			stack = stack[:max(1, len(stack)-1)]
 		case text == "COLLATE" || previous == "COLLATE":
 			current.needsBrackets = true
 		case startsOperand:
-			*current = operand{l.start, slices.Contains(unbracketed, text) || strings.HasPrefix(sql[l.start:], "ARRAY(")}
+			*current = operand{l.start, slices.Contains(unbracketedKeywords, text) || strings.HasPrefix(sql[l.start:], "ARRAY(")}
 		case text == "::":
 			current.needsBrackets = false
-		case isStep && current.needsBrackets:
+		case isSubscriptOrField && current.needsBrackets:
 			edits = append(edits, edit{current.start, current.start, "("}, edit{l.start, l.start, ")"})
 			current.needsBrackets = false
 		}
 		if text == "(" || text == "[" || text == "CASE" {
 			stack = append(stack, operand{start: l.end})
 		}
+		previous, previousEnd = text, l.end
 	}
 	return applyEdits(sql, edits)
 }

@@ -38,7 +38,8 @@ func runGrammar(sql string, height int) (*pg.ParseResult, error) {
 	if height <= shallowHeight {
 		encoded, err = grammar.ParseToProtobuf(sql)
 	} else {
-		encoded, err = parseOnOwnThread(sql, (height*levelBytes/stackUnit+2)*stackUnit)
+		units := height*levelBytes/stackUnit + 2 // one for rounding up, and one for the fixed part
+		encoded, err = parseOnOwnThread(sql, units*stackUnit)
 	}
 	if err != nil {
 		return nil, err
@@ -50,6 +51,7 @@ func runGrammar(sql string, height int) (*pg.ParseResult, error) {
 	return tree, nil
 }
 
+// parseOnOwnThread runs the grammar on a new thread with a stack of the given size, and waits for it.
 func parseOnOwnThread(sql string, stackBytes int) (encoded []byte, err error) {
 	handle := cgo.NewHandle(func() { encoded, err = grammar.ParseToProtobuf(sql) })
 	defer handle.Delete()

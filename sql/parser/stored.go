@@ -15,16 +15,16 @@ import (
 // pg_query's deparser is not used: it drops brackets, quotes and whole calls,
 // and it recurses in C without checking its stack.
 func Deparse(node *pg.Node) (string, error) {
-	var w writer
+	var d deparser
 	if query := node.GetSelectStmt(); query != nil {
-		w.query(query)
+		d.query(query)
 	} else {
-		w.expr(node)
+		d.expr(node)
 	}
-	if w.err != nil {
-		return "", w.err
+	if d.err != nil {
+		return "", d.err
 	}
-	sql := w.text.String()
+	sql := d.text.String()
 	again, err := ParseStored(sql, node.GetSelectStmt() != nil)
 	if pgerr.Is(err, pgerr.StatementTooComplex) || pgerr.Is(err, pgerr.OutOfMemory) {
 		return "", err
