@@ -67,6 +67,9 @@ func (t *tableDef) alter(spec *ast.AlterTableSpec) (steps []string) {
 	case ast.AlterTableRenameColumn:
 		add("RENAME COLUMN " + ident(spec.OldColumnName.Name.L) + " TO " + ident(spec.NewColumnName.Name.L))
 	case ast.AlterTableRenameIndex:
+		if spec.ToKey.L == "" {
+			fail(pgerr.SyntaxError, "zero-length delimited identifier")
+		}
 		oldName := t.releaseIndexName(spec.FromKey.L)
 		newName := t.newIndexName(spec.ToKey.L, nil)
 		steps = []string{"ALTER INDEX " + t.inSchema(oldName) + " RENAME TO " + newName}

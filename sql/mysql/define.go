@@ -81,9 +81,6 @@ func (l *lowerer) createIndex(n *ast.CreateIndexStmt) []string {
 }
 
 func (l *lowerer) createView(n *ast.CreateViewStmt) string {
-	// The tree does not tell WITH CASCADED CHECK OPTION from no option at all, so the text must.
-	text := strings.ToLower(strings.Join(strings.Fields(n.Text()), " "))
-	refuseIf(n.CheckOption == ast.CheckOptionLocal || strings.HasSuffix(text, "check option"), "WITH CHECK OPTION")
 	sql := "CREATE " + when(n.OrReplace, "OR REPLACE ") + "VIEW " + l.tableName(n.ViewName) + nameList(n.Cols) + " AS " + l.query(n.Select)
 	refuseIf(len(l.readVariables)+len(l.assignedVariables) > 0, "a variable in a view")
 	return sql

@@ -132,6 +132,9 @@ func (stmt *Statement) takeExtensions(s *scanned) {
 			stmt.takeIntoVariables(s, t, c)
 		case !afterSelect && c.take("as"):
 			stmt.takeRowAlias(s, t, c)
+		case c.take("with check option"), c.take("with cascaded check option"), c.take("with local check option"):
+			// The parser lacks the first form, and its tree does not tell the second from no option at all.
+			unsupported("WITH CHECK OPTION")
 		}
 	}
 }
