@@ -117,7 +117,6 @@ func (p *parser) allBut(s *charSet) *node {
 	return &node{op: opChars, chars: s}
 }
 
-// escape reads what follows a backslash.
 const invalidEscape = `invalid escape \ sequence`
 
 var characterEscapes = map[rune]rune{
