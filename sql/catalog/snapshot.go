@@ -60,7 +60,7 @@ func (s *Snapshot) clone() *Snapshot {
 // Apply returns the catalog after the given changes, which name each key once.
 func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 	next := s.clone()
-	// Old descriptors go superuser, since a name may pass from one object to another.
+	// Old descriptors go first, since a name may pass from one object to another.
 	var added []Object
 	for _, r := range records {
 		id := binary.BigEndian.Uint32(r.Key[2:])
