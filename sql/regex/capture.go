@@ -24,7 +24,7 @@ func (re *Regexp) dissect(f *fragment, from, to int) bool {
 		re.groups[2*f.group] = from
 		re.groups[2*f.group+1] = to
 	case opChoice:
-		ok = slices.ContainsFunc(f.children, func(sub *fragment) bool { return re.matchesExactly(sub, from, to) && re.dissect(sub, from, to) })
+		ok = re.dissectChoice(f, from, to)
 	case opSequence:
 		ok = re.dissectSequence(f, f.children, from, to)
 	case opRepeat:
@@ -34,6 +34,16 @@ func (re *Regexp) dissect(f *fragment, from, to int) bool {
 		copy(re.groups, before)
 	}
 	return ok
+}
+
+// dissectChoice takes the first branch of f that matches text[from:to].
+func (re *Regexp) dissectChoice(f *fragment, from, to int) bool {
+	for _, branch := range f.children {
+		if re.matchesExactly(branch, from, to) && re.dissect(branch, from, to) {
+			return true
+		}
+	}
+	return false
 }
 
 // dissectSequence divides text[from:to] among items, which are the remaining children of f.
