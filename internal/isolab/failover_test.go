@@ -15,21 +15,21 @@ import (
 	"github.com/txdb/txdb/internal/isolab/stress"
 )
 
-// mishap is what a flakyHost does to every tenth COMMIT, before it hangs up.
-type mishap struct {
+// fault is what a flakyProxy does to every tenth COMMIT, before it hangs up.
+type fault struct {
 	commits bool   // the server gets the COMMIT
 	code    string // the client's answer, if any
 }
 
-// flakyHost relays connections to a server, and counts its mishaps.
-func flakyHost(t *testing.T, server string, m mishap) (address string, mishaps *atomic.Int64) {
+// flakyProxy relays connections to a server, and counts its faults.
+func flakyProxy(t *testing.T, server string, m fault) (address string, faults *atomic.Int64) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = listener.Close() })
 	var commits atomic.Int64
-	mishaps = new(atomic.Int64)
+	faults = new(atomic.Int64)
 	relay := func(client, upstream net.Conn) {
 		answers, writer := io.Pipe()
 		go func() { _, _ = io.Copy(client, answers) }()
@@ -48,7 +48,7 @@ func flakyHost(t *testing.T, server string, m mishap) (address string, mishaps *
 				_, _ = upstream.Write(message[:n])
 				continue
 			}
-			mishaps.Add(1)
+			faults.Add(1)
 			_ = writer.Close()
 			if m.commits {
 				_, _ = upstream.Write(message[:n])
@@ -69,7 +69,7 @@ func flakyHost(t *testing.T, server string, m mishap) (address string, mishaps *
 			}
 		}
 	}()
-	return listener.Addr().String(), mishaps
+	return listener.Addr().String(), faults
 }
 
 func TestStressThroughFailovers(t *testing.T) {
@@ -78,13 +78,15 @@ func TestStressThroughFailovers(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer func() { _ = server.Close() }()
-	silent, unanswered := flakyHost(t, server.Addr().String(), mishap{commits: true})
-	unsure, doubted := flakyHost(t, server.Addr().String(), mishap{commits: true, code: "40003"})
-	alone, refused := flakyHost(t, server.Addr().String(), mishap{code: "57P03"})
+	silent, unanswered := flakyProxy(t, server.Addr().String(), fault{commits: true})
+	unsure, doubted := flakyProxy(t, server.Addr().String(), fault{commits: true, code: "40003"})
+	alone, refused := flakyProxy(t, server.Addr().String(), fault{code: "57P03"})
 	l := newLab("serializable")
 	l.DSN = fmt.Sprintf("postgres://postgres@%s,%s,%s/postgres?sslmode=disable", silent, unsure, alone)
-	got := decode[struct{ Transactions, Unknown int64 }](t, l, 0, l.Stress(t.Context(), stress.Options{Transactions: 600, Clients: 6, Keys: 8, Seed: 1}, ""))
-	if got.Transactions != 600 || got.Unknown != unanswered.Load()+doubted.Load() || min(unanswered.Load(), doubted.Load(), refused.Load()) == 0 {
+	err = l.Stress(t.Context(), stress.Options{Transactions: 600, Clients: 6, Keys: 8, Seed: 1}, "")
+	got := decode[struct{ Transactions, Unknown int64 }](t, l, 0, err)
+	everyFaultHappened := min(unanswered.Load(), doubted.Load(), refused.Load()) > 0
+	if got.Transactions != 600 || got.Unknown != unanswered.Load()+doubted.Load() || !everyFaultHappened {
 		t.Errorf("%+v, after %d commits without an answer, %d with 40003 and %d with 57P03",
 			got, unanswered.Load(), doubted.Load(), refused.Load())
 	}

@@ -186,7 +186,8 @@ func TestAnotherServer(t *testing.T) {
 	if _, err := conn.Exec(t.Context(), "CREATE TABLE accounts AS SELECT 'mine' AS owner"); err != nil {
 		t.Fatal(err)
 	}
-	const state = "SELECT concat_ws(' ', (SELECT count(*) FROM pg_namespace), (SELECT count(*) FROM pg_prepared_xacts), owner) FROM accounts"
+	const state = "SELECT concat_ws(' ', (SELECT count(*) FROM pg_namespace), (SELECT count(*) FROM pg_prepared_xacts), owner) " +
+		"FROM accounts"
 	before := value(state)
 
 	l := newLab("snapshot")

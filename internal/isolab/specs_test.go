@@ -64,7 +64,8 @@ func TestExamples(t *testing.T) {
 
 func TestCompensationShows(t *testing.T) {
 	l := newLab("serializable")
-	finding := decode[exploration](t, l, 0, l.Explore(t.Context(), "../../examples/compensation.spec", everything)).Levels[level.Serializable]
+	err := l.Explore(t.Context(), "../../examples/compensation.spec", everything)
+	finding := decode[exploration](t, l, 0, err).Levels[level.Serializable]
 	if want := []string{"(0, 0)", "(0, 300)", "(1, 0)"}; finding.Between == nil || !slices.Equal(finding.Answers["look"], want) {
 		t.Errorf("%+v", finding)
 	}
@@ -94,11 +95,14 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 	}{
 		"ids, clocks and random numbers differ in any two runs": {0, "", `
 			setup { CREATE TABLE log (id serial PRIMARY KEY, at timestamptz DEFAULT now(), token uuid DEFAULT gen_random_uuid(), who text) }
-			session a setup { BEGIN } step a1 { INSERT INTO log (who) VALUES ('a') RETURNING id } step a2 { INSERT INTO log (who) VALUES ('aa') } step ac { COMMIT }
+			session a setup { BEGIN } step a1 { INSERT INTO log (who) VALUES ('a') RETURNING id }
+				step a2 { INSERT INTO log (who) VALUES ('aa') } step ac { COMMIT }
 			session b setup { BEGIN } step b1 { INSERT INTO log (who) VALUES ('b') RETURNING id } step bc { COMMIT }`},
 		"a deadlock's victim does not count": {0, "", counter + `
-			session a setup { BEGIN } step a1 { UPDATE t SET n = n + 1 WHERE k = 1 } step a2 { UPDATE t SET n = n + 1 WHERE k = 2 } step ac { COMMIT }
-			session b setup { BEGIN } step b1 { UPDATE t SET n = n * 2 WHERE k = 2 } step b2 { UPDATE t SET n = n * 2 WHERE k = 1 } step bc { COMMIT }`},
+			session a setup { BEGIN } step a1 { UPDATE t SET n = n + 1 WHERE k = 1 }
+				step a2 { UPDATE t SET n = n + 1 WHERE k = 2 } step ac { COMMIT }
+			session b setup { BEGIN } step b1 { UPDATE t SET n = n * 2 WHERE k = 2 }
+				step b2 { UPDATE t SET n = n * 2 WHERE k = 1 } step bc { COMMIT }`},
 		"only a read is wrong": {1, "", counter + `
 			session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } step a2 { SELECT n FROM t WHERE k = 2; COMMIT }
 			session b step b1 { UPDATE t SET n = 1 }`},
@@ -109,7 +113,8 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 			session a step a1 { BEGIN; UPDATE t SET n = n + 1; PREPARE TRANSACTION 'a' } step ac { COMMIT PREPARED 'a' }
 			session b step b1 { UPDATE t SET n = n * 2 }`},
 		"MySQL's variables carry a lost update": {1, "mysql", counter + `
-			session a setup { SET autocommit = 0 } step a1 { SELECT n INTO @n FROM t WHERE k = 1 } step a2 { UPDATE t SET n = @n + 1 WHERE k = 1; COMMIT }
+			session a setup { SET autocommit = 0 } step a1 { SELECT n INTO @n FROM t WHERE k = 1 }
+				step a2 { UPDATE t SET n = @n + 1 WHERE k = 1; COMMIT }
 			session b step b1 { UPDATE t SET n = n + 1 WHERE k = 1 }`},
 		"MySQL commits each statement of a step": {0, "mysql", counter + `
 			session a step a1 { INSERT INTO t VALUES (3, 0); INSERT INTO t VALUES (4, 0) }
@@ -118,7 +123,8 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 			session a step a1 { BEGIN; UPDATE t SET n = 1 } step a2 { BEGIN; UPDATE t SET n = 2; ROLLBACK }
 			session b step b1 { SELECT n FROM t }`},
 		"MySQL's XA": {0, "mysql", counter + `
-			session a step a1 { XA START 'g', 'b'; UPDATE t SET n = n + 1; XA END 'g', 'b'; XA PREPARE 'g', 'b' } step ac { XA COMMIT 'g', 'b' }
+			session a step a1 { XA START 'g', 'b'; UPDATE t SET n = n + 1; XA END 'g', 'b'; XA PREPARE 'g', 'b' }
+				step ac { XA COMMIT 'g', 'b' }
 			session b step b1 { XA START 'g', 'c'; INSERT INTO t VALUES (3, 0); XA END 'g', 'c'; XA PREPARE 'g', 'c' }`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -140,9 +140,12 @@ func simulate(random *rand.Rand, count, keys, lag int) *history.History {
 			list := lists[op.Key]
 			op.Append = !wrote[op.Key] && random.IntN(2) == 0
 			if op.Append {
-				op.Element, wrote[op.Key] = atom(len(list)+1), true
+				op.Element = atom(len(list) + 1)
+				wrote[op.Key] = true
 				lists[op.Key] = append(list, op.Element)
-			} else if op.List = list; !wrote[op.Key] {
+			} else if wrote[op.Key] {
+				op.List = list
+			} else {
 				op.List = list[:max(0, len(list)-random.IntN(lag+1))]
 			}
 			txn.Ops = append(txn.Ops, op)

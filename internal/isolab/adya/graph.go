@@ -10,11 +10,11 @@ const (
 	wr
 	rw
 	predicateRW
-	// onward leaves a hub, and completes the rw edge that entered it.
-	onward
+	// fromHub leaves a hub, and completes the rw edge that entered it.
+	fromHub
 
-	flows = ww | wr | onward
-	anyRW = rw | predicateRW
+	withoutRW = ww | wr | fromHub
+	anyRW     = rw | predicateRW
 )
 
 // edge says that one transaction precedes another, and gives the evidence.
@@ -26,11 +26,12 @@ type edge struct {
 	element  atom
 }
 
-// graph has a node for each transaction, and after those for each hub.
+// graph has a node for each transaction, and after those a node for each hub. A hub stands between
+// many readers and many writers, so that they need one edge each rather than one for each pair.
 type graph struct {
 	nodes int
 	edges []edge
-	first []int // of each node's edges, once they are sorted
+	first []int // after sortEdges, the edges from node n are edges[first[n]:first[n+1]]
 }
 
 func (g *graph) link(e edge) {
@@ -39,6 +40,7 @@ func (g *graph) link(e edge) {
 	}
 }
 
+// sortEdges groups the edges by the node that they leave, with a counting sort.
 func (g *graph) sortEdges() {
 	g.first = make([]int, g.nodes+1)
 	for _, e := range g.edges {
@@ -47,7 +49,8 @@ func (g *graph) sortEdges() {
 	for node := range g.nodes {
 		g.first[node+1] += g.first[node]
 	}
-	sorted, next := make([]edge, len(g.edges)), slices.Clone(g.first)
+	sorted := make([]edge, len(g.edges))
+	next := slices.Clone(g.first)
 	for _, e := range g.edges {
 		sorted[next[e.from]] = e
 		next[e.from]++
@@ -55,46 +58,55 @@ func (g *graph) sortEdges() {
 	g.edges = sorted
 }
 
-// walk says which paths count. A place on one is twice a node's number, plus 1
-// if rw edges must be kept apart and the path has just taken one.
+// walk says which paths count. Paths run over vertices, of which each node has two: 2*node, and
+// 2*node+1 for a path that has just taken an rw edge and may not take another at once.
 type walk struct {
-	along     edgeKind
-	keepApart bool
+	along     edgeKind // the kinds of edge that a path may take
+	keepApart bool     // no two rw edges may be adjacent
 }
 
-func (w walk) step(place int, e *edge) (next int, allowed bool) {
-	switch afterRW := place & 1; {
+func vertexOf(node int) int { return 2 * node }
+
+func nodeOf(vertex int) int { return vertex / 2 }
+
+// step returns the vertex to which an edge leads, and whether the walk may take it.
+func (w walk) step(vertex int, e *edge) (next int, allowed bool) {
+	switch afterRW := vertex & 1; {
 	case e.kind&w.along == 0:
 		return 0, false
-	case e.kind == onward:
-		return 2*e.to + afterRW, true
+	case e.kind == fromHub:
+		return vertexOf(e.to) + afterRW, true
 	case e.kind&anyRW != 0 && w.keepApart:
-		return 2*e.to + 1, afterRW == 0
+		return vertexOf(e.to) + 1, afterRW == 0
 	}
-	return 2 * e.to, true
+	return vertexOf(e.to), true
 }
 
-// components numbers the strongly connected components of the places by Tarjan's
+// components numbers the strongly connected components of the vertices by Tarjan's
 // method. No step leads to a higher number. Starting from the last transaction
 // makes the numbers follow time closely, backwards.
 func (g *graph) components(w walk) []int32 {
-	component, reached := make([]int32, 2*g.nodes), make([]int32, 2*g.nodes)
+	component := make([]int32, 2*g.nodes)
+	reached := make([]int32, 2*g.nodes) // by vertex, the clock when it was first visited
 	var stack []int
 	var clock, count int32
-	var visit func(place int) int32
-	visit = func(place int) int32 {
+	var visit func(vertex int) int32
+	visit = func(vertex int) int32 {
 		clock++
-		reached[place] = clock
-		low, base := clock, len(stack)
-		stack = append(stack, place)
-		for i := g.first[place/2]; i < g.first[place/2+1]; i++ {
-			if next, allowed := w.step(place, &g.edges[i]); allowed && reached[next] == 0 {
+		reached[vertex] = clock
+		low := clock
+		base := len(stack)
+		stack = append(stack, vertex)
+		node := nodeOf(vertex)
+		for i := g.first[node]; i < g.first[node+1]; i++ {
+			next, allowed := w.step(vertex, &g.edges[i])
+			if allowed && reached[next] == 0 {
 				low = min(low, visit(next))
 			} else if allowed && component[next] == 0 {
 				low = min(low, reached[next])
 			}
 		}
-		if low == reached[place] {
+		if low == reached[vertex] {
 			count++
 			for _, member := range stack[base:] {
 				component[member] = count
@@ -104,8 +116,8 @@ func (g *graph) components(w walk) []int32 {
 		return low
 	}
 	for node := g.nodes - 1; node >= 0; node-- {
-		if reached[2*node] == 0 {
-			visit(2 * node)
+		if reached[vertexOf(node)] == 0 {
+			visit(vertexOf(node))
 		}
 	}
 	return component

@@ -21,12 +21,13 @@ import (
 )
 
 const (
-	// FolkFigure is how many times dearer than read committed serializable is said to be.
-	FolkFigure = 3
+	// ClaimedCostRatio is how many times as much as READ COMMITTED that SERIALIZABLE is commonly said to cost.
+	ClaimedCostRatio = 3
 
+	// sampleInterval is the time between two questions about who is blocked.
 	sampleInterval = 10 * time.Millisecond
-	// warmUpShare of the duration runs before the measurement, uncounted.
-	warmUpShare = 10
+	// A warm-up that lasts the duration divided by warmUpDivisor runs before each measurement.
+	warmUpDivisor = 10
 )
 
 // Options describes the measurements.
@@ -61,8 +62,8 @@ type Report struct {
 	Points map[level.Level][]Point
 }
 
-// Ratios returns how many times as fast as a level read committed was, for each
-// row count. It is 0 where the level committed nothing.
+// Ratios returns, for each row count, READ COMMITTED's throughput divided by a level's.
+// A ratio is 0 where the level committed nothing.
 func (r *Report) Ratios(l level.Level) (ratios []float64) {
 	base := r.Points[level.ReadCommitted]
 	for i, p := range r.Points[l][:min(len(base), len(r.Points[l]))] {
@@ -74,14 +75,14 @@ func (r *Report) Ratios(l level.Level) (ratios []float64) {
 	return ratios
 }
 
-// Run measures one point at a time, the levels of a row count close together.
-// After an error the report holds the points so far.
+// Run measures one point at a time. It measures all levels for one row count before the next,
+// so that the points that are compared are close in time. After an error the report holds the points so far.
 func Run(ctx context.Context, server *target.Target, options Options) (*Report, error) {
 	report := &Report{options, map[level.Level][]Point{}}
 	for _, rows := range options.Rows {
 		for _, l := range options.Levels {
 			options.Progress(l, rows)
-			err := server.With(ctx, l, func(box *target.Sandbox) error {
+			err := server.WithSandbox(ctx, l, func(box *target.Sandbox) error {
 				point, err := measure(ctx, box, options, rows)
 				if err == nil {
 					report.Points[l] = append(report.Points[l], point)
@@ -96,19 +97,7 @@ func Run(ctx context.Context, server *target.Target, options Options) (*Report, 
 	return report, nil
 }
 
-// window is the time in which events count.
-type window struct{ start, end time.Time }
-
-func (w window) holds(t time.Time) bool { return t.After(w.start) && t.Before(w.end) }
-
-type client struct {
-	conn      *target.Conn
-	random    *rand.Rand
-	latencies []time.Duration
-	aborts    int
-	committed int // also outside the window
-}
-
+// measure runs the clients against a table with the given number of rows.
 func measure(ctx context.Context, box *target.Sandbox, options Options, rows int) (point Point, err error) {
 	err = box.Control().Do(ctx, "CREATE TABLE counters (id int PRIMARY KEY, n int NOT NULL)",
 		fmt.Sprintf("INSERT INTO counters SELECT id, 0 FROM generate_series(1, %d) id", rows))
@@ -119,7 +108,7 @@ func measure(ctx context.Context, box *target.Sandbox, options Options, rows int
 	if err != nil {
 		return point, err
 	}
-	start := time.Now().Add(options.Duration / warmUpShare)
+	start := time.Now().Add(options.Duration / warmUpDivisor)
 	w := window{start, start.Add(options.Duration)}
 	limited, cancel := context.WithDeadline(ctx, w.end.Add(box.Timeout))
 	defer cancel()
@@ -148,11 +137,14 @@ func measure(ctx context.Context, box *target.Sandbox, options Options, rows int
 	return point, err
 }
 
+// summarise fills in the figures. stored is the sum of the counters at the end.
 func (p *Point) summarise(clients []client, stored int, duration time.Duration) {
 	var latencies []time.Duration
 	committed := 0
 	for _, c := range clients {
-		latencies, committed, p.Aborts = append(latencies, c.latencies...), committed+c.committed, p.Aborts+c.aborts
+		latencies = append(latencies, c.latencies...)
+		committed += c.committed
+		p.Aborts += c.aborts
 	}
 	p.Commits = len(latencies)
 	p.Throughput = float64(p.Commits) / duration.Seconds()
@@ -165,48 +157,7 @@ func (p *Point) summarise(clients []client, stored int, duration time.Duration) 
 	}
 }
 
-func (c *client) run(ctx context.Context, rows int, w window) error {
-	for began := time.Now(); began.Before(w.end); began = time.Now() {
-		other, own := 1+c.random.IntN(rows), 1+c.random.IntN(rows)
-		for now := began; now.Before(w.end); {
-			err := c.attempt(ctx, other, own)
-			now = time.Now()
-			if err == nil {
-				c.committed++
-				if w.holds(now) {
-					c.latencies = append(c.latencies, now.Sub(began))
-				}
-				break
-			} else if !target.Retryable(err) {
-				return err
-			}
-			if w.holds(now) {
-				c.aborts++
-			}
-			if err := c.conn.Do(ctx, "ROLLBACK"); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func (c *client) attempt(ctx context.Context, other, own int) error {
-	const read = "SELECT n FROM counters WHERE id = "
-	if err := c.conn.Do(ctx, "BEGIN", read+strconv.Itoa(other)); err != nil {
-		return err
-	}
-	value, err := c.conn.Value(ctx, read+strconv.Itoa(own))
-	if err != nil {
-		return err
-	}
-	n, err := strconv.Atoi(value)
-	if err != nil {
-		return fmt.Errorf("counter %d reads as %q", own, value)
-	}
-	return c.conn.Do(ctx, fmt.Sprintf("UPDATE counters SET n = %d WHERE id = %d", n+1, own), "COMMIT")
-}
-
+// sampleWaits returns the share of the window that the connections spent blocked.
 func sampleWaits(ctx context.Context, box *target.Sandbox, conns []*target.Conn, w window) (share *float64, err error) {
 	blocked, samples := 0, 0
 	for time.Now().Before(w.end) {

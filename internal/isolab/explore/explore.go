@@ -1,5 +1,6 @@
 // Package explore runs the interleavings of a spec at each isolation level, and
-// finds the levels at which all of them are serializable. It is internal to txdb.
+// finds the levels at which all of them are serializable. For each other level it
+// finds a short counter-example. Run is the entry point. It is internal to txdb.
 package explore
 
 import (
@@ -49,34 +50,43 @@ type Finding struct {
 	AbortCodes    map[string]int
 	// Counterexample is nil if the level is safe.
 	Counterexample *Example
-	// Exposure is a serializable run in which a state between two transactions of one session shows.
+	// Exposure is a serializable run in which another session sees the state between two transactions of one session.
 	Exposure *Example
 	// Answers holds what each step's queries returned in transactions that committed.
 	Answers map[*spec.Block][]string
 
-	committed []bool // by session
+	committed []bool // by session, whether it committed in any interleaving
 }
 
 // Safe reports whether every interleaving that was run was serializable.
 func (f *Finding) Safe() bool { return f.Unsafe == 0 }
 
-// Example is a run that shows something.
+// Example is a run with its assessment. Record is nil if the run was not inspected.
 type Example struct {
-	Trace   *play.Trace
-	Record  *inspect.Record
-	Account serial.Account
+	Trace      *play.Trace
+	Record     *inspect.Record
+	Assessment serial.Assessment
 }
 
 // Run explores a spec.
 func Run(ctx context.Context, server *target.Target, s *spec.Spec, options Options) (*Report, error) {
-	if err := server.With(ctx, options.Levels[0], func(box *target.Sandbox) error { return rehearse(ctx, play.New(box, s)) }); err != nil {
+	err := server.WithSandbox(ctx, options.Levels[0], func(box *target.Sandbox) error {
+		return checkStatements(ctx, play.New(box, s))
+	})
+	if err != nil {
 		return nil, err
 	}
 	report := &Report{Options: options, Spec: s, Findings: make([]*Finding, len(options.Levels))}
-	err := server.AtEach(ctx, options.Levels, func(ctx context.Context, i int, box *target.Sandbox) error {
+	err = server.ForEachLevel(ctx, options.Levels, func(ctx context.Context, i int, box *target.Sandbox) error {
 		player := play.New(box, s, box.QuickDeadlocks)
-		report.Findings[i] = &Finding{Level: box.Level, AbortCodes: map[string]int{}, Answers: map[*spec.Block][]string{}, committed: make([]bool, len(s.Sessions))}
-		return (&explorer{report.Findings[i], options, player, serial.NewJudge(player)}).run(ctx)
+		report.Findings[i] = &Finding{
+			Level:      box.Level,
+			AbortCodes: map[string]int{},
+			Answers:    map[*spec.Block][]string{},
+			committed:  make([]bool, len(s.Sessions)),
+		}
+		e := &explorer{Finding: report.Findings[i], options: options, player: player, checker: serial.NewChecker(player)}
+		return e.run(ctx)
 	})
 	if err != nil {
 		return nil, err
@@ -85,31 +95,34 @@ func Run(ctx context.Context, server *target.Target, s *spec.Spec, options Optio
 	return report, nothingToCompare(s, report.Findings)
 }
 
+// explorer explores one level.
 type explorer struct {
 	*Finding
 	options Options
 	player  *play.Player
-	judge   *serial.Judge
+	checker *serial.Checker
 }
 
 func (e *explorer) run(ctx context.Context) (err error) {
 	tree := play.Tree{Random: rand.New(rand.NewPCG(e.options.Seed, 0))}
-	var unsafe, exposed suspects
+	var unsafe, exposed candidates
 	for !tree.Exhausted() && e.Interleavings < e.options.Limit {
 		trace, err := e.player.Play(ctx, tree.Next(e.player.Spec, play.Script{Tables: true}))
 		if err != nil {
 			return err
-		} else if trace.Oversized != "" {
-			return fmt.Errorf("%s: table %s has more than %d rows, too many to compare after every interleaving", e.player.Spec.Path, trace.Oversized, play.MaxTableRows)
 		}
-		account, err := e.judge.Account(ctx, trace)
+		if trace.Oversized != "" {
+			return fmt.Errorf("%s: table %s has more than %d rows, too many to compare after every interleaving",
+				e.player.Spec.Path, trace.Oversized, play.MaxTableRows)
+		}
+		assessment, err := e.checker.Assess(ctx, trace)
 		if err != nil {
 			return err
 		}
-		if isUnsafe(account) {
+		if isUnsafe(assessment) {
 			e.Unsafe++
 			unsafe.add(trace)
-		} else if isExposed(account) {
+		} else if isExposed(assessment) {
 			exposed.add(trace)
 		}
 		e.count(trace)
@@ -124,9 +137,10 @@ func (e *explorer) run(ctx context.Context) (err error) {
 	return err
 }
 
-func isUnsafe(a serial.Account) bool  { return a.Verdict != nil && !a.Verdict.Serializable }
-func isExposed(a serial.Account) bool { return a.Exposed }
+func isUnsafe(a serial.Assessment) bool  { return a.Verdict != nil && !a.Verdict.Serializable }
+func isExposed(a serial.Assessment) bool { return a.Exposed }
 
+// count adds one interleaving to the finding's counts.
 func (f *Finding) count(trace *play.Trace) {
 	f.Interleavings++
 	if len(trace.Waiters()) > 0 {
@@ -137,7 +151,7 @@ func (f *Finding) count(trace *play.Trace) {
 		if i := slices.IndexFunc(t.Parts, play.Part.Failed); i >= 0 && !t.Committed {
 			codes[t.Parts[i].Error.Code] = true
 		}
-		if t.Committed && !t.Inert() {
+		if t.Committed && !t.SessionOnly() {
 			f.committed[t.Session] = true
 			f.noteAnswers(t)
 		}
@@ -153,7 +167,8 @@ func (f *Finding) count(trace *play.Trace) {
 func (f *Finding) noteAnswers(t *play.Transaction) {
 	for _, part := range t.Parts {
 		for _, result := range part.Answers() {
-			known, answer := f.Answers[part.Block], play.Summary(result)
+			known := f.Answers[part.Block]
+			answer := play.Summary(result)
 			if at, found := slices.BinarySearch(known, answer); result.Rows != nil && !found && len(known) < maxAnswers {
 				f.Answers[part.Block] = slices.Insert(known, at, answer)
 			}

@@ -19,40 +19,46 @@ const (
 	maxTrials = 500
 )
 
-// suspects gathers the runs that show something, and the shorter permutations
-// that might: those in which sessions stop early, between two transactions.
-// Dropping a step from within a transaction would change the user's code.
-type suspects struct {
+// candidates gathers the permutations from which an example is chosen: the runs that are unsafe (or exposed),
+// and shorter permutations that might be so too. A shorter one stops sessions early, but only between
+// two transactions, since dropping a step from within a transaction would change the user's code.
+type candidates struct {
 	first   *play.Trace
 	whole   spec.Permutation // the simplest of the runs themselves
 	shorter map[string]spec.Permutation
 }
 
-func (s *suspects) add(trace *play.Trace) {
+func (s *candidates) add(trace *play.Trace) {
 	if s.first == nil {
-		s.first, s.whole, s.shorter = trace, trace.Permutation, map[string]spec.Permutation{}
+		s.first = trace
+		s.whole = trace.Permutation
+		s.shorter = map[string]spec.Permutation{}
 	} else if simpler(trace.Permutation, s.whole) < 0 {
 		s.whole = trace.Permutation
 	}
 	for _, cut := range cuts(trace) {
-		kept, sessions := spec.Permutation{}, map[int]bool{}
+		kept := spec.Permutation{}
+		sessions := map[int]bool{}
 		for _, move := range trace.Permutation {
 			if session := move.Step.Session; cut[session] > 0 {
 				cut[session]--
-				kept, sessions[session] = append(kept, move), true
+				kept = append(kept, move)
+				sessions[session] = true
 			}
 		}
-		if len(sessions) > 1 && len(kept) < len(trace.Permutation) && switches(kept) >= len(sessions) {
+		interleaved := len(sessions) > 1 && sessionSwitches(kept) >= len(sessions)
+		if interleaved && len(kept) < len(trace.Permutation) {
 			s.shorter[kept.String()] = kept
 		}
 	}
 }
 
-// cuts lists the choices of how many steps each session keeps.
+// cuts lists the ways to shorten a run. Each holds, by session, the number of steps to keep.
 func cuts(trace *play.Trace) [][]int {
 	all := [][]int{nil}
 	for session := range trace.Sessions {
-		stops, steps := []int{0}, 0
+		stops := []int{0} // the numbers of steps after which the session is outside a transaction
+		steps := 0
 		for _, a := range trace.Actions {
 			if a.Session == session && a.Role == play.Step {
 				steps++
@@ -72,7 +78,7 @@ func cuts(trace *play.Trace) [][]int {
 	return all
 }
 
-func switches(p spec.Permutation) (n int) {
+func sessionSwitches(p spec.Permutation) (n int) {
 	for i := 1; i < len(p); i++ {
 		if p[i].Step.Session != p[i-1].Step.Session {
 			n++
@@ -83,12 +89,12 @@ func switches(p spec.Permutation) (n int) {
 
 // simpler prefers fewer steps, then fewer changes of session, then the file's order.
 func simpler(a, b spec.Permutation) int {
-	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(switches(a), switches(b)),
+	return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(sessionSwitches(a), sessionSwitches(b)),
 		slices.CompareFunc(a, b, func(a, b spec.Move) int { return cmp.Compare(a.Step.Session, b.Step.Session) }))
 }
 
-// shortest replays the suspects as "run" would, and returns the first that still shows the thing.
-func (e *explorer) shortest(ctx context.Context, s suspects, shows func(serial.Account) bool) (*Example, error) {
+// shortest replays the candidates as "txdb lab run" would, simplest first, and returns the first whose assessment satisfies shows.
+func (e *explorer) shortest(ctx context.Context, s candidates, shows func(serial.Assessment) bool) (*Example, error) {
 	if s.first == nil {
 		return nil, nil
 	}
@@ -105,22 +111,24 @@ func (e *explorer) shortest(ctx context.Context, s suspects, shows func(serial.A
 		example, err := e.example(ctx, trace, nil)
 		if err != nil {
 			return nil, err
-		} else if !shows(example.Account) {
+		}
+		if !shows(example.Assessment) {
 			continue
 		}
+		// Run it again under inspection, for the report. If the anomaly is gone then, keep the plain run.
 		trace, record, err := inspect.Play(ctx, e.player, script)
 		if err != nil {
 			return nil, err
 		}
-		if watched, err := e.example(ctx, trace, record); err != nil || shows(watched.Account) {
+		if watched, err := e.example(ctx, trace, record); err != nil || shows(watched.Assessment) {
 			return watched, err
 		}
 		return example, nil
 	}
-	return e.example(ctx, s.first, nil) // it depends on timing
+	return e.example(ctx, s.first, nil) // no replay showed it, so it depends on timing
 }
 
 func (e *explorer) example(ctx context.Context, trace *play.Trace, record *inspect.Record) (*Example, error) {
-	account, err := e.judge.Account(ctx, trace)
-	return &Example{trace, record, account}, err
+	assessment, err := e.checker.Assess(ctx, trace)
+	return &Example{trace, record, assessment}, err
 }

@@ -1,5 +1,6 @@
 // Package history reads and writes list-append histories in the forms that
-// Elle uses, EDN and JSON. It is internal to txdb.
+// Elle uses, EDN and JSON. In such a history each key holds a list, and a transaction
+// appends unique elements to lists and reads whole lists. It is internal to txdb.
 package history
 
 import (
@@ -7,8 +8,8 @@ import (
 	"strings"
 )
 
-// Atom is a key or a list element: a natural number as itself, and anything else
-// as a negative number that its History can spell.
+// Atom is a key or a list element. A natural number stands for itself. Anything else
+// gets a negative number, which History.Format turns back into its text.
 type Atom int64
 
 // Op is an append of Element to Key, or a read of Key that returned List.
@@ -47,24 +48,24 @@ func (t Txn) Name() string { return "T" + strconv.Itoa(t.Index) }
 type History struct {
 	Path  string
 	Txns  []Txn
-	atoms []string
+	atoms []string // the text of atom -1, -2 and so on
 }
 
-// Spell returns an atom as its file has it.
-func (h *History) Spell(a Atom) string {
+// Format returns an atom as its file has it.
+func (h *History) Format(a Atom) string {
 	if a < 0 {
 		return h.atoms[-a-1]
 	}
 	return strconv.FormatInt(int64(a), 10)
 }
 
-// SpellList returns a list in brackets, without its middle if it is long.
-func (h *History) SpellList(list []Atom) string {
+// FormatList returns a list in brackets, without its middle if it is long.
+func (h *History) FormatList(list []Atom) string {
 	const head, tail = 2, 6
 	var words []string
 	for i, a := range list {
 		if i < head || i >= len(list)-tail || len(list) <= head+tail+1 {
-			words = append(words, h.Spell(a))
+			words = append(words, h.Format(a))
 		} else if i == head {
 			words = append(words, "...")
 		}
@@ -72,17 +73,17 @@ func (h *History) SpellList(list []Atom) string {
 	return "[" + strings.Join(words, " ") + "]"
 }
 
-// SpellOps returns what a transaction did.
-func (h *History) SpellOps(t Txn) string {
+// FormatOps returns what a transaction did.
+func (h *History) FormatOps(t Txn) string {
 	words := make([]string, len(t.Ops))
 	for i, op := range t.Ops {
 		switch {
 		case op.Append:
-			words[i] = "append " + h.Spell(op.Element) + " to " + h.Spell(op.Key)
+			words[i] = "append " + h.Format(op.Element) + " to " + h.Format(op.Key)
 		case t.Outcome == Committed:
-			words[i] = "read " + h.Spell(op.Key) + " as " + h.SpellList(op.List)
+			words[i] = "read " + h.Format(op.Key) + " as " + h.FormatList(op.List)
 		default:
-			words[i] = "read " + h.Spell(op.Key)
+			words[i] = "read " + h.Format(op.Key)
 		}
 	}
 	return strings.Join(words, "; ")

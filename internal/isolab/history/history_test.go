@@ -10,7 +10,7 @@ import (
 func spell(h *History) string {
 	var txns []string
 	for _, t := range h.Txns {
-		txns = append(txns, fmt.Sprintf("%s: %s", t.Outcome, h.SpellOps(t)))
+		txns = append(txns, fmt.Sprintf("%s: %s", t.Outcome, h.FormatOps(t)))
 	}
 	return strings.Join(txns, " | ")
 }

@@ -16,6 +16,9 @@ import (
 // predicateField lists the positions of an entry's reads that have Op.Predicate. Elle ignores it.
 const predicateField = "predicate-reads"
 
+// invoked is the type of the entry that starts a transaction.
+const invoked Outcome = "invoke"
+
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Read takes a history in EDN or JSON, as one entry after another or as one
@@ -25,7 +28,12 @@ func Read(path string, source io.Reader) (*History, error) {
 	if _, err := io.Copy(&text, transform.NewReader(source, unicode.BOMOverride(transform.Nop))); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	r := reader{scanner: scanner{path: path, text: lineEnds.Replace(text.String()), line: 1}, history: &History{Path: path}, atoms: map[string]Atom{}, invoked: map[string]Txn{}}
+	r := reader{
+		scanner: scanner{path: path, text: lineEnds.Replace(text.String()), line: 1},
+		history: &History{Path: path},
+		atoms:   map[string]Atom{},
+		invoked: map[string]Txn{},
+	}
 	for c := r.peek(0); c != 0; c = r.peek(0) {
 		if c == '[' || c == '(' {
 			r.each(0, r.entry)
@@ -41,26 +49,29 @@ func Read(path string, source io.Reader) (*History, error) {
 	return r.history, r.err
 }
 
+// reader turns the scanner's values into transactions.
 type reader struct {
 	scanner
 	history *History
 	entries int
 	atoms   map[string]Atom
-	invoked map[string]Txn // by process
+	invoked map[string]Txn // by process, the transaction that has started and not ended
 }
 
+// entry reads one entry, which starts or ends a transaction.
 func (r *reader) entry() {
 	line := r.line
 	entry := r.value(0)
 	txn := Txn{Index: r.entries, Line: line, Outcome: Outcome(entry.field("type").name())}
 	r.entries++
-	if !slices.Contains([]Outcome{"invoke", Committed, Aborted, Unknown}, txn.Outcome) {
+	if !slices.Contains([]Outcome{invoked, Committed, Aborted, Unknown}, txn.Outcome) {
 		r.fail(line, "expected an entry such as {:type :ok, :value [[:append 1 2] [:r 1 [2]]]}, with a type of invoke, ok, fail or info")
 		return
 	}
-	process, ops := entry.field("process").name(), entry.field("value")
+	process := entry.field("process").name()
+	ops := entry.field("value")
 	if f := entry.field("f"); process == "nemesis" || !f.isNil() && f.name() != "txn" && !holdsOps(ops) {
-		return
+		return // not a transaction, but an event such as a fault that Jepsen injected
 	}
 	if index, err := strconv.Atoi(entry.field("index").text); err == nil {
 		txn.Index = index
@@ -79,7 +90,7 @@ func (r *reader) entry() {
 			txn.Ops[i].Predicate = true
 		}
 	}
-	if txn.Outcome != "invoke" {
+	if txn.Outcome != invoked {
 		r.history.Txns = append(r.history.Txns, txn)
 		return
 	}
@@ -92,6 +103,7 @@ func (r *reader) entry() {
 
 func holdsOps(v value) bool { return v.isList() && len(v.items) > 0 && len(v.items[0].items) == 3 }
 
+// ops converts the value of an entry. It keeps what the reads returned only if withReads is set.
 func (r *reader) ops(line int, list value, withReads bool) []Op {
 	if !list.isList() {
 		r.fail(line, "the value of a transaction must be a list of operations, such as [[:append 1 2] [:r 1 [2]]]")
@@ -105,7 +117,8 @@ func (r *reader) ops(line int, list value, withReads bool) []Op {
 		ops[i].Key = r.atom(line, op.items[1])
 		switch f, argument := op.items[0].name(), op.items[2]; {
 		case f == "append":
-			ops[i].Append, ops[i].Element = true, r.atom(line, argument)
+			ops[i].Append = true
+			ops[i].Element = r.atom(line, argument)
 		case f != "r" && f != "read":
 			r.fail(line, "operation %d is %q, but a list-append history has only append and r", i+1, f)
 		case !argument.isNil() && !argument.isList():

@@ -8,7 +8,7 @@ import (
 // maxDepth bounds the nesting of a value.
 const maxDepth = 200
 
-// value is a scalar as it is spelt, or a collection. A map's items alternate.
+// value is a scalar as the file writes it, or a collection. A map's items are its keys and values in turn.
 type value struct {
 	text  string // for a collection, its opening bracket
 	items []value
@@ -18,7 +18,7 @@ func (v value) isMap() bool  { return v.text == "{" }
 func (v value) isList() bool { return v.text == "[" || v.text == "(" }
 func (v value) isNil() bool  { return v.text == "" || v.text == "nil" || v.text == "null" }
 
-// name is the same for a keyword and for the string that JSON has in its place.
+// name returns the text without the colon of an EDN keyword or the quotes of a JSON string.
 func (v value) name() string { return strings.TrimPrefix(strings.Trim(v.text, `"`), ":") }
 
 func (v value) field(name string) value {
@@ -35,7 +35,7 @@ func (v value) field(name string) value {
 type scanner struct {
 	path, text string
 	at, line   int
-	stack      []value
+	stack      []value // the items so far of the collections being read
 	err        error
 }
 
@@ -46,7 +46,7 @@ func (s *scanner) fail(line int, format string, args ...any) {
 	s.at = len(s.text)
 }
 
-// peek returns the next byte that means something, or 0 at the end.
+// peek returns the next byte after any white space, comments and values discarded by #_, or 0 at the end.
 func (s *scanner) peek(depth int) byte {
 	for s.at < len(s.text) {
 		switch c := s.text[s.at]; {
@@ -87,15 +87,16 @@ func (s *scanner) value(depth int) value {
 		return s.collection(depth, true)
 	case '"':
 		return s.quoted()
-	case '\\':
+	case '\\': // a character, such as \a
 		s.at++
 	}
-	for s.at++; s.at < len(s.text) && !endsScalar(s.text[s.at]); {
+	s.at++
+	for s.at < len(s.text) && !endsScalar(s.text[s.at]) {
 		s.at++
 	}
 	s.at = min(s.at, len(s.text))
 	switch text := s.text[start:s.at]; {
-	case text == "#" && s.peek(depth) == '{':
+	case text == "#" && s.peek(depth) == '{': // a set
 		return value{"#{", s.collection(depth, false).items}
 	case c == '#' && !strings.HasPrefix(text, "##"): // a tag, such as a record's type
 		return s.value(depth + 1)
@@ -129,16 +130,20 @@ func (s *scanner) quoted() value {
 }
 
 func (s *scanner) collection(depth int, mayBeMap bool) value {
-	v, line, base := value{text: s.text[s.at : s.at+1]}, s.line, len(s.stack)
+	v := value{text: s.text[s.at : s.at+1]}
+	line := s.line
+	base := len(s.stack)
 	isMap := mayBeMap && v.isMap()
 	s.each(depth, func() {
 		item := s.value(depth + 1)
-		if isMap && (len(s.stack)-base)%2 == 0 && strings.HasPrefix(item.text, `"`) && s.peek(depth) == ':' {
+		isKey := isMap && (len(s.stack)-base)%2 == 0
+		if isKey && strings.HasPrefix(item.text, `"`) && s.peek(depth) == ':' {
 			s.at++
 		}
 		s.stack = append(s.stack, item)
 	})
-	v.items, s.stack = append(v.items, s.stack[base:]...), s.stack[:base]
+	v.items = append(v.items, s.stack[base:]...)
+	s.stack = s.stack[:base]
 	if isMap && len(v.items)%2 == 1 {
 		s.fail(line, "a key in this map has no value")
 		return value{}
@@ -150,7 +155,8 @@ func (s *scanner) collection(depth int, mayBeMap bool) value {
 func (s *scanner) each(depth int, item func()) {
 	opener, line := s.text[s.at], s.line
 	closer := closers[opener]
-	for s.at++; s.err == nil; item() {
+	s.at++
+	for s.err == nil {
 		switch s.peek(depth) {
 		case closer:
 			s.at++
@@ -159,5 +165,6 @@ func (s *scanner) each(depth int, item func()) {
 			s.fail(line, "this %q is never closed", opener)
 			return
 		}
+		item()
 	}
 }

@@ -16,20 +16,22 @@ type Entry struct {
 	Ops     []Op
 }
 
-// notation is how EDN or JSON spells the parts of an entry.
+// notation is how EDN or JSON writes the parts of a history.
 type notation struct {
-	open, between, close   string // the file
-	key, name, comma, none string
+	open, between, close string // before, between and after the entries
+	key, name            string // formats for a map's key and for a keyword
+	comma, none          string
 }
 
 var (
-	edn  = notation{"", "\n", "\n", ":%s ", ":%s", " ", "nil"}
-	json = notation{"[\n", ",\n", "\n]\n", "%q: ", "%q", ", ", "null"}
+	edn  = notation{between: "\n", close: "\n", key: ":%s ", name: ":%s", comma: " ", none: "nil"}
+	json = notation{open: "[\n", between: ",\n", close: "\n]\n", key: "%q: ", name: "%q", comma: ", ", none: "null"}
 )
 
 // Write writes entries as EDN, one on a line, or as a JSON array.
 func Write(w io.Writer, entries []Entry, asJSON bool) error {
-	n, out := edn, bufio.NewWriter(w)
+	n := edn
+	out := bufio.NewWriter(w)
 	if asJSON {
 		n = json
 	}
@@ -65,7 +67,7 @@ func (n notation) entry(index int, e Entry) string {
 	add("index", index)
 	add("time", e.Time.Nanoseconds())
 	if e.Outcome == "" {
-		add("type", name("invoke"))
+		add("type", name(string(invoked)))
 	} else {
 		add("type", name(string(e.Outcome)))
 	}

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/isolab/play"
-	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
@@ -22,8 +21,9 @@ type Table struct {
 	// TooLarge says that it passed MaxRows, and was not followed from then on.
 	TooLarge bool
 
-	query, literal string
-	keyColumns     []string // empty if a whole row is its own key
+	query      string   // reads the rows
+	literal    string   // the name as an SQL literal
+	keyColumns []string // empty if a whole row is its own key
 }
 
 // Row is the history of one key.
@@ -41,17 +41,20 @@ type Version struct {
 	Written, Committed, Undone int
 }
 
+// findTables starts a history for each table that the file's setup made.
 func (in *inspector) findTables(ctx context.Context) error {
-	box := in.player.Box
-	relations, err := box.Relations(ctx, 'r')
+	const primaryKeyQuery = `SELECT a.attname
+		FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey)
+		WHERE i.indisprimary AND i.indrelid = %s::regclass ORDER BY a.attnum`
+	box := in.player.Sandbox
+	relations, err := box.Relations(ctx, target.Tables)
 	for _, r := range relations {
 		table := &Table{
 			Name:    box.Label(r),
 			query:   fmt.Sprintf("SELECT * FROM %s LIMIT %d", r.SQL(in.player.Spec.Dialect), MaxRows+1),
-			literal: "'" + strings.ReplaceAll(r.SQL(sqltext.Postgres), "'", "''") + "'",
+			literal: r.Literal(),
 		}
-		key, _ := box.Control().Query(ctx, `SELECT a.attname FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey)
-			WHERE i.indisprimary AND i.indrelid = `+table.literal+"::regclass ORDER BY a.attnum") // without an answer, rows are their own keys
+		key, _ := box.Control().Query(ctx, fmt.Sprintf(primaryKeyQuery, table.literal)) // without an answer, rows are their own keys
 		for _, column := range key.Rows {
 			table.keyColumns = append(table.keyColumns, *column[0])
 		}
@@ -60,16 +63,17 @@ func (in *inspector) findTables(ctx context.Context) error {
 	return err
 }
 
-// placeRows asks txdb for the shards of the rows that have none yet.
-func (in *inspector) placeRows(ctx context.Context) {
-	if box := in.player.Box; !box.IsTxdb || box.DSN == "" && box.Shards <= 1 {
+// findShards asks txdb for the shards of the rows that have none yet.
+func (in *inspector) findShards(ctx context.Context) {
+	if box := in.player.Sandbox; !box.IsTxdb || box.DSN == "" && box.Shards <= 1 {
 		return
 	}
 	for _, table := range in.Tables {
 		if table.TooLarge || table.keyColumns == nil || !slices.ContainsFunc(table.Rows, func(r *Row) bool { return r.Shard == "" }) {
 			continue
 		}
-		results, err := in.player.Box.Control().Run(ctx, "SET LOCAL lock_timeout = '5ms'; SELECT DISTINCT key, shard FROM txdb_versions("+table.literal+")")
+		query := "SET LOCAL lock_timeout = '5ms'; SELECT DISTINCT key, shard FROM txdb_versions(" + table.literal + ")"
+		results, err := in.player.Sandbox.Control().Run(ctx, query)
 		if err != nil {
 			continue
 		}
@@ -101,6 +105,7 @@ func (t *Table) keyOf(values target.Row) string {
 	return "(" + strings.Join(t.keyColumns, ", ") + ")=(" + strings.Join(key, ", ") + ")"
 }
 
+// update records the table's rows as a view shows them at a moment.
 func (t *Table) update(result target.Result, v view, author *play.Transaction, now int) {
 	t.TooLarge = t.TooLarge || len(result.Rows) > MaxRows
 	if t.TooLarge {
@@ -121,9 +126,10 @@ func (t *Table) update(result target.Result, v view, author *play.Transaction, n
 	}
 }
 
+// update records the row as a view shows it at a moment. values is nil if the view lacks the row.
 func (r *Row) update(values target.Row, v view, author *play.Transaction, now int) {
-	var current target.Row
-	var pending *Version
+	var current target.Row // the newest committed values
+	var pending *Version   // written, and neither committed nor undone
 	for _, version := range r.Versions {
 		if version.Committed != Never {
 			current = version.Values
@@ -131,18 +137,19 @@ func (r *Row) update(values target.Row, v view, author *play.Transaction, now in
 			pending = version
 		}
 	}
-	changed, isPending := values.Key() != current.Key(), pending != nil && values.Key() == pending.Values.Key()
+	changed := values.Key() != current.Key()
+	isPending := pending != nil && values.Key() == pending.Values.Key()
 	switch {
 	case v == committed && changed && isPending:
 		pending.Committed = now
 	case v == committed && changed:
-		r.Versions = append(r.Versions, &Version{values, author, now, now, Never})
+		r.Versions = append(r.Versions, &Version{Values: values, Writer: author, Written: now, Committed: now, Undone: Never})
 	case v == dirty && !isPending:
 		if pending != nil {
 			pending.Undone = now
 		}
 		if changed {
-			r.Versions = append(r.Versions, &Version{values, author, now, Never, Never})
+			r.Versions = append(r.Versions, &Version{Values: values, Writer: author, Written: now, Committed: Never, Undone: Never})
 		}
 	}
 }

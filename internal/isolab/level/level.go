@@ -26,8 +26,11 @@ const (
 )
 
 // All lists the levels, roughly from weak to strong.
-var All = []Level{ReadUncommitted, ReadCommitted, CursorStability, RepeatableRead2PL, Snapshot, RepeatableRead, Serializable, Serializable2PL}
+var All = []Level{
+	ReadUncommitted, ReadCommitted, CursorStability, RepeatableRead2PL, Snapshot, RepeatableRead, Serializable, Serializable2PL,
+}
 
+// otherNames maps abbreviations and synonyms, as Fold returns them, to levels.
 var otherNames = map[string]Level{
 	"ru": ReadUncommitted, "rc": ReadCommitted, "cs": CursorStability, "rr": RepeatableRead, "rr2pl": RepeatableRead2PL,
 	"si": Snapshot, "snapshotisolation": Snapshot, "ssi": Serializable, "serializablessi": Serializable, "2pl": Serializable2PL,
@@ -67,7 +70,7 @@ func (l Level) SQL() string {
 	return strings.ToLower(string(l))
 }
 
-// Flag spells the level so that a shell needs no quotes.
+// Flag returns the level as a value of --level that needs no quotes in a shell.
 func (l Level) Flag() string { return strings.ReplaceAll(strings.ToLower(string(l)), " ", "-") }
 
 // Join lists levels with commas.

@@ -1,5 +1,6 @@
 // Package matrix plays a scenario for each anomaly at each isolation level, and
-// says what became of it. It is internal to txdb.
+// reports whether the anomaly occurred or what prevented it. The scenarios are spec
+// files under scenarios/, and Run plays them. It is internal to txdb.
 package matrix
 
 import (
@@ -39,7 +40,7 @@ type Cell struct {
 	Anomaly
 	Level  level.Level
 	Result string
-	By     string // the dearest means by which a variant was prevented
+	By     string // the most expensive means by which a variant was prevented
 	Plays  []Play // by variant
 }
 
@@ -66,7 +67,7 @@ type Options struct {
 // Run fills the matrix.
 func Run(ctx context.Context, server *target.Target, options Options) (*Matrix, error) {
 	m := &Matrix{options.Levels, options.Anomalies, make([][]Cell, len(options.Levels))}
-	return m, server.AtEach(ctx, m.Levels, func(ctx context.Context, row int, box *target.Sandbox) error {
+	return m, server.ForEachLevel(ctx, m.Levels, func(ctx context.Context, row int, box *target.Sandbox) error {
 		for _, anomaly := range m.Anomalies {
 			cell := Cell{Anomaly: anomaly, Level: box.Level}
 			for _, variant := range anomaly.Variants {
@@ -95,8 +96,8 @@ func (c *Cell) add(p Play) {
 	}
 }
 
-// Telling returns the first variant that occurs, or else the first.
-func (c Cell) Telling() Play {
+// Representative returns the first variant that occurs, or else the first.
+func (c Cell) Representative() Play {
 	return c.Plays[max(0, slices.IndexFunc(c.Plays, func(p Play) bool { return p.Result == Occurs }))]
 }
 
@@ -119,59 +120,10 @@ func playVariant(ctx context.Context, box *target.Sandbox, variant Variant, insp
 	}
 	// A statement that the server cannot run must not pass for prevention.
 	for _, a := range p.Trace.Actions {
-		if a.Error != nil && !target.Contended(a.Error.Code) && a.Error.Code != play.InFailedTransaction {
-			return p, player.Mistake(a.Block, a.Error)
+		if a.Error != nil && !target.IsConflict(a.Error.Code) && a.Error.Code != play.InFailedTransaction {
+			return p, player.SpecError(a.Block, a.Error)
 		}
 	}
 	p.judge()
 	return p, nil
-}
-
-// judge looks for the first condition of the witness that fails, and puts that
-// down to what had happened by then.
-func (p *Play) judge() {
-	trace := p.Trace
-	for _, event := range trace.Events {
-		if a := event.Action; event.Kind != play.Waits {
-			answer := "an error"
-			if a.Error == nil {
-				answer = play.Summary(a.Results[len(a.Results)-1])
-			}
-			if p.refutes(a.Name, "returned", answer, event.Moment) {
-				return
-			}
-		}
-	}
-	for _, table := range trace.Tables {
-		if p.refutes(table.Name, "ended up with", play.Summary(table.Result), trace.Moments()) {
-			return
-		}
-	}
-	p.Result, p.Explanation = Occurs, p.Scenario.Meaning
-}
-
-func (p *Play) refutes(subject, verb, actual string, moment int) bool {
-	i := slices.IndexFunc(p.Scenario.Witness, func(condition [2]string) bool { return condition[0] == subject })
-	if i < 0 || p.Scenario.Witness[i][1] == actual {
-		return false
-	}
-	p.Result = Prevented
-	instead := fmt.Sprintf("%s %s %s and not %s", subject, verb, actual, p.Scenario.Witness[i][1])
-	var wait *play.Action
-	for _, e := range p.Trace.Events {
-		switch a := e.Action; {
-		case e.Moment > moment:
-		case e.Kind == play.Waits:
-			wait = a
-		case a.Error != nil:
-			p.By, p.Explanation = ByAbort, fmt.Sprintf("An abort stopped it: %s, and can be retried.", p.Trace.DescribeFailure(a))
-			return true
-		}
-	}
-	if wait != nil {
-		p.By, p.Explanation = ByWait, fmt.Sprintf("A lock stopped it: %s, so %s.", p.Trace.DescribeWait(wait), instead)
-	} else {
-		p.By, p.Explanation = BySnapshot, fmt.Sprintf("A snapshot stopped it, without a wait: %s.", instead)
-	}
-	return true
 }

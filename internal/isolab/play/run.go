@@ -2,16 +2,10 @@ package play
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"sync"
-	"unicode/utf8"
-
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/txdb/txdb/internal/isolab/spec"
-	"github.com/txdb/txdb/internal/isolab/sqltext"
-	"github.com/txdb/txdb/internal/isolab/target"
 )
 
 // run is the state of one Play.
@@ -19,42 +13,44 @@ type run struct {
 	*Player
 	script Script
 	trace  *Trace
+	txns   *txnTracker
 
-	todo     []queued
-	flights  []*flight // sent and not yet reported as finished, oldest first
-	landed   chan reply
+	todo     []queuedMove
+	pending  []*pendingAction // oldest first, and at most one for each session
+	replies  chan reply
 	senders  sync.WaitGroup
-	tornDown []bool
+	tornDown []bool // by session
 }
 
-type queued struct {
+// queuedMove is a move that has not been sent yet.
+type queuedMove struct {
 	spec.Move
-	postponed bool
+	postponed bool // a later move went first
 }
 
-// flight is an action under way.
-type flight struct {
+// pendingAction is an action that was sent, and that the trace does not yet show as finished.
+type pendingAction struct {
 	*Action
 	markers  []spec.Marker
 	notices  []int // for each marker, the count that its session must reach
-	done     bool
+	done     bool  // the reply has arrived
 	blockers []int // sessions, or preparedTransaction
-	reported bool  // as waiting
-	// outwaited says that it was given time to end by itself, and did not.
-	outwaited bool
-}
-
-type reply struct {
-	flight  *flight
-	results []target.Result
-	states  []byte
-	err     error
+	reported bool  // the trace shows it as waiting
+	// waitExpired says that it stayed blocked for resolveTimeout.
+	waitExpired bool
 }
 
 func newRun(p *Player, script Script, trace *Trace) *run {
-	r := &run{Player: p, script: script, trace: trace, landed: make(chan reply, len(p.sessions)), tornDown: make([]bool, len(p.sessions))}
+	r := &run{
+		Player:   p,
+		script:   script,
+		trace:    trace,
+		txns:     newTxnTracker(trace, p.Sandbox.Prepared),
+		replies:  make(chan reply, len(p.sessions)),
+		tornDown: make([]bool, len(p.sessions)),
+	}
 	for _, move := range script.Moves {
-		r.todo = append(r.todo, queued{Move: move})
+		r.todo = append(r.todo, queuedMove{Move: move})
 	}
 	if script.Choose == nil {
 		trace.Permutation = script.Moves
@@ -62,6 +58,7 @@ func newRun(p *Player, script Script, trace *Trace) *run {
 	return r
 }
 
+// perform runs the sessions' setups, and then advances until nothing is left to do.
 func (r *run) perform(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer r.senders.Wait()
@@ -70,8 +67,8 @@ func (r *run) perform(ctx context.Context) error {
 		return err
 	}
 	for _, session := range r.Spec.Sessions {
-		if session.Setup != nil && !r.script.Bare {
-			r.send(ctx, Setup, queued{Move: spec.Move{Step: session.Setup}})
+		if session.Setup != nil && !r.script.SerialReplay {
+			r.send(ctx, Setup, queuedMove{Move: spec.Move{Step: session.Setup}})
 			if err := r.observe(ctx); err != nil {
 				return err
 			}
@@ -88,76 +85,77 @@ func (r *run) perform(ctx context.Context) error {
 	}
 }
 
-func (r *run) watch(ctx context.Context) error {
-	if r.script.Watch == nil {
-		return nil
-	}
-	return r.script.Watch(ctx, r.trace)
-}
-
-func (r *run) flightOf(session int) *flight {
-	if i := slices.IndexFunc(r.flights, func(f *flight) bool { return f.Session == session }); i >= 0 {
-		return r.flights[i]
+func (r *run) pendingOf(session int) *pendingAction {
+	if i := slices.IndexFunc(r.pending, func(p *pendingAction) bool { return p.Session == session }); i >= 0 {
+		return r.pending[i]
 	}
 	return nil
 }
 
-// advance does the next thing that can change the state, if there is one.
+// advance does the first of these that is possible, and reports whether one was: wait for a blocked step
+// to time out, send a step, drop the markers of a finished step, end a session, or cancel a blocked step.
 func (r *run) advance(ctx context.Context) (more bool, err error) {
 	var ready []int // the first move of each idle session
 	hasMoves := make([]bool, len(r.sessions))
 	for i, move := range r.todo {
 		if session := move.Step.Session; !hasMoves[session] {
 			hasMoves[session] = true
-			if r.flightOf(session) == nil {
+			if r.pendingOf(session) == nil {
 				ready = append(ready, i)
 			}
 		}
 	}
-	if f := r.worthWaitingFor(ready); f != nil {
-		ended, err := r.await(ctx, patience)
-		f.outwaited = !ended
+	if p := r.worthWaitingFor(ready); p != nil {
+		ended, err := r.await(ctx, resolveTimeout)
+		p.waitExpired = !ended
 		return true, err
 	}
 	if ready != nil {
 		r.send(ctx, Step, r.take(ready))
 		return true, nil
 	}
-	if i := slices.IndexFunc(r.flights, func(f *flight) bool { return f.done }); i >= 0 {
-		r.flights[i].markers = nil // nothing is left that could satisfy them
+	if i := slices.IndexFunc(r.pending, func(p *pendingAction) bool { return p.done }); i >= 0 {
+		r.pending[i].markers = nil // nothing is left that could satisfy them
 		return true, nil
 	}
 	for session := range r.sessions {
-		if !hasMoves[session] && r.flightOf(session) == nil && r.wrapUp(ctx, session) {
+		if hasMoves[session] || r.pendingOf(session) != nil {
+			continue
+		}
+		sent := r.finishSession(ctx, session)
+		if sent {
 			return true, nil
 		}
 	}
-	if len(r.flights) == 0 {
+	if len(r.pending) == 0 {
 		return false, nil
 	}
-	return true, r.cancel(ctx, r.flights[0])
+	return true, r.cancel(ctx, r.pending[0])
 }
 
-// worthWaitingFor returns a blocked step that stands in the way and may end by itself.
-func (r *run) worthWaitingFor(ready []int) *flight {
-	candidates := r.flights
+// worthWaitingFor returns a blocked step that holds up the run and may end without help, by a timeout
+// or as the victim of a deadlock. It returns nil if there is none.
+func (r *run) worthWaitingFor(ready []int) *pendingAction {
+	candidates := r.pending
 	switch {
-	case r.script.Bare:
+	case r.script.SerialReplay:
 		return nil
-	case ready == nil && (r.timeouts || !r.Box.KnowsBlockers()):
-	case ready != nil && ready[0] > 0 && r.timeouts && r.script.Choose == nil:
-		candidates = []*flight{r.flightOf(r.todo[0].Step.Session)}
+	case ready == nil && (r.setsTimeout || !r.Sandbox.KnowsBlockers()):
+		// Nothing can be sent, so any blocked step is worth the wait.
+	case ready != nil && ready[0] > 0 && r.setsTimeout && r.script.Choose == nil:
+		// The next move's session is blocked. Wait for it before sending a later move out of order.
+		candidates = []*pendingAction{r.pendingOf(r.todo[0].Step.Session)}
 	default:
 		return nil
 	}
-	if i := slices.IndexFunc(candidates, func(f *flight) bool { return !f.done && !f.outwaited }); i >= 0 {
+	if i := slices.IndexFunc(candidates, func(p *pendingAction) bool { return !p.done && !p.waitExpired }); i >= 0 {
 		return candidates[i]
 	}
 	return nil
 }
 
-// take removes the next move from the list.
-func (r *run) take(ready []int) queued {
+// take removes the next move from todo. ready holds the indexes of the moves that can be sent.
+func (r *run) take(ready []int) queuedMove {
 	next := ready[0]
 	if r.script.Choose != nil {
 		steps := make([]*spec.Block, len(ready))
@@ -176,120 +174,22 @@ func (r *run) take(ready []int) queued {
 	return move
 }
 
-// wrapUp sends the teardown of a session that has no steps left, or else ends
-// its transaction. It reports whether there was anything to send.
-func (r *run) wrapUp(ctx context.Context, session int) bool {
+// finishSession sends the teardown of a session that has no steps left, or else rolls back
+// its open transaction. It reports whether there was anything to send.
+func (r *run) finishSession(ctx context.Context, session int) bool {
 	teardown := r.Spec.Sessions[session].Teardown
 	switch {
 	case r.sessions[session].IsClosed():
 		return false
-	case teardown != nil && !r.tornDown[session] && !r.script.Bare:
+	case teardown != nil && !r.tornDown[session] && !r.script.SerialReplay:
 		r.tornDown[session] = true
-		r.send(ctx, Teardown, queued{Move: spec.Move{Step: teardown}})
+		r.send(ctx, Teardown, queuedMove{Move: spec.Move{Step: teardown}})
 	case r.sessions[session].InTransaction():
 		const sql = "ROLLBACK"
-		r.send(ctx, Cleanup, queued{Move: spec.Move{Step: &spec.Block{Name: "cleanup", Session: session, SQL: sql, Statements: r.Spec.Dialect.Split(sql)}}})
+		rollback := &spec.Block{Name: "cleanup", Session: session, SQL: sql, Statements: r.Spec.Dialect.Split(sql)}
+		r.send(ctx, Cleanup, queuedMove{Move: spec.Move{Step: rollback}})
 	default:
 		return false
 	}
 	return true
-}
-
-func (r *run) send(ctx context.Context, role Role, move queued) {
-	f := &flight{Action: &Action{Block: move.Step, Role: role, Postponed: move.postponed}, markers: move.Markers}
-	for _, m := range move.Markers {
-		count := 0
-		if m.Notices > 0 {
-			count = r.sessions[m.Step.Session].noticeCount() + m.Notices
-		}
-		f.notices = append(f.notices, count)
-	}
-	r.flights, r.trace.Actions = append(r.flights, f), append(r.trace.Actions, f.Action)
-	conn := r.sessions[f.Session].Conn
-	r.senders.Go(func() {
-		answer := reply{flight: f}
-		if r.Spec.Dialect == sqltext.MySQL {
-			answer.results, answer.states, answer.err = runApart(ctx, conn, move.Step)
-		} else {
-			answer.results, answer.err = conn.Run(ctx, move.Step.SQL)
-		}
-		r.landed <- answer
-	})
-}
-
-// runApart sends a block's statements one by one, and notes the connection's
-// state before each. MySQL commits in many places where no statement says so.
-func runApart(ctx context.Context, conn *target.Conn, block *spec.Block) (results []target.Result, states []byte, err error) {
-	for _, statement := range block.Statements {
-		states = append(states, conn.TxStatus())
-		result, err := conn.Query(ctx, statement.SQL)
-		if e, ok := errors.AsType[*pgconn.PgError](err); ok && e.Position > 0 {
-			e.Position += int32(utf8.RuneCountInString(block.SQL[:statement.Offset]))
-		}
-		if err != nil {
-			return results, states, err
-		}
-		results = append(results, result)
-	}
-	return results, states, nil
-}
-
-// held reports whether a marker keeps a flight from being reported as finished.
-func (r *run) held(f *flight) bool {
-	for i, m := range f.markers {
-		switch {
-		case m.Step == nil:
-			if !f.reported {
-				return true
-			}
-		case m.Notices > 0:
-			if r.sessions[m.Step.Session].noticeCount() < f.notices[i] {
-				return true
-			}
-		default:
-			if other := r.flightOf(m.Step.Session); other != nil && other.Block == m.Step {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// observe lets the server settle and writes down what has happened: first to
-// the step just sent, then to the older ones.
-func (r *run) observe(ctx context.Context) error {
-	if err := r.settle(ctx); err != nil {
-		return err
-	}
-	moment, before := r.trace.Moments()+1, len(r.trace.Events)
-	finish := func(f *flight, kind EventKind) {
-		r.trace.Events = append(r.trace.Events, Event{Kind: kind, Action: f.Action, Moment: moment})
-		f.Finished = moment
-		r.trace.ledger.record(f.Action, moment)
-		r.flights = slices.DeleteFunc(r.flights, func(other *flight) bool { return other == f })
-	}
-	if last := len(r.flights) - 1; last >= 0 && !r.flights[last].reported {
-		if f := r.flights[last]; f.done && !r.held(f) {
-			finish(f, Ran)
-		} else {
-			f.reported = true
-			r.trace.Events = append(r.trace.Events, Event{Waits, f.Action, moment, slices.Clone(f.WaitedFor), !f.Waited})
-		}
-	}
-	for {
-		i := slices.IndexFunc(r.flights, func(f *flight) bool { return f.done && !r.held(f) })
-		if i < 0 {
-			break
-		}
-		finish(r.flights[i], Resumes)
-	}
-	for _, e := range r.trace.Events[before:] {
-		if a := e.Action; a.Role == Setup && a.Error != nil && !target.Contended(a.Error.Code) {
-			return r.Mistake(a.Block, a.Error)
-		}
-	}
-	if len(r.trace.Events) == before {
-		return nil
-	}
-	return r.watch(ctx)
 }

@@ -2,7 +2,6 @@ package play
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
@@ -10,49 +9,46 @@ import (
 )
 
 const (
-	// patience is how long a server gets to break a deadlock or to time a wait out.
-	patience = 12 * time.Second
+	// resolveTimeout is how long a server gets to break a deadlock or to time a wait out.
+	resolveTimeout = 12 * time.Second
 
-	firstPoll, slowestPoll = 500 * time.Microsecond, 10 * time.Millisecond
+	// The pause between two questions about who is blocked doubles from firstPoll to slowestPoll.
+	firstPoll   = 500 * time.Microsecond
+	slowestPoll = 10 * time.Millisecond
 
+	// preparedTransaction stands in for a session number when the blocker is a prepared transaction.
 	preparedTransaction = -1
 )
 
-func (r *run) running() []*flight {
-	return slices.DeleteFunc(slices.Clone(r.flights), func(f *flight) bool { return f.done })
+// running returns the pending actions whose replies have not arrived.
+func (r *run) running() []*pendingAction {
+	return slices.DeleteFunc(slices.Clone(r.pending), func(p *pendingAction) bool { return p.done })
 }
 
 // settle returns once every step under way has finished or is blocked.
 func (r *run) settle(ctx context.Context) error {
-	start, pause := time.Now(), firstPoll
+	if !r.Sandbox.KnowsBlockers() {
+		return r.settleByTime(ctx)
+	}
+	start := time.Now()
+	pause := firstPoll
 	for {
 		running := r.running()
 		if len(running) == 0 {
-			return nil
-		}
-		if !r.Box.KnowsBlockers() {
-			if ended, err := r.await(ctx, r.Box.BlockedAfter); err != nil {
-				return err
-			} else if ended {
-				continue
-			}
-			for _, f := range running {
-				f.Waited = true
-			}
 			return nil
 		}
 		changed, err := r.poll(ctx, running, pause)
 		if err != nil {
 			return err
 		}
-		busy := slices.IndexFunc(running, func(f *flight) bool { return len(f.blockers) == 0 })
+		busy := slices.IndexFunc(running, func(p *pendingAction) bool { return len(p.blockers) == 0 })
 		switch {
-		case changed:
-		case busy >= 0 && time.Since(start) > r.Box.Timeout:
+		case changed: // ask again
+		case busy >= 0 && time.Since(start) > r.Sandbox.Timeout:
 			return r.tooSlow(running[busy].Block)
 		case busy >= 0:
 			pause = min(2*pause, slowestPoll)
-		case r.deadlocked(running) && time.Since(start) < patience:
+		case r.deadlocked(running) && time.Since(start) < resolveTimeout: // the server has yet to choose a victim
 			r.noteWaits(running)
 			pause = slowestPoll
 		default:
@@ -62,25 +58,43 @@ func (r *run) settle(ctx context.Context) error {
 	}
 }
 
+// settleByTime is settle for a server that cannot say who is blocked.
+// The steps under way count as blocked once no reply has come for BlockedAfter.
+func (r *run) settleByTime(ctx context.Context) error {
+	for len(r.running()) > 0 {
+		ended, err := r.await(ctx, r.Sandbox.BlockedAfter)
+		if err != nil {
+			return err
+		}
+		if !ended {
+			break
+		}
+	}
+	for _, p := range r.running() {
+		p.Waited = true
+	}
+	return nil
+}
+
 // poll asks who blocks whom, and reports whether that or anything else has
 // changed. The server's answer is not atomic, so only a repeated one is trusted.
-func (r *run) poll(ctx context.Context, running []*flight, pause time.Duration) (changed bool, err error) {
-	if pause > firstPoll || slices.ContainsFunc(running, func(f *flight) bool { return len(f.blockers) == 0 }) {
+func (r *run) poll(ctx context.Context, running []*pendingAction, pause time.Duration) (changed bool, err error) {
+	if pause > firstPoll || slices.ContainsFunc(running, func(p *pendingAction) bool { return len(p.blockers) == 0 }) {
 		if ended, err := r.await(ctx, pause); ended || err != nil {
 			return true, err
 		}
 	}
 	conns := make([]*target.Conn, len(running))
-	for i, f := range running {
-		conns[i] = r.sessions[f.Session].Conn
+	for i, p := range running {
+		conns[i] = r.sessions[p.Session].Conn
 	}
-	answers, err := r.Box.Blockers(ctx, conns)
+	answers, err := r.Sandbox.Blockers(ctx, conns)
 	if err != nil {
 		return false, err
 	}
 	for i, pids := range answers {
 		var blockers []int
-		for _, pid := range pids { // a wait for a stranger is mere slowness
+		for _, pid := range pids { // a step that waits for a process outside the spec counts as still running
 			if session := r.Session(pid); session >= 0 {
 				blockers = append(blockers, session)
 			} else if pid == 0 {
@@ -93,81 +107,32 @@ func (r *run) poll(ctx context.Context, running []*flight, pause time.Duration) 
 	return changed, nil
 }
 
-func (r *run) noteWaits(blocked []*flight) {
-	for _, f := range blocked {
-		f.Waited = true
-		for _, session := range f.blockers {
+// noteWaits records in each blocked action whom it waits for.
+func (r *run) noteWaits(blocked []*pendingAction) {
+	for _, p := range blocked {
+		p.Waited = true
+		for _, session := range p.blockers {
 			name := "a prepared transaction"
 			if session != preparedTransaction {
 				name = r.trace.Sessions[session]
 			}
-			if !slices.Contains(f.WaitedFor, name) {
-				f.WaitedFor = append(f.WaitedFor, name)
+			if !slices.Contains(p.WaitedFor, name) {
+				p.WaitedFor = append(p.WaitedFor, name)
 			}
 		}
 	}
 }
 
-// deadlocked reports whether the waits form a cycle: whether some remain after
-// striking out, again and again, those that wait for none of the others.
-func (r *run) deadlocked(blocked []*flight) bool {
+// deadlocked reports whether the waits form a cycle. It repeatedly removes the actions
+// that wait for none of the others. Any that remain are deadlocked.
+func (r *run) deadlocked(blocked []*pendingAction) bool {
 	for {
-		rest := slices.DeleteFunc(slices.Clone(blocked), func(f *flight) bool {
-			return !slices.ContainsFunc(blocked, func(other *flight) bool { return slices.Contains(f.blockers, other.Session) })
+		rest := slices.DeleteFunc(slices.Clone(blocked), func(p *pendingAction) bool {
+			return !slices.ContainsFunc(blocked, func(other *pendingAction) bool { return slices.Contains(p.blockers, other.Session) })
 		})
 		if len(rest) == len(blocked) {
 			return len(rest) > 0
 		}
 		blocked = rest
 	}
-}
-
-// await takes in one reply, if it comes in time.
-func (r *run) await(ctx context.Context, limit time.Duration) (ended bool, err error) {
-	timer := time.NewTimer(limit)
-	defer timer.Stop()
-	select {
-	case reply := <-r.landed:
-		return true, r.receive(ctx, reply)
-	case <-timer.C:
-		return false, nil
-	case <-ctx.Done():
-		return false, ctx.Err()
-	}
-}
-
-func (r *run) receive(ctx context.Context, reply reply) error {
-	f, c := reply.flight, r.sessions[reply.flight.Session]
-	f.done, f.Results, f.states, f.LeftOpen = true, reply.results, reply.states, c.InTransaction()
-	if ctx.Err() != nil {
-		return ctx.Err()
-	}
-	f.Error = describe(reply.err, f.Block, len(f.Results))
-	if f.Error == nil && reply.err != nil {
-		// A spec may end a connection on purpose. If the whole server is gone, the control connection says so.
-		f.Error = &Failure{Code: "08006", Message: "the connection is lost: " + reply.err.Error(), Line: f.Line}
-	}
-	for _, m := range c.takeMessages() {
-		if sender := r.Session(m.sender); m.sender != 0 && sender >= 0 {
-			m.text += " from " + r.trace.Sessions[sender]
-		}
-		f.Notices = append(f.Notices, m.text)
-	}
-	return nil
-}
-
-// cancel ends a wait that nothing else can end.
-func (r *run) cancel(ctx context.Context, f *flight) error {
-	f.Abandoned = true
-	if err := r.sessions[f.Session].CancelRequest(ctx); err != nil {
-		return fmt.Errorf("cancelling %s: %w", f.Name, err)
-	}
-	for !f.done {
-		if ended, err := r.await(ctx, patience); err != nil {
-			return err
-		} else if !ended {
-			return fmt.Errorf("%s waits for good, and the server does not cancel it", f.Name)
-		}
-	}
-	return nil
 }

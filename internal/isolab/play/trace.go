@@ -23,8 +23,6 @@ type Trace struct {
 	Oversized string // a table with more than MaxTableRows
 	// Teardown is the error of the file's teardown, if any.
 	Teardown error
-
-	ledger ledger
 }
 
 // Table is the contents of a table.
@@ -63,11 +61,14 @@ type Action struct {
 	// Finished is the moment at which it was reported as finished.
 	Finished int
 
-	states []byte // in MySQL's dialect, the transaction status before each statement
+	txStatuses []byte // in MySQL's dialect, the transaction status before each statement
 }
 
 // InFailedTransaction is the SQLSTATE of every statement after the one that failed.
 const InFailedTransaction = "25P02"
+
+// connectionFailure is the SQLSTATE that the lab gives to a step whose connection was lost.
+const connectionFailure = "08006"
 
 // Failure is an error from the server.
 type Failure struct {
@@ -94,7 +95,7 @@ type Event struct {
 	Kind   EventKind
 	Action *Action
 	Moment int
-	// Blockers is whom a waiting action waits for. Held says that only a marker keeps it.
+	// Blockers is whom a waiting action waits for. Held says that it is not blocked, and only a marker delays it.
 	Blockers []string
 	Held     bool
 }
@@ -129,7 +130,7 @@ func Summary(r target.Result) string {
 // Aborts returns the actions that failed because of another transaction.
 func (t *Trace) Aborts() []*Action {
 	return slices.DeleteFunc(slices.Clone(t.Actions), func(a *Action) bool {
-		return a.Error == nil || a.Abandoned || !target.Contended(a.Error.Code)
+		return a.Error == nil || a.Abandoned || !target.IsConflict(a.Error.Code)
 	})
 }
 

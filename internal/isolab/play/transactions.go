@@ -15,8 +15,8 @@ type Transaction struct {
 	Parts     []Part
 	Committed bool
 	Ended     int // the moment, or 0
-	// CutOff says that the next one's BEGIN ended it, as happens in MySQL's dialect.
-	CutOff bool
+	// EndedByBegin says that the next one's BEGIN ended it, as happens in MySQL's dialect.
+	EndedByBegin bool
 }
 
 // Part is the statements From to To, exclusive, of an action. The last one may have failed.
@@ -31,37 +31,55 @@ func (p Part) Failed() bool { return p.Error != nil && p.To > len(p.Results) }
 // Answers returns the results of the part's statements that succeeded.
 func (p Part) Answers() []target.Result { return p.Results[p.From:min(p.To, len(p.Results))] }
 
-var inertTags = []string{"SET", "RESET", "SHOW", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "PREPARE", "DEALLOCATE", "DEALLOCATE ALL"}
-
-// Inert reports whether the transaction has so far touched only its own connection.
-func (t *Transaction) Inert() bool {
-	return !slices.ContainsFunc(t.Parts, func(p Part) bool {
-		reads := slices.ContainsFunc(p.Statements[p.From:p.To], func(s sqltext.Statement) bool { return s.Starts("SET") && s.Index("SELECT") > 0 })
-		return reads || p.Failed() || slices.ContainsFunc(p.Answers(), func(r target.Result) bool { return !slices.Contains(inertTags, r.Tag) })
-	})
+// sessionOnlyTags are the command tags of the statements that neither read nor write data.
+var sessionOnlyTags = []string{
+	"SET", "RESET", "SHOW", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "PREPARE", "DEALLOCATE", "DEALLOCATE ALL",
 }
 
-// ledger sorts the statements of finished actions into transactions.
-type ledger struct {
-	trace    *Trace
-	open     map[int]*Transaction
-	counts   map[int]int
-	prepared map[string]*Transaction
-	// unsettled is the sandbox's list of what it must roll back.
-	unsettled map[string]bool
-}
+// SessionOnly reports whether the transaction has so far touched only its own connection.
+func (t *Transaction) SessionOnly() bool { return !slices.ContainsFunc(t.Parts, Part.mayTouchData) }
 
-func (l *ledger) current(session int) *Transaction {
-	if l.open[session] == nil {
-		name := l.trace.Sessions[session]
-		l.counts[session]++
-		if l.counts[session] > 1 {
-			name = fmt.Sprintf("%s#%d", name, l.counts[session])
+func (p Part) mayTouchData() bool {
+	for _, s := range p.Statements[p.From:p.To] {
+		if s.Starts("SET") && s.Index("SELECT") > 0 { // as in MySQL's SET @n = (SELECT ...)
+			return true
 		}
-		l.open[session] = &Transaction{Session: session, Name: name}
-		l.trace.Transactions = append(l.trace.Transactions, l.open[session])
 	}
-	return l.open[session]
+	return p.Failed() || slices.ContainsFunc(p.Answers(), func(r target.Result) bool { return !slices.Contains(sessionOnlyTags, r.Tag) })
+}
+
+// txnTracker groups the statements of finished actions into the trace's transactions.
+type txnTracker struct {
+	trace    *Trace
+	open     map[int]*Transaction    // by session
+	counts   map[int]int             // by session, for numbering its transactions
+	prepared map[string]*Transaction // by gid
+	// toRollBack is the sandbox's set of the prepared transactions that it must roll back at the end.
+	toRollBack map[string]bool
+}
+
+func newTxnTracker(trace *Trace, toRollBack map[string]bool) *txnTracker {
+	return &txnTracker{
+		trace:      trace,
+		open:       map[int]*Transaction{},
+		counts:     map[int]int{},
+		prepared:   map[string]*Transaction{},
+		toRollBack: toRollBack,
+	}
+}
+
+// current returns the session's open transaction, and starts one if there is none.
+func (tr *txnTracker) current(session int) *Transaction {
+	if tr.open[session] == nil {
+		name := tr.trace.Sessions[session]
+		tr.counts[session]++
+		if tr.counts[session] > 1 {
+			name = fmt.Sprintf("%s#%d", name, tr.counts[session])
+		}
+		tr.open[session] = &Transaction{Session: session, Name: name}
+		tr.trace.Transactions = append(tr.trace.Transactions, tr.open[session])
+	}
+	return tr.open[session]
 }
 
 func (t *Transaction) add(a *Action, statement int) {
@@ -72,58 +90,65 @@ func (t *Transaction) add(a *Action, statement int) {
 	}
 }
 
-func (l *ledger) end(t *Transaction, committed bool, moment int) {
-	t.Committed, t.Ended = committed, moment
-	if l.open[t.Session] == t {
-		delete(l.open, t.Session)
-		if t.Inert() {
-			l.counts[t.Session]--
+// end marks a transaction as ended. The caller has set Committed if it committed.
+func (tr *txnTracker) end(t *Transaction, moment int) {
+	t.Ended = moment
+	if tr.open[t.Session] == t {
+		delete(tr.open, t.Session)
+		if t.SessionOnly() {
+			tr.counts[t.Session]-- // reports do not show it, so it uses up no number
 		}
 	}
 }
 
-// endImplicitly ends the transaction that is over by the time a statement runs.
-func (l *ledger) endImplicitly(a *Action, statement, moment int) {
-	t := l.open[a.Session]
-	if t == nil || statement >= len(a.states) {
+// endImplicitly ends the session's transaction if MySQL's rules ended it before a statement, or end it by that statement.
+func (tr *txnTracker) endImplicitly(a *Action, statement, moment int) {
+	t := tr.open[a.Session]
+	if t == nil || statement >= len(a.txStatuses) {
 		return
 	}
-	state := a.states[statement]
-	t.CutOff = state != 'I' && a.Statements[statement].Begins()
-	if t.CutOff || state == 'I' {
-		l.end(t, state != 'E', moment)
+	status := a.txStatuses[statement]
+	t.EndedByBegin = status != target.TxIdle && a.Statements[statement].Begins()
+	if t.EndedByBegin || status == target.TxIdle {
+		t.Committed = status != target.TxFailed
+		tr.end(t, moment)
 	}
 }
 
-func (l *ledger) record(a *Action, moment int) {
+// record adds the statements of a finished action to their transactions.
+func (tr *txnTracker) record(a *Action, moment int) {
 	for i, statement := range a.Statements[:min(len(a.Results), len(a.Statements))] {
-		l.endImplicitly(a, i, moment)
+		tr.endImplicitly(a, i, moment)
 		control, gid := statement.Control()
-		if t := l.prepared[gid]; t != nil && (control == sqltext.CommitPrepared || control == sqltext.RollbackPrepared) {
+		if t := tr.prepared[gid]; t != nil && (control == sqltext.CommitPrepared || control == sqltext.RollbackPrepared) {
 			t.add(a, i)
-			l.end(t, control == sqltext.CommitPrepared, moment)
-			delete(l.prepared, gid)
-			delete(l.unsettled, gid)
+			t.Committed = control == sqltext.CommitPrepared
+			tr.end(t, moment)
+			delete(tr.prepared, gid)
+			delete(tr.toRollBack, gid)
 			continue
 		}
-		t := l.current(a.Session)
+		t := tr.current(a.Session)
 		t.add(a, i)
 		switch {
 		case control == sqltext.None:
 		case a.Results[i].Tag == "ROLLBACK" || control == sqltext.Rollback || control == sqltext.RollbackPrepared:
-			l.end(t, false, moment)
+			tr.end(t, moment)
 		case control == sqltext.Prepare:
-			l.prepared[gid], l.unsettled[gid] = t, true
-			delete(l.open, a.Session)
+			tr.prepared[gid] = t
+			tr.toRollBack[gid] = true
+			delete(tr.open, a.Session)
 		default:
-			l.end(t, true, moment)
+			t.Committed = true
+			tr.end(t, moment)
 		}
 	}
 	if a.Error != nil && len(a.Results) < len(a.Statements) {
-		l.endImplicitly(a, len(a.Results), moment)
-		l.current(a.Session).add(a, len(a.Results))
+		tr.endImplicitly(a, len(a.Results), moment)
+		tr.current(a.Session).add(a, len(a.Results))
 	}
-	if t := l.open[a.Session]; t != nil && !a.LeftOpen {
-		l.end(t, a.Error == nil, moment)
+	if t := tr.open[a.Session]; t != nil && !a.LeftOpen {
+		t.Committed = a.Error == nil
+		tr.end(t, moment)
 	}
 }

@@ -27,7 +27,7 @@ type chart struct {
 	Series         []series
 }
 
-// series is told from the others by its dashes and its marker, as well as its colour.
+// series is one level's line in a chart. Its dashes and its marker set it apart, as well as its colour.
 type series struct {
 	Level  level.Level
 	Style  int
@@ -36,11 +36,13 @@ type series struct {
 	Points []mark
 }
 
+// mark is a labelled position: a tick of an axis, or a data point.
 type mark struct {
 	X, Y  int
 	Label string
 }
 
+// markerPaths holds an SVG path for each level, in the order of level.All.
 var markerPaths = []string{
 	"M-4-4L4 4M-4 4L4-4", "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0", "M-5 0H5M0-5V5", "M-4-4H4V4H-4Z", "M0-5L5 0L0 5L-5 0Z",
 	"M-4-5L5 0L-4 5Z", "M0-5L5 4H-5Z", "M0 5L5-4H-5Z",
@@ -70,7 +72,8 @@ func drawChart(c *cost.Report, legend []series, title string, measure func(cost.
 			highest = max(highest, measure(p))
 		}
 	}
-	step := roundStep(highest / 5)
+	const maxSteps = 5 // between the ticks of the vertical axis
+	step := roundStep(highest / maxSteps)
 	steps := math.Ceil(highest / step)
 	x := func(i int) int { return int(plotLeft + (plotRight-plotLeft)*(float64(i)+0.5)/float64(len(c.Rows))) }
 	y := func(value float64) int { return int(plotBottom - (plotBottom-plotTop)*value/(steps*step)) }
@@ -84,7 +87,8 @@ func drawChart(c *cost.Report, legend []series, title string, measure func(cost.
 	for _, s := range legend {
 		for i, p := range c.Points[s.Level] {
 			point := mark{x(i), y(measure(p)), fmt.Sprintf("%s, %s: %s", s.Level, counted(p.Rows, "row"), figure(measure(p)))}
-			s.Points, s.Line = append(s.Points, point), s.Line+fmt.Sprintf("%d,%d ", point.X, point.Y)
+			s.Points = append(s.Points, point)
+			s.Line += fmt.Sprintf("%d,%d ", point.X, point.Y)
 		}
 		ch.Series = append(ch.Series, s)
 	}
@@ -102,6 +106,7 @@ func roundStep(least float64) float64 {
 	return 10 * power
 }
 
+// figure formats a value with at most one decimal, and with none from 100 on.
 func figure(value float64) string {
 	if value >= 100 {
 		return number(value)

@@ -10,12 +10,12 @@ import (
 	"github.com/txdb/txdb/internal/isolab/level"
 )
 
-// Checked says what a history was checked as.
+// Checked is the result of checking a history, and the level that it is held to.
 type Checked struct {
 	*adya.Result
 	Level level.Level
-	// Meaning is the level whose promises apply. It differs where a server gives REPEATABLE READ another meaning.
-	Meaning level.Level
+	// EffectiveLevel is the level whose guarantees apply. It differs where a server gives REPEATABLE READ another meaning.
+	EffectiveLevel level.Level
 }
 
 // Check reports on a history from a file.
@@ -27,18 +27,20 @@ func Check(c Checked) *Report {
 
 // Stress reports on the history of a random load.
 func Stress(source Source, c Checked, clients int, seed uint64) *Report {
-	r := &Report{title: fmt.Sprintf("Stress test of %s on %s, with %s and seed %d", c.Level, source.Server, counted(clients, "client"), seed)}
+	title := fmt.Sprintf("Stress test of %s on %s, with %s and seed %d", c.Level, source.Server, counted(clients, "client"), seed)
+	r := &Report{title: title}
 	r.data = object{{"server", source.Server}, {"clients", clients}, {"seed", seed}}
 	r.addFindings(c)
 	return r
 }
 
+// addFindings adds the counts, the verdict and an example of each anomaly.
 func (r *Report) addFindings(c Checked) {
 	committed, aborted, unknown := c.Outcomes[history.Committed], c.Outcomes[history.Aborted], c.Outcomes[history.Unknown]
 	r.add(paragraph(fmt.Sprintf("%s: %s committed, %s aborted, %s with an unknown outcome.",
 		counted(len(c.History.Txns), "transaction"), number(committed), number(aborted), number(unknown))))
-	if c.Meaning != c.Level {
-		r.add(paragraph(fmt.Sprintf("On this server %s means %s, so that is what it is held to.", c.Level, c.Meaning)))
+	if c.EffectiveLevel != c.Level {
+		r.add(paragraph(fmt.Sprintf("On this server %s means %s, so that is what it is held to.", c.Level, c.EffectiveLevel)))
 	}
 	summary := table{Head: []string{"Anomaly", "At this level", "Meaning"}}
 	var details []block
@@ -47,8 +49,9 @@ func (r *Report) addFindings(c Checked) {
 	for _, a := range c.Anomalies {
 		status := "allowed"
 		found = append(found, a.Name)
-		if a.ForbiddenBy(c.Meaning) {
-			status, forbidden = "FORBIDDEN", append(forbidden, a.Name)
+		if a.ForbiddenBy(c.EffectiveLevel) {
+			status = "FORBIDDEN"
+			forbidden = append(forbidden, a.Name)
 		}
 		summary.Rows = append(summary.Rows, []string{a.Name, status, a.Meaning})
 		anomalies.set(a.Name, anomalyData(c, a))
@@ -67,9 +70,11 @@ func (r *Report) addFindings(c Checked) {
 		r.add(paragraph("The history is possible at " + level.Join(satisfied) + "."))
 	}
 	r.add(details...)
-	r.data = append(r.data, object{{"level", c.Level}, {"checked_as", c.Meaning}, {"valid", len(forbidden) == 0},
+	r.data = append(r.data, object{
+		{"level", c.Level}, {"checked_as", c.EffectiveLevel}, {"valid", len(forbidden) == 0},
 		{"transactions", len(c.History.Txns)}, {"committed", committed}, {"aborted", aborted}, {"unknown", unknown},
-		{"anomaly_types", found}, {"forbidden", forbidden}, {"possible_at", satisfied}, {"anomalies", anomalies}}...)
+		{"anomaly_types", found}, {"forbidden", forbidden}, {"possible_at", satisfied}, {"anomalies", anomalies},
+	}...)
 }
 
 func anomalyBlocks(h *history.History, a *adya.Anomaly, status string) []block {
@@ -84,13 +89,14 @@ func anomalyBlocks(h *history.History, a *adya.Anomaly, status string) []block {
 		lead = fmt.Sprintf("The shortest cycle found in a bounded search, of %s transactions:", number(len(a.Txns)))
 	}
 	blocks := []block{heading(fmt.Sprintf("%s (%s)", a.Name, strings.ToLower(status))), paragraph(lead)}
-	txns, explanation := table{Head: []string{"Transaction", "Operations"}}, a.Explanation
+	txns := table{Head: []string{"Transaction", "Operations"}}
+	explanation := a.Explanation
 	for _, t := range a.Txns[:min(shownTxns, len(a.Txns))] {
 		name := t.Name()
 		if t.Line > 0 {
 			name += fmt.Sprintf(", line %d", t.Line)
 		}
-		txns.Rows = append(txns.Rows, []string{name, h.SpellOps(t)})
+		txns.Rows = append(txns.Rows, []string{name, h.FormatOps(t)})
 	}
 	if len(a.Txns) > shownTxns {
 		explanation = append(slices.Clip(explanation[:shownTxns]), "And so on; --format json has the whole cycle.")
@@ -114,14 +120,14 @@ func (c cycle) text(w *textWriter) {
 func anomalyData(c Checked, a *adya.Anomaly) object {
 	var txns []object
 	for i, t := range a.Txns {
-		txn := object{{"index", t.Index}, {"operations", c.History.SpellOps(t)}}
+		txn := object{{"index", t.Index}, {"operations", c.History.FormatOps(t)}}
 		txn.setIf(t.Line > 0, "line", t.Line)
 		if a.Links != nil {
 			txn.set("edge_to_next", a.Links[i])
 		}
 		txns = append(txns, txn)
 	}
-	data := object{{"forbidden", a.ForbiddenBy(c.Meaning)}, {"meaning", a.Meaning}}
+	data := object{{"forbidden", a.ForbiddenBy(c.EffectiveLevel)}, {"meaning", a.Meaning}}
 	if a.Links == nil {
 		data = append(data, object{{"count", a.Count}, {"transactions", txns}}...)
 	} else {

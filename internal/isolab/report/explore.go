@@ -17,41 +17,62 @@ func Explore(source Source, e *explore.Report) *Report {
 	summary := table{Head: []string{"Level", "Verdict", "Interleavings", "Not serializable", "With a wait", "With an abort"}, Numbers: 2}
 	var levels object
 	var safe []*explore.Finding
-	var sampled []level.Level
 	for _, f := range e.Findings {
 		levels.set(string(f.Level), findingData(e, f))
-		word := "UNSAFE"
+		summary.Rows = append(summary.Rows, findingRow(f))
 		if f.Safe() {
-			word, safe = "safe", append(safe, f)
-		}
-		if f.Sampled {
-			word, sampled = word+" (sampled)", append(sampled, f.Level)
-		}
-		share := func(n int) string {
-			return fmt.Sprintf("%s %6s", number(n), "("+percent(float64(n)/float64(f.Interleavings))+")")
-		}
-		summary.Rows = append(summary.Rows, []string{string(f.Level), word, number(f.Interleavings), number(f.Unsafe), share(f.Waits), share(f.Aborts)})
-	}
-	r.data = object{{"server", source.Server}, {"spec", e.Spec.Path}, {"limit", e.Limit}, {"seed", e.Seed},
-		{"safe_levels", levelsOf(safe)}, {"warnings", list(e.Warnings)}, {"levels", levels}}
-	r.add(summary, verdict(conclusion(e, safe)))
-	notes := slices.Clone(e.Warnings)
-	if sampled != nil {
-		notes = append(notes, fmt.Sprintf("The steps have %s orders. Past %s feasible ones a level is sampled, here with seed %d, so \"safe\" at %s is evidence and not proof. --limit runs more.",
-			grouped(e.Spec.Interleavings().String()), number(e.Limit), e.Seed, level.Join(sampled)))
-	}
-	for _, f := range safe {
-		if f.Aborts > 0 {
-			notes = append(notes, fmt.Sprintf("At %s your code must handle %s.", f.Level, strings.Join(slices.Sorted(maps.Keys(f.AbortCodes)), " and ")))
+			safe = append(safe, f)
 		}
 	}
-	if safe != nil {
-		notes = append(notes, "Steps are interleaved whole, so a race inside one is not tried. Give a read that decides a write a step of its own.")
+	r.data = object{
+		{"server", source.Server}, {"spec", e.Spec.Path}, {"limit", e.Limit}, {"seed", e.Seed},
+		{"safe_levels", levelsOf(safe)}, {"warnings", list(e.Warnings)}, {"levels", levels},
 	}
-	r.add(bullets(notes))
+	r.add(summary, verdict(conclusion(e, safe)), caveats(e, safe))
 	r.addCounterexamples(source, e)
 	r.addExposure(source, e, safe)
 	return r
+}
+
+func findingRow(f *explore.Finding) []string {
+	word := "UNSAFE"
+	if f.Safe() {
+		word = "safe"
+	}
+	if f.Sampled {
+		word += " (sampled)"
+	}
+	share := func(n int) string {
+		return fmt.Sprintf("%s %6s", number(n), "("+percent(float64(n)/float64(f.Interleavings))+")")
+	}
+	return []string{string(f.Level), word, number(f.Interleavings), number(f.Unsafe), share(f.Waits), share(f.Aborts)}
+}
+
+// caveats lists what a reader must know before relying on the verdict.
+func caveats(e *explore.Report, safe []*explore.Finding) bullets {
+	notes := slices.Clone(e.Warnings)
+	var sampled []level.Level
+	for _, f := range e.Findings {
+		if f.Sampled {
+			sampled = append(sampled, f.Level)
+		}
+	}
+	if sampled != nil {
+		const note = "The steps have %s orders. Past %s feasible ones a level is sampled, here with seed %d, " +
+			`so "safe" at %s is evidence and not proof. --limit runs more.`
+		notes = append(notes, fmt.Sprintf(note, grouped(e.Spec.Interleavings().String()), number(e.Limit), e.Seed, level.Join(sampled)))
+	}
+	for _, f := range safe {
+		if f.Aborts > 0 {
+			codes := strings.Join(slices.Sorted(maps.Keys(f.AbortCodes)), " and ")
+			notes = append(notes, fmt.Sprintf("At %s your code must handle %s.", f.Level, codes))
+		}
+	}
+	if safe != nil {
+		notes = append(notes, "Steps are interleaved whole, so a race inside one is not tried. "+
+			"Give a read that decides a write a step of its own.")
+	}
+	return notes
 }
 
 func levelsOf(findings []*explore.Finding) []level.Level {
@@ -71,15 +92,19 @@ func conclusion(e *explore.Report, safe []*explore.Finding) string {
 	case len(safe) == 1:
 		return fmt.Sprintf("%s is safe.", safe[0].Level)
 	}
-	calmest := slices.MinFunc(safe, func(a, b *explore.Finding) int {
-		return cmp.Or(cmp.Compare(a.Aborts*b.Interleavings, b.Aborts*a.Interleavings), cmp.Compare(a.Waits*b.Interleavings, b.Waits*a.Interleavings))
+	fewestAborts := slices.MinFunc(safe, func(a, b *explore.Finding) int {
+		byAbortRate := cmp.Compare(a.Aborts*b.Interleavings, b.Aborts*a.Interleavings)
+		byWaitRate := cmp.Compare(a.Waits*b.Interleavings, b.Waits*a.Interleavings)
+		return cmp.Or(byAbortRate, byWaitRate)
 	})
-	return fmt.Sprintf("Safe: %s. None of them aborts less often than %s.", level.Join(levelsOf(safe)), calmest.Level)
+	return fmt.Sprintf("Safe: %s. None of them aborts less often than %s.", level.Join(levelsOf(safe)), fewestAborts.Level)
 }
 
 func findingData(e *explore.Report, f *explore.Finding) object {
-	data := object{{"safe", f.Safe()}, {"interleavings", f.Interleavings}, {"sampled", f.Sampled}, {"unsafe_interleavings", f.Unsafe},
-		{"waits", f.Waits}, {"aborts", f.Aborts}, {"abort_codes", f.AbortCodes}}
+	data := object{
+		{"safe", f.Safe()}, {"interleavings", f.Interleavings}, {"sampled", f.Sampled}, {"unsafe_interleavings", f.Unsafe},
+		{"waits", f.Waits}, {"aborts", f.Aborts}, {"abort_codes", f.AbortCodes},
+	}
 	data.setIf(f.Sampled, "seed", e.Seed)
 	if f.Counterexample != nil {
 		data.set("counterexample", exampleData(f.Counterexample))
@@ -94,19 +119,22 @@ func findingData(e *explore.Report, f *explore.Finding) object {
 	return append(data, field{"answers", answers})
 }
 
-// addCounterexamples shows a permutation once for all the levels that it refutes.
+// addCounterexamples shows each permutation once, for all the levels at which it is the counter-example.
 func (r *Report) addCounterexamples(source Source, e *explore.Report) {
-	unsafe := slices.DeleteFunc(slices.Clone(e.Findings), (*explore.Finding).Safe)
-	for len(unsafe) > 0 {
-		permutation := unsafe[0].Counterexample.Trace.Permutation.String()
-		var alike []*explore.Finding
-		unsafe = slices.DeleteFunc(unsafe, func(f *explore.Finding) bool {
-			if f.Counterexample.Trace.Permutation.String() != permutation {
-				return false
-			}
-			alike = append(alike, f)
-			return true
-		})
+	var permutations []string
+	findings := map[string][]*explore.Finding{} // by permutation
+	for _, f := range e.Findings {
+		if f.Safe() {
+			continue
+		}
+		permutation := f.Counterexample.Trace.Permutation.String()
+		if findings[permutation] == nil {
+			permutations = append(permutations, permutation)
+		}
+		findings[permutation] = append(findings[permutation], f)
+	}
+	for _, permutation := range permutations {
+		alike := findings[permutation]
 		r.add(heading("Counter-example at " + level.Join(levelsOf(alike))))
 		strongest := alike[len(alike)-1]
 		r.addExample(source, e, strongest.Level, strongest.Counterexample)
@@ -120,6 +148,7 @@ func (r *Report) addExample(source Source, e *explore.Report, l level.Level, exa
 	r.add(paragraph("To replay it:"), code(source.command(l, "run", e.Spec.Path, "--permutation", permutation)))
 }
 
+// addExposure shows a run in which one session sees the state between two transactions of another, if a safe level has one.
 func (r *Report) addExposure(source Source, e *explore.Report, safe []*explore.Finding) {
 	exposed := slices.DeleteFunc(slices.Clone(safe), func(f *explore.Finding) bool { return f.Exposure == nil })
 	if len(exposed) == 0 {
@@ -133,8 +162,9 @@ func (r *Report) addExposure(source Source, e *explore.Report, safe []*explore.F
 		}
 	}
 	r.add(heading("What others can see between a session's transactions"),
-		paragraph(fmt.Sprintf("A level isolates one transaction, not a session that commits several. At %s, others can see or act on a state between them. "+
-			"If that must not happen, make them one transaction.", level.Join(levelsOf(exposed)))))
+		paragraph(fmt.Sprintf("A level isolates one transaction, not a session that commits several. "+
+			"At %s, others can see or act on a state between them. If that must not happen, make them one transaction.",
+			level.Join(levelsOf(exposed)))))
 	if answers.Rows != nil {
 		r.add(answers)
 	}

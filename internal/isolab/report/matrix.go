@@ -31,9 +31,11 @@ func Matrix(source Source, m *matrix.Matrix) *Report {
 		}
 	}
 	r.add(grid{m},
-		paragraph("OCCURS: the anomaly happened. SOME: in some variants only. Otherwise it was prevented, by reading from a snapshot, by a wait for a lock, or by an abort."),
+		paragraph("OCCURS: the anomaly happened. SOME: in some variants only. "+
+			"Otherwise it was prevented, by reading from a snapshot, by a wait for a lock, or by an abort."),
 		paragraph("Textbook names: "+strings.Join(names, "; ")+"."),
-		paragraph("To watch one:"), code(source.command(m.Levels[min(1, len(m.Levels)-1)], "show", "lost-update")))
+		paragraph("To watch one:"),
+		code(source.command(m.Levels[min(1, len(m.Levels)-1)], "show", "lost-update")))
 	return r
 }
 
@@ -65,11 +67,14 @@ var initials = map[level.Level]string{
 	level.RepeatableRead2PL: "RR2PL", level.Snapshot: "SI", level.Serializable: "SSI", level.Serializable2PL: "2PL",
 }
 
+// text writes the widest layout that fits: the levels' names, their initials, or their initials without the anomalies' names.
 func (g grid) text(w *textWriter) {
-	full, narrow := table{Head: []string{"", ""}}, table{Head: []string{""}}
+	full := table{Head: []string{"", ""}}
+	narrow := table{Head: []string{""}}
 	var legend []string
 	for _, l := range g.Levels {
-		full.Head, narrow.Head = append(full.Head, strings.ReplaceAll(string(l), " ", "\n")), append(narrow.Head, initials[l])
+		full.Head = append(full.Head, strings.ReplaceAll(string(l), " ", "\n"))
+		narrow.Head = append(narrow.Head, initials[l])
 		legend = append(legend, initials[l]+" is "+strings.Replace(strings.ToLower(string(l)), "2pl", "by locks", 1))
 	}
 	for column, a := range g.Anomalies {
@@ -77,7 +82,8 @@ func (g grid) text(w *textWriter) {
 		for _, row := range g.Cells {
 			words = append(words, cellWord(row[column].Result, row[column].By))
 		}
-		full.Rows, narrow.Rows = append(full.Rows, append([]string{a.Key, a.Plain}, words...)), append(narrow.Rows, append([]string{a.Key}, words...))
+		full.Rows = append(full.Rows, append([]string{a.Key, a.Plain}, words...))
+		narrow.Rows = append(narrow.Rows, append([]string{a.Key}, words...))
 	}
 	if full.fits(w.width) {
 		full.text(w)
@@ -116,16 +122,18 @@ func playBlocks(p matrix.Play) []block {
 	return []block{paragraph(p.Scenario.Story), timeline{p.Trace, p.Record}, verdict(outcome + p.Explanation)}
 }
 
-// Show reports one anomaly at one level, through its most telling variant.
+// Show reports one anomaly at one level, through its representative variant.
 func Show(source Source, cell matrix.Cell) *Report {
-	r, p := &Report{title: cellTitle(cell) + ", on " + source.Server}, cell.Telling()
+	r := &Report{title: cellTitle(cell) + ", on " + source.Server}
+	p := cell.Representative()
 	r.data = slices.Concat(object{{"server", source.Server}, {"level", cell.Level}, {"anomaly", cell.Key}}, cellData(cell),
 		object{{"variant", p.Name}, {"explanation", p.Explanation}}, timeline{p.Trace, p.Record}.data())
 	r.add(playBlocks(p)...)
 	var others []string
 	for _, other := range cell.Plays {
 		if other.Name != p.Name {
-			others = append(others, fmt.Sprintf("%s    # %s", source.command(cell.Level, "show", other.Name), strings.TrimSuffix(other.Result+": "+other.By, ": ")))
+			result := strings.TrimSuffix(other.Result+": "+other.By, ": ")
+			others = append(others, fmt.Sprintf("%s    # %s", source.command(cell.Level, "show", other.Name), result))
 		}
 	}
 	if others != nil {

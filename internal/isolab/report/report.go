@@ -6,9 +6,7 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
-	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -40,6 +38,7 @@ type Source struct {
 	Flags string
 }
 
+// command returns a "txdb lab" command line for the same server, at a level unless that is empty.
 func (s Source) command(l level.Level, words ...string) string {
 	if l != "" {
 		words = append(words, "--level", l.Flag())
@@ -84,7 +83,7 @@ type block interface {
 type (
 	heading   string
 	paragraph string
-	// verdict is the sentence that a reader in a hurry should find.
+	// verdict is a paragraph that states the main result. HTML highlights it.
 	verdict string
 	bullets []string
 	// code is for copying, and is never wrapped.
@@ -96,67 +95,3 @@ type (
 		Numbers int
 	}
 )
-
-// object is a JSON object that keeps the order of its fields.
-type object []field
-
-type field struct {
-	name  string
-	value any
-}
-
-func (o *object) set(name string, value any) { *o = append(*o, field{name, value}) }
-
-func (o *object) setIf(applies bool, name string, value any) {
-	if applies {
-		o.set(name, value)
-	}
-}
-
-// MarshalJSON implements json.Marshaler.
-func (o object) MarshalJSON() ([]byte, error) {
-	out := bytes.NewBufferString("{")
-	encoder := json.NewEncoder(out)
-	encoder.SetEscapeHTML(false)
-	separator := ""
-	for _, f := range o {
-		out.WriteString(separator)
-		if err := encoder.Encode(f.name); err != nil {
-			return nil, err
-		}
-		out.WriteString(":")
-		if err := encoder.Encode(f.value); err != nil {
-			return nil, err
-		}
-		separator = ","
-	}
-	return append(out.Bytes(), '}'), nil
-}
-
-// list keeps an empty list from being written as null.
-func list[T any](items []T) []T { return append([]T{}, items...) }
-
-// number groups the digits by thousands.
-func number[T int | float64](n T) string { return grouped(fmt.Sprintf("%.0f", float64(n))) }
-
-func grouped(digits string) string {
-	for at := len(digits) - 3; at > 0 && digits[at-1] != '-'; at -= 3 {
-		digits = digits[:at] + "," + digits[at:]
-	}
-	return digits
-}
-
-func counted(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
-
-// percent never rounds something to nothing.
-func percent(share float64) string {
-	if 0 < share && share < 0.005 {
-		return "<1%"
-	}
-	return fmt.Sprintf("%.0f%%", 100*share)
-}

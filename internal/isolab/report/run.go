@@ -13,17 +13,19 @@ import (
 // Run reports the permutations of a user's spec.
 func Run(source Source, s *spec.Spec, l level.Level, runs []*explore.Example) *Report {
 	r := &Report{title: fmt.Sprintf("%s at %s, on %s", s.Path, cmp.Or(string(l), "the default level"), source.Server)}
-	permutations, anomalous := []object{}, 0
+	permutations := []object{}
+	anomalous := 0
 	for _, run := range runs {
 		permutations = append(permutations, exampleData(run))
 		r.add(heading("permutation " + run.Trace.Permutation.String()))
 		r.add(exampleBlocks(run)...)
-		if v := run.Account.Verdict; v != nil && !v.Serializable {
+		if v := run.Assessment.Verdict; v != nil && !v.Serializable {
 			anomalous++
 		}
 	}
 	if len(runs) > 1 {
-		r.add(heading("Summary"), verdict(fmt.Sprintf("%s ran. Not serializable: %s.", counted(len(runs), "permutation"), number(anomalous))))
+		summary := fmt.Sprintf("%s ran. Not serializable: %s.", counted(len(runs), "permutation"), number(anomalous))
+		r.add(heading("Summary"), verdict(summary))
 	}
 	r.data = object{{"server", source.Server}, {"spec", s.Path}}
 	r.data.setIf(l != "", "level", l)
@@ -32,16 +34,17 @@ func Run(source Source, s *spec.Spec, l level.Level, runs []*explore.Example) *R
 }
 
 func exampleBlocks(e *explore.Example) []block {
-	return []block{timeline{e.Trace, e.Record}, verdict(e.Account.Headline), bullets(e.Account.Details)}
+	return []block{timeline{e.Trace, e.Record}, verdict(e.Assessment.Headline), bullets(e.Assessment.Details)}
 }
 
 func exampleData(e *explore.Example) (data object) {
 	run := timeline{e.Trace, e.Record}.data()
-	if v := e.Account.Verdict; v != nil {
+	if v := e.Assessment.Verdict; v != nil {
 		data.set("serializable", v.Serializable)
 		data.setIf(v.Serializable, "serial_order", list(v.Order))
-		data.setIf(!v.Serializable, "objections", v.Objections)
+		data.setIf(!v.Serializable, "objections", v.Mismatches)
 	}
-	data.set("explanation", append([]string{e.Account.Headline}, e.Account.Details...))
-	return slices.Concat(run[:2], data, run[2:])
+	data.set("explanation", append([]string{e.Assessment.Headline}, e.Assessment.Details...))
+	const leadingFields = 2 // "permutation" and "steps" come before the verdict
+	return slices.Concat(run[:leadingFields], data, run[leadingFields:])
 }

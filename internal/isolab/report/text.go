@@ -2,11 +2,7 @@ package report
 
 import (
 	"io"
-	"strconv"
 	"strings"
-	"unicode"
-
-	"golang.org/x/text/width"
 )
 
 // proseWidth keeps sentences readable on a wide terminal.
@@ -31,72 +27,14 @@ func (r *Report) writeText(out io.Writer, width int) error {
 	return err
 }
 
-// Printable spells out the characters with which a value could take over a terminal.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		switch {
-		case r == '\t':
-			out.WriteString("  ")
-		case r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)):
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		default:
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
-
 func (w *textWriter) line(text string) { w.WriteString(strings.TrimRight(text, " ") + "\n") }
 
-// wrapped starts with a marker, and indents the later lines as far.
+// wrapped writes wrapped text after a marker, and indents the later lines by the marker's width.
 func (w *textWriter) wrapped(marker, text string) {
 	for _, line := range wrap(text, min(w.width, proseWidth)-len(marker)) {
 		w.line(marker + line)
 		marker = strings.Repeat(" ", len(marker))
 	}
-}
-
-func runeWidth(r rune) int {
-	if kind := width.LookupRune(r).Kind(); kind == width.EastAsianWide || kind == width.EastAsianFullwidth {
-		return 2
-	} else if unicode.Is(unicode.Mn, r) {
-		return 0
-	}
-	return 1
-}
-
-func columns(text string) (n int) {
-	for _, r := range text {
-		n += runeWidth(r)
-	}
-	return n
-}
-
-func padding(text string, to int) string { return strings.Repeat(" ", max(0, to-columns(text))) }
-
-// wrap breaks lines at spaces, or anywhere if it must.
-func wrap(text string, limit int) (lines []string) {
-	for line := range strings.SplitSeq(Printable(text), "\n") {
-		start, used, space := 0, 0, -1
-		for at, r := range line {
-			if r == ' ' && at > start && line[at-1] != ' ' {
-				space = at
-			}
-			used += runeWidth(r)
-			if used <= limit || at == start {
-				continue
-			}
-			if space > start {
-				lines, start = append(lines, line[start:space]), space+1
-			} else {
-				lines, start = append(lines, line[start:at]), at
-			}
-			used = columns(line[start : at+len(string(r))])
-		}
-		lines = append(lines, line[start:])
-	}
-	return lines
 }
 
 func (h heading) text(w *textWriter) {
@@ -120,7 +58,7 @@ func (c code) text(w *textWriter) {
 	}
 }
 
-// text lets a cell have several lines.
+// text writes the table. A cell may have several lines.
 func (t table) text(w *textWriter) {
 	const widestCell = 70
 	widths := make([]int, len(t.Head))
@@ -151,6 +89,7 @@ func (w *textWriter) rule(widths []int, gap string) {
 	w.line(strings.Join(dashes, gap))
 }
 
+// sideBySide writes one row, whose cells are lists of lines. numbers is as in table.
 func (w *textWriter) sideBySide(cells [][]string, widths []int, gap string, numbers int) {
 	height := 0
 	for _, lines := range cells {

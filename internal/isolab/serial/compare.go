@@ -12,66 +12,71 @@ import (
 )
 
 // outcome is what a serial order gives. Values from sequences, clocks and random
-// numbers differ in any two runs and prove nothing, so if a first comparison
-// fails the order is run again to learn which they are.
+// numbers are volatile: they differ in any two runs and prove nothing. So if a first
+// comparison fails, the order is replayed again to learn which values those are.
 type outcome struct {
-	facts      []fact
-	calibrated bool
-	// stable holds, for each fact and column that varies, the values that do not.
-	stable map[[2]int]map[string]bool
+	observations []observation
+	calibrated   bool // those further replays have been made
+	// stable has an entry for each column with volatile values. It holds the column's values that are not volatile.
+	stable map[columnID]map[string]bool
 }
+
+// columnID is a column of one of an outcome's observations.
+type columnID struct{ observation, column int }
 
 // compare returns the first difference from a serial order, and the position in
 // the order at which it arises.
-func (j *Judge) compare(ctx context.Context, order []*unit, observed []fact) (_ *Objection, position int, err error) {
-	key := signature(order)
-	o := j.outcomes[key]
+func (c *Checker) compare(ctx context.Context, order []*committedTxn, observed []observation) (_ *Mismatch, position int, err error) {
+	key := cacheKey(order)
+	o := c.outcomes[key]
 	if o == nil {
-		o = &outcome{stable: map[[2]int]map[string]bool{}}
-		o.facts, err = j.replay(ctx, order, false)
+		o = &outcome{stable: map[columnID]map[string]bool{}}
+		o.observations, err = c.replay(ctx, order, nil)
 		if err != nil {
 			return nil, 0, err
 		}
-		j.outcomes[key] = o
+		c.outcomes[key] = o
 	}
-	objection, position := j.difference(o, observed)
-	if objection == nil || o.calibrated {
-		return objection, position, nil
+	mismatch, position := c.difference(o, observed)
+	if mismatch == nil || o.calibrated {
+		return mismatch, position, nil
 	}
-	for _, skipSequences := range []bool{false, true} {
-		again, err := j.replay(ctx, order, skipSequences)
+	for _, watch := range []watchFunc{nil, c.skipSequences} {
+		again, err := c.replay(ctx, order, watch)
 		if err != nil {
 			return nil, 0, err
 		}
-		o.learn(again)
+		o.noteVolatileValues(again)
 	}
 	o.calibrated = true
-	objection, position = j.difference(o, observed)
-	return objection, position, nil
+	mismatch, position = c.difference(o, observed)
+	return mismatch, position, nil
 }
 
-// learn notes the values in which a second run differs. If it took another course,
-// as when a step spells out an id that a sequence gave, it tells nothing.
-func (o *outcome) learn(again []fact) {
-	if !slices.EqualFunc(o.facts, again, sameShape) {
+// noteVolatileValues notes the values in which a second replay differs. A replay that took another
+// course, as when a step spells out an id that a sequence gave, tells nothing and is ignored.
+func (o *outcome) noteVolatileValues(again []observation) {
+	if !slices.EqualFunc(o.observations, again, sameShape) {
 		return
 	}
-	for i, f := range o.facts {
-		for column := range f.Columns {
-			first, second := values(f.Rows, column), values(again[i].Rows, column)
+	for i, obs := range o.observations {
+		for column := range obs.Columns {
+			first, second := values(obs.Rows, column), values(again[i].Rows, column)
 			if slices.Equal(first, second) {
 				continue
 			}
-			known, stable := o.stable[[2]int{i, column}], map[string]bool{}
+			known := o.stable[columnID{i, column}]
+			stable := map[string]bool{}
 			for _, value := range first {
 				_, repeated := slices.BinarySearch(second, value)
 				stable[value] = repeated && (known == nil || known[value])
 			}
-			o.stable[[2]int{i, column}] = stable
+			o.stable[columnID{i, column}] = stable
 		}
 	}
 }
 
+// values returns the values of one column, sorted.
 func values(rows []target.Row, column int) []string {
 	all := make([]string, len(rows))
 	for i, row := range rows {
@@ -81,21 +86,22 @@ func values(rows []target.Row, column int) []string {
 	return all
 }
 
-func sameShape(a, b fact) bool {
+func sameShape(a, b observation) bool {
 	return a.subject == b.subject && a.Tag == b.Tag && len(a.Rows) == len(b.Rows) && len(a.Columns) == len(b.Columns)
 }
 
-func (j *Judge) difference(o *outcome, observed []fact) (_ *Objection, position int) {
-	for i := range max(len(o.facts), len(observed)) {
-		if i >= min(len(o.facts), len(observed)) {
-			extra := slices.Concat(o.facts[min(i, len(o.facts)):], observed[min(i, len(observed)):])[0]
-			return &Objection{Subject: "the tables are", Serial: "other ones", Observed: "the same"}, extra.unit
-		}
-		want, got := o.facts[i], observed[i]
-		if !sameShape(want, got) || !slices.Equal(j.canonical(o, i, want), j.canonical(o, i, got)) {
+// difference returns the first observation in which a run differs from an outcome, and its position in the order.
+func (c *Checker) difference(o *outcome, observed []observation) (_ *Mismatch, position int) {
+	common := min(len(o.observations), len(observed))
+	for i := range common {
+		want, got := o.observations[i], observed[i]
+		if !sameShape(want, got) || !slices.Equal(c.canonical(o, i, want), c.canonical(o, i, got)) {
 			serial, seen := contrast(want.Result, got.Result)
-			return &Objection{Subject: want.subject, Serial: serial, Observed: seen}, min(want.unit, got.unit)
+			return &Mismatch{Subject: want.subject, Serial: serial, Observed: seen}, min(want.position, got.position)
 		}
+	}
+	if extra := slices.Concat(o.observations[common:], observed[common:]); len(extra) > 0 {
+		return &Mismatch{Subject: "the tables are", Serial: "other ones", Observed: "the same"}, extra[0].position
 	}
 	return nil, 0
 }
@@ -123,15 +129,15 @@ func contrast(a, b target.Result) (string, string) {
 	return only(a, b), only(b, a)
 }
 
-// canonical returns a fact's rows, sorted and with the values that vary blanked out.
-func (j *Judge) canonical(o *outcome, index int, f fact) []string {
+// canonical returns an observation's rows, sorted and with the volatile values blanked out.
+func (c *Checker) canonical(o *outcome, index int, obs observation) []string {
 	blank := "\x01"
-	keys := make([]string, len(f.Rows))
-	for i, row := range f.Rows {
+	keys := make([]string, len(obs.Rows))
+	for i, row := range obs.Rows {
 		row = slices.Clone(row)
 		for column, value := range row {
-			stable := o.stable[[2]int{index, column}]
-			if value != nil && (stable != nil && !stable[*value] || j.isNow(f.Types[column], *value)) {
+			stable := o.stable[columnID{index, column}]
+			if value != nil && (stable != nil && !stable[*value] || c.isCurrentTime(obs.Types[column], *value)) {
 				row[column] = &blank
 			}
 		}
@@ -141,8 +147,9 @@ func (j *Judge) canonical(o *outcome, index int, f fact) []string {
 	return keys
 }
 
-// isNow catches the clock's readings that are rounded, and so alike in two runs close together.
-func (j *Judge) isNow(typ uint32, value string) bool {
+// isCurrentTime reports whether a value is a timestamp within a minute of the checker's lifetime.
+// It catches clock readings that are rounded, and so look stable in two replays close together.
+func (c *Checker) isCurrentTime(typ uint32, value string) bool {
 	if typ != pgtype.TimestampOID && typ != pgtype.TimestamptzOID {
 		return false
 	}
@@ -150,5 +157,5 @@ func (j *Judge) isNow(typ uint32, value string) bool {
 	if typ == pgtype.TimestampOID {
 		value += "+00"
 	}
-	return zoned.Scan(value) == nil && zoned.Time.After(j.started.Add(-time.Minute)) && zoned.Time.Before(time.Now().Add(time.Minute))
+	return zoned.Scan(value) == nil && zoned.Time.After(c.started.Add(-time.Minute)) && zoned.Time.Before(time.Now().Add(time.Minute))
 }

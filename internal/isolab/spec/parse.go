@@ -68,7 +68,8 @@ func (s *Spec) ParsePermutation(origin, text string) (Permutation, error) {
 	return permutation, p.err
 }
 
-// parser keeps its first error, after which nothing matches.
+// parser is a recursive-descent parser. It keeps its first error, after which no token matches,
+// so that its methods need not return errors.
 type parser struct {
 	spec   *Spec
 	tokens []token
@@ -84,6 +85,7 @@ func (p *parser) fail(line int, format string, args ...any) {
 
 func (p *parser) at(kind tokenKind) bool { return p.err == nil && p.tokens[0].kind == kind }
 
+// accept consumes the next token if it is the given keyword or punctuation.
 func (p *parser) accept(syntax string) bool {
 	found := p.at(syntaxToken) && p.tokens[0].text == syntax
 	if found {
@@ -96,6 +98,7 @@ func (p *parser) unexpected(wanted string) {
 	p.fail(p.tokens[0].line, "expected %s, found %s", wanted, p.tokens[0])
 }
 
+// expect consumes a token of the given kind. Otherwise it fails, with wanted in the message.
 func (p *parser) expect(kind tokenKind, wanted string) token {
 	t := p.tokens[0]
 	if !p.at(kind) {
@@ -114,10 +117,10 @@ func (p *parser) block(name string, session int) *Block {
 func (p *parser) file() {
 	s := p.spec
 	for p.accept("setup") {
-		s.Setup = append(s.Setup, p.block("setup", -1))
+		s.Setup = append(s.Setup, p.block("setup", NoSession))
 	}
 	if p.accept("teardown") {
-		s.Teardown = p.block("teardown", -1)
+		s.Teardown = p.block("teardown", NoSession)
 	}
 	for p.accept("session") {
 		s.Sessions = append(s.Sessions, p.session(len(s.Sessions)))
@@ -127,7 +130,8 @@ func (p *parser) file() {
 	}
 	wanted := `"step", "session" or "permutation" (a session has a setup, steps and a teardown, in that order)`
 	for p.accept("permutation") {
-		s.Permutations, wanted = append(s.Permutations, p.permutation()), `the name of a step or "permutation"`
+		s.Permutations = append(s.Permutations, p.permutation())
+		wanted = `the name of a step or "permutation"`
 	}
 	p.expect(endToken, wanted)
 }
@@ -188,6 +192,7 @@ func (p *parser) permutation() (moves Permutation) {
 	return moves
 }
 
+// marker parses one marker of the step on.
 func (p *parser) marker(on *Block) (m Marker) {
 	if p.accept("*") {
 		return m

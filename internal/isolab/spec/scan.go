@@ -1,6 +1,7 @@
 package spec
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -44,53 +45,83 @@ var (
 	number     = regexp.MustCompile(`^[0-9]+`)
 )
 
-// scan splits text into tokens, of which the last is an endToken, and keeps the comments.
+// scan splits text into tokens, of which the last is an endToken. It adds the comments to s.Comments.
 func (s *Spec) scan(text string) (tokens []token, err error) {
-	line := 1
-	take := func(n int) string {
-		taken := text[:n]
-		text, line = text[n:], line+strings.Count(taken, "\n")
-		return taken
-	}
-	skipSpace := func() { take(len(text) - len(strings.TrimLeftFunc(text, unicode.IsSpace))) }
-	for skipSpace(); text != ""; skipSpace() {
-		t := token{kind: syntaxToken, line: line}
-		if word := bareName.FindString(text); word != "" {
-			t.text = take(len(word))
-			if !slices.Contains(keywords, word) {
-				t.kind = nameToken
-			}
-		} else if quoted := quotedName.FindString(text); quoted != "" {
-			t.kind, t.text = nameToken, strings.ReplaceAll(take(len(quoted))[1:len(quoted)-1], `""`, `"`)
-		} else if digits := number.FindString(text); digits != "" {
-			t.kind, t.text = numberToken, take(len(digits))
-		} else {
-			switch text[0] {
-			case '(', ')', ',', '*':
-				t.text = take(1)
-			case '#':
-				comment, _, _ := strings.Cut(text, "\n")
-				s.Comments = append(s.Comments, strings.TrimSpace(take(len(comment))[1:]))
-				continue
-			case '{':
-				take(1)
-				skipSpace()
-				length, problem := blockLength(s.Dialect, text)
-				if problem != "" {
-					return nil, &Error{s.Path, t.line, problem}
-				}
-				t.kind, t.line = blockToken, line
-				t.text = strings.TrimSpace(take(length + 1)[:length])
-			default:
-				return nil, &Error{s.Path, line, strayCharacter(text)}
-			}
+	sc := scanner{spec: s, rest: text, line: 1}
+	lastLine := 0
+	for sc.skipSpace(); sc.rest != ""; sc.skipSpace() {
+		if sc.rest[0] == '#' {
+			comment, _, _ := strings.Cut(sc.rest, "\n")
+			sc.skip(len(comment))
+			s.Comments = append(s.Comments, strings.TrimSpace(comment[1:]))
+			continue
+		}
+		t, err := sc.next()
+		if err != nil {
+			return nil, err
 		}
 		tokens = append(tokens, t)
+		lastLine = t.line
 	}
-	if len(tokens) > 0 {
-		line = tokens[len(tokens)-1].line
+	return append(tokens, token{kind: endToken, line: cmp.Or(lastLine, sc.line)}), nil
+}
+
+// scanner is a position in the text of a spec.
+type scanner struct {
+	spec *Spec
+	rest string
+	line int
+}
+
+func (sc *scanner) skip(length int) {
+	sc.line += strings.Count(sc.rest[:length], "\n")
+	sc.rest = sc.rest[length:]
+}
+
+func (sc *scanner) skipSpace() {
+	sc.skip(len(sc.rest) - len(strings.TrimLeftFunc(sc.rest, unicode.IsSpace)))
+}
+
+// take consumes length bytes, and returns a token that starts where they do.
+func (sc *scanner) take(kind tokenKind, text string, length int) token {
+	t := token{kind: kind, text: text, line: sc.line}
+	sc.skip(length)
+	return t
+}
+
+func (sc *scanner) next() (token, error) {
+	if word := bareName.FindString(sc.rest); word != "" {
+		if slices.Contains(keywords, word) {
+			return sc.take(syntaxToken, word, len(word)), nil
+		}
+		return sc.take(nameToken, word, len(word)), nil
 	}
-	return append(tokens, token{line: line}), nil
+	if quoted := quotedName.FindString(sc.rest); quoted != "" {
+		name := strings.ReplaceAll(quoted[1:len(quoted)-1], `""`, `"`)
+		return sc.take(nameToken, name, len(quoted)), nil
+	}
+	if digits := number.FindString(sc.rest); digits != "" {
+		return sc.take(numberToken, digits, len(digits)), nil
+	}
+	switch sc.rest[0] {
+	case '(', ')', ',', '*':
+		return sc.take(syntaxToken, sc.rest[:1], 1), nil
+	case '{':
+		return sc.block()
+	}
+	return token{}, &Error{sc.spec.Path, sc.line, strayCharacter(sc.rest)}
+}
+
+// block reads SQL in braces. The token has the line on which the SQL starts.
+func (sc *scanner) block() (token, error) {
+	braceLine := sc.line
+	sc.skip(len("{"))
+	sc.skipSpace()
+	length, problem := blockLength(sc.spec.Dialect, sc.rest)
+	if problem != "" {
+		return token{}, &Error{sc.spec.Path, braceLine, problem}
+	}
+	return sc.take(blockToken, strings.TrimSpace(sc.rest[:length]), length+len("}")), nil
 }
 
 // blockLength finds the closing brace. Unlike isolationtester it passes over
@@ -112,6 +143,7 @@ func blockLength(dialect sqltext.Dialect, text string) (length int, problem stri
 	return 0, problem
 }
 
+// strayCharacter returns the error message for text that does not start with a token.
 func strayCharacter(text string) string {
 	switch {
 	case text[0] == '"':

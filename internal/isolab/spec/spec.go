@@ -1,5 +1,5 @@
-// Package spec reads the file format of PostgreSQL's isolationtester. It is
-// internal to txdb.
+// Package spec reads the file format of PostgreSQL's isolationtester. Read or
+// Parse returns a Spec, which package play runs. It is internal to txdb.
 package spec
 
 import (
@@ -22,17 +22,20 @@ type Spec struct {
 	Permutations []Permutation
 }
 
-// Session is one connection's part. Its Setup and Teardown may be nil.
+// Session is the SQL that one connection sends. Its Setup and Teardown may be nil.
 type Session struct {
 	Name            string
 	Setup, Teardown *Block
 	Steps           []*Block
 }
 
+// NoSession is the Session of a block that belongs to the whole file.
+const NoSession = -1
+
 // Block is SQL that is sent as one query.
 type Block struct {
 	Name       string // of the step, or else "setup" or "teardown"
-	Session    int    // -1 for the file's own setup and teardown
+	Session    int    // an index into Spec.Sessions, or NoSession for the file's own setup and teardown
 	SQL        string
 	Line       int // on which SQL starts
 	Statements []sqltext.Statement
@@ -47,7 +50,11 @@ type Move struct {
 	Markers []Marker
 }
 
-// Marker is (*) if Step is nil, (step) if Notices is 0, and else (step notices n).
+// Marker delays the report that a step is complete, as in isolationtester. It has three forms:
+//
+//	(*)               Step is nil   report the step as waiting first
+//	(step)            Notices is 0  wait until Step is complete
+//	(step notices n)                wait until Step's session has received n more notices
 type Marker struct {
 	Step    *Block
 	Notices int
@@ -74,12 +81,14 @@ func (s *Spec) Steps() (all Permutation) {
 
 // Blocks returns all that the session can send, in order.
 func (s *Session) Blocks() []*Block {
-	return slices.DeleteFunc(slices.Concat([]*Block{s.Setup}, s.Steps, []*Block{s.Teardown}), func(b *Block) bool { return b == nil })
+	blocks := slices.Concat([]*Block{s.Setup}, s.Steps, []*Block{s.Teardown})
+	return slices.DeleteFunc(blocks, func(b *Block) bool { return b == nil })
 }
 
 // Interleavings counts the orders of all steps, feasible or not.
 func (s *Spec) Interleavings() *big.Int {
-	count, steps := big.NewInt(1), int64(0)
+	count := big.NewInt(1)
+	steps := int64(0)
 	for _, session := range s.Sessions {
 		steps += int64(len(session.Steps))
 		count.Mul(count, new(big.Int).Binomial(steps, int64(len(session.Steps))))
@@ -96,7 +105,7 @@ func (p Permutation) Names() []string {
 	return names
 }
 
-// String spells the permutation as a spec does after the keyword.
+// String returns the permutation as a spec writes it after the keyword.
 func (p Permutation) String() string {
 	words := make([]string, len(p))
 	for i, move := range p {

@@ -4,10 +4,6 @@ package stress
 
 import (
 	"context"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -27,9 +23,11 @@ type Options struct {
 	Progress     func(done int)
 }
 
-// Run returns the history, which after an error holds what had happened by then.
+// Run runs the load in a sandbox and returns its history. After an error the history holds what had happened by then.
 func Run(ctx context.Context, box *target.Sandbox, options Options) ([]history.Entry, error) {
-	err := box.Control().Do(ctx, "CREATE TABLE lists (k int PRIMARY KEY, grp int NOT NULL, elements text NOT NULL)", "CREATE INDEX ON lists (grp)")
+	err := box.Control().Do(ctx,
+		"CREATE TABLE lists (k int PRIMARY KEY, grp int NOT NULL, elements text NOT NULL)",
+		"CREATE INDEX ON lists (grp)")
 	if err != nil {
 		return nil, err
 	}
@@ -46,6 +44,7 @@ func Run(ctx context.Context, box *target.Sandbox, options Options) ([]history.E
 	return r.entries, err
 }
 
+// recorder hands out transactions to the clients, and records their starts and ends.
 type recorder struct {
 	Options
 	start time.Time
@@ -70,7 +69,8 @@ func (r *recorder) client(ctx context.Context, box *target.Sandbox, process int,
 		r.complete(process, ops, outcome)
 		if err == nil {
 			continue
-		} else if !conn.Interrupted(err) && !target.Retryable(err) {
+		}
+		if !conn.Interrupted(err) && !target.Retryable(err) {
 			return err
 		}
 		if outcome == history.Unknown {
@@ -86,6 +86,7 @@ func (r *recorder) client(ctx context.Context, box *target.Sandbox, process int,
 	}
 }
 
+// invoke plans the next transaction and records its start. It reports false once the load is over.
 func (r *recorder) invoke(process int) (_ plan, more bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -105,61 +106,4 @@ func (r *recorder) complete(process int, ops []history.Op, outcome history.Outco
 	r.entries = append(r.entries, history.Entry{Outcome: outcome, Process: process, Time: time.Since(r.start), Ops: ops})
 	r.ended++
 	r.Progress(r.ended)
-}
-
-// execute returns an error only if the connection cannot go on. Until COMMIT is sent, every failure is an abort.
-func execute(ctx context.Context, conn *target.Conn, p plan) ([]history.Op, history.Outcome, error) {
-	var ops []history.Op
-	err := conn.Do(ctx, "BEGIN")
-	for _, s := range p.statements {
-		done := s.ops()
-		if err == nil {
-			err = s.run(ctx, conn, done)
-		}
-		ops = append(ops, done...)
-	}
-	if err == nil && !p.rollBack {
-		err = conn.Do(ctx, "COMMIT")
-		if err == nil {
-			return ops, history.Committed, nil
-		} else if !target.Retryable(err) && !target.NothingRan(err) {
-			return ops, history.Unknown, err
-		}
-	}
-	// A serializable upsert may also lose a race as a duplicate key.
-	if err == nil || target.Retryable(err) || target.Code(err) == "23505" {
-		err = conn.Do(ctx, "ROLLBACK")
-	}
-	return ops, history.Aborted, err
-}
-
-// run fills in what the statement's reads return.
-func (s statement) run(ctx context.Context, conn *target.Conn, ops []history.Op) error {
-	condition := fmt.Sprintf("k = %d", s.key)
-	switch s.kind {
-	case appendToKey:
-		return conn.Do(ctx, fmt.Sprintf("INSERT INTO lists VALUES (%d, %d, '%d') ON CONFLICT (k) DO UPDATE SET elements = lists.elements || ' ' || excluded.elements",
-			s.key, s.key/keysPerGroup, s.element))
-	case readGroup:
-		condition = fmt.Sprintf("grp = %d", s.key/keysPerGroup)
-	}
-	result, err := conn.Query(ctx, "SELECT k, elements FROM lists WHERE "+condition)
-	for i := range ops {
-		ops[i].Predicate = true
-	}
-	for _, row := range result.Rows {
-		i := slices.IndexFunc(ops, func(op history.Op) bool { return op.Predicate && fmt.Sprint(op.Key) == target.Text(row[0]) })
-		if i < 0 {
-			return fmt.Errorf("the search for %s returned the row %s twice, or although it does not match", condition, row)
-		}
-		ops[i].Predicate = false
-		for field := range strings.FieldsSeq(target.Text(row[1])) {
-			element, err := strconv.ParseUint(field, 10, 32)
-			if err != nil {
-				return fmt.Errorf("the search for %s returned the row %s, which nobody wrote", condition, row)
-			}
-			ops[i].List = append(ops[i].List, history.Atom(element))
-		}
-	}
-	return err
 }

@@ -9,11 +9,16 @@ import (
 const (
 	// keysPerGroup keys share a value of the column that predicate reads search.
 	keysPerGroup = 4
-	// appendsPerGroup retires a group, which keeps lists short and inserts frequent.
+	// After appendsPerGroup appends a group is replaced by a new one, which keeps lists short and inserts frequent.
 	appendsPerGroup = 40
 	maxStatements   = 4
 	// One transaction in rollbackOdds rolls back, so that there are aborted writes to be misread.
 	rollbackOdds = 20
+
+	// The relative frequencies of the kinds of statement.
+	readGroupWeight = 3
+	readKeyWeight   = 8
+	appendWeight    = 9
 )
 
 type statementKind int
@@ -57,10 +62,10 @@ func (w *workload) plan() plan {
 	for range 1 + w.random.IntN(maxStatements) {
 		g := &w.groups[w.random.IntN(len(w.groups))]
 		s := statement{key: g.number*keysPerGroup + w.random.IntN(keysPerGroup)}
-		switch roll := w.random.IntN(20); {
-		case roll < 3:
+		switch roll := w.random.IntN(readGroupWeight + readKeyWeight + appendWeight); {
+		case roll < readGroupWeight:
 			s.kind = readGroup
-		case roll < 11:
+		case roll < readGroupWeight+readKeyWeight:
 			s.kind = readKey
 		default:
 			g.appends++

@@ -2,8 +2,6 @@ package target
 
 import (
 	"context"
-	"errors"
-	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -12,53 +10,6 @@ import (
 type Conn struct {
 	*pgconn.PgConn
 	PID int
-}
-
-// Result is the answer to one statement.
-type Result struct {
-	Tag     string   `json:"tag,omitempty"`
-	Columns []string `json:"columns,omitzero"`
-	Types   []uint32 `json:"-"`
-	Rows    []Row    `json:"rows,omitzero"` // nil unless the statement is one that returns rows
-}
-
-// Row holds nil for NULL.
-type Row []*string
-
-// Text returns a value, or the word NULL.
-func Text(value *string) string {
-	if value == nil {
-		return "NULL"
-	}
-	return *value
-}
-
-// Texts returns the values as Text does.
-func (r Row) Texts() []string {
-	texts := make([]string, len(r))
-	for i, value := range r {
-		texts[i] = Text(value)
-	}
-	return texts
-}
-
-// Key is equal for equal rows only.
-func (r Row) Key() string {
-	var key strings.Builder
-	for _, value := range r {
-		if value != nil {
-			key.WriteString("=" + *value)
-		}
-		key.WriteByte(0)
-	}
-	return key.String()
-}
-
-func (r Row) String() string {
-	if len(r) == 1 {
-		return Text(r[0])
-	}
-	return "(" + strings.Join(r.Texts(), ", ") + ")"
 }
 
 // Run sends one query and returns the results of the statements that succeeded.
@@ -70,7 +21,8 @@ func (c *Conn) Run(ctx context.Context, sql string) (results []Result, err error
 		if fields := reader.FieldDescriptions(); fields != nil {
 			result.Rows = []Row{}
 			for _, field := range fields {
-				result.Columns, result.Types = append(result.Columns, field.Name), append(result.Types, field.DataTypeOID)
+				result.Columns = append(result.Columns, field.Name)
+				result.Types = append(result.Types, field.DataTypeOID)
 			}
 		}
 		for reader.NextRow() {
@@ -118,8 +70,14 @@ func (c *Conn) Value(ctx context.Context, sql string) (string, error) {
 	return Text(result.Rows[0][0]), nil
 }
 
+// The transaction statuses of the protocol's ReadyForQuery message.
+const (
+	TxIdle   = 'I'
+	TxFailed = 'E'
+)
+
 // InTransaction reports whether a transaction block is open, failed or not.
-func (c *Conn) InTransaction() bool { return !c.IsClosed() && c.TxStatus() != 'I' }
+func (c *Conn) InTransaction() bool { return !c.IsClosed() && c.TxStatus() != TxIdle }
 
 // Close ends the connection. If a query was interrupted, it waits until the
 // server has been told to cancel that.
@@ -133,6 +91,7 @@ func (c *Conn) Close() {
 	}
 }
 
+// gone reports whether the connection has been closed and its cleanup is over.
 func (c *Conn) gone() bool {
 	select {
 	case <-c.CleanupDone():
@@ -141,20 +100,3 @@ func (c *Conn) gone() bool {
 		return false
 	}
 }
-
-// Code returns an error's SQLSTATE, or "" if the server did not send it.
-func Code(err error) string {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		return failure.Code
-	}
-	return ""
-}
-
-// Contended reports whether an SQLSTATE is one that only another transaction
-// can cause: a serialization failure, a deadlock, or a wait given up.
-func Contended(code string) bool {
-	return code == "40001" || code == "40P01" || code == "55P03" || code == "57014"
-}
-
-// Retryable reports whether an error has aborted the transaction because of another one.
-func Retryable(err error) bool { return Contended(Code(err)) }

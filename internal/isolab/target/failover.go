@@ -17,7 +17,7 @@ const retryPause = 50 * time.Millisecond
 // away or cannot serve at present. It says nothing of whether a commit took effect.
 func (c *Conn) Interrupted(err error) bool {
 	switch Code(err) {
-	case "40003", "57P01", "57P02", "57P03":
+	case statementCompletionUnknown, adminShutdown, crashShutdown, cannotConnectNow:
 		return true
 	case "":
 		return err != nil && c.IsClosed() && !errors.Is(err, context.Canceled) && !pgconn.Timeout(err)
@@ -26,9 +26,9 @@ func (c *Conn) Interrupted(err error) bool {
 }
 
 // NothingRan reports whether an error says that the server refused a statement before running it.
-func NothingRan(err error) bool { return Code(err) == "57P03" }
+func NothingRan(err error) bool { return Code(err) == cannotConnectNow }
 
-// FromHost makes the connection try the hosts of the connection string from the nth on, counting round.
+// FromHost makes the connection try the hosts of the connection string from the nth on, wrapping around.
 func FromHost(n int) Option {
 	return func(c *pgconn.Config) {
 		// A host has two attempts in a row if TLS is optional.
@@ -41,7 +41,10 @@ func FromHost(n int) Option {
 		}
 		start := starts[n%len(starts)]
 		attempts = slices.Concat(attempts[start:], attempts[:start])
-		c.Host, c.Port, c.TLSConfig, c.Fallbacks = attempts[0].Host, attempts[0].Port, attempts[0].TLSConfig, attempts[1:]
+		c.Host = attempts[0].Host
+		c.Port = attempts[0].Port
+		c.TLSConfig = attempts[0].TLSConfig
+		c.Fallbacks = attempts[1:]
 	}
 }
 
@@ -49,7 +52,8 @@ func FromHost(n int) Option {
 func (b *Sandbox) Reconnect(ctx context.Context, options ...Option) (conn *Conn, err error) {
 	ctx, cancel := context.WithTimeout(ctx, b.Timeout)
 	defer cancel()
-	for err = ctx.Err(); pause(ctx); {
+	err = ctx.Err()
+	for pause(ctx) {
 		conn, err = b.Connect(ctx, b.Level, options...)
 		if err == nil {
 			return conn, nil

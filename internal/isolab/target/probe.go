@@ -23,6 +23,7 @@ const (
 	probeWait = 2 * time.Second
 )
 
+// probe finds out what another server is, which levels it has, and whether it can say who is blocked.
 func (t *Target) probe(ctx context.Context) (err error) {
 	t.remote, err = pgconn.ParseConfig(t.DSN)
 	if err != nil {
@@ -31,39 +32,60 @@ func (t *Target) probe(ctx context.Context) (err error) {
 	if t.remote.ConnectTimeout == 0 {
 		t.remote.ConnectTimeout = connectTimeout
 	}
-	return t.With(ctx, "", func(box *Sandbox) error {
-		show := func(sql string) string {
-			value, _ := box.control.Value(ctx, sql) // a server that lacks a feature answers with an error
-			return value
-		}
-		serializable := show("SHOW txdb.serializable")
-		product := "PostgreSQL " + strings.Fields(box.control.ParameterStatus("server_version") + " ?")[0]
-		if version := strings.Fields(show("SELECT version()")); len(version) > 0 && version[0] != "PostgreSQL" {
-			product = version[0]
-		}
+	return t.WithSandbox(ctx, "", func(box *Sandbox) error {
+		serializable := box.valueOrEmpty(ctx, "SHOW txdb.serializable")
 		t.IsTxdb = serializable != ""
 		if t.IsTxdb {
-			product, t.repeatableRead = "txdb", show("SHOW txdb.repeatable_read")
+			t.repeatableRead = box.valueOrEmpty(ctx, "SHOW txdb.repeatable_read")
 		}
-		t.Name = fmt.Sprintf("%s at %s:%d", product, t.remote.Host, t.remote.Port)
+		t.Name = fmt.Sprintf("%s at %s:%d", box.productName(ctx), t.remote.Host, t.remote.Port)
 		if t.Dialect == sqltext.MySQL && !t.IsTxdb {
 			return fmt.Errorf("only txdb reads MySQL's syntax, and this server is %s", t.Name)
 		}
 		for _, l := range level.All {
-			switch {
-			case (l == level.CursorStability || l == level.RepeatableRead2PL) && !t.IsTxdb:
-			case l == level.Serializable2PL && serializable != "locking":
-			case l == level.Serializable && serializable == "locking":
-			case box.offers(ctx, l):
+			if t.mayOffer(l, serializable) && box.offers(ctx, l) {
 				t.Levels = append(t.Levels, l)
 			}
 		}
 		if t.Levels == nil {
 			return errors.Join(ctx.Err(), fmt.Errorf("%s does not let a connection choose its isolation level", t.Name))
 		}
-		t.deadlockSettable = !t.IsTxdb && show("SELECT set_config('deadlock_timeout', '1s', true)") != ""
+		t.deadlockSettable = !t.IsTxdb && box.valueOrEmpty(ctx, "SELECT set_config('deadlock_timeout', '1s', true)") != ""
 		return box.probeBlockers(ctx)
 	})
+}
+
+// valueOrEmpty returns a query's value, or "" if it fails, as it does on a server that lacks the feature.
+func (b *Sandbox) valueOrEmpty(ctx context.Context, sql string) string {
+	value, _ := b.control.Value(ctx, sql)
+	return value
+}
+
+func (b *Sandbox) productName(ctx context.Context) string {
+	if b.IsTxdb {
+		return "txdb"
+	}
+	if version := strings.Fields(b.valueOrEmpty(ctx, "SELECT version()")); len(version) > 0 && version[0] != "PostgreSQL" {
+		return version[0]
+	}
+	if version := strings.Fields(b.control.ParameterStatus("server_version")); len(version) > 0 {
+		return "PostgreSQL " + version[0]
+	}
+	return "PostgreSQL ?"
+}
+
+// mayOffer rules out the levels that share their SQL name with another, and need a setting that the server does not have.
+// serializable is the server's txdb.serializable.
+func (t *Target) mayOffer(l level.Level, serializable string) bool {
+	switch l {
+	case level.CursorStability, level.RepeatableRead2PL:
+		return t.IsTxdb
+	case level.Serializable2PL:
+		return serializable == "locking"
+	case level.Serializable:
+		return serializable != "locking"
+	}
+	return true
 }
 
 // offers reports whether a connection that asks for a level gets it.
@@ -77,8 +99,8 @@ func (b *Sandbox) offers(ctx context.Context, l level.Level) bool {
 	return strings.EqualFold(actual, l.SQL())
 }
 
-// probeBlockers sets up a real wait, since some servers have a pg_blocking_pids
-// that never reports one.
+// probeBlockers sets blockersOfPID to the first expression that works on the server. It
+// sets up a real wait, since some servers have a pg_blocking_pids that never reports one.
 func (b *Sandbox) probeBlockers(ctx context.Context) error {
 	holder, err := b.Connect(ctx, "")
 	if err != nil {
@@ -105,12 +127,14 @@ func (b *Sandbox) probeBlockers(ctx context.Context) error {
 		<-done
 		cancel()
 	}()
-	for _, b.blockersOfPID = range []string{lockBlockers + " || " + snapshotBlockers, lockBlockers} {
+	for _, expression := range []string{lockBlockers + " || " + snapshotBlockers, lockBlockers} {
+		b.blockersOfPID = expression
 		for len(done) == 0 {
 			blockers, err := b.Blockers(ctx, []*Conn{waiter})
 			if err != nil {
 				break
-			} else if slices.Contains(blockers[0], holder.PID) {
+			}
+			if slices.Contains(blockers[0], holder.PID) {
 				return nil
 			}
 			time.Sleep(time.Millisecond)

@@ -1,5 +1,6 @@
 // Package target gives the lab a place to run SQL: an embedded server, or a
-// scratch schema on another one. It is internal to txdb.
+// scratch schema on another one. Open finds out what the server offers, and
+// Target.WithSandbox runs work in a fresh Sandbox. It is internal to txdb.
 package target
 
 import (
@@ -37,10 +38,10 @@ type Target struct {
 	Levels []level.Level
 	IsTxdb bool
 
-	remote           *pgconn.Config
-	repeatableRead   string // txdb.repeatable_read, or empty on another server
-	blockersOfPID    string // an expression over pid; empty if the server cannot say
-	deadlockSettable bool
+	remote           *pgconn.Config // nil for embedded servers
+	repeatableRead   string         // txdb.repeatable_read, or empty on another server
+	blockersOfPID    string         // an expression over pid; empty if the server cannot say
+	deadlockSettable bool           // the user may set deadlock_timeout
 }
 
 // Open finds out what the server offers.
@@ -49,11 +50,14 @@ func Open(ctx context.Context, config Config) (*Target, error) {
 	if config.DSN != "" {
 		return t, t.probe(ctx)
 	}
-	t.Name, t.Levels, t.IsTxdb, t.blockersOfPID = "embedded txdb, 1 shard", level.All, true, lockBlockers
+	t.Name = "embedded txdb, 1 shard"
+	t.Levels = level.All
+	t.IsTxdb = true
+	t.blockersOfPID = lockBlockers
 	if config.Shards != 1 {
 		t.Name = fmt.Sprintf("embedded txdb, %d shards", config.Shards)
 	}
-	return t, t.With(ctx, "", func(box *Sandbox) (err error) {
+	return t, t.WithSandbox(ctx, "", func(box *Sandbox) (err error) {
 		t.repeatableRead, err = box.control.Value(ctx, "SHOW txdb.repeatable_read")
 		return err
 	})
@@ -62,8 +66,8 @@ func Open(ctx context.Context, config Config) (*Target, error) {
 // KnowsBlockers reports whether the server can say who waits for whom.
 func (t *Target) KnowsBlockers() bool { return t.blockersOfPID != "" }
 
-// Meaning returns the level whose guarantees l gives on this server.
-func (t *Target) Meaning(l level.Level) level.Level {
+// EffectiveLevel returns the level whose guarantees l gives on this server. Only REPEATABLE READ varies.
+func (t *Target) EffectiveLevel(l level.Level) level.Level {
 	switch {
 	case l != level.RepeatableRead || t.repeatableRead == "ssi":
 		return l
@@ -83,8 +87,8 @@ func (t *Target) Require(levels ...level.Level) error {
 	return nil
 }
 
-// With runs work in a new sandbox, and removes that even if ctx has ended.
-func (t *Target) With(ctx context.Context, l level.Level, work func(*Sandbox) error) error {
+// WithSandbox runs work in a new sandbox, and removes that even if ctx has ended.
+func (t *Target) WithSandbox(ctx context.Context, l level.Level, work func(*Sandbox) error) error {
 	box := &Sandbox{Target: t, Level: l}
 	err := box.open(ctx)
 	if err == nil {
@@ -93,10 +97,10 @@ func (t *Target) With(ctx context.Context, l level.Level, work func(*Sandbox) er
 	return errors.Join(err, box.close(ctx))
 }
 
-// AtEach runs work in a sandbox for each level. Embedded servers run side by
-// side. On another server the levels take turns, as they would share advisory
-// locks and the names of prepared transactions.
-func (t *Target) AtEach(ctx context.Context, levels []level.Level, work func(ctx context.Context, i int, box *Sandbox) error) error {
+// ForEachLevel calls work for each level, with its index and a sandbox. Embedded
+// servers run in parallel. On another server the levels take turns, as they would
+// share advisory locks and the names of prepared transactions.
+func (t *Target) ForEachLevel(ctx context.Context, levels []level.Level, work func(context.Context, int, *Sandbox) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(1)
 	if t.remote == nil {
@@ -104,7 +108,7 @@ func (t *Target) AtEach(ctx context.Context, levels []level.Level, work func(ctx
 	}
 	for i, l := range levels {
 		group.Go(func() error {
-			return t.With(ctx, l, func(box *Sandbox) error { return work(ctx, i, box) })
+			return t.WithSandbox(ctx, l, func(box *Sandbox) error { return work(ctx, i, box) })
 		})
 	}
 	return group.Wait()

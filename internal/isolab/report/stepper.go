@@ -9,9 +9,9 @@ import (
 	"github.com/txdb/txdb/internal/isolab/play"
 )
 
-// stage is a timeline in HTML, with what the server held at each moment. It needs
-// no script: a radio button for each moment hides all that lacks the moment's class.
-type stage struct {
+// stepper is a timeline in HTML that the reader can step through, with the versions, locks and dependencies at
+// each moment. It needs no script: a radio button for each moment hides all that lacks the moment's CSS class.
+type stepper struct {
 	ID       int
 	Sessions []string
 	Entries  []timed[entry]
@@ -51,8 +51,8 @@ type versionRow struct {
 
 type version struct{ Values, State, Note string }
 
-// during returns the classes of the moments from one up to, and without, another.
-func (s *stage) during(from, to int) string {
+// during returns the CSS classes of the moments in [from, to).
+func (s *stepper) during(from, to int) string {
 	var classes []string
 	for n := from; n < min(to, len(s.Moments)); n++ {
 		classes = append(classes, fmt.Sprintf("at%d", n))
@@ -60,14 +60,19 @@ func (s *stage) during(from, to int) string {
 	return strings.Join(classes, " ")
 }
 
-func newStage(id int, t timeline) *stage {
-	s := &stage{ID: id, Sessions: t.trace.Sessions, Final: t.finalState()}
+// from returns the classes of a moment and all later ones.
+func (s *stepper) from(moment int) string { return s.during(moment, inspect.Never) }
+
+func newStepper(id int, t timeline) *stepper {
+	s := &stepper{ID: id, Sessions: t.trace.Sessions, Final: t.finalState()}
 	last := t.trace.Moments()
 	for n := 0; n <= last && t.record != nil; n++ {
-		s.Moments = append(s.Moments, moment{n, max(0, n-1), (n + 1) % (last + 1), n == last, "before the first step"})
+		s.Moments = append(s.Moments, moment{
+			Number: n, Previous: max(0, n-1), Next: (n + 1) % (last + 1), Last: n == last, Caption: "before the first step",
+		})
 	}
-	for _, e := range slices.Backward(entries(t.trace)) {
-		s.Entries = append(s.Entries, timed[entry]{e, s.during(e.Moment, inspect.Never)})
+	for _, e := range slices.Backward(entries(t.trace)) { // backwards, so that a moment's first event gives its caption
+		s.Entries = append(s.Entries, timed[entry]{e, s.from(e.Moment)})
 		if t.record != nil {
 			s.Moments[e.Moment].Caption = fmt.Sprintf("after %s: %s", t.trace.Sessions[e.Action.Session], e.Action.Name)
 		}
@@ -81,13 +86,14 @@ func newStage(id int, t timeline) *stage {
 	return s
 }
 
-func (s *stage) addVersions(record *inspect.Record) {
+func (s *stepper) addVersions(record *inspect.Record) {
 	s.SeesUncommitted = record.SeesUncommitted
 	for _, t := range record.Tables {
 		table := versionTable{Table: t}
 		for _, row := range t.Rows {
 			if !t.TooLarge {
-				table.Keys = append(table.Keys, timed[versionRow]{versionRow{row.Key, row.Shard, s.versionsOf(row)}, s.during(row.Versions[0].Written, inspect.Never)})
+				item := versionRow{Key: row.Key, Shard: row.Shard, Versions: s.versionsOf(row)}
+				table.Keys = append(table.Keys, timed[versionRow]{item, s.from(row.Versions[0].Written)})
 			}
 		}
 		s.Tables = append(s.Tables, table)
@@ -95,17 +101,19 @@ func (s *stage) addVersions(record *inspect.Record) {
 }
 
 // versionsOf lists each version once for each state that it passes through.
-func (s *stage) versionsOf(row *inspect.Row) (all []timed[version]) {
+func (s *stepper) versionsOf(row *inspect.Row) (all []timed[version]) {
 	for i, v := range row.Versions {
-		values, writer, replaced := "deleted", "setup", inspect.Never
+		values := "deleted"
 		if v.Values != nil {
 			values = v.Values.String()
 		}
+		writer := "setup"
 		if v.Writer != nil {
 			writer = v.Writer.Name
 		} else if v.Written > 0 {
 			writer = "unknown"
 		}
+		replaced := inspect.Never
 		for _, later := range row.Versions[i+1:] {
 			replaced = min(replaced, later.Committed)
 		}
@@ -122,7 +130,7 @@ func (s *stage) versionsOf(row *inspect.Row) (all []timed[version]) {
 	return all
 }
 
-func (s *stage) addLocks(byMoment [][]inspect.Lock) {
+func (s *stepper) addLocks(byMoment [][]inspect.Lock) {
 	for n, locks := range byMoment {
 		if len(locks) == 0 {
 			s.NoLocks += " " + s.during(n, n+1)
@@ -130,23 +138,28 @@ func (s *stage) addLocks(byMoment [][]inspect.Lock) {
 		for _, lock := range locks {
 			i := slices.IndexFunc(s.Locks, func(known timed[inspect.Lock]) bool { return known.Item == lock })
 			if i < 0 {
-				i, s.Locks = len(s.Locks), append(s.Locks, timed[inspect.Lock]{Item: lock})
+				i = len(s.Locks)
+				s.Locks = append(s.Locks, timed[inspect.Lock]{Item: lock})
 			}
 			s.Locks[i].When += " " + s.during(n, n+1)
 		}
 	}
 }
 
-func (s *stage) addGraph(t timeline) {
-	txns := slices.DeleteFunc(slices.Clone(t.trace.Transactions), (*play.Transaction).Inert)
+func (s *stepper) addGraph(t timeline) {
+	txns := slices.DeleteFunc(slices.Clone(t.trace.Transactions), (*play.Transaction).SessionOnly)
 	names := make([]string, len(txns))
 	for i, txn := range txns {
 		names[i] = txn.Name
 	}
 	s.Graph = newGraph(names)
 	for i, txn := range txns {
-		if end := map[bool]string{true: "committed", false: "rolled back"}[txn.Committed]; txn.Ended > 0 {
-			s.Graph.Nodes[i].Captions = []timed[string]{{end, s.during(txn.Ended, inspect.Never)}}
+		end := "rolled back"
+		if txn.Committed {
+			end = "committed"
+		}
+		if txn.Ended > 0 {
+			s.Graph.Nodes[i].Captions = []timed[string]{{end, s.from(txn.Ended)}}
 		}
 	}
 	cycleFrom := 0
@@ -155,7 +168,7 @@ func (s *stage) addGraph(t timeline) {
 		if from < 0 || to < 0 {
 			continue
 		}
-		when := s.during(e.Moment, inspect.Never)
+		when := s.from(e.Moment)
 		s.Graph.connect(from, to, e.Kind, e.Kind+" timed "+when)
 		s.Reasons = append(s.Reasons, timed[string]{e.Kind + ": " + e.Reason + ".", when})
 		if e.OnCycle {
@@ -167,6 +180,7 @@ func (s *stage) addGraph(t timeline) {
 		s.Reasons = append(s.Reasons, timed[string]{t.trace.DescribeWait(a) + ", and still does.", s.during(start, a.Finished)})
 	}
 	if cycleFrom > 0 {
-		s.Reasons = append(s.Reasons, timed[string]{"Committed transactions form a cycle, so no serial order fits.", "conclusion " + s.during(cycleFrom, inspect.Never)})
+		const reason = "Committed transactions form a cycle, so no serial order fits."
+		s.Reasons = append(s.Reasons, timed[string]{reason, "conclusion " + s.from(cycleFrom)})
 	}
 }

@@ -1,0 +1,36 @@
+package target
+
+import (
+	"errors"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+// The SQLSTATEs that the lab tells apart, under PostgreSQL's names.
+const (
+	serializationFailure       = "40001"
+	statementCompletionUnknown = "40003"
+	deadlockDetected           = "40P01"
+	lockNotAvailable           = "55P03"
+	queryCanceled              = "57014"
+	adminShutdown              = "57P01"
+	crashShutdown              = "57P02"
+	cannotConnectNow           = "57P03"
+)
+
+// Code returns an error's SQLSTATE, or "" if the server did not send it.
+func Code(err error) string {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return failure.Code
+	}
+	return ""
+}
+
+// IsConflict reports whether an SQLSTATE is one that only another transaction
+// can cause: a serialization failure, a deadlock, or a wait given up.
+func IsConflict(code string) bool {
+	return code == serializationFailure || code == deadlockDetected || code == lockNotAvailable || code == queryCanceled
+}
+
+// Retryable reports whether an error has aborted the transaction because of another one.
+func Retryable(err error) bool { return IsConflict(Code(err)) }
