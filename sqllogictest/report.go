@@ -22,8 +22,8 @@ type FileResult struct {
 	Elapsed   time.Duration
 }
 
-// Failure is a record that failed or is malformed. With line zero, it is the
-// file that could not be run.
+// Failure is a record that failed or is malformed. If Line is zero, the
+// file as a whole could not be run.
 type Failure struct {
 	Path    string
 	Line    int
@@ -99,8 +99,9 @@ func (r Report) WriteJUnit(w io.Writer) error {
 		suite.Cases = append(suite.Cases, c)
 	}
 	text, err := xml.MarshalIndent(suite, "", "  ")
-	if err == nil {
-		_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
+	if err != nil {
+		return err
 	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, text)
 	return err
 }

@@ -3,85 +3,34 @@ package sqllogictest
 import (
 	"crypto/md5"
 	"fmt"
-	"math"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
-	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // table is a query's rendered and sorted result.
 type table [][]string
 
-// newTable renders a result by the record's type letters, or as the server sent it.
-func newTable(r *record, result *pgconn.Result, byLetter bool) table {
+// newTable renders a result with one type letter for each column, and sorts it.
+func newTable(result *pgconn.Result, types, sortMode string) table {
 	t := make(table, len(result.Rows))
 	for i, row := range result.Rows {
 		t[i] = make([]string, len(row))
 		for j, value := range row {
-			letter := byte('?')
-			if byLetter {
-				letter = r.types[j]
-			}
-			t[i][j] = render(letter, result.FieldDescriptions[j].DataTypeOID, value)
+			t[i][j] = render(types[j], result.FieldDescriptions[j].DataTypeOID, value)
 		}
 	}
-	switch r.sortMode {
+	switch sortMode {
 	case "valuesort":
-		t = slices.Collect(slices.Chunk(slices.Sorted(slices.Values(t.values())), 1))
+		values := t.values()
+		slices.Sort(values)
+		t = slices.Collect(slices.Chunk(values, 1))
 	case "rowsort":
 		slices.SortFunc(t, slices.Compare)
 	}
 	return t
-}
-
-var decimal = regexp.MustCompile(`^(-?\d+)(?:\.\d*)?$`)
-
-func render(letter byte, oid uint32, value []byte) string {
-	text := string(value)
-	if oid == pgtype.BoolOID && letter != 'B' && letter != '?' {
-		text = map[string]string{"t": "1", "f": "0"}[text]
-	}
-	switch {
-	case value == nil:
-		return "NULL"
-	case letter == 'I':
-		if parts := decimal.FindStringSubmatch(text); parts != nil && oid == pgtype.NumericOID || oid == pgtype.Int8OID {
-			text, _, _ = strings.Cut(text, ".") // may have more digits than a float holds
-			return withoutNegativeZero(text)
-		}
-		return withoutNegativeZero(strconv.FormatFloat(math.Trunc(number(text)), 'f', 0, 64))
-	case letter == 'R':
-		return withoutNegativeZero(strconv.FormatFloat(number(text), 'f', 3, 64))
-	case text == "":
-		return "(empty)"
-	}
-	if letter == '?' {
-		return text
-	}
-	printable := []byte(text)
-	for i, c := range printable {
-		if c < ' ' || c > '~' {
-			printable[i] = '@'
-		}
-	}
-	return string(printable)
-}
-
-// number is zero for text that is no number.
-func number(text string) float64 {
-	n, _ := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	return n
-}
-
-func withoutNegativeZero(text string) string {
-	if text == "-0" || text == "-0.000" {
-		return text[1:]
-	}
-	return text
 }
 
 func (t table) values() []string { return slices.Concat(t...) }
@@ -114,14 +63,14 @@ func (t table) matches(expected []string) bool {
 	}
 	sameValue := func(got, want string) bool { return strings.TrimRight(got, " ") == want }
 	sameRow := func(got, want string) bool { return slices.Equal(strings.Fields(got), strings.Fields(want)) }
-	return slices.EqualFunc(t.values(), expected, sameValue) || len(t) > 0 && len(t[0]) > 1 && slices.EqualFunc(t.rows(), expected, sameRow)
+	severalColumns := len(t) > 0 && len(t[0]) > 1
+	return slices.EqualFunc(t.values(), expected, sameValue) || severalColumns && slices.EqualFunc(t.rows(), expected, sameRow)
 }
 
-// lines lays the result out as the record has its own.
+// lines lays the result out as the record's expected result is: one row a line, or one value a line.
 func (t table) lines(r *record) []string {
-	if len(r.types) > 1 && !isHash(r.expected) && slices.ContainsFunc(r.expected, func(line string) bool {
-		return len(strings.Fields(line)) >= len(r.types)
-	}) {
+	holdsRow := func(line string) bool { return len(strings.Fields(line)) >= len(r.types) }
+	if len(r.types) > 1 && !isHash(r.expected) && slices.ContainsFunc(r.expected, holdsRow) {
 		return t.rows()
 	}
 	return t.values()
@@ -130,11 +79,14 @@ func (t table) lines(r *record) []string {
 // written returns the lines that --rewrite puts under the query.
 func (t table) written(r *record) []string {
 	lines := t.lines(r)
+	// The parser would not read these lines back as results.
 	unreadable := func(line string) bool {
 		return strings.TrimSpace(line) == "" || line[0] == '#' || strings.Contains(line, "\n")
 	}
+	// A result stays a list if the script already lists a long one, or lists it by rows.
 	listed := len(r.expected) > r.hashThreshold || len(lines) < len(t.values())
-	if r.hashThreshold > 0 && len(lines) > r.hashThreshold && !listed || slices.ContainsFunc(lines, unreadable) {
+	tooLong := r.hashThreshold > 0 && len(lines) > r.hashThreshold
+	if tooLong && !listed || slices.ContainsFunc(lines, unreadable) {
 		return []string{t.hash()}
 	}
 	return lines
@@ -142,7 +94,7 @@ func (t table) written(r *record) []string {
 
 // diff shows the lines between the common start and the common end.
 func diff(want, got []string) string {
-	const most = 20
+	const most = 20 // lines on each side
 	start := 0
 	for start < min(len(want), len(got)) && want[start] == got[start] {
 		start++

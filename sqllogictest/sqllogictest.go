@@ -1,8 +1,9 @@
 // Package sqllogictest runs files in the sqllogictest format against txdb,
 // PostgreSQL, or any other server with their protocol.
 //
-// It reads the original format and the connection records and error patterns
-// of the Rust runner. docs/sqllogictest.md describes both.
+// Call Run with the server's DSN and the paths, and look at the Report's Total.
+// The package reads the original format, and the connection records and error
+// patterns of the Rust runner. docs/sqllogictest.md describes both.
 package sqllogictest
 
 import (
@@ -14,8 +15,6 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
-	"strconv"
-	"strings"
 	"sync"
 	"time"
 
@@ -55,12 +54,9 @@ type Options struct {
 // Run runs the given files, and the .test and .slt files under the given
 // directories. Records that fail are in the report, not in the error.
 func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
-	if o.Dialect == "mysql" {
-		o.Engine = cmp.Or(o.Engine, o.Dialect)
-	} else if o.Dialect != "" && o.Dialect != "postgres" {
-		return nil, fmt.Errorf("unknown dialect %q: use postgres or mysql", o.Dialect)
+	if err := o.fillDefaults(); err != nil {
+		return nil, err
 	}
-	o.Engine, o.Timeout = cmp.Or(o.Engine, defaultEngine), cmp.Or(o.Timeout, DefaultTimeout)
 	report, err := findFiles(paths)
 	if err != nil {
 		return nil, err
@@ -72,17 +68,37 @@ func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
 	if o.Dialect != "" {
 		server.RuntimeParams[dialectSetting] = o.Dialect
 	}
-	if err := administer(ctx, server, ";"); err != nil {
+	// An unreachable server is one error, and not a failure of every file.
+	if err := execOnce(ctx, server, ";"); err != nil {
 		return nil, err
 	}
+	runFiles(ctx, &o, server, report)
+	return report, ctx.Err()
+}
+
+func (o *Options) fillDefaults() error {
+	switch o.Dialect {
+	case "", "postgres":
+		o.Engine = cmp.Or(o.Engine, defaultEngine)
+	case "mysql":
+		o.Engine = cmp.Or(o.Engine, o.Dialect)
+	default:
+		return fmt.Errorf("unknown dialect %q: use postgres or mysql", o.Dialect)
+	}
+	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	if o.Parallel <= 0 {
 		o.Parallel = runtime.GOMAXPROCS(0)
 	}
+	return nil
+}
+
+// runFiles runs the report's files, o.Parallel at a time, and fills in their results.
+func runFiles(ctx context.Context, o *Options, server *pgconn.Config, report Report) {
 	var (
-		running  sync.WaitGroup
-		slots    = make(chan struct{}, o.Parallel)
-		progress sync.Mutex
-		done     int
+		running    sync.WaitGroup
+		slots      = make(chan struct{}, o.Parallel)
+		progressMu sync.Mutex // guards done, and serializes the calls of o.Progress
+		done       int
 	)
 	for _, file := range report {
 		slots <- struct{}{}
@@ -92,12 +108,12 @@ func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
 		running.Go(func() {
 			defer func() { <-slots }()
 			start := time.Now()
-			if err := runFile(ctx, &o, server, file); err != nil {
+			if err := runFile(ctx, o, server, file); err != nil {
 				file.Failures = append(file.Failures, Failure{Path: file.Path, Message: err.Error()})
 			}
 			file.Elapsed = time.Since(start)
-			progress.Lock()
-			defer progress.Unlock()
+			progressMu.Lock()
+			defer progressMu.Unlock()
 			done++
 			if o.Progress != nil {
 				o.Progress(file, done, len(report))
@@ -105,9 +121,9 @@ func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
 		})
 	}
 	running.Wait()
-	return report, ctx.Err()
 }
 
+// findFiles returns a report with an empty result for each file to run.
 func findFiles(paths []string) (report Report, err error) {
 	for _, root := range paths {
 		info, err := os.Stat(root)
@@ -137,44 +153,4 @@ func findFiles(paths []string) (report Report, err error) {
 		return nil, errors.New("no files to run")
 	}
 	return report, nil
-}
-
-// Exclusions maps the end of a file's path to the lines of the records that do
-// not count. An excluded statement is still sent; an excluded query is not.
-type Exclusions map[string][]int
-
-// ReadExclusions reads a list with one "file:line" a line. A # starts a comment.
-func ReadExclusions(path string) (Exclusions, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	exclusions := Exclusions{}
-	for i, line := range strings.Split(strings.TrimPrefix(string(text), "\uFEFF"), "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		line = strings.TrimSpace(line)
-		if line == "" {
-			continue
-		}
-		colon := strings.LastIndexByte(line, ':')
-		number, err := strconv.Atoi(line[colon+1:])
-		if colon < 1 || err != nil {
-			return nil, fmt.Errorf("%s:%d: expected file:line, got %q", path, i+1, line)
-		}
-		exclusions[line[:colon]] = append(exclusions[line[:colon]], number)
-	}
-	return exclusions, nil
-}
-
-func (e Exclusions) linesOf(path string) map[int]bool {
-	absolute, _ := filepath.Abs(path) // fails only without a working directory
-	lines := map[int]bool{}
-	for file, numbers := range e {
-		if filepath.Clean(file) == filepath.Clean(path) || strings.HasSuffix(absolute, filepath.Join("/", file)) {
-			for _, number := range numbers {
-				lines[number] = true
-			}
-		}
-	}
-	return lines
 }

@@ -92,7 +92,8 @@ func TestPassing(t *testing.T) {
 
 func TestFailing(t *testing.T) {
 	for script, want := range map[string]string{
-		"\nquery I\nSELECT 1\n----\n2\n":                                 "a.slt:2: results differ from line 1 (- expected, + actual)\n    - 2\n    + 1",
+		"\nquery I\nSELECT 1\n----\n2\n": "a.slt:2: results differ from line 1 (- expected, + actual)\n    - 2\n    + 1",
+
 		"query II\nSELECT 1\n----\n1\n":                                  "returned 1 columns, expected 2",
 		"statement error\nSELECT 1\n":                                    "an error was expected",
 		"statement error overflow\nSELECT 1/0\n":                         "expected an error matching",
