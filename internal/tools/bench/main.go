@@ -37,7 +37,10 @@ func main() {
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
 	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/")
 	flag.IntVar(&b.jobs, "jobs", 1_000_000, "jobs that pass through the queue")
-	names := flag.String("workloads", strings.Join(append(workloadNames(false), "failover", "arbiter"), ","), "workloads to run; also "+strings.Join(workloadNames(true), ", ")+"; and the studies "+strings.Join(studyNames(), ", "))
+	defaults := append(quickWorkloadNames(), "failover", "arbiter")
+	usage := fmt.Sprintf("workloads to run; also %s; and the studies %s",
+		strings.Join(slowWorkloadNames(), ", "), strings.Join(studyNames(), ", "))
+	names := flag.String("workloads", strings.Join(defaults, ","), usage)
 	flag.IntVar(&b.minutes, "minutes", 10, "length of the endurance study")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -53,22 +56,38 @@ func (b *bench) run(ctx context.Context, names []string) error {
 	if min(b.seconds, b.rounds, b.clients) < 1 {
 		return errors.New("seconds, rounds and clients must be at least 1")
 	}
+	known := slices.Concat(quickWorkloadNames(), slowWorkloadNames(), studyNames())
 	for _, name := range names {
-		if known := slices.Concat(workloadNames(false), workloadNames(true), studyNames()); !slices.Contains(known, name) {
+		if !slices.Contains(known, name) {
 			return fmt.Errorf("unknown workload %q; choose from %s", name, strings.Join(known, ", "))
 		}
 	}
+	if err := b.runStudies(ctx, names); err != nil {
+		return err
+	}
+	return b.runWorkloads(ctx, names)
+}
+
+// runStudies prints a table for each of the names that is a study.
+func (b *bench) runStudies(ctx context.Context, names []string) error {
 	for _, name := range names {
-		if study := studies[name]; study != nil {
-			rows, err := study(b, ctx)
-			if err == nil {
-				err = printTable(rows)
-			}
-			if err != nil {
-				return fmt.Errorf("%s: %w", name, err)
-			}
+		study := studies[name]
+		if study == nil {
+			continue
+		}
+		rows, err := study(b, ctx)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		if err := printTable(rows); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
 		}
 	}
+	return nil
+}
+
+// runWorkloads prints one table for all of the names that are workloads.
+func (b *bench) runWorkloads(ctx context.Context, names []string) error {
 	var rows string
 	for _, w := range workloads {
 		if !slices.Contains(names, w.name) {
@@ -87,6 +106,7 @@ func (b *bench) run(ctx context.Context, names []string) error {
 	return printTable("workload\tserver\tper second\tspread\tp99 ms\tCPU µs each\tmemory MB\tratio\ttarget\n" + rows)
 }
 
+// printTable aligns and prints lines whose cells are separated by tabs.
 func printTable(rows string) error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	_, err := fmt.Fprint(table, "\n", rows)

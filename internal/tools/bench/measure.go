@@ -9,16 +9,17 @@ import (
 	"strings"
 )
 
-// The figures of one round. Zero means not measured.
+// The indexes of a sample's figures.
 const (
 	rate = iota
 	p99Millis
 	cpuMicros
 	megabytes
-	figures
+	figureCount
 )
 
-type sample [figures]float64
+// sample holds the figures of one round. Zero means not measured.
+type sample [figureCount]float64
 
 type samples []sample
 
@@ -37,6 +38,7 @@ func median(values []float64) float64 {
 	return (values[len(values)/2] + values[(len(values)-1)/2]) / 2
 }
 
+// cell formats a figure, or gives a dash for one that was not measured.
 func cell(format string, value float64) string {
 	if value == 0 {
 		return "-"
@@ -47,11 +49,12 @@ func cell(format string, value float64) string {
 // String gives the cells of a table row.
 func (s samples) String() string {
 	rates := s.sorted(rate)
-	return fmt.Sprintf("%.1f\t%.0f%%\t%s\t%s\t%s", s.median(rate), 100*(slices.Max(rates)-rates[0])/s.median(rate),
+	spreadPercent := 100 * (slices.Max(rates) - slices.Min(rates)) / s.median(rate)
+	return fmt.Sprintf("%.1f\t%.0f%%\t%s\t%s\t%s", s.median(rate), spreadPercent,
 		cell("%.2f", s.median(p99Millis)), cell("%.1f", s.median(cpuMicros)), cell("%.0f", slices.Max(s.sorted(megabytes))))
 }
 
-// p99 reads pgbench's logs, whose third field is a latency in microseconds.
+// p99 returns the 99th percentile of the latencies in pgbench's logs, whose third field is a latency in microseconds.
 func p99(dir string) (milliseconds float64, err error) {
 	logs, err := os.ReadDir(dir)
 	if err != nil {
@@ -76,46 +79,11 @@ func p99(dir string) (milliseconds float64, err error) {
 	return latencies[len(latencies)*99/100], nil
 }
 
-// field is zero where there is no number.
+// field returns fields[i] as a number, or zero if it is missing or is no number.
 func field(fields []string, i int) float64 {
 	if i >= len(fields) {
 		return 0
 	}
 	n, _ := strconv.ParseFloat(fields[i], 64)
 	return n
-}
-
-// procFields gives nothing for a process that has ended, or outside Linux.
-func procFields(format string, args ...any) []string {
-	text, _ := os.ReadFile("/proc/" + fmt.Sprintf(format, args...))
-	return strings.Fields(string(text))
-}
-
-// family returns processes and their children.
-func family(pids []int) (members []string) {
-	for _, pid := range pids {
-		members = append(append(members, procFields("%d/task/%[1]d/children", pid)...), strconv.Itoa(pid))
-	}
-	return members
-}
-
-// cpuSeconds adds up the user and system time of processes and their children, living or reaped.
-func cpuSeconds(pids ...int) (seconds float64) {
-	const ticksPerSecond = 100
-	for _, member := range family(pids) {
-		stat := procFields("%s/stat", member)
-		seconds += (field(stat, 13) + field(stat, 14) + field(stat, 15) + field(stat, 16)) / ticksPerSecond
-	}
-	return seconds
-}
-
-// memoryMB adds up proportional set sizes, which count shared pages once.
-func memoryMB(pids ...int) (total float64) {
-	for _, member := range family(pids) {
-		rollup := procFields("%s/smaps_rollup", member)
-		if i := slices.Index(rollup, "Pss:"); i >= 0 {
-			total += field(rollup, i+1) / 1024
-		}
-	}
-	return total
 }

@@ -11,24 +11,39 @@ import (
 	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
-// contest is work on txdb and PostgreSQL, in that order, with a directory for its files.
-type contest func(dir string, servers [2]*harness.Server) error
+// serverPairFunc is work on txdb and PostgreSQL, with a directory for its files.
+type serverPairFunc func(dir string, servers [2]*harness.Server) error
 
-func (b *bench) withDir(f func(dir string) error) error {
+// The indexes of the servers in a pair.
+const (
+	txdbServer = iota
+	postgresServer
+)
+
+var serverNames = [2]string{txdbServer: "txdb", postgresServer: "PostgreSQL"}
+
+// The cache sizes that the servers are started with.
+const (
+	defaultCache = 0 // each server's own default
+	tunedCacheMB = 1024
+)
+
+// withDir runs f with a temporary directory, which it then removes.
+func (b *bench) withDir(f func(dir string) error) (err error) {
 	dir, err := os.MkdirTemp(b.dir, "txdb-bench-")
 	if err != nil {
 		return err
 	}
-	err = os.Chmod(dir, 0o755)
-	if err == nil { // PostgreSQL may run as another user
-		err = f(dir)
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	if err := os.Chmod(dir, 0o755); err != nil { // PostgreSQL may run as another user
+		return err
 	}
-	return errors.Join(err, os.RemoveAll(dir))
+	return f(dir)
 }
 
-// tuning gives txdb's flags and PostgreSQL's settings. Without a cache size, both have their defaults.
+// tuning returns txdb's flags and PostgreSQL's settings for a cache size.
 func (b *bench) tuning(cacheMB int) (flags, settings []string) {
-	if cacheMB == 0 {
+	if cacheMB == defaultCache {
 		return nil, nil
 	}
 	size := fmt.Sprintf("%dMB", cacheMB)
@@ -37,8 +52,8 @@ func (b *bench) tuning(cacheMB int) (flags, settings []string) {
 	}
 }
 
-// withServers runs f on a fresh process of each.
-func (b *bench) withServers(ctx context.Context, shards, cacheMB int, f contest) error {
+// withServers runs f on a fresh txdb and a fresh PostgreSQL.
+func (b *bench) withServers(ctx context.Context, shards, cacheMB int, f serverPairFunc) error {
 	flags, settings := b.tuning(cacheMB)
 	return b.withDir(func(dir string) (err error) {
 		ours, err := harness.StartTxdb(b.txdb, append(flags, "--data", filepath.Join(dir, "txdb"), "--shards", strconv.Itoa(shards))...)
@@ -56,7 +71,7 @@ func (b *bench) withServers(ctx context.Context, shards, cacheMB int, f contest)
 }
 
 // withCluster runs f on three fresh nodes.
-func (b *bench) withCluster(ctx context.Context, shards int, f func(c *harness.Cluster, arbiter *harness.Node) error) error {
+func (b *bench) withCluster(ctx context.Context, shards int, f func(c *harness.Cluster, leader *harness.Node) error) error {
 	flags, _ := b.tuning(tunedCacheMB)
 	return b.withDir(func(dir string) (err error) {
 		c := &harness.Cluster{Binary: b.txdb, Dir: dir, Flags: flags}
@@ -64,16 +79,16 @@ func (b *bench) withCluster(ctx context.Context, shards int, f func(c *harness.C
 		if err := c.Start(ctx, 3, shards); err != nil {
 			return err
 		}
-		arbiter, err := c.Leader(ctx)
+		leader, err := c.Leader(ctx)
 		if err != nil {
 			return err
 		}
-		return f(c, arbiter)
+		return f(c, leader)
 	})
 }
 
-// withReplicatedServers runs f on three copies of each, of which two must have synced a commit.
-func (b *bench) withReplicatedServers(ctx context.Context, w workload, f contest) error {
+// withReplicatedServers runs f on three replicas each of txdb and PostgreSQL. In both, a commit waits until two have synced it.
+func (b *bench) withReplicatedServers(ctx context.Context, w workload, f serverPairFunc) error {
 	return b.withCluster(ctx, w.shards, func(c *harness.Cluster, entry *harness.Node) error {
 		if w.gateway {
 			entry = c.Others(entry)[0]
@@ -108,8 +123,8 @@ func (b *bench) withStandbys(ctx context.Context, dir string, f func(primary *ha
 	}
 	err = harness.Await(ctx, func(ctx context.Context) error {
 		var voting int
-		err := harness.QueryRow(ctx, primary.URL("postgres"), "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'quorum'",
-			&voting)
+		const query = "SELECT count(*) FROM pg_stat_replication WHERE sync_state = 'quorum'"
+		err := harness.QueryRow(ctx, primary.URL("postgres"), query, &voting)
 		if err == nil && voting != len(primary.Replicas) {
 			return fmt.Errorf("%d standbys are in the quorum", voting)
 		}

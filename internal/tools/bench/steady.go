@@ -12,7 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
-// levels compares txdb's two snapshot levels where few transactions meet.
+// levels compares SNAPSHOT with SERIALIZABLE on txdb, under a load with few conflicts.
 func (b *bench) levels(ctx context.Context) (string, error) {
 	names := [2]string{"snapshot", "serializable"}
 	w := workload{scale: 10, args: []string{"-N", "-M", "prepared", "--max-tries", "0"}}
@@ -20,7 +20,7 @@ func (b *bench) levels(ctx context.Context) (string, error) {
 	err := b.withServers(ctx, 1, tunedCacheMB, func(dir string, servers [2]*harness.Server) error {
 		for round := range 2 * b.rounds {
 			w.level = names[round%2]
-			s, err := b.round(ctx, w, servers[0], dir, round == 0)
+			s, err := b.round(ctx, w, servers[txdbServer], dir, round == 0)
 			if err != nil {
 				return err
 			}
@@ -39,11 +39,12 @@ func (b *bench) levels(ctx context.Context) (string, error) {
 func (b *bench) endurance(ctx context.Context) (string, error) {
 	w := workload{scale: 10, args: []string{"-n", "-M", "prepared"}}
 	table := "minute\tper second\tp99 ms\tmemory MB\tdisk MB\tbytes a row\n"
-	minute, rows := *b, float64(w.scale*accountsPerScale)
+	rows := float64(w.scale * accountsPerScale)
+	minute := *b // the same flags, but with rounds of one minute
 	minute.seconds = 60
 	err := b.withServers(ctx, 1, tunedCacheMB, func(dir string, servers [2]*harness.Server) error {
 		for i := range b.minutes {
-			s, err := minute.round(ctx, w, servers[0], dir, i == 0)
+			s, err := minute.round(ctx, w, servers[txdbServer], dir, i == 0)
 			if err != nil {
 				return err
 			}
@@ -56,7 +57,7 @@ func (b *bench) endurance(ctx context.Context) (string, error) {
 	return table, err
 }
 
-// diskBytes leaves out the files that a compaction removes meanwhile.
+// diskBytes adds up the sizes of the files under a directory. It skips those that a compaction removes meanwhile.
 func diskBytes(dir string) (total float64) {
 	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
 		if err == nil {
@@ -78,7 +79,7 @@ func (b *bench) start(ctx context.Context) (string, error) {
 		began := time.Now()
 		server, err := harness.StartTxdb(b.txdb, "--data", dir)
 		if err == nil {
-			err = timed(ctx, server, func(t *timer) { t.run("SELECT 1", 1) })
+			err = withTimer(ctx, server, func(t *timer) { t.run("SELECT 1", 1) })
 			table += fmt.Sprintf("round %d\t%d\t%.0f\n", round+1, time.Since(began).Milliseconds(), peakMB(server))
 			err = errors.Join(err, server.Stop())
 		}

@@ -22,6 +22,7 @@ var (
 	cGrant  = regexp.MustCompile(`Redistribution and use|Permission to use|licensed under`)
 )
 
+// linked is a package as "go list -json" describes it.
 type linked struct {
 	ImportPath, Dir, Root string
 	CFiles                []string
@@ -40,30 +41,45 @@ func main() {
 	}
 }
 
+// collect copies the licences of every package that the program links into the directory out.
 func collect(program, out string) error {
 	list := exec.Command("go", "list", "-deps", "-json=ImportPath,Dir,Root,CFiles,Module", program)
 	list.Stderr = os.Stderr
 	listing, err := list.Output()
-	for packages := json.NewDecoder(bytes.NewReader(listing)); err == nil && packages.More(); {
+	if err != nil {
+		return err
+	}
+	packages := json.NewDecoder(bytes.NewReader(listing))
+	for packages.More() {
 		var p linked
-		err = packages.Decode(&p)
-		switch {
-		case err != nil:
-		case p.Module == nil:
-			// Some systems package Go's licence elsewhere, so its absence is no error.
-			_, err = p.copyLicences(p.Root, filepath.Join(out, "go"))
-		case !p.Module.Main:
-			var found bool
-			found, err = p.copyLicences(p.Module.Dir, filepath.Join(out, p.Module.Path))
-			if err == nil && !found {
-				err = fmt.Errorf("%s has no licence file", p.ImportPath)
-			}
+		if err := packages.Decode(&p); err != nil {
+			return err
 		}
+		if err := p.collect(out); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p linked) collect(out string) error {
+	if p.Module == nil {
+		// This is the standard library. Some systems package Go's licence elsewhere, so its absence is no error.
+		_, err := p.copyLicences(p.Root, filepath.Join(out, "go"))
+		return err
+	}
+	if p.Module.Main {
+		return nil
+	}
+	found, err := p.copyLicences(p.Module.Dir, filepath.Join(out, p.Module.Path))
+	if err == nil && !found {
+		return fmt.Errorf("%s has no licence file", p.ImportPath)
 	}
 	return err
 }
 
-// copyLicences looks from the package's directory up to root.
+// copyLicences copies the licence files from the package's directory and its parents up to root,
+// and the notices of its C files. It reports whether there was a licence file.
 func (p linked) copyLicences(root, out string) (found bool, err error) {
 	save := func(path string, text []byte) error {
 		path = filepath.Join(out, strings.TrimPrefix(path, root))
@@ -82,13 +98,13 @@ func (p linked) copyLicences(root, out string) (found bool, err error) {
 				continue
 			}
 			text, err := os.ReadFile(filepath.Join(dir, e.Name()))
-			if err == nil {
-				found = true
-				err = save(filepath.Join(dir, e.Name()), text)
-			}
 			if err != nil {
 				return false, err
 			}
+			if err := save(filepath.Join(dir, e.Name()), text); err != nil {
+				return false, err
+			}
+			found = true
 		}
 	}
 	notices, err := p.cNotices()
@@ -98,13 +114,15 @@ func (p linked) copyLicences(root, out string) (found bool, err error) {
 	return found, err
 }
 
+// cNotices returns the distinct licence comments at the top of the package's C files.
 func (p linked) cNotices() (notices []string, err error) {
+	const leadingComments = 3
 	for _, name := range p.CFiles {
 		source, err := os.ReadFile(filepath.Join(p.Dir, name))
 		if err != nil {
 			return nil, err
 		}
-		for _, comment := range cNotice.FindAllString(string(source), 3) {
+		for _, comment := range cNotice.FindAllString(string(source), leadingComments) {
 			if cGrant.MatchString(comment) && !slices.Contains(notices, comment) {
 				notices = append(notices, comment)
 			}

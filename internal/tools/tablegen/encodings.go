@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"unicode/utf16"
 
 	"github.com/jackc/pgx/v5"
 
@@ -20,6 +21,7 @@ const tryConvert = `
 const convertAll = `
 	SELECT input, pg_temp.try_convert(input, $2, $3) FROM unnest($1::bytea[]) WITH ORDINALITY AS t(input, position) ORDER BY position`
 
+// writeEncodings asks PostgreSQL to convert every character of every encoding in both directions, and packs the answers.
 func writeEncodings(ctx context.Context, conn *pgx.Conn) error {
 	if _, err := conn.Exec(ctx, tryConvert); err != nil {
 		return err
@@ -39,12 +41,13 @@ func writeEncodings(ctx context.Context, conn *pgx.Conn) error {
 		if err != nil {
 			return err
 		}
-		tables[e.Name+".decode"], tables[e.Name+".encode"] = decoding.text(), encoding.text()
+		tables[e.Name+".decode"] = decoding.text()
+		tables[e.Name+".encode"] = encoding.text()
 	}
 	return writeArchive("sql/charset/tables.zip", tables)
 }
 
-// convertEach passes on, in order, the inputs that PostgreSQL can convert.
+// convertEach calls converted, in order, for each input that PostgreSQL can convert.
 func convertEach(ctx context.Context, conn *pgx.Conn, inputs [][]byte, from, to string, converted func(input, output []byte)) error {
 	rows, err := conn.Query(ctx, convertAll, inputs, from, to)
 	if err != nil {
@@ -78,15 +81,18 @@ func charactersOf(e *charset.Encoding) (characters [][]byte) {
 		last = 0x10FFFF
 	}
 	for r := rune(0x80); r <= last; r++ {
-		if r < 0xD800 || r > 0xDFFF {
+		if !utf16.IsSurrogate(r) {
 			characters = append(characters, []byte(string(r)))
 		}
 	}
 	return characters
 }
 
-// runs gathers pairs of numbers, given in ascending order of the first, into stretches in which both count up.
-type runs []struct{ from, to, length uint32 }
+// runs is a run-length encoded mapping of numbers. Pairs are added in ascending order of from.
+type runs []run
+
+// run maps from+i to to+i, for each i below length.
+type run struct{ from, to, length uint32 }
 
 func (r *runs) add(from, to uint32) {
 	if len(*r) > 0 {
@@ -96,7 +102,7 @@ func (r *runs) add(from, to uint32) {
 			return
 		}
 	}
-	*r = append(*r, runs{{from, to, 1}}...)
+	*r = append(*r, run{from: from, to: to, length: 1})
 }
 
 func (r runs) text() (text []byte) {

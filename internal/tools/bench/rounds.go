@@ -1,0 +1,121 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/txdb/txdb/internal/testutil/harness"
+)
+
+// compare runs a workload's rounds on the two servers in turn. The receiver is a copy, so that it can change clients.
+func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
+	b.clients = cmp.Or(w.clients, b.clients)
+	var results [2]samples
+	rounds := func(dir string, servers [2]*harness.Server) error {
+		for round := range b.rounds {
+			for i, server := range servers {
+				s, err := b.round(ctx, w, server, dir, round == 0)
+				if err != nil {
+					return err
+				}
+				results[i] = append(results[i], s)
+			}
+			fmt.Printf("%s, round %d: txdb %.1f, PostgreSQL %.1f a second\n",
+				w.name, round+1, results[0][round][rate], results[1][round][rate])
+		}
+		return nil
+	}
+	if w.replicated {
+		err = b.withReplicatedServers(ctx, w, rounds)
+	} else {
+		err = b.withServers(ctx, w.shards, cmp.Or(w.cacheMB, tunedCacheMB), rounds)
+	}
+	return results[0], results[1], err
+}
+
+// round runs and measures one round. The first round on a server loads the data before.
+func (b *bench) round(ctx context.Context, w workload, server *harness.Server, dir string, first bool) (s sample, err error) {
+	if w.sysbench != "" {
+		return b.sysbenchRound(ctx, w, server, first)
+	}
+	if first || w.args == nil {
+		s, err = b.load(ctx, w, server)
+		if err != nil || w.args == nil {
+			return s, err
+		}
+	}
+	logs, err := os.MkdirTemp(dir, "log-")
+	if err != nil {
+		return s, err
+	}
+	args := append(slices.Clone(w.args), "-T", strconv.Itoa(b.seconds), "--log", "--log-prefix", filepath.Join(logs, "log"))
+	if w.script == "" {
+		args = append(args, "-c", strconv.Itoa(b.clients), "-j", "2", "--sampling-rate", "0.1")
+	} else {
+		path := filepath.Join(dir, "script.sql")
+		if err := os.WriteFile(path, []byte(w.script), 0o600); err != nil {
+			return s, err
+		}
+		args = append(args, "-f", path)
+	}
+	s, err = b.watch(server, func() (harness.LoadResult, error) { return b.postgres.Pgbench(ctx, server, w.level, args...) })
+	if err == nil {
+		s[p99Millis], err = p99(logs)
+	}
+	return s, errors.Join(err, os.RemoveAll(logs))
+}
+
+// sysbenchRound is round for a workload that sysbench drives.
+func (b *bench) sysbenchRound(ctx context.Context, w workload, server *harness.Server, first bool) (s sample, err error) {
+	sysbench := func(args ...string) (harness.LoadResult, error) {
+		size := []string{"--tables=4", "--table-size=100000"}
+		return harness.Sysbench(ctx, server, "postgres", w.sysbench, append(size, args...)...)
+	}
+	if first {
+		if _, err := sysbench("prepare"); err != nil {
+			return s, err
+		}
+	}
+	return b.watch(server, func() (harness.LoadResult, error) {
+		return sysbench("--percentile=99", "--threads="+strconv.Itoa(b.clients), "--time="+strconv.Itoa(b.seconds), "run")
+	})
+}
+
+// watch measures a server during one round.
+func (b *bench) watch(server *harness.Server, round func() (harness.LoadResult, error)) (s sample, err error) {
+	// Memory is read late in the round, while the clients are still connected.
+	memory := make(chan float64, 1)
+	time.AfterFunc(time.Duration(b.seconds)*900*time.Millisecond, func() { memory <- memoryMB(server.PIDs()...) })
+	cpu := cpuSeconds(server.PIDs()...)
+	result, err := round()
+	if err != nil {
+		return s, err
+	}
+	if result.Transactions == 0 {
+		return s, errors.New("no transaction was completed")
+	}
+	s[rate] = result.PerSecond
+	s[cpuMicros] = (cpuSeconds(server.PIDs()...) - cpu) * 1e6 / float64(result.Transactions)
+	s[megabytes] = <-memory
+	s[p99Millis] = result.PercentileMillis
+	return s, nil
+}
+
+// load fills pgbench's tables, and measures that.
+func (b *bench) load(ctx context.Context, w workload, server *harness.Server) (s sample, err error) {
+	rows := float64(w.scale * accountsPerScale)
+	start := time.Now()
+	cpu := cpuSeconds(server.PIDs()...)
+	_, err = b.postgres.Pgbench(ctx, server, "", "-i", "-q", "-s", strconv.Itoa(w.scale))
+	s[rate] = rows / time.Since(start).Seconds()
+	s[cpuMicros] = (cpuSeconds(server.PIDs()...) - cpu) * 1e6 / rows
+	s[megabytes] = memoryMB(server.PIDs()...)
+	return s, err
+}
