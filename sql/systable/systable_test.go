@@ -21,7 +21,10 @@ func TestValues(t *testing.T) {
 		{ParseColumns(r, list), Row{}, "0|-1||NULL|NULL|NULL"},
 		{ParseNullColumns(r, list), Row{"n": uint32(7)}, "7|NULL|NULL|NULL|NULL|NULL"},
 		{ParseColumns(r, list), Row{"kind": "rows", "names": []string{"a"}, "keys": []int{1, 2}}, "0|-1|r|{a}|1 2|NULL"},
-		{ParseColumns(r, list), Row{"limit": When(false, 1), "names": []string{}, "keys": []int{}, "at": time.Time{}}, "0|NULL||NULL||NULL"},
+		{
+			ParseColumns(r, list), Row{"limit": When(false, 1), "names": []string{}, "keys": []int{}, "at": time.Time{}},
+			"0|NULL||NULL||NULL",
+		},
 	} {
 		var texts []string
 		for i, v := range c.columns.Values(c.row) {

@@ -72,10 +72,11 @@ func (d runner) rename(n *pg.RenameStmt) {
 		if object.Head().OID == d.Catalog().Database {
 			fail(pgerr.FeatureNotSupported, "current database cannot be renamed")
 		}
-		if n.RenameType == pg.ObjectType_OBJECT_SCHEMA {
+		switch n.RenameType {
+		case pg.ObjectType_OBJECT_SCHEMA:
 			d.require(acl.Create, d.Catalog().Database)
 			requireSchemaName(n.Newname)
-		} else if n.RenameType == pg.ObjectType_OBJECT_DATABASE {
+		case pg.ObjectType_OBJECT_DATABASE:
 			d.requireCreateDB("rename")
 		}
 		object.Head().Name = n.Newname
