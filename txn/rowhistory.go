@@ -111,7 +111,9 @@ func (v *View) checkRow(p *shard.Participant, req *rowRequest, h *rowHistory) (O
 func (v *View) checkOwnRow(req *rowRequest, h *rowHistory) Outcome {
 	h.end = mvcc.Version{}
 	switch {
-	case h.newest.Statement >= v.statement:
+	case h.newest.Statement > v.statement:
+		return ModifiedLater
+	case h.newest.Statement == v.statement:
 		return SelfModified
 	case !h.newest.Live():
 		h.end = h.newest

@@ -45,8 +45,10 @@ const (
 	Deleted
 	// Skipped means that SkipLocked found the row locked.
 	Skipped
-	// SelfModified means that this View or a later one has written the row.
+	// SelfModified means that this View has written the row.
 	SelfModified
+	// ModifiedLater means that a later View of the transaction has written it.
+	ModifiedLater
 )
 
 // locksRow reports whether the outcome comes with the lock.

@@ -130,11 +130,12 @@ func (s *scriptSession) scanText() (string, error) {
 }
 
 var outcomeTexts = map[Outcome]string{
-	Unchanged:    "locked",
-	Changed:      "locked a newer version",
-	Deleted:      "no row",
-	Skipped:      "passed over",
-	SelfModified: "written by this statement",
+	Unchanged:     "locked",
+	Changed:       "locked a newer version",
+	Deleted:       "no row",
+	Skipped:       "passed over",
+	SelfModified:  "written by this statement",
+	ModifiedLater: "written by a later statement",
 }
 
 func atoi(text string) int {

@@ -77,6 +77,15 @@ func (t *Txn) Newest() *View {
 	return v
 }
 
+// Again returns another View that sees exactly what v does. It is closed by itself.
+func (v *View) Again() *View {
+	again := *v
+	again.visiting = nil
+	again.readsExempt = false
+	v.txn.views = append(v.txn.views, &again)
+	return &again
+}
+
 // AtNewSnapshot returns a View of the same statement that reads what is committed
 // now, and waits for nobody. It needs no Close, and is valid as long as v is.
 func (v *View) AtNewSnapshot() *View {

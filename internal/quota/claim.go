@@ -91,5 +91,27 @@ func (a *Account) EndStatement() {
 		_ = a.add(-a.scratch) // shrinking is never refused
 	}
 	a.scratch = 0
-	a.statement++
+	a.statements++
+	a.statement = a.statements
+}
+
+// Outer is what a statement has claimed while another runs within it.
+type Outer struct {
+	scratch   int64
+	statement uint64
+}
+
+// BeginNested starts a statement within the present one, whose claims stay.
+func (a *Account) BeginNested() Outer {
+	outer := Outer{a.scratch, a.statement}
+	a.scratch = 0
+	a.EndStatement()
+	return outer
+}
+
+// EndNested ends the statement that BeginNested started.
+func (a *Account) EndNested(outer Outer) {
+	a.EndStatement()
+	a.scratch = outer.scratch
+	a.statement = outer.statement
 }

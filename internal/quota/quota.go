@@ -39,8 +39,8 @@ type Account struct {
 	drawn int64 // what the pool counts for it: used, less Pool.Free, rounded up to drawStep
 	// scratch is the part of used that lasts until the statement ends.
 	scratch int64
-	// statement counts the statements that have ended. A Scratch of an earlier one holds nothing.
-	statement uint64
+	// statement numbers the present statement, and statements is the last number given. A Scratch of another one holds nothing.
+	statement, statements uint64
 }
 
 // add changes the use. Only growth can be refused.

@@ -123,6 +123,8 @@ func (w *Writer) Report(e *pgerr.Error, position int) {
 		Message:             sanitize(e.Message),
 		Detail:              sanitize(e.Detail),
 		Hint:                sanitize(e.Hint),
+		InternalQuery:       sanitize(e.InternalQuery),
+		InternalPosition:    int32(e.InternalPosition),
 		Where:               sanitize(e.Where),
 		SchemaName:          e.Schema,
 		TableName:           e.Table,

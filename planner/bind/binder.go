@@ -46,6 +46,8 @@ type Context struct {
 	Lock func(plan.RelationLock) error
 	// Literals, if set, is shared by all bindings of one statement.
 	Literals *Literals
+	// Variables is set for a statement of stored code.
+	Variables Variables
 }
 
 // binder holds the state of binding one statement.
@@ -79,6 +81,11 @@ type binder struct {
 	columnDefs map[*pg.FuncCall][]types.Field
 	// relationRows holds the expressions that were written as a relation's whole row, or cast to its type.
 	relationRows map[*plan.Expr]bool
+
+	// routines holds the function that stands for each stored routine in this statement.
+	routines map[catalog.OID]*function.Func
+	// callStatement is the call of a CALL statement, the only one that may name a procedure.
+	callStatement *pg.FuncCall
 }
 
 func newBinder(ctx Context) *binder {
@@ -113,7 +120,7 @@ func check(location int32, err error) {
 	}
 }
 
-// Statement binds a SELECT, INSERT, UPDATE, DELETE or MERGE. Parameter types
+// Statement binds a SELECT, INSERT, UPDATE, DELETE, MERGE or CALL. Parameter types
 // that are nil or missing are inferred.
 func Statement(ctx Context, node *pg.Node, params []*types.Type) (_ *plan.Statement, err error) {
 	defer pgerr.Catch(&err)
@@ -135,6 +142,7 @@ func (b *binder) finish(q *query) *plan.Statement {
 	s.Output = q.cols
 	s.Names = q.names
 	s.Command = q.command
+	s.Depth += b.ctes + len(b.columns.Info)/4 // a bound on joins and set operations, which have no count
 	s.ReturnsRows = q.command == "" || len(q.cols) > 0
 	for _, scan := range q.scans {
 		if q.unlockable == "" && scan.Table.FileNode != 0 {
@@ -159,6 +167,8 @@ func (b *binder) anyStatement(parent *scope, node *pg.Node) *query {
 		return b.delete(parent, n.DeleteStmt)
 	case *pg.Node_MergeStmt:
 		return b.merge(parent, n.MergeStmt)
+	case *pg.Node_CallStmt:
+		return b.callProcedure(n.CallStmt)
 	}
 	unsupported(noLocation, "%s here", parser.FeatureName(node))
 	return nil
@@ -198,6 +208,7 @@ func (b *binder) addColumn(info plan.ColInfo) plan.Col {
 // descend goes one level down. The caller comes back up by b.depth--.
 func (b *binder) descend() {
 	b.depth++
+	b.statement.Depth = max(b.statement.Depth, b.depth)
 	if b.depth > maxDepth {
 		fail(noLocation, pgerr.StatementTooComplex, "stack depth limit exceeded")
 	}

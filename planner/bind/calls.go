@@ -40,12 +40,13 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	case e.Func.Window:
 		fail(n.Location, pgerr.WrongObjectType, "window function %s requires an OVER clause", e.Func.Name)
 	}
+	name := n.Funcname[len(n.Funcname)-1].GetString_().GetSval()
 	notAggregate := func(specified bool, what string) {
 		if specified {
-			fail(n.Location, pgerr.WrongObjectType, "%s specified, but %s is not an aggregate function", what, e.Func.Name)
+			fail(n.Location, pgerr.WrongObjectType, "%s specified, but %s is not an aggregate function", what, name)
 		}
 	}
-	notAggregate(n.AggStar, e.Func.Name+"(*)")
+	notAggregate(n.AggStar, name+"(*)")
 	notAggregate(n.AggDistinct, "DISTINCT")
 	notAggregate(n.AggWithinGroup, "WITHIN GROUP")
 	notAggregate(len(n.AggOrder) > 0, "ORDER BY")
@@ -57,7 +58,6 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 }
 
 func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
-	name := b.builtinName(n.Funcname, n.Location)
 	if len(n.Args) > maxArguments {
 		fail(n.Location, pgerr.TooManyArguments, "cannot pass more than %d arguments to a function", maxArguments)
 	}
@@ -69,13 +69,22 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 		}
 		args[i] = b.expr(s, node)
 	}
-	if slices.ContainsFunc(names, func(name string) bool { return name != "" }) {
+	hasNames := slices.ContainsFunc(names, func(name string) bool { return name != "" })
+	if hasNames {
+		checkArgumentNames(n.Args, names)
+	} else if n != b.callStatement { // pgJDBC marks the result of {? = call f(?)} by a parameter of type void
+		args = slices.DeleteFunc(args, func(e *plan.Expr) bool {
+			return e.Op == plan.Param && e.Type == types.Void && !n.FuncVariadic && !n.AggWithinGroup
+		})
+		names = names[:len(args)]
+	}
+	if e := b.routineCall(n, args, names); e != nil {
+		return e
+	}
+	name := b.builtinName(n.Funcname, n.Location)
+	if hasNames {
 		return b.namedCall(name, args, names, n.Location)
 	}
-	// pgJDBC marks the result of {? = call f(?)} by a parameter of type void.
-	args = slices.DeleteFunc(args, func(e *plan.Expr) bool {
-		return e.Op == plan.Param && e.Type == types.Void && !n.FuncVariadic && !n.AggWithinGroup
-	})
 	if e := b.recordFromJSON(name, args, b.columnDefs[n], n.Location); e != nil {
 		return e
 	}
@@ -101,6 +110,17 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	}
 	check(n.Location, err)
 	return b.apply(resolved, plan.AsFunction, args, n.Location)
+}
+
+func checkArgumentNames(args []*pg.Node, names []string) {
+	for i := 1; i < len(names); i++ {
+		if names[i] == "" && names[i-1] != "" {
+			fail(noLocation, pgerr.SyntaxError, "positional argument cannot follow named argument")
+		}
+		if names[i] != "" && slices.Contains(names[:i], names[i]) {
+			fail(args[i].GetNamedArgExpr().Location, pgerr.SyntaxError, `argument name "%s" used more than once`, names[i])
+		}
+	}
 }
 
 // fieldOrCast reads name(arg) as the field arg.name, or as the cast arg::name. It returns nil if it is neither.

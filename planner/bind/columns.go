@@ -16,6 +16,9 @@ func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 	if s.clause.name == defaultClause {
 		fail(n.Location, pgerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
 	}
+	if e := b.variableRef(s, n); e != nil {
+		return e
+	}
 	parts := Strings(n.Fields)
 	name := parts[len(parts)-1]
 	if len(parts) > 1 {
@@ -140,21 +143,16 @@ func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values [
 		}
 	}
 	if n := node.GetAIndirection(); n != nil && endsInStar(n.Indirection) {
-		record := b.indirection(s, b.expr(s, n.Arg), n.Indirection[:len(n.Indirection)-1])
-		if record.Type != types.RecordType {
-			fail(record.Location, pgerr.WrongObjectType, "type %s is not composite", record.Type)
-		}
-		for i, f := range record.Fields {
-			names = append(names, f.Name)
-			values = append(values, fieldOf(record, i))
-		}
-		return names, values, true
+		return expandRecord(b.indirection(s, b.expr(s, n.Arg), n.Indirection[:len(n.Indirection)-1]))
 	}
 	n := node.GetColumnRef()
 	switch {
 	case n == nil || !endsInStar(n.Fields):
 		return nil, nil, false
 	case len(n.Fields) > 1:
+		if record := b.variableRef(s, n); record != nil {
+			return expandRecord(record)
+		}
 		level, it := b.mustFindItem(s, Strings(n.Fields[:len(n.Fields)-1]), n.Location)
 		add(level, it, n.Location)
 	case len(s.items) == 0:
@@ -165,6 +163,21 @@ func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values [
 				add(s, it, n.Location)
 			}
 		}
+	}
+	return names, values, true
+}
+
+// expandRecord is expandStar for the fields of a value.
+func expandRecord(record *plan.Expr) (names []string, values []*plan.Expr, ok bool) {
+	if record.Type != types.RecordType {
+		fail(record.Location, pgerr.WrongObjectType, "type %s is not composite", record.Type)
+	}
+	if record.Fields == nil && record.Op != plan.Row {
+		fail(record.Location, pgerr.WrongObjectType, "record type has not been registered")
+	}
+	for i, f := range record.Fields {
+		names = append(names, f.Name)
+		values = append(values, fieldOf(record, i))
 	}
 	return names, values, true
 }

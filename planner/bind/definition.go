@@ -37,7 +37,7 @@ func newRecorder(ctx Context) *binder {
 	b := newBinder(ctx)
 	b.noParams = true
 	b.recording = &catalog.Source{
-		Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{},
+		Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{}, Routines: map[string][]catalog.OID{},
 		Columns: map[catalog.OID][]string{}, Literals: map[string][]byte{}, Verified: true,
 	}
 	return b
@@ -87,6 +87,9 @@ func DefineExpr(
 	case mutable && (purpose == ForIndexKey || purpose == ForPredicate):
 		fail(noLocation, pgerr.InvalidObjectDefinition,
 			"functions in %s must be marked IMMUTABLE", strings.TrimSuffix(string(purpose), "s"))
+	case len(b.recording.Routines) > 0 && (purpose == ForIndexKey || purpose == ForPredicate):
+		// txdb check computes index keys with no session to run the function in.
+		unsupported(noLocation, "a stored function in %s", purpose)
 	case purpose == ForGeneration:
 		for i, c := range r.Columns {
 			if c.Generated && e.Cols().Has(t.Col(i)) {

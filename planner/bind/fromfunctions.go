@@ -54,7 +54,7 @@ func (b *binder) listFunctions(n *pg.RangeFunction) []fromFunction {
 		pair := entry.GetList().Items // the function and its own column definition list
 		call := pair[0].GetFuncCall()
 		fields := b.definedFields(slices.Concat(pair[1].GetList().GetItems(), n.Coldeflist))
-		if call == nil || len(call.Args) < 2 || b.builtinName(call.Funcname, call.Location) != "unnest" {
+		if call == nil || len(call.Args) < 2 || !isUnnest(call) {
 			functions = append(functions, fromFunction{pair[0], fields})
 			if call != nil {
 				b.columnDefs[call] = fields
@@ -69,6 +69,11 @@ func (b *binder) listFunctions(n *pg.RangeFunction) []fromFunction {
 		}
 	}
 	return functions
+}
+
+func isUnnest(call *pg.FuncCall) bool {
+	name := Strings(call.Funcname)
+	return slices.Equal(name, []string{"unnest"}) || slices.Equal(name, []string{"pg_catalog", "unnest"})
 }
 
 // fromFunctionCall binds a function in FROM. Here a set-returning call stays a call, and anything else is an ordinary expression.

@@ -110,6 +110,9 @@ func integer(i int64) *plan.Expr {
 
 // param binds $n. Unless its type was declared or has been inferred, that is unknown.
 func (b *binder) param(n *pg.ParamRef) *plan.Expr {
+	if b.seesVariables() {
+		return b.numberedVariable(n)
+	}
 	if b.noParams || n.Number < 1 || n.Number > maxParams {
 		fail(n.Location, pgerr.UndefinedParameter, "there is no parameter $%d", n.Number)
 	}

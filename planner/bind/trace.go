@@ -115,8 +115,22 @@ func (t *Trace) addFromItem(node *pg.Node, bound plan.Node, it *fromItem) {
 				e.Fields = call.Expr.Fields
 				t.Written[e] = t.Written[call.Expr.Args[0]]
 			}
+			if written := t.callOf(e); written != nil && t.Written[e] == nil {
+				t.Written[e] = &pg.Node{Node: &pg.Node_FuncCall{FuncCall: written}}
+				t.Calls[written] = e
+			}
 			traced.Calls = append(traced.Calls, e)
 		}
 	}
 	t.Items[node] = traced
+}
+
+// callOf returns what was written for a call of a stored function in FROM, or nil. e may be a copy of the bound call.
+func (t *Trace) callOf(e *plan.Expr) *pg.FuncCall {
+	for written, call := range t.Calls {
+		if e.Op == plan.Call && e.Func.OID != 0 && call.Op == plan.Call && call.Location == e.Location && call.Func.OID == e.Func.OID {
+			return written
+		}
+	}
+	return nil
 }

@@ -17,6 +17,32 @@ func Type(ctx Context, name *pg.TypeName) (_ *types.Type, typmod int32, err erro
 	return t, typmod, nil
 }
 
+// DeclaredType is Type for a routine's signature or variable, which may be written table.column%TYPE. It ignores SETOF.
+func DeclaredType(ctx Context, name *pg.TypeName) (_ *types.Type, typmod int32, err error) {
+	defer pgerr.Catch(&err)
+	b := newBinder(ctx)
+	if !name.PctType {
+		plain := &pg.TypeName{Names: name.Names, Typmods: name.Typmods, ArrayBounds: name.ArrayBounds, Location: name.Location}
+		t, typmod := b.typeOf(plain)
+		return t, typmod, nil
+	}
+	parts := Strings(name.Names)
+	schema, table, err := Qualify(ctx.Catalog, parts[:len(parts)-1])
+	check(name.Location, err)
+	r := b.relation(&pg.RangeVar{Schemaname: schema, Relname: table, Location: name.Location})
+	position := r.ColumnIndex(parts[len(parts)-1])
+	if position < 0 {
+		fail(name.Location, pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, parts[len(parts)-1], table)
+	}
+	return ctx.Catalog.Type(r.Columns[position].Type), r.Columns[position].Typmod, nil
+}
+
+// RowType returns the fields of the relation that a type name stands for, or nil if it names none.
+func RowType(ctx Context, name *pg.TypeName) (_ []types.Field, err error) {
+	defer pgerr.Catch(&err)
+	return newBinder(ctx).rowType(name), nil
+}
+
 func (b *binder) typeOf(n *pg.TypeName) (*types.Type, int32) {
 	if n.Setof || n.PctType {
 		unsupported(n.Location, "SETOF or %%TYPE in a type name")

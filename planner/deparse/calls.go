@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -19,6 +20,8 @@ func (p *Printer) writtenCall(e *plan.Expr, n *pg.FuncCall) (string, precedence)
 		return p.aggregateOrWindowCall(call, n), precAtom
 	case call != e: // e is the column that holds a set-returning call's result
 		return p.print(call)
+	case call.Op == plan.Call && call.Func.OID != 0:
+		return p.routineCall(call, n), precAtom
 	case n.FuncVariadic:
 		last := len(call.Args) - 1
 		args := p.List(call.Args[:last], ", ") + textIf(last > 0, ", ") + "VARIADIC " + p.Expr(call.Args[last])
@@ -27,6 +30,32 @@ func (p *Printer) writtenCall(e *plan.Expr, n *pg.FuncCall) (string, precedence)
 		return p.keywordCall(lastName(n.Funcname), call.Args), precAtom
 	}
 	return "", precAtom
+}
+
+// routineCall prints a call of a stored function with the arguments that were written, and none of its defaults.
+func (p *Printer) routineCall(call *plan.Expr, n *pg.FuncCall) string {
+	var args []string
+	last := len(call.Args) - 1
+	for i, node := range n.Args {
+		variadic := textIf(n.FuncVariadic && i == len(n.Args)-1, "VARIADIC ")
+		switch named := node.GetNamedArgExpr(); {
+		case named != nil:
+			value := call.Args[slices.Index(call.Func.ArgNames, named.Name)]
+			args = append(args, variadic+types.QuoteIdent(named.Name)+" => "+p.Expr(value))
+		case call.Func.Variadic && !n.FuncVariadic && i >= last:
+			args = append(args, p.Expr(call.Args[last].Args[i-last]))
+		default:
+			args = append(args, variadic+p.Expr(call.Args[i]))
+		}
+	}
+	return p.funcName(call.Func) + parenthesized(strings.Join(args, ", "))
+}
+
+func (p *Printer) funcName(f *function.Func) string {
+	if f.OID != 0 {
+		return p.Catalog.RoutineName(p.Catalog.Routine(f.OID))
+	}
+	return types.QuoteIdent(f.Name)
 }
 
 func (p *Printer) aggregateOrWindowCall(call *plan.Expr, n *pg.FuncCall) string {

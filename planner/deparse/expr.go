@@ -53,6 +53,16 @@ func Expression(ctx bind.Context, r *catalog.Relation, source *catalog.Source, p
 	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
 }
 
+// ParamDefault prints the default of a routine's parameter.
+func ParamDefault(ctx bind.Context, param catalog.Param) (string, error) {
+	e, trace, err := bind.TraceParamDefault(ctx, param)
+	if err != nil {
+		return "", err
+	}
+	p := Printer{Context: ctx, trace: trace}
+	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
+}
+
 func withoutImplicitCasts(e *plan.Expr) *plan.Expr {
 	for e.Syntax == plan.AsImplicitCast {
 		e = e.Args[0]
@@ -172,7 +182,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 	case len(e.Args) == 0 && e.Func.NewAggregate != nil:
 		return e.Func.Name + "(*)"
 	}
-	return types.QuoteIdent(e.Func.Name) + "(" + p.List(e.Args, ", ") + ")"
+	return p.funcName(e.Func) + "(" + p.List(e.Args, ", ") + ")"
 }
 
 func (p *Printer) cast(e *plan.Expr) string {

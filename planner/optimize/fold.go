@@ -55,6 +55,8 @@ func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 		return e.Args[0]
 	case !allConst(e.Args) || e.Func != nil && e.Func.Volatility != function.Immutable:
 		return e
+	case e.Func != nil && e.Func.OID != 0: // it may run statements, and needs a privilege
+		return e
 	}
 	return o.evaluate(e)
 }

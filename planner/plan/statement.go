@@ -28,6 +28,10 @@ type Statement struct {
 	ReturnsRows bool
 	// NeedsWrite names the first thing that a read-only transaction must refuse.
 	NeedsWrite string
+	// Depth estimates how deeply its operators and expressions call each other when it runs.
+	Depth int
+	// OutputArguments holds, for a CALL, the position of the argument that was written for each output, or -1.
+	OutputArguments []int
 }
 
 // RelationLock is a table lock that a statement needs.

@@ -49,6 +49,8 @@ func PrivilegesOn(object Object) (all, public acl.Privileges) {
 			public = acl.Select
 		}
 		return acl.OnTable, public
+	case *Routine:
+		return acl.Execute, acl.Execute
 	}
 	return acl.Usage, acl.Usage
 }
@@ -164,6 +166,8 @@ func Noun(object Object) string {
 		return "schema"
 	case *Relation:
 		return o.Kind.Noun()
+	case *Routine:
+		return o.Noun()
 	case *Role:
 		return "role"
 	}

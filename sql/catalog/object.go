@@ -1,4 +1,4 @@
-// Package catalog describes databases, schemas, relations, enum types and roles.
+// Package catalog describes databases, schemas, relations, enum types, routines and roles.
 //
 // Descriptors are JSON rows on shard 0, so DDL is transactional. A descriptor
 // is immutable once it is in a Snapshot; a change clones it. The package does
@@ -37,7 +37,7 @@ type Header struct {
 // Head returns the header of the object that embeds it.
 func (h *Header) Head() *Header { return h }
 
-// Object is a *Database, *Schema, *Relation, *Enum or *Role.
+// Object is a *Database, *Schema, *Relation, *Enum, *Routine or *Role.
 type Object interface{ Head() *Header }
 
 // Database is a set of schemas.

@@ -27,6 +27,7 @@ type envelope struct {
 	Schema   *Schema   `json:"schema,omitempty"`
 	Relation *Relation `json:"relation,omitempty"`
 	Enum     *Enum     `json:"enum,omitempty"`
+	Routine  *Routine  `json:"routine,omitempty"`
 	Role     *Role     `json:"role,omitempty"`
 }
 
@@ -52,6 +53,8 @@ func Encode(object Object) ([]byte, error) {
 		e.Relation = o
 	case *Enum:
 		e.Enum = o
+	case *Routine:
+		e.Routine = o
 	case *Role:
 		e.Role = o
 	}
@@ -73,6 +76,8 @@ func decode(value []byte) (Object, error) {
 	case e.Enum != nil:
 		e.Enum.resolve()
 		return e.Enum, nil
+	case e.Routine != nil:
+		return e.Routine, nil
 	case e.Role != nil:
 		return e.Role, nil
 	}
@@ -88,6 +93,7 @@ const (
 	SchemaNames   Class = 'n'
 	RelationNames Class = 'r'
 	TypeNames     Class = 't'
+	RoutineNames  Class = 'f'
 	RoleNames     Class = 'u'
 )
 
@@ -117,6 +123,8 @@ func Names(object Object) map[Name]OID {
 		class = SchemaNames
 	case *Enum:
 		class = TypeNames
+	case *Routine:
+		return map[Name]OID{o.UniqueName(): h.OID}
 	case *Role:
 		class = RoleNames
 	case *Relation:

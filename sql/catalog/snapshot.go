@@ -151,6 +151,8 @@ func links(object Object) (parts, references []OID) {
 	switch o := object.(type) {
 	case *Enum:
 		parts = []OID{o.ArrayOID}
+	case *Routine:
+		references = o.references()
 	case *Relation:
 		parts = o.FileNodes()
 		references = o.references()

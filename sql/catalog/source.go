@@ -16,7 +16,8 @@ type Source struct {
 	Table     string           `json:"table,omitempty"`     // the name of the table that an expression is over
 	Relations map[string]OID   `json:"relations,omitempty"` // by the name as written
 	Types     map[string]OID   `json:"types,omitempty"`
-	Columns   map[OID][]string `json:"columns,omitempty"` // per relation; "" for a dropped column
+	Routines  map[string][]OID `json:"routines,omitempty"` // the overloads that were chosen
+	Columns   map[OID][]string `json:"columns,omitempty"`  // per relation; "" for a dropped column
 	// Literals holds the stored form of each quoted literal whose meaning could
 	// change, such as a date or an enum's label, by its type's OID and its text.
 	Literals map[string][]byte `json:"literals,omitempty"`

@@ -12,7 +12,7 @@ import (
 // conflict or a lack of resources always ends the statement.
 func Deferrable(err error) bool {
 	e, ok := errors.AsType[*pgerr.Error](err)
-	if !ok {
+	if !ok || e.InStoredCode { // which may have written before it failed
 		return false
 	}
 	switch e.Code[:2] {

@@ -44,6 +44,10 @@ type Session interface {
 	InTransactionBlock() bool
 	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
 	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
+	// CheckRoutine checks the body of a routine that has just been stored.
+	CheckRoutine(*catalog.Routine) error
+	// RunBlock runs the code of a DO statement.
+	RunBlock(body string) error
 }
 
 // Conn is one connection's state in the executor. One goroutine uses it at a time.
@@ -62,6 +66,12 @@ type Conn struct {
 	settings *Settings
 	changes  []catalog.Record
 	version  uint64
+
+	// running is the statement that is computing rows, and levels holds those that wait for stored code.
+	running *Run
+	levels  []level
+	// variables is set while a statement of stored code is being bound.
+	variables bind.Variables
 
 	constraints    *constraint.Queue
 	internal       map[string]*Statement // by their text
@@ -174,7 +184,9 @@ func (c *Conn) SchemaVersion() uint64 {
 }
 
 // Context returns what names and literals are resolved against.
-func (c *Conn) Context() bind.Context { return bind.Context{Catalog: c.Catalog(), Env: c.session} }
+func (c *Conn) Context() bind.Context {
+	return bind.Context{Catalog: c.Catalog(), Env: c.session, Variables: c.variables}
+}
 
 // Database returns the database's name.
 func (c *Conn) Database() string { return c.Catalog().Object(c.database).Head().Name }

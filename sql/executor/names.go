@@ -41,9 +41,15 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 		if p := cat.Registry.ProcedureByOID(oid); p != nil {
 			return p.Name, true
 		}
+		if r := cat.Routine(oid); r != nil {
+			return routineName(cat, r), true
+		}
 	case types.Regprocedure:
 		if p := cat.Registry.ProcedureByOID(oid); p != nil {
 			return signature(*p), true
+		}
+		if r := cat.Routine(oid); r != nil {
+			return cat.Signature(r), true
 		}
 	case types.Regrole:
 		if role := cat.Role(oid); role != nil {
@@ -82,14 +88,14 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 	case types.Regnamespace:
 		return orError(cat.FindSchema(strings.Join(parts, ".")), catalog.UndefinedSchema(name))
 	case types.Regproc:
-		overloads := cat.Registry.ProceduresNamed(name)
-		if len(overloads) == 0 || schema != "" && schema != "pg_catalog" {
+		found := overloads(cat, schema, name)
+		if len(found) == 0 {
 			return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
 		}
-		if len(overloads) > 1 {
+		if len(found) > 1 {
 			return 0, pgerr.New(pgerr.AmbiguousFunction, `more than one function named "%s"`, text)
 		}
-		return overloads[0].OID, nil
+		return found[0], nil
 	case types.Regrole:
 		if schema != "" {
 			return 0, pgerr.New(pgerr.InvalidName, "invalid name syntax")
@@ -97,6 +103,29 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 		return orError(cat.Find(catalog.Name{Class: catalog.RoleNames, Name: name}), catalog.UndefinedRole(name))
 	}
 	return 0, pgerr.Unsupported("input of type %s by name", t)
+}
+
+// overloads returns the OIDs of the functions, built in or stored, that a name may stand for.
+func overloads(cat *catalog.Path, schema, name string) (oids []catalog.OID) {
+	if schema == "" || schema == "pg_catalog" {
+		for _, p := range cat.Registry.ProceduresNamed(name) {
+			oids = append(oids, p.OID)
+		}
+	}
+	for _, r := range cat.Routines(schema, name) {
+		if schema != "" || cat.IsVisible(r) {
+			oids = append(oids, r.OID)
+		}
+	}
+	return oids
+}
+
+// routineName returns a name as regproc prints it: qualified unless it alone finds the routine.
+func routineName(cat *catalog.Path, r *catalog.Routine) string {
+	if slices.Equal(overloads(cat, "", r.Name), []catalog.OID{r.OID}) {
+		return types.QuoteIdent(r.Name)
+	}
+	return cat.Qualified(r.Parent, r.Name)
 }
 
 // orError returns missing in place of a zero OID.
@@ -131,6 +160,9 @@ func (n names) procedureOID(text string) (uint32, error) {
 			return 0, withoutPosition(err)
 		}
 	}
+	if oid := n.routineOID(bind.Strings(written.Objname), args); oid != 0 {
+		return oid, nil
+	}
 	name := strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")
 	for _, p := range n.Catalog().Registry.ProceduresNamed(name) {
 		if p.Func != nil && slices.Equal(p.Func.Args, args) {
@@ -138,6 +170,22 @@ func (n names) procedureOID(text string) (uint32, error) {
 		}
 	}
 	return 0, pgerr.New(pgerr.UndefinedFunction, `function "%s" does not exist`, text)
+}
+
+// routineOID returns the stored routine with a name and input types, or zero.
+func (n names) routineOID(parts []string, args []*types.Type) catalog.OID {
+	cat := n.Catalog()
+	schema, name, err := bind.Qualify(cat, parts)
+	if err != nil {
+		return 0
+	}
+	for _, r := range cat.Routines(schema, name) {
+		sameInputs := slices.EqualFunc(r.Inputs(), args, func(p catalog.Param, t *types.Type) bool { return p.Type == t.OID })
+		if sameInputs && (schema != "" || cat.IsVisible(r)) {
+			return r.OID
+		}
+	}
+	return 0
 }
 
 // ParseType resolves a type's name given as a string.

@@ -36,3 +36,17 @@ func (b *RowBuffer) Row(i int64) ([]types.Value, error) {
 	}
 	return b.row, err
 }
+
+// EachRow visits the rows in order. visit's row is reused.
+func (b *RowBuffer) EachRow(visit func(row []types.Value) error) error {
+	for i := range b.Len() {
+		row, err := b.Row(i)
+		if err != nil {
+			return err
+		}
+		if err := visit(row); err != nil {
+			return err
+		}
+	}
+	return nil
+}

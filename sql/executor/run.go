@@ -65,6 +65,8 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	switch {
 	case newest:
 		view = c.txn.Newest()
+	case c.Nested() && c.innermost().readOnly:
+		view, err = c.viewOfCaller(s)
 	case s.ReturnsRows:
 		view, err = c.txn.Statement()
 	default:
@@ -131,7 +133,7 @@ func (c *Conn) StartCursor(s *Statement, params []types.Value) (*Run, error) {
 	if s.utility != nil {
 		return c.Start(s, params)
 	}
-	cursor := &Statement{conn: c}
+	cursor := &Statement{conn: c, nested: s.nested}
 	cursor.bind = func(ctx bind.Context) (*plan.Statement, error) {
 		bound, err := s.bind(ctx)
 		if err != nil {
@@ -183,22 +185,27 @@ func (r *Run) IsQuery() bool {
 
 func (r *Run) count(row []types.Value) error {
 	r.rows++
-	return r.emit(row[:r.visible])
+	err := r.emit(row[:r.visible])
+	r.statement.conn.running = r // a cursor is suspended in emit, while other statements run
+	return err
 }
 
 // Rows runs the statement to its end. emit's row is reused, and its error is returned as it is.
 func (r *Run) Rows(emit func(row []types.Value) error) (Tag, error) {
 	s := r.statement
 	if s.utility != nil {
+		s.conn.running = nil
 		return s.utility(r.params, emit)
 	}
 	r.emit = emit
+	s.conn.running = r
 	written, err := r.program.Run(r.view, r.deliver)
+	s.conn.running = nil
 	r.emit = nil
 	if !r.IsQuery() {
 		err = s.conn.constraints.EndStatement(err, s.building)
 	}
-	return Tag{r.planned.Command, max(r.rows, written), true}, err
+	return Tag{r.planned.Command, max(r.rows, written), r.planned.Command != "CALL"}, err
 }
 
 // LargeStatement is the memory from which nothing of a statement is kept for reuse, as its buffers would be too.

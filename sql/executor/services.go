@@ -40,6 +40,8 @@ func (s *services) Sequences() *sequence.Counters { return s.engine.sequences }
 func (s *services) InTransactionBlock() bool      { return s.session.InTransactionBlock() }
 func (s *services) SessionUser() catalog.OID      { return s.session.Settings().SessionUser }
 
+func (s *services) CheckRoutine(r *catalog.Routine) error { return s.session.CheckRoutine(r) }
+
 func (s *services) RunDeferredOf(c catalog.OID) error { return s.constraints.RunDeferredOf(c) }
 
 func (s *services) CheckSetting(n *pg.VariableSetStmt) (name, text string, err error) {
@@ -176,6 +178,7 @@ func (s *services) Query(q constraint.Query) (rows [][]types.Value, err error) {
 		}
 		statement = &Statement{conn: s.Conn, bind: func(ctx bind.Context) (*plan.Statement, error) {
 			ctx.Catalog = ctx.Catalog.AsSuperuser() // a constraint holds whoever writes
+			ctx.Variables = nil
 			return bind.Statement(ctx, parsed[0].Stmt, q.Types)
 		}}
 		if err := statement.rebind(); err != nil {

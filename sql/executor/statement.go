@@ -43,6 +43,7 @@ type Statement struct {
 	literals bind.Literals
 	building bool
 	measure  bool
+	nested   bool // made by PrepareNested
 
 	// What follows is replaced together.
 	path           *catalog.Path
@@ -59,21 +60,30 @@ type Statement struct {
 	idle           *Run
 }
 
+// IsPlanned reports whether a statement has a plan. Any other is a utility statement.
+func IsPlanned(node *pg.Node) bool {
+	switch n := node.Node.(type) {
+	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt, *pg.Node_CallStmt:
+		return true
+	case *pg.Node_SelectStmt:
+		return intoClause(n.SelectStmt) == nil
+	}
+	return false
+}
+
 // Prepare checks and plans a statement. Parameter types that are nil or missing are inferred.
 func (c *Conn) Prepare(node *pg.Node, params []*types.Type) (*Statement, error) {
-	switch node.Node.(type) {
-	case *pg.Node_InsertStmt, *pg.Node_UpdateStmt, *pg.Node_DeleteStmt, *pg.Node_MergeStmt:
-	default:
-		if n := node.GetSelectStmt(); n == nil || intoClause(n) != nil {
-			return c.prepareUtility(node, params)
-		}
+	if !IsPlanned(node) {
+		return c.prepareUtility(node, params)
 	}
 	s := &Statement{conn: c, Params: params}
+	variables := c.variables
 	s.bind = func(ctx bind.Context) (*plan.Statement, error) {
 		if s.outdated(ctx.Catalog) {
 			s.literals = bind.Literals{}
 		}
 		ctx.Literals = &s.literals
+		ctx.Variables = variables
 		return bind.Statement(ctx, node, s.Params)
 	}
 	return s, s.rebind()
@@ -127,7 +137,7 @@ func (s *Statement) rebind() error {
 		if err != nil {
 			return err
 		}
-		if s.bound != nil && !slices.EqualFunc(s.Columns, resultColumns(bound), sameResult) {
+		if s.bound != nil && !s.nested && !slices.EqualFunc(s.Columns, resultColumns(bound), sameResult) {
 			return ErrResultChanged()
 		}
 		err = s.plan(bound)
@@ -237,5 +247,6 @@ func (c *Conn) Evaluate(node *pg.Node, to *types.Type) (types.Value, error) {
 	if err != nil {
 		return types.Null, err
 	}
+	c.running = nil // a suspended cursor may have been the last to run
 	return (&eval.Compiler{Env: c.session, Slots: make([]types.Value, len(columns.Info))}).Compile(e)()
 }

@@ -55,6 +55,8 @@ func (c *Conn) prepareUtility(node *pg.Node, params []*types.Type) (*Statement, 
 		return c.prepareCreateTableAs(n.CreateTableAsStmt, params)
 	case *pg.Node_CopyStmt:
 		s.utility = func([]types.Value, func([]types.Value) error) (Tag, error) { return c.copy(n.CopyStmt) }
+	case *pg.Node_DoStmt:
+		simple("DO", func() error { return c.runBlock(n.DoStmt) })
 	case *pg.Node_LockStmt:
 		simple("LOCK TABLE", func() error { return c.lockTables(n.LockStmt) })
 	case *pg.Node_ConstraintsSetStmt:
@@ -75,6 +77,12 @@ func (c *Conn) prepareUtility(node *pg.Node, params []*types.Type) (*Statement, 
 		simple(command, func() error { return c.define(command, func() error { return run(c.services) }) })
 	}
 	return s, nil
+}
+
+// CommandName returns the keywords that name a statement in messages.
+func CommandName(node *pg.Node) string {
+	command, _ := ddl.Prepare(node)
+	return command
 }
 
 // define runs DDL. Like any statement but LOCK and SET, it fixes the transaction's snapshot.
@@ -119,6 +127,14 @@ func (c *Conn) prepareCreateTableAs(n *pg.CreateTableAsStmt, params []*types.Typ
 		return tag, err
 	}
 	return s, err
+}
+
+func (c *Conn) runBlock(n *pg.DoStmt) error {
+	body, err := ddl.BlockBody(n)
+	if err != nil {
+		return err
+	}
+	return c.session.RunBlock(body)
 }
 
 func (c *Conn) lockTables(n *pg.LockStmt) error {

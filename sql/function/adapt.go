@@ -23,7 +23,11 @@ func SpreadRecords(fn *Func, fields []types.Field) *Func {
 			if err := CheckFields(record, fields); err != nil {
 				return err
 			}
-			return emit(record.Values)
+			values, err := withTypmods(record.Values, fields)
+			if err != nil {
+				return err
+			}
+			return emit(values)
 		}
 		if fn.Rows != nil {
 			return fn.Rows(c, args, emitFields)
@@ -38,6 +42,24 @@ func SpreadRecords(fn *Func, fields []types.Field) *Func {
 		return emitFields([]types.Value{v})
 	}
 	return &spread
+}
+
+// withTypmods returns values, or a copy of them that is fitted to the modifiers of the fields.
+func withTypmods(values []types.Value, fields []types.Field) (_ []types.Value, err error) {
+	if !slices.ContainsFunc(fields, func(f types.Field) bool { return f.Typmod > 0 }) {
+		return values, nil
+	}
+	values = slices.Clone(values)
+	for i, f := range fields {
+		if f.Typmod <= 0 || values[i].IsNull() {
+			continue
+		}
+		values[i], err = f.Type.ApplyTypmod(values[i], f.Typmod, false)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
 }
 
 // skips reports whether f is strict and an argument is NULL.

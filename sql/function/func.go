@@ -32,7 +32,9 @@ type (
 // Func is one overload of a function, operator or cast. Exactly one of Eval,
 // Rows, NewAggregate and Window is set.
 type Func struct {
-	Name   string
+	Name string
+	// OID is set for a stored function, which no registry holds.
+	OID    uint32
 	Args   []*types.Type
 	Result *types.Type
 	// ArgNames is nil, or names every parameter.

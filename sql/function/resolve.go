@@ -123,7 +123,7 @@ func (r *Registry) ResolveNamed(name string, args []*types.Type, names []string)
 
 // matchNames returns the argument for each parameter, or nil if the names do not fit.
 func (f *Func) matchNames(names []string) []int {
-	order := slices.Repeat([]int{-1}, len(f.Args))
+	order := slices.Repeat([]int{-1}, len(f.Args)) // not nil, even if empty
 	for arg, name := range names {
 		param := arg
 		if name != "" {

@@ -17,14 +17,20 @@ type Error struct {
 	Hint     string
 	// Offset is one more than the byte offset in the query text, or zero. The
 	// session turns it into the character position that the wire carries.
-	Offset     int
-	Where      string
-	Schema     string
-	Table      string
-	Column     string
-	DataType   string
-	Constraint string
-	Routine    string
+	Offset int
+	// InternalQuery is text that the client did not send, such as a statement of stored
+	// code. InternalPosition points into it, and counts characters from 1.
+	InternalQuery    string
+	InternalPosition int
+	Where            string
+	// InStoredCode says that the error arose in a stored routine, and that Where names each call that was open.
+	InStoredCode bool
+	Schema       string
+	Table        string
+	Column       string
+	DataType     string
+	Constraint   string
+	Routine      string
 	// Keys lists those that Detail quotes, if it was written without knowing who may read them.
 	Keys *QuotedKey
 }

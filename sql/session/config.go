@@ -17,6 +17,8 @@ type config struct {
 	lasting  *settings.Values // what a commit keeps: the same without SET LOCAL
 	initial  *settings.Values // what RESET goes back to
 	reported *settings.Values // what the client was last told
+	// definers counts the SECURITY DEFINER routines that are running.
+	definers int
 	// reportedElsewhere is what another server told it, until reported is set.
 	reportedElsewhere map[string]string
 }
@@ -195,6 +197,9 @@ func (c *config) wasReported(setting *settings.Setting, text string) bool {
 // checkPermission refuses a setting that the current role may not change.
 func (c *config) checkPermission(name string) error {
 	setting := settings.Lookup(name)
+	if c.definers > 0 && (setting == settings.Role || setting == settings.SessionAuthorization) {
+		return errSetInDefiner(setting)
+	}
 	if setting != nil && setting.Scope == settings.BySuperuser && !c.s.conn.Catalog().User.Super {
 		return pgerr.New(pgerr.InsufficientPrivilege, `permission denied to set parameter "%s"`, setting.Name)
 	}

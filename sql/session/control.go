@@ -93,8 +93,11 @@ func errNeedsBlock(command string) *pgerr.Error {
 	return pgerr.New(pgerr.NoActiveSQLTransaction, "%s can only be used in transaction blocks", command)
 }
 
+// inBlock reports whether more statements may follow in the transaction, as they do in stored code.
+func (s *Session) inBlock() bool { return s.tx.block != noBlock || s.conn.Nested() }
+
 func (s *Session) warnOutsideBlock(command string) {
-	if s.tx.block == noBlock {
+	if !s.inBlock() {
 		warning := errNeedsBlock(command)
 		warning.Severity = "WARNING"
 		s.notice(warning)

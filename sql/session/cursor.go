@@ -52,25 +52,34 @@ func (t *portalTable) runDeclare(stmt *statement, params []types.Value) error {
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot declare a cursor WITH HOLD in a transaction that a replica serves")
 		}
 	}
-	p, err := t.open(n.Portalname, stmt)
+	options := n.Options
+	if locking {
+		options |= cursorNoScroll
+	}
+	return t.openCursor(n.Portalname, stmt, options, func() (*executor.Run, error) { return s.conn.StartCursor(stmt.plan, params) })
+}
+
+// openCursor makes a cursor over the run that start returns.
+func (t *portalTable) openCursor(name string, stmt *statement, options int32, start func() (*executor.Run, error)) error {
+	p, err := t.open(name, stmt)
 	if err != nil {
 		return err
 	}
-	p.rows.run, err = s.conn.StartCursor(stmt.plan, params)
+	p.rows.run, err = start()
 	if err != nil {
 		return err
 	}
 	if !p.rows.run.IsQuery() {
 		return pgerr.New(pgerr.FeatureNotSupported, "DECLARE CURSOR must not contain data-modifying statements in WITH")
 	}
-	p.hold = n.Options&cursorHold != 0
+	p.hold = options&cursorHold != 0
 	p.layout = Layout{ReturnsRows: true, Columns: stmt.plan.Columns}
-	if n.Options&cursorBinary != 0 {
+	if options&cursorBinary != 0 {
 		p.layout.Formats = Formats{binaryFormat}
 	}
-	if !locking && n.Options&cursorNoScroll == 0 {
+	if options&cursorNoScroll == 0 {
 		p.rows.scrollable = true
-		p.rows.buffer = s.conn.NewRowBuffer()
+		p.rows.buffer = t.s.conn.NewRowBuffer()
 	}
 	defer t.suspend(p)
 	return t.openRows(p)
@@ -89,10 +98,14 @@ func (t *portalTable) runClose(name string) (string, error) {
 		return "CLOSE CURSOR ALL", nil
 	}
 	p, err := t.findCursor(name)
-	if err == nil {
-		t.close(p)
+	if err != nil {
+		return "", err
 	}
-	return "CLOSE CURSOR", err
+	if p.computing {
+		return "", pgerr.New(pgerr.InvalidCursorState, `cannot drop active portal "%s"`, name)
+	}
+	t.close(p)
+	return "CLOSE CURSOR", nil
 }
 
 func (t *portalTable) runFetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, error) {
@@ -101,7 +114,7 @@ func (t *portalTable) runFetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, er
 	if err != nil {
 		return tag, err
 	}
-	if p.failed || p.running || !p.layout.ReturnsRows {
+	if p.failed || p.running || p.computing || !p.layout.ReturnsRows {
 		return tag, errCannotRun(p)
 	}
 	if n.Ismove {
@@ -110,7 +123,9 @@ func (t *portalTable) runFetch(n *pg.FetchStmt, emit emitFunc) (executor.Tag, er
 	}
 	err = t.openRows(p)
 	if err == nil {
+		p.computing = true
 		tag.Rows, err = p.rows.fetch(n.Direction, n.HowMany, emit)
+		p.computing = false
 	}
 	p.failed = err != nil
 	t.suspend(p)

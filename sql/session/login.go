@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/routine"
 	"github.com/txdb/txdb/sql/session/failover"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -141,6 +142,7 @@ func (s *Session) open(limitedRole *catalog.Role, setUp func() error) error {
 		return err
 	}
 	s.conn = conn
+	s.routines = routine.NewRunner(env)
 	style := s.config.current.Style
 	style.Names = conn.Names()
 	style.Now = env.TransactionTime

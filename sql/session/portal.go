@@ -29,8 +29,10 @@ type portal struct {
 
 	hold    bool // outlives its transaction
 	begun   bool // has run, at least in part
-	running bool
-	failed  bool
+	running bool // a command of the session, which may close it
+	// computing says that its statement is in the executor, where stored code must not fetch from it or close it.
+	computing bool
+	failed    bool
 }
 
 func (p *portal) close() {
@@ -113,7 +115,7 @@ func (t *portalTable) closeSince(m sessionMark) {
 
 // closeIdle closes all but the portal of the command that asks for it.
 func (t *portalTable) closeIdle() {
-	t.closeWhere(func(p *portal) bool { return !p.running })
+	t.closeWhere(func(p *portal) bool { return !p.running && !p.computing })
 }
 
 // hasCommittedCursor reports whether a cursor WITH HOLD would be left after a rollback.
@@ -157,7 +159,9 @@ func (t *portalTable) run(p *portal, limit int64) (tag executor.Tag, suspended b
 	if limit <= 0 {
 		limit = math.MaxInt64
 	}
+	p.computing = true
 	sent, err := p.rows.forward(limit, t.s.sendRow)
+	p.computing = false
 	p.failed = err != nil
 	tag = p.rows.tag
 	tag.Rows = sent
@@ -176,7 +180,9 @@ func (t *portalTable) runToEnd(p *portal, emit emitFunc) (tag executor.Tag, err 
 			p.rows.run, err = s.start(p.stmt, p.params)
 		}
 		if err == nil {
+			p.computing = true
 			tag, err = s.finish(p.rows.run, emit)
+			p.computing = false
 		}
 		p.rows.release()
 	}

@@ -28,6 +28,10 @@ func (s *Session) addSavepoint(name string) error {
 	if s.tx.block != explicitBlock {
 		return errNeedsBlock("SAVEPOINT")
 	}
+	return s.pushSavepoint(name)
+}
+
+func (s *Session) pushSavepoint(name string) error {
 	if len(s.tx.savepoints) >= maxSavepoints {
 		return pgerr.New(pgerr.ProgramLimitExceeded, "a transaction may have at most %d savepoints at once", maxSavepoints)
 	}
@@ -68,10 +72,15 @@ func (s *Session) releaseSavepoint(name string) error {
 	if err != nil {
 		return err
 	}
+	s.releaseFrom(i)
+	return nil
+}
+
+// releaseFrom forgets a savepoint and those after it, and keeps their work.
+func (s *Session) releaseFrom(i int) {
 	s.tx.readOnly = s.tx.savepoints[i].readOnly
 	s.tx.savepoints = s.tx.savepoints[:i]
 	s.tx.applyModes(s.config.current)
-	return nil
 }
 
 func (s *Session) rollbackToSavepoint(name string) error {

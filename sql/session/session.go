@@ -19,6 +19,7 @@ import (
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/routine"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -83,6 +84,7 @@ type Session struct {
 	channels   channels
 	mysql      mysqlDialect
 	activity   activity
+	routines   *routine.Runner
 	// remote is nil unless the client is at a gateway.
 	remote *remoteSession
 	// advisoryLocks counts the session's own, each as often as it was taken.
@@ -165,7 +167,8 @@ func (s *Session) hideKeys(e *pgerr.Error) {
 // notice sends a notice or a warning, unless client_min_messages hides it.
 func (s *Session) notice(e *pgerr.Error) {
 	values := s.config.current
-	if e.Severity == "NOTICE" && values.HideNotices || e.Severity == "WARNING" && values.HideWarnings {
+	if e.Severity == "NOTICE" && values.HideNotices || e.Severity == "WARNING" && values.HideWarnings ||
+		e.Severity == "LOG" && !values.ShowLog || e.Severity == "DEBUG" && !values.ShowDebug {
 		return
 	}
 	s.report(e)

@@ -91,7 +91,10 @@ func (s *Session) beforeCommit(preparing bool) error {
 		if preparing {
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot PREPARE a transaction that has created a cursor WITH HOLD")
 		}
-		if err := p.rows.materialize(s.conn); err != nil {
+		p.computing = true
+		err := p.rows.materialize(s.conn)
+		p.computing = false
+		if err != nil {
 			return err
 		}
 	}

@@ -51,6 +51,8 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgNamespace, o.OID, 0, o.Comment)
 	case *catalog.Enum:
 		visitIfAny(pgType, o.OID, 0, o.Comment)
+	case *catalog.Routine:
+		visitIfAny(pgProc, o.OID, 0, o.Comment)
 	case *catalog.Relation:
 		visitIfAny(pgClass, o.OID, 0, o.Comment)
 		for _, i := range o.LiveColumns() {

@@ -47,6 +47,8 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 	for _, use := range source.Uses {
 		r := relationOf(s.Catalog, use.OID)
 		switch {
+		case s.Catalog.Routine(use.OID) != nil:
+			s.depend(from, address{class: pgProc, oid: use.OID}, normal)
 		case r == nil:
 			s.depend(from, address{class: pgType, oid: use.OID}, normal)
 		case r.Index(use.OID) != nil && r.Index(use.OID).Constraint != nil: // a view that groups by the primary key
@@ -97,12 +99,27 @@ func addDependencies(s *scan, object catalog.Object) {
 		self := address{class: pgType, oid: o.OID}
 		s.depend(self, address{class: pgNamespace, oid: o.Parent}, normal)
 		s.depend(address{class: pgType, oid: o.ArrayOID}, self, internal)
+	case *catalog.Routine:
+		routineDependencies(s, o)
 	case *catalog.Relation:
 		if o.System == nil {
 			relationDependencies(s, o)
 			indexDependencies(s, o)
 			constraintDependencies(s, o)
 		}
+	}
+}
+
+func routineDependencies(s *scan, r *catalog.Routine) {
+	self := address{class: pgProc, oid: r.OID}
+	s.depend(self, address{class: pgNamespace, oid: r.Parent}, normal)
+	for _, oid := range distinct(append(catalog.TypesOf(r.Params), r.Result)) {
+		if oid >= catalog.FirstUserOID {
+			s.depend(self, address{class: pgType, oid: oid}, normal)
+		}
+	}
+	for _, p := range r.Params {
+		s.dependOnUses(self, p.Default)
 	}
 }
 

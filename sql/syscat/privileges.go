@@ -2,6 +2,7 @@ package syscat
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -61,9 +62,12 @@ func registerPrivileges(reg registrar) {
 		"has_schema_privilege":     {lookUpAs(types.Regnamespace), on[*catalog.Schema](acl.OnSchema)},
 		"has_type_privilege":       {lookUpAs(types.Regtype), onType},
 		"pg_has_role":              {lookUpAs(types.Regrole), onRole},
-		"has_language_privilege":   singleton("language", "internal", internalLanguage, acl.Usage),
+		"has_language_privilege":   {languageNamed, onLanguage},
 		"has_tablespace_privilege": singleton("tablespace", "pg_default", defaultTablespace, acl.Create),
 		"has_function_privilege": {lookUpAs(types.Regprocedure), func(q privilegeQuery) (any, error) {
+			if q.cat.Routine(q.object) != nil {
+				return on[*catalog.Routine](acl.Execute)(q)
+			}
 			return q.builtin(q.cat.Registry.ProcedureByOID(q.object) != nil, acl.Execute, acl.Execute)
 		}},
 		"has_database_privilege": {
@@ -210,4 +214,16 @@ func onRole(q privilegeQuery) (any, error) {
 		}
 		return q.role.Super || slices.Contains(q.cat.Reach(q.role.OID, q.cat.Database, follow), q.object), true
 	})
+}
+
+func languageNamed(_ call, name string) (catalog.OID, error) {
+	if languages[name] == 0 {
+		return 0, pgerr.New(pgerr.UndefinedObject, `language "%s" does not exist`, name)
+	}
+	return languages[name], nil
+}
+
+func onLanguage(q privilegeQuery) (any, error) {
+	exists := slices.Contains(slices.Collect(maps.Values(languages)), q.object)
+	return q.builtin(exists, acl.Usage, choose(q.object == languages[internalLanguage], 0, acl.Usage))
 }

@@ -1,35 +1,46 @@
 package syscat
 
 import (
-	"fmt"
 	"iter"
 	"slices"
 	"strings"
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
-	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
-const internalLanguage catalog.OID = 12
+const internalLanguage = "internal"
+
+// languages gives each its OID. pg_dump takes those below catalog.FirstUserOID as built in.
+var languages = map[string]catalog.OID{internalLanguage: 12, catalog.LanguageSQL: 14, catalog.LanguagePLpgSQL: 13001}
 
 func registerProcedures(reg registrar) {
 	reg.tables(table{
-		name: "pg_proc", oid: 1255, keyed: "oid proname", rows: procedureRows,
-		columns: `oid:oid proname:name pronamespace:oid proowner:oid=10 prolang:oid=12 procost:float4=1 prorows:float4 provariadic:oid
+		name: "pg_proc", oid: pgProc, keyed: "oid proname", rows: procedureRows,
+		columns: `oid:oid proname:name pronamespace:oid proowner:oid prolang:oid procost:float4 prorows:float4 provariadic:oid
 			prosupport:regproc prokind:char prosecdef:bool proleakproof:bool proisstrict:bool proretset:bool provolatile:char
-			proparallel:char=s pronargs:int2 pronargdefaults:int2 prorettype:oid proargtypes:oidvector proallargtypes:_oid
+			proparallel:char pronargs:int2 pronargdefaults:int2 prorettype:oid proargtypes:oidvector proallargtypes:_oid
 			proargmodes:_char proargnames:_text proargdefaults:pg_node_tree protrftypes:_oid prosrc:text probin:text
 			prosqlbody:pg_node_tree proconfig:_text proacl:_aclitem`,
 	}, table{
-		name: "pg_language", oid: 2612, rows: constantRows(row{"oid": internalLanguage}),
-		columns: `oid:oid lanname:name=internal lanowner:oid=10 lanispl:bool lanpltrusted:bool lanplcallfoid:oid laninline:oid
+		name: "pg_language", oid: 2612,
+		rows: constantRows(
+			row{"oid": languages[internalLanguage], "lanname": internalLanguage},
+			row{"oid": languages[catalog.LanguageSQL], "lanname": catalog.LanguageSQL, "lanpltrusted": true},
+			row{"oid": languages[catalog.LanguagePLpgSQL], "lanname": catalog.LanguagePLpgSQL, "lanpltrusted": true, "lanispl": true},
+		),
+		columns: `oid:oid lanname:name lanowner:oid=10 lanispl:bool lanpltrusted:bool lanplcallfoid:oid laninline:oid
 			lanvalidator:oid lanacl:_aclitem`,
 	})
-	reg.scalar("pg_get_function_result(oid) text", ofFunction(func(_ call, f procedure) (any, error) { return f.result(), nil }))
-	reg.scalar("pg_get_function_arguments(oid) text; pg_get_function_identity_arguments(oid) text",
-		ofFunction(func(_ call, f procedure) (any, error) { return f.arguments(), nil }))
+	reg.scalar("pg_get_function_result(oid) text", ofFunction(func(c call, f procedure) (any, error) {
+		return when(!f.IsProcedure, f.result(c)), nil
+	}))
+	reg.scalar("pg_get_function_arguments(oid) text", ofFunction(func(c call, f procedure) (any, error) { return f.arguments(c) }))
+	reg.scalar("pg_get_function_identity_arguments(oid) text", ofFunction(func(c call, f procedure) (any, error) {
+		return f.withoutDefaults().arguments(c)
+	}))
+	reg.scalar("pg_get_functiondef(oid) text", ofFunction(func(c call, f procedure) (any, error) { return f.definition(c) }))
 	reg.scalar("oidvectortypes(oidvector) text", func(c call) (any, error) {
 		var names []string
 		for _, oid := range c.args[0].Array().Elems {
@@ -38,39 +49,69 @@ func registerProcedures(reg registrar) {
 		}
 		return strings.Join(names, ", "), nil
 	})
-	reg.scalar("pg_function_is_visible(oid) bool", ofFunction(func(_ call, f procedure) (any, error) {
-		return f.schema == catalog.PgCatalog, nil
-	}))
-	reg.scalar("pg_get_functiondef(oid) text", ofFunction(func(c call, f procedure) (any, error) {
-		if f.kind() == "a" {
-			return nil, pgerr.New(pgerr.WrongObjectType, `"%s" is an aggregate function`, f.name)
-		}
-		return fmt.Sprintf("CREATE OR REPLACE FUNCTION %s(%s)\n RETURNS %s\n LANGUAGE internal\n %s%s\nAS $function$%s$function$\n",
-			c.cat.Qualified(f.schema, f.name), f.arguments(), f.result(),
-			strings.ToUpper(f.volatility()), choose(f.CalledOnNull, "", " STRICT"), f.name), nil
+	reg.scalar("pg_function_is_visible(oid) bool", ofFunction(func(c call, f procedure) (any, error) {
+		return f.Parent == catalog.PgCatalog || f.OID >= catalog.FirstUserOID && c.cat.IsVisible(f.Routine), nil
 	}))
 }
 
-// procedure is a function as the catalogs show it.
+// procedure is a function, stored or built in, as the catalogs show it.
 type procedure struct {
-	*function.Func
-	oid, schema catalog.OID
-	name        string
+	*catalog.Routine
+	kind     string // as in prokind
+	defaults int
 }
 
-func newProcedure(p catalog.Procedure) procedure {
-	name, standard := strings.CutPrefix(p.Name, informationSchema+".")
-	f := procedure{p.Func, p.OID, choose(standard, catalog.InformationSchema, catalog.PgCatalog), name}
-	if f.Func == nil {
-		f.Func = &function.Func{Result: types.Void}
+func storedProcedure(r *catalog.Routine) procedure {
+	f := procedure{Routine: r, kind: choose(r.IsProcedure, "p", "f")}
+	for _, p := range r.Params {
+		if p.Default != nil {
+			f.defaults++
+		}
 	}
 	return f
 }
 
+func builtinProcedure(p catalog.Procedure) procedure {
+	name, standard := strings.CutPrefix(p.Name, informationSchema+".")
+	f := p.Func
+	if f == nil {
+		f = &function.Func{Result: types.Void}
+	}
+	r := &catalog.Routine{
+		Header: catalog.Header{
+			OID: p.OID, Parent: choose(standard, catalog.InformationSchema, catalog.PgCatalog), Name: name, Owner: catalog.Superuser,
+		},
+		Result: f.Result.OID, ReturnsSet: f.Rows != nil, Language: internalLanguage, Body: name, Strict: !f.CalledOnNull,
+		Volatility: [...]string{"immutable", "stable", "volatile"}[f.Volatility], Parallel: "safe", Cost: 1,
+	}
+	for i, t := range f.Args {
+		mode := choose(f.Variadic && i == len(f.Args)-1, catalog.Variadic, catalog.In)
+		r.Params = append(r.Params, catalog.Param{Mode: mode, Type: t.OID})
+		if f.ArgNames != nil {
+			r.Params[i].Name = f.ArgNames[i]
+		}
+	}
+	for _, column := range f.Columns {
+		r.Params = append(r.Params, catalog.Param{Name: column.Name, Mode: catalog.Out, Type: column.Type.OID})
+	}
+	return procedure{r, choose(f.Window, "w", choose(f.NewAggregate != nil, "a", "f")), len(f.Defaults)}
+}
+
+// procedureWith returns the function that has an OID in the current database.
+func procedureWith(cat *catalog.Path, oid catalog.OID) (_ procedure, found bool) {
+	if p := cat.Registry.ProcedureByOID(oid); p != nil {
+		return builtinProcedure(*p), true
+	}
+	if r, ok := objectWith(cat, oid).(*catalog.Routine); ok {
+		return storedProcedure(r), true
+	}
+	return procedure{}, false
+}
+
 func ofFunction(answer func(call, procedure) (any, error)) func(call) (any, error) {
 	return func(c call) (any, error) {
-		if p := c.cat.Registry.ProcedureByOID(c.oid(0)); p != nil {
-			return answer(c, newProcedure(*p))
+		if f, found := procedureWith(c.cat, c.oid(0)); found {
+			return answer(c, f)
 		}
 		return nil, nil
 	}
@@ -79,87 +120,73 @@ func ofFunction(answer func(call, procedure) (any, error)) func(call) (any, erro
 // functions yields the functions that a scan wants.
 func (s *scan) functions() iter.Seq[procedure] {
 	return func(yield func(procedure) bool) {
-		registry := s.Catalog.Registry
-		var found []catalog.Procedure
-		if s.Key == "" {
-			found = registry.Procedures()
-		} else if s.keyIsName() {
-			name := s.Value.Str()
-			found = slices.Concat(registry.ProceduresNamed(name), registry.ProceduresNamed(informationSchema+"."+name))
-		} else if p := registry.ProcedureByOID(oidOf(s.Value)); p != nil {
-			found = append(found, *p)
+		if s.Key != "" && !s.keyIsName() {
+			if f, found := procedureWith(s.Catalog, oidOf(s.Value)); found {
+				yield(f)
+			}
+			return
 		}
-		for _, p := range found {
-			if s.err != nil || !yield(newProcedure(p)) {
+		builtin, stored := s.candidateFunctions()
+		for _, p := range builtin {
+			if s.err != nil || !yield(builtinProcedure(p)) {
+				return
+			}
+		}
+		for _, r := range stored {
+			if s.err != nil || !yield(storedProcedure(r)) {
 				return
 			}
 		}
 	}
 }
 
-func (f procedure) kind() string {
-	return choose(f.Window, "w", choose(f.NewAggregate != nil, "a", "f"))
-}
-
-func (f procedure) volatility() string {
-	return [...]string{"immutable", "stable", "volatile"}[f.Volatility]
-}
-
-func (f procedure) result() string { return choose(f.Rows != nil, "SETOF ", "") + f.Result.String() }
-
-// parameter is an input or output, with its mode spelled as in proargmodes.
-type parameter struct {
-	types.Field
-	mode string
-}
-
-func (f procedure) parameters() []parameter {
-	var all []parameter
-	for i, t := range f.Args {
-		all = append(all, parameter{types.Field{Type: t}, choose(f.Variadic && i == len(f.Args)-1, "v", "i")})
-		if f.ArgNames != nil {
-			all[i].Name = f.ArgNames[i]
-		}
+// candidateFunctions returns those with the name that is the scan's key, or all if it has none.
+func (s *scan) candidateFunctions() (builtin []catalog.Procedure, stored []*catalog.Routine) {
+	registry := s.Catalog.Registry
+	if s.Key == "" {
+		return registry.Procedures(), slices.Collect(objectsOf[*catalog.Routine](s, catalog.RoutineNames))
 	}
-	for _, column := range f.Columns {
-		all = append(all, parameter{column, "o"})
+	name := s.Value.Str()
+	for _, schema := range s.Catalog.Schemas() {
+		stored = append(stored, s.Catalog.RoutinesIn(schema.OID, name)...)
 	}
-	return all
-}
-
-func (f procedure) arguments() string {
-	var texts []string
-	for _, p := range f.parameters() {
-		mode := map[string]string{"v": "VARIADIC ", "o": "OUT "}[p.mode]
-		name := choose(p.Name != "", types.QuoteIdent(p.Name)+" ", "")
-		texts = append(texts, mode+name+p.Type.String())
-	}
-	return strings.Join(texts, ", ")
+	return slices.Concat(registry.ProceduresNamed(name), registry.ProceduresNamed(informationSchema+"."+name)), stored
 }
 
 func procedureRows(s *scan) {
 	for f := range s.functions() {
-		var oids []catalog.OID
-		var names, modes []string
-		for _, p := range f.parameters() {
-			oids = append(oids, p.Type.OID)
-			names = append(names, p.Name)
-			modes = append(modes, p.mode)
-		}
+		inputs := catalog.TypesOf(f.Inputs())
 		r := row{
-			"oid": f.oid, "proname": f.name, "pronamespace": f.schema, "prosrc": f.name, "prokind": f.kind(),
-			"proisstrict": !f.CalledOnNull,
-			"proretset":   f.Rows != nil, "provolatile": f.volatility(), "pronargs": len(f.Args), "pronargdefaults": len(f.Defaults),
-			"prorettype": f.Result.OID, "proargtypes": oids[:len(f.Args)],
-			"proargnames": when(f.ArgNames != nil || f.Columns != nil, names),
+			"oid": f.OID, "proname": f.Name, "pronamespace": f.Parent, "proowner": f.Owner, "prolang": languages[f.Language],
+			"prosrc": f.Body, "prokind": f.kind, "procost": types.NewFloat(f.Cost), "prorows": types.NewFloat(f.Rows),
+			"prosecdef": f.SecurityDefiner, "proleakproof": f.Leakproof, "proisstrict": f.Strict, "proretset": f.ReturnsSet,
+			"provolatile": f.Volatility, "proparallel": f.Parallel, "pronargs": len(inputs), "pronargdefaults": f.defaults,
+			"prorettype": f.Result, "proargtypes": inputs,
+			"proconfig": when(len(f.Settings) > 0, f.Settings), "proacl": aclItems(s.Catalog, f.ACL),
 		}
-		if f.Variadic || f.Columns != nil {
-			r["proallargtypes"] = oids
+		var names, modes []string
+		for _, p := range f.Params {
+			names = append(names, p.Name)
+			modes = append(modes, string(p.Mode))
+			if p.Mode == catalog.Variadic {
+				r["provariadic"] = f.variadicElement(s.Catalog.Type(p.Type)).OID
+			}
+		}
+		if strings.Join(names, "") != "" {
+			r["proargnames"] = names
+		}
+		if slices.ContainsFunc(f.Params, func(p catalog.Param) bool { return p.Mode != catalog.In }) {
+			r["proallargtypes"] = catalog.TypesOf(f.Params)
 			r["proargmodes"] = modes
-		}
-		if f.Variadic {
-			r["provariadic"] = oids[len(f.Args)-1]
 		}
 		s.add(r)
 	}
+}
+
+// variadicElement returns the type of each repeated argument. A built-in function declares that, and a stored one its array.
+func (f procedure) variadicElement(declared *types.Type) *types.Type {
+	if f.Language == internalLanguage {
+		return declared
+	}
+	return function.ElementOf(declared)
 }

@@ -3,6 +3,9 @@ package syscat
 import (
 	"strings"
 
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/deparse"
+	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -135,28 +138,51 @@ func addElementTypes(s *scan, r *catalog.Relation) {
 }
 
 func (s *scan) specificName(f procedure) row {
-	return s.qualified("specific", s.Catalog.Schema(f.schema).Name, f.name+"_"+decimal(int64(f.oid)))
+	return s.qualified("specific", s.Catalog.Schema(f.Parent).Name, f.Name+"_"+decimal(int64(f.OID)))
+}
+
+// mayUse reports whether information_schema shows a function to the user.
+func (s *scan) mayUse(f procedure) bool {
+	return s.Catalog.User.Owns(f.Routine) || s.Catalog.User.May(acl.Execute, f.Routine)
 }
 
 func routineRows(s *scan) {
 	for f := range s.functions() {
-		s.add(s.specificName(f).With(s.qualified("routine", s.Catalog.Schema(f.schema).Name, f.name)).
-			With(s.typeNamed("type_udt", f.Result)).
-			With(row{
-				"routine_type": when(f.kind() == "f", "FUNCTION"), "data_type": dataType(f.Result), "routine_definition": f.name,
-				"is_deterministic": yesNo(f.volatility() == "immutable"), "is_null_call": yesNo(!f.CalledOnNull), "dtd_identifier": "0",
-			}))
+		if !s.mayUse(f) {
+			continue
+		}
+		r := s.specificName(f).With(s.qualified("routine", s.Catalog.Schema(f.Parent).Name, f.Name)).With(row{
+			"routine_type":       when(f.kind == "f" || f.kind == "p", strings.ToUpper(f.Noun())),
+			"routine_definition": when(f.OID < catalog.FirstUserOID || s.Catalog.User.Owns(f.Routine), f.Body),
+			"routine_body":       choose(f.Language == catalog.LanguageSQL, "SQL", "EXTERNAL"),
+			"external_language":  strings.ToUpper(f.Language),
+			"security_type":      choose(f.SecurityDefiner, "DEFINER", "INVOKER"),
+			"is_deterministic":   yesNo(f.Volatility == "immutable"),
+		})
+		if result := s.Catalog.Type(f.Result); !f.IsProcedure {
+			r = r.With(s.typeNamed("type_udt", result)).
+				With(row{"data_type": dataType(result), "is_null_call": yesNo(f.Strict), "dtd_identifier": "0"})
+		}
+		s.add(r)
 	}
 }
 
 func parameterRows(s *scan) {
 	for f := range s.functions() {
-		for i, p := range f.parameters() {
-			s.add(s.specificName(f).With(s.typeNamed("udt", p.Type)).With(row{
-				"ordinal_position": i + 1, "parameter_mode": choose(p.mode == "o", "OUT", "IN"),
-				"parameter_name": when(p.Name != "", p.Name),
-				"data_type":      dataType(p.Type), "dtd_identifier": decimal(int64(i + 1)),
-			}))
+		if !s.mayUse(f) {
+			continue
+		}
+		for i, p := range f.Params {
+			t := s.Catalog.Type(p.Type)
+			r := s.specificName(f).With(s.typeNamed("udt", t)).With(row{
+				"ordinal_position": i + 1, "parameter_name": when(p.Name != "", p.Name),
+				"parameter_mode": choose(p.Mode == catalog.InOut, "INOUT", choose(p.Mode.IsInput(), "IN", "OUT")),
+				"data_type":      dataType(t), "dtd_identifier": decimal(int64(i + 1)),
+			})
+			if p.Default != nil && s.Catalog.User.Owns(f.Routine) {
+				r["parameter_default"] = s.cellOrFail(deparse.ParamDefault(bind.Context{Catalog: s.Catalog, Env: s.Env}, p))
+			}
+			s.add(r)
 		}
 	}
 }

@@ -18,6 +18,7 @@ import (
 // OIDs that PostgreSQL fixes and that other catalogs' rows refer to.
 const (
 	pgType       catalog.OID = 1247
+	pgProc       catalog.OID = 1255
 	pgClass      catalog.OID = 1259
 	pgDatabase   catalog.OID = 1262
 	pgAttrdef    catalog.OID = 2604

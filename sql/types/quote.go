@@ -1,6 +1,7 @@
 package types
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -41,3 +42,21 @@ var reservedWords = strings.Fields(`
 	window with xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlnamespaces xmlparse xmlpi xmlroot
 	xmlserialize xmltable
 `)
+
+var leadingIdentifier = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s,"][^\s,]*))\s*(,|$)`)
+
+// SplitIdentifiers reads a list such as `"$user", public`.
+func SplitIdentifiers(list string) (names []string, ok bool) {
+	for more := strings.TrimSpace(list) != ""; more; {
+		parts := leadingIdentifier.FindStringSubmatch(list)
+		if parts == nil {
+			return nil, false
+		}
+		if name := strings.ReplaceAll(parts[1], `""`, `"`) + strings.ToLower(parts[2]); name != "" {
+			names = append(names, name)
+		}
+		list = list[len(parts[0]):]
+		more = parts[3] != ""
+	}
+	return names, true
+}

@@ -177,6 +177,7 @@ var (
 	Void        = define(2278, 0, "void", "", CategoryPseudo, 4, unordered, &voidCodec)
 	UUID        = define(2950, 2951, "uuid", "", CategoryUser, 16, byBytes, &uuidCodec)
 	JSONB       = define(3802, 3807, "jsonb", "", CategoryUser, -1, byJSONB, &jsonbCodec)
+	Refcursor   = define(1790, 2201, "refcursor", "", CategoryUser, -1, unordered, &textCodec)
 	JSONPath    = define(4072, 4073, "jsonpath", "", CategoryUser, -1, unordered, &pathCodec)
 
 	Regproc      = objectID(24, 1008, "regproc")
@@ -216,7 +217,7 @@ func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
 var unsupportedTypes = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
-	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot refcursor regcollation regconfig
+	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regcollation regconfig
 	regdictionary int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange nummultirange
 	tsmultirange tstzmultirange datemultirange cstring internal trigger`)
 

@@ -116,6 +116,27 @@ func (q *Queue) RollbackTo(m Mark) {
 	}
 }
 
+// Suspended holds the events of a statement while stored code runs others within it.
+type Suspended struct {
+	immediate *spill.Buffer
+	draining  bool
+}
+
+// Suspend sets the running statement's events aside, so that they wait for its own end.
+func (q *Queue) Suspend() Suspended {
+	suspended := Suspended{q.immediate, q.draining}
+	q.Resume(Suspended{})
+	return suspended
+}
+
+// Resume undoes Suspend.
+func (q *Queue) Resume(s Suspended) {
+	q.immediate = s.immediate
+	q.draining = s.draining
+	q.previous = q.previous[:0]
+	q.lastParent = q.lastParent[:0]
+}
+
 // NewQueue returns an empty queue.
 func NewQueue(conn Conn) *Queue { return &Queue{conn: conn} }
 

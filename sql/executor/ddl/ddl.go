@@ -41,6 +41,10 @@ type Conn interface {
 	SessionUser() catalog.OID
 	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
 	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
+	// CheckRoutine checks the body of a routine that has just been stored.
+	CheckRoutine(*catalog.Routine) error
+	// InUse reports whether a statement that waits for stored code reads or writes a relation.
+	InUse(relation catalog.OID) bool
 	InTransactionBlock() bool
 	Temporary() *Temporary
 	Sequences() *sequence.Counters
@@ -102,6 +106,10 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE SEQUENCE", with(n.CreateSeqStmt, runner.createSequence)
 	case *pg.Node_CreateEnumStmt:
 		return "CREATE TYPE", with(n.CreateEnumStmt, runner.createEnum)
+	case *pg.Node_CreateFunctionStmt:
+		return parser.FeatureName(node), with(n.CreateFunctionStmt, runner.createRoutine)
+	case *pg.Node_AlterFunctionStmt:
+		return parser.FeatureName(node), with(n.AlterFunctionStmt, runner.alterRoutine)
 	case *pg.Node_CreateSchemaStmt:
 		return "CREATE SCHEMA", with(n.CreateSchemaStmt, runner.createSchema)
 	case *pg.Node_CreatedbStmt:

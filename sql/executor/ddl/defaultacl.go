@@ -79,6 +79,8 @@ func (d runner) applyDefaults(object catalog.Object) {
 		return
 	case "sequence":
 		kind = securables[pg.ObjectType_OBJECT_SEQUENCE]
+	case "function", "procedure":
+		kind = routines
 	case "type":
 		kind = securables[pg.ObjectType_OBJECT_TYPE]
 	case "schema":

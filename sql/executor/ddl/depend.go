@@ -121,7 +121,9 @@ func (d runner) dependents(p part) (edges []edge) {
 			}
 		}
 		for user := range cat.Dependents(p.id) { // such as a view that groups by the key
-			edges = append(edges, partsUsing(user.(*catalog.Relation), catalog.Use{OID: p.id}, p)...)
+			if r, ok := user.(*catalog.Relation); ok {
+				edges = append(edges, partsUsing(r, catalog.Use{OID: p.id}, p)...)
+			}
 		}
 		return edges
 	case defaultPart, constraintPart:
@@ -133,8 +135,15 @@ func (d runner) dependents(p part) (edges []edge) {
 			users = append(users, cat.Object(p.owner))
 		}
 		for _, user := range users {
-			if r := user.(*catalog.Relation); p.kind != objectPart || r.OID != p.owner {
-				edges = append(edges, partsUsing(r, use, p)...)
+			switch user := user.(type) {
+			case *catalog.Routine:
+				if user.Needs(use) {
+					edges = append(edges, edge{part: part{owner: user.OID}, on: p})
+				}
+			case *catalog.Relation:
+				if p.kind != objectPart || user.OID != p.owner {
+					edges = append(edges, partsUsing(user, use, p)...)
+				}
 			}
 		}
 	}
@@ -188,6 +197,8 @@ func (d runner) describe(p part) string {
 		return catalog.Noun(object) + " " + object.Head().Name
 	case *catalog.Enum:
 		return "type " + cat.TypeName(object.Type(), -1)
+	case *catalog.Routine:
+		return "function " + cat.Signature(object)
 	}
 	r := cat.Relation(p.owner)
 	whole := r.Kind.Noun() + " " + cat.RelationName(r)

@@ -3,6 +3,7 @@ package ddl
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
@@ -125,6 +126,11 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 		}
 		pgerr.Check(d.Apply(catalog.Record{Key: key, Value: value}))
 	}
+	before, _ := old.(*catalog.Relation)
+	after, _ := object.(*catalog.Relation)
+	if before != nil && d.InUse(oid) && !storesRowsAlike(before, after) {
+		fail(pgerr.ObjectInUse, `cannot change "%s" because it is being used by active queries in this session`, before.Name)
+	}
 	oldNames, names := catalog.Names(old), catalog.Names(object)
 	for name := range oldNames {
 		if names[name] == 0 {
@@ -136,8 +142,6 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 			pgerr.Raise(alreadyExists(name))
 		}
 	}
-	before, _ := old.(*catalog.Relation)
-	after, _ := object.(*catalog.Relation)
 	oldFileNodes, fileNodes := fileNodesOf(before), fileNodesOf(after)
 	if after != nil {
 		recordVersions(after, oldFileNodes)
@@ -173,6 +177,17 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	write(catalog.ObjectKey(oid), value)
 }
 
+// storesRowsAlike reports whether a statement that was planned for a relation still reads and writes it rightly after a change.
+func storesRowsAlike(before, after *catalog.Relation) bool {
+	sameColumn := func(a, b catalog.Column) bool {
+		return a.Type == b.Type && a.Typmod == b.Typmod && a.NotNull == b.NotNull
+	}
+	sameConstraint := func(a, b *catalog.Constraint) bool { return a.OID == b.OID }
+	return after != nil && slices.Equal(before.FileNodes(), after.FileNodes()) &&
+		slices.EqualFunc(before.Columns, after.Columns, sameColumn) &&
+		slices.EqualFunc(before.Constraints(), after.Constraints(), sameConstraint)
+}
+
 func fileNodesOf(r *catalog.Relation) []uint32 {
 	if r == nil {
 		return nil
@@ -188,6 +203,9 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, name.Name)
 	case catalog.RoleNames:
 		return pgerr.New(pgerr.DuplicateObject, `role "%s" already exists`, name.Name)
+	case catalog.RoutineNames:
+		routine, _, _ := strings.Cut(name.Name, "\x00")
+		return pgerr.New(pgerr.DuplicateFunction, `function "%s" already exists with same argument types`, routine)
 	case catalog.TypeNames:
 		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, name.Name)
 	}

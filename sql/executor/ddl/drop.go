@@ -48,6 +48,15 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			d.requireOwner(e)
 		}
 		return part{owner: e.OID}, nil
+	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
+		r, missing := d.findRoutine(kind, node.GetObjectWithArgs())
+		if missing != nil {
+			return part{}, missing
+		}
+		if !d.ownsSchemaOf(r) {
+			d.requireOwner(r)
+		}
+		return part{owner: r.OID}, nil
 	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
 	default:
 		unsupported("DROP %s", parser.ObjectKind(kind))

@@ -129,8 +129,8 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 			unsupported("changing the privileges on built-in objects")
 		}
 		for object := range g.Catalog().Dependents(schema.OID) {
-			if r, ok := object.(*catalog.Relation); ok && securables[g.Objtype] != routines && wantsSequence == (r.Sequence != nil) {
-				oids = append(oids, r.OID)
+			if isAmongAll(object, g.Objtype) {
+				oids = append(oids, object.Head().OID)
 			}
 		}
 		return oids
@@ -148,6 +148,17 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 		pgerr.Raise(wrongKind(r.Name, "sequence"))
 	}
 	return []catalog.OID{r.OID}
+}
+
+// isAmongAll reports whether ALL TABLES, ALL FUNCTIONS or their like includes an object of the schema.
+func isAmongAll(object catalog.Object, kind pg.ObjectType) bool {
+	switch o := object.(type) {
+	case *catalog.Routine:
+		return isRoutineKind(kind) && isOfKind(o, kind)
+	case *catalog.Relation:
+		return !isRoutineKind(kind) && (kind == pg.ObjectType_OBJECT_SEQUENCE) == (o.Sequence != nil)
+	}
+	return false
 }
 
 func (g *grant) applyTo(oid catalog.OID) {

@@ -74,6 +74,8 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		enum := *o
 		enum.Labels = slices.Clone(o.Labels)
 		return &enum
+	case *catalog.Routine:
+		return o.Clone()
 	default:
 		return o.(*catalog.Relation).Clone()
 	}

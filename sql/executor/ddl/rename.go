@@ -12,7 +12,7 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// named returns a copy, to change and put, of a database, schema or type, which the user must own.
+// named returns a copy, to change and put, of a database, schema, type or routine, which the user must own.
 func (d runner) named(kind pg.ObjectType, name *pg.Node) catalog.Object {
 	object := d.lookUp(kind, name)
 	d.requireOwner(object)
@@ -21,7 +21,7 @@ func (d runner) named(kind pg.ObjectType, name *pg.Node) catalog.Object {
 	return object
 }
 
-// lookUp finds the database, schema or type that a statement names.
+// lookUp finds the database, schema, type or routine that a statement names.
 func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 	switch kind {
 	case pg.ObjectType_OBJECT_SCHEMA:
@@ -33,6 +33,12 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 			return pgerr.Must(d.findEnum(t.Names))
 		}
 		return pgerr.Must(d.findEnum(name.GetList().GetItems()))
+	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
+		r, missing := d.findRoutine(kind, name.GetObjectWithArgs())
+		if missing != nil {
+			pgerr.Raise(missing)
+		}
+		return r
 	}
 	unsupported("ALTER %s", parser.ObjectKind(kind))
 	return nil
@@ -72,12 +78,14 @@ func (d runner) rename(n *pg.RenameStmt) {
 		if object.Head().OID == d.Catalog().Database {
 			fail(pgerr.FeatureNotSupported, "current database cannot be renamed")
 		}
-		switch n.RenameType {
-		case pg.ObjectType_OBJECT_SCHEMA:
+		switch {
+		case n.RenameType == pg.ObjectType_OBJECT_SCHEMA:
 			d.require(acl.Create, d.Catalog().Database)
 			requireSchemaName(n.Newname)
-		case pg.ObjectType_OBJECT_DATABASE:
+		case n.RenameType == pg.ObjectType_OBJECT_DATABASE:
 			d.requireCreateDB("rename")
+		case isRoutineKind(n.RenameType):
+			d.requireCreate(object.Head().Parent)
 		}
 		object.Head().Name = n.Newname
 		d.put(object)

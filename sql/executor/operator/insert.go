@@ -48,7 +48,7 @@ func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 	switch _, outcome, err := view.LockRowToWrite(existing.Ref, m.writer.ModeFor(a.Values)); {
 	case err != nil:
 		return false, err
-	case outcome == txn.SelfModified:
+	case outcome == txn.SelfModified || outcome == txn.ModifiedLater:
 		return false, pgerr.New(pgerr.CardinalityViolation, "ON CONFLICT DO UPDATE command cannot affect row a second time").
 			WithHint("Ensure that no rows proposed for insertion within the same command have duplicate constrained values.")
 	case outcome != txn.Unchanged:

@@ -40,7 +40,7 @@ func (p *Program) lockRows(n *plan.LockRows, emit step) step {
 				backup.take()
 				decoders[i].Decode(newer)
 				ref = newer.Ref
-			case outcome == txn.SelfModified && n.WhileCurrent: // a cursor still shows a row that its own transaction has changed
+			case outcome == txn.ModifiedLater && n.WhileCurrent: // a cursor still shows a row that its own transaction has changed
 			case outcome != txn.Unchanged: // the row is gone or skipped
 				return nil
 			}

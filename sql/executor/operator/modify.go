@@ -5,6 +5,7 @@ import (
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -180,6 +181,8 @@ func (m *modifier) process() error {
 		return m.finishRow(a, m.writer.Update(view, ref, m.old, mode))
 	case outcome == txn.Unchanged:
 		return m.finishRow(a, m.writer.Delete(view, ref))
+	case outcome == txn.ModifiedLater:
+		return errModifiedLater(a.Kind)
 	case m.Merge != nil:
 		return m.mergeAgain(newer, outcome)
 	case outcome != txn.Changed: // the row was deleted, or this statement has already written it
@@ -188,4 +191,15 @@ func (m *modifier) process() error {
 	m.backup.take()
 	m.decoder.Decode(newer)
 	return when(m.qualifies, m.process)()
+}
+
+// errModifiedLater refuses to write a row that stored code has written meanwhile, since one of the two changes would be lost.
+func errModifiedLater(kind plan.ActionKind) error {
+	verb := "updated"
+	if kind == plan.DoDelete {
+		verb = "deleted"
+	}
+	return pgerr.New(pgerr.TriggeredDataChangeViolation,
+		"tuple to be %s was already modified by an operation triggered by the current command", verb).
+		WithHint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows.")
 }

@@ -129,21 +129,3 @@ func formatNumber(n float64) string { return strconv.FormatFloat(n, 'g', 15, 64)
 func (k *Kind) Range() (least, most string, ok bool) {
 	return formatNumber(k.Min), formatNumber(k.Max), k.Max > 0
 }
-
-var leadingIdentifier = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s,"][^\s,]*))\s*(,|$)`)
-
-// splitIdentifiers reads a list such as `"$user", public`.
-func splitIdentifiers(list string) (names []string, ok bool) {
-	for more := strings.TrimSpace(list) != ""; more; {
-		parts := leadingIdentifier.FindStringSubmatch(list)
-		if parts == nil {
-			return nil, false
-		}
-		if name := strings.ReplaceAll(parts[1], `""`, `"`) + strings.ToLower(parts[2]); name != "" {
-			names = append(names, name)
-		}
-		list = list[len(parts[0]):]
-		more = parts[3] != ""
-	}
-	return names, true
-}

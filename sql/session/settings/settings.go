@@ -67,9 +67,12 @@ type Values struct {
 
 	MySQL, Autocommit bool
 
-	ApplicationName string
-	HideNotices     bool
-	HideWarnings    bool
+	ApplicationName    string
+	HideNotices        bool
+	HideWarnings       bool
+	ShowLog, ShowDebug bool
+
+	CheckFunctionBodies bool
 
 	identity  identity
 	textBytes int // of the values that were set

@@ -162,6 +162,34 @@ var languageSettings = []*Setting{
 		apply: func(v *Values, x *value) error {
 			v.HideNotices = x.text == "warning" || x.text == "error"
 			v.HideWarnings = x.text == "error"
+			v.ShowDebug = strings.HasPrefix(x.text, "debug")
+			v.ShowLog = v.ShowDebug || x.text == "log"
+			return nil
+		},
+	},
+	{
+		Name: "plpgsql.check_asserts", Default: "on", Kind: boolean,
+		Description: "Whether ASSERT is checked.",
+	},
+	{
+		Name: "plpgsql.variable_conflict", Default: "error", Kind: oneOf("error", "use_variable", "use_column"), Scope: BySuperuser,
+		Description: "What a name means in PL/pgSQL if both a variable and a column have it.", affectsPlans: true,
+	},
+	{
+		Name: "plpgsql.extra_errors", Default: "none", Kind: text, List: true,
+		Description: "Further checks of PL/pgSQL code. There are none.",
+		apply: func(_ *Values, x *value) error {
+			if !strings.EqualFold(x.text, "none") {
+				return pgerr.Unsupported("plpgsql.extra_errors = %s", x.text)
+			}
+			return nil
+		},
+	},
+	{
+		Name: "check_function_bodies", Default: "on", Kind: boolean,
+		Description: "Whether CREATE FUNCTION and CREATE PROCEDURE check the body.",
+		apply: func(v *Values, x *value) error {
+			v.CheckFunctionBodies = x.text == "on"
 			return nil
 		},
 	},
@@ -259,7 +287,7 @@ func inertSettings() (list []*Setting) {
 			})
 		}
 	}
-	add(boolean, "on", "check_function_bodies", "row_security", "synchronize_seqscans", "escape_string_warning",
+	add(boolean, "on", "row_security", "synchronize_seqscans", "escape_string_warning",
 		"parallel_leader_participation",
 		"enable_bitmapscan", "enable_indexonlyscan", "enable_tidscan", "enable_mergejoin", "enable_sort",
 		"enable_incremental_sort", "enable_hashagg",
@@ -345,7 +373,7 @@ func style(set func(*types.Style, string) (string, error)) func(*Values, *value)
 
 func applySearchPath(v *Values, x *value) error {
 	var ok bool
-	v.Planner.SearchPath, ok = splitIdentifiers(x.text)
+	v.Planner.SearchPath, ok = types.SplitIdentifiers(x.text)
 	if !ok {
 		return invalidValue("search_path", x.text).WithDetail("List syntax is invalid.")
 	}

@@ -43,3 +43,7 @@
 \dRs+
 \dX
 \dy+
+\df routines.*
+\sf routines.rounded
+\sf routines.fees_over
+\sf routines.charge

@@ -129,3 +129,19 @@ CREATE VIEW chain AS
 CREATE VIEW constants AS SELECT 1 AS one, 'x' AS letter, NULL::date AS day, ARRAY[1.5] AS list, 'sad'::mood AS m;
 COMMENT ON VIEW best IS 'the top ten';
 COMMENT ON COLUMN best.who IS 'a name';
+
+CREATE SCHEMA routines;
+CREATE TYPE routines.rounding AS ENUM ('up', 'down');
+CREATE FUNCTION routines.rounded(amount numeric, way routines.rounding DEFAULT 'up') RETURNS numeric
+    LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE COST 2
+    AS $$ SELECT CASE way WHEN 'up' THEN ceil(amount) ELSE floor(amount) END $$;
+COMMENT ON FUNCTION routines.rounded IS 'To a whole number';
+CREATE TABLE routines.fees (amount numeric DEFAULT routines.rounded(1.5) CHECK (amount = routines.rounded(amount, way => 'down')));
+INSERT INTO routines.fees VALUES (DEFAULT), (7);
+CREATE FUNCTION routines.fees_over(VARIADIC limits numeric[]) RETURNS TABLE (fee numeric, "Over" numeric)
+    LANGUAGE plpgsql STABLE SECURITY DEFINER ROWS 5 SET search_path = routines, pg_temp SET work_mem = '1MB'
+    AS $body$ BEGIN RETURN QUERY SELECT amount, l FROM fees, unnest(limits) l WHERE amount > l AND $$'$$ <> ''; END $body$;
+REVOKE ALL ON FUNCTION routines.fees_over FROM PUBLIC;
+CREATE VIEW routines.high_fees AS SELECT fee FROM routines.fees_over(VARIADIC '{5}');
+CREATE PROCEDURE routines.charge(amount numeric, INOUT count bigint, OUT total numeric) LANGUAGE sql
+    AS $$ INSERT INTO routines.fees VALUES (amount); SELECT count(*), sum(f.amount) FROM routines.fees f $$;

@@ -1,0 +1,84 @@
+package routine
+
+import (
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+)
+
+type castKey struct{ from, to *types.Type }
+
+// cast is a conversion that is ready to run. eval is nil if the value stays as it is.
+type cast struct {
+	eval function.Eval
+	site *function.Call
+	arg  [1]types.Value
+}
+
+// maxCasts bounds the cache, whose keys are made anew whenever an enum changes.
+const maxCasts = 1024
+
+// castOf returns the assignment cast between two types or, as PL/pgSQL allows, one through their text.
+func (r *Runner) castOf(from, to *types.Type) *cast {
+	key := castKey{from, to}
+	if c := r.casts[key]; c != nil {
+		return c
+	}
+	c := &cast{site: &function.Call{Env: r.session, ArgTypes: []*types.Type{from}, Result: to}}
+	fn, ok := r.conn.Catalog().Registry.FindCast(from, to, function.Assignment)
+	if !ok {
+		fn = &function.Func{Eval: function.CastThroughText}
+	}
+	if fn != nil {
+		c.eval = fn.Metered(c.site)
+	}
+	if r.casts == nil || len(r.casts) >= maxCasts {
+		r.casts = map[castKey]*cast{}
+	}
+	r.casts[key] = c
+	return c
+}
+
+// convert returns a value as it would be assigned to a variable of a type.
+func (r *Runner) convert(value typed, to declared) (v types.Value, err error) {
+	v = value.Value
+	switch {
+	case v.IsNull():
+		return v, nil
+	case to.Type == types.RecordType:
+		return r.convertRecord(value, to.fields)
+	case value.of != to.Type:
+		if c := r.castOf(value.of, to.Type); c.eval != nil {
+			c.arg[0] = v
+			v, err = c.eval(c.site, c.arg[:])
+		}
+	}
+	if err != nil || to.typmod < 0 || v.IsNull() {
+		return v, err
+	}
+	return to.ApplyTypmod(v, to.typmod, false)
+}
+
+// convertRecord converts a record's fields by position, unless any fields will do.
+func (r *Runner) convertRecord(value typed, fields []types.Field) (_ types.Value, err error) {
+	switch {
+	case value.of != types.RecordType && fields != nil:
+		return types.ParseRecord(r.session.Style(), r.textOf(value), fields)
+	case value.of != types.RecordType:
+		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "cannot assign non-composite value to a record variable")
+	case fields == nil:
+		return value.Value, nil
+	}
+	from := value.Record()
+	values := make([]types.Value, len(fields))
+	for i := range min(len(fields), len(from.Values)) {
+		values[i], err = r.convert(typed{from.Values[i], from.Fields[i].Type}, fieldType(fields[i]))
+		if err != nil {
+			return types.Null, err
+		}
+	}
+	return types.NewRecord(&types.Record{Fields: fields, Values: values}), nil
+}
+
+// textOf prints a value that is not NULL.
+func (r *Runner) textOf(value typed) string { return value.of.Text(r.session.Style(), value.Value) }

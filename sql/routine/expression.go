@@ -1,0 +1,131 @@
+package routine
+
+import (
+	"slices"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/plpgsql"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// scalar is an expression that reads no table, and so needs neither a plan nor a snapshot.
+type scalar struct {
+	// path is the catalog that it was bound under. expr is nil if the expression needs a plan after all.
+	path  *catalog.Path
+	expr  *plan.Expr
+	slots int
+	// idle is compiled code that is not running. A recursive call finds none, and compiles its own.
+	idle *scalarCode
+}
+
+type scalarCode struct {
+	params  []types.Value
+	compute eval.Func
+}
+
+// loneTarget returns the expression of a SELECT that has nothing else, or nil.
+func loneTarget(node *pg.Node) *pg.Node {
+	n := node.GetSelectStmt()
+	if len(n.GetTargetList()) != 1 {
+		return nil
+	}
+	lists := slices.Concat(n.FromClause, n.DistinctClause, n.GroupClause, n.SortClause, n.LockingClause, n.WindowClause)
+	if len(lists) > 0 || n.WhereClause != nil || n.HavingClause != nil || n.LimitCount != nil || n.LimitOffset != nil ||
+		n.WithClause != nil || n.IntoClause != nil {
+		return nil
+	}
+	target := n.TargetList[0].GetResTarget().Val
+	for _, names := range [][]*pg.Node{target.GetColumnRef().GetFields(), target.GetAIndirection().GetIndirection()} {
+		if len(names) > 0 && names[len(names)-1].GetAStar() != nil {
+			return nil
+		}
+	}
+	return target
+}
+
+// scalarOf returns a query as a scalar, or nil if it needs a plan.
+func (f *frame) scalarOf(q *query) *scalar {
+	if path := f.conn.Catalog(); q.scalar == nil || q.scalar.path != path {
+		q.scalar = &scalar{path: path}
+		if target := loneTarget(q.Node); target != nil {
+			ctx := f.conn.Context()
+			ctx.Variables = &q.binding
+			// After an error the query is planned, which either succeeds or reports it.
+			if e, columns, err := bind.Scalar(ctx, target); err == nil {
+				q.scalar.expr = e
+				q.scalar.slots = len(columns.Info)
+			}
+		}
+	}
+	if q.scalar.expr == nil {
+		return nil
+	}
+	return q.scalar
+}
+
+func (f *frame) compute(q *query, s *scalar) (typed, error) {
+	code := s.idle
+	s.idle = nil
+	if code == nil {
+		compiler := eval.Compiler{Env: f.session, Slots: make([]types.Value, s.slots), Params: make([]types.Value, len(q.slots))}
+		code = &scalarCode{compiler.Params, compiler.Compile(s.expr)}
+	}
+	for param := range code.params {
+		code.params[param] = f.values[q.slots[param]]
+	}
+	v, err := code.compute()
+	clear(code.params)
+	s.idle = code
+	return typed{v, s.expr.Type}, err
+}
+
+// evaluate computes an expression.
+func (f *frame) evaluate(expression *plpgsql.Query) (typed, error) {
+	q := f.queryOf(expression)
+	if s := f.scalarOf(q); s != nil {
+		return f.compute(q, s)
+	}
+	first, rows, err := f.firstRow(func(into *sink) error { return f.runQuery(q, into) }, 2)
+	switch {
+	case err != nil:
+		return typed{}, err
+	case len(first.Fields) != 1:
+		return typed{}, pgerr.New(pgerr.SyntaxError, "query returned %d columns", len(first.Fields))
+	case rows > 1:
+		return typed{}, pgerr.New(pgerr.CardinalityViolation, "query returned more than one row")
+	}
+	return typed{first.Values[0], first.Fields[0].Type}, nil
+}
+
+// evaluateAs computes an expression and converts it.
+func (f *frame) evaluateAs(expression *plpgsql.Query, t *types.Type) (types.Value, error) {
+	value, err := f.evaluate(expression)
+	if err != nil {
+		return types.Null, err
+	}
+	return f.convert(value, plainType(t))
+}
+
+// test computes a condition. One that is absent holds, and one that is NULL does not.
+func (f *frame) test(condition *plpgsql.Query) (bool, error) {
+	if condition == nil {
+		return true, nil
+	}
+	v, err := f.evaluateAs(condition, types.Bool)
+	return err == nil && !v.IsNull() && v.Bool(), err
+}
+
+// required computes an expression that must not be NULL. ifNull is the message if it is.
+func (f *frame) required(expression *plpgsql.Query, t *types.Type, ifNull string) (types.Value, error) {
+	v, err := f.evaluateAs(expression, t)
+	if err == nil && v.IsNull() {
+		return v, pgerr.New(pgerr.NullValueNotAllowed, "%s", ifNull)
+	}
+	return v, err
+}

@@ -1,0 +1,165 @@
+package routine
+
+import (
+	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/plpgsql"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// frame is one call.
+type frame struct {
+	*Runner
+	*instance
+	// values holds each variable's by its slot. A value is never changed in place.
+	values []types.Value
+	// claims holds the memory of the variables that are large, and held is their sum.
+	claims map[int]int64
+	held   quota.Claim
+
+	// returned is the value of RETURN, and rows collects those of a set.
+	returned types.Value
+	rows     *executor.RowBuffer
+	rowCount int64
+	// handling is the error that an exception handler is running for.
+	handling *pgerr.Error
+
+	// These say where the call is, for an error's context. running is the text of the SQL statement that is in the executor.
+	at      *plpgsql.Position
+	running string
+}
+
+// typed is a value with its type.
+type typed struct {
+	types.Value
+	of *types.Type
+}
+
+func text(s string) typed { return typed{types.NewString(s), types.Text} }
+
+func (f *frame) setArguments(args []types.Value) {
+	for slot, p := range f.routine.Params {
+		if !f.routine.TakesArgument(p.Mode) {
+			continue
+		}
+		if p.Mode.IsInput() {
+			f.values[slot] = args[0]
+		}
+		args = args[1:]
+	}
+}
+
+// fieldsOf returns the fields of a variable, or nil if it is no record, or one that has no value.
+func (f *frame) fieldsOf(slot int) []types.Field {
+	t := &f.variables[slot]
+	if t.fields != nil || t.Type != types.RecordType || f.values[slot].IsNull() {
+		return t.fields
+	}
+	return f.values[slot].Record().Fields
+}
+
+func (f *frame) isRecord(v *plpgsql.Variable) bool {
+	return f.variables[v.Slot].Type == types.RecordType
+}
+
+func (f *frame) setFound(found bool) { f.values[f.program.Found.Slot] = types.NewBool(found) }
+
+// store gives a variable a value that has its type.
+func (f *frame) store(v *plpgsql.Variable, value types.Value) error {
+	if v.NotNull && value.IsNull() {
+		return pgerr.New(pgerr.NullValueNotAllowed, `null value cannot be assigned to variable "%s" declared NOT NULL`, v.Name)
+	}
+	if size := int64(value.Size()); size > function.Uncounted || f.claims != nil {
+		if err := f.held.Resize(f.session.Memory(), f.held.Bytes()+size-f.claims[v.Slot]); err != nil {
+			return err
+		}
+		if f.claims == nil {
+			f.claims = map[int]int64{}
+		}
+		f.claims[v.Slot] = size
+	}
+	f.values[v.Slot] = value
+	return nil
+}
+
+// assign converts a value and stores it in a variable or in one of its fields.
+func (f *frame) assign(target plpgsql.Target, value typed) error {
+	_, to, err := f.read(target)
+	if err != nil {
+		return err
+	}
+	converted, err := f.convert(value, to)
+	if err != nil {
+		return err
+	}
+	if target.Field != "" {
+		converted = f.withField(target, converted)
+	}
+	return f.store(target.Variable, converted)
+}
+
+// read returns the value and the type of a variable or of one of its fields.
+func (f *frame) read(target plpgsql.Target) (types.Value, declared, error) {
+	slot, name := target.Variable.Slot, target.Variable.Name
+	if target.Field == "" {
+		return f.values[slot], f.variables[slot], nil
+	}
+	fields := f.fieldsOf(slot)
+	i := fieldIndex(fields, target.Field)
+	switch {
+	case !f.isRecord(target.Variable):
+		return types.Null, declared{}, pgerr.New(pgerr.SyntaxError, `"%s.%s" is not a known variable`, name, target.Field)
+	case fields == nil:
+		return types.Null, declared{}, bind.ErrUnassignedRecord(name)
+	case i < 0:
+		return types.Null, declared{}, pgerr.New(pgerr.UndefinedColumn, `record "%s" has no field "%s"`, name, target.Field)
+	case f.values[slot].IsNull():
+		return types.Null, fieldType(fields[i]), nil
+	}
+	return f.values[slot].Record().Values[i], fieldType(fields[i]), nil
+}
+
+// withField returns a copy of a record variable's value with one field replaced.
+func (f *frame) withField(target plpgsql.Target, value types.Value) types.Value {
+	slot := target.Variable.Slot
+	fields := f.fieldsOf(slot)
+	values := make([]types.Value, len(fields))
+	if old := f.values[slot]; !old.IsNull() {
+		copy(values, old.Record().Values)
+	}
+	values[fieldIndex(fields, target.Field)] = value
+	return types.NewRecord(&types.Record{Fields: fields, Values: values})
+}
+
+// assignRow stores a row in one record, or in several variables by position. Any that are left over get NULL.
+func (f *frame) assignRow(targets []plpgsql.Target, row *types.Record) error {
+	if f.takesWholeRow(targets) {
+		return f.assign(targets[0], typed{types.NewRecord(row), types.RecordType})
+	}
+	for i, target := range targets {
+		value := typed{types.Null, types.Unknown}
+		if i < len(row.Values) {
+			value = typed{row.Values[i], row.Fields[i].Type}
+		}
+		if err := f.assign(target, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *frame) takesWholeRow(targets []plpgsql.Target) bool {
+	return len(targets) == 1 && targets[0].Field == "" && f.isRecord(targets[0].Variable)
+}
+
+// keepRow copies a row that its statement will reuse. A nil row gives one of NULLs.
+func keepRow(fields []types.Field, row []types.Value) *types.Record {
+	kept := &types.Record{Fields: fields, Values: make([]types.Value, len(fields))}
+	for i, v := range row {
+		kept.Values[i] = v.Clone()
+	}
+	return kept
+}

@@ -1,0 +1,165 @@
+package routine
+
+import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/plpgsql"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// query is a piece of SQL in the code, with what has been prepared for it.
+type query struct {
+	*plpgsql.Query
+	binding
+	scalar *scalar
+	plan   *executor.Statement
+}
+
+// queryOf returns the prepared form of a query, ready to be bound against this call.
+func (f *frame) queryOf(source *plpgsql.Query) *query {
+	q := f.queries[source.Index]
+	if q == nil || !q.suits(f) {
+		q = &query{Query: source, binding: binding{scope: source.Scope}}
+		f.queries[source.Index] = q
+	}
+	q.frame = f
+	return q
+}
+
+// runSource runs a query that is written in the code, or that EXECUTE computes.
+func (f *frame) runSource(source plpgsql.Source, into *sink) error {
+	if source.Static != nil {
+		return f.runQuery(f.queryOf(source.Static), into)
+	}
+	d, err := f.dynamicOf(source)
+	if err != nil {
+		return err
+	}
+	defer d.memory.Release()
+	for i, raw := range d.statements {
+		result := into
+		if i < len(d.statements)-1 {
+			result = &sink{row: ignoreRow}
+		}
+		if err := f.runStatement(f.dynamicStatement(d, raw.Stmt), result); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func ignoreRow([]types.Value) error { return nil }
+
+// dynamic is the text of an EXECUTE, parsed, and the values of its USING.
+type dynamic struct {
+	text       string
+	statements []*pg.RawStmt
+	types      []*types.Type
+	values     []types.Value
+	memory     quota.Claim
+}
+
+func (f *frame) dynamicOf(source plpgsql.Source) (*dynamic, error) {
+	sql, err := f.required(source.Dynamic, types.Text, "query string argument of EXECUTE is null")
+	if err != nil {
+		return nil, err
+	}
+	d := &dynamic{text: sql.Str()}
+	for _, expression := range source.Using {
+		value, err := f.evaluate(expression)
+		if err != nil {
+			return nil, err
+		}
+		d.types = append(d.types, value.of)
+		d.values = append(d.values, value.Value)
+	}
+	if err := d.memory.Resize(f.session.Memory(), parser.Footprint(d.text)); err != nil {
+		return nil, err
+	}
+	d.statements, err = parser.Parse(d.text)
+	if err != nil {
+		d.memory.Release()
+		return nil, inQuery(d.text, err)
+	}
+	return d, nil
+}
+
+// statement is a statement that is about to run, whether it was written in the code or computed.
+type statement struct {
+	text    string
+	node    *pg.Node
+	prepare func() (*executor.Statement, error)
+	// values returns those of the parameters, once the statement is planned.
+	values func() []types.Value
+}
+
+func (f *frame) staticStatement(q *query) statement {
+	return statement{
+		text: q.Text, node: q.Node,
+		prepare: func() (*executor.Statement, error) { return f.planOf(q) },
+		values:  func() []types.Value { return q.valuesIn(f) },
+	}
+}
+
+func (f *frame) dynamicStatement(d *dynamic, node *pg.Node) statement {
+	return statement{
+		text: d.text, node: node,
+		prepare: func() (*executor.Statement, error) { return f.conn.PrepareNested(node, nil, d.types) },
+		values:  func() []types.Value { return d.values },
+	}
+}
+
+// params returns the values of a planned statement's parameters. EXECUTE may have given too few.
+func (s statement) params(planned *executor.Statement) ([]types.Value, error) {
+	values := s.values()
+	if len(values) < len(planned.Params) {
+		return nil, pgerr.New(pgerr.UndefinedParameter, "there is no parameter $%d", len(planned.Params))
+	}
+	return values, nil
+}
+
+func (f *frame) runQuery(q *query, into *sink) error {
+	return f.runStatement(f.staticStatement(q), into)
+}
+
+// planOf prepares a query, or returns the statement that was prepared before.
+func (f *frame) planOf(q *query) (*executor.Statement, error) {
+	if q.plan != nil {
+		return q.plan, nil
+	}
+	node, err := f.withCursorName(q)
+	if err != nil {
+		return nil, err
+	}
+	s, err := f.conn.PrepareNested(node, &q.binding, nil)
+	if err == nil && executor.IsPlanned(node) && node == q.Node {
+		q.plan = s
+	}
+	return s, err
+}
+
+// withCursorName returns a query's tree, or a copy with the cursor's name if it says WHERE CURRENT OF a variable.
+func (f *frame) withCursorName(q *query) (*pg.Node, error) {
+	currentOf := func(n *pg.Node) *pg.CurrentOfExpr {
+		if update := n.GetUpdateStmt(); update != nil {
+			return update.WhereClause.GetCurrentOfExpr()
+		}
+		return n.GetDeleteStmt().GetWhereClause().GetCurrentOfExpr()
+	}
+	if currentOf(q.Node) == nil {
+		return q.Node, nil
+	}
+	v, _ := q.Scope.Lookup([]string{currentOf(q.Node).CursorName}, f.isRecord)
+	if v == nil || f.variables[v.Slot].Type != types.Refcursor {
+		return q.Node, nil
+	}
+	name, err := f.cursorName(v)
+	node := proto.Clone(q.Node).(*pg.Node)
+	currentOf(node).CursorName = name
+	return node, err
+}

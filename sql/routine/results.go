@@ -1,0 +1,85 @@
+package routine
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/plpgsql"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// outputValue returns the lone output parameter of a function, or else a record of them all.
+func (f *frame) outputValue() types.Value {
+	if f.outputRow == nil {
+		return f.values[f.outputs[0]]
+	}
+	return types.NewRecord(&types.Record{Fields: f.outputRow, Values: f.outputValues()})
+}
+
+func (f *frame) outputValues() []types.Value {
+	values := make([]types.Value, len(f.outputs))
+	for i, slot := range f.outputs {
+		values[i] = f.values[slot]
+	}
+	return values
+}
+
+func (f *frame) returnStatement(s *plpgsql.Return) (err error) {
+	if s.Value != nil {
+		f.returned, err = f.evaluateAs(s.Value, f.result)
+		if err != nil {
+			return err
+		}
+	}
+	switch {
+	case !s.IsNext:
+		return returning
+	case s.Value == nil:
+		return f.rows.Append(f.outputValues())
+	}
+	return f.rows.Append([]types.Value{f.returned})
+}
+
+func (f *frame) returnQuery(s *plpgsql.ReturnQuery) error {
+	into, before := &sink{}, f.rows.Len()
+	into.row = func(row []types.Value) error {
+		if f.rows.Len() == before {
+			if err := f.checkResult(into); err != nil {
+				return err
+			}
+		}
+		if f.result == types.RecordType && f.outputRow == nil {
+			row = []types.Value{types.NewRecord(&types.Record{Fields: into.fields, Values: row})}
+		}
+		return f.rows.Append(row)
+	}
+	if err := f.runSource(s.Source, into); err != nil {
+		return err
+	}
+	f.rowCount = f.rows.Len() - before
+	f.setFound(f.rowCount > 0)
+	return f.checkResult(into)
+}
+
+// checkResult refuses a query for RETURN QUERY whose columns are not exactly the function's.
+func (f *frame) checkResult(result *sink) error {
+	want := f.outputRow
+	if f.result != types.RecordType {
+		want = []types.Field{{Type: f.result}}
+	}
+	mismatch := pgerr.New(pgerr.DatatypeMismatch, "structure of query does not match function result type")
+	switch {
+	case !result.returnsRows:
+		return pgerr.New(pgerr.SyntaxError, "%s query does not return tuples", result.tag.Command)
+	case want == nil || slices.EqualFunc(result.fields, want, func(a, b types.Field) bool { return sameType(a.Type, b.Type) }):
+		return nil
+	case len(result.fields) != len(want):
+		return mismatch.WithDetail("Number of returned columns (%d) does not match expected column count (%d).",
+			len(result.fields), len(want))
+	}
+	i := 0
+	for sameType(result.fields[i].Type, want[i].Type) {
+		i++
+	}
+	return mismatch.WithDetail("Returned type %s does not match expected type %s in column %d.", result.fields[i].Type, want[i].Type, i+1)
+}

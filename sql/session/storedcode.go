@@ -1,0 +1,143 @@
+package session
+
+import (
+	"strings"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/routine"
+	"github.com/txdb/txdb/sql/session/settings"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// This file joins a session to the stored code that runs in it.
+
+var (
+	_ catalog.RoutineCaller = environment{}
+	_ routine.Session       = environment{}
+)
+
+func (e environment) CallRoutine(r *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
+	return e.s.routines.Call(r, call.ArgTypes, args, emit)
+}
+
+func (e environment) CheckRoutine(r *catalog.Routine) error {
+	if !e.s.config.current.CheckFunctionBodies {
+		return nil
+	}
+	return e.s.routines.Check(r)
+}
+
+func (e environment) RunBlock(body string) error { return e.s.routines.Do(body) }
+
+func (e environment) Subtransaction(run func() error) error {
+	s, outer := e.s, len(e.s.tx.savepoints)
+	if err := s.pushSavepoint(""); err != nil {
+		return err
+	}
+	err := run()
+	if err != nil {
+		cause := pgerr.From(err)
+		s.hideKeys(cause) // a handler can read the detail
+		cause.Keys = nil
+		err = cause
+		s.rollbackTo(outer)
+	}
+	s.releaseFrom(outer)
+	return err
+}
+
+func (e environment) ApplyRoutineSettings(r *catalog.Routine) (restore func(), err error) {
+	c := &e.s.config
+	before := c.save()
+	values, err := c.valuesIn(r)
+	if err != nil {
+		return nil, err
+	}
+	c.activate(values)
+	if r.SecurityDefiner {
+		c.definers++
+	}
+	return func() {
+		if r.SecurityDefiner {
+			c.definers--
+		}
+		if c.current == values {
+			c.activate(before.current) // the same pointer, so the caller's plans are still good
+		} else {
+			c.activate(c.valuesAfter(r, before))
+		}
+	}, nil
+}
+
+// valuesIn returns the settings that a routine runs under.
+func (c *config) valuesIn(r *catalog.Routine) (values *settings.Values, err error) {
+	values = c.current
+	if r.SecurityDefiner && r.Owner != values.Planner.User {
+		values = values.WithRole(c.s.conn.Catalog().Role(r.Owner))
+	}
+	for _, setting := range r.Settings {
+		name, text, _ := strings.Cut(setting, "=")
+		if settings.Lookup(name) == settings.Role && (r.SecurityDefiner || c.definers > 0) {
+			return nil, errSetInDefiner(settings.Role)
+		}
+		if current, known := values.Show(name); known && current == text {
+			continue
+		}
+		values, err = c.setTo(name, text)(values)
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// valuesAfter undoes valuesIn, and keeps what the routine has set. As in PostgreSQL, a SET
+// outlasts the routine's own clause for that setting, and a SET LOCAL does not.
+func (c *config) valuesAfter(r *catalog.Routine, before savedConfig) *settings.Values {
+	values := c.current
+	if r.SecurityDefiner {
+		values = values.WithRoleOf(before.current)
+	}
+	for _, setting := range r.Settings {
+		name, _, _ := strings.Cut(setting, "=")
+		source := before.current
+		lasting, _ := c.lasting.Show(name)
+		if lastingBefore, _ := before.lasting.Show(name); lasting != lastingBefore {
+			source = c.lasting
+		}
+		if settings.Lookup(name) == settings.Role {
+			values = values.WithRoleOf(source)
+		} else if restored, err := values.Reset(name, source); err == nil { // source has held that value
+			values = restored
+		}
+	}
+	return values
+}
+
+func errSetInDefiner(setting *settings.Setting) error {
+	return pgerr.New(pgerr.InsufficientPrivilege, `cannot set parameter "%s" within security-definer function`, setting.Name)
+}
+
+func (e environment) CommandColumns(node *pg.Node) (columns []executor.Column, returnsRows bool) {
+	layout := e.s.layout(&statement{node: node, runBySession: true})
+	return layout.Columns, layout.ReturnsRows
+}
+
+func (e environment) RunCommand(node *pg.Node, emit function.Emit) (executor.Tag, error) {
+	return e.s.runCommand(&statement{node: node, runBySession: true}, nil, emit)
+}
+
+func (e environment) OpenCursor(cursor routine.Cursor) error {
+	options := int32(cursorNoScroll)
+	if cursor.Scrollable {
+		options = cursorScroll
+	}
+	return e.s.portals.openCursor(cursor.Name, &statement{text: cursor.Text, plan: cursor.Plan}, options, cursor.Start)
+}
+
+func (e environment) HasCursor(name string) bool { return e.s.portals.named[name] != nil }
