@@ -3,6 +3,7 @@ package tests
 import (
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync"
 	"testing"
 
@@ -41,6 +42,22 @@ var storedCodeScripts = map[string]string{
 		b: BEGIN ISOLATION LEVEL SERIALIZABLE; UPDATE t SET v = total() WHERE k = 2
 		a: COMMIT
 		b: COMMIT => 40001`,
+	"a BEFORE trigger fires once, on the row that a wait ends with": `
+		a: CREATE TABLE log (v int)
+		a: CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (OLD.v); RETURN NEW; END'
+		a: CREATE TRIGGER f BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION f()
+		a: BEGIN; UPDATE t SET v = 11 WHERE k = 1
+		b: UPDATE t SET v = v + 1 WHERE k = 1 RETURNING v => waits
+		a: COMMIT
+		b: => 12
+		b: SELECT array_agg(v ORDER BY v) FROM log => {10,11}`,
+	"a trigger that changes a key waits for those who refer to it": `
+		a: CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.k := 9; RETURN NEW; END'
+		a: CREATE TRIGGER f BEFORE UPDATE ON t FOR EACH ROW EXECUTE FUNCTION f(); CREATE TABLE child (k int REFERENCES t)
+		a: BEGIN; INSERT INTO child VALUES (1)
+		b: UPDATE t SET v = 0 WHERE k = 1 => waits
+		a: COMMIT
+		b: => 23503`,
 	"others call a new body once it is committed": `
 		a: CREATE FUNCTION f() RETURNS int LANGUAGE sql AS 'SELECT 1'
 		b: PREPARE p AS SELECT f()
@@ -92,4 +109,15 @@ func TestTransfersInAFunctionKeepTheirSum(t *testing.T) {
 	})
 	requireSound(t, config.Dir)
 	connect(t, start(t, config)).expect("SELECT transfer(0, 1, 51)", "f", "SELECT sum(balance) FROM account", "50")
+}
+
+func TestCopyFiresTriggers(t *testing.T) {
+	c := connect(t, start(t, txdb.Config{Shards: 3}))
+	c.do(`SET work_mem = '64kB'; CREATE TABLE t (n int); CREATE TABLE log (n int);
+		CREATE FUNCTION even() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN CASE WHEN NEW.n % 2 = 0 THEN NEW END; END';
+		CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (NEW.n); RETURN NULL; END';
+		CREATE TRIGGER even BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION even();
+		CREATE TRIGGER log AFTER INSERT ON t FOR EACH ROW EXECUTE FUNCTION log()`)
+	c.load("t", strings.Repeat("1\n2\n", 5000))
+	c.expect("SELECT sum(n) FROM t", "10000", "SELECT sum(n) FROM log", "10000")
 }

@@ -86,6 +86,9 @@ func (v *View) Again() *View {
 	return &again
 }
 
+// HasLater reports whether the transaction has begun another statement since this View's.
+func (v *View) HasLater() bool { return v.txn.statements > v.statement }
+
 // AtNewSnapshot returns a View of the same statement that reads what is committed
 // now, and waits for nobody. It needs no Close, and is valid as long as v is.
 func (v *View) AtNewSnapshot() *View {

@@ -93,6 +93,9 @@ func (b *binder) systemColumn(level *scope, it *fromItem, name string, location 
 
 // wholeRow returns an entry's row as a record.
 func (b *binder) wholeRow(level *scope, it *fromItem, location int32) *plan.Expr {
+	if it.followsTable {
+		return b.presentRow(it.table, location)
+	}
 	var names []string
 	var values []*plan.Expr
 	for _, c := range it.columns {

@@ -70,6 +70,8 @@ type fromItem struct {
 	hideColumns bool
 	// scalar marks a function in FROM whose name stands for its one value.
 	scalar bool
+	// followsTable marks OLD and NEW of a trigger, whose whole row has the columns that the table has now.
+	followsTable bool
 	// using names the columns that a join merges.
 	using []string
 

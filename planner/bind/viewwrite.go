@@ -101,6 +101,7 @@ func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan
 	b.needsWrite(base, command)
 	target := b.target(base, alias)
 	requireCurrent(target, command)
+	b.addTriggers(target)
 	v := b.expandUpdatableView(view, alias, command, target.Table)
 	w := &writtenView{Relation: view, command: command, route: b.route(target.Table)}
 	for _, c := range v.item.columns {

@@ -28,6 +28,7 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 	b.needsWrite(r, command)
 	target := b.target(r, aliasOf(n))
 	requireCurrent(target, command)
+	b.addTriggers(target)
 	return target
 }
 

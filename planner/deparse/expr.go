@@ -32,6 +32,8 @@ type Printer struct {
 	// trace is set for a stored definition, which is printed on several lines.
 	trace  *bind.Trace
 	indent int
+	// inTrigger is set while a trigger's condition is printed.
+	inTrigger bool
 	// view is set while a view's query is printed.
 	view *viewState
 }
@@ -50,6 +52,20 @@ func Expression(ctx bind.Context, r *catalog.Relation, source *catalog.Source, p
 	}
 	p := Printer{Context: ctx, pretty: pretty, trace: trace}
 	p.Column = func(col plan.Col) string { return types.QuoteIdent(trace.Columns.Info[col].Name) }
+	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
+}
+
+// Condition prints a trigger's WHEN.
+func Condition(ctx bind.Context, r *catalog.Relation, t *catalog.Trigger, pretty bool) (string, error) {
+	e, trace, err := bind.TraceCondition(ctx, r, t)
+	if err != nil {
+		return "", err
+	}
+	p := Printer{Context: ctx, pretty: pretty, trace: trace, inTrigger: true}
+	p.Column = func(col plan.Col) string {
+		info := trace.Columns.Info[col]
+		return info.Qualifier + "." + types.QuoteIdent(info.Name)
+	}
 	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
 }
 

@@ -193,6 +193,9 @@ func (p *Printer) plainColumn(e *plan.Expr) string {
 // wholeRow returns the name of the item whose whole row e is, or "".
 func (p *Printer) wholeRow(e *plan.Expr) string {
 	ref := p.trace.Written[e].GetColumnRef()
+	if p.inTrigger && ref != nil && e.Op == plan.Row {
+		return lastName(ref.Fields[:1])
+	}
 	if ref == nil || p.view == nil || e.Op != plan.Row && e.Op != plan.Case {
 		return ""
 	}

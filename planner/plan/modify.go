@@ -11,8 +11,17 @@ type Target struct {
 	Conditions []*Expr             // one for each of the relation's Checks
 	References []catalog.Reference // the foreign keys that refer to the table
 	ViewChecks []ViewCheck
+	// Fired holds the table's triggers, unless DDL is writing it. Their conditions read the old row from OldRow.
+	Fired  []Trigger
+	OldRow *Table
 	// Rebuilding says that the rows already exist, and DDL is storing them anew.
 	Rebuilding bool
+}
+
+// Trigger is a trigger with its WHEN, if it has one, bound.
+type Trigger struct {
+	*catalog.Trigger
+	Condition *Expr
 }
 
 // ViewCheck is the condition of a view WITH CHECK OPTION, over the new row.

@@ -47,6 +47,9 @@ type Relation struct {
 	Indexes     []Index      `json:"indexes,omitempty"`
 	Checks      []Check      `json:"checks,omitempty"`
 	ForeignKeys []ForeignKey `json:"foreign_keys,omitempty"`
+	Triggers    []Trigger    `json:"triggers,omitempty"` // in the order of their names
+	// DisabledKeys holds the foreign keys, from or to the table, that its writes ignore since DISABLE TRIGGER ALL.
+	DisabledKeys []OID `json:"disabled_keys,omitempty"`
 	// Versions are those of the rules that the generated columns were computed by.
 	Versions function.Versions `json:"versions,omitempty"`
 
@@ -200,6 +203,7 @@ func (r *Relation) Clone() *Relation {
 	c.Indexes = slices.Clone(r.Indexes)
 	c.Checks = slices.Clone(r.Checks)
 	c.ForeignKeys = slices.Clone(r.ForeignKeys)
+	c.Triggers = slices.Clone(r.Triggers)
 	for i := range c.Indexes {
 		if constraint := c.Indexes[i].Constraint; constraint != nil {
 			c.Indexes[i].Constraint = new(*constraint)
@@ -321,6 +325,10 @@ func (r *Relation) references() []OID {
 	}
 	for _, c := range r.Checks {
 		add(c.Expr)
+	}
+	for _, t := range r.Triggers {
+		oids = append(oids, t.Function)
+		add(t.When)
 	}
 	for _, fk := range r.ForeignKeys {
 		oids = append(oids, fk.Parent)

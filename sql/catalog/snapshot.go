@@ -162,6 +162,9 @@ func links(object Object) (parts, references []OID) {
 		for _, c := range o.Constraints() {
 			parts = append(parts, c.OID)
 		}
+		for _, t := range o.Triggers {
+			parts = append(parts, t.OID)
+		}
 	}
 	return parts, append(append(references, rolesUsed(object)...), object.Head().Parent)
 }

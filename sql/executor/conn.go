@@ -13,6 +13,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -24,6 +25,7 @@ type Settings struct {
 	// User is the current role, and SessionUser the one that SET ROLE starts from.
 	User, SessionUser catalog.OID
 	SearchPath        []string
+	Replica           bool  // session_replication_role
 	WorkMem           int64 // bytes
 
 	EnableIndexScan, EnableSeqScan, EnableHashJoin, EnableNestLoop bool
@@ -48,6 +50,8 @@ type Session interface {
 	CheckRoutine(*catalog.Routine) error
 	// RunBlock runs the code of a DO statement.
 	RunBlock(body string) error
+	// CallTrigger returns, for a BEFORE ROW trigger, the row to write, or nil to skip the write.
+	CallTrigger(table.Firing) ([]types.Value, error)
 }
 
 // Conn is one connection's state in the executor. One goroutine uses it at a time.
@@ -68,10 +72,14 @@ type Conn struct {
 	version  uint64
 
 	// running is the statement that is computing rows, and levels holds those that wait for stored code.
-	running *Run
-	levels  []level
+	running  *Run
+	levels   []level
+	occupied []occupation
 	// variables is set while a statement of stored code is being bound.
 	variables bind.Variables
+	// actingRole, unless zero, is the role that the running statement calls stored code as.
+	actingRole   catalog.OID
+	triggerDepth int64
 
 	constraints    *constraint.Queue
 	internal       map[string]*Statement // by their text
@@ -224,7 +232,7 @@ func (c *Conn) RollbackTo(sp Savepoint) {
 
 // BeforeCommit does the work that a commit or a prepare must wait for.
 func (c *Conn) BeforeCommit(preparing bool) error {
-	if err := c.constraints.RunDeferred(true); err != nil {
+	if err := c.RunDeferred(); err != nil {
 		return err
 	}
 	c.preparing = preparing

@@ -31,6 +31,7 @@ func Register(r *function.Registry) {
 	}
 	r.Declare("nextval(regclass) int8 volatile", function.Func{Eval: onConn((*Conn).nextval), Unchecked: nextIdentity})
 	r.Scalar("currval(regclass) int8 volatile", onConn((*Conn).currval))
+	r.Scalar("pg_trigger_depth() int4 stable", onConn((*Conn).triggerDepthNow))
 	r.Scalar("lastval() int8 volatile", onConn((*Conn).lastval))
 	r.Scalar("setval(regclass, int8) int8 volatile; setval(regclass, int8, bool) int8 volatile", onConn((*Conn).setval))
 	r.Scalar("current_user() name stable", onConn((*Conn).user))

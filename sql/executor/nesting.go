@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -20,9 +21,10 @@ import (
 // level is one depth of nested statements.
 type level struct {
 	// suspended is the statement that waits for this level, if any, and checks the constraint checks that it has queued.
-	suspended *Run
-	checks    constraint.Suspended
-	variables bind.Variables
+	suspended  *Run
+	checks     constraint.Suspended
+	variables  bind.Variables
+	actingRole catalog.OID
 
 	readOnly bool
 	// view is what a read-only level reads through. If no caller has one, the first statement takes it and sets ownsView.
@@ -40,7 +42,7 @@ const (
 
 // Enter suspends the running statement, so that others can run until Leave. depth is that of the code that will run.
 func (c *Conn) Enter(readOnly bool, depth int) error {
-	next := level{suspended: c.running, variables: c.variables, readOnly: readOnly, depth: depthPerLevel + depth}
+	next := level{suspended: c.running, variables: c.variables, actingRole: c.actingRole, readOnly: readOnly, depth: depthPerLevel + depth}
 	if c.Nested() {
 		next.depth += c.innermost().depth
 	}
@@ -61,6 +63,7 @@ func (c *Conn) Enter(readOnly bool, depth int) error {
 	c.levels = append(c.levels, next)
 	c.running = nil
 	c.variables = nil
+	c.actingRole = 0
 	return nil
 }
 
@@ -73,6 +76,7 @@ func (c *Conn) Leave() {
 	c.constraints.Resume(left.checks)
 	c.running = left.suspended
 	c.variables = left.variables
+	c.actingRole = left.actingRole
 	*left = level{}
 	c.levels = c.levels[:len(c.levels)-1]
 }
@@ -81,6 +85,17 @@ func (c *Conn) Leave() {
 func (c *Conn) Nested() bool { return len(c.levels) > 0 }
 
 func (c *Conn) innermost() *level { return &c.levels[len(c.levels)-1] }
+
+// CallingRole returns the role that stored code would be called as. That is the user, except that a foreign key's action
+// runs as the owner of the referencing table, and an AFTER trigger as the role that queued it.
+func (c *Conn) CallingRole() catalog.OID { return cmp.Or(c.actingRole, c.session.Settings().User) }
+
+// actAs sets the calling role until the returned function is called.
+func (c *Conn) actAs(role catalog.OID) (restore func()) {
+	previous := c.actingRole
+	c.actingRole = role
+	return func() { c.actingRole = previous }
+}
 
 // RefuseInReadOnlyCode fails if the innermost routine is not volatile, and so may not run the command.
 func (c *Conn) RefuseInReadOnlyCode(command string) error {
@@ -109,14 +124,6 @@ func (c *Conn) viewOfCaller(s *Statement) (*txn.View, error) {
 		l.ownsView = true
 	}
 	return l.view.Again(), nil
-}
-
-// InUse reports whether a suspended statement reads or writes a relation.
-func (c *Conn) InUse(relation catalog.OID) bool {
-	isOn := func(l plan.RelationLock) bool { return l.Relation.OID == relation }
-	return slices.ContainsFunc(c.levels, func(l level) bool {
-		return l.suspended != nil && slices.ContainsFunc(l.suspended.statement.bound.Locks, isOn)
-	})
 }
 
 // PrepareNested is Prepare for a statement of stored code. Its columns may change when it is planned again.

@@ -192,6 +192,7 @@ func (s *services) Query(q constraint.Query) (rows [][]types.Value, err error) {
 	}
 	defer run.Close()
 	run.view.ExemptReads()
+	defer s.actAs(q.Role)()
 	_, err = run.Rows(func(row []types.Value) error {
 		rows = append(rows, slices.Clone(row))
 		return nil

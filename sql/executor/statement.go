@@ -113,6 +113,9 @@ func (c *Conn) lock(l plan.RelationLock) error {
 	if err := c.txn.LockTable(l.Relation.OID, txn.TableMode(l.Mode), txn.Wait); err != nil {
 		return err
 	}
+	if err := c.requireReadable(l.Relation); err != nil {
+		return err
+	}
 	c.usedTemporary = c.usedTemporary || l.Relation.Temporary
 	if c.Catalog().Relation(l.Relation.OID) != l.Relation {
 		return errRebind

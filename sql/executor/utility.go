@@ -93,6 +93,11 @@ func (c *Conn) define(command string, run func() error) error {
 	if err := run(); err != nil {
 		return err
 	}
+	return c.takeSnapshot()
+}
+
+// takeSnapshot fixes the transaction's snapshot and modes, if no statement has yet.
+func (c *Conn) takeSnapshot() error {
 	view, err := c.txn.Statement()
 	if err == nil {
 		view.Close()
@@ -132,6 +137,9 @@ func (c *Conn) prepareCreateTableAs(n *pg.CreateTableAsStmt, params []*types.Typ
 func (c *Conn) runBlock(n *pg.DoStmt) error {
 	body, err := ddl.BlockBody(n)
 	if err != nil {
+		return err
+	}
+	if err := c.takeSnapshot(); err != nil {
 		return err
 	}
 	return c.session.RunBlock(body)
@@ -194,6 +202,9 @@ func (c *Conn) findConstraints(name *pg.RangeVar) (found []*catalog.Constraint) 
 			if r.Parent == schemas[i] {
 				found = append(found, r.Constraint(name.Relname))
 			}
+		}
+		if found == nil && schemas[i] != 0 {
+			found = constraintTriggers(cat, schemas[i], name.Relname)
 		}
 	}
 	return found

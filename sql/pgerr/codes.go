@@ -184,6 +184,7 @@ const (
 	CaseNotFound                              Code = "20000"
 	TriggeredDataChangeViolation              Code = "27000"
 	FunctionExecutedNoReturnStatement         Code = "2F005"
+	TriggerProtocolViolated                   Code = "39P01"
 	RaiseException                            Code = "P0001"
 	NoDataFound                               Code = "P0002"
 	TooManyRows                               Code = "P0003"

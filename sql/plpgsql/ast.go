@@ -16,6 +16,8 @@ type Program struct {
 	Found     *Variable
 	// Result is $0, which has the type of a polymorphic result.
 	Result *Variable
+	// TriggerVariables holds NEW, OLD, TG_NAME and the rest, in the order of triggerVariables.
+	TriggerVariables []*Variable
 	// Conflict is the word after #variable_conflict, if any.
 	Conflict string
 	// Queries counts the Query values, whose Index goes up from zero.

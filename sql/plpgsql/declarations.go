@@ -166,3 +166,17 @@ func (p *programParser) cursorDeclaration(name string) *Variable {
 	v.Cursor.Query = p.sql(";")
 	return v
 }
+
+// triggerVariables lists the name and the type of each variable that a trigger's function has.
+var triggerVariables = [][2]string{
+	{"new", "record"}, {"old", "record"}, {"tg_name", "name"}, {"tg_when", "text"},
+	{"tg_level", "text"}, {"tg_op", "text"}, {"tg_relid", "oid"},
+	{"tg_relname", "name"}, {"tg_table_name", "name"}, {"tg_table_schema", "name"},
+	{"tg_nargs", "int4"}, {"tg_argv", "_text"},
+}
+
+func (p *programParser) declareTriggerVariables() {
+	for _, v := range triggerVariables {
+		p.program.TriggerVariables = append(p.program.TriggerVariables, p.declare(v[0], builtinType(v[1])))
+	}
+}

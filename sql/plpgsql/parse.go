@@ -22,6 +22,7 @@ type Signature struct {
 	// NoValueCode is the SQLSTATE of that error.
 	NoValueCode pgerr.Code
 	HasOutputs  bool
+	IsTrigger   bool
 	Polymorphic bool // its result is
 }
 
@@ -54,6 +55,9 @@ func Parse(body string, signature Signature) (_ *Program, err error) {
 	}
 	if signature.Polymorphic {
 		p.program.Result = p.declare("$0", nil)
+	}
+	if signature.IsTrigger {
+		p.declareTriggerVariables()
 	}
 	p.program.Found = p.declare("found", builtinType("bool"))
 	p.options()

@@ -41,7 +41,8 @@ func (b *binding) Named(parts []string) (bind.Variable, int) {
 		b.fields = append(b.fields, b.frame.fieldsOf(v.Slot))
 		b.hasRecords = b.hasRecords || t.Type == types.RecordType
 	}
-	return bind.Variable{Param: param, Type: t.Type, Typmod: t.typmod, Fields: b.fields[param]}, used
+	b.types[param] = b.frame.current(t.Type)
+	return bind.Variable{Param: param, Type: b.types[param], Typmod: t.typmod, Fields: b.fields[param]}, used
 }
 
 func (b *binding) Numbered(n int) (bind.Variable, bool) {

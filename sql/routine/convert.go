@@ -1,6 +1,9 @@
 package routine
 
 import (
+	"cmp"
+
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -42,6 +45,7 @@ func (r *Runner) castOf(from, to *types.Type) *cast {
 // convert returns a value as it would be assigned to a variable of a type.
 func (r *Runner) convert(value typed, to declared) (v types.Value, err error) {
 	v = value.Value
+	to.Type = r.current(to.Type)
 	switch {
 	case v.IsNull():
 		return v, nil
@@ -57,6 +61,14 @@ func (r *Runner) convert(value typed, to declared) (v types.Value, err error) {
 		return v, err
 	}
 	return to.ApplyTypmod(v, to.typmod, false)
+}
+
+// current returns an enum with the labels that it has now, and any other type as it is.
+func (r *Runner) current(t *types.Type) *types.Type {
+	if t.OID < catalog.FirstUserOID {
+		return t
+	}
+	return cmp.Or(r.conn.TypeByOID(t.OID), t)
 }
 
 // convertRecord converts a record's fields by position, unless any fields will do.

@@ -112,6 +112,9 @@ func (f *frame) openOver(name string, scroll plpgsql.Scroll, s statement) error 
 		return err
 	}
 	for i := range values {
+		if err := memory.Take(int64(values[i].Size())); err != nil { // the cursor keeps the claim
+			return err
+		}
 		values[i] = values[i].Clone()
 	}
 	return f.inStatement(s.text, f.session.OpenCursor(Cursor{

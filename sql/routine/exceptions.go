@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
@@ -28,6 +29,11 @@ func (f *frame) guarded(b *plpgsql.Block) error {
 	i := slices.IndexFunc(b.Handlers, func(h plpgsql.Handler) bool { return catches(h, e) })
 	// A statement that was cancelled or has timed out stays so, and no handler could run.
 	if i < 0 || f.session.Interrupted() != nil {
+		return err
+	}
+	var memory quota.Claim
+	defer memory.Release()
+	if err := memory.Resize(f.session.Memory(), int64(len(e.Message)+len(e.Detail)+len(e.Hint)+len(e.Where))); err != nil {
 		return err
 	}
 	f.values[b.SQLState.Slot] = types.NewString(string(e.Code))

@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
@@ -22,6 +23,8 @@ type scalar struct {
 	slots int
 	// idle is compiled code that is not running. A recursive call finds none, and compiles its own.
 	idle *scalarCode
+	// appended is the element that expr adds to an array, once appendedBy has found that it does.
+	appended *scalar
 }
 
 type scalarCode struct {
@@ -57,7 +60,7 @@ func (f *frame) scalarOf(q *query) *scalar {
 			ctx := f.conn.Context()
 			ctx.Variables = &q.binding
 			// After an error the query is planned, which either succeeds or reports it.
-			if e, columns, err := bind.Scalar(ctx, target); err == nil {
+			if e, columns, err := bind.Scalar(ctx, target); err == nil && e.Find(needsSnapshot) == nil {
 				q.scalar.expr = e
 				q.scalar.slots = len(columns.Info)
 			}
@@ -67,6 +70,11 @@ func (f *frame) scalarOf(q *query) *scalar {
 		return nil
 	}
 	return q.scalar
+}
+
+// needsSnapshot matches a call of a stable routine, which must read what was there when the expression began.
+func needsSnapshot(e *plan.Expr) bool {
+	return e.Func != nil && e.Func.OID != 0 && e.Func.Volatility == function.Stable
 }
 
 func (f *frame) compute(q *query, s *scalar) (typed, error) {
@@ -82,6 +90,7 @@ func (f *frame) compute(q *query, s *scalar) (typed, error) {
 	v, err := code.compute()
 	clear(code.params)
 	s.idle = code
+	f.noteSharing(q, s.expr.Type)
 	return typed{v, s.expr.Type}, err
 }
 

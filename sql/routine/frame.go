@@ -14,8 +14,9 @@ import (
 type frame struct {
 	*Runner
 	*instance
-	// values holds each variable's by its slot. A value is never changed in place.
-	values []types.Value
+	// values holds each variable's by its slot. unshared marks the arrays that may be changed in place.
+	values   []types.Value
+	unshared map[int]bool
 	// claims holds the memory of the variables that are large, and held is their sum.
 	claims map[int]int64
 	held   quota.Claim
@@ -73,15 +74,25 @@ func (f *frame) store(v *plpgsql.Variable, value types.Value) error {
 		return pgerr.New(pgerr.NullValueNotAllowed, `null value cannot be assigned to variable "%s" declared NOT NULL`, v.Name)
 	}
 	if size := int64(value.Size()); size > function.Uncounted || f.claims != nil {
-		if err := f.held.Resize(f.session.Memory(), f.held.Bytes()+size-f.claims[v.Slot]); err != nil {
+		if err := f.claim(v.Slot, size); err != nil {
 			return err
 		}
-		if f.claims == nil {
-			f.claims = map[int]int64{}
-		}
-		f.claims[v.Slot] = size
+		delete(f.unshared, v.Slot)
 	}
 	f.values[v.Slot] = value
+	return nil
+}
+
+// claim sets the memory that a variable is charged with.
+func (f *frame) claim(slot int, bytes int64) error {
+	if err := f.held.Resize(f.session.Memory(), f.held.Bytes()+bytes-f.claims[slot]); err != nil {
+		return err
+	}
+	if f.claims == nil {
+		f.claims = map[int]int64{}
+		f.unshared = map[int]bool{}
+	}
+	f.claims[slot] = bytes
 	return nil
 }
 

@@ -11,10 +11,14 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// instance is a routine for one list of argument types.
+// instance is a routine for one list of argument types or, as a trigger, for one table.
 type instance struct {
 	*compiled
 	argTypes []*types.Type
+	table    *catalog.Relation
+	// tableRow describes NEW and OLD, and liveColumns has the position of each of their fields in the table.
+	tableRow    []types.Field
+	liveColumns []int
 	// variables holds the type of each by its slot.
 	variables []declared
 	result    *types.Type
@@ -44,17 +48,21 @@ func fieldIndex(fields []types.Field, name string) int {
 }
 
 // instanceOf returns the instance for a call, and makes it if the routine has none that suits the catalog.
-func (r *Runner) instanceOf(c *compiled, argTypes []*types.Type) (*instance, error) {
+func (r *Runner) instanceOf(c *compiled, argTypes []*types.Type, table *catalog.Relation) (*instance, error) {
 	if snapshot := r.conn.Catalog().Snapshot; c.snapshot != snapshot || len(c.instances) > maxInstances {
 		c.snapshot = snapshot
 		c.instances = nil
 	}
 	for _, inst := range c.instances {
-		if slices.EqualFunc(inst.argTypes, argTypes, sameType) {
+		if inst.table == table && slices.EqualFunc(inst.argTypes, argTypes, sameType) {
 			return inst, nil
 		}
 	}
-	inst := &instance{compiled: c, argTypes: argTypes, queries: make([]*query, c.program.Queries)}
+	inst := &instance{compiled: c, argTypes: argTypes, table: table, queries: make([]*query, c.program.Queries)}
+	if table != nil {
+		inst.tableRow = rowFields(r.conn.Catalog(), table)
+		inst.liveColumns = table.LiveColumns()
+	}
 	if err := inst.resolveTypes(r.conn.Context()); err != nil {
 		return nil, err
 	}
@@ -89,6 +97,9 @@ func (inst *instance) resolveTypes(ctx bind.Context) (err error) {
 			inst.outputRow[i].Type = inst.variables[inst.outputs[i]].Type
 		}
 	}
+	if inst.result == types.Trigger {
+		inst.result = types.RecordType
+	}
 	for _, v := range inst.program.Variables[len(inst.variables):] {
 		inst.variables = append(inst.variables, inst.resolve(ctx, v))
 	}
@@ -99,6 +110,9 @@ func (inst *instance) resolveTypes(ctx bind.Context) (err error) {
 func (inst *instance) resolve(ctx bind.Context, v *plpgsql.Variable) declared {
 	if v == inst.program.Result {
 		return plainType(inst.result)
+	}
+	if rows := inst.program.TriggerVariables; rows != nil && (v == rows[0] || v == rows[1]) {
+		return declared{types.RecordType, -1, inst.tableRow}
 	}
 	t, err := inst.resolveElement(ctx, v.Type)
 	switch {
@@ -124,6 +138,9 @@ func (inst *instance) resolveElement(ctx bind.Context, ref *plpgsql.TypeRef) (de
 		if i := fieldIndex(like.fields, ref.Field); i >= 0 {
 			return fieldType(like.fields[i]), nil
 		}
+		if inst.table == nil && slices.Contains(inst.program.TriggerVariables, ref.Like) { // the body is only being checked
+			return plainType(types.Text), nil
+		}
 	}
 	if !ref.Name.PctType {
 		fields, err := bind.RowType(ctx, ref.Name)
@@ -142,7 +159,7 @@ func (inst *instance) resolveElement(ctx bind.Context, ref *plpgsql.TypeRef) (de
 func signatureOf(r *catalog.Routine) plpgsql.Signature {
 	s := plpgsql.Signature{
 		Name: r.Name, ReturnsSet: r.ReturnsSet, HasOutputs: len(r.Outputs()) > 0, NoValueCode: pgerr.DatatypeMismatch,
-		Polymorphic: function.IsPolymorphic(types.ByOID(r.Result)),
+		Polymorphic: function.IsPolymorphic(types.ByOID(r.Result)), IsTrigger: r.Result == types.Trigger.OID,
 	}
 	for _, p := range r.Params {
 		s.Params = append(s.Params, p.Name)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
@@ -122,6 +123,11 @@ func (f *frame) forEach(s *plpgsql.ForEach) error {
 		return err
 	}
 	if err := f.checkForEach(s, value); err != nil {
+		return err
+	}
+	var memory quota.Claim
+	defer memory.Release()
+	if err := memory.Resize(f.session.Memory(), int64(value.Size())); err != nil {
 		return err
 	}
 	array := value.Array()

@@ -1,8 +1,6 @@
 package routine
 
 import (
-	"slices"
-
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
@@ -67,19 +65,26 @@ func (f *frame) checkResult(result *sink) error {
 	if f.result != types.RecordType {
 		want = []types.Field{{Type: f.result}}
 	}
-	mismatch := pgerr.New(pgerr.DatatypeMismatch, "structure of query does not match function result type")
-	switch {
-	case !result.returnsRows:
+	if !result.returnsRows {
 		return pgerr.New(pgerr.SyntaxError, "%s query does not return tuples", result.tag.Command)
-	case want == nil || slices.EqualFunc(result.fields, want, func(a, b types.Field) bool { return sameType(a.Type, b.Type) }):
+	}
+	if want == nil {
 		return nil
-	case len(result.fields) != len(want):
-		return mismatch.WithDetail("Number of returned columns (%d) does not match expected column count (%d).",
-			len(result.fields), len(want))
 	}
-	i := 0
-	for sameType(result.fields[i].Type, want[i].Type) {
-		i++
+	return checkColumns("structure of query does not match function result type", result.fields, want)
+}
+
+// checkColumns fails with a message unless two rows have the same types.
+func checkColumns(message string, have, want []types.Field) error {
+	if len(have) != len(want) {
+		return pgerr.New(pgerr.DatatypeMismatch, "%s", message).
+			WithDetail("Number of returned columns (%d) does not match expected column count (%d).", len(have), len(want))
 	}
-	return mismatch.WithDetail("Returned type %s does not match expected type %s in column %d.", result.fields[i].Type, want[i].Type, i+1)
+	for i := range have {
+		if !sameType(have[i].Type, want[i].Type) {
+			return pgerr.New(pgerr.DatatypeMismatch, "%s", message).
+				WithDetail("Returned type %s does not match expected type %s in column %d.", have[i].Type, want[i].Type, i+1)
+		}
+	}
+	return nil
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -25,8 +26,8 @@ type Session interface {
 	executor.Session
 	// Subtransaction undoes what run has done if it fails.
 	Subtransaction(run func() error) error
-	// ApplyRoutineSettings puts a routine's SET clauses in force and, for SECURITY DEFINER, its owner's role.
-	ApplyRoutineSettings(*catalog.Routine) (restore func(), err error)
+	// ApplyRoutineSettings puts a routine's SET clauses in force and, unless it is zero, a role that the routine cannot leave.
+	ApplyRoutineSettings(r *catalog.Routine, role catalog.OID) (restore func(), err error)
 	// CommandColumns and RunCommand are for a statement that acts on the session, such as SET or FETCH.
 	CommandColumns(*pg.Node) (columns []executor.Column, returnsRows bool)
 	RunCommand(node *pg.Node, emit function.Emit) (executor.Tag, error)
@@ -76,13 +77,21 @@ type compiled struct {
 // Limits on what a session keeps.
 const (
 	maxCompiledBytes = 32 << 20
-	maxInstances     = 16
+	maxInstances     = 64
 )
 
 // Call runs a routine. One that returns a set emits its rows, and any other returns its value.
 func (r *Runner) Call(routine *catalog.Routine, argTypes []*types.Type, args []types.Value, emit function.Emit) (types.Value, error) {
-	if err := r.conn.Catalog().User.Require(acl.Execute, routine); err != nil {
+	cat := r.conn.Catalog()
+	caller := cat.User
+	if role := r.conn.CallingRole(); role != caller.OID {
+		caller = cat.Authority(role, cat.Database)
+	}
+	if err := caller.Require(acl.Execute, routine); err != nil {
 		return types.Null, err
+	}
+	if routine.Result == types.Trigger.OID {
+		return types.Null, pgerr.New(pgerr.FeatureNotSupported, "trigger functions can only be called as triggers")
 	}
 	c, err := r.compile(routine)
 	if err != nil {
@@ -131,7 +140,7 @@ func (r *Runner) Check(routine *catalog.Routine) error {
 	if slices.ContainsFunc(argTypes, function.IsPolymorphic) {
 		return nil
 	}
-	_, err = r.withFrame(c, argTypes, func(f *frame) (types.Value, error) { return types.Null, f.checkSQL() })
+	_, err = r.withFrame(c, argTypes, nil, func(f *frame) (types.Value, error) { return types.Null, f.checkSQL() })
 	return err
 }
 
@@ -165,7 +174,7 @@ func parse(routine *catalog.Routine) (*compiled, error) {
 
 // run makes one call. A set's rows go to rows.
 func (r *Runner) run(c *compiled, argTypes []*types.Type, args []types.Value, rows *executor.RowBuffer) (types.Value, error) {
-	return r.withFrame(c, argTypes, func(f *frame) (types.Value, error) {
+	return r.withFrame(c, argTypes, nil, func(f *frame) (types.Value, error) {
 		f.rows = rows
 		f.setArguments(args)
 		if c.routine.Language == catalog.LanguageSQL {
@@ -176,12 +185,15 @@ func (r *Runner) run(c *compiled, argTypes []*types.Type, args []types.Value, ro
 }
 
 // withFrame calls body with a new frame, under the routine's settings and within the calling statement.
-func (r *Runner) withFrame(c *compiled, argTypes []*types.Type, body func(*frame) (types.Value, error)) (types.Value, error) {
+// table is set for a trigger.
+func (r *Runner) withFrame(
+	c *compiled, argTypes []*types.Type, table *catalog.Relation, body func(*frame) (types.Value, error),
+) (types.Value, error) {
 	if err := r.session.Interrupted(); err != nil {
 		return types.Null, err
 	}
-	if c.routine.SecurityDefiner || len(c.routine.Settings) > 0 {
-		restore, err := r.session.ApplyRoutineSettings(c.routine)
+	if role := r.roleFor(c.routine); role != 0 || len(c.routine.Settings) > 0 {
+		restore, err := r.session.ApplyRoutineSettings(c.routine, role)
 		if err != nil {
 			return types.Null, err
 		}
@@ -191,7 +203,7 @@ func (r *Runner) withFrame(c *compiled, argTypes []*types.Type, body func(*frame
 		return types.Null, err
 	}
 	defer r.conn.Leave()
-	inst, err := r.instanceOf(c, argTypes)
+	inst, err := r.instanceOf(c, argTypes, table)
 	if err != nil {
 		return types.Null, err
 	}
@@ -199,6 +211,17 @@ func (r *Runner) withFrame(c *compiled, argTypes []*types.Type, body func(*frame
 	defer r.pop()
 	v, err := body(f)
 	return v, r.withContext(err)
+}
+
+// roleFor returns the role that a call must be confined to, or zero if it runs as the user.
+func (r *Runner) roleFor(routine *catalog.Routine) catalog.OID {
+	if routine.SecurityDefiner {
+		return routine.Owner
+	}
+	if role := r.conn.CallingRole(); role != r.session.Settings().User {
+		return role
+	}
+	return 0
 }
 
 func (r *Runner) push(inst *instance) *frame {

@@ -123,6 +123,7 @@ func (f *frame) block(b *plpgsql.Block) (err error) {
 
 func (f *frame) initialize(v *plpgsql.Variable) error {
 	f.values[v.Slot] = types.Null
+	delete(f.unshared, v.Slot)
 	if v.Default == nil {
 		return nil
 	}
@@ -139,14 +140,19 @@ func (f *frame) assignExpression(target plpgsql.Target, expression *plpgsql.Quer
 }
 
 func (f *frame) assignment(s *plpgsql.Assign) error {
-	if s.Subscripts == nil {
+	if s.Subscripts != nil {
+		return f.assignElement(s)
+	}
+	q, appended := f.appendedBy(s)
+	if appended == nil {
 		return f.assignExpression(s.Target, s.Value)
 	}
-	value, err := f.withElement(s)
+	element, err := f.compute(q, appended)
 	if err != nil {
 		return err
 	}
-	return f.assign(s.Target, value)
+	slot := s.Target.Variable.Slot
+	return f.setInList(slot, len(f.values[slot].Array().Elems), element)
 }
 
 func (f *frame) ifStatement(s *plpgsql.If) error {
@@ -156,7 +162,9 @@ func (f *frame) ifStatement(s *plpgsql.If) error {
 			return err
 		}
 		fields := []types.Field{{Name: plpgsql.SubjectField, Type: value.of}}
-		f.values[s.Subject.Slot] = types.NewRecord(&types.Record{Fields: fields, Values: []types.Value{value.Value}})
+		if err := f.store(s.Subject, types.NewRecord(&types.Record{Fields: fields, Values: []types.Value{value.Value}})); err != nil {
+			return err
+		}
 	}
 	for _, branch := range s.Branches {
 		holds, err := f.test(branch.Condition)

@@ -11,24 +11,24 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// withElement returns an assignment's target with the subscripted part replaced. It
-// computes the operands, and then the expression that UPDATE would for the same subscripts.
-func (f *frame) withElement(s *plpgsql.Assign) (typed, error) {
+// assignElement replaces the subscripted part of a target. It computes the
+// operands, and then the expression that UPDATE would for the same subscripts.
+func (f *frame) assignElement(s *plpgsql.Assign) error {
 	old, t, err := f.read(s.Target)
 	if err != nil {
-		return typed{}, err
+		return err
 	}
 	e, part := plan.New(plan.SetElem, t.Type, plan.Constant(t.Type, old)), t.Elem
 	isSlice := slices.ContainsFunc(s.Subscripts, func(s plpgsql.Subscript) bool { return s.IsSlice })
 	switch {
 	case t.Type == types.JSONB && isSlice:
-		return typed{}, pgerr.New(pgerr.DatatypeMismatch, "jsonb subscript does not support slices")
+		return pgerr.New(pgerr.DatatypeMismatch, "jsonb subscript does not support slices")
 	case t.Type == types.JSONB:
 		e.Op, e.Func, part = plan.Call, builtins.AssignJSONB, t.Type
 	case t.Elem == nil:
-		return typed{}, pgerr.New(pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t.Type)
+		return pgerr.New(pgerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", t.Type)
 	case len(s.Subscripts) > types.MaxDims:
-		return typed{}, pgerr.New(pgerr.ProgramLimitExceeded,
+		return pgerr.New(pgerr.ProgramLimitExceeded,
 			"number of array dimensions (%d) exceeds the maximum allowed (%d)", len(s.Subscripts), types.MaxDims)
 	case isSlice:
 		e.Op, part = plan.SetSlice, t.Type
@@ -43,20 +43,29 @@ func (f *frame) withElement(s *plpgsql.Assign) (typed, error) {
 		for _, bound := range bounds {
 			operand, err := f.subscript(bound, t.Type)
 			if err != nil {
-				return typed{}, err
+				return err
 			}
 			e.Args = append(e.Args, operand)
 		}
 	}
 	value, err := f.evaluateAs(s.Value, part)
 	if err != nil {
-		return typed{}, err
+		return err
+	}
+	if index := e.Args[1].Value; e.Op == plan.SetElem && len(s.Subscripts) == 1 && !index.IsNull() && f.isList(s.Target) {
+		dim := old.Array().Dims[0]
+		if position := index.Int() - int64(dim.Lower); 0 <= position && position <= int64(dim.Len) {
+			return f.setInList(s.Target.Variable.Slot, int(position), typed{value, part})
+		}
 	}
 	e.Args = append(e.Args, plan.Constant(part, value))
 	memory := f.session.Memory()
 	defer memory.EndNested(memory.BeginNested())
 	changed, err := (&eval.Compiler{Env: f.session}).Compile(e)()
-	return typed{changed, t.Type}, err
+	if err != nil {
+		return err
+	}
+	return f.assign(s.Target, typed{changed, t.Type})
 }
 
 // subscript computes a subscript of a value of type of. An absent bound of a slice is a NULL of type void.

@@ -17,7 +17,7 @@ type config struct {
 	lasting  *settings.Values // what a commit keeps: the same without SET LOCAL
 	initial  *settings.Values // what RESET goes back to
 	reported *settings.Values // what the client was last told
-	// definers counts the SECURITY DEFINER routines that are running.
+	// definers counts the running routines that are confined to a role, as by SECURITY DEFINER.
 	definers int
 	// reportedElsewhere is what another server told it, until reported is set.
 	reportedElsewhere map[string]string

@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/routine"
@@ -34,6 +35,8 @@ func (e environment) CheckRoutine(r *catalog.Routine) error {
 
 func (e environment) RunBlock(body string) error { return e.s.routines.Do(body) }
 
+func (e environment) CallTrigger(f table.Firing) ([]types.Value, error) { return e.s.routines.Fire(f) }
+
 func (e environment) Subtransaction(run func() error) error {
 	s, outer := e.s, len(e.s.tx.savepoints)
 	if err := s.pushSavepoint(""); err != nil {
@@ -51,38 +54,42 @@ func (e environment) Subtransaction(run func() error) error {
 	return err
 }
 
-func (e environment) ApplyRoutineSettings(r *catalog.Routine) (restore func(), err error) {
+func (e environment) ApplyRoutineSettings(r *catalog.Routine, role catalog.OID) (restore func(), err error) {
 	c := &e.s.config
 	before := c.save()
-	values, err := c.valuesIn(r)
+	values, err := c.valuesIn(r, role)
 	if err != nil {
 		return nil, err
 	}
 	c.activate(values)
-	if r.SecurityDefiner {
+	if role != 0 {
 		c.definers++
 	}
 	return func() {
-		if r.SecurityDefiner {
+		if role != 0 {
 			c.definers--
 		}
 		if c.current == values {
 			c.activate(before.current) // the same pointer, so the caller's plans are still good
 		} else {
-			c.activate(c.valuesAfter(r, before))
+			c.activate(c.valuesAfter(r, role, before))
 		}
 	}, nil
 }
 
 // valuesIn returns the settings that a routine runs under.
-func (c *config) valuesIn(r *catalog.Routine) (values *settings.Values, err error) {
+func (c *config) valuesIn(r *catalog.Routine, role catalog.OID) (values *settings.Values, err error) {
 	values = c.current
-	if r.SecurityDefiner && r.Owner != values.Planner.User {
-		values = values.WithRole(c.s.conn.Catalog().Role(r.Owner))
+	if role != 0 && role != values.Planner.User {
+		acting := c.s.conn.Catalog().Role(role)
+		if acting == nil {
+			return nil, pgerr.New(pgerr.UndefinedObject, "role %d was concurrently dropped", role)
+		}
+		values = values.WithRole(acting)
 	}
 	for _, setting := range r.Settings {
 		name, text, _ := strings.Cut(setting, "=")
-		if settings.Lookup(name) == settings.Role && (r.SecurityDefiner || c.definers > 0) {
+		if settings.Lookup(name) == settings.Role && (role != 0 || c.definers > 0) {
 			return nil, errSetInDefiner(settings.Role)
 		}
 		if current, known := values.Show(name); known && current == text {
@@ -98,9 +105,9 @@ func (c *config) valuesIn(r *catalog.Routine) (values *settings.Values, err erro
 
 // valuesAfter undoes valuesIn, and keeps what the routine has set. As in PostgreSQL, a SET
 // outlasts the routine's own clause for that setting, and a SET LOCAL does not.
-func (c *config) valuesAfter(r *catalog.Routine, before savedConfig) *settings.Values {
+func (c *config) valuesAfter(r *catalog.Routine, role catalog.OID, before savedConfig) *settings.Values {
 	values := c.current
-	if r.SecurityDefiner {
+	if role != 0 {
 		values = values.WithRoleOf(before.current)
 	}
 	for _, setting := range r.Settings {

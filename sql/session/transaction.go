@@ -84,6 +84,10 @@ func (s *Session) beforeCommit(preparing bool) error {
 			return err
 		}
 	}
+	// First, since a deferred trigger may open cursors.
+	if err := s.conn.RunDeferred(); err != nil {
+		return err
+	}
 	for _, p := range s.portals.named {
 		if !p.hold || p.serial <= s.tx.before.lastPortal || p.failed {
 			continue

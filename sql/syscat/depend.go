@@ -106,6 +106,7 @@ func addDependencies(s *scan, object catalog.Object) {
 			relationDependencies(s, o)
 			indexDependencies(s, o)
 			constraintDependencies(s, o)
+			triggerDependencies(s, o)
 		}
 	}
 }

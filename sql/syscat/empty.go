@@ -67,9 +67,6 @@ func registerEmptyTables(reg registrar) {
 			suborigin:text`},
 		{name: "pg_subscription_rel", oid: 6102, columns: `srsubid:oid srrelid:oid srsubstate:char srsublsn:text`},
 		{name: "pg_transform", oid: 3576, columns: `oid:oid trftype:oid trflang:oid trffromsql:regproc trftosql:regproc`},
-		{name: "pg_trigger", oid: 2620, columns: `oid:oid tgrelid:oid tgparentid:oid tgname:name tgfoid:oid tgtype:int2
-			tgenabled:char tgisinternal:bool tgconstrrelid:oid tgconstrindid:oid tgconstraint:oid tgdeferrable:bool
-			tginitdeferred:bool tgnargs:int2 tgattr:int2vector tgargs:bytea tgqual:pg_node_tree tgoldtable:name tgnewtable:name`},
 		{name: "pg_ts_config", oid: 3602, columns: `oid:oid cfgname:name cfgnamespace:oid cfgowner:oid cfgparser:oid`},
 		{name: "pg_ts_config_map", oid: 3603, columns: `mapcfg:oid maptokentype:int4 mapseqno:int4 mapdict:oid`},
 		{name: "pg_ts_dict", oid: 3600, columns: `oid:oid dictname:name dictnamespace:oid dictowner:oid dicttemplate:oid
@@ -85,7 +82,7 @@ func registerEmptyTables(reg registrar) {
 
 // These functions are likewise asked only about objects that cannot exist.
 func registerEmptyFunctions(reg registrar) {
-	reg.scalar(`pg_get_triggerdef(oid) text; pg_get_triggerdef(oid, bool) text; pg_get_statisticsobjdef(oid) text;
+	reg.scalar(`pg_get_statisticsobjdef(oid) text;
 		pg_get_statisticsobjdef_columns(oid) text; pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
 		pg_get_function_sqlbody(oid) text; pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
 		pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;

@@ -7,6 +7,7 @@ func Register(r *catalog.Registry) {
 	reg := registrar{r}
 	registerACL(reg)
 	registerComments(reg)
+	registerTriggers(reg)
 	registerConstraints(reg)
 	registerDefinitions(reg)
 	registerDepend(reg)

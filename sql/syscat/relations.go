@@ -57,7 +57,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 			"relreplident": "d",
 			"reltuples":    s.estimatedRows(r),
 			// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
-			"relhastriggers": len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
+			"relhastriggers": len(r.Triggers) > 0 || len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
 		})
 	}
 	s.add(class)

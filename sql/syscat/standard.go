@@ -54,12 +54,6 @@ func registerStandardTables(reg registrar) {
 		columns: `sequence_catalog:name sequence_schema:name sequence_name:name data_type:varchar numeric_precision:int4
 			numeric_precision_radix:int4 numeric_scale:int4 start_value:varchar minimum_value:varchar maximum_value:varchar
 			increment:varchar cycle_option:varchar`,
-	}, table{
-		name: "triggers",
-		columns: `trigger_catalog:name trigger_schema:name trigger_name:name event_manipulation:varchar event_object_catalog:name
-			event_object_schema:name event_object_table:name action_order:int4 action_condition:varchar action_statement:varchar
-			action_orientation:varchar action_timing:varchar action_reference_old_table:name action_reference_new_table:name
-			action_reference_old_row:name action_reference_new_row:name created:timestamptz`,
 	})
 }
 

@@ -190,6 +190,7 @@ var (
 	Regrole      = objectID(4096, 4097, "regrole")
 
 	Any                   = define(2276, 0, "any", `"any"`, CategoryPseudo, 4, unordered, &pseudoCodec)
+	Trigger               = pseudo(2279, "trigger", 4)
 	AnyArray              = pseudo(2277, "anyarray", -1)
 	AnyElement            = pseudo(2283, "anyelement", 4)
 	AnyNonArray           = pseudo(2776, "anynonarray", 4)
@@ -219,7 +220,7 @@ func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 var unsupportedTypes = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
 	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regcollation regconfig
 	regdictionary int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange nummultirange
-	tsmultirange tstzmultirange datemultirange cstring internal trigger`)
+	tsmultirange tstzmultirange datemultirange cstring internal event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {

@@ -32,7 +32,11 @@ func testDump(t *testing.T, p *pair) {
 		"inserts": func(from, to database) {
 			to.psql(from.dump("--column-inserts"), "--single-transaction")
 		},
-		"replace":  func(from, to database) { to.withSample().psql(from.dump("--clean", "--if-exists")) },
+		"replace": func(from, to database) { to.withSample().psql(from.dump("--clean", "--if-exists")) },
+		"data": func(from, to database) {
+			to.psql(from.dump("--schema-only"))
+			to.psql(from.dump("--data-only", "--disable-triggers"))
+		},
 		"custom":   throughArchive([]string{"--format=custom"}, "--single-transaction"),
 		"parallel": throughArchive([]string{"--format=directory", "--jobs=3"}, "--jobs=3"),
 	}

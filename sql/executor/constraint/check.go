@@ -94,7 +94,7 @@ func (c *check) matching(in, from *side) string {
 // exists reports whether a row of in holds the event's key, and locks that row against deletion.
 func (c *check) exists(in, from *side, newest bool) (bool, error) {
 	sql := fmt.Sprintf("SELECT FROM %s WHERE %s LIMIT 1 FOR KEY SHARE", in.name(), c.matching(in, from))
-	rows, err := c.conn.Query(Query{sql, from.types(), c.Values[:len(in.columns)], newest})
+	rows, err := c.conn.Query(Query{SQL: sql, Types: from.types(), Values: c.Values[:len(in.columns)], Newest: newest})
 	return len(rows) > 0, err
 }
 
@@ -120,6 +120,8 @@ func (c *check) run() error {
 		return c.requireUnique()
 	case table.CheckParent:
 		return c.requireParent()
+	case table.RowTrigger, table.AfterStatement:
+		return c.fire()
 	}
 	switch action := c.action(); action {
 	case catalog.NoAction, catalog.Restrict:
@@ -212,7 +214,7 @@ func (c *check) requireNoChildren(action catalog.Action) error {
 
 func (c *check) actionQuery(action catalog.Action) Query {
 	width, set := len(c.child.columns), c.child
-	q := Query{Types: c.parent.types(), Values: c.Values[:width]}
+	q := Query{Types: c.parent.types(), Values: c.Values[:width], Role: c.child.Owner}
 	where := " WHERE " + c.matching(&c.child, &c.parent)
 	switch {
 	case action == catalog.Cascade && c.Kind == table.ParentDeleted:

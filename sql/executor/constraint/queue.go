@@ -1,5 +1,5 @@
 // Package constraint enforces foreign keys and deferrable keys, which involve
-// other rows than the one written.
+// other rows than the one written, and runs AFTER triggers.
 //
 // Writes queue events, which run at the end of the statement or, if deferred,
 // of the transaction. Those of foreign keys run as ordinary SQL. A deferrable
@@ -11,10 +11,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"maps"
+	"slices"
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -26,6 +28,8 @@ type Query struct {
 	Values []types.Value
 	// Newest reads the newest committed rows instead of the transaction's snapshot.
 	Newest bool
+	// Role, unless zero, is the one that any stored code runs as.
+	Role catalog.OID
 }
 
 // Conn is what checks need of the connection.
@@ -36,6 +40,8 @@ type Conn interface {
 	Style() *types.Style
 	// Query runs a query and returns its rows, which must be few.
 	Query(Query) ([][]types.Value, error)
+	// Fire calls a trigger.
+	Fire(table.Firing) ([]types.Value, error)
 }
 
 // Modes is what SET CONSTRAINTS has said: whether each constraint, or under
@@ -72,6 +78,10 @@ type Queue struct {
 	immediate, deferred *spill.Buffer
 	record, previous    []byte
 	draining            bool
+	triggers            *statementTriggers
+	// deferredTriggers holds the tables that have had a firing deferred. runningDeferred is set while those run.
+	deferredTriggers map[catalog.OID]bool
+	runningDeferred  bool
 	// undone lists the deferred events that were rolled back, in order and without overlap.
 	undone []span
 	done   progress
@@ -120,11 +130,12 @@ func (q *Queue) RollbackTo(m Mark) {
 type Suspended struct {
 	immediate *spill.Buffer
 	draining  bool
+	triggers  *statementTriggers
 }
 
 // Suspend sets the running statement's events aside, so that they wait for its own end.
 func (q *Queue) Suspend() Suspended {
-	suspended := Suspended{q.immediate, q.draining}
+	suspended := Suspended{q.immediate, q.draining, q.triggers}
 	q.Resume(Suspended{})
 	return suspended
 }
@@ -133,15 +144,19 @@ func (q *Queue) Suspend() Suspended {
 func (q *Queue) Resume(s Suspended) {
 	q.immediate = s.immediate
 	q.draining = s.draining
+	q.triggers = s.triggers
 	q.previous = q.previous[:0]
 	q.lastParent = q.lastParent[:0]
 }
 
 // NewQueue returns an empty queue.
-func NewQueue(conn Conn) *Queue { return &Queue{conn: conn} }
+func NewQueue(conn Conn) *Queue { return &Queue{conn: conn, deferredTriggers: map[catalog.OID]bool{}} }
 
 // Add queues an event.
 func (q *Queue) Add(e table.Event) error {
+	if e.IsTrigger() {
+		return q.addTrigger(e)
+	}
 	q.record = encode(q.record[:0], &e)
 	if e.Kind == table.CheckParent && !q.draining && bytes.Equal(q.record, q.previous) {
 		return nil
@@ -207,7 +222,11 @@ func (q *Queue) run(c *check, key []byte) error {
 // EndStatement runs the statement's events, and those that they cause, or
 // drops them if it failed with err. building says that DDL is making the index.
 func (q *Queue) EndStatement(err error, building bool) error {
-	if q.immediate == nil || q.draining {
+	if q.draining {
+		return err
+	}
+	if q.immediate == nil {
+		q.triggers = nil
 		return err
 	}
 	q.draining = true
@@ -220,10 +239,13 @@ func (q *Queue) EndStatement(err error, building bool) error {
 		}
 		event, key := decode(record)
 		c := q.resolve(event, building)
-		if c == nil {
+		if c == nil || q.isSuperseded(event, i) {
 			continue
 		}
 		if c.isDeferrable() && q.Modes.defers(c.constraint) && !building {
+			if event.IsTrigger() {
+				q.deferredTriggers[event.Table] = true
+			}
 			err = q.push(&q.deferred, record)
 		} else {
 			err = q.run(c, key)
@@ -232,6 +254,7 @@ func (q *Queue) EndStatement(err error, building bool) error {
 	q.immediate.Close()
 	q.immediate = nil
 	q.previous = q.previous[:0]
+	q.triggers = nil
 	q.draining = false
 	return err
 }
@@ -250,10 +273,42 @@ func (q *Queue) runDeferred(due func(*catalog.Constraint) bool) error {
 	if q.deferred == nil {
 		return nil
 	}
-	end, undone := q.deferred.Len(), q.undone
+	if q.runningDeferred {
+		return pgerr.Unsupported("running deferred constraints from a deferred trigger")
+	}
+	q.runningDeferred = true
+	defer func() { q.runningDeferred = false }()
+	// A trigger may defer more events.
+	for end := int64(0); end < q.deferred.Len(); {
+		end = q.deferred.Len()
+		if err := q.runDeferredBelow(end, due); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (q *Queue) runDeferredBelow(end int64, due func(*catalog.Constraint) bool) error {
 	next := progress{start: end, below: map[catalog.OID]int64{}}
 	maps.Copy(next.below, q.done.below)
 	q.lastParent = q.lastParent[:0]
+	err := q.eachPending(end, func(number int64, c *check, key []byte) error {
+		if !due(c.constraint) {
+			next.start = min(next.start, number)
+			return nil
+		}
+		next.below[c.Constraint] = end
+		return q.run(c, key)
+	})
+	if err == nil {
+		q.done = next
+	}
+	return err
+}
+
+// eachPending visits the deferred events below a number that have neither run nor been rolled back.
+func (q *Queue) eachPending(end int64, visit func(number int64, c *check, key []byte) error) error {
+	undone := slices.Clone(q.undone)
 	for i := q.done.start; i < end; i++ {
 		for len(undone) > 0 && i >= undone[0].to {
 			undone = undone[1:]
@@ -266,19 +321,12 @@ func (q *Queue) runDeferred(due func(*catalog.Constraint) bool) error {
 			return err
 		}
 		event, key := decode(record)
-		c := q.resolve(event, false)
-		switch {
-		case c == nil || i < q.done.below[event.Constraint]:
-		case due(c.constraint):
-			next.below[event.Constraint] = end
-			if err := q.run(c, key); err != nil {
+		if c := q.resolve(event, false); c != nil && i >= q.done.below[event.Constraint] {
+			if err := visit(i, c, key); err != nil {
 				return err
 			}
-		default:
-			next.start = min(next.start, i)
 		}
 	}
-	q.done = next
 	return nil
 }
 
@@ -288,6 +336,7 @@ func (q *Queue) EndTransaction() {
 	q.deferred = nil
 	q.Modes = nil
 	q.undone = nil
+	clear(q.deferredTriggers)
 	q.done = progress{}
 }
 
@@ -297,6 +346,9 @@ func (q *Queue) resolve(e table.Event, building bool) *check {
 	child := cat.Relation(e.Table)
 	if child == nil {
 		return nil
+	}
+	if t := child.Trigger(e.Constraint); t != nil {
+		return &check{Event: e, conn: q.conn, constraint: &t.Constraint, child: side{cat, child, nil}}
 	}
 	for i := range child.Indexes {
 		if ix := &child.Indexes[i]; ix.Constraint != nil && ix.Constraint.OID == e.Constraint {

@@ -14,6 +14,9 @@ import (
 
 // lockFor returns PostgreSQL's lock for a form of ALTER TABLE.
 func lockFor(n *pg.AlterTableCmd) txn.TableMode {
+	if firings[n.Subtype] != "" {
+		return txn.ShareRowExclusive
+	}
 	switch n.Subtype {
 	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions,
 		pg.AlterTableType_AT_ResetRelOptions:
@@ -103,6 +106,7 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 // runPasses changes the descriptor, and only then reads the rows. So every USING
 // sees the old row, and only the final constraints must hold.
 func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.AlterTableCmd) {
+	defer d.Occupy(before.OID, false)()
 	d.postponed = newRowChanges(before)
 	run := func(p pass) {
 		for _, command := range passes[p] {
@@ -171,6 +175,10 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 			pgerr.Raise(undefinedConstraint(r, name))
 		}
 		return r.Constraint(name)
+	}
+	if firings[n.Subtype] != "" {
+		a.setFiring(n)
+		return
 	}
 	switch n.Subtype {
 	case pg.AlterTableType_AT_AddColumn:

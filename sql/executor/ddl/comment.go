@@ -14,14 +14,17 @@ func (d runner) comment(n *pg.CommentStmt) {
 	parts := n.Object.GetList().GetItems()
 	var object catalog.Object
 	switch n.Objtype {
-	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT:
+	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT, pg.ObjectType_OBJECT_TRIGGER:
 		if len(parts) < 2 {
 			fail(pgerr.SyntaxError, "column name must be qualified")
 		}
 		r, _ := d.target(d.rangeVar(parts[:len(parts)-1]), pg.ObjectType_OBJECT_TABLE, txn.ShareUpdateExclusive, false)
-		if name := bind.Strings(parts)[len(parts)-1]; n.Objtype == pg.ObjectType_OBJECT_COLUMN {
+		switch name := bind.Strings(parts)[len(parts)-1]; n.Objtype {
+		case pg.ObjectType_OBJECT_COLUMN:
 			r.Columns[column(r, name)].Comment = n.Comment
-		} else {
+		case pg.ObjectType_OBJECT_TRIGGER:
+			triggerNamed(r, name).Comment = n.Comment
+		default:
 			constraintNamed(r, name).Comment = n.Comment
 		}
 		object = r

@@ -43,8 +43,11 @@ type Conn interface {
 	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
 	// CheckRoutine checks the body of a routine that has just been stored.
 	CheckRoutine(*catalog.Routine) error
-	// InUse reports whether a statement that waits for stored code reads or writes a relation.
-	InUse(relation catalog.OID) bool
+	// InUse reports whether a statement that waits for stored code reads or writes a relation, or a trigger of it has yet to run.
+	InUse(relation catalog.OID) (bool, error)
+	// Occupy keeps stored code from changing a table's definition, and unless it is readable from using it at all, until release.
+	Occupy(table catalog.OID, readable bool) (release func())
+	IsReplica() bool
 	InTransactionBlock() bool
 	Temporary() *Temporary
 	Sequences() *sequence.Counters
@@ -108,6 +111,8 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE TYPE", with(n.CreateEnumStmt, runner.createEnum)
 	case *pg.Node_CreateFunctionStmt:
 		return parser.FeatureName(node), with(n.CreateFunctionStmt, runner.createRoutine)
+	case *pg.Node_CreateTrigStmt:
+		return "CREATE TRIGGER", with(n.CreateTrigStmt, runner.createTrigger)
 	case *pg.Node_AlterFunctionStmt:
 		return parser.FeatureName(node), with(n.AlterFunctionStmt, runner.alterRoutine)
 	case *pg.Node_CreateSchemaStmt:

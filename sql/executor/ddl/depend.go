@@ -24,6 +24,7 @@ const (
 	defaultPart             // the column's position
 	indexPart               // the OID; its constraint goes with it
 	constraintPart          // the OID of a check or a foreign key
+	triggerPart             // the OID
 )
 
 func constraintOf(r *catalog.Relation, c *catalog.Constraint) part {
@@ -126,7 +127,7 @@ func (d runner) dependents(p part) (edges []edge) {
 			}
 		}
 		return edges
-	case defaultPart, constraintPart:
+	case defaultPart, constraintPart, triggerPart:
 		return nil
 	}
 	for _, use := range uses {
@@ -183,6 +184,9 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	for _, c := range r.Checks {
 		add(c.Expr.Needs(use), constraintPart, c.OID, own)
 	}
+	for _, t := range r.Triggers {
+		add(t.Needs(r.OID, use), triggerPart, t.OID, false)
+	}
 	for _, fk := range r.ForeignKeys {
 		add(among(r.OID, fk.Columns) || among(fk.Parent, fk.ParentColumns), constraintPart, fk.OID, among(r.OID, fk.Columns))
 	}
@@ -211,6 +215,8 @@ func (d runner) describe(p part) string {
 		if ix := r.Index(p.id); ix.Constraint == nil {
 			return "index " + types.QuoteIdent(ix.Name)
 		}
+	case triggerPart:
+		return "trigger " + r.Trigger(p.id).Name + " on " + whole
 	case objectPart:
 		return whole
 	}

@@ -128,8 +128,8 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	}
 	before, _ := old.(*catalog.Relation)
 	after, _ := object.(*catalog.Relation)
-	if before != nil && d.InUse(oid) && !storesRowsAlike(before, after) {
-		fail(pgerr.ObjectInUse, `cannot change "%s" because it is being used by active queries in this session`, before.Name)
+	if before != nil && !storesRowsAlike(before, after) && pgerr.Must(d.InUse(oid)) {
+		fail(pgerr.ObjectInUse, `cannot change "%s" because it is being used by active queries or pending triggers`, before.Name)
 	}
 	oldNames, names := catalog.Names(old), catalog.Names(object)
 	for name := range oldNames {

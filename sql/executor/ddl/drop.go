@@ -48,6 +48,8 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			d.requireOwner(e)
 		}
 		return part{owner: e.OID}, nil
+	case pg.ObjectType_OBJECT_TRIGGER:
+		return d.findTrigger(node.GetList().Items)
 	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
 		r, missing := d.findRoutine(kind, node.GetObjectWithArgs())
 		if missing != nil {
@@ -165,6 +167,8 @@ func (p part) eraseFrom(r *catalog.Relation) {
 		r.Columns[p.id].Default = nil
 	case indexPart:
 		r.Indexes = slices.DeleteFunc(r.Indexes, func(ix catalog.Index) bool { return ix.OID == p.id })
+	case triggerPart:
+		r.Triggers = slices.DeleteFunc(r.Triggers, func(t catalog.Trigger) bool { return t.OID == p.id })
 	case constraintPart:
 		r.Checks = slices.DeleteFunc(r.Checks, func(c catalog.Check) bool { return c.OID == p.id })
 		r.ForeignKeys = slices.DeleteFunc(r.ForeignKeys, func(fk catalog.ForeignKey) bool { return fk.OID == p.id })

@@ -8,6 +8,7 @@ import (
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -35,7 +36,10 @@ func (d runner) findRoutine(kind pg.ObjectType, n *pg.ObjectWithArgs) (_ *catalo
 	written := strings.Join(bind.Strings(n.Objname), ".")
 	found := cat.Routines(name.Schemaname, name.Relname)
 	if n.ArgsUnspecified {
-		return d.onlyRoutine(found, kind, noun, written)
+		if len(found) == 0 {
+			d.refuseBuiltin(name, func(*function.Func) bool { return true })
+		}
+		return onlyRoutine(found, kind, noun, written)
 	}
 	var inputs []catalog.OID
 	var spelled []string
@@ -60,7 +64,9 @@ func (d runner) findRoutine(kind pg.ObjectType, n *pg.ObjectWithArgs) (_ *catalo
 		fail(pgerr.AmbiguousFunction, `%s name "%s" is not unique`, noun, name.Relname)
 	}
 	if len(found) == 0 {
-		d.refuseBuiltin(name, inputs)
+		d.refuseBuiltin(name, func(f *function.Func) bool {
+			return slices.EqualFunc(f.Args, inputs, func(t *types.Type, oid catalog.OID) bool { return t.OID == oid })
+		})
 		return nil, pgerr.New(pgerr.UndefinedFunction, "%s %s does not exist", noun, written)
 	}
 	if !isOfKind(found[0], kind) {
@@ -70,7 +76,7 @@ func (d runner) findRoutine(kind pg.ObjectType, n *pg.ObjectWithArgs) (_ *catalo
 }
 
 // onlyRoutine picks the routine for a name that was written without arguments.
-func (d runner) onlyRoutine(found []*catalog.Routine, kind pg.ObjectType, noun, written string) (*catalog.Routine, *pgerr.Error) {
+func onlyRoutine(found []*catalog.Routine, kind pg.ObjectType, noun, written string) (*catalog.Routine, *pgerr.Error) {
 	found = slices.DeleteFunc(found, func(r *catalog.Routine) bool { return !isOfKind(r, kind) })
 	if len(found) == 0 {
 		return nil, pgerr.New(pgerr.UndefinedFunction, `could not find a %s named "%s"`, noun, written)
@@ -84,11 +90,10 @@ func (d runner) onlyRoutine(found []*catalog.Routine, kind pg.ObjectType, noun, 
 	return found[0], nil
 }
 
-func (d runner) refuseBuiltin(name *pg.RangeVar, inputs []catalog.OID) {
-	for _, f := range d.Catalog().Registry.Overloads(name.Relname) {
-		sameInputs := slices.EqualFunc(f.Args, inputs, func(t *types.Type, oid catalog.OID) bool { return t.OID == oid })
-		if sameInputs && (name.Schemaname == "" || name.Schemaname == "pg_catalog") {
-			unsupported("changing a built-in function")
-		}
+// refuseBuiltin fails if a name stands for a built-in function that matches.
+func (d runner) refuseBuiltin(name *pg.RangeVar, matches func(*function.Func) bool) {
+	inCatalog := name.Schemaname == "" || name.Schemaname == "pg_catalog"
+	if inCatalog && slices.ContainsFunc(d.Catalog().Registry.Overloads(name.Relname), matches) {
+		unsupported("changing a built-in function")
 	}
 }

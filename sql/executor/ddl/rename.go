@@ -64,7 +64,10 @@ func (d runner) rename(n *pg.RenameStmt) {
 	case pg.ObjectType_OBJECT_ROLE:
 		d.renameRole(n)
 		return
-	case pg.ObjectType_OBJECT_TRIGGER, pg.ObjectType_OBJECT_RULE, pg.ObjectType_OBJECT_POLICY, pg.ObjectType_OBJECT_DOMCONSTRAINT:
+	case pg.ObjectType_OBJECT_TRIGGER:
+		d.renameTrigger(n)
+		return
+	case pg.ObjectType_OBJECT_RULE, pg.ObjectType_OBJECT_POLICY, pg.ObjectType_OBJECT_DOMCONSTRAINT:
 		unsupported("ALTER %s", parser.ObjectKind(renamedKind(n)))
 	case pg.ObjectType_OBJECT_ATTRIBUTE:
 		unsupported("ALTER TYPE ... RENAME ATTRIBUTE")

@@ -144,6 +144,12 @@ func (a *alteration) refuseDependentViews(position int) {
 				WithDetail(`rule _RETURN on view %s depends on column "%s"`, cat.RelationName(view), name))
 		}
 	}
+	for _, t := range r.Triggers {
+		if t.Needs(r.OID, use) {
+			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used in a trigger definition").
+				WithDetail(`trigger %s on table %s depends on column "%s"`, t.Name, cat.RelationName(r), name))
+		}
+	}
 	for _, other := range r.Columns {
 		if other.Generated && other.Default.Needs(use) {
 			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a generated column").

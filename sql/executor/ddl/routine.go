@@ -33,9 +33,14 @@ func (d runner) createRoutine(n *pg.CreateFunctionStmt) {
 	if r.Language == "" {
 		invalidRoutine("no language specified")
 	}
-	if optionsByName(n.Options)["as"] == nil {
+	body := slices.IndexFunc(n.Options, func(o *pg.Node) bool { return o.GetDefElem().Defname == "as" })
+	if body < 0 {
 		invalidRoutine("no function body specified")
 	}
+	if len(n.Options[body].GetDefElem().Arg.GetList().Items) > 1 {
+		invalidRoutine(`only one AS item needed for language "%s"`, r.Language)
+	}
+	requireTriggerSignature(r)
 	if existing := d.Catalog().Find(r.UniqueName()); existing != 0 && n.Replace {
 		d.requireOwner(d.Catalog().Object(existing))
 		old := d.lockDescriptor(existing).(*catalog.Routine)
@@ -45,6 +50,18 @@ func (d runner) createRoutine(n *pg.CreateFunctionStmt) {
 	}
 	d.put(r)
 	pgerr.Check(d.CheckRoutine(r))
+}
+
+func requireTriggerSignature(r *catalog.Routine) {
+	switch {
+	case slices.Contains(catalog.TypesOf(r.Params), types.Trigger.OID):
+		fail(pgerr.FeatureNotSupported, "a parameter cannot have type trigger")
+	case r.Result != types.Trigger.OID:
+	case r.Language == catalog.LanguageSQL:
+		invalidRoutine("SQL functions cannot return type trigger")
+	case len(r.Params) > 0 || r.ReturnsSet:
+		invalidRoutine("trigger functions cannot have declared arguments or return a set")
+	}
 }
 
 // requireReplaceable refuses a change that would break the definitions which call the routine.
@@ -193,9 +210,6 @@ func (d runner) setRoutineOptions(r *catalog.Routine, options []*pg.Node) {
 		}
 		d.setRoutineOption(r, o)
 	}
-	if body := optionsByName(options)["as"]; len(body.GetArg().GetList().GetItems()) > 1 {
-		invalidRoutine(`only one AS item needed for language "%s"`, r.Language)
-	}
 }
 
 func (d runner) setRoutineOption(r *catalog.Routine, o *pg.DefElem) {
@@ -257,11 +271,9 @@ func checkLanguage(name string) error {
 }
 
 // BlockBody returns the code of a DO statement.
-func BlockBody(n *pg.DoStmt) (string, error) {
+func BlockBody(n *pg.DoStmt) (_ string, err error) {
+	defer pgerr.Catch(&err)
 	options := optionsByName(n.Args)
-	if len(options) < len(n.Args) {
-		return "", pgerr.New(pgerr.SyntaxError, "conflicting or redundant options")
-	}
 	if options["as"] == nil {
 		return "", pgerr.New(pgerr.SyntaxError, "no inline code specified")
 	}

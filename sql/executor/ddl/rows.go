@@ -85,6 +85,7 @@ func clusteredKey(r *catalog.Relation) catalog.OID {
 
 // rewrite copies the rows to new file nodes, which checks them.
 func (d runner) rewrite(changes *rowChanges) {
+	defer d.Occupy(changes.before.OID, false)()
 	d.lock(changes.before.OID, txn.AccessExclusive)
 	r := d.edit(changes.before.OID)
 	outdated := d.hasOutdatedColumns(r) // the new file node is recorded as filled by the present rules
@@ -110,6 +111,7 @@ func (d runner) verify(old, r *catalog.Relation) {
 			d.runOnNewest(bind.Backfill(d.Context(), r, ix.OID))
 		}
 	}
+	defer d.Occupy(r.OID, true)()
 	cat := d.Catalog()
 	schema := cat.Schema(r.Parent).Name
 	for _, i := range r.LiveColumns() {

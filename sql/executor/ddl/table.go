@@ -109,6 +109,7 @@ func CreateTableAs(
 		d.configure(r, into.Options, into.OnCommit, into.TableSpaceName, into.AccessMethod)
 		r.Columns = resultColumns(query, into.ColNames, "too many column names were specified")
 		d.put(r)
+		defer d.Occupy(r.OID, true)()
 		if !into.SkipData {
 			insert := pgerr.Must(bind.Into(d.Context(), query, r))
 			rows = pgerr.Must(d.Execute(insert, params, false))

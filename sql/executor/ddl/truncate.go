@@ -36,6 +36,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 			tables = append(tables, child.OID)
 		}
 	}
+	d.fireTruncate(tables, true)
 	for _, oid := range tables {
 		d.empty(oid)
 		if !n.RestartSeqs {
@@ -49,6 +50,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 			d.put(r)
 		}
 	}
+	d.fireTruncate(tables, false)
 }
 
 func (d runner) empty(table catalog.OID) {

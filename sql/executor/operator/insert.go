@@ -10,6 +10,9 @@ func (m *modifier) insert(a *action) error {
 	if err := m.compute(a, nil); err != nil {
 		return err
 	}
+	if proceed, err := m.fireBeforeRow(a); !proceed {
+		return err
+	}
 	if err := m.writer.Complete(); err != nil {
 		return err
 	}
@@ -64,9 +67,9 @@ func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 	if err := m.compute(a, m.old); err != nil {
 		return false, err
 	}
-	mode, err := m.writer.Compare(m.old)
+	mode, err := m.lockMode(a)
 	if err != nil {
 		return false, err
 	}
-	return false, m.finishRow(a, m.writer.Update(view, existing.Ref, m.old, mode))
+	return false, m.write(a, existing.Ref, mode)
 }

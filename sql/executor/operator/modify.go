@@ -2,10 +2,10 @@ package operator
 
 import (
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
-	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -36,6 +36,9 @@ type action struct {
 	condition eval.Test
 	prepare   step
 	values    []eval.Operand
+
+	event                                  catalog.TriggerEvents
+	beforeRow, afterRow, statementTriggers []trigger
 }
 
 func (m *modifier) compileAction(a plan.Action) *action {
@@ -69,10 +72,16 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	if n.OnConflict != nil {
 		m.conflict = m.compileAction(n.OnConflict.Action)
 	}
+	if n.Target.Fired != nil {
+		m.compileTriggers()
+	}
 	input := p.build(n.Input, func() error {
 		defer m.backup.restore()
 		return m.process()
 	})
+	if n.Target.Fired != nil {
+		input = then(func() error { return m.fireForStatement(true) }, then(input, func() error { return m.fireForStatement(false) }))
+	}
 	return func() error {
 		m.rows = 0
 		if err := m.checkParameters(); err != nil {
@@ -141,6 +150,9 @@ func (m *modifier) finishRow(a *action, err error) error {
 	if err != nil {
 		return err
 	}
+	if err := m.queueAfterRow(a); err != nil {
+		return err
+	}
 	m.rows++
 	if m.Merge != nil {
 		m.p.Slots[m.Merge.Performed] = types.NewString(a.Kind.String())
@@ -163,26 +175,21 @@ func (m *modifier) process() error {
 	}
 	view := m.p.view
 	ref := table.RefOf(m.p.Slots[m.Old.Ref])
-	mode := txn.ForUpdate
-	switch a.Kind {
-	case plan.DoBackfill:
+	if a.Kind == plan.DoBackfill {
 		return m.writer.Index(view, ref)
-	case plan.DoUpdate:
-		mode, err = m.writer.Compare(m.old)
-		if err != nil {
-			return err
-		}
+	}
+	mode, err := m.lockMode(a)
+	if err != nil {
+		return err
 	}
 	newer, outcome, err := view.LockRowToWrite(ref, mode)
 	switch {
 	case err != nil:
 		return err
-	case outcome == txn.Unchanged && a.Kind == plan.DoUpdate:
-		return m.finishRow(a, m.writer.Update(view, ref, m.old, mode))
 	case outcome == txn.Unchanged:
-		return m.finishRow(a, m.writer.Delete(view, ref))
+		return m.write(a, ref, mode)
 	case outcome == txn.ModifiedLater:
-		return errModifiedLater(a.Kind)
+		return table.ErrWrittenMeanwhile(a.Kind)
 	case m.Merge != nil:
 		return m.mergeAgain(newer, outcome)
 	case outcome != txn.Changed: // the row was deleted, or this statement has already written it
@@ -193,13 +200,27 @@ func (m *modifier) process() error {
 	return when(m.qualifies, m.process)()
 }
 
-// errModifiedLater refuses to write a row that stored code has written meanwhile, since one of the two changes would be lost.
-func errModifiedLater(kind plan.ActionKind) error {
-	verb := "updated"
-	if kind == plan.DoDelete {
-		verb = "deleted"
+// lockMode completes the new row of an update, and returns the lock that the action needs.
+func (m *modifier) lockMode(a *action) (txn.RowMode, error) {
+	if a.Kind == plan.DoDelete {
+		return txn.ForUpdate, nil
 	}
-	return pgerr.New(pgerr.TriggeredDataChangeViolation,
-		"tuple to be %s was already modified by an operation triggered by the current command", verb).
-		WithHint("Consider using an AFTER trigger instead of a BEFORE trigger to propagate changes to other rows.")
+	return m.writer.Compare(m.old)
+}
+
+// write updates or deletes a row that is locked in the mode that lockMode returned.
+func (m *modifier) write(a *action, ref txn.Ref, mode txn.RowMode) (err error) {
+	if a.beforeRow != nil {
+		if proceed, err := m.fireBeforeRow(a); !proceed {
+			return err
+		}
+		mode, err = m.lockMode(a) // a trigger may have changed a key. The writer then takes the stronger lock.
+		if err != nil {
+			return err
+		}
+	}
+	if a.Kind == plan.DoDelete {
+		return m.finishRow(a, m.writer.Delete(m.p.view, ref))
+	}
+	return m.finishRow(a, m.writer.Update(m.p.view, ref, m.old, mode))
 }

@@ -34,6 +34,9 @@ type Conn interface {
 	SequenceRow(*catalog.Relation) ([]types.Value, error)
 	// CursorRow returns the row of a table that a cursor is on, where a view finds it, unless it is deleted.
 	CursorRow(name string, table catalog.OID, view *txn.View) (_ txn.Ref, found bool, _ error)
+	// Fire calls a trigger. For a BEFORE ROW trigger it returns the row to write, or nil to skip the write.
+	Fire(table.Firing) ([]types.Value, error)
+	CallingRole() catalog.OID
 	// Wrote reports how many rows of a table a statement wrote.
 	Wrote(table *catalog.Relation, rows int64)
 }

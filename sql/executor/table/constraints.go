@@ -21,9 +21,13 @@ const (
 	ParentDeleted                  // the old key
 	ParentUpdated                  // the old key and then the new
 	CheckUnique                    // the key
+	// These hold what Firing.AsEvent puts there.
+	RowTrigger
+	BeforeStatement
+	AfterStatement
 )
 
-// Event is work on a constraint that involves other rows.
+// Event is work on a constraint that involves other rows, or a call of a trigger.
 type Event struct {
 	Kind EventKind
 	// Table has the constraint: for a foreign key, it is the referencing table.
@@ -59,7 +63,7 @@ func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn 
 			kind = ParentUpdated
 			pick(row, columns)
 		}
-		if err := w.conn.Queue(Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}); err != nil {
+		if err := w.queueForeignKey(Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}); err != nil {
 			return err
 		}
 	}
@@ -79,7 +83,7 @@ func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn 
 		if fk.Deferrable {
 			event.Row = now
 		}
-		if err := w.conn.Queue(event); err != nil {
+		if err := w.queueForeignKey(event); err != nil {
 			return err
 		}
 	}
@@ -209,4 +213,12 @@ func (w *Writer) keyTooLong(ix *index, size int) error {
 	return Violation(pgerr.ProgramLimitExceeded, w.target.Schema, w.target.Relation, ix.Name,
 		`index row size %d exceeds maximum %d for index "%s"`, size, txn.MaxKeyBytes, ix.Name).
 		WithHint("Consider an index on a hash of the value.")
+}
+
+// queueForeignKey drops the event where PostgreSQL's trigger for the key would not fire.
+func (w *Writer) queueForeignKey(e Event) error {
+	if w.conn.IsReplica() || slices.Contains(w.target.DisabledKeys, e.Constraint) {
+		return nil
+	}
+	return w.conn.Queue(e)
 }

@@ -19,6 +19,8 @@ type Conn interface {
 	NextRowID() (int64, error)
 	// Queue keeps work for the end of the statement. It must copy the values and the keys.
 	Queue(Event) error
+	// IsReplica reports whether session_replication_role is replica.
+	IsReplica() bool
 	// KeyNames returns an index's keys as messages show them.
 	KeyNames(*catalog.Relation, *catalog.Index) []string
 }
@@ -294,6 +296,9 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 	if err := w.check(); err != nil {
 		return err
 	}
+	if err := w.relock(view, row, mode, plan.DoUpdate); err != nil {
+		return err
+	}
 	now, moved := row, false
 	if ix := w.primary; ix != nil && w.anyChanged(ix.reads) {
 		if err := w.locate(ix, &ix.updated, txn.Ref{}); err != nil {
@@ -335,6 +340,9 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 
 // Delete removes a locked row, whose values are in Row.
 func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
+	if err := w.relock(view, row, txn.ForUpdate, plan.DoDelete); err != nil {
+		return err
+	}
 	if err := view.Delete(row); err != nil {
 		return err
 	}

@@ -207,7 +207,12 @@ var languageSettings = []*Setting{
 	defaultOnly("default_with_oids", boolean, "off", false),
 	defaultOnly("default_tablespace", text, "", false),
 	defaultOnly("default_table_access_method", text, "heap", false),
-	defaultOnly("session_replication_role", oneOf("origin", "replica", "local"), "origin", false),
+	{
+		Name: "session_replication_role", Default: "origin", Kind: oneOf("origin", "replica", "local"),
+		Scope: BySuperuser, affectsPlans: true,
+		Description: "Which triggers fire. As a replica, foreign keys are not enforced.",
+		apply:       flag("replica", func(v *Values) *bool { return &v.Planner.Replica }),
+	},
 	{
 		Name: "txdb.dialect", Default: "postgres", Kind: oneOf("postgres", "mysql"),
 		Description: "The syntax in which statements are read.",

@@ -47,3 +47,4 @@
 \sf routines.rounded
 \sf routines.fees_over
 \sf routines.charge
+\d routines.fees

@@ -145,3 +145,10 @@ REVOKE ALL ON FUNCTION routines.fees_over FROM PUBLIC;
 CREATE VIEW routines.high_fees AS SELECT fee FROM routines.fees_over(VARIADIC '{5}');
 CREATE PROCEDURE routines.charge(amount numeric, INOUT count bigint, OUT total numeric) LANGUAGE sql
     AS $$ INSERT INTO routines.fees VALUES (amount); SELECT count(*), sum(f.amount) FROM routines.fees f $$;
+CREATE FUNCTION routines.doubled() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN NEW.amount := 2 * NEW.amount; RETURN NEW; END $$;
+CREATE TRIGGER doubled BEFORE INSERT OR UPDATE OF amount ON routines.fees FOR EACH ROW WHEN (NEW.amount > 1)
+    EXECUTE FUNCTION routines.doubled('it''s', 2);
+CREATE CONSTRAINT TRIGGER "Late" AFTER UPDATE ON routines.fees DEFERRABLE FOR EACH ROW WHEN (OLD.* IS DISTINCT FROM NEW.*)
+    EXECUTE FUNCTION routines.doubled();
+ALTER TABLE routines.fees DISABLE TRIGGER "Late";
+COMMENT ON TRIGGER doubled ON routines.fees IS 'Twice';

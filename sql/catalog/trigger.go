@@ -1,0 +1,94 @@
+package catalog
+
+import (
+	"slices"
+)
+
+// Trigger is a trigger of a table. Only a constraint trigger can be deferrable.
+type Trigger struct {
+	Constraint
+	IsConstraint bool          `json:"is_constraint,omitempty"`
+	Function     OID           `json:"function"`
+	Args         []string      `json:"args,omitempty"`
+	Before       bool          `json:"before,omitempty"`
+	ForEachRow   bool          `json:"for_each_row,omitempty"`
+	Events       TriggerEvents `json:"events"`
+	// Columns holds the positions of those in UPDATE OF.
+	Columns []int   `json:"columns,omitempty"`
+	When    *Source `json:"when,omitempty"`
+	Firing  Firing  `json:"firing"`
+}
+
+// TriggerEvents is a set of commands, with the bits of pg_trigger.tgtype.
+type TriggerEvents uint8
+
+// The commands that fire triggers.
+const (
+	OnInsert TriggerEvents = 4 << iota
+	OnDelete
+	OnUpdate
+	OnTruncate
+)
+
+// AllTriggerEvents lists them in the order in which PostgreSQL prints them.
+var AllTriggerEvents = []TriggerEvents{OnInsert, OnDelete, OnUpdate, OnTruncate}
+
+// Keyword names one command.
+func (e TriggerEvents) Keyword() string {
+	return []string{"INSERT", "DELETE", "UPDATE", "TRUNCATE"}[slices.Index(AllTriggerEvents, e)]
+}
+
+// Firing says under which session_replication_role a trigger fires, as in pg_trigger.tgenabled.
+type Firing string
+
+// The choices of ENABLE and DISABLE TRIGGER.
+const (
+	FiresOnOrigin  Firing = "O"
+	FiresOnReplica Firing = "R"
+	FiresAlways    Firing = "A"
+	FiresNever     Firing = "D"
+)
+
+// FiresOn reports whether a command fires the trigger, in a session that is a replica or not.
+func (t *Trigger) FiresOn(event TriggerEvents, replica bool) bool {
+	enabled := t.Firing == FiresAlways || t.Firing == FiresOnReplica && replica || t.Firing == FiresOnOrigin && !replica
+	return enabled && t.Events&event != 0
+}
+
+// Timing returns BEFORE or AFTER.
+func (t *Trigger) Timing() string {
+	if t.Before {
+		return "BEFORE"
+	}
+	return "AFTER"
+}
+
+// Level returns ROW or STATEMENT.
+func (t *Trigger) Level() string {
+	if t.ForEachRow {
+		return "ROW"
+	}
+	return "STATEMENT"
+}
+
+// Needs reports whether a trigger of a table depends on an object or a column.
+func (t *Trigger) Needs(table OID, use Use) bool {
+	return t.Function == use.OID || t.When.Needs(use) || use.OID == table && slices.Contains(t.Columns, use.Attnum-1)
+}
+
+func (r *Relation) triggerWhere(match func(Trigger) bool) *Trigger {
+	if i := slices.IndexFunc(r.Triggers, match); i >= 0 {
+		return &r.Triggers[i]
+	}
+	return nil
+}
+
+// Trigger returns the trigger with an OID, or nil.
+func (r *Relation) Trigger(oid OID) *Trigger {
+	return r.triggerWhere(func(t Trigger) bool { return t.OID == oid })
+}
+
+// TriggerNamed returns the trigger with a name, or nil.
+func (r *Relation) TriggerNamed(name string) *Trigger {
+	return r.triggerWhere(func(t Trigger) bool { return t.Name == name })
+}

@@ -1,0 +1,141 @@
+package operator
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// trigger is a compiled plan.Trigger.
+type trigger struct {
+	*catalog.Trigger
+	condition eval.Test
+}
+
+var eventOf = map[plan.ActionKind]catalog.TriggerEvents{
+	plan.DoInsert: catalog.OnInsert, plan.DoUpdate: catalog.OnUpdate, plan.DoDelete: catalog.OnDelete,
+}
+
+// compileTriggers gives each action the triggers that it may fire, in the order of their names.
+func (m *modifier) compileTriggers() {
+	for _, a := range m.allActions() {
+		a.event = eventOf[a.Kind]
+		for _, t := range m.Target.Fired {
+			if !t.FiresOn(a.event, m.p.conn.IsReplica()) || a.Kind == plan.DoUpdate && !m.setsAny(a, t.Columns) {
+				continue
+			}
+			compiled := trigger{t.Trigger, m.p.Test(t.Condition)}
+			switch {
+			case !t.ForEachRow:
+				a.statementTriggers = append(a.statementTriggers, compiled)
+			case t.Before:
+				a.beforeRow = append(a.beforeRow, compiled)
+			default:
+				a.afterRow = append(a.afterRow, compiled)
+			}
+		}
+	}
+}
+
+// allActions returns them in the order in which their statement triggers fire before the write.
+func (m *modifier) allActions() []*action {
+	all := slices.Clone(m.actions)
+	if m.conflict != nil {
+		all = append(all, m.conflict)
+	}
+	slices.SortStableFunc(all, func(a, b *action) int { return int(a.Kind) - int(b.Kind) })
+	return all
+}
+
+// setsAny reports whether an update sets one of the columns of UPDATE OF, or one that such a column is generated from.
+func (m *modifier) setsAny(a *action, columns []int) bool {
+	var set plan.ColSet
+	for position, e := range a.Values {
+		if e != nil {
+			set = set.With(m.Target.Col(position))
+		}
+	}
+	for _, generated := range m.Target.Generated {
+		if generated.Expr.Cols().Overlaps(set) {
+			set = set.With(generated.Col)
+		}
+	}
+	return columns == nil || slices.ContainsFunc(columns, func(position int) bool { return set.Has(m.Target.Col(position)) })
+}
+
+// fireForStatement fires the BEFORE triggers of the statement, or queues its AFTER triggers.
+func (m *modifier) fireForStatement(before bool) error {
+	actions := m.allActions()
+	if !before {
+		slices.Reverse(actions)
+	}
+	for _, a := range actions {
+		for _, t := range a.statementTriggers {
+			if t.Before != before {
+				continue
+			}
+			if err := when(t.condition, func() error { return m.p.conn.Queue(m.firing(a, t).AsEvent()) })(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// firing describes a call of a trigger, with the rows that are in the slots.
+func (m *modifier) firing(a *action, t trigger) table.Firing {
+	var old, updated []types.Value
+	if t.ForEachRow && a.Kind != plan.DoInsert {
+		old = m.old
+	}
+	if t.ForEachRow && a.Kind != plan.DoDelete {
+		updated = m.writer.Row
+	}
+	return table.Firing{Table: m.Target.Relation, Trigger: t.Trigger, Event: a.event, Role: m.p.conn.CallingRole(), Old: old, New: updated}
+}
+
+// holdsFor tests a row trigger's WHEN.
+func (m *modifier) holdsFor(t trigger) (bool, error) {
+	if m.Target.OldRow != nil {
+		copy(m.slotsOf(m.Target.OldRow), m.old)
+	}
+	return t.condition()
+}
+
+// fireBeforeRow lets each trigger replace the writer's row. It reports whether the write is to go on.
+func (m *modifier) fireBeforeRow(a *action) (proceed bool, err error) {
+	for _, t := range a.beforeRow {
+		holds, err := m.holdsFor(t)
+		if err != nil {
+			return false, err
+		}
+		if !holds {
+			continue
+		}
+		row, err := m.p.conn.Fire(m.firing(a, t))
+		if row == nil {
+			return false, err
+		}
+		if a.Kind != plan.DoDelete {
+			copy(m.writer.Row, row)
+		}
+	}
+	return true, nil
+}
+
+func (m *modifier) queueAfterRow(a *action) error {
+	for _, t := range a.afterRow {
+		holds, err := m.holdsFor(t)
+		if err == nil && holds {
+			err = m.p.conn.Queue(m.firing(a, t).AsEvent())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

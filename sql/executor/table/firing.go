@@ -1,0 +1,53 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/types"
+)
+
+// Firing is one call of a trigger.
+type Firing struct {
+	Table   *catalog.Relation
+	Trigger *catalog.Trigger
+	Event   catalog.TriggerEvents
+	// Role is the one to call it as, or zero for the present one.
+	Role catalog.OID
+	// Old and New have a value for each column, dropped ones too. One that the event lacks is nil.
+	Old, New []types.Value
+}
+
+// AsEvent returns the firing in the form that is queued.
+func (f Firing) AsEvent() Event {
+	kind := RowTrigger
+	switch {
+	case f.Trigger.ForEachRow:
+	case f.Trigger.Before:
+		kind = BeforeStatement
+	default:
+		kind = AfterStatement
+	}
+	values := slices.Concat([]types.Value{types.NewInt(int64(f.Event)), types.NewInt(int64(f.Role))}, f.Old, f.New)
+	return Event{Kind: kind, Table: f.Table.OID, Constraint: f.Trigger.OID, Values: values}
+}
+
+// IsTrigger reports whether the event came from AsEvent.
+func (e Event) IsTrigger() bool { return e.Kind >= RowTrigger }
+
+// Firing is the inverse of AsEvent. Its Trigger is nil if that has been dropped.
+func (e Event) Firing(r *catalog.Relation) Firing {
+	f := Firing{Table: r, Trigger: r.Trigger(e.Constraint), Event: catalog.TriggerEvents(e.Values[0].Int())}
+	f.Role = catalog.OID(e.Values[1].Int())
+	switch rows := e.Values[2:]; {
+	case e.Kind != RowTrigger:
+	case f.Event == catalog.OnInsert:
+		f.New = rows
+	case f.Event == catalog.OnDelete:
+		f.Old = rows
+	default:
+		f.Old = rows[:len(rows)/2]
+		f.New = rows[len(rows)/2:]
+	}
+	return f
+}

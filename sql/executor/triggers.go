@@ -1,0 +1,36 @@
+package executor
+
+import (
+	"cmp"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/types"
+)
+
+func (s *services) IsReplica() bool { return s.session.Settings().Replica }
+
+func (s *services) Fire(f table.Firing) ([]types.Value, error) {
+	defer s.actAs(cmp.Or(f.Role, s.actingRole))()
+	s.triggerDepth++
+	defer func() { s.triggerDepth-- }()
+	return s.session.CallTrigger(f)
+}
+
+func (c *Conn) triggerDepthNow(*function.Call, []types.Value) (types.Value, error) {
+	return types.NewInt(c.triggerDepth), nil
+}
+
+// RunDeferred runs the checks and the triggers that wait for the end of the transaction.
+func (c *Conn) RunDeferred() error { return c.constraints.RunDeferred(true) }
+
+// constraintTriggers returns those of a name in a schema.
+func constraintTriggers(cat *catalog.Path, schema catalog.OID, name string) (found []*catalog.Constraint) {
+	for object := range cat.Dependents(schema) {
+		if r, ok := object.(*catalog.Relation); ok && r.TriggerNamed(name) != nil && r.TriggerNamed(name).IsConstraint {
+			found = append(found, &r.TriggerNamed(name).Constraint)
+		}
+	}
+	return found
+}
