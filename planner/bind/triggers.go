@@ -12,8 +12,8 @@ import (
 
 // addTriggers binds the conditions of a table's triggers, for a write that fires them.
 func (b *binder) addTriggers(t *plan.Target) {
-	for i := range t.Relation.Triggers {
-		trigger := plan.Trigger{Trigger: &t.Relation.Triggers[i]}
+	for i := range t.Triggers {
+		trigger := plan.Trigger{Trigger: &t.Triggers[i]}
 		if trigger.When != nil {
 			if t.OldRow == nil {
 				t.OldRow = b.newTable(t.Relation, "old")

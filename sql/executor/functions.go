@@ -44,7 +44,7 @@ func Register(r *function.Registry) {
 }
 
 func (c *Conn) user(*function.Call, []types.Value) (types.Value, error) {
-	return c.roleName(c.session.Settings().User)
+	return c.roleName(c.CallingRole())
 }
 
 func (c *Conn) sessionUser(*function.Call, []types.Value) (types.Value, error) {

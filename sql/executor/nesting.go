@@ -90,13 +90,6 @@ func (c *Conn) innermost() *level { return &c.levels[len(c.levels)-1] }
 // runs as the owner of the referencing table, and an AFTER trigger as the role that queued it.
 func (c *Conn) CallingRole() catalog.OID { return cmp.Or(c.actingRole, c.session.Settings().User) }
 
-// actAs sets the calling role until the returned function is called.
-func (c *Conn) actAs(role catalog.OID) (restore func()) {
-	previous := c.actingRole
-	c.actingRole = role
-	return func() { c.actingRole = previous }
-}
-
 // RefuseInReadOnlyCode fails if the innermost routine is not volatile, and so may not run the command.
 func (c *Conn) RefuseInReadOnlyCode(command string) error {
 	if c.Nested() && c.innermost().readOnly {

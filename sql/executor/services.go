@@ -192,7 +192,9 @@ func (s *services) Query(q constraint.Query) (rows [][]types.Value, err error) {
 	}
 	defer run.Close()
 	run.view.ExemptReads()
-	defer s.actAs(q.Role)()
+	if q.Role != 0 { // an action, which is a trigger in PostgreSQL
+		defer s.enterTrigger(q.Role)()
+	}
 	_, err = run.Rows(func(row []types.Value) error {
 		rows = append(rows, slices.Clone(row))
 		return nil

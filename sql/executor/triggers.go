@@ -12,10 +12,19 @@ import (
 func (s *services) IsReplica() bool { return s.session.Settings().Replica }
 
 func (s *services) Fire(f table.Firing) ([]types.Value, error) {
-	defer s.actAs(cmp.Or(f.Role, s.actingRole))()
-	s.triggerDepth++
-	defer func() { s.triggerDepth-- }()
+	defer s.enterTrigger(f.Role)()
 	return s.session.CallTrigger(f)
+}
+
+// enterTrigger counts a level of triggers and sets the calling role, unless that is zero, until the returned function is called.
+func (c *Conn) enterTrigger(role catalog.OID) (leave func()) {
+	previous := c.actingRole
+	c.actingRole = cmp.Or(role, previous)
+	c.triggerDepth++
+	return func() {
+		c.actingRole = previous
+		c.triggerDepth--
+	}
 }
 
 func (c *Conn) triggerDepthNow(*function.Call, []types.Value) (types.Value, error) {

@@ -11,7 +11,7 @@ import (
 
 // Code often fills an array one element at a time, which would take quadratic time if each step copied it. So the first
 // step copies it, and later ones change the copy, until an expression returns something that could share its elements.
-// Queries need no such care: what is kept of their rows is a copy.
+// What is kept of a query's rows is a copy, so a query shares an array only if code runs while it is suspended.
 
 // isList reports whether a target is a variable that holds an array of one dimension, with room to grow.
 func (f *frame) isList(target plpgsql.Target) bool {
@@ -83,11 +83,9 @@ func appendsElement(e *plan.Expr) bool {
 		e.Args[0].Op == plan.Param && e.Args[0].Type.Elem != nil && sameType(e.Args[0].Type.Elem, e.Args[1].Type)
 }
 
-// noteSharing ends the changes in place of the variables that an expression has read, if its result could hold one of them.
-func (f *frame) noteSharing(q *query, result *types.Type) {
-	if f.unshared != nil && (result.Elem != nil || result == types.RecordType) {
-		for _, slot := range q.slots {
-			delete(f.unshared, slot)
-		}
+// share ends the changes in place of the variables that a query reads.
+func (f *frame) share(q *query) {
+	for _, slot := range q.slots {
+		delete(f.unshared, slot)
 	}
 }

@@ -107,10 +107,7 @@ func (f *frame) openOver(name string, scroll plpgsql.Scroll, s statement) error 
 	if err != nil {
 		return inQuery(s.text, err)
 	}
-	values, err := s.params(planned)
-	if err != nil {
-		return err
-	}
+	values := s.values()
 	for i := range values {
 		if err := memory.Take(int64(values[i].Size())); err != nil { // the cursor keeps the claim
 			return err

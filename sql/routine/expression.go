@@ -90,7 +90,9 @@ func (f *frame) compute(q *query, s *scalar) (typed, error) {
 	v, err := code.compute()
 	clear(code.params)
 	s.idle = code
-	f.noteSharing(q, s.expr.Type)
+	if t := s.expr.Type; t.Elem != nil || t == types.RecordType {
+		f.share(q)
+	}
 	return typed{v, s.expr.Type}, err
 }
 

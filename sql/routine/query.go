@@ -4,10 +4,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/executor"
-	"github.com/txdb/txdb/sql/parser"
-	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -55,40 +52,6 @@ func (f *frame) runSource(source plpgsql.Source, into *sink) error {
 
 func ignoreRow([]types.Value) error { return nil }
 
-// dynamic is the text of an EXECUTE, parsed, and the values of its USING.
-type dynamic struct {
-	text       string
-	statements []*pg.RawStmt
-	types      []*types.Type
-	values     []types.Value
-	memory     quota.Claim
-}
-
-func (f *frame) dynamicOf(source plpgsql.Source) (*dynamic, error) {
-	sql, err := f.required(source.Dynamic, types.Text, "query string argument of EXECUTE is null")
-	if err != nil {
-		return nil, err
-	}
-	d := &dynamic{text: sql.Str()}
-	for _, expression := range source.Using {
-		value, err := f.evaluate(expression)
-		if err != nil {
-			return nil, err
-		}
-		d.types = append(d.types, value.of)
-		d.values = append(d.values, value.Value)
-	}
-	if err := d.memory.Resize(f.session.Memory(), parser.Footprint(d.text)); err != nil {
-		return nil, err
-	}
-	d.statements, err = parser.Parse(d.text)
-	if err != nil {
-		d.memory.Release()
-		return nil, inQuery(d.text, err)
-	}
-	return d, nil
-}
-
 // statement is a statement that is about to run, whether it was written in the code or computed.
 type statement struct {
 	text    string
@@ -109,22 +72,20 @@ func (f *frame) staticStatement(q *query) statement {
 func (f *frame) dynamicStatement(d *dynamic, node *pg.Node) statement {
 	return statement{
 		text: d.text, node: node,
-		prepare: func() (*executor.Statement, error) { return f.conn.PrepareNested(node, nil, d.types) },
+		prepare: func() (*executor.Statement, error) { return f.conn.PrepareNested(node, d, d.types) },
 		values:  func() []types.Value { return d.values },
 	}
 }
 
-// params returns the values of a planned statement's parameters. EXECUTE may have given too few.
-func (s statement) params(planned *executor.Statement) ([]types.Value, error) {
-	values := s.values()
-	if len(values) < len(planned.Params) {
-		return nil, pgerr.New(pgerr.UndefinedParameter, "there is no parameter $%d", len(planned.Params))
-	}
-	return values, nil
-}
-
 func (f *frame) runQuery(q *query, into *sink) error {
-	return f.runStatement(f.staticStatement(q), into)
+	s := f.staticStatement(q)
+	if into.runsCode {
+		s.values = func() []types.Value {
+			f.share(q)
+			return q.valuesIn(f)
+		}
+	}
+	return f.runStatement(s, into)
 }
 
 // planOf prepares a query, or returns the statement that was prepared before.

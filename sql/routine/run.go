@@ -32,11 +32,7 @@ func (f *frame) runStatement(s statement, into *sink) error {
 		return f.inStatement(s.text, err)
 	}
 	defer run.Close()
-	values, err := s.params(planned)
-	if err != nil {
-		return err
-	}
-	run.SetParams(values)
+	run.SetParams(s.values())
 	into.describe(planned.Columns, planned.ReturnsRows)
 	if s.node.GetCallStmt() != nil {
 		into.outputArguments = planned.OutputArguments()

@@ -33,9 +33,9 @@ func testDump(t *testing.T, p *pair) {
 			to.psql(from.dump("--column-inserts"), "--single-transaction")
 		},
 		"replace": func(from, to database) { to.withSample().psql(from.dump("--clean", "--if-exists")) },
-		"data": func(from, to database) {
-			to.psql(from.dump("--schema-only"))
-			to.psql(from.dump("--data-only", "--disable-triggers"))
+		"under-triggers": func(from, to database) {
+			to.psql(from.dump("--exclude-table-data=routines.*"))
+			to.psql(from.dump("--data-only", "--schema=routines", "--disable-triggers"))
 		},
 		"custom":   throughArchive([]string{"--format=custom"}, "--single-transaction"),
 		"parallel": throughArchive([]string{"--format=directory", "--jobs=3"}, "--jobs=3"),

@@ -128,7 +128,7 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	}
 	before, _ := old.(*catalog.Relation)
 	after, _ := object.(*catalog.Relation)
-	if before != nil && !storesRowsAlike(before, after) && pgerr.Must(d.InUse(oid)) {
+	if before != nil && !suitsRunningPlans(before, after) && pgerr.Must(d.InUse(oid)) {
 		fail(pgerr.ObjectInUse, `cannot change "%s" because it is being used by active queries or pending triggers`, before.Name)
 	}
 	oldNames, names := catalog.Names(old), catalog.Names(object)
@@ -177,13 +177,19 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 	write(catalog.ObjectKey(oid), value)
 }
 
-// storesRowsAlike reports whether a statement that was planned for a relation still reads and writes it rightly after a change.
-func storesRowsAlike(before, after *catalog.Relation) bool {
+// suitsRunningPlans reports whether a statement that was planned for a relation still reads and writes it rightly after a change.
+func suitsRunningPlans(before, after *catalog.Relation) bool {
 	sameColumn := func(a, b catalog.Column) bool {
 		return a.Type == b.Type && a.Typmod == b.Typmod && a.NotNull == b.NotNull
 	}
 	sameConstraint := func(a, b *catalog.Constraint) bool { return a.OID == b.OID }
-	return after != nil && slices.Equal(before.FileNodes(), after.FileNodes()) &&
+	firesOtherwise := func(was catalog.Trigger) bool {
+		t := after.Trigger(was.OID)
+		return t != nil && (t.Function != was.Function || t.Before != was.Before ||
+			t.ForEachRow != was.ForEachRow || t.Firing != was.Firing)
+	}
+	return after != nil && !slices.ContainsFunc(before.Triggers, firesOtherwise) &&
+		slices.Equal(before.FileNodes(), after.FileNodes()) &&
 		slices.EqualFunc(before.Columns, after.Columns, sameColumn) &&
 		slices.EqualFunc(before.Constraints(), after.Constraints(), sameConstraint)
 }

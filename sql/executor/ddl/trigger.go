@@ -188,9 +188,6 @@ func (a *alteration) setFiring(n *pg.AlterTableCmd) {
 func (d runner) fireTruncate(tables []catalog.OID, before bool) {
 	for _, oid := range tables {
 		r := d.Catalog().Relation(oid)
-		if r == nil {
-			fail(pgerr.ObjectInUse, "a trigger has dropped a table that is being truncated")
-		}
 		for i := range r.Triggers {
 			t := &r.Triggers[i]
 			if t.Before == before && t.FiresOn(catalog.OnTruncate, d.IsReplica()) && d.conditionHolds(r, t) {

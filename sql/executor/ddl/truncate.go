@@ -36,6 +36,9 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 			tables = append(tables, child.OID)
 		}
 	}
+	for _, oid := range tables {
+		defer d.Occupy(oid, true)()
+	}
 	d.fireTruncate(tables, true)
 	for _, oid := range tables {
 		d.empty(oid)

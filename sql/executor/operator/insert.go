@@ -28,6 +28,9 @@ func (m *modifier) insert(a *action) error {
 			return err
 		}
 	}
+	if err := m.queueAfterRow(a, a.beforeKeys); err != nil {
+		return err
+	}
 	return m.finishRow(a, m.writer.Insert(m.p.view))
 }
 

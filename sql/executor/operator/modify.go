@@ -37,8 +37,10 @@ type action struct {
 	prepare   step
 	values    []eval.Operand
 
-	event                                  catalog.TriggerEvents
-	beforeRow, afterRow, statementTriggers []trigger
+	event                        catalog.TriggerEvents
+	beforeRow, statementTriggers []trigger
+	// These are the AFTER ROW triggers whose names put them before, and after, the foreign keys.
+	beforeKeys, afterKeys []trigger
 }
 
 func (m *modifier) compileAction(a plan.Action) *action {
@@ -150,7 +152,7 @@ func (m *modifier) finishRow(a *action, err error) error {
 	if err != nil {
 		return err
 	}
-	if err := m.queueAfterRow(a); err != nil {
+	if err := m.queueAfterRow(a, a.afterKeys); err != nil {
 		return err
 	}
 	m.rows++
@@ -200,24 +202,30 @@ func (m *modifier) process() error {
 	return when(m.qualifies, m.process)()
 }
 
-// lockMode completes the new row of an update, and returns the lock that the action needs.
+// lockMode returns the lock that an update or a delete needs. Unless triggers may yet change the new row, it completes that.
 func (m *modifier) lockMode(a *action) (txn.RowMode, error) {
-	if a.Kind == plan.DoDelete {
+	switch {
+	case a.Kind == plan.DoDelete:
 		return txn.ForUpdate, nil
+	case a.beforeRow != nil:
+		return m.writer.ModeFor(a.Values), nil
 	}
 	return m.writer.Compare(m.old)
 }
 
 // write updates or deletes a row that is locked in the mode that lockMode returned.
 func (m *modifier) write(a *action, ref txn.Ref, mode txn.RowMode) (err error) {
-	if a.beforeRow != nil {
-		if proceed, err := m.fireBeforeRow(a); !proceed {
-			return err
-		}
-		mode, err = m.lockMode(a) // a trigger may have changed a key. The writer then takes the stronger lock.
+	if proceed, err := m.fireBeforeRow(a); !proceed {
+		return err
+	}
+	if a.beforeRow != nil && a.Kind == plan.DoUpdate {
+		mode, err = m.writer.Compare(m.old) // if a trigger has changed a key, the writer takes the stronger lock
 		if err != nil {
 			return err
 		}
+	}
+	if err := m.queueAfterRow(a, a.beforeKeys); err != nil {
+		return err
 	}
 	if a.Kind == plan.DoDelete {
 		return m.finishRow(a, m.writer.Delete(m.p.view, ref))

@@ -20,12 +20,15 @@ var eventOf = map[plan.ActionKind]catalog.TriggerEvents{
 	plan.DoInsert: catalog.OnInsert, plan.DoUpdate: catalog.OnUpdate, plan.DoDelete: catalog.OnDelete,
 }
 
+// foreignKeyTriggers starts the names of the triggers by which PostgreSQL enforces foreign keys.
+const foreignKeyTriggers = "RI_ConstraintTrigger_"
+
 // compileTriggers gives each action the triggers that it may fire, in the order of their names.
 func (m *modifier) compileTriggers() {
 	for _, a := range m.allActions() {
 		a.event = eventOf[a.Kind]
 		for _, t := range m.Target.Fired {
-			if !t.FiresOn(a.event, m.p.conn.IsReplica()) || a.Kind == plan.DoUpdate && !m.setsAny(a, t.Columns) {
+			if !t.FiresOn(a.event, m.p.conn.IsReplica()) || a.Kind == plan.DoUpdate && !m.setsAny(t.Columns) {
 				continue
 			}
 			compiled := trigger{t.Trigger, m.p.Test(t.Condition)}
@@ -34,8 +37,10 @@ func (m *modifier) compileTriggers() {
 				a.statementTriggers = append(a.statementTriggers, compiled)
 			case t.Before:
 				a.beforeRow = append(a.beforeRow, compiled)
+			case t.Name < foreignKeyTriggers:
+				a.beforeKeys = append(a.beforeKeys, compiled)
 			default:
-				a.afterRow = append(a.afterRow, compiled)
+				a.afterKeys = append(a.afterKeys, compiled)
 			}
 		}
 	}
@@ -51,16 +56,22 @@ func (m *modifier) allActions() []*action {
 	return all
 }
 
-// setsAny reports whether an update sets one of the columns of UPDATE OF, or one that such a column is generated from.
-func (m *modifier) setsAny(a *action, columns []int) bool {
+// setsAny reports whether any of the statement's updates sets one of the columns of UPDATE OF. A generated
+// column counts if one that it is computed from does, or if a BEFORE trigger could change that.
+func (m *modifier) setsAny(columns []int) bool {
 	var set plan.ColSet
-	for position, e := range a.Values {
-		if e != nil {
-			set = set.With(m.Target.Col(position))
+	for _, a := range m.allActions() {
+		for position, e := range a.Values {
+			if e != nil && a.Kind == plan.DoUpdate {
+				set = set.With(m.Target.Col(position))
+			}
 		}
 	}
+	hasBefore := slices.ContainsFunc(m.Target.Fired, func(t plan.Trigger) bool {
+		return t.Before && t.ForEachRow && t.Events&catalog.OnUpdate != 0
+	})
 	for _, generated := range m.Target.Generated {
-		if generated.Expr.Cols().Overlaps(set) {
+		if hasBefore || generated.Expr.Cols().Overlaps(set) {
 			set = set.With(generated.Col)
 		}
 	}
@@ -108,6 +119,11 @@ func (m *modifier) holdsFor(t trigger) (bool, error) {
 
 // fireBeforeRow lets each trigger replace the writer's row. It reports whether the write is to go on.
 func (m *modifier) fireBeforeRow(a *action) (proceed bool, err error) {
+	if a.beforeRow != nil && a.Kind == plan.DoUpdate { // these are computed afterwards
+		for _, generated := range m.Target.Generated {
+			m.p.Slots[generated.Col] = types.Null
+		}
+	}
 	for _, t := range a.beforeRow {
 		holds, err := m.holdsFor(t)
 		if err != nil {
@@ -127,8 +143,8 @@ func (m *modifier) fireBeforeRow(a *action) (proceed bool, err error) {
 	return true, nil
 }
 
-func (m *modifier) queueAfterRow(a *action) error {
-	for _, t := range a.afterRow {
+func (m *modifier) queueAfterRow(a *action, triggers []trigger) error {
+	for _, t := range triggers {
 		holds, err := m.holdsFor(t)
 		if err == nil && holds {
 			err = m.p.conn.Queue(m.firing(a, t).AsEvent())
