@@ -1,6 +1,8 @@
 package bind
 
 import (
+	pg "github.com/pganalyze/pg_query_go/v6"
+
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/types"
@@ -58,12 +60,19 @@ func (b *binder) tableItem(t *plan.Table, name string) *fromItem {
 
 // storedExpr binds one of a table's stored expressions to its columns.
 func (b *binder) storedExpr(t *plan.Table, source *catalog.Source) *plan.Expr {
+	return b.inTableDefinition(source, func(tree *pg.Node) *plan.Expr {
+		return b.expr(&scope{items: []*fromItem{b.tableItem(t, source.Table)}}, tree)
+	})
+}
+
+// inTableDefinition calls bind on the tree of a table's stored expression, under its recorded names and needing no privileges.
+func (b *binder) inTableDefinition(source *catalog.Source, bind func(tree *pg.Node) *plan.Expr) *plan.Expr {
 	tree, err := source.Expr()
 	check(noLocation, err)
 	defer b.enterDefinition(source)()
 	wasExempt := b.exempt
 	b.exempt = true
-	e := b.expr(&scope{items: []*fromItem{b.tableItem(t, source.Table)}}, tree)
+	e := bind(tree)
 	b.exempt = wasExempt
 	return e
 }

@@ -25,13 +25,7 @@ func (b *binder) addTriggers(t *plan.Target) {
 }
 
 func (b *binder) storedCondition(source *catalog.Source, old, updated *plan.Table) *plan.Expr {
-	tree, err := source.Expr()
-	check(noLocation, err)
-	defer b.enterDefinition(source)()
-	wasExempt := b.exempt
-	b.exempt = true
-	defer func() { b.exempt = wasExempt }()
-	return b.triggerCondition(tree, old, updated)
+	return b.inTableDefinition(source, func(tree *pg.Node) *plan.Expr { return b.triggerCondition(tree, old, updated) })
 }
 
 // triggerCondition binds a WHEN, in which OLD and NEW are the two tables.

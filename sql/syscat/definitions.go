@@ -211,11 +211,7 @@ func (d *describer) included(ix *catalog.Index) string {
 }
 
 func columnList(r *catalog.Relation, positions []int) string {
-	names := r.ColumnNames(positions)
-	for i, name := range names {
-		names[i] = types.QuoteIdent(name)
-	}
-	return "(" + strings.Join(names, ", ") + ")"
+	return "(" + joinWith(types.QuoteIdent, r.ColumnNames(positions)) + ")"
 }
 
 func (d *describer) constraint(oid catalog.OID) any {

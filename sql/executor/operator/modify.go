@@ -19,6 +19,8 @@ type modifier struct {
 	actions []*action
 	// conflict is the action of ON CONFLICT.
 	conflict *action
+	// allActions is set for a table with triggers. It holds both of the above, in the order in which BEFORE STATEMENT triggers fire.
+	allActions []*action
 	// convertedParams holds the values of SET that only convert a parameter. See checkParameters.
 	convertedParams []eval.Operand
 	// old is the slots of the existing row, which decoder fills from a newer version.

@@ -25,7 +25,12 @@ const foreignKeyTriggers = "RI_ConstraintTrigger_"
 
 // compileTriggers gives each action the triggers that it may fire, in the order of their names.
 func (m *modifier) compileTriggers() {
-	for _, a := range m.allActions() {
+	m.allActions = slices.Clone(m.actions)
+	if m.conflict != nil {
+		m.allActions = append(m.allActions, m.conflict)
+	}
+	slices.SortStableFunc(m.allActions, func(a, b *action) int { return int(a.Kind) - int(b.Kind) })
+	for _, a := range m.allActions {
 		a.event = eventOf[a.Kind]
 		for _, t := range m.Target.Fired {
 			if !t.FiresOn(a.event, m.p.conn.IsReplica()) || a.Kind == plan.DoUpdate && !m.setsAny(t.Columns) {
@@ -46,21 +51,11 @@ func (m *modifier) compileTriggers() {
 	}
 }
 
-// allActions returns them in the order in which their statement triggers fire before the write.
-func (m *modifier) allActions() []*action {
-	all := slices.Clone(m.actions)
-	if m.conflict != nil {
-		all = append(all, m.conflict)
-	}
-	slices.SortStableFunc(all, func(a, b *action) int { return int(a.Kind) - int(b.Kind) })
-	return all
-}
-
 // setsAny reports whether any of the statement's updates sets one of the columns of UPDATE OF. A generated
 // column counts if one that it is computed from does, or if a BEFORE trigger could change that.
 func (m *modifier) setsAny(columns []int) bool {
 	var set plan.ColSet
-	for _, a := range m.allActions() {
+	for _, a := range m.allActions {
 		for position, e := range a.Values {
 			if e != nil && a.Kind == plan.DoUpdate {
 				set = set.With(m.Target.Col(position))
@@ -80,9 +75,9 @@ func (m *modifier) setsAny(columns []int) bool {
 
 // fireForStatement fires the BEFORE triggers of the statement, or queues its AFTER triggers.
 func (m *modifier) fireForStatement(before bool) error {
-	actions := m.allActions()
+	actions := slices.All(m.allActions)
 	if !before {
-		slices.Reverse(actions)
+		actions = slices.Backward(m.allActions)
 	}
 	for _, a := range actions {
 		for _, t := range a.statementTriggers {
