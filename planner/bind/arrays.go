@@ -86,6 +86,10 @@ func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr 
 		}
 		return e
 	}
+	if of := b.Catalog.Registry.SubscriptsOf(e.Type); of != nil {
+		args := []*plan.Expr{e, b.onlySubscript(s, of, steps)}
+		return at(e.Location, plan.NewCall(function.Resolved{Func: of.Fetch, Result: of.Fetch.Result}, plan.AsOperator, args...))
+	}
 	if index := steps[0].GetAIndices(); e.Type == types.Name && len(steps) == 1 && !index.IsSlice {
 		// A name is an array of "char" that starts at zero.
 		position := b.operator("+", b.expr(s, index.Uidx), integer(1), e.Location)

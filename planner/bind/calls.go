@@ -78,6 +78,9 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 		})
 		names = names[:len(args)]
 	}
+	if e := b.literalOfExtension(n, args); e != nil {
+		return e
+	}
 	if e := b.routineCall(n, args, names); e != nil {
 		return e
 	}
@@ -194,7 +197,7 @@ func (b *binder) namedCall(name string, args []*plan.Expr, names []string, locat
 	return b.apply(resolved, plan.AsFunction, ordered, location)
 }
 
-// builtinName drops the pg_catalog that may qualify a function or an operator.
+// builtinName drops the pg_catalog that may qualify a function.
 func (b *binder) builtinName(nodes []*pg.Node, location int32) string {
 	schema, name, err := Qualify(b.Catalog, Strings(nodes))
 	check(location, err)

@@ -38,7 +38,7 @@ func newRecorder(ctx Context) *binder {
 	b.noParams = true
 	b.recording = &catalog.Source{
 		Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{}, Routines: map[string][]catalog.OID{},
-		Columns: map[catalog.OID][]string{}, Literals: map[string][]byte{}, Verified: true,
+		Columns: map[catalog.OID][]string{}, Literals: map[string][]byte{}, Extensions: map[string][]catalog.OID{}, Verified: true,
 	}
 	return b
 }
@@ -124,7 +124,7 @@ func (b *binder) isRecording() bool { return b.recording != nil && b.definition 
 
 // recordUse records that the definition being created, if any, depends on an object or a column.
 func (b *binder) recordUse(u catalog.Use) {
-	if b.isRecording() && u.OID >= catalog.FirstUserOID && !slices.Contains(b.recording.Uses, u) {
+	if b.isRecording() && !catalog.IsPinned(u.OID) && !slices.Contains(b.recording.Uses, u) {
 		b.recording.Uses = append(b.recording.Uses, u)
 	}
 }

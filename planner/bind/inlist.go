@@ -89,8 +89,7 @@ func (b *binder) arrayTest(op plan.Op, name string, value, array *plan.Expr, loc
 			fail(location, pgerr.WrongObjectType, "op ANY/ALL (array) requires array on right side")
 		}
 	}
-	resolved, err := b.Catalog.Registry.ResolveOperator(name, value.Type, element)
-	check(location, err)
+	resolved := b.resolveOperator(name, value.Type, element, location)
 	if resolved.Result != types.Bool {
 		fail(location, pgerr.WrongObjectType, "op ANY/ALL (array) requires operator to yield boolean")
 	}

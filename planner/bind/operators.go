@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"strings"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
@@ -16,14 +18,12 @@ func (b *binder) operator(name string, left, right *plan.Expr, location int32) *
 		args = []*plan.Expr{left, right}
 		leftType = left.Type
 	}
-	resolved, err := b.Catalog.Registry.ResolveOperator(name, leftType, right.Type)
-	check(location, err)
-	return b.apply(resolved, plan.AsOperator, args, location)
+	return b.apply(b.resolveOperator(name, leftType, right.Type, location), plan.AsOperator, args, location)
 }
 
 // operatorExpr binds an operator, or a construct that the parser represents as one: IN, ANY, ALL, IS DISTINCT FROM, NULLIF and BETWEEN.
 func (b *binder) operatorExpr(s *scope, n *pg.A_Expr) *plan.Expr {
-	name := b.builtinName(n.Name, n.Location)
+	name := b.operatorName(n.Name, n.Location)
 	switch n.Kind {
 	case pg.A_Expr_Kind_AEXPR_IN:
 		return b.inList(s, name, n)
@@ -70,23 +70,27 @@ func (b *binder) compare(name string, left, right []*plan.Expr, location int32) 
 	case len(left) == 1:
 		return b.operator(name, left[0], right[0], location)
 	}
-	pair := func(name string, i int) *plan.Expr { return b.operator(name, left[i], right[i], location) }
+	_, symbol := splitOperator(name)
+	qualifier := strings.TrimSuffix(name, symbol)
+	pair := func(symbol string, i int) *plan.Expr {
+		return b.operator(qualifier+symbol, left[i], right[i], location)
+	}
 	logical := func(op plan.Op, args ...*plan.Expr) *plan.Expr {
 		return at(location, plan.New(op, types.Bool, args...))
 	}
-	switch name {
+	switch symbol {
 	case "=", "<>":
 		pairs := make([]*plan.Expr, len(left))
 		for i := range pairs {
-			pairs[i] = pair(name, i)
+			pairs[i] = pair(symbol, i)
 		}
-		if name == "=" {
+		if symbol == "=" {
 			return logical(plan.And, pairs...)
 		}
 		return logical(plan.Or, pairs...)
 	case "<", "<=", ">", ">=":
-		strict := name[:1]
-		e := pair(name, len(left)-1)
+		strict := symbol[:1]
+		e := pair(symbol, len(left)-1)
 		for i := len(left) - 2; i >= 0; i-- {
 			// The first pair that is not equal decides, even if it is NULL.
 			e = at(location, plan.New(plan.Case, types.Bool, pair("=", i), e, pair(strict, i)))

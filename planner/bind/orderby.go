@@ -32,7 +32,7 @@ func (b *binder) orderBy(s *scope, n *pg.SelectStmt, outputs *outputList) []orde
 func (b *binder) sortOrder(by *pg.SortBy) types.KeyOrder {
 	desc := by.SortbyDir == pg.SortByDir_SORTBY_DESC
 	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
-		name := b.builtinName(by.UseOp, by.Location)
+		_, name := splitOperator(b.operatorName(by.UseOp, by.Location))
 		if name != "<" && name != ">" {
 			fail(by.Location, pgerr.WrongObjectType, "operator %s is not a valid ordering operator", name)
 		}

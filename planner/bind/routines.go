@@ -14,7 +14,7 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// routineCall binds a call of a stored function or procedure. It returns nil if the call is for a built-in function.
+// routineCall binds a call of a stored routine or an extension's function. It returns nil if the call is for a built-in function.
 func (b *binder) routineCall(n *pg.FuncCall, args []*plan.Expr, names []string) *plan.Expr {
 	written := strings.Join(Strings(n.Funcname), ".")
 	isCallStatement := n == b.callStatement
@@ -36,6 +36,9 @@ func (b *binder) routineCall(n *pg.FuncCall, args []*plan.Expr, names []string) 
 	if isProcedure := r != nil && r.IsProcedure; isProcedure != isCallStatement {
 		pgerr.Raise(errWrongRoutineKind(written, args, isProcedure).At(n.Location))
 	}
+	if match.Func.Extension != "" {
+		return b.extensionCall(n, match, args)
+	}
 	if r == nil {
 		return nil
 	}
@@ -49,7 +52,7 @@ func (b *binder) routineCall(n *pg.FuncCall, args []*plan.Expr, names []string) 
 	return b.applyRoutine(r, match, args, n.Location)
 }
 
-// overloads returns all that a call's name may stand for, or nil if no stored routine is among them.
+// overloads returns all that a call's name may stand for, or nil if all are built in.
 func (b *binder) overloads(n *pg.FuncCall, written string) (found []function.Overload) {
 	schema, name, err := Qualify(b.Catalog, Strings(n.Funcname))
 	check(n.Location, err)
@@ -65,7 +68,11 @@ func (b *binder) overloads(n *pg.FuncCall, written string) (found []function.Ove
 			found = append(found, function.Overload{Func: b.funcOf(r), Rank: slices.Index(b.Catalog.Searched, r.Parent)})
 		}
 	}
-	if schema == "" && (found != nil || n == b.callStatement) {
+	found = append(found, b.extensionOverloads(schema, name)...)
+	if found == nil {
+		b.refuseUnbuilt(schema, name, n.Location)
+	}
+	if (schema == "" || schema == "pg_catalog") && (found != nil || n == b.callStatement) {
 		for _, f := range b.Catalog.Registry.Overloads(name) {
 			found = append(found, function.Overload{Func: f, Rank: builtinRank})
 		}

@@ -122,12 +122,15 @@ func (b *binder) compareRowWithQuery(s *scope, name string, row *pg.Node, n *pg.
 func (b *binder) quantified(s *scope, n *pg.SubLink, q *query) *plan.Expr {
 	name := "="
 	if len(n.OperName) > 0 {
-		name = b.builtinName(n.OperName, n.Location)
+		name = b.operatorName(n.OperName, n.Location)
 	}
 	all := n.SubLinkType == pg.SubLinkType_ALL_SUBLINK
 	build := func(left ...*plan.Expr) *plan.Expr {
 		checkWidth(len(left), len(q.cols), n.Location)
 		test := b.compare(name, left, b.columns.Refs(q.cols), n.Location)
+		if b.tracing() {
+			b.trace.Tests[n] = test
+		}
 		if test.Type != types.Bool {
 			fail(n.Location, pgerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", test.Type)
 		}

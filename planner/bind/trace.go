@@ -19,6 +19,8 @@ type Trace struct {
 	Written map[*plan.Expr]*pg.Node
 	// Calls holds each call itself, even where a column stands for its result.
 	Calls map[*pg.FuncCall]*plan.Expr
+	// Tests holds the comparison that IN, ANY or ALL makes with each row of a subquery.
+	Tests map[*pg.SubLink]*plan.Expr
 	Stars map[*pg.Node]Star
 	// Outputs holds the items of ORDER BY and the like that name an output, by its position.
 	Outputs map[*pg.Node]int
@@ -58,6 +60,7 @@ func newTracer(ctx Context) *binder {
 		Exprs:    map[*pg.Node]*plan.Expr{},
 		Written:  map[*plan.Expr]*pg.Node{},
 		Calls:    map[*pg.FuncCall]*plan.Expr{},
+		Tests:    map[*pg.SubLink]*plan.Expr{},
 		Stars:    map[*pg.Node]Star{},
 		Outputs:  map[*pg.Node]int{},
 		Items:    map[*pg.Node]FromItem{},

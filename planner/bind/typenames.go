@@ -112,7 +112,7 @@ func (b *binder) findType(schema, name string) *types.Type {
 	}
 	check(noLocation, b.Catalog.CheckUsage(schema))
 	t := b.Catalog.Type(b.Catalog.Lookup(catalog.TypeNames, schema, name))
-	if t != nil && t.OID >= catalog.FirstUserOID && b.isRecording() {
+	if t != nil && !catalog.IsPinned(t.OID) && b.isRecording() {
 		b.recording.Types[key] = t.OID
 		b.recordUse(catalog.Use{OID: t.OID})
 	}

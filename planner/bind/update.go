@@ -7,6 +7,7 @@ import (
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -107,7 +108,8 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 
 // assignsPart reports whether e is the value of an assignment such as SET a[1] = x. Only those may share a column.
 func assignsPart(e *plan.Expr) bool {
-	return e.Op == plan.SetElem || e.Op == plan.SetSlice || e.Func == builtins.AssignJSONB
+	return e.Op == plan.SetElem || e.Op == plan.SetSlice || e.Func == builtins.AssignJSONB ||
+		e.Op == plan.Call && e.Func.Name == function.AssignSubscript
 }
 
 // assignedTuple binds the right side of SET (a, b) = ....

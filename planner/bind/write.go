@@ -128,6 +128,10 @@ func (b *binder) assignedValue(s *scope, t *plan.Table, position int, target *pg
 		args = append(args, b.assign(value, c.Name, to, -1, "expression"))
 		return b.applyExactly(builtins.AssignJSONB, args, target.Location)
 	}
+	if of := b.Catalog.Registry.SubscriptsOf(to); of != nil {
+		args := []*plan.Expr{previous, b.onlySubscript(s, of, steps), b.assign(value, c.Name, of.Fetch.Result, -1, "expression")}
+		return b.applyExactly(of.Assign, args, target.Location)
+	}
 	bounds, slice := b.subscripts(s, previous, steps)
 	op, part := plan.SetElem, to.Elem
 	if slice {

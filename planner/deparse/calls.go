@@ -55,11 +55,11 @@ func (p *Printer) funcName(f *function.Func) string {
 	if f.OID != 0 {
 		return p.Catalog.RoutineName(p.Catalog.Routine(f.OID))
 	}
-	return types.QuoteIdent(f.Name)
+	return p.Catalog.FuncName(f)
 }
 
 func (p *Printer) aggregateOrWindowCall(call *plan.Expr, n *pg.FuncCall) string {
-	text := types.QuoteIdent(call.Func.Name)
+	text := p.funcName(call.Func)
 	if n.AggWithinGroup {
 		text += parenthesized(p.List(call.Args[:len(n.Args)], ", "))
 		text += " WITHIN GROUP (ORDER BY " + p.sortKeys(n.AggOrder, p.node) + ")"

@@ -146,10 +146,11 @@ func (p *Printer) print(e *plan.Expr) (string, precedence) {
 		return p.arrayTest(e), precQuantified
 	case plan.Call:
 		if e.Syntax == plan.AsOperator && len(e.Args) == 1 {
-			return e.Func.Name + " " + p.operand(e.Args[0], precOperator, onRight), precOperator
+			return p.Catalog.OperatorName(e.Func) + " " + p.operand(e.Args[0], precOperator, onRight), precOperator
 		}
 		if e.Syntax == plan.AsOperator {
-			return p.infix(e.Args, e.Func.Name, operatorPrecedence(e.Func.Name))
+			name := p.Catalog.OperatorName(e.Func)
+			return p.infix(e.Args, name, operatorPrecedence(name))
 		}
 	}
 	return p.primary(e), precAtom
@@ -166,7 +167,7 @@ func (p *Printer) arrayTest(e *plan.Expr) string {
 		// Without a cast, the subquery's rows would be taken for the elements.
 		array = p.Expr(e.Args[1]) + "::" + p.Catalog.TypeName(e.Args[1].Type, e.Args[1].Typmod)
 	}
-	return p.operand(e.Args[0], precQuantified, onLeft) + " " + e.Func.Name + quantifier + parenthesized(array)
+	return p.operand(e.Args[0], precQuantified, onLeft) + " " + p.Catalog.OperatorName(e.Func) + quantifier + parenthesized(array)
 }
 
 // primary prints an expression that never needs parentheses around it.

@@ -31,7 +31,7 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, precedence) {
 		if n.AExpr.Kind == pg.A_Expr_Kind_AEXPR_NULLIF && e.Op != plan.NullIf {
 			return "NULLIF" + parenthesized(p.node(n.AExpr.Lexpr)+", "+p.node(n.AExpr.Rexpr)), precAtom
 		}
-		return p.rowComparison(n.AExpr), precSubquery
+		return p.rowComparison(e, n.AExpr), precSubquery
 	case *pg.Node_AIndirection:
 		return p.indirection(e, n.AIndirection), precAtom
 	case *pg.Node_ColumnRef:
@@ -73,27 +73,39 @@ func (p *Printer) rowCast(e *plan.Expr, n *pg.TypeCast) string {
 }
 
 // rowComparison prints the comparison of a row with a subquery, or an inequality of two rows. It returns no text for any other operator.
-func (p *Printer) rowComparison(n *pg.A_Expr) string {
+func (p *Printer) rowComparison(e *plan.Expr, n *pg.A_Expr) string {
 	if n.Kind != pg.A_Expr_Kind_AEXPR_OP || n.Lexpr.GetRowExpr() == nil {
 		return ""
 	}
 	name := lastName(n.Name)
 	if sub := n.Rexpr.GetSubLink(); sub.GetSubLinkType() == pg.SubLinkType_EXPR_SUBLINK {
-		return parenthesized(p.fields(n.Lexpr) + " " + name + " " + p.nestedQuery(sub.Subselect))
+		return parenthesized(p.fields(n.Lexpr) + " " + p.writtenOperator(e, name) + " " + p.nestedQuery(sub.Subselect))
 	}
 	if n.Rexpr.GetRowExpr() != nil && slices.Contains([]string{"<", "<=", ">", ">="}, name) {
-		return parenthesized("ROW" + p.fields(n.Lexpr) + " " + name + " ROW" + p.fields(n.Rexpr))
+		return parenthesized("ROW" + p.fields(n.Lexpr) + " " + p.writtenOperator(e, name) + " ROW" + p.fields(n.Rexpr))
 	}
 	return ""
 }
 
-// indirection prints the selection of one field, or subscripts of jsonb. It returns no text for anything else.
+// writtenOperator prints the operator of a comparison that was bound as test. For rows, the first pair of fields decides its schema.
+func (p *Printer) writtenOperator(test *plan.Expr, symbol string) string {
+	for test != nil && test.Op != plan.Call && len(test.Args) > 0 {
+		test = test.Args[0]
+	}
+	if test == nil || test.Op != plan.Call || p.Catalog.Sees(test.Func.Extension) {
+		return symbol
+	}
+	return p.Catalog.QualifiedOperator(test.Func.Extension, symbol)
+}
+
+// indirection prints the selection of one field, or subscripts that were bound as operators. Otherwise it returns no text.
 func (p *Printer) indirection(e *plan.Expr, n *pg.A_Indirection) string {
 	steps := n.Indirection
 	if len(steps) == 1 && steps[0].GetString_() != nil {
 		return parenthesized(p.node(n.Arg)) + "." + types.QuoteIdent(lastName(steps))
 	}
-	if subject := p.trace.Exprs[n.Arg]; subject != nil && subject.Type == types.JSONB {
+	subject := p.trace.Exprs[n.Arg]
+	if subject != nil && (subject.Type == types.JSONB || p.Catalog.Registry.SubscriptsOf(subject.Type) != nil) {
 		return p.jsonbSubscripts(e, subject, steps)
 	}
 	return ""
@@ -154,11 +166,18 @@ func (p *Printer) subLink(n *pg.SubLink) string {
 	case pg.SubLinkType_EXPR_SUBLINK:
 		return query
 	}
-	operator := "IN"
-	if n.SubLinkType == pg.SubLinkType_ALL_SUBLINK {
-		operator = lastName(n.OperName) + " ALL"
-	} else if len(n.OperName) > 0 && lastName(n.OperName) != "=" {
-		operator = lastName(n.OperName) + " ANY"
+	operator := "="
+	if len(n.OperName) > 0 {
+		operator = lastName(n.OperName)
+	}
+	operator = p.writtenOperator(p.trace.Tests[n], operator)
+	switch {
+	case n.SubLinkType == pg.SubLinkType_ALL_SUBLINK:
+		operator += " ALL"
+	case operator == "=":
+		operator = "IN"
+	default:
+		operator += " ANY"
 	}
 	if n.Testexpr.GetRowExpr() != nil {
 		return parenthesized(p.fields(n.Testexpr) + " " + operator + " " + query)

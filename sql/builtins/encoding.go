@@ -13,8 +13,6 @@ import (
 func registerEncodings(r *function.Registry) {
 	r.Scalar("encode(bytea, text) text", try2(encode))
 	r.Scalar("decode(text, text) bytea", try2(decode))
-	r.Scalar(each("$send($) bytea", "int2", "int4", "int8", "float4", "float8", "bool", "text", "bytea"), sendBinary)
-	r.Scalar(each("$_send($) bytea", "numeric", "date", "time", "timestamp", "timestamptz", "interval", "uuid", "jsonb"), sendBinary)
 }
 
 func encode(data, format string) (string, error) {

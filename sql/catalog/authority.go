@@ -170,6 +170,8 @@ func Noun(object Object) string {
 		return o.Noun()
 	case *Role:
 		return "role"
+	case *Extension:
+		return "extension"
 	}
 	return "type"
 }

@@ -37,7 +37,7 @@ type Header struct {
 // Head returns the header of the object that embeds it.
 func (h *Header) Head() *Header { return h }
 
-// Object is a *Database, *Schema, *Relation, *Enum, *Routine or *Role.
+// Object is a *Database, *Schema, *Relation, *Enum, *Routine, *Extension or *Role.
 type Object interface{ Head() *Header }
 
 // Database is a set of schemas.

@@ -21,6 +21,8 @@ type Path struct {
 	// Named holds the schemas of search_path that the user may use. Searched
 	// adds those that are searched without being named.
 	Named, Searched []OID
+	// Extensions holds those of the database, apart from PLpgSQL.
+	Extensions []*Extension
 }
 
 // NewPath resolves a search path. temporary names the connection's temporary
@@ -43,6 +45,7 @@ func NewPath(s *Snapshot, database OID, searchPath []string, user OID, temporary
 		}
 	}
 	p.Searched = append(p.Searched, p.Named...)
+	p.Extensions = s.extensionsOf(database)
 	return p
 }
 
@@ -61,7 +64,9 @@ func (p *Path) FindSchema(name string) OID {
 func (p *Path) Schemas() []*Schema {
 	schemas := []*Schema{p.Schema(PgCatalog), p.Schema(InformationSchema)}
 	for object := range p.Dependents(p.Database) {
-		schemas = append(schemas, object.(*Schema))
+		if schema, ok := object.(*Schema); ok {
+			schemas = append(schemas, schema)
+		}
 	}
 	return schemas
 }
@@ -106,8 +111,8 @@ func (p *Path) Lookup(class Class, schema, name string) OID {
 		searched = []OID{p.FindSchema(schema)}
 	}
 	for _, parent := range searched {
-		if class == TypeNames && parent == PgCatalog {
-			if t := p.Registry.TypeByName(name); t != nil {
+		if class == TypeNames {
+			if t := p.compiledType(parent, name); t != nil {
 				return t.OID
 			}
 		}
@@ -145,6 +150,9 @@ func (p *Path) RelationName(r *Relation) string { return p.Display(RelationNames
 
 // TypeName returns a type's name as format_type prints it.
 func (p *Path) TypeName(t *types.Type, typmod int32) string {
+	if t.Extension != "" {
+		return p.memberTypeName(t)
+	}
 	if t.OID < FirstUserOID {
 		return t.Format(typmod)
 	}

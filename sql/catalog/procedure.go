@@ -9,55 +9,95 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// Procedure is a compiled-in function with an OID, for pg_proc and regproc. Func is nil
+// Procedure is a compiled-in function or operator with an OID, for pg_proc and regproc. Func is nil
 // for one that pg_type names but that cannot be called.
 type Procedure struct {
 	OID  OID
 	Name string
 	Func *function.Func
+	// Extension names the extension that it belongs to, if any.
+	Extension string
 }
 
 const (
 	arrayIn OID = 750
 	// ArraySubscriptHandler is the procedure that marks true arrays in pg_type.
 	ArraySubscriptHandler OID = 6179
-	// firstProcedureOID starts the numbering, which may differ between releases.
+	// These start numberings that may differ between releases.
 	firstProcedureOID OID = 6500
+	firstOperatorOID  OID = 10100
 )
 
 // procedureIndex numbers the functions of a registry.
 type procedureIndex struct {
 	all    []Procedure // in order of OID
 	byName map[string][]Procedure
+	// operators is in order of OID too.
+	operators []Procedure
 }
 
-func (x *procedureIndex) add(oid OID, name string, f *function.Func) {
-	p := Procedure{oid, name, f}
+func (x *procedureIndex) add(p Procedure) {
 	x.all = append(x.all, p)
-	x.byName[name] = append(x.byName[name], p)
+	x.byName[p.Name] = append(x.byName[p.Name], p)
 }
 
 func (x *procedureIndex) nextOID() OID { return firstProcedureOID + OID(len(x.all)) }
 
 func (r *Registry) numberProcedures() *procedureIndex {
 	x := &procedureIndex{byName: map[string][]Procedure{}}
-	x.add(arrayIn, "array_in", nil)
-	x.add(ArraySubscriptHandler, "array_subscript_handler", nil)
-	anyEnum := types.NewEnum(0, 0, "", nil)
-	for _, t := range append(slices.Clip(r.Types()), anyEnum) {
-		for _, name := range ioFunctionNames(t) {
-			if x.byName[name] == nil {
-				x.add(x.nextOID(), name, nil)
-			}
-		}
-	}
-	for _, f := range function.SortedBySignature(r.Functions()) {
-		x.add(x.nextOID(), f.Name, f)
+	x.add(Procedure{OID: arrayIn, Name: "array_in"})
+	x.add(Procedure{OID: ArraySubscriptHandler, Name: "array_subscript_handler"})
+	x.number(r.Registry, types.NewEnum(0, 0, "", nil))
+	for _, e := range r.Extensions() {
+		x.number(e.Registry)
 	}
 	return x
 }
 
-// Procedures returns every procedure, in order of OID.
+// number adds the functions and operators of a registry, and the procedures that its types and some others name.
+func (x *procedureIndex) number(r *function.Registry, others ...*types.Type) {
+	for _, f := range function.SortedBySignature(r.Functions()) {
+		x.add(Procedure{x.nextOID(), f.Name, f, f.Extension})
+	}
+	for _, t := range slices.Concat(r.Types(), others) {
+		for _, name := range IOFunctionNames(t) {
+			if x.byName[name] == nil {
+				x.add(Procedure{x.nextOID(), name, nil, t.Extension})
+			}
+		}
+	}
+	for _, f := range function.SortedBySignature(r.Operators()) {
+		x.operators = append(x.operators, Procedure{firstOperatorOID + OID(len(x.operators)), f.Name, f, f.Extension})
+	}
+}
+
+// NumberedOperators returns every operator, those of all extensions too, in order of OID.
+func (r *Registry) NumberedOperators() []Procedure { return r.procedures().operators }
+
+// Installed returns those of some procedures that are built in or belong to one of the database's extensions.
+func (p *Path) Installed(procedures []Procedure) []Procedure {
+	return slices.DeleteFunc(slices.Clone(procedures), func(f Procedure) bool { return p.SchemaOf(f.Extension) == 0 })
+}
+
+// Procedure returns the database's compiled-in function with an OID, or nil.
+func (p *Path) Procedure(oid OID) *Procedure {
+	if f := p.Registry.ProcedureByOID(oid); f != nil && p.SchemaOf(f.Extension) != 0 {
+		return f
+	}
+	return nil
+}
+
+// Reachable returns those of some procedures that are in a schema. An empty schema means the search path.
+func (p *Path) Reachable(schema string, procedures []Procedure) []Procedure {
+	return slices.DeleteFunc(p.Installed(procedures), func(f Procedure) bool {
+		if schema != "" {
+			return p.SchemaOf(f.Extension) != p.FindSchema(schema)
+		}
+		return !p.Sees(f.Extension) || f.Func != nil && !p.FuncIsVisible(f.Func)
+	})
+}
+
+// Procedures returns every function, those of all extensions too, in order of OID.
 func (r *Registry) Procedures() []Procedure { return r.procedures().all }
 
 // ProceduresNamed returns the overloads of a name.
@@ -75,20 +115,21 @@ func (r *Registry) ProcedureByOID(oid OID) *Procedure {
 // IOFunctions returns a type's input, output, receive and send procedures, by
 // whose names drivers tell kinds of type apart.
 func (r *Registry) IOFunctions(t *types.Type) (oids [4]OID) {
-	for i, name := range ioFunctionNames(t) {
+	for i, name := range IOFunctionNames(t) {
 		oids[i] = r.ProceduresNamed(name)[0].OID
 	}
 	return oids
 }
 
-func ioFunctionNames(t *types.Type) [4]string {
+// IOFunctionNames returns the names of the IOFunctions.
+func IOFunctionNames(t *types.Type) [4]string {
 	stem := t.Name
 	switch {
 	case t.Category == types.CategoryEnum:
 		stem = "enum_"
 	case t.Elem != nil && t.Elem.Array == t:
 		stem = "array_"
-	case strings.ContainsRune("DITP", rune(t.Category)),
+	case strings.ContainsRune("DITP", rune(t.Category)), t.Extension != "" && t != types.Citext,
 		slices.Contains([]*types.Type{types.JSON, types.JSONB, types.JSONPath, types.NodeTree, types.Numeric, types.UUID}, t):
 		stem += "_"
 	}

@@ -29,6 +29,8 @@ type envelope struct {
 	Enum     *Enum     `json:"enum,omitempty"`
 	Routine  *Routine  `json:"routine,omitempty"`
 	Role     *Role     `json:"role,omitempty"`
+
+	Extension *Extension `json:"extension,omitempty"`
 }
 
 // ObjectKey returns the key of an object's descriptor.
@@ -57,6 +59,8 @@ func Encode(object Object) ([]byte, error) {
 		e.Routine = o
 	case *Role:
 		e.Role = o
+	case *Extension:
+		e.Extension = o
 	}
 	return json.Marshal(e)
 }
@@ -80,6 +84,8 @@ func decode(value []byte) (Object, error) {
 		return e.Routine, nil
 	case e.Role != nil:
 		return e.Role, nil
+	case e.Extension != nil:
+		return e.Extension, nil
 	}
 	return nil, fmt.Errorf("catalog record of an unknown kind: %.80s", value)
 }
@@ -95,6 +101,8 @@ const (
 	TypeNames     Class = 't'
 	RoutineNames  Class = 'f'
 	RoleNames     Class = 'u'
+
+	ExtensionNames Class = 'x'
 )
 
 // Name is a name that an object holds.
@@ -127,6 +135,8 @@ func Names(object Object) map[Name]OID {
 		return map[Name]OID{o.UniqueName(): h.OID}
 	case *Role:
 		class = RoleNames
+	case *Extension:
+		class = ExtensionNames
 	case *Relation:
 		class = RelationNames
 		for _, ix := range o.Indexes {

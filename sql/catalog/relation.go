@@ -312,7 +312,7 @@ func (r *Relation) references() []OID {
 	}
 	add(r.Query)
 	for _, c := range r.Columns {
-		if !c.Dropped && c.Type >= FirstUserOID {
+		if !c.Dropped && !IsPinned(c.Type) {
 			oids = append(oids, c.Type)
 		}
 		add(c.Default)

@@ -133,7 +133,7 @@ func (r *Routine) references() []OID {
 			}
 		}
 	}
-	return slices.DeleteFunc(oids, func(oid OID) bool { return oid < FirstUserOID })
+	return slices.DeleteFunc(oids, IsPinned)
 }
 
 // Needs reports whether the routine depends on an object.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"encoding/binary"
 	"iter"
+	"slices"
 	"strings"
 	"sync"
 
@@ -153,6 +154,8 @@ func links(object Object) (parts, references []OID) {
 		parts = []OID{o.ArrayOID}
 	case *Routine:
 		references = o.references()
+	case *Extension:
+		references = slices.DeleteFunc([]OID{o.Schema}, func(oid OID) bool { return oid == PgCatalog || oid == InformationSchema })
 	case *Relation:
 		parts = o.FileNodes()
 		references = o.references()

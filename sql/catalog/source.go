@@ -18,6 +18,8 @@ type Source struct {
 	Types     map[string]OID   `json:"types,omitempty"`
 	Routines  map[string][]OID `json:"routines,omitempty"` // the overloads that were chosen
 	Columns   map[OID][]string `json:"columns,omitempty"`  // per relation; "" for a dropped column
+	// Extensions holds, by the name of a function or an operator as written, the extensions whose overloads were chosen.
+	Extensions map[string][]OID `json:"extensions,omitempty"`
 	// Literals holds the stored form of each quoted literal whose meaning could
 	// change, such as a date or an enum's label, by its type's OID and its text.
 	Literals map[string][]byte `json:"literals,omitempty"`

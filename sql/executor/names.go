@@ -28,7 +28,7 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return cat.Display(catalog.RelationNames, r.Parent, r.Index(oid).Name), true
 		}
 	case types.Regtype:
-		if named := cat.Registry.TypeByOID(oid); named != nil {
+		if named := cat.Registry.TypeByOID(oid); named != nil && named.Extension == "" {
 			return named.String(), true
 		} else if named := cat.Type(oid); named != nil {
 			return cat.TypeName(named, -1), true
@@ -38,19 +38,21 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return types.QuoteIdent(schema.Name), true
 		}
 	case types.Regproc:
-		if p := cat.Registry.ProcedureByOID(oid); p != nil {
-			return p.Name, true
+		if p := cat.Procedure(oid); p != nil {
+			return procedureName(cat, p), true
 		}
 		if r := cat.Routine(oid); r != nil {
 			return routineName(cat, r), true
 		}
 	case types.Regprocedure:
-		if p := cat.Registry.ProcedureByOID(oid); p != nil {
-			return signature(*p), true
+		if p := cat.Procedure(oid); p != nil {
+			return signature(cat, p), true
 		}
 		if r := cat.Routine(oid); r != nil {
 			return cat.Signature(r), true
 		}
+	case types.Regoper, types.Regoperator:
+		return operatorName(cat, t, oid)
 	case types.Regrole:
 		if role := cat.Role(oid); role != nil {
 			return types.QuoteIdent(role.Name), true
@@ -69,6 +71,9 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 	}
 	if t == types.Regprocedure {
 		return n.procedureOID(text)
+	}
+	if t == types.Regoper || t == types.Regoperator {
+		return n.operatorOID(t, text)
 	}
 	parts, err := bind.SplitName(text)
 	if err != nil {
@@ -107,10 +112,8 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 
 // overloads returns the OIDs of the functions, built in or stored, that a name may stand for.
 func overloads(cat *catalog.Path, schema, name string) (oids []catalog.OID) {
-	if schema == "" || schema == "pg_catalog" {
-		for _, p := range cat.Registry.ProceduresNamed(name) {
-			oids = append(oids, p.OID)
-		}
+	for _, p := range cat.Reachable(schema, cat.Registry.ProceduresNamed(name)) {
+		oids = append(oids, p.OID)
 	}
 	for _, r := range cat.Routines(schema, name) {
 		if schema != "" || cat.IsVisible(r) {
@@ -128,6 +131,14 @@ func routineName(cat *catalog.Path, r *catalog.Routine) string {
 	return cat.Qualified(r.Parent, r.Name)
 }
 
+// procedureName is routineName for a compiled-in function.
+func procedureName(cat *catalog.Path, p *catalog.Procedure) string {
+	if p.Extension == "" || slices.Equal(overloads(cat, "", p.Name), []catalog.OID{p.OID}) {
+		return p.Name
+	}
+	return cat.Qualified(cat.SchemaOf(p.Extension), p.Name)
+}
+
 // orError returns missing in place of a zero OID.
 func orError(oid catalog.OID, missing error) (catalog.OID, error) {
 	if oid == 0 {
@@ -137,14 +148,26 @@ func orError(oid catalog.OID, missing error) (catalog.OID, error) {
 }
 
 // signature returns a procedure's name and the types of its arguments.
-func signature(p catalog.Procedure) string {
-	var args []string
-	if p.Func != nil {
-		for _, t := range p.Func.Args {
-			args = append(args, t.String())
+func signature(cat *catalog.Path, p *catalog.Procedure) string {
+	if p.Func == nil {
+		return procedureName(cat, p) + "()"
+	}
+	if p.Extension == "" {
+		return p.Name + typeList(cat, p.Func.Args)
+	}
+	return cat.FuncName(p.Func) + typeList(cat, p.Func.Args)
+}
+
+// typeList returns the types of some arguments, in parentheses.
+func typeList(cat *catalog.Path, args []*types.Type) string {
+	spelled := make([]string, len(args))
+	for i, t := range args {
+		spelled[i] = t.String()
+		if t.Extension != "" {
+			spelled[i] = cat.TypeName(t, -1)
 		}
 	}
-	return p.Name + "(" + strings.Join(args, ",") + ")"
+	return "(" + strings.Join(spelled, ",") + ")"
 }
 
 func (n names) procedureOID(text string) (uint32, error) {
@@ -163,8 +186,15 @@ func (n names) procedureOID(text string) (uint32, error) {
 	if oid := n.routineOID(bind.Strings(written.Objname), args); oid != 0 {
 		return oid, nil
 	}
-	name := strings.TrimPrefix(strings.Join(bind.Strings(written.Objname), "."), "pg_catalog.")
-	for _, p := range n.Catalog().Registry.ProceduresNamed(name) {
+	cat := n.Catalog()
+	schema, name, err := bind.Qualify(cat, bind.Strings(written.Objname))
+	if err != nil {
+		return 0, err
+	}
+	if schema == "information_schema" { // its functions are registered under their qualified names
+		schema, name = "", schema+"."+name
+	}
+	for _, p := range cat.Reachable(schema, cat.Registry.ProceduresNamed(name)) {
 		if p.Func != nil && slices.Equal(p.Func.Args, args) {
 			return p.OID, nil
 		}

@@ -104,6 +104,9 @@ func (r *Registry) MustType(name string) *types.Type {
 		return r.MustType(elem).Array
 	}
 	t := r.TypeByName(name)
+	if t == nil && r.builtin != nil {
+		t = r.builtin.TypeByName(name)
+	}
 	if t == nil {
 		panic("unknown type in a declaration: " + name)
 	}

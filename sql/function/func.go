@@ -33,6 +33,8 @@ type (
 // Rows, NewAggregate and Window is set.
 type Func struct {
 	Name string
+	// Extension names the extension that a function or an operator belongs to, if any.
+	Extension string
 	// OID is set for a stored function, which no registry holds.
 	OID    uint32
 	Args   []*types.Type

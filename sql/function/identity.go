@@ -20,6 +20,9 @@ func (r *Registry) identify(kind string, f *Func) {
 	for _, arg := range f.Args {
 		signature += fmt.Sprint(" ", arg.OID)
 	}
+	if f.Extension != "" {
+		signature += " of " + f.Extension
+	}
 	if f.Follows != "" {
 		signature += fmt.Sprint(" ", f.Follows, " ", currentVersions[f.Follows])
 	}

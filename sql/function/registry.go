@@ -17,6 +17,12 @@ type Registry struct {
 	functions, operators overloadTable
 	casts                map[castKey]Cast
 	bySignature          map[string]*Func
+	subscripts           map[*types.Type]*Subscripts
+
+	extensions []*Extension
+	// builtin and extension are set in the registry of an Extension.
+	builtin   *Registry
+	extension string
 
 	resolutions resolutionCache
 }
@@ -37,6 +43,7 @@ func NewRegistry() *Registry {
 		operators:   overloadTable{byName: map[string][]*Func{}},
 		casts:       map[castKey]Cast{},
 		bySignature: map[string]*Func{},
+		subscripts:  map[*types.Type]*Subscripts{},
 	}
 }
 
@@ -67,6 +74,9 @@ func (r *Registry) Operators() []*Func { return r.operators.all }
 // Overloads returns the functions of one name.
 func (r *Registry) Overloads(name string) []*Func { return r.functions.byName[name] }
 
+// OperatorsNamed returns the operators of one name.
+func (r *Registry) OperatorsNamed(name string) []*Func { return r.operators.byName[name] }
+
 // AddFunction adds one overload. [Registry.Declare] is usually shorter.
 func (r *Registry) AddFunction(f *Func) { r.add(&r.functions, "function", f) }
 
@@ -83,6 +93,7 @@ func (r *Registry) addOperator(f *Func) {
 }
 
 func (r *Registry) add(table *overloadTable, kind string, f *Func) {
+	f.Extension = r.extension
 	table.all = append(table.all, f)
 	overloads := []*Func{f}
 	for omitted := 1; omitted <= len(f.Defaults); omitted++ {

@@ -161,25 +161,39 @@ func (r *Registry) errNoFunction(name string, args []*types.Type, names []string
 
 // ResolveOperator picks the overload of an operator. A prefix operator has no left type.
 func (r *Registry) ResolveOperator(name string, left, right *types.Type) (Resolved, error) {
-	args := []*types.Type{left, right}
-	if left == nil {
-		args = args[1:]
-	}
-	return r.cached(name+" ", args, func() (Resolved, error) {
-		found := positionalCandidates(r.operators.byName[name], len(args))
-		// An unknown literal is first taken to have the type of the other operand.
-		if i := slices.Index(args, types.Unknown); i >= 0 && left != nil {
-			other := args[1-i]
-			if c, ok := exactMatch(found, []*types.Type{other, other}); ok {
-				return r.instantiate(c, args)
-			}
-		}
-		best := r.choose(found, args)
-		if len(best) != 1 {
-			return Resolved{}, errNoOperator(name, left, right, len(best) > 1)
-		}
-		return r.instantiate(best[0], args)
+	return r.cached(name+" ", operands(left, right), func() (Resolved, error) {
+		return r.ResolveOperatorAmong(name, r.OperatorsNamed(name), left, right)
 	})
+}
+
+func operands(left, right *types.Type) []*types.Type {
+	if left == nil {
+		return []*types.Type{right}
+	}
+	return []*types.Type{left, right}
+}
+
+// ResolveOperatorAmong is ResolveOperator for given overloads. name is for the error if none fits.
+func (r *Registry) ResolveOperatorAmong(name string, overloads []*Func, left, right *types.Type) (Resolved, error) {
+	args := operands(left, right)
+	found := positionalCandidates(overloads, len(args))
+	// An unknown literal is first taken to have the type of the other operand.
+	if i := slices.Index(args, types.Unknown); i >= 0 && left != nil {
+		other := args[1-i]
+		if c, ok := exactMatch(found, []*types.Type{other, other}); ok {
+			return r.instantiate(c, args)
+		}
+	}
+	best := r.choose(found, args)
+	if len(best) != 1 {
+		return Resolved{}, errNoOperator(name, left, right, len(best) > 1)
+	}
+	return r.instantiate(best[0], args)
+}
+
+// Resolve returns the types of a call of f, with one argument for each of its parameters.
+func (r *Registry) Resolve(f *Func, args []*types.Type) (Resolved, error) {
+	return r.instantiate(candidate{f, f.Args}, args)
 }
 
 func errNoOperator(name string, left, right *types.Type, ambiguous bool) error {

@@ -7,6 +7,7 @@ import (
 	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/extension"
 	"github.com/txdb/txdb/sql/session/mysqlstate"
 	"github.com/txdb/txdb/sql/syscat"
 )
@@ -15,6 +16,7 @@ import (
 func Build() *catalog.Registry {
 	r := catalog.NewRegistry()
 	builtins.Register(r.Registry)
+	extension.Register(r.Registry)
 	executor.Register(r.Registry)
 	mysqlstate.Register(r.Registry)
 	admin.Register(r)

@@ -8,7 +8,11 @@ import (
 // A second function with the signature of another could never be called, and is a mistake.
 func TestSignaturesAreDistinct(t *testing.T) {
 	r := Build()
-	for _, f := range slices.Concat(r.Operators(), r.Functions()) {
+	all := slices.Concat(r.Operators(), r.Functions())
+	for _, e := range r.Extensions() {
+		all = slices.Concat(all, e.Operators(), e.Functions())
+	}
+	for _, f := range all {
 		if r.BySignature(f.Signature()) != f {
 			t.Errorf("%s%v is declared twice", f.Name, f.Args)
 		}

@@ -51,6 +51,8 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgNamespace, o.OID, 0, o.Comment)
 	case *catalog.Enum:
 		visitIfAny(pgType, o.OID, 0, o.Comment)
+	case *catalog.Extension:
+		visitIfAny(pgExtension, o.OID, 0, o.Comment)
 	case *catalog.Routine:
 		visitIfAny(pgProc, o.OID, 0, o.Comment)
 	case *catalog.Relation:
@@ -87,6 +89,9 @@ func descriptionRows(s *scan) {
 	if s.Key == "" {
 		for _, schema := range s.Catalog.Schemas() {
 			eachComment(schema, add)
+		}
+		for _, e := range installedExtensions(s.Catalog) {
+			eachComment(e, add)
 		}
 	}
 	for object := range objectsOf[catalog.Object](s, 0) {

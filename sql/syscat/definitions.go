@@ -179,8 +179,8 @@ func (d *describer) index(ix *catalog.Index) string {
 		if key.Collation != "" && (key.Expr != nil || key.Collation != d.table.Columns[key.Column].Collation) {
 			keys[i] += " COLLATE " + types.QuoteIdent(key.Collation)
 		}
-		if key.Opclass != "" && !opclassOf(types.Text, key.Opclass).isDefault() {
-			keys[i] += " " + key.Opclass
+		if class := opclassOf(d.Catalog, types.Text, key.Opclass); !class.isDefault() {
+			keys[i] += " " + class.display(d.Catalog)
 		}
 		keys[i] += deparse.Order(types.KeyOrder{Desc: key.Desc, NullsFirst: key.NullsFirst})
 	}

@@ -21,9 +21,10 @@ type address struct {
 
 // The kinds of dependency.
 const (
-	normal    = "n"
-	automatic = "a"
-	internal  = "i"
+	normal     = "n"
+	automatic  = "a"
+	internal   = "i"
+	membership = "e"
 )
 
 func (s *scan) depend(from, to address, kind string) {
@@ -46,7 +47,10 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 	}
 	for _, use := range source.Uses {
 		r := relationOf(s.Catalog, use.OID)
+		_, isExtension := s.Catalog.Object(use.OID).(*catalog.Extension)
 		switch {
+		case isExtension:
+			s.depend(from, address{class: pgExtension, oid: use.OID}, normal)
 		case s.Catalog.Routine(use.OID) != nil:
 			s.depend(from, address{class: pgProc, oid: use.OID}, normal)
 		case r == nil:
@@ -64,6 +68,13 @@ func usesColumnOf(source *catalog.Source, table catalog.OID) bool {
 }
 
 func dependRows(s *scan) {
+	extensionDependencies(s)
+	if s.Key == "refobjid" && s.Catalog.Registry.TypeByOID(oidOf(s.Value)) != nil {
+		for dependent := range s.Catalog.Dependents(oidOf(s.Value)) { // of an extension's type, in any database
+			addDependencies(s, objectWith(s.Catalog, dependent.Head().OID))
+		}
+		return
+	}
 	if s.Key == "" {
 		for object := range objectsOf[catalog.Object](s, 0) {
 			addDependencies(s, object)
@@ -115,7 +126,7 @@ func routineDependencies(s *scan, r *catalog.Routine) {
 	self := address{class: pgProc, oid: r.OID}
 	s.depend(self, address{class: pgNamespace, oid: r.Parent}, normal)
 	for _, oid := range distinct(append(catalog.TypesOf(r.Params), r.Result)) {
-		if oid >= catalog.FirstUserOID {
+		if !catalog.IsPinned(oid) {
 			s.depend(self, address{class: pgType, oid: oid}, normal)
 		}
 	}
@@ -129,7 +140,7 @@ func relationDependencies(s *scan, r *catalog.Relation) {
 	s.depend(self, address{class: pgNamespace, oid: r.Parent}, normal)
 	for _, i := range r.LiveColumns() {
 		c, column := &r.Columns[i], address{pgClass, r.OID, i + 1}
-		if c.Type >= catalog.FirstUserOID {
+		if !catalog.IsPinned(c.Type) {
 			s.depend(column, address{class: pgType, oid: c.Type}, normal)
 		}
 		if from := (address{class: pgAttrdef, oid: defaultOID(r, i)}); hasDefault(c) {

@@ -13,10 +13,6 @@ func registerEmptyTables(reg registrar) {
 			amoppurpose:char amopopr:oid amopmethod:oid amopsortfamily:oid`},
 		{name: "pg_amproc", oid: 2603, columns: `oid:oid amprocfamily:oid amproclefttype:oid amprocrighttype:oid amprocnum:int2
 			amproc:regproc`},
-		{name: "pg_available_extensions", view: true, columns: `name:name default_version:text installed_version:text
-			comment:text`},
-		{name: "pg_available_extension_versions", view: true, columns: `name:name version:text installed:bool superuser:bool
-			trusted:bool relocatable:bool schema:name requires:_name comment:text`},
 		{name: "pg_stats", view: true, columns: `schemaname:name tablename:name attname:name inherited:bool null_frac:float4
 			avg_width:int4 n_distinct:float4 most_common_vals:_text most_common_freqs:_float4 histogram_bounds:_text correlation:float4
 			most_common_elems:_text most_common_elem_freqs:_float4 elem_count_histogram:_float4 range_length_histogram:_text
@@ -25,8 +21,6 @@ func registerEmptyTables(reg registrar) {
 			contoencoding:int4 conproc:regproc condefault:bool`},
 		{name: "pg_event_trigger", oid: 3466, columns: `oid:oid evtname:name evtevent:name evtowner:oid evtfoid:oid evtenabled:char
 			evttags:_text`},
-		{name: "pg_extension", oid: 3079, columns: `oid:oid extname:name extowner:oid extnamespace:oid extrelocatable:bool
-			extversion:text extconfig:_oid extcondition:_text`},
 		{name: "pg_foreign_data_wrapper", oid: 2328, columns: `oid:oid fdwname:name fdwowner:oid fdwhandler:oid fdwvalidator:oid
 			fdwacl:_aclitem fdwoptions:_text`},
 		{name: "pg_foreign_server", oid: 1417, columns: `oid:oid srvname:name srvowner:oid srvfdw:oid srvtype:text srvversion:text
@@ -89,7 +83,6 @@ func registerEmptyFunctions(reg registrar) {
 		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool;
 		pg_get_statisticsobjdef_expressions(oid) _text`, always(nil))
 	reg.scalar("pg_relation_is_publishable(regclass) bool", always(false))
-	reg.set("pg_available_extensions() record", "name:name default_version:text comment:text", func(call, *scan) {})
 	reg.set("pg_partition_tree(regclass) record", "relid:regclass parentrelid:regclass isleaf:bool level:int4", func(call, *scan) {})
 	reg.set("pg_partition_ancestors(regclass) regclass", "relid:regclass", func(call, *scan) {})
 }

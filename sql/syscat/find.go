@@ -11,6 +11,9 @@ import (
 // objectWith returns the current database's object that has the OID or has a part
 // with it, or nil.
 func objectWith(cat *catalog.Path, oid catalog.OID) catalog.Object {
+	if oid == catalog.PLpgSQL.OID {
+		return catalog.PLpgSQL
+	}
 	object := cat.Object(oid)
 	if object == nil {
 		object = cat.Owner(oid)
@@ -50,7 +53,7 @@ func objectsOf[T catalog.Object](s *scan, class catalog.Class) iter.Seq[T] {
 				continue
 			}
 			for object := range cat.Dependents(schema.OID) {
-				if !offer(object) {
+				if object.Head().Parent == schema.OID && !offer(object) {
 					return
 				}
 			}

@@ -16,20 +16,17 @@ import (
 	"github.com/txdb/txdb/sql/types/datetime/zoneinfo"
 )
 
-// These start numberings that may differ between releases.
-const (
-	firstOperatorOID catalog.OID = 10100
-	firstCastOID     catalog.OID = 12000
-)
+// firstCastOID starts a numbering that may differ between releases, and changes with the database's extensions.
+const firstCastOID catalog.OID = 12000
 
 func registerLanguage(reg registrar) {
 	const zoneColumns = `name:text abbrev:text utc_offset:interval is_dst:bool`
 	reg.tables(table{
-		name: "pg_operator", oid: 2617, rows: operatorRows,
+		name: "pg_operator", oid: pgOperator, rows: operatorRows,
 		columns: `oid:oid oprname:name oprnamespace:oid=11 oprowner:oid=10 oprkind:char oprcanmerge:bool oprcanhash:bool oprleft:oid
 			oprright:oid oprresult:oid oprcom:oid oprnegate:oid oprcode:regproc oprrest:regproc oprjoin:regproc`,
 	}, table{
-		name: "pg_cast", oid: 2605, rows: castRows,
+		name: "pg_cast", oid: pgCast, rows: castRows,
 		columns: `oid:oid castsource:oid casttarget:oid castfunc:oid castcontext:char castmethod:char`,
 	}, table{
 		name: "pg_timezone_names", view: true, rows: zoneRows, columns: zoneColumns,
@@ -43,10 +40,11 @@ func registerLanguage(reg registrar) {
 }
 
 func operatorRows(s *scan) {
-	for i, f := range function.SortedBySignature(s.Catalog.Registry.Operators()) {
+	for _, p := range s.Catalog.Installed(s.Catalog.Registry.NumberedOperators()) {
+		f := p.Func
 		r := row{
-			"oid": firstOperatorOID + catalog.OID(i), "oprname": f.Name, "oprkind": "l", "oprright": f.Args[len(f.Args)-1].OID,
-			"oprresult": f.Result.OID, "oprcanhash": f.Comparison == function.Eq,
+			"oid": p.OID, "oprname": f.Name, "oprkind": "l", "oprright": f.Args[len(f.Args)-1].OID,
+			"oprresult": f.Result.OID, "oprcanhash": f.Comparison == function.Eq, "oprnamespace": s.Catalog.SchemaOf(p.Extension),
 		}
 		if len(f.Args) == 2 {
 			r["oprkind"] = "b"
@@ -56,16 +54,31 @@ func operatorRows(s *scan) {
 	}
 }
 
-func castRows(s *scan) {
-	oid := firstCastOID
-	for _, from := range s.Catalog.Registry.Types() {
-		for _, to := range s.Catalog.Registry.Types() {
-			if cast, ok := s.Catalog.Registry.DeclaredCast(from, to); ok && from != to && from != types.Unknown {
-				s.add(row{"oid": oid, "castsource": from.OID, "casttarget": to.OID, "castcontext": "iae"[cast.Context:],
-					"castmethod": choose(cast.Func == nil, "b", "f")})
-				oid++
+// compiledCast is a cast that is compiled in, with an OID.
+type compiledCast struct {
+	function.Cast
+	oid      catalog.OID
+	from, to *types.Type
+}
+
+func compiledCasts(cat *catalog.Path) (casts []compiledCast) {
+	all := compiledTypes(cat)
+	for _, from := range all {
+		for _, to := range all {
+			if cast, ok := cat.Registry.DeclaredCast(from, to); ok && from != to && from != types.Unknown {
+				casts = append(casts, compiledCast{cast, firstCastOID + catalog.OID(len(casts)), from, to})
 			}
 		}
+	}
+	return casts
+}
+
+func castRows(s *scan) {
+	for _, c := range compiledCasts(s.Catalog) {
+		s.add(row{
+			"oid": c.oid, "castsource": c.from.OID, "casttarget": c.to.OID, "castcontext": "iae"[c.Context:],
+			"castmethod": choose(c.Func == nil, "b", "f"),
+		})
 	}
 }
 

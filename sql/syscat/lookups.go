@@ -24,9 +24,13 @@ func registerLookups(reg registrar) {
 		}
 		return c.cat.Lookup(catalog.TypeNames, "", t.Name) == t.OID, nil
 	})
-	// All of these are in pg_catalog, which is always searched.
-	reg.scalar("pg_collation_is_visible|pg_opclass_is_visible|pg_opfamily_is_visible|pg_operator_is_visible(oid) bool", always(true))
-	for _, t := range []*types.Type{types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure} {
+	reg.scalar("pg_collation_is_visible(oid) bool", always(true))
+	reg.scalar("pg_opclass_is_visible|pg_opfamily_is_visible(oid) bool", opclassIsVisible)
+	reg.scalar("pg_operator_is_visible(oid) bool", operatorIsVisible)
+	for _, t := range []*types.Type{
+		types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure,
+		types.Regoper, types.Regoperator,
+	} {
 		reg.scalar("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
 			oid, err := c.Names().ObjectOID(t, c.args[0].Str())
 			if err != nil && t == types.Regtype && pgerr.Is(err, pgerr.SyntaxError) || pgerr.Is(err, pgerr.InsufficientPrivilege) {
@@ -92,6 +96,24 @@ func tableIsVisible(c call) (any, error) {
 		return c.cat.Lookup(catalog.RelationNames, "", r.Name) == oid, nil
 	case r != nil && r.Index(oid) != nil:
 		return c.cat.Lookup(catalog.RelationNames, "", r.Index(oid).Name) == oid, nil
+	}
+	return nil, nil
+}
+
+func opclassIsVisible(c call) (any, error) {
+	for _, class := range opclassesOf(c.cat) {
+		if class.oid == c.oid(0) {
+			return c.cat.Sees(class.input.Extension), nil
+		}
+	}
+	return nil, nil
+}
+
+func operatorIsVisible(c call) (any, error) {
+	for _, p := range c.cat.Registry.NumberedOperators() {
+		if p.OID == c.oid(0) {
+			return c.cat.Sees(p.Extension), nil
+		}
 	}
 	return nil, nil
 }

@@ -68,7 +68,7 @@ func registerPrivileges(reg registrar) {
 			if q.cat.Routine(q.object) != nil {
 				return on[*catalog.Routine](acl.Execute)(q)
 			}
-			return q.builtin(q.cat.Registry.ProcedureByOID(q.object) != nil, acl.Execute, acl.Execute)
+			return q.builtin(q.cat.Procedure(q.object) != nil, acl.Execute, acl.Execute)
 		}},
 		"has_database_privilege": {
 			func(c call, name string) (catalog.OID, error) { return databaseNamed(c.cat, name) }, on[*catalog.Database](acl.OnDatabase),

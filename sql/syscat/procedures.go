@@ -24,7 +24,7 @@ func registerProcedures(reg registrar) {
 			proargmodes:_char proargnames:_text proargdefaults:pg_node_tree protrftypes:_oid prosrc:text probin:text
 			prosqlbody:pg_node_tree proconfig:_text proacl:_aclitem`,
 	}, table{
-		name: "pg_language", oid: 2612,
+		name: "pg_language", oid: pgLanguage,
 		rows: constantRows(
 			row{"oid": languages[internalLanguage], "lanname": internalLanguage},
 			row{"oid": languages[catalog.LanguageSQL], "lanname": catalog.LanguageSQL, "lanpltrusted": true},
@@ -50,6 +50,9 @@ func registerProcedures(reg registrar) {
 		return strings.Join(names, ", "), nil
 	})
 	reg.scalar("pg_function_is_visible(oid) bool", ofFunction(func(c call, f procedure) (any, error) {
+		if p := c.cat.Procedure(f.OID); p != nil && p.Extension != "" {
+			return len(c.cat.Reachable("", []catalog.Procedure{*p})) > 0, nil
+		}
 		return f.Parent == catalog.PgCatalog || f.OID >= catalog.FirstUserOID && c.cat.IsVisible(f.Routine), nil
 	}))
 }
@@ -71,7 +74,7 @@ func storedProcedure(r *catalog.Routine) procedure {
 	return f
 }
 
-func builtinProcedure(p catalog.Procedure) procedure {
+func builtinProcedure(cat *catalog.Path, p catalog.Procedure) procedure {
 	name, standard := strings.CutPrefix(p.Name, informationSchema+".")
 	f := p.Func
 	if f == nil {
@@ -79,7 +82,8 @@ func builtinProcedure(p catalog.Procedure) procedure {
 	}
 	r := &catalog.Routine{
 		Header: catalog.Header{
-			OID: p.OID, Parent: choose(standard, catalog.InformationSchema, catalog.PgCatalog), Name: name, Owner: catalog.Superuser,
+			OID: p.OID, Parent: choose(standard, catalog.InformationSchema, cat.SchemaOf(p.Extension)), Name: name,
+			Owner: catalog.Superuser,
 		},
 		Result: f.Result.OID, ReturnsSet: f.Rows != nil, Language: internalLanguage, Body: name, Strict: !f.CalledOnNull,
 		Volatility: [...]string{"immutable", "stable", "volatile"}[f.Volatility], Parallel: "safe", Cost: 1,
@@ -99,8 +103,8 @@ func builtinProcedure(p catalog.Procedure) procedure {
 
 // procedureWith returns the function that has an OID in the current database.
 func procedureWith(cat *catalog.Path, oid catalog.OID) (_ procedure, found bool) {
-	if p := cat.Registry.ProcedureByOID(oid); p != nil {
-		return builtinProcedure(*p), true
+	if p := cat.Procedure(oid); p != nil {
+		return builtinProcedure(cat, *p), true
 	}
 	if r, ok := objectWith(cat, oid).(*catalog.Routine); ok {
 		return storedProcedure(r), true
@@ -127,8 +131,8 @@ func (s *scan) functions() iter.Seq[procedure] {
 			return
 		}
 		builtin, stored := s.candidateFunctions()
-		for _, p := range builtin {
-			if s.err != nil || !yield(builtinProcedure(p)) {
+		for _, p := range s.Catalog.Installed(builtin) {
+			if s.err != nil || !yield(builtinProcedure(s.Catalog, p)) {
 				return
 			}
 		}

@@ -186,7 +186,7 @@ func addIndexes(s *scan, r *catalog.Relation) {
 			keys = append(keys, choose(key.Expr == nil, key.Column+1, 0))
 			options = append(options, choose(key.Desc, 1, 0)|choose(key.NullsFirst, 2, 0))
 			collations = append(collations, collationOf(t, cmp.Or(key.Collation, columns[k].Collation)))
-			classes = append(classes, opclassOf(t, key.Opclass).oid)
+			classes = append(classes, opclassOf(s.Catalog, t, key.Opclass).oid)
 		}
 		s.add(row{
 			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),

@@ -79,7 +79,7 @@ func registerStandardTypes(reg registrar) {
 }
 
 func dataType(t *types.Type) string {
-	return choose(t.Elem != nil, "ARRAY", choose(t.Category == types.CategoryEnum, "USER-DEFINED", t.String()))
+	return choose(t.Elem != nil, "ARRAY", choose(t.Category == types.CategoryEnum || t.Extension != "", "USER-DEFINED", t.String()))
 }
 
 // typeFacts returns the standard's description of a type.
@@ -123,6 +123,8 @@ func (s *scan) typeNamed(prefix string, t *types.Type) row {
 	schema := "pg_catalog"
 	if t.OID >= catalog.FirstUserOID {
 		schema = s.schemaName(objectWith(s.Catalog, t.OID))
+	} else if t.Extension != "" {
+		schema = s.Catalog.Schema(s.Catalog.SchemaOf(t.Extension)).Name
 	}
 	return s.qualified(prefix, schema, t.Name)
 }

@@ -25,6 +25,12 @@ const (
 	pgConstraint catalog.OID = 2606
 	pgNamespace  catalog.OID = 2615
 	pgRewrite    catalog.OID = 2618
+	pgCast       catalog.OID = 2605
+	pgLanguage   catalog.OID = 2612
+	pgOpclass    catalog.OID = 2616
+	pgOperator   catalog.OID = 2617
+	pgOpfamily   catalog.OID = 2753
+	pgExtension  catalog.OID = 3079
 
 	heapMethod  catalog.OID = 2
 	btreeMethod catalog.OID = 403

@@ -26,15 +26,15 @@ func registerTypes(reg registrar) {
 			collencoding:int4=-1 collcollate:text collctype:text colllocale:text collicurules:text collversion:text`,
 		rows: collationRows,
 	}, table{
-		name: "pg_opclass", oid: 2616, rows: opclassRows,
+		name: "pg_opclass", oid: pgOpclass, rows: opclassRows,
 		columns: `oid:oid opcmethod:oid=403 opcname:name opcnamespace:oid=11 opcowner:oid=10 opcfamily:oid opcintype:oid
 			opcdefault:bool opckeytype:oid`,
 	}, table{
-		name: "pg_opfamily", oid: 2753, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`,
+		name: "pg_opfamily", oid: pgOpfamily, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`,
 		rows: func(s *scan) { // each class is a family of its own
-			for _, c := range opclasses {
+			for _, c := range opclassesOf(s.Catalog) {
 				s.add(row{
-					"oid": c.oid, "opfmethod": btreeMethod, "opfname": c.name, "opfnamespace": catalog.PgCatalog,
+					"oid": c.oid, "opfmethod": btreeMethod, "opfname": c.name, "opfnamespace": s.Catalog.SchemaOf(c.input.Extension),
 					"opfowner": catalog.Superuser,
 				})
 			}
@@ -44,11 +44,11 @@ func registerTypes(reg registrar) {
 
 func typeRows(s *scan) {
 	if s.Key == "" {
-		for _, t := range s.Catalog.Registry.Types() {
-			s.add(s.typeRow(t, catalog.PgCatalog))
+		for _, t := range compiledTypes(s.Catalog) {
+			s.add(s.typeRow(t, s.Catalog.SchemaOf(t.Extension)))
 		}
-	} else if t := s.builtinType(); t != nil {
-		s.add(s.typeRow(t, catalog.PgCatalog))
+	} else if t := s.builtinType(); t != nil && s.Catalog.SchemaOf(t.Extension) != 0 {
+		s.add(s.typeRow(t, s.Catalog.SchemaOf(t.Extension)))
 	}
 	for e := range s.enums() {
 		s.add(s.typeRow(e.Type(), e.Parent).With(row{"typowner": e.Owner, "typacl": aclItems(s.Catalog, e.ACL)}))
@@ -64,6 +64,11 @@ func typeRows(s *scan) {
 
 func (s *scan) builtinType() *types.Type {
 	if s.keyIsName() {
+		for _, e := range s.Catalog.Extensions {
+			if t := s.Catalog.Members(e).TypeByName(s.Value.Str()); t != nil {
+				return t
+			}
+		}
 		return s.Catalog.Registry.TypeByName(s.Value.Str())
 	}
 	return s.Catalog.Registry.TypeByOID(oidOf(s.Value))
@@ -185,8 +190,27 @@ func (c opclass) isDefault() bool {
 	return !strings.Contains(c.name, "pattern") && c.name != "varchar_ops"
 }
 
+// display returns the class's name, qualified unless the search path finds it.
+func (c opclass) display(cat *catalog.Path) string {
+	if c.input == nil || cat.Sees(c.input.Extension) {
+		return c.name
+	}
+	return cat.Qualified(cat.SchemaOf(c.input.Extension), c.name)
+}
+
+// opclassesOf returns the built-in operator classes and those of the database's extensions.
+func opclassesOf(cat *catalog.Path) []opclass {
+	all := slices.Clip(opclasses)
+	for _, e := range cat.Extensions {
+		for _, c := range cat.Members(e).Opclasses {
+			all = append(all, opclass{c.OID, c.Name, c.Type})
+		}
+	}
+	return all
+}
+
 // opclassOf returns the named operator class, or else the type's default one.
-func opclassOf(t *types.Type, name string) opclass {
+func opclassOf(cat *catalog.Path, t *types.Type, name string) opclass {
 	switch {
 	case t.Elem != nil:
 		t = types.AnyArray
@@ -199,15 +223,19 @@ func opclassOf(t *types.Type, name string) opclass {
 	case t.IsObjectID():
 		t = types.OID
 	}
-	i := slices.IndexFunc(opclasses, func(c opclass) bool { return c.name == name || name == "" && c.input == t && c.isDefault() })
+	all := opclassesOf(cat)
+	i := slices.IndexFunc(all, func(c opclass) bool { return c.name == name || name == "" && c.input == t && c.isDefault() })
 	if i < 0 {
 		return opclass{name: name}
 	}
-	return opclasses[i]
+	return all[i]
 }
 
 func opclassRows(s *scan) {
-	for _, c := range opclasses {
-		s.add(row{"oid": c.oid, "opcname": c.name, "opcfamily": c.oid, "opcintype": c.input.OID, "opcdefault": c.isDefault()})
+	for _, c := range opclassesOf(s.Catalog) {
+		s.add(row{
+			"oid": c.oid, "opcname": c.name, "opcnamespace": s.Catalog.SchemaOf(c.input.Extension), "opcfamily": c.oid,
+			"opcintype": c.input.OID, "opcdefault": c.isDefault(),
+		})
 	}
 }

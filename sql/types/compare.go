@@ -16,6 +16,7 @@ const (
 	byFloat
 	byBytes
 	byTrimmedBytes // trailing spaces do not count
+	byLoweredBytes // case does not count
 	byNumeric
 	byInterval
 	byJSONB
@@ -45,6 +46,8 @@ func (t *Type) Compare(a, b Value) int {
 		return CompareFloats(a.Float(), b.Float())
 	case byTrimmedBytes:
 		return strings.Compare(strings.TrimRight(a.Str(), " "), strings.TrimRight(b.Str(), " "))
+	case byLoweredBytes:
+		return compareLowered(a.Str(), b.Str())
 	case byNumeric:
 		return a.Numeric().Cmp(b.Numeric())
 	case byInterval:

@@ -57,6 +57,8 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 		return appendFloatKey(buf, v.Float())
 	case byTrimmedBytes:
 		return appendBytesKey(buf, strings.TrimRight(v.Str(), " "))
+	case byLoweredBytes:
+		return appendBytesKey(buf, lowered(v.Str()))
 	case byNumeric:
 		return appendNumericKey(buf, v.Numeric())
 	case byInterval:
@@ -224,7 +226,7 @@ func (t *Type) DecodeKey(buf []byte, o KeyOrder) (v Value, rest []byte, ok bool)
 		}
 		v = NewFloat(math.Float64frombits(key ^ 1<<63))
 		rest = rest[8:]
-	case byBytes, byTrimmedBytes:
+	case byBytes, byTrimmedBytes, byLoweredBytes:
 		var escaped []byte
 		escaped, rest, _ = bytes.Cut(rest, []byte{0, 1})
 		v = NewString(strings.ReplaceAll(string(escaped), "\x00\xFF", "\x00"))

@@ -20,6 +20,8 @@ type Type struct {
 	// Elem is set on array types, int2vector and oidvector among them.
 	Elem, Array *Type
 	Labels      []EnumLabel
+	// Extension names the extension that the type belongs to, if any.
+	Extension string
 
 	sqlName  string
 	ordering ordering
@@ -102,10 +104,10 @@ var (
 	builtinByOID = map[uint32]*Type{}
 )
 
-// Builtin returns the types that this package defines. The slice must not be modified.
+// Builtin returns the types that every database has. The slice must not be modified.
 func Builtin() []*Type { return builtin }
 
-// ByOID returns one of the Builtin types, or nil. It is for stored values; names resolve through the catalog.
+// ByOID returns a type that this package defines, or nil. It is for stored values; names resolve through the catalog.
 func ByOID(oid uint32) *Type { return builtinByOID[oid] }
 
 func (t *Type) addArray(oid uint32, c *codec) {

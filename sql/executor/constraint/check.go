@@ -87,7 +87,7 @@ func (c *check) matching(in, from *side) string {
 		default:
 			value += c.conversion(n - 1)
 		}
-		return column + " = " + value
+		return column + c.equals(n-1) + value
 	})
 }
 
@@ -249,7 +249,7 @@ func Validate(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) error 
 	columns := c.child.each(", ", func(column string, _ int) string { return column })
 	hasKey := c.child.each(given, func(column string, _ int) string { return column + " IS NOT NULL" })
 	matches := c.child.each(" AND ", func(column string, n int) string {
-		return "p." + types.QuoteIdent(parentColumns[n-1]) + " = c." + column + c.conversion(n-1)
+		return "p." + types.QuoteIdent(parentColumns[n-1]) + c.equals(n-1) + "c." + column + c.conversion(n-1)
 	})
 	sql := fmt.Sprintf("SELECT %s FROM %s c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
 		columns, c.child.name(), hasKey, c.parent.name(), matches)

@@ -56,3 +56,12 @@ func (c *check) conversion(i int) string {
 	}
 	return "::pg_catalog." + types.QuoteIdent(to.Name)
 }
+
+// equals returns the operator that compares the key's column i, whatever the search path is.
+func (c *check) equals(i int) string {
+	cat := c.child.catalog
+	if t := cat.Type(c.parent.Columns[c.parent.columns[i]].Type); t.Extension != "" && t.Elem == nil {
+		return " " + cat.QualifiedOperator(t.Extension, "=") + " "
+	}
+	return " = "
+}

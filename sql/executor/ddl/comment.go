@@ -36,6 +36,9 @@ func (d runner) comment(n *pg.CommentStmt) {
 		} else {
 			r.Comment = n.Comment
 		}
+	case pg.ObjectType_OBJECT_EXTENSION:
+		d.commentOnExtension(n.Object.GetString_().GetSval(), n.Comment)
+		return
 	case pg.ObjectType_OBJECT_ROLE:
 		object = d.commentedRole(n.Object.GetString_().GetSval())
 		object.Head().Comment = n.Comment

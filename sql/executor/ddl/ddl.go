@@ -117,6 +117,10 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return parser.FeatureName(node), with(n.AlterFunctionStmt, runner.alterRoutine)
 	case *pg.Node_CreateSchemaStmt:
 		return "CREATE SCHEMA", with(n.CreateSchemaStmt, runner.createSchema)
+	case *pg.Node_CreateExtensionStmt:
+		return "CREATE EXTENSION", with(n.CreateExtensionStmt, runner.createExtension)
+	case *pg.Node_AlterExtensionStmt:
+		return "ALTER EXTENSION", with(n.AlterExtensionStmt, runner.updateExtension)
 	case *pg.Node_CreatedbStmt:
 		return "CREATE DATABASE", with(n.CreatedbStmt, runner.createDatabase)
 	case *pg.Node_AlterTableStmt:

@@ -75,7 +75,7 @@ func (d runner) applyDefaults(object catalog.Object) {
 	head, cat := object.Head(), d.Catalog()
 	kind := securables[pg.ObjectType_OBJECT_TABLE]
 	switch catalog.Noun(object) {
-	case "database", "role":
+	case "database", "role", "extension":
 		return
 	case "sequence":
 		kind = securables[pg.ObjectType_OBJECT_SEQUENCE]

@@ -111,6 +111,10 @@ func (d runner) dependents(p part) (edges []edge) {
 		return edges
 	case *catalog.Enum:
 		uses = append(uses, catalog.Use{OID: object.ArrayOID})
+	case *catalog.Extension:
+		for _, t := range cat.Members(object).Types() {
+			uses = append(uses, catalog.Use{OID: t.OID})
+		}
 	}
 	switch p.kind {
 	case columnPart:
@@ -132,6 +136,10 @@ func (d runner) dependents(p part) (edges []edge) {
 	}
 	for _, use := range uses {
 		users := slices.Collect(cat.Dependents(use.OID))
+		if use.OID < catalog.FirstUserOID { // a type of an extension, which has the same OID in other databases
+			database := d.databaseOf(cat.Object(p.owner))
+			users = slices.DeleteFunc(users, func(user catalog.Object) bool { return d.databaseOf(user) != database })
+		}
 		if p.kind == columnPart {
 			users = append(users, cat.Object(p.owner))
 		}
@@ -197,7 +205,7 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 func (d runner) describe(p part) string {
 	cat := d.Catalog()
 	switch object := cat.Object(p.owner).(type) {
-	case *catalog.Database, *catalog.Schema:
+	case *catalog.Database, *catalog.Schema, *catalog.Extension:
 		return catalog.Noun(object) + " " + object.Head().Name
 	case *catalog.Enum:
 		return "type " + cat.TypeName(object.Type(), -1)

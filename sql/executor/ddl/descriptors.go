@@ -97,6 +97,7 @@ func (d runner) put(object catalog.Object) {
 	known := catalog.References(old)
 	for _, referenced := range catalog.References(object) {
 		if referenced != oid && referenced != 0 && !slices.Contains(known, referenced) {
+			referenced = d.describedBy(referenced)
 			d.lock(referenced, txn.AccessShare)
 			if !d.Catalog().Exists(referenced) {
 				fail(pgerr.UndefinedObject, "object %d was concurrently dropped", referenced)
@@ -106,6 +107,7 @@ func (d runner) put(object catalog.Object) {
 			}
 		}
 	}
+	d.requireNoMemberClash(object)
 	d.replace(oid, old, object)
 }
 
@@ -207,6 +209,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateDatabase, `database "%s" already exists`, name.Name)
 	case catalog.SchemaNames:
 		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, name.Name)
+	case catalog.ExtensionNames:
+		return pgerr.New(pgerr.DuplicateObject, `extension "%s" already exists`, name.Name)
 	case catalog.RoleNames:
 		return pgerr.New(pgerr.DuplicateObject, `role "%s" already exists`, name.Name)
 	case catalog.RoutineNames:

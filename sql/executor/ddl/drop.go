@@ -48,6 +48,12 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			d.requireOwner(e)
 		}
 		return part{owner: e.OID}, nil
+	case pg.ObjectType_OBJECT_EXTENSION:
+		e, missing := d.findExtension(node.GetString_().GetSval())
+		if missing != nil {
+			return part{}, missing
+		}
+		return part{owner: storedExtension(e).OID}, nil
 	case pg.ObjectType_OBJECT_TRIGGER:
 		return d.findTrigger(node.GetList().Items)
 	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:

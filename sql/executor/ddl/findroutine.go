@@ -96,4 +96,9 @@ func (d runner) refuseBuiltin(name *pg.RangeVar, matches func(*function.Func) bo
 	if inCatalog && slices.ContainsFunc(d.Catalog().Registry.Overloads(name.Relname), matches) {
 		unsupported("changing a built-in function")
 	}
+	for _, e := range d.Catalog().ExtensionsIn(name.Schemaname) {
+		if slices.ContainsFunc(d.Catalog().Members(e).Overloads(name.Relname), matches) {
+			unsupported("changing a function of extension %s", e.Name)
+		}
+	}
 }

@@ -30,11 +30,13 @@ func requireIndexable(t *types.Type) {
 func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
 	base := cat.Registry.TypeByName(strings.TrimSuffix(strings.TrimSuffix(opclass, "_ops"), "_pattern"))
 	switch {
-	case opclass == "":
+	case opclass == "" || requireMemberOpclassFits(cat, opclass, t):
 	case base == nil:
 		fail(pgerr.UndefinedObject, `operator class "%s" does not exist for access method "btree"`, opclass)
 	case base != t && (base.Category != types.CategoryString || t.Category != types.CategoryString):
 		fail(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, opclass, t)
+	case t == types.Citext: // the class would heed case
+		unsupported(`operator class "%s" for type %s`, opclass, t)
 	}
 }
 

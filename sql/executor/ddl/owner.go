@@ -76,6 +76,8 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		return &enum
 	case *catalog.Routine:
 		return o.Clone()
+	case *catalog.Extension:
+		return new(*o)
 	default:
 		return o.(*catalog.Relation).Clone()
 	}
@@ -109,7 +111,7 @@ func (d runner) changeOwner(object catalog.Object, owner *catalog.Role) {
 	switch object.(type) {
 	case *catalog.Database:
 		d.requireCreateDB("change owner of")
-	case *catalog.Schema:
+	case *catalog.Schema, *catalog.Extension:
 		d.require(acl.Create, cat.Database)
 	default:
 		if !cat.User.Super && head.Parent != cat.Temporary {

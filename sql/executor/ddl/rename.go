@@ -137,6 +137,10 @@ func constraintNamed(r *catalog.Relation, name string) *catalog.Constraint {
 }
 
 func (d runner) setSchema(n *pg.AlterObjectSchemaStmt) {
+	if n.ObjectType == pg.ObjectType_OBJECT_EXTENSION {
+		d.moveExtension(n.Object.GetString_().GetSval(), n.Newschema)
+		return
+	}
 	var moved []catalog.Object
 	if n.Relation == nil {
 		moved = append(moved, d.named(n.ObjectType, n.Object))
