@@ -63,7 +63,7 @@ func TestWhatAStatementKeepsIsCounted(t *testing.T) {
 	for _, sql := range []string{
 		"SELECT count(pg_advisory_xact_lock(g)) FROM generate_series(1, 90000) g",
 		"SELECT count(pg_notify('c', g::text)) FROM generate_series(1, 90000) g",
-		"SELECT jsonb_path_exists('[1]', '$" + strings.Repeat("[0,0,0,0,0,0,0,0,0,0]", 6) + "')",
+		"SELECT jsonb_path_query_first('[1]', '$" + strings.Repeat("[0,0,0,0,0,0,0,0,0,0]", 6) + "')",
 	} {
 		equal(t, c.try(sql), outOfMemory)
 		equal(t, c.try("SELECT length(repeat('x', 2000000))"), "2000000")

@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
+	"github.com/txdb/txdb/sql/types/json"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
@@ -31,7 +32,7 @@ func each(signature string, typeNames ...string) string {
 
 // native lists the Go types that the adapters below convert to and from values.
 type native interface {
-	int64 | float64 | string | bool | number | interval | *types.Array | value
+	int64 | float64 | string | bool | number | interval | *types.Array | json.Binary | value
 }
 
 // conversions returns the functions that unwrap and wrap a T.
@@ -59,6 +60,9 @@ func conversions[T native]() (func(value) T, func(T) value) {
 	case *types.Array:
 		unwrap = value.Array
 		wrap = types.NewArray
+	case json.Binary:
+		unwrap = value.JSONB
+		wrap = types.NewJSONB
 	default:
 		same := func(v value) value { return v }
 		unwrap, wrap = same, same

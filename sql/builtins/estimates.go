@@ -57,28 +57,7 @@ func estimateConcatWS(args []value) int64 {
 }
 
 // estimatePretty counts the spaces that jsonb_pretty adds to a document.
-func estimatePretty(args []value) (spaces int64) {
-	var depth int64
-	text := args[0].Str()
-	quoted := false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted: // brackets and commas in a string add nothing
-		case c == '[' || c == '{':
-			depth++
-			spaces += 8 * depth
-		case c == ']' || c == '}':
-			depth--
-		case c == ',':
-			spaces += 4 * depth
-		}
-	}
-	return quota.Copies * spaces
-}
+func estimatePretty(args []value) int64 { return quota.Copies * indentation(args[0].JSONB(), 1) }
 
 func estimateArrayToString(args []value) int64 {
 	return int64(len(arrayOrEmpty(args[0]).Elems)) * (sizeOf(args[1]) + sizeOf(args[len(args)-1]))

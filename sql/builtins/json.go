@@ -3,6 +3,7 @@ package builtins
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
@@ -10,14 +11,20 @@ import (
 )
 
 func registerJSON(r *function.Registry) {
-	r.Scalar(each("->($, text) $; ->>($, text) text; ->($, int4) $; ->>($, int4) text", jsonTypes...), onDocument(getItem))
+	const field = "(from_json $, field_name text) "
+	const element = "(from_json $, element_index int4) "
+	const path = "(from_json $, path_elems text...) "
+	r.Scalar(each("->($, text) $; ->>($, text) text", jsonTypes...), onDocument(getField))
+	r.Scalar(each("$_object_field"+field+"$; $_object_field_text"+field+"text", jsonTypes...), onDocument(getField))
+	r.Scalar(each("->($, int4) $; ->>($, int4) text", jsonTypes...), onDocument(getElement))
+	r.Scalar(each("$_array_element"+element+"$; $_array_element_text"+element+"text", jsonTypes...), onDocument(getElement))
 	r.Scalar(each("#>($, text[]) $; #>>($, text[]) text", jsonTypes...), onDocument(getPath))
-	r.Scalar(each("$_extract_path($, text...) $; $_extract_path_text($, text...) text", jsonTypes...), onDocument(followPath))
-	r.Scalar(each("$_typeof($) text", jsonTypes...), pure1(func(v value) string { return parseStored(v).Kind.String() }))
-	r.Scalar(each("$_array_length($) int4", jsonTypes...), try1(jsonArrayLength))
-	r.Scalar("@>(jsonb, jsonb) bool; jsonb_contains(jsonb, jsonb) bool", pure2(jsonbContains))
-	r.Scalar("<@(jsonb, jsonb) bool; jsonb_contained(jsonb, jsonb) bool", commuted(pure2(jsonbContains)))
-	r.Scalar("?(jsonb, text) bool; jsonb_exists(jsonb, text) bool", pure2(jsonbExists))
+	r.Scalar(each("$_extract_path"+path+"$; $_extract_path_text"+path+"text", jsonTypes...), onDocument(followPath))
+	r.Scalar(each("$_typeof($) text", jsonTypes...), onDocument(jsonTypeOf))
+	r.Scalar(each("$_array_length($) int4", jsonTypes...), onDocument(jsonArrayLength))
+	r.Scalar("@>(jsonb, jsonb) bool; jsonb_contains(jsonb, jsonb) bool", with2(jsonbContains))
+	r.Scalar("<@(jsonb, jsonb) bool; jsonb_contained(jsonb, jsonb) bool", commuted(with2(jsonbContains)))
+	r.Scalar("?(jsonb, text) bool; jsonb_exists(jsonb, text) bool", pure2(json.Binary.HasKey))
 	r.Scalar("?|(jsonb, text[]) bool; jsonb_exists_any(jsonb, text[]) bool", pure2(jsonbExistsAny))
 	r.Scalar("?&(jsonb, text[]) bool; jsonb_exists_all(jsonb, text[]) bool", pure2(jsonbExistsAll))
 
@@ -35,135 +42,139 @@ func registerJSON(r *function.Registry) {
 
 var jsonTypes = []string{"json", "jsonb"}
 
-// onDocument adapts a function that takes its first argument as a parsed document.
-func onDocument(f func(c *function.Call, n *json.Node, rest []value) (value, error)) evalFunc {
-	return func(c *function.Call, args []value) (value, error) { return f(c, parseStored(args[0]), args[1:]) }
-}
+func isJSON(t *types.Type) bool { return t == types.JSON || t == types.JSONB }
 
-// parseStored parses a json or jsonb value. The caller may modify the result.
-func parseStored(v value) *json.Node {
+// document returns a value of type json or jsonb as a document.
+func document(t *types.Type, v value) json.Value {
+	if t == types.JSONB {
+		return v.JSONB()
+	}
 	n, _ := json.Read(v.Str()) // its depth was checked when it was made
 	return n
 }
 
-// getItem is the operators -> and ->>.
-func getItem(c *function.Call, n *json.Node, rest []value) (value, error) {
-	if c.ArgTypes[0] == types.JSONB && n.IsScalar() {
-		n = asArray(n) // PostgreSQL indexes a jsonb scalar as an array of one
+// onDocument adapts a function whose first argument is json or jsonb.
+func onDocument(f func(c *function.Call, doc json.Value, rest []value) (value, error)) evalFunc {
+	return func(c *function.Call, args []value) (value, error) {
+		return f(c, document(c.ArgTypes[0], args[0]), args[1:])
 	}
-	if (n.Kind == json.Array) != (c.ArgTypes[1] == types.Int4) {
+}
+
+// partAs returns a part of a document as text, or else as the type that the document has.
+func partAs(t *types.Type, part json.Value) (value, error) {
+	switch {
+	case t == types.JSONB:
+		return types.NewJSONB(part.(json.Binary)), nil
+	case t == types.JSON:
+		return types.NewString(part.String()), checkEscapes(part)
+	case part.Kind() == json.Null:
 		return null, nil
 	}
-	if c.ArgTypes[1] == types.Int4 {
-		return followPath(c, n, []value{types.NewString(c.Text(1, rest[0]))})
-	}
-	return followPath(c, n, rest)
+	return types.NewString(part.Text()), checkEscapes(part)
 }
 
-// asArray wraps anything but an array in an array of one element.
-func asArray(n *json.Node) *json.Node {
-	if n.Kind == json.Array {
-		return n
+// checkEscapes refuses a part of a json value that has an escape for no character of text.
+func checkEscapes(part json.Value) error {
+	if n, isText := part.(*json.Node); isText {
+		return json.CheckEscapes(n.String())
 	}
-	return &json.Node{Kind: json.Array, Items: []*json.Node{n}}
+	return nil
 }
 
-// followPath returns the part of n that a list of keys and subscripts leads to, or NULL.
-func followPath(c *function.Call, n *json.Node, path []value) (value, error) {
+// getField is the operators -> and ->> with a key.
+func getField(c *function.Call, doc json.Value, rest []value) (value, error) {
+	if i := doc.Find(rest[0].Str()); i >= 0 {
+		return partAs(c.Result, doc.Item(i))
+	}
+	return null, nil
+}
+
+// getElement is the operators -> and ->> with a subscript.
+func getElement(c *function.Call, doc json.Value, rest []value) (value, error) {
+	if b, isBinary := doc.(json.Binary); isBinary && b.Kind().IsScalar() {
+		doc = b.AsArray() // PostgreSQL indexes a jsonb scalar as an array of one
+	}
+	if i := fromEitherEnd(doc, int(rest[0].Int())); doc.Kind() == json.Array && hasItem(doc, i) {
+		return partAs(c.Result, doc.Item(i))
+	}
+	return null, nil
+}
+
+// fromEitherEnd returns the index that a subscript stands for. A negative one counts from the end.
+func fromEitherEnd(array json.Value, subscript int) int {
+	if subscript < 0 {
+		return subscript + array.Len()
+	}
+	return subscript
+}
+
+func hasItem(doc json.Value, i int) bool { return i >= 0 && i < doc.Len() }
+
+// parseSubscript reads a step of a path as an integer.
+func parseSubscript(step string) (int, bool) {
+	i, err := strconv.ParseInt(strings.TrimLeft(step, " \t\n\r\v\f"), 10, 32)
+	return int(i), err == nil
+}
+
+// itemIndex returns the index of a key or subscript, which may be out of range.
+// ok is false if doc is a scalar, or is an array and the step is not an integer.
+func itemIndex(doc json.Value, step string) (i int, ok bool) {
+	if doc.Kind() != json.Array {
+		return doc.Find(step), doc.Kind() == json.Object
+	}
+	i, ok = parseSubscript(step)
+	return fromEitherEnd(doc, i), ok
+}
+
+// followPath returns the part of doc that a list of keys and subscripts leads to, or NULL.
+func followPath(c *function.Call, doc json.Value, path []value) (value, error) {
 	for _, step := range path {
 		if step.IsNull() {
 			return null, nil
 		}
-		i, ok := itemIndex(n, step.Str())
-		if !ok || i < 0 || i >= len(n.Items) {
+		i, ok := itemIndex(doc, step.Str())
+		if !ok || !hasItem(doc, i) {
 			return null, nil
 		}
-		n = n.Items[i]
+		doc = doc.Item(i)
 	}
-	return nodeValue(c.Result, n)
-}
-
-// itemIndex returns the index in n.Items of a key or subscript, which may be out of range. A negative subscript counts
-// from the end. ok is false if n is a scalar, or is an array and the step is not an integer.
-func itemIndex(n *json.Node, step string) (i int, ok bool) {
-	if n.Kind != json.Array {
-		return n.Find(step), n.Kind == json.Object
-	}
-	i, err := strconv.Atoi(step)
-	if i < 0 {
-		i += len(n.Items)
-	}
-	return i, err == nil
-}
-
-// nodeValue returns a part of a document as JSON or as text.
-func nodeValue(t *types.Type, n *json.Node) (value, error) {
-	if t != types.Text {
-		return types.NewString(n.Raw), nil
-	}
-	if n.Kind == json.Null {
-		return null, nil
-	}
-	return types.NewString(n.Text()), json.CheckEscapes(n.Raw)
+	return partAs(c.Result, doc)
 }
 
 // getPath is the operators #> and #>>.
-func getPath(c *function.Call, n *json.Node, rest []value) (value, error) {
-	return followPath(c, n, rest[0].Array().Elems)
+func getPath(c *function.Call, doc json.Value, rest []value) (value, error) {
+	return followPath(c, doc, rest[0].Array().Elems)
 }
 
-func jsonArrayLength(v value) (int64, error) {
-	switch n := parseStored(v); n.Kind {
+func jsonTypeOf(_ *function.Call, doc json.Value, _ []value) (value, error) {
+	return types.NewString(doc.Kind().String()), nil
+}
+
+func jsonArrayLength(_ *function.Call, doc json.Value, _ []value) (value, error) {
+	switch doc.Kind() {
 	case json.Array:
-		return int64(len(n.Items)), nil
+		return types.NewInt(int64(doc.Len())), nil
 	case json.Object:
-		return 0, errInvalidParameter("cannot get array length of a non-array")
+		return null, errInvalidParameter("cannot get array length of a non-array")
 	}
-	return 0, errInvalidParameter("cannot get array length of a scalar")
+	return null, errInvalidParameter("cannot get array length of a scalar")
 }
 
 // jsonbContains is the operator @>. At the top level only, an array may contain a bare scalar.
-func jsonbContains(a, b value) bool {
-	whole, part := parseStored(a), parseStored(b)
-	if whole.Kind == json.Array && part.IsScalar() {
-		part = asArray(part)
+func jsonbContains(c *function.Call, whole, part json.Binary) (bool, error) {
+	if whole.Kind() == json.Array && part.Kind().IsScalar() {
+		part = part.AsArray()
 	}
-	return whole.Contains(part)
+	return whole.Contains(part, c.Env.Interrupted)
 }
 
-func jsonbExists(doc, name value) bool { return hasKey(parseStored(doc), name) }
-
-// hasKey reports whether name is a key of an object, a string in an array, or the string that n itself is.
-func hasKey(n *json.Node, name value) bool {
-	names := []value{name}
-	if n.Kind == json.String {
-		return matchesName(n, n, names)
-	}
-	return slices.ContainsFunc(n.Items, func(item *json.Node) bool { return matchesName(n, item, names) })
-}
-
-// matchesName reports whether an item of n has one of the names: as its key if n is an object, or else as its string value.
-func matchesName(n, item *json.Node, names []value) bool {
-	return slices.ContainsFunc(names, func(name value) bool {
-		switch {
-		case name.IsNull():
-			return false
-		case n.Kind == json.Object:
-			return item.Key == name.Str()
-		}
-		return item.Kind == json.String && item.Text() == name.Str()
-	})
-}
-
-func jsonbExistsAny(doc value, names *types.Array) bool {
-	n := parseStored(doc)
-	return slices.ContainsFunc(names.Elems, func(name value) bool { return hasKey(n, name) })
+func jsonbExistsAny(doc json.Binary, names *types.Array) bool {
+	return slices.ContainsFunc(names.Elems, func(name value) bool { return !name.IsNull() && doc.HasKey(name.Str()) })
 }
 
 // jsonbExistsAll ignores the names that are NULL.
-func jsonbExistsAll(doc value, names *types.Array) bool {
-	n := parseStored(doc)
-	return !slices.ContainsFunc(names.Elems, func(name value) bool { return !name.IsNull() && !hasKey(n, name) })
+func jsonbExistsAll(doc json.Binary, names *types.Array) bool {
+	return !slices.ContainsFunc(names.Elems, func(name value) bool { return !name.IsNull() && !doc.HasKey(name.Str()) })
 }
 
 // declareItemRows declares a function that returns a row for each item of an array or object. A column named "value"
@@ -175,15 +186,18 @@ func declareItemRows(r *function.Registry, t *types.Type, suffix string, kind js
 		result = columns[0].Type.Name
 	}
 	r.Set(name+"("+t.Name+") "+result, func(_ *function.Call, args []value, emit emitFunc) (err error) {
-		n := parseStored(args[0])
-		if n.Kind != kind {
+		doc := document(t, args[0])
+		if doc.Kind() != kind {
 			return errInvalidParameter("cannot call %s on a non-%s", name, kind)
 		}
+		if err := checkEscapes(doc); err != nil {
+			return err
+		}
 		row := make([]value, len(columns))
-		for _, item := range n.Items {
-			row[0] = types.NewString(item.Key)
+		for i := range doc.Len() {
+			row[0] = types.NewString(doc.Key(i))
 			if last := columns[len(row)-1]; last.Name == "value" {
-				row[len(row)-1], err = nodeValue(last.Type, item)
+				row[len(row)-1], err = partAs(last.Type, doc.Item(i))
 				if err != nil {
 					return err
 				}
@@ -195,5 +209,3 @@ func declareItemRows(r *function.Registry, t *types.Type, suffix string, kind js
 		return nil
 	}, columns...)
 }
-
-func isJSON(t *types.Type) bool { return t == types.JSON || t == types.JSONB }

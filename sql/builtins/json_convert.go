@@ -15,8 +15,8 @@ func registerJSONConversions(r *function.Registry) {
 	r.Scalar(each("to_$(anyelement) $ stable", jsonTypes...), toJSON)
 	r.Scalar("row_to_json(record, bool=false) json stable; array_to_json(anyarray, bool=false) json stable", toJSON)
 	r.Cast("json", "jsonb", function.Assignment, function.Immutable, function.CastThroughText)
-	r.Cast("jsonb", "json", function.Assignment, function.Immutable, nil)
-	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric", function.Explicit, function.Immutable, onDocument(castJSONBScalar))
+	r.Cast("jsonb", "json", function.Assignment, function.Immutable, pure1(json.Binary.String))
+	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric", function.Explicit, function.Immutable, with1(castJSONBScalar))
 }
 
 func toJSON(c *function.Call, args []value) (value, error) {
@@ -41,7 +41,7 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 	case v.IsNull():
 		return append(buf, "null"...)
 	case isJSON(t):
-		return append(buf, v.Str()...)
+		return t.AppendText(s, buf, v)
 	case t == types.Bool:
 		return strconv.AppendBool(buf, v.Bool())
 	case t.Elem != nil:
@@ -87,14 +87,15 @@ func isoText(s types.Style, t *types.Type, v value) string {
 	return text
 }
 
-func castJSONBScalar(c *function.Call, n *json.Node, _ []value) (value, error) {
+func castJSONBScalar(c *function.Call, n json.Binary) (value, error) {
 	switch {
-	case n.Kind == json.Null:
+	case n.Kind() == json.Null:
 		return null, nil
-	case n.Kind == json.Number && slices.Contains(intTypes, c.Result.Name):
+	case n.Kind() == json.Number && slices.Contains(intTypes, c.Result.Name):
 		return numericToInt(c, n.Number())
-	case n.Kind == json.Number && c.Result != types.Bool, n.Kind == json.Boolean && c.Result == types.Bool:
-		return c.Result.Parse(nil, n.Raw)
+	case n.Kind() == json.Number && c.Result != types.Bool, n.Kind() == json.Boolean && c.Result == types.Bool:
+		return c.Result.Parse(nil, n.Text())
 	}
-	return null, errInvalidParameter("cannot cast jsonb %s to type %s", strings.Replace(n.Kind.String(), "number", "numeric", 1), c.Result)
+	kind := strings.Replace(n.Kind().String(), "number", "numeric", 1)
+	return null, errInvalidParameter("cannot cast jsonb %s to type %s", kind, c.Result)
 }

@@ -12,105 +12,141 @@ import (
 func registerJSONEditing(r *function.Registry) {
 	const params = "jsonb_in jsonb, path text[], replacement jsonb, "
 	r.Scalar("||(jsonb, jsonb) jsonb; jsonb_concat(jsonb, jsonb) jsonb", try2(jsonbConcat))
-	r.Scalar(each("-(jsonb, $) jsonb; jsonb_delete(jsonb, $) jsonb", "text", "text[]", "int4"), onDocument(jsonbDelete))
-	r.Scalar("#-(jsonb, text[]) jsonb; jsonb_delete_path(jsonb, text[]) jsonb", try2(jsonbDeletePath))
+	r.Scalar("-(jsonb, text) jsonb; jsonb_delete(jsonb, text...) jsonb", deleteKeys)
+	r.Scalar("-(jsonb, text[]) jsonb; jsonb_delete(jsonb, text[]) jsonb", try2(deleteKeyArray))
+	r.Scalar("-(jsonb, int4) jsonb; jsonb_delete(jsonb, int4) jsonb", try2(deleteElement))
+	r.Scalar("#-(jsonb, text[]) jsonb; jsonb_delete_path(jsonb, text[]) jsonb", try2(deletePath))
 	r.Scalar("jsonb_set("+params+"create_if_missing bool=true) jsonb", setPath)
 	r.Scalar("jsonb_set_lax("+params+"create_if_missing bool=true, null_value_treatment text=use_json_null) jsonb nullable", setPathLax)
-	r.Scalar("jsonb_insert("+params+"insert_after bool=false) jsonb", onDocument(jsonbInsert))
+	r.Scalar("jsonb_insert("+params+"insert_after bool=false) jsonb", insertAtPath)
 }
 
-// jsonbConcat merges two objects, or else joins its operands as arrays.
-func jsonbConcat(left, right value) (value, error) {
-	a, b := parseStored(left), parseStored(right)
-	if a.Kind != json.Object || b.Kind != json.Object {
-		a = asArray(a)
-		b = asArray(b)
+func jsonbConcat(a, b json.Binary) (json.Binary, error) {
+	joined := a.Concat(b)
+	return joined, joined.Check()
+}
+
+func deleteKeys(_ *function.Call, args []value) (value, error) {
+	rest, err := withoutKeys(args[0].JSONB(), args[1:])
+	return types.NewJSONB(rest), err
+}
+
+func deleteKeyArray(doc json.Binary, names *types.Array) (json.Binary, error) {
+	if err := checkOneDimension(names); err != nil {
+		return "", err
 	}
-	a.Items = append(a.Items, b.Items...)
-	return types.NewJSONB(a)
+	return withoutKeys(doc, names.Elems)
 }
 
-// pathEdit is what to do at the end of a path.
-type pathEdit int
+// withoutKeys removes an object's members, or an array's strings, by name.
+func withoutKeys(doc json.Binary, names []value) (json.Binary, error) {
+	if doc.Kind().IsScalar() {
+		return "", errInvalidParameter("cannot delete from scalar")
+	}
+	isListed := func(key string) bool {
+		return slices.ContainsFunc(names, func(name value) bool { return !name.IsNull() && name.Str() == key })
+	}
+	return doc.Without(func(i int) bool {
+		if doc.Kind() == json.Object {
+			return isListed(doc.Key(i))
+		}
+		return doc.At(i).Kind() == json.String && isListed(doc.At(i).Text())
+	}), nil
+}
+
+func deleteElement(doc json.Binary, subscript int64) (json.Binary, error) {
+	switch doc.Kind() {
+	case json.Array:
+		return withoutItem(doc, fromEitherEnd(doc, int(subscript))), nil
+	case json.Object:
+		return "", errInvalidParameter("cannot delete from object using integer index")
+	}
+	return "", errInvalidParameter("cannot delete from scalar")
+}
+
+func withoutItem(doc json.Binary, unwanted int) json.Binary {
+	return doc.Without(func(i int) bool { return i == unwanted })
+}
+
+// pathAction is what to do at the end of a path.
+type pathAction int
 
 const (
-	replaceOnly pathEdit = iota // or, with no item, remove
+	remove pathAction = iota
+	replaceOnly
 	replaceOrCreate
 	insertBefore
 	insertAfter
 )
 
-// jsonbDelete is the operator -. It deletes by a key, a list of keys or an index.
-func jsonbDelete(c *function.Call, n *json.Node, names []value) (value, error) {
-	switch by := c.ArgTypes[1]; {
-	case n.IsScalar():
-		return null, errInvalidParameter("cannot delete from scalar")
-	case by == types.Int4 && n.Kind == json.Object:
-		return null, errInvalidParameter("cannot delete from object using integer index")
-	case by == types.Int4:
-		path := types.ArrayOf([]value{types.NewString(c.Text(1, names[0]))})
-		return editPath(n, path.Array(), nil, replaceOnly)
-	case by.Elem != nil && len(names[0].Array().Dims) > 1:
-		return null, checkOneDimension(names[0].Array())
-	case by.Elem != nil:
-		names = names[0].Array().Elems
-	}
-	n.Items = slices.DeleteFunc(n.Items, func(item *json.Node) bool { return matchesName(n, item, names) })
-	return types.NewJSONB(n)
+// pathEdit is a change at the end of a path. Nothing changes if a step before the last is missing.
+type pathEdit struct {
+	action pathAction
+	item   json.Binary
 }
 
-// editPath changes root at the end of a path, and returns it as jsonb. A nil item deletes. Nothing changes if a step
-// before the last is missing.
-func editPath(root *json.Node, steps *types.Array, item *json.Node, how pathEdit) (value, error) {
-	if err := checkOneDimension(steps); err != nil {
-		return null, err
+func (e pathEdit) apply(root json.Binary, path *types.Array) (json.Binary, error) {
+	if err := checkOneDimension(path); err != nil {
+		return "", err
 	}
-	path := steps.Elems
-	if root.IsScalar() && item == nil {
-		return null, errInvalidParameter("cannot delete path in scalar")
+	switch {
+	case root.Kind().IsScalar() && e.action == remove:
+		return "", errInvalidParameter("cannot delete path in scalar")
+	case root.Kind().IsScalar():
+		return "", errInvalidParameter("cannot set path in scalar")
+	case len(path.Elems) == 0 || root.Len() == 0 && e.action <= replaceOnly:
+		return root, nil
 	}
-	if root.IsScalar() {
-		return null, errInvalidParameter("cannot set path in scalar")
+	edited, err := e.below(root, path.Elems, 0)
+	if err != nil {
+		return "", err
 	}
-	if len(root.Items) == 0 && how == replaceOnly {
-		path = nil
+	return edited, edited.Check()
+}
+
+// below edits the part of a document that the first few steps have led to.
+func (e pathEdit) below(part json.Binary, path []value, depth int) (json.Binary, error) {
+	if path[depth].IsNull() {
+		return "", pgerr.New(pgerr.NullValueNotAllowed, "path element at position %d is null", depth+1)
 	}
-	n := root
-	for depth, step := range path {
-		if step.IsNull() {
-			return null, pgerr.New(pgerr.NullValueNotAllowed, "path element at position %d is null", depth+1)
-		}
-		i, ok := itemIndex(n, step.Str())
-		if !ok && n.Kind == json.Array {
-			return null, pgerr.New(pgerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`,
-				depth+1, step.Str())
-		}
-		found := i >= 0 && i < len(n.Items)
-		last := depth == len(path)-1
-		if item != nil && n.Kind == json.Object && last {
-			item.Key = step.Str()
-		}
-		switch {
-		case found && !last:
-			n = n.Items[i]
-			continue
-		case found && (how == insertBefore || how == insertAfter) && n.Kind == json.Object:
-			return null, errInvalidParameter("cannot replace existing key").
-				WithHint("Try using the function jsonb_set to replace key value.")
-		case found && how == insertBefore:
-			n.Items = slices.Insert(n.Items, i, item)
-		case found && how == insertAfter:
-			n.Items = slices.Insert(n.Items, i+1, item)
-		case found && item == nil:
-			n.Items = slices.Delete(n.Items, i, i+1)
-		case found:
-			n.Items[i] = item
-		case last && how != replaceOnly && ok:
-			n.Items = slices.Insert(n.Items, min(max(i, 0), len(n.Items)), item)
-		}
-		break
+	step := path[depth].Str()
+	i, ok := itemIndex(part, step)
+	switch {
+	case part.Kind().IsScalar():
+		return part, nil
+	case !ok:
+		return "", errNotSubscript(depth, step)
+	case depth == len(path)-1:
+		return e.at(part, i, step)
+	case !hasItem(part, i):
+		return part, nil
 	}
-	return types.NewJSONB(root)
+	edited, err := e.below(part.At(i), path, depth+1)
+	return part.Replace(i, edited), err
+}
+
+// at makes the change in the last container of the path. i is what itemIndex gave for the key.
+func (e pathEdit) at(container json.Binary, i int, key string) (json.Binary, error) {
+	found := hasItem(container, i)
+	switch {
+	case !found && e.action <= replaceOnly:
+		return container, nil
+	case e.action == remove:
+		return withoutItem(container, i), nil
+	case found && e.action <= replaceOrCreate:
+		return container.Replace(i, e.item), nil
+	case found && container.Kind() == json.Object:
+		return "", errInvalidParameter("cannot replace existing key").WithHint("Try using the function jsonb_set to replace key value.")
+	case container.Kind() == json.Object:
+		return container.Set(key, e.item), nil
+	case found && e.action == insertAfter:
+		i++
+	}
+	return container.Insert(min(max(i, 0), container.Len()), e.item), nil
+}
+
+func errNotSubscript(depth int, step string) error {
+	return pgerr.New(pgerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, depth+1, step)
 }
 
 func checkOneDimension(a *types.Array) error {
@@ -120,16 +156,26 @@ func checkOneDimension(a *types.Array) error {
 	return nil
 }
 
-func jsonbDeletePath(doc value, path *types.Array) (value, error) {
-	return editPath(parseStored(doc), path, nil, replaceOnly)
+func deletePath(doc json.Binary, path *types.Array) (json.Binary, error) {
+	return pathEdit{action: remove}.apply(doc, path)
+}
+
+// editAtPath is a function of a document, a path, an item and a flag, which chooses between two actions.
+func editAtPath(args []value, ifFalse, ifTrue pathAction) (value, error) {
+	edit := pathEdit{ifFalse, args[2].JSONB()}
+	if args[3].Bool() {
+		edit.action = ifTrue
+	}
+	edited, err := edit.apply(args[0].JSONB(), args[1].Array())
+	return types.NewJSONB(edited), err
 }
 
 func setPath(_ *function.Call, args []value) (value, error) {
-	how := replaceOnly
-	if args[3].Bool() {
-		how = replaceOrCreate
-	}
-	return editPath(parseStored(args[0]), args[1].Array(), parseStored(args[2]), how)
+	return editAtPath(args, replaceOnly, replaceOrCreate)
+}
+
+func insertAtPath(_ *function.Call, args []value) (value, error) {
+	return editAtPath(args, insertBefore, insertAfter)
 }
 
 // setPathLax is jsonb_set_lax, whose fifth argument says what a NULL replacement means.
@@ -141,21 +187,14 @@ func setPathLax(c *function.Call, args []value) (value, error) {
 	case !args[2].IsNull():
 		return setPath(c, args)
 	case args[4].Str() == "use_json_null":
-		return setPath(c, []value{args[0], args[1], types.NewString("null"), args[3]})
+		return setPath(c, []value{args[0], args[1], types.NewJSONB(json.NullValue), args[3]})
 	case args[4].Str() == "delete_key":
-		return editPath(parseStored(args[0]), args[1].Array(), nil, replaceOnly)
+		edited, err := deletePath(args[0].JSONB(), args[1].Array())
+		return types.NewJSONB(edited), err
 	case args[4].Str() == "return_target":
 		return args[0], nil
 	case args[4].Str() == "raise_exception":
 		return null, pgerr.New(pgerr.NullValueNotAllowed, "JSON value must not be null")
 	}
 	return null, errInvalidParameter(`null_value_treatment must be "delete_key", "return_target", "use_json_null", or "raise_exception"`)
-}
-
-func jsonbInsert(_ *function.Call, n *json.Node, rest []value) (value, error) {
-	how := insertBefore
-	if rest[2].Bool() {
-		how = insertAfter
-	}
-	return editPath(n, rest[0].Array(), parseStored(rest[1]), how)
 }

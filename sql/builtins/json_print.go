@@ -11,59 +11,76 @@ func registerJSONPrinting(r *function.Registry) {
 	r.Scalar(each("$_strip_nulls(target $, strip_in_arrays bool=false) $", jsonTypes...), onDocument(stripNulls))
 }
 
-func jsonbPretty(doc value) (string, error) {
-	text, err := appendPretty(nil, parseStored(doc), "\n")
-	return string(text), err
+const prettyIndent = "    "
+
+func jsonbPretty(doc json.Binary) (string, error) {
+	if err := types.CheckSize(int64(len(doc)) + indentation(doc, 1)); err != nil {
+		return "", err
+	}
+	return string(appendPretty(nil, doc, "\n")), nil
 }
 
-// appendPretty appends n with one item on each line. newline is a line break and the present indentation.
-func appendPretty(buf []byte, n *json.Node, newline string) (_ []byte, err error) {
-	if n.IsScalar() {
-		return append(buf, n.Raw...), nil
+// indentation returns at least the number of spaces that jsonb_pretty puts before the lines of a part at some depth.
+func indentation(part json.Binary, depth int) (spaces int64) {
+	for i := range part.Len() {
+		spaces += indentation(part.At(i), depth+1)
 	}
-	buf = append(buf, n.Raw[0])
-	for i, item := range n.Items {
+	if part.Kind().IsScalar() {
+		return 0
+	}
+	return spaces + int64((part.Len()+1)*depth*len(prettyIndent))
+}
+
+// appendPretty appends doc with one item on each line. newline is a line break and the present indentation.
+func appendPretty(buf []byte, doc json.Binary, newline string) []byte {
+	if doc.Kind().IsScalar() {
+		return doc.AppendText(buf)
+	}
+	open, end := doc.Kind().Brackets()
+	inner := newline + prettyIndent
+	buf = append(buf, open)
+	for i := range doc.Len() {
 		if i > 0 {
 			buf = append(buf, ',')
 		}
-		buf = append(buf, newline+"    "...)
-		if n.Kind == json.Object {
-			buf = append(buf, json.Quote(item.Key)+": "...)
+		buf = append(buf, inner...)
+		if doc.Kind() == json.Object {
+			buf = append(json.AppendQuoted(buf, doc.Key(i)), ": "...)
 		}
-		buf, err = appendPretty(buf, item, newline+"    ")
-		if err != nil {
-			return nil, err
-		}
+		buf = appendPretty(buf, doc.At(i), inner)
 	}
-	err = types.CheckSize(int64(len(buf)))
-	buf = append(buf, newline...)
-	return append(buf, n.Raw[len(n.Raw)-1]), err
+	return append(append(buf, newline...), end)
 }
 
-func stripNulls(c *function.Call, n *json.Node, rest []value) (value, error) {
-	return jsonResult(c, appendStripped(nil, n, rest[0].Bool()))
+func stripNulls(c *function.Call, doc json.Value, rest []value) (value, error) {
+	if err := checkEscapes(doc); err != nil {
+		return null, err
+	}
+	return jsonResult(c, appendStripped(nil, doc, rest[0].Bool()))
 }
 
-// appendStripped appends n without blanks, null members and, if asked, the nulls of arrays.
-func appendStripped(buf []byte, n *json.Node, inArrays bool) []byte {
-	if n.Kind == json.String {
-		return append(buf, json.Quote(n.Text())...)
+// appendStripped appends doc without blanks, null members and, if asked, the nulls of arrays.
+func appendStripped(buf []byte, doc json.Value, inArrays bool) []byte {
+	if doc.Kind() == json.String {
+		return json.AppendQuoted(buf, doc.Text())
 	}
-	if n.IsScalar() {
-		return append(buf, n.Raw...)
+	if doc.Kind().IsScalar() {
+		return append(buf, doc.Text()...)
 	}
-	buf = append(buf, n.Raw[0])
+	open, end := doc.Kind().Brackets()
+	buf = append(buf, open)
 	comma := ""
-	for _, item := range n.Items {
-		if item.Kind == json.Null && (n.Kind == json.Object || inArrays) {
+	for i := range doc.Len() {
+		item := doc.Item(i)
+		if item.Kind() == json.Null && (doc.Kind() == json.Object || inArrays) {
 			continue
 		}
 		buf = append(buf, comma...)
 		comma = ","
-		if n.Kind == json.Object {
-			buf = append(buf, json.Quote(item.Key)+":"...)
+		if doc.Kind() == json.Object {
+			buf = append(json.AppendQuoted(buf, doc.Key(i)), ':')
 		}
 		buf = appendStripped(buf, item, inArrays)
 	}
-	return append(buf, n.Raw[len(n.Raw)-1])
+	return append(buf, end)
 }

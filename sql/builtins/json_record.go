@@ -1,8 +1,6 @@
 package builtins
 
 import (
-	"slices"
-
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -48,15 +46,15 @@ func (r recordReader) base(args []value) (*types.Record, error) {
 }
 
 func (r recordReader) readObject(c *function.Call, args []value) (value, error) {
-	document := args[len(args)-1]
+	doc := args[len(args)-1]
 	base, err := r.base(args)
-	if err != nil || document.IsNull() {
+	if err != nil || doc.IsNull() {
 		return args[0], err
 	}
-	object := parseStored(document)
-	switch object.Kind {
+	object := document(c.ArgTypes[len(args)-1], doc)
+	switch object.Kind() {
 	case json.Object:
-		return populateRecord(c, base, object)
+		return populator{style: c.Env.Style()}.record(base, object)
 	case json.Array:
 		return null, errInvalidParameter("cannot call populate_composite on an array")
 	}
@@ -64,24 +62,25 @@ func (r recordReader) readObject(c *function.Call, args []value) (value, error) 
 }
 
 func (r recordReader) readArray(c *function.Call, args []value, emit emitFunc) error {
-	document := args[len(args)-1]
-	if document.IsNull() {
+	doc := args[len(args)-1]
+	if doc.IsNull() {
 		return nil
 	}
 	base, err := r.base(args)
 	if err != nil {
 		return err
 	}
-	array := parseStored(document)
-	if array.Kind != json.Array {
+	array := document(c.ArgTypes[len(args)-1], doc)
+	if array.Kind() != json.Array {
 		return errInvalidParameter("cannot call %s on a non-array", r.name)
 	}
 	emitRecord := emitEach(emit)
-	for _, object := range array.Items {
-		if object.Kind != json.Object {
+	for i := range array.Len() {
+		object := array.Item(i)
+		if object.Kind() != json.Object {
 			return errInvalidParameter("argument of %s must be an array of objects", r.name)
 		}
-		record, err := populateRecord(c, base, object)
+		record, err := populator{style: c.Env.Style()}.record(base, object)
 		if err != nil {
 			return err
 		}
@@ -90,53 +89,4 @@ func (r recordReader) readArray(c *function.Call, args []value, emit emitFunc) e
 		}
 	}
 	return nil
-}
-
-// populateRecord returns a copy of base with the fields that an object has.
-func populateRecord(c *function.Call, base *types.Record, object *json.Node) (_ value, err error) {
-	values := slices.Clone(base.Values)
-	for i, f := range base.Fields {
-		at := object.Find(f.Name)
-		if at < 0 {
-			continue
-		}
-		values[i], err = fieldFromJSON(c, f.Type, f.Modifier(), object.Items[at])
-		if err != nil {
-			return null, err
-		}
-	}
-	return types.NewRecord(&types.Record{Fields: base.Fields, Values: values}), nil
-}
-
-// fieldFromJSON converts a JSON value to a type. A JSON array becomes an SQL array.
-func fieldFromJSON(c *function.Call, t *types.Type, typmod int32, n *json.Node) (v value, err error) {
-	switch {
-	case n.Kind == json.Null:
-		return null, nil
-	case isJSON(t):
-		return t.Parse(c.Env.Style(), n.Raw)
-	case t.Elem == nil || n.Kind == json.String:
-		v, err = t.Parse(c.Env.Style(), n.Text())
-		if err != nil || typmod < 0 {
-			return v, err
-		}
-		return t.ApplyTypmod(v, typmod, false)
-	case n.Kind != json.Array:
-		return null, pgerr.New(pgerr.InvalidTextRepresentation, "expected JSON array")
-	}
-	items := make([]value, len(n.Items))
-	itemType := t.Elem
-	if len(items) > 0 && n.Items[0].Kind == json.Array {
-		itemType = t
-	}
-	for i, item := range n.Items {
-		items[i], err = fieldFromJSON(c, itemType, typmod, item)
-		if err != nil {
-			return null, err
-		}
-	}
-	if itemType == t {
-		return types.NestArrays(items)
-	}
-	return types.ArrayOf(items), nil
 }

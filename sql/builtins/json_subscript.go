@@ -14,56 +14,71 @@ import (
 // the steps and the item. It makes the objects and arrays that are missing.
 var AssignJSONB = &function.Func{Name: "jsonb_assign", Result: types.JSONB, CalledOnNull: true, Eval: assignJSONB}
 
-// maxPadding bounds the nulls that an assignment past the end of an array adds.
+// maxPadding bounds the nulls that one assignment adds past the ends of arrays.
 const maxPadding = 1 << 20
 
+// jsonbAssignment is one call of AssignJSONB.
+type jsonbAssignment struct {
+	steps  []string
+	item   json.Binary
+	padded int
+}
+
 func assignJSONB(c *function.Call, args []value) (value, error) {
-	steps := args[1 : len(args)-1]
-	last := args[len(args)-1]
-	if slices.ContainsFunc(steps, value.IsNull) {
+	last := len(args) - 1
+	if slices.ContainsFunc(args[1:last], value.IsNull) {
 		return null, pgerr.New(pgerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
 	}
-	// newNode makes what the step at a depth applies to: an array for an integer step, an object for any other, and at the
-	// end of the path the assigned item.
-	newNode := func(depth int) *json.Node {
-		if depth == len(steps) && !last.IsNull() {
-			return parseStored(last)
-		}
-		if depth == len(steps) {
-			return &json.Node{Raw: "null"}
-		}
-		if _, err := strconv.Atoi(c.Text(depth+1, steps[depth])); err == nil && (depth > 0 || c.ArgTypes[1] != types.Text) {
-			return &json.Node{Kind: json.Array}
-		}
-		return &json.Node{Kind: json.Object}
+	a := jsonbAssignment{item: json.NullValue}
+	for i := 1; i < last; i++ {
+		a.steps = append(a.steps, c.Text(i, args[i]))
 	}
-	root := newNode(0)
+	if !args[last].IsNull() {
+		a.item = args[last].JSONB()
+	}
+	root := json.EmptyObject
 	if !args[0].IsNull() {
-		root = parseStored(args[0])
+		root = args[0].JSONB()
+	} else if c.ArgTypes[1] != types.Text {
+		root = json.EmptyArray
 	}
-	n := root
-	for depth := range steps {
-		step := c.Text(depth+1, steps[depth])
-		i, ok := itemIndex(n, step)
-		switch {
-		case n.IsScalar():
-			return null, pgerr.New(pgerr.InvalidParameterValue, "cannot replace existing key").
-				WithDetail("The path assumes key is a composite object, but it is a scalar value.")
-		case !ok:
-			return null, pgerr.New(pgerr.InvalidTextRepresentation, `path element at position %d is not an integer: "%s"`, depth+1, step)
-		case n.Kind == json.Array && (i < 0 || i > len(n.Items)+maxPadding):
-			return null, errInvalidParameter("path element at position %d is out of range: %s", depth+1, step)
-		case i < 0:
-			i = len(n.Items)
-		}
-		if i >= len(n.Items) || depth == len(steps)-1 {
-			for len(n.Items) <= i {
-				n.Items = append(n.Items, &json.Node{Raw: "null"})
-			}
-			n.Items[i] = newNode(depth + 1)
-			n.Items[i].Key = step
-		}
-		n = n.Items[i]
+	edited, err := a.below(root, 0)
+	if err != nil {
+		return null, err
 	}
-	return types.NewJSONB(root)
+	return types.NewJSONB(edited), edited.Check()
+}
+
+// below assigns within the part of a document that the first few steps have led to. That is "" if it is missing.
+func (a *jsonbAssignment) below(part json.Binary, depth int) (json.Binary, error) {
+	if depth == len(a.steps) {
+		return a.item, nil
+	}
+	step := a.steps[depth]
+	if part == "" {
+		part = json.EmptyObject
+		if i, isInteger := parseSubscript(step); isInteger {
+			part = json.EmptyArray
+			step = strconv.Itoa(max(i, 0))
+		}
+	}
+	i, ok := itemIndex(part, step)
+	a.padded += max(i-part.Len(), 0)
+	switch {
+	case part.Kind().IsScalar():
+		return "", errInvalidParameter("cannot replace existing key").
+			WithDetail("The path assumes key is a composite object, but it is a scalar value.")
+	case !ok:
+		return "", errNotSubscript(depth, step)
+	case part.Kind() == json.Array && (i < 0 || a.padded > maxPadding):
+		return "", errInvalidParameter("path element at position %d is out of range: %s", depth+1, step)
+	case hasItem(part, i):
+		item, err := a.below(part.At(i), depth+1)
+		return part.Replace(i, item), err
+	}
+	item, err := a.below("", depth+1)
+	if part.Kind() == json.Object {
+		return part.Set(step, item), err
+	}
+	return part.Insert(i, item), err
 }

@@ -25,7 +25,7 @@ func registerMySQLStrings(r *function.Registry) {
 	wordEdges := strings.NewReplacer(`\\`, `\\`, `\b`, `\y`, `\B`, `\Y`)
 	r.Scalar("mysql_pattern(text) text", pure1(wordEdges.Replace))
 	r.Scalar("mysql_json_path(text) text[]", try1(mysqlJSONPath))
-	r.Scalar("mysql_json_unquote(jsonb) text", try1(mysqlJSONUnquote))
+	r.Scalar("mysql_json_unquote(jsonb) text", pure1(json.Binary.Text))
 }
 
 func mysqlCase(s string, upper bool) string {
@@ -112,12 +112,4 @@ func mysqlJSONPath(path string) (value, error) {
 		rest = rest[len(step[0]):]
 	}
 	return types.ArrayOf(steps), nil
-}
-
-func mysqlJSONUnquote(text string) (string, error) {
-	n, err := json.Read(text)
-	if err != nil {
-		return "", err
-	}
-	return n.Text(), nil
 }

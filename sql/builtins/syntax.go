@@ -23,27 +23,15 @@ var ClockPart = &function.Func{
 // IsJSON returns the predicate IS JSON. kinds lists the kinds of document that it accepts, and nil accepts all. With
 // uniqueKeys, no object may have a key twice.
 func IsJSON(kinds []json.Kind, uniqueKeys bool) *function.Func {
-	return &function.Func{Name: "is_json", Result: types.Bool, Eval: try1(func(text string) (bool, error) {
+	return &function.Func{Name: "is_json", Result: types.Bool, Eval: with1(func(c *function.Call, v value) (bool, error) {
+		text := v.Str()
+		if c.ArgTypes[0] == types.JSONB {
+			text = c.Text(0, v)
+		}
 		n, err := json.Parse(text)
 		if pgerr.Is(err, pgerr.StatementTooComplex) {
 			return false, err
 		}
-		return err == nil && (kinds == nil || slices.Contains(kinds, n.Kind)) && (!uniqueKeys || !repeatsKey(n)), nil
+		return err == nil && (kinds == nil || slices.Contains(kinds, n.Kind())) && (!uniqueKeys || !n.RepeatsKey()), nil
 	})}
-}
-
-func repeatsKey(n *json.Node) bool {
-	seen := map[string]bool{}
-	for _, item := range n.Items {
-		if n.Kind == json.Object {
-			if seen[item.Key] {
-				return true
-			}
-			seen[item.Key] = true
-		}
-		if repeatsKey(item) {
-			return true
-		}
-	}
-	return false
 }

@@ -3,12 +3,12 @@ package builtins
 import (
 	"cmp"
 
-	"github.com/txdb/txdb/sql/builtins/template"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
 	"github.com/txdb/txdb/sql/types/numeric"
+	"github.com/txdb/txdb/sql/types/template"
 )
 
 func registerToChar(r *function.Registry) {

@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"math"
 	"strings"
+
+	"github.com/txdb/txdb/sql/types/json"
 )
 
 // ordering is the way that a type sorts, and so its key form.
@@ -55,7 +57,7 @@ func (t *Type) Compare(a, b Value) int {
 		bDays, bMicros := b.Interval().Span()
 		return cmp.Or(cmp.Compare(aDays, bDays), cmp.Compare(aMicros, bMicros))
 	case byJSONB:
-		return bytes.Compare(t.appendPayload(nil, a), t.appendPayload(nil, b))
+		return json.Compare(a.JSONB(), b.JSONB())
 	case byElements:
 		return compareArrays(t.Elem, a.Array(), b.Array())
 	case byFields:

@@ -31,7 +31,7 @@ func TestDiskFormat(t *testing.T) {
 		{Numeric, "NaN", "0604", "0206"},
 		{Interval, "1 mon 1 us", "07020002", "02811e8101"},
 		{Int4.Array, "{1,NULL}", "080204024100", "0202810103000181028101"},
-		{JSONB, "null", "846e756c6c", "02016e756c6c0001"},
+		{JSONB, "null", "85806e756c6c", "02016e756c6c0001"},
 	} {
 		v := mustParse(t, c.typ, c.text)
 		if got, want := fmt.Sprintf("%x %x", AppendValue(nil, v), c.typ.AppendKey(nil, v, KeyOrder{})), c.stored+" "+c.key; got != want {

@@ -1,8 +1,6 @@
 package types
 
 import (
-	"cmp"
-
 	"github.com/txdb/txdb/sql/types/json"
 	"github.com/txdb/txdb/sql/types/jsonpath"
 )
@@ -14,27 +12,33 @@ func parseJSON(_ *Type, _ *Style, text string) (Value, error) {
 	return NewString(text), err
 }
 
-// NewJSONB returns the jsonb of a tree.
-func NewJSONB(n *json.Node) (Value, error) {
-	text, err := n.AppendCanonical(nil)
-	if err != nil {
-		return Null, err
+// NewJSONB returns a jsonb value.
+func NewJSONB(b json.Binary) Value { return NewString(string(b)) }
+
+// JSONB returns the jsonb that v holds.
+func (v Value) JSONB() json.Binary { return json.Load(v.Str()) }
+
+// InPresentForm returns v, which may be NULL, with any jsonb in it that is held as text converted.
+// The results of two copies of a value have the same stored form.
+func (t *Type) InPresentForm(v Value) Value {
+	switch {
+	case v.IsNull():
+	case t == JSONB:
+		return NewJSONB(v.JSONB())
+	case t.Elem == JSONB:
+		v, _ = v.Array().Map(func(elem Value) (Value, error) { return JSONB.InPresentForm(elem), nil }) // nothing fails
 	}
-	_, err = json.Read(unsafeString(text)) // an edit may have nested it too deeply
-	return NewString(unsafeString(text)), err
+	return v
 }
 
-var jsonbTextCodec = textOnlyCodec(parseJSONB, printString)
+var jsonbTextCodec = textOnlyCodec(parseJSONB, printJSONB)
 
 func parseJSONB(_ *Type, _ *Style, text string) (Value, error) {
-	n, err := json.Parse(text)
-	err = cmp.Or(err, json.CheckEscapes(text))
-	if err != nil {
-		return Null, err
-	}
-	canonical, err := n.AppendCanonical(nil)
-	return NewString(unsafeString(canonical)), err
+	b, err := json.ParseBinary(text)
+	return NewJSONB(b), err
 }
+
+func printJSONB(_ *Type, _ *Style, buf []byte, v Value) []byte { return v.JSONB().AppendText(buf) }
 
 var pathTextCodec = textOnlyCodec(parseJSONPath, printString)
 
@@ -62,26 +66,25 @@ func versionedCodec(c codec) codec {
 }
 
 // appendJSONBKey sorts an empty array first, as PostgreSQL does at the top level.
-func appendJSONBKey(buf []byte, canonical string) []byte {
-	if canonical == "[]" {
+func appendJSONBKey(buf []byte, b json.Binary) []byte {
+	if b == json.EmptyArray {
 		return append(buf, 0)
 	}
-	n, _ := json.Read(canonical) // its depth was checked when it was made
-	return appendNodeKey(buf, n)
+	return appendJSONItemKey(buf, b)
 }
 
-func appendNodeKey(buf []byte, n *json.Node) []byte {
-	buf = append(buf, byte(n.Kind)+1)
-	if n.Kind == json.Number {
-		return appendNumericKey(buf, n.Number())
+func appendJSONItemKey(buf []byte, b json.Binary) []byte {
+	buf = append(buf, byte(b.Kind())+1)
+	if b.Kind() == json.Number {
+		return appendNumericKey(buf, b.Number())
 	}
-	if n.IsScalar() {
-		return appendBytesKey(buf, n.Text())
+	if b.Kind().IsScalar() {
+		return appendBytesKey(buf, b.Text())
 	}
-	buf = appendIntKey(buf, int64(len(n.Items)))
-	for _, item := range n.Items {
-		buf = appendBytesKey(buf, item.Key)
-		buf = appendNodeKey(buf, item)
+	buf = appendIntKey(buf, int64(b.Len()))
+	for i := range b.Len() {
+		buf = appendBytesKey(buf, b.Key(i))
+		buf = appendJSONItemKey(buf, b.At(i))
 	}
 	return buf
 }

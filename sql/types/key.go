@@ -65,7 +65,7 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 		days, micros := v.Interval().Span()
 		return appendIntKey(appendIntKey(buf, days), micros)
 	case byJSONB:
-		return appendJSONBKey(buf, v.Str())
+		return appendJSONBKey(buf, v.JSONB())
 	case byElements:
 		for _, elem := range v.Array().Elems {
 			buf = t.Elem.AppendKey(buf, elem, KeyOrder{})

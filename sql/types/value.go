@@ -26,7 +26,7 @@ const (
 	kindInt
 	// float4, float8, and an enum as its label's Order
 	kindFloat
-	// text types, bytea, uuid (16 bytes), json, jsonb (its canonical text), void
+	// text types, bytea, uuid (16 bytes), json, jsonb (see json.Load), void
 	kindString
 	kindNumeric
 	kindInterval

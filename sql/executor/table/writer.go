@@ -267,8 +267,13 @@ func (w *Writer) Compare(old []types.Value) (txn.RowMode, error) {
 	for i, v := range w.Row {
 		w.changed[i] = v != old[i]
 		if w.changed[i] {
-			w.scratch, w.oldScratch = types.AppendValue(w.scratch[:0], v), types.AppendValue(w.oldScratch[:0], old[i])
+			t := w.target.Types[i]
+			w.scratch = types.AppendValue(w.scratch[:0], t.InPresentForm(v))
+			w.oldScratch = types.AppendValue(w.oldScratch[:0], t.InPresentForm(old[i]))
 			w.changed[i] = !bytes.Equal(w.scratch, w.oldScratch)
+		}
+		if !w.changed[i] {
+			w.Row[i] = old[i] // the index entries that stay have it in this form
 		}
 		if w.changed[i] && w.referenceable[i] {
 			mode = txn.ForUpdate

@@ -28,15 +28,11 @@ func TestCanonical(t *testing.T) {
 }
 
 func canonical(input string) (string, error) {
-	n, err := Parse(input)
+	b, err := ParseBinary(input)
 	if err != nil {
 		return "", err
 	}
-	if err := CheckEscapes(input); err != nil {
-		return "", err
-	}
-	text, err := n.AppendCanonical(nil)
-	return string(text), err
+	return b.String(), nil
 }
 
 // TestSyntaxErrorDetail checks txdb's own wording, which differs from PostgreSQL's.

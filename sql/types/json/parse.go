@@ -79,8 +79,8 @@ var kindByFirstByte = [256]Kind{'"': String, 't': Boolean, 'f': Boolean, '[': Ar
 // readNode reads the value that s starts with. s must be valid JSON. It returns nil for a value nested past MaxDepth.
 func readNode(s string, depth int) (n *Node, rest string) {
 	s = skipSeparators(s)
-	n = &Node{Kind: kindByFirstByte[s[0]]}
-	switch n.Kind {
+	n = &Node{kind: kindByFirstByte[s[0]]}
+	switch n.kind {
 	case String:
 		rest = s[stringLength(s):]
 	case Array, Object:
@@ -89,26 +89,26 @@ func readNode(s string, depth int) (n *Node, rest string) {
 		}
 		for rest = skipSeparators(s[1:]); rest[0] != ']' && rest[0] != '}'; rest = skipSeparators(rest) {
 			var key, item *Node
-			if n.Kind == Object {
+			if n.kind == Object {
 				key, rest = readNode(rest, depth)
 			}
 			item, rest = readNode(rest, depth+1)
 			if item == nil {
 				return nil, ""
 			}
-			n.Items = append(n.Items, item)
+			n.items = append(n.items, item)
 			if key != nil {
-				item.Key = key.Text()
+				item.key = key.Text()
 			}
 		}
 		rest = rest[1:]
 	default:
 		rest = strings.TrimLeft(s, "+-.0123456789Eaeflnrstu")
 		if s[0] <= '9' { // a digit or a minus sign
-			n.Kind = Number
+			n.kind = Number
 		}
 	}
-	n.Raw = s[:len(s)-len(rest)]
+	n.raw = s[:len(s)-len(rest)]
 	return n, rest
 }
 
@@ -126,7 +126,7 @@ func CheckEscapes(text string) error {
 			return errSyntax("Unicode surrogates must come in pairs.")
 		}
 		if m[4] >= 0 {
-			return errZeroEscape()
+			return ErrZeroEscape()
 		}
 	}
 	return nil
@@ -140,7 +140,8 @@ func errTooDeep() error {
 	return pgerr.New(pgerr.StatementTooComplex, "JSON is nested more than %d levels deep", MaxDepth)
 }
 
-func errZeroEscape() error {
+// ErrZeroEscape refuses an escape for the character zero.
+func ErrZeroEscape() error {
 	return pgerr.New(pgerr.UntranslatableCharacter, "unsupported Unicode escape sequence").
 		WithDetail(`\u0000 cannot be converted to text.`)
 }

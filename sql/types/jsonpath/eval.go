@@ -2,248 +2,261 @@ package jsonpath
 
 import (
 	"cmp"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types/json"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-type items = []*json.Node
+// sink takes the items of an expression one by one. Its error ends the evaluation.
+type sink = func(Item) error
 
-// maxItems bounds the result of each step.
-const maxItems = 1 << 24
-
-// Query is a path applied to a canonical document.
-type Query struct {
-	Document, Variables *json.Node
-	// Checkpoint is called between steps, with the number of items that are held. Its error ends the query.
-	Checkpoint func(items int) error
-	// Locale must be the same for every run of a Path, which keeps its compiled patterns.
-	Locale locale.Locale
-
-	held   int // the items that the enclosing steps hold in memory
-	strict bool
-	// ignoreStructuralErrors makes an accessor that does not fit its item give no items, rather than an error.
-	ignoreStructuralErrors bool
-	current                *json.Node // the value of @
-	last                   int        // the value of last
-}
-
-// Run returns the items that a path selects. mismatch says that the document does not fit the path. Callers may
-// suppress it, and found then holds the items from before the mismatch.
-func (q Query) Run(p *Path) (found items, mismatch, err error) {
-	defer pgerr.Catch(&err)
-	q.strict = p.strict
-	q.ignoreStructuralErrors = !p.strict
-	found, mismatch = q.eval(p.root)
-	return found, mismatch, nil
-}
-
-func numberNode(x numeric.Number) *json.Node { return &json.Node{Kind: json.Number, Raw: x.String()} }
-
-func stringNode(s string) *json.Node { return &json.Node{Kind: json.String, Raw: json.Quote(s)} }
-
-// unwrapped replaces arrays by their elements in lax mode.
-func (q Query) unwrapped(list items) (flat items) {
-	for _, item := range list {
-		if item.Kind == json.Array && !q.strict {
-			flat = append(flat, item.Items...)
-		} else {
-			flat = append(flat, item)
-		}
-	}
-	return flat
-}
-
-func (q Query) eval(n *node) (items, error) {
-	switch {
-	case n.op == "$":
-		return items{q.Document}, nil
-	case n.op == "@":
-		return items{q.current}, nil
-	case n.op == "last":
-		return items{numberNode(numeric.FromInt(int64(q.last)))}, nil
-	case n.op == opLiteral:
-		return items{n.value}, nil
-	case n.op == opVariable:
-		i := q.Variables.Find(n.text)
-		if i < 0 {
-			pgerr.Raise(pgerr.New(pgerr.UndefinedObject, `could not find jsonpath variable "%s"`, n.text))
-		}
-		return q.Variables.Items[i : i+1], nil
-	case n.isPredicate():
-		return items{q.test(n).node()}, nil
-	case precedence[n.op] > 0:
-		return q.arithmetic(n)
-	}
-	sources, failure := q.eval(n.args[0])
-	if n.unwrapsArrays() {
-		sources = q.unwrapped(sources)
-	}
-	// Even in strict mode, the accessors after .** pass over the items that they do not fit.
-	for before := n.args[0]; len(before.args) > 0 && !q.ignoreStructuralErrors; before = before.args[0] {
-		q.ignoreStructuralErrors = before.op == ".**"
-	}
-	var found items
-	held := q.held + len(sources)
-	for _, source := range sources {
-		q.held = held + len(found)
-		more, err := q.access(n, source)
-		found = append(found, more...)
+// eval passes each item of an expression to emit. An item goes through all the accessors before the next one starts.
+func (r *run) eval(n *node, emit sink) error {
+	switch n.op {
+	case "$":
+		return emit(Item{JSON: r.Document})
+	case "@":
+		return emit(r.current)
+	case "last":
+		return emit(integerItem(int64(r.last)))
+	case opLiteral:
+		return emit(Item{JSON: n.value})
+	case opVariable:
+		return emit(r.variable(n.text))
+	case opPlus, opMinus:
+		return r.sign(n, emit)
+	case "+", "-", "*", "/", "%":
+		result, err := r.arithmetic(n)
 		if err != nil {
-			return found, err
+			return err
 		}
-		q.held = held
-		q.checkpoint(found)
+		return emit(numberItem(result))
 	}
-	return found, failure
+	if n.isPredicate() {
+		return emit(r.test(n).item())
+	}
+	access := func(it Item) error {
+		r.checkpoint()
+		return r.access(n, it, emit)
+	}
+	if !n.unwrapsArrays() {
+		return r.eval(n.args[0], access)
+	}
+	return r.eval(n.args[0], func(it Item) error { return r.unwrapped(it, access) })
 }
 
-// checkpoint lets the caller cancel the query or limit its memory, and enforces maxItems.
-func (q Query) checkpoint(found items) {
-	pgerr.Check(q.Checkpoint(q.held + len(found)))
-	if len(found) > maxItems {
-		pgerr.Raise(pgerr.New(pgerr.ProgramLimitExceeded, "a step of a jsonpath gives more than %d items", maxItems))
+func (r *run) variable(name string) Item {
+	it := pgerr.Must(r.Variable(name))
+	if it.JSON == "" {
+		pgerr.Raise(pgerr.New(pgerr.UndefinedObject, `could not find jsonpath variable "%s"`, name))
 	}
+	return it
+}
+
+// unwrapped emits the elements of an array in lax mode, and otherwise the item itself.
+func (r *run) unwrapped(it Item, emit sink) error {
+	if r.strict || !it.is(json.Array) {
+		return emit(it)
+	}
+	return emitRange(it.JSON, 0, it.JSON.Len(), emit)
+}
+
+// emitRange emits the items of an array or object from one index up to, and without, another.
+func emitRange(container json.Binary, from, to int, emit sink) error {
+	for i := from; i < to; i++ {
+		if err := emit(Item{JSON: container.At(i)}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // structuralError returns the result of an accessor that does not fit its item.
-func (q Query) structuralError(code pgerr.Code, format string, args ...any) (items, error) {
-	if q.ignoreStructuralErrors {
-		return nil, nil
+func (r *run) structuralError(code pgerr.Code, format string, args ...any) error {
+	if r.ignoreStructuralErrors {
+		return nil
 	}
-	return nil, pgerr.New(code, format, args...)
+	return pgerr.New(code, format, args...)
 }
 
-// access applies an accessor or a sign to one item.
-func (q Query) access(n *node, item *json.Node) (items, error) {
+// access applies an accessor to one item.
+func (r *run) access(n *node, it Item, emit sink) error {
 	switch n.op {
 	case opMember:
-		if i := item.Find(n.text); i >= 0 {
-			return item.Items[i : i+1], nil
-		} else if item.Kind == json.Object {
-			return q.structuralError(pgerr.SQLJSONMemberNotFound, `JSON object does not contain key "%s"`, n.text)
+		if i := it.JSON.Find(n.text); i >= 0 {
+			return emit(Item{JSON: it.JSON.At(i)})
 		}
-		return q.structuralError(pgerr.SQLJSONMemberNotFound, "jsonpath member accessor can only be applied to an object")
+		if it.is(json.Object) {
+			return r.structuralError(pgerr.SQLJSONMemberNotFound, `JSON object does not contain key "%s"`, n.text)
+		}
+		return r.structuralError(pgerr.SQLJSONMemberNotFound, "jsonpath member accessor can only be applied to an object")
 	case ".*":
-		if item.Kind != json.Object {
-			return q.structuralError(pgerr.SQLJSONObjectNotFound, "jsonpath wildcard member accessor can only be applied to an object")
+		if it.is(json.Object) {
+			return emitRange(it.JSON, 0, it.JSON.Len(), emit)
 		}
-		return item.Items, nil
+		return r.structuralError(pgerr.SQLJSONObjectNotFound, "jsonpath wildcard member accessor can only be applied to an object")
+	case "[*]":
+		if it.is(json.Array) {
+			return emitRange(it.JSON, 0, it.JSON.Len(), emit)
+		}
+		if r.strict {
+			return r.structuralError(pgerr.SQLJSONArrayNotFound, "jsonpath wildcard array accessor can only be applied to an array")
+		}
+		return emit(it)
+	case opSubscripts:
+		return r.subscripts(n, it, emit)
 	case ".**":
-		from, to, _ := strings.Cut(n.text, " to ")
-		return descendants(nil, item, 0, parseLevel(from), parseLevel(cmp.Or(to, from))), nil
+		return r.descendants(n, it, emit)
 	case "?":
-		q.current = item
-		if q.test(n.args[1]) == isTrue {
-			return items{item}, nil
+		outer := r.current
+		r.current = it
+		passes := r.test(n.args[1]) == isTrue
+		r.current = outer
+		if !passes {
+			return nil
 		}
-		return nil, nil
-	case "[*]", opSubscripts:
-		if item.Kind != json.Array && q.strict {
-			return q.structuralError(pgerr.SQLJSONArrayNotFound, "jsonpath array accessor can only be applied to an array")
-		}
-		if item.Kind != json.Array {
-			return q.subscript(n, items{item})
-		}
-		return q.subscript(n, item.Items)
-	case opMethod:
-		return q.method(n.text, item)
+		return emit(it)
 	}
-	if item.Kind != json.Number {
-		sign := strings.TrimPrefix(n.op, "sign")
-		return nil, pgerr.New(pgerr.SQLJSONNumberNotFound, "operand of unary jsonpath operator %s is not a numeric value", sign)
-	} else if n.op == "sign-" {
-		item = numberNode(item.Number().Neg())
-	}
-	return items{item}, nil
+	return r.method(n, it, emit)
 }
 
-// parseLevel reads a level of .**, where "last" is math.MaxInt.
-func parseLevel(text string) int {
-	if n, err := strconv.Atoi(text); err == nil {
-		return n
+// descendants emits the items whose depth is between the levels of .**, or the leaves if both are "last".
+// It keeps a stack of its own, since the accessors that follow may descend again from the root.
+func (r *run) descendants(n *node, root Item, emit sink) error {
+	// Even in strict mode, the accessors that follow pass over the items that they do not fit.
+	defer func(before bool) { r.ignoreStructuralErrors = before }(r.ignoreStructuralErrors)
+	r.ignoreStructuralErrors = true
+	if n.from == 0 {
+		if err := emit(root); err != nil {
+			return err
+		}
 	}
-	return math.MaxInt
+	type position struct {
+		container json.Binary
+		next      int
+	}
+	stack := []position{{container: root.JSON}}
+	for len(stack) > 0 {
+		depth := len(stack)
+		top := &stack[depth-1]
+		if depth > n.to || top.next == top.container.Len() {
+			stack = stack[:depth-1]
+			continue
+		}
+		r.checkpoint()
+		child := top.container.At(top.next)
+		top.next++
+		stack = append(stack, position{container: child})
+		if depth >= n.from || n.from == lastLevel && n.to == lastLevel && child.Kind().IsScalar() {
+			if err := emit(Item{JSON: child}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
-// descendants appends the items whose depth is between two levels. If both levels are "last", it appends the leaves.
-func descendants(found items, item *json.Node, depth, from, to int) items {
-	if depth >= from || from == math.MaxInt && to == math.MaxInt && depth > 0 && item.IsScalar() {
-		found = append(found, item)
-	}
-	for i := 0; i < len(item.Items) && depth < to; i++ {
-		found = descendants(found, item.Items[i], depth+1, from, to)
-	}
-	return found
-}
-
-func (q Query) subscript(n *node, list items) (found items, err error) {
-	q.last = len(list) - 1
-	if n.op != opSubscripts {
-		return list, nil
+// subscripts applies a list of subscripts. In lax mode, anything but an array counts as an array of one element.
+func (r *run) subscripts(n *node, it Item, emit sink) error {
+	last := 0
+	if it.is(json.Array) {
+		last = it.JSON.Len() - 1
+	} else if r.strict {
+		return r.structuralError(pgerr.SQLJSONArrayNotFound, "jsonpath array accessor can only be applied to an array")
 	}
 	for bounds := range slices.Chunk(n.args[1:], 2) {
-		from, fromErr := q.index(bounds[0])
-		to, toErr := q.index(cmp.Or(bounds[1], bounds[0]))
-		err = cmp.Or(fromErr, toErr)
-		if err == nil && (from < 0 || from > to || to > q.last) {
-			_, err = q.structuralError(pgerr.InvalidSQLJSONSubscript, "jsonpath array subscript is out of bounds")
+		from, err := r.index(bounds[0], last)
+		to := from
+		if err == nil && bounds[1] != nil {
+			to, err = r.index(bounds[1], last)
 		}
-		from = max(from, 0)
-		to = min(to, q.last)
+		if err == nil && (from < 0 || from > to || to > last) {
+			err = r.structuralError(pgerr.InvalidSQLJSONSubscript, "jsonpath array subscript is out of bounds")
+		}
+		switch {
+		case err != nil:
+		case it.is(json.Array):
+			err = emitRange(it.JSON, max(from, 0), min(to, last)+1, emit)
+		case from <= 0 && to >= 0:
+			err = emit(it)
+		}
 		if err != nil {
-			return found, err
-		}
-		if from <= to {
-			found = append(found, list[from:to+1]...)
-			q.checkpoint(found)
+			return err
 		}
 	}
-	return found, nil
+	return nil
 }
 
-func (q Query) index(n *node) (int, error) {
-	found, err := q.eval(n)
+// index computes a subscript of an array whose last one is given.
+func (r *run) index(n *node, last int) (int, error) {
+	defer r.release(r.held)
+	outer := r.last
+	r.last = last
+	found, err := r.collect(n, keepArrays)
+	r.last = outer
 	if err != nil {
 		return 0, err
 	}
-	if len(found) != 1 || found[0].Kind != json.Number {
+	if !isOneNumber(found) {
 		return 0, pgerr.New(pgerr.InvalidSQLJSONSubscript, "jsonpath array subscript is not a single numeric value")
 	}
-	i, ok := found[0].Number().Trunc(0).Int64()
-	if !ok || i != int64(int32(i)) {
+	i, ok := toInt32(found[0].JSON.Number().Trunc(0))
+	if !ok {
 		return 0, pgerr.New(pgerr.InvalidSQLJSONSubscript, "jsonpath array subscript is out of integer range")
 	}
-	return int(i), nil
+	return i, nil
+}
+
+func isOneNumber(items []Item) bool { return len(items) == 1 && items[0].is(json.Number) }
+
+// sign applies unary plus or minus to each item of its operand.
+func (r *run) sign(n *node, emit sink) error {
+	before := r.held
+	operands, err := r.collect(n.args[0], unwrapArrays)
+	// What emit collects meanwhile stays held.
+	defer func(own int64) { r.held -= own }(r.held - before)
+	if err != nil {
+		return err
+	}
+	for _, it := range operands {
+		if !it.is(json.Number) {
+			sign := strings.TrimPrefix(n.op, "sign")
+			return pgerr.New(pgerr.SQLJSONNumberNotFound, "operand of unary jsonpath operator %s is not a numeric value", sign)
+		}
+		if n.op == opMinus {
+			it = numberItem(it.JSON.Number().Neg())
+		}
+		if err := emit(it); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 var operations = map[string]func(a, b numeric.Number) (numeric.Number, error){
 	"+": numeric.Number.Add, "-": numeric.Number.Sub, "*": numeric.Number.Mul, "/": numeric.Number.Div, "%": numeric.Number.Mod,
 }
 
-func (q Query) arithmetic(n *node) (items, error) {
-	var operands [2]numeric.Number
-	for i, side := range []string{"left", "right"} {
-		found, err := q.eval(n.args[i])
-		found = q.unwrapped(found)
-		if err != nil {
-			return nil, err
-		}
-		if len(found) != 1 || found[0].Kind != json.Number {
-			return nil, pgerr.New(pgerr.SingletonSQLJSONItemRequired,
-				"%s operand of jsonpath operator %s is not a single numeric value", side, n.op)
-		}
-		operands[i] = found[0].Number()
-	}
-	x, err := operations[n.op](operands[0], operands[1])
+func (r *run) arithmetic(n *node) (none numeric.Number, err error) {
+	defer r.release(r.held)
+	left, err := r.collect(n.args[0], unwrapArrays)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
-	return items{numberNode(x)}, nil
+	right, err := r.collect(n.args[1], unwrapArrays)
+	err = cmp.Or(err, checkOperand("left", n.op, left), checkOperand("right", n.op, right))
+	if err != nil {
+		return none, err
+	}
+	return operations[n.op](left[0].JSON.Number(), right[0].JSON.Number())
+}
+
+func checkOperand(side, op string, items []Item) error {
+	if isOneNumber(items) {
+		return nil
+	}
+	return pgerr.New(pgerr.SingletonSQLJSONItemRequired, "%s operand of jsonpath operator %s is not a single numeric value", side, op)
 }

@@ -23,42 +23,55 @@ func truthOf(b bool) truth {
 	return isFalse
 }
 
-func (t truth) node() *json.Node {
-	return [...]*json.Node{{Kind: json.Boolean, Raw: "false"}, {Raw: "null"}, {Kind: json.Boolean, Raw: "true"}}[t]
+func (t truth) item() Item {
+	return Item{JSON: [...]json.Binary{json.False, json.NullValue, json.True}[t]}
 }
 
 // test evaluates a predicate. It is unknown if the document does not fit one of its operands.
-func (q Query) test(n *node) truth {
+func (r *run) test(n *node) truth {
 	switch n.op {
 	case "&&":
-		return min(q.test(n.args[0]), q.test(n.args[1]))
+		if left := r.test(n.args[0]); left != isFalse {
+			return min(left, r.test(n.args[1]))
+		}
+		return isFalse
 	case "||":
-		return max(q.test(n.args[0]), q.test(n.args[1]))
+		if left := r.test(n.args[0]); left != isTrue {
+			return max(left, r.test(n.args[1]))
+		}
+		return isTrue
 	case "!":
-		return isTrue - q.test(n.args[0])
+		return isTrue - r.test(n.args[0])
 	case "is unknown":
-		return truthOf(q.test(n.args[0]) == isUnknown)
+		return truthOf(r.test(n.args[0]) == isUnknown)
+	case "exists":
+		found, err := r.exists(n.args[0])
+		if err != nil {
+			return isUnknown
+		}
+		return truthOf(found)
 	}
-	left, err := q.eval(n.args[0])
-	if n.op == "exists" && (err == nil || len(left) > 0 && !q.strict) {
-		return truthOf(len(left) > 0)
-	}
-	right := items{nil}
+	return r.testPairs(n)
+}
+
+// testPairs evaluates a comparison, starts with or like_regex. In lax mode any pair of
+// items may make it true, and in strict mode any pair may make it unknown.
+func (r *run) testPairs(n *node) truth {
+	defer r.release(r.held)
+	left, err := r.collect(n.args[0], unwrapArrays)
+	right := []Item{{}}
 	if err == nil && len(n.args) > 1 {
-		q.held += len(left)
-		right, err = q.eval(n.args[1])
-		right = q.unwrapped(right)
+		right, err = r.collect(n.args[1], n.op != "starts")
 	}
 	if err != nil {
 		return isUnknown
 	}
-	// Any pair may make it true. In strict mode any pair may also make it unknown.
 	result := isFalse
-	for _, a := range q.unwrapped(left) {
-		q.checkpoint(nil)
+	for _, a := range left {
+		r.checkpoint()
 		for _, b := range right {
-			t := q.testPair(n, a, b)
-			if t == isUnknown && q.strict {
+			t := r.testPair(n, a, b)
+			if t == isUnknown && r.strict || t == isTrue && !r.strict {
 				return t
 			}
 			result = max(result, t)
@@ -67,30 +80,38 @@ func (q Query) test(n *node) truth {
 	return result
 }
 
-// testPair evaluates a comparison, starts with or like_regex for one item of each side.
-func (q Query) testPair(n *node, a, b *json.Node) truth {
+func (r *run) testPair(n *node, a, b Item) truth {
 	switch {
-	case n.op == "like_regex" && a.Kind == json.String:
+	case n.op == "like_regex" && a.is(json.String):
 		if n.re == nil {
-			n.re = n.compile(q.Locale, func() error { return q.Checkpoint(q.held) })
+			n.re = n.compile(r.Locale, r.Interrupted)
 		}
-		return truthOf(pgerr.Must(n.re.Match(a.Text())))
-	case n.op == "starts" && a.Kind == json.String && b.Kind == json.String:
-		return truthOf(strings.HasPrefix(a.Text(), b.Text()))
+		return truthOf(pgerr.Must(n.re.Match(a.JSON.Text())))
+	case n.op == "starts" && a.is(json.String) && b.is(json.String):
+		return truthOf(strings.HasPrefix(a.JSON.Text(), b.JSON.Text()))
 	case n.op == "like_regex" || n.op == "starts":
 		return isUnknown
-	case a.Kind != b.Kind && min(a.Kind, b.Kind) == json.Null:
+	case a.is(json.Null) != b.is(json.Null):
 		return truthOf(n.op == "!=")
-	case a.Kind != b.Kind || !a.IsScalar():
+	}
+	order, ok := r.compare(a, b)
+	switch {
+	case !ok:
 		return isUnknown
-	}
-	order := strings.Compare(a.Text(), b.Text())
-	if a.Kind == json.Number {
-		order = a.Number().Cmp(b.Number())
-	}
-	if n.op == "!=" {
+	case n.op == "!=":
 		return truthOf(order != 0)
 	}
 	// The other operators hold if they contain the symbol of the order, as <= contains < and =.
 	return truthOf(strings.Contains(n.op, "<=>"[order+1:order+2]))
+}
+
+// compare orders two items, if they can be compared.
+func (r *run) compare(a, b Item) (order int, ok bool) {
+	if a.Time != nil && b.Time != nil {
+		return r.compareTimes(*a.Time, *b.Time)
+	}
+	if kind := a.JSON.Kind(); !kind.IsScalar() || !a.is(kind) || !b.is(kind) {
+		return 0, false
+	}
+	return json.Compare(a.JSON, b.JSON), true
 }

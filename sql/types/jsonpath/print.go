@@ -2,6 +2,7 @@ package jsonpath
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/txdb/txdb/sql/types/json"
@@ -38,7 +39,7 @@ func (n *node) String() string {
 	case "$", "@", "last":
 		return n.op
 	case opLiteral:
-		return n.value.Raw
+		return n.value.String()
 	case opVariable:
 		return "$" + json.Quote(n.text)
 	case "!":
@@ -47,10 +48,10 @@ func (n *node) String() string {
 		return "exists (" + n.args[0].String() + ")"
 	case "is unknown":
 		return "(" + n.args[0].String() + ") is unknown"
-	case "sign+", "sign-":
+	case opPlus, opMinus:
 		return n.op[len("sign"):] + n.args[0].parenthesized(rankUnary)
 	case "like_regex":
-		text := n.args[0].parenthesized(rankComparison) + " like_regex " + json.Quote(n.text)
+		text := n.args[0].parenthesized(rankUnary) + " like_regex " + json.Quote(n.text)
 		if n.flags != "" {
 			text += " flag " + json.Quote(n.flags)
 		}
@@ -60,7 +61,7 @@ func (n *node) String() string {
 		return n.args[0].parenthesized(rank) + " " + strings.Replace(n.op, "starts", "starts with", 1) + " " + n.args[1].parenthesized(rank)
 	}
 	of := n.args[0]
-	if of.rank() <= rankUnary || of.isPredicate() || of.op == opLiteral && of.value.Kind == json.Number {
+	if of.rank() <= rankUnary || of.isPredicate() || of.isNumber() {
 		return "(" + of.String() + ")" + n.accessor()
 	}
 	return of.String() + n.accessor()
@@ -71,11 +72,15 @@ func (n *node) accessor() string {
 	case opMember:
 		return "." + json.Quote(n.text)
 	case opMethod:
-		return "." + n.text + "()"
+		var args []string
+		for _, arg := range n.args[1:] {
+			args = append(args, arg.String())
+		}
+		return "." + n.text + "(" + strings.Join(args, ",") + ")"
 	case "?":
 		return "?(" + n.args[1].String() + ")"
 	case ".**":
-		return strings.TrimSuffix(".**{"+n.text+"}", "{0 to last}")
+		return n.op + n.levels()
 	case opSubscripts:
 		var subscripts []string
 		for bounds := range slices.Chunk(n.args[1:], 2) {
@@ -87,4 +92,22 @@ func (n *node) accessor() string {
 		return "[" + strings.Join(subscripts, ",") + "]"
 	}
 	return n.op
+}
+
+// levels prints the range that follows .**.
+func (n *node) levels() string {
+	switch {
+	case n.from == 0 && n.to == lastLevel:
+		return ""
+	case n.from == n.to:
+		return "{" + levelName(n.from) + "}"
+	}
+	return "{" + levelName(n.from) + " to " + levelName(n.to) + "}"
+}
+
+func levelName(level int) string {
+	if level == lastLevel {
+		return "last"
+	}
+	return strconv.Itoa(level)
 }
