@@ -57,9 +57,13 @@ func (w *Writer) RowDescription(layout session.Layout) {
 		w.buf = append(w.buf, 0)
 		w.appendUint32(column.Table)
 		w.appendUint16(uint16(column.Attnum))
-		w.appendUint32(column.Type.OID)
-		w.appendUint16(uint16(column.Type.Len))
-		w.appendUint32(uint32(column.Typmod))
+		t, typmod := column.Type, column.Typmod
+		if t.Base != nil { // as in PostgreSQL, a client need not know of domains
+			t, typmod = t.Base, t.BaseTypmod
+		}
+		w.appendUint32(t.OID)
+		w.appendUint16(uint16(t.Len))
+		w.appendUint32(uint32(typmod))
 		w.appendUint16(formatCode(layout.Formats.Binary(i)))
 	}
 	w.endMessage()

@@ -25,6 +25,9 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 		}
 	}
 	nested := slices.ContainsFunc(typesOf(elements), isArray)
+	if arrayType != nil && isArray(arrayType.Elem.Underlying()) && len(n.Elements) > 0 && n.Elements[0].GetAArrayExpr() == nil {
+		nested = false // the arrays are to become elements, of a domain
+	}
 	switch {
 	case arrayType != nil:
 		to := arrayType.Elem
@@ -39,7 +42,7 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].").At(n.Location))
 	default:
 		arrayType = b.unify("ARRAY", elements).Type
-		if !nested {
+		if !isArray(arrayType) {
 			arrayType = arrayOf(n.Location, arrayType)
 		}
 	}
@@ -53,13 +56,9 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 // indirection applies subscripts and field selections, as in e[1][2].name.
 func (b *binder) indirection(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr {
 	for len(steps) > 0 {
-		// Adjacent subscripts belong to one array of several dimensions.
-		count := slices.IndexFunc(steps, func(n *pg.Node) bool { return n.GetAIndices() == nil })
-		if count < 0 {
-			count = len(steps)
-		}
+		count := countSubscripts(steps)
 		if count > 0 {
-			e = b.subscript(s, e, steps[:count])
+			e = b.subscript(s, withoutDomain(e), steps[:count])
 			steps = steps[count:]
 			continue
 		}
@@ -68,8 +67,11 @@ func (b *binder) indirection(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Exp
 		}
 		name := steps[0].GetString_().Sval
 		field := b.fieldOrCall(e, name)
-		if field == nil && e.Type != types.RecordType {
+		if field == nil && !e.Type.IsRow() {
 			fail(e.Location, pgerr.WrongObjectType, "column notation .%s applied to type %s, which is not a composite type", name, e.Type)
+		}
+		if field == nil && e.Type != types.RecordType {
+			fail(e.Location, pgerr.UndefinedColumn, `column "%s" not found in data type %s`, name, e.Type)
 		}
 		if field == nil {
 			fail(e.Location, pgerr.UndefinedColumn, `could not identify column "%s" in record data type`, name)
@@ -77,6 +79,14 @@ func (b *binder) indirection(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Exp
 		e, steps = field, steps[1:]
 	}
 	return e
+}
+
+// countSubscripts returns how many subscripts the steps start with. Those belong to one array of several dimensions.
+func countSubscripts(steps []*pg.Node) int {
+	if count := slices.IndexFunc(steps, func(n *pg.Node) bool { return n.GetAIndices() == nil }); count >= 0 {
+		return count
+	}
+	return len(steps)
 }
 
 func (b *binder) subscript(s *scope, e *plan.Expr, steps []*pg.Node) *plan.Expr {

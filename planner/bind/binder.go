@@ -67,6 +67,8 @@ type binder struct {
 	definition *catalog.Source
 	// recording collects what the names of a definition that is being created resolve to.
 	recording *catalog.Source
+	// forStorage says that the expression's values are stored, so that a whole row must keep the columns that it first had.
+	forStorage bool
 	// trace, if set, records what each node of the parse tree is bound to.
 	trace *Trace
 
@@ -78,9 +80,8 @@ type binder struct {
 	viewsAt    map[plan.Node][]*catalog.Relation
 
 	// columnDefs holds the column definition list of each function in FROM that has one.
-	columnDefs map[*pg.FuncCall][]types.Field
-	// relationRows holds the expressions that were written as a relation's whole row, or cast to its type.
-	relationRows map[*plan.Expr]bool
+	columnDefs    map[*pg.FuncCall][]types.Field
+	untypedFields []untypedField
 
 	// routines holds the function that stands for each stored routine in this statement.
 	routines map[catalog.OID]*function.Func
@@ -127,6 +128,7 @@ func Statement(ctx Context, node *pg.Node, params []*types.Type) (_ *plan.Statem
 	b := newBinder(ctx)
 	b.statement.Params = slices.Clone(params)
 	q := b.anyStatement(nil, node)
+	b.resolveUntypedFields()
 	for i, t := range b.statement.Params {
 		if t == nil || t == types.Unknown {
 			fail(noLocation, pgerr.IndeterminateDatatype, "could not determine data type of parameter $%d", i+1)

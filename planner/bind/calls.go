@@ -131,7 +131,7 @@ func (b *binder) fieldOrCast(arg *plan.Expr, name string) *plan.Expr {
 	if field := b.fieldOrCall(arg, name); field != nil {
 		return field
 	}
-	if t := b.findType("", name); t != nil {
+	if t := b.findType("", name); t != nil && !t.IsComposite() {
 		return b.tryCoerce(arg, t, function.Explicit)
 	}
 	return nil
@@ -140,7 +140,7 @@ func (b *binder) fieldOrCast(arg *plan.Expr, name string) *plan.Expr {
 // variadicCall binds a call whose last argument is an array of the repeated ones.
 func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *plan.Expr {
 	last := len(args) - 1
-	array := args[last]
+	array := withoutDomain(args[last])
 	argTypes := typesOf(args)
 	if array.Type != types.Unknown {
 		argTypes[last] = array.Type.Elem
@@ -222,8 +222,8 @@ func (b *binder) apply(resolved function.Resolved, syntax plan.Syntax, args []*p
 	}
 	e.Fields = resolved.Func.Columns
 	if e.Fields == nil { // the records are those of an argument
-		if i := slices.IndexFunc(args, func(arg *plan.Expr) bool { return arg.Fields != nil }); i >= 0 {
-			e.Fields = args[i].Fields
+		if i := slices.IndexFunc(args, func(arg *plan.Expr) bool { return arg.RowFields() != nil }); i >= 0 {
+			e.Fields = args[i].RowFields()
 		}
 	}
 	return e

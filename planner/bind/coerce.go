@@ -1,6 +1,8 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -12,8 +14,17 @@ func (b *binder) tryCoerce(e *plan.Expr, to *types.Type, context function.CastCo
 	if e.Type.OID == to.OID {
 		return e
 	}
-	if e.Type == types.Unknown && (e.Op == plan.Const || e.Op == plan.Param) {
+	switch {
+	case to.Base != nil:
+		return b.tryCoerceToDomain(e, to, context)
+	case e.Type == types.Unknown && (e.Op == plan.Const || e.Op == plan.Param):
 		return b.typeLiteral(e, to)
+	case e.Type.Base != nil && e.Type.Base.OID == to.OID:
+		base := withoutDomain(e)
+		base.Syntax = castSyntax(context)
+		return base
+	case to.IsComposite() && b.isRecord(e):
+		return b.castRecord(e, to, context)
 	}
 	fn, ok := b.Catalog.Registry.FindCast(e.Type, to, context)
 	if !ok {
@@ -21,15 +32,28 @@ func (b *binder) tryCoerce(e *plan.Expr, to *types.Type, context function.CastCo
 	}
 	cast := plan.New(plan.Relabel, to, e)
 	cast.Location = e.Location
-	cast.Syntax = plan.AsImplicitCast
-	if context == function.Explicit {
-		cast.Syntax = plan.AsExplicitCast
+	cast.Syntax = castSyntax(context)
+	if holdsRecords(to) {
+		cast.Fields = e.RowFields()
 	}
 	if fn != nil {
 		cast.Op = plan.Call
 		cast.Func = fn
 	}
 	return cast
+}
+
+func castSyntax(context function.CastContext) plan.Syntax {
+	if context == function.Explicit {
+		return plan.AsExplicitCast
+	}
+	return plan.AsImplicitCast
+}
+
+// isRecord reports whether e is a row of known fields that may be cast to any composite type. A view
+// that was stored when every row was a record may do that with a relation's row too.
+func (b *binder) isRecord(e *plan.Expr) bool {
+	return e.Type == types.RecordType && (e.Fields != nil || e.Op == plan.Row) || b.definition != nil && e.Type.IsComposite()
 }
 
 // coerce makes a conversion that resolution has already found to be possible.
@@ -60,17 +84,22 @@ func fitTypmod(e *plan.Expr, typmod int32, syntax plan.Syntax) *plan.Expr {
 	return &plan.Expr{Op: plan.FitTypmod, Syntax: syntax, Type: e.Type, Typmod: typmod, Location: e.Location, Args: []*plan.Expr{e}}
 }
 
+// intervalLiteral reads a literal that is to become an interval, as the fields of that type say
+// what a bare number in it counts. It returns any other expression as it is.
+func (b *binder) intervalLiteral(e *plan.Expr, to *types.Type, typmod int32) *plan.Expr {
+	if to != types.Interval || typmod < 0 || e.Type != types.Unknown || e.Op != plan.Const || e.Value.IsNull() {
+		return e
+	}
+	text := e.Value.Str()
+	v := b.readLiteral(to, literalKey{typmod: typmod, text: text}, e.Location, func(style *types.Style) (types.Value, error) {
+		return types.ParseInterval(style, text, typmod)
+	})
+	return plan.Constant(to, v)
+}
+
 // cast binds an explicit cast.
 func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *plan.Expr {
-	if to == types.Interval && typmod >= 0 && e.Type == types.Unknown && e.Op == plan.Const && !e.Value.IsNull() {
-		// The fields of an interval's type say what a bare number in it counts.
-		text := e.Value.Str()
-		v := b.readLiteral(to, literalKey{typmod: typmod, text: text}, e.Location, func(style *types.Style) (types.Value, error) {
-			return types.ParseInterval(style, text, typmod)
-		})
-		e = plan.Constant(to, v)
-	}
-	converted := b.tryCoerce(e, to, function.Explicit)
+	converted := b.tryCoerce(b.intervalLiteral(e, to, typmod), to, function.Explicit)
 	if converted == nil {
 		fail(location, pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type, to)
 	}
@@ -114,6 +143,9 @@ func typesOf(exprs []*plan.Expr) []*types.Type {
 // template for the result: that type, with the modifier that all share.
 func (b *binder) unify(construct string, exprs []*plan.Expr) plan.ColInfo {
 	common, err := b.Catalog.Registry.CommonType(construct, typesOf(exprs))
+	if err != nil && b.definition != nil && slices.ContainsFunc(exprs, b.isRecord) { // see isRecord
+		common, err = types.RecordType, nil
+	}
 	check(exprs[len(exprs)-1].Location, err)
 	info := plan.ColInfo{Type: common, Typmod: exprs[0].Typmod}
 	for i, e := range exprs {
@@ -125,7 +157,7 @@ func (b *binder) unify(construct string, exprs []*plan.Expr) plan.ColInfo {
 			info.Typmod = -1
 		}
 		if info.Fields == nil {
-			info.Fields = e.Fields
+			info.Fields = exprs[i].Fields
 		}
 	}
 	info.Collation = plan.CollationOf(exprs...).Implicit()

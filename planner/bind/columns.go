@@ -56,13 +56,21 @@ func (b *binder) qualifiedRef(s *scope, n *pg.ColumnRef, qualifier []string, nam
 	if e := b.systemColumn(level, it, name, n.Location); e != nil {
 		return e
 	}
-	if len(b.Catalog.Registry.Overloads(name)) > 0 {
+	if b.mayNameFunction(name) {
 		if e := b.fieldOrCall(b.wholeRow(level, it, n.Location), name); e != nil {
 			return e
 		}
 	}
 	fail(n.Location, pgerr.UndefinedColumn, "column %s.%s does not exist", it.name, name)
 	return nil
+}
+
+// mayNameFunction spares a misspelt column the privileges that its table's whole row needs.
+func (b *binder) mayNameFunction(name string) bool {
+	if b.definition != nil && b.definition.Routines[name] != nil {
+		return true
+	}
+	return len(b.Catalog.Registry.Overloads(name)) > 0 || len(b.Catalog.Routines("", name)) > 0
 }
 
 // read returns an expression for a column found at level s.
@@ -89,25 +97,6 @@ func (b *binder) systemColumn(level *scope, it *fromItem, name string, location 
 		unsupported(location, `system column "%s"`, name)
 	}
 	return b.unlessMissing(level, it, plan.Constant(types.OID, types.NewInt(int64(it.table.OID))))
-}
-
-// wholeRow returns an entry's row as a record.
-func (b *binder) wholeRow(level *scope, it *fromItem, location int32) *plan.Expr {
-	if it.followsTable {
-		return b.presentRow(it.table, location)
-	}
-	var names []string
-	var values []*plan.Expr
-	for _, c := range it.columns {
-		names = append(names, c.name)
-		values = append(values, b.read(level, c, location))
-	}
-	// An outer join's missing row is NULL, not a row of NULLs.
-	row := b.unlessMissing(level, it, at(location, rowOf(names, values)))
-	if it.relation != nil {
-		return b.markRelationRow(row)
-	}
-	return row
 }
 
 // unlessMissing makes e NULL where an outer join has no row of the item.
@@ -146,7 +135,7 @@ func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values [
 		}
 	}
 	if n := node.GetAIndirection(); n != nil && endsInStar(n.Indirection) {
-		return expandRecord(b.indirection(s, b.expr(s, n.Arg), n.Indirection[:len(n.Indirection)-1]))
+		return b.expandRecord(b.indirection(s, b.expr(s, n.Arg), n.Indirection[:len(n.Indirection)-1]))
 	}
 	n := node.GetColumnRef()
 	switch {
@@ -154,7 +143,7 @@ func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values [
 		return nil, nil, false
 	case len(n.Fields) > 1:
 		if record := b.variableRef(s, n); record != nil {
-			return expandRecord(record)
+			return b.expandRecord(record)
 		}
 		level, it := b.mustFindItem(s, Strings(n.Fields[:len(n.Fields)-1]), n.Location)
 		add(level, it, n.Location)
@@ -171,16 +160,17 @@ func (b *binder) untracedStar(s *scope, node *pg.Node) (names []string, values [
 }
 
 // expandRecord is expandStar for the fields of a value.
-func expandRecord(record *plan.Expr) (names []string, values []*plan.Expr, ok bool) {
-	if record.Type != types.RecordType {
+func (b *binder) expandRecord(record *plan.Expr) (names []string, values []*plan.Expr, ok bool) {
+	if !record.Type.IsRow() {
 		fail(record.Location, pgerr.WrongObjectType, "type %s is not composite", record.Type)
 	}
-	if record.Fields == nil && record.Op != plan.Row {
+	if record.RowFields() == nil && record.Op != plan.Row {
 		fail(record.Location, pgerr.WrongObjectType, "record type has not been registered")
 	}
-	for i, f := range record.Fields {
-		names = append(names, f.Name)
-		values = append(values, fieldOf(record, i))
+	for _, f := range b.namedFields(record.Type, record.RowFields()) {
+		b.recordUse(f.use)
+		names = append(names, f.name)
+		values = append(values, fieldOf(record, f.index))
 	}
 	return names, values, true
 }

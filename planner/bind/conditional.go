@@ -53,6 +53,9 @@ func (b *binder) coalesce(s *scope, n *pg.CoalesceExpr) *plan.Expr {
 // of different types directly. Here the left one must be converted, so for those that is done only for the comparison.
 func (b *binder) nullIf(left, right *plan.Expr, location int32) *plan.Expr {
 	e := b.operator("=", left, right, location)
+	if left.Type.Category == types.CategoryComposite { // the equality is that of record
+		e.Args[0] = withoutDomain(left)
+	}
 	e.Op = plan.NullIf
 	e.Type = e.Args[0].Type
 	e.Typmod = e.Args[0].Typmod

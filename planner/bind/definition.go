@@ -62,6 +62,7 @@ func DefineExpr(
 ) (_ *catalog.Source, _ *types.Type, err error) {
 	defer pgerr.Catch(&err)
 	b := newRecorder(ctx)
+	b.forStorage = purpose != ForCheck
 	t := b.newTable(r, r.Name)
 	s := &scope{clause: clause{name: string(purpose)}}
 	if purpose != ForDefault {

@@ -173,13 +173,10 @@ func (b *binder) evaluateOnce(value *plan.Expr, body func(*plan.Expr) *plan.Expr
 }
 
 func (b *binder) typeCast(s *scope, n *pg.TypeCast) *plan.Expr {
-	if fields := b.rowType(n.TypeName); fields != nil {
-		return b.markRelationRow(b.castToRow(s, n, fields))
-	}
 	to, typmod := b.typeOf(n.TypeName)
 	// In ARRAY[...]::type[], each element is cast by itself.
-	if array := n.Arg.GetAArrayExpr(); array != nil && to.Elem != nil && to.Elem.Array == to {
-		return fitTypmod(b.arrayExpr(s, array, to), typmod, plan.AsExplicitCast)
+	if array, base := n.Arg.GetAArrayExpr(), to.Underlying(); array != nil && base.Elem != nil && base.Elem.Array.OID == base.OID {
+		return b.cast(b.arrayExpr(s, array, base), to, typmod, n.Location)
 	}
 	return b.cast(b.expr(s, n.Arg), to, typmod, n.Location)
 }

@@ -211,9 +211,12 @@ func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *fromI
 	if b.viewsAt != nil {
 		b.viewsAt[q.node] = append(b.viewsAt[q.node], r)
 	}
-	it := &fromItem{name: name, relation: r, scans: q.scans, unlockable: q.unlockable}
+	it := &fromItem{name: name, relation: r, scans: q.scans, unlockable: q.unlockable, rowType: b.Catalog.RowType(r)}
+	for i := range r.Columns {
+		it.rowColumns = append(it.rowColumns, column{col: q.cols[i], use: catalog.Use{OID: r.OID, Attnum: i + 1}})
+	}
 	for i, name := range b.columnNames(r) {
-		it.columns = append(it.columns, column{name, q.cols[i], catalog.Use{OID: r.OID, Attnum: i + 1}})
+		it.columns = append(it.columns, column{name, q.cols[i], it.rowColumns[i].use})
 	}
 	return q.node, it
 }

@@ -35,16 +35,34 @@ func (b *binder) scanFunctions(s *scope, n *pg.RangeFunction) (plan.Node, *fromI
 		}
 		cols := b.resultColumns(e, name)
 		node.Calls = append(node.Calls, plan.SetCall{Expr: e, Cols: cols})
-		for _, col := range cols {
-			it.columns = append(it.columns, column{name: b.columns.Info[col].Name, col: col})
+		columns := make([]column, len(cols))
+		for i, col := range cols {
+			columns[i] = column{name: b.columns.Info[col].Name, col: col}
 		}
+		if t := e.Type.Underlying(); t.IsComposite() {
+			if len(functions) == 1 && !n.Ordinality {
+				it.rowType = t
+				it.rowColumns = columns[:len(t.Fields)]
+			}
+			columns = b.visibleColumns(t, cols)
+		}
+		it.columns = append(it.columns, columns...)
 	}
 	if n.Ordinality {
 		node.Ordinality = b.addColumn(plan.ColInfo{Name: "ordinality", Type: types.Int8, Typmod: -1})
 		it.columns = append(it.columns, column{name: "ordinality", col: node.Ordinality})
 	}
-	it.scalar = len(it.columns) == 1 && node.Calls[0].Expr.Type != types.RecordType
+	it.scalar = len(it.columns) == 1 && !node.Calls[0].Expr.Type.IsRow()
 	return node, it
+}
+
+// visibleColumns names those of cols, which hold the fields of a composite type, that the text being bound can see.
+func (b *binder) visibleColumns(t *types.Type, cols []plan.Col) (columns []column) {
+	for _, f := range b.namedFields(t, t.Fields) {
+		b.recordUse(f.use)
+		columns = append(columns, column{name: f.name, col: cols[f.index]})
+	}
+	return columns
 }
 
 // listFunctions returns the functions of one entry of FROM, where unnest(a, b) stands for ROWS FROM (unnest(a), unnest(b)).
@@ -111,31 +129,24 @@ func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
 func (b *binder) spreadRecords(e *plan.Expr, defined []types.Field) *plan.Expr {
 	hasColumns := e.Op == plan.Call && len(e.Func.Columns) > 0
 	switch {
-	case e.Type != types.RecordType && defined != nil:
+	case !e.Type.IsRow() && defined != nil:
 		fail(e.Location, pgerr.SyntaxError, `a column definition list is only allowed for functions returning "record"`)
 	case hasColumns && defined != nil:
 		fail(e.Location, pgerr.SyntaxError, "a column definition list is redundant for a function with OUT parameters")
-	case e.Type != types.RecordType || hasColumns && e.Func.Rows != nil:
+	case e.Type != types.RecordType && defined != nil:
+		fail(e.Location, pgerr.SyntaxError, "a column definition list is redundant for a function returning a named composite type")
+	case !e.Type.IsRow() || hasColumns && e.Func.Rows != nil:
 		return e
-	case defined == nil && e.Fields == nil:
+	case defined == nil && e.RowFields() == nil:
 		fail(e.Location, pgerr.SyntaxError, `a column definition list is required for functions returning "record"`)
 	case defined == nil:
-		defined = e.Fields
-	default:
-		b.refuseDefinitions(e)
+		defined = e.RowFields()
 	}
-	if e.Op != plan.Call {
-		e = b.applyExactly(builtins.SameRecord, []*plan.Expr{e}, e.Location)
+	if e.Op != plan.Call || e.Syntax != plan.AsFunction {
+		e = at(e.Location, plan.NewCall(function.Resolved{Func: builtins.SameRecord, Result: e.Type}, plan.AsFunction, e))
 	}
 	spread := e.Copy()
 	spread.Func = function.SpreadRecords(e.Func, defined)
 	spread.Fields = defined
 	return spread
-}
-
-// refuseDefinitions fails if e, which has a column definition list, is plainly the row of a relation.
-func (b *binder) refuseDefinitions(e *plan.Expr) {
-	if b.relationRows[e] {
-		fail(e.Location, pgerr.SyntaxError, "a column definition list is redundant for a function returning a named composite type")
-	}
 }

@@ -62,9 +62,9 @@ func (b *binder) listAsArray(value *plan.Expr, items []*plan.Expr) *plan.Expr {
 	if len(items) < 2 {
 		return nil
 	}
-	all := append([]*types.Type{value.Type}, typesOf(items)...)
+	all := append([]*types.Type{value.Type.Underlying()}, typesOf(items)...)
 	common, err := b.Catalog.Registry.CommonType("IN", all)
-	if err != nil || common.Array == nil || common == types.RecordType || isArray(common) {
+	if err != nil || common.Array == nil || common.IsRow() || isArray(common.Underlying()) {
 		return nil
 	}
 	for _, t := range all {
@@ -82,6 +82,7 @@ func (b *binder) listAsArray(value *plan.Expr, items []*plan.Expr) *plan.Expr {
 
 // arrayTest binds "value op ANY (array)" or ALL.
 func (b *binder) arrayTest(op plan.Op, name string, value, array *plan.Expr, location int32) *plan.Expr {
+	array = withoutDomain(array)
 	element := array.Type
 	if element != types.Unknown {
 		element = element.Elem

@@ -26,10 +26,9 @@ type Literals struct {
 }
 
 type literalKey struct {
-	oid     uint32
-	typmod  int32
-	rowType string // the relation's name, for a record
-	text    string
+	oid    uint32
+	typmod int32
+	text   string
 }
 
 // readLiteral returns the value of a literal of type t. It calls parse unless the value is known.
@@ -40,7 +39,7 @@ func (b *binder) readLiteral(t *types.Type, key literalKey, location int32, pars
 		return v
 	}
 	key.oid = t.OID
-	if v, known := b.Literals.values[key]; known {
+	if v, known := b.Literals.values[key]; known && !t.HoldsComposites() { // whose fields may have changed
 		return v
 	}
 	style := *b.Env.Style()
@@ -62,6 +61,7 @@ func (b *binder) readLiteral(t *types.Type, key literalKey, location int32, pars
 
 // dependsOnSession reports whether the value of a literal of type t may depend on more than its text.
 func dependsOnSession(t *types.Type) bool {
+	t = t.Underlying()
 	if t.Elem != nil {
 		return dependsOnSession(t.Elem)
 	}
@@ -69,7 +69,7 @@ func dependsOnSession(t *types.Type) bool {
 	case types.CategoryDateTime, types.CategoryTimespan, types.CategoryEnum:
 		return true
 	}
-	return t == types.RecordType
+	return t.IsRow()
 }
 
 // constant binds a literal. A quoted one has the type unknown until its context gives it another.
@@ -153,16 +153,21 @@ func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
 	key := func() string { return fmt.Sprintf("%d %s", to.OID, e.Value.Str()) }
 	if b.definition != nil && b.definition.Literals[key()] != nil {
 		v, _ := types.DecodeValue(b.definition.Literals[key()])
-		return v
+		return to.FromColumn(v)
 	}
 	v := b.readLiteral(to, literalKey{typmod: -1, text: e.Value.Str()}, e.Location, func(style *types.Style) (types.Value, error) {
+		if to.IsComposite() {
+			return b.parseComposite(style, e.Value.Str(), to)
+		}
 		return to.Parse(style, e.Value.Str())
 	})
 	if b.isRecording() && slices.Contains(unstableCategories, to.Category) {
-		b.recording.Literals[key()] = types.AppendValue(nil, v)
+		b.recording.Literals[key()] = to.AppendColumn(nil, v)
 	}
 	return v
 }
 
 // unstableCategories lists the kinds of type whose literals may later be read as other values.
-var unstableCategories = []byte{types.CategoryDateTime, types.CategoryTimespan, types.CategoryEnum, types.CategoryArray}
+var unstableCategories = []byte{
+	types.CategoryDateTime, types.CategoryTimespan, types.CategoryEnum, types.CategoryArray, types.CategoryComposite,
+}

@@ -57,6 +57,10 @@ func (b *binder) relation(n *pg.RangeVar) *catalog.Relation {
 		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `cannot open relation "%s"`, n.Relname).
 			WithDetail("This operation is not supported for indexes.").At(n.Location))
 	}
+	if r.Kind == catalog.KindComposite {
+		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `cannot open relation "%s"`, n.Relname).
+			WithDetail("This operation is not supported for composite types.").At(n.Location))
+	}
 	if r.Temporary && r.Parent != b.Catalog.Temporary {
 		fail(noLocation, pgerr.FeatureNotSupported, "cannot access temporary tables of other sessions")
 	}
@@ -68,6 +72,9 @@ func (b *binder) relation(n *pg.RangeVar) *catalog.Relation {
 func (b *binder) columnNames(r *catalog.Relation) []string {
 	if b.definition != nil && b.definition.Columns[r.OID] != nil {
 		return b.definition.Columns[r.OID]
+	}
+	if b.isRecording() && b.recording.Columns[r.OID] != nil {
+		return b.recording.Columns[r.OID]
 	}
 	names := make([]string, len(r.Columns))
 	for _, i := range r.LiveColumns() {

@@ -115,9 +115,9 @@ func (b *binder) distinctFrom(s *scope, n *pg.A_Expr) *plan.Expr {
 	for i, l := range left {
 		// A comparison with a bare NULL needs no equality operator.
 		switch r := right[i]; {
-		case l.IsNullConst() && l.Type == types.Unknown && r.Type != types.RecordType:
+		case l.IsNullConst() && l.Type == types.Unknown && !r.Type.IsRow():
 			tests[i] = plan.New(plan.IsNotNull, types.Bool, r)
-		case r.IsNullConst() && r.Type == types.Unknown && l.Type != types.RecordType:
+		case r.IsNullConst() && r.Type == types.Unknown && !l.Type.IsRow():
 			tests[i] = plan.New(plan.IsNotNull, types.Bool, l)
 		default:
 			tests[i] = b.operator("=", l, r, n.Location)

@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
 )
 
 // allow is the set of special calls that a clause may contain.
@@ -70,8 +71,9 @@ type fromItem struct {
 	hideColumns bool
 	// scalar marks a function in FROM whose name stands for its one value.
 	scalar bool
-	// followsTable marks OLD and NEW of a trigger, whose whole row has the columns that the table has now.
-	followsTable bool
+	// rowType is set for a view, and for a function that returns a composite type. rowColumns has a column for each of its fields.
+	rowType    *types.Type
+	rowColumns []column
 	// using names the columns that a join merges.
 	using []string
 

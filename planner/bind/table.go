@@ -29,6 +29,7 @@ func (b *binder) newTable(r *catalog.Relation, alias string) *plan.Table {
 // indexedTable is newTable with the indexes bound too.
 func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 	t := b.newTable(r, alias)
+	b.forStorage = true
 	for i := range r.Indexes {
 		ix := &plan.Index{Index: &r.Indexes[i], Exprs: make([]*plan.Expr, len(r.Indexes[i].Keys))}
 		for k, key := range ix.Keys {
@@ -44,6 +45,7 @@ func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 		ix.Outdated = outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)
 		t.Indexed = append(t.Indexed, ix)
 	}
+	b.forStorage = false
 	return t
 }
 
@@ -93,12 +95,13 @@ func (b *binder) storedValue(t *plan.Table, position int) *plan.Expr {
 
 // defaultValue returns what DEFAULT stands for. A generated column is computed later, by the Target.
 func (b *binder) defaultValue(t *plan.Table, position int) *plan.Expr {
-	if !t.Columns[position].Generated {
-		if e := b.storedValue(t, position); e != nil {
-			return e
-		}
+	if t.Columns[position].Generated {
+		return plan.Constant(t.Types[position], types.Null)
 	}
-	return plan.Constant(t.Types[position], types.Null)
+	if e := b.storedValue(t, position); e != nil {
+		return e
+	}
+	return b.typeDefault(t.Columns[position].Name, t.Types[position])
 }
 
 // target makes the columns of a table that is written, and binds its indexes, generated columns and checks to them.

@@ -14,7 +14,7 @@ import (
 // so that it can be printed with its written structure and present names.
 type Trace struct {
 	Columns *plan.Columns
-	// Exprs and Written are each other's inverse, but Written leaves out literals and all casts but those to a row type.
+	// Exprs and Written are each other's inverse, but Written leaves out literals and all casts but those of a record.
 	Exprs   map[*pg.Node]*plan.Expr
 	Written map[*plan.Expr]*pg.Node
 	// Calls holds each call itself, even where a column stands for its result.
@@ -25,8 +25,6 @@ type Trace struct {
 	// Outputs holds the items of ORDER BY and the like that name an output, by its position.
 	Outputs map[*pg.Node]int
 	Items   map[*pg.Node]FromItem
-	// RowTypes holds the relation that each cast to a row type names.
-	RowTypes map[*pg.TypeName]*catalog.Relation
 	// Results holds the types of each query's outputs, unless its reader chooses some of them.
 	Results map[*pg.SelectStmt][]*types.Type
 }
@@ -56,16 +54,15 @@ type FromColumn struct {
 func newTracer(ctx Context) *binder {
 	b := newBinder(ctx)
 	b.trace = &Trace{
-		Columns:  b.columns,
-		Exprs:    map[*pg.Node]*plan.Expr{},
-		Written:  map[*plan.Expr]*pg.Node{},
-		Calls:    map[*pg.FuncCall]*plan.Expr{},
-		Tests:    map[*pg.SubLink]*plan.Expr{},
-		Stars:    map[*pg.Node]Star{},
-		Outputs:  map[*pg.Node]int{},
-		Items:    map[*pg.Node]FromItem{},
-		RowTypes: map[*pg.TypeName]*catalog.Relation{},
-		Results:  map[*pg.SelectStmt][]*types.Type{},
+		Columns: b.columns,
+		Exprs:   map[*pg.Node]*plan.Expr{},
+		Written: map[*plan.Expr]*pg.Node{},
+		Calls:   map[*pg.FuncCall]*plan.Expr{},
+		Tests:   map[*pg.SubLink]*plan.Expr{},
+		Stars:   map[*pg.Node]Star{},
+		Outputs: map[*pg.Node]int{},
+		Items:   map[*pg.Node]FromItem{},
+		Results: map[*pg.SelectStmt][]*types.Type{},
 	}
 	return b
 }
@@ -93,7 +90,8 @@ func (b *binder) tracing() bool { return b.trace != nil && len(b.views) == 0 }
 
 // addExpr records that node was bound to e. It returns the expression to use, which may be a copy of e.
 func (t *Trace) addExpr(node *pg.Node, e *plan.Expr) *plan.Expr {
-	if (node.GetTypeCast() == nil || e.Type == types.RecordType) && node.GetAConst() == nil {
+	castsRecord := e.Type.IsComposite() && (e.Op == plan.Case || e.Op == plan.Let)
+	if (node.GetTypeCast() == nil || castsRecord) && node.GetAConst() == nil {
 		// e may be a part of the node's own operand, as in (ROW(1, 2)).f1. Without a copy, printing it would never end.
 		if t.Written[e] != nil || node.GetFuncCall() == nil && node.GetColumnRef() == nil {
 			e = e.Copy()

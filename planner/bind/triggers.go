@@ -31,20 +31,7 @@ func (b *binder) storedCondition(source *catalog.Source, old, updated *plan.Tabl
 // triggerCondition binds a WHEN, in which OLD and NEW are the two tables.
 func (b *binder) triggerCondition(node *pg.Node, old, updated *plan.Table) *plan.Expr {
 	s := &scope{clause: clause{name: "trigger WHEN conditions"}, items: []*fromItem{b.tableItem(old, "old"), b.tableItem(updated, "new")}}
-	for _, it := range s.items {
-		it.followsTable = true
-	}
 	return b.argumentOf("WHEN", b.expr(s, node), types.Bool)
-}
-
-// presentRow returns the row of an entry that follows its table.
-func (b *binder) presentRow(t *plan.Table, location int32) *plan.Expr {
-	live := t.LiveColumns()
-	values := make([]*plan.Expr, len(live))
-	for i, position := range live {
-		values[i] = b.columns.Ref(t.Col(position))
-	}
-	return at(location, rowOf(t.ColumnNames(live), values))
 }
 
 // DefineCondition checks a trigger's WHEN and returns its stored form.

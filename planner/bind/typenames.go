@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -27,20 +28,35 @@ func DeclaredType(ctx Context, name *pg.TypeName) (_ *types.Type, typmod int32, 
 		return t, typmod, nil
 	}
 	parts := Strings(name.Names)
-	schema, table, err := Qualify(ctx.Catalog, parts[:len(parts)-1])
-	check(name.Location, err)
-	r := b.relation(&pg.RangeVar{Schemaname: schema, Relname: table, Location: name.Location})
+	r := b.relationOrComposite(parts[:len(parts)-1], name.Location)
 	position := r.ColumnIndex(parts[len(parts)-1])
 	if position < 0 {
-		fail(name.Location, pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, parts[len(parts)-1], table)
+		fail(name.Location, pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, parts[len(parts)-1], r.Name)
 	}
 	return ctx.Catalog.Type(r.Columns[position].Type), r.Columns[position].Typmod, nil
 }
 
-// RowType returns the fields of the relation that a type name stands for, or nil if it names none.
-func RowType(ctx Context, name *pg.TypeName) (_ []types.Field, err error) {
+// RowType resolves the name of a relation or a composite type that comes before %ROWTYPE.
+func RowType(ctx Context, name *pg.TypeName) (_ *types.Type, err error) {
 	defer pgerr.Catch(&err)
-	return newBinder(ctx).rowType(name), nil
+	b := newBinder(ctx)
+	r := b.relationOrComposite(Strings(name.Names), name.Location)
+	if r.Kind == catalog.KindSequence {
+		fail(name.Location, pgerr.WrongObjectType, `relation "%s" does not have a composite type`, r.Name)
+	}
+	return ctx.Catalog.Type(r.OID), nil
+}
+
+func (b *binder) relationOrComposite(parts []string, location int32) *catalog.Relation {
+	schema, name, err := Qualify(b.Catalog, parts)
+	check(location, err)
+	if schema != "" && b.Catalog.FindSchema(schema) == 0 {
+		pgerr.Raise(catalog.UndefinedSchema(schema).At(location))
+	}
+	if r := b.Catalog.Relation(b.relationOID(location, schema, name)); r != nil && r.Kind == catalog.KindComposite {
+		return r
+	}
+	return b.relation(&pg.RangeVar{Schemaname: schema, Relname: name, Location: location})
 }
 
 func (b *binder) typeOf(n *pg.TypeName) (*types.Type, int32) {
@@ -59,8 +75,6 @@ func (b *binder) typeOf(n *pg.TypeName) (*types.Type, int32) {
 	case t != nil:
 	case types.IsUnbuilt(name):
 		unsupported(n.Location, `type "%s"`, name)
-	case b.Catalog.Relation(b.Catalog.Lookup(catalog.RelationNames, schema, name)) != nil:
-		unsupported(n.Location, `using relation "%s" as a composite type`, name)
 	case schema != "" && b.Catalog.FindSchema(schema) == 0:
 		pgerr.Raise(catalog.UndefinedSchema(schema).At(n.Location))
 	default:
@@ -108,7 +122,12 @@ func (b *binder) findType(schema, name string) *types.Type {
 		if oid, ok := b.definition.Types[key]; ok {
 			return b.Catalog.Type(oid)
 		}
-		return b.Catalog.Registry.TypeByName(name)
+		if t := b.Catalog.Registry.TypeByName(name); t != nil {
+			return t
+		}
+		// The row type of a system relation, or one that the first data format recorded as a relation.
+		oid := b.Catalog.Lookup(catalog.TypeNames, cmp.Or(schema, "pg_catalog"), name)
+		return b.Catalog.Type(cmp.Or(b.definition.Relations[key], oid))
 	}
 	check(noLocation, b.Catalog.CheckUsage(schema))
 	t := b.Catalog.Type(b.Catalog.Lookup(catalog.TypeNames, schema, name))

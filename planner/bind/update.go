@@ -5,9 +5,7 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/acl"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -74,7 +72,8 @@ func (b *binder) joinTarget(s *scope, scan plan.Node, from []*pg.Node, where *pg
 func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action {
 	defer s.enter("UPDATE", allowSubqueries)()
 	action := plan.Action{Kind: plan.DoUpdate, Values: make([]*plan.Expr, len(old.Columns))}
-	var tuple []*plan.Expr // the values of the current SET (a, b) = ...
+	var tuple []*plan.Expr          // the values of the current SET (a, b) = ...
+	assignedWhole := map[int]bool{} // only assignments to parts may share a column
 	for _, node := range list {
 		target := node.GetResTarget()
 		var value *plan.Expr
@@ -89,9 +88,10 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 		position := b.columnPosition(old, target.Name, target.Location)
 		b.needWrite(old, acl.Update, position)
 		previous := action.Values[position]
-		if previous != nil && (len(target.Indirection) == 0 || !assignsPart(previous)) {
+		if previous != nil && (len(target.Indirection) == 0 || assignedWhole[position]) {
 			fail(noLocation, pgerr.SyntaxError, `multiple assignments to same column "%s"`, old.Columns[position].Name)
 		}
+		assignedWhole[position] = len(target.Indirection) == 0
 		if previous == nil {
 			previous = b.columns.Ref(old.Col(position))
 		}
@@ -104,12 +104,6 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 		action.Values[position] = b.assignedValue(s, old, position, target, previous, value)
 	}
 	return action
-}
-
-// assignsPart reports whether e is the value of an assignment such as SET a[1] = x. Only those may share a column.
-func assignsPart(e *plan.Expr) bool {
-	return e.Op == plan.SetElem || e.Op == plan.SetSlice || e.Func == builtins.AssignJSONB ||
-		e.Op == plan.Call && e.Func.Name == function.AssignSubscript
 }
 
 // assignedTuple binds the right side of SET (a, b) = ....

@@ -28,7 +28,7 @@ type Variable struct {
 	Param  int
 	Type   *types.Type
 	Typmod int32
-	// Fields describes a record. It is nil for one that has not been assigned.
+	// Fields describes a row. It is nil for a record that has not been assigned.
 	Fields []types.Field
 }
 

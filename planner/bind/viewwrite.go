@@ -219,6 +219,7 @@ func (b *binder) targetRowItem(target, t *plan.Table) (*fromItem, []plan.Assignm
 	for i, position := range w.positions {
 		if position >= 0 {
 			v.item.columns[i].col = t.Col(position)
+			v.item.rowColumns[i].col = t.Col(position)
 		}
 	}
 	return v.item, v.computed(len(v.nodes))

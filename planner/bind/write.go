@@ -2,15 +2,12 @@ package bind
 
 import (
 	"slices"
-	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types"
 )
 
 // writable resolves and locks the table that a command writes.
@@ -103,7 +100,7 @@ func (b *binder) valuesOrDefaults(s *scope, nodes []*pg.Node) []*plan.Expr {
 }
 
 // assignedValue returns the new value of a column. That is value, converted, or the default if value
-// is nil. If target has subscripts, it is previous with that part replaced by value.
+// is nil. If target has subscripts or fields, it is previous with that part replaced by value.
 func (b *binder) assignedValue(s *scope, t *plan.Table, position int, target *pg.ResTarget, previous, value *plan.Expr) *plan.Expr {
 	c := &t.Columns[position]
 	to := t.Types[position]
@@ -113,30 +110,10 @@ func (b *binder) assignedValue(s *scope, t *plan.Table, position int, target *pg
 		return b.defaultValue(t, position)
 	case len(steps) == 0:
 		return b.assign(value, c.Name, to, c.Typmod, "expression")
-	case value == nil:
+	case value == nil && steps[0].GetAIndices() != nil:
 		fail(target.Location, pgerr.FeatureNotSupported, "cannot set an array element to DEFAULT")
-	case slices.ContainsFunc(steps, func(n *pg.Node) bool { return n.GetAIndices() == nil }):
-		fail(target.Location, pgerr.DatatypeMismatch,
-			`cannot assign to field "%s" of column "%s" because its type %s is not a composite type`,
-			strings.Join(Strings(steps), ""), c.Name, to)
+	case value == nil:
+		fail(target.Location, pgerr.FeatureNotSupported, "cannot set a subfield to DEFAULT")
 	}
-	if to == types.JSONB {
-		args := []*plan.Expr{previous}
-		for _, step := range steps {
-			args = append(args, b.jsonbStep(s, step))
-		}
-		args = append(args, b.assign(value, c.Name, to, -1, "expression"))
-		return b.applyExactly(builtins.AssignJSONB, args, target.Location)
-	}
-	if of := b.Catalog.Registry.SubscriptsOf(to); of != nil {
-		args := []*plan.Expr{previous, b.onlySubscript(s, of, steps), b.assign(value, c.Name, of.Fetch.Result, -1, "expression")}
-		return b.applyExactly(of.Assign, args, target.Location)
-	}
-	bounds, slice := b.subscripts(s, previous, steps)
-	op, part := plan.SetElem, to.Elem
-	if slice {
-		op, part = plan.SetSlice, to
-	}
-	converted := b.assign(value, c.Name, part, c.Typmod, "expression")
-	return plan.New(op, to, slices.Concat([]*plan.Expr{previous}, bounds, []*plan.Expr{converted})...)
+	return partAssignment{b, s, c.Name, value, target.Location}.into(previous, c.Typmod, steps)
 }

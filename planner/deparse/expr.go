@@ -69,6 +69,26 @@ func Condition(ctx bind.Context, r *catalog.Relation, t *catalog.Trigger, pretty
 	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
 }
 
+// DomainDefault prints a domain's default.
+func DomainDefault(ctx bind.Context, d *catalog.Domain) (string, error) {
+	e, trace, err := bind.TraceDomainDefault(ctx, d)
+	if err != nil {
+		return "", err
+	}
+	p := Printer{Context: ctx, trace: trace}
+	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
+}
+
+// DomainCheck prints the condition of a domain's check.
+func DomainCheck(ctx bind.Context, d *catalog.Domain, source *catalog.Source, pretty bool) (string, error) {
+	e, _, trace, err := bind.TraceDomainCheck(ctx, d, source)
+	if err != nil {
+		return "", err
+	}
+	p := Printer{Context: ctx, pretty: pretty, trace: trace, Column: func(plan.Col) string { return "VALUE" }}
+	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
+}
+
 // ParamDefault prints the default of a routine's parameter.
 func ParamDefault(ctx bind.Context, param catalog.Param) (string, error) {
 	e, trace, err := bind.TraceParamDefault(ctx, param)
@@ -117,6 +137,8 @@ func (p *Printer) print(e *plan.Expr) (string, precedence) {
 		return e.Name, precAtom
 	case suffixes[e.Op] != "":
 		return p.operand(e.Args[0], precOperator, onLeft) + " " + suffixes[e.Op], precOperator
+	case e.Op == plan.Row && e.Type.IsComposite():
+		return "ROW(" + p.List(e.Args, ", ") + ")::" + p.Catalog.TypeName(e.Type, -1), precAtom
 	case callLike[e.Op] != "":
 		return callLike[e.Op] + "(" + p.List(e.Args, ", ") + ")", precAtom
 	case e.Sub != nil:
@@ -185,7 +207,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 		}
 		return "ARRAY[" + p.List(e.Args, ", ") + "]"
 	case plan.Field:
-		return "(" + p.Expr(e.Args[0]) + ")." + types.QuoteIdent(e.Args[0].Fields[e.Index].Name)
+		return "(" + p.Expr(e.Args[0]) + ")." + types.QuoteIdent(e.Args[0].RowFields()[e.Index].Name)
 	case plan.Element, plan.Slice:
 		return p.subscripted(e, e.Args[1:])
 	case plan.SetElem, plan.SetSlice:
@@ -204,6 +226,9 @@ func (p *Printer) primary(e *plan.Expr) string {
 
 func (p *Printer) cast(e *plan.Expr) string {
 	arg := e.Args[0]
+	if e.Syntax == plan.AsImplicitCast && e.Op == plan.Relabel && e.Type == types.RecordType {
+		return p.operand(arg, precOperator, onLeft)
+	}
 	if e.Op == plan.FitTypmod && arg.Op == plan.Const {
 		return p.constant(arg, e.Typmod)
 	}

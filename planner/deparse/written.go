@@ -18,7 +18,7 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, precedence) {
 		keywords := strings.ReplaceAll(n.BooleanTest.Booltesttype.String(), "_", " ")
 		return p.operand(p.trace.Exprs[n.BooleanTest.Arg], precOperator, onLeft) + " " + keywords, precOperator
 	case *pg.Node_TypeCast:
-		return p.rowCast(e, n.TypeCast), precAtom
+		return parenthesized(p.node(n.TypeCast.Arg)) + "::" + p.Catalog.TypeName(e.Type, -1), precAtom
 	case *pg.Node_CollateClause:
 		collation := types.QuoteIdent(lastName(n.CollateClause.Collname))
 		return p.operand(p.trace.Exprs[n.CollateClause.Arg], precOperator, onLeft) + " COLLATE " + collation, precQuantified
@@ -57,21 +57,6 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, precedence) {
 	return "", precAtom
 }
 
-// rowCast prints a cast to a relation's row type. It returns no text for any other cast.
-func (p *Printer) rowCast(e *plan.Expr, n *pg.TypeCast) string {
-	r := p.trace.RowTypes[n.TypeName]
-	if r == nil {
-		return ""
-	}
-	text := "NULL"
-	if n.Arg.GetRowExpr() != nil {
-		text = "ROW" + parenthesized(p.List(e.Args, ", "))
-	} else if !e.IsNullConst() {
-		text = parenthesized(p.node(n.Arg))
-	}
-	return text + "::" + p.Catalog.RelationName(r)
-}
-
 // rowComparison prints the comparison of a row with a subquery, or an inequality of two rows. It returns no text for any other operator.
 func (p *Printer) rowComparison(e *plan.Expr, n *pg.A_Expr) string {
 	if n.Kind != pg.A_Expr_Kind_AEXPR_OP || n.Lexpr.GetRowExpr() == nil {
@@ -101,11 +86,11 @@ func (p *Printer) writtenOperator(test *plan.Expr, symbol string) string {
 // indirection prints the selection of one field, or subscripts that were bound as operators. Otherwise it returns no text.
 func (p *Printer) indirection(e *plan.Expr, n *pg.A_Indirection) string {
 	steps := n.Indirection
-	if len(steps) == 1 && steps[0].GetString_() != nil {
+	if len(steps) == 1 && steps[0].GetString_() != nil && e.Op != plan.Field {
 		return parenthesized(p.node(n.Arg)) + "." + types.QuoteIdent(lastName(steps))
 	}
 	subject := p.trace.Exprs[n.Arg]
-	if subject != nil && (subject.Type == types.JSONB || p.Catalog.Registry.SubscriptsOf(subject.Type) != nil) {
+	if subject != nil && (subject.Type.Underlying() == types.JSONB || p.Catalog.Registry.SubscriptsOf(subject.Type.Underlying()) != nil) {
 		return p.jsonbSubscripts(e, subject, steps)
 	}
 	return ""

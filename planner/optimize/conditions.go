@@ -90,9 +90,9 @@ func negate(e *plan.Expr) *plan.Expr {
 	case e.Op == plan.Or:
 		return with(plan.And, nil).MapArgs(negate)
 	// A record with some NULL fields passes neither IS NULL nor IS NOT NULL.
-	case e.Op == plan.IsNull && e.Args[0].Type != types.RecordType:
+	case e.Op == plan.IsNull && !e.Args[0].Type.IsRow():
 		return with(plan.IsNotNull, nil)
-	case e.Op == plan.IsNotNull && e.Args[0].Type != types.RecordType:
+	case e.Op == plan.IsNotNull && !e.Args[0].Type.IsRow():
 		return with(plan.IsNull, nil)
 	case e.Op == plan.Call && opposite != nil:
 		return with(plan.Call, opposite)

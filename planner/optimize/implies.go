@@ -102,7 +102,7 @@ func provesSimple(given, wanted *plan.Expr) bool {
 	case plan.Equal(given, wanted):
 		return true
 	case wanted.Op == plan.IsNotNull:
-		return wanted.Args[0].Type != types.RecordType && rejectsNullIn(given, wanted.Args[0].Bare())
+		return !wanted.Args[0].Type.IsRow() && rejectsNullIn(given, wanted.Args[0].Bare())
 	case given.Comparison() == function.NotComparison || wanted.Comparison() == function.NotComparison:
 		return false
 	}

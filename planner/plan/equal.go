@@ -15,7 +15,7 @@ func equalUnder(a, b *Expr, bound map[Col]Col) bool {
 	if a == b {
 		return true
 	}
-	if a == nil || b == nil || a.Op != b.Op || a.Func != b.Func || a.Index != b.Index || len(a.Args) != len(b.Args) ||
+	if a == nil || b == nil || a.Op != b.Op || !a.Func.Same(b.Func) || a.Index != b.Index || len(a.Args) != len(b.Args) ||
 		!sameSubquery(a.Sub, b.Sub) {
 		return false
 	}

@@ -78,7 +78,7 @@ type Expr struct {
 	Func     *function.Func
 	Name     string
 	Sub      *Subquery
-	Fields   []types.Field // of a record, where known
+	Fields   []types.Field // of a record, where known; see RowFields
 
 	// Tentative marks a condition that the optimizer has moved ahead of others which may guard it, as b <> 0
 	// guards a / b > 1. If it raises an error for a row, the row passes, and a Filter that Verifies decides later.
@@ -165,6 +165,18 @@ func Constant(t *types.Type, v types.Value) *Expr {
 
 // Boolean returns a boolean constant.
 func Boolean(b bool) *Expr { return Constant(types.Bool, types.NewBool(b)) }
+
+// RowFields returns the fields of e's value or, for an array, of its elements. It is nil if they are not known.
+func (e *Expr) RowFields() []types.Field {
+	t := e.Type.Underlying()
+	if t.Elem != nil {
+		t = t.Elem.Underlying()
+	}
+	if t.IsComposite() {
+		return t.Fields
+	}
+	return e.Fields
+}
 
 // IsNullConst reports whether e is the constant NULL.
 func (e *Expr) IsNullConst() bool { return e.Op == Const && e.Value.IsNull() }

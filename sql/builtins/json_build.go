@@ -74,7 +74,7 @@ func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 		}
 		if len(buf) > len(open) {
 			buf = append(buf, ", "...)
-			if b.aggregate && !b.Object && !args[i].IsNull() && (t.Elem != nil || t == types.RecordType) {
+			if b.aggregate && !b.Object && !args[i].IsNull() && (t.Elem != nil || t.IsRow()) {
 				buf = append(buf, "\n "...)
 			}
 		}
@@ -91,7 +91,7 @@ func jsonKey(c *function.Call, t *types.Type, v value) (string, error) {
 		return "", errInvalidParameter("key must not be null")
 	case v.IsNull():
 		return "", pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key")
-	case t.Elem != nil || isJSON(t) || t == types.RecordType:
+	case t.Elem != nil || isJSON(t) || t.IsRow():
 		return "", errInvalidParameter("key value must be scalar, not array, composite, or json")
 	}
 	key := string(appendJSON(c.Env.Style(), nil, t, v))

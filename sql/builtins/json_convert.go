@@ -37,6 +37,7 @@ func jsonResult(c *function.Call, text []byte) (value, error) {
 
 // appendSeparated is appendJSON with a given separator between the items of the outermost array or record.
 func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma string) []byte {
+	t = t.Underlying()
 	switch {
 	case v.IsNull():
 		return append(buf, "null"...)
@@ -47,7 +48,7 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 	case t.Elem != nil:
 		appendElem := func(buf []byte, elem value) []byte { return appendJSON(s, buf, t.Elem, elem) }
 		return v.Array().AppendNested(buf, "[", comma, "]", appendElem)
-	case t == types.RecordType:
+	case t.IsRow():
 		buf = append(buf, '{')
 		for i, f := range v.Record().Fields {
 			if i > 0 {

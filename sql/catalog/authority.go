@@ -42,6 +42,9 @@ func PrivilegesOn(object Object) (all, public acl.Privileges) {
 		}
 		return acl.OnSchema, public
 	case *Relation:
+		if o.Kind == KindComposite {
+			break
+		}
 		if o.Kind == KindSequence {
 			return acl.OnSequence, 0
 		}

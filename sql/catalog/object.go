@@ -1,4 +1,4 @@
-// Package catalog describes databases, schemas, relations, enum types, routines and roles.
+// Package catalog describes databases, schemas, relations, types, routines and roles.
 //
 // Descriptors are JSON rows on shard 0, so DDL is transactional. A descriptor
 // is immutable once it is in a Snapshot; a change clones it. The package does
@@ -37,7 +37,7 @@ type Header struct {
 // Head returns the header of the object that embeds it.
 func (h *Header) Head() *Header { return h }
 
-// Object is a *Database, *Schema, *Relation, *Enum, *Routine, *Extension or *Role.
+// Object is a *Database, *Schema, *Relation, UserType, *Routine, *Extension or *Role.
 type Object interface{ Head() *Header }
 
 // Database is a set of schemas.
@@ -72,8 +72,9 @@ type EnumLabel struct {
 	Order float64 `json:"order"`
 }
 
-// Type returns the enum as a type. The enum must come from a Snapshot.
-func (e *Enum) Type() *types.Type { return e.resolved }
+func (e *Enum) links() (parts, references []OID) { return []OID{e.ArrayOID}, nil }
+
+func (e *Enum) build(*Snapshot) *types.Type { return e.resolved }
 
 func (e *Enum) resolve() {
 	labels := make([]types.EnumLabel, len(e.Labels))

@@ -119,6 +119,11 @@ func (p *Path) Lookup(class Class, schema, name string) OID {
 		if oid := p.Find(Name{parent, class, name}); oid != 0 {
 			return oid
 		}
+		if class == TypeNames {
+			if r := p.Relation(p.Find(Name{parent, RelationNames, name})); r != nil && r.Kind != KindSequence {
+				return r.OID
+			}
+		}
 	}
 	return 0
 }
@@ -150,19 +155,18 @@ func (p *Path) RelationName(r *Relation) string { return p.Display(RelationNames
 
 // TypeName returns a type's name as format_type prints it.
 func (p *Path) TypeName(t *types.Type, typmod int32) string {
-	if t.Extension != "" {
+	object := p.TypeObject(t.OID)
+	switch {
+	case t.Extension != "":
 		return p.memberTypeName(t)
-	}
-	if t.OID < FirstUserOID {
+	case object == nil:
 		return t.Format(typmod)
-	}
-	if t.Elem != nil {
+	case t.Elem != nil:
 		return p.TypeName(t.Elem, typmod) + "[]"
+	case p.Lookup(TypeNames, "", t.Name) == t.OID:
+		return types.QuoteIdent(t.Name)
 	}
-	if e, ok := p.Object(t.OID).(*Enum); ok {
-		return p.Display(TypeNames, e.Parent, e.Name)
-	}
-	return t.Format(typmod)
+	return p.Qualified(object.Head().Parent, t.Name)
 }
 
 // UndefinedRelation is the error for a relation name that stands for nothing.

@@ -47,7 +47,7 @@ func (r *Registry) numberProcedures() *procedureIndex {
 	x := &procedureIndex{byName: map[string][]Procedure{}}
 	x.add(Procedure{OID: arrayIn, Name: "array_in"})
 	x.add(Procedure{OID: ArraySubscriptHandler, Name: "array_subscript_handler"})
-	x.number(r.Registry, types.NewEnum(0, 0, "", nil))
+	x.number(r.Registry, types.NewEnum(0, 0, "", nil), types.NewDomain(0, 0, "", types.Text, -1))
 	for _, e := range r.Extensions() {
 		x.number(e.Registry)
 	}
@@ -125,6 +125,11 @@ func (r *Registry) IOFunctions(t *types.Type) (oids [4]OID) {
 func IOFunctionNames(t *types.Type) [4]string {
 	stem := t.Name
 	switch {
+	case t.Base != nil:
+		base := IOFunctionNames(t.Base)
+		return [4]string{"domain_in", base[1], "domain_recv", base[3]}
+	case t.IsComposite():
+		stem = "record_"
 	case t.Category == types.CategoryEnum:
 		stem = "enum_"
 	case t.Elem != nil && t.Elem.Array == t:

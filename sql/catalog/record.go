@@ -27,6 +27,7 @@ type envelope struct {
 	Schema   *Schema   `json:"schema,omitempty"`
 	Relation *Relation `json:"relation,omitempty"`
 	Enum     *Enum     `json:"enum,omitempty"`
+	Domain   *Domain   `json:"domain,omitempty"`
 	Routine  *Routine  `json:"routine,omitempty"`
 	Role     *Role     `json:"role,omitempty"`
 
@@ -55,6 +56,8 @@ func Encode(object Object) ([]byte, error) {
 		e.Relation = o
 	case *Enum:
 		e.Enum = o
+	case *Domain:
+		e.Domain = o
 	case *Routine:
 		e.Routine = o
 	case *Role:
@@ -80,6 +83,8 @@ func decode(value []byte) (Object, error) {
 	case e.Enum != nil:
 		e.Enum.resolve()
 		return e.Enum, nil
+	case e.Domain != nil:
+		return e.Domain, nil
 	case e.Routine != nil:
 		return e.Routine, nil
 	case e.Role != nil:
@@ -129,7 +134,7 @@ func Names(object Object) map[Name]OID {
 	switch o := object.(type) {
 	case *Schema:
 		class = SchemaNames
-	case *Enum:
+	case UserType:
 		class = TypeNames
 	case *Routine:
 		return map[Name]OID{o.UniqueName(): h.OID}

@@ -71,3 +71,9 @@ func (r *Registry) AddTable(t SystemTable) {
 	}
 	r.systemRelations = append(r.systemRelations, rel)
 }
+
+// HasUnfixedOID reports whether an object is a system relation whose OID may differ in the next release.
+func HasUnfixedOID(object Object) bool {
+	r, ok := object.(*Relation)
+	return ok && r.System != nil && r.System.OID == 0
+}

@@ -12,9 +12,10 @@ type Kind string
 
 // The kinds of relation. Indexes are parts of their table's descriptor.
 const (
-	KindTable    Kind = "r"
-	KindView     Kind = "v"
-	KindSequence Kind = "S"
+	KindTable     Kind = "r"
+	KindView      Kind = "v"
+	KindSequence  Kind = "S"
+	KindComposite Kind = "c"
 )
 
 // Noun is the kind as messages name it.
@@ -24,12 +25,14 @@ func (k Kind) Noun() string {
 		return "view"
 	case KindSequence:
 		return "sequence"
+	case KindComposite:
+		return "type"
 	}
 	return "table"
 }
 
-// Relation is a table, view or sequence. Columns are referred to by their
-// position in Columns, which a dropped column keeps.
+// Relation is a table, view, sequence or composite type. Columns are referred to
+// by their position in Columns, which a dropped column keeps.
 type Relation struct {
 	Header
 	Kind      Kind     `json:"kind"`
@@ -303,13 +306,7 @@ func (r *Relation) FileNodes() []uint32 {
 // references returns the other objects that the relation depends on.
 func (r *Relation) references() []OID {
 	var oids []OID
-	add := func(s *Source) {
-		if s != nil {
-			for _, u := range s.Uses {
-				oids = append(oids, u.OID)
-			}
-		}
-	}
+	add := func(s *Source) { oids = append(oids, s.usedObjects()...) }
 	add(r.Query)
 	for _, c := range r.Columns {
 		if !c.Dropped && !IsPinned(c.Type) {

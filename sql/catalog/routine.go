@@ -127,11 +127,7 @@ func (r *Routine) UniqueName() Name {
 func (r *Routine) references() []OID {
 	oids := append(TypesOf(r.Params), r.Result)
 	for _, p := range r.Params {
-		if p.Default != nil {
-			for _, use := range p.Default.Uses {
-				oids = append(oids, use.OID)
-			}
-		}
+		oids = append(oids, p.Default.usedObjects()...)
 	}
 	return slices.DeleteFunc(oids, IsPinned)
 }
@@ -254,10 +250,11 @@ func (s *Snapshot) FuncOf(r *Routine) *function.Func {
 
 var volatilities = map[string]function.Volatility{"immutable": function.Immutable, "stable": function.Stable, "volatile": function.Volatile}
 
-// OutputColumns returns the columns that a routine's output parameters make. A function's lone output makes one only if it has a name.
+// OutputColumns returns the columns that a routine's output parameters make. A function's lone output makes one
+// only if it has a name and is no row.
 func (s *Snapshot) OutputColumns(r *Routine) (columns []types.Field) {
 	outputs := r.Outputs()
-	if len(outputs) == 1 && !r.IsProcedure && (outputs[0].Name == "" || outputs[0].Type == types.RecordType.OID) {
+	if len(outputs) == 1 && !r.IsProcedure && (outputs[0].Name == "" || s.Type(outputs[0].Type).IsRow()) {
 		return nil
 	}
 	for i, p := range outputs {

@@ -8,8 +8,6 @@ import (
 	"sync"
 
 	"github.com/tidwall/btree"
-
-	"github.com/txdb/txdb/sql/types"
 )
 
 // Snapshot is an immutable state of the whole catalog. Snapshots share
@@ -24,6 +22,9 @@ type Snapshot struct {
 	dependents  *btree.Map[uint64, struct{}] // referenced OID<<32 | dependent OID
 	createTimes *btree.Map[uint32, uint64]
 	constrained *btree.Map[string, OID] // one of constraintKeys → the table
+
+	// types holds those that Type has built. A type's parts may differ in the next Snapshot, so it starts empty.
+	types sync.Map
 }
 
 // copyMu guards btree's Copy, which writes to the tree that it copies.
@@ -150,14 +151,14 @@ func (s *Snapshot) TablesWithConstraint(name string) iter.Seq[*Relation] {
 // depends on, its parent and roles among them.
 func links(object Object) (parts, references []OID) {
 	switch o := object.(type) {
-	case *Enum:
-		parts = []OID{o.ArrayOID}
+	case UserType:
+		parts, references = o.links()
 	case *Routine:
 		references = o.references()
 	case *Extension:
 		references = slices.DeleteFunc([]OID{o.Schema}, func(oid OID) bool { return oid == PgCatalog || oid == InformationSchema })
 	case *Relation:
-		parts = o.FileNodes()
+		parts = append(o.FileNodes(), o.OID|RowArrayBit)
 		references = o.references()
 		for _, ix := range o.Indexes {
 			parts = append(parts, ix.OID)
@@ -221,21 +222,6 @@ func (s *Snapshot) Owner(part uint32) Object {
 func (s *Snapshot) TableOf(part uint32) *Relation {
 	owner, _ := s.owners.Get(part)
 	return s.Relation(owner)
-}
-
-// Type returns the built-in or enum type with the given OID, or nil.
-func (s *Snapshot) Type(oid OID) *types.Type {
-	if oid < FirstUserOID {
-		return s.Registry.TypeByOID(oid)
-	}
-	if e, ok := s.Object(oid).(*Enum); ok {
-		return e.Type()
-	}
-	owner, _ := s.owners.Get(oid)
-	if e, ok := s.Object(owner).(*Enum); ok {
-		return e.Type().Array
-	}
-	return nil
 }
 
 // Find returns the OID that a name stands for, or zero.

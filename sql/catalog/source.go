@@ -68,3 +68,14 @@ func (s *Source) Needs(u Use) bool {
 	}
 	return false
 }
+
+// usedObjects returns those that the source, which may be nil, depends on.
+func (s *Source) usedObjects() (oids []OID) {
+	if s == nil {
+		return nil
+	}
+	for _, u := range s.Uses {
+		oids = append(oids, u.OID)
+	}
+	return oids
+}

@@ -95,7 +95,7 @@ func (r *Reader) readBinaryValue(column *Column) (types.Value, error) {
 	}
 	size := int32(binary.BigEndian.Uint32(data))
 	if size == nullLength {
-		return types.Null, nil
+		return types.Null, column.Type.Check(r.style, types.Null)
 	}
 	if size < 0 {
 		return types.Null, badFormat("invalid field size")

@@ -240,6 +240,12 @@ func (r *Reader) parseRow(line string, row []types.Value) (err error) {
 		isNull := f.null && !o.forceNotNull[i] || f.quoted && o.forceNull[i] && f.text == o.null
 		if isNull || f.isDefault {
 			row[i] = types.Null
+			if f.isDefault {
+				continue
+			}
+			if err := column.Type.Check(r.style, types.Null); err != nil {
+				return &badValue{err, column.Name, f.text}
+			}
 			continue
 		}
 		if f.escaped { // an escape such as \xff can make any byte

@@ -101,7 +101,13 @@ func (c *Compiler) arrayOrRow(e *plan.Expr) Func {
 }
 
 // field checks the record's shape, since values of type record need not share one.
-func field(record *types.Record, e *plan.Expr) (types.Value, error) {
+func field(record *types.Record, e *plan.Expr) (_ types.Value, err error) {
+	if t := e.Args[0].Type.Underlying(); t.IsComposite() {
+		record, err = t.Conform(record)
+		if err != nil {
+			return types.Null, err
+		}
+	}
 	if e.Index >= len(record.Values) || record.Fields[e.Index].Type.OID != e.Type.OID {
 		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "attribute %d has wrong type", e.Index+1)
 	}

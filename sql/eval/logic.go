@@ -83,7 +83,7 @@ func (c *Compiler) comparison(e *plan.Expr) Test {
 func (c *Compiler) nullTest(e *plan.Expr) Test {
 	operand := c.Operand(e.Args[0])
 	wanted := e.Op == plan.IsNull
-	isRecord := e.Args[0].Type == types.RecordType
+	isRecord := e.Args[0].Type.IsRow()
 	return func() (bool, error) {
 		v, err := operand.Get()
 		if isRecord && !v.IsNull() {

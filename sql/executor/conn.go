@@ -81,6 +81,7 @@ type Conn struct {
 	actingRole   catalog.OID
 	triggerDepth int64
 
+	domains        domainCache
 	constraints    *constraint.Queue
 	internal       map[string]*Statement // by their text
 	internalMemory quota.Claim

@@ -10,7 +10,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"sync/atomic"
 
@@ -136,7 +135,10 @@ func (e *Engine) newOID() (catalog.OID, error) {
 		if stored != nil {
 			next = binary.BigEndian.Uint32(stored)
 		}
-		if next > math.MaxUint32-2*oidsPerSync {
+		if next == catalog.RowArrayBit {
+			next *= 2
+		}
+		if next&catalog.RowArrayBit != 0 {
 			return 0, pgerr.New(pgerr.ProgramLimitExceeded, "object identifiers are exhausted")
 		}
 		if err := e.db.SetCounter(oidCounter, binary.BigEndian.AppendUint32(nil, next+oidsPerSync)); err != nil {

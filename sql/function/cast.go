@@ -1,6 +1,7 @@
 package function
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/txdb/txdb/sql/types"
@@ -44,7 +45,7 @@ func (r *Registry) Cast(sources, targets string, context CastContext, volatility
 }
 
 func castFunc(from, to *types.Type, volatility Volatility, eval Eval) *Func {
-	return &Func{Name: to.Name, Args: []*types.Type{from}, Result: to, Volatility: volatility, Eval: eval}
+	return &Func{Name: to.Name, Args: []*types.Type{from}, Result: to, Volatility: volatility, Eval: eval, isCast: true}
 }
 
 // DeclaredCast returns a cast that was added, rather than derived from a general rule.
@@ -53,14 +54,24 @@ func (r *Registry) DeclaredCast(from, to *types.Type) (Cast, bool) {
 	return cast, ok
 }
 
-// FindCast returns the strict function that converts between two types, which
-// is nil if the value stays as it is.
+// FindCast returns the function that converts between two types, which is nil
+// if the value stays as it is. It is strict unless to is a domain.
 func (r *Registry) FindCast(from, to *types.Type, context CastContext) (fn *Func, ok bool) {
 	if sameType(from, to) {
 		return nil, true
 	}
 	if cast, declared := r.DeclaredCast(from, to); declared {
 		return cast.Func, cast.Context <= context
+	}
+	switch {
+	case from.Base != nil || to.Base != nil:
+		return r.domainCast(from, to, context)
+	case from.IsComposite() && to == types.RecordType, to == types.RecordType.Array && from.Elem != nil && from.Elem.IsRow():
+		return nil, true
+	case from == types.RecordType && to.IsComposite():
+		return castFunc(from, to, Stable, r.castFields(context)), true
+	case from == types.RecordType.Array && to.Category == types.CategoryArray && context != Explicit:
+		return nil, false
 	}
 	if from.Elem != nil && to.Elem != nil && sameType(to.Elem.Array, to) {
 		elem, ok := r.FindCast(from.Elem, to.Elem, context)
@@ -87,7 +98,9 @@ func textVolatility(t *types.Type) Volatility {
 	switch {
 	case t.Elem != nil:
 		return textVolatility(t.Elem)
-	case t.Category == types.CategoryDateTime, t.Category == types.CategoryEnum, t == types.Interval, t == types.RecordType, t.IsObjectID():
+	case t.Base != nil:
+		return textVolatility(t.Base)
+	case t.Category == types.CategoryDateTime, t.Category == types.CategoryEnum, t == types.Interval, t.IsRow(), t.IsObjectID():
 		return Stable
 	}
 	return Immutable
@@ -109,6 +122,11 @@ func CastThroughText(c *Call, args []types.Value) (types.Value, error) {
 func castElements(elem *Func) Eval {
 	return func(c *Call, args []types.Value) (types.Value, error) {
 		inner := &Call{Env: c.Env, ArgTypes: []*types.Type{c.ArgTypes[0].Elem}, Result: c.Result.Elem}
+		if slices.ContainsFunc(args[0].Array().Elems, types.Value.IsNull) {
+			if err := inner.Result.Check(c.Env.Style(), types.Null); err != nil {
+				return types.Null, err
+			}
+		}
 		arg := make([]types.Value, 1)
 		return args[0].Array().Map(func(v types.Value) (types.Value, error) {
 			arg[0] = v

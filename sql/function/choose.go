@@ -30,6 +30,7 @@ func (r *Registry) choose(found []candidate, args []*types.Type) []candidate {
 		return []candidate{c}
 	}
 	found = slices.DeleteFunc(found, func(c candidate) bool { return !r.accepts(c, args) })
+	args = underlying(args)
 	found = keepBest(found, args, sameType)
 	found = keepBest(found, args, func(param, arg *types.Type) bool {
 		return sameType(param, arg) || param.Preferred && param.Category == arg.Category
@@ -107,4 +108,13 @@ func (r *Registry) assumeKnownType(found []candidate, args []*types.Type) []cand
 
 func withoutUnknown(ts []*types.Type) []*types.Type {
 	return slices.DeleteFunc(slices.Clone(ts), func(t *types.Type) bool { return t == types.Unknown })
+}
+
+// underlying returns the types with each domain replaced by its base type.
+func underlying(ts []*types.Type) []*types.Type {
+	bases := make([]*types.Type, len(ts))
+	for i, t := range ts {
+		bases[i] = t.Underlying()
+	}
+	return bases
 }

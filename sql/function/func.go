@@ -50,7 +50,8 @@ type Func struct {
 	PrintsArguments bool
 	// CalledOnNull is false for a strict function, which the caller skips when an argument is NULL.
 	CalledOnNull bool
-	// KeepsUnknown lets a parameter of type "any" see that a literal has no type yet. Otherwise it gets text.
+	// KeepsUnknown lets a parameter of type "any" see a domain, or that a literal has no type yet.
+	// Otherwise it gets the base type, or text.
 	KeepsUnknown bool
 	// NullArrayIsEmpty makes a call with VARIADIC NULL pass no repeated arguments. Otherwise its result is NULL.
 	NullArrayIsEmpty bool
@@ -77,12 +78,24 @@ type Func struct {
 	// estimateResult is set on a function whose result can be far larger than its arguments.
 	estimateResult func(args []types.Value) int64
 	localized      bool
+	isCast         bool
 	inUnicode      *Func // of a localized function
 	identity       identity
 }
 
+// Same reports whether two functions, which may be nil, are one. FindCast makes some casts anew each time.
+func (f *Func) Same(other *Func) bool {
+	if f == other || f == nil || other == nil || !f.isCast || !other.isCast {
+		return f == other
+	}
+	return sameType(f.Args[0], other.Args[0]) && sameType(f.Result, other.Result)
+}
+
 // VolatilityFor returns the volatility of a call with arguments of the given types.
 func (f *Func) VolatilityFor(args []*types.Type) Volatility {
+	if f == ToDomain { // as in PostgreSQL, constraints are assumed never to change their minds
+		return Immutable
+	}
 	if !f.PrintsArguments {
 		return f.Volatility
 	}

@@ -23,13 +23,13 @@ func inCompatibleFamily(t *types.Type) bool {
 func elementFor(param, arg *types.Type) *types.Type {
 	switch param {
 	case types.AnyArray, types.AnyCompatibleArray:
-		return arg.Elem
+		return arg.Underlying().Elem
 	case types.AnyNonArray, types.AnyCompatibleNonArray:
-		if arg.Elem != nil {
+		if arg.Underlying().Elem != nil {
 			return nil
 		}
 	case types.AnyEnum:
-		if arg.Category != types.CategoryEnum {
+		if arg.Category != types.CategoryEnum || arg.Base != nil {
 			return nil
 		}
 	}
@@ -56,7 +56,7 @@ func (r *Registry) bind(c candidate, args []*types.Type) (b binding, ok bool) {
 			}
 			b.element = element
 			if param == types.AnyArray {
-				b.array = arg
+				b.array = arg.Underlying()
 			}
 		case !r.castsImplicitly(arg, param):
 			return b, false
@@ -108,6 +108,8 @@ func (r *Registry) instantiate(c candidate, args []*types.Type) (resolved Resolv
 			param = args[i]
 			if param == types.Unknown && !c.fn.KeepsUnknown {
 				param = types.Text
+			} else if !c.fn.KeepsUnknown {
+				param = param.Underlying()
 			}
 		}
 		resolved.ArgTypes[i], err = b.actual(param)
@@ -124,7 +126,12 @@ func (r *Registry) instantiate(c candidate, args []*types.Type) (resolved Resolv
 
 // commonType also returns the first type of another category, if there is one.
 func (r *Registry) commonType(ts []*types.Type) (common, clash *types.Type) {
+	// A domain is kept only if every value has it.
+	if len(ts) > 0 && ts[0].Base != nil && !slices.ContainsFunc(ts, func(t *types.Type) bool { return !sameType(t, ts[0]) }) {
+		return ts[0], nil
+	}
 	for _, t := range ts {
+		t = t.Underlying()
 		switch {
 		case t == types.Unknown:
 		case common == nil:

@@ -179,9 +179,10 @@ func (r *Registry) ResolveOperatorAmong(name string, overloads []*Func, left, ri
 	found := positionalCandidates(overloads, len(args))
 	// An unknown literal is first taken to have the type of the other operand.
 	if i := slices.Index(args, types.Unknown); i >= 0 && left != nil {
-		other := args[1-i]
-		if c, ok := exactMatch(found, []*types.Type{other, other}); ok {
-			return r.instantiate(c, args)
+		for _, other := range []*types.Type{args[1-i], args[1-i].Underlying()} {
+			if c, ok := exactMatch(found, []*types.Type{other, other}); ok {
+				return r.instantiate(c, args)
+			}
 		}
 	}
 	best := r.choose(found, args)

@@ -126,16 +126,17 @@ type (
 		Body   []Statement
 	}
 
-	// Assign is target[subscripts] := value.
+	// Assign is target := value, or an assignment to the part of the target that Steps lead to.
 	Assign struct {
 		Position
-		Target     Target
-		Subscripts []Subscript
-		Value      *Query
+		Target Target
+		Steps  []Step
+		Value  *Query
 	}
 
-	// Subscript is [Upper] or, for a slice, [Lower:Upper] with either left out.
-	Subscript struct {
+	// Step is .Field, or [Upper], or for a slice [Lower:Upper] with either left out.
+	Step struct {
+		Field        string
 		Lower, Upper *Query
 		IsSlice      bool
 	}

@@ -262,15 +262,28 @@ func mayBeRecord(*Variable) bool { return true }
 // target reads the name of a variable, or of a field, that is to be assigned.
 func (p *programParser) target() Target {
 	start := p.peek()
+	target, fields := p.targetAndFields()
+	if len(fields) > 0 {
+		p.fail(start, pgerr.SyntaxError, `"%s.%s.%s" is not a known variable`, target.Variable.Name, target.Field, fields[0])
+	}
+	return target
+}
+
+// targetAndFields is target for a name that may go on to fields of the field.
+func (p *programParser) targetAndFields() (Target, []string) {
+	start := p.peek()
 	parts := p.dottedName()
 	v, used := p.scope.Lookup(parts, mayBeRecord)
-	if v == nil || len(parts) > used+1 {
+	if v == nil {
 		p.fail(start, pgerr.SyntaxError, `"%s" is not a known variable`, strings.Join(parts, "."))
 	}
 	if v.Constant {
 		p.fail(start, pgerr.ErrorInAssignment, `variable "%s" is declared CONSTANT`, v.Name)
 	}
-	return Target{v, strings.Join(parts[used:], "")}
+	if used == len(parts) {
+		return Target{Variable: v}, nil
+	}
+	return Target{v, parts[used]}, parts[used+1:]
 }
 
 func (p *programParser) targets() []Target {

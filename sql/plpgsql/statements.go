@@ -72,21 +72,26 @@ func (p *programParser) atAssignment() bool {
 }
 
 func (p *programParser) assignment(at Position) Statement {
-	s := &Assign{Position: at, Target: p.target()}
-	for p.at("[") {
-		p.next()
-		s.Subscripts = append(s.Subscripts, p.subscript())
-		p.expect("]")
+	target, fields := p.targetAndFields()
+	s := &Assign{Position: at, Target: target}
+	for _, name := range fields {
+		s.Steps = append(s.Steps, Step{Field: name})
 	}
-	if p.at(".") {
-		p.fail(p.peek(), pgerr.FeatureNotSupported, "assignment to a field of an array's element is not supported")
+	for p.at("[", ".") {
+		if p.accept(".") {
+			s.Steps = append(s.Steps, Step{Field: p.next().name})
+			continue
+		}
+		p.next()
+		s.Steps = append(s.Steps, p.subscript())
+		p.expect("]")
 	}
 	p.expect(":=", "=")
 	s.Value = p.expression(";")
 	return s
 }
 
-func (p *programParser) subscript() (s Subscript) {
+func (p *programParser) subscript() (s Step) {
 	if !p.at(":") {
 		s.Upper = p.expression("]", ":")
 	}

@@ -38,10 +38,11 @@ func (b *binding) Named(parts []string) (bind.Variable, int) {
 		param = len(b.slots)
 		b.slots = append(b.slots, v.Slot)
 		b.types = append(b.types, t.Type)
-		b.fields = append(b.fields, b.frame.fieldsOf(v.Slot))
+		b.fields = append(b.fields, nil)
 		b.hasRecords = b.hasRecords || t.Type == types.RecordType
 	}
 	b.types[param] = b.frame.current(t.Type)
+	b.fields[param] = b.frame.fieldsOf(v.Slot)
 	return bind.Variable{Param: param, Type: b.types[param], Typmod: t.typmod, Fields: b.fields[param]}, used
 }
 
@@ -70,7 +71,7 @@ func (b *binding) suits(f *frame) bool {
 	}
 	sameField := func(x, y types.Field) bool { return x.Name == y.Name && sameType(x.Type, y.Type) }
 	for param, slot := range b.slots {
-		if !slices.EqualFunc(b.fields[param], f.fieldsOf(slot), sameField) {
+		if b.types[param] == types.RecordType && !slices.EqualFunc(b.fields[param], f.fieldsOf(slot), sameField) {
 			return false
 		}
 	}

@@ -18,7 +18,7 @@ type cast struct {
 	arg  [1]types.Value
 }
 
-// maxCasts bounds the cache, whose keys are made anew whenever an enum changes.
+// maxCasts bounds the cache, whose keys are made anew whenever the catalog changes.
 const maxCasts = 1024
 
 // castOf returns the assignment cast between two types or, as PL/pgSQL allows, one through their text.
@@ -47,10 +47,16 @@ func (r *Runner) convert(value typed, to declared) (v types.Value, err error) {
 	v = value.Value
 	to.Type = r.current(to.Type)
 	switch {
-	case v.IsNull():
+	case v.IsNull() && to.Base == nil:
 		return v, nil
+	case v.IsNull():
+		return v, to.Check(r.session.Style(), v)
+	case to.Type == types.RecordType && !value.of.IsRow():
+		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "cannot assign non-composite value to a record variable")
 	case to.Type == types.RecordType:
-		return r.convertRecord(value, to.fields)
+		return v, nil
+	case value.of.OID != to.OID && value.of.IsRow() && to.IsRow():
+		return r.convertRow(value, to.Type)
 	case value.of != to.Type:
 		if c := r.castOf(value.of, to.Type); c.eval != nil {
 			c.arg[0] = v
@@ -63,7 +69,7 @@ func (r *Runner) convert(value typed, to declared) (v types.Value, err error) {
 	return to.ApplyTypmod(v, to.typmod, false)
 }
 
-// current returns an enum with the labels that it has now, and any other type as it is.
+// current returns a user's type as it is now defined, and any other type as it is.
 func (r *Runner) current(t *types.Type) *types.Type {
 	if t.OID < catalog.FirstUserOID {
 		return t
@@ -71,20 +77,27 @@ func (r *Runner) current(t *types.Type) *types.Type {
 	return cmp.Or(r.conn.TypeByOID(t.OID), t)
 }
 
-// convertRecord converts a record's fields by position, unless any fields will do.
-func (r *Runner) convertRecord(value typed, fields []types.Field) (_ types.Value, err error) {
-	switch {
-	case value.of != types.RecordType && fields != nil:
-		return types.ParseRecord(r.session.Style(), r.textOf(value), fields)
-	case value.of != types.RecordType:
-		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "cannot assign non-composite value to a record variable")
-	case fields == nil:
-		return value.Value, nil
+// convertRow converts a row to a composite type, or to a domain over one.
+func (r *Runner) convertRow(value typed, to *types.Type) (v types.Value, err error) {
+	v = value.Value
+	if !sameType(value.of.Underlying(), to.Underlying()) {
+		v, err = r.convertFields(value.Record(), to.Underlying().Fields)
+		if err != nil {
+			return types.Null, err
+		}
 	}
-	from := value.Record()
+	return v, to.Check(r.session.Style(), v)
+}
+
+// convertFields converts a row's fields by position. Any that it lacks are NULL.
+func (r *Runner) convertFields(from *types.Record, fields []types.Field) (_ types.Value, err error) {
 	values := make([]types.Value, len(fields))
-	for i := range min(len(fields), len(from.Values)) {
-		values[i], err = r.convert(typed{from.Values[i], from.Fields[i].Type}, fieldType(fields[i]))
+	for i := range fields {
+		value := typed{types.Null, types.Unknown}
+		if i < len(from.Values) {
+			value = typed{from.Values[i], from.Fields[i].Type}
+		}
+		values[i], err = r.convert(value, fieldType(fields[i]))
 		if err != nil {
 			return types.Null, err
 		}

@@ -90,7 +90,7 @@ func (f *frame) compute(q *query, s *scalar) (typed, error) {
 	v, err := code.compute()
 	clear(code.params)
 	s.idle = code
-	if t := s.expr.Type; t.Elem != nil || t == types.RecordType {
+	if t := s.expr.Type.Underlying(); t.Elem != nil || t.IsRow() {
 		f.share(q)
 	}
 	return typed{v, s.expr.Type}, err

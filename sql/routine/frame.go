@@ -1,6 +1,8 @@
 package routine
 
 import (
+	"slices"
+
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/executor"
@@ -53,17 +55,32 @@ func (f *frame) setArguments(args []types.Value) {
 	}
 }
 
-// fieldsOf returns the fields of a variable, or nil if it is no record, or one that has no value.
+// fieldsOf returns the fields of a variable, or nil if it is no row, or a record that has no value.
 func (f *frame) fieldsOf(slot int) []types.Field {
-	t := &f.variables[slot]
-	if t.fields != nil || t.Type != types.RecordType || f.values[slot].IsNull() {
-		return t.fields
+	t := f.variables[slot].Type
+	if t != types.RecordType {
+		return f.current(t).Underlying().Fields
+	}
+	if f.values[slot].IsNull() {
+		return nil
 	}
 	return f.values[slot].Record().Fields
 }
 
+// rowIn returns the value of a variable that has fields, with those that fieldsOf gives. For NULL, each of them is NULL.
+func (f *frame) rowIn(slot int) (*types.Record, error) {
+	t, v := f.current(f.variables[slot].Type).Underlying(), f.values[slot]
+	switch {
+	case v.IsNull():
+		return keepRow(t.Fields, nil), nil
+	case t.IsComposite():
+		return t.Conform(v.Record())
+	}
+	return v.Record(), nil
+}
+
 func (f *frame) isRecord(v *plpgsql.Variable) bool {
-	return f.variables[v.Slot].Type == types.RecordType
+	return f.variables[v.Slot].IsRow()
 }
 
 func (f *frame) setFound(found bool) { f.values[f.program.Found.Slot] = types.NewBool(found) }
@@ -107,7 +124,10 @@ func (f *frame) assign(target plpgsql.Target, value typed) error {
 		return err
 	}
 	if target.Field != "" {
-		converted = f.withField(target, converted)
+		converted, err = f.withField(target, converted)
+		if err != nil {
+			return err
+		}
 	}
 	return f.store(target.Variable, converted)
 }
@@ -127,22 +147,25 @@ func (f *frame) read(target plpgsql.Target) (types.Value, declared, error) {
 		return types.Null, declared{}, bind.ErrUnassignedRecord(name)
 	case i < 0:
 		return types.Null, declared{}, pgerr.New(pgerr.UndefinedColumn, `record "%s" has no field "%s"`, name, target.Field)
-	case f.values[slot].IsNull():
-		return types.Null, fieldType(fields[i]), nil
 	}
-	return f.values[slot].Record().Values[i], fieldType(fields[i]), nil
+	row, err := f.rowIn(slot)
+	if err != nil {
+		return types.Null, declared{}, err
+	}
+	return row.Values[i], fieldType(fields[i]), nil
 }
 
-// withField returns a copy of a record variable's value with one field replaced.
-func (f *frame) withField(target plpgsql.Target, value types.Value) types.Value {
+// withField returns a copy of a row variable's value with one field replaced.
+func (f *frame) withField(target plpgsql.Target, value types.Value) (types.Value, error) {
 	slot := target.Variable.Slot
-	fields := f.fieldsOf(slot)
-	values := make([]types.Value, len(fields))
-	if old := f.values[slot]; !old.IsNull() {
-		copy(values, old.Record().Values)
+	old, err := f.rowIn(slot)
+	if err != nil {
+		return types.Null, err
 	}
-	values[fieldIndex(fields, target.Field)] = value
-	return types.NewRecord(&types.Record{Fields: fields, Values: values})
+	values := slices.Clone(old.Values)
+	values[fieldIndex(old.Fields, target.Field)] = value
+	row := types.NewRecord(&types.Record{Fields: old.Fields, Values: values})
+	return row, f.variables[slot].Check(f.session.Style(), row)
 }
 
 // assignRow stores a row in one record, or in several variables by position. Any that are left over get NULL.

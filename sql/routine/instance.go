@@ -1,6 +1,7 @@
 package routine
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -16,8 +17,8 @@ type instance struct {
 	*compiled
 	argTypes []*types.Type
 	table    *catalog.Relation
-	// tableRow describes NEW and OLD, and liveColumns has the position of each of their fields in the table.
-	tableRow    []types.Field
+	// tableRow is the type of NEW and OLD, and liveColumns has the position of each of their fields in the table.
+	tableRow    *types.Type
 	liveColumns []int
 	// variables holds the type of each by its slot.
 	variables []declared
@@ -33,8 +34,6 @@ type instance struct {
 type declared struct {
 	*types.Type
 	typmod int32
-	// fields is set for a row of a table. A variable of type record takes those of its value.
-	fields []types.Field
 }
 
 func plainType(t *types.Type) declared { return declared{Type: t, typmod: -1} }
@@ -60,7 +59,7 @@ func (r *Runner) instanceOf(c *compiled, argTypes []*types.Type, table *catalog.
 	}
 	inst := &instance{compiled: c, argTypes: argTypes, table: table, queries: make([]*query, c.program.Queries)}
 	if table != nil {
-		inst.tableRow = rowFields(r.conn.Catalog(), table)
+		inst.tableRow = r.conn.Catalog().RowType(table)
 		inst.liveColumns = table.LiveColumns()
 	}
 	if err := inst.resolveTypes(r.conn.Context()); err != nil {
@@ -112,16 +111,16 @@ func (inst *instance) resolve(ctx bind.Context, v *plpgsql.Variable) declared {
 		return plainType(inst.result)
 	}
 	if rows := inst.program.TriggerVariables; rows != nil && (v == rows[0] || v == rows[1]) {
-		return declared{types.RecordType, -1, inst.tableRow}
+		return plainType(cmp.Or(inst.tableRow, types.RecordType))
 	}
 	t, err := inst.resolveElement(ctx, v.Type)
 	switch {
 	case err != nil:
 		pgerr.Raise(withoutPosition(err))
-	case t.fields != nil && v.Type.Array:
-		pgerr.Raise(pgerr.Unsupported("an array of a table's rows"))
 	case t.Type == types.RecordType.Array || t.Type == types.Unknown || t.Category == types.CategoryPseudo && t.Type != types.RecordType:
 		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `variable "%s" has pseudo-type %s`, v.Name, t.Type))
+	case v.Type.Array && t.Type == types.RecordType:
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `variable "%s" has pseudo-type record[]`, v.Name))
 	case v.Type.Array && t.Elem == nil:
 		t.Type = function.ArrayOf(t.Type)
 	}
@@ -135,21 +134,16 @@ func (inst *instance) resolveElement(ctx bind.Context, ref *plpgsql.TypeRef) (de
 		if ref.Field == "" {
 			return like, nil
 		}
-		if i := fieldIndex(like.fields, ref.Field); i >= 0 {
-			return fieldType(like.fields[i]), nil
+		if i := fieldIndex(like.Underlying().Fields, ref.Field); i >= 0 {
+			return fieldType(like.Underlying().Fields[i]), nil
 		}
 		if inst.table == nil && slices.Contains(inst.program.TriggerVariables, ref.Like) { // the body is only being checked
 			return plainType(types.Text), nil
 		}
 	}
-	if !ref.Name.PctType {
-		fields, err := bind.RowType(ctx, ref.Name)
-		if err != nil || fields != nil {
-			return declared{types.RecordType, -1, fields}, err
-		}
-	}
-	if names := bind.Strings(ref.Name.Names); ref.RowType {
-		return declared{}, catalog.UndefinedRelation("", names[len(names)-1])
+	if ref.RowType {
+		t, err := bind.RowType(ctx, ref.Name)
+		return plainType(t), err
 	}
 	t, typmod, err := bind.DeclaredType(ctx, ref.Name)
 	return declared{Type: t, typmod: typmod}, err

@@ -122,6 +122,7 @@ func (f *frame) forEach(s *plpgsql.ForEach) error {
 	if err != nil {
 		return err
 	}
+	value.of = value.of.Underlying()
 	if err := f.checkForEach(s, value); err != nil {
 		return err
 	}
@@ -168,11 +169,11 @@ func (f *frame) checkForEach(s *plpgsql.ForEach, value typed) error {
 	case s.Slice > len(value.Array().Dims):
 		return pgerr.New(pgerr.ArraySubscriptError, "slice dimension (%d) is out of the valid range 0..%d",
 			s.Slice, len(value.Array().Dims))
-	case s.Slice > 0 && (len(s.Into) > 1 || target.Elem == nil):
+	case s.Slice > 0 && (len(s.Into) > 1 || target.Underlying().Elem == nil):
 		return pgerr.New(pgerr.DatatypeMismatch, "FOREACH ... SLICE loop variable must be of an array type")
 	case s.Slice == 0 && len(s.Into) == 1 && target.Elem != nil:
 		return pgerr.New(pgerr.DatatypeMismatch, "FOREACH loop variable must not be of an array type")
-	case len(s.Into) > 1 && value.of.Elem != types.RecordType:
+	case len(s.Into) > 1 && !value.of.Elem.IsRow():
 		return pgerr.New(pgerr.DatatypeMismatch, "cannot assign non-composite value to a row variable")
 	}
 	return nil

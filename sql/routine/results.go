@@ -24,7 +24,7 @@ func (f *frame) outputValues() []types.Value {
 
 func (f *frame) returnStatement(s *plpgsql.Return) (err error) {
 	if s.Value != nil {
-		f.returned, err = f.evaluateAs(s.Value, f.result)
+		f.returned, err = f.evaluateResult(s)
 		if err != nil {
 			return err
 		}
@@ -38,6 +38,27 @@ func (f *frame) returnStatement(s *plpgsql.Return) (err error) {
 	return f.rows.Append([]types.Value{f.returned})
 }
 
+// evaluateResult computes the value of RETURN or RETURN NEXT. A row must have exactly the fields of the result.
+func (f *frame) evaluateResult(s *plpgsql.Return) (types.Value, error) {
+	value, err := f.evaluate(s.Value)
+	if err != nil {
+		return types.Null, err
+	}
+	if !value.IsNull() && f.result.IsRow() && !value.of.IsRow() {
+		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "cannot return non-composite value from function returning composite type")
+	}
+	if want := f.current(f.result).Underlying(); !value.IsNull() && want.IsComposite() && !sameType(value.of.Underlying(), want) {
+		mismatch := "returned record type does not match expected record type"
+		if s.IsNext {
+			mismatch = "wrong record type supplied in RETURN NEXT"
+		}
+		if err := checkColumns(mismatch, value.Record().Fields, want.Fields); err != nil {
+			return types.Null, err
+		}
+	}
+	return f.convert(value, plainType(f.result))
+}
+
 func (f *frame) returnQuery(s *plpgsql.ReturnQuery) error {
 	into, before := &sink{}, f.rows.Len()
 	into.row = func(row []types.Value) error {
@@ -46,10 +67,15 @@ func (f *frame) returnQuery(s *plpgsql.ReturnQuery) error {
 				return err
 			}
 		}
-		if f.result == types.RecordType && f.outputRow == nil {
-			row = []types.Value{types.NewRecord(&types.Record{Fields: into.fields, Values: row})}
+		if !f.result.IsRow() || f.outputRow != nil {
+			return f.rows.Append(row)
 		}
-		return f.rows.Append(row)
+		record := types.NewRecord(&types.Record{Fields: into.fields, Values: row})
+		record, err := f.convert(typed{record, types.RecordType}, plainType(f.result))
+		if err != nil {
+			return err
+		}
+		return f.rows.Append([]types.Value{record})
 	}
 	if err := f.runSource(s.Source, into); err != nil {
 		return err
@@ -59,10 +85,18 @@ func (f *frame) returnQuery(s *plpgsql.ReturnQuery) error {
 	return f.checkResult(into)
 }
 
+// resultFields returns the fields of a result that is a row, or nil if any will do.
+func (f *frame) resultFields() []types.Field {
+	if f.result == types.RecordType {
+		return f.outputRow
+	}
+	return f.current(f.result).Underlying().Fields
+}
+
 // checkResult refuses a query for RETURN QUERY whose columns are not exactly the function's.
 func (f *frame) checkResult(result *sink) error {
-	want := f.outputRow
-	if f.result != types.RecordType {
+	want := f.resultFields()
+	if !f.result.IsRow() {
 		want = []types.Field{{Type: f.result}}
 	}
 	if !result.returnsRows {

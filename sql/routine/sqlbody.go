@@ -97,17 +97,19 @@ func (f *frame) runLastSQL(q *query) (result types.Value, err error) {
 		value, err := f.compute(q, s)
 		return value.Value, err
 	}
-	into, checked := &sink{}, false
+	into := &sink{}
+	var checked, lone bool
 	into.row = func(row []types.Value) (err error) {
 		if !checked {
 			if err := f.checkSQLResult(into); err != nil {
 				return err
 			}
+			lone = f.isLoneResult(into.fields)
 		} else if !f.routine.ReturnsSet {
 			return errEnough
 		}
 		checked = true
-		result, err = f.sqlResult(keepRow(into.fields, row))
+		result, err = f.sqlResult(keepRow(into.fields, row), lone)
 		switch {
 		case err != nil:
 			return err
@@ -126,29 +128,46 @@ func (f *frame) runLastSQL(q *query) (result types.Value, err error) {
 	return types.Null, f.checkSQLResult(into)
 }
 
-// isLoneRecord reports whether a function's result is the one column of its last statement, and not a record of that column.
-func (f *frame) isLoneRecord(fields []types.Field) bool {
-	return len(fields) == 1 && fields[0].Type == types.RecordType && !f.routine.IsProcedure
+// isLoneResult reports whether a function's result is the one column of its last statement, and not a row of its columns.
+func (f *frame) isLoneResult(fields []types.Field) bool {
+	if f.result != types.RecordType && !f.result.IsComposite() {
+		return true
+	}
+	if len(fields) != 1 || f.routine.IsProcedure {
+		return false
+	}
+	_, assignable := f.conn.Catalog().Registry.FindCast(fields[0].Type, f.result, function.Assignment)
+	return assignable
 }
 
-// sqlResult converts a row of the last statement to the function's result.
-func (f *frame) sqlResult(row *types.Record) (types.Value, error) {
-	value := typed{types.NewRecord(row), types.RecordType}
-	if f.result != types.RecordType || f.isLoneRecord(row.Fields) {
-		value = typed{row.Values[0], row.Fields[0].Type}
+// sqlResult converts a row of the last statement to the function's result. lone is what isLoneResult says of it.
+func (f *frame) sqlResult(row *types.Record, lone bool) (types.Value, error) {
+	switch {
+	case !lone && f.resultFields() == nil:
+		return types.NewRecord(row), nil
+	case !lone:
+		return f.convertFields(row, f.resultFields())
 	}
-	if f.outputRow != nil && f.isLoneRecord(row.Fields) && !value.IsNull() {
-		if err := function.CheckFields(value.Record(), f.outputRow); err != nil {
+	value := typed{row.Values[0], row.Fields[0].Type}
+	if value.IsNull() || !f.result.IsRow() || !value.of.IsRow() || f.resultFields() == nil {
+		return f.convert(value, plainType(f.result))
+	}
+	if f.result != types.RecordType {
+		if err := function.CheckFieldCount(len(value.Record().Fields), f.current(f.result).Underlying()); err != nil {
 			return types.Null, err
 		}
+		return f.convert(value, plainType(f.result))
 	}
-	return f.convert(value, declared{f.result, -1, f.outputRow})
+	if err := function.CheckFields(value.Record(), f.outputRow); err != nil {
+		return types.Null, err
+	}
+	return f.convertFields(value.Record(), f.outputRow)
 }
 
 // checkSQLResult refuses a last statement whose columns cannot be assigned to the result.
 func (f *frame) checkSQLResult(last *sink) error {
-	want, have := f.outputRow, last.fields
-	if f.result != types.RecordType {
+	want, have, lone := f.resultFields(), last.fields, f.isLoneResult(last.fields)
+	if lone {
 		want = []types.Field{{Type: f.result}}
 	}
 	mismatch := func(format string, args ...any) error {
@@ -160,9 +179,9 @@ func (f *frame) checkSQLResult(last *sink) error {
 		return nil
 	case !last.returnsRows:
 		return mismatch("Function's final statement must be SELECT or INSERT/UPDATE/DELETE/MERGE RETURNING.")
-	case f.result != types.RecordType && len(have) != 1:
+	case lone && len(have) != 1:
 		return mismatch("Final statement must return exactly one column.")
-	case want == nil || f.result == types.RecordType && f.isLoneRecord(have):
+	case want == nil:
 		return nil
 	case len(have) > len(want):
 		return mismatch("Final statement returns too many columns.")
@@ -173,7 +192,7 @@ func (f *frame) checkSQLResult(last *sink) error {
 		_, assignable := f.conn.Catalog().Registry.FindCast(have[i].Type, want[i].Type, function.Assignment)
 		switch {
 		case assignable:
-		case f.result != types.RecordType:
+		case lone:
 			return mismatch("Actual return type is %s.", have[i].Type)
 		default:
 			return mismatch("Final statement returns %s instead of %s at column %d.", have[i].Type, want[i].Type, i+1)

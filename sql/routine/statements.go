@@ -124,10 +124,14 @@ func (f *frame) block(b *plpgsql.Block) (err error) {
 func (f *frame) initialize(v *plpgsql.Variable) error {
 	f.values[v.Slot] = types.Null
 	delete(f.unshared, v.Slot)
-	if v.Default == nil {
+	t := f.variables[v.Slot]
+	if v.Default == nil && t.Base == nil {
 		return nil
 	}
 	f.at = &plpgsql.Position{Line: v.Line, Kind: initializing}
+	if v.Default == nil {
+		return t.Check(f.session.Style(), types.Null)
+	}
 	return f.assignExpression(plpgsql.Target{Variable: v}, v.Default)
 }
 
@@ -140,8 +144,8 @@ func (f *frame) assignExpression(target plpgsql.Target, expression *plpgsql.Quer
 }
 
 func (f *frame) assignment(s *plpgsql.Assign) error {
-	if s.Subscripts != nil {
-		return f.assignElement(s)
+	if s.Steps != nil {
+		return f.assignPart(s)
 	}
 	q, appended := f.appendedBy(s)
 	if appended == nil {

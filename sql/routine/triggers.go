@@ -1,7 +1,6 @@
 package routine
 
 import (
-	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -28,16 +27,6 @@ func (r *Runner) Fire(firing table.Firing) ([]types.Value, error) {
 		return types.Null, err
 	})
 	return row, err
-}
-
-// rowFields describes the rows of a table.
-func rowFields(cat *catalog.Path, r *catalog.Relation) []types.Field {
-	fields := []types.Field{}
-	for _, position := range r.LiveColumns() {
-		c := &r.Columns[position]
-		fields = append(fields, types.Field{Name: c.Name, Type: cat.Type(c.Type), Typmod: max(c.Typmod, 0)})
-	}
-	return fields
 }
 
 func (f *frame) setTriggerVariables(firing table.Firing) {
@@ -70,7 +59,7 @@ func (f *frame) recordOf(row []types.Value) types.Value {
 	for i, position := range f.liveColumns {
 		values[i] = row[position]
 	}
-	return types.NewRecord(&types.Record{Fields: f.tableRow, Values: values})
+	return types.NewRecord(&types.Record{Fields: f.tableRow.Fields, Values: values})
 }
 
 // rowToWrite checks the record that a BEFORE trigger has returned, and puts the dropped columns back in.
@@ -79,10 +68,10 @@ func (f *frame) rowToWrite(firing table.Firing, record *types.Record) ([]types.V
 		return nil, pgerr.New(pgerr.TriggerProtocolViolated, "BEFORE STATEMENT trigger cannot return a value")
 	}
 	const mismatch = "returned row structure does not match the structure of the triggering table"
-	if err := checkColumns(mismatch, record.Fields, f.tableRow); err != nil {
+	if err := checkColumns(mismatch, record.Fields, f.tableRow.Fields); err != nil {
 		return nil, err
 	}
-	fitted, err := f.convertRecord(typed{types.NewRecord(record), types.RecordType}, f.tableRow)
+	fitted, err := f.convertFields(record, f.tableRow.Fields)
 	if err != nil {
 		return nil, err
 	}

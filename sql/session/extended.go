@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/quota"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -172,13 +173,13 @@ func (b *Binding) check(params int, layout Layout) error {
 
 func (s *Session) decodeArg(t *types.Type, data []byte, binary bool) (types.Value, error) {
 	if data == nil {
-		return types.Null, nil
+		return types.Null, t.Check(s.config.current.Style, types.Null)
 	}
 	if err := s.memory.Take(argumentFootprint(t, data, binary)); err != nil {
 		return types.Null, err
 	}
-	if t.Labels != nil || t.Elem != nil && t.Elem.Labels != nil {
-		// An enum may have gained labels since the statement was prepared.
+	if t.OID >= catalog.FirstUserOID {
+		// A type may have gained labels or attributes since the statement was prepared.
 		if current := s.conn.TypeByOID(t.OID); current != nil {
 			t = current
 		}
@@ -197,9 +198,9 @@ func (s *Session) decodeArg(t *types.Type, data []byte, binary bool) (types.Valu
 func argumentFootprint(t *types.Type, data []byte, binary bool) int64 {
 	const leastElement = 4 // a NULL in an array's binary form
 	switch {
-	case binary && t.Elem != nil:
+	case binary && (t.Underlying().Elem != nil || t.HoldsComposites()):
 		return int64(len(data) * (1 + types.ValueSize/leastElement))
-	case t.Elem != nil || t == types.JSON || t == types.JSONB:
+	case t.Elem != nil || t == types.JSON || t == types.JSONB || t.Base != nil || t.IsComposite():
 		return quota.Input(unsafe.String(unsafe.SliceData(data), len(data)))
 	}
 	return quota.Copies * int64(len(data))

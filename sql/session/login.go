@@ -145,6 +145,7 @@ func (s *Session) open(limitedRole *catalog.Role, setUp func() error) error {
 	s.routines = routine.NewRunner(env)
 	style := s.config.current.Style
 	style.Names = conn.Names()
+	style.Domains = conn
 	style.Now = env.TransactionTime
 	if err := setUp(); err != nil {
 		s.Close()

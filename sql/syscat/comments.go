@@ -49,14 +49,19 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 	switch o := object.(type) {
 	case *catalog.Schema:
 		visitIfAny(pgNamespace, o.OID, 0, o.Comment)
-	case *catalog.Enum:
+	case *catalog.Domain:
 		visitIfAny(pgType, o.OID, 0, o.Comment)
+		for _, c := range o.Constraints() {
+			visitIfAny(pgConstraint, c.OID, 0, c.Comment)
+		}
+	case catalog.UserType:
+		visitIfAny(pgType, o.Head().OID, 0, o.Head().Comment)
 	case *catalog.Extension:
 		visitIfAny(pgExtension, o.OID, 0, o.Comment)
 	case *catalog.Routine:
 		visitIfAny(pgProc, o.OID, 0, o.Comment)
 	case *catalog.Relation:
-		visitIfAny(pgClass, o.OID, 0, o.Comment)
+		visitIfAny(choose(catalog.IsType(o), pgType, pgClass), o.OID, 0, o.Comment)
 		for _, i := range o.LiveColumns() {
 			visitIfAny(pgClass, o.OID, i+1, o.Columns[i].Comment)
 		}

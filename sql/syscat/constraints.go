@@ -4,7 +4,7 @@ import "github.com/txdb/txdb/sql/catalog"
 
 func registerConstraints(reg registrar) {
 	reg.tables(table{
-		name: "pg_constraint", oid: pgConstraint, keyed: "oid conrelid conname confrelid conindid", rows: constraintRows,
+		name: "pg_constraint", oid: pgConstraint, keyed: "oid conrelid conname confrelid conindid contypid", rows: constraintRows,
 		columns: `oid:oid conname:name connamespace:oid contype:char condeferrable:bool condeferred:bool convalidated:bool
 			conrelid:oid contypid:oid conindid:oid conparentid:oid confrelid:oid confupdtype:char confdeltype:char
 			confmatchtype:char conislocal:bool=t coninhcount:int2 connoinherit:bool=t conkey:_int2 confkey:_int2 conpfeqop:_oid
@@ -13,7 +13,19 @@ func registerConstraints(reg registrar) {
 }
 
 func constraintRows(s *scan) {
+	switch {
+	case s.Key == "" || s.Key == "conname" || oidOf(s.Value) == 0:
+		for d := range s.domains() {
+			addDomainConstraints(s, d)
+		}
+	case domainWith(s.Catalog, oidOf(s.Value)) != nil:
+		addDomainConstraints(s, domainWith(s.Catalog, oidOf(s.Value)))
+	}
 	switch s.Key {
+	case "contypid", "conrelid":
+		if oidOf(s.Value) == 0 {
+			s.Key = "" // zero stands for none, in any table
+		}
 	case "conname":
 		for r := range s.Catalog.TablesWithConstraint(s.Value.Str()) {
 			if relationOf(s.Catalog, r.OID) != nil {

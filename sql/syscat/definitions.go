@@ -34,6 +34,9 @@ func registerDefinitions(reg registrar) {
 	reg.scalar("pg_get_expr(pg_node_tree, oid) text; pg_get_expr(pg_node_tree, oid, bool) text", getExpr)
 	reg.scalar("pg_get_indexdef(oid) text; pg_get_indexdef(oid, int4, bool) text", getIndexDef)
 	reg.scalar("pg_get_constraintdef(oid) text; pg_get_constraintdef(oid, bool) text", func(c call) (any, error) {
+		if d := domainWith(c.cat, c.oid(0)); d != nil {
+			return domainConstraintDef(c.Context(), d, c.oid(0), c.flag(1))
+		}
 		return describe(c.Context(), c.oid(0), c.flag(1), func(d *describer) any { return d.constraint(c.oid(0)) })
 	})
 	reg.scalar("pg_get_viewdef(oid) text; pg_get_viewdef(oid, bool) text", func(c call) (any, error) {
@@ -110,6 +113,9 @@ func getExpr(c call) (any, error) {
 	var position int
 	if _, err := fmt.Sscanf(c.args[0].Str(), nodeTreeFormat, &kind, &object, &position); err != nil {
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "input is not an expression")
+	}
+	if d := domainWith(c.cat, object); d != nil {
+		return domainExpr(c.Context(), d, object, c.flag(2))
 	}
 	return describe(c.Context(), object, c.flag(2), func(d *describer) any {
 		r, ix := d.table, d.table.Index(object)

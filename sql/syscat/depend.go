@@ -53,7 +53,7 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 			s.depend(from, address{class: pgExtension, oid: use.OID}, normal)
 		case s.Catalog.Routine(use.OID) != nil:
 			s.depend(from, address{class: pgProc, oid: use.OID}, normal)
-		case r == nil:
+		case r == nil || r.Kind == catalog.KindComposite && use.Attnum == 0:
 			s.depend(from, address{class: pgType, oid: use.OID}, normal)
 		case r.Index(use.OID) != nil && r.Index(use.OID).Constraint != nil: // a view that groups by the primary key
 			s.depend(from, address{class: pgConstraint, oid: r.Index(use.OID).Constraint.OID}, normal)
@@ -106,10 +106,11 @@ func dependRows(s *scan) {
 // addDependencies adds what an object, which may be nil, and its parts depend on.
 func addDependencies(s *scan, object catalog.Object) {
 	switch o := object.(type) {
-	case *catalog.Enum:
-		self := address{class: pgType, oid: o.OID}
-		s.depend(self, address{class: pgNamespace, oid: o.Parent}, normal)
-		s.depend(address{class: pgType, oid: o.ArrayOID}, self, internal)
+	case catalog.UserType:
+		typeDependencies(s, o.Head())
+		if d, ok := o.(*catalog.Domain); ok {
+			domainDependencies(s, d)
+		}
 	case *catalog.Routine:
 		routineDependencies(s, o)
 	case *catalog.Relation:
@@ -120,6 +121,12 @@ func addDependencies(s *scan, object catalog.Object) {
 			triggerDependencies(s, o)
 		}
 	}
+}
+
+func typeDependencies(s *scan, head *catalog.Header) {
+	self := address{class: pgType, oid: head.OID}
+	s.depend(self, address{class: pgNamespace, oid: head.Parent}, normal)
+	s.depend(address{class: pgType, oid: s.Catalog.Type(head.OID).Array.OID}, self, internal)
 }
 
 func routineDependencies(s *scan, r *catalog.Routine) {
@@ -137,7 +144,16 @@ func routineDependencies(s *scan, r *catalog.Routine) {
 
 func relationDependencies(s *scan, r *catalog.Relation) {
 	self := address{class: pgClass, oid: r.OID}
-	s.depend(self, address{class: pgNamespace, oid: r.Parent}, normal)
+	if rowType := (address{class: pgType, oid: r.OID}); r.Kind == catalog.KindComposite {
+		typeDependencies(s, &r.Header)
+		s.depend(self, rowType, internal)
+	} else {
+		s.depend(self, address{class: pgNamespace, oid: r.Parent}, normal)
+		if r.Kind != catalog.KindSequence {
+			s.depend(rowType, self, internal)
+			s.depend(address{class: pgType, oid: r.OID | catalog.RowArrayBit}, rowType, internal)
+		}
+	}
 	for _, i := range r.LiveColumns() {
 		c, column := &r.Columns[i], address{pgClass, r.OID, i + 1}
 		if !catalog.IsPinned(c.Type) {

@@ -195,13 +195,12 @@ func onSequence(q privilegeQuery) (any, error) {
 
 func onType(q privilegeQuery) (any, error) {
 	t := q.cat.Type(q.object)
-	if t == nil || q.object < catalog.FirstUserOID {
+	object := q.cat.TypeObject(q.object)
+	if !catalog.IsType(object) {
 		return q.builtin(t != nil, acl.Usage, acl.Usage)
 	}
-	if t.Elem != nil {
-		q.object = t.Elem.OID
-	}
-	return on[*catalog.Enum](acl.Usage)(q)
+	q.object = object.Head().OID
+	return on[catalog.Object](acl.Usage)(q)
 }
 
 func onRole(q privilegeQuery) (any, error) {

@@ -51,6 +51,12 @@ func addClasses(s *scan, r *catalog.Relation) {
 		"relnatts": len(r.Columns), "relhasrules": r.Kind == catalog.KindView, "reloptions": r.Options,
 		"relowner": r.Owner, "relacl": aclItems(s.Catalog, r.ACL),
 	}
+	if r.Kind != catalog.KindSequence {
+		class["reltype"] = r.OID
+	}
+	if r.Kind == catalog.KindComposite { // its privileges are shown in pg_type
+		class["relacl"] = nil
+	}
 	if r.Kind == catalog.KindTable {
 		class.With(row{
 			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks),

@@ -60,7 +60,8 @@ func registerStandardTables(reg registrar) {
 // isVisible is false for other connections' temporary relations, and for those on which the user has no privilege.
 func (s *scan) isVisible(r *catalog.Relation) bool {
 	user := s.Catalog.User
-	return (!r.Temporary || r.Parent == s.Catalog.Temporary) && (user.Owns(r) || user.MayOnColumns(^acl.Maintain, r, catalog.AnyColumn))
+	return r.Kind != catalog.KindComposite && (!r.Temporary || r.Parent == s.Catalog.Temporary) &&
+		(user.Owns(r) || user.MayOnColumns(^acl.Maintain, r, catalog.AnyColumn))
 }
 
 func eachVisible(add func(*scan, *catalog.Relation)) func(*scan) {
@@ -126,9 +127,8 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 			continue
 		}
 		c := &r.Columns[i]
-		t := s.Catalog.Type(c.Type)
-		column := s.named("table", r, r.Name).With(typeFacts(t, c.Typmod)).With(s.typeNamed("udt", t)).With(row{
-			"column_name": c.Name, "ordinal_position": i + 1, "is_nullable": yesNo(!c.NotNull), "dtd_identifier": decimal(int64(i + 1)),
+		column := s.named("table", r, r.Name).With(s.columnTypeCells(c)).With(row{
+			"column_name": c.Name, "ordinal_position": i + 1, "dtd_identifier": decimal(int64(i + 1)),
 			"is_updatable": yesNo(slices.Contains(writable, i)),
 		})
 		if c.Collation != "" {

@@ -23,7 +23,11 @@ func registerStandardConstraints(reg registrar) {
 		columns: constraintName + `unique_constraint_catalog:name unique_constraint_schema:name unique_constraint_name:name
 			match_option:varchar update_rule:varchar delete_rule:varchar`,
 	}, table{
-		name: "check_constraints", keyed: "constraint_name", rows: eachConstrained(addCheckClauses),
+		name: "check_constraints", keyed: "constraint_name",
+		rows: func(s *scan) {
+			eachConstrained(addCheckClauses)(s)
+			addDomainCheckClauses(s)
+		},
 		columns: constraintName + `check_clause:varchar`,
 	})
 }

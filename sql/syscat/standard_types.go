@@ -49,20 +49,23 @@ func registerStandardTypes(reg registrar) {
 			default_collate_catalog:name default_collate_schema:name default_collate_name:name`,
 		query: `SELECT NULL, NULL, 'UTF8', 'UCS', 'UTF8', current_database(), 'pg_catalog', 'C'`,
 	}, table{
-		name:    "domains",
+		name: "column_domain_usage", keyed: "table_name", rows: eachVisible(addColumnDomainUsage),
+		columns: `domain_catalog:name domain_schema:name domain_name:name ` + tableName + `column_name:name`,
+	}, table{
+		name: "domains", rows: standardDomainRows,
 		columns: `domain_catalog:name domain_schema:name domain_name:name ` + typeShape + `domain_default:varchar ` + typeName + typeScope,
 	}, table{
-		name: "domain_constraints",
+		name: "domain_constraints", rows: standardDomainConstraintRows,
 		columns: constraintName + `domain_catalog:name domain_schema:name domain_name:name
 			is_deferrable:varchar initially_deferred:varchar`,
 	}, table{
-		name: "user_defined_types", // only composite types count
+		name: "user_defined_types", rows: userDefinedTypeRows, // only composite types count
 		columns: `user_defined_type_catalog:name user_defined_type_schema:name user_defined_type_name:name
 			user_defined_type_category:varchar is_instantiable:varchar is_final:varchar ` + typeShape,
 	}, table{
-		name: "attributes",
+		name: "attributes", rows: eachRelation(addStandardAttributes),
 		columns: typeName + `attribute_name:name ordinal_position:int4 attribute_default:varchar is_nullable:varchar ` +
-			typeShape + typeScope,
+			typeShape + `attribute_udt_catalog:name attribute_udt_schema:name attribute_udt_name:name ` + typeScope,
 	})
 	for function, fact := range map[string]string{
 		"_pg_char_max_length": "character_maximum_length", "_pg_char_octet_length": "character_octet_length",
@@ -79,7 +82,7 @@ func registerStandardTypes(reg registrar) {
 }
 
 func dataType(t *types.Type) string {
-	return choose(t.Elem != nil, "ARRAY", choose(t.Category == types.CategoryEnum || t.Extension != "", "USER-DEFINED", t.String()))
+	return choose(t.Elem != nil, "ARRAY", choose(isUserDefined(t), "USER-DEFINED", t.String()))
 }
 
 // typeFacts returns the standard's description of a type.
@@ -121,8 +124,8 @@ func typeFacts(t *types.Type, typmod int32) row {
 // typeNamed returns the three columns that name a type.
 func (s *scan) typeNamed(prefix string, t *types.Type) row {
 	schema := "pg_catalog"
-	if t.OID >= catalog.FirstUserOID {
-		schema = s.schemaName(objectWith(s.Catalog, t.OID))
+	if object := s.Catalog.TypeObject(t.OID); object != nil {
+		schema = s.schemaName(object)
 	} else if t.Extension != "" {
 		schema = s.Catalog.Schema(s.Catalog.SchemaOf(t.Extension)).Name
 	}

@@ -87,7 +87,7 @@ func decodeRow(cat *catalog.Path, r *catalog.Relation, stored []byte) types.Valu
 		}
 		if !c.Dropped {
 			record.Fields = append(record.Fields, types.Field{Name: c.Name, Type: cat.Type(c.Type)})
-			record.Values = append(record.Values, v)
+			record.Values = append(record.Values, cat.Type(c.Type).FromColumn(v))
 		}
 	}
 	return types.NewRecord(&record)

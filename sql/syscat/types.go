@@ -50,14 +50,35 @@ func typeRows(s *scan) {
 	} else if t := s.builtinType(); t != nil && s.Catalog.SchemaOf(t.Extension) != 0 {
 		s.add(s.typeRow(t, s.Catalog.SchemaOf(t.Extension)))
 	}
-	for e := range s.enums() {
-		s.add(s.typeRow(e.Type(), e.Parent).With(row{"typowner": e.Owner, "typacl": aclItems(s.Catalog, e.ACL)}))
-		s.add(s.typeRow(e.Type().Array, e.Parent).With(row{"typowner": e.Owner}))
-	}
+	addDefinedTypes(s)
 	if s.Key == "typname" && strings.HasPrefix(s.Value.Str(), "_") { // an array is found by its element's name
 		s.Value = types.NewString(s.Value.Str()[1:])
-		for e := range s.enums() {
-			s.add(s.typeRow(e.Type().Array, e.Parent).With(row{"typowner": e.Owner}))
+		addDefinedTypes(s)
+	}
+}
+
+// addDefinedTypes adds the types that have a descriptor, row types among them, each with its array type.
+func addDefinedTypes(s *scan) {
+	add := func(object catalog.Object, cells row) {
+		head := object.Head()
+		t := s.Catalog.Type(head.OID)
+		cells["typowner"] = head.Owner
+		if catalog.IsType(object) {
+			cells["typacl"] = aclItems(s.Catalog, head.ACL)
+		}
+		s.add(s.typeRow(t, head.Parent).With(cells))
+		s.add(s.typeRow(t.Array, head.Parent).With(row{"typowner": head.Owner}))
+	}
+	for object := range objectsOf[catalog.UserType](s, catalog.TypeNames) {
+		if d, ok := object.(*catalog.Domain); ok {
+			add(d, s.domainCells(d))
+		} else {
+			add(object, row{})
+		}
+	}
+	for r := range s.relations() {
+		if r.Kind != catalog.KindSequence {
+			add(r, row{"typrelid": r.OID})
 		}
 	}
 }
@@ -79,6 +100,8 @@ func (s *scan) typeRow(t *types.Type, schema catalog.OID) row {
 	switch t.Category {
 	case types.CategoryEnum:
 		kind = "e"
+	case types.CategoryComposite:
+		kind = "c"
 	case types.CategoryPseudo, types.CategoryUnknown:
 		kind = "p"
 	}
@@ -113,6 +136,7 @@ func isArray(t *types.Type) bool { return t.Elem != nil && t.Elem.Array == t }
 func byValue(t *types.Type) bool { return t.Len > 0 && t.Len <= 8 }
 
 func alignment(t *types.Type) string {
+	t = t.Underlying()
 	switch {
 	case isArray(t):
 		return choose(alignment(t.Elem) == "d", "d", "i")
@@ -120,13 +144,14 @@ func alignment(t *types.Type) string {
 		return "c"
 	case t.Len == 2:
 		return "s"
-	case t.Len >= 8 || t.Len < 0 && t.Category == types.CategoryPseudo:
+	case t.Len >= 8 || t.Len < 0 && t.Category == types.CategoryPseudo || t.IsComposite():
 		return "d"
 	}
 	return "i"
 }
 
 func storage(t *types.Type) string {
+	t = t.Underlying()
 	switch {
 	case t == types.Numeric || t.Category == types.CategoryNetwork:
 		return "m"
@@ -156,6 +181,7 @@ func collationRows(s *scan) {
 
 // collationOf returns the named collation, or else the type's.
 func collationOf(t *types.Type, name string) catalog.OID {
+	t = t.Underlying()
 	switch {
 	case t.Elem != nil:
 		return collationOf(t.Elem, name)
@@ -183,7 +209,7 @@ var opclasses = []opclass{
 	{10012, "float4_ops", types.Float4}, {10022, "interval_ops", types.Interval}, {10028, "name_ops", types.Name},
 	{10038, "time_ops", types.Time}, {10044, "varchar_ops", types.Text}, {10065, "uuid_ops", types.UUID},
 	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz},
-	{10069, "enum_ops", types.AnyEnum}, {10088, "jsonb_ops", types.JSONB},
+	{10069, "enum_ops", types.AnyEnum}, {10031, "record_ops", types.RecordType}, {10088, "jsonb_ops", types.JSONB},
 }
 
 func (c opclass) isDefault() bool {
@@ -211,7 +237,10 @@ func opclassesOf(cat *catalog.Path) []opclass {
 
 // opclassOf returns the named operator class, or else the type's default one.
 func opclassOf(cat *catalog.Path, t *types.Type, name string) opclass {
+	t = t.Underlying()
 	switch {
+	case t.IsComposite():
+		t = types.RecordType
 	case t.Elem != nil:
 		t = types.AnyArray
 	case t.Category == types.CategoryEnum:

@@ -98,7 +98,7 @@ func receiveArray(t *Type, s *Style, data []byte) (Value, error) {
 		return Null, errTooManyDims()
 	case flags&^1 != 0:
 		return Null, pgerr.New(pgerr.InvalidBinaryRepresentation, "invalid array flags")
-	case elemOID != t.Elem.OID && t.Elem.Category != CategoryEnum:
+	case mismatches(elemOID, t.Elem):
 		return Null, pgerr.New(pgerr.DatatypeMismatch, "binary data has array element type %d instead of expected %d (%s)",
 			elemOID, t.Elem.OID, t.Elem)
 	case len(data) < 8*int(ndims):
@@ -115,21 +115,10 @@ func receiveArray(t *Type, s *Style, data []byte) (Value, error) {
 	}
 	elems := make([]Value, 0, min(n, len(data)/4))
 	for range n {
-		if len(data) < 4 {
-			return Null, errShortBinary()
-		}
-		size := int(readSigned(data[:4]))
-		elem := Null
-		data = data[4:]
-		if size < -1 || size > len(data) {
-			return Null, pgerr.New(pgerr.InvalidBinaryRepresentation, "insufficient data left in message")
-		}
-		if size >= 0 {
-			elem, err = t.Elem.ParseBinary(s, data[:size])
-			if err != nil {
-				return Null, err
-			}
-			data = data[size:]
+		var elem Value
+		elem, data, err = receiveWithLength(t.Elem, s, data)
+		if err != nil {
+			return Null, err
 		}
 		elems = append(elems, elem)
 	}

@@ -161,6 +161,8 @@ func (p *arrayParser) element() error {
 	v := Null
 	if literal || !strings.EqualFold(text, "null") {
 		v, err = p.elem.Parse(p.style, text)
+	} else {
+		err = p.elem.Check(p.style, Null)
 	}
 	p.elems = append(p.elems, v)
 	p.depthKnown = true

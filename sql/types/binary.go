@@ -52,3 +52,29 @@ func appendLengthAndBinary(t *Type, s *Style, buf []byte, v Value) []byte {
 	}
 	return buf
 }
+
+// receiveWithLength reads what appendLengthAndBinary writes, and returns the rest of data too.
+func receiveWithLength(t *Type, s *Style, data []byte) (v Value, rest []byte, err error) {
+	if len(data) < 4 {
+		return Null, nil, errShortBinary()
+	}
+	size := int(readSigned(data[:4]))
+	data = data[4:]
+	switch {
+	case size < -1 || size > len(data):
+		return Null, nil, pgerr.New(pgerr.InvalidBinaryRepresentation, "insufficient data left in message")
+	case size == -1:
+		return Null, data, t.Check(s, Null)
+	}
+	v, err = t.ParseBinary(s, data[:size])
+	return v, data[size:], err
+}
+
+// firstUnfixedOID is PostgreSQL's first OID that is not the same on every server.
+const firstUnfixedOID = 10000
+
+// mismatches reports whether the OID that a binary array or record gives for a value is certainly not t's.
+// The data may come from a server on which a user's type has another OID.
+func mismatches(oid uint32, t *Type) bool {
+	return oid != t.OID && oid < firstUnfixedOID && t.OID < firstUnfixedOID
+}

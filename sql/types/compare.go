@@ -24,11 +24,13 @@ const (
 	byJSONB
 	byElements
 	byFields
+	byBase
 )
 
 // Ordered reports whether the type has equality and an order.
 func (t *Type) Ordered() bool {
-	return t.ordering != unordered && (t.ordering != byElements || t.Elem.Ordered())
+	t = t.Underlying()
+	return t.ordering != unordered && !t.hasUnorderedField && (t.ordering != byElements || t.Elem.Ordered())
 }
 
 // CompareFloats orders floats, with NaN equal to itself and above all others.
@@ -62,6 +64,8 @@ func (t *Type) Compare(a, b Value) int {
 		return compareArrays(t.Elem, a.Array(), b.Array())
 	case byFields:
 		return compareRecords(a.Record(), b.Record())
+	case byBase:
+		return t.Base.Compare(a, b)
 	}
 	return strings.Compare(a.Str(), b.Str())
 }

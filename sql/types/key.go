@@ -77,6 +77,8 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 			buf = f.Type.AppendKey(buf, r.Values[i], KeyOrder{})
 		}
 		return append(buf, keyEnd)
+	case byBase:
+		return t.Base.appendPayload(buf, v)
 	}
 	return appendBytesKey(buf, v.Str())
 }
@@ -204,6 +206,7 @@ func appendShapeKey(buf []byte, a *Array) []byte {
 // DecodeKey returns a value equal to the one whose key starts buf. It reports
 // false for jsonb, arrays and records.
 func (t *Type) DecodeKey(buf []byte, o KeyOrder) (v Value, rest []byte, ok bool) {
+	t = t.Underlying()
 	if len(buf) == 0 {
 		return Null, nil, false
 	}

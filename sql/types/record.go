@@ -23,6 +23,8 @@ type Field struct {
 	Typmod int32
 	// Collation is zero if it is that of the type.
 	Collation locale.Collation
+	// Number is the attribute's in a composite type, from 1. Dropped attributes leave gaps.
+	Number int
 }
 
 // Modifier returns the field's type modifier, or -1.
@@ -51,11 +53,9 @@ func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
 		}
 		rest = rest[length:]
 		if length == 0 {
-			continue
-		}
-		values[i], err = f.Type.Parse(s, field)
-		if err == nil && f.Typmod > 0 {
-			values[i], err = f.Type.ApplyTypmod(values[i], f.Typmod, false)
+			err = f.Type.Check(s, Null)
+		} else {
+			values[i], err = f.Type.ParseTypmod(s, field, f.Modifier(), false)
 		}
 		if err != nil {
 			return Null, err

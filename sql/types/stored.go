@@ -22,7 +22,7 @@ const (
 	tagSpecial  = 0x06 // numeric.Form
 	tagInterval = 0x07 // months, days, microseconds
 	tagArray    = 0x08 // count of dimensions, length and lower bound of each, elements
-	tagRecord   = 0x09 // count of fields, name, type and value of each
+	tagRecord   = 0x09 // count of fields, name, number, type and value of each
 
 	tagTinyInt     = 0x40 // plus a value below 64
 	tagShortString = 0x80 // plus a length below 128; the bytes follow
@@ -82,32 +82,13 @@ func AppendValue(buf []byte, v Value) []byte {
 		buf = appendInts(append(buf, tagRecord), int64(len(r.Values)))
 		for i, f := range r.Fields {
 			buf = appendCounted(buf, f.Name)
+			buf = appendInts(buf, int64(f.Number))
 			buf = appendType(buf, f.Type)
 			buf = AppendValue(buf, r.Values[i])
 		}
 		return buf
 	}
 	return append(buf, tagNull)
-}
-
-// appendType writes an OID. An enum or its array is followed by the enum's
-// definition, since decoding has no catalog to ask.
-func appendType(buf []byte, t *Type) []byte {
-	buf = appendInts(buf, int64(t.OID))
-	if ByOID(t.OID) != nil {
-		return buf
-	}
-	if t.Elem != nil {
-		t = t.Elem
-	}
-	buf = appendInts(buf, int64(t.OID), int64(t.Array.OID), int64(len(t.Labels)))
-	buf = appendCounted(buf, t.Name)
-	for _, l := range t.Labels {
-		buf = appendInts(buf, int64(l.OID))
-		buf = appendCounted(buf, l.Label)
-		buf = AppendValue(buf, NewFloat(l.Order))
-	}
-	return buf
 }
 
 // DecodeValue reads one stored value. Its strings alias buf.
@@ -207,29 +188,10 @@ func (d *decoder) compound(tag byte) Value {
 		n := d.int()
 		r := &Record{Fields: make([]Field, n), Values: make([]Value, n)}
 		for i := range n {
-			r.Fields[i] = Field{Name: string(d.counted()), Type: d.fieldType()}
+			r.Fields[i] = Field{Name: string(d.counted()), Number: int(d.int()), Type: d.fieldType()}
 			r.Values[i] = d.value()
 		}
 		return NewRecord(r)
 	}
 	panic(fmt.Sprintf("stored value has unknown tag %#x", tag))
-}
-
-func (d *decoder) fieldType() *Type {
-	oid := uint32(d.int())
-	if t := ByOID(oid); t != nil {
-		return t
-	}
-	enumOID := uint32(d.int())
-	arrayOID := uint32(d.int())
-	labels := make([]EnumLabel, d.int())
-	name := string(d.counted())
-	for i := range labels {
-		labels[i] = EnumLabel{OID: uint32(d.int()), Label: string(d.counted()), Order: d.value().Float()}
-	}
-	enum := NewEnum(enumOID, arrayOID, name, labels)
-	if oid == arrayOID {
-		return enum.Array
-	}
-	return enum
 }

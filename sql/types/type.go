@@ -9,8 +9,8 @@ import (
 	"github.com/txdb/txdb/sql/types/datetime"
 )
 
-// Type describes a SQL type. Compare types by OID: an enum has a new Type for
-// each version of its labels.
+// Type describes a SQL type. Compare types by OID: a user's type has a new
+// Type for each version of its definition.
 type Type struct {
 	OID       uint32
 	Name      string // pg_type.typname
@@ -22,26 +22,34 @@ type Type struct {
 	Labels      []EnumLabel
 	// Extension names the extension that the type belongs to, if any.
 	Extension string
+	// Fields is set on a composite type.
+	Fields []Field
+	// Base is set on a domain. It is the type of its values, with the modifier BaseTypmod, and is never a domain itself.
+	Base       *Type
+	BaseTypmod int32
 
 	sqlName  string
 	ordering ordering
 	codec    *codec
+
+	holdsComposites, hasUnorderedField bool
 }
 
 // The categories that guide the choice of overloads.
 const (
-	CategoryArray    = 'A'
-	CategoryBoolean  = 'B'
-	CategoryDateTime = 'D'
-	CategoryEnum     = 'E'
-	CategoryNetwork  = 'I'
-	CategoryNumeric  = 'N'
-	CategoryPseudo   = 'P'
-	CategoryString   = 'S'
-	CategoryTimespan = 'T'
-	CategoryUser     = 'U'
-	CategoryUnknown  = 'X'
-	CategoryInternal = 'Z'
+	CategoryArray     = 'A'
+	CategoryBoolean   = 'B'
+	CategoryComposite = 'C'
+	CategoryDateTime  = 'D'
+	CategoryEnum      = 'E'
+	CategoryNetwork   = 'I'
+	CategoryNumeric   = 'N'
+	CategoryPseudo    = 'P'
+	CategoryString    = 'S'
+	CategoryTimespan  = 'T'
+	CategoryUser      = 'U'
+	CategoryUnknown   = 'X'
+	CategoryInternal  = 'Z'
 )
 
 // codec holds the four conversions of a family of types, which PostgreSQL calls input, output, receive and send. The
@@ -59,6 +67,8 @@ type Style struct {
 	ExtraFloatDigits int
 	ByteaEscape      bool
 	Names            Names
+	// Domains is nil where there is no session, and so no new value.
+	Domains DomainChecker
 }
 
 // Names resolves the values of t, which is Regclass, Regtype or another of the reg* types.
@@ -113,7 +123,7 @@ func ByOID(oid uint32) *Type { return builtinByOID[oid] }
 func (t *Type) addArray(oid uint32, c *codec) {
 	t.Array = &Type{
 		OID: oid, Name: "_" + t.Name, Category: CategoryArray, Len: -1, Elem: t,
-		sqlName: t.sqlName + "[]", ordering: byElements, codec: c,
+		sqlName: t.sqlName + "[]", ordering: byElements, codec: c, holdsComposites: t.holdsComposites,
 	}
 }
 

@@ -32,6 +32,7 @@ func indexedAs(t *types.Type) *types.Type {
 // ComparedAs returns the type that a referencing value is converted to, so that it
 // is compared as the referenced key's index would. It is nil if there is none.
 func ComparedAs(cat *catalog.Path, child, parent *types.Type) *types.Type {
+	child, parent = child.Underlying(), parent.Underlying()
 	key := indexedAs(parent)
 	related := func(family []*types.Type) bool { return slices.Contains(family, child) && slices.Contains(family, key) }
 	switch {
@@ -51,7 +52,7 @@ func (c *check) conversion(i int) string {
 	cat := c.child.catalog
 	child := cat.Type(c.child.Columns[c.child.columns[i]].Type)
 	to := ComparedAs(cat, child, cat.Type(c.parent.Columns[c.parent.columns[i]].Type))
-	if to == nil || to == child { // a key that was stored with no such type is compared as plain SQL would
+	if to == nil || to == child.Underlying() { // a key that was stored with no such type is compared as plain SQL would
 		return ""
 	}
 	return "::pg_catalog." + types.QuoteIdent(to.Name)

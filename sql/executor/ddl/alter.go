@@ -90,6 +90,10 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	switch {
 	case r == nil:
 		return
+	case r.Kind == catalog.KindComposite && n.Objtype != pg.ObjectType_OBJECT_TYPE:
+		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `"%s" is a composite type`, r.Name).WithHint("Use ALTER TYPE instead."))
+	case r.Kind == catalog.KindComposite:
+		d.alterComposite(r.OID, n.Cmds)
 	case needsTable == nil:
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
 		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))

@@ -32,7 +32,7 @@ func collation(t *types.Type, name []*pg.Node) string {
 	if len(name) == 0 {
 		return ""
 	}
-	if cmp.Or(t.Elem, t).Category != types.CategoryString {
+	if base := t.Underlying(); cmp.Or(base.Elem, base).Category != types.CategoryString {
 		fail(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
 	}
 	if last := bind.Strings(name)[len(name)-1]; last != "default" {
@@ -118,6 +118,11 @@ func setTiming(c, attribute *pg.Constraint) {
 func (a *alteration) fillColumn(position int) {
 	c := &a.table.Columns[position]
 	a.rows.added[position] = *c
+	if a.Catalog().Domain(c.Type) != nil { // which may have a default, or refuse a value
+		a.rows.rewrite = true
+		a.rows.generate[position] = c.Generated
+		return
+	}
 	if c.Default == nil {
 		return
 	}
@@ -130,13 +135,14 @@ func (a *alteration) fillColumn(position int) {
 	}
 	compiler := eval.Compiler{Env: a.Context().Env, Slots: make([]types.Value, len(columns.Info))}
 	if v := pgerr.Must(compiler.Compile(e)()); !v.IsNull() {
-		c.Missing = types.AppendValue(nil, v)
+		c.Missing = e.Type.AppendColumn(nil, v)
 	}
 }
 
 func (a *alteration) setDefault(position int, node *pg.Node) {
 	a.table.Columns[position].Default = nil
-	if node != nil && !node.GetAConst().GetIsnull() {
+	overridesDomain := a.Catalog().Domain(a.table.Columns[position].Type) != nil
+	if node != nil && (!node.GetAConst().GetIsnull() || overridesDomain) {
 		a.table.Columns[position].Default = a.define(node, bind.ForDefault, position)
 	}
 }

@@ -39,10 +39,14 @@ func (d runner) comment(n *pg.CommentStmt) {
 	case pg.ObjectType_OBJECT_EXTENSION:
 		d.commentOnExtension(n.Object.GetString_().GetSval(), n.Comment)
 		return
+	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		domain := d.named(pg.ObjectType_OBJECT_DOMAIN, parts[0]).(*catalog.Domain)
+		domainConstraint(domain, parts[1].GetString_().GetSval()).Comment = n.Comment
+		object = domain
 	case pg.ObjectType_OBJECT_ROLE:
 		object = d.commentedRole(n.Object.GetString_().GetSval())
 		object.Head().Comment = n.Comment
-	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE,
+	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN,
 		pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
 		object = d.named(n.Objtype, n.Object)
 		object.Head().Comment = n.Comment

@@ -71,8 +71,7 @@ func (a *alteration) addCheck(c catalog.Constraint, n *pg.Constraint) {
 		c.Name = a.chooseName(r, columns, "check")
 	}
 	r.Checks = append(r.Checks, catalog.Check{Constraint: c, Expr: source})
-	// PostgreSQL tests checks in the order of their names.
-	slices.SortFunc(r.Checks, func(x, y catalog.Check) int { return slices.Compare([]byte(x.Name), []byte(y.Name)) })
+	sortChecks(r.Checks)
 }
 
 // positions resolves column names, failing with a message that has a place for the name.
@@ -104,7 +103,7 @@ func (a *alteration) addKey(c catalog.Constraint, n *pg.Constraint) {
 			fail(pgerr.DuplicateColumn, `column "%s" appears twice in %s constraint`,
 				r.Columns[position].Name, kind)
 		}
-		requireIndexable(a.Catalog().Type(r.Columns[position].Type))
+		a.requireIndexable(a.Catalog().Type(r.Columns[position].Type))
 		ix.Keys = append(ix.Keys, catalog.IndexKey{Column: position})
 	}
 	if n.Indexname != "" {

@@ -109,6 +109,12 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE SEQUENCE", with(n.CreateSeqStmt, runner.createSequence)
 	case *pg.Node_CreateEnumStmt:
 		return "CREATE TYPE", with(n.CreateEnumStmt, runner.createEnum)
+	case *pg.Node_CompositeTypeStmt:
+		return "CREATE TYPE", with(n.CompositeTypeStmt, runner.createComposite)
+	case *pg.Node_CreateDomainStmt:
+		return "CREATE DOMAIN", with(n.CreateDomainStmt, runner.createDomain)
+	case *pg.Node_AlterDomainStmt:
+		return "ALTER DOMAIN", with(n.AlterDomainStmt, runner.alterDomain)
 	case *pg.Node_CreateFunctionStmt:
 		return parser.FeatureName(node), with(n.CreateFunctionStmt, runner.createRoutine)
 	case *pg.Node_CreateTrigStmt:

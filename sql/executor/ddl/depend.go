@@ -109,12 +109,13 @@ func (d runner) dependents(p part) (edges []edge) {
 			edges = append(edges, edge{child, p, r != nil && r.Sequence != nil && r.Sequence.Owner.OID != 0})
 		}
 		return edges
-	case *catalog.Enum:
-		uses = append(uses, catalog.Use{OID: object.ArrayOID})
 	case *catalog.Extension:
 		for _, t := range cat.Members(object).Types() {
 			uses = append(uses, catalog.Use{OID: t.OID})
 		}
+	}
+	if t := cat.Type(p.owner); t != nil && p.kind == objectPart {
+		uses = append(uses, catalog.Use{OID: t.Array.OID})
 	}
 	switch p.kind {
 	case columnPart:
@@ -149,6 +150,10 @@ func (d runner) dependents(p part) (edges []edge) {
 				if user.Needs(use) {
 					edges = append(edges, edge{part: part{owner: user.OID}, on: p})
 				}
+			case *catalog.Domain:
+				if user.OID != p.owner {
+					edges = append(edges, domainPartsUsing(user, use, p)...)
+				}
 			case *catalog.Relation:
 				if p.kind != objectPart || user.OID != p.owner {
 					edges = append(edges, partsUsing(user, use, p)...)
@@ -170,7 +175,7 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	among := func(table catalog.OID, columns []int) bool {
 		return table == use.OID && (use.Attnum == 0 || slices.Contains(columns, use.Attnum-1))
 	}
-	typed := func(c catalog.Column) bool { return c.Type == use.OID }
+	typed := func(c catalog.Column) bool { return use == catalog.Use{OID: c.Type} }
 	if r.Sequence != nil {
 		add(among(r.Sequence.Owner.OID, []int{r.Sequence.Owner.Attnum - 1}), objectPart, 0, true)
 		return edges
@@ -207,8 +212,12 @@ func (d runner) describe(p part) string {
 	switch object := cat.Object(p.owner).(type) {
 	case *catalog.Database, *catalog.Schema, *catalog.Extension:
 		return catalog.Noun(object) + " " + object.Head().Name
-	case *catalog.Enum:
-		return "type " + cat.TypeName(object.Type(), -1)
+	case catalog.UserType:
+		if domain := cat.Domain(p.owner); domain != nil && p.kind == constraintPart {
+			i := slices.IndexFunc(domain.Checks, func(c catalog.Check) bool { return c.OID == p.id })
+			return "constraint " + domain.Checks[i].Name
+		}
+		return "type " + cat.TypeName(cat.Type(p.owner), -1)
 	case *catalog.Routine:
 		return "function " + cat.Signature(object)
 	}
@@ -216,6 +225,9 @@ func (d runner) describe(p part) string {
 	whole := r.Kind.Noun() + " " + cat.RelationName(r)
 	switch p.kind {
 	case columnPart:
+		if r.Kind == catalog.KindComposite {
+			whole = "composite " + whole
+		}
 		return "column " + r.Columns[p.id].Name + " of " + whole
 	case defaultPart:
 		return "default value for column " + r.Columns[p.id].Name + " of " + whole

@@ -1,11 +1,9 @@
 package ddl
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -99,15 +97,19 @@ func (d runner) put(object catalog.Object) {
 		if referenced != oid && referenced != 0 && !slices.Contains(known, referenced) {
 			referenced = d.describedBy(referenced)
 			d.lock(referenced, txn.AccessShare)
+			if element := d.Catalog().TypeObject(referenced); element != nil { // an array type is locked by its element's OID
+				d.lock(element.Head().OID, txn.AccessShare)
+			}
 			if !d.Catalog().Exists(referenced) {
 				fail(pgerr.UndefinedObject, "object %d was concurrently dropped", referenced)
 			}
-			if t := d.Catalog().Type(referenced); t != nil && referenced >= catalog.FirstUserOID {
-				d.require(acl.Usage, cmp.Or(t.Elem, t).OID)
-			}
+			d.requireTypeUsage(referenced)
 		}
 	}
 	d.requireNoMemberClash(object)
+	if before, ok := old.(*catalog.Relation); ok {
+		d.checkRowTypeChange(before, object.(*catalog.Relation))
+	}
 	d.replace(oid, old, object)
 }
 
@@ -139,8 +141,14 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 			pgerr.Check(view.Remove(catalogPlace(), name.Key()))
 		}
 	}
-	for name := range names {
-		if oldNames[name] == 0 && pgerr.Must(view.Insert(catalogPlace(), name.Key(), present)) {
+	for name, named := range names {
+		if oldNames[name] != 0 {
+			continue
+		}
+		if named == oid {
+			d.requireTypeNameFree(name)
+		}
+		if pgerr.Must(view.Insert(catalogPlace(), name.Key(), present)) {
 			pgerr.Raise(alreadyExists(name))
 		}
 	}

@@ -39,15 +39,18 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			return part{owner: d.lockDescriptor(oid).Head().OID}, nil
 		}
 		return part{}, catalog.UndefinedSchema(name)
-	case pg.ObjectType_OBJECT_TYPE:
-		e, err := d.findEnum(node.GetTypeName().Names)
-		if err != nil {
-			return part{}, pgerr.From(err)
+	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
+		object, missing := d.findType(kind, node)
+		if missing != nil {
+			return part{}, missing
 		}
-		if !d.ownsSchemaOf(e) {
-			d.requireOwner(e)
+		if !d.ownsSchemaOf(object) {
+			d.requireOwner(object)
 		}
-		return part{owner: e.OID}, nil
+		if !catalog.IsType(object) {
+			d.refuseRequired("type "+object.Head().Name, part{owner: object.Head().OID})
+		}
+		return part{owner: object.Head().OID}, nil
 	case pg.ObjectType_OBJECT_EXTENSION:
 		e, missing := d.findExtension(node.GetString_().GetSval())
 		if missing != nil {
@@ -150,7 +153,15 @@ func (d runner) erase(parts []part) {
 	}
 	// Tables that stay are changed first, as a rewrite still needs the types of their old columns.
 	for _, oid := range owners {
-		if !whole[oid] {
+		switch {
+		case whole[oid]:
+		case d.Catalog().Domain(oid) != nil:
+			domain := d.copyOf(oid).(*catalog.Domain)
+			for _, p := range partial[oid] {
+				removeDomainConstraint(domain, p.id)
+			}
+			d.put(domain)
+		default:
 			d.alter(oid, func(a *alteration) {
 				for _, p := range partial[oid] {
 					p.eraseFrom(a.table)

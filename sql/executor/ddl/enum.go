@@ -8,15 +8,11 @@ import (
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
 )
 
 func (d runner) createEnum(n *pg.CreateEnumStmt) {
-	name := d.rangeVar(n.TypeName)
-	schema := d.creationSchema(name, false).OID
-	if d.Catalog().Relation(d.Catalog().Find(catalog.Name{Parent: schema, Class: catalog.RelationNames, Name: name.Relname})) != nil {
-		pgerr.Raise(alreadyExists(catalog.Name{Class: catalog.TypeNames, Name: name.Relname}))
-	}
-	e := &catalog.Enum{Header: d.header(schema, name.Relname), ArrayOID: d.newOID()}
+	e := &catalog.Enum{Header: d.typeHeader(n.TypeName), ArrayOID: d.newOID()}
 	for i, label := range bind.Strings(n.Vals) {
 		d.labelIsFree(e, label, false)
 		e.Labels = append(e.Labels, catalog.EnumLabel{OID: d.newOID(), Label: label, Order: float64(i + 1)})
@@ -36,20 +32,14 @@ func (d runner) labelIsFree(e *catalog.Enum, label string, skip bool) bool {
 	return !taken
 }
 
-func (d runner) findEnum(parts []*pg.Node) (*catalog.Enum, error) {
-	t, _, err := bind.Type(d.Context(), &pg.TypeName{Names: parts, Location: -1})
-	if err != nil {
-		return nil, err
-	}
-	e, ok := d.Catalog().Object(t.OID).(*catalog.Enum)
-	if !ok {
+func (d runner) alterEnum(n *pg.AlterEnumStmt) {
+	name := pg.MakeListNode(n.TypeName)
+	t, _, err := bind.Type(d.Context(), typeNameOf(name))
+	pgerr.Check(err)
+	if t.Category != types.CategoryEnum || t.Base != nil {
 		fail(pgerr.WrongObjectType, "%s is not an enum", t)
 	}
-	return e, nil
-}
-
-func (d runner) alterEnum(n *pg.AlterEnumStmt) {
-	e := d.named(pg.ObjectType_OBJECT_TYPE, pg.MakeListNode(n.TypeName)).(*catalog.Enum)
+	e := d.named(pg.ObjectType_OBJECT_TYPE, name).(*catalog.Enum)
 	position := func(label string) int {
 		i := slices.IndexFunc(e.Labels, func(l catalog.EnumLabel) bool { return l.Label == label })
 		if i < 0 {

@@ -111,6 +111,9 @@ func (d runner) requireComparable(child, parent *catalog.Relation, fk *catalog.F
 	for i, position := range fk.Columns {
 		from, to := child.Columns[position], parent.Columns[fk.ParentColumns[i]]
 		fromType, toType := d.Catalog().Type(from.Type), d.Catalog().Type(to.Type)
+		if toType.HoldsComposites() {
+			unsupported("a foreign key on a column of a composite type")
+		}
 		if constraint.ComparedAs(d.Catalog(), fromType, toType) == nil {
 			pgerr.Raise(pgerr.New(pgerr.DatatypeMismatch, `foreign key constraint "%s" cannot be implemented`, fk.Name).WithDetail(
 				`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,

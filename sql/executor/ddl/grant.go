@@ -30,6 +30,7 @@ var securables = map[pg.ObjectType]securable{
 	pg.ObjectType_OBJECT_SEQUENCE:  {"sequence", acl.OnSequence, 0, "S", "sequences"},
 	pg.ObjectType_OBJECT_SCHEMA:    {"schema", acl.OnSchema, 0, "n", "schemas"},
 	pg.ObjectType_OBJECT_TYPE:      {"type", acl.Usage, acl.Usage, "T", "types"},
+	pg.ObjectType_OBJECT_DOMAIN:    {"domain", acl.Usage, acl.Usage, "T", "types"},
 	pg.ObjectType_OBJECT_DATABASE:  {noun: "database", all: acl.OnDatabase},
 	pg.ObjectType_OBJECT_FUNCTION:  routines,
 	pg.ObjectType_OBJECT_PROCEDURE: routines,
@@ -144,6 +145,8 @@ func (g *grant) targets(node *pg.Node) (oids []catalog.OID) {
 		pgerr.Raise(g.undefined(name))
 	case ix != nil:
 		fail(pgerr.WrongObjectType, `"%s" is an index`, ix.Name)
+	case r.Kind == catalog.KindComposite:
+		fail(pgerr.WrongObjectType, `"%s" is a composite type`, r.Name)
 	case wantsSequence && r.Sequence == nil:
 		pgerr.Raise(wrongKind(r.Name, "sequence"))
 	}
@@ -156,7 +159,7 @@ func isAmongAll(object catalog.Object, kind pg.ObjectType) bool {
 	case *catalog.Routine:
 		return isRoutineKind(kind) && isOfKind(o, kind)
 	case *catalog.Relation:
-		return !isRoutineKind(kind) && (kind == pg.ObjectType_OBJECT_SEQUENCE) == (o.Sequence != nil)
+		return !isRoutineKind(kind) && !catalog.IsType(o) && (kind == pg.ObjectType_OBJECT_SEQUENCE) == (o.Sequence != nil)
 	}
 	return false
 }

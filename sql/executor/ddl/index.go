@@ -18,7 +18,8 @@ import (
 // maxIndexColumns is PostgreSQL's limit for one index.
 const maxIndexColumns = 32
 
-func requireIndexable(t *types.Type) {
+func (d runner) requireIndexable(t *types.Type) {
+	d.lockTypesIn(t, map[catalog.OID]bool{})
 	if !t.Ordered() {
 		pgerr.Raise(pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t).
 			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
@@ -33,7 +34,7 @@ func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
 	case opclass == "" || requireMemberOpclassFits(cat, opclass, t):
 	case base == nil:
 		fail(pgerr.UndefinedObject, `operator class "%s" does not exist for access method "btree"`, opclass)
-	case base != t && (base.Category != types.CategoryString || t.Category != types.CategoryString):
+	case base != t.Underlying() && (base.Category != types.CategoryString || t.Category != types.CategoryString):
 		fail(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, opclass, t)
 	case t == types.Citext: // the class would heed case
 		unsupported(`operator class "%s" for type %s`, opclass, t)
@@ -114,7 +115,7 @@ func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name strin
 			name = "expr"
 		}
 	}
-	requireIndexable(t)
+	a.requireIndexable(t)
 	requireOpclassFits(a.Catalog(), key.Opclass, t)
 	key.Collation = collation(t, n.Collation)
 	return key, name

@@ -28,11 +28,8 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 		return d.schema(name.GetString_().GetSval())
 	case pg.ObjectType_OBJECT_DATABASE:
 		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
-	case pg.ObjectType_OBJECT_TYPE:
-		if t := name.GetTypeName(); t != nil {
-			return pgerr.Must(d.findEnum(t.Names))
-		}
-		return pgerr.Must(d.findEnum(name.GetList().GetItems()))
+	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
+		return d.lookUpType(kind, name)
 	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
 		r, missing := d.findRoutine(kind, name.GetObjectWithArgs())
 		if missing != nil {
@@ -67,10 +64,11 @@ func (d runner) rename(n *pg.RenameStmt) {
 	case pg.ObjectType_OBJECT_TRIGGER:
 		d.renameTrigger(n)
 		return
-	case pg.ObjectType_OBJECT_RULE, pg.ObjectType_OBJECT_POLICY, pg.ObjectType_OBJECT_DOMCONSTRAINT:
+	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
+		d.renameDomainConstraint(n)
+		return
+	case pg.ObjectType_OBJECT_RULE, pg.ObjectType_OBJECT_POLICY:
 		unsupported("ALTER %s", parser.ObjectKind(renamedKind(n)))
-	case pg.ObjectType_OBJECT_ATTRIBUTE:
-		unsupported("ALTER TYPE ... RENAME ATTRIBUTE")
 	}
 	if n.Relation == nil {
 		name := n.Object
@@ -99,7 +97,7 @@ func (d runner) rename(n *pg.RenameStmt) {
 		return
 	}
 	switch {
-	case n.RenameType == pg.ObjectType_OBJECT_COLUMN:
+	case n.RenameType == pg.ObjectType_OBJECT_COLUMN || n.RenameType == pg.ObjectType_OBJECT_ATTRIBUTE:
 		position := positions(r, []*pg.Node{pg.MakeStrNode(n.Subname)}, `column "%s" does not exist`)[0]
 		if r.ColumnIndex(n.Newname) >= 0 {
 			pgerr.Raise(duplicateColumn(r, n.Newname))

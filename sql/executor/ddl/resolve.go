@@ -207,9 +207,6 @@ func (d runner) newRelation(name *pg.RangeVar, kind catalog.Kind, temporary, ifN
 	if !d.nameIsFree(schema.OID, name.Relname, ifNotExists) {
 		return nil
 	}
-	if typeName := (catalog.Name{Parent: schema.OID, Class: catalog.TypeNames, Name: name.Relname}); d.Catalog().Find(typeName) != 0 {
-		pgerr.Raise(alreadyExists(typeName))
-	}
 	return &catalog.Relation{
 		Header: d.header(schema.OID, name.Relname), Kind: kind, Temporary: schema.Temporary,
 		Unlogged: name.Relpersistence == unloggedPersistence,

@@ -180,7 +180,7 @@ func (a *alteration) redefineDependents(old *catalog.Relation) {
 		for k, key := range ix.Keys {
 			if key.Expr == nil {
 				t := a.Catalog().Type(r.Columns[key.Column].Type)
-				requireIndexable(t)
+				a.requireIndexable(t)
 				requireOpclassFits(a.Catalog(), key.Opclass, t)
 			} else if affected(key.Expr) {
 				element := &pg.IndexElem{Expr: a.reparse(old, key.Expr, -1)}

@@ -159,6 +159,9 @@ func (d runner) signatureType(n *pg.TypeName) *types.Type {
 	if t == types.Any || t == types.Unknown {
 		invalidRoutine("stored functions cannot take or return type %s", t)
 	}
+	if r := d.Catalog().TypeObject(t.OID); r != nil && catalog.HasUnfixedOID(r) {
+		unsupported("the row type of system view %s in a signature", t)
+	}
 	return t
 }
 

@@ -89,6 +89,7 @@ func requireStorable(column string, t *types.Type) {
 	if t.Category == types.RecordType.Category || t == types.Unknown {
 		fail(pgerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, column, t)
 	}
+	requireLasting(t)
 }
 
 // CreateTableAs makes a table from a query. filled is false if it ran no query.

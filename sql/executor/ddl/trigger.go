@@ -63,7 +63,7 @@ func (d runner) triggerTable(n *pg.CreateTrigStmt) *catalog.Relation {
 	switch {
 	case r == nil:
 		pgerr.Raise(d.undefined(n.Relation))
-	case ix != nil || r.Kind == catalog.KindSequence:
+	case ix != nil || r.Kind == catalog.KindSequence || r.Kind == catalog.KindComposite:
 		fail(pgerr.WrongObjectType, `relation "%s" cannot have triggers`, n.Relation.Relname)
 	case r.Kind == catalog.KindView:
 		unsupported("a trigger on a view")

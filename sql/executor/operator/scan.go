@@ -177,7 +177,9 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 		return s.flushReads(err)
 	}
 	for _, position := range s.covered {
-		s.p.Slots[s.Table.Col(position)], covered = types.DecodeValue(covered)
+		var v types.Value
+		v, covered = types.DecodeValue(covered)
+		s.p.Slots[s.Table.Col(position)] = s.Table.Types[position].FromColumn(v)
 	}
 	if s.residual != nil {
 		if ok, err := s.residual(); !ok || err != nil {

@@ -94,7 +94,7 @@ func summarize(t *types.Type, sample [][]types.Value, position int, rows float64
 		case v == tooWide || !t.Ordered():
 			incomparable++
 		default:
-			values = append(values, v)
+			values = append(values, t.FromColumn(v))
 		}
 	}
 	slices.SortFunc(values, t.Compare)

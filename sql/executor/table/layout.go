@@ -86,6 +86,9 @@ type Decoder struct {
 	wanted  []bool // up to the last wanted column
 	missing []types.Value
 	ref     *types.Value // nil if not wanted
+	// composites holds the positions of the wanted columns whose stored form needs their type.
+	composites []int
+	types      []*types.Type
 }
 
 // NewDecoder decodes the given columns of t into slots.
@@ -98,12 +101,16 @@ func NewDecoder(t *plan.Table, cols plan.ColSet, slots []types.Value) *Decoder {
 		d.wanted[i] = cols.Has(t.Col(i))
 		if d.wanted[i] {
 			length = i + 1
+			if i < len(t.Types) && t.Types[i].HoldsComposites() { // a fragment's table has no types
+				d.composites = append(d.composites, i)
+			}
 			if t.Columns[i].Missing != nil {
 				d.missing[i], _ = types.DecodeValue(t.Columns[i].Missing)
 			}
 		}
 	}
 	d.wanted = d.wanted[:length]
+	d.types = t.Types
 	if cols.Has(t.Ref) {
 		d.ref = &slots[t.Ref]
 	}
@@ -121,6 +128,9 @@ func (d *Decoder) Columns(value []byte) {
 		default:
 			value = types.SkipValue(value)
 		}
+	}
+	for _, i := range d.composites {
+		d.row[i] = d.types[i].FromColumn(d.row[i])
 	}
 }
 

@@ -128,8 +128,8 @@ func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
 
 func (w *Writer) encodeRow() []byte {
 	w.value = w.value[:0]
-	for _, v := range w.Row {
-		w.value = types.AppendValue(w.value, v)
+	for i, v := range w.Row {
+		w.value = w.target.Types[i].AppendColumn(w.value, v)
 	}
 	if len(w.Row) == 0 { // txn reads an empty value as none
 		w.value = types.AppendValue(w.value, types.Null)
@@ -237,7 +237,7 @@ func (w *Writer) reindex(view *txn.View, ix *index, row txn.Ref) error {
 func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
 	w.value = appendEntryValue(w.value[:0], row)
 	for _, position := range ix.covered {
-		w.value = types.AppendValue(w.value, w.Row[position])
+		w.value = w.target.Types[position].AppendColumn(w.value, w.Row[position])
 	}
 	return w.value
 }
