@@ -50,7 +50,8 @@ func (b *binder) aggregateCall(s *scope, n *pg.FuncCall, e *plan.Expr) *plan.Exp
 	b.aggregateOrder(s, n, &call)
 	if n.AggDistinct {
 		for _, arg := range e.Args {
-			requireEquality(arg)
+			b.requireEquality(arg)
+			call.ArgOrders = append(call.ArgOrders, types.KeyOrder{Collator: b.sortCollator(arg)})
 		}
 	}
 
@@ -93,13 +94,13 @@ func (b *binder) aggregateOrder(s *scope, n *pg.FuncCall, call *plan.AggregateCa
 				"in an aggregate with DISTINCT, ORDER BY expressions must appear in argument list")
 		}
 		call.OrderBy = append(call.OrderBy, key)
-		call.Orders = append(call.Orders, b.sortOrder(by.GetSortBy()))
+		call.Orders = append(call.Orders, b.sortOrder(by.GetSortBy(), key))
 	}
 }
 
 func sameAggregate(a, b plan.AggregateCall) bool {
 	return plan.Equal(a.Call, b.Call) && a.Distinct == b.Distinct && plan.Equal(a.Filter, b.Filter) &&
-		slices.EqualFunc(a.OrderBy, b.OrderBy, plan.Equal) && slices.Equal(a.Orders, b.Orders)
+		slices.EqualFunc(a.OrderBy, b.OrderBy, plan.Equal) && slices.Equal(a.Orders, b.Orders) && slices.Equal(a.ArgOrders, b.ArgOrders)
 }
 
 // resultRef returns a reference to the column that holds the result of an aggregate or a window function.

@@ -163,10 +163,7 @@ func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *p
 
 // hypothetical binds rank(...) WITHIN GROUP and its relatives. It returns nil for other functions.
 func (b *binder) hypothetical(name string, n *pg.FuncCall, args []*plan.Expr) *plan.Expr {
-	var orders []types.KeyOrder
-	for _, by := range n.AggOrder {
-		orders = append(orders, b.sortOrder(by.GetSortBy()))
-	}
+	orders := make([]types.KeyOrder, len(n.AggOrder)) // the function shares them, and they are filled in below
 	fn := builtins.Hypothetical(name, orders)
 	if fn == nil || len(n.Args) != len(orders) {
 		return nil
@@ -174,9 +171,11 @@ func (b *binder) hypothetical(name string, n *pg.FuncCall, args []*plan.Expr) *p
 	for i := range orders { // each hypothetical value must have the type of its sort key
 		pair := []*plan.Expr{args[len(orders)+i], args[i]}
 		b.unify("WITHIN GROUP", pair)
-		args[len(orders)+i], args[i] = pair[0], pair[1]
+		args[i] = pair[1]
+		args[len(orders)+i] = pair[0].WithCollation(b.merged(pair...))
+		orders[i] = b.sortOrder(n.AggOrder[i].GetSortBy(), args[len(orders)+i])
 	}
-	return b.applyExactly(fn, args, n.Location)
+	return at(n.Location, plan.NewCall(function.Resolved{Func: fn, Result: fn.Result}, plan.AsFunction, args...))
 }
 
 // namedCall binds a call with arguments such as days => 1, and fills in the defaults of the others.

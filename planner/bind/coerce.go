@@ -160,7 +160,7 @@ func (b *binder) unify(construct string, exprs []*plan.Expr) plan.ColInfo {
 			info.Fields = exprs[i].Fields
 		}
 	}
-	info.Collation = plan.CollationOf(exprs...).Implicit()
+	info.Collation = b.merged(exprs...).Implicit()
 	return info
 }
 
@@ -169,8 +169,9 @@ func combine(op plan.Op, info plan.ColInfo, location int32, args []*plan.Expr) *
 	return &plan.Expr{Op: op, Type: info.Type, Typmod: info.Typmod, Fields: info.Fields, Location: location, Args: args}
 }
 
-// requireEquality refuses to group by a type that has no equality.
-func requireEquality(e *plan.Expr) {
+// requireEquality refuses to group by a type that has no equality, or by conflicting collations.
+func (b *binder) requireEquality(e *plan.Expr) {
+	b.sortCollator(e)
 	if !e.Type.Ordered() {
 		fail(e.Location, pgerr.UndefinedFunction, "could not identify an equality operator for type %s", e.Type)
 	}

@@ -4,6 +4,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -80,5 +81,7 @@ func (b *binder) minMax(s *scope, n *pg.MinMaxExpr) *plan.Expr {
 	if !info.Type.Ordered() {
 		fail(noLocation, pgerr.UndefinedFunction, "could not identify a comparison function for type %s", info.Type)
 	}
-	return combine(op, info, n.Location, args)
+	e := combine(op, info, n.Location, args)
+	b.compareBy(e, e.Collation(), function.Orders)
+	return e
 }

@@ -74,12 +74,15 @@ func (b *binder) conflictTarget(s *scope, t *plan.Table, n *pg.InferClause) *pla
 		if element.NullsOrdering > pg.SortByNulls_SORTBY_NULLS_DEFAULT {
 			fail(n.Location, pgerr.InvalidColumnReference, "NULLS FIRST/LAST is not allowed in ON CONFLICT clause")
 		}
-		check(n.Location, CheckCollation(element.Collation))
 		expr := element.Expr
 		if expr == nil {
 			expr = pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(element.Name)}, n.Location)
 		}
-		conflict.Keys = append(conflict.Keys, inlineViewColumns(b.expr(s, expr), computed))
+		key := inlineViewColumns(b.expr(s, expr), computed)
+		conflict.Keys = append(conflict.Keys, key)
+		if len(element.Collation) > 0 {
+			keepArbitersWith(conflict, key, b.collationNamed(Strings(element.Collation), n.Location))
+		}
 	}
 	if n.WhereClause != nil {
 		s.enter("index predicates", allowNone)

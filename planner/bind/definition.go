@@ -39,6 +39,7 @@ func newRecorder(ctx Context) *binder {
 	b.recording = &catalog.Source{
 		Relations: map[string]catalog.OID{}, Types: map[string]catalog.OID{}, Routines: map[string][]catalog.OID{},
 		Columns: map[catalog.OID][]string{}, Literals: map[string][]byte{}, Extensions: map[string][]catalog.OID{}, Verified: true,
+		Collations: map[string]string{},
 	}
 	return b
 }

@@ -163,7 +163,7 @@ func (b *binder) evaluateOnce(value *plan.Expr, body func(*plan.Expr) *plan.Expr
 		return body(value)
 	}
 	col := b.columnFor("", value)
-	result := body(at(value.Location, b.columns.Ref(col)))
+	result := body(at(value.Location, b.columns.Ref(col)).WithCollation(value.Collation()))
 	let := plan.New(plan.Let, result.Type, value, result)
 	let.Col = col
 	let.Typmod = result.Typmod

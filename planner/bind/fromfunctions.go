@@ -111,15 +111,12 @@ func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
 		if slices.ContainsFunc(fields, func(f types.Field) bool { return f.Name == def.Colname }) {
 			fail(noLocation, pgerr.DuplicateColumn, `column name "%s" specified more than once`, def.Colname)
 		}
-		check(def.Location, CheckCollation(def.CollClause.GetCollname()))
 		t, typmod := b.typeOf(def.TypeName)
 		if t.Category == types.CategoryPseudo && !holdsRecords(t) || t == types.Unknown {
 			fail(noLocation, pgerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, def.Colname, t)
 		}
 		field := types.Field{Name: def.Colname, Type: t, Typmod: max(typmod, 0)}
-		if def.CollClause != nil {
-			field.Collation = collationNamed(def.CollClause.Collname)
-		}
+		field.Collation = b.collationFor(t, def.CollClause.GetCollname(), def.Location)
 		fields = append(fields, field)
 	}
 	return fields

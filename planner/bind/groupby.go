@@ -115,7 +115,7 @@ func (g *grouping) element(node *pg.Node, outputs *outputList) []int {
 		e = outputs.resolveType(output)
 	} else {
 		e = g.b.resolveUnknown(g.b.expr(g.s, node))
-		output = slices.IndexFunc(outputs.exprs, func(have *plan.Expr) bool { return plan.Equal(have, e) })
+		output = slices.IndexFunc(outputs.exprs, func(have *plan.Expr) bool { return sameKey(have, e) })
 	}
 	if col := g.s.firstAggregateIn(e.Cols()); col != 0 {
 		fail(g.s.locations[col], pgerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
@@ -123,7 +123,7 @@ func (g *grouping) element(node *pg.Node, outputs *outputList) []int {
 	if col := g.s.firstWindowIn(e.Cols()); col != 0 {
 		fail(g.s.locations[col], pgerr.WindowingError, "window functions are not allowed in GROUP BY")
 	}
-	requireEquality(e)
+	g.b.requireEquality(e)
 	if e.Op == plan.Const && output >= 0 {
 		if _, grouped := g.constants[output]; !grouped {
 			g.constants[output] = len(g.exprs)
@@ -131,7 +131,7 @@ func (g *grouping) element(node *pg.Node, outputs *outputList) []int {
 		}
 		return []int{g.constants[output]}
 	}
-	i := g.position(e)
+	i := slices.IndexFunc(g.exprs, func(key *plan.Expr) bool { return sameKey(key, e) })
 	if i < 0 {
 		i = len(g.exprs)
 		g.exprs = append(g.exprs, e)
@@ -139,8 +139,11 @@ func (g *grouping) element(node *pg.Node, outputs *outputList) []int {
 	return []int{i}
 }
 
-// position returns where e is in exprs, or -1.
+// position returns where e is in exprs, or -1. A key with e's own collation comes first.
 func (g *grouping) position(e *plan.Expr) int {
+	if i := slices.IndexFunc(g.exprs, func(key *plan.Expr) bool { return sameKey(key, e) }); i >= 0 {
+		return i
+	}
 	return slices.IndexFunc(g.exprs, func(key *plan.Expr) bool { return plan.Equal(key, e) })
 }
 
@@ -247,7 +250,7 @@ func (g *grouping) rewrite(e *plan.Expr) *plan.Expr {
 		return e
 	}
 	if i := g.position(e); i >= 0 {
-		return at(e.Location, g.b.columns.Ref(g.node.Keys[i]))
+		return at(e.Location, g.b.columns.Ref(g.node.Keys[i])).WithCollation(e.Collation())
 	}
 	if e.Op == plan.Column && g.input.Has(e.Col) && !g.carry(e.Col) {
 		fail(e.Location, pgerr.GroupingError,

@@ -22,14 +22,14 @@ func (b *binder) orderBy(s *scope, n *pg.SelectStmt, outputs *outputList) []orde
 		i := outputs.findOrAdd(s, node.GetSortBy().Node, "ORDER BY")
 		requireOrder(outputs.exprs[i])
 		if !slices.ContainsFunc(keys, func(k orderKey) bool { return k.output == i }) {
-			keys = append(keys, orderKey{i, b.sortOrder(node.GetSortBy())})
+			keys = append(keys, orderKey{i, b.sortOrder(node.GetSortBy(), outputs.exprs[i])})
 		}
 	}
 	return keys
 }
 
-// sortOrder reads the direction of an ORDER BY item.
-func (b *binder) sortOrder(by *pg.SortBy) types.KeyOrder {
+// sortOrder returns the order of an ORDER BY item whose expression is key.
+func (b *binder) sortOrder(by *pg.SortBy, key *plan.Expr) types.KeyOrder {
 	desc := by.SortbyDir == pg.SortByDir_SORTBY_DESC
 	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
 		_, name := splitOperator(b.operatorName(by.UseOp, by.Location))
@@ -38,7 +38,9 @@ func (b *binder) sortOrder(by *pg.SortBy) types.KeyOrder {
 		}
 		desc = name == ">"
 	}
-	return KeyOrder(desc, by.SortbyNulls)
+	order := KeyOrder(desc, by.SortbyNulls)
+	order.Collator = b.sortCollator(key)
+	return order
 }
 
 // KeyOrder returns the order of a sort key. Unless nulls says otherwise, NULL sorts as the largest value.
@@ -55,19 +57,19 @@ func (b *binder) distinctOutputs(s *scope, n *pg.SelectStmt, outputs *outputList
 			fail(extra[0].Location, pgerr.InvalidColumnReference, "for SELECT DISTINCT, ORDER BY expressions must appear in select list")
 		}
 		for i := range outputs.names {
-			requireEquality(outputs.resolveType(i))
+			b.requireEquality(outputs.resolveType(i))
 			keys = append(keys, i)
 		}
 		return keys, order
 	}
 	for _, node := range n.DistinctClause {
 		i := outputs.findOrAdd(s, node, "DISTINCT ON")
-		requireEquality(outputs.exprs[i])
+		b.requireEquality(outputs.exprs[i])
 		if !slices.Contains(keys, i) {
 			keys = append(keys, i)
 		}
 		if !slices.ContainsFunc(order, func(k orderKey) bool { return k.output == i }) {
-			order = append(order, orderKey{output: i})
+			order = append(order, orderKey{i, types.KeyOrder{Collator: b.sortCollator(outputs.exprs[i])}})
 		}
 	}
 	for _, k := range order[len(keys):] {

@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -14,8 +15,16 @@ import (
 // of some rules that its expressions follow, such as those of the time zones.
 
 func outdated(then function.Versions, exprs ...*plan.Expr) bool {
-	changed := func(e *plan.Expr) bool { return e.Func != nil && e.Func.Outdates(then) }
+	changed := func(e *plan.Expr) bool {
+		return e.Func != nil && e.Func.Outdates(then) || e.Input != nil && then.OutdateCollators()
+	}
 	return slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Find(changed) != nil })
+}
+
+func isOutdated(ix *plan.Index) bool {
+	isCollated := slices.ContainsFunc(ix.Collators, func(c *locale.Collator) bool { return c != nil }) ||
+		slices.ContainsFunc(ix.Exprs, func(e *plan.Expr) bool { return e.Type.HasCollator() })
+	return isCollated && ix.Versions.OutdateCollators() || outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)
 }
 
 // requireCurrent refuses a command that adds keys to an outdated unique index, which cannot find their duplicates.
@@ -24,7 +33,7 @@ func requireCurrent(t *plan.Target, command string) {
 		if ix.Outdated && ix.Unique && command != "DELETE" {
 			pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState,
 				`unique index "%s" must be rebuilt before its table is written`, ix.Name).
-				WithDetail("It was built under another version of the time zones or of Unicode.").
+				WithDetail("It was built under another version of the time zones, of Unicode or of the collations.").
 				WithHint("Run REINDEX. If that finds duplicates, delete them or drop the index."))
 		}
 	}

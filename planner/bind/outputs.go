@@ -106,7 +106,7 @@ func (l *outputList) findOrAdd(s *scope, node *pg.Node, clause string) int {
 	i := l.find(s, node, clause)
 	if i < 0 {
 		e := l.b.expr(s, node)
-		i = slices.IndexFunc(l.exprs, func(have *plan.Expr) bool { return plan.Equal(have, e) })
+		i = slices.IndexFunc(l.exprs, func(have *plan.Expr) bool { return sameKey(have, e) })
 		if i < 0 {
 			i = len(l.exprs)
 			l.exprs = append(l.exprs, e)

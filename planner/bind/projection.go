@@ -9,9 +9,10 @@ type projection struct {
 	compute []plan.Assignment
 }
 
-// add returns a column with the value of e, reusing one if it can.
+// add returns a column with the value of e and with the equality of its collation, reusing one if it can.
 func (p *projection) add(name string, e *plan.Expr) plan.Col {
-	if e.Op == plan.Column && plan.Output(p.input).Has(e.Col) {
+	isInput := e.Op == plan.Column && plan.Output(p.input).Has(e.Col)
+	if isInput && p.b.columns.GroupOrder(e.Col).Collator == e.Collation().Collator().Equality() {
 		return e.Col
 	}
 	col := p.b.columnFor(name, e)
@@ -22,7 +23,7 @@ func (p *projection) add(name string, e *plan.Expr) plan.Col {
 // addOutput returns a column with the value of col and the collation of e, the output that col holds. It is col if the collations agree.
 func (p *projection) addOutput(name string, col plan.Col, e *plan.Expr) plan.Col {
 	value := p.b.columns.Ref(col)
-	if value.Collation() == e.Collation().Implicit() {
+	if value.Collation().Same(e.Collation().Implicit()) {
 		return col
 	}
 	col = p.b.columnFor(name, e)

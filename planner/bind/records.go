@@ -73,7 +73,7 @@ func (b *binder) rowExpr(s *scope, n *pg.RowExpr) *plan.Expr {
 	for i := range values {
 		names[i] = "f" + strconv.Itoa(i+1)
 	}
-	row := at(n.Location, rowOf(names, values))
+	row := at(n.Location, b.rowOf(names, values))
 	for i, value := range values {
 		if value.Type != types.Unknown {
 			continue
@@ -103,11 +103,12 @@ func (b *binder) resolveUntypedFields() {
 }
 
 // rowOf makes a record with the given fields.
-func rowOf(names []string, values []*plan.Expr) *plan.Expr {
+func (b *binder) rowOf(names []string, values []*plan.Expr) *plan.Expr {
 	row := plan.New(plan.Row, types.RecordType, values...)
 	for i, v := range values {
 		row.Fields = append(row.Fields, types.Field{Name: names[i], Type: v.Type, Collation: v.Collation().Implicit()})
 	}
+	row.Fields = b.withCollators(row.Fields)
 	return row
 }
 

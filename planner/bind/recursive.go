@@ -46,10 +46,10 @@ func (b *binder) recursiveUnion(c *cte, n *pg.SelectStmt) *query {
 		start.cols = start.cols[:len(c.names)]
 		start.names = start.names[:len(c.names)]
 	}
-	cols, branches := b.unifyBranches("UNION", start, next)
+	cols, branches := b.unifyBranches("UNION", start, next, n.All)
 	if !n.All {
 		for _, col := range cols {
-			requireEquality(b.columns.Ref(col))
+			b.requireEquality(b.columns.Ref(col))
 		}
 	}
 	q := &query{cols: cols, names: start.names}
@@ -92,6 +92,11 @@ func (b *binder) checkRecursiveTypes(name string, start, union []plan.Col) {
 				`recursive query "%s" column %d has type %s in non-recursive term but type %s overall`,
 				name, i+1, first.Type.Format(first.Typmod), overall.Type.Format(overall.Typmod)).
 				WithHint("Cast the output of the non-recursive term to the correct type."))
+		}
+		if had, has := b.columns.Ref(start[i]).Collation(), b.columns.Ref(col).Collation(); b.definition == nil && !had.Same(has) {
+			pgerr.Raise(pgerr.New(pgerr.CollationMismatch,
+				`recursive query "%s" column %d has collation "%s" in non-recursive term but collation "%s" overall`,
+				name, i+1, had.Name, has.Name).WithHint("Use the COLLATE clause to set the collation of the non-recursive term."))
 		}
 	}
 }

@@ -149,6 +149,7 @@ func (b *binder) applyRoutine(r *catalog.Routine, match function.Match, args []*
 	}
 	fn := withActualColumns(match.Func, actual)
 	e := at(location, plan.NewCall(function.Resolved{Func: fn, Result: actual(fn.Result)}, plan.AsFunction, ordered...))
+	b.applyCollation(e)
 	if e.Type == types.RecordType {
 		e.Fields = fn.Columns
 	}

@@ -123,7 +123,7 @@ func (b *binder) wholeRow(level *scope, it *fromItem, location int32) *plan.Expr
 		values[i] = b.read(level, c, location)
 	}
 	if t == nil {
-		return b.unlessMissing(level, it, at(location, rowOf(names, values)))
+		return b.unlessMissing(level, it, at(location, b.rowOf(names, values)))
 	}
 	return b.unlessMissing(level, it, at(location, compositeOf(t, values)))
 }

@@ -79,13 +79,13 @@ func (t *searchCycle) extend(q *query, previous []*plan.Expr) {
 			depth = b.operator("+", fieldOf(previous[0], 0), integer(1), noLocation)
 		}
 		names, picked := t.row("search", t.search.SearchColList, values)
-		add(t.search.SearchSeqColumn, rowOf(slices.Insert(names, 0, "*DEPTH*"), slices.Insert(picked, 0, depth)))
+		add(t.search.SearchSeqColumn, t.b.rowOf(slices.Insert(names, 0, "*DEPTH*"), slices.Insert(picked, 0, depth)))
 	default:
-		row := rowOf(t.row("search", t.search.SearchColList, values))
+		row := t.b.rowOf(t.row("search", t.search.SearchColList, values))
 		add(t.search.SearchSeqColumn, path(row, 0))
 	}
 	if t.cycle != nil {
-		row := rowOf(t.row("cycle", t.cycle.CycleColList, values))
+		row := t.b.rowOf(t.row("cycle", t.cycle.CycleColList, values))
 		mark := t.noCycle
 		last := len(previous) - 1
 		if previous != nil {

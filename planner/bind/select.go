@@ -4,6 +4,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
@@ -15,6 +16,8 @@ type query struct {
 	// untyped holds, by position, the outputs that are literals or parameters whose type the
 	// query's reader may still choose. Their columns hold only NULL: see binder.outputValue.
 	untyped map[int]*plan.Expr
+	// explicit holds, by position, the collations that COLLATE gave to outputs. They keep their strength in a set operation.
+	explicit map[int]*locale.Collation
 	// scans and unlockable are as in fromItem.
 	scans      []*plan.Scan
 	unlockable string
@@ -25,6 +28,9 @@ type query struct {
 func (b *binder) outputValue(q *query, i int) *plan.Expr {
 	if e := q.untyped[i]; e != nil {
 		return e
+	}
+	if c := q.explicit[i]; c != nil {
+		return b.columns.Ref(q.cols[i]).WithCollation(c)
 	}
 	return b.columns.Ref(q.cols[i])
 }
@@ -133,6 +139,12 @@ func (b *binder) finishQuery(s *scope, n *pg.SelectStmt, q *query, node plan.Nod
 	p = &projection{b: b, input: b.lockRows(s, n, q, node)}
 	for i, name := range outputs.names {
 		q.cols = append(q.cols, p.addOutput(name, column(i), outputs.exprs[i]))
+		if c := outputs.exprs[i].Collation(); c.IsExplicit() {
+			if q.explicit == nil {
+				q.explicit = map[int]*locale.Collation{}
+			}
+			q.explicit[i] = c
+		}
 	}
 	q.node = b.limit(s, n, p.node(), keys)
 }

@@ -29,7 +29,7 @@ func (b *binder) setCall(s *scope, e *plan.Expr) *plan.Expr {
 	for i, col := range cols {
 		names[i] = b.columns.Info[col].Name
 	}
-	return rowOf(names, b.columns.Refs(cols))
+	return b.rowOf(names, b.columns.Refs(cols))
 }
 
 // resultColumns makes the columns that a function's rows go to.

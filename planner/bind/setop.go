@@ -30,11 +30,11 @@ func (b *binder) setOperation(s *scope, n *pg.SelectStmt) *query {
 		s.nonMonotonic = name
 	}
 	right := b.query(s, n.Rarg, keepUntyped)
-	cols, branches := b.unifyBranches(name, left, right)
+	cols, branches := b.unifyBranches(name, left, right, n.All && n.Op == pg.SetOperation_SETOP_UNION)
 	q := &query{cols: cols, names: left.names, unlockable: setOperations}
 	if n.Op != pg.SetOperation_SETOP_UNION || !n.All {
 		for _, col := range cols {
-			requireEquality(b.columns.Ref(col))
+			b.requireEquality(b.columns.Ref(col))
 		}
 	}
 	switch {
@@ -49,7 +49,8 @@ func (b *binder) setOperation(s *scope, n *pg.SelectStmt) *query {
 }
 
 // unifyBranches converts two queries' outputs to their common types, and makes columns of those.
-func (b *binder) unifyBranches(construct string, left, right *query) ([]plan.Col, []plan.Branch) {
+// Only UNION ALL, which compares nothing, takes conflicting collations.
+func (b *binder) unifyBranches(construct string, left, right *query, isUnionAll bool) ([]plan.Col, []plan.Branch) {
 	if len(left.cols) != len(right.cols) {
 		fail(noLocation, pgerr.SyntaxError, "each %s query must have the same number of columns", construct)
 	}
@@ -59,6 +60,9 @@ func (b *binder) unifyBranches(construct string, left, right *query) ([]plan.Col
 	for i, name := range left.names {
 		pair := []*plan.Expr{b.outputValue(left, i), b.outputValue(right, i)}
 		info := b.unify(construct, pair)
+		if !isUnionAll {
+			b.checkMismatch(plan.CollationOf(pair...), noLocation)
+		}
 		info.Name = name
 		cols = append(cols, b.addColumn(info))
 		for side, p := range sides {

@@ -86,7 +86,7 @@ func (b *binder) rowSubquery(q *query, location int32) *plan.Expr {
 	for i := range names {
 		names[i] = "f" + strconv.Itoa(i+1)
 	}
-	row := rowOf(names, b.columns.Refs(q.cols))
+	row := b.rowOf(names, b.columns.Refs(q.cols))
 	p := projection{b: b, input: q.node}
 	col := p.add("row", row)
 	e := withSubquery(plan.Scalar, row.Type, p.node(), []plan.Col{col}, location)
@@ -170,6 +170,7 @@ func (b *binder) anyRow(q *query, test *plan.Expr, location int32) *plan.Expr {
 		pairs[i].Args = []*plan.Expr{probes[i], b.columns.Ref(cols[i])}
 	}
 	e := withSubquery(plan.AnyRow, types.Bool, p.node(), cols, location)
+	e.Sub.Equalities = pairs
 	e.Args = append([]*plan.Expr{plan.Conjunction(pairs)}, probes...)
 	return e
 }

@@ -19,7 +19,7 @@ func (b *binder) newTable(r *catalog.Relation, alias string) *plan.Table {
 			t.Types[i] = b.Catalog.Type(c.Type)
 		}
 		b.addColumn(plan.ColInfo{
-			Name: c.Name, Qualifier: alias, Type: t.Types[i], Typmod: c.Typmod, Collation: columnCollation(r, &r.Columns[i]),
+			Name: c.Name, Qualifier: alias, Type: t.Types[i], Typmod: c.Typmod, Collation: b.columnCollation(r, &r.Columns[i]),
 			Table: t, Position: i,
 		})
 	}
@@ -38,11 +38,15 @@ func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 			} else {
 				ix.Exprs[k] = b.columns.Ref(t.Col(key.Column))
 			}
+			if c := b.Catalog.Collation(key.Collation); c != nil {
+				ix.Exprs[k] = ix.Exprs[k].WithCollation(c)
+			}
+			ix.Collators = append(ix.Collators, b.Catalog.KeyCollator(r, key, ix.Exprs[k].Collation()))
 		}
 		if ix.Predicate != nil {
 			ix.Where = b.coerce(b.storedExpr(t, ix.Predicate), types.Bool)
 		}
-		ix.Outdated = outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)
+		ix.Outdated = isOutdated(ix)
 		t.Indexed = append(t.Indexed, ix)
 	}
 	b.forStorage = false

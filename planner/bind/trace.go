@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -25,6 +26,8 @@ type Trace struct {
 	// Outputs holds the items of ORDER BY and the like that name an output, by its position.
 	Outputs map[*pg.Node]int
 	Items   map[*pg.Node]FromItem
+	// Collations holds what each COLLATE names.
+	Collations map[*pg.CollateClause]*locale.Collation
 	// Results holds the types of each query's outputs, unless its reader chooses some of them.
 	Results map[*pg.SelectStmt][]*types.Type
 }
@@ -63,6 +66,8 @@ func newTracer(ctx Context) *binder {
 		Outputs: map[*pg.Node]int{},
 		Items:   map[*pg.Node]FromItem{},
 		Results: map[*pg.SelectStmt][]*types.Type{},
+
+		Collations: map[*pg.CollateClause]*locale.Collation{},
 	}
 	return b
 }

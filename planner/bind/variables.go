@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -30,6 +31,8 @@ type Variable struct {
 	Typmod int32
 	// Fields describes a row. It is nil for a record that has not been assigned.
 	Fields []types.Field
+	// Collation is nil for that of the type.
+	Collation *locale.Collation
 }
 
 // Precedence says what a name means if both a variable and a column have it.
@@ -115,7 +118,9 @@ func (b *binder) namesColumn(s *scope, n *pg.ColumnRef) bool {
 
 func (b *binder) variable(v Variable, location int32) *plan.Expr {
 	b.statement.Params = b.Variables.Types()
-	return &plan.Expr{Op: plan.Param, Index: v.Param, Type: v.Type, Typmod: v.Typmod, Fields: v.Fields, Location: location}
+	return &plan.Expr{
+		Op: plan.Param, Index: v.Param, Type: v.Type, Typmod: v.Typmod, Fields: v.Fields, Collated: v.Collation, Location: location,
+	}
 }
 
 // numberedVariable binds $n in stored code.

@@ -90,7 +90,7 @@ func (b *binder) windowCall(s *scope, n *pg.FuncCall, e *plan.Expr) *plan.Expr {
 }
 
 func (w *window) equal(other *window) bool {
-	return slices.EqualFunc(other.partition, w.partition, plan.Equal) &&
+	return slices.EqualFunc(other.partition, w.partition, sameKey) &&
 		slices.EqualFunc(other.order, w.order, plan.Equal) && slices.Equal(other.orders, w.orders)
 }
 
@@ -125,14 +125,14 @@ func (b *binder) windowOf(s *scope, def *pg.WindowDef) *window {
 	}
 	for _, node := range def.PartitionClause {
 		e := b.resolveUnknown(b.expr(s, node))
-		requireEquality(e)
+		b.requireEquality(e)
 		w.partition = append(w.partition, e)
 	}
 	for _, node := range def.OrderClause {
 		e := b.resolveUnknown(b.expr(s, node.GetSortBy().Node))
 		requireOrder(e)
 		w.order = append(w.order, e)
-		w.orders = append(w.orders, b.sortOrder(node.GetSortBy()))
+		w.orders = append(w.orders, b.sortOrder(node.GetSortBy(), e))
 	}
 	return w
 }
@@ -160,7 +160,7 @@ func (b *binder) buildWindows(s *scope, node plan.Node) plan.Node {
 		for _, e := range w.partition {
 			col := p.add("", e)
 			out.Partition = append(out.Partition, col)
-			keys = append(keys, plan.SortKey{Col: col})
+			keys = append(keys, plan.SortKey{Col: col, Order: types.KeyOrder{Collator: b.sortCollator(e)}})
 		}
 		for i, e := range w.order {
 			out.Order = append(out.Order, plan.SortKey{Col: p.add("", e), Order: w.orders[i]})

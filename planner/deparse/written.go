@@ -20,7 +20,7 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, precedence) {
 	case *pg.Node_TypeCast:
 		return parenthesized(p.node(n.TypeCast.Arg)) + "::" + p.Catalog.TypeName(e.Type, -1), precAtom
 	case *pg.Node_CollateClause:
-		collation := types.QuoteIdent(lastName(n.CollateClause.Collname))
+		collation := p.Catalog.CollationName(p.trace.Collations[n.CollateClause])
 		return p.operand(p.trace.Exprs[n.CollateClause.Arg], precOperator, onLeft) + " COLLATE " + collation, precQuantified
 	case *pg.Node_CaseExpr:
 		if e.Op == plan.Let {

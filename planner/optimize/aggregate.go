@@ -57,7 +57,7 @@ func (o *optimizer) minMaxByIndex(input plan.Node, n *plan.Aggregate, r request)
 		return nil
 	}
 	r.filters = append(slices.Clip(r.filters), plan.New(plan.IsNotNull, types.Bool, arg))
-	r.order = []plan.SortKey{{Col: arg.Col, Order: types.KeyOrder{Desc: isMax, NullsFirst: isMax}}}
+	r.order = []plan.SortKey{{Col: arg.Col, Order: types.KeyOrder{Desc: isMax, NullsFirst: isMax, Collator: call.Collator()}}}
 	r.rows = 1
 	ordered := o.optimize(input, r)
 	if !providesOrder(ordered, r.order) {

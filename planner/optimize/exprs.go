@@ -66,7 +66,7 @@ func (o *optimizer) planSubquery(e *plan.Expr) *plan.Subquery {
 	if correlated := !plan.Free(e.Sub.Plan).Empty(); correlated {
 		loops = guessedLoops
 	}
-	planned := &plan.Subquery{Plan: o.optimizeRepeated(loops, e.Sub.Plan, r), Cols: e.Sub.Cols}
+	planned := &plan.Subquery{Plan: o.optimizeRepeated(loops, e.Sub.Plan, r), Cols: e.Sub.Cols, Equalities: e.Sub.Equalities}
 	put(&o.subqueries, e.Sub, planned)
 	return planned
 }

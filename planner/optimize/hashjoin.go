@@ -53,7 +53,7 @@ func hashOperands(e *plan.Expr, own plan.ColSet) (key, probe *plan.Expr) {
 
 // lookup returns a hash table of a planned node's rows. Its estimates are for one probe, and leave out building it.
 func (o *optimizer) lookup(input plan.Node, h hashConditions, needed plan.ColSet) *plan.Lookup {
-	n := &plan.Lookup{Input: input}
+	n := &plan.Lookup{Input: input, Equalities: h.equalities}
 	for i, key := range h.keys {
 		n.Keys = append(n.Keys, o.planSubqueries(key))
 		n.Probes = append(n.Probes, o.planSubqueries(h.probes[i]))

@@ -1,10 +1,12 @@
 package optimize
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -71,6 +73,7 @@ func expandedList(e *plan.Expr) *plan.Expr {
 		}
 		test := plan.New(plan.Call, types.Bool, e.Args[0], item)
 		test.Func = e.Func
+		test.Input = e.Input
 		expanded.Args = append(expanded.Args, test)
 	}
 	return expanded
@@ -106,9 +109,13 @@ func provesSimple(given, wanted *plan.Expr) bool {
 	case given.Comparison() == function.NotComparison || wanted.Comparison() == function.NotComparison:
 		return false
 	}
+	collator := cmp.Or(given.Collator(), wanted.Collator())
+	if !suitsCollator(given, collator) || !suitsCollator(wanted, collator) {
+		return false
+	}
 	for _, have := range bothDirections(given) {
 		for _, want := range bothDirections(wanted) {
-			if isKeyOperand(have.key, want.key) && have.proves(want) {
+			if isKeyOperand(have.key, want.key) && have.proves(want, collator) {
 				return true
 			}
 		}
@@ -151,7 +158,7 @@ func bothDirections(e *plan.Expr) [2]comparison {
 
 // proves reports whether have implies want, which has the same key. The two values cut the key's
 // domain into at most five parts, and want must hold in every part where have does.
-func (have comparison) proves(want comparison) bool {
+func (have comparison) proves(want comparison, collator *locale.Collator) bool {
 	order := 0 // of have's value against want's
 	switch {
 	case have.value.IsNullConst(): // it is never true, so it implies anything
@@ -159,7 +166,7 @@ func (have comparison) proves(want comparison) bool {
 	case want.value.IsNullConst():
 		return false
 	case isConst(have.value) && isConst(want.value):
-		order = have.key.Type.Compare(have.value.Value, want.value.Value)
+		order = have.key.Type.Collated(collator).Compare(have.value.Value, want.value.Value)
 	case !plan.Equal(have.value.Bare(), want.value.Bare()):
 		return false
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -16,8 +17,9 @@ import (
 func (o *optimizer) matchIndex(ix *plan.Index, filters []*plan.Expr, own plan.ColSet) plan.Range {
 	var r plan.Range
 	hasList := false
-	for _, key := range ix.Exprs {
+	for i, key := range ix.Exprs {
 		key = o.fold(key)
+		filters := suitingCollator(filters, ix.Collators[i])
 		var best plan.Match
 		var served *plan.Expr
 		for _, e := range filters {
@@ -32,7 +34,9 @@ func (o *optimizer) matchIndex(ix *plan.Index, filters []*plan.Expr, own plan.Co
 		}
 		if served == nil {
 			matchBounds(&r, key, filters, own)
-			o.matchLikePrefix(&r, key, filters)
+			if ix.Collators[i] == nil {
+				o.matchLikePrefix(&r, key, filters)
+			}
 			break
 		}
 		r.Equal = append(r.Equal, best)
@@ -40,6 +44,28 @@ func (o *optimizer) matchIndex(ix *plan.Index, filters []*plan.Expr, own plan.Co
 		hasList = hasList || best.Any
 	}
 	return r
+}
+
+// suitingCollator returns the filters that compare as a key in the order of c does.
+func suitingCollator(filters []*plan.Expr, c *locale.Collator) []*plan.Expr {
+	if every(filters, func(e *plan.Expr) bool { return suitsCollator(e, c) }) {
+		return filters
+	}
+	suiting, _ := partition(filters, func(e *plan.Expr) bool { return suitsCollator(e, c) })
+	return suiting
+}
+
+// suitsCollator relies on all deterministic collations having the same equality.
+func suitsCollator(e *plan.Expr, c *locale.Collator) bool {
+	switch {
+	case e.Op == plan.Or:
+		return every(e.Args, func(arm *plan.Expr) bool { return suitsCollator(arm, c) })
+	case e.Op == plan.IsNull:
+		return true
+	case isInequality(e.Comparison()):
+		return e.Collator() == c
+	}
+	return e.Collator().Equality() == c.Equality()
 }
 
 // equalTo returns what a condition fixes key to, if anything.

@@ -60,9 +60,9 @@ func indexProvidesOrder(s *plan.Scan, reverse bool, order []plan.SortKey) bool {
 	isKey := func(i int, col plan.Col) bool { return ix.Keys[i].Expr == nil && s.Table.Col(ix.Keys[i].Column) == col }
 	// A key that the range fixes to one value affects neither the index's order nor the wanted one.
 	isConstant := func(i int) bool { return i < len(fixed) && !fixed[i].Any }
-	isConstantColumn := func(col plan.Col) bool {
+	isConstantColumn := func(wanted plan.SortKey) bool {
 		for i := range fixed {
-			if isConstant(i) && isKey(i, col) {
+			if isConstant(i) && isKey(i, wanted.Col) && (ix.Collators[i].Equality() == nil || ix.Collators[i] == wanted.Order.Collator) {
 				return true
 			}
 		}
@@ -70,13 +70,13 @@ func indexProvidesOrder(s *plan.Scan, reverse bool, order []plan.SortKey) bool {
 	}
 	next := 0 // the key of the index that must match next
 	for _, wanted := range order {
-		if isConstantColumn(wanted.Col) {
+		if isConstantColumn(wanted) {
 			continue
 		}
 		for isConstant(next) {
 			next++
 		}
-		if next == len(ix.Keys) || !isKey(next, wanted.Col) {
+		if next == len(ix.Keys) || !isKey(next, wanted.Col) || ix.Collators[next] != wanted.Order.Collator {
 			return false
 		}
 		have := ix.Order(next)

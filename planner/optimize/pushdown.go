@@ -44,6 +44,8 @@ func (o *optimizer) withFiltersAbove(r request, build builder) plan.Node {
 // withKeyFiltersBelow builds a node that treats each group of rows with equal keys on its own.
 // A filter on the keys removes whole groups, so it may move below.
 func (o *optimizer) withKeyFiltersBelow(n plan.Node, keys []plan.Col, r request, build builder) plan.Node {
+	// A filter can tell apart strings that a nondeterministic collation puts in one group.
+	keys, _ = partition(keys, func(col plan.Col) bool { return o.columns.GroupOrder(col).Collator == nil })
 	kept, pushed := splitFilters(r.filters, plan.Output(n).Minus(plan.SetOf(keys...)))
 	return o.withFilters(r, kept, pushed, build)
 }

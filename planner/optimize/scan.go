@@ -27,7 +27,7 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	}
 	var candidates []*plan.Scan
 	for _, ix := range t.Indexed {
-		if !ix.Clustered() && !o.canRead(ix, filters) {
+		if ix.Outdated || !ix.Clustered() && !o.canRead(ix, filters) {
 			continue
 		}
 		s := new(base)
@@ -59,7 +59,7 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 
 // canRead reports whether a secondary index may be used, and has an entry for every row that passes the filters.
 func (o *optimizer) canRead(ix *plan.Index, filters []*plan.Expr) bool {
-	return !ix.Outdated && !slices.Contains(o.Unreadable, ix.OID) && o.implies(filters, ix.Where) && o.IndexScan
+	return !slices.Contains(o.Unreadable, ix.OID) && o.implies(filters, ix.Where) && o.IndexScan
 }
 
 // costScan fills in the estimates and the direction of s, which produces rows of a table's tableRows.

@@ -6,6 +6,8 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/locale"
+	"github.com/txdb/txdb/sql/types"
 )
 
 // rangeEnd is an inequality on key, for which selectivity has not yet seen the other end.
@@ -83,9 +85,9 @@ func (o *optimizer) conditionSelectivity(e *plan.Expr) float64 {
 		switch op := e.Comparison(); {
 		case op == function.NotComparison:
 		case isConst(e.Args[0]):
-			selectivity = o.comparisonSelectivity(e.Args[1], commuted[op], e.Args[0])
+			selectivity = o.comparisonSelectivity(e.Args[1], commuted[op], e.Args[0], e.Collator())
 		default:
-			selectivity = o.comparisonSelectivity(e.Args[0], op, e.Args[1])
+			selectivity = o.comparisonSelectivity(e.Args[0], op, e.Args[1], e.Collator())
 		}
 	}
 	return min(1, max(selectivity, minSelectivity))
@@ -99,15 +101,14 @@ func (o *optimizer) nullFraction(e *plan.Expr) float64 {
 }
 
 // comparisonSelectivity estimates "key op value", from the key's sample if the value is a constant.
-func (o *optimizer) comparisonSelectivity(key *plan.Expr, op function.Comparison, value *plan.Expr) float64 {
+func (o *optimizer) comparisonSelectivity(key *plan.Expr, op function.Comparison, value *plan.Expr, c *locale.Collator) float64 {
 	// equal, below and above are fractions of the rows whose key is not NULL.
 	equal := 1 / max(o.distinctValues(key), o.distinctValues(value))
 	below, above := guessedSelectivity, guessedSelectivity
 	notNull := 1.0
 	if s := o.columnStatistics(key); s != nil && len(s.Sample) > 0 && isConst(value) && !value.IsNullConst() {
 		n := len(s.Sample)
-		first := sort.Search(n, func(i int) bool { return key.Type.Compare(s.Sample[i], value.Value) >= 0 })
-		past := sort.Search(n, func(i int) bool { return key.Type.Compare(s.Sample[i], value.Value) > 0 })
+		first, past := rankInSample(s.Sample, key.Type, value.Value, c)
 		// Several copies in the sample mark a common value. Fewer only show that it is not common.
 		if copies := past - first; copies > 2 {
 			equal = float64(copies) / float64(n)
@@ -123,4 +124,24 @@ func (o *optimizer) comparisonSelectivity(key *plan.Expr, op function.Comparison
 		function.Lt: below, function.Le: below + equal,
 		function.Gt: above, function.Ge: above + equal,
 	}[op]
+}
+
+// rankInSample counts the values of a sample that are below v, and those that are not above it.
+// A sample's text is in the order of its bytes.
+func rankInSample(sample []types.Value, t *types.Type, v types.Value, c *locale.Collator) (below, notAbove int) {
+	if c == nil {
+		below = sort.Search(len(sample), func(i int) bool { return t.Compare(sample[i], v) >= 0 })
+		return below, sort.Search(len(sample), func(i int) bool { return t.Compare(sample[i], v) > 0 })
+	}
+	t = t.Collated(c)
+	for _, sampled := range sample {
+		order := t.Compare(sampled, v)
+		if order < 0 {
+			below++
+		}
+		if order <= 0 {
+			notAbove++
+		}
+	}
+	return below, notAbove
 }

@@ -10,6 +10,7 @@ import (
 
 // virtualScan plans a sequence or a system table. Their rows are computed on demand, so it passes on a key if the table can use one.
 func (o *optimizer) virtualScan(s *plan.Scan, filters []*plan.Expr, own plan.ColSet) plan.Node {
+	filters = suitingCollator(filters, nil)
 	switch {
 	case s.Table.System == nil: // a sequence
 		return withEstimates(s, 1, 1)

@@ -3,36 +3,32 @@ package plan
 import (
 	"cmp"
 
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
-// Collation derives the collation of e's value, which is zero for a type that has none.
+// Collation derives the collation of e's value, which is nil for a type that has none.
 // Only the binder may ask, since the optimizer's rewrites do not keep it.
-func (e *Expr) Collation() locale.Collation {
-	t := cmp.Or(e.Type.Elem, e.Type)
-	if t.Category != types.CategoryString && t != types.Unknown {
-		return 0
-	}
-	derived := e.Collated
+func (e *Expr) Collation() *locale.Collation {
+	own := e.Type.Collation()
 	switch {
-	case derived != 0:
+	case own == nil && e.Type != types.Unknown:
+		return nil
+	case e.Collated != nil:
+		return e.Collated
 	case e.Op == Let:
-		derived = e.Args[1].Collation()
-	default:
-		derived = CollationOf(e.Args...)
+		return cmp.Or(e.Args[1].Collation(), own)
 	}
-	switch {
-	case derived != 0 || t == types.Unknown:
-		return derived
-	case t == types.Name:
-		return locale.CollationC
+	derived := CollationOf(e.Args...)
+	if e.Func == function.ToDomain && !own.IsDefault() && !derived.IsExplicit() {
+		return own
 	}
-	return locale.CollationNamed("default")
+	return cmp.Or(derived, own)
 }
 
 // CollationOf merges the collations of some expressions.
-func CollationOf(exprs ...*Expr) (merged locale.Collation) {
+func CollationOf(exprs ...*Expr) (merged *locale.Collation) {
 	for _, e := range exprs {
 		merged = merged.Merge(e.Collation())
 	}
@@ -40,11 +36,21 @@ func CollationOf(exprs ...*Expr) (merged locale.Collation) {
 }
 
 // WithCollation returns e, or a copy of it, with the given collation.
-func (e *Expr) WithCollation(c locale.Collation) *Expr {
-	if e.Collation() == c {
+func (e *Expr) WithCollation(c *locale.Collation) *Expr {
+	if e.Collation().Same(c) {
 		return e
 	}
 	collated := e.Copy()
 	collated.Collated = c
 	return collated
+}
+
+// Collator returns what e compares its arguments by, or nil if that is their bytes.
+func (e *Expr) Collator() *locale.Collator { return e.Input.Collator().Ordering() }
+
+// GroupOrder returns an order in which the values of a column have equal keys if they are equal.
+// A database's default collation is always deterministic.
+func (c *Columns) GroupOrder(col Col) types.KeyOrder {
+	info := &c.Info[col]
+	return types.KeyOrder{Collator: cmp.Or(info.Collation, info.Type.Collation()).Collator().Equality()}
 }

@@ -14,8 +14,8 @@ type ColInfo struct {
 	Qualifier string
 	Type      *types.Type
 	Typmod    int32
-	Collation locale.Collation // implicit; zero if it is that of the type
-	Fields    []types.Field    // of a record, where known
+	Collation *locale.Collation // implicit; nil if it is that of the type
+	Fields    []types.Field     // of a record, where known
 	// Table and Position are set for a relation's own column. Table.Ref has the position -1.
 	Table    *Table
 	Position int

@@ -16,7 +16,7 @@ func equalUnder(a, b *Expr, bound map[Col]Col) bool {
 		return true
 	}
 	if a == nil || b == nil || a.Op != b.Op || !a.Func.Same(b.Func) || a.Index != b.Index || len(a.Args) != len(b.Args) ||
-		!sameSubquery(a.Sub, b.Sub) {
+		a.Input.Collator() != b.Input.Collator() || !sameSubquery(a.Sub, b.Sub) {
 		return false
 	}
 	switch a.Op {

@@ -67,9 +67,8 @@ const (
 type Expr struct {
 	Op       Op
 	Syntax   Syntax
-	Collated locale.Collation // zero if it follows from Args and Type
-	Typmod   int32            // -1 for none
-	Location int32            // the byte offset in the statement's text, for errors; -1 for none
+	Typmod   int32 // -1 for none
+	Location int32 // the byte offset in the statement's text, for errors; -1 for none
 	Col      Col
 	Index    int
 	Type     *types.Type
@@ -79,6 +78,12 @@ type Expr struct {
 	Name     string
 	Sub      *Subquery
 	Fields   []types.Field // of a record, where known; see RowFields
+
+	// Collated is the collation of the value, or nil if that follows from Args and Type.
+	Collated *locale.Collation
+	// Input is the collation that the operation applies to its arguments. It is nil where
+	// that makes no difference, as for an equality under a deterministic collation.
+	Input *locale.Collation
 
 	// Tentative marks a condition that the optimizer has moved ahead of others which may guard it, as b <> 0
 	// guards a / b > 1. If it raises an error for a row, the row passes, and a Filter that Verifies decides later.
@@ -91,6 +96,8 @@ type Expr struct {
 type Subquery struct {
 	Plan Node
 	Cols []Col
+	// Equalities is set if the rows can be hashed. It has the comparison that each of Cols is in.
+	Equalities []*Expr
 	// Origin, if set, is the text that it was bound from. Equal compares that, since
 	// binding the same text twice gives plans with different columns.
 	Origin Origin

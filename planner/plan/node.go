@@ -95,7 +95,9 @@ type Lookup struct {
 	Properties
 	Input        Node
 	Keys, Probes []*Expr
-	Keep         []Col // the columns to store
+	// Equalities has the comparison of each key with its probe.
+	Equalities []*Expr
+	Keep       []Col // the columns to store
 	// Condition is set if a key or a probe may raise an error. Where one does, rows are matched by testing Condition.
 	Condition *Expr
 	// Fallback, if set, produces the rows for the current Probes without the hash table.
@@ -145,6 +147,8 @@ type AggregateCall struct {
 	Filter   *Expr
 	OrderBy  []*Expr
 	Orders   []types.KeyOrder
+	// ArgOrders has the order of each argument, for DISTINCT.
+	ArgOrders []types.KeyOrder
 }
 
 // Aggregate groups its input. The output has the same columns for Keys and Carried as the input.

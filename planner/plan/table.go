@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -34,15 +35,17 @@ func (t *Table) AllCols() ColSet {
 type Index struct {
 	*catalog.Index
 	Exprs []*Expr
-	Where *Expr
-	// Outdated says that it was built under another version of some rules that its expressions
+	// Collators has that of each key, which is nil for the order of code points.
+	Collators []*locale.Collator
+	Where     *Expr
+	// Outdated says that it was built under another version of some rules that its keys
 	// follow, such as the time zones. It must not be read until it is rebuilt.
 	Outdated bool
 }
 
 // Order returns how key i sorts.
 func (ix *Index) Order(i int) types.KeyOrder {
-	return types.KeyOrder{Desc: ix.Keys[i].Desc, NullsFirst: ix.Keys[i].NullsFirst}
+	return types.KeyOrder{Desc: ix.Keys[i].Desc, NullsFirst: ix.Keys[i].NullsFirst, Collator: ix.Collators[i]}
 }
 
 // Covered returns the positions of the columns whose values a secondary

@@ -13,7 +13,7 @@ func registerOrderedSetAggregates(r *function.Registry) {
 		function.Func{OrderedSet: true, NewAggregate: collectThen(percentileCont)})
 	r.Declare("percentile_disc(float8, anyelement) anyelement; percentile_disc(float8[], anyelement) anyarray",
 		function.Func{OrderedSet: true, NewAggregate: collectThen(percentileDisc)})
-	r.Declare("mode(anyelement) anyelement", function.Func{OrderedSet: true, NewAggregate: collectThen(mode)})
+	r.Declare("mode(anyelement) anyelement equates", function.Func{OrderedSet: true, NewAggregate: collectThen(mode)})
 }
 
 func percentileCont(c *function.Call, pairs []value) (value, error) {

@@ -20,8 +20,8 @@ func registerArrays(r *function.Registry) {
 	r.Scalar("array_ndims(anyarray) int4", pure1(arrayNDims))
 	r.Scalar("array_dims(anyarray) text", pure1(arrayDims))
 	r.Scalar("array_to_string(anyarray, text) text stable; array_to_string(anyarray, text, text) text stable nullable", arrayToString)
-	r.Scalar(each("string_to_array(text, $) text[] nullable", "text", "text, text"), splitString)
-	r.Set(each("string_to_table(text, $) text nullable", "text", "text, text"), elementsAsRows(splitString))
+	r.Scalar(each("string_to_array(text, $) text[] nullable equates", "text", "text, text"), splitString)
+	r.Set(each("string_to_table(text, $) text nullable equates", "text", "text, text"), elementsAsRows(splitString))
 	r.Set("unnest(anyarray) anyelement", elementsAsRows(identity))
 }
 
@@ -130,7 +130,7 @@ func arrayToString(c *function.Call, args []value) (value, error) {
 
 // splitString is string_to_array. A NULL separator splits into characters, and an empty one does not split. Parts that
 // equal the optional third argument become NULL.
-func splitString(_ *function.Call, args []value) (value, error) {
+func splitString(c *function.Call, args []value) (value, error) {
 	if args[0].IsNull() {
 		return null, nil
 	}
@@ -145,13 +145,20 @@ func splitString(_ *function.Call, args []value) (value, error) {
 			separator = neverInText
 		}
 	}
+	if c.Nondeterministic() != nil && !args[1].IsNull() {
+		parts, err := collatedSplit(c, s, args[1].Str())
+		if err != nil {
+			return null, err
+		}
+		s, separator = strings.Join(parts, neverInText), neverInText
+	}
 	if strings.Count(s, separator) >= types.MaxElems {
 		return null, types.ErrArraySize()
 	}
 	var parts []value
 	for part := range strings.SplitSeq(s, separator) {
 		parts = append(parts, types.NewString(part))
-		if len(args) > 2 && !args[2].IsNull() && args[2].Str() == part {
+		if len(args) > 2 && !args[2].IsNull() && c.Nondeterministic().Compare(args[2].Str(), part) == 0 {
 			parts[len(parts)-1] = null
 		}
 	}

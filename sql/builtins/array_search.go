@@ -9,14 +9,15 @@ import (
 )
 
 func registerArraySearch(r *function.Registry) {
-	r.Scalar("@>(anyarray, anyarray) bool", with2(arrayContains))
-	r.Scalar("<@(anyarray, anyarray) bool", commuted(with2(arrayContains)))
-	r.Scalar("&&(anyarray, anyarray) bool", with2(arraysOverlap))
-	r.Scalar("array_position(anycompatiblearray, anycompatible) int4 nullable", arraySearch(arrayPosition))
-	r.Scalar("array_position(anycompatiblearray, anycompatible, int4) int4 nullable", arraySearch(arrayPosition))
-	r.Scalar("array_positions(anycompatiblearray, anycompatible) int4[] nullable", arraySearch(arrayPositions))
-	r.Scalar("array_remove(anycompatiblearray, anycompatible) anycompatiblearray nullable", arraySearch(arrayRemove))
-	r.Scalar("array_replace(anycompatiblearray, anycompatible, anycompatible) anycompatiblearray nullable", arraySearch(arrayReplace))
+	r.Scalar("@>(anyarray, anyarray) bool equates", with2(arrayContains))
+	r.Scalar("<@(anyarray, anyarray) bool equates", commuted(with2(arrayContains)))
+	r.Scalar("&&(anyarray, anyarray) bool equates", with2(arraysOverlap))
+	r.Scalar("array_position(anycompatiblearray, anycompatible) int4 nullable equates", arraySearch(arrayPosition))
+	r.Scalar("array_position(anycompatiblearray, anycompatible, int4) int4 nullable equates", arraySearch(arrayPosition))
+	r.Scalar("array_positions(anycompatiblearray, anycompatible) int4[] nullable equates", arraySearch(arrayPositions))
+	r.Scalar("array_remove(anycompatiblearray, anycompatible) anycompatiblearray nullable equates", arraySearch(arrayRemove))
+	r.Scalar("array_replace(anycompatiblearray, anycompatible, anycompatible) anycompatiblearray nullable equates",
+		arraySearch(arrayReplace))
 }
 
 // arrayContains reports whether every element of b is in a.

@@ -15,7 +15,7 @@ func registerArrayShapes(r *function.Registry) {
 	r.Scalar("array_reverse(anyarray) anyarray", pure1(func(a *types.Array) value { return rearrangeItems(a, reverseItems) }))
 	r.Scalar("array_shuffle(anyarray) anyarray volatile", pure1(func(a *types.Array) value { return rearrangeItems(a, shuffleItems) }))
 	r.Scalar("array_sample(anyarray, int4) anyarray volatile", try2(sampleArray))
-	r.Scalar(each("array_sort(array anyarray$) anyarray", "", ", descending bool", ", descending bool, nulls_first bool"), sortArray)
+	r.Scalar(each("array_sort(array anyarray$) anyarray orders", "", ", descending bool", ", descending bool, nulls_first bool"), sortArray)
 }
 
 // fillArray is array_fill. Its arguments are the element, the lengths and, optionally, the lower bounds.

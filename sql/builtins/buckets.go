@@ -15,7 +15,7 @@ import (
 func registerBuckets(r *function.Registry) {
 	r.Scalar("width_bucket(numeric, numeric, numeric, int4) int4", widthBucket(numericBucket))
 	r.Scalar("width_bucket(float8, float8, float8, int4) int4", widthBucket(floatBucket))
-	r.Scalar("width_bucket(anycompatible, anycompatiblearray) int4", with2(thresholdBucket))
+	r.Scalar("width_bucket(anycompatible, anycompatiblearray) int4 orders", with2(thresholdBucket))
 }
 
 // widthBucket makes width_bucket for buckets of equal width. inside returns the bucket, counting from 0, of a value

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/txdb/txdb/sql/function"
@@ -34,12 +35,12 @@ func registerComparisons(r *function.Registry) {
 
 	// The functions behind the operators, such as int4eq.
 	named := []string{"bool", "int2", "int4", "int8", "float4", "float8", "name"}
-	r.Scalar(each("$eq($, $) bool", named...)+"; texteq(text, text) bool", compareByType(function.Eq))
-	r.Scalar(each("$ne($, $) bool", named...)+"; textne(text, text) bool", compareByType(function.Ne))
-	r.Scalar(each("$lt($, $) bool", named...), compareByType(function.Lt))
-	r.Scalar(each("$le($, $) bool", named...), compareByType(function.Le))
-	r.Scalar(each("$gt($, $) bool", named...), compareByType(function.Gt))
-	r.Scalar(each("$ge($, $) bool", named...), compareByType(function.Ge))
+	r.Scalar(each("$eq($, $) bool equates", named...)+"; texteq(text, text) bool equates", compareByType(function.Eq))
+	r.Scalar(each("$ne($, $) bool equates", named...)+"; textne(text, text) bool equates", compareByType(function.Ne))
+	r.Scalar(each("$lt($, $) bool orders", named...)+"; text_lt(text, text) bool orders", compareByType(function.Lt))
+	r.Scalar(each("$le($, $) bool orders", named...)+"; text_le(text, text) bool orders", compareByType(function.Le))
+	r.Scalar(each("$gt($, $) bool orders", named...)+"; text_gt(text, text) bool orders", compareByType(function.Gt))
+	r.Scalar(each("$ge($, $) bool orders", named...)+"; text_ge(text, text) bool orders", compareByType(function.Ge))
 }
 
 // declareComparisons declares the six comparison operators between every two of the types. The types must share one
@@ -89,6 +90,7 @@ func compareRecords(op function.Comparison) evalFunc {
 			if !t.Ordered() {
 				return null, op.ErrUndefinedFor(t)
 			}
+			t = t.Collated(cmp.Or(a.Fields[i].Collator, b.Fields[i].Collator))
 			if order := t.CompareNullsLast(a.Values[i], b.Values[i]); order != 0 {
 				return types.NewBool(op.Holds(order)), nil
 			}

@@ -10,7 +10,7 @@ import (
 )
 
 func registerLike(r *function.Registry) {
-	declareMatch(r, "~~", "bool", like)
+	declareMatch(r, "~~", "bool equates", like)
 	declareMatch(r, "~~*", "bool localized", ilike)
 	r.Scalar("~~(bytea, bytea) bool", with2(like))
 	r.Scalar("!~~(bytea, bytea) bool", with2(negated(like)))
@@ -36,6 +36,9 @@ func negated(match matchFunc) matchFunc {
 
 // like matches a LIKE pattern. After a mismatch it only has to go back to the latest %, so it needs no recursion.
 func like(c *function.Call, s, pattern string) (bool, error) {
+	if c.Nondeterministic() != nil {
+		return collatedLike(c, s, pattern)
+	}
 	const stepsPerInterruptCheck = 1 << 16
 	var retryText, retryPattern string
 	afterPercent := false
@@ -47,7 +50,7 @@ func like(c *function.Call, s, pattern string) (bool, error) {
 		}
 		switch literal := strings.TrimPrefix(pattern, `\`); {
 		case pattern == `\`:
-			return false, pgerr.New(pgerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+			return false, errTrailingEscape()
 		case pattern == "%":
 			return true, nil
 		case strings.HasPrefix(pattern, "%"):
@@ -72,8 +75,15 @@ func like(c *function.Call, s, pattern string) (bool, error) {
 	return strings.Trim(pattern, "%") == "", nil
 }
 
+func errTrailingEscape() error {
+	return pgerr.New(pgerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+}
+
 func ilike(c *function.Call, s, pattern string) (bool, error) {
-	return like(c, c.Locale.Lower(s), c.Locale.Lower(pattern))
+	if c.Nondeterministic() != nil {
+		return false, errNondeterministic("ILIKE")
+	}
+	return like(c, c.Casing().Lower(s), c.Casing().Lower(pattern))
 }
 
 // likeEscape rewrites a pattern so that its escape is the backslash.

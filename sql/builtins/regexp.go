@@ -49,6 +49,9 @@ func compilePattern(c *function.Call, pattern, flags string) (*regex.Regexp, err
 	if cached, ok := c.Cache.(*compiledRegexp); ok && cached.pattern == pattern && cached.flags == flags {
 		return cached.Regexp, nil
 	}
+	if c.Nondeterministic() != nil {
+		return nil, errNondeterministic("regular expressions")
+	}
 	re, err := regex.Compile(pattern, strings.ReplaceAll(flags, "g", ""), c.Locale, func() error { return c.Env.Interrupted() })
 	if err == nil {
 		c.Cache = &compiledRegexp{strings.Clone(pattern), strings.Clone(flags), re} // the cache outlives the row

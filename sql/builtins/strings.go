@@ -24,13 +24,13 @@ func registerStrings(r *function.Registry) {
 	r.Scalar("length|char_length|character_length(bpchar) int4", pure1(func(s string) int64 { return charLength(trimPadding(s)) }))
 	r.Scalar("length(bytea) int4;"+each("octet_length($) int4", "text", "bpchar", "bytea"), pure1(byteLength))
 	r.Scalar(each("bit_length($) int4", stringTypes...), with1(bitLength))
-	r.Scalar("lower(text) text localized", caseMapping(locale.Locale.Lower))
-	r.Scalar("upper(text) text localized", caseMapping(locale.Locale.Upper))
-	r.Scalar("casefold(text) text localized", caseMapping(locale.Locale.Fold))
-	r.Scalar("initcap(text) text localized", caseMapping(locale.Locale.Initcap))
+	r.Scalar("lower(text) text localized", caseMapping(locale.Casing.Lower))
+	r.Scalar("upper(text) text localized", caseMapping(locale.Casing.Upper))
+	r.Scalar("casefold(text) text localized", caseMapping(locale.Casing.Fold))
+	r.Scalar("initcap(text) text localized", caseMapping(locale.Casing.Initcap))
 	r.Scalar(each("substr|substring($, int4) $; substr|substring($, int4, int4) $", stringTypes...), substr)
 	r.Scalar(each("overlay($, $, int4) $; overlay($, $, int4, int4) $", stringTypes...), overlay)
-	r.Scalar("strpos|position(text, text) int4", pure2(strpos))
+	r.Scalar("strpos|position(text, text) int4 equates", orCollated(pure2(strpos), with2(collatedPosition)))
 	r.Scalar("position(bytea, bytea) int4", pure2(func(s, part string) int64 { return int64(strings.Index(s, part) + 1) }))
 	r.Scalar("left(text, int4) text", pure2(leftChars))
 	r.Scalar("right(text, int4) text", pure2(rightChars))
@@ -40,11 +40,12 @@ func registerStrings(r *function.Registry) {
 	r.Scalar("lpad(s text, width int4, fill text=' ') text", pad(leftSide))
 	r.Scalar("rpad(s text, width int4, fill text=' ') text", pad(rightSide))
 	r.Scalar("repeat(text, int4) text", try2(repeat))
-	r.Scalar("replace(text, text, text) text", try3(replaceAll))
+	r.Scalar("replace(text, text, text) text equates", orCollated(try3(replaceAll), collatedReplace))
 	r.Scalar("translate(text, text, text) text", try3(translate))
 	r.Scalar("reverse(text) text", pure1(reverseChars))
-	r.Scalar("split_part(text, text, int4) text", try3(splitPart))
-	r.Scalar("starts_with(text, text) bool; ^@(text, text) bool", pure2(strings.HasPrefix))
+	r.Scalar("split_part(text, text, int4) text equates", orCollated(try3(splitPart), collatedSplitPart))
+	r.Scalar("starts_with(text, text) bool equates; ^@(text, text) bool equates",
+		orCollated(pure2(strings.HasPrefix), refuseCollatedSearch))
 	r.Scalar("chr(int4) text", try1(chr))
 	r.Scalar("ascii(text) int4", pure1(firstCodePoint))
 	r.Scalar("quote_ident(text) text", pure1(types.QuoteIdent))
@@ -111,11 +112,10 @@ func bitLength(c *function.Call, s string) (value, error) {
 	return fitInt(c.Result, 8*int64(len(s)))
 }
 
-// caseMapping adapts a method of Locale. The size is checked, since a change of case can make a string half as long
-// again.
-func caseMapping(change func(locale.Locale, string) string) evalFunc {
+// caseMapping adapts a method of Casing. The size is checked, since a change of case can make a string longer.
+func caseMapping(change func(locale.Casing, string) string) evalFunc {
 	return func(c *function.Call, args []value) (value, error) {
-		changed := change(c.Locale, args[0].Str())
+		changed := change(c.Casing(), args[0].Str())
 		return types.NewString(changed), types.CheckSize(int64(len(changed)))
 	}
 }

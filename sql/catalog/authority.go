@@ -175,6 +175,8 @@ func Noun(object Object) string {
 		return "role"
 	case *Extension:
 		return "extension"
+	case *Collation:
+		return "collation"
 	}
 	return "type"
 }

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/sql/types"
@@ -72,6 +73,7 @@ func (d *Domain) links() (parts, references []OID) {
 	if !IsPinned(d.Base) {
 		references = []OID{d.Base}
 	}
+	references = appendCollation(references, d.Collation)
 	references = append(references, d.Default.usedObjects()...)
 	for _, c := range d.Checks {
 		references = append(references, c.Expr.usedObjects()...)
@@ -80,5 +82,8 @@ func (d *Domain) links() (parts, references []OID) {
 }
 
 func (d *Domain) build(s *Snapshot) *types.Type {
-	return types.NewDomain(d.OID, d.ArrayOID, d.Name, s.typeOrUnknown(d.Base), d.Typmod)
+	base := s.typeOrUnknown(d.Base)
+	t := types.NewDomain(d.OID, d.ArrayOID, d.Name, base, d.Typmod)
+	t.SetCollation(cmp.Or(s.Collation(d.Collation), base.Collation()))
+	return t
 }

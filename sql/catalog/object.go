@@ -8,6 +8,7 @@ package catalog
 
 import (
 	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -47,6 +48,8 @@ type Database struct {
 	Defaults []DefaultACL   `json:"defaults,omitempty"`
 	// Settings holds name=value for the connections of each role, and under zero for all.
 	Settings map[OID][]string `json:"settings,omitempty"`
+
+	collation *locale.Collation
 }
 
 // Schema is a namespace. A temporary one belongs to one connection.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -111,6 +112,11 @@ func (p *Path) Lookup(class Class, schema, name string) OID {
 		searched = []OID{p.FindSchema(schema)}
 	}
 	for _, parent := range searched {
+		if class == CollationNames && parent == PgCatalog {
+			if c := locale.PredefinedNamed(name).Collation; c != nil {
+				return c.OID
+			}
+		}
 		if class == TypeNames {
 			if t := p.compiledType(parent, name); t != nil {
 				return t.OID

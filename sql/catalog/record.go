@@ -32,6 +32,7 @@ type envelope struct {
 	Role     *Role     `json:"role,omitempty"`
 
 	Extension *Extension `json:"extension,omitempty"`
+	Collation *Collation `json:"collation,omitempty"`
 }
 
 // ObjectKey returns the key of an object's descriptor.
@@ -64,6 +65,8 @@ func Encode(object Object) ([]byte, error) {
 		e.Role = o
 	case *Extension:
 		e.Extension = o
+	case *Collation:
+		e.Collation = o
 	}
 	return json.Marshal(e)
 }
@@ -75,7 +78,9 @@ func decode(value []byte) (Object, error) {
 	}
 	switch {
 	case e.Database != nil:
-		return e.Database, nil
+		return e.Database, e.Database.resolve()
+	case e.Collation != nil:
+		return e.Collation, e.Collation.resolve()
 	case e.Schema != nil:
 		return e.Schema, nil
 	case e.Relation != nil:
@@ -108,6 +113,7 @@ const (
 	RoleNames     Class = 'u'
 
 	ExtensionNames Class = 'x'
+	CollationNames Class = 'c'
 )
 
 // Name is a name that an object holds.
@@ -142,6 +148,8 @@ func Names(object Object) map[Name]OID {
 		class = RoleNames
 	case *Extension:
 		class = ExtensionNames
+	case *Collation:
+		class = CollationNames
 	case *Relation:
 		class = RelationNames
 		for _, ix := range o.Indexes {

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/function"
@@ -76,7 +77,7 @@ type Column struct {
 	Name      string   `json:"name"`
 	Type      OID      `json:"type"`
 	Typmod    int32    `json:"typmod"`
-	Collation string   `json:"collation,omitempty"` // decides case and classes; all sort alike
+	Collation string   `json:"collation,omitempty"` // empty for that of the type
 	NotNull   bool     `json:"not_null,omitempty"`
 	Dropped   bool     `json:"dropped,omitempty"`
 	Default   *Source  `json:"default,omitempty"` // also an identity's nextval, or the generation expression
@@ -114,7 +115,7 @@ type Index struct {
 	Options          []string    `json:"options,omitempty"` // name=value
 	Constraint       *Constraint `json:"constraint,omitempty"`
 	Comment          string      `json:"comment,omitempty"`
-	// Versions are those of the rules that a computed index was built by.
+	// Versions are those of the rules that the index was built by.
 	Versions function.Versions `json:"versions,omitempty"`
 }
 
@@ -127,6 +128,9 @@ type IndexKey struct {
 	Collation  string  `json:"collation,omitempty"`
 	Opclass    string  `json:"opclass,omitempty"`
 }
+
+// IsPattern reports whether the key has an operator class such as text_pattern_ops, which orders by code point.
+func (key IndexKey) IsPattern() bool { return strings.HasSuffix(key.Opclass, "_pattern_ops") }
 
 // Clustered reports whether the table's rows are stored by the index, which then has no entries of its own.
 func (ix *Index) Clustered() bool { return ix.FileNode == 0 }
@@ -313,11 +317,13 @@ func (r *Relation) references() []OID {
 			oids = append(oids, c.Type)
 		}
 		add(c.Default)
+		oids = appendCollation(oids, c.Collation)
 	}
 	for _, ix := range r.Indexes {
 		add(ix.Predicate)
 		for _, key := range ix.Keys {
 			add(key.Expr)
+			oids = appendCollation(oids, key.Collation)
 		}
 	}
 	for _, c := range r.Checks {

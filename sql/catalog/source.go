@@ -20,6 +20,8 @@ type Source struct {
 	Columns   map[OID][]string `json:"columns,omitempty"`  // per relation; "" for a dropped column
 	// Extensions holds, by the name of a function or an operator as written, the extensions whose overloads were chosen.
 	Extensions map[string][]OID `json:"extensions,omitempty"`
+	// Collations holds a reference for each name. A definition that the first release stored has none.
+	Collations map[string]string `json:"collations,omitempty"`
 	// Literals holds the stored form of each quoted literal whose meaning could
 	// change, such as a date or an enum's label, by its type's OID and its text.
 	Literals map[string][]byte `json:"literals,omitempty"`

@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -70,9 +69,8 @@ func (s *Snapshot) buildRowType(r *Relation) *types.Type {
 	for _, position := range r.LiveColumns() {
 		c := &r.Columns[position]
 		field := types.Field{Name: c.Name, Type: s.typeOrUnknown(c.Type), Typmod: max(c.Typmod, 0), Number: position + 1}
-		if c.Collation != "" {
-			field.Collation = locale.CollationNamed(c.Collation)
-		}
+		field.Collation = s.Collation(c.Collation)
+		field.Collator = s.collatorIn(r.Parent, cmp.Or(field.Collation, field.Type.Collation()))
 		fields = append(fields, field)
 	}
 	return types.NewComposite(r.OID, r.OID|RowArrayBit, r.Name, fields)

@@ -36,9 +36,10 @@ func (s *sortedArray) find(t *types.Type, array *types.Array, v types.Value) (fo
 // arrayTest compiles ANY or ALL over an array. The decisive answer, true for ANY, settles the result at once.
 func (c *Compiler) arrayTest(e *plan.Expr) Func {
 	args := c.List(e.Args)
-	t := e.Args[0].Type
+	site := c.Site(e)
+	site.ArgTypes[1] = site.ArgTypes[1].Elem
+	t := site.ArgTypes[0]
 	decisive := e.Op == plan.AnyOf
-	site := &function.Call{Env: c.Env, Result: types.Bool, ArgTypes: []*types.Type{t, e.Args[1].Type.Elem}}
 	membership := decisive && e.Func.Comparison == function.Eq || !decisive && e.Func.Comparison == function.Ne
 	var index sortedArray
 	pair := make([]types.Value, 2)

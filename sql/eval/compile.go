@@ -107,6 +107,20 @@ func (c *Compiler) Site(e *plan.Expr) *function.Call {
 	for i, arg := range e.Args {
 		site.ArgTypes[i] = arg.Type
 	}
+	if e.Input == nil {
+		return site
+	}
+	site.Collation = e.Input
+	switch e.Func.CollationUse() {
+	case function.Localizes:
+		site.Locale = e.Input.Collator().Locale()
+	case function.Equates, function.Orders:
+		for i, t := range site.ArgTypes {
+			if t.Collation() != nil {
+				site.ArgTypes[i] = t.Collated(e.Collator())
+			}
+		}
+	}
 	return site
 }
 

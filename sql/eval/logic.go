@@ -54,7 +54,7 @@ func (c *Compiler) comparison(e *plan.Expr) Test {
 	left := c.Operand(e.Args[0])
 	right := c.Operand(e.Args[1])
 	holds := outcomes[e.Comparison()]
-	t := e.Args[0].Type
+	t := e.Args[0].Type.Collated(e.Collator())
 	if a, b := left.place, right.place; a != nil && b != nil && (t == types.Int4 || t == types.Int8) {
 		return func() (bool, error) {
 			return !a.IsNull() && !b.IsNull() && holds[cmp.Compare(a.Int(), b.Int())+1], nil
@@ -171,10 +171,11 @@ func (c *Compiler) greatestOrLeast(e *plan.Expr) Func {
 	if e.Op == plan.Least {
 		sign = -1
 	}
+	t := e.Type.Collated(e.Collator())
 	return func() (best types.Value, err error) {
 		values, _, err := args.Get()
 		for _, v := range values {
-			if !v.IsNull() && (best.IsNull() || sign*e.Type.Compare(v, best) > 0) {
+			if !v.IsNull() && (best.IsNull() || sign*t.Compare(v, best) > 0) {
 				best = v
 			}
 		}

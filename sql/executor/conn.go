@@ -27,6 +27,8 @@ type Settings struct {
 	SearchPath        []string
 	Replica           bool  // session_replication_role
 	WorkMem           int64 // bytes
+	// LocaleValidation is icu_validation_level.
+	LocaleValidation string
 
 	EnableIndexScan, EnableSeqScan, EnableHashJoin, EnableNestLoop bool
 }

@@ -129,5 +129,6 @@ func (c *Conn) shardOf(call *function.Call, args []types.Value) (types.Value, er
 	if err != nil {
 		return types.Null, err
 	}
-	return types.NewInt(int64(c.engine.db.ShardOf(table.PlaceOf(r, t, v, new([]byte))))), nil
+	collator := c.Catalog().ColumnKeyOrder(r, key.Keys[0]).Collator
+	return types.NewInt(int64(c.engine.db.ShardOf(table.PlaceOf(r, t, collator, v, new([]byte))))), nil
 }

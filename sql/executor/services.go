@@ -208,3 +208,5 @@ func withoutPosition(err error) error {
 	e.Offset = 0
 	return e
 }
+
+func (s *services) LocaleValidation() string { return s.session.Settings().LocaleValidation }

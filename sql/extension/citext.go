@@ -35,8 +35,8 @@ func registerCitext(r *function.Registry) {
 	e.Scalar("citext_pattern_cmp(citext, citext) int4 unicode", threeWayCompare)
 	e.Scalar("citext_smaller(citext, citext) citext unicode", pure(citextExtreme(-1)))
 	e.Scalar("citext_larger(citext, citext) citext unicode", pure(citextExtreme(1)))
-	e.Declare("min(citext) citext", e.BodyOf("min", types.Text))
-	e.Declare("max(citext) citext", e.BodyOf("max", types.Text))
+	e.Declare("min(citext) citext orders", e.BodyOf("min", types.Text))
+	e.Declare("max(citext) citext orders", e.BodyOf("max", types.Text))
 
 	declareCitextMatch(e, "~~", "texticlike")
 	declareCitextMatch(e, "!~~", "texticnlike")

@@ -43,6 +43,8 @@ type Call struct {
 	Cache any
 	// Locale is set for a localized function.
 	Locale locale.Locale
+	// Collation is that of the arguments, as in plan.Expr.Input.
+	Collation *locale.Collation
 
 	memory quota.Scratch
 }

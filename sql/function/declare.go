@@ -29,7 +29,8 @@ func (r *Registry) Aggregate(signatures string, start func(c *Call) Aggregate) {
 //	stable, volatile  its Volatility
 //	prints            stable, with PrintsArguments
 //	nullable          CalledOnNull
-//	localized         it reads the Locale of its Call
+//	localized         it reads the Locale or the Casing of its Call
+//	equates, orders, collation   its CollationUse
 //	unicode, normalization, tzdata   the Rules that it Follows
 //
 // A malformed signature is a bug, and panics.
@@ -72,7 +73,13 @@ func (f *Func) setAttribute(attribute string) {
 	case "nullable":
 		f.CalledOnNull = true
 	case "localized":
-		f.localized = true
+		f.collationUse = Localizes
+	case "equates":
+		f.collationUse = Equates
+	case "orders":
+		f.collationUse = Orders
+	case "collation":
+		f.collationUse = PassesCollation
 	case string(UnicodeRules), string(NormalizationRules), string(TimeZoneRules):
 		f.Follows = Rules(attribute)
 	default:

@@ -77,7 +77,7 @@ type Func struct {
 
 	// estimateResult is set on a function whose result can be far larger than its arguments.
 	estimateResult func(args []types.Value) int64
-	localized      bool
+	collationUse   CollationUse
 	isCast         bool
 	inUnicode      *Func // of a localized function
 	identity       identity

@@ -102,7 +102,7 @@ func (r *Registry) add(table *overloadTable, kind string, f *Func) {
 	for _, overload := range overloads {
 		table.byName[f.Name] = append(table.byName[f.Name], overload)
 		r.identify(kind, overload)
-		if overload.localized {
+		if overload.collationUse == Localizes {
 			overload.inUnicode = overload.unicodeVariant()
 			r.identify(kind, overload.inUnicode)
 		}

@@ -15,6 +15,7 @@ type Rules string
 // The rules. Descriptors store these names.
 const (
 	UnicodeRules       Rules = "unicode"
+	CollationRules     Rules = "collation"
 	NormalizationRules Rules = "normalization"
 	TimeZoneRules      Rules = "tzdata"
 )
@@ -24,6 +25,7 @@ type Versions map[Rules]string
 
 var currentVersions = Versions{
 	UnicodeRules:       locale.UnicodeVersion(),
+	CollationRules:     locale.CollationVersion(),
 	NormalizationRules: norm.Version,
 	TimeZoneRules:      zoneinfo.Version(),
 }
@@ -31,17 +33,19 @@ var currentVersions = Versions{
 // CurrentVersions returns those of this build. The map must not be modified.
 func CurrentVersions() Versions { return currentVersions }
 
+// OutdateCollators reports whether a locale.Collator may now give other results than it did under these versions.
+func (then Versions) OutdateCollators() bool {
+	return then[CollationRules] != currentVersions[CollationRules] || then[UnicodeRules] != currentVersions[UnicodeRules] ||
+		then[NormalizationRules] != currentVersions[NormalizationRules]
+}
+
 // Outdates reports whether f may now give other results than it did under some versions.
 func (f *Func) Outdates(then Versions) bool {
 	return f.Follows != "" && then[f.Follows] != currentVersions[f.Follows]
 }
 
-// Localized reports whether the function's result depends on the locale. As it is
-// declared and resolved, such a function uses the locale C.
-func (f *Func) Localized() bool { return f.localized }
-
-// In returns a localized function for a locale. Each locale has a Func of its own, so
-// whatever holds or compares expressions need not know about locales.
+// In returns a localized function for the locale C, which it is declared with, or for Unicode.
+// Each has a Func of its own, so that another node can find it by its signature.
 func (f *Func) In(l locale.Locale) *Func {
 	if l == locale.Unicode {
 		return f.inUnicode
@@ -53,7 +57,7 @@ func (f *Func) In(l locale.Locale) *Func {
 func (f *Func) unicodeVariant() *Func {
 	variant := *f
 	variant.Follows = UnicodeRules
-	variant.localized = false
+	variant.collationUse = IgnoresCollation
 	if f.Rows != nil {
 		variant.Rows = func(c *Call, args []types.Value, emit Emit) error {
 			c.Locale = locale.Unicode

@@ -2,83 +2,121 @@ package locale
 
 import "github.com/txdb/txdb/sql/pgerr"
 
-// Collation is the collation that an expression derives from its inputs, as in the chapter "Collation
-// Support" of PostgreSQL's manual. All collations sort alike, so only their locales are told apart.
-//
-// It is a set of bits. Several locales in it mean a conflict, which is an error only for a function
-// that needs the locale. The zero value means that no input has a collation.
-type Collation uint8
+// Collation is a named collation, or the one that an expression derives from its inputs, as in the chapter
+// "Collation Support" of PostgreSQL's manual. It is immutable. Nil means that no input has a collation.
+type Collation struct {
+	OID  uint32
+	Name string
+	// Ref is how a descriptor refers to it.
+	Ref string
+	// collator is nil for Default, until a database is known.
+	collator *Collator
 
-const (
-	// byDatabase stands for the database's default collation.
-	byDatabase Collation = 1 << iota
-	// CollationC stands for "C", "POSIX" and ucs_basic.
-	CollationC
-	// CollationUnicode stands for pg_c_utf8.
-	CollationUnicode
-	// explicit marks a collation that comes from a COLLATE clause.
-	explicit
+	// explicit marks one that comes from a COLLATE clause.
+	explicit bool
+	// rival is another collation of the same strength among the inputs.
+	rival *Collation
+}
+
+// NewCollation returns a named collation.
+func NewCollation(oid uint32, name, ref string, c *Collator) *Collation {
+	return &Collation{OID: oid, Name: name, Ref: ref, collator: c}
+}
+
+// The collations that types have.
+var (
+	Default    = NewCollation(100, "default", "default", nil)
+	CollationC = NewCollation(950, "C", "C", collatorFor(rules{}))
 )
 
-var collations = map[string]Collation{
-	"": byDatabase, "default": byDatabase, "C": CollationC, "POSIX": CollationC, "ucs_basic": CollationC, "pg_c_utf8": CollationUnicode,
+// Indeterminate is the collation of a column whose values came from inputs with conflicting collations.
+var Indeterminate = &Collation{}
+
+// DatabaseDefault returns Default as it is in one database.
+func DatabaseDefault(c *Collator) *Collation {
+	return NewCollation(Default.OID, Default.Name, Default.Ref, c)
 }
 
-// CollationNamed returns a collation, or zero if there is none of that name. The empty name is the database's.
-func CollationNamed(name string) Collation { return collations[name] }
-
-// Name returns the name to record for a column that holds values of the collation, which is empty for the database's.
-func (c Collation) Name() string {
-	switch c.Implicit() {
-	case CollationC:
-		return "C"
-	case CollationUnicode:
-		return "pg_c_utf8"
+// Collator returns what the collation does. It is nil if c is.
+func (c *Collation) Collator() *Collator {
+	if c == nil {
+		return nil
 	}
-	return ""
+	return c.collator
 }
+
+// IsDefault reports whether c is the database's collation, or none.
+func (c *Collation) IsDefault() bool { return c == nil || c.OID == Default.OID }
 
 // Explicit returns c as a COLLATE clause gives it.
-func (c Collation) Explicit() Collation { return c | explicit }
+func (c *Collation) Explicit() *Collation {
+	explicit := *c
+	explicit.explicit = true
+	return &explicit
+}
+
+// IsExplicit reports whether c comes from a COLLATE clause.
+func (c *Collation) IsExplicit() bool { return c != nil && c.explicit }
 
 // Implicit returns c as a column passes it on.
-func (c Collation) Implicit() Collation { return c &^ explicit }
-
-// strength ranks collations for Merge: none (0), the database's (1), another implicit one (2) and an explicit one (3).
-func (c Collation) strength() int {
+func (c *Collation) Implicit() *Collation {
 	switch {
-	case c&explicit != 0:
-		return 3
-	case c > byDatabase:
+	case c == nil || !c.explicit && c.rival == nil:
+		return c
+	case c.rival != nil:
+		return Indeterminate
+	}
+	return NewCollation(c.OID, c.Name, c.Ref, c.collator)
+}
+
+// Same reports whether the two take the same part in a derivation.
+func (c *Collation) Same(other *Collation) bool {
+	return c == other || c != nil && other != nil && *c == *other
+}
+
+// strength ranks collations for Merge.
+func (c *Collation) strength() int {
+	switch {
+	case c == nil:
+		return 0
+	case c == Indeterminate:
+		return 1
+	case c.explicit:
+		return 5
+	case c.rival != nil:
+		return 4
+	case c.IsDefault():
 		return 2
 	}
-	return int(c)
+	return 3
 }
 
 // Merge returns the collation of an expression with two inputs.
-func (c Collation) Merge(other Collation) Collation {
+func (c *Collation) Merge(other *Collation) *Collation {
 	switch {
-	case c.strength() > other.strength():
-		return c
 	case c.strength() < other.strength():
 		return other
+	case c.strength() > other.strength() || c == nil || c.rival != nil || c.OID == other.OID:
+		return c
 	}
-	return c | other
+	conflict := *c
+	conflict.rival = other
+	return &conflict
 }
 
-// Locale returns the locale that c means, given the database's. It fails if c is a conflict.
-func (c Collation) Locale(database Locale) (Locale, error) {
-	usesDatabase := c == 0 || c&byDatabase != 0
-	isC := c&CollationC != 0 || usesDatabase && database == C
-	isUnicode := c&CollationUnicode != 0 || usesDatabase && database == Unicode
+const chooseHint = "You can choose the collation by applying the COLLATE clause to one or both expressions."
+
+// Mismatch returns an error if c is a conflict of two collations.
+func (c *Collation) Mismatch() error {
 	switch {
-	case !isUnicode:
-		return C, nil
-	case !isC:
-		return Unicode, nil
-	case c&explicit != 0:
-		return C, pgerr.New(pgerr.CollationMismatch, "collation mismatch between explicit collations")
+	case c == nil || c.rival == nil:
+		return nil
+	case c.explicit:
+		return pgerr.New(pgerr.CollationMismatch, `collation mismatch between explicit collations "%s" and "%s"`, c.Name, c.rival.Name)
 	}
-	return C, pgerr.New(pgerr.IndeterminateCollation, "could not determine which collation to use").
-		WithHint("Use the COLLATE clause to set the collation explicitly.")
+	return pgerr.New(pgerr.CollationMismatch, `collation mismatch between implicit collations "%s" and "%s"`, c.Name, c.rival.Name).
+		WithHint(chooseHint)
 }
+
+// IsDetermined reports whether c is anything but a conflict or Indeterminate.
+func (c *Collation) IsDetermined() bool { return c == nil || c.rival == nil && c != Indeterminate }

@@ -1,15 +1,15 @@
-// Package locale says which characters have case and which classes they belong
-// to, as in PostgreSQL's built-in locales. Text sorts by code point in all of
-// them. It is internal to txdb.
+// Package locale orders text, and says which characters have case and which classes they belong to. It is internal to txdb.
 //
-// A [Locale] classifies and converts characters. A [Collation] tracks which locale an expression uses.
+// A [Locale] classifies and converts characters. A [Collator] adds an order, and the rules of a language.
+// A [Collation] names a Collator, and tracks which one an expression uses.
 //
-// The tables are PostgreSQL's. Go's change with the compiler, which would change the keys of
+// The tables of C and Unicode are PostgreSQL's. Go's change with the compiler, which would change the keys of
 // a stored index on an expression such as lower(name).
 package locale
 
 import (
 	"strings"
+	"unicode"
 	"unicode/utf8"
 )
 
@@ -22,6 +22,8 @@ const (
 	C Locale = iota
 	// Unicode is C.UTF-8: Unicode's mappings of one character to one, and its classes in their POSIX form.
 	Unicode
+	// Full is ICU's and PG_UNICODE_FAST's. It differs from Unicode in that digits of every script count, and symbols are no punctuation.
+	Full
 )
 
 // Class is a set of character classes.
@@ -43,10 +45,16 @@ const (
 
 // Is reports whether r is in any of the classes.
 func (l Locale) Is(r rune, classes Class) bool {
+	switch {
+	case l == Full && classes&Digit != 0 && unicode.IsDigit(r), l == Full && classes&Punct != 0 && unicode.IsPunct(r):
+		return true
+	case l == Full:
+		classes &^= Punct
+	}
 	if r < utf8.RuneSelf {
 		return classTable().ascii[r]&classes != 0
 	}
-	return l == Unicode && classTable().find(r)&classes != 0
+	return l != C && classTable().find(r)&classes != 0
 }
 
 func (l Locale) casesOf(r rune) cases {
@@ -55,7 +63,7 @@ func (l Locale) casesOf(r rune) cases {
 		return cases{lower: r + 'a' - 'A', upper: r, folded: r + 'a' - 'A'}
 	case 'a' <= r && r <= 'z':
 		return cases{lower: r, upper: r - 'a' + 'A', folded: r}
-	case r >= utf8.RuneSelf && l == Unicode:
+	case r >= utf8.RuneSelf && l != C:
 		if found, ok := caseTable().of[r]; ok {
 			return found
 		}
@@ -75,7 +83,7 @@ func (l Locale) HasCaseIn(r, first, last rune) bool {
 		return false
 	}
 	for _, source := range caseTable().sources[r] {
-		if first <= source && source <= last && (l == Unicode || source < utf8.RuneSelf) {
+		if first <= source && source <= last && (l != C || source < utf8.RuneSelf) {
 			return true
 		}
 	}
@@ -100,7 +108,7 @@ func (l Locale) convert(s string, from, to byte, mapping func(rune) rune) string
 	for i, c := range converted {
 		if c-from < 26 {
 			converted[i] = c - from + to
-		} else if c >= utf8.RuneSelf && l == Unicode {
+		} else if c >= utf8.RuneSelf && l != C {
 			return strings.Map(mapping, s)
 		}
 	}

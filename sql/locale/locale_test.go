@@ -20,26 +20,3 @@ func TestCasesAgreeWithGo(t *testing.T) {
 		}
 	}
 }
-
-func TestMergedCollations(t *testing.T) {
-	database := CollationNamed("default")
-	for _, c := range []struct {
-		a, b     Collation
-		want     Locale
-		conflict bool
-	}{
-		{a: 0, b: database, want: Unicode},
-		{a: database, b: CollationC, want: C},
-		{a: database.Explicit(), b: CollationC, want: Unicode},
-		{a: CollationC | CollationUnicode, b: CollationC.Explicit(), want: C},
-		{a: CollationC, b: CollationUnicode, conflict: true},
-		{a: CollationC.Explicit(), b: database.Explicit(), conflict: true},
-	} {
-		for _, merged := range []Collation{c.a.Merge(c.b), c.b.Merge(c.a)} {
-			got, err := merged.Locale(Unicode)
-			if got != c.want || (err != nil) != c.conflict {
-				t.Errorf("%+v gives %v, %v", c, got, err)
-			}
-		}
-	}
-}

@@ -43,7 +43,6 @@ func FeatureName(node *pg.Node) string {
 // featureNames holds the kinds of node whose own names are not their keywords.
 var featureNames = map[string]string{
 	"alter_database":               "ALTER DATABASE with options",
-	"alter_database_refresh_coll":  "ALTER DATABASE ... REFRESH COLLATION VERSION",
 	"alter_event_trig":             "ALTER EVENT TRIGGER",
 	"alter_extension_contents":     "ALTER EXTENSION",
 	"alter_fdw":                    "ALTER FOREIGN DATA WRAPPER",

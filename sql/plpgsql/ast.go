@@ -33,6 +33,7 @@ type Variable struct {
 	Line int
 	// Type is nil for a parameter.
 	Type              *TypeRef
+	Collation         []*pg.Node // the name after COLLATE
 	Constant, NotNull bool
 	Default           *Query
 	// Cursor is set for a cursor that is declared with its query.

@@ -70,8 +70,10 @@ func (p *programParser) variableDeclaration(name string) *Variable {
 	v := p.newVariable(name, nil)
 	v.Constant = p.accept("constant")
 	v.Type = p.typeRef(";", ":=", "=", "default", "not", "collate")
-	if p.at("collate") {
-		p.fail(p.peek(), pgerr.FeatureNotSupported, "COLLATE in a declaration is not supported")
+	if p.accept("collate") {
+		for _, part := range p.dottedName() {
+			v.Collation = append(v.Collation, pg.MakeStrNode(part))
+		}
 	}
 	notNull := p.peek()
 	v.NotNull = p.accept("not")

@@ -43,7 +43,8 @@ func (b *binding) Named(parts []string) (bind.Variable, int) {
 	}
 	b.types[param] = b.frame.current(t.Type)
 	b.fields[param] = b.frame.fieldsOf(v.Slot)
-	return bind.Variable{Param: param, Type: b.types[param], Typmod: t.typmod, Fields: b.fields[param]}, used
+	collation := cmp.Or(b.frame.collations[v.Slot], b.frame.collation)
+	return bind.Variable{Param: param, Type: b.types[param], Typmod: t.typmod, Fields: b.fields[param], Collation: collation}, used
 }
 
 func (b *binding) Numbered(n int) (bind.Variable, bool) {

@@ -7,6 +7,7 @@ import (
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
@@ -15,8 +16,8 @@ import (
 // instance is a routine for one list of argument types or, as a trigger, for one table.
 type instance struct {
 	*compiled
-	argTypes []*types.Type
-	table    *catalog.Relation
+	inputs
+	table *catalog.Relation
 	// tableRow is the type of NEW and OLD, and liveColumns has the position of each of their fields in the table.
 	tableRow    *types.Type
 	liveColumns []int
@@ -26,8 +27,17 @@ type instance struct {
 	// outputs holds the slots of the output parameters, and outputRow describes them if they make a record.
 	outputs   []int
 	outputRow []types.Field
+	// collations holds those that COLLATE gave to variables, by slot.
+	collations map[int]*locale.Collation
 	// queries holds what has been prepared, by plpgsql.Query.Index.
 	queries []*query
+}
+
+// inputs is what a call site tells of its arguments.
+type inputs struct {
+	argTypes []*types.Type
+	// collation is nil for the default one. Each variable has it, unless its declaration gives another.
+	collation *locale.Collation
 }
 
 // declared is the type of a variable or of a field.
@@ -47,17 +57,17 @@ func fieldIndex(fields []types.Field, name string) int {
 }
 
 // instanceOf returns the instance for a call, and makes it if the routine has none that suits the catalog.
-func (r *Runner) instanceOf(c *compiled, argTypes []*types.Type, table *catalog.Relation) (*instance, error) {
+func (r *Runner) instanceOf(c *compiled, in inputs, table *catalog.Relation) (*instance, error) {
 	if snapshot := r.conn.Catalog().Snapshot; c.snapshot != snapshot || len(c.instances) > maxInstances {
 		c.snapshot = snapshot
 		c.instances = nil
 	}
 	for _, inst := range c.instances {
-		if inst.table == table && slices.EqualFunc(inst.argTypes, argTypes, sameType) {
+		if inst.table == table && slices.EqualFunc(inst.argTypes, in.argTypes, sameType) && inst.collation.Same(in.collation) {
 			return inst, nil
 		}
 	}
-	inst := &instance{compiled: c, argTypes: argTypes, table: table, queries: make([]*query, c.program.Queries)}
+	inst := &instance{compiled: c, inputs: in, table: table, queries: make([]*query, c.program.Queries)}
 	if table != nil {
 		inst.tableRow = r.conn.Catalog().RowType(table)
 		inst.liveColumns = table.LiveColumns()
@@ -101,6 +111,12 @@ func (inst *instance) resolveTypes(ctx bind.Context) (err error) {
 	}
 	for _, v := range inst.program.Variables[len(inst.variables):] {
 		inst.variables = append(inst.variables, inst.resolve(ctx, v))
+		if v.Collation != nil {
+			if inst.collations == nil {
+				inst.collations = map[int]*locale.Collation{}
+			}
+			inst.collations[v.Slot] = pgerr.Must(bind.Collation(ctx, inst.variables[v.Slot].Type, v.Collation))
+		}
 	}
 	return nil
 }

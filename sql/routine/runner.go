@@ -81,7 +81,7 @@ const (
 )
 
 // Call runs a routine. One that returns a set emits its rows, and any other returns its value.
-func (r *Runner) Call(routine *catalog.Routine, argTypes []*types.Type, args []types.Value, emit function.Emit) (types.Value, error) {
+func (r *Runner) Call(routine *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
 	cat := r.conn.Catalog()
 	caller := cat.User
 	if role := r.conn.CallingRole(); role != caller.OID {
@@ -97,14 +97,18 @@ func (r *Runner) Call(routine *catalog.Routine, argTypes []*types.Type, args []t
 	if err != nil {
 		return types.Null, err
 	}
+	in := inputs{argTypes: call.ArgTypes}
+	if call.Collation.IsDetermined() {
+		in.collation = call.Collation
+	}
 	if !routine.ReturnsSet {
-		return r.run(c, argTypes, args, nil)
+		return r.run(c, in, args, nil)
 	}
 	// The rows wait until the call has ended. A cursor may stop reading them at any point,
 	// and the routine's settings and subtransactions must not be in force then.
 	rows := r.conn.NewRowBuffer()
 	defer rows.Close()
-	if _, err := r.run(c, argTypes, args, rows); err != nil {
+	if _, err := r.run(c, in, args, rows); err != nil {
 		return types.Null, err
 	}
 	return types.Null, rows.EachRow(emit)
@@ -122,7 +126,7 @@ func (r *Runner) Do(body string) error {
 		Result: types.Void.OID, Language: catalog.LanguagePLpgSQL, Body: body, Volatility: "volatile",
 	})
 	if err == nil {
-		_, err = r.run(c, nil, nil, nil)
+		_, err = r.run(c, inputs{}, nil, nil)
 	}
 	return err
 }
@@ -140,7 +144,7 @@ func (r *Runner) Check(routine *catalog.Routine) error {
 	if slices.ContainsFunc(argTypes, function.IsPolymorphic) {
 		return nil
 	}
-	_, err = r.withFrame(c, argTypes, nil, func(f *frame) (types.Value, error) { return types.Null, f.checkSQL() })
+	_, err = r.withFrame(c, inputs{argTypes: argTypes}, nil, func(f *frame) (types.Value, error) { return types.Null, f.checkSQL() })
 	return err
 }
 
@@ -173,8 +177,8 @@ func parse(routine *catalog.Routine) (*compiled, error) {
 }
 
 // run makes one call. A set's rows go to rows.
-func (r *Runner) run(c *compiled, argTypes []*types.Type, args []types.Value, rows *executor.RowBuffer) (types.Value, error) {
-	return r.withFrame(c, argTypes, nil, func(f *frame) (types.Value, error) {
+func (r *Runner) run(c *compiled, in inputs, args []types.Value, rows *executor.RowBuffer) (types.Value, error) {
+	return r.withFrame(c, in, nil, func(f *frame) (types.Value, error) {
 		f.rows = rows
 		f.setArguments(args)
 		if c.routine.Language == catalog.LanguageSQL {
@@ -187,7 +191,7 @@ func (r *Runner) run(c *compiled, argTypes []*types.Type, args []types.Value, ro
 // withFrame calls body with a new frame, under the routine's settings and within the calling statement.
 // table is set for a trigger.
 func (r *Runner) withFrame(
-	c *compiled, argTypes []*types.Type, table *catalog.Relation, body func(*frame) (types.Value, error),
+	c *compiled, in inputs, table *catalog.Relation, body func(*frame) (types.Value, error),
 ) (types.Value, error) {
 	if err := r.session.Interrupted(); err != nil {
 		return types.Null, err
@@ -203,7 +207,7 @@ func (r *Runner) withFrame(
 		return types.Null, err
 	}
 	defer r.conn.Leave()
-	inst, err := r.instanceOf(c, argTypes, table)
+	inst, err := r.instanceOf(c, in, table)
 	if err != nil {
 		return types.Null, err
 	}

@@ -18,7 +18,7 @@ func (r *Runner) Fire(firing table.Firing) ([]types.Value, error) {
 		return nil, err
 	}
 	var row []types.Value
-	_, err = r.withFrame(c, nil, firing.Table, func(f *frame) (types.Value, error) {
+	_, err = r.withFrame(c, inputs{}, firing.Table, func(f *frame) (types.Value, error) {
 		f.setTriggerVariables(firing)
 		result, err := f.runPLpgSQL()
 		if err == nil && !result.IsNull() && firing.Trigger.Before {

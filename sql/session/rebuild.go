@@ -15,7 +15,7 @@ import (
 )
 
 // RebuildOutdated recomputes the indexes and generated columns that follow another version of the
-// time zones or of Unicode than this build has. It is for the start of a server, before there are
+// time zones, of Unicode or of the collations than this build has. It is for the start of a server, before there are
 // connections. What cannot be rebuilt is logged and stays outdated, which the planner allows for.
 func (m *Manager) RebuildOutdated() {
 	cat := m.engine.Catalog()
@@ -34,7 +34,8 @@ func (m *Manager) RebuildOutdated() {
 // mayBeOutdated spares most tables the binding of their expressions.
 func mayBeOutdated(table *catalog.Relation) bool {
 	differ := func(then function.Versions) bool { return !maps.Equal(then, function.CurrentVersions()) }
-	return slices.ContainsFunc(table.Indexes, func(ix catalog.Index) bool { return ix.Computed() && differ(ix.Versions) }) ||
+	mayDiffer := func(ix catalog.Index) bool { return (ix.Computed() || ix.Versions != nil) && differ(ix.Versions) }
+	return slices.ContainsFunc(table.Indexes, mayDiffer) ||
 		slices.ContainsFunc(table.Columns, func(c catalog.Column) bool { return c.Generated && differ(table.Versions) })
 }
 

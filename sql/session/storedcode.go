@@ -23,7 +23,7 @@ var (
 )
 
 func (e environment) CallRoutine(r *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
-	return e.s.routines.Call(r, call.ArgTypes, args, emit)
+	return e.s.routines.Call(r, call, args, emit)
 }
 
 func (e environment) CheckRoutine(r *catalog.Routine) error {

@@ -183,7 +183,7 @@ func (d *describer) index(ix *catalog.Index) string {
 	for i, key := range ix.Keys {
 		keys[i] = d.indexKey(key)
 		if key.Collation != "" && (key.Expr != nil || key.Collation != d.table.Columns[key.Column].Collation) {
-			keys[i] += " COLLATE " + types.QuoteIdent(key.Collation)
+			keys[i] += " COLLATE " + d.Catalog.CollationName(d.Catalog.Collation(key.Collation))
 		}
 		if class := opclassOf(d.Catalog, types.Text, key.Opclass); !class.isDefault() {
 			keys[i] += " " + class.display(d.Catalog)

@@ -53,6 +53,8 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 			s.depend(from, address{class: pgExtension, oid: use.OID}, normal)
 		case s.Catalog.Routine(use.OID) != nil:
 			s.depend(from, address{class: pgProc, oid: use.OID}, normal)
+		case s.Catalog.CollationWithOID(use.OID) != nil:
+			s.depend(from, address{class: pgCollation, oid: use.OID}, normal)
 		case r == nil || r.Kind == catalog.KindComposite && use.Attnum == 0:
 			s.depend(from, address{class: pgType, oid: use.OID}, normal)
 		case r.Index(use.OID) != nil && r.Index(use.OID).Constraint != nil: // a view that groups by the primary key
@@ -111,6 +113,8 @@ func addDependencies(s *scan, object catalog.Object) {
 		if d, ok := o.(*catalog.Domain); ok {
 			domainDependencies(s, d)
 		}
+	case *catalog.Collation:
+		s.depend(address{class: pgCollation, oid: o.OID}, address{class: pgNamespace, oid: o.Parent}, normal)
 	case *catalog.Routine:
 		routineDependencies(s, o)
 	case *catalog.Relation:
@@ -159,6 +163,7 @@ func relationDependencies(s *scan, r *catalog.Relation) {
 		if !catalog.IsPinned(c.Type) {
 			s.depend(column, address{class: pgType, oid: c.Type}, normal)
 		}
+		s.dependOnCollation(column, c.Collation)
 		if from := (address{class: pgAttrdef, oid: defaultOID(r, i)}); hasDefault(c) {
 			s.depend(from, column, choose(c.Generated, internal, automatic))
 			s.dependOnUses(from, c.Default)
@@ -184,6 +189,7 @@ func indexDependencies(s *scan, r *catalog.Relation) {
 		columns := attnums(ix.Include)
 		for _, key := range ix.Keys {
 			s.dependOnUses(from, key.Expr)
+			s.dependOnCollation(address{class: pgClass, oid: ix.OID}, key.Collation)
 			if key.Expr == nil {
 				columns = append(columns, key.Column+1)
 			}

@@ -1,6 +1,7 @@
 package syscat
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 
@@ -22,7 +23,7 @@ func (s *scan) domainCells(d *catalog.Domain) row {
 	base := s.Catalog.Type(d.Base)
 	cells := row{
 		"typtype": "d", "typbasetype": d.Base, "typtypmod": int(d.Typmod), "typnotnull": d.NotNull != nil,
-		"typndims": choose(isArray(base), 1, 0), "typcollation": collationOf(base, d.Collation),
+		"typndims": choose(isArray(base), 1, 0), "typcollation": s.collationOf(base, d.Collation),
 		"typalign": alignment(base.Underlying()), "typstorage": storage(base.Underlying()),
 	}
 	if d.Default != nil {
@@ -78,6 +79,7 @@ func domainDependencies(s *scan, d *catalog.Domain) {
 		s.depend(self, address{class: pgType, oid: d.Base}, normal)
 	}
 	s.dependOnUses(self, d.Default)
+	s.dependOnCollation(self, d.Collation)
 	for _, c := range d.Constraints() {
 		s.depend(address{class: pgConstraint, oid: c.OID}, self, automatic)
 	}
@@ -95,6 +97,7 @@ func standardDomainRows(s *scan) {
 	for d := range s.domains() {
 		base := s.Catalog.Type(d.Base)
 		r := s.domainNamed(d).With(typeFacts(base, d.Typmod)).With(s.typeNamed("udt", base)).With(row{"dtd_identifier": "1"})
+		r.With(s.collationNamed(s.Catalog.Type(d.OID).Collation()))
 		r["domain_default"] = s.cellOrFail(domainExpr(s.context(), d, d.OID, false))
 		s.add(r)
 	}
@@ -155,7 +158,7 @@ func addStandardAttributes(s *scan, r *catalog.Relation) {
 	for _, f := range s.Catalog.Type(r.OID).Fields {
 		s.add(s.named("udt", r, r.Name).With(typeFacts(f.Type, f.Modifier())).With(s.typeNamed("attribute_udt", f.Type)).With(row{
 			"attribute_name": f.Name, "ordinal_position": f.Number, "is_nullable": "YES", "dtd_identifier": decimal(int64(f.Number)),
-		}))
+		}).With(s.collationNamed(cmp.Or(f.Collation, f.Type.Collation()))))
 	}
 }
 

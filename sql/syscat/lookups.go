@@ -24,7 +24,6 @@ func registerLookups(reg registrar) {
 		}
 		return c.cat.Lookup(catalog.TypeNames, "", t.Name) == t.OID, nil
 	})
-	reg.scalar("pg_collation_is_visible(oid) bool", always(true))
 	reg.scalar("pg_opclass_is_visible|pg_opfamily_is_visible(oid) bool", opclassIsVisible)
 	reg.scalar("pg_operator_is_visible(oid) bool", operatorIsVisible)
 	for _, t := range []*types.Type{

@@ -31,5 +31,6 @@ func Register(r *catalog.Registry) {
 	registerStatistics(reg)
 	registerStorage(reg)
 	registerTypes(reg)
+	registerCollations(reg)
 	registerViews(reg)
 }

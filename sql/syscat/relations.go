@@ -100,7 +100,7 @@ func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 		t := s.Catalog.Type(c.Type)
 		s.add(attribute.With(row{
 			"attname": c.Name, "atttypid": t.OID, "attlen": int(t.Len), "attndims": choose(isArray(t), 1, 0),
-			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": collationOf(t, c.Collation),
+			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": s.collationOf(t, c.Collation),
 			"attnotnull": c.NotNull, "atthasdef": hasDefault(&c), "attidentity": string(c.Identity),
 			"attgenerated": choose(c.Generated, "s", ""),
 		}))
@@ -117,7 +117,9 @@ func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Co
 	}
 	for _, key := range ix.Keys {
 		if key.Expr == nil {
-			add(r.Columns[key.Column])
+			column := r.Columns[key.Column]
+			column.Collation = cmp.Or(key.Collation, column.Collation)
+			add(column)
 			continue
 		}
 		e, _, err := bind.Stored(s.context(), r, key.Expr, -1)
@@ -127,7 +129,8 @@ func (s *scan) indexColumns(r *catalog.Relation, ix *catalog.Index) []catalog.Co
 		}
 		tree, _ := key.Expr.Expr() // it was just bound
 		name := bind.OutputName(tree)
-		add(catalog.Column{Name: choose(name == "?column?", "expr", name), Type: e.Type.OID, Typmod: e.Typmod})
+		collation := cmp.Or(key.Collation, catalog.CollationRef(e.Type, e.Collation()))
+		add(catalog.Column{Name: choose(name == "?column?", "expr", name), Type: e.Type.OID, Typmod: e.Typmod, Collation: collation})
 	}
 	for _, position := range ix.Include {
 		add(r.Columns[position])
@@ -191,7 +194,7 @@ func addIndexes(s *scan, r *catalog.Relation) {
 			t := s.Catalog.Type(columns[k].Type)
 			keys = append(keys, choose(key.Expr == nil, key.Column+1, 0))
 			options = append(options, choose(key.Desc, 1, 0)|choose(key.NullsFirst, 2, 0))
-			collations = append(collations, collationOf(t, cmp.Or(key.Collation, columns[k].Collation)))
+			collations = append(collations, s.collationOf(t, columns[k].Collation))
 			classes = append(classes, opclassOf(s.Catalog, t, key.Opclass).oid)
 		}
 		s.add(row{

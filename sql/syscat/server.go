@@ -58,11 +58,10 @@ func databaseRows(s *scan) {
 			"datcollate": cmp.Or(database.Locale.Collate, "C"), "datctype": cmp.Or(database.Locale.Ctype, "C"),
 			"datacl": aclItems(s.Catalog, database.ACL),
 		}
-		if database.Locale.Builtin != "" {
-			r["datlocprovider"] = "b"
-			r["datlocale"] = database.Locale.Builtin
-			r["datcollversion"] = builtinCollationVersion
-		}
+		definition := database.Locale.Definition()
+		r["datlocprovider"] = string(definition.Provider)
+		r["datlocale"] = unlessEmpty(definition.Locale)
+		r["datcollversion"] = unlessEmpty(definition.Version())
 		s.add(r)
 	}
 }

@@ -131,9 +131,7 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 			"column_name": c.Name, "ordinal_position": i + 1, "dtd_identifier": decimal(int64(i + 1)),
 			"is_updatable": yesNo(slices.Contains(writable, i)),
 		})
-		if c.Collation != "" {
-			column.With(s.qualified("collation", "pg_catalog", c.Collation))
-		}
+		column.With(s.collationNamed(s.Catalog.ColumnCollation(c)))
 		if hasDefault(c) {
 			column[choose(c.Generated, "generation_expression", "column_default")] = s.describe(r, func(d *describer) any {
 				return d.expression(c.Default, i)

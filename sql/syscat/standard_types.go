@@ -42,7 +42,7 @@ func registerStandardTypes(reg registrar) {
 			typeShape + typeName + typeScope + `parameter_default:varchar`,
 	}, table{
 		name: "collations", columns: `collation_catalog:name collation_schema:name collation_name:name pad_attribute:varchar`,
-		query: `SELECT current_database(), 'pg_catalog', collname, 'NO PAD' FROM pg_collation`,
+		query: `SELECT current_database(), nspname, collname, 'NO PAD' FROM pg_collation JOIN pg_namespace n ON n.oid = collnamespace`,
 	}, table{
 		name: "character_sets",
 		columns: `character_set_catalog:name character_set_schema:name character_set_name:name character_repertoire:name form_of_use:name

@@ -1,7 +1,6 @@
 package syscat
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -20,11 +19,6 @@ func registerTypes(reg registrar) {
 	}, table{
 		name: "pg_enum", oid: 3501, keyed: "enumtypid", rows: enumRows,
 		columns: `oid:oid enumtypid:oid enumsortorder:float4 enumlabel:name`,
-	}, table{
-		name: "pg_collation", oid: 3456,
-		columns: `oid:oid collname:name collnamespace:oid=11 collowner:oid=10 collprovider:char=c collisdeterministic:bool=t
-			collencoding:int4=-1 collcollate:text collctype:text colllocale:text collicurules:text collversion:text`,
-		rows: collationRows,
 	}, table{
 		name: "pg_opclass", oid: pgOpclass, rows: opclassRows,
 		columns: `oid:oid opcmethod:oid=403 opcname:name opcnamespace:oid=11 opcowner:oid=10 opcfamily:oid opcintype:oid
@@ -109,7 +103,7 @@ func (s *scan) typeRow(t *types.Type, schema catalog.OID) row {
 	r := row{
 		"oid": t.OID, "typname": t.Name, "typnamespace": schema, "typlen": int(t.Len), "typbyval": byValue(t), "typtype": kind,
 		"typcategory": string(t.Category), "typispreferred": t.Preferred, "typalign": alignment(t), "typstorage": storage(t),
-		"typcollation": collationOf(t, ""), "typinput": io[0], "typoutput": io[1], "typreceive": io[2], "typsend": io[3],
+		"typcollation": s.collationOf(t, ""), "typinput": io[0], "typoutput": io[1], "typreceive": io[2], "typsend": io[3],
 	}
 	if t.Elem != nil {
 		r["typelem"] = t.Elem.OID
@@ -159,38 +153,6 @@ func storage(t *types.Type) string {
 		return "p"
 	}
 	return "x"
-}
-
-var collations = map[string]catalog.OID{"default": 100, "C": 950, "POSIX": 951, "ucs_basic": 962, "pg_c_utf8": 811}
-
-// builtinCollationVersion is the version of the order of code points, which never changes.
-const builtinCollationVersion = "1"
-
-func collationRows(s *scan) {
-	s.add(row{"oid": collations["default"], "collname": "default", "collprovider": "d"})
-	for _, name := range []string{"C", "POSIX"} {
-		s.add(row{"oid": collations[name], "collname": name, "collcollate": name, "collctype": name})
-	}
-	for _, builtin := range [][2]string{{"ucs_basic", "C"}, {"pg_c_utf8", catalog.UnicodeLocale}} {
-		s.add(row{
-			"oid": collations[builtin[0]], "collname": builtin[0], "collprovider": "b", "collencoding": utf8Encoding,
-			"colllocale": builtin[1], "collversion": builtinCollationVersion,
-		})
-	}
-}
-
-// collationOf returns the named collation, or else the type's.
-func collationOf(t *types.Type, name string) catalog.OID {
-	t = t.Underlying()
-	switch {
-	case t.Elem != nil:
-		return collationOf(t.Elem, name)
-	case t == types.Name:
-		return collations[cmp.Or(name, "C")]
-	case t.Category == types.CategoryString || t == types.NodeTree:
-		return collations[cmp.Or(name, "default")]
-	}
-	return 0
 }
 
 type opclass struct {

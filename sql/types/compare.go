@@ -19,6 +19,7 @@ const (
 	byBytes
 	byTrimmedBytes // trailing spaces do not count
 	byLoweredBytes // case does not count
+	byCollator
 	byNumeric
 	byInterval
 	byJSONB
@@ -52,6 +53,8 @@ func (t *Type) Compare(a, b Value) int {
 		return strings.Compare(strings.TrimRight(a.Str(), " "), strings.TrimRight(b.Str(), " "))
 	case byLoweredBytes:
 		return compareLowered(a.Str(), b.Str())
+	case byCollator:
+		return t.collator.Compare(t.significant(a), t.significant(b))
 	case byNumeric:
 		return a.Numeric().Cmp(b.Numeric())
 	case byInterval:
@@ -94,7 +97,7 @@ func compareRecords(a, b *Record) int {
 		ta, tb := a.Fields[i].Type, b.Fields[i].Type
 		var c int
 		if ta.OID == tb.OID {
-			c = ta.CompareNullsLast(a.Values[i], b.Values[i])
+			c = ta.Collated(cmp.Or(a.Fields[i].Collator, b.Fields[i].Collator)).CompareNullsLast(a.Values[i], b.Values[i])
 		} else {
 			c = bytes.Compare(ta.AppendKey(nil, a.Values[i], KeyOrder{}), tb.AppendKey(nil, b.Values[i], KeyOrder{}))
 		}

@@ -8,12 +8,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types/datetime"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
 
-// KeyOrder is the direction of one key column.
-type KeyOrder struct{ Desc, NullsFirst bool }
+// KeyOrder is the order of one key column.
+type KeyOrder struct {
+	Desc, NullsFirst bool
+	// Collator is nil for the order of code points.
+	Collator *locale.Collator
+}
 
 // The key form is a disk format: a marker and, after keyPresent, a payload
 // whose bytes are inverted in a descending column.
@@ -35,7 +40,11 @@ func (t *Type) AppendKey(buf []byte, v Value, o KeyOrder) []byte {
 		return append(buf, keyNullLast)
 	}
 	start := len(buf) + 1
-	buf = t.appendPayload(append(buf, keyPresent), v)
+	if o.Collator == nil {
+		buf = t.appendPayload(append(buf, keyPresent), v)
+	} else {
+		buf = t.appendCollatedPayload(append(buf, keyPresent), v, o.Collator)
+	}
 	if o.Desc {
 		invert(buf[start:])
 	}
@@ -59,6 +68,8 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 		return appendBytesKey(buf, strings.TrimRight(v.Str(), " "))
 	case byLoweredBytes:
 		return appendBytesKey(buf, lowered(v.Str()))
+	case byCollator:
+		return t.appendCollatedPayload(buf, v, t.collator)
 	case byNumeric:
 		return appendNumericKey(buf, v.Numeric())
 	case byInterval:
@@ -74,7 +85,7 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 	case byFields:
 		r := v.Record()
 		for i, f := range r.Fields {
-			buf = f.Type.AppendKey(buf, r.Values[i], KeyOrder{})
+			buf = f.Type.AppendKey(buf, r.Values[i], KeyOrder{Collator: f.Collator})
 		}
 		return append(buf, keyEnd)
 	case byBase:
@@ -204,7 +215,7 @@ func appendShapeKey(buf []byte, a *Array) []byte {
 }
 
 // DecodeKey returns a value equal to the one whose key starts buf. It reports
-// false for jsonb, arrays and records.
+// false for jsonb, arrays, records, and text under a nondeterministic collation.
 func (t *Type) DecodeKey(buf []byte, o KeyOrder) (v Value, rest []byte, ok bool) {
 	t = t.Underlying()
 	if len(buf) == 0 {
@@ -230,6 +241,12 @@ func (t *Type) DecodeKey(buf []byte, o KeyOrder) (v Value, rest []byte, ok bool)
 		v = NewFloat(math.Float64frombits(key ^ 1<<63))
 		rest = rest[8:]
 	case byBytes, byTrimmedBytes, byLoweredBytes:
+		if o.Collator.Equality() != nil {
+			return Null, nil, false
+		}
+		if o.Collator != nil {
+			_, rest, _ = bytes.Cut(rest, []byte{0, 1})
+		}
 		var escaped []byte
 		escaped, rest, _ = bytes.Cut(rest, []byte{0, 1})
 		v = NewString(strings.ReplaceAll(string(escaped), "\x00\xFF", "\x00"))

@@ -21,10 +21,12 @@ type Field struct {
 	Type *Type
 	// Typmod is zero if the type has no modifier.
 	Typmod int32
-	// Collation is zero if it is that of the type.
-	Collation locale.Collation
 	// Number is the attribute's in a composite type, from 1. Dropped attributes leave gaps.
 	Number int
+	// Collation is nil if it is that of the type. Collator is what that stands for in the
+	// record's database, or nil for the order of code points.
+	Collation *locale.Collation
+	Collator  *locale.Collator
 }
 
 // Modifier returns the field's type modifier, or -1.

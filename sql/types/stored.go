@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"unsafe"
 
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types/datetime"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
@@ -22,7 +23,7 @@ const (
 	tagSpecial  = 0x06 // numeric.Form
 	tagInterval = 0x07 // months, days, microseconds
 	tagArray    = 0x08 // count of dimensions, length and lower bound of each, elements
-	tagRecord   = 0x09 // count of fields, name, number, type and value of each
+	tagRecord   = 0x09 // count of fields, name, number, collator, type and value of each
 
 	tagTinyInt     = 0x40 // plus a value below 64
 	tagShortString = 0x80 // plus a length below 128; the bytes follow
@@ -82,7 +83,7 @@ func AppendValue(buf []byte, v Value) []byte {
 		buf = appendInts(append(buf, tagRecord), int64(len(r.Values)))
 		for i, f := range r.Fields {
 			buf = appendCounted(buf, f.Name)
-			buf = appendInts(buf, int64(f.Number))
+			buf = appendInts(buf, int64(f.Number), f.Collator.ID())
 			buf = appendType(buf, f.Type)
 			buf = AppendValue(buf, r.Values[i])
 		}
@@ -188,7 +189,9 @@ func (d *decoder) compound(tag byte) Value {
 		n := d.int()
 		r := &Record{Fields: make([]Field, n), Values: make([]Value, n)}
 		for i := range n {
-			r.Fields[i] = Field{Name: string(d.counted()), Number: int(d.int()), Type: d.fieldType()}
+			r.Fields[i] = Field{
+				Name: string(d.counted()), Number: int(d.int()), Collator: locale.CollatorWithID(d.int()), Type: d.fieldType(),
+			}
 			r.Values[i] = d.value()
 		}
 		return NewRecord(r)

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types/datetime"
 )
@@ -31,6 +32,9 @@ type Type struct {
 	sqlName  string
 	ordering ordering
 	codec    *codec
+	// collation is set on a domain that has one of its own, and collator on a variant that Collated made.
+	collation *locale.Collation
+	collator  *locale.Collator
 
 	holdsComposites, hasUnorderedField bool
 }

@@ -27,7 +27,7 @@ func (s side) schema() string { return s.catalog.Schema(s.Parent).Name }
 func (s side) types() []*types.Type {
 	ts := make([]*types.Type, len(s.columns))
 	for i, position := range s.columns {
-		ts[i] = s.catalog.Type(s.Columns[position].Type)
+		ts[i] = s.catalog.Type(s.Columns[position].Type).Underlying()
 	}
 	return ts
 }

@@ -47,15 +47,20 @@ func ComparedAs(cat *catalog.Path, child, parent *types.Type) *types.Type {
 	return key
 }
 
-// conversion returns the cast, if one is needed, that follows the referencing value of the key's column i.
-func (c *check) conversion(i int) string {
+// conversion returns the cast and the COLLATE clause, if they are needed, that follow the referencing value of the key's column i.
+func (c *check) conversion(i int) (suffix string) {
 	cat := c.child.catalog
-	child := cat.Type(c.child.Columns[c.child.columns[i]].Type)
-	to := ComparedAs(cat, child, cat.Type(c.parent.Columns[c.parent.columns[i]].Type))
-	if to == nil || to == child.Underlying() { // a key that was stored with no such type is compared as plain SQL would
-		return ""
+	from, key := &c.child.Columns[c.child.columns[i]], &c.parent.Columns[c.parent.columns[i]]
+	child := cat.Type(from.Type)
+	// A key that was stored with no such type is compared as plain SQL would.
+	if to := ComparedAs(cat, child, cat.Type(key.Type)); to != nil && to != child.Underlying() {
+		suffix = "::pg_catalog." + types.QuoteIdent(to.Name)
 	}
-	return "::pg_catalog." + types.QuoteIdent(to.Name)
+	// Collations that differ are both deterministic, so any such one gives their equality.
+	if a, b := cat.ColumnCollation(from), cat.ColumnCollation(key); !a.IsDefault() && !b.IsDefault() && a.OID != b.OID {
+		suffix += ` COLLATE pg_catalog."C"`
+	}
+	return suffix
 }
 
 // equals returns the operator that compares the key's column i, whatever the search path is.

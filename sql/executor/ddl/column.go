@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -26,21 +25,6 @@ func (d runner) columnType(n *pg.ColumnDef) (*types.Type, int32) {
 	return t, typmod
 }
 
-// collation returns the name to record of a collation for t, which is empty for the default.
-func collation(t *types.Type, name []*pg.Node) string {
-	pgerr.Check(bind.CheckCollation(name))
-	if len(name) == 0 {
-		return ""
-	}
-	if base := t.Underlying(); cmp.Or(base.Elem, base).Category != types.CategoryString {
-		fail(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
-	}
-	if last := bind.Strings(name)[len(name)-1]; last != "default" {
-		return last
-	}
-	return ""
-}
-
 func (a *alteration) addColumn(n *pg.ColumnDef) {
 	r, position := a.table, len(a.table.Columns)
 	t, typmod := serialTypes[strings.Join(bind.Strings(n.TypeName.Names), ".")], int32(-1)
@@ -51,7 +35,7 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 		fail(pgerr.FeatureNotSupported, "array of serial is not implemented")
 	}
 	c := appendColumn(r, n.Colname, t, typmod)
-	c.Collation = collation(t, n.CollClause.GetCollname())
+	c.Collation = a.collationRef(t, n.CollClause)
 	conflict := func(location int32, problem string) {
 		pgerr.Raise(pgerr.New(pgerr.SyntaxError, `%s for column "%s" of table "%s"`, problem, c.Name, r.Name).At(location))
 	}

@@ -47,7 +47,7 @@ func (d runner) comment(n *pg.CommentStmt) {
 		object = d.commentedRole(n.Object.GetString_().GetSval())
 		object.Head().Comment = n.Comment
 	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN,
-		pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
+		pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE, pg.ObjectType_OBJECT_COLLATION:
 		object = d.named(n.Objtype, n.Object)
 		object.Head().Comment = n.Comment
 	default:

@@ -25,7 +25,7 @@ func (d runner) createComposite(n *pg.CompositeTypeStmt) {
 
 func (d runner) addAttribute(r *catalog.Relation, n *pg.ColumnDef) {
 	t, typmod := d.columnType(n)
-	appendColumn(r, n.Colname, t, typmod).Collation = collation(t, n.CollClause.GetCollname())
+	appendColumn(r, n.Colname, t, typmod).Collation = d.collationRef(t, n.CollClause)
 }
 
 // alterComposite runs the ADD, DROP and ALTER ATTRIBUTE of an ALTER TYPE.
@@ -49,7 +49,7 @@ func (d runner) alterComposite(oid catalog.OID, commands []*pg.Node) {
 			(&alteration{runner: d, table: r}).refuseDependentViews(position)
 			r.Columns[position].Type = t.OID
 			r.Columns[position].Typmod = typmod
-			r.Columns[position].Collation = collation(t, def.CollClause.GetCollname())
+			r.Columns[position].Collation = d.collationRef(t, def.CollClause)
 		default:
 			unsupported("ALTER TYPE ... %s", parser.ActionName(n))
 		}

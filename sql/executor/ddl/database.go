@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
@@ -15,11 +16,10 @@ import (
 var databaseOptions = map[string][]string{
 	"template": {"template0", "template1"}, "encoding": {"utf8", "utf-8", "unicode"},
 	"tablespace": {"pg_default"}, "connection_limit": {"-1"},
-	"locale_provider": {"libc", "builtin"}, "locale": localeNames, "lc_collate": localeNames, "lc_ctype": localeNames,
-	"builtin_locale": {"c", "c.utf-8", "c.utf8"},
 }
 
-var localeNames = []string{"c", "posix", "c.utf-8", "c.utf8"}
+// localeOptions are read by databaseLocale. COLLATION_VERSION, which is for pg_upgrade, says nothing about txdb's tables.
+var localeOptions = []string{"locale_provider", "locale", "lc_collate", "lc_ctype", "builtin_locale", "icu_locale", "collation_version"}
 
 func (d runner) createDatabase(n *pg.CreatedbStmt) {
 	d.requireNoBlock("CREATE DATABASE")
@@ -33,53 +33,75 @@ func (d runner) createDatabase(n *pg.CreatedbStmt) {
 		case o.Arg == nil: // DEFAULT
 			continue
 		case options[o.Defname] != "" && options[o.Defname] != value:
-			pgerr.Raise(pgerr.New(pgerr.SyntaxError, "conflicting or redundant options").At(o.Location))
+			pgerr.Raise(errConflictingOptions().At(o.Location))
 		case o.Defname == "owner":
 			database.Owner = d.roleNamed(value).OID
 			d.requireBecome(d.roleNamed(value))
+		case slices.Contains(localeOptions, o.Defname):
 		case !slices.Contains(databaseOptions[o.Defname], strings.ToLower(value)):
 			unsupported("a database with %s %s", strings.ToUpper(o.Defname), value)
 		}
 		options[o.Defname] = value
 	}
-	database.Locale = databaseLocale(options)
+	database.Locale = d.databaseLocale(options)
 	d.put(database)
 	d.put(publicSchema(d.newOID(), database.OID))
 }
 
 // databaseLocale reads the options of CREATE DATABASE. What they leave open is as in a template with the built-in C.UTF-8.
-func databaseLocale(options map[string]string) catalog.DatabaseLocale {
-	emptyIfC := func(name string) string {
-		if strings.EqualFold(name, "C") || strings.EqualFold(name, "POSIX") {
+func (d runner) databaseLocale(options map[string]string) catalog.DatabaseLocale {
+	provider := databaseProvider(options)
+	libcName := func(category string) string {
+		name := cmp.Or(options[category], options["locale"], "C")
+		_, err := locale.Definition{Provider: locale.Libc, Collate: name, Ctype: name}.Collator()
+		switch {
+		case locale.IsC(name), err != nil && provider != locale.Libc && options[category] == "":
 			return ""
+		case pgerr.Is(err, pgerr.InvalidParameterValue):
+			pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `invalid %s locale name: "%s"`, strings.ToUpper(category), name).
+				WithHint("If the locale name is specific to ICU, use ICU_LOCALE."))
 		}
 		return name
 	}
-	chosen := catalog.DatabaseLocale{
-		Collate: emptyIfC(cmp.Or(options["lc_collate"], options["locale"])),
-		Ctype:   emptyIfC(cmp.Or(options["lc_ctype"], options["locale"])),
-	}
-	provider := strings.ToLower(options["locale_provider"])
-	builtin := options["builtin_locale"]
-	if provider == "" && builtin == "" && options["lc_ctype"] != "" {
-		// Only libc heeds LC_CTYPE, so the option would otherwise be ignored.
-		if chosen.Ctype == "" {
-			return chosen
-		}
-		builtin = chosen.Ctype
-	}
+	chosen := catalog.DatabaseLocale{Collate: libcName("lc_collate"), Ctype: libcName("lc_ctype")}
 	switch {
-	case provider == "libc" && builtin != "":
+	case provider != locale.Builtin && options["builtin_locale"] != "":
 		fail(pgerr.InvalidObjectDefinition, "BUILTIN_LOCALE cannot be specified unless locale provider is builtin")
-	case provider == "libc" && chosen.Ctype != "":
-		pgerr.Raise(pgerr.Unsupported("the locale %s of the provider libc", chosen.Ctype).WithHint("Use LOCALE_PROVIDER builtin."))
-	case provider == "libc":
-	case emptyIfC(cmp.Or(builtin, options["locale"], catalog.UnicodeLocale)) == "":
-		chosen.Builtin = "C"
-	default:
-		chosen.Builtin = catalog.UnicodeLocale
+	case provider != locale.ICU && options["icu_locale"] != "":
+		fail(pgerr.InvalidObjectDefinition, "ICU locale cannot be specified unless locale provider is ICU")
+	case provider == locale.ICU && cmp.Or(options["icu_locale"], options["locale"]) == "":
+		fail(pgerr.InvalidParameterValue, "LOCALE or ICU_LOCALE must be specified")
+	case provider == locale.ICU:
+		chosen.ICU = d.standardTag(cmp.Or(options["icu_locale"], options["locale"]))
+	case provider == locale.Builtin:
+		chosen.Builtin = cmp.Or(options["builtin_locale"], options["locale"], locale.UnicodeLocale)
+		if options["locale_provider"] == "" { // the provider would otherwise ignore LC_CTYPE
+			chosen.Builtin = cmp.Or(options["builtin_locale"], options["lc_ctype"], chosen.Builtin)
+		}
+		if locale.IsC(chosen.Builtin) {
+			chosen.Builtin = "C"
+		} else if locale.IsCodePointOrder(chosen.Builtin) {
+			chosen.Builtin = locale.UnicodeLocale
+		}
 	}
+	pgerr.Must(chosen.Definition().Collator())
 	return chosen
+}
+
+// databaseProvider returns the provider that the options name. If they name none, it is one that heeds them all.
+func databaseProvider(options map[string]string) locale.Provider {
+	namesLanguage := func(option string) bool { return options[option] != "" && !locale.IsCodePointOrder(options[option]) }
+	switch {
+	case options["locale_provider"] != "":
+		return providerNamed(options["locale_provider"], "locale")
+	case options["builtin_locale"] != "":
+		return locale.Builtin
+	case options["icu_locale"] != "":
+		return locale.ICU
+	case namesLanguage("locale") || namesLanguage("lc_collate") || namesLanguage("lc_ctype") || locale.IsC(options["lc_ctype"]):
+		return locale.Libc
+	}
+	return locale.Builtin
 }
 
 func (d runner) database(name string, missingOK bool) catalog.OID {

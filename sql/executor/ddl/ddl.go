@@ -48,6 +48,8 @@ type Conn interface {
 	// Occupy keeps stored code from changing a table's definition, and unless it is readable from using it at all, until release.
 	Occupy(table catalog.OID, readable bool) (release func())
 	IsReplica() bool
+	// LocaleValidation returns the setting icu_validation_level.
+	LocaleValidation() string
 	InTransactionBlock() bool
 	Temporary() *Temporary
 	Sequences() *sequence.Counters
@@ -121,6 +123,14 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE TRIGGER", with(n.CreateTrigStmt, runner.createTrigger)
 	case *pg.Node_AlterFunctionStmt:
 		return parser.FeatureName(node), with(n.AlterFunctionStmt, runner.alterRoutine)
+	case *pg.Node_DefineStmt:
+		if n.DefineStmt.Kind == pg.ObjectType_OBJECT_COLLATION {
+			return "CREATE COLLATION", with(n.DefineStmt, runner.createCollation)
+		}
+	case *pg.Node_AlterCollationStmt:
+		return "ALTER COLLATION", with(n.AlterCollationStmt, runner.refreshCollation)
+	case *pg.Node_AlterDatabaseRefreshCollStmt:
+		return "ALTER DATABASE", with(n.AlterDatabaseRefreshCollStmt, runner.refreshDatabaseCollation)
 	case *pg.Node_CreateSchemaStmt:
 		return "CREATE SCHEMA", with(n.CreateSchemaStmt, runner.createSchema)
 	case *pg.Node_CreateExtensionStmt:

@@ -175,7 +175,9 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	among := func(table catalog.OID, columns []int) bool {
 		return table == use.OID && (use.Attnum == 0 || slices.Contains(columns, use.Attnum-1))
 	}
-	typed := func(c catalog.Column) bool { return use == catalog.Use{OID: c.Type} }
+	typed := func(c catalog.Column) bool {
+		return use == catalog.Use{OID: c.Type} || use.OID == catalog.UserCollation(c.Collation)
+	}
 	if r.Sequence != nil {
 		add(among(r.Sequence.Owner.OID, []int{r.Sequence.Owner.Attnum - 1}), objectPart, 0, true)
 		return edges
@@ -190,7 +192,8 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	}
 	for _, ix := range r.Indexes {
 		inKeys := slices.ContainsFunc(ix.Keys, func(key catalog.IndexKey) bool {
-			return key.Expr.Needs(use) || key.Expr == nil && among(r.OID, []int{key.Column})
+			return key.Expr.Needs(use) || catalog.UserCollation(key.Collation) == use.OID ||
+				key.Expr == nil && among(r.OID, []int{key.Column})
 		})
 		add(inKeys || among(r.OID, ix.Include) || ix.Predicate.Needs(use), indexPart, ix.OID, own)
 	}
@@ -218,6 +221,8 @@ func (d runner) describe(p part) string {
 			return "constraint " + domain.Checks[i].Name
 		}
 		return "type " + cat.TypeName(cat.Type(p.owner), -1)
+	case *catalog.Collation:
+		return "collation " + cat.CollationName(cat.CollationWithOID(object.OID))
 	case *catalog.Routine:
 		return "function " + cat.Signature(object)
 	}

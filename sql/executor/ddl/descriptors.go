@@ -6,6 +6,7 @@ import (
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn"
 )
@@ -21,7 +22,7 @@ func Bootstrap(view *txn.View) error {
 		for _, object := range []catalog.Object{
 			&catalog.Database{
 				Header: catalog.Header{OID: catalog.PostgresDatabase, Name: "postgres", Owner: catalog.Superuser},
-				Locale: catalog.DatabaseLocale{Builtin: catalog.UnicodeLocale},
+				Locale: catalog.DatabaseLocale{Builtin: locale.UnicodeLocale},
 			},
 			publicSchema(catalog.PublicSchema, catalog.PostgresDatabase),
 		} {
@@ -190,7 +191,7 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 // suitsRunningPlans reports whether a statement that was planned for a relation still reads and writes it rightly after a change.
 func suitsRunningPlans(before, after *catalog.Relation) bool {
 	sameColumn := func(a, b catalog.Column) bool {
-		return a.Type == b.Type && a.Typmod == b.Typmod && a.NotNull == b.NotNull
+		return a.Type == b.Type && a.Typmod == b.Typmod && a.NotNull == b.NotNull && a.Collation == b.Collation
 	}
 	sameConstraint := func(a, b *catalog.Constraint) bool { return a.OID == b.OID }
 	firesOtherwise := func(was catalog.Trigger) bool {
@@ -219,6 +220,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateSchema, `schema "%s" already exists`, name.Name)
 	case catalog.ExtensionNames:
 		return pgerr.New(pgerr.DuplicateObject, `extension "%s" already exists`, name.Name)
+	case catalog.CollationNames:
+		return pgerr.New(pgerr.DuplicateObject, `collation "%s" already exists`, name.Name)
 	case catalog.RoleNames:
 		return pgerr.New(pgerr.DuplicateObject, `role "%s" already exists`, name.Name)
 	case catalog.RoutineNames:

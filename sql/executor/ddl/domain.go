@@ -25,7 +25,7 @@ func (d runner) createDomain(n *pg.CreateDomainStmt) {
 	requireLasting(base)
 	domain.Base = base.OID
 	domain.Typmod = typmod
-	domain.Collation = collation(base, n.CollClause.GetCollname())
+	domain.Collation = d.collationRef(base, n.CollClause)
 	if parent := d.Catalog().Domain(base.OID); parent != nil {
 		domain.Default = parent.Default
 	}
@@ -241,7 +241,7 @@ func (d runner) renameDomainConstraint(n *pg.RenameStmt) {
 
 // domainPartsUsing returns the parts of a domain that need an object or a column, which is the part on.
 func domainPartsUsing(domain *catalog.Domain, use catalog.Use, on part) (edges []edge) {
-	if use == (catalog.Use{OID: domain.Base}) || domain.Default.Needs(use) {
+	if use == (catalog.Use{OID: domain.Base}) || use.OID == catalog.UserCollation(domain.Collation) || domain.Default.Needs(use) {
 		return []edge{{part: part{owner: domain.OID}, on: on}}
 	}
 	for _, c := range domain.Checks {

@@ -57,6 +57,15 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			return part{}, missing
 		}
 		return part{owner: storedExtension(e).OID}, nil
+	case pg.ObjectType_OBJECT_COLLATION:
+		c, missing := d.findCollation(node)
+		if missing != nil {
+			return part{}, missing
+		}
+		if !d.ownsSchemaOf(c) {
+			d.requireOwner(c)
+		}
+		return part{owner: c.OID}, nil
 	case pg.ObjectType_OBJECT_TRIGGER:
 		return d.findTrigger(node.GetList().Items)
 	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:

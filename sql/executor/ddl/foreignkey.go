@@ -119,5 +119,6 @@ func (d runner) requireComparable(child, parent *catalog.Relation, fk *catalog.F
 				`Key columns "%s" of the referencing table and "%s" of the referenced table are of incompatible types: %s and %s.`,
 				from.Name, to.Name, fromType, toType))
 		}
+		d.requireOneEquality(fk, &from, &to)
 	}
 }

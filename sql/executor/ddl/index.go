@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -26,8 +27,7 @@ func (d runner) requireIndexable(t *types.Type) {
 	}
 }
 
-// requireOpclassFits checks an operator class, if one is named. Under the C
-// collation the pattern classes order as the default ones do.
+// requireOpclassFits checks an operator class, if one is named.
 func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
 	base := cat.Registry.TypeByName(strings.TrimSuffix(strings.TrimSuffix(opclass, "_ops"), "_pattern"))
 	switch {
@@ -68,7 +68,7 @@ func (d runner) createIndex(n *pg.IndexStmt) {
 		ix := catalog.Index{Name: n.Idxname, Unique: n.Unique, NullsNotDistinct: n.NullsNotDistinct, Options: indexOptions(n.Options)}
 		var names []string
 		for _, node := range n.IndexParams {
-			key, name := a.indexKey(node.GetIndexElem())
+			key, name := a.indexKey(node.GetIndexElem(), "")
 			ix.Keys = append(ix.Keys, key)
 			names = append(names, name)
 		}
@@ -91,7 +91,16 @@ func (a *alteration) indexedColumn(name string) int {
 	return positions(a.table, []*pg.Node{pg.MakeStrNode(name)}, `column "%s" does not exist`)[0]
 }
 
-func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name string) {
+// indexKey defines a key. collation refers to the one that it has unless n names another, or is empty.
+func (a *alteration) indexKey(n *pg.IndexElem, collation string) (key catalog.IndexKey, name string) {
+	for clause := n.Expr.GetCollateClause(); clause != nil; clause = n.Expr.GetCollateClause() { // (a COLLATE c) is the column a
+		n = &pg.IndexElem{
+			Expr: clause.Arg, Collation: n.Collation, Opclass: n.Opclass, Ordering: n.Ordering, NullsOrdering: n.NullsOrdering,
+		}
+		if len(n.Collation) == 0 {
+			n.Collation = clause.Collname
+		}
+	}
 	order := bind.KeyOrder(n.Ordering == pg.SortByDir_SORTBY_DESC, n.NullsOrdering)
 	key.Desc = order.Desc
 	key.NullsFirst = order.NullsFirst
@@ -99,6 +108,7 @@ func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name strin
 		key.Opclass = a.rangeVar(n.Opclass).Relname
 	}
 	var t *types.Type
+	var derived *locale.Collation
 	if fields := n.Expr.GetColumnRef().GetFields(); n.Expr == nil || len(fields) == 1 {
 		name = n.Name
 		if n.Expr != nil {
@@ -106,10 +116,14 @@ func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name strin
 		}
 		key.Column = a.indexedColumn(name)
 		t = a.Catalog().Type(a.table.Columns[key.Column].Type)
+		derived = a.Catalog().ColumnCollation(&a.table.Columns[key.Column])
 	} else {
 		var err error
 		key.Expr, t, err = bind.DefineExpr(a.Context(), a.table, n.Expr, bind.ForIndexKey, -1)
 		pgerr.Check(err)
+		e, _, err := bind.Stored(a.Context(), a.table, key.Expr, -1)
+		pgerr.Check(err)
+		derived = e.Collation()
 		name = bind.OutputName(n.Expr)
 		if name == "?column?" {
 			name = "expr"
@@ -117,7 +131,11 @@ func (a *alteration) indexKey(n *pg.IndexElem) (key catalog.IndexKey, name strin
 	}
 	a.requireIndexable(t)
 	requireOpclassFits(a.Catalog(), key.Opclass, t)
-	key.Collation = collation(t, n.Collation)
+	key.Collation = collation
+	if c := pgerr.Must(bind.Collation(a.Context(), t, n.Collation)); c != nil && !c.Same(derived.Implicit()) {
+		key.Collation = c.Ref
+	}
+	a.requireKeyCollation(key, derived)
 	return key, name
 }
 
@@ -180,7 +198,7 @@ func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 		} else {
 			element.Name = from.Columns[key.Column].Name
 		}
-		copied, name := a.indexKey(element)
+		copied, name := a.indexKey(element, key.Collation)
 		ix.Keys[i].Column = copied.Column
 		ix.Keys[i].Expr = copied.Expr
 		names = append(names, name)
@@ -198,7 +216,7 @@ func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 	a.addIndex(ix, names)
 }
 
-// reindex builds secondary indexes anew. The primary key is the table itself.
+// reindex builds secondary indexes anew. The primary key is the table itself, which is rewritten only if that key is outdated.
 func (d runner) reindex(n *pg.ReindexStmt) {
 	if n.Relation == nil || len(n.Params) > 0 {
 		unsupported("REINDEX with options, or of more than one table")
@@ -216,6 +234,9 @@ func (d runner) reindex(n *pg.ReindexStmt) {
 		}
 		if only == nil {
 			a.regenerate()
+		}
+		if key := a.table.PrimaryKey(); key != nil && key.Clustered() && (only == nil || only.OID == key.OID) {
+			a.rows.rewrite = a.rows.rewrite || a.isOutdated(a.rows.before, key)
 		}
 	})
 }

@@ -76,6 +76,8 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		return &enum
 	case *catalog.Domain:
 		return o.Clone()
+	case *catalog.Collation:
+		return new(*o)
 	case *catalog.Routine:
 		return o.Clone()
 	case *catalog.Extension:

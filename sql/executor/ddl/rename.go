@@ -26,6 +26,12 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 	switch kind {
 	case pg.ObjectType_OBJECT_SCHEMA:
 		return d.schema(name.GetString_().GetSval())
+	case pg.ObjectType_OBJECT_COLLATION:
+		c, missing := d.findCollation(name)
+		if missing != nil {
+			pgerr.Raise(missing)
+		}
+		return c
 	case pg.ObjectType_OBJECT_DATABASE:
 		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
@@ -85,7 +91,7 @@ func (d runner) rename(n *pg.RenameStmt) {
 			requireSchemaName(n.Newname)
 		case n.RenameType == pg.ObjectType_OBJECT_DATABASE:
 			d.requireCreateDB("rename")
-		case isRoutineKind(n.RenameType):
+		case isRoutineKind(n.RenameType), n.RenameType == pg.ObjectType_OBJECT_COLLATION:
 			d.requireCreate(object.Head().Parent)
 		}
 		object.Head().Name = n.Newname

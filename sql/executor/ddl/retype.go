@@ -83,7 +83,10 @@ func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDe
 	t, typmod := a.columnType(n)
 	c.Type = t.OID
 	c.Typmod = typmod
-	a.setCollation(c, collation(t, n.CollClause.GetCollname()))
+	c.Collation = a.collationRef(t, n.CollClause)
+	if a.collatorOf(c) != a.collatorOf(was) { // the table's keys and checks may give other results
+		a.rows.rewrite = true
+	}
 	if c.Identity != "" {
 		requireIntegerIdentity(c.Type)
 		as := &pg.DefElem{Defname: "as", Arg: &pg.Node{Node: &pg.Node_TypeName{TypeName: n.TypeName}}}
@@ -101,13 +104,9 @@ func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDe
 	}
 }
 
-// setCollation changes a column's collation. The table's indexes and checks may then give other results.
-func (a *alteration) setCollation(c *catalog.Column, name string) {
-	database := a.Catalog().Locale()
-	if pgerr.Must(locale.CollationNamed(c.Collation).Locale(database)) != pgerr.Must(locale.CollationNamed(name).Locale(database)) {
-		a.rows.rewrite = true
-	}
-	c.Collation = name
+func (d runner) collatorOf(c *catalog.Column) *locale.Collator {
+	cat := d.Catalog()
+	return cat.InDatabase(cat.Database, cat.ColumnCollation(c)).Collator()
 }
 
 // convertDefault checks that a column's default or generation expression suits
@@ -182,12 +181,16 @@ func (a *alteration) redefineDependents(old *catalog.Relation) {
 				t := a.Catalog().Type(r.Columns[key.Column].Type)
 				a.requireIndexable(t)
 				requireOpclassFits(a.Catalog(), key.Opclass, t)
+				if key.Collation != "" && t.Collation() == nil {
+					fail(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
+				}
+				a.requireKeyCollation(key, a.Catalog().ColumnCollation(&r.Columns[key.Column]))
 			} else if affected(key.Expr) {
 				element := &pg.IndexElem{Expr: a.reparse(old, key.Expr, -1)}
 				if key.Opclass != "" {
 					element.Opclass = []*pg.Node{pg.MakeStrNode(key.Opclass)}
 				}
-				fresh, _ := a.indexKey(element)
+				fresh, _ := a.indexKey(element, key.Collation)
 				ix.Keys[k].Column = fresh.Column
 				ix.Keys[k].Expr = fresh.Expr
 				redefined = true

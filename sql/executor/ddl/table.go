@@ -63,7 +63,11 @@ func resultColumns(s *plan.Statement, aliases []*pg.Node, tooMany string) []cata
 	for i, name := range append(bind.Strings(aliases), s.Names[len(aliases):]...) {
 		info := s.Columns.Info[s.Output[i]]
 		column := appendColumn(r, name, info.Type, info.Typmod)
-		column.Collation = info.Collation.Name()
+		if !info.Collation.IsDetermined() {
+			pgerr.Raise(pgerr.New(pgerr.IndeterminateCollation, `no collation was derived for column "%s" with collatable type %s`,
+				name, info.Type).WithHint("Use the COLLATE clause to set the collation explicitly."))
+		}
+		column.Collation = catalog.CollationRef(info.Type, info.Collation)
 	}
 	return r.Columns
 }

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -16,7 +17,7 @@ func recordVersions(r *catalog.Relation, oldFileNodes []uint32) {
 	}
 	for i := range r.Indexes {
 		ix := &r.Indexes[i]
-		if ix.Computed() && !slices.Contains(oldFileNodes, ix.FileNode) {
+		if !slices.Contains(oldFileNodes, cmp.Or(ix.FileNode, r.FileNode)) || ix.Clustered() && ix.Versions == nil {
 			ix.Versions = function.CurrentVersions()
 		}
 	}
@@ -37,4 +38,10 @@ func (d runner) hasOutdatedColumns(r *catalog.Relation) bool {
 	_, outdated, err := bind.Outdated(d.Context(), r)
 	pgerr.Check(err)
 	return outdated
+}
+
+func (d runner) isOutdated(r *catalog.Relation, ix *catalog.Index) bool {
+	indexes, _, err := bind.Outdated(d.Context(), r)
+	pgerr.Check(err)
+	return slices.ContainsFunc(indexes, func(outdated *catalog.Index) bool { return outdated.OID == ix.OID })
 }

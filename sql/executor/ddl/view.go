@@ -94,5 +94,11 @@ func (d runner) requireCompatibleColumns(old, columns []catalog.Column) {
 			fail(pgerr.InvalidTableDefinition, `cannot change data type of view column "%s" from %s to %s`,
 				was.Name, d.Catalog().Type(was.Type).Format(was.Typmod), d.Catalog().Type(c.Type).Format(c.Typmod))
 		}
+		had, has := d.Catalog().ColumnCollation(&was), d.Catalog().ColumnCollation(&columns[i])
+		// The first release recorded no collations for a view.
+		if !had.Same(has) && (was.Collation != "" || has.Collator().Ordering() != nil) {
+			fail(pgerr.InvalidTableDefinition, `cannot change collation of view column "%s" from "%s" to "%s"`,
+				was.Name, had.Name, has.Name)
+		}
 	}
 }

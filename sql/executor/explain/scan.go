@@ -72,7 +72,7 @@ func (d *describer) shards(n *plan.Scan) string {
 	}
 	var shards []int
 	for _, v := range values {
-		shards = append(shards, d.DB.ShardOf(table.PlaceOf(t.Relation, keyType, v, new([]byte))))
+		shards = append(shards, d.DB.ShardOf(table.PlaceOf(t.Relation, keyType, n.Index.Collators[0], v, new([]byte))))
 	}
 	slices.Sort(shards)
 	return list(slices.Compact(shards)...)

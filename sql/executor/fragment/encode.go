@@ -116,7 +116,7 @@ func (e *encoder) operand(x *plan.Expr) (*Expr, bool) {
 
 // operation encodes x's own operation, and its operands.
 func (e *encoder) operation(x *plan.Expr) (*Expr, bool) {
-	if x.Op == plan.Field || !isPortable(x.Type) {
+	if x.Op == plan.Field || x.Input != nil || !isPortable(x.Type) {
 		return nil, false
 	}
 	encoded := &Expr{Op: uint32(x.Op), Syntax: uint32(x.Syntax), Type: x.Type.OID, Typmod: x.Typmod, Column: int32(x.Col)}

@@ -68,7 +68,7 @@ func (c *Call) addToSorter(group int, args []types.Value) error {
 	for i, v := range args {
 		c.value = types.AppendValue(c.value, v)
 		if c.Distinct {
-			c.key = c.Call.Args[i].Type.AppendKey(c.key, v, types.KeyOrder{})
+			c.key = c.Call.Args[i].Type.AppendKey(c.key, v, c.ArgOrders[i])
 		}
 	}
 	return c.sorted.Add(c.key, c.value)

@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/spill"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -17,6 +18,7 @@ type lookup struct {
 	rowCodec     *rowCodec
 	rows         *spill.Hash
 	keys, probes *eval.List
+	collators    []*locale.Collator // of the keys
 	key, probe   []byte
 	// A key with a NULL equals nothing, so its row is dropped. With keepNullKeys it is stored under nullKey instead.
 	keepNullKeys bool
@@ -50,12 +52,13 @@ func (p *Program) hashBudget() spill.Budget {
 
 func (p *Program) lookup(n *plan.Lookup) *lookup {
 	l := &lookup{
-		p:        p,
-		node:     n,
-		rescan:   p.rescanCheck(n.Input),
-		rowCodec: p.rowCodec(n.Keep),
-		keys:     p.List(n.Keys),
-		probes:   p.List(n.Probes),
+		p:         p,
+		node:      n,
+		rescan:    p.rescanCheck(n.Input),
+		rowCodec:  p.rowCodec(n.Keep),
+		keys:      p.List(n.Keys),
+		collators: collatorsOf(n.Equalities),
+		probes:    p.List(n.Probes),
 	}
 	if plan.ReadsCTE(n.Input) && !p.readsAll { // a WITH query may be endless
 		l.source = p.coroutine(n.Input)
@@ -77,7 +80,7 @@ func (p *Program) lookup(n *plan.Lookup) *lookup {
 
 func (l *lookup) encode(buf []byte, values []types.Value) []byte {
 	for i, v := range values {
-		buf = l.node.Keys[i].Type.AppendKey(buf, v, types.KeyOrder{})
+		buf = l.node.Keys[i].Type.AppendKey(buf, v, types.KeyOrder{Collator: l.collators[i]})
 	}
 	return buf
 }
@@ -237,4 +240,12 @@ func (l *lookup) probeStep(emit step) step {
 		}
 		return nil
 	}
+}
+
+func collatorsOf(equalities []*plan.Expr) []*locale.Collator {
+	collators := make([]*locale.Collator, len(equalities))
+	for i, e := range equalities {
+		collators[i] = e.Collator()
+	}
+	return collators
 }

@@ -73,7 +73,7 @@ func (p *Program) keyEncoder(keys []plan.SortKey) *keyEncoder { return &keyEncod
 func (p *Program) groupKeyEncoder(cols []plan.Col) *keyEncoder {
 	keys := make([]plan.SortKey, len(cols))
 	for i, col := range cols {
-		keys[i].Col = col
+		keys[i] = plan.SortKey{Col: col, Order: p.columns.GroupOrder(col)}
 	}
 	return p.keyEncoder(keys)
 }

@@ -128,6 +128,7 @@ func (p *Program) anyRow(e *plan.Expr) eval.Func {
 	}
 	n.Keys = p.columns.Refs(e.Sub.Cols)
 	n.Probes = e.Args[1:]
+	n.Equalities = e.Sub.Equalities
 	l := p.lookup(n)
 	l.keepNullKeys = true
 	visit := l.visitor(try)

@@ -35,7 +35,7 @@ func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
 				if k.Expr != nil {
 					break
 				}
-				keyColumn, order := &r.Columns[k.Column], types.KeyOrder{Desc: k.Desc, NullsFirst: k.NullsFirst}
+				keyColumn, order := &r.Columns[k.Column], c.ColumnKeyOrder(r, k)
 				if decoded := decodeColumn(keyColumn.Name, c.Type(keyColumn.Type), order); !decoded {
 					break
 				}

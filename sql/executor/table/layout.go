@@ -14,6 +14,7 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
@@ -53,11 +54,12 @@ func placeOfAll(r *catalog.Relation) txn.Place {
 }
 
 // PlaceOf returns where a row or a unique entry lives, given its key's first column.
-func PlaceOf(r *catalog.Relation, t *types.Type, first types.Value, scratch *[]byte) txn.Place {
+// Equal values have one place, also under a nondeterministic collator.
+func PlaceOf(r *catalog.Relation, t *types.Type, c *locale.Collator, first types.Value, scratch *[]byte) txn.Place {
 	if r.Shard != nil {
 		return txn.Pinned(*r.Shard)
 	}
-	*scratch = t.AppendKey((*scratch)[:0], first, types.KeyOrder{})
+	*scratch = t.AppendKey((*scratch)[:0], first, types.KeyOrder{Collator: c.Equality()})
 	return txn.SlotOf(*scratch)
 }
 

@@ -77,7 +77,7 @@ func (r *Ranges) Each(visit func(txn.Span) error) error {
 	if r.listed < 0 {
 		return r.span(values, visit)
 	}
-	list := SortedSet(r.scan.Index.Exprs[r.listed].Type, values[r.listed])
+	list := SortedSet(r.scan.Index.Exprs[r.listed].Type.Collated(r.scan.Index.Collators[r.listed]), values[r.listed])
 	if r.scan.Reverse != r.scan.Index.Keys[r.listed].Desc {
 		slices.Reverse(list)
 	}
@@ -94,7 +94,7 @@ func (r *Ranges) span(values []types.Value, visit func(txn.Span) error) error {
 	t, ix := r.scan.Table, r.scan.Index
 	span := txn.Span{Place: placeOfAll(t.Relation)}
 	if len(values) > 0 && ix.AlwaysUnique() {
-		span.Place = PlaceOf(t.Relation, ix.Exprs[0].Type, values[0], &r.scratch)
+		span.Place = PlaceOf(t.Relation, ix.Exprs[0].Type, ix.Collators[0], values[0], &r.scratch)
 	}
 	r.start = appendKey(r.start[:0], t, ix, values)
 	if len(values) == len(ix.Keys) && keyIsValuesOnly(ix, values) {

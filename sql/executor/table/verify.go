@@ -17,7 +17,7 @@ func (w *Writer) Home(key []byte) (txn.Ref, error) {
 	}
 	id, _, _ := types.Int8.DecodeKey(key[keyspace.RelationPrefixLen:], types.KeyOrder{})
 	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), id, types.KeyOrder{})
-	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, id, &w.scratch), Key: w.key}, nil
+	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, nil, id, &w.scratch), Key: w.key}, nil
 }
 
 // Indexed reports whether Row belongs in the writer's one secondary index, and

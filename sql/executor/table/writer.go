@@ -115,7 +115,7 @@ func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
 	e.key, e.place, e.unique = appendKey(e.key[:0], w.target.Table, ix.Index, e.values), row.Place, keyIsValuesOnly(ix.Index, e.values)
 	e.keyLength = len(e.key)
 	if ix.AlwaysUnique() {
-		e.place = PlaceOf(w.target.Relation, ix.Exprs[0].Type, e.values[0], &w.scratch)
+		e.place = PlaceOf(w.target.Relation, ix.Exprs[0].Type, ix.Collators[0], e.values[0], &w.scratch)
 	}
 	if !e.unique && row.Key != nil {
 		e.key = append(e.key, row.Key[keyspace.RelationPrefixLen:]...)
@@ -172,7 +172,7 @@ func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
 		return txn.Ref{}, err
 	}
 	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), types.NewInt(id), types.KeyOrder{})
-	row := txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, types.NewInt(id), &w.scratch), Key: w.key}
+	row := txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, nil, types.NewInt(id), &w.scratch), Key: w.key}
 	return row, view.Put(row.Place, row.Key, w.encodeRow())
 }
 
@@ -246,7 +246,7 @@ func (w *Writer) entryValue(ix *index, row txn.Ref) []byte {
 // but takes the value's lock if that is free, so that the first writer wins.
 func (w *Writer) deferUnique(view *txn.View, ix *index) error {
 	updated := &ix.updated
-	place := PlaceOf(w.target.Relation, ix.Exprs[0].Type, updated.values[0], &w.scratch)
+	place := PlaceOf(w.target.Relation, ix.Exprs[0].Type, ix.Collators[0], updated.values[0], &w.scratch)
 	value := txn.Ref{Place: place, Key: updated.key[:updated.keyLength]}
 	if err := view.LockValue(value.Place, value.Key, false); err != nil {
 		return err

@@ -186,6 +186,15 @@ var languageSettings = []*Setting{
 		},
 	},
 	{
+		Name: "icu_validation_level", Default: "warning", affectsPlans: true,
+		Kind:        oneOf("disabled", "debug5", "debug4", "debug3", "debug2", "debug1", "log", "notice", "warning", "error"),
+		Description: "How a doubtful name of an ICU locale is reported.",
+		apply: func(v *Values, x *value) error {
+			v.Planner.LocaleValidation = x.text
+			return nil
+		},
+	},
+	{
 		Name: "check_function_bodies", Default: "on", Kind: boolean,
 		Description: "Whether CREATE FUNCTION and CREATE PROCEDURE check the body.",
 		apply: func(v *Values, x *value) error {
