@@ -89,6 +89,7 @@ type binder struct {
 	routines map[catalog.OID]*function.Func
 	// callStatement is the call of a CALL statement, the only one that may name a procedure.
 	callStatement *pg.FuncCall
+	inlining      inlining
 }
 
 func newBinder(ctx Context) *binder {
@@ -128,6 +129,7 @@ func check(location int32, err error) {
 func Statement(ctx Context, node *pg.Node, params []*types.Type) (_ *plan.Statement, err error) {
 	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
+	b.enterBody()
 	b.statement.Params = slices.Clone(params)
 	q := b.anyStatement(nil, node)
 	b.resolveUntypedFields()

@@ -54,6 +54,9 @@ func (b *binder) funcCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	if e.Func.Rows != nil {
 		return b.setCall(s, e).WithCollation(e.Collation())
 	}
+	if e.Func.OID != 0 && e.Syntax == plan.AsFunction {
+		return b.inline(e)
+	}
 	return e
 }
 

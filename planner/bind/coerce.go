@@ -30,6 +30,7 @@ func (b *binder) tryCoerce(e *plan.Expr, to *types.Type, context function.CastCo
 	if !ok {
 		return nil
 	}
+	b.recordCast(e.Type, to)
 	cast := plan.New(plan.Relabel, to, e)
 	cast.Location = e.Location
 	cast.Syntax = castSyntax(context)

@@ -53,7 +53,7 @@ func (b *binder) coalesce(s *scope, n *pg.CoalesceExpr) *plan.Expr {
 // nullIf binds NULLIF, which has the type of the equality's left operand. PostgreSQL compares dates and timestamps
 // of different types directly. Here the left one must be converted, so for those that is done only for the comparison.
 func (b *binder) nullIf(left, right *plan.Expr, location int32) *plan.Expr {
-	e := b.operator("=", left, right, location)
+	e := b.test("=", left, right, location)
 	if left.Type.Category == types.CategoryComposite { // the equality is that of record
 		e.Args[0] = withoutDomain(left)
 	}

@@ -89,7 +89,7 @@ func DefineExpr(
 	case mutable && (purpose == ForIndexKey || purpose == ForPredicate):
 		fail(noLocation, pgerr.InvalidObjectDefinition,
 			"functions in %s must be marked IMMUTABLE", strings.TrimSuffix(string(purpose), "s"))
-	case len(b.recording.Routines) > 0 && (purpose == ForIndexKey || purpose == ForPredicate):
+	case b.recordsUserCode() && (purpose == ForIndexKey || purpose == ForPredicate):
 		// txdb check computes index keys with no session to run the function in.
 		unsupported(noLocation, "a stored function in %s", purpose)
 	case purpose == ForGeneration:
@@ -103,6 +103,14 @@ func DefineExpr(
 	}
 	b.recording.SQL, err = parser.Deparse(node)
 	return b.recording, b.resolveUnknown(e).Type, err
+}
+
+// recordsUserCode reports whether the definition being created uses a user's routine, operator or cast.
+func (b *binder) recordsUserCode() bool {
+	return slices.ContainsFunc(b.recording.Uses, func(use catalog.Use) bool {
+		_, isCast := b.Catalog.Object(use.OID).(*catalog.Cast)
+		return isCast || b.Catalog.Routine(use.OID) != nil || b.Catalog.Operator(use.OID) != nil
+	})
 }
 
 // Stored binds one of a table's stored expressions, to print it or to run it.
@@ -133,7 +141,11 @@ func (b *binder) recordUse(u catalog.Use) {
 
 // enterDefinition resolves names as a stored definition did, until the returned function is called.
 func (b *binder) enterDefinition(source *catalog.Source) func() {
-	previous := b.definition
+	previous, path := b.definition, b.Catalog
 	b.definition = source
-	return func() { b.definition = previous }
+	b.Catalog = path.ForDefinition(source)
+	return func() {
+		b.definition = previous
+		b.Catalog = path
+	}
 }

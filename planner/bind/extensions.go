@@ -119,7 +119,7 @@ func (b *binder) resolveOperator(name string, left, right *types.Type, location 
 	if b.definition == nil {
 		check(location, b.Catalog.CheckUsage(schema))
 	}
-	var found []*function.Func
+	found := b.userOperators(name)
 	for _, e := range b.extensionsFor(schema, symbol) {
 		found = append(found, b.Catalog.Members(e).OperatorsNamed(symbol)...)
 	}
@@ -132,9 +132,10 @@ func (b *binder) resolveOperator(name string, left, right *types.Type, location 
 		}
 		found = append(found, registry.OperatorsNamed(symbol)...)
 	}
-	resolved, err := registry.ResolveOperatorAmong(name, found, left, right)
+	resolved, err := registry.ResolveOperatorAmong(name, withoutHidden(found), left, right)
 	check(location, err)
 	b.recordMember(schema, symbol, resolved.Func)
+	b.recordChoice(name, resolved.Func.Operator)
 	return resolved
 }
 

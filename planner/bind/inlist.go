@@ -47,7 +47,7 @@ func (b *binder) inList(s *scope, name string, n *pg.A_Expr) *plan.Expr {
 			tests = append(tests, b.arrayTest(arrayOp, name, v, array, n.Location))
 		}
 		for _, e := range list {
-			tests = append(tests, b.operator(name, v, e, n.Location))
+			tests = append(tests, b.test(name, v, e, n.Location))
 		}
 		return join()
 	}

@@ -62,6 +62,7 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 			in.b.writtenThrough[in.table].refuseColumn(i)
 		}
 		in.b.needWrite(in.table, acl.Insert, position)
+		in.b.recordUse(catalog.Use{OID: in.table.OID, Attnum: position + 1})
 		c := &in.table.Columns[position]
 		if c.Identity != "" && in.override == pg.OverridingKind_OVERRIDING_USER_VALUE {
 			value = nil

@@ -21,6 +21,15 @@ func (b *binder) operator(name string, left, right *plan.Expr, location int32) *
 	return b.apply(b.resolveOperator(name, leftType, right.Type, location), plan.AsOperator, args, location)
 }
 
+// test applies an operator for a construct that needs it to be a condition.
+func (b *binder) test(name string, left, right *plan.Expr, location int32) *plan.Expr {
+	e := b.operator(name, left, right, location)
+	if e.Type != types.Bool {
+		fail(location, pgerr.DatatypeMismatch, "operator %s must yield type boolean here, not type %s", name, e.Type)
+	}
+	return e
+}
+
 // operatorExpr binds an operator, or a construct that the parser represents as one: IN, ANY, ALL, IS DISTINCT FROM, NULLIF and BETWEEN.
 func (b *binder) operatorExpr(s *scope, n *pg.A_Expr) *plan.Expr {
 	name := b.operatorName(n.Name, n.Location)
@@ -73,7 +82,7 @@ func (b *binder) compare(name string, left, right []*plan.Expr, location int32) 
 	_, symbol := splitOperator(name)
 	qualifier := strings.TrimSuffix(name, symbol)
 	pair := func(symbol string, i int) *plan.Expr {
-		return b.operator(qualifier+symbol, left[i], right[i], location)
+		return b.test(qualifier+symbol, left[i], right[i], location)
 	}
 	logical := func(op plan.Op, args ...*plan.Expr) *plan.Expr {
 		return at(location, plan.New(op, types.Bool, args...))
@@ -120,7 +129,7 @@ func (b *binder) distinctFrom(s *scope, n *pg.A_Expr) *plan.Expr {
 		case r.IsNullConst() && r.Type == types.Unknown && !l.Type.IsRow():
 			tests[i] = plan.New(plan.IsNotNull, types.Bool, l)
 		default:
-			tests[i] = b.operator("=", l, r, n.Location)
+			tests[i] = b.test("=", l, r, n.Location)
 			tests[i].Op = plan.IsDistinct
 		}
 	}

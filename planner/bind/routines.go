@@ -42,10 +42,7 @@ func (b *binder) routineCall(n *pg.FuncCall, args []*plan.Expr, names []string) 
 	if r == nil {
 		return nil
 	}
-	if b.isRecording() && !slices.Contains(b.recording.Routines[written], r.OID) {
-		b.recording.Routines[written] = append(b.recording.Routines[written], r.OID)
-		b.recordUse(catalog.Use{OID: r.OID})
-	}
+	b.recordChoice(written, r.OID)
 	if isCallStatement {
 		b.noteOutputArguments(r, match)
 	}
@@ -80,15 +77,19 @@ func (b *binder) overloads(n *pg.FuncCall, written string) (found []function.Ove
 	return found
 }
 
-// funcOf returns the same function for each call of a routine, so that equal calls compare as equal.
 func (b *binder) funcOf(r *catalog.Routine) *function.Func {
+	return b.cachedFunc(r.OID, func() *function.Func { return b.Catalog.FuncOf(r) })
+}
+
+// cachedFunc returns the same function for each call of a routine or an operator, so that equal calls compare as equal.
+func (b *binder) cachedFunc(oid catalog.OID, build func() *function.Func) *function.Func {
 	if b.routines == nil {
 		b.routines = map[catalog.OID]*function.Func{}
 	}
-	if b.routines[r.OID] == nil {
-		b.routines[r.OID] = b.Catalog.FuncOf(r)
+	if b.routines[oid] == nil {
+		b.routines[oid] = build()
 	}
-	return b.routines[r.OID]
+	return b.routines[oid]
 }
 
 // aboutProcedure rewords an error of function resolution for CALL.

@@ -28,6 +28,8 @@ type Trace struct {
 	Items   map[*pg.Node]FromItem
 	// Collations holds what each COLLATE names.
 	Collations map[*pg.CollateClause]*locale.Collation
+	// WrittenRows holds each use of the table that the statement writes, if any.
+	WrittenRows []*plan.Table
 	// Results holds the types of each query's outputs, unless its reader chooses some of them.
 	Results map[*pg.SelectStmt][]*types.Type
 }
@@ -139,4 +141,13 @@ func (t *Trace) callOf(e *plan.Expr) *pg.FuncCall {
 		}
 	}
 	return nil
+}
+
+// traceRows records that some tables hold rows of the one that the statement writes. Any may be nil.
+func (b *binder) traceRows(tables ...*plan.Table) {
+	for _, t := range tables {
+		if t != nil && b.tracing() {
+			b.trace.WrittenRows = append(b.trace.WrittenRows, t)
+		}
+	}
 }

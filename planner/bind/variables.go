@@ -7,6 +7,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -22,6 +23,8 @@ type Variables interface {
 	// Types returns the type of each parameter so far.
 	Types() []*types.Type
 	Precedence() Precedence
+	// Definition is set if the statement's names were resolved when its routine was defined.
+	Definition() *catalog.Source
 }
 
 // Variable is a variable of stored code, as a statement sees it.
@@ -47,7 +50,7 @@ const (
 
 // seesVariables is false inside the views and other definitions that a statement uses.
 func (b *binder) seesVariables() bool {
-	return b.Variables != nil && b.definition == nil && !b.noParams
+	return b.Variables != nil && b.definition == b.Variables.Definition() && !b.noParams
 }
 
 // variableRef binds a name that stands for a variable, or a field of one. It returns nil for any other.
@@ -136,6 +139,7 @@ func (b *binder) numberedVariable(n *pg.ParamRef) *plan.Expr {
 func Scalar(ctx Context, node *pg.Node) (_ *plan.Expr, _ *plan.Columns, err error) {
 	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
+	b.enterBody()
 	e := b.expr(&scope{clause: clause{name: "a simple expression"}}, node)
 	return b.resolveUnknown(e), b.columns, nil
 }

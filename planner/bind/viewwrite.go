@@ -165,8 +165,16 @@ func (v *updatableView) checks() (checks []plan.ViewCheck) {
 // columnPosition finds a column that a command assigns to, by the name that the command knows.
 func (b *binder) columnPosition(t *plan.Table, name string, location int32) int {
 	w := b.writtenThrough[t]
-	if w == nil {
+	if w == nil && b.definition == nil && b.recording == nil {
 		return columnPosition(t.Relation, name, location)
+	}
+	if w == nil {
+		position := slices.Index(b.columnNames(t.Relation), name)
+		if position < 0 {
+			return columnPosition(t.Relation, name, location)
+		}
+		b.recordUse(catalog.Use{OID: t.OID, Attnum: position + 1})
+		return position
 	}
 	return w.position(columnPosition(w.Relation, name, location))
 }

@@ -31,6 +31,10 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 
 // returning binds RETURNING, in which the table's name stands for the row as written.
 func (b *binder) returning(s *scope, modify *plan.Modify, list []*pg.Node, command string) *query {
+	b.traceRows(modify.Target.Table, modify.Old)
+	if modify.OnConflict != nil {
+		b.traceRows(modify.OnConflict.Excluded)
+	}
 	q := &query{node: modify, command: command}
 	if len(list) == 0 {
 		return q

@@ -34,6 +34,8 @@ type Printer struct {
 	indent int
 	// inTrigger is set while a trigger's condition is printed.
 	inTrigger bool
+	// routine is set while its body is printed.
+	routine *catalog.Routine
 	// view is set while a view's query is printed.
 	view *viewState
 }
@@ -198,7 +200,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 	case plan.Const:
 		return p.constant(e, e.Typmod)
 	case plan.Param:
-		return "$" + strconv.Itoa(e.Index+1)
+		return p.param(e)
 	case plan.Case:
 		return p.caseExpr(e, nil)
 	case plan.Array:
@@ -219,7 +221,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 	case e.Op != plan.Call || e.Syntax == plan.AsExplicitCast || e.Syntax == plan.AsImplicitCast:
 		return p.cast(e)
 	case len(e.Args) == 0 && e.Func.NewAggregate != nil:
-		return e.Func.Name + "(*)"
+		return p.funcName(e.Func) + "(*)"
 	}
 	return p.funcName(e.Func) + "(" + p.List(e.Args, ", ") + ")"
 }
@@ -292,7 +294,7 @@ func (p *Printer) constant(e *plan.Expr, typmod int32) string {
 // subscriptBase prints what a subscript follows. Only a column's name may go without
 // parentheses, and a column can also stand for the result of an aggregate or a window function.
 func (p *Printer) subscriptBase(e *plan.Expr) string {
-	isName := e.Op == plan.Column && p.lets[e.Col] == nil
+	isName := e.Op == plan.Column && p.lets[e.Col] == nil || e.Op == plan.Param
 	if p.trace != nil && p.trace.Written[e] != nil {
 		isName = isName && p.trace.Written[e].GetColumnRef() != nil
 	}

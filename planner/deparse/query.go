@@ -136,6 +136,10 @@ func (p *Printer) typedOutput(e *plan.Expr, i int, want wantedOutputs) string {
 func (p *Printer) tuple(list *pg.Node, want wantedOutputs) string {
 	var texts []string
 	for i, e := range p.expanded(list.GetList().Items) {
+		if e == nil {
+			texts = append(texts, "DEFAULT")
+			continue
+		}
 		texts = append(texts, p.typedOutput(e, i, want))
 	}
 	return parenthesized(strings.Join(texts, ","))

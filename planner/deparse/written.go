@@ -120,6 +120,9 @@ func (p *Printer) node(n *pg.Node) string {
 	if n == nil {
 		return ""
 	}
+	if n.GetSetToDefault() != nil {
+		return "DEFAULT"
+	}
 	return p.Expr(p.trace.Exprs[n])
 }
 

@@ -59,5 +59,7 @@ func Register(r *function.Registry) {
 	registerUnicode(r)
 	registerValueInfo(r)
 	registerVariance(r)
-	registerEstimates(r) // last, as it refers to the others
+	// These come last, as they refer to the others.
+	registerEstimates(r)
+	registerOperatorFunctions(r)
 }

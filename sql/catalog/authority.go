@@ -171,6 +171,10 @@ func Noun(object Object) string {
 		return o.Kind.Noun()
 	case *Routine:
 		return o.Noun()
+	case *Operator:
+		return "operator"
+	case *Cast:
+		return "cast"
 	case *Role:
 		return "role"
 	case *Extension:
@@ -241,8 +245,10 @@ func (p *Path) Administers(role *Role, target OID) bool {
 }
 
 // AsSuperuser returns the path for the server's own queries, which no privilege restricts.
+// Whatever the search path says, they see the operators of every extension, and none of a user.
 func (p *Path) AsSuperuser() *Path {
 	trusted := *p
 	trusted.User = p.Authority(Superuser, p.Database)
+	trusted.internal = true
 	return &trusted
 }

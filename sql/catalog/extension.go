@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
@@ -29,19 +28,6 @@ type Extension struct {
 var PLpgSQL = &Extension{
 	Header: Header{OID: 13002, Name: LanguagePLpgSQL, Owner: Superuser, Comment: "PL/pgSQL procedural language"},
 	Schema: PgCatalog, Version: "1.0",
-}
-
-// extensionsOf returns a database's stored extensions, in the order of their names.
-func (s *Snapshot) extensionsOf(database OID) (found []*Extension) {
-	prefix := string(Name{database, ExtensionNames, ""}.Key())
-	s.names.Ascend(prefix, func(key string, oid OID) bool {
-		matches := strings.HasPrefix(key, prefix)
-		if matches {
-			found = append(found, s.Object(oid).(*Extension))
-		}
-		return matches
-	})
-	return found
 }
 
 // Members returns what an extension other than PLpgSQL holds.
@@ -76,7 +62,7 @@ func (p *Path) Extension(name string) *Extension {
 // ExtensionsIn returns the extensions whose members a name may stand for. An empty schema means the search path.
 func (p *Path) ExtensionsIn(schema string) (found []*Extension) {
 	for _, e := range p.Extensions {
-		if schema == "" && slices.Contains(p.Searched, e.Schema) || schema != "" && p.FindSchema(schema) == e.Schema {
+		if schema == "" && (p.internal || slices.Contains(p.Searched, e.Schema)) || schema != "" && p.FindSchema(schema) == e.Schema {
 			found = append(found, e)
 		}
 	}
@@ -151,8 +137,11 @@ func (p *Path) FuncName(f *function.Func) string {
 	return p.Qualified(p.SchemaOf(f.Extension), f.Name)
 }
 
-// OperatorName returns a compiled-in operator as an expression writes it.
+// OperatorName returns an operator as an expression writes it.
 func (p *Path) OperatorName(f *function.Func) string {
+	if o := p.Operator(f.Operator); o != nil && p.OperatorIsVisible(o) {
+		return o.Name
+	}
 	if p.Sees(f.Extension) {
 		return f.Name
 	}

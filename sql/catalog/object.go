@@ -38,7 +38,7 @@ type Header struct {
 // Head returns the header of the object that embeds it.
 func (h *Header) Head() *Header { return h }
 
-// Object is a *Database, *Schema, *Relation, UserType, *Routine, *Extension or *Role.
+// Object is a *Database, *Schema, *Relation, UserType, *Routine, *Operator, *Cast, *Extension or *Role.
 type Object interface{ Head() *Header }
 
 // Database is a set of schemas.

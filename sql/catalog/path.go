@@ -24,6 +24,13 @@ type Path struct {
 	Named, Searched []OID
 	// Extensions holds those of the database, apart from PLpgSQL.
 	Extensions []*Extension
+	// Casts holds the users' casts, which Registry has besides what is compiled in.
+	Casts    []*Cast
+	Registry *Registry
+	// allCasts is set if ForDefinition has left some out.
+	allCasts []*Cast
+	// internal is set by AsSuperuser.
+	internal bool
 }
 
 // NewPath resolves a search path. temporary names the connection's temporary
@@ -46,7 +53,8 @@ func NewPath(s *Snapshot, database OID, searchPath []string, user OID, temporary
 		}
 	}
 	p.Searched = append(p.Searched, p.Named...)
-	p.Extensions = s.extensionsOf(database)
+	p.Extensions = withPrefix[*Extension](s, Name{database, ExtensionNames, ""})
+	p.setCasts(withPrefix[*Cast](s, Name{database, CastNames, ""}))
 	return p
 }
 

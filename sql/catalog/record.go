@@ -31,6 +31,8 @@ type envelope struct {
 	Routine  *Routine  `json:"routine,omitempty"`
 	Role     *Role     `json:"role,omitempty"`
 
+	Operator  *Operator  `json:"operator,omitempty"`
+	Cast      *Cast      `json:"cast,omitempty"`
 	Extension *Extension `json:"extension,omitempty"`
 	Collation *Collation `json:"collation,omitempty"`
 }
@@ -63,6 +65,10 @@ func Encode(object Object) ([]byte, error) {
 		e.Routine = o
 	case *Role:
 		e.Role = o
+	case *Operator:
+		e.Operator = o
+	case *Cast:
+		e.Cast = o
 	case *Extension:
 		e.Extension = o
 	case *Collation:
@@ -94,6 +100,10 @@ func decode(value []byte) (Object, error) {
 		return e.Routine, nil
 	case e.Role != nil:
 		return e.Role, nil
+	case e.Operator != nil:
+		return e.Operator, nil
+	case e.Cast != nil:
+		return e.Cast, nil
 	case e.Extension != nil:
 		return e.Extension, nil
 	}
@@ -114,6 +124,8 @@ const (
 
 	ExtensionNames Class = 'x'
 	CollationNames Class = 'c'
+	OperatorNames  Class = 'o'
+	CastNames      Class = 'k'
 )
 
 // Name is a name that an object holds.
@@ -144,6 +156,10 @@ func Names(object Object) map[Name]OID {
 		class = TypeNames
 	case *Routine:
 		return map[Name]OID{o.UniqueName(): h.OID}
+	case *Operator:
+		return map[Name]OID{o.UniqueName(): h.OID}
+	case *Cast:
+		return map[Name]OID{CastName(h.Parent, o.Source, o.Target): h.OID}
 	case *Role:
 		class = RoleNames
 	case *Extension:

@@ -22,7 +22,7 @@ const (
 	DefaultRows = 1000
 )
 
-// Routine is a stored function or procedure. Its body is kept as text, and its names are resolved when it runs.
+// Routine is a stored function, procedure or aggregate. A quoted body is kept as text, and its names are resolved when it runs.
 type Routine struct {
 	Header
 	IsProcedure bool    `json:"is_procedure,omitempty"`
@@ -31,6 +31,11 @@ type Routine struct {
 	ReturnsSet  bool    `json:"returns_set,omitempty"`
 	Language    string  `json:"language"`
 	Body        string  `json:"body"`
+	// Statements is the body if that was not quoted. BodyName is the name by which they know the routine.
+	Statements []*Source  `json:"statements,omitempty"`
+	BodyForm   BodyForm   `json:"body_form,omitempty"`
+	BodyName   string     `json:"body_name,omitempty"`
+	Aggregate  *Aggregate `json:"aggregate,omitempty"`
 
 	// Volatility and Parallel hold the keywords, in lower case.
 	Volatility      string  `json:"volatility"`
@@ -43,6 +48,15 @@ type Routine struct {
 	// Settings holds name=value for each setting that is changed during a call.
 	Settings []string `json:"settings,omitempty"`
 }
+
+// BodyForm says how a body was written. It is empty for a quoted one.
+type BodyForm string
+
+// The forms of the SQL standard.
+const (
+	ReturnBody BodyForm = "return"
+	AtomicBody BodyForm = "atomic"
+)
 
 // Param is a parameter of a routine.
 type Param struct {
@@ -123,18 +137,36 @@ func (r *Routine) UniqueName() Name {
 	return Name{r.Parent, RoutineNames, string(name)}
 }
 
-// references returns the types that the routine's signature names, and what its defaults use.
-func (r *Routine) references() []OID {
-	oids := append(TypesOf(r.Params), r.Result)
+// Uses returns what the routine's defaults and Statements use, once each.
+func (r *Routine) Uses() (uses []Use) {
+	sources := slices.Clone(r.Statements)
 	for _, p := range r.Params {
-		oids = append(oids, p.Default.usedObjects()...)
+		if p.Default != nil {
+			sources = append(sources, p.Default)
+		}
+	}
+	for _, source := range sources {
+		for _, use := range source.Uses {
+			if !slices.Contains(uses, use) {
+				uses = append(uses, use)
+			}
+		}
+	}
+	return uses
+}
+
+// references returns the objects that the routine depends on.
+func (r *Routine) references() []OID {
+	oids := slices.Concat(TypesOf(r.Params), []OID{r.Result}, r.Aggregate.references())
+	for _, use := range r.Uses() {
+		oids = append(oids, use.OID)
 	}
 	return slices.DeleteFunc(oids, IsPinned)
 }
 
-// Needs reports whether the routine depends on an object.
+// Needs reports whether the routine depends on an object or a column.
 func (r *Routine) Needs(use Use) bool {
-	return use.Attnum == 0 && slices.Contains(r.references(), use.OID)
+	return use.Attnum == 0 && slices.Contains(r.references(), use.OID) || slices.Contains(r.Uses(), use)
 }
 
 // Routine returns the routine with the given OID, or nil.
@@ -144,30 +176,24 @@ func (s *Snapshot) Routine(oid OID) *Routine {
 }
 
 // RoutinesIn returns the overloads of a name in one schema.
-func (s *Snapshot) RoutinesIn(schema OID, name string) (found []*Routine) {
-	prefix := string(Name{schema, RoutineNames, name + "\x00"}.Key())
-	s.names.Ascend(prefix, func(key string, oid OID) bool {
-		matches := strings.HasPrefix(key, prefix)
-		if matches {
-			found = append(found, s.Routine(oid))
-		}
-		return matches
-	})
+func (s *Snapshot) RoutinesIn(schema OID, name string) []*Routine {
+	return withPrefix[*Routine](s, Name{schema, RoutineNames, name + "\x00"})
+}
+
+// Routines returns the routines that a name may stand for, in the order of the search path if schema is empty.
+func (p *Path) Routines(schema, name string) (found []*Routine) {
+	for _, parent := range p.schemasOfCode(schema) {
+		found = append(found, p.RoutinesIn(parent, name)...)
+	}
 	return found
 }
 
-// Routines returns the routines that a name may stand for, in the order of the search path
-// if schema is empty. As in PostgreSQL, the temporary schema is not searched for them.
-func (p *Path) Routines(schema, name string) (found []*Routine) {
+// schemasOfCode returns where users' routines and operators are looked for. As in PostgreSQL, the temporary schema must be named.
+func (p *Path) schemasOfCode(schema string) []OID {
 	if schema != "" {
-		return p.RoutinesIn(p.FindSchema(schema), name)
+		return []OID{p.FindSchema(schema)}
 	}
-	for _, searched := range p.Searched {
-		if searched != p.Temporary && searched != PgCatalog {
-			found = append(found, p.RoutinesIn(searched, name)...)
-		}
-	}
-	return found
+	return slices.DeleteFunc(slices.Clone(p.Searched), func(oid OID) bool { return oid == p.Temporary || oid == PgCatalog })
 }
 
 // IsVisible reports whether the search path finds a routine by its name and the types of its inputs.
@@ -208,6 +234,7 @@ func (p *Path) Signature(r *Routine) string {
 type RoutineCaller interface {
 	// CallRoutine runs a routine. One that returns a set emits its rows, and any other returns its value.
 	CallRoutine(r *Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error)
+	RequireExecute(*Routine) error
 }
 
 // FuncOf returns a routine as a function for plans to call. A variadic parameter is passed as one array.
@@ -237,7 +264,9 @@ func (s *Snapshot) FuncOf(r *Routine) *function.Func {
 		}
 		return caller.CallRoutine(r, c, args, emit)
 	}
-	if r.ReturnsSet {
+	if r.Aggregate != nil {
+		f.NewAggregate = s.newAggregate(r)
+	} else if r.ReturnsSet {
 		f.Rows = func(c *function.Call, args []types.Value, emit function.Emit) error {
 			_, err := call(c, args, emit)
 			return err

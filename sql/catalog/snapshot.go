@@ -155,6 +155,10 @@ func links(object Object) (parts, references []OID) {
 		parts, references = o.links()
 	case *Routine:
 		references = o.references()
+	case *Operator:
+		references = o.references()
+	case *Cast:
+		references = o.references()
 	case *Extension:
 		references = slices.DeleteFunc([]OID{o.Schema}, func(oid OID) bool { return oid == PgCatalog || oid == InformationSchema })
 	case *Relation:
@@ -228,6 +232,19 @@ func (s *Snapshot) TableOf(part uint32) *Relation {
 func (s *Snapshot) Find(name Name) OID {
 	oid, _ := s.names.Get(string(name.Key()))
 	return oid
+}
+
+// withPrefix returns, in order, the objects whose names start as the given one does.
+func withPrefix[T Object](s *Snapshot, start Name) (found []T) {
+	prefix := string(start.Key())
+	s.names.Ascend(prefix, func(key string, oid OID) bool {
+		matches := strings.HasPrefix(key, prefix)
+		if matches {
+			found = append(found, s.Object(oid).(T))
+		}
+		return matches
+	})
+	return found
 }
 
 // CreateTS returns the timestamp at which a file node's creation committed, or zero

@@ -29,6 +29,8 @@ type Settings struct {
 	WorkMem           int64 // bytes
 	// LocaleValidation is icu_validation_level.
 	LocaleValidation string
+	// These say that plpgsql.extra_errors, or plpgsql.extra_warnings, names some check.
+	ExtraErrors, ExtraWarnings bool
 
 	EnableIndexScan, EnableSeqScan, EnableHashJoin, EnableNestLoop bool
 }

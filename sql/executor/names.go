@@ -52,6 +52,11 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return cat.Signature(r), true
 		}
 	case types.Regoper, types.Regoperator:
+		if o := cat.Operator(oid); o != nil && t == types.Regoper {
+			return o.Name, true
+		} else if o != nil {
+			return cat.OperatorSignature(o), true
+		}
 		return operatorName(cat, t, oid)
 	case types.Regrole:
 		if role := cat.Role(oid); role != nil {

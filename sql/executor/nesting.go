@@ -81,6 +81,17 @@ func (c *Conn) Leave() {
 	c.levels = c.levels[:len(c.levels)-1]
 }
 
+// ReleaseSnapshots lets the transaction end while stored code runs. Only CALL statements may be waiting, which read nothing more.
+func (c *Conn) ReleaseSnapshots() {
+	c.running = nil
+	for _, l := range c.levels {
+		if run := l.suspended; run != nil && run.view != nil {
+			run.view.Close()
+			run.view = nil
+		}
+	}
+}
+
 // Nested reports whether stored code is running.
 func (c *Conn) Nested() bool { return len(c.levels) > 0 }
 

@@ -63,6 +63,12 @@ func (n names) operatorOID(t *types.Type, text string) (catalog.OID, error) {
 	if err != nil {
 		return 0, err
 	}
+	for _, o := range n.Catalog().Operators(schema, name) {
+		hasOID := func(t *types.Type, oid catalog.OID) bool { return t.OID == oid }
+		if args == nil && len(operatorsNamed(n.Catalog(), schema, name)) == 0 || slices.EqualFunc(args, o.Operands, hasOID) {
+			return o.OID, nil
+		}
+	}
 	found := slices.DeleteFunc(operatorsNamed(n.Catalog(), schema, name), func(p catalog.Procedure) bool {
 		return args != nil && !slices.Equal(p.Func.Args, args)
 	})

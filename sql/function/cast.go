@@ -48,7 +48,24 @@ func castFunc(from, to *types.Type, volatility Volatility, eval Eval) *Func {
 	return &Func{Name: to.Name, Args: []*types.Type{from}, Result: to, Volatility: volatility, Eval: eval, isCast: true}
 }
 
-// DeclaredCast returns a cast that was added, rather than derived from a general rule.
+// WithOwnCasts returns a copy of a full registry for SetCast to change.
+func (r *Registry) WithOwnCasts() *Registry {
+	own := *r
+	own.userCasts = map[castKey]Cast{}
+	own.resolutions = &resolutionCache{}
+	return &own
+}
+
+// SetCast adds a user's cast to a registry from WithOwnCasts.
+func (r *Registry) SetCast(from, to *types.Type, cast Cast) {
+	if cast.Func != nil {
+		cast.Func.Name = "user's cast"
+		cast.Func.isCast = true
+	}
+	r.userCasts[castKey{from.OID, to.OID}] = cast
+}
+
+// DeclaredCast returns a cast that is compiled in, rather than derived from a general rule.
 func (r *Registry) DeclaredCast(from, to *types.Type) (Cast, bool) {
 	cast, ok := r.casts[castKey{from.OID, to.OID}]
 	return cast, ok
@@ -59,6 +76,9 @@ func (r *Registry) DeclaredCast(from, to *types.Type) (Cast, bool) {
 func (r *Registry) FindCast(from, to *types.Type, context CastContext) (fn *Func, ok bool) {
 	if sameType(from, to) {
 		return nil, true
+	}
+	if cast, declared := r.userCasts[castKey{from.OID, to.OID}]; declared {
+		return cast.Func, cast.Context <= context
 	}
 	if cast, declared := r.DeclaredCast(from, to); declared {
 		return cast.Func, cast.Context <= context

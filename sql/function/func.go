@@ -36,9 +36,11 @@ type Func struct {
 	// Extension names the extension that a function or an operator belongs to, if any.
 	Extension string
 	// OID is set for a stored function, which no registry holds.
-	OID    uint32
-	Args   []*types.Type
-	Result *types.Type
+	OID uint32
+	// Operator is the OID of the user's operator that it stands for, if any.
+	Operator uint32
+	Args     []*types.Type
+	Result   *types.Type
 	// ArgNames is nil, or names every parameter.
 	ArgNames []string
 	// Defaults stand in for the last parameters of an Eval or Rows function.
@@ -81,6 +83,19 @@ type Func struct {
 	isCast         bool
 	inUnicode      *Func // of a localized function
 	identity       identity
+}
+
+// As returns a function that computes what f does, under another name and signature. The optimizer knows nothing of it.
+func (f *Func) As(name string, operator uint32, args []*types.Type, result *types.Type) *Func {
+	alias := &Func{
+		Name: name, Operator: operator, OID: f.OID, Args: args, Result: result, Columns: f.Columns, Eval: f.Eval,
+		Volatility: f.Volatility, CalledOnNull: f.CalledOnNull, Follows: f.Follows,
+		estimateResult: f.estimateResult, collationUse: f.CollationUse(),
+	}
+	if f.inUnicode != nil {
+		alias.inUnicode = f.inUnicode.As(name, operator, args, result)
+	}
+	return alias
 }
 
 // Same reports whether two functions, which may be nil, are one. FindCast makes some casts anew each time.

@@ -15,7 +15,7 @@ type Registry struct {
 	typesByName map[string]*types.Type
 
 	functions, operators overloadTable
-	casts                map[castKey]Cast
+	casts, userCasts     map[castKey]Cast
 	bySignature          map[string]*Func
 	subscripts           map[*types.Type]*Subscripts
 
@@ -24,7 +24,7 @@ type Registry struct {
 	builtin   *Registry
 	extension string
 
-	resolutions resolutionCache
+	resolutions *resolutionCache
 }
 
 // overloadTable holds functions or operators.
@@ -42,6 +42,7 @@ func NewRegistry() *Registry {
 		functions:   overloadTable{byName: map[string][]*Func{}},
 		operators:   overloadTable{byName: map[string][]*Func{}},
 		casts:       map[castKey]Cast{},
+		resolutions: &resolutionCache{},
 		bySignature: map[string]*Func{},
 		subscripts:  map[*types.Type]*Subscripts{},
 	}

@@ -43,6 +43,10 @@ func (d *deparser) expr(node *pg.Node) {
 	switch n := node.Node.(type) {
 	case *pg.Node_AConst:
 		d.constant(n.AConst)
+	case *pg.Node_ParamRef:
+		d.put("$", strconv.Itoa(int(n.ParamRef.Number)))
+	case *pg.Node_SetToDefault:
+		d.put("DEFAULT")
 	case *pg.Node_ColumnRef:
 		d.indirection(n.ColumnRef.Fields[0], "")
 		for _, field := range n.ColumnRef.Fields[1:] {

@@ -12,12 +12,23 @@ func (d *deparser) subquery(node *pg.Node) {
 	d.put(")")
 }
 
-func (d *deparser) query(n *pg.SelectStmt) {
-	if n.WithClause != nil {
+func (d *deparser) with(n *pg.WithClause) {
+	if n != nil {
 		d.put("WITH ")
-		d.putIf(n.WithClause.Recursive, "RECURSIVE ")
-		d.list("", n.WithClause.Ctes, d.withQuery, " ")
+		d.putIf(n.Recursive, "RECURSIVE ")
+		d.list("", n.Ctes, d.withQuery, " ")
 	}
+}
+
+// output writes an entry of a select list.
+func (d *deparser) output(node *pg.Node) {
+	target := node.GetResTarget()
+	d.expr(target.Val)
+	d.putIf(target.Name != "", " AS "+quoted(target.Name))
+}
+
+func (d *deparser) query(n *pg.SelectStmt) {
+	d.with(n.WithClause)
 	switch {
 	case n.Larg != nil:
 		d.put("(")
@@ -52,11 +63,7 @@ func (d *deparser) simpleSelect(n *pg.SelectStmt) {
 	if len(n.DistinctClause) > 0 && n.DistinctClause[0].GetNode() != nil { // a plain DISTINCT is a list of one empty node
 		d.list(" ON (", n.DistinctClause, d.expr, ")")
 	}
-	d.listClause(" ", n.TargetList, func(node *pg.Node) {
-		target := node.GetResTarget()
-		d.expr(target.Val)
-		d.putIf(target.Name != "", " AS "+quoted(target.Name))
-	})
+	d.listClause(" ", n.TargetList, d.output)
 	d.listClause(" FROM ", n.FromClause, d.fromItem)
 	d.clause(" WHERE ", n.WhereClause)
 	d.putIf(len(n.GroupClause) > 0, " GROUP BY")

@@ -9,23 +9,22 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// Deparse returns the text to store for a query or an expression. It fails
+// Deparse returns the text to store for a statement or an expression. It fails
 // unless ParseStored gives the same tree back.
 //
 // pg_query's deparser is not used: it drops brackets, quotes and whole calls,
 // and it recurses in C without checking its stack.
 func Deparse(node *pg.Node) (string, error) {
 	var d deparser
-	if query := node.GetSelectStmt(); query != nil {
-		d.query(query)
-	} else {
+	isStatement := d.statement(node)
+	if !isStatement {
 		d.expr(node)
 	}
 	if d.err != nil {
 		return "", d.err
 	}
 	sql := d.text.String()
-	again, err := ParseStored(sql, node.GetSelectStmt() != nil)
+	again, err := ParseStored(sql, isStatement)
 	if pgerr.Is(err, pgerr.StatementTooComplex) || pgerr.Is(err, pgerr.OutOfMemory) {
 		return "", err
 	}

@@ -18,8 +18,10 @@ type Program struct {
 	Result *Variable
 	// TriggerVariables holds NEW, OLD, TG_NAME and the rest, in the order of triggerVariables.
 	TriggerVariables []*Variable
-	// Conflict is the word after #variable_conflict, if any.
-	Conflict string
+	// Conflict and PrintStrictParams are the words after #variable_conflict and #print_strict_params, if any.
+	Conflict, PrintStrictParams string
+	// Shadowing holds the name of each variable that hides another.
+	Shadowing []string
 	// Queries counts the Query values, whose Index goes up from zero.
 	Queries int
 	// Depth is how deeply its statements lie within each other.
@@ -164,6 +166,8 @@ type (
 		Position
 		Label *Label
 		Body  []Statement
+		// MayEndTransaction says that the body has a COMMIT, a ROLLBACK, a CALL or a DO.
+		MayEndTransaction bool
 	}
 
 	// While is WHILE, or LOOP if it has no condition.
@@ -297,5 +301,8 @@ type (
 	}
 
 	// EndTransaction is COMMIT or ROLLBACK.
-	EndTransaction struct{ Position }
+	EndTransaction struct {
+		Position
+		Commit, Chain bool
+	}
 )

@@ -36,6 +36,9 @@ func (p *programParser) declarations() (variables []*Variable) {
 		if p.scope.declares(name) {
 			p.fail(start, pgerr.SyntaxError, `duplicate declaration at or near "%s"`, start.text)
 		}
+		if hidden, _ := p.scope.Lookup([]string{name}, mayBeRecord); hidden != nil {
+			p.program.Shadowing = append(p.program.Shadowing, name)
+		}
 		var v *Variable
 		switch {
 		case p.at("alias"):

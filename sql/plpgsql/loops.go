@@ -35,7 +35,9 @@ func (p *programParser) labelled() Statement {
 func (p *programParser) loopBody(loop Loop, kind string) Loop {
 	loop.Kind = kind
 	p.expect("loop")
+	endings := p.endings
 	loop.Body = p.statements("end")
+	loop.MayEndTransaction = p.endings > endings
 	p.expect("end")
 	p.expect("loop")
 	p.endLabel(loop.Label)

@@ -35,6 +35,8 @@ type programParser struct {
 	program   *Program
 	scope     *Scope
 	nesting   int
+	// endings counts the statements so far that may end the transaction.
+	endings int
 }
 
 // Parse parses the body of a routine or of a DO statement.
@@ -73,12 +75,16 @@ func Parse(body string, signature Signature) (_ *Program, err error) {
 func (p *programParser) options() {
 	for p.at("#") {
 		p.next()
-		if !p.at("variable_conflict") {
+		switch {
+		case p.accept("variable_conflict"):
+			p.program.Conflict = p.peek().word
+			p.expect("error", "use_variable", "use_column")
+		case p.accept("print_strict_params"):
+			p.program.PrintStrictParams = p.peek().word
+			p.expect("on", "off")
+		default:
 			p.fail(p.peek(), pgerr.FeatureNotSupported, "the option #%s is not supported", p.peek().word)
 		}
-		p.next()
-		p.program.Conflict = p.peek().word
-		p.expect("error", "use_variable", "use_column")
 	}
 }
 

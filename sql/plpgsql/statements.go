@@ -38,6 +38,7 @@ func (p *programParser) statement() Statement {
 	case "execute":
 		return p.execute(at)
 	case "call", "do":
+		p.endings++
 		return &Execute{Position: at, Source: Source{Static: p.sql(";")}}
 	case "open":
 		return p.open(at)
@@ -47,8 +48,7 @@ func (p *programParser) statement() Statement {
 		p.next()
 		return &Close{at, p.cursorVariable()}
 	case "commit", "rollback":
-		p.skipTo(";")
-		return &EndTransaction{at}
+		return p.endTransaction(at)
 	case "end", "else", "elsif", "when", ";", "":
 		p.unexpected("syntax error")
 	}
@@ -186,6 +186,16 @@ func (p *programParser) plainReturn(at Position) Statement {
 		p.fail(p.peek(), p.signature.NoValueCode, "RETURN cannot have a parameter %s", p.signature.NoValue)
 	}
 	return &Return{Position: at}
+}
+
+func (p *programParser) endTransaction(at Position) Statement {
+	p.endings++
+	s := &EndTransaction{Position: at, Commit: p.next().word == "commit"}
+	if p.accept("and") {
+		s.Chain = !p.accept("no")
+		p.expect("chain")
+	}
+	return s
 }
 
 func (p *programParser) perform(at Position) Statement {

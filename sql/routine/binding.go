@@ -13,7 +13,8 @@ import (
 
 // binding makes the variables that one query reads its parameters. It implements bind.Variables.
 type binding struct {
-	scope *plpgsql.Scope
+	scope      *plpgsql.Scope
+	definition *catalog.Source
 	// frame is the call that last used the query. Binding looks at the fields of its records.
 	frame *frame
 	// These have an entry for each parameter. fields holds those that a record had when it was bound.
@@ -53,6 +54,8 @@ func (b *binding) Numbered(n int) (bind.Variable, bool) {
 }
 
 func (b *binding) Types() []*types.Type { return slices.Clip(b.types) }
+
+func (b *binding) Definition() *catalog.Source { return b.definition }
 
 func (b *binding) Precedence() bind.Precedence {
 	setting, _ := b.frame.session.Show("plpgsql.variable_conflict")

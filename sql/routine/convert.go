@@ -23,6 +23,10 @@ const maxCasts = 1024
 
 // castOf returns the assignment cast between two types or, as PL/pgSQL allows, one through their text.
 func (r *Runner) castOf(from, to *types.Type) *cast {
+	if registry := r.conn.Catalog().Registry; registry != r.castsOf { // it has the users' casts
+		r.castsOf = registry
+		r.casts = nil
+	}
 	key := castKey{from, to}
 	if c := r.casts[key]; c != nil {
 		return c

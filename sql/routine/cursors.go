@@ -57,7 +57,8 @@ func (f *frame) newCursorName(v *plpgsql.Variable) (string, error) {
 	}
 }
 
-func (f *frame) open(s *plpgsql.Open) error {
+// open opens a cursor. ofLoop is as in Cursor.
+func (f *frame) open(s *plpgsql.Open, ofLoop bool) error {
 	name, err := f.newCursorName(s.Cursor)
 	if err != nil {
 		return err
@@ -70,7 +71,7 @@ func (f *frame) open(s *plpgsql.Open) error {
 	if s.Source.Static != nil {
 		// The cursor outlives the call, and so shares no plan with it.
 		q := &query{Query: s.Source.Static, binding: binding{scope: s.Source.Static.Scope, frame: f}}
-		err = f.openOver(name, s.Scroll, f.staticStatement(q))
+		err = f.openOver(Cursor{Name: name, OfLoop: ofLoop}, s.Scroll, f.staticStatement(q))
 	} else {
 		err = f.openDynamic(name, s)
 	}
@@ -89,10 +90,10 @@ func (f *frame) openDynamic(name string, s *plpgsql.Open) error {
 	if len(d.statements) != 1 {
 		return pgerr.New(pgerr.InvalidCursorDefinition, "cannot open multi-query plan as cursor")
 	}
-	return f.openOver(name, s.Scroll, f.dynamicStatement(d, d.statements[0].Stmt))
+	return f.openOver(Cursor{Name: name}, s.Scroll, f.dynamicStatement(d, d.statements[0].Stmt))
 }
 
-func (f *frame) openOver(name string, scroll plpgsql.Scroll, s statement) error {
+func (f *frame) openOver(cursor Cursor, scroll plpgsql.Scroll, s statement) error {
 	n := s.node.GetSelectStmt()
 	if n == nil || !executor.IsPlanned(s.node) {
 		return pgerr.Unsupported("a cursor over %s", commandName(s.node))
@@ -114,10 +115,11 @@ func (f *frame) openOver(name string, scroll plpgsql.Scroll, s statement) error 
 		}
 		values[i] = values[i].Clone()
 	}
-	return f.inStatement(s.text, f.session.OpenCursor(Cursor{
-		Name: name, Text: s.text, Plan: planned, Scrollable: !locks && scroll != plpgsql.NoScroll,
-		Start: func() (*executor.Run, error) { return f.conn.StartCursor(planned, values) },
-	}))
+	cursor.Text = s.text
+	cursor.Plan = planned
+	cursor.Scrollable = !locks && scroll != plpgsql.NoScroll
+	cursor.Start = func() (*executor.Run, error) { return f.conn.StartCursor(planned, values) }
+	return f.inStatement(s.text, f.session.OpenCursor(cursor))
 }
 
 // move runs FETCH or MOVE. It returns the first row, or one of NULLs, and how many rows it passed.
@@ -174,7 +176,7 @@ func (f *frame) closeCursor(v *plpgsql.Variable) error {
 func (f *frame) forCursor(s *plpgsql.ForCursor) error {
 	cursor := s.Open.Cursor
 	before := f.values[cursor.Slot]
-	if err := f.open(s.Open); err != nil {
+	if err := f.open(s.Open, true); err != nil {
 		return err
 	}
 	ran := false
@@ -185,11 +187,12 @@ func (f *frame) forCursor(s *plpgsql.ForCursor) error {
 		}
 		return f.iterate(&s.Loop)
 	})
+	closeErr := f.closeCursor(cursor) // even after an error, as it may belong to no transaction by now
 	if err != nil && jumpOf(err) == nil && !errors.Is(err, errEnough) {
-		return err // the rollback closes the cursor
-	}
-	if err := f.closeCursor(cursor); err != nil {
 		return err
+	}
+	if closeErr != nil {
+		return closeErr
 	}
 	f.values[cursor.Slot] = before
 	return f.endLoop(ran, err)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
@@ -21,6 +22,7 @@ type dynamic struct {
 
 func (*dynamic) Named([]string) (bind.Variable, int) { return bind.Variable{}, 0 }
 func (*dynamic) Precedence() bind.Precedence         { return bind.PreferColumn }
+func (*dynamic) Definition() *catalog.Source         { return nil }
 func (d *dynamic) Types() []*types.Type              { return d.types }
 
 func (d *dynamic) Numbered(n int) (bind.Variable, bool) {
@@ -40,11 +42,13 @@ func (f *frame) dynamicOf(source plpgsql.Source) (*dynamic, error) {
 		return nil, err
 	}
 	d := &dynamic{text: sql.Str()}
+	f.lastUsing = f.lastUsing[:0]
 	for _, expression := range source.Using {
 		value, err := f.evaluate(expression)
 		if err != nil {
 			return nil, err
 		}
+		f.lastUsing = append(f.lastUsing, value)
 		d.types = append(d.types, value.of)
 		d.values = append(d.values, value.Value)
 	}

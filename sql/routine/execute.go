@@ -13,7 +13,9 @@ func (f *frame) execute(s *plpgsql.Execute) error {
 		result = into
 		return f.runSource(s.Source, into)
 	}
-	first, rows, err := f.firstRow(run, rowsWanted(s))
+	f.calling = s.Kind == "CALL" || s.Kind == "DO"
+	first, rows, err := f.firstRow(run, f.rowsWanted(s))
+	f.calling = false
 	if err != nil {
 		return err
 	}
@@ -32,20 +34,28 @@ func (f *frame) execute(s *plpgsql.Execute) error {
 	case !result.returnsRows:
 		return pgerr.New(pgerr.SyntaxError, "INTO used with a command that cannot return data")
 	case rows == 0 && s.Strict:
-		return pgerr.New(pgerr.NoDataFound, "query returned no rows")
-	case rows > 1 && (s.Strict || s.Source.Static != nil):
-		return pgerr.New(pgerr.TooManyRows, "query returned more than one row").
-			WithHint("Make sure the query returns a single row, or use LIMIT 1.")
+		return f.withParams(pgerr.New(pgerr.NoDataFound, "query returned no rows"), s.Source)
+	case rows > 1 && (s.Strict || s.Source.Static != nil && s.Source.Static.Node.GetSelectStmt() == nil):
+		return f.withParams(errTooManyRows(), s.Source)
+	case rows > 1 && s.Source.Static != nil:
+		if err := f.extraCheck("too_many_rows", errTooManyRows); err != nil {
+			return err
+		}
 	}
 	return f.assignRow(s.Into, first)
 }
 
+func errTooManyRows() *pgerr.Error {
+	return pgerr.New(pgerr.TooManyRows, "query returned more than one row").
+		WithHint("Make sure the query returns a single row, or use LIMIT 1.")
+}
+
 // rowsWanted returns after how many rows a query may stop.
-func rowsWanted(s *plpgsql.Execute) int64 {
+func (f *frame) rowsWanted(s *plpgsql.Execute) int64 {
 	switch {
 	case s.Into == nil || s.Source.Static == nil:
 		return allRows
-	case s.Strict:
+	case s.Strict || f.wantsExtraChecks():
 		return 2
 	}
 	return 1

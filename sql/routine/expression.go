@@ -1,10 +1,6 @@
 package routine
 
 import (
-	"slices"
-
-	pg "github.com/pganalyze/pg_query_go/v6"
-
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
@@ -32,31 +28,11 @@ type scalarCode struct {
 	compute eval.Func
 }
 
-// loneTarget returns the expression of a SELECT that has nothing else, or nil.
-func loneTarget(node *pg.Node) *pg.Node {
-	n := node.GetSelectStmt()
-	if len(n.GetTargetList()) != 1 {
-		return nil
-	}
-	lists := slices.Concat(n.FromClause, n.DistinctClause, n.GroupClause, n.SortClause, n.LockingClause, n.WindowClause)
-	if len(lists) > 0 || n.WhereClause != nil || n.HavingClause != nil || n.LimitCount != nil || n.LimitOffset != nil ||
-		n.WithClause != nil || n.IntoClause != nil {
-		return nil
-	}
-	target := n.TargetList[0].GetResTarget().Val
-	for _, names := range [][]*pg.Node{target.GetColumnRef().GetFields(), target.GetAIndirection().GetIndirection()} {
-		if len(names) > 0 && names[len(names)-1].GetAStar() != nil {
-			return nil
-		}
-	}
-	return target
-}
-
 // scalarOf returns a query as a scalar, or nil if it needs a plan.
 func (f *frame) scalarOf(q *query) *scalar {
 	if path := f.conn.Catalog(); q.scalar == nil || q.scalar.path != path {
 		q.scalar = &scalar{path: path}
-		if target := loneTarget(q.Node); target != nil {
+		if target := bind.LoneTarget(q.Node); target != nil {
 			ctx := f.conn.Context()
 			ctx.Variables = &q.binding
 			// After an error the query is planned, which either succeeds or reports it.

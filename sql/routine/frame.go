@@ -30,6 +30,13 @@ type frame struct {
 	// handling is the error that an exception handler is running for.
 	handling *pgerr.Error
 
+	// ownsTransaction says that the call may end the transaction. While calling is set, so may a CALL or a DO that it runs.
+	ownsTransaction, calling bool
+	// writingLoops counts the open loops over the rows of an INSERT, an UPDATE or a DELETE.
+	writingLoops int
+	// lastUsing holds the values of the last EXECUTE ... USING.
+	lastUsing []typed
+
 	// These say where the call is, for an error's context. running is the text of the SQL statement that is in the executor.
 	at      *plpgsql.Position
 	running string
@@ -168,9 +175,18 @@ func (f *frame) withField(target plpgsql.Target, value types.Value) (types.Value
 	return row, f.variables[slot].Check(f.session.Style(), row)
 }
 
-// assignRow stores a row in one record, or in several variables by position. Any that are left over get NULL.
+// assignRow stores a row in one variable that has fields, or in several variables by position. Any that are left over get NULL.
 func (f *frame) assignRow(targets []plpgsql.Target, row *types.Record) error {
-	if f.takesWholeRow(targets) {
+	whole, wanted := f.takesWholeRow(targets), len(targets)
+	if whole {
+		wanted = len(f.variables[targets[0].Variable.Slot].Underlying().Fields)
+	}
+	if wanted > 0 {
+		if err := f.checkAssignedCount(len(row.Values), wanted); err != nil {
+			return err
+		}
+	}
+	if whole {
 		return f.assign(targets[0], typed{types.NewRecord(row), types.RecordType})
 	}
 	for i, target := range targets {

@@ -106,7 +106,11 @@ func (f *frame) forRows(s *plpgsql.ForRows) error {
 		ended = err != nil
 		return err
 	}
-	err := f.runSource(s.Source, into)
+	run := f.runSource
+	if f.ownsTransaction && s.MayEndTransaction {
+		run = f.runBuffered
+	}
+	err := run(s.Source, into)
 	switch {
 	case err != nil || ran:
 	case !into.returnsRows:

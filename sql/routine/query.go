@@ -22,6 +22,9 @@ func (f *frame) queryOf(source *plpgsql.Query) *query {
 	q := f.queries[source.Index]
 	if q == nil || !q.suits(f) {
 		q = &query{Query: source, binding: binding{scope: source.Scope}}
+		if f.routine.Statements != nil {
+			q.definition = f.routine.Statements[source.Index]
+		}
 		f.queries[source.Index] = q
 	}
 	q.frame = f

@@ -85,7 +85,7 @@ func (f *frame) runToEnd(text string, into *sink, run func(function.Emit) (execu
 func (f *frame) admit(node *pg.Node) (bySession bool, err error) {
 	switch n := node.Node.(type) {
 	case *pg.Node_TransactionStmt:
-		return false, errTransactionControl()
+		return false, pgerr.Unsupported("transaction control as an SQL statement of stored code")
 	case *pg.Node_CopyStmt:
 		if n.CopyStmt.Filename == "" {
 			return false, pgerr.New(pgerr.FeatureNotSupported, "cannot COPY to/from client in stored code")
@@ -111,5 +111,3 @@ func commandName(node *pg.Node) string {
 	}
 	return executor.CommandName(node)
 }
-
-func errTransactionControl() error { return pgerr.Unsupported("transaction control in stored code") }

@@ -31,6 +31,8 @@ type Session interface {
 	// CommandColumns and RunCommand are for a statement that acts on the session, such as SET or FETCH.
 	CommandColumns(*pg.Node) (columns []executor.Column, returnsRows bool)
 	RunCommand(node *pg.Node, emit function.Emit) (executor.Tag, error)
+	// EndTransaction commits or rolls back, and begins the next transaction: with the same modes if chain is set.
+	EndTransaction(commit, chain bool) error
 	OpenCursor(Cursor) error
 	HasCursor(name string) bool
 	Show(setting string) (string, error)
@@ -42,6 +44,8 @@ type Cursor struct {
 	Plan       *executor.Statement
 	Start      func() (*executor.Run, error)
 	Scrollable bool
+	// OfLoop says that it is a FOR loop's, and outlives the transactions that the loop's body ends.
+	OfLoop bool
 }
 
 // Runner runs one session's stored code.
@@ -53,6 +57,7 @@ type Runner struct {
 	routines map[catalog.OID]*compiled
 	memory   quota.Claim
 	casts    map[castKey]*cast
+	castsOf  *catalog.Registry
 
 	// frames holds the calls that are open, the innermost last.
 	frames []*frame
@@ -80,14 +85,19 @@ const (
 	maxInstances     = 64
 )
 
-// Call runs a routine. One that returns a set emits its rows, and any other returns its value.
-func (r *Runner) Call(routine *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
+// RequireExecute refuses unless the calling role may call a routine.
+func (r *Runner) RequireExecute(routine *catalog.Routine) error {
 	cat := r.conn.Catalog()
 	caller := cat.User
 	if role := r.conn.CallingRole(); role != caller.OID {
 		caller = cat.Authority(role, cat.Database)
 	}
-	if err := caller.Require(acl.Execute, routine); err != nil {
+	return caller.Require(acl.Execute, routine)
+}
+
+// Call runs a routine. One that returns a set emits its rows, and any other returns its value.
+func (r *Runner) Call(routine *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
+	if err := r.RequireExecute(routine); err != nil {
 		return types.Null, err
 	}
 	if routine.Result == types.Trigger.OID {
@@ -125,9 +135,10 @@ func (r *Runner) Do(body string) error {
 		Header: catalog.Header{Name: "inline_code_block"},
 		Result: types.Void.OID, Language: catalog.LanguagePLpgSQL, Body: body, Volatility: "volatile",
 	})
-	if err == nil {
-		_, err = r.run(c, inputs{}, nil, nil)
+	if err != nil {
+		return err
 	}
+	_, err = r.run(c, inputs{}, nil, nil)
 	return err
 }
 
@@ -135,6 +146,9 @@ func (r *Runner) Do(body string) error {
 func (r *Runner) Check(routine *catalog.Routine) error {
 	c, err := parse(routine)
 	if err != nil {
+		return err
+	}
+	if err := r.checkShadowing(c.program); err != nil {
 		return err
 	}
 	var argTypes []*types.Type
@@ -196,6 +210,7 @@ func (r *Runner) withFrame(
 	if err := r.session.Interrupted(); err != nil {
 		return types.Null, err
 	}
+	ownsTransaction := r.mayEndTransaction(c)
 	if role := r.roleFor(c.routine); role != 0 || len(c.routine.Settings) > 0 {
 		restore, err := r.session.ApplyRoutineSettings(c.routine, role)
 		if err != nil {
@@ -212,6 +227,7 @@ func (r *Runner) withFrame(
 		return types.Null, err
 	}
 	f := r.push(inst)
+	f.ownsTransaction = ownsTransaction
 	defer r.pop()
 	v, err := body(f)
 	return v, r.withContext(err)

@@ -1,7 +1,10 @@
 package routine
 
 import (
+	"cmp"
 	"strconv"
+
+	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
@@ -19,8 +22,15 @@ func parseSQL(routine *catalog.Routine) (*compiled, error) {
 	if err != nil {
 		return nil, inQuery(routine.Body, err)
 	}
+	for _, source := range routine.Statements {
+		tree, err := source.Statement()
+		if err != nil {
+			return nil, err
+		}
+		parsed = append(parsed, &pg.RawStmt{Stmt: tree})
+	}
 	c := &compiled{routine: routine, program: &plpgsql.Program{Queries: len(parsed)}}
-	scope := (*plpgsql.Scope)(nil).WithLabel(&plpgsql.Label{Name: routine.Name})
+	scope := (*plpgsql.Scope)(nil).WithLabel(&plpgsql.Label{Name: cmp.Or(routine.BodyName, routine.Name)})
 	number := 0
 	for slot, p := range routine.Params {
 		v := &plpgsql.Variable{Name: p.Name, Slot: slot}
@@ -73,7 +83,13 @@ func (f *frame) runSQL() (result types.Value, err error) {
 		if i == len(f.sqlBody)-1 && f.result != types.Void {
 			return f.runLastSQL(q)
 		}
-		last = &sink{row: ignoreRow}
+		result = types.Null
+		last = &sink{row: func(row []types.Value) error {
+			if len(row) == 1 && !row[0].IsNull() {
+				result = types.NewString("")
+			}
+			return nil
+		}}
 		if err := f.runQuery(q, last); err != nil {
 			return types.Null, err
 		}
@@ -82,8 +98,8 @@ func (f *frame) runSQL() (result types.Value, err error) {
 		}
 	}
 	// A function returning void gives NULL, unless it ends by selecting another's result.
-	if f.result == types.Void && len(last.fields) == 1 && last.fields[0].Type == types.Void && last.tag.Rows > 0 {
-		return types.NewString(""), nil
+	if f.result == types.Void && len(last.fields) == 1 && last.fields[0].Type == types.Void {
+		return result, nil
 	}
 	return types.Null, f.checkSQLResult(last)
 }

@@ -89,13 +89,13 @@ func (f *frame) statement(statement plpgsql.Statement) error {
 	case *plpgsql.GetDiagnostics:
 		return f.getDiagnostics(s)
 	case *plpgsql.Open:
-		return f.open(s)
+		return f.open(s, false)
 	case *plpgsql.Fetch:
 		return f.fetch(s)
 	case *plpgsql.Close:
 		return f.closeCursor(s.Cursor)
 	case *plpgsql.EndTransaction:
-		return errTransactionControl()
+		return f.endTransaction(s)
 	}
 	panic(fmt.Sprintf("cannot run %T", statement))
 }

@@ -1,7 +1,9 @@
 package session
 
 import (
+	"maps"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/txdb/txdb/internal/quota"
@@ -33,6 +35,8 @@ type portal struct {
 	// computing says that its statement is in the executor, where stored code must not fetch from it or close it.
 	computing bool
 	failed    bool
+	// ofLoop says that a FOR loop of stored code reads it.
+	ofLoop bool
 }
 
 func (p *portal) close() {
@@ -116,6 +120,40 @@ func (t *portalTable) closeSince(m sessionMark) {
 // closeIdle closes all but the portal of the command that asks for it.
 func (t *portalTable) closeIdle() {
 	t.closeWhere(func(p *portal) bool { return !p.running && !p.computing })
+}
+
+// detachActive keeps open, while a procedure ends the transaction, the portal that runs the procedure and the
+// cursors of its loops. reattach makes them part of the next transaction.
+func (t *portalTable) detachActive() (reattach func(), err error) {
+	var active []*portal
+	reattach = func() {
+		for _, p := range active {
+			t.lastSerial++
+			p.serial = t.lastSerial
+			p.hold = false
+		}
+	}
+	for _, p := range append(slices.Collect(maps.Values(t.named)), &t.unnamed) {
+		if p.stmt == nil || !p.computing && !p.ofLoop {
+			continue
+		}
+		if p.ofLoop {
+			if err := t.materialize(p); err != nil {
+				return reattach, err
+			}
+		}
+		active = append(active, p)
+		p.serial = 0
+		p.hold = true
+	}
+	return reattach, nil
+}
+
+// materialize computes the rest of a cursor's rows, so that it can outlive its transaction.
+func (t *portalTable) materialize(p *portal) error {
+	p.computing = true
+	defer func() { p.computing = false }()
+	return p.rows.materialize(t.s.conn)
 }
 
 // hasCommittedCursor reports whether a cursor WITH HOLD would be left after a rollback.

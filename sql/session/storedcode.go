@@ -2,6 +2,7 @@ package session
 
 import (
 	"strings"
+	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -25,6 +26,8 @@ var (
 func (e environment) CallRoutine(r *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
 	return e.s.routines.Call(r, call, args, emit)
 }
+
+func (e environment) RequireExecute(r *catalog.Routine) error { return e.s.routines.RequireExecute(r) }
 
 func (e environment) CheckRoutine(r *catalog.Routine) error {
 	if !e.s.config.current.CheckFunctionBodies {
@@ -51,6 +54,31 @@ func (e environment) Subtransaction(run func() error) error {
 		s.rollbackTo(outer)
 	}
 	s.releaseFrom(outer)
+	return err
+}
+
+// EndTransaction always leaves a transaction open, since the code that called it has yet to unwind.
+func (e environment) EndTransaction(commit, chain bool) (err error) {
+	s := e.s
+	if len(s.tx.savepoints) > 0 {
+		return pgerr.New(pgerr.InvalidTransactionTermination, "cannot end the transaction while a subtransaction is active")
+	}
+	reattach, err := s.portals.detachActive()
+	defer reattach()
+	if err != nil {
+		return err
+	}
+	next := s.tx.modes
+	s.conn.ReleaseSnapshots()
+	if commit {
+		err = s.commit()
+	} else {
+		s.rollback()
+	}
+	if !chain {
+		next = defaultModes(s.config.current)
+	}
+	s.beginAt(time.Now(), next)
 	return err
 }
 
@@ -144,7 +172,11 @@ func (e environment) OpenCursor(cursor routine.Cursor) error {
 	if cursor.Scrollable {
 		options = cursorScroll
 	}
-	return e.s.portals.openCursor(cursor.Name, &statement{text: cursor.Text, plan: cursor.Plan}, options, cursor.Start)
+	if err := e.s.portals.openCursor(cursor.Name, &statement{text: cursor.Text, plan: cursor.Plan}, options, cursor.Start); err != nil {
+		return err
+	}
+	e.s.portals.named[cursor.Name].ofLoop = cursor.OfLoop
+	return nil
 }
 
 func (e environment) HasCursor(name string) bool { return e.s.portals.named[name] != nil }

@@ -54,9 +54,11 @@ func (s *Session) ensureTransaction() {
 	}
 }
 
-func (s *Session) begin(m modes) {
+func (s *Session) begin(m modes) { s.beginAt(s.activity.queryStart, m) }
+
+func (s *Session) beginAt(start time.Time, m modes) {
 	s.tx.modes = m
-	s.tx.start = s.activity.queryStart
+	s.tx.start = start
 	s.tx.before = s.mark()
 	s.tx.txn = s.client.Begin(m.options(s.config.current))
 	s.conn.Begin(s.tx.txn)
@@ -95,10 +97,7 @@ func (s *Session) beforeCommit(preparing bool) error {
 		if preparing {
 			return pgerr.New(pgerr.FeatureNotSupported, "cannot PREPARE a transaction that has created a cursor WITH HOLD")
 		}
-		p.computing = true
-		err := p.rows.materialize(s.conn)
-		p.computing = false
-		if err != nil {
+		if err := s.portals.materialize(p); err != nil {
 			return err
 		}
 	}

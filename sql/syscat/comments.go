@@ -60,6 +60,10 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgExtension, o.OID, 0, o.Comment)
 	case *catalog.Collation:
 		visitIfAny(pgCollation, o.OID, 0, o.Comment)
+	case *catalog.Operator:
+		visitIfAny(pgOperator, o.OID, 0, o.Comment)
+	case *catalog.Cast:
+		visitIfAny(pgCast, o.OID, 0, o.Comment)
 	case *catalog.Routine:
 		visitIfAny(pgProc, o.OID, 0, o.Comment)
 	case *catalog.Relation:
@@ -96,6 +100,9 @@ func descriptionRows(s *scan) {
 	if s.Key == "" {
 		for _, schema := range s.Catalog.Schemas() {
 			eachComment(schema, add)
+		}
+		for _, c := range s.Catalog.Casts {
+			eachComment(c, add)
 		}
 		for _, e := range installedExtensions(s.Catalog) {
 			eachComment(e, add)

@@ -22,6 +22,7 @@ const (
 	defaultTree   = "DEFAULT"
 	checkTree     = "CHECK"
 	keysTree      = "KEYS"
+	bodyTree      = "BODY"
 	predicateTree = "PREDICATE"
 )
 

@@ -47,16 +47,9 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 	}
 	for _, use := range source.Uses {
 		r := relationOf(s.Catalog, use.OID)
-		_, isExtension := s.Catalog.Object(use.OID).(*catalog.Extension)
 		switch {
-		case isExtension:
-			s.depend(from, address{class: pgExtension, oid: use.OID}, normal)
-		case s.Catalog.Routine(use.OID) != nil:
-			s.depend(from, address{class: pgProc, oid: use.OID}, normal)
-		case s.Catalog.CollationWithOID(use.OID) != nil:
-			s.depend(from, address{class: pgCollation, oid: use.OID}, normal)
 		case r == nil || r.Kind == catalog.KindComposite && use.Attnum == 0:
-			s.depend(from, address{class: pgType, oid: use.OID}, normal)
+			s.depend(from, s.addressOf(use.OID), normal)
 		case r.Index(use.OID) != nil && r.Index(use.OID).Constraint != nil: // a view that groups by the primary key
 			s.depend(from, address{class: pgConstraint, oid: r.Index(use.OID).Constraint.OID}, normal)
 		case use.Attnum != 0 || !usesColumnOf(source, use.OID):
@@ -80,6 +73,9 @@ func dependRows(s *scan) {
 	if s.Key == "" {
 		for object := range objectsOf[catalog.Object](s, 0) {
 			addDependencies(s, object)
+		}
+		for _, c := range s.Catalog.Casts {
+			addDependencies(s, c)
 		}
 		return
 	}
@@ -116,7 +112,12 @@ func addDependencies(s *scan, object catalog.Object) {
 	case *catalog.Collation:
 		s.depend(address{class: pgCollation, oid: o.OID}, address{class: pgNamespace, oid: o.Parent}, normal)
 	case *catalog.Routine:
-		routineDependencies(s, o)
+		s.dependOnReferences(o)
+		for _, statement := range o.Statements {
+			s.dependOnUses(address{class: pgProc, oid: o.OID}, statement)
+		}
+	case *catalog.Operator, *catalog.Cast:
+		s.dependOnReferences(o)
 	case *catalog.Relation:
 		if o.System == nil {
 			relationDependencies(s, o)
@@ -131,19 +132,6 @@ func typeDependencies(s *scan, head *catalog.Header) {
 	self := address{class: pgType, oid: head.OID}
 	s.depend(self, address{class: pgNamespace, oid: head.Parent}, normal)
 	s.depend(address{class: pgType, oid: s.Catalog.Type(head.OID).Array.OID}, self, internal)
-}
-
-func routineDependencies(s *scan, r *catalog.Routine) {
-	self := address{class: pgProc, oid: r.OID}
-	s.depend(self, address{class: pgNamespace, oid: r.Parent}, normal)
-	for _, oid := range distinct(append(catalog.TypesOf(r.Params), r.Result)) {
-		if !catalog.IsPinned(oid) {
-			s.depend(self, address{class: pgType, oid: oid}, normal)
-		}
-	}
-	for _, p := range r.Params {
-		s.dependOnUses(self, p.Default)
-	}
 }
 
 func relationDependencies(s *scan, r *catalog.Relation) {

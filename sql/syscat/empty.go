@@ -4,11 +4,6 @@ package syscat
 // are empty, and exist because clients join them.
 func registerEmptyTables(reg registrar) {
 	reg.tables([]table{
-		{name: "pg_aggregate", oid: 2600, columns: `aggfnoid:regproc aggkind:char aggnumdirectargs:int2 aggtransfn:regproc
-			aggfinalfn:regproc aggcombinefn:regproc aggserialfn:regproc aggdeserialfn:regproc aggmtransfn:regproc
-			aggminvtransfn:regproc aggmfinalfn:regproc aggfinalextra:bool aggmfinalextra:bool aggfinalmodify:char aggmfinalmodify:char
-			aggsortop:oid aggtranstype:oid aggtransspace:int4 aggmtranstype:oid aggmtransspace:int4 agginitval:text
-			aggminitval:text`},
 		{name: "pg_amop", oid: 2602, columns: `oid:oid amopfamily:oid amoplefttype:oid amoprighttype:oid amopstrategy:int2
 			amoppurpose:char amopopr:oid amopmethod:oid amopsortfamily:oid`},
 		{name: "pg_amproc", oid: 2603, columns: `oid:oid amprocfamily:oid amproclefttype:oid amprocrighttype:oid amprocnum:int2
@@ -78,7 +73,7 @@ func registerEmptyTables(reg registrar) {
 func registerEmptyFunctions(reg registrar) {
 	reg.scalar(`pg_get_statisticsobjdef(oid) text;
 		pg_get_statisticsobjdef_columns(oid) text; pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
-		pg_get_function_sqlbody(oid) text; pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
+		pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
 		pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
 		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool;
 		pg_get_statisticsobjdef_expressions(oid) _text`, always(nil))

@@ -40,6 +40,7 @@ func registerLanguage(reg registrar) {
 }
 
 func operatorRows(s *scan) {
+	addUserOperators(s)
 	for _, p := range s.Catalog.Installed(s.Catalog.Registry.NumberedOperators()) {
 		f := p.Func
 		r := row{
@@ -74,6 +75,7 @@ func compiledCasts(cat *catalog.Path) (casts []compiledCast) {
 }
 
 func castRows(s *scan) {
+	addUserCasts(s)
 	for _, c := range compiledCasts(s.Catalog) {
 		s.add(row{
 			"oid": c.oid, "castsource": c.from.OID, "casttarget": c.to.OID, "castcontext": "iae"[c.Context:],

@@ -109,6 +109,9 @@ func opclassIsVisible(c call) (any, error) {
 }
 
 func operatorIsVisible(c call) (any, error) {
+	if o := c.cat.Operator(c.oid(0)); o != nil {
+		return c.cat.OperatorIsVisible(o), nil
+	}
 	for _, p := range c.cat.Registry.NumberedOperators() {
 		if p.OID == c.oid(0) {
 			return c.cat.Sees(p.Extension), nil

@@ -224,5 +224,5 @@ func languageNamed(_ call, name string) (catalog.OID, error) {
 
 func onLanguage(q privilegeQuery) (any, error) {
 	exists := slices.Contains(slices.Collect(maps.Values(languages)), q.object)
-	return q.builtin(exists, acl.Usage, choose(q.object == languages[internalLanguage], 0, acl.Usage))
+	return q.builtin(exists, acl.Usage, choose(q.object == languages[catalog.LanguageInternal], 0, acl.Usage))
 }

@@ -77,6 +77,10 @@ func (f procedure) definition(c call) (string, error) {
 	for _, setting := range f.Settings {
 		lines = append(lines, setClause(setting))
 	}
+	if f.BodyForm != "" {
+		body, err := deparse.Body(c.Context(), f.Routine)
+		return strings.Join(lines, "\n") + "\n" + body + "\n", err
+	}
 	quote := "$" + f.Noun()
 	for strings.Contains(f.Body, quote) {
 		quote += "x"
@@ -91,7 +95,7 @@ func (f procedure) attributes() string {
 	text += choose(f.Strict, " STRICT", "")
 	text += choose(f.SecurityDefiner, " SECURITY DEFINER", "")
 	text += choose(f.Leakproof, " LEAKPROOF", "")
-	text += choose(f.Cost == catalog.DefaultCost || f.Language == internalLanguage, "", fmt.Sprintf(" COST %.6g", f.Cost))
+	text += choose(f.Cost == catalog.DefaultCost || f.Language == catalog.LanguageInternal, "", fmt.Sprintf(" COST %.6g", f.Cost))
 	text += choose(f.Rows == catalog.DefaultRows || f.Rows == 0, "", fmt.Sprintf(" ROWS %.6g", f.Rows))
 	return text
 }

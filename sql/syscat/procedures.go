@@ -5,15 +5,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/planner/deparse"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
-const internalLanguage = "internal"
-
 // languages gives each its OID. pg_dump takes those below catalog.FirstUserOID as built in.
-var languages = map[string]catalog.OID{internalLanguage: 12, catalog.LanguageSQL: 14, catalog.LanguagePLpgSQL: 13001}
+var languages = map[string]catalog.OID{catalog.LanguageInternal: 12, catalog.LanguageSQL: 14, catalog.LanguagePLpgSQL: 13001}
 
 func registerProcedures(reg registrar) {
 	reg.tables(table{
@@ -26,7 +25,7 @@ func registerProcedures(reg registrar) {
 	}, table{
 		name: "pg_language", oid: pgLanguage,
 		rows: constantRows(
-			row{"oid": languages[internalLanguage], "lanname": internalLanguage},
+			row{"oid": languages[catalog.LanguageInternal], "lanname": catalog.LanguageInternal},
 			row{"oid": languages[catalog.LanguageSQL], "lanname": catalog.LanguageSQL, "lanpltrusted": true},
 			row{"oid": languages[catalog.LanguagePLpgSQL], "lanname": catalog.LanguagePLpgSQL, "lanpltrusted": true, "lanispl": true},
 		),
@@ -41,6 +40,12 @@ func registerProcedures(reg registrar) {
 		return f.withoutDefaults().arguments(c)
 	}))
 	reg.scalar("pg_get_functiondef(oid) text", ofFunction(func(c call, f procedure) (any, error) { return f.definition(c) }))
+	reg.scalar("pg_get_function_sqlbody(oid) text", ofFunction(func(c call, f procedure) (any, error) {
+		if f.BodyForm == "" {
+			return nil, nil
+		}
+		return deparse.Body(c.Context(), f.Routine)
+	}))
 	reg.scalar("oidvectortypes(oidvector) text", func(c call) (any, error) {
 		var names []string
 		for _, oid := range c.args[0].Array().Elems {
@@ -65,7 +70,7 @@ type procedure struct {
 }
 
 func storedProcedure(r *catalog.Routine) procedure {
-	f := procedure{Routine: r, kind: choose(r.IsProcedure, "p", "f")}
+	f := procedure{Routine: r, kind: choose(r.IsProcedure, "p", choose(r.Aggregate != nil, "a", "f"))}
 	for _, p := range r.Params {
 		if p.Default != nil {
 			f.defaults++
@@ -85,7 +90,7 @@ func builtinProcedure(cat *catalog.Path, p catalog.Procedure) procedure {
 			OID: p.OID, Parent: choose(standard, catalog.InformationSchema, cat.SchemaOf(p.Extension)), Name: name,
 			Owner: catalog.Superuser,
 		},
-		Result: f.Result.OID, ReturnsSet: f.Rows != nil, Language: internalLanguage, Body: name, Strict: !f.CalledOnNull,
+		Result: f.Result.OID, ReturnsSet: f.Rows != nil, Language: catalog.LanguageInternal, Body: name, Strict: !f.CalledOnNull,
 		Volatility: [...]string{"immutable", "stable", "volatile"}[f.Volatility], Parallel: "safe", Cost: 1,
 	}
 	for i, t := range f.Args {
@@ -165,7 +170,7 @@ func procedureRows(s *scan) {
 			"prosrc": f.Body, "prokind": f.kind, "procost": types.NewFloat(f.Cost), "prorows": types.NewFloat(f.Rows),
 			"prosecdef": f.SecurityDefiner, "proleakproof": f.Leakproof, "proisstrict": f.Strict, "proretset": f.ReturnsSet,
 			"provolatile": f.Volatility, "proparallel": f.Parallel, "pronargs": len(inputs), "pronargdefaults": f.defaults,
-			"prorettype": f.Result, "proargtypes": inputs,
+			"prosqlbody": when(f.BodyForm != "", nodeTree(bodyTree, f.OID, 0)), "prorettype": f.Result, "proargtypes": inputs,
 			"proconfig": when(len(f.Settings) > 0, f.Settings), "proacl": aclItems(s.Catalog, f.ACL),
 		}
 		var names, modes []string
@@ -189,7 +194,7 @@ func procedureRows(s *scan) {
 
 // variadicElement returns the type of each repeated argument. A built-in function declares that, and a stored one its array.
 func (f procedure) variadicElement(declared *types.Type) *types.Type {
-	if f.Language == internalLanguage {
+	if f.OID < catalog.FirstUserOID {
 		return declared
 	}
 	return function.ElementOf(declared)

@@ -6,6 +6,7 @@ import "github.com/txdb/txdb/sql/catalog"
 func Register(r *catalog.Registry) {
 	reg := registrar{r}
 	registerACL(reg)
+	registerAggregates(reg)
 	registerComments(reg)
 	registerTriggers(reg)
 	registerConstraints(reg)

@@ -23,7 +23,6 @@ const (
 )
 
 func registerStandardTypes(reg registrar) {
-	const specificName = `specific_catalog:name specific_schema:name specific_name:name `
 	reg.standardTables(table{
 		name: "element_types", keyed: "object_name", rows: eachVisible(addElementTypes),
 		columns: `object_catalog:name object_schema:name object_name:name object_type:varchar=TABLE collection_type_identifier:name ` +

@@ -41,7 +41,7 @@ func ComparedAs(cat *catalog.Path, child, parent *types.Type) *types.Type {
 	case key.Elem != nil: // arrays must be of one type
 		return nil
 	}
-	if _, ok := cat.Registry.FindCast(child, key, function.Implicit); !ok {
+	if _, ok := cat.Snapshot.Registry.FindCast(child, key, function.Implicit); !ok {
 		return nil
 	}
 	return key

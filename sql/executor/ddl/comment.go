@@ -43,11 +43,19 @@ func (d runner) comment(n *pg.CommentStmt) {
 		domain := d.named(pg.ObjectType_OBJECT_DOMAIN, parts[0]).(*catalog.Domain)
 		domainConstraint(domain, parts[1].GetString_().GetSval()).Comment = n.Comment
 		object = domain
+	case pg.ObjectType_OBJECT_CAST:
+		c, missing := d.findCast(n.Object)
+		if missing != nil {
+			pgerr.Raise(missing)
+		}
+		object = d.copyOf(c.OID)
+		object.Head().Comment = n.Comment
 	case pg.ObjectType_OBJECT_ROLE:
 		object = d.commentedRole(n.Object.GetString_().GetSval())
 		object.Head().Comment = n.Comment
 	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN,
-		pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE, pg.ObjectType_OBJECT_COLLATION:
+		pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE, pg.ObjectType_OBJECT_COLLATION,
+		pg.ObjectType_OBJECT_AGGREGATE, pg.ObjectType_OBJECT_OPERATOR:
 		object = d.named(n.Objtype, n.Object)
 		object.Head().Comment = n.Comment
 	default:

@@ -97,6 +97,13 @@ func with[N any](n N, f func(runner, N)) func(Conn) error {
 	return func(conn Conn) error { return run(conn, func(d runner) { f(d, n) }) }
 }
 
+// definers holds the methods for the statements that the grammar gives as a name and a list of attributes.
+var definers = map[pg.ObjectType]func(runner, *pg.DefineStmt){
+	pg.ObjectType_OBJECT_AGGREGATE: runner.createAggregate,
+	pg.ObjectType_OBJECT_COLLATION: runner.createCollation,
+	pg.ObjectType_OBJECT_OPERATOR:  runner.createOperator,
+}
+
 // Prepare returns a statement's tag and a function that runs it. If txdb does
 // not have the statement, the function is nil and the tag names it.
 func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
@@ -119,14 +126,18 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "ALTER DOMAIN", with(n.AlterDomainStmt, runner.alterDomain)
 	case *pg.Node_CreateFunctionStmt:
 		return parser.FeatureName(node), with(n.CreateFunctionStmt, runner.createRoutine)
+	case *pg.Node_DefineStmt:
+		if create := definers[n.DefineStmt.Kind]; create != nil {
+			return parser.FeatureName(node), with(n.DefineStmt, create)
+		}
+	case *pg.Node_CreateCastStmt:
+		return "CREATE CAST", with(n.CreateCastStmt, runner.createCast)
+	case *pg.Node_AlterOperatorStmt:
+		return "ALTER OPERATOR", with(n.AlterOperatorStmt, runner.alterOperator)
 	case *pg.Node_CreateTrigStmt:
 		return "CREATE TRIGGER", with(n.CreateTrigStmt, runner.createTrigger)
 	case *pg.Node_AlterFunctionStmt:
 		return parser.FeatureName(node), with(n.AlterFunctionStmt, runner.alterRoutine)
-	case *pg.Node_DefineStmt:
-		if n.DefineStmt.Kind == pg.ObjectType_OBJECT_COLLATION {
-			return "CREATE COLLATION", with(n.DefineStmt, runner.createCollation)
-		}
 	case *pg.Node_AlterCollationStmt:
 		return "ALTER COLLATION", with(n.AlterCollationStmt, runner.refreshCollation)
 	case *pg.Node_AlterDatabaseRefreshCollStmt:
@@ -159,6 +170,15 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "REINDEX", with(n.ReindexStmt, runner.reindex)
 	case *pg.Node_DropStmt:
 		return "DROP " + parser.ObjectKind(n.DropStmt.RemoveType), with(n.DropStmt, runner.drop)
+	case *pg.Node_DropTableSpaceStmt:
+		drop := n.DropTableSpaceStmt
+		return "DROP TABLESPACE", dropNeverExisting(pg.ObjectType_OBJECT_TABLESPACE, drop.Tablespacename, drop.MissingOk)
+	case *pg.Node_DropSubscriptionStmt:
+		drop := n.DropSubscriptionStmt
+		return "DROP SUBSCRIPTION", dropNeverExisting(pg.ObjectType_OBJECT_SUBSCRIPTION, drop.Subname, drop.MissingOk)
+	case *pg.Node_DropUserMappingStmt:
+		drop := n.DropUserMappingStmt
+		return "DROP USER MAPPING", dropNeverExisting(pg.ObjectType_OBJECT_FOREIGN_SERVER, drop.Servername, drop.MissingOk)
 	case *pg.Node_DropdbStmt:
 		return "DROP DATABASE", with(n.DropdbStmt, runner.dropDatabase)
 	case *pg.Node_CreateRoleStmt:

@@ -129,6 +129,8 @@ func (d runner) dependents(p part) (edges []edge) {
 		for user := range cat.Dependents(p.id) { // such as a view that groups by the key
 			if r, ok := user.(*catalog.Relation); ok {
 				edges = append(edges, partsUsing(r, catalog.Use{OID: p.id}, p)...)
+			} else {
+				edges = append(edges, edge{part: part{owner: user.Head().OID}, on: p})
 			}
 		}
 		return edges
@@ -144,11 +146,11 @@ func (d runner) dependents(p part) (edges []edge) {
 		if p.kind == columnPart {
 			users = append(users, cat.Object(p.owner))
 		}
-		for _, user := range users {
-			switch user := user.(type) {
-			case *catalog.Routine:
+		for _, dependent := range users {
+			switch user := dependent.(type) {
+			case interface{ Needs(catalog.Use) bool }: // it depends as a whole
 				if user.Needs(use) {
-					edges = append(edges, edge{part: part{owner: user.OID}, on: p})
+					edges = append(edges, edge{part: part{owner: dependent.Head().OID}, on: p})
 				}
 			case *catalog.Domain:
 				if user.OID != p.owner {
@@ -225,6 +227,10 @@ func (d runner) describe(p part) string {
 		return "collation " + cat.CollationName(cat.CollationWithOID(object.OID))
 	case *catalog.Routine:
 		return "function " + cat.Signature(object)
+	case *catalog.Operator:
+		return "operator " + cat.OperatorSignature(object)
+	case *catalog.Cast:
+		return "cast from " + cat.TypeName(cat.Type(object.Source), -1) + " to " + cat.TypeName(cat.Type(object.Target), -1)
 	}
 	r := cat.Relation(p.owner)
 	whole := r.Kind.Noun() + " " + cat.RelationName(r)

@@ -227,6 +227,11 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 	case catalog.RoutineNames:
 		routine, _, _ := strings.Cut(name.Name, "\x00")
 		return pgerr.New(pgerr.DuplicateFunction, `function "%s" already exists with same argument types`, routine)
+	case catalog.OperatorNames:
+		symbol, _, _ := strings.Cut(name.Name, "\x00")
+		return pgerr.New(pgerr.DuplicateFunction, "operator %s already exists", symbol)
+	case catalog.CastNames:
+		return pgerr.New(pgerr.DuplicateObject, "the cast already exists")
 	case catalog.TypeNames:
 		return pgerr.New(pgerr.DuplicateObject, `type "%s" already exists`, name.Name)
 	}

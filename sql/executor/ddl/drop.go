@@ -44,13 +44,10 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		if missing != nil {
 			return part{}, missing
 		}
-		if !d.ownsSchemaOf(object) {
-			d.requireOwner(object)
-		}
 		if !catalog.IsType(object) {
 			d.refuseRequired("type "+object.Head().Name, part{owner: object.Head().OID})
 		}
-		return part{owner: object.Head().OID}, nil
+		return d.droppable(object), nil
 	case pg.ObjectType_OBJECT_EXTENSION:
 		e, missing := d.findExtension(node.GetString_().GetSval())
 		if missing != nil {
@@ -68,18 +65,31 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		return part{owner: c.OID}, nil
 	case pg.ObjectType_OBJECT_TRIGGER:
 		return d.findTrigger(node.GetList().Items)
-	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
+	case pg.ObjectType_OBJECT_CAST:
+		c, missing := d.findCast(node)
+		if missing != nil {
+			return part{}, missing
+		}
+		return part{owner: c.OID}, nil
+	case pg.ObjectType_OBJECT_OPERATOR:
+		o, missing := d.findOperator(node.GetObjectWithArgs())
+		if missing != nil {
+			return part{}, missing
+		}
+		return d.droppable(o), nil
+	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE, pg.ObjectType_OBJECT_AGGREGATE:
 		r, missing := d.findRoutine(kind, node.GetObjectWithArgs())
 		if missing != nil {
 			return part{}, missing
 		}
-		if !d.ownsSchemaOf(r) {
-			d.requireOwner(r)
+		if kind == pg.ObjectType_OBJECT_FUNCTION {
+			refuseAggregate(r)
 		}
-		return part{owner: r.OID}, nil
-	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
+		return d.droppable(r), nil
+	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX,
+		pg.ObjectType_OBJECT_MATVIEW, pg.ObjectType_OBJECT_FOREIGN_TABLE:
 	default:
-		unsupported("DROP %s", parser.ObjectKind(kind))
+		return part{}, errNeverExists(kind, node)
 	}
 	name := d.rangeVar(node.GetList().Items)
 	wanted := strings.ToLower(parser.ObjectKind(kind))
@@ -108,6 +118,38 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		}
 	}
 	return part{owner: r.OID}, nil
+}
+
+// droppable returns an object that the user may drop, as its owner or that of its schema.
+func (d runner) droppable(object catalog.Object) part {
+	if !d.ownsSchemaOf(object) {
+		d.requireOwner(object)
+	}
+	return part{owner: object.Head().OID}
+}
+
+// compiledNames lists the objects that txdb has of the kinds that cannot be created.
+var compiledNames = map[pg.ObjectType][]string{
+	pg.ObjectType_OBJECT_LANGUAGE:      {catalog.LanguageInternal, catalog.LanguageSQL, catalog.LanguagePLpgSQL},
+	pg.ObjectType_OBJECT_ACCESS_METHOD: {"heap", "btree"},
+	pg.ObjectType_OBJECT_TABLESPACE:    {"pg_default", "pg_global"},
+}
+
+// errNeverExists is the error for dropping a rule, a policy or another kind of object that txdb cannot create.
+func errNeverExists(kind pg.ObjectType, node *pg.Node) *pgerr.Error {
+	name := node.GetString_().GetSval()
+	if parts := node.GetList().GetItems(); len(parts) > 0 {
+		name = parts[len(parts)-1].GetString_().GetSval()
+	}
+	if slices.Contains(compiledNames[kind], name) {
+		unsupported("dropping a built-in %s", strings.ToLower(parser.ObjectKind(kind)))
+	}
+	return pgerr.New(pgerr.UndefinedObject, `%s "%s" does not exist`, strings.ToLower(parser.ObjectKind(kind)), name)
+}
+
+// dropNeverExisting returns the statement that drops such an object, where the grammar has a node of its own for that.
+func dropNeverExisting(kind pg.ObjectType, name string, ifExists bool) func(Conn) error {
+	return with(&pg.DropStmt{RemoveType: kind, Objects: []*pg.Node{pg.MakeStrNode(name)}, MissingOk: ifExists}, runner.drop)
 }
 
 func (d runner) refuseRequired(what string, by part) {

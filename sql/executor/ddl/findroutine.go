@@ -9,16 +9,27 @@ import (
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 func isRoutineKind(kind pg.ObjectType) bool {
-	return kind == pg.ObjectType_OBJECT_FUNCTION || kind == pg.ObjectType_OBJECT_PROCEDURE || kind == pg.ObjectType_OBJECT_ROUTINE
+	return kind == pg.ObjectType_OBJECT_FUNCTION || kind == pg.ObjectType_OBJECT_PROCEDURE || kind == pg.ObjectType_OBJECT_ROUTINE ||
+		kind == pg.ObjectType_OBJECT_AGGREGATE
 }
 
-// isOfKind reports whether a statement about FUNCTION, PROCEDURE or ROUTINE applies to r.
+func refuseAggregate(r *catalog.Routine) {
+	if r.Aggregate != nil {
+		fail(pgerr.WrongObjectType, `"%s" is an aggregate function`, r.Name)
+	}
+}
+
+// isOfKind reports whether a statement about FUNCTION, PROCEDURE, AGGREGATE or ROUTINE applies to r.
 func isOfKind(r *catalog.Routine, kind pg.ObjectType) bool {
+	if kind == pg.ObjectType_OBJECT_AGGREGATE {
+		return r.Aggregate != nil
+	}
 	return kind == pg.ObjectType_OBJECT_ROUTINE || r.IsProcedure == (kind == pg.ObjectType_OBJECT_PROCEDURE)
 }
 
@@ -30,8 +41,8 @@ func (d runner) findRoutine(kind pg.ObjectType, n *pg.ObjectWithArgs) (_ *catalo
 	}
 	pgerr.Check(cat.CheckUsage(name.Schemaname))
 	noun := "function"
-	if kind == pg.ObjectType_OBJECT_PROCEDURE {
-		noun = "procedure"
+	if kind != pg.ObjectType_OBJECT_ROUTINE {
+		noun = strings.ToLower(parser.ObjectKind(kind))
 	}
 	written := strings.Join(bind.Strings(n.Objname), ".")
 	found := cat.Routines(name.Schemaname, name.Relname)
@@ -44,11 +55,10 @@ func (d runner) findRoutine(kind pg.ObjectType, n *pg.ObjectWithArgs) (_ *catalo
 	var inputs []catalog.OID
 	var spelled []string
 	for _, arg := range n.Objargs {
-		t, _, err := bind.DeclaredType(d.Context(), arg.GetTypeName())
-		if pgerr.Is(err, pgerr.UndefinedObject) || pgerr.Is(err, pgerr.InvalidSchemaName) {
-			return nil, pgerr.From(err)
+		t, missing := d.typeIfExists(arg.GetTypeName())
+		if missing != nil {
+			return nil, missing
 		}
-		pgerr.Check(err)
 		inputs = append(inputs, t.OID)
 		spelled = append(spelled, t.String())
 	}
@@ -70,7 +80,7 @@ func (d runner) findRoutine(kind pg.ObjectType, n *pg.ObjectWithArgs) (_ *catalo
 		return nil, pgerr.New(pgerr.UndefinedFunction, "%s %s does not exist", noun, written)
 	}
 	if !isOfKind(found[0], kind) {
-		fail(pgerr.WrongObjectType, "%s is not a %s", written, noun)
+		fail(pgerr.WrongObjectType, "%s is not %s", written, withArticle(noun))
 	}
 	return found[0], nil
 }

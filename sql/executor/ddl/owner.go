@@ -74,6 +74,10 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		enum := *o
 		enum.Labels = slices.Clone(o.Labels)
 		return &enum
+	case *catalog.Operator:
+		return new(*o)
+	case *catalog.Cast:
+		return new(*o)
 	case *catalog.Domain:
 		return o.Clone()
 	case *catalog.Collation:

@@ -36,7 +36,13 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
 		return d.lookUpType(kind, name)
-	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE:
+	case pg.ObjectType_OBJECT_OPERATOR:
+		o, missing := d.findOperator(name.GetObjectWithArgs())
+		if missing != nil {
+			pgerr.Raise(missing)
+		}
+		return o
+	case pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE, pg.ObjectType_OBJECT_AGGREGATE:
 		r, missing := d.findRoutine(kind, name.GetObjectWithArgs())
 		if missing != nil {
 			pgerr.Raise(missing)

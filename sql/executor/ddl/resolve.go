@@ -99,8 +99,8 @@ func (d runner) undefined(name *pg.RangeVar) *pgerr.Error {
 }
 
 func withArticle(noun string) string {
-	if noun == "index" {
-		return "an index"
+	if noun == "index" || noun == "aggregate" {
+		return "an " + noun
 	}
 	return "a " + noun
 }

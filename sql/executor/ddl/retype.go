@@ -138,6 +138,13 @@ func (a *alteration) refuseDependentViews(position int) {
 	cat := a.Catalog()
 	use := catalog.Use{OID: r.OID, Attnum: position + 1}
 	for object := range cat.Dependents(r.OID) {
+		if routine, ok := object.(*catalog.Routine); ok && routine.Needs(use) {
+			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a function or procedure").
+				WithDetail(`function %s depends on column "%s"`, cat.Signature(routine), name))
+		}
+		if domain, ok := object.(*catalog.Domain); ok && len(domainPartsUsing(domain, use, part{})) > 0 {
+			unsupported(`altering the type of column "%s", which domain %s uses`, name, domain.Name)
+		}
 		if view, ok := object.(*catalog.Relation); ok && view.Query.Needs(use) {
 			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "cannot alter type of a column used by a view or rule").
 				WithDetail(`rule _RETURN on view %s depends on column "%s"`, cat.RelationName(view), name))

@@ -24,24 +24,33 @@ func (d runner) createRoutine(n *pg.CreateFunctionStmt) {
 		Header: d.header(d.creationSchema(name, false).OID, name.Relname), IsProcedure: n.IsProcedure,
 		Volatility: "volatile", Parallel: "unsafe", Cost: catalog.DefaultCost,
 	}
-	if n.SqlBody != nil {
-		unsupported("a function body in RETURN or BEGIN ATOMIC")
-	}
 	d.setParams(r, n.Parameters)
 	d.setResult(r, n.ReturnType)
 	d.setRoutineOptions(r, n.Options)
-	if r.Language == "" {
+	var body *pg.DefElem
+	if i := slices.IndexFunc(n.Options, func(o *pg.Node) bool { return o.GetDefElem().Defname == "as" }); i >= 0 {
+		body = n.Options[i].GetDefElem()
+	}
+	switch {
+	case n.SqlBody != nil && body != nil:
+		invalidRoutine("duplicate function body specified")
+	case n.SqlBody != nil:
+		d.setParsedBody(r, n.SqlBody)
+	case r.Language == "":
 		invalidRoutine("no language specified")
-	}
-	body := slices.IndexFunc(n.Options, func(o *pg.Node) bool { return o.GetDefElem().Defname == "as" })
-	if body < 0 {
+	case body == nil:
 		invalidRoutine("no function body specified")
-	}
-	if len(n.Options[body].GetDefElem().Arg.GetList().Items) > 1 {
+	case len(body.Arg.GetList().Items) > 1:
 		invalidRoutine(`only one AS item needed for language "%s"`, r.Language)
 	}
 	requireTriggerSignature(r)
-	if existing := d.Catalog().Find(r.UniqueName()); existing != 0 && n.Replace {
+	d.putRoutine(r, n.Replace)
+	pgerr.Check(d.CheckRoutine(r))
+}
+
+// putRoutine stores a new routine. If replace is set, it takes the place of any with its name and inputs.
+func (d runner) putRoutine(r *catalog.Routine, replace bool) {
+	if existing := d.Catalog().Find(r.UniqueName()); existing != 0 && replace {
 		d.requireOwner(d.Catalog().Object(existing))
 		old := d.lockDescriptor(existing).(*catalog.Routine)
 		d.requireOwner(old)
@@ -49,7 +58,6 @@ func (d runner) createRoutine(n *pg.CreateFunctionStmt) {
 		r.Header = old.Header
 	}
 	d.put(r)
-	pgerr.Check(d.CheckRoutine(r))
 }
 
 func requireTriggerSignature(r *catalog.Routine) {
@@ -70,7 +78,7 @@ func (d runner) requireReplaceable(old, r *catalog.Routine) {
 		pgerr.Raise(pgerr.New(pgerr.InvalidFunctionDefinition, format, args...).
 			WithHint("Use DROP %s %s first.", strings.ToUpper(old.Noun()), d.Catalog().Signature(old)))
 	}
-	if old.IsProcedure != r.IsProcedure {
+	if old.IsProcedure != r.IsProcedure || (old.Aggregate == nil) != (r.Aggregate == nil) {
 		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, "cannot change routine kind").WithDetail(`"%s" is a %s.`, old.Name, old.Noun()))
 	}
 	sameColumns := slices.EqualFunc(d.Catalog().OutputColumns(old), d.Catalog().OutputColumns(r), func(a, b types.Field) bool {
@@ -293,6 +301,7 @@ func BlockBody(n *pg.DoStmt) (_ string, err error) {
 
 func (d runner) alterRoutine(n *pg.AlterFunctionStmt) {
 	r := d.named(n.Objtype, &pg.Node{Node: &pg.Node_ObjectWithArgs{ObjectWithArgs: n.Func}}).(*catalog.Routine)
+	refuseAggregate(r)
 	d.setRoutineOptions(r, n.Actions)
 	d.put(r)
 }

@@ -34,13 +34,22 @@ func typeNameOf(node *pg.Node) *pg.TypeName {
 	return &pg.TypeName{Names: node.GetList().GetItems(), Location: -1}
 }
 
-// findType returns the descriptor of the type that a statement about a TYPE or a DOMAIN names.
-func (d runner) findType(kind pg.ObjectType, node *pg.Node) (_ catalog.Object, missing *pgerr.Error) {
-	t, _, err := bind.Type(d.Context(), typeNameOf(node))
+// typeIfExists resolves a type's name, or returns the error that IF EXISTS may skip.
+func (d runner) typeIfExists(name *pg.TypeName) (_ *types.Type, missing *pgerr.Error) {
+	t, _, err := bind.DeclaredType(d.Context(), name)
 	if pgerr.Is(err, pgerr.UndefinedObject) || pgerr.Is(err, pgerr.InvalidSchemaName) {
 		return nil, pgerr.From(err)
 	}
 	pgerr.Check(err)
+	return t, nil
+}
+
+// findType returns the descriptor of the type that a statement about a TYPE or a DOMAIN names.
+func (d runner) findType(kind pg.ObjectType, node *pg.Node) (_ catalog.Object, missing *pgerr.Error) {
+	t, missing := d.typeIfExists(typeNameOf(node))
+	if missing != nil {
+		return nil, missing
+	}
 	object := d.Catalog().TypeObject(t.OID)
 	switch {
 	case kind == pg.ObjectType_OBJECT_DOMAIN && t.Base == nil:

@@ -129,3 +129,20 @@ func formatNumber(n float64) string { return strconv.FormatFloat(n, 'g', 15, 64)
 func (k *Kind) Range() (least, most string, ok bool) {
 	return formatNumber(k.Min), formatNumber(k.Max), k.Max > 0
 }
+
+// extraChecks applies a list of PL/pgSQL's extra checks, and notes in a flag whether it has any.
+func extraChecks(field func(*Values) *bool) func(*Values, *value) error {
+	return func(v *Values, x *value) error {
+		list := strings.ToLower(x.text)
+		*field(v) = list != "none"
+		if list == "none" || list == "all" {
+			return nil
+		}
+		for name := range strings.SplitSeq(list, ",") {
+			if !slices.Contains([]string{"shadowed_variables", "strict_multi_assignment", "too_many_rows"}, strings.TrimSpace(name)) {
+				return pgerr.New(pgerr.InvalidParameterValue, `unrecognized check "%s"`, strings.TrimSpace(name))
+			}
+		}
+		return nil
+	}
+}

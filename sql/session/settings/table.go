@@ -176,14 +176,18 @@ var languageSettings = []*Setting{
 		Description: "What a name means in PL/pgSQL if both a variable and a column have it.", affectsPlans: true,
 	},
 	{
-		Name: "plpgsql.extra_errors", Default: "none", Kind: text, List: true,
-		Description: "Further checks of PL/pgSQL code. There are none.",
-		apply: func(_ *Values, x *value) error {
-			if !strings.EqualFold(x.text, "none") {
-				return pgerr.Unsupported("plpgsql.extra_errors = %s", x.text)
-			}
-			return nil
-		},
+		Name: "plpgsql.extra_errors", Default: "none", Kind: text, List: true, affectsPlans: true,
+		Description: "The doubtful constructs of PL/pgSQL that are errors.",
+		apply:       extraChecks(func(v *Values) *bool { return &v.Planner.ExtraErrors }),
+	},
+	{
+		Name: "plpgsql.extra_warnings", Default: "none", Kind: text, List: true, affectsPlans: true,
+		Description: "The doubtful constructs of PL/pgSQL that give warnings.",
+		apply:       extraChecks(func(v *Values) *bool { return &v.Planner.ExtraWarnings }),
+	},
+	{
+		Name: "plpgsql.print_strict_params", Default: "off", Kind: boolean,
+		Description: "Whether the error of INTO STRICT shows the query's parameters.",
 	},
 	{
 		Name: "icu_validation_level", Default: "warning", affectsPlans: true,
