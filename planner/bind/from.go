@@ -91,6 +91,9 @@ func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*fromIt
 		result = q.node
 		it = b.itemOf("", q)
 		alias = n.RangeSubselect.Alias
+	case *pg.Node_JsonTable:
+		alias = n.JsonTable.Alias
+		result, it = b.scanJSONTable(s, n.JsonTable)
 	case *pg.Node_RangeFunction:
 		alias = n.RangeFunction.Alias
 		result, it = b.scanFunctions(s, n.RangeFunction)

@@ -62,8 +62,20 @@ func figureName(node *pg.Node) (name string, strong bool) {
 		name = "array"
 	case *pg.Node_JsonObjectConstructor:
 		name = "json_object"
-	case *pg.Node_JsonArrayConstructor:
+	case *pg.Node_JsonArrayConstructor, *pg.Node_JsonArrayQueryConstructor:
 		name = "json_array"
+	case *pg.Node_JsonObjectAgg:
+		name = "json_objectagg"
+	case *pg.Node_JsonArrayAgg:
+		name = "json_arrayagg"
+	case *pg.Node_JsonParseExpr:
+		name = "json"
+	case *pg.Node_JsonScalarExpr:
+		name = "json_scalar"
+	case *pg.Node_JsonSerializeExpr:
+		name = "json_serialize"
+	case *pg.Node_JsonFuncExpr:
+		name = strings.ToLower(strings.TrimSuffix(n.JsonFuncExpr.Op.String(), "_OP"))
 	case *pg.Node_RowExpr:
 		name = "row"
 	case *pg.Node_CoalesceExpr:

@@ -22,7 +22,10 @@ func holdsRecords(t *types.Type) bool { return t == types.RecordType || t.Elem =
 // on more than the types of their arguments. It returns nil for other functions.
 func (b *binder) recordFromJSON(name string, args []*plan.Expr, defined []types.Field, location int32) *plan.Expr {
 	typeName, rest, _ := strings.Cut(name, "_")
-	form, many := strings.CutSuffix(rest, "set")
+	form := strings.TrimSuffix(rest, "set")
+	if name == "jsonb_populate_record_valid" {
+		form = "populate_record"
+	}
 	fits := form == "to_record" && len(args) == 1 || form == "populate_record" && len(args) == 2
 	if typeName != "json" && typeName != "jsonb" || !fits {
 		return nil
@@ -37,12 +40,10 @@ func (b *binder) recordFromJSON(name string, args []*plan.Expr, defined []types.
 		fields = args[0].RowFields()
 	}
 	args[len(args)-1] = document
-	fn := builtins.RecordFromJSON(name, typesOf(args), fields, defined != nil, many)
-	if len(args) == 2 {
-		fn.Result = args[0].Type.Underlying()
+	e := b.applyExactly(builtins.RecordFromJSON(name, typesOf(args), fields, defined != nil), args, location)
+	if e.Type.IsRow() {
+		e.Fields = fields
 	}
-	e := b.applyExactly(fn, args, location)
-	e.Fields = fields
 	return e
 }
 

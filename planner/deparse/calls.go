@@ -63,22 +63,26 @@ func (p *Printer) aggregateOrWindowCall(call *plan.Expr, n *pg.FuncCall) string 
 	if n.AggWithinGroup {
 		text += parenthesized(p.List(call.Args[:len(n.Args)], ", "))
 		text += " WITHIN GROUP (ORDER BY " + p.sortKeys(n.AggOrder, p.node) + ")"
-		return text + p.filter(n)
+		return text + p.filter(n.AggFilter)
 	}
 	args := textIf(n.AggStar, "*") + textIf(n.AggDistinct, "DISTINCT ") + p.List(call.Args, ", ")
 	args += prefixed(" ORDER BY ", p.sortKeys(n.AggOrder, p.sortValue))
-	text += parenthesized(args) + p.filter(n)
-	switch {
-	case n.Over.GetName() != "":
-		text += " OVER " + types.QuoteIdent(n.Over.Name)
-	case n.Over != nil:
-		text += " OVER " + p.window(n.Over)
-	}
-	return text
+	return text + parenthesized(args) + p.filter(n.AggFilter) + p.over(n.Over)
 }
 
-func (p *Printer) filter(n *pg.FuncCall) string {
-	return textIf(n.AggFilter != nil, " FILTER (WHERE "+p.node(n.AggFilter)+")")
+// over prints OVER, or nothing if there is no window.
+func (p *Printer) over(n *pg.WindowDef) string {
+	switch {
+	case n == nil:
+		return ""
+	case n.Name != "":
+		return " OVER " + types.QuoteIdent(n.Name)
+	}
+	return " OVER " + p.window(n)
+}
+
+func (p *Printer) filter(condition *pg.Node) string {
+	return textIf(condition != nil, " FILTER (WHERE "+p.node(condition)+")")
 }
 
 // keywordCall prints a function that has a syntax of its own, or returns no text.

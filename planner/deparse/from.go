@@ -32,6 +32,9 @@ func (p *Printer) fromItem(node *pg.Node) string {
 		text = textIf(n.RangeSubselect.Lateral, "LATERAL ") + parenthesized(query)
 	case *pg.Node_RangeFunction:
 		text = p.functions(n.RangeFunction, it.Calls)
+	case *pg.Node_JsonTable:
+		text = p.jsonTable(n.JsonTable, it)
+		ownName = it.Name
 	case *pg.Node_JoinExpr:
 		text = p.join(n.JoinExpr, it)
 		if n.JoinExpr.Alias == nil {
@@ -84,10 +87,14 @@ func (p *Printer) functions(n *pg.RangeFunction, calls []*plan.Expr) string {
 	default:
 		text = "ROWS FROM" + parenthesized(joinEach(calls, ", ", p.function))
 	}
-	readsSibling := slices.ContainsFunc(plan.ColsOf(calls...).List(), func(col plan.Col) bool {
+	return textIf(n.Lateral || p.readsSibling(calls), "LATERAL ") + text + textIf(n.Ordinality, " WITH ORDINALITY")
+}
+
+// readsSibling reports whether expressions of an entry of FROM read an earlier entry.
+func (p *Printer) readsSibling(exprs []*plan.Expr) bool {
+	return slices.ContainsFunc(plan.ColsOf(exprs...).List(), func(col plan.Col) bool {
 		return slices.Contains(p.view.level.visible, p.itemWith(col))
 	})
-	return textIf(n.Lateral || readsSibling, "LATERAL ") + text + textIf(n.Ordinality, " WITH ORDINALITY")
 }
 
 // function prints an expression of FROM, where it must look like a call.

@@ -81,7 +81,7 @@ func visible(l *queryLevel) []*fromEntry { return l.visible }
 func aliasOf(node *pg.Node) *pg.Alias {
 	return cmp.Or(
 		node.GetRangeVar().GetAlias(), node.GetRangeSubselect().GetAlias(),
-		node.GetRangeFunction().GetAlias(), node.GetJoinExpr().GetAlias(),
+		node.GetRangeFunction().GetAlias(), node.GetJoinExpr().GetAlias(), node.GetJsonTable().GetAlias(),
 	)
 }
 

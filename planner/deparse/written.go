@@ -41,10 +41,6 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, precedence) {
 		if name := p.wholeRow(e); name != "" {
 			return name + ".*", precAtom
 		}
-	case *pg.Node_JsonObjectConstructor:
-		return p.jsonObject(e, n.JsonObjectConstructor), precAtom
-	case *pg.Node_JsonArrayConstructor:
-		return p.jsonArray(e, n.JsonArrayConstructor), precAtom
 	case *pg.Node_JsonIsPredicate:
 		return p.isJSON(n.JsonIsPredicate), precOperator
 	case *pg.Node_GroupingFunc:
@@ -54,7 +50,7 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, precedence) {
 	case *pg.Node_FuncCall:
 		return p.writtenCall(e, n.FuncCall)
 	}
-	return "", precAtom
+	return p.sqlJSON(e, node), precAtom
 }
 
 // rowComparison prints the comparison of a row with a subquery, or an inequality of two rows. It returns no text for any other operator.

@@ -1,7 +1,7 @@
 package builtins
 
 import (
-	"slices"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -168,13 +168,41 @@ func jsonbContains(c *function.Call, whole, part json.Binary) (bool, error) {
 	return whole.Contains(part, c.Env.Interrupted)
 }
 
-func jsonbExistsAny(doc json.Binary, names *types.Array) bool {
-	return slices.ContainsFunc(names.Elems, func(name value) bool { return !name.IsNull() && doc.HasKey(name.Str()) })
+// nameSet returns the names that are not NULL.
+func nameSet(names []value) map[string]bool {
+	set := map[string]bool{}
+	for _, name := range names {
+		if !name.IsNull() {
+			set[name.Str()] = true
+		}
+	}
+	return set
 }
 
-// jsonbExistsAll ignores the names that are NULL.
+// countKeys returns how many different names there are, and for how many of them ? is true.
+func countKeys(doc json.Binary, names []value) (all, present int) {
+	missing := nameSet(names)
+	all = len(missing)
+	if doc.Kind() != json.Array {
+		maps.DeleteFunc(missing, func(name string, _ bool) bool { return doc.HasKey(name) })
+		return all, all - len(missing)
+	}
+	for i := range doc.Len() {
+		if item := doc.At(i); item.Kind() == json.String {
+			delete(missing, item.Text())
+		}
+	}
+	return all, all - len(missing)
+}
+
+func jsonbExistsAny(doc json.Binary, names *types.Array) bool {
+	_, present := countKeys(doc, names.Elems)
+	return present > 0
+}
+
 func jsonbExistsAll(doc json.Binary, names *types.Array) bool {
-	return !slices.ContainsFunc(names.Elems, func(name value) bool { return !name.IsNull() && !doc.HasKey(name.Str()) })
+	all, present := countKeys(doc, names.Elems)
+	return present == all
 }
 
 // declareItemRows declares a function that returns a row for each item of an array or object. A column named "value"

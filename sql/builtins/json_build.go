@@ -25,15 +25,6 @@ type JSONBuilder struct {
 	aggregate                     bool
 }
 
-// Func returns the builder as a function of any arguments.
-func (b JSONBuilder) Func(result *types.Type) *function.Func {
-	name := "json_array"
-	if b.Object {
-		name = "json_object"
-	}
-	return &function.Func{Name: name, Result: result, Volatility: function.Stable, PrintsArguments: true, CalledOnNull: true, Eval: b.build}
-}
-
 func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 	// An aggregate passes the arguments of all its rows, so the types repeat. The spacing is PostgreSQL's.
 	open, end := "[", "]"
@@ -54,7 +45,7 @@ func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 	buf := []byte(open)
 	keys := map[string]bool{}
 	for i := width - 1; i < len(args); i += width {
-		t := c.ArgTypes[i%len(c.ArgTypes)]
+		t := c.ArgTypes[i%len(c.ArgTypes)].Underlying()
 		label := ""
 		if b.Object {
 			key, err := jsonKey(c, c.ArgTypes[(i-1)%len(c.ArgTypes)], args[i-1])

@@ -35,6 +35,8 @@ func jsonResult(c *function.Call, text []byte) (value, error) {
 	return c.Result.Parse(nil, string(text))
 }
 
+var jsonNumberTypes = []*types.Type{types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric}
+
 // appendSeparated is appendJSON with a given separator between the items of the outermost array or record.
 func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma string) []byte {
 	t = t.Underlying()
@@ -63,7 +65,7 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 	}
 	text := t.Text(s, v)
 	// JSON has no number for NaN or Infinity.
-	if t.Category != types.CategoryNumeric || t == types.OID || t.IsObjectID() || strings.ContainsAny(text, "NI") {
+	if !slices.Contains(jsonNumberTypes, t) || strings.ContainsAny(text, "NI") {
 		text = json.Quote(text)
 	}
 	return append(buf, text...)

@@ -1,8 +1,6 @@
 package builtins
 
 import (
-	"slices"
-
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -43,14 +41,12 @@ func withoutKeys(doc json.Binary, names []value) (json.Binary, error) {
 	if doc.Kind().IsScalar() {
 		return "", errInvalidParameter("cannot delete from scalar")
 	}
-	isListed := func(key string) bool {
-		return slices.ContainsFunc(names, func(name value) bool { return !name.IsNull() && name.Str() == key })
-	}
+	listed := nameSet(names)
 	return doc.Without(func(i int) bool {
 		if doc.Kind() == json.Object {
-			return isListed(doc.Key(i))
+			return listed[doc.Key(i)]
 		}
-		return doc.At(i).Kind() == json.String && isListed(doc.At(i).Text())
+		return doc.At(i).Kind() == json.String && listed[doc.At(i).Text()]
 	}), nil
 }
 
@@ -97,32 +93,32 @@ func (e pathEdit) apply(root json.Binary, path *types.Array) (json.Binary, error
 	case len(path.Elems) == 0 || root.Len() == 0 && e.action <= replaceOnly:
 		return root, nil
 	}
-	edited, err := e.below(root, path.Elems, 0)
-	if err != nil {
-		return "", err
+	var followed []json.Step
+	part := root
+	for depth, step := range path.Elems {
+		if step.IsNull() {
+			return "", pgerr.New(pgerr.NullValueNotAllowed, "path element at position %d is null", depth+1)
+		}
+		i, ok := itemIndex(part, step.Str())
+		switch {
+		case part.Kind().IsScalar():
+			return root, nil
+		case !ok:
+			return "", errNotSubscript(depth, step.Str())
+		case depth == len(path.Elems)-1:
+			edited, err := e.at(part, i, step.Str())
+			if err != nil {
+				return "", err
+			}
+			root = json.ReplaceAt(followed, edited)
+		case !hasItem(part, i):
+			return root, nil
+		default:
+			followed = append(followed, json.Step{Container: part, Index: i})
+			part = part.At(i)
+		}
 	}
-	return edited, edited.Check()
-}
-
-// below edits the part of a document that the first few steps have led to.
-func (e pathEdit) below(part json.Binary, path []value, depth int) (json.Binary, error) {
-	if path[depth].IsNull() {
-		return "", pgerr.New(pgerr.NullValueNotAllowed, "path element at position %d is null", depth+1)
-	}
-	step := path[depth].Str()
-	i, ok := itemIndex(part, step)
-	switch {
-	case part.Kind().IsScalar():
-		return part, nil
-	case !ok:
-		return "", errNotSubscript(depth, step)
-	case depth == len(path)-1:
-		return e.at(part, i, step)
-	case !hasItem(part, i):
-		return part, nil
-	}
-	edited, err := e.below(part.At(i), path, depth+1)
-	return part.Replace(i, edited), err
+	return root, root.Check()
 }
 
 // at makes the change in the last container of the path. i is what itemIndex gave for the key.

@@ -15,16 +15,20 @@ type populator struct {
 	key   string // of the member that is being converted, for errors
 }
 
-// record returns a copy of base with the fields that an object has.
+// record returns a copy of base with the fields that an object has. If base has no Values, the others are NULL.
 func (p populator) record(base *types.Record, object json.Value) (_ value, err error) {
-	values := slices.Clone(base.Values)
+	if object.Kind() != json.Object {
+		return null, errNotObject(object)
+	}
+	values := make([]value, len(base.Fields))
+	copy(values, base.Values)
 	for i, f := range base.Fields {
-		at := object.Find(f.Name)
-		if at < 0 {
-			continue
-		}
 		p.key = f.Name
-		values[i], err = p.value(f.Type, f.Modifier(), object.Item(at))
+		if at := object.Find(f.Name); at >= 0 {
+			values[i], err = p.value(f.Type, f.Modifier(), object.Item(at), values[i])
+		} else if base.Values == nil {
+			err = f.Type.Check(p.style, null)
+		}
 		if err != nil {
 			return null, err
 		}
@@ -32,17 +36,36 @@ func (p populator) record(base *types.Record, object json.Value) (_ value, err e
 	return types.NewRecord(&types.Record{Fields: base.Fields, Values: values}), nil
 }
 
-func (p populator) value(t *types.Type, typmod int32, part json.Value) (value, error) {
+func errNotObject(part json.Value) error {
+	if part.Kind() == json.Array {
+		return errInvalidParameter("cannot call populate_composite on an array")
+	}
+	return errInvalidParameter("cannot call populate_composite on a scalar")
+}
+
+// value converts a part to any type. If that is a row type, old supplies the fields that the part lacks.
+func (p populator) value(t *types.Type, typmod int32, part json.Value, old value) (value, error) {
 	b, isBinary := part.(json.Binary)
 	switch {
+	case t.Base != nil:
+		v, err := p.value(t.Base, t.BaseTypmod, part, old)
+		if err != nil {
+			return null, err
+		}
+		return v, t.Check(p.style, v)
 	case part.Kind() == json.Null:
 		return null, nil
 	case t == types.JSONB && isBinary:
 		return types.NewJSONB(b), nil
 	case isJSON(t):
 		return t.Parse(p.style, part.String())
-	case t.Elem != nil && part.Kind() != json.String:
+	case part.Kind() == json.String:
+	case t.Elem != nil:
 		return p.array(t.Elem, typmod, part)
+	case t.IsRow() && !old.IsNull():
+		return p.record(old.Record(), part)
+	case t.IsComposite():
+		return p.record(&types.Record{Fields: t.Fields}, part)
 	}
 	return t.ParseTypmod(p.style, part.Text(), typmod, false)
 }
@@ -75,7 +98,7 @@ func (p populator) nested(elem *types.Type, typmod int32, part json.Value, dims 
 		if len(dims) > 1 {
 			items[i], err = p.nested(elem, typmod, part.Item(i), dims[1:])
 		} else {
-			items[i], err = p.value(elem, typmod, part.Item(i))
+			items[i], err = p.value(elem, typmod, part.Item(i), null)
 		}
 		if err != nil {
 			return null, err
@@ -93,4 +116,15 @@ func (p populator) errNotArray() error {
 		return err.WithHint(`See the value of key "%s".`, p.key)
 	}
 	return err
+}
+
+// isConversionError reports whether err says that a value does not suit a type, as opposed to
+// a failure of the statement, such as its cancellation or an error in a function that a domain calls.
+func isConversionError(err error) bool {
+	if err == nil {
+		return false
+	}
+	e := pgerr.From(err)
+	// The classes are data exceptions, constraints, and the syntax or names in the text of types such as regclass.
+	return slices.Contains([]pgerr.Code{"22", "23", "3F", "42"}, e.Code[:2]) && !e.InStoredCode
 }

@@ -1,23 +1,36 @@
 package builtins
 
 import (
+	"fmt"
+	"strings"
+
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/json"
 )
 
-// RecordFromJSON returns json_to_record, json_populate_record or one of their relatives.
+// RecordFromJSON returns json_to_record, json_populate_record or one of their relatives, by its name.
 //
-// The last argument is the document: an object or, if many is set, an array of objects. A record argument before it
-// supplies the result's fields, and the values of those that the object lacks. If there is no such record or it is NULL,
-// fields describes the result. If defined is set, fields is a column definition list, which the record must match.
-func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defined, many bool) *function.Func {
-	fn := &function.Func{Name: name, Args: args, Result: types.RecordType, Volatility: function.Stable, CalledOnNull: true}
-	reader := recordReader{name: name, fields: fields, defined: defined}
-	if many {
+// The last argument is the document: an object or, for a set, an array of objects. A row argument before it
+// supplies the result's type, and the values of the fields that the object lacks. If there is no such row or it is NULL,
+// fields describes the result. If defined is set, fields is a column definition list, which the row must match.
+func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defined bool) *function.Func {
+	reader := recordReader{name: name, result: types.RecordType, fields: fields, defined: defined}
+	if len(args) == 2 {
+		reader.result = args[0]
+	}
+	fn := &function.Func{
+		Name: name, Clauses: fmt.Sprint(fields, defined), Args: args, Result: reader.result,
+		Volatility: function.Stable, CalledOnNull: true,
+	}
+	switch {
+	case strings.HasSuffix(name, "set"):
 		fn.Rows = reader.readArray
-	} else {
+	case strings.HasSuffix(name, "_valid"):
+		fn.Result = types.Bool
+		fn.Eval = reader.canRead
+	default:
 		fn.Eval = reader.readObject
 	}
 	return fn
@@ -26,61 +39,80 @@ func RecordFromJSON(name string, args []*types.Type, fields []types.Field, defin
 // recordReader holds the parameters of RecordFromJSON.
 type recordReader struct {
 	name    string
+	result  *types.Type
 	fields  []types.Field
 	defined bool
 }
 
-// base returns the record that the members of an object are written over.
+// base returns the record that the members of an object are written over. It has no Values if none was given.
 func (r recordReader) base(args []value) (*types.Record, error) {
 	given := len(args) == 2 && !args[0].IsNull()
 	switch {
+	case given && r.result != types.RecordType:
+		return r.result.Underlying().Conform(args[0].Record())
 	case given && r.defined:
 		return args[0].Record(), function.CheckFields(args[0].Record(), r.fields)
 	case given:
 		return args[0].Record(), nil
-	case r.fields == nil:
+	case r.fields == nil && r.result == types.RecordType:
 		return nil, pgerr.New(pgerr.FeatureNotSupported, "could not determine row type for result of %s", r.name).
 			WithHint("Provide a non-null record argument, or call the function in the FROM clause using a column definition list.")
 	}
-	return &types.Record{Fields: r.fields, Values: make([]value, len(r.fields))}, nil
+	return &types.Record{Fields: r.fields}, nil
+}
+
+func (r recordReader) populate(c *function.Call, base *types.Record, object json.Value) (value, error) {
+	v, err := populator{style: c.Env.Style()}.record(base, object)
+	if err != nil {
+		return null, err
+	}
+	return v, r.result.Check(c.Env.Style(), v)
 }
 
 func (r recordReader) readObject(c *function.Call, args []value) (value, error) {
-	doc := args[len(args)-1]
+	last := len(args) - 1
 	base, err := r.base(args)
-	if err != nil || doc.IsNull() {
+	if err != nil || args[last].IsNull() {
 		return args[0], err
 	}
-	object := document(c.ArgTypes[len(args)-1], doc)
-	switch object.Kind() {
-	case json.Object:
-		return populator{style: c.Env.Style()}.record(base, object)
-	case json.Array:
-		return null, errInvalidParameter("cannot call populate_composite on an array")
+	object := document(c.ArgTypes[last], args[last])
+	if err := checkEscapes(object); err != nil {
+		return null, err
 	}
-	return null, errInvalidParameter("cannot call populate_composite on a scalar")
+	return r.populate(c, base, object)
+}
+
+// canRead is jsonb_populate_record_valid.
+func (r recordReader) canRead(c *function.Call, args []value) (value, error) {
+	if args[1].IsNull() {
+		return null, nil
+	}
+	_, err := r.readObject(c, args)
+	if isConversionError(err) {
+		return types.NewBool(false), nil
+	}
+	return types.NewBool(true), err
 }
 
 func (r recordReader) readArray(c *function.Call, args []value, emit emitFunc) error {
-	doc := args[len(args)-1]
-	if doc.IsNull() {
-		return nil
-	}
+	last := len(args) - 1
 	base, err := r.base(args)
-	if err != nil {
+	if err != nil || args[last].IsNull() {
 		return err
 	}
-	array := document(c.ArgTypes[len(args)-1], doc)
+	array := document(c.ArgTypes[last], args[last])
 	if array.Kind() != json.Array {
 		return errInvalidParameter("cannot call %s on a non-array", r.name)
 	}
+	if err := checkEscapes(array); err != nil {
+		return err
+	}
 	emitRecord := emitEach(emit)
 	for i := range array.Len() {
-		object := array.Item(i)
-		if object.Kind() != json.Object {
+		if array.Item(i).Kind() != json.Object {
 			return errInvalidParameter("argument of %s must be an array of objects", r.name)
 		}
-		record, err := populator{style: c.Env.Style()}.record(base, object)
+		record, err := r.populate(c, base, array.Item(i))
 		if err != nil {
 			return err
 		}

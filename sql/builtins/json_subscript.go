@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -17,24 +16,18 @@ var AssignJSONB = &function.Func{Name: "jsonb_assign", Result: types.JSONB, Call
 // maxPadding bounds the nulls that one assignment adds past the ends of arrays.
 const maxPadding = 1 << 20
 
-// jsonbAssignment is one call of AssignJSONB.
-type jsonbAssignment struct {
-	steps  []string
-	item   json.Binary
-	padded int
-}
-
 func assignJSONB(c *function.Call, args []value) (value, error) {
 	last := len(args) - 1
 	if slices.ContainsFunc(args[1:last], value.IsNull) {
 		return null, pgerr.New(pgerr.NullValueNotAllowed, "jsonb subscript in assignment must not be null")
 	}
-	a := jsonbAssignment{item: json.NullValue}
+	var steps []string
 	for i := 1; i < last; i++ {
-		a.steps = append(a.steps, c.Text(i, args[i]))
+		steps = append(steps, c.Text(i, args[i]))
 	}
+	item := json.NullValue
 	if !args[last].IsNull() {
-		a.item = args[last].JSONB()
+		item = args[last].JSONB()
 	}
 	root := json.EmptyObject
 	if !args[0].IsNull() {
@@ -42,43 +35,61 @@ func assignJSONB(c *function.Call, args []value) (value, error) {
 	} else if c.ArgTypes[1] != types.Text {
 		root = json.EmptyArray
 	}
-	edited, err := a.below(root, 0)
+	edited, err := assignAtPath(root, steps, item)
 	if err != nil {
 		return null, err
 	}
 	return types.NewJSONB(edited), edited.Check()
 }
 
-// below assigns within the part of a document that the first few steps have led to. That is "" if it is missing.
-func (a *jsonbAssignment) below(part json.Binary, depth int) (json.Binary, error) {
-	if depth == len(a.steps) {
-		return a.item, nil
-	}
-	step := a.steps[depth]
-	if part == "" {
-		part = json.EmptyObject
-		if i, isInteger := parseSubscript(step); isInteger {
-			part = json.EmptyArray
-			step = strconv.Itoa(max(i, 0))
+func assignAtPath(part json.Binary, steps []string, item json.Binary) (json.Binary, error) {
+	var followed []json.Step
+	for depth, step := range steps {
+		i, ok := itemIndex(part, step)
+		switch {
+		case part.Kind().IsScalar():
+			return "", errInvalidParameter("cannot replace existing key").
+				WithDetail("The path assumes key is a composite object, but it is a scalar value.")
+		case !ok:
+			return "", errNotSubscript(depth, step)
+		case part.Kind() == json.Array && i < 0:
+			return "", errSubscriptRange(depth, step)
+		case !hasItem(part, i):
+			extended, err := addMissing(part, steps, depth, item)
+			return json.ReplaceAt(followed, extended), err
 		}
+		followed = append(followed, json.Step{Container: part, Index: i})
+		part = part.At(i)
 	}
-	i, ok := itemIndex(part, step)
-	a.padded += max(i-part.Len(), 0)
-	switch {
-	case part.Kind().IsScalar():
-		return "", errInvalidParameter("cannot replace existing key").
-			WithDetail("The path assumes key is a composite object, but it is a scalar value.")
-	case !ok:
-		return "", errNotSubscript(depth, step)
-	case part.Kind() == json.Array && (i < 0 || a.padded > maxPadding):
-		return "", errInvalidParameter("path element at position %d is out of range: %s", depth+1, step)
-	case hasItem(part, i):
-		item, err := a.below(part.At(i), depth+1)
-		return part.Replace(i, item), err
+	return json.ReplaceAt(followed, item), nil
+}
+
+// addMissing gives a container the item, inside a new container for each step after the first missing one.
+// That is an array if its step is an integer.
+func addMissing(container json.Binary, steps []string, firstMissing int, item json.Binary) (json.Binary, error) {
+	padding := 0
+	for depth := len(steps) - 1; depth >= firstMissing; depth-- {
+		i, isInteger := parseSubscript(steps[depth])
+		outer := json.EmptyObject
+		if depth == firstMissing {
+			outer = container
+		} else if isInteger {
+			outer = json.EmptyArray
+		}
+		if outer.Kind() == json.Object {
+			item = outer.Set(steps[depth], item)
+			continue
+		}
+		i = max(i, 0)
+		padding += i - outer.Len()
+		if padding > maxPadding {
+			return "", errSubscriptRange(depth, steps[depth])
+		}
+		item = outer.Insert(i, item)
 	}
-	item, err := a.below("", depth+1)
-	if part.Kind() == json.Object {
-		return part.Set(step, item), err
-	}
-	return part.Insert(i, item), err
+	return item, nil
+}
+
+func errSubscriptRange(depth int, step string) error {
+	return errInvalidParameter("path element at position %d is out of range: %s", depth+1, step)
 }

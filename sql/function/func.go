@@ -35,6 +35,9 @@ type Func struct {
 	Name string
 	// Extension names the extension that a function or an operator belongs to, if any.
 	Extension string
+	// Clauses is set on a function that the binder makes anew for each use of some syntax. With the name and the
+	// types of the call, it decides what the function does.
+	Clauses string
 	// OID is set for a stored function, which no registry holds.
 	OID uint32
 	// Operator is the OID of the user's operator that it stands for, if any.
@@ -100,8 +103,11 @@ func (f *Func) As(name string, operator uint32, args []*types.Type, result *type
 
 // Same reports whether two functions, which may be nil, are one. FindCast makes some casts anew each time.
 func (f *Func) Same(other *Func) bool {
-	if f == other || f == nil || other == nil || !f.isCast || !other.isCast {
+	switch {
+	case f == other || f == nil || other == nil:
 		return f == other
+	case !f.isCast || !other.isCast:
+		return f.Clauses != "" && f.Clauses == other.Clauses && f.Name == other.Name
 	}
 	return sameType(f.Args[0], other.Args[0]) && sameType(f.Result, other.Result)
 }

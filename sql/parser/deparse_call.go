@@ -24,45 +24,8 @@ func (d *deparser) callLike(node *pg.Node) {
 		keyword, hasPrecision := strings.CutSuffix(strings.TrimPrefix(n.SqlvalueFunction.Op.String(), "SVFOP_"), "_N")
 		d.put(strings.ToLower(keyword))
 		d.putIf(hasPrecision, "("+strconv.Itoa(int(n.SqlvalueFunction.Typmod))+")")
-	case *pg.Node_JsonObjectConstructor:
-		d.list("JSON_OBJECT(", n.JsonObjectConstructor.Exprs, d.expr, "")
-		d.putIf(n.JsonObjectConstructor.AbsentOnNull, " ABSENT ON NULL")
-		d.putIf(n.JsonObjectConstructor.Unique, " WITH UNIQUE KEYS")
-		d.jsonOutput(n.JsonObjectConstructor.Output)
-		d.put(")")
-	case *pg.Node_JsonArrayConstructor:
-		d.list("JSON_ARRAY(", n.JsonArrayConstructor.Exprs, d.expr, "")
-		d.putIf(!n.JsonArrayConstructor.AbsentOnNull, " NULL ON NULL")
-		d.jsonOutput(n.JsonArrayConstructor.Output)
-		d.put(")")
-	case *pg.Node_JsonKeyValue:
-		d.operand(n.JsonKeyValue.Key)
-		d.put(" : ")
-		d.jsonValue(n.JsonKeyValue.Value)
-	case *pg.Node_JsonValueExpr:
-		d.jsonValue(n.JsonValueExpr)
 	default:
-		d.refuse(node)
-	}
-}
-
-func (d *deparser) jsonValue(n *pg.JsonValueExpr) {
-	d.operand(n.RawExpr)
-	d.jsonFormat(n.Format)
-}
-
-func (d *deparser) jsonFormat(n *pg.JsonFormat) {
-	if n.GetFormatType() == pg.JsonFormatType_JS_FORMAT_JSON {
-		d.put(" FORMAT JSON")
-		d.putIf(n.Encoding != pg.JsonEncoding_JS_ENC_DEFAULT, " ENCODING "+enumWords(n.Encoding.String(), "JS_ENC_"))
-	}
-}
-
-func (d *deparser) jsonOutput(n *pg.JsonOutput) {
-	if n != nil {
-		d.put(" RETURNING ")
-		d.typeName(n.TypeName)
-		d.jsonFormat(n.Returning.GetFormat())
+		d.sqlJSON(node)
 	}
 }
 
@@ -100,13 +63,18 @@ func (d *deparser) call(n *pg.FuncCall) {
 	}
 	d.putIf(n.AggWithinGroup, ") WITHIN GROUP (")
 	d.listClause(" ORDER BY ", n.AggOrder, d.sortKey)
-	d.clause(") FILTER (WHERE ", n.AggFilter)
+	d.endCall(n.AggFilter, n.Over)
+}
+
+// endCall closes a call's arguments, and writes its FILTER and OVER.
+func (d *deparser) endCall(filter *pg.Node, over *pg.WindowDef) {
+	d.clause(") FILTER (WHERE ", filter)
 	d.put(")")
 	switch {
-	case n.Over.GetName() != "":
-		d.put(" OVER ", quoted(n.Over.Name))
-	case n.Over != nil:
+	case over.GetName() != "":
+		d.put(" OVER ", quoted(over.Name))
+	case over != nil:
 		d.put(" OVER ")
-		d.window(n.Over)
+		d.window(over)
 	}
 }

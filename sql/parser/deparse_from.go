@@ -16,6 +16,8 @@ func (d *deparser) fromItem(node *pg.Node) {
 		d.alias(n.RangeSubselect.Alias)
 	case *pg.Node_RangeFunction:
 		d.rangeFunction(n.RangeFunction)
+	case *pg.Node_JsonTable:
+		d.jsonTable(n.JsonTable)
 	case *pg.Node_JoinExpr:
 		d.putIf(n.JoinExpr.Alias != nil, "(")
 		d.join(n.JoinExpr)

@@ -39,8 +39,7 @@ func TestStatementsAreNamedByTheirKeywords(t *testing.T) {
 
 func TestExpressionsAreNamedByTheirKeywords(t *testing.T) {
 	for _, sql := range []string{
-		"JSON_VALUE(a, b)", "JSON_QUERY(a, b)", "JSON_EXISTS(a, b)", "JSON_ARRAYAGG(a)", "JSON_OBJECTAGG(a : b)", "JSON_SCALAR(a)",
-		"JSON_SERIALIZE(a)", "XMLELEMENT(NAME a)", "XMLCONCAT(a)", "XMLSERIALIZE(CONTENT a AS text)",
+		"XMLELEMENT(NAME a)", "XMLCONCAT(a)", "XMLSERIALIZE(CONTENT a AS text)",
 	} {
 		want, _, _ := strings.Cut(sql, "(")
 		if got := FeatureName(mustParse(t, "SELECT "+sql).GetSelectStmt().TargetList[0].GetResTarget().Val); got != want {

@@ -88,6 +88,7 @@ var grammarCodes = []struct {
 	{"frame end", pgerr.WindowingError},
 	{"invalid Unicode escape", pgerr.InvalidEscapeSequence},
 	{"invalid byte sequence", pgerr.CharacterNotInRepertoire},
+	{"unrecognized JSON encoding", pgerr.InvalidParameterValue},
 	{"role name", pgerr.ReservedName},
 }
 

@@ -173,7 +173,8 @@ func (d *describer) indexKey(key catalog.IndexKey) string {
 	}
 	text := d.expression(key.Expr, -1)
 	if tree, _ := key.Expr.Expr(); tree.GetFuncCall() != nil && strings.HasSuffix(text, ")") ||
-		tree.GetAExpr().GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF || tree.GetCoalesceExpr() != nil || tree.GetMinMaxExpr() != nil {
+		tree.GetAExpr().GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF || tree.GetCoalesceExpr() != nil || tree.GetMinMaxExpr() != nil ||
+		tree.GetJsonFuncExpr() != nil {
 		return text
 	}
 	return "(" + text + ")"

@@ -23,7 +23,7 @@ func (v Value) JSONB() json.Binary { return json.Load(v.Str()) }
 func (t *Type) InPresentForm(v Value) Value {
 	switch {
 	case v.IsNull():
-	case t == JSONB:
+	case t.Underlying() == JSONB:
 		return NewJSONB(v.JSONB())
 	case t.Elem == JSONB:
 		v, _ = v.Array().Map(func(elem Value) (Value, error) { return JSONB.InPresentForm(elem), nil }) // nothing fails

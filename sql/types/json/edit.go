@@ -22,6 +22,34 @@ func (b Binary) splice(from, to int, key string, item Binary) Binary {
 // Replace changes an array's element, or the value of an object's member.
 func (b Binary) Replace(i int, item Binary) Binary { return b.splice(i, i+1, b.Key(i), item) }
 
+// Step leads from an array or object to one of its items.
+type Step struct {
+	Container Binary
+	Index     int
+}
+
+// ReplaceAt returns the first container of a path with the item at its end changed. It copies each byte once.
+func ReplaceAt(path []Step, item Binary) Binary {
+	if len(path) == 0 {
+		return item
+	}
+	return Binary(appendReplaced(make([]byte, 0, len(path[0].Container)+len(item)), path, item))
+}
+
+func appendReplaced(buf []byte, path []Step, item Binary) []byte {
+	if len(path) == 0 {
+		return append(buf, item...)
+	}
+	container, i := path[0].Container, path[0].Index
+	result := startAfter(buf, container.Kind())
+	result.addRange(container, 0, i)
+	result.addKey(container.Key(i))
+	result.buf = appendReplaced(result.buf, path[1:], item)
+	result.endPart()
+	result.addRange(container, i+1, container.Len())
+	return result.finish()
+}
+
 // Insert adds an element to an array. If i is past the end, nulls fill the gap.
 func (b Binary) Insert(i int, item Binary) Binary {
 	if i <= b.Len() {

@@ -56,6 +56,7 @@ func TestSyntaxErrorDetail(t *testing.T) {
 }
 
 func TestDepthLimit(t *testing.T) {
+	const libraryMaxDepth = 10000 // where encoding/json gives up
 	nested := func(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 	if _, err := Parse(nested(MaxDepth)); err != nil {
 		t.Errorf("at the limit: %v", err)

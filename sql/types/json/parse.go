@@ -18,18 +18,15 @@ func Parse(text string) (*Node, error) {
 	return Read(text)
 }
 
-// libraryMaxDepth is the nesting past which encoding/json gives up. It is above MaxDepth.
-const libraryMaxDepth = 10000
-
 // diagnose returns the error for text that is not valid JSON.
 func diagnose(text string) error {
 	// A zero byte is valid nowhere in JSON. If the library gets as far as one at the end, the text was only cut short.
 	syntaxErr, ok := errors.AsType[*stdjson.SyntaxError](stdjson.Unmarshal([]byte(text+"\x00"), new(any)))
-	if !ok || syntaxErr.Offset > int64(len(strings.TrimSuffix(text, " "))) {
-		return errSyntax("The input string ended unexpectedly.")
-	}
-	if openBrackets(text[:syntaxErr.Offset]) > libraryMaxDepth {
+	switch {
+	case ok && openBrackets(text[:min(int(syntaxErr.Offset), len(text))]) > MaxDepth:
 		return errTooDeep()
+	case !ok || syntaxErr.Offset > int64(len(strings.TrimSuffix(text, " "))):
+		return errSyntax("The input string ended unexpectedly.")
 	}
 	return errSyntax(fmt.Sprintf("At byte %d: %s.", syntaxErr.Offset, strings.ToValidUTF8(syntaxErr.Error(), "?")))
 }

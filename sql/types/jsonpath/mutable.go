@@ -27,6 +27,12 @@ func (p *Path) MayUseZone(times map[string]TimeKind) bool {
 	return a.usesZone
 }
 
+// MayGiveTime reports whether a path may select a date or time. times is as for MayUseZone.
+func (p *Path) MayGiveTime(times map[string]TimeKind) bool {
+	a := zoneAnalysis{times: times} // as if lax, where more accessors keep a time
+	return a.visit(p.root, notTimes) != notTimes
+}
+
 type zoneAnalysis struct {
 	times    map[string]TimeKind
 	strict   bool
