@@ -1,12 +1,14 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -84,6 +86,9 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 	if e := b.literalOfExtension(n, args); e != nil {
 		return e
 	}
+	if e := b.multirangeLiteral(n, args); e != nil {
+		return e
+	}
 	if e := b.routineCall(n, args, names); e != nil {
 		return e
 	}
@@ -127,6 +132,24 @@ func checkArgumentNames(args []*pg.Node, names []string) {
 			fail(args[i].GetNamedArgExpr().Location, pgerr.SyntaxError, `argument name "%s" used more than once`, names[i])
 		}
 	}
+}
+
+// multirangeLiteral reads int4multirange('{...}') as a cast, although the constructor could take the literal for a range.
+// It returns nil for any other call.
+func (b *binder) multirangeLiteral(n *pg.FuncCall, args []*plan.Expr) *plan.Expr {
+	if len(args) != 1 || args[0].Type != types.Unknown || args[0].Op != plan.Const || n.FuncVariadic {
+		return nil
+	}
+	schema, name, err := Qualify(b.Catalog, Strings(n.Funcname))
+	check(n.Location, err)
+	oid := b.Catalog.Lookup(catalog.TypeNames, schema, name)
+	if b.definition != nil {
+		oid = cmp.Or(b.definition.Types[schema+"."+name], oid)
+	}
+	if t := b.Catalog.Type(oid); t == nil || !t.IsMultirange() {
+		return nil
+	}
+	return b.tryCoerce(args[0], b.findType(schema, name), function.Explicit)
 }
 
 // fieldOrCast reads name(arg) as the field arg.name, or as the cast arg::name. It returns nil if it is neither.

@@ -65,6 +65,9 @@ func dependsOnSession(t *types.Type) bool {
 	if t.Elem != nil {
 		return dependsOnSession(t.Elem)
 	}
+	if t.Family != nil {
+		return dependsOnSession(t.Family.Subtype)
+	}
 	switch t.Category {
 	case types.CategoryDateTime, types.CategoryTimespan, types.CategoryEnum:
 		return true
@@ -169,5 +172,5 @@ func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
 
 // unstableCategories lists the kinds of type whose literals may later be read as other values.
 var unstableCategories = []byte{
-	types.CategoryDateTime, types.CategoryTimespan, types.CategoryEnum, types.CategoryArray, types.CategoryComposite,
+	types.CategoryDateTime, types.CategoryTimespan, types.CategoryEnum, types.CategoryArray, types.CategoryComposite, types.CategoryRange,
 }

@@ -145,7 +145,7 @@ func (b *binder) jsonDefault(s *scope, node *pg.Node, out jsonOutput) *plan.Expr
 		fail(e.Location, pgerr.DatatypeMismatch, "DEFAULT expression must not return a set")
 	case !e.Cols().Empty():
 		fail(e.Location, pgerr.DatatypeMismatch, "DEFAULT expression must not contain column references")
-	case e.Collation().IsExplicit() && out.t.Collation() != nil && !e.Collation().Implicit().Same(out.t.Collation()):
+	case e.Collation() != nil && out.t.Collation() != nil && !e.Collation().Implicit().Same(out.t.Collation()):
 		fail(e.Location, pgerr.CollationMismatch, "collation of DEFAULT expression conflicts with RETURNING clause")
 	case e.Type == types.JSONB || e.IsNullConst():
 		return b.resolveUnknown(e)

@@ -44,6 +44,7 @@ func Register(r *function.Registry) {
 	registerNumeric(r)
 	registerOrderedSetAggregates(r)
 	registerRandom(r)
+	registerRanges(r)
 	registerRegexp(r)
 	registerRegression(r)
 	registerSeries(r)

@@ -130,6 +130,10 @@ func IOFunctionNames(t *types.Type) [4]string {
 		return [4]string{"domain_in", base[1], "domain_recv", base[3]}
 	case t.IsComposite():
 		stem = "record_"
+	case t.IsRange():
+		stem = "range_"
+	case t.IsMultirange():
+		stem = "multirange_"
 	case t.Category == types.CategoryEnum:
 		stem = "enum_"
 	case t.Elem != nil && t.Elem.Array == t:

@@ -31,10 +31,12 @@ type envelope struct {
 	Routine  *Routine  `json:"routine,omitempty"`
 	Role     *Role     `json:"role,omitempty"`
 
-	Operator  *Operator  `json:"operator,omitempty"`
-	Cast      *Cast      `json:"cast,omitempty"`
-	Extension *Extension `json:"extension,omitempty"`
-	Collation *Collation `json:"collation,omitempty"`
+	Operator   *Operator   `json:"operator,omitempty"`
+	Cast       *Cast       `json:"cast,omitempty"`
+	Extension  *Extension  `json:"extension,omitempty"`
+	Collation  *Collation  `json:"collation,omitempty"`
+	Range      *Range      `json:"range,omitempty"`
+	Multirange *Multirange `json:"multirange,omitempty"`
 }
 
 // ObjectKey returns the key of an object's descriptor.
@@ -73,6 +75,10 @@ func Encode(object Object) ([]byte, error) {
 		e.Extension = o
 	case *Collation:
 		e.Collation = o
+	case *Range:
+		e.Range = o
+	case *Multirange:
+		e.Multirange = o
 	}
 	return json.Marshal(e)
 }
@@ -85,6 +91,10 @@ func decode(value []byte) (Object, error) {
 	switch {
 	case e.Database != nil:
 		return e.Database, e.Database.resolve()
+	case e.Range != nil:
+		return e.Range, nil
+	case e.Multirange != nil:
+		return e.Multirange, nil
 	case e.Collation != nil:
 		return e.Collation, e.Collation.resolve()
 	case e.Schema != nil:

@@ -36,6 +36,8 @@ type Routine struct {
 	BodyForm   BodyForm   `json:"body_form,omitempty"`
 	BodyName   string     `json:"body_name,omitempty"`
 	Aggregate  *Aggregate `json:"aggregate,omitempty"`
+	// Constructs marks a constructor of the range or multirange type Result.
+	Constructs bool `json:"constructs,omitempty"`
 
 	// Volatility and Parallel hold the keywords, in lower case.
 	Volatility      string  `json:"volatility"`
@@ -266,6 +268,8 @@ func (s *Snapshot) FuncOf(r *Routine) *function.Func {
 	}
 	if r.Aggregate != nil {
 		f.NewAggregate = s.newAggregate(r)
+	} else if r.Constructs {
+		f.Eval = constructor(f.Result)
 	} else if r.ReturnsSet {
 		f.Rows = func(c *function.Call, args []types.Value, emit function.Emit) error {
 			_, err := call(c, args, emit)

@@ -89,6 +89,9 @@ func CheckFields(record *types.Record, fields []types.Field) error {
 func OverArray(fn *Func) *Func {
 	over := *fn
 	over.Variadic = false
+	if fn.TakesArray {
+		return &over
+	}
 	over.CalledOnNull = true
 	over.Eval = func(c *Call, args []types.Value) (types.Value, error) {
 		last := len(args) - 1

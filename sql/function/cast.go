@@ -86,6 +86,8 @@ func (r *Registry) FindCast(from, to *types.Type, context CastContext) (fn *Func
 	switch {
 	case from.Base != nil || to.Base != nil:
 		return r.domainCast(from, to, context)
+	case from.IsRange() && sameType(from.Family.Multirange, to):
+		return castFunc(from, to, Immutable, MakeMultirange), context == Explicit
 	case from.IsComposite() && to == types.RecordType, to == types.RecordType.Array && from.Elem != nil && from.Elem.IsRow():
 		return nil, true
 	case from == types.RecordType && to.IsComposite():
@@ -120,7 +122,8 @@ func textVolatility(t *types.Type) Volatility {
 		return textVolatility(t.Elem)
 	case t.Base != nil:
 		return textVolatility(t.Base)
-	case t.Category == types.CategoryDateTime, t.Category == types.CategoryEnum, t == types.Interval, t.IsRow(), t.IsObjectID():
+	case t.Category == types.CategoryDateTime, t.Category == types.CategoryEnum, t == types.Interval, t.IsRow(), t.IsObjectID(),
+		t.Family != nil:
 		return Stable
 	}
 	return Immutable

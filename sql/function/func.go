@@ -60,6 +60,8 @@ type Func struct {
 	KeepsUnknown bool
 	// NullArrayIsEmpty makes a call with VARIADIC NULL pass no repeated arguments. Otherwise its result is NULL.
 	NullArrayIsEmpty bool
+	// TakesArray says that Eval takes the array of a call with VARIADIC as it is.
+	TakesArray bool
 	// Follows names the outside data, if any, that the result depends on.
 	Follows Rules
 

@@ -128,6 +128,9 @@ func IsPolymorphic(t *types.Type) bool { return inElementFamily(t) || inCompatib
 
 // Determines reports whether an argument for a parameter of type param decides the polymorphic type t.
 func Determines(param, t *types.Type) bool {
+	if standsForRanges(t) && !standsForRanges(param) { // several range types may have one subtype
+		return false
+	}
 	return inElementFamily(param) && inElementFamily(t) || inCompatibleFamily(param) && inCompatibleFamily(t)
 }
 

@@ -9,14 +9,36 @@ import (
 
 // binding holds the actual types behind a call's polymorphic parameters. The arguments of the
 // anyelement family must agree exactly, and those of the anycompatible family on a common type.
-type binding struct{ element, array, compatible *types.Type }
+type binding struct {
+	element, array, compatible *types.Type
+	// ranges and compatibleRanges are set if an argument of that family is a range or a multirange.
+	ranges, compatibleRanges *types.RangeFamily
+}
 
 func inElementFamily(t *types.Type) bool {
-	return t == types.AnyElement || t == types.AnyArray || t == types.AnyNonArray || t == types.AnyEnum
+	return t == types.AnyElement || t == types.AnyArray || t == types.AnyNonArray || t == types.AnyEnum ||
+		t == types.AnyRange || t == types.AnyMultirange
 }
 
 func inCompatibleFamily(t *types.Type) bool {
-	return t == types.AnyCompatible || t == types.AnyCompatibleArray || t == types.AnyCompatibleNonArray
+	return t == types.AnyCompatible || t == types.AnyCompatibleArray || t == types.AnyCompatibleNonArray ||
+		t == types.AnyCompatibleRange || t == types.AnyCompatibleMultirange
+}
+
+func standsForRange(t *types.Type) bool { return t == types.AnyRange || t == types.AnyCompatibleRange }
+
+func standsForMultirange(t *types.Type) bool {
+	return t == types.AnyMultirange || t == types.AnyCompatibleMultirange
+}
+
+func standsForRanges(t *types.Type) bool { return standsForRange(t) || standsForMultirange(t) }
+
+// rangesOf returns where the binding keeps the range type of a polymorphic type's family.
+func (b *binding) rangesOf(t *types.Type) **types.RangeFamily {
+	if inCompatibleFamily(t) {
+		return &b.compatibleRanges
+	}
+	return &b.ranges
 }
 
 // elementFor returns what an argument says of the element type behind a polymorphic parameter, or nil if it does not fit.
@@ -28,6 +50,12 @@ func elementFor(param, arg *types.Type) *types.Type {
 		if arg.Underlying().Elem != nil {
 			return nil
 		}
+	case types.AnyRange, types.AnyCompatibleRange, types.AnyMultirange, types.AnyCompatibleMultirange:
+		arg = arg.Underlying()
+		if arg.Family == nil || arg.IsRange() != standsForRange(param) {
+			return nil
+		}
+		return arg.Family.Subtype
 	case types.AnyEnum:
 		if arg.Category != types.CategoryEnum || arg.Base != nil {
 			return nil
@@ -45,6 +73,13 @@ func (r *Registry) bind(c candidate, args []*types.Type) (b binding, ok bool) {
 			continue
 		}
 		element := elementFor(param, arg)
+		if element != nil && standsForRanges(param) {
+			known, family := b.rangesOf(param), arg.Underlying().Family
+			if *known != nil && !sameType((*known).Range, family.Range) {
+				return b, false
+			}
+			*known = family
+		}
 		switch {
 		case element == nil:
 			return b, false
@@ -67,6 +102,9 @@ func (r *Registry) bind(c candidate, args []*types.Type) (b binding, ok bool) {
 	}
 	common, clash := r.commonType(compatibles)
 	b.compatible = common
+	if b.compatibleRanges != nil && !sameType(common, b.compatibleRanges.Subtype) { // a range is never converted
+		return b, false
+	}
 	return b, clash == nil && !slices.ContainsFunc(compatibles, func(t *types.Type) bool { return !r.castsImplicitly(t, common) })
 }
 
@@ -78,7 +116,13 @@ func (r *Registry) accepts(c candidate, args []*types.Type) bool {
 // actual replaces a polymorphic type, and returns any other as it is.
 func (b binding) actual(t *types.Type) (*types.Type, error) {
 	var element *types.Type
-	switch {
+	switch family := *b.rangesOf(t); {
+	case standsForRanges(t) && family == nil:
+		return nil, pgerr.New(pgerr.DatatypeMismatch, "could not determine polymorphic type %s because input has type unknown", t)
+	case standsForRange(t):
+		return family.Range, nil
+	case standsForMultirange(t):
+		return family.Multirange, nil
 	case inCompatibleFamily(t):
 		element = b.compatible
 	case !inElementFamily(t):

@@ -59,7 +59,6 @@ var featureNames = map[string]string{
 	"create_op_class":           "CREATE OPERATOR CLASS",
 	"create_op_family":          "CREATE OPERATOR FAMILY",
 	"create_plang":              "CREATE LANGUAGE",
-	"create_range":              "CREATE TYPE ... AS RANGE",
 	"create_stats":              "CREATE STATISTICS",
 	"create_table_space":        "CREATE TABLESPACE",
 	"create_trig":               "CREATE TRIGGER",

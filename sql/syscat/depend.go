@@ -108,6 +108,8 @@ func addDependencies(s *scan, object catalog.Object) {
 		typeDependencies(s, o.Head())
 		if d, ok := o.(*catalog.Domain); ok {
 			domainDependencies(s, d)
+		} else if s.Catalog.Type(o.Head().OID).Family != nil {
+			s.dependOnReferences(o)
 		}
 	case *catalog.Collation:
 		s.depend(address{class: pgCollation, oid: o.OID}, address{class: pgNamespace, oid: o.Parent}, normal)

@@ -39,8 +39,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_publication_namespace", oid: 6237, columns: `oid:oid pnpubid:oid pnnspid:oid`},
 		{name: "pg_publication_rel", oid: 6106, columns: `oid:oid prpubid:oid prrelid:oid prqual:pg_node_tree prattrs:int2vector`},
 		{name: "pg_publication_tables", view: true, columns: `pubname:name schemaname:name tablename:name attnames:_name rowfilter:text`},
-		{name: "pg_range", oid: 3541, columns: `rngtypid:oid rngsubtype:oid rngmultitypid:oid rngcollation:oid rngsubopc:oid
-			rngcanonical:regproc rngsubdiff:regproc`},
 		{name: "pg_rules", view: true, columns: `schemaname:name tablename:name rulename:name definition:text`},
 		{name: "pg_seclabel", oid: 3596, columns: `objoid:oid classoid:oid objsubid:int4 provider:text label:text`},
 		{name: "pg_seclabels", view: true, columns: `objoid:oid classoid:oid objsubid:int4 objtype:text objnamespace:oid

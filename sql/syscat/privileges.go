@@ -1,6 +1,7 @@
 package syscat
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -199,7 +200,7 @@ func onType(q privilegeQuery) (any, error) {
 	if !catalog.IsType(object) {
 		return q.builtin(t != nil, acl.Usage, acl.Usage)
 	}
-	q.object = object.Head().OID
+	q.object = cmp.Or(catalog.PartOf(object), object.Head().OID)
 	return on[catalog.Object](acl.Usage)(q)
 }
 

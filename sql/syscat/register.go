@@ -33,5 +33,6 @@ func Register(r *catalog.Registry) {
 	registerStorage(reg)
 	registerTypes(reg)
 	registerCollations(reg)
+	registerRanges(reg)
 	registerViews(reg)
 }

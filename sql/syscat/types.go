@@ -94,6 +94,8 @@ func (s *scan) typeRow(t *types.Type, schema catalog.OID) row {
 	switch t.Category {
 	case types.CategoryEnum:
 		kind = "e"
+	case types.CategoryRange:
+		kind = choose(t.IsRange(), "r", "m")
 	case types.CategoryComposite:
 		kind = "c"
 	case types.CategoryPseudo, types.CategoryUnknown:
@@ -134,6 +136,8 @@ func alignment(t *types.Type) string {
 	switch {
 	case isArray(t):
 		return choose(alignment(t.Elem) == "d", "d", "i")
+	case t.Family != nil:
+		return choose(alignment(t.Family.Subtype) == "d", "d", "i")
 	case t.Len == 1 || t == types.Name || t == types.UUID || t == types.Unknown:
 		return "c"
 	case t.Len == 2:
@@ -171,6 +175,7 @@ var opclasses = []opclass{
 	{10012, "float4_ops", types.Float4}, {10022, "interval_ops", types.Interval}, {10028, "name_ops", types.Name},
 	{10038, "time_ops", types.Time}, {10044, "varchar_ops", types.Text}, {10065, "uuid_ops", types.UUID},
 	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz},
+	{10076, "range_ops", types.AnyRange}, {10080, "multirange_ops", types.AnyMultirange},
 	{10069, "enum_ops", types.AnyEnum}, {10031, "record_ops", types.RecordType}, {10088, "jsonb_ops", types.JSONB},
 }
 
@@ -205,6 +210,8 @@ func opclassOf(cat *catalog.Path, t *types.Type, name string) opclass {
 		t = types.RecordType
 	case t.Elem != nil:
 		t = types.AnyArray
+	case t.Family != nil:
+		t = choose(t.IsRange(), types.AnyRange, types.AnyMultirange)
 	case t.Category == types.CategoryEnum:
 		t = types.AnyEnum
 	case t == types.Varchar:

@@ -81,7 +81,7 @@ func (s *scan) addressOf(oid catalog.OID) address {
 func (s *scan) dependOnReferences(object catalog.Object) {
 	for _, oid := range distinct(catalog.References(object)) {
 		if to := s.addressOf(oid); to != (address{}) {
-			s.depend(s.addressOf(object.Head().OID), to, normal)
+			s.depend(s.addressOf(object.Head().OID), to, choose(oid == catalog.PartOf(object), internal, normal))
 		}
 	}
 }

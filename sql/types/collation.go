@@ -32,6 +32,9 @@ func (t *Type) HasCollator() bool {
 	if t.Elem != nil {
 		return t.Elem.HasCollator()
 	}
+	if t.Family != nil {
+		return t.Family.collator != nil || t.Family.Subtype.HasCollator()
+	}
 	return slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Collator != nil || f.Type.HasCollator() })
 }
 

@@ -25,6 +25,7 @@ const (
 	byJSONB
 	byElements
 	byFields
+	byRanges
 	byBase
 )
 
@@ -65,6 +66,8 @@ func (t *Type) Compare(a, b Value) int {
 		return json.Compare(a.JSONB(), b.JSONB())
 	case byElements:
 		return compareArrays(t.Elem, a.Array(), b.Array())
+	case byRanges:
+		return t.Family.compareRanges(a.Ranges(), b.Ranges())
 	case byFields:
 		return compareRecords(a.Record(), b.Record())
 	case byBase:

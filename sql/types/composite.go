@@ -106,6 +106,9 @@ func (t *Type) toColumn(v Value) Value {
 	if t.Elem != nil {
 		return pgerr.Must(v.Array().Map(func(elem Value) (Value, error) { return t.Elem.toColumn(elem), nil }))
 	}
+	if t.Family != nil {
+		return mapBounds(v, t.Family.Subtype.toColumn)
+	}
 	record := pgerr.Must(t.Conform(v.Record()))
 	var numbered []Value
 	for i, f := range t.Fields {
@@ -123,6 +126,9 @@ func (t *Type) FromColumn(v Value) Value {
 	}
 	if t.Elem != nil {
 		return pgerr.Must(v.Array().Map(func(elem Value) (Value, error) { return t.Elem.FromColumn(elem), nil }))
+	}
+	if t.Family != nil {
+		return mapBounds(v, t.Family.Subtype.FromColumn)
 	}
 	numbered := v.Array().Elems
 	values := make([]Value, len(t.Fields))

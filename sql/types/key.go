@@ -82,6 +82,8 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 			buf = t.Elem.AppendKey(buf, elem, KeyOrder{})
 		}
 		return appendShapeKey(append(buf, keyEnd), v.Array())
+	case byRanges:
+		return t.Family.appendKey(buf, v.Ranges())
 	case byFields:
 		r := v.Record()
 		for i, f := range r.Fields {
@@ -215,7 +217,7 @@ func appendShapeKey(buf []byte, a *Array) []byte {
 }
 
 // DecodeKey returns a value equal to the one whose key starts buf. It reports
-// false for jsonb, arrays, records, and text under a nondeterministic collation.
+// false for jsonb, arrays, records, ranges, and text under a nondeterministic collation.
 func (t *Type) DecodeKey(buf []byte, o KeyOrder) (v Value, rest []byte, ok bool) {
 	t = t.Underlying()
 	if len(buf) == 0 {

@@ -49,7 +49,7 @@ func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
 			}
 			rest = rest[1:]
 		}
-		field, length := unquoteField(rest)
+		field, length := unquoteField(rest, ",)")
 		if length >= len(rest) {
 			return malformed("Unexpected end of input.")
 		}
@@ -73,12 +73,12 @@ func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {
 	return NewRecord(&Record{Fields: fields, Values: values}), nil
 }
 
-// unquoteField reads up to the comma or bracket that ends a field.
-func unquoteField(text string) (field string, length int) {
+// unquoteField reads up to the first of the characters in ends that is not quoted.
+func unquoteField(text, ends string) (field string, length int) {
 	var out []byte
 	for quoted := false; length < len(text); length++ {
 		switch c := text[length]; {
-		case !quoted && (c == ',' || c == ')'):
+		case !quoted && strings.IndexByte(ends, c) >= 0:
 			return string(out), length
 		case c == '\\' && length+1 < len(text), quoted && strings.HasPrefix(text[length:], `""`):
 			length++
@@ -113,20 +113,27 @@ func printRecord(_ *Type, s *Style, buf []byte, v Value) []byte {
 		if i > 0 {
 			buf = append(buf, ',')
 		}
-		if field.IsNull() {
-			continue
-		}
-		start := len(buf)
-		buf = r.Fields[i].Type.AppendText(s, buf, field)
-		if text := buf[start:]; len(text) == 0 || bytes.ContainsAny(text, `(),"\`+spaces) {
-			// Each level of nesting doubles the quotes, so a small record can print as a huge one.
-			if len(text) > maxQuotes && bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte(`\`)) > maxQuotes {
-				panic(CheckSize(MaxValueSize + 1))
-			}
-			buf = appendQuoted(buf[:start], string(text), true)
-		}
+		buf = appendField(r.Fields[i].Type, s, buf, field, `(),"\`+spaces)
 	}
 	return append(buf, ')')
+}
+
+// appendField prints a field of a record or a bound of a range, in quotes if it has a special character. NULL prints as nothing.
+func appendField(t *Type, s *Style, buf []byte, v Value, special string) []byte {
+	if v.IsNull() {
+		return buf
+	}
+	start := len(buf)
+	buf = t.AppendText(s, buf, v)
+	text := buf[start:]
+	if len(text) > 0 && !bytes.ContainsAny(text, special) {
+		return buf
+	}
+	// Each level of nesting doubles the quotes, so a small value can print as a huge one.
+	if len(text) > maxQuotes && bytes.Count(text, []byte(`"`))+bytes.Count(text, []byte(`\`)) > maxQuotes {
+		panic(CheckSize(MaxValueSize + 1))
+	}
+	return appendQuoted(buf[:start], string(text), true)
 }
 
 func sendRecord(_ *Type, s *Style, buf []byte, v Value) []byte {

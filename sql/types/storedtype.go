@@ -1,15 +1,19 @@
 package types
 
+import "github.com/txdb/txdb/sql/locale"
+
 // A record that is spilled to disk carries the types of its fields, since reading it back has no catalog to ask.
 // Nothing lasting holds this form.
 
 // The ways in which a type is written. Each but the first is followed by what its comment lists.
 const (
-	builtinForm   = iota // the OID
-	arrayForm            // the element type
-	enumForm             // the header, and each label
-	domainForm           // the header, the base type and its modifier
-	compositeForm        // the header; its values carry their own fields
+	builtinForm    = iota // the OID
+	arrayForm             // the element type
+	enumForm              // the header, and each label
+	domainForm            // the header, the base type and its modifier
+	compositeForm         // the header; its values carry their own fields
+	rangeForm             // the header, the subtype and the collator
+	multirangeForm        // the same
 )
 
 func appendType(buf []byte, t *Type) []byte {
@@ -23,6 +27,10 @@ func appendType(buf []byte, t *Type) []byte {
 		return appendType(appendInts(buf, arrayForm), t.Elem)
 	case t.Base != nil:
 		return appendInts(appendType(header(domainForm), t.Base), int64(t.BaseTypmod))
+	case t.IsRange():
+		return appendInts(appendType(header(rangeForm), t.Family.Subtype), t.Family.collator.ID())
+	case t.IsMultirange():
+		return appendInts(appendType(header(multirangeForm), t.Family.Subtype), t.Family.collator.ID())
 	case t.IsComposite():
 		return header(compositeForm)
 	}
@@ -50,6 +58,13 @@ func (d *decoder) fieldType() *Type {
 	case domainForm:
 		base := d.fieldType()
 		return NewDomain(oid, arrayOID, name, base, int32(d.int()))
+	case rangeForm, multirangeForm:
+		id := TypeID{oid, arrayOID, name}
+		family := NewRangeFamily(id, id, d.fieldType(), locale.CollatorWithID(d.int()))
+		if form == rangeForm {
+			return family.Range
+		}
+		return family.Multirange
 	case compositeForm:
 		return NewComposite(oid, arrayOID, name, nil)
 	}

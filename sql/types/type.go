@@ -23,6 +23,8 @@ type Type struct {
 	Labels      []EnumLabel
 	// Extension names the extension that the type belongs to, if any.
 	Extension string
+	// Family is set on a range type and on a multirange type.
+	Family *RangeFamily
 	// Fields is set on a composite type.
 	Fields []Field
 	// Base is set on a domain. It is the type of its values, with the modifier BaseTypmod, and is never a domain itself.
@@ -49,6 +51,7 @@ const (
 	CategoryNetwork   = 'I'
 	CategoryNumeric   = 'N'
 	CategoryPseudo    = 'P'
+	CategoryRange     = 'R'
 	CategoryString    = 'S'
 	CategoryTimespan  = 'T'
 	CategoryUser      = 'U'
@@ -235,8 +238,7 @@ func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
 var unsupportedTypes = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
 	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regcollation regconfig
-	regdictionary int4range int8range numrange tsrange tstzrange daterange int4multirange int8multirange nummultirange
-	tsmultirange tstzmultirange datemultirange cstring internal event_trigger`)
+	regdictionary cstring internal event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {

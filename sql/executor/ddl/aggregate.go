@@ -96,7 +96,14 @@ func (d runner) setAggregateParams(r *catalog.Routine, n *pg.DefineStmt, given a
 // standIns replaces the polymorphic types of an aggregate while its functions are chosen. Each family gets a type like no other.
 var standIns = func() map[*types.Type]*types.Type {
 	element, compatible := types.NewEnum(1, 2, "anyelement", nil), types.NewEnum(3, 4, "anycompatible", nil)
+	rangesOf := func(subtype *types.Type, oid catalog.OID) *types.RangeFamily {
+		single := types.TypeID{OID: oid, ArrayOID: oid + 1, Name: "anyrange"}
+		return types.NewRangeFamily(single, types.TypeID{OID: oid + 2, ArrayOID: oid + 3, Name: "anymultirange"}, subtype, nil)
+	}
+	ranges, compatibleRanges := rangesOf(element, 5), rangesOf(compatible, 9)
 	return map[*types.Type]*types.Type{
+		types.AnyRange: ranges.Range, types.AnyMultirange: ranges.Multirange,
+		types.AnyCompatibleRange: compatibleRanges.Range, types.AnyCompatibleMultirange: compatibleRanges.Multirange,
 		types.AnyElement: element, types.AnyNonArray: element, types.AnyEnum: element, types.AnyArray: element.Array,
 		types.AnyCompatible: compatible, types.AnyCompatibleNonArray: compatible, types.AnyCompatibleArray: compatible.Array,
 	}

@@ -125,6 +125,8 @@ func (d runner) lockTypesIn(t *types.Type, locked map[catalog.OID]bool) {
 	case !t.HoldsComposites() || locked[t.OID]:
 	case t.Elem != nil:
 		d.lockTypesIn(t.Elem, locked)
+	case t.Family != nil:
+		d.lockTypesIn(t.Family.Subtype, locked)
 	default:
 		locked[t.OID] = true
 		d.lock(t.OID, txn.AccessShare)

@@ -124,6 +124,8 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE DOMAIN", with(n.CreateDomainStmt, runner.createDomain)
 	case *pg.Node_AlterDomainStmt:
 		return "ALTER DOMAIN", with(n.AlterDomainStmt, runner.alterDomain)
+	case *pg.Node_CreateRangeStmt:
+		return "CREATE TYPE", with(n.CreateRangeStmt, runner.createRange)
 	case *pg.Node_CreateFunctionStmt:
 		return parser.FeatureName(node), with(n.CreateFunctionStmt, runner.createRoutine)
 	case *pg.Node_DefineStmt:

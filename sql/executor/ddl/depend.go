@@ -114,6 +114,9 @@ func (d runner) dependents(p part) (edges []edge) {
 			uses = append(uses, catalog.Use{OID: t.OID})
 		}
 	}
+	if whole := catalog.PartOf(cat.Object(p.owner)); whole != 0 { // as when the part's schema is dropped
+		edges = append(edges, edge{part: part{owner: whole}, on: p})
+	}
 	if t := cat.Type(p.owner); t != nil && p.kind == objectPart {
 		uses = append(uses, catalog.Use{OID: t.Array.OID})
 	}
@@ -147,6 +150,10 @@ func (d runner) dependents(p part) (edges []edge) {
 			users = append(users, cat.Object(p.owner))
 		}
 		for _, dependent := range users {
+			if catalog.PartOf(dependent) == use.OID {
+				edges = append(edges, edge{part{owner: dependent.Head().OID}, p, true})
+				continue
+			}
 			switch user := dependent.(type) {
 			case interface{ Needs(catalog.Use) bool }: // it depends as a whole
 				if user.Needs(use) {

@@ -125,6 +125,9 @@ func (d runner) droppable(object catalog.Object) part {
 	if !d.ownsSchemaOf(object) {
 		d.requireOwner(object)
 	}
+	if whole := catalog.PartOf(object); whole != 0 {
+		d.refuseRequired(d.describe(part{owner: object.Head().OID}), part{owner: whole})
+	}
 	return part{owner: object.Head().OID}
 }
 

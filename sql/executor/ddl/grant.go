@@ -170,6 +170,7 @@ func (g *grant) applyTo(oid catalog.OID) {
 	}
 	g.lock(oid, txn.AccessShare)
 	object := g.copyOf(oid)
+	refuseMultirange(object, pgerr.InvalidGrantOperation, "set privileges of")
 	head, whole := object.Head(), g.whole
 	all, _ := catalog.PrivilegesOn(object)
 	r, _ := object.(*catalog.Relation)

@@ -32,6 +32,7 @@ func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
 	base := cat.Registry.TypeByName(strings.TrimSuffix(strings.TrimSuffix(opclass, "_ops"), "_pattern"))
 	switch {
 	case opclass == "" || requireMemberOpclassFits(cat, opclass, t):
+	case opclass == "range_ops" && t.Underlying().IsRange(), opclass == "multirange_ops" && t.Underlying().IsMultirange():
 	case base == nil:
 		fail(pgerr.UndefinedObject, `operator class "%s" does not exist for access method "btree"`, opclass)
 	case base != t.Underlying() && (base.Category != types.CategoryString || t.Category != types.CategoryString):

@@ -80,6 +80,10 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		return new(*o)
 	case *catalog.Domain:
 		return o.Clone()
+	case *catalog.Range:
+		return new(*o)
+	case *catalog.Multirange:
+		return new(*o)
 	case *catalog.Collation:
 		return new(*o)
 	case *catalog.Routine:
@@ -92,7 +96,9 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 }
 
 func (d runner) setOwner(n *pg.AlterOwnerStmt) {
-	d.changeOwner(d.named(n.ObjectType, n.Object), d.role(n.Newowner))
+	object := d.named(n.ObjectType, n.Object)
+	refuseMultirange(object, pgerr.WrongObjectType, "alter")
+	d.changeOwner(object, d.role(n.Newowner))
 }
 
 func (d runner) setRelationOwner(r *catalog.Relation, ix *catalog.Index, owner *catalog.Role) {
@@ -127,6 +133,9 @@ func (d runner) changeOwner(object catalog.Object, owner *catalog.Role) {
 		}
 	}
 	d.transferOwnership(object, owner.OID)
+	if r, isRange := object.(*catalog.Range); isRange {
+		d.transferOwnership(d.copyOf(r.Multirange), owner.OID)
+	}
 	if _, isRelation := object.(*catalog.Relation); isRelation {
 		for _, sequence := range d.ownedSequences(catalog.Use{OID: head.OID}) {
 			d.lock(sequence.OID, txn.AccessExclusive)

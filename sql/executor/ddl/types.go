@@ -1,6 +1,8 @@
 package ddl
 
 import (
+	"cmp"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -78,7 +80,7 @@ func (d runner) lookUpType(kind pg.ObjectType, node *pg.Node) catalog.Object {
 // requireTypeUsage checks the privilege on an object that a definition has come to depend on, if that is a type.
 func (d runner) requireTypeUsage(oid catalog.OID) {
 	if object := d.Catalog().TypeObject(oid); catalog.IsType(object) {
-		d.require(acl.Usage, object.Head().OID)
+		d.require(acl.Usage, cmp.Or(catalog.PartOf(object), object.Head().OID))
 	}
 }
 
