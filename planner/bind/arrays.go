@@ -24,7 +24,7 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 			elements[i] = b.expr(s, node)
 		}
 	}
-	nested := slices.ContainsFunc(typesOf(elements), isArray)
+	nested := slices.ContainsFunc(typesOf(elements), (*types.Type).IsTrueArray)
 	if arrayType != nil && isArray(arrayType.Elem.Underlying()) && len(n.Elements) > 0 && n.Elements[0].GetAArrayExpr() == nil {
 		nested = false // the arrays are to become elements, of a domain
 	}
@@ -42,7 +42,7 @@ func (b *binder) arrayExpr(s *scope, n *pg.A_ArrayExpr, arrayType *types.Type) *
 			WithHint("Explicitly cast to the desired type, for example ARRAY[]::integer[].").At(n.Location))
 	default:
 		arrayType = b.unify("ARRAY", elements).Type
-		if !isArray(arrayType) {
+		if !arrayType.IsTrueArray() {
 			arrayType = arrayOf(n.Location, arrayType)
 		}
 	}

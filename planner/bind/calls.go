@@ -83,7 +83,7 @@ func (b *binder) untracedCall(s *scope, n *pg.FuncCall) *plan.Expr {
 		})
 		names = names[:len(args)]
 	}
-	if e := b.literalOfExtension(n, args); e != nil {
+	if e := b.castToExtension(n, args); e != nil {
 		return e
 	}
 	if e := b.multirangeLiteral(n, args); e != nil {

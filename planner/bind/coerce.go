@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
@@ -100,6 +101,7 @@ func (b *binder) intervalLiteral(e *plan.Expr, to *types.Type, typmod int32) *pl
 
 // cast binds an explicit cast.
 func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *plan.Expr {
+	e = b.integerAsBits(e, to, typmod)
 	converted := b.tryCoerce(b.intervalLiteral(e, to, typmod), to, function.Explicit)
 	if converted == nil {
 		fail(location, pgerr.CannotCoerce, "cannot cast type %s to %s", e.Type, to)
@@ -108,6 +110,25 @@ func (b *binder) cast(e *plan.Expr, to *types.Type, typmod, location int32) *pla
 		return plan.New(plan.Relabel, to, converted)
 	}
 	return fitTypmod(converted, typmod, plan.AsExplicitCast)
+}
+
+// integerAsBits binds the explicit cast of an integer to bit(n), which keeps its last n bits and so needs n.
+// It returns the operand of any other cast as it is.
+func (b *binder) integerAsBits(e *plan.Expr, to *types.Type, typmod int32) *plan.Expr {
+	if typmod < 0 || cmp.Or(to.Elem, to) != types.Bit {
+		return e
+	}
+	from := e.Type.Underlying()
+	if integers := cmp.Or(from.Elem, from).Underlying(); integers != types.Int4 && integers != types.Int8 {
+		return e
+	}
+	if from.Elem != nil || to.Elem != nil {
+		unsupported(e.Location, "a cast from %s to %s", from, to.Format(typmod))
+	}
+	bits := b.call("bit", e.Location, e, integer(int64(typmod)))
+	bits.Syntax = plan.AsExplicitCast
+	bits.Typmod = typmod
+	return bits
 }
 
 // argumentOf converts a clause's expression to the type that the clause needs.

@@ -70,7 +70,8 @@ func (b *binder) mayNameFunction(name string) bool {
 	if b.definition != nil && b.definition.Routines[name] != nil {
 		return true
 	}
-	return len(b.Catalog.Registry.Overloads(name)) > 0 || len(b.Catalog.Routines("", name)) > 0
+	return len(b.Catalog.Registry.Overloads(name)) > 0 || len(b.Catalog.Routines("", name)) > 0 ||
+		b.extensionOverloads("", name) != nil
 }
 
 // read returns an expression for a column found at level s.

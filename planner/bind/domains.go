@@ -24,6 +24,9 @@ func withoutDomain(e *plan.Expr) *plan.Expr {
 
 // tryCoerceToDomain converts e to a domain's base type, and has the result checked when it is computed.
 func (b *binder) tryCoerceToDomain(e *plan.Expr, domain *types.Type, context function.CastContext) *plan.Expr {
+	if context == function.Explicit {
+		e = b.integerAsBits(e, domain.Base, domain.BaseTypmod)
+	}
 	base := b.tryCoerce(b.intervalLiteral(e, domain.Base, domain.BaseTypmod), domain.Base, context)
 	if base == nil {
 		return nil

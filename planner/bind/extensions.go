@@ -76,19 +76,28 @@ func (b *binder) extensionCall(n *pg.FuncCall, match function.Match, args []*pla
 	}
 	resolved, err := b.Catalog.Registry.Resolve(match.Func, typesOf(ordered))
 	check(n.Location, err)
+	for i, arg := range ordered {
+		if resolved.ArgTypes[i] == types.RecordType && arg.Type.IsRow() { // only its type tells the fields of a NULL
+			resolved.ArgTypes = slices.Clone(resolved.ArgTypes)
+			resolved.ArgTypes[i] = arg.Type
+		}
+	}
 	return b.apply(resolved, plan.AsFunction, ordered, n.Location)
 }
 
-// literalOfExtension binds a call such as hstore('a=>b'), which is a cast although functions have the name.
+// castToExtension binds a call such as public.citext(x) as a cast. So it does hstore('a=>b'), although functions have that name.
 // It returns nil for any other call.
-func (b *binder) literalOfExtension(n *pg.FuncCall, args []*plan.Expr) *plan.Expr {
-	if len(b.Catalog.Extensions) == 0 || len(args) != 1 || args[0].Type != types.Unknown || args[0].Op != plan.Const {
+func (b *binder) castToExtension(n *pg.FuncCall, args []*plan.Expr) *plan.Expr {
+	if len(b.Catalog.Extensions) == 0 || len(args) != 1 {
 		return nil
 	}
 	schema, name, _ := Qualify(b.Catalog, Strings(n.Funcname))
 	for _, e := range b.Catalog.Extensions {
-		if t := b.Catalog.Members(e).TypeByName(name); t != nil && b.findType(schema, name) == t {
-			return b.cast(args[0], t, -1, n.Location)
+		members := b.Catalog.Members(e)
+		t := members.TypeByName(name)
+		isCast := args[0].Type == types.Unknown || schema != "" && members.Overloads(name) == nil
+		if t != nil && isCast && b.findType(schema, name) == t {
+			return b.tryCoerce(args[0], t, function.Explicit)
 		}
 	}
 	return nil

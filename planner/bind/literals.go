@@ -98,7 +98,9 @@ func (b *binder) constant(n *pg.A_Const) *plan.Expr {
 	case *pg.A_Const_Sval:
 		return plan.Constant(types.Unknown, types.NewString(v.Sval.Sval))
 	case *pg.A_Const_Bsval:
-		unsupported(n.Location, "a bit string")
+		value, err := types.Bit.Parse(b.Env.Style(), v.Bsval.Bsval)
+		check(n.Location, err)
+		return plan.Constant(types.Bit, value)
 	}
 	return plan.Constant(types.Unknown, types.Null)
 }
@@ -164,7 +166,7 @@ func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
 		}
 		return to.Parse(style, e.Value.Str())
 	})
-	if b.isRecording() && slices.Contains(unstableCategories, to.Category) {
+	if b.isRecording() && (slices.Contains(unstableCategories, to.Category) || to == types.Regdictionary) {
 		b.recording.Literals[key()] = to.AppendColumn(nil, v)
 	}
 	return v

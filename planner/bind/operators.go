@@ -6,6 +6,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -18,7 +19,25 @@ func (b *binder) operator(name string, left, right *plan.Expr, location int32) *
 		args = []*plan.Expr{left, right}
 		leftType = left.Type
 	}
-	return b.apply(b.resolveOperator(name, leftType, right.Type, location), plan.AsOperator, args, location)
+	resolved := b.resolveOperator(name, leftType, right.Type, location)
+	if resolved.Func.Comparison != function.NotComparison {
+		for i, arg := range args {
+			args[i] = b.comparedAs(arg, resolved.ArgTypes[i])
+		}
+	}
+	return b.apply(resolved, plan.AsOperator, args, location)
+}
+
+// comparedAs converts an operand of a comparison. A date can be compared with a timestamp even if it is too large to be one.
+func (b *binder) comparedAs(e *plan.Expr, to *types.Type) *plan.Expr {
+	converted := b.coerce(e, to)
+	if converted == e || converted.Op != plan.Call {
+		return converted
+	}
+	if cast, _ := b.Catalog.Registry.DeclaredCast(e.Type, to); cast.Clamped != nil {
+		converted.Func = cast.Clamped
+	}
+	return converted
 }
 
 // test applies an operator for a construct that needs it to be a condition.

@@ -16,7 +16,8 @@ import (
 
 func outdated(then function.Versions, exprs ...*plan.Expr) bool {
 	changed := func(e *plan.Expr) bool {
-		return e.Func != nil && e.Func.Outdates(then) || e.Input != nil && then.OutdateCollators()
+		return e.Func != nil && e.Func.Outdates(then) || e.Input != nil && then.OutdateCollators() ||
+			e.Type.HoldsCitext() && then[function.UnicodeRules] != function.CurrentVersions()[function.UnicodeRules]
 	}
 	return slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return e.Find(changed) != nil })
 }

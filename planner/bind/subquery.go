@@ -65,7 +65,7 @@ func (b *binder) subLinkOver(s *scope, n *pg.SubLink, q *query) *plan.Expr {
 	info := b.columns.Info[q.cols[0]]
 	if n.SubLinkType == pg.SubLinkType_ARRAY_SUBLINK {
 		t := info.Type
-		if !isArray(t) {
+		if !t.IsTrueArray() {
 			t = arrayOf(n.Location, t)
 		}
 		array := withSubquery(plan.ArrayOf, t, q.node, q.cols, n.Location)

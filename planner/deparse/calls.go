@@ -102,6 +102,7 @@ func (p *Printer) keywordCall(name string, args []*plan.Expr) string {
 		if len(args) == 2 {
 			return parenthesized(p.operand(args[1], precOperator, onLeft) + " AT TIME ZONE " + p.operand(args[0], precOperator, onRight))
 		}
+		return parenthesized(p.operand(args[0], precOperator, onLeft) + " AT LOCAL")
 	case "position":
 		return "POSITION((" + arg(1) + ") IN (" + arg(0) + "))"
 	case "substring":

@@ -145,7 +145,7 @@ func (f *fold) Result() (value, error) {
 
 var minMaxTypes = []string{
 	"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "xid8", "text", "bpchar", "bytea",
-	"date", "time", "timetz", "inet", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
+	"date", "time", "timetz", "inet", "money", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
 }
 
 // minMax keeps the least or the greatest value.

@@ -17,7 +17,7 @@ func registerComparisons(r *function.Registry) {
 	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
 		declareComparisons(r, compareInts, name)
 	}
-	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "oidvector", "anyarray", "anyenum"} {
+	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "anyarray", "anyenum"} {
 		declareComparisons(r, compareByType, name)
 	}
 
@@ -25,6 +25,14 @@ func registerComparisons(r *function.Registry) {
 	for _, op := range []function.Comparison{function.Eq, function.Ne} {
 		r.Declare(each(op.Operator()+"($, $) bool", "xid", "aclitem"), function.Func{Comparison: op, Eval: compareByType(op)})
 	}
+	for op := function.Eq; op <= function.Ge; op++ {
+		body := function.Func{Comparison: op, Eval: compareByType(op)}
+		if op >= function.Lt { // no index serves these, as stored keys are in the order of the elements alone
+			body = function.Func{Eval: pure2(func(a, b value) bool { return op.Holds(vectorOrder(a, b)) })}
+		}
+		r.Declare(op.Operator()+"(oidvector, oidvector) bool", body)
+	}
+	r.Scalar("btoidvectorcmp(oidvector, oidvector) int4", pure2(func(a, b value) int64 { return int64(vectorOrder(a, b)) }))
 	r.Scalar("=(xid, int4) bool", pure2(func(a, b int64) bool { return uint32(a) == uint32(b) }))
 	r.Scalar("<>(xid, int4) bool", pure2(func(a, b int64) bool { return uint32(a) != uint32(b) }))
 
@@ -74,6 +82,11 @@ func compareByType(op function.Comparison) evalFunc {
 	return func(c *function.Call, args []value) (value, error) {
 		return types.NewBool(op.Holds(c.ArgTypes[0].Compare(args[0], args[1]))), nil
 	}
+}
+
+// vectorOrder puts a shorter oidvector first, whatever its elements are.
+func vectorOrder(a, b value) int {
+	return cmp.Or(cmp.Compare(len(a.Array().Elems), len(b.Array().Elems)), types.OIDVector.Compare(a, b))
 }
 
 // compareRecords compares field by field. Fields of different types are an error only if the comparison reaches them,

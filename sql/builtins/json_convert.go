@@ -45,6 +45,8 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 		return append(buf, "null"...)
 	case isJSON(t):
 		return t.AppendText(s, buf, v)
+	case t == types.Hstore: // by its cast to json
+		return v.Hstore().AppendJSON(buf, json.Quote, json.Quote)
 	case t == types.Bool:
 		return strconv.AppendBool(buf, v.Bool())
 	case t.Elem != nil:

@@ -13,6 +13,9 @@ func registerTime(r *function.Registry) {
 	convert := with1(convertTime)
 	r.Cast("date", "timestamp", function.Implicit, function.Immutable, convert)
 	r.Cast("date timestamp", "timestamptz", function.Implicit, function.Stable, convert)
+	r.ClampCast(types.Date, types.Timestamp, with1(clampTime))
+	r.ClampCast(types.Date, types.Timestamptz, with1(clampTime))
+	r.ClampCast(types.Timestamp, types.Timestamptz, with1(clampTime))
 	r.Cast("timestamp", "date time", function.Assignment, function.Immutable, convert)
 	r.Cast("timestamptz", "date time timestamp", function.Assignment, function.Stable, convert)
 	r.Cast("time", "interval", function.Implicit, function.Immutable, pure1(func(t int64) interval { return interval{Micros: t} }))
@@ -73,6 +76,15 @@ func convertTime(c *function.Call, t int64) (value, error) {
 	}
 	t, err := datetime.FromLocal(t, zoneOf(c, to))
 	return types.NewInt(t), err
+}
+
+// clampTime is convertTime, but gives a value just outside the range of timestamps for any that is outside it.
+func clampTime(c *function.Call, t int64) (value, error) {
+	converted, err := convertTime(c, t)
+	if pgerr.Is(err, pgerr.DatetimeFieldOverflow) {
+		return types.NewInt(datetime.JustOutOfRange(t > 0)), nil
+	}
+	return converted, err
 }
 
 // zoneOf returns the zone whose calendar values of t follow: the session's for timestamptz, and otherwise UTC.

@@ -1,6 +1,8 @@
 package builtins
 
 import (
+	"cmp"
+	"strings"
 	"time"
 
 	"github.com/txdb/txdb/sql/function"
@@ -34,6 +36,9 @@ func atTimeZone(c *function.Call, args []value) (value, error) {
 		return null, err
 	}
 	t := args[len(args)-1].Int()
+	if c.ArgTypes[0] == types.Text && !datetime.IsInfinite(t) {
+		zone = cmp.Or(abbreviatedZone(c, args[0].Str(), t), zone)
+	}
 	switch c.Result {
 	case types.Timetz:
 		_, offset := c.Env.TransactionTime().In(zone).Zone()
@@ -46,6 +51,21 @@ func atTimeZone(c *function.Call, args []value) (value, error) {
 	}
 	t, err = datetime.FromLocal(t, zone)
 	return types.NewInt(t), err
+}
+
+// abbreviatedZone returns the offset that an abbreviation stands for at the time that AT TIME ZONE converts, or nil if name is none.
+// That can differ from the offset of its zone, as MSK does in the summers when Moscow was on MSD.
+func abbreviatedZone(c *function.Call, name string, t int64) *time.Location {
+	a, ok := datetime.Abbreviations()[strings.ToLower(name)]
+	switch {
+	case !ok:
+		return nil
+	case c.Result == types.Timestamptz:
+		return a.Location(t)
+	case c.Result == types.Timestamp:
+		return time.FixedZone("", a.At(datetime.ToTime(t)).Seconds)
+	}
+	return time.FixedZone("", a.At(c.Env.TransactionTime()).Seconds)
 }
 
 // zoneArg returns the zone that argument i names or gives the offset of, or else the session's.

@@ -136,9 +136,13 @@ func IOFunctionNames(t *types.Type) [4]string {
 		stem = "multirange_"
 	case t.Category == types.CategoryEnum:
 		stem = "enum_"
+	case t == types.Money:
+		stem = "cash_"
+	case t == types.Ltxtquery:
+		stem = "ltxtq_"
 	case t.Elem != nil && t.Elem.Array == t:
 		stem = "array_"
-	case strings.ContainsRune("DITP", rune(t.Category)), t.Extension != "" && t != types.Citext,
+	case strings.ContainsRune("DITPV", rune(t.Category)), t == types.Macaddr, t == types.Macaddr8, t.Extension != "" && t != types.Citext,
 		slices.Contains([]*types.Type{types.JSON, types.JSONB, types.JSONPath, types.NodeTree, types.Numeric, types.UUID}, t):
 		stem += "_"
 	}

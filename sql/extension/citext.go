@@ -27,14 +27,14 @@ func registerCitext(r *function.Registry) {
 		e.Cast(from.Name, "citext", function.Assignment, function.Immutable, toText.Func.Eval)
 	}
 
-	declareComparisons(e, types.Citext, function.Ge, "unicode")
+	declareComparisons(e, types.Citext, function.Ge, "orders unicode")
 	for op := function.Lt; op <= function.Ge; op++ {
-		const rest = "(citext, citext) bool unicode"
+		const rest = "(citext, citext) bool"
 		e.Scalar("~"+op.Operator()+"~"+rest+"; citext_pattern_"+comparisonNames[op]+rest, compare(op))
 	}
-	e.Scalar("citext_pattern_cmp(citext, citext) int4 unicode", threeWayCompare)
-	e.Scalar("citext_smaller(citext, citext) citext unicode", pure(citextExtreme(-1)))
-	e.Scalar("citext_larger(citext, citext) citext unicode", pure(citextExtreme(1)))
+	e.Scalar("citext_pattern_cmp(citext, citext) int4", threeWayCompare)
+	e.Scalar("citext_smaller(citext, citext) citext orders", citextExtreme(-1))
+	e.Scalar("citext_larger(citext, citext) citext orders", citextExtreme(1))
 	e.Declare("min(citext) citext orders", e.BodyOf("min", types.Text))
 	e.Declare("max(citext) citext orders", e.BodyOf("max", types.Text))
 
@@ -51,12 +51,12 @@ func registerCitext(r *function.Registry) {
 }
 
 // citextExtreme returns the first argument if it compares with the second as sign says, and else the second.
-func citextExtreme(sign int) func([]value) value {
-	return func(args []value) value {
-		if types.Citext.Compare(args[0], args[1]) == sign {
-			return args[0]
+func citextExtreme(sign int) function.Eval {
+	return func(c *function.Call, args []value) (value, error) {
+		if c.ArgTypes[0].Compare(args[0], args[1]) == sign {
+			return args[0], nil
 		}
-		return args[1]
+		return args[1], nil
 	}
 }
 
@@ -104,7 +104,7 @@ func declareCitextStrings(e *function.Extension) {
 	replace := e.BodyOf("regexp_replace", text, text, text, text).Eval
 	split := e.BodyOf("regexp_split_to_array", text, text, text).Eval
 	translate := e.BodyOf("translate", text, text, text).Eval
-	lower := func(c *function.Call, v value) value { return types.NewString(c.Locale.Lower(v.Str())) }
+	lower := func(c *function.Call, v value) value { return types.NewString(c.Casing().Lower(v.Str())) }
 
 	e.Scalar("strpos(citext, citext) int4 localized", func(c *function.Call, args []value) (value, error) {
 		return strpos(c, []value{lower(c, args[0]), lower(c, args[1])})
@@ -124,7 +124,7 @@ func declareCitextStrings(e *function.Extension) {
 		if err != nil {
 			return types.Null, err
 		}
-		return translate(c, []value{half, types.NewString(c.Locale.Upper(args[1].Str())), args[2]})
+		return translate(c, []value{half, types.NewString(c.Casing().Upper(args[1].Str())), args[2]})
 	})
 }
 

@@ -5,6 +5,8 @@
 package extension
 
 import (
+	"strings"
+
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -12,7 +14,11 @@ import (
 // Register adds every extension to a registry that has the built-in functions.
 func Register(r *function.Registry) {
 	registerCitext(r)
+	registerHstore(r)
+	registerLtree(r)
+	registerPgcrypto(r)
 	registerUUIDOSSP(r)
+	registerUnaccent(r)
 }
 
 type value = types.Value
@@ -25,6 +31,23 @@ func pure(f func(args []value) value) function.Eval {
 // try adapts a function that needs nothing of its call.
 func try(f func(args []value) (value, error)) function.Eval {
 	return func(_ *function.Call, args []value) (value, error) { return f(args) }
+}
+
+// test adapts a condition that cannot fail.
+func test(f func(args []value) bool) function.Eval {
+	return pure(func(args []value) value { return types.NewBool(f(args)) })
+}
+
+// commuted returns a binary function with its arguments swapped.
+func commuted(f function.Eval) function.Eval {
+	return func(c *function.Call, args []value) (value, error) { return f(c, []value{args[1], args[0]}) }
+}
+
+// declareOperator declares operators and the functions behind them. Spaces separate the names, and rest ends each signature.
+func declareOperator(e *function.Extension, names, rest string, eval function.Eval) {
+	for name := range strings.FieldsSeq(names) {
+		e.Scalar(name+rest, eval)
+	}
 }
 
 // comparisonNames end the names of the functions behind the comparisons.

@@ -21,6 +21,9 @@ const (
 type Cast struct {
 	Context CastContext
 	Func    *Func // nil if the value stays as it is
+	// Clamped, if set, stands in for Func on an operand of a comparison. For a value
+	// that is out of range it gives one that is just as far out as to compare rightly.
+	Clamped *Func
 }
 
 type castKey struct{ from, to uint32 }
@@ -42,6 +45,15 @@ func (r *Registry) Cast(sources, targets string, context CastContext, volatility
 			r.casts[castKey{from.OID, to.OID}] = cast
 		}
 	}
+}
+
+// ClampCast gives a cast that has been added its Clamped function.
+func (r *Registry) ClampCast(from, to *types.Type, eval Eval) {
+	key := castKey{from.OID, to.OID}
+	cast := r.casts[key]
+	cast.Clamped = castFunc(from, to, cast.Func.Volatility, eval)
+	r.identify("clamped cast", cast.Clamped)
+	r.casts[key] = cast
 }
 
 func castFunc(from, to *types.Type, volatility Volatility, eval Eval) *Func {
@@ -123,7 +135,7 @@ func textVolatility(t *types.Type) Volatility {
 	case t.Base != nil:
 		return textVolatility(t.Base)
 	case t.Category == types.CategoryDateTime, t.Category == types.CategoryEnum, t == types.Interval, t.IsRow(), t.IsObjectID(),
-		t.Family != nil:
+		t.Family != nil, t == types.Money:
 		return Stable
 	}
 	return Immutable

@@ -14,6 +14,8 @@ type Extension struct {
 	*Registry
 	Name, Version, Comment string
 	Opclasses              []Opclass
+	// Dictionary is the OID of a text search dictionary that has the extension's name, or zero.
+	Dictionary uint32
 	// Unbuilt names the functions of PostgreSQL's extension that this one lacks.
 	Unbuilt []string
 }

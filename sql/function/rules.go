@@ -18,6 +18,7 @@ const (
 	CollationRules     Rules = "collation"
 	NormalizationRules Rules = "normalization"
 	TimeZoneRules      Rules = "tzdata"
+	UnaccentRules      Rules = "unaccent"
 )
 
 // Versions gives the version of each body of rules.
@@ -28,6 +29,7 @@ var currentVersions = Versions{
 	CollationRules:     locale.CollationVersion(),
 	NormalizationRules: norm.Version,
 	TimeZoneRules:      zoneinfo.Version(),
+	UnaccentRules:      "1 " + norm.Version, // the tables in sql/extension, and the decompositions that they use
 }
 
 // CurrentVersions returns those of this build. The map must not be modified.

@@ -187,6 +187,7 @@ const (
 	CaseNotFound                              Code = "20000"
 	TriggeredDataChangeViolation              Code = "27000"
 	FunctionExecutedNoReturnStatement         Code = "2F005"
+	ExternalRoutineInvocationException        Code = "39000"
 	TriggerProtocolViolated                   Code = "39P01"
 	RaiseException                            Code = "P0001"
 	NoDataFound                               Code = "P0002"

@@ -101,7 +101,12 @@ func (f *frame) withPartOfField(whole types.Value, t *types.Type, steps []plpgsq
 func (f *frame) withPartOfElement(whole types.Value, t declared, subscripts, rest []plpgsql.Step, value *plpgsql.Query) (types.Value, error) {
 	set, get, part := plan.New(plan.SetElem, t.Type), plan.Element, t.Elem
 	isSlice := slices.ContainsFunc(subscripts, func(s plpgsql.Step) bool { return s.IsSlice })
+	only := f.conn.Catalog().Registry.SubscriptsOf(t.Type)
 	switch {
+	case only != nil && (isSlice || len(subscripts) > 1):
+		return types.Null, pgerr.New(pgerr.FeatureNotSupported, "%s allows only one subscript", t.Type)
+	case only != nil:
+		set.Op, set.Func, part = plan.Call, only.Assign, only.Fetch.Result
 	case t.Type == types.JSONB && isSlice:
 		return types.Null, pgerr.New(pgerr.DatatypeMismatch, "jsonb subscript does not support slices")
 	case t.Type == types.JSONB:
@@ -172,6 +177,8 @@ func (f *frame) subscript(bound *plpgsql.Query, of *types.Type) (*plan.Expr, err
 	t := types.Int4
 	if of == types.JSONB && value.of.Category != types.CategoryNumeric {
 		t = types.Text
+	} else if subscripts := f.conn.Catalog().Registry.SubscriptsOf(of); subscripts != nil {
+		t = subscripts.Fetch.Args[1]
 	}
 	v, err := f.convert(value, plainType(t))
 	return plan.Constant(t, v), err

@@ -28,7 +28,7 @@ func registerLookups(reg registrar) {
 	reg.scalar("pg_operator_is_visible(oid) bool", operatorIsVisible)
 	for _, t := range []*types.Type{
 		types.Regclass, types.Regtype, types.Regnamespace, types.Regrole, types.Regproc, types.Regprocedure,
-		types.Regoper, types.Regoperator,
+		types.Regoper, types.Regoperator, types.Regcollation,
 	} {
 		reg.scalar("to_"+t.Name+"(text) "+t.Name, func(c call) (any, error) {
 			oid, err := c.Names().ObjectOID(t, c.args[0].Str())

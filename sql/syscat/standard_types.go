@@ -99,6 +99,8 @@ func typeFacts(t *types.Type, typmod int32) row {
 		length := int(typmod - header)
 		facts["character_maximum_length"] = when(typmod >= 0, length)
 		facts["character_octet_length"] = choose(typmod >= 0, length*bytesPerCharacter, mostBytes)
+	case types.Bit, types.Varbit:
+		facts["character_maximum_length"] = when(typmod >= 0, int(typmod))
 	case types.Int2, types.Int4, types.Int8:
 		facts.With(row{"numeric_precision": int(t.Len) * 8, "numeric_precision_radix": 2, "numeric_scale": 0})
 	case types.Float4, types.Float8:

@@ -142,7 +142,7 @@ func alignment(t *types.Type) string {
 		return "c"
 	case t.Len == 2:
 		return "s"
-	case t.Len >= 8 || t.Len < 0 && t.Category == types.CategoryPseudo || t.IsComposite():
+	case t.Len >= 8 && t != types.Macaddr8 || t.Len < 0 && t.Category == types.CategoryPseudo || t.IsComposite():
 		return "d"
 	}
 	return "i"
@@ -177,6 +177,8 @@ var opclasses = []opclass{
 	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz},
 	{10076, "range_ops", types.AnyRange}, {10080, "multirange_ops", types.AnyMultirange},
 	{10069, "enum_ops", types.AnyEnum}, {10031, "record_ops", types.RecordType}, {10088, "jsonb_ops", types.JSONB},
+	{10002, "bit_ops", types.Bit}, {10043, "varbit_ops", types.Varbit}, {10047, "money_ops", types.Money},
+	{10024, "macaddr_ops", types.Macaddr}, {10026, "macaddr8_ops", types.Macaddr8}, {10032, "oidvector_ops", types.OIDVector},
 }
 
 func (c opclass) isDefault() bool {
@@ -208,7 +210,7 @@ func opclassOf(cat *catalog.Path, t *types.Type, name string) opclass {
 	switch {
 	case t.IsComposite():
 		t = types.RecordType
-	case t.Elem != nil:
+	case t.Elem != nil && t != types.OIDVector:
 		t = types.AnyArray
 	case t.Family != nil:
 		t = choose(t.IsRange(), types.AnyRange, types.AnyMultirange)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"strings"
 
+	"github.com/txdb/txdb/sql/types/bitstring"
 	"github.com/txdb/txdb/sql/types/json"
 )
 
@@ -20,6 +21,7 @@ const (
 	byTrimmedBytes // trailing spaces do not count
 	byLoweredBytes // case does not count
 	byCollator
+	byBits
 	byNumeric
 	byInterval
 	byJSONB
@@ -56,6 +58,8 @@ func (t *Type) Compare(a, b Value) int {
 		return compareLowered(a.Str(), b.Str())
 	case byCollator:
 		return t.collator.Compare(t.significant(a), t.significant(b))
+	case byBits:
+		return bitstring.Compare(a.Bits(), b.Bits())
 	case byNumeric:
 		return a.Numeric().Cmp(b.Numeric())
 	case byInterval:

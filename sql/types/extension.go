@@ -2,6 +2,7 @@ package types
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -11,7 +12,11 @@ import (
 // The types of extensions. PostgreSQL numbers them as they are installed, so clients look them up by name.
 // Here their OIDs are on disk and never change, which lets stored values be read without a catalog.
 var (
-	Citext = defineIn("citext", 15000, "citext", CategoryString, byLoweredBytes, &textCodec)
+	Citext    = defineIn("citext", 15000, "citext", CategoryString, byLoweredBytes, &textCodec)
+	Hstore    = defineIn("hstore", 15002, "hstore", CategoryUser, byBytes, &hstoreCodec)
+	Ltree     = defineIn("ltree", 15004, "ltree", CategoryUser, byBytes, &ltreeCodec)
+	Lquery    = defineIn("ltree", 15006, "lquery", CategoryUser, unordered, &lqueryCodec)
+	Ltxtquery = defineIn("ltree", 15008, "ltxtquery", CategoryUser, unordered, &ltxtqueryCodec)
 )
 
 // defineIn adds a type of an extension. Its array type takes the next OID.
@@ -23,6 +28,15 @@ func defineIn(extension string, oid uint32, name string, category byte, o orderi
 		builtinByOID[t.OID] = t
 	}
 	return t
+}
+
+// HoldsCitext reports whether some part of t's values is a citext, whose order follows Unicode's rules of case.
+func (t *Type) HoldsCitext() bool {
+	t = t.Underlying()
+	if t.Elem != nil {
+		return t.Elem.HoldsCitext()
+	}
+	return t.OID == Citext.OID || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.HoldsCitext() })
 }
 
 func lowered(s string) string { return locale.Unicode.Lower(s) }

@@ -70,6 +70,8 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 		return appendBytesKey(buf, lowered(v.Str()))
 	case byCollator:
 		return t.appendCollatedPayload(buf, v, t.collator)
+	case byBits:
+		return appendBitsKey(buf, v.Bits())
 	case byNumeric:
 		return appendNumericKey(buf, v.Numeric())
 	case byInterval:
@@ -217,7 +219,7 @@ func appendShapeKey(buf []byte, a *Array) []byte {
 }
 
 // DecodeKey returns a value equal to the one whose key starts buf. It reports
-// false for jsonb, arrays, records, ranges, and text under a nondeterministic collation.
+// false for bit strings, jsonb, arrays, records, ranges, and text under a nondeterministic collation.
 func (t *Type) DecodeKey(buf []byte, o KeyOrder) (v Value, rest []byte, ok bool) {
 	t = t.Underlying()
 	if len(buf) == 0 {

@@ -2,6 +2,7 @@ package types
 
 import (
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -27,12 +28,18 @@ func (v Value) Network() netip.Prefix {
 
 func (t *Type) isCIDR() bool { return t.Name == "cidr" }
 
+// leadingZeros matches those of an octet, which netip refuses.
+var leadingZeros = regexp.MustCompile(`\b0+(\d)`)
+
 func parseNetwork(t *Type, _ *Style, text string) (Value, error) {
 	host, mask, masked := strings.Cut(text, "/")
 	written := 128 // the bits of the address that the text gives
 	if !strings.Contains(host, ":") {
 		// An IPv4 network may leave out its last bytes.
 		written = 8 * (strings.Count(host, ".") + 1)
+		if strings.HasPrefix(host, "0") || strings.Contains(host, ".0") {
+			host = leadingZeros.ReplaceAllString(host, "$1")
+		}
 		host += strings.Repeat(".0", max(4-written/8, 0))
 	}
 	addr, err := netip.ParseAddr(host)
@@ -61,10 +68,20 @@ const familyIPv4, familyIPv6 = 2, 3
 var networkCodec = codec{parse: parseNetwork, print: printNetwork, receive: receiveNetwork, send: sendNetwork}
 
 func printNetwork(t *Type, _ *Style, buf []byte, v Value) []byte {
-	if p := v.Network(); t.isCIDR() || !p.IsSingleIP() {
-		return p.AppendTo(buf)
+	p := v.Network()
+	buf = AppendAddress(buf, p.Addr())
+	if t.isCIDR() || !p.IsSingleIP() {
+		buf = strconv.AppendInt(append(buf, '/'), int64(p.Bits()), 10)
 	}
-	return v.Network().Addr().AppendTo(buf)
+	return buf
+}
+
+// AppendAddress appends an address as PostgreSQL prints it. Unlike netip, that writes ::1.2.3.4 for an IPv4-compatible one.
+func AppendAddress(buf []byte, addr netip.Addr) []byte {
+	if b := addr.As16(); [12]byte(b[:12]) == [12]byte{} && b[12]|b[13] != 0 {
+		return netip.AddrFrom4([4]byte(b[12:])).AppendTo(append(buf, "::"...))
+	}
+	return addr.AppendTo(buf)
 }
 
 // receiveNetwork reads the binary form: the family, the length of the mask, a cidr flag, the size of the address, the address.

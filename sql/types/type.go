@@ -55,6 +55,7 @@ const (
 	CategoryString    = 'S'
 	CategoryTimespan  = 'T'
 	CategoryUser      = 'U'
+	CategoryBits      = 'V'
 	CategoryUnknown   = 'X'
 	CategoryInternal  = 'Z'
 )
@@ -199,14 +200,22 @@ var (
 	Refcursor   = define(1790, 2201, "refcursor", "", CategoryUser, -1, unordered, &textCodec)
 	JSONPath    = define(4072, 4073, "jsonpath", "", CategoryUser, -1, unordered, &pathCodec)
 
-	Regproc      = objectID(24, 1008, "regproc")
-	Regprocedure = objectID(2202, 2207, "regprocedure")
-	Regoper      = objectID(2203, 2208, "regoper")
-	Regoperator  = objectID(2204, 2209, "regoperator")
-	Regclass     = objectID(2205, 2210, "regclass")
-	Regtype      = objectID(2206, 2211, "regtype")
-	Regnamespace = objectID(4089, 4090, "regnamespace")
-	Regrole      = objectID(4096, 4097, "regrole")
+	Bit      = define(1560, 1561, "bit", "", CategoryBits, -1, byBits, &bitCodec)
+	Varbit   = preferred(define(1562, 1563, "varbit", "bit varying", CategoryBits, -1, byBits, &bitCodec))
+	Money    = define(790, 791, "money", "", CategoryNumeric, 8, byInt, &moneyCodec)
+	Macaddr  = define(829, 1040, "macaddr", "", CategoryUser, 6, byBytes, &macaddrCodec)
+	Macaddr8 = define(774, 775, "macaddr8", "", CategoryUser, 8, byBytes, &macaddr8Codec)
+
+	Regproc       = objectID(24, 1008, "regproc")
+	Regprocedure  = objectID(2202, 2207, "regprocedure")
+	Regoper       = objectID(2203, 2208, "regoper")
+	Regoperator   = objectID(2204, 2209, "regoperator")
+	Regclass      = objectID(2205, 2210, "regclass")
+	Regtype       = objectID(2206, 2211, "regtype")
+	Regnamespace  = objectID(4089, 4090, "regnamespace")
+	Regrole       = objectID(4096, 4097, "regrole")
+	Regdictionary = objectID(3769, 3770, "regdictionary")
+	Regcollation  = objectID(4191, 4192, "regcollation")
 
 	Any                   = define(2276, 0, "any", `"any"`, CategoryPseudo, 4, unordered, &pseudoCodec)
 	Trigger               = pseudo(2279, "trigger", 4)
@@ -236,9 +245,8 @@ func vector(oid, arrayOID uint32, name string, elem *Type) *Type {
 func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
-var unsupportedTypes = strings.Fields(`bit varbit box cid circle line lseg macaddr macaddr8 money path point polygon
-	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regcollation regconfig
-	regdictionary cstring internal event_trigger`)
+var unsupportedTypes = strings.Fields(`box cid circle line lseg path point polygon
+	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regconfig cstring internal event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {

@@ -20,8 +20,8 @@ const (
 	anyPrecision = 0xFFFF
 )
 
-// isTrueArray reports whether t is an array type other than int2vector and oidvector.
-func (t *Type) isTrueArray() bool { return t.Elem != nil && t.Elem.Array.OID == t.OID }
+// IsTrueArray reports whether t is an array type other than int2vector and oidvector.
+func (t *Type) IsTrueArray() bool { return t.Elem != nil && t.Elem.Array.OID == t.OID }
 
 // Typmod packs the arguments of a type name, as in numeric(5,2), into a type
 // modifier. It returns -1 when there are none.
@@ -32,7 +32,7 @@ func (t *Type) Typmod(args []int32) (int32, error) {
 	if len(args) == 0 {
 		return -1, nil
 	}
-	if t.isTrueArray() {
+	if t.IsTrueArray() {
 		return t.Elem.Typmod(args)
 	}
 	n := args[0]
@@ -48,6 +48,8 @@ func (t *Type) Typmod(args []int32) (int32, error) {
 			return invalid("length for type %s cannot exceed %d", name, maxStringLength)
 		}
 		return n + typmodBias, nil
+	case Bit, Varbit:
+		return t.bitsTypmod(args)
 	case Numeric:
 		var scale int32
 		if len(args) > 1 {
@@ -95,16 +97,21 @@ func NumericTypmod(typmod int32) (precision, scale int) {
 
 // Format spells the type with its modifier, as format_type does.
 func (t *Type) Format(typmod int32) string {
-	if t.isTrueArray() {
+	if t.IsTrueArray() {
 		return t.Elem.Format(typmod) + "[]"
 	}
 	if typmod < 0 {
 		if t == Bpchar {
 			return t.Name // "character" would read back as character(1)
 		}
+		if t == Bit {
+			return `"bit"` // likewise
+		}
 		return t.sqlName
 	}
 	switch t {
+	case Bit, Varbit:
+		return fmt.Sprintf("%s(%d)", t, typmod)
 	case Varchar, Bpchar:
 		return fmt.Sprintf("%s(%d)", t, typmod-typmodBias)
 	case Numeric:
@@ -131,6 +138,8 @@ func (t *Type) ApplyTypmod(v Value, typmod int32, explicit bool) (Value, error) 
 	switch t {
 	case Varchar, Bpchar:
 		return t.fitString(v.Str(), typmod, explicit)
+	case Bit, Varbit:
+		return t.fitBits(v, int(typmod), explicit)
 	case Numeric:
 		x, err := v.Numeric().Constrain(NumericTypmod(typmod))
 		return NewNumeric(x), err

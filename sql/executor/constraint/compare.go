@@ -66,7 +66,7 @@ func (c *check) conversion(i int) (suffix string) {
 // equals returns the operator that compares the key's column i, whatever the search path is.
 func (c *check) equals(i int) string {
 	cat := c.child.catalog
-	if t := cat.Type(c.parent.Columns[c.parent.columns[i]].Type); t.Extension != "" && t.Elem == nil {
+	if t := cat.Type(c.parent.Columns[c.parent.columns[i]].Type).Underlying(); t.Extension != "" && t.Elem == nil {
 		return " " + cat.QualifiedOperator(t.Extension, "=") + " "
 	}
 	return " = "

@@ -47,6 +47,9 @@ func (d runner) alterEnum(n *pg.AlterEnumStmt) {
 		}
 		return i
 	}
+	if n.OldVal != "" {
+		position(n.OldVal) // a missing label is reported before a taken one
+	}
 	if !d.labelIsFree(e, n.NewVal, n.SkipIfNewValExists) {
 		return
 	}

@@ -179,7 +179,7 @@ func (d runner) requireNoMemberClash(object catalog.Object) {
 func requireMemberOpclassFits(cat *catalog.Path, opclass string, t *types.Type) bool {
 	for _, e := range cat.Extensions {
 		for _, c := range cat.Members(e).Opclasses {
-			if c.Name == opclass && c.Type != t {
+			if c.Name == opclass && c.Type != t.Underlying() {
 				fail(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, opclass, t)
 			}
 			if c.Name == opclass {

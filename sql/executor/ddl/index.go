@@ -37,7 +37,7 @@ func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
 		fail(pgerr.UndefinedObject, `operator class "%s" does not exist for access method "btree"`, opclass)
 	case base != t.Underlying() && (base.Category != types.CategoryString || t.Category != types.CategoryString):
 		fail(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, opclass, t)
-	case t == types.Citext: // the class would heed case
+	case t.Underlying() == types.Citext: // the class would heed case
 		unsupported(`operator class "%s" for type %s`, opclass, t)
 	}
 }

@@ -56,6 +56,8 @@ func (d runner) findType(kind pg.ObjectType, node *pg.Node) (_ catalog.Object, m
 	switch {
 	case kind == pg.ObjectType_OBJECT_DOMAIN && t.Base == nil:
 		fail(pgerr.WrongObjectType, `"%s" is not a domain`, t)
+	case t.Extension != "":
+		fail(pgerr.DependentObjectsStillExist, "cannot change type %s because extension %s requires it", t, t.Extension)
 	case object == nil || t.OID < catalog.FirstUserOID:
 		fail(pgerr.DependentObjectsStillExist, "cannot change type %s because it is required by the database system", t)
 	case object.Head().OID != t.OID:

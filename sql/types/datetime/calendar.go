@@ -38,6 +38,14 @@ func IsInfinite(t int64) bool { return t == Infinity || t == NegInfinity }
 // ValidDate reports whether a finite date is in range.
 func ValidDate(date int64) bool { return date >= minDate && date < endDate }
 
+// JustOutOfRange returns the first timestamp after the valid ones, or else the last before them.
+func JustOutOfRange(after bool) int64 {
+	if after {
+		return endTimestampDate * Day
+	}
+	return minDate*Day - 1
+}
+
 // ValidTimestamp reports whether a finite timestamp is in range.
 func ValidTimestamp(ts int64) bool { return ts >= minDate*Day && ts < endTimestampDate*Day }
 
