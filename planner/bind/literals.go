@@ -149,6 +149,10 @@ func (b *binder) typeLiteral(e *plan.Expr, to *types.Type) *plan.Expr {
 	default:
 		typed.Value = b.parseLiteral(e, to)
 	}
+	if b.tracing() && b.trace.Written[e].GetCollateClause() != nil { // it must still print with its COLLATE
+		b.trace.Written[typed] = b.trace.Written[e]
+		b.trace.Exprs[b.trace.Written[e].GetCollateClause().Arg] = typed.Copy()
+	}
 	return typed
 }
 

@@ -157,7 +157,7 @@ func (b *binder) jsonDefault(s *scope, node *pg.Node, out jsonOutput) *plan.Expr
 		to = jsonOutput{to.t.Base, to.t.BaseTypmod}
 	}
 	context := function.Explicit
-	if to.t.Category == types.CategoryString || to.t.Category == 'V' { // an explicit cast would cut it
+	if to.t.Category == types.CategoryString || to.t.Category == types.CategoryBits { // an explicit cast would cut it
 		context = function.Assignment
 	}
 	converted := b.tryCoerce(e, to.t, context)

@@ -25,7 +25,8 @@ type JSONBuilder struct {
 	aggregate                     bool
 }
 
-func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
+func (b JSONBuilder) build(c *function.Call, args []value) (_ value, err error) {
+	defer pgerr.Catch(&err)
 	// An aggregate passes the arguments of all its rows, so the types repeat. The spacing is PostgreSQL's.
 	open, end := "[", "]"
 	width := 1 // arguments for each item
@@ -70,7 +71,7 @@ func (b JSONBuilder) build(c *function.Call, args []value) (value, error) {
 			}
 		}
 		buf = append(buf, label...)
-		buf = appendJSON(c.Env.Style(), buf, t, args[i])
+		buf = appendJSON(c, buf, t, args[i])
 	}
 	return jsonResult(c, append(buf, end...))
 }
@@ -82,10 +83,10 @@ func jsonKey(c *function.Call, t *types.Type, v value) (string, error) {
 		return "", errInvalidParameter("key must not be null")
 	case v.IsNull():
 		return "", pgerr.New(pgerr.NullValueNotAllowed, "null value not allowed for object key")
-	case t.Elem != nil || isJSON(t) || t.IsRow():
+	case t.Elem != nil || isJSON(t) || t.IsRow() || userCastToJSON(c, t) != nil:
 		return "", errInvalidParameter("key value must be scalar, not array, composite, or json")
 	}
-	key := string(appendJSON(c.Env.Style(), nil, t, v))
+	key := string(appendJSON(c, nil, t, v))
 	if key[0] != '"' {
 		key = json.Quote(key)
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
 	"github.com/txdb/txdb/sql/types/json"
@@ -19,12 +20,13 @@ func registerJSONConversions(r *function.Registry) {
 	r.Cast("jsonb", "bool int2 int4 int8 float4 float8 numeric", function.Explicit, function.Immutable, with1(castJSONBScalar))
 }
 
-func toJSON(c *function.Call, args []value) (value, error) {
+func toJSON(c *function.Call, args []value) (_ value, err error) {
+	defer pgerr.Catch(&err)
 	comma := ","
 	if len(args) > 1 && args[1].Bool() {
 		comma = ",\n "
 	}
-	return jsonResult(c, appendSeparated(c.Env.Style(), nil, c.ArgTypes[0], args[0], comma))
+	return jsonResult(c, appendSeparated(c, nil, c.ArgTypes[0], args[0], comma))
 }
 
 // jsonResult returns JSON text as the call's result type, which for jsonb makes it canonical.
@@ -38,7 +40,8 @@ func jsonResult(c *function.Call, text []byte) (value, error) {
 var jsonNumberTypes = []*types.Type{types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric}
 
 // appendSeparated is appendJSON with a given separator between the items of the outermost array or record.
-func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma string) []byte {
+func appendSeparated(c *function.Call, buf []byte, t *types.Type, v value, comma string) []byte {
+	s := c.Env.Style()
 	t = t.Underlying()
 	switch {
 	case v.IsNull():
@@ -50,7 +53,7 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 	case t == types.Bool:
 		return strconv.AppendBool(buf, v.Bool())
 	case t.Elem != nil:
-		appendElem := func(buf []byte, elem value) []byte { return appendJSON(s, buf, t.Elem, elem) }
+		appendElem := func(buf []byte, elem value) []byte { return appendJSON(c, buf, t.Elem, elem) }
 		return v.Array().AppendNested(buf, "[", comma, "]", appendElem)
 	case t.IsRow():
 		buf = append(buf, '{')
@@ -59,11 +62,15 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 				buf = append(buf, comma...)
 			}
 			buf = append(buf, json.Quote(f.Name)+":"...)
-			buf = appendJSON(s, buf, f.Type, v.Record().Values[i])
+			buf = appendJSON(c, buf, f.Type, v.Record().Values[i])
 		}
 		return append(buf, '}')
 	case t.Category == types.CategoryDateTime:
 		return append(buf, json.Quote(isoText(*s, t, v))...)
+	}
+	if cast := userCastToJSON(c, t); cast != nil {
+		site := &function.Call{Env: c.Env, ArgTypes: []*types.Type{t}, Result: types.JSON}
+		return appendJSON(c, buf, types.JSON, pgerr.Must(cast.Eval(site, []value{v})))
 	}
 	text := t.Text(s, v)
 	// JSON has no number for NaN or Infinity.
@@ -73,9 +80,26 @@ func appendSeparated(s *types.Style, buf []byte, t *types.Type, v value, comma s
 	return append(buf, text...)
 }
 
-// appendJSON appends the JSON form of any SQL value.
-func appendJSON(s *types.Style, buf []byte, t *types.Type, v value) []byte {
-	return appendSeparated(s, buf, t, v, ",")
+// JSONCaster is a function.Env that knows the casts that users have created.
+type JSONCaster interface {
+	// CastToJSON returns nil unless a function casts the type to json.
+	CastToJSON(t *types.Type) *function.Func
+}
+
+// userCastToJSON returns the cast that gives the JSON form of a user's scalar type, or nil.
+func userCastToJSON(c *function.Call, t *types.Type) *function.Func {
+	if t.Category != types.CategoryEnum && t.Category != types.CategoryRange || types.ByOID(t.OID) != nil {
+		return nil
+	}
+	if caster, ok := c.Env.(JSONCaster); ok {
+		return caster.CastToJSON(t)
+	}
+	return nil
+}
+
+// appendJSON appends the JSON form of any SQL value. It raises the error of a user's cast.
+func appendJSON(c *function.Call, buf []byte, t *types.Type, v value) []byte {
+	return appendSeparated(c, buf, t, v, ",")
 }
 
 // isoText prints a date or time as XML Schema does.

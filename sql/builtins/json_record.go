@@ -96,8 +96,11 @@ func (r recordReader) canRead(c *function.Call, args []value) (value, error) {
 
 func (r recordReader) readArray(c *function.Call, args []value, emit emitFunc) error {
 	last := len(args) - 1
+	if args[last].IsNull() {
+		return nil
+	}
 	base, err := r.base(args)
-	if err != nil || args[last].IsNull() {
+	if err != nil {
 		return err
 	}
 	array := document(c.ArgTypes[last], args[last])

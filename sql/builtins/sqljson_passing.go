@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/locale"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/json"
 	"github.com/txdb/txdb/sql/types/jsonpath"
@@ -69,6 +70,7 @@ func (p JSONPassing) variables(c *function.Call, args []value) pathVariables {
 }
 
 func pathItem(c *function.Call, t *types.Type, v value) (it jsonpath.Item, err error) {
+	defer pgerr.Catch(&err)
 	kind, isTime := PathTimeKind(t)
 	switch {
 	case v.IsNull():
@@ -78,7 +80,7 @@ func pathItem(c *function.Call, t *types.Type, v value) (it jsonpath.Item, err e
 	case t == types.JSONB:
 		it.JSON = v.JSONB()
 	default:
-		it.JSON, err = json.ParseBinary(string(appendJSON(c.Env.Style(), nil, t, v)))
+		it.JSON, err = json.ParseBinary(string(appendJSON(c, nil, t, v)))
 	}
 	return it, err
 }

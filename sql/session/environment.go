@@ -12,7 +12,9 @@ import (
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/admin"
+	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session/mysqlstate"
 	"github.com/txdb/txdb/sql/session/settings"
@@ -24,9 +26,10 @@ import (
 type environment struct{ s *Session }
 
 var (
-	_ executor.Session   = environment{}
-	_ admin.Session      = environment{}
-	_ mysqlstate.Session = environment{}
+	_ executor.Session    = environment{}
+	_ builtins.JSONCaster = environment{}
+	_ admin.Session       = environment{}
+	_ mysqlstate.Session  = environment{}
 )
 
 // function.Env
@@ -192,4 +195,14 @@ func (b backend) Activity() admin.Activity {
 		TransactionStart: now.transactionStart, QueryStart: now.queryStart, StateChange: now.stateChange,
 		Waiting: s.activity.waiting.Load(),
 	}
+}
+
+// CastToJSON implements builtins.JSONCaster.
+func (e environment) CastToJSON(t *types.Type) *function.Func {
+	cat := e.s.conn.Catalog()
+	if cast := cat.Cast(t.OID, types.JSON.OID); cast == nil || cast.Func == nil {
+		return nil
+	}
+	fn, _ := cat.Registry.FindCast(t, types.JSON, function.Explicit)
+	return fn
 }
