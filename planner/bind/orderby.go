@@ -33,6 +33,9 @@ func (b *binder) sortOrder(by *pg.SortBy, key *plan.Expr) types.KeyOrder {
 	desc := by.SortbyDir == pg.SortByDir_SORTBY_DESC
 	if by.SortbyDir == pg.SortByDir_SORTBY_USING {
 		_, name := splitOperator(b.operatorName(by.UseOp, by.Location))
+		if (name == "~<~" || name == "~>~") && key.Type.Category == types.CategoryString { // these compare bytes
+			return KeyOrder(name == "~>~", by.SortbyNulls)
+		}
 		if name != "<" && name != ">" {
 			fail(by.Location, pgerr.WrongObjectType, "operator %s is not a valid ordering operator", name)
 		}

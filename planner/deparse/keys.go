@@ -1,8 +1,10 @@
 package deparse
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
+	"strings"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -78,6 +80,10 @@ func (p *Printer) key(e *plan.Expr) string {
 func (p *Printer) sortKeys(keys []*pg.Node, value func(*pg.Node) string) string {
 	return joinEach(keys, ", ", func(key *pg.Node) string {
 		by := key.GetSortBy()
+		if by.SortbyDir == pg.SortByDir_SORTBY_USING && strings.HasPrefix(lastName(by.UseOp), "~") {
+			order := bind.KeyOrder(lastName(by.UseOp) == "~>~", by.SortbyNulls)
+			return value(by.Node) + " USING " + lastName(by.UseOp) + " NULLS " + cmp.Or(textIf(order.NullsFirst, "FIRST"), "LAST")
+		}
 		desc := by.SortbyDir == pg.SortByDir_SORTBY_DESC || by.SortbyDir == pg.SortByDir_SORTBY_USING && lastName(by.UseOp) == ">"
 		return value(by.Node) + Order(bind.KeyOrder(desc, by.SortbyNulls))
 	})

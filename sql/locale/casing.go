@@ -2,6 +2,7 @@ package locale
 
 import (
 	"strings"
+	"unicode/utf8"
 
 	xcases "golang.org/x/text/cases"
 	"golang.org/x/text/language"
@@ -64,7 +65,9 @@ func (c *Collator) Initcap(s string) string {
 	for s != "" {
 		word := s[:c.wordLength(s)]
 		s = s[len(word):]
-		if first := []rune(word)[0]; c.locale.Is(first, Digit) {
+		// x/text would go on to the first letter that has case.
+		first, _ := utf8.DecodeRuneInString(word)
+		if c.locale.Is(first, Digit) || !c.icuWords && !c.locale.Is(first, Lower|Upper) && c.locale.LowerRune(first) == first {
 			out.WriteString(c.Lower(word))
 		} else {
 			out.WriteString(title.String(word))

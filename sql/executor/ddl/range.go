@@ -51,11 +51,11 @@ func (d runner) createRange(n *pg.CreateRangeStmt) {
 	d.put(m)
 
 	bound := catalog.Param{Mode: catalog.In, Type: r.Subtype}
-	d.addConstructor(&r.Header, "range_constructor", 2, bound, bound)
-	d.addConstructor(&r.Header, "range_constructor", 3, bound, bound, catalog.Param{Mode: catalog.In, Type: types.Text.OID})
-	d.addConstructor(&m.Header, "multirange_constructor", 0)
-	d.addConstructor(&m.Header, "multirange_constructor", 1, catalog.Param{Mode: catalog.In, Type: r.OID})
-	d.addConstructor(&m.Header, "multirange_constructor", 2, catalog.Param{Mode: catalog.Variadic, Type: r.ArrayOID})
+	d.addConstructor(r, &r.Header, "range_constructor", 2, bound, bound)
+	d.addConstructor(r, &r.Header, "range_constructor", 3, bound, bound, catalog.Param{Mode: catalog.In, Type: types.Text.OID})
+	d.addConstructor(r, &m.Header, "multirange_constructor", 0)
+	d.addConstructor(r, &m.Header, "multirange_constructor", 1, catalog.Param{Mode: catalog.In, Type: r.OID})
+	d.addConstructor(r, &m.Header, "multirange_constructor", 2, catalog.Param{Mode: catalog.Variadic, Type: r.ArrayOID})
 }
 
 func (d runner) setSubtype(r *catalog.Range, given attributeList) {
@@ -102,10 +102,11 @@ func multirangeName(rangeName string) string {
 	return strings.ToValidUTF8(name[:min(len(name), maxNameBytes)], "")
 }
 
-// addConstructor adds a function named after a type. body and number make the name that pg_proc shows for its code.
-func (d runner) addConstructor(of *catalog.Header, body string, number int, params ...catalog.Param) {
+// addConstructor adds a function named after a range or its multirange. As in PostgreSQL, both are in the range's schema.
+// body and number make the name that pg_proc shows for its code.
+func (d runner) addConstructor(r *catalog.Range, of *catalog.Header, body string, number int, params ...catalog.Param) {
 	d.put(&catalog.Routine{
-		Header: catalog.Header{OID: d.newOID(), Parent: of.Parent, Name: of.Name, Owner: catalog.Superuser},
+		Header: catalog.Header{OID: d.newOID(), Parent: r.Parent, Name: of.Name, Owner: catalog.Superuser},
 		Params: params, Result: of.OID, Constructs: true, Language: catalog.LanguageInternal, Body: body + strconv.Itoa(number),
 		Strict: len(params) < 2, Volatility: "immutable", Parallel: "safe", Cost: 1,
 	})
