@@ -6,6 +6,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -19,13 +20,13 @@ func Type(ctx Context, name *pg.TypeName) (_ *types.Type, typmod int32, err erro
 }
 
 // DeclaredType is Type for a routine's signature or variable, which may be written table.column%TYPE. It ignores SETOF.
-func DeclaredType(ctx Context, name *pg.TypeName) (_ *types.Type, typmod int32, err error) {
+func DeclaredType(ctx Context, name *pg.TypeName) (_ plan.ColInfo, err error) {
 	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	if !name.PctType {
 		plain := &pg.TypeName{Names: name.Names, Typmods: name.Typmods, ArrayBounds: name.ArrayBounds, Location: name.Location}
 		t, typmod := b.typeOf(plain)
-		return t, typmod, nil
+		return plan.ColInfo{Type: t, Typmod: typmod}, nil
 	}
 	parts := Strings(name.Names)
 	r := b.relationOrComposite(parts[:len(parts)-1], name.Location)
@@ -33,7 +34,8 @@ func DeclaredType(ctx Context, name *pg.TypeName) (_ *types.Type, typmod int32, 
 	if position < 0 {
 		fail(name.Location, pgerr.UndefinedColumn, `column "%s" of relation "%s" does not exist`, parts[len(parts)-1], r.Name)
 	}
-	return ctx.Catalog.Type(r.Columns[position].Type), r.Columns[position].Typmod, nil
+	c := &r.Columns[position]
+	return plan.ColInfo{Type: ctx.Catalog.Type(c.Type), Typmod: c.Typmod, Collation: b.columnCollation(r, c)}, nil
 }
 
 // RowType resolves the name of a relation or a composite type that comes before %ROWTYPE.

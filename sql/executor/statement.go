@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/statistics"
+	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -24,6 +25,8 @@ type Column struct {
 	Typmod int32
 	Table  uint32 // with Attnum, the table's column that it shows, if any
 	Attnum int16
+	// Collation is nil if it is that of the type.
+	Collation *locale.Collation
 }
 
 // Statement is a prepared statement. It belongs to its Conn, and plans itself
@@ -166,7 +169,7 @@ func resultColumns(bound *plan.Statement) []Column {
 	columns := make([]Column, len(bound.Output))
 	for i, col := range bound.Output {
 		info := bound.Columns.Info[col]
-		columns[i] = (Column{Name: bound.Names[i], Type: info.Type, Typmod: info.Typmod})
+		columns[i] = Column{Name: bound.Names[i], Type: info.Type, Typmod: info.Typmod, Collation: info.Collation}
 		if info.Table != nil {
 			columns[i].Table, columns[i].Attnum = info.Table.OID, int16(info.Position+1)
 		}

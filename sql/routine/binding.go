@@ -44,7 +44,7 @@ func (b *binding) Named(parts []string) (bind.Variable, int) {
 	}
 	b.types[param] = b.frame.current(t.Type)
 	b.fields[param] = b.frame.fieldsOf(v.Slot)
-	collation := cmp.Or(b.frame.collations[v.Slot], b.frame.collation)
+	collation := cmp.Or(t.collation, b.frame.collation)
 	return bind.Variable{Param: param, Type: b.types[param], Typmod: t.typmod, Fields: b.fields[param], Collation: collation}, used
 }
 
@@ -73,7 +73,9 @@ func (b *binding) suits(f *frame) bool {
 	if !b.hasRecords {
 		return true
 	}
-	sameField := func(x, y types.Field) bool { return x.Name == y.Name && sameType(x.Type, y.Type) }
+	sameField := func(x, y types.Field) bool {
+		return x.Name == y.Name && sameType(x.Type, y.Type) && x.Collation.Same(y.Collation)
+	}
 	for param, slot := range b.slots {
 		if b.types[param] == types.RecordType && !slices.EqualFunc(b.fields[param], f.fieldsOf(slot), sameField) {
 			return false

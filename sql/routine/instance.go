@@ -27,8 +27,6 @@ type instance struct {
 	// outputs holds the slots of the output parameters, and outputRow describes them if they make a record.
 	outputs   []int
 	outputRow []types.Field
-	// collations holds those that COLLATE gave to variables, by slot.
-	collations map[int]*locale.Collation
 	// queries holds what has been prepared, by plpgsql.Query.Index.
 	queries []*query
 }
@@ -44,11 +42,15 @@ type inputs struct {
 type declared struct {
 	*types.Type
 	typmod int32
+	// collation is set if COLLATE or %TYPE gave one.
+	collation *locale.Collation
 }
 
 func plainType(t *types.Type) declared { return declared{Type: t, typmod: -1} }
 
-func fieldType(f types.Field) declared { return declared{Type: f.Type, typmod: f.Modifier()} }
+func fieldType(f types.Field) declared {
+	return declared{Type: f.Type, typmod: f.Modifier(), collation: f.Collation}
+}
 
 func sameType(a, b *types.Type) bool { return a.OID == b.OID }
 
@@ -111,12 +113,6 @@ func (inst *instance) resolveTypes(ctx bind.Context) (err error) {
 	}
 	for _, v := range inst.program.Variables[len(inst.variables):] {
 		inst.variables = append(inst.variables, inst.resolve(ctx, v))
-		if v.Collation != nil {
-			if inst.collations == nil {
-				inst.collations = map[int]*locale.Collation{}
-			}
-			inst.collations[v.Slot] = pgerr.Must(bind.Collation(ctx, inst.variables[v.Slot].Type, v.Collation))
-		}
 	}
 	return nil
 }
@@ -140,6 +136,7 @@ func (inst *instance) resolve(ctx bind.Context, v *plpgsql.Variable) declared {
 	case v.Type.Array && t.Elem == nil:
 		t.Type = function.ArrayOf(t.Type)
 	}
+	t.collation = cmp.Or(pgerr.Must(bind.Collation(ctx, t.Type, v.Collation)), t.collation)
 	return t
 }
 
@@ -161,8 +158,8 @@ func (inst *instance) resolveElement(ctx bind.Context, ref *plpgsql.TypeRef) (de
 		t, err := bind.RowType(ctx, ref.Name)
 		return plainType(t), err
 	}
-	t, typmod, err := bind.DeclaredType(ctx, ref.Name)
-	return declared{Type: t, typmod: typmod}, err
+	info, err := bind.DeclaredType(ctx, ref.Name)
+	return declared{info.Type, info.Typmod, info.Collation}, err
 }
 
 // signatureOf describes a routine to the parser.

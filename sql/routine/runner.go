@@ -108,7 +108,8 @@ func (r *Runner) Call(routine *catalog.Routine, call *function.Call, args []type
 		return types.Null, err
 	}
 	in := inputs{argTypes: call.ArgTypes}
-	if call.Collation.IsDetermined() {
+	// PostgreSQL fixes the collations in a body of the standard's form when it is created.
+	if call.Collation.IsDetermined() && routine.BodyForm == "" {
 		in.collation = call.Collation
 	}
 	if !routine.ReturnsSet {

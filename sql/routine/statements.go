@@ -165,7 +165,7 @@ func (f *frame) ifStatement(s *plpgsql.If) error {
 		if err != nil {
 			return err
 		}
-		fields := []types.Field{{Name: plpgsql.SubjectField, Type: value.of}}
+		fields := []types.Field{{Name: plpgsql.SubjectField, Type: value.of, Collation: f.collation}}
 		if err := f.store(s.Subject, types.NewRecord(&types.Record{Fields: fields, Values: []types.Value{value.Value}})); err != nil {
 			return err
 		}

@@ -59,7 +59,7 @@ func (f *frame) withPart(whole types.Value, t declared, steps []plpgsql.Step, va
 		}
 		return f.convert(v, t)
 	case t.Base != nil:
-		changed, err := f.withPart(whole, declared{t.Base, t.BaseTypmod}, steps, value)
+		changed, err := f.withPart(whole, declared{Type: t.Base, typmod: t.BaseTypmod}, steps, value)
 		if err != nil {
 			return types.Null, err
 		}
@@ -131,7 +131,7 @@ func (f *frame) withPartOfElement(whole types.Value, t declared, subscripts, res
 			return types.Null, err
 		}
 	}
-	changed, err := f.withPart(old, declared{part, t.typmod}, rest, value)
+	changed, err := f.withPart(old, declared{Type: part, typmod: t.typmod}, rest, value)
 	if err != nil {
 		return types.Null, err
 	}

@@ -28,6 +28,7 @@ func rangeRows(s *scan) {
 		s.add(r)
 	}
 	for r := range objectsOf[*catalog.Range](s, catalog.TypeNames) {
-		s.add(familyRow(s.Catalog.Type(r.OID).Family, r.Collation, r.Opclass).With(row{"rngsubdiff": s.Catalog.Referenced(r.Difference).OID}))
+		difference := row{"rngsubdiff": s.Catalog.Referenced(r.Difference).OID}
+		s.add(familyRow(s.Catalog.Type(r.OID).Family, r.Collation, r.Opclass).With(difference))
 	}
 }

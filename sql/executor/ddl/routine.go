@@ -162,8 +162,7 @@ func requireCompatibleParams(r *catalog.Routine, earlier, p catalog.Param) {
 
 // signatureType resolves the type of a parameter or a result. Its modifier is dropped, as in PostgreSQL.
 func (d runner) signatureType(n *pg.TypeName) *types.Type {
-	t, _, err := bind.DeclaredType(d.Context(), n)
-	pgerr.Check(err)
+	t := pgerr.Must(bind.DeclaredType(d.Context(), n)).Type
 	if t == types.Any || t == types.Unknown {
 		invalidRoutine("stored functions cannot take or return type %s", t)
 	}

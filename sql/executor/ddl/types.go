@@ -38,12 +38,12 @@ func typeNameOf(node *pg.Node) *pg.TypeName {
 
 // typeIfExists resolves a type's name, or returns the error that IF EXISTS may skip.
 func (d runner) typeIfExists(name *pg.TypeName) (_ *types.Type, missing *pgerr.Error) {
-	t, _, err := bind.DeclaredType(d.Context(), name)
+	declared, err := bind.DeclaredType(d.Context(), name)
 	if pgerr.Is(err, pgerr.UndefinedObject) || pgerr.Is(err, pgerr.InvalidSchemaName) {
 		return nil, pgerr.From(err)
 	}
 	pgerr.Check(err)
-	return t, nil
+	return declared.Type, nil
 }
 
 // findType returns the descriptor of the type that a statement about a TYPE or a DOMAIN names.
