@@ -76,10 +76,12 @@ type binder struct {
 
 	// writtenThrough gives the view, if any, by whose names a write refers to a table.
 	writtenThrough map[*plan.Table]*writtenView
-	// These two are set by expandUpdatableView. substitute is used for the next
-	// table that is scanned, and viewsAt collects the views whose rows each node produces.
+	writesView     bool
+	// These are set while expandUpdatableView fills in updatable. The next table that is scanned, or view with
+	// an INSTEAD OF trigger for writeEvent, is the one to write. substitute, if set, takes its place.
+	updatable  *updatableView
+	writeEvent catalog.TriggerEvents
 	substitute *plan.Table
-	viewsAt    map[plan.Node][]*catalog.Relation
 
 	// columnDefs holds the column definition list of each function in FROM that has one.
 	columnDefs    map[*pg.FuncCall][]types.Field

@@ -79,6 +79,8 @@ func (b *binder) untracedFromItem(s *scope, node *pg.Node) (plan.Node, []*fromIt
 		alias = n.RangeVar.Alias
 		if c := s.findCTE(n.RangeVar.Relname); c != nil && n.RangeVar.Schemaname == "" {
 			result, it = b.scanCTE(s, c, n.RangeVar.Location)
+		} else if r := b.transitionTable(n.RangeVar); r != nil {
+			result, it = b.scanTransitionTable(r, n.RangeVar)
 		} else {
 			result, it = b.scanRelation(b.relation(n.RangeVar), n.RangeVar)
 			alias = b.withoutDropped(alias, it.relation)
@@ -172,16 +174,22 @@ func aliasOf(n *pg.RangeVar) string {
 func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *fromItem) {
 	b.lock(r, accessShare)
 	b.needAt(access{r, b.currentRole()}, acl.Select, catalog.AnyColumn)
-	if r.Kind == catalog.KindView && r.Query != nil {
+	if r.Kind == catalog.KindView && r.Query != nil && r.InsteadOf()&b.writeEvent == 0 {
 		return b.expandView(r, n.Relname)
 	}
 	scan := &plan.Scan{Table: b.substitute}
 	b.substitute = nil
+	b.writeEvent = 0
 	if scan.Table == nil {
 		scan.Table = b.indexedTable(r, aliasOf(n))
 	}
 	b.recordRoute(scan.Table)
 	it := b.tableItem(scan.Table, n.Relname)
+	if r.InsteadOf() != 0 {
+		b.updatable.table = scan.Table
+		b.updatable.viewRows = b.viewRows(scan.Table)
+		return b.updatable.viewRows, it
+	}
 	it.scans = []*plan.Scan{scan}
 	return scan, it
 }
@@ -211,8 +219,8 @@ func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *fromI
 		q.node = p.node()
 	}
 	q = b.separateOutputs(q)
-	if b.viewsAt != nil {
-		b.viewsAt[q.node] = append(b.viewsAt[q.node], r)
+	if v := b.updatable; v != nil {
+		v.viewsAt[q.node] = append(v.viewsAt[q.node], r)
 	}
 	it := &fromItem{name: name, relation: r, scans: q.scans, unlockable: q.unlockable, rowType: b.Catalog.RowType(r)}
 	for i := range r.Columns {

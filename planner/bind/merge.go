@@ -41,6 +41,7 @@ func (b *binder) merge(parent *scope, n *pg.MergeStmt) *query {
 		}
 		modify.Actions = append(modify.Actions, action)
 	}
+	requireInsteadOf(modify)
 	has := func(when plan.MatchKind) bool {
 		return slices.ContainsFunc(modify.Actions, func(a plan.Action) bool { return a.When == when })
 	}

@@ -52,7 +52,9 @@ func (in routineInputs) Numbered(n int) (Variable, bool) {
 	return Variable{Param: n - 1, Type: t, Typmod: -1, Fields: t.Underlying().Fields}, true
 }
 
-func (in routineInputs) Types() []*types.Type        { return in.types }
+func (in routineInputs) Types() []*types.Type                  { return in.types }
+func (routineInputs) TransitionTable(string) *catalog.Relation { return nil }
+
 func (routineInputs) Precedence() Precedence         { return PreferColumn }
 func (in routineInputs) Definition() *catalog.Source { return in.definition }
 
@@ -73,7 +75,7 @@ func DefineBodyStatement(ctx Context, r *catalog.Routine, node *pg.Node) (_ *cat
 	b := newRecorder(ctx)
 	b.noParams = false
 	b.anyStatement(nil, node)
-	if len(b.writtenThrough) > 0 {
+	if b.writesView {
 		unsupported(noLocation, "writing a view in a body that is not quoted")
 	}
 	b.recording.SQL, err = parser.Deparse(node)

@@ -64,3 +64,48 @@ func TraceCondition(ctx Context, r *catalog.Relation, t *catalog.Trigger) (_ *pl
 	b := newTracer(ctx)
 	return b.storedCondition(t.When, b.newTable(r, "old"), b.newTable(r, "new")), b.trace, nil
 }
+
+// commandEvents gives the events that a command may cause.
+var commandEvents = map[string]catalog.TriggerEvents{
+	"INSERT": catalog.OnInsert, "COPY FROM": catalog.OnInsert, "UPDATE": catalog.OnUpdate, "DELETE": catalog.OnDelete,
+	"MERGE": catalog.OnInsert | catalog.OnUpdate | catalog.OnDelete,
+}
+
+// viewRows reads a view into t, where its INSTEAD OF triggers find the old row.
+func (b *binder) viewRows(t *plan.Table) *plan.Project {
+	node, it := b.expandView(t.Relation, t.Alias)
+	rows := &plan.Project{Input: node}
+	rows.Compute = append(rows.Compute, plan.Assignment{Col: t.Ref, Expr: plan.Constant(types.Bytea, types.NewString(""))})
+	for i, c := range it.rowColumns {
+		rows.Compute = append(rows.Compute, plan.Assignment{Col: t.Col(i), Expr: b.columns.Ref(c.col)})
+	}
+	return rows
+}
+
+// requireInsteadOf refuses a MERGE into a view that has INSTEAD OF triggers for only some of the actions.
+func requireInsteadOf(modify *plan.Modify) {
+	view := modify.Target.Relation
+	for _, a := range modify.Actions {
+		if view.Kind == catalog.KindView && a.Kind.Event()&^view.InsteadOf() != 0 {
+			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `cannot merge into view "%s"`, view.Name).
+				WithDetail("MERGE is not supported for views with INSTEAD OF triggers for some actions but not all."))
+		}
+	}
+}
+
+// transitionTable returns the transition table that a name stands for, or nil. A stored definition sees none.
+func (b *binder) transitionTable(n *pg.RangeVar) *catalog.Relation {
+	if b.Variables == nil || n.Schemaname != "" || b.definition != nil || b.recording != nil {
+		return nil
+	}
+	return b.Variables.TransitionTable(n.Relname)
+}
+
+func (b *binder) scanTransitionTable(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *fromItem) {
+	t := b.newTable(r, aliasOf(n))
+	it := &fromItem{name: r.Name, unlockable: "a transition table"}
+	for _, i := range r.LiveColumns() {
+		it.columns = append(it.columns, column{name: r.Columns[i].Name, col: t.Col(i)})
+	}
+	return &plan.Scan{Table: t}, it
+}

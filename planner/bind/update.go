@@ -37,10 +37,15 @@ func (b *binder) scanTarget(s *scope, n *pg.RangeVar, command string) (*plan.Mod
 	w := b.writtenThrough[target.Table]
 	if w == nil {
 		s.items = []*fromItem{b.tableItem(scan.Table, target.Alias)}
+		if target.Kind == catalog.KindView {
+			return modify, b.viewRows(scan.Table)
+		}
 		return modify, scan
 	}
 	view := b.expandUpdatableView(w.Relation, target.Alias, command, scan.Table)
-	view.scan().WillLock = true
+	if base, ok := view.nodes[0].(*plan.Scan); ok {
+		base.WillLock = true
+	}
 	view.item.table = scan.Table
 	b.writtenThrough[scan.Table] = w
 	s.items = []*fromItem{view.item}
@@ -57,7 +62,7 @@ func (b *binder) joinTarget(s *scope, scan plan.Node, from []*pg.Node, where *pg
 	s.unreachable = nil
 	if current := where.GetCurrentOfExpr(); current != nil {
 		table := target[0].table
-		if b.writtenThrough[table] != nil {
+		if b.writtenThrough[table] != nil || table.Kind == catalog.KindView {
 			unsupported(noLocation, "WHERE CURRENT OF on a view")
 		}
 		row := plan.New(plan.CurrentOf, types.Bool, b.columns.Ref(table.Ref))

@@ -25,6 +25,8 @@ type Variables interface {
 	Precedence() Precedence
 	// Definition is set if the statement's names were resolved when its routine was defined.
 	Definition() *catalog.Source
+	// TransitionTable returns the trigger's transition table with a name, or nil.
+	TransitionTable(name string) *catalog.Relation
 }
 
 // Variable is a variable of stored code, as a statement sees it.

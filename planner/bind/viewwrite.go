@@ -12,13 +12,15 @@ import (
 // updatableView is the expansion of a view that only filters, projects and sorts one table, perhaps through other views.
 type updatableView struct {
 	item *fromItem
-	// nodes runs from the scan of the table up to the node with the view's own rows.
+	// table is the one behind the view, or a view whose INSTEAD OF triggers take the write.
+	table *plan.Table
+	// nodes runs from the one that reads table up to the one with the view's own rows.
 	nodes []plan.Node
+	// viewRows is the first of nodes if table is a view.
+	viewRows *plan.Project
 	// viewsAt gives the views whose rows a node produces, the innermost first.
 	viewsAt map[plan.Node][]*catalog.Relation
 }
-
-func (v *updatableView) scan() *plan.Scan { return v.nodes[0].(*plan.Scan) }
 
 // writtenView is the view through which a command writes a table.
 type writtenView struct {
@@ -32,19 +34,25 @@ type writtenView struct {
 var commandVerbs = map[string]string{"INSERT": "insert into", "UPDATE": "update", "DELETE": "delete from"}
 
 // expandUpdatableView expands a view for a write, and fails if it is not automatically updatable.
+// It stops at a view that has an INSTEAD OF trigger for the command, which may be empty.
 // over, if not nil, takes the place of its table, so that the view's columns are computed from that row.
 func (b *binder) expandUpdatableView(view *catalog.Relation, name, command string, over *plan.Table) *updatableView {
 	v := &updatableView{viewsAt: map[plan.Node][]*catalog.Relation{}}
 	b.substitute = over
-	b.viewsAt = v.viewsAt
+	b.updatable = v
+	b.writeEvent = commandEvents[command]
 	node, it := b.expandView(view, name)
 	b.substitute = nil
-	b.viewsAt = nil
+	b.updatable = nil
+	b.writeEvent = 0
 	v.item = it
 	for node != nil && it.unlockable == "" {
 		v.nodes = slices.Insert(v.nodes, 0, node)
 		switch n := node.(type) {
 		case *plan.Project:
+			if n == v.viewRows {
+				return v
+			}
 			node = n.Input
 		case *plan.Filter:
 			node = n.Input
@@ -53,6 +61,7 @@ func (b *binder) expandUpdatableView(view *catalog.Relation, name, command strin
 		case *plan.Scan:
 			node = nil
 			if n.Table.FileNode != 0 {
+				v.table = n.Table
 				return v
 			}
 		default:
@@ -78,7 +87,7 @@ func UpdatableColumns(ctx Context, view *catalog.Relation) (positions []int) {
 	var notUpdatable error
 	defer pgerr.Catch(&notUpdatable)
 	b := newBinder(ctx)
-	v := b.expandUpdatableView(view, view.Name, "UPDATE", nil)
+	v := b.expandUpdatableView(view, view.Name, "", nil)
 	for i, c := range v.item.columns {
 		if v.position(b.columns, c.col) >= 0 {
 			positions = append(positions, i)
@@ -90,13 +99,14 @@ func UpdatableColumns(ctx Context, view *catalog.Relation) (positions []int) {
 // viewTarget returns the table behind a view, with the view's check options.
 func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan.Target {
 	if command == "COPY FROM" {
-		fail(noLocation, pgerr.WrongObjectType, `cannot copy to view "%s"`, view.Name)
+		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `cannot copy to view "%s"`, view.Name).
+			WithHint("To enable copying to a view, provide an INSTEAD OF INSERT trigger."))
 	}
 	if commandVerbs[command] == "" {
 		unsupported(noLocation, `%s on view "%s"`, command, view.Name)
 	}
 	b.lock(view, rowExclusive)
-	base := b.expandUpdatableView(view, alias, command, nil).scan().Table.Relation
+	base := b.expandUpdatableView(view, alias, command, nil).table.Relation
 	b.lock(base, rowExclusive)
 	b.needsWrite(base, command)
 	target := b.target(base, alias)
@@ -119,7 +129,7 @@ func (v *updatableView) position(columns *plan.Columns, col plan.Col) int {
 			col = a.Expr.Col
 		}
 	}
-	if info := columns.Info[col]; info.Table == v.scan().Table {
+	if info := columns.Info[col]; info.Table == v.table {
 		return info.Position
 	}
 	return -1
@@ -127,7 +137,7 @@ func (v *updatableView) position(columns *plan.Columns, col plan.Col) int {
 
 // computed returns the assignments of the lowest few nodes, in the order in which they run.
 func (v *updatableView) computed(nodes int) (all []plan.Assignment) {
-	for _, node := range v.nodes[:nodes] {
+	for _, node := range v.nodes[1:nodes] {
 		if project, ok := node.(*plan.Project); ok {
 			all = append(all, project.Compute...)
 		}

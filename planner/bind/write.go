@@ -12,11 +12,15 @@ import (
 
 // writable resolves and locks the table that a command writes.
 func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
+	if b.transitionTable(n) != nil {
+		fail(noLocation, pgerr.FeatureNotSupported, `relation "%s" cannot be the target of a modifying statement`, n.Relname)
+	}
 	r := b.relation(n)
+	b.writesView = b.writesView || r.Kind == catalog.KindView
 	switch {
 	case r.System != nil:
 		fail(noLocation, pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, r.Name)
-	case r.Kind == catalog.KindView:
+	case r.Kind == catalog.KindView && r.InsteadOf()&commandEvents[command] == 0:
 		return b.viewTarget(r, aliasOf(n), command)
 	case r.Kind == catalog.KindSequence:
 		fail(noLocation, pgerr.WrongObjectType, `cannot change sequence "%s"`, r.Name)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
@@ -53,7 +54,7 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 		out.Merge = new(*n.Merge)
 		out.Merge.On = o.planExpr(on)
 		needed = needed.Union(on.Cols()).With(n.Merge.InSource)
-	case n.Old != nil:
+	case n.Old != nil && n.Target.Kind != catalog.KindView: // a view's rows are not locked
 		out.Recheck, needed = o.recheck(n.Input, needed)
 	}
 	out.Input = o.optimize(in.whole(), request{needed: needed})

@@ -47,6 +47,11 @@ func (k ActionKind) String() string {
 	return [...]string{"NOTHING", "INSERT", "UPDATE", "DELETE", "BACKFILL"}[k]
 }
 
+// Event returns the event for which the action fires triggers, or zero.
+func (k ActionKind) Event() catalog.TriggerEvents {
+	return [...]catalog.TriggerEvents{DoInsert: catalog.OnInsert, DoUpdate: catalog.OnUpdate, DoDelete: catalog.OnDelete, DoBackfill: 0}[k]
+}
+
 // MatchKind is the kind of joined row that an action of MERGE applies to.
 type MatchKind uint8
 

@@ -4,19 +4,42 @@ import (
 	"slices"
 )
 
-// Trigger is a trigger of a table. Only a constraint trigger can be deferrable.
+// Trigger is a trigger of a table or a view. Only a constraint trigger can be deferrable.
 type Trigger struct {
 	Constraint
 	IsConstraint bool          `json:"is_constraint,omitempty"`
 	Function     OID           `json:"function"`
 	Args         []string      `json:"args,omitempty"`
 	Before       bool          `json:"before,omitempty"`
+	Instead      bool          `json:"instead,omitempty"` // implies Before and ForEachRow
 	ForEachRow   bool          `json:"for_each_row,omitempty"`
 	Events       TriggerEvents `json:"events"`
 	// Columns holds the positions of those in UPDATE OF.
 	Columns []int   `json:"columns,omitempty"`
 	When    *Source `json:"when,omitempty"`
 	Firing  Firing  `json:"firing"`
+	// These name the transition tables, if it has them.
+	OldTable string `json:"old_table,omitempty"`
+	NewTable string `json:"new_table,omitempty"`
+}
+
+// The built-in trigger function suppress_redundant_updates_trigger, which is not a Routine.
+const (
+	SuppressRedundantUpdates     OID = 1291
+	SuppressRedundantUpdatesName     = "suppress_redundant_updates_trigger"
+)
+
+// HasTransitionTables reports whether the trigger has a REFERENCING clause.
+func (t *Trigger) HasTransitionTables() bool { return t.OldTable != "" || t.NewTable != "" }
+
+// InsteadOf returns the commands for which a view has INSTEAD OF triggers.
+func (r *Relation) InsteadOf() (events TriggerEvents) {
+	for _, t := range r.Triggers {
+		if t.Instead {
+			events |= t.Events
+		}
+	}
+	return events
 }
 
 // TriggerEvents is a set of commands, with the bits of pg_trigger.tgtype.
@@ -55,9 +78,12 @@ func (t *Trigger) FiresOn(event TriggerEvents, replica bool) bool {
 	return enabled && t.Events&event != 0
 }
 
-// Timing returns BEFORE or AFTER.
+// Timing returns BEFORE, AFTER or INSTEAD OF.
 func (t *Trigger) Timing() string {
-	if t.Before {
+	switch {
+	case t.Instead:
+		return "INSTEAD OF"
+	case t.Before:
 		return "BEFORE"
 	}
 	return "AFTER"

@@ -1,19 +1,37 @@
 package executor
 
 import (
+	"bytes"
 	"cmp"
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
 
 func (s *services) IsReplica() bool { return s.session.Settings().Replica }
 
 func (s *services) Fire(f table.Firing) ([]types.Value, error) {
+	if f.Trigger.Function == catalog.SuppressRedundantUpdates {
+		return suppressRedundantUpdate(f)
+	}
 	defer s.enterTrigger(f.Role)()
 	return s.session.CallTrigger(f)
+}
+
+// suppressRedundantUpdate skips an update that would store the same bytes again.
+func suppressRedundantUpdate(f table.Firing) ([]types.Value, error) {
+	if f.Event != catalog.OnUpdate || !f.Trigger.Before || f.Trigger.Instead || !f.Trigger.ForEachRow {
+		return nil, pgerr.New(pgerr.TriggerProtocolViolated, "%s: must be called before update, for each row", catalog.SuppressRedundantUpdatesName)
+	}
+	for _, i := range f.Table.LiveColumns() {
+		if !bytes.Equal(types.AppendValue(nil, f.Old[i]), types.AppendValue(nil, f.New[i])) {
+			return f.New, nil
+		}
+	}
+	return nil, nil
 }
 
 // enterTrigger counts a level of triggers and sets the calling role, unless that is zero, until the returned function is called.

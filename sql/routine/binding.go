@@ -57,6 +57,10 @@ func (b *binding) Types() []*types.Type { return slices.Clip(b.types) }
 
 func (b *binding) Definition() *catalog.Source { return b.definition }
 
+func (b *binding) TransitionTable(name string) *catalog.Relation {
+	return b.frame.transitionTable(name)
+}
+
 func (b *binding) Precedence() bind.Precedence {
 	setting, _ := b.frame.session.Show("plpgsql.variable_conflict")
 	switch conflict := cmp.Or(b.frame.program.Conflict, setting); {

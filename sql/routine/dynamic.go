@@ -13,6 +13,7 @@ import (
 
 // dynamic is the text of an EXECUTE, parsed, and the values of its USING. It implements bind.Variables.
 type dynamic struct {
+	frame      *frame
 	text       string
 	statements []*pg.RawStmt
 	types      []*types.Type
@@ -24,6 +25,10 @@ func (*dynamic) Named([]string) (bind.Variable, int) { return bind.Variable{}, 0
 func (*dynamic) Precedence() bind.Precedence         { return bind.PreferColumn }
 func (*dynamic) Definition() *catalog.Source         { return nil }
 func (d *dynamic) Types() []*types.Type              { return d.types }
+
+func (d *dynamic) TransitionTable(name string) *catalog.Relation {
+	return d.frame.transitionTable(name)
+}
 
 func (d *dynamic) Numbered(n int) (bind.Variable, bool) {
 	if n < 1 || n > len(d.types) {
@@ -41,7 +46,7 @@ func (f *frame) dynamicOf(source plpgsql.Source) (*dynamic, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &dynamic{text: sql.Str()}
+	d := &dynamic{frame: f, text: sql.Str()}
 	f.lastUsing = f.lastUsing[:0]
 	for _, expression := range source.Using {
 		value, err := f.evaluate(expression)

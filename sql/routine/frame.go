@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
@@ -22,6 +23,9 @@ type frame struct {
 	// claims holds the memory of the variables that are large, and held is their sum.
 	claims map[int]int64
 	held   quota.Claim
+
+	// transition is set while a trigger with transition tables runs.
+	transition *table.Transition
 
 	// returned is the value of RETURN, and rows collects those of a set.
 	returned types.Value

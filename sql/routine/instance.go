@@ -13,11 +13,10 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// instance is a routine for one list of argument types or, as a trigger, for one table.
+// instance is a routine for one list of argument types or for one trigger.
 type instance struct {
 	*compiled
 	inputs
-	table *catalog.Relation
 	// tableRow is the type of NEW and OLD, and liveColumns has the position of each of their fields in the table.
 	tableRow    *types.Type
 	liveColumns []int
@@ -36,6 +35,9 @@ type inputs struct {
 	argTypes []*types.Type
 	// collation is nil for the default one. Each variable has it, unless its declaration gives another.
 	collation *locale.Collation
+	// These are set for a call as a trigger.
+	table   *catalog.Relation
+	trigger *catalog.Trigger
 }
 
 // declared is the type of a variable or of a field.
@@ -59,20 +61,20 @@ func fieldIndex(fields []types.Field, name string) int {
 }
 
 // instanceOf returns the instance for a call, and makes it if the routine has none that suits the catalog.
-func (r *Runner) instanceOf(c *compiled, in inputs, table *catalog.Relation) (*instance, error) {
+func (r *Runner) instanceOf(c *compiled, in inputs) (*instance, error) {
 	if snapshot := r.conn.Catalog().Snapshot; c.snapshot != snapshot || len(c.instances) > maxInstances {
 		c.snapshot = snapshot
 		c.instances = nil
 	}
 	for _, inst := range c.instances {
-		if inst.table == table && slices.EqualFunc(inst.argTypes, in.argTypes, sameType) && inst.collation.Same(in.collation) {
+		if inst.trigger == in.trigger && slices.EqualFunc(inst.argTypes, in.argTypes, sameType) && inst.collation.Same(in.collation) {
 			return inst, nil
 		}
 	}
-	inst := &instance{compiled: c, inputs: in, table: table, queries: make([]*query, c.program.Queries)}
-	if table != nil {
-		inst.tableRow = r.conn.Catalog().RowType(table)
-		inst.liveColumns = table.LiveColumns()
+	inst := &instance{compiled: c, inputs: in, queries: make([]*query, c.program.Queries)}
+	if in.table != nil {
+		inst.tableRow = r.conn.Catalog().RowType(in.table)
+		inst.liveColumns = in.table.LiveColumns()
 	}
 	if err := inst.resolveTypes(r.conn.Context()); err != nil {
 		return nil, err

@@ -159,7 +159,7 @@ func (r *Runner) Check(routine *catalog.Routine) error {
 	if slices.ContainsFunc(argTypes, function.IsPolymorphic) {
 		return nil
 	}
-	_, err = r.withFrame(c, inputs{argTypes: argTypes}, nil, func(f *frame) (types.Value, error) { return types.Null, f.checkSQL() })
+	_, err = r.withFrame(c, inputs{argTypes: argTypes}, func(f *frame) (types.Value, error) { return types.Null, f.checkSQL() })
 	return err
 }
 
@@ -193,7 +193,7 @@ func parse(routine *catalog.Routine) (*compiled, error) {
 
 // run makes one call. A set's rows go to rows.
 func (r *Runner) run(c *compiled, in inputs, args []types.Value, rows *executor.RowBuffer) (types.Value, error) {
-	return r.withFrame(c, in, nil, func(f *frame) (types.Value, error) {
+	return r.withFrame(c, in, func(f *frame) (types.Value, error) {
 		f.rows = rows
 		f.setArguments(args)
 		if c.routine.Language == catalog.LanguageSQL {
@@ -204,10 +204,7 @@ func (r *Runner) run(c *compiled, in inputs, args []types.Value, rows *executor.
 }
 
 // withFrame calls body with a new frame, under the routine's settings and within the calling statement.
-// table is set for a trigger.
-func (r *Runner) withFrame(
-	c *compiled, in inputs, table *catalog.Relation, body func(*frame) (types.Value, error),
-) (types.Value, error) {
+func (r *Runner) withFrame(c *compiled, in inputs, body func(*frame) (types.Value, error)) (types.Value, error) {
 	if err := r.session.Interrupted(); err != nil {
 		return types.Null, err
 	}
@@ -223,7 +220,7 @@ func (r *Runner) withFrame(
 		return types.Null, err
 	}
 	defer r.conn.Leave()
-	inst, err := r.instanceOf(c, in, table)
+	inst, err := r.instanceOf(c, in)
 	if err != nil {
 		return types.Null, err
 	}

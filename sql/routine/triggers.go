@@ -1,6 +1,10 @@
 package routine
 
 import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -18,7 +22,9 @@ func (r *Runner) Fire(firing table.Firing) ([]types.Value, error) {
 		return nil, err
 	}
 	var row []types.Value
-	_, err = r.withFrame(c, inputs{}, firing.Table, func(f *frame) (types.Value, error) {
+	_, err = r.withFrame(c, inputs{table: firing.Table, trigger: firing.Trigger}, func(f *frame) (types.Value, error) {
+		f.transition = firing.Transition
+		defer func() { f.transition = nil }()
 		f.setTriggerVariables(firing)
 		result, err := f.runPLpgSQL()
 		if err == nil && !result.IsNull() && firing.Trigger.Before {
@@ -80,4 +86,49 @@ func (f *frame) rowToWrite(firing table.Firing, record *types.Record) ([]types.V
 		row[position] = fitted.Record().Values[i]
 	}
 	return row, nil
+}
+
+// transitionTable returns one of the trigger's transition tables as a relation, or nil if none has the name.
+// Plans are shared by the calls of an instance, so a scan reads the rows of the call that is innermost then.
+func (f *frame) transitionTable(name string) *catalog.Relation {
+	r, inst := f.Runner, f.instance
+	if inst.trigger == nil || name != inst.trigger.OldTable && name != inst.trigger.NewTable {
+		return nil
+	}
+	rows := func(_ catalog.SystemScan, emit func(...types.Value) error) error {
+		for _, call := range slices.Backward(r.frames) {
+			if call.instance == inst {
+				return call.scanTransitionTable(name, emit)
+			}
+		}
+		return errTriggerEnded(name)
+	}
+	return &catalog.Relation{
+		Header: catalog.Header{Name: name}, Kind: catalog.KindTable, Columns: inst.table.Columns,
+		System: &catalog.SystemTable{Name: name, Rows: rows},
+	}
+}
+
+func (f *frame) scanTransitionTable(name string, emit func(...types.Value) error) error {
+	rows := executor.RowBuffer{Buffer: f.transition.New}
+	if name == f.trigger.OldTable {
+		rows.Buffer = f.transition.Old
+	}
+	for i := range rows.Len() {
+		if f.transition == nil { // a cursor has outlived the call
+			return errTriggerEnded(name)
+		}
+		row, err := rows.Row(i)
+		if err != nil {
+			return err
+		}
+		if err := emit(row...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func errTriggerEnded(table string) error {
+	return pgerr.New(pgerr.ObjectNotInPrerequisiteState, `transition table "%s" cannot be read after its trigger has returned`, table)
 }

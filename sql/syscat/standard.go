@@ -40,7 +40,7 @@ func registerStandardTables(reg registrar) {
 	}, table{
 		name: "views", keyed: "table_name", rows: eachVisible(addStandardView),
 		columns: tableName + `view_definition:varchar check_option:varchar is_updatable:varchar is_insertable_into:varchar
-			is_trigger_updatable:varchar=NO is_trigger_deletable:varchar=NO is_trigger_insertable_into:varchar=NO`,
+			is_trigger_updatable:varchar is_trigger_deletable:varchar is_trigger_insertable_into:varchar`,
 	}, table{
 		name: "columns", keyed: "table_name", rows: eachVisible(addStandardColumns),
 		columns: tableName + `column_name:name ordinal_position:int4 column_default:varchar is_nullable:varchar ` +
@@ -110,6 +110,9 @@ func addStandardView(s *scan, r *catalog.Relation) {
 	updatable := yesNo(len(s.writableColumns(r)) > 0)
 	view := s.named("table", r, r.Name).With(row{
 		"check_option": strings.ToUpper(cmp.Or(bind.CheckOption(r), "none")), "is_updatable": updatable, "is_insertable_into": updatable,
+		"is_trigger_updatable":       yesNo(r.InsteadOf()&catalog.OnUpdate != 0),
+		"is_trigger_deletable":       yesNo(r.InsteadOf()&catalog.OnDelete != 0),
+		"is_trigger_insertable_into": yesNo(r.InsteadOf()&catalog.OnInsert != 0),
 	})
 	if s.Catalog.User.Owns(r) {
 		view["view_definition"] = s.cellOrFail(viewDef(s.context(), r.OID, false))

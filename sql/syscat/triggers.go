@@ -38,6 +38,7 @@ func registerTriggers(reg registrar) {
 const (
 	triggerForEachRow = 1
 	triggerBefore     = 2
+	triggerInstead    = 64
 )
 
 func addTriggers(s *scan, r *catalog.Relation) {
@@ -48,7 +49,8 @@ func addTriggers(s *scan, r *catalog.Relation) {
 		}
 		entry := row{
 			"oid": t.OID, "tgrelid": r.OID, "tgname": t.Name, "tgfoid": t.Function, "tgenabled": string(t.Firing),
-			"tgtype":       int(t.Events) | choose(t.ForEachRow, triggerForEachRow, 0) | choose(t.Before, triggerBefore, 0),
+			"tgtype":     int(t.Events) | choose(t.ForEachRow, triggerForEachRow, 0) | choose(t.Instead, triggerInstead, choose(t.Before, triggerBefore, 0)),
+			"tgoldtable": nullIfEmpty(t.OldTable), "tgnewtable": nullIfEmpty(t.NewTable),
 			"tgdeferrable": t.Deferrable, "tginitdeferred": t.Deferred,
 			"tgnargs": len(t.Args), "tgattr": attnums(t.Columns), "tgargs": types.NewString(args),
 		}
@@ -74,6 +76,7 @@ func addStandardTriggers(s *scan, r *catalog.Relation) {
 				"event_object_catalog": entry["trigger_catalog"], "event_object_schema": schema, "event_object_table": r.Name,
 				"event_manipulation": event.Keyword(), "action_order": len(alike), "action_statement": triggerAction(s.Catalog, &t),
 				"action_orientation": t.Level(), "action_timing": t.Timing(),
+				"action_reference_old_table": nullIfEmpty(t.OldTable), "action_reference_new_table": nullIfEmpty(t.NewTable),
 			})
 			if t.When != nil && s.Catalog.User.Owns(r) {
 				entry["action_condition"] = s.cellOrFail(deparse.Condition(bind.Context{Catalog: s.Catalog, Env: s.Env}, r, &t, false))
@@ -89,6 +92,15 @@ func triggerDefinition(ctx bind.Context, r *catalog.Relation, t *catalog.Trigger
 	if t.IsConstraint {
 		words = append(words, choose(t.Deferrable, "DEFERRABLE", "NOT DEFERRABLE"))
 		words = append(words, "INITIALLY", choose(t.Deferred, "DEFERRED", "IMMEDIATE"))
+	}
+	if t.HasTransitionTables() {
+		words = append(words, "REFERENCING")
+	}
+	if t.OldTable != "" {
+		words = append(words, "OLD TABLE AS", types.QuoteIdent(t.OldTable))
+	}
+	if t.NewTable != "" {
+		words = append(words, "NEW TABLE AS", types.QuoteIdent(t.NewTable))
 	}
 	words = append(words, "FOR EACH", t.Level())
 	if t.When != nil {
@@ -118,7 +130,11 @@ func triggerEvents(r *catalog.Relation, t *catalog.Trigger) string {
 
 func triggerAction(cat *catalog.Path, t *catalog.Trigger) string {
 	quote := func(arg string) string { return "'" + strings.ReplaceAll(arg, "'", "''") + "'" }
-	return "EXECUTE FUNCTION " + cat.RoutineName(cat.Routine(t.Function)) + "(" + joinWith(quote, t.Args) + ")"
+	name := catalog.SuppressRedundantUpdatesName
+	if t.Function != catalog.SuppressRedundantUpdates {
+		name = cat.RoutineName(cat.Routine(t.Function))
+	}
+	return "EXECUTE FUNCTION " + name + "(" + joinWith(quote, t.Args) + ")"
 }
 
 // joinWith lists items, each quoted.
@@ -139,3 +155,5 @@ func triggerDependencies(s *scan, r *catalog.Relation) {
 		s.dependOnUses(from, t.When)
 	}
 }
+
+func nullIfEmpty(name string) any { return choose[any](name == "", nil, name) }

@@ -50,7 +50,8 @@ type check struct {
 	key           *catalog.ForeignKey
 	child, parent side
 	building      bool
-	foundParent   bool // set by run
+	batch         *batch // of a firing that is not deferred
+	foundParent   bool   // set by run
 }
 
 func newForeignKeyCheck(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) *check {

@@ -226,7 +226,7 @@ func (q *Queue) EndStatement(err error, building bool) error {
 		return err
 	}
 	if q.immediate == nil {
-		q.triggers = nil
+		q.forgetTriggers()
 		return err
 	}
 	q.draining = true
@@ -239,7 +239,11 @@ func (q *Queue) EndStatement(err error, building bool) error {
 		}
 		event, key := decode(record)
 		c := q.resolve(event, building)
-		if c == nil || q.isSuperseded(event, i) {
+		if c == nil {
+			continue
+		}
+		c.batch = q.batchOf(event, i)
+		if c.isSuperseded(i) {
 			continue
 		}
 		if c.isDeferrable() && q.Modes.defers(c.constraint) && !building {
@@ -254,7 +258,7 @@ func (q *Queue) EndStatement(err error, building bool) error {
 	q.immediate.Close()
 	q.immediate = nil
 	q.previous = q.previous[:0]
-	q.triggers = nil
+	q.forgetTriggers()
 	q.draining = false
 	return err
 }

@@ -2,40 +2,96 @@ package constraint
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
 )
 
 // statementTriggers is what the queue knows of the triggers of one statement, with the cascades that it causes.
 type statementTriggers struct {
 	// tables holds those that have firings in the queue.
 	tables map[catalog.OID]bool
-	// last holds, for each statement trigger that has been reached, the number of its last event. Each
-	// fires once, however many cascades write its table: a BEFORE trigger at the first, and an AFTER trigger after the last.
-	last map[statementTrigger]int64
+	// batches holds those of each table and command, in order.
+	batches map[tableCommand][]*batch
 }
 
-type statementTrigger struct {
-	trigger catalog.OID
-	event   int64
+type tableCommand struct {
+	table   catalog.OID
+	command int64
 }
 
-func statementTriggerOf(e table.Event) statementTrigger {
-	return statementTrigger{e.Constraint, e.Values[0].Int()}
+func commandOf(e table.Event) tableCommand { return tableCommand{e.Table, e.Values[0].Int()} }
+
+// batch is the writes of one command to one table that count as one statement, however many cascades make them.
+// Each statement trigger fires once for it: a BEFORE trigger at the first write, and an AFTER trigger after the last.
+type batch struct {
+	table.Transition
+	// first is the number of its first event.
+	first int64
+	// last holds, for each statement trigger that has been reached, the number of its last event.
+	last map[catalog.OID]int64
+	// closed says that a trigger has seen the transition tables, so that further writes begin another batch.
+	closed bool
 }
 
-// addTrigger queues a firing or, for a BEFORE STATEMENT trigger, makes it now.
-func (q *Queue) addTrigger(e table.Event) error {
+// openBatch returns the batch that a new event belongs to.
+func (q *Queue) openBatch(e table.Event) *batch {
 	if q.triggers == nil {
-		q.triggers = &statementTriggers{map[catalog.OID]bool{}, map[statementTrigger]int64{}}
+		q.triggers = &statementTriggers{map[catalog.OID]bool{}, map[tableCommand][]*batch{}}
 	}
-	_, reached := q.triggers.last[statementTriggerOf(e)]
-	if e.Kind == table.BeforeStatement {
-		q.triggers.last[statementTriggerOf(e)] = 0
-		if reached {
+	batches := q.triggers.batches[commandOf(e)]
+	if n := len(batches); n > 0 && !batches[n-1].closed {
+		return batches[n-1]
+	}
+	b := &batch{last: map[catalog.OID]int64{}}
+	b.Old = spill.NewBuffer(q.conn.Budget())
+	b.New = spill.NewBuffer(q.conn.Budget())
+	if q.immediate != nil {
+		b.first = q.immediate.Len()
+	}
+	q.triggers.batches[commandOf(e)] = append(batches, b)
+	return b
+}
+
+// batchOf returns the batch of the immediate event with a number, or nil if that is no firing.
+func (q *Queue) batchOf(e table.Event, number int64) *batch {
+	if !e.IsTrigger() {
+		return nil
+	}
+	batches := q.triggers.batches[commandOf(e)]
+	return batches[sort.Search(len(batches), func(i int) bool { return batches[i].first > number })-1]
+}
+
+// forgetTriggers frees the statement's transition tables.
+func (q *Queue) forgetTriggers() {
+	if q.triggers == nil {
+		return
+	}
+	for _, batches := range q.triggers.batches {
+		for _, b := range batches {
+			b.Old.Close()
+			b.New.Close()
+		}
+	}
+	q.triggers = nil
+}
+
+// addTrigger queues a firing or, for a BEFORE STATEMENT trigger, makes it now. It also takes the rows of transition tables.
+func (q *Queue) addTrigger(e table.Event) error {
+	b := q.openBatch(e)
+	switch e.Kind {
+	case table.OldRow:
+		return q.appendRow(b.Old, e.Values[1:])
+	case table.NewRow:
+		return q.appendRow(b.New, e.Values[1:])
+	case table.BeforeStatement:
+		if _, reached := b.last[e.Constraint]; reached {
 			return nil
 		}
+		b.last[e.Constraint] = 0
 		_, err := q.conn.Fire(e.Firing(q.conn.Catalog().Relation(e.Table)))
 		return err
 	}
@@ -45,14 +101,22 @@ func (q *Queue) addTrigger(e table.Event) error {
 		return err
 	}
 	if e.Kind == table.AfterStatement {
-		q.triggers.last[statementTriggerOf(e)] = q.immediate.Len() - 1
+		b.last[e.Constraint] = q.immediate.Len() - 1
 	}
 	return nil
 }
 
+func (q *Queue) appendRow(rows *spill.Buffer, row []types.Value) error {
+	q.record = q.record[:0]
+	for _, v := range row {
+		q.record = types.AppendValue(q.record, v)
+	}
+	return rows.Append(q.record)
+}
+
 // isSuperseded reports whether the immediate event with a number is that of a statement trigger which was queued again.
-func (q *Queue) isSuperseded(e table.Event, number int64) bool {
-	return e.Kind == table.AfterStatement && q.triggers.last[statementTriggerOf(e)] != number
+func (c *check) isSuperseded(number int64) bool {
+	return c.Kind == table.AfterStatement && c.batch.last[c.Constraint] != number
 }
 
 // fire runs a queued trigger, on a copy of the values, since it may add to the queue that they lie in.
@@ -61,7 +125,12 @@ func (c *check) fire() error {
 	for i, v := range c.Values {
 		c.Values[i] = v.Clone()
 	}
-	_, err := c.conn.Fire(c.Firing(c.child.Relation))
+	firing := c.Firing(c.child.Relation)
+	if firing.Trigger.HasTransitionTables() {
+		firing.Transition = &c.batch.Transition
+		c.batch.closed = true
+	}
+	_, err := c.conn.Fire(firing)
 	return err
 }
 

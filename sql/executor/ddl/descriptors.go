@@ -197,7 +197,7 @@ func suitsRunningPlans(before, after *catalog.Relation) bool {
 	firesOtherwise := func(was catalog.Trigger) bool {
 		t := after.Trigger(was.OID)
 		return t != nil && (t.Function != was.Function || t.Before != was.Before ||
-			t.ForEachRow != was.ForEachRow || t.Firing != was.Firing)
+			t.ForEachRow != was.ForEachRow || t.Firing != was.Firing || t.OldTable != was.OldTable || t.NewTable != was.NewTable)
 	}
 	return after != nil && !slices.ContainsFunc(before.Triggers, firesOtherwise) &&
 		slices.Equal(before.FileNodes(), after.FileNodes()) &&

@@ -27,15 +27,17 @@ func (d runner) createTrigger(n *pg.CreateTrigStmt) {
 	t := catalog.Trigger{
 		Constraint:   catalog.Constraint{OID: d.newOID(), Name: n.Trigname, Deferrable: n.Deferrable, Deferred: n.Initdeferred},
 		IsConstraint: n.Isconstraint, Args: bind.Strings(n.Args), Firing: catalog.FiresOnOrigin,
-		Before: n.Timing&timingBefore != 0, ForEachRow: n.Row, Events: catalog.TriggerEvents(n.Events),
+		Before: n.Timing&(timingBefore|timingInstead) != 0, Instead: n.Timing&timingInstead != 0,
+		ForEachRow: n.Row, Events: catalog.TriggerEvents(n.Events),
 	}
-	if t.ForEachRow && t.Events&catalog.OnTruncate != 0 {
-		fail(pgerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
+	checkTriggerForm(r, &t, n)
+	for _, node := range n.TransitionRels {
+		addTransitionTable(r, &t, node.GetTriggerTransition(), len(n.Columns) > 0)
 	}
 	if n.WhenClause != nil {
 		t.When = pgerr.Must(bind.DefineCondition(d.Context(), r, &t, n.WhenClause))
 	}
-	t.Function = d.triggerFunction(n.Funcname).OID
+	t.Function = d.triggerFunction(n.Funcname)
 	for _, name := range bind.Strings(n.Columns) {
 		if slices.Contains(t.Columns, column(r, name)) {
 			fail(pgerr.DuplicateColumn, `column "%s" specified more than once`, name)
@@ -65,12 +67,6 @@ func (d runner) triggerTable(n *pg.CreateTrigStmt) *catalog.Relation {
 		pgerr.Raise(d.undefined(n.Relation))
 	case ix != nil || r.Kind == catalog.KindSequence || r.Kind == catalog.KindComposite:
 		fail(pgerr.WrongObjectType, `relation "%s" cannot have triggers`, n.Relation.Relname)
-	case r.Kind == catalog.KindView:
-		unsupported("a trigger on a view")
-	case n.Timing&timingInstead != 0:
-		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `"%s" is a table`, r.Name).WithDetail("Tables cannot have INSTEAD OF triggers."))
-	case len(n.TransitionRels) > 0:
-		unsupported("a trigger with transition tables")
 	case n.Constrrel != nil:
 		unsupported("CREATE CONSTRAINT TRIGGER ... FROM")
 	case n.Isconstraint && n.Replace:
@@ -79,7 +75,65 @@ func (d runner) triggerTable(n *pg.CreateTrigStmt) *catalog.Relation {
 	return r
 }
 
-func (d runner) triggerFunction(name []*pg.Node) *catalog.Routine {
+// checkTriggerForm refuses the combinations of timing, level and events that a relation cannot have.
+func checkTriggerForm(r *catalog.Relation, t *catalog.Trigger, n *pg.CreateTrigStmt) {
+	refuse := func(kind, detail string) {
+		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `"%s" is a %s`, r.Name, kind).WithDetail("%s", detail))
+	}
+	isView, onTruncate := r.Kind == catalog.KindView, t.Events&catalog.OnTruncate != 0
+	switch {
+	case !isView && t.Instead:
+		refuse("table", "Tables cannot have INSTEAD OF triggers.")
+	case isView && t.ForEachRow && !t.Instead:
+		refuse("view", "Views cannot have row-level BEFORE or AFTER triggers.")
+	case isView && onTruncate:
+		refuse("view", "Views cannot have TRUNCATE triggers.")
+	case t.ForEachRow && onTruncate:
+		fail(pgerr.FeatureNotSupported, "TRUNCATE FOR EACH ROW triggers are not supported")
+	case t.Instead && !t.ForEachRow:
+		fail(pgerr.FeatureNotSupported, "INSTEAD OF triggers must be FOR EACH ROW")
+	case t.Instead && n.WhenClause != nil:
+		fail(pgerr.FeatureNotSupported, "INSTEAD OF triggers cannot have WHEN conditions")
+	case t.Instead && len(n.Columns) > 0:
+		fail(pgerr.FeatureNotSupported, "INSTEAD OF triggers cannot have column lists")
+	}
+}
+
+// addTransitionTable applies one entry of REFERENCING.
+func addTransitionTable(r *catalog.Relation, t *catalog.Trigger, n *pg.TriggerTransition, hasColumns bool) {
+	name, keyword, without, commands := &t.OldTable, "OLD", catalog.OnInsert, "a DELETE or UPDATE"
+	if n.IsNew {
+		name, keyword, without, commands = &t.NewTable, "NEW", catalog.OnDelete, "an INSERT or UPDATE"
+	}
+	switch {
+	case !n.IsTable:
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "ROW variable naming in the REFERENCING clause is not supported").
+			WithHint("Use OLD TABLE or NEW TABLE for naming transition tables."))
+	case r.Kind == catalog.KindView:
+		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `"%s" is a view`, r.Name).
+			WithDetail("Triggers on views cannot have transition tables."))
+	case t.Before:
+		fail(pgerr.InvalidObjectDefinition, "transition table name can only be specified for an AFTER trigger")
+	case t.Events&catalog.OnTruncate != 0:
+		fail(pgerr.FeatureNotSupported, "TRUNCATE triggers with transition tables are not supported")
+	case !slices.Contains(catalog.AllTriggerEvents, t.Events):
+		fail(pgerr.FeatureNotSupported, "transition tables cannot be specified for triggers with more than one event")
+	case hasColumns:
+		fail(pgerr.FeatureNotSupported, "transition tables cannot be specified for triggers with column lists")
+	case t.Events == without:
+		fail(pgerr.InvalidObjectDefinition, "%s TABLE can only be specified for %s trigger", keyword, commands)
+	case *name != "":
+		fail(pgerr.InvalidObjectDefinition, "%s TABLE cannot be specified multiple times", keyword)
+	case n.Name == t.OldTable || n.Name == t.NewTable:
+		fail(pgerr.InvalidObjectDefinition, "OLD TABLE name and NEW TABLE name cannot be the same")
+	}
+	*name = n.Name
+}
+
+func (d runner) triggerFunction(name []*pg.Node) catalog.OID {
+	if strings.TrimPrefix(strings.Join(bind.Strings(name), "."), "pg_catalog.") == catalog.SuppressRedundantUpdatesName {
+		return catalog.SuppressRedundantUpdates
+	}
 	f, missing := d.findRoutine(pg.ObjectType_OBJECT_FUNCTION, &pg.ObjectWithArgs{Objname: name})
 	if missing != nil {
 		d.refuseMissingBuiltin(bind.Strings(name))
@@ -89,7 +143,7 @@ func (d runner) triggerFunction(name []*pg.Node) *catalog.Routine {
 	if f.Result != types.Trigger.OID {
 		fail(pgerr.InvalidObjectDefinition, "function %s must return type trigger", f.Name)
 	}
-	return f
+	return f.OID
 }
 
 // refuseMissingBuiltin gives 0A000 for a function that PostgreSQL has and txdb lacks.

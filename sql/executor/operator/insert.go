@@ -28,7 +28,7 @@ func (m *modifier) insert(a *action) error {
 			return err
 		}
 	}
-	if err := m.queueAfterRow(a, a.beforeKeys); err != nil {
+	if err := m.queueWrite(a); err != nil {
 		return err
 	}
 	return m.finishRow(a, m.writer.Insert(m.p.view))

@@ -43,6 +43,8 @@ type action struct {
 	beforeRow, statementTriggers []trigger
 	// These are the AFTER ROW triggers whose names put them before, and after, the foreign keys.
 	beforeKeys, afterKeys []trigger
+	// These say which transition tables the triggers have.
+	keepsOld, keepsNew bool
 }
 
 func (m *modifier) compileAction(a plan.Action) *action {
@@ -67,6 +69,8 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	}
 	if n.Old != nil {
 		m.old = m.slotsOf(n.Old)
+	}
+	if n.Old != nil && n.Target.Kind != catalog.KindView {
 		m.decoder = table.NewDecoder(n.Old, n.Old.AllCols(), p.Slots)
 	}
 	m.qualifies = p.recheck(n.Recheck)
@@ -92,7 +96,9 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 			return err
 		}
 		err := input()
-		p.conn.Wrote(n.Target.Relation, m.rows)
+		if n.Target.Kind != catalog.KindView {
+			p.conn.Wrote(n.Target.Relation, m.rows)
+		}
 		if n == p.counted {
 			p.written = m.rows
 		}
@@ -171,6 +177,9 @@ func (m *modifier) process() error {
 	if err != nil || a == nil || a.Kind == plan.DoNothing {
 		return err
 	}
+	if m.Target.Kind == catalog.KindView {
+		return m.writeView(a)
+	}
 	if a.Kind == plan.DoInsert {
 		return m.insert(a)
 	}
@@ -226,7 +235,7 @@ func (m *modifier) write(a *action, ref txn.Ref, mode txn.RowMode) (err error) {
 			return err
 		}
 	}
-	if err := m.queueAfterRow(a, a.beforeKeys); err != nil {
+	if err := m.queueWrite(a); err != nil {
 		return err
 	}
 	if a.Kind == plan.DoDelete {

@@ -16,10 +16,6 @@ type trigger struct {
 	condition eval.Test
 }
 
-var eventOf = map[plan.ActionKind]catalog.TriggerEvents{
-	plan.DoInsert: catalog.OnInsert, plan.DoUpdate: catalog.OnUpdate, plan.DoDelete: catalog.OnDelete,
-}
-
 // foreignKeyTriggers starts the names of the triggers by which PostgreSQL enforces foreign keys.
 const foreignKeyTriggers = "RI_ConstraintTrigger_"
 
@@ -31,11 +27,13 @@ func (m *modifier) compileTriggers() {
 	}
 	slices.SortStableFunc(m.allActions, func(a, b *action) int { return int(a.Kind) - int(b.Kind) })
 	for _, a := range m.allActions {
-		a.event = eventOf[a.Kind]
+		a.event = a.Kind.Event()
 		for _, t := range m.Target.Fired {
 			if !t.FiresOn(a.event, m.p.conn.IsReplica()) || a.Kind == plan.DoUpdate && !m.setsAny(t.Columns) {
 				continue
 			}
+			a.keepsOld = a.keepsOld || t.OldTable != ""
+			a.keepsNew = a.keepsNew || t.NewTable != ""
 			compiled := trigger{t.Trigger, m.p.Test(t.Condition)}
 			switch {
 			case !t.ForEachRow:
@@ -149,4 +147,38 @@ func (m *modifier) queueAfterRow(a *action, triggers []trigger) error {
 		}
 	}
 	return nil
+}
+
+// queueWrite is called before a row is written. It adds the row to the transition tables that some
+// trigger has, and queues the triggers that come before the foreign keys.
+func (m *modifier) queueWrite(a *action) error {
+	if a.keepsOld {
+		if err := m.p.conn.Queue(table.TransitionEvent(table.OldRow, m.Target.OID, a.event, m.old)); err != nil {
+			return err
+		}
+	}
+	if a.keepsNew {
+		if err := m.p.conn.Queue(table.TransitionEvent(table.NewRow, m.Target.OID, a.event, m.writer.Row)); err != nil {
+			return err
+		}
+	}
+	return m.queueAfterRow(a, a.beforeKeys)
+}
+
+// writeView leaves the write of a view's row to its INSTEAD OF triggers.
+func (m *modifier) writeView(a *action) error {
+	var base []types.Value
+	if a.Kind != plan.DoInsert {
+		base = m.old
+	}
+	if err := m.compute(a, base); err != nil {
+		return err
+	}
+	if proceed, err := m.fireBeforeRow(a); !proceed {
+		return err
+	}
+	if a.Kind == plan.DoDelete {
+		return m.finishRow(a, nil)
+	}
+	return m.finishRow(a, m.writer.CheckViews())
 }

@@ -25,6 +25,9 @@ const (
 	RowTrigger
 	BeforeStatement
 	AfterStatement
+	// These add a row to a transition table. They hold the command, as a firing does, and then the row.
+	OldRow
+	NewRow
 )
 
 // Event is work on a constraint that involves other rows, or a call of a trigger.
@@ -124,8 +127,9 @@ func (w *Writer) check() error {
 	return nil
 }
 
-// checkViews refuses a Row that a view WITH CHECK OPTION would not show.
-func (w *Writer) checkViews() error {
+// CheckViews refuses a Row that a view WITH CHECK OPTION would not show.
+// CheckViews tests Row against the check options of the views that it is written through.
+func (w *Writer) CheckViews() error {
 	for i, isVisible := range w.viewChecks {
 		ok, err := isVisible()
 		if err != nil {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -16,6 +17,16 @@ type Firing struct {
 	Role catalog.OID
 	// Old and New have a value for each column, dropped ones too. One that the event lacks is nil.
 	Old, New []types.Value
+	// Transition is set if the trigger has transition tables.
+	Transition *Transition
+}
+
+// Transition holds the rows that one command has written in a table, before and after, with a value for each column.
+type Transition struct{ Old, New *spill.Buffer }
+
+// TransitionEvent returns the event of kind OldRow or NewRow.
+func TransitionEvent(kind EventKind, table catalog.OID, command catalog.TriggerEvents, row []types.Value) Event {
+	return Event{Kind: kind, Table: table, Values: slices.Concat([]types.Value{types.NewInt(int64(command))}, row)}
 }
 
 // AsEvent returns the firing in the form that is queued.
@@ -32,7 +43,7 @@ func (f Firing) AsEvent() Event {
 	return Event{Kind: kind, Table: f.Table.OID, Constraint: f.Trigger.OID, Values: values}
 }
 
-// IsTrigger reports whether the event came from AsEvent.
+// IsTrigger reports whether the event came from AsEvent or TransitionEvent.
 func (e Event) IsTrigger() bool { return e.Kind >= RowTrigger }
 
 // Firing is the inverse of AsEvent. Its Trigger is nil if that has been dropped.

@@ -154,7 +154,7 @@ func (w *Writer) Insert(view *txn.View) error {
 	if err := w.Index(view, row); err != nil || w.target.Rebuilding {
 		return err
 	}
-	if err := w.checkViews(); err != nil {
+	if err := w.CheckViews(); err != nil {
 		return err
 	}
 	return w.queueForeignKeys(nil, w.Row, row, false)
@@ -337,7 +337,7 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 			return err
 		}
 	}
-	if err := w.checkViews(); err != nil {
+	if err := w.CheckViews(); err != nil {
 		return err
 	}
 	return w.queueForeignKeys(old, w.Row, now, moved && row.Version == 0)
