@@ -76,7 +76,9 @@ type binder struct {
 
 	// writtenThrough gives the view, if any, by whose names a write refers to a table.
 	writtenThrough map[*plan.Table]*writtenView
-	writesView     bool
+	// unwrittenRow is NEW while the condition of a BEFORE trigger is defined.
+	unwrittenRow *plan.Table
+	writesView   bool
 	// These are set while expandUpdatableView fills in updatable. The next table that is scanned, or view with
 	// an INSTEAD OF trigger for writeEvent, is the one to write. substitute, if set, takes its place.
 	updatable  *updatableView

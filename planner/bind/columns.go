@@ -94,6 +94,9 @@ func (b *binder) systemColumn(level *scope, it *fromItem, name string, location 
 	if it.table == nil || !IsSystemColumn(name) {
 		return nil
 	}
+	if it.table == b.unwrittenRow {
+		fail(location, pgerr.FeatureNotSupported, "BEFORE trigger's WHEN condition cannot reference NEW system columns")
+	}
 	if name != "tableoid" {
 		unsupported(location, `system column "%s"`, name)
 	}

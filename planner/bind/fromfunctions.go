@@ -115,7 +115,7 @@ func (b *binder) definedFields(list []*pg.Node) (fields []types.Field) {
 		if t.Category == types.CategoryPseudo && !holdsRecords(t) || t == types.Unknown {
 			fail(noLocation, pgerr.InvalidTableDefinition, `column "%s" has pseudo-type %s`, def.Colname, t)
 		}
-		field := types.Field{Name: def.Colname, Type: t, Typmod: max(typmod, 0)}
+		field := types.Field{Name: def.Colname, Type: t}.WithModifier(typmod)
 		field.Collation = b.collationFor(t, def.CollClause.GetCollname(), def.Location)
 		fields = append(fields, field)
 	}

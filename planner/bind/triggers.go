@@ -39,6 +39,9 @@ func DefineCondition(ctx Context, r *catalog.Relation, t *catalog.Trigger, node 
 	defer pgerr.Catch(&err)
 	b := newRecorder(ctx)
 	old, updated := b.newTable(r, "old"), b.newTable(r, "new")
+	if t.Before {
+		b.unwrittenRow = updated
+	}
 	reads := b.triggerCondition(node, old, updated).Cols()
 	readsOld, readsNew := reads.Overlaps(old.AllCols()), reads.Overlaps(updated.AllCols())
 	switch {

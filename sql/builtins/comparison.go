@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 
@@ -14,6 +15,9 @@ func registerComparisons(r *function.Registry) {
 	declareComparisons(r, compareByType, "float4", "float8")
 	declareComparisons(r, compareByType, "text", "name")
 	declareComparisons(r, compareRecords, "record")
+	for _, op := range []function.Comparison{function.Eq, function.Ne} {
+		r.Scalar("*"+op.Operator()+"(record, record) bool", compareImages(op))
+	}
 	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
 		declareComparisons(r, compareInts, name)
 	}
@@ -97,8 +101,7 @@ func compareRecords(op function.Comparison) evalFunc {
 		for i := range min(len(a.Values), len(b.Values)) {
 			t, other := a.Fields[i].Type, b.Fields[i].Type
 			if !sameType(t, other) {
-				return null, pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d",
-					t, other, i+1)
+				return null, errDissimilar(t, other, i)
 			}
 			if !t.Ordered() {
 				return null, op.ErrUndefinedFor(t)
@@ -109,10 +112,38 @@ func compareRecords(op function.Comparison) evalFunc {
 			}
 		}
 		if len(a.Values) != len(b.Values) {
-			return null, pgerr.New(pgerr.DatatypeMismatch, "cannot compare record types with different numbers of columns")
+			return null, errColumnCounts()
 		}
 		return types.NewBool(op.Holds(0)), nil
 	}
+}
+
+// compareImages tests whether two records are stored alike, which 1.0 and 1.00 are not.
+func compareImages(op function.Comparison) evalFunc {
+	return func(_ *function.Call, args []value) (value, error) {
+		a, b := args[0].Record(), args[1].Record()
+		for i := range min(len(a.Values), len(b.Values)) {
+			t, other := a.Fields[i].Type, b.Fields[i].Type
+			if !sameType(t, other) {
+				return null, errDissimilar(t, other, i)
+			}
+			if !bytes.Equal(t.AppendColumn(nil, a.Values[i]), t.AppendColumn(nil, b.Values[i])) {
+				return types.NewBool(op.Holds(1)), nil
+			}
+		}
+		if len(a.Values) != len(b.Values) {
+			return null, errColumnCounts()
+		}
+		return types.NewBool(op.Holds(0)), nil
+	}
+}
+
+func errDissimilar(a, b *types.Type, field int) error {
+	return pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", a, b, field+1)
+}
+
+func errColumnCounts() error {
+	return pgerr.New(pgerr.DatatypeMismatch, "cannot compare record types with different numbers of columns")
 }
 
 func sameType(a, b *types.Type) bool { return a.OID == b.OID }

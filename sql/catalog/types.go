@@ -68,7 +68,7 @@ func (s *Snapshot) buildRowType(r *Relation) *types.Type {
 	fields := make([]types.Field, 0, len(r.Columns))
 	for _, position := range r.LiveColumns() {
 		c := &r.Columns[position]
-		field := types.Field{Name: c.Name, Type: s.typeOrUnknown(c.Type), Typmod: max(c.Typmod, 0), Number: position + 1}
+		field := types.Field{Name: c.Name, Type: s.typeOrUnknown(c.Type), Number: position + 1}.WithModifier(c.Typmod)
 		field.Collation = s.Collation(c.Collation)
 		field.Collator = s.collatorIn(r.Parent, cmp.Or(field.Collation, field.Type.Collation()))
 		fields = append(fields, field)

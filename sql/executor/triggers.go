@@ -15,19 +15,21 @@ func (s *services) IsReplica() bool { return s.session.Settings().Replica }
 
 func (s *services) Fire(f table.Firing) ([]types.Value, error) {
 	if f.Trigger.Function == catalog.SuppressRedundantUpdates {
-		return suppressRedundantUpdate(f)
+		return s.suppressRedundantUpdate(f)
 	}
 	defer s.enterTrigger(f.Role)()
 	return s.session.CallTrigger(f)
 }
 
 // suppressRedundantUpdate skips an update that would store the same bytes again.
-func suppressRedundantUpdate(f table.Firing) ([]types.Value, error) {
+func (s *services) suppressRedundantUpdate(f table.Firing) ([]types.Value, error) {
 	if f.Event != catalog.OnUpdate || !f.Trigger.Before || f.Trigger.Instead || !f.Trigger.ForEachRow {
-		return nil, pgerr.New(pgerr.TriggerProtocolViolated, "%s: must be called before update, for each row", catalog.SuppressRedundantUpdatesName)
+		return nil, pgerr.New(pgerr.TriggerProtocolViolated,
+			"%s: must be called before update, for each row", catalog.SuppressRedundantUpdatesName)
 	}
 	for _, i := range f.Table.LiveColumns() {
-		if !bytes.Equal(types.AppendValue(nil, f.Old[i]), types.AppendValue(nil, f.New[i])) {
+		t := s.Catalog().Type(f.Table.Columns[i].Type)
+		if !bytes.Equal(t.AppendColumn(nil, f.Old[i]), t.AppendColumn(nil, f.New[i])) {
 			return f.New, nil
 		}
 	}

@@ -46,15 +46,15 @@ func SpreadRecords(fn *Func, fields []types.Field) *Func {
 
 // withTypmods returns values, or a copy of them that is fitted to the modifiers of the fields.
 func withTypmods(values []types.Value, fields []types.Field) (_ []types.Value, err error) {
-	if !slices.ContainsFunc(fields, func(f types.Field) bool { return f.Typmod > 0 }) {
+	if !slices.ContainsFunc(fields, func(f types.Field) bool { return f.Modifier() >= 0 }) {
 		return values, nil
 	}
 	values = slices.Clone(values)
 	for i, f := range fields {
-		if f.Typmod <= 0 || values[i].IsNull() {
+		if f.Modifier() < 0 || values[i].IsNull() {
 			continue
 		}
-		values[i], err = f.Type.ApplyTypmod(values[i], f.Typmod, false)
+		values[i], err = f.Type.ApplyTypmod(values[i], f.Modifier(), false)
 		if err != nil {
 			return nil, err
 		}

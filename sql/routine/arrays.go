@@ -72,7 +72,7 @@ func (f *frame) appendedBy(s *plpgsql.Assign) (*query, *scalar) {
 		return nil, nil
 	}
 	if whole.appended == nil {
-		whole.appended = &scalar{expr: whole.expr.Args[1], slots: whole.slots}
+		whole.appended = newScalar(whole.expr.Args[1], whole.slots)
 	}
 	return q, whole.appended
 }

@@ -21,6 +21,15 @@ type scalar struct {
 	idle *scalarCode
 	// appended is the element that expr adds to an array, once appendedBy has found that it does.
 	appended *scalar
+	// mayShare says that its value may share the elements of an array that it reads.
+	mayShare bool
+	// fitsTarget says that it is the value of an assignment, and needs no conversion.
+	fitsTarget bool
+}
+
+func newScalar(e *plan.Expr, slots int) *scalar {
+	t := e.Type.Underlying()
+	return &scalar{expr: e, slots: slots, mayShare: t.Elem != nil || t.IsRow()}
 }
 
 type scalarCode struct {
@@ -37,8 +46,8 @@ func (f *frame) scalarOf(q *query) *scalar {
 			ctx.Variables = &q.binding
 			// After an error the query is planned, which either succeeds or reports it.
 			if e, columns, err := bind.Scalar(ctx, target); err == nil && e.Find(needsSnapshot) == nil {
-				q.scalar.expr = e
-				q.scalar.slots = len(columns.Info)
+				q.scalar = newScalar(e, len(columns.Info))
+				q.scalar.path = path
 			}
 		}
 	}
@@ -66,7 +75,7 @@ func (f *frame) compute(q *query, s *scalar) (typed, error) {
 	v, err := code.compute()
 	clear(code.params)
 	s.idle = code
-	if t := s.expr.Type.Underlying(); t.Elem != nil || t.IsRow() {
+	if s.mayShare {
 		f.share(q)
 	}
 	return typed{v, s.expr.Type}, err

@@ -35,6 +35,9 @@ func (f *frame) returnStatement(s *plpgsql.Return) (err error) {
 	case s.Value == nil:
 		return f.rows.Append(f.outputValues())
 	}
+	if t := f.current(f.result); f.returned.IsNull() && t.IsComposite() { // a set of rows holds no NULL
+		f.returned = types.NewRecord(keepRow(t.Fields, nil))
+	}
 	return f.rows.Append([]types.Value{f.returned})
 }
 

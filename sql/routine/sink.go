@@ -30,7 +30,7 @@ func (s *sink) describe(columns []executor.Column, returnsRows bool) {
 	s.returnsRows = returnsRows
 	s.fields = make([]types.Field, len(columns))
 	for i, c := range columns {
-		s.fields[i] = types.Field{Name: c.Name, Type: c.Type, Typmod: max(c.Typmod, 0), Collation: c.Collation}
+		s.fields[i] = types.Field{Name: c.Name, Type: c.Type, Collation: c.Collation}.WithModifier(c.Typmod)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/plpgsql"
 	"github.com/txdb/txdb/sql/types"
@@ -147,6 +148,14 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 	if s.Steps != nil {
 		return f.assignPart(s)
 	}
+	if f.fitsTarget(s) {
+		q := f.queries[s.Value.Index]
+		value, err := f.compute(q, q.scalar)
+		if err != nil {
+			return err
+		}
+		return f.store(s.Target.Variable, value.Value)
+	}
 	q, appended := f.appendedBy(s)
 	if appended == nil {
 		return f.assignExpression(s.Target, s.Value)
@@ -157,6 +166,20 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 	}
 	slot := s.Target.Variable.Slot
 	return f.setInList(slot, len(f.values[slot].Array().Elems), element)
+}
+
+// fitsTarget reports whether an assignment's value is a scalar that can be stored as it is.
+func (f *frame) fitsTarget(s *plpgsql.Assign) bool {
+	if q := f.queries[s.Value.Index]; q != nil && q.scalar != nil && q.scalar.fitsTarget && q.scalar.path == f.conn.Catalog() {
+		return true
+	}
+	q, to := f.queryOf(s.Value), f.variables[s.Target.Variable.Slot]
+	value := f.scalarOf(q)
+	if value == nil || value.mayShare || q.hasRecords {
+		return false
+	}
+	value.fitsTarget = s.Target.Field == "" && value.expr.Type == to.Type && to.typmod < 0 && to.OID < catalog.FirstUserOID
+	return value.fitsTarget
 }
 
 func (f *frame) ifStatement(s *plpgsql.If) error {

@@ -42,6 +42,12 @@ func sizeInBytes(c call) (any, error) {
 }
 
 func registerInput(reg registrar) {
+	reg.scalar("pg_basetype(regtype) regtype", func(c call) (any, error) {
+		if t := c.cat.Type(c.oid(0)); t != nil {
+			return t.Underlying().OID, nil
+		}
+		return nil, nil
+	})
 	reg.scalar("pg_size_bytes(text) int8", sizeInBytes)
 	reg.set("pg_input_error_info(text, text) record", "message:text detail:text hint:text sql_error_code:text", func(c call, s *scan) {
 		var invalid error

@@ -2,7 +2,6 @@ package types
 
 import (
 	"bytes"
-	"cmp"
 	"strings"
 
 	"github.com/txdb/txdb/sql/locale"
@@ -19,8 +18,8 @@ type Record struct {
 type Field struct {
 	Name string
 	Type *Type
-	// Typmod is zero if the type has no modifier.
-	Typmod int32
+	// modifier is one more than the type modifier, so that a field has none by default.
+	modifier int32
 	// Number is the attribute's in a composite type, from 1. Dropped attributes leave gaps.
 	Number int
 	// Collation is nil if it is that of the type. Collator is what that stands for in the
@@ -30,7 +29,13 @@ type Field struct {
 }
 
 // Modifier returns the field's type modifier, or -1.
-func (f Field) Modifier() int32 { return cmp.Or(f.Typmod, -1) }
+func (f Field) Modifier() int32 { return f.modifier - 1 }
+
+// WithModifier returns the field with a type modifier, which may be -1.
+func (f Field) WithModifier(typmod int32) Field {
+	f.modifier = typmod + 1
+	return f
+}
 
 // ParseRecord reads the text of a record whose fields are known.
 func ParseRecord(s *Style, text string, fields []Field) (_ Value, err error) {

@@ -51,14 +51,20 @@ func (b *bench) round(ctx context.Context, w workload, server *harness.Server, d
 			return s, err
 		}
 	}
+	if first && w.setup != "" {
+		if err := harness.Exec(ctx, server.URL("postgres"), w.setup); err != nil {
+			return s, err
+		}
+	}
 	logs, err := os.MkdirTemp(dir, "log-")
 	if err != nil {
 		return s, err
 	}
 	args := append(slices.Clone(w.args), "-T", strconv.Itoa(b.seconds), "--log", "--log-prefix", filepath.Join(logs, "log"))
-	if w.script == "" {
+	if !w.oneClient {
 		args = append(args, "-c", strconv.Itoa(b.clients), "-j", "2", "--sampling-rate", "0.1")
-	} else {
+	}
+	if w.script != "" {
 		path := filepath.Join(dir, "script.sql")
 		if err := os.WriteFile(path, []byte(w.script), 0o600); err != nil {
 			return s, err

@@ -7,13 +7,15 @@ type workload struct {
 	scale, shards int
 	level         string
 	args          []string // for pgbench; if nil, the workload is pgbench's loading, in rows a second
-	script        string   // a custom script, run by one client
-	sysbench      string   // the workload, if sysbench drives instead
-	clients       int      // in place of the flag's
-	cacheMB       int      // in place of 1 GB
-	replicated    bool     // three nodes, against a primary with two standbys
-	gateway       bool     // txdb's clients connect to a node that is not the SQL leader
-	slow          bool     // runs only when asked for
+	script        string   // a custom script for pgbench
+	setup         string   // SQL to run after the data is loaded
+	oneClient     bool
+	sysbench      string // the workload, if sysbench drives instead
+	clients       int    // in place of the flag's
+	cacheMB       int    // in place of 1 GB
+	replicated    bool   // three nodes, against a primary with two standbys
+	gateway       bool   // txdb's clients connect to a node that is not the SQL leader
+	slow          bool   // runs only when asked for
 }
 
 var workloads = []workload{
@@ -33,7 +35,12 @@ var workloads = []workload{
 	{name: "load", target: 1.0, scale: 10, shards: 1},
 	{
 		name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"},
-		script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;",
+		script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;", oneClient: true,
+	},
+	{name: "tpcb-function", target: 1.5, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"}, setup: tpcbFunction, script: tpcbCall},
+	{
+		name: "assignments", target: 1.0, scale: 1, shards: 1, args: []string{"-n", "-M", "prepared"},
+		setup: assignmentLoop, script: "SELECT add_up(1000000);", oneClient: true,
 	},
 	{name: "select-scale-100", scale: 100, shards: 1, args: []string{"-S", "-M", "prepared"}, slow: true},
 	{name: "tpcb-scale-100", target: 1.0, scale: 100, shards: 1, args: []string{"-M", "prepared"}, slow: true},
@@ -42,6 +49,34 @@ var workloads = []workload{
 	{name: "tpcb-over-cache", target: 1.0, scale: 35, shards: 1, cacheMB: 128, args: []string{"-M", "prepared"}, slow: true},
 	{name: "tpcb-500-clients", scale: 10, shards: 1, clients: 500, args: []string{"-M", "prepared"}, slow: true},
 }
+
+const (
+	tpcbFunction = `CREATE FUNCTION tpcb(account int, teller int, branch int, amount int) RETURNS int LANGUAGE plpgsql AS $$
+		DECLARE balance int;
+		BEGIN
+			UPDATE pgbench_accounts SET abalance = abalance + amount WHERE aid = account;
+			SELECT abalance INTO balance FROM pgbench_accounts WHERE aid = account;
+			UPDATE pgbench_tellers SET tbalance = tbalance + amount WHERE tid = teller;
+			UPDATE pgbench_branches SET bbalance = bbalance + amount WHERE bid = branch;
+			INSERT INTO pgbench_history (tid, bid, aid, delta, mtime) VALUES (teller, branch, account, amount, CURRENT_TIMESTAMP);
+			RETURN balance;
+		END $$`
+	// tpcbCall is for scale 10.
+	tpcbCall = `\set account random(1, 1000000)
+\set teller random(1, 100)
+\set branch random(1, 10)
+\set amount random(-5000, 5000)
+SELECT tpcb(:account, :teller, :branch, :amount);`
+
+	assignmentLoop = `CREATE FUNCTION add_up(n int) RETURNS bigint LANGUAGE plpgsql AS $$
+		DECLARE total bigint := 0;
+		BEGIN
+			FOR i IN 1..n LOOP
+				total := total + i;
+			END LOOP;
+			RETURN total;
+		END $$`
+)
 
 const accountsPerScale = 100_000
 
