@@ -36,15 +36,15 @@ func TestRefusalsNameTheFeature(t *testing.T) {
 	c := connect(t, start(t, txdb.Config{}))
 	c.do("CREATE TABLE t (a int); CREATE VIEW v AS TABLE t")
 	for sql, want := range map[string]string{
-		"CREATE RULE g AS ON INSERT TO t DO NOTHING":           "CREATE RULE",
-		"ALTER RULE g ON t RENAME TO h":                        "ALTER RULE",
-		"ALTER TABLE t ENABLE ROW LEVEL SECURITY":              "ALTER TABLE ... ENABLE ROW LEVEL SECURITY",
-		"ALTER VIEW v ALTER a SET DEFAULT 1":                   "ALTER VIEW ... ALTER COLUMN ... SET DEFAULT",
-		"ALTER OPERATOR CLASS c USING btree OWNER TO postgres": "ALTER OPERATOR CLASS",
-		"DROP MATERIALIZED VIEW m":                             "DROP MATERIALIZED VIEW",
-		"COMMENT ON TEXT SEARCH PARSER p IS ''":                "COMMENT ON TEXT SEARCH PARSER",
-		"GRANT USAGE ON FOREIGN DATA WRAPPER w TO PUBLIC":      "GRANT ... ON FOREIGN DATA WRAPPER",
-		"SELECT FROM t TABLESAMPLE system (1)":                 "TABLESAMPLE",
+		"CREATE RULE g AS ON INSERT TO t DO NOTHING":              "CREATE RULE",
+		"ALTER RULE g ON t RENAME TO h":                           "ALTER RULE",
+		"ALTER TABLE t ENABLE ROW LEVEL SECURITY":                 "ALTER TABLE ... ENABLE ROW LEVEL SECURITY",
+		"ALTER VIEW v ALTER a SET DEFAULT 1":                      "ALTER VIEW ... ALTER COLUMN ... SET DEFAULT",
+		"ALTER OPERATOR CLASS c USING btree OWNER TO postgres":    "ALTER OPERATOR CLASS",
+		"CREATE EVENT TRIGGER e ON sql_drop EXECUTE FUNCTION f()": "CREATE EVENT TRIGGER",
+		"COMMENT ON TEXT SEARCH PARSER p IS ''":                   "COMMENT ON TEXT SEARCH PARSER",
+		"GRANT USAGE ON FOREIGN DATA WRAPPER w TO PUBLIC":         "GRANT ... ON FOREIGN DATA WRAPPER",
+		"SELECT FROM t TABLESAMPLE system (1)":                    "TABLESAMPLE",
 	} {
 		_, err := c.Exec(t.Context(), sql)
 		if err == nil || !strings.Contains(err.Error(), " "+want+" is not supported (SQLSTATE 0A000)") {

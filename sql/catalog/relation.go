@@ -330,7 +330,9 @@ func (r *Relation) references() []OID {
 		add(c.Expr)
 	}
 	for _, t := range r.Triggers {
-		oids = append(oids, t.Function)
+		if t.Function != SuppressRedundantUpdates {
+			oids = append(oids, t.Function)
+		}
 		add(t.When)
 	}
 	for _, fk := range r.ForeignKeys {
