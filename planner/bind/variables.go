@@ -83,6 +83,11 @@ func (b *binder) variableRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 				WithDetail("It could refer to either a PL/pgSQL variable or a table column.").At(n.Location))
 		}
 	}
+	if used < len(name) && v.Fields != nil && (b.definition != nil || b.isRecording()) {
+		// A stored body depends on the field, and knows it by the name that it had.
+		field = b.findField(b.variable(v, n.Location), name[used])
+		lacksField = field < 0
+	}
 	switch {
 	case used < len(parts) && v.Fields == nil:
 		pgerr.Raise(ErrUnassignedRecord(name[used-1]))

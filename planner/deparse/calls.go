@@ -23,13 +23,17 @@ func (p *Printer) writtenCall(e *plan.Expr, n *pg.FuncCall) (string, precedence)
 	case call.Op == plan.Call && call.Func.OID != 0:
 		return p.routineCall(call, n), precAtom
 	case n.FuncVariadic:
-		last := len(call.Args) - 1
-		args := p.List(call.Args[:last], ", ") + textIf(last > 0, ", ") + "VARIADIC " + p.Expr(call.Args[last])
-		return types.QuoteIdent(call.Func.Name) + parenthesized(args), precAtom
+		return types.QuoteIdent(call.Func.Name) + parenthesized(p.variadicList(call.Args)), precAtom
 	case n.Funcformat == pg.CoercionForm_COERCE_SQL_SYNTAX:
 		return p.keywordCall(lastName(n.Funcname), call.Args), precAtom
 	}
 	return "", precAtom
+}
+
+// variadicList prints arguments of which the last is an array of the repeated ones.
+func (p *Printer) variadicList(args []*plan.Expr) string {
+	last := len(args) - 1
+	return p.List(args[:last], ", ") + textIf(last > 0, ", ") + "VARIADIC " + p.Expr(args[last])
 }
 
 // routineCall prints a call of a stored function with the arguments that were written, and none of its defaults.
@@ -65,7 +69,12 @@ func (p *Printer) aggregateOrWindowCall(call *plan.Expr, n *pg.FuncCall) string 
 		text += " WITHIN GROUP (ORDER BY " + p.sortKeys(n.AggOrder, p.node) + ")"
 		return text + p.filter(n.AggFilter)
 	}
-	args := textIf(n.AggStar, "*") + textIf(n.AggDistinct, "DISTINCT ") + p.List(call.Args, ", ")
+	args := textIf(n.AggStar, "*") + textIf(n.AggDistinct, "DISTINCT ")
+	if call.Func.OID != 0 && call.Func.Variadic {
+		args += p.variadicList(call.Args)
+	} else {
+		args += p.List(call.Args, ", ")
+	}
 	args += prefixed(" ORDER BY ", p.sortKeys(n.AggOrder, p.sortValue))
 	return text + parenthesized(args) + p.filter(n.AggFilter) + p.over(n.Over)
 }

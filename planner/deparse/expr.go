@@ -34,6 +34,12 @@ type Printer struct {
 	indent int
 	// inTrigger is set while a trigger's condition is printed.
 	inTrigger bool
+	// inDomain is set while a domain's check is printed.
+	inDomain bool
+	// flat is set if the text is meant for joinLines.
+	flat bool
+	// castsWritten holds the expressions that the definition's nodes were bound to, and whether such a node is a cast.
+	castsWritten map[*plan.Expr]bool
 	// routine is set while its body is printed.
 	routine *catalog.Routine
 	// view is set while a view's query is printed.
@@ -87,7 +93,7 @@ func DomainCheck(ctx bind.Context, d *catalog.Domain, source *catalog.Source, pr
 	if err != nil {
 		return "", err
 	}
-	p := Printer{Context: ctx, pretty: pretty, trace: trace, Column: func(plan.Col) string { return "VALUE" }}
+	p := Printer{Context: ctx, pretty: pretty, trace: trace, inDomain: true, Column: func(plan.Col) string { return "VALUE" }}
 	return breakLines(p.Expr(withoutImplicitCasts(e))), nil
 }
 
@@ -123,7 +129,7 @@ var (
 	}
 	// callLike holds those that are written like a function.
 	callLike = map[plan.Op]string{
-		plan.Coalesce: "COALESCE", plan.Greatest: "GREATEST", plan.Least: "LEAST", plan.NullIf: "NULLIF", plan.Row: "ROW",
+		plan.Coalesce: "COALESCE", plan.Greatest: "GREATEST", plan.Least: "LEAST", plan.NullIf: "NULLIF",
 	}
 )
 
@@ -140,7 +146,11 @@ func (p *Printer) print(e *plan.Expr) (string, precedence) {
 	case suffixes[e.Op] != "":
 		return p.operand(e.Args[0], precOperator, onLeft) + " " + suffixes[e.Op], precOperator
 	case e.Op == plan.Row && e.Type.IsComposite():
-		return "ROW(" + p.List(e.Args, ", ") + ")::" + p.Catalog.TypeName(e.Type, -1), precAtom
+		isCast, _ := p.writtenAsCast(e)
+		cast := textIf(isCast || p.trace == nil, "::"+p.Catalog.TypeName(e.Type, -1))
+		return "ROW" + parenthesized(joinEach(e.Args, ", ", p.listed)) + cast, precAtom
+	case e.Op == plan.Row:
+		return "ROW" + parenthesized(joinEach(e.Args, ", ", p.listed)), precAtom
 	case callLike[e.Op] != "":
 		return callLike[e.Op] + "(" + p.List(e.Args, ", ") + ")", precAtom
 	case e.Sub != nil:
@@ -209,7 +219,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 		}
 		return "ARRAY[" + p.List(e.Args, ", ") + "]"
 	case plan.Field:
-		return "(" + p.Expr(e.Args[0]) + ")." + types.QuoteIdent(e.Args[0].RowFields()[e.Index].Name)
+		return p.fieldBase(e.Args[0]) + "." + types.QuoteIdent(e.Args[0].RowFields()[e.Index].Name)
 	case plan.Element, plan.Slice:
 		return p.subscripted(e, e.Args[1:])
 	case plan.SetElem, plan.SetSlice:
@@ -226,24 +236,6 @@ func (p *Printer) primary(e *plan.Expr) string {
 	return p.funcName(e.Func) + "(" + p.List(e.Args, ", ") + ")"
 }
 
-func (p *Printer) cast(e *plan.Expr) string {
-	arg := e.Args[0]
-	if e.Syntax == plan.AsImplicitCast && e.Op == plan.Relabel && e.Type == types.RecordType {
-		return p.operand(arg, precOperator, onLeft)
-	}
-	if e.Op == plan.FitTypmod && arg.Op == plan.Const {
-		return p.constant(arg, e.Typmod)
-	}
-	if e.Op == plan.FitTypmod && arg.Op != plan.FitTypmod && arg.Syntax == e.Syntax {
-		arg = arg.Args[0] // one written cast was bound as a conversion and a FitTypmod
-	}
-	text := p.operand(arg, precOperator, onLeft)
-	if !p.pretty {
-		text = "(" + text + ")"
-	}
-	return text + "::" + p.Catalog.TypeName(e.Type, e.Typmod)
-}
-
 // caseExpr prints CASE. With a subject, each condition is an equality with that on its left.
 func (p *Printer) caseExpr(e, subject *plan.Expr) string {
 	text := "CASE"
@@ -255,7 +247,7 @@ func (p *Printer) caseExpr(e, subject *plan.Expr) string {
 		text += " " + p.Expr(subject)
 	}
 	for i := 0; i+1 < len(e.Args); i += 2 {
-		condition := e.Args[i]
+		condition := withoutImplicitCasts(e.Args[i])
 		if subject != nil {
 			condition = withoutImplicitCasts(condition.Args[1])
 		}
@@ -289,38 +281,4 @@ func (p *Printer) constant(e *plan.Expr, typmod int32) string {
 		return text
 	}
 	return text + "::" + p.Catalog.TypeName(e.Type, typmod)
-}
-
-// subscriptBase prints what a subscript follows. Only a column's name may go without
-// parentheses, and a column can also stand for the result of an aggregate or a window function.
-func (p *Printer) subscriptBase(e *plan.Expr) string {
-	isName := e.Op == plan.Column && p.lets[e.Col] == nil || e.Op == plan.Param
-	if p.trace != nil && p.trace.Written[e] != nil {
-		isName = isName && p.trace.Written[e].GetColumnRef() != nil
-	}
-	if isName {
-		return p.Expr(e)
-	}
-	return parenthesized(p.Expr(e))
-}
-
-// subscripted prints the array e.Args[0] with subscripts. For a slice they come in pairs of bounds.
-func (p *Printer) subscripted(e *plan.Expr, bounds []*plan.Expr) string {
-	text := p.subscriptBase(e.Args[0])
-	slice := e.Op == plan.Slice || e.Op == plan.SetSlice
-	for i, bound := range bounds {
-		before := "["
-		value := ""
-		after := "]"
-		if slice && i%2 == 0 {
-			after = ":"
-		} else if slice {
-			before = ""
-		}
-		if bound.Type != types.Void {
-			value = p.Expr(bound)
-		}
-		text += before + value + after
-	}
-	return text
 }

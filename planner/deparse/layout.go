@@ -1,6 +1,7 @@
 package deparse
 
 import (
+	"cmp"
 	"regexp"
 	"strings"
 
@@ -50,6 +51,9 @@ func (p *Printer) enclose(text string, s precedence) string {
 
 // operand prints an argument of an operation with the given precedence.
 func (p *Printer) operand(e *plan.Expr, parent precedence, side operandSide) string {
+	if parent >= precNot { // a condition's cast to boolean goes without saying
+		e = withoutImplicitCasts(e)
+	}
 	text, s := p.print(e)
 	if !p.pretty {
 		return p.enclose(text, s)
@@ -84,6 +88,23 @@ const lineBreak = "\x00"
 var spacesAndBreak = regexp.MustCompile(" *" + lineBreak)
 
 func breakLines(text string) string { return spacesAndBreak.ReplaceAllString(text, "\n") }
+
+var breaksAndIndent = regexp.MustCompile(`\(? *\x00[ \x00]*\)?`)
+
+// joinLines puts text on one line, with no space inside a parenthesis.
+func joinLines(text string) string {
+	return strings.TrimSpace(breaksAndIndent.ReplaceAllStringFunc(text, func(match string) string {
+		return cmp.Or(strings.Trim(strings.ReplaceAll(match, lineBreak, ""), " "), " ")
+	}))
+}
+
+// queryStart returns what precedes a query's first keyword.
+func (p *Printer) queryStart() string {
+	if p.flat {
+		return lineBreak
+	}
+	return " "
+}
 
 // newline starts a line that is indented by extra more than the current level. Outside a stored definition it is a space.
 func (p *Printer) newline(extra int) string {

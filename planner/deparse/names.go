@@ -182,7 +182,11 @@ func (p *Printer) columnName(col plan.Col) string {
 
 // plainColumn returns the name of the column that e is, or "".
 func (p *Printer) plainColumn(e *plan.Expr) string {
-	if written := p.trace.Written[e]; e.Op == plan.Column && (written == nil || written.GetColumnRef() != nil) {
+	if e.Op != plan.Column {
+		return ""
+	}
+	written := p.trace.Written[e]
+	if written == nil || written.GetColumnRef() != nil || written.GetAIndirection() != nil && p.Expr(e) == p.Column(e.Col) {
 		if it := p.itemWith(e.Col); it != nil {
 			return it.columns[e.Col]
 		}

@@ -71,10 +71,10 @@ func (p *Printer) query(n *pg.SelectStmt, want wantedOutputs) string {
 	switch {
 	case n.Larg != nil:
 		text += p.setOperation(n, want)
-		p.indent += queryIndent
+		p.indent = max(p.indent, queryIndent)
 	case len(n.ValuesLists) > 0:
 		p.indent += queryIndent
-		text += " VALUES " + joinEach(n.ValuesLists, ", ", func(list *pg.Node) string { return p.tuple(list, want) })
+		text += p.queryStart() + "VALUES " + joinEach(n.ValuesLists, ", ", func(list *pg.Node) string { return p.tuple(list, want) })
 	default:
 		p.indent += queryIndent
 		here.bare = here.parent == nil && len(n.FromClause) == 1 && n.FromClause[0].GetJoinExpr() == nil
@@ -106,11 +106,14 @@ func (p *Printer) setOperation(n *pg.SelectStmt, want wantedOutputs) string {
 	return text + p.setOperand(n, n.Rarg, want, onRight)
 }
 
+func hasOrderOrLimit(n *pg.SelectStmt) bool {
+	return len(n.SortClause) > 0 || n.LimitCount != nil || n.LimitOffset != nil
+}
+
 // setOperand prints one side of a set operation, in parentheses if it would otherwise be read differently.
 func (p *Printer) setOperand(parent, n *pg.SelectStmt, want wantedOutputs, side operandSide) string {
 	start := textIf(side == onRight, p.newline(0))
-	hasLimit := n.LimitCount != nil || n.LimitOffset != nil
-	if n.WithClause != nil || len(n.SortClause) > 0 || len(n.LockingClause) > 0 || hasLimit {
+	if n.WithClause != nil || len(n.LockingClause) > 0 || hasOrderOrLimit(n) {
 		return start + parenthesized(p.query(n, want))
 	}
 	continuesChain := side == onLeft && n.Op == parent.Op && n.All == parent.All
@@ -123,9 +126,17 @@ func (p *Printer) setOperand(parent, n *pg.SelectStmt, want wantedOutputs, side 
 	return parenthesized(text + p.newline(0))
 }
 
+// listed prints an entry of a select list or a row, where t.* without a cast would stand for t's columns.
+func (p *Printer) listed(e *plan.Expr) string {
+	if p.trace != nil && p.wholeRow(e) != "" {
+		return p.Expr(e) + "::" + p.Catalog.TypeName(e.Type, -1)
+	}
+	return p.Expr(e)
+}
+
 // typedOutput prints output i, giving a bare literal the type that it came to have.
 func (p *Printer) typedOutput(e *plan.Expr, i int, want wantedOutputs) string {
-	text := p.Expr(e)
+	text := p.listed(e)
 	if e.Type != types.Unknown || e.Op != plan.Const || i >= len(want.types) {
 		return text
 	}
@@ -157,7 +168,7 @@ func (p *Printer) outputs(n *pg.SelectStmt, want wantedOutputs) []output {
 		for i, name := range star.Names {
 			o := output{name: name, value: star.Values[i]}
 			if record := target.Val.GetAIndirection(); record != nil && len(record.Indirection) == 1 {
-				o.text = parenthesized(p.node(record.Arg)) + "." + types.QuoteIdent(name)
+				o.text = p.selectedField(p.trace.Exprs[record.Arg], o.value, name)
 			}
 			outputs = append(outputs, o)
 		}
@@ -167,22 +178,16 @@ func (p *Printer) outputs(n *pg.SelectStmt, want wantedOutputs) []output {
 		if i < len(want.names) {
 			o.name = want.names[i]
 		}
-		if row := p.wholeRow(o.value); row != "" { // here t.* would stand for the columns
-			o.text = row
-		} else if o.text == "" {
+		if o.text == "" {
 			o.text = p.typedOutput(o.value, i, want)
 		}
 	}
 	return outputs
 }
 
-// plainSelect prints a plain SELECT up to its WINDOW clause. from is its FROM list, already printed.
-func (p *Printer) plainSelect(n *pg.SelectStmt, outputs []output, from string, unnamed bool) string {
-	reference := func(node *pg.Node) string { return p.reference(node, outputs, outputsFirst) }
-	text := " SELECT" + textIf(len(n.DistinctClause) > 0, " DISTINCT")
-	if len(n.DistinctClause) > 0 && n.DistinctClause[0].GetNode() != nil {
-		text += " ON " + parenthesized(joinEach(n.DistinctClause, ", ", reference))
-	}
+// outputList prints a select list after its keyword.
+func (p *Printer) outputList(outputs []output, unnamed bool) string {
+	text := ""
 	for i, o := range outputs {
 		separator := " "
 		if i > 0 {
@@ -191,6 +196,17 @@ func (p *Printer) plainSelect(n *pg.SelectStmt, outputs []output, from string, u
 		needless := o.name == p.plainColumn(o.value) || unnamed && o.name == "?column?"
 		text += separator + o.text + textIf(!needless, " AS "+types.QuoteIdent(o.name))
 	}
+	return text
+}
+
+// plainSelect prints a plain SELECT up to its WINDOW clause. from is its FROM list, already printed.
+func (p *Printer) plainSelect(n *pg.SelectStmt, outputs []output, from string, unnamed bool) string {
+	reference := func(node *pg.Node) string { return p.reference(node, outputs, outputsFirst) }
+	text := p.queryStart() + "SELECT" + textIf(len(n.DistinctClause) > 0, " DISTINCT")
+	if len(n.DistinctClause) > 0 && n.DistinctClause[0].GetNode() != nil {
+		text += " ON " + parenthesized(joinEach(n.DistinctClause, ", ", reference))
+	}
+	text += p.outputList(outputs, unnamed)
 	groups := joinEach(n.GroupClause, ", ", func(node *pg.Node) string { return p.grouping(node, outputs) })
 	windows := joinEach(n.WindowClause, ", ", func(node *pg.Node) string {
 		return types.QuoteIdent(node.GetWindowDef().Name) + " AS " + p.window(node.GetWindowDef())

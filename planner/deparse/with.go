@@ -17,7 +17,7 @@ func (p *Printer) with(n *pg.WithClause) string {
 		p.view.level.ctes = append(p.view.level.ctes, node.GetCommonTableExpr().Ctename)
 	}
 	p.indent += queryIndent
-	text := " WITH " + textIf(n.Recursive, "RECURSIVE ") + joinEach(n.Ctes, ", ", p.cte)
+	text := p.queryStart() + "WITH " + textIf(n.Recursive, "RECURSIVE ") + joinEach(n.Ctes, ", ", p.cte)
 	p.indent -= queryIndent
 	return text + p.newline(0)
 }

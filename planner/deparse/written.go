@@ -73,7 +73,13 @@ func (p *Printer) writtenOperator(test *plan.Expr, symbol string) string {
 	for test != nil && test.Op != plan.Call && len(test.Args) > 0 {
 		test = test.Args[0]
 	}
-	if test == nil || test.Op != plan.Call || p.Catalog.Sees(test.Func.Extension) {
+	if test == nil || test.Op != plan.Call {
+		return symbol
+	}
+	if name := p.Catalog.OperatorName(test.Func); strings.HasSuffix(name, "."+symbol+")") {
+		return name
+	}
+	if p.Catalog.Sees(test.Func.Extension) {
 		return symbol
 	}
 	return p.Catalog.QualifiedOperator(test.Func.Extension, symbol)
@@ -82,14 +88,30 @@ func (p *Printer) writtenOperator(test *plan.Expr, symbol string) string {
 // indirection prints the selection of one field, or subscripts that were bound as operators. Otherwise it returns no text.
 func (p *Printer) indirection(e *plan.Expr, n *pg.A_Indirection) string {
 	steps := n.Indirection
-	if len(steps) == 1 && steps[0].GetString_() != nil && e.Op != plan.Field {
-		return parenthesized(p.node(n.Arg)) + "." + types.QuoteIdent(lastName(steps))
-	}
 	subject := p.trace.Exprs[n.Arg]
+	if len(steps) == 1 && steps[0].GetString_() != nil && e.Op != plan.Field {
+		return p.selectedField(subject, e, lastName(steps))
+	}
 	if subject != nil && (subject.Type.Underlying() == types.JSONB || p.Catalog.Registry.SubscriptsOf(subject.Type.Underlying()) != nil) {
 		return p.jsonbSubscripts(e, subject, steps)
 	}
 	return ""
+}
+
+// selectedField prints (row).written, which was bound to e, under the name that holds now.
+func (p *Printer) selectedField(row, e *plan.Expr, written string) string {
+	name := written
+	switch i := slices.IndexFunc(row.Args, func(field *plan.Expr) bool { return plan.Equal(field, e) }); {
+	case row.Op == plan.Row && i >= 0 && e.Op == plan.Column && p.wholeRow(row) != "":
+		return p.Column(e.Col)
+	case row.Op == plan.Row && i >= 0:
+		name = row.RowFields()[i].Name
+	case e.Op == plan.Field:
+		name = e.Args[0].RowFields()[e.Index].Name
+	case e.Op == plan.Call && e.Syntax == plan.AsFunction && len(e.Args) > 0 && withoutImplicitCasts(e.Args[0]) == row:
+		return p.funcName(e.Func) + parenthesized(p.Expr(e.Args[0]))
+	}
+	return p.fieldBase(row) + "." + types.QuoteIdent(name)
 }
 
 // jsonbSubscripts prints the subscripts that were bound as a chain of -> and #>. It returns no text if a step is a field.
@@ -137,7 +159,7 @@ func (p *Printer) expanded(nodes []*pg.Node) []*plan.Expr {
 
 // fields prints the values of a row constructor, without the word ROW.
 func (p *Printer) fields(row *pg.Node) string {
-	return parenthesized(p.List(p.expanded(row.GetRowExpr().Args), ", "))
+	return parenthesized(joinEach(p.expanded(row.GetRowExpr().Args), ", ", p.listed))
 }
 
 func (p *Printer) subLink(n *pg.SubLink) string {

@@ -12,15 +12,13 @@ import (
 func registerOperatorFunctions(r *function.Registry) {
 	numbers := []string{"int2", "int4", "int8", "float4", "float8"}
 	for symbol, suffixes := range map[string][2]string{"+": {"pl", "add"}, "-": {"mi", "sub"}, "*": {"mul", "mul"}, "/": {"div", "div"}} {
-		for _, name := range numbers {
+		for _, name := range []string{"float4", "float8"} { // the integers' come with their operators
 			nameOperator(r, name+suffixes[0], symbol, name, name)
 		}
 		nameOperator(r, "numeric_"+suffixes[1], symbol, "numeric", "numeric")
 	}
 	nameOperator(r, "interval_pl", "+", "interval", "interval")
-	nameOperator(r, "textcat", "||", "text", "text")
 	nameOperator(r, "byteacat", "||", "bytea", "bytea")
-	nameOperator(r, "jsonb_concat", "||", "jsonb", "jsonb")
 	for _, name := range []string{"int2", "int4", "int8"} {
 		nameOperator(r, name+"and", "&", name, name)
 		nameOperator(r, name+"or", "|", name, name)

@@ -152,7 +152,8 @@ func routineName(cat *catalog.Path, r *catalog.Routine) string {
 
 // procedureName is routineName for a compiled-in function.
 func procedureName(cat *catalog.Path, p *catalog.Procedure) string {
-	if p.Extension == "" || slices.Equal(overloads(cat, "", p.Name), []catalog.OID{p.OID}) {
+	found := overloads(cat, "", p.Name)
+	if p.Extension == "" && len(found) <= 1 || slices.Equal(found, []catalog.OID{p.OID}) {
 		return p.Name
 	}
 	return cat.Qualified(cat.SchemaOf(p.Extension), p.Name)

@@ -26,7 +26,7 @@ func registerLanguage(reg registrar) {
 		columns: `oid:oid oprname:name oprnamespace:oid=11 oprowner:oid=10 oprkind:char oprcanmerge:bool oprcanhash:bool oprleft:oid
 			oprright:oid oprresult:oid oprcom:oid oprnegate:oid oprcode:regproc oprrest:regproc oprjoin:regproc`,
 	}, table{
-		name: "pg_cast", oid: pgCast, rows: castRows,
+		name: "pg_cast", oid: pgCast, keyed: "castfunc", rows: castRows,
 		columns: `oid:oid castsource:oid casttarget:oid castfunc:oid castcontext:char castmethod:char`,
 	}, table{
 		name: "pg_timezone_names", view: true, rows: zoneRows, columns: zoneColumns,
@@ -75,7 +75,13 @@ func compiledCasts(cat *catalog.Path) (casts []compiledCast) {
 }
 
 func castRows(s *scan) {
+	// pg_dump looks for the casts of each function in turn, and only users' casts name one.
+	ofFunction := s.Key != "" && oidOf(s.Value) != 0
+	s.Key = ""
 	addUserCasts(s)
+	if ofFunction {
+		return
+	}
 	for _, c := range compiledCasts(s.Catalog) {
 		s.add(row{
 			"oid": c.oid, "castsource": c.from.OID, "casttarget": c.to.OID, "castcontext": "iae"[c.Context:],

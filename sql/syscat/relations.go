@@ -62,10 +62,11 @@ func addClasses(s *scan, r *catalog.Relation) {
 			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks),
 			"relreplident": "d",
 			"reltuples":    s.estimatedRows(r),
-			// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
-			"relhastriggers": len(r.Triggers) > 0 || len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0,
 		})
 	}
+	// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
+	hasKeys := r.Kind == catalog.KindTable && (len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0)
+	class["relhastriggers"] = len(r.Triggers) > 0 || hasKeys
 	s.add(class)
 	for _, ix := range r.Indexes {
 		s.add(row{

@@ -47,9 +47,10 @@ func addTriggers(s *scan, r *catalog.Relation) {
 		for _, arg := range t.Args {
 			args += arg + "\x00"
 		}
+		timing := choose(t.Instead, triggerInstead, choose(t.Before, triggerBefore, 0))
 		entry := row{
 			"oid": t.OID, "tgrelid": r.OID, "tgname": t.Name, "tgfoid": t.Function, "tgenabled": string(t.Firing),
-			"tgtype":     int(t.Events) | choose(t.ForEachRow, triggerForEachRow, 0) | choose(t.Instead, triggerInstead, choose(t.Before, triggerBefore, 0)),
+			"tgtype":     int(t.Events) | choose(t.ForEachRow, triggerForEachRow, 0) | timing,
 			"tgoldtable": when(t.OldTable != "", t.OldTable), "tgnewtable": when(t.NewTable != "", t.NewTable),
 			"tgdeferrable": t.Deferrable, "tginitdeferred": t.Deferred,
 			"tgnargs": len(t.Args), "tgattr": attnums(t.Columns), "tgargs": types.NewString(args),
@@ -76,7 +77,8 @@ func addStandardTriggers(s *scan, r *catalog.Relation) {
 				"event_object_catalog": entry["trigger_catalog"], "event_object_schema": schema, "event_object_table": r.Name,
 				"event_manipulation": event.Keyword(), "action_order": len(alike), "action_statement": triggerAction(s.Catalog, &t),
 				"action_orientation": t.Level(), "action_timing": t.Timing(),
-				"action_reference_old_table": when(t.OldTable != "", t.OldTable), "action_reference_new_table": when(t.NewTable != "", t.NewTable),
+				"action_reference_old_table": when(t.OldTable != "", t.OldTable),
+				"action_reference_new_table": when(t.NewTable != "", t.NewTable),
 			})
 			if t.When != nil && s.Catalog.User.Owns(r) {
 				entry["action_condition"] = s.cellOrFail(deparse.Condition(bind.Context{Catalog: s.Catalog, Env: s.Env}, r, &t, false))

@@ -53,6 +53,16 @@ func addUserCasts(s *scan) {
 			"castfunc": s.Catalog.Referenced(c.Func).OID, "castmethod": choose(c.Func != nil, "f", choose(c.InOut, "i", "b")),
 		})
 	}
+	for m := range objectsOf[*catalog.Multirange](s, catalog.TypeNames) {
+		for _, r := range s.Catalog.RoutinesIn(m.Parent, m.Name) {
+			if r.Constructs && len(r.Params) == 1 && r.Params[0].Type == m.Range {
+				// The cast has no descriptor, so it borrows its function's OID.
+				s.add(row{
+					"oid": r.OID, "castsource": m.Range, "casttarget": m.OID, "castcontext": "e", "castfunc": r.OID, "castmethod": "f",
+				})
+			}
+		}
+	}
 }
 
 // addressOf returns the address of an object that another refers to, or of an array type. It is zero for a role, a database or an index.

@@ -32,7 +32,7 @@ func testDump(t *testing.T, p *pair) {
 		"inserts": func(from, to database) {
 			to.psql(from.dump("--column-inserts"), "--single-transaction")
 		},
-		"replace": func(from, to database) { to.withSample().psql(from.dump("--clean", "--if-exists")) },
+		"replace": func(from, to database) { to.withSample().withUserTypes().psql(from.dump("--clean", "--if-exists")) },
 		"under-triggers": func(from, to database) {
 			to.psql(from.dump("--exclude-table-data=routines.*"))
 			to.psql(from.dump("--data-only", "--schema=routines", "--disable-triggers"))
@@ -40,14 +40,14 @@ func testDump(t *testing.T, p *pair) {
 		"custom":   throughArchive([]string{"--format=custom"}, "--single-transaction"),
 		"parallel": throughArchive([]string{"--format=directory", "--jobs=3"}, "--jobs=3"),
 	}
-	p.compare(t, "as-created", func(d database) string { return d.dump("--create", "--clean") })
+	p.compare(t, "as-created", func(d database) string { return d.withUserTypes().dump("--create", "--clean") })
 	for name, move := range moves {
 		t.Run(name, func(t *testing.T) {
 			// PostgreSQL respells some definitions when it first restores them, so the original is one restored.
 			_, created := p.create(t)
 			txdb, original := p.create(t)
 			_, back := p.create(t)
-			move(created.withSample(), original)
+			move(created.withSample().withUserTypes(), original)
 			move(original, txdb)
 			move(txdb, back)
 			want := original.dump()

@@ -35,6 +35,9 @@ func testPsql(t *testing.T, p *pair) {
 			return namedNotNulls.ReplaceAllString(d.psql("", "--echo-all", "-f", script), "")
 		})
 	}
+	p.compare(t, "describe_types.sql", func(d database) string {
+		return namedNotNulls.ReplaceAllString(d.withUserTypes().psql("", "--echo-all", "-f", "describe_types.sql"), "")
+	})
 	p.check(t, "inventories", func(d database) {
 		d.withSample()
 		for command, want := range inventories {

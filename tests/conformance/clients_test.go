@@ -112,6 +112,11 @@ func (d database) withSample() database {
 	return d
 }
 
+func (d database) withUserTypes() database {
+	d.psql("", "-f", "user_types.sql")
+	return d
+}
+
 func (d database) java(source string) string {
 	return d.run("java", "", "java", "-cp", *jdbcJar, source,
 		"jdbc:postgresql://127.0.0.1:"+strconv.Itoa(d.server.Port)+"/"+d.name+"?user=postgres")

@@ -75,13 +75,16 @@ func (d runner) applyDefaults(object catalog.Object) {
 	head, cat := object.Head(), d.Catalog()
 	kind := securables[pg.ObjectType_OBJECT_TABLE]
 	switch catalog.Noun(object) {
-	case "database", "role", "extension", "operator", "cast":
+	case "database", "role", "extension", "operator", "cast", "collation":
 		return
 	case "sequence":
 		kind = securables[pg.ObjectType_OBJECT_SEQUENCE]
 	case "function", "procedure":
 		kind = routines
 	case "type":
+		if _, ok := object.(*catalog.Multirange); ok { // it has its range's privileges
+			return
+		}
 		kind = securables[pg.ObjectType_OBJECT_TYPE]
 	case "schema":
 		kind = securables[pg.ObjectType_OBJECT_SCHEMA]
