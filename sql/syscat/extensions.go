@@ -123,8 +123,23 @@ func extensionDependencies(s *scan) {
 		if e.Schema != catalog.PgCatalog {
 			s.depend(self, address{class: pgNamespace, oid: e.Schema}, normal)
 		}
+		// pg_dump asks about each function in turn, and to list the members takes long.
+		if p := s.Catalog.Procedure(s.keyOID("objid")); p != nil {
+			if p.Extension == e.Name {
+				s.depend(address{class: pgProc, oid: p.OID}, self, membership)
+			}
+			continue
+		}
 		for _, member := range members(s.Catalog, e) {
 			s.depend(member, self, membership)
 		}
 	}
+}
+
+// keyOID returns the OID that a scan wants in a column, or zero if it has another key or none.
+func (s *scan) keyOID(column string) catalog.OID {
+	if s.Key != column {
+		return 0
+	}
+	return oidOf(s.Value)
 }
