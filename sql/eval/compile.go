@@ -179,10 +179,13 @@ func (c *Compiler) Compile(e *plan.Expr) Func {
 
 func (c *Compiler) fitTypmod(e *plan.Expr) Func {
 	explicit, site := e.Syntax != plan.AsImplicitCast, &function.Call{Env: c.Env}
-	pads := e.Type == types.Bpchar || e.Type.Elem == types.Bpchar || e.Type.Elem == types.Bit
+	pads := e.Type == types.Bpchar || e.Type.Elem == types.Bpchar || e.Type == types.Bit || e.Type.Elem == types.Bit
 	return c.strict(e.Args[0], func(v types.Value) (types.Value, error) {
 		if pads {
 			padded := int64(e.Typmod)
+			if e.Type == types.Bit || e.Type.Elem == types.Bit {
+				padded /= 8
+			}
 			if e.Type.Elem != nil {
 				padded *= int64(len(v.Array().Elems))
 			}

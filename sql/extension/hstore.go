@@ -157,6 +157,9 @@ func errArrayShape(message string) error { return pgerr.New(pgerr.ArraySubscript
 
 // fromElements makes an hstore of count pairs.
 func fromElements(count int, pair func(i int) (key, v value)) (value, error) {
+	if err := hstore.CheckCount(count); err != nil {
+		return types.Null, err
+	}
 	pairs := make([]hstore.Pair, count)
 	for i := range pairs {
 		key, v := pair(i)

@@ -36,6 +36,9 @@ func (t *Type) HoldsCitext() bool {
 	if t.Elem != nil {
 		return t.Elem.HoldsCitext()
 	}
+	if t.Family != nil {
+		return t.Family.Subtype.HoldsCitext()
+	}
 	return t.OID == Citext.OID || slices.ContainsFunc(t.Fields, func(f Field) bool { return f.Type.HoldsCitext() })
 }
 

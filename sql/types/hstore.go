@@ -16,7 +16,8 @@ func NewHstore(pairs []hstore.Pair) (Value, error) {
 	if err := CheckSize(size); err != nil {
 		return Null, err
 	}
-	return NewString(hstore.Encode(pairs)), nil
+	stored := hstore.Encode(pairs)
+	return NewString(stored), hstore.CheckCount(hstore.Open(stored).Len())
 }
 
 // Hstore returns the hstore that v holds.
@@ -49,6 +50,7 @@ func receiveHstore(_ *Type, _ *Style, data []byte) (_ Value, err error) {
 		return s, length < 0
 	}
 	count := readSigned(take(4))
+	pgerr.Check(hstore.CheckCount(int(count)))
 	var pairs []hstore.Pair
 	for range count {
 		key, isNull := text()

@@ -3,7 +3,6 @@ package bitstring
 
 import (
 	"cmp"
-	"math"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -16,8 +15,8 @@ import (
 // zeros to fill the last byte, and then one byte with the number of those zeros.
 type Bits string
 
-// MaxLen is the most bits in a string.
-const MaxLen = math.MaxInt32 - 7
+// MaxLen is the most bits in a string: as many as have a text form that fits in a value.
+const MaxLen = 1<<30 - 1
 
 // FromBytes returns the first n bits of b, which has no byte more than they need and is overwritten.
 func FromBytes(b []byte, n int) Bits {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // Pair is a key and its value.
@@ -23,6 +25,17 @@ type Pair struct {
 type Map struct{ texts, ends string }
 
 const wordSize = 4
+
+// maxPairs bounds the memory for the pairs of a value that is being made, which is far more than short ones take in it.
+const maxPairs = 1_000_000
+
+// CheckCount refuses to make a value of too many pairs.
+func CheckCount(pairs int) error {
+	if pairs > maxPairs {
+		return pgerr.New(pgerr.ProgramLimitExceeded, "number of pairs (%d) exceeds the maximum allowed (%d)", pairs, maxPairs)
+	}
+	return nil
+}
 
 // Open returns the Map of a stored value.
 func Open(stored string) Map {

@@ -2,7 +2,10 @@ package hstore
 
 import (
 	"math/rand/v2"
+	"strings"
 	"testing"
+
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // The stored form is on disk.
@@ -41,5 +44,11 @@ func TestTextReadsBack(t *testing.T) {
 				t.Fatalf("%s does not have just %v", text, first)
 			}
 		}
+	}
+}
+
+func TestTooManyPairs(t *testing.T) {
+	if _, err := Parse(strings.Repeat("a=>b,", maxPairs+1)); !pgerr.Is(err, pgerr.ProgramLimitExceeded) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -30,6 +30,7 @@ func Parse(text string) (_ string, err error) {
 		}
 		value, quoted := p.word(',')
 		pairs = append(pairs, Pair{Key: key, Value: value, IsNull: !quoted && strings.EqualFold(value, "null")})
+		pgerr.Check(CheckCount(len(pairs)))
 		if p.more() {
 			p.expect(",")
 		}

@@ -27,7 +27,7 @@ func ParseQuery(text string) (_ Pattern, err error) {
 	if items := strings.Count(text, ".") + 1; items > MaxLevels {
 		return nil, errTooMany("lquery items", items)
 	}
-	s := &scanner{typeName: "lquery", text: text, rest: text}
+	s := scanPattern("lquery", text)
 	var q lquery
 	for more := true; more; more = s.accept(".") {
 		q = append(q, s.item())
@@ -41,9 +41,6 @@ func (s *scanner) item() item {
 	if !s.accept("*") {
 		it = item{negated: s.accept("!"), low: 1, high: 1}
 		for more := true; more; more = s.accept("|") {
-			if len(it.words) == MaxLevels {
-				pgerr.Raise(errTooMany("variants of an lquery item", MaxLevels+1))
-			}
 			it.words = append(it.words, s.word())
 		}
 	}

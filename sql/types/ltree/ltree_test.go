@@ -16,7 +16,8 @@ func never() error { return nil }
 func TestQueryAgreesWithRegexp(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	items := [][2]string{
-		{"a", "a"}, {"b|c", "[bc]"}, {"!a", "[^a]"}, {"*", ".*"}, {"*{1,2}", ".{1,2}"}, {"a{,2}", "a{0,2}"}, {"!b{2,}", "[^b]{2,}"}, {"c{0}", ""},
+		{"a", "a"}, {"b|c", "[bc]"}, {"!a", "[^a]"}, {"*", ".*"}, {"*{1,2}", ".{1,2}"}, {"a{,2}", "a{0,2}"},
+		{"!b{2,}", "[^b]{2,}"}, {"c{0}", ""},
 	}
 	for range 3000 {
 		var written, labels []string

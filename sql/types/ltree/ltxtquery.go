@@ -15,20 +15,13 @@ type condition struct {
 	height      int
 }
 
-const (
-	// maxDepth bounds both the height of a condition and the nesting of its parentheses.
-	maxDepth = 10000
-	// maxTextQuery is the most bytes in an ltxtquery.
-	maxTextQuery = 1 << 20
-)
+// maxDepth bounds both the height of a condition and the nesting of its parentheses.
+const maxDepth = 10000
 
 // ParseTextQuery reads an ltxtquery, such as europe & (city@ | town*) & !draft.
 func ParseTextQuery(text string) (_ Pattern, err error) {
 	defer pgerr.Catch(&err)
-	if len(text) > maxTextQuery {
-		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "ltxtquery is too large")
-	}
-	s := &scanner{typeName: "ltxtquery", text: text, rest: text}
+	s := scanPattern("ltxtquery", text)
 	c := s.disjunction(0)
 	s.end()
 	return c, nil

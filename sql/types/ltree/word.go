@@ -58,6 +58,15 @@ type Pattern interface {
 	Matches(p Path, interrupted func() error) (bool, error)
 }
 
+// scanPattern starts to read a Pattern. Spaces and parentheses do not count towards its size, as its String may add some.
+func scanPattern(typeName, text string) *scanner {
+	const maxBytes = 1 << 20
+	if len(text)-strings.Count(text, " ")-strings.Count(text, "(")-strings.Count(text, ")") > maxBytes {
+		pgerr.Raise(pgerr.New(pgerr.ProgramLimitExceeded, "%s is too large", typeName))
+	}
+	return &scanner{typeName: typeName, text: text, rest: text}
+}
+
 // matcher compares words with labels. It raises the error of an interruption.
 type matcher struct {
 	interrupted func() error
