@@ -23,7 +23,7 @@ func (s *Store) pebbleOptions(store storeOptions) *pebble.Options {
 	log := pebbleLog{Logger: d.opts.Logger.With("store", s.name), fatal: d.opts.Fatal}
 	var fs vfs.FS = orderedFS{d.opts.FS}
 	if d.OnDisk() {
-		fs = guardedFS{fs, d}
+		fs = guardedFS{paddedFS{fs}, d}
 	}
 	// Pebble charges memtables to the block cache. One for each store takes an eighth of it.
 	memTableBytes := d.opts.CacheBytes / 8 / int64(store.sharedBy)

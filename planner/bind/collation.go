@@ -84,7 +84,8 @@ func (b *binder) collate(s *scope, n *pg.CollateClause) *plan.Expr {
 
 // columnCollation returns the collation of a relation's column, or nil if it is that of its type.
 func (b *binder) columnCollation(r *catalog.Relation, c *catalog.Column) *locale.Collation {
-	if r.System != nil && r.Kind == catalog.KindTable && r.OID != 0 && b.Catalog.Type(c.Type).Collation() != nil { // a transition table has no OID
+	isCatalog := r.System != nil && r.Kind == catalog.KindTable && r.OID != 0 // a transition table has no OID
+	if isCatalog && b.Catalog.Type(c.Type).Collation() != nil {
 		return locale.CollationC
 	}
 	return b.Catalog.Collation(c.Collation)

@@ -38,7 +38,7 @@ func IsJSON(kinds []json.Kind, uniqueKeys bool) *function.Func {
 		}
 		return err == nil && accepts(n) && (!uniqueKeys || !n.RepeatsKey()), nil
 	}
-	return &function.Func{Name: "is_json", Clauses: fmt.Sprint(kinds, uniqueKeys), Result: types.Bool, Eval: with1(test)}
+	return &function.Func{Name: "is_json", Clauses: fmt.Sprintf("%q %t", kinds, uniqueKeys), Result: types.Bool, Eval: with1(test)}
 }
 
 // Func returns the builder as JSON_OBJECT or JSON_ARRAY, a function of any arguments.

@@ -79,7 +79,8 @@ func (f *frame) withPartOfField(whole types.Value, t *types.Type, steps []plpgsq
 	i := fieldIndex(t.Fields, name)
 	switch {
 	case !t.IsComposite():
-		return types.Null, pgerr.New(pgerr.DatatypeMismatch, `cannot assign to field "%s" because its type %s is not a composite type`, name, t)
+		return types.Null, pgerr.New(pgerr.DatatypeMismatch,
+			`cannot assign to field "%s" because its type %s is not a composite type`, name, t)
 	case i < 0:
 		return types.Null, pgerr.New(pgerr.UndefinedColumn,
 			`cannot assign to field "%s" because there is no such column in data type %s`, name, t)
@@ -98,7 +99,9 @@ func (f *frame) withPartOfField(whole types.Value, t *types.Type, steps []plpgsq
 }
 
 // withPartOfElement computes the operands, and then the expression that UPDATE would for the same subscripts.
-func (f *frame) withPartOfElement(whole types.Value, t declared, subscripts, rest []plpgsql.Step, value *plpgsql.Query) (types.Value, error) {
+func (f *frame) withPartOfElement(
+	whole types.Value, t declared, subscripts, rest []plpgsql.Step, value *plpgsql.Query,
+) (types.Value, error) {
 	set, get, part := plan.New(plan.SetElem, t.Type), plan.Element, t.Elem
 	isSlice := slices.ContainsFunc(subscripts, func(s plpgsql.Step) bool { return s.IsSlice })
 	only := f.conn.Catalog().Registry.SubscriptsOf(t.Type)

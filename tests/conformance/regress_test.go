@@ -33,7 +33,8 @@ func TestRegress(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {
 				oracle := startPostgres(t)
-				args := []string{"-root", root, "-target", strconv.Itoa(server.Port), "-reference", strconv.Itoa(oracle.Port), "-need", floor}
+				args := []string{"-root", root, "-target", strconv.Itoa(server.Port), "-reference", strconv.Itoa(oracle.Port)}
+				args = append(args, "-need", floor)
 				run := exec.CommandContext(t.Context(), tool, append(args, strings.Fields(string(list))...)...)
 				run.Env = append(os.Environ(), "PGUSER=postgres", "PGDATABASE=postgres")
 				run.Stdout, run.Stderr = t.Output(), t.Output()

@@ -37,7 +37,10 @@ var workloads = []workload{
 		name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"},
 		script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;", oneClient: true,
 	},
-	{name: "tpcb-function", target: 1.5, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"}, setup: tpcbFunction, script: tpcbCall},
+	{
+		name: "tpcb-function", target: 1.5, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"},
+		setup: tpcbFunction, script: tpcbCall,
+	},
 	{
 		name: "assignments", target: 1.0, scale: 1, shards: 1, args: []string{"-n", "-M", "prepared"},
 		setup: assignmentLoop, script: "SELECT add_up(1000000);", oneClient: true,

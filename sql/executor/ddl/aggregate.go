@@ -51,7 +51,8 @@ func (a attributeList) name(attribute string) *pg.TypeName {
 func (d runner) createAggregate(n *pg.DefineStmt) {
 	given := d.readAttributes("aggregate", n.Definition,
 		"basetype sfunc sfunc1 stype stype1 initcond initcond1 finalfunc finalfunc_extra finalfunc_modify combinefunc sspace parallel",
-		"msfunc minvfunc mstype msspace mfinalfunc mfinalfunc_extra mfinalfunc_modify minitcond sortop serialfunc deserialfunc hypothetical")
+		"msfunc minvfunc mstype msspace mfinalfunc mfinalfunc_extra mfinalfunc_modify minitcond "+
+			"sortop serialfunc deserialfunc hypothetical")
 	name := d.rangeVar(n.Defnames)
 	r := &catalog.Routine{
 		Header: d.header(d.creationSchema(name, false).OID, name.Relname), Language: catalog.LanguageInternal, Body: "aggregate_dummy",
@@ -135,7 +136,8 @@ func (d runner) setAggregateFuncs(r *catalog.Routine, given attributeList) {
 		fail(pgerr.DatatypeMismatch, "return type of transition function %s is not %s", transition.Func.Name, state)
 	}
 	if !transition.Func.CalledOnNull && a.Initial == nil && (len(args) == 1 || !d.sharesValues(args[1], args[0])) {
-		invalidRoutine("must not omit initial value when transition function is strict and transition type is not compatible with input type")
+		invalidRoutine("must not omit initial value when transition function is strict and " +
+			"transition type is not compatible with input type")
 	}
 	a.Transition = cat.RefTo(transition.Func)
 	r.Result = state.OID
