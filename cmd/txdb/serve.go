@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"regexp"
+	"runtime"
 	"runtime/pprof"
 	"strconv"
 	"strings"
@@ -43,6 +44,7 @@ func serveCommand() *cobra.Command {
 		if err := flags.finishConfig(); err != nil {
 			return err
 		}
+		addProcessorForLog()
 		passwordFile := cmd.Flags().Lookup("password-file").Value.String()
 		return profiled(flags.cpuProfile, func() error { return serve(cmd.Context(), flags.config, passwordFile, flags.drain) })
 	}
@@ -172,6 +174,14 @@ func parseAssignments(assignments []string) (map[string]string, error) {
 		settings[strings.ToLower(strings.TrimSpace(name))] = strings.TrimSpace(value)
 	}
 	return settings, nil
+}
+
+// addProcessorForLog lets Go run one more goroutine than there are cores, unless GOMAXPROCS is set. The goroutine that
+// syncs the log keeps its processor for part of each sync, and a core would be idle meanwhile.
+func addProcessorForLog() {
+	if os.Getenv("GOMAXPROCS") == "" {
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	}
 }
 
 // profiled runs work, under the CPU profiler if path is not empty.

@@ -73,7 +73,9 @@ func (f *frame) compute(q *query, s *scalar) (typed, error) {
 		code.params[param] = f.values[q.slots[param]]
 	}
 	v, err := code.compute()
-	clear(code.params)
+	if f.claims != nil { // idle code must not keep a large value
+		clear(code.params)
+	}
 	s.idle = code
 	if s.mayShare {
 		f.share(q)

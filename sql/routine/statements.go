@@ -148,14 +148,14 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 	if s.Steps != nil {
 		return f.assignPart(s)
 	}
-	if f.fitsTarget(s) {
-		q := f.queries[s.Value.Index]
+	if q := f.queries[s.Value.Index]; q.fitsTarget(f.conn.Catalog()) {
 		value, err := f.compute(q, q.scalar)
 		if err != nil {
 			return err
 		}
 		return f.store(s.Target.Variable, value.Value)
 	}
+	f.noteFit(s)
 	q, appended := f.appendedBy(s)
 	if appended == nil {
 		return f.assignExpression(s.Target, s.Value)
@@ -168,18 +168,17 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 	return f.setInList(slot, len(f.values[slot].Array().Elems), element)
 }
 
-// fitsTarget reports whether an assignment's value is a scalar that can be stored as it is.
-func (f *frame) fitsTarget(s *plpgsql.Assign) bool {
-	if q := f.queries[s.Value.Index]; q != nil && q.scalar != nil && q.scalar.fitsTarget && q.scalar.path == f.conn.Catalog() {
-		return true
-	}
+// fitsTarget reports whether noteFit has found, under the same catalog, that the value needs no conversion. q may be nil.
+func (q *query) fitsTarget(path *catalog.Path) bool {
+	return q != nil && q.scalar != nil && q.scalar.fitsTarget && q.scalar.path == path
+}
+
+// noteFit lets later runs of an assignment store its value as it is, if that is a scalar of the variable's type.
+func (f *frame) noteFit(s *plpgsql.Assign) {
 	q, to := f.queryOf(s.Value), f.variables[s.Target.Variable.Slot]
-	value := f.scalarOf(q)
-	if value == nil || value.mayShare || q.hasRecords {
-		return false
+	if value := f.scalarOf(q); value != nil && !value.mayShare && !q.hasRecords {
+		value.fitsTarget = s.Target.Field == "" && value.expr.Type == to.Type && to.typmod < 0 && to.OID < catalog.FirstUserOID
 	}
-	value.fitsTarget = s.Target.Field == "" && value.expr.Type == to.Type && to.typmod < 0 && to.OID < catalog.FirstUserOID
-	return value.fitsTarget
 }
 
 func (f *frame) ifStatement(s *plpgsql.If) error {
