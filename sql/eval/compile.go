@@ -233,6 +233,7 @@ func (c *Compiler) binary(e *plan.Expr) Func {
 	site := c.Site(e)
 	fn := e.Func.Metered(site)
 	pair, operation := new([2]types.Value), integerOperation(e)
+	addsBigints := operation == '+' && e.Type == types.Int8
 	return func() (a types.Value, err error) {
 		var b types.Value
 		if left.place != nil {
@@ -253,6 +254,9 @@ func (c *Compiler) binary(e *plan.Expr) Func {
 		}
 		if a.IsNull() || b.IsNull() {
 			return types.Null, nil
+		}
+		if x, y := a.Int(), b.Int(); addsBigints && (x+y > x) == (y > 0) { // the sum has not wrapped around
+			return types.NewInt(x + y), nil
 		}
 		if x, y := a.Int(), b.Int(); operation != 0 && x == int64(int32(x)) && y == int64(int32(y)) {
 			if n, ok := smallArithmetic(operation, x, y); ok {

@@ -23,13 +23,15 @@ type scalar struct {
 	appended *scalar
 	// mayShare says that its value may share the elements of an array that it reads.
 	mayShare bool
+	// isSmall says that its type has a fixed size, so that no value of it counts against memory.
+	isSmall bool
 	// fitsTarget says that it is the value of an assignment, and needs no conversion.
 	fitsTarget bool
 }
 
 func newScalar(e *plan.Expr, slots int) *scalar {
 	t := e.Type.Underlying()
-	return &scalar{expr: e, slots: slots, mayShare: t.Elem != nil || t.IsRow()}
+	return &scalar{expr: e, slots: slots, mayShare: t.Elem != nil || t.IsRow(), isSmall: t.Len > 0}
 }
 
 type scalarCode struct {

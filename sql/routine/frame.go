@@ -36,6 +36,7 @@ type frame struct {
 
 	// ownsTransaction says that the call may end the transaction. While calling is set, so may a CALL or a DO that it runs.
 	ownsTransaction, calling bool
+	iterations               uint // of all its loops
 	// writingLoops counts the open loops over the rows of an INSERT, an UPDATE or a DELETE.
 	writingLoops int
 	// lastUsing holds the values of the last EXECUTE ... USING.

@@ -10,10 +10,16 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
+// iterationsPerCheck is how often a loop looks for a cancellation. The statements and calls in its body look too.
+const iterationsPerCheck = 8
+
 // iterate runs a loop's body once. It returns errEnough if the loop is to end.
 func (f *frame) iterate(loop *plpgsql.Loop) error {
-	if err := f.session.Interrupted(); err != nil {
-		return err
+	f.iterations++
+	if f.iterations%iterationsPerCheck == 0 {
+		if err := f.session.Interrupted(); err != nil {
+			return err
+		}
 	}
 	err := f.statements(loop.Body)
 	if err == nil {

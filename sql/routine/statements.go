@@ -153,6 +153,10 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 		if err != nil {
 			return err
 		}
+		if v := s.Target.Variable; q.scalar.isSmall && !v.NotNull {
+			f.values[v.Slot] = value.Value
+			return nil
+		}
 		return f.store(s.Target.Variable, value.Value)
 	}
 	f.noteFit(s)
