@@ -1,6 +1,6 @@
 # An installation of PostgreSQL 18, for bench and conformance. The default one is fetched on first use.
 POSTGRES ?= .tools/postgres
-# The directory that holds the outside suites, sqllogictest/ and isolation/.
+# The directory that holds the outside suites. CONTRIBUTING.md lists them.
 SUITES ?= ../shared/suites
 # Extra flags for the server, the benchmark or the conformance tests.
 ARGS ?=

@@ -19,7 +19,7 @@ import (
 
 var (
 	binary   = flag.String("txdb", "", "the txdb binary")
-	suites   = flag.String("suites", "", "directory that holds sqllogictest/ and isolation/")
+	suites   = flag.String("suites", "", "directory that holds the outside suites")
 	postgres = flag.String("postgres", "", "PostgreSQL's installation")
 )
 
