@@ -93,57 +93,49 @@ func vectorOrder(a, b value) int {
 	return cmp.Or(cmp.Compare(len(a.Array().Elems), len(b.Array().Elems)), types.OIDVector.Compare(a, b))
 }
 
-// compareRecords compares field by field. Fields of different types are an error only if the comparison reaches them,
-// as in PostgreSQL.
 func compareRecords(op function.Comparison) evalFunc {
-	return func(_ *function.Call, args []value) (value, error) {
-		a, b := args[0].Record(), args[1].Record()
-		for i := range min(len(a.Values), len(b.Values)) {
-			t, other := a.Fields[i].Type, b.Fields[i].Type
-			if !sameType(t, other) {
-				return null, errDissimilar(t, other, i)
-			}
-			if !t.Ordered() {
-				return null, op.ErrUndefinedFor(t)
-			}
-			t = t.Collated(cmp.Or(a.Fields[i].Collator, b.Fields[i].Collator))
-			if order := t.CompareNullsLast(a.Values[i], b.Values[i]); order != 0 {
-				return types.NewBool(op.Holds(order)), nil
-			}
+	return compareFields(op, func(a, b *types.Record, i int) (int, error) {
+		t := a.Fields[i].Type
+		if !t.Ordered() {
+			return 0, op.ErrUndefinedFor(t)
 		}
-		if len(a.Values) != len(b.Values) {
-			return null, errColumnCounts()
-		}
-		return types.NewBool(op.Holds(0)), nil
-	}
+		t = t.Collated(cmp.Or(a.Fields[i].Collator, b.Fields[i].Collator))
+		return t.CompareNullsLast(a.Values[i], b.Values[i]), nil
+	})
 }
 
 // compareImages tests whether two records are stored alike, which 1.0 and 1.00 are not.
 func compareImages(op function.Comparison) evalFunc {
+	return compareFields(op, func(a, b *types.Record, i int) (int, error) {
+		t := a.Fields[i].Type
+		return bytes.Compare(t.AppendColumn(nil, a.Values[i]), t.AppendColumn(nil, b.Values[i])), nil
+	})
+}
+
+// compareFields compares two records field by field. Fields of different types are an error only if the comparison reaches them,
+// as in PostgreSQL.
+func compareFields(op function.Comparison, compare func(a, b *types.Record, field int) (int, error)) evalFunc {
 	return func(_ *function.Call, args []value) (value, error) {
 		a, b := args[0].Record(), args[1].Record()
 		for i := range min(len(a.Values), len(b.Values)) {
 			t, other := a.Fields[i].Type, b.Fields[i].Type
 			if !sameType(t, other) {
-				return null, errDissimilar(t, other, i)
+				return null, pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d",
+					t, other, i+1)
 			}
-			if !bytes.Equal(t.AppendColumn(nil, a.Values[i]), t.AppendColumn(nil, b.Values[i])) {
-				return types.NewBool(op.Holds(1)), nil
+			order, err := compare(a, b, i)
+			if err != nil {
+				return null, err
+			}
+			if order != 0 {
+				return types.NewBool(op.Holds(order)), nil
 			}
 		}
 		if len(a.Values) != len(b.Values) {
-			return null, errColumnCounts()
+			return null, pgerr.New(pgerr.DatatypeMismatch, "cannot compare record types with different numbers of columns")
 		}
 		return types.NewBool(op.Holds(0)), nil
 	}
-}
-
-func errDissimilar(a, b *types.Type, field int) error {
-	return pgerr.New(pgerr.DatatypeMismatch, "cannot compare dissimilar column types %s and %s at record column %d", a, b, field+1)
-}
-
-func errColumnCounts() error {
-	return pgerr.New(pgerr.DatatypeMismatch, "cannot compare record types with different numbers of columns")
 }
 
 func sameType(a, b *types.Type) bool { return a.OID == b.OID }

@@ -148,7 +148,9 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 	if s.Steps != nil {
 		return f.assignPart(s)
 	}
-	if q := f.queries[s.Value.Index]; q.fitsTarget(f.conn.Catalog()) {
+	if q := f.queries[s.Value.Index]; q == nil || q.scalar == nil || q.scalar.path != f.conn.Catalog() {
+		f.noteFit(s)
+	} else if q.scalar.fitsTarget {
 		value, err := f.compute(q, q.scalar)
 		if err != nil {
 			return err
@@ -159,7 +161,6 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 		}
 		return f.store(s.Target.Variable, value.Value)
 	}
-	f.noteFit(s)
 	q, appended := f.appendedBy(s)
 	if appended == nil {
 		return f.assignExpression(s.Target, s.Value)
@@ -170,11 +171,6 @@ func (f *frame) assignment(s *plpgsql.Assign) error {
 	}
 	slot := s.Target.Variable.Slot
 	return f.setInList(slot, len(f.values[slot].Array().Elems), element)
-}
-
-// fitsTarget reports whether noteFit has found, under the same catalog, that the value needs no conversion. q may be nil.
-func (q *query) fitsTarget(path *catalog.Path) bool {
-	return q != nil && q.scalar != nil && q.scalar.fitsTarget && q.scalar.path == path
 }
 
 // noteFit lets later runs of an assignment store its value as it is, if that is a scalar of the variable's type.
