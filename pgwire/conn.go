@@ -13,6 +13,7 @@ import (
 
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/session/settings"
 )
 
 const (
@@ -38,6 +39,7 @@ type Conn struct {
 	tls     *tls.ConnectionState // nil without TLS
 	// certificate is the one that the handshake showed, which the server may since have replaced.
 	certificate *x509.Certificate
+	tcp         settings.TCP // as last set
 
 	// writeSteps goes up before and after each write, so it is odd during one. Watching
 	// it costs less than setting a deadline for each write.
@@ -55,6 +57,7 @@ func newConn(server *Server, socket *net.TCPConn) *Conn {
 	c := &Conn{server: server, socket: socket, stream: socket}
 	c.In = protocol.NewReader(socket, int(server.defaults.MaxMessage))
 	c.Out = protocol.NewWriter(c)
+	c.TuneSocket(server.defaults.TCP)
 	c.session = server.sessions.NewSession(c)
 	return c
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/sql/session/settings"
 )
 
 // Transport is what lies under a Handler's reader and writer: the client's socket, or
@@ -26,6 +27,8 @@ type Transport interface {
 	ResumeReading()
 	// Disconnected reports whether the client has gone. Any goroutine may call it.
 	Disconnected() bool
+	// TuneSocket sets the options of the client's socket.
+	TuneSocket(settings.TCP)
 }
 
 // Handler runs a client's requests on a SQL session. It is that session's

@@ -79,8 +79,8 @@ func (c *Conn) logIn(minorVersion uint16, f *protocol.Fields) error {
 			UnrecognizedOptions: unknownOptions,
 		})
 	}
-	remote := c.socket.RemoteAddr().(*net.TCPAddr).AddrPort()
-	login.Address = netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port())
+	login.Address = addressOf(c.socket.RemoteAddr())
+	login.ServerAddress = addressOf(c.socket.LocalAddr())
 	login.TLS = c.tls
 	login.LongSecret = minorVersion >= longSecretMinorVersion
 
@@ -115,4 +115,9 @@ func (c *Conn) refuse(err error) {
 	if code == pgerr.ProtocolViolation {
 		c.linger()
 	}
+}
+
+func addressOf(end net.Addr) netip.AddrPort {
+	address := end.(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(address.Addr().Unmap(), address.Port())
 }

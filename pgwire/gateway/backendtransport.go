@@ -1,14 +1,16 @@
 package gateway
 
-// This file makes a backend look like a socket to its Handler: it is the source of the
-// Handler's reader, the sink of its writer, and its pgwire.Transport.
-
 import (
 	"io"
 	"os"
 	"time"
 
 	"github.com/txdb/txdb/pgwire"
+	"github.com/txdb/txdb/sql/session/settings"
+
+	// This file makes a backend look like a socket to its Handler: it is the source of the
+	// Handler's reader, the sink of its writer, and its pgwire.Transport.
+
 	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
 	"github.com/txdb/txdb/pgwire/protocol"
 )
@@ -125,3 +127,6 @@ func (b *backend) breakLinkIfBlocked() {
 }
 
 func (b *backend) Disconnected() bool { return b.clientGone.Load() }
+
+// TuneSocket leaves that to the gateway, which has the socket and a copy of the settings.
+func (b *backend) TuneSocket(settings.TCP) {}

@@ -2,6 +2,7 @@ package gateway
 
 import (
 	"crypto/tls"
+	"errors"
 
 	"github.com/txdb/txdb/internal/cluster/link/linkpb"
 	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
@@ -34,6 +35,7 @@ func awaitsBatch(m *pb.BackendMessage) bool {
 func encodeLogin(login *session.Login) *pb.Login {
 	m := &pb.Login{User: login.User, Database: login.Database, LongSecret: login.LongSecret, Role: login.Role}
 	m.Address, _ = login.Address.MarshalBinary() // it never fails
+	m.ServerAddress, _ = login.ServerAddress.MarshalBinary()
 	for _, setting := range login.Settings {
 		m.Settings = append(m.Settings, &pb.Setting{Name: setting[0], Value: setting[1]})
 	}
@@ -51,6 +53,6 @@ func decodeLogin(m *pb.Login) (session.Login, error) {
 	if state := m.GetTls(); state != nil {
 		login.TLS = &tls.ConnectionState{Version: uint16(state.Version), CipherSuite: uint16(state.CipherSuite)}
 	}
-	err := login.Address.UnmarshalBinary(m.GetAddress())
+	err := errors.Join(login.Address.UnmarshalBinary(m.GetAddress()), login.ServerAddress.UnmarshalBinary(m.GetServerAddress()))
 	return login, err
 }

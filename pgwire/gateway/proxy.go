@@ -272,6 +272,9 @@ func (p *proxySession) handleOutput(output *pb.Output) error {
 	if err := p.state.Apply(output.StateChanges); err != nil {
 		return err
 	}
+	if len(output.StateChanges) > 0 {
+		p.client.TuneSocket(p.provider.defaults.TCPWith(p.state.Committed))
+	}
 	if backend.standby && output.ReadyStatus == protocol.Idle && !p.inFlight {
 		p.detach() // a standby runs one transaction, and the next is routed anew
 	}

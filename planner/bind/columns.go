@@ -57,7 +57,12 @@ func (b *binder) qualifiedRef(s *scope, n *pg.ColumnRef, qualifier []string, nam
 		return e
 	}
 	if b.mayNameFunction(name) {
-		if e := b.fieldOrCall(b.wholeRow(level, it, n.Location), name); e != nil {
+		row := b.wholeRow(level, it, n.Location)
+		if e := b.fieldOrCall(row, name); e != nil {
+			return e
+		}
+		star := append(slices.Clone(n.Fields[:len(qualifier)]), pg.MakeAStarNode())
+		if e := b.aggregateByDot(s, row, pg.MakeColumnRefNode(star, n.Location), name); e != nil {
 			return e
 		}
 	}

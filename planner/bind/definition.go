@@ -24,6 +24,7 @@ const (
 	ForCheck      Purpose = "check constraints"
 	ForIndexKey   Purpose = "index expressions"
 	ForPredicate  Purpose = "index predicates"
+	ForStatistics Purpose = "statistics expressions"
 )
 
 const defaultClause = "DEFAULT expressions"

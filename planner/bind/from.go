@@ -174,6 +174,7 @@ func aliasOf(n *pg.RangeVar) string {
 func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *fromItem) {
 	b.lock(r, accessShare)
 	b.needAt(access{r, b.currentRole()}, acl.Select, catalog.AnyColumn)
+	b.requirePopulated(r)
 	if r.Kind == catalog.KindView && r.Query != nil && r.InsteadOf()&b.writeEvent == 0 {
 		return b.expandView(r, n.Relname)
 	}

@@ -111,8 +111,8 @@ func (b *binder) lockScan(lock *plan.LockRows, scan *plan.Scan, target plan.Lock
 	if r.System != nil {
 		unsupported(noLocation, `%s on system table "%s"`, name, r.Name)
 	}
-	if r.Kind == catalog.KindSequence {
-		fail(noLocation, pgerr.WrongObjectType, `cannot lock rows in sequence "%s"`, r.Name)
+	if r.Kind == catalog.KindSequence || r.Kind == catalog.KindMaterialized {
+		fail(noLocation, pgerr.WrongObjectType, `cannot lock rows in %s "%s"`, r.Kind.Noun(), r.Name)
 	}
 	scan.WillLock = true
 	scan.NoLockWait = scan.NoLockWait || target.Wait != 0

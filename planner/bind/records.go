@@ -63,6 +63,19 @@ func (b *binder) fieldOrCall(e *plan.Expr, name string) *plan.Expr {
 	return b.apply(resolved, plan.AsFunction, []*plan.Expr{e}, e.Location)
 }
 
+// aggregateByDot binds value.name as a call of an aggregate or a set-returning function, which fieldOrCall leaves out.
+// written is what value was bound from. It returns nil if there is no such function.
+func (b *binder) aggregateByDot(s *scope, value *plan.Expr, written *pg.Node, name string) *plan.Expr {
+	call := &pg.FuncCall{Funcname: []*pg.Node{pg.MakeStrNode(name)}, Location: value.Location}
+	if b.routineCall(call, []*plan.Expr{value}, []string{""}) == nil {
+		if _, err := b.Catalog.Registry.ResolveFunc(name, []*types.Type{value.Type}); err != nil {
+			return nil
+		}
+	}
+	call.Args = []*pg.Node{written}
+	return b.expr(s, &pg.Node{Node: &pg.Node_FuncCall{FuncCall: call}})
+}
+
 // rowExpr binds ROW(...). A literal or a parameter in it keeps its unknown type, as the row may yet be cast.
 // If it is not, the field is text.
 func (b *binder) rowExpr(s *scope, n *pg.RowExpr) *plan.Expr {

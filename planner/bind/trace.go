@@ -98,7 +98,8 @@ func (b *binder) tracing() bool { return b.trace != nil && len(b.views) == 0 }
 // addExpr records that node was bound to e. It returns the expression to use, which may be a copy of e.
 func (t *Trace) addExpr(node *pg.Node, e *plan.Expr) *plan.Expr {
 	castsRecord := e.Type.IsComposite() && (e.Op == plan.Case || e.Op == plan.Let)
-	if (node.GetTypeCast() == nil || castsRecord) && node.GetAConst() == nil {
+	callsByDot := node.GetColumnRef() != nil && t.Written[e].GetFuncCall() != nil // it is printed as that call
+	if (node.GetTypeCast() == nil || castsRecord) && node.GetAConst() == nil && !callsByDot {
 		// e may be a part of the node's own operand, as in (ROW(1, 2)).f1. Without a copy, printing it would never end.
 		if t.Written[e] != nil || node.GetFuncCall() == nil && node.GetColumnRef() == nil {
 			e = e.Copy()

@@ -60,7 +60,7 @@ func (b *binder) expandUpdatableView(view *catalog.Relation, name, command strin
 			node = n.Input
 		case *plan.Scan:
 			node = nil
-			if n.Table.FileNode != 0 {
+			if n.Table.FileNode != 0 && n.Table.Kind != catalog.KindMaterialized {
 				v.table = n.Table
 				return v
 			}

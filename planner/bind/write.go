@@ -22,6 +22,8 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 		fail(noLocation, pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, r.Name)
 	case r.Kind == catalog.KindView && r.InsteadOf()&commandEvents[command] == 0:
 		return b.viewTarget(r, aliasOf(n), command)
+	case r.Kind == catalog.KindMaterialized:
+		fail(noLocation, pgerr.WrongObjectType, `cannot change materialized view "%s"`, r.Name)
 	case r.Kind == catalog.KindSequence:
 		fail(noLocation, pgerr.WrongObjectType, `cannot change sequence "%s"`, r.Name)
 	}

@@ -23,6 +23,10 @@ type Statement struct {
 	Locks []RelationLock
 	// Needs lists the privileges to check before it runs. Those of a superuser are left out.
 	Needs []catalog.Need
+	// Filtered is a table whose policies apply, if there is any.
+	Filtered *catalog.Relation
+	// Refusal is an error that is raised only if the statement is run.
+	Refusal error
 	// Command is the statement's name in its tag; ReturnsRows, whether it has a result.
 	Command     string
 	ReturnsRows bool

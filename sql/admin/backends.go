@@ -152,3 +152,20 @@ func terminateAndWait(c caller, args []types.Value) (types.Value, error) {
 	}
 	return sent, nil
 }
+
+// Disconnect terminates the connections to a database, unless the user may not terminate one of them.
+func Disconnect(s Session, database catalog.OID) error {
+	var targets []Backend
+	for _, backend := range s.Server().Backends() {
+		if a := backend.Activity(); a.DatabaseOID == database {
+			if err := terminate.checkPermission(caller{s}, a.Role); err != nil {
+				return err
+			}
+			targets = append(targets, backend)
+		}
+	}
+	for _, backend := range targets {
+		backend.Terminate()
+	}
+	return nil
+}

@@ -2,6 +2,7 @@ package admin
 
 import (
 	"fmt"
+	"net/netip"
 	"runtime"
 
 	"github.com/txdb/txdb/pgwire/auth"
@@ -18,6 +19,8 @@ func registerSessionInfo(reg registrar) {
 	reg.scalar("pg_backend_pid() int4 stable", func(c caller, _ []types.Value) (types.Value, error) {
 		return types.NewInt(int64(c.PID())), nil
 	})
+	registerAddress(reg, "client", func(a Activity) netip.AddrPort { return a.Address })
+	registerAddress(reg, "server", func(a Activity) netip.AddrPort { return a.ServerAddress })
 	reg.scalar("pg_postmaster_start_time() timestamptz stable", func(c caller, _ []types.Value) (types.Value, error) {
 		return types.NewTimestamp(c.Server().Started()), nil
 	})
@@ -28,6 +31,22 @@ func registerSessionInfo(reg registrar) {
 		result_types:_regtype from_sql:bool`, statementRows)
 	reg.view("pg_cursors", `name:text statement:text is_holdable:bool is_binary:bool is_scrollable:bool
 		creation_time:timestamptz`, cursorRows)
+}
+
+// registerAddress adds the two functions that give one end of the connection.
+func registerAddress(reg registrar, end string, of func(Activity) netip.AddrPort) {
+	declare := func(signature string, value func(netip.AddrPort) types.Value) {
+		reg.scalar("inet_"+end+signature, func(c caller, _ []types.Value) (types.Value, error) {
+			if address := of(c.Server().Backend(c.PID()).Activity()); address.IsValid() {
+				return value(address), nil
+			}
+			return types.Null, nil
+		})
+	}
+	declare("_addr() inet stable", func(a netip.AddrPort) types.Value {
+		return types.NewNetwork(netip.PrefixFrom(a.Addr(), a.Addr().BitLen()))
+	})
+	declare("_port() int4 stable", func(a netip.AddrPort) types.Value { return types.NewInt(int64(a.Port())) })
 }
 
 func statementRows(c caller, add func(row)) error {

@@ -65,13 +65,13 @@ type Backend interface {
 
 // Activity is what a session is doing at one moment.
 type Activity struct {
-	PID             int32
-	Role            catalog.OID // that logged in
-	DatabaseOID     catalog.OID
-	Database        string
-	ApplicationName string
-	Address         netip.AddrPort
-	TLS             *tls.ConnectionState // nil without TLS
+	PID                    int32
+	Role                   catalog.OID // that logged in
+	DatabaseOID            catalog.OID
+	Database               string
+	ApplicationName        string
+	Address, ServerAddress netip.AddrPort
+	TLS                    *tls.ConnectionState // nil without TLS
 
 	State State
 	Query string

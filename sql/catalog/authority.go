@@ -177,6 +177,8 @@ func Noun(object Object) string {
 		return "cast"
 	case *Role:
 		return "role"
+	case *Statistics:
+		return "statistics object"
 	case *Extension:
 		return "extension"
 	case *Collation:
@@ -192,14 +194,11 @@ func Denied(object Object) *pgerr.Error {
 
 // ReadsAs returns the role whose privileges a view's query runs with when a user reads it.
 func (r *Relation) ReadsAs(user OID) OID {
-	if slices.Contains(r.Options, SecurityInvoker) {
+	if r.Has(SecurityInvoker) {
 		return user
 	}
 	return r.Owner
 }
-
-// SecurityInvoker is the option of a view that does not lend its owner's privileges.
-const SecurityInvoker = "security_invoker=true"
 
 // Need is a privilege that a statement needs on a relation's column.
 type Need struct {

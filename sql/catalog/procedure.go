@@ -45,25 +45,22 @@ func (x *procedureIndex) nextOID() OID { return firstProcedureOID + OID(len(x.al
 
 func (r *Registry) numberProcedures() *procedureIndex {
 	x := &procedureIndex{byName: map[string][]Procedure{}}
-	x.add(Procedure{OID: arrayIn, Name: "array_in"})
+	for _, f := range r.Overloads("array_in") {
+		x.add(Procedure{OID: arrayIn, Name: f.Name, Func: f})
+	}
 	x.add(Procedure{OID: ArraySubscriptHandler, Name: "array_subscript_handler"})
-	x.number(r.Registry, types.NewEnum(0, 0, "", nil), types.NewDomain(0, 0, "", types.Text, -1))
+	x.number(r.Registry)
 	for _, e := range r.Extensions() {
 		x.number(e.Registry)
 	}
 	return x
 }
 
-// number adds the functions and operators of a registry, and the procedures that its types and some others name.
-func (x *procedureIndex) number(r *function.Registry, others ...*types.Type) {
+// number adds the functions and operators of a registry.
+func (x *procedureIndex) number(r *function.Registry) {
 	for _, f := range function.SortedBySignature(r.Functions()) {
-		x.add(Procedure{x.nextOID(), f.Name, f, f.Extension})
-	}
-	for _, t := range slices.Concat(r.Types(), others) {
-		for _, name := range IOFunctionNames(t) {
-			if x.byName[name] == nil {
-				x.add(Procedure{x.nextOID(), name, nil, t.Extension})
-			}
+		if f != x.all[0].Func { // array_in has its number already
+			x.add(Procedure{x.nextOID(), f.Name, f, f.Extension})
 		}
 	}
 	for _, f := range function.SortedBySignature(r.Operators()) {

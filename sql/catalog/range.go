@@ -66,11 +66,13 @@ func (m *Multirange) build(s *Snapshot) *types.Type {
 	return types.NewRangeFamily(types.TypeID{}, types.TypeID{OID: m.OID, ArrayOID: m.ArrayOID, Name: m.Name}, types.Unknown, nil).Multirange
 }
 
-// PartOf returns the type that an object was made with and cannot outlive, or zero.
+// PartOf returns the type or the extension that an object was made with and cannot outlive, or zero.
 func PartOf(object Object) OID {
 	switch o := object.(type) {
 	case *Multirange:
 		return o.Range
+	case *Relation:
+		return o.Extension
 	case *Routine:
 		if o.Constructs {
 			return o.Result

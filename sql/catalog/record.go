@@ -23,13 +23,14 @@ type Record struct {
 
 // envelope holds exactly one object.
 type envelope struct {
-	Database *Database `json:"database,omitempty"`
-	Schema   *Schema   `json:"schema,omitempty"`
-	Relation *Relation `json:"relation,omitempty"`
-	Enum     *Enum     `json:"enum,omitempty"`
-	Domain   *Domain   `json:"domain,omitempty"`
-	Routine  *Routine  `json:"routine,omitempty"`
-	Role     *Role     `json:"role,omitempty"`
+	Database   *Database   `json:"database,omitempty"`
+	Schema     *Schema     `json:"schema,omitempty"`
+	Relation   *Relation   `json:"relation,omitempty"`
+	Enum       *Enum       `json:"enum,omitempty"`
+	Domain     *Domain     `json:"domain,omitempty"`
+	Routine    *Routine    `json:"routine,omitempty"`
+	Role       *Role       `json:"role,omitempty"`
+	Statistics *Statistics `json:"statistics,omitempty"`
 
 	Operator   *Operator   `json:"operator,omitempty"`
 	Cast       *Cast       `json:"cast,omitempty"`
@@ -67,6 +68,8 @@ func Encode(object Object) ([]byte, error) {
 		e.Routine = o
 	case *Role:
 		e.Role = o
+	case *Statistics:
+		e.Statistics = o
 	case *Operator:
 		e.Operator = o
 	case *Cast:
@@ -110,6 +113,8 @@ func decode(value []byte) (Object, error) {
 		return e.Routine, nil
 	case e.Role != nil:
 		return e.Role, nil
+	case e.Statistics != nil:
+		return e.Statistics, nil
 	case e.Operator != nil:
 		return e.Operator, nil
 	case e.Cast != nil:
@@ -125,12 +130,13 @@ type Class byte
 
 // The classes of name. Indexes share theirs with relations.
 const (
-	DatabaseNames Class = 'd'
-	SchemaNames   Class = 'n'
-	RelationNames Class = 'r'
-	TypeNames     Class = 't'
-	RoutineNames  Class = 'f'
-	RoleNames     Class = 'u'
+	DatabaseNames   Class = 'd'
+	SchemaNames     Class = 'n'
+	RelationNames   Class = 'r'
+	TypeNames       Class = 't'
+	RoutineNames    Class = 'f'
+	RoleNames       Class = 'u'
+	StatisticsNames Class = 'z'
 
 	ExtensionNames Class = 'x'
 	CollationNames Class = 'c'
@@ -172,6 +178,8 @@ func Names(object Object) map[Name]OID {
 		return map[Name]OID{CastName(h.Parent, o.Source, o.Target): h.OID}
 	case *Role:
 		class = RoleNames
+	case *Statistics:
+		class = StatisticsNames
 	case *Extension:
 		class = ExtensionNames
 	case *Collation:

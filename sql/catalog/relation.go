@@ -17,6 +17,8 @@ const (
 	KindView      Kind = "v"
 	KindSequence  Kind = "S"
 	KindComposite Kind = "c"
+	// KindMaterialized has both a Query and stored rows.
+	KindMaterialized Kind = "m"
 )
 
 // Noun is the kind as messages name it.
@@ -24,6 +26,8 @@ func (k Kind) Noun() string {
 	switch k {
 	case KindView:
 		return "view"
+	case KindMaterialized:
+		return "materialized view"
 	case KindSequence:
 		return "sequence"
 	case KindComposite:
@@ -57,6 +61,16 @@ type Relation struct {
 	// Versions are those of the rules that the generated columns were computed by.
 	Versions function.Versions `json:"versions,omitempty"`
 
+	// RowSecurity says that Policies apply, and ForceRowSecurity that they do so even to the owner.
+	RowSecurity      bool     `json:"row_security,omitempty"`
+	ForceRowSecurity bool     `json:"force_row_security,omitempty"`
+	Policies         []Policy `json:"policies,omitempty"` // in the order of their names
+
+	// Unpopulated marks a materialized view that has no data, and cannot be read.
+	Unpopulated bool `json:"unpopulated,omitempty"`
+	// Extension is set on a view that CREATE EXTENSION has made.
+	Extension OID `json:"extension,omitempty"`
+
 	Query    *Source   `json:"query,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
 
@@ -88,6 +102,7 @@ type Column struct {
 	Missing []byte   `json:"missing,omitempty"`
 	Comment string   `json:"comment,omitempty"`
 	ACL     acl.List `json:"acl,omitempty"`
+	ColumnTuning
 }
 
 // Constraint is what checks, foreign keys and key constraints have in common.
@@ -211,6 +226,7 @@ func (r *Relation) Clone() *Relation {
 	c.Checks = slices.Clone(r.Checks)
 	c.ForeignKeys = slices.Clone(r.ForeignKeys)
 	c.Triggers = slices.Clone(r.Triggers)
+	c.Policies = slices.Clone(r.Policies)
 	for i := range c.Indexes {
 		if constraint := c.Indexes[i].Constraint; constraint != nil {
 			c.Indexes[i].Constraint = new(*constraint)
@@ -312,6 +328,13 @@ func (r *Relation) references() []OID {
 	var oids []OID
 	add := func(s *Source) { oids = append(oids, s.usedObjects()...) }
 	add(r.Query)
+	if r.Extension != 0 {
+		oids = append(oids, r.Extension)
+	}
+	for _, p := range r.Policies {
+		add(p.Using)
+		add(p.Check)
+	}
 	for _, c := range r.Columns {
 		if !c.Dropped && !IsPinned(c.Type) {
 			oids = append(oids, c.Type)

@@ -35,7 +35,7 @@ type Role struct {
 	CreateDB    bool `json:"create_db,omitempty"`
 	Login       bool `json:"login,omitempty"`
 	Replication bool `json:"replication,omitempty"` // recorded only
-	BypassRLS   bool `json:"bypass_rls,omitempty"`  // recorded only
+	BypassRLS   bool `json:"bypass_rls,omitempty"`
 	// ConnectionLimit is -1 for none.
 	ConnectionLimit int `json:"connection_limit"`
 	// Verifier checks the password, and is empty if there is none.
@@ -184,6 +184,9 @@ func rolesUsed(object Object) []OID {
 			roles = append(roles, role)
 		}
 	case *Relation:
+		for _, p := range o.Policies {
+			roles = append(roles, p.Roles...)
+		}
 		for i := range o.Columns {
 			roles = append(roles, o.Columns[i].ACL.Roles()...)
 		}

@@ -245,6 +245,7 @@ func (s *Snapshot) FuncOf(r *Routine) *function.Func {
 		// Qualified, so that the optimizer cannot take it for a built-in function that it knows by name.
 		Name: s.Qualified(r.Parent, r.Name),
 		OID:  r.OID, Result: s.Type(r.Result), CalledOnNull: !r.Strict, Volatility: volatilities[r.Volatility],
+		Leakproof: r.Leakproof,
 	}
 	for _, p := range r.Arguments() {
 		t := s.Type(p.Type)

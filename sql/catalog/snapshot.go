@@ -157,6 +157,8 @@ func links(object Object) (parts, references []OID) {
 		references = o.references()
 	case *Operator:
 		references = o.references()
+	case *Statistics:
+		references = o.references()
 	case *Cast:
 		references = o.references()
 	case *Extension:
@@ -169,6 +171,9 @@ func links(object Object) (parts, references []OID) {
 		}
 		for _, c := range o.Constraints() {
 			parts = append(parts, c.OID)
+		}
+		for _, p := range o.Policies {
+			parts = append(parts, p.OID)
 		}
 		for _, t := range o.Triggers {
 			parts = append(parts, t.OID)

@@ -141,7 +141,7 @@ func (s *Snapshot) ColumnsStoring(oid OID) (columns []TableColumnRef) {
 	containing := s.TypesContaining(oid)
 	for _, container := range slices.Sorted(maps.Keys(containing)) {
 		r := s.Relation(container)
-		if r == nil || r.Kind != KindTable {
+		if r == nil || r.Kind != KindTable && r.Kind != KindMaterialized {
 			continue
 		}
 		for position, c := range r.Columns {

@@ -27,6 +27,8 @@ type Settings struct {
 	SearchPath        []string
 	Replica           bool  // session_replication_role
 	WorkMem           int64 // bytes
+	// RefusePolicies says that row_security is off, and RefuseViews that restrict_nonsystem_relation_kind names views.
+	RefusePolicies, RefuseViews bool
 	// LocaleValidation is icu_validation_level.
 	LocaleValidation string
 	// These say that plpgsql.extra_errors, or plpgsql.extra_warnings, names some check.
@@ -52,6 +54,10 @@ type Session interface {
 	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
 	// CheckRoutine checks the body of a routine that has just been stored.
 	CheckRoutine(*catalog.Routine) error
+	// ActAs takes on a role and a search path until restore, which also undoes any SET.
+	ActAs(role catalog.OID, searchPath string) (restore func(), err error)
+	// Disconnect tells the other connections to a database to end, if the user may end them all.
+	Disconnect(database catalog.OID) error
 	// RunBlock runs the code of a DO statement.
 	RunBlock(body string) error
 	// CallTrigger returns, for a BEFORE ROW trigger, the row to write, or nil to skip the write.
@@ -82,7 +88,9 @@ type Conn struct {
 	// variables is set while a statement of stored code is being bound.
 	variables bind.Variables
 	// actingRole, unless zero, is the role that the running statement calls stored code as.
-	actingRole   catalog.OID
+	actingRole catalog.OID
+	// restricted counts the operations under way that act as an owner, such as REFRESH.
+	restricted   int
 	triggerDepth int64
 
 	domains        domainCache

@@ -79,7 +79,11 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.Kind != catalog.KindTable {
+		if r.Unpopulated {
+			return nil, pgerr.New(pgerr.FeatureNotSupported, `cannot copy from unpopulated materialized view "%s"`, r.Name).
+				WithHint("Use the REFRESH MATERIALIZED VIEW command.")
+		}
+		if r.Kind != catalog.KindTable && r.Kind != catalog.KindMaterialized {
 			return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, r.Kind.Noun(), r.Name).
 				WithHint("Try the COPY (SELECT ...) TO variant.")
 		}

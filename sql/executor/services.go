@@ -210,3 +210,19 @@ func withoutPosition(err error) error {
 }
 
 func (s *services) LocaleValidation() string { return s.session.Settings().LocaleValidation }
+
+func (s *services) Disconnect(database catalog.OID) error { return s.session.Disconnect(database) }
+
+func (s *services) Restricted() bool { return s.restricted > 0 }
+
+func (s *services) ActAs(role catalog.OID, searchPath string) (func(), error) {
+	restore, err := s.session.ActAs(role, searchPath)
+	if err != nil {
+		return nil, err
+	}
+	s.restricted++
+	return func() {
+		s.restricted--
+		restore()
+	}, nil
+}

@@ -51,7 +51,7 @@ type Statement struct {
 	// What follows is replaced together.
 	path           *catalog.Path
 	bound, planned *plan.Statement
-	// denied says which privilege is missing. Any change of role or grants replaces path.
+	// denied says why it may not run, such as a missing privilege. Any change of role or grants replaces path.
 	denied error
 	// planErr is an error that planning met, such as one in a constant. As in PostgreSQL, only a run raises it.
 	planErr    error
@@ -192,7 +192,7 @@ func (s *Statement) plan(bound *plan.Statement) error {
 	s.uncommitted = false
 	s.Params, s.Columns, s.ReturnsRows, s.Generic = bound.Params, resultColumns(bound), bound.ReturnsRows, len(used) == 0
 	cat := s.conn.Catalog()
-	s.denied = cat.Check(bound.Needs)
+	s.denied = s.conn.refusal(bound)
 	for _, l := range bound.Locks {
 		for _, fileNode := range l.Relation.FileNodes() {
 			created := cat.CreateTS(fileNode)

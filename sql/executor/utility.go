@@ -107,7 +107,7 @@ func (c *Conn) takeSnapshot() error {
 
 func (c *Conn) prepareCreateTableAs(n *pg.CreateTableAsStmt, params []*types.Type) (*Statement, error) {
 	if n.Objtype != pg.ObjectType_OBJECT_TABLE {
-		return nil, pgerr.Unsupported("CREATE MATERIALIZED VIEW")
+		return c.prepareMaterializedView(n), nil
 	}
 	if n.Query.GetSelectStmt() == nil {
 		return nil, pgerr.New(pgerr.WrongObjectType, "prepared statement is not a SELECT")
@@ -132,6 +132,20 @@ func (c *Conn) prepareCreateTableAs(n *pg.CreateTableAsStmt, params []*types.Typ
 		return tag, err
 	}
 	return s, err
+}
+
+func (c *Conn) prepareMaterializedView(n *pg.CreateTableAsStmt) *Statement {
+	return &Statement{conn: c, utility: func([]types.Value, func([]types.Value) error) (Tag, error) {
+		tag := Tag{Command: "CREATE MATERIALIZED VIEW"}
+		err := c.define(tag.Command, func() (err error) {
+			tag.Rows, tag.HasRows, err = ddl.CreateMaterializedView(c.services, n)
+			return err
+		})
+		if tag.HasRows {
+			tag.Command = "SELECT"
+		}
+		return tag, err
+	}}
 }
 
 func (c *Conn) runBlock(n *pg.DoStmt) error {
@@ -161,8 +175,13 @@ func (c *Conn) lockTables(n *pg.LockStmt) error {
 		privileges |= acl.Select
 	}
 	for _, name := range n.Relations {
-		if _, err := ddl.Lock(c.services, name.GetRangeVar(), txn.TableMode(n.Mode), wait, privileges); err != nil {
+		r, err := ddl.Lock(c.services, name.GetRangeVar(), txn.TableMode(n.Mode), wait, privileges)
+		if err != nil {
 			return err
+		}
+		if r.Kind == catalog.KindMaterialized || r.Kind == catalog.KindSequence || r.Kind == catalog.KindComposite {
+			return pgerr.New(pgerr.WrongObjectType, `cannot lock relation "%s"`, r.Name).
+				WithDetail("This operation is not supported for %ss.", r.Kind.Noun())
 		}
 	}
 	return nil

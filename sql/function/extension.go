@@ -16,6 +16,8 @@ type Extension struct {
 	Opclasses              []Opclass
 	// Dictionary is the OID of a text search dictionary that has the extension's name, or zero.
 	Dictionary uint32
+	// Views names the functions without arguments of which CREATE EXTENSION makes views, under the same names.
+	Views []string
 	// Unbuilt names the functions of PostgreSQL's extension that this one lacks.
 	Unbuilt []string
 }

@@ -53,6 +53,8 @@ type Func struct {
 	Volatility Volatility
 	// PrintsArguments marks a function that is Stable only because the text of some types is.
 	PrintsArguments bool
+	// Leakproof marks a stored function that is trusted to reveal nothing of its arguments but by its result.
+	Leakproof bool
 	// CalledOnNull is false for a strict function, which the caller skips when an argument is NULL.
 	CalledOnNull bool
 	// KeepsUnknown lets a parameter of type "any" see a domain, or that a literal has no type yet.
@@ -94,7 +96,7 @@ type Func struct {
 func (f *Func) As(name string, operator uint32, args []*types.Type, result *types.Type) *Func {
 	alias := &Func{
 		Name: name, Operator: operator, OID: f.OID, Args: args, Result: result, Columns: f.Columns, Eval: f.Eval,
-		Volatility: f.Volatility, CalledOnNull: f.CalledOnNull, Follows: f.Follows,
+		Volatility: f.Volatility, CalledOnNull: f.CalledOnNull, Follows: f.Follows, Leakproof: f.Leakproof,
 		estimateResult: f.estimateResult, collationUse: f.CollationUse(),
 	}
 	if f.inUnicode != nil {

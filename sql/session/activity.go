@@ -43,6 +43,8 @@ type status struct {
 	state                                     admin.State
 	query, applicationName                    string
 	queryStart, transactionStart, stateChange time.Time
+	// clientCheck is the client_connection_check_interval of the running statement.
+	clientCheck time.Duration
 }
 
 // timeoutTimer interrupts the session when a timeout expires.
@@ -120,6 +122,12 @@ func (a *activity) snapshot() status {
 	return a.status
 }
 
+// needsClient reports whether the session should end if its client has gone.
+func (a *activity) needsClient() bool {
+	now := a.snapshot()
+	return a.waiting.Load() || now.state == admin.Active && now.clientCheck > 0 && time.Since(now.queryStart) >= now.clientCheck
+}
+
 // beginStatement starts the clock of a statement, unless an earlier message of
 // the same statement did.
 func (a *activity) beginStatement(query string, values *settings.Values) {
@@ -133,6 +141,7 @@ func (a *activity) beginStatement(query string, values *settings.Values) {
 	a.state = admin.Active
 	a.query = query
 	a.queryStart = now
+	a.clientCheck = values.ClientCheckInterval
 	a.stateChange = now
 	a.idleTimer.stop()
 	a.startTimer(&a.statementTimer, values.StatementTimeout, settings.ErrStatementTimeout)

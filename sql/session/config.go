@@ -62,6 +62,9 @@ func (c *config) activate(values *settings.Values) {
 	}
 	c.current = values
 	c.applyLimits()
+	if values.TCP != old.TCP {
+		s.wire.TuneSocket(values.TCP)
+	}
 	s.client.SetTimeouts(values.LockTimeout, values.DeadlockTimeout)
 	if s.tx.txn == nil {
 		return

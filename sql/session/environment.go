@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/txdb/txdb/sql/catalog"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/cluster"
@@ -61,6 +63,8 @@ func (e environment) Cursor(name string) (*executor.Run, error) { return e.s.por
 func (e environment) CheckSetting(stmt *pg.VariableSetStmt) (name, text string, err error) {
 	return e.s.config.checkStored(stmt)
 }
+
+func (e environment) Disconnect(database catalog.OID) error { return admin.Disconnect(e, database) }
 
 // mysqlstate.Session
 
@@ -190,7 +194,8 @@ func (b backend) Terminate() { b.s.Terminate() }
 func (b backend) Activity() admin.Activity {
 	s, now := b.s, b.s.activity.snapshot()
 	return admin.Activity{
-		PID: s.pid, Role: s.login.Role, Database: s.login.Database, Address: s.login.Address, TLS: s.login.TLS, BackendStart: s.started,
+		PID: s.pid, Role: s.login.Role, Database: s.login.Database, TLS: s.login.TLS, BackendStart: s.started,
+		Address: s.login.Address, ServerAddress: s.login.ServerAddress,
 		DatabaseOID: now.databaseOID, ApplicationName: now.applicationName, State: now.state, Query: now.query,
 		TransactionStart: now.transactionStart, QueryStart: now.queryStart, StateChange: now.stateChange,
 		Waiting: s.activity.waiting.Load(),

@@ -21,8 +21,9 @@ import (
 type Login struct {
 	User, Database string
 	Settings       [][2]string // names and values; a later one wins
-	Address        netip.AddrPort
-	TLS            *tls.ConnectionState // nil without TLS
+	// Address is the client's end of the connection, and ServerAddress the other.
+	Address, ServerAddress netip.AddrPort
+	TLS                    *tls.ConnectionState // nil without TLS
 	// LongSecret says that the client, by protocol 3.2, takes a cancel key of more than four bytes.
 	LongSecret bool
 

@@ -117,11 +117,11 @@ func (m *Manager) Cancel(pid int32, secret []byte) {
 	}
 }
 
-// DropDisconnected ends the sessions that wait, for a lock or in pg_sleep, on
-// behalf of a client that has gone. Call it periodically.
+// DropDisconnected ends the sessions whose client has gone, if they wait for a lock or in pg_sleep,
+// or have run for client_connection_check_interval. Call it periodically.
 func (m *Manager) DropDisconnected() {
 	for _, s := range m.list() {
-		if s.activity.waiting.Load() && s.wire.Disconnected() {
+		if s.activity.needsClient() && s.wire.Disconnected() {
 			s.activity.terminate(errClientLost)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -90,3 +91,4 @@ func (noClient) FinishCopy() error                                 { return nil 
 func (noClient) CopyOut(bool, int) (io.WriteCloser, error)         { return nil, errors.ErrUnsupported }
 func (noClient) Wake(bool)                                         {}
 func (noClient) Disconnected() bool                                { return false }
+func (noClient) TuneSocket(settings.TCP)                           {}

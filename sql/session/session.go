@@ -20,6 +20,7 @@ import (
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/routine"
+	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
@@ -43,6 +44,8 @@ type Wire interface {
 	Wake(closing bool)
 	// Disconnected reports whether the client has gone. Any goroutine may call it.
 	Disconnected() bool
+	// TuneSocket sets the options of the client's socket.
+	TuneSocket(settings.TCP)
 }
 
 // Formats holds the protocol's format codes: none, one for all values, or one each.
@@ -138,6 +141,10 @@ func (s *Session) Fail(err error) bool {
 		err = fatal
 	}
 	e := pgerr.From(err)
+	if s.config.current.ExitOnError {
+		e = new(*e)
+		e.Severity = "FATAL"
+	}
 	isFatal := e.Severity == "FATAL"
 	if e.Code == pgerr.InternalError {
 		s.manager.log.Error("internal error", "pid", s.pid, "error", err)

@@ -105,6 +105,21 @@ func (e environment) ApplyRoutineSettings(r *catalog.Routine, role catalog.OID) 
 	}, nil
 }
 
+func (e environment) ActAs(role catalog.OID, searchPath string) (restore func(), err error) {
+	c := &e.s.config
+	before := c.save()
+	values, err := c.valuesIn(&catalog.Routine{Settings: []string{"search_path=" + searchPath}}, role)
+	if err != nil {
+		return nil, err
+	}
+	c.activate(values)
+	c.definers++
+	return func() {
+		c.definers--
+		c.rollBackTo(before)
+	}, nil
+}
+
 // valuesIn returns the settings that a routine runs under.
 func (c *config) valuesIn(r *catalog.Routine, role catalog.OID) (values *settings.Values, err error) {
 	values = c.current

@@ -58,6 +58,8 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgType, o.Head().OID, 0, o.Head().Comment)
 	case *catalog.Extension:
 		visitIfAny(pgExtension, o.OID, 0, o.Comment)
+	case *catalog.Statistics:
+		visitIfAny(pgStatisticExt, o.OID, 0, o.Comment)
 	case *catalog.Collation:
 		visitIfAny(pgCollation, o.OID, 0, o.Comment)
 	case *catalog.Operator:

@@ -19,11 +19,12 @@ const nodeTreeFormat = "{%s :object %d :position %d}"
 
 // The kinds of pg_node_tree.
 const (
-	defaultTree   = "DEFAULT"
-	checkTree     = "CHECK"
-	keysTree      = "KEYS"
-	bodyTree      = "BODY"
-	predicateTree = "PREDICATE"
+	defaultTree    = "DEFAULT"
+	checkTree      = "CHECK"
+	keysTree       = "KEYS"
+	bodyTree       = "BODY"
+	statisticsTree = "STATISTICS"
+	predicateTree  = "PREDICATE"
 )
 
 func nodeTree(kind string, object catalog.OID, position int) string {
@@ -114,6 +115,11 @@ func getExpr(c call) (any, error) {
 	var position int
 	if _, err := fmt.Sscanf(c.args[0].Str(), nodeTreeFormat, &kind, &object, &position); err != nil {
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "input is not an expression")
+	}
+	if kind == statisticsTree {
+		return describeStatistics(c, object, func(d *describer, s *catalog.Statistics) any {
+			return strings.Join(d.statisticsExpressions(s), ", ")
+		})
 	}
 	if d := domainWith(c.cat, object); d != nil {
 		return domainExpr(c.Context(), d, object, c.flag(2))

@@ -111,6 +111,8 @@ func addDependencies(s *scan, object catalog.Object) {
 		} else if s.Catalog.Type(o.Head().OID).Family != nil {
 			s.dependOnReferences(o)
 		}
+	case *catalog.Statistics:
+		statisticsDependencies(s, o)
 	case *catalog.Collation:
 		s.depend(address{class: pgCollation, oid: o.OID}, address{class: pgNamespace, oid: o.Parent}, normal)
 	case *catalog.Routine:

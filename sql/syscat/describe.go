@@ -36,6 +36,10 @@ func describeObject(c call, at address) (string, error) {
 		if r := relationOf(c.cat, at.oid); r != nil {
 			return describePart(c.cat, r, at), nil
 		}
+	case pgStatisticExt:
+		if s, ok := objectWith(c.cat, at.oid).(*catalog.Statistics); ok {
+			return "statistics object " + c.cat.Display(catalog.StatisticsNames, s.Parent, s.Name), nil
+		}
 	case pgExtension:
 		for _, e := range installedExtensions(c.cat) {
 			if e.OID == at.oid {

@@ -25,8 +25,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_init_privs", oid: 3394, columns: `objoid:oid classoid:oid objsubid:int4 privtype:char initprivs:_aclitem`},
 		{name: "pg_largeobject", oid: 2613, columns: `loid:oid pageno:int4 data:bytea`},
 		{name: "pg_largeobject_metadata", oid: 2995, columns: `oid:oid lomowner:oid lomacl:_aclitem`},
-		{name: "pg_matviews", view: true, columns: `schemaname:name matviewname:name matviewowner:name tablespace:name
-			hasindexes:bool ispopulated:bool definition:text`},
 		{name: "pg_parameter_acl", oid: 6243, columns: `oid:oid parname:text paracl:_aclitem`},
 		{name: "pg_partitioned_table", oid: 3350, columns: `partrelid:oid partstrat:char partnatts:int2 partdefid:oid
 			partattrs:int2vector partclass:oidvector partcollation:oidvector partexprs:pg_node_tree`},
@@ -46,8 +44,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_shdepend", oid: 1214, columns: `dbid:oid classid:oid objid:oid objsubid:int4 refclassid:oid refobjid:oid
 			deptype:char`},
 		{name: "pg_shseclabel", oid: 3592, columns: `objoid:oid classoid:oid provider:text label:text`},
-		{name: "pg_statistic_ext", oid: 3381, columns: `oid:oid stxrelid:oid stxname:name stxnamespace:oid stxowner:oid
-			stxkeys:int2vector stxstattarget:int2 stxkind:_char stxexprs:pg_node_tree`},
 		{name: "pg_subscription", oid: 6100, columns: `oid:oid subdbid:oid subskiplsn:text subname:name subowner:oid
 			subenabled:bool subbinary:bool substream:char subtwophasestate:char subdisableonerr:bool subpasswordrequired:bool
 			subrunasowner:bool subfailover:bool subconninfo:text subslotname:name subsynccommit:text subpublications:_text
@@ -69,12 +65,10 @@ func registerEmptyTables(reg registrar) {
 
 // These functions are likewise asked only about objects that cannot exist.
 func registerEmptyFunctions(reg registrar) {
-	reg.scalar(`pg_get_statisticsobjdef(oid) text;
-		pg_get_statisticsobjdef_columns(oid) text; pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
-		pg_partition_root(regclass) regclass; pg_statistics_obj_is_visible(oid) bool;
+	reg.scalar(`pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
+		pg_partition_root(regclass) regclass;
 		pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
-		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool;
-		pg_get_statisticsobjdef_expressions(oid) _text`, always(nil))
+		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool`, always(nil))
 	reg.scalar("pg_relation_is_publishable(regclass) bool", always(false))
 	reg.set("pg_partition_tree(regclass) record", "relid:regclass parentrelid:regclass isleaf:bool level:int4", func(call, *scan) {})
 	reg.set("pg_partition_ancestors(regclass) regclass", "relid:regclass", func(call, *scan) {})

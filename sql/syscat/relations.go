@@ -48,8 +48,9 @@ func addClasses(s *scan, r *catalog.Relation) {
 	persistence := choose(r.Temporary, "t", choose(r.Unlogged, "u", "p"))
 	class := row{
 		"oid": r.OID, "relname": r.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": string(r.Kind),
-		"relnatts": len(r.Columns), "relhasrules": r.Kind == catalog.KindView, "reloptions": r.Options,
+		"relnatts": len(r.Columns), "relhasrules": r.Kind == catalog.KindView || r.Query != nil, "reloptions": r.Options,
 		"relowner": r.Owner, "relacl": aclItems(s.Catalog, r.ACL),
+		"relispopulated": !r.Unpopulated, "relrowsecurity": r.RowSecurity, "relforcerowsecurity": r.ForceRowSecurity,
 	}
 	if r.Kind != catalog.KindSequence {
 		class["reltype"] = r.OID
@@ -57,7 +58,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	if r.Kind == catalog.KindComposite { // its privileges are shown in pg_type
 		class["relacl"] = nil
 	}
-	if r.Kind == catalog.KindTable {
+	if r.Kind == catalog.KindTable || r.Kind == catalog.KindMaterialized {
 		class.With(row{
 			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks),
 			"relreplident": "d",
@@ -101,7 +102,9 @@ func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 		t := s.Catalog.Type(c.Type)
 		s.add(attribute.With(row{
 			"attname": c.Name, "atttypid": t.OID, "attlen": int(t.Len), "attndims": choose(isArray(t), 1, 0),
-			"attbyval": byValue(t), "attalign": alignment(t), "attstorage": storage(t), "attcollation": s.collationOf(t, c.Collation),
+			"attbyval": byValue(t), "attalign": alignment(t), "attcollation": s.collationOf(t, c.Collation),
+			"attstorage": cmp.Or(c.Storage, storage(t)), "attcompression": c.Compression,
+			"attoptions": c.Options, "attstattarget": unlessNil(c.StatisticsTarget),
 			"attnotnull": c.NotNull, "atthasdef": hasDefault(&c), "attidentity": string(c.Identity),
 			"attgenerated": choose(c.Generated, "s", ""),
 		}))

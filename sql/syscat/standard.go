@@ -57,10 +57,10 @@ func registerStandardTables(reg registrar) {
 	})
 }
 
-// isVisible is false for other connections' temporary relations, and for those on which the user has no privilege.
+// isVisible is false for materialized views, other connections' temporary relations, and those on which the user has no privilege.
 func (s *scan) isVisible(r *catalog.Relation) bool {
 	user := s.Catalog.User
-	return r.Kind != catalog.KindComposite && (!r.Temporary || r.Parent == s.Catalog.Temporary) &&
+	return r.Kind != catalog.KindComposite && r.Kind != catalog.KindMaterialized && (!r.Temporary || r.Parent == s.Catalog.Temporary) &&
 		(user.Owns(r) || user.MayOnColumns(^acl.Maintain, r, catalog.AnyColumn))
 }
 

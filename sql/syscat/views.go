@@ -19,6 +19,11 @@ func registerViews(reg registrar) {
 		query: `SELECT n.nspname, c.relname, pg_get_userbyid(c.relowner), pg_get_viewdef(c.oid)
 			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'v'`,
 	}, table{
+		name:    "pg_matviews",
+		columns: `schemaname:name matviewname:name matviewowner:name tablespace:name hasindexes:bool ispopulated:bool definition:text`,
+		query: `SELECT n.nspname, c.relname, pg_get_userbyid(c.relowner), NULL, c.relhasindex, c.relispopulated, pg_get_viewdef(c.oid)
+			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'm'`,
+	}, table{
 		name: "pg_sequences",
 		columns: `schemaname:name sequencename:name sequenceowner:name data_type:regtype start_value:int8 min_value:int8
 			max_value:int8 increment_by:int8 cycle:bool cache_size:int8 last_value:int8`,

@@ -219,6 +219,8 @@ var (
 
 	Any                   = define(2276, 0, "any", `"any"`, CategoryPseudo, 4, unordered, &pseudoCodec)
 	Trigger               = pseudo(2279, "trigger", 4)
+	Cstring               = define(2275, 1263, "cstring", "", CategoryPseudo, -2, unordered, &textCodec)
+	Internal              = pseudo(2281, "internal", 8)
 	AnyArray              = pseudo(2277, "anyarray", -1)
 	AnyElement            = pseudo(2283, "anyelement", 4)
 	AnyNonArray           = pseudo(2776, "anynonarray", 4)
@@ -246,7 +248,7 @@ func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
 var unsupportedTypes = strings.Fields(`box cid circle line lseg path point polygon
-	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regconfig cstring internal event_trigger`)
+	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regconfig event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {

@@ -549,7 +549,9 @@ type Login struct {
 	// Whether the client takes a cancel key of more than four bytes.
 	LongSecret bool `protobuf:"varint,6,opt,name=long_secret,json=longSecret,proto3" json:"long_secret,omitempty"`
 	// The OID that Identify found, or 0.
-	Role          uint32 `protobuf:"varint,7,opt,name=role,proto3" json:"role,omitempty"`
+	Role uint32 `protobuf:"varint,7,opt,name=role,proto3" json:"role,omitempty"`
+	// The address that the client connected to, in the same form.
+	ServerAddress []byte `protobuf:"bytes,8,opt,name=server_address,json=serverAddress,proto3" json:"server_address,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -631,6 +633,13 @@ func (x *Login) GetRole() uint32 {
 		return x.Role
 	}
 	return 0
+}
+
+func (x *Login) GetServerAddress() []byte {
+	if x != nil {
+		return x.ServerAddress
+	}
+	return nil
 }
 
 type Setting struct {
@@ -1282,7 +1291,7 @@ const file_pgwire_gateway_gatewaypb_gateway_proto_rawDesc = "" +
 	"\x06Signal\"/\n" +
 	"\x05Chunk\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\bR\x04last\"\xde\x01\n" +
+	"\x04last\x18\x02 \x01(\bR\x04last\"\x85\x02\n" +
 	"\x05Login\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1a\n" +
 	"\bdatabase\x18\x02 \x01(\tR\bdatabase\x121\n" +
@@ -1291,7 +1300,8 @@ const file_pgwire_gateway_gatewaypb_gateway_proto_rawDesc = "" +
 	"\x03tls\x18\x05 \x01(\v2\x11.txdb.gateway.TLSR\x03tls\x12\x1f\n" +
 	"\vlong_secret\x18\x06 \x01(\bR\n" +
 	"longSecret\x12\x12\n" +
-	"\x04role\x18\a \x01(\rR\x04role\"3\n" +
+	"\x04role\x18\a \x01(\rR\x04role\x12%\n" +
+	"\x0eserver_address\x18\b \x01(\fR\rserverAddress\"3\n" +
 	"\aSetting\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"B\n" +

@@ -19,7 +19,7 @@ func lockFor(n *pg.AlterTableCmd) txn.TableMode {
 	}
 	switch n.Subtype {
 	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions,
-		pg.AlterTableType_AT_ResetRelOptions:
+		pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions:
 		return txn.ShareUpdateExclusive
 	case pg.AlterTableType_AT_AddConstraint:
 		if n.Def.GetConstraint().Contype == pg.ConstrType_CONSTR_FOREIGN {
@@ -95,6 +95,8 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	case r.Kind == catalog.KindComposite:
 		d.alterComposite(r.OID, n.Cmds)
 	case needsTable == nil:
+	case ix == nil && r.Kind == catalog.KindMaterialized:
+		d.alterMaterialized(r.OID, n.Cmds)
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
 		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
 	case ix != nil || r.Kind != catalog.KindTable:
@@ -209,8 +211,9 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		pg.AlterTableType_AT_SetExpression, pg.AlterTableType_AT_DropExpression,
 		pg.AlterTableType_AT_AddIdentity, pg.AlterTableType_AT_SetIdentity, pg.AlterTableType_AT_DropIdentity:
 		a.alterColumn(n)
-	case pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetStorage, pg.AlterTableType_AT_SetCompression:
-		column(r, n.Name) // these only tune PostgreSQL's storage
+	case pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetStorage, pg.AlterTableType_AT_SetCompression,
+		pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions:
+		a.tuneColumn(r, n)
 	default:
 		unsupported("ALTER TABLE ... %s", parser.ActionName(n))
 	}

@@ -28,7 +28,8 @@ func (d runner) comment(n *pg.CommentStmt) {
 			constraintNamed(r, name).Comment = n.Comment
 		}
 		object = r
-	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX:
+	case pg.ObjectType_OBJECT_TABLE, pg.ObjectType_OBJECT_VIEW, pg.ObjectType_OBJECT_SEQUENCE, pg.ObjectType_OBJECT_INDEX,
+		pg.ObjectType_OBJECT_MATVIEW:
 		r, ix := d.target(d.rangeVar(parts), n.Objtype, txn.ShareUpdateExclusive, false)
 		object = r
 		if ix != nil {
@@ -55,7 +56,7 @@ func (d runner) comment(n *pg.CommentStmt) {
 		object.Head().Comment = n.Comment
 	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN,
 		pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE, pg.ObjectType_OBJECT_COLLATION,
-		pg.ObjectType_OBJECT_AGGREGATE, pg.ObjectType_OBJECT_OPERATOR:
+		pg.ObjectType_OBJECT_AGGREGATE, pg.ObjectType_OBJECT_OPERATOR, pg.ObjectType_OBJECT_STATISTIC_EXT:
 		object = d.named(n.Objtype, n.Object)
 		object.Head().Comment = n.Comment
 	default:

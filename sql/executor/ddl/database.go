@@ -112,7 +112,7 @@ func (d runner) database(name string, missingOK bool) catalog.OID {
 	return oid
 }
 
-// dropDatabase ends no connections, even under FORCE: it waits a little for them, and then refuses.
+// dropDatabase waits a little for connections that are closing, and then refuses.
 func (d runner) dropDatabase(n *pg.DropdbStmt) {
 	d.requireNoBlock("DROP DATABASE")
 	oid := d.database(n.Dbname, n.MissingOk)
@@ -123,9 +123,10 @@ func (d runner) dropDatabase(n *pg.DropdbStmt) {
 	if oid == d.Catalog().Database {
 		fail(pgerr.ObjectInUse, "cannot drop the currently open database")
 	}
-	if others := pgerr.Must(d.BlockConnections(oid)); others > 0 && len(n.Options) > 0 {
-		unsupported("ending other connections by DROP DATABASE with FORCE")
-	} else if others > 0 {
+	if force := len(n.Options) > 0; force {
+		pgerr.Check(d.Disconnect(oid))
+	}
+	if others := pgerr.Must(d.BlockConnections(oid)); others > 0 {
 		pgerr.Raise(pgerr.New(pgerr.ObjectInUse, `database "%s" is being accessed by other users`, n.Dbname).
 			WithDetail("There are %d other sessions using the database.", others))
 	}

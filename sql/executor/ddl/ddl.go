@@ -57,6 +57,11 @@ type Conn interface {
 	ReleaseSequence(*catalog.Relation)
 	// BlockConnections keeps connections out of a database, or returns how many are in it.
 	BlockConnections(database catalog.OID) (int, error)
+	// Disconnect tells the other connections to a database to end, if the user may end them all.
+	Disconnect(database catalog.OID) error
+	// ActAs takes on a role and a search path until restore, which also undoes any SET. Restricted reports that meanwhile.
+	ActAs(role catalog.OID, searchPath string) (restore func(), err error)
+	Restricted() bool
 }
 
 // runner runs one statement.
@@ -114,6 +119,12 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE INDEX", with(n.IndexStmt, runner.createIndex)
 	case *pg.Node_ViewStmt:
 		return "CREATE VIEW", with(n.ViewStmt, runner.createView)
+	case *pg.Node_RefreshMatViewStmt:
+		return "REFRESH MATERIALIZED VIEW", with(n.RefreshMatViewStmt, runner.refresh)
+	case *pg.Node_CreateStatsStmt:
+		return "CREATE STATISTICS", with(n.CreateStatsStmt, runner.createStatistics)
+	case *pg.Node_AlterStatsStmt:
+		return "ALTER STATISTICS", with(n.AlterStatsStmt, runner.alterStatistics)
 	case *pg.Node_CreateSeqStmt:
 		return "CREATE SEQUENCE", with(n.CreateSeqStmt, runner.createSequence)
 	case *pg.Node_CreateEnumStmt:

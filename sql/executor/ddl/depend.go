@@ -155,6 +155,10 @@ func (d runner) dependents(p part) (edges []edge) {
 				continue
 			}
 			switch user := dependent.(type) {
+			case *catalog.Statistics:
+				if user.Needs(use) {
+					edges = append(edges, edge{part{owner: user.OID}, p, use.OID == user.Table})
+				}
 			case interface{ Needs(catalog.Use) bool }: // it depends as a whole
 				if user.Needs(use) {
 					edges = append(edges, edge{part: part{owner: dependent.Head().OID}, on: p})
@@ -193,7 +197,9 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	}
 	if r.Query != nil {
 		add(r.Query.Needs(use) || slices.ContainsFunc(r.Columns, typed), objectPart, 0, false)
-		return edges
+		if r.Kind == catalog.KindView || len(edges) > 0 {
+			return edges
+		}
 	}
 	for i, c := range r.Columns {
 		add(typed(c) || c.Generated && c.Default.Needs(use), columnPart, uint32(i), false)
@@ -232,6 +238,8 @@ func (d runner) describe(p part) string {
 		return "type " + cat.TypeName(cat.Type(p.owner), -1)
 	case *catalog.Collation:
 		return "collation " + cat.CollationName(cat.CollationWithOID(object.OID))
+	case *catalog.Statistics:
+		return "statistics object " + cat.Display(catalog.StatisticsNames, object.Parent, object.Name)
 	case *catalog.Routine:
 		return "function " + cat.Signature(object)
 	case *catalog.Operator:

@@ -222,6 +222,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateObject, `extension "%s" already exists`, name.Name)
 	case catalog.CollationNames:
 		return pgerr.New(pgerr.DuplicateObject, `collation "%s" already exists`, name.Name)
+	case catalog.StatisticsNames:
+		return pgerr.New(pgerr.DuplicateObject, `statistics object "%s" already exists`, name.Name)
 	case catalog.RoleNames:
 		return pgerr.New(pgerr.DuplicateObject, `role "%s" already exists`, name.Name)
 	case catalog.RoutineNames:

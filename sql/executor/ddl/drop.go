@@ -63,6 +63,12 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			d.requireOwner(c)
 		}
 		return part{owner: c.OID}, nil
+	case pg.ObjectType_OBJECT_STATISTIC_EXT:
+		s, missing := d.findStatistics(node.GetList().Items)
+		if missing != nil {
+			return part{}, missing
+		}
+		return d.droppable(s), nil
 	case pg.ObjectType_OBJECT_TRIGGER:
 		return d.findTrigger(node.GetList().Items)
 	case pg.ObjectType_OBJECT_CAST:

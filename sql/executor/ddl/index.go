@@ -60,7 +60,7 @@ func (d runner) createIndex(n *pg.IndexStmt) {
 		unsupported(`index access method "%s"`, n.AccessMethod)
 	}
 	requireDefaultTablespace(n.TableSpace)
-	r := d.relation(n.Relation, catalog.KindTable, txn.Share, d.ownerOnly)
+	r := d.indexable(n.Relation, txn.Share)
 	d.requireCreate(r.Parent)
 	if n.Idxname != "" && !d.nameIsFree(r.Parent, n.Idxname, n.IfNotExists) {
 		return

@@ -74,6 +74,8 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		enum := *o
 		enum.Labels = slices.Clone(o.Labels)
 		return &enum
+	case *catalog.Statistics:
+		return new(*o)
 	case *catalog.Operator:
 		return new(*o)
 	case *catalog.Cast:

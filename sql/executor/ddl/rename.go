@@ -32,6 +32,12 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 			pgerr.Raise(missing)
 		}
 		return c
+	case pg.ObjectType_OBJECT_STATISTIC_EXT:
+		s, missing := d.findStatistics(name.GetList().Items)
+		if missing != nil {
+			pgerr.Raise(missing)
+		}
+		return s
 	case pg.ObjectType_OBJECT_DATABASE:
 		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
@@ -97,7 +103,7 @@ func (d runner) rename(n *pg.RenameStmt) {
 			requireSchemaName(n.Newname)
 		case n.RenameType == pg.ObjectType_OBJECT_DATABASE:
 			d.requireCreateDB("rename")
-		case isRoutineKind(n.RenameType), n.RenameType == pg.ObjectType_OBJECT_COLLATION:
+		case isRoutineKind(n.RenameType), n.RenameType == pg.ObjectType_OBJECT_COLLATION, n.RenameType == pg.ObjectType_OBJECT_STATISTIC_EXT:
 			d.requireCreate(object.Head().Parent)
 		}
 		object.Head().Name = n.Newname

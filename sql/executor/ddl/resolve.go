@@ -38,13 +38,13 @@ func Lock(conn Conn, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy,
 func (d runner) lockViewBases(top *catalog.Relation, mode txn.TableMode, wait txn.WaitPolicy, privileges acl.Privileges) {
 	for queue := []*catalog.Relation{top}; len(queue) > 0; queue = queue[1:] {
 		view := queue[0]
-		if view.Query == nil {
+		if view.Query == nil || view.Kind != catalog.KindView {
 			continue
 		}
 		for _, oid := range view.Query.Relations {
 			cat := d.Catalog()
 			base := cat.Relation(oid)
-			if base == nil || base == top {
+			if base == nil || base == top || base.Kind == catalog.KindMaterialized {
 				continue
 			}
 			if privileges != 0 {
@@ -119,6 +119,14 @@ func (d runner) relation(name *pg.RangeVar, kind catalog.Kind, mode txn.TableMod
 		pgerr.Raise(wrongKind(name.Relname, kind.Noun()))
 	}
 	return r
+}
+
+// indexable locks a relation that can have indexes, which the user must own.
+func (d runner) indexable(name *pg.RangeVar, mode txn.TableMode) *catalog.Relation {
+	if r, ix := d.find(name, mode, txn.Wait, d.ownerOnly); r != nil && ix == nil && r.Kind == catalog.KindMaterialized {
+		return r
+	}
+	return d.relation(name, catalog.KindTable, mode, d.ownerOnly)
 }
 
 // target locks what ALTER or COMMENT names, which the user must own. ALTER TABLE takes

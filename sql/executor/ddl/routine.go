@@ -43,7 +43,7 @@ func (d runner) createRoutine(n *pg.CreateFunctionStmt) {
 	case len(body.Arg.GetList().Items) > 1:
 		invalidRoutine(`only one AS item needed for language "%s"`, r.Language)
 	}
-	requireTriggerSignature(r)
+	checkPseudoTypes(r)
 	d.putRoutine(r, n.Replace)
 	pgerr.Check(d.CheckRoutine(r))
 }
@@ -60,7 +60,12 @@ func (d runner) putRoutine(r *catalog.Routine, replace bool) {
 	d.put(r)
 }
 
-func requireTriggerSignature(r *catalog.Routine) {
+func checkPseudoTypes(r *catalog.Routine) {
+	for _, t := range []*types.Type{types.Cstring, types.Internal} {
+		if r.Result == t.OID || slices.Contains(catalog.TypesOf(r.Params), t.OID) {
+			invalidRoutine("a routine cannot take or return type %s", t)
+		}
+	}
 	switch {
 	case slices.Contains(catalog.TypesOf(r.Params), types.Trigger.OID):
 		fail(pgerr.FeatureNotSupported, "a parameter cannot have type trigger")

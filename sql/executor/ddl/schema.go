@@ -2,7 +2,12 @@ package ddl
 
 import (
 	"cmp"
+	"slices"
 	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/txdb/txdb/sql/types"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -19,9 +24,6 @@ func requireSchemaName(name string) {
 }
 
 func (d runner) createSchema(n *pg.CreateSchemaStmt) {
-	if len(n.SchemaElts) > 0 {
-		unsupported("creating objects within CREATE SCHEMA")
-	}
 	owner := d.user().Role
 	if n.Authrole != nil {
 		owner = d.role(n.Authrole)
@@ -35,6 +37,53 @@ func (d runner) createSchema(n *pg.CreateSchemaStmt) {
 		return
 	}
 	d.put(&catalog.Schema{Header: catalog.Header{OID: d.newOID(), Parent: d.Catalog().Database, Name: name, Owner: owner.OID}})
+	if len(n.SchemaElts) > 0 {
+		d.createInSchema(name, owner.OID, n.SchemaElts)
+	}
+}
+
+// createInSchema runs the statements inside CREATE SCHEMA as the schema's owner, with the schema first in the search path.
+func (d runner) createInSchema(schema string, owner catalog.OID, elements []*pg.Node) {
+	searchPath := types.QuoteIdent(schema)
+	for _, oid := range d.Catalog().Named {
+		searchPath += ", " + types.QuoteIdent(d.Catalog().Schema(oid).Name)
+	}
+	defer pgerr.Must(d.ActAs(owner, searchPath))()
+	var passes [6][]*pg.Node
+	for _, element := range elements {
+		element = proto.Clone(element).(*pg.Node)
+		pass, name := schemaElement(element)
+		passes[pass] = append(passes[pass], element)
+		if name == nil {
+			continue
+		}
+		if name.Schemaname != "" && name.Schemaname != schema {
+			fail(pgerr.InvalidSchemaDefinition, "CREATE specifies a schema (%s) different from the one being created (%s)",
+				name.Schemaname, schema)
+		}
+		name.Schemaname = schema
+	}
+	for _, element := range slices.Concat(passes[:]...) {
+		_, create := Prepare(element)
+		pgerr.Check(create(d.Conn))
+	}
+}
+
+// schemaElement returns when a statement inside CREATE SCHEMA runs, and the relation that it makes or is about, if any.
+func schemaElement(node *pg.Node) (pass int, _ *pg.RangeVar) {
+	switch n := node.Node.(type) {
+	case *pg.Node_CreateSeqStmt:
+		return 0, n.CreateSeqStmt.Sequence
+	case *pg.Node_CreateStmt:
+		return 1, n.CreateStmt.Relation
+	case *pg.Node_ViewStmt:
+		return 2, n.ViewStmt.View
+	case *pg.Node_IndexStmt:
+		return 3, n.IndexStmt.Relation
+	case *pg.Node_CreateTrigStmt:
+		return 4, n.CreateTrigStmt.Relation
+	}
+	return 5, nil // GRANT
 }
 
 func (d runner) requireNoBlock(command string) {

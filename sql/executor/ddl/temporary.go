@@ -28,6 +28,9 @@ func (t *Temporary) remember(table catalog.OID, action pg.OnCommitAction) {
 }
 
 func (d runner) temporarySchema() *catalog.Schema {
+	if d.Restricted() { // it could hide a table from whoever started the operation
+		fail(pgerr.InsufficientPrivilege, "cannot create temporary table within security-restricted operation")
+	}
 	if database := d.Catalog().Object(d.Catalog().Database); !d.user().May(acl.Temporary, database) {
 		fail(pgerr.InsufficientPrivilege, `permission denied to create temporary tables in database "%s"`, database.Head().Name)
 	}

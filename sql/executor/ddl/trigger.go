@@ -65,7 +65,7 @@ func (d runner) triggerTable(n *pg.CreateTrigStmt) *catalog.Relation {
 	switch {
 	case r == nil:
 		pgerr.Raise(d.undefined(n.Relation))
-	case ix != nil || r.Kind == catalog.KindSequence || r.Kind == catalog.KindComposite:
+	case ix != nil || r.Kind == catalog.KindSequence || r.Kind == catalog.KindComposite || r.Kind == catalog.KindMaterialized:
 		fail(pgerr.WrongObjectType, `relation "%s" cannot have triggers`, n.Relation.Relname)
 	case n.Constrrel != nil:
 		unsupported("CREATE CONSTRAINT TRIGGER ... FROM")

@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"slices"
-	"strconv"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -61,9 +60,9 @@ func viewOptions(n *pg.ViewStmt) (options []string) {
 	for _, node := range n.Options {
 		o := node.GetDefElem()
 		switch o.Defname {
-		case "security_invoker":
-			on := pgerr.Must(types.Bool.Parse(types.DefaultStyle(), optionText(o))).Bool()
-			options = append(withoutOption(options, o.Defname), o.Defname+"="+strconv.FormatBool(on))
+		case catalog.SecurityInvoker:
+			pgerr.Must(types.Bool.Parse(types.DefaultStyle(), optionText(o)))
+			options = append(withoutOption(options, o.Defname), o.Defname+"="+optionText(o))
 		case "check_option":
 			if option != "" {
 				fail(pgerr.InvalidParameterValue, `parameter "check_option" specified more than once`)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"slices"
+	"strconv"
 
 	"github.com/txdb/txdb/planner/optimize"
 	"github.com/txdb/txdb/sql/catalog"
@@ -62,6 +63,10 @@ func (s *sampler) statistics(cat *catalog.Snapshot) optimize.Statistics {
 	columns := make([]optimize.ColumnStatistics, len(r.Columns))
 	for _, position := range r.LiveColumns() {
 		columns[position] = summarize(cat.Type(r.Columns[position].Type), s.sample, position, rows)
+		// A negative n_distinct is a fraction of the rows.
+		if given, _ := strconv.ParseFloat(catalog.Option(r.Columns[position].Options, "n_distinct"), 64); given != 0 {
+			columns[position].Distinct = max(given, -given*rows)
+		}
 	}
 	return optimize.Statistics{Rows: rows, Columns: columns}
 }

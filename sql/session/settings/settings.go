@@ -64,6 +64,9 @@ type Values struct {
 	SlowQuery                                                        time.Duration // negative means none is logged
 
 	Limits
+	TCP                 TCP
+	ClientCheckInterval time.Duration
+	ExitOnError         bool
 
 	MySQL, Autocommit bool
 

@@ -48,7 +48,8 @@ const (
 
 // All lists the built-in settings by name.
 var All = sortedByName(slices.Concat(
-	transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, limitSettings, inertSettings()))
+	transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, limitSettings,
+	tcpSettings, connectionSettings, inertSettings()))
 
 func sortedByName(list []*Setting) []*Setting {
 	slices.SortFunc(list, func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
@@ -293,48 +294,6 @@ var serverSettings = []*Setting{
 		Description: "Longest name, in bytes.",
 	},
 	{Name: "max_index_keys", Default: "32", Kind: integer(32, 32), Scope: Never, Description: "Most columns in an index."},
-}
-
-// inertSettings are those that tune parts of PostgreSQL that txdb lacks. No
-// value of theirs changes a result.
-func inertSettings() (list []*Setting) {
-	add := func(kind Kind, initial string, names ...string) {
-		for _, name := range names {
-			list = append(list, &Setting{
-				Name: name, Default: initial, Kind: kind, Description: "Accepted for compatibility; has no effect.",
-			})
-		}
-	}
-	add(boolean, "on", "row_security", "synchronize_seqscans", "escape_string_warning",
-		"parallel_leader_participation",
-		"enable_bitmapscan", "enable_indexonlyscan", "enable_tidscan", "enable_mergejoin", "enable_sort",
-		"enable_incremental_sort", "enable_hashagg",
-		"enable_material", "enable_memoize", "enable_gathermerge", "enable_parallel_append",
-		"enable_parallel_hash", "enable_partition_pruning", "enable_presorted_aggregate")
-	add(boolean, "off", "jit", "enable_partitionwise_join", "enable_partitionwise_aggregate", "geqo", "track_io_timing", "log_lock_waits")
-	add(cost, "1", "seq_page_cost")
-	add(cost, "4", "random_page_cost")
-	add(cost, "2", "hash_mem_multiplier")
-	add(cost, "0.01", "cpu_tuple_cost")
-	add(cost, "0.005", "cpu_index_tuple_cost")
-	add(cost, "0.0025", "cpu_operator_cost")
-	add(cost, "0.1", "parallel_tuple_cost", "cursor_tuple_fraction")
-	add(cost, "1000", "parallel_setup_cost")
-	add(integer(0, 1024), "0", "max_parallel_workers", "max_parallel_workers_per_gather", "max_parallel_maintenance_workers")
-	add(integer(1, 1<<31-1), "8", "from_collapse_limit", "join_collapse_limit")
-	add(integer(1, 10000), "100", "default_statistics_target")
-	add(memory("8kB", 0), "8MB", "min_parallel_table_scan_size", "temp_buffers")
-	add(memory("8kB", 0), "512kB", "min_parallel_index_scan_size")
-	add(memory("8kB", 1), "4GB", "effective_cache_size")
-	add(memory("kB", 64), "64MB", "maintenance_work_mem")
-	add(oneOf("off", "on", "regress"), "off", "debug_parallel_query")
-	add(oneOf("auto", "force_generic_plan", "force_custom_plan"), "auto", "plan_cache_mode")
-	add(oneOf("local", "remote_write", "remote_apply", "on", "off"), "on", "synchronous_commit")
-	add(oneOf("none", "ddl", "mod", "all"), "none", "log_statement")
-	add(oneOf("content", "document"), "content", "xmloption")
-	add(oneOf("pglz", "lz4"), "pglz", "default_toast_compression")
-	add(text, "C", "lc_messages")
-	return list
 }
 
 func flag(when string, field func(*Values) *bool) func(*Values, *value) error {
