@@ -67,6 +67,15 @@ func (h *rowHistory) spillBlocker(mode lockmgr.Mode) uint64 {
 // endsInMove reports whether the row left this key for another.
 func (h *rowHistory) endsInMove() bool { return h.end.Change != nil && h.end.Kind() == mvcc.Moved }
 
+// leavesRelation reports whether the row left a key for one of another relation.
+func (h *rowHistory) leavesRelation(key []byte) bool {
+	if !h.endsInMove() {
+		return false
+	}
+	_, destination := h.end.Destination()
+	return !bytes.HasPrefix(destination, key[:min(len(key), keyspace.RelationPrefixLen)])
+}
+
 // checkRow loads the row's history, and returns the outcome that the request has if the
 // lock is granted. Deleted also stands for a move, which h.end then describes.
 func (v *View) checkRow(p *shard.Participant, req *rowRequest, h *rowHistory) (Outcome, error) {

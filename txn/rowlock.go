@@ -49,6 +49,8 @@ const (
 	SelfModified
 	// ModifiedLater means that a later View of the transaction has written it.
 	ModifiedLater
+	// Relocated means that another transaction has moved the row to another relation.
+	Relocated
 )
 
 // locksRow reports whether the outcome comes with the lock.
@@ -124,6 +126,12 @@ func (v *View) lockRow(req rowRequest) (Entry, Outcome, error) {
 			return Entry{}, 0, err
 		case attempt.granted:
 			return v.grantRow(&req, &history, attempt), attempt.outcome, nil
+		case attempt.outcome == Deleted && history.leavesRelation(req.Key):
+			v.observe(history.newest.Commit)
+			if history.end.Commit == 0 {
+				return Entry{}, Deleted, nil
+			}
+			return Entry{}, Relocated, nil
 		case attempt.outcome == Deleted && history.endsInMove() && req.moves < maxMoves:
 			req.Place, req.Key = history.end.Destination()
 			req.Version = history.end.Commit

@@ -57,6 +57,7 @@ type txnState struct {
 	oldestExport  Timestamp      // the oldest of those snapshots
 	leaseChecks   lease.Checks
 	xid           XID // 0 until somebody asks for it
+	writerID      XID // the same number, which is 0 until it is first needed
 	outbox        notify.Outbox
 	// repeatedShares counts, by key, how often a row that was locked ForShare already was
 	// locked so again under cursor stability. UnlockRow releases only the last.

@@ -30,7 +30,7 @@ func (v *View) Delete(row Ref) error {
 }
 
 // Move ends a row that is locked ForUpdate, and tells later lockers where it
-// went. The caller then inserts it there.
+// went. The caller then inserts it there, unless that is in another relation, where it is not followed.
 func (v *View) Move(row Ref, to Place, key []byte) error {
 	return v.write(row.Key, mvcc.Content{Kind: mvcc.Moved, Place: row.Place, MovedTo: to, MovedKey: key}, row.replaced())
 }

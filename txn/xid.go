@@ -8,11 +8,11 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// XID is the id that pg_current_xact_id returns. It names a transaction for good, so that
-// a client can ask later whether it committed. Only a transaction that is asked gets one.
+// XID is the id that pg_current_xact_id returns, and that rows show as xmin. It names a transaction for good, so that a
+// client can ask later whether it committed. A transaction gets one when it is asked, or first writes a row.
 //
 // An XID is below a durable bound before anybody hears of it, so none is used twice.
-// The transaction's commit writes a record in the batch that decides it. Once it has
+// If it was asked, the transaction's commit writes a record in the batch that decides it. Once it has
 // ended, that record alone gives the outcome, also after a crash or a failover.
 type XID uint64
 
@@ -20,9 +20,9 @@ const (
 	// firstXID follows the three that PostgreSQL reserves.
 	firstXID XID = 3
 	// xidBlock is how many are issued for each sync of the bound.
-	xidBlock = 1 << 14
+	xidBlock = 1 << 16
 	// keptXIDs is how many of the latest have a known outcome, at least.
-	keptXIDs = 1 << 22
+	keptXIDs = 1 << 27
 )
 
 // XIDStatus is an outcome, in PostgreSQL's words.
@@ -69,12 +69,21 @@ func (t *Txn) XID() (XID, error) {
 		return 0, err
 	}
 	if t.xid == 0 {
-		t.xid = t.db.xids.issue(t.db.shard0)
+		t.xid = t.WriterID()
+		t.db.xids.markRunning(t.xid)
 	}
 	return t.xid, nil
 }
 
-// issue returns a new XID, which counts as running.
+// WriterID is XID without the record of the outcome, which would cost a write on shard 0.
+func (t *Txn) WriterID() XID {
+	if t.writerID == 0 {
+		t.writerID = t.db.xids.issue(t.db.shard0)
+	}
+	return t.writerID
+}
+
+// issue returns a new XID.
 func (x *xidAllocator) issue(shard0 *storage.Store) XID {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -89,14 +98,13 @@ func (x *xidAllocator) issue(shard0 *storage.Store) XID {
 	}
 	id := x.next
 	x.next++
-	x.running[id] = struct{}{}
 	return id
 }
 
 // NeedsXID reports whether PostgreSQL would have given the transaction an id by now.
 func (t *Txn) NeedsXID() bool { return t.xid != 0 || t.touched || len(t.relations) > 0 }
 
-// markRunning is for the XID, if any, of a prepared transaction that is being recovered.
+// markRunning is for the XID, if any, of a transaction that has been asked for it, or is being recovered as prepared.
 func (x *xidAllocator) markRunning(id XID) {
 	if id == 0 {
 		return

@@ -16,6 +16,9 @@ func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 	if s.clause.name == defaultClause {
 		fail(n.Location, pgerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
 	}
+	if s.clause.name == boundClause {
+		fail(n.Location, pgerr.FeatureNotSupported, "cannot use column reference in partition bound expression")
+	}
 	if e := b.variableRef(s, n); e != nil {
 		return e
 	}
@@ -35,10 +38,8 @@ func (b *binder) columnRef(s *scope, n *pg.ColumnRef) *plan.Expr {
 		}
 		return b.wholeRow(level, it, n.Location)
 	}
-	for _, it := range s.items {
-		if e := b.systemColumn(s, it, name, n.Location); e != nil {
-			return e
-		}
+	if e := b.unqualifiedSystemColumn(s, name, n.Location); e != nil {
+		return e
 	}
 	fail(n.Location, pgerr.UndefinedColumn, `column "%s" does not exist`, name)
 	return nil
@@ -87,25 +88,6 @@ func (b *binder) read(s *scope, c column, location int32) *plan.Expr {
 	e := b.columns.Ref(c.col)
 	e.Location = location
 	return e
-}
-
-// IsSystemColumn reports whether PostgreSQL reserves the column name.
-func IsSystemColumn(name string) bool {
-	return slices.Contains([]string{"tableoid", "ctid", "xmin", "xmax", "cmin", "cmax"}, name)
-}
-
-// systemColumn binds tableoid, and refuses PostgreSQL's other system columns. It returns nil for any other name.
-func (b *binder) systemColumn(level *scope, it *fromItem, name string, location int32) *plan.Expr {
-	if it.table == nil || !IsSystemColumn(name) {
-		return nil
-	}
-	if it.table == b.unwrittenRow {
-		fail(location, pgerr.FeatureNotSupported, "BEFORE trigger's WHEN condition cannot reference NEW system columns")
-	}
-	if name != "tableoid" {
-		unsupported(location, `system column "%s"`, name)
-	}
-	return b.unlessMissing(level, it, plan.Constant(types.OID, types.NewInt(int64(it.table.OID))))
 }
 
 // unlessMissing makes e NULL where an outer join has no row of the item.

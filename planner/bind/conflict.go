@@ -23,6 +23,8 @@ func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClaus
 			WithHint("For example, ON CONFLICT (column_name).").At(n.Location))
 	}
 	modify.Old = b.newTable(t.Relation, t.Alias)
+	modify.Old.Identified = true
+	modify.Old.Family = t.Family
 	conflict.Excluded = b.newTable(t.Relation, "excluded")
 	existing, fromExisting := b.targetRowItem(t, modify.Old)
 	excluded, fromExcluded := b.targetRowItem(t, conflict.Excluded)
@@ -47,7 +49,9 @@ func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClaus
 func (b *binder) conflictTarget(s *scope, t *plan.Table, n *pg.InferClause) *plan.OnConflict {
 	it, computed := b.targetRowItem(t, t)
 	s.items = []*fromItem{it}
-	unique := slices.DeleteFunc(slices.Clone(t.Indexed), func(ix *plan.Index) bool { return !ix.Unique })
+	unique := slices.DeleteFunc(slices.Clone(t.Indexed), func(ix *plan.Index) bool {
+		return !ix.Unique || !b.Catalog.CoversPartitions(t.Relation, ix.Index)
+	})
 	conflict := &plan.OnConflict{Arbiters: unique}
 	if name := n.GetConname(); name != "" {
 		if t.Constraint(name) == nil {
@@ -63,6 +67,7 @@ func (b *binder) conflictTarget(s *scope, t *plan.Table, n *pg.InferClause) *pla
 		return conflict
 	}
 	if len(n.GetIndexElems()) == 0 { // MySQL's upserts have an empty target
+		conflict.AnyKey = true
 		return conflict
 	}
 	defer s.enter("index expressions", allowNone)()

@@ -19,12 +19,13 @@ type Purpose string
 
 // The kinds of stored expression.
 const (
-	ForDefault    Purpose = defaultClause
-	ForGeneration Purpose = "column generation expressions"
-	ForCheck      Purpose = "check constraints"
-	ForIndexKey   Purpose = "index expressions"
-	ForPredicate  Purpose = "index predicates"
-	ForStatistics Purpose = "statistics expressions"
+	ForDefault      Purpose = defaultClause
+	ForGeneration   Purpose = "column generation expressions"
+	ForCheck        Purpose = "check constraints"
+	ForIndexKey     Purpose = "index expressions"
+	ForPredicate    Purpose = "index predicates"
+	ForStatistics   Purpose = "statistics expressions"
+	ForPartitionKey Purpose = "partition key expressions"
 )
 
 const defaultClause = "DEFAULT expressions"
@@ -87,7 +88,7 @@ func DefineExpr(
 	switch {
 	case mutable && purpose == ForGeneration:
 		fail(noLocation, pgerr.InvalidObjectDefinition, "generation expression is not immutable")
-	case mutable && (purpose == ForIndexKey || purpose == ForPredicate):
+	case mutable && (purpose == ForIndexKey || purpose == ForPartitionKey || purpose == ForPredicate):
 		fail(noLocation, pgerr.InvalidObjectDefinition,
 			"functions in %s must be marked IMMUTABLE", strings.TrimSuffix(string(purpose), "s"))
 	case b.recordsUserCode() && (purpose == ForIndexKey || purpose == ForPredicate):

@@ -184,6 +184,7 @@ func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *
 	if scan.Table == nil {
 		scan.Table = b.indexedTable(r, aliasOf(n))
 	}
+	b.scanAsNamed(scan.Table, n)
 	b.recordRoute(scan.Table)
 	it := b.tableItem(scan.Table, n.Relname)
 	if r.InsteadOf() != 0 {

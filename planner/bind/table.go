@@ -11,6 +11,9 @@ import (
 // newTable makes the columns for one use of a relation.
 func (b *binder) newTable(r *catalog.Relation, alias string) *plan.Table {
 	t := &plan.Table{Relation: r, Alias: alias, Types: make([]*types.Type, len(r.Columns))}
+	if r.FileNode != 0 {
+		b.addSystemColumns(t)
+	}
 	t.Ref = b.addColumn(plan.ColInfo{Name: "row", Qualifier: alias, Type: types.Bytea, Typmod: -1, Table: t, Position: -1})
 	t.First = t.Ref + 1
 	for i, c := range r.Columns {
@@ -113,7 +116,7 @@ func (b *binder) target(r *catalog.Relation, alias string) *plan.Target {
 	t := &plan.Target{
 		Table:      b.indexedTable(r, alias),
 		Schema:     b.Catalog.Schema(r.Parent).Name,
-		References: b.Catalog.ReferencesTo(r.OID),
+		References: b.Catalog.ReferencesToRows(r),
 	}
 	for i, c := range r.Columns {
 		if c.Generated && !c.Dropped {

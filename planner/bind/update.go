@@ -36,6 +36,7 @@ func (b *binder) scanTarget(s *scope, n *pg.RangeVar, command string) (*plan.Mod
 	modify := &plan.Modify{Target: target, Old: scan.Table}
 	w := b.writtenThrough[target.Table]
 	if w == nil {
+		b.scanAsNamed(scan.Table, n)
 		s.items = []*fromItem{b.tableItem(scan.Table, target.Alias)}
 		if target.Kind == catalog.KindView {
 			return modify, b.viewRows(scan.Table)

@@ -109,9 +109,7 @@ func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan
 	base := b.expandUpdatableView(view, alias, command, nil).table.Relation
 	b.lock(base, rowExclusive)
 	b.needsWrite(base, command)
-	target := b.target(base, alias)
-	requireCurrent(target, command)
-	b.addTriggers(target)
+	target := b.writeTarget(base, alias, command)
 	v := b.expandUpdatableView(view, alias, command, target.Table)
 	w := &writtenView{Relation: view, command: command, route: b.route(target.Table)}
 	for _, c := range v.item.columns {

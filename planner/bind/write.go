@@ -29,10 +29,7 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 	}
 	b.lock(r, rowExclusive)
 	b.needsWrite(r, command)
-	target := b.target(r, aliasOf(n))
-	requireCurrent(target, command)
-	b.addTriggers(target)
-	return target
+	return b.writeTarget(r, aliasOf(n), command)
 }
 
 // returning binds RETURNING, in which the table's name stands for the row as written.
@@ -63,6 +60,9 @@ func (b *binder) returning(s *scope, modify *plan.Modify, list []*pg.Node, comma
 	p := projection{b: b, input: q.node}
 	for i, name := range outputs.names {
 		q.cols = append(q.cols, p.add(name, outputs.resolveType(i)))
+	}
+	if modify.Old != nil { // a deleted row is returned as it was
+		modify.Old.ReadSystemColumnsOf(modify.Target.Table)
 	}
 	q.node = p.node()
 	q.names = outputs.names

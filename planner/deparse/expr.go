@@ -260,25 +260,37 @@ func (p *Printer) caseExpr(e, subject *plan.Expr) string {
 
 // constant prints a literal. It adds a cast unless reading the literal back would give the same type anyway.
 func (p *Printer) constant(e *plan.Expr, typmod int32) string {
-	text := "NULL"
-	if !e.Value.IsNull() {
-		text = string(e.Type.AppendText(p.Env.Style(), nil, e.Value))
-		plainNumber := strings.Trim(text, "0123456789.") == ""
-		switch {
-		case e.Type == types.Bool:
-			return strconv.FormatBool(e.Value.Bool())
-		case plainNumber && e.Type == types.Int4:
-			return text
-		case plainNumber && e.Type == types.Numeric && strings.Contains(text, "."):
-			if typmod < 0 {
-				return text
-			}
-		default:
-			text = "'" + strings.ReplaceAll(text, "'", "''") + "'"
-		}
-	}
-	if e.Type == types.Unknown {
+	text, isTyped := p.literal(e, typmod)
+	if isTyped || e.Type == types.Unknown {
 		return text
 	}
 	return text + "::" + p.Catalog.TypeName(e.Type, typmod)
+}
+
+// literal prints a constant without a cast. isTyped says that reading it back would give its type.
+func (p *Printer) literal(e *plan.Expr, typmod int32) (text string, isTyped bool) {
+	if e.Value.IsNull() {
+		return "NULL", false
+	}
+	text = string(e.Type.AppendText(p.Env.Style(), nil, e.Value))
+	plainNumber := strings.Trim(text, "0123456789.") == ""
+	switch {
+	case e.Type == types.Bool:
+		return strconv.FormatBool(e.Value.Bool()), true
+	case plainNumber && e.Type == types.Int4:
+		return text, true
+	case plainNumber && e.Type == types.Numeric && strings.Contains(text, "."):
+		return text, typmod < 0
+	}
+	return "'" + strings.ReplaceAll(text, "'", "''") + "'", false
+}
+
+// Literal prints a value, with the cast that it needs only if typed.
+func Literal(ctx bind.Context, t *types.Type, typmod int32, v types.Value, typed bool) string {
+	p := &Printer{Context: ctx}
+	if typed {
+		return p.constant(plan.Constant(t, v), typmod)
+	}
+	text, _ := p.literal(plan.Constant(t, v), typmod)
+	return text
 }

@@ -24,7 +24,7 @@ func (p *Printer) fromItem(node *pg.Node) string {
 		text = types.QuoteIdent(n.RangeVar.Relname)
 		ownName = n.RangeVar.Relname
 		if it.Relation != nil {
-			text = p.relationName(it)
+			text = textIf(!n.RangeVar.Inh, "ONLY ") + p.relationName(it)
 			ownName = it.Relation.Name
 		}
 	case *pg.Node_RangeSubselect:

@@ -218,9 +218,9 @@ func (p *Printer) itemWritten(name string) string {
 	return types.QuoteIdent(name)
 }
 
-func (p *Printer) tableOID(ref *pg.ColumnRef) string {
+func (p *Printer) systemColumn(ref *pg.ColumnRef) string {
 	if qualifier := ref.Fields[:len(ref.Fields)-1]; p.view != nil && len(qualifier) > 0 {
-		return p.itemWritten(lastName(qualifier)) + ".tableoid"
+		return p.itemWritten(lastName(qualifier)) + "." + lastName(ref.Fields)
 	}
-	return "tableoid"
+	return lastName(ref.Fields)
 }

@@ -74,7 +74,7 @@ func (p writePrinter) nameTarget(n *pg.RangeVar) {
 
 // target prints the table's name and alias. The alias "set" would be read as a keyword without AS.
 func (p writePrinter) target(n *pg.RangeVar, withAS bool) string {
-	text := p.Catalog.RelationName(p.table)
+	text := textIf(!n.Inh, "ONLY ") + p.Catalog.RelationName(p.table)
 	if n.Alias == nil {
 		return text
 	}

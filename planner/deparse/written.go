@@ -35,8 +35,9 @@ func (p *Printer) asWritten(e *plan.Expr, node *pg.Node) (string, precedence) {
 	case *pg.Node_AIndirection:
 		return p.indirection(e, n.AIndirection), precAtom
 	case *pg.Node_ColumnRef:
-		if isTableOID := e.Op == plan.Const || e.Op == plan.Case && e.Type == types.OID; isTableOID {
-			return p.tableOID(n.ColumnRef), precAtom
+		isTableOID := e.Op == plan.Const || e.Op == plan.Case && e.Type == types.OID
+		if isTableOID || e.Op == plan.Column && p.trace.Columns.Info[e.Col].Position < 0 {
+			return p.systemColumn(n.ColumnRef), precAtom
 		}
 		if name := p.wholeRow(e); name != "" {
 			return name + ".*", precAtom

@@ -83,7 +83,7 @@ func (o *optimizer) columnStatistics(e *plan.Expr) *ColumnStatistics {
 		return nil
 	}
 	info := &o.columns.Info[e.Col]
-	if info.Table == nil || info.Position < 0 {
+	if info.Table == nil || info.Position < 0 || info.Table.Family != nil {
 		return nil
 	}
 	if s := o.tableStatistics(info.Table.Relation); info.Position < len(s.Columns) {

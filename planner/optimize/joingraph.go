@@ -176,6 +176,8 @@ func (g *joinGraph) isIndexed(e *plan.Expr) bool {
 	switch {
 	case info.Table == nil:
 		return false
+	case info.Table.Identified && e.Col == info.Table.SystemCol(plan.CTID):
+		return true
 	case info.Table.System != nil:
 		return slices.Contains(info.Table.System.Keyed, info.Name)
 	}

@@ -33,6 +33,8 @@ func providesOrder(node plan.Node, order []plan.SortKey) bool {
 		return indexProvidesOrder(n, n.Reverse, order)
 	case *plan.Sort:
 		return len(order) <= len(n.Keys) && slices.Equal(order, n.Keys[:len(order)])
+	case *plan.Append:
+		return len(order) <= len(n.Order) && slices.Equal(order, n.Order[:len(order)])
 	case *plan.Join:
 		return n.Kind != plan.FullJoin && producesKeys(n.Left, order) && providesOrder(n.Left, order)
 	case *plan.Filter:

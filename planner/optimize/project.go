@@ -65,8 +65,9 @@ func (o *optimizer) append(n *plan.Append, r request) plan.Node {
 	kept, _ := o.pushThroughProjection(r.filters, o.renames(n.Cols, n.Branches[0].Cols))
 	pushed := slices.DeleteFunc(slices.Clone(r.filters), func(e *plan.Expr) bool { return slices.Contains(kept, e) })
 	return o.withFilters(r, kept, pushed, func(r request) plan.Node {
-		out := &plan.Append{}
+		out := &plan.Append{Order: n.Order, Pruning: n.Pruning}
 		out.Cols, _ = partition(n.Cols, r.needed.Has)
+		share := prunedShare(n.Pruning)
 		for _, branch := range n.Branches {
 			var cols []plan.Col
 			for i, col := range n.Cols {
@@ -75,10 +76,14 @@ func (o *optimizer) append(n *plan.Append, r request) plan.Node {
 				}
 			}
 			_, filters := o.pushThroughProjection(r.filters, o.renames(n.Cols, branch.Cols))
-			input := o.optimizeFiltered(branch.Input, request{filters: filters, needed: plan.SetOf(cols...), rows: r.rows})
+			order := branchOrder(n, branch)
+			input := o.optimizeFiltered(branch.Input, request{filters: filters, needed: plan.SetOf(cols...), order: order, rows: r.rows})
+			if order != nil && !providesOrder(input, order) {
+				out.Order = nil
+			}
 			out.Branches = append(out.Branches, plan.Branch{Input: input, Cols: cols})
-			out.Rows += input.Props().Rows
-			out.Cost += input.Props().Cost
+			out.Rows += input.Props().Rows * share
+			out.Cost += input.Props().Cost * share
 		}
 		return out
 	})

@@ -13,6 +13,9 @@ import (
 // Every candidate tests all the filters. An index only narrows the rows that it reads.
 func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	t := n.Table
+	if t.Family != nil {
+		return o.scanFamily(n, r)
+	}
 	own := plan.Output(n)
 	filters := o.planConditions(r.filters)
 	base := plan.Scan{
@@ -24,6 +27,9 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	}
 	if t.FileNode == 0 {
 		return o.virtualScan(&base, filters, own)
+	}
+	if byAddress := o.scanByAddress(&base, filters, own); byAddress != nil {
+		return byAddress
 	}
 	var candidates []*plan.Scan
 	for _, ix := range t.Indexed {

@@ -11,6 +11,8 @@ type Target struct {
 	Conditions []*Expr             // one for each of the relation's Checks
 	References []catalog.Reference // the foreign keys that refer to the table
 	ViewChecks []ViewCheck
+	// InPartition, for a partition, tests that the new row belongs in it.
+	InPartition *Expr
 	// Fired holds the table's triggers, unless DDL is writing it. Their conditions read the old row from OldRow.
 	Fired  []Trigger
 	OldRow *Table
@@ -78,6 +80,8 @@ type Action struct {
 // The existing row goes to Modify.Old and the proposed one to Excluded.
 type OnConflict struct {
 	Arbiters []*Index
+	// AnyKey says that there is no conflict target, so that a partition's own keys are arbiters too.
+	AnyKey bool
 	// Keys and Where are the conflict target, if it lists columns. The optimizer
 	// then keeps those of Arbiters that have these keys, and whose predicate Where implies.
 	Keys     []*Expr

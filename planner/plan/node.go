@@ -176,4 +176,7 @@ type Append struct {
 	Properties
 	Cols     []Col
 	Branches []Branch
+	// Order, if set, is one that each branch's rows come in, and that the branches follow.
+	Order   []SortKey
+	Pruning *Pruning
 }

@@ -16,7 +16,7 @@ type Parts struct {
 func PartsOf(node Node) Parts {
 	switch n := node.(type) {
 	case *Scan:
-		return Parts{Exprs: []*Expr{n.Filter}, Fills: n.Table.AllCols().List()}
+		return Parts{Exprs: []*Expr{n.Filter}, Fills: n.Table.Filled()}
 	case *Values:
 		return Parts{Exprs: slices.Concat(n.Tuples...), Fills: n.Cols}
 	case *Feed:
@@ -82,14 +82,14 @@ func PartsOf(node Node) Parts {
 }
 
 func partsOfModify(n *Modify) Parts {
-	p := Parts{Inputs: []Node{n.Input}, Fills: n.Target.AllCols().List()}
+	p := Parts{Inputs: []Node{n.Input}, Fills: n.Target.Filled()}
 	p.addRecheck(n.Recheck)
 	for _, a := range n.Actions {
 		p.addAction(a)
 	}
 	if c := n.OnConflict; c != nil && c.Excluded != nil {
 		p.addAction(c.Action)
-		p.Fills = append(p.Fills, n.Old.AllCols().Union(c.Excluded.AllCols()).List()...)
+		p.Fills = slices.Concat(p.Fills, n.Old.Filled(), c.Excluded.Filled())
 	}
 	if n.Merge != nil {
 		p.Fills = append(p.Fills, n.Merge.Performed)

@@ -17,19 +17,28 @@ type Table struct {
 	Ref Col
 	// Indexed holds the relation's indexes, bound to these columns.
 	Indexed []*Index
+	// Identified says that its rows are stored ones, which have system columns. System holds those that the statement reads.
+	Identified bool
+	System     ColSet
+	// Family is set if this use includes the table's children. Parent is set on the uses that it expands to.
+	Family *Family
+	Parent *Table
 }
 
 // Col returns the column at a position.
 func (t *Table) Col(position int) Col { return t.First + Col(position) }
 
-// AllCols returns the table's live columns and its Ref.
-func (t *Table) AllCols() ColSet {
-	cols := []Col{t.Ref}
+// DataCols returns the table's live columns.
+func (t *Table) DataCols() ColSet {
+	var cols []Col
 	for _, position := range t.LiveColumns() {
 		cols = append(cols, t.Col(position))
 	}
 	return SetOf(cols...)
 }
+
+// AllCols returns the table's live columns, its Ref, and the system columns that the statement reads.
+func (t *Table) AllCols() ColSet { return t.DataCols().With(t.Ref).Union(t.System) }
 
 // Index is an index with its expressions bound to one Table.
 type Index struct {

@@ -21,7 +21,7 @@ func registerComparisons(r *function.Registry) {
 	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
 		declareComparisons(r, compareInts, name)
 	}
-	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "jsonb", "anyarray", "anyenum"} {
+	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "tid", "jsonb", "anyarray", "anyenum"} {
 		declareComparisons(r, compareByType, name)
 	}
 

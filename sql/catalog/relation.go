@@ -70,6 +70,10 @@ type Relation struct {
 	Unpopulated bool `json:"unpopulated,omitempty"`
 	// Extension is set on a view that CREATE EXTENSION has made.
 	Extension OID `json:"extension,omitempty"`
+	// Inherits holds the parents. A partition has one, and a Bound.
+	Inherits     []OID         `json:"inherits,omitempty"`
+	Bound        *Bound        `json:"bound,omitempty"`
+	Partitioning *Partitioning `json:"partitioning,omitempty"`
 
 	Query    *Source   `json:"query,omitempty"`
 	Sequence *Sequence `json:"sequence,omitempty"`
@@ -97,6 +101,9 @@ type Column struct {
 	Default   *Source  `json:"default,omitempty"` // also an identity's nextval, or the generation expression
 	Generated bool     `json:"generated,omitempty"`
 	Identity  Identity `json:"identity,omitempty"`
+	// OnlyInherited says that the table has the column only because a parent does, and NotNullInherited the same of NotNull.
+	OnlyInherited    bool `json:"only_inherited,omitempty"`
+	NotNullInherited bool `json:"not_null_inherited,omitempty"`
 	// Missing is the stored form of the value in rows written before the
 	// column was added. Nil means NULL.
 	Missing []byte   `json:"missing,omitempty"`
@@ -112,6 +119,8 @@ type Constraint struct {
 	Deferrable bool   `json:"deferrable,omitempty"`
 	Deferred   bool   `json:"deferred,omitempty"`
 	NotValid   bool   `json:"not_valid,omitempty"`
+	// AttachedTo, for a foreign key or a trigger of a partition, is the parent's that it is a part of.
+	AttachedTo OID    `json:"attached_to,omitempty"`
 	Comment    string `json:"comment,omitempty"`
 }
 
@@ -130,6 +139,8 @@ type Index struct {
 	Options          []string    `json:"options,omitempty"` // name=value
 	Constraint       *Constraint `json:"constraint,omitempty"`
 	Comment          string      `json:"comment,omitempty"`
+	// AttachedTo, in a partition, is the parent's index that this is a part of.
+	AttachedTo OID `json:"attached_to,omitempty"`
 	// Versions are those of the rules that the index was built by.
 	Versions function.Versions `json:"versions,omitempty"`
 }
@@ -174,7 +185,10 @@ func (ix *Index) KeyColumns() []int {
 // Check is a CHECK constraint.
 type Check struct {
 	Constraint
-	Expr *Source `json:"expr"`
+	Expr      *Source `json:"expr"`
+	NoInherit bool    `json:"no_inherit,omitempty"`
+	// OnlyInherited says that the table has the check only because a parent does.
+	OnlyInherited bool `json:"only_inherited,omitempty"`
 }
 
 // Action is what a foreign key does when the referenced key goes, spelled as
@@ -221,6 +235,7 @@ type Sequence struct {
 func (r *Relation) Clone() *Relation {
 	c := *r
 	c.Columns = slices.Clone(r.Columns)
+	c.Inherits = slices.Clone(r.Inherits)
 	c.Options = slices.Clone(r.Options)
 	c.Indexes = slices.Clone(r.Indexes)
 	c.Checks = slices.Clone(r.Checks)
@@ -325,7 +340,7 @@ func (r *Relation) FileNodes() []uint32 {
 
 // references returns the other objects that the relation depends on.
 func (r *Relation) references() []OID {
-	var oids []OID
+	oids := slices.Concat(r.Inherits, r.Partitioning.references())
 	add := func(s *Source) { oids = append(oids, s.usedObjects()...) }
 	add(r.Query)
 	if r.Extension != 0 {

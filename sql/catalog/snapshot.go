@@ -22,9 +22,12 @@ type Snapshot struct {
 	dependents  *btree.Map[uint64, struct{}] // referenced OID<<32 | dependent OID
 	createTimes *btree.Map[uint32, uint64]
 	constrained *btree.Map[string, OID] // one of constraintKeys → the table
+	childCounts *btree.Map[OID, int]
 
 	// types holds those that Type has built. A type's parts may differ in the next Snapshot, so it starts empty.
 	types sync.Map
+	// partitions likewise holds what Partitions has built.
+	partitions sync.Map
 }
 
 // copyMu guards btree's Copy, which writes to the tree that it copies.
@@ -36,7 +39,7 @@ func NewSnapshot(registry *Registry) *Snapshot {
 		Registry: registry,
 		objects:  new(btree.Map[OID, Object]), names: new(btree.Map[string, OID]),
 		owners: new(btree.Map[uint32, OID]), dependents: new(btree.Map[uint64, struct{}]),
-		createTimes: new(btree.Map[uint32, uint64]), constrained: new(btree.Map[string, OID]),
+		createTimes: new(btree.Map[uint32, uint64]), constrained: new(btree.Map[string, OID]), childCounts: new(btree.Map[OID, int]),
 	}
 	s.add(&Schema{Header: Header{OID: PgCatalog, Name: "pg_catalog", Owner: Superuser}})
 	s.add(&Schema{Header: Header{OID: InformationSchema, Name: "information_schema", Owner: Superuser}})
@@ -56,6 +59,7 @@ func (s *Snapshot) clone() *Snapshot {
 		Registry: s.Registry,
 		objects:  s.objects.Copy(), names: s.names.Copy(), owners: s.owners.Copy(),
 		dependents: s.dependents.Copy(), createTimes: s.createTimes.Copy(), constrained: s.constrained.Copy(),
+		childCounts: s.childCounts.Copy(),
 	}
 }
 
@@ -94,6 +98,7 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 func (s *Snapshot) add(object Object) {
 	oid := object.Head().OID
 	s.objects.Set(oid, object)
+	s.countChild(object, 1)
 	for name, named := range Names(object) {
 		s.names.Set(string(name.Key()), named)
 	}
@@ -112,6 +117,7 @@ func (s *Snapshot) add(object Object) {
 func (s *Snapshot) remove(object Object) {
 	oid := object.Head().OID
 	s.objects.Delete(oid)
+	s.countChild(object, -1)
 	for name := range Names(object) {
 		s.names.Delete(string(name.Key()))
 	}

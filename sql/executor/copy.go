@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
@@ -75,7 +76,9 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 	}
 	query := n.Query
 	if query == nil {
-		r, err := ddl.Lock(c.services, n.Relation, txn.AccessShare, txn.Wait, 0)
+		only := proto.CloneOf(n.Relation)
+		only.Inh = false
+		r, err := ddl.Lock(c.services, only, txn.AccessShare, txn.Wait, 0)
 		if err != nil {
 			return nil, err
 		}
@@ -87,11 +90,15 @@ func (c *Conn) prepareCopy(n *pg.CopyStmt) (*Statement, error) {
 			return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from %s "%s"`, r.Kind.Noun(), r.Name).
 				WithHint("Try the COPY (SELECT ...) TO variant.")
 		}
+		if r.IsPartitioned() {
+			return nil, pgerr.New(pgerr.WrongObjectType, `cannot copy from partitioned table "%s"`, r.Name).
+				WithHint("Try the COPY (SELECT ...) TO variant.")
+		}
 		positions, err := bind.CopyColumns(r, bind.Strings(n.Attlist))
 		if err != nil {
 			return nil, err
 		}
-		all := &pg.SelectStmt{FromClause: []*pg.Node{{Node: &pg.Node_RangeVar{RangeVar: n.Relation}}}}
+		all := &pg.SelectStmt{FromClause: []*pg.Node{{Node: &pg.Node_RangeVar{RangeVar: only}}}}
 		for _, name := range r.ColumnNames(positions) {
 			column := pg.MakeColumnRefNode([]*pg.Node{pg.MakeStrNode(name)}, -1)
 			all.TargetList = append(all.TargetList, pg.MakeResTargetNodeWithVal(column, -1))

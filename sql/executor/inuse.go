@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/txn"
 )
 
 // occupation is a table that DDL is working on, at one depth of nesting.
@@ -41,7 +42,9 @@ func (c *Conn) requireReadable(r *catalog.Relation) error {
 
 // InUse reports whether a suspended statement reads or writes a relation, or a trigger of it has yet to run.
 func (c *Conn) InUse(relation catalog.OID) (bool, error) {
-	isOn := func(l plan.RelationLock) bool { return l.Relation.OID == relation }
+	isOn := func(l plan.RelationLock) bool { // a write may reach any descendant
+		return l.Relation.OID == relation || l.Mode == int(txn.RowExclusive) && c.Catalog().Descends(relation, l.Relation.OID)
+	}
 	for _, l := range c.levels {
 		if l.checks.HasFiringsOf(relation) || l.suspended != nil && slices.ContainsFunc(l.suspended.statement.bound.Locks, isOn) {
 			return true, nil

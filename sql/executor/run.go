@@ -167,7 +167,10 @@ func (c *Conn) StartCursor(s *Statement, params []types.Value) (*Run, error) {
 func (r *Run) currentRow(cursor string, of *catalog.Relation) (txn.Ref, error) {
 	var bases []*plan.Table
 	if r.planned != nil {
-		bases = slices.DeleteFunc(slices.Clone(r.planned.Bases), func(t *plan.Table) bool { return t.OID != of.OID })
+		cat := r.statement.conn.Catalog()
+		bases = slices.DeleteFunc(slices.Clone(r.planned.Bases), func(t *plan.Table) bool {
+			return t.OID != of.OID && (t.Family == nil || !cat.Descends(of.OID, t.OID))
+		})
 	}
 	if len(bases) != 1 {
 		return txn.Ref{}, pgerr.New(pgerr.InvalidCursorState, `cursor "%s" is not a simply updatable scan of table "%s"`, cursor, of.Name)

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"errors"
 	"slices"
 	"time"
 
@@ -91,6 +92,20 @@ func (s *services) CursorRow(name string, oid catalog.OID, view *txn.View) (_ tx
 		return txn.Ref{}, false, err
 	}
 	return view.Follow(fetched, cursor.view)
+}
+
+func (s *services) LockChild(oid catalog.OID, known *catalog.Relation, command string) (child *plan.Child, err error) {
+	if known != nil {
+		if err := s.lock(plan.RelationLock{Relation: known, Mode: int(txn.RowExclusive)}); !errors.Is(err, errRebind) {
+			return nil, err
+		}
+	}
+	err = s.Bind(func(ctx bind.Context) (err error) {
+		ctx.Variables = nil
+		child, err = bind.Child(ctx, ctx.Catalog.Relation(oid), command)
+		return err
+	})
+	return child, err
 }
 
 // Apply shows the transaction its own change to the catalog.

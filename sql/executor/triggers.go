@@ -58,7 +58,7 @@ func (c *Conn) RunDeferred() error { return c.constraints.RunDeferred(true) }
 func constraintTriggers(cat *catalog.Path, schema catalog.OID, name string) (found []*catalog.Constraint) {
 	for object := range cat.Dependents(schema) {
 		if r, ok := object.(*catalog.Relation); ok && r.TriggerNamed(name) != nil && r.TriggerNamed(name).IsConstraint {
-			found = append(found, &r.TriggerNamed(name).Constraint)
+			found = append(found, cat.WithPartitionParts(r, &r.TriggerNamed(name).Constraint)...)
 		}
 	}
 	return found

@@ -219,7 +219,7 @@ func (c *Conn) findConstraints(name *pg.RangeVar) (found []*catalog.Constraint) 
 	for i := 0; i < len(schemas) && found == nil; i++ {
 		for r := range cat.TablesWithConstraint(name.Relname) {
 			if r.Parent == schemas[i] {
-				found = append(found, r.Constraint(name.Relname))
+				found = append(found, cat.WithPartitionParts(r, r.Constraint(name.Relname))...)
 			}
 		}
 		if found == nil && schemas[i] != 0 {

@@ -68,6 +68,9 @@ func (c *Conn) tablesToVacuum(n *pg.VacuumStmt) ([]*catalog.Relation, error) {
 			return nil, err
 		}
 		tables = append(tables, r)
+		if node.GetVacuumRelation().Relation.Inh {
+			tables = append(tables, c.Catalog().Descendants(r.OID)...)
+		}
 	}
 	if len(n.Rels) == 0 {
 		tables = slices.Collect(c.Catalog().Relations())

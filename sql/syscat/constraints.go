@@ -12,7 +12,7 @@ func registerConstraints(reg registrar) {
 	})
 }
 
-func constraintRows(s *scan) {
+func (s *scan) constraintRows(s *scan) {
 	switch {
 	case s.Key == "" || s.Key == "conname" || oidOf(s.Value) == 0:
 		for d := range s.domains() {
@@ -38,7 +38,7 @@ func constraintRows(s *scan) {
 		if r := relationOf(s.Catalog, oidOf(s.Value)); r != nil {
 			addOwnConstraints(s, r)
 			for _, reference := range s.Catalog.ReferencesTo(r.OID) {
-				s.add(foreignKeyRow(reference.Child, reference.Key))
+				s.add(s.foreignKeyRow(reference.Child, reference.Key))
 			}
 		}
 		if oidOf(s.Value) != 0 {
@@ -56,33 +56,33 @@ func constraintRows(s *scan) {
 func addOwnConstraints(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
 		if ix.Constraint != nil {
-			s.add(constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).
+			s.add(s.constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).
 				With(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))
 		}
 	}
 	for _, c := range r.Checks {
-		s.add(constraintRow(r, &c.Constraint, "c").With(row{
-			"conkey": columnsRead(r, c.Expr), "conbin": nodeTree(checkTree, c.OID, 0), "connoinherit": false,
+		s.add(s.constraintRow(r, &c.Constraint, "c").With(row{
+			"conkey": columnsRead(r, c.Expr), "conbin": nodeTree(checkTree, c.OID, 0),
 		}))
 	}
 }
 
 func addForeignKeys(s *scan, r *catalog.Relation) {
 	for i := range r.ForeignKeys {
-		s.add(foreignKeyRow(r, &r.ForeignKeys[i]))
+		s.add(s.foreignKeyRow(r, &r.ForeignKeys[i]))
 	}
 }
 
-func constraintRow(r *catalog.Relation, c *catalog.Constraint, kind string) row {
+func (s *scan) constraintRow(r *catalog.Relation, c *catalog.Constraint, kind string) row {
 	return row{
 		"oid": c.OID, "conname": c.Name, "connamespace": r.Parent, "contype": kind, "conrelid": r.OID,
 		"condeferrable": c.Deferrable, "condeferred": c.Deferred, "convalidated": !c.NotValid,
 		"confupdtype": " ", "confdeltype": " ", "confmatchtype": " ",
-	}
+	}.With(constraintInheritance(s.Catalog, r, c))
 }
 
-func foreignKeyRow(r *catalog.Relation, fk *catalog.ForeignKey) row {
-	return constraintRow(r, &fk.Constraint, "f").With(row{
+func (s *scan) foreignKeyRow(r *catalog.Relation, fk *catalog.ForeignKey) row {
+	return s.constraintRow(r, &fk.Constraint, "f").With(row{
 		"conindid": fk.ParentIndex, "confrelid": fk.Parent, "conkey": attnums(fk.Columns), "confkey": attnums(fk.ParentColumns),
 		"confupdtype": string(fk.OnUpdate), "confdeltype": string(fk.OnDelete), "confmatchtype": choose(fk.MatchFull, "f", "s"),
 		"confdelsetcols": attnums(fk.SetOnDelete),

@@ -19,12 +19,14 @@ const nodeTreeFormat = "{%s :object %d :position %d}"
 
 // The kinds of pg_node_tree.
 const (
-	defaultTree    = "DEFAULT"
-	checkTree      = "CHECK"
-	keysTree       = "KEYS"
-	bodyTree       = "BODY"
-	statisticsTree = "STATISTICS"
-	predicateTree  = "PREDICATE"
+	defaultTree      = "DEFAULT"
+	checkTree        = "CHECK"
+	keysTree         = "KEYS"
+	bodyTree         = "BODY"
+	statisticsTree   = "STATISTICS"
+	predicateTree    = "PREDICATE"
+	boundTree        = "BOUND"
+	partitionKeyTree = "PARTITIONKEY"
 )
 
 func nodeTree(kind string, object catalog.OID, position int) string {
@@ -133,6 +135,10 @@ func getExpr(c call) (any, error) {
 			return d.expression(check.Expr, -1)
 		case kind == predicateTree && ix != nil && ix.Predicate != nil:
 			return d.expression(ix.Predicate, -1)
+		case kind == boundTree && r.IsPartition():
+			return d.bound()
+		case kind == partitionKeyTree && r.IsPartitioned():
+			return d.partitionExpressions()
 		case kind == keysTree && ix != nil:
 			var texts []string
 			for _, key := range ix.Keys {
@@ -186,23 +192,31 @@ func (d *describer) indexKey(key catalog.IndexKey) string {
 	return "(" + text + ")"
 }
 
+// keyWithOptions prints a key with its collation and operator class, where those are not the default.
+func (d *describer) keyWithOptions(key catalog.IndexKey) string {
+	text := d.indexKey(key)
+	if key.Collation != "" && (key.Expr != nil || key.Collation != d.table.Columns[key.Column].Collation) {
+		text += " COLLATE " + d.Catalog.CollationName(d.Catalog.Collation(key.Collation))
+	}
+	if class := opclassOf(d.Catalog, types.Text, key.Opclass); !class.isDefault() {
+		text += " " + class.display(d.Catalog)
+	}
+	return text
+}
+
 func (d *describer) index(ix *catalog.Index) string {
 	keys := make([]string, len(ix.Keys))
 	for i, key := range ix.Keys {
-		keys[i] = d.indexKey(key)
-		if key.Collation != "" && (key.Expr != nil || key.Collation != d.table.Columns[key.Column].Collation) {
-			keys[i] += " COLLATE " + d.Catalog.CollationName(d.Catalog.Collation(key.Collation))
-		}
-		if class := opclassOf(d.Catalog, types.Text, key.Opclass); !class.isDefault() {
-			keys[i] += " " + class.display(d.Catalog)
-		}
-		keys[i] += deparse.Order(types.KeyOrder{Desc: key.Desc, NullsFirst: key.NullsFirst})
+		keys[i] = d.keyWithOptions(key) + deparse.Order(types.KeyOrder{Desc: key.Desc, NullsFirst: key.NullsFirst})
 	}
 	name := d.Catalog.Qualified(d.table.Parent, d.table.Name)
 	if d.pretty {
 		name = d.Catalog.RelationName(d.table)
 	} else if d.table.Parent == d.Catalog.Temporary {
 		name = "pg_temp." + types.QuoteIdent(d.table.Name)
+	}
+	if d.table.IsPartitioned() {
+		name = "ONLY " + name
 	}
 	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)%s%s", choose(ix.Unique, "UNIQUE ", ""), types.QuoteIdent(ix.Name), name,
 		strings.Join(keys, ", "), d.included(ix), choose(ix.NullsNotDistinct, " NULLS NOT DISTINCT", ""))
@@ -242,7 +256,7 @@ func (d *describer) constraint(oid catalog.OID) any {
 		}
 	}
 	if check := findCheck(r, oid); check != nil {
-		return "CHECK (" + d.expression(check.Expr, -1) + ")" + attributes(&check.Constraint)
+		return "CHECK (" + d.expression(check.Expr, -1) + ")" + choose(check.NoInherit, " NO INHERIT", "") + attributes(&check.Constraint)
 	}
 	return nil
 }

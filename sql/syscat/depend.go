@@ -128,6 +128,7 @@ func addDependencies(s *scan, object catalog.Object) {
 			indexDependencies(s, o)
 			constraintDependencies(s, o)
 			triggerDependencies(s, o)
+			inheritanceDependencies(s, o)
 		}
 	}
 }

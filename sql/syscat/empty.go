@@ -21,13 +21,10 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_foreign_server", oid: 1417, columns: `oid:oid srvname:name srvowner:oid srvfdw:oid srvtype:text srvversion:text
 			srvacl:_aclitem srvoptions:_text`},
 		{name: "pg_foreign_table", oid: 3118, columns: `ftrelid:oid ftserver:oid ftoptions:_text`},
-		{name: "pg_inherits", oid: 2611, columns: `inhrelid:oid inhparent:oid inhseqno:int4 inhdetachpending:bool`},
 		{name: "pg_init_privs", oid: 3394, columns: `objoid:oid classoid:oid objsubid:int4 privtype:char initprivs:_aclitem`},
 		{name: "pg_largeobject", oid: 2613, columns: `loid:oid pageno:int4 data:bytea`},
 		{name: "pg_largeobject_metadata", oid: 2995, columns: `oid:oid lomowner:oid lomacl:_aclitem`},
 		{name: "pg_parameter_acl", oid: 6243, columns: `oid:oid parname:text paracl:_aclitem`},
-		{name: "pg_partitioned_table", oid: 3350, columns: `partrelid:oid partstrat:char partnatts:int2 partdefid:oid
-			partattrs:int2vector partclass:oidvector partcollation:oidvector partexprs:pg_node_tree`},
 		{name: "pg_policies", view: true, columns: `schemaname:name tablename:name policyname:name permissive:text roles:_name
 			cmd:text qual:text with_check:text`},
 		{name: "pg_policy", oid: 3256, columns: `oid:oid polname:name polrelid:oid polcmd:char polpermissive:bool polroles:_oid
@@ -65,11 +62,7 @@ func registerEmptyTables(reg registrar) {
 
 // These functions are likewise asked only about objects that cannot exist.
 func registerEmptyFunctions(reg registrar) {
-	reg.scalar(`pg_get_partkeydef(oid) text; pg_get_partition_constraintdef(oid) text;
-		pg_partition_root(regclass) regclass;
-		pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
+	reg.scalar(`pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
 		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool`, always(nil))
 	reg.scalar("pg_relation_is_publishable(regclass) bool", always(false))
-	reg.set("pg_partition_tree(regclass) record", "relid:regclass parentrelid:regclass isleaf:bool level:int4", func(call, *scan) {})
-	reg.set("pg_partition_ancestors(regclass) regclass", "relid:regclass", func(call, *scan) {})
 }

@@ -66,15 +66,15 @@ func addClasses(s *scan, r *catalog.Relation) {
 		})
 	}
 	// PostgreSQL enforces foreign keys by triggers, and psql looks for the keys only where it sees those.
-	hasKeys := r.Kind == catalog.KindTable && (len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesTo(r.OID)) > 0)
+	hasKeys := r.Kind == catalog.KindTable && (len(r.ForeignKeys) > 0 || len(s.Catalog.ReferencesToRows(r)) > 0)
 	class["relhastriggers"] = len(r.Triggers) > 0 || hasKeys
-	s.add(class)
+	s.add(class.With(s.tableInheritance(r)))
 	for _, ix := range r.Indexes {
 		s.add(row{
 			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i", "relowner": r.Owner,
 			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": btreeMethod,
 			"relfilenode": choose(ix.Clustered(), r.FileNode, ix.FileNode),
-		})
+		}.With(s.indexInheritance(r, &ix)))
 	}
 }
 
@@ -98,6 +98,9 @@ func addColumns(s *scan, relation catalog.OID, columns []catalog.Column) {
 				"attlen": -1, "attalign": "i", "attstorage": "p",
 			}))
 			continue
+		}
+		if r := s.Catalog.Relation(relation); r != nil && len(r.Inherits) > 0 {
+			attribute.With(row{"attislocal": !c.OnlyInherited, "attinhcount": s.Catalog.ParentsWithColumn(r, c.Name)})
 		}
 		t := s.Catalog.Type(c.Type)
 		s.add(attribute.With(row{
@@ -204,8 +207,8 @@ func addIndexes(s *scan, r *catalog.Relation) {
 		s.add(row{
 			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),
 			"indisunique": ix.Unique, "indnullsnotdistinct": ix.NullsNotDistinct, "indisprimary": ix.Primary,
-			"indimmediate": !ix.Deferrable(),
-			"indkey":       append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
+			"indimmediate": !ix.Deferrable(), "indisvalid": s.Catalog.CoversPartitions(r, ix),
+			"indkey": append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
 			"indexprs": when(ix.KeyColumns() == nil, nodeTree(keysTree, ix.OID, 0)),
 			"indpred":  when(ix.Predicate != nil, nodeTree(predicateTree, ix.OID, 0)),
 		})

@@ -13,7 +13,7 @@ func registerViews(reg registrar) {
 			rowsecurity:bool`,
 		query: `SELECT n.nspname, c.relname, pg_get_userbyid(c.relowner), NULL, c.relhasindex, c.relhasrules,
 				c.relhastriggers, c.relrowsecurity
-			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind = 'r'`,
+			FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace WHERE c.relkind IN ('r', 'p')`,
 	}, table{
 		name: "pg_views", columns: `schemaname:name viewname:name viewowner:name definition:text`,
 		query: `SELECT n.nspname, c.relname, pg_get_userbyid(c.relowner), pg_get_viewdef(c.oid)

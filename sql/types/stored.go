@@ -29,6 +29,9 @@ const (
 	tagShortString = 0x80 // plus a length below 128; the bytes follow
 )
 
+// EndOfValues is a byte that no stored value starts with.
+const EndOfValues = 0x3F
+
 func appendInts(buf []byte, ns ...int64) []byte {
 	for _, n := range ns {
 		buf = binary.AppendVarint(buf, n)

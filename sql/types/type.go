@@ -77,6 +77,8 @@ type Style struct {
 	Names            Names
 	// Domains is nil where there is no session, and so no new value.
 	Domains DomainChecker
+	// Addresses is shared by the copies of a session's Style.
+	Addresses *Addresses
 }
 
 // Names resolves the values of t, which is Regclass, Regtype or another of the reg* types.
@@ -87,7 +89,7 @@ type Names interface {
 
 // DefaultStyle returns the settings of a new session.
 func DefaultStyle() *Style {
-	return &Style{Settings: datetime.Settings{Zone: time.UTC, Now: time.Now}, ExtraFloatDigits: 1}
+	return &Style{Settings: datetime.Settings{Zone: time.UTC, Now: time.Now}, ExtraFloatDigits: 1, Addresses: &Addresses{}}
 }
 
 // Parse reads the text form. The value may share memory with text.
@@ -173,6 +175,7 @@ var (
 	Int4        = define(23, 1007, "int4", "integer", CategoryNumeric, 4, byInt, &intCodec)
 	Text        = preferred(define(25, 1009, "text", "", CategoryString, -1, byBytes, &textCodec))
 	OID         = preferred(define(26, 1028, "oid", "", CategoryNumeric, 4, byInt, &oidCodec))
+	TID         = define(27, 1010, "tid", "", CategoryUser, 6, byBytes, &tidCodec)
 	XID         = define(28, 1011, "xid", "", CategoryUser, 4, byInt, &oidCodec)
 	XID8        = define(5069, 271, "xid8", "", CategoryUser, 8, byInt, &xid8Codec)
 	OIDVector   = vector(30, 1013, "oidvector", OID)
@@ -248,7 +251,7 @@ func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
 var unsupportedTypes = strings.Fields(`box cid circle line lseg path point polygon
-	tid tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regconfig event_trigger`)
+	tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regconfig event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {

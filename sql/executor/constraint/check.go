@@ -20,7 +20,13 @@ type side struct {
 	columns []int
 }
 
-func (s side) name() string { return s.catalog.Qualified(s.Parent, s.Name) }
+// name returns the table for a FROM clause. A constraint covers partitions, but not tables that inherit.
+func (s side) name() string {
+	if s.IsPartitioned() {
+		return s.catalog.Qualified(s.Parent, s.Name)
+	}
+	return "ONLY " + s.catalog.Qualified(s.Parent, s.Name)
+}
 
 func (s side) schema() string { return s.catalog.Schema(s.Parent).Name }
 
@@ -246,18 +252,37 @@ func Validate(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) error 
 	if fk.MatchFull {
 		given = " OR "
 	}
-	parentColumns := c.parent.ColumnNames(fk.ParentColumns)
-	columns := c.child.each(", ", func(column string, _ int) string { return column })
 	hasKey := c.child.each(given, func(column string, _ int) string { return column + " IS NOT NULL" })
-	matches := c.child.each(" AND ", func(column string, n int) string {
-		return "p." + types.QuoteIdent(parentColumns[n-1]) + c.equals(n-1) + "c." + column + c.conversion(n-1)
-	})
-	sql := fmt.Sprintf("SELECT %s FROM %s c WHERE (%s) AND NOT EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
-		columns, c.child.name(), hasKey, c.parent.name(), matches)
+	sql := c.searchChildren("(" + hasKey + ") AND NOT")
 	rows, err := conn.Query(Query{SQL: sql, Newest: true})
 	if len(rows) == 0 {
 		return err
 	}
 	c.Values = rows[0]
 	return c.errNoParent()
+}
+
+// searchChildren returns a query for the key of one referencing row, chosen by what stands before "EXISTS (its parent)".
+func (c *check) searchChildren(condition string) string {
+	parentColumns := c.parent.ColumnNames(c.parent.columns)
+	columns := c.child.each(", ", func(column string, _ int) string { return column })
+	matches := c.child.each(" AND ", func(column string, n int) string {
+		return "p." + types.QuoteIdent(parentColumns[n-1]) + c.equals(n-1) + "c." + column + c.conversion(n-1)
+	})
+	return fmt.Sprintf("SELECT %s FROM %s c WHERE %s EXISTS (SELECT FROM %s p WHERE %s) LIMIT 1",
+		columns, c.child.name(), condition, c.parent.name(), matches)
+}
+
+// RequireUnreferenced refuses to take a partition from under a foreign key that refers to some row of it.
+// The reference's ParentColumns are positions in the partition.
+func RequireUnreferenced(conn Conn, partition *catalog.Relation, reference catalog.Reference) error {
+	c := newForeignKeyCheck(conn, reference.Child, reference.Key)
+	c.parent.Relation = partition
+	rows, err := conn.Query(Query{SQL: c.searchChildren(""), Newest: true})
+	if len(rows) == 0 {
+		return err
+	}
+	c.Values = rows[0]
+	return c.violation(pgerr.ForeignKeyViolation, `removing partition "%s" violates foreign key constraint "%s"`,
+		partition.Name, c.constraint.Name).WithDetail(`%s is still referenced from table "%s".`, c.keyPhrase(c.child), c.child.Name)
 }

@@ -21,6 +21,12 @@ func lockFor(n *pg.AlterTableCmd) txn.TableMode {
 	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions,
 		pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions:
 		return txn.ShareUpdateExclusive
+	case pg.AlterTableType_AT_AttachPartition, pg.AlterTableType_AT_DetachPartitionFinalize:
+		return txn.ShareUpdateExclusive
+	case pg.AlterTableType_AT_DetachPartition:
+		if n.Def.GetPartitionCmd().Concurrent {
+			return txn.ShareUpdateExclusive
+		}
 	case pg.AlterTableType_AT_AddConstraint:
 		if n.Def.GetConstraint().Contype == pg.ConstrType_CONSTR_FOREIGN {
 			return txn.ShareRowExclusive
@@ -97,11 +103,17 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	case needsTable == nil:
 	case ix == nil && r.Kind == catalog.KindMaterialized:
 		d.alterMaterialized(r.OID, n.Cmds)
+	case needsTable.Def.GetPartitionCmd() != nil:
+		d.changePartitions(r, ix, needsTable)
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
 		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
 	case ix != nil || r.Kind != catalog.KindTable:
 		pgerr.Raise(wrongKind(n.Relation.Relname, "table"))
 	default:
+		d.heedOnly(r, n.Relation)
+		if n.Relation.Inh {
+			d.lockDescendants(r.OID, mode, txn.Wait)
+		}
 		d.runPasses(d.Catalog().Relation(r.OID), &passes)
 	}
 	for _, command := range passes[ownerPass] {
@@ -113,6 +125,9 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 // sees the old row, and only the final constraints must hold.
 func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.AlterTableCmd) {
 	defer d.Occupy(before.OID, false)()
+	for _, descendant := range d.descendants(before.OID) {
+		defer d.Occupy(descendant.OID, false)()
+	}
 	d.postponed = newRowChanges(before)
 	run := func(p pass) {
 		for _, command := range passes[p] {
@@ -121,11 +136,19 @@ func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.Alt
 	}
 	for _, command := range passes[typePass] {
 		d.checkConversion(before, command)
+		for _, r := range append(d.sharers(before, inheritableColumn(command.Name), "alter"), before) {
+			requireOutsidePartitionKey(r, command.Name, "alter")
+			d.postponed.including(r) // USING may read a column that the next pass drops
+		}
 	}
 	run(dropPass)
 	d.changeTypes(before.OID, passes[typePass])
+	for _, descendant := range d.descendants(before.OID) {
+		d.inChild(descendant.OID).changeTypes(descendant.OID, passes[typePass])
+	}
 	var constraints []*pg.Constraint // those of an added column may name columns that are added after it
 	for _, command := range passes[addColumnPass] {
+		d.requireUninherited(before, command)
 		d.alter(before.OID, func(a *alteration) {
 			a.apply(command)
 			constraints = append(constraints, a.constraints...)
@@ -156,21 +179,34 @@ func (d runner) alterOnce(r *catalog.Relation, n *pg.AlterTableCmd) {
 	cascade := n.Behavior == pg.DropBehavior_DROP_CASCADE
 	switch n.Subtype {
 	case pg.AlterTableType_AT_DropColumn:
-		if position := r.ColumnIndex(n.Name); position >= 0 {
-			d.dropAll([]part{{kind: columnPart, owner: r.OID, id: uint32(position)}}, cascade)
+		if r.ColumnIndex(n.Name) >= 0 {
+			d.dropInheritable(r, inheritableColumn(n.Name), cascade)
 		} else if bind.IsSystemColumn(n.Name) {
 			fail(pgerr.FeatureNotSupported, `cannot drop system column "%s"`, n.Name)
 		} else {
 			d.raiseOrSkip(n.MissingOk, undefinedColumn(r, n.Name))
 		}
 	case pg.AlterTableType_AT_DropConstraint:
-		if c := r.Constraint(n.Name); c != nil {
-			d.dropAll([]part{constraintOf(r, c)}, cascade)
-		} else {
-			d.raiseOrSkip(n.MissingOk, undefinedConstraint(r, n.Name))
-		}
+		d.dropConstraint(r, n)
 	default:
+		d.requireUninherited(r, n)
 		d.alter(r.OID, func(a *alteration) { a.apply(n) })
+		d.alterColumnInDescendants(r, n)
+	}
+}
+
+func (d runner) dropConstraint(r *catalog.Relation, n *pg.AlterTableCmd) {
+	cascade := n.Behavior == pg.DropBehavior_DROP_CASCADE
+	switch c, check := r.Constraint(n.Name), r.CheckNamed(n.Name); {
+	case c == nil:
+		d.raiseOrSkip(n.MissingOk, undefinedConstraint(r, n.Name))
+	case check != nil && !check.NoInherit:
+		d.dropInheritable(r, inheritableCheck(n.Name), cascade)
+	case d.Catalog().ParentOfConstraint(r, c) != 0:
+		fail(pgerr.InvalidTableDefinition, `cannot drop inherited constraint "%s" of relation "%s"`, c.Name, r.Name)
+	default:
+		d.requireUnattached(r, constraintOf(r, c))
+		d.dropAll([]part{constraintOf(r, c)}, cascade)
 	}
 }
 
@@ -193,6 +229,10 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		} else {
 			a.addColumn(def)
 		}
+	case pg.AlterTableType_AT_AddInherit:
+		a.inherit(n.Def.GetRangeVar())
+	case pg.AlterTableType_AT_DropInherit:
+		a.disinherit(n.Def.GetRangeVar())
 	case pg.AlterTableType_AT_ValidateConstraint:
 		constraint(n.Name).NotValid = false
 	case pg.AlterTableType_AT_AlterConstraint:

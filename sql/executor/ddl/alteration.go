@@ -22,19 +22,26 @@ type alteration struct {
 	later       []func()
 	// sequences are stored once their owner is.
 	sequences []*catalog.Relation
+	// declared, for a table that is being created, holds the inherited columns that its statement mentions.
+	declared map[int]declaration
 }
 
 func (a *alteration) creating() bool { return a.rows == nil }
 
-// alter changes a table's descriptor and then, unless ALTER TABLE has postponed that, its rows.
+// alter changes a table's descriptor, those of its descendants, and then, unless ALTER TABLE has postponed that, their rows.
 func (d runner) alter(oid catalog.OID, change func(*alteration)) {
-	a := &alteration{runner: d, table: d.edit(oid), rows: d.postponed}
-	if a.rows == nil || a.rows.before.OID != oid {
-		a.rows = newRowChanges(d.Catalog().Relation(oid))
+	a := &alteration{runner: d, table: d.edit(oid), rows: d.postponed.of(oid)}
+	before := d.Catalog().Relation(oid)
+	isPostponed := a.rows != nil
+	if !isPostponed {
+		a.rows = newRowChanges(before)
 	}
 	change(a)
 	a.finish()
-	if a.rows != d.postponed {
+	withRows := d
+	withRows.postponed = a.rows
+	withRows.propagate(before)
+	if !isPostponed {
 		d.changeRows(a.rows)
 	}
 }
@@ -48,6 +55,9 @@ func (a *alteration) finish() {
 		f()
 	}
 	a.addConstraints()
+	if a.table.IsPartitioned() {
+		a.checkPartitioned()
+	}
 	a.put(a.table)
 	for _, sequence := range a.sequences {
 		a.put(sequence)
@@ -86,26 +96,29 @@ func (a *alteration) like(n *pg.TableLikeClause) {
 	}
 	wants := func(option uint32) bool { return n.Options&option != 0 }
 	for _, i := range from.LiveColumns() {
-		was, position := from.Columns[i], len(a.table.Columns)
-		c := appendColumn(a.table, was.Name, a.Catalog().Type(was.Type), was.Typmod)
-		c.Collation = was.Collation
-		c.NotNull = was.NotNull
+		was := from.Columns[i]
+		position := a.declareColumn(was.Name, a.Catalog().Type(was.Type), was.Typmod, was.Collation)
+		c := &a.table.Columns[position]
+		c.NotNull = c.NotNull || was.NotNull
 		if wants(likeComments) {
 			c.Comment = was.Comment
 		}
 		switch {
 		case was.Identity != "" && wants(likeIdentity):
+			a.noteDeclared(position, pg.ConstrType_CONSTR_IDENTITY)
 			a.addIdentity(position, &pg.Constraint{GeneratedWhen: string(was.Identity)})
 		case was.Generated && wants(likeGenerated):
+			a.noteDeclared(position, pg.ConstrType_CONSTR_GENERATED)
 			a.setGenerated(position, a.reparse(from, was.Default, i))
 		case was.Default != nil && was.Identity == "" && !was.Generated && wants(likeDefaults):
+			a.noteDeclared(position, pg.ConstrType_CONSTR_DEFAULT)
 			c.Default = was.Default
 		}
 	}
 	for _, c := range from.Checks {
 		if wants(likeConstraints) {
 			a.constraints = append(a.constraints, &pg.Constraint{
-				Contype: pg.ConstrType_CONSTR_CHECK, Conname: c.Name, RawExpr: a.reparse(from, c.Expr, -1),
+				Contype: pg.ConstrType_CONSTR_CHECK, Conname: c.Name, RawExpr: a.reparse(from, c.Expr, -1), IsNoInherit: c.NoInherit,
 			})
 		}
 	}

@@ -25,22 +25,31 @@ func (d runner) columnType(n *pg.ColumnDef) (*types.Type, int32) {
 	return t, typmod
 }
 
-func (a *alteration) addColumn(n *pg.ColumnDef) {
-	r, position := a.table, len(a.table.Columns)
+// namedColumn adds the column of a definition, or finds the inherited one that it is about, and returns its position.
+func (a *alteration) namedColumn(n *pg.ColumnDef) (position int, serial bool) {
+	if n.TypeName == nil {
+		return a.partitionColumn(n), false
+	}
 	t, typmod := serialTypes[strings.Join(bind.Strings(n.TypeName.Names), ".")], int32(-1)
-	serial := t != nil
+	serial = t != nil
 	if !serial {
 		t, typmod = a.columnType(n)
 	} else if len(n.TypeName.ArrayBounds) > 0 {
 		fail(pgerr.FeatureNotSupported, "array of serial is not implemented")
 	}
-	c := appendColumn(r, n.Colname, t, typmod)
-	c.Collation = a.collationRef(t, n.CollClause)
+	return a.declareColumn(n.Colname, t, typmod, a.collationRef(t, n.CollClause)), serial
+}
+
+func (a *alteration) addColumn(n *pg.ColumnDef) {
+	position, serial := a.namedColumn(n)
+	r, c := a.table, &a.table.Columns[position]
 	conflict := func(location int32, problem string) {
 		pgerr.Raise(pgerr.New(pgerr.SyntaxError, `%s for column "%s" of table "%s"`, problem, c.Name, r.Name).At(location))
 	}
 	hasDefault, nullable := serial, false
+	a.noteDeclared(position, pg.ConstrType_CONSTR_TYPE_UNDEFINED)
 	if serial {
+		a.noteDeclared(position, pg.ConstrType_CONSTR_DEFAULT)
 		a.addSequence(position, nil)
 	}
 	var last *pg.Constraint
@@ -51,12 +60,14 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 				conflict(k.Location, "multiple default values specified")
 			}
 			hasDefault = true
+			a.noteDeclared(position, k.Contype)
 		}
 		switch k.Contype {
 		case pg.ConstrType_CONSTR_NULL:
 			nullable = true
 		case pg.ConstrType_CONSTR_NOTNULL:
 			c.NotNull = true
+			c.NotNullInherited = false
 		case pg.ConstrType_CONSTR_DEFAULT:
 			a.later = append(a.later, func() { a.setDefault(position, k.RawExpr) })
 		case pg.ConstrType_CONSTR_IDENTITY:
@@ -70,7 +81,7 @@ func (a *alteration) addColumn(n *pg.ColumnDef) {
 		default:
 			setTiming(last, k)
 		}
-		if nullable && c.NotNull {
+		if nullable && c.NotNull && !c.NotNullInherited {
 			conflict(k.Location, "conflicting NULL/NOT NULL declarations")
 		}
 	}
@@ -112,7 +123,7 @@ func (a *alteration) fillColumn(position int) {
 	}
 	e, columns, err := bind.Stored(a.Context(), a.table, c.Default, position)
 	pgerr.Check(err)
-	if c.Generated || e.Volatile() || position == 0 { // a row of no columns is stored as one NULL
+	if c.Generated || e.Volatile() || position == 0 { // the first data format stored a row of no columns as one NULL
 		a.rows.rewrite = true
 		a.rows.generate[position] = c.Generated
 		return
@@ -182,12 +193,14 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 		a.setDefault(position, n.Def)
 	case pg.AlterTableType_AT_SetNotNull:
 		c.NotNull = true
+		c.NotNullInherited = false
 	case pg.AlterTableType_AT_DropNotNull:
 		refuse(pgerr.SyntaxError, c.Identity != "", "is an identity column")
-		if key := r.PrimaryKey(); key != nil && slices.Contains(key.KeyColumns(), position) {
+		if inPrimaryKey(r, position) {
 			fail(pgerr.InvalidTableDefinition, `column "%s" is in a primary key`, c.Name)
 		}
 		c.NotNull = false
+		c.NotNullInherited = false
 	case pg.AlterTableType_AT_SetExpression:
 		refuse(prerequisite, !c.Generated, "is not a generated column")
 		a.setGenerated(position, n.Def)
@@ -222,6 +235,11 @@ func (a *alteration) alterColumn(n *pg.AlterTableCmd) {
 			a.remove(a.identitySequence(position))
 		}
 	}
+}
+
+func inPrimaryKey(r *catalog.Relation, position int) bool {
+	key := r.PrimaryKey()
+	return key != nil && slices.Contains(key.KeyColumns(), position)
 }
 
 func (a *alteration) identitySequence(position int) *catalog.Relation {

@@ -29,6 +29,9 @@ func (a *alteration) addConstraints() {
 }
 
 func (a *alteration) addConstraint(n *pg.Constraint) {
+	if a.mergeCheck(n) {
+		return
+	}
 	if other := a.table.Constraint(n.Conname); other != nil {
 		if !isKey(n) || constraintOf(a.table, other).kind != indexPart { // two keys clash as indexes
 			pgerr.Raise(duplicateConstraint(a.table, n.Conname))
@@ -46,6 +49,22 @@ func (a *alteration) addConstraint(n *pg.Constraint) {
 	default:
 		unsupported("an exclusion constraint")
 	}
+}
+
+// mergeCheck makes an inherited check the table's own too, if n says the same under the same name.
+func (a *alteration) mergeCheck(n *pg.Constraint) (merged bool) {
+	r := a.table
+	c := r.CheckNamed(n.Conname)
+	if c == nil || !c.OnlyInherited || n.Contype != pg.ConstrType_CONSTR_CHECK ||
+		a.text(r, c.Expr) != a.text(r, a.define(n.RawExpr, bind.ForCheck, -1)) {
+		return false
+	}
+	if n.IsNoInherit {
+		fail(pgerr.InvalidObjectDefinition, `constraint "%s" conflicts with inherited constraint on relation "%s"`, c.Name, r.Name)
+	}
+	a.notice(pgerr.SuccessfulCompletion, `merging constraint "%s" with inherited definition`, c.Name)
+	c.OnlyInherited = r.IsPartition()
+	return true
 }
 
 func duplicateConstraint(r *catalog.Relation, name string) error {
@@ -70,7 +89,7 @@ func (a *alteration) addCheck(c catalog.Constraint, n *pg.Constraint) {
 		}
 		c.Name = a.chooseName(r, columns, "check")
 	}
-	r.Checks = append(r.Checks, catalog.Check{Constraint: c, Expr: source})
+	r.Checks = append(r.Checks, catalog.Check{Constraint: c, Expr: source, NoInherit: n.IsNoInherit})
 	sortChecks(r.Checks)
 }
 
@@ -130,6 +149,9 @@ func (a *alteration) sameKeyExists(ix *catalog.Index, c catalog.Constraint) bool
 
 // takeIndex removes the unique index that a constraint is to be made from, and returns it renamed.
 func (a *alteration) takeIndex(name, newName string) catalog.Index {
+	if a.table.IsPartitioned() {
+		fail(pgerr.FeatureNotSupported, "ALTER TABLE / ADD CONSTRAINT USING INDEX is not supported on partitioned tables")
+	}
 	i := slices.IndexFunc(a.table.Indexes, func(ix catalog.Index) bool { return ix.Name == name })
 	if i < 0 {
 		fail(pgerr.UndefinedObject, `index "%s" does not exist`, name)

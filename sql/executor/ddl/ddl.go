@@ -69,6 +69,8 @@ type runner struct {
 	Conn
 	// postponed, during ALTER TABLE, collects its table's changes until the last subcommand.
 	postponed *rowChanges
+	// only is the table, if any, that the statement names with ONLY.
+	only catalog.OID
 }
 
 func fail(code pgerr.Code, format string, args ...any) { pgerr.Raise(pgerr.New(code, format, args...)) }

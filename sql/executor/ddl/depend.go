@@ -81,6 +81,9 @@ func (d runner) dropClosure(roots []part) (all []part, cascades []edge) {
 // lockParents locks the tables that lose a reference to them, as their writers check it.
 func (d runner) lockParents(p part) {
 	if r := d.Catalog().Relation(p.owner); r != nil {
+		if p.kind == objectPart && r.IsPartition() {
+			d.lock(r.Inherits[0], txn.AccessExclusive)
+		}
 		for _, fk := range r.ForeignKeys {
 			if p.kind == objectPart || p.kind == constraintPart && p.id == fk.OID {
 				d.lock(fk.Parent, txn.AccessExclusive)
@@ -109,6 +112,12 @@ func (d runner) dependents(p part) (edges []edge) {
 			edges = append(edges, edge{child, p, r != nil && r.Sequence != nil && r.Sequence.Owner.OID != 0})
 		}
 		return edges
+	case *catalog.Relation:
+		if p.kind == objectPart && object.IsPartition() { // its rows may be referenced through an ancestor
+			for _, ref := range cat.ReferencesToRows(object) {
+				edges = append(edges, edge{part: part{constraintPart, ref.Child.OID, ref.Key.OID}, on: p})
+			}
+		}
 	case *catalog.Extension:
 		for _, t := range cat.Members(object).Types() {
 			uses = append(uses, catalog.Use{OID: t.OID})
@@ -136,8 +145,10 @@ func (d runner) dependents(p part) (edges []edge) {
 				edges = append(edges, edge{part: part{owner: user.Head().OID}, on: p})
 			}
 		}
-		return edges
-	case defaultPart, constraintPart, triggerPart:
+		return append(edges, d.partsInPartitions(p)...)
+	case constraintPart, triggerPart:
+		return d.partsInPartitions(p)
+	case defaultPart:
 		return nil
 	}
 	for _, use := range uses {
@@ -201,6 +212,8 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 			return edges
 		}
 	}
+	add(use.Attnum == 0 && slices.Contains(r.Inherits, use.OID), objectPart, 0, r.IsPartition())
+	add(r.Partitioning.Needs(r.OID, use), objectPart, 0, false)
 	for i, c := range r.Columns {
 		add(typed(c) || c.Generated && c.Default.Needs(use), columnPart, uint32(i), false)
 		add(!typed(c) && !c.Generated && c.Default.Needs(use), defaultPart, uint32(i), false)

@@ -103,6 +103,9 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 		if !d.ownsSchemaOf(r) {
 			d.ownerOnly(r, ix)
 		}
+		if ix == nil && r.IsPartition() { // first, as readers lock the two in that order
+			d.lock(r.Inherits[0], txn.AccessExclusive)
+		}
 	})
 	switch {
 	case r == nil && d.undefined(name).Code == pgerr.InvalidSchemaName:
@@ -117,6 +120,7 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 	case ix != nil && ix.Constraint != nil:
 		d.refuseRequired("index "+ix.Name, part{indexPart, r.OID, ix.OID})
 	case ix != nil:
+		d.requireUnattached(r, part{indexPart, r.OID, ix.OID})
 		return part{indexPart, r.OID, ix.OID}, nil
 	case r.Sequence != nil && r.Sequence.Owner.OID != 0:
 		if owner := r.Sequence.Owner; d.Catalog().Relation(owner.OID).Columns[owner.Attnum-1].Identity != "" {
@@ -202,6 +206,7 @@ func (d runner) dropSilently(parts ...part) {
 
 // erase removes parts that nothing else depends on.
 func (d runner) erase(parts []part) {
+	d.requireParentsLose(parts)
 	whole, partial := map[catalog.OID]bool{}, map[catalog.OID][]part{}
 	var owners []catalog.OID
 	for _, p := range parts {
@@ -230,9 +235,14 @@ func (d runner) erase(parts []part) {
 		}
 	}
 	for _, oid := range slices.Backward(owners) {
-		if whole[oid] {
-			d.remove(d.Catalog().Object(oid))
+		if !whole[oid] {
+			continue
 		}
+		if r := d.Catalog().Relation(oid); r != nil && r.IsPartition() && !whole[r.Inherits[0]] {
+			d.requireUnused(d.Catalog().Relation(r.Inherits[0]))
+			d.touch(r.Inherits[0])
+		}
+		d.remove(d.Catalog().Object(oid))
 	}
 }
 

@@ -17,6 +17,14 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 	parent := a.relation(n.Pktable, catalog.KindTable, txn.ShareRowExclusive, func(parent *catalog.Relation, _ *catalog.Index) {
 		a.requireReferences(parent, catalog.AnyColumn)
 	})
+	if r.IsPartitioned() && a.only == r.OID {
+		fail(pgerr.WrongObjectType, `cannot use ONLY for foreign key on partitioned table "%s" referencing relation "%s"`, r.Name, parent.Name)
+	}
+	if parent.IsPartitioned() {
+		for _, partition := range a.lockDescendants(parent.OID, txn.ShareRowExclusive, txn.Wait) {
+			a.touch(partition.OID)
+		}
+	}
 	if parent.OID == r.OID {
 		parent = r
 	} else {
@@ -36,6 +44,9 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 		SetOnDelete: positions(r, n.FkDelSetCols, undefined),
 	}
 	key := referencedKey(parent, fk.ParentColumns)
+	if isNew := a.Catalog().TableOf(key.OID) == nil; !isNew && !a.Catalog().CoversPartitions(parent, key) {
+		fail(pgerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
+	}
 	fk.ParentIndex = key.OID
 	if fk.ParentColumns == nil {
 		fk.ParentColumns = key.KeyColumns()

@@ -62,6 +62,7 @@ func (d runner) createIndex(n *pg.IndexStmt) {
 	requireDefaultTablespace(n.TableSpace)
 	r := d.indexable(n.Relation, txn.Share)
 	d.requireCreate(r.Parent)
+	d.heedOnly(r, n.Relation)
 	if n.Idxname != "" && !d.nameIsFree(r.Parent, n.Idxname, n.IfNotExists) {
 		return
 	}
@@ -188,6 +189,7 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 // copyIndex adds an index like one of another table.
 func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 	ix.OID = 0
+	ix.AttachedTo = 0
 	ix.Name = ""
 	ix.Keys = slices.Clone(ix.Keys)
 	ix.Include = slices.Clone(ix.Include)

@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/parser"
@@ -116,21 +117,11 @@ func (d runner) rename(n *pg.RenameStmt) {
 	}
 	switch {
 	case n.RenameType == pg.ObjectType_OBJECT_COLUMN || n.RenameType == pg.ObjectType_OBJECT_ATTRIBUTE:
-		position := positions(r, []*pg.Node{pg.MakeStrNode(n.Subname)}, `column "%s" does not exist`)[0]
-		if r.ColumnIndex(n.Newname) >= 0 {
-			pgerr.Raise(duplicateColumn(r, n.Newname))
-		}
-		r.Columns[position].Name = n.Newname
+		d.renameInDescendants(r, n.Relation, inheritableColumn(n.Subname), n.Newname)
+		renameColumn(r, n.Subname, n.Newname)
 	case n.RenameType == pg.ObjectType_OBJECT_TABCONSTRAINT:
-		c := constraintNamed(r, n.Subname)
-		if r.Constraint(n.Newname) != nil {
-			pgerr.Raise(duplicateConstraint(r, n.Newname))
-		}
-		if i := slices.IndexFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Constraint == c }); i >= 0 {
-			d.nameIsFree(r.Parent, n.Newname, false)
-			r.Indexes[i].Name = n.Newname
-		}
-		c.Name = n.Newname
+		d.renameInDescendants(r, n.Relation, inheritableCheck(n.Subname), n.Newname)
+		d.renameConstraint(r, n.Subname, n.Newname)
 	case !d.nameIsFree(r.Parent, n.Newname, false):
 	case ix == nil:
 		d.requireCreate(r.Parent)
@@ -143,6 +134,30 @@ func (d runner) rename(n *pg.RenameStmt) {
 		}
 	}
 	d.put(r)
+}
+
+func renameColumn(r *catalog.Relation, name, newName string) {
+	if bind.IsSystemColumn(name) && r.FileNode != 0 {
+		fail(pgerr.FeatureNotSupported, `cannot rename system column "%s"`, name)
+	}
+	position := positions(r, []*pg.Node{pg.MakeStrNode(name)}, `column "%s" does not exist`)[0]
+	if r.ColumnIndex(newName) >= 0 {
+		pgerr.Raise(duplicateColumn(r, newName))
+	}
+	requireNoSystemName(r, newName)
+	r.Columns[position].Name = newName
+}
+
+func (d runner) renameConstraint(r *catalog.Relation, name, newName string) {
+	c := constraintNamed(r, name)
+	if r.Constraint(newName) != nil {
+		pgerr.Raise(duplicateConstraint(r, newName))
+	}
+	if i := slices.IndexFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Constraint == c }); i >= 0 {
+		d.nameIsFree(r.Parent, newName, false)
+		r.Indexes[i].Name = newName
+	}
+	c.Name = newName
 }
 
 func constraintNamed(r *catalog.Relation, name string) *catalog.Constraint {

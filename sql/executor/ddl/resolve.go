@@ -29,6 +29,9 @@ func Lock(conn Conn, name *pg.RangeVar, mode txn.TableMode, wait txn.WaitPolicy,
 		if r == nil {
 			pgerr.Raise(d.undefined(name))
 		}
+		if name.Inh {
+			d.lockDescendants(r.OID, mode, wait)
+		}
 		d.lockViewBases(r, mode, wait, privileges)
 	})
 	return r, err
@@ -51,6 +54,7 @@ func (d runner) lockViewBases(top *catalog.Relation, mode txn.TableMode, wait tx
 				pgerr.Check(cat.Authority(view.ReadsAs(cat.User.OID), cat.Database).Require(privileges, base))
 			}
 			d.lockRelation(base, mode, wait)
+			d.lockDescendants(base.OID, mode, wait)
 			queue = append(queue, base)
 		}
 	}

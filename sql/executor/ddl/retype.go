@@ -51,9 +51,7 @@ func (d runner) changeTypes(table catalog.OID, commands []*pg.AlterTableCmd) {
 	// A new OID voids the checks that were queued with values of the old type.
 	for _, ref := range d.foreignKeysOn(table, retyped) {
 		d.requireComparable(ref.Child, d.Catalog().Relation(ref.Key.Parent), ref.Key)
-		child := d.edit(ref.Child.OID)
-		child.Constraint(ref.Key.Name).OID = d.newOID()
-		d.put(child)
+		d.renumberForeignKey(ref.Child.OID, ref.Key.Name)
 	}
 }
 
@@ -87,7 +85,7 @@ func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDe
 	if a.collatorOf(c) != a.collatorOf(was) { // the table's keys and checks may give other results
 		a.rows.rewrite = true
 	}
-	if c.Identity != "" {
+	if c.Identity != "" && !a.table.IsPartition() {
 		requireIntegerIdentity(c.Type)
 		as := &pg.DefElem{Defname: "as", Arg: &pg.Node{Node: &pg.Node_TypeName{TypeName: n.TypeName}}}
 		a.changeSequence(a.identitySequence(position).OID, []*pg.Node{{Node: &pg.Node_DefElem{DefElem: as}}})

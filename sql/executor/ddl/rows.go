@@ -26,10 +26,41 @@ type rowChanges struct {
 	added map[int]catalog.Column
 	// generate marks the generated columns to compute. The others keep their values.
 	generate map[int]bool
+	// family is shared with the changes of the table's descendants.
+	family *familyChanges
+}
+
+// familyChanges holds the rowChanges of a table and its descendants, in the order in which they were begun.
+type familyChanges struct {
+	ordered []*rowChanges
+	byTable map[catalog.OID]*rowChanges
 }
 
 func newRowChanges(before *catalog.Relation) *rowChanges {
-	return &rowChanges{before: before, using: map[int]*pg.Node{}, added: map[int]catalog.Column{}, generate: map[int]bool{}}
+	return (&familyChanges{byTable: map[catalog.OID]*rowChanges{}}).add(before)
+}
+
+func (f *familyChanges) add(before *catalog.Relation) *rowChanges {
+	c := &rowChanges{before: before, using: map[int]*pg.Node{}, added: map[int]catalog.Column{}, generate: map[int]bool{}, family: f}
+	f.ordered = append(f.ordered, c)
+	f.byTable[before.OID] = c
+	return c
+}
+
+// of returns the changes of a table in the same family, or nil. c may be nil.
+func (c *rowChanges) of(table catalog.OID) *rowChanges {
+	if c == nil {
+		return nil
+	}
+	return c.family.byTable[table]
+}
+
+// including is of for a table that joins the family if it is not yet in it.
+func (c *rowChanges) including(r *catalog.Relation) *rowChanges {
+	if known := c.of(r.OID); known != nil {
+		return known
+	}
+	return c.family.add(r)
 }
 
 func (c *rowChanges) retyped(position int) bool {
@@ -42,14 +73,23 @@ func (c *rowChanges) recomputed(position int) bool {
 	return c.generate[position] || c.retyped(position)
 }
 
-// changeRows brings a table's rows into line with its present descriptor, and checks its new constraints.
-func (d runner) changeRows(changes *rowChanges) {
-	before := changes.before
-	if r := d.Catalog().Relation(before.OID); changes.rewrite || clusteredKey(before) != clusteredKey(r) {
-		d.rewrite(changes)
-	} else {
-		d.verify(before, r)
+// changeRows brings the rows of a table and its descendants into line with their present descriptors, and checks their new constraints.
+func (d runner) changeRows(top *rowChanges) {
+	for _, changes := range top.family.ordered {
+		before := changes.before
+		if r := d.Catalog().Relation(before.OID); changes.rewrite || clusteredKey(before) != clusteredKey(r) {
+			d.rewrite(changes)
+		} else {
+			d.verify(before, r)
+		}
 	}
+	for _, changes := range top.family.ordered { // last, as a foreign key may read any of the tables
+		d.validateForeignKeys(changes)
+	}
+}
+
+func (d runner) validateForeignKeys(changes *rowChanges) {
+	before := changes.before
 	r := d.Catalog().Relation(before.OID)
 	references := d.foreignKeysOn(r.OID, changes.recomputed)
 	for i := range r.ForeignKeys {
@@ -63,7 +103,7 @@ func (d runner) changeRows(changes *rowChanges) {
 		}
 	}
 	for _, ref := range references {
-		if !ref.Key.NotValid {
+		if !ref.Key.NotValid && !ref.Child.IsPartitioned() { // each partition has its part of the key
 			pgerr.Check(constraint.Validate(d.Conn, ref.Child, ref.Key))
 		}
 	}
@@ -111,6 +151,9 @@ func (d runner) verify(old, r *catalog.Relation) {
 			d.runOnNewest(bind.Backfill(d.Context(), r, ix.OID))
 		}
 	}
+	if r.IsPartitioned() {
+		return
+	}
 	defer d.Occupy(r.OID, true)()
 	cat := d.Catalog()
 	schema := cat.Schema(r.Parent).Name
@@ -120,7 +163,7 @@ func (d runner) verify(old, r *catalog.Relation) {
 		if !c.NotNull || alreadyChecked {
 			continue
 		}
-		sql := "SELECT FROM " + cat.Qualified(r.Parent, r.Name) + " WHERE " + types.QuoteIdent(c.Name) + " IS NULL LIMIT 1"
+		sql := "SELECT FROM ONLY " + cat.Qualified(r.Parent, r.Name) + " WHERE " + types.QuoteIdent(c.Name) + " IS NULL LIMIT 1"
 		if len(pgerr.Must(d.Query(constraint.Query{SQL: sql, Newest: true}))) > 0 {
 			pgerr.Raise(table.NullsFound(schema, r, c.Name))
 		}

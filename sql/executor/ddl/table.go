@@ -11,12 +11,7 @@ import (
 )
 
 func (d runner) createTable(n *pg.CreateStmt) {
-	switch {
-	case n.Partspec != nil || n.Partbound != nil:
-		unsupported("partitioning")
-	case len(n.InhRelations) > 0:
-		unsupported("table inheritance")
-	case n.OfTypename != nil:
+	if n.OfTypename != nil {
 		unsupported("a typed table")
 	}
 	r := d.newRelation(n.Relation, catalog.KindTable, false, n.IfNotExists)
@@ -24,7 +19,14 @@ func (d runner) createTable(n *pg.CreateStmt) {
 		return
 	}
 	d.configure(r, n.Options, n.Oncommit, n.Tablespacename, n.AccessMethod)
-	a := &alteration{runner: d, table: r}
+	a := &alteration{runner: d, table: r, declared: map[int]declaration{}}
+	for _, parent := range n.InhRelations {
+		a.addParent(parent.GetRangeVar(), n.Partbound)
+	}
+	if n.Partspec != nil {
+		a.later = append(a.later, func() { a.partitionBy(n.Partspec) })
+	}
+	a.later = append(a.later, a.inheritDefinitions)
 	for _, element := range n.TableElts {
 		switch e := element.Node.(type) {
 		case *pg.Node_ColumnDef:
@@ -36,6 +38,7 @@ func (d runner) createTable(n *pg.CreateStmt) {
 		}
 	}
 	a.finish()
+	d.joined(r)
 }
 
 // configure applies the trailing clauses of CREATE TABLE, and gives the table its file node.
@@ -81,12 +84,17 @@ func appendColumn(r *catalog.Relation, name string, t *types.Type, typmod int32)
 		fail(pgerr.DuplicateColumn, `column "%s" specified more than once`, name)
 	case len(r.Columns) >= maxColumns:
 		fail(pgerr.TooManyColumns, "tables can have at most %d columns", maxColumns)
-	case r.Kind == catalog.KindTable && bind.IsSystemColumn(name):
-		fail(pgerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, name)
 	}
+	requireNoSystemName(r, name)
 	requireStorable(name, t)
 	r.Columns = append(r.Columns, catalog.Column{Name: name, Type: t.OID, Typmod: typmod})
 	return &r.Columns[len(r.Columns)-1]
+}
+
+func requireNoSystemName(r *catalog.Relation, column string) {
+	if r.FileNode != 0 && bind.IsSystemColumn(column) {
+		fail(pgerr.DuplicateColumn, `column name "%s" conflicts with a system column name`, column)
+	}
 }
 
 func requireStorable(column string, t *types.Type) {

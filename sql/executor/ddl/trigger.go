@@ -49,6 +49,8 @@ func (d runner) createTrigger(n *pg.CreateTrigStmt) {
 		r.Triggers = append(r.Triggers, t)
 	case !n.Replace:
 		pgerr.Raise(duplicateTrigger(r, t.Name))
+	case old.AttachedTo != 0:
+		fail(pgerr.DuplicateObject, `trigger "%s" for relation "%s" is an internal or a child trigger`, t.Name, r.Name)
 	case old.IsConstraint:
 		fail(pgerr.DuplicateObject, `trigger "%s" for relation "%s" is a constraint trigger`, t.Name, r.Name)
 	default:
@@ -112,6 +114,8 @@ func addTransitionTable(r *catalog.Relation, t *catalog.Trigger, n *pg.TriggerTr
 	case r.Kind == catalog.KindView:
 		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `"%s" is a view`, r.Name).
 			WithDetail("Triggers on views cannot have transition tables."))
+	case t.ForEachRow && (r.IsPartitioned() || len(r.Inherits) > 0):
+		fail(pgerr.FeatureNotSupported, "ROW triggers with transition tables are not supported on partitioned tables or on children")
 	case t.Before:
 		fail(pgerr.InvalidObjectDefinition, "transition table name can only be specified for an AFTER trigger")
 	case t.Events&catalog.OnTruncate != 0:
@@ -153,10 +157,20 @@ func (d runner) refuseMissingBuiltin(name []string) {
 	}
 }
 
-// putTriggers stores a table with its triggers in the order in which they fire.
+// putTriggers stores a table whose triggers have changed, and has its partitions follow.
 func (d runner) putTriggers(r *catalog.Relation) {
-	slices.SortFunc(r.Triggers, func(a, b catalog.Trigger) int { return strings.Compare(a.Name, b.Name) })
+	before := d.Catalog().Relation(r.OID)
+	sortTriggers(r.Triggers)
 	d.put(r)
+	if r.IsPartitioned() {
+		d.lockDescendants(r.OID, txn.ShareRowExclusive, txn.Wait)
+		d.propagate(before)
+	}
+}
+
+// sortTriggers puts them in the order in which they fire.
+func sortTriggers(triggers []catalog.Trigger) {
+	slices.SortFunc(triggers, func(a, b catalog.Trigger) int { return strings.Compare(a.Name, b.Name) })
 }
 
 func duplicateTrigger(r *catalog.Relation, name string) *pgerr.Error {
@@ -184,12 +198,18 @@ func (d runner) findTrigger(parts []*pg.Node) (_ part, missing *pgerr.Error) {
 	if r.TriggerNamed(name) == nil {
 		return part{}, undefinedTrigger(r, name)
 	}
-	return part{triggerPart, r.OID, r.TriggerNamed(name).OID}, nil
+	p := part{triggerPart, r.OID, r.TriggerNamed(name).OID}
+	d.requireUnattached(r, p)
+	return p, nil
 }
 
 func (d runner) renameTrigger(n *pg.RenameStmt) {
 	r, _ := d.target(n.Relation, pg.ObjectType_OBJECT_TABLE, txn.AccessExclusive, false)
 	t := triggerNamed(r, n.Subname)
+	if t.AttachedTo != 0 {
+		pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, `cannot rename trigger "%s" on table "%s"`, t.Name, r.Name).
+			WithHint("Rename the trigger on the partitioned table instead."))
+	}
 	if n.Newname != n.Subname && r.TriggerNamed(n.Newname) != nil {
 		pgerr.Raise(duplicateTrigger(r, n.Newname))
 	}
@@ -226,7 +246,7 @@ func (a *alteration) setFiring(n *pg.AlterTableCmd) {
 	for _, fk := range r.ForeignKeys {
 		keys = append(keys, fk.OID)
 	}
-	for _, reference := range a.Catalog().ReferencesTo(r.OID) {
+	for _, reference := range a.Catalog().ReferencesToRows(r) {
 		keys = append(keys, reference.Key.OID)
 	}
 	if keys != nil && !a.user().Super {

@@ -13,14 +13,29 @@ import (
 
 func (d runner) truncate(n *pg.TruncateStmt) {
 	var tables []catalog.OID
-	for _, name := range n.Relations {
-		oid := d.relation(name.GetRangeVar(), catalog.KindTable, txn.AccessExclusive, d.holdersOf(acl.Truncate)).OID
-		if !slices.Contains(tables, oid) {
-			tables = append(tables, oid)
+	add := func(r *catalog.Relation, withDescendants bool) {
+		family := []*catalog.Relation{r}
+		if withDescendants {
+			family = append(family, d.lockDescendants(r.OID, txn.AccessExclusive, txn.Wait)...)
+		}
+		for _, member := range family {
+			ofOtherSession := member != r && member.Temporary && member.Parent != d.Catalog().Temporary
+			if !ofOtherSession && !slices.Contains(tables, member.OID) {
+				tables = append(tables, member.OID)
+			}
 		}
 	}
+	for _, node := range n.Relations {
+		name := node.GetRangeVar()
+		r := d.relation(name, catalog.KindTable, txn.AccessExclusive, d.holdersOf(acl.Truncate))
+		if r.IsPartitioned() && !name.Inh {
+			pgerr.Raise(pgerr.New(pgerr.WrongObjectType, "cannot truncate only a partitioned table").
+				WithHint("Do not specify the ONLY keyword, or use TRUNCATE ONLY on the partitions directly."))
+		}
+		add(r, name.Inh)
+	}
 	for i := 0; i < len(tables); i++ {
-		for _, reference := range d.Catalog().ReferencesTo(tables[i]) {
+		for _, reference := range d.Catalog().ReferencesToRows(d.Catalog().Relation(tables[i])) {
 			child := reference.Child
 			if slices.Contains(tables, child.OID) {
 				continue
@@ -33,7 +48,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 			d.require(acl.Truncate, child.OID)
 			d.lock(child.OID, txn.AccessExclusive)
 			d.notice(pgerr.SuccessfulCompletion, `truncate cascades to table "%s"`, child.Name)
-			tables = append(tables, child.OID)
+			add(child, child.IsPartitioned())
 		}
 	}
 	for _, oid := range tables {

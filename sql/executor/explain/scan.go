@@ -29,6 +29,9 @@ func (d *describer) scan(e *entry, n *plan.Scan) {
 			e.target = " Backward" + e.target
 		}
 	}
+	if n.Address != nil {
+		e.kind = "Tid Scan"
+	}
 	e.add("Index Cond", d.condition(n.Range.Served...))
 	e.add("Filter", d.condition(n.Residual()...))
 	if t.FileNode != 0 {

@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"cmp"
+
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn"
@@ -10,32 +12,52 @@ func (m *modifier) insert(a *action) error {
 	if err := m.compute(a, nil); err != nil {
 		return err
 	}
-	if proceed, err := m.fireBeforeRow(a); !proceed {
+	s, err := m.route()
+	if err != nil {
 		return err
 	}
-	if err := m.writer.Complete(); err != nil {
+	if proceed, err := m.completeInsert(s); !proceed {
 		return err
 	}
 	for m.conflict != nil {
-		existing, found, err := m.writer.FindConflict(m.p.view, m.OnConflict.Arbiters)
+		existing, found, err := s.writer.FindConflict(m.p.view, m.arbitersIn(s))
 		if err != nil {
 			return err
 		}
 		if !found {
 			break
 		}
-		if again, err := m.resolveConflict(existing); !again || err != nil {
+		if again, err := m.resolveConflict(s, existing); !again || err != nil {
 			return err
 		}
 	}
-	if err := m.queueWrite(a); err != nil {
+	if err := s.aroundWrite(plan.DoInsert, func() error { return s.writer.Insert(m.p.view) }); err != nil {
 		return err
 	}
-	return m.finishRow(a, m.writer.Insert(m.p.view))
+	return m.finishRow(s, a)
+}
+
+// completeInsert takes the new row in a store through its BEFORE triggers and its checks. It reports whether to insert it.
+func (m *modifier) completeInsert(s *store) (proceed bool, err error) {
+	if proceed, err := s.fireBeforeRow(plan.DoInsert); !proceed {
+		return false, err
+	}
+	if s != m.own && s.triggers[plan.DoInsert].beforeRow != nil {
+		if fits, err := s.writer.FitsPartition(); !fits {
+			return false, cmp.Or[error](err, pgerr.New(pgerr.FeatureNotSupported,
+				"moving row to another partition during a BEFORE FOR EACH ROW trigger is not supported"))
+		}
+	}
+	err = s.writer.Complete()
+	if err == nil && s == m.own {
+		err = s.writer.CheckPartition()
+	}
+	s.returnNewRow()
+	return err == nil, err
 }
 
 // resolveConflict applies ON CONFLICT to an existing row. again says that the row has changed, so the caller must search again.
-func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
+func (m *modifier) resolveConflict(s *store, existing txn.Entry) (again bool, err error) {
 	a := m.conflict
 	view := m.p.view
 	var unseen error // set if the transaction's snapshot does not show the row
@@ -51,7 +73,7 @@ func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 	if a.Kind == plan.DoNothing {
 		return false, unseen
 	}
-	switch _, outcome, err := view.LockRowToWrite(existing.Ref, m.writer.ModeFor(a.Values)); {
+	switch _, outcome, err := view.LockRowToWrite(existing.Ref, s.writer.ModeFor(m.valuesIn(s, a))); {
 	case err != nil:
 		return false, err
 	case outcome == txn.SelfModified || outcome == txn.ModifiedLater:
@@ -62,17 +84,18 @@ func (m *modifier) resolveConflict(existing txn.Entry) (again bool, err error) {
 	case unseen != nil:
 		return false, unseen
 	}
-	copy(m.slotsOf(m.OnConflict.Excluded), m.writer.Row)
-	m.decoder.Decode(existing)
+	copy(m.own.slotsOf(m.OnConflict.Excluded), m.own.writer.Row)
+	m.decodeOld(s, existing)
 	if ok, err := a.condition(); !ok || err != nil {
 		return false, err
 	}
-	if err := m.compute(a, m.old); err != nil {
+	if err := m.compute(a, m.own.old); err != nil {
 		return false, err
 	}
-	mode, err := m.lockMode(a)
+	s.takeNewRow()
+	mode, err := m.lockMode(s, a)
 	if err != nil {
 		return false, err
 	}
-	return false, m.write(a, existing.Ref, mode)
+	return false, m.write(s, a, existing.Ref, mode)
 }

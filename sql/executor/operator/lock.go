@@ -12,9 +12,9 @@ import (
 // lockRows compiles FOR UPDATE and its relatives. If a row has changed since the
 // snapshot, it locks the newer version, and emits that only if it passes the recheck.
 func (p *Program) lockRows(n *plan.LockRows, emit step) step {
-	decoders := make([]*table.Decoder, len(n.Targets))
+	decoders := make([]func(txn.Entry), len(n.Targets))
 	for i, target := range n.Targets {
-		decoders[i] = table.NewDecoder(target.Table, target.Table.AllCols(), p.Slots)
+		decoders[i] = p.familyDecoder(target.Table)
 		if p.rowLocks == nil {
 			p.rowLocks = map[plan.Col]txn.RowMode{}
 		}
@@ -36,9 +36,11 @@ func (p *Program) lockRows(n *plan.LockRows, emit step) step {
 				return pgerr.New(pgerr.LockNotAvailable, `could not obtain lock on row in relation "%s"`, target.Table.Name)
 			case err != nil:
 				return err
+			case outcome == txn.Relocated:
+				return errMoved()
 			case outcome == txn.Changed:
 				backup.take()
-				decoders[i].Decode(newer)
+				decoders[i](newer)
 				ref = newer.Ref
 			case outcome == txn.ModifiedLater && n.WhileCurrent: // a cursor still shows a row that its own transaction has changed
 			case outcome != txn.Unchanged: // the row is gone or skipped

@@ -42,7 +42,7 @@ func (s *lockingScan) run() error {
 	if s.Limit > 0 && s.Limit <= maxLimitedRows {
 		limit = s.Limit
 	}
-	mode, isTarget := s.p.rowLocks[s.Table.Ref]
+	mode, isTarget := s.p.rowLocks[s.Table.Root().Ref]
 	if s.NoLockWait || s.WillLock && !isTarget {
 		return s.emitUnlocked(limit)
 	}
@@ -125,7 +125,7 @@ func (s *lockingScan) lock(rows *spill.Buffer, limit int, mode txn.RowMode) (com
 			return false, s.checkLateRow(e)
 		}
 		_, outcome, err := s.p.view.LockRow(e.Ref, mode, txn.Wait)
-		changed = changed || outcome == txn.Changed || outcome == txn.Deleted
+		changed = changed || outcome == txn.Changed || outcome == txn.Deleted || outcome == txn.Relocated
 		if err != nil || changed {
 			return true, err
 		}

@@ -29,7 +29,7 @@ func (m *modifier) choose() (*action, error) {
 
 // mergeAgain decides anew about a row whose target has changed. If the two no
 // longer match, each is treated as a row that the other table lacks.
-func (m *modifier) mergeAgain(newer txn.Entry, outcome txn.Outcome) error {
+func (m *modifier) mergeAgain(s *store, newer txn.Entry, outcome txn.Outcome) error {
 	if outcome == txn.SelfModified {
 		return pgerr.New(pgerr.CardinalityViolation, "MERGE command cannot affect row a second time").
 			WithHint("Ensure that not more than one source row matches any one target row.")
@@ -37,7 +37,7 @@ func (m *modifier) mergeAgain(newer txn.Entry, outcome txn.Outcome) error {
 	m.backup.take()
 	inSource := !m.p.Slots[m.Merge.InSource].IsNull()
 	if outcome == txn.Changed {
-		m.decoder.Decode(newer)
+		m.decodeOld(s, newer)
 		matches, err := m.qualifies()
 		if err != nil {
 			return err

@@ -13,19 +13,17 @@ import (
 // modifier runs INSERT, UPDATE, DELETE and MERGE.
 type modifier struct {
 	*plan.Modify
-	p       *Program
-	emit    step
-	writer  *table.Writer
-	actions []*action
+	p    *Program
+	emit step
+	// own is the store of the table that the statement names. children holds the others, and reached those that this run has used.
+	own      *store
+	children map[catalog.OID]*store
+	reached  []*store
+	actions  []*action
 	// conflict is the action of ON CONFLICT.
 	conflict *action
-	// allActions is set for a table with triggers. It holds both of the above, in the order in which BEFORE STATEMENT triggers fire.
-	allActions []*action
 	// convertedParams holds the values of SET that only convert a parameter. See checkParameters.
 	convertedParams []eval.Operand
-	// old is the slots of the existing row, which decoder fills from a newer version.
-	old     []types.Value
-	decoder *table.Decoder
 	// qualifies is the recheck or, for MERGE, the join condition.
 	qualifies eval.Test
 	backup    slotBackup
@@ -38,13 +36,6 @@ type action struct {
 	condition eval.Test
 	prepare   step
 	values    []eval.Operand
-
-	event                        catalog.TriggerEvents
-	beforeRow, statementTriggers []trigger
-	// These are the AFTER ROW triggers whose names put them before, and after, the foreign keys.
-	beforeKeys, afterKeys []trigger
-	// These say which transition tables the triggers have.
-	keepsOld, keepsNew bool
 }
 
 func (m *modifier) compileAction(a plan.Action) *action {
@@ -63,15 +54,13 @@ func (m *modifier) compileAction(a plan.Action) *action {
 }
 
 func (p *Program) modify(n *plan.Modify, emit step) step {
-	m := &modifier{Modify: n, p: p, emit: emit, writer: table.NewWriter(&p.Compiler, n.Target, p.conn), backup: slotBackup{p: p}}
+	m := &modifier{Modify: n, p: p, emit: emit, own: newStore(&p.Compiler, p.conn, n.Target, n.Old), backup: slotBackup{p: p}}
 	for _, a := range n.Actions {
 		m.actions = append(m.actions, m.compileAction(a))
 	}
-	if n.Old != nil {
-		m.old = m.slotsOf(n.Old)
-	}
-	if n.Old != nil && n.Target.Kind != catalog.KindView {
-		m.decoder = table.NewDecoder(n.Old, n.Old.AllCols(), p.Slots)
+	if n.Target.Family != nil {
+		m.children = map[catalog.OID]*store{}
+		p.onRelease(m.releaseChildren)
 	}
 	m.qualifies = p.recheck(n.Recheck)
 	if n.Merge != nil {
@@ -80,9 +69,7 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	if n.OnConflict != nil {
 		m.conflict = m.compileAction(n.OnConflict.Action)
 	}
-	if n.Target.Fired != nil {
-		m.compileTriggers()
-	}
+	m.compileTriggers(&p.Compiler, m.own)
 	input := p.build(n.Input, func() error {
 		defer m.backup.restore()
 		return m.process()
@@ -96,8 +83,9 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 			return err
 		}
 		err := input()
-		if n.Target.Kind != catalog.KindView {
-			p.conn.Wrote(n.Target.Relation, m.rows)
+		m.own.reportWrites()
+		for _, s := range m.reached {
+			s.reportWrites()
 		}
 		if n == p.counted {
 			p.written = m.rows
@@ -129,13 +117,9 @@ func isConvertedParameter(e *plan.Expr) bool {
 	return e.Op == plan.Param
 }
 
-func (m *modifier) slotsOf(t *plan.Table) []types.Value {
-	return m.p.Slots[t.First:t.Col(len(t.Columns))]
-}
-
-// compute fills the writer's row. Columns that the action leaves alone come from base, if any.
+// compute fills the statement's new row. Columns that the action leaves alone come from base, if any.
 func (m *modifier) compute(a *action, base []types.Value) (err error) {
-	row := m.writer.Row
+	row := m.own.writer.Row
 	copied := copy(row, base)
 	clear(row[copied:])
 	if len(a.Prepare) > 0 {
@@ -155,19 +139,41 @@ func (m *modifier) compute(a *action, base []types.Value) (err error) {
 	return nil
 }
 
-// finishRow takes the result of writing a row. Unless that is an error, it counts the row and emits it for RETURNING.
-func (m *modifier) finishRow(a *action, err error) error {
-	if err != nil {
-		return err
+// finishRow counts a row that a store has written, and emits it for RETURNING.
+func (m *modifier) finishRow(s *store, a *action) error {
+	if s.child != nil && a.Kind != plan.DoDelete {
+		m.p.Slots[m.Target.SystemCol(plan.TableOID)] = types.NewInt(int64(s.OID))
+		if err := m.own.writer.CheckViews(); err != nil {
+			return err
+		}
 	}
-	if err := m.queueAfterRow(a, a.afterKeys); err != nil {
-		return err
+	if m.Target.Fired != nil {
+		if err := m.own.keepForTransition(a.Kind); err != nil {
+			return err
+		}
+	}
+	if len(m.Target.System) > 0 {
+		m.setSystemColumns(s, a)
 	}
 	m.rows++
+	s.written++
 	if m.Merge != nil {
 		m.p.Slots[m.Merge.Performed] = types.NewString(a.Kind.String())
 	}
 	return m.emit()
+}
+
+// setSystemColumns describes the row that was written. As in PostgreSQL, it has an xmax if it is deleted or ON CONFLICT has updated it.
+func (m *modifier) setSystemColumns(s *store, a *action) {
+	writer := m.p.conn.Txn().WriterID()
+	v := table.SystemValues{Table: s.OID, Key: s.writer.Written, XMin: writer}
+	if a.Kind == plan.DoDelete || a == m.conflict {
+		v.XMax = writer
+	}
+	if a.Kind == plan.DoDelete {
+		v.XMin = txn.XID(m.p.Slots[m.Old.SystemCol(plan.XMin)].Int())
+	}
+	v.Fill(m.Target.Table, m.p.Slots)
 }
 
 // process handles the input row in the slots. UPDATE and DELETE lock the existing row first. If another
@@ -183,15 +189,19 @@ func (m *modifier) process() error {
 	if a.Kind == plan.DoInsert {
 		return m.insert(a)
 	}
-	if err := m.compute(a, m.old); err != nil {
+	if err := m.compute(a, m.own.old); err != nil {
 		return err
 	}
 	view := m.p.view
 	ref := table.RefOf(m.p.Slots[m.Old.Ref])
 	if a.Kind == plan.DoBackfill {
-		return m.writer.Index(view, ref)
+		return m.own.writer.Index(view, ref)
 	}
-	mode, err := m.lockMode(a)
+	s, err := m.holderOf(ref)
+	if err != nil {
+		return err
+	}
+	mode, err := m.lockMode(s, a)
 	if err != nil {
 		return err
 	}
@@ -200,46 +210,59 @@ func (m *modifier) process() error {
 	case err != nil:
 		return err
 	case outcome == txn.Unchanged:
-		return m.write(a, ref, mode)
+		return m.write(s, a, ref, mode)
 	case outcome == txn.ModifiedLater:
 		return table.ErrWrittenMeanwhile(a.Kind)
+	case outcome == txn.Relocated:
+		return errMoved()
 	case m.Merge != nil:
-		return m.mergeAgain(newer, outcome)
+		return m.mergeAgain(s, newer, outcome)
 	case outcome != txn.Changed: // the row was deleted, or this statement has already written it
 		return nil
 	}
 	m.backup.take()
-	m.decoder.Decode(newer)
+	m.decodeOld(s, newer)
 	return when(m.qualifies, m.process)()
 }
 
 // lockMode returns the lock that an update or a delete needs. Unless triggers may yet change the new row, it completes that.
-func (m *modifier) lockMode(a *action) (txn.RowMode, error) {
+func (m *modifier) lockMode(s *store, a *action) (txn.RowMode, error) {
 	switch {
 	case a.Kind == plan.DoDelete:
 		return txn.ForUpdate, nil
-	case a.beforeRow != nil:
-		return m.writer.ModeFor(a.Values), nil
+	case s.triggers[plan.DoUpdate].beforeRow != nil:
+		return s.writer.ModeFor(m.valuesIn(s, a)), nil
 	}
-	return m.writer.Compare(m.old)
+	return s.writer.Compare(s.old)
 }
 
 // write updates or deletes a row that is locked in the mode that lockMode returned.
-func (m *modifier) write(a *action, ref txn.Ref, mode txn.RowMode) (err error) {
-	if proceed, err := m.fireBeforeRow(a); !proceed {
+func (m *modifier) write(s *store, a *action, ref txn.Ref, mode txn.RowMode) (err error) {
+	if proceed, err := s.fireBeforeRow(a.Kind); !proceed {
 		return err
 	}
-	if a.beforeRow != nil && a.Kind == plan.DoUpdate {
-		mode, err = m.writer.Compare(m.old) // if a trigger has changed a key, the writer takes the stronger lock
+	if a.Kind == plan.DoDelete {
+		if err := s.aroundWrite(plan.DoDelete, func() error { return s.writer.Delete(m.p.view, ref) }); err != nil {
+			return err
+		}
+		return m.finishRow(s, a)
+	}
+	if s.triggers[plan.DoUpdate].beforeRow != nil {
+		mode, err = s.writer.Compare(s.old) // if a trigger has changed a key, the writer takes the stronger lock
 		if err != nil {
 			return err
 		}
 	}
-	if err := m.queueWrite(a); err != nil {
+	s.returnNewRow()
+	fits, err := s.writer.FitsPartition()
+	if err != nil {
 		return err
 	}
-	if a.Kind == plan.DoDelete {
-		return m.finishRow(a, m.writer.Delete(m.p.view, ref))
+	if !fits {
+		return m.move(s, a, ref)
 	}
-	return m.finishRow(a, m.writer.Update(m.p.view, ref, m.old, mode))
+	if err := s.aroundWrite(plan.DoUpdate, func() error { return s.writer.Update(m.p.view, ref, s.old, mode) }); err != nil {
+		return err
+	}
+	return m.finishRow(s, a)
 }

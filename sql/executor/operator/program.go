@@ -27,8 +27,8 @@ import (
 // Conn is what operators need of the connection.
 type Conn interface {
 	table.Conn
-	Catalog() *catalog.Path
-	Txn() *txn.Txn
+	// LockChild locks a table for a command that writes it through an ancestor. It binds the table unless known is still its descriptor.
+	LockChild(table catalog.OID, known *catalog.Relation, command string) (*plan.Child, error)
 	Budget() spill.Budget
 	// SequenceRow returns a sequence's state as its one row.
 	SequenceRow(*catalog.Relation) ([]types.Value, error)

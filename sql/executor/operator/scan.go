@@ -118,7 +118,7 @@ func (s *scanner) readSpan(span txn.Span) error {
 		return s.get(s.p.view, span.Place, span.Start, s.visit)
 	}
 	s.configure(&span)
-	if !s.WillLock && !s.fullRange && (s.Index == nil || s.Index.Clustered()) {
+	if !s.WillLock && !s.fullRange && !s.Needed.Overlaps(s.Table.System) && (s.Index == nil || s.Index.Clustered()) {
 		span.Delegation = s
 	}
 	return s.p.view.Scan(span, s.visit)
@@ -137,8 +137,8 @@ func (s *scanner) get(view *txn.View, place txn.Place, key []byte, visit func(tx
 
 // atCursor reads the row for WHERE CURRENT OF.
 func (s *scanner) atCursor() error {
-	ref, found, err := s.p.conn.CursorRow(s.Filter.Value.Str(), s.Table.OID, s.p.view)
-	if !found {
+	ref, found, err := s.p.conn.CursorRow(s.Filter.Value.Str(), uint32(s.Filter.Index), s.p.view)
+	if fileNode, _, _ := table.FileNodeOf(ref.Key); !found || fileNode != s.Table.FileNode { // it may be on a row of another child
 		return err
 	}
 	return s.get(s.p.view, ref.Place, ref.Key, func(e txn.Entry) error {
@@ -150,6 +150,7 @@ func (s *scanner) atCursor() error {
 // row handles one of the table's rows.
 func (s *scanner) row(e txn.Entry) error {
 	s.decoder.Columns(e.Value)
+	s.decoder.System(e)
 	if s.residual != nil {
 		ok, err := s.residual()
 		if err == nil && !ok && s.recording {

@@ -42,18 +42,3 @@ func (p *Program) feed(n *plan.Feed, emit step) step {
 		}
 	}
 }
-
-func (p *Program) append(n *plan.Append, emit step) step {
-	branches := make([]step, len(n.Branches))
-	for i, branch := range n.Branches {
-		branches[i] = p.build(branch.Input, then(p.copyColumns(n.Cols, branch.Cols), emit))
-	}
-	return func() error {
-		for _, run := range branches {
-			if err := run(); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}

@@ -77,7 +77,7 @@ var tooWide = types.NewArray(&types.Array{})
 // decodeRow returns values that do not alias the stored row.
 func decodeRow(r *catalog.Relation, value []byte) []types.Value {
 	row := make([]types.Value, len(r.Columns))
-	for i := 0; i < len(row) && len(value) > 0; i++ {
+	for i := 0; i < len(row) && table.HasColumn(value); i++ {
 		if rest := types.SkipValue(value); len(value)-len(rest) > maxValueBytes {
 			row[i], value = tooWide, rest
 		} else {

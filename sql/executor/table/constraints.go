@@ -42,42 +42,51 @@ type Event struct {
 	Value txn.Ref
 }
 
-// queueForeignKeys takes the row before and after a write, one of which may be
-// nil, and where it now is. movedOwn says that the write moved a row which
-// this transaction had written, so that checks queued earlier will not find it.
-func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn bool) error {
-	pick := func(from []types.Value, columns []int) {
-		for _, position := range columns {
-			w.eventValues = append(w.eventValues, from[position])
-		}
+// pick adds some columns of a row to the values of the next event.
+func (w *Writer) pick(from []types.Value, columns []int) {
+	for _, position := range columns {
+		w.eventValues = append(w.eventValues, from[position])
 	}
-	for _, r := range w.target.References {
+}
+
+// queueReferences queues the actions of foreign keys whose parent row has changed from old to row, or is deleted if that is nil.
+func (w *Writer) queueReferences(references []catalog.Reference, old, row []types.Value) error {
+	for _, r := range references {
 		columns := r.Key.ParentColumns
 		if old == nil || row != nil && !w.anyChanged(columns) {
 			continue
 		}
 		kind := ParentDeleted
 		w.eventValues = w.eventValues[:0]
-		pick(old, columns)
+		w.pick(old, columns)
 		if slices.ContainsFunc(w.eventValues, types.Value.IsNull) {
 			continue
 		}
 		if row != nil {
 			kind = ParentUpdated
-			pick(row, columns)
+			w.pick(row, columns)
 		}
 		if err := w.queueForeignKey(Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// queueForeignKeys takes the row before a write, or nil, the row after, and where it now is. movedOwn says that
+// the write moved a row which this transaction had written, so that checks queued earlier will not find it.
+func (w *Writer) queueForeignKeys(old, row []types.Value, now txn.Ref, movedOwn bool) error {
+	if err := w.queueReferences(w.target.References, old, row); err != nil {
+		return err
+	}
 	for i := range w.target.ForeignKeys {
 		fk := &w.target.ForeignKeys[i]
 		needsCheck := old == nil || movedOwn && fk.Deferrable || w.anyChanged(fk.Columns)
-		if row == nil || !needsCheck {
+		if !needsCheck {
 			continue
 		}
 		w.eventValues = w.eventValues[:0]
-		pick(row, fk.Columns)
+		w.pick(row, fk.Columns)
 		someValue := slices.ContainsFunc(w.eventValues, func(v types.Value) bool { return !v.IsNull() })
 		if slices.ContainsFunc(w.eventValues, types.Value.IsNull) && (!fk.MatchFull || !someValue) {
 			continue
@@ -127,7 +136,6 @@ func (w *Writer) check() error {
 	return nil
 }
 
-// CheckViews refuses a Row that a view WITH CHECK OPTION would not show.
 // CheckViews tests Row against the check options of the views that it is written through.
 func (w *Writer) CheckViews() error {
 	for i, isVisible := range w.viewChecks {

@@ -48,7 +48,7 @@ func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
 	if len(names) == 0 {
 		return r.Name, ""
 	}
-	return r.Name, "(" + strings.Join(names, ", ") + ")=(" + strings.Join(values, ", ") + ")"
+	return r.Name, parenthesized(names) + "=" + parenthesized(values)
 }
 
 func valueText(style *types.Style, t *types.Type, v types.Value) string {
@@ -64,5 +64,7 @@ func KeyText(style *types.Style, names []string, ts []*types.Type, values []type
 	for i, v := range values {
 		texts[i] = valueText(style, ts[i], v)
 	}
-	return "(" + strings.Join(names, ", ") + ")=(" + strings.Join(texts, ", ") + ")"
+	return parenthesized(names) + "=" + parenthesized(texts)
 }
+
+func parenthesized(items []string) string { return "(" + strings.Join(items, ", ") + ")" }

@@ -4,6 +4,7 @@
 // A key is keyspace.Relations, the file node's number and the key's columns in their key form.
 // A table without a primary key uses one hidden ascending id. A row's value is
 // its columns in their stored form, in order; columns added later are missing.
+// The id of the transaction that wrote it follows, except in a row that the first data format stored.
 //
 // An index entry that need not be unique has the row's key columns after its
 // own. Its value is the row's place, those columns, and the covered values.
@@ -91,6 +92,9 @@ type Decoder struct {
 	// composites holds the positions of the wanted columns whose stored form needs their type.
 	composites []int
 	types      []*types.Type
+	// system is the table if any system column is wanted.
+	system *plan.Table
+	slots  []types.Value
 }
 
 // NewDecoder decodes the given columns of t into slots.
@@ -113,6 +117,10 @@ func NewDecoder(t *plan.Table, cols plan.ColSet, slots []types.Value) *Decoder {
 	}
 	d.wanted = d.wanted[:length]
 	d.types = t.Types
+	if cols.Overlaps(t.System) {
+		d.system = t
+		d.slots = slots
+	}
 	if cols.Has(t.Ref) {
 		d.ref = &slots[t.Ref]
 	}
@@ -123,7 +131,7 @@ func NewDecoder(t *plan.Table, cols plan.ColSet, slots []types.Value) *Decoder {
 func (d *Decoder) Columns(value []byte) {
 	for i, wanted := range d.wanted {
 		switch {
-		case len(value) == 0:
+		case !HasColumn(value):
 			d.row[i] = d.missing[i]
 		case wanted:
 			d.row[i], value = types.DecodeValue(value)
@@ -143,9 +151,10 @@ func (d *Decoder) Identity(ref txn.Ref) {
 	}
 }
 
-// Decode does both.
+// Decode fills all the wanted columns.
 func (d *Decoder) Decode(e txn.Entry) {
 	d.Columns(e.Value)
+	d.System(e)
 	d.Identity(e.Ref)
 }
 

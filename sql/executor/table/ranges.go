@@ -35,6 +35,9 @@ func NewRanges(c *eval.Compiler, scan *plan.Scan) *Ranges {
 			exprs[i] = plan.Constant(types.Unknown, types.Null)
 		}
 	}
+	if scan.Address != nil {
+		exprs = []*plan.Expr{scan.Address.Value}
+	}
 	r.equal = c.List(exprs)
 	if e := scan.Range.Low.Value; e != nil {
 		r.low = c.Compile(e)
@@ -61,6 +64,9 @@ func (r *Ranges) Evaluate() (err error) {
 // Each follows Evaluate, and visits the spans in the scan's order. A span with no End is the one key
 // Start. The bytes are reused.
 func (r *Ranges) Each(visit func(txn.Span) error) error {
+	if r.scan.Address != nil {
+		return r.eachAddress(visit)
+	}
 	if r.scan.Index == nil {
 		return visit(Whole(r.scan.Table.Relation))
 	}

@@ -16,6 +16,7 @@ import (
 // Conn is what a Writer needs of the connection.
 type Conn interface {
 	Catalog() *catalog.Path
+	Txn() *txn.Txn
 	NextRowID() (int64, error)
 	// Queue keeps work for the end of the statement. It must copy the values and the keys.
 	Queue(Event) error
@@ -28,16 +29,19 @@ type Conn interface {
 // Writer writes one table. The row to write is in Row.
 type Writer struct {
 	Row []types.Value
+	// Written is the key of the row that was last written. The next write reuses its bytes.
+	Written []byte
 
-	target     *plan.Target
-	env        function.Env
-	conn       Conn
-	memory     function.Call
-	generate   func() error
-	checks     []eval.Func
-	viewChecks []eval.Test // one for each of the target's ViewChecks
-	primary    *index      // nil if rows have hidden ids
-	indexes    []*index
+	target      *plan.Target
+	env         function.Env
+	conn        Conn
+	memory      function.Call
+	generate    func() error
+	checks      []eval.Func
+	viewChecks  []eval.Test // one for each of the target's ViewChecks
+	inPartition eval.Test   // nil unless the table is a partition
+	primary     *index      // nil if rows have hidden ids
+	indexes     []*index
 	// referenceable marks the columns of keys that a foreign key could refer to.
 	referenceable []bool
 	changed       []bool
@@ -76,6 +80,9 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 	w.memory.Env = c.Env
 	for _, e := range target.Conditions {
 		w.checks = append(w.checks, c.Compile(e))
+	}
+	if target.InPartition != nil {
+		w.inPartition = c.Test(target.InPartition)
 	}
 	for _, view := range target.ViewChecks {
 		w.viewChecks = append(w.viewChecks, c.Test(view.Condition))
@@ -131,9 +138,7 @@ func (w *Writer) encodeRow() []byte {
 	for i, v := range w.Row {
 		w.value = w.target.Types[i].AppendColumn(w.value, v)
 	}
-	if len(w.Row) == 0 { // txn reads an empty value as none
-		w.value = types.AppendValue(w.value, types.Null)
-	}
+	w.value = appendWriter(w.value, w.conn.Txn().WriterID())
 	return w.value
 }
 
@@ -151,6 +156,7 @@ func (w *Writer) Insert(view *txn.View) error {
 	if err != nil {
 		return err
 	}
+	w.Written = row.Key
 	if err := w.Index(view, row); err != nil || w.target.Rebuilding {
 		return err
 	}
@@ -263,6 +269,10 @@ func (w *Writer) Compare(old []types.Value) (txn.RowMode, error) {
 	if err := w.generate(); err != nil {
 		return 0, err
 	}
+	return w.noteChanges(old), nil
+}
+
+func (w *Writer) noteChanges(old []types.Value) txn.RowMode {
 	mode := txn.ForNoKeyUpdate
 	for i, v := range w.Row {
 		w.changed[i] = v != old[i]
@@ -279,7 +289,7 @@ func (w *Writer) Compare(old []types.Value) (txn.RowMode, error) {
 			mode = txn.ForUpdate
 		}
 	}
-	return mode, nil
+	return mode
 }
 
 // ModeFor returns the lock that is enough for any update of the columns that have a value.
@@ -312,6 +322,7 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 		now = txn.Ref{Place: ix.updated.place, Key: ix.updated.key}
 		moved = !bytes.Equal(ix.updated.key, row.Key)
 	}
+	w.Written = now.Key
 	if moved {
 		if err := view.Move(row, now.Place, now.Key); err != nil {
 			return err
@@ -351,6 +362,15 @@ func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
 	if err := view.Delete(row); err != nil {
 		return err
 	}
+	w.Written = row.Key
+	if err := w.unindex(view, row); err != nil {
+		return err
+	}
+	return w.queueReferences(w.target.References, w.Row, nil)
+}
+
+// unindex removes Row's entries from the secondary indexes.
+func (w *Writer) unindex(view *txn.View, row txn.Ref) error {
 	for _, ix := range w.indexes {
 		err := w.locate(ix, &ix.old, row)
 		if err == nil && ix.old.present {
@@ -360,5 +380,5 @@ func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
 			return err
 		}
 	}
-	return w.queueForeignKeys(w.Row, nil, txn.Ref{}, false)
+	return nil
 }
