@@ -8,7 +8,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -110,13 +110,13 @@ func (b *binder) partitionCondition(t *plan.Table) *plan.Expr {
 }
 
 // holdsKey returns the function that tells whether its arguments are a key of one partition.
-func holdsKey(set *partition.Set, table catalog.OID) *function.Func {
+func holdsKey(set *partitioning.Set, table catalog.OID) *function.Func {
 	return &function.Func{
 		Name: "satisfies_partition", Args: set.Keys, Result: types.Bool, CalledOnNull: true,
 		Volatility: function.Volatile, // so that it is neither folded nor sent to another node
 		Eval: func(_ *function.Call, key []types.Value) (types.Value, error) {
 			found := set.Find(key)
-			return types.NewBool(found != partition.None && set.Bounds[found].OID == table), nil
+			return types.NewBool(found != partitioning.None && set.Bounds[found].OID == table), nil
 		},
 	}
 }

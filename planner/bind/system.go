@@ -75,6 +75,6 @@ func (b *binder) systemColumn(level *scope, it *fromItem, name string, location 
 	for _, position := range t.LiveColumns() { // a ctid stands for the key, whichever columns that has
 		b.needAt(access{t.Relation, b.currentRole()}, acl.Select, position)
 	}
-	t.System = t.System.With(t.SystemCol(c))
+	t.SystemRead = t.SystemRead.With(t.SystemCol(c))
 	return b.read(level, column{col: t.SystemCol(c)}, location)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	partitions "github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -87,7 +87,7 @@ func chooseMembers(family *plan.Family, ranges []plan.Range) (positions []int) {
 }
 
 // knownCondition leaves out the parts of a range that are not known, and what follows them in the key.
-func knownCondition(r plan.Range) partitions.Condition {
+func knownCondition(r plan.Range) partitioning.Condition {
 	if unknown := slices.IndexFunc(r.Equal, func(m plan.Match) bool { return !isKnown(m.Value) }); unknown >= 0 {
 		r = plan.Range{Equal: r.Equal[:unknown]}
 	}
@@ -138,7 +138,7 @@ func (o *optimizer) appendInOrder(all *plan.Append, key *plan.PartitionKey, chos
 		return nil
 	}
 	first := r.order[0]
-	followsKey := key.Set.Strategy == partitions.Range && len(key.Exprs) == 1 && !slices.Contains(chosen, key.Set.Default()) &&
+	followsKey := key.Set.Strategy == partitioning.Range && len(key.Exprs) == 1 && !slices.Contains(chosen, key.Set.Default()) &&
 		key.Exprs[0].Op == plan.Column && key.Exprs[0].Col == first.Col && key.Collators[0] == first.Order.Collator
 	if !followsKey && len(chosen) > 1 {
 		return nil

@@ -5,7 +5,7 @@ import (
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/locale"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -23,14 +23,14 @@ type Family struct {
 
 // PartitionKey is the key of a partitioned table, bound to some columns.
 type PartitionKey struct {
-	Set       *partition.Set
+	Set       *partitioning.Set
 	Exprs     []*Expr
 	Collators []*locale.Collator
 }
 
 // Pruning chooses the branches of an Append each time it runs.
 type Pruning struct {
-	Set *partition.Set
+	Set *partitioning.Set
 	// Ranges holds ranges of the partition key. Every row that is wanted lies in one of them.
 	Ranges []Range
 	// Partitions holds the position in Set of each branch.
@@ -70,12 +70,12 @@ func (t *Table) Root() *Table {
 }
 
 // Condition returns the range as one of a partition key, given the value of each of its Values.
-func (r *Range) Condition(values []types.Value) (c partition.Condition) {
+func (r *Range) Condition(values []types.Value) (c partitioning.Condition) {
 	if r.Low.Value != nil {
-		c.Low = &partition.End{Value: values[0], Inclusive: r.Low.Inclusive}
+		c.Low = &partitioning.End{Value: values[0], Inclusive: r.Low.Inclusive}
 	}
 	if r.High.Value != nil {
-		c.High = &partition.End{Value: values[1], Inclusive: r.High.Inclusive}
+		c.High = &partitioning.End{Value: values[1], Inclusive: r.High.Inclusive}
 	}
 	for i, v := range values[2:] {
 		var choices []types.Value

@@ -29,5 +29,5 @@ func (t *Table) Filled() []Col {
 
 // ReadSystemColumnsOf notes that the statement reads, of this table, the system columns that it reads of a related one.
 func (t *Table) ReadSystemColumnsOf(other *Table) {
-	t.System = t.System.With(other.Counterparts(other.System.List(), t)...)
+	t.SystemRead = t.SystemRead.With(other.Counterparts(other.SystemRead.List(), t)...)
 }

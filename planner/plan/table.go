@@ -17,9 +17,9 @@ type Table struct {
 	Ref Col
 	// Indexed holds the relation's indexes, bound to these columns.
 	Indexed []*Index
-	// Identified says that its rows are stored ones, which have system columns. System holds those that the statement reads.
+	// Identified says that its rows are stored ones, which have system columns. SystemRead holds those that the statement reads.
 	Identified bool
-	System     ColSet
+	SystemRead ColSet
 	// Family is set if this use includes the table's children. Parent is set on the uses that it expands to.
 	Family *Family
 	Parent *Table
@@ -38,7 +38,7 @@ func (t *Table) DataCols() ColSet {
 }
 
 // AllCols returns the table's live columns, its Ref, and the system columns that the statement reads.
-func (t *Table) AllCols() ColSet { return t.DataCols().With(t.Ref).Union(t.System) }
+func (t *Table) AllCols() ColSet { return t.DataCols().With(t.Ref).Union(t.SystemRead) }
 
 // Index is an index with its expressions bound to one Table.
 type Index struct {

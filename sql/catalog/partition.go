@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/sql/locale"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // Partitioning is the PARTITION BY of a table. Such a table has file nodes like any other, but they stay empty.
 type Partitioning struct {
-	Strategy partition.Strategy `json:"strategy"`
-	Keys     []PartitionKey     `json:"keys"`
+	Strategy partitioning.Strategy `json:"strategy"`
+	Keys     []PartitionKey        `json:"keys"`
 }
 
 // PartitionKey is a column or an expression, with the type, modifier and collation of its values.
@@ -32,8 +32,8 @@ type Bound struct {
 
 // RangeDatum is a value, MINVALUE or MAXVALUE.
 type RangeDatum struct {
-	Limit partition.Limit `json:"limit,omitempty"`
-	Value []byte          `json:"value,omitempty"`
+	Limit partitioning.Limit `json:"limit,omitempty"`
+	Value []byte             `json:"value,omitempty"`
 }
 
 // IsPartitioned reports whether the table's rows are in its partitions.
@@ -67,40 +67,40 @@ func (s *Snapshot) PartitionCollator(r *Relation, key PartitionKey) *locale.Coll
 }
 
 // Partitions returns those of a partitioned table.
-func (s *Snapshot) Partitions(r *Relation) *partition.Set {
+func (s *Snapshot) Partitions(r *Relation) *partitioning.Set {
 	if cached, ok := s.partitions.Load(r.OID); ok {
-		return cached.(*partition.Set)
+		return cached.(*partitioning.Set)
 	}
 	var keys []*types.Type
 	for _, key := range r.Partitioning.Keys {
 		keys = append(keys, s.Type(key.Result.Type).Underlying().Collated(s.PartitionCollator(r, key)))
 	}
-	var bounds []partition.Bound
+	var bounds []partitioning.Bound
 	for _, child := range s.Children(r.OID) {
 		bounds = append(bounds, child.Bound.Decode(child.OID, keys))
 	}
-	set := partition.NewSet(r.Partitioning.Strategy, keys, bounds)
+	set := partitioning.NewSet(r.Partitioning.Strategy, keys, bounds)
 	s.partitions.Store(r.OID, set)
 	return set
 }
 
 // Decode returns the bound of a partition with its values, which are of the given types.
-func (b *Bound) Decode(table OID, keys []*types.Type) partition.Bound {
+func (b *Bound) Decode(table OID, keys []*types.Type) partitioning.Bound {
 	value := func(column int, stored []byte) types.Value {
 		v, _ := types.DecodeValue(stored)
 		return keys[column].FromColumn(v)
 	}
-	end := func(stored []RangeDatum) []partition.Datum {
-		datums := make([]partition.Datum, len(stored))
+	end := func(stored []RangeDatum) []partitioning.Datum {
+		datums := make([]partitioning.Datum, len(stored))
 		for i, d := range stored {
 			datums[i].Limit = d.Limit
-			if d.Limit == partition.Finite {
+			if d.Limit == partitioning.Finite {
 				datums[i].Value = value(i, d.Value)
 			}
 		}
 		return datums
 	}
-	decoded := partition.Bound{OID: table, Default: b.Default, From: end(b.From), To: end(b.To), Modulus: b.Modulus, Remainder: b.Remainder}
+	decoded := partitioning.Bound{OID: table, Default: b.Default, From: end(b.From), To: end(b.To), Modulus: b.Modulus, Remainder: b.Remainder}
 	for _, stored := range b.Values {
 		decoded.Values = append(decoded.Values, value(0, stored))
 	}

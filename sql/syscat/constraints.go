@@ -12,7 +12,7 @@ func registerConstraints(reg registrar) {
 	})
 }
 
-func (s *scan) constraintRows(s *scan) {
+func constraintRows(s *scan) {
 	switch {
 	case s.Key == "" || s.Key == "conname" || oidOf(s.Value) == 0:
 		for d := range s.domains() {

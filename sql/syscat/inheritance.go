@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 )
 
 func registerInheritance(reg registrar) {
@@ -117,7 +117,7 @@ func addPartitioned(s *scan, r *catalog.Relation) {
 		"partrelid": r.OID, "partstrat": string(p.Strategy), "partnatts": len(p.Keys), "partattrs": attributes, "partclass": classes,
 		"partcollation": collations, "partexprs": when(slices.Contains(attributes, 0), nodeTree(partitionKeyTree, r.OID, 0)),
 	}
-	if set := s.Catalog.Partitions(r); set.Default() != partition.None {
+	if set := s.Catalog.Partitions(r); set.Default() != partitioning.None {
 		entry["partdefid"] = set.Bounds[set.Default()].OID
 	}
 	s.add(entry)

@@ -153,6 +153,17 @@ func ownedSequence(cat *catalog.Path, r *catalog.Relation, position int) *catalo
 	return nil
 }
 
+// identitySequence returns that of an identity column, which in a partition is the topmost table's.
+func identitySequence(cat *catalog.Path, r *catalog.Relation, position int) *catalog.Relation {
+	name := r.Columns[position].Name
+	for _, ancestor := range cat.Ancestors(r) {
+		if ancestor.Columns[ancestor.ColumnIndex(name)].Identity != "" {
+			r = ancestor
+		}
+	}
+	return ownedSequence(cat, r, r.ColumnIndex(name))
+}
+
 // isIdentity reports whether a sequence is part of an identity column.
 func isIdentity(cat *catalog.Path, q *catalog.Sequence) bool {
 	r := cat.Relation(q.Owner.OID)

@@ -7,7 +7,7 @@ import (
 
 	"github.com/txdb/txdb/planner/deparse"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -45,7 +45,7 @@ func (d *describer) partitionExpressions() string {
 // boundPrinter prints the bounds of one partitioned table's partitions.
 type boundPrinter struct {
 	*describer
-	set *partition.Set
+	set *partitioning.Set
 }
 
 func (d *describer) boundsOf(parent *catalog.Relation) boundPrinter {
@@ -61,11 +61,11 @@ func (p boundPrinter) literal(column int, v types.Value, typed bool) string {
 func (d *describer) bound() string {
 	p := d.boundsOf(d.Catalog.Relation(d.table.Inherits[0]))
 	b := d.table.Bound.Decode(d.table.OID, p.set.Keys)
-	end := func(datums []partition.Datum) string {
+	end := func(datums []partitioning.Datum) string {
 		texts := make([]string, len(datums))
 		for i, datum := range datums {
 			texts[i] = datum.Limit.String()
-			if datum.Limit == partition.Finite {
+			if datum.Limit == partitioning.Finite {
 				texts[i] = p.literal(i, datum.Value, false)
 			}
 		}
@@ -74,9 +74,9 @@ func (d *describer) bound() string {
 	switch {
 	case b.Default:
 		return "DEFAULT"
-	case p.set.Strategy == partition.Hash:
+	case p.set.Strategy == partitioning.Hash:
 		return fmt.Sprintf("FOR VALUES WITH (modulus %d, remainder %d)", b.Modulus, b.Remainder)
-	case p.set.Strategy == partition.Range:
+	case p.set.Strategy == partitioning.Range:
 		return fmt.Sprintf("FOR VALUES FROM (%s) TO (%s)", end(b.From), end(b.To))
 	}
 	var values []string
@@ -119,16 +119,16 @@ func (p boundPrinter) comparison(column int, operator string, v types.Value) str
 }
 
 // conditions returns those that must all hold for a row of a partition.
-func (p boundPrinter) conditions(b partition.Bound) []string {
+func (p boundPrinter) conditions(b partitioning.Bound) []string {
 	var keys, notNull []string
 	for i := range p.set.Keys {
 		keys = append(keys, p.key(i))
 		notNull = append(notNull, "("+p.key(i)+" IS NOT NULL)")
 	}
 	switch {
-	case p.set.Strategy == partition.Hash:
+	case p.set.Strategy == partitioning.Hash:
 		return []string{fmt.Sprintf("satisfies_hash_partition('%d'::oid, %d, %d, %s)", p.table.OID, b.Modulus, b.Remainder, strings.Join(keys, ", "))}
-	case !b.Default && p.set.Strategy == partition.List:
+	case !b.Default && p.set.Strategy == partitioning.List:
 		return p.inList(b.Values)
 	case !b.Default:
 		return append(notNull, p.inRange(b)...)
@@ -139,11 +139,11 @@ func (p boundPrinter) conditions(b partition.Bound) []string {
 	var ranges []string
 	for _, other := range p.set.Bounds[:p.set.Default()] {
 		values = append(values, other.Values...)
-		if p.set.Strategy == partition.Range {
+		if p.set.Strategy == partitioning.Range {
 			ranges = append(ranges, combined(p.inRange(other), "AND"))
 		}
 	}
-	if p.set.Strategy == partition.List {
+	if p.set.Strategy == partitioning.List {
 		return []string{"(NOT " + combined(p.inList(values), "AND") + ")"}
 	}
 	return []string{"(NOT " + combined(append(notNull, combined(ranges, "OR")), "AND") + ")"}
@@ -169,25 +169,25 @@ func (p boundPrinter) inList(values []types.Value) []string {
 	return []string{"(" + p.key(0) + " IS NOT NULL)", arms[0]}
 }
 
-func (p boundPrinter) inRange(b partition.Bound) (conditions []string) {
+func (p boundPrinter) inRange(b partitioning.Bound) (conditions []string) {
 	first := 0 // the first column in which the two ends differ
-	for ; first < len(b.From)-1 && b.From[first].Limit == partition.Finite && p.set.Compare(b.From[:first+1], b.To[:first+1]) == 0; first++ {
+	for ; first < len(b.From)-1 && b.From[first].Limit == partitioning.Finite && p.set.Compare(b.From[:first+1], b.To[:first+1]) == 0; first++ {
 		conditions = append(conditions, p.comparison(first, "=", b.From[first].Value))
 	}
-	if arms := p.beyond(b.From, first, ">", partition.MinValue); arms != nil {
+	if arms := p.beyond(b.From, first, ">", partitioning.MinValue); arms != nil {
 		conditions = append(conditions, combined(arms, "OR"))
 	}
-	if arms := p.beyond(b.To, first, "<", partition.MaxValue); arms != nil {
+	if arms := p.beyond(b.To, first, "<", partitioning.MaxValue); arms != nil {
 		conditions = append(conditions, combined(arms, "OR"))
 	}
 	return choose(conditions == nil, []string{"true"}, conditions)
 }
 
 // beyond returns the ways for a key to lie on the inner side of one end of a range. open is the limit that bounds nothing there.
-func (p boundPrinter) beyond(end []partition.Datum, first int, operator string, open partition.Limit) (arms []string) {
+func (p boundPrinter) beyond(end []partitioning.Datum, first int, operator string, open partitioning.Limit) (arms []string) {
 	var equal []string
-	for i := first; i < len(end) && end[i].Limit == partition.Finite; i++ {
-		next := partition.MinValue
+	for i := first; i < len(end) && end[i].Limit == partitioning.Finite; i++ {
+		next := partitioning.MinValue
 		if i+1 < len(end) {
 			next = end[i+1].Limit
 		}

@@ -141,7 +141,7 @@ func addStandardColumns(s *scan, r *catalog.Relation) {
 			})
 			column["is_generated"] = choose(c.Generated, "ALWAYS", "NEVER")
 		} else if c.Identity != "" {
-			q := ownedSequence(s.Catalog, r, i).Sequence
+			q := identitySequence(s.Catalog, r, i).Sequence
 			column.With(row{
 				"is_identity": "YES", "identity_generation": choose(c.Identity == catalog.IdentityAlways, "ALWAYS", "BY DEFAULT"),
 				"identity_start": decimal(q.Start), "identity_increment": decimal(q.Increment), "identity_maximum": decimal(q.Max),

@@ -9,7 +9,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/table"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn"
 )
@@ -56,7 +56,7 @@ func (d runner) requireUnused(parent *catalog.Relation) {
 
 func (d runner) defaultPartition(parent *catalog.Relation) *catalog.Relation {
 	set := d.Catalog().Partitions(parent)
-	if set.Default() == partition.None {
+	if set.Default() == partitioning.None {
 		return nil
 	}
 	return d.Catalog().Relation(set.Bounds[set.Default()].OID)

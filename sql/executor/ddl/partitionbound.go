@@ -9,7 +9,7 @@ import (
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -19,19 +19,19 @@ func (a *alteration) defineBound(parent *catalog.Relation, n *pg.PartitionBoundS
 	strategy := parent.Partitioning.Strategy
 	bound := &catalog.Bound{Default: n.IsDefault}
 	switch {
-	case n.IsDefault && strategy == partition.Hash:
+	case n.IsDefault && strategy == partitioning.Hash:
 		fail(pgerr.InvalidTableDefinition, "a hash-partitioned table may not have a default partition")
 	case n.IsDefault:
-	case partition.Strategy(n.Strategy) != strategy:
+	case partitioning.Strategy(n.Strategy) != strategy:
 		fail(pgerr.InvalidTableDefinition, "invalid bound specification for a %s partition", strategy.Name())
-	case strategy == partition.List:
+	case strategy == partitioning.List:
 		for _, node := range n.Listdatums {
 			value := a.boundValue(parent, 0, node)
 			if !slices.ContainsFunc(bound.Values, func(have []byte) bool { return bytes.Equal(have, value) }) {
 				bound.Values = append(bound.Values, value)
 			}
 		}
-	case strategy == partition.Range:
+	case strategy == partitioning.Range:
 		bound.From = a.rangeEnd(parent, n.Lowerdatums, "FROM")
 		bound.To = a.rangeEnd(parent, n.Upperdatums, "TO")
 	case n.Modulus <= 0:
@@ -59,7 +59,7 @@ func (a *alteration) boundValue(parent *catalog.Relation, column int, node *pg.N
 	return e.Type.AppendColumn(nil, pgerr.Must(compiler.Compile(e)()))
 }
 
-var limits = map[string]partition.Limit{"minvalue": partition.MinValue, "maxvalue": partition.MaxValue}
+var limits = map[string]partitioning.Limit{"minvalue": partitioning.MinValue, "maxvalue": partitioning.MaxValue}
 
 func (a *alteration) rangeEnd(parent *catalog.Relation, nodes []*pg.Node, keyword string) []catalog.RangeDatum {
 	if len(nodes) != len(parent.Partitioning.Keys) {
@@ -70,13 +70,13 @@ func (a *alteration) rangeEnd(parent *catalog.Relation, nodes []*pg.Node, keywor
 		if fields := bind.Strings(node.GetColumnRef().GetFields()); len(fields) == 1 {
 			end[i].Limit = limits[fields[0]]
 		}
-		if end[i].Limit == partition.Finite {
+		if end[i].Limit == partitioning.Finite {
 			end[i].Value = a.boundValue(parent, i, node)
 		}
 		if bytes.Equal(end[i].Value, types.AppendValue(nil, types.Null)) {
 			fail(pgerr.InvalidObjectDefinition, "cannot specify NULL in range bound")
 		}
-		if i > 0 && end[i-1].Limit != partition.Finite && end[i].Limit != end[i-1].Limit {
+		if i > 0 && end[i-1].Limit != partitioning.Finite && end[i].Limit != end[i-1].Limit {
 			fail(pgerr.DatatypeMismatch, "every bound following %[1]s must also be %[1]s", end[i-1].Limit)
 		}
 	}
@@ -97,7 +97,7 @@ func (a *alteration) requireRoomFor(parent *catalog.Relation, stored *catalog.Bo
 		}
 	}
 	i := set.Overlapping(bound)
-	if i == partition.None {
+	if i == partitioning.None {
 		return
 	}
 	other := cat.Relation(set.Bounds[i].OID).Name

@@ -8,14 +8,14 @@ import (
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-var strategies = map[pg.PartitionStrategy]partition.Strategy{
-	pg.PartitionStrategy_PARTITION_STRATEGY_RANGE: partition.Range,
-	pg.PartitionStrategy_PARTITION_STRATEGY_LIST:  partition.List,
-	pg.PartitionStrategy_PARTITION_STRATEGY_HASH:  partition.Hash,
+var strategies = map[pg.PartitionStrategy]partitioning.Strategy{
+	pg.PartitionStrategy_PARTITION_STRATEGY_RANGE: partitioning.Range,
+	pg.PartitionStrategy_PARTITION_STRATEGY_LIST:  partitioning.List,
+	pg.PartitionStrategy_PARTITION_STRATEGY_HASH:  partitioning.Hash,
 }
 
 // partitionBy gives a table that is being created its partition key.
@@ -28,7 +28,7 @@ func (a *alteration) partitionBy(n *pg.PartitionSpec) {
 		fail(pgerr.FeatureNotSupported, "partitioned tables cannot be unlogged")
 	case len(n.PartParams) > maxIndexColumns:
 		fail(pgerr.TooManyColumns, "cannot partition using more than %d columns", maxIndexColumns)
-	case p.Strategy == partition.List && len(n.PartParams) > 1:
+	case p.Strategy == partitioning.List && len(n.PartParams) > 1:
 		fail(pgerr.InvalidObjectDefinition, `cannot use "list" partition strategy with more than one column`)
 	}
 	for _, node := range n.PartParams {

@@ -3,7 +3,7 @@ package operator
 import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -27,7 +27,7 @@ func (p *Program) append(n *plan.Append, emit step) step {
 
 // prunedAppend runs only the branches whose partitions may have rows for the present values of parameters and outer columns.
 func (p *Program) prunedAppend(pruning *plan.Pruning, branches []step) step {
-	conditions := make([]func() (partition.Condition, error), len(pruning.Ranges))
+	conditions := make([]func() (partitioning.Condition, error), len(pruning.Ranges))
 	for i, r := range pruning.Ranges {
 		conditions[i] = p.keyCondition(r)
 	}
@@ -37,7 +37,7 @@ func (p *Program) prunedAppend(pruning *plan.Pruning, branches []step) step {
 		for _, condition := range conditions {
 			c, err := condition()
 			if eval.Deferrable(err) { // a branch's filter raises it again, for a row that it does not reject
-				c = partition.Condition{}
+				c = partitioning.Condition{}
 			} else if err != nil {
 				return err
 			}
@@ -55,7 +55,7 @@ func (p *Program) prunedAppend(pruning *plan.Pruning, branches []step) step {
 	}
 }
 
-func (p *Program) keyCondition(r plan.Range) func() (partition.Condition, error) {
+func (p *Program) keyCondition(r plan.Range) func() (partitioning.Condition, error) {
 	exprs := r.Values()
 	for i, e := range exprs {
 		if e == nil {
@@ -63,10 +63,10 @@ func (p *Program) keyCondition(r plan.Range) func() (partition.Condition, error)
 		}
 	}
 	list := p.List(exprs)
-	return func() (partition.Condition, error) {
+	return func() (partitioning.Condition, error) {
 		values, _, err := list.Get()
 		if err != nil {
-			return partition.Condition{}, err
+			return partitioning.Condition{}, err
 		}
 		return r.Condition(values), nil
 	}

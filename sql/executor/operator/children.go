@@ -7,7 +7,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
-	"github.com/txdb/txdb/sql/partition"
+	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -101,7 +101,7 @@ func (m *modifier) route() (*store, error) {
 		}
 		set := s.Family.Key.Set
 		found := set.Find(key)
-		if found == partition.None {
+		if found == partitioning.None {
 			return nil, s.writer.ErrNoPartition(key)
 		}
 		s, err = m.storeOf(set.Bounds[found].OID)

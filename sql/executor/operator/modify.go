@@ -152,7 +152,7 @@ func (m *modifier) finishRow(s *store, a *action) error {
 			return err
 		}
 	}
-	if len(m.Target.System) > 0 {
+	if len(m.Target.SystemRead) > 0 {
 		m.setSystemColumns(s, a)
 	}
 	m.rows++

@@ -118,7 +118,7 @@ func (s *scanner) readSpan(span txn.Span) error {
 		return s.get(s.p.view, span.Place, span.Start, s.visit)
 	}
 	s.configure(&span)
-	if !s.WillLock && !s.fullRange && !s.Needed.Overlaps(s.Table.System) && (s.Index == nil || s.Index.Clustered()) {
+	if !s.WillLock && !s.fullRange && !s.Needed.Overlaps(s.Table.SystemRead) && (s.Index == nil || s.Index.Clustered()) {
 		span.Delegation = s
 	}
 	return s.p.view.Scan(span, s.visit)

@@ -117,7 +117,7 @@ func NewDecoder(t *plan.Table, cols plan.ColSet, slots []types.Value) *Decoder {
 	}
 	d.wanted = d.wanted[:length]
 	d.types = t.Types
-	if cols.Overlaps(t.System) {
+	if cols.Overlaps(t.SystemRead) {
 		d.system = t
 		d.slots = slots
 	}

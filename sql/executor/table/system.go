@@ -40,7 +40,7 @@ type SystemValues struct {
 // Fill sets the system columns of t.
 func (v SystemValues) Fill(t *plan.Table, slots []types.Value) {
 	slots[t.SystemCol(plan.TableOID)] = types.NewInt(int64(v.Table))
-	if t.System.Has(t.SystemCol(plan.CTID)) { // which allocates
+	if t.SystemRead.Has(t.SystemCol(plan.CTID)) { // which allocates
 		slots[t.SystemCol(plan.CTID)] = types.NewString(string(v.Key[keyspace.RelationPrefixLen:]))
 	}
 	slots[t.SystemCol(plan.XMin)] = types.NewInt(int64(uint32(v.XMin)))
@@ -53,7 +53,7 @@ func (d *Decoder) System(e txn.Entry) {
 		return
 	}
 	v := SystemValues{Table: d.system.OID, Key: e.Key}
-	if d.system.System.Has(d.system.SystemCol(plan.XMin)) {
+	if d.system.SystemRead.Has(d.system.SystemCol(plan.XMin)) {
 		v.XMin = writerOf(e.Value)
 	}
 	v.Fill(d.system, d.slots)

@@ -1,5 +1,5 @@
-// Package partition decides which partitions of a table hold which keys. It knows values and types, but no catalog and no SQL.
-package partition
+// Package partitioning decides which partitions of a table hold which keys. It knows values and types, but no catalog and no SQL.
+package partitioning
 
 import (
 	"cmp"
