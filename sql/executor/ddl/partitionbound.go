@@ -87,7 +87,7 @@ func (a *alteration) requireRoomFor(parent *catalog.Relation, stored *catalog.Bo
 	cat, name := a.Catalog(), a.table.Name
 	set := cat.Partitions(parent)
 	bound := stored.Decode(a.table.OID, set.Keys)
-	if bound.From != nil && set.Compare(bound.From, bound.To) >= 0 {
+	if len(bound.From) > 0 && set.Compare(bound.From, bound.To) >= 0 {
 		fail(pgerr.InvalidObjectDefinition, `empty range bound specified for partition "%s"`, name)
 	}
 	for _, other := range set.Bounds {
