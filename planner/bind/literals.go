@@ -170,7 +170,7 @@ func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
 		}
 		return to.Parse(style, e.Value.Str())
 	})
-	if b.isRecording() && (slices.Contains(unstableCategories, to.Category) || to == types.Regdictionary) {
+	if b.isRecording() && (slices.Contains(unstableCategories, to.Category) || to == types.Regconfig || to == types.Regdictionary) {
 		b.recording.Literals[key()] = to.AppendColumn(nil, v)
 	}
 	return v

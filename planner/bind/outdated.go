@@ -34,7 +34,7 @@ func requireCurrent(t *plan.Target, command string) {
 		if ix.Outdated && ix.Unique && command != "DELETE" {
 			pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState,
 				`unique index "%s" must be rebuilt before its table is written`, ix.Name).
-				WithDetail("It was built under another version of the time zones, of Unicode or of the collations.").
+				WithDetail("It was built under another version of the time zones, of Unicode, of the collations or of text search.").
 				WithHint("Run REINDEX. If that finds duplicates, delete them or drop the index."))
 		}
 	}

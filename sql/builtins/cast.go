@@ -45,7 +45,7 @@ func registerCasts(r *function.Registry) {
 	r.Cast("char", "int4", function.Explicit, function.Immutable, pure1(func(n int64) int64 { return int64(int8(n)) }))
 	r.Cast("int4", "char", function.Explicit, function.Immutable, with1(intToChar))
 
-	const regs = "regproc regprocedure regoper regoperator regclass regtype regnamespace regrole regdictionary regcollation"
+	const regs = "regproc regprocedure regoper regoperator regclass regtype regnamespace regrole regconfig regdictionary regcollation"
 	asInt4 := pure1(func(n int64) int64 { return int64(int32(n)) })
 	r.Cast("int2 int4", "oid "+regs, function.Implicit, function.Immutable, pure1(func(n int64) int64 { return int64(uint32(n)) }))
 	r.Cast("int8", "oid "+regs, function.Implicit, function.Immutable, try1(bigintToOID))

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -125,6 +126,9 @@ func (p *Path) Lookup(class Class, schema, name string) OID {
 				return c.OID
 			}
 		}
+		if oid := p.compiledSearchObject(Name{parent, class, name}); oid != 0 {
+			return oid
+		}
 		if class == TypeNames {
 			if t := p.compiledType(parent, name); t != nil {
 				return t.OID
@@ -152,8 +156,8 @@ func (p *Path) CheckDatabase(database, schema, name string) error {
 
 // Display returns a quoted name, qualified unless the search path finds it.
 func (p *Path) Display(class Class, schema OID, name string) string {
-	oid := p.Find(Name{schema, class, name})
-	if p.Lookup(class, "", name) == oid {
+	key := Name{schema, class, name}
+	if p.Lookup(class, "", name) == cmp.Or(p.Find(key), p.compiledSearchObject(key)) {
 		return types.QuoteIdent(name)
 	}
 	return p.Qualified(schema, name)

@@ -140,8 +140,11 @@ const (
 
 	ExtensionNames Class = 'x'
 	CollationNames Class = 'c'
-	OperatorNames  Class = 'o'
-	CastNames      Class = 'k'
+	// These two are those of text search.
+	SearchConfigNames Class = 'F'
+	DictionaryNames   Class = 'D'
+	OperatorNames     Class = 'o'
+	CastNames         Class = 'k'
 )
 
 // Name is a name that an object holds.

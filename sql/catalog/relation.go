@@ -368,7 +368,7 @@ func (r *Relation) references() []OID {
 		add(c.Expr)
 	}
 	for _, t := range r.Triggers {
-		if t.Function != SuppressRedundantUpdates {
+		if BuiltinTriggers[t.Function] == "" {
 			oids = append(oids, t.Function)
 		}
 		add(t.When)

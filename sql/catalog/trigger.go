@@ -23,11 +23,19 @@ type Trigger struct {
 	NewTable string `json:"new_table,omitempty"`
 }
 
-// The built-in trigger function suppress_redundant_updates_trigger, which is not a Routine.
+// The built-in trigger functions, which are not Routines.
 const (
-	SuppressRedundantUpdates     OID = 1291
-	SuppressRedundantUpdatesName     = "suppress_redundant_updates_trigger"
+	SuppressRedundantUpdates OID = 1291
+	UpdateTSVector           OID = 3752
+	UpdateTSVectorByColumn   OID = 3753
 )
+
+// BuiltinTriggers has their names.
+var BuiltinTriggers = map[OID]string{
+	SuppressRedundantUpdates: "suppress_redundant_updates_trigger",
+	UpdateTSVector:           "tsvector_update_trigger",
+	UpdateTSVectorByColumn:   "tsvector_update_trigger_column",
+}
 
 // HasTransitionTables reports whether the trigger has a REFERENCING clause.
 func (t *Trigger) HasTransitionTables() bool { return t.OldTable != "" || t.NewTable != "" }

@@ -55,8 +55,10 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 		if c := cat.CollationWithOID(oid); c != nil {
 			return cat.CollationName(c), true
 		}
-	case types.Regdictionary:
-		return dictionaryName(cat, oid)
+	case types.Regconfig, types.Regdictionary:
+		if head := cat.SearchObject(searchClass(t), oid); head != nil {
+			return cat.Display(searchClass(t), head.Parent, head.Name), true
+		}
 	case types.Regoper, types.Regoperator:
 		if o := cat.Operator(oid); o != nil && t == types.Regoper {
 			return o.Name, true
@@ -118,8 +120,8 @@ func (n names) ObjectOID(t *types.Type, text string) (uint32, error) {
 			return 0, err
 		}
 		return c.OID, nil
-	case types.Regdictionary:
-		return dictionaryOID(cat, schema, name)
+	case types.Regconfig, types.Regdictionary:
+		return cat.FindSearchObject(searchClass(t), schema, name)
 	case types.Regrole:
 		if schema != "" {
 			return 0, pgerr.New(pgerr.InvalidName, "invalid name syntax")
@@ -159,30 +161,12 @@ func procedureName(cat *catalog.Path, p *catalog.Procedure) string {
 	return cat.Qualified(cat.SchemaOf(p.Extension), p.Name)
 }
 
-// dictionaryName prints a regdictionary. Only extensions have dictionaries.
-func dictionaryName(cat *catalog.Path, oid catalog.OID) (string, bool) {
-	for _, e := range cat.Extensions {
-		switch {
-		case cat.Members(e).Dictionary != oid:
-		case cat.Sees(e.Name):
-			return e.Name, true
-		default:
-			return cat.Qualified(e.Schema, e.Name), true
-		}
+// searchClass returns the class of names that regconfig or regdictionary has.
+func searchClass(t *types.Type) catalog.Class {
+	if t == types.Regconfig {
+		return catalog.SearchConfigNames
 	}
-	return "", false
-}
-
-func dictionaryOID(cat *catalog.Path, schema, name string) (catalog.OID, error) {
-	for _, e := range cat.ExtensionsIn(schema) {
-		if oid := cat.Members(e).Dictionary; e.Name == name && oid != 0 {
-			return oid, nil
-		}
-	}
-	if name == "simple" || strings.HasSuffix(name, "_stem") {
-		return 0, pgerr.Unsupported("text search dictionary %s", name)
-	}
-	return 0, pgerr.New(pgerr.UndefinedObject, `text search dictionary "%s" does not exist`, name)
+	return catalog.DictionaryNames
 }
 
 // orError returns missing in place of a zero OID.

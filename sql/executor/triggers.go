@@ -14,8 +14,11 @@ import (
 func (s *services) IsReplica() bool { return s.session.Settings().Replica }
 
 func (s *services) Fire(f table.Firing) ([]types.Value, error) {
-	if f.Trigger.Function == catalog.SuppressRedundantUpdates {
+	switch f.Trigger.Function {
+	case catalog.SuppressRedundantUpdates:
 		return s.suppressRedundantUpdate(f)
+	case catalog.UpdateTSVector, catalog.UpdateTSVectorByColumn:
+		return s.updateTSVector(f)
 	}
 	defer s.enterTrigger(f.Role)()
 	return s.session.CallTrigger(f)
@@ -25,7 +28,7 @@ func (s *services) Fire(f table.Firing) ([]types.Value, error) {
 func (s *services) suppressRedundantUpdate(f table.Firing) ([]types.Value, error) {
 	if f.Event != catalog.OnUpdate || !f.Trigger.Before || f.Trigger.Instead || !f.Trigger.ForEachRow {
 		return nil, pgerr.New(pgerr.TriggerProtocolViolated,
-			"%s: must be called before update, for each row", catalog.SuppressRedundantUpdatesName)
+			"%s: must be called before update, for each row", catalog.BuiltinTriggers[f.Trigger.Function])
 	}
 	for _, i := range f.Table.LiveColumns() {
 		t := s.Catalog().Type(f.Table.Columns[i].Type)

@@ -16,6 +16,7 @@ func Register(r *function.Registry) {
 	registerCitext(r)
 	registerHstore(r)
 	registerLtree(r)
+	registerPgTrgm(r)
 	registerPgcrypto(r)
 	registerUUIDOSSP(r)
 	registerUnaccent(r)

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/txdb/txdb/sql/fulltext"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -16,19 +17,25 @@ const unaccentDictionary = 16004
 
 func registerUnaccent(r *function.Registry) {
 	e := r.AddExtension("unaccent", "1.1", "text search dictionary that removes accents")
-	e.Dictionary = unaccentDictionary
+	e.Dictionary = &fulltext.Dictionary{
+		OID: unaccentDictionary, Template: fulltext.UnaccentTemplate, Name: "unaccent", Options: "rules = 'unaccent'",
+		Lexize: lexizeUnaccented, Filters: true,
+	}
 	e.Scalar("unaccent(text) text stable unaccent; unaccent(regdictionary, text) text stable unaccent", try(unaccent))
-	// This function is built in, but unaccent has the only dictionary.
-	r.Scalar("ts_lexize(regdictionary, text) text[] unaccent", try(lexize))
 }
 
 func unaccent(args []value) (value, error) {
 	if len(args) > 1 && args[0].Int() != unaccentDictionary {
 		return types.Null, pgerr.New(pgerr.UndefinedObject, "text search dictionary with OID %d does not exist", args[0].Int())
 	}
+	plain := withoutAccents(args[len(args)-1].Str())
+	return types.NewString(plain), types.CheckSize(int64(len(plain)))
+}
+
+func withoutAccents(text string) string {
 	replacements := accentReplacements()
 	var plain strings.Builder
-	for _, r := range args[len(args)-1].Str() {
+	for _, r := range text {
 		if r < utf8.RuneSelf {
 			plain.WriteByte(byte(r))
 		} else if replacement, found := replacements[r]; found {
@@ -37,16 +44,13 @@ func unaccent(args []value) (value, error) {
 			plain.WriteRune(r)
 		}
 	}
-	return types.NewString(plain.String()), types.CheckSize(int64(plain.Len()))
+	return plain.String()
 }
 
-// lexize returns NULL for a word that the dictionary does not change.
-func lexize(args []value) (value, error) {
-	plain, err := unaccent(args)
-	if err != nil || plain.Str() == args[1].Str() {
-		return types.Null, err
-	}
-	return types.ArrayOf([]value{plain}), nil
+// lexizeUnaccented does not know a word that it would not change.
+func lexizeUnaccented(token string) (lexeme string, known bool) {
+	plain := withoutAccents(token)
+	return plain, plain != token
 }
 
 // accentReplacements builds the dictionary. A change to its tables needs a new version of function.UnaccentRules.

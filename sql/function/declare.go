@@ -31,7 +31,7 @@ func (r *Registry) Aggregate(signatures string, start func(c *Call) Aggregate) {
 //	nullable          CalledOnNull
 //	localized         it reads the Locale or the Casing of its Call
 //	equates, orders, collation   its CollationUse
-//	unicode, normalization, tzdata, unaccent   the Rules that it Follows
+//	unicode, normalization, tzdata, unaccent, textsearch   the Rules that it Follows
 //
 // A malformed signature is a bug, and panics.
 func (r *Registry) Declare(signatures string, body Func) {
@@ -80,7 +80,7 @@ func (f *Func) setAttribute(attribute string) {
 		f.collationUse = Orders
 	case "collation":
 		f.collationUse = PassesCollation
-	case string(UnicodeRules), string(NormalizationRules), string(TimeZoneRules), string(UnaccentRules):
+	case string(UnicodeRules), string(NormalizationRules), string(TimeZoneRules), string(UnaccentRules), string(TextSearchRules):
 		f.Follows = Rules(attribute)
 	default:
 		panic("unknown attribute in a signature: " + attribute)

@@ -3,6 +3,7 @@ package function
 import (
 	"slices"
 
+	"github.com/txdb/txdb/sql/fulltext"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -14,8 +15,8 @@ type Extension struct {
 	*Registry
 	Name, Version, Comment string
 	Opclasses              []Opclass
-	// Dictionary is the OID of a text search dictionary that has the extension's name, or zero.
-	Dictionary uint32
+	// Dictionary is the text search dictionary that it brings, or nil.
+	Dictionary *fulltext.Dictionary
 	// Views names the functions without arguments of which CREATE EXTENSION makes views, under the same names.
 	Views []string
 	// Unbuilt names the functions of PostgreSQL's extension that this one lacks.
@@ -55,6 +56,16 @@ func (r *Registry) Extension(name string) *Extension {
 		return r.extensions[i]
 	}
 	return nil
+}
+
+// Dictionary returns the text search dictionary with an OID, built in or of any extension, or nil.
+func (r *Registry) Dictionary(oid uint32) *fulltext.Dictionary {
+	for _, e := range r.extensions {
+		if e.Dictionary != nil && e.Dictionary.OID == oid {
+			return e.Dictionary
+		}
+	}
+	return fulltext.DictionaryWithOID(oid)
 }
 
 // BodyOf returns what a built-in function or operator computes, to declare under another signature.

@@ -45,7 +45,7 @@ func TestResolveFunc(t *testing.T) {
 		{"common", []string{"int4", "int8"}, "[bigint bigint] bigint"},
 		{"many", []string{"int4", "int4", "int4"}, "[integer integer integer] integer"},
 		{"many", nil, "42883"},
-		{"to_tsvector", []string{"text"}, "0A000"}, // PostgreSQL has it
+		{"xml_is_well_formed", []string{"text"}, "0A000"}, // PostgreSQL has it
 	} {
 		var args []*types.Type
 		for _, name := range c.args {

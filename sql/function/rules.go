@@ -3,6 +3,7 @@ package function
 import (
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/txdb/txdb/sql/fulltext"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime/zoneinfo"
@@ -19,7 +20,11 @@ const (
 	NormalizationRules Rules = "normalization"
 	TimeZoneRules      Rules = "tzdata"
 	UnaccentRules      Rules = "unaccent"
+	TextSearchRules    Rules = "textsearch"
 )
+
+// unaccentVersion is that of the tables in sql/extension, and of the decompositions that they use.
+const unaccentVersion = "1 " + norm.Version
 
 // Versions gives the version of each body of rules.
 type Versions map[Rules]string
@@ -29,7 +34,8 @@ var currentVersions = Versions{
 	CollationRules:     locale.CollationVersion(),
 	NormalizationRules: norm.Version,
 	TimeZoneRules:      zoneinfo.Version(),
-	UnaccentRules:      "1 " + norm.Version, // the tables in sql/extension, and the decompositions that they use
+	UnaccentRules:      unaccentVersion,
+	TextSearchRules:    fulltext.Version() + " " + unaccentVersion,
 }
 
 // CurrentVersions returns those of this build. The map must not be modified.

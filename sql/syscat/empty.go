@@ -47,14 +47,6 @@ func registerEmptyTables(reg registrar) {
 			suborigin:text`},
 		{name: "pg_subscription_rel", oid: 6102, columns: `srsubid:oid srrelid:oid srsubstate:char srsublsn:text`},
 		{name: "pg_transform", oid: 3576, columns: `oid:oid trftype:oid trflang:oid trffromsql:regproc trftosql:regproc`},
-		{name: "pg_ts_config", oid: 3602, columns: `oid:oid cfgname:name cfgnamespace:oid cfgowner:oid cfgparser:oid`},
-		{name: "pg_ts_config_map", oid: 3603, columns: `mapcfg:oid maptokentype:int4 mapseqno:int4 mapdict:oid`},
-		{name: "pg_ts_dict", oid: 3600, columns: `oid:oid dictname:name dictnamespace:oid dictowner:oid dicttemplate:oid
-			dictinitoption:text`},
-		{name: "pg_ts_parser", oid: 3601, columns: `oid:oid prsname:name prsnamespace:oid prsstart:regproc prstoken:regproc
-			prsend:regproc prsheadline:regproc prslextype:regproc`},
-		{name: "pg_ts_template", oid: 3764, columns: `oid:oid tmplname:name tmplnamespace:oid tmplinit:regproc
-			tmpllexize:regproc`},
 		{name: "pg_user_mapping", oid: 1418, columns: `oid:oid umuser:oid umserver:oid umoptions:_text`},
 		{name: "pg_user_mappings", view: true, columns: `umid:oid srvid:oid srvname:name umuser:oid usename:name umoptions:_text`},
 	}...)
@@ -62,7 +54,6 @@ func registerEmptyTables(reg registrar) {
 
 // These functions are likewise asked only about objects that cannot exist.
 func registerEmptyFunctions(reg registrar) {
-	reg.scalar(`pg_conversion_is_visible(oid) bool; pg_ts_config_is_visible(oid) bool; pg_ts_dict_is_visible(oid) bool;
-		pg_ts_parser_is_visible(oid) bool; pg_ts_template_is_visible(oid) bool`, always(nil))
+	reg.scalar("pg_conversion_is_visible(oid) bool", always(nil))
 	reg.scalar("pg_relation_is_publishable(regclass) bool", always(false))
 }

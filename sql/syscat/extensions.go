@@ -99,6 +99,9 @@ func members(cat *catalog.Path, e *catalog.Extension) (found []address) {
 			found = append(found, address{class: pgCast, oid: c.oid})
 		}
 	}
+	if d := cat.Members(e).Dictionary; d != nil {
+		found = append(found, address{class: pgTSDict, oid: d.OID})
+	}
 	for _, c := range cat.Members(e).Opclasses {
 		found = append(found, address{class: pgOpclass, oid: c.OID}, address{class: pgOpfamily, oid: c.OID})
 	}

@@ -34,6 +34,7 @@ func Register(r *catalog.Registry) {
 	registerStatistics(reg)
 	registerStatisticsObjects(reg)
 	registerStorage(reg)
+	registerTextSearch(reg)
 	registerTypes(reg)
 	registerCollations(reg)
 	registerRanges(reg)

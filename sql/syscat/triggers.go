@@ -132,8 +132,8 @@ func triggerEvents(r *catalog.Relation, t *catalog.Trigger) string {
 
 func triggerAction(cat *catalog.Path, t *catalog.Trigger) string {
 	quote := func(arg string) string { return "'" + strings.ReplaceAll(arg, "'", "''") + "'" }
-	name := catalog.SuppressRedundantUpdatesName
-	if t.Function != catalog.SuppressRedundantUpdates {
+	name := catalog.BuiltinTriggers[t.Function]
+	if name == "" {
 		name = cat.RoutineName(cat.Routine(t.Function))
 	}
 	return "EXECUTE FUNCTION " + name + "(" + joinWith(quote, t.Args) + ")"

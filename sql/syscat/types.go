@@ -179,6 +179,7 @@ var opclasses = []opclass{
 	{10069, "enum_ops", types.AnyEnum}, {10031, "record_ops", types.RecordType}, {10088, "jsonb_ops", types.JSONB},
 	{10002, "bit_ops", types.Bit}, {10043, "varbit_ops", types.Varbit}, {10047, "money_ops", types.Money},
 	{10024, "macaddr_ops", types.Macaddr}, {10026, "macaddr8_ops", types.Macaddr8}, {10032, "oidvector_ops", types.OIDVector},
+	{10071, "tsvector_ops", types.TSVector}, {10074, "tsquery_ops", types.TSQuery},
 }
 
 func (c opclass) isDefault() bool {

@@ -25,6 +25,7 @@ const (
 	byNumeric
 	byInterval
 	byJSONB
+	byQueryKey
 	byElements
 	byFields
 	byRanges
@@ -68,6 +69,8 @@ func (t *Type) Compare(a, b Value) int {
 		return cmp.Or(cmp.Compare(aDays, bDays), cmp.Compare(aMicros, bMicros))
 	case byJSONB:
 		return json.Compare(a.JSONB(), b.JSONB())
+	case byQueryKey:
+		return strings.Compare(a.TSQuery().Key(), b.TSQuery().Key())
 	case byElements:
 		return compareArrays(t.Elem, a.Array(), b.Array())
 	case byRanges:

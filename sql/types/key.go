@@ -79,6 +79,8 @@ func (t *Type) appendPayload(buf []byte, v Value) []byte {
 		return appendIntKey(appendIntKey(buf, days), micros)
 	case byJSONB:
 		return appendJSONBKey(buf, v.JSONB())
+	case byQueryKey:
+		return appendBytesKey(buf, v.TSQuery().Key())
 	case byElements:
 		for _, elem := range v.Array().Elems {
 			buf = t.Elem.AppendKey(buf, elem, KeyOrder{})

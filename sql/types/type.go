@@ -209,6 +209,9 @@ var (
 	Macaddr  = define(829, 1040, "macaddr", "", CategoryUser, 6, byBytes, &macaddrCodec)
 	Macaddr8 = define(774, 775, "macaddr8", "", CategoryUser, 8, byBytes, &macaddr8Codec)
 
+	TSVector = define(3614, 3643, "tsvector", "", CategoryUser, -1, byBytes, &tsvectorCodec)
+	TSQuery  = define(3615, 3645, "tsquery", "", CategoryUser, -1, byQueryKey, &tsqueryCodec)
+
 	Regproc       = objectID(24, 1008, "regproc")
 	Regprocedure  = objectID(2202, 2207, "regprocedure")
 	Regoper       = objectID(2203, 2208, "regoper")
@@ -217,6 +220,7 @@ var (
 	Regtype       = objectID(2206, 2211, "regtype")
 	Regnamespace  = objectID(4089, 4090, "regnamespace")
 	Regrole       = objectID(4096, 4097, "regrole")
+	Regconfig     = objectID(3734, 3735, "regconfig")
 	Regdictionary = objectID(3769, 3770, "regdictionary")
 	Regcollation  = objectID(4191, 4192, "regcollation")
 
@@ -251,7 +255,7 @@ func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
 var unsupportedTypes = strings.Fields(`box cid circle line lseg path point polygon
-	tsquery tsvector xml pg_lsn pg_snapshot txid_snapshot regconfig event_trigger`)
+	xml pg_lsn pg_snapshot txid_snapshot event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {

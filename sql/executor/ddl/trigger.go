@@ -135,8 +135,10 @@ func addTransitionTable(r *catalog.Relation, t *catalog.Trigger, n *pg.TriggerTr
 }
 
 func (d runner) triggerFunction(name []*pg.Node) catalog.OID {
-	if strings.TrimPrefix(strings.Join(bind.Strings(name), "."), "pg_catalog.") == catalog.SuppressRedundantUpdatesName {
-		return catalog.SuppressRedundantUpdates
+	for oid, builtin := range catalog.BuiltinTriggers {
+		if strings.TrimPrefix(strings.Join(bind.Strings(name), "."), "pg_catalog.") == builtin {
+			return oid
+		}
 	}
 	f, missing := d.findRoutine(pg.ObjectType_OBJECT_FUNCTION, &pg.ObjectWithArgs{Objname: name})
 	if missing != nil {

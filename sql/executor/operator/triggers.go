@@ -14,6 +14,7 @@ import (
 type trigger struct {
 	*catalog.Trigger
 	condition eval.Test
+	assigns   func(position int) bool
 }
 
 // foreignKeyTriggers starts the names of the triggers by which PostgreSQL enforces foreign keys.
@@ -40,11 +41,12 @@ func (m *modifier) allActions() []*action {
 
 func (m *modifier) compileTriggers(c *eval.Compiler, s *store) {
 	for _, t := range s.Fired {
+		assigns := func(position int) bool { return m.setsAny(s, []int{position}) }
 		for _, kind := range rowActions {
 			// An update of a partition may turn into a deletion or an insertion.
 			performed := s.child != nil || slices.ContainsFunc(m.allActions(), func(a *action) bool { return a.Kind == kind })
 			if performed && t.FiresOn(kind.Event(), s.conn.IsReplica()) && (kind != plan.DoUpdate || m.setsAny(s, t.Columns)) {
-				s.triggers[kind].add(trigger{t.Trigger, c.Test(t.Condition)})
+				s.triggers[kind].add(trigger{t.Trigger, c.Test(t.Condition), assigns})
 			}
 		}
 	}
@@ -142,7 +144,9 @@ func (s *store) fireBeforeRow(kind plan.ActionKind) (proceed bool, err error) {
 		if !holds {
 			continue
 		}
-		row, err := s.conn.Fire(s.firing(kind, t))
+		firing := s.firing(kind, t)
+		firing.Assigns = t.assigns
+		row, err := s.conn.Fire(firing)
 		if row == nil {
 			return false, err
 		}

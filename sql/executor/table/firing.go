@@ -17,6 +17,8 @@ type Firing struct {
 	Role catalog.OID
 	// Old and New have a value for each column, dropped ones too. One that the event lacks is nil.
 	Old, New []types.Value
+	// Assigns reports whether the UPDATE sets a column. It is set for a BEFORE ROW trigger.
+	Assigns func(position int) bool
 	// Transition is set if the trigger has transition tables.
 	Transition *Transition
 }

@@ -53,6 +53,8 @@ type Values struct {
 	Planner *executor.Settings // a new pointer whenever plans must be remade
 	Style   *types.Style
 
+	TextSearchConfig uint32
+
 	Isolation            string
 	ReadOnly, Deferrable bool
 
