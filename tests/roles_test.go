@@ -117,8 +117,6 @@ func TestRoles(t *testing.T) {
 			setup: ALTER ROLE ann SET max_connections = 1 => 55P02
 			setup: ALTER ROLE ALL SET work_mem = '1MB' => 0A000`,
 		"what is not enforced is refused": users + `
-			setup: ALTER TABLE t ENABLE ROW LEVEL SECURITY => 0A000
-			setup: CREATE POLICY p ON t USING (false) => 0A000
 			setup: REVOKE EXECUTE ON FUNCTION pg_sleep FROM PUBLIC => 0A000
 			setup: COPY t TO PROGRAM 'true' => 0A000`,
 	})

@@ -54,6 +54,7 @@ type Context struct {
 type binder struct {
 	Context
 	privileges
+	rowSecurity
 	columns   *plan.Columns
 	statement *plan.Statement
 	// noParams makes $1 an error, as in a stored definition.
@@ -170,13 +171,13 @@ func (b *binder) anyStatement(parent *scope, node *pg.Node) *query {
 	case *pg.Node_SelectStmt:
 		return b.query(parent, n.SelectStmt, resolveOutputs)
 	case *pg.Node_InsertStmt:
-		return b.insert(parent, n.InsertStmt)
+		return b.withPolicies(b.insert(parent, n.InsertStmt))
 	case *pg.Node_UpdateStmt:
-		return b.update(parent, n.UpdateStmt)
+		return b.withPolicies(b.update(parent, n.UpdateStmt))
 	case *pg.Node_DeleteStmt:
-		return b.delete(parent, n.DeleteStmt)
+		return b.withPolicies(b.delete(parent, n.DeleteStmt))
 	case *pg.Node_MergeStmt:
-		return b.merge(parent, n.MergeStmt)
+		return b.withPolicies(b.merge(parent, n.MergeStmt))
 	case *pg.Node_CallStmt:
 		return b.callProcedure(n.CallStmt)
 	}

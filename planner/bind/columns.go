@@ -85,6 +85,7 @@ func (b *binder) read(s *scope, c column, location int32) *plan.Expr {
 	b.owner[c.col] = s
 	b.recordUse(c.use)
 	b.needRead(c.use)
+	b.noteReference(c)
 	e := b.columns.Ref(c.col)
 	e.Location = location
 	return e

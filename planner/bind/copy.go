@@ -20,6 +20,10 @@ func Load(ctx Context, table *pg.RangeVar, columns []string, where *pg.Node, def
 	b := newBinder(ctx)
 	b.noParams = true
 	target := b.writable(table, "COPY FROM")
+	if b.protected[target.Table] != nil {
+		b.statement.Refusal = pgerr.New(pgerr.FeatureNotSupported, "COPY FROM not supported with row-level security").
+			WithHint("Use INSERT statements instead.")
+	}
 	fed := b.newTable(target.Relation, target.Alias) // holds a row before it is inserted
 	positions, err := CopyColumns(target.Relation, columns)
 	check(noLocation, err)

@@ -178,6 +178,7 @@ func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *
 	if r.Kind == catalog.KindView && r.Query != nil && r.InsteadOf()&b.writeEvent == 0 {
 		return b.expandView(r, n.Relname)
 	}
+	isTarget := b.substitute != nil || b.writeEvent != 0
 	scan := &plan.Scan{Table: b.substitute}
 	b.substitute = nil
 	b.writeEvent = 0
@@ -193,7 +194,7 @@ func (b *binder) scanRelation(r *catalog.Relation, n *pg.RangeVar) (plan.Node, *
 		return b.updatable.viewRows, it
 	}
 	it.scans = []*plan.Scan{scan}
-	return scan, it
+	return b.visibleRows(scan, isTarget), it
 }
 
 // expandView binds a view's query in place of the view.
@@ -203,6 +204,7 @@ func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *fromI
 	}
 	tree, err := r.Query.Statement()
 	check(noLocation, err)
+	firstColumn := len(b.columns.Info)
 	b.views = append(b.views, access{r, b.currentRole()})
 	restore := b.enterDefinition(r.Query)
 	typing := resolveOutputs
@@ -221,6 +223,9 @@ func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *fromI
 		q.node = p.node()
 	}
 	q = b.separateOutputs(q)
+	if r.Has(catalog.SecurityBarrier) {
+		q.node = b.behindBarrier(q, firstColumn)
+	}
 	if v := b.updatable; v != nil {
 		v.viewsAt[q.node] = append(v.viewsAt[q.node], r)
 	}

@@ -122,6 +122,7 @@ func (b *binder) lockScan(lock *plan.LockRows, scan *plan.Scan, target plan.Lock
 	})
 	b.lock(r, rowShare)
 	b.needLock(scan.Table)
+	b.restrictLocking(scan.Table)
 	b.needsWrite(r, "SELECT "+name)
 	for i := range lock.Targets {
 		if have := &lock.Targets[i]; have.Table == target.Table {

@@ -114,6 +114,7 @@ func (b *binder) needKey(it *fromItem, ix *plan.Index) {
 	for _, c := range it.columns {
 		if plan.ColsOf(ix.Exprs...).Has(c.col) {
 			b.needRead(c.use)
+			b.noteReference(c)
 		}
 	}
 }

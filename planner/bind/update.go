@@ -41,7 +41,7 @@ func (b *binder) scanTarget(s *scope, n *pg.RangeVar, command string) (*plan.Mod
 		if target.Kind == catalog.KindView {
 			return modify, b.viewRows(scan.Table)
 		}
-		return modify, scan
+		return modify, b.visibleRows(scan, true)
 	}
 	view := b.expandUpdatableView(w.Relation, target.Alias, command, scan.Table)
 	if base, ok := view.nodes[0].(*plan.Scan); ok {

@@ -56,6 +56,8 @@ func (b *binder) expandUpdatableView(view *catalog.Relation, name, command strin
 			node = n.Input
 		case *plan.Filter:
 			node = n.Input
+		case *plan.Barrier:
+			node = n.Input
 		case *plan.Sort:
 			node = n.Input
 		case *plan.Scan:

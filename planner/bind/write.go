@@ -29,7 +29,9 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 	}
 	b.lock(r, rowExclusive)
 	b.needsWrite(r, command)
-	return b.writeTarget(r, aliasOf(n), command)
+	target := b.writeTarget(r, aliasOf(n), command)
+	b.protect(target.Table)
+	return target
 }
 
 // returning binds RETURNING, in which the table's name stands for the row as written.

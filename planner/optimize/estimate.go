@@ -87,7 +87,11 @@ func (o *optimizer) columnStatistics(e *plan.Expr) *ColumnStatistics {
 		return nil
 	}
 	if s := o.tableStatistics(info.Table.Relation); info.Position < len(s.Columns) {
-		return &s.Columns[info.Position]
+		column := &s.Columns[info.Position]
+		if info.Table.Root().Concealed { // EXPLAIN would tell how common a hidden value is
+			return &ColumnStatistics{Distinct: column.Distinct, NullFraction: column.NullFraction}
+		}
+		return column
 	}
 	return nil
 }

@@ -89,6 +89,8 @@ func isSimple(node plan.Node) bool {
 		return true
 	case *plan.Filter:
 		return !n.Condition.Volatile() && isSimple(n.Input)
+	case *plan.Barrier:
+		return isSimple(&plan.Filter{Input: n.Input, Condition: n.Condition})
 	case *plan.Project:
 		return !plan.Volatile(n) && isSimple(n.Input)
 	case *plan.Append:

@@ -81,6 +81,8 @@ func (o *optimizer) optimize(node plan.Node, r request) plan.Node {
 		return o.withFiltersAbove(r, func(r request) plan.Node { return o.fullJoin(n, r) })
 	case *plan.Scan:
 		return o.scan(n, r)
+	case *plan.Barrier:
+		return o.barrier(n, r)
 	case *plan.Project:
 		return o.project(o.postponeIntoProjection(n), r)
 	case *plan.ProjectSet:

@@ -36,6 +36,9 @@ func providesOrder(node plan.Node, order []plan.SortKey) bool {
 	case *plan.Append:
 		return len(order) <= len(n.Order) && slices.Equal(order, n.Order[:len(order)])
 	case *plan.Join:
+		if one, ok := n.Left.(*plan.Values); ok && len(one.Tuples) == 1 && n.Kind == plan.InnerJoin && producesKeys(n.Right, order) {
+			return providesOrder(n.Right, order)
+		}
 		return n.Kind != plan.FullJoin && producesKeys(n.Left, order) && providesOrder(n.Left, order)
 	case *plan.Filter:
 		return providesOrder(n.Input, order)

@@ -33,6 +33,9 @@ func (r *rechecker) walk(node plan.Node) {
 	case *plan.Filter:
 		r.test(n.Condition)
 		r.walk(n.Input)
+	case *plan.Barrier:
+		r.test(n.Condition)
+		r.walk(n.Input)
 	case *plan.Project:
 		if !slices.ContainsFunc(n.Compute, func(a plan.Assignment) bool { return a.Expr.Volatile() }) || readsLockedTable(n) {
 			r.compute(n.Compute)

@@ -34,6 +34,7 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 		}
 		needed = needed.Union(actionCols(a))
 		a.Condition = o.planExpr(a.Condition)
+		a.Check = o.planExpr(a.Check)
 		a.Prepare = o.planAssignments(a.Prepare)
 		a.Values = o.planExprs(a.Values)
 		return a

@@ -74,6 +74,8 @@ type Action struct {
 	// Values has an entry for each column. Nil leaves the column as it was,
 	// or NULL in a new row.
 	Values []*Expr
+	// Check, if set, reads the new row as the BEFORE triggers have left it, and raises an error if a policy forbids that row.
+	Check *Expr
 }
 
 // OnConflict says what an INSERT does about a duplicate in one of Arbiters.

@@ -10,6 +10,8 @@ type Node interface{ Props() *Properties }
 type Properties struct {
 	// Rows and Cost estimate one run. Cost is counted in rows scanned.
 	Rows, Cost float64
+	// Conceals says that the rows of the nodes below this one may be hidden from the user, and so must their number be.
+	Conceals bool
 
 	derived *derived
 }

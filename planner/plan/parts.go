@@ -27,6 +27,8 @@ func PartsOf(node Node) Parts {
 		return Parts{Fills: n.Cols}
 	case *Filter:
 		return Parts{Inputs: []Node{n.Input}, Exprs: []*Expr{n.Condition}}
+	case *Barrier:
+		return Parts{Inputs: []Node{n.Input}, Exprs: []*Expr{n.Condition}}
 	case *Project:
 		p := Parts{Inputs: []Node{n.Input}}
 		p.addAssignments(n.Compute)
@@ -114,6 +116,6 @@ func (p *Parts) addRecheck(steps []RecheckStep) {
 
 func (p *Parts) addAction(a Action) {
 	p.addAssignments(a.Prepare)
-	p.Exprs = append(p.Exprs, a.Condition)
+	p.Exprs = append(p.Exprs, a.Condition, a.Check)
 	p.Exprs = append(p.Exprs, a.Values...)
 }

@@ -23,6 +23,8 @@ type Table struct {
 	// Family is set if this use includes the table's children. Parent is set on the uses that it expands to.
 	Family *Family
 	Parent *Table
+	// Concealed says that it is read below a Barrier, so that no estimate or counter may depend on its values.
+	Concealed bool
 }
 
 // Col returns the column at a position.

@@ -10,7 +10,11 @@ import (
 
 // LockTable returns the table that a regclass names, locked as a reader would, who must be allowed to read it all.
 func (c *Conn) LockTable(regclass types.Value) (*catalog.Relation, error) {
-	return c.permitted(regclass, catalog.KindTable, txn.AccessShare, acl.Select)
+	r, err := c.permitted(regclass, catalog.KindTable, txn.AccessShare, acl.Select)
+	if err == nil && c.Catalog().User.ObeysPolicies(r) {
+		return nil, catalog.Denied(r).WithDetail("Row-level security may hide some of its rows.")
+	}
+	return r, err
 }
 
 // Versions visits all that a file node holds, whatever the transaction's snapshot sees.

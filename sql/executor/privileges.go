@@ -42,7 +42,7 @@ func (c *Conn) MayReadKey(key []byte) bool {
 			columns = ix.KeyColumns()
 		}
 	}
-	return cat.Holds(r) && cat.CheckUsage(cat.Schema(r.Parent).Name) == nil && cat.User.MayOnColumns(acl.Select, r, columns...)
+	return cat.Holds(r) && cat.CheckUsage(cat.Schema(r.Parent).Name) == nil && cat.User.MayBeShown(r, columns...)
 }
 
 // MayFill refuses to draw values for a column from its sequence unless the user may

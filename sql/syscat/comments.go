@@ -79,6 +79,9 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		for _, c := range o.Constraints() {
 			visitIfAny(pgConstraint, c.OID, 0, c.Comment)
 		}
+		for _, p := range o.Policies {
+			visitIfAny(pgPolicy, p.OID, 0, p.Comment)
+		}
 		for _, t := range o.Triggers {
 			visitIfAny(pgTrigger, t.OID, 0, t.Comment)
 		}

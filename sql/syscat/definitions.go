@@ -23,6 +23,8 @@ const (
 	checkTree        = "CHECK"
 	keysTree         = "KEYS"
 	bodyTree         = "BODY"
+	usingTree        = "USING"
+	withCheckTree    = "WITHCHECK"
 	statisticsTree   = "STATISTICS"
 	predicateTree    = "PREDICATE"
 	boundTree        = "BOUND"
@@ -133,6 +135,10 @@ func getExpr(c call) (any, error) {
 			return d.expression(r.Columns[position].Default, position)
 		case kind == checkTree && check != nil:
 			return d.expression(check.Expr, -1)
+		case kind == usingTree && r.Policy(object) != nil:
+			return d.policyCondition(r.Policy(object).Using)
+		case kind == withCheckTree && r.Policy(object) != nil:
+			return d.policyCondition(r.Policy(object).Check)
 		case kind == predicateTree && ix != nil && ix.Predicate != nil:
 			return d.expression(ix.Predicate, -1)
 		case kind == boundTree && r.IsPartition():

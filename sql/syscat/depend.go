@@ -129,6 +129,7 @@ func addDependencies(s *scan, object catalog.Object) {
 			constraintDependencies(s, o)
 			triggerDependencies(s, o)
 			inheritanceDependencies(s, o)
+			policyDependencies(s, o)
 		}
 	}
 }

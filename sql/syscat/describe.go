@@ -32,7 +32,7 @@ func describeObject(c call, at address) (string, error) {
 	}
 	switch at.class {
 	case 0:
-	case pgClass, pgConstraint, pgTrigger, pgRewrite:
+	case pgClass, pgConstraint, pgTrigger, pgRewrite, pgPolicy:
 		if r := relationOf(c.cat, at.oid); r != nil {
 			return describePart(c.cat, r, at), nil
 		}
@@ -81,6 +81,8 @@ func describePart(cat *catalog.Path, r *catalog.Relation, at address) string {
 		return "constraint " + constraints[constraint].Name + " on " + whole
 	case at.class == pgTrigger && r.Trigger(at.oid) != nil:
 		return "trigger " + r.Trigger(at.oid).Name + " on " + whole
+	case at.class == pgPolicy && r.Policy(at.oid) != nil:
+		return "policy " + r.Policy(at.oid).Name + " on " + whole
 	case at.class == pgRewrite && r.Query != nil:
 		return "rule _RETURN on " + whole
 	case at.class != pgClass:

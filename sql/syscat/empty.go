@@ -25,10 +25,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_largeobject", oid: 2613, columns: `loid:oid pageno:int4 data:bytea`},
 		{name: "pg_largeobject_metadata", oid: 2995, columns: `oid:oid lomowner:oid lomacl:_aclitem`},
 		{name: "pg_parameter_acl", oid: 6243, columns: `oid:oid parname:text paracl:_aclitem`},
-		{name: "pg_policies", view: true, columns: `schemaname:name tablename:name policyname:name permissive:text roles:_name
-			cmd:text qual:text with_check:text`},
-		{name: "pg_policy", oid: 3256, columns: `oid:oid polname:name polrelid:oid polcmd:char polpermissive:bool polroles:_oid
-			polqual:pg_node_tree polwithcheck:pg_node_tree`},
 		{name: "pg_publication", oid: 6104, columns: `oid:oid pubname:name pubowner:oid puballtables:bool pubinsert:bool
 			pubupdate:bool pubdelete:bool pubtruncate:bool pubviaroot:bool`},
 		{name: "pg_publication_namespace", oid: 6237, columns: `oid:oid pnpubid:oid pnnspid:oid`},

@@ -21,6 +21,7 @@ func Register(r *catalog.Registry) {
 	registerPartitionDefinitions(reg)
 	registerLanguage(reg)
 	registerLookups(reg)
+	registerPolicies(reg)
 	registerPrivileges(reg)
 	registerProcedures(reg)
 	registerRelations(reg)

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -111,7 +110,7 @@ func (c *check) keyText(s side) string {
 
 // keyPhrase names the key, with its value only if the user may read that.
 func (c *check) keyPhrase(s side) string {
-	if s.catalog.User.MayOnColumns(acl.Select, s.Relation, s.columns...) {
+	if s.catalog.User.MayBeShown(s.Relation, s.columns...) {
 		return "Key " + c.keyText(s)
 	}
 	return "Key"

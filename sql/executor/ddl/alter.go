@@ -103,6 +103,8 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 	case needsTable == nil:
 	case ix == nil && r.Kind == catalog.KindMaterialized:
 		d.alterMaterialized(r.OID, n.Cmds)
+	case r.Kind == catalog.KindView:
+		d.alterView(r, n.Cmds)
 	case needsTable.Def.GetPartitionCmd() != nil:
 		d.changePartitions(r, ix, needsTable)
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
@@ -245,6 +247,10 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		c.Deferred = def.Initdeferred
 	case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
 		a.changeOptions(n)
+	case pg.AlterTableType_AT_EnableRowSecurity, pg.AlterTableType_AT_DisableRowSecurity:
+		r.RowSecurity = n.Subtype == pg.AlterTableType_AT_EnableRowSecurity
+	case pg.AlterTableType_AT_ForceRowSecurity, pg.AlterTableType_AT_NoForceRowSecurity:
+		r.ForceRowSecurity = n.Subtype == pg.AlterTableType_AT_ForceRowSecurity
 	case pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
 		r.Unlogged = n.Subtype == pg.AlterTableType_AT_SetUnLogged
 	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull,

@@ -14,7 +14,7 @@ func (d runner) comment(n *pg.CommentStmt) {
 	parts := n.Object.GetList().GetItems()
 	var object catalog.Object
 	switch n.Objtype {
-	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT, pg.ObjectType_OBJECT_TRIGGER:
+	case pg.ObjectType_OBJECT_COLUMN, pg.ObjectType_OBJECT_TABCONSTRAINT, pg.ObjectType_OBJECT_TRIGGER, pg.ObjectType_OBJECT_POLICY:
 		if len(parts) < 2 {
 			fail(pgerr.SyntaxError, "column name must be qualified")
 		}
@@ -24,6 +24,8 @@ func (d runner) comment(n *pg.CommentStmt) {
 			r.Columns[column(r, name)].Comment = n.Comment
 		case pg.ObjectType_OBJECT_TRIGGER:
 			triggerNamed(r, name).Comment = n.Comment
+		case pg.ObjectType_OBJECT_POLICY:
+			policyNamed(r, name).Comment = n.Comment
 		default:
 			constraintNamed(r, name).Comment = n.Comment
 		}

@@ -123,6 +123,10 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE VIEW", with(n.ViewStmt, runner.createView)
 	case *pg.Node_RefreshMatViewStmt:
 		return "REFRESH MATERIALIZED VIEW", with(n.RefreshMatViewStmt, runner.refresh)
+	case *pg.Node_CreatePolicyStmt:
+		return "CREATE POLICY", with(n.CreatePolicyStmt, runner.createPolicy)
+	case *pg.Node_AlterPolicyStmt:
+		return "ALTER POLICY", with(n.AlterPolicyStmt, runner.alterPolicy)
 	case *pg.Node_CreateStatsStmt:
 		return "CREATE STATISTICS", with(n.CreateStatsStmt, runner.createStatistics)
 	case *pg.Node_AlterStatsStmt:

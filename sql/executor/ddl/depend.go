@@ -25,6 +25,7 @@ const (
 	indexPart               // the OID; its constraint goes with it
 	constraintPart          // the OID of a check or a foreign key
 	triggerPart             // the OID
+	policyPart              // the OID
 )
 
 func constraintOf(r *catalog.Relation, c *catalog.Constraint) part {
@@ -148,7 +149,7 @@ func (d runner) dependents(p part) (edges []edge) {
 		return append(edges, d.partsInPartitions(p)...)
 	case constraintPart, triggerPart:
 		return d.partsInPartitions(p)
-	case defaultPart:
+	case defaultPart, policyPart:
 		return nil
 	}
 	for _, use := range uses {
@@ -228,6 +229,9 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	for _, c := range r.Checks {
 		add(c.Expr.Needs(use), constraintPart, c.OID, own)
 	}
+	for _, p := range r.Policies {
+		add(p.Needs(use), policyPart, p.OID, false)
+	}
 	for _, t := range r.Triggers {
 		add(t.Needs(r.OID, use), triggerPart, t.OID, false)
 	}
@@ -274,6 +278,8 @@ func (d runner) describe(p part) string {
 		if ix := r.Index(p.id); ix.Constraint == nil {
 			return "index " + types.QuoteIdent(ix.Name)
 		}
+	case policyPart:
+		return "policy " + r.Policy(p.id).Name + " on " + whole
 	case triggerPart:
 		return "trigger " + r.Trigger(p.id).Name + " on " + whole
 	case objectPart:

@@ -69,6 +69,8 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			return part{}, missing
 		}
 		return d.droppable(s), nil
+	case pg.ObjectType_OBJECT_POLICY:
+		return d.findPolicy(node.GetList().Items)
 	case pg.ObjectType_OBJECT_TRIGGER:
 		return d.findTrigger(node.GetList().Items)
 	case pg.ObjectType_OBJECT_CAST:
@@ -148,7 +150,7 @@ var compiledNames = map[pg.ObjectType][]string{
 	pg.ObjectType_OBJECT_TABLESPACE:    {"pg_default", "pg_global"},
 }
 
-// errNeverExists is the error for dropping a rule, a policy or another kind of object that txdb cannot create.
+// errNeverExists is the error for dropping a rule or another kind of object that txdb cannot create.
 func errNeverExists(kind pg.ObjectType, node *pg.Node) *pgerr.Error {
 	name := node.GetString_().GetSval()
 	if parts := node.GetList().GetItems(); len(parts) > 0 {
@@ -254,6 +256,8 @@ func (p part) eraseFrom(r *catalog.Relation) {
 		r.Columns[p.id].Default = nil
 	case indexPart:
 		r.Indexes = slices.DeleteFunc(r.Indexes, func(ix catalog.Index) bool { return ix.OID == p.id })
+	case policyPart:
+		r.Policies = slices.DeleteFunc(r.Policies, func(policy catalog.Policy) bool { return policy.OID == p.id })
 	case triggerPart:
 		r.Triggers = slices.DeleteFunc(r.Triggers, func(t catalog.Trigger) bool { return t.OID == p.id })
 	case constraintPart:

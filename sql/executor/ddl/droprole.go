@@ -126,6 +126,13 @@ func (d runner) usesIn(object catalog.Object, role catalog.OID) (uses []string) 
 	}
 	head := object.Head()
 	add(head.Owner, head.ACL, d.describe(part{owner: head.OID}))
+	if r, ok := object.(*catalog.Relation); ok {
+		for _, p := range r.Policies {
+			if slices.Contains(p.Roles, role) {
+				uses = append(uses, "target of "+d.describe(part{policyPart, r.OID, p.OID}))
+			}
+		}
+	}
 	for i, list := range aclsOf(object)[1:] {
 		if head.Owner != role {
 			add(0, *list, d.describe(part{columnPart, head.OID, uint32(i)}))
@@ -193,11 +200,15 @@ func (d runner) dropOwned(n *pg.DropOwnedStmt) {
 	d.dropAll(owned, n.Behavior == pg.DropBehavior_DROP_CASCADE)
 }
 
-// revokeAll takes from a role what the user can of its privileges on an object, and its default privileges there.
+// revokeAll takes from a role what the user can of its privileges on an object, its default privileges
+// there, and its place in the object's policies.
 func (d runner) revokeAll(object catalog.Object, role catalog.OID) {
 	d.lock(object.Head().OID, txn.AccessShare)
 	object = d.copyOf(object.Head().OID)
 	head := object.Head()
+	if r, ok := object.(*catalog.Relation); ok {
+		leavePolicies(r, role)
+	}
 	for _, list := range aclsOf(object) {
 		for _, item := range *list {
 			if item.Grantee == role && role != head.Owner && (d.user().Has(item.Grantor) || d.user().Owns(object)) {

@@ -9,7 +9,6 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn"
 )
@@ -123,8 +122,7 @@ func (d runner) alterMaterialized(oid catalog.OID, commands []*pg.Node) {
 			pg.AlterTableType_AT_SetTableSpace, pg.AlterTableType_AT_SetAccessMethod:
 			d.alter(oid, func(a *alteration) { a.apply(n) })
 		default:
-			pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `ALTER action %s cannot be performed on relation "%s"`,
-				parser.ActionName(n), d.Catalog().Relation(oid).Name).WithDetail("This operation is not supported for materialized views."))
+			pgerr.Raise(errActionOn(d.Catalog().Relation(oid), n))
 		}
 	}
 }

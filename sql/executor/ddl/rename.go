@@ -86,7 +86,10 @@ func (d runner) rename(n *pg.RenameStmt) {
 	case pg.ObjectType_OBJECT_DOMCONSTRAINT:
 		d.renameDomainConstraint(n)
 		return
-	case pg.ObjectType_OBJECT_RULE, pg.ObjectType_OBJECT_POLICY:
+	case pg.ObjectType_OBJECT_POLICY:
+		d.renamePolicy(n)
+		return
+	case pg.ObjectType_OBJECT_RULE:
 		unsupported("ALTER %s", parser.ObjectKind(renamedKind(n)))
 	}
 	if n.Relation == nil {

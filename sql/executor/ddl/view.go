@@ -3,6 +3,8 @@ package ddl
 import (
 	"slices"
 
+	"github.com/txdb/txdb/sql/parser"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -41,44 +43,77 @@ func (d runner) createView(n *pg.ViewStmt) {
 	}
 	view.Query = source
 	view.Columns = append(view.Columns, columns[len(view.Columns):]...)
-	view.Options = viewOptions(n)
+	view.Options = nil
+	setViewOptions(view, append(slices.Clip(n.Options), checkOptionOf(n)...))
+	d.putView(view)
+}
+
+func (d runner) putView(view *catalog.Relation) {
 	d.put(view)
 	if bind.CheckOption(view) != "" && bind.CheckUpdatable(d.Context(), view) != nil {
 		fail(pgerr.FeatureNotSupported, "WITH CHECK OPTION is supported only on automatically updatable views")
 	}
 }
 
-// viewOptions returns the options that a view can have: security_invoker and its check option.
-func viewOptions(n *pg.ViewStmt) (options []string) {
-	var option string
+// checkOptionOf returns WITH CHECK OPTION, if it is given, as an option.
+func checkOptionOf(n *pg.ViewStmt) []*pg.Node {
 	switch n.WithCheckOption {
 	case pg.ViewCheckOption_LOCAL_CHECK_OPTION:
-		option = "local"
+		return []*pg.Node{pg.MakeSimpleDefElemNode("check_option", pg.MakeStrNode("local"), -1)}
 	case pg.ViewCheckOption_CASCADED_CHECK_OPTION:
-		option = "cascaded"
+		return []*pg.Node{pg.MakeSimpleDefElemNode("check_option", pg.MakeStrNode("cascaded"), -1)}
 	}
-	for _, node := range n.Options {
-		o := node.GetDefElem()
-		switch o.Defname {
-		case catalog.SecurityInvoker:
-			pgerr.Must(types.Bool.Parse(types.DefaultStyle(), optionText(o)))
-			options = append(withoutOption(options, o.Defname), o.Defname+"="+optionText(o))
-		case "check_option":
-			if option != "" {
-				fail(pgerr.InvalidParameterValue, `parameter "check_option" specified more than once`)
+	return nil
+}
+
+func setViewOptions(view *catalog.Relation, options []*pg.Node) {
+	given := map[string]bool{}
+	for _, node := range options {
+		name, value := node.GetDefElem().Defname, optionText(node.GetDefElem())
+		switch name {
+		case catalog.SecurityInvoker, catalog.SecurityBarrier:
+			if _, ok := types.ParseBool(value); !ok {
+				fail(pgerr.InvalidParameterValue, `invalid value for boolean option "%s": %s`, name, value)
 			}
-			option = optionText(o)
-			if option != "local" && option != "cascaded" {
-				fail(pgerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, option)
+		case "check_option":
+			if value != "local" && value != "cascaded" {
+				fail(pgerr.InvalidParameterValue, `invalid value for enum option "check_option": %s`, value)
 			}
 		default:
-			unsupported(`view option "%s"`, o.Defname)
+			fail(pgerr.InvalidParameterValue, `unrecognized parameter "%s"`, name)
+		}
+		if given[name] {
+			fail(pgerr.InvalidParameterValue, `parameter "%s" specified more than once`, name)
+		}
+		given[name] = true
+		view.Options = append(withoutOption(view.Options, name), name+"="+value)
+	}
+}
+
+// alterView takes a copy of a view through the subcommands of ALTER VIEW, apart from OWNER TO.
+func (d runner) alterView(view *catalog.Relation, commands []*pg.Node) {
+	d.lock(view.OID, txn.AccessExclusive)
+	for _, node := range commands {
+		switch n := node.GetAlterTableCmd(); n.Subtype {
+		case pg.AlterTableType_AT_ChangeOwner:
+		case pg.AlterTableType_AT_SetRelOptions:
+			setViewOptions(view, n.Def.GetList().Items)
+		case pg.AlterTableType_AT_ResetRelOptions:
+			for _, option := range n.Def.GetList().Items {
+				view.Options = withoutOption(view.Options, option.GetDefElem().Defname)
+			}
+		case pg.AlterTableType_AT_ColumnDefault:
+			unsupported("ALTER VIEW ... %s", parser.ActionName(n))
+		default:
+			pgerr.Raise(errActionOn(view, n))
 		}
 	}
-	if option == "" {
-		return options
-	}
-	return append(options, "check_option="+option)
+	d.putView(view)
+}
+
+func errActionOn(r *catalog.Relation, n *pg.AlterTableCmd) *pgerr.Error {
+	return pgerr.New(pgerr.WrongObjectType, `ALTER action %s cannot be performed on relation "%s"`, parser.ActionName(n), r.Name).
+		WithDetail("This operation is not supported for %ss.", r.Kind.Noun())
 }
 
 func (d runner) requireCompatibleColumns(old, columns []catalog.Column) {

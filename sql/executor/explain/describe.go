@@ -170,7 +170,18 @@ func (d *describer) describe(node plan.Node) *entry {
 	}
 	e.children = append(e.children, d.pending...)
 	d.pending = nil
+	if node.Props().Conceals {
+		d.forgetMeasures(e.children)
+	}
 	return e
+}
+
+// forgetMeasures keeps EXPLAIN ANALYZE from telling what some entries, and those below them, did.
+func (d *describer) forgetMeasures(entries []*entry) {
+	for _, e := range entries {
+		delete(d.Measures, e.node)
+		d.forgetMeasures(e.children)
+	}
 }
 
 // label fills in an entry's kind, target and details. Its children are described already.

@@ -225,7 +225,7 @@ func (m *modifier) move(from *store, a *action, ref txn.Ref) error {
 	if err != nil {
 		return err
 	}
-	if proceed, err := m.completeInsert(to); !proceed {
+	if proceed, err := m.completeInsert(to, a); !proceed {
 		return err
 	}
 	if err := to.aroundWrite(plan.DoInsert, func() error { return to.writer.Insert(m.p.view) }); err != nil {

@@ -16,7 +16,7 @@ func (m *modifier) insert(a *action) error {
 	if err != nil {
 		return err
 	}
-	if proceed, err := m.completeInsert(s); !proceed {
+	if proceed, err := m.completeInsert(s, a); !proceed {
 		return err
 	}
 	for m.conflict != nil {
@@ -38,7 +38,7 @@ func (m *modifier) insert(a *action) error {
 }
 
 // completeInsert takes the new row in a store through its BEFORE triggers and its checks. It reports whether to insert it.
-func (m *modifier) completeInsert(s *store) (proceed bool, err error) {
+func (m *modifier) completeInsert(s *store, a *action) (proceed bool, err error) {
 	if proceed, err := s.fireBeforeRow(plan.DoInsert); !proceed {
 		return false, err
 	}
@@ -47,6 +47,9 @@ func (m *modifier) completeInsert(s *store) (proceed bool, err error) {
 			return false, cmp.Or[error](err, pgerr.New(pgerr.FeatureNotSupported,
 				"moving row to another partition during a BEFORE FOR EACH ROW trigger is not supported"))
 		}
+	}
+	if err := a.checkPolicies(s); err != nil {
+		return false, err
 	}
 	err = s.writer.Complete()
 	if err == nil && s == m.own {

@@ -34,12 +34,23 @@ type modifier struct {
 type action struct {
 	plan.Action
 	condition eval.Test
+	check     eval.Test
 	prepare   step
 	values    []eval.Operand
 }
 
+// checkPolicies tests the new row in a store against the policies of the table that the statement names.
+func (a *action) checkPolicies(s *store) error {
+	if a.Check == nil {
+		return nil
+	}
+	s.returnNewRow()
+	_, err := a.check()
+	return err
+}
+
 func (m *modifier) compileAction(a plan.Action) *action {
-	compiled := &action{Action: a, condition: m.p.Test(a.Condition), prepare: m.p.Assign(a.Prepare)}
+	compiled := &action{Action: a, condition: m.p.Test(a.Condition), check: m.p.Test(a.Check), prepare: m.p.Assign(a.Prepare)}
 	compiled.values = make([]eval.Operand, len(a.Values))
 	for i, e := range a.Values {
 		if e == nil {
@@ -260,6 +271,9 @@ func (m *modifier) write(s *store, a *action, ref txn.Ref, mode txn.RowMode) (er
 	}
 	if !fits {
 		return m.move(s, a, ref)
+	}
+	if err := a.checkPolicies(s); err != nil {
+		return err
 	}
 	if err := s.aroundWrite(plan.DoUpdate, func() error { return s.writer.Update(m.p.view, ref, s.old, mode) }); err != nil {
 		return err

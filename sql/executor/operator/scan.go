@@ -2,6 +2,7 @@ package operator
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
@@ -38,8 +39,11 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		return p.virtualScan(n, when(p.Filter(n.Filter), emit))
 	}
 	s := &scanner{Scan: n, p: p, emit: emit, partials: partials, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
-	if n.Filter != nil && n.Filter.Op == plan.CurrentOf {
-		return s.atCursor
+	conditions := plan.Conjuncts(n.Filter)
+	if i := slices.IndexFunc(conditions, func(e *plan.Expr) bool { return e.Op == plan.CurrentOf }); i >= 0 {
+		cursor := conditions[i]
+		s.emit = when(p.Filter(plan.Conjunction(slices.Delete(conditions, i, i+1))), emit) // the rest comes from policies
+		return func() error { return s.atCursor(cursor) }
 	}
 	var residual eval.Test
 	if conditions := n.Residual(); len(conditions) > 0 {
@@ -136,8 +140,8 @@ func (s *scanner) get(view *txn.View, place txn.Place, key []byte, visit func(tx
 }
 
 // atCursor reads the row for WHERE CURRENT OF.
-func (s *scanner) atCursor() error {
-	ref, found, err := s.p.conn.CursorRow(s.Filter.Value.Str(), uint32(s.Filter.Index), s.p.view)
+func (s *scanner) atCursor(cursor *plan.Expr) error {
+	ref, found, err := s.p.conn.CursorRow(cursor.Value.Str(), uint32(cursor.Index), s.p.view)
 	if fileNode, _, _ := table.FileNodeOf(ref.Key); !found || fileNode != s.Table.FileNode { // it may be on a row of another child
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/quota"
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -181,7 +180,7 @@ func Duplicate(cat *catalog.Path, r *catalog.Relation, ix *catalog.Index, key st
 		detail = "Key %s is duplicated."
 	}
 	err := Violation(pgerr.UniqueViolation, cat.Schema(r.Parent).Name, r, ix.Name, message, ix.Name)
-	if cat.User.MayOnColumns(acl.Select, r, ix.KeyColumns()...) {
+	if cat.User.MayBeShown(r, ix.KeyColumns()...) {
 		return err.WithDetail(detail, key)
 	}
 	return err
@@ -194,7 +193,7 @@ const maxShownBytes = 64
 func (w *Writer) rowViolation(code pgerr.Code, format string, args ...any) *pgerr.Error {
 	var texts []string
 	r, user := w.target.Relation, w.conn.Catalog().User
-	shown := slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return !user.MayOnColumns(acl.Select, r, i) })
+	shown := slices.DeleteFunc(r.LiveColumns(), func(i int) bool { return !user.MayBeShown(r, i) })
 	for _, i := range shown {
 		text := valueText(w.env.Style(), w.target.Types[i], w.Row[i])
 		if len(text) > maxShownBytes {
@@ -204,7 +203,7 @@ func (w *Writer) rowViolation(code pgerr.Code, format string, args ...any) *pger
 	}
 	err := Violation(code, w.target.Schema, r, "", format, args...)
 	switch {
-	case user.May(acl.Select, r):
+	case user.MayBeShown(r):
 		return err.WithDetail("Failing row contains (%s).", strings.Join(texts, ", "))
 	case len(shown) > 0:
 		return err.WithDetail("Failing row contains (%s) = (%s).", strings.Join(r.ColumnNames(shown), ", "), strings.Join(texts, ", "))

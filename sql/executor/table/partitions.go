@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -35,7 +34,7 @@ func (w *Writer) ErrNoPartition(key []types.Value) error {
 	for _, column := range t.Partitioning.Keys {
 		ix.Keys = append(ix.Keys, column.IndexKey)
 	}
-	if !w.conn.Catalog().User.MayOnColumns(acl.Select, t.Relation, ix.KeyColumns()...) {
+	if !w.conn.Catalog().User.MayBeShown(t.Relation, ix.KeyColumns()...) {
 		return err
 	}
 	names := w.conn.KeyNames(t.Relation, ix)
