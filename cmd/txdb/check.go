@@ -37,6 +37,12 @@ func checkDirectory(ctx context.Context, dir string) error {
 	for _, index := range report.Outdated {
 		fmt.Printf("%s follows other time zone or Unicode rules, and was not checked. The next start rebuilds it.\n", index)
 	}
+	for _, index := range report.Invalid {
+		fmt.Printf("%s is invalid, and was not checked. No query reads it. Drop it or run REINDEX.\n", index)
+	}
+	for _, index := range report.Uncomputed {
+		fmt.Printf("%s calls stored code, so its keys were not checked: only that its entries lead to rows.\n", index)
+	}
 	for _, problem := range report.Problems {
 		fmt.Println(problem)
 	}

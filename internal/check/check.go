@@ -21,6 +21,10 @@ type Report struct {
 	Problems                       []string
 	// Outdated names the indexes that were passed over, since they await a rebuild and no query reads them.
 	Outdated []string
+	// Invalid names those that were passed over because a concurrent build or drop did not finish.
+	Invalid []string
+	// Uncomputed names those that call stored code. Their entries were checked to lead to rows, but not for their keys.
+	Uncomputed []string
 }
 
 // Directory recovers a data directory as a server would, and verifies its

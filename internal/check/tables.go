@@ -10,9 +10,7 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
-	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -75,6 +73,7 @@ type tableCheck struct {
 	name     string
 	progress func(string, int64)
 	steps    int
+	rows     int64
 }
 
 func (t *tableCheck) problem(format string, args ...any) {
@@ -130,9 +129,17 @@ func (t *tableCheck) run() (err error) {
 	outdated, _, err := bind.Outdated(t.Context, t.relation)
 	for i := range t.relation.Indexes {
 		ix := &t.relation.Indexes[i]
-		if slices.Contains(outdated, ix) {
-			t.report.Outdated = append(t.report.Outdated, "index "+types.QuoteIdent(ix.Name)+" of table "+t.name)
-		} else if !ix.Clustered() && err == nil {
+		name := "index " + types.QuoteIdent(ix.Name) + " of table " + t.name
+		switch {
+		case !ix.Valid():
+			t.report.Invalid = append(t.report.Invalid, name)
+		case slices.Contains(outdated, ix):
+			t.report.Outdated = append(t.report.Outdated, name)
+		case ix.Clustered() || err != nil:
+		case t.Catalog.RunsStoredCode(ix):
+			t.report.Uncomputed = append(t.report.Uncomputed, name)
+			err = t.checkEntriesLeadToRows(ix)
+		default:
 			err = t.checkIndex(ix)
 		}
 	}
@@ -161,14 +168,7 @@ func (t *tableCheck) eachRow(index catalog.OID, visit func(*table.Writer, txn.Re
 	if err != nil {
 		return err
 	}
-	target := bound.Root.(*plan.Modify).Target
-	compiler := &eval.Compiler{Env: t.Env, Slots: make([]types.Value, len(bound.Columns.Info))}
-	var columns plan.ColSet
-	for i := range target.Columns {
-		columns = columns.With(target.Col(i))
-	}
-	writer := table.NewWriter(compiler, target, nil)
-	decoder := table.NewDecoder(target.Table, columns, compiler.Slots)
+	writer, decoder := table.NewBackfillWriter(bound, t.Env, nil)
 	return t.view.Scan(t.wholeRelation(t.relation.FileNode), func(e txn.Entry) error {
 		if err := t.step(); err != nil {
 			return err
@@ -192,6 +192,7 @@ func (t *tableCheck) checkRows() error {
 	var wrongKey, wrongSlot faults
 	err := t.eachRow(clustered, func(w *table.Writer, row txn.Ref) error {
 		t.report.Rows++
+		t.rows++
 		home, err := w.Home(row.Key)
 		wrongKey.note(!bytes.Equal(home.Key, row.Key), row.Key)
 		wrongSlot.note(bytes.Equal(home.Key, row.Key) && home.Place != row.Place, row.Key)
@@ -202,18 +203,16 @@ func (t *tableCheck) checkRows() error {
 	return err
 }
 
-// checkIndex looks up each row's entry. No two rows match the same one, so whatever
+// checkIndex looks up each row's entries. No two rows match the same one, so whatever
 // the index holds beyond those leads to no row.
 func (t *tableCheck) checkIndex(ix *catalog.Index) error {
 	t.report.Indexes++
 	var missing faults
 	surplus := 0
 	err := t.eachRow(ix.OID, func(w *table.Writer, row txn.Ref) error {
-		belongs, held, err := w.Indexed(t.view, row)
-		missing.note(belongs && !held, row.Key)
-		if held {
-			surplus--
-		}
+		wanted, held, err := w.Indexed(t.view, row)
+		missing.note(held < wanted, row.Key)
+		surplus -= held
 		return err
 	})
 	if err != nil {
@@ -226,6 +225,29 @@ func (t *tableCheck) checkIndex(ix *catalog.Index) error {
 	t.reportFaults(missing, "rows that index "+types.QuoteIdent(ix.Name)+" lacks")
 	if err == nil && surplus != 0 {
 		t.problem("entries of index %s that match no row: %d", types.QuoteIdent(ix.Name), surplus)
+	}
+	return err
+}
+
+// checkEntriesLeadToRows is what can be checked of an index without computing its keys, which would take a session.
+func (t *tableCheck) checkEntriesLeadToRows(ix *catalog.Index) error {
+	t.report.Indexes++
+	var entries, surplus int64
+	err := t.view.Scan(t.wholeRelation(ix.FileNode), func(e txn.Entry) error {
+		row := table.RowOfEntry(t.relation, ix, e)
+		_, found, err := t.view.Get(row.Place, row.Key, false)
+		entries++
+		if !found {
+			surplus++
+		}
+		return cmp.Or(err, t.step())
+	})
+	switch name := types.QuoteIdent(ix.Name); {
+	case err != nil:
+	case surplus > 0:
+		t.problem("entries of index %s that match no row: %d", name, surplus)
+	case !ix.Inverted() && ix.Predicate == nil && entries != t.rows:
+		t.problem("index %s has %d entries for %d rows", name, entries, t.rows)
 	}
 	return err
 }

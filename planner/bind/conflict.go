@@ -22,6 +22,11 @@ func (b *binder) onConflict(s *scope, modify *plan.Modify, n *pg.OnConflictClaus
 		pgerr.Raise(pgerr.New(pgerr.SyntaxError, "ON CONFLICT DO UPDATE requires inference specification or constraint name").
 			WithHint("For example, ON CONFLICT (column_name).").At(n.Location))
 	}
+	isExclusion := func(ix *plan.Index) bool { return ix.Exclusion != nil }
+	if n.Infer.Conname != "" && slices.ContainsFunc(conflict.Arbiters, isExclusion) {
+		fail(noLocation, pgerr.WrongObjectType, "ON CONFLICT DO UPDATE not supported with exclusion constraints")
+	}
+	conflict.Arbiters = slices.DeleteFunc(conflict.Arbiters, isExclusion)
 	modify.Old = b.newTable(t.Relation, t.Alias)
 	modify.Old.Identified = true
 	modify.Old.Family = t.Family
@@ -50,7 +55,7 @@ func (b *binder) conflictTarget(s *scope, t *plan.Table, n *pg.InferClause) *pla
 	it, computed := b.targetRowItem(t, t)
 	s.items = []*fromItem{it}
 	unique := slices.DeleteFunc(slices.Clone(t.Indexed), func(ix *plan.Index) bool {
-		return !ix.Unique || !b.Catalog.CoversPartitions(t.Relation, ix.Index)
+		return !ix.Ready() || !ix.Unique && ix.Exclusion == nil || !b.Catalog.CoversPartitions(t.Relation, ix.Index)
 	})
 	conflict := &plan.OnConflict{Arbiters: unique}
 	if name := n.GetConname(); name != "" {
@@ -58,7 +63,10 @@ func (b *binder) conflictTarget(s *scope, t *plan.Table, n *pg.InferClause) *pla
 			fail(noLocation, pgerr.UndefinedObject, `constraint "%s" for table "%s" does not exist`, name, t.Name)
 		}
 		conflict.Arbiters = slices.DeleteFunc(conflict.Arbiters, func(ix *plan.Index) bool {
-			return ix.Constraint == nil || ix.Constraint.Name != name
+			if original := t.Index(ix.TwinOf); original != nil {
+				return original.Constraint != t.Constraint(name)
+			}
+			return ix.Constraint != t.Constraint(name)
 		})
 		if len(conflict.Arbiters) == 0 {
 			fail(noLocation, pgerr.WrongObjectType, "constraint in ON CONFLICT clause has no associated index")

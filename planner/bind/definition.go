@@ -91,9 +91,6 @@ func DefineExpr(
 	case mutable && (purpose == ForIndexKey || purpose == ForPartitionKey || purpose == ForPredicate):
 		fail(noLocation, pgerr.InvalidObjectDefinition,
 			"functions in %s must be marked IMMUTABLE", strings.TrimSuffix(string(purpose), "s"))
-	case b.recordsUserCode() && (purpose == ForIndexKey || purpose == ForPredicate):
-		// txdb check computes index keys with no session to run the function in.
-		unsupported(noLocation, "a stored function in %s", purpose)
 	case purpose == ForGeneration:
 		for i, c := range r.Columns {
 			if c.Generated && e.Cols().Has(t.Col(i)) {
@@ -105,14 +102,6 @@ func DefineExpr(
 	}
 	b.recording.SQL, err = parser.Deparse(node)
 	return b.recording, b.resolveUnknown(e).Type, err
-}
-
-// recordsUserCode reports whether the definition being created uses a user's routine, operator or cast.
-func (b *binder) recordsUserCode() bool {
-	return slices.ContainsFunc(b.recording.Uses, func(use catalog.Use) bool {
-		_, isCast := b.Catalog.Object(use.OID).(*catalog.Cast)
-		return isCast || b.Catalog.Routine(use.OID) != nil || b.Catalog.Operator(use.OID) != nil
-	})
 }
 
 // Stored binds one of a table's stored expressions, to print it or to run it.

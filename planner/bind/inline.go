@@ -50,6 +50,8 @@ func (b *binder) mayInline(r *catalog.Routine, call *plan.Expr) bool {
 		return false
 	case r.Language != catalog.LanguageSQL || r.IsProcedure || r.SecurityDefiner || len(r.Settings) > 0:
 		return false
+	case b.Catalog.IsIndexed(r.OID): // the call must stay, to match the index
+		return false
 	case call.Input != nil: // its parameters would need that collation
 		return false
 	case call.Type.IsRow() || call.Type == types.Void || slices.ContainsFunc(call.Args, hasUnknownFields):

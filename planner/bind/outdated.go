@@ -1,7 +1,11 @@
 package bind
 
 import (
+	"maps"
 	"slices"
+
+	"github.com/txdb/txdb/sql/indexam"
+	"github.com/txdb/txdb/sql/indexam/terms"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
@@ -25,13 +29,18 @@ func outdated(then function.Versions, exprs ...*plan.Expr) bool {
 func isOutdated(ix *plan.Index) bool {
 	isCollated := slices.ContainsFunc(ix.Collators, func(c *locale.Collator) bool { return c != nil }) ||
 		slices.ContainsFunc(ix.Exprs, func(e *plan.Expr) bool { return e.Type.HasCollator() })
+	current := function.CurrentVersions()
+	hasTrigrams := slices.ContainsFunc(ix.Terms, func(k terms.Key) bool { return k.Scheme == indexam.Trigrams })
+	if ix.RunsCode && !maps.Equal(ix.Versions, current) || hasTrigrams && ix.Versions[function.UnicodeRules] != current[function.UnicodeRules] {
+		return true
+	}
 	return isCollated && ix.Versions.OutdateCollators() || outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)
 }
 
 // requireCurrent refuses a command that adds keys to an outdated unique index, which cannot find their duplicates.
 func requireCurrent(t *plan.Target, command string) {
 	for _, ix := range t.Indexed {
-		if ix.Outdated && ix.Unique && command != "DELETE" {
+		if ix.Outdated && (ix.Unique || ix.Exclusion != nil) && ix.Ready() && command != "DELETE" {
 			pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState,
 				`unique index "%s" must be rebuilt before its table is written`, ix.Name).
 				WithDetail("It was built under another version of the time zones, of Unicode, of the collations or of text search.").

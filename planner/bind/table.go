@@ -34,6 +34,9 @@ func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 	t := b.newTable(r, alias)
 	b.forStorage = true
 	for i := range r.Indexes {
+		if r.Indexes[i].State == catalog.IndexDead {
+			continue
+		}
 		ix := &plan.Index{Index: &r.Indexes[i], Exprs: make([]*plan.Expr, len(r.Indexes[i].Keys))}
 		for k, key := range ix.Keys {
 			if key.Expr != nil {
@@ -49,6 +52,8 @@ func (b *binder) indexedTable(r *catalog.Relation, alias string) *plan.Table {
 		if ix.Predicate != nil {
 			ix.Where = b.coerce(b.storedExpr(t, ix.Predicate), types.Bool)
 		}
+		ix.Terms = termKeys(ix)
+		ix.RunsCode = b.Catalog.RunsStoredCode(ix.Index)
 		ix.Outdated = isOutdated(ix)
 		t.Indexed = append(t.Indexed, ix)
 	}

@@ -33,12 +33,12 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	}
 	var candidates []*plan.Scan
 	for _, ix := range t.Indexed {
-		if ix.Outdated || !ix.Clustered() && !o.canRead(ix, filters) {
+		if ix.Outdated || ix.Inverted() || !ix.Clustered() && !o.canRead(ix, filters) {
 			continue
 		}
 		s := new(base)
 		s.Index = ix
-		s.IndexOnly = !ix.Clustered() && covers(ix, t, base.Needed)
+		s.IndexOnly = !ix.Clustered() && !ix.RunsCode && covers(ix, t, base.Needed)
 		if o.IndexScan {
 			s.Range = o.matchIndex(ix, filters, own)
 		}
@@ -55,6 +55,10 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	rows := tableRows * o.selectivity(filters)
 	var best *plan.Scan
 	bestCost := math.Inf(1)
+	if s := o.searchScan(base, filters, own); s != nil {
+		rows = min(rows, tableRows*s.Search.Fraction)
+		best, bestCost = s, costSearch(s, r, tableRows, rows)
+	}
 	for _, s := range candidates {
 		if cost := o.costScan(s, r, tableRows, rows); cost < bestCost {
 			best, bestCost = s, cost
@@ -65,7 +69,7 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 
 // canRead reports whether a secondary index may be used, and has an entry for every row that passes the filters.
 func (o *optimizer) canRead(ix *plan.Index, filters []*plan.Expr) bool {
-	return !slices.Contains(o.Unreadable, ix.OID) && o.implies(filters, ix.Where) && o.IndexScan
+	return ix.Valid() && !slices.Contains(o.Unreadable, ix.OID) && o.implies(filters, ix.Where) && o.IndexScan
 }
 
 // costScan fills in the estimates and the direction of s, which produces rows of a table's tableRows.

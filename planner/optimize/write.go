@@ -102,12 +102,12 @@ func (o *optimizer) arbiters(c *plan.OnConflict) []*plan.Index {
 		where := o.foldConditions(c.Where)
 		arbiters, _ = partition(arbiters, func(ix *plan.Index) bool {
 			indexed := o.planExprs(ix.Exprs)
-			return containsAll(keys, indexed) && containsAll(indexed, keys) && o.implies(where, ix.Where)
+			return ix.Unique && containsAll(keys, indexed) && containsAll(indexed, keys) && o.implies(where, ix.Where)
 		})
 	}
 	switch {
 	case o.err != nil: // the first error is the one to report
-	case c.Keys != nil && len(arbiters) == 0:
+	case c.Keys != nil && !slices.ContainsFunc(arbiters, func(ix *plan.Index) bool { return ix.Valid() }):
 		o.err = pgerr.New(pgerr.InvalidColumnReference, "there is no unique or exclusion constraint matching the ON CONFLICT specification")
 	case slices.ContainsFunc(arbiters, func(ix *plan.Index) bool { return ix.Deferrable() }):
 		o.err = pgerr.New(pgerr.ObjectNotInPrerequisiteState,

@@ -17,8 +17,9 @@ type Scan struct {
 	Filter    *Expr  // all conditions, also those that Range serves
 	Index     *Index // nil for a table without a primary key
 	Range     Range
-	Address   *Match // if set, the rows are looked up by their ctid
-	Ordered   bool   // a node above relies on the index's order
+	Address   *Match  // if set, the rows are looked up by their ctid
+	Search    *Search // if set, it finds the rows, and Index is nil
+	Ordered   bool    // a node above relies on the index's order
 	Reverse   bool
 	IndexOnly bool
 	Limit     int // how many rows will probably be read, if few

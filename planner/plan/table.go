@@ -2,6 +2,7 @@ package plan
 
 import (
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/indexam/terms"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -49,6 +50,10 @@ type Index struct {
 	// Collators has that of each key, which is nil for the order of code points.
 	Collators []*locale.Collator
 	Where     *Expr
+	// Terms says, for an inverted index, how each key is taken apart.
+	Terms []terms.Key
+	// RunsCode says that its entries are only as right as some stored code is immutable.
+	RunsCode bool
 	// Outdated says that it was built under another version of some rules that its keys
 	// follow, such as the time zones. It must not be read until it is rebuilt.
 	Outdated bool

@@ -19,6 +19,9 @@ func registerBackends(reg registrar) {
 		backend_xid:xid backend_xmin:xid query_id:int8 query:text backend_type:text`, activityRows)
 	reg.view("pg_stat_ssl", `pid:int4 ssl:bool version:text cipher:text bits:int4 client_dn:text client_serial:numeric
 		issuer_dn:text`, tlsRows)
+	reg.view("pg_stat_progress_create_index", `pid:int4 datid:oid datname:name relid:oid index_relid:oid command:text phase:text
+		lockers_total:int8 lockers_done:int8 current_locker_pid:int8 blocks_total:int8 blocks_done:int8 tuples_total:int8
+		tuples_done:int8 partitions_total:int8 partitions_done:int8`, indexBuildRows)
 	reg.scalar("pg_cancel_backend(int4) bool", cancel.send)
 	reg.scalar("pg_terminate_backend(int4) bool", terminate.send)
 	reg.scalar("pg_terminate_backend(int4, int8) bool", terminateAndWait)

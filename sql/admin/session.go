@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/txdb/txdb/sql/executor/ddl"
+
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
@@ -58,6 +60,8 @@ type Server interface {
 // Backend is a session as other sessions see it.
 type Backend interface {
 	Activity() Activity
+	// IndexBuild reports on the index that it is building, if any.
+	IndexBuild() (_ ddl.Stage, running bool)
 	// Cancel ends its statement, and Terminate its connection.
 	Cancel()
 	Terminate()

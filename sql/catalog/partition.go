@@ -125,7 +125,7 @@ func (r *Relation) IndexAttachedTo(parentIndex OID) *Index {
 func (s *Snapshot) CoversPartitions(r *Relation, ix *Index) bool {
 	return !r.IsPartitioned() || !slices.ContainsFunc(s.Children(r.OID), func(child *Relation) bool {
 		part := child.IndexAttachedTo(ix.OID)
-		return part == nil || !s.CoversPartitions(child, part)
+		return part == nil || !part.Valid() || !s.CoversPartitions(child, part)
 	})
 }
 

@@ -141,6 +141,13 @@ type Index struct {
 	Comment          string      `json:"comment,omitempty"`
 	// AttachedTo, in a partition, is the parent's index that this is a part of.
 	AttachedTo OID `json:"attached_to,omitempty"`
+	// Method is the access method, or empty for btree.
+	Method string `json:"method,omitempty"`
+	// Exclusion is set for an exclusion constraint, and has an operator for each key.
+	Exclusion []ExclusionOperator `json:"exclusion,omitempty"`
+	State     IndexState          `json:"state,omitempty"`
+	// TwinOf is set on an index that REINDEX CONCURRENTLY has made to rebuild another.
+	TwinOf OID `json:"twin_of,omitempty"`
 	// Versions are those of the rules that the index was built by.
 	Versions function.Versions `json:"versions,omitempty"`
 }
@@ -152,7 +159,10 @@ type IndexKey struct {
 	Desc       bool    `json:"desc,omitempty"`
 	NullsFirst bool    `json:"nulls_first,omitempty"`
 	Collation  string  `json:"collation,omitempty"`
-	Opclass    string  `json:"opclass,omitempty"`
+	Opclass    string  `json:"opclass,omitempty"` // empty for the type's default
+	// Options holds those of the operator class as name=value, with commas between. Extension is the one that has the class, if any.
+	Options   string `json:"options,omitempty"`
+	Extension OID    `json:"extension,omitempty"`
 }
 
 // IsPattern reports whether the key has an operator class such as text_pattern_ops, which orders by code point.
@@ -361,6 +371,9 @@ func (r *Relation) references() []OID {
 		add(ix.Predicate)
 		for _, key := range ix.Keys {
 			add(key.Expr)
+			if key.Extension != 0 {
+				oids = append(oids, key.Extension)
+			}
 			oids = appendCollation(oids, key.Collation)
 		}
 	}

@@ -58,6 +58,8 @@ type Session interface {
 	ActAs(role catalog.OID, searchPath string) (restore func(), err error)
 	// Disconnect tells the other connections to a database to end, if the user may end them all.
 	Disconnect(database catalog.OID) error
+	// EndTransaction commits or rolls back, and begins the next transaction: with the same modes if chain is set.
+	EndTransaction(commit, chain bool) error
 	// RunBlock runs the code of a DO statement.
 	RunBlock(body string) error
 	// CallTrigger returns, for a BEFORE ROW trigger, the row to write, or nil to skip the write.
@@ -93,6 +95,8 @@ type Conn struct {
 	restricted   int
 	triggerDepth int64
 
+	progress       ddl.Progress
+	checked        boundIndexes
 	domains        domainCache
 	constraints    *constraint.Queue
 	internal       map[string]*Statement // by their text
@@ -271,6 +275,7 @@ func (c *Conn) End() {
 	}
 	c.constraints.EndTransaction()
 	c.txn = nil
+	c.checked = nil
 	c.onEnd = nil
 	c.usedTemporary = false
 	c.preparing = false

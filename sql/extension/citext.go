@@ -11,10 +11,6 @@ import (
 
 func registerCitext(r *function.Registry) {
 	e := r.AddExtension("citext", "1.8", "data type for case-insensitive character strings", types.Citext)
-	e.Opclasses = []function.Opclass{
-		{OID: 16000, Name: "citext_ops", Type: types.Citext},
-		{OID: 16001, Name: "citext_pattern_ops", Type: types.Citext},
-	}
 	e.Unbuilt = []string{"citext_hash", "citext_hash_extended"}
 
 	// These casts keep the value, but are calls: the planner takes a relabeled value to sort as it did before.

@@ -13,6 +13,7 @@ import (
 
 // Register adds every extension to a registry that has the built-in functions.
 func Register(r *function.Registry) {
+	registerBtree(r)
 	registerCitext(r)
 	registerHstore(r)
 	registerLtree(r)

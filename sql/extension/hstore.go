@@ -13,7 +13,6 @@ import (
 
 func registerHstore(r *function.Registry) {
 	e := r.AddExtension("hstore", "1.8", "data type for storing sets of (key, value) pairs", types.Hstore)
-	e.Opclasses = []function.Opclass{{OID: 16002, Name: "btree_hstore_ops", Type: types.Hstore}}
 	e.Unbuilt = []string{"hstore_hash", "hstore_hash_extended", "hstore_version_diag"}
 	declareComparisons(e, types.Hstore, function.Ne, "")
 	for op := function.Lt; op <= function.Ge; op++ {

@@ -12,7 +12,6 @@ import (
 
 func registerLtree(r *function.Registry) {
 	e := r.AddExtension("ltree", "1.3", "data type for hierarchical tree-like structures", types.Ltree, types.Lquery, types.Ltxtquery)
-	e.Opclasses = []function.Opclass{{OID: 16003, Name: "ltree_ops", Type: types.Ltree}}
 	e.Unbuilt = []string{"hash_ltree", "hash_ltree_extended"}
 	declareComparisons(e, types.Ltree, function.Ge, "")
 

@@ -14,20 +14,12 @@ import (
 type Extension struct {
 	*Registry
 	Name, Version, Comment string
-	Opclasses              []Opclass
 	// Dictionary is the text search dictionary that it brings, or nil.
 	Dictionary *fulltext.Dictionary
 	// Views names the functions without arguments of which CREATE EXTENSION makes views, under the same names.
 	Views []string
 	// Unbuilt names the functions of PostgreSQL's extension that this one lacks.
 	Unbuilt []string
-}
-
-// Opclass is a B-tree operator class of an extension. It orders as its type does.
-type Opclass struct {
-	OID  uint32
-	Name string
-	Type *types.Type
 }
 
 // AddExtension adds an extension with the given types and their arrays, for the caller to fill.

@@ -31,8 +31,6 @@ type Session interface {
 	// CommandColumns and RunCommand are for a statement that acts on the session, such as SET or FETCH.
 	CommandColumns(*pg.Node) (columns []executor.Column, returnsRows bool)
 	RunCommand(node *pg.Node, emit function.Emit) (executor.Tag, error)
-	// EndTransaction commits or rolls back, and begins the next transaction: with the same modes if chain is set.
-	EndTransaction(commit, chain bool) error
 	OpenCursor(Cursor) error
 	HasCursor(name string) bool
 	Show(setting string) (string, error)

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/ddl"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -190,6 +191,13 @@ type backend struct{ s *Session }
 
 func (b backend) Cancel()    { b.s.activity.cancel() }
 func (b backend) Terminate() { b.s.Terminate() }
+
+func (b backend) IndexBuild() (_ ddl.Stage, running bool) {
+	if b.s.activity.snapshot().state == admin.Connecting { // it has no executor yet
+		return ddl.Stage{}, false
+	}
+	return b.s.conn.Progress().Stage()
+}
 
 func (b backend) Activity() admin.Activity {
 	s, now := b.s, b.s.activity.snapshot()

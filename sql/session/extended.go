@@ -315,6 +315,10 @@ func commitsAtOnce(node *pg.Node) bool {
 	switch n := node.Node.(type) {
 	case *pg.Node_CreatedbStmt, *pg.Node_DropdbStmt, *pg.Node_TransactionStmt:
 		return true
+	case *pg.Node_IndexStmt:
+		return n.IndexStmt.Concurrent
+	case *pg.Node_DropStmt:
+		return n.DropStmt.Concurrent
 	case *pg.Node_DiscardStmt:
 		return n.DiscardStmt.Target == pg.DiscardMode_DISCARD_ALL
 	}

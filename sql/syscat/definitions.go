@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	pg "github.com/pganalyze/pg_query_go/v6"
-
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/deparse"
 	"github.com/txdb/txdb/sql/catalog"
@@ -165,85 +163,6 @@ func findCheck(r *catalog.Relation, oid catalog.OID) *catalog.Check {
 	return nil
 }
 
-func getIndexDef(c call) (any, error) {
-	return describe(c.Context(), c.oid(0), c.flag(2), func(d *describer) any {
-		ix := d.table.Index(c.oid(0))
-		if ix == nil {
-			return nil
-		}
-		if len(c.args) == 1 || c.args[1].Int() == 0 {
-			return d.index(ix)
-		}
-		switch i := int(c.args[1].Int()) - 1; {
-		case i < 0 || i >= len(ix.Keys)+len(ix.Include):
-			return ""
-		case i < len(ix.Keys):
-			return d.indexKey(ix.Keys[i])
-		default:
-			return types.QuoteIdent(d.table.Columns[ix.Include[i-len(ix.Keys)]].Name)
-		}
-	})
-}
-
-func (d *describer) indexKey(key catalog.IndexKey) string {
-	if key.Expr == nil {
-		return types.QuoteIdent(d.table.Columns[key.Column].Name)
-	}
-	text := d.expression(key.Expr, -1)
-	if tree, _ := key.Expr.Expr(); tree.GetFuncCall() != nil && strings.HasSuffix(text, ")") ||
-		tree.GetAExpr().GetKind() == pg.A_Expr_Kind_AEXPR_NULLIF || tree.GetCoalesceExpr() != nil || tree.GetMinMaxExpr() != nil ||
-		tree.GetJsonFuncExpr() != nil {
-		return text
-	}
-	return "(" + text + ")"
-}
-
-// keyWithOptions prints a key with its collation and operator class, where those are not the default.
-func (d *describer) keyWithOptions(key catalog.IndexKey) string {
-	text := d.indexKey(key)
-	if key.Collation != "" && (key.Expr != nil || key.Collation != d.table.Columns[key.Column].Collation) {
-		text += " COLLATE " + d.Catalog.CollationName(d.Catalog.Collation(key.Collation))
-	}
-	if class := opclassOf(d.Catalog, types.Text, key.Opclass); !class.isDefault() {
-		text += " " + class.display(d.Catalog)
-	}
-	return text
-}
-
-func (d *describer) index(ix *catalog.Index) string {
-	keys := make([]string, len(ix.Keys))
-	for i, key := range ix.Keys {
-		keys[i] = d.keyWithOptions(key) + deparse.Order(types.KeyOrder{Desc: key.Desc, NullsFirst: key.NullsFirst})
-	}
-	name := d.Catalog.Qualified(d.table.Parent, d.table.Name)
-	if d.pretty {
-		name = d.Catalog.RelationName(d.table)
-	} else if d.table.Parent == d.Catalog.Temporary {
-		name = "pg_temp." + types.QuoteIdent(d.table.Name)
-	}
-	if d.table.IsPartitioned() {
-		name = "ONLY " + name
-	}
-	text := fmt.Sprintf("CREATE %sINDEX %s ON %s USING btree (%s)%s%s", choose(ix.Unique, "UNIQUE ", ""), types.QuoteIdent(ix.Name), name,
-		strings.Join(keys, ", "), d.included(ix), choose(ix.NullsNotDistinct, " NULLS NOT DISTINCT", ""))
-	if len(ix.Options) > 0 {
-		options := make([]string, len(ix.Options))
-		for i, option := range ix.Options {
-			name, value, _ := strings.Cut(option, "=")
-			options[i] = name + "=" + choose(types.QuoteIdent(value) == value, value, types.QuoteLiteral(value))
-		}
-		text += " WITH (" + strings.Join(options, ", ") + ")"
-	}
-	if ix.Predicate != nil {
-		text += " WHERE " + d.expression(ix.Predicate, -1)
-	}
-	return text
-}
-
-func (d *describer) included(ix *catalog.Index) string {
-	return choose(len(ix.Include) > 0, " INCLUDE "+columnList(d.table, ix.Include), "")
-}
-
 func columnList(r *catalog.Relation, positions []int) string {
 	return "(" + joinWith(types.QuoteIdent, r.ColumnNames(positions)) + ")"
 }
@@ -252,6 +171,9 @@ func (d *describer) constraint(oid catalog.OID) any {
 	r := d.table
 	for i := range r.Indexes {
 		if ix := &r.Indexes[i]; ix.Constraint != nil && ix.Constraint.OID == oid {
+			if ix.Exclusion != nil {
+				return d.exclusion(ix) + attributes(ix.Constraint)
+			}
 			return choose(ix.Primary, "PRIMARY KEY ", "UNIQUE ") + choose(ix.NullsNotDistinct, "NULLS NOT DISTINCT ", "") +
 				columnList(r, ix.KeyColumns()) + d.included(ix) + attributes(ix.Constraint)
 		}

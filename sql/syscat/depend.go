@@ -184,6 +184,9 @@ func indexDependencies(s *scan, r *catalog.Relation) {
 		for _, key := range ix.Keys {
 			s.dependOnUses(from, key.Expr)
 			s.dependOnCollation(address{class: pgClass, oid: ix.OID}, key.Collation)
+			if key.Extension != 0 {
+				s.depend(address{class: pgClass, oid: ix.OID}, address{class: pgExtension, oid: key.Extension}, normal)
+			}
 			if key.Expr == nil {
 				columns = append(columns, key.Column+1)
 			}

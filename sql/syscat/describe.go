@@ -59,11 +59,9 @@ func describeObject(c call, at address) (string, error) {
 			}
 		}
 	case pgOpclass, pgOpfamily:
-		for _, class := range opclassesOf(c.cat) {
-			if class.oid == at.oid {
-				noun := choose(at.class == pgOpclass, "operator class ", "operator family ")
-				return noun + class.display(c.cat) + " for access method btree", nil
-			}
+		if class := opclassWithOID(c.cat, at.oid); class != nil {
+			noun := choose(at.class == pgOpclass, "operator class ", "operator family ")
+			return noun + opclassName(c.cat, class) + " for access method " + class.Method, nil
 		}
 	default:
 		return "", pgerr.Unsupported("describing an object of class %d", at.class)

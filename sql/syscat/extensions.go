@@ -3,6 +3,8 @@ package syscat
 import (
 	"slices"
 
+	"github.com/txdb/txdb/sql/indexam"
+
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
@@ -102,8 +104,10 @@ func members(cat *catalog.Path, e *catalog.Extension) (found []address) {
 	if d := cat.Members(e).Dictionary; d != nil {
 		found = append(found, address{class: pgTSDict, oid: d.OID})
 	}
-	for _, c := range cat.Members(e).Opclasses {
-		found = append(found, address{class: pgOpclass, oid: c.OID}, address{class: pgOpfamily, oid: c.OID})
+	for _, c := range indexam.Opclasses {
+		if c.Extension == e.Name {
+			found = append(found, address{class: pgOpclass, oid: c.OID}, address{class: pgOpfamily, oid: c.OID})
+		}
 	}
 	return found
 }

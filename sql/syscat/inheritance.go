@@ -110,7 +110,7 @@ func addPartitioned(s *scan, r *catalog.Relation) {
 	for _, key := range p.Keys {
 		t := s.Catalog.Type(key.Result.Type)
 		attributes = append(attributes, choose(key.Expr == nil, key.Column+1, 0))
-		classes = append(classes, opclassOf(s.Catalog, t, key.Opclass).oid)
+		classes = append(classes, opclassOID(p.Method(), key.Opclass, t))
 		collations = append(collations, s.collationOf(t, cmp.Or(key.Collation, key.Result.Collation)))
 	}
 	entry := row{

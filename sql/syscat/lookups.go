@@ -100,10 +100,8 @@ func tableIsVisible(c call) (any, error) {
 }
 
 func opclassIsVisible(c call) (any, error) {
-	for _, class := range opclassesOf(c.cat) {
-		if class.oid == c.oid(0) {
-			return c.cat.Sees(class.input.Extension), nil
-		}
+	if class := opclassWithOID(c.cat, c.oid(0)); class != nil {
+		return c.cat.Sees(class.Extension), nil
 	}
 	return nil, nil
 }

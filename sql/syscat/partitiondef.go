@@ -27,7 +27,7 @@ func (d *describer) partitionKey() any {
 	}
 	var keys []string
 	for _, key := range p.Keys {
-		keys = append(keys, d.keyWithOptions(key.IndexKey))
+		keys = append(keys, d.keyWithOptions(p.Method(), key.IndexKey))
 	}
 	return strings.ToUpper(p.Strategy.Name()) + " (" + strings.Join(keys, ", ") + ")"
 }

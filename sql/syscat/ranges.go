@@ -2,6 +2,7 @@ package syscat
 
 import (
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -16,7 +17,7 @@ func rangeRows(s *scan) {
 	familyRow := func(f *types.RangeFamily, collation, opclass string) row {
 		return row{
 			"rngtypid": f.Range.OID, "rngsubtype": f.Subtype.OID, "rngmultitypid": f.Multirange.OID,
-			"rngcollation": s.collationOf(f.Subtype, collation), "rngsubopc": opclassOf(s.Catalog, f.Subtype, opclass).oid,
+			"rngcollation": s.collationOf(f.Subtype, collation), "rngsubopc": opclassOID(indexam.Btree, opclass, f.Subtype),
 		}
 	}
 	for _, f := range types.BuiltinRanges {

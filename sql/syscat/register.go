@@ -21,6 +21,7 @@ func Register(r *catalog.Registry) {
 	registerPartitionDefinitions(reg)
 	registerLanguage(reg)
 	registerLookups(reg)
+	registerOpclasses(reg)
 	registerPolicies(reg)
 	registerPrivileges(reg)
 	registerProcedures(reg)

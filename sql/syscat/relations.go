@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/txdb/txdb/sql/indexam"
+
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/ddl"
@@ -72,7 +74,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
 		s.add(row{
 			"oid": ix.OID, "relname": ix.Name, "relnamespace": r.Parent, "relpersistence": persistence, "relkind": "i", "relowner": r.Owner,
-			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": btreeMethod,
+			"relnatts": len(ix.Keys) + len(ix.Include), "reloptions": ix.Options, "relam": indexam.MethodNamed(ix.AccessMethod()).OID,
 			"relfilenode": choose(ix.Clustered(), r.FileNode, ix.FileNode),
 		}.With(s.indexInheritance(r, &ix)))
 	}
@@ -202,12 +204,13 @@ func addIndexes(s *scan, r *catalog.Relation) {
 			keys = append(keys, choose(key.Expr == nil, key.Column+1, 0))
 			options = append(options, choose(key.Desc, 1, 0)|choose(key.NullsFirst, 2, 0))
 			collations = append(collations, s.collationOf(t, columns[k].Collation))
-			classes = append(classes, opclassOf(s.Catalog, t, key.Opclass).oid)
+			classes = append(classes, opclassOID(ix.AccessMethod(), key.Opclass, t))
 		}
 		s.add(row{
 			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),
 			"indisunique": ix.Unique, "indnullsnotdistinct": ix.NullsNotDistinct, "indisprimary": ix.Primary,
-			"indimmediate": !ix.Deferrable(), "indisvalid": s.Catalog.CoversPartitions(r, ix),
+			"indimmediate": !ix.Deferrable(), "indisexclusion": ix.Exclusion != nil,
+			"indisvalid": ix.Valid() && s.Catalog.CoversPartitions(r, ix), "indisready": ix.Ready(), "indislive": ix.State != catalog.IndexDead,
 			"indkey": append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
 			"indexprs": when(ix.KeyColumns() == nil, nodeTree(keysTree, ix.OID, 0)),
 			"indpred":  when(ix.Predicate != nil, nodeTree(predicateTree, ix.OID, 0)),

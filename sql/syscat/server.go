@@ -21,10 +21,6 @@ func registerServer(reg registrar) {
 			dathasloginevt:bool datconnlimit:int4=-1 datfrozenxid:xid datminmxid:xid dattablespace:oid=1663 datcollate:text
 			datctype:text datlocale:text daticurules:text datcollversion:text datacl:_aclitem`,
 	}, table{
-		name: "pg_am", oid: 2601, columns: `oid:oid amname:name amhandler:regproc amtype:char`,
-		rows: constantRows(row{"oid": heapMethod, "amname": "heap", "amtype": "t"},
-			row{"oid": btreeMethod, "amname": "btree", "amtype": "i"}),
-	}, table{
 		name: "pg_tablespace", oid: 1213, rows: constantRows(row{"oid": defaultTablespace}),
 		columns: `oid:oid spcname:name=pg_default spcowner:oid=10 spcacl:_aclitem spcoptions:_text`,
 	})

@@ -71,7 +71,7 @@ func addTableConstraints(s *scan, r *catalog.Relation) {
 		}))
 	}
 	for _, ix := range r.Indexes {
-		if ix.Constraint != nil {
+		if ix.Constraint != nil && ix.Unique {
 			add(ix.Constraint, choose(ix.Primary, "PRIMARY KEY", "UNIQUE"), when(!ix.Primary, yesNo(!ix.NullsNotDistinct)))
 		}
 	}
@@ -93,7 +93,7 @@ func (s *scan) columnUse(holder *catalog.Relation, constraint string, r *catalog
 
 func addKeyColumns(s *scan, r *catalog.Relation) {
 	for _, ix := range r.Indexes {
-		if ix.Constraint != nil {
+		if ix.Constraint != nil && ix.Unique {
 			for i, position := range ix.KeyColumns() {
 				s.add(s.columnUse(r, ix.Constraint.Name, r, position).With(row{"ordinal_position": i + 1}))
 			}
@@ -116,7 +116,7 @@ func addConstrainedColumns(s *scan, r *catalog.Relation) {
 		}
 	}
 	for _, ix := range r.Indexes {
-		if ix.Constraint != nil {
+		if ix.Constraint != nil && ix.Unique {
 			for _, position := range ix.KeyColumns() {
 				s.add(s.columnUse(r, ix.Constraint.Name, r, position))
 			}

@@ -32,8 +32,7 @@ const (
 	pgOpfamily   catalog.OID = 2753
 	pgExtension  catalog.OID = 3079
 
-	heapMethod  catalog.OID = 2
-	btreeMethod catalog.OID = 403
+	heapMethod catalog.OID = 2
 )
 
 type row = systable.Row

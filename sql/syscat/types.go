@@ -1,7 +1,6 @@
 package syscat
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/txdb/txdb/sql/catalog"
@@ -19,20 +18,6 @@ func registerTypes(reg registrar) {
 	}, table{
 		name: "pg_enum", oid: 3501, keyed: "enumtypid", rows: enumRows,
 		columns: `oid:oid enumtypid:oid enumsortorder:float4 enumlabel:name`,
-	}, table{
-		name: "pg_opclass", oid: pgOpclass, rows: opclassRows,
-		columns: `oid:oid opcmethod:oid=403 opcname:name opcnamespace:oid=11 opcowner:oid=10 opcfamily:oid opcintype:oid
-			opcdefault:bool opckeytype:oid`,
-	}, table{
-		name: "pg_opfamily", oid: pgOpfamily, columns: `oid:oid opfmethod:oid opfname:name opfnamespace:oid opfowner:oid`,
-		rows: func(s *scan) { // each class is a family of its own
-			for _, c := range opclassesOf(s.Catalog) {
-				s.add(row{
-					"oid": c.oid, "opfmethod": btreeMethod, "opfname": c.name, "opfnamespace": s.Catalog.SchemaOf(c.input.Extension),
-					"opfowner": catalog.Superuser,
-				})
-			}
-		},
 	})
 }
 
@@ -157,86 +142,4 @@ func storage(t *types.Type) string {
 		return "p"
 	}
 	return "x"
-}
-
-type opclass struct {
-	oid   catalog.OID
-	name  string
-	input *types.Type
-}
-
-var opclasses = []opclass{
-	{1978, "int4_ops", types.Int4}, {1979, "int2_ops", types.Int2}, {1981, "oid_ops", types.OID},
-	{3122, "date_ops", types.Date}, {3123, "float8_ops", types.Float8}, {3124, "int8_ops", types.Int8},
-	{3125, "numeric_ops", types.Numeric}, {3126, "text_ops", types.Text}, {3127, "timestamptz_ops", types.Timestamptz},
-	{3128, "timestamp_ops", types.Timestamp}, {4217, "text_pattern_ops", types.Text}, {4218, "varchar_pattern_ops", types.Text},
-	{4219, "bpchar_pattern_ops", types.Bpchar}, {10000, "array_ops", types.AnyArray}, {10003, "bool_ops", types.Bool},
-	{10004, "bpchar_ops", types.Bpchar}, {10006, "bytea_ops", types.Bytea}, {10007, "char_ops", types.Char},
-	{10012, "float4_ops", types.Float4}, {10022, "interval_ops", types.Interval}, {10028, "name_ops", types.Name},
-	{10038, "time_ops", types.Time}, {10044, "varchar_ops", types.Text}, {10065, "uuid_ops", types.UUID},
-	{10053, "xid8_ops", types.XID8}, {10016, "inet_ops", types.Inet}, {10041, "timetz_ops", types.Timetz},
-	{10076, "range_ops", types.AnyRange}, {10080, "multirange_ops", types.AnyMultirange},
-	{10069, "enum_ops", types.AnyEnum}, {10031, "record_ops", types.RecordType}, {10088, "jsonb_ops", types.JSONB},
-	{10002, "bit_ops", types.Bit}, {10043, "varbit_ops", types.Varbit}, {10047, "money_ops", types.Money},
-	{10024, "macaddr_ops", types.Macaddr}, {10026, "macaddr8_ops", types.Macaddr8}, {10032, "oidvector_ops", types.OIDVector},
-	{10071, "tsvector_ops", types.TSVector}, {10074, "tsquery_ops", types.TSQuery},
-}
-
-func (c opclass) isDefault() bool {
-	return !strings.Contains(c.name, "pattern") && c.name != "varchar_ops"
-}
-
-// display returns the class's name, qualified unless the search path finds it.
-func (c opclass) display(cat *catalog.Path) string {
-	if c.input == nil || cat.Sees(c.input.Extension) {
-		return c.name
-	}
-	return cat.Qualified(cat.SchemaOf(c.input.Extension), c.name)
-}
-
-// opclassesOf returns the built-in operator classes and those of the database's extensions.
-func opclassesOf(cat *catalog.Path) []opclass {
-	all := slices.Clip(opclasses)
-	for _, e := range cat.Extensions {
-		for _, c := range cat.Members(e).Opclasses {
-			all = append(all, opclass{c.OID, c.Name, c.Type})
-		}
-	}
-	return all
-}
-
-// opclassOf returns the named operator class, or else the type's default one.
-func opclassOf(cat *catalog.Path, t *types.Type, name string) opclass {
-	t = t.Underlying()
-	switch {
-	case t.IsComposite():
-		t = types.RecordType
-	case t.Elem != nil && t != types.OIDVector:
-		t = types.AnyArray
-	case t.Family != nil:
-		t = choose(t.IsRange(), types.AnyRange, types.AnyMultirange)
-	case t.Category == types.CategoryEnum:
-		t = types.AnyEnum
-	case t == types.Varchar:
-		t = types.Text
-	case t == types.CIDR:
-		t = types.Inet
-	case t.IsObjectID():
-		t = types.OID
-	}
-	all := opclassesOf(cat)
-	i := slices.IndexFunc(all, func(c opclass) bool { return c.name == name || name == "" && c.input == t && c.isDefault() })
-	if i < 0 {
-		return opclass{name: name}
-	}
-	return all[i]
-}
-
-func opclassRows(s *scan) {
-	for _, c := range opclassesOf(s.Catalog) {
-		s.add(row{
-			"oid": c.oid, "opcname": c.name, "opcnamespace": s.Catalog.SchemaOf(c.input.Extension), "opcfamily": c.oid,
-			"opcintype": c.input.OID, "opcdefault": c.isDefault(),
-		})
-	}
 }

@@ -27,6 +27,7 @@ type Manager struct {
 	// strongCounts counts the strong table locks that are held or awaited, by a hash
 	// of the table's id. See tableLock.
 	strongCounts [1024]atomic.Int32
+	watches      atomic.Uint64 // numbers the locks of WatchLockers
 
 	mu      sync.Mutex
 	holders map[*Holder]struct{}
@@ -50,6 +51,7 @@ type Holder struct {
 
 	mu     sync.Mutex // guards tables, whose fast-path locks other holders transfer
 	tables tableLocks
+	kept   tableLock // see KeepTable
 
 	txnAdvisory     []txnAdvisoryLock // in the order taken
 	sessionAdvisory map[advisoryRequest]*sessionAdvisoryLock

@@ -39,12 +39,17 @@ func (h *Holder) Restore(saved []*xarecord.Lock) {
 // HandOver moves the transaction's locks to another holder, which has none. No waiter
 // gets a lock meanwhile. The session's advisory locks stay.
 func (h *Holder) HandOver(to *Holder) {
+	h.manager.mu.Lock() // so that WatchLockers finds the locks with one holder or the other
+	defer h.manager.mu.Unlock()
 	h.mu.Lock()
 	tables := h.tables
 	for i := range tables.list {
 		held := &tables.list[i]
 		h.leaveFastPath(held)
 		held.lock.Transfer(h.Owner, to.Owner, held.mode)
+		if held.watch != nil {
+			held.watch.Transfer(h.Owner, to.Owner, TxnRunning)
+		}
 	}
 	h.tables = tableLocks{}
 	h.mu.Unlock()

@@ -51,6 +51,7 @@ type tableLock struct {
 	mode   lockmgr.Mode
 	subtxn uint32
 	lock   *lockmgr.Lock // nil while it is on the fast path
+	watch  *lockmgr.Lock // set once somebody waits for its end; see WatchLockers
 }
 
 // maxUnindexedLocks is how many table locks a Holder searches one by one.
@@ -144,7 +145,7 @@ func (h *Holder) LockTable(table uint32, mode lockmgr.Mode, subtxn uint32, wait 
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.tables.add(tableLock{table, mode, subtxn, lock})
+	h.tables.add(tableLock{table: table, mode: mode, subtxn: subtxn, lock: lock})
 	return nil
 }
 
@@ -156,6 +157,9 @@ func (h *Holder) tryFastPath(table uint32, mode lockmgr.Mode, subtxn uint32) boo
 		if held.mode == mode {
 			return true
 		}
+	}
+	if h.keeps(table, mode) {
+		return true
 	}
 	if !isWeak(mode) || h.manager.strongCount(table).Load() != 0 {
 		return false
@@ -198,7 +202,10 @@ func (h *Holder) releaseTables(subtxn uint32) {
 	defer h.mu.Unlock()
 	for n := len(h.tables.list); n > 0 && h.tables.list[n-1].subtxn >= subtxn; n-- {
 		held := h.tables.removeLast()
-		if held.lock != nil {
+		if held.watch != nil {
+			held.watch.Release(h.Owner, lockmgr.Set(TxnRunning))
+		}
+		if held.lock != nil && !h.keeps(held.table, held.mode) {
 			held.lock.Release(h.Owner, lockmgr.Set(held.mode))
 			h.manager.countStrong(held.table, held.mode, -1)
 		}

@@ -133,6 +133,20 @@ func (p *Participant) OthersIntents(span mvcc.Span, last []byte) (keys [][]byte)
 	return keys
 }
 
+// OthersLiveWrites returns the values that other transactions have written in span and may yet commit. A rollback
+// to a savepoint can bring back one that was replaced or deleted since.
+func (p *Participant) OthersLiveWrites(span mvcc.Span) (writes []*mvcc.Write) {
+	p.eachIntent(span, nil, func(in *intent) bool {
+		for ; in != nil && in.owner != p; in = in.earlier {
+			if in.Change.Live() {
+				writes = append(writes, &in.Write)
+			}
+		}
+		return true
+	})
+	return writes
+}
+
 // eachIntent visits every transaction's latest intents in span, in the span's direction
 // and up to last if that is not nil, while visit returns true.
 func (p *Participant) eachIntent(span mvcc.Span, last []byte, visit func(*intent) bool) {

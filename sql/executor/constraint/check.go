@@ -124,6 +124,8 @@ func (c *check) run() error {
 	switch c.Kind {
 	case table.CheckUnique:
 		return c.requireUnique()
+	case table.CheckExclusion:
+		return c.requireNoConflict()
 	case table.CheckParent:
 		return c.requireParent()
 	case table.RowTrigger, table.AfterStatement:
@@ -159,6 +161,13 @@ func (c *check) requireUnique() error {
 		return err
 	}
 	return table.Duplicate(c.child.catalog, c.child.Relation, c.index, c.keyText(c.child), c.building)
+}
+
+func (c *check) requireNoConflict() error {
+	if !c.RowIsIn(c.index.FileNode) { // as for a unique key
+		return nil
+	}
+	return c.conn.CheckExclusion(&c.Event, c.child.Relation, c.index.OID)
 }
 
 // requireParent does nothing if the referencing row has since gone or changed.

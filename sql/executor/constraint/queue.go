@@ -40,6 +40,8 @@ type Conn interface {
 	Style() *types.Style
 	// Query runs a query and returns its rows, which must be few.
 	Query(Query) ([][]types.Value, error)
+	// CheckExclusion runs an event of that kind, for the given index of a table.
+	CheckExclusion(e *table.Event, r *catalog.Relation, index catalog.OID) error
 	// Fire calls a trigger.
 	Fire(table.Firing) ([]types.Value, error)
 }

@@ -107,6 +107,8 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 		d.alterView(r, n.Cmds)
 	case needsTable.Def.GetPartitionCmd() != nil:
 		d.changePartitions(r, ix, needsTable)
+	case ix != nil && (n.Objtype == pg.ObjectType_OBJECT_INDEX || lockFor(needsTable) == txn.ShareUpdateExclusive):
+		d.alterIndex(r, ix, n.Cmds)
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
 		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
 	case ix != nil || r.Kind != catalog.KindTable:

@@ -12,11 +12,13 @@ import (
 
 // constraintOrder is the order in which one statement's constraints are added. A foreign key may need a key.
 var constraintOrder = []pg.ConstrType{
-	pg.ConstrType_CONSTR_CHECK, pg.ConstrType_CONSTR_PRIMARY, pg.ConstrType_CONSTR_UNIQUE, pg.ConstrType_CONSTR_FOREIGN,
+	pg.ConstrType_CONSTR_CHECK, pg.ConstrType_CONSTR_PRIMARY, pg.ConstrType_CONSTR_UNIQUE, pg.ConstrType_CONSTR_EXCLUSION,
+	pg.ConstrType_CONSTR_FOREIGN,
 }
 
 func isKey(n *pg.Constraint) bool {
-	return n.Contype == pg.ConstrType_CONSTR_PRIMARY || n.Contype == pg.ConstrType_CONSTR_UNIQUE
+	return n.Contype == pg.ConstrType_CONSTR_PRIMARY || n.Contype == pg.ConstrType_CONSTR_UNIQUE ||
+		n.Contype == pg.ConstrType_CONSTR_EXCLUSION
 }
 
 func (a *alteration) addConstraints() {
@@ -47,7 +49,7 @@ func (a *alteration) addConstraint(n *pg.Constraint) {
 	case pg.ConstrType_CONSTR_FOREIGN:
 		a.addForeignKey(c, n)
 	default:
-		unsupported("an exclusion constraint")
+		a.addExclusion(c, n)
 	}
 }
 
@@ -141,7 +143,7 @@ func (a *alteration) addKey(c catalog.Constraint, n *pg.Constraint) {
 // sameKeyExists merges a UNIQUE into an earlier constraint that says the same.
 func (a *alteration) sameKeyExists(ix *catalog.Index, c catalog.Constraint) bool {
 	return c.Name == "" && slices.ContainsFunc(a.table.Indexes, func(other catalog.Index) bool {
-		return other.Constraint != nil && slices.Equal(other.Keys, ix.Keys) && slices.Equal(other.Include, ix.Include) &&
+		return other.Constraint != nil && other.Unique && slices.Equal(other.Keys, ix.Keys) && slices.Equal(other.Include, ix.Include) &&
 			other.NullsNotDistinct == ix.NullsNotDistinct &&
 			other.Constraint.Deferrable == c.Deferrable && other.Constraint.Deferred == c.Deferred
 	})
@@ -159,6 +161,9 @@ func (a *alteration) takeIndex(name, newName string) catalog.Index {
 	ix := a.table.Indexes[i]
 	if ix.Constraint != nil {
 		fail(pgerr.ObjectNotInPrerequisiteState, `index "%s" is already associated with a constraint`, name)
+	}
+	if !ix.Valid() {
+		fail(pgerr.ObjectNotInPrerequisiteState, `index "%s" is not valid`, name)
 	}
 	if !ix.Unique || ix.Predicate != nil || ix.KeyColumns() == nil {
 		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `"%s" is not a unique index on plain columns`, name).

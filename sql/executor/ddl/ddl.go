@@ -11,6 +11,8 @@ package ddl
 import (
 	"strings"
 
+	"github.com/txdb/txdb/sql/executor/table"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -26,6 +28,7 @@ import (
 // Conn is what DDL needs of the connection.
 type Conn interface {
 	constraint.Conn
+	table.Conn
 	Context() bind.Context
 	// Bind calls f with a context that locks the relations it resolves.
 	Bind(f func(bind.Context) error) error
@@ -47,7 +50,11 @@ type Conn interface {
 	InUse(relation catalog.OID) (bool, error)
 	// Occupy keeps stored code from changing a table's definition, and unless it is readable from using it at all, until release.
 	Occupy(table catalog.OID, readable bool) (release func())
-	IsReplica() bool
+	// NextTransaction commits or rolls back, and begins a transaction at read committed. The statement must be outside any block.
+	NextTransaction(commit bool) error
+	Progress() *Progress
+	// EstimatedRows returns the planner's last count of a table's rows, or -1.
+	EstimatedRows(*catalog.Relation) float64
 	// LocaleValidation returns the setting icu_validation_level.
 	LocaleValidation() string
 	InTransactionBlock() bool
@@ -71,6 +78,8 @@ type runner struct {
 	postponed *rowChanges
 	// only is the table, if any, that the statement names with ONLY.
 	only catalog.OID
+	// keepsSearchPath has indexes built under the session's search path.
+	keepsSearchPath bool
 }
 
 func fail(code pgerr.Code, format string, args ...any) { pgerr.Raise(pgerr.New(code, format, args...)) }

@@ -221,7 +221,7 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	}
 	for _, ix := range r.Indexes {
 		inKeys := slices.ContainsFunc(ix.Keys, func(key catalog.IndexKey) bool {
-			return key.Expr.Needs(use) || catalog.UserCollation(key.Collation) == use.OID ||
+			return key.Expr.Needs(use) || catalog.UserCollation(key.Collation) == use.OID || key.Extension == use.OID ||
 				key.Expr == nil && among(r.OID, []int{key.Column})
 		})
 		add(inKeys || among(r.OID, ix.Include) || ix.Predicate.Needs(use), indexPart, ix.OID, own)

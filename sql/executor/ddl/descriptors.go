@@ -248,7 +248,7 @@ func (d runner) renewFileNodes(r *catalog.Relation) {
 		if ix := &r.Indexes[i]; ix.Primary && !ix.Deferrable() {
 			ix.FileNode = 0
 		} else {
-			ix.FileNode = d.newOID()
+			d.emptyIndex(ix)
 		}
 	}
 }

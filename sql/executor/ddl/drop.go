@@ -15,8 +15,8 @@ import (
 )
 
 func (d runner) drop(n *pg.DropStmt) {
-	if n.Concurrent {
-		unsupported("DROP INDEX CONCURRENTLY")
+	if n.Concurrent && d.dropConcurrently(n) {
+		return
 	}
 	var parts []part
 	for _, name := range n.Objects {
@@ -102,9 +102,7 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 	name := d.rangeVar(node.GetList().Items)
 	wanted := strings.ToLower(parser.ObjectKind(kind))
 	r, ix := d.find(name, txn.AccessExclusive, txn.Wait, func(r *catalog.Relation, ix *catalog.Index) {
-		if !d.ownsSchemaOf(r) {
-			d.ownerOnly(r, ix)
-		}
+		d.mayDrop(r, ix)
 		if ix == nil && r.IsPartition() { // first, as readers lock the two in that order
 			d.lock(r.Inherits[0], txn.AccessExclusive)
 		}
@@ -132,6 +130,13 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 	return part{owner: r.OID}, nil
 }
 
+// mayDrop is the access check for dropping a relation or an index.
+func (d runner) mayDrop(r *catalog.Relation, ix *catalog.Index) {
+	if !d.ownsSchemaOf(r) {
+		d.ownerOnly(r, ix)
+	}
+}
+
 // droppable returns an object that the user may drop, as its owner or that of its schema.
 func (d runner) droppable(object catalog.Object) part {
 	if !d.ownsSchemaOf(object) {
@@ -146,7 +151,7 @@ func (d runner) droppable(object catalog.Object) part {
 // compiledNames lists the objects that txdb has of the kinds that cannot be created.
 var compiledNames = map[pg.ObjectType][]string{
 	pg.ObjectType_OBJECT_LANGUAGE:      {catalog.LanguageInternal, catalog.LanguageSQL, catalog.LanguagePLpgSQL},
-	pg.ObjectType_OBJECT_ACCESS_METHOD: {"heap", "btree"},
+	pg.ObjectType_OBJECT_ACCESS_METHOD: {"heap", "btree", "hash", "gist", "gin", "spgist", "brin"},
 	pg.ObjectType_OBJECT_TABLESPACE:    {"pg_default", "pg_global"},
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types"
 )
 
 // createExtension takes every extension as trusted: whoever may create in the database may install it.
@@ -173,19 +172,4 @@ func (d runner) requireNoMemberClash(object catalog.Object) {
 			}
 		}
 	}
-}
-
-// requireMemberOpclassFits is requireOpclassFits for the operator classes of extensions. It reports whether opclass is one.
-func requireMemberOpclassFits(cat *catalog.Path, opclass string, t *types.Type) bool {
-	for _, e := range cat.Extensions {
-		for _, c := range cat.Members(e).Opclasses {
-			if c.Name == opclass && c.Type != t.Underlying() {
-				fail(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, opclass, t)
-			}
-			if c.Name == opclass {
-				return true
-			}
-		}
-	}
-	return false
 }

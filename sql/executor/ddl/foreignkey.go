@@ -101,7 +101,7 @@ func referencedKey(parent *catalog.Relation, columns []int) *catalog.Index {
 		matches := ix.Primary
 		if columns != nil {
 			sameColumns := slices.Equal(slices.Sorted(slices.Values(columns)), slices.Sorted(slices.Values(ix.KeyColumns())))
-			matches = ix.Unique && ix.Predicate == nil && sameColumns
+			matches = ix.Unique && ix.Valid() && ix.Predicate == nil && sameColumns
 		}
 		if matches && (found == nil || found.Deferrable()) {
 			found = ix

@@ -5,10 +5,12 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/txdb/txdb/sql/indexam"
+	"github.com/txdb/txdb/sql/parser"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -19,96 +21,125 @@ import (
 // maxIndexColumns is PostgreSQL's limit for one index.
 const maxIndexColumns = 32
 
-func (d runner) requireIndexable(t *types.Type) {
-	d.lockTypesIn(t, map[catalog.OID]bool{})
-	if !t.Ordered() {
-		pgerr.Raise(pgerr.New(pgerr.UndefinedObject, `data type %s has no default operator class for access method "btree"`, t).
-			WithHint("You must specify an operator class for the index or define a default operator class for the data type."))
-	}
-}
+func (d runner) requireIndexable(t *types.Type) { d.requireOpclass(indexam.Btree, "", t) }
 
-// requireOpclassFits checks an operator class, if one is named.
-func requireOpclassFits(cat *catalog.Path, opclass string, t *types.Type) {
-	base := cat.Registry.TypeByName(strings.TrimSuffix(strings.TrimSuffix(opclass, "_ops"), "_pattern"))
-	switch {
-	case opclass == "" || requireMemberOpclassFits(cat, opclass, t):
-	case opclass == "range_ops" && t.Underlying().IsRange(), opclass == "multirange_ops" && t.Underlying().IsMultirange():
-	case base == nil:
-		fail(pgerr.UndefinedObject, `operator class "%s" does not exist for access method "btree"`, opclass)
-	case base != t.Underlying() && (base.Category != types.CategoryString || t.Category != types.CategoryString):
-		fail(pgerr.DatatypeMismatch, `operator class "%s" does not accept data type %s`, opclass, t)
-	case t.Underlying() == types.Citext: // the class would heed case
-		unsupported(`operator class "%s" for type %s`, opclass, t)
-	}
-}
-
-// indexOptions are recorded only, for pg_dump.
-func indexOptions(nodes []*pg.Node) (options []string) {
-	for _, node := range nodes {
-		option := node.GetDefElem()
-		requireStorageParameter(option)
-		options = append(options, option.Defname+"="+optionText(option))
-	}
-	return options
+// indexOptions checks the storage parameters of a btree. They are recorded only, for pg_dump.
+func indexOptions(nodes []*pg.Node) []string {
+	return parameters(indexam.MethodNamed(indexam.Btree).Parameters, nodes)
 }
 
 func (d runner) createIndex(n *pg.IndexStmt) {
 	if n.Concurrent {
-		unsupported("CREATE INDEX CONCURRENTLY")
-	}
-	if n.AccessMethod != "btree" {
-		unsupported(`index access method "%s"`, n.AccessMethod)
+		d.requireNoBlock("CREATE INDEX CONCURRENTLY")
 	}
 	requireDefaultTablespace(n.TableSpace)
-	r := d.indexable(n.Relation, txn.Share)
+	r := d.indexable(n.Relation, d.indexLock(n.Relation, n.Concurrent, txn.Share))
+	if n.Concurrent && r.IsPartitioned() {
+		fail(pgerr.FeatureNotSupported, `cannot create index on partitioned table "%s" concurrently`, r.Name)
+	}
 	d.requireCreate(r.Parent)
 	d.heedOnly(r, n.Relation)
+	method := d.indexMethod(n.AccessMethod)
 	if n.Idxname != "" && !d.nameIsFree(r.Parent, n.Idxname, n.IfNotExists) {
 		return
 	}
+	concurrently := n.Concurrent && !r.Temporary
 	d.alter(r.OID, func(a *alteration) {
-		ix := catalog.Index{Name: n.Idxname, Unique: n.Unique, NullsNotDistinct: n.NullsNotDistinct, Options: indexOptions(n.Options)}
-		var names []string
-		for _, node := range n.IndexParams {
-			key, name := a.indexKey(node.GetIndexElem(), "")
-			ix.Keys = append(ix.Keys, key)
-			names = append(names, name)
-		}
-		for _, node := range n.IndexIncludingParams {
-			element := node.GetIndexElem()
-			if element.Expr != nil {
-				fail(pgerr.FeatureNotSupported, "expressions are not supported in included columns")
-			}
-			ix.Include = append(ix.Include, a.indexedColumn(element.Name))
-			names = append(names, element.Name)
-		}
-		if n.WhereClause != nil {
-			ix.Predicate = a.define(n.WhereClause, bind.ForPredicate, -1)
+		ix, names := a.defineIndex(method, n)
+		if concurrently {
+			ix.State = catalog.IndexDeleteOnly
 		}
 		a.addIndex(ix, names)
 	})
+	if concurrently {
+		d.createConcurrently(r, d.Catalog().Relation(r.OID))
+	}
+}
+
+// defineIndex returns an index that is yet to be added, and the names of its columns.
+func (a *alteration) defineIndex(method *indexam.Method, n *pg.IndexStmt) (ix catalog.Index, names []string) {
+	switch {
+	case n.Unique && method.Name != indexam.Btree:
+		lacks(method, "unique indexes")
+	case len(n.IndexIncludingParams) > 0 && !method.Include:
+		lacks(method, "included columns")
+	case len(n.IndexParams) > 1 && !method.MultiColumn:
+		lacks(method, "multicolumn indexes")
+	}
+	ix = catalog.Index{
+		Name: n.Idxname, Unique: n.Unique, NullsNotDistinct: n.NullsNotDistinct, Options: parameters(method.Parameters, n.Options),
+	}
+	if method.Name != indexam.Btree {
+		ix.Method = method.Name
+	}
+	for _, node := range n.IndexParams {
+		key, name := a.indexKey(method, node.GetIndexElem())
+		ix.Keys = append(ix.Keys, key)
+		names = append(names, name)
+	}
+	for _, node := range n.IndexIncludingParams {
+		element := node.GetIndexElem()
+		requirePlainInclusion(element)
+		ix.Include = append(ix.Include, a.indexedColumn(element.Name))
+		names = append(names, element.Name)
+	}
+	if n.WhereClause != nil {
+		ix.Predicate = a.define(n.WhereClause, bind.ForPredicate, -1)
+		a.tryConstantPredicate(ix.Predicate)
+	}
+	return ix, names
+}
+
+func requirePlainInclusion(n *pg.IndexElem) {
+	switch {
+	case n.Expr != nil:
+		fail(pgerr.FeatureNotSupported, "expressions are not supported in included columns")
+	case len(n.Collation) > 0:
+		fail(pgerr.InvalidObjectDefinition, "including column does not support a collation")
+	case len(n.Opclass) > 0:
+		fail(pgerr.InvalidObjectDefinition, "including column does not support an operator class")
+	case n.Ordering > pg.SortByDir_SORTBY_DEFAULT:
+		fail(pgerr.InvalidObjectDefinition, "including column does not support ASC/DESC options")
+	case n.NullsOrdering > pg.SortByNulls_SORTBY_NULLS_DEFAULT:
+		fail(pgerr.InvalidObjectDefinition, "including column does not support NULLS FIRST/LAST options")
+	}
 }
 
 func (a *alteration) indexedColumn(name string) int {
 	return positions(a.table, []*pg.Node{pg.MakeStrNode(name)}, `column "%s" does not exist`)[0]
 }
 
-// indexKey defines a key. collation refers to the one that it has unless n names another, or is empty.
-func (a *alteration) indexKey(n *pg.IndexElem, collation string) (key catalog.IndexKey, name string) {
-	for clause := n.Expr.GetCollateClause(); clause != nil; clause = n.Expr.GetCollateClause() { // (a COLLATE c) is the column a
-		n = &pg.IndexElem{
-			Expr: clause.Arg, Collation: n.Collation, Opclass: n.Opclass, Ordering: n.Ordering, NullsOrdering: n.NullsOrdering,
-		}
-		if len(n.Collation) == 0 {
-			n.Collation = clause.Collname
-		}
-	}
+// indexKey defines a key, and returns it with the name of its column.
+func (a *alteration) indexKey(method *indexam.Method, n *pg.IndexElem) (key catalog.IndexKey, name string) {
 	order := bind.KeyOrder(n.Ordering == pg.SortByDir_SORTBY_DESC, n.NullsOrdering)
 	key.Desc = order.Desc
 	key.NullsFirst = order.NullsFirst
 	if len(n.Opclass) > 0 {
-		key.Opclass = a.rangeVar(n.Opclass).Relname
+		key.Opclass = a.opclassName(method.Name, n.Opclass)
 	}
+	name, class := a.setKeyValue(method.Name, &key, n)
+	switch {
+	case method.Name != indexam.Btree && n.Ordering > pg.SortByDir_SORTBY_DEFAULT:
+		lacks(method, "ASC/DESC options")
+	case method.Name != indexam.Btree && n.NullsOrdering > pg.SortByNulls_SORTBY_NULLS_DEFAULT:
+		lacks(method, "NULLS FIRST/LAST options")
+	case len(n.Opclassopts) > 0 && len(class.Options) == 0:
+		fail(pgerr.InvalidParameterValue, "operator class %s has no options", class.Name)
+	case len(n.Opclassopts) > 0:
+		key.Options = strings.Join(parameters(class.Options, n.Opclassopts), ",")
+	}
+	return key, name
+}
+
+// setKeyValue gives a key the column or the expression of n, and any collation that n names.
+func (a *alteration) setKeyValue(method string, key *catalog.IndexKey, n *pg.IndexElem) (name string, _ *indexam.Opclass) {
+	for clause := n.Expr.GetCollateClause(); clause != nil; clause = n.Expr.GetCollateClause() { // (a COLLATE c) is the column a
+		n = &pg.IndexElem{Expr: clause.Arg, Collation: n.Collation}
+		if len(n.Collation) == 0 {
+			n.Collation = clause.Collname
+		}
+	}
+	key.Column, key.Expr = 0, nil
 	var t *types.Type
 	var derived *locale.Collation
 	if fields := n.Expr.GetColumnRef().GetFields(); n.Expr == nil || len(fields) == 1 {
@@ -131,14 +162,12 @@ func (a *alteration) indexKey(n *pg.IndexElem, collation string) (key catalog.In
 			name = "expr"
 		}
 	}
-	a.requireIndexable(t)
-	requireOpclassFits(a.Catalog(), key.Opclass, t)
-	key.Collation = collation
+	class := a.fitKey(method, key, t)
 	if c := pgerr.Must(bind.Collation(a.Context(), t, n.Collation)); c != nil && !c.Same(derived.Implicit()) {
 		key.Collation = c.Ref
 	}
-	a.requireKeyCollation(key, derived)
-	return key, name
+	a.requireKeyCollation(*key, derived)
+	return name, class
 }
 
 // DistinctNames numbers the repeats among the names of an index's columns.
@@ -165,6 +194,8 @@ func (a *alteration) addIndex(ix catalog.Index, columns []string) {
 	case ix.Name != "":
 	case ix.Primary:
 		ix.Name = a.chooseName(r, nil, "pkey")
+	case ix.Exclusion != nil:
+		ix.Name = a.chooseName(r, DistinctNames(columns), "excl")
 	case ix.Constraint != nil:
 		ix.Name = a.chooseName(r, columns, "key")
 	default:
@@ -191,6 +222,8 @@ func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 	ix.OID = 0
 	ix.AttachedTo = 0
 	ix.Name = ""
+	ix.State = catalog.IndexValid
+	ix.TwinOf = 0
 	ix.Keys = slices.Clone(ix.Keys)
 	ix.Include = slices.Clone(ix.Include)
 	var names []string
@@ -201,13 +234,12 @@ func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 		} else {
 			element.Name = from.Columns[key.Column].Name
 		}
-		copied, name := a.indexKey(element, key.Collation)
-		ix.Keys[i].Column = copied.Column
-		ix.Keys[i].Expr = copied.Expr
+		name, _ := a.setKeyValue(ix.AccessMethod(), &ix.Keys[i], element)
 		names = append(names, name)
 	}
 	for i, position := range ix.Include {
 		ix.Include[i] = a.indexedColumn(from.Columns[position].Name)
+		names = append(names, from.Columns[position].Name)
 	}
 	if ix.Predicate != nil {
 		ix.Predicate = a.define(a.reparse(from, ix.Predicate, -1), bind.ForPredicate, -1)
@@ -219,27 +251,24 @@ func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 	a.addIndex(ix, names)
 }
 
-// reindex builds secondary indexes anew. The primary key is the table itself, which is rewritten only if that key is outdated.
-func (d runner) reindex(n *pg.ReindexStmt) {
-	if n.Relation == nil || len(n.Params) > 0 {
-		unsupported("REINDEX with options, or of more than one table")
-	}
-	kind := pg.ObjectType_OBJECT_TABLE
-	if n.Kind == pg.ReindexObjectType_REINDEX_OBJECT_INDEX {
-		kind = pg.ObjectType_OBJECT_INDEX
-	}
-	r, only := d.targetFor(n.Relation, kind, txn.AccessExclusive, false, d.holdersOf(acl.Maintain))
-	d.alter(r.OID, func(a *alteration) {
-		for i, ix := range a.table.Indexes {
-			if !ix.Clustered() && (only == nil || only.OID == ix.OID) {
-				a.table.Indexes[i].FileNode = d.newOID()
+// alterIndex runs ALTER INDEX. It only records what tunes PostgreSQL's storage.
+func (d runner) alterIndex(r *catalog.Relation, ix *catalog.Index, commands []*pg.Node) {
+	for _, node := range commands {
+		switch n := node.GetAlterTableCmd(); n.Subtype {
+		case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
+			options := n.Def.GetList().Items
+			for _, option := range options {
+				ix.Options = withoutOption(slices.Clone(ix.Options), option.GetDefElem().Defname)
 			}
+			if n.Subtype == pg.AlterTableType_AT_SetRelOptions {
+				ix.Options = append(ix.Options, parameters(indexam.MethodNamed(ix.AccessMethod()).Parameters, options)...)
+			}
+		case pg.AlterTableType_AT_SetTableSpace:
+			requireDefaultTablespace(n.Name)
+		case pg.AlterTableType_AT_ChangeOwner:
+		default:
+			unsupported("ALTER INDEX ... %s", parser.ActionName(n))
 		}
-		if only == nil {
-			a.regenerate()
-		}
-		if key := a.table.PrimaryKey(); key != nil && key.Clustered() && (only == nil || only.OID == key.OID) {
-			a.rows.rewrite = a.rows.rewrite || a.isOutdated(a.rows.before, key)
-		}
-	})
+	}
+	d.put(r)
 }

@@ -100,7 +100,7 @@ func (d runner) refreshConcurrently(r *catalog.Relation, skipData bool) {
 
 // runAsOwner binds and runs a write of a materialized view. The functions in its query get no privilege of whoever refreshes it.
 func (d runner) runAsOwner(oid catalog.OID, bindWrite func(bind.Context, *catalog.Relation) (*plan.Statement, error)) int64 {
-	defer pgerr.Must(d.ActAs(d.Catalog().Relation(oid).Owner, "pg_catalog, pg_temp"))()
+	defer pgerr.Must(d.ActAs(d.Catalog().Relation(oid).Owner, safeSearchPath))()
 	defer d.Occupy(oid, true)()
 	var write *plan.Statement
 	pgerr.Check(d.Bind(func(ctx bind.Context) (err error) {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/txdb/txdb/sql/indexam"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -32,12 +34,12 @@ func (a *alteration) partitionBy(n *pg.PartitionSpec) {
 		fail(pgerr.InvalidObjectDefinition, `cannot use "list" partition strategy with more than one column`)
 	}
 	for _, node := range n.PartParams {
-		p.Keys = append(p.Keys, a.partitionKey(node.GetPartitionElem()))
+		p.Keys = append(p.Keys, a.partitionKey(indexam.MethodNamed(p.Method()), node.GetPartitionElem()))
 	}
 	r.Partitioning = p
 }
 
-func (a *alteration) partitionKey(n *pg.PartitionElem) catalog.PartitionKey {
+func (a *alteration) partitionKey(method *indexam.Method, n *pg.PartitionElem) catalog.PartitionKey {
 	r := a.table
 	if bind.IsSystemColumn(n.Name) {
 		fail(pgerr.InvalidObjectDefinition, `cannot use system column "%s" in partition key`, n.Name)
@@ -49,7 +51,7 @@ func (a *alteration) partitionKey(n *pg.PartitionElem) catalog.PartitionKey {
 		a.define(n.Expr, bind.ForPartitionKey, -1)
 	}
 	var key catalog.PartitionKey
-	key.IndexKey, _ = a.indexKey(&pg.IndexElem{Name: n.Name, Expr: n.Expr, Collation: n.Collation, Opclass: n.Opclass}, "")
+	key.IndexKey, _ = a.indexKey(method, &pg.IndexElem{Name: n.Name, Expr: n.Expr, Collation: n.Collation, Opclass: n.Opclass})
 	if key.Expr == nil {
 		c := &r.Columns[key.Column]
 		key.Result = catalog.Column{Type: c.Type, Typmod: c.Typmod, Collation: c.Collation}
@@ -86,7 +88,7 @@ func (a *alteration) checkPartitioned() {
 		fail(pgerr.InvalidTableDefinition, `cannot add NO INHERIT constraint to partitioned table "%s"`, r.Name)
 	}
 	for i := range r.Indexes {
-		if ix := &r.Indexes[i]; ix.Unique {
+		if ix := &r.Indexes[i]; ix.Unique || ix.Exclusion != nil {
 			a.requirePartitionKeyIn(ix)
 		}
 	}
@@ -97,6 +99,8 @@ func (a *alteration) requirePartitionKeyIn(ix *catalog.Index) {
 	r, cat, kind := a.table, a.Catalog(), "UNIQUE"
 	if ix.Primary {
 		kind = "PRIMARY KEY"
+	} else if ix.Exclusion != nil {
+		kind = "EXCLUDE"
 	}
 	for _, key := range r.Partitioning.Keys {
 		if key.Expr != nil {
@@ -109,7 +113,12 @@ func (a *alteration) requirePartitionKeyIn(ix *catalog.Index) {
 				cmp.Or(indexed.Collation, c.Collation) == cmp.Or(key.Collation, c.Collation) &&
 				cat.ColumnKeyOrder(r, indexed).Collator.Equality() == cat.PartitionCollator(r, key).Equality()
 		}
-		if !slices.ContainsFunc(ix.Keys, covers) {
+		i := slices.IndexFunc(ix.Keys, covers)
+		if i >= 0 && ix.Exclusion != nil && ix.Exclusion[i].Name != "=" {
+			fail(pgerr.FeatureNotSupported, `cannot match partition key to index on column "%s" using non-equal operator "%s"`,
+				c.Name, ix.Exclusion[i].Name)
+		}
+		if i < 0 {
 			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "unique constraint on partitioned table must include all partitioning columns").
 				WithDetail(`%s constraint on table "%s" lacks column "%s" which is part of the partition key.`, kind, r.Name, c.Name))
 		}

@@ -22,7 +22,7 @@ func (a *alteration) followIndex(parent *catalog.Relation, whole *catalog.Index)
 	r := a.table
 	for i := range r.Indexes {
 		ix := &r.Indexes[i]
-		if ix.AttachedTo == 0 && (ix.Constraint != nil || whole.Constraint == nil) && a.sameIndex(r, ix, parent, whole) {
+		if ix.AttachedTo == 0 && ix.Valid() && (ix.Constraint != nil || whole.Constraint == nil) && a.sameIndex(r, ix, parent, whole) {
 			ix.AttachedTo = whole.OID
 			return
 		}
@@ -45,7 +45,7 @@ func (d runner) sameIndex(r *catalog.Relation, ix *catalog.Index, other *catalog
 func (d runner) indexSignature(r, of *catalog.Relation, ix *catalog.Index) []byte {
 	plain := catalog.Index{
 		Include: r.PositionsOf(of, ix.Include), Predicate: &catalog.Source{SQL: d.text(of, ix.Predicate)},
-		Unique: ix.Unique, NullsNotDistinct: ix.NullsNotDistinct,
+		Unique: ix.Unique, NullsNotDistinct: ix.NullsNotDistinct, Method: ix.Method, Exclusion: ix.Exclusion,
 	}
 	if ix.Deferrable() {
 		plain.Constraint = &catalog.Constraint{Deferrable: true, Deferred: ix.Constraint.Deferred}

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/txdb/txdb/sql/indexam"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -71,8 +73,8 @@ func (d runner) setSubtype(r *catalog.Range, given attributeList) {
 	d.requireIndexable(subtype)
 	r.Subtype = subtype.OID
 	if name := given.name("subtype_opclass"); name != nil {
-		r.Opclass = d.rangeVar(name.Names).Relname
-		requireOpclassFits(d.Catalog(), r.Opclass, subtype)
+		r.Opclass = d.opclassName(indexam.Btree, name.Names)
+		d.requireOpclass(indexam.Btree, r.Opclass, subtype)
 	}
 	if name := given.name("collation"); name != nil {
 		if subtype.Collation() == nil {

@@ -185,25 +185,21 @@ func (a *alteration) redefineDependents(old *catalog.Relation) {
 		for k, key := range ix.Keys {
 			if key.Expr == nil {
 				t := a.Catalog().Type(r.Columns[key.Column].Type)
-				a.requireIndexable(t)
-				requireOpclassFits(a.Catalog(), key.Opclass, t)
+				a.dropDefaultOpclass(ix, k, old)
+				a.fitKey(ix.AccessMethod(), &ix.Keys[k], t)
 				if key.Collation != "" && t.Collation() == nil {
 					fail(pgerr.DatatypeMismatch, "collations are not supported by type %s", t)
 				}
 				a.requireKeyCollation(key, a.Catalog().ColumnCollation(&r.Columns[key.Column]))
 			} else if affected(key.Expr) {
-				element := &pg.IndexElem{Expr: a.reparse(old, key.Expr, -1)}
-				if key.Opclass != "" {
-					element.Opclass = []*pg.Node{pg.MakeStrNode(key.Opclass)}
-				}
-				fresh, _ := a.indexKey(element, key.Collation)
-				ix.Keys[k].Column = fresh.Column
-				ix.Keys[k].Expr = fresh.Expr
+				a.dropDefaultOpclass(ix, k, old)
+				a.setKeyValue(ix.AccessMethod(), &ix.Keys[k], &pg.IndexElem{Expr: a.reparse(old, key.Expr, -1)})
 				redefined = true
 			}
 		}
+		a.refitExclusion(ix)
 		if redefined {
-			ix.FileNode = a.newOID()
+			a.emptyIndex(ix)
 		}
 	}
 	for i, c := range r.Checks {

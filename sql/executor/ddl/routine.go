@@ -44,20 +44,22 @@ func (d runner) createRoutine(n *pg.CreateFunctionStmt) {
 		invalidRoutine(`only one AS item needed for language "%s"`, r.Language)
 	}
 	checkPseudoTypes(r)
-	d.putRoutine(r, n.Replace)
+	old := d.putRoutine(r, n.Replace)
 	pgerr.Check(d.CheckRoutine(r))
+	d.rebuildCallers(old, r)
 }
 
-// putRoutine stores a new routine. If replace is set, it takes the place of any with its name and inputs.
-func (d runner) putRoutine(r *catalog.Routine, replace bool) {
+// putRoutine stores a new routine. If replace is set, it takes the place of any with its name and inputs, which it returns.
+func (d runner) putRoutine(r *catalog.Routine, replace bool) (old *catalog.Routine) {
 	if existing := d.Catalog().Find(r.UniqueName()); existing != 0 && replace {
 		d.requireOwner(d.Catalog().Object(existing))
-		old := d.lockDescriptor(existing).(*catalog.Routine)
+		old = d.lockDescriptor(existing).(*catalog.Routine)
 		d.requireOwner(old)
 		d.requireReplaceable(old, r)
 		r.Header = old.Header
 	}
 	d.put(r)
+	return old
 }
 
 func checkPseudoTypes(r *catalog.Routine) {
@@ -306,6 +308,8 @@ func BlockBody(n *pg.DoStmt) (_ string, err error) {
 func (d runner) alterRoutine(n *pg.AlterFunctionStmt) {
 	r := d.named(n.Objtype, &pg.Node{Node: &pg.Node_ObjectWithArgs{ObjectWithArgs: n.Func}}).(*catalog.Routine)
 	refuseAggregate(r)
+	old := d.Catalog().Routine(r.OID)
 	d.setRoutineOptions(r, n.Actions)
 	d.put(r)
+	d.rebuildCallers(old, r)
 }

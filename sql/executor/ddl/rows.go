@@ -141,14 +141,16 @@ func (d runner) rewrite(changes *rowChanges) {
 			c.Identity = added.Identity
 		}
 	}
-	d.runOnNewest(bind.Rewrite(d.Context(), changes.before, target, changes.using))
+	statement := pgerr.Must(bind.Rewrite(d.Context(), changes.before, target, changes.using))
+	defer d.asOwner(r, d.presentSearchPath())()
+	d.runOnNewest(statement, nil)
 }
 
 // verify fills new indexes, and checks new constraints against the rows that stay where they are.
 func (d runner) verify(old, r *catalog.Relation) {
 	for _, ix := range r.Indexes { // first, since the searches below may use them
-		if !ix.Clustered() && !slices.Contains(old.FileNodes(), ix.FileNode) {
-			d.runOnNewest(bind.Backfill(d.Context(), r, ix.OID))
+		if !ix.Clustered() && ix.Valid() && !slices.Contains(old.FileNodes(), ix.FileNode) {
+			d.backfill(r, &ix)
 		}
 	}
 	if r.IsPartitioned() {

@@ -28,6 +28,9 @@ func (r *Report) jsonObject(e *entry) map[string]any {
 			object["Index Name"] = scan.Index.Name
 		}
 	}
+	if e.index != "" {
+		object["Index Name"] = e.index
+	}
 	if r.Costs && e.node != nil {
 		object["Total Cost"] = e.node.Props().Cost
 		object["Plan Rows"] = estimatedRows(e.node)

@@ -33,6 +33,9 @@ type entry struct {
 	target   string    // " using t_pkey on t"
 	details  []detail
 	children []*entry
+	// step marks a part of a search, which has no node. index is the one that it reads, if any.
+	step  bool
+	index string
 }
 
 // detail is a line under an entry, such as "Filter: (a > 1)".

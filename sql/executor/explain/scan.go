@@ -33,7 +33,14 @@ func (d *describer) scan(e *entry, n *plan.Scan) {
 		e.kind = "Tid Scan"
 	}
 	e.add("Index Cond", d.condition(n.Range.Served...))
-	e.add("Filter", d.condition(n.Residual()...))
+	residual := n.Residual()
+	if n.Search != nil {
+		e.kind = "Bitmap Heap Scan"
+		e.add("Recheck Cond", d.condition(n.Search.Condition))
+		e.children = append(e.children, d.search(n.Search))
+		residual = slices.DeleteFunc(residual, func(c *plan.Expr) bool { return slices.Contains(plan.Conjuncts(n.Search.Condition), c) })
+	}
+	e.add("Filter", d.condition(residual...))
 	if t.FileNode != 0 {
 		e.add("Shards", d.shards(n))
 	}

@@ -27,7 +27,7 @@ func (r *Report) appendLines(lines []string, e *entry, indent, arrow string) []s
 	}
 	for _, child := range e.children {
 		childArrow := "->  "
-		if child.node == nil {
+		if child.node == nil && !child.step {
 			childArrow = ""
 		}
 		lines = r.appendLines(lines, child, indent, childArrow)

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
@@ -187,12 +188,14 @@ func (m *modifier) arbitersIn(s *store) (arbiters []*plan.Index) {
 	}
 	cat := m.p.conn.Catalog()
 	for _, ix := range s.Indexed {
-		whole := ix.Index
+		whole := cmp.Or(s.Index(ix.TwinOf), ix.Index)
 		for whole.AttachedTo != 0 && m.Target.Index(whole.OID) == nil {
 			whole = cat.TableOf(whole.AttachedTo).Index(whole.AttachedTo)
 		}
 		isArbiter := func(arbiter *plan.Index) bool { return arbiter.OID == whole.OID }
-		if m.OnConflict.AnyKey && ix.AlwaysUnique() || slices.ContainsFunc(m.OnConflict.Arbiters, isArbiter) {
+		excludes := ix.Exclusion != nil && !ix.Deferrable() && m.OnConflict.Action.Kind == plan.DoNothing
+		anyWillDo := m.OnConflict.AnyKey && (ix.AlwaysUnique() || excludes)
+		if ix.Ready() && (anyWillDo || slices.ContainsFunc(m.OnConflict.Arbiters, isArbiter)) {
 			arbiters = append(arbiters, ix)
 		}
 	}

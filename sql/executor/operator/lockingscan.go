@@ -182,6 +182,10 @@ func (s *lockingScan) visitRows(view *txn.View, limit int, visit func(txn.Entry)
 		place, key, _ := table.ReadEntry(s.Table.Relation, e.Value, nil)
 		return s.get(view, place, key, row)
 	}
+	if !s.query.IsEverything() {
+		err = s.eachFound(view, entry)
+		return err == nil, ignoreStop(err, limitReached)
+	}
 	err = s.ranges.Each(func(span txn.Span) error {
 		if span.End == nil {
 			return s.get(view, span.Place, span.Start, entry)

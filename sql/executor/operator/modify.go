@@ -206,6 +206,7 @@ func (m *modifier) process() error {
 	view := m.p.view
 	ref := table.RefOf(m.p.Slots[m.Old.Ref])
 	if a.Kind == plan.DoBackfill {
+		m.p.conn.Backfilled()
 		return m.own.writer.Index(view, ref)
 	}
 	s, err := m.holderOf(ref)

@@ -37,6 +37,8 @@ type Conn interface {
 	// Fire calls a trigger. For a BEFORE ROW trigger it returns the row to write, or nil to skip the write.
 	Fire(table.Firing) ([]types.Value, error)
 	CallingRole() catalog.OID
+	// Backfilled counts a row that is added to a new index.
+	Backfilled()
 	// Wrote reports how many rows of a table a statement wrote.
 	Wrote(table *catalog.Relation, rows int64)
 }

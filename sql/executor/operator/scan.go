@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/txdb/txdb/sql/indexam/terms"
+
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/table"
@@ -30,6 +32,9 @@ type scanner struct {
 	recording bool
 	// partials, if set, takes partial aggregates in place of rows.
 	partials *aggregator
+	// search computes query, if the scan has a Search.
+	search queryFunc
+	query  terms.Query
 }
 
 func (p *Program) scan(n *plan.Scan, emit step) step {
@@ -55,6 +60,9 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		s.visit = s.indexEntry
 		s.covered = n.Index.Covered()
 	}
+	if n.Search != nil {
+		s.search = p.searchQuery(n.Search)
+	}
 	ranges := table.NewRanges(&p.Compiler, n)
 	read := s.read // a method value allocates, so it is made once
 	var locking *lockingScan
@@ -66,8 +74,14 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 				return err
 			}
 		}
+		if err := s.evaluateSearch(); err != nil {
+			return err
+		}
 		if !p.view.LocksReads() {
 			s.recording = p.view.RecordsRows()
+			if !s.query.IsEverything() {
+				return s.eachFound(p.view, s.visit)
+			}
 			return ranges.Each(read)
 		}
 		if locking == nil {

@@ -16,10 +16,11 @@ type EventKind uint8
 
 // The kinds of event, with what their Values hold.
 const (
-	CheckParent   EventKind = iota // the referencing values
-	ParentDeleted                  // the old key
-	ParentUpdated                  // the old key and then the new
-	CheckUnique                    // the key
+	CheckParent    EventKind = iota // the referencing values
+	ParentDeleted                   // the old key
+	ParentUpdated                   // the old key and then the new
+	CheckUnique                     // the key
+	CheckExclusion                  // none
 	// These hold what Firing.AsEvent puts there.
 	RowTrigger
 	BeforeStatement

@@ -32,7 +32,7 @@ func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
 		if ix.FileNode == fileNode || ix.Clustered() && fileNode == r.FileNode {
 			hidden = false
 			for _, k := range ix.Keys {
-				if k.Expr != nil {
+				if k.Expr != nil || ix.Inverted() {
 					break
 				}
 				keyColumn, order := &r.Columns[k.Column], c.ColumnKeyOrder(r, k)

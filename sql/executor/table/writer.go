@@ -13,17 +13,22 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
+// Namer is what the message of a violation needs of the connection.
+type Namer interface {
+	Catalog() *catalog.Path
+	// KeyNames returns an index's keys as messages show them.
+	KeyNames(*catalog.Relation, *catalog.Index) []string
+}
+
 // Conn is what a Writer needs of the connection.
 type Conn interface {
-	Catalog() *catalog.Path
+	Namer
 	Txn() *txn.Txn
 	NextRowID() (int64, error)
 	// Queue keeps work for the end of the statement. It must copy the values and the keys.
 	Queue(Event) error
 	// IsReplica reports whether session_replication_role is replica.
 	IsReplica() bool
-	// KeyNames returns an index's keys as messages show them.
-	KeyNames(*catalog.Relation, *catalog.Index) []string
 }
 
 // Writer writes one table. The row to write is in Row.
@@ -45,6 +50,8 @@ type Writer struct {
 	// referenceable marks the columns of keys that a foreign key could refer to.
 	referenceable []bool
 	changed       []bool
+	// nextID is the hidden id of the next new row, or zero if none has been drawn.
+	nextID int64
 
 	saved, eventValues              []types.Value
 	key, value, scratch, oldScratch []byte
@@ -59,6 +66,9 @@ type index struct {
 	reads   []int // the columns that its entries depend on
 	// old and updated are the entries of the row before and after a write.
 	old, updated entry
+	// exclusion is nil unless it has such a constraint. claimed says that ON CONFLICT has written the claims of Row.
+	exclusion *exclusion
+	claimed   bool
 }
 
 // entry is where an index holds a row.
@@ -68,6 +78,8 @@ type entry struct {
 	key             []byte
 	keyLength       int // without the row's key
 	values          []types.Value
+	// In an inverted index, these start the keys of the entries, and key ends them. The terms are in order.
+	terms, claims []string
 }
 
 // NewWriter compiles a target.
@@ -95,6 +107,9 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 				ix.reads = append(ix.reads, position)
 			}
 		}
+		if bound.Exclusion != nil {
+			ix.exclusion = newExclusion(target.Relation, bound)
+		}
 		if bound.Unique && bound.Where == nil {
 			for _, position := range bound.KeyColumns() {
 				w.referenceable[position] = true
@@ -111,6 +126,7 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 
 // locate computes the entry for Row. row is needed unless the entry's key is the values only.
 func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
+	e.terms, e.claims = nil, nil
 	e.present, err = ix.where()
 	if !e.present || err != nil {
 		return err
@@ -118,6 +134,9 @@ func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
 	e.values, _, err = ix.keys.Get()
 	if err != nil {
 		return err
+	}
+	if ix.Inverted() {
+		return w.locateTerms(ix, e, row)
 	}
 	e.key, e.place, e.unique = appendKey(e.key[:0], w.target.Table, ix.Index, e.values), row.Place, keyIsValuesOnly(ix.Index, e.values)
 	e.keyLength = len(e.key)
@@ -166,19 +185,29 @@ func (w *Writer) Insert(view *txn.View) error {
 	return w.queueForeignKeys(nil, w.Row, row, false)
 }
 
-func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
+// placeRow returns where Row is to be inserted.
+func (w *Writer) placeRow() (_ txn.Ref, err error) {
 	if ix := w.primary; ix != nil {
-		if err := w.locate(ix, &ix.updated, txn.Ref{}); err != nil {
-			return txn.Ref{}, err
-		}
-		return txn.Ref{Place: ix.updated.place, Key: ix.updated.key}, w.insertUnique(view, ix, w.encodeRow())
+		err := w.locate(ix, &ix.updated, txn.Ref{})
+		return txn.Ref{Place: ix.updated.place, Key: ix.updated.key}, err
 	}
-	id, err := w.conn.NextRowID()
-	if err != nil {
-		return txn.Ref{}, err
+	if w.nextID == 0 {
+		w.nextID, err = w.conn.NextRowID()
 	}
-	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), types.NewInt(id), types.KeyOrder{})
-	row := txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, nil, types.NewInt(id), &w.scratch), Key: w.key}
+	id := types.NewInt(w.nextID)
+	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), id, types.KeyOrder{})
+	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, nil, id, &w.scratch), Key: w.key}, err
+}
+
+func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
+	row, err := w.placeRow()
+	w.nextID = 0
+	switch {
+	case err != nil:
+		return row, err
+	case w.primary != nil:
+		return row, w.insertUnique(view, w.primary, w.encodeRow())
+	}
 	return row, view.Put(row.Place, row.Key, w.encodeRow())
 }
 
@@ -212,10 +241,21 @@ func (w *Writer) Index(view *txn.View, row txn.Ref) error {
 
 // reindex replaces the entry ix.old, if present, by the one for Row.
 func (w *Writer) reindex(view *txn.View, ix *index, row txn.Ref) error {
-	old, updated := &ix.old, &ix.updated
-	if err := w.locate(ix, updated, row); err != nil {
-		return err
+	ix.updated.present = false
+	if ix.Ready() {
+		if err := w.locate(ix, &ix.updated, row); err != nil {
+			return err
+		}
 	}
+	return w.replaceEntry(view, ix, row)
+}
+
+// replaceEntry replaces the entry ix.old by ix.updated, either of which may be absent.
+func (w *Writer) replaceEntry(view *txn.View, ix *index, row txn.Ref) error {
+	if ix.Inverted() {
+		return w.replaceTerms(view, ix)
+	}
+	old, updated := &ix.old, &ix.updated
 	inPlace := old.present && updated.present && old.place == updated.place && bytes.Equal(old.key, updated.key)
 	if old.present && !inPlace {
 		if err := view.Remove(old.place, old.key); err != nil {
@@ -339,7 +379,7 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 		}
 		copy(w.saved, w.Row)
 		copy(w.Row, old)
-		err := w.locate(ix, &ix.old, row)
+		err := w.locateOld(view, ix, row)
 		copy(w.Row, w.saved)
 		if err == nil {
 			err = w.reindex(view, ix, now)
@@ -372,9 +412,10 @@ func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
 // unindex removes Row's entries from the secondary indexes.
 func (w *Writer) unindex(view *txn.View, row txn.Ref) error {
 	for _, ix := range w.indexes {
-		err := w.locate(ix, &ix.old, row)
-		if err == nil && ix.old.present {
-			err = view.Remove(ix.old.place, ix.old.key)
+		ix.updated.present = false
+		err := w.locateOld(view, ix, row)
+		if err == nil {
+			err = w.replaceEntry(view, ix, row)
 		}
 		if err != nil {
 			return err
