@@ -82,6 +82,25 @@ func (m valueMaker) network() string {
 	return m.pick("0.0.0.0/0", "10.0.0.0/8", "10.1.2.3/8", "10.1.0.0/16", "10.1.2.3", "10.1.2.4", "11.0.0.0/7", "::/0", "::1", "a00::/8")
 }
 
+func (m valueMaker) prose() string {
+	return m.list(3, m.pick(" ", "-", ""), func() string {
+		return m.pick("cat", "Cats", "at", "concat", "ΟΔΟΣ", "οδος", "İki", "é_", "%")
+	})
+}
+
+func (m valueMaker) pattern(wildcards ...string) func() string {
+	return func() string {
+		return "'" + m.pick("", wildcards[0], wildcards[0]) + m.list(2, m.pick(wildcards...), m.prose) + m.pick("", wildcards[0]) + "'"
+	}
+}
+
+func (m valueMaker) tsquery(depth int) string {
+	if depth == 0 || m.IntN(3) == 0 {
+		return m.pick("", "", "!") + m.word() + m.pick("", "", ":*", ":A")
+	}
+	return m.pick("", "", "!") + "(" + m.tsquery(depth-1) + m.pick("&", "|", "<->") + m.tsquery(depth-1) + ")"
+}
+
 // searchedColumn is a column of the test's table, with the ways to compare it.
 type searchedColumn struct {
 	name, typ string
@@ -114,13 +133,19 @@ func (m valueMaker) columns() []searchedColumn {
 		{"net", "inet", m.network, "&& << <<= >> >>= =", nil},
 		{"path", "ltree", func() string { return m.list(3, ".", m.word) }, "@> <@ =", nil},
 		{"name", "text", m.word, order, map[string]func() string{"=_ANY": quoted(m.array, "text[]")}},
+		{"words", "tsvector", func() string { return m.list(4, " ", func() string { return m.word() + m.pick("", ":1", ":2A") }) }, "",
+			map[string]func() string{"@@": quoted(func() string { return m.tsquery(2) }, "tsquery")}},
+		{"prose", "text", m.prose, "= % %> %>>", map[string]func() string{
+			"LIKE": m.pattern("%", "_", `\%`), "ILIKE": m.pattern("%", "_"), "~": m.pattern(".*", ".", "|", "x?"), "~*": m.pattern(".*", "."),
+		}},
+		{"greek", `text COLLATE "und-x-icu"`, m.prose, "", map[string]func() string{"ILIKE": m.pattern("%", "_")}},
 		{"amount", "numeric", among(someNumbers), order, nil},
 	}
 }
 
 const searchedIndexes = `
 	CREATE INDEX ON searched USING gin (tags, doc, paths jsonb_path_ops, name);
-	CREATE INDEX ON searched USING gin (attrs);
+	CREATE INDEX ON searched USING gin (attrs, words, prose gin_trgm_ops, greek gin_trgm_ops);
 	CREATE INDEX ON searched USING gist (ints, nums, texts, multi, net inet_ops, path);
 	CREATE INDEX ON searched USING brin (amount)`
 
@@ -171,7 +196,8 @@ func TestInvertedIndexesChangeNoResult(t *testing.T) {
 		columns := m.columns()
 		url, stopAndCheck := startChecked(t, txdb.Config{Shards: shards})
 		c := connect(t, url)
-		c.do(`CREATE EXTENSION hstore; CREATE EXTENSION ltree; CREATE EXTENSION btree_gin; SET enable_seqscan = off;
+		c.do(`CREATE EXTENSION hstore; CREATE EXTENSION ltree; CREATE EXTENSION btree_gin; CREATE EXTENSION pg_trgm;
+			SET enable_seqscan = off;
 			CREATE TYPE textrange AS RANGE (subtype = text); CREATE TABLE searched (id int PRIMARY KEY)`)
 		for _, column := range columns {
 			c.do("ALTER TABLE searched ADD " + column.name + " " + column.typ)
@@ -186,7 +212,7 @@ func TestInvertedIndexesChangeNoResult(t *testing.T) {
 			for i := range 20 {
 				c.do([]string{"SAVEPOINT s;", "", "", "", "ROLLBACK TO s;"}[i%5] + m.write(columns))
 			}
-			for range 60 {
+			for range 100 {
 				query := "SELECT array_agg(id ORDER BY id) FROM searched WHERE " + m.condition(columns, 2)
 				if plan := c.try("EXPLAIN " + query); !strings.Contains(plan, "Bitmap Index Scan") {
 					t.Fatalf("%s\nuses no index: %s", query, plan)
@@ -200,7 +226,7 @@ func TestInvertedIndexesChangeNoResult(t *testing.T) {
 			}
 			c.do("COMMIT; RESET txdb.repeatable_read")
 		}
-		if matched < 300 {
+		if matched < 500 {
 			t.Errorf("only %d queries found rows", matched)
 		}
 		must(t, c.Close(t.Context()))

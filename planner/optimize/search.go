@@ -181,7 +181,9 @@ func (m searchMatcher) matchKey(e *plan.Expr, ix *plan.Index, i int) *plan.Searc
 func comparesAsKey(e *plan.Expr, ix *plan.Index, i int) bool {
 	switch key := ix.Terms[i]; {
 	case key.Scheme == indexam.Trigrams:
-		return e.Collator().Equality() == nil && key.Type != types.Citext
+		// Trigrams are lowered by no language's own rules, such as Turkish and Lithuanian have for I.
+		casing := e.Input.Collator()
+		return key.Type != types.Citext && (casing == nil || casing.Equality() == nil && casing.Lower("IÌ") == "iì")
 	case key.Scheme == indexam.Whole && isInequality(e.Func.Comparison):
 		return e.Collator() == key.Collator
 	default:

@@ -1,8 +1,9 @@
 package extension
 
 import (
-	"strconv"
 	"strings"
+
+	"github.com/txdb/txdb/sql/indexam/terms"
 
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
@@ -11,21 +12,7 @@ import (
 
 // Settings is what pg_trgm asks of a session.
 type Settings interface {
-	Show(name string) (string, error)
 	Set(name, value string, local bool) error
-}
-
-// TrigramThreshold returns the setting that a measure such as "word_similarity" must reach to satisfy its operator.
-func TrigramThreshold(env function.Env, measure string) (float64, error) {
-	settings, err := function.Require[Settings](env)
-	if err != nil {
-		return 0, err
-	}
-	text, err := settings.Show("pg_trgm." + measure + "_threshold")
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseFloat(text, 64)
 }
 
 func registerPgTrgm(r *function.Registry) {
@@ -72,7 +59,7 @@ func (m measure) distance(c *function.Call, args []value) (value, error) {
 }
 
 func (m measure) suffices(c *function.Call, args []value) (value, error) {
-	threshold, err := TrigramThreshold(c.Env, m.name)
+	threshold, err := terms.TrigramThreshold(c.Env, m.name)
 	if err != nil {
 		return types.Null, err
 	}
@@ -102,7 +89,7 @@ func showTrigrams(c *function.Call, args []value) (value, error) {
 }
 
 func showLimit(c *function.Call, _ []value) (value, error) {
-	threshold, err := TrigramThreshold(c.Env, "similarity")
+	threshold, err := terms.TrigramThreshold(c.Env, "similarity")
 	return types.NewFloat(float64(float32(threshold))), err
 }
 

@@ -87,7 +87,7 @@ func topKeys(b json.Binary) func(func(string) bool) {
 	}
 }
 
-func jsonTerms(k Key, v types.Value, add func(string)) {
+func jsonTerms(k Key, v types.Value, _ function.Env, add func(string)) {
 	eachScalar(v.JSONB(), 0, func(t string) bool {
 		add(t)
 		return true
@@ -122,7 +122,7 @@ func eachPair(v types.Value) func(func(string) bool) {
 	}
 }
 
-func pairTerms(_ Key, v types.Value, add func(string)) {
+func pairTerms(_ Key, v types.Value, _ function.Env, add func(string)) {
 	m := v.Hstore()
 	for i := range m.Len() {
 		add(keyTerm(m.At(i).Key))

@@ -52,7 +52,9 @@ func networkPath(p netip.Prefix) (root string, steps []string) {
 	return "6", steps
 }
 
-func networkTerms(_ Key, v types.Value, add func(string)) { add(pathTerm(networkPath(v.Network()))) }
+func networkTerms(_ Key, v types.Value, _ function.Env, add func(string)) {
+	add(pathTerm(networkPath(v.Network())))
+}
 
 func networkQuery(_ Key, c Condition, _ function.Env) Query {
 	if c.Operator == "<>" {
@@ -69,7 +71,7 @@ func labelPath(v types.Value) (root string, steps []string) {
 	return ".", steps
 }
 
-func labelTerms(_ Key, v types.Value, add func(string)) { add(pathTerm(labelPath(v))) }
+func labelTerms(_ Key, v types.Value, _ function.Env, add func(string)) { add(pathTerm(labelPath(v))) }
 
 func labelQuery(_ Key, c Condition, _ function.Env) Query {
 	if c.Type != types.Ltree { // an array of paths

@@ -62,7 +62,7 @@ func levelStart(level int, low uint64) string {
 	return string([]byte{byte(1 + level)}) + bigEndian(low)
 }
 
-func intervalTerms(k Key, v types.Value, add func(string)) {
+func intervalTerms(k Key, v types.Value, _ function.Env, add func(string)) {
 	rs := v.Ranges()
 	if rs.Len() == 0 {
 		add(emptyTerm)

@@ -42,7 +42,7 @@ type Condition struct {
 type scheme struct {
 	// operators lists those that query takes.
 	operators string
-	terms     func(k Key, v types.Value, add func(term string))
+	terms     func(k Key, v types.Value, env function.Env, add func(term string))
 	query     func(k Key, c Condition, env function.Env) Query
 }
 
@@ -52,6 +52,8 @@ var schemes = map[indexam.Scheme]scheme{
 	indexam.JSONPaths: {"@>", jsonTerms, jsonQuery},
 	indexam.JSONKeys:  {"@> ? ?| ?&", jsonTerms, jsonQuery},
 	indexam.Pairs:     {"@> ? ?| ?&", pairTerms, pairQuery},
+	indexam.Lexemes:   {"@@ @@@", lexemeTerms, lexemeQuery},
+	indexam.Trigrams:  {"~~ ~~* ~ ~* = % %> %>>", trigramTerms, trigramQuery},
 	indexam.Intervals: {"&& @> <@ = -|- << >> &< &>", intervalTerms, intervalQuery},
 	indexam.Networks:  {"&& << <<= >> >>= =", networkTerms, networkQuery},
 	indexam.Labels:    {"@> <@ =", labelTerms, labelQuery},
@@ -76,7 +78,7 @@ func (k Key) Terms(env function.Env, v types.Value) (_ []string, err error) {
 	defer memory.Release()
 	found := map[string]struct{}{}
 	var size int64
-	s.terms(k, v, func(term string) {
+	s.terms(k, v, env, func(term string) {
 		term = shortened(term)
 		if _, seen := found[term]; !seen {
 			found[term] = struct{}{}

@@ -13,7 +13,7 @@ func (k Key) keyForm(v types.Value) string {
 	return string(k.Type.AppendKey(nil, v, types.KeyOrder{Collator: k.Collator}))
 }
 
-func wholeTerms(k Key, v types.Value, add func(string)) { add(k.keyForm(v)) }
+func wholeTerms(k Key, v types.Value, _ function.Env, add func(string)) { add(k.keyForm(v)) }
 
 func wholeQuery(k Key, c Condition, _ function.Env) Query {
 	const least, aboveAll = "", "\xff"
@@ -49,7 +49,7 @@ func (k Key) elements(array types.Value) iter.Seq[string] {
 	}
 }
 
-func elementTerms(k Key, v types.Value, add func(string)) {
+func elementTerms(k Key, v types.Value, _ function.Env, add func(string)) {
 	empty := true
 	for t := range k.elements(v) {
 		add(t)
