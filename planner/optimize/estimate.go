@@ -61,6 +61,7 @@ type Statistics struct {
 type ColumnStatistics struct {
 	Distinct     float64
 	NullFraction float64
+	Width        int           // of a value, on average
 	Sample       []types.Value // sorted, without NULLs
 }
 

@@ -32,6 +32,11 @@ type Scan struct {
 	NamePattern *Expr
 }
 
+// UsesIndex reports whether it is an index scan. A table is stored in its primary key's order, so reading all of that is not one.
+func (s *Scan) UsesIndex() bool {
+	return s.Index != nil && (!s.Index.Clustered() || len(s.Range.Served) > 0 || s.Ordered)
+}
+
 // Residual returns the conditions that Range does not guarantee.
 func (s *Scan) Residual() []*Expr {
 	return slices.DeleteFunc(Conjuncts(s.Filter), func(e *Expr) bool { return slices.Contains(s.Range.Served, e) })

@@ -23,6 +23,7 @@ func Register(r *catalog.Registry) {
 	registerBackends(reg)
 	registerBackup(reg)
 	registerCluster(reg)
+	registerDatabaseStats(reg)
 	registerLeases(reg)
 	registerLockViews(reg)
 	registerNotifications(reg)
@@ -30,6 +31,7 @@ func Register(r *catalog.Registry) {
 	registerSessionInfo(reg)
 	registerSettings(reg)
 	registerSleep(reg)
+	registerStatements(reg)
 	registerTransactions(reg)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/querystats"
 	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -51,6 +52,7 @@ type Server interface {
 	// Cluster returns nil unless the server is a cluster's SQL leader.
 	Cluster() *cluster.Admin
 	Started() time.Time
+	Statements() *querystats.Table
 	// Backends returns every session, in order of pid.
 	Backends() []Backend
 	// Backend returns nil if no session has the pid.

@@ -6,6 +6,9 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/txdb/txdb/sql/executor/counters"
+	"github.com/txdb/txdb/sql/executor/statistics"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/quota"
@@ -107,6 +110,10 @@ type Conn struct {
 
 	temporary     ddl.Temporary
 	usedTemporary bool
+	counts        *counters.Conn
+	// analyzed holds the statistics that this transaction has gathered by ANALYZE.
+	analyzed []*statistics.Version
+
 	// currvals holds each sequence's, and lastSequence names the one for lastval.
 	currvals     map[catalog.OID]int64
 	lastSequence catalog.OID
@@ -121,6 +128,7 @@ func (e *Engine) Connect(session Session, client *txn.Client, database string) (
 	c := &Conn{
 		engine: e, session: session, client: client, database: oid, internal: map[string]*Statement{}, currvals: map[catalog.OID]int64{},
 	}
+	c.counts = e.counters.Connect(oid)
 	c.services = &services{c, session.Interrupted, e.db.DiskFull}
 	c.constraints = constraint.NewQueue(c.services)
 	// The first connection to a database drops the temporary tables that a crash left in it.
@@ -230,17 +238,19 @@ type Savepoint struct {
 	txn     txn.Savepoint
 	changes int
 	checks  constraint.Mark
+	counts  counters.Mark
 }
 
 // Savepoint marks the present point.
 func (c *Conn) Savepoint() Savepoint {
-	return Savepoint{c.txn.Savepoint(), len(c.changes), c.constraints.Mark()}
+	return Savepoint{c.txn.Savepoint(), len(c.changes), c.constraints.Mark(), c.counts.Mark()}
 }
 
 // RollbackTo undoes what was done since a savepoint.
 func (c *Conn) RollbackTo(sp Savepoint) {
 	c.txn.RollbackTo(sp.txn)
 	c.constraints.RollbackTo(sp.checks)
+	c.counts.RollbackTo(sp.counts)
 	if sp.changes < len(c.changes) {
 		c.changes = c.changes[:sp.changes]
 		c.base = nil

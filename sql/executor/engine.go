@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/executor/ddl"
 	"github.com/txdb/txdb/sql/executor/sequence"
 	"github.com/txdb/txdb/sql/executor/statistics"
@@ -30,6 +31,9 @@ type Engine struct {
 	catalog    atomic.Pointer[catalog.Snapshot]
 	sequences  *sequence.Counters
 	statistics *statistics.Cache
+	counters   *counters.Server
+	// lastCreateTS is the version of the catalog that the engine found at its start.
+	lastCreateTS uint64
 
 	oidMu            sync.Mutex
 	nextOID, lastOID catalog.OID // those between are reserved
@@ -44,6 +48,7 @@ type Engine struct {
 func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 	e := &Engine{connections: map[catalog.OID]int{}, blocked: map[catalog.OID]bool{}}
 	e.catalog.Store(catalog.NewSnapshot(registry))
+	e.counters = counters.NewServer(func(id uint32) bool { return e.catalog.Load().Exists(id) })
 	cfg.Watch = e.onCatalogCommit
 	cfg.DescribeKey = func(key []byte) (string, string) { return table.DescribeKey(e.catalog.Load(), key) }
 	cfg.DescribeTable = func(id uint32) string {
@@ -73,6 +78,7 @@ func (e *Engine) load() error {
 		Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1},
 	}, func(entry txn.Entry) error {
 		entries = append(entries, entry)
+		e.lastCreateTS = max(e.lastCreateTS, uint64(entry.Version))
 		return nil
 	})
 	if err == nil && len(entries) == 0 {

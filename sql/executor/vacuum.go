@@ -31,12 +31,18 @@ func (c *Conn) vacuum(n *pg.VacuumStmt) error {
 				fileNodes = append(fileNodes, table.Prefix(fileNode))
 			}
 		}
-		if err := c.client.Vacuum(fileNodes, hasOption(n, "full")); err != nil || !hasOption(n, "analyze") {
+		if err := c.client.Vacuum(fileNodes, hasOption(n, "full")); err != nil {
 			return err
+		}
+		for _, r := range tables {
+			c.countVacuum(r)
+		}
+		if !hasOption(n, "analyze") {
+			return nil
 		}
 	}
 	for _, r := range tables {
-		if err := c.engine.statistics.Analyze(c.txn, c.Catalog().Snapshot, r); err != nil {
+		if err := c.analyze(r); err != nil {
 			return err
 		}
 	}

@@ -16,7 +16,7 @@ type Extension struct {
 	Name, Version, Comment string
 	// Dictionary is the text search dictionary that it brings, or nil.
 	Dictionary *fulltext.Dictionary
-	// Views names the functions without arguments of which CREATE EXTENSION makes views, under the same names.
+	// Views holds calls of its functions. CREATE EXTENSION makes a view of each, under the function's name.
 	Views []string
 	// Unbuilt names the functions of PostgreSQL's extension that this one lacks.
 	Unbuilt []string

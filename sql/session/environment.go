@@ -9,6 +9,7 @@ import (
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/querystats"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -167,9 +168,10 @@ func (e environment) UnlockAllAdvisory() { e.s.unlockAllAdvisory() }
 // server is a Manager as an admin.Server.
 type server struct{ m *Manager }
 
-func (s server) Engine() *executor.Engine { return s.m.engine }
-func (s server) Cluster() *cluster.Admin  { return s.m.cluster }
-func (s server) Started() time.Time       { return s.m.started }
+func (s server) Engine() *executor.Engine      { return s.m.engine }
+func (s server) Cluster() *cluster.Admin       { return s.m.cluster }
+func (s server) Started() time.Time            { return s.m.started }
+func (s server) Statements() *querystats.Table { return s.m.statements }
 
 func (s server) Backends() (backends []admin.Backend) {
 	for _, session := range s.m.list() {

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"time"
 	"unsafe"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
@@ -279,10 +280,21 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 		return false, err
 	}
 	s.sending = p.layout
-	node := p.stmt.node // the statement may close its portal
+	stmt, done := p.stmt, p.done // the statement may close its portal
+	ended := p.begun && done == progress{}
+	started := s.startTiming()
 	tag, suspended, err := s.portals.run(p, limit)
+	if err == nil && !started.IsZero() && !ended {
+		done = progress{done.took + time.Since(started), done.rows + tag.Rows}
+		p.done = progress{}
+		if suspended {
+			p.done = done
+		} else {
+			s.recordRun(stmt, done)
+		}
+	}
 	if err == nil {
-		err = s.continuePipeline(node)
+		err = s.continuePipeline(stmt.node)
 	}
 	if err == nil {
 		if !suspended {

@@ -17,6 +17,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/querystats"
 	"github.com/txdb/txdb/sql/session/settings"
 )
 
@@ -27,9 +28,10 @@ type Manager struct {
 	defaults          *settings.Values
 	log               *slog.Logger
 	started           time.Time
+	statements        *querystats.Table
 	memory, tempFiles *quota.Pool
 	plans             *quota.Share // of memory, for all plan caches
-	counters          counters
+	counters          outcomes
 	draining          atomic.Bool
 
 	mu       sync.Mutex
@@ -42,7 +44,7 @@ func NewManager(engine *executor.Engine, defaults *settings.Values, log *slog.Lo
 	memory := engine.DB().Memory()
 	return &Manager{
 		engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{},
-		memory: memory, plans: memory.NewShare(1), tempFiles: diskPool(defaults.Limits),
+		memory: memory, plans: memory.NewShare(1), tempFiles: diskPool(defaults.Limits), statements: querystats.New(),
 	}
 }
 

@@ -27,6 +27,7 @@ type portal struct {
 	params  []types.Value
 	layout  Layout
 	rows    rowSource
+	done    progress // zero unless it is suspended
 	memory  quota.Claim
 
 	hold    bool // outlives its transaction

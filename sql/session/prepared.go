@@ -124,7 +124,7 @@ func (t *statementTable) runPrepare(command *statement, n *pg.PrepareStmt) error
 		return err
 	}
 	stmt.fromSQL = true
-	stmt.prepareText = command.prepareText
+	stmt.ownText = command.ownText
 	return t.add(n.Name, stmt)
 }
 

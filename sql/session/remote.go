@@ -206,7 +206,7 @@ func (r *remoteSession) describeStatement(name string) *failover.Statement {
 	}
 	layout := r.s.layout(stmt)
 	described := &failover.Statement{
-		Text: cmp.Or(stmt.prepareText, stmt.text), ReturnsRows: layout.ReturnsRows,
+		Text: cmp.Or(stmt.ownText, stmt.text), ReturnsRows: layout.ReturnsRows,
 		RunBySession: stmt.runBySession, MySQL: stmt.mysql != nil, FromSQL: stmt.fromSQL, Prepared: stmt.prepared,
 	}
 	for _, t := range stmt.params {

@@ -17,6 +17,7 @@ import (
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/routine"
@@ -151,6 +152,9 @@ func (s *Session) Fail(err error) bool {
 	}
 	if !s.tx.failed && (s.tx.txn != nil || !isFatal) {
 		s.manager.counters.aborted(e.Code)
+	}
+	if e.Code == pgerr.DeadlockDetected {
+		s.conn.Counts().Database[counters.Deadlocks].Add(1)
 	}
 	s.hideKeys(e)
 	s.abort()

@@ -2,6 +2,7 @@ package session
 
 import (
 	"strings"
+	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -82,9 +83,7 @@ func (s *Session) queryPostgres(sql string) (rest string, err error) {
 		if err != nil {
 			return "", err
 		}
-		if raw.Stmt.GetPrepareStmt() != nil {
-			stmt.prepareText = statementText(sql, raw)
-		}
+		stmt.ownText = statementText(sql, raw)
 		if err := s.runSimple(stmt, i == len(parsed)-1); err != nil {
 			return "", err
 		}
@@ -137,12 +136,16 @@ func (s *Session) finishSimple(stmt *statement, run *executor.Run, last bool) (e
 	if s.sending.ReturnsRows {
 		s.wire.RowDescription(s.sending)
 	}
+	started := s.startTiming()
 	var tag executor.Tag
 	if stmt.runBySession {
 		tag, err = s.runCommand(stmt, nil, s.sendRow)
 	} else {
 		tag, err = s.finish(run, s.sendRow)
 		run.Close()
+	}
+	if err == nil && !started.IsZero() {
+		s.recordRun(stmt, progress{time.Since(started), tag.Rows})
 	}
 	if err == nil && last {
 		err = s.endQuery()

@@ -25,8 +25,10 @@ type statement struct {
 	runBySession bool
 	// mysql is set if it was written in that dialect.
 	mysql *mysqlStatement
-	// prepareText is the part of text that is this PREPARE command.
-	prepareText string
+	// ownText is the part of text that is this statement, if it came in a simple query.
+	ownText string
+	// digest is made when pg_stat_statements first records the statement.
+	digest *digest
 	// resumed is set until a statement from another server is analysed here. It has no node or plan so far.
 	resumed *resumedStatement
 

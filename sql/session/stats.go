@@ -18,7 +18,7 @@ type Stats struct {
 	Aborts map[string]uint64
 }
 
-type counters struct {
+type outcomes struct {
 	commits, rollbacks, slowQueries atomic.Uint64
 
 	mu     sync.Mutex
@@ -36,7 +36,7 @@ var abortCauses = map[pgerr.Code]string{
 	pgerr.CheckViolation: "constraint", pgerr.NotNullViolation: "constraint",
 }
 
-func (c *counters) ended(committed bool) {
+func (c *outcomes) ended(committed bool) {
 	if committed {
 		c.commits.Add(1)
 	} else {
@@ -44,7 +44,7 @@ func (c *counters) ended(committed bool) {
 	}
 }
 
-func (c *counters) aborted(code pgerr.Code) {
+func (c *outcomes) aborted(code pgerr.Code) {
 	cause, known := abortCauses[code]
 	if !known {
 		cause = otherCause

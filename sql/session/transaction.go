@@ -122,6 +122,7 @@ func (s *Session) afterEnd(committed bool) {
 	s.tx.txn = nil
 	s.savepointMemory.Release()
 	s.conn.End()
+	s.conn.PublishCounts(committed, s.tx.start)
 	s.manager.counters.ended(committed)
 	s.activity.timeTransaction(time.Time{}, 0)
 	if !committed {

@@ -167,6 +167,9 @@ func relationDependencies(s *scan, r *catalog.Relation) {
 		s.depend(rule, self, internal)
 		s.dependOnUses(rule, r.Query)
 	}
+	if r.Extension != 0 {
+		s.depend(self, address{class: pgExtension, oid: r.Extension}, membership)
+	}
 	if q := r.Sequence; q != nil && q.Owner.OID != 0 {
 		s.depend(self, address{pgClass, q.Owner.OID, q.Owner.Attnum}, choose(isIdentity(s.Catalog, q), internal, automatic))
 	}

@@ -8,10 +8,6 @@ func registerEmptyTables(reg registrar) {
 			amoppurpose:char amopopr:oid amopmethod:oid amopsortfamily:oid`},
 		{name: "pg_amproc", oid: 2603, columns: `oid:oid amprocfamily:oid amproclefttype:oid amprocrighttype:oid amprocnum:int2
 			amproc:regproc`},
-		{name: "pg_stats", view: true, columns: `schemaname:name tablename:name attname:name inherited:bool null_frac:float4
-			avg_width:int4 n_distinct:float4 most_common_vals:_text most_common_freqs:_float4 histogram_bounds:_text correlation:float4
-			most_common_elems:_text most_common_elem_freqs:_float4 elem_count_histogram:_float4 range_length_histogram:_text
-			range_empty_frac:float4 range_bounds_histogram:_text`},
 		{name: "pg_conversion", oid: 2607, columns: `oid:oid conname:name connamespace:oid conowner:oid conforencoding:int4
 			contoencoding:int4 conproc:regproc condefault:bool`},
 		{name: "pg_event_trigger", oid: 3466, columns: `oid:oid evtname:name evtevent:name evtowner:oid evtfoid:oid evtenabled:char

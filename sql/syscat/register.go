@@ -8,6 +8,7 @@ func Register(r *catalog.Registry) {
 	registerACL(reg)
 	registerAggregates(reg)
 	registerComments(reg)
+	registerColumnStatistics(reg)
 	registerTriggers(reg)
 	registerConstraints(reg)
 	registerDefinitions(reg)

@@ -122,6 +122,8 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 	case ix != nil:
 		d.requireUnattached(r, part{indexPart, r.OID, ix.OID})
 		return part{indexPart, r.OID, ix.OID}, nil
+	case r.Extension != 0:
+		d.refuseRequired("view "+r.Name, part{owner: r.Extension})
 	case r.Sequence != nil && r.Sequence.Owner.OID != 0:
 		if owner := r.Sequence.Owner; d.Catalog().Relation(owner.OID).Columns[owner.Attnum-1].Identity != "" {
 			d.refuseRequired("sequence "+r.Name, part{columnPart, owner.OID, uint32(owner.Attnum - 1)})

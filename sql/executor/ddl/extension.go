@@ -4,6 +4,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/sql/types"
+
+	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/txn"
+
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/acl"
@@ -30,10 +36,38 @@ func (d runner) createExtension(n *pg.CreateExtensionStmt) {
 		pgerr.Raise(pgerr.New(pgerr.InsufficientPrivilege, `permission denied to create extension "%s"`, n.Extname).
 			WithHint("Must have CREATE privilege on current database to create this extension."))
 	}
-	d.put(&catalog.Extension{
+	e := &catalog.Extension{
 		Header: catalog.Header{OID: d.newOID(), Parent: cat.Database, Name: n.Extname, Owner: d.user().OID, Comment: members.Comment},
 		Schema: d.extensionSchema(options["schema"]), Version: members.Version,
-	})
+	}
+	d.put(e)
+	for _, call := range members.Views {
+		d.createMemberView(e, call)
+	}
+}
+
+// createMemberView makes a view of one of an extension's functions, which every role may read.
+func (d runner) createMemberView(e *catalog.Extension, call string) {
+	name, _, _ := strings.Cut(call, "(")
+	schema := d.viewSchema(e)
+	tree := pgerr.Must(parser.Parse("SELECT * FROM " + types.QuoteIdent(schema.Name) + "." + call))[0].Stmt
+	source, query, err := bind.DefineView(d.Context(), tree)
+	pgerr.Check(err)
+	view := d.newRelation(&pg.RangeVar{Schemaname: schema.Name, Relname: name}, catalog.KindView, false, false)
+	view.Query = source
+	view.Columns = resultColumns(query, nil, "")
+	view.Extension = e.OID
+	view.ACL = acl.Initial(view.Owner, acl.OnTable, acl.Select)
+	d.put(view)
+}
+
+// viewSchema returns the schema of an extension that has views.
+func (d runner) viewSchema(e *catalog.Extension) *catalog.Schema {
+	schema := d.Catalog().Schema(e.Schema)
+	if schema.Parent == 0 {
+		unsupported("extension %s in schema %s", e.Name, schema.Name)
+	}
+	return schema
 }
 
 // extensionOptions reads SCHEMA, VERSION and CASCADE. The last changes nothing, as no extension requires another.
@@ -121,6 +155,14 @@ func (d runner) moveExtension(name, schema string) {
 	e.Schema = d.extensionSchema(schema)
 	d.requireCreate(e.Schema)
 	d.put(e)
+	for object := range d.Catalog().Dependents(e.OID) {
+		if oid := object.Head().OID; catalog.PartOf(object) == e.OID {
+			d.lock(oid, txn.AccessExclusive)
+			view := d.edit(oid)
+			view.Parent = d.viewSchema(e).OID
+			d.put(view)
+		}
+	}
 }
 
 func (d runner) commentOnExtension(name, comment string) {

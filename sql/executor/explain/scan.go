@@ -18,8 +18,7 @@ func (d *describer) scan(e *entry, n *plan.Scan) {
 	if t.Alias != t.Name {
 		e.target += " " + types.QuoteIdent(t.Alias)
 	}
-	// A table is stored in its primary key's order, so reading all of that index is a sequential scan.
-	if n.Index != nil && (!n.Index.Clustered() || len(n.Range.Served) > 0 || n.Ordered) {
+	if n.UsesIndex() {
 		e.kind = "Index Scan"
 		if n.IndexOnly {
 			e.kind = "Index Only Scan"

@@ -165,6 +165,7 @@ func (s *lockingScan) emitLocked(rows *spill.Buffer, track bool) error {
 // visitRows visits the rows of the scan's ranges until limit of them have counted, and reports whether that was all.
 func (s *lockingScan) visitRows(view *txn.View, limit int, visit func(txn.Entry) (counts bool, err error)) (complete bool, err error) {
 	row := func(e txn.Entry) error {
+		s.counts.rows.Add(s.counts.perRow, 1)
 		counts, err := visit(e)
 		if counts {
 			limit--

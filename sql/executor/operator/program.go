@@ -17,6 +17,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
@@ -39,6 +40,7 @@ type Conn interface {
 	CallingRole() catalog.OID
 	// Backfilled counts a row that is added to a new index.
 	Backfilled()
+	Counts() *counters.Conn
 	// Wrote reports how many rows of a table a statement wrote.
 	Wrote(table *catalog.Relation, rows int64)
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -19,6 +20,7 @@ type scanner struct {
 	p       *Program
 	emit    step
 	decoder *table.Decoder
+	counts  scanCounts
 	// filter tests all conditions. residual tests those that the range does not guarantee, and may be nil.
 	filter, residual eval.Test
 	// fullRange says that this run reads the whole index, because the range's bounds raised an error.
@@ -44,6 +46,7 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		return p.virtualScan(n, when(p.Filter(n.Filter), emit))
 	}
 	s := &scanner{Scan: n, p: p, emit: emit, partials: partials, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
+	s.counts = p.scanCounts(n)
 	conditions := plan.Conjuncts(n.Filter)
 	if i := slices.IndexFunc(conditions, func(e *plan.Expr) bool { return e.Op == plan.CurrentOf }); i >= 0 {
 		cursor := conditions[i]
@@ -67,6 +70,7 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 	read := s.read // a method value allocates, so it is made once
 	var locking *lockingScan
 	return func() error {
+		s.counts.addScan()
 		s.residual = residual
 		s.fullRange = false
 		if err := ranges.Evaluate(); err != nil {
@@ -167,6 +171,7 @@ func (s *scanner) atCursor(cursor *plan.Expr) error {
 
 // row handles one of the table's rows.
 func (s *scanner) row(e txn.Entry) error {
+	s.counts.rows.Add(s.counts.perRow, 1)
 	s.decoder.Columns(e.Value)
 	s.decoder.System(e)
 	if s.residual != nil {
@@ -195,6 +200,7 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 		// Reads are gathered as runs of adjacent rows, and the next entry's row is not adjacent to this one.
 		return s.flushReads(err)
 	}
+	s.counts.rows.Add(counters.IndexOnlyRows, 1)
 	for _, position := range s.covered {
 		var v types.Value
 		v, covered = types.DecodeValue(covered)

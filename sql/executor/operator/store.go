@@ -26,10 +26,12 @@ type store struct {
 	child *childRows
 	// written counts the rows that reportWrites has yet to report.
 	written int64
+	counts  writeCounts
 }
 
 func newStore(c *eval.Compiler, conn Conn, target *plan.Target, old *plan.Table) *store {
 	s := &store{Target: target, conn: conn, slots: c.Slots, writer: table.NewWriter(c, target, conn)}
+	s.counts = newWriteCounts(conn, target)
 	if old != nil {
 		s.old = s.slotsOf(old)
 	}

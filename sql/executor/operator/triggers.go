@@ -172,6 +172,7 @@ func (s *store) queueAfterRow(kind plan.ActionKind, triggers []trigger) error {
 
 // aroundWrite calls write, which queues the work of foreign keys, and queues the AFTER ROW triggers before and after that.
 func (s *store) aroundWrite(kind plan.ActionKind, write func() error) error {
+	s.counts.add(kind)
 	if s.Fired == nil {
 		return write()
 	}

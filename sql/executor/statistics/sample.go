@@ -112,11 +112,26 @@ func summarize(t *types.Type, sample [][]types.Value, position int, rows float64
 		total := rows * (1 - s.NullFraction)
 		s.Distinct = sampled * distinct / (sampled - singles + singles*sampled/total) // Haas and Stokes' estimator
 	}
+	s.Width = averageWidth(t, values, int(incomparable))
 	kept := min(len(values), histogramSize)
 	for i := range kept {
 		s.Sample = append(s.Sample, values[(2*i+1)*len(values)/(2*kept)]) // the middle of each of kept equal parts
 	}
 	return s
+}
+
+// averageWidth estimates the bytes in a value, from those that were kept and the number of those that were not.
+func averageWidth(t *types.Type, kept []types.Value, others int) int {
+	if t.Len > 0 {
+		return int(t.Len)
+	}
+	total := others * maxValueBytes
+	var stored []byte
+	for _, v := range kept {
+		stored = types.AppendValue(stored[:0], v)
+		total += len(stored)
+	}
+	return total / max(1, len(kept)+others)
 }
 
 // countDistinct returns how many different values a sorted list has, and how many of them occur only once.

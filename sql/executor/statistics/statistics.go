@@ -43,9 +43,11 @@ type Table struct {
 	prefix []byte
 	// written counts rows as statements write them. changes adds txn's count of the same rows when they
 	// commit, so statistics that were gathered between a write and its commit also go stale.
-	written  atomic.Int64
-	current  atomic.Pointer[Version]
-	scanning atomic.Bool
+	written atomic.Int64
+	current atomic.Pointer[Version]
+	// published is the last version that covers the whole table and holds no uncommitted row.
+	published atomic.Pointer[Version]
+	scanning  atomic.Bool
 }
 
 // Version is a table's statistics at one time.
@@ -91,6 +93,17 @@ func (c *Cache) Rows(fileNode uint32) float64 {
 	return -1
 }
 
+// Published returns the last statistics of a file node that any user may see, or nil.
+func (c *Cache) Published(fileNode uint32) *Version {
+	if t, ok := c.tables.Load(fileNode); ok {
+		return t.(*Table).published.Load()
+	}
+	return nil
+}
+
+// Publish says that all the rows behind v have committed.
+func (v *Version) Publish() { v.table.published.Store(v) }
+
 // Forget drops a file node's entry.
 func (c *Cache) Forget(fileNode uint32) { c.tables.Delete(fileNode) }
 
@@ -125,6 +138,9 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		v.Rows = max(v.Rows, 2*sampleRows, float64(t.written.Load()))
 		defer c.scanInBackground(t, cat, r)
 	}
+	if err == nil && !tx.NeedsXID() {
+		v.Publish()
+	}
 	// After any other error the sample is short, and the statement meets the error itself.
 	t.current.Store(v)
 	return v
@@ -152,7 +168,11 @@ func (c *Cache) scan(t *Table, cat *catalog.Snapshot, r *catalog.Relation) {
 		// Part of a table gives a lower bound on its rows, which helps only while the estimate is far below it.
 		improves := more && float64(s.rows) >= 2*c.Rows(r.FileNode)
 		if complete || improves {
-			t.current.Store(&Version{Statistics: s.statistics(cat), table: t, changes: changes})
+			v := &Version{Statistics: s.statistics(cat), table: t, changes: changes}
+			t.current.Store(v)
+			if complete {
+				v.Publish()
+			}
 		}
 		if !more {
 			return
@@ -176,13 +196,13 @@ func (c *Cache) readBatch(s *sampler) (time.Duration, error) {
 }
 
 // Analyze reads a whole table now.
-func (c *Cache) Analyze(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) error {
+func (c *Cache) Analyze(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) (*Version, error) {
 	t := c.table(r.FileNode)
 	v, err := t.gather(tx, cat, r, math.MaxInt)
 	if err == nil {
 		t.current.Store(v)
 	}
-	return err
+	return v, err
 }
 
 // gather samples a table's first rows, and returns errMoreRows with them if there are more than limit.

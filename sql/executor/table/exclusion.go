@@ -8,7 +8,6 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/indexam/terms"
@@ -138,18 +137,10 @@ func (x *exclusion) violation(conn Namer, style *types.Style, values []types.Val
 			"Key "+other+" conflicts with key "+key+".", "Key conflicts exist."
 	}
 	err := Violation(pgerr.ExclusionViolation, cat.Schema(x.table.Parent).Name, x.table, ix.Name, message, ix.Name)
-	if mayShowKey(cat, x.table, ix) {
+	if cat.User.MayBeShown(x.table, ix.KeyColumns()...) {
 		return err.WithDetail("%s", shown)
 	}
 	return err.WithDetail("%s", hidden)
-}
-
-// mayShowKey reports whether the user may read the values of an index's keys.
-func mayShowKey(cat *catalog.Path, r *catalog.Relation, ix *catalog.Index) bool {
-	if ix.KeyColumns() == nil {
-		return cat.User.May(acl.Select, r)
-	}
-	return cat.User.MayOnColumns(acl.Select, r, ix.KeyColumns()...)
 }
 
 // CheckExclusion runs a CheckExclusion event of a table's index. view must read the newest commits.
