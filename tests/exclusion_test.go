@@ -76,6 +76,30 @@ func TestExclusionAcrossTransactions(t *testing.T) {
 	playAll(t, txdb.Config{Shards: 3}, scripts)
 }
 
+func TestExclusionSurvivesARestart(t *testing.T) {
+	config := txdb.Config{Dir: t.TempDir(), Shards: 3}
+	server := launch(t, config)
+	play(t, server.URL(), bookings+`
+		a: BEGIN; INSERT INTO booking VALUES (2, 1, '[10,20)'); PREPARE TRANSACTION 'p'`)
+	must(t, server.Close())
+	play(t, start(t, config), `
+		a: INSERT INTO booking VALUES (3, 1, '[9,10)') => 23P01
+		a: INSERT INTO booking VALUES (3, 1, '[19,30)') => waits
+		b: ROLLBACK PREPARED 'p'
+		a: => INSERT 0 1`)
+}
+
+func TestExclusionAgainstASpilledTransaction(t *testing.T) {
+	play(t, start(t, txdb.Config{Shards: 3}), bookings+`
+		a: ALTER TABLE booking ADD note text
+		a: BEGIN; INSERT INTO booking VALUES (2, 1, '[10,20)')
+		a: INSERT INTO booking (id, note) SELECT g, repeat('x', 1000000) FROM generate_series(100, 180) g
+		b: INSERT INTO booking VALUES (3, 2, '[10,20)')
+		b: INSERT INTO booking VALUES (4, 1, '[19,30)') => waits
+		a: INSERT INTO booking VALUES (5, 1, '[11,12)') => 23P01
+		b: => INSERT 0 1`)
+}
+
 // race runs some clients side by side, each for as long as step returns true.
 func race(t *testing.T, url string, clients int, step func(c *client, random *rand.Rand, round int) bool) (wait func()) {
 	var group sync.WaitGroup

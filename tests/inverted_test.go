@@ -61,6 +61,25 @@ func (m valueMaker) json(depth int) string {
 	return m.pick("1", "1.0", `"1"`, `"a"`, `"b"`, "null", "true")
 }
 
+func (m valueMaker) jsonpath(from string, depth int) string {
+	return from + m.list(2, "", func() string {
+		if depth > 0 && m.IntN(4) == 0 {
+			return " ? (" + m.predicate("@", depth-1) + ")"
+		}
+		return m.pick(".a", ".a", ".b", "[*]", "[0]", ".*", ".size()")
+	})
+}
+
+func (m valueMaker) predicate(from string, depth int) string {
+	switch kind := m.IntN(6); {
+	case depth > 0 && kind == 0:
+		return m.pick("", "!") + "(" + m.predicate(from, depth-1) + m.pick("&&", "||") + m.predicate(from, depth-1) + ")"
+	case kind == 1:
+		return "exists(" + m.jsonpath(from, depth) + ")"
+	}
+	return m.jsonpath(from, depth) + m.pick(" == ", " == ", " == ", " != ") + m.json(0)
+}
+
 func (m valueMaker) pairs() string {
 	return m.list(3, ",", func() string { return m.word() + "=>" + m.pick("a", "b", `""`, "NULL") })
 }
@@ -122,7 +141,10 @@ func (m valueMaker) columns() []searchedColumn {
 	return []searchedColumn{
 		{"tags", "text[]", m.array, "@> <@ && =", nil},
 		{"doc", "jsonb", func() string { return m.json(2) }, "@>", keys},
-		{"paths", "jsonb", func() string { return m.json(2) }, "@>", nil},
+		{"paths", "jsonb", func() string { return m.json(2) }, "@>", map[string]func() string{
+			"@?": quoted(func() string { return m.pick("", "strict ") + m.jsonpath("$", 2) }, "jsonpath"),
+			"@@": quoted(func() string { return m.pick("", "strict ") + m.predicate("$", 2) }, "jsonpath"),
+		}},
 		{"attrs", "hstore", m.pairs, "@>", keys},
 		{"ints", "int8range", integers, ranges, map[string]func() string{
 			"@>": quoted(among(someIntegers), "int8"), "&&": quoted(multirange, "int8multirange"),
@@ -237,6 +259,25 @@ func TestInvertedIndexesChangeNoResult(t *testing.T) {
 const tagged = `
 	a: CREATE TABLE post (id int PRIMARY KEY, tags text[], n int DEFAULT 0); CREATE INDEX ON post USING gin (tags)
 	a: INSERT INTO post SELECT g, ARRAY['t' || g] FROM generate_series(1, 50) g`
+
+func TestInvertedIndexesUnderTwoPhaseLocking(t *testing.T) {
+	playAll(t, txdb.Config{Shards: 3, Settings: map[string]string{"txdb.serializable": "locking"}}, map[string]string{
+		"a term that was read is locked": tagged + `
+			a: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT count(*) FROM post WHERE tags @> '{x}' => 0
+			b: INSERT INTO post VALUES (100, '{y}')
+			b: INSERT INTO post VALUES (101, '{y,x}') => waits
+			a: COMMIT
+			b: => INSERT 0 1`,
+	})
+}
+
+func TestSearchSpills(t *testing.T) {
+	play(t, start(t, txdb.Config{Shards: 3}), `
+		a: CREATE TABLE wide (id int PRIMARY KEY, tags int[]); CREATE INDEX ON wide USING gin (tags); SET work_mem = '64kB'
+		a: INSERT INTO wide SELECT g, ARRAY[g % 2, 2 + g % 3] FROM generate_series(1, 6000) g
+		a: SELECT count(*) FROM wide WHERE tags && '{0,2}' AND tags && '{1,2,3}' => 3000
+		a: SET temp_file_limit = 0; SELECT count(*) FROM wide WHERE tags && '{0,1,2,3}' => 53400`)
+}
 
 func TestInvertedIndexesAcrossTransactions(t *testing.T) {
 	playAll(t, txdb.Config{Shards: 3}, map[string]string{

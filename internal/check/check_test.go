@@ -49,10 +49,11 @@ type fixture struct {
 	rows, entries []txn.VersionInfo
 }
 
-func newFixture(t *testing.T) (f fixture) {
+func newFixture(t *testing.T, index string) (f fixture) {
 	f.dir = t.TempDir()
 	execute(t, f.dir, `CREATE TABLE t (k int PRIMARY KEY, v text);
-		CREATE INDEX ix ON t (upper(v));
+		CREATE FUNCTION same(text) RETURNS text IMMUTABLE RETURN $1;
+		CREATE INDEX ix ON t `+index+`;
 		INSERT INTO t VALUES (1, 'a'), (2, 'b')`)
 	engine := must(executor.Open(txn.Config{Dir: f.dir}, registry.Build()))
 	for r := range engine.Catalog().Tables() {
@@ -107,7 +108,7 @@ func TestPlantedFaults(t *testing.T) {
 		"cannot open shard 1": func(f fixture) { must(0, os.RemoveAll(filepath.Join(f.dir, "shard-1"))) },
 	} {
 		t.Run(want, func(t *testing.T) {
-			f := newFixture(t)
+			f := newFixture(t, "(upper(v))")
 			if got := problems(t, f.dir); got != "" {
 				t.Fatalf("before the fault: %s", got)
 			}
@@ -120,7 +121,7 @@ func TestPlantedFaults(t *testing.T) {
 }
 
 func TestReindexMends(t *testing.T) {
-	f := newFixture(t)
+	f := newFixture(t, "(upper(v))")
 	f.replace(f.entries[0], func(v *txn.VersionInfo) { v.Value = nil })
 	execute(t, f.dir, "REINDEX INDEX ix")
 	if problems(t, f.dir) != "" {
@@ -140,5 +141,21 @@ func TestDamageToTheLastCommitIsFound(t *testing.T) {
 	}
 	if got := problems(t, dir); !strings.Contains(got, "damaged") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestEntriesOfAnInvertedIndexAreCounted(t *testing.T) {
+	for definition, want := range map[string]string{
+		"USING gin (string_to_array(v || ',x', ','))": "rows that index ix lacks: 1",
+		"(same(v))": "index ix has 1 entries for 2 rows",
+	} {
+		f := newFixture(t, definition)
+		if got := problems(t, f.dir); got != "" {
+			t.Errorf("%s: a sound directory has problems: %s", definition, got)
+		}
+		f.replace(f.entries[0], func(v *txn.VersionInfo) { v.Value = nil })
+		if got := problems(t, f.dir); !strings.Contains(got, want) {
+			t.Errorf("%s: got %q, want %q", definition, got, want)
+		}
 	}
 }

@@ -31,7 +31,8 @@ func isOutdated(ix *plan.Index) bool {
 		slices.ContainsFunc(ix.Exprs, func(e *plan.Expr) bool { return e.Type.HasCollator() })
 	current := function.CurrentVersions()
 	hasTrigrams := slices.ContainsFunc(ix.Terms, func(k terms.Key) bool { return k.Scheme == indexam.Trigrams })
-	if ix.RunsCode && !maps.Equal(ix.Versions, current) || hasTrigrams && ix.Versions[function.UnicodeRules] != current[function.UnicodeRules] {
+	otherUnicode := ix.Versions[function.UnicodeRules] != current[function.UnicodeRules]
+	if hasTrigrams && otherUnicode || ix.RunsCode && !maps.Equal(ix.Versions, current) { // stored code may follow any rules
 		return true
 	}
 	return isCollated && ix.Versions.OutdateCollators() || outdated(ix.Versions, ix.Exprs...) || outdated(ix.Versions, ix.Where)

@@ -15,6 +15,7 @@
 //	joingraph.go   flattening joins; joinorder.go orders them, and hashjoin.go builds hash tables
 //	estimate.go    costs and selectivities
 //	guards.go      moving conditions that can raise an error; postpone.go does the same for outputs
+//	search.go     finding rows in inverted indexes
 //	barrier.go    moving conditions below policies and security barriers
 //
 // The scripts in testdata show the plans that result.

@@ -55,9 +55,12 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	rows := tableRows * o.selectivity(filters)
 	var best *plan.Scan
 	bestCost := math.Inf(1)
-	if s := o.searchScan(base, filters, own); s != nil {
+	if s := o.searchScan(base, filters, own, r); s != nil {
 		rows = min(rows, tableRows*s.Search.Fraction)
 		best, bestCost = s, costSearch(s, r, tableRows, rows)
+		if isGuessed(s.Search) { // another scan cannot count on stopping early, as there may be nothing to find
+			r.rows = 0
+		}
 	}
 	for _, s := range candidates {
 		if cost := o.costScan(s, r, tableRows, rows); cost < bestCost {

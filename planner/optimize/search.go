@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/txdb/txdb/sql/eval"
+
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/indexam"
@@ -18,11 +20,13 @@ type searchMatcher struct {
 	o       *optimizer
 	indexes []*plan.Index
 	own     plan.ColSet
+	// samples says that only a few rows are wanted. Only then may another scan do better, and is a sample worth testing.
+	samples bool
 }
 
 // searchScan returns the scan that finds its rows in inverted indexes, or nil if none applies.
-func (o *optimizer) searchScan(base plan.Scan, filters []*plan.Expr, own plan.ColSet) *plan.Scan {
-	m := searchMatcher{o: o, own: own}
+func (o *optimizer) searchScan(base plan.Scan, filters []*plan.Expr, own plan.ColSet, r request) *plan.Scan {
+	m := searchMatcher{o: o, own: own, samples: r.rows > 0}
 	for _, ix := range base.Table.Indexed {
 		if ix.Inverted() && !ix.Outdated && o.canRead(ix, filters) {
 			m.indexes = append(m.indexes, ix)
@@ -40,11 +44,42 @@ func (o *optimizer) searchScan(base plan.Scan, filters []*plan.Expr, own plan.Co
 
 // costSearch fills in the estimates of a scan with a Search, and returns its cost together with that of any sort above it.
 func costSearch(s *plan.Scan, r request, tableRows, rows float64) float64 {
-	withEstimates(s, rows, 2*seekCost+tableRows*(entriesRead(s.Search)+s.Search.Fraction*seekCost))
+	const startCost = 2 * seekCost
+	cost := tableRows * (entriesRead(s.Search) + s.Search.Fraction*seekCost)
+	if len(r.order) == 0 && r.rows > 0 && r.rows < rows { // it will stop early
+		cost *= r.rows / rows
+	}
+	withEstimates(s, rows, startCost+cost)
 	if len(r.order) > 0 {
 		return s.Cost + sortCost(rows)
 	}
 	return s.Cost
+}
+
+// isGuessed reports whether nothing shows that any row meets a search.
+func isGuessed(s *plan.Search) bool {
+	if s.Op == plan.Or {
+		return every(s.Args, isGuessed)
+	}
+	return s.Guessed || slices.ContainsFunc(s.Args, isGuessed)
+}
+
+// sampledFraction tests a condition that compares a column with a constant on the column's sample. It returns zero if no value passes.
+func (o *optimizer) sampledFraction(e, key, value *plan.Expr) float64 {
+	s := o.columnStatistics(key)
+	if s == nil || len(s.Sample) == 0 || !isConst(value) {
+		return 0
+	}
+	col := key.Bare().Col
+	compiler := eval.Compiler{Env: o.Env, Slots: make([]types.Value, col+1)}
+	test := compiler.Test(e)
+	passed := 0
+	for _, compiler.Slots[col] = range s.Sample {
+		if ok, err := test(); ok && err == nil {
+			passed++
+		}
+	}
+	return (1 - s.NullFraction) * float64(passed) / float64(len(s.Sample))
 }
 
 // entriesRead estimates the entries that a search reads for each row of the table.
@@ -170,9 +205,14 @@ func (m searchMatcher) matchKey(e *plan.Expr, ix *plan.Index, i int) *plan.Searc
 	if !ix.Terms[i].Serves(s.Operator) || !isFixed(s.Value, m.own) || !comparesAsKey(e, ix, i) {
 		return nil
 	}
-	s.Fraction = guessedSearchSelectivity
 	if scheme == indexam.Whole {
 		s.Fraction = m.o.conditionSelectivity(e)
+	} else if m.samples {
+		s.Fraction = m.o.sampledFraction(e, key, s.Value)
+	}
+	if s.Fraction == 0 {
+		s.Fraction = guessedSearchSelectivity
+		s.Guessed = true
 	}
 	return s
 }
@@ -184,6 +224,8 @@ func comparesAsKey(e *plan.Expr, ix *plan.Index, i int) bool {
 		// Trigrams are lowered by no language's own rules, such as Turkish and Lithuanian have for I.
 		casing := e.Input.Collator()
 		return key.Type != types.Citext && (casing == nil || casing.Equality() == nil && casing.Lower("IÌ") == "iì")
+	case key.Scheme == indexam.Elements && (e.Args[0].Type.Elem == types.Bpchar) != (key.Type.Elem == types.Bpchar):
+		return false
 	case key.Scheme == indexam.Whole && isInequality(e.Func.Comparison):
 		return e.Collator() == key.Collator
 	default:

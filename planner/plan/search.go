@@ -18,6 +18,8 @@ type Search struct {
 	// Condition is what it stands for. Fraction estimates the part of the table that it finds.
 	Condition *Expr
 	Fraction  float64
+	// Guessed says that no statistics lie behind Fraction.
+	Guessed bool
 }
 
 // Indexes returns those that the search reads.

@@ -201,8 +201,8 @@ func listOpclasses() []*Opclass {
 	l.add(Opclass{Method: "brin"}, "*_minmax_ops", measures+strs+"char name bit varbit tid pg_lsn -inet")
 	l.add(Opclass{Method: "brin", Options: []Parameter{{"values_per_range", Integer, 8, 256}}},
 		"*_minmax_multi_ops", optional(measures+"inet tid pg_lsn"))
-	l.add(Opclass{Method: "brin", Options: []Parameter{{"n_distinct_per_range", Real, -1, 1<<31 - 1}, {"false_positive_rate", Real, 1e-4, .25}}},
-		"*_bloom_ops", optional(measures+strs+"char name inet tid pg_lsn"))
+	bloom := []Parameter{{"n_distinct_per_range", Real, -1, 1<<31 - 1}, {"false_positive_rate", Real, 1e-4, 0.25}}
+	l.add(Opclass{Method: "brin", Options: bloom}, "*_bloom_ops", optional(measures+strs+"char name inet tid pg_lsn"))
 	l.add(Opclass{Method: "brin", Scheme: Intervals}, "*_inclusion_ops", "range:anyrange")
 	l.add(Opclass{Method: "brin", Scheme: Networks}, "*_inclusion_ops", "inet")
 	return l

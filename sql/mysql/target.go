@@ -101,7 +101,7 @@ func (l *lowerer) autoIncrementSequence(r *catalog.Relation, position int) *cata
 }
 
 func uniqueKeys(r *catalog.Relation) []catalog.Index {
-	return slices.DeleteFunc(slices.Clone(r.Indexes), func(ix catalog.Index) bool { return !ix.Unique })
+	return slices.DeleteFunc(slices.Clone(r.Indexes), func(ix catalog.Index) bool { return !ix.Unique || !ix.Ready() })
 }
 
 // assignment gives a column a value.

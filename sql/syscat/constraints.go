@@ -60,7 +60,8 @@ func addOwnConstraints(s *scan, r *catalog.Relation) {
 			for _, key := range ix.Keys {
 				keys = append(keys, choose(key.Expr == nil, key.Column+1, 0))
 			}
-			s.add(s.constraintRow(r, ix.Constraint, "x").With(row{"conindid": ix.OID, "conkey": keys, "conexclop": s.exclusionOperators(r, &ix)}))
+			s.add(s.constraintRow(r, ix.Constraint, "x").
+				With(row{"conindid": ix.OID, "conkey": keys, "conexclop": s.exclusionOperators(r, &ix)}))
 		} else if ix.Constraint != nil {
 			s.add(s.constraintRow(r, ix.Constraint, choose(ix.Primary, "p", "u")).
 				With(row{"conindid": ix.OID, "conkey": attnums(ix.KeyColumns())}))

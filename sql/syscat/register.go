@@ -18,6 +18,7 @@ func Register(r *catalog.Registry) {
 	registerEmptyFunctions(reg)
 	registerExtensions(reg)
 	registerInheritance(reg)
+	registerIndexUpkeep(reg)
 	registerInput(reg)
 	registerPartitionDefinitions(reg)
 	registerLanguage(reg)

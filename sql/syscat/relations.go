@@ -210,8 +210,9 @@ func addIndexes(s *scan, r *catalog.Relation) {
 			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),
 			"indisunique": ix.Unique, "indnullsnotdistinct": ix.NullsNotDistinct, "indisprimary": ix.Primary,
 			"indimmediate": !ix.Deferrable(), "indisexclusion": ix.Exclusion != nil,
-			"indisvalid": ix.Valid() && s.Catalog.CoversPartitions(r, ix), "indisready": ix.Ready(), "indislive": ix.State != catalog.IndexDead,
-			"indkey": append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
+			"indisvalid": ix.Valid() && s.Catalog.CoversPartitions(r, ix), "indisready": ix.Ready(),
+			"indislive": ix.State != catalog.IndexDead,
+			"indkey":    append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
 			"indexprs": when(ix.KeyColumns() == nil, nodeTree(keysTree, ix.OID, 0)),
 			"indpred":  when(ix.Predicate != nil, nodeTree(predicateTree, ix.OID, 0)),
 		})

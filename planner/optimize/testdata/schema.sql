@@ -16,6 +16,12 @@ CREATE INDEX orders_customer_day ON orders (customer, day);
 CREATE INDEX orders_total ON orders (total);
 CREATE INDEX orders_open ON orders (day) WHERE state IN ('new', 'packed');
 
+CREATE TABLE posts (id int PRIMARY KEY, tags int[], doc jsonb, author int);
+INSERT INTO posts SELECT g, ARRAY[0, g], jsonb_build_object('n', g), g % 100 FROM generate_series(1, 2000) g;
+CREATE INDEX posts_tags ON posts USING gin (tags);
+CREATE INDEX posts_doc ON posts USING gin (doc) WHERE author > 0;
+CREATE INDEX posts_author ON posts USING hash (author);
+
 -- A table with no key and no index.
 CREATE TABLE picks (n int);
 INSERT INTO picks VALUES (1), (2), (3);

@@ -26,6 +26,13 @@ import (
 // Every state is a committed descriptor, so a crash, a failover or a cancel leaves an index that is valid or says that it is not.
 // One that is not valid only becomes so by being built again in a new file node.
 
+// The phases that wait, as PostgreSQL names them.
+const (
+	awaitingWriters = "waiting for writers before build"
+	awaitingReaders = "waiting for readers before marking dead"
+	awaitingDrop    = "waiting for readers before dropping"
+)
+
 // indexLock returns the lock for a statement on a table or one of its indexes. Nobody else writes a temporary table.
 func (d runner) indexLock(name *pg.RangeVar, concurrently bool, otherwise txn.TableMode) txn.TableMode {
 	cat := d.Catalog()
@@ -99,9 +106,9 @@ func (o online) await(phase string, mode txn.TableMode) {
 func (o online) build(index catalog.OID) {
 	o.commit()
 	o.Progress().Build(index, o.EstimatedRows(o.relation()))
-	o.await("waiting for writers before build", txn.Share)
+	o.await(awaitingWriters, txn.Share)
 	o.setState(index, catalog.IndexWriteOnly)
-	o.await("waiting for writers before build", txn.Share)
+	o.await(awaitingWriters, txn.Share)
 	o.Progress().Build(index, o.EstimatedRows(o.relation()))
 	o.fill(index)
 }
@@ -116,14 +123,14 @@ func (o online) dateFromNow(fileNode uint32) {
 
 // retire takes an index that is no longer valid through the remaining states, and drops it.
 func (o online) retire(index catalog.OID) {
-	o.await("waiting for readers before marking dead", txn.AccessExclusive)
+	o.await(awaitingReaders, txn.AccessExclusive)
 	r := o.relation()
 	// Writers are about to stop meeting the read marks in the index.
 	o.Txn().TransferReadMarks(table.Prefix(r.Index(index).FileNode), table.Prefix(r.FileNode))
 	for _, state := range []catalog.IndexState{catalog.IndexDeleteOnly, catalog.IndexDead} {
 		if o.relation().Index(index).State != catalog.IndexDead {
 			o.setState(index, state)
-			o.await("waiting for readers before dropping", txn.Share)
+			o.await(awaitingDrop, txn.Share)
 		}
 	}
 	o.update(part{indexPart, o.table, index}.eraseFrom)
@@ -183,7 +190,8 @@ func (d runner) reindexConcurrently(r *catalog.Relation, only *catalog.Index) {
 		case ix.Exclusion != nil && only != nil:
 			fail(pgerr.FeatureNotSupported, "concurrent index creation for exclusion constraints is not supported")
 		case ix.Exclusion != nil:
-			d.Notice(pgerr.Warning(pgerr.FeatureNotSupported, `cannot reindex exclusion constraint index "%s" concurrently, skipping`, name))
+			d.Notice(pgerr.Warning(pgerr.FeatureNotSupported,
+				`cannot reindex exclusion constraint index "%s" concurrently, skipping`, name))
 		case !ix.Valid() && only == nil:
 			d.Notice(pgerr.Warning(pgerr.ObjectNotInPrerequisiteState, `skipping reindex of invalid index "%s"`, name).
 				WithHint("Use DROP INDEX or REINDEX INDEX."))
@@ -195,8 +203,9 @@ func (d runner) reindexConcurrently(r *catalog.Relation, only *catalog.Index) {
 	}
 	d.runOnline("REINDEX CONCURRENTLY", r, func(o online) {
 		for _, ix := range chosen {
-			if ix.Clustered() { // it is the table, so there is only the wait that callers may rely on
-				o.await("waiting for readers before marking dead", txn.AccessExclusive)
+			if ix.Clustered() { // it is the table, so there are only the waits that any rebuild ends with
+				o.await(awaitingReaders, txn.AccessExclusive)
+				o.await(awaitingDrop, txn.Share)
 			} else {
 				o.rebuild(ix)
 			}

@@ -37,6 +37,12 @@ func (a *alteration) addExclusion(c catalog.Constraint, n *pg.Constraint) {
 		ix.Exclusion = append(ix.Exclusion, a.exclusionOperator(&ix, i, node.GetList().Items[1].GetList().Items))
 	}
 	ix.Constraint = &c
+	repeats := func(other catalog.Index) bool {
+		return other.Exclusion != nil && a.sameIndex(a.table, &ix, a.table, &other)
+	}
+	if a.creating() && c.Name == "" && slices.ContainsFunc(a.table.Indexes, repeats) {
+		return
+	}
 	a.addIndex(ix, names)
 }
 

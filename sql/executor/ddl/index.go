@@ -106,6 +106,9 @@ func requirePlainInclusion(n *pg.IndexElem) {
 }
 
 func (a *alteration) indexedColumn(name string) int {
+	if bind.IsSystemColumn(name) && a.table.ColumnIndex(name) < 0 {
+		fail(pgerr.FeatureNotSupported, "index creation on system columns is not supported")
+	}
 	return positions(a.table, []*pg.Node{pg.MakeStrNode(name)}, `column "%s" does not exist`)[0]
 }
 

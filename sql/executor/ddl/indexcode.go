@@ -3,6 +3,7 @@ package ddl
 import (
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
@@ -124,15 +125,20 @@ func mayReach(cat *catalog.Path, from []catalog.OID, routine catalog.OID) bool {
 	return false
 }
 
+// routinesNamedIn returns the database's routines and operators whose names a body has. A routine's must not be a part of a longer one.
 func routinesNamedIn(cat *catalog.Path, body string) (oids []catalog.OID) {
-	body = strings.ToLower(body)
-	for schema := range cat.Dependents(cat.Database) {
-		for object := range cat.Dependents(schema.Head().OID) {
-			switch object.(type) {
-			case *catalog.Routine, *catalog.Operator:
-				if strings.Contains(body, strings.ToLower(object.Head().Name)) {
-					oids = append(oids, object.Head().OID)
-				}
+	words := func(text string) string {
+		separates := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+		return " " + strings.Join(strings.FieldsFunc(strings.ToLower(text), separates), " ") + " "
+	}
+	bodyWords := words(body)
+	for _, schema := range cat.Schemas() {
+		for object := range cat.Dependents(schema.OID) {
+			_, isRoutine := object.(*catalog.Routine)
+			_, isOperator := object.(*catalog.Operator)
+			name := object.Head().Name
+			if isRoutine && strings.Contains(bodyWords, words(name)) || isOperator && strings.Contains(body, name) {
+				oids = append(oids, object.Head().OID)
 			}
 		}
 	}

@@ -82,7 +82,7 @@ func (d runner) populate(oid catalog.OID) int64 {
 
 // refreshConcurrently writes only the rows that differ, and leaves the descriptor alone, so readers go on.
 func (d runner) refreshConcurrently(r *catalog.Relation, skipData bool) {
-	key := slices.IndexFunc(r.Indexes, func(ix catalog.Index) bool { return ix.AlwaysUnique() && !ix.Computed() })
+	key := slices.IndexFunc(r.Indexes, func(ix catalog.Index) bool { return ix.Valid() && ix.AlwaysUnique() && !ix.Computed() })
 	switch {
 	case r.Unpopulated:
 		fail(pgerr.FeatureNotSupported, "CONCURRENTLY cannot be used when the materialized view is not populated")

@@ -95,7 +95,9 @@ func parameters(known []indexam.Parameter, nodes []*pg.Node) (options []string) 
 	return options
 }
 
-var parameterKinds = [...]string{indexam.Integer: "integer", indexam.Real: "floating point", indexam.Boolean: "boolean", indexam.OnOffAuto: "enum"}
+var parameterKinds = [...]string{
+	indexam.Integer: "integer", indexam.Real: "floating point", indexam.Boolean: "boolean", indexam.OnOffAuto: "enum",
+}
 
 func requireParameterValue(p indexam.Parameter, value string) {
 	var valid bool

@@ -22,7 +22,7 @@ func (a *alteration) followIndex(parent *catalog.Relation, whole *catalog.Index)
 	r := a.table
 	for i := range r.Indexes {
 		ix := &r.Indexes[i]
-		if ix.AttachedTo == 0 && ix.Valid() && (ix.Constraint != nil || whole.Constraint == nil) && a.sameIndex(r, ix, parent, whole) {
+		if ix.AttachedTo == 0 && ix.TwinOf == 0 && (ix.Constraint != nil || whole.Constraint == nil) && a.sameIndex(r, ix, parent, whole) {
 			ix.AttachedTo = whole.OID
 			return
 		}

@@ -98,6 +98,9 @@ func (w *Writer) claimAhead(view *txn.View, indexes []*index) (*index, *txn.Riva
 		}
 	}
 	contested, rival, err := w.tryClaim(view, claiming...)
+	if rival != nil {
+		w.nextID = 0 // or a much later row might sort among these
+	}
 	for _, ix := range claiming {
 		ix.claimed = rival == nil && err == nil
 	}

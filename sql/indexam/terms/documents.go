@@ -3,6 +3,9 @@ package terms
 import (
 	"strconv"
 
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types/jsonpath"
+
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/txdb/txdb/sql/function"
@@ -100,12 +103,35 @@ func jsonTerms(k Key, v types.Value, _ function.Env, add func(string)) {
 }
 
 func jsonQuery(k Key, c Condition, _ function.Env) Query {
-	if c.Operator != "@>" {
+	switch c.Operator {
+	case "@?":
+		return requirementQuery(pgerr.Must(jsonpath.Parse(c.Value.Str())).RequiredToExist())
+	case "@@":
+		return requirementQuery(pgerr.Must(jsonpath.Parse(c.Value.Str())).RequiredToMatch())
+	case "?", "?|", "?&":
 		return keyQuery(c)
 	}
 	parts := gather(func(yield func(string) bool) { eachScalar(c.Value.JSONB(), 0, yield) })
 	if len(parts) == 0 && k.Scheme == indexam.JSONKeys {
 		parts = gather(topKeys(c.Value.JSONB()))
+	}
+	return AllOf(parts...)
+}
+
+func requirementQuery(r jsonpath.Requirement) Query {
+	if r.Scalar != "" {
+		var path uint64
+		for _, key := range r.Keys {
+			path = extended(path, key)
+		}
+		return term(valueTerm(path, scalarText(r.Scalar)))
+	}
+	parts := make([]Query, len(r.Parts))
+	for i, part := range r.Parts {
+		parts[i] = requirementQuery(part)
+	}
+	if r.Either {
+		return AnyOf(parts...)
 	}
 	return AllOf(parts...)
 }

@@ -49,8 +49,8 @@ type scheme struct {
 var schemes = map[indexam.Scheme]scheme{
 	indexam.Whole:     {"= < <= > >=", wholeTerms, wholeQuery},
 	indexam.Elements:  {"@> <@ && =", elementTerms, elementQuery},
-	indexam.JSONPaths: {"@>", jsonTerms, jsonQuery},
-	indexam.JSONKeys:  {"@> ? ?| ?&", jsonTerms, jsonQuery},
+	indexam.JSONPaths: {"@> @? @@", jsonTerms, jsonQuery},
+	indexam.JSONKeys:  {"@> @? @@ ? ?| ?&", jsonTerms, jsonQuery},
 	indexam.Pairs:     {"@> ? ?| ?&", pairTerms, pairQuery},
 	indexam.Lexemes:   {"@@ @@@", lexemeTerms, lexemeQuery},
 	indexam.Trigrams:  {"~~ ~~* ~ ~* = % %> %>>", trigramTerms, trigramQuery},
