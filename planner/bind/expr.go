@@ -175,7 +175,10 @@ func (b *binder) evaluateOnce(value *plan.Expr, body func(*plan.Expr) *plan.Expr
 func (b *binder) typeCast(s *scope, n *pg.TypeCast) *plan.Expr {
 	to, typmod := b.typeOf(n.TypeName)
 	// In ARRAY[...]::type[], each element is cast by itself.
-	if array, base := n.Arg.GetAArrayExpr(), to.Underlying(); array != nil && base.Elem != nil && base.Elem.Array.OID == base.OID {
+	if array, base := n.Arg.GetAArrayExpr(), to.Underlying(); array != nil && base.Elem != nil {
+		if base.Elem.Array.OID != base.OID {
+			return b.cast(asVector(b.arrayExpr(s, array, base.Elem.Array), base), to, typmod, n.Location)
+		}
 		return b.cast(b.arrayExpr(s, array, base), to, typmod, n.Location)
 	}
 	return b.cast(b.expr(s, n.Arg), to, typmod, n.Location)
