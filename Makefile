@@ -17,6 +17,7 @@ DEBIAN_CLIENTS := python3-psycopg2 python3-psycopg python3-asyncpg python3-sqlal
 	libpostgresql-jdbc-java sysbench
 PYTHON_CLIENTS := .tools/python-clients
 NODE_CLIENTS := tests/conformance/clients/node/node_modules
+NODE_APPS := tests/conformance/apps/node/node_modules
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
@@ -24,7 +25,7 @@ CONCURRENT = ./tests/... ./txn/... ./twopc ./lockmgr/... ./mvcc ./storage ./sql/
 CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./tests/conformance -args -txdb "$(abspath bin/txdb)" \
 	-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python"
 
-.PHONY: build install dist run cluster quick test race fuzz lint proto model bench conformance soak clients debian-clients
+.PHONY: build install dist run cluster quick test race fuzz lint proto model bench conformance apps soak clients debian-clients
 
 build:
 	go build $(STAMP) -o bin/txdb ./cmd/txdb
@@ -97,7 +98,12 @@ bench: build $(POSTGRES)/bin/pgbench debian-clients
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'
 conformance: DEBIAN_CLIENTS += chromium chromium-driver fonts-dejavu-core iproute2
 conformance: build $(POSTGRES)/bin/pgbench clients
-	$(CONFORMANCE) -test.timeout 1h $(ARGS)
+	$(CONFORMANCE) -test.timeout 1h -test.skip '^TestApp' $(ARGS)
+
+# Real applications, on PostgreSQL and then on txdb. Example: make apps ARGS='-test.run AppQueues/river'
+apps: DEBIAN_CLIENTS = ruby-activerecord ruby-pg ruby-minitest
+apps: build $(POSTGRES)/bin/pgbench $(NODE_APPS) debian-clients
+	$(CONFORMANCE) -test.timeout 30m -test.run '^TestApp' $(ARGS)
 
 # All tests of a cluster at full size, with rounds of faults for as long as SOAK. Example: make soak SOAK=8h
 SOAK ?= 30m
@@ -116,7 +122,7 @@ debian-clients:
 $(PYTHON_CLIENTS)/bin/mypy:
 	micromamba create -y -q -p "$(abspath $(PYTHON_CLIENTS))" -c conda-forge psycopg2 psycopg asyncpg sqlalchemy alembic django mypy
 
-$(NODE_CLIENTS): tests/conformance/clients/node/package-lock.json | debian-clients
+$(NODE_CLIENTS) $(NODE_APPS): %/node_modules: %/package-lock.json | debian-clients
 	cd $(@D) && npm ci --no-audit --no-fund
 
 $(GOLANGCI_LINT):

@@ -63,7 +63,8 @@ func (p *pair) check(t *testing.T, name string, test func(database)) {
 func (p *pair) compare(t *testing.T, name string, output func(database) string) {
 	t.Run(name, func(t *testing.T) {
 		txdb, postgres := p.create(t)
-		requireSame(t, output(txdb.withSample()), output(postgres.withSample()))
+		want := output(postgres.withSample())
+		requireSame(t, output(txdb.withSample()), want)
 	})
 }
 
@@ -85,14 +86,27 @@ func requireSame(t *testing.T, got, want string) {
 	t.Errorf("differs from PostgreSQL's:\n%s", out)
 }
 
+// command returns a program that finds the database through its environment.
+func (d database) command(dir, program string, args ...string) *exec.Cmd {
+	cmd := exec.CommandContext(d.Context(), program, args...)
+	cmd.Dir = dir
+	cmd.Env = append(cmd.Environ(), "PGHOST=127.0.0.1", "PGPORT="+strconv.Itoa(d.server.Port), "PGUSER=postgres", "PGDATABASE="+d.name,
+		"PGSSLMODE=disable", "PSQL="+tool("psql"), "DATABASE_URL="+d.server.URL(d.name))
+	return cmd
+}
+
 // run runs a program in a directory under clients/, and returns its output.
 func (d database) run(dir, input string, program string, args ...string) string {
 	d.Helper()
-	cmd := exec.CommandContext(d.Context(), program, args...)
+	cmd := d.command(filepath.Join("clients", dir), program, args...)
+	cmd.Stdin = strings.NewReader(input)
+	return d.output(cmd)
+}
+
+func (d database) output(cmd *exec.Cmd) string {
+	d.Helper()
 	var problems bytes.Buffer
-	cmd.Dir, cmd.Stdin, cmd.Stderr = filepath.Join("clients", dir), strings.NewReader(input), &problems
-	cmd.Env = append(cmd.Environ(), "PGHOST=127.0.0.1", "PGPORT="+strconv.Itoa(d.server.Port), "PGUSER=postgres", "PGDATABASE="+d.name,
-		"PGSSLMODE=disable", "PSQL="+tool("psql"))
+	cmd.Stderr = &problems
 	out, err := cmd.Output()
 	if err != nil {
 		d.Fatalf("%s: %v\n%s%s", cmd, err, out, &problems)

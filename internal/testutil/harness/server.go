@@ -6,11 +6,13 @@ package harness
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"sync"
 )
@@ -84,12 +86,34 @@ func (s *Server) Kill() {
 	_ = s.process.Wait()
 }
 
+// Restart ends the server with a signal, and starts it again on the same data and port.
+func (s *Server) Restart(ctx context.Context, signal os.Signal) error {
+	if err := s.Signal(signal); err != nil {
+		return err
+	}
+	_ = s.process.Wait() // its status only tells of the signal
+	old := s.process
+	s.process = exec.Command(old.Path, old.Args[1:]...)
+	if i := slices.Index(s.process.Args, anyPort); i >= 0 {
+		s.process.Args[i] = s.address()
+	}
+	s.process.Dir = old.Dir
+	s.process.SysProcAttr = old.SysProcAttr
+	s.process.Stderr = &s.log
+	if err := s.process.Start(); err != nil {
+		return err
+	}
+	return s.awaitReady(ctx)
+}
+
+const anyPort = "127.0.0.1:0"
+
 var listening = regexp.MustCompile(`listening on 127\.0\.0\.1:(\d+)`)
 
 // StartTxdb runs "txdb serve" on a free port. If the server does not start, the
 // error holds what it printed.
 func StartTxdb(binary string, args ...string) (*Server, error) {
-	s := &Server{process: exec.Command(binary, append([]string{"serve", "--listen", "127.0.0.1:0"}, args...)...)}
+	s := &Server{process: exec.Command(binary, append([]string{"serve", "--listen", anyPort}, args...)...)}
 	s.process.Stderr = &s.log
 	stdout, err := s.process.StdoutPipe()
 	if err != nil {
