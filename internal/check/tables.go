@@ -10,6 +10,7 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/sql/builtins"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/table"
@@ -22,6 +23,7 @@ import (
 type env struct {
 	ctx   context.Context
 	style *types.Style
+	builtins.TextSearchCatalog
 }
 
 func (e env) Style() *types.Style      { return e.style }
@@ -44,7 +46,7 @@ func (r *Report) tables(ctx context.Context, engine *executor.Engine, progress f
 		database := cat.Object(schema.Parent).Head()
 		path := catalog.NewPath(cat, schema.Parent, nil, catalog.Superuser, "").AsSuperuser()
 		t := &tableCheck{
-			Context:  bind.Context{Catalog: path, Env: env{ctx, types.DefaultStyle()}},
+			Context:  bind.Context{Catalog: path, Env: env{ctx, types.DefaultStyle(), path}},
 			report:   r,
 			db:       engine.DB(),
 			view:     view,

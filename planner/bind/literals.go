@@ -170,8 +170,11 @@ func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
 		}
 		return to.Parse(style, e.Value.Str())
 	})
-	if b.isRecording() && (slices.Contains(unstableCategories, to.Category) || to == types.Regconfig || to == types.Regdictionary) {
+	if b.isRecording() && (slices.Contains(unstableCategories, to.Category) || to.NamesSearchObject()) {
 		b.recording.Literals[key()] = to.AppendColumn(nil, v)
+	}
+	if to.NamesSearchObject() {
+		b.recordSearchObject(uint32(v.Int()))
 	}
 	return v
 }

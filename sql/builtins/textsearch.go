@@ -17,6 +17,12 @@ type TextSearchSession interface {
 	Query(sql string, check func([]types.Field) error, emit function.Emit) error
 }
 
+// TextSearchCatalog finds configurations and dictionaries. A caller that is none can use only those that are compiled in.
+type TextSearchCatalog interface {
+	SearchConfig(oid uint32) (*fulltext.Config, error)
+	SearchDictionary(oid uint32) (*fulltext.Dictionary, error)
+}
+
 func registerTextSearch(r *function.Registry) {
 	declareAnalyzing(r, "to_tsvector", "text", "tsvector", toVector)
 	declareAnalyzing(r, "to_tsquery", "text", "tsquery", toQuery(fulltext.Analyzer.Query))
@@ -87,10 +93,14 @@ func newAnalyzer(c *function.Call, oid uint32) (fulltext.Analyzer, error) {
 	if session, ok := c.Env.(TextSearchSession); ok {
 		analyzer.Notice = session.Notice
 	}
-	if analyzer.Config == nil {
-		return analyzer, pgerr.New(pgerr.UndefinedObject, "text search configuration with OID %d does not exist", oid)
+	if analyzer.Config != nil {
+		return analyzer, nil
 	}
-	return analyzer, nil
+	catalog, err := function.Require[TextSearchCatalog](c.Env)
+	if err == nil {
+		analyzer.Config, err = catalog.SearchConfig(oid)
+	}
+	return analyzer, err
 }
 
 func toVector(a analysis, args []value) (value, error) {
@@ -127,7 +137,11 @@ func matchText(a analysis, args []value) (_ value, err error) {
 		return null, err
 	}
 	v, err := a.Vector(args[0].Str())
-	return types.NewBool(err == nil && q.Matches(v)), err
+	if err != nil {
+		return null, err
+	}
+	matches, err := v.Match(q, a.Interrupted)
+	return types.NewBool(matches), err
 }
 
 func headline(a analysis, args []value) (value, error) {

@@ -20,10 +20,17 @@ func registerTextSearchDebugging(r *function.Registry) {
 	r.Set("ts_debug(config regconfig, document text) record stable; ts_debug(document text) record stable", debugTokens,
 		alias, description, token, types.Field{Name: "dictionaries", Type: types.Regdictionary.Array},
 		types.Field{Name: "dictionary", Type: types.Regdictionary}, types.Field{Name: "lexemes", Type: types.Text.Array})
-	r.Scalar("ts_lexize(regdictionary, text) text[] textsearch", try2(func(oid int64, token string) (value, error) {
-		d := r.Dictionary(uint32(oid))
-		if d == nil {
-			return null, pgerr.New(pgerr.UndefinedObject, "text search dictionary with OID %d does not exist", oid)
+	r.Scalar("ts_lexize(regdictionary, text) text[] textsearch", with2(func(c *function.Call, oid int64, token string) (value, error) {
+		if d := r.Dictionary(uint32(oid)); d != nil {
+			return lexemesOf(d, token), nil
+		}
+		catalog, err := function.Require[TextSearchCatalog](c.Env)
+		if err != nil {
+			return null, err
+		}
+		d, err := catalog.SearchDictionary(uint32(oid))
+		if err != nil {
+			return null, err
 		}
 		return lexemesOf(d, token), nil
 	}))

@@ -12,7 +12,10 @@ import (
 func registerTSQuery(r *function.Registry) {
 	matches := with2(func(c *function.Call, v, q value) (bool, error) {
 		query, err := cachedQuery(c, q)
-		return query.Matches(v.TSVector()), err
+		if err != nil {
+			return false, err
+		}
+		return v.TSVector().Match(query, c.Env.Interrupted)
 	})
 	r.Scalar(each("$(tsvector, tsquery) bool", "@@", "@@@", "ts_match_vq"), matches)
 	r.Scalar(each("$(tsquery, tsvector) bool", "@@", "@@@", "ts_match_qv"), commuted(matches))

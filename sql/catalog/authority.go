@@ -181,6 +181,8 @@ func Noun(object Object) string {
 		return "statistics object"
 	case *Extension:
 		return "extension"
+	case *SearchConfig, *SearchDictionary:
+		return "text search " + SearchClass(o).SearchKind()
 	case *Collation:
 		return "collation"
 	}

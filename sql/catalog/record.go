@@ -38,6 +38,9 @@ type envelope struct {
 	Collation  *Collation  `json:"collation,omitempty"`
 	Range      *Range      `json:"range,omitempty"`
 	Multirange *Multirange `json:"multirange,omitempty"`
+
+	SearchConfig     *SearchConfig     `json:"search_config,omitempty"`
+	SearchDictionary *SearchDictionary `json:"search_dictionary,omitempty"`
 }
 
 // ObjectKey returns the key of an object's descriptor.
@@ -78,6 +81,10 @@ func Encode(object Object) ([]byte, error) {
 		e.Extension = o
 	case *Collation:
 		e.Collation = o
+	case *SearchConfig:
+		e.SearchConfig = o
+	case *SearchDictionary:
+		e.SearchDictionary = o
 	case *Range:
 		e.Range = o
 	case *Multirange:
@@ -100,6 +107,10 @@ func decode(value []byte) (Object, error) {
 		return e.Multirange, nil
 	case e.Collation != nil:
 		return e.Collation, e.Collation.resolve()
+	case e.SearchConfig != nil:
+		return e.SearchConfig, nil
+	case e.SearchDictionary != nil:
+		return e.SearchDictionary, e.SearchDictionary.resolve()
 	case e.Schema != nil:
 		return e.Schema, nil
 	case e.Relation != nil:
@@ -185,6 +196,8 @@ func Names(object Object) map[Name]OID {
 		class = StatisticsNames
 	case *Extension:
 		class = ExtensionNames
+	case *SearchConfig, *SearchDictionary:
+		class = SearchClass(o)
 	case *Collation:
 		class = CollationNames
 	case *Relation:

@@ -163,6 +163,10 @@ func links(object Object) (parts, references []OID) {
 		references = o.references()
 	case *Operator:
 		references = o.references()
+	case *SearchConfig:
+		references = o.references()
+	case *SearchDictionary:
+		references = o.references()
 	case *Statistics:
 		references = o.references()
 	case *Cast:

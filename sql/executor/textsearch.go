@@ -31,7 +31,8 @@ func (s *services) updateTSVector(f table.Firing) ([]types.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	builder := fulltext.VectorBuilder{Analyzer: fulltext.Analyzer{Config: config, Interrupted: s.session.Interrupted, Notice: s.session.Notice}}
+	analyzer := fulltext.Analyzer{Config: config, Interrupted: s.session.Interrupted, Notice: s.session.Notice}
+	builder := fulltext.VectorBuilder{Analyzer: analyzer}
 	isStale := f.Event == catalog.OnInsert
 	for _, name := range t.Args[2:] {
 		source, err := s.triggerColumn(f.Table, name, types.Text, types.Varchar)

@@ -26,7 +26,7 @@ func registerUnaccent(r *function.Registry) {
 
 func unaccent(args []value) (value, error) {
 	if len(args) > 1 && args[0].Int() != unaccentDictionary {
-		return types.Null, pgerr.New(pgerr.UndefinedObject, "text search dictionary with OID %d does not exist", args[0].Int())
+		return types.Null, pgerr.Unsupported("unaccent with another dictionary than the extension's")
 	}
 	plain := withoutAccents(args[len(args)-1].Str())
 	return types.NewString(plain), types.CheckSize(int64(len(plain)))

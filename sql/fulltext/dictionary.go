@@ -2,17 +2,9 @@ package fulltext
 
 import (
 	"embed"
+	"io/fs"
 	"strings"
 	"sync"
-
-	"github.com/txdb/txdb/sql/locale"
-)
-
-// The OIDs of the templates that dictionaries are made from.
-const (
-	SimpleTemplate   = 3727
-	SnowballTemplate = 13269
-	UnaccentTemplate = 16050
 )
 
 // Dictionary turns a token into a lexeme.
@@ -27,44 +19,43 @@ type Dictionary struct {
 	Filters bool
 }
 
-var simpleDictionary = &Dictionary{
-	OID: 3765, Template: SimpleTemplate, Name: "simple",
-	Lexize: func(token string) (string, bool) { return locale.Unicode.Lower(token), true },
+func builtinDictionary(oid uint32, name string, template uint32, options ...Option) *Dictionary {
+	d, err := NewDictionary(oid, name, template, options)
+	if err != nil {
+		panic(err)
+	}
+	return d
+}
+
+var simpleDictionary = builtinDictionary(3765, "simple", SimpleTemplate)
+
+func snowballDictionary(l language) *Dictionary {
+	options := []Option{{"language", l.name}}
+	if hasStopWords(l.name) {
+		options = append(options, Option{"stopwords", l.name})
+	}
+	return builtinDictionary(l.oid, l.name+"_stem", SnowballTemplate, options...)
 }
 
 //go:embed stopwords/*.txt
 var stopWordFiles embed.FS
 
-// stopWords returns a function that gives a language's stop words, and whether it has any.
-func stopWords(language string) (set func() map[string]bool, found bool) {
-	list, err := stopWordFiles.ReadFile("stopwords/" + language + ".txt")
-	return sync.OnceValue(func() map[string]bool {
+func stopWordFile(language string) string { return "stopwords/" + language + ".txt" }
+
+func hasStopWords(language string) bool {
+	_, err := fs.Stat(stopWordFiles, stopWordFile(language))
+	return err == nil
+}
+
+// stopWords returns the test for a language's stop words, which reads them when it is first used.
+func stopWords(language string) func(word string) bool {
+	set := sync.OnceValue(func() map[string]bool {
+		list, _ := stopWordFiles.ReadFile(stopWordFile(language)) // without a file there are none
 		words := map[string]bool{}
 		for w := range strings.FieldsSeq(string(list)) {
 			words[w] = true
 		}
 		return words
-	}), err == nil
-}
-
-// maxStemmed is the most bytes in a token that is taken for a word of a language.
-const maxStemmed = 1000
-
-func snowballDictionary(l language) *Dictionary {
-	d := &Dictionary{OID: l.oid, Template: SnowballTemplate, Name: l.name + "_stem", Options: "language = '" + l.name + "'"}
-	stop, hasStopWords := stopWords(l.name)
-	if hasStopWords {
-		d.Options += ", stopwords = '" + l.name + "'"
-	}
-	d.Lexize = func(token string) (string, bool) {
-		lower := locale.Unicode.Lower(token)
-		switch {
-		case len(token) > maxStemmed:
-			return lower, true
-		case lower == "" || stop()[lower]:
-			return "", true
-		}
-		return l.stem(lower), true
-	}
-	return d
+	})
+	return func(word string) bool { return set()[word] }
 }

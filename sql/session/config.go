@@ -140,6 +140,13 @@ func (c *config) set(name, text string, local bool) error {
 	if err := c.checkPermission(name); err != nil {
 		return err
 	}
+	if settings.Lookup(name) == settings.TextSearchConfig {
+		qualified, err := c.qualifySearchConfig(text)
+		if err != nil {
+			return err
+		}
+		text = qualified
+	}
 	return c.change(c.setTo(name, text), local)
 }
 

@@ -60,6 +60,10 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgExtension, o.OID, 0, o.Comment)
 	case *catalog.Statistics:
 		visitIfAny(pgStatisticExt, o.OID, 0, o.Comment)
+	case *catalog.SearchConfig:
+		visitIfAny(pgTSConfig, o.OID, 0, o.Comment)
+	case *catalog.SearchDictionary:
+		visitIfAny(pgTSDict, o.OID, 0, o.Comment)
 	case *catalog.Collation:
 		visitIfAny(pgCollation, o.OID, 0, o.Comment)
 	case *catalog.Operator:

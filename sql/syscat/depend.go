@@ -120,7 +120,7 @@ func addDependencies(s *scan, object catalog.Object) {
 		for _, statement := range o.Statements {
 			s.dependOnUses(address{class: pgProc, oid: o.OID}, statement)
 		}
-	case *catalog.Operator, *catalog.Cast:
+	case *catalog.Operator, *catalog.Cast, *catalog.SearchConfig, *catalog.SearchDictionary:
 		s.dependOnReferences(o)
 	case *catalog.Relation:
 		if o.System == nil {

@@ -21,6 +21,7 @@ var namedByReg = map[catalog.OID]struct {
 	t    *types.Type
 }{
 	pgType: {"type", types.Regtype}, pgProc: {"function", types.Regprocedure}, pgOperator: {"operator", types.Regoperator},
+	pgTSConfig: {"text search configuration", types.Regconfig}, pgTSDict: {"text search dictionary", types.Regdictionary},
 	pgNamespace: {"schema", types.Regnamespace}, pgAuthid: {"role", types.Regrole},
 }
 

@@ -102,7 +102,7 @@ func members(cat *catalog.Path, e *catalog.Extension) (found []address) {
 		}
 	}
 	if d := cat.Members(e).Dictionary; d != nil {
-		found = append(found, address{class: pgTSDict, oid: d.OID})
+		found = append(found, address{class: pgTSDict, oid: d.OID}, address{class: pgTSTemplate, oid: d.Template})
 	}
 	for _, c := range indexam.Opclasses {
 		if c.Extension == e.Name {

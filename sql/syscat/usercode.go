@@ -74,6 +74,10 @@ func (s *scan) addressOf(oid catalog.OID) address {
 		return address{class: pgProc, oid: oid}
 	case *catalog.Operator:
 		return address{class: pgOperator, oid: oid}
+	case *catalog.SearchConfig:
+		return address{class: pgTSConfig, oid: oid}
+	case *catalog.SearchDictionary:
+		return address{class: pgTSDict, oid: oid}
 	case *catalog.Collation:
 		return address{class: pgCollation, oid: oid}
 	case *catalog.Cast:

@@ -20,6 +20,9 @@ func (v Value) TSQuery() *textsearch.Query {
 	return q
 }
 
+// NamesSearchObject reports whether t is regconfig or regdictionary.
+func (t *Type) NamesSearchObject() bool { return t == Regconfig || t == Regdictionary }
+
 var tsvectorCodec = codec{
 	parse: func(_ *Type, _ *Style, text string) (Value, error) {
 		v, err := textsearch.ParseVector(text)

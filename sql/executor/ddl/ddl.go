@@ -118,6 +118,9 @@ var definers = map[pg.ObjectType]func(runner, *pg.DefineStmt){
 	pg.ObjectType_OBJECT_AGGREGATE: runner.createAggregate,
 	pg.ObjectType_OBJECT_COLLATION: runner.createCollation,
 	pg.ObjectType_OBJECT_OPERATOR:  runner.createOperator,
+
+	pg.ObjectType_OBJECT_TSCONFIGURATION: runner.createSearchConfig,
+	pg.ObjectType_OBJECT_TSDICTIONARY:    runner.createSearchDictionary,
 }
 
 // Prepare returns a statement's tag and a function that runs it. If txdb does
@@ -158,6 +161,10 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		if create := definers[n.DefineStmt.Kind]; create != nil {
 			return parser.FeatureName(node), with(n.DefineStmt, create)
 		}
+	case *pg.Node_AlterTsconfigurationStmt:
+		return "ALTER TEXT SEARCH CONFIGURATION", with(n.AlterTsconfigurationStmt, runner.alterSearchConfig)
+	case *pg.Node_AlterTsdictionaryStmt:
+		return "ALTER TEXT SEARCH DICTIONARY", with(n.AlterTsdictionaryStmt, runner.alterSearchDictionary)
 	case *pg.Node_CreateCastStmt:
 		return "CREATE CAST", with(n.CreateCastStmt, runner.createCast)
 	case *pg.Node_AlterOperatorStmt:

@@ -253,6 +253,8 @@ func (d runner) describe(p part) string {
 			return "constraint " + domain.Checks[i].Name
 		}
 		return "type " + cat.TypeName(cat.Type(p.owner), -1)
+	case *catalog.SearchConfig, *catalog.SearchDictionary:
+		return catalog.Noun(object) + " " + cat.Display(catalog.SearchClass(object), object.Head().Parent, object.Head().Name)
 	case *catalog.Collation:
 		return "collation " + cat.CollationName(cat.CollationWithOID(object.OID))
 	case *catalog.Statistics:

@@ -224,6 +224,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateObject, `collation "%s" already exists`, name.Name)
 	case catalog.StatisticsNames:
 		return pgerr.New(pgerr.DuplicateObject, `statistics object "%s" already exists`, name.Name)
+	case catalog.SearchConfigNames, catalog.DictionaryNames:
+		return pgerr.New(pgerr.UniqueViolation, `text search %s "%s" already exists`, name.Class.SearchKind(), name.Name)
 	case catalog.RoleNames:
 		return pgerr.New(pgerr.DuplicateObject, `role "%s" already exists`, name.Name)
 	case catalog.RoutineNames:

@@ -69,6 +69,12 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			return part{}, missing
 		}
 		return d.droppable(s), nil
+	case pg.ObjectType_OBJECT_TSCONFIGURATION, pg.ObjectType_OBJECT_TSDICTIONARY:
+		object, missing := d.findSearchObject(kind, node)
+		if missing != nil {
+			return part{}, missing
+		}
+		return d.droppable(object), nil
 	case pg.ObjectType_OBJECT_POLICY:
 		return d.findPolicy(node.GetList().Items)
 	case pg.ObjectType_OBJECT_TRIGGER:
@@ -155,6 +161,8 @@ var compiledNames = map[pg.ObjectType][]string{
 	pg.ObjectType_OBJECT_LANGUAGE:      {catalog.LanguageInternal, catalog.LanguageSQL, catalog.LanguagePLpgSQL},
 	pg.ObjectType_OBJECT_ACCESS_METHOD: {"heap", "btree", "hash", "gist", "gin", "spgist", "brin"},
 	pg.ObjectType_OBJECT_TABLESPACE:    {"pg_default", "pg_global"},
+	pg.ObjectType_OBJECT_TSPARSER:      {"default"},
+	pg.ObjectType_OBJECT_TSTEMPLATE:    {"simple", "snowball"},
 }
 
 // errNeverExists is the error for dropping a rule or another kind of object that txdb cannot create.

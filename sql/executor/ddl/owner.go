@@ -86,6 +86,10 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		return new(*o)
 	case *catalog.Multirange:
 		return new(*o)
+	case *catalog.SearchConfig:
+		return new(*o)
+	case *catalog.SearchDictionary:
+		return new(*o)
 	case *catalog.Collation:
 		return new(*o)
 	case *catalog.Routine:

@@ -39,6 +39,12 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 			pgerr.Raise(missing)
 		}
 		return s
+	case pg.ObjectType_OBJECT_TSCONFIGURATION, pg.ObjectType_OBJECT_TSDICTIONARY:
+		object, missing := d.findSearchObject(kind, name)
+		if missing != nil {
+			pgerr.Raise(missing)
+		}
+		return object
 	case pg.ObjectType_OBJECT_DATABASE:
 		return d.Catalog().Object(d.database(name.GetString_().GetSval(), false))
 	case pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN:
@@ -107,7 +113,8 @@ func (d runner) rename(n *pg.RenameStmt) {
 			requireSchemaName(n.Newname)
 		case n.RenameType == pg.ObjectType_OBJECT_DATABASE:
 			d.requireCreateDB("rename")
-		case isRoutineKind(n.RenameType), n.RenameType == pg.ObjectType_OBJECT_COLLATION, n.RenameType == pg.ObjectType_OBJECT_STATISTIC_EXT:
+		case isRoutineKind(n.RenameType), n.RenameType == pg.ObjectType_OBJECT_COLLATION,
+			n.RenameType == pg.ObjectType_OBJECT_STATISTIC_EXT, catalog.SearchClass(object) != 0:
 			d.requireCreate(object.Head().Parent)
 		}
 		object.Head().Name = n.Newname

@@ -13,6 +13,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
@@ -114,6 +115,11 @@ func (e *encoder) operand(x *plan.Expr) (*Expr, bool) {
 	return &Expr{Op: uint32(plan.Const), Type: x.Type.OID, Typmod: x.Typmod, Value: types.AppendValue(nil, v)}, true
 }
 
+// mayNeedCatalog reports whether an argument may name a user's text search configuration or dictionary.
+func mayNeedCatalog(x *plan.Expr) bool {
+	return x.Type.NamesSearchObject() && (x.Op != plan.Const || x.Value.Int() >= int64(catalog.FirstUserOID))
+}
+
 // operation encodes x's own operation, and its operands.
 func (e *encoder) operation(x *plan.Expr) (*Expr, bool) {
 	if x.Op == plan.Field || x.Input != nil || !isPortable(x.Type) {
@@ -123,6 +129,9 @@ func (e *encoder) operation(x *plan.Expr) (*Expr, bool) {
 	if x.Func != nil {
 		encoded.Function = x.Func.Signature()
 		if encoded.Function == "" || x.Func.Volatility != function.Immutable {
+			return nil, false
+		}
+		if slices.ContainsFunc(x.Args, mayNeedCatalog) {
 			return nil, false
 		}
 	}

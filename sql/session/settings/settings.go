@@ -53,7 +53,8 @@ type Values struct {
 	Planner *executor.Settings // a new pointer whenever plans must be remade
 	Style   *types.Style
 
-	TextSearchConfig uint32
+	// BuiltinSearchConfig is the OID of default_text_search_config, or zero if its name must be looked up.
+	BuiltinSearchConfig uint32
 
 	Isolation            string
 	ReadOnly, Deferrable bool

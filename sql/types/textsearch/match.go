@@ -61,6 +61,35 @@ func (q *Query) Matches(d Document) bool {
 	return !found.unknown && !found.isNowhere()
 }
 
+// interruptible is a Document that seems empty once its statement should stop.
+type interruptible struct {
+	Vector
+	interrupted func() error
+}
+
+func (d interruptible) Has(operand *Query) bool {
+	return d.interrupted() == nil && d.Vector.Has(operand)
+}
+
+func (d interruptible) Places(operand *Query) (places []int, known bool) {
+	if d.interrupted() != nil {
+		return nil, true
+	}
+	return d.Vector.Places(operand)
+}
+
+// quickNodes is the size up to which a query is matched without looking for an interruption.
+const quickNodes = 64
+
+// Match is Matches for a query that may be large. Once interrupted returns an error, it must go on doing so.
+func (v Vector) Match(q *Query, interrupted func() error) (bool, error) {
+	if q.Nodes() <= quickNodes {
+		return q.Matches(v), nil
+	}
+	matches := q.Matches(interruptible{v, interrupted})
+	return matches, interrupted()
+}
+
 // Spans are the places where a part of a query matches.
 type Spans struct {
 	// Ends has the last place of each match, in order. Each starts Width places earlier.
@@ -136,7 +165,7 @@ func combine(op Op, left, right Spans, leftShift, rightShift, width int) Spans {
 }
 
 // maxRequirements bounds the result of Requirements, which an Or of Ands multiplies.
-const maxRequirements = 1000
+const maxRequirements = 256
 
 // Requirements returns sets of spans such that a part of the document can match only if it has a span of each.
 // matches is false if the whole document does not match.
@@ -159,7 +188,7 @@ func (q *Query) Requirements(d Document) (sets []Spans, matches bool) {
 	case q.Op == And && (!leftMatches || !rightMatches):
 		return nil, false
 	case q.Op == And || left == nil || right == nil:
-		return append(left, right...), leftMatches || rightMatches
+		return append(left, right[:min(len(right), maxRequirements-len(left))]...), leftMatches || rightMatches
 	}
 	for _, l := range left {
 		for _, r := range right[:min(len(right), maxRequirements-len(sets))] {
