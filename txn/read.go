@@ -106,6 +106,14 @@ func (t *Txn) ssiTracks(key []byte) bool {
 	return t.ssi != nil && !keyspace.IsCatalog(key) && !t.findRelation(key).isPrivate()
 }
 
+// MarkRead makes a serializable transaction count as a reader of the keys from start up to end.
+func (v *View) MarkRead(start, end []byte) error {
+	if !v.marksRanges(start) {
+		return nil
+	}
+	return v.markRead(interval.Range{Start: string(start), End: string(end)}, false)
+}
+
 // markRead tells SSI that a range was read.
 func (v *View) markRead(r interval.Range, foundRows bool) error {
 	t := v.txn

@@ -113,6 +113,14 @@ func (t *Txn) Started() bool { return t.started }
 // UsesSnapshot reports whether all statements read one snapshot.
 func (t *Txn) UsesSnapshot() bool { return t.method.usesOneSnapshot() }
 
+// NextSnapshot returns the snapshot that the next statement will read or, if it takes its own, a time after every commit.
+func (t *Txn) NextSnapshot() Timestamp {
+	if t.started && t.UsesSnapshot() {
+		return t.snapshot
+	}
+	return latest
+}
+
 // part returns the transaction's participant on the shard of a place.
 func (t *Txn) part(place Place) *shard.Participant { return t.parts[t.db.ShardOf(place)] }
 

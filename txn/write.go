@@ -130,6 +130,16 @@ func (v *View) tryWrite(p *shard.Participant, key []byte, c *mvcc.Content, repla
 	return true, t.limitMemory()
 }
 
+// MarkWrite makes a serializable transaction count as a writer of a key that is never stored.
+func (v *View) MarkWrite(key []byte) error {
+	t := v.txn
+	defer pgerr.OnPanic(t.db.stopProcess)
+	if !t.ssiTracks(key) {
+		return nil
+	}
+	return t.db.ssiError(t.db.ssi.Write(t.ssi, singleKey(key), t.state.Subtxn, ssi.NoRow))
+}
+
 // markWrite tells SSI of a write.
 func (t *Txn) markWrite(relation *relationUse, key []byte, replaced Timestamp) error {
 	var err error

@@ -44,6 +44,8 @@ type Context struct {
 	Env     function.Env
 	// Lock, if set, is called for each relation before its descriptor is relied on.
 	Lock func(plan.RelationLock) error
+	// Snapshot, unless zero, is the time as of which a partition counts as detached.
+	Snapshot uint64
 	// Literals, if set, is shared by all bindings of one statement.
 	Literals *Literals
 	// Variables is set for a statement of stored code.

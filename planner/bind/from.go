@@ -228,6 +228,9 @@ func (b *binder) expandView(r *catalog.Relation, name string) (plan.Node, *fromI
 	}
 	if v := b.updatable; v != nil {
 		v.viewsAt[q.node] = append(v.viewsAt[q.node], r)
+		if v.outputs[r] == nil { // a subquery in a condition may read the view again
+			v.outputs[r] = slices.Clone(q.cols)
+		}
 	}
 	it := &fromItem{name: name, relation: r, scans: q.scans, unlockable: q.unlockable, rowType: b.Catalog.RowType(r)}
 	for i := range r.Columns {

@@ -19,6 +19,52 @@ func (b *binder) scanAsNamed(t *plan.Table, n *pg.RangeVar) {
 	if n.Inh && t.Family == nil {
 		b.includeChildren(t)
 	}
+	if n.Inh {
+		b.noteChildrenRead(t)
+	}
+}
+
+// noteChildrenRead adds a scanned table, if it has a Family, to the statement's Parents.
+func (b *binder) noteChildrenRead(t *plan.Table) {
+	if t.Family == nil {
+		return
+	}
+	parents := t.Family.Members
+	if t.IsPartitioned() { // a partition is noted if it is not pruned
+		parents = []*catalog.Relation{t.Relation}
+	}
+	for _, parent := range parents {
+		newest := plan.Link{Parent: parent.FileNode}
+		for _, child := range b.Catalog.Children(parent.OID) {
+			newest.Child = max(newest.Child, child.Joined)
+		}
+		b.statement.Parents = append(b.statement.Parents, newest)
+	}
+}
+
+// lineage returns the links from a table up to all its ancestors.
+func (b *binder) lineage(r *catalog.Relation) (links []plan.Link) {
+	for queue := []*catalog.Relation{r}; len(queue) > 0; queue = queue[1:] {
+		for _, parent := range b.Catalog.Parents(queue[0]) {
+			if link := (plan.Link{Parent: parent.FileNode, Child: queue[0].Joined}); !slices.Contains(links, link) {
+				links = append(links, link)
+				queue = append(queue, parent)
+			}
+		}
+	}
+	return links
+}
+
+// unlessDetached returns nil for a partition whose concurrent detachment began before the statement's snapshot.
+func (b *binder) unlessDetached(r *catalog.Relation) *catalog.Relation {
+	if !r.Bound.Detaching {
+		return r
+	}
+	b.statement.Transient = true
+	if b.Snapshot != 0 && b.Catalog.CreateTS(r.OID) <= b.Snapshot {
+		return nil
+	}
+	return r
 }
 
 // includeChildren makes a use of a table include the rows of its descendants.
@@ -30,7 +76,7 @@ func (b *binder) includeChildren(t *plan.Table) {
 	if t.IsPartitioned() {
 		t.Family.Key = b.partitionKey(t.Relation, t)
 		for _, bound := range t.Family.Key.Set.Bounds {
-			t.Family.Members = append(t.Family.Members, b.Catalog.Relation(bound.OID))
+			t.Family.Members = append(t.Family.Members, b.unlessDetached(b.Catalog.Relation(bound.OID)))
 		}
 		return
 	}
@@ -52,6 +98,7 @@ func (b *binder) memberBinder(parent *plan.Table) func(*catalog.Relation) (*plan
 			t.ReadSystemColumnsOf(parent)
 			if r.IsPartitioned() {
 				b.includeChildren(t)
+				b.noteChildrenRead(t)
 			}
 			scanned[r.FileNode] = t
 		}
@@ -126,6 +173,7 @@ func (b *binder) writeTarget(r *catalog.Relation, alias, command string) *plan.T
 	t := b.target(r, alias)
 	t.Identified = true
 	t.InPartition = b.partitionCondition(t.Table)
+	t.Lineage = b.lineage(r)
 	b.includeChildren(t.Table)
 	requireCurrent(t, command)
 	b.addTriggers(t)

@@ -68,7 +68,7 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 			value = nil
 		}
 		if value != nil {
-			in.requireWritable(c)
+			requireWritable(c, in.override == pg.OverridingKind_OVERRIDING_SYSTEM_VALUE)
 		}
 		var target *pg.ResTarget
 		previous := row[position]
@@ -84,9 +84,9 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 }
 
 // requireWritable refuses a value for a generated column or, without OVERRIDING SYSTEM VALUE, an identity column.
-func (in *insertion) requireWritable(c *catalog.Column) {
+func requireWritable(c *catalog.Column, overriding bool) {
 	why := generatedAlways(c)
-	if why == "" || !c.Generated && in.override == pg.OverridingKind_OVERRIDING_SYSTEM_VALUE {
+	if why == "" || !c.Generated && overriding {
 		return
 	}
 	err := pgerr.New(pgerr.GeneratedAlways, `cannot insert a non-DEFAULT value into column "%s"`, c.Name).WithDetail("%s", why)
@@ -98,9 +98,12 @@ func (in *insertion) requireWritable(c *catalog.Column) {
 
 // insertAction inserts a row, with defaults where it has no value.
 func (b *binder) insertAction(t *plan.Table, row []*plan.Expr) plan.Action {
+	if w := b.writtenThrough[t]; w != nil {
+		w.requireStorableDefaults()
+	}
 	for _, position := range t.LiveColumns() {
 		if row[position] == nil {
-			row[position] = b.defaultValue(t, position)
+			row[position] = b.insertedDefault(t, position)
 		}
 	}
 	return plan.Action{Kind: plan.DoInsert, When: plan.OnlyInSource, Values: row}

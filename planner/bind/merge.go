@@ -28,6 +28,9 @@ func (b *binder) merge(parent *scope, n *pg.MergeStmt) *query {
 	both := joinNamespaces(source, target)
 	s.items = both
 	merge := &plan.Merge{On: b.condition(s, n.JoinCondition, joinClause, allowNone)}
+	if b.writtenThrough[modify.Old] != nil {
+		merge.View = scan
+	}
 	merge.InSource = p.add("source", plan.Boolean(true))
 	merge.Performed = b.addColumn(plan.ColInfo{Name: "merge_action", Type: types.Text, Typmod: -1})
 	join := &plan.Join{Left: p.node(), Right: scan, On: merge.On}
@@ -89,7 +92,7 @@ func (b *binder) mergeAction(s *scope, modify *plan.Modify, n *pg.MergeWhenClaus
 		action = b.insertAction(t, row)
 	}
 	if action.Kind == plan.DoNothing {
-		b.needAt(access{modify.Target.Relation, b.currentRole()}, acl.Select, catalog.AnyColumn)
+		b.needWrite(modify.Old, acl.Select, catalog.AnyColumn)
 	}
 	action.When = when
 	action.Condition = condition

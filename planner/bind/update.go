@@ -105,7 +105,7 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 			pgerr.Raise(pgerr.New(pgerr.GeneratedAlways, `column "%s" can only be updated to DEFAULT`, target.Name).WithDetail("%s", why))
 		}
 		if value == nil && b.writtenThrough[old] != nil && len(target.Indirection) == 0 && !old.Columns[position].Generated {
-			value = plan.Constant(types.Unknown, types.Null) // DEFAULT is the view's default, not the table's
+			value = b.updatedViewDefault(old, position)
 		}
 		action.Values[position] = b.assignedValue(s, old, position, target, previous, value)
 	}

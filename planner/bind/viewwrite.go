@@ -20,6 +20,8 @@ type updatableView struct {
 	viewRows *plan.Project
 	// viewsAt gives the views whose rows a node produces, the innermost first.
 	viewsAt map[plan.Node][]*catalog.Relation
+	// outputs holds the columns of each of those views.
+	outputs map[*catalog.Relation][]plan.Col
 }
 
 // writtenView is the view through which a command writes a table.
@@ -29,15 +31,16 @@ type writtenView struct {
 	// positions gives the table's column behind each of the view's, or -1.
 	positions []int
 	route     []access
+	defaults  []viewColumn
 }
 
-var commandVerbs = map[string]string{"INSERT": "insert into", "UPDATE": "update", "DELETE": "delete from"}
+var commandVerbs = map[string]string{"INSERT": "insert into", "UPDATE": "update", "DELETE": "delete from", "MERGE": "merge into"}
 
 // expandUpdatableView expands a view for a write, and fails if it is not automatically updatable.
 // It stops at a view that has an INSTEAD OF trigger for the command, which may be empty.
 // over, if not nil, takes the place of its table, so that the view's columns are computed from that row.
 func (b *binder) expandUpdatableView(view *catalog.Relation, name, command string, over *plan.Table) *updatableView {
-	v := &updatableView{viewsAt: map[plan.Node][]*catalog.Relation{}}
+	v := &updatableView{viewsAt: map[plan.Node][]*catalog.Relation{}, outputs: map[*catalog.Relation][]plan.Col{}}
 	b.substitute = over
 	b.updatable = v
 	b.writeEvent = commandEvents[command]
@@ -104,16 +107,13 @@ func (b *binder) viewTarget(view *catalog.Relation, alias, command string) *plan
 		pgerr.Raise(pgerr.New(pgerr.WrongObjectType, `cannot copy to view "%s"`, view.Name).
 			WithHint("To enable copying to a view, provide an INSTEAD OF INSERT trigger."))
 	}
-	if commandVerbs[command] == "" {
-		unsupported(noLocation, `%s on view "%s"`, command, view.Name)
-	}
 	b.lock(view, rowExclusive)
 	base := b.expandUpdatableView(view, alias, command, nil).table.Relation
 	b.lock(base, rowExclusive)
 	b.needsWrite(base, command)
 	target := b.writeTarget(base, alias, command)
 	v := b.expandUpdatableView(view, alias, command, target.Table)
-	w := &writtenView{Relation: view, command: command, route: b.route(target.Table)}
+	w := &writtenView{Relation: view, command: command, route: b.route(target.Table), defaults: v.defaults(b.columns)}
 	for _, c := range v.item.columns {
 		w.positions = append(w.positions, v.position(b.columns, c.col))
 	}

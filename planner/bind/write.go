@@ -119,7 +119,7 @@ func (b *binder) assignedValue(s *scope, t *plan.Table, position int, target *pg
 	steps := target.GetIndirection()
 	switch {
 	case len(steps) == 0 && value == nil:
-		return b.defaultValue(t, position)
+		return b.insertedDefault(t, position)
 	case len(steps) == 0:
 		return b.assign(value, c.Name, to, c.Typmod, "expression")
 	case value == nil && steps[0].GetAIndices() != nil:

@@ -79,7 +79,7 @@ func chooseMembers(family *plan.Family, ranges []plan.Range) (positions []int) {
 		family.Key.Set.Select(knownCondition(r), chosen)
 	}
 	for i := range chosen {
-		if chosen[i] || ranges == nil {
+		if (chosen[i] || ranges == nil) && family.Members[i] != nil {
 			positions = append(positions, i)
 		}
 	}

@@ -55,6 +55,9 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 		out.Merge = new(*n.Merge)
 		out.Merge.On = o.planExpr(on)
 		needed = needed.Union(on.Cols()).With(n.Merge.InSource)
+		if n.Merge.View != nil && n.Target.Kind != catalog.KindView {
+			out.Recheck, needed = o.recheck(n.Merge.View, needed)
+		}
 	case n.Old != nil && n.Target.Kind != catalog.KindView: // a view's rows are not locked
 		out.Recheck, needed = o.recheck(n.Input, needed)
 	}

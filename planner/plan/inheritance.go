@@ -12,6 +12,7 @@ import (
 // Family describes the children whose rows a use of a table includes.
 type Family struct {
 	// Members lists the tables to read: those of Key.Set in its order or, for inheritance, the table and its descendants.
+	// A partition that the statement sees as detached is nil.
 	Members []*catalog.Relation
 	// Key is set for a partitioned table.
 	Key *PartitionKey
@@ -20,6 +21,9 @@ type Family struct {
 	// Scanned holds, in the Family of a Root, what Bind has returned at all levels, by file node.
 	Scanned map[uint32]*Table
 }
+
+// Link names a child under one of its parents, by the parent's file node and the child's Joined.
+type Link struct{ Parent, Child uint32 }
 
 // PartitionKey is the key of a partitioned table, bound to some columns.
 type PartitionKey struct {

@@ -13,6 +13,8 @@ type Target struct {
 	ViewChecks []ViewCheck
 	// InPartition, for a partition, tests that the new row belongs in it.
 	InPartition *Expr
+	// Lineage holds the links from the table up to all its ancestors.
+	Lineage []Link
 	// Fired holds the table's triggers, unless DDL is writing it. Their conditions read the old row from OldRow.
 	Fired  []Trigger
 	OldRow *Table
@@ -95,6 +97,8 @@ type OnConflict struct {
 // Merge holds what only MERGE needs.
 type Merge struct {
 	On *Expr
+	// View, if the target is written through one, produces its rows. The optimizer turns it into Modify.Recheck.
+	View Node
 	// InSource is NULL in a row that only the target has.
 	InSource Col
 	// SourceCols are nulled when a recheck finds that the rows no longer match.

@@ -21,6 +21,10 @@ type Statement struct {
 	Writes []*CTE
 	// Locks lists the relations used, each with its txn.TableMode.
 	Locks []RelationLock
+	// Parents holds the newest child of each table whose children are read.
+	Parents []Link
+	// Transient says that it reads a partition which is being detached, and so suits one snapshot only.
+	Transient bool
 	// Needs lists the privileges to check before it runs. Those of a superuser are left out.
 	Needs []catalog.Need
 	// Filtered is a table whose policies apply, if there is any.

@@ -28,6 +28,8 @@ type Bound struct {
 	To        []RangeDatum `json:"to,omitempty"`
 	Modulus   uint64       `json:"modulus,omitempty"`
 	Remainder uint64       `json:"remainder,omitempty"`
+	// Detaching says that DETACH CONCURRENTLY has begun. CreateTS of the table's OID tells when.
+	Detaching bool `json:"detaching,omitempty"`
 }
 
 // RangeDatum is a value, MINVALUE or MAXVALUE.
@@ -41,6 +43,9 @@ func (r *Relation) IsPartitioned() bool { return r.Partitioning != nil }
 
 // IsPartition reports whether the table is a partition, of Inherits[0].
 func (r *Relation) IsPartition() bool { return r.Bound != nil }
+
+// IsDetaching reports whether the table is a partition that DETACH CONCURRENTLY has yet to finish with.
+func (r *Relation) IsDetaching() bool { return r.IsPartition() && r.Bound.Detaching }
 
 // Needs reports whether the key of a table depends on an object or a column. A nil key needs nothing.
 func (p *Partitioning) Needs(table OID, use Use) bool {

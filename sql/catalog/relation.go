@@ -71,7 +71,9 @@ type Relation struct {
 	// Extension is set on a view that CREATE EXTENSION has made.
 	Extension OID `json:"extension,omitempty"`
 	// Inherits holds the parents. A partition has one, and a Bound.
-	Inherits     []OID         `json:"inherits,omitempty"`
+	Inherits []OID `json:"inherits,omitempty"`
+	// Joined is a number taken when it last gained a parent. Children that join later have higher ones.
+	Joined       uint32        `json:"joined,omitempty"`
 	Bound        *Bound        `json:"bound,omitempty"`
 	Partitioning *Partitioning `json:"partitioning,omitempty"`
 

@@ -78,6 +78,7 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 		case kind == objectRecord:
 			if old := next.Object(id); old != nil {
 				next.remove(old)
+				next.createTimes.Delete(id)
 			}
 			if r.Value != nil {
 				object, err := decode(r.Value)
@@ -85,6 +86,9 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 					return nil, err
 				}
 				added = append(added, object)
+				if table, ok := object.(*Relation); ok && table.IsDetaching() {
+					next.createTimes.Set(id, r.Version)
+				}
 			}
 		}
 	}

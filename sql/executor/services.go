@@ -94,13 +94,16 @@ func (s *services) CursorRow(name string, oid catalog.OID, view *txn.View) (_ tx
 	return view.Follow(fetched, cursor.view)
 }
 
-func (s *services) LockChild(oid catalog.OID, known *catalog.Relation, command string) (child *plan.Child, err error) {
+func (s *services) LockChild(ancestor, oid catalog.OID, known *catalog.Relation, command string) (child *plan.Child, err error) {
 	if known != nil {
 		if err := s.lock(plan.RelationLock{Relation: known, Mode: int(txn.RowExclusive)}); !errors.Is(err, errRebind) {
 			return nil, err
 		}
 	}
 	err = s.Bind(func(ctx bind.Context) (err error) {
+		if !ctx.Catalog.Descends(oid, ancestor) {
+			return pgerr.New(pgerr.SerializationFailure, "could not serialize access due to a concurrently detached partition")
+		}
 		ctx.Variables = nil
 		child, err = bind.Child(ctx, ctx.Catalog.Relation(oid), command)
 		return err
@@ -193,6 +196,7 @@ func (s *services) Query(q constraint.Query) (rows [][]types.Value, err error) {
 		}
 		statement = &Statement{conn: s.Conn, bind: func(ctx bind.Context) (*plan.Statement, error) {
 			ctx.Catalog = ctx.Catalog.AsSuperuser() // a constraint holds whoever writes
+			ctx.Snapshot = 0                        // and for a partition until it is wholly detached
 			ctx.Variables = nil
 			return bind.Statement(ctx, parsed[0].Stmt, q.Types)
 		}}

@@ -91,7 +91,7 @@ func inheritsRows(s *scan) {
 
 func addInherits(s *scan, r *catalog.Relation) {
 	for i, parent := range r.Inherits {
-		s.add(row{"inhrelid": r.OID, "inhparent": parent, "inhseqno": i + 1})
+		s.add(row{"inhrelid": r.OID, "inhparent": parent, "inhseqno": i + 1, "inhdetachpending": r.IsDetaching()})
 	}
 	for _, ix := range r.Indexes {
 		if ix.AttachedTo != 0 {

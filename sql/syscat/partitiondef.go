@@ -13,11 +13,19 @@ import (
 
 func registerPartitionDefinitions(reg registrar) {
 	reg.scalar("pg_get_partkeydef(oid) text", func(c call) (any, error) {
-		return describe(c.Context(), c.oid(0), false, (*describer).partitionKey)
+		return describeTable(c, (*describer).partitionKey)
 	})
 	reg.scalar("pg_get_partition_constraintdef(oid) text", func(c call) (any, error) {
-		return describe(c.Context(), c.oid(0), false, (*describer).partitionConstraint)
+		return describeTable(c, (*describer).partitionConstraint)
 	})
+}
+
+// describeTable is describe for a call whose argument must be the table itself.
+func describeTable(c call, print func(*describer) any) (any, error) {
+	if c.cat.Relation(c.oid(0)) == nil {
+		return nil, nil
+	}
+	return describe(c.Context(), c.oid(0), false, print)
 }
 
 func (d *describer) partitionKey() any {

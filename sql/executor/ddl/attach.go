@@ -114,7 +114,7 @@ func (d runner) attach(parent *catalog.Relation, n *pg.PartitionCmd) {
 		a.requireAttachable(parent)
 		r.Bound = a.defineBound(parent, n.Bound)
 		a.requireFit(parent)
-		r.Inherits = []catalog.OID{parent.OID}
+		a.join(parent)
 		for _, i := range r.LiveColumns() {
 			c := &r.Columns[i]
 			c.OnlyInherited = true

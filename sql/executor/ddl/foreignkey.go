@@ -43,6 +43,7 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 		MatchFull: n.FkMatchtype == "f", OnUpdate: catalog.Action(n.FkUpdAction), OnDelete: catalog.Action(n.FkDelAction),
 		SetOnDelete: positions(r, n.FkDelSetCols, undefined),
 	}
+	fk.SetOnDelete = withoutRepeats(fk.SetOnDelete)
 	key := referencedKey(parent, fk.ParentColumns)
 	if isNew := a.Catalog().TableOf(key.OID) == nil; !isNew && !a.Catalog().CoversPartitions(parent, key) {
 		fail(pgerr.InvalidForeignKey, `there is no unique constraint matching given keys for referenced table "%s"`, parent.Name)
@@ -68,6 +69,15 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 	fk.Constraint = c
 	a.requireComparable(r, parent, &fk)
 	r.ForeignKeys = append(r.ForeignKeys, fk)
+}
+
+func withoutRepeats(positions []int) (distinct []int) {
+	for _, position := range positions {
+		if !slices.Contains(distinct, position) {
+			distinct = append(distinct, position)
+		}
+	}
+	return distinct
 }
 
 // checkActions refuses the actions that would write a generated column.

@@ -30,10 +30,16 @@ func (a *alteration) addParent(name *pg.RangeVar, bound *pg.PartitionBoundSpec) 
 		a.requirePartitionOf(parent, "create")
 		a.table.Bound = a.defineBound(parent, bound)
 	}
-	a.table.Inherits = append(a.table.Inherits, parent.OID)
+	a.join(parent)
 	for _, i := range parent.LiveColumns() {
 		a.inheritColumn(&parent.Columns[i])
 	}
+}
+
+// join lists a parent, which must be locked against other tables that join it.
+func (a *alteration) join(parent *catalog.Relation) {
+	a.table.Inherits = append(a.table.Inherits, parent.OID)
+	a.table.Joined = a.newOID()
 }
 
 func (a *alteration) requireInheritable(parent *catalog.Relation) {
@@ -162,7 +168,7 @@ func (a *alteration) inherit(name *pg.RangeVar) {
 	parent := a.relation(name, catalog.KindTable, txn.ShareUpdateExclusive, a.ownerOnly)
 	a.requireInheritable(parent)
 	a.requireFit(parent)
-	r.Inherits = append(r.Inherits, parent.OID)
+	a.join(parent)
 	a.touch(parent.OID)
 }
 

@@ -3,13 +3,12 @@ package ddl
 import (
 	"slices"
 
-	"github.com/txdb/txdb/sql/parser"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
@@ -103,7 +102,7 @@ func (d runner) alterView(view *catalog.Relation, commands []*pg.Node) {
 				view.Options = withoutOption(view.Options, option.GetDefElem().Defname)
 			}
 		case pg.AlterTableType_AT_ColumnDefault:
-			unsupported("ALTER VIEW ... %s", parser.ActionName(n))
+			(&alteration{runner: d, table: view}).setDefault(column(view, n.Name), n.Def)
 		default:
 			pgerr.Raise(errActionOn(view, n))
 		}

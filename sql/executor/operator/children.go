@@ -41,7 +41,7 @@ func (m *modifier) storeOf(oid catalog.OID) (*store, error) {
 	if s != nil {
 		known = s.Relation
 	}
-	bound, err := m.p.conn.LockChild(oid, known, m.command())
+	bound, err := m.p.conn.LockChild(m.Target.OID, oid, known, m.command())
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func (m *modifier) route() (*store, error) {
 		}
 		set := s.Family.Key.Set
 		found := set.Find(key)
-		if found == partitioning.None {
+		if found == partitioning.None || s.Family.Members[found] == nil {
 			return nil, s.writer.ErrNoPartition(key)
 		}
 		s, err = m.storeOf(set.Bounds[found].OID)

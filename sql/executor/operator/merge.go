@@ -36,9 +36,17 @@ func (m *modifier) mergeAgain(s *store, newer txn.Entry, outcome txn.Outcome) er
 	}
 	m.backup.take()
 	inSource := !m.p.Slots[m.Merge.InSource].IsNull()
-	if outcome == txn.Changed {
+	inTarget := outcome == txn.Changed
+	if inTarget {
 		m.decodeOld(s, newer)
-		matches, err := m.qualifies()
+		var err error
+		inTarget, err = m.qualifies() // the row may have left the view
+		if err != nil {
+			return err
+		}
+	}
+	if inTarget {
+		matches, err := m.joins()
 		if err != nil {
 			return err
 		}

@@ -24,10 +24,10 @@ type modifier struct {
 	conflict *action
 	// convertedParams holds the values of SET that only convert a parameter. See checkParameters.
 	convertedParams []eval.Operand
-	// qualifies is the recheck or, for MERGE, the join condition.
-	qualifies eval.Test
-	backup    slotBackup
-	rows      int64 // written in this run
+	// qualifies is the recheck, and joins the condition of MERGE.
+	qualifies, joins eval.Test
+	backup           slotBackup
+	rows             int64 // written in this run
 }
 
 // action is a compiled plan.Action.
@@ -75,7 +75,7 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	}
 	m.qualifies = p.recheck(n.Recheck)
 	if n.Merge != nil {
-		m.qualifies = p.Filter(n.Merge.On)
+		m.joins = p.Filter(n.Merge.On)
 	}
 	if n.OnConflict != nil {
 		m.conflict = m.compileAction(n.OnConflict.Action)
@@ -165,6 +165,11 @@ func (m *modifier) finishRow(s *store, a *action) error {
 	}
 	if len(m.Target.SystemRead) > 0 {
 		m.setSystemColumns(s, a)
+	}
+	if s.written == 0 {
+		if err := s.writer.WroteChild(m.p.view); err != nil {
+			return err
+		}
 	}
 	m.rows++
 	s.written++

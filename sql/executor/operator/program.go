@@ -29,7 +29,7 @@ import (
 type Conn interface {
 	table.Conn
 	// LockChild locks a table for a command that writes it through an ancestor. It binds the table unless known is still its descriptor.
-	LockChild(table catalog.OID, known *catalog.Relation, command string) (*plan.Child, error)
+	LockChild(ancestor, table catalog.OID, known *catalog.Relation, command string) (*plan.Child, error)
 	Budget() spill.Budget
 	// SequenceRow returns a sequence's state as its one row.
 	SequenceRow(*catalog.Relation) ([]types.Value, error)
@@ -71,6 +71,7 @@ type Program struct {
 	backups []*slotBackup
 	// rowLocks holds the modes of the locking clauses, by the column of each table's row identity.
 	rowLocks map[plan.Col]txn.RowMode
+	parents  []plan.Link
 	// counted is the write whose rows go in the command tag.
 	counted *plan.Modify
 
@@ -93,6 +94,7 @@ func Compile(s *plan.Statement, env function.Env, conn Conn, measure bool) *Prog
 		conn:    conn,
 		memory:  env.Memory(),
 		columns: s.Columns,
+		parents: s.Parents,
 		ctes:    map[*plan.CTE]*materialized{},
 		rounds:  map[plan.Col]**spill.Buffer{},
 	}
@@ -135,6 +137,11 @@ func (p *Program) Run(view *txn.View, deliver func(row []types.Value) error) (in
 	p.written = 0
 	p.Deferred = false
 	defer p.release()
+	for _, newest := range p.parents {
+		if err := table.ReadChildren(view, newest); err != nil {
+			return 0, err
+		}
+	}
 	if err := p.root(); err != nil {
 		return p.written, err
 	}
