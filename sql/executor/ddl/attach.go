@@ -24,8 +24,10 @@ func (d runner) changePartitions(parent *catalog.Relation, ix *catalog.Index, n 
 		pgerr.Raise(wrongKind(parent.Name, "partitioned table"))
 	case n.Subtype == pg.AlterTableType_AT_AttachPartition:
 		d.attach(d.Catalog().Relation(parent.OID), command)
-	case command.Concurrent || n.Subtype == pg.AlterTableType_AT_DetachPartitionFinalize:
-		unsupported("DETACH PARTITION CONCURRENTLY")
+	case command.Concurrent:
+		d.detachConcurrently(parent, command.Name)
+	case n.Subtype == pg.AlterTableType_AT_DetachPartitionFinalize:
+		d.finalize(parent.OID, d.partitionOf(parent, command.Name, txn.AccessShare).OID)
 	default:
 		d.detach(parent.OID, d.partitionOf(parent, command.Name, txn.AccessExclusive).OID)
 	}
@@ -151,52 +153,3 @@ func (a *alteration) requireAttachable(parent *catalog.Relation) {
 	}
 }
 
-func (d runner) partitionOf(parent *catalog.Relation, name *pg.RangeVar, mode txn.TableMode) *catalog.Relation {
-	r := d.relation(name, catalog.KindTable, mode, anyone)
-	if !slices.Contains(r.Inherits, parent.OID) {
-		fail(pgerr.UndefinedTable, `relation "%s" is not a partition of relation "%s"`, r.Name, parent.Name)
-	}
-	return r
-}
-
-// detach makes a partition a table of its own. It keeps its indexes and foreign keys, but not its parent's triggers and identities.
-func (d runner) detach(parent, child catalog.OID) {
-	d.requireUnused(d.Catalog().Relation(parent))
-	d.lockAndTouch(child)
-	d.requireUnreferenced(child)
-	var triggers []part
-	for _, t := range d.Catalog().Relation(child).Triggers {
-		if t.AttachedTo != 0 {
-			triggers = append(triggers, part{triggerPart, child, t.OID})
-		}
-	}
-	d.dropSilently(triggers...)
-	d.alter(child, func(a *alteration) {
-		r := a.table
-		r.Bound = nil
-		for i := range r.Columns {
-			if c := &r.Columns[i]; c.Identity != "" {
-				c.Identity = ""
-				c.Default = nil
-			}
-		}
-		for i := range r.Indexes {
-			r.Indexes[i].AttachedTo = 0
-		}
-		for i := range r.ForeignKeys {
-			r.ForeignKeys[i].AttachedTo = 0
-		}
-		a.leave(parent)
-	})
-}
-
-// requireUnreferenced checks that no foreign key reaches a row of a partition through one of its ancestors.
-func (d runner) requireUnreferenced(child catalog.OID) {
-	r := d.Catalog().Relation(child)
-	for _, reference := range d.Catalog().ReferencesToRows(r) {
-		if reference.Key.Parent != child {
-			d.lockReferenced(reference.Child.OID)
-			pgerr.Check(constraint.RequireUnreferenced(d.Conn, r, reference))
-		}
-	}
-}

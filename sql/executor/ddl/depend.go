@@ -209,7 +209,7 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 	}
 	if r.Query != nil {
 		add(r.Query.Needs(use) || slices.ContainsFunc(r.Columns, typed), objectPart, 0, false)
-		if r.Kind == catalog.KindView || len(edges) > 0 {
+		if len(edges) > 0 {
 			return edges
 		}
 	}
