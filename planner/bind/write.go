@@ -18,7 +18,7 @@ func (b *binder) writable(n *pg.RangeVar, command string) *plan.Target {
 	r := b.relation(n)
 	b.writesView = b.writesView || r.Kind == catalog.KindView
 	switch {
-	case r.System != nil:
+	case r.System != nil && (r.System.Update == nil || command != "UPDATE" || !b.Catalog.User.Super):
 		fail(noLocation, pgerr.InsufficientPrivilege, `permission denied: "%s" is a system catalog`, r.Name)
 	case r.Kind == catalog.KindView && r.InsteadOf()&commandEvents[command] == 0:
 		return b.viewTarget(r, aliasOf(n), command)

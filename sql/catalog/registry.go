@@ -30,6 +30,8 @@ type SystemTable struct {
 	Private      bool   // only superusers may read it
 	Columns      []types.Field
 	Rows         func(scan SystemScan, emit func(row ...types.Value) error) error
+	// Update, if set, carries out a superuser's UPDATE of one row.
+	Update func(env function.Env, old, updated []types.Value) error
 	// Query defines the relation in SQL, in place of Rows.
 	Query string
 	// Keyed names the columns by which Rows can narrow its work.

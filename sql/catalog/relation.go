@@ -70,6 +70,11 @@ type Relation struct {
 	Unpopulated bool `json:"unpopulated,omitempty"`
 	// Extension is set on a view that CREATE EXTENSION has made.
 	Extension OID `json:"extension,omitempty"`
+	// ReplicaIdentity is as in pg_class.relreplident, or empty for the default. It and the two indexes are recorded only.
+	ReplicaIdentity string `json:"replica_identity,omitempty"`
+	ReplicaIndex    OID    `json:"replica_index,omitempty"`
+	ClusterIndex    OID    `json:"cluster_index,omitempty"`
+
 	// Inherits holds the parents. A partition has one, and a Bound.
 	Inherits []OID `json:"inherits,omitempty"`
 	// Joined is a number taken when it last gained a parent. Children that join later have higher ones.
@@ -148,6 +153,8 @@ type Index struct {
 	// Exclusion is set for an exclusion constraint, and has an operator for each key.
 	Exclusion []ExclusionOperator `json:"exclusion,omitempty"`
 	State     IndexState          `json:"state,omitempty"`
+	// ShownUnready says that a user has cleared pg_index.indisready, which changes nothing else.
+	ShownUnready bool `json:"shown_unready,omitempty"`
 	// TwinOf is set on an index that REINDEX CONCURRENTLY has made to rebuild another.
 	TwinOf OID `json:"twin_of,omitempty"`
 	// Versions are those of the rules that the index was built by.

@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/ddl"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -42,4 +43,9 @@ func (s *services) CheckExclusion(e *table.Event, r *catalog.Relation, index cat
 		}
 	}
 	return nil
+}
+
+// SetIndexReady sets pg_index.indisready.
+func (c *Conn) SetIndexReady(index catalog.OID, ready types.Value) error {
+	return ddl.SetIndexReady(c.services, index, ready.Bool())
 }

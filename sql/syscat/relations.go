@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strconv"
 
+	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/indexam"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -32,6 +33,7 @@ func registerRelations(reg registrar) {
 		columns: `oid:oid adrelid:oid adnum:int2 adbin:pg_node_tree`,
 	}, table{
 		name: "pg_index", oid: 2610, keyed: "indexrelid indrelid", rows: eachRelation(addIndexes),
+		setters: map[string]func(*executor.Conn, catalog.OID, types.Value) error{"indisready": (*executor.Conn).SetIndexReady},
 		columns: `indexrelid:oid indrelid:oid indnatts:int2 indnkeyatts:int2 indisunique:bool indnullsnotdistinct:bool
 			indisprimary:bool indisexclusion:bool indimmediate:bool indisclustered:bool indisvalid:bool=t indcheckxmin:bool
 			indisready:bool=t indislive:bool=t indisreplident:bool indkey:int2vector indcollation:oidvector indclass:oidvector
@@ -63,7 +65,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	if r.Kind == catalog.KindTable || r.Kind == catalog.KindMaterialized {
 		class.With(row{
 			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks),
-			"relreplident": "d",
+			"relreplident": cmp.Or(r.ReplicaIdentity, "d"),
 			"reltuples":    s.estimatedRows(r),
 		})
 	}
@@ -210,9 +212,10 @@ func addIndexes(s *scan, r *catalog.Relation) {
 			"indexrelid": ix.OID, "indrelid": r.OID, "indnatts": len(columns), "indnkeyatts": len(ix.Keys),
 			"indisunique": ix.Unique, "indnullsnotdistinct": ix.NullsNotDistinct, "indisprimary": ix.Primary,
 			"indimmediate": !ix.Deferrable(), "indisexclusion": ix.Exclusion != nil,
-			"indisvalid": ix.Valid() && s.Catalog.CoversPartitions(r, ix), "indisready": ix.Ready(),
-			"indislive": ix.State != catalog.IndexDead,
-			"indkey":    append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
+			"indisvalid": ix.Valid() && s.Catalog.CoversPartitions(r, ix), "indisready": ix.Ready() && !ix.ShownUnready,
+			"indislive": ix.State != catalog.IndexDead, "indisclustered": r.ClusterIndex == ix.OID,
+			"indisreplident": r.ReplicaIndex == ix.OID,
+			"indkey":         append(keys, attnums(ix.Include)...), "indcollation": collations, "indclass": classes, "indoption": options,
 			"indexprs": when(ix.KeyColumns() == nil, nodeTree(keysTree, ix.OID, 0)),
 			"indpred":  when(ix.Predicate != nil, nodeTree(predicateTree, ix.OID, 0)),
 		})

@@ -7,10 +7,14 @@
 package syscat
 
 import (
+	"bytes"
 	"slices"
 	"strings"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/systable"
 	"github.com/txdb/txdb/sql/types"
 )
@@ -62,6 +66,8 @@ type table struct {
 	keyed        string // best first
 	rows         func(*scan)
 	query        string
+	// setters holds, for each column that UPDATE may change, what does so, given the row's first column.
+	setters map[string]func(conn *executor.Conn, oid catalog.OID, to types.Value) error
 }
 
 // relationKeys are the columns that, in any table, name a relation or an index.
@@ -75,6 +81,7 @@ func (reg registrar) tables(tables ...table) {
 		columns := systable.ParseColumns(reg.Registry.Registry, t.columns)
 		reg.AddTable(catalog.SystemTable{
 			Schema: t.schema, Name: t.name, OID: t.oid, View: t.view, Private: t.private, Columns: columns.Fields, Query: t.query,
+			Update:       t.updater(columns.Fields),
 			Keyed:        strings.Fields(t.keyed),
 			RelationKeys: slices.DeleteFunc(strings.Fields(t.keyed), func(key string) bool { return !slices.Contains(relationKeys, key) }),
 			Rows: func(request catalog.SystemScan, emit func(...types.Value) error) error {
@@ -85,6 +92,31 @@ func (reg registrar) tables(tables ...table) {
 				return s.err
 			},
 		})
+	}
+}
+
+// updater returns the table's catalog.SystemTable.Update.
+func (t table) updater(columns []types.Field) func(function.Env, []types.Value, []types.Value) error {
+	if t.setters == nil {
+		return nil
+	}
+	return func(env function.Env, old, updated []types.Value) error {
+		session, err := function.Require[executor.Session](env)
+		if err != nil {
+			return err
+		}
+		for i, c := range columns {
+			if bytes.Equal(types.AppendValue(nil, old[i]), types.AppendValue(nil, updated[i])) {
+				continue
+			}
+			if t.setters[c.Name] == nil || updated[i].IsNull() {
+				return pgerr.Unsupported("this update of %s.%s", t.name, c.Name)
+			}
+			if err := t.setters[c.Name](session.Executor(), oidOf(old[0]), updated[i]); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 }
 

@@ -20,7 +20,7 @@ const specTimeout = 3 * time.Minute
 func TestIsolation(t *testing.T) { onShards(t, []int{1, 3}, testIsolation) }
 
 func testIsolation(t *testing.T, server *harness.Server) {
-	specs, _ := filepath.Glob(filepath.Join(*suites, "isolation", "specs", "*.spec"))
+	specs, _ := filepath.Glob(filepath.Join(*suites, "isolation*", "specs", "*.spec"))
 	if len(specs) == 0 {
 		t.Fatalf("no isolation specs under %q", *suites)
 	}
@@ -28,7 +28,7 @@ func testIsolation(t *testing.T, server *harness.Server) {
 		name := strings.TrimSuffix(filepath.Base(spec), ".spec")
 		t.Run(name, func(t *testing.T) {
 			execute(t, server, `CREATE DATABASE "`+name+`"`)
-			compareOutput(t, name, runSpec(t, spec, server.URL(name)))
+			compareOutput(t, filepath.Join(filepath.Dir(spec), "..", "expected", name), runSpec(t, spec, server.URL(name)))
 		})
 	}
 }
@@ -51,8 +51,7 @@ func runSpec(t *testing.T, path, url string) []byte {
 }
 
 // compareOutput accepts the expected file or one of its numbered alternatives.
-func compareOutput(t *testing.T, name string, got []byte) {
-	stem := filepath.Join(*suites, "isolation", "expected", name)
+func compareOutput(t *testing.T, stem string, got []byte) {
 	alternatives, _ := filepath.Glob(stem + "_[0-9].out")
 	for _, path := range append(alternatives, stem+".out") {
 		want, err := os.ReadFile(path)

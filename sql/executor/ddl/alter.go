@@ -21,7 +21,8 @@ func lockFor(n *pg.AlterTableCmd) txn.TableMode {
 	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions,
 		pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions:
 		return txn.ShareUpdateExclusive
-	case pg.AlterTableType_AT_AttachPartition, pg.AlterTableType_AT_DetachPartitionFinalize:
+	case pg.AlterTableType_AT_AttachPartition, pg.AlterTableType_AT_DetachPartitionFinalize,
+		pg.AlterTableType_AT_ClusterOn, pg.AlterTableType_AT_DropCluster:
 		return txn.ShareUpdateExclusive
 	case pg.AlterTableType_AT_DetachPartition:
 		if n.Def.GetPartitionCmd().Concurrent {
@@ -109,6 +110,8 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 		d.changePartitions(r, ix, needsTable)
 	case ix != nil && (n.Objtype == pg.ObjectType_OBJECT_INDEX || lockFor(needsTable) == txn.ShareUpdateExclusive):
 		d.alterIndex(r, ix, n.Cmds)
+	case r.Kind == catalog.KindSequence:
+		d.alterSequenceStorage(r, needsTable)
 	case n.Objtype != pg.ObjectType_OBJECT_TABLE:
 		unsupported("ALTER %s ... %s", parser.ObjectKind(n.Objtype), parser.ActionName(needsTable))
 	case ix != nil || r.Kind != catalog.KindTable:
@@ -253,8 +256,6 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		r.RowSecurity = n.Subtype == pg.AlterTableType_AT_EnableRowSecurity
 	case pg.AlterTableType_AT_ForceRowSecurity, pg.AlterTableType_AT_NoForceRowSecurity:
 		r.ForceRowSecurity = n.Subtype == pg.AlterTableType_AT_ForceRowSecurity
-	case pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
-		r.Unlogged = n.Subtype == pg.AlterTableType_AT_SetUnLogged
 	case pg.AlterTableType_AT_ColumnDefault, pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull,
 		pg.AlterTableType_AT_SetExpression, pg.AlterTableType_AT_DropExpression,
 		pg.AlterTableType_AT_AddIdentity, pg.AlterTableType_AT_SetIdentity, pg.AlterTableType_AT_DropIdentity:
@@ -263,7 +264,7 @@ func (a *alteration) apply(n *pg.AlterTableCmd) {
 		pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions:
 		a.tuneColumn(r, n)
 	default:
-		unsupported("ALTER TABLE ... %s", parser.ActionName(n))
+		a.applyRecorded(n)
 	}
 }
 

@@ -7,7 +7,6 @@ import (
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -152,4 +151,3 @@ func (a *alteration) requireAttachable(parent *catalog.Relation) {
 		}
 	}
 }
-

@@ -201,6 +201,8 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "COMMENT", with(n.CommentStmt, runner.comment)
 	case *pg.Node_TruncateStmt:
 		return "TRUNCATE TABLE", with(n.TruncateStmt, runner.truncate)
+	case *pg.Node_ClusterStmt:
+		return "CLUSTER", with(n.ClusterStmt, runner.cluster)
 	case *pg.Node_ReindexStmt:
 		return "REINDEX", with(n.ReindexStmt, runner.reindex)
 	case *pg.Node_DropStmt:

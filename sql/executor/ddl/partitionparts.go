@@ -22,7 +22,8 @@ func (a *alteration) followIndex(parent *catalog.Relation, whole *catalog.Index)
 	r := a.table
 	for i := range r.Indexes {
 		ix := &r.Indexes[i]
-		if ix.AttachedTo == 0 && ix.TwinOf == 0 && (ix.Constraint != nil || whole.Constraint == nil) && a.sameIndex(r, ix, parent, whole) {
+		isFree := ix.AttachedTo == 0 && ix.TwinOf == 0 && a.Catalog().CoversPartitions(r, ix)
+		if isFree && (ix.Constraint != nil || whole.Constraint == nil) && a.sameIndex(r, ix, parent, whole) {
 			ix.AttachedTo = whole.OID
 			return
 		}

@@ -137,6 +137,7 @@ func (d runner) reindexTable(r *catalog.Relation, only *catalog.Index, concurren
 	defer d.Progress().End()
 	d.alter(r.OID, func(a *alteration) {
 		for i, ix := range a.table.Indexes {
+			a.table.Indexes[i].ShownUnready = ix.ShownUnready && only != nil && only.OID != ix.OID
 			if !ix.Clustered() && (only == nil || only.OID == ix.OID) {
 				a.table.Indexes[i].FileNode = d.newOID()
 				a.table.Indexes[i].State = catalog.IndexValid

@@ -43,9 +43,7 @@ func (d runner) createTable(n *pg.CreateStmt) {
 
 // configure applies the trailing clauses of CREATE TABLE, and gives the table its file node.
 func (d runner) configure(r *catalog.Relation, options []*pg.Node, onCommit pg.OnCommitAction, tablespace, method string) {
-	if method != "" && method != "heap" {
-		fail(pgerr.UndefinedObject, `access method "%s" does not exist`, method)
-	}
+	requireHeap(method)
 	requireDefaultTablespace(tablespace)
 	d.setOptions(r, options)
 	r.FileNode = d.newOID()

@@ -208,6 +208,12 @@ func (m *modifier) process() error {
 	if err := m.compute(a, m.own.old); err != nil {
 		return err
 	}
+	if system := m.Target.System; system != nil {
+		if err := system.Update(m.p.Env, m.own.old, m.own.writer.Row); err != nil {
+			return err
+		}
+		return m.finishRow(m.own, a)
+	}
 	view := m.p.view
 	ref := table.RefOf(m.p.Slots[m.Old.Ref])
 	if a.Kind == plan.DoBackfill {

@@ -47,7 +47,7 @@ func newStore(c *eval.Compiler, conn Conn, target *plan.Target, old *plan.Table)
 func (s *store) slotsOf(t *plan.Table) []types.Value { return s.slots[t.First:t.Col(len(t.Columns))] }
 
 func (s *store) reportWrites() {
-	if s.Kind != catalog.KindView {
+	if s.FileNode != 0 {
 		s.conn.Wrote(s.Relation, s.written)
 	}
 	s.written = 0
