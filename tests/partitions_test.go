@@ -74,7 +74,7 @@ func TestPartitionsUnderConcurrency(t *testing.T) {
 		"a cancelled detach is finalized later": twoPartitions + `
 			a: BEGIN; SELECT count(*) FROM p => 2
 			b: ALTER TABLE p DETACH PARTITION high CONCURRENTLY => waits
-			c: SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE query LIKE 'ALTER%' => t
+			c: SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock' => t
 			b: => 57014
 			a: COMMIT
 			b: SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = 'high'::regclass => t

@@ -121,6 +121,18 @@ func (s *Snapshot) Ancestors(r *Relation) (ancestors []*Relation) {
 	return ancestors
 }
 
+// PartitionTree returns a table's partitions in the order of their bounds, each followed by its own.
+func (s *Snapshot) PartitionTree(r *Relation) (all []*Relation) {
+	if !r.IsPartitioned() {
+		return nil
+	}
+	for _, bound := range s.Partitions(r).Bounds {
+		child := s.Relation(bound.OID)
+		all = append(append(all, child), s.PartitionTree(child)...)
+	}
+	return all
+}
+
 // IndexAttachedTo returns the partition's index that is a part of one of its parent's, or nil.
 func (r *Relation) IndexAttachedTo(parentIndex OID) *Index {
 	return r.findIndex(func(ix *Index) bool { return ix.AttachedTo == parentIndex })

@@ -93,11 +93,11 @@ func (c *Conn) define(command string, run func() error) error {
 	if err := run(); err != nil {
 		return err
 	}
-	return c.takeSnapshot()
+	return c.TakeSnapshot()
 }
 
-// takeSnapshot fixes the transaction's snapshot and modes, if no statement has yet.
-func (c *Conn) takeSnapshot() error {
+// TakeSnapshot fixes the transaction's snapshot and modes, if no statement has yet.
+func (c *Conn) TakeSnapshot() error {
 	view, err := c.txn.Statement()
 	if err == nil {
 		view.Close()
@@ -153,7 +153,7 @@ func (c *Conn) runBlock(n *pg.DoStmt) error {
 	if err != nil {
 		return err
 	}
-	if err := c.takeSnapshot(); err != nil {
+	if err := c.TakeSnapshot(); err != nil {
 		return err
 	}
 	return c.session.RunBlock(body)

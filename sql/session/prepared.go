@@ -123,6 +123,9 @@ func (t *statementTable) runPrepare(command *statement, n *pg.PrepareStmt) error
 	if err != nil {
 		return err
 	}
+	if err := t.s.conn.TakeSnapshot(); err != nil { // as PostgreSQL does to analyse it
+		return err
+	}
 	stmt.fromSQL = true
 	stmt.ownText = command.ownText
 	return t.add(n.Name, stmt)

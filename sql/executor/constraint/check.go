@@ -1,6 +1,7 @@
 package constraint
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -216,6 +217,7 @@ func (c *check) requireNoChildren(action catalog.Action) error {
 	if referenced, err := c.exists(&c.child, &c.parent, true); !referenced {
 		return err
 	}
+	c.nameForPartition()
 	if action == catalog.Restrict {
 		return c.violation(pgerr.RestrictViolation,
 			`update or delete on table "%s" violates RESTRICT setting of foreign key constraint "%s" on table "%s"`,
@@ -225,6 +227,23 @@ func (c *check) requireNoChildren(action catalog.Action) error {
 	return c.violation(pgerr.ForeignKeyViolation, `update or delete on table "%s" violates foreign key constraint "%s" on table "%s"`,
 		c.parent.Name, c.constraint.Name, c.child.Name).
 		WithDetail(`%s is still referenced from table "%s".`, c.keyPhrase(c.parent), c.child.Name)
+}
+
+// nameForPartition makes errors name the partition that held the parent row, if any. PostgreSQL has a
+// constraint for each referenced partition, which it numbers in the order in which they came under the key.
+func (c *check) nameForPartition() {
+	cat := c.parent.catalog
+	fileNode, _, _ := table.FileNodeOf(c.Row.Key)
+	partitions := cat.PartitionTree(c.parent.Relation)
+	slices.SortStableFunc(partitions, func(a, b *catalog.Relation) int {
+		return cmp.Compare(max(a.Joined, c.key.OID), max(b.Joined, c.key.OID))
+	})
+	i := slices.IndexFunc(partitions, func(r *catalog.Relation) bool { return r.FileNode == fileNode })
+	if i < 0 {
+		return
+	}
+	c.parent = side{cat, partitions[i], partitions[i].PositionsOf(c.parent.Relation, c.parent.columns)}
+	c.constraint = &catalog.Constraint{Name: fmt.Sprintf("%s_%d", c.key.Name, i+1)}
 }
 
 func (c *check) actionQuery(action catalog.Action) Query {

@@ -136,9 +136,16 @@ func (a *alteration) fillColumn(position int) {
 
 func (a *alteration) setDefault(position int, node *pg.Node) {
 	a.table.Columns[position].Default = nil
-	overridesDomain := a.Catalog().Domain(a.table.Columns[position].Type) != nil
-	if node != nil && (!node.GetAConst().GetIsnull() || overridesDomain) {
-		a.table.Columns[position].Default = a.define(node, bind.ForDefault, position)
+	if node == nil {
+		return
+	}
+	source := a.define(node, bind.ForDefault, position)
+	a.table.Columns[position].Default = source
+	e, _, err := bind.Stored(a.Context(), a.table, source, position)
+	pgerr.Check(err)
+	// As in PostgreSQL, a NULL that needs no conversion is no default, unless it overrides that of a domain.
+	if c := &a.table.Columns[position]; e.IsNullConst() && c.Typmod < 0 && a.Catalog().Domain(c.Type) == nil {
+		c.Default = nil
 	}
 }
 

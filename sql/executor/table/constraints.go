@@ -37,6 +37,7 @@ type Event struct {
 	Table, Constraint catalog.OID
 	Values            []types.Value
 	// Row is what a deferrable check is about: the referencing row, or the entry in the unique index.
+	// For a parent row in a partition, it is just the prefix of that partition.
 	Row txn.Ref
 	// Value is the lock that the writers of one value in a unique index share.
 	Value txn.Ref
@@ -66,7 +67,11 @@ func (w *Writer) queueReferences(references []catalog.Reference, old, row []type
 			kind = ParentUpdated
 			w.pick(row, columns)
 		}
-		if err := w.queueForeignKey(Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}); err != nil {
+		event := Event{Kind: kind, Table: r.Child.OID, Constraint: r.Key.OID, Values: w.eventValues}
+		if r.Key.Parent != w.target.OID && !w.target.IsPartitioned() {
+			event.Row.Key = Prefix(w.target.FileNode)
+		}
+		if err := w.queueForeignKey(event); err != nil {
 			return err
 		}
 	}
