@@ -105,7 +105,8 @@ func (b *Bound) Decode(table OID, keys []*types.Type) partitioning.Bound {
 		}
 		return datums
 	}
-	decoded := partitioning.Bound{OID: table, Default: b.Default, From: end(b.From), To: end(b.To), Modulus: b.Modulus, Remainder: b.Remainder}
+	decoded := partitioning.Bound{OID: table, Default: b.Default, From: end(b.From), To: end(b.To), Modulus: b.Modulus,
+		Remainder: b.Remainder}
 	for _, stored := range b.Values {
 		decoded.Values = append(decoded.Values, value(0, stored))
 	}

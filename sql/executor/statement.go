@@ -220,7 +220,8 @@ func (c *Conn) optimize(bound *plan.Statement, unreadable []catalog.OID) (_ *pla
 
 // validate takes the statement's locks, and leaves it with a plan that suits the catalog under them.
 func (s *Statement) validate() error {
-	current := s.bind == nil || s.path == s.conn.Catalog() && !s.bound.Transient && !slices.ContainsFunc(s.statistics, (*statistics.Version).Stale)
+	current := s.bind == nil || s.path == s.conn.Catalog() && !s.bound.Transient &&
+		!slices.ContainsFunc(s.statistics, (*statistics.Version).Stale)
 	for i := 0; current && i < len(s.bound.Locks); i++ {
 		if err := s.conn.lock(s.bound.Locks[i]); errors.Is(err, errRebind) {
 			current = s.bind == nil

@@ -140,7 +140,8 @@ func (s *scan) indexInheritance(r *catalog.Relation, ix *catalog.Index) row {
 	cells := row{"relispartition": ix.AttachedTo != 0}
 	if r.IsPartitioned() {
 		hasPart := func(child *catalog.Relation) bool { return child.IndexAttachedTo(ix.OID) != nil }
-		cells.With(row{"relkind": "I", "relfilenode": catalog.OID(0), "relhassubclass": slices.ContainsFunc(s.Catalog.Children(r.OID), hasPart)})
+		cells.With(row{"relkind": "I", "relfilenode": catalog.OID(0),
+			"relhassubclass": slices.ContainsFunc(s.Catalog.Children(r.OID), hasPart)})
 	}
 	return cells
 }

@@ -135,7 +135,8 @@ func (p boundPrinter) conditions(b partitioning.Bound) []string {
 	}
 	switch {
 	case p.set.Strategy == partitioning.Hash:
-		return []string{fmt.Sprintf("satisfies_hash_partition('%d'::oid, %d, %d, %s)", p.table.OID, b.Modulus, b.Remainder, strings.Join(keys, ", "))}
+		return []string{fmt.Sprintf("satisfies_hash_partition('%d'::oid, %d, %d, %s)", p.table.OID, b.Modulus, b.Remainder,
+			strings.Join(keys, ", "))}
 	case !b.Default && p.set.Strategy == partitioning.List:
 		return p.inList(b.Values)
 	case !b.Default:
@@ -179,7 +180,8 @@ func (p boundPrinter) inList(values []types.Value) []string {
 
 func (p boundPrinter) inRange(b partitioning.Bound) (conditions []string) {
 	first := 0 // the first column in which the two ends differ
-	for ; first < len(b.From)-1 && b.From[first].Limit == partitioning.Finite && p.set.Compare(b.From[:first+1], b.To[:first+1]) == 0; first++ {
+	for ; first < len(b.From)-1 && b.From[first].Limit == partitioning.Finite &&
+		p.set.Compare(b.From[:first+1], b.To[:first+1]) == 0; first++ {
 		conditions = append(conditions, p.comparison(first, "=", b.From[first].Value))
 	}
 	if arms := p.beyond(b.From, first, ">", partitioning.MinValue); arms != nil {

@@ -49,7 +49,8 @@ func addTriggers(s *scan, r *catalog.Relation) {
 		}
 		timing := choose(t.Instead, triggerInstead, choose(t.Before, triggerBefore, 0))
 		entry := row{
-			"oid": t.OID, "tgrelid": r.OID, "tgparentid": t.AttachedTo, "tgname": t.Name, "tgfoid": t.Function, "tgenabled": string(t.Firing),
+			"oid": t.OID, "tgrelid": r.OID, "tgparentid": t.AttachedTo, "tgname": t.Name, "tgfoid": t.Function,
+			"tgenabled":  string(t.Firing),
 			"tgtype":     int(t.Events) | choose(t.ForEachRow, triggerForEachRow, 0) | timing,
 			"tgoldtable": when(t.OldTable != "", t.OldTable), "tgnewtable": when(t.NewTable != "", t.NewTable),
 			"tgdeferrable": t.Deferrable, "tginitdeferred": t.Deferred,

@@ -81,7 +81,8 @@ func tidOf(s *Style, n uint64) (Value, error) {
 	}
 	key := s.Addresses.key(n)
 	if key == "" {
-		return Null, pgerr.New(pgerr.InvalidParameterValue, "tid (%d,%d) is not one that this session has recently read", n>>offsetBits, uint16(n))
+		return Null,
+			pgerr.New(pgerr.InvalidParameterValue, "tid (%d,%d) is not one that this session has recently read", n>>offsetBits, uint16(n))
 	}
 	return NewString(key), nil
 }

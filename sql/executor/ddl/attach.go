@@ -51,7 +51,8 @@ func (a *alteration) requirePartitionOf(parent *catalog.Relation, verb string) {
 // requireUnused refuses to change the partitions of a table under a statement that is reading or routing to them.
 func (d runner) requireUnused(parent *catalog.Relation) {
 	if pgerr.Must(d.InUse(parent.OID)) {
-		fail(pgerr.ObjectInUse, `cannot change the partitions of "%s" because it is being used by active queries in this session`, parent.Name)
+		fail(pgerr.ObjectInUse, `cannot change the partitions of "%s" because it is being used by active queries in this session`,
+			parent.Name)
 	}
 }
 

@@ -29,7 +29,8 @@ func (d runner) detachConcurrently(parent *catalog.Relation, name *pg.RangeVar) 
 	for _, sibling := range d.Catalog().Children(parent.OID) {
 		if sibling.IsDetaching() {
 			pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState, `partition "%s" already pending detach in partitioned table "%s"`,
-				sibling.Name, parent.Name).WithHint("Use ALTER TABLE ... DETACH PARTITION ... FINALIZE to complete the pending detach operation."))
+				sibling.Name, parent.Name).
+				WithHint("Use ALTER TABLE ... DETACH PARTITION ... FINALIZE to complete the pending detach operation."))
 		}
 	}
 	d.requireUnreferenced(child.OID)

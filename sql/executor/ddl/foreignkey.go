@@ -18,7 +18,8 @@ func (a *alteration) addForeignKey(c catalog.Constraint, n *pg.Constraint) {
 		a.requireReferences(parent, catalog.AnyColumn)
 	})
 	if r.IsPartitioned() && a.only == r.OID {
-		fail(pgerr.WrongObjectType, `cannot use ONLY for foreign key on partitioned table "%s" referencing relation "%s"`, r.Name, parent.Name)
+		fail(pgerr.WrongObjectType, `cannot use ONLY for foreign key on partitioned table "%s" referencing relation "%s"`, r.Name,
+			parent.Name)
 	}
 	if parent.IsPartitioned() {
 		for _, partition := range a.lockDescendants(parent.OID, txn.ShareRowExclusive, txn.Wait) {

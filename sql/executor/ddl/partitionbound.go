@@ -92,8 +92,10 @@ func (a *alteration) requireRoomFor(parent *catalog.Relation, stored *catalog.Bo
 	}
 	for _, other := range set.Bounds {
 		if bound.Modulus != 0 && max(bound.Modulus, other.Modulus)%min(bound.Modulus, other.Modulus) != 0 {
-			pgerr.Raise(pgerr.New(pgerr.InvalidObjectDefinition, "every hash partition modulus must be a factor of the next larger modulus").
-				WithDetail(`The new modulus is %d, and that of partition "%s" is %d.`, bound.Modulus, cat.Relation(other.OID).Name, other.Modulus))
+			pgerr.Raise(pgerr.New(pgerr.InvalidObjectDefinition,
+				"every hash partition modulus must be a factor of the next larger modulus").
+				WithDetail(`The new modulus is %d, and that of partition "%s" is %d.`, bound.Modulus, cat.Relation(other.OID).Name,
+					other.Modulus))
 		}
 	}
 	i := set.Overlapping(bound)

@@ -119,7 +119,8 @@ func (a *alteration) requirePartitionKeyIn(ix *catalog.Index) {
 				c.Name, ix.Exclusion[i].Name)
 		}
 		if i < 0 {
-			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "unique constraint on partitioned table must include all partitioning columns").
+			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported,
+				"unique constraint on partitioned table must include all partitioning columns").
 				WithDetail(`%s constraint on table "%s" lacks column "%s" which is part of the partition key.`, kind, r.Name, c.Name))
 		}
 	}

@@ -68,7 +68,8 @@ func (d runner) attachIndex(parent *catalog.Relation, whole *catalog.Index, name
 	}
 	r, ix := d.target(name, pg.ObjectType_OBJECT_INDEX, txn.AccessExclusive, false)
 	refuse := func(code pgerr.Code, detail string, args ...any) {
-		pgerr.Raise(pgerr.New(code, `cannot attach index "%s" as a partition of index "%s"`, ix.Name, whole.Name).WithDetail(detail, args...))
+		pgerr.Raise(pgerr.New(code, `cannot attach index "%s" as a partition of index "%s"`, ix.Name, whole.Name).
+			WithDetail(detail, args...))
 	}
 	switch {
 	case ix.AttachedTo == whole.OID:
@@ -82,7 +83,8 @@ func (d runner) attachIndex(parent *catalog.Relation, whole *catalog.Index, name
 	case !d.sameIndex(r, ix, parent, whole):
 		refuse(pgerr.InvalidObjectDefinition, "The index definitions do not match.")
 	case whole.Constraint != nil && ix.Constraint == nil:
-		refuse(pgerr.InvalidObjectDefinition, `The index "%s" belongs to a constraint in table "%s" but no constraint exists for index "%s".`,
+		refuse(pgerr.InvalidObjectDefinition,
+			`The index "%s" belongs to a constraint in table "%s" but no constraint exists for index "%s".`,
 			whole.Name, parent.Name, ix.Name)
 	}
 	ix.AttachedTo = whole.OID
