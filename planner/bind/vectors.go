@@ -12,6 +12,7 @@ import (
 // asVector makes an oidvector or an int2vector of ARRAY[...]. No other array can be cast to those.
 func asVector(array *plan.Expr, vector *types.Type) *plan.Expr {
 	call := plan.New(plan.Call, vector, array)
+	call.Syntax = plan.AsExplicitCast
 	call.Func = &function.Func{
 		Name: vector.Name, Clauses: "ARRAY", Args: []*types.Type{array.Type}, Result: vector,
 		Eval: func(_ *function.Call, args []types.Value) (types.Value, error) {

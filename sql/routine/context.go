@@ -23,7 +23,9 @@ func (r *Runner) context() string {
 		if f.running != "" && f.routine.Language != catalog.LanguageSQL {
 			fmt.Fprintf(&text, "SQL statement \"%s\"\n", f.running)
 		}
-		text.WriteString(f.location() + "\n")
+		if f.routine.Name != "" { // the frame of Runner.Query has none
+			text.WriteString(f.location() + "\n")
+		}
 	}
 	return strings.TrimSuffix(text.String(), "\n")
 }
@@ -57,7 +59,7 @@ func (r *Runner) withContext(err error) error {
 	if !e.InStoredCode {
 		e.InStoredCode = true
 		e.Offset = 0
-		e.Where = strings.TrimPrefix(e.Where+"\n"+r.context(), "\n")
+		e.Where = strings.Trim(e.Where+"\n"+r.context(), "\n")
 	}
 	return e
 }

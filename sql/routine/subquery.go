@@ -25,7 +25,6 @@ func (r *Runner) Query(sql string, check func([]types.Field) error, emit functio
 		return pgerr.New(pgerr.InvalidCursorDefinition, "cannot open anything but one SELECT as a cursor")
 	}
 	c, err := parse(&catalog.Routine{
-		Header: catalog.Header{Name: "inline_code_block"},
 		Result: types.Void.OID, Language: catalog.LanguagePLpgSQL, Body: "BEGIN END", Volatility: "stable",
 	})
 	if err != nil {

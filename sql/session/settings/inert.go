@@ -107,6 +107,19 @@ func (l *inertList) addVacuum() {
 	l.add(integer(0, 1e9), "50000000", "vacuum_freeze_min_age")
 	l.add(integer(0, 1e9), "5000000", "vacuum_multixact_freeze_min_age")
 	l.add(fraction(0, 1), "0.03", "vacuum_max_eager_freeze_failure_rate")
+
+	// Job queues and monitors read these to judge a table's upkeep.
+	l.addFor(Never, boolean, "off", "autovacuum")
+	l.addFor(Never, inUnit("s", integer(1, 2147483)), "1min", "autovacuum_naptime")
+	l.addFor(Never, integer(1, 262143), "3", "autovacuum_max_workers")
+	l.addFor(Never, integer(0, 1<<31-1), "50", "autovacuum_vacuum_threshold", "autovacuum_analyze_threshold")
+	l.addFor(Never, integer(-1, 1<<31-1), "1000", "autovacuum_vacuum_insert_threshold")
+	l.addFor(Never, fraction(0, 100), "0.2", "autovacuum_vacuum_scale_factor", "autovacuum_vacuum_insert_scale_factor")
+	l.addFor(Never, fraction(0, 100), "0.1", "autovacuum_analyze_scale_factor")
+	l.addFor(Never, integer(1e5, 2e9), "200000000", "autovacuum_freeze_max_age")
+	l.addFor(Never, integer(1e4, 2e9), "400000000", "autovacuum_multixact_freeze_max_age")
+	l.addFor(Never, inUnit("ms", fraction(-1, 100)), "2ms", "autovacuum_vacuum_cost_delay")
+	l.addFor(Never, integer(-1, 10000), "-1", "autovacuum_vacuum_cost_limit")
 }
 
 func (l *inertList) addReports() {
