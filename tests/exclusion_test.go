@@ -132,6 +132,9 @@ func TestExclusionUnderLoad(t *testing.T) {
 	c.do(`CREATE EXTENSION btree_gist;
 		CREATE TABLE early (room int, during int4range, EXCLUDE USING gist (room WITH =, during WITH &&));
 		CREATE TABLE late (room int, during int4range, EXCLUDE USING gist (during WITH &&) INITIALLY DEFERRED)`)
+	c.do(`CREATE TYPE timerange AS RANGE (subtype = time); CREATE DOMAIN desk AS int CHECK (VALUE > 0);
+		CREATE TABLE computed (d desk, starts time, ends time, EXCLUDE USING gist (d WITH =, timerange(starts, ends) WITH &&));
+		INSERT INTO computed VALUES (1, '9:00', '10:00'), (1, '10:00', '11:00')`)
 	overlapping := func(table, also string) string {
 		return "SELECT (SELECT count(*) FROM " + table + " a, " + table + " b WHERE a.during && b.during" + also + ") - count(*) FROM " + table
 	}
@@ -159,5 +162,5 @@ func TestExclusionUnderLoad(t *testing.T) {
 	})()
 	equal(t, c.try("SELECT count(DISTINCT room) >= 2 FROM early"), "t")
 	must(t, c.Close(t.Context()))
-	stopAndCheck()
+	equal(t, len(stopAndCheck().Uncomputed), 0)
 }

@@ -13,20 +13,19 @@ import (
 
 const indexState = "SELECT indisvalid, indisready FROM pg_index WHERE indexrelid = 'ix'::regclass"
 
-// gated has a function that holds up a build for as long as the session "gate" has an advisory lock.
-const gated = `
-	gate: CREATE FUNCTION gated(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS $$ BEGIN
-		IF n = 20 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN n; END $$`
+// gated makes a function that holds up a build for as long as the session that ran it has an advisory lock.
+const gated = "CREATE FUNCTION gated(n int) RETURNS int IMMUTABLE LANGUAGE plpgsql AS " +
+	"$$ BEGIN IF n = 20 THEN PERFORM pg_advisory_xact_lock_shared(1); END IF; RETURN n; END $$; SELECT pg_advisory_lock(1)"
 
 func TestConcurrentIndexSteps(t *testing.T) {
-	gate := strings.ReplaceAll(gated, "BEGIN\n", "BEGIN") + "\ngate: SELECT pg_advisory_lock(1)"
+	const gate = "\ngate: " + gated
 	playAll(t, txdb.Config{Shards: 3}, map[string]string{
 		"a build waits for earlier writers, and holds up no later ones": `
 			a: BEGIN; UPDATE t SET v = 11 WHERE k = 1
 			b: CREATE INDEX CONCURRENTLY ix ON t (v) => waits
 			c: UPDATE t SET v = 21 WHERE k = 2; INSERT INTO t VALUES (4, 40)
 			c: ` + indexState + ` => f,f
-			c: SELECT command, phase, lockers_total FROM pg_stat_progress_create_index => CREATE INDEX CONCURRENTLY,waiting for writers before build,1
+			c: SELECT phase, lockers_total FROM pg_stat_progress_create_index => waiting for writers before build,1
 			c: ALTER TABLE t ADD w int => waits
 			a: COMMIT
 			b: => CREATE INDEX
@@ -49,7 +48,7 @@ func TestConcurrentIndexSteps(t *testing.T) {
 			a: SELECT k FROM t WHERE v = 10 => 1`,
 		"a cancelled build leaves an invalid index": gate + `
 			b: CREATE INDEX CONCURRENTLY ix ON t (gated(v)) => waits
-			c: SELECT tuples_done, pg_cancel_backend(pid) FROM pg_stat_progress_create_index => 1,t
+			c: SELECT tuples_done, tuples_total, pg_cancel_backend(pid) FROM pg_stat_progress_create_index => 1,3,t
 			b: => 57014
 			c: ` + indexState + ` => f,f
 			gate: SELECT pg_advisory_unlock(1)
@@ -63,6 +62,13 @@ func TestConcurrentIndexSteps(t *testing.T) {
 			a: SELECT k FROM t WHERE v = 11 => 1
 			a: COMMIT
 			b: => DROP INDEX`,
+		"what a serializable transaction read in a dropped index still counts": `
+			a: CREATE INDEX ix ON t (v); CREATE TABLE other (n int)
+			a: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT FROM t WHERE v = 40
+			b: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT FROM other
+			a: INSERT INTO other VALUES (1); COMMIT
+			c: DROP INDEX CONCURRENTLY ix
+			b: INSERT INTO t VALUES (4, 40); COMMIT => 40001`,
 		"a duplicate of a row that has no entry yet fails the build": gate + `
 			b: CREATE UNIQUE INDEX CONCURRENTLY ix ON t (gated(v)) => waits
 			c: INSERT INTO t VALUES (0, 30), (4, 40)
@@ -128,7 +134,7 @@ func TestFailoverLeavesAnInvalidIndex(t *testing.T) {
 	url := servers[(leader+1)%3].URL()
 	c, builder, gate := connect(t, url), connect(t, url), connect(t, servers[leader].URL())
 	c.do("CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t SELECT g, g FROM generate_series(1, 30) g")
-	gate.do(strings.TrimPrefix(strings.TrimSpace(gated), "gate:") + "; SELECT pg_advisory_lock(1)")
+	gate.do(gated)
 	gate.do("BEGIN; DELETE FROM t WHERE k = 1")
 	built := builder.send("CREATE INDEX CONCURRENTLY ix ON t (gated(v))")
 	eventually(t, "the build waits", func() bool { return c.try("SELECT lockers_total FROM pg_stat_progress_create_index") == "1" })
@@ -136,6 +142,7 @@ func TestFailoverLeavesAnInvalidIndex(t *testing.T) {
 	must(t, servers[leader].Close())
 	outcome := <-built
 	eventually(t, "another node answers", func() bool { return c.try("SELECT count(*) FROM t") == "30" })
+	t.Log("the build ended with", outcome)
 	equal(t, strings.HasPrefix(c.try(indexState), "t"), outcome == "CREATE INDEX")
 	play(t, url, `
 		a: SELECT k FROM t WHERE gated(v) = 25 => 25

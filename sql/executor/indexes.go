@@ -49,3 +49,7 @@ func (s *services) CheckExclusion(e *table.Event, r *catalog.Relation, index cat
 func (c *Conn) SetIndexReady(index catalog.OID, ready types.Value) error {
 	return ddl.SetIndexReady(c.services, index, ready.Bool())
 }
+
+func (s *services) SampledRows(r *catalog.Relation) float64 {
+	return s.engine.statistics.Get(s.txn, s.Catalog().Snapshot, r).Rows
+}

@@ -18,7 +18,7 @@ func Register(r *catalog.Registry) {
 	registerEmptyFunctions(reg)
 	registerExtensions(reg)
 	registerInheritance(reg)
-	registerIndexUpkeep(reg)
+	registerIndexFunctions(reg)
 	registerInput(reg)
 	registerPartitionDefinitions(reg)
 	registerLanguage(reg)

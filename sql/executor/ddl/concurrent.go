@@ -105,11 +105,10 @@ func (o online) await(phase string, mode txn.TableMode) {
 // build fills an index that the transaction has just added as delete-only. It leaves it write-only.
 func (o online) build(index catalog.OID) {
 	o.commit()
-	o.Progress().Build(index, o.EstimatedRows(o.relation()))
+	o.Progress().Build(index)
 	o.await(awaitingWriters, txn.Share)
 	o.setState(index, catalog.IndexWriteOnly)
 	o.await(awaitingWriters, txn.Share)
-	o.Progress().Build(index, o.EstimatedRows(o.relation()))
 	o.fill(index)
 }
 

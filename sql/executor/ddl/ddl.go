@@ -53,8 +53,9 @@ type Conn interface {
 	// NextTransaction commits or rolls back, and begins a transaction at read committed. The statement must be outside any block.
 	NextTransaction(commit bool) error
 	Progress() *Progress
-	// EstimatedRows returns the planner's last count of a table's rows, or -1.
+	// EstimatedRows returns the planner's last count of a table's rows, or -1. SampledRows makes one if it is missing or stale.
 	EstimatedRows(*catalog.Relation) float64
+	SampledRows(*catalog.Relation) float64
 	// LocaleValidation returns the setting icu_validation_level.
 	LocaleValidation() string
 	InTransactionBlock() bool

@@ -36,6 +36,7 @@ func (o online) fill(index catalog.OID) {
 	f := &filler{online: o, rest: table.Whole(r), created: txn.Timestamp(o.Catalog().CreateTS(r.Index(index).FileNode))}
 	f.writer, f.decoder = table.NewBackfillWriter(pgerr.Must(bind.Backfill(o.Context(), r, index)), o.Context().Env, o.Conn)
 	for more := true; more; o.commit() {
+		o.Progress().Scan(o.SampledRows(r))
 		more = f.batch()
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/sql/indexam"
-	"github.com/txdb/txdb/sql/parser"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -252,26 +251,4 @@ func (a *alteration) copyIndex(from *catalog.Relation, ix catalog.Index) {
 		ix.Constraint.OID = a.newOID()
 	}
 	a.addIndex(ix, names)
-}
-
-// alterIndex runs ALTER INDEX. It only records what tunes PostgreSQL's storage.
-func (d runner) alterIndex(r *catalog.Relation, ix *catalog.Index, commands []*pg.Node) {
-	for _, node := range commands {
-		switch n := node.GetAlterTableCmd(); n.Subtype {
-		case pg.AlterTableType_AT_SetRelOptions, pg.AlterTableType_AT_ResetRelOptions:
-			options := n.Def.GetList().Items
-			for _, option := range options {
-				ix.Options = withoutOption(slices.Clone(ix.Options), option.GetDefElem().Defname)
-			}
-			if n.Subtype == pg.AlterTableType_AT_SetRelOptions {
-				ix.Options = append(ix.Options, parameters(indexam.MethodNamed(ix.AccessMethod()).Parameters, options)...)
-			}
-		case pg.AlterTableType_AT_SetTableSpace:
-			requireDefaultTablespace(n.Name)
-		case pg.AlterTableType_AT_ChangeOwner:
-		default:
-			unsupported("ALTER INDEX ... %s", parser.ActionName(n))
-		}
-	}
-	d.put(r)
 }

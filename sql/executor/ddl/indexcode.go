@@ -49,7 +49,8 @@ func (d runner) backfill(r *catalog.Relation, ix *catalog.Index) {
 		progress.Start("CREATE INDEX", r.OID)
 		defer progress.End()
 	}
-	progress.Build(ix.OID, d.EstimatedRows(r))
+	progress.Build(ix.OID)
+	progress.Scan(d.EstimatedRows(r))
 	d.runOnNewest(bind.Backfill(d.Context(), r, ix.OID))
 }
 

@@ -57,12 +57,16 @@ func (p *Progress) change(f func(*Stage)) {
 // Phase enters a phase.
 func (p *Progress) Phase(phase string) { p.change(func(s *Stage) { s.Phase = phase }) }
 
-// Build enters the phase that reads the table's rows.
-func (p *Progress) Build(index catalog.OID, rows float64) {
+// Build begins the work on an index.
+func (p *Progress) Build(index catalog.OID) {
 	p.rows.Store(0)
+	p.change(func(s *Stage) { s.Index = index })
+}
+
+// Scan enters, or goes on with, the phase that reads the table, which has about so many rows.
+func (p *Progress) Scan(rows float64) {
 	p.change(func(s *Stage) {
 		s.Phase = "building index: scanning table"
-		s.Index = index
 		s.Rows = int64(rows)
 	})
 }
