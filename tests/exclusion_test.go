@@ -52,13 +52,17 @@ var exclusionScripts = map[string]string{
 		b: INSERT INTO booking VALUES (3, 1, '[15,16)') ON CONFLICT DO NOTHING => waits
 		a: INSERT INTO booking VALUES (3, 5, '[0,1)'); COMMIT
 		b: => INSERT 0 0`,
-	"a deferred check waits at commit": `
+	"only the second writer has a deferred check": `
 		a: CREATE TABLE late (r int4range, EXCLUDE USING gist (r WITH &&) INITIALLY DEFERRED)
-		a: BEGIN ISOLATION LEVEL LEVEL; INSERT INTO late VALUES ('[1,5)'); SET CONSTRAINTS ALL IMMEDIATE
+		a: BEGIN ISOLATION LEVEL LEVEL; INSERT INTO late VALUES ('[1,5)')
 		b: BEGIN ISOLATION LEVEL LEVEL; INSERT INTO late VALUES ('[4,9)')
 		b: COMMIT => waits
 		a: COMMIT
-		b: => 23P01`,
+		b: => 23P01
+		a: BEGIN ISOLATION LEVEL LEVEL; INSERT INTO late VALUES ('[11,15)')
+		b: BEGIN ISOLATION LEVEL LEVEL; INSERT INTO late VALUES ('[14,19)')
+		a: COMMIT
+		b: COMMIT => 23P01`,
 }
 
 func TestExclusionAcrossTransactions(t *testing.T) {

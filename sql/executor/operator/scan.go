@@ -58,6 +58,9 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		residual = p.Filter(plan.Conjunction(conditions))
 	}
 	s.filter = p.LazyFilter(n.Filter)
+	if n.Index != nil && n.Index.RunsCode { // a function that is not truly immutable leaves entries behind
+		residual = s.filter
+	}
 	s.visit = s.row
 	if n.Index != nil && !n.Index.Clustered() {
 		s.visit = s.indexEntry

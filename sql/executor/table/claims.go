@@ -26,11 +26,7 @@ func (w *Writer) replaceClaims(view *txn.View, ix *index) error {
 		return nil
 	}
 	if ix.Deferrable() && !w.target.Rebuilding {
-		if err := w.putClaims(view, ix); err != nil {
-			return err
-		}
-		first := txn.Ref{Place: updated.place, Key: w.termKey(updated, updated.claims[0])}
-		return w.conn.Queue(Event{Kind: CheckExclusion, Table: w.target.OID, Constraint: ix.Constraint.OID, Row: first})
+		return w.claimDeferrably(view, ix)
 	}
 	for {
 		_, rival, err := w.tryClaim(view, ix)
@@ -45,6 +41,19 @@ func (w *Writer) replaceClaims(view *txn.View, ix *index) error {
 			return ix.exclusion.violation(w.conn, w.env.Style(), updated.values, rival.Entry, w.target.Rebuilding)
 		}
 	}
+}
+
+// claimDeferrably writes the claims of ix.updated in any case, and queues a check if they have a rival.
+func (w *Writer) claimDeferrably(view *txn.View, ix *index) error {
+	_, rival, err := w.tryClaim(view, ix)
+	if rival == nil || err != nil {
+		return err
+	}
+	if err := w.putClaims(view, ix); err != nil {
+		return err
+	}
+	first := txn.Ref{Place: ix.updated.place, Key: w.termKey(&ix.updated, ix.updated.claims[0])}
+	return w.conn.Queue(Event{Kind: CheckExclusion, Table: w.target.OID, Constraint: ix.Constraint.OID, Row: first})
 }
 
 // tryClaim writes the claims of ix.updated for all the given indexes, or else for none and returns a rival and its index.

@@ -22,9 +22,9 @@ import (
 //
 // A group is a hash of the keys that are compared by =. Only rows of one group can conflict.
 //
-// Invariant: of two conflicting rows, the one that claims later finds the other's claim, committed or not. A check that is
-// not deferrable searches and claims under the group's latch, and claims nothing while it waits for a rival. So the first writer wins,
-// and the two do not deadlock. A deferrable one claims first, and searches when it is due.
+// Invariant: of two conflicting rows, the one that claims later finds the other's claim, committed or not. A writer searches
+// under the group's latch, and claims under it if there is no rival. Otherwise it waits for the rival and tries again or, if
+// the constraint is deferrable, claims anyway and searches again when that is due. So the first writer never waits, and wins.
 
 // claimMarker is above the number of any key.
 const claimMarker = 0xF0
