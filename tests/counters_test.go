@@ -63,5 +63,6 @@ func TestStatementsOfTheExtendedProtocolAreRecorded(t *testing.T) {
 		result := c.PgConn().ExecParams(t.Context(), sql, [][]byte{[]byte(rows)}, nil, nil, nil).Read()
 		equal(t, result.Err, nil)
 	}
-	equal(t, c.try("SELECT query, calls, rows FROM pg_stat_statements WHERE query LIKE '%series%'"), "SELECT generate_series($2, $1::int),2,5")
+	const recorded = "SELECT query, calls, rows FROM pg_stat_statements WHERE query LIKE '%series%'"
+	equal(t, c.try(recorded), "SELECT generate_series($2, $1::int),2,5")
 }

@@ -138,8 +138,14 @@ func (b *binder) using(s *scope, join *plan.Join, kind pg.JoinType, names []stri
 			merged = append(merged, combine(plan.Coalesce, info, noLocation, pair))
 		case pg.JoinType_JOIN_RIGHT:
 			merged = append(merged, pair[1])
-		default:
+		case pg.JoinType_JOIN_LEFT:
 			merged = append(merged, pair[0])
+		default:
+			side := 0
+			if pair[0] != l && pair[1] == r { // as in PostgreSQL, the side that needs no conversion
+				side = 1
+			}
+			merged = append(merged, pair[side])
 		}
 	}
 	if len(conditions) > 0 {

@@ -99,7 +99,10 @@ func (p *Printer) readsSibling(exprs []*plan.Expr) bool {
 
 // function prints an expression of FROM, where it must look like a call.
 func (p *Printer) function(e *plan.Expr) string {
-	if e.Op != plan.Call && e.Op != plan.Coalesce || e.Syntax == plan.AsExplicitCast {
+	if e.Syntax == plan.AsKeyword {
+		return p.Expr(e)
+	}
+	if e.Op != plan.Call && e.Op != plan.Coalesce || e.Syntax == plan.AsExplicitCast || e.Syntax == plan.AsOperator {
 		return "CAST(" + p.Expr(e) + " AS " + p.Catalog.TypeName(e.Type, e.Typmod) + ")"
 	}
 	return p.Expr(e)

@@ -2,6 +2,7 @@ package deparse
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,8 +19,8 @@ import (
 type viewState struct {
 	level *queryLevel
 	items map[*pg.Node]*fromEntry
-	// fixed holds the column names that a join finds columns by, through USING or its own
-	// alias. A column that had such a name must be printed under it, and no other column may be.
+	// fixed holds the column names that a join finds columns by, through USING.
+	// A column that had such a name must be printed under it, and no other column may be.
 	fixed map[string]bool
 }
 
@@ -39,15 +40,16 @@ type fromEntry struct {
 	name    string
 	columns map[plan.Col]string
 	aliases []string // for every column, or nil if they keep their own names
+	// present lists the columns that it would have if the printed query were bound now, under their printed names.
+	// One that its table has gained since the definition has no Col.
+	present []bind.FromColumn
 }
 
 func newViewState(trace *bind.Trace) *viewState {
 	v := &viewState{items: map[*pg.Node]*fromEntry{}, fixed: map[string]bool{}}
-	for node, it := range trace.Items {
-		for i, c := range it.Columns {
-			if i < len(it.Using) || node.GetJoinExpr().GetAlias() != nil {
-				v.fixed[c.Name] = true
-			}
+	for _, it := range trace.Items {
+		for _, name := range it.Using {
+			v.fixed[name] = true
 		}
 	}
 	return v
@@ -118,6 +120,9 @@ func (p *Printer) nameItems(nodes []*pg.Node) {
 			for _, c := range it.Columns[:len(it.Using)] {
 				it.columns[c.Col] = c.Name
 			}
+			it.present = p.joinedColumns(it, join)
+		case join != nil:
+			it.nameJoinColumns(p.joinedColumns(it, join), aliased > 0)
 		default:
 			it.nameColumns(aliased > 0 || node.GetRangeFunction() != nil)
 		}
@@ -131,10 +136,45 @@ func (it *fromEntry) nameColumns(listed bool) {
 		name := unique(c.Name, func(name string) bool { return slices.Contains(names, name) })
 		names = append(names, name)
 		it.columns[c.Col] = name
+		it.present = append(it.present, bind.FromColumn{Name: name, Col: c.Col})
 		listed = listed || name != c.Name
 	}
 	if listed {
 		it.aliases = names
+	}
+}
+
+// joinedColumns returns the present columns of a join, under the names that its sides give them.
+func (p *Printer) joinedColumns(it *fromEntry, join *pg.JoinExpr) (columns []bind.FromColumn) {
+	for i, name := range it.Using {
+		columns = append(columns, bind.FromColumn{Name: name, Col: it.Columns[i].Col})
+	}
+	for _, c := range slices.Concat(p.view.items[join.Larg].present, p.view.items[join.Rarg].present) {
+		if !slices.Contains(it.Using, c.Name) {
+			columns = append(columns, c)
+		}
+	}
+	return columns
+}
+
+// nameJoinColumns is nameColumns for a join with an alias. Its list of aliases covers the columns that its tables have gained.
+func (it *fromEntry) nameJoinColumns(joined []bind.FromColumn, listed bool) {
+	it.nameColumns(false)
+	taken := slices.Collect(maps.Values(it.columns))
+	it.present = nil
+	it.aliases = nil
+	for _, c := range joined {
+		name := it.columns[c.Col]
+		if name == "" {
+			name = unique(c.Name, func(name string) bool { return slices.Contains(taken, name) })
+			taken = append(taken, name)
+		}
+		it.present = append(it.present, bind.FromColumn{Name: name, Col: c.Col})
+		it.aliases = append(it.aliases, name)
+		listed = listed || name != c.Name
+	}
+	if !listed {
+		it.aliases = nil
 	}
 }
 
@@ -150,6 +190,10 @@ func (p *Printer) nameRelationColumns(it *fromEntry, aliased int) {
 			taken[c.Name] = true
 		}
 	}
+	cols := make([]plan.Col, len(r.Columns))
+	for _, c := range it.Columns {
+		cols[c.Attnum-1] = c.Col
+	}
 	var live []string
 	for _, i := range r.LiveColumns() {
 		if names[i] == "" {
@@ -157,6 +201,7 @@ func (p *Printer) nameRelationColumns(it *fromEntry, aliased int) {
 			taken[names[i]] = true
 		}
 		live = append(live, names[i])
+		it.present = append(it.present, bind.FromColumn{Name: names[i], Col: cols[i]})
 	}
 	for _, c := range it.Columns {
 		it.columns[c.Col] = names[c.Attnum-1]

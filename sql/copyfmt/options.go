@@ -276,11 +276,11 @@ func columnFlags(def *pg.DefElem, from, allowed bool, columns []string) ([]bool,
 	}
 	option := strings.ToUpper(def.Defname)
 	if !allowed {
-		direction := "TO"
+		direction, code := "TO", pgerr.InvalidParameterValue
 		if from {
-			direction = "FROM"
+			direction, code = "FROM", pgerr.FeatureNotSupported
 		}
-		return nil, pgerr.New(pgerr.FeatureNotSupported, "COPY %s cannot be used with COPY %s", option, direction)
+		return nil, pgerr.New(code, "COPY %s cannot be used with COPY %s", option, direction)
 	}
 	if def.Arg.GetAStar() != nil {
 		return slices.Repeat([]bool{true}, len(columns)), nil

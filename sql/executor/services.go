@@ -232,7 +232,8 @@ func (s *services) LocaleValidation() string { return s.session.Settings().Local
 
 func (s *services) Disconnect(database catalog.OID) error { return s.session.Disconnect(database) }
 
-func (s *services) Restricted() bool { return s.restricted > 0 }
+// Restricted reports whether an operation is acting as an owner, and so must leave nothing behind in the session.
+func (c *Conn) Restricted() bool { return c.restricted > 0 }
 
 func (s *services) ActAs(role catalog.OID, searchPath string) (func(), error) {
 	restore, err := s.session.ActAs(role, searchPath)

@@ -10,9 +10,11 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
+const pgDefaultACL catalog.OID = 826
+
 func registerACL(reg registrar) {
 	reg.tables(table{
-		name: "pg_default_acl", oid: 826, rows: defaultACLRows,
+		name: "pg_default_acl", oid: pgDefaultACL, rows: defaultACLRows,
 		columns: `oid:oid defaclrole:oid defaclnamespace:oid defaclobjtype:char defaclacl:_aclitem`,
 	})
 	const grant = `grantor:name grantee:name ` + tableName
@@ -25,6 +27,8 @@ func registerACL(reg registrar) {
 		table{name: "role_column_grants", keyed: "table_name", rows: columnPrivileges(false), columns: ofColumns},
 	)
 	reg.scalar("acldefault(char, oid) _aclitem", defaultACL)
+	reg.scalar("makeaclitem(oid, oid, text, bool) aclitem", makeACLItem)
+	reg.scalar("pg_get_acl(classid oid, objid oid, objsubid int4) _aclitem", getACL)
 	reg.set("aclexplode(_aclitem) record", "grantor:oid grantee:oid privilege_type:text is_grantable:bool", explodeACL)
 }
 
@@ -66,6 +70,30 @@ func defaultACL(c call) (any, error) {
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "unrecognized object type abbreviation: %c", kind)
 	}
 	return aclItems(c.cat, acl.Initial(c.oid(1), privileges[0], privileges[1])), nil
+}
+
+func makeACLItem(c call) (any, error) {
+	item := acl.Item{Grantee: c.oid(0), Grantor: c.oid(1)}
+	for name := range strings.SplitSeq(c.args[2].Str(), ",") {
+		name = strings.TrimSpace(name)
+		if acl.Named(name) == 0 {
+			return nil, pgerr.New(pgerr.InvalidParameterValue, `unrecognized privilege type: "%s"`, name)
+		}
+		item.Held |= acl.Named(name)
+	}
+	item.Grantable = choose(c.flag(3), item.Held, 0)
+	return aclItems(c.cat, acl.List{item}).Array().Elems[0], nil
+}
+
+func getACL(c call) (any, error) {
+	object, attnum := c.cat.Object(c.oid(1)), int(c.args[2].Int())
+	if object == nil || catalogAddress(c.cat, object).class != c.oid(0) {
+		return nil, nil
+	}
+	if r, ok := object.(*catalog.Relation); ok && attnum > 0 && attnum <= len(r.Columns) {
+		return when(len(r.Columns[attnum-1].ACL) > 0, aclItems(c.cat, r.Columns[attnum-1].ACL)), nil
+	}
+	return when(attnum == 0, aclItems(c.cat, object.Head().ACL)), nil
 }
 
 var itemPattern = regexp.MustCompile(`^((?:"[^"]*"|[^"=])*)=([a-zA-Z*]*)/(.*)$`)

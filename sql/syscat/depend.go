@@ -49,7 +49,7 @@ func (s *scan) dependOnUses(from address, source *catalog.Source) {
 		r := relationOf(s.Catalog, use.OID)
 		switch {
 		case r == nil || r.Kind == catalog.KindComposite && use.Attnum == 0:
-			s.depend(from, s.addressOf(use.OID), normal)
+			s.depend(from, addressOf(s.Catalog, use.OID), normal)
 		case r.Index(use.OID) != nil && r.Index(use.OID).Constraint != nil: // a view that groups by the primary key
 			s.depend(from, address{class: pgConstraint, oid: r.Index(use.OID).Constraint.OID}, normal)
 		case use.Attnum != 0 || !usesColumnOf(source, use.OID):

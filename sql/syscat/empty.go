@@ -38,8 +38,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_seclabel", oid: 3596, columns: `objoid:oid classoid:oid objsubid:int4 provider:text label:text`},
 		{name: "pg_seclabels", view: true, columns: `objoid:oid classoid:oid objsubid:int4 objtype:text objnamespace:oid
 			objname:text provider:text label:text`},
-		{name: "pg_shdepend", oid: 1214, columns: `dbid:oid classid:oid objid:oid objsubid:int4 refclassid:oid refobjid:oid
-			deptype:char`},
 		{name: "pg_shseclabel", oid: 3592, columns: `objoid:oid classoid:oid provider:text label:text`},
 		{name: "pg_subscription", oid: 6100, columns: `oid:oid subdbid:oid subskiplsn:text subname:name subowner:oid
 			subenabled:bool subbinary:bool substream:char subtwophasestate:char subdisableonerr:bool subpasswordrequired:bool

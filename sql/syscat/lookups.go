@@ -59,6 +59,10 @@ func registerLookups(reg registrar) {
 		state, err := c.SequenceState(r)
 		return when(state.Called, state.Last), err
 	})
+	reg.set("pg_get_sequence_data(regclass) record", "last_value:int8=null is_called:bool=null", sequenceData)
+	reg.set("pg_sequence_parameters(oid) record",
+		"start_value:int8 minimum_value:int8 maximum_value:int8 increment:int8 cycle_option:bool cache_size:int8 data_type:oid",
+		sequenceParameters)
 	reg.set("pg_options_to_table(_text) record", "option_name:text option_value:text", func(c call, s *scan) {
 		for _, option := range c.args[0].Array().Elems {
 			if !option.IsNull() {
@@ -132,6 +136,31 @@ func serialSequence(c call) (any, error) {
 		return c.cat.Qualified(sequence.Parent, sequence.Name), nil
 	}
 	return nil, nil
+}
+
+func sequenceData(c call, s *scan) {
+	r := c.cat.Relation(c.oid(0))
+	if r == nil || r.Sequence == nil || !c.cat.Holds(r) || !c.cat.User.May(acl.Select, r) {
+		s.add(row{})
+		return
+	}
+	state, err := c.SequenceState(r)
+	s.err = err
+	s.add(row{"last_value": state.Last, "is_called": state.Called})
+}
+
+func sequenceParameters(c call, s *scan) {
+	r := relationOf(c.cat, c.oid(0))
+	if r == nil || r.Sequence == nil {
+		s.err = pgerr.New(pgerr.UndefinedTable, "sequence with OID %d does not exist", c.oid(0))
+		return
+	}
+	s.err = c.cat.User.Require(acl.OnSequence, r)
+	q := r.Sequence
+	s.add(row{
+		"start_value": q.Start, "minimum_value": q.Min, "maximum_value": q.Max, "increment": q.Increment,
+		"cycle_option": q.Cycle, "cache_size": q.Cache, "data_type": q.Type,
+	})
 }
 
 func columnNamed(r *catalog.Relation, name string) (int, error) {

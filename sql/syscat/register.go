@@ -31,6 +31,7 @@ func Register(r *catalog.Registry) {
 	registerRoles(reg)
 	registerTypeIO(reg)
 	registerServer(reg)
+	registerSharedDepend(reg)
 	registerStandardTables(reg)
 	registerStandardConstraints(reg)
 	registerStandardTypes(reg)

@@ -44,7 +44,9 @@ func registerRoles(reg registrar) {
 	}, table{
 		name: "applicable_roles", columns: `grantee:name role_name:name is_grantable:varchar`,
 		query: `SELECT pg_get_userbyid(member), pg_get_userbyid(roleid), CASE WHEN admin_option THEN 'YES' ELSE 'NO' END
-			FROM pg_auth_members WHERE pg_has_role(member, 'USAGE')`,
+			FROM pg_auth_members WHERE pg_has_role(member, 'USAGE')
+			UNION ALL SELECT pg_get_userbyid(datdba), 'pg_database_owner', 'NO'
+			FROM pg_database WHERE datname = current_database() AND pg_has_role(datdba, 'USAGE')`,
 	})
 	reg.scalar("pg_get_userbyid(oid) name", func(c call) (any, error) { return roleName(c.cat, c.oid(0)), nil })
 }

@@ -66,8 +66,8 @@ func addUserCasts(s *scan) {
 }
 
 // addressOf returns the address of an object that another refers to, or of an array type. It is zero for a role, a database or an index.
-func (s *scan) addressOf(oid catalog.OID) address {
-	switch s.Catalog.Object(oid).(type) {
+func addressOf(cat *catalog.Path, oid catalog.OID) address {
+	switch cat.Object(oid).(type) {
 	case *catalog.Schema:
 		return address{class: pgNamespace, oid: oid}
 	case *catalog.Routine:
@@ -85,7 +85,7 @@ func (s *scan) addressOf(oid catalog.OID) address {
 	case *catalog.Extension:
 		return address{class: pgExtension, oid: oid}
 	}
-	if s.Catalog.Type(oid) == nil {
+	if cat.Type(oid) == nil {
 		return address{}
 	}
 	return address{class: pgType, oid: oid}
@@ -94,8 +94,8 @@ func (s *scan) addressOf(oid catalog.OID) address {
 // dependOnReferences adds all that a routine, an operator or a cast depends on.
 func (s *scan) dependOnReferences(object catalog.Object) {
 	for _, oid := range distinct(catalog.References(object)) {
-		if to := s.addressOf(oid); to != (address{}) {
-			s.depend(s.addressOf(object.Head().OID), to, choose(oid == catalog.PartOf(object), internal, normal))
+		if to := addressOf(s.Catalog, oid); to != (address{}) {
+			s.depend(addressOf(s.Catalog, object.Head().OID), to, choose(oid == catalog.PartOf(object), internal, normal))
 		}
 	}
 }

@@ -42,6 +42,8 @@ type Conn interface {
 	Query(Query) ([][]types.Value, error)
 	// CheckExclusion runs an event of that kind, for the given index of a table.
 	CheckExclusion(e *table.Event, r *catalog.Relation, index catalog.OID) error
+	// Restricted reports whether an operation is acting as an owner, and so must leave nothing behind in the session.
+	Restricted() bool
 	// Fire calls a trigger.
 	Fire(table.Firing) ([]types.Value, error)
 }
@@ -250,6 +252,9 @@ func (q *Queue) EndStatement(err error, building bool) error {
 		}
 		if c.isDeferrable() && q.Modes.defers(c.constraint) && !building {
 			if event.IsTrigger() {
+				if q.conn.Restricted() {
+					return pgerr.New(pgerr.InsufficientPrivilege, "cannot fire deferred trigger within security-restricted operation")
+				}
 				q.deferredTriggers[event.Table] = true
 			}
 			err = q.push(&q.deferred, record)

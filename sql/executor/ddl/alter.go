@@ -106,6 +106,8 @@ func (d runner) alterTable(n *pg.AlterTableStmt) {
 		d.alterMaterialized(r.OID, n.Cmds)
 	case r.Kind == catalog.KindView:
 		d.alterView(r, n.Cmds)
+	case r.Kind == catalog.KindSequence:
+		d.alterSequenceAsTable(r, n.Cmds)
 	case needsTable.Def.GetPartitionCmd() != nil:
 		d.changePartitions(r, ix, needsTable)
 	case ix != nil && (n.Objtype == pg.ObjectType_OBJECT_INDEX || lockFor(needsTable) == txn.ShareUpdateExclusive):

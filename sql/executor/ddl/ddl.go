@@ -67,9 +67,8 @@ type Conn interface {
 	BlockConnections(database catalog.OID) (int, error)
 	// Disconnect tells the other connections to a database to end, if the user may end them all.
 	Disconnect(database catalog.OID) error
-	// ActAs takes on a role and a search path until restore, which also undoes any SET. Restricted reports that meanwhile.
+	// ActAs takes on a role and a search path until restore, which also undoes any SET. Meanwhile it is Restricted.
 	ActAs(role catalog.OID, searchPath string) (restore func(), err error)
-	Restricted() bool
 }
 
 // runner runs one statement.

@@ -1,6 +1,7 @@
 package ddl
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -177,9 +178,9 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 		if r != nil && r.Sequence != nil {
 			d.ReleaseSequence(r.Clone())
 		}
-		if r != nil && r.Temporary {
-			d.Temporary()
-		}
+	}
+	if schema := d.Catalog().Schema(cmp.Or(object, old).Head().Parent); schema != nil && schema.Temporary {
+		d.Temporary()
 	}
 	var value []byte
 	if object != nil {

@@ -35,6 +35,20 @@ func (d runner) alterSequence(n *pg.AlterSeqStmt) {
 	}
 }
 
+// alterSequenceAsTable takes a copy of a sequence through the subcommands that it shares with tables, apart from OWNER TO.
+func (d runner) alterSequenceAsTable(r *catalog.Relation, commands []*pg.Node) {
+	for _, node := range commands {
+		switch n := node.GetAlterTableCmd(); n.Subtype {
+		case pg.AlterTableType_AT_ChangeOwner:
+		case pg.AlterTableType_AT_SetLogged, pg.AlterTableType_AT_SetUnLogged:
+			r.Unlogged = n.Subtype == pg.AlterTableType_AT_SetUnLogged
+		default:
+			pgerr.Raise(errActionOn(r, n))
+		}
+	}
+	d.put(r)
+}
+
 func (d runner) changeSequence(oid catalog.OID, options []*pg.Node) {
 	d.lock(oid, txn.ShareRowExclusive)
 	r := d.edit(oid)
@@ -81,8 +95,16 @@ func (d runner) configureSequence(r *catalog.Relation, nodes []*pg.Node) {
 	if s.Increment < 0 {
 		from, to = lowest, -1
 	}
-	set(&s.Min, "minvalue", from, isNew || options["as"] != nil && s.Min == wasLowest)
-	set(&s.Max, "maxvalue", to, isNew || options["as"] != nil && s.Max == wasHighest)
+	// A bound at the old type's limit moves to the new type's.
+	widenMin, widenMax := options["as"] != nil && s.Min == wasLowest, options["as"] != nil && s.Max == wasHighest
+	if widenMin {
+		from = lowest
+	}
+	if widenMax {
+		to = highest
+	}
+	set(&s.Min, "minvalue", from, isNew || widenMin)
+	set(&s.Max, "maxvalue", to, isNew || widenMax)
 	first := s.Max
 	if s.Increment > 0 {
 		first = s.Min
@@ -139,6 +161,9 @@ func (d runner) sequenceOwner(sequence *catalog.Relation, parts []*pg.Node) cata
 			fail(pgerr.ObjectNotInPrerequisiteState, "sequence must have same owner as table it is linked to")
 		}
 	})
+	if r.Parent != sequence.Parent {
+		fail(pgerr.ObjectNotInPrerequisiteState, "sequence must be in same schema as table it is linked to")
+	}
 	return catalog.Use{OID: r.OID, Attnum: column(r, name) + 1}
 }
 

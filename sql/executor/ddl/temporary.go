@@ -54,11 +54,23 @@ func OnCommit(conn Conn) error {
 			case actions[oid] == pg.OnCommitAction_ONCOMMIT_DROP:
 				d.dropSilently(part{owner: oid})
 			case actions[oid] == pg.OnCommitAction_ONCOMMIT_DELETE_ROWS:
+				d.requireEmptiedTogether(oid)
 				d.lock(oid, txn.AccessExclusive)
 				d.empty(oid)
 			}
 		}
 	})
+}
+
+// requireEmptiedTogether refuses to empty a table at commit while one that refers to it keeps its rows.
+func (d runner) requireEmptiedTogether(table catalog.OID) {
+	for _, ref := range d.Catalog().ReferencesTo(table) {
+		if action := d.Temporary().onCommit[ref.Child.OID]; action < pg.OnCommitAction_ONCOMMIT_DELETE_ROWS {
+			pgerr.Raise(pgerr.New(pgerr.FeatureNotSupported, "unsupported ON COMMIT and foreign key combination").
+				WithDetail(`Table "%s" references "%s", but they do not have the same ON COMMIT setting.`,
+					ref.Child.Name, d.Catalog().Relation(table).Name))
+		}
+	}
 }
 
 // DropTemporary drops the connection's temporary objects. With schema, their schema goes too.

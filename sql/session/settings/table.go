@@ -293,6 +293,7 @@ var serverSettings = []*Setting{
 		Name: "max_identifier_length", Default: "63", Kind: integer(63, 63), Scope: Never,
 		Description: "Longest name, in bytes.",
 	},
+	{Name: "block_size", Default: "8192", Kind: integer(8192, 8192), Scope: Never, Description: "Bytes in a page, as a unit of size."},
 	{Name: "max_index_keys", Default: "32", Kind: integer(32, 32), Scope: Never, Description: "Most columns in an index."},
 }
 
