@@ -38,7 +38,6 @@ func TestRefusalsNameTheFeature(t *testing.T) {
 	for sql, want := range map[string]string{
 		"CREATE RULE g AS ON INSERT TO t DO NOTHING":              "CREATE RULE",
 		"ALTER RULE g ON t RENAME TO h":                           "ALTER RULE",
-		"ALTER VIEW v ALTER a SET DEFAULT 1":                      "ALTER VIEW ... ALTER COLUMN ... SET DEFAULT",
 		"ALTER OPERATOR CLASS c USING btree OWNER TO postgres":    "ALTER OPERATOR CLASS",
 		"CREATE EVENT TRIGGER e ON sql_drop EXECUTE FUNCTION f()": "CREATE EVENT TRIGGER",
 		"COMMENT ON TEXT SEARCH PARSER p IS ''":                   "COMMENT ON TEXT SEARCH PARSER",

@@ -61,6 +61,9 @@ func (in *insertion) row(s *scope, values []*plan.Expr) []*plan.Expr {
 		if position < 0 {
 			in.b.writtenThrough[in.table].refuseColumn(i)
 		}
+		if len(in.targets) == 0 && row[position] != nil { // a view may show a column twice
+			fail(noLocation, pgerr.SyntaxError, `multiple assignments to same column "%s"`, in.table.Columns[position].Name)
+		}
 		in.b.needWrite(in.table, acl.Insert, position)
 		in.b.recordUse(catalog.Use{OID: in.table.OID, Attnum: position + 1})
 		c := &in.table.Columns[position]

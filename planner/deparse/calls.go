@@ -30,6 +30,22 @@ func (p *Printer) writtenCall(e *plan.Expr, n *pg.FuncCall) (string, precedence)
 	return "", precAtom
 }
 
+// arguments prints those of a call of a built-in function. A quoted literal that is passed as "any" gains no cast.
+func (p *Printer) arguments(call *plan.Expr) string {
+	printed := make([]string, len(call.Args))
+	for i, arg := range call.Args {
+		parameters := call.Func.Args
+		isAny := len(parameters) > 0 && parameters[min(i, len(parameters)-1)] == types.Any
+		// The constant that the binder made of such a literal stands for no node of the query.
+		if isAny && p.trace != nil && p.trace.Written[arg] == nil && arg.Op == plan.Const && arg.Type == types.Text {
+			printed[i], _ = p.literal(arg, -1)
+		} else {
+			printed[i] = p.Expr(arg)
+		}
+	}
+	return strings.Join(printed, ", ")
+}
+
 // variadicList prints arguments of which the last is an array of the repeated ones.
 func (p *Printer) variadicList(args []*plan.Expr) string {
 	last := len(args) - 1
@@ -73,7 +89,7 @@ func (p *Printer) aggregateOrWindowCall(call *plan.Expr, n *pg.FuncCall) string 
 	if call.Func.OID != 0 && call.Func.Variadic {
 		args += p.variadicList(call.Args)
 	} else {
-		args += p.List(call.Args, ", ")
+		args += p.arguments(call)
 	}
 	args += prefixed(" ORDER BY ", p.sortKeys(n.AggOrder, p.sortValue))
 	return text + parenthesized(args) + p.filter(n.AggFilter) + p.over(n.Over)

@@ -233,7 +233,7 @@ func (p *Printer) primary(e *plan.Expr) string {
 	case len(e.Args) == 0 && e.Func.NewAggregate != nil:
 		return p.funcName(e.Func) + "(*)"
 	}
-	return p.funcName(e.Func) + "(" + p.List(e.Args, ", ") + ")"
+	return p.funcName(e.Func) + parenthesized(p.arguments(e))
 }
 
 // caseExpr prints CASE. With a subject, each condition is an equality with that on its left.

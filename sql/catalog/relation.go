@@ -45,6 +45,8 @@ type Relation struct {
 	Unlogged  bool     `json:"unlogged,omitempty"` // recorded only: every table is durable
 	Columns   []Column `json:"columns"`
 	Options   []string `json:"options,omitempty"` // name=value
+	// RowTypeComment is set by COMMENT ON TYPE, unless the relation is a composite type itself.
+	RowTypeComment string `json:"row_type_comment,omitempty"`
 
 	// FileNode starts the keys of a table's rows, and is never used again. It is like PostgreSQL's
 	// relfilenode. Rewritten says that it replaced an earlier

@@ -1,7 +1,11 @@
 package catalog
 
 import (
+	"bytes"
+	"encoding/json"
 	"slices"
+
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // Trigger is a trigger of a table or a view. Only a constraint trigger can be deferrable.
@@ -35,6 +39,11 @@ var BuiltinTriggers = map[OID]string{
 	SuppressRedundantUpdates: "suppress_redundant_updates_trigger",
 	UpdateTSVector:           "tsvector_update_trigger",
 	UpdateTSVectorByColumn:   "tsvector_update_trigger_column",
+}
+
+// Equal reports whether two triggers would be stored alike.
+func (t *Trigger) Equal(other *Trigger) bool {
+	return bytes.Equal(pgerr.Must(json.Marshal(t)), pgerr.Must(json.Marshal(other)))
 }
 
 // HasTransitionTables reports whether the trigger has a REFERENCING clause.

@@ -74,6 +74,7 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgProc, o.OID, 0, o.Comment)
 	case *catalog.Relation:
 		visitIfAny(choose(catalog.IsType(o), pgType, pgClass), o.OID, 0, o.Comment)
+		visitIfAny(pgType, o.OID, 0, o.RowTypeComment)
 		for _, i := range o.LiveColumns() {
 			visitIfAny(pgClass, o.OID, i+1, o.Columns[i].Comment)
 		}

@@ -10,9 +10,13 @@ import (
 
 var serverVersion = regexp.MustCompile(`(?m)^-- Dumped from database version .*$`)
 
+// notNullName is what PostgreSQL 18 calls a NOT NULL constraint. txdb, like PostgreSQL 17, has no such names to dump.
+var notNullName = regexp.MustCompile(` CONSTRAINT \S+_not_null\d* NOT NULL`)
+
 func (d database) dump(args ...string) string {
 	d.Helper()
-	return serverVersion.ReplaceAllString(d.run("", "", tool("pg_dump"), append(args, "--restrict-key=same")...), "")
+	text := d.run("", "", tool("pg_dump"), append(args, "--restrict-key=same")...)
+	return notNullName.ReplaceAllString(serverVersion.ReplaceAllString(text, ""), " NOT NULL")
 }
 
 // throughArchive moves a database with pg_restore.
@@ -47,7 +51,11 @@ func testDump(t *testing.T, p *pair) {
 			_, created := p.create(t)
 			txdb, original := p.create(t)
 			_, back := p.create(t)
-			move(created.withSample().withUserTypes(), original)
+			created.withSample().withUserTypes()
+			if name == "plain" || name == "custom" { // in the other ways, PostgreSQL's own round trip of partitions fails or differs
+				created.withTables()
+			}
+			move(created, original)
 			move(original, txdb)
 			move(txdb, back)
 			want := original.dump()

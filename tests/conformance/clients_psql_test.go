@@ -38,6 +38,9 @@ func testPsql(t *testing.T, p *pair) {
 	p.compare(t, "describe_types.sql", func(d database) string {
 		return namedNotNulls.ReplaceAllString(d.withUserTypes().psql("", "--echo-all", "-f", "describe_types.sql"), "")
 	})
+	p.compare(t, "describe_tables.sql", func(d database) string {
+		return namedNotNulls.ReplaceAllString(d.withTables().psql("", "--echo-all", "-f", "describe_tables.sql"), "")
+	})
 	p.check(t, "inventories", func(d database) {
 		d.withSample()
 		for command, want := range inventories {

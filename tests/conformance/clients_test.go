@@ -131,6 +131,11 @@ func (d database) withUserTypes() database {
 	return d
 }
 
+func (d database) withTables() database {
+	d.psql("", "-f", "tables.sql")
+	return d
+}
+
 func (d database) java(source string) string {
 	return d.run("java", "", "java", "-cp", *jdbcJar, source,
 		"jdbc:postgresql://127.0.0.1:"+strconv.Itoa(d.server.Port)+"/"+d.name+"?user=postgres")

@@ -14,7 +14,7 @@ import (
 )
 
 // regressFloors gives, for each list of PostgreSQL's regression scripts, the percentage of statements that must end as on PostgreSQL.
-var regressFloors = map[string]string{"code-and-types": "90.5"}
+var regressFloors = map[string]string{"code-and-types": "90.5", "tables-and-indexes": "90"}
 
 // TestRegress runs the suite's own tool, which fails below the floor and on any lost connection.
 func TestRegress(t *testing.T) {

@@ -56,7 +56,9 @@ func (d runner) comment(n *pg.CommentStmt) {
 	case pg.ObjectType_OBJECT_ROLE:
 		object = d.commentedRole(n.Object.GetString_().GetSval())
 		object.Head().Comment = n.Comment
-	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_TYPE, pg.ObjectType_OBJECT_DOMAIN,
+	case pg.ObjectType_OBJECT_TYPE:
+		object = d.commentedType(n.Object, n.Comment)
+	case pg.ObjectType_OBJECT_SCHEMA, pg.ObjectType_OBJECT_DATABASE, pg.ObjectType_OBJECT_DOMAIN,
 		pg.ObjectType_OBJECT_FUNCTION, pg.ObjectType_OBJECT_PROCEDURE, pg.ObjectType_OBJECT_ROUTINE, pg.ObjectType_OBJECT_COLLATION,
 		pg.ObjectType_OBJECT_AGGREGATE, pg.ObjectType_OBJECT_OPERATOR, pg.ObjectType_OBJECT_STATISTIC_EXT,
 		pg.ObjectType_OBJECT_TSCONFIGURATION, pg.ObjectType_OBJECT_TSDICTIONARY:
@@ -66,4 +68,19 @@ func (d runner) comment(n *pg.CommentStmt) {
 		unsupported("COMMENT ON %s", parser.ObjectKind(n.Objtype))
 	}
 	d.put(object)
+}
+
+// commentedType returns a copy of the type's descriptor, or of the relation whose row type it is, with the comment set.
+func (d runner) commentedType(name *pg.Node, comment string) catalog.Object {
+	object, missing := d.findType(pg.ObjectType_OBJECT_TYPE, name)
+	if missing != nil {
+		pgerr.Raise(missing)
+	}
+	object = d.ownedCopy(object)
+	if catalog.IsType(object) {
+		object.Head().Comment = comment
+	} else {
+		object.(*catalog.Relation).RowTypeComment = comment
+	}
+	return object
 }

@@ -1,7 +1,6 @@
 package ddl
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -54,7 +53,7 @@ func additionsSince(before, parent *catalog.Relation) *additions {
 	added.foreignKeys = changed(before.ForeignKeys, parent.ForeignKeys, func(was, fk *catalog.ForeignKey) bool {
 		return was.OID == fk.OID && was.NotValid == fk.NotValid && was.Deferrable == fk.Deferrable && was.Deferred == fk.Deferred
 	})
-	added.triggers = changed(before.Triggers, parent.Triggers, func(was, t *catalog.Trigger) bool { return reflect.DeepEqual(was, t) })
+	added.triggers = changed(before.Triggers, parent.Triggers, (*catalog.Trigger).Equal)
 	added.triggers = slices.DeleteFunc(added.triggers, func(t *catalog.Trigger) bool { return !t.ForEachRow })
 	return added
 }

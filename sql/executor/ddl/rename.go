@@ -15,7 +15,11 @@ import (
 
 // named returns a copy, to change and put, of a database, schema, type or routine, which the user must own.
 func (d runner) named(kind pg.ObjectType, name *pg.Node) catalog.Object {
-	object := d.lookUp(kind, name)
+	return d.ownedCopy(d.lookUp(kind, name))
+}
+
+// ownedCopy locks an object that the current role must own, and returns a copy to change.
+func (d runner) ownedCopy(object catalog.Object) catalog.Object {
 	d.requireOwner(object)
 	object = d.copyOf(object.Head().OID)
 	d.requireOwner(object) // its owner may have changed while the lock was awaited
