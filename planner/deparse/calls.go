@@ -37,7 +37,8 @@ func (p *Printer) arguments(call *plan.Expr) string {
 		parameters := call.Func.Args
 		isAny := len(parameters) > 0 && parameters[min(i, len(parameters)-1)] == types.Any
 		// The constant that the binder made of such a literal stands for no node of the query.
-		if isAny && p.trace != nil && p.trace.Written[arg] == nil && arg.Op == plan.Const && arg.Type == types.Text {
+		_, written := p.writtenAsCast(arg)
+		if isAny && p.trace != nil && !written && arg.Op == plan.Const && arg.Type == types.Text {
 			printed[i], _ = p.literal(arg, -1)
 		} else {
 			printed[i] = p.Expr(arg)
