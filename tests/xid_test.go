@@ -9,31 +9,32 @@ import (
 )
 
 func TestTransactionStatus(t *testing.T) {
+	// The insert that fills t has taken id 3.
 	scripts := map[string]string{
 		"commit and rollback": `
 			a: BEGIN; SELECT pg_current_xact_id_if_assigned() IS NULL => t
-			a: SELECT pg_current_xact_id(), txid_current(), pg_typeof(pg_current_xact_id()) => 3,3,xid8
-			b: BEGIN; UPDATE t SET v = 0; SELECT txid_current_if_assigned() => 4
-			c: SELECT pg_xact_status('3'), txid_status(4) => in progress,in progress
+			a: SELECT pg_current_xact_id(), txid_current(), pg_typeof(pg_current_xact_id()) => 4,4,xid8
+			b: BEGIN; UPDATE t SET v = 0; SELECT txid_current_if_assigned() => 5
+			c: SELECT pg_xact_status('4'), txid_status(5) => in progress,in progress
 			a: ROLLBACK
 			b: COMMIT
-			c: SELECT pg_xact_status('3'), txid_status(4) => aborted,committed`,
+			c: SELECT pg_xact_status('4'), txid_status(5) => aborted,committed`,
 		"a failed commit": `
-			a: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT txid_current() FROM t LIMIT 1 => 3
+			a: BEGIN ISOLATION LEVEL SERIALIZABLE; SELECT txid_current() FROM t LIMIT 1 => 4
 			b: BEGIN ISOLATION LEVEL SERIALIZABLE; UPDATE t SET v = 0 WHERE k = 1 AND EXISTS (SELECT FROM t WHERE k = 2)
 			a: UPDATE t SET v = 0 WHERE k = 2
 			b: COMMIT
 			a: COMMIT => 40001
-			a: SELECT txid_status(3) => aborted`,
+			a: SELECT txid_status(4) => aborted`,
 		"no writes": `
-			a: SELECT txid_current() => 3
-			a: SELECT txid_status(3) => committed`,
+			a: SELECT txid_current() => 4
+			a: SELECT txid_status(4) => committed`,
 		"a savepoint keeps the id": `
-			a: BEGIN; SAVEPOINT s; SELECT txid_current() => 3
-			a: ROLLBACK TO s; SELECT txid_current() => 3`,
+			a: BEGIN; SAVEPOINT s; SELECT txid_current() => 4
+			a: ROLLBACK TO s; SELECT txid_current() => 4`,
 		"ids that were not issued": `
 			a: SELECT txid_status(0) IS NULL, txid_status(2) => t,committed
-			a: SELECT pg_xact_status('3') => 22023`,
+			a: SELECT pg_xact_status('4') => 22023`,
 		"the type": `
 			a: SELECT max(x), min(x)::xid FROM unnest('{-1, 4294967298, 0x7fffffffff}'::xid8[]) x => 18446744073709551615,2
 			a: SELECT '18446744073709551616'::xid8 => 22003

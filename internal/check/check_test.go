@@ -8,8 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/txdb/txdb/sql/types"
-
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -99,7 +97,7 @@ func TestPlantedFaults(t *testing.T) {
 			f.replace(f.rows[0], func(v *txn.VersionInfo) { v.Value = f.rows[1].Value })
 		},
 		"a stored value is malformed": func(f fixture) {
-			f.replace(f.rows[0], func(v *txn.VersionInfo) { v.Value = v.Value[:len(v.Value)-len(types.SkipValue(v.Value))+1] })
+			f.replace(f.rows[0], func(v *txn.VersionInfo) { v.Value = v.Value[:len(v.Value)-1] })
 		},
 		".sst is damaged": func(f fixture) {
 			path := must(filepath.Glob(filepath.Join(f.dir, "shard-0", "*.sst")))[0]

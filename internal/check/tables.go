@@ -176,6 +176,7 @@ func (t *tableCheck) eachRow(index catalog.OID, visit func(*table.Writer, txn.Re
 			return err
 		}
 		decoder.Columns(e.Value)
+		table.WriterOf(e.Value) // panics if the end of the value is damaged
 		return visit(writer, e.Ref)
 	})
 }

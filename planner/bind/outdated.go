@@ -4,12 +4,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/txdb/txdb/sql/indexam"
-	"github.com/txdb/txdb/sql/indexam/terms"
-
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/indexam"
+	"github.com/txdb/txdb/sql/indexam/terms"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"

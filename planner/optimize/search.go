@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/txdb/txdb/sql/eval"
-
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/types"

@@ -6,11 +6,10 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/txdb/txdb/sql/executor/ddl"
-
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/ddl"
 	"github.com/txdb/txdb/sql/querystats"
 	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"

@@ -4,9 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/txdb/txdb/sql/partitioning"
-
 	"github.com/txdb/txdb/sql/indexam"
+	"github.com/txdb/txdb/sql/partitioning"
 )
 
 // IndexState says how far an index is kept up to date. Only a valid one is read.

@@ -3,9 +3,8 @@ package extension
 import (
 	"strings"
 
-	"github.com/txdb/txdb/sql/indexam/terms"
-
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/indexam/terms"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/trigram"
 )

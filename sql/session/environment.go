@@ -7,19 +7,18 @@ import (
 	"slices"
 	"time"
 
-	"github.com/txdb/txdb/sql/catalog"
-	"github.com/txdb/txdb/sql/executor/ddl"
-	"github.com/txdb/txdb/sql/querystats"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/builtins"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
+	"github.com/txdb/txdb/sql/executor/ddl"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/querystats"
 	"github.com/txdb/txdb/sql/session/mysqlstate"
 	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"

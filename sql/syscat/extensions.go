@@ -3,10 +3,9 @@ package syscat
 import (
 	"slices"
 
-	"github.com/txdb/txdb/sql/indexam"
-
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/types"
 )
 

@@ -4,13 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/txdb/txdb/sql/indexam"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/deparse"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/types"
 )
 

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"strconv"
 
-	"github.com/txdb/txdb/sql/executor"
-	"github.com/txdb/txdb/sql/indexam"
-
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/types"
 )
 

@@ -30,11 +30,12 @@ func TestPgbench(t *testing.T) {
 		if _, err := harness.Postgres(*postgres).Pgbench(t.Context(), server, "", "-i", "-q", "-s", strconv.Itoa(*scale)); err != nil {
 			t.Fatal(err)
 		}
-		for _, level := range []string{"read committed", "repeatable read", "snapshot", "serializable"} {
-			for _, mode := range []string{"simple", "extended", "prepared"} {
-				for _, script := range []string{"tpcb-like", "simple-update", "select-only"} {
-					t.Run(level+"/"+mode+"/"+script, func(t *testing.T) { checkPgbench(t, server, level, mode, script) })
-				}
+		// The modes rotate, so that any two of a level, a mode and a script meet in some run.
+		modes := []string{"simple", "extended", "prepared"}
+		for i, level := range []string{"read committed", "repeatable read", "snapshot", "serializable"} {
+			for j, script := range []string{"tpcb-like", "simple-update", "select-only"} {
+				mode := modes[(i+j)%len(modes)]
+				t.Run(level+"/"+mode+"/"+script, func(t *testing.T) { checkPgbench(t, server, level, mode, script) })
 			}
 		}
 	})

@@ -7,12 +7,14 @@
 package gatewaypb
 
 import (
-	linkpb "github.com/txdb/txdb/internal/cluster/link/linkpb"
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+
+	linkpb "github.com/txdb/txdb/internal/cluster/link/linkpb"
 )
 
 const (

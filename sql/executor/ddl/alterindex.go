@@ -3,12 +3,11 @@ package ddl
 import (
 	"slices"
 
-	"github.com/txdb/txdb/sql/indexam"
-	"github.com/txdb/txdb/sql/parser"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/indexam"
+	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 

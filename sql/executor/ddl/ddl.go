@@ -11,8 +11,6 @@ package ddl
 import (
 	"strings"
 
-	"github.com/txdb/txdb/sql/executor/table"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -20,6 +18,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/sequence"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"

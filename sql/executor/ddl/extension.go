@@ -4,18 +4,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/txdb/txdb/sql/types"
-
-	"github.com/txdb/txdb/planner/bind"
-	"github.com/txdb/txdb/sql/parser"
-	"github.com/txdb/txdb/txn"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
+	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/txn"
 )
 
 // createExtension takes every extension as trusted: whoever may create in the database may install it.

@@ -5,12 +5,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/txdb/txdb/sql/indexam"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/txdb/txdb/sql/indexam"
-
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/partitioning"
 	"github.com/txdb/txdb/sql/pgerr"
 )

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/txdb/txdb/sql/indexam/terms"
-
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/indexam/terms"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )

@@ -8,9 +8,8 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/function"
-	"github.com/txdb/txdb/sql/types"
-
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
 

@@ -20,7 +20,8 @@ func appendWriter(value []byte, writer txn.XID) []byte {
 // HasColumn reports whether what is left of a row's value starts with a column.
 func HasColumn(rest []byte) bool { return len(rest) > 0 && rest[0] != types.EndOfValues }
 
-func writerOf(value []byte) txn.XID {
+// WriterOf returns the xmin in a row's value.
+func WriterOf(value []byte) txn.XID {
 	for HasColumn(value) {
 		value = types.SkipValue(value)
 	}
@@ -54,7 +55,7 @@ func (d *Decoder) System(e txn.Entry) {
 	}
 	v := SystemValues{Table: d.system.OID, Key: e.Key}
 	if d.system.SystemRead.Has(d.system.SystemCol(plan.XMin)) {
-		v.XMin = writerOf(e.Value)
+		v.XMin = WriterOf(e.Value)
 	}
 	v.Fill(d.system, d.slots)
 }

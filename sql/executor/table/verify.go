@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/sql/catalog"
-
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"

@@ -3,15 +3,14 @@ package terms
 import (
 	"strconv"
 
-	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/sql/types/jsonpath"
-
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/indexam"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/json"
+	"github.com/txdb/txdb/sql/types/jsonpath"
 )
 
 // A jsonb and an hstore have terms for their keys, and hashes of their values together with the keys that lead there.
