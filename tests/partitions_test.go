@@ -14,6 +14,18 @@ const twoPartitions = `
 	a: CREATE TABLE high (v int, k int NOT NULL); ALTER TABLE p ATTACH PARTITION high FOR VALUES FROM (10) TO (20)
 	a: INSERT INTO p VALUES (1, 0), (11, 0)`
 
+// referencingT has low's row refer to row 1 of t, and high's to row 2.
+const referencingT = `
+	a: UPDATE p SET v = k / 10 + 1; ALTER TABLE p ADD FOREIGN KEY (v) REFERENCES t DEFERRABLE`
+
+// detachingHigh cancels a concurrent detachment halfway.
+const detachingHigh = `
+	a: BEGIN; SELECT count(*) FROM p
+	b: ALTER TABLE p DETACH PARTITION high CONCURRENTLY => waits
+	a: SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock' => t
+	b: => 57014
+	a: COMMIT`
+
 func TestPartitionsUnderConcurrency(t *testing.T) {
 	playAll(t, txdb.Config{Shards: 3}, map[string]string{
 		"a waiter rechecks the newer row in its partition's layout": twoPartitions + `
@@ -71,16 +83,37 @@ func TestPartitionsUnderConcurrency(t *testing.T) {
 			a: COMMIT
 			b: => ALTER TABLE
 			b: INSERT INTO high VALUES (0, 99) => INSERT 0 1`,
-		"a cancelled detach is finalized later": twoPartitions + `
-			a: BEGIN; SELECT count(*) FROM p => 2
-			b: ALTER TABLE p DETACH PARTITION high CONCURRENTLY => waits
-			c: SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event_type = 'Lock' => t
-			b: => 57014
-			a: COMMIT
+		"a cancelled detach is finalized later": twoPartitions + detachingHigh + `
 			b: SELECT inhdetachpending FROM pg_inherits WHERE inhrelid = 'high'::regclass => t
 			b: ALTER TABLE p DETACH PARTITION high CONCURRENTLY => 55000
 			b: ALTER TABLE p DETACH PARTITION high FINALIZE
 			b: SELECT relispartition FROM pg_class WHERE relname = 'high' => f`,
+		"a detached partition keeps what it references": twoPartitions + referencingT + `
+			a: BEGIN; ALTER TABLE p DETACH PARTITION high
+			b: DELETE FROM t WHERE k = 2 => waits
+			a: COMMIT
+			b: => 23503`,
+		"a detach cannot overtake a deferred check": twoPartitions + referencingT + `
+			b: BEGIN; SET CONSTRAINTS ALL DEFERRED; DELETE FROM t WHERE k = 2
+			a: ALTER TABLE p DETACH PARTITION high => waits
+			b: COMMIT => 40P01
+			a: => ALTER TABLE`,
+		"a partition that is being detached keeps what it references": twoPartitions + referencingT + detachingHigh + `
+			a: DELETE FROM t WHERE k = 2 => 23503
+			a: TRUNCATE t, p => 0A000
+			a: TRUNCATE t CASCADE; SELECT count(*) FROM high => 0`,
+		"a truncation spares a partition that is being detached": twoPartitions + detachingHigh + `
+			a: TRUNCATE p; SELECT k FROM high => 11`,
+		"a partition that is being detached stays hidden when it changes": twoPartitions + detachingHigh + `
+			a: BEGIN ISOLATION LEVEL SNAPSHOT; SELECT count(*) FROM p => 1
+			b: COMMENT ON TABLE high IS 'leaving'
+			a: SELECT count(*) FROM p => 1`,
+		"a cached plan stops routing to a subpartition that is being detached": twoPartitions + `
+			c: CREATE TABLE top (LIKE p) PARTITION BY RANGE (k); ALTER TABLE top ATTACH PARTITION p FOR VALUES FROM (0) TO (20)
+			c: PREPARE add AS INSERT INTO top VALUES ($1, 0)
+			c: BEGIN ISOLATION LEVEL SNAPSHOT; SELECT count(*) FROM t` + detachingHigh + `
+			c: EXECUTE add (12); COMMIT
+			c: EXECUTE add (13) => 23514`,
 	})
 }
 

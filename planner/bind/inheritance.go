@@ -185,7 +185,8 @@ func Child(ctx Context, r *catalog.Relation, command string) (_ *plan.Child, err
 	defer pgerr.Catch(&err)
 	b := newBinder(ctx)
 	b.lock(r, rowExclusive)
-	return &plan.Child{Columns: b.columns, Target: b.writeTarget(r, r.Name, command), Old: b.newTable(r, r.Name)}, nil
+	target := b.writeTarget(r, r.Name, command)
+	return &plan.Child{Columns: b.columns, Target: target, Old: b.newTable(r, r.Name), Transient: b.statement.Transient}, nil
 }
 
 // Misplaced binds a query that returns a row if a partition stores one that does not belong in it.

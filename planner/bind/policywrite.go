@@ -104,7 +104,7 @@ func (w protectedWrite) checkNew(command catalog.PolicyCommand, read bool) *plan
 	if read && !w.repeatsSelect(command, newRow) {
 		rules = append(rules, w.b.rules(w.protection, w.Target.Table, catalog.ForSelect, existingRow)...)
 	}
-	return withComputed(w.enforce(rules, newRowViolates, plan.Boolean(true)), w.Target.Generated)
+	return w.enforce(rules, newRowViolates, plan.Boolean(true))
 }
 
 // protectConflict fails DO UPDATE for an existing row that it may not update. Its WHERE never sees a hidden row.

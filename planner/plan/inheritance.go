@@ -47,6 +47,8 @@ type Child struct {
 	Columns *Columns
 	Target  *Target
 	Old     *Table
+	// Transient says that one of its partitions is being detached, so that it suits one snapshot only.
+	Transient bool
 }
 
 // IsSet reports whether a range says anything of the key.

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/binary"
 	"iter"
 	"slices"
@@ -87,7 +88,7 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 				}
 				added = append(added, object)
 				if table, ok := object.(*Relation); ok && table.IsDetaching() {
-					next.createTimes.Set(id, r.Version)
+					next.createTimes.Set(id, cmp.Or(s.CreateTS(id), r.Version)) // later changes keep the time
 				}
 			}
 		}

@@ -57,6 +57,11 @@ func (d runner) detach(parent, child catalog.OID) {
 	d.requireUnused(d.Catalog().Relation(parent))
 	d.lockAndTouch(child)
 	d.requireUnreferenced(child)
+	for _, fk := range d.Catalog().Relation(child).ForeignKeys {
+		if fk.AttachedTo != 0 { // writers of the referenced table must learn of a key that now stands alone
+			d.lockReferenced(fk.Parent)
+		}
+	}
 	var triggers []part
 	for _, t := range d.Catalog().Relation(child).Triggers {
 		if t.AttachedTo != 0 {

@@ -18,11 +18,12 @@ import (
 // An index, a foreign key or a row trigger of a partitioned table has a part in each partition, which does the work.
 
 // followIndex attaches a partition's index that matches one of its parent's, or else makes one.
-func (a *alteration) followIndex(parent *catalog.Relation, whole *catalog.Index) {
+// Only a new index takes an invalid part, since one that is in use must stay valid.
+func (a *alteration) followIndex(parent *catalog.Relation, whole *catalog.Index, isNew bool) {
 	r := a.table
 	for i := range r.Indexes {
 		ix := &r.Indexes[i]
-		isFree := ix.AttachedTo == 0 && ix.TwinOf == 0 && a.Catalog().CoversPartitions(r, ix)
+		isFree := ix.AttachedTo == 0 && ix.TwinOf == 0 && a.Catalog().CoversPartitions(r, ix) && (isNew || ix.Valid())
 		if isFree && (ix.Constraint != nil || whole.Constraint == nil) && a.sameIndex(r, ix, parent, whole) {
 			ix.AttachedTo = whole.OID
 			return

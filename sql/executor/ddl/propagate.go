@@ -14,6 +14,7 @@ import (
 // additions lists what is new, or changed, in a parent. Only partitions take its keys, foreign keys, triggers and identities.
 type additions struct {
 	parent                       *catalog.Relation
+	forNewChild                  bool
 	columns, notNull, identities []int
 	checks                       []*catalog.Check
 	indexes                      []*catalog.Index
@@ -23,7 +24,9 @@ type additions struct {
 
 // everythingOf is the additions for a new child, which has the columns already.
 func everythingOf(parent *catalog.Relation) *additions {
-	return additionsSince(&catalog.Relation{Columns: make([]catalog.Column, len(parent.Columns))}, parent)
+	added := additionsSince(&catalog.Relation{Columns: make([]catalog.Column, len(parent.Columns))}, parent)
+	added.forNewChild = true
+	return added
 }
 
 func additionsSince(before, parent *catalog.Relation) *additions {
@@ -138,7 +141,7 @@ func (a *alteration) follow(added *additions) {
 		a.followCheck(parent, c)
 	}
 	for _, ix := range added.indexes {
-		a.followIndex(parent, ix)
+		a.followIndex(parent, ix, !added.forNewChild)
 	}
 	for _, fk := range added.foreignKeys {
 		a.followForeignKey(parent, fk)

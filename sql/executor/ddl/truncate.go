@@ -20,7 +20,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 		}
 		for _, member := range family {
 			ofOtherSession := member != r && member.Temporary && member.Parent != d.Catalog().Temporary
-			if !ofOtherSession && !slices.Contains(tables, member.OID) {
+			if !ofOtherSession && !d.isLeaving(member, r) && !slices.Contains(tables, member.OID) {
 				tables = append(tables, member.OID)
 			}
 		}
@@ -35,8 +35,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 		add(r, name.Inh)
 	}
 	for i := 0; i < len(tables); i++ {
-		for _, reference := range d.Catalog().ReferencesToRows(d.Catalog().Relation(tables[i])) {
-			child := reference.Child
+		for _, child := range d.referencingTables(tables[i]) {
 			if slices.Contains(tables, child.OID) {
 				continue
 			}
@@ -69,6 +68,29 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 		}
 	}
 	d.fireTruncate(tables, false)
+}
+
+// isLeaving reports whether a concurrent detachment has begun to take a table from an ancestor.
+func (d runner) isLeaving(r, ancestor *catalog.Relation) bool {
+	for ; r.IsPartition() && r.OID != ancestor.OID; r = d.Catalog().Relation(r.Inherits[0]) {
+		if r.IsDetaching() {
+			return true
+		}
+	}
+	return false
+}
+
+// referencingTables returns the tables with a foreign key to a table's rows, and their partitions that are being detached.
+func (d runner) referencingTables(table catalog.OID) (found []*catalog.Relation) {
+	for _, reference := range d.Catalog().ReferencesToRows(d.Catalog().Relation(table)) {
+		found = append(found, reference.Child)
+		for _, partition := range d.Catalog().Descendants(reference.Child.OID) {
+			if partition.IsDetaching() {
+				found = append(found, partition)
+			}
+		}
+	}
+	return found
 }
 
 func (d runner) empty(table catalog.OID) {

@@ -26,6 +26,8 @@ type childRows struct {
 	decoded types.Value
 	// locked says that this run has locked the table, and has found its descriptor unchanged.
 	locked bool
+	// transient says that the store suits one run only. See plan.Child.
+	transient bool
 }
 
 // storeOf returns the store of the statement's table or a descendant, which it locks.
@@ -38,7 +40,7 @@ func (m *modifier) storeOf(oid catalog.OID) (*store, error) {
 		return s, nil
 	}
 	var known *catalog.Relation
-	if s != nil {
+	if s != nil && !s.child.transient {
 		known = s.Relation
 	}
 	bound, err := m.p.conn.LockChild(m.Target.OID, oid, known, m.command())
@@ -66,6 +68,7 @@ func (m *modifier) newChildStore(bound *plan.Child) *store {
 	rows := &childRows{
 		newRow:         newRowCopier(m.Target.DataCols(), m.Target.Table, bound.Target.Table, m.p.Slots, c.Slots),
 		hasMoreColumns: len(bound.Old.LiveColumns()) > len(m.Target.LiveColumns()),
+		transient:      bound.Transient,
 	}
 	if m.Old != nil {
 		bound.Old.ReadSystemColumnsOf(m.Old)

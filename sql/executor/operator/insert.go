@@ -48,7 +48,7 @@ func (m *modifier) completeInsert(s *store, a *action) (proceed bool, err error)
 				"moving row to another partition during a BEFORE FOR EACH ROW trigger is not supported"))
 		}
 	}
-	if err := a.checkPolicies(s); err != nil {
+	if err := m.checkPolicies(s, a); err != nil {
 		return false, err
 	}
 	err = s.writer.Complete()

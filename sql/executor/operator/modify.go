@@ -40,9 +40,15 @@ type action struct {
 }
 
 // checkPolicies tests the new row in a store against the policies of the table that the statement names.
-func (a *action) checkPolicies(s *store) error {
+func (m *modifier) checkPolicies(s *store, a *action) error {
+	if m.Target.Family != nil { // the CHECK OPTION of a view may read it too
+		m.p.Slots[m.Target.SystemCol(plan.TableOID)] = types.NewInt(int64(s.OID))
+	}
 	if a.Check == nil {
 		return nil
+	}
+	if err := s.writer.Generate(); err != nil {
+		return err
 	}
 	s.returnNewRow()
 	_, err := a.check()
@@ -153,7 +159,6 @@ func (m *modifier) compute(a *action, base []types.Value) (err error) {
 // finishRow counts a row that a store has written, and emits it for RETURNING.
 func (m *modifier) finishRow(s *store, a *action) error {
 	if s.child != nil && a.Kind != plan.DoDelete {
-		m.p.Slots[m.Target.SystemCol(plan.TableOID)] = types.NewInt(int64(s.OID))
 		if err := m.own.writer.CheckViews(); err != nil {
 			return err
 		}
@@ -284,7 +289,7 @@ func (m *modifier) write(s *store, a *action, ref txn.Ref, mode txn.RowMode) (er
 	if !fits {
 		return m.move(s, a, ref)
 	}
-	if err := a.checkPolicies(s); err != nil {
+	if err := m.checkPolicies(s, a); err != nil {
 		return err
 	}
 	if err := s.aroundWrite(plan.DoUpdate, func() error { return s.writer.Update(m.p.view, ref, s.old, mode) }); err != nil {

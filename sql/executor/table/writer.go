@@ -161,6 +161,9 @@ func (w *Writer) encodeRow() []byte {
 	return w.value
 }
 
+// Generate computes Row's generated columns.
+func (w *Writer) Generate() error { return w.generate() }
+
 // Complete computes a new row's generated columns and checks its constraints.
 func (w *Writer) Complete() error {
 	if err := w.generate(); err != nil {
