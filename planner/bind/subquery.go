@@ -134,7 +134,8 @@ func (b *binder) quantified(s *scope, n *pg.SubLink, q *query) *plan.Expr {
 		if test.Type != types.Bool {
 			fail(n.Location, pgerr.DatatypeMismatch, "row comparison operator must yield type boolean, not type %s", test.Type)
 		}
-		if all && name == "<>" {
+		mayLackEquality := test.Op == plan.Call && test.Comparison() == function.NotComparison // as point does
+		if all && name == "<>" && !mayLackEquality {
 			test = b.compare("=", left, b.columns.Refs(q.cols), n.Location)
 		} else if all {
 			test = not(test)

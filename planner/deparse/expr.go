@@ -15,6 +15,7 @@ import (
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -179,6 +180,9 @@ func (p *Printer) print(e *plan.Expr) (string, precedence) {
 	case plan.AnyOf, plan.AllOf:
 		return p.arrayTest(e), precQuantified
 	case plan.Call:
+		if e.Syntax == plan.AsOperator && e.Func.Name == function.FetchSubscript {
+			return p.subscripted(e, e.Args[1:]), precAtom
+		}
 		if e.Syntax == plan.AsOperator && len(e.Args) == 1 {
 			return p.Catalog.OperatorName(e.Func) + " " + p.operand(e.Args[0], precOperator, onRight), precOperator
 		}

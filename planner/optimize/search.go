@@ -176,7 +176,7 @@ func (m searchMatcher) match(e *plan.Expr) *plan.Search {
 
 // commutators gives the operator that means the same once the operands are swapped.
 var commutators = map[string]string{
-	"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "@>": "<@", "<@": "@>", "&&": "&&", "-|-": "-|-",
+	"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<=", "@>": "<@", "<@": "@>", "&&": "&&", "-|-": "-|-", "~=": "~=",
 	"<<": ">>", ">>": "<<", "<<=": ">>=", ">>=": "<<=", "@@": "@@", "@@@": "@@@", "%": "%", "<%": "%>", "<<%": "%>>",
 }
 

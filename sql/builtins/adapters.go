@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/datetime"
+	"github.com/txdb/txdb/sql/types/geometry"
 	"github.com/txdb/txdb/sql/types/json"
 	"github.com/txdb/txdb/sql/types/numeric"
 )
@@ -32,7 +33,8 @@ func each(signature string, typeNames ...string) string {
 
 // native lists the Go types that the adapters below convert to and from values.
 type native interface {
-	int64 | float64 | string | bool | number | interval | *types.Array | json.Binary | value
+	int64 | float64 | string | bool | number | interval | *types.Array | json.Binary | value |
+		point | box
 }
 
 // conversions returns the functions that unwrap and wrap a T.
@@ -63,11 +65,19 @@ func conversions[T native]() (func(value) T, func(T) value) {
 	case json.Binary:
 		unwrap = value.JSONB
 		wrap = types.NewJSONB
+	case point:
+		unwrap, wrap = shapeConversions(geometry.DecodePoint)
+	case box:
+		unwrap, wrap = shapeConversions(geometry.DecodeBox)
 	default:
 		same := func(v value) value { return v }
 		unwrap, wrap = same, same
 	}
 	return unwrap.(func(value) T), wrap.(func(T) value)
+}
+
+func shapeConversions[S geometry.Shape](decode func(string) S) (func(value) S, func(S) value) {
+	return func(v value) S { return decode(v.Str()) }, types.NewShape[S]
 }
 
 // The adapters turn a plain Go function into an Eval. The digit is the number

@@ -27,6 +27,7 @@ func Register(r *function.Registry) {
 	registerEnums(r)
 	registerFloats(r)
 	registerFormat(r)
+	registerGeometry(r)
 	registerHashSupport(r)
 	registerHashes(r)
 	registerIntegers(r)

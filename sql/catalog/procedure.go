@@ -23,6 +23,8 @@ const (
 	arrayIn OID = 750
 	// ArraySubscriptHandler is the procedure that marks true arrays in pg_type.
 	ArraySubscriptHandler OID = 6179
+	// RawArraySubscriptHandler marks the types of a fixed size that have elements, such as point.
+	RawArraySubscriptHandler OID = 6180
 	// These start numberings that may differ between releases.
 	firstProcedureOID OID = 6500
 	firstOperatorOID  OID = 10100
@@ -49,6 +51,7 @@ func (r *Registry) numberProcedures() *procedureIndex {
 		x.add(Procedure{OID: arrayIn, Name: f.Name, Func: f})
 	}
 	x.add(Procedure{OID: ArraySubscriptHandler, Name: "array_subscript_handler"})
+	x.add(Procedure{OID: RawArraySubscriptHandler, Name: "raw_array_subscript_handler"})
 	x.number(r.Registry)
 	for _, e := range r.Extensions() {
 		x.number(e.Registry)
@@ -139,7 +142,7 @@ func IOFunctionNames(t *types.Type) [4]string {
 		stem = "ltxtq_"
 	case t.Elem != nil && t.Elem.Array == t:
 		stem = "array_"
-	case strings.ContainsRune("DITPV", rune(t.Category)), t == types.Macaddr, t == types.Macaddr8, t.Extension != "" && t != types.Citext,
+	case strings.ContainsRune("DGITPV", rune(t.Category)), t == types.Macaddr, t == types.Macaddr8, t.Extension != "" && t != types.Citext,
 		slices.Contains([]*types.Type{types.JSON, types.JSONB, types.JSONPath, types.NodeTree, types.Numeric, types.UUID}, t):
 		stem += "_"
 	}

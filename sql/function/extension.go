@@ -80,8 +80,14 @@ type Subscripts struct {
 // AssignSubscript is the name of each Subscripts.Assign. No query can call it.
 const AssignSubscript = "subscript_assign"
 
-// AddSubscripts lets a type be subscripted. fetch is one of its operators, and assign is called on NULL too.
+// FetchSubscript is the name of a Subscripts.Fetch that is no operator.
+const FetchSubscript = "subscript_fetch"
+
+// AddSubscripts lets a type be subscripted. fetch is one of its operators or is named FetchSubscript, and assign is called on NULL too.
 func (r *Registry) AddSubscripts(fetch *Func, assign Eval) {
+	if fetch.Name == FetchSubscript {
+		r.identify("subscript", fetch)
+	}
 	t := fetch.Args[0]
 	r.subscripts[t] = &Subscripts{Fetch: fetch, Assign: &Func{
 		Name: AssignSubscript, Args: []*types.Type{t, fetch.Args[1], fetch.Result}, Result: t, CalledOnNull: true, Eval: assign,

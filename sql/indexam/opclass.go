@@ -22,6 +22,7 @@ const (
 	Intervals               // of a range or a multirange
 	Networks                // the network part of an address
 	Labels                  // the path of an ltree
+	Shapes                  // the bounding box of a geometric value
 	NoTerms                 // the index is empty, and serves no query
 )
 
@@ -109,6 +110,8 @@ func (c *Opclass) Excludes(operator string) bool {
 		return operator == "=" || operator == "&&" || operator == "-|-"
 	case Networks:
 		return operator == "=" || operator == "&&" || operator == "<>"
+	case Shapes:
+		return operator == "~=" || operator == "&&"
 	case Labels:
 		return operator == "="
 	}
@@ -205,5 +208,8 @@ func listOpclasses() []*Opclass {
 	l.add(Opclass{Method: "brin", Options: bloom}, "*_bloom_ops", optional(measures+strs+"char name inet tid pg_lsn"))
 	l.add(Opclass{Method: "brin", Scheme: Intervals}, "*_inclusion_ops", "range:anyrange")
 	l.add(Opclass{Method: "brin", Scheme: Networks}, "*_inclusion_ops", "inet")
+	l.add(Opclass{Method: "gist", Scheme: Shapes}, "*_ops", "point box")
+	l.add(Opclass{Method: "spgist", Scheme: Shapes}, "*_ops", "quad_point:point -kd_point:point box")
+	l.add(Opclass{Method: "brin", Scheme: Shapes}, "*_inclusion_ops", "box")
 	return l
 }

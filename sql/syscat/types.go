@@ -11,7 +11,7 @@ func registerTypes(reg registrar) {
 	reg.tables(table{
 		name: "pg_type", oid: pgType, keyed: "oid typname", rows: typeRows,
 		columns: `oid:oid typname:name typnamespace:oid typowner:oid=10 typlen:int2 typbyval:bool typtype:char typcategory:char
-			typispreferred:bool typisdefined:bool=t typdelim:char=, typrelid:oid typsubscript:regproc typelem:oid typarray:oid
+			typispreferred:bool typisdefined:bool=t typdelim:char typrelid:oid typsubscript:regproc typelem:oid typarray:oid
 			typinput:regproc typoutput:regproc typreceive:regproc typsend:regproc typmodin:regproc typmodout:regproc
 			typanalyze:regproc typalign:char typstorage:char typnotnull:bool typbasetype:oid typtypmod:int4=-1 typndims:int4
 			typcollation:oid typdefaultbin:pg_node_tree typdefault:text typacl:_aclitem`,
@@ -91,10 +91,15 @@ func (s *scan) typeRow(t *types.Type, schema catalog.OID) row {
 		"oid": t.OID, "typname": t.Name, "typnamespace": schema, "typlen": int(t.Len), "typbyval": byValue(t), "typtype": kind,
 		"typcategory": string(t.Category), "typispreferred": t.Preferred, "typalign": alignment(t), "typstorage": storage(t),
 		"typcollation": s.collationOf(t, ""), "typinput": io[0], "typoutput": io[1], "typreceive": io[2], "typsend": io[3],
+		"typdelim": t.Delimiter(),
 	}
 	if t.Elem != nil {
 		r["typelem"] = t.Elem.OID
 		r["typsubscript"] = catalog.ArraySubscriptHandler
+	}
+	if of := s.Catalog.Registry.SubscriptsOf(t); of != nil && t.Category == types.CategoryGeometry {
+		r["typelem"] = of.Fetch.Result.OID
+		r["typsubscript"] = catalog.RawArraySubscriptHandler
 	}
 	if t.Array != nil {
 		r["typarray"] = t.Array.OID
@@ -127,7 +132,8 @@ func alignment(t *types.Type) string {
 		return "c"
 	case t.Len == 2:
 		return "s"
-	case t.Len >= 8 && t != types.Macaddr8 || t.Len < 0 && t.Category == types.CategoryPseudo || t.IsComposite():
+	case t.Len >= 8 && t != types.Macaddr8 || t.Len < 0 && t.Category == types.CategoryPseudo || t.IsComposite(),
+		t.Category == types.CategoryGeometry:
 		return "d"
 	}
 	return "i"

@@ -25,13 +25,15 @@ func printArray(t *Type, s *Style, buf []byte, v Value) []byte {
 	if slices.ContainsFunc(a.Dims, func(d Dim) bool { return d.Lower != 1 }) {
 		buf = append(AppendDims(buf, a.Dims), '=')
 	}
-	return a.AppendNested(buf, "{", ",", "}", func(buf []byte, elem Value) []byte {
+	delimiter := t.Delimiter()
+	special := `{}"\` + spaces + delimiter
+	return a.AppendNested(buf, "{", delimiter, "}", func(buf []byte, elem Value) []byte {
 		if elem.IsNull() {
 			return append(buf, "NULL"...)
 		}
 		start := len(buf)
 		buf = t.Elem.AppendText(s, buf, elem)
-		if text := buf[start:]; len(text) > 0 && !bytes.ContainsAny(text, `{},"\`+spaces) && !bytes.EqualFold(text, []byte("null")) {
+		if text := buf[start:]; len(text) > 0 && !bytes.ContainsAny(text, special) && !bytes.EqualFold(text, []byte("null")) {
 			return buf
 		}
 		return appendQuoted(buf[:start], string(buf[start:]), false)
@@ -53,7 +55,7 @@ func appendQuoted(buf []byte, s string, double bool) []byte {
 	return append(buf, '"')
 }
 
-// AppendNested appends the elements, with brackets around each dimension.
+// AppendNested appends the elements, with brackets around each dimension. Inner dimensions take only the first byte of comma.
 func (a *Array) AppendNested(buf []byte, open, comma, end string, appendElem func([]byte, Value) []byte) []byte {
 	buf = append(buf, open...)
 	for i := 0; len(a.Dims) > 0 && i < int(a.Dims[0].Len); i++ {
@@ -64,7 +66,7 @@ func (a *Array) AppendNested(buf []byte, open, comma, end string, appendElem fun
 			buf = appendElem(buf, a.Elems[i])
 		} else {
 			sub := a.Subarray(i)
-			buf = sub.AppendNested(buf, open, ",", end, appendElem)
+			buf = sub.AppendNested(buf, open, comma[:1], end, appendElem)
 		}
 	}
 	return append(buf, end...)

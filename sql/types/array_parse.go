@@ -15,6 +15,7 @@ type arrayParser struct {
 	elem       *Type
 	style      *Style
 	text, rest string
+	delimiter  string
 	dims       []Dim
 	declared   bool // the literal starts with its bounds
 	depthKnown bool // the bounds or an element have fixed the number of dimensions
@@ -36,7 +37,7 @@ func (p *arrayParser) unexpected() error {
 	if p.rest == "" {
 		return p.malformed("Unexpected end of input.")
 	}
-	if strings.IndexByte("{},", p.rest[0]) < 0 {
+	if strings.IndexByte("{}"+p.delimiter, p.rest[0]) < 0 {
 		return p.malformed("Unexpected array element.")
 	}
 	return p.malformed(fmt.Sprintf(`Unexpected "%c" character.`, p.rest[0]))
@@ -53,7 +54,7 @@ func errTooManyDims() error {
 }
 
 func parseArray(t *Type, s *Style, text string) (Value, error) {
-	p := &arrayParser{elem: t.Elem, style: s, text: text, rest: text}
+	p := &arrayParser{elem: t.Elem, style: s, text: text, rest: text, delimiter: t.Delimiter()}
 	for p.take("[") {
 		if err := p.bounds(); err != nil {
 			return Null, err
@@ -133,7 +134,7 @@ func (p *arrayParser) list(dim int) error {
 	}
 	var count int32
 	for ; !p.take("}"); count++ {
-		if count > 0 && !p.take(",") {
+		if count > 0 && !p.take(p.delimiter) {
 			return p.unexpected()
 		}
 		if err := p.item(dim); err != nil {
@@ -148,7 +149,7 @@ func (p *arrayParser) list(dim int) error {
 }
 
 func (p *arrayParser) element() error {
-	if p.rest == "" || p.rest[0] == ',' || p.rest[0] == '}' {
+	if p.rest == "" || p.rest[0] == p.delimiter[0] || p.rest[0] == '}' {
 		return p.unexpected()
 	}
 	if len(p.elems) == MaxElems {
@@ -198,7 +199,7 @@ func (p *arrayParser) elementText() (text string, literal bool, err error) {
 			significant = len(out)
 		case c == '"' && quoted:
 			p.rest = strings.TrimLeft(p.rest[1:], spaces)
-			if p.rest != "" && strings.IndexByte("{},", p.rest[0]) < 0 {
+			if p.rest != "" && strings.IndexByte("{}"+p.delimiter, p.rest[0]) < 0 {
 				return "", false, p.malformed(badQuoting)
 			}
 			return unsafeString(out), true, nil
@@ -206,7 +207,7 @@ func (p *arrayParser) elementText() (text string, literal bool, err error) {
 			return "", false, p.malformed(badQuoting)
 		case c == '{' && !quoted:
 			return "", false, p.unexpected()
-		case (c == ',' || c == '}') && !quoted:
+		case (c == p.delimiter[0] || c == '}') && !quoted:
 			return unsafeString(out[:significant]), literal, nil
 		default:
 			out = append(out, c)

@@ -48,6 +48,7 @@ const (
 	CategoryComposite = 'C'
 	CategoryDateTime  = 'D'
 	CategoryEnum      = 'E'
+	CategoryGeometry  = 'G'
 	CategoryNetwork   = 'I'
 	CategoryNumeric   = 'N'
 	CategoryPseudo    = 'P'
@@ -209,6 +210,9 @@ var (
 	Macaddr  = define(829, 1040, "macaddr", "", CategoryUser, 6, byBytes, &macaddrCodec)
 	Macaddr8 = define(774, 775, "macaddr8", "", CategoryUser, 8, byBytes, &macaddr8Codec)
 
+	Point = define(600, 1017, "point", "", CategoryGeometry, 16, unordered, &pointCodec)
+	Box   = define(boxOID, 1020, "box", "", CategoryGeometry, 32, unordered, &boxCodec)
+
 	TSVector = define(3614, 3643, "tsvector", "", CategoryUser, -1, byBytes, &tsvectorCodec)
 	TSQuery  = define(3615, 3645, "tsquery", "", CategoryUser, -1, byQueryKey, &tsqueryCodec)
 
@@ -254,7 +258,7 @@ func vector(oid, arrayOID uint32, name string, elem *Type) *Type {
 func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
-var unsupportedTypes = strings.Fields(`box cid circle line lseg path point polygon
+var unsupportedTypes = strings.Fields(`cid circle line lseg path polygon
 	xml pg_lsn pg_snapshot txid_snapshot event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.

@@ -47,7 +47,7 @@ func (a *alteration) addExclusion(c catalog.Constraint, n *pg.Constraint) {
 }
 
 // symmetric lists the operators that are their own commutators.
-var symmetric = []string{"=", "<>", "&&", "-|-", "%"}
+var symmetric = []string{"=", "<>", "&&", "-|-", "%", "~="}
 
 // exclusionOperator resolves the operator that is to compare key i.
 func (a *alteration) exclusionOperator(ix *catalog.Index, i int, name []*pg.Node) catalog.ExclusionOperator {

@@ -11,6 +11,8 @@ func (k Key) Clash(operator string, a, b types.Value) bool {
 	case operator == "=" || operator == "<>":
 		equal := k.Type.Collated(k.Collator.Equality()).Compare(a, b) == 0
 		return equal == (operator == "=")
+	case k.Scheme == indexam.Shapes:
+		return shapesClash(k.Type, operator, a.Str(), b.Str())
 	case k.Scheme == indexam.Networks:
 		return a.Network().Overlaps(b.Network())
 	}

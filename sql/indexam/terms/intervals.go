@@ -68,10 +68,15 @@ func intervalTerms(k Key, v types.Value, _ function.Env, add func(string)) {
 		add(emptyTerm)
 	}
 	for i := range rs.Len() {
-		low, high := positions(k.Type.Family, rs.At(i))
-		level := (bits.Len64(high-low) + bitsPerLevel - 1) / bitsPerLevel
-		add(levelStart(level, low) + bigEndian(high))
+		add(intervalTerm(positions(k.Type.Family, rs.At(i))))
 	}
+}
+
+const intervalTermSize = 1 + 8 + 8
+
+func intervalTerm(low, high uint64) string {
+	level := (bits.Len64(high-low) + bitsPerLevel - 1) / bitsPerLevel
+	return levelStart(level, low) + bigEndian(high)
 }
 
 // touching finds the ranges that have a position from low to high.

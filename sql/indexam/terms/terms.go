@@ -57,6 +57,7 @@ var schemes = map[indexam.Scheme]scheme{
 	indexam.Intervals: {"&& @> <@ = -|- << >> &< &>", intervalTerms, intervalQuery},
 	indexam.Networks:  {"&& << <<= >> >>= =", networkTerms, networkQuery},
 	indexam.Labels:    {"@> <@ =", labelTerms, labelQuery},
+	indexam.Shapes:    {"&& @> <@ ~= << >> &< &>", shapeTerms, shapeQuery},
 }
 
 // Serves reports whether an index on the key can narrow down the rows that meet a condition with the operator.

@@ -2,6 +2,7 @@ package terms
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/types"
+	"github.com/txdb/txdb/sql/types/geometry"
 )
 
 type env struct{ function.Env }
@@ -48,6 +50,7 @@ func TestStoredTerms(t *testing.T) {
 		{Key{Scheme: indexam.Trigrams, Type: types.Text}, "A", "a0a0e1 a0e1a0"},
 		{Key{Scheme: indexam.Networks, Type: types.Inet}, "128.0.0.1/2", "34313000"},
 		{Key{Scheme: indexam.Labels, Type: types.Ltree}, "a.b", "2e612e622e00"},
+		{Key{Scheme: indexam.Shapes, Type: types.Point}, "1,2", "01bff0000000000000bff0000000000000c000000000000000c000000000000000"},
 		{int8range, "[1,17)", "0380000000000000018000000000000011"},
 	} {
 		_, terms := termsOf(t, test.key, test.text)
@@ -75,6 +78,38 @@ func TestOverlapFindsExactlyTheRangesThatTouch(t *testing.T) {
 		if found != (low <= to && from <= high) {
 			t.Fatalf("[%d,%d) and [%d,%d): found is %v", low, high, from, to, found)
 		}
+	}
+}
+
+func TestShapeSearchMissesNoBox(t *testing.T) {
+	key := Key{Scheme: indexam.Shapes, Type: types.Box}
+	random := rand.New(rand.NewPCG(1, 2))
+	coordinates := []float64{math.Inf(-1), -1e300, -2, -9e-7, 0, 9e-7, 1, 1 + 9e-7, 3, 1e10, math.Inf(1), math.NaN()}
+	draw := func() geometry.Point {
+		return geometry.Point{X: coordinates[random.IntN(len(coordinates))], Y: coordinates[random.IntN(len(coordinates))]}
+	}
+	ruledOut := 0
+	for range 5000 {
+		a, b := geometry.Box{High: draw(), Low: draw()}, geometry.NewBox(draw(), draw())
+		terms, _ := key.Terms(env{}, types.NewShape(a))
+		for operator, holds := range map[string]bool{
+			"&&": a.Overlaps(b), "@>": a.Contains(b), "<@": b.Contains(a), "~=": a.Same(b),
+			"&<": geometry.AtMost(a.High.X, b.High.X), "&>": geometry.AtLeast(a.Low.X, b.Low.X),
+		} {
+			q, _ := key.Query(env{}, Condition{operator, types.NewShape(b), types.Box})
+			found := slices.ContainsFunc(q.Leaves(), func(span Query) bool {
+				return span.From <= terms[0] && terms[0] < span.To && span.Keep([]byte(terms[0]))
+			})
+			if holds && !found {
+				t.Fatalf("%v %s %v is not found", a, operator, b)
+			}
+			if !found {
+				ruledOut++
+			}
+		}
+	}
+	if ruledOut == 0 {
+		t.Error("no search ruled out a box")
 	}
 }
 
