@@ -15,6 +15,7 @@ ARCHIVE = txdb-$(or $(VERSION),devel)-$(shell go env GOOS)-$(shell go env GOARCH
 # The clients that conformance tries: Debian's releases, and recent ones of those for Python.
 DEBIAN_CLIENTS := python3-psycopg2 python3-psycopg python3-asyncpg python3-sqlalchemy python3-alembic python3-django \
 	libpostgresql-jdbc-java sysbench
+RUBY_APPS := ruby-activerecord ruby-pg ruby-minitest
 PYTHON_CLIENTS := .tools/python-clients
 NODE_CLIENTS := tests/conformance/clients/node/node_modules
 NODE_APPS := tests/conformance/apps/node/node_modules
@@ -96,12 +97,12 @@ bench: build $(POSTGRES)/bin/pgbench debian-clients
 	go run ./internal/tools/bench -txdb bin/txdb -postgres "$(abspath $(POSTGRES))" -suites "$(SUITES)" $(ARGS)
 
 # Example: make conformance ARGS='-test.run Pgbench -scale 1 -seconds 5'
-conformance: DEBIAN_CLIENTS += chromium chromium-driver fonts-dejavu-core iproute2
-conformance: build $(POSTGRES)/bin/pgbench clients
-	$(CONFORMANCE) -test.timeout 1h -test.skip '^TestApp' $(ARGS)
+conformance: DEBIAN_CLIENTS += $(RUBY_APPS) chromium chromium-driver fonts-dejavu-core iproute2
+conformance: build $(POSTGRES)/bin/pgbench $(NODE_APPS) clients
+	$(CONFORMANCE) -test.timeout 1h -test.skip '^TestApp(Miniflux|Queues)' $(ARGS)
 
-# Real applications, on PostgreSQL and then on txdb. Example: make apps ARGS='-test.run AppQueues/river'
-apps: DEBIAN_CLIENTS = ruby-activerecord ruby-pg ruby-minitest
+# All the real applications, with the slow ones that conformance skips. Example: make apps ARGS='-test.run AppQueues/river'
+apps: DEBIAN_CLIENTS = $(RUBY_APPS)
 apps: build $(POSTGRES)/bin/pgbench $(NODE_APPS) debian-clients
 	$(CONFORMANCE) -test.timeout 30m -test.run '^TestApp' $(ARGS)
 

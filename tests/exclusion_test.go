@@ -140,7 +140,8 @@ func TestExclusionUnderLoad(t *testing.T) {
 		CREATE TABLE computed (d desk, starts time, ends time, EXCLUDE USING gist (d WITH =, timerange(starts, ends) WITH &&));
 		INSERT INTO computed VALUES (1, '9:00', '10:00'), (1, '10:00', '11:00')`)
 	overlapping := func(table, also string) string {
-		return "SELECT (SELECT count(*) FROM " + table + " a, " + table + " b WHERE a.during && b.during" + also + ") - count(*) FROM " + table
+		return "SELECT (SELECT count(*) FROM " + table + " a, " + table + " b WHERE a.during && b.during" + also + ")" +
+			" - count(*) FROM " + table
 	}
 	race(t, url, 6, func(c *client, random *rand.Rand, round int) bool {
 		start := random.IntN(60)
@@ -157,7 +158,8 @@ func TestExclusionUnderLoad(t *testing.T) {
 			c.tryExpecting(fmt.Sprintf("%s UPDATE %s SET during = %s WHERE during @> %d AND room = %d; COMMIT",
 				begin, table, during, random.IntN(60), room), expected...)
 		default:
-			c.tryExpecting(fmt.Sprintf("%s INSERT INTO %s VALUES (%d, %s); SAVEPOINT s; DELETE FROM %[2]s WHERE room = %[3]d AND during = %[4]s;"+
+			c.tryExpecting(fmt.Sprintf("%s INSERT INTO %s VALUES (%d, %s); SAVEPOINT s; "+
+				"DELETE FROM %[2]s WHERE room = %[3]d AND during = %[4]s;"+
 				"ROLLBACK TO s; COMMIT", begin, table, room, during), expected...)
 		}
 		equal(t, c.try(overlapping("early", " AND a.room = b.room")), "0")

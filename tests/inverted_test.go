@@ -158,7 +158,8 @@ func (m valueMaker) columns() []searchedColumn {
 		{"words", "tsvector", func() string { return m.list(4, " ", func() string { return m.word() + m.pick("", ":1", ":2A") }) }, "",
 			map[string]func() string{"@@": quoted(func() string { return m.tsquery(2) }, "tsquery")}},
 		{"prose", "text", m.prose, "= % %> %>>", map[string]func() string{
-			"LIKE": m.pattern("%", "_", `\%`), "ILIKE": m.pattern("%", "_"), "~": m.pattern(".*", ".", "|", "x?"), "~*": m.pattern(".*", "."),
+			"LIKE": m.pattern("%", "_", `\%`), "ILIKE": m.pattern("%", "_"),
+			"~": m.pattern(".*", ".", "|", "x?"), "~*": m.pattern(".*", "."),
 		}},
 		{"greek", `text COLLATE "und-x-icu"`, m.prose, "", map[string]func() string{"ILIKE": m.pattern("%", "_")}},
 		{"amount", "numeric", among(someNumbers), order, nil},

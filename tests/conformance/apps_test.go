@@ -12,7 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
-// The tests whose names start with TestApp run real applications, unmodified. "make apps" runs them.
+// The tests whose names start with TestApp run real applications, unmodified. "make apps" runs them all.
 
 const (
 	goApps   = "apps/go"
