@@ -34,7 +34,7 @@ func each(signature string, typeNames ...string) string {
 // native lists the Go types that the adapters below convert to and from values.
 type native interface {
 	int64 | float64 | string | bool | number | interval | *types.Array | json.Binary | value |
-		point | box
+		point | box | segment | line | path | polygon | circle
 }
 
 // conversions returns the functions that unwrap and wrap a T.
@@ -69,6 +69,16 @@ func conversions[T native]() (func(value) T, func(T) value) {
 		unwrap, wrap = shapeConversions(geometry.DecodePoint)
 	case box:
 		unwrap, wrap = shapeConversions(geometry.DecodeBox)
+	case segment:
+		unwrap, wrap = shapeConversions(geometry.DecodeSegment)
+	case line:
+		unwrap, wrap = shapeConversions(geometry.DecodeLine)
+	case path:
+		unwrap, wrap = shapeConversions(geometry.DecodePath)
+	case polygon:
+		unwrap, wrap = shapeConversions(geometry.DecodePolygon)
+	case circle:
+		unwrap, wrap = shapeConversions(geometry.DecodeCircle)
 	default:
 		same := func(v value) value { return v }
 		unwrap, wrap = same, same

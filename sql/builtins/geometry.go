@@ -10,14 +10,24 @@ import (
 )
 
 type (
-	point = geometry.Point
-	box   = geometry.Box
+	point   = geometry.Point
+	box     = geometry.Box
+	segment = geometry.Segment
+	line    = geometry.Line
+	path    = geometry.Path
+	polygon = geometry.Polygon
+	circle  = geometry.Circle
 )
 
 func registerGeometry(r *function.Registry) {
 	g := shapeRegistry{r}
 	registerPoints(g)
 	registerBoxes(g)
+	registerSegments(g)
+	registerLines(g)
+	registerPaths(g)
+	registerPolygons(g)
+	registerCircles(g)
 	registerShapeSubscripts(r)
 }
 
@@ -75,21 +85,21 @@ func nearestOf[A, B native](find func(A, B) geometry.Nearest) evalFunc {
 }
 
 // declarePositions adds the operators that tell where one shape lies from another. prefix starts the names of their functions.
-func declarePositions[S native](g shapeRegistry, typeName, prefix string, bounds func(S) box) {
+func declarePositions[S native](g shapeRegistry, typeName, prefix string, tolerance float64, bounds func(S) box) {
 	declare := func(symbol, suffix string, holds func(a, b box) bool) {
 		g.declare(symbol+" "+prefix+suffix, each("($, $) bool", typeName), pure2(func(a, b S) bool { return holds(bounds(a), bounds(b)) }))
 	}
-	declare("<<", "_left", func(a, b box) bool { return geometry.Less(a.High.X, b.Low.X) })
-	declare(">>", "_right", func(a, b box) bool { return geometry.Greater(a.Low.X, b.High.X) })
-	declare("<<|", "_below", func(a, b box) bool { return geometry.Less(a.High.Y, b.Low.Y) })
-	declare("|>>", "_above", func(a, b box) bool { return geometry.Greater(a.Low.Y, b.High.Y) })
+	declare("<<", "_left", func(a, b box) bool { return a.High.X+tolerance < b.Low.X })
+	declare(">>", "_right", func(a, b box) bool { return a.Low.X > b.High.X+tolerance })
+	declare("<<|", "_below", func(a, b box) bool { return a.High.Y+tolerance < b.Low.Y })
+	declare("|>>", "_above", func(a, b box) bool { return a.Low.Y > b.High.Y+tolerance })
 	if typeName == "point" {
 		return
 	}
-	declare("&<", "_overleft", func(a, b box) bool { return geometry.AtMost(a.High.X, b.High.X) })
-	declare("&>", "_overright", func(a, b box) bool { return geometry.AtLeast(a.Low.X, b.Low.X) })
-	declare("&<|", "_overbelow", func(a, b box) bool { return geometry.AtMost(a.High.Y, b.High.Y) })
-	declare("|&>", "_overabove", func(a, b box) bool { return geometry.AtLeast(a.Low.Y, b.Low.Y) })
+	declare("&<", "_overleft", func(a, b box) bool { return a.High.X <= b.High.X+tolerance })
+	declare("&>", "_overright", func(a, b box) bool { return a.Low.X+tolerance >= b.Low.X })
+	declare("&<|", "_overbelow", func(a, b box) bool { return a.High.Y <= b.High.Y+tolerance })
+	declare("|&>", "_overabove", func(a, b box) bool { return a.Low.Y+tolerance >= b.Low.Y })
 }
 
 // declareSizeComparisons adds the operators that compare a measure of two shapes. Their tolerance
@@ -123,7 +133,7 @@ func registerPoints(g shapeRegistry) {
 	g.declare("?| point_vert isvertical", test, pure2(func(p, q point) bool { return geometry.Equal(p.X, q.X) }))
 	g.declare("<^", test, pure2(func(p, q point) bool { return geometry.Less(p.Y, q.Y) }))
 	g.declare(">^", test, pure2(func(p, q point) bool { return geometry.Greater(p.Y, q.Y) }))
-	declarePositions(g, "point", "point", point.Bounds)
+	declarePositions(g, "point", "point", geometry.Tolerance, point.Bounds)
 }
 
 func registerBoxes(g shapeRegistry) {
@@ -150,6 +160,6 @@ func registerBoxes(g shapeRegistry) {
 	g.bothWays("@> box_contain_pt", "<@ on_pb", "box", "point", "bool", pure2(box.ContainsPoint))
 	g.declare("<^ box_below_eq", test, pure2(func(a, b box) bool { return geometry.AtMost(a.High.Y, b.Low.Y) }))
 	g.declare(">^ box_above_eq", test, pure2(func(a, b box) bool { return geometry.AtLeast(a.Low.Y, b.High.Y) }))
-	declarePositions(g, "box", "box", box.Bounds)
+	declarePositions(g, "box", "box", geometry.Tolerance, box.Bounds)
 	declareSizeComparisons(g, "box", "box", "= < <= > >=", box.Area)
 }

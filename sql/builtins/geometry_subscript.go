@@ -6,10 +6,12 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// A shape of a fixed size can be subscripted from zero. Its binary form is that of its elements, one after the other.
+// A point, a line, a box and an lseg can be subscripted from zero. Its binary form is that of its elements, one after the other.
 
 func registerShapeSubscripts(r *function.Registry) {
-	for t, elem := range map[*types.Type]*types.Type{types.Point: types.Float8, types.Box: types.Point} {
+	for t, elem := range map[*types.Type]*types.Type{
+		types.Point: types.Float8, types.Line: types.Float8, types.Box: types.Point, types.Lseg: types.Point,
+	} {
 		fetch := &function.Func{Name: function.FetchSubscript, Args: []*types.Type{t, types.Int4}, Result: elem, Eval: fetchFromShape}
 		r.AddSubscripts(fetch, assignInShape)
 	}

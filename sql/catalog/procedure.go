@@ -136,6 +136,8 @@ func IOFunctionNames(t *types.Type) [4]string {
 		stem = "multirange_"
 	case t.Category == types.CategoryEnum:
 		stem = "enum_"
+	case t == types.Polygon:
+		stem = "poly_"
 	case t == types.Money:
 		stem = "cash_"
 	case t == types.Ltxtquery:

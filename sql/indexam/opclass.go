@@ -208,8 +208,8 @@ func listOpclasses() []*Opclass {
 	l.add(Opclass{Method: "brin", Options: bloom}, "*_bloom_ops", optional(measures+strs+"char name inet tid pg_lsn"))
 	l.add(Opclass{Method: "brin", Scheme: Intervals}, "*_inclusion_ops", "range:anyrange")
 	l.add(Opclass{Method: "brin", Scheme: Networks}, "*_inclusion_ops", "inet")
-	l.add(Opclass{Method: "gist", Scheme: Shapes}, "*_ops", "point box")
-	l.add(Opclass{Method: "spgist", Scheme: Shapes}, "*_ops", "quad_point:point -kd_point:point box")
+	l.add(Opclass{Method: "gist", Scheme: Shapes}, "*_ops", "point box poly:polygon circle")
+	l.add(Opclass{Method: "spgist", Scheme: Shapes}, "*_ops", "quad_point:point -kd_point:point box poly:polygon")
 	l.add(Opclass{Method: "brin", Scheme: Shapes}, "*_inclusion_ops", "box")
 	return l
 }

@@ -2,6 +2,7 @@ package types
 
 import (
 	"errors"
+	"math"
 
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types/geometry"
@@ -10,8 +11,13 @@ import (
 // A value of a geometric type is held as its binary form.
 
 var (
-	pointCodec = shapeCodec((*geometry.Reader).Point, geometry.DecodePoint, geometry.DecodePoint)
-	boxCodec   = shapeCodec((*geometry.Reader).Box, geometry.DecodeBox, geometry.ReceiveBox)
+	pointCodec         = shapeCodec((*geometry.Reader).Point, geometry.DecodePoint, geometry.DecodePoint)
+	boxCodec           = shapeCodec((*geometry.Reader).Box, geometry.DecodeBox, geometry.ReceiveBox)
+	lsegCodec          = shapeCodec((*geometry.Reader).Segment, geometry.DecodeSegment, geometry.DecodeSegment)
+	lineCodec          = shapeCodec((*geometry.Reader).Line, geometry.DecodeLine, geometry.ReceiveLine)
+	geometricPathCodec = shapeCodec((*geometry.Reader).Path, geometry.DecodePath, geometry.ReceivePath)
+	polygonCodec       = shapeCodec((*geometry.Reader).Polygon, geometry.DecodePolygon, geometry.ReceivePolygon)
+	circleCodec        = shapeCodec((*geometry.Reader).Circle, geometry.DecodeCircle, geometry.ReceiveCircle)
 )
 
 const boxOID = 603
@@ -58,6 +64,10 @@ func parseCoordinate(text string) (float64, error) {
 	v, err := parseFloat(Float8, nil, text)
 	if pgerr.Is(err, pgerr.InvalidTextRepresentation) {
 		return 0, geometry.ErrSyntax
+	}
+	if math.IsNaN(v.Float()) {
+		const quietNaN = 0x7FF8 << 48 // as C reads it, which Go's differs from by a bit
+		return math.Float64frombits(quietNaN), nil
 	}
 	return v.Float(), err
 }

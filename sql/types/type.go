@@ -210,8 +210,13 @@ var (
 	Macaddr  = define(829, 1040, "macaddr", "", CategoryUser, 6, byBytes, &macaddrCodec)
 	Macaddr8 = define(774, 775, "macaddr8", "", CategoryUser, 8, byBytes, &macaddr8Codec)
 
-	Point = define(600, 1017, "point", "", CategoryGeometry, 16, unordered, &pointCodec)
-	Box   = define(boxOID, 1020, "box", "", CategoryGeometry, 32, unordered, &boxCodec)
+	Point   = define(600, 1017, "point", "", CategoryGeometry, 16, unordered, &pointCodec)
+	Box     = define(boxOID, 1020, "box", "", CategoryGeometry, 32, unordered, &boxCodec)
+	Lseg    = define(601, 1018, "lseg", "", CategoryGeometry, 32, unordered, &lsegCodec)
+	Line    = define(628, 629, "line", "", CategoryGeometry, 24, unordered, &lineCodec)
+	Path    = define(602, 1019, "path", "", CategoryGeometry, -1, unordered, &geometricPathCodec)
+	Polygon = define(604, 1027, "polygon", "", CategoryGeometry, -1, unordered, &polygonCodec)
+	Circle  = define(718, 719, "circle", "", CategoryGeometry, 24, unordered, &circleCodec)
 
 	TSVector = define(3614, 3643, "tsvector", "", CategoryUser, -1, byBytes, &tsvectorCodec)
 	TSQuery  = define(3615, 3645, "tsquery", "", CategoryUser, -1, byQueryKey, &tsqueryCodec)
@@ -258,8 +263,7 @@ func vector(oid, arrayOID uint32, name string, elem *Type) *Type {
 func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
-var unsupportedTypes = strings.Fields(`cid circle line lseg path polygon
-	xml pg_lsn pg_snapshot txid_snapshot event_trigger`)
+var unsupportedTypes = strings.Fields(`cid xml pg_lsn pg_snapshot txid_snapshot event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/sql/types/geometry"
 )
@@ -22,8 +23,20 @@ func boundsOf(t *types.Type, v types.Value) (geometry.Box, bool) {
 		return geometry.DecodePoint(v.Str()).Bounds(), true
 	case types.Box:
 		return geometry.DecodeBox(v.Str()), true
+	case types.Polygon:
+		return geometry.DecodePolygon(v.Str()).Bounds(), true
+	case types.Circle:
+		return circleBounds(geometry.DecodeCircle(v.Str())), true
 	}
 	return geometry.Box{}, false
+}
+
+// circleBounds cannot fail, unlike Circle.Bounds, and leaves room for the rounding of a distance from the center.
+func circleBounds(c geometry.Circle) geometry.Box {
+	const relativeError = 1e-14
+	x, y, reach := c.Center.X, c.Center.Y, math.Abs(c.Radius)
+	reach += float64(relativeError * (reach + math.Abs(x) + math.Abs(y)))
+	return geometry.Box{High: geometry.Point{X: x + reach, Y: y + reach}, Low: geometry.Point{X: x - reach, Y: y - reach}}
 }
 
 // extent returns the positions between two coordinates, which may be in either order. NaN may be anywhere.
@@ -65,13 +78,28 @@ func shapeQuery(_ Key, c Condition, _ function.Env) Query {
 	return q
 }
 
-// shapesClash is Clash for && and ~=.
+// shapesClash is Clash for && and ~=. Shapes too large to compare without an overflow are taken to clash.
 func shapesClash(t *types.Type, operator, a, b string) bool {
+	clash, err := compareShapes(t, operator == "~=", a, b)
+	return clash || err != nil
+}
+
+// compareShapes tests for sameness, or else for overlap.
+func compareShapes(t *types.Type, same bool, a, b string) (_ bool, err error) {
+	defer pgerr.Catch(&err)
 	switch {
 	case t == types.Point:
-		return geometry.DecodePoint(a).Same(geometry.DecodePoint(b))
-	case operator == "~=":
-		return geometry.DecodeBox(a).Same(geometry.DecodeBox(b))
+		return geometry.DecodePoint(a).Same(geometry.DecodePoint(b)), nil
+	case t == types.Box && same:
+		return geometry.DecodeBox(a).Same(geometry.DecodeBox(b)), nil
+	case t == types.Box:
+		return geometry.DecodeBox(a).Overlaps(geometry.DecodeBox(b)), nil
+	case t == types.Circle && same:
+		return geometry.DecodeCircle(a).Same(geometry.DecodeCircle(b)), nil
+	case t == types.Circle:
+		return geometry.DecodeCircle(a).Overlaps(geometry.DecodeCircle(b)), nil
+	case same:
+		return geometry.DecodePolygon(a).Same(geometry.DecodePolygon(b), func() {}), nil
 	}
-	return geometry.DecodeBox(a).Overlaps(geometry.DecodeBox(b))
+	return geometry.DecodePolygon(a).Overlaps(geometry.DecodePolygon(b), func() {}), nil
 }

@@ -1,5 +1,7 @@
 package geometry
 
+import "slices"
+
 // Box is a rectangle whose sides are parallel to the axes. High is its upper right corner, unless an assignment to
 // a subscript has put it elsewhere.
 type Box struct{ High, Low Point }
@@ -96,4 +98,31 @@ func (b Box) NearestToPoint(p Point) Nearest {
 		return Nearest{Point: p}
 	}
 	return b.nearestOnSides(func(side Segment) Nearest { return side.NearestToPoint(p) })
+}
+
+// Diagonal returns the segment from High to Low.
+func (b Box) Diagonal() Segment { return Segment{b.High, b.Low} }
+
+// IntersectsLine reports whether l crosses a side of b.
+func (b Box) IntersectsLine(l Line) bool {
+	sides := b.sides()
+	return slices.ContainsFunc(sides[:], func(side Segment) bool { return side.IntersectsLine(l) })
+}
+
+// IntersectsSegment reports whether some of s lies in or on b.
+func (b Box) IntersectsSegment(s Segment) bool {
+	if !NewBox(s.From, s.To).Overlaps(b) {
+		return false
+	}
+	sides := b.sides()
+	crosses := func(side Segment) bool { return side.Intersects(s) }
+	return b.ContainsPoint(s.From) || b.ContainsPoint(s.To) || slices.ContainsFunc(sides[:], crosses)
+}
+
+// NearestToSegment returns the point on b that is nearest to s or, if they intersect, that of s which is nearest to the center.
+func (b Box) NearestToSegment(s Segment) Nearest {
+	if b.IntersectsSegment(s) {
+		return Nearest{Point: s.NearestToPoint(b.Center()).Point}
+	}
+	return b.nearestOnSides(func(side Segment) Nearest { return side.NearestToSegment(s) })
 }

@@ -85,3 +85,48 @@ func TestNearestPointOfABoxIsThePointClamped(t *testing.T) {
 		}
 	}
 }
+
+func TestTextOfLinesAndOutlines(t *testing.T) {
+	checkTexts(t, (*Reader).Segment, DecodeSegment, map[string]string{"3,4,1,2": "[(3,4),(1,2)]", "[(1,2)]": ""})
+	checkTexts(t, (*Reader).Line, ReceiveLine, map[string]string{"{1,2,3}": "{1,2,3}", "(0,1),(1,3)": "{2,-1,1}", "{1,2}": ""})
+	checkTexts(t, (*Reader).Path, ReceivePath, map[string]string{"[1,2,3,4]": "[(1,2),(3,4)]", "1,2": "((1,2))", "[]": "", "1,2,3": ""})
+	checkTexts(t, (*Reader).Polygon, ReceivePolygon, map[string]string{"(1,2,3,4)": "((1,2),(3,4))", "[1,2,3,4]": ""})
+	checkTexts(t, (*Reader).Circle, ReceiveCircle, map[string]string{"1,2,3": "<(1,2),3>", "((1,2),3)": "<(1,2),3>", "<(1,2),-3>": ""})
+}
+
+func TestMalformedBinaryPathsAreRefused(t *testing.T) {
+	whole := Path{Points: []Point{{1, 2}, {3, 4}}}.Encode()
+	for size := range len(whole) {
+		if err := raisedBy(func() { ReceivePath(whole[:size]) }); !pgerr.Is(err, pgerr.ProtocolViolation) {
+			t.Errorf("%d bytes: got %v", size, err)
+		}
+	}
+	for _, data := range []string{whole + "x", "\x00\x00\x00\x00\x00", "\x00\xff\xff\xff\xff", "\x00\x7f\xff\xff\xff"} {
+		if err := raisedBy(func() { ReceivePath(data) }); !pgerr.Is(err, pgerr.InvalidBinaryRepresentation) {
+			t.Errorf("%q: got %v", data, err)
+		}
+	}
+}
+
+func TestPolygonsOfBoxesAgreeWithTheBoxes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	draw := func() Box {
+		low := Point{float64(random.IntN(6)), float64(random.IntN(6))}
+		return Box{low.Add(Point{float64(1 + random.IntN(5)), float64(1 + random.IntN(5))}), low}
+	}
+	for range 1000 {
+		a, b := draw(), draw()
+		p, q := a.Polygon(), b.Polygon()
+		got := [...]bool{p.Overlaps(q, func() {}), p.Contains(q, func() {}), p.Same(q, func() {}), p.ContainsPoint(b.Low)}
+		if want := [...]bool{a.Overlaps(b), a.Contains(b), a.Same(b), a.ContainsPoint(b.Low)}; got != want {
+			t.Fatalf("%v and %v: got %v, want %v", a, b, got, want)
+		}
+	}
+}
+
+func TestConcavePolygonLacksWhatSpansItsNotch(t *testing.T) {
+	notched := Polygon{{0, 0}, {0, 4}, {2, 2}, {4, 4}, {4, 0}}
+	if notched.Contains(Polygon{{0, 4}, {4, 4}, {2, 0}}, func() {}) || !notched.Contains(Polygon{{0, 2}, {4, 2}, {2, 0}}, func() {}) {
+		t.Error("only the triangle below the notch is inside")
+	}
+}

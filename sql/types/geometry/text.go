@@ -2,6 +2,7 @@ package geometry
 
 import (
 	"errors"
+	"math"
 	"strings"
 
 	"github.com/txdb/txdb/sql/pgerr"
@@ -107,6 +108,55 @@ func (r *Reader) Box() Box {
 	return NewBox(corners[1], corners[0])
 }
 
+// Segment reads two ends.
+func (r *Reader) Segment() Segment {
+	ends, _ := r.points(2)
+	return Segment{ends[0], ends[1]}
+}
+
+// Line reads {A,B,C}, or two points.
+func (r *Reader) Line() (l Line) {
+	if !r.take("{") {
+		s := r.Segment()
+		require(r.rest == "")
+		return lineThrough(s.From, s.To, pgerr.InvalidTextRepresentation)
+	}
+	l.A = r.number()
+	require(r.comma())
+	l.B = r.number()
+	require(r.comma())
+	l.C = r.number()
+	require(r.take("}") && r.rest == "")
+	return l.validated(pgerr.InvalidTextRepresentation)
+}
+
+// Path reads a list of points, which is closed unless it is in square brackets.
+func (r *Reader) Path() Path {
+	numbers := strings.Count(r.rest, ",") + 1
+	require(numbers%2 == 0)
+	points, open := r.points(numbers / 2)
+	return Path{points, !open}
+}
+
+// Polygon reads a list of corners.
+func (r *Reader) Polygon() Polygon {
+	p := r.Path()
+	require(p.Closed)
+	return p.Points
+}
+
+// Circle reads a center and a radius.
+func (r *Reader) Circle() (c Circle) {
+	ahead := *r
+	enclosed := r.take("<") || ahead.take("(") && ahead.take("(") && r.take("(")
+	c.Center = r.Point()
+	r.comma()
+	c.Radius = r.number()
+	require(c.Radius >= 0 || math.IsNaN(c.Radius))
+	require(!enclosed || r.take(">") || r.take(")"))
+	return c
+}
+
 // AppendText implements Shape.
 func (p Point) AppendText(buf []byte, number AppendNumber) []byte {
 	buf = number(append(buf, '('), p.X)
@@ -128,4 +178,36 @@ func appendPoints(buf []byte, number AppendNumber, opening, closing string, poin
 // AppendText implements Shape.
 func (b Box) AppendText(buf []byte, number AppendNumber) []byte {
 	return appendPoints(buf, number, "", "", b.High, b.Low)
+}
+
+// AppendText implements Shape.
+func (s Segment) AppendText(buf []byte, number AppendNumber) []byte {
+	return appendPoints(buf, number, "[", "]", s.From, s.To)
+}
+
+// AppendText implements Shape.
+func (l Line) AppendText(buf []byte, number AppendNumber) []byte {
+	buf = number(append(buf, '{'), l.A)
+	buf = number(append(buf, ','), l.B)
+	buf = number(append(buf, ','), l.C)
+	return append(buf, '}')
+}
+
+// AppendText implements Shape.
+func (p Path) AppendText(buf []byte, number AppendNumber) []byte {
+	if p.Closed {
+		return p.Polygon().AppendText(buf, number)
+	}
+	return appendPoints(buf, number, "[", "]", p.Points...)
+}
+
+// AppendText implements Shape.
+func (p Polygon) AppendText(buf []byte, number AppendNumber) []byte {
+	return appendPoints(buf, number, "(", ")", p...)
+}
+
+// AppendText implements Shape.
+func (c Circle) AppendText(buf []byte, number AppendNumber) []byte {
+	buf = appendPoints(buf, number, "<", ",", c.Center)
+	return append(number(buf, c.Radius), '>')
 }
