@@ -155,7 +155,7 @@ func constraintInheritance(cat *catalog.Path, r *catalog.Relation, c *catalog.Co
 	isForeignKey := slices.ContainsFunc(r.ForeignKeys, func(fk catalog.ForeignKey) bool { return fk.OID == c.OID })
 	return row{
 		"conparentid": parent, "conislocal": parent == 0, "coninhcount": choose(parent == 0, 0, 1),
-		"connoinherit": parent == 0 && !(isForeignKey && r.IsPartitioned()),
+		"connoinherit": parent == 0 && (!isForeignKey || !r.IsPartitioned()),
 	}
 }
 
