@@ -20,6 +20,10 @@ type FileResult struct {
 	Rewritten int
 	Failures  []Failure
 	Elapsed   time.Duration
+	// Unmet is the requirement at which the file ended, if any.
+	Unmet string
+	// Kept names its databases if they were not dropped.
+	Kept []string
 }
 
 // Failure is a record that failed or is malformed. If Line is zero, the
@@ -50,6 +54,12 @@ func (f *FileResult) Summary() string {
 	}
 	if f.Rewritten > 0 {
 		text += fmt.Sprintf(", %d rewritten", f.Rewritten)
+	}
+	if f.Unmet != "" {
+		text += fmt.Sprintf(", the rest skipped at %q", f.Unmet)
+	}
+	if len(f.Kept) > 0 {
+		text += ", kept " + strings.Join(f.Kept, " and ")
 	}
 	return text
 }

@@ -2,8 +2,8 @@
 // PostgreSQL, or any other server with their protocol.
 //
 // Call Run with the server's DSN and the paths, and look at the Report's Total.
-// The package reads the original format, and the connection records and error
-// patterns of the Rust runner. docs/sqllogictest.md describes both.
+// The package reads the formats of SQLite, sqllogictest-rs, DuckDB and
+// CockroachDB. docs/sqllogictest.md describes them.
 package sqllogictest
 
 import (
@@ -11,14 +11,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/txdb/txdb/sqllogictest/internal/script"
 )
 
 const (
@@ -39,6 +41,22 @@ type Options struct {
 	// Engine is the name that skipif and onlyif see; by default "postgresql", or
 	// "mysql" in that dialect.
 	Engine string
+	// Labels are more names for skipif, onlyif and require to see.
+	Labels []string
+	// Syntax is "classic", "rust", "duckdb" or "cockroach". By default, what is unambiguous of the first two is read.
+	Syntax string
+	// Extended sends SQL with the extended protocol, which takes one statement at a time.
+	Extended bool
+	// AllowSystem lets scripts run shell commands.
+	AllowSystem bool
+	// ParseOnly checks that the files are well formed, and needs no server.
+	ParseOnly bool
+	// Skip, if set, matches the paths of files to leave out.
+	Skip *regexp.Regexp
+	// FailFast ends the run at the first failure.
+	FailFast bool
+	// KeepDatabaseOnFailure keeps the database of a file that fails.
+	KeepDatabaseOnFailure bool
 	// Parallel is how many files run at once; by default one a processor.
 	Parallel int
 	// Timeout bounds one record.
@@ -51,106 +69,126 @@ type Options struct {
 	Progress func(file *FileResult, done, total int)
 }
 
-// Run runs the given files, and the .test and .slt files under the given
-// directories. Records that fail are in the report, not in the error.
-func Run(ctx context.Context, o Options, paths ...string) (Report, error) {
-	if err := o.fillDefaults(); err != nil {
-		return nil, err
-	}
-	report, err := findFiles(paths)
-	if err != nil {
-		return nil, err
-	}
-	server, err := pgconn.ParseConfig(o.DSN)
-	if err != nil {
-		return nil, err
-	}
-	if o.Dialect != "" {
-		server.RuntimeParams[dialectSetting] = o.Dialect
-	}
-	// An unreachable server is one error, and not a failure of every file.
-	if err := execOnce(ctx, server, ";"); err != nil {
-		return nil, err
-	}
-	runFiles(ctx, &o, server, report)
-	return report, ctx.Err()
+// ErrNoRecords is Run's error if the files had no record to run.
+var ErrNoRecords = errors.New("no record was run")
+
+// suite is what the files of one Run share.
+type suite struct {
+	Options
+	syntax script.Syntax
+	family *family
+	server *pgconn.Config
+	failed atomic.Bool
 }
 
-func (o *Options) fillDefaults() error {
+// Run runs the given files, those that match the given globs, and the .test and .slt files under the given
+// directories. Records that fail are in the report, not in the error.
+func Run(ctx context.Context, o Options, paths ...string) (_ Report, err error) {
+	s, err := newSuite(o)
+	if err != nil {
+		return nil, err
+	}
+	report, err := findFiles(paths, o.Skip)
+	if err != nil {
+		return nil, err
+	}
+	if o.ParseOnly {
+		return s.runFiles(ctx, report), ctx.Err()
+	}
+	cleanUp, err := s.prepareServer(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report = s.runFiles(ctx, report)
+	err = cmp.Or(ctx.Err(), cleanUp())
+	if total := report.Total(); err == nil && total.Passed+total.Excluded+len(total.Failures) == 0 {
+		err = ErrNoRecords
+	}
+	return report, err
+}
+
+func newSuite(o Options) (*suite, error) {
 	switch o.Dialect {
 	case "", "postgres":
 		o.Engine = cmp.Or(o.Engine, defaultEngine)
 	case "mysql":
 		o.Engine = cmp.Or(o.Engine, o.Dialect)
 	default:
-		return fmt.Errorf("unknown dialect %q: use postgres or mysql", o.Dialect)
+		return nil, fmt.Errorf("unknown dialect %q: use postgres or mysql", o.Dialect)
 	}
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
 	if o.Parallel <= 0 {
 		o.Parallel = runtime.GOMAXPROCS(0)
 	}
-	return nil
+	s := &suite{Options: o, syntax: script.Syntax(o.Syntax), family: families[script.Syntax(o.Syntax)]}
+	if s.family == nil {
+		return nil, fmt.Errorf("unknown syntax %q: use classic, rust, duckdb or cockroach", o.Syntax)
+	}
+	return s, nil
 }
 
-// runFiles runs the report's files, o.Parallel at a time, and fills in their results.
-func runFiles(ctx context.Context, o *Options, server *pgconn.Config, report Report) {
+func (s *suite) hasLabel(name string) bool {
+	return name == s.Engine || name == "postgres" && s.Engine == defaultEngine || slices.Contains(s.Labels, name)
+}
+
+func (s *suite) stopping() bool { return s.FailFast && s.failed.Load() }
+
+// prepareServer checks that the server answers, so that an unreachable one is one error and not a failure of every file.
+// It also makes the role that CockroachDB's scripts take for granted, unless that exists. cleanUp drops it again.
+func (s *suite) prepareServer(ctx context.Context) (cleanUp func() error, err error) {
+	s.server, err = pgconn.ParseConfig(s.DSN)
+	if err != nil {
+		return nil, err
+	}
+	if s.Dialect != "" {
+		s.server.RuntimeParams[dialectSetting] = s.Dialect
+	}
+	if err := execOnce(ctx, s.server, ";"); err != nil {
+		return nil, err
+	}
+	// If the role cannot be made, only the records that need it fail.
+	if s.syntax != script.Cockroach || execOnce(ctx, s.server, "CREATE ROLE testuser") != nil {
+		return func() error { return nil }, nil
+	}
+	return func() error {
+		if s.KeepDatabaseOnFailure && s.failed.Load() { // a kept database may depend on it
+			return nil
+		}
+		return execOnce(context.WithoutCancel(ctx), s.server, "DROP ROLE IF EXISTS testuser")
+	}, nil
+}
+
+// runFiles runs the report's files, Parallel at a time, and returns the results of those that it started.
+func (s *suite) runFiles(ctx context.Context, report Report) Report {
 	var (
 		running    sync.WaitGroup
-		slots      = make(chan struct{}, o.Parallel)
-		progressMu sync.Mutex // guards done, and serializes the calls of o.Progress
+		slots      = make(chan struct{}, s.Parallel)
+		progressMu sync.Mutex // guards done, and serializes the calls of Progress
 		done       int
 	)
-	for _, file := range report {
+	defer running.Wait()
+	for i, file := range report {
 		slots <- struct{}{}
-		if ctx.Err() != nil {
-			break
+		if ctx.Err() != nil || s.stopping() {
+			return report[:i]
 		}
 		running.Go(func() {
 			defer func() { <-slots }()
 			start := time.Now()
-			if err := runFile(ctx, o, server, file); err != nil {
+			if err := s.runFile(ctx, file); err != nil {
 				file.Failures = append(file.Failures, Failure{Path: file.Path, Message: err.Error()})
+			}
+			if len(file.Failures) > 0 {
+				s.failed.Store(true)
 			}
 			file.Elapsed = time.Since(start)
 			progressMu.Lock()
 			defer progressMu.Unlock()
 			done++
-			if o.Progress != nil {
-				o.Progress(file, done, len(report))
+			if s.Progress != nil {
+				s.Progress(file, done, len(report))
 			}
 		})
 	}
-	running.Wait()
-}
-
-// findFiles returns a report with an empty result for each file to run.
-func findFiles(paths []string) (report Report, err error) {
-	for _, root := range paths {
-		info, err := os.Stat(root)
-		if err != nil {
-			return nil, err
-		}
-		if !info.IsDir() {
-			report = append(report, &FileResult{Path: root})
-			continue
-		}
-		before := len(report)
-		// The trailing separator makes the walk follow a root that is a link.
-		err = filepath.WalkDir(root+string(filepath.Separator), func(path string, entry fs.DirEntry, err error) error {
-			if ext := filepath.Ext(path); err == nil && !entry.IsDir() && (ext == ".test" || ext == ".slt") {
-				report = append(report, &FileResult{Path: path})
-			}
-			return err
-		})
-		if err != nil {
-			return nil, err
-		}
-		if len(report) == before {
-			return nil, fmt.Errorf("%s holds no .test or .slt files", root)
-		}
-	}
-	if len(report) == 0 {
-		return nil, errors.New("no files to run")
-	}
-	return report, nil
+	return report
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -14,9 +15,9 @@ import (
 
 func sqllogictestCommand() *cobra.Command {
 	var (
-		options        = sqllogictest.Options{Progress: printProgress}
-		embedded       = txdb.Config{Memory: true}
-		exclude, junit string
+		options              = sqllogictest.Options{Progress: printProgress}
+		embedded             = txdb.Config{Memory: true}
+		exclude, junit, skip string
 	)
 	cmd := &cobra.Command{
 		Use:   "sqllogictest PATH...",
@@ -27,7 +28,15 @@ func sqllogictestCommand() *cobra.Command {
 	flags.StringVar(&options.DSN, "dsn", "", "connection string of a server to test, in place of an embedded one")
 	flags.IntVar(&embedded.Shards, "shards", 1, "shards of the embedded server")
 	flags.IntVarP(&options.Parallel, "parallel", "j", 0, "files to run at once (default one a processor)")
-	flags.StringVar(&options.Dialect, "dialect", "", "syntax of the files: postgres or mysql")
+	flags.StringVar(&options.Dialect, "dialect", "", "dialect of the files' SQL: postgres or mysql")
+	flags.StringVar(&options.Syntax, "syntax", "", "`family` of the files: classic, rust, duckdb or cockroach")
+	flags.StringSliceVar(&options.Labels, "label", nil, "another `name` for skipif, onlyif and require to see; may be repeated")
+	flags.BoolVar(&options.Extended, "extended", false, "send SQL with the extended protocol")
+	flags.BoolVar(&options.AllowSystem, "allow-system", false, "let the files run shell commands")
+	flags.BoolVar(&options.ParseOnly, "parse-only", false, "check that the files are well formed, and run nothing")
+	flags.BoolVar(&options.FailFast, "fail-fast", false, "stop at the first failure")
+	flags.BoolVar(&options.KeepDatabaseOnFailure, "keep-db-on-failure", false, "do not drop the database of a file that fails; needs --dsn")
+	flags.StringVar(&skip, "skip", "", "leave out the files whose path matches this regular `expression`")
 	flags.StringVar(&options.Engine, "engine", "", "`name` that skipif and onlyif see (default postgresql, or mysql in that dialect)")
 	flags.DurationVar(&options.Timeout, "timeout", sqllogictest.DefaultTimeout, "longest time for one record")
 	flags.BoolVar(&options.Rewrite, "rewrite", false, "replace expected results by the actual ones")
@@ -41,7 +50,16 @@ func sqllogictestCommand() *cobra.Command {
 				return err
 			}
 		}
-		if options.DSN == "" {
+		if skip != "" {
+			options.Skip, err = regexp.Compile(skip)
+			if err != nil {
+				return fmt.Errorf("--skip: %w", err)
+			}
+		}
+		if options.DSN == "" && options.KeepDatabaseOnFailure {
+			return errors.New("--keep-db-on-failure needs --dsn, since the embedded server keeps nothing")
+		}
+		if options.DSN == "" && !options.ParseOnly {
 			var server *txdb.Server
 			server, err = txdb.Start(embedded)
 			if err != nil {
