@@ -82,7 +82,11 @@ func (f *fileRun) spellings(e *pgconn.PgError) []string {
 		return []string{"pq: " + long, "pq: " + e.Message}
 	}
 	long = e.Severity + ": " + long
-	return []string{e.Message, e.Code, "db error: " + long, "db error\n\nCaused by:\n  " + long}
+	spellings := []string{e.Message, "db error: " + long, "db error\n\nCaused by:\n  " + long}
+	if f.syntax == script.Rust {
+		return spellings
+	}
+	return append(spellings, e.Code)
 }
 
 func withDetails(e *pgconn.PgError) string {

@@ -109,7 +109,7 @@ func (f *fileRun) dropDatabases(ctx context.Context, aborted bool) (err error) {
 		return nil
 	}
 	for _, name := range f.databases {
-		err = errors.Join(err, execOnce(ctx, f.server, "DROP DATABASE "+name+" WITH (FORCE)"))
+		err = errors.Join(err, execOnce(ctx, f.server, "DROP DATABASE "+name))
 	}
 	return err
 }

@@ -1,9 +1,11 @@
 package sqllogictest_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -11,19 +13,29 @@ import (
 	"github.com/txdb/txdb/sqllogictest"
 )
 
-// run returns the outcome of a script, and its text afterwards.
-func run(t *testing.T, o sqllogictest.Options, script string) (sqllogictest.Report, string) {
-	t.Helper()
+func start(t *testing.T) (url string) {
 	server, err := txdb.Start(txdb.Config{Memory: true})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = server.Close() })
-	path := filepath.Join(t.TempDir(), "a.slt")
-	if err := os.WriteFile(path, []byte(script), 0o600); err != nil {
+	return server.URL()
+}
+
+func write(t *testing.T, path, text string) {
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	o.DSN = server.URL()
+}
+
+// run returns the outcome of a script, and its text afterwards.
+func run(t *testing.T, o sqllogictest.Options, script string) (sqllogictest.Report, string) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "a.slt")
+	write(t, path, script)
+	if o.DSN == "" {
+		o.DSN = start(t)
+	}
 	report, err := sqllogictest.Run(t.Context(), o, filepath.Dir(path))
 	if err != nil {
 		t.Fatal(err)
@@ -94,14 +106,19 @@ func TestFailing(t *testing.T) {
 	for script, want := range map[string]string{
 		"\nquery I\nSELECT 1\n----\n2\n": "a.slt:2: results differ from line 1 (- expected, + actual)\n    - 2\n    + 1",
 
-		"query II\nSELECT 1\n----\n1\n":                                  "returned 1 columns, expected 2",
-		"statement error\nSELECT 1\n":                                    "an error was expected",
-		"statement error overflow\nSELECT 1/0\n":                         "expected an error matching",
-		"statement count 2\nSELECT 1\n":                                  "affected 1 rows",
-		"query I x\nSELECT 1\n----\n1\n\nquery I x\nSELECT 2\n----\n2\n": "a.slt:6: the result differs",
-		"\n\nstatment ok\nSELECT 1\n":                                    "a.slt:3: unknown or malformed record",
-		"skipif postgresql\nquery X\nSELECT 1\n":                         "a.slt:2: malformed record",
-		"statement error\nSELECT 1\nstatement ok\nSELECT 2\n":            "put a blank line",
+		"query II\nSELECT 1\n----\n1\n":                                      "returned 1 columns, expected 2",
+		"statement error\nSELECT 1\n":                                        "an error was expected",
+		"statement error overflow\nSELECT 1/0\n":                             "expected an error matching",
+		"statement count 2\nSELECT 1\n":                                      "affected 1 rows",
+		"query I x\nSELECT 1\n----\n1\n\nquery I x\nSELECT 2\n----\n2\n":     "a.slt:6: the result differs",
+		"\n\nstatment ok\nSELECT 1\n":                                        "a.slt:3: unknown or malformed record",
+		"skipif postgresql\nquery 1\nSELECT 1\n":                             "a.slt:2: unknown or malformed record",
+		"# note\rquery I\rSELECT 1\r----\r2\r":                               "a.slt:2: results differ",
+		"query T\nSELECT 'a'\n----\n#b\na\n":                                 "--syntax classic",
+		"query I x\nSELECT 'a'\n----\n0\n\nquery I x\nSELECT 'b'\n----\n0\n": "a.slt:6: the result differs",
+		"system ok\ntrue\n":                                                  "--allow-system",
+		"include a.slt\n":                                                    "includes itself",
+		"statement error\nSELECT 1\nstatement ok\nSELECT 2\n":                "put a blank line",
 	} {
 		report, _ := run(t, sqllogictest.Options{}, script)
 		if got := fmt.Sprint(report.Total().Failures); !strings.Contains(got, want) {
@@ -123,9 +140,62 @@ func TestExcludedStatementIsSent(t *testing.T) {
 }
 
 func TestRewrite(t *testing.T) {
-	_, got := run(t, sqllogictest.Options{Rewrite: true},
-		"# note\r\nquery II\r\nSELECT 1, 2\r\n----\r\n3 4\r\n\r\nquery I\r\nVALUES (5), (6)")
-	if want := "# note\r\nquery II\r\nSELECT 1, 2\r\n----\r\n1 2\r\n\r\nquery I\r\nVALUES (5), (6)\r\n----\r\n5\r\n6\r\n"; got != want {
-		t.Errorf("got %q", got)
+	for _, c := range []struct{ syntax, before, after string }{
+		{"", "# note\r\nquery II\r\nSELECT 1, 2\r\n----\r\n3 4\r\n\r\nquery I\r\nVALUES (5), (6)",
+			"# note\r\nquery II\r\nSELECT 1, 2\r\n----\r\n1 2\r\n\r\nquery I\r\nVALUES (5), (6)\r\n----\r\n5\r\n6\r\n"},
+		{"", "query II\nSELECT 'bob', 2.75\n----\nann 2\n", "query II\nSELECT 'bob', 2.75\n----\nbob 2.75\n"},
+		{"", "query T\rVALUES ('Zoë'), ('#1')\r", "query T\rVALUES ('Zoë'), ('#1')\r----\rZoë\r#1\r"},
+		{"", "query R\nSELECT 2.5\n", "query R\nSELECT 2.5\n----\n2.500\n"},
+		{"", "query I\nSELECT generate_series(1, 9)\n", "query I\nSELECT generate_series(1, 9)\n----\n1\n2\n3\n4\n5\n6\n7\n8\n9\n"},
+		{"classic", "query T\nSELECT 'Zoë'\n", "query T\nSELECT 'Zoë'\n----\nZo@@\n"},
+		{"rust", "query I\nSELECT 1, true\n", "query I\nSELECT 1, true\n----\n1 t\n"},
+		{"duckdb", "query II\nSELECT 'a b', true\n", "query II\nSELECT 'a b', true\n----\na b\t1\n"},
+		{"cockroach", "query TB colnames\nSELECT '' a, true b\n", "query TB colnames\nSELECT '' a, true b\n----\na  b\n·  true\n"},
+	} {
+		if _, got := run(t, sqllogictest.Options{Rewrite: true, Syntax: c.syntax}, c.before); got != c.after {
+			t.Errorf("%q became %q", c.before, got)
+		}
+		if report, _ := run(t, sqllogictest.Options{Syntax: c.syntax}, c.after); report.Total().Failures != nil {
+			t.Errorf("%q: %v", c.after, report.Total().Failures)
+		}
+	}
+}
+
+func TestChoosingFiles(t *testing.T) {
+	const fails = "statement ok\nSELECT 1 / 0\n\nstatement ok\nSELECT 1 / 0\n"
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"a/b/1.slt": fails, "a/2.slt": fails, "a/3.slt": "onlyif big\nstatement ok\nSELECT 1; SELECT 2\n",
+	} {
+		write(t, filepath.Join(dir, name), text)
+	}
+	url := start(t)
+	for _, c := range []struct {
+		options    sqllogictest.Options
+		glob, want string
+	}{
+		{sqllogictest.Options{}, "**/[12].slt", "0 passed, 4 failed <nil>"},
+		{sqllogictest.Options{Skip: regexp.MustCompile(`/b/1\.`)}, "a", "0 passed, 2 failed <nil>"},
+		{sqllogictest.Options{FailFast: true, Parallel: 1}, "a", "0 passed, 1 failed <nil>"},
+		{sqllogictest.Options{}, "a/3.slt", "0 passed, 0 failed no record was run"},
+		{sqllogictest.Options{Labels: []string{"big"}}, "a/3.slt", "1 passed, 0 failed <nil>"},
+		{sqllogictest.Options{Labels: []string{"big"}, Extended: true}, "a/3.slt", "0 passed, 1 failed <nil>"},
+	} {
+		c.options.DSN = url
+		report, err := sqllogictest.Run(t.Context(), c.options, filepath.Join(dir, c.glob))
+		if got := fmt.Sprint(report.Total().Summary(), " ", err); got != c.want {
+			t.Errorf("%+v: got %s", c, got)
+		}
+	}
+}
+
+func TestKeepsTheDatabaseOfAFailure(t *testing.T) {
+	o := sqllogictest.Options{DSN: start(t), KeepDatabaseOnFailure: true}
+	run(t, o, "statement ok\nSELECT 1\n")
+	report, _ := run(t, o, "statement ok\nSELECT 1 / 0\n")
+	others := "SELECT datname FROM pg_database WHERE datname LIKE 'sqllogictest%' AND datname <> current_database()"
+	after, _ := run(t, o, "query T\n"+others+"\n----\n"+report[0].Kept[0])
+	if failures := after.Total().Failures; failures != nil {
+		t.Error(failures)
 	}
 }

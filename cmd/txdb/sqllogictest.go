@@ -68,13 +68,20 @@ func sqllogictestCommand() *cobra.Command {
 			defer func() { err = errors.Join(err, server.Close()) }()
 			options.DSN = server.URL()
 		}
+		if options.ParseOnly {
+			options.Progress = printFailures
+		}
 		start := time.Now()
 		report, err := sqllogictest.Run(cmd.Context(), options, paths...)
 		if err != nil {
 			return err
 		}
 		total := report.Total()
-		fmt.Printf("%s in %.1fs\n", total.Summary(), time.Since(start).Seconds())
+		if options.ParseOnly {
+			fmt.Printf("%d of %d files are well formed\n", len(report)-len(total.Failures), len(report))
+		} else {
+			fmt.Printf("%s in %.1fs\n", total.Summary(), time.Since(start).Seconds())
+		}
 		if junit != "" {
 			err = writeJUnit(junit, report)
 		}
@@ -86,10 +93,14 @@ func sqllogictestCommand() *cobra.Command {
 	return cmd
 }
 
-func printProgress(file *sqllogictest.FileResult, done, total int) {
+func printFailures(file *sqllogictest.FileResult, _, _ int) {
 	for _, failure := range file.Failures {
 		fmt.Println(failure)
 	}
+}
+
+func printProgress(file *sqllogictest.FileResult, done, total int) {
+	printFailures(file, done, total)
 	fmt.Printf("[%d/%d] %s: %s in %.1fs\n", done, total, file.Path, file.Summary(), file.Elapsed.Seconds())
 }
 

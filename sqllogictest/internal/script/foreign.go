@@ -49,7 +49,7 @@ func needsFlag(syntax Syntax, why string) error {
 // explainUnknown returns the error for a line that the parser's family does not have.
 func (p *parser) explainUnknown(header string) error {
 	syntax := foreignSyntaxOf(header)
-	if keyword := strings.Fields(header)[0]; syntax == "" && slices.Contains([]string{"system", "connection", "control", "include"}, keyword) {
+	if syntax == "" && slices.Contains([]string{"system", "connection", "control", "include", "let", "sleep"}, strings.Fields(header)[0]) {
 		syntax = Rust
 	}
 	if syntax == "" || syntax == p.syntax || syntax == Rust && p.syntax == Common {
