@@ -138,7 +138,7 @@ as --timeout. A COMMIT that gets no answer, or 40003, counts as having an unknow
 func labCheck(lab *isolab.Lab) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE",
-		Short: "Check a list-append history in Elle's EDN or JSON (- for standard input)",
+		Short: "Check a history of lists or registers in Elle's EDN or JSON (- for standard input)",
 		Args:  cobra.ExactArgs(1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return lab.Check(cmd.Context(), args[0]) },
 	}

@@ -154,6 +154,29 @@ func TestStressAndCheck(t *testing.T) {
 	}
 }
 
+func TestStrongerThanSerializable(t *testing.T) {
+	type checked struct {
+		CheckedAs level.Level `json:"checked_as"`
+	}
+	const stale = `{:type :invoke :process 0 :value [[:w 1 1]]} {:type :ok :process 0 :value [[:w 1 1]]}
+		{:type :invoke :process 1 :value [[:r 1 nil]]} {:type :ok :process 1 :value [[:r 1 nil]]}`
+	for at, status := range map[string]int{"serializable": 0, "strong-session-serializable": 0, "strict-serializable": 1} {
+		l := newLab(at)
+		l.Stdin = strings.NewReader(stale)
+		decode[checked](t, l, status, l.Check(t.Context(), "-"))
+	}
+	l := newLab("strict-serializable")
+	l.Stdin = strings.NewReader("{:type :ok :process 0 :value [[:w 1 1]]}")
+	contains(t, l.Check(t.Context(), "-"), "T0 has no invoke entry")
+	contains(t, l.Matrix(t.Context()), "has no level STRICT SERIALIZABLE")
+	for _, l := range []*Lab{newLab(), newLab("strict-serializable")} {
+		ran := decode[checked](t, l, 0, l.Stress(t.Context(), stress.Options{Transactions: 200, Clients: 4, Keys: 4, Seed: 1}, ""))
+		if ran.CheckedAs != level.StrictSerializable {
+			t.Errorf("checked as %s", ran.CheckedAs)
+		}
+	}
+}
+
 func TestCost(t *testing.T) {
 	l := newLab("read-committed", "serializable", "2pl")
 	report := decode[struct{ Levels map[level.Level][]cost.Point }](t, l, 0,

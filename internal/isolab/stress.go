@@ -1,6 +1,7 @@
 package isolab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,13 @@ func (l *Lab) Stress(ctx context.Context, options stress.Options, historyPath st
 		case options.Transactions < 0 || options.Duration < 0 || options.Transactions == 0 && options.Duration == 0:
 			return nil, errors.New("--transactions or --duration must be above zero")
 		}
+		asked, err := c.oneLevel("")
+		if err != nil {
+			return nil, err
+		}
+		if asked != "" {
+			c.chosen[0] = asked.OnServer()
+		}
 		if err := c.connect(ctx); err != nil {
 			return nil, err
 		}
@@ -42,20 +50,25 @@ func (l *Lab) Stress(ctx context.Context, options stress.Options, historyPath st
 		if !slices.Contains(c.server.Levels, fallback) {
 			fallback = c.server.Levels[len(c.server.Levels)-1]
 		}
-		at, err := c.oneLevel(fallback)
-		if err != nil {
-			return nil, err
-		}
-		entries, err := c.record(ctx, at, options, historyPath)
+		at := cmp.Or(asked, fallback)
+		entries, err := c.record(ctx, at.OnServer(), options, historyPath)
 		if entries == nil {
 			return nil, err
 		}
-		checked, checkErr := c.check(context.WithoutCancel(ctx), history.Of(entries), at, c.server.EffectiveLevel(at))
+		checked, checkErr := c.check(context.WithoutCancel(ctx), history.Of(entries), at, c.promised(at))
 		if checked.Result == nil {
 			return nil, checkErr
 		}
 		return report.Stress(c.source, checked, options.Clients, options.Seed), errors.Join(checkErr, err)
 	})
+}
+
+// promised returns the level whose guarantees the server gives at a level. txdb's SERIALIZABLE is strict.
+func (c *command) promised(at level.Level) level.Level {
+	if c.server.IsTxdb && (at == level.Serializable || at == level.Serializable2PL) {
+		return level.StrictSerializable
+	}
+	return c.server.EffectiveLevel(at)
 }
 
 // record runs the load, and writes its history to path unless that is empty.
@@ -99,6 +112,9 @@ func (l *Lab) Check(ctx context.Context, path string) error {
 		h, err := history.Read(path, source)
 		if err != nil {
 			return nil, err
+		}
+		if missing := adya.MissingOrder(h, at); missing != "" {
+			return nil, fmt.Errorf("%s cannot be checked as %s: %s", path, at, missing)
 		}
 		checked, err := c.check(ctx, h, at, at)
 		if checked.Result == nil {

@@ -1,11 +1,12 @@
-// Package adya checks a list-append history for the anomalies of Adya's thesis.
+// Package adya checks a history for the anomalies of Adya's thesis.
 // Check is the entry point. It is internal to txdb.
 //
 // Every element is appended once and lists only grow, so a read shows the order
 // of all versions up to its own. From that follow the dependencies among
 // transactions: ww (overwrote), wr (read from) and rw (missed the write of).
 // A history is serializable if they form no cycle and every read is of a
-// committed, final state.
+// committed, final state. registers.go infers what it can for writes that replace
+// a value, and order.go adds the orders of processes and of real time.
 package adya
 
 import (
@@ -47,9 +48,10 @@ func Check(ctx context.Context, h *history.History) (*Result, error) {
 	if err := c.indexAppends(); err != nil {
 		return nil, err
 	}
-	c.examineReads()
-	for _, key := range c.keyOrder {
-		c.inferEdges(key)
+	if h.Registers {
+		c.inferFromRegisters()
+	} else {
+		c.inferFromLists()
 	}
 	if err := c.findCycles(ctx); err != nil {
 		return nil, err
@@ -63,5 +65,12 @@ func Check(ctx context.Context, h *history.History) (*Result, error) {
 			result.Anomalies = append(result.Anomalies, a)
 		}
 	}
-	return result, nil
+	if len(result.Anomalies) > 0 { // it is not serializable, so a cycle that needs an order tells nothing more
+		return result, nil
+	}
+	disorder, err := c.findDisorder(ctx)
+	if disorder != nil {
+		result.Anomalies = append(result.Anomalies, disorder)
+	}
+	return result, err
 }

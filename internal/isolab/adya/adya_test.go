@@ -14,18 +14,24 @@ import (
 
 // parse reads transactions parted by "|". x+1 appends 1 to key x, x=12 reads it as
 // [1 2], and x? searches and finds no row. "fail" and "info" give the outcome.
+// @p names the process of one that starts after the previous has ended, and ~p that of one which starts at the very beginning.
 func parse(text string) *history.History {
 	h := &history.History{}
 	for i, words := range strings.Split(text, "|") {
-		txn := history.Txn{Index: i + 1, Outcome: history.Committed}
+		txn := history.Txn{Index: i + 1, Outcome: history.Committed, Started: history.NotRecorded, Ended: 2*i + 1}
 		for word := range strings.FieldsSeq(words) {
+			if word[0] == '@' || word[0] == '~' {
+				txn.Process = word[1:]
+				txn.Started = map[byte]int{'@': 2 * i}[word[0]]
+				continue
+			}
 			if word == "fail" || word == "info" {
 				txn.Outcome = history.Outcome(word)
 				continue
 			}
-			op := history.Op{Key: atom(word[0] - 'a'), Append: word[1] == '+', Predicate: word[1] == '?'}
+			op := history.Op{Key: atom(word[0] - 'a'), Write: word[1] == '+', Predicate: word[1] == '?'}
 			for _, digit := range word[2:] {
-				if op.Append {
+				if op.Write {
 					op.Element = atom(digit - '0')
 				} else {
 					op.List = append(op.List, atom(digit-'0'))
@@ -138,8 +144,8 @@ func simulate(random *rand.Rand, count, keys, lag int) *history.History {
 		for range 1 + random.IntN(4) {
 			op := history.Op{Key: atom(i/100*keys + random.IntN(keys))}
 			list := lists[op.Key]
-			op.Append = !wrote[op.Key] && random.IntN(2) == 0
-			if op.Append {
+			op.Write = !wrote[op.Key] && random.IntN(2) == 0
+			if op.Write {
 				op.Element = atom(len(list) + 1)
 				wrote[op.Key] = true
 				lists[op.Key] = append(list, op.Element)
@@ -163,7 +169,7 @@ func serializable(txns []history.Txn, lists map[atom][]atom) bool {
 			after[key] = slices.Clip(list)
 		}
 		for _, op := range txn.Ops {
-			if op.Append {
+			if op.Write {
 				after[op.Key] = append(after[op.Key], op.Element)
 			} else {
 				fits = fits && slices.Equal(op.List, after[op.Key])

@@ -9,7 +9,7 @@ import (
 // shape describes the cycles of one kind of anomaly: a first edge, and a path back to its start.
 type shape struct {
 	kind          *Kind
-	start         edgeKind // the kind of the first edge
+	start         edgeKind // the kinds of the first edge
 	back          edgeKind // the kinds that the path back may take
 	severalRW     bool     // the path back needs an rw edge too
 	nonadjacentRW bool     // no two rw edges may be adjacent
@@ -29,10 +29,15 @@ var shapes = []shape{
 // searchBudget is how many edges a pass may look at when its result cannot change a verdict.
 const searchBudget = 2_000_000
 
+// newSearch prepares to search the edges that have been added so far.
+func (c *checker) newSearch() *search {
+	c.sortEdges()
+	return &search{graph: &c.graph, orderWithoutRW: c.components(walk{along: withoutRW}), visited: make([]int, 4*c.nodes)}
+}
+
 // findCycles records a shortest cycle of each shape.
 func (c *checker) findCycles(ctx context.Context) error {
-	c.sortEdges()
-	s := &search{graph: &c.graph, orderWithoutRW: c.components(walk{along: withoutRW}), visited: make([]int, 4*c.nodes)}
+	s := c.newSearch()
 	for _, shape := range shapes {
 		s.shape = shape
 		// Every level that forbids a cycle with several rw edges forbids these too.
@@ -81,7 +86,7 @@ func (s *search) shortest(ctx context.Context, mayGiveUp bool) (best []edge, pro
 		s.work = 0
 		proven = true
 		for i := range s.edges {
-			if s.edges[i].kind != s.start {
+			if s.edges[i].kind&s.start == 0 {
 				continue
 			}
 			if s.work > searchBudget && (best != nil || mayGiveUp || limit < math.MaxInt) {
@@ -112,9 +117,10 @@ func (s *search) cycleThrough(start, limit int) (cycle []edge, length int) {
 	goal := vertexOf(from)
 	first, _ := s.step(goal, &s.edges[start])
 	// Without an rw edge, a path never reaches a higher number in orderWithoutRW, so it cannot return from below the goal.
+	takesNoRW := s.back&^withoutRW == 0
 	leadsBack := func(vertex int) bool {
 		return s.component[vertex] == s.component[goal] &&
-			(s.severalRW || s.orderWithoutRW[vertexOf(nodeOf(vertex))] >= s.orderWithoutRW[goal])
+			(!takesNoRW || s.orderWithoutRW[vertexOf(nodeOf(vertex))] >= s.orderWithoutRW[goal])
 	}
 	if !leadsBack(first) {
 		return nil, 0

@@ -10,6 +10,13 @@ import (
 // maxDirectEdges is the size past which the edges from many readers to many writers go through a hub.
 const maxDirectEdges = 1024
 
+func (c *checker) inferFromLists() {
+	c.examineReads()
+	for _, key := range c.keyOrder {
+		c.inferEdges(key)
+	}
+}
+
 // inferEdges adds the dependencies that the reads and appends of one key show.
 func (c *checker) inferEdges(k *keyState) {
 	c.findLostUpdates(k)
@@ -67,27 +74,36 @@ func (c *checker) linkUnobserved(k *keyState, readers []read) {
 			}
 		}
 	}
+	c.linkMissed(k, readers, unobserved)
+}
+
+// linkMissed makes each reader precede each of the writes, which have one transaction each.
+func (c *checker) linkMissed(k *keyState, readers []read, writes []*appended) {
+	writeOf := make(map[int]*appended, len(writes))
+	for _, a := range writes {
+		writeOf[a.txn] = a
+	}
 	// Through a hub, a transaction that is on both sides would seem to depend on itself.
 	var both, onlyRead []read
 	isReader := map[int]bool{}
 	for _, r := range readers {
 		isReader[r.txn] = true
-		if unobservedBy[r.txn] != nil {
+		if writeOf[r.txn] != nil {
 			both = append(both, r)
 		} else {
 			onlyRead = append(onlyRead, r)
 		}
 	}
-	c.linkAll(k, onlyRead, unobserved)
-	if len(both)*len(unobserved) <= maxDirectEdges {
-		c.linkAll(k, both, unobserved)
+	c.linkAll(k, onlyRead, writes)
+	if len(both)*len(writes) <= maxDirectEdges {
+		c.linkAll(k, both, writes)
 		return
 	}
-	c.linkAll(k, both, slices.DeleteFunc(unobserved, func(a *appended) bool { return isReader[a.txn] }))
+	c.linkAll(k, both, slices.DeleteFunc(slices.Clone(writes), func(a *appended) bool { return isReader[a.txn] }))
 	// Among themselves, a chain in both directions makes each reach every other without an edge for each pair.
 	for i := 1; i < len(both); i++ {
-		c.link(missed(k, both[i-1], unobservedBy[both[i].txn]))
-		c.link(missed(k, both[i], unobservedBy[both[i-1].txn]))
+		c.link(missed(k, both[i-1], writeOf[both[i].txn]))
+		c.link(missed(k, both[i], writeOf[both[i-1].txn]))
 	}
 }
 
@@ -110,22 +126,22 @@ func (c *checker) linkAll(k *keyState, readers []read, writers []*appended) {
 
 // findLostUpdates reports transactions that read the same version of a key and then both appended to it.
 func (c *checker) findLostUpdates(k *keyState) {
-	type version struct {
+	type state struct {
 		length int
 		last   atom
 	}
-	first := map[version]int{}
+	first := map[state]int{}
 	for _, r := range k.reads {
 		if !r.thenWrote || r.afterOwn || r.predicate {
 			continue
 		}
-		v := version{length: len(r.list)}
+		v := state{length: len(r.list)}
 		if v.length > 0 {
 			v.last = r.list[v.length-1]
 		}
 		if other, taken := first[v]; taken && other != r.txn {
 			c.report(lostUpdate, func() string {
-				return fmt.Sprintf("%s and %s both read key %s as %s and then appended to it, "+
+				return fmt.Sprintf("%s and %s both read key %s as %s and then wrote to it, "+
 					"so one of them wrote without having seen the other's write.",
 					c.name(other), c.name(r.txn), c.Format(k.key), c.FormatList(r.list))
 			}, other, r.txn)

@@ -11,9 +11,9 @@ func (c *checker) describeCycle(kind *Kind, cycle []edge) *Anomaly {
 		if e.kind == fromHub {
 			continue
 		}
-		if next := cycle[(i+1)%len(cycle)]; next.kind == fromHub {
-			e.to = next.to
-			e.element = next.element
+		for j := i + 1; j < len(cycle) && cycle[j].kind == fromHub; j++ {
+			e.to = cycle[j].to
+			e.element = cycle[j].element
 		}
 		link, reason := c.explainEdge(e)
 		a.Txns = append(a.Txns, c.Txns[e.from])
@@ -26,6 +26,14 @@ func (c *checker) describeCycle(kind *Kind, cycle []edge) *Anomaly {
 // explainEdge returns the name of an edge's kind, and the evidence for it.
 func (c *checker) explainEdge(e edge) (link, reason string) {
 	from, to := c.name(e.from), c.name(e.to)
+	switch {
+	case e.kind == process:
+		return "process", fmt.Sprintf("process %s ran them in that order", c.Txns[e.from].Process)
+	case e.kind == realTime:
+		return "realtime", fmt.Sprintf("%s had ended when %s started", from, to)
+	case c.Registers:
+		return c.explainRegisterEdge(e)
+	}
 	key, element := c.Format(e.key), c.Format(e.element)
 	switch e.kind {
 	case ww:

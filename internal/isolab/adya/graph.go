@@ -3,18 +3,25 @@ package adya
 import "slices"
 
 // edgeKind is one kind of edge, or a set of them.
-type edgeKind uint8
+type edgeKind uint16
 
 const (
 	ww edgeKind = 1 << iota
 	wr
 	rw
 	predicateRW
-	// fromHub leaves a hub, and completes the rw edge that entered it.
+	// fromHub leaves a hub, and continues the edge that entered it.
 	fromHub
+	// process and realTime follow an order. Their rw forms miss a write to a register that only that order shows to be later.
+	process
+	processRW
+	realTime
+	realTimeRW
 
-	withoutRW = ww | wr | fromHub
-	anyRW     = rw | predicateRW
+	withoutRW  = ww | wr | fromHub
+	anyRW      = rw | predicateRW
+	byProcess  = process | processRW
+	byRealTime = realTime | realTimeRW
 )
 
 // edge says that one transaction precedes another, and gives the evidence.

@@ -11,7 +11,7 @@ import (
 func (c *checker) indexAppends() error {
 	for i, txn := range c.Txns {
 		for _, op := range txn.Ops {
-			if !op.Append {
+			if !op.Write {
 				continue
 			}
 			k := c.key(op.Key)
@@ -22,7 +22,7 @@ func (c *checker) indexAppends() error {
 				continue
 			}
 			if other != nil && !c.aborted(other) {
-				return fmt.Errorf("%s:%d: %s is appended to key %s again, after line %d; "+
+				return fmt.Errorf("%s:%d: %s is written to key %s again, after line %d; "+
 					"the check needs every element of a key to be unique",
 					c.Path, txn.Line, c.Format(op.Element), c.Format(op.Key), c.Txns[other.txn].Line)
 			}
@@ -47,10 +47,10 @@ func (c *checker) examineReads() {
 		own := map[atom][]atom{}  // by key, what the transaction has appended so far
 		writes := map[atom]bool{} // the keys that it ever appends to
 		for _, op := range txn.Ops {
-			writes[op.Key] = writes[op.Key] || op.Append
+			writes[op.Key] = writes[op.Key] || op.Write
 		}
 		for _, op := range txn.Ops {
-			if op.Append {
+			if op.Write {
 				own[op.Key] = append(own[op.Key], op.Element)
 				continue
 			}

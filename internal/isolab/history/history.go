@@ -1,6 +1,7 @@
-// Package history reads and writes list-append histories in the forms that
-// Elle uses, EDN and JSON. In such a history each key holds a list, and a transaction
-// appends unique elements to lists and reads whole lists. It is internal to txdb.
+// Package history reads and writes histories in the forms that Elle uses, EDN and JSON.
+// In a list-append history each key holds a list, and a transaction appends unique elements to
+// lists and reads whole lists. In one of registers, each write replaces a key's value by a unique one.
+// It is internal to txdb.
 package history
 
 import (
@@ -12,9 +13,9 @@ import (
 // gets a negative number, which History.Format turns back into its text.
 type Atom int64
 
-// Op is an append of Element to Key, or a read of Key that returned List.
+// Op is a write of Element to Key, or a read of Key that returned List. A register reads as a list of at most one element.
 type Op struct {
-	Append  bool
+	Write   bool
 	Key     Atom
 	Element Atom
 	List    []Atom
@@ -39,16 +40,25 @@ type Txn struct {
 	Line    int // of that entry in its file, if it is from one
 	Outcome Outcome
 	Ops     []Op
+	// Process is "" if the history names none.
+	Process string
+	// Started and Ended are positions among the entries, which are in the order of real time.
+	Started, Ended int
 }
+
+// NotRecorded is the Started of a transaction whose start has no entry.
+const NotRecorded = -1
 
 // Name is how reports refer to the transaction.
 func (t Txn) Name() string { return "T" + strconv.Itoa(t.Index) }
 
 // History is a set of transactions, roughly in the order in which they ended.
 type History struct {
-	Path  string
-	Txns  []Txn
-	atoms []string // the text of atom -1, -2 and so on
+	Path string
+	Txns []Txn
+	// Registers says that writes replace values, and do not append.
+	Registers bool
+	atoms     []string // the text of atom -1, -2 and so on
 }
 
 // Format returns an atom as its file has it.
@@ -59,8 +69,14 @@ func (h *History) Format(a Atom) string {
 	return strconv.FormatInt(int64(a), 10)
 }
 
-// FormatList returns a list in brackets, without its middle if it is long.
+// FormatList returns what a read gave: a register's value, or a list in brackets, without its middle if it is long.
 func (h *History) FormatList(list []Atom) string {
+	if h.Registers && len(list) == 0 {
+		return "nil"
+	}
+	if h.Registers {
+		return h.Format(list[0])
+	}
 	const head, tail = 2, 6
 	var words []string
 	for i, a := range list {
@@ -78,7 +94,9 @@ func (h *History) FormatOps(t Txn) string {
 	words := make([]string, len(t.Ops))
 	for i, op := range t.Ops {
 		switch {
-		case op.Append:
+		case op.Write && h.Registers:
+			words[i] = "write " + h.Format(op.Element) + " to " + h.Format(op.Key)
+		case op.Write:
 			words[i] = "append " + h.Format(op.Element) + " to " + h.Format(op.Key)
 		case t.Outcome == Committed:
 			words[i] = "read " + h.Format(op.Key) + " as " + h.FormatList(op.List)

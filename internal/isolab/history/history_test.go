@@ -31,6 +31,7 @@ func TestRead(t *testing.T) {
 		"in a list":      {"[" + jepsen + "]", three},
 		"CRLF and a BOM": {"\uFEFF" + strings.ReplaceAll(jepsen, "\n", "\r\n"), three},
 		"CR":             {strings.ReplaceAll(jepsen, "\n", "\r"), three},
+		"registers":      {"{:type :ok :value [[:w :x 2] [:r :x 2] [:r :y nil]]}", "ok: write 2 to :x; read :x as 2; read :y as nil"},
 		"JSON array":     {"[" + entry + "]", "ok: append 1 to 5; read 6 as []"},
 		"JSON lines":     {entry + "\n", "ok: append 1 to 5; read 6 as []"},
 	} {
@@ -44,12 +45,13 @@ func TestRead(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                  "h holds no transactions",
-		"\n{:type :ok :value [[:r 1 [2]]":   "h:2: this '[' is never closed",
-		"\n\n{:type :ok :value [[:w 1 2]]}": `h:3: operation 1 is "w"`,
-		"{:type :ok :value [[:r 1 2]]}":     "h:1: operation 1 reads 2, which is not a list",
-		"{:type :done}":                     "h:1: expected an entry",
-		strings.Repeat("[", 1000):           "h:1: values are nested",
+		"":                                    "h holds no transactions",
+		"\n{:type :ok :value [[:r 1 [2]]":     "h:2: this '[' is never closed",
+		"\n\n{:type :ok :value [[:add 1 2]]}": `h:3: the operation "add" is of another workload`,
+		"{:type :ok :f :cas :value [1 2]}":    "h holds another workload, with the operations cas",
+		"{:type :ok :value [[:append 1 2] [:r 1 2]]}": "h:1: operation 2 mixes lists with registers",
+		"{:type :done}":           "h:1: expected an entry",
+		strings.Repeat("[", 1000): "h:1: values are nested",
 	} {
 		if _, err := Read("h", strings.NewReader(text)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %s", text, err, want)
@@ -58,7 +60,7 @@ func TestMistakes(t *testing.T) {
 }
 
 func TestWrittenHistoryReadsBack(t *testing.T) {
-	ops := []Op{{Append: true, Key: 1, Element: 2}, {Key: 1, List: []Atom{1, 2}}, {Key: 3, Predicate: true}}
+	ops := []Op{{Write: true, Key: 1, Element: 2}, {Key: 1, List: []Atom{1, 2}}, {Key: 3, Predicate: true}}
 	entries := []Entry{{Ops: ops}, {Process: 1, Ops: ops[:1]}, {Outcome: Committed, Ops: ops}, {Outcome: Aborted, Process: 1, Ops: ops[:1]}}
 	for _, asJSON := range []bool{false, true} {
 		var file bytes.Buffer
@@ -71,6 +73,11 @@ func TestWrittenHistoryReadsBack(t *testing.T) {
 		}
 		if got, want := spell(h), spell(Of(entries)); got != want || !h.Txns[0].Ops[2].Predicate {
 			t.Errorf("got %s, want %s with a predicate read", got, want)
+		}
+		for _, last := range []Txn{h.Txns[1], Of(entries).Txns[1]} {
+			if last.Process != "1" || last.Started != 1 || last.Ended != 3 {
+				t.Errorf("the last transaction is %+v", last)
+			}
 		}
 	}
 }

@@ -19,6 +19,8 @@ const predicateField = "predicate-reads"
 // invoked is the type of the entry that starts a transaction.
 const invoked Outcome = "invoke"
 
+const knownWorkloads = "only histories of list-append and of read-write registers can be checked"
+
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
 // Read takes a history in EDN or JSON, as one entry after another or as one
@@ -33,6 +35,7 @@ func Read(path string, source io.Reader) (*History, error) {
 		history: &History{Path: path},
 		atoms:   map[string]Atom{},
 		invoked: map[string]Txn{},
+		skipped: map[string]bool{},
 	}
 	for c := r.peek(0); c != 0; c = r.peek(0) {
 		if c == '[' || c == '(' {
@@ -43,6 +46,10 @@ func Read(path string, source io.Reader) (*History, error) {
 	}
 	unfinished := slices.SortedFunc(maps.Values(r.invoked), func(a, b Txn) int { return cmp.Compare(a.Index, b.Index) })
 	r.history.Txns = append(r.history.Txns, unfinished...)
+	if r.err == nil && len(r.history.Txns) == 0 && len(r.skipped) > 0 {
+		return nil, fmt.Errorf("%s holds another workload, with the operations %s; %s",
+			path, strings.Join(slices.Sorted(maps.Keys(r.skipped)), ", "), knownWorkloads)
+	}
 	if r.err == nil && len(r.history.Txns) == 0 {
 		return nil, fmt.Errorf("%s holds no transactions", path)
 	}
@@ -55,14 +62,17 @@ type reader struct {
 	history *History
 	entries int
 	atoms   map[string]Atom
-	invoked map[string]Txn // by process, the transaction that has started and not ended
+	invoked map[string]Txn  // by process, the transaction that has started and not ended
+	skipped map[string]bool // the functions of the clients' entries that are no transactions
+	// hasLists says that an operation has shown the history to be of lists.
+	hasLists bool
 }
 
 // entry reads one entry, which starts or ends a transaction.
 func (r *reader) entry() {
 	line := r.line
 	entry := r.value(0)
-	txn := Txn{Index: r.entries, Line: line, Outcome: Outcome(entry.field("type").name())}
+	txn := Txn{Index: r.entries, Line: line, Outcome: Outcome(entry.field("type").name()), Started: NotRecorded, Ended: r.entries}
 	r.entries++
 	if !slices.Contains([]Outcome{invoked, Committed, Aborted, Unknown}, txn.Outcome) {
 		r.fail(line, "expected an entry such as {:type :ok, :value [[:append 1 2] [:r 1 [2]]]}, with a type of invoke, ok, fail or info")
@@ -70,9 +80,14 @@ func (r *reader) entry() {
 	}
 	process := entry.field("process").name()
 	ops := entry.field("value")
-	if f := entry.field("f"); process == "nemesis" || !f.isNil() && f.name() != "txn" && !holdsOps(ops) {
-		return // not a transaction, but an event such as a fault that Jepsen injected
+	if process == "nemesis" { // a fault that Jepsen injected
+		return
 	}
+	if f := entry.field("f"); !f.isNil() && f.name() != "txn" && !holdsOps(ops) {
+		r.skipped[f.name()] = true
+		return
+	}
+	txn.Process = process
 	if index, err := strconv.Atoi(entry.field("index").text); err == nil {
 		txn.Index = index
 	}
@@ -90,6 +105,9 @@ func (r *reader) entry() {
 			txn.Ops[i].Predicate = true
 		}
 	}
+	if wasInvoked && process != "" {
+		txn.Started = invocation.Started
+	}
 	if txn.Outcome != invoked {
 		r.history.Txns = append(r.history.Txns, txn)
 		return
@@ -98,6 +116,7 @@ func (r *reader) entry() {
 		r.fail(line, "process %s starts a transaction before the one from line %d has ended", process, invocation.Line)
 	}
 	txn.Outcome = Unknown
+	txn.Started = txn.Ended
 	r.invoked[process] = txn
 }
 
@@ -114,23 +133,40 @@ func (r *reader) ops(line int, list value, withReads bool) []Op {
 			r.fail(line, "operation %d is not of the form [:append key element] or [:r key list]", i+1)
 			break
 		}
-		ops[i].Key = r.atom(line, op.items[1])
-		switch f, argument := op.items[0].name(), op.items[2]; {
-		case f == "append":
-			ops[i].Append = true
-			ops[i].Element = r.atom(line, argument)
-		case f != "r" && f != "read":
-			r.fail(line, "operation %d is %q, but a list-append history has only append and r", i+1, f)
-		case !argument.isNil() && !argument.isList():
-			r.fail(line, "operation %d reads %s, which is not a list: this is not a list-append history", i+1, argument.text)
-		case withReads:
-			ops[i].List = make([]Atom, len(argument.items))
-			for j, element := range argument.items {
-				ops[i].List[j] = r.atom(line, element)
-			}
+		ops[i] = r.op(line, op.items, withReads)
+		if r.hasLists && r.history.Registers {
+			r.fail(line, "operation %d mixes lists with registers; a history must be of one kind", i+1)
 		}
 	}
 	return ops
+}
+
+// op converts a function, a key and an argument, and notes which workload they belong to.
+func (r *reader) op(line int, parts []value, withReads bool) Op {
+	op := Op{Key: r.atom(line, parts[1])}
+	var read []value
+	switch f, argument := parts[0].name(), parts[2]; {
+	case f == "append" || f == "w" || f == "write":
+		op.Write = true
+		op.Element = r.atom(line, argument)
+		r.hasLists = r.hasLists || f == "append"
+		r.history.Registers = r.history.Registers || f != "append"
+	case f != "r" && f != "read":
+		r.fail(line, "the operation %q is of another workload; %s", f, knownWorkloads)
+	case argument.isList():
+		r.hasLists = true
+		read = argument.items
+	case !argument.isNil():
+		r.history.Registers = true
+		read = []value{argument}
+	}
+	if withReads {
+		op.List = make([]Atom, len(read))
+		for i, element := range read {
+			op.List[i] = r.atom(line, element)
+		}
+	}
+	return op
 }
 
 func (r *reader) atom(line int, v value) Atom {

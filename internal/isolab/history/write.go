@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -52,7 +53,7 @@ func (n notation) entry(index int, e Entry) string {
 	var ops, predicates []string
 	for i, op := range e.Ops {
 		f, argument := "r", n.none
-		if op.Append {
+		if op.Write {
 			f, argument = "append", fmt.Sprint(op.Element)
 		} else if e.Outcome == Committed && len(op.List) > 0 {
 			argument = strings.ReplaceAll(fmt.Sprint(op.List), " ", n.comma)
@@ -83,10 +84,15 @@ func (n notation) entry(index int, e Entry) string {
 // Of returns the history that Read would find in the written entries, all of whose transactions have ended.
 func Of(entries []Entry) *History {
 	h := &History{}
+	started := map[int]int{} // by process
 	for index, e := range entries {
-		if e.Outcome != "" {
-			h.Txns = append(h.Txns, Txn{Index: index, Outcome: e.Outcome, Ops: e.Ops})
+		if e.Outcome == "" {
+			started[e.Process] = index
+			continue
 		}
+		h.Txns = append(h.Txns, Txn{
+			Index: index, Outcome: e.Outcome, Ops: e.Ops, Process: strconv.Itoa(e.Process), Started: started[e.Process], Ended: index,
+		})
 	}
 	return h
 }

@@ -25,6 +25,24 @@ const (
 	Serializable2PL   Level = "SERIALIZABLE 2PL"
 )
 
+// These add an order to Serializable: that of each client's transactions, or that of real time. A server has no
+// such level to ask for, so only a history can be held to one.
+const (
+	StrongSessionSerializable Level = "STRONG SESSION SERIALIZABLE"
+	StrictSerializable        Level = "STRICT SERIALIZABLE"
+)
+
+// OfHistories is All, and the levels that only a history can be held to.
+var OfHistories = append(slices.Clip(All), StrongSessionSerializable, StrictSerializable)
+
+// OnServer returns the level to ask a server for.
+func (l Level) OnServer() Level {
+	if l == StrongSessionSerializable || l == StrictSerializable {
+		return Serializable
+	}
+	return l
+}
+
 // All lists the levels, roughly from weak to strong.
 var All = []Level{
 	ReadUncommitted, ReadCommitted, CursorStability, RepeatableRead2PL, Snapshot, RepeatableRead, Serializable, Serializable2PL,
@@ -34,6 +52,7 @@ var All = []Level{
 var otherNames = map[string]Level{
 	"ru": ReadUncommitted, "rc": ReadCommitted, "cs": CursorStability, "rr": RepeatableRead, "rr2pl": RepeatableRead2PL,
 	"si": Snapshot, "snapshotisolation": Snapshot, "ssi": Serializable, "serializablessi": Serializable, "2pl": Serializable2PL,
+	"strongserializable": StrictSerializable,
 }
 
 // Fold reduces a name to its letters and digits, in lower case.
@@ -48,8 +67,8 @@ func Fold(name string) string {
 
 // Parse accepts a name in any case and with any separator, or its initials.
 func Parse(name string) (Level, error) {
-	if i := slices.IndexFunc(All, func(l Level) bool { return Fold(string(l)) == Fold(name) }); i >= 0 {
-		return All[i], nil
+	if i := slices.IndexFunc(OfHistories, func(l Level) bool { return Fold(string(l)) == Fold(name) }); i >= 0 {
+		return OfHistories[i], nil
 	}
 	if l, ok := otherNames[Fold(name)]; ok {
 		return l, nil

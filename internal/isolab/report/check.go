@@ -57,7 +57,9 @@ func (r *Report) addFindings(c Checked) {
 		anomalies.set(a.Name, anomalyData(c, a))
 		details = append(details, anomalyBlocks(c.History, a, status)...)
 	}
-	satisfied := slices.DeleteFunc(slices.Clone(level.All), func(l level.Level) bool { return !c.Satisfies(l) })
+	satisfied := slices.DeleteFunc(slices.Clone(level.OfHistories), func(l level.Level) bool {
+		return !c.Satisfies(l) || adya.MissingOrder(c.History, l) != ""
+	})
 	switch {
 	case len(found) == 0:
 		r.add(verdict("Valid: no anomaly was found."))
@@ -68,6 +70,9 @@ func (r *Report) addFindings(c Checked) {
 	}
 	if len(found) > 0 && len(satisfied) > 0 {
 		r.add(paragraph("The history is possible at " + level.Join(satisfied) + "."))
+	}
+	if c.History.Registers && len(forbidden) == 0 {
+		r.add(paragraph("Registers do not show the order of all their writes, so an anomaly can go unseen."))
 	}
 	r.add(details...)
 	r.data = append(r.data, object{

@@ -83,7 +83,7 @@ func (w *workload) plan() plan {
 // ops returns the statement as Elle sees it: a predicate read reads every key that could match.
 func (s statement) ops() (ops []history.Op) {
 	if s.kind != readGroup {
-		return []history.Op{{Append: s.kind == appendToKey, Key: history.Atom(s.key), Element: history.Atom(s.element)}}
+		return []history.Op{{Write: s.kind == appendToKey, Key: history.Atom(s.key), Element: history.Atom(s.element)}}
 	}
 	for i := range keysPerGroup {
 		ops = append(ops, history.Op{Key: history.Atom(s.key/keysPerGroup*keysPerGroup + i)})
