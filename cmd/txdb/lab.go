@@ -23,7 +23,8 @@ func labCommand() *cobra.Command {
 Levels: read-uncommitted, read-committed, cursor-stability, repeatable-read-2pl, snapshot,
 repeatable-read, serializable and serializable-2pl.
 
-The exit status is 1 if a level is found at fault, 2 after an error and 130 after Ctrl-C.`,
+The exit status is 1 if a level is found at fault, 2 after an error, 3 if a search was cut short,
+and 130 after Ctrl-C.`,
 		Example: `  txdb lab
   txdb lab --format html > lab.html
   txdb lab --dsn postgres://localhost/postgres
@@ -51,7 +52,7 @@ func exitStatus(cmd *cobra.Command, err error) int {
 func serverFlags(cmd *cobra.Command, lab *isolab.Lab, levelUsage string) {
 	flags := cmd.Flags()
 	flags.StringSliceVar(&lab.Levels, "level", nil, levelUsage)
-	flags.StringVar(&lab.DSN, "dsn", "", "connection string of a server to use, in a scratch schema, in place of an embedded one")
+	flags.StringVar(&lab.DSN, "dsn", "", "connection string of a server to use, in a scratch database, in place of an embedded one")
 	flags.IntVar(&lab.Shards, "shards", 1, "shards of the embedded server")
 	flags.StringArrayVar(&lab.Settings, "set", nil, "a setting for every connection, as `name=value` (may be repeated)")
 	flags.DurationVar(&lab.Timeout, "timeout", isolab.DefaultTimeout, "longest time for a step that is not blocked")

@@ -11,19 +11,26 @@ type Violation struct{ message string }
 
 func (v *Violation) Error() string { return v.message }
 
-var errInterrupted = errors.New("interrupted")
+var (
+	errInterrupted  = errors.New("interrupted")
+	errInconclusive = errors.New("inconclusive")
+)
 
 // The exit statuses of a command that fails.
 const (
-	exitViolation   = 1
-	exitError       = 2
-	exitInterrupted = 130 // what a shell reports for SIGINT
+	exitViolation    = 1
+	exitError        = 2
+	exitInconclusive = 3
+	exitInterrupted  = 130 // what a shell reports for SIGINT
 )
 
-// ExitStatus returns 1 for a Violation, 130 after an interrupt, and 2 for any other error.
+// ExitStatus returns 1 for a Violation, 3 for a search that was cut short, 130 after an interrupt, and 2 for any other error.
 func ExitStatus(err error) int {
 	if isViolation(err) {
 		return exitViolation
+	}
+	if errors.Is(err, errInconclusive) {
+		return exitInconclusive
 	}
 	if errors.Is(err, errInterrupted) {
 		return exitInterrupted
@@ -36,9 +43,9 @@ func isViolation(err error) bool {
 	return found
 }
 
-// interruption replaces the errors that an interrupt causes with errInterrupted. It keeps a failure to drop the scratch schema.
+// interruption replaces the errors that an interrupt causes with errInterrupted. It keeps a failure to drop the scratch database.
 func interruption(err error) error {
-	if left, ok := errors.AsType[*target.LeftoverSchemaError](err); ok {
+	if left, ok := errors.AsType[*target.LeftoverError](err); ok {
 		return errors.Join(errInterrupted, left)
 	}
 	return errInterrupted

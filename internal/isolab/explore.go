@@ -12,7 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/isolab/report"
 )
 
-// Explore finds the levels at which a spec is safe. It returns a Violation if a level that the user chose is unsafe.
+// Explore finds the levels at which a spec is safe. It fails unless each level that the user chose is safe.
 func (l *Lab) Explore(ctx context.Context, path string, options explore.Options) error {
 	return l.execute(ctx, func(c *command) (*report.Report, error) {
 		if options.Limit < 1 {
@@ -22,6 +22,7 @@ func (l *Lab) Explore(ctx context.Context, path string, options explore.Options)
 		if err != nil {
 			return nil, err
 		}
+		file = file.WithCommitSteps()
 		if err := c.connect(ctx); err != nil {
 			return nil, err
 		}
@@ -38,15 +39,24 @@ func (l *Lab) Explore(ctx context.Context, path string, options explore.Options)
 		if err != nil {
 			return nil, err
 		}
-		var unsafe []level.Level
-		for _, finding := range result.Findings {
-			if c.chosen != nil && !finding.Safe() {
-				unsafe = append(unsafe, finding.Level)
-			}
-		}
-		if unsafe != nil {
-			err = &Violation{fmt.Sprintf("%s is unsafe at %s", path, level.Join(unsafe))}
+		if c.chosen != nil {
+			err = objection(path, result)
 		}
 		return report.Explore(c.source, result), err
 	})
+}
+
+// objection returns a Violation if a level is unsafe, or else errInconclusive if one is not known to be safe.
+func objection(path string, result *explore.Report) error {
+	levels := map[explore.Verdict][]level.Level{}
+	for _, finding := range result.Findings {
+		levels[finding.Verdict()] = append(levels[finding.Verdict()], finding.Level)
+	}
+	if unsafe := levels[explore.Unsafe]; unsafe != nil {
+		return &Violation{fmt.Sprintf("%s is unsafe at %s", path, level.Join(unsafe))}
+	}
+	if open := levels[explore.Inconclusive]; open != nil {
+		return fmt.Errorf("%w at %s: not every interleaving was run", errInconclusive, level.Join(open))
+	}
+	return nil
 }

@@ -209,7 +209,7 @@ func TestAnotherServer(t *testing.T) {
 	if _, err := conn.Exec(t.Context(), "CREATE TABLE accounts AS SELECT 'mine' AS owner"); err != nil {
 		t.Fatal(err)
 	}
-	const state = "SELECT concat_ws(' ', (SELECT count(*) FROM pg_namespace), (SELECT count(*) FROM pg_prepared_xacts), owner) " +
+	const state = "SELECT concat_ws(' ', (SELECT count(*) FROM pg_database), (SELECT count(*) FROM pg_prepared_xacts), owner) " +
 		"FROM accounts"
 	before := value(state)
 
@@ -222,7 +222,7 @@ func TestAnotherServer(t *testing.T) {
 	ctx, interrupt := context.WithCancel(t.Context())
 	defer interrupt()
 	done := make(chan error, 1)
-	path := writeSpec(t, `setup { CREATE TABLE accounts (id int) } session s
+	path := writeSpec(t, `setup { CREATE TABLE public.accounts (id int) } session s
 		step prepare { BEGIN; INSERT INTO accounts VALUES (1); PREPARE TRANSACTION 'left' } step sleep { SELECT pg_sleep(50) }`)
 	go func() { done <- l.Run(ctx, path, nil) }()
 	for len(done) == 0 && value("SELECT count(*)::text FROM pg_stat_activity WHERE wait_event = 'PgSleep'") == "0" {

@@ -31,7 +31,11 @@ func (l *Lab) Run(ctx context.Context, path string, permutations []string) error
 			return nil, err
 		}
 		if err := choosePermutations(file, permutations); err != nil {
-			return nil, err
+			// A counter-example may name the steps that explore adds.
+			file = file.WithCommitSteps()
+			if permutations == nil || choosePermutations(file, permutations) != nil {
+				return nil, err
+			}
 		}
 		at, err := c.oneLevel("")
 		if err != nil {

@@ -1,6 +1,7 @@
 package isolab
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -21,7 +22,6 @@ type exploration struct {
 		Safe, Sampled                bool
 		Interleavings, Waits, Aborts int
 		Counterexample               *example
-		Between                      *example `json:"between_transactions"`
 		Answers                      map[string][]string
 	}
 }
@@ -65,9 +65,22 @@ func TestExamples(t *testing.T) {
 func TestCompensationShows(t *testing.T) {
 	l := newLab("serializable")
 	err := l.Explore(t.Context(), "../../examples/compensation.spec", everything)
-	finding := decode[exploration](t, l, 0, err).Levels[level.Serializable]
-	if want := []string{"(0, 0)", "(0, 300)", "(1, 0)"}; finding.Between == nil || !slices.Equal(finding.Answers["look"], want) {
+	finding := decode[exploration](t, l, 1, err).Levels[level.Serializable]
+	if want := []string{"(0, 0)", "(0, 300)", "(1, 0)"}; !slices.Equal(finding.Answers["look"], want) {
 		t.Errorf("%+v", finding)
+	}
+	contains(t, finding.Counterexample.Explanation, "falls between the transactions of trip")
+}
+
+func TestRaceInsideOneStatement(t *testing.T) {
+	const claim = "{ INSERT INTO t SELECT max(k) + %d, 1 FROM t HAVING sum(n) = 0 }"
+	path := writeSpec(t, counter+fmt.Sprintf("session a step a1 "+claim+" session b step b1 "+claim, 1, 2))
+	l := newLab("serializable")
+	decode[exploration](t, l, 0, l.Explore(t.Context(), path, everything))
+	l = newLab("read-committed")
+	order := decode[exploration](t, l, 1, l.Explore(t.Context(), path, everything)).Levels[level.ReadCommitted].Counterexample.Permutation
+	if decode[playback](t, l, 0, l.Run(t.Context(), path, []string{order})).Permutations[0].Serializable {
+		t.Errorf("%s does not replay", order)
 	}
 }
 
@@ -79,10 +92,10 @@ func TestChosenLevelGuards(t *testing.T) {
 	}
 	l.Levels = []string{"serializable"}
 	l.Format = "text"
-	if err := l.Explore(t.Context(), "../../examples/on-call.spec", explore.Options{Limit: 10, Seed: 7}); err != nil {
+	if err := l.Explore(t.Context(), "../../examples/on-call.spec", explore.Options{Limit: 10, Seed: 7}); ExitStatus(err) != 3 {
 		t.Fatal(err)
 	}
-	contains(t, output(l), "safe (sampled) 10 ", "seed 7", "a race inside one is not tried")
+	contains(t, output(l), "inconclusive 10 ", "seed 7")
 }
 
 const counter = "setup { CREATE TABLE t (k int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0) }\n"
@@ -106,6 +119,19 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 		"only a read is wrong": {1, "", counter + `
 			session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } step a2 { SELECT n FROM t WHERE k = 2; COMMIT }
 			session b step b1 { UPDATE t SET n = 1 }`},
+		"a reader that rolls back counts": {1, "", counter + `
+			session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } step a2 { SELECT n FROM t WHERE k = 2; ROLLBACK }
+			session b step b1 { UPDATE t SET n = 1 }`},
+		"a request of several transactions is one unit": {1, "", counter + `
+			session a step a1 { SELECT n FROM t WHERE k = 1 } step a2 { UPDATE t SET n = 1 WHERE k = 2 }
+			session b step b1 { SELECT n FROM t WHERE k = 2 } step b2 { UPDATE t SET n = 1 WHERE k = 1 }`},
+		"a function may write": {1, "", counter + `
+			setup { CREATE FUNCTION take(int) RETURNS void LANGUAGE sql AS 'UPDATE t SET n = (SELECT sum(n) + 1 FROM t) WHERE k = $1' }
+			session a step a1 { SELECT take(1) }
+			session b step b1 { SELECT take(2) }`},
+		"a session may fail in some orders": {0, "", counter + `
+			session a step a1 { INSERT INTO t VALUES (3, 0) }
+			session b step b1 { INSERT INTO t VALUES (3, 1) }`},
 		"only the final state is wrong": {1, "", counter + `
 			session a setup { BEGIN } step a1 { UPDATE t SET n = (SELECT n + 1 FROM t WHERE k = 2) WHERE k = 1 } step ac { COMMIT }
 			session b setup { BEGIN } step b1 { UPDATE t SET n = (SELECT n + 1 FROM t WHERE k = 1) WHERE k = 2 } step bc { COMMIT }`},
@@ -137,9 +163,10 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 
 func TestMistakesDoNotPassAsSafe(t *testing.T) {
 	for text, want := range map[string]string{
-		counter + "session a\nstep a1 { BEGIN;\nSELECT nope FROM t; COMMIT }": "my.spec:4: a1 failed with 42703",
-		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }":        "my.spec:2: setup failed with 42601",
-		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":           "my.spec:2: no transaction commits",
+		counter + "session a\nstep a1 { BEGIN;\nSELECT nope FROM t; COMMIT }":                     "my.spec:4: a1 failed with 42703",
+		counter + "session a step a1 { TABLE t }\nsession b step b1 { INSERT INTO t VALUES (1) }": "my.spec:3: b1 failed with 23505",
+		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }":                            "my.spec:2: setup failed with 42601",
+		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":                               "my.spec:2: no transaction commits",
 	} {
 		err := newLab("snapshot").Explore(t.Context(), writeSpec(t, text), everything)
 		contains(t, err, want)

@@ -26,7 +26,9 @@ func registerSegments(g shapeRegistry) {
 	g.declare("# lseg_interpt", "(lseg, lseg) point", orNull2(segment.Intersection))
 	g.declare("?# inter_sb", "(lseg, box) bool", commuted(pure2(box.IntersectsSegment)))
 	g.declare("<@ on_ps", "(point, lseg) bool", commuted(pure2(segment.ContainsPoint)))
-	g.declare("<@ on_sb", "(lseg, box) bool", pure2(func(s segment, b box) bool { return b.ContainsPoint(s.From) && b.ContainsPoint(s.To) }))
+	g.declare("<@ on_sb", "(lseg, box) bool", pure2(func(s segment, b box) bool {
+		return b.ContainsPoint(s.From) && b.ContainsPoint(s.To)
+	}))
 	g.declare("<-> lseg_distance", "(lseg, lseg) float8", distanceOf(segment.NearestToSegment))
 	g.bothWays("<-> dist_sp", "<-> dist_ps", "lseg", "point", "float8", distanceOf(segment.NearestToPoint))
 	g.bothWays("<-> dist_bs", "<-> dist_sb", "box", "lseg", "float8", distanceOf(box.NearestToSegment))
@@ -58,7 +60,9 @@ func registerLines(g shapeRegistry) {
 	g.declare("?# inter_sl", "(lseg, line) bool", pure2(segment.IntersectsLine))
 	g.declare("?# inter_lb", "(line, box) bool", commuted(pure2(box.IntersectsLine)))
 	g.declare("<@ on_pl", "(point, line) bool", commuted(pure2(line.ContainsPoint)))
-	g.declare("<@ on_sl", "(lseg, line) bool", pure2(func(s segment, l line) bool { return l.ContainsPoint(s.From) && l.ContainsPoint(s.To) }))
+	g.declare("<@ on_sl", "(lseg, line) bool", pure2(func(s segment, l line) bool {
+		return l.ContainsPoint(s.From) && l.ContainsPoint(s.To)
+	}))
 	g.declare("<-> line_distance", "(line, line) float8", pure2(line.Distance))
 	g.bothWays("<-> dist_lp", "<-> dist_pl", "line", "point", "float8", distanceOf(line.NearestToPoint))
 	g.bothWays("<-> dist_sl", "<-> dist_ls", "lseg", "line", "float8", distanceOf(segment.NearestToLine))

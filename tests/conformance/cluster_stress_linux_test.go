@@ -18,14 +18,14 @@ import (
 // stressRun is "txdb lab stress" in the background.
 type stressRun struct {
 	*exec.Cmd
-	url            string
+	cluster        *harness.Cluster
 	report, stderr bytes.Buffer
 }
 
 func startStress(t *testing.T, c *harness.Cluster, level string, seed uint64) *stressRun {
-	s := &stressRun{url: c.URL("postgres")}
-	s.Cmd = exec.CommandContext(t.Context(), *binary, "lab", "stress", "--dsn", s.url, "--level", level, "--seed", fmt.Sprint(seed),
-		"--clients=4", "--duration=1h", "--format=json")
+	s := &stressRun{cluster: c}
+	s.Cmd = exec.CommandContext(t.Context(), *binary, "lab", "stress", "--dsn", c.URL("postgres"), "--level", level,
+		"--seed", fmt.Sprint(seed), "--clients=4", "--duration=1h", "--format=json")
 	s.Stdout = &s.report
 	s.Stderr = &s.stderr
 	must(t, s.Start())
@@ -37,11 +37,11 @@ func (s *stressRun) awaitProgress(ctx context.Context) error {
 	const more = 8
 	wanted := 0
 	return harness.Await(ctx, func(ctx context.Context) error {
-		var schema string
+		var database string
 		var lists int
-		err := harness.QueryRow(ctx, s.url, "SELECT schemaname FROM pg_tables WHERE tablename = 'lists'", &schema)
+		err := harness.QueryRow(ctx, s.cluster.URL("postgres"), "SELECT datname FROM pg_database WHERE datname ^@ 'txdb_lab_'", &database)
 		if err == nil {
-			err = harness.QueryRow(ctx, s.url, "SELECT count(*) FROM "+schema+".lists", &lists)
+			err = harness.QueryRow(ctx, s.cluster.URL(database), "SELECT count(*) FROM lists", &lists)
 		}
 		if err == nil && wanted == 0 {
 			wanted = lists + more
@@ -64,7 +64,7 @@ func (s *stressRun) finish(t *testing.T) {
 	}
 	err := json.Unmarshal(s.report.Bytes(), &report)
 	if err != nil || s.ProcessState.ExitCode() != interrupted || !report.Valid || report.Committed == 0 ||
-		bytes.Contains(s.stderr.Bytes(), []byte("scratch schema")) {
+		bytes.Contains(s.stderr.Bytes(), []byte("scratch database")) {
 		t.Errorf("lab stress: %v\n%s\n%.5000s", s.ProcessState, &s.stderr, &s.report)
 	}
 	t.Logf("lab stress: %+v", report)

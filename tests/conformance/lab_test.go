@@ -57,9 +57,9 @@ func TestLabOnPostgres(t *testing.T) {
 	}
 	lab(t, 0, "cost", dsn, "--rows=10", "--duration=100ms")
 	var left int
-	execute(t, server, "SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'txdb%'", &left)
+	execute(t, server, "SELECT count(*) FROM pg_database WHERE datname LIKE 'txdb%'", &left)
 	if left != 0 {
-		t.Errorf("%d scratch schemas are left", left)
+		t.Errorf("%d scratch databases are left", left)
 	}
 }
 

@@ -48,18 +48,34 @@ type Finding struct {
 	Unsafe        int
 	Waits, Aborts int
 	AbortCodes    map[string]int
-	// Counterexample is nil if the level is safe.
+	// Counterexample is nil unless the level is unsafe.
 	Counterexample *Example
-	// Exposure is a serializable run in which another session sees the state between two transactions of one session.
-	Exposure *Example
-	// Answers holds what each step's queries returned in transactions that committed.
+	// Answers holds what each step's queries returned in transactions that count.
 	Answers map[*spec.Block][]string
 
-	committed []bool // by session, whether it committed in any interleaving
+	committed []bool // by session, whether a transaction of it counted in any interleaving
 }
 
-// Safe reports whether every interleaving that was run was serializable.
-func (f *Finding) Safe() bool { return f.Unsafe == 0 }
+// Verdict is what is known of a level.
+type Verdict string
+
+// The verdicts. Inconclusive says that all was well in a sample.
+const (
+	Safe         Verdict = "safe"
+	Unsafe       Verdict = "unsafe"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Verdict judges the level.
+func (f *Finding) Verdict() Verdict {
+	switch {
+	case f.Unsafe > 0:
+		return Unsafe
+	case f.Sampled:
+		return Inconclusive
+	}
+	return Safe
+}
 
 // Example is a run with its assessment. Record is nil if the run was not inspected.
 type Example struct {
@@ -105,7 +121,7 @@ type explorer struct {
 
 func (e *explorer) run(ctx context.Context) (err error) {
 	tree := play.Tree{Random: rand.New(rand.NewPCG(e.options.Seed, 0))}
-	var unsafe, exposed candidates
+	var unsafe candidates
 	for !tree.Exhausted() && e.Interleavings < e.options.Limit {
 		trace, err := e.player.Play(ctx, tree.Next(e.player.Spec, play.Script{Tables: true}))
 		if err != nil {
@@ -122,23 +138,16 @@ func (e *explorer) run(ctx context.Context) (err error) {
 		if isUnsafe(assessment) {
 			e.Unsafe++
 			unsafe.add(trace)
-		} else if isExposed(assessment) {
-			exposed.add(trace)
 		}
 		e.count(trace)
 		e.options.Progress()
 	}
 	e.Sampled = !tree.Exhausted()
-	e.Counterexample, err = e.shortest(ctx, unsafe, isUnsafe)
-	if err != nil {
-		return err
-	}
-	e.Exposure, err = e.shortest(ctx, exposed, isExposed)
+	e.Counterexample, err = e.shortest(ctx, unsafe)
 	return err
 }
 
-func isUnsafe(a serial.Assessment) bool  { return a.Verdict != nil && !a.Verdict.Serializable }
-func isExposed(a serial.Assessment) bool { return a.Exposed }
+func isUnsafe(a serial.Assessment) bool { return a.Verdict != nil && !a.Verdict.Serializable }
 
 // count adds one interleaving to the finding's counts.
 func (f *Finding) count(trace *play.Trace) {
@@ -151,7 +160,7 @@ func (f *Finding) count(trace *play.Trace) {
 		if i := slices.IndexFunc(t.Parts, play.Part.Failed); i >= 0 && !t.Committed {
 			codes[t.Parts[i].Error.Code] = true
 		}
-		if t.Committed && !t.SessionOnly() {
+		if t.Counts() && !t.SessionOnly() {
 			f.committed[t.Session] = true
 			f.noteAnswers(t)
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/txdb/txdb/internal/isolab/inspect"
 	"github.com/txdb/txdb/internal/isolab/play"
-	"github.com/txdb/txdb/internal/isolab/serial"
 	"github.com/txdb/txdb/internal/isolab/spec"
 )
 
@@ -19,7 +18,7 @@ const (
 	maxTrials = 500
 )
 
-// candidates gathers the permutations from which an example is chosen: the runs that are unsafe (or exposed),
+// candidates gathers the permutations from which an example is chosen: the runs that are unsafe,
 // and shorter permutations that might be so too. A shorter one stops sessions early, but only between
 // two transactions, since dropping a step from within a transaction would change the user's code.
 type candidates struct {
@@ -93,8 +92,8 @@ func simpler(a, b spec.Permutation) int {
 		slices.CompareFunc(a, b, func(a, b spec.Move) int { return cmp.Compare(a.Step.Session, b.Step.Session) }))
 }
 
-// shortest replays the candidates as "txdb lab run" would, simplest first, and returns the first whose assessment satisfies shows.
-func (e *explorer) shortest(ctx context.Context, s candidates, shows func(serial.Assessment) bool) (*Example, error) {
+// shortest replays the candidates as "txdb lab run" would, simplest first, and returns the first that is unsafe.
+func (e *explorer) shortest(ctx context.Context, s candidates) (*Example, error) {
 	if s.first == nil {
 		return nil, nil
 	}
@@ -112,7 +111,7 @@ func (e *explorer) shortest(ctx context.Context, s candidates, shows func(serial
 		if err != nil {
 			return nil, err
 		}
-		if !shows(example.Assessment) {
+		if !isUnsafe(example.Assessment) {
 			continue
 		}
 		// Run it again under inspection, for the report. If the anomaly is gone then, keep the plain run.
@@ -120,7 +119,7 @@ func (e *explorer) shortest(ctx context.Context, s candidates, shows func(serial
 		if err != nil {
 			return nil, err
 		}
-		if watched, err := e.example(ctx, trace, record); err != nil || shows(watched.Assessment) {
+		if watched, err := e.example(ctx, trace, record); err != nil || isUnsafe(watched.Assessment) {
 			return watched, err
 		}
 		return example, nil

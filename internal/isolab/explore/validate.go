@@ -8,33 +8,65 @@ import (
 
 	"github.com/txdb/txdb/internal/isolab/play"
 	"github.com/txdb/txdb/internal/isolab/spec"
+	"github.com/txdb/txdb/internal/isolab/target"
 )
 
-// checkStatements runs the sessions one after another, with each going first once. It returns
-// an error for a step whose SQL is refused every time. Such a step would abort its
-// transaction in every interleaving, and so make every level look safe.
+// maxSerialOrders bounds the orders of whole sessions that checkStatements tries.
+const maxSerialOrders = 120
+
+// checkStatements runs the sessions one after another. It returns an error for a session that fails in every order.
+// It would fail in the interleavings too, and so make every level look safe.
 func checkStatements(ctx context.Context, player *play.Player) error {
-	var refused []*play.Action // in every run so far
-	sessions := player.Spec.Sessions
-	for first := range sessions {
-		rotated := spec.Spec{Sessions: slices.Concat(sessions[first:], sessions[:first])}
-		trace, err := player.Play(ctx, play.Script{Moves: rotated.Steps()})
+	var failing []*play.Action // in every run so far
+	for i, sessions := range serialOrders(player.Spec.Sessions) {
+		serial := spec.Spec{Sessions: sessions}
+		trace, err := player.Play(ctx, play.Script{Moves: serial.Steps()})
 		if err != nil {
 			return err
 		}
-		before := refused
-		refused = nil
-		for _, a := range trace.Actions {
-			refusedBefore := first == 0 || slices.ContainsFunc(before, func(b *play.Action) bool { return b.Block == a.Block })
-			if refusedBefore && a.Error != nil && blamesStatement(a.Error.Code) {
-				refused = append(refused, a)
-			}
-		}
-		if len(refused) == 0 {
+		before := failing
+		failing = slices.DeleteFunc(mistakes(trace), func(a *play.Action) bool {
+			return i > 0 && !slices.ContainsFunc(before, func(b *play.Action) bool { return b.Session == a.Session })
+		})
+		if len(failing) == 0 {
 			return nil
 		}
 	}
-	return player.SpecError(refused[0].Block, refused[0].Error)
+	return player.SpecError(failing[0].Block, failing[0].Error)
+}
+
+// serialOrders returns every order of a few sessions. Of many, it returns those in which each goes first and each goes last.
+func serialOrders(sessions []*spec.Session) (orders [][]*spec.Session) {
+	count := 1
+	for i := 2; i <= len(sessions) && count <= maxSerialOrders; i++ {
+		count *= i
+	}
+	for i, first := range sessions {
+		rest := slices.Concat(sessions[i+1:], sessions[:i])
+		tails := [][]*spec.Session{rest}
+		if len(rest) > 1 && count <= maxSerialOrders {
+			tails = serialOrders(rest)
+		}
+		for _, tail := range tails {
+			orders = append(orders, append([]*spec.Session{first}, tail...))
+		}
+	}
+	return orders
+}
+
+// mistakes returns the actions of a serial run whose SQL was refused, and those that aborted their transaction.
+func mistakes(trace *play.Trace) (found []*play.Action) {
+	for _, t := range trace.Transactions {
+		for _, part := range t.Parts {
+			if !part.Failed() || part.Abandoned || target.IsConflict(part.Error.Code) {
+				continue
+			}
+			if !t.Committed || blamesStatement(part.Error.Code) {
+				found = append(found, part.Action)
+			}
+		}
+	}
+	return found
 }
 
 // blamesStatement reports whether an SQLSTATE blames the text of a statement rather than the data.
@@ -54,7 +86,7 @@ func blamesStatement(code string) bool {
 func warnings(s *spec.Spec, findings []*Finding) (sentences []string) {
 	const (
 		fixedLevel   = "Line %d names an isolation level, which %s keeps whatever level is explored. Use a plain BEGIN to let it vary."
-		neverCommits = "Session %s never commits, so what it reads is not compared with anything."
+		neverCommits = "Session %s never commits its writes, so what it reads is not compared with anything."
 	)
 	for i, session := range s.Sessions {
 		for _, block := range session.Blocks() {

@@ -3,6 +3,7 @@ package play
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
@@ -38,6 +39,21 @@ var sessionOnlyTags = []string{
 
 // SessionOnly reports whether the transaction has so far touched only its own connection.
 func (t *Transaction) SessionOnly() bool { return !slices.ContainsFunc(t.Parts, Part.mayTouchData) }
+
+// Counts reports whether a serial order must explain the transaction: it committed, or it only read, and rolled back of its own accord.
+func (t *Transaction) Counts() bool {
+	return t.Committed || !t.SessionOnly() && !slices.ContainsFunc(t.Parts, Part.failedOrWrote)
+}
+
+func (p Part) failedOrWrote() bool {
+	return p.Failed() || slices.ContainsFunc(p.Answers(), func(r target.Result) bool {
+		command, _, _ := strings.Cut(r.Tag, " ")
+		return !slices.Contains(sessionOnlyTags, r.Tag) && !slices.Contains(readingCommands, command)
+	})
+}
+
+// readingCommands start the tags of the other statements that a reader sends.
+var readingCommands = []string{"SELECT", "DECLARE", "FETCH", "MOVE", "CLOSE", "SAVEPOINT", "RELEASE", "LOCK"}
 
 func (p Part) mayTouchData() bool {
 	for _, s := range p.Statements[p.From:p.To] {

@@ -20,7 +20,7 @@ func Explore(source Source, e *explore.Report) *Report {
 	for _, f := range e.Findings {
 		levels.set(string(f.Level), findingData(e, f))
 		summary.Rows = append(summary.Rows, findingRow(f))
-		if f.Safe() {
+		if f.Verdict() == explore.Safe {
 			safe = append(safe, f)
 		}
 	}
@@ -30,17 +30,13 @@ func Explore(source Source, e *explore.Report) *Report {
 	}
 	r.add(summary, verdict(conclusion(e, safe)), caveats(e, safe))
 	r.addCounterexamples(source, e)
-	r.addExposure(source, e, safe)
 	return r
 }
 
 func findingRow(f *explore.Finding) []string {
-	word := "UNSAFE"
-	if f.Safe() {
-		word = "safe"
-	}
-	if f.Sampled {
-		word += " (sampled)"
+	word := string(f.Verdict())
+	if f.Verdict() == explore.Unsafe {
+		word = strings.ToUpper(word)
 	}
 	share := func(n int) string {
 		return fmt.Sprintf("%s %6s", number(n), "("+percent(float64(n)/float64(f.Interleavings))+")")
@@ -53,13 +49,13 @@ func caveats(e *explore.Report, safe []*explore.Finding) bullets {
 	notes := slices.Clone(e.Warnings)
 	var sampled []level.Level
 	for _, f := range e.Findings {
-		if f.Sampled {
+		if f.Verdict() == explore.Inconclusive {
 			sampled = append(sampled, f.Level)
 		}
 	}
 	if sampled != nil {
 		const note = "The steps have %s orders. Past %s feasible ones a level is sampled, here with seed %d, " +
-			`so "safe" at %s is evidence and not proof. --limit runs more.`
+			"so a race at %s is not ruled out. --limit runs more."
 		notes = append(notes, fmt.Sprintf(note, grouped(e.Spec.Interleavings().String()), number(e.Limit), e.Seed, level.Join(sampled)))
 	}
 	for _, f := range safe {
@@ -85,10 +81,10 @@ func levelsOf(findings []*explore.Finding) []level.Level {
 
 func conclusion(e *explore.Report, safe []*explore.Finding) string {
 	switch {
-	case len(e.Findings) == 1 && safe == nil:
-		return fmt.Sprintf("%s is unsafe.", e.Findings[0].Level)
+	case len(e.Findings) == 1:
+		return fmt.Sprintf("%s is %s.", e.Findings[0].Level, e.Findings[0].Verdict())
 	case safe == nil:
-		return "None of these levels is safe."
+		return "None of these levels was shown to be safe."
 	case len(safe) == 1:
 		return fmt.Sprintf("%s is safe.", safe[0].Level)
 	}
@@ -102,15 +98,12 @@ func conclusion(e *explore.Report, safe []*explore.Finding) string {
 
 func findingData(e *explore.Report, f *explore.Finding) object {
 	data := object{
-		{"safe", f.Safe()}, {"interleavings", f.Interleavings}, {"sampled", f.Sampled}, {"unsafe_interleavings", f.Unsafe},
-		{"waits", f.Waits}, {"aborts", f.Aborts}, {"abort_codes", f.AbortCodes},
+		{"safe", f.Verdict() == explore.Safe}, {"verdict", f.Verdict()}, {"interleavings", f.Interleavings}, {"sampled", f.Sampled},
+		{"unsafe_interleavings", f.Unsafe}, {"waits", f.Waits}, {"aborts", f.Aborts}, {"abort_codes", f.AbortCodes},
 	}
 	data.setIf(f.Sampled, "seed", e.Seed)
 	if f.Counterexample != nil {
 		data.set("counterexample", exampleData(f.Counterexample))
-	}
-	if f.Exposure != nil {
-		data.set("between_transactions", exampleData(f.Exposure))
 	}
 	var answers object
 	for _, move := range e.Spec.Steps() {
@@ -124,7 +117,7 @@ func (r *Report) addCounterexamples(source Source, e *explore.Report) {
 	var permutations []string
 	findings := map[string][]*explore.Finding{} // by permutation
 	for _, f := range e.Findings {
-		if f.Safe() {
+		if f.Counterexample == nil {
 			continue
 		}
 		permutation := f.Counterexample.Trace.Permutation.String()
@@ -146,27 +139,4 @@ func (r *Report) addExample(source Source, e *explore.Report, l level.Level, exa
 	r.add(code("permutation " + permutation))
 	r.add(exampleBlocks(example)...)
 	r.add(paragraph("To replay it:"), code(source.command(l, "run", e.Spec.Path, "--permutation", permutation)))
-}
-
-// addExposure shows a run in which one session sees the state between two transactions of another, if a safe level has one.
-func (r *Report) addExposure(source Source, e *explore.Report, safe []*explore.Finding) {
-	exposed := slices.DeleteFunc(slices.Clone(safe), func(f *explore.Finding) bool { return f.Exposure == nil })
-	if len(exposed) == 0 {
-		return
-	}
-	strongest := exposed[len(exposed)-1]
-	answers := table{Head: []string{"Step", "Can return, at " + string(strongest.Level)}}
-	for _, move := range e.Spec.Steps() {
-		if seen := strongest.Answers[move.Step]; seen != nil {
-			answers.Rows = append(answers.Rows, []string{move.Step.Name, strings.Join(seen, "\n")})
-		}
-	}
-	r.add(heading("What others can see between a session's transactions"),
-		paragraph(fmt.Sprintf("A level isolates one transaction, not a session that commits several. "+
-			"At %s, others can see or act on a state between them. If that must not happen, make them one transaction.",
-			level.Join(levelsOf(exposed)))))
-	if answers.Rows != nil {
-		r.add(answers)
-	}
-	r.addExample(source, e, strongest.Level, strongest.Exposure)
 }

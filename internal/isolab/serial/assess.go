@@ -15,9 +15,6 @@ type Assessment struct {
 	// Headline is one sentence, and Details are the sentences that back it.
 	Headline string
 	Details  []string
-	// Exposed says that the run is serializable, but only in an order that puts
-	// another session's transaction between two transactions of one session.
-	Exposed bool
 }
 
 // Assess checks whether a run was serializable, and explains the verdict.
@@ -32,29 +29,27 @@ func (c *Checker) assessOrder(ctx context.Context, trace *play.Trace) (a Assessm
 		a.Headline = fmt.Sprintf("Not compared with serial orders, as %s has more than %d rows.", trace.Oversized, play.MaxTableRows)
 		return a, nil
 	}
-	verdict, err := c.Transactions(ctx, trace)
+	verdict, err := c.Sessions(ctx, trace)
 	if err != nil {
 		return a, err
 	}
 	a.Verdict = &verdict
 	a.Headline = headline(verdict)
-	if !verdict.Serializable {
-		a.Details = append(describeMismatches(verdict), missedUpdates(trace)...)
+	if verdict.Serializable {
 		return a, nil
 	}
+	a.Details = append(describeMismatches(verdict), missedUpdates(trace)...)
 	sessions := multiTransactionSessions(trace)
 	if sessions == nil {
 		return a, nil
 	}
-	whole, err := c.Sessions(ctx, trace)
-	if err != nil || whole.Serializable {
-		return a, err
+	apart, err := c.Transactions(ctx, trace)
+	if apart.Serializable {
+		a.Headline = "Not serializable: no serial order of whole sessions gives these results."
+		a.Details = append(a.Details, fmt.Sprintf("The order %s does, but it falls between the transactions of %s. "+
+			"No level prevents that: make them one transaction.", strings.Join(apart.Order, ", "), strings.Join(sessions, " or ")))
 	}
-	a.Exposed = true
-	lead := fmt.Sprintf("But that order falls between the transactions of %s, and no order of whole sessions gives these results.",
-		strings.Join(sessions, " or "))
-	a.Details = append([]string{lead}, describeMismatches(whole)...)
-	return a, nil
+	return a, err
 }
 
 func headline(v Verdict) string {

@@ -3,7 +3,7 @@
 // the same answers and the same final state. Make a Checker with NewChecker, and
 // call Assess for each trace. It is internal to txdb.
 //
-// A session's own transactions keep their order. Rows are compared as multisets.
+// A session is one request, so nothing may come between its transactions. Rows are compared as multisets.
 package serial
 
 import (

@@ -11,7 +11,7 @@ import (
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
-// committedTxn is a committed transaction that touched data.
+// committedTxn is a transaction that touched data and committed. A reader that rolled back is taken for one.
 type committedTxn struct {
 	*play.Transaction
 	// parts is what a replay sends: the statements, such as SET, that the session
@@ -23,7 +23,7 @@ func committedBySession(trace *play.Trace) [][]*committedTxn {
 	txns := make([][]*committedTxn, len(trace.Sessions))
 	parts := make([][]play.Part, len(trace.Sessions))
 	for _, t := range trace.Transactions {
-		if !t.Committed {
+		if !t.Counts() {
 			continue
 		}
 		parts[t.Session] = append(parts[t.Session], t.Parts...)

@@ -23,7 +23,7 @@ func (r Relation) Literal() string {
 
 // Label returns the name, with the schema if the spec chose one.
 func (b *Sandbox) Label(r Relation) string {
-	if r.Schema == b.schema || r.Schema == "public" {
+	if r.Schema == "public" {
 		return r.Name
 	}
 	return r.Schema + "." + r.Name
@@ -39,18 +39,15 @@ const (
 func (b *Sandbox) Relations(ctx context.Context, kind rune) (relations []Relation, err error) {
 	result, err := b.control.Query(ctx, fmt.Sprintf(`SELECT n.nspname, c.relname
 		FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid
-		WHERE c.relkind = '%c' AND %s ORDER BY 1, 2`, kind, b.owns("n.nspname")))
+		WHERE c.relkind = '%c' AND %s ORDER BY 1, 2`, kind, isUserSchema("n.nspname")))
 	for _, row := range result.Rows {
 		relations = append(relations, Relation{*row[0], *row[1]})
 	}
 	return relations, err
 }
 
-// owns returns a condition that a column names one of the sandbox's schemas.
-func (b *Sandbox) owns(column string) string {
-	if b.schema != "" {
-		return column + " = '" + b.schema + "'"
-	}
+// isUserSchema returns a condition that a column names no schema of the system.
+func isUserSchema(column string) string {
 	return column + ` NOT LIKE 'pg\_%' AND ` + column + " <> 'information_schema'"
 }
 

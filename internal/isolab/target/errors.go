@@ -8,6 +8,7 @@ import (
 
 // The SQLSTATEs that the lab tells apart, under PostgreSQL's names.
 const (
+	syntaxError                = "42601"
 	serializationFailure       = "40001"
 	statementCompletionUnknown = "40003"
 	deadlockDetected           = "40P01"

@@ -3,7 +3,6 @@ package target
 import (
 	"context"
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"log/slog"
 	"maps"
@@ -25,8 +24,7 @@ const (
 	CleanupTimeout = 20 * time.Second
 )
 
-// Sandbox is an embedded server of its own, or a scratch schema that is alone
-// on the search path, so that an unqualified name never reaches a user's table.
+// Sandbox is an embedded server of its own, or a scratch database, so that no name reaches a user's table.
 // Only the methods that open connections are safe for concurrent use.
 type Sandbox struct {
 	*Target
@@ -34,10 +32,10 @@ type Sandbox struct {
 	// Prepared holds the SQL literals that name the transactions prepared here and not yet ended.
 	Prepared map[string]bool
 
-	server  *txdb.Server
-	schema  string // empty on an embedded server
-	config  *pgconn.Config
-	control *Conn
+	server   *txdb.Server
+	database string // empty on an embedded server
+	config   *pgconn.Config
+	control  *Conn
 
 	connsMu sync.Mutex
 	conns   []*Conn
@@ -51,29 +49,28 @@ func (b *Sandbox) open(ctx context.Context) (err error) {
 	if b.remote == nil {
 		return b.startServer(ctx)
 	}
-	schema := "txdb_lab_" + strings.ToLower(rand.Text()[:12])
+	database := "txdb_lab_" + strings.ToLower(rand.Text()[:12])
 	b.config = b.remote.Copy()
 	maps.Copy(b.config.RuntimeParams, b.Settings)
-	b.config.RuntimeParams["search_path"] = schema
-	if err := b.connectControl(ctx); err != nil {
-		return err
-	}
-	// An interrupt must not leave it unknown whether the schema exists.
-	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanupTimeout)
-	defer cancel()
-	if err := b.control.Do(creating, "CREATE SCHEMA "+schema); err != nil {
-		return fmt.Errorf("cannot create a scratch schema: %w", err)
-	}
-	b.schema = schema
-	current, err := b.control.Value(ctx, "SELECT current_schema()")
+	b.config.Database = database
+	home, err := b.connectHome(ctx)
 	if err != nil {
 		return err
 	}
-	if current != schema {
-		return errors.New("the server ignores search_path at connection start, so the lab cannot keep to its scratch schema; " +
-			"connect without a pooler")
+	defer home.Close()
+	// An interrupt must not leave it unknown whether the database exists.
+	creating, cancel := context.WithTimeout(context.WithoutCancel(ctx), CleanupTimeout)
+	defer cancel()
+	if err := home.Do(creating, "CREATE DATABASE "+database); err != nil {
+		return fmt.Errorf("cannot create a scratch database: %w", err)
 	}
-	return nil
+	b.database = database
+	return b.connectControl(ctx)
+}
+
+// connectHome connects to the database that the connection string names.
+func (b *Sandbox) connectHome(ctx context.Context) (*Conn, error) {
+	return b.Connect(ctx, "", func(c *pgconn.Config) { c.Database = b.remote.Database })
 }
 
 func (b *Sandbox) startServer(ctx context.Context) (err error) {
@@ -135,39 +132,51 @@ func (b *Sandbox) close(ctx context.Context) (err error) {
 	if b.server != nil {
 		return b.server.Close()
 	}
-	if b.schema == "" {
+	if b.database == "" {
 		return nil
 	}
 	defer closeAll()
-	if err := b.dropSchema(ctx); err != nil {
-		return &LeftoverSchemaError{b.schema, err}
+	for {
+		again, err := b.dropDatabase(ctx)
+		if err == nil {
+			return nil
+		}
+		if !again || !pause(ctx) {
+			return &LeftoverError{b.database, err}
+		}
 	}
-	return nil
 }
 
-// dropSchema tries again if a failover gets in the way.
-func (b *Sandbox) dropSchema(ctx context.Context) error {
-	for {
+// dropDatabase reports whether to try again, as after a failover.
+func (b *Sandbox) dropDatabase(ctx context.Context) (again bool, err error) {
+	if len(b.Prepared) > 0 {
 		if err := b.ReconnectControl(ctx); err != nil {
-			return err
+			return false, err
 		}
 		b.RollBackPrepared(ctx)
-		err := b.control.Do(ctx, "DROP SCHEMA IF EXISTS "+b.schema+" CASCADE")
-		again := b.control.Interrupted(err) || Code(err) == serializationFailure
-		if !again || !pause(ctx) {
-			return err
-		}
+		b.control.Close()
 	}
+	home, err := b.connectHome(ctx)
+	if err != nil {
+		return NothingRan(err), err
+	}
+	defer home.Close()
+	drop := "DROP DATABASE IF EXISTS " + b.database
+	err = home.Do(ctx, drop+" WITH (FORCE)")
+	if Code(err) == syntaxError { // not every server has FORCE
+		err = home.Do(ctx, drop)
+	}
+	return home.Interrupted(err) || Code(err) == serializationFailure, err
 }
 
-// LeftoverSchemaError is the error of a scratch schema that is still there.
-type LeftoverSchemaError struct {
-	schema string
-	cause  error
+// LeftoverError is the error of a scratch database that is still there.
+type LeftoverError struct {
+	database string
+	cause    error
 }
 
-func (l *LeftoverSchemaError) Error() string {
-	return fmt.Sprintf("could not remove the scratch schema %s: %v", l.schema, l.cause)
+func (l *LeftoverError) Error() string {
+	return fmt.Sprintf("could not remove the scratch database %s: %v", l.database, l.cause)
 }
 
 // RollBackPrepared ends the prepared transactions that a run has left behind.
@@ -186,10 +195,7 @@ func (b *Sandbox) RollBackPrepared(ctx context.Context) {
 
 // Clear drops all that has been made in the sandbox.
 func (b *Sandbox) Clear(ctx context.Context) error {
-	if b.schema != "" {
-		return b.control.Do(ctx, "DROP SCHEMA IF EXISTS "+b.schema+" CASCADE; CREATE SCHEMA "+b.schema)
-	}
-	schemas, err := b.control.Query(ctx, "SELECT nspname FROM pg_namespace WHERE "+b.owns("nspname"))
+	schemas, err := b.control.Query(ctx, "SELECT nspname FROM pg_namespace WHERE "+isUserSchema("nspname"))
 	if err != nil {
 		return err
 	}

@@ -1,5 +1,5 @@
 // Package target gives the lab a place to run SQL: an embedded server, or a
-// scratch schema on another one. Open finds out what the server offers, and
+// scratch database on another one. Open finds out what the server offers, and
 // Target.WithSandbox runs work in a fresh Sandbox. It is internal to txdb.
 package target
 

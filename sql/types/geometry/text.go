@@ -148,7 +148,9 @@ func (r *Reader) Polygon() Polygon {
 // Circle reads a center and a radius.
 func (r *Reader) Circle() (c Circle) {
 	ahead := *r
-	enclosed := r.take("<") || ahead.take("(") && ahead.take("(") && r.take("(")
+	opensOnce := ahead.take("(")
+	opensTwice := opensOnce && ahead.take("(")
+	enclosed := r.take("<") || opensTwice && r.take("(")
 	c.Center = r.Point()
 	r.comma()
 	c.Radius = r.number()
