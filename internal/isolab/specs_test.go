@@ -119,6 +119,19 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 		"only a read is wrong": {1, "", counter + `
 			session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } step a2 { SELECT n FROM t WHERE k = 2; COMMIT }
 			session b step b1 { UPDATE t SET n = 1 }`},
+		"both read a token that each then replaces at random": {1, "", `
+			setup { CREATE TABLE s AS SELECT gen_random_uuid() AS token }
+			session a setup { BEGIN } step a1 { TABLE s } step a2 { UPDATE s SET token = gen_random_uuid(); COMMIT }
+			session b setup { BEGIN } step b1 { TABLE s } step b2 { UPDATE s SET token = gen_random_uuid(); COMMIT }`},
+		"a lock protects a random token": {0, "", `
+			setup { CREATE TABLE s AS SELECT gen_random_uuid() AS token }
+			session a setup { BEGIN } step a1 { TABLE s FOR UPDATE } step a2 { UPDATE s SET token = gen_random_uuid(); COMMIT }
+			session b setup { BEGIN } step b1 { TABLE s FOR UPDATE } step b2 { UPDATE s SET token = gen_random_uuid(); COMMIT }`},
+		"a second that is added to the clock's time is lost": {1, "", `
+			setup { CREATE TABLE s AS SELECT now()::timestamp(0) AS ends }
+			session a setup { BEGIN } step a1 { SELECT set_config('my.t', ends::text, true) IS NULL FROM s }
+				step a2 { UPDATE s SET ends = current_setting('my.t')::timestamp + '1 s'; COMMIT }
+			session b step b1 { UPDATE s SET ends = ends + '1 s' }`},
 		"a reader that rolls back counts": {1, "", counter + `
 			session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } step a2 { SELECT n FROM t WHERE k = 2; ROLLBACK }
 			session b step b1 { UPDATE t SET n = 1 }`},

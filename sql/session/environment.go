@@ -38,10 +38,17 @@ var (
 // function.Env
 
 func (e environment) Style() *types.Style        { return e.s.config.current.Style }
-func (e environment) TransactionTime() time.Time { return e.s.tx.start }
-func (e environment) StatementTime() time.Time   { return e.s.activity.queryStart }
+func (e environment) TransactionTime() time.Time { return e.unlessFixed(e.s.tx.start) }
+func (e environment) StatementTime() time.Time   { return e.unlessFixed(e.s.activity.queryStart) }
 func (e environment) Interrupted() error         { return e.s.client.Interrupted() }
 func (e environment) Memory() *quota.Account     { return &e.s.memory }
+
+func (e environment) unlessFixed(actual time.Time) time.Time {
+	if fixed := e.s.config.current.FixedTime; !fixed.IsZero() {
+		return fixed
+	}
+	return actual
+}
 
 // executor.Session
 

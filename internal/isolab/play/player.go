@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
@@ -33,6 +34,8 @@ type Player struct {
 	sessions []*client
 	// setsTimeout says that the spec or --set names a timeout, so that a wait may end by itself.
 	setsTimeout bool
+	// start is when the file's setup takes place in every run, or zero if the clock runs.
+	start time.Time
 }
 
 // Script says what to do in one run.
@@ -48,15 +51,24 @@ type Script struct {
 	Watch func(context.Context, *Trace) error
 }
 
-var timeoutSetting = regexp.MustCompile(`(?i)(lock|statement|transaction|session|lock_wait)_timeout|max_execution_time`)
+var (
+	timeoutSetting = regexp.MustCompile(`(?i)(lock|statement|transaction|session|lock_wait)_timeout|max_execution_time`)
+	sleepCall      = regexp.MustCompile(`(?i)\b(pg_)?sleep(_for|_until)?\s*\(`)
+)
 
 // New returns a player whose connections are made with the options.
 func New(box *target.Sandbox, s *spec.Spec, options ...target.Option) *Player {
 	p := &Player{Sandbox: box, Spec: s, options: append(slices.Clone(options), box.InDialect), admin: &client{}}
+	if box.DSN == "" {
+		p.start = time.Now().Truncate(time.Second)
+	}
 	for _, session := range s.Sessions {
 		p.sessions = append(p.sessions, &client{})
 		for _, block := range session.Blocks() {
 			p.setsTimeout = p.setsTimeout || timeoutSetting.MatchString(block.SQL)
+			if sleepCall.MatchString(block.SQL) { // the spec means time to pass
+				p.start = time.Time{}
+			}
 		}
 	}
 	for name := range box.Settings {
@@ -64,6 +76,9 @@ func New(box *target.Sandbox, s *spec.Spec, options ...target.Option) *Player {
 	}
 	return p
 }
+
+// FixesClock reports whether a session's now() is the same in every run.
+func (p *Player) FixesClock() bool { return !p.start.IsZero() }
 
 // Close ends the player's connections.
 func (p *Player) Close() {
@@ -120,9 +135,13 @@ func (p *Player) prepare(ctx context.Context) error {
 	if p.admin.Conn != nil {
 		p.reset(ctx, p.admin)
 	}
-	for _, c := range append(p.sessions, p.admin) {
+	for i, c := range append([]*client{p.admin}, p.sessions...) {
 		if c.Conn == nil || c.IsClosed() {
-			conn, err := p.Sandbox.Connect(ctx, p.Sandbox.Level, append(p.options, c.listen)...)
+			options := append(slices.Clip(p.options), c.listen)
+			if p.FixesClock() { // each session has a second of its own, so that a time tells who wrote it
+				options = append(options, target.Setting("txdb.fixed_time", p.start.Add(time.Duration(i)*time.Second).Format(time.RFC3339)))
+			}
+			conn, err := p.Sandbox.Connect(ctx, p.Sandbox.Level, options...)
 			if err != nil {
 				return err
 			}

@@ -22,14 +22,15 @@ const maxMismatches = 4
 
 // Checker checks the runs of one spec. It caches the outcome of each serial order that it has replayed.
 type Checker struct {
-	player   *play.Player
-	started  time.Time
-	outcomes map[string]*outcome
+	player    *play.Player
+	clockRuns bool
+	started   time.Time
+	outcomes  map[string]*outcome
 }
 
 // NewChecker returns a checker that replays serial orders on a player.
 func NewChecker(player *play.Player) *Checker {
-	return &Checker{player: player, started: time.Now(), outcomes: map[string]*outcome{}}
+	return &Checker{player: player, clockRuns: !player.FixesClock(), started: time.Now(), outcomes: map[string]*outcome{}}
 }
 
 // Verdict is an order that explains a run, or the reasons why there is none.

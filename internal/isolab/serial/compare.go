@@ -2,6 +2,8 @@ package serial
 
 import (
 	"context"
+	"fmt"
+	"regexp"
 	"slices"
 	"time"
 
@@ -12,13 +14,19 @@ import (
 )
 
 // outcome is what a serial order gives. Values from sequences, clocks and random
-// numbers are volatile: they differ in any two runs and prove nothing. So if a first
+// numbers are volatile: they differ in any two runs. So if a first
 // comparison fails, the order is replayed again to learn which values those are.
 type outcome struct {
 	observations []observation
 	calibrated   bool // those further replays have been made
 	// stable has an entry for each column with volatile values. It holds the column's values that are not volatile.
 	stable map[columnID]map[string]bool
+	// unique holds those of them whose volatile values never repeat by chance. Two equal ones come from the same write.
+	unique map[columnID]bool
+}
+
+func newOutcome() *outcome {
+	return &outcome{stable: map[columnID]map[string]bool{}, unique: map[columnID]bool{}}
 }
 
 // columnID is a column of one of an outcome's observations.
@@ -30,7 +38,7 @@ func (c *Checker) compare(ctx context.Context, order []*committedTxn, observed [
 	key := cacheKey(order)
 	o := c.outcomes[key]
 	if o == nil {
-		o = &outcome{stable: map[columnID]map[string]bool{}}
+		o = newOutcome()
 		o.observations, err = c.replay(ctx, order, nil)
 		if err != nil {
 			return nil, 0, err
@@ -46,7 +54,7 @@ func (c *Checker) compare(ctx context.Context, order []*committedTxn, observed [
 		if err != nil {
 			return nil, 0, err
 		}
-		o.noteVolatileValues(again)
+		o.noteVolatileValues(again, watch == nil)
 	}
 	o.calibrated = true
 	mismatch, position = c.difference(o, observed)
@@ -55,7 +63,8 @@ func (c *Checker) compare(ctx context.Context, order []*committedTxn, observed [
 
 // noteVolatileValues notes the values in which a second replay differs. A replay that took another
 // course, as when a step spells out an id that a sequence gave, tells nothing and is ignored.
-func (o *outcome) noteVolatileValues(again []observation) {
+// sameSequences says that no difference comes from a sequence.
+func (o *outcome) noteVolatileValues(again []observation, sameSequences bool) {
 	if !slices.EqualFunc(o.observations, again, sameShape) {
 		return
 	}
@@ -72,6 +81,32 @@ func (o *outcome) noteVolatileValues(again []observation) {
 				stable[value] = repeated && (known == nil || known[value])
 			}
 			o.stable[columnID{i, column}] = stable
+			isUnique := func(value string) bool { return !stable[value] && looksUnique(value) }
+			if sameSequences && slices.ContainsFunc(slices.Concat(first, second), isUnique) {
+				o.unique[columnID{i, column}] = true
+			}
+		}
+	}
+}
+
+// coarseTime matches a time of day with less than five digits of a second, which two transactions may share.
+var coarseTime = regexp.MustCompile(`\d:\d\d:\d\d(\.\d{1,4})?([^.\d]|$)`)
+
+// looksUnique reports whether a volatile value has too many digits to come up twice, as a UUID has.
+func looksUnique(value string) bool {
+	const enough = 16
+	return len(value) >= enough && !coarseTime.MatchString(value)
+}
+
+// origins gives each value of a run the column in which it first appeared.
+type origins map[string]columnID
+
+func (o origins) note(index int, obs observation) {
+	for column := range obs.Columns {
+		for _, row := range obs.Rows {
+			if _, known := o[target.Text(row[column])]; !known {
+				o[target.Text(row[column])] = columnID{index, column}
+			}
 		}
 	}
 }
@@ -93,9 +128,14 @@ func sameShape(a, b observation) bool {
 // difference returns the first observation in which a run differs from an outcome, and its position in the order.
 func (c *Checker) difference(o *outcome, observed []observation) (_ *Mismatch, position int) {
 	common := min(len(o.observations), len(observed))
+	wantOrigins, gotOrigins := origins{}, origins{}
 	for i := range common {
 		want, got := o.observations[i], observed[i]
-		if !sameShape(want, got) || !slices.Equal(c.canonical(o, i, want), c.canonical(o, i, got)) {
+		if len(o.unique) > 0 {
+			wantOrigins.note(i, want)
+			gotOrigins.note(i, got)
+		}
+		if !sameShape(want, got) || !slices.Equal(c.canonical(o, i, want, wantOrigins), c.canonical(o, i, got, gotOrigins)) {
 			serial, seen := contrast(want.Result, got.Result)
 			return &Mismatch{Subject: want.subject, Serial: serial, Observed: seen}, min(want.position, got.position)
 		}
@@ -129,15 +169,19 @@ func contrast(a, b target.Result) (string, string) {
 	return only(a, b), only(b, a)
 }
 
-// canonical returns an observation's rows, sorted and with the volatile values blanked out.
-func (c *Checker) canonical(o *outcome, index int, obs observation) []string {
+// canonical returns an observation's rows, sorted. A volatile value is replaced by its origin if it is unique, and else blanked out.
+func (c *Checker) canonical(o *outcome, index int, obs observation, from origins) []string {
 	blank := "\x01"
 	keys := make([]string, len(obs.Rows))
 	for i, row := range obs.Rows {
 		row = slices.Clone(row)
 		for column, value := range row {
-			stable := o.stable[columnID{index, column}]
-			if value != nil && (stable != nil && !stable[*value] || c.isCurrentTime(obs.Types[column], *value)) {
+			id := columnID{index, column}
+			switch stable := o.stable[id]; {
+			case value == nil:
+			case o.unique[id] && !stable[*value]:
+				row[column] = new(fmt.Sprint(blank, from[*value]))
+			case stable != nil && !stable[*value] || c.clockRuns && c.isCurrentTime(obs.Types[column], *value):
 				row[column] = &blank
 			}
 		}

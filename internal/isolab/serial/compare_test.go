@@ -32,9 +32,10 @@ func TestDifference(t *testing.T) {
 		{"a stable column beside a volatile one", returned("1 ann", "9 bob"), returned("1 ann", "3 eve"), true},
 		{"a replay that took another course", returned("9 bob"), returned("1 ann", "3 bob"), true},
 	} {
-		o := &outcome{observations: serial, stable: map[columnID]map[string]bool{}}
-		o.noteVolatileValues(c.again)
-		if mismatch, _ := NewChecker(nil).difference(o, c.observed); (mismatch != nil) != c.differs {
+		o := newOutcome()
+		o.observations = serial
+		o.noteVolatileValues(c.again, true)
+		if mismatch, _ := new(Checker).difference(o, c.observed); (mismatch != nil) != c.differs {
 			t.Errorf("%s: the mismatch is %v", c.name, mismatch)
 		}
 	}

@@ -94,11 +94,28 @@ var transactionSettings = []*Setting{
 		Description: "Whether a cursor at READ COMMITTED locks its current row.",
 		apply:       flag("cursor_stability", func(v *Values) *bool { return &v.CursorStability }),
 	},
+	bySuperuser(&Setting{
+		Name: "txdb.fixed_time", Kind: text,
+		Description: "What now() and statement_timestamp() return, in the form of RFC 3339. Empty means the real time.",
+		apply:       applyFixedTime,
+	}),
 	{
 		Name: "txdb.serializable", Default: "ssi", Kind: oneOf("ssi", "locking"), Scope: ServerStart,
 		Description: "How SERIALIZABLE is enforced: by snapshots and read marks, or by two-phase locking.",
 		apply:       flag("locking", func(v *Values) *bool { return &v.LockingSerializable }),
 	},
+}
+
+func applyFixedTime(v *Values, x *value) (err error) {
+	v.FixedTime = time.Time{}
+	if x.text == "" {
+		return nil
+	}
+	v.FixedTime, err = time.Parse(time.RFC3339, x.text)
+	if err != nil {
+		return invalidValue("txdb.fixed_time", x.text)
+	}
+	return nil
 }
 
 var timeoutSettings = []*Setting{
