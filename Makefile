@@ -66,8 +66,9 @@ quick:
 test:
 	go test ./...
 
+# It skips slow tests that have one client at a time, or whose servers are other processes.
 race:
-	go test -race $(CONCURRENT)
+	go test -race -timeout 20m -skip '^TestSQL$$//shards=1|^TestProcess$$|^TestStoredSamples$$|ChangeNo' $(CONCURRENT)
 
 # Runs each fuzz target whose name matches FUZZ. Example: make fuzz FUZZ=Input FUZZTIME=10m
 FUZZ ?= .

@@ -61,10 +61,12 @@ func command(t *testing.T, node *harness.Node, args ...string) string {
 const oneReplica = "--replicas=1"
 
 func TestClusterIsolation(t *testing.T) {
-	testIsolation(t, spreadCluster(t))
-	if *full {
-		t.Run(oneReplica, func(t *testing.T) { testIsolation(t, spreadCluster(t, oneReplica)) })
+	if !*full { // these two take longer than all the others
+		testIsolation(t, spreadCluster(t), "multiple-row-versions", "prepared-transactions")
+		return
 	}
+	testIsolation(t, spreadCluster(t))
+	t.Run(oneReplica, func(t *testing.T) { testIsolation(t, spreadCluster(t, oneReplica)) })
 }
 
 func TestClusterClients(t *testing.T) {

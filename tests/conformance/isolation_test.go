@@ -18,15 +18,20 @@ import (
 
 const specTimeout = 3 * time.Minute
 
-func TestIsolation(t *testing.T) { onShards(t, []int{1, 3}, testIsolation) }
+func TestIsolation(t *testing.T) {
+	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) { testIsolation(t, server) })
+}
 
-func testIsolation(t *testing.T, server *harness.Server) {
+func testIsolation(t *testing.T, server *harness.Server, skipped ...string) {
 	specs, _ := filepath.Glob(filepath.Join(*suites, "isolation*", "specs", "*.spec"))
 	if len(specs) == 0 {
 		t.Fatalf("no isolation specs under %q", *suites)
 	}
 	for _, spec := range specs {
 		name := strings.TrimSuffix(filepath.Base(spec), ".spec")
+		if slices.Contains(skipped, name) {
+			continue
+		}
 		t.Run(name, func(t *testing.T) {
 			execute(t, server, `CREATE DATABASE "`+name+`"`)
 			compareOutput(t, filepath.Join(filepath.Dir(spec), "..", "expected", name), runSpec(t, spec, server.URL(name)))
