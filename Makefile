@@ -63,8 +63,9 @@ quick:
 	go test -vet=off -run '^TestSQL$$//shards=1|^TestPlans$$|^TestBind$$' ./tests ./planner/optimize ./planner/bind
 	$(if $(ALSO),go test -vet=off $(ALSO))
 
+# The slowest package starts first. Vetting is part of lint.
 test:
-	go test ./...
+	go test -vet=off ./tests ./...
 
 # It skips slow tests that have one client at a time, or whose servers are other processes.
 race:
