@@ -176,10 +176,11 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 
 func TestMistakesDoNotPassAsSafe(t *testing.T) {
 	for text, want := range map[string]string{
-		counter + "session a\nstep a1 { BEGIN;\nSELECT nope FROM t; COMMIT }":                     "my.spec:4: a1 failed with 42703",
-		counter + "session a step a1 { TABLE t }\nsession b step b1 { INSERT INTO t VALUES (1) }": "my.spec:3: b1 failed with 23505",
-		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }":                            "my.spec:2: setup failed with 42601",
-		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":                               "my.spec:2: no transaction commits",
+		counter + "session a\nstep a1 { BEGIN;\nSELECT nope FROM t; COMMIT }":                       "my.spec:4: a1 failed with 42703",
+		counter + "session a step a1 { TABLE t }\nsession b step b1 { INSERT INTO t VALUES (1) }":   "my.spec:3: b1 failed with 23505",
+		counter + "session a step a1 { BEGIN; DELETE FROM t } session b step b1 { BEGIN; TABLE t }": "my.spec:2: no transaction commits",
+		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }":                              "my.spec:2: setup failed with 42601",
+		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":                                 "my.spec:2: no transaction commits",
 	} {
 		err := newLab("snapshot").Explore(t.Context(), writeSpec(t, text), everything)
 		contains(t, err, want)

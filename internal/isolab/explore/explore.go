@@ -53,7 +53,8 @@ type Finding struct {
 	// Answers holds what each step's queries returned in transactions that count.
 	Answers map[*spec.Block][]string
 
-	committed []bool // by session, whether a transaction of it counted in any interleaving
+	counted      []bool // by session, whether a transaction of it counted in any interleaving
+	anyCommitted bool
 }
 
 // Verdict is what is known of a level.
@@ -99,7 +100,7 @@ func Run(ctx context.Context, server *target.Target, s *spec.Spec, options Optio
 			Level:      box.Level,
 			AbortCodes: map[string]int{},
 			Answers:    map[*spec.Block][]string{},
-			committed:  make([]bool, len(s.Sessions)),
+			counted:    make([]bool, len(s.Sessions)),
 		}
 		e := &explorer{Finding: report.Findings[i], options: options, player: player, checker: serial.NewChecker(player)}
 		return e.run(ctx)
@@ -161,7 +162,8 @@ func (f *Finding) count(trace *play.Trace) {
 			codes[t.Parts[i].Error.Code] = true
 		}
 		if t.Counts() && !t.SessionOnly() {
-			f.committed[t.Session] = true
+			f.counted[t.Session] = true
+			f.anyCommitted = f.anyCommitted || t.Committed
 			f.noteAnswers(t)
 		}
 	}

@@ -97,7 +97,7 @@ func warnings(s *spec.Spec, findings []*Finding) (sentences []string) {
 				}
 			}
 		}
-		if !slices.ContainsFunc(findings, func(f *Finding) bool { return f.committed[i] }) {
+		if !slices.ContainsFunc(findings, func(f *Finding) bool { return f.counted[i] }) {
 			sentences = append(sentences, fmt.Sprintf(neverCommits, session.Name))
 		}
 	}
@@ -106,7 +106,7 @@ func warnings(s *spec.Spec, findings []*Finding) (sentences []string) {
 
 // nothingToCompare keeps a spec in which nothing ever commits from passing as safe.
 func nothingToCompare(s *spec.Spec, findings []*Finding) error {
-	if slices.ContainsFunc(findings, func(f *Finding) bool { return slices.Contains(f.committed, true) }) {
+	if slices.ContainsFunc(findings, func(f *Finding) bool { return f.anyCommitted }) {
 		return nil
 	}
 	steps := s.Sessions[0].Steps
