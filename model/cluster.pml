@@ -1,5 +1,5 @@
 /*
- * The commit protocol over replicated shards, for the spin model checker.
+ * The commit in two rounds over replicated shards, for the spin model checker.
  *
  * SQL leaders are elected one after another, at any moment, and none ever learns
  * that it was deposed: it may go on, or stall for good, at any step. Each puts a

@@ -1,5 +1,5 @@
 /*
- * The commit protocol of twopc, for the spin model checker.
+ * The commit in two rounds of twopc, for the spin model checker.
  *
  * One transaction writes on a coordinator and N participants. Each has its own
  * log: `written` is its latest state and `synced` the one a crash leaves. A disk

@@ -12,7 +12,9 @@ import (
 type Batch struct {
 	store *Store
 	batch *pebble.Batch
-	await func() // for a Backend, after StartSync
+	// StartSync sets one of these, unless the store syncs its own log.
+	await  func() // for a Backend
+	shared *journalSync
 }
 
 // NewBatch returns an empty batch.
@@ -48,10 +50,23 @@ func (b Batch) DeletePrefix(prefix []byte) {
 func (b Batch) Size() int { return b.batch.Len() }
 
 // Write applies the batch without waiting for the disk.
-func (b Batch) Write() { b.apply(pebble.NoSync) }
+func (b Batch) Write() {
+	if b.store.journal != nil {
+		b.store.journal.write(b, nil)
+		return
+	}
+	b.apply(pebble.NoSync)
+}
 
 // Sync applies the batch and waits until it is durable.
-func (b Batch) Sync() { b.apply(pebble.Sync) }
+func (b Batch) Sync() {
+	if b.store.journal != nil {
+		b.StartSync()
+		b.AwaitSync()
+		return
+	}
+	b.apply(pebble.Sync)
+}
 
 func (b Batch) apply(opts *pebble.WriteOptions) {
 	if b.store.backend != nil {
@@ -72,8 +87,32 @@ func (b *Batch) StartSync() {
 		b.await = b.submit()
 		return
 	}
+	if b.store.journal != nil {
+		b.shared = &journalSync{}
+		b.store.journal.write(*b, b.shared)
+		return
+	}
 	defer pgerr.OnPanic(b.store.stopProcess)
 	b.store.check(b.store.db.ApplyNoSyncWait(b.batch, pebble.Sync))
+}
+
+// StartSyncAll is StartSync for batches of different stores of one directory. With a
+// journal they take one sync.
+func StartSyncAll(batches []Batch) {
+	if len(batches) == 0 || batches[0].store.journal == nil {
+		for i := range batches {
+			batches[i].StartSync()
+		}
+		return
+	}
+	earlier, last := batches[:len(batches)-1], &batches[len(batches)-1]
+	for _, b := range earlier {
+		b.Write()
+	}
+	last.StartSync()
+	for i := range earlier {
+		earlier[i].shared = last.shared
+	}
 }
 
 // AwaitReadable waits until readers see a batch that was passed to StartSync. With Pebble
@@ -88,6 +127,10 @@ func (b Batch) AwaitReadable() {
 func (b Batch) AwaitSync() {
 	if b.await != nil {
 		b.await()
+		return
+	}
+	if b.shared != nil {
+		b.store.journal.check(b.shared.await())
 		return
 	}
 	b.store.check(b.batch.SyncWait())

@@ -43,10 +43,14 @@ type Options struct {
 	FS         vfs.FS
 	Shards     int   // 0 means the directory's count, or 1 for a new one
 	CacheBytes int64 // blocks and memtables of all shards together
+	// ShareSyncs makes Open sync one journal in place of each shard's log, if there are several.
+	ShareSyncs bool
 	Logger     *slog.Logger
 	// Fatal is called after a failed log write, and must not return. The
 	// default exits the process.
 	Fatal func(error)
+
+	journalBytes int64 // the size of a journal's file, which tests make small
 }
 
 // Dir is an open data directory.
@@ -58,9 +62,12 @@ type Dir struct {
 	lock   io.Closer
 	space  func() Space // set only by WithBackends
 	usage  usage
+
+	journal *journal // nil unless the stores share their syncs
 }
 
 func (opts Options) withDefaults() Options {
+	opts.journalBytes = cmp.Or(opts.journalBytes, defaultJournalBytes)
 	if opts.Fatal == nil {
 		opts.Fatal = func(err error) {
 			opts.Logger.Error("stopping so that recovery can run", "error", err)
@@ -112,9 +119,18 @@ func (d *Dir) open() error {
 	}
 	if isNew {
 		// Written last, so that a directory with a manifest has every shard's store.
-		return d.writeManifest(m)
+		err = d.writeManifest(m)
+	} else {
+		err = d.raiseFormat(&m)
 	}
-	return d.raiseFormat(&m)
+	if err != nil {
+		return err
+	}
+	nextFile, err := d.replayJournal(d.Stores)
+	if err != nil || !d.opts.ShareSyncs || m.Shards == 1 {
+		return err
+	}
+	return d.startJournal(nextFile)
 }
 
 func shardName(shard int) string { return fmt.Sprintf("shard-%d", shard) }
@@ -148,8 +164,14 @@ func (d *Dir) createAndLock() error {
 // Close closes the stores and unlocks the directory.
 func (d *Dir) Close() error {
 	var err error
+	if d.journal != nil {
+		err = d.journal.close()
+	}
 	for _, s := range d.Stores {
 		err = errors.Join(err, s.close())
+	}
+	if d.journal != nil && err == nil { // each store has synced its log
+		err = d.removeJournal()
 	}
 	if d.lock != nil {
 		err = errors.Join(err, d.lock.Close())

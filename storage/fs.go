@@ -10,6 +10,15 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
+// storeFS returns the file system that the stores and the journal write through.
+func (d *Dir) storeFS() vfs.FS {
+	fs := orderedFS{d.opts.FS}
+	if !d.OnDisk() {
+		return fs
+	}
+	return guardedFS{paddedFS{fs}, d}
+}
+
 // orderedFS closes a gap in Pebble, which creates a new MANIFEST and then the
 // marker that names it with no sync of the directory in between. A file system
 // may keep only the marker through a power cut, and the store would not open.

@@ -16,7 +16,9 @@ import (
 //     rules. Data of version 1 is valid under it as it stands.
 //   - Version 3 keeps prepared transactions and heuristic outcomes as protobuf.
 //     Package xarecord converts those of earlier versions.
-const FormatVersion = 3
+//   - Version 4 has the votes of commits in one round, and the journal. An earlier
+//     build would overlook both after a crash.
+const FormatVersion = 4
 
 // ClusterFormatVersion is the newest format of what a cluster's node keeps beside the data.
 const ClusterFormatVersion = 1

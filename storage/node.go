@@ -46,7 +46,30 @@ func (n *NodeDir) open() (err error) {
 	if err := d.raiseFormat(&n.manifest); err != nil {
 		return err
 	}
-	return d.emptyTemp()
+	if err := d.emptyTemp(); err != nil {
+		return err
+	}
+	return n.replayJournal()
+}
+
+// replayJournal completes the stores of a single process that crashed. A node has no journal.
+func (n *NodeDir) replayJournal() error {
+	files, err := n.dir.journalFiles()
+	if err != nil || len(files) == 0 {
+		return err
+	}
+	stores := make([]*Store, n.manifest.Shards)
+	for shard := range stores {
+		stores[shard], err = n.Shard(shard)
+		if err != nil {
+			return err
+		}
+	}
+	_, err = n.dir.replayJournal(stores)
+	if err != nil {
+		return err
+	}
+	return syncDir(n.dir.opts.FS, n.dir.opts.Path) // Raft may replace the stores, so the files must not come back
 }
 
 // Adopt makes the directory a node's for good.

@@ -8,7 +8,6 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/bloom"
 	"github.com/cockroachdb/pebble/v2/sstable"
-	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
 // The bounds on the size of a memtable.
@@ -21,14 +20,10 @@ const (
 func (s *Store) pebbleOptions(store storeOptions) *pebble.Options {
 	d := s.dir
 	log := pebbleLog{Logger: d.opts.Logger.With("store", s.name), fatal: d.opts.Fatal}
-	var fs vfs.FS = orderedFS{d.opts.FS}
-	if d.OnDisk() {
-		fs = guardedFS{paddedFS{fs}, d}
-	}
 	// Pebble charges memtables to the block cache. One for each store takes an eighth of it.
 	memTableBytes := d.opts.CacheBytes / 8 / int64(store.sharedBy)
 	opts := &pebble.Options{
-		FS:                          fs,
+		FS:                          d.storeFS(),
 		Cache:                       store.cache,
 		Comparer:                    comparer,
 		Logger:                      log,

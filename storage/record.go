@@ -22,10 +22,13 @@ const (
 	DropRecord      Kind = 'r' // a table or index whose data is to be removed
 	GarbageRecord   Kind = 'g' // how far old versions have been collected
 	HeuristicRecord Kind = 'h' // an outcome forced by an operator
+	JournalRecord   Kind = 'j' // the number of the store's latest batch in the journal
 	LeaseRecord     Kind = 'l' // the latest grant of a lease
 	PrepareRecord   Kind = 'p' // a participant's writes, until the decision
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
+	SettledRecord   Kind = 'w' // a time up to which all commits are durable on all their shards
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
+	VoteRecord      Kind = 'v' // says that a shard has its part of a commit in one round
 	XARecord        Kind = 'x' // a transaction prepared by a client
 	XIDRecord       Kind = 't' // the commit of a transaction whose id a client asked for
 	XIDBoundRecord  Kind = 'u' // a bound on those ids
@@ -47,8 +50,16 @@ func Deletion(kind Kind, name string) Record { return Record{Kind: kind, Name: n
 
 // recordKey returns a record's Pebble key, which is bare: it has no stamp.
 func recordKey(kind Kind, name string) []byte {
-	key := append([]byte{keyspace.Records, byte(kind)}, name...)
-	return append(key, 0)
+	return appendRecordKey(make([]byte, 0, len(name)+recordKeyOverhead), kind, name)
+}
+
+// recordKeyOverhead is by how much a record's key is longer than its name.
+const recordKeyOverhead = 3
+
+func appendRecordKey(dst []byte, kind Kind, name string) []byte {
+	dst = append(dst, keyspace.Records, byte(kind))
+	dst = append(dst, name...)
+	return append(dst, 0)
 }
 
 // decodeRecord is the inverse of recordKey.
@@ -61,10 +72,21 @@ func (b Batch) Put(records ...Record) {
 	for _, r := range records {
 		if r.Value == nil {
 			b.store.check(b.batch.Delete(recordKey(r.Kind, r.Name), nil))
-		} else {
-			b.store.check(b.batch.Set(recordKey(r.Kind, r.Name), r.Value, nil))
+			continue
 		}
+		op := b.batch.SetDeferred(len(r.Name)+recordKeyOverhead, len(r.Value))
+		appendRecordKey(op.Key[:0], r.Kind, r.Name)
+		copy(op.Value, r.Value)
+		b.store.check(op.Finish())
 	}
+}
+
+// DeleteRecordSetOnce removes a record whose name is never used for another. As with
+// DeleteVersion, the deletion vanishes with it.
+func (b Batch) DeleteRecordSetOnce(kind Kind, name string) {
+	op := b.batch.SingleDeleteDeferred(len(name) + recordKeyOverhead)
+	appendRecordKey(op.Key[:0], kind, name)
+	b.store.check(op.Finish())
 }
 
 // Save changes records durably.

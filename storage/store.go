@@ -3,6 +3,7 @@ package storage
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -29,6 +30,11 @@ type Store struct {
 	reclaimer   *reclaimer
 	tableBytes  int64                    // its part of the directory's usage
 	boundaries  atomic.Pointer[[][]byte] // the keys that no new file may cross, in order
+
+	journal   *journal // nil unless the directory's stores share their syncs
+	shard     int
+	order     sync.Mutex // gives batches one order in the store and the journal
+	lastBatch uint64     // the JournalRecord's number; guarded by order
 }
 
 // storeOptions is the arguments of openStore.
@@ -128,9 +134,17 @@ func (s *Store) PointIterator() (Iterator, error) { return s.source.Iterate(nil,
 
 // Sync makes every batch written so far durable.
 func (s *Store) Sync() {
-	if s.backend != nil {
-		return // a Backend's batches are durable once they are written
+	switch {
+	case s.backend != nil: // its batches are durable once they are written
+	case s.journal != nil:
+		s.NewBatch().Sync()
+	default:
+		s.syncLog()
 	}
+}
+
+// syncLog syncs the store's own log.
+func (s *Store) syncLog() {
 	defer pgerr.OnPanic(s.stopProcess)
 	s.check(s.db.LogData(nil, pebble.Sync))
 }

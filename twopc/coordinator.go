@@ -1,19 +1,16 @@
 // Package twopc makes a commit durable and atomic across shards. It is internal
 // to txdb.
 //
-// The lowest-numbered shard that a transaction wrote coordinates; the others participate.
+// A commit takes one of three ways:
 //
-//  1. Each participant syncs a prepare record with its writes, in parallel.
-//  2. The caller takes the commit timestamp, or aborts.
-//  3. The coordinator syncs one batch with the decision and its own versions.
-//     This is the commit point.
-//  4. Each participant replaces its prepare record by versions, without a sync.
-//  5. Later, once the participants have synced, the decision is deleted.
+//   - On one shard it is one synced batch.
+//   - On several, each shard syncs its versions together with a vote, all in parallel, and
+//     recovery undoes a commit that lacks a vote. See oneround.go.
+//   - If it also changes records, which recovery could not undo, the shards prepare first
+//     and one of them then decides. See tworounds.go.
 //
-// Recovery repeats step 4 for each prepare record that has a decision and
-// discards the others. It runs before any coordinator does, so a missing
-// decision can never be one that is about to be written. With one shard there is
-// only step 3, without a decision. model/commit.pml checks these steps.
+// Recovery runs before any commit starts, and after the writes of earlier servers are
+// shut out. So a vote or decision that it misses can never be one that is yet to arrive.
 package twopc
 
 import (
@@ -30,18 +27,14 @@ type Coordinator struct {
 	Phases Phases
 	stores []*storage.Store
 
+	// What Forget has yet to delete.
 	mu      sync.Mutex
+	voted   []votes
 	decided []decision // applied everywhere, but perhaps not durably
 }
 
-// Phases times the steps of commits that have participants.
+// Phases times the steps of commits over several shards. One round counts as Decide.
 type Phases struct{ Prepare, Decide, Apply, Abort stat.Timer }
-
-// decision is where a decision record is.
-type decision struct {
-	txn   uint64
-	shard int
-}
 
 // Part is a transaction's writes on one shard, one for each key.
 type Part struct {
@@ -53,110 +46,65 @@ type Part struct {
 // and calls Prepare, then Abort or Decide, and after Decide, AwaitDurable.
 type Commit struct {
 	Txn   uint64 // unique since Recover
-	Parts []Part // the first coordinates, and may have no writes
-	// Records are changed on the coordinator, atomically with the commit.
-	Records []storage.Record
+	Parts []Part // by rising shard; the first coordinates, and may have no writes
+	// Records are changed on the coordinator, atomically with the commit. They may be
+	// added as late as Decide, but HasRecords must announce them before Prepare.
+	Records    []storage.Record
+	HasRecords bool
 
-	// A commit on one shard returns from Decide before its batch is synced.
-	unsynced bool
-	batch    storage.Batch
+	unsynced []storage.Batch // what Decide has left for AwaitDurable
+	votedAt  time.Time
+	vote     []byte // reused to encode votes
 }
 
-// Prepare is step 1.
-func (c *Coordinator) Prepare(commit *Commit) {
-	if len(commit.Parts) == 1 {
-		return
-	}
-	defer c.Phases.Prepare.Since(time.Now())
-	var batches []storage.Batch
-	for _, part := range commit.Parts[1:] {
-		b := c.stores[part.Shard].NewBatch()
-		b.Put(prepareRecord(commit.Txn, commit.Parts[0].Shard, part.Writes))
-		b.StartSync()
-		batches = append(batches, b)
-	}
-	for _, b := range batches {
-		b.AwaitSync()
-	}
-}
+func (commit *Commit) takesTwoRounds() bool { return len(commit.Parts) > 1 && commit.HasRecords }
 
-// Abort undoes Prepare. It needs no sync: without a decision, recovery aborts too.
-func (c *Coordinator) Abort(commit *Commit) {
-	if len(commit.Parts) > 1 {
-		defer c.Phases.Abort.Since(time.Now())
-	}
-	for _, part := range commit.Parts[1:] {
-		b := c.stores[part.Shard].NewBatch()
-		b.Put(storage.Deletion(storage.PrepareRecord, recordName(commit.Txn)))
-		b.Write()
-	}
-}
-
-// Decide is steps 3 and 4. Afterwards all versions are in the stores, but the
-// commit is known to be durable only after AwaitDurable.
+// Decide writes the commit at ts. Afterwards all its versions can be read, but it is
+// known to be durable only after AwaitDurable.
+//
+// If there are several stores, every commit that this one builds on must be durable
+// already. A crash could otherwise keep this one alone.
 func (c *Coordinator) Decide(commit *Commit, ts mvcc.Timestamp) {
-	first := commit.Parts[0]
-	b := c.stores[first.Shard].NewBatch()
-	mvcc.Stage(b, first.Writes, ts)
-	b.Put(commit.Records...)
-	if len(commit.Parts) == 1 {
-		b.StartSync()
-		b.AwaitReadable()
-		commit.batch = b
-		commit.unsynced = true
+	if len(commit.Records) > 0 && !commit.HasRecords {
+		panic("twopc: a commit has records that it did not announce")
+	}
+	if commit.takesTwoRounds() {
+		c.decideAndApply(commit, ts)
 		return
 	}
-	b.Put(storage.NumberRecord(storage.DecisionRecord, recordName(commit.Txn), uint64(ts)))
-	start := time.Now()
-	b.Sync() // before any participant applies
-	c.Phases.Decide.Since(start)
-	defer c.Phases.Apply.Since(time.Now())
-	batches := make([]storage.Batch, 0, 4)
-	for _, part := range commit.Parts[1:] {
-		batches = append(batches, c.applyBatch(commit.Txn, part, ts))
+	for _, part := range commit.Parts {
+		b := c.stores[part.Shard].NewBatch()
+		mvcc.Stage(b, part.Writes, ts)
+		commit.unsynced = append(commit.unsynced, b)
 	}
-	storage.WriteAll(batches...)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.decided = append(c.decided, decision{commit.Txn, first.Shard})
+	if len(commit.Parts) == 1 {
+		commit.unsynced[0].Put(commit.Records...)
+	} else {
+		c.addVotes(commit, ts)
+	}
+	storage.StartSyncAll(commit.unsynced)
+	for _, b := range commit.unsynced {
+		b.AwaitReadable()
+	}
 }
 
 // AwaitDurable waits until a decided commit would survive a crash.
-func (commit *Commit) AwaitDurable() {
-	if commit.unsynced {
-		commit.batch.AwaitSync()
-		commit.batch = storage.Batch{}
-		commit.unsynced = false
+func (c *Coordinator) AwaitDurable(commit *Commit) {
+	for _, b := range commit.unsynced {
+		b.AwaitSync()
 	}
+	if len(commit.unsynced) > 1 {
+		c.Phases.Decide.Since(commit.votedAt)
+	}
+	clear(commit.unsynced)
+	commit.unsynced = commit.unsynced[:0]
 }
 
-// applyBatch returns the batch of step 4, which replaces a prepare record by the part's versions.
-func (c *Coordinator) applyBatch(txn uint64, part Part, ts mvcc.Timestamp) storage.Batch {
-	b := c.stores[part.Shard].NewBatch()
-	mvcc.Stage(b, part.Writes, ts)
-	b.Put(storage.Deletion(storage.PrepareRecord, recordName(txn)))
-	return b
-}
-
-// Forget is step 5, for all commits decided so far.
-func (c *Coordinator) Forget() {
-	c.mu.Lock()
-	decided := c.decided
-	c.decided = nil
-	c.mu.Unlock()
-	if len(decided) == 0 {
-		return
-	}
-	c.syncAll() // before the decisions go
-	for shard, store := range c.stores {
-		b := store.NewBatch()
-		for _, d := range decided {
-			if d.shard == shard {
-				b.Put(storage.Deletion(storage.DecisionRecord, recordName(d.txn)))
-			}
-		}
-		b.Write()
-	}
+// Forget deletes the records that recovery no longer needs. Every commit up to the given
+// time must be durable, and that time must never fall. Calls may not overlap.
+func (c *Coordinator) Forget(durable mvcc.Timestamp) {
+	c.forgetVotes(durable)
+	c.forgetDecisions()
 }
 
 func (c *Coordinator) syncAll() {

@@ -87,7 +87,7 @@ func (t *Txn) commitWith(records ...storage.Record) error {
 			p.ReleaseWritten()
 		}
 	}
-	commit.AwaitDurable()
+	db.commits.AwaitDurable(commit)
 	db.clock.Publish(&t.order)
 
 	if len(catalog) > 0 && db.cfg.Watch != nil {
@@ -115,11 +115,11 @@ func (t *Txn) planCommit(records []storage.Record) bool {
 		}
 	}
 	// Records are kept on shard 0. It comes first, so if it takes part it coordinates.
-	hasRecords := len(commit.Records) > 0 || t.state.Spill != nil || t.xid != 0
+	commit.HasRecords = len(commit.Records) > 0 || t.state.Spill != nil || t.xid != 0
 	commit.Parts = commit.Parts[:0]
 	for i, p := range t.parts {
 		writes := p.Writes()
-		if len(writes) > 0 || i == 0 && hasRecords {
+		if len(writes) > 0 || i == 0 && commit.HasRecords {
 			commit.Parts = append(commit.Parts, twopc.Part{Shard: i, Writes: writes})
 		}
 	}
@@ -138,7 +138,7 @@ func (t *Txn) takeTimestamp() error {
 	return t.db.ssiError(err)
 }
 
-// writeVersions writes the commit's decision and versions, and tells the caches. Afterwards
+// writeVersions writes the commit's versions and records, and tells the caches. Afterwards
 // the versions can be read on every shard, but may not be durable.
 func (t *Txn) writeVersions(ts Timestamp) {
 	db := t.db

@@ -2,6 +2,8 @@ package txn
 
 import (
 	"fmt"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/txdb/txdb/storage"
@@ -17,7 +19,7 @@ type LogRecord struct {
 	Shard  int // that keeps the record
 	Txn    uint64
 	GID    string
-	At     time.Time // zero for "prepare"
+	At     time.Time // zero for the first of two rounds
 	Detail string
 }
 
@@ -48,11 +50,31 @@ func (db *DB) CommitLog() ([]LogRecord, error) {
 }
 
 func describeCommitEntry(e twopc.Entry) LogRecord {
-	if e.IsDecision() {
-		return LogRecord{Kind: "decision", Shard: e.Shard, Txn: e.Txn, At: TimeOf(e.Commit), Detail: "commit"}
+	r := LogRecord{Kind: "decision", Shard: e.Shard, Txn: e.Txn}
+	if e.Commit != 0 {
+		r.At = TimeOf(e.Commit)
 	}
-	detail := fmt.Sprintf("%d write(s), coordinated by shard %d", len(e.Writes), e.Coordinator)
-	return LogRecord{Kind: "prepare", Shard: e.Shard, Txn: e.Txn, Detail: detail}
+	switch {
+	case e.Kind == storage.DecisionRecord:
+		r.Detail = "commit"
+	case e.Shard == e.Coordinator:
+		// In one round, the coordinator's vote is a decision that depends on the others.
+		r.Detail = fmt.Sprintf("commit, once shard(s) %s have prepared", listParticipants(e))
+	default:
+		r.Kind = "prepare"
+		r.Detail = fmt.Sprintf("%d write(s), coordinated by shard %d", len(e.Writes), e.Coordinator)
+	}
+	return r
+}
+
+func listParticipants(vote twopc.Entry) string {
+	var shards []string
+	for shard := vote.Coordinator + 1; shard < storage.MaxShards; shard++ {
+		if vote.Shards.Has(shard) {
+			shards = append(shards, strconv.Itoa(shard))
+		}
+	}
+	return strings.Join(shards, ", ")
 }
 
 func describePrepared(saved *xarecord.Transaction) LogRecord {

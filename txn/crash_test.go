@@ -129,7 +129,10 @@ func recovered(t testing.TB, image vfs.FS) string {
 
 func TestCrashAtEveryStepOfACommit(t *testing.T) {
 	const before, after = "0=10 1=10 2=10", "0=11 1=11 2=11"
-	layouts := map[string]Config{"one shard": {Shards: 1}, "three shards": {Shards: 3}, "spilled": {Shards: 3, SpillBytes: 1500}}
+	layouts := map[string]Config{
+		"one shard": {Shards: 1}, "three shards": {Shards: 3}, "spilled": {Shards: 3, SpillBytes: 1500},
+		"separate syncs": {Shards: 3, separateSyncs: true},
+	}
 	for name, cfg := range layouts {
 		t.Run(name, func(t *testing.T) {
 			e, d := openDisk(t, cfg)
@@ -146,7 +149,7 @@ func TestCrashAtEveryStepOfACommit(t *testing.T) {
 			}
 
 			// Acknowledged: neither a crash now, nor one during recovery or
-			// while the decision is forgotten, may lose it.
+			// while its records are forgotten, may lose it.
 			again := newDisk(d.crashed(0, 0))
 			images := again.crashesDuring(func() { e.equal(recovered(t, again), after) }, 0, 50)
 			images = append(images, d.crashesDuring(func() { e.Maintain(); e.Maintain(); e.shard0.Sync() }, 0, 50, 100)...)
@@ -222,7 +225,9 @@ func TestAnUnsyncedCommitIsBuiltOnButNotShown(t *testing.T) {
 // be checked for every acknowledged commit.
 func TestConcurrentTransfersSurviveCrashes(t *testing.T) {
 	const nAccounts, nClients, transfers = 8, 6, 120
-	for _, cfg := range []Config{{Shards: 1}, {Shards: 3}, {Shards: 3, LockingSerializable: true}, {Shards: 2, SpillBytes: 7500}} {
+	for _, cfg := range []Config{
+		{Shards: 1}, {Shards: 3}, {Shards: 4, separateSyncs: true}, {Shards: 3, LockingSerializable: true}, {Shards: 2, SpillBytes: 7500},
+	} {
 		t.Run(fmt.Sprintf("%d shards/2PL %t/spill %d", cfg.Shards, cfg.LockingSerializable, cfg.SpillBytes), func(t *testing.T) {
 			d := newDisk(vfs.NewCrashableMem())
 			cfg.FS, cfg.maintenancePeriod = d, 5*time.Millisecond

@@ -16,7 +16,7 @@ import (
 const defaultMaintenancePeriod = 200 * time.Millisecond
 
 // maintenance is the state of the background goroutine that does what autovacuum does in
-// PostgreSQL. It removes old versions, dropped relations and the decisions of finished
+// PostgreSQL. It removes old versions, dropped relations and the records of finished
 // commits, and it watches the free disk space.
 type maintenance struct {
 	stop, stopped chan struct{}
@@ -112,7 +112,7 @@ func (db *DB) runMaintenance() (failure error) {
 	db.maintenance.running.Lock()
 	defer db.maintenance.running.Unlock()
 	db.updateSpace()
-	db.commits.Forget()
+	db.commits.Forget(db.clock.Durable())
 
 	drops := db.maintenance.takeDrops() // first, so that the closed time is after them
 	var records []storage.Record

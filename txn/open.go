@@ -61,6 +61,7 @@ type Config struct {
 	Watch func(changes []Entry)
 
 	maintenancePeriod time.Duration // a long one lets a test call Maintain itself
+	separateSyncs     bool          // lets a test crash between the syncs of different shards
 }
 
 // StoreCacheBytes returns the part of Config.CacheBytes that goes to Pebble. The rest
@@ -112,6 +113,7 @@ func openDir(cfg Config) (*storage.Dir, error) {
 		FS:         cfg.FS,
 		Shards:     cfg.Shards,
 		CacheBytes: StoreCacheBytes(cfg.CacheBytes),
+		ShareSyncs: !cfg.Memory && !cfg.separateSyncs,
 		Logger:     cfg.Logger,
 		Fatal:      cfg.Fatal,
 	}

@@ -10,17 +10,31 @@ import (
 
 var plantedFaults = map[string]planted.Fault{
 	"a decision is not synced": {
-		File:    "twopc/coordinator.go",
+		File:    "twopc/tworounds.go",
 		Correct: "b.Sync() // before any participant applies",
 		Faulty:  "b.Write()",
 	},
-	"a one-shard commit is not synced": {
+	"a commit in one round is not synced": {
 		File:    "twopc/coordinator.go",
-		Correct: "b.StartSync()\n\t\tb.AwaitReadable()\n\t\tcommit.batch = b\n\t\tcommit.unsynced = true",
-		Faulty:  "b.Write()",
+		Correct: "storage.StartSyncAll(commit.unsynced)",
+		Faulty:  "storage.WriteAll(commit.unsynced...); commit.unsynced = nil",
+	},
+	"recovery keeps a commit that lacks a vote": {
+		File:    "twopc/oneround.go",
+		Correct: "b.DeleteVersion(w.Key, uint64(vote.Commit))",
+		Faulty:  "_ = w",
+	},
+	"votes are forgotten without a settled time": {
+		File:    "twopc/oneround.go",
+		Correct: `b.Put(storage.NumberRecord(storage.SettledRecord, "", uint64(durable)))`,
+	},
+	"recovery skips the journal": {
+		File:    "storage/journal_replay.go",
+		Correct: "case number <= s.lastBatch:",
+		Faulty:  "case true:",
 	},
 	"a decision is forgotten too early": {
-		File:    "twopc/coordinator.go",
+		File:    "twopc/tworounds.go",
 		Correct: "c.syncAll() // before the decisions go",
 	},
 	"PREPARE TRANSACTION is not synced": {
@@ -29,7 +43,7 @@ var plantedFaults = map[string]planted.Fault{
 		Faulty:  "b := db.shard0.NewBatch(); b.Put(record); b.Write()",
 	},
 	"recovery skips decided commits": {
-		File:    "twopc/recovery.go",
+		File:    "twopc/tworounds.go",
 		Correct: "part.Writes = e.Writes",
 	},
 	"recovery skips a prepared transaction's locks": {
@@ -61,4 +75,9 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(plantedFaults)) {
 		t.Run(name, func(t *testing.T) { plantedFaults[name].Check(t, "TestSimulation", "-sim.runs=200") })
 	}
+	// The simulation takes one step at a time, so no commit there overlaps another.
+	t.Run("a commit does not wait for one that it builds on", func(t *testing.T) {
+		fault := planted.Fault{File: "txn/commit.go", Correct: "if len(db.shards) > 1 {", Faulty: "if false {"}
+		fault.Check(t, "TestNothingRestsOnACommitThatLacksAVote")
+	})
 }

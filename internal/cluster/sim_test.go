@@ -140,6 +140,8 @@ func stepsOf(w replica.Write) (steps []string) {
 			switch record := storage.Kind(key[1]); {
 			case key[0] != 0 && sets:
 				step = "commit alone"
+			case key[0] == 0 && record == storage.VoteRecord:
+				step = map[bool]string{true: "vote", false: "settle"}[sets]
 			case key[0] == 0 && record == storage.PrepareRecord:
 				step = map[bool]string{true: "prepare", false: "apply"}[sets]
 			case key[0] == 0 && record == storage.DecisionRecord:
@@ -157,7 +159,7 @@ func TestChangeAtEveryStep(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(3, 3)...)
 	s.net.setLossy(true)
-	for _, step := range []string{"commit alone", "prepare", "decide", "apply", "forget"} {
+	for _, step := range []string{"commit alone", "vote", "settle", "prepare", "decide", "apply", "forget"} {
 		for _, applied := range []bool{false, true} {
 			for _, change := range changes {
 				t.Logf("%s, applied %t: %s", step, applied, change.name)
@@ -196,10 +198,14 @@ func (s *sim) changeAt(step string, applied bool, change func(*sim, stop)) {
 	go func() {
 		defer close(asked)
 		eventually(func() bool {
-			if m, _ := s.serving(); m != nil && step == "commit alone" {
+			switch m, _ := s.serving(); {
+			case m == nil:
+			case step == "commit alone":
 				s.transfer(m, 0, 3, 0)
-			} else if m != nil {
+			case step == "vote" || step == "settle":
 				s.transfer(m, 0, 1, 2)
+			default:
+				s.transfer(m, twoRoundAccount, 1, 2)
 			}
 			return caught.Load()
 		})

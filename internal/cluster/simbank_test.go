@@ -22,6 +22,8 @@ import (
 const (
 	balances, ledger = 1, 2
 	accounts         = 12
+	// A transfer from this account, or from every fourth after it, records its outcome. So it commits in two rounds.
+	twoRoundAccount = 3
 )
 
 func prefixOf(table uint32) []byte { return binary.BigEndian.AppendUint32([]byte{2}, table) }
@@ -118,6 +120,9 @@ func (h *bankEngine) run(o order) (b books) {
 			b, err = read(view)
 		}
 		view.Close()
+	}
+	if err == nil && o.Transfer != nil && o.Transfer.From%4 == twoRoundAccount {
+		_, err = t.XID()
 	}
 	if err == nil {
 		err = t.Commit()

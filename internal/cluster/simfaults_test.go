@@ -12,6 +12,8 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 			"len(w) > 0 && w.Position().follows(next.Position) {\n\t\t\tnext.Position = w.Position()",
 			"len(w) > 0 && (w.Position().follows(next.Position) || w.Position().Epoch < next.Position.Epoch) {\n" +
 				"if w.Position().follows(next.Position) { next.Position = w.Position() }"},
+		{"a new SQL leader keeps a commit that lacks a vote", "TestChangeAtEveryStep", "../twopc/oneround.go",
+			"b.DeleteVersion(w.Key, uint64(vote.Commit))", "_ = w"},
 		{"a SQL leader answers without confirming its lead", "TestReplacedLeaderIsSilent", "cluster/guard.go",
 			"l.pending.Store(lt.members.Confirm())", ""},
 		{"a new shard misses the writes during its copy", "TestAddingShardResumes", "cluster/addshard.go",

@@ -61,8 +61,8 @@ func (im *Image) loadSpills() (err error) {
 // needs reports whether a copy of the database needs a record.
 func (im *Image) needs(r storage.Record) bool {
 	switch r.Kind {
-	case storage.DecisionRecord, storage.DropRecord, storage.GarbageRecord, storage.NodeRecord,
-		storage.PrepareRecord, storage.ReplicaRecord, storage.SpillRecord:
+	case storage.DecisionRecord, storage.DropRecord, storage.GarbageRecord, storage.JournalRecord, storage.NodeRecord,
+		storage.PrepareRecord, storage.ReplicaRecord, storage.SettledRecord, storage.SpillRecord, storage.VoteRecord:
 		return false // these mean something only beside the files that they were written with
 	case storage.XIDRecord:
 		committedAt := mvcc.Timestamp(binary.BigEndian.Uint64(r.Value))
