@@ -28,7 +28,7 @@ const (
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
 	SettledRecord   Kind = 'w' // a time up to which all commits are durable on all their shards
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
-	VoteRecord      Kind = 'v' // says that a shard has its part of a commit in one round
+	VoteRecord      Kind = 'o' // says that a shard has its part of a commit in one round
 	XARecord        Kind = 'x' // a transaction prepared by a client
 	XIDRecord       Kind = 't' // the commit of a transaction whose id a client asked for
 	XIDBoundRecord  Kind = 'u' // a bound on those ids

@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -97,5 +98,22 @@ func TestSomebodyElsesDirectoryIsLeftAlone(t *testing.T) {
 	refuses(t, path, MaxShards+1, "between 1 and 64")
 	if entries, _ := os.ReadDir(path); len(entries) != 1 {
 		t.Errorf("the directory now holds %v", entries)
+	}
+}
+
+// The compiler accepts two constants with one value, and recovery would then misread records.
+func TestKindsOfRecordAreDistinct(t *testing.T) {
+	source, err := os.ReadFile("record.go")
+	must(t, err)
+	names := map[string]string{}
+	for _, match := range regexp.MustCompile(`(\w+) +Kind = '(.)'`).FindAllStringSubmatch(string(source), -1) {
+		name, letter := match[1], match[2]
+		if other := names[letter]; other != "" {
+			t.Errorf("%s and %s are both %q", other, name, letter)
+		}
+		names[letter] = name
+	}
+	if names[string(VoteRecord)] != "VoteRecord" {
+		t.Errorf("found only the kinds %v", names)
 	}
 }
