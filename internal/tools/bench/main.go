@@ -35,9 +35,9 @@ func main() {
 	flag.IntVar(&b.seconds, "seconds", 15, "length of a round")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds for each server and workload")
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
-	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/")
+	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/ and plans/")
 	flag.IntVar(&b.jobs, "jobs", 1_000_000, "jobs that pass through the queue")
-	defaults := append(quickWorkloadNames(), "failover", "arbiter")
+	defaults := append(quickWorkloadNames(), "plans", "failover", "arbiter")
 	usage := fmt.Sprintf("workloads to run; also %s; and the studies %s",
 		strings.Join(slowWorkloadNames(), ", "), strings.Join(studyNames(), ", "))
 	names := flag.String("workloads", strings.Join(defaults, ","), usage)

@@ -15,6 +15,7 @@ import (
 
 // studies are measurements that are not one ratio. Each returns a table of its own.
 var studies = map[string]func(*bench, context.Context) (string, error){
+	"plans":        (*bench).plans,
 	"levels":       (*bench).levels,
 	"endurance":    (*bench).endurance,
 	"start":        (*bench).start,
