@@ -28,6 +28,7 @@ const (
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
 	SettledRecord   Kind = 'w' // a time up to which all commits are durable on all their shards
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
+	StatsRecord     Kind = 'v' // what the planner knows of a table's values
 	VoteRecord      Kind = 'o' // says that a shard has its part of a commit in one round
 	XARecord        Kind = 'x' // a transaction prepared by a client
 	XIDRecord       Kind = 't' // the commit of a transaction whose id a client asked for

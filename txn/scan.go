@@ -21,6 +21,28 @@ const (
 // Scan visits the rows of a span in key order, and returns visit's error as it
 // is. No mutex is held during a visit, which may read, lock, wait and write.
 func (v *View) Scan(span Span, visit func(Entry) error) error {
+	return v.scanBatches(span, func(rows Rows, atSnapshot bool) error {
+		for i := range rows {
+			row := &rows[i]
+			if atSnapshot {
+				v.visiting = &row.Key[0]
+			}
+			// Filled field by field: copying a whole Entry costs a fifth of a scan.
+			var e Entry
+			e.Place = row.Change.Place()
+			e.Key = row.Key
+			e.Version = row.Commit
+			e.Value = row.Change.Value()
+			if err := visit(e); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// scanBatches visits a span's rows a batch at a time. atSnapshot says that they were read at the View's snapshot.
+func (v *View) scanBatches(span Span, visit func(rows Rows, atSnapshot bool) error) error {
 	if bytes.Compare(span.Start, span.End) >= 0 {
 		return nil
 	}
@@ -55,20 +77,8 @@ func (v *View) Scan(span Span, visit func(Entry) error) error {
 				return err
 			}
 		}
-		for i := range rows {
-			row := &rows[i]
-			if atSnapshot {
-				v.visiting = &row.Key[0]
-			}
-			// Filled field by field: copying a whole Entry costs a fifth of a scan.
-			var e Entry
-			e.Place = row.Change.Place()
-			e.Key = row.Key
-			e.Version = row.Commit
-			e.Value = row.Change.Value()
-			if err := visit(e); err != nil {
-				return err
-			}
+		if err := visit(rows, atSnapshot); err != nil {
+			return err
 		}
 	}
 	return nil

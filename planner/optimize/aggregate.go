@@ -7,13 +7,37 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
+// manyRows is the size from which an input is worth aggregating on several cores.
+const manyRows = 50_000
+
 func (o *optimizer) distinct(n *plan.Distinct, r request) plan.Node {
-	needed := r.needed.With(n.Keys...)
-	input := o.optimize(n.Input, request{filters: r.filters, needed: needed})
-	out := &plan.Distinct{Input: input, Keys: n.Keys, Sorted: n.Sorted, Keep: needed.Intersect(plan.Output(input)).List()}
-	withInputEstimates(out, input, hashCost)
-	out.Rows = o.groups(n.Keys, out.Rows)
-	return out
+	below := request{filters: r.filters, needed: r.needed.With(n.Keys...)}
+	keys := o.unfixedKeys(n, n.Keys, r.filters)
+	build := func(input plan.Node, sorted bool) plan.Node {
+		out := &plan.Distinct{Input: input, Keys: n.Keys, Sorted: sorted, Keep: below.needed.Intersect(plan.Output(input)).List()}
+		return o.withGroupEstimates(out, input, keys, sorted)
+	}
+	switch {
+	case len(keys) == 0 && len(n.Keys) > 0 && !plan.Volatile(n):
+		below.rows = 1
+		return firstRowIfAny(o.optimize(n.Input, below))
+	case n.Sorted: // DISTINCT ON, which the binder has put a Sort below
+		below.rows = r.rows * guessedListLength
+		return build(o.optimize(n.Input, below), true)
+	case o.isUniqueIn(n.Input, n.Keys):
+		r.needed = below.needed
+		return o.optimize(n.Input, r)
+	}
+	input := o.optimize(n.Input, below)
+	hashed := build(input, false)
+	readsOnlyKeys := below.needed.Intersect(plan.Output(input)).SubsetOf(plan.SetOf(n.Keys...))
+	if r.rows == 0 && input.Props().Rows > manyRows && readsOnlyKeys && isRepeatable(n.Input) {
+		hashed = blocking(o.withGroupEstimates(&plan.Aggregate{Input: input, Keys: n.Keys}, input, keys, false))
+	}
+	if ordered := o.groupedInput(n.Input, keys, hashed, below, r); ordered != nil {
+		return o.cheaperGrouping(hashed, build(ordered, true), r)
+	}
+	return hashed
 }
 
 // aggregate plans an aggregation, without the calls that nothing reads.
@@ -36,35 +60,82 @@ func (o *optimizer) aggregate(n *plan.Aggregate, r request) plan.Node {
 	if out.Input == nil {
 		out.Input = o.optimize(input, below)
 	}
-	withInputEstimates(out, out.Input, hashCost)
-	out.Rows = o.groups(n.Keys, out.Rows)
-	return out
+	if out.Input.Props().Rows > manyRows && o.mayReplan() {
+		if twice := o.groupTwice(input, n, calls); twice != nil {
+			return o.aggregate(twice, r)
+		}
+	}
+	keys := o.unfixedKeys(n, n.Keys, r.filters)
+	blocking(o.withGroupEstimates(out, out.Input, keys, false))
+	if n.Sets != nil {
+		return out
+	}
+	ordered := o.groupedInput(input, keys, out, below, r)
+	if ordered == nil {
+		return out
+	}
+	sorted := &plan.Aggregate{Input: ordered, Keys: n.Keys, Carried: n.Carried, Calls: out.Calls, Sorted: true}
+	return o.cheaperGrouping(out, o.withGroupEstimates(sorted, ordered, keys, true), r)
 }
 
-// minMaxByIndex plans the input of a lone min(x) or max(x) as "WHERE x IS NOT NULL ORDER BY x LIMIT 1".
-// It returns nil if the aggregation is of another kind, or no index gives that order.
+// groupTwice rewrites an aggregation that only counts the distinct values of one expression, so that it groups by
+// that first. It can then use an index's order or several cores. For any other aggregation it returns nil.
+func (o *optimizer) groupTwice(input plan.Node, n *plan.Aggregate, calls []plan.AggregateCall) *plan.Aggregate {
+	if len(calls) != 1 || n.Sets != nil || !isRepeatable(input) {
+		return nil
+	}
+	call := calls[0]
+	if !call.Distinct || call.Call.Func.Name != "count" || call.Call.Func.OID != 0 || call.Filter != nil || len(call.OrderBy) > 0 {
+		return nil
+	}
+	arg := call.Call.Args[0]
+	col := arg.Col
+	if arg.Op != plan.Column || !plan.Output(input).Has(col) {
+		col = o.columns.Add(plan.ColInfo{Type: arg.Type, Typmod: arg.Typmod, Fields: arg.Fields})
+		input = &plan.Project{Input: input, Compute: []plan.Assignment{{Col: col, Expr: arg}}}
+	}
+	if call.ArgOrders[0].Collator.Equality() != o.columns.GroupOrder(col).Collator || slices.Contains(n.Keys, col) {
+		return nil
+	}
+	call.Distinct = false
+	call.Call = withArgs(call.Call, []*plan.Expr{o.columns.Ref(col)})
+	values := &plan.Aggregate{Input: input, Keys: append(slices.Clip(n.Keys), col), Carried: n.Carried}
+	return &plan.Aggregate{Input: values, Keys: n.Keys, Carried: n.Carried, Calls: []plan.AggregateCall{call}}
+}
+
+// minMaxByIndex plans the input of an aggregation that has only min and max, as one row for each: the result of
+// "WHERE x IS NOT NULL ORDER BY x LIMIT 1". It returns nil for any other aggregation, or if no index gives some order.
 func (o *optimizer) minMaxByIndex(input plan.Node, n *plan.Aggregate, r request) plan.Node {
-	if len(n.Keys) > 0 || n.Sets != nil || len(n.Calls) != 1 || n.Calls[0].Filter != nil || !isSimple(input) {
+	if len(n.Keys) > 0 || n.Sets != nil || len(n.Calls) == 0 || !every(n.Calls, isMinOrMax) || !isSimple(input) {
 		return nil
 	}
-	call := n.Calls[0].Call
-	isMax := call.Func.Name == "max"
-	if !isMax && call.Func.Name != "min" {
-		return nil
+	all := &plan.Append{Cols: r.needed.Intersect(plan.Output(input)).List()}
+	for _, call := range n.Calls {
+		arg, isMax := call.Call.Args[0].Bare(), call.Call.Func.Name == "max"
+		extreme := request{
+			filters: append(slices.Clip(r.filters), plan.New(plan.IsNotNull, types.Bool, arg)), needed: r.needed, rows: 1,
+			order: []orderKey{{call.Call.Args[0], types.KeyOrder{Desc: isMax, NullsFirst: isMax, Collator: call.Call.Collator()}}},
+		}
+		ordered := o.optimize(input, extreme)
+		if !o.providesOrder(ordered, extreme.order) {
+			return nil
+		}
+		all.Branches = append(all.Branches, plan.Branch{Input: firstRow(ordered), Cols: all.Cols})
 	}
-	arg := call.Args[0].Bare()
-	if arg.Op != plan.Column {
-		return nil
+	if len(all.Branches) == 1 {
+		return all.Branches[0].Input
 	}
-	r.filters = append(slices.Clip(r.filters), plan.New(plan.IsNotNull, types.Bool, arg))
-	r.order = []plan.SortKey{{Col: arg.Col, Order: types.KeyOrder{Desc: isMax, NullsFirst: isMax, Collator: call.Collator()}}}
-	r.rows = 1
-	ordered := o.optimize(input, r)
-	if !providesOrder(ordered, r.order) {
-		return nil
+	return withBranchEstimates(all)
+}
+
+// isMinOrMax recognizes the built-in min or max of a column. A row with some NULL fields would fail IS NOT NULL.
+func isMinOrMax(call plan.AggregateCall) bool {
+	f := call.Call.Func
+	if f.Name != "min" && f.Name != "max" || f.OID != 0 || call.Filter != nil || len(call.OrderBy) > 0 {
+		return false
 	}
-	first := &plan.Limit{Input: ordered, Count: plan.Constant(types.Int8, types.NewInt(1))}
-	return withEstimates(first, 1, seekCost)
+	arg := call.Call.Args[0].Bare()
+	return arg.Op == plan.Column && !arg.Type.IsRow()
 }
 
 // window plans window functions. The binder has already put a Sort below them.
@@ -81,7 +152,12 @@ func (o *optimizer) window(n *plan.Window, r request) plan.Node {
 		}
 		out.Calls = append(out.Calls, call)
 	}
-	out.Input = o.optimize(n.Input, request{filters: r.filters, needed: needed})
+	below := request{filters: r.filters, needed: needed}
+	hasOrder := len(r.order) == 0 || len(n.Partition) == 0 && commonKeys(n.Order, r.order) == len(r.order)
+	if hasOrder && out.OnlyRanks() {
+		below.rows = r.rows
+	}
+	out.Input = o.optimize(n.Input, below)
 	out.Keep = needed.Intersect(plan.Output(out.Input)).List()
 	return withInputEstimates(out, out.Input, hashCost)
 }

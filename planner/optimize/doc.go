@@ -12,8 +12,11 @@
 //	optimize.go    the recursion
 //	pushdown.go    moving conditions below a node
 //	scan.go        choosing an index; indexmatch.go and implies.go say what an index can serve
+//	union.go       one index for each arm of an OR; keyset.go and prefix.go find further bounds
 //	joingraph.go   flattening joins; joinorder.go orders them, and hashjoin.go builds hash tables
-//	estimate.go    costs and selectivities
+//	semijoin.go    turning IN and EXISTS into joins
+//	order.go       which order a plan's rows come in; sort.go, grouping.go and append.go make use of it
+//	estimate.go    costs; selectivity.go and statistics.go estimate rows
 //	guards.go      moving conditions that can raise an error; postpone.go does the same for outputs
 //	search.go     finding rows in inverted indexes
 //	barrier.go    moving conditions below policies and security barriers

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // Costs, in units of one row read by a sequential scan.
 const (
 	computeCost = 0.1 // of a node's expressions, for one row
-	hashCost    = 0.5 // of adding a row to a hash table, or of probing one
-	seekCost    = 6   // of finding a key
+	hashCost    = 0.5 // of probing a hash table
+	storeCost   = 1.5 // of adding a row to one
+	spilledCost = 40  // of probing one that has spilled
+	seekCost    = 6   // of finding a key in a small table
 	// minScanCost is added to every full scan. So even a small table is read by an
 	// index where one applies, which keeps locks and serializable read marks narrow.
 	minScanCost = 200
@@ -22,6 +23,32 @@ const (
 )
 
 func sortCost(rows float64) float64 { return rows * (1 + math.Log2(rows+1)/8) }
+
+// cachedRows is about how many rows the processor's cache holds.
+const cachedRows = 10_000
+
+// fetchCost is the cost of finding one row by its key, in a table of so many.
+func fetchCost(tableRows float64) float64 {
+	return seekCost * (1 + math.Log2(max(1, tableRows/cachedRows))/3)
+}
+
+// rangeCost is the cost of finding the start of a range. In a large table that mostly takes an iterator of the store.
+func rangeCost(tableRows float64) float64 { return seekCost + 5*(fetchCost(tableRows)-seekCost) }
+
+// partialCost is the cost of a node's first rows, or of all if rows is zero.
+func partialCost(node plan.Node, rows float64) float64 {
+	p := node.Props()
+	if rows <= 0 || rows >= p.Rows {
+		return p.Cost
+	}
+	return p.Startup + (p.Cost-p.Startup)*rows/p.Rows
+}
+
+// blocking notes that a node does all its work before its first row, and returns the node.
+func blocking[N plan.Node](n N) N {
+	n.Props().Startup = n.Props().Cost
+	return n
+}
 
 // withEstimates sets a node's estimates, and returns the node.
 func withEstimates[N plan.Node](n N, rows, cost float64) N {
@@ -33,6 +60,7 @@ func withEstimates[N plan.Node](n N, rows, cost float64) N {
 // withInputEstimates gives a node the estimates of its input, with some more work for each row.
 func withInputEstimates[N plan.Node](n N, input plan.Node, costPerRow float64) N {
 	p := input.Props()
+	n.Props().Startup = p.Startup
 	return withEstimates(n, p.Rows, p.Cost+p.Rows*costPerRow)
 }
 
@@ -50,52 +78,6 @@ const (
 	guessedSelectivity      = 1.0 / 3
 	guessedRangeSelectivity = 0.005 // of a range with two ends, and of IS NULL
 )
-
-// Statistics describes a table's rows.
-type Statistics struct {
-	Rows    float64
-	Columns []ColumnStatistics // by position; may be short
-}
-
-// ColumnStatistics describes one column's values.
-type ColumnStatistics struct {
-	Distinct     float64
-	NullFraction float64
-	Width        int           // of a value, on average
-	Sample       []types.Value // sorted, without NULLs
-}
-
-// tableStatistics returns a relation's statistics, or a guess if it has no stored rows.
-func (o *optimizer) tableStatistics(r *catalog.Relation) *Statistics {
-	if o.statistics[r] == nil {
-		s := &Statistics{Rows: guessedRows}
-		if r.FileNode != 0 {
-			s = o.Statistics(r)
-		}
-		put(&o.statistics, r, s)
-	}
-	return o.statistics[r]
-}
-
-// columnStatistics returns what is known of e if it is a table's column, or nil.
-func (o *optimizer) columnStatistics(e *plan.Expr) *ColumnStatistics {
-	e = e.Bare()
-	if e.Op != plan.Column {
-		return nil
-	}
-	info := &o.columns.Info[e.Col]
-	if info.Table == nil || info.Position < 0 || info.Table.Family != nil {
-		return nil
-	}
-	if s := o.tableStatistics(info.Table.Relation); info.Position < len(s.Columns) {
-		column := &s.Columns[info.Position]
-		if info.Table.Root().Concealed { // EXPLAIN would tell how common a hidden value is
-			return &ColumnStatistics{Distinct: column.Distinct, NullFraction: column.NullFraction}
-		}
-		return column
-	}
-	return nil
-}
 
 // distinctValues estimates how many different values e takes.
 func (o *optimizer) distinctValues(e *plan.Expr) float64 {

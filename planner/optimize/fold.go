@@ -27,8 +27,10 @@ func withArgs(e *plan.Expr, args []*plan.Expr) *plan.Expr {
 // it does not fold the arms that a constant rules out, so an error in one of those is not raised.
 func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 	switch e.Op {
-	case plan.Const, plan.Param, plan.Column:
+	case plan.Const, plan.Column:
 		return e
+	case plan.Param:
+		return o.foldParam(e)
 	case plan.And, plan.Or:
 		return o.foldLogical(e)
 	case plan.Case:
@@ -59,6 +61,18 @@ func (o *optimizer) fold(e *plan.Expr) *plan.Expr {
 		return e
 	}
 	return o.evaluate(e)
+}
+
+// foldParam returns a parameter's value, if the plan is for given values.
+func (o *optimizer) foldParam(e *plan.Expr) *plan.Expr {
+	if o.Params == nil {
+		return e
+	}
+	value := e.Copy()
+	value.Op = plan.Const
+	value.Index = 0
+	value.Value = o.Params[e.Index]
+	return value
 }
 
 // evaluate returns the value of an immutable expression as a constant. If that fails, it records the error and returns e.

@@ -82,5 +82,6 @@ func (o *optimizer) fullJoin(n *plan.Join, r request) plan.Node {
 
 	leftRows := left.Props().Rows
 	rows := max(leftRows*lookup.Rows, leftRows, right.Props().Rows)
+	out.Startup = left.Props().Startup + right.Props().Cost
 	return withEstimates(out, rows, left.Props().Cost+right.Props().Cost+leftRows*lookup.Cost)
 }

@@ -1,7 +1,6 @@
 package optimize
 
 import (
-	"strings"
 	"unicode/utf8"
 
 	"github.com/txdb/txdb/planner/plan"
@@ -35,7 +34,7 @@ func (o *optimizer) matchIndex(ix *plan.Index, filters []*plan.Expr, own plan.Co
 		if served == nil {
 			matchBounds(&r, key, filters, own)
 			if ix.Collators[i] == nil {
-				o.matchLikePrefix(&r, key, filters)
+				o.matchPrefix(&r, key, filters)
 			}
 			break
 		}
@@ -112,37 +111,25 @@ func matchBounds(r *plan.Range, key *plan.Expr, filters []*plan.Expr, own plan.C
 	}
 }
 
-// matchLikePrefix bounds a range that has no bounds yet by a condition such as key LIKE 'abc%'.
-func (o *optimizer) matchLikePrefix(r *plan.Range, key *plan.Expr, filters []*plan.Expr) {
+// matchPrefix bounds a range that has no bounds yet by a condition such as key LIKE 'abc%' or key ~ '^abc'.
+func (o *optimizer) matchPrefix(r *plan.Range, key *plan.Expr, filters []*plan.Expr) {
 	if r.Low.Value != nil || r.High.Value != nil {
 		return
 	}
 	for _, e := range filters {
-		prefix := likePrefix(e, key)
+		prefix := requiredPrefix(e, key)
 		if prefix == "" {
 			continue
 		}
 		r.Low = plan.Bound{Value: textConstant(prefix), Inclusive: true}
 		r.High = plan.Bound{Value: textConstant(prefix + "\xff")} // no text has the byte 0xFF
-		// The range does not serve LIKE, which is still tested. These two conditions stand
+		// The range does not serve the condition, which is still tested. These two conditions stand
 		// for the range in estimates and in EXPLAIN, where the upper bound must be valid text.
 		low := o.textComparison(">=", key, r.Low.Value)
 		high := o.textComparison("<", key, textConstant(prefix+string(utf8.MaxRune)))
 		r.Served = append(r.Served, low, high)
 		return
 	}
-}
-
-// likePrefix returns the text that a LIKE condition requires key to start with, or "".
-func likePrefix(e, key *plan.Expr) string {
-	if e.Op != plan.Call || e.Func.Name != "~~" || key.Type != types.Text && key.Type != types.Varchar {
-		return ""
-	}
-	if !isKeyOperand(e.Args[0], key) || !isConst(e.Args[1]) {
-		return ""
-	}
-	pattern := e.Args[1].Value.Str()
-	return pattern[:strings.IndexAny(pattern+"%", `%_\`)]
 }
 
 func textConstant(text string) *plan.Expr { return plan.Constant(types.Text, types.NewString(text)) }

@@ -39,7 +39,6 @@ func (o *optimizer) scanFamily(n *plan.Scan, r request) plan.Node {
 		if ordered := o.appendInOrder(all, family.Key, chosen, r); ordered != nil {
 			return ordered
 		}
-		r.order = nil
 		return o.append(all, r)
 	})
 }
@@ -134,16 +133,17 @@ func (o *optimizer) planRanges(ranges []plan.Range) []plan.Range {
 // appendInOrder plans the partitions so that their rows come in the wanted order. That is possible if there is
 // just one, or if they are ranges of the order's first column. It returns nil unless each can deliver the order.
 func (o *optimizer) appendInOrder(all *plan.Append, key *plan.PartitionKey, chosen []int, r request) plan.Node {
-	if len(r.order) == 0 || key == nil || !plan.SetOf(keyCols(r.order)...).SubsetOf(plan.SetOf(all.Cols...)) {
+	order := sortKeysAmong(r.order, all.Cols)
+	if len(order) == 0 || key == nil {
 		return nil
 	}
-	first := r.order[0]
+	first := order[0]
 	followsKey := key.Set.Strategy == partitioning.Range && len(key.Exprs) == 1 && !slices.Contains(chosen, key.Set.Default()) &&
 		key.Exprs[0].Op == plan.Column && key.Exprs[0].Col == first.Col && key.Collators[0] == first.Order.Collator
 	if !followsKey && len(chosen) > 1 {
 		return nil
 	}
-	ordered := &plan.Append{Cols: all.Cols, Branches: slices.Clone(all.Branches), Pruning: all.Pruning, Order: r.order}
+	ordered := &plan.Append{Cols: all.Cols, Branches: slices.Clone(all.Branches), Pruning: all.Pruning, Order: order}
 	if first.Order.Desc {
 		slices.Reverse(ordered.Branches)
 		if all.Pruning != nil {
@@ -152,19 +152,10 @@ func (o *optimizer) appendInOrder(all *plan.Append, key *plan.PartitionKey, chos
 			slices.Reverse(ordered.Pruning.Partitions)
 		}
 	}
-	if planned := o.append(ordered, r); providesOrder(planned, r.order) {
+	if planned := o.append(ordered, r); o.providesOrder(planned, r.order[:len(order)]) {
 		return planned
 	}
 	return nil
-}
-
-// branchOrder restates the order of an Append in the columns of one of its branches.
-func branchOrder(n *plan.Append, branch plan.Branch) []plan.SortKey {
-	order := slices.Clone(n.Order)
-	for i, key := range order {
-		order[i].Col = branch.Cols[slices.Index(n.Cols, key.Col)]
-	}
-	return order
 }
 
 // prunedShare estimates the share of its branches that an Append runs.

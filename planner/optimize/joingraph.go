@@ -72,6 +72,10 @@ func (o *optimizer) planJoins(node plan.Node, r request) plan.Node {
 	g.conditions, unverified = tentative(g.conditions)
 	g.request.needed = r.needed.Union(plan.ColsOf(unverified...))
 	last := g.distribute()
+	if len(last) > 0 {
+		g.request.bound = nil
+	}
+	g.dropUnusedRelations()
 	joined := g.bestOrder()
 	return o.addVerifyingFilter(o.filter(joined, last), unverified)
 }
@@ -138,50 +142,6 @@ func (g *joinGraph) add(node plan.Node) *relation {
 	g.relations = append(g.relations, rel)
 	g.output = g.output.Union(rel.output)
 	return rel
-}
-
-// pullUpSubqueries turns "x IN (query)" into a join with the query's distinct rows if x is indexed,
-// so that those rows can drive index lookups. The executor hashes any other IN where it stands.
-func (g *joinGraph) pullUpSubqueries() {
-	for i := 0; i < len(g.conditions); i++ {
-		e := g.conditions[i]
-		if !g.isIndexedSemiJoin(e) {
-			continue
-		}
-		g.add(&plan.Distinct{Input: e.Sub.Plan, Keys: e.Sub.Cols})
-		equalities := plan.Conjuncts(e.Args[0])
-		if e.Tentative {
-			equalities, _ = tentative(equalities)
-		}
-		g.conditions = slices.Concat(g.conditions[:i], equalities, g.conditions[i+1:])
-	}
-}
-
-func (g *joinGraph) isIndexedSemiJoin(e *plan.Expr) bool {
-	if e.Op != plan.AnyRow || len(e.Args) == 1 || e.Volatile() {
-		return false
-	}
-	correlated := plan.Free(e.Sub.Plan).Overlaps(g.output)
-	alreadyJoined := plan.SetOf(e.Sub.Cols...).Overlaps(g.output)
-	return !correlated && !alreadyJoined && slices.ContainsFunc(e.Args[1:], g.isIndexed)
-}
-
-// isIndexed reports whether e is a column of the graph that leads an index, or is a key of a system table.
-func (g *joinGraph) isIndexed(e *plan.Expr) bool {
-	e = e.Bare()
-	if e.Op != plan.Column || !g.output.Has(e.Col) {
-		return false
-	}
-	info := &g.o.columns.Info[e.Col]
-	switch {
-	case info.Table == nil:
-		return false
-	case info.Table.Identified && e.Col == info.Table.SystemCol(plan.CTID):
-		return true
-	case info.Table.System != nil:
-		return slices.Contains(info.Table.System.Keyed, info.Name)
-	}
-	return slices.ContainsFunc(info.Table.Indexed, func(ix *plan.Index) bool { return plan.Equal(ix.Exprs[0], e) })
 }
 
 // distribute hands each condition to the relations that it reads, and works out what each relation requires

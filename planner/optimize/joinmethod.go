@@ -1,10 +1,10 @@
 package optimize
 
 import (
-	"math"
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/types"
 )
 
 // accessPaths holds the ways to read a relation as the inner side of a join, under some join conditions.
@@ -20,6 +20,12 @@ type accessPaths struct {
 	hashed    plan.Node
 	lookup    *plan.Lookup
 	buildCost float64
+	// conditions is how the hash join divides them. spills says that its table will not fit in memory.
+	conditions hashConditions
+	spills     bool
+
+	// merged holds the merge join on each equality that has been tried, or nil if there is none.
+	merged map[*plan.Expr]plan.Node
 }
 
 // accessPaths plans a relation that runs repeatedly, under its own conditions and the given ones.
@@ -45,11 +51,13 @@ func (g *joinGraph) accessPaths(rel *relation, joins []*plan.Expr) *accessPaths 
 	input := rel.hashInput.Props()
 	paths.lookup = o.lookup(rel.hashInput, h, rel.needed)
 	paths.hashed = o.filter(paths.lookup, h.rest)
-	paths.buildCost = input.Cost + input.Rows*hashCost
+	paths.conditions = h
+	paths.buildCost = input.Cost + input.Rows*storeCost
+	paths.spills = len(h.keys) > 0 && input.Rows*o.storedBytes(paths.lookup.Keep) > float64(o.HashMemory)
 	paths.rows = paths.hashed.Props().Rows
 
 	// Running it again can only pay if some condition depends on the outer row.
-	if len(h.local) < len(conditions) && isSimple(rel.node) {
+	if len(h.local) < len(conditions) && o.mayRepeat(rel.node) {
 		paths.nestedLoop = o.planRelation(rel, 1, request{filters: conditions, needed: rel.needed})
 		paths.rows = min(paths.rows, paths.nestedLoop.Props().Rows)
 	}
@@ -61,25 +69,113 @@ func (o *optimizer) planRelation(rel *relation, loops float64, r request) plan.N
 	return o.optimizeRepeated(loops, &plan.Filter{Input: rel.node}, r)
 }
 
-// cheapestPath chooses the join method for so many outer rows, and returns its whole cost.
-func (g *joinGraph) cheapestPath(paths *accessPaths, loops float64) (plan.Node, float64) {
-	loopCost, hashedCost := math.Inf(1), math.Inf(1)
-	if paths.nestedLoop != nil {
-		loopCost = loops * paths.nestedLoop.Props().Cost
+// storedBytes estimates what a hash table takes for a row of some columns.
+func (o *optimizer) storedBytes(cols []plan.Col) float64 {
+	const overhead, guessedWidth = 100, 16
+	bytes := overhead
+	for _, col := range cols {
+		if length := int(o.columns.Info[col].Type.Len); length > 0 {
+			bytes += length
+		} else if s := o.columnStatistics(o.columns.Ref(col)); s != nil {
+			bytes += s.Width
+		} else {
+			bytes += guessedWidth
+		}
+	}
+	return float64(bytes)
+}
+
+// joinMethod is an inner side of a join, with what it costs once and for each outer row.
+type joinMethod struct {
+	node       plan.Node
+	once, each float64
+}
+
+func (m joinMethod) cost(loops float64) float64 { return m.once + loops*m.each }
+
+// cheapestMethod chooses between a nested loop and a hash join, for so many outer rows.
+func (g *joinGraph) cheapestMethod(paths *accessPaths, loops float64) joinMethod {
+	loop, hash := joinMethod{node: paths.nestedLoop}, joinMethod{node: paths.hashed, once: paths.buildCost}
+	if loop.node != nil {
+		loop.each = loop.node.Props().Cost
 		if !g.o.NestLoop {
-			loopCost += disabledCost
+			loop.once += disabledCost
 		}
 	}
-	if paths.hashed != nil {
-		hashedCost = paths.buildCost + loops*paths.hashed.Props().Cost
-		if !g.o.HashJoin {
-			hashedCost += disabledCost
+	if hash.node == nil {
+		return loop
+	}
+	hash.each = hash.node.Props().Cost
+	if paths.spills {
+		hash.each += spilledCost
+	}
+	if !g.o.HashJoin {
+		hash.once += disabledCost
+	}
+	if loop.node != nil && loop.cost(loops) <= hash.cost(loops) {
+		return loop
+	}
+	return hash
+}
+
+// mergeMethod returns a merge join, if both sides come in the order of an equality without a sort, and a hash join is
+// not to be had in memory. Otherwise its node is nil.
+func (g *joinGraph) mergeMethod(left plan.Node, rel *relation, paths *accessPaths) joinMethod {
+	o, h := g.o, paths.conditions
+	if !o.MergeJoin || o.HashJoin && !paths.spills || o.loops > 1 || paths.lookup == nil || paths.lookup.Condition != nil {
+		return joinMethod{}
+	}
+	for i, e := range h.equalities {
+		if !o.providesOrder(left, []orderKey{{h.probes[i], types.KeyOrder{Collator: e.Collator()}}}) {
+			continue
+		}
+		if _, tried := paths.merged[e]; !tried {
+			put(&paths.merged, e, o.mergeOn(rel, h, i))
+		}
+		if node := paths.merged[e]; node != nil {
+			return joinMethod{node: node, once: node.Props().Startup, each: node.Props().Cost - node.Props().Startup}
 		}
 	}
-	if paths.hashed == nil || paths.nestedLoop != nil && loopCost <= hashedCost {
-		return paths.nestedLoop, loopCost
+	return joinMethod{}
+}
+
+// mergeOn plans the inner side of a merge join on equality i, or returns nil. Its Startup is that of all runs together.
+func (o *optimizer) mergeOn(rel *relation, h hashConditions, i int) plan.Node {
+	if !o.mayRepeat(rel.node) || slices.ContainsFunc(h.local, (*plan.Expr).Volatile) {
+		return nil
 	}
-	return paths.hashed, hashedCost
+	on := hashConditions{
+		equalities: h.equalities[i : i+1], keys: h.keys[i : i+1], probes: h.probes[i : i+1],
+		rest: slices.Concat(h.equalities[:i], h.equalities[i+1:], h.rest),
+	}
+	order := []orderKey{{h.keys[i], types.KeyOrder{Collator: h.equalities[i].Collator()}}}
+	needed := rel.needed.Union(h.keys[i].Cols()).Union(plan.ColsOf(on.rest...))
+	input := o.planRelation(rel, 1, request{filters: h.local, needed: needed, order: order})
+	if !o.providesOrder(input, order) {
+		return nil
+	}
+	lookup := o.lookup(input, on, rel.needed)
+	lookup.Merges = true
+	lookup.Startup = input.Props().Cost + input.Props().Rows*hashCost
+	lookup.Cost += lookup.Startup
+	return o.filter(lookup, on.rest)
+}
+
+// mayRepeat reports whether a relation is to be planned again, to run for each outer row or in some order.
+func (o *optimizer) mayRepeat(node plan.Node) bool {
+	return isSimple(node) || o.mayReplan() && isRepeatable(node)
+}
+
+// isRepeatable reports whether a node may run any number of times, and be left unfinished.
+func isRepeatable(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.CTEScan:
+		return n.CTE.Inlined() && isRepeatable(n.CTE.Input)
+	case *plan.Scan, *plan.Values, *plan.Filter, *plan.Barrier, *plan.Project, *plan.Append, *plan.Join,
+		*plan.Aggregate, *plan.Distinct, *plan.Window, *plan.Sort, *plan.Limit:
+		return !plan.Volatile(n) && every(plan.PartsOf(n).Inputs, isRepeatable)
+	}
+	return false
 }
 
 // isSimple reports whether a node is cheap to plan again and may be run again for each outer row.

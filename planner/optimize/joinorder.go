@@ -29,8 +29,8 @@ func (g *joinGraph) bestOrder() plan.Node {
 	var best plan.Node
 	var bestCost float64
 	for _, start := range g.starts() {
-		node := g.joinRest(start)
-		cost := g.costForRequest(node)
+		node := g.joinFrom(start)
+		cost := g.o.costFor(node, g.request)
 		if best == nil || cost < bestCost {
 			best, bestCost = node, cost
 		}
@@ -43,7 +43,7 @@ func (g *joinGraph) starts() []joinStart {
 	var starts []joinStart
 	for _, rel := range g.relations {
 		if !rel.nullable && rel.requires.Empty() {
-			starts = append(starts, joinStart{rel, g.planOutermost(rel)})
+			starts = append(starts, joinStart{rel, g.planOutermost(rel, g.request.rows)})
 		}
 	}
 	// A recursion may be endless, so a join that is to stop early must go through it only once.
@@ -58,33 +58,42 @@ func (g *joinGraph) starts() []joinStart {
 	return starts
 }
 
-// costForRequest adds the cost of a sort if a join lacks the wanted order. If it has that order, it may be read only in part.
-func (g *joinGraph) costForRequest(node plan.Node) float64 {
-	p, r := node.Props(), g.request
-	switch {
-	case !providesOrder(node, r.order):
-		return p.Cost + sortCost(p.Rows)
-	case r.rows > 0 && r.rows < p.Rows && len(r.order) > 0:
-		return p.Cost * (r.rows / p.Rows)
+// joinFrom joins all other relations to the first. If only some rows are wanted, a first plan tells what
+// share of the join that is. The share then decides how the first relation is read, and the others are joined.
+func (g *joinGraph) joinFrom(start joinStart) plan.Node {
+	whole := g.joinRest(start, 1)
+	if g.request.rows == 0 || len(g.relations) == 1 {
+		return whole
 	}
-	return p.Cost
+	if len(g.request.order) > 0 && g.o.presortedKeys(whole, g.request.order) == 0 {
+		return whole
+	}
+	share := g.o.shareRead(whole, g.request)
+	start.node = g.planOutermost(start.rel, share*start.node.Props().Rows)
+	if len(g.request.order) > 0 && g.o.presortedKeys(start.node, g.request.order) == 0 {
+		share = 1
+	}
+	return g.joinRest(start, share)
 }
 
-// planOutermost plans a relation as the first of the join, under its local conditions.
-func (g *joinGraph) planOutermost(rel *relation) plan.Node {
+// planOutermost plans a relation as the first of the join, under its local conditions. rows is as in a request.
+func (g *joinGraph) planOutermost(rel *relation, rows float64) plan.Node {
 	h := splitForHash(rel.local, rel.output)
 	if hashed := g.hashCorrelated(rel, h); hashed != nil {
 		return hashed
 	}
 	r := g.request
+	r.rows = rows
 	if len(g.relations) > 1 {
-		if !isSimple(rel.node) && len(h.local) == len(rel.local) {
+		wantsPart := len(r.order) > 0 || r.rows > 0
+		replans := isSimple(rel.node) || wantsPart && g.o.mayRepeat(rel.node)
+		if !replans && len(h.local) == len(rel.local) {
 			// Reuse its plan as an inner side. Planning it twice would be exponential in the depth of nesting.
 			g.accessPaths(rel, nil)
 			return rel.hashInput
 		}
 		r.bound = nil // the joins may remove rows
-		if !producesKeys(rel.node, r.order) {
+		if len(r.order) > 0 && len(orderWithin(r.order, rel.output)) == 0 {
 			r.order = nil
 			r.rows = 0
 		}
@@ -104,17 +113,17 @@ func (g *joinGraph) hashCorrelated(rel *relation, h hashConditions) plan.Node {
 		return nil
 	}
 	paths := g.accessPaths(rel, nil)
-	node, cost := g.cheapestPath(paths, g.o.loops)
-	if node != paths.hashed {
+	method := g.cheapestMethod(paths, g.o.loops)
+	if method.node != paths.hashed {
 		return nil
 	}
-	node.Props().Cost = cost / g.o.loops
+	paths.hashed.Props().Cost = method.cost(g.o.loops) / g.o.loops
 	paths.lookup.Fallback = g.o.fallback(rel, h)
-	return node
+	return paths.hashed
 }
 
-// joinRest joins all other relations to the first.
-func (g *joinGraph) joinRest(start joinStart) plan.Node {
+// joinRest joins all other relations to the first, by the methods that suit reading a share of the result.
+func (g *joinGraph) joinRest(start joinStart, share float64) plan.Node {
 	node := start.node
 	remaining := slices.DeleteFunc(slices.Clone(g.relations), func(rel *relation) bool { return rel == start.rel })
 	missing := g.output.Minus(start.rel.output) // the columns of the remaining relations
@@ -124,7 +133,7 @@ func (g *joinGraph) joinRest(start joinStart) plan.Node {
 			if rel.requires.Overlaps(missing) {
 				continue
 			}
-			step := g.joinStep(rel, missing, node.Props().Rows)
+			step := g.joinStep(node, rel, missing, share)
 			if best.rel == nil || step.betterThan(&best) {
 				best = step
 			}
@@ -144,12 +153,12 @@ type joinStep struct {
 	after []*plan.Expr
 	// connected is false for a cross join that multiplies the rows.
 	connected bool
-	// rows estimates the result, and cost what the step adds.
-	rows, cost float64
+	// rows estimates the result, and kept the part of it that passes after. cost and startup are what the step adds.
+	rows, kept, cost, startup float64
 }
 
-// joinStep plans the joining of rel to so many outer rows, which lack the missing columns.
-func (g *joinGraph) joinStep(rel *relation, missing plan.ColSet, outerRows float64) joinStep {
+// joinStep plans the joining of rel to the rows of left, which lack the missing columns.
+func (g *joinGraph) joinStep(left plan.Node, rel *relation, missing plan.ColSet, share float64) joinStep {
 	var ready []*plan.Expr // the conditions that can be tested once rel is joined
 	for _, e := range rel.joins {
 		if e.Cols().Intersect(missing).SubsetOf(rel.output) {
@@ -161,25 +170,46 @@ func (g *joinGraph) joinStep(rel *relation, missing plan.ColSet, outerRows float
 		step.after = ready
 		ready = nil
 	}
-	outerRows = max(outerRows, 1)
+	outerRows := max(left.Props().Rows, 1)
 	paths := g.accessPaths(rel, ready)
+	// At least two rows are taken to be read, so that a LIMIT never makes it seem cheap to scan a table for each.
 	// A hash table is shared by all runs of the join, so the method is chosen for all of them.
-	right, costOfAllRuns := g.cheapestPath(paths, outerRows*g.o.loops)
-	step.right = right
-	step.cost = costOfAllRuns / g.o.loops
+	probes := min(outerRows, max(2, outerRows*share)) * g.o.loops
+	method := g.cheapestMethod(paths, probes)
+	if merge := g.mergeMethod(left, rel, paths); merge.node != nil && merge.cost(probes) < method.cost(probes) {
+		method = merge
+	}
+	step.right = method.node
+	step.cost = method.cost(outerRows*g.o.loops) / g.o.loops
+	step.startup = method.once / g.o.loops
 	step.rows = min(outerRows*paths.rows, maxEstimate)
+	step.kept = step.rows
 	if rel.nullable {
 		step.rows = max(step.rows, outerRows)
+		step.kept = g.keptRows(&step, outerRows*max(leastUnmatched, 1-paths.rows))
 	}
 	step.connected = step.connected || paths.rows <= 1
 	return step
+}
+
+// leastUnmatched is the least share of its left rows that a left join is taken to find no match for.
+const leastUnmatched = 0.05
+
+// keptRows estimates the rows of a left join that pass the conditions after it. IS NULL is taken to ask for the unmatched ones.
+func (g *joinGraph) keptRows(step *joinStep, unmatched float64) float64 {
+	asksUnmatched := func(e *plan.Expr) bool { return e.Op == plan.IsNull && becomesNull(e.Args[0], step.rel.output) }
+	asking, others := partition(step.after, asksUnmatched)
+	if len(asking) > 0 {
+		return unmatched * g.o.selectivity(others)
+	}
+	return step.rows * g.o.selectivity(others)
 }
 
 func (s *joinStep) betterThan(other *joinStep) bool {
 	if s.connected != other.connected {
 		return s.connected
 	}
-	return s.rows < other.rows || s.rows == other.rows && s.cost < other.cost
+	return s.kept < other.kept || s.kept == other.kept && s.cost < other.cost
 }
 
 func (g *joinGraph) applyStep(left plan.Node, step *joinStep) plan.Node {
@@ -188,5 +218,8 @@ func (g *joinGraph) applyStep(left plan.Node, step *joinStep) plan.Node {
 		join.Kind = plan.LeftJoin
 	}
 	withEstimates(join, step.rows, left.Props().Cost+step.cost)
-	return g.o.filter(join, step.after)
+	join.Startup = left.Props().Startup + step.startup
+	filtered := g.o.filter(join, step.after)
+	filtered.Props().Rows = step.kept
+	return filtered
 }

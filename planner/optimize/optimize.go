@@ -6,6 +6,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/function"
+	"github.com/txdb/txdb/sql/types"
 )
 
 // Options is what a plan depends on besides the statement.
@@ -18,8 +19,16 @@ type Options struct {
 	Statistics func(*catalog.Relation) *Statistics
 	// Unreadable lists the indexes that the statement's snapshot cannot use.
 	Unreadable []catalog.OID
-	// These are the settings enable_indexscan, enable_seqscan, enable_hashjoin and enable_nestloop.
-	IndexScan, SeqScan, HashJoin, NestLoop bool
+	// Params, if set, holds the values of the parameters. The plan then suits no others.
+	Params []types.Value
+	// HashMemory is the bytes that a hash table may take before it spills.
+	HashMemory int64
+	Methods
+}
+
+// Methods holds the settings enable_indexscan, enable_seqscan and so on.
+type Methods struct {
+	IndexScan, SeqScan, BitmapScan, HashJoin, MergeJoin, NestLoop, HashAgg, IncrementalSort bool
 }
 
 // optimizer holds the state of planning one statement.
@@ -38,6 +47,10 @@ type optimizer struct {
 	inFallback bool
 	// loops estimates how often the node being planned runs with different outer values.
 	loops float64
+	// steps counts the calls of optimize.
+	steps int
+	// sampled holds the selectivities that were found by testing a column's known values.
+	sampled map[*plan.Expr]float64
 	// err is the error to report, such as the first one in folding a constant. Planning goes on after it.
 	err error
 }
@@ -49,8 +62,8 @@ type request struct {
 	filters []*plan.Expr
 	// needed holds the columns that are read above. It may include some that the node does not produce.
 	needed plan.ColSet
-	// order is worth having, but the node need not deliver it. The parent checks with providesOrder.
-	order []plan.SortKey
+	// order is worth having, but the node need not deliver it. The parent checks with sortedKeys.
+	order []orderKey
 	// rows estimates how many rows will be read, or is zero for all.
 	rows float64
 	// bound holds the count and the offset of a LIMIT past which no row is read.
@@ -60,17 +73,26 @@ type request struct {
 // Statement returns a copy of the statement with its plan chosen.
 func Statement(options Options, bound *plan.Statement) (*plan.Statement, error) {
 	o := &optimizer{Options: options, columns: bound.Columns, markers: bound.Markers, loops: 1}
-	s := *bound
-	s.Root = o.optimize(bound.Root, request{needed: plan.SetOf(bound.Output...)})
-	s.Writes = nil
+	root := o.optimize(bound.Root, request{needed: plan.SetOf(bound.Output...)})
+	var writes []*plan.CTE
 	for _, write := range bound.Writes {
-		s.Writes = append(s.Writes, o.cte(write))
+		writes = append(writes, o.cte(write))
 	}
+	s := *bound // only now, since expanding a table to its children adds to the statement
+	s.Root = root
+	s.Writes = writes
 	return &s, o.err
 }
 
+// maxSteps ends the trying of alternatives that plan a subquery once more. They multiply with the depth of nesting.
+const maxSteps = 2000
+
+// mayReplan reports whether there is still time for such an alternative.
+func (o *optimizer) mayReplan() bool { return o.steps < maxSteps }
+
 // optimize returns a plan for a node that meets the request. Each case decides which of the request's filters may move below the node.
 func (o *optimizer) optimize(node plan.Node, r request) plan.Node {
+	o.steps++
 	switch n := node.(type) {
 	case *plan.Filter:
 		return o.planJoins(n, r)

@@ -7,15 +7,18 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// sort asks its input for the order, and adds a Sort only if it does not get it.
-func (o *optimizer) sort(n *plan.Sort, r request) plan.Node {
-	input := o.optimize(n.Input, request{filters: r.filters, needed: r.needed.With(keyCols(n.Keys)...), order: n.Keys, rows: r.rows})
-	if providesOrder(input, n.Keys) {
-		return input
+// orderKey is a part of a wanted order. Unlike a plan.SortKey it can be an expression, and so can move below a projection.
+type orderKey struct {
+	expr  *plan.Expr
+	order types.KeyOrder
+}
+
+func (o *optimizer) orderOf(keys []plan.SortKey) []orderKey {
+	order := make([]orderKey, len(keys))
+	for i, key := range keys {
+		order[i] = orderKey{o.columns.Ref(key.Col), key.Order}
 	}
-	out := &plan.Sort{Input: input, Keys: n.Keys, Keep: r.needed.Intersect(plan.Output(input)).List(), Bound: r.bound}
-	rows := input.Props().Rows
-	return withEstimates(out, rows, input.Props().Cost+sortCost(rows))
+	return order
 }
 
 func keyCols(keys []plan.SortKey) []plan.Col {
@@ -26,104 +29,151 @@ func keyCols(keys []plan.SortKey) []plan.Col {
 	return cols
 }
 
+// orderWithin returns the first keys of an order, as many as read only the given columns.
+func orderWithin(order []orderKey, cols plan.ColSet) []orderKey {
+	for i, key := range order {
+		if !key.expr.Cols().SubsetOf(cols) {
+			return order[:i]
+		}
+	}
+	return order
+}
+
+// orderBelow restates an order in the columns below a projection, where it can.
+func orderBelow(order []orderKey, compute []plan.Assignment) []orderKey {
+	if len(order) == 0 {
+		return nil
+	}
+	inlinable, _ := partition(compute, func(a plan.Assignment) bool { return !a.Expr.Volatile() && !a.Expr.HasSubquery() })
+	below := slices.Clone(order)
+	for i, key := range order {
+		if e := inlinePostponed(key.expr, inlinable); size(e) <= maxInlinedDefinition {
+			below[i].expr = e
+		}
+	}
+	return below
+}
+
 // providesOrder reports whether a planned node's rows come in the given order.
-func providesOrder(node plan.Node, order []plan.SortKey) bool {
+func (o *optimizer) providesOrder(node plan.Node, order []orderKey) bool {
+	return o.sortedKeys(node, order) == len(order)
+}
+
+// sortedKeys returns how many of an order's first keys a planned node's rows are sorted by.
+func (o *optimizer) sortedKeys(node plan.Node, order []orderKey) int {
+	if len(order) == 0 {
+		return 0
+	}
 	switch n := node.(type) {
 	case *plan.Scan:
-		return indexProvidesOrder(n, n.Reverse, order)
+		return o.indexSortedKeys(n, n.Reverse, order)
 	case *plan.Sort:
-		return len(order) <= len(n.Keys) && slices.Equal(order, n.Keys[:len(order)])
+		return commonKeys(n.Keys, order)
 	case *plan.Append:
-		return len(order) <= len(n.Order) && slices.Equal(order, n.Order[:len(order)])
+		return commonKeys(n.Order, order)
 	case *plan.Join:
-		if one, ok := n.Left.(*plan.Values); ok && len(one.Tuples) == 1 && n.Kind == plan.InnerJoin && producesKeys(n.Right, order) {
-			return providesOrder(n.Right, order)
+		side := n.Left
+		if one, ok := n.Left.(*plan.Values); ok && len(one.Tuples) == 1 && n.Kind == plan.InnerJoin {
+			side = n.Right
 		}
-		return n.Kind != plan.FullJoin && producesKeys(n.Left, order) && providesOrder(n.Left, order)
+		if n.Kind != plan.FullJoin {
+			return o.sortedKeys(side, orderWithin(order, plan.Output(side)))
+		}
 	case *plan.Filter:
-		return providesOrder(n.Input, order)
+		return o.sortedKeys(n.Input, order)
 	case *plan.Project:
-		return producesKeys(n.Input, order) && providesOrder(n.Input, order)
+		return o.sortedKeys(n.Input, orderBelow(order, n.Compute))
 	case *plan.Limit:
-		return providesOrder(n.Input, order)
+		return o.sortedKeys(n.Input, order)
 	case *plan.Window:
-		return providesOrder(n.Input, order)
-	}
-	return false
-}
-
-func producesKeys(node plan.Node, keys []plan.SortKey) bool {
-	return plan.SetOf(keyCols(keys)...).SubsetOf(plan.Output(node))
-}
-
-// indexProvidesOrder reports whether reading a scan's range, forwards or in reverse, gives an order.
-func indexProvidesOrder(s *plan.Scan, reverse bool, order []plan.SortKey) bool {
-	ix, fixed := s.Index, s.Range.Equal
-	if ix == nil {
-		return len(order) == 0
-	}
-	isKey := func(i int, col plan.Col) bool { return ix.Keys[i].Expr == nil && s.Table.Col(ix.Keys[i].Column) == col }
-	// A key that the range fixes to one value affects neither the index's order nor the wanted one.
-	isConstant := func(i int) bool { return i < len(fixed) && !fixed[i].Any }
-	isConstantColumn := func(wanted plan.SortKey) bool {
-		for i := range fixed {
-			if isConstant(i) && isKey(i, wanted.Col) && (ix.Collators[i].Equality() == nil || ix.Collators[i] == wanted.Order.Collator) {
-				return true
-			}
+		return o.sortedKeys(n.Input, order)
+	case *plan.Distinct:
+		if n.Sorted {
+			return o.sortedKeys(n.Input, order)
 		}
-		return false
+	case *plan.Aggregate:
+		if n.Sorted {
+			return o.sortedKeys(n.Input, orderWithin(order, plan.SetOf(n.Keys...)))
+		}
 	}
-	next := 0 // the key of the index that must match next
-	for _, wanted := range order {
-		if isConstantColumn(wanted) {
+	return 0
+}
+
+// commonKeys returns how many keys two orders start alike with.
+func commonKeys(have []plan.SortKey, wanted []orderKey) int {
+	for i, key := range wanted {
+		if i == len(have) || key.expr.Op != plan.Column || key.expr.Col != have[i].Col || key.order != have[i].Order {
+			return i
+		}
+	}
+	return len(wanted)
+}
+
+// entryKeys returns what an index's entries are sorted by: its keys and, in a secondary index, then the primary key.
+func (o *optimizer) entryKeys(t *plan.Table, ix *plan.Index) []orderKey {
+	var keys []orderKey
+	for i, e := range ix.Exprs {
+		if ix.Keys[i].Expr != nil && ix.RunsCode { // its entries may disagree with the expression
+			return keys
+		}
+		keys = append(keys, orderKey{o.fold(e), ix.Order(i)})
+	}
+	if primary := t.Clustered(); primary != nil && primary != ix && !primary.Outdated {
+		keys = append(keys, o.entryKeys(t, primary)...)
+	}
+	return keys
+}
+
+// indexSortedKeys is sortedKeys for reading a scan's range forwards or in reverse.
+func (o *optimizer) indexSortedKeys(s *plan.Scan, reverse bool, order []orderKey) int {
+	if s.Index == nil || len(order) == 0 {
+		return 0
+	}
+	// A key that the range fixes to one value affects neither the index's order nor the wanted one.
+	var fixed, varying []orderKey
+	for i, key := range o.entryKeys(s.Table, s.Index) {
+		if i < len(s.Range.Equal) && !s.Range.Equal[i].Any {
+			fixed = append(fixed, key)
+		} else {
+			varying = append(varying, key)
+		}
+	}
+	sorted := 0
+	for i, wanted := range order {
+		if isConst(wanted.expr) || slices.ContainsFunc(fixed, wanted.isFixedBy) {
 			continue
 		}
-		for isConstant(next) {
-			next++
+		if len(varying) == 0 || !varying[0].follows(reverse, wanted, s.Table) {
+			return sorted
 		}
-		if next == len(ix.Keys) || !isKey(next, wanted.Col) || ix.Collators[next] != wanted.Order.Collator {
-			return false
-		}
-		have := ix.Order(next)
-		if reverse {
-			have = types.KeyOrder{Desc: !have.Desc, NullsFirst: !have.NullsFirst}
-		}
-		nullable := !s.Table.Columns[ix.Keys[next].Column].NotNull
-		if have.Desc != wanted.Order.Desc || nullable && have.NullsFirst != wanted.Order.NullsFirst {
-			return false
-		}
-		next++
+		varying = varying[1:]
+		sorted = i + 1
 	}
-	return true
+	return len(order)
 }
 
-// limit tells its input how many rows will be read, which favors an index's order and lets a sort discard rows.
-func (o *optimizer) limit(n *plan.Limit, r request) plan.Node {
-	out := &plan.Limit{Count: o.planExpr(n.Count), Offset: o.planExpr(n.Offset), Ties: n.Ties}
-	below := request{needed: r.needed.With(keyCols(n.Ties)...)}
-	count := limitValue(out.Count)
-	if count > 0 {
-		below.rows = count + limitValue(out.Offset)
-		// A sort computes the bound again, so it must come out the same.
-		if n.Ties == nil && !out.Count.Volatile() && !out.Offset.Volatile() {
-			below.bound = []*plan.Expr{out.Count, out.Offset}
-		}
-	}
-	out.Input = o.optimize(n.Input, below)
-	withInputEstimates(out, out.Input, 0)
-	if count > 0 {
-		out.Rows = min(out.Rows, count)
-	}
-	return out
+// isFixedBy reports whether k has one value among the entries that are equal in an index's key.
+func (k orderKey) isFixedBy(key orderKey) bool {
+	return isKeyOperand(k.expr, key.expr) && (key.order.Collator.Equality() == nil || key.order.Collator == k.order.Collator)
 }
 
-// limitValue estimates the argument of LIMIT or OFFSET. It returns zero if there is none.
-func limitValue(e *plan.Expr) float64 {
-	switch {
-	case e == nil || e.IsNullConst():
-		return 0
-	case isConst(e):
-		return max(0, float64(e.Value.Int()))
+// follows reports whether a key of one of t's indexes, read forwards or in reverse, sorts as wanted.
+func (k orderKey) follows(reverse bool, wanted orderKey, t *plan.Table) bool {
+	have := k.order
+	if reverse {
+		have = reversed(have)
 	}
-	return guessedLimit
+	if isNeverNull(k.expr, t) {
+		have.NullsFirst = wanted.order.NullsFirst
+	}
+	return have == wanted.order && isKeyOperand(wanted.expr, k.expr)
+}
+
+func reversed(order types.KeyOrder) types.KeyOrder {
+	return types.KeyOrder{Desc: !order.Desc, NullsFirst: !order.NullsFirst, Collator: order.Collator}
+}
+
+// isNeverNull reports whether e is a column of t that is declared NOT NULL.
+func isNeverNull(e *plan.Expr, t *plan.Table) bool {
+	return e.Op == plan.Column && e.Col >= t.First && t.Columns[e.Col-t.First].NotNull
 }

@@ -18,6 +18,7 @@ func (o *optimizer) project(n *plan.Project, r request) plan.Node {
 				r.needed = r.needed.Union(a.Expr.Cols())
 			}
 		}
+		r.order = orderBelow(r.order, compute)
 		input := o.optimizeFiltered(n.Input, r)
 		if len(compute) == 0 {
 			return input
@@ -47,6 +48,7 @@ func (o *optimizer) projectSet(n *plan.ProjectSet, r request) plan.Node {
 	out.Input = o.optimize(n.Input, r)
 	input := out.Input.Props()
 	rows := input.Rows * rowsPerInput
+	out.Startup = input.Startup
 	return withEstimates(out, rows, input.Cost+rows*computeCost)
 }
 
@@ -57,34 +59,4 @@ func (o *optimizer) values(n *plan.Values) plan.Node {
 	}
 	rows := float64(len(n.Tuples))
 	return withEstimates(out, rows, rows*computeCost)
-}
-
-// append plans UNION ALL. Each branch gets its own copy of the filters, in terms of its own columns.
-func (o *optimizer) append(n *plan.Append, r request) plan.Node {
-	// Every branch only renames columns, so the first one shows which filters can move.
-	kept, _ := o.pushThroughProjection(r.filters, o.renames(n.Cols, n.Branches[0].Cols))
-	pushed := slices.DeleteFunc(slices.Clone(r.filters), func(e *plan.Expr) bool { return slices.Contains(kept, e) })
-	return o.withFilters(r, kept, pushed, func(r request) plan.Node {
-		out := &plan.Append{Order: n.Order, Pruning: n.Pruning}
-		out.Cols, _ = partition(n.Cols, r.needed.Has)
-		share := prunedShare(n.Pruning)
-		for _, branch := range n.Branches {
-			var cols []plan.Col
-			for i, col := range n.Cols {
-				if r.needed.Has(col) {
-					cols = append(cols, branch.Cols[i])
-				}
-			}
-			_, filters := o.pushThroughProjection(r.filters, o.renames(n.Cols, branch.Cols))
-			order := branchOrder(n, branch)
-			input := o.optimizeFiltered(branch.Input, request{filters: filters, needed: plan.SetOf(cols...), order: order, rows: r.rows})
-			if order != nil && !providesOrder(input, order) {
-				out.Order = nil
-			}
-			out.Branches = append(out.Branches, plan.Branch{Input: input, Cols: cols})
-			out.Rows += input.Props().Rows * share
-			out.Cost += input.Props().Cost * share
-		}
-		return out
-	})
 }

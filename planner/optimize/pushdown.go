@@ -32,6 +32,9 @@ func (o *optimizer) withTentativeFilters(r request, kept, pushed []*plan.Expr, b
 	r.needed = r.needed.Union(plan.ColsOf(kept...)).Union(plan.ColsOf(unverified...))
 	if len(kept) > 0 {
 		r.bound = nil // a LIMIT counts only the rows that pass the kept filters
+		if r.rows > 0 {
+			r.rows /= o.selectivity(kept)
+		}
 	}
 	return o.addVerifyingFilter(o.filter(build(r), kept), unverified)
 }

@@ -33,17 +33,12 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	}
 	var candidates []*plan.Scan
 	for _, ix := range t.Indexed {
-		if ix.Outdated || ix.Inverted() || !ix.Clustered() && !o.canRead(ix, filters) {
+		s := o.indexScan(&base, ix, filters, own)
+		if s == nil {
 			continue
 		}
-		s := new(base)
-		s.Index = ix
-		s.IndexOnly = !ix.Clustered() && !ix.RunsCode && covers(ix, t, base.Needed)
-		if o.IndexScan {
-			s.Range = o.matchIndex(ix, filters, own)
-		}
 		if findsOneRow(s) { // no statistics are needed, so the plan stays valid as the table changes
-			return withEstimates(s, 1, entryCost(s)+seekCost)
+			return withEstimates(s, 1, entryCost(s, 1)+seekCost)
 		}
 		candidates = append(candidates, s)
 	}
@@ -53,21 +48,49 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 
 	tableRows := max(1, o.tableStatistics(t.Relation).Rows)
 	rows := tableRows * o.selectivity(filters)
-	var best *plan.Scan
-	bestCost := math.Inf(1)
-	if s := o.searchScan(base, filters, own, r); s != nil {
-		rows = min(rows, tableRows*s.Search.Fraction)
-		best, bestCost = s, costSearch(s, r, tableRows, rows)
-		if isGuessed(s.Search) { // another scan cannot count on stopping early, as there may be nothing to find
-			r.rows = 0
+	for _, s := range candidates {
+		o.estimateRange(s, tableRows)
+		if s.Index != nil && s.Index.Where == nil { // a range may say more than the condition that it comes from
+			rows = min(rows, s.Entries)
 		}
 	}
+	var best *plan.Scan
+	bestCost := math.Inf(1)
+	for _, s := range []*plan.Scan{o.searchScan(base, filters, own, r, tableRows), o.unionScan(base, filters, own, tableRows)} {
+		if s == nil {
+			continue
+		}
+		rows = min(rows, s.Entries)
+		s.Rows = rows
+		if cost := o.costFor(s, r); cost < bestCost {
+			best, bestCost = s, cost
+		}
+	}
+	if best != nil && best.Search != nil && isGuessed(best.Search) {
+		r.rows = 0 // another scan cannot count on stopping early, as there may be nothing to find
+	}
 	for _, s := range candidates {
-		if cost := o.costScan(s, r, tableRows, rows); cost < bestCost {
+		s.Rows = rows
+		if cost := o.costScan(s, r); cost < bestCost {
 			best, bestCost = s, cost
 		}
 	}
 	return best
+}
+
+// indexScan returns the scan of the part of a btree that the filters allow, or nil if the index cannot be used.
+func (o *optimizer) indexScan(base *plan.Scan, ix *plan.Index, filters []*plan.Expr, own plan.ColSet) *plan.Scan {
+	if ix.Outdated || ix.Inverted() || !ix.Clustered() && !o.canRead(ix, filters) {
+		return nil
+	}
+	s := new(*base)
+	s.Index = ix
+	s.IndexOnly = !ix.Clustered() && !ix.RunsCode && covers(ix, s.Table, s.Needed)
+	if o.IndexScan {
+		s.Range = o.matchIndex(ix, filters, own)
+		o.narrowRange(s, filters, own)
+	}
+	return s
 }
 
 // canRead reports whether a secondary index may be used, and has an entry for every row that passes the filters.
@@ -75,13 +98,11 @@ func (o *optimizer) canRead(ix *plan.Index, filters []*plan.Expr) bool {
 	return ix.Valid() && !slices.Contains(o.Unreadable, ix.OID) && o.implies(filters, ix.Where) && o.IndexScan
 }
 
-// costScan fills in the estimates and the direction of s, which produces rows of a table's tableRows.
-// It returns the scan's cost together with that of any sort above it.
-func (o *optimizer) costScan(s *plan.Scan, r request, tableRows, rows float64) float64 {
-	entries := tableRows * o.selectivity(s.Range.Served)
-	partial := s.Index != nil && s.Index.Where != nil
-	if partial {
-		entries *= o.conditionSelectivity(s.Index.Where)
+// estimateRange fills in what it takes to read all of a scan's range.
+func (o *optimizer) estimateRange(s *plan.Scan, tableRows float64) {
+	s.Entries = tableRows * o.selectivity(s.Range.Served)
+	if s.Index != nil && s.Index.Where != nil {
+		s.Entries *= o.conditionSelectivity(s.Index.Where)
 	}
 	seeks := 1.0
 	for _, m := range s.Range.Equal {
@@ -89,42 +110,45 @@ func (o *optimizer) costScan(s *plan.Scan, r request, tableRows, rows float64) f
 			seeks *= listLength(m.Value)
 		}
 	}
-	const forwards, inReverse = false, true
-	wantsOrder := len(r.order) > 0
-	needsSort := !indexProvidesOrder(s, forwards, r.order)
-	if needsSort && indexProvidesOrder(s, inReverse, r.order) {
-		needsSort = false
-		s.Reverse = true
+	s.Startup = rangeCost(tableRows)
+	if s.Index != nil && s.Index.AlwaysUnique() && len(s.Range.Equal) == len(s.Index.Keys) {
+		s.Startup = fetchCost(tableRows)
 	}
-	s.Ordered = wantsOrder && !needsSort
+	s.Cost = seeks*s.Startup + s.Entries*entryCost(s, tableRows)
+}
 
-	cost := seeks*seekCost + entries*entryCost(s)
-	if readsAll := len(s.Range.Served) == 0 && !partial; readsAll {
-		cost += minScanCost
+// readsAll reports whether a scan goes through an entry for every row of its table.
+func readsAll(s *plan.Scan) bool {
+	return len(s.Range.Served) == 0 && (s.Index == nil || s.Index.Where == nil)
+}
+
+// costScan follows estimateRange. It chooses the direction of s, and returns the cost of meeting the request with it.
+func (o *optimizer) costScan(s *plan.Scan, r request) float64 {
+	const forwards, inReverse = false, true
+	s.Reverse = o.indexSortedKeys(s, inReverse, r.order) > o.indexSortedKeys(s, forwards, r.order)
+	s.Ordered = o.presortedKeys(s, r.order) > 0
+	s.Reverse = s.Reverse && s.Ordered
+	if readsAll(s) {
+		s.Cost += minScanCost
 		if !o.SeqScan && !s.Ordered {
-			cost += disabledCost
+			s.Cost += disabledCost
 		}
-		if !wantsOrder && s.Index != nil && !s.Index.Clustered() {
-			return math.Inf(1) // with no order asked for, a whole table is read in its own order
+		if !s.Ordered && s.Index != nil && !s.Index.Clustered() {
+			return math.Inf(1) // with no order to gain, a whole table is read in its own order
 		}
 	}
-	withEstimates(s, rows, cost)
-	if needsSort {
-		return cost + sortCost(rows)
+	if share := o.shareRead(s, r); share < 1 {
+		s.Limit = int(min(math.Ceil(share*max(s.Entries, s.Rows)-1e-6), math.MaxInt32))
 	}
-	if r.rows > 0 && r.rows < rows { // it will stop early
-		s.Limit = int(min(math.Ceil(r.rows*max(1, entries/rows)), math.MaxInt32))
-		s.Cost = seekCost + cost*r.rows/rows
-	}
-	return s.Cost
+	return o.costFor(s, r)
 }
 
 // entryCost is the cost of one index entry, with the lookup of its row if that is needed.
-func entryCost(s *plan.Scan) float64 {
+func entryCost(s *plan.Scan, tableRows float64) float64 {
 	if s.Index == nil || s.Index.Clustered() || s.IndexOnly {
 		return 1
 	}
-	return 1 + seekCost
+	return 1 + fetchCost(tableRows)
 }
 
 // findsOneRow reports whether a scan fixes every key of a unique index to one value other than NULL.
@@ -136,7 +160,7 @@ func findsOneRow(s *plan.Scan) bool {
 // covers reports whether a secondary index's entries hold all the needed columns.
 func covers(ix *plan.Index, t *plan.Table, needed plan.ColSet) bool {
 	var covered plan.ColSet
-	for _, position := range ix.Covered() {
+	for _, position := range slices.Concat(ix.Covered(), t.RowKeyColumns()) {
 		covered = covered.With(t.Col(position))
 	}
 	return needed.SubsetOf(covered)

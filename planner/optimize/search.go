@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
-	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/indexam"
 	"github.com/txdb/txdb/sql/types"
@@ -24,7 +23,7 @@ type searchMatcher struct {
 }
 
 // searchScan returns the scan that finds its rows in inverted indexes, or nil if none applies.
-func (o *optimizer) searchScan(base plan.Scan, filters []*plan.Expr, own plan.ColSet, r request) *plan.Scan {
+func (o *optimizer) searchScan(base plan.Scan, filters []*plan.Expr, own plan.ColSet, r request, tableRows float64) *plan.Scan {
 	m := searchMatcher{o: o, own: own, samples: r.rows > 0}
 	for _, ix := range base.Table.Indexed {
 		if ix.Inverted() && !ix.Outdated && o.canRead(ix, filters) {
@@ -38,21 +37,10 @@ func (o *optimizer) searchScan(base plan.Scan, filters []*plan.Expr, own plan.Co
 	if base.Search == nil {
 		return nil
 	}
+	base.Entries = tableRows * base.Search.Fraction
+	base.Startup = 2 * rangeCost(tableRows)
+	base.Cost = base.Startup + tableRows*entriesRead(base.Search) + base.Entries*fetchCost(tableRows)
 	return &base
-}
-
-// costSearch fills in the estimates of a scan with a Search, and returns its cost together with that of any sort above it.
-func costSearch(s *plan.Scan, r request, tableRows, rows float64) float64 {
-	const startCost = 2 * seekCost
-	cost := tableRows * (entriesRead(s.Search) + s.Search.Fraction*seekCost)
-	if len(r.order) == 0 && r.rows > 0 && r.rows < rows { // it will stop early
-		cost *= r.rows / rows
-	}
-	withEstimates(s, rows, startCost+cost)
-	if len(r.order) > 0 {
-		return s.Cost + sortCost(rows)
-	}
-	return s.Cost
 }
 
 // isGuessed reports whether nothing shows that any row meets a search.
@@ -61,24 +49,6 @@ func isGuessed(s *plan.Search) bool {
 		return every(s.Args, isGuessed)
 	}
 	return s.Guessed || slices.ContainsFunc(s.Args, isGuessed)
-}
-
-// sampledFraction tests a condition that compares a column with a constant on the column's sample. It returns zero if no value passes.
-func (o *optimizer) sampledFraction(e, key, value *plan.Expr) float64 {
-	s := o.columnStatistics(key)
-	if s == nil || len(s.Sample) == 0 || !isConst(value) {
-		return 0
-	}
-	col := key.Bare().Col
-	compiler := eval.Compiler{Env: o.Env, Slots: make([]types.Value, col+1)}
-	test := compiler.Test(e)
-	passed := 0
-	for _, compiler.Slots[col] = range s.Sample {
-		if ok, err := test(); ok && err == nil {
-			passed++
-		}
-	}
-	return (1 - s.NullFraction) * float64(passed) / float64(len(s.Sample))
 }
 
 // entriesRead estimates the entries that a search reads for each row of the table.
@@ -207,7 +177,7 @@ func (m searchMatcher) matchKey(e *plan.Expr, ix *plan.Index, i int) *plan.Searc
 	if scheme == indexam.Whole {
 		s.Fraction = m.o.conditionSelectivity(e)
 	} else if m.samples {
-		s.Fraction = m.o.sampledFraction(e, key, s.Value)
+		s.Fraction, _ = m.o.sampledFraction(e)
 	}
 	if s.Fraction == 0 {
 		s.Fraction = guessedSearchSelectivity

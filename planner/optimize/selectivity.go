@@ -2,17 +2,15 @@ package optimize
 
 import (
 	"slices"
-	"sort"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/function"
-	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/types"
 )
 
 // rangeEnd is an inequality on key, for which selectivity has not yet seen the other end.
 type rangeEnd struct {
-	key         *plan.Expr
+	key, value  *plan.Expr
 	upper       bool
 	selectivity float64
 }
@@ -36,11 +34,11 @@ func (o *optimizer) selectivity(conditions []*plan.Expr) float64 {
 				key, value = value, key
 				op = commuted[op]
 			}
-			end := rangeEnd{key: key, upper: isUpperBound(op), selectivity: selectivity}
+			end := rangeEnd{key: key, value: value, upper: isUpperBound(op), selectivity: selectivity}
 			i := slices.IndexFunc(open, func(other rangeEnd) bool { return other.upper != end.upper && plan.Equal(other.key, key) })
 			if i >= 0 {
 				// The total already includes the other end.
-				selectivity = min(1, o.rangeSelectivity(open[i], end, value)/open[i].selectivity)
+				selectivity = min(1, o.rangeSelectivity(open[i], end)/open[i].selectivity)
 				open = slices.Delete(open, i, i+1)
 			} else if len(open) < maxOpenRanges {
 				open = append(open, end)
@@ -51,13 +49,15 @@ func (o *optimizer) selectivity(conditions []*plan.Expr) float64 {
 	return total
 }
 
-// rangeSelectivity estimates two ends together. value is what the second compares its key with.
-func (o *optimizer) rangeSelectivity(first, second rangeEnd, value *plan.Expr) float64 {
-	if !isConst(value) || o.columnStatistics(second.key) == nil {
+// rangeSelectivity estimates two ends together.
+func (o *optimizer) rangeSelectivity(first, second rangeEnd) float64 {
+	s := o.columnStatistics(second.key)
+	if !s.hasValues() || o.expectedValue(first.value) == nil || o.expectedValue(second.value) == nil {
 		return guessedRangeSelectivity
 	}
-	// The rows that one end rejects are not those that the other does. At least half of one value's rows are assumed.
-	return max(first.selectivity+second.selectivity-1, 1/o.distinctValues(second.key)/2)
+	// The rows that one end rejects are not those that the other does. At least half of an uncommon value's rows are assumed.
+	least := max(minSelectivity, s.uncommon()/o.distinctValues(second.key)/2)
+	return max(first.selectivity+second.selectivity-(1-s.NullFraction), least)
 }
 
 // conditionSelectivity estimates the fraction of rows that pass one condition. It is never zero.
@@ -79,15 +79,18 @@ func (o *optimizer) conditionSelectivity(e *plan.Expr) float64 {
 		selectivity = 1 - o.nullFraction(e.Args[0])
 	case plan.AnyOf:
 		if e.Func.Comparison == function.Eq {
-			selectivity = listLength(e.Args[1]) / o.distinctValues(e.Args[0])
+			selectivity = o.listSelectivity(e.Args[0], e.Args[1])
 		}
+	case plan.Column, plan.IsTrue, plan.IsFalse, plan.IsDistinct, plan.AllOf:
+		selectivity = o.sampledOr(e, selectivity)
 	case plan.Call:
 		switch op := e.Comparison(); {
 		case op == function.NotComparison:
-		case isConst(e.Args[0]):
-			selectivity = o.comparisonSelectivity(e.Args[1], commuted[op], e.Args[0], e.Collator())
+			selectivity = o.sampledOr(e, selectivity)
+		case e.Args[0].Cols().Empty():
+			selectivity = o.comparisonSelectivity(e, e.Args[1], commuted[op], e.Args[0])
 		default:
-			selectivity = o.comparisonSelectivity(e.Args[0], op, e.Args[1], e.Collator())
+			selectivity = o.comparisonSelectivity(e, e.Args[0], op, e.Args[1])
 		}
 	}
 	return min(1, max(selectivity, minSelectivity))
@@ -100,48 +103,58 @@ func (o *optimizer) nullFraction(e *plan.Expr) float64 {
 	return guessedRangeSelectivity
 }
 
-// comparisonSelectivity estimates "key op value", from the key's sample if the value is a constant.
-func (o *optimizer) comparisonSelectivity(key *plan.Expr, op function.Comparison, value *plan.Expr, c *locale.Collator) float64 {
-	// equal, below and above are fractions of the rows whose key is not NULL.
-	equal := 1 / max(o.distinctValues(key), o.distinctValues(value))
-	below, above := guessedSelectivity, guessedSelectivity
-	notNull := 1.0
-	if s := o.columnStatistics(key); s != nil && len(s.Sample) > 0 && isConst(value) && !value.IsNullConst() {
-		n := len(s.Sample)
-		first, past := rankInSample(s.Sample, key.Type, value.Value, c)
-		// Several copies in the sample mark a common value. Fewer only show that it is not common.
-		if copies := past - first; copies > 2 {
-			equal = float64(copies) / float64(n)
-		} else {
-			equal = min(equal, 2/float64(n))
-		}
-		below = (float64(first) + 0.5) / float64(n+1)
-		above = (float64(n-past) + 0.5) / float64(n+1)
-		notNull = 1 - s.NullFraction
+// listSelectivity estimates "key = ANY (array)".
+func (o *optimizer) listSelectivity(key, array *plan.Expr) (selectivity float64) {
+	s := o.columnStatistics(key)
+	if !s.hasValues() || len(s.Common) == 0 || !isConst(array) || array.IsNullConst() || listLength(array) > maxListProved {
+		return listLength(array) / o.distinctValues(key)
 	}
-	return notNull * [...]float64{
-		function.Eq: equal, function.Ne: 1 - equal,
+	for _, v := range array.Value.Array().Elems {
+		if !v.IsNull() {
+			selectivity += s.equalFraction(key.Type, v, o.rowsOfTable(key))
+		}
+	}
+	return selectivity
+}
+
+// rowsOfTable returns the size of the table that a column with statistics belongs to.
+func (o *optimizer) rowsOfTable(column *plan.Expr) float64 {
+	return o.tableStatistics(o.columns.Info[column.Bare().Col].Table.Relation).Rows
+}
+
+// comparisonSelectivity estimates a condition e that reads "key op value".
+func (o *optimizer) comparisonSelectivity(e, key *plan.Expr, op function.Comparison, value *plan.Expr) float64 {
+	equal := 1 / max(o.distinctValues(key), o.distinctValues(value))
+	below, above, notNull := guessedSelectivity, guessedSelectivity, 1.0
+	s := o.columnStatistics(key)
+	var expected *plan.Expr
+	if s.hasValues() {
+		expected = o.expectedValue(value)
+	}
+	if expected != nil {
+		v, rows := expected.Value, o.rowsOfTable(key)
+		notNull = 1 - s.NullFraction
+		equal = s.equalFraction(key.Type, v, rows)
+		if t := key.Type.Collated(e.Collator()); e.Collator() != nil {
+			below = s.fractionWhere(func(listed types.Value) bool { return t.Compare(listed, v) < 0 })
+		} else {
+			below = s.belowFraction(key.Type, v)
+		}
+		// Values may have come since, beyond either end.
+		least := max(0.5/max(1, rows), unseenFraction)
+		above = max(least, notNull-below-equal)
+		below = max(least, below)
+	}
+	selectivity := [...]float64{
+		function.Eq: equal, function.Ne: notNull - equal,
 		function.Lt: below, function.Le: below + equal,
 		function.Gt: above, function.Ge: above + equal,
 	}[op]
+	if s == nil {
+		return o.sampledOr(e, selectivity)
+	}
+	return selectivity
 }
 
-// rankInSample counts the values of a sample that are below v, and those that are not above it.
-// A sample's text is in the order of its bytes.
-func rankInSample(sample []types.Value, t *types.Type, v types.Value, c *locale.Collator) (below, notAbove int) {
-	if c == nil {
-		below = sort.Search(len(sample), func(i int) bool { return t.Compare(sample[i], v) >= 0 })
-		return below, sort.Search(len(sample), func(i int) bool { return t.Compare(sample[i], v) > 0 })
-	}
-	t = t.Collated(c)
-	for _, sampled := range sample {
-		order := t.Compare(sampled, v)
-		if order < 0 {
-			below++
-		}
-		if order <= 0 {
-			notAbove++
-		}
-	}
-	return below, notAbove
-}
+// unseenFraction is the least that is assumed to lie beyond a value.
+const unseenFraction = 1e-5

@@ -21,5 +21,5 @@ func (e *Expr) OperationIsLeakproof() bool {
 	case e.Func != nil && (e.Func.OID != 0 || e.Func.Operator != 0):
 		return e.Func.Leakproof
 	}
-	return !e.operationMayFail()
+	return !e.OperationMayFail()
 }

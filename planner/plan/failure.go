@@ -11,8 +11,8 @@ import (
 // MayFail reports whether some values make e raise an error. In doubt it reports true.
 func (e *Expr) MayFail() bool { return e != nil && e.Op != Const && e.cachedTraits().mayFail }
 
-// operationMayFail is MayFail for e's own operation, whatever its arguments do.
-func (e *Expr) operationMayFail() bool {
+// OperationMayFail is MayFail for e's own operation, whatever its arguments do.
+func (e *Expr) OperationMayFail() bool {
 	switch e.Op {
 	case Const, Param, Column, Relabel, And, Or, Not, IsNull, IsNotNull, IsTrue, IsFalse,
 		Case, Let, Coalesce, Greatest, Least, Row, Element, CurrentOf:

@@ -10,6 +10,8 @@ type Node interface{ Props() *Properties }
 type Properties struct {
 	// Rows and Cost estimate one run. Cost is counted in rows scanned.
 	Rows, Cost float64
+	// Startup is the part of Cost that comes before the first row.
+	Startup float64
 	// Conceals says that the rows of the nodes below this one may be hidden from the user, and so must their number be.
 	Conceals bool
 
@@ -105,6 +107,9 @@ type Lookup struct {
 	// Fallback, if set, produces the rows for the current Probes without the hash table.
 	// It is used if Input raises an error, perhaps for a row that no probe asks for.
 	Fallback Node
+	// Merges says that Input ascends in the one key, as the probes are expected to. There is then no hash
+	// table: each run reads on from where the last one stopped, which makes the join a merge join.
+	Merges bool
 }
 
 // SortKey is a column and its direction.
@@ -121,6 +126,8 @@ type Sort struct {
 	Keep  []Col // the columns to store
 	// Bound, if set, holds the count and the offset of a LIMIT above. No row past them is read.
 	Bound []*Expr
+	// Presorted is how many of the first Keys the input is already in the order of.
+	Presorted int
 }
 
 // Distinct keeps the first row for each value of Keys.
@@ -165,6 +172,8 @@ type Aggregate struct {
 	Sets      []ColSet
 	SetNumber Col
 	Calls     []AggregateCall
+	// Sorted says that the rows of each group arrive together.
+	Sorted bool
 }
 
 // Branch is an input whose columns map, in order, to those of its parent.
@@ -178,7 +187,8 @@ type Append struct {
 	Properties
 	Cols     []Col
 	Branches []Branch
-	// Order, if set, is one that each branch's rows come in, and that the branches follow.
+	// Order, if set, is one that each branch's rows come in. The branches follow it too, unless Merges says to interleave them.
 	Order   []SortKey
+	Merges  bool
 	Pruning *Pruning
 }

@@ -19,10 +19,12 @@ type Scan struct {
 	Range     Range
 	Address   *Match  // if set, the rows are looked up by their ctid
 	Search    *Search // if set, it finds the rows, and Index is nil
+	Arms      []*Scan // if set, it reads each row that the Range or the Search of one of these finds, and Index is nil
 	Ordered   bool    // a node above relies on the index's order
 	Reverse   bool
 	IndexOnly bool
-	Limit     int // how many rows will probably be read, if few
+	Limit     int     // how many rows will probably be read, if few
+	Entries   float64 // how many rows or index entries it probably takes to read them all
 
 	// KeyColumn, for a system table, is the column by which its rows are looked up. The values
 	// to look up are Range.Equal[0] or, if NameFilter is set, the names of relations that pass it.
@@ -47,6 +49,8 @@ func (s *Scan) Residual() []*Expr {
 type Range struct {
 	Equal     []Match
 	Low, High Bound
+	// NotNull leaves out the NULLs of the next key, as either bound would.
+	NotNull bool
 	// Served lists the conditions that the range stands for.
 	Served []*Expr
 }
@@ -62,4 +66,24 @@ type Match struct {
 type Bound struct {
 	Value     *Expr
 	Inclusive bool
+	// Then holds values for the following keys. They bound, inclusively, the entries that equal Value.
+	Then []*Expr
+}
+
+// Indexes returns those that the scan finds its rows by.
+func (s *Scan) Indexes() (indexes []*Index) {
+	switch {
+	case s.Search != nil:
+		return s.Search.Indexes()
+	case s.UsesIndex():
+		return []*Index{s.Index}
+	}
+	for _, arm := range s.Arms {
+		for _, ix := range arm.Indexes() {
+			if !slices.Contains(indexes, ix) {
+				indexes = append(indexes, ix)
+			}
+		}
+	}
+	return indexes
 }

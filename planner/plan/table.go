@@ -75,3 +75,28 @@ func (ix *Index) Covered() []int {
 	}
 	return append(covered, ix.Include...)
 }
+
+// RowKeyColumns returns the positions of the primary key's first columns, as many as can be read back exactly from a row's key.
+// Every entry of a secondary index holds that key.
+func (t *Table) RowKeyColumns() (positions []int) {
+	ix := t.Clustered()
+	for i := 0; ix != nil && i < len(ix.Keys) && ix.Collators[i] == nil; i++ {
+		switch position := ix.Keys[i].Column; t.Types[position] {
+		case types.Int2, types.Int4, types.Int8, types.Date, types.Timestamp, types.Timestamptz, types.UUID, types.Text, types.Varchar:
+			positions = append(positions, position)
+		default:
+			return positions
+		}
+	}
+	return positions
+}
+
+// Clustered returns the primary key that the rows are stored by, or nil.
+func (t *Table) Clustered() *Index {
+	for _, ix := range t.Indexed {
+		if ix.Clustered() {
+			return ix
+		}
+	}
+	return nil
+}

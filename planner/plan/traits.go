@@ -16,7 +16,7 @@ func (e *Expr) cachedTraits() *traits {
 	t := &traits{
 		volatile:    e.Func != nil && e.Func.Volatility == function.Volatile,
 		hasSubquery: e.Sub != nil,
-		mayFail:     e.operationMayFail(),
+		mayFail:     e.OperationMayFail(),
 		size:        1,
 	}
 	for _, arg := range e.Args {

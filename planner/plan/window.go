@@ -1,5 +1,7 @@
 package plan
 
+import "slices"
+
 // FrameMode is the unit of a window frame.
 type FrameMode uint8
 
@@ -43,4 +45,12 @@ type Window struct {
 	Order     []SortKey
 	Calls     []WindowCall
 	Keep      []Col // the columns to store while a partition is computed
+}
+
+// OnlyRanks reports whether all calls are of row_number, rank and dense_rank, which need no later row.
+func (w *Window) OnlyRanks() bool {
+	return !slices.ContainsFunc(w.Calls, func(call WindowCall) bool {
+		f := call.Call.Func
+		return !f.Window || f.Name != "row_number" && f.Name != "rank" && f.Name != "dense_rank"
+	})
 }

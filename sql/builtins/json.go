@@ -14,8 +14,8 @@ func registerJSON(r *function.Registry) {
 	const field = "(from_json $, field_name text) "
 	const element = "(from_json $, element_index int4) "
 	const path = "(from_json $, path_elems text...) "
-	r.Scalar(each("->($, text) $; ->>($, text) text", jsonTypes...), onDocument(getField))
-	r.Scalar(each("$_object_field"+field+"$; $_object_field_text"+field+"text", jsonTypes...), onDocument(getField))
+	r.Scalar(each("->($, text) $; ->>($, text) text", jsonTypes...), getField)
+	r.Scalar(each("$_object_field"+field+"$; $_object_field_text"+field+"text", jsonTypes...), getField)
 	r.Scalar(each("->($, int4) $; ->>($, int4) text", jsonTypes...), onDocument(getElement))
 	r.Scalar(each("$_array_element"+element+"$; $_array_element_text"+element+"text", jsonTypes...), onDocument(getElement))
 	r.Scalar(each("#>($, text[]) $; #>>($, text[]) text", jsonTypes...), onDocument(getPath))
@@ -82,11 +82,31 @@ func checkEscapes(part json.Value) error {
 }
 
 // getField is the operators -> and ->> with a key.
-func getField(c *function.Call, doc json.Value, rest []value) (value, error) {
-	if i := doc.Find(rest[0].Str()); i >= 0 {
+func getField(c *function.Call, args []value) (value, error) {
+	if c.ArgTypes[0] == types.JSONB {
+		return getBinaryField(c.Result, args[0].JSONB(), args[1].Str()), nil
+	}
+	doc := document(c.ArgTypes[0], args[0])
+	if i := doc.Find(args[1].Str()); i >= 0 {
 		return partAs(c.Result, doc.Item(i))
 	}
 	return null, nil
+}
+
+// getBinaryField is getField for jsonb. It spares the allocations of passing the document and its part as a json.Value.
+func getBinaryField(result *types.Type, doc json.Binary, key string) value {
+	i := doc.Find(key)
+	if i < 0 {
+		return null
+	}
+	switch part := doc.At(i); {
+	case result == types.JSONB:
+		return types.NewJSONB(part)
+	case part.Kind() == json.Null:
+		return null
+	default:
+		return types.NewString(part.Text())
+	}
 }
 
 // getElement is the operators -> and ->> with a subscript.

@@ -39,6 +39,9 @@ func like(c *function.Call, s, pattern string) (bool, error) {
 	if c.Nondeterministic() != nil {
 		return collatedLike(c, s, pattern)
 	}
+	if len(pattern) <= maxPlainPattern && isPlainPattern(pattern) {
+		return likePlain(s, pattern), nil
+	}
 	const stepsPerInterruptCheck = 1 << 16
 	var retryText, retryPattern string
 	afterPercent := false
@@ -75,6 +78,37 @@ func like(c *function.Call, s, pattern string) (bool, error) {
 	return strings.Trim(pattern, "%") == "", nil
 }
 
+// maxPlainPattern keeps the time of likePlain, which cannot be interrupted, near that of reading the text.
+const maxPlainPattern = 64
+
+// isPlainPattern reports whether % is the only special character of a pattern.
+func isPlainPattern(pattern string) bool {
+	for i := range len(pattern) {
+		if pattern[i] == '_' || pattern[i] == '\\' {
+			return false
+		}
+	}
+	return true
+}
+
+// likePlain matches a plain pattern by searching for its parts in turn.
+func likePlain(s, pattern string) bool {
+	first := strings.IndexByte(pattern, '%')
+	if first < 0 {
+		return s == pattern
+	}
+	s, ok := strings.CutPrefix(s, pattern[:first])
+	for pattern = pattern[first+1:]; ok; {
+		end := strings.IndexByte(pattern, '%')
+		if end < 0 {
+			return strings.HasSuffix(s, pattern)
+		}
+		_, s, ok = strings.Cut(s, pattern[:end])
+		pattern = pattern[end+1:]
+	}
+	return false
+}
+
 func errTrailingEscape() error {
 	return pgerr.New(pgerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
 }
@@ -83,7 +117,16 @@ func ilike(c *function.Call, s, pattern string) (bool, error) {
 	if c.Nondeterministic() != nil {
 		return false, errNondeterministic("ILIKE")
 	}
-	return like(c, c.Casing().Lower(s), c.Casing().Lower(pattern))
+	casing := c.Casing()
+	lowered, ok := c.Cache.(*cacheEntry[string])
+	if !ok || lowered.source != pattern {
+		pattern = strings.Clone(pattern) // the cache outlives the row
+		lowered = &cacheEntry[string]{pattern, casing.Lower(pattern)}
+		if len(pattern) <= function.Uncounted {
+			c.Cache = lowered
+		}
+	}
+	return like(c, casing.Lower(s), lowered.compiled)
 }
 
 // likeEscape rewrites a pattern so that its escape is the backslash.

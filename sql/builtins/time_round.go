@@ -23,9 +23,15 @@ func dateTrunc(c *function.Call, unit string, ts int64) (int64, error) {
 
 // truncate is date_trunc for a timestamp, by the calendar of a zone.
 func truncate(c *function.Call, word string, ts int64, zone *time.Location) (int64, error) {
-	unit, ok := datetime.Units[datetime.UnitName(word)]
-	if !ok {
-		return 0, errUnit(word, c.Result)
+	unit, err := cached(c, word, func(word string) (datetime.Interval, error) {
+		unit, ok := datetime.Units[datetime.UnitName(word)]
+		if !ok {
+			return unit, errUnit(word, c.Result)
+		}
+		return unit, nil
+	})
+	if err != nil {
+		return 0, err
 	}
 	if datetime.IsInfinite(ts) {
 		return ts, nil

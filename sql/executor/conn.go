@@ -10,10 +10,12 @@ import (
 
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/bind"
+	"github.com/txdb/txdb/planner/optimize"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/executor/operator"
 	"github.com/txdb/txdb/sql/executor/statistics"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
@@ -36,7 +38,10 @@ type Settings struct {
 	// These say that plpgsql.extra_errors, or plpgsql.extra_warnings, names some check.
 	ExtraErrors, ExtraWarnings bool
 
-	EnableIndexScan, EnableSeqScan, EnableHashJoin, EnableNestLoop bool
+	optimize.Methods
+	Parallelism operator.Parallelism
+	// ForceGeneric and ForceCustom are the two values of plan_cache_mode besides auto.
+	ForceGeneric, ForceCustom bool
 }
 
 // Session is what the executor needs of the session above it. It is also the Env of every function call.

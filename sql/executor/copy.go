@@ -30,7 +30,7 @@ func (c *Conn) copy(n *pg.CopyStmt) (Tag, error) {
 	if err != nil {
 		return Tag{}, err
 	}
-	run, err := c.start(s, nil, false)
+	run, err := c.startInternal(s, nil, false)
 	if err != nil {
 		return Tag{}, err
 	}

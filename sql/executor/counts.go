@@ -20,10 +20,8 @@ func (c *Conn) Totals(oid catalog.OID) *counters.Totals { return c.engine.counte
 // PublishCounts shows the other connections what a transaction that has just ended has counted and analyzed.
 func (c *Conn) PublishCounts(committed bool, began time.Time) {
 	c.counts.End(committed, began)
-	for _, v := range c.analyzed {
-		if committed {
-			v.Publish()
-		}
+	if committed && c.analyzed != nil {
+		c.engine.statistics.Publish(c.analyzed...)
 	}
 	c.analyzed = nil
 }

@@ -65,6 +65,9 @@ func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 	if err := e.load(); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	if err := e.statistics.Restore(e.catalog.Load().Exists); err != nil {
+		return nil, errors.Join(err, e.Close())
+	}
 	return e, nil
 }
 

@@ -56,12 +56,19 @@ func (c *Conn) explain(s *Statement, params []types.Value, options explain.Optio
 	} else if err := cmp.Or(s.planErr, s.denied); err != nil {
 		return "", err
 	}
+	planned, err := s.planFor(params)
+	if err != nil {
+		return "", err
+	}
 	report := explain.Report{
-		Options: options, Context: c.Context(), DB: c.engine.db, Plan: s.planned, Params: params, Planning: time.Since(started),
+		Options: options, Context: c.Context(), DB: c.engine.db, Plan: planned, Params: params, Planning: time.Since(started),
 	}
 	if options.Analyze {
 		started = time.Now()
-		run, err := c.start(s, params, false)
+		if err := s.refusal(); err != nil {
+			return "", err
+		}
+		run, err := c.startPlan(s, planned, params, false)
 		if err != nil {
 			return "", err
 		}

@@ -2,7 +2,6 @@ package executor
 
 import (
 	"cmp"
-	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -152,12 +151,14 @@ func (c *Conn) PrepareNested(node *pg.Node, variables bind.Variables, params []*
 // OutputArguments returns, for a CALL, the position of the argument that was written for each column, or -1.
 func (s *Statement) OutputArguments() []int { return s.bound.OutputArguments }
 
-// SetParams replaces the values that a run was started with. Starting may plan a nested
-// statement again, and only then is it known which variables it reads.
-func (r *Run) SetParams(values []types.Value) {
-	if r.program == nil {
-		r.params = slices.Clone(values)
-		return
+// StartNested is Start for a statement of stored code. It asks for the values only once
+// the statement is valid, since planning it again may change which variables it reads.
+func (c *Conn) StartNested(s *Statement, values func() []types.Value) (*Run, error) {
+	if s.utility != nil {
+		return c.Start(s, values())
 	}
-	copy(r.program.Params, values)
+	if err := s.validate(); err != nil {
+		return nil, err
+	}
+	return c.startValid(s, values())
 }

@@ -1,6 +1,7 @@
 package executor
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/txdb/txdb/planner/bind"
@@ -40,26 +41,48 @@ func (c *Conn) Start(s *Statement, params []types.Value) (*Run, error) {
 	if s.utility != nil {
 		return &Run{statement: s, params: slices.Clone(params)}, nil
 	}
-	return c.start(s, params, false)
+	if err := s.validate(); err != nil {
+		return nil, err
+	}
+	return c.startValid(s, params)
 }
 
 func errReadOnly(command string) error {
 	return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot execute %s in a read-only transaction", command)
 }
 
-func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, error) {
+// refusal returns why a validated statement cannot run now, if it cannot.
+func (s *Statement) refusal() error {
+	if s.planErr == nil && s.bound.NeedsWrite != "" && s.conn.txn.Options().ReadOnly {
+		return errReadOnly(s.bound.NeedsWrite)
+	}
+	return cmp.Or(s.planErr, s.denied)
+}
+
+// startValid is Start for a statement that has been validated.
+func (c *Conn) startValid(s *Statement, params []types.Value) (*Run, error) {
+	if err := s.refusal(); err != nil {
+		return nil, err
+	}
+	planned, err := s.planFor(params)
+	if err != nil {
+		return nil, err
+	}
+	return c.startPlan(s, planned, params, false)
+}
+
+// startInternal starts a statement of the server's own, by its generic plan. With newest, it reads past the snapshot.
+func (c *Conn) startInternal(s *Statement, params []types.Value, newest bool) (*Run, error) {
 	if err := s.validate(); err != nil {
 		return nil, err
 	}
-	if s.planErr != nil {
-		return nil, s.planErr
+	if err := s.refusal(); err != nil {
+		return nil, err
 	}
-	if s.bound.NeedsWrite != "" && c.txn.Options().ReadOnly {
-		return nil, errReadOnly(s.bound.NeedsWrite)
-	}
-	if s.denied != nil {
-		return nil, s.denied
-	}
+	return c.startPlan(s, s.planned, params, newest)
+}
+
+func (c *Conn) startPlan(s *Statement, planned *plan.Statement, params []types.Value, newest bool) (*Run, error) {
 	var view *txn.View
 	var err error
 	switch {
@@ -75,9 +98,8 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 	if err != nil {
 		return nil, err
 	}
-	planned := s.planned
 	if !newest && (s.uncommitted || s.newestCreateTS > uint64(view.Snapshot())) {
-		planned, err = c.planForOldSnapshot(s, uint64(view.Snapshot()))
+		planned, err = c.planForOldSnapshot(s, planned, uint64(view.Snapshot()))
 		if err != nil {
 			view.Close()
 			return nil, err
@@ -99,7 +121,7 @@ func (c *Conn) start(s *Statement, params []types.Value, newest bool) (*Run, err
 }
 
 // planForOldSnapshot avoids the indexes that were built from rows newer than the snapshot.
-func (c *Conn) planForOldSnapshot(s *Statement, snapshot uint64) (*plan.Statement, error) {
+func (c *Conn) planForOldSnapshot(s *Statement, planned *plan.Statement, snapshot uint64) (*plan.Statement, error) {
 	cat, oneSnapshot := c.Catalog(), c.txn.UsesSnapshot() || !c.txn.Options().AsOf.IsZero()
 	var unreadable []catalog.OID
 	for _, l := range s.bound.Locks {
@@ -122,9 +144,9 @@ func (c *Conn) planForOldSnapshot(s *Statement, snapshot uint64) (*plan.Statemen
 		}
 	}
 	if unreadable == nil {
-		return s.planned, nil
+		return planned, nil
 	}
-	planned, _, err := c.optimize(s.bound, unreadable)
+	planned, _, err := c.optimize(s.bound, nil, unreadable)
 	return planned, err
 }
 
@@ -156,7 +178,7 @@ func (c *Conn) StartCursor(s *Statement, params []types.Value) (*Run, error) {
 	if err := cursor.rebind(); err != nil {
 		return nil, err
 	}
-	r, err := c.start(cursor, params, false)
+	r, err := c.Start(cursor, params)
 	if err == nil {
 		r.visible -= len(cursor.bound.Bases)
 	}
@@ -205,6 +227,7 @@ func (r *Run) Rows(emit func(row []types.Value) error) (Tag, error) {
 	written, err := r.program.Run(r.view, r.deliver)
 	s.conn.running = nil
 	r.emit = nil
+	s.noteRun(r)
 	if !r.IsQuery() {
 		err = s.conn.constraints.EndStatement(err, s.building)
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/constraint"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/executor/operator"
 	"github.com/txdb/txdb/sql/executor/sequence"
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/executor/table"
@@ -55,6 +56,8 @@ func (s *services) Budget() spill.Budget {
 		Memory: s.session.Memory(), Disk: s.session.TempFiles(), DiskFull: s.diskFull,
 	}
 }
+
+func (s *services) Parallelism() operator.Parallelism { return s.session.Settings().Parallelism }
 
 func (s *services) Wrote(r *catalog.Relation, rows int64) {
 	s.engine.statistics.Wrote(r.FileNode, rows)
@@ -162,7 +165,7 @@ func (s *services) Execute(bound *plan.Statement, params []types.Value, newest b
 	if err := statement.plan(bound); err != nil {
 		return 0, err
 	}
-	run, err := s.start(statement, params, newest)
+	run, err := s.startInternal(statement, params, newest)
 	if err != nil {
 		return 0, err
 	}
@@ -205,7 +208,7 @@ func (s *services) Query(q constraint.Query) (rows [][]types.Value, err error) {
 		}
 		s.cacheInternal(q.SQL, statement)
 	}
-	run, err := s.start(statement, q.Values, q.Newest)
+	run, err := s.startInternal(statement, q.Values, q.Newest)
 	if err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor/operator"
 	"github.com/txdb/txdb/sql/executor/statistics"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -61,6 +62,10 @@ type Statement struct {
 	newestCreateTS uint64
 	uncommitted    bool
 	idle           *Run
+	// agreed counts the custom plans in a row that were no better than planned.
+	agreed int
+	// underestimated says that a run of planned has read many rows, so that its estimated cost is not to be trusted.
+	underestimated bool
 }
 
 // IsPlanned reports whether a statement has a plan. Any other is a utility statement.
@@ -180,7 +185,7 @@ func resultColumns(bound *plan.Statement) []Column {
 
 // plan optimizes a bound statement and makes it this one.
 func (s *Statement) plan(bound *plan.Statement) error {
-	planned, used, err := s.conn.optimize(bound, nil)
+	planned, used, err := s.conn.optimize(bound, nil, nil)
 	if err != nil && !eval.Deferrable(err) {
 		return err
 	}
@@ -189,6 +194,8 @@ func (s *Statement) plan(bound *plan.Statement) error {
 	s.planned = planned
 	s.statistics = used
 	s.idle = nil
+	s.agreed = 0
+	s.underestimated = false
 	s.newestCreateTS = 0
 	s.uncommitted = false
 	s.Params, s.Columns, s.ReturnsRows, s.Generic = bound.Params, resultColumns(bound), bound.ReturnsRows, len(used) == 0
@@ -204,12 +211,14 @@ func (s *Statement) plan(bound *plan.Statement) error {
 	return nil
 }
 
-func (c *Conn) optimize(bound *plan.Statement, unreadable []catalog.OID) (_ *plan.Statement, used []*statistics.Version, _ error) {
+// optimize plans a statement, for any values of its parameters if params is nil.
+func (c *Conn) optimize(
+	bound *plan.Statement, params []types.Value, unreadable []catalog.OID,
+) (_ *plan.Statement, used []*statistics.Version, _ error) {
 	settings, cat := c.session.Settings(), c.Catalog()
 	planned, err := optimize.Statement(optimize.Options{
 		Env: c.session, Registry: cat.Registry.Registry, Unreadable: unreadable,
-		IndexScan: settings.EnableIndexScan, SeqScan: settings.EnableSeqScan, HashJoin: settings.EnableHashJoin,
-		NestLoop: settings.EnableNestLoop,
+		Params: params, Methods: settings.Methods, HashMemory: settings.WorkMem * operator.HashMemoryFactor,
 		Statistics: func(r *catalog.Relation) *optimize.Statistics {
 			used = append(used, c.engine.statistics.Get(c.txn, cat.Snapshot, r))
 			return &used[len(used)-1].Statistics

@@ -22,6 +22,10 @@ type matcher struct {
 	visited []uint64
 	visits  uint64 // counts toward interruptInterval
 
+	// cannotStart marks the ASCII characters that no match begins with. matches counts the calls of Match until it is filled in.
+	cannotStart [utf8.RuneSelf]bool
+	matches     int
+
 	// These buffers of states are reused from run to run.
 	pending []int32 // still to visit at the current position
 	moved   []int32 // to visit at the next position
@@ -82,6 +86,9 @@ func (re *Regexp) run(direction int, start, goal int32, at, limit int, mode anch
 		at += size
 		pending, moved = moved, pending
 		if mode == unanchored {
+			if len(pending) == 0 && start == re.root.entry[forward] {
+				at = re.nextStart(at)
+			}
 			pending = append(pending, start)
 		}
 	}
@@ -157,15 +164,59 @@ func (re *Regexp) Match(text string) (matched bool, err error) {
 	}
 	defer pgerr.Catch(&err)
 	re.setText(text)
-	mode := unanchored
-	if startsAnchored(re.root) {
-		mode = anchored
+	mode, from := anchored, 0
+	if !startsAnchored(re.root) {
+		mode = unanchored
+		re.findStarters()
+		from = re.nextStart(0)
 	}
-	re.run(forward, re.root.entry[forward], re.root.entry[backward], 0, len(text), mode, func(int) bool {
+	re.run(forward, re.root.entry[forward], re.root.entry[backward], from, len(text), mode, func(int) bool {
 		matched = true
 		return false
 	})
 	return matched, nil
+}
+
+// matchesBeforeStarters is how often a pattern is matched before it seems worth finding what its matches begin with.
+const matchesBeforeStarters = 2
+
+// findStarters fills in cannotStart, once. It takes every assertion to hold.
+func (re *Regexp) findStarters() {
+	re.matches++
+	if re.matches != matchesBeforeStarters {
+		return
+	}
+	var first []*charSet
+	re.step++
+	for pending := []int32{re.root.entry[forward]}; len(pending) > 0; {
+		state := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		if state == re.root.entry[backward] { // a match may be empty
+			return
+		}
+		if re.visited[state] == re.step {
+			continue
+		}
+		re.visited[state] = re.step
+		for _, e := range re.edges[forward][state] {
+			if e.chars != nil {
+				first = append(first, e.chars)
+			} else {
+				pending = append(pending, e.to)
+			}
+		}
+	}
+	for c := range re.cannotStart {
+		re.cannotStart[c] = !slices.ContainsFunc(first, func(chars *charSet) bool { return chars.has(re.locale, rune(c)) })
+	}
+}
+
+// nextStart returns the first offset from at on where a match of the whole pattern might begin, or the end of the text.
+func (re *Regexp) nextStart(at int) int {
+	for at < len(re.text) && re.text[at] < utf8.RuneSelf && re.cannotStart[re.text[at]] {
+		at++
+	}
+	return at
 }
 
 // startsAnchored reports whether f can match only at the start of the text.

@@ -27,12 +27,11 @@ func (f *frame) runStatement(s statement, into *sink) error {
 	if err != nil {
 		return inQuery(s.text, err)
 	}
-	run, err := f.conn.Start(planned, nil)
+	run, err := f.conn.StartNested(planned, s.values)
 	if err != nil {
 		return f.inStatement(s.text, err)
 	}
 	defer run.Close()
-	run.SetParams(s.values())
 	into.describe(planned.Columns, planned.ReturnsRows)
 	if s.node.GetCallStmt() != nil {
 		into.outputArguments = planned.OutputArguments()

@@ -1,10 +1,11 @@
 package syscat
 
 import (
+	"cmp"
 	"math"
 	"slices"
-	"sort"
 
+	"github.com/txdb/txdb/planner/optimize"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/systable"
@@ -27,7 +28,7 @@ func addColumnStatistics(s *scan, conn *executor.Conn, r *catalog.Relation, _ ro
 		return
 	}
 	for _, i := range r.LiveColumns() {
-		if i >= len(sampled.Columns) || !s.Catalog.User.MayBeShown(r, i) {
+		if i >= len(sampled.Columns) || sampled.Columns[i].Type != r.Columns[i].Type || !s.Catalog.User.MayBeShown(r, i) {
 			continue
 		}
 		c := &sampled.Columns[i]
@@ -37,32 +38,25 @@ func addColumnStatistics(s *scan, conn *executor.Conn, r *catalog.Relation, _ ro
 			"schemaname": s.schemaName(r), "tablename": r.Name, "attname": r.Columns[i].Name,
 			"null_frac": c.NullFraction, "avg_width": c.Width, "n_distinct": distinct,
 		}
-		s.add(cells.With(s.distribution(s.Catalog.Type(r.Columns[i].Type), c.Sample, 1-c.NullFraction)))
+		s.add(cells.With(s.distribution(s.Catalog.Type(r.Columns[i].Type), c)))
 	}
 }
 
-// maxListedValues is PostgreSQL's default for the common values, and for the buckets of a histogram.
-const maxListedValues = 100
-
-// distribution divides a sorted sample into the values that it repeats and a histogram of the others.
-func (s *scan) distribution(t *types.Type, sample []types.Value, notNull float64) row {
-	var runs [][]types.Value
-	for rest := sample; len(rest) > 0; {
-		length := sort.Search(len(rest), func(i int) bool { return t.Compare(rest[i], rest[0]) > 0 })
-		runs = append(runs, rest[:length])
-		rest = rest[length:]
+// distribution lists a column's common values, the most common first, and its histogram.
+func (s *scan) distribution(t *types.Type, c *optimize.ColumnStatistics) row {
+	byFrequency := make([]int, len(c.Common))
+	for i := range byFrequency {
+		byFrequency[i] = i
 	}
-	slices.SortStableFunc(runs, func(a, b []types.Value) int { return len(b) - len(a) })
+	slices.SortStableFunc(byFrequency, func(a, b int) int { return cmp.Compare(c.Frequencies[b], c.Frequencies[a]) })
 	var common, bounds []string
 	var frequencies []float64
-	for ; len(runs) > 0 && len(runs[0]) > 1 && len(common) < maxListedValues; runs = runs[1:] {
-		common = append(common, t.Text(s.Env.Style(), runs[0][0]))
-		frequencies = append(frequencies, notNull*float64(len(runs[0]))/float64(len(sample)))
+	for _, i := range byFrequency {
+		common = append(common, t.Text(s.Env.Style(), c.Common[i]))
+		frequencies = append(frequencies, c.Frequencies[i])
 	}
-	others := slices.SortedFunc(slices.Values(slices.Concat(runs...)), t.Compare)
-	buckets := min(len(runs)-1, maxListedValues)
-	for i := 0; buckets > 0 && i <= buckets; i++ {
-		bounds = append(bounds, t.Text(s.Env.Style(), others[i*(len(others)-1)/buckets]))
+	for i := 0; len(c.Histogram) > 1 && i < len(c.Histogram); i++ {
+		bounds = append(bounds, t.Text(s.Env.Style(), c.Histogram[i]))
 	}
 	return row{
 		"most_common_vals": common, "histogram_bounds": bounds,

@@ -104,8 +104,12 @@ func DecodeValue(buf []byte) (v Value, rest []byte) {
 	case tag >= tagTinyInt:
 		return NewInt(int64(tag - tagTinyInt)), buf[1:]
 	case tag == tagInt:
-		n, size := binary.Varint(buf[1:])
-		return NewInt(n), buf[1+size:]
+		n, end := varintAt(buf, 1)
+		return NewInt(n), buf[end:]
+	case tag == tagDecimal:
+		scale, end := varintAt(buf, 1)
+		n, end := varintAt(buf, end)
+		return NewNumeric(numeric.Number{Scale: int32(scale), Small: n}), buf[end:]
 	case tag == tagFloat:
 		return Value{kind: kindFloat, n: int64(binary.LittleEndian.Uint64(buf[1:]))}, buf[9:]
 	case tag == tagNull:
@@ -124,14 +128,32 @@ func SkipValue(buf []byte) []byte {
 	case tag >= tagTinyInt:
 		return buf[1:]
 	case tag == tagInt:
-		i := 1
-		for buf[i] >= 0x80 {
-			i++
-		}
-		return buf[i+1:]
+		return buf[varintEnd(buf, 1):]
+	case tag == tagDecimal:
+		return buf[varintEnd(buf, varintEnd(buf, 1)):]
 	}
 	_, rest := DecodeValue(buf)
 	return rest
+}
+
+// varintAt reads the varint at an offset, and returns where it ends. Unlike binary.Varint it is small enough to be inlined.
+func varintAt(buf []byte, i int) (n int64, end int) {
+	var zigzag uint64
+	for shift := 0; ; shift += 7 {
+		b := buf[i]
+		i++
+		zigzag |= uint64(b&0x7F) << (shift & 63)
+		if b < 0x80 {
+			return int64(zigzag>>1) ^ -int64(zigzag&1), i
+		}
+	}
+}
+
+func varintEnd(buf []byte, i int) int {
+	for buf[i] >= 0x80 {
+		i++
+	}
+	return i + 1
 }
 
 // unsafeString returns b as a string without copying it. b must not change afterwards.
@@ -164,8 +186,6 @@ func (d *decoder) compound(tag byte) Value {
 	switch tag {
 	case tagString:
 		return NewString(unsafeString(d.counted()))
-	case tagDecimal:
-		return NewNumeric(numeric.Number{Scale: int32(d.int()), Small: d.int()})
 	case tagBig:
 		scale := d.int()
 		sign := d.int()

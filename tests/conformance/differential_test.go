@@ -40,6 +40,20 @@ func startPostgres(t *testing.T) *harness.Server {
 	return server
 }
 
+func TestEverydayQueries(t *testing.T) {
+	oracle := startPostgres(t)
+	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {
+		for seed := *firstSeed; seed < *firstSeed+min(*seeds, 5); seed++ {
+			_, err := sqlgen.CompareEveryday(t.Context(), seed, 500,
+				sqlgen.Server{Name: "PostgreSQL", URL: oracle.URL("postgres"), Indexed: true},
+				sqlgen.Server{Name: "txdb", URL: server.URL("postgres"), Indexed: true})
+			if err != nil {
+				t.Error(err)
+			}
+		}
+	})
+}
+
 func TestGeneratedStatements(t *testing.T) {
 	oracle := startPostgres(t)
 	onShards(t, []int{1, 3}, func(t *testing.T, server *harness.Server) {

@@ -15,6 +15,8 @@ type Server struct {
 	Name, URL string
 	// Indexed gives its tables their keys and indexes.
 	Indexed bool
+	// Plans, if set, gets the EXPLAIN of each query that CompareEveryday sends.
+	Plans func(plan string)
 }
 
 // Protocol is the way in which a statement is sent.
@@ -36,6 +38,8 @@ type Step struct {
 	Protocol Protocol
 	// Ordered says that the order of its rows is fixed.
 	Ordered bool
+	// Params holds the text of each parameter of an unnamed statement.
+	Params [][]byte
 }
 
 // Steps returns one statement, or a few that belong together.
@@ -116,7 +120,7 @@ func answer(ctx context.Context, conn *pgconn.PgConn, step Step) string {
 	sql := step.SQL
 	switch step.Protocol {
 	case Unnamed:
-		return render(conn.ExecParams(ctx, sql, nil, nil, nil, nil), step.Ordered)
+		return render(conn.ExecParams(ctx, sql, step.Params, nil, nil, nil), step.Ordered)
 	case ExecuteNamed:
 		return render(conn.ExecPrepared(ctx, preparedName, nil, nil, nil), step.Ordered)
 	case ParseNamed:

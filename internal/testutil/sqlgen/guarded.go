@@ -9,7 +9,9 @@ import (
 // An expression that would fail but for its guard is written between comments
 // that hold the guard. PostgreSQL does not always respect a guard, so the
 // reference server gets them as a CASE, which has the same value wherever the guard holds.
-var protector = strings.NewReplacer("/*if ", "CASE WHEN ", " then*/", " THEN ", "/*end*/", " END")
+// It also gets the fences of everyday queries.
+var protector = strings.NewReplacer("/*if ", "CASE WHEN ", " then*/", " THEN ", "/*end*/", " END",
+	fence, " OFFSET 0", fenceWindow, " + 0 * count(*) OVER w")
 
 // hazard is a partial function of an integer. Both forms take the integer's text.
 type hazard struct{ guard, value string }

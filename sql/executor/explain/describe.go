@@ -15,11 +15,13 @@ const (
 	seqScan    = "Seq Scan"
 	resultKind = "Result"
 	hashKind   = "Hash"
+	mergeKind  = "Merge Input"
 )
 
 // PostgreSQL's names for joins and writes.
 var (
 	hashJoinNames   = [...]string{plan.InnerJoin: "Hash Join", plan.LeftJoin: "Hash Left Join", plan.FullJoin: "Hash Full Join"}
+	mergeJoinNames  = [...]string{plan.InnerJoin: "Merge Join", plan.LeftJoin: "Merge Left Join"}
 	nestedLoopNames = [...]string{
 		plan.InnerJoin: "Nested Loop", plan.LeftJoin: "Nested Loop Left Join", plan.FullJoin: "Nested Loop Full Join",
 	}
@@ -207,19 +209,35 @@ func (d *describer) label(e *entry, node plan.Node) {
 		}
 	case *plan.Join:
 		e.kind = nestedLoopNames[n.Kind]
-		if e.children[1].kind == hashKind {
+		switch e.children[1].kind {
+		case hashKind:
 			e.kind = hashJoinNames[n.Kind]
+		case mergeKind:
+			e.kind = mergeJoinNames[n.Kind]
 		}
 		e.add("Join Filter", d.condition(n.On))
 	case *plan.Lookup:
 		e.kind = "Materialize"
-		if len(n.Keys) > 0 {
+		if n.Merges {
+			e.kind = mergeKind
+			e.add("Merge Cond", d.condition(n.Equalities...))
+		} else if len(n.Keys) > 0 {
 			e.kind = hashKind
 			e.add("Hash Cond", "("+d.List(n.Keys, ", ")+") = ("+d.List(n.Probes, ", ")+")")
 		}
 	case *plan.Sort:
 		e.kind = "Sort"
 		e.add("Sort Key", d.sortKeys(n.Keys))
+		if n.Presorted > 0 {
+			e.kind = "Incremental Sort"
+			e.add("Presorted Key", d.sortKeys(n.Keys[:n.Presorted]))
+		}
+	case *plan.Append:
+		e.kind = "Append"
+		if n.Merges {
+			e.kind = "Merge Append"
+			e.add("Sort Key", d.sortKeys(n.Order))
+		}
 	case *plan.Distinct:
 		e.kind = "Unique"
 		e.add("Group Key", d.cols(n.Keys))
@@ -228,7 +246,9 @@ func (d *describer) label(e *entry, node plan.Node) {
 			d.computed[call.Col] = call.Call
 		}
 		e.kind = "Aggregate"
-		if len(n.Keys) > 0 {
+		if n.Sorted {
+			e.kind = "GroupAggregate"
+		} else if len(n.Keys) > 0 {
 			e.kind = "HashAggregate"
 		}
 		e.add("Group Key", d.cols(n.Keys))

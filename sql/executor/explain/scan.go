@@ -39,6 +39,10 @@ func (d *describer) scan(e *entry, n *plan.Scan) {
 		e.children = append(e.children, d.search(n.Search))
 		residual = slices.DeleteFunc(residual, func(c *plan.Expr) bool { return slices.Contains(plan.Conjuncts(n.Search.Condition), c) })
 	}
+	if n.Arms != nil {
+		e.kind = "Bitmap Heap Scan"
+		e.children = append(e.children, d.arms(n.Arms))
+	}
 	e.add("Filter", d.condition(residual...))
 	if t.FileNode != 0 {
 		e.add("Shards", d.shards(n))

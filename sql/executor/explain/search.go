@@ -21,3 +21,18 @@ func (d *describer) search(s *plan.Search) *entry {
 	}
 	return e
 }
+
+// arms describes the ways in which the scan of an OR finds its rows.
+func (d *describer) arms(arms []*plan.Scan) *entry {
+	all := &entry{kind: "BitmapOr", step: true}
+	for _, arm := range arms {
+		if arm.Search != nil {
+			all.children = append(all.children, d.search(arm.Search))
+			continue
+		}
+		e := &entry{kind: "Bitmap Index Scan", target: " on " + types.QuoteIdent(arm.Index.Name), index: arm.Index.Name, step: true}
+		e.add("Index Cond", d.condition(arm.Range.Served...))
+		all.children = append(all.children, e)
+	}
+	return all
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 
+	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/executor/spill"
@@ -21,6 +22,7 @@ type Call struct {
 	// With DISTINCT or ORDER BY, the inputs of all groups first go to sorted, by group and then by value.
 	sorted     *spill.Sorter
 	key, value []byte
+	seen       seenKeys // of DISTINCT
 }
 
 // CompileCall compiles an aggregate function's arguments, ORDER BY and FILTER.
@@ -54,8 +56,8 @@ func (c *Call) Input() (args []types.Value, ok bool, err error) {
 
 func (c *Call) needsSort() bool { return c.Distinct || len(c.OrderBy) > 0 }
 
-// addToSorter stores the arguments under a key made of the group, the values of ORDER BY and, for DISTINCT, the arguments.
-func (c *Call) addToSorter(group int, args []types.Value) error {
+// encodeKey sets key to the group, the values of ORDER BY and, for DISTINCT, the arguments.
+func (c *Call) encodeKey(group int, args []types.Value) error {
 	order, _, err := c.order.Get()
 	if err != nil {
 		return err
@@ -64,14 +66,43 @@ func (c *Call) addToSorter(group int, args []types.Value) error {
 	for i, v := range order {
 		c.key = c.OrderBy[i].Type.AppendKey(c.key, v, c.Orders[i])
 	}
+	for i := 0; c.Distinct && i < len(args); i++ {
+		c.key = c.Call.Args[i].Type.AppendKey(c.key, args[i], c.ArgOrders[i])
+	}
+	return nil
+}
+
+// addToSorter stores the arguments under key.
+func (c *Call) addToSorter(args []types.Value) error {
 	c.value = c.value[:0]
-	for i, v := range args {
+	for _, v := range args {
 		c.value = types.AppendValue(c.value, v)
-		if c.Distinct {
-			c.key = c.Call.Args[i].Type.AppendKey(c.key, v, c.ArgOrders[i])
-		}
 	}
 	return c.sorted.Add(c.key, c.value)
+}
+
+// seenKeys remembers keys until its budget is spent, and from then on no more.
+type seenKeys struct {
+	keys   spill.Keys
+	budget spill.Budget
+	claim  quota.Claim
+	full   bool
+}
+
+func (s *seenKeys) reset(budget spill.Budget) {
+	s.claim.Release()
+	*s = seenKeys{budget: budget}
+}
+
+// add reports whether a key was remembered before, and whether it is now.
+func (s *seenKeys) add(key []byte) (repeated, remembered bool) {
+	if s.full {
+		_, repeated = s.keys.Find(key)
+		return repeated, repeated
+	}
+	_, added := s.keys.Put(key, 0)
+	s.full = added && s.budget.Exceeded(&s.claim, s.keys.Bytes())
+	return !added, true
 }
 
 // eachSorted visits the stored inputs in order, without the duplicates that DISTINCT removes.

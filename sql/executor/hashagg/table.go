@@ -6,8 +6,6 @@
 package hashagg
 
 import (
-	"bytes"
-
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/function"
@@ -16,9 +14,12 @@ import (
 
 // groupOverhead and stateOverhead estimate the fixed sizes of a group and of one function's state.
 const (
-	groupOverhead = 96
+	groupOverhead = 48
 	stateOverhead = 64
 )
+
+// maxReusedGroups bounds the room that a table keeps when it is emptied.
+const maxReusedGroups = 512
 
 // Table holds groups, which are numbered from 0 in the order of their insertion.
 type Table struct {
@@ -26,14 +27,12 @@ type Table struct {
 	// Memory is charged as states grow. They cannot spill, so a refusal is an error.
 	Memory *quota.Account
 
-	index  map[string]int
+	index  spill.Keys
+	values spill.Arena
 	groups []Group
 	states []function.Aggregate // len(Calls) for each group
-	// present is a Bloom filter of the keys in index, once Freeze has set frozen.
-	present bloomFilter
-	frozen  bool
-	held    int64
-	claim   quota.Claim
+	held   int64
+	claim  quota.Claim
 }
 
 // Group is what a result row needs besides the states.
@@ -49,11 +48,18 @@ type Group struct {
 // DISTINCT or ORDER BY must be reset before its first use, to get the budget for sorting.
 func (t *Table) Reset(sortBudget spill.Budget) {
 	t.claim.Release()
+	groups, states := t.groups, t.states
 	*t = Table{Calls: t.Calls, Memory: t.Memory}
+	if cap(groups) <= maxReusedGroups {
+		clear(groups)
+		clear(states)
+		t.groups, t.states = groups[:0], states[:0]
+	}
 	for _, c := range t.Calls {
 		if c.needsSort() {
 			c.sorted.Close()
 			c.sorted = spill.NewSorter(sortBudget)
+			c.seen.reset(sortBudget)
 		}
 	}
 }
@@ -73,27 +79,19 @@ func (t *Table) Bytes() int64 { return t.held }
 func (t *Table) Exceeds(budget *spill.Budget) bool { return budget.Exceeded(&t.claim, t.held) }
 
 // Find returns the group that was inserted with a key.
-func (t *Table) Find(key []byte) (group int, found bool) {
-	if t.frozen && !t.present.mayHave(key) {
-		return 0, false
-	}
-	group, found = t.index[string(key)]
-	return group, found
-}
+func (t *Table) Find(key []byte) (group int, found bool) { return t.index.Find(key) }
 
 // Insert adds a group that Find will find by its key. It copies the key and the group's values.
 func (t *Table) Insert(key []byte, g Group) int {
-	if t.index == nil {
-		t.index = map[string]int{}
-	}
-	t.index[string(key)] = len(t.groups)
-	t.held += int64(len(key))
+	before := t.index.Bytes()
+	t.index.Put(key, len(t.groups))
+	t.held += t.index.Bytes() - before
 	return t.Append(g)
 }
 
 // Append adds a group without a key, for a caller that knows each row's group in another way.
 func (t *Table) Append(g Group) int {
-	g.Values = bytes.Clone(g.Values)
+	g.Values = t.values.Join(g.Values, nil)
 	t.groups = append(t.groups, g)
 	for _, c := range t.Calls {
 		t.states = append(t.states, c.NewState())
@@ -102,19 +100,13 @@ func (t *Table) Append(g Group) int {
 	return len(t.groups) - 1
 }
 
-// Freeze promises that no key is inserted until Reset. That lets Find reject absent keys faster.
-func (t *Table) Freeze() {
-	t.present = newBloomFilter(t.index)
-	t.frozen = true
-}
-
 // Accumulate adds the row in the slots to a group.
 func (t *Table) Accumulate(group int) error {
 	for i, c := range t.Calls {
 		args, ok, err := c.Input()
 		switch {
 		case ok && c.sorted != nil:
-			err = c.addToSorter(group, args)
+			err = t.addUnsorted(c, group, t.states[group*len(t.Calls)+i], args)
 		case ok:
 			err = t.add(t.states[group*len(t.Calls)+i], args)
 		}
@@ -125,12 +117,48 @@ func (t *Table) Accumulate(group int) error {
 	return nil
 }
 
+// addUnsorted takes an input of a call with DISTINCT or ORDER BY. A value that is known to repeat is dropped.
+// One that is known to be new goes straight to a state that does not mind the order. The others are sorted first.
+func (t *Table) addUnsorted(c *Call, group int, state function.Aggregate, args []types.Value) error {
+	if err := c.encodeKey(group, args); err != nil {
+		return err
+	}
+	if c.Distinct {
+		repeated, remembered := c.seen.add(c.key)
+		if repeated {
+			return nil
+		}
+		if _, inAnyOrder := state.(function.Mergeable); inAnyOrder && remembered {
+			return t.add(state, args)
+		}
+	}
+	return c.addToSorter(args)
+}
+
 func (t *Table) add(state function.Aggregate, args []types.Value) error {
 	grown, err := state.Add(args)
 	if grown == 0 || err != nil {
 		return err
 	}
 	return t.Grow(grown)
+}
+
+// Merge adds to a group the states that another table has for it. All must be function.Mergeable.
+func (t *Table) Merge(group int, others []function.Aggregate) error {
+	for i, state := range t.States(group) {
+		rows, partial, err := others[i].(function.Mergeable).Partial()
+		grown := 0
+		if rows > 0 && err == nil {
+			grown, err = state.(function.Mergeable).Merge(rows, partial)
+		}
+		if err != nil {
+			return err
+		}
+		if err := t.Grow(grown); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // Grow accounts for states that have grown by so many bytes.

@@ -10,7 +10,7 @@ import (
 	"github.com/txdb/txdb/sql/types"
 )
 
-// aggregator runs an Aggregate node, as a hash aggregation.
+// aggregator runs an Aggregate node, as a hash aggregation unless its input is sorted.
 //
 // Once its groups fill the budget, it adds no more. The rows of other groups go to a sorter, by key.
 // After the groups in memory are emitted, it aggregates the sorted rows, a batch of groups at a time.
@@ -26,6 +26,14 @@ type aggregator struct {
 	budget   spill.Budget
 	overflow *spill.Sorter // nil until the table is full
 	key      []byte
+	// parallel is nil unless the input can be aggregated on several cores.
+	parallel *parallelAggregation
+
+	// These serve a sorted input. batch is how many groups are held before they are emitted,
+	// and arrived keeps the row that starts the next group meanwhile.
+	groups  keyChange
+	batch   int
+	arrived *slotCopy
 }
 
 type groupingSet struct {
@@ -38,6 +46,27 @@ type groupingSet struct {
 const sortedBatch = 256
 
 func (p *Program) aggregate(n *plan.Aggregate, emit step) step {
+	a := p.aggregator(n, emit)
+	consume := a.consume
+	switch {
+	case n.Sorted:
+		a.arrived = p.slotCopy(a.grouped.cols)
+		consume = a.consumeSorted
+	case a.hasOneGroup():
+		consume = a.consumeUngrouped
+	}
+	if !n.Sorted {
+		a.acceptPartials()
+		a.parallel = p.parallelAggregation(a)
+	}
+	around := p.parallel
+	p.parallel = a.parallel
+	input := p.build(n.Input, consume)
+	p.parallel = around
+	return func() error { return a.run(input) }
+}
+
+func (p *Program) aggregator(n *plan.Aggregate, emit step) *aggregator {
 	grouped := slices.Concat(n.Keys, n.Carried)
 	a := &aggregator{Aggregate: n, p: p, emit: emit, grouped: p.rowCodec(grouped), table: hashagg.Table{Memory: p.memory}}
 	reads := plan.SetOf(grouped...)
@@ -55,24 +84,18 @@ func (p *Program) aggregate(n *plan.Aggregate, emit step) step {
 	for _, set := range sets {
 		a.sets = append(a.sets, groupingSet{keys: p.groupKeyEncoder(set.List()), absent: allKeys.Minus(set).List()})
 	}
-
-	consume := a.consume
-	if a.hasOneGroup() {
-		consume = func() error { return a.table.Accumulate(0) }
-	}
-	a.acceptPartials()
-	input := p.build(n.Input, consume)
-	return func() error { return a.run(input) }
+	return a
 }
 
 // hasOneGroup reports whether there is no GROUP BY, so that no key is needed.
 func (a *aggregator) hasOneGroup() bool { return len(a.Keys) == 0 && a.Sets == nil }
 
 func (a *aggregator) run(input step) error {
-	a.budget = a.p.hashBudget()
-	a.table.Reset(a.p.conn.Budget())
+	a.start()
 	defer a.release()
-	a.addKeylessGroups()
+	if a.parallel != nil {
+		input = a.parallel.instead(input)
+	}
 	if err := input(); err != nil {
 		return err
 	}
@@ -80,6 +103,17 @@ func (a *aggregator) run(input step) error {
 		return err
 	}
 	return a.aggregateOverflow()
+}
+
+// start empties the table, but for the groups that exist without any row.
+func (a *aggregator) start() {
+	a.overflow.Close()
+	a.overflow = nil
+	a.budget = a.p.hashBudget()
+	a.table.Reset(a.p.conn.Budget())
+	a.groups.reset()
+	a.batch = 1
+	a.addKeylessGroups()
 }
 
 func (a *aggregator) release() {
@@ -101,9 +135,12 @@ func (a *aggregator) addKeylessGroups() {
 	}
 }
 
-// keyFor returns the key of the row in the slots: the set's number in two bytes, and then the set's columns.
+// keyFor returns the key of the row in the slots: the set's number in two bytes if there are Sets, and then the set's columns.
 func (a *aggregator) keyFor(set int) []byte {
-	a.key = binary.BigEndian.AppendUint16(a.key[:0], uint16(set))
+	a.key = a.key[:0]
+	if a.Sets != nil {
+		a.key = binary.BigEndian.AppendUint16(a.key, uint16(set))
+	}
 	a.key = a.sets[set].keys.appendTo(a.key)
 	return a.key
 }
@@ -138,10 +175,27 @@ func (a *aggregator) consume() (err error) {
 	return nil
 }
 
+func (a *aggregator) consumeUngrouped() error { return a.table.Accumulate(0) }
+
+// consumeSorted adds the row in the slots to the last group, or starts one. The first groups are emitted at once, for a LIMIT.
+func (a *aggregator) consumeSorted() error {
+	if !a.groups.differs(a.sets[0].keys.key()) {
+		return a.table.Accumulate(len(a.table.Groups()) - 1)
+	}
+	if len(a.table.Groups()) >= a.batch || a.table.Exceeds(&a.budget) {
+		a.arrived.save()
+		if err := a.flush(); err != nil {
+			return err
+		}
+		a.arrived.restore()
+		a.batch = min(a.batch+1+a.batch/8, sortedBatch)
+	}
+	return a.table.Accumulate(a.table.Append(a.newGroup(0)))
+}
+
 func (a *aggregator) addToOverflow(key []byte) error {
 	if a.overflow == nil {
 		a.overflow = spill.NewSorter(a.p.conn.Budget())
-		a.table.Freeze()
 	}
 	return a.overflow.Add(key, a.input.save())
 }
@@ -159,7 +213,10 @@ func (a *aggregator) aggregateOverflow() error {
 		}
 		a.input.restore(record)
 		if startsGroup {
-			set := int(binary.BigEndian.Uint16(key))
+			set := 0
+			if a.Sets != nil {
+				set = int(binary.BigEndian.Uint16(key))
+			}
 			group = a.table.Append(a.newGroup(set))
 		}
 		return a.table.Accumulate(group)

@@ -1,6 +1,9 @@
 package operator
 
 import (
+	"container/heap"
+	"slices"
+
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
 	"github.com/txdb/txdb/sql/partitioning"
@@ -8,16 +11,21 @@ import (
 )
 
 func (p *Program) append(n *plan.Append, emit step) step {
+	if n.Merges {
+		return p.mergeAppend(n, emit)
+	}
 	branches := make([]step, len(n.Branches))
 	for i, branch := range n.Branches {
 		branches[i] = p.build(branch.Input, then(p.copyColumns(n.Cols, branch.Cols), emit))
 	}
-	if n.Pruning != nil {
-		return p.prunedAppend(n.Pruning, branches)
-	}
+	choose := p.branchChoice(n)
 	return func() error {
-		for _, run := range branches {
-			if err := run(); err != nil {
+		chosen, err := choose()
+		if err != nil {
+			return err
+		}
+		for _, i := range chosen {
+			if err := branches[i](); err != nil {
 				return err
 			}
 		}
@@ -25,33 +33,77 @@ func (p *Program) append(n *plan.Append, emit step) step {
 	}
 }
 
-// prunedAppend runs only the branches whose partitions may have rows for the present values of parameters and outer columns.
-func (p *Program) prunedAppend(pruning *plan.Pruning, branches []step) step {
+// mergeAppend interleaves branches that each come in the node's order.
+func (p *Program) mergeAppend(n *plan.Append, emit step) step {
+	branches := make([]*stream, len(n.Branches))
+	for i, branch := range n.Branches {
+		order := slices.Clone(n.Order)
+		for k, key := range order {
+			order[k].Col = branch.Cols[slices.Index(n.Cols, key.Col)]
+		}
+		keys := p.keyEncoder(order)
+		branches[i] = p.stream(branch.Input, branch.Cols, func() ([]byte, error) { return keys.key(), nil })
+	}
+	choose := p.branchChoice(n)
+	codec := p.rowCodec(n.Cols)
+	return func() error {
+		chosen, err := choose()
+		if err != nil {
+			return err
+		}
+		var heads streamHeap
+		for _, i := range chosen {
+			branches[i].restart()
+			defer branches[i].close()
+			row, err := branches[i].peek()
+			if err != nil {
+				return err
+			}
+			if row != nil {
+				heap.Push(&heads, streamHead{row, branches[i]})
+			}
+		}
+		return heads.drain(func(record []byte) error {
+			codec.restore(record)
+			return emit()
+		})
+	}
+}
+
+// branchChoice returns a function that lists the branches to run. With Pruning, those are
+// the partitions that may have rows for the present values of parameters and outer columns.
+func (p *Program) branchChoice(n *plan.Append) func() ([]int, error) {
+	branches := make([]int, len(n.Branches))
+	for i := range branches {
+		branches[i] = i
+	}
+	pruning := n.Pruning
+	if pruning == nil {
+		return func() ([]int, error) { return branches, nil }
+	}
 	conditions := make([]func() (partitioning.Condition, error), len(pruning.Ranges))
 	for i, r := range pruning.Ranges {
 		conditions[i] = p.keyCondition(r)
 	}
 	chosen := make([]bool, len(pruning.Set.Bounds))
-	return func() error {
+	return func() ([]int, error) {
 		clear(chosen)
 		for _, condition := range conditions {
 			c, err := condition()
 			if eval.Deferrable(err) { // a branch's filter raises it again, for a row that it does not reject
 				c = partitioning.Condition{}
 			} else if err != nil {
-				return err
+				return nil, err
 			}
 			pruning.Set.Select(c, chosen)
 		}
-		for i, run := range branches {
-			if !chosen[pruning.Partitions[i]] {
-				continue
-			}
-			if err := run(); err != nil {
-				return err
+		branches = branches[:0]
+		for i, partition := range pruning.Partitions {
+			if chosen[partition] {
+				branches = append(branches, i)
 			}
 		}
-		return nil
+		return branches, nil
 	}
 }
 

@@ -19,7 +19,13 @@ type coroutine struct {
 	err  error // the error that the node ended with
 }
 
+// coroutine compiles a node that pauses at each row.
 func (p *Program) coroutine(node plan.Node) *coroutine {
+	return p.pausingCoroutine(node, func() (bool, error) { return true, nil })
+}
+
+// pausingCoroutine compiles a node that calls take for each row, and pauses if that says so.
+func (p *Program) pausingCoroutine(node plan.Node, take func() (pause bool, err error)) *coroutine {
 	r := &coroutine{p: p}
 	// This release comes before those of the node's own operators, which free the state that it is suspended in.
 	p.onRelease(r.close)
@@ -28,6 +34,9 @@ func (p *Program) coroutine(node plan.Node) *coroutine {
 	r.run = p.build(node, func() error {
 		if r.sink != nil {
 			return r.sink()
+		}
+		if pause, err := take(); !pause || err != nil {
+			return err
 		}
 		if !r.yield(struct{}{}) {
 			return abandoned

@@ -14,19 +14,14 @@ type scanCounts struct {
 }
 
 func (p *Program) scanCounts(n *plan.Scan) scanCounts {
-	id, perRow := n.Table.OID, counters.ScannedRows
-	if n.Search != nil {
-		id, perRow = n.Search.Indexes()[0].OID, counters.FetchedRows
-	} else if n.UsesIndex() {
-		id, perRow = n.Index.OID, counters.FetchedRows
+	c := scanCounts{perRow: counters.FetchedRows}
+	for _, ix := range n.Indexes() {
+		c.scans = append(c.scans, p.conn.Counts().Tally(ix.OID))
 	}
-	tally := p.conn.Counts().Tally(id)
-	c := scanCounts{[]*counters.Tally{tally}, tally, perRow}
-	if n.Search != nil {
-		for _, ix := range n.Search.Indexes()[1:] {
-			c.scans = append(c.scans, p.conn.Counts().Tally(ix.OID))
-		}
+	if c.scans == nil {
+		c = scanCounts{scans: []*counters.Tally{p.conn.Counts().Tally(n.Table.OID)}, perRow: counters.ScannedRows}
 	}
+	c.rows = c.scans[0]
 	if n.Table.Root().Concealed { // the number of rows that a condition finds would tell of the hidden ones
 		c.rows = counters.Discard()
 	}

@@ -35,8 +35,7 @@ func (p *Program) hashDistinct(n *plan.Distinct, emit step) step {
 	keys := p.groupKeyEncoder(n.Keys)
 	codec := p.rowCodec(n.Keep)
 	var (
-		seen     map[string]struct{}
-		held     int64
+		seen     spill.Keys
 		full     bool
 		budget   spill.Budget
 		claim    quota.Claim
@@ -45,20 +44,17 @@ func (p *Program) hashDistinct(n *plan.Distinct, emit step) step {
 	)
 	input := p.build(n.Input, func() error {
 		key := keys.key()
-		if _, again := seen[string(key)]; again {
+		if _, again := seen.Find(key); again {
 			return nil
 		}
-		full = full || budget.Exceeded(&claim, held)
+		full = full || budget.Exceeded(&claim, seen.Bytes())
 		if full {
 			return overflow.Add(key, codec.save())
 		}
-		seen[string(key)] = struct{}{}
-		held += int64(len(key)) + keyOverhead
+		seen.Put(key, 0)
 		return emit()
 	})
 	return func() error {
-		seen = map[string]struct{}{}
-		held = 0
 		full = false
 		budget = p.hashBudget()
 		overflow = spill.NewSorter(p.conn.Budget())
@@ -66,7 +62,7 @@ func (p *Program) hashDistinct(n *plan.Distinct, emit step) step {
 		defer func() {
 			overflow.Close()
 			claim.Release()
-			seen = nil
+			seen = spill.Keys{}
 			overflow = nil
 		}()
 		if err := input(); err != nil {

@@ -183,7 +183,7 @@ func (s *lockingScan) visitRows(view *txn.View, limit int, visit func(txn.Entry)
 		place, key, _ := table.ReadEntry(s.Table.Relation, e.Value, nil)
 		return s.get(view, place, key, row)
 	}
-	if !s.query.IsEverything() {
+	if s.findsRows() {
 		err = s.eachFound(view, entry)
 		return err == nil, ignoreStop(err, limitReached)
 	}

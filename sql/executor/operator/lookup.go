@@ -41,12 +41,12 @@ type lookup struct {
 // No value is encoded as one of these keys. A row whose key raised an error is stored under failedKey.
 var nullKey, failedKey = []byte{0xFF}, []byte{0xFF, 0xFF}
 
-// hashMemoryFactor is PostgreSQL's default hash_mem_multiplier.
-const hashMemoryFactor = 2
+// HashMemoryFactor is PostgreSQL's default hash_mem_multiplier.
+const HashMemoryFactor = 2
 
 func (p *Program) hashBudget() spill.Budget {
 	budget := p.conn.Budget()
-	budget.Bytes *= hashMemoryFactor
+	budget.Bytes *= HashMemoryFactor
 	return budget
 }
 
@@ -70,6 +70,7 @@ func (p *Program) lookup(n *plan.Lookup) *lookup {
 			return err
 		})
 	}
+	p.parallel.adopt(l)
 	p.onRelease(func() {
 		l.rows.Close()
 		l.rows = nil

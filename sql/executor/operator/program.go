@@ -31,6 +31,7 @@ type Conn interface {
 	// LockChild locks a table for a command that writes it through an ancestor. It binds the table unless known is still its descriptor.
 	LockChild(ancestor, table catalog.OID, known *catalog.Relation, command string) (*plan.Child, error)
 	Budget() spill.Budget
+	Parallelism() Parallelism
 	// SequenceRow returns a sequence's state as its one row.
 	SequenceRow(*catalog.Relation) ([]types.Value, error)
 	// CursorRow returns the row of a table that a cursor is on, where a view finds it, unless it is deleted.
@@ -55,6 +56,8 @@ type Program struct {
 	Feed func(row []types.Value) (bool, error)
 	// Measures is filled in if the program was compiled to measure.
 	Measures map[plan.Node]*Measure
+	// RowsRead counts the rows and index entries that the last run has scanned.
+	RowsRead int64
 
 	conn    Conn
 	memory  *quota.Account
@@ -74,6 +77,9 @@ type Program struct {
 	parents  []plan.Link
 	// counted is the write whose rows go in the command tag.
 	counted *plan.Modify
+	// partOf is set in a copy of the program that works for a parallel aggregation. batch holds the rows of its present task.
+	partOf *parallelAggregation
+	batch  txn.Rows
 
 	// The rest is used only while nodes are compiled.
 
@@ -86,6 +92,8 @@ type Program struct {
 	readsAll bool
 	// partials, if set, is the aggregation directly above the next scan to be compiled.
 	partials *aggregator
+	// parallel is that of the innermost aggregation whose input is being compiled.
+	parallel *parallelAggregation
 }
 
 // Compile makes a program of an optimized statement. With measure, the program fills in Measures for EXPLAIN ANALYZE.
@@ -135,6 +143,7 @@ func (p *Program) Run(view *txn.View, deliver func(row []types.Value) error) (in
 	p.view = view
 	p.deliver = deliver
 	p.written = 0
+	p.RowsRead = 0
 	p.Deferred = false
 	defer p.release()
 	for _, newest := range p.parents {
@@ -188,6 +197,11 @@ func (p *Program) setReadsAll(all bool) (restore func()) {
 }
 
 func (p *Program) operator(node plan.Node, emit step) step {
+	if p.partOf != nil {
+		if run := p.workerOperator(node, emit); run != nil {
+			return run
+		}
+	}
 	switch n := node.(type) {
 	case *plan.Scan:
 		return p.scan(n, emit)
@@ -207,9 +221,12 @@ func (p *Program) operator(node plan.Node, emit step) step {
 	case *plan.Join:
 		return p.join(n, emit)
 	case *plan.Lookup:
+		if n.Merges {
+			return p.mergeJoin(n, emit)
+		}
 		return p.lookup(n).probeStep(emit)
 	case *plan.Sort:
-		defer p.setReadsAll(true)()
+		defer p.setReadsAll(p.readsAll || n.Presorted == 0)()
 		return p.sort(n, emit)
 	case *plan.Distinct:
 		return p.distinct(n, emit)
@@ -217,9 +234,12 @@ func (p *Program) operator(node plan.Node, emit step) step {
 		defer p.setReadsAll(false)()
 		return p.limit(n, emit)
 	case *plan.Aggregate:
-		defer p.setReadsAll(true)()
+		defer p.setReadsAll(p.readsAll || !n.Sorted)()
 		return p.aggregate(n, emit)
 	case *plan.Window:
+		if n.OnlyRanks() {
+			return p.ranks(n, emit)
+		}
 		return p.window(n, emit)
 	case *plan.Append:
 		return p.append(n, emit)

@@ -59,6 +59,31 @@ func (s *rowCodec) replay(rows *spill.Buffer, emit step) error {
 	})
 }
 
+// slotCopy keeps the values of some slots while other code overwrites those.
+type slotCopy struct {
+	slots  []types.Value
+	cols   []plan.Col
+	values []types.Value
+}
+
+func (p *Program) slotCopy(cols []plan.Col) *slotCopy {
+	c := &slotCopy{slots: p.Slots, cols: cols, values: make([]types.Value, len(cols))}
+	p.onRelease(func() { clear(c.values) })
+	return c
+}
+
+func (c *slotCopy) save() {
+	for i, col := range c.cols {
+		c.values[i] = c.slots[col]
+	}
+}
+
+func (c *slotCopy) restore() {
+	for i, col := range c.cols {
+		c.slots[col] = c.values[i]
+	}
+}
+
 // keyEncoder encodes some slots so that the bytes sort and compare as the values do.
 type keyEncoder struct {
 	p     *Program

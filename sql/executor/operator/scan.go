@@ -9,7 +9,6 @@ import (
 	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/indexam/terms"
-	"github.com/txdb/txdb/sql/types"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -26,16 +25,22 @@ type scanner struct {
 	fullRange bool
 	// visit is row or, for a secondary index, indexEntry.
 	visit   func(txn.Entry) error
-	covered []int // the positions of the columns in the index's entries
+	entries *table.EntryDecoder // if the index has all needed columns
 	rowKey  []byte
 	// reads gathers the keys of the rows that pass, if recording says that the isolation level tracks them.
 	reads     txn.RowReads
 	recording bool
 	// partials, if set, takes partial aggregates in place of rows.
 	partials *aggregator
+	// team, if set, takes the rows in batches for a parallel aggregation. sharesFilter says to let one try the filter.
+	team         *team
+	sharesFilter bool
 	// search computes query, if the scan has a Search.
 	search queryFunc
 	query  terms.Query
+	// arms holds those of a scan that has Arms. usesArms says that this run finds its rows by them.
+	arms     []*arm
+	usesArms bool
 }
 
 func (p *Program) scan(n *plan.Scan, emit step) step {
@@ -63,11 +68,18 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 	s.visit = s.row
 	if n.Index != nil && !n.Index.Clustered() {
 		s.visit = s.indexEntry
-		s.covered = n.Index.Covered()
+	}
+	if n.IndexOnly {
+		s.entries = table.NewEntryDecoder(n.Table, n.Index, n.Needed, p.Slots)
+	}
+	for _, a := range n.Arms {
+		s.arms = append(s.arms, p.arm(a))
 	}
 	if n.Search != nil {
 		s.search = p.searchQuery(n.Search)
 	}
+	s.sharesFilter = p.sharesFilter(n)
+	p.parallel.adopt(s)
 	ranges := table.NewRanges(&p.Compiler, n)
 	read := s.read // a method value allocates, so it is made once
 	var locking *lockingScan
@@ -85,7 +97,7 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		}
 		if !p.view.LocksReads() {
 			s.recording = p.view.RecordsRows()
-			if !s.query.IsEverything() {
+			if s.findsRows() {
 				return s.eachFound(p.view, s.visit)
 			}
 			return ranges.Each(read)
@@ -142,6 +154,12 @@ func (s *scanner) readSpan(span txn.Span) error {
 		return s.get(s.p.view, span.Place, span.Start, s.visit)
 	}
 	s.configure(&span)
+	if (s.team != nil || s.sharesFilter) && !s.fullRange && s.p.view.ReadsBatches() {
+		if s.team != nil {
+			return s.p.view.ScanBatchesInAnyOrder(span, s.team.add)
+		}
+		return s.filterInParallel(span)
+	}
 	if !s.WillLock && !s.fullRange && !s.Needed.Overlaps(s.Table.SystemRead) && (s.Index == nil || s.Index.Clustered()) {
 		span.Delegation = s
 	}
@@ -174,6 +192,7 @@ func (s *scanner) atCursor(cursor *plan.Expr) error {
 // row handles one of the table's rows.
 func (s *scanner) row(e txn.Entry) error {
 	s.counts.rows.Add(s.counts.perRow, 1)
+	s.p.RowsRead++
 	s.decoder.Columns(e.Value)
 	s.decoder.System(e)
 	if s.residual != nil {
@@ -194,27 +213,26 @@ func (s *scanner) row(e txn.Entry) error {
 
 // indexEntry handles an entry of a secondary index. It fetches the row unless the entry has all needed columns.
 func (s *scanner) indexEntry(e txn.Entry) error {
-	var place txn.Place
-	var covered []byte
-	place, s.rowKey, covered = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
 	if !s.IndexOnly {
+		var place txn.Place
+		place, s.rowKey, _ = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
 		err := s.get(s.p.view, place, s.rowKey, s.row)
 		// Reads are gathered as runs of adjacent rows, and the next entry's row is not adjacent to this one.
 		return s.flushReads(err)
 	}
 	s.counts.rows.Add(counters.IndexOnlyRows, 1)
-	for _, position := range s.covered {
-		var v types.Value
-		v, covered = types.DecodeValue(covered)
-		s.p.Slots[s.Table.Col(position)] = s.Table.Types[position].FromColumn(v)
-	}
+	s.p.RowsRead++
+	s.entries.Columns(e.Value)
 	if s.residual != nil {
 		if ok, err := s.residual(); !ok || err != nil {
 			return err
 		}
 	}
-	if err := s.p.view.RecordRow(s.rowKey); err != nil {
-		return err
+	if s.recording {
+		_, s.rowKey, _ = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
+		if err := s.p.view.RecordRow(s.rowKey); err != nil {
+			return err
+		}
 	}
 	return s.emit()
 }

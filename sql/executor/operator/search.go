@@ -54,16 +54,27 @@ func (p *Program) conditionQuery(s *plan.Search) queryFunc {
 	}
 }
 
-// evaluateSearch sets the scan's query, which is Everything if it has no Search.
+// evaluateSearch sets the scan's query, which is Everything if it has no Search, and readies its arms.
 func (s *scanner) evaluateSearch() (err error) {
 	if s.search != nil {
 		s.query, err = s.search()
 	}
+	s.usesArms = s.arms != nil
+	for i := 0; s.usesArms && i < len(s.arms); i++ {
+		s.usesArms, err = s.arms[i].evaluate()
+	}
 	return err
 }
 
-// eachFound visits the rows that the scan's query finds.
+// findsRows reports whether this run reads by eachFound, and not by the scan's ranges.
+func (s *scanner) findsRows() bool { return s.usesArms || !s.query.IsEverything() }
+
+// eachFound visits the rows that the scan's query or its arms find.
 func (s *scanner) eachFound(view *txn.View, visit func(txn.Entry) error) error {
 	searcher := table.Searcher{View: view, Table: s.Table.Relation, Budget: s.p.conn.Budget(), ForWrite: s.WillLock}
-	return searcher.Each(s.query, func(place txn.Place, key []byte) error { return s.flushReads(s.get(view, place, key, visit)) })
+	fetch := func(place txn.Place, key []byte) error { return s.flushReads(s.get(view, place, key, visit)) }
+	if s.usesArms {
+		return s.eachInArms(&searcher, fetch)
+	}
+	return searcher.Each(s.query, fetch)
 }

@@ -7,41 +7,97 @@ import (
 	"github.com/txdb/txdb/sql/executor/spill"
 )
 
+// sorter runs a Sort node. If the input is presorted, it sorts and emits a few runs of rows with equal first keys at a time.
+type sorter struct {
+	p      *Program
+	emit   step
+	keys   *keyEncoder
+	codec  *rowCodec
+	bounds boundsFunc // nil without a Bound
+	rows   *spill.Sorter
+	// wanted is how many more rows may be read, or zero if that is not known.
+	wanted int64
+	held   int64 // rows since the last flush
+
+	// The rest serves a presorted input. arrived keeps the row that ends a run while that is emitted.
+	runKeys *keyEncoder
+	runs    keyChange
+	arrived *slotCopy
+}
+
+// minSortedRows is how many presorted rows are gathered before they are sorted, unless fewer are wanted.
+const minSortedRows = 32
+
 func (p *Program) sort(n *plan.Sort, emit step) step {
-	var sorter *spill.Sorter
-	keys := p.keyEncoder(n.Keys)
-	codec := p.rowCodec(n.Keep)
-	input := p.build(n.Input, func() error {
-		if key := keys.key(); sorter.Wants(key) {
-			return sorter.Add(key, codec.save())
-		}
-		return nil
-	})
-	var bounds boundsFunc
-	if n.Bound != nil {
-		bounds = p.bounds(n.Bound[0], n.Bound[1])
+	s := &sorter{p: p, emit: emit, keys: p.keyEncoder(n.Keys), codec: p.rowCodec(n.Keep)}
+	consume := s.add
+	if n.Presorted > 0 {
+		s.runKeys = p.keyEncoder(n.Keys[:n.Presorted])
+		s.arrived = p.slotCopy(n.Keep)
+		consume = s.addPresorted
 	}
-	return func() error {
-		sorter = spill.NewSorter(p.conn.Budget())
-		defer func() {
-			sorter.Close()
-			sorter = nil
-		}()
-		if bounds != nil {
-			count, offset, err := bounds()
-			if err != nil {
-				return err
-			}
-			if count < math.MaxInt32 && offset < math.MaxInt32 {
-				sorter.Bound = count + offset
-			}
-		}
-		if err := input(); err != nil {
+	input := p.build(n.Input, consume)
+	if n.Bound != nil {
+		s.bounds = p.bounds(n.Bound[0], n.Bound[1])
+	}
+	return func() error { return s.run(input) }
+}
+
+func (s *sorter) run(input step) error {
+	s.wanted = 0
+	if s.bounds != nil {
+		count, offset, err := s.bounds()
+		if err != nil {
 			return err
 		}
-		return sorter.Each(func(_, record []byte) error {
-			codec.restore(record)
-			return emit()
-		})
+		if count < math.MaxInt32 && offset < math.MaxInt32 {
+			s.wanted = count + offset
+		}
 	}
+	s.runs.reset()
+	s.start()
+	defer func() {
+		s.rows.Close()
+		s.rows = nil
+	}()
+	if err := input(); err != nil {
+		return err
+	}
+	return s.flush()
+}
+
+func (s *sorter) start() {
+	s.rows.Close()
+	s.rows = spill.NewSorter(s.p.conn.Budget())
+	s.rows.Bound = s.wanted
+	s.held = 0
+}
+
+func (s *sorter) add() error {
+	if key := s.keys.key(); s.rows.Wants(key) {
+		return s.rows.Add(key, s.codec.save())
+	}
+	return nil
+}
+
+func (s *sorter) addPresorted() error {
+	hasEnough := s.held >= minSortedRows || s.wanted > 0 && s.held >= s.wanted
+	if s.runs.differs(s.runKeys.key()) && hasEnough {
+		s.arrived.save()
+		if err := s.flush(); err != nil {
+			return err
+		}
+		s.arrived.restore()
+		s.wanted = max(0, s.wanted-s.held)
+		s.start()
+	}
+	s.held++
+	return s.add()
+}
+
+func (s *sorter) flush() error {
+	return s.rows.Each(func(_, record []byte) error {
+		s.codec.restore(record)
+		return s.emit()
+	})
 }

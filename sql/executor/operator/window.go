@@ -2,6 +2,7 @@ package operator
 
 import (
 	"bytes"
+	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
@@ -101,4 +102,37 @@ func (w *partition) at(i int64, f eval.Func) (types.Value, error) {
 		return types.Null, err
 	}
 	return f()
+}
+
+// ranks compiles a Window that has only row_number, rank and dense_rank. It holds no row back.
+func (p *Program) ranks(n *plan.Window, emit step) step {
+	var row, rank, denseRank int64
+	results := make([]*int64, len(n.Calls))
+	for i, call := range n.Calls {
+		results[i] = map[string]*int64{"row_number": &row, "rank": &rank, "dense_rank": &denseRank}[call.Call.Func.Name]
+	}
+	needsPeers := slices.ContainsFunc(results, func(result *int64) bool { return result != &row })
+	var partitions, peers keyChange
+	partitionKey := p.groupKeyEncoder(n.Partition)
+	orderKey := p.keyEncoder(n.Order)
+	input := p.build(n.Input, func() error {
+		if partitions.differs(partitionKey.key()) {
+			row = 0
+			denseRank = 0
+			peers.reset()
+		}
+		row++
+		if needsPeers && peers.differs(orderKey.key()) {
+			rank = row
+			denseRank++
+		}
+		for i := range n.Calls {
+			p.Slots[n.Calls[i].Col] = types.NewInt(*results[i])
+		}
+		return emit()
+	})
+	return func() error {
+		partitions.reset()
+		return input()
+	}
 }

@@ -16,9 +16,9 @@ type Hash struct {
 	held   int64
 	claim  quota.Claim
 
-	// While the table is in memory, records holds them in order of arrival, and chains links those of each key.
-	arena   arena
-	chains  map[string]chain
+	// While the table is in memory, records holds them in order of arrival, and first gives the position of each key's first.
+	arena   Arena
+	first   Keys
 	records []chainedRecord
 
 	// Once it has spilled, sorter takes the records, and Finish moves them to sorted.
@@ -30,35 +30,20 @@ type Hash struct {
 	cached      []byte
 }
 
-// chain holds the positions of a key's first and last records.
-type chain struct{ first, last int32 }
-
 type chainedRecord struct {
 	data      []byte // the key and then the value
 	keyLength uint32
 	next      int32 // or zero, since the first record follows none
-}
-
-// arena copies small records into chunks that grow with the total.
-type arena struct{ chunk []byte }
-
-func (a *arena) join(first, second []byte) []byte {
-	size := len(first) + len(second)
-	if cap(a.chunk)-len(a.chunk) < size {
-		a.chunk = nextChunk(a.chunk, size)
-	}
-	start := len(a.chunk)
-	a.chunk = append(append(a.chunk, first...), second...)
-	return a.chunk[start:len(a.chunk):len(a.chunk)]
+	last      int32 // in a key's first record, the position of its last
 }
 
 const (
-	hashOverhead  = 96
+	hashOverhead  = 48
 	hashBlockSize = 1 << 10
 )
 
 // NewHash returns an empty table.
-func NewHash(budget Budget) *Hash { return &Hash{budget: budget, chains: map[string]chain{}} }
+func NewHash(budget Budget) *Hash { return &Hash{budget: budget} }
 
 // Add copies a record in.
 func (h *Hash) Add(key, value []byte) error {
@@ -66,17 +51,14 @@ func (h *Hash) Add(key, value []byte) error {
 		return h.sorter.Add(key, value)
 	}
 	n := int32(len(h.records))
-	h.records = append(h.records, chainedRecord{data: h.arena.join(key, value), keyLength: uint32(len(key))})
-	c, ok := h.chains[string(key)]
-	if ok {
-		h.records[c.last].next = n
-	} else {
-		c.first = n
+	h.records = append(h.records, chainedRecord{data: h.arena.Join(key, value), keyLength: uint32(len(key)), last: n})
+	if position, added := h.first.Put(key, int(n)); !added {
+		first := &h.records[position]
+		h.records[first.last].next = n
+		first.last = n
 	}
-	c.last = n
-	h.chains[string(key)] = c
-	h.held += int64(2*len(key)+len(value)) + hashOverhead
-	if !h.budget.Exceeded(&h.claim, h.held) {
+	h.held += int64(len(key)+len(value)) + hashOverhead
+	if !h.budget.Exceeded(&h.claim, h.held+h.first.Bytes()) {
 		return nil
 	}
 	return h.spill()
@@ -92,7 +74,7 @@ func (h *Hash) spill() error {
 			return err
 		}
 	}
-	h.chains, h.records = nil, nil
+	h.first, h.records = Keys{}, nil
 	return nil
 }
 
@@ -134,12 +116,13 @@ func (h *Hash) Len() int64 {
 }
 
 // Probe visits a key's records in the order of arrival. Each has a number below Len.
+// Several goroutines may probe at once, unless the table has spilled.
 func (h *Hash) Probe(key []byte, visit func(number int64, value []byte) error) error {
 	if h.sorted != nil {
 		return h.probeSorted(key, visit)
 	}
-	c, ok := h.chains[string(key)]
-	for n := c.first; ok; ok = n != 0 {
+	first, ok := h.first.Find(key)
+	for n := int32(first); ok; ok = n != 0 {
 		r := &h.records[n]
 		if err := visit(int64(n), r.data[r.keyLength:]); err != nil {
 			return err

@@ -2,6 +2,7 @@ package statistics
 
 import (
 	"errors"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"strconv"
@@ -14,10 +15,13 @@ import (
 )
 
 const (
-	// sampleRows is the size of a sample, and of the largest table that is read while a statement waits.
+	// sampleRows is the least size of a sample, and that of the largest table that is read while a statement waits.
 	sampleRows = 2048
-	// histogramSize is how many evenly spaced values of a column's sample the optimizer gets.
-	histogramSize = 256
+	// A sample has up to maxSampleRows, and fewer if it would then have more than maxSampleValues.
+	maxSampleRows   = 30_000
+	maxSampleValues = 300_000
+	// listedValues bounds a column's common values, and the buckets of its histogram. It is PostgreSQL's default.
+	listedValues = 100
 	// Values wider than maxValueBytes are left out of samples, and counted as all different.
 	maxValueBytes = 256
 )
@@ -28,11 +32,13 @@ type sampler struct {
 	unread   txn.Span
 	random   *rand.Rand
 	rows     int
+	size     int // of a full sample
 	sample   [][]types.Value
 }
 
 func newSampler(r *catalog.Relation) *sampler {
-	return &sampler{relation: r, unread: table.Whole(r), random: rand.New(rand.NewPCG(uint64(r.FileNode), 0))}
+	size := min(max(sampleRows, maxSampleValues/max(1, len(r.Columns))), maxSampleRows)
+	return &sampler{relation: r, size: size, unread: table.Whole(r), random: rand.New(rand.NewPCG(uint64(r.FileNode), 0))}
 }
 
 var errMoreRows = errors.New("table has more rows than asked for")
@@ -48,9 +54,9 @@ func (s *sampler) read(tx *txn.Txn, limit int) error {
 			return errMoreRows
 		}
 		s.rows++
-		if len(s.sample) < sampleRows {
+		if len(s.sample) < s.size {
 			s.sample = append(s.sample, decodeRow(s.relation, e.Value))
-		} else if i := s.random.IntN(s.rows); i < sampleRows {
+		} else if i := s.random.IntN(s.rows); i < s.size {
 			s.sample[i] = decodeRow(s.relation, e.Value)
 		}
 		return nil
@@ -63,6 +69,7 @@ func (s *sampler) statistics(cat *catalog.Snapshot) optimize.Statistics {
 	columns := make([]optimize.ColumnStatistics, len(r.Columns))
 	for _, position := range r.LiveColumns() {
 		columns[position] = summarize(cat.Type(r.Columns[position].Type), s.sample, position, rows)
+		columns[position].Type = r.Columns[position].Type
 		// A negative n_distinct is a fraction of the rows.
 		if given, _ := strconv.ParseFloat(catalog.Option(r.Columns[position].Options, "n_distinct"), 64); given != 0 {
 			columns[position].Distinct = max(given, -given*rows)
@@ -103,9 +110,13 @@ func summarize(t *types.Type, sample [][]types.Value, position int, rows float64
 		}
 	}
 	slices.SortFunc(values, t.Compare)
-	distinct, singles := countDistinct(t, values)
-	distinct += incomparable
-	singles += incomparable
+	runs := equalRuns(t, values)
+	distinct, singles := float64(len(runs))+incomparable, incomparable
+	for _, run := range runs {
+		if len(run) == 1 {
+			singles++
+		}
+	}
 
 	s := optimize.ColumnStatistics{NullFraction: nulls / max(1, float64(len(sample)))}
 	if sampled := float64(len(sample)) - nulls; sampled > 0 {
@@ -113,12 +124,51 @@ func summarize(t *types.Type, sample [][]types.Value, position int, rows float64
 		s.Distinct = sampled * distinct / (sampled - singles + singles*sampled/total) // Haas and Stokes' estimator
 	}
 	s.Width = averageWidth(t, values, int(incomparable))
-	kept := min(len(values), histogramSize)
-	for i := range kept {
-		s.Sample = append(s.Sample, values[(2*i+1)*len(values)/(2*kept)]) // the middle of each of kept equal parts
+	if t.HoldsComposites() { // its attributes may change, and the values would not follow
+		return s
+	}
+	threshold := commonThreshold(runs, singles == 0, float64(len(sample)) == rows)
+	var others []types.Value
+	for _, run := range runs {
+		if len(run) < threshold {
+			others = append(others, run...)
+			continue
+		}
+		s.Common = append(s.Common, run[0])
+		s.Frequencies = append(s.Frequencies, float64(len(run))/float64(len(sample)))
+	}
+	bounds := min(len(runs)-len(s.Common), listedValues+1)
+	for i := range bounds {
+		s.Histogram = append(s.Histogram, others[i*(len(others)-1)/max(1, bounds-1)])
 	}
 	return s
 }
+
+// commonThreshold returns how many copies in a sample make a value one of the common ones.
+// allRepeat says that the sample has no value only once, and isWhole that it is the whole table.
+func commonThreshold(runs [][]types.Value, allRepeat, isWhole bool) int {
+	if len(runs) == 0 || allRepeat && len(runs) <= listedValues {
+		return 0
+	}
+	lengths, total := make([]int, len(runs)), 0
+	for i, run := range runs {
+		lengths[i] = len(run)
+		total += len(run)
+	}
+	threshold := 2
+	if !isWhole { // among many equally frequent values, some get more copies by chance
+		average := float64(total) / float64(len(runs))
+		threshold = int(min(average+4*math.Sqrt(average), reliableCopies)) + 1
+	}
+	if len(runs) > listedValues {
+		slices.Sort(lengths)
+		threshold = max(threshold, lengths[len(runs)-listedValues-1]+1)
+	}
+	return threshold
+}
+
+// reliableCopies is how many copies in a sample give a value's frequency well enough, however frequent the others are.
+const reliableCopies = 10
 
 // averageWidth estimates the bytes in a value, from those that were kept and the number of those that were not.
 func averageWidth(t *types.Type, kept []types.Value, others int) int {
@@ -134,18 +184,15 @@ func averageWidth(t *types.Type, kept []types.Value, others int) int {
 	return total / max(1, len(kept)+others)
 }
 
-// countDistinct returns how many different values a sorted list has, and how many of them occur only once.
-func countDistinct(t *types.Type, sorted []types.Value) (distinct, singles float64) {
+// equalRuns divides a sorted list into the copies of each value.
+func equalRuns(t *types.Type, sorted []types.Value) (runs [][]types.Value) {
 	for start := 0; start < len(sorted); {
 		end := start + 1
 		for end < len(sorted) && t.Compare(sorted[start], sorted[end]) == 0 {
 			end++
 		}
-		distinct++
-		if end-start == 1 {
-			singles++
-		}
+		runs = append(runs, sorted[start:end])
 		start = end
 	}
-	return distinct, singles
+	return runs
 }

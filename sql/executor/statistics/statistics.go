@@ -1,8 +1,11 @@
 // Package statistics samples tables for the optimizer. Nobody has to run ANALYZE.
 //
-// Statistics live in memory, in a Cache. Get gathers them when a plan first needs them, and again
+// Statistics are held in a Cache. Get gathers them when a plan first needs them, and again
 // once enough rows have been written. It reads a small table at once. It reads a large one in the
 // background, and meanwhile returns the previous statistics, or those of the table's first rows.
+//
+// What ANALYZE or a background scan has found is also stored, and restored at the next start. Nothing tells how much was
+// written in between, so the first Get treats restored statistics as stale: it uses them while it samples the table again.
 package statistics
 
 import (
@@ -35,12 +38,16 @@ type Cache struct {
 	client     *txn.Client
 	closing    chan struct{}
 	running    sync.WaitGroup
+
+	// storing orders the changes of records.
+	storing sync.Mutex
 }
 
 // Table is one table's entry.
 type Table struct {
-	cache  *Cache
-	prefix []byte
+	cache    *Cache
+	fileNode uint32
+	prefix   []byte
 	// written counts rows as statements write them. changes adds txn's count of the same rows when they
 	// commit, so statistics that were gathered between a write and its commit also go stale.
 	written atomic.Int64
@@ -48,6 +55,8 @@ type Table struct {
 	// published is the last version that covers the whole table and holds no uncommitted row.
 	published atomic.Pointer[Version]
 	scanning  atomic.Bool
+	// stored says that the table has a record.
+	stored atomic.Bool
 }
 
 // Version is a table's statistics at one time.
@@ -55,6 +64,8 @@ type Version struct {
 	optimize.Statistics
 	table   *Table
 	changes int64 // the table's count of changes when the sampling began
+	// restored says that it is from before the server started, and durable that it is worth storing.
+	restored, durable bool
 }
 
 // New returns an empty cache.
@@ -75,7 +86,7 @@ func (c *Cache) Close() {
 func (c *Cache) table(fileNode uint32) *Table {
 	entry, ok := c.tables.Load(fileNode)
 	if !ok {
-		entry, _ = c.tables.LoadOrStore(fileNode, &Table{cache: c, prefix: table.Prefix(fileNode)})
+		entry, _ = c.tables.LoadOrStore(fileNode, &Table{cache: c, fileNode: fileNode, prefix: table.Prefix(fileNode)})
 	}
 	return entry.(*Table)
 }
@@ -101,11 +112,21 @@ func (c *Cache) Published(fileNode uint32) *Version {
 	return nil
 }
 
-// Publish says that all the rows behind v have committed.
-func (v *Version) Publish() { v.table.published.Store(v) }
+// Publish says that all the rows behind some versions have committed, and stores the versions.
+func (c *Cache) Publish(versions ...*Version) {
+	for _, v := range versions {
+		v.table.published.Store(v)
+	}
+	c.store(versions)
+}
 
-// Forget drops a file node's entry.
-func (c *Cache) Forget(fileNode uint32) { c.tables.Delete(fileNode) }
+// Forget drops a file node's entry, and soon its record.
+func (c *Cache) Forget(fileNode uint32) {
+	entry, known := c.tables.LoadAndDelete(fileNode)
+	if known && entry.(*Table).stored.Load() {
+		c.running.Go(func() { c.deleteRecords(fileNode) }) // the caller is in the middle of a commit
+	}
+}
 
 // changes returns a count that grows with every write to the table.
 func (t *Table) changes() int64 { return t.written.Load() + t.cache.db.WrittenKeys(t.prefix) }
@@ -114,7 +135,7 @@ func (t *Table) changes() int64 { return t.written.Load() + t.cache.db.WrittenKe
 // or the table has changed by about half and no scan is under way.
 func (v *Version) Stale() bool {
 	t := v.table
-	if t.current.Load() != v {
+	if t.current.Load() != v || v.restored {
 		return true
 	}
 	return !t.scanning.Load() && float64(t.changes()-v.changes) > min(v.Rows, smallTableChanges)+v.Rows/2
@@ -139,7 +160,7 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		defer c.scanInBackground(t, cat, r)
 	}
 	if err == nil && !tx.NeedsXID() {
-		v.Publish()
+		t.published.Store(v)
 	}
 	// After any other error the sample is short, and the statement meets the error itself.
 	t.current.Store(v)
@@ -168,10 +189,10 @@ func (c *Cache) scan(t *Table, cat *catalog.Snapshot, r *catalog.Relation) {
 		// Part of a table gives a lower bound on its rows, which helps only while the estimate is far below it.
 		improves := more && float64(s.rows) >= 2*c.Rows(r.FileNode)
 		if complete || improves {
-			v := &Version{Statistics: s.statistics(cat), table: t, changes: changes}
+			v := &Version{Statistics: s.statistics(cat), table: t, changes: changes, durable: !r.Temporary}
 			t.current.Store(v)
 			if complete {
-				v.Publish()
+				c.Publish(v)
 			}
 		}
 		if !more {
@@ -200,6 +221,7 @@ func (c *Cache) Analyze(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation)
 	t := c.table(r.FileNode)
 	v, err := t.gather(tx, cat, r, math.MaxInt)
 	if err == nil {
+		v.durable = !r.Temporary
 		t.current.Store(v)
 	}
 	return v, err

@@ -171,3 +171,45 @@ func ReadEntry(r *catalog.Relation, value, buf []byte) (place txn.Place, rowKey,
 	columns := value[2+n:]
 	return txn.Place(binary.BigEndian.Uint16(value)), append(appendPrefix(buf[:0], r.FileNode), columns[:length]...), columns[length:]
 }
+
+// EntryDecoder fills a table's slots from the entries of a secondary index.
+type EntryDecoder struct {
+	table *plan.Table
+	row   []types.Value
+	// covered holds the positions of the columns in an entry's value, and keyed those in its row's key, each up to the last wanted.
+	covered, keyed []int
+}
+
+// NewEntryDecoder decodes at least the given columns, which the entries must hold.
+func NewEntryDecoder(t *plan.Table, ix *plan.Index, cols plan.ColSet, slots []types.Value) *EntryDecoder {
+	d := &EntryDecoder{table: t, row: slots[t.First:t.Col(len(t.Columns))]}
+	upToWanted := func(positions []int) []int {
+		end := 0
+		for i, position := range positions {
+			if col := t.Col(position); cols.Has(col) {
+				cols = cols.Minus(plan.SetOf(col))
+				end = i + 1
+			}
+		}
+		return positions[:end]
+	}
+	d.covered = upToWanted(ix.Covered())
+	if !cols.Empty() {
+		d.keyed = upToWanted(t.RowKeyColumns())
+	}
+	return d
+}
+
+// Columns decodes an entry's value, which the values may alias.
+func (d *EntryDecoder) Columns(value []byte) {
+	length, n := binary.Uvarint(value[2:])
+	key, covered := value[2+n:][:length], value[2+n:][length:]
+	for i, position := range d.keyed {
+		d.row[position], key, _ = d.table.Types[position].DecodeKey(key, d.table.Clustered().Order(i))
+	}
+	for _, position := range d.covered {
+		var v types.Value
+		v, covered = types.DecodeValue(covered)
+		d.row[position] = d.table.Types[position].FromColumn(v)
+	}
+}

@@ -15,11 +15,14 @@ type Ranges struct {
 	scan      *plan.Scan
 	equal     *eval.List
 	low, high eval.Func
-	listed    int // the position of the match that takes a list, or -1
+	// lowThen and highThen compute the bounds of the following keys. They are nil if there are none.
+	lowThen, highThen *eval.List
+	listed            int // the position of the match that takes a list, or -1
 
 	// What Evaluate found.
 	values              []types.Value
 	lowValue, highValue types.Value
+	lowRest, highRest   []types.Value
 	failed              bool
 
 	start, end, scratch []byte
@@ -45,6 +48,12 @@ func NewRanges(c *eval.Compiler, scan *plan.Scan) *Ranges {
 	if e := scan.Range.High.Value; e != nil {
 		r.high = c.Compile(e)
 	}
+	if then := scan.Range.Low.Then; len(then) > 0 {
+		r.lowThen = c.List(then)
+	}
+	if then := scan.Range.High.Then; len(then) > 0 {
+		r.highThen = c.List(then)
+	}
 	return r
 }
 
@@ -56,6 +65,12 @@ func (r *Ranges) Evaluate() (err error) {
 	}
 	if err == nil && r.high != nil {
 		r.highValue, err = r.high()
+	}
+	if err == nil && r.lowThen != nil {
+		r.lowRest, _, err = r.lowThen.Get()
+	}
+	if err == nil && r.highThen != nil {
+		r.highRest, _, err = r.highThen.Get()
 	}
 	r.failed = err != nil
 	return err
@@ -108,7 +123,7 @@ func (r *Ranges) span(values []types.Value, visit func(txn.Span) error) error {
 		return visit(span)
 	}
 	r.end = append(r.end[:0], r.start...)
-	if r.low == nil && r.high == nil {
+	if r.low == nil && r.high == nil && !r.scan.Range.NotNull {
 		r.end = append(r.end, afterColumns)
 	} else if empty := r.bound(len(values)); empty {
 		return nil
@@ -128,12 +143,14 @@ func (r *Ranges) bound(i int) (empty bool) {
 	to := r.scan.Range.High
 	fromValue := r.lowValue
 	toValue := r.highValue
+	fromRest := r.lowRest
+	toRest := r.highRest
 	if order.Desc {
-		from, to, fromValue, toValue = to, from, toValue, fromValue
+		from, to, fromValue, toValue, fromRest, toRest = to, from, toValue, fromValue, toRest, fromRest
 	}
 	switch {
 	case from.Value != nil:
-		r.start = t.AppendKey(r.start, fromValue, order)
+		r.start = r.appendFollowing(t.AppendKey(r.start, fromValue, order), i+1, fromRest)
 		if !from.Inclusive {
 			r.start = append(r.start, afterColumns)
 		}
@@ -142,7 +159,7 @@ func (r *Ranges) bound(i int) (empty bool) {
 	}
 	switch {
 	case to.Value != nil:
-		r.end = t.AppendKey(r.end, toValue, order)
+		r.end = r.appendFollowing(t.AppendKey(r.end, toValue, order), i+1, toRest)
 		if to.Inclusive {
 			r.end = append(r.end, afterColumns)
 		}
@@ -152,6 +169,15 @@ func (r *Ranges) bound(i int) (empty bool) {
 		r.end = t.AppendKey(r.end, types.Null, order)
 	}
 	return bytes.Compare(r.start, r.end) >= 0
+}
+
+// appendFollowing encodes values for the keys from first on, up to a NULL, which bounds nothing.
+func (r *Ranges) appendFollowing(buf []byte, first int, values []types.Value) []byte {
+	ix := r.scan.Index
+	for i := 0; i < len(values) && !values[i].IsNull(); i++ {
+		buf = ix.Exprs[first+i].Type.AppendKey(buf, values[i], ix.Order(first+i))
+	}
+	return buf
 }
 
 // appendKey encodes the first keys of an index.

@@ -37,8 +37,8 @@ func inUnit(unit string, kind Kind) Kind {
 
 func (l *inertList) addPlanner() {
 	l.add(boolean, "on", "synchronize_seqscans", "parallel_leader_participation", "jit_expressions", "jit_tuple_deforming",
-		"enable_bitmapscan", "enable_indexonlyscan", "enable_tidscan", "enable_mergejoin", "enable_sort", "enable_incremental_sort",
-		"enable_hashagg", "enable_material", "enable_memoize", "enable_gathermerge", "enable_parallel_append", "enable_parallel_hash",
+		"enable_indexonlyscan", "enable_tidscan", "enable_sort",
+		"enable_material", "enable_memoize", "enable_gathermerge", "enable_parallel_append", "enable_parallel_hash",
 		"enable_partition_pruning", "enable_presorted_aggregate", "enable_async_append", "enable_distinct_reordering",
 		"enable_group_by_reordering", "enable_self_join_elimination")
 	l.add(boolean, "off", "jit", "enable_partitionwise_join", "enable_partitionwise_aggregate", "geqo")
@@ -58,15 +58,13 @@ func (l *inertList) addPlanner() {
 	l.add(integer(1, 10), "5", "geqo_effort")
 	l.add(integer(2, math.MaxInt32), "12", "geqo_threshold")
 	l.add(integer(0, math.MaxInt32), "0", "geqo_generations", "geqo_pool_size", "gin_fuzzy_search_limit")
-	l.add(integer(0, 1024), "0", "max_parallel_workers", "max_parallel_workers_per_gather", "max_parallel_maintenance_workers")
+	l.add(integer(0, 1024), "0", "max_parallel_workers", "max_parallel_maintenance_workers")
 	l.add(integer(1, math.MaxInt32), "8", "from_collapse_limit", "join_collapse_limit")
 	l.add(integer(1, 10000), "100", "default_statistics_target")
 	l.add(memory("8kB", 0), "8MB", "min_parallel_table_scan_size")
 	l.add(memory("8kB", 0), "512kB", "min_parallel_index_scan_size")
 	l.add(memory("8kB", 1), "4GB", "effective_cache_size")
-	l.add(oneOf("off", "on", "regress"), "off", "debug_parallel_query")
 	l.add(oneOf("partition", "on", "off"), "partition", "constraint_exclusion")
-	l.add(oneOf("auto", "force_generic_plan", "force_custom_plan"), "auto", "plan_cache_mode")
 }
 
 func (l *inertList) addResources() {

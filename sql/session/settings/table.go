@@ -268,10 +268,39 @@ var plannerSettings = []*Setting{
 			return nil
 		},
 	},
-	plannerSwitch("enable_seqscan", "whole-table scans", func(v *Values) *bool { return &v.Planner.EnableSeqScan }),
-	plannerSwitch("enable_indexscan", "index scans", func(v *Values) *bool { return &v.Planner.EnableIndexScan }),
-	plannerSwitch("enable_hashjoin", "hash joins", func(v *Values) *bool { return &v.Planner.EnableHashJoin }),
-	plannerSwitch("enable_nestloop", "nested-loop joins", func(v *Values) *bool { return &v.Planner.EnableNestLoop }),
+	plannerSwitch("enable_seqscan", "whole-table scans", func(v *Values) *bool { return &v.Planner.SeqScan }),
+	plannerSwitch("enable_indexscan", "index scans", func(v *Values) *bool { return &v.Planner.IndexScan }),
+	plannerSwitch("enable_hashjoin", "hash joins", func(v *Values) *bool { return &v.Planner.HashJoin }),
+	plannerSwitch("enable_nestloop", "nested-loop joins", func(v *Values) *bool { return &v.Planner.NestLoop }),
+	plannerSwitch("enable_mergejoin", "merge joins", func(v *Values) *bool { return &v.Planner.MergeJoin }),
+	plannerSwitch("enable_bitmapscan", "reading an OR from several indexes", func(v *Values) *bool { return &v.Planner.BitmapScan }),
+	plannerSwitch("enable_hashagg", "hashing groups that an index can order", func(v *Values) *bool { return &v.Planner.HashAgg }),
+	plannerSwitch("enable_incremental_sort", "incremental sorts", func(v *Values) *bool { return &v.Planner.IncrementalSort }),
+	{
+		Name: "max_parallel_workers_per_gather", Default: "64", Kind: integer(0, 1024), affectsPlans: true,
+		Description: "How many more cores one large scan may use, of those that are spare.",
+		apply: func(v *Values, x *value) error {
+			v.Planner.Parallelism.Helpers = int(x.number)
+			return nil
+		},
+	},
+	{
+		Name: "debug_parallel_query", Default: "off", Kind: oneOf("off", "on", "regress"), affectsPlans: true,
+		Description: "When on, scans of any size use several cores.",
+		apply: func(v *Values, x *value) error {
+			v.Planner.Parallelism.Forced = x.text != "off"
+			return nil
+		},
+	},
+	{
+		Name: "plan_cache_mode", Default: "auto", Kind: oneOf("auto", "force_generic_plan", "force_custom_plan"), affectsPlans: true,
+		Description: "Whether a prepared statement is planned for the values of its parameters.",
+		apply: func(v *Values, x *value) error {
+			v.Planner.ForceGeneric = x.text == "force_generic_plan"
+			v.Planner.ForceCustom = x.text == "force_custom_plan"
+			return nil
+		},
+	},
 }
 
 var serverSettings = []*Setting{

@@ -50,6 +50,9 @@ func LoadZone(name string) *time.Location {
 
 // Offset returns a zone's abbreviation and microseconds east at an instant.
 func Offset(ts int64, zone *time.Location) (string, int64) {
+	if zone == time.UTC {
+		return "UTC", 0
+	}
 	name, seconds := ToTime(ts).In(zone).Zone()
 	return name, int64(seconds) * Second
 }

@@ -1,8 +1,6 @@
 package json
 
 import (
-	"cmp"
-	"sort"
 	"strings"
 
 	"github.com/txdb/txdb/sql/types/numeric"
@@ -112,11 +110,27 @@ func (b Binary) At(i int) Binary {
 func (b Binary) Item(i int) Value { return b.At(i) }
 
 // compareKeys orders the keys of an object, by length and then by bytes.
-func compareKeys(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
+func compareKeys(a, b string) int {
+	if len(a) != len(b) {
+		return len(a) - len(b)
+	}
+	return strings.Compare(a, b)
+}
 
 // search returns the index that a key has in an object, or would have.
 func (b Binary) search(key string) (i int, found bool) {
-	return sort.Find(b.Len(), func(i int) int { return compareKeys(key, b.Key(i)) })
+	for end := b.Len(); i < end; {
+		middle := (i + end) / 2
+		switch order := compareKeys(key, string(b.part(2*middle))); {
+		case order == 0:
+			return middle, true
+		case order < 0:
+			end = middle
+		default:
+			i = middle + 1
+		}
+	}
+	return i, false
 }
 
 // Find implements Value.
