@@ -43,9 +43,22 @@ func (vs *Versions) RecoverGarbage(now Timestamp) error {
 	if clean != nil {
 		vs.disk.Save(storage.Deletion(storage.GarbageRecord, cleanName))
 	}
-	if string(clean) != cleanValue {
-		vs.Sweep([]byte{keyspace.Catalog}, now)
+	if string(clean) == cleanValue {
+		return nil
+	}
+	vs.Sweep([]byte{keyspace.Catalog}, now)
+	if vs.mayHaveRelations() { // a new store's sweep would read its first load for nothing
 		vs.Sweep([]byte{keyspace.Relations}, now)
 	}
 	return nil
+}
+
+// mayHaveRelations leaves errors for the sweep to report.
+func (vs *Versions) mayHaveRelations() bool {
+	it, err := vs.disk.Range([]byte{keyspace.Relations}, []byte{keyspace.Relations + 1})
+	if err != nil {
+		return true
+	}
+	found := it.First()
+	return it.Close() != nil || found
 }

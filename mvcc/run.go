@@ -21,11 +21,16 @@ const (
 	maxChunkDoublings = 7
 )
 
-// Run is uncommitted writes with ascending keys in one relation. They are packed, so
-// that a large load gives Go's garbage collector no pointers to follow.
+// Run is uncommitted writes in one relation. They are packed, so that a large load gives
+// Go's garbage collector no pointers to follow.
 type Run struct {
 	Relation string // its prefix
+	// Unordered must be set unless each key is above all that the relation had before it.
+	Unordered bool
+
 	chunks   []packed
+	appended int         // how many writes it has had, undone ones included
+	order    []sortEntry // set by Sort, until the run changes
 }
 
 // packed is one or more packed writes.
@@ -33,6 +38,8 @@ type packed []byte
 
 // Append adds a write, whose subtransaction must not be below the last one's.
 func (r *Run) Append(key []byte, c *Content, statement, subtxn uint32) {
+	r.appended++
+	r.order = nil
 	size := packedHeaderLen + len(key) + c.MaxSize()
 	n := len(r.chunks)
 	if n == 0 || cap(r.chunks[n-1])-len(r.chunks[n-1]) < size {
@@ -79,6 +86,7 @@ func (p packed) before(subtxn uint32) packed {
 
 // Undo removes the writes of the given subtransaction and later ones.
 func (r *Run) Undo(subtxn uint32) {
+	r.order = nil
 	for last := len(r.chunks) - 1; last >= 0; last-- {
 		r.chunks[last] = r.chunks[last].before(subtxn)
 		if len(r.chunks[last]) > 0 {
@@ -91,7 +99,15 @@ func (r *Run) Undo(subtxn uint32) {
 // IsEmpty reports whether the run has no writes.
 func (r *Run) IsEmpty() bool { return len(r.chunks) == 0 }
 
-// Writes yields the writes in order. The run must not change afterwards.
+// Stamps returns how many stamps a spill of the run may need.
+func (r *Run) Stamps() int {
+	if r.Unordered {
+		return r.appended // if all are of one key
+	}
+	return 1
+}
+
+// Writes yields the writes in the order that they were made. Their bytes last until an Undo.
 func (r *Run) Writes() iter.Seq[Write] {
 	return func(yield func(Write) bool) {
 		var w Write

@@ -27,36 +27,55 @@ func (vs *Versions) Spill(spill *Spill, writes []*Write, first Timestamp) error 
 	return err
 }
 
-// SpillRuns is Spill for relations that nobody else can reach, of keys above all others there.
-// The runs are in order. It also puts them in the page cache, since new tables are soon read.
-func (vs *Versions) SpillRuns(spill *Spill, runs []*Run, stamp Timestamp) error {
+// SpillRuns is Spill for relations that nobody else can reach. The runs are in the order of
+// their relations. From first on there must be as many stamps as any of them asks for.
+func (vs *Versions) SpillRuns(spill *Spill, runs []*Run, first Timestamp) error {
 	loader := vs.disk.NewLoader()
 	var value []byte
 	for _, run := range runs {
-		for w := range run.Writes() {
-			value = spill.appendTagged(value[:0], &w)
-			loader.Add(w.Key, uint64(stamp), value)
+		// Keys share a stamp, which compresses well. Only the earlier writes of a key get lower ones.
+		newest := uint64(first) + uint64(run.Stamps()) - 1
+		var previousKey []byte
+		var stamp uint64
+		for w := range run.inKeyOrder() {
+			if run.Unordered && bytes.Equal(w.Key, previousKey) {
+				stamp--
+			} else {
+				stamp = newest
+			}
+			previousKey = w.Key
+			value = spill.appendTagged(value[:0], w)
+			loader.Add(w.Key, stamp, value)
 		}
 		loader.EndTable()
 	}
 	err := loader.Finish()
 	for _, run := range runs {
-		// Each page reaches to the start of the next, as the relation has no other keys.
-		var previous *page
-		for chunk, writes := range run.batches() {
-			vs.spilled(writes)
-			p := loadedPage(spill, chunk, writes)
-			if previous != nil && err == nil {
-				previous.end = p.start
-				vs.pages.add(previous)
-			}
-			previous = p
+		if err == nil && !run.Unordered {
+			vs.spilledInOrder(spill, run)
+			continue
 		}
-		if err == nil {
-			vs.pages.add(previous)
+		for _, writes := range run.batches() {
+			vs.spilled(writes)
 		}
 	}
 	return err
+}
+
+// spilledInOrder is spilled for a run that it also puts in the page cache, since new tables
+// are soon read. Each page reaches to the start of the next, as the relation has no other keys there.
+func (vs *Versions) spilledInOrder(spill *Spill, run *Run) {
+	var previous *page
+	for chunk, writes := range run.batches() {
+		vs.spilled(writes)
+		p := loadedPage(spill, chunk, writes)
+		if previous != nil {
+			previous.end = p.start
+			vs.pages.add(previous)
+		}
+		previous = p
+	}
+	vs.pages.add(previous)
 }
 
 // spilled tells the gaps, pages and filters of writes that have been spilled.

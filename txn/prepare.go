@@ -102,6 +102,10 @@ func (t *Txn) detach() *Txn {
 	from.locks.HandOver(to.locks)
 	from.pin.Release()
 	t.memory.Release()
+	for i := range t.relations {
+		t.stopHashing(&t.relations[i])
+	}
+	t.hashMemory.Release()
 	t.state.Owner = to.owner
 
 	to.txn = *t

@@ -27,6 +27,10 @@ type relationUse struct {
 	replaces    bool   // some write leaves an old version behind
 	grows       bool   // some write is not a deletion
 	greatestKey []byte // of those written
+
+	// Of a private relation: see keyHashes.
+	hashes      *keyHashes
+	triedHashes bool
 }
 
 // findRelation returns the use of the relation that key belongs to, or nil if there is
@@ -70,9 +74,9 @@ func (t *Txn) useRelation(key []byte) *relationUse {
 // isPrivate reports whether the transaction created the relation. r may be nil.
 func (r *relationUse) isPrivate() bool { return r != nil && r.private }
 
-// canAppend reports whether key lies above everything in a private relation, so that
+// isAboveAll reports whether key lies above everything in a private relation, so that
 // it is certainly absent. r may be nil.
-func (r *relationUse) canAppend(key []byte) bool {
+func (r *relationUse) isAboveAll(key []byte) bool {
 	return r.isPrivate() && bytes.Compare(key, r.greatestKey) > 0
 }
 
@@ -90,7 +94,7 @@ func (r *relationUse) recordWrite(key []byte, c *mvcc.Content) {
 }
 
 // CreateRelation declares that this transaction made a table or index. It is empty and
-// nobody else can reach it, so loading it needs no locks, and no reads while keys ascend.
+// nobody else can reach it, so loading it needs no locks, and mostly no reads.
 func (t *Txn) CreateRelation(prefix []byte) {
 	r := t.useRelation(prefix)
 	if r.writes == 0 {

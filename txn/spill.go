@@ -21,10 +21,14 @@ func (t *Txn) limitMemory() error {
 	if err := t.memory.Cover(t.client.memory, int64(used)); err != nil {
 		share = min(share, minSpillBytes)
 	}
-	// A load in key order spills sooner. Its spill runs in the background, and leaves
+	// The load of a new relation spills sooner. Its spill runs in the background, and leaves
 	// less for the commit to do.
+	loadShare := share / 4
+	if t.state.AppendedUnordered {
+		loadShare = share / 2 // these files overlap, so they should be few
+	}
 	appended := t.state.AppendedBytes
-	isLargeLoad := appended >= share/4 && used-appended <= share/64
+	isLargeLoad := appended >= loadShare && used-appended <= share/64
 	if used < share && !isLargeLoad {
 		return nil
 	}
@@ -53,6 +57,7 @@ func (t *Txn) spill() error {
 	}
 	t.state.Bytes = 0
 	t.state.AppendedBytes = 0
+	t.state.AppendedUnordered = false
 	t.memory.Release()
 	return nil
 }

@@ -19,6 +19,8 @@ type Txn struct {
 	client *Client
 	db     *DB
 	memory quota.Claim // for state.Bytes
+	// hashMemory is for hashBytes.
+	hashMemory quota.Claim
 
 	// These keep their memory when the transaction ends, to serve the client's next one.
 	state     *shard.Txn           // what the participants share
@@ -53,6 +55,7 @@ type txnState struct {
 	ssi  *ssi.Tx // nil unless SSI tracks the transaction
 
 	relationIndex map[string]int // positions in relations by prefix, once there are many
+	hashBytes     int            // of the relations' keyHashes
 	exports       []string       // the ids of its exported snapshots
 	oldestExport  Timestamp      // the oldest of those snapshots
 	leaseChecks   lease.Checks
@@ -195,6 +198,7 @@ func (t *Txn) end() {
 	t.db.leases.Unhold(&t.leaseChecks)
 	t.db.xids.markEnded(t.xid)
 	t.memory.Release()
+	t.hashMemory.Release()
 	t.client.locks.EndTransaction()
 	t.client.pin.Release()
 	t.client.listedTxn.Store(0)

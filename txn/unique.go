@@ -60,7 +60,7 @@ func (v *View) lockAndReadNewest(p *shard.Participant, key []byte) (row mvcc.Row
 	t := v.txn
 	t.touched = true
 	relation := t.findRelation(key)
-	if relation.canAppend(key) {
+	if t.isUnwritten(relation, key) {
 		return mvcc.Row{}, false, nil
 	}
 	for {

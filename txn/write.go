@@ -117,9 +117,13 @@ func (v *View) tryWrite(p *shard.Participant, key []byte, c *mvcc.Content, repla
 		statement = t.statements // visible to the Views taken from now on
 	}
 	var blocker uint64
-	if relation.canAppend(key) {
+	appended := relation.isAboveAll(key)
+	if appended {
 		p.Append(key, c, statement)
-	} else {
+	} else if relation.isPrivate() && c.Kind == mvcc.Inserted {
+		appended = p.TryAppendUnordered(key, c, statement)
+	}
+	if !appended {
 		blocker = p.Write(key, *c, statement)
 	}
 	if blocker != 0 {
@@ -127,6 +131,9 @@ func (v *View) tryWrite(p *shard.Participant, key []byte, c *mvcc.Content, repla
 		return false, t.awaitTxn(blocker)
 	}
 	relation.recordWrite(key, c)
+	if relation.isPrivate() {
+		t.addHash(relation, key)
+	}
 	return true, t.limitMemory()
 }
 

@@ -140,6 +140,7 @@ const maxUnsortedWrites = 16
 // Writes returns the last write of each key in memory, in a slice that is good
 // until the next call.
 func (p *Participant) Writes() []*mvcc.Write {
+	p.indexUnordered()
 	p.final = p.final[:0]
 	for _, in := range p.log {
 		if !in.superseded {

@@ -76,6 +76,8 @@ type Txn struct {
 	Bytes  int         // roughly the memory taken since it last spilled
 	// AppendedBytes is the part of Bytes that came through Participant.Append.
 	AppendedBytes int
+	// AppendedUnordered says that some of that is in no order.
+	AppendedUnordered bool
 }
 
 // wholeTxn is the number of the first subtransaction. Rolling back to it undoes

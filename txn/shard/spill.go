@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage/keyspace"
@@ -14,17 +15,26 @@ import (
 type backgroundSpill struct {
 	relations []string // their prefixes, in order
 	done      sync.WaitGroup
+	finished  atomic.Bool
 	// err stays for the rest of the transaction, as the writes are lost.
 	err error
 }
 
-func (p *Participant) spillInBackground(stamp mvcc.Timestamp) {
+func (p *Participant) spillInBackground(reserve func(count int) mvcc.Timestamp) {
 	b := &backgroundSpill{relations: p.appended.Keys()}
 	spill := p.txn.Spill
 	runs := p.appended.Values()
+	stamps := 0
+	for _, run := range runs {
+		stamps = max(stamps, run.Stamps())
+	}
+	first := reserve(stamps)
 	p.background = b
 	p.appended.Clear()
-	b.done.Go(func() { b.err = p.Versions.SpillRuns(spill, runs, stamp) })
+	b.done.Go(func() {
+		b.err = p.Versions.SpillRuns(spill, runs, first)
+		b.finished.Store(true)
+	})
 }
 
 // AwaitSpill waits until all that was spilled is in the store.
@@ -56,12 +66,16 @@ func (p *Participant) awaitSpillOf(key []byte) error {
 // each stands in for its own locks. reserve returns the first of count stamps.
 // It does not wait for appended writes, so AwaitSpill must precede a commit.
 func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp) error {
+	if p.background != nil && !p.background.finished.Load() {
+		for _, run := range p.appended.Values() {
+			run.Sort() // rather than wait idly
+		}
+	}
 	if err := p.AwaitSpill(); err != nil {
 		return err
 	}
 	if p.appended.Len() > 0 {
-		stamp := reserve(1)
-		p.spillInBackground(stamp)
+		p.spillInBackground(reserve)
 	}
 	indexed := p.indexedFrom(from)
 	if len(indexed) == 0 {
