@@ -32,9 +32,13 @@ type Clock struct {
 	advanced     sync.Cond      // signalled when durable or applied rises
 	last         mvcc.Timestamp // the latest timestamp issued
 	bound        mvcc.Timestamp // saved on disk; nothing above it has been issued
-	saveBound    func(mvcc.Timestamp)
-	pending      []*Commit // not yet published, in timestamp order
-	appliedCount int       // how many of pending are at or below applied
+	isBusy       bool           // something was issued since the last SaveAhead
+	pending      []*Commit      // not yet published, in timestamp order
+	appliedCount int            // how many of pending are at or below applied
+
+	saving    sync.Mutex     // keeps the saved bound from falling; is taken after mu
+	saved     mvcc.Timestamp // bound, or one that is about to replace it
+	saveBound func(mvcc.Timestamp)
 }
 
 // Commit is one transaction's place in the commit order.
@@ -51,7 +55,7 @@ type Commit struct {
 // the wall clock says. It calls saveBound, which must be durable, before it issues
 // anything above that bound.
 func New(bound mvcc.Timestamp, saveBound func(mvcc.Timestamp)) *Clock {
-	c := &Clock{last: max(bound, Now()), bound: bound, saveBound: saveBound}
+	c := &Clock{last: max(bound, Now()), bound: bound, saved: bound, saveBound: saveBound}
 	c.advanced.L = &c.mu
 	c.durable.Store(uint64(c.last))
 	c.applied.Store(uint64(c.last))
@@ -80,7 +84,10 @@ func Now() mvcc.Timestamp { return mvcc.Timestamp(WallTime().UnixNano()) }
 func (c *Clock) Close() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.saving.Lock()
+	defer c.saving.Unlock()
 	c.bound = c.last
+	c.saved = c.last
 	c.saveBound(c.bound)
 }
 
@@ -91,11 +98,39 @@ func (c *Clock) Durable() mvcc.Timestamp { return mvcc.Timestamp(c.durable.Load(
 func (c *Clock) issue(count int) mvcc.Timestamp {
 	first := max(c.last+1, Now())
 	c.last = first + mvcc.Timestamp(count-1)
+	c.isBusy = true
 	if c.last > c.bound {
-		c.bound = c.last + boundLead
-		c.saveBound(c.bound)
+		c.bound = c.raiseSaved(c.last, c.last+boundLead)
 	}
 	return first
+}
+
+// raiseSaved saves a new bound, unless the saved one reaches needed. It returns the saved one.
+func (c *Clock) raiseSaved(needed, bound mvcc.Timestamp) mvcc.Timestamp {
+	c.saving.Lock()
+	defer c.saving.Unlock()
+	if c.saved < needed {
+		c.saveBound(bound)
+		c.saved = bound
+	}
+	return c.saved
+}
+
+// SaveAhead renews the bound of a clock in use before it runs out, so that commits do not
+// queue behind that sync. It should be called several times in each boundLead, and not after Close.
+func (c *Clock) SaveAhead() {
+	c.mu.Lock()
+	now := max(c.last, Now())
+	isDue := c.isBusy && c.bound < now+boundLead/2
+	c.isBusy = false
+	c.mu.Unlock()
+	if !isDue {
+		return
+	}
+	saved := c.raiseSaved(now+boundLead/2, now+boundLead)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.bound = max(c.bound, saved)
 }
 
 // Reserve returns the first of count timestamps that no commit will have.

@@ -41,6 +41,31 @@ func TestTimestampsRiseAcrossRestartsWhenTheClockGoesBack(t *testing.T) {
 	}
 }
 
+func TestSavingAheadHoldsUpNoCommit(t *testing.T) {
+	start := Now() + mvcc.Timestamp(time.Hour) // so that the wall clock plays no part
+	var saved mvcc.Timestamp
+	var whileSaving func()
+	clock := New(start, func(bound mvcc.Timestamp) {
+		if whileSaving != nil {
+			whileSaving()
+		}
+		saved = bound
+	})
+	clock.Tick()
+	first := saved
+	clock.SaveAhead()
+	if saved != first {
+		t.Error("a fresh bound was renewed")
+	}
+	clock.Reserve(int(boundLead * 3 / 4))
+	whileSaving = func() { clock.Tick() }
+	clock.SaveAhead()
+	whileSaving = func() { t.Error("the bound was not saved ahead") }
+	if last := clock.Reserve(int(boundLead/2)) + boundLead/2; last <= first || last > saved {
+		t.Errorf("issued up to %d, with the bounds %d and %d", last, first, saved)
+	}
+}
+
 func TestHorizonStopsAtTheOldestSnapshot(t *testing.T) {
 	clock := New(0, func(mvcc.Timestamp) {})
 	snapshots := NewSnapshots(clock, 0)
