@@ -2,7 +2,10 @@ package mvcc
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
+	"slices"
+	"strings"
 
 	"github.com/txdb/txdb/storage"
 )
@@ -40,6 +43,10 @@ func (c *collector) removeReplaced(due []replacement) error {
 	if err != nil {
 		return err
 	}
+	// The memtable takes sorted keys much faster.
+	slices.SortFunc(due, func(a, b replacement) int {
+		return cmp.Or(strings.Compare(a.key, b.key), cmp.Compare(b.commit, a.commit))
+	})
 	pruned := map[string]bool{}
 	var key, target []byte
 	for _, r := range due {

@@ -12,8 +12,8 @@ const (
 	cacheStripes  = 32
 	chunkBytes    = 32 << 10
 	maxEntryBytes = chunkBytes / 4
-	// indexEntryBytes is what an entry is taken to cost in the index.
-	indexEntryBytes = 32
+	// maxStripeBytes lets the low half of an address stand for it.
+	maxStripeBytes = 1 << 31
 )
 
 // keyCache serves reads of single keys. It holds the newest committed version of recently
@@ -35,9 +35,9 @@ type keyCache struct {
 // cacheStripe is the part of the cache for some of the hashes, under a mutex of its own.
 type cacheStripe struct {
 	mu       sync.Mutex
-	index    map[uint64]address // by the key's hash
-	chunks   [][]byte           // oldest first
-	first    address            // of chunks[0]
+	index    keyIndex // of each key's newest entry
+	chunks   [][]byte // oldest first
+	first    address  // of chunks[0]
 	maxBytes int
 	// generation counts the writes to the stripe's keys. If it has changed since a
 	// reader missed, what that reader then found in the store may be stale.
@@ -51,9 +51,9 @@ func newKeyCache(maxBytes int64) *keyCache {
 	c := &keyCache{seed: maphash.MakeSeed()}
 	for i := range c.stripes {
 		s := &c.stripes[i]
-		s.index = map[uint64]address{}
+		s.index = newKeyIndex()
 		s.first = chunkBytes // so that no entry has the address 0
-		s.maxBytes = int(maxBytes / cacheStripes)
+		s.maxBytes = int(min(maxBytes/cacheStripes, maxStripeBytes))
 	}
 	return c
 }
@@ -90,10 +90,16 @@ func (e cacheEntry) version() Version {
 	}
 }
 
+// hash returns key's stripe, and its hash there. Of two keys that share both, only one is cached.
+func (c *keyCache) hash(key []byte) (stripe int, hash uint32) {
+	whole := maphash.Bytes(c.seed, key)
+	return int(whole % cacheStripes), max(uint32(whole>>32), 1)
+}
+
 // lock returns key's stripe, locked, and key's hash.
-func (c *keyCache) lock(key []byte) (*cacheStripe, uint64) {
-	hash := maphash.Bytes(c.seed, key)
-	s := &c.stripes[hash%cacheStripes]
+func (c *keyCache) lock(key []byte) (*cacheStripe, uint32) {
+	stripe, hash := c.hash(key)
+	s := &c.stripes[stripe]
 	s.mu.Lock()
 	return s, hash
 }
@@ -106,9 +112,13 @@ func (s *cacheStripe) at(a address) cacheEntry {
 	return s.chunks[(a-s.first)/chunkBytes][a%chunkBytes:]
 }
 
-func (s *cacheStripe) find(hash uint64, key []byte) (cacheEntry, address) {
-	a := s.index[hash]
-	if e := s.at(a); e != nil && bytes.Equal(e.key(), key) {
+func (s *cacheStripe) find(hash uint32, key []byte) (cacheEntry, address) {
+	low, found := s.index.get(hash)
+	if !found {
+		return nil, 0
+	}
+	a := s.first + address(low-uint32(s.first)) // the index has no evicted entry
+	if e := s.at(a); bytes.Equal(e.key(), key) {
 		return e, a
 	}
 	return nil, 0
@@ -134,7 +144,7 @@ func (c *keyCache) recent(dst []Version, key []byte, until Timestamp) (_ []Versi
 func (c *keyCache) fill(key []byte, v Version, generation uint64) Change {
 	s, hash := c.lock(key)
 	defer s.mu.Unlock()
-	if s.generation.Load() == generation && s.index[hash] == 0 {
+	if s.generation.Load() == generation && !s.index.has(hash) {
 		if e := c.add(s, hash, key, v, 0); e != nil {
 			return e.version().Change
 		}
@@ -155,10 +165,12 @@ func (c *keyCache) allGenerations() (all generations) {
 // offer is fill for a key that nobody has asked for. It reports whether the key
 // was missing.
 func (c *keyCache) offer(key []byte, v Version, all *generations) bool {
-	s, hash := c.lock(key)
+	stripe, hash := c.hash(key)
+	s := &c.stripes[stripe]
+	s.mu.Lock()
 	defer s.mu.Unlock()
-	missing := s.index[hash] == 0
-	if missing && s.generation.Load() == all[hash%cacheStripes] {
+	missing := !s.index.has(hash)
+	if missing && s.generation.Load() == all[stripe] {
 		c.add(s, hash, key, v, 0)
 	}
 	return missing
@@ -177,7 +189,7 @@ func (c *keyCache) advance(key []byte, v Version) (replaced Timestamp, size int)
 	old := e.version()
 	added := c.add(s, hash, key, v, previous)
 	if added == nil {
-		delete(s.index, hash)
+		s.index.remove(hash)
 	}
 	return old.Stamp, len(old.Change)
 }
@@ -186,19 +198,19 @@ func (c *keyCache) advance(key []byte, v Version) (replaced Timestamp, size int)
 func (c *keyCache) forget(key []byte) {
 	s, hash := c.lock(key)
 	s.generation.Add(1)
-	delete(s.index, hash)
+	s.index.remove(hash)
 	s.mu.Unlock()
 }
 
 // add appends an entry and makes it key's newest. It returns nil if the entry is too large.
 // s.mu must be held.
-func (c *keyCache) add(s *cacheStripe, hash uint64, key []byte, v Version, previous address) cacheEntry {
+func (c *keyCache) add(s *cacheStripe, hash uint32, key []byte, v Version, previous address) cacheEntry {
 	size := entryHeaderLen + len(key) + len(v.Change)
 	if size > maxEntryBytes {
 		return nil
 	}
 	if n := len(s.chunks); n == 0 || len(s.chunks[n-1])+size > chunkBytes {
-		for len(s.chunks) > 0 && (len(s.chunks)+1)*chunkBytes+len(s.index)*indexEntryBytes > s.maxBytes {
+		for len(s.chunks) > 0 && (len(s.chunks)+1)*chunkBytes+s.index.bytes() > s.maxBytes {
 			c.evict(s)
 		}
 		s.chunks = append(s.chunks, make([]byte, 0, chunkBytes))
@@ -214,19 +226,21 @@ func (c *keyCache) add(s *cacheStripe, hash uint64, key []byte, v Version, previ
 	chunk = append(chunk, key...)
 	chunk = append(chunk, v.Change...)
 	s.chunks[last] = chunk
-	s.index[hash] = s.first + address(last*chunkBytes+start)
+	s.index.set(hash, uint32(s.first+address(last*chunkBytes+start)))
 	return chunk[start:]
 }
 
 // evict drops a stripe's oldest chunk. s.mu must be held.
 func (c *keyCache) evict(s *cacheStripe) {
 	c.full.Store(true)
-	s.first += chunkBytes
 	for e := cacheEntry(s.chunks[0]); len(e) > 0; e = e[e.size():] {
-		if hash := maphash.Bytes(c.seed, e.key()); s.index[hash] < s.first {
-			delete(s.index, hash)
+		_, hash := c.hash(e.key())
+		low, found := s.index.get(hash)
+		if found && low-uint32(s.first) < chunkBytes {
+			s.index.remove(hash)
 		}
 	}
+	s.first += chunkBytes
 	s.chunks[0] = nil
 	s.chunks = s.chunks[1:]
 }

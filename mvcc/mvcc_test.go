@@ -186,7 +186,7 @@ func TestTheCacheIsBounded(t *testing.T) {
 	}
 	size := 0
 	for i := range c.stripes {
-		size += len(c.stripes[i].chunks)*chunkBytes + len(c.stripes[i].index)*indexEntryBytes
+		size += len(c.stripes[i].chunks)*chunkBytes + c.stripes[i].index.bytes()
 	}
 	if size > limit*5/4 || size < limit/2 {
 		t.Errorf("the cache takes %d bytes of %d", size, limit)
@@ -207,5 +207,30 @@ func TestAnOverflowingQueueFallsBackToASweep(t *testing.T) {
 	must(t, s.All(key(0), key(5), func([]byte, Version) bool { versions++; return true }))
 	if versions != 4 || s.HasGarbage() {
 		t.Errorf("%d versions are left", versions)
+	}
+}
+
+func TestLoadedPagesWaitOnlyAWhileForTheirFirstRead(t *testing.T) {
+	s := newStore(t, 8<<20)
+	run := &Run{Relation: "table"}
+	const rows = 2000
+	for k := range rows {
+		run.Append(key(k), &Content{Live: true, Value: make([]byte, 100)}, 0, 0)
+	}
+	spill := s.spills.Start(1, 1)
+	must(t, s.SpillRuns(spill, []*Run{run}, 2))
+	loaded := s.pages.byStart.Len()
+	const commit = 10 * unreadPageLife
+	s.DropUnreadPages(commit - 1)
+	s.spills.Commit(spill, commit)
+	s.DropUnreadPages(commit + 1)
+	if n := s.pages.byStart.Len(); n != loaded || n < 2 {
+		t.Fatalf("%d of %d pages are left too soon", n, loaded)
+	}
+	_, _, err := s.Scan(nil, Span{Start: key(0), End: key(1)}, 1, &Reader{At: commit})
+	must(t, err)
+	s.DropUnreadPages(commit + unreadPageLife)
+	if n := s.pages.byStart.Len(); n != 1 {
+		t.Errorf("%d pages are left, but one was read", n)
 	}
 }

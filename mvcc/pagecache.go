@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tidwall/btree"
 
@@ -28,6 +29,7 @@ type pageCache struct {
 	pending         []*page
 	bytes, maxBytes int
 	evictions       uint64
+	hasUnread       bool // some page may have been loaded, and not read since
 }
 
 // findPage returns the page that covers key, or nil. pc.mu must be held.
@@ -109,6 +111,35 @@ func (pc *pageCache) remove(p *page) {
 func (pc *pageCache) add(p *page) {
 	pc.used.Store(true)
 	pc.close(p, p.end)
+	pc.mu.Lock()
+	defer pc.mu.Unlock()
+	pc.hasUnread = true
+}
+
+// unreadPageLife is how long after its commit a loaded page waits for a first read. A table
+// that is scanned at all, if only to index it, mostly is so at once.
+const unreadPageLife = Timestamp(5 * time.Second)
+
+// DropUnreadPages frees the pages of loads that nobody has scanned in time.
+func (vs *Versions) DropUnreadPages(now Timestamp) {
+	pc := &vs.pages
+	pc.mu.Lock()
+	defer pc.mu.Unlock()
+	if !pc.hasUnread {
+		return
+	}
+	pc.hasUnread = false
+	for _, p := range pc.byStart.Values() {
+		if p.loadedBy == nil {
+			continue
+		}
+		commit := Timestamp(p.loadedBy.commit.Load())
+		if commit != 0 && commit+unreadPageLife <= now {
+			pc.remove(p)
+		} else {
+			pc.hasUnread = true
+		}
+	}
 }
 
 // close ends a pending page that was read up to end, and keeps the part that is still true.

@@ -84,6 +84,7 @@ func (sc *scanner) readPart(disk *storage.Store, span Span) (more bool, err erro
 		sc.slow = sc.steps-sc.stepsAtRow > minGapSteps
 	}
 	sc.steps += iteratorSteps
+	disk.NoteMisses(sc.it, 0)
 	return more, sc.it.Close()
 }
 

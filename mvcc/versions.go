@@ -174,11 +174,14 @@ func (vs *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version
 			ok = it.Next()
 		}
 	}
-	if err := it.Close(); err != nil {
-		return err
+	prefetch = prefetch && !vs.cache.full.Load()
+	var cachedBytes int64
+	if prefetch {
+		cachedBytes = storage.BlockBytes
 	}
-	if !prefetch || vs.cache.full.Load() {
-		return nil
+	vs.disk.NoteMisses(it, cachedBytes)
+	if err := it.Close(); err != nil || !prefetch {
+		return err
 	}
 	return vs.prefetchAfter(key)
 }

@@ -110,11 +110,13 @@ func (d *Dir) open() error {
 	}
 	cache := pebble.NewCache(d.opts.CacheBytes)
 	defer cache.Unref()
+	growth := newBlockCacheGrowth(cache, d.memTableBytes(m.Shards)*int64(m.Shards))
 	for shard := range m.Shards {
 		store, err := d.openStore(shardName(shard), storeOptions{cache: cache, sharedBy: m.Shards, mayCreate: isNew, isNew: isNew})
 		if err != nil {
 			return fmt.Errorf("cannot open shard %d of data directory %q: %w", shard, d.opts.Path, err)
 		}
+		store.growth = growth
 		d.Stores = append(d.Stores, store)
 	}
 	if isNew {

@@ -16,12 +16,16 @@ const (
 	maxMemTableBytes = 32 << 20
 )
 
+// memTableBytes returns the size of a memtable. Pebble charges them to the block cache, of
+// which one for each store takes an eighth.
+func (d *Dir) memTableBytes(stores int) int64 {
+	return min(max(d.opts.CacheBytes/8/int64(stores), minMemTableBytes), maxMemTableBytes)
+}
+
 // pebbleOptions returns how Pebble is set up and tuned for a store.
 func (s *Store) pebbleOptions(store storeOptions) *pebble.Options {
 	d := s.dir
 	log := pebbleLog{Logger: d.opts.Logger.With("store", s.name), fatal: d.opts.Fatal}
-	// Pebble charges memtables to the block cache. One for each store takes an eighth of it.
-	memTableBytes := d.opts.CacheBytes / 8 / int64(store.sharedBy)
 	opts := &pebble.Options{
 		FS:                          d.storeFS(),
 		Cache:                       store.cache,
@@ -31,7 +35,7 @@ func (s *Store) pebbleOptions(store storeOptions) *pebble.Options {
 		FormatMajorVersion:          pebble.FormatTableFormatV6,
 		ErrorIfNotExists:            !store.mayCreate,
 		ErrorIfNotPristine:          store.isNew,
-		MemTableSize:                uint64(min(max(memTableBytes, minMemTableBytes), maxMemTableBytes)),
+		MemTableSize:                uint64(d.memTableBytes(store.sharedBy)),
 		MemTableStopWritesThreshold: 4,
 		L0CompactionThreshold:       4,
 		L0StopWritesThreshold:       200,
@@ -41,10 +45,10 @@ func (s *Store) pebbleOptions(store storeOptions) *pebble.Options {
 	opts.TargetFileSizes[0] = 8 << 20
 	opts.Experimental.SpanPolicyFunc = s.nextBoundary
 	opts.Levels[0] = pebble.LevelOptions{ // the other levels inherit these
-		BlockSize:      16 << 10,
+		BlockSize:      BlockBytes,
 		IndexBlockSize: 128 << 10,
 		FilterPolicy:   bloom.FilterPolicy(10), // bits for each key
-		Compression:    func() *sstable.CompressionProfile { return sstable.SnappyCompression },
+		Compression:    func() *sstable.CompressionProfile { return sstable.MinLZCompression },
 	}
 	opts.EnsureDefaults()
 	return opts

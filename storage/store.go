@@ -28,6 +28,7 @@ type Store struct {
 	loadedFiles atomic.Uint64 // numbers the files that Loaders write
 	corruptions atomic.Uint64
 	reclaimer   *reclaimer
+	growth      *blockCacheGrowth        // nil in a cluster
 	tableBytes  int64                    // its part of the directory's usage
 	boundaries  atomic.Pointer[[][]byte] // the keys that no new file may cross, in order
 

@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn/clock"
 	"github.com/txdb/txdb/txn/standby"
 )
 
@@ -112,6 +113,7 @@ func (db *DB) runMaintenance() (failure error) {
 	db.maintenance.running.Lock()
 	defer db.maintenance.running.Unlock()
 	db.updateSpace()
+	db.clock.SaveAhead()
 	db.commits.Forget(db.clock.Durable())
 
 	drops := db.maintenance.takeDrops() // first, so that the closed time is after them
@@ -124,6 +126,7 @@ func (db *DB) runMaintenance() (failure error) {
 
 	horizon := db.snapshots.AdvanceHorizon(db.historyStart())
 	for i, s := range db.shards {
+		s.Versions.DropUnreadPages(clock.Now())
 		if err := s.Versions.Collect(horizon); err != nil && failure == nil {
 			failure = fmt.Errorf("shard %d: %w", i, err)
 		}
