@@ -13,8 +13,8 @@ func registerArrayShapes(r *function.Registry) {
 	r.Scalar("array_fill(anyelement, int4[]) anyarray nullable; array_fill(anyelement, int4[], int4[]) anyarray nullable", fillArray)
 	r.Scalar("trim_array(anyarray, int4) anyarray", try2(trimArray))
 	r.Scalar("array_reverse(anyarray) anyarray", pure1(func(a *types.Array) value { return rearrangeItems(a, reverseItems) }))
-	r.Scalar("array_shuffle(anyarray) anyarray volatile", pure1(func(a *types.Array) value { return rearrangeItems(a, shuffleItems) }))
-	r.Scalar("array_sample(anyarray, int4) anyarray volatile", try2(sampleArray))
+	r.Scalar("array_shuffle(anyarray) anyarray volatile", with1(shuffleArray))
+	r.Scalar("array_sample(anyarray, int4) anyarray volatile", with2(sampleArray))
 	r.Scalar(each("array_sort(array anyarray$) anyarray orders", "", ", descending bool", ", descending bool, nulls_first bool"), sortArray)
 }
 
@@ -77,13 +77,15 @@ func reverseItems(items []int) []int {
 	return items
 }
 
-func shuffleItems(items []int) []int { return rand.Perm(len(items)) }
+func shuffleArray(c *function.Call, a *types.Array) (value, error) {
+	return rearrangeItems(a, func(items []int) []int { return rand.New(c.Random()).Perm(len(items)) }), nil
+}
 
-func sampleArray(a *types.Array, n int64) (value, error) {
+func sampleArray(c *function.Call, a *types.Array, n int64) (value, error) {
 	if _, err := trimArray(a, n); err != nil {
 		return null, errInvalidParameter("sample size must be between 0 and the array's length")
 	}
-	sample := rearrangeItems(a, func(items []int) []int { return shuffleItems(items)[:n] })
+	sample := rearrangeItems(a, func(items []int) []int { return rand.New(c.Random()).Perm(len(items))[:n] })
 	if n > 0 {
 		sample.Array().Dims[0].Lower = 1
 	}

@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"encoding/binary"
+	"io"
 	"time"
 
 	"github.com/google/uuid"
@@ -12,16 +13,16 @@ import (
 )
 
 func registerUUID(r *function.Registry) {
-	r.Scalar("gen_random_uuid|uuidv4() uuid volatile", generateUUID(uuid.NewRandom))
-	r.Scalar("uuidv7() uuid volatile", generateUUID(uuid.NewV7))
+	r.Scalar("gen_random_uuid|uuidv4() uuid volatile", generateUUID(uuid.NewRandomFromReader))
+	r.Scalar("uuidv7() uuid volatile", generateUUID(uuid.NewV7FromReader))
 	r.Scalar("uuidv7(shift interval) uuid volatile", with1(shiftedUUID))
 	r.Scalar("uuid_extract_version(uuid) int2", pure1(uuidVersion))
 	r.Scalar("uuid_extract_timestamp(uuid) timestamptz", pure1(uuidTimestamp))
 }
 
-func generateUUID(generate func() (uuid.UUID, error)) evalFunc {
-	return func(*function.Call, []value) (value, error) {
-		id, err := generate()
+func generateUUID(generate func(io.Reader) (uuid.UUID, error)) evalFunc {
+	return func(c *function.Call, _ []value) (value, error) {
+		id, err := generate(c.Random())
 		return types.NewString(string(id[:])), err
 	}
 }
@@ -36,7 +37,7 @@ func shiftedUUID(c *function.Call, shift interval) (string, error) {
 	if datetime.IsInfinite(ts) || millis>>48 != 0 {
 		return "", datetime.ErrRange("timestamp")
 	}
-	id, err := uuid.NewV7()
+	id, err := uuid.NewV7FromReader(c.Random())
 	// The first 48 bits are the Unix time in milliseconds.
 	timeBytes := binary.BigEndian.AppendUint64(nil, uint64(millis))[2:]
 	return string(append(timeBytes, id[6:]...)), err

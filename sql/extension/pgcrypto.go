@@ -4,7 +4,6 @@ import (
 	"crypto/fips140"
 	"crypto/hmac"
 	"crypto/md5"
-	"crypto/rand"
 	"crypto/sha1"
 	"crypto/sha256"
 	"crypto/sha3"
@@ -29,7 +28,7 @@ func registerPgcrypto(r *function.Registry) {
 	e.Scalar("gen_salt(text) text volatile; gen_salt(text, int4) text volatile", try(newSalt))
 	e.Scalar("encrypt(bytea, bytea, text) bytea; encrypt_iv(bytea, bytea, bytea, text) bytea", withCipher((*crypt.Cipher).Encrypt))
 	e.Scalar("decrypt(bytea, bytea, text) bytea; decrypt_iv(bytea, bytea, bytea, text) bytea", withCipher((*crypt.Cipher).Decrypt))
-	e.Scalar("gen_random_bytes(int4) bytea volatile", try(randomBytes))
+	e.Scalar("gen_random_bytes(int4) bytea volatile", randomBytes)
 	e.Declare("gen_random_uuid() uuid volatile", e.BodyOf("gen_random_uuid"))
 	e.Scalar("fips_mode() bool volatile", test(func([]value) bool { return fips140.Enabled() }))
 }
@@ -108,13 +107,13 @@ func withCipher(apply func(*crypt.Cipher, []byte) ([]byte, error)) function.Eval
 	})
 }
 
-func randomBytes(args []value) (value, error) {
+func randomBytes(c *function.Call, args []value) (value, error) {
 	const most = 1024
 	count := args[0].Int()
 	if count < 1 || count > most {
 		return types.Null, pgerr.New(pgerr.ExternalRoutineInvocationException, "Length not in range")
 	}
 	random := make([]byte, count)
-	_, err := rand.Read(random)
+	_, err := c.Random().Read(random)
 	return types.NewString(string(random)), err
 }

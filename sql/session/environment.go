@@ -31,6 +31,7 @@ type environment struct{ s *Session }
 var (
 	_ executor.Session    = environment{}
 	_ builtins.JSONCaster = environment{}
+	_ function.Seeder     = environment{}
 	_ admin.Session       = environment{}
 	_ mysqlstate.Session  = environment{}
 )

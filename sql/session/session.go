@@ -93,6 +93,7 @@ type Session struct {
 	remote *remoteSession
 	// advisoryLocks counts the session's own, each as often as it was taken.
 	advisoryLocks int64
+	random        seededRandom
 
 	source  string   // the text that error offsets point into
 	sending Layout   // of the rows that sendRow gets

@@ -198,6 +198,7 @@ func (s *Session) runDiscard(target pg.DiscardMode) (string, error) {
 	s.statements.dropNamed()
 	s.statements.drop("")
 	s.mysql.reset()
+	s.random = seededRandom{}
 	s.tx.txn.UnlistenAll()
 	s.unlockAllAdvisory()
 	s.conn.DiscardSequences()

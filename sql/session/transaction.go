@@ -124,6 +124,7 @@ func (s *Session) afterEnd(committed bool) {
 	s.conn.End()
 	s.conn.PublishCounts(committed, s.tx.start)
 	s.manager.counters.ended(committed)
+	s.random.endTransaction(committed)
 	s.activity.timeTransaction(time.Time{}, 0)
 	if !committed {
 		s.portals.closeSince(before)

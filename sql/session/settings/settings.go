@@ -59,6 +59,7 @@ type Values struct {
 	Isolation            string
 	ReadOnly, Deferrable bool
 	FixedTime            time.Time // zero unless the clock is fixed
+	RandomSeed           string    // empty unless the random source is fixed
 
 	DirtyReads, CursorStability, LockingSerializable bool
 	RepeatableRead                                   string // BySSI, BySnapshot or ByLocking

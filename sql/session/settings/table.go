@@ -99,6 +99,14 @@ var transactionSettings = []*Setting{
 		Description: "What now() and statement_timestamp() return, in the form of RFC 3339. Empty means the real time.",
 		apply:       applyFixedTime,
 	}),
+	bySuperuser(&Setting{
+		Name: "txdb.random_seed", Kind: text,
+		Description: "Makes random(), gen_random_uuid() and their like repeatable. Empty means that they are not.",
+		apply: func(v *Values, x *value) error {
+			v.RandomSeed = x.text
+			return nil
+		},
+	}),
 	{
 		Name: "txdb.serializable", Default: "ssi", Kind: oneOf("ssi", "locking"), Scope: ServerStart,
 		Description: "How SERIALIZABLE is enforced: by snapshots and read marks, or by two-phase locking.",
