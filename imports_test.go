@@ -29,7 +29,7 @@ var layers = [][]string{
 	{"pgwire", "internal/metrics"},
 	{"."},
 	{"internal/isolab", "internal/testutil", "internal/tools", "sqllogictest"},
-	{"cmd", "tests"},
+	{"cmd", "tests", "examples"},
 }
 
 // forbidden lists what a layer may not import although it lies below.

@@ -8,17 +8,15 @@ teardown { DROP TABLE accounts; }
 
 session ann
 setup { BEGIN; }
-step a_read   { SELECT set_config('app.balance', balance::text, true) AS balance
-                FROM accounts WHERE name = 'shared' FOR UPDATE; }
-step a_debit  { UPDATE accounts SET balance = current_setting('app.balance')::int - 30 WHERE name = 'shared'; }
+step a_read   { SELECT balance FROM accounts WHERE name = 'shared' FOR UPDATE; } into balance
+step a_debit  { UPDATE accounts SET balance = :balance - 30 WHERE name = 'shared'; }
 step a_credit { UPDATE accounts SET balance = balance + 30 WHERE name = 'Ann'; }
 step a_commit { COMMIT; }
 
 session bob
 setup { BEGIN; }
-step b_read   { SELECT set_config('app.balance', balance::text, true) AS balance
-                FROM accounts WHERE name = 'shared' FOR UPDATE; }
-step b_debit  { UPDATE accounts SET balance = current_setting('app.balance')::int - 50 WHERE name = 'shared'; }
+step b_read   { SELECT balance FROM accounts WHERE name = 'shared' FOR UPDATE; } into balance
+step b_debit  { UPDATE accounts SET balance = :balance - 50 WHERE name = 'shared'; }
 step b_credit { UPDATE accounts SET balance = balance + 50 WHERE name = 'Bob'; }
 step b_commit { COMMIT; }
 

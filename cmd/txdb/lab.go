@@ -17,7 +17,7 @@ func labCommand() *cobra.Command {
 	lab := &isolab.Lab{Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	cmd := &cobra.Command{
 		Use:   "lab",
-		Short: "See every anomaly, and find the isolation level that your transactions need",
+		Short: "Find the races in your programs, and see every anomaly",
 		Long: `Without a command, play every anomaly at every isolation level and print the matrix.
 
 Levels: read-uncommitted, read-committed, cursor-stability, repeatable-read-2pl, snapshot,
@@ -25,7 +25,8 @@ repeatable-read, serializable and serializable-2pl.
 
 The exit status is 1 if a level is found at fault, 2 after an error, 3 if a search was cut short,
 and 130 after Ctrl-C.`,
-		Example: `  txdb lab
+		Example: `  txdb lab race --setup shop.sql --actor 'python buy.py ann' --actor 'python buy.py bob'
+  txdb lab
   txdb lab --format html > lab.html
   txdb lab --dsn postgres://localhost/postgres
   txdb lab show write-skew --level snapshot
@@ -35,7 +36,7 @@ and 130 after Ctrl-C.`,
 	}
 	cmd.PersistentFlags().StringVar(&lab.Format, "format", "text", "text, json or html")
 	specFlags(cmd, lab, "only these `levels`")
-	cmd.AddCommand(labShow(lab), labRun(lab), labExplore(lab), labStress(lab), labCheck(lab), labCost(lab))
+	cmd.AddCommand(labRace(lab), labShow(lab), labRun(lab), labExplore(lab), labStress(lab), labCheck(lab), labCost(lab))
 	return cmd
 }
 
@@ -64,6 +65,44 @@ func specFlags(cmd *cobra.Command, lab *isolab.Lab, levelUsage string) {
 	cmd.Flags().StringVar(&lab.Dialect, "dialect", "postgres", "syntax of the SQL: postgres or mysql")
 	cmd.Flags().DurationVar(&lab.BlockedAfter, "blocked-after", isolab.DefaultBlockedAfter,
 		"time after which a step counts as blocked, if the server cannot say")
+}
+
+func labRace(lab *isolab.Lab) *cobra.Command {
+	var race isolab.RaceFlags
+	cmd := &cobra.Command{
+		Use:   "race",
+		Short: "Find a race among real programs, and prove a fix",
+		Long: `Run programs against each other in every order of their statements that can make a difference.
+
+An actor is a shell command that finds the database through DATABASE_URL or the PG* variables. An order is a race if
+the tables and the actors' standard output and exit statuses match no serial order, or if it breaks an invariant.
+
+The exit status is 0 if the actors are safe, 1 if they race, 2 after an error, and 3 if the search is inconclusive.`,
+		Example: `  txdb lab race --setup shop.sql --actor 'python buy.py ann' --actor 'python buy.py bob'
+  txdb lab race --setup shop.sql --app 'python shop.py' \
+    --actor 'curl -s -d who=ann localhost:$PORT/buy' --actor 'curl -s -d who=bob localhost:$PORT/buy'`,
+		Args: cobra.NoArgs,
+	}
+	serverFlags(cmd, lab, "the `level` of every transaction, whatever the programs ask for")
+	flags := cmd.Flags()
+	flags.StringArrayVar(&race.Setup, "setup", nil, "a `file` of SQL that makes the tables and their rows, such as pg_dump's (may be repeated)")
+	flags.StringArrayVar(&race.Actors, "actor", nil, "a shell `command` that stands for one request (must be repeated)")
+	flags.StringVar(&race.App, "app", "", "a shell `command` that keeps a server running for the actors; $PORT offers it a free port")
+	flags.StringArrayVar(&race.Invariants, "invariant", nil, "a `query` that must end up returning true, or no rows (may be repeated)")
+	flags.BoolVar(&race.OnlyInvariant, "only-invariant", false, "do not compare with the serial orders")
+	flags.StringVar(&race.Order, "order", "", "replay this order of the actors' `turns`")
+	flags.BoolVar(&race.NoFixes, "no-fixes", false, "do not try fixes")
+	flags.IntVar(&race.Limit, "limit", isolab.DefaultRaceLimit, "runs after which a search is cut short")
+	timeout := flags.Lookup("timeout")
+	timeout.DefValue = isolab.DefaultRaceTimeout.String()
+	timeout.Usage = "longest time for a statement, or for an actor between two"
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if !timeout.Changed {
+			lab.Timeout = isolab.DefaultRaceTimeout
+		}
+		return lab.Race(cmd.Context(), race)
+	}
+	return cmd
 }
 
 func labShow(lab *isolab.Lab) *cobra.Command {
@@ -102,8 +141,9 @@ func labExplore(lab *isolab.Lab) *cobra.Command {
 		RunE:  func(cmd *cobra.Command, args []string) error { return lab.Explore(cmd.Context(), args[0], options) },
 	}
 	specFlags(cmd, lab, "only these `levels`, and exit with 1 if one is unsafe")
-	cmd.Flags().IntVar(&options.Limit, "limit", explore.DefaultLimit, "interleavings of a level past which it is sampled")
-	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "seed of the sample")
+	cmd.Flags().IntVar(&options.Limit, "limit", explore.DefaultLimit, "runs after which the search of a level is cut short")
+	cmd.Flags().Uint64Var(&options.Seed, "seed", 1, "seed of the order in which the search goes")
+	cmd.Flags().BoolVar(&options.Full, "full", false, "run equivalent interleavings too")
 	return cmd
 }
 

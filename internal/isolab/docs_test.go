@@ -2,6 +2,8 @@ package isolab
 
 import (
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -34,4 +36,21 @@ func TestDocsShowRealOutput(t *testing.T) {
 	const command = "\n$ txdb lab explore tickets.spec"
 	path := writeSpec(t, fenced(t, "docs/lab.md", "CREATE TABLE tickets"))
 	shows(l.Explore(t.Context(), path, everything), strings.TrimPrefix(fenced(t, "docs/lab.md", command), command))
+}
+
+func TestDocsShowRealRace(t *testing.T) {
+	t.Parallel()
+	buy := filepath.Join(t.TempDir(), "buy")
+	if out, err := exec.CommandContext(t.Context(), "go", "build", "-o", buy, "../../examples/shop/go").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	l := newLab()
+	l.Format = "text"
+	err := l.Race(t.Context(), shopFlags(buy+" ann", buy+" bob"))
+	got := output(l)
+	for _, documented := range []string{fenced(t, "docs/lab.md", "bob.3"), fenced(t, "docs/lab.md", "Proved"), fenced(t, "README.md", "Proved")} {
+		if ExitStatus(err) != 1 || !strings.Contains(got, documented) {
+			t.Errorf("%v: the docs have%s\nand the lab prints\n%s", err, documented, got)
+		}
+	}
 }

@@ -13,6 +13,7 @@ func (v *Violation) Error() string { return v.message }
 
 var (
 	errInterrupted  = errors.New("interrupted")
+	errLimit        = errors.New("--limit must be at least 1")
 	errInconclusive = errors.New("inconclusive")
 )
 

@@ -2,9 +2,7 @@ package isolab
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math/big"
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/isolab/explore"
@@ -16,7 +14,7 @@ import (
 func (l *Lab) Explore(ctx context.Context, path string, options explore.Options) error {
 	return l.execute(ctx, func(c *command) (*report.Report, error) {
 		if options.Limit < 1 {
-			return nil, errors.New("--limit must be at least 1")
+			return nil, errLimit
 		}
 		file, err := l.readSpec(path)
 		if err != nil {
@@ -26,14 +24,10 @@ func (l *Lab) Explore(ctx context.Context, path string, options explore.Options)
 		if err := c.connect(ctx); err != nil {
 			return nil, err
 		}
-		most := big.NewInt(int64(options.Limit))
-		if all := file.Interleavings(); all.Cmp(most) < 0 {
-			most = all
-		}
 		var done atomic.Int64
 		options.Levels = c.levels
 		options.Progress = func() {
-			c.status.Update("Exploring: %d of at most %d runs", done.Add(1), most.Int64()*int64(len(c.levels)))
+			c.status.Update("Exploring: %d runs", done.Add(1))
 		}
 		result, err := explore.Run(ctx, c.server, file, options)
 		if err != nil {

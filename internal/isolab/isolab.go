@@ -6,9 +6,11 @@
 //
 //   - sqltext, level, spec and history read the input.
 //   - target provides a sandbox on a server.
-//   - play runs a spec in a sandbox. inspect records the versions and locks during
-//     a run, and serial decides whether the run was serializable.
-//   - matrix, explore, stress and cost are the experiments. adya checks the
+//   - play runs a spec in a sandbox, and proxy holds the statements of real programs. inspect records
+//     the versions and locks during a run.
+//   - outcome compares two runs, and serial decides with it whether a spec's run was serializable.
+//   - por and footprint pick the interleavings that are worth running.
+//   - matrix, explore, race, stress and cost are the experiments. adya checks the
 //     histories that stress records.
 //   - report presents the results.
 package isolab
@@ -27,6 +29,8 @@ import (
 // The defaults of Lab's fields.
 const (
 	DefaultTimeout      = time.Minute
+	DefaultRaceTimeout  = 30 * time.Second
+	DefaultRaceLimit    = 2000
 	DefaultBlockedAfter = 250 * time.Millisecond
 )
 

@@ -188,13 +188,18 @@ func TestCost(t *testing.T) {
 	}
 }
 
-// On another server the lab must leave nothing behind, even if it is interrupted.
-func TestAnotherServer(t *testing.T) {
+func startServer(t *testing.T) *txdb.Server {
 	server, err := txdb.Start(txdb.Config{Memory: true, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = server.Close() }()
+	t.Cleanup(func() { _ = server.Close() })
+	return server
+}
+
+// On another server the lab must leave nothing behind, even if it is interrupted.
+func TestAnotherServer(t *testing.T) {
+	server := startServer(t)
 	conn, err := pgx.Connect(t.Context(), server.URL())
 	if err != nil {
 		t.Fatal(err)

@@ -9,7 +9,6 @@ import (
 	"github.com/txdb/txdb/internal/isolab/inspect"
 	"github.com/txdb/txdb/internal/isolab/play"
 	"github.com/txdb/txdb/internal/isolab/report"
-	"github.com/txdb/txdb/internal/isolab/serial"
 	"github.com/txdb/txdb/internal/isolab/spec"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
@@ -78,11 +77,13 @@ func choosePermutations(file *spec.Spec, texts []string) error {
 // playAll plays the spec's permutations, or every feasible interleaving if it has none.
 // After an error it returns the runs that were complete.
 func (c *command) playAll(ctx context.Context, player *play.Player) (runs []*explore.Example, err error) {
-	checker := serial.NewChecker(player)
+	judge, err := explore.NewJudge(ctx, player)
+	if err != nil {
+		return nil, err
+	}
 	listed := player.Spec.Permutations
 	var tree play.Tree
 	for listed == nil && !tree.Exhausted() || len(runs) < len(listed) {
-		run := &explore.Example{}
 		script := play.Script{Tables: true}
 		if listed != nil {
 			script.Moves = listed[len(runs)]
@@ -91,15 +92,16 @@ func (c *command) playAll(ctx context.Context, player *play.Player) (runs []*exp
 			script = tree.Next(player.Spec, script)
 			c.status.Update("Playing interleaving %d", len(runs)+1)
 		}
-		if c.wants(report.HTML) && len(runs) < maxInspected && len(script.Moves) <= maxInspectedSteps {
-			run.Trace, run.Record, err = inspect.Play(ctx, player, script)
-		} else {
-			run.Trace, err = player.Play(ctx, script)
+		trace, err := player.Play(ctx, script)
+		var record *inspect.Record
+		if err == nil && c.wants(report.HTML) && len(runs) < maxInspected && len(script.Moves) <= maxInspectedSteps {
+			again := play.Script{Moves: trace.Permutation, Tables: true}
+			trace, record, err = inspect.Play(ctx, player, again, inspect.Options{Statements: trace.Statements()})
 		}
 		if err != nil {
 			return runs, err
 		}
-		run.Assessment, err = checker.Assess(ctx, run.Trace)
+		run, err := judge.Judge(ctx, trace, record)
 		if err != nil {
 			return runs, err
 		}

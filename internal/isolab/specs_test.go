@@ -35,6 +35,7 @@ func TestExamples(t *testing.T) {
 		"on-call": "RU RC CS SI", "on-call-fixed": "",
 		"booking": "RU RC CS RR2PL SI RR", "booking-fixed": "",
 		"transfer": "RU RC CS", "transfer-fixed": "", "transfer-optimistic": "",
+		"likes": "", "sign-up": "",
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -72,6 +73,12 @@ func TestCompensationShows(t *testing.T) {
 	contains(t, finding.Counterexample.Explanation, "falls between the transactions of trip")
 }
 
+func TestRelaySkipsAnEvent(t *testing.T) {
+	l := newLab("serializable")
+	finding := decode[exploration](t, l, 1, l.Explore(t.Context(), "../../examples/outbox.spec", explore.Options{Limit: 100, Seed: 1}))
+	contains(t, finding.Levels[level.Serializable].Counterexample.Explanation, "if relay then runs once more, fetch returns")
+}
+
 func TestRaceInsideOneStatement(t *testing.T) {
 	const claim = "{ INSERT INTO t SELECT max(k) + %d, 1 FROM t HAVING sum(n) = 0 }"
 	path := writeSpec(t, counter+fmt.Sprintf("session a step a1 "+claim+" session b step b1 "+claim, 1, 2))
@@ -86,16 +93,17 @@ func TestRaceInsideOneStatement(t *testing.T) {
 
 func TestChosenLevelGuards(t *testing.T) {
 	l := newLab("snapshot")
-	finding := decode[exploration](t, l, 1, l.Explore(t.Context(), "../../examples/on-call.spec", everything)).Levels[level.Snapshot]
+	full := explore.Options{Limit: explore.DefaultLimit, Full: true}
+	finding := decode[exploration](t, l, 1, l.Explore(t.Context(), "../../examples/on-call.spec", full)).Levels[level.Snapshot]
 	if finding.Interleavings != 70 || finding.Waits != 0 || finding.Aborts != 0 {
 		t.Errorf("%+v", finding)
 	}
 	l.Levels = []string{"serializable"}
 	l.Format = "text"
-	if err := l.Explore(t.Context(), "../../examples/on-call.spec", explore.Options{Limit: 10, Seed: 7}); ExitStatus(err) != 3 {
+	if err := l.Explore(t.Context(), "../../examples/on-call.spec", explore.Options{Limit: 3, Seed: 7}); ExitStatus(err) != 3 {
 		t.Fatal(err)
 	}
-	contains(t, output(l), "inconclusive 10 ", "seed 7")
+	contains(t, output(l), "inconclusive first 3 ", "cut short after 3 runs")
 }
 
 const counter = "setup { CREATE TABLE t (k int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0), (2, 0) }\n"
@@ -127,6 +135,40 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 			setup { CREATE TABLE s AS SELECT gen_random_uuid() AS token }
 			session a setup { BEGIN } step a1 { TABLE s FOR UPDATE } step a2 { UPDATE s SET token = gen_random_uuid(); COMMIT }
 			session b setup { BEGIN } step b1 { TABLE s FOR UPDATE } step b2 { UPDATE s SET token = gen_random_uuid(); COMMIT }`},
+		"a small random increase is lost": {1, "", counter + `
+			session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } into n
+				step a2 { UPDATE t SET n = :n + random(1, 99) WHERE k = 1; COMMIT }
+			session b step b1 { UPDATE t SET n = n + random(1, 99) WHERE k = 1 }`},
+		"an update that waits draws its random value twice": {0, "", counter + `
+			session a step a1 { UPDATE t SET n = n + random(1, 99) WHERE k = 1 }
+			session b step b1 { UPDATE t SET n = n + random(1, 99) WHERE k = 1 }`},
+		"a row refers to the other's id": {1, "", `
+			setup { CREATE TABLE a (id serial, who text); CREATE TABLE b (id int, who text) }
+			session a step a1 { INSERT INTO a (who) VALUES ('a') } step a2 { INSERT INTO b SELECT max(id), 'a' FROM a }
+			session b step b1 { INSERT INTO a (who) VALUES ('b') } step b2 { INSERT INTO b SELECT max(id), 'b' FROM a }`},
+		"each row refers to its own id": {0, "", `
+			setup { CREATE TABLE a (id serial, who text); CREATE TABLE b (id int, who text) }
+			session a step a1 { INSERT INTO a (who) VALUES ('a') RETURNING id } into id step a2 { INSERT INTO b VALUES (:id, 'a') }
+			session b step b1 { INSERT INTO a (who) VALUES ('b') RETURNING id } into id step b2 { INSERT INTO b VALUES (:id, 'b') }`},
+		"a poller loses nothing by a gap": {0, "", `
+			setup { CREATE TABLE box (id serial, body text); CREATE TABLE mark AS SELECT 0 AS last }
+			session a step a1 { BEGIN; INSERT INTO box (body) VALUES ('a') } step a2 { ROLLBACK }
+			session b step b1 { INSERT INTO box (body) VALUES ('b') }
+			session p step p1 { UPDATE mark SET last = coalesce((SELECT max(id) FROM box WHERE id > last), last) }`},
+		"a poller skips an earlier time": {1, "", `
+			setup { CREATE TABLE box (at timestamptz DEFAULT now(), body text); CREATE TABLE mark AS SELECT now() AS last }
+			session a step a1 { INSERT INTO box (body) VALUES ('a') }
+			session b step b1 { INSERT INTO box (body) VALUES ('b') }
+			session p step p1 { WITH got AS (SELECT * FROM box WHERE at > (TABLE mark)),
+				m AS (UPDATE mark SET last = coalesce((SELECT max(at) FROM got), last)) SELECT body FROM got }`},
+		"an invariant can hold in a run that is not serializable": {0, "", counter + `
+			invariant { SELECT FROM t WHERE n > 1 }
+			session a step a1 { SELECT n FROM t WHERE k = 1 } step a2 { SELECT n FROM t WHERE k = 2 }
+			session b step b1 { UPDATE t SET n = 1 }`},
+		"an invariant sees the variables": {1, "", counter + `
+			session a step a1 { SELECT n FROM t WHERE k = 1 } into one step a2 { SELECT n FROM t WHERE k = 2 } into two
+			session b step b1 { UPDATE t SET n = 1 }
+			invariant { SELECT :a.one = :a.two }`},
 		"a second that is added to the clock's time is lost": {1, "", `
 			setup { CREATE TABLE s AS SELECT now()::timestamp(0) AS ends }
 			session a setup { BEGIN } step a1 { SELECT set_config('my.t', ends::text, true) IS NULL FROM s }
@@ -179,6 +221,10 @@ func TestMistakesDoNotPassAsSafe(t *testing.T) {
 		counter + "session a\nstep a1 { BEGIN;\nSELECT nope FROM t; COMMIT }":                       "my.spec:4: a1 failed with 42703",
 		counter + "session a step a1 { TABLE t }\nsession b step b1 { INSERT INTO t VALUES (1) }":   "my.spec:3: b1 failed with 23505",
 		counter + "session a step a1 { BEGIN; DELETE FROM t } session b step b1 { BEGIN; TABLE t }": "my.spec:2: no transaction commits",
+		counter + "session a step a1 { TABLE t }\ninvariant { SELECT count(*) FROM t }":             "my.spec:3: the invariant is broken in every",
+		counter + "session a step a1 { TABLE t }\ninvariant { DELETE FROM t }":                      "my.spec:3: an invariant must be a query",
+		counter + "session a step a1 { SELECT 1 } into x, y":                                        "my.spec:2: a1 returns no column for y",
+		counter + "session a step a1 if { :typo } { SELECT 1 }":                                     "my.spec:2: the condition of a1 failed with 42601",
 		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }":                              "my.spec:2: setup failed with 42601",
 		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":                                 "my.spec:2: no transaction commits",
 	} {
@@ -207,5 +253,57 @@ func TestUsersTextStaysText(t *testing.T) {
 		if slices.ContainsFunc(forbidden, func(raw string) bool { return strings.Contains(page, raw) }) {
 			t.Errorf("%s holds raw text:\n%s", format, page)
 		}
+	}
+}
+
+func TestHarmlessCycleIsReported(t *testing.T) {
+	l := newLab("read-committed")
+	l.Format = "text"
+	path := writeSpec(t, counter+`
+		session a setup { BEGIN } step a1 { SELECT n FROM t WHERE k = 1 } step a2 { UPDATE t SET n = n + 1 WHERE k = 2; COMMIT }
+		session b step b1 { UPDATE t SET n = n + 1 }`)
+	if err := l.Explore(t.Context(), path, everything); err != nil {
+		t.Fatal(err)
+	}
+	contains(t, output(l), "the dependencies can form a cycle", "--permutation 'a1 b1")
+}
+
+// Three requests of eleven statements have more than 10^14 orders.
+func TestLongRequestsAreSettled(t *testing.T) {
+	text := counter + "setup { CREATE TABLE names AS SELECT 1 AS id }"
+	for i, last := range []string{"UPDATE t SET n = 1 WHERE k = 1", "UPDATE t SET n = 1 WHERE k = 2", "SELECT 1"} {
+		text += fmt.Sprintf(" session s%d setup { BEGIN }", i)
+		for j, sql := range append(slices.Repeat([]string{"TABLE names"}, 8), "TABLE t", last, "COMMIT") {
+			text += fmt.Sprintf(" step s%d_%d { %s }", i, j, sql)
+		}
+	}
+	for at, status := range map[string]int{"snapshot": 1, "serializable": 0} {
+		l := newLab(at)
+		decode[exploration](t, l, status, l.Explore(t.Context(), writeSpec(t, text), explore.Options{Limit: 400}))
+	}
+}
+
+// On another server the clock runs, and random values differ.
+func TestVolatileValuesOnAnotherServer(t *testing.T) {
+	server := startServer(t)
+	const stamps = "setup { CREATE TABLE s (k int PRIMARY KEY, at timestamp(0)); INSERT INTO s VALUES (1, now()) }"
+	const request = "session %s setup { BEGIN } step %[1]s1 { SELECT at FROM s %s } into at step %[1]s2 { UPDATE s SET at = %[3]s; COMMIT }"
+	for _, c := range []struct {
+		status        int
+		locks, writes string
+	}{
+		{1, "", ":at + '1 s'"},
+		{1, "", "now() + '1 day'"},
+		{1, "", "'2000-01-01'::date + random(1, 9999)"},
+		{0, "FOR UPDATE", "now() + '1 day'"},
+		{0, "FOR UPDATE", "'2000-01-01'::date + random(1, 9999)"},
+	} {
+		t.Run(c.locks+c.writes, func(t *testing.T) {
+			t.Parallel()
+			l := newLab("read-committed")
+			l.DSN = server.URL()
+			path := writeSpec(t, stamps+fmt.Sprintf(request, "a", c.locks, c.writes)+fmt.Sprintf(request, "b", c.locks, c.writes))
+			decode[exploration](t, l, c.status, l.Explore(t.Context(), path, everything))
+		})
 	}
 }

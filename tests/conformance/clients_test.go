@@ -144,10 +144,11 @@ func (d database) java(source string) string {
 // TestClientSources checks the types in the programs under clients/.
 func TestClientSources(t *testing.T) {
 	for dir, command := range map[string][]string{
-		"go":     {"go", "vet"},
-		"python": {*newPython, "-m", "mypy", "."},
-		"node":   {"node", "node_modules/typescript/bin/tsc"},
-		"java":   {"javac", "-Xlint:all,-path", "-Werror", "-cp", *jdbcJar, "-d", t.TempDir(), "Jdbc.java", "Metadata.java"},
+		"go":                            {"go", "vet"},
+		"python":                        {*newPython, "-m", "mypy", "."},
+		"../../../examples/shop/python": {*newPython, "-m", "mypy", "--strict", "--cache-dir", t.TempDir(), "."},
+		"node":                          {"node", "node_modules/typescript/bin/tsc"},
+		"java":                          {"javac", "-Xlint:all,-path", "-Werror", "-cp", *jdbcJar, "-d", t.TempDir(), "Jdbc.java", "Metadata.java"},
 	} {
 		cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 		cmd.Dir = filepath.Join("clients", dir)

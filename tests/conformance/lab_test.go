@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -55,12 +56,69 @@ func TestLabOnPostgres(t *testing.T) {
 	for _, level := range []string{"read-committed", "repeatable-read", "serializable"} {
 		lab(t, 0, "stress", dsn, "--transactions=500", "--level="+level)
 	}
+	lab(t, 1, "explore", dsn, "../../examples/outbox.spec", "--level=serializable")
+	lab(t, 0, "explore", dsn, "../../examples/sign-up.spec", "--level=read-committed")
 	lab(t, 0, "cost", dsn, "--rows=10", "--duration=100ms")
 	var left int
 	execute(t, server, "SELECT count(*) FROM pg_database WHERE datname LIKE 'txdb%'", &left)
 	if left != 0 {
 		t.Errorf("%d scratch databases are left", left)
 	}
+}
+
+// bothServers runs a test with the flag for the embedded server, and with that for PostgreSQL.
+func bothServers(t *testing.T, test func(t *testing.T, server string)) {
+	t.Run("txdb", func(t *testing.T) { test(t, "--shards=3") })
+	t.Run("postgres", func(t *testing.T) { test(t, "--dsn="+startPostgres(t).URL("postgres")) })
+}
+
+func TestLabCases(t *testing.T) {
+	table, err := os.ReadFile(filepath.Join(*suites, "lab", "expected.tsv"))
+	must(t, err)
+	bothServers(t, func(t *testing.T, server string) {
+		for _, line := range strings.Split(strings.TrimSpace(string(table)), "\n")[1:] {
+			fields := strings.Fields(line)
+			status, err := strconv.Atoi(fields[2])
+			must(t, err)
+			if fields[1] == "snapshot" && strings.HasPrefix(server, "--dsn") {
+				fields[1] = "repeatable-read"
+			}
+			lab(t, status, "explore", server, filepath.Join(*suites, "lab", fields[0]+".spec"), "--level="+fields[1])
+		}
+	})
+}
+
+const shop = "../../examples/shop/"
+
+// goShop returns the arguments that race two buyers in the Go example.
+func goShop(t *testing.T, flags string) []string {
+	buy := filepath.Join(t.TempDir(), "buy")
+	must(t, exec.CommandContext(t.Context(), "go", "build", "-o", buy, shop+"go").Run())
+	return []string{"race", "--setup", shop + "shop.sql", "--actor", buy + flags + " ann", "--actor", buy + flags + " bob"}
+}
+
+func pythonShop(_ *testing.T, flags string) []string {
+	request := *newPython + ` -c 'import http.client, os, sys
+web = http.client.HTTPConnection("127.0.0.1", int(os.environ["PORT"]))
+web.request("POST", "/buy/" + sys.argv[1])
+print(web.getresponse().read())' `
+	return []string{
+		"race", "--setup", shop + "shop.sql", "--app", *newPython + " " + shop + "python/shop.py" + flags,
+		"--actor", request + "ann", "--actor", request + "bob",
+	}
+}
+
+func TestLabFindsTheOversell(t *testing.T) {
+	bothServers(t, func(t *testing.T, server string) {
+		for _, arguments := range []func(*testing.T, string) []string{goShop, pythonShop} {
+			report := lab(t, 1, append(arguments(t, ""), server, "--invariant", "SELECT count(*) <= 1 FROM orders")...)
+			_, fixes, _ := strings.Cut(report, "Proved")
+			if !strings.Contains(report, "The invariant is broken") || !strings.Contains(fixes, "Add FOR UPDATE to SELECT stock") {
+				t.Error(report)
+			}
+			lab(t, 0, append(arguments(t, " --fixed"), server)...)
+		}
+	})
 }
 
 func TestLabRunsIsolationSuite(t *testing.T) {
@@ -152,6 +210,11 @@ func TestLabReportInBrowser(t *testing.T) {
 	b.open(lab(t, 0, "explore", "../../examples/on-call.spec", "--format=html"))
 	b.screenshot("explore")
 	b.fitsNarrowScreen("explore")
+
+	b.open(lab(t, 1, append(goShop(t, ""), "--format=html")...))
+	b.shows(".arrow text", "rw|ww")
+	b.screenshot("race")
+	b.fitsNarrowScreen("race")
 
 	const markup = `</pre><img src=x onerror=alert(1)><script>document.title=1</script>`
 	spec := filepath.Join(t.TempDir(), "markup.spec")

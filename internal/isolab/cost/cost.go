@@ -159,10 +159,14 @@ func (p *Point) summarise(clients []client, stored int, duration time.Duration) 
 
 // sampleWaits returns the share of the window that the connections spent blocked.
 func sampleWaits(ctx context.Context, box *target.Sandbox, conns []*target.Conn, w window) (share *float64, err error) {
+	var pids []int
+	for _, conn := range conns {
+		pids = append(pids, conn.PID)
+	}
 	blocked, samples := 0, 0
 	for time.Now().Before(w.end) {
 		time.Sleep(sampleInterval)
-		blockers, err := box.Blockers(ctx, conns)
+		blockers, err := box.Blockers(ctx, pids)
 		if err != nil {
 			return nil, err
 		}

@@ -1,24 +1,24 @@
 // Package explore runs the interleavings of a spec at each isolation level, and
-// finds the levels at which all of them are serializable. For each other level it
-// finds a short counter-example. Run is the entry point. It is internal to txdb.
+// finds the levels at which all of them are safe. For each other level it finds a short
+// counter-example. Run is the entry point. It is internal to txdb.
 package explore
 
 import (
 	"context"
-	"fmt"
 	"math/rand/v2"
 	"slices"
 
-	"github.com/txdb/txdb/internal/isolab/inspect"
 	"github.com/txdb/txdb/internal/isolab/level"
 	"github.com/txdb/txdb/internal/isolab/play"
-	"github.com/txdb/txdb/internal/isolab/serial"
 	"github.com/txdb/txdb/internal/isolab/spec"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
-// DefaultLimit is the number of interleavings past which a level is sampled.
-const DefaultLimit = 2000
+// DefaultLimit is the number of runs after which the search of a level is cut short.
+const DefaultLimit = 20_000
+
+// enoughIfUnsafe is the number of runs after which the search of an unsafe level ends.
+const enoughIfUnsafe = 500
 
 // maxAnswers is how many different answers are kept for a step.
 const maxAnswers = 12
@@ -27,7 +27,10 @@ const maxAnswers = 12
 type Options struct {
 	Levels []level.Level
 	Limit  int
-	Seed   uint64
+	// Seed decides the order of the search.
+	Seed uint64
+	// Full runs equivalent interleavings too.
+	Full bool
 	// Progress is called after each interleaving, from several goroutines.
 	Progress func()
 }
@@ -44,12 +47,17 @@ type Report struct {
 type Finding struct {
 	Level         level.Level
 	Interleavings int
-	Sampled       bool
-	Unsafe        int
-	Waits, Aborts int
-	AbortCodes    map[string]int
+	// CutShort says that the search ended early. Missed counts the schedules that it could not follow.
+	CutShort bool
+	Missed   int
+	// Unsafe is the same as NotSerializable, unless the spec has an invariant.
+	Unsafe, NotSerializable int
+	Waits, Aborts           int
+	AbortCodes              map[string]int
 	// Counterexample is nil unless the level is unsafe.
 	Counterexample *Example
+	// Caution is an interleaving that is safe, but has a cycle or is not serializable. It may be nil.
+	Caution *Example
 	// Answers holds what each step's queries returned in transactions that count.
 	Answers map[*spec.Block][]string
 
@@ -60,7 +68,7 @@ type Finding struct {
 // Verdict is what is known of a level.
 type Verdict string
 
-// The verdicts. Inconclusive says that all was well in a sample.
+// The verdicts. Inconclusive says that all was well in a search that was not complete.
 const (
 	Safe         Verdict = "safe"
 	Unsafe       Verdict = "unsafe"
@@ -72,37 +80,28 @@ func (f *Finding) Verdict() Verdict {
 	switch {
 	case f.Unsafe > 0:
 		return Unsafe
-	case f.Sampled:
+	case f.CutShort || f.Missed > 0:
 		return Inconclusive
 	}
 	return Safe
 }
 
-// Example is a run with its assessment. Record is nil if the run was not inspected.
-type Example struct {
-	Trace      *play.Trace
-	Record     *inspect.Record
-	Assessment serial.Assessment
-}
-
 // Run explores a spec.
 func Run(ctx context.Context, server *target.Target, s *spec.Spec, options Options) (*Report, error) {
 	err := server.WithSandbox(ctx, options.Levels[0], func(box *target.Sandbox) error {
-		return checkStatements(ctx, play.New(box, s))
+		return checkSerialRuns(ctx, play.New(box, s))
 	})
 	if err != nil {
 		return nil, err
 	}
 	report := &Report{Options: options, Spec: s, Findings: make([]*Finding, len(options.Levels))}
 	err = server.ForEachLevel(ctx, options.Levels, func(ctx context.Context, i int, box *target.Sandbox) error {
-		player := play.New(box, s, box.QuickDeadlocks)
-		report.Findings[i] = &Finding{
-			Level:      box.Level,
-			AbortCodes: map[string]int{},
-			Answers:    map[*spec.Block][]string{},
-			counted:    make([]bool, len(s.Sessions)),
+		e, err := newExplorer(ctx, box, s, options)
+		if err != nil {
+			return err
 		}
-		e := &explorer{Finding: report.Findings[i], options: options, player: player, checker: serial.NewChecker(player)}
+		defer e.player.Close(ctx)
+		report.Findings[i] = e.Finding
 		return e.run(ctx)
 	})
 	if err != nil {
@@ -117,42 +116,79 @@ type explorer struct {
 	*Finding
 	options Options
 	player  *play.Player
-	checker *serial.Checker
+	judge   *Judge
+}
+
+func newExplorer(ctx context.Context, box *target.Sandbox, s *spec.Spec, options Options) (*explorer, error) {
+	player := play.New(box, s, box.QuickDeadlocks)
+	judge, err := NewJudge(ctx, player)
+	if err != nil {
+		return nil, err
+	}
+	judge.OneCycleIsEnough = true
+	player.KeepSchema = judge.model.KeepsSchema()
+	finding := &Finding{
+		Level:      box.Level,
+		AbortCodes: map[string]int{},
+		Answers:    map[*spec.Block][]string{},
+		counted:    make([]bool, len(s.Sessions)),
+	}
+	return &explorer{Finding: finding, options: options, player: player, judge: judge}, nil
 }
 
 func (e *explorer) run(ctx context.Context) (err error) {
-	tree := play.Tree{Random: rand.New(rand.NewPCG(e.options.Seed, 0))}
+	var source schedules = &everySchedule{}
+	if !e.options.Full {
+		source = &distinctSchedules{search: e.judge.model.NewSearch(rand.New(rand.NewPCG(e.options.Seed, 0))), missed: &e.Missed}
+	}
 	var unsafe candidates
-	for !tree.Exhausted() && e.Interleavings < e.options.Limit {
-		trace, err := e.player.Play(ctx, tree.Next(e.player.Spec, play.Script{Tables: true}))
+	for runs := 0; source.more(); runs++ {
+		e.CutShort = runs == e.options.Limit || e.Unsafe > 0 && runs >= enoughIfUnsafe && !e.options.Full
+		if e.CutShort {
+			break
+		}
+		example, err := e.next(ctx, source)
 		if err != nil {
 			return err
 		}
-		if trace.Oversized != "" {
-			return fmt.Errorf("%s: table %s has more than %d rows, too many to compare after every interleaving",
-				e.player.Spec.Path, trace.Oversized, play.MaxTableRows)
+		if example != nil && example.Unsafe {
+			unsafe.add(example.Trace)
 		}
-		assessment, err := e.checker.Assess(ctx, trace)
-		if err != nil {
-			return err
-		}
-		if isUnsafe(assessment) {
-			e.Unsafe++
-			unsafe.add(trace)
-		}
-		e.count(trace)
 		e.options.Progress()
 	}
-	e.Sampled = !tree.Exhausted()
 	e.Counterexample, err = e.shortest(ctx, unsafe)
 	return err
 }
 
-func isUnsafe(a serial.Assessment) bool { return a.Verdict != nil && !a.Verdict.Serializable }
+// next runs, judges and counts an interleaving. It returns nil for one that is equivalent to an earlier one.
+func (e *explorer) next(ctx context.Context, source schedules) (*Example, error) {
+	trace, err := source.play(ctx, e.player)
+	if trace == nil {
+		return nil, err
+	}
+	if trace.Oversized != "" {
+		return nil, &target.OversizedError{Table: trace.Oversized}
+	}
+	example, err := e.judge.Judge(ctx, trace, nil)
+	if err != nil {
+		return nil, err
+	}
+	e.count(example)
+	return example, nil
+}
 
 // count adds one interleaving to the finding's counts.
-func (f *Finding) count(trace *play.Trace) {
+func (f *Finding) count(e *Example) {
+	trace := e.Trace
 	f.Interleavings++
+	if e.IsAnomalous() {
+		f.NotSerializable++
+	}
+	if e.Unsafe {
+		f.Unsafe++
+	} else if f.Caution == nil && (e.HarmlessCycle || e.IsAnomalous()) {
+		f.Caution = e
+	}
 	if len(trace.Waiters()) > 0 {
 		f.Waits++
 	}

@@ -16,6 +16,8 @@ const (
 	maxCuts = 256
 	// maxTrials bounds the shortened runs that are tried.
 	maxTrials = 500
+	// maxShownTables is the most tables of which a report also shows those that are only read.
+	maxShownTables = 8
 )
 
 // candidates gathers the permutations from which an example is chosen: the runs that are unsafe,
@@ -98,6 +100,9 @@ func (e *explorer) shortest(ctx context.Context, s candidates) (*Example, error)
 		return nil, nil
 	}
 	shorter := slices.SortedFunc(maps.Values(s.shorter), simpler)
+	if e.player.Spec.Invariants != nil || e.player.Encore != nil { // both need every session to have run to its end
+		shorter = nil
+	}
 	for _, moves := range append(shorter[:min(len(shorter), maxTrials)], s.whole) {
 		script := play.Script{Moves: moves, Tables: true}
 		trace, err := e.player.Play(ctx, script)
@@ -107,27 +112,26 @@ func (e *explorer) shortest(ctx context.Context, s candidates) (*Example, error)
 		if slices.ContainsFunc(trace.Actions, func(a *play.Action) bool { return a.Postponed }) {
 			continue // isolationtester could not replay it
 		}
-		example, err := e.example(ctx, trace, nil)
+		example, err := e.judge.Judge(ctx, trace, nil)
 		if err != nil {
 			return nil, err
 		}
-		if !isUnsafe(example.Assessment) {
+		if !example.Unsafe {
 			continue
 		}
 		// Run it again under inspection, for the report. If the anomaly is gone then, keep the plain run.
-		trace, record, err := inspect.Play(ctx, e.player, script)
+		options := inspect.Options{Statements: trace.Statements()}
+		if len(trace.Tables) > maxShownTables {
+			options.Tables = e.judge.model.Written()
+		}
+		trace, record, err := inspect.Play(ctx, e.player, script, options)
 		if err != nil {
 			return nil, err
 		}
-		if watched, err := e.example(ctx, trace, record); err != nil || isUnsafe(watched.Assessment) {
+		if watched, err := e.judge.Judge(ctx, trace, record); err != nil || watched.Unsafe {
 			return watched, err
 		}
 		return example, nil
 	}
-	return e.example(ctx, s.first, nil) // no replay showed it, so it depends on timing
-}
-
-func (e *explorer) example(ctx context.Context, trace *play.Trace, record *inspect.Record) (*Example, error) {
-	assessment, err := e.checker.Assess(ctx, trace)
-	return &Example{trace, record, assessment}, err
+	return e.judge.Judge(ctx, s.first, nil) // no replay showed it, so it depends on timing
 }

@@ -33,11 +33,3 @@ func TestCandidatesKeepTransactionsWhole(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
-
-func TestBlamesStatement(t *testing.T) {
-	for code, want := range map[string]bool{"42703": true, "0A000": true, "23505": false, "22012": false, "40001": false} {
-		if got := blamesStatement(code); got != want {
-			t.Errorf("blamesStatement(%s) = %t", code, got)
-		}
-	}
-}

@@ -11,16 +11,17 @@ import (
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
-// maxSerialOrders bounds the orders of whole sessions that checkStatements tries.
+// maxSerialOrders bounds the orders of whole sessions that checkSerialRuns tries.
 const maxSerialOrders = 120
 
-// checkStatements runs the sessions one after another. It returns an error for a session that fails in every order.
-// It would fail in the interleavings too, and so make every level look safe.
-func checkStatements(ctx context.Context, player *play.Player) error {
+// checkSerialRuns runs the sessions one after another. It returns an error for a session that fails in every order, which
+// would fail in the interleavings too, and so make every level look safe. It does so too for an invariant that never holds.
+func checkSerialRuns(ctx context.Context, player *play.Player) error {
 	var failing []*play.Action // in every run so far
+	var breach *play.Breach
 	for i, sessions := range serialOrders(player.Spec.Sessions) {
 		serial := spec.Spec{Sessions: sessions}
-		trace, err := player.Play(ctx, play.Script{Moves: serial.Steps()})
+		trace, err := player.Play(ctx, play.Script{Moves: serial.Steps(), Tables: player.Spec.Invariants != nil})
 		if err != nil {
 			return err
 		}
@@ -28,11 +29,17 @@ func checkStatements(ctx context.Context, player *play.Player) error {
 		failing = slices.DeleteFunc(mistakes(trace), func(a *play.Action) bool {
 			return i > 0 && !slices.ContainsFunc(before, func(b *play.Action) bool { return b.Session == a.Session })
 		})
-		if len(failing) == 0 {
+		if i == 0 || breach != nil {
+			breach = trace.Breach
+		}
+		if len(failing) == 0 && breach == nil {
 			return nil
 		}
 	}
-	return player.SpecError(failing[0].Block, failing[0].Error)
+	if len(failing) == 0 {
+		return breach.NeverHolds()
+	}
+	return play.SpecError(failing[0].Block, failing[0].Error)
 }
 
 // serialOrders returns every order of a few sessions. Of many, it returns those in which each goes first and each goes last.
@@ -61,25 +68,12 @@ func mistakes(trace *play.Trace) (found []*play.Action) {
 			if !part.Failed() || part.Abandoned || target.IsConflict(part.Error.Code) {
 				continue
 			}
-			if !t.Committed || blamesStatement(part.Error.Code) {
+			if !t.Committed || target.BlamesStatement(part.Error.Code) {
 				found = append(found, part.Action)
 			}
 		}
 	}
 	return found
-}
-
-// blamesStatement reports whether an SQLSTATE blames the text of a statement rather than the data.
-func blamesStatement(code string) bool {
-	switch code {
-	case "0A000", // feature_not_supported
-		"22P02", // invalid_text_representation
-		"22007", // invalid_datetime_format
-		"22023", // invalid_parameter_value
-		"3F000": // invalid_schema_name
-		return true
-	}
-	return strings.HasPrefix(code, "42") // syntax error or access rule violation
 }
 
 // warnings names what makes a verdict mean less than it seems to.

@@ -14,30 +14,72 @@ type Edge struct {
 	Kind     string // ww, wr or rw
 	Reason   string
 	Moment   int
-	// OnCycle says that it lies on a cycle of committed transactions.
+	// Reads has the actions whose answers show it, unless it is ww.
+	Reads []*play.Action
+	// OnCycle says that it lies on a cycle of transactions that count.
 	OnCycle bool
 }
 
-// deriveEdges finds the dependencies among the transactions, once the run is over.
-func (in *inspector) deriveEdges(trace *play.Trace) {
+// Finish finds the dependencies among the transactions, once the run is over, and returns all that was seen.
+func (in *Inspector) Finish(trace *play.Trace) *Record {
 	in.linkOverwrites()
 	for _, t := range trace.Transactions {
 		in.linkReads(t)
 	}
 	slices.SortStableFunc(in.Edges, func(a, b Edge) int { return cmp.Compare(a.Moment, b.Moment) })
-	for i, e := range in.Edges {
-		in.Edges[i].OnCycle = e.From.Committed && in.reaches(e.To, e.From, map[*play.Transaction]bool{})
+	in.markCycles(func(t *play.Transaction) any { return t })
+	if !in.HasCycle() {
+		in.markCycles(sessionOf)
+		in.CycleOfSessions = in.HasCycle()
+	}
+	return in.Record
+}
+
+// HasCycle reports whether an edge is OnCycle.
+func (r *Record) HasCycle() bool {
+	return slices.ContainsFunc(r.Edges, func(e Edge) bool { return e.OnCycle })
+}
+
+// HasCycleThrough reports whether the answer of the action with a name shows an edge on a cycle among the sessions.
+func (r *Record) HasCycleThrough(name string) bool {
+	return slices.ContainsFunc(r.Edges, func(e Edge) bool {
+		return slices.ContainsFunc(e.Reads, func(a *play.Action) bool { return a.Name == name }) && r.closesCycle(e, sessionOf)
+	})
+}
+
+// nodeFunc gives the node of the graph that a transaction belongs to.
+type nodeFunc func(*play.Transaction) any
+
+func sessionOf(t *play.Transaction) any { return t.Session }
+
+func (r *Record) markCycles(node nodeFunc) {
+	for i, e := range r.Edges {
+		r.Edges[i].OnCycle = r.closesCycle(e, node)
 	}
 }
 
+// closesCycle reports whether the edges among the transactions that count lead back from an edge's end to its start.
+func (r *Record) closesCycle(edge Edge, node nodeFunc) bool {
+	counts := func(e Edge) bool { return e.From.Counts() && e.To.Counts() && node(e.From) != node(e.To) }
+	reached := []any{node(edge.To)}
+	for i := 0; i < len(reached); i++ {
+		for _, e := range r.Edges {
+			if counts(e) && node(e.From) == reached[i] && !slices.Contains(reached, node(e.To)) {
+				reached = append(reached, node(e.To))
+			}
+		}
+	}
+	return counts(edge) && slices.Contains(reached, node(edge.From))
+}
+
 // linkOverwrites adds a ww edge between the writers of consecutive committed versions of a row.
-func (in *inspector) linkOverwrites() {
+func (in *Inspector) linkOverwrites() {
 	for _, table := range in.Tables {
 		for _, row := range table.Rows {
 			var previous *play.Transaction
 			for _, v := range row.Versions {
 				if v.Committed != Never {
-					in.link(previous, v.Writer, "ww", v.Written, table.Name+" "+row.Key)
+					in.link(previous, v.Writer, "ww", v.Written, table.Name+" "+row.Key, nil)
 					previous = v.Writer
 				}
 			}
@@ -46,11 +88,11 @@ func (in *inspector) linkOverwrites() {
 }
 
 // linkReads adds the edges for each of a transaction's queries that has a probe.
-func (in *inspector) linkReads(t *play.Transaction) {
+func (in *Inspector) linkReads(t *play.Transaction) {
 	for _, part := range t.Parts {
 		for i, result := range part.Answers() {
 			for _, p := range in.probes {
-				if slices.Contains(p.readers, part.Statements[part.From+i].SQL) {
+				if slices.Contains(p.readers, part.Sent.Statements[part.From+i].SQL) {
 					in.linkRead(p, t, part.Action, answerKey(result))
 				}
 			}
@@ -59,17 +101,17 @@ func (in *inspector) linkReads(t *play.Transaction) {
 }
 
 // linkRead adds a wr edge from each writer whose change a read saw, and an rw edge to each whose change it missed.
-func (in *inspector) linkRead(p *probe, reader *play.Transaction, read *play.Action, answer string) {
+func (in *Inspector) linkRead(p *probe, reader *play.Transaction, read *play.Action, answer string) {
 	seen, known := p.sources(answer, read.Finished)
 	if !known {
 		return
 	}
 	for _, writer := range seen {
-		in.link(writer, reader, "wr", read.Finished, read.Name)
+		in.link(writer, reader, "wr", read.Finished, read.Name, read)
 	}
 	for _, c := range slices.Concat(p.changes[dirty], p.changes[committed]) {
 		if w := c.author; w != nil && !slices.Contains(seen, w) && (w.Committed || w.Ended > read.Finished) {
-			in.link(reader, w, "rw", max(read.Finished, c.moment), read.Name)
+			in.link(reader, w, "rw", max(read.Finished, c.moment), read.Name, read)
 		}
 	}
 }
@@ -81,24 +123,22 @@ var reasons = map[string]string{
 	"rw": "%[1]s did not see at %[3]s what %[2]s wrote",
 }
 
-// link adds an edge, or moves it to an earlier moment.
-func (in *inspector) link(from, to *play.Transaction, kind string, moment int, about string) {
+// link adds an edge, or moves it to an earlier moment. read is the action that shows it, or nil.
+func (in *Inspector) link(from, to *play.Transaction, kind string, moment int, about string, read *play.Action) {
 	if from == nil || to == nil || from == to {
 		return
 	}
-	edge := Edge{From: from, To: to, Kind: kind, Reason: fmt.Sprintf(reasons[kind], from.Name, to.Name, about), Moment: moment}
-	if i := slices.IndexFunc(in.Edges, func(e Edge) bool { return e.From == from && e.To == to && e.Kind == kind }); i < 0 {
-		in.Edges = append(in.Edges, edge)
-	} else if moment < in.Edges[i].Moment {
-		in.Edges[i] = edge
+	i := slices.IndexFunc(in.Edges, func(e Edge) bool { return e.From == from && e.To == to && e.Kind == kind })
+	if i < 0 {
+		i = len(in.Edges)
+		in.Edges = append(in.Edges, Edge{From: from, To: to, Kind: kind, Moment: Never})
 	}
-}
-
-// reaches reports whether edges lead from one transaction to another through committed ones.
-func (in *inspector) reaches(from, goal *play.Transaction, visited map[*play.Transaction]bool) bool {
-	if from == goal || visited[from] || !from.Committed {
-		return from == goal
+	edge := &in.Edges[i]
+	if moment < edge.Moment {
+		edge.Moment = moment
+		edge.Reason = fmt.Sprintf(reasons[kind], from.Name, to.Name, about)
 	}
-	visited[from] = true
-	return slices.ContainsFunc(in.Edges, func(e Edge) bool { return e.From == from && in.reaches(e.To, goal, visited) })
+	if read != nil {
+		edge.Reads = append(edge.Reads, read)
+	}
 }

@@ -1,6 +1,6 @@
 // Package inspect looks at the server between the moments of a run, and
 // records the row versions, the locks and the dependencies among transactions.
-// Call Play in place of Player.Play. It is internal to txdb.
+// Call Play in place of Player.Play, or give the moments of any run to an Inspector. It is internal to txdb.
 //
 // It reads through two connections of its own, one that sees committed rows and,
 // on txdb, one that sees uncommitted ones. Neither takes a row lock or leaves a
@@ -16,6 +16,7 @@ import (
 
 	"github.com/txdb/txdb/internal/isolab/level"
 	"github.com/txdb/txdb/internal/isolab/play"
+	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
@@ -29,6 +30,10 @@ type Record struct {
 	Edges  []Edge
 	// SeesUncommitted is false on a server that cannot show uncommitted versions.
 	SeesUncommitted bool
+	// IsPartial says that Tables has only those that may have been written.
+	IsPartial bool
+	// CycleOfSessions says that the edges that are OnCycle form one only if each session is taken as a whole.
+	CycleOfSessions bool
 }
 
 // view is a way to read the rows: as committed, or with uncommitted writes.
@@ -39,46 +44,85 @@ const (
 	dirty
 )
 
-type inspector struct {
-	*Record
-	player *play.Player
-	conns  []*target.Conn // by view
-	probes []*probe
+// Options says what to follow.
+type Options struct {
+	// Statements are those that the run will send, as far as they are known.
+	Statements []sqltext.Statement
+	// Session returns the number of the session that a process serves, or -1.
+	Session func(pid int) int
+	// Tables, if set, names the only tables to follow, in upper case.
+	Tables []string
+	// CommitsOnly leaves out locks and uncommitted versions. That is much quicker, and finds the same cycles.
+	CommitsOnly bool
 }
 
-// Play runs a script and watches it.
-func Play(ctx context.Context, player *play.Player, script play.Script) (*play.Trace, *Record, error) {
-	box := player.Sandbox
-	in := &inspector{Record: &Record{SeesUncommitted: box.IsTxdb}, player: player, probes: probesOf(player.Spec)}
+// Inspector watches one run.
+type Inspector struct {
+	*Record
+	options Options
+	box     *target.Sandbox
+	conns   []*target.Conn // by view
+	probes  []*probe
+}
+
+// Play runs a script and watches it. The options need no Session, and for Statements default to those of the spec.
+func Play(ctx context.Context, player *play.Player, script play.Script, options Options) (*play.Trace, *Record, error) {
+	options.Session = player.Session
+	if options.Statements == nil {
+		options.Statements = player.Spec.Statements()
+	}
+	in, err := New(ctx, player.Sandbox, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer in.Close()
+	script.Watch = in.Watch
+	trace, err := player.Play(ctx, script)
+	if err != nil {
+		return nil, nil, err
+	}
+	return trace, in.Finish(trace), nil
+}
+
+// New connects an inspector, which must be closed.
+func New(ctx context.Context, box *target.Sandbox, options Options) (*Inspector, error) {
+	in := &Inspector{Record: &Record{}, options: options, box: box, probes: probesOf(options.Statements)}
+	in.IsPartial = options.Tables != nil
+	in.SeesUncommitted = box.IsTxdb && !options.CommitsOnly
 	levels := []level.Level{committed: level.ReadCommitted, dirty: level.ReadUncommitted}
-	if !box.IsTxdb {
+	if !in.SeesUncommitted {
 		levels = levels[:dirty]
 	}
 	for _, l := range levels {
 		conn, err := box.Connect(ctx, l, box.InDialect, target.Setting("default_transaction_read_only", "on"),
 			target.Setting("lock_timeout", "5ms"), target.Setting("statement_timeout", "1s"))
 		if err != nil {
-			return nil, nil, err
+			in.Close()
+			return nil, err
 		}
-		defer conn.Close()
 		in.conns = append(in.conns, conn)
 	}
-	script.Watch = in.recordMoment
-	trace, err := player.Play(ctx, script)
-	if err != nil {
-		return nil, nil, err
-	}
-	in.deriveEdges(trace)
-	return trace, in.Record, nil
+	return in, nil
 }
 
-// recordMoment is the run's Script.Watch.
-func (in *inspector) recordMoment(ctx context.Context, trace *play.Trace) error {
+// Close ends the inspector's connections.
+func (in *Inspector) Close() {
+	for _, conn := range in.conns {
+		conn.Close()
+	}
+}
+
+// Watch must be called before the first step of the run, and after each moment.
+func (in *Inspector) Watch(ctx context.Context, trace *play.Trace) error {
 	now := trace.Moments()
 	if now == 0 {
 		if err := in.findTables(ctx); err != nil {
 			return err
 		}
+	}
+	commits := func(t *play.Transaction) bool { return t.Committed && t.Ended == now }
+	if in.options.CommitsOnly && now > 0 && !slices.ContainsFunc(trace.Transactions, commits) {
+		return nil
 	}
 	for v, conn := range in.conns {
 		author := authorAt(trace, view(v))
@@ -94,8 +138,10 @@ func (in *inspector) recordMoment(ctx context.Context, trace *play.Trace) error 
 			}
 		}
 	}
-	in.findShards(ctx)
-	in.Locks = append(in.Locks, in.locks(ctx, trace))
+	if !in.options.CommitsOnly {
+		in.findShards(ctx)
+		in.Locks = append(in.Locks, in.locks(ctx, trace))
+	}
 	return ctx.Err()
 }
 

@@ -37,8 +37,8 @@ func TestRowFollowsVersions(t *testing.T) {
 		{b, ten, twelve},    // b writes
 		{b, twelve, twelve}, // b commits
 	} {
-		row.update(seen.committed, committed, seen.author, now)
-		row.update(seen.dirty, dirty, seen.author, now)
+		row.update(seen.committed, false, committed, seen.author, now)
+		row.update(seen.dirty, false, dirty, seen.author, now)
 	}
 	want := []*Version{
 		{Values: ten, Written: 0, Committed: 0, Undone: Never},

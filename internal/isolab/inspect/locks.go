@@ -29,8 +29,8 @@ const locksQuery = `SELECT pid, locktype, mode, granted, %s FROM pg_locks WHERE 
 	AND NOT (granted AND locktype = 'relation' AND mode IN ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock'))`
 
 // locks returns the locks that the spec's sessions hold or wait for now.
-func (in *inspector) locks(ctx context.Context, trace *play.Trace) (locks []Lock) {
-	box := in.player.Sandbox
+func (in *Inspector) locks(ctx context.Context, trace *play.Trace) (locks []Lock) {
+	box := in.box
 	columns := "relation::regclass::text, NULL"
 	if box.IsTxdb {
 		columns = "table_name, key"
@@ -38,7 +38,7 @@ func (in *inspector) locks(ctx context.Context, trace *play.Trace) (locks []Lock
 	result, _ := box.Control().Query(ctx, fmt.Sprintf(locksQuery, columns)) // not every server has pg_locks
 	for _, row := range result.Rows {
 		pid, err := strconv.Atoi(target.Text(row[0]))
-		if session := in.player.Session(pid); err == nil && session >= 0 {
+		if session := in.options.Session(pid); err == nil && session >= 0 {
 			locks = append(locks, lockOf(trace.Sessions[session], row))
 		}
 	}

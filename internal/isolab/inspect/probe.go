@@ -5,12 +5,11 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/isolab/play"
-	"github.com/txdb/txdb/internal/isolab/spec"
 	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
-// probe repeats one of the spec's queries at every moment. A transaction that
+// probe repeats one of the run's queries at every moment. A transaction that
 // changes the query's answer has written something that the query reads, be it a row or a
 // predicate. The answer that a session got then tells which of those writes it saw.
 type probe struct {
@@ -30,11 +29,12 @@ type change struct {
 // Any other word there may be a function with side effects.
 var safeBeforeParenthesis = strings.Fields(
 	`SELECT FROM WHERE AND OR NOT IN ON AS JOIN USING BY HAVING EXISTS ANY ALL WHEN THEN ELSE UNION VALUES
-	COUNT SUM MIN MAX AVG BOOL_AND BOOL_OR COALESCE IFNULL NULLIF ABS LOWER UPPER CAST FILTER`,
+	COUNT SUM MIN MAX AVG BOOL_AND BOOL_OR COALESCE IFNULL NULLIF ABS LOWER UPPER CAST FILTER
+	SET_CONFIG GREATEST LEAST ROUND LENGTH EXTRACT DATE_TRUNC TO_CHAR STRING_AGG ARRAY_AGG ARRAY ROW OVER LATERAL BETWEEN`,
 )
 
-// probesOf returns a probe for each query of the spec that is safe to repeat.
-func probesOf(s *spec.Spec) (probes []*probe) {
+// probesOf returns a probe for each query that is safe to repeat. A session's statements must follow each other.
+func probesOf(statements []sqltext.Statement) (probes []*probe) {
 	add := func(sql, reader string) {
 		i := slices.IndexFunc(probes, func(p *probe) bool { return p.sql == sql })
 		if i < 0 {
@@ -43,19 +43,15 @@ func probesOf(s *spec.Spec) (probes []*probe) {
 		}
 		probes[i].readers = append(probes[i].readers, reader)
 	}
-	for _, session := range s.Sessions {
-		cursor := ""
-		for _, block := range session.Blocks() {
-			for _, statement := range block.Statements {
-				switch query := repeatableQuery(statement); {
-				case statement.Starts("DECLARE"):
-					cursor = query
-				case statement.Starts("FETCH") && cursor != "":
-					add(cursor, statement.SQL)
-				case statement.Starts("SELECT") && query != "":
-					add(query, statement.SQL)
-				}
-			}
+	cursor := ""
+	for _, statement := range statements {
+		switch query := repeatableQuery(statement); {
+		case statement.Starts("DECLARE"):
+			cursor = query
+		case statement.Starts("FETCH") && cursor != "":
+			add(cursor, statement.SQL)
+		case (statement.Starts("SELECT") || statement.Starts("TABLE")) && query != "":
+			add(query, statement.SQL)
 		}
 	}
 	return probes
@@ -63,6 +59,9 @@ func probesOf(s *spec.Spec) (probes []*probe) {
 
 // repeatableQuery returns the statement's query without its locking clause, or "" if it may have effects.
 func repeatableQuery(s sqltext.Statement) string {
+	if s.Starts("TABLE") && s.Index("FOR") < 0 {
+		return s.SQL
+	}
 	start, end := s.Index("SELECT"), len(s.SQL)
 	if start < 0 || s.Index("FROM") < 0 {
 		return ""

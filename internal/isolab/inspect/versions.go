@@ -22,6 +22,7 @@ type Table struct {
 	TooLarge bool
 
 	query      string   // reads the rows
+	hasXmin    bool     // the query has it as its last column, which shows a write that changes no value
 	literal    string   // the name as an SQL literal
 	keyColumns []string // empty if a whole row is its own key
 }
@@ -31,6 +32,8 @@ type Row struct {
 	Key      string // such as (id)=(1)
 	Shard    string // empty unless the server has said
 	Versions []*Version
+
+	xmin string // of the newest committed version, if the server has said
 }
 
 // Version is a state of a row, with the moments at which it was written, and
@@ -42,17 +45,24 @@ type Version struct {
 }
 
 // findTables starts a history for each table that the file's setup made.
-func (in *inspector) findTables(ctx context.Context) error {
+func (in *Inspector) findTables(ctx context.Context) error {
 	const primaryKeyQuery = `SELECT a.attname
 		FROM pg_index i JOIN pg_attribute a ON a.attrelid = i.indrelid AND a.attnum = ANY (i.indkey)
 		WHERE i.indisprimary AND i.indrelid = %s::regclass ORDER BY a.attnum`
-	box := in.player.Sandbox
+	box := in.box
 	relations, err := box.Relations(ctx, target.Tables)
 	for _, r := range relations {
+		if in.options.Tables != nil && !slices.Contains(in.options.Tables, strings.ToUpper(r.Name)) {
+			continue
+		}
 		table := &Table{
 			Name:    box.Label(r),
-			query:   fmt.Sprintf("SELECT * FROM %s LIMIT %d", r.SQL(in.player.Spec.Dialect), MaxRows+1),
+			query:   fmt.Sprintf("SELECT * FROM %s LIMIT %d", r.SQL(box.Dialect), MaxRows+1),
 			literal: r.Literal(),
+		}
+		withXmin := strings.Replace(table.query, "*", "*, xmin", 1)
+		if _, err := in.conns[committed].Query(ctx, withXmin); err == nil { // not every server has it
+			table.query, table.hasXmin = withXmin, true
 		}
 		key, _ := box.Control().Query(ctx, fmt.Sprintf(primaryKeyQuery, table.literal)) // without an answer, rows are their own keys
 		for _, column := range key.Rows {
@@ -64,8 +74,8 @@ func (in *inspector) findTables(ctx context.Context) error {
 }
 
 // findShards asks txdb for the shards of the rows that have none yet.
-func (in *inspector) findShards(ctx context.Context) {
-	if box := in.player.Sandbox; !box.IsTxdb || box.DSN == "" && box.Shards <= 1 {
+func (in *Inspector) findShards(ctx context.Context) {
+	if box := in.box; !box.IsTxdb || box.DSN == "" && box.Shards <= 1 {
 		return
 	}
 	for _, table := range in.Tables {
@@ -73,7 +83,7 @@ func (in *inspector) findShards(ctx context.Context) {
 			continue
 		}
 		query := "SET LOCAL lock_timeout = '5ms'; SELECT DISTINCT key, shard FROM txdb_versions(" + table.literal + ")"
-		results, err := in.player.Sandbox.Control().Run(ctx, query)
+		results, err := in.box.Control().Run(ctx, query)
 		if err != nil {
 			continue
 		}
@@ -111,8 +121,12 @@ func (t *Table) update(result target.Result, v view, author *play.Transaction, n
 	if t.TooLarge {
 		return
 	}
-	t.Columns = result.Columns
-	play.SortRows(result.Rows)
+	width := len(result.Columns)
+	if t.hasXmin {
+		width--
+	}
+	t.Columns = result.Columns[:width]
+	target.SortRows(result.Rows)
 	present := map[string]target.Row{}
 	for _, values := range result.Rows {
 		key := t.keyOf(values)
@@ -122,12 +136,18 @@ func (t *Table) update(result target.Result, v view, author *play.Transaction, n
 		}
 	}
 	for _, row := range t.Rows {
-		row.update(present[row.Key], v, author, now)
+		values, rewritten := present[row.Key], false
+		if values != nil && t.hasXmin && t.keyColumns != nil && v == committed {
+			rewritten = row.xmin != *values[width]
+			row.xmin = *values[width]
+		}
+		row.update(values[:min(width, len(values))], rewritten && author != nil, v, author, now)
 	}
 }
 
 // update records the row as a view shows it at a moment. values is nil if the view lacks the row.
-func (r *Row) update(values target.Row, v view, author *play.Transaction, now int) {
+// rewritten says that it is a new version even if its values are the same.
+func (r *Row) update(values target.Row, rewritten bool, v view, author *play.Transaction, now int) {
 	var current target.Row // the newest committed values
 	var pending *Version   // written, and neither committed nor undone
 	for _, version := range r.Versions {
@@ -137,7 +157,7 @@ func (r *Row) update(values target.Row, v view, author *play.Transaction, now in
 			pending = version
 		}
 	}
-	changed := values.Key() != current.Key()
+	changed := rewritten || values.Key() != current.Key()
 	isPending := pending != nil && values.Key() == pending.Values.Key()
 	switch {
 	case v == committed && changed && isPending:

@@ -108,10 +108,10 @@ func playVariant(ctx context.Context, box *target.Sandbox, variant Variant, insp
 		return p, err
 	}
 	player := play.New(box, p.Scenario.Spec, box.QuickDeadlocks)
-	defer player.Close()
+	defer player.Close(ctx)
 	script := play.Script{Moves: p.Scenario.Permutations[0], Tables: true}
 	if inspecting {
-		p.Trace, p.Record, err = inspect.Play(ctx, player, script)
+		p.Trace, p.Record, err = inspect.Play(ctx, player, script, inspect.Options{})
 	} else {
 		p.Trace, err = player.Play(ctx, script)
 	}
@@ -121,7 +121,7 @@ func playVariant(ctx context.Context, box *target.Sandbox, variant Variant, insp
 	// A statement that the server cannot run must not pass for prevention.
 	for _, a := range p.Trace.Actions {
 		if a.Error != nil && !target.IsConflict(a.Error.Code) && a.Error.Code != play.InFailedTransaction {
-			return p, player.SpecError(a.Block, a.Error)
+			return p, play.SpecError(a.Block, a.Error)
 		}
 	}
 	p.judge()

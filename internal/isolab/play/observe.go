@@ -10,7 +10,8 @@ import (
 // observe waits for the server to settle, and records the events of the new moment:
 // first that of the step just sent, then those of older steps that have finished.
 func (r *run) observe(ctx context.Context) error {
-	if err := r.settle(ctx); err != nil {
+	settler := Settler{Sandbox: r.Sandbox, Trace: r.trace, Running: r.running, Await: r.await, Session: r.Session}
+	if err := settler.Settle(ctx); err != nil {
 		return err
 	}
 	moment := r.trace.Moments() + 1
@@ -33,7 +34,7 @@ func (r *run) observe(ctx context.Context) error {
 	}
 	for _, e := range r.trace.Events[before:] {
 		if a := e.Action; a.Role == Setup && a.Error != nil && !target.IsConflict(a.Error.Code) {
-			return r.SpecError(a.Block, a.Error)
+			return SpecError(a.Block, a.Error)
 		}
 	}
 	if len(r.trace.Events) == before {
@@ -48,7 +49,8 @@ func (r *run) canFinish(p *pendingAction) bool { return p.done && !r.heldByMarke
 func (r *run) finish(p *pendingAction, kind EventKind, moment int) {
 	r.trace.Events = append(r.trace.Events, Event{Kind: kind, Action: p.Action, Moment: moment})
 	p.Finished = moment
-	r.txns.record(p.Action, moment)
+	p.LastTurn = len(r.trace.Turns) - 1
+	r.txns.Record(p.Action, moment)
 	r.pending = slices.DeleteFunc(r.pending, func(other *pendingAction) bool { return other == p })
 }
 

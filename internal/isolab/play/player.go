@@ -10,28 +10,28 @@ package play
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgconn"
-
 	"github.com/txdb/txdb/internal/isolab/spec"
-	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
 // Player runs one spec in one sandbox, each time from a clean state.
 type Player struct {
-	Sandbox *target.Sandbox
-	Spec    *spec.Spec
+	Sandbox  *target.Sandbox
+	Spec     *spec.Spec
+	Database *Database
+	// KeepSchema says that no step changes the schema, so that the setup and the teardown need run only once.
+	KeepSchema bool
+	// Encore lists the sessions that run once more after each run whose final state is asked for.
+	Encore []int
 
 	options  []target.Option
-	admin    *client // runs the file's own setup and teardown
 	sessions []*client
+	snapshot *target.Snapshot // of the setup's data, if KeepSchema has been used
 	// setsTimeout says that the spec or --set names a timeout, so that a wait may end by itself.
 	setsTimeout bool
 	// start is when the file's setup takes place in every run, or zero if the clock runs.
@@ -47,6 +47,8 @@ type Script struct {
 	SerialReplay bool
 	// Tables asks for the final state.
 	Tables bool
+	// Reseed gives the sessions other random values than in the other runs.
+	Reseed bool
 	// Watch, if set, is called after the file's setup and after each moment.
 	Watch func(context.Context, *Trace) error
 }
@@ -58,8 +60,8 @@ var (
 
 // New returns a player whose connections are made with the options.
 func New(box *target.Sandbox, s *spec.Spec, options ...target.Option) *Player {
-	p := &Player{Sandbox: box, Spec: s, options: append(slices.Clone(options), box.InDialect), admin: &client{}}
-	if box.DSN == "" {
+	p := &Player{Sandbox: box, Spec: s, options: append(slices.Clone(options), box.InDialect)}
+	if box.IsEmbedded() {
 		p.start = time.Now().Truncate(time.Second)
 	}
 	for _, session := range s.Sessions {
@@ -74,15 +76,45 @@ func New(box *target.Sandbox, s *spec.Spec, options ...target.Option) *Player {
 	for name := range box.Settings {
 		p.setsTimeout = p.setsTimeout || timeoutSetting.MatchString(name)
 	}
+	p.Database = NewDatabase(box, p.optionsOf(spec.NoSession)...)
 	return p
+}
+
+// optionsOf returns the options for the connection of a session, which may be spec.NoSession.
+// Each has a second and random values of its own, so that a value tells who wrote it.
+func (p *Player) optionsOf(session int) []target.Option {
+	options := slices.Clip(p.options)
+	if p.FixesClock() {
+		at := p.start.Add(time.Duration(session+1) * time.Second)
+		options = append(options, target.Setting("txdb.fixed_time", at.Format(time.RFC3339)))
+	}
+	if p.Sandbox.IsEmbedded() {
+		options = append(options, target.Setting("txdb.random_seed", fmt.Sprint(session)))
+	}
+	return options
 }
 
 // FixesClock reports whether a session's now() is the same in every run.
 func (p *Player) FixesClock() bool { return !p.start.IsZero() }
 
-// Close ends the player's connections.
-func (p *Player) Close() {
-	for _, c := range append(p.sessions, p.admin) {
+// LetClockRun gives later runs the real time.
+func (p *Player) LetClockRun(ctx context.Context) {
+	p.Close(ctx)
+	p.start = time.Time{}
+	p.Database = NewDatabase(p.Sandbox, p.optionsOf(spec.NoSession)...)
+}
+
+// Close runs a teardown that KeepSchema has put off, and ends the player's connections.
+func (p *Player) Close(ctx context.Context) {
+	if p.snapshot != nil {
+		p.abandon(ctx)
+	}
+	p.closeSessions()
+	p.Database.Close()
+}
+
+func (p *Player) closeSessions() {
+	for _, c := range p.sessions {
 		if c.Conn != nil {
 			c.Close()
 		}
@@ -96,52 +128,65 @@ func (p *Player) Session(pid int) int {
 
 // Play runs a script between the file's setup and teardown.
 func (p *Player) Play(ctx context.Context, script Script) (*Trace, error) {
-	if err := p.prepare(ctx); err != nil {
+	if err := p.connect(ctx); err != nil {
 		return nil, err
 	}
-	if err := p.runFileBlocks(ctx, p.Spec.Setup...); err != nil {
+	if err := p.setUp(ctx); err != nil {
 		return nil, err
 	}
-	trace, err := p.playSessions(ctx, script)
+	values := variables{}
+	trace, err := p.playSessions(ctx, script, values)
+	if err == nil && script.Tables {
+		err = p.conclude(ctx, script, trace, values)
+	}
 	if err != nil {
 		p.abandon(ctx)
 		return nil, err
 	}
-	if p.Spec.Teardown != nil {
-		trace.Teardown = p.runFileBlocks(ctx, p.Spec.Teardown)
+	if p.Spec.Teardown != nil && p.snapshot == nil {
+		trace.Teardown = p.Database.run(ctx, p.Spec.Teardown)
 	}
 	return trace, ctx.Err()
 }
 
-func (p *Player) playSessions(ctx context.Context, script Script) (*Trace, error) {
-	trace := &Trace{}
-	for _, session := range p.Spec.Sessions {
-		trace.Sessions = append(trace.Sessions, session.Name)
+func (p *Player) setUp(ctx context.Context) (err error) {
+	if p.snapshot != nil {
+		return p.snapshot.Restore(ctx)
 	}
-	if err := newRun(p, script, trace).perform(ctx); err != nil {
-		return nil, err
+	if err := p.Database.SetUp(ctx, p.Spec.Setup); err != nil || !p.KeepSchema {
+		return err
 	}
-	if err := p.release(ctx); err != nil {
-		return nil, err
-	}
-	if !script.Tables {
-		return trace, nil
-	}
-	return trace, p.readTables(ctx, trace)
+	p.snapshot, err = p.Sandbox.Snapshot(ctx)
+	p.KeepSchema = p.snapshot != nil
+	return err
 }
 
-// prepare gives every session a working connection, and empties the sandbox.
-func (p *Player) prepare(ctx context.Context) error {
-	if p.admin.Conn != nil {
-		p.reset(ctx, p.admin)
-	}
-	for i, c := range append([]*client{p.admin}, p.sessions...) {
-		if c.Conn == nil || c.IsClosed() {
-			options := append(slices.Clip(p.options), c.listen)
-			if p.FixesClock() { // each session has a second of its own, so that a time tells who wrote it
-				options = append(options, target.Setting("txdb.fixed_time", p.start.Add(time.Duration(i)*time.Second).Format(time.RFC3339)))
+// playSessions runs a script on the data as it is, and then gives up all that the sessions still hold.
+func (p *Player) playSessions(ctx context.Context, script Script, values variables) (*Trace, error) {
+	for i, c := range p.sessions {
+		if script.Reseed && p.Sandbox.IsEmbedded() {
+			if err := c.Do(ctx, fmt.Sprintf("SET txdb.random_seed = 'other %d'", i)); err != nil {
+				return nil, err
 			}
-			conn, err := p.Sandbox.Connect(ctx, p.Sandbox.Level, options...)
+		}
+	}
+	r := newRun(p, script, values)
+	if err := r.perform(ctx); err != nil {
+		return nil, err
+	}
+	r.trace.Ended = time.Now()
+	p.Sandbox.RollBackPrepared(ctx)
+	for _, c := range p.sessions {
+		p.Sandbox.Discard(ctx, c.Conn)
+	}
+	return r.trace, p.connect(ctx)
+}
+
+// connect gives every session a working connection.
+func (p *Player) connect(ctx context.Context) error {
+	for i, c := range p.sessions {
+		if c.Conn == nil || c.IsClosed() {
+			conn, err := p.Sandbox.Connect(ctx, p.Sandbox.Level, append(p.optionsOf(i), c.listen)...)
 			if err != nil {
 				return err
 			}
@@ -149,27 +194,7 @@ func (p *Player) prepare(ctx context.Context) error {
 		}
 		c.takeMessages()
 	}
-	return p.Sandbox.Clear(ctx)
-}
-
-// release gives up all that the sessions still hold.
-func (p *Player) release(ctx context.Context) error {
-	p.Sandbox.RollBackPrepared(ctx)
-	for _, c := range p.sessions {
-		p.reset(ctx, c)
-	}
 	return ctx.Err()
-}
-
-// reset makes a connection as good as new, or closes it so that it is replaced.
-func (p *Player) reset(ctx context.Context, c *client) {
-	queries := []string{"DISCARD ALL"}
-	if p.Spec.Dialect == sqltext.MySQL {
-		queries = []string{"SET txdb.dialect = 'postgres'", "DISCARD ALL"}
-	}
-	if c.Do(ctx, queries...) != nil {
-		c.Close()
-	}
 }
 
 // abandon cleans up after an error or an interrupt. The teardown still runs,
@@ -177,62 +202,10 @@ func (p *Player) reset(ctx context.Context, c *client) {
 func (p *Player) abandon(ctx context.Context) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), target.CleanupTimeout)
 	defer cancel()
-	for _, c := range p.sessions {
-		c.Close()
-	}
+	p.closeSessions()
+	p.snapshot = nil
 	if p.Sandbox.ReconnectControl(ctx) == nil && p.Spec.Teardown != nil {
 		p.Sandbox.RollBackPrepared(ctx)
-		_ = p.runFileBlocks(ctx, p.Spec.Teardown) // the error that led here matters more
+		_ = p.Database.run(ctx, p.Spec.Teardown) // the error that led here matters more
 	}
-}
-
-// runFileBlocks runs the file's own setup or teardown, outside the sessions.
-func (p *Player) runFileBlocks(ctx context.Context, blocks ...*spec.Block) error {
-	for _, block := range blocks {
-		limited, cancel := context.WithTimeout(ctx, p.Sandbox.Timeout)
-		results, err := p.admin.Run(limited, block.SQL)
-		cancel()
-		if failure := failureOf(err, block, len(results)); failure != nil {
-			return p.SpecError(block, failure)
-		}
-		if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-			return p.tooSlow(block)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if p.admin.InTransaction() {
-		_ = p.admin.Do(ctx, "ROLLBACK") // if this fails, so does the reset, which then reconnects
-		last := blocks[len(blocks)-1]
-		message := "the file's " + last.Name + " leaves a transaction open: end it with COMMIT, or move BEGIN into a session"
-		return &spec.Error{Path: p.Spec.Path, Line: last.Line, Message: message}
-	}
-	return nil
-}
-
-// SpecError reports a block's failure at its line in the spec.
-func (p *Player) SpecError(block *spec.Block, f *Failure) error {
-	return &spec.Error{Path: p.Spec.Path, Line: f.Line, Message: fmt.Sprintf("%s failed with %s: %s", block.Name, f.Code, f.Message)}
-}
-
-func (p *Player) tooSlow(block *spec.Block) error {
-	return &spec.Error{Path: p.Spec.Path, Line: block.Line,
-		Message: fmt.Sprintf("%s ran for %v without waiting for another session; --timeout allows more", block.Name, p.Sandbox.Timeout)}
-}
-
-// failureOf turns the error of a block into a Failure, with the line in the spec at which it arose.
-// succeeded counts the statements before the one that failed. It returns nil if the error is not the server's.
-func failureOf(err error, block *spec.Block, succeeded int) *Failure {
-	e, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		return nil
-	}
-	before := ""
-	if text := []rune(block.SQL); e.Position > 0 {
-		before = string(text[:min(int(e.Position)-1, len(text))])
-	} else if succeeded < len(block.Statements) {
-		before = block.SQL[:block.Statements[succeeded].Offset]
-	}
-	return &Failure{Code: e.Code, Message: e.Message, Detail: e.Detail, Hint: e.Hint, Line: block.Line + strings.Count(before, "\n")}
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/txdb/txdb/internal/isolab/spec"
 )
@@ -11,15 +12,19 @@ import (
 // run is the state of one Play.
 type run struct {
 	*Player
-	script Script
-	trace  *Trace
-	txns   *txnTracker
+	script    Script
+	trace     *Trace
+	txns      *Tracker
+	variables variables
 
-	todo     []queuedMove
-	pending  []*pendingAction // oldest first, and at most one for each session
-	replies  chan reply
-	senders  sync.WaitGroup
-	tornDown []bool // by session
+	todo    []queuedMove
+	pending []*pendingAction // oldest first, and at most one for each session
+	replies chan reply
+	senders sync.WaitGroup
+
+	// These are by session.
+	last     []*Action
+	tornDown []bool
 }
 
 // queuedMove is a move that has not been sent yet.
@@ -30,24 +35,29 @@ type queuedMove struct {
 
 // pendingAction is an action that was sent, and that the trace does not yet show as finished.
 type pendingAction struct {
-	*Action
+	Underway
 	markers  []spec.Marker
 	notices  []int // for each marker, the count that its session must reach
 	done     bool  // the reply has arrived
-	blockers []int // sessions, or preparedTransaction
 	reported bool  // the trace shows it as waiting
 	// waitExpired says that it stayed blocked for resolveTimeout.
 	waitExpired bool
 }
 
-func newRun(p *Player, script Script, trace *Trace) *run {
+func newRun(p *Player, script Script, values variables) *run {
+	trace := &Trace{Started: time.Now()}
+	for _, session := range p.Spec.Sessions {
+		trace.Sessions = append(trace.Sessions, session.Name)
+	}
 	r := &run{
-		Player:   p,
-		script:   script,
-		trace:    trace,
-		txns:     newTxnTracker(trace, p.Sandbox.Prepared),
-		replies:  make(chan reply, len(p.sessions)),
-		tornDown: make([]bool, len(p.sessions)),
+		Player:    p,
+		script:    script,
+		trace:     trace,
+		txns:      NewTracker(trace, p.Sandbox.Prepared),
+		variables: values,
+		last:      make([]*Action, len(p.sessions)),
+		replies:   make(chan reply, len(p.sessions)),
+		tornDown:  make([]bool, len(p.sessions)),
 	}
 	for _, move := range script.Moves {
 		r.todo = append(r.todo, queuedMove{Move: move})
@@ -68,7 +78,9 @@ func (r *run) perform(ctx context.Context) error {
 	}
 	for _, session := range r.Spec.Sessions {
 		if session.Setup != nil && !r.script.SerialReplay {
-			r.send(ctx, Setup, queuedMove{Move: spec.Move{Step: session.Setup}})
+			if err := r.send(ctx, Setup, queuedMove{Move: spec.Move{Step: session.Setup}}); err != nil {
+				return err
+			}
 			if err := r.observe(ctx); err != nil {
 				return err
 			}
@@ -83,6 +95,16 @@ func (r *run) perform(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// running returns the pending actions whose replies have not arrived.
+func (r *run) running() (all []*Underway) {
+	for _, p := range r.pending {
+		if !p.done {
+			all = append(all, &p.Underway)
+		}
+	}
+	return all
 }
 
 func (r *run) pendingOf(session int) *pendingAction {
@@ -106,13 +128,13 @@ func (r *run) advance(ctx context.Context) (more bool, err error) {
 		}
 	}
 	if p := r.worthWaitingFor(ready); p != nil {
+		r.forceTurn(p)
 		ended, err := r.await(ctx, resolveTimeout)
 		p.waitExpired = !ended
 		return true, err
 	}
 	if ready != nil {
-		r.send(ctx, Step, r.take(ready))
-		return true, nil
+		return true, r.send(ctx, Step, r.take(ready))
 	}
 	if i := slices.IndexFunc(r.pending, func(p *pendingAction) bool { return p.done }); i >= 0 {
 		r.pending[i].markers = nil // nothing is left that could satisfy them
@@ -122,15 +144,21 @@ func (r *run) advance(ctx context.Context) (more bool, err error) {
 		if hasMoves[session] || r.pendingOf(session) != nil {
 			continue
 		}
-		sent := r.finishSession(ctx, session)
-		if sent {
-			return true, nil
+		if role, block := r.closingBlock(session); block != nil {
+			r.tornDown[session] = true
+			return true, r.send(ctx, role, queuedMove{Move: spec.Move{Step: block}})
 		}
 	}
 	if len(r.pending) == 0 {
 		return false, nil
 	}
+	r.forceTurn(r.pending[0])
 	return true, r.cancel(ctx, r.pending[0])
+}
+
+// forceTurn starts a turn in which nothing is sent, and a blocked action ends.
+func (r *run) forceTurn(p *pendingAction) {
+	r.trace.Turns = append(r.trace.Turns, Turn{Choice: Choice{Thread: p.Session}, EnabledBy: NoTurn, Forced: true})
 }
 
 // worthWaitingFor returns a blocked step that holds up the run and may end without help, by a timeout
@@ -174,22 +202,15 @@ func (r *run) take(ready []int) queuedMove {
 	return move
 }
 
-// finishSession sends the teardown of a session that has no steps left, or else rolls back
-// its open transaction. It reports whether there was anything to send.
-func (r *run) finishSession(ctx context.Context, session int) bool {
+// closingBlock returns what is left to send for a session without steps: its teardown, a ROLLBACK, or nil.
+func (r *run) closingBlock(session int) (Role, *spec.Block) {
 	teardown := r.Spec.Sessions[session].Teardown
 	switch {
 	case r.sessions[session].IsClosed():
-		return false
 	case teardown != nil && !r.tornDown[session] && !r.script.SerialReplay:
-		r.tornDown[session] = true
-		r.send(ctx, Teardown, queuedMove{Move: spec.Move{Step: teardown}})
+		return Teardown, teardown
 	case r.sessions[session].InTransaction():
-		const sql = "ROLLBACK"
-		rollback := &spec.Block{Name: "cleanup", Session: session, SQL: sql, Statements: r.Spec.Dialect.Split(sql)}
-		r.send(ctx, Cleanup, queuedMove{Move: spec.Move{Step: rollback}})
-	default:
-		return false
+		return Cleanup, r.Spec.Derive(&spec.Block{Session: session}, "cleanup", "ROLLBACK")
 	}
-	return true
+	return Cleanup, nil
 }

@@ -22,9 +22,30 @@ type reply struct {
 	err        error
 }
 
-// send starts a move on its session's connection. The answer arrives on r.replies.
-func (r *run) send(ctx context.Context, role Role, move queuedMove) {
-	p := &pendingAction{Action: &Action{Block: move.Step, Role: role, Postponed: move.postponed}, markers: move.Markers}
+// send starts a move on its session's connection, in a new turn. The answer arrives on r.replies.
+func (r *run) send(ctx context.Context, role Role, move queuedMove) (err error) {
+	step := move.Step
+	conn := r.sessions[step.Session].Conn
+	if step.Unsplit != nil && conn.InTransaction() {
+		step = step.Unsplit
+	}
+	action := &Action{Block: step, Sent: step, Role: role, Postponed: move.postponed}
+	p := &pendingAction{Underway: Underway{Action: action, PID: conn.PID}, markers: move.Markers}
+	p.Skipped, err = r.skips(ctx, step)
+	if err != nil {
+		return err
+	}
+	if sql, sources := r.variables.bind(r.Spec, step.SQL, step.Session); sources != nil {
+		p.Sent = r.Spec.Derive(step, step.Name, sql)
+		p.Sources = sources
+	}
+	turn := Turn{Choice: Choice{Thread: step.Session}, EnabledBy: NoTurn, Forced: role != Step}
+	if previous := r.last[step.Session]; previous != nil {
+		turn.EnabledBy = previous.LastTurn
+	}
+	p.FirstTurn = len(r.trace.Turns)
+	r.trace.Turns = append(r.trace.Turns, turn)
+	r.last[step.Session] = p.Action
 	for _, m := range move.Markers {
 		count := 0
 		if m.Notices > 0 {
@@ -34,16 +55,21 @@ func (r *run) send(ctx context.Context, role Role, move queuedMove) {
 	}
 	r.pending = append(r.pending, p)
 	r.trace.Actions = append(r.trace.Actions, p.Action)
-	conn := r.sessions[p.Session].Conn
+	if p.Skipped {
+		p.done = true
+		p.LeftOpen = conn.InTransaction()
+		return nil
+	}
 	r.senders.Go(func() {
 		answer := reply{action: p}
 		if r.Spec.Dialect == sqltext.MySQL {
-			answer.results, answer.txStatuses, answer.err = runSeparately(ctx, conn, move.Step)
+			answer.results, answer.txStatuses, answer.err = runSeparately(ctx, conn, p.Sent)
 		} else {
-			answer.results, answer.err = conn.Run(ctx, move.Step.SQL)
+			answer.results, answer.err = conn.Run(ctx, p.Sent.SQL)
 		}
 		r.replies <- answer
 	})
+	return nil
 }
 
 // runSeparately sends a block's statements one by one, and notes the transaction
@@ -88,10 +114,10 @@ func (r *run) receive(ctx context.Context, reply reply) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	p.Error = failureOf(reply.err, p.Block, len(p.Results))
+	p.Error = FailureOf(reply.err, p.Sent, len(p.Results))
 	if p.Error == nil && reply.err != nil {
 		// A spec may end a connection on purpose. If the whole server is gone, the control connection says so.
-		p.Error = &Failure{Code: connectionFailure, Message: "the connection is lost: " + reply.err.Error(), Line: p.Line}
+		p.Error = &Failure{Code: ConnectionFailure, Message: "the connection is lost: " + reply.err.Error(), Line: p.Line}
 	}
 	for _, m := range c.takeMessages() {
 		if sender := r.Session(m.sender); m.sender != 0 && sender >= 0 {
@@ -99,7 +125,7 @@ func (r *run) receive(ctx context.Context, reply reply) error {
 		}
 		p.Notices = append(p.Notices, m.text)
 	}
-	return nil
+	return r.assign(p.Action)
 }
 
 // cancel ends a wait that nothing else can end.

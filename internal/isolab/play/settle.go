@@ -16,53 +16,69 @@ const (
 	firstPoll   = 500 * time.Microsecond
 	slowestPoll = 10 * time.Millisecond
 
-	// preparedTransaction stands in for a session number when the blocker is a prepared transaction.
-	preparedTransaction = -1
+	// preparedTransaction is the process id that a server gives for a prepared transaction.
+	preparedTransaction = 0
 )
 
-// running returns the pending actions whose replies have not arrived.
-func (r *run) running() []*pendingAction {
-	return slices.DeleteFunc(slices.Clone(r.pending), func(p *pendingAction) bool { return p.done })
+// Underway is an action that a server process is running.
+type Underway struct {
+	*Action
+	PID      int
+	blockers []int // process ids
 }
 
-// settle returns once every step under way has finished or is blocked.
-func (r *run) settle(ctx context.Context) error {
-	if !r.Sandbox.KnowsBlockers() {
-		return r.settleByTime(ctx)
+// Settler finds out when a server has done all that it can with the actions under way.
+type Settler struct {
+	Sandbox *target.Sandbox
+	Trace   *Trace
+	// Running returns the actions whose replies have not arrived.
+	Running func() []*Underway
+	// Await takes one reply, or other news, and reports whether that came within the limit.
+	Await func(ctx context.Context, limit time.Duration) (bool, error)
+	// Session returns the number of the session that a process serves, or -1.
+	Session func(pid int) int
+}
+
+// Settle returns once every action under way has finished or is blocked.
+func (s *Settler) Settle(ctx context.Context) error {
+	if !s.Sandbox.KnowsBlockers() {
+		return s.settleByTime(ctx)
 	}
 	start := time.Now()
 	pause := firstPoll
 	for {
-		running := r.running()
+		running := s.Running()
 		if len(running) == 0 {
 			return nil
 		}
-		changed, err := r.poll(ctx, running, pause)
+		changed, err := s.poll(ctx, running, pause)
 		if err != nil {
 			return err
 		}
-		busy := slices.IndexFunc(running, func(p *pendingAction) bool { return len(p.blockers) == 0 })
+		busy := slices.IndexFunc(running, isBusy)
 		switch {
 		case changed: // ask again
-		case busy >= 0 && time.Since(start) > r.Sandbox.Timeout:
-			return r.tooSlow(running[busy].Block)
+		case busy >= 0 && time.Since(start) > s.Sandbox.Timeout:
+			return tooSlow(running[busy].Block, s.Sandbox)
 		case busy >= 0:
 			pause = min(2*pause, slowestPoll)
-		case r.deadlocked(running) && time.Since(start) < resolveTimeout: // the server has yet to choose a victim
-			r.noteWaits(running)
+		case deadlocked(running) && time.Since(start) < resolveTimeout: // the server has yet to choose a victim
+			s.noteWaits(running)
 			pause = slowestPoll
 		default:
-			r.noteWaits(running)
+			s.noteWaits(running)
 			return nil
 		}
 	}
 }
 
-// settleByTime is settle for a server that cannot say who is blocked.
-// The steps under way count as blocked once no reply has come for BlockedAfter.
-func (r *run) settleByTime(ctx context.Context) error {
-	for len(r.running()) > 0 {
-		ended, err := r.await(ctx, r.Sandbox.BlockedAfter)
+func isBusy(u *Underway) bool { return len(u.blockers) == 0 }
+
+// settleByTime is Settle for a server that cannot say who is blocked.
+// The actions under way count as blocked once no reply has come for BlockedAfter.
+func (s *Settler) settleByTime(ctx context.Context) error {
+	for len(s.Running()) > 0 {
+		ended, err := s.Await(ctx, s.Sandbox.BlockedAfter)
 		if err != nil {
 			return err
 		}
@@ -70,37 +86,31 @@ func (r *run) settleByTime(ctx context.Context) error {
 			break
 		}
 	}
-	for _, p := range r.running() {
-		p.Waited = true
+	for _, u := range s.Running() {
+		u.Waited = true
 	}
 	return nil
 }
 
 // poll asks who blocks whom, and reports whether that or anything else has
 // changed. The server's answer is not atomic, so only a repeated one is trusted.
-func (r *run) poll(ctx context.Context, running []*pendingAction, pause time.Duration) (changed bool, err error) {
-	if pause > firstPoll || slices.ContainsFunc(running, func(p *pendingAction) bool { return len(p.blockers) == 0 }) {
-		if ended, err := r.await(ctx, pause); ended || err != nil {
+func (s *Settler) poll(ctx context.Context, running []*Underway, pause time.Duration) (changed bool, err error) {
+	if pause > firstPoll || slices.ContainsFunc(running, isBusy) {
+		if ended, err := s.Await(ctx, pause); ended || err != nil {
 			return true, err
 		}
 	}
-	conns := make([]*target.Conn, len(running))
-	for i, p := range running {
-		conns[i] = r.sessions[p.Session].Conn
+	pids := make([]int, len(running))
+	for i, u := range running {
+		pids[i] = u.PID
 	}
-	answers, err := r.Sandbox.Blockers(ctx, conns)
+	answers, err := s.Sandbox.Blockers(ctx, pids)
 	if err != nil {
 		return false, err
 	}
-	for i, pids := range answers {
-		var blockers []int
-		for _, pid := range pids { // a step that waits for a process outside the spec counts as still running
-			if session := r.Session(pid); session >= 0 {
-				blockers = append(blockers, session)
-			} else if pid == 0 {
-				blockers = append(blockers, preparedTransaction)
-			}
-		}
+	for i, blockers := range answers {
+		// An action that waits for a process outside the run counts as still running.
+		blockers = slices.DeleteFunc(blockers, func(pid int) bool { return pid != preparedTransaction && s.Session(pid) < 0 })
 		changed = changed || !slices.Equal(blockers, running[i].blockers)
 		running[i].blockers = blockers
 	}
@@ -108,16 +118,16 @@ func (r *run) poll(ctx context.Context, running []*pendingAction, pause time.Dur
 }
 
 // noteWaits records in each blocked action whom it waits for.
-func (r *run) noteWaits(blocked []*pendingAction) {
-	for _, p := range blocked {
-		p.Waited = true
-		for _, session := range p.blockers {
+func (s *Settler) noteWaits(blocked []*Underway) {
+	for _, u := range blocked {
+		u.Waited = true
+		for _, pid := range u.blockers {
 			name := "a prepared transaction"
-			if session != preparedTransaction {
-				name = r.trace.Sessions[session]
+			if pid != preparedTransaction {
+				name = s.Trace.Sessions[s.Session(pid)]
 			}
-			if !slices.Contains(p.WaitedFor, name) {
-				p.WaitedFor = append(p.WaitedFor, name)
+			if !slices.Contains(u.WaitedFor, name) {
+				u.WaitedFor = append(u.WaitedFor, name)
 			}
 		}
 	}
@@ -125,10 +135,10 @@ func (r *run) noteWaits(blocked []*pendingAction) {
 
 // deadlocked reports whether the waits form a cycle. It repeatedly removes the actions
 // that wait for none of the others. Any that remain are deadlocked.
-func (r *run) deadlocked(blocked []*pendingAction) bool {
+func deadlocked(blocked []*Underway) bool {
 	for {
-		rest := slices.DeleteFunc(slices.Clone(blocked), func(p *pendingAction) bool {
-			return !slices.ContainsFunc(blocked, func(other *pendingAction) bool { return slices.Contains(p.blockers, other.Session) })
+		rest := slices.DeleteFunc(slices.Clone(blocked), func(u *Underway) bool {
+			return !slices.ContainsFunc(blocked, func(other *Underway) bool { return slices.Contains(u.blockers, other.PID) })
 		})
 		if len(rest) == len(blocked) {
 			return len(rest) > 0

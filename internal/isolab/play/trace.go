@@ -4,8 +4,10 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/txdb/txdb/internal/isolab/spec"
+	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
@@ -19,16 +21,56 @@ type Trace struct {
 	// Transactions is in the order in which they began.
 	Transactions []*Transaction
 	// Tables is the final state, if the script asked for it and Oversized is empty.
-	Tables    []Table
-	Oversized string // a table with more than MaxTableRows
+	Tables    []target.Table
+	Oversized string // a table with more than target.MaxTableRows
+	// Breach is set if the script asked for the final state, and an invariant does not hold.
+	Breach *Breach
+	// Encore is the run of Player.Encore that followed, if any.
+	Encore *Trace
 	// Teardown is the error of the file's teardown, if any.
 	Teardown error
+
+	Turns          []Turn
+	Started, Ended time.Time
 }
 
-// Table is the contents of a table.
-type Table struct {
-	Name string `json:"name"`
-	target.Result
+// Turn is one decision on what to send next, with all that followed from it.
+type Turn struct {
+	Choice
+	// EnabledBy is the index of the turn that made the thread ready, or NoTurn.
+	EnabledBy int
+	// Forced says that there was no choice, as for a session's setup.
+	Forced bool
+	// Stalled says that the thread waited for something outside the database.
+	Stalled bool
+}
+
+// Choice is a thread that goes next. In a spec that is a session.
+type Choice struct {
+	Thread int
+	// Label, if set, tells what the thread sends, so that a run which takes another course is noticed.
+	Label string
+}
+
+// NoTurn is the index of no turn.
+const NoTurn = -1
+
+// Schedule returns the choices that were made.
+func (t *Trace) Schedule() (choices []Choice) {
+	for _, turn := range t.Turns {
+		if !turn.Forced {
+			choices = append(choices, turn.Choice)
+		}
+	}
+	return choices
+}
+
+// Follows reports whether the run starts with a schedule. A turn without a label, as one that stalled, fits any.
+func (t *Trace) Follows(schedule []Choice) bool {
+	own := t.Schedule()
+	return slices.EqualFunc(own[:min(len(own), len(schedule))], schedule, func(a, b Choice) bool {
+		return a.Thread == b.Thread && (a.Label == b.Label || a.Label == "" || b.Label == "")
+	})
 }
 
 // Role says why a block was sent.
@@ -45,7 +87,14 @@ const (
 // Action is one sending of a block.
 type Action struct {
 	*spec.Block
+	// Sent is the block with values in place of its variables. Sources has the action that gave each, or nil for one not set.
+	Sent    *spec.Block
+	Sources []*Action
+	// Connection tells a session's connections apart, if it has several.
+	Connection int
+
 	Role    Role
+	Skipped bool            // its condition did not hold
 	Results []target.Result // of the statements that succeeded
 	Error   *Failure        // of the statement after those
 	Notices []string
@@ -60,6 +109,8 @@ type Action struct {
 	LeftOpen bool
 	// Finished is the moment at which it was reported as finished.
 	Finished int
+	// FirstTurn and LastTurn are the indexes of the turns in which it was sent and in which it finished.
+	FirstTurn, LastTurn int
 
 	txStatuses []byte // in MySQL's dialect, the transaction status before each statement
 }
@@ -67,8 +118,8 @@ type Action struct {
 // InFailedTransaction is the SQLSTATE of every statement after the one that failed.
 const InFailedTransaction = "25P02"
 
-// connectionFailure is the SQLSTATE that the lab gives to a step whose connection was lost.
-const connectionFailure = "08006"
+// ConnectionFailure is the SQLSTATE that the lab gives to a step whose connection was lost.
+const ConnectionFailure = "08006"
 
 // Failure is an error from the server.
 type Failure struct {
@@ -106,6 +157,18 @@ func (t *Trace) Moments() int {
 		return 0
 	}
 	return t.Events[len(t.Events)-1].Moment
+}
+
+// Statements returns those that were sent, session by session.
+func (t *Trace) Statements() (all []sqltext.Statement) {
+	for session := range t.Sessions {
+		for _, a := range t.Actions {
+			if a.Session == session && !a.Skipped {
+				all = append(all, a.Sent.Statements...)
+			}
+		}
+	}
+	return all
 }
 
 // Summary gives a result in a few words: its rows, or else its tag.

@@ -11,11 +11,12 @@ import (
 
 // Transaction is a transaction block, or the statements of a step outside one.
 type Transaction struct {
-	Session   int
-	Name      string // the session's, with a number from its second transaction on
-	Parts     []Part
-	Committed bool
-	Ended     int // the moment, or 0
+	Session    int
+	connection connection
+	Name       string // the session's, with a number from its second transaction on
+	Parts      []Part
+	Committed  bool
+	Ended      int // the moment, or 0
 	// EndedByBegin says that the next one's BEGIN ended it, as happens in MySQL's dialect.
 	EndedByBegin bool
 }
@@ -32,6 +33,9 @@ func (p Part) Failed() bool { return p.Error != nil && p.To > len(p.Results) }
 // Answers returns the results of the part's statements that succeeded.
 func (p Part) Answers() []target.Result { return p.Results[p.From:min(p.To, len(p.Results))] }
 
+// FailedByConflict reports whether the part ends with a statement that failed because of another transaction.
+func (p Part) FailedByConflict() bool { return p.Failed() && target.IsConflict(p.Error.Code) }
+
 // sessionOnlyTags are the command tags of the statements that neither read nor write data.
 var sessionOnlyTags = []string{
 	"SET", "RESET", "SHOW", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "PREPARE", "DEALLOCATE", "DEALLOCATE ALL",
@@ -42,8 +46,11 @@ func (t *Transaction) SessionOnly() bool { return !slices.ContainsFunc(t.Parts, 
 
 // Counts reports whether a serial order must explain the transaction: it committed, or it only read, and rolled back of its own accord.
 func (t *Transaction) Counts() bool {
-	return t.Committed || !t.SessionOnly() && !slices.ContainsFunc(t.Parts, Part.failedOrWrote)
+	return t.Committed || !t.SessionOnly() && t.OnlyReads()
 }
+
+// OnlyReads reports whether the transaction's statements all succeeded, and their tags show no write.
+func (t *Transaction) OnlyReads() bool { return !slices.ContainsFunc(t.Parts, Part.failedOrWrote) }
 
 func (p Part) failedOrWrote() bool {
 	return p.Failed() || slices.ContainsFunc(p.Answers(), func(r target.Result) bool {
@@ -64,38 +71,44 @@ func (p Part) mayTouchData() bool {
 	return p.Failed() || slices.ContainsFunc(p.Answers(), func(r target.Result) bool { return !slices.Contains(sessionOnlyTags, r.Tag) })
 }
 
-// txnTracker groups the statements of finished actions into the trace's transactions.
-type txnTracker struct {
+// Tracker groups the statements of finished actions into the trace's transactions.
+type Tracker struct {
 	trace    *Trace
-	open     map[int]*Transaction    // by session
+	open     map[connection]*Transaction
 	counts   map[int]int             // by session, for numbering its transactions
 	prepared map[string]*Transaction // by gid
 	// toRollBack is the sandbox's set of the prepared transactions that it must roll back at the end.
 	toRollBack map[string]bool
 }
 
-func newTxnTracker(trace *Trace, toRollBack map[string]bool) *txnTracker {
-	return &txnTracker{
+type connection struct{ session, number int }
+
+func connectionOf(a *Action) connection { return connection{a.Session, a.Connection} }
+
+// NewTracker returns a tracker for an empty trace.
+func NewTracker(trace *Trace, toRollBack map[string]bool) *Tracker {
+	return &Tracker{
 		trace:      trace,
-		open:       map[int]*Transaction{},
+		open:       map[connection]*Transaction{},
 		counts:     map[int]int{},
 		prepared:   map[string]*Transaction{},
 		toRollBack: toRollBack,
 	}
 }
 
-// current returns the session's open transaction, and starts one if there is none.
-func (tr *txnTracker) current(session int) *Transaction {
-	if tr.open[session] == nil {
-		name := tr.trace.Sessions[session]
-		tr.counts[session]++
-		if tr.counts[session] > 1 {
-			name = fmt.Sprintf("%s#%d", name, tr.counts[session])
+// current returns the open transaction of an action's connection, and starts one if there is none.
+func (tr *Tracker) current(a *Action) *Transaction {
+	conn := connectionOf(a)
+	if tr.open[conn] == nil {
+		name := tr.trace.Sessions[a.Session]
+		tr.counts[a.Session]++
+		if tr.counts[a.Session] > 1 {
+			name = fmt.Sprintf("%s#%d", name, tr.counts[a.Session])
 		}
-		tr.open[session] = &Transaction{Session: session, Name: name}
-		tr.trace.Transactions = append(tr.trace.Transactions, tr.open[session])
+		tr.open[conn] = &Transaction{Session: a.Session, connection: conn, Name: name}
+		tr.trace.Transactions = append(tr.trace.Transactions, tr.open[conn])
 	}
-	return tr.open[session]
+	return tr.open[conn]
 }
 
 func (t *Transaction) add(a *Action, statement int) {
@@ -107,10 +120,10 @@ func (t *Transaction) add(a *Action, statement int) {
 }
 
 // end marks a transaction as ended. The caller has set Committed if it committed.
-func (tr *txnTracker) end(t *Transaction, moment int) {
+func (tr *Tracker) end(t *Transaction, moment int) {
 	t.Ended = moment
-	if tr.open[t.Session] == t {
-		delete(tr.open, t.Session)
+	if tr.open[t.connection] == t {
+		delete(tr.open, t.connection)
 		if t.SessionOnly() {
 			tr.counts[t.Session]-- // reports do not show it, so it uses up no number
 		}
@@ -118,8 +131,8 @@ func (tr *txnTracker) end(t *Transaction, moment int) {
 }
 
 // endImplicitly ends the session's transaction if MySQL's rules ended it before a statement, or end it by that statement.
-func (tr *txnTracker) endImplicitly(a *Action, statement, moment int) {
-	t := tr.open[a.Session]
+func (tr *Tracker) endImplicitly(a *Action, statement, moment int) {
+	t := tr.open[connectionOf(a)]
 	if t == nil || statement >= len(a.txStatuses) {
 		return
 	}
@@ -131,8 +144,8 @@ func (tr *txnTracker) endImplicitly(a *Action, statement, moment int) {
 	}
 }
 
-// record adds the statements of a finished action to their transactions.
-func (tr *txnTracker) record(a *Action, moment int) {
+// Record adds the statements of a finished action to their transactions.
+func (tr *Tracker) Record(a *Action, moment int) {
 	for i, statement := range a.Statements[:min(len(a.Results), len(a.Statements))] {
 		tr.endImplicitly(a, i, moment)
 		control, gid := statement.Control()
@@ -144,7 +157,7 @@ func (tr *txnTracker) record(a *Action, moment int) {
 			delete(tr.toRollBack, gid)
 			continue
 		}
-		t := tr.current(a.Session)
+		t := tr.current(a)
 		t.add(a, i)
 		switch {
 		case control == sqltext.None:
@@ -153,7 +166,7 @@ func (tr *txnTracker) record(a *Action, moment int) {
 		case control == sqltext.Prepare:
 			tr.prepared[gid] = t
 			tr.toRollBack[gid] = true
-			delete(tr.open, a.Session)
+			delete(tr.open, t.connection)
 		default:
 			t.Committed = true
 			tr.end(t, moment)
@@ -161,9 +174,9 @@ func (tr *txnTracker) record(a *Action, moment int) {
 	}
 	if a.Error != nil && len(a.Results) < len(a.Statements) {
 		tr.endImplicitly(a, len(a.Results), moment)
-		tr.current(a.Session).add(a, len(a.Results))
+		tr.current(a).add(a, len(a.Results))
 	}
-	if t := tr.open[a.Session]; t != nil && !a.LeftOpen {
+	if t := tr.open[connectionOf(a)]; t != nil && !a.LeftOpen {
 		t.Committed = a.Error == nil
 		tr.end(t, moment)
 	}

@@ -1,7 +1,6 @@
 package play
 
 import (
-	"math/rand/v2"
 	"testing"
 
 	"github.com/txdb/txdb/internal/isolab/spec"
@@ -15,18 +14,17 @@ func TestTreeVisitsEachInterleavingOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, tree := range []*Tree{{}, {Random: rand.New(rand.NewPCG(1, 0))}} {
-		seen := map[string]bool{}
-		for !tree.Exhausted() {
-			order := walkUnblocked(s, tree.Next(s, Script{}))
-			if seen[order] {
-				t.Fatalf("%s came twice", order)
-			}
-			seen[order] = true
+	var tree Tree
+	seen := map[string]bool{}
+	for !tree.Exhausted() {
+		order := walkUnblocked(s, tree.Next(s, Script{}))
+		if seen[order] {
+			t.Fatalf("%s came twice", order)
 		}
-		if len(seen) != interleavings {
-			t.Errorf("%d interleavings, want %d", len(seen), interleavings)
-		}
+		seen[order] = true
+	}
+	if len(seen) != interleavings {
+		t.Errorf("%d interleavings, want %d", len(seen), interleavings)
 	}
 }
 

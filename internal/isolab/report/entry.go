@@ -28,13 +28,16 @@ type outcome struct {
 func entries(trace *play.Trace) (all []entry) {
 	for _, e := range trace.Events {
 		a := e.Action
-		it := entry{Event: e, Label: a.Name, SQL: dedent(a.SQL)}
+		it := entry{Event: e, Label: a.Name, SQL: dedent(a.Sent.SQL)}
 		if a.Role == play.Cleanup {
 			it.Label = "left open, so the lab sends"
 		} else if a.Postponed {
 			it.Label += " (postponed)"
 		}
 		switch {
+		case a.Skipped:
+			it.SQL = ""
+			it.Outcome = []outcome{{Kind: "notice", Text: "skipped"}}
 		case e.Kind == play.Waits && e.Held:
 			it.Outcome = []outcome{{Kind: "wait", Text: "held back by its marker"}}
 		case e.Kind == play.Waits && e.Blockers == nil:
@@ -83,7 +86,7 @@ func outcomes(event play.Event) (all []outcome) {
 		if e.Detail != "" {
 			all = append(all, outcome{Kind: "notice", Text: e.Detail})
 		}
-		if !target.IsConflict(e.Code) {
+		if !target.IsConflict(e.Code) && e.Line > 0 {
 			all = append(all, outcome{Kind: "notice", Text: strings.TrimSpace(fmt.Sprintf("At line %d. %s", e.Line, e.Hint))})
 		}
 	}

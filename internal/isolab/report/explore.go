@@ -15,11 +15,14 @@ import (
 func Explore(source Source, e *explore.Report) *Report {
 	r := &Report{title: fmt.Sprintf("Which level does %s need? Explored on %s", e.Spec.Path, source.Server)}
 	summary := table{Head: []string{"Level", "Verdict", "Interleavings", "Not serializable", "With a wait", "With an abort"}, Numbers: 2}
+	if e.Spec.Invariants != nil {
+		summary.Head = slices.Insert(summary.Head, invariantColumn, "Break the invariant")
+	}
 	var levels object
 	var safe []*explore.Finding
 	for _, f := range e.Findings {
 		levels.set(string(f.Level), findingData(e, f))
-		summary.Rows = append(summary.Rows, findingRow(f))
+		summary.Rows = append(summary.Rows, findingRow(e, f))
 		if f.Verdict() == explore.Safe {
 			safe = append(safe, f)
 		}
@@ -28,12 +31,15 @@ func Explore(source Source, e *explore.Report) *Report {
 		{"server", source.Server}, {"spec", e.Spec.Path}, {"limit", e.Limit}, {"seed", e.Seed},
 		{"safe_levels", levelsOf(safe)}, {"warnings", list(e.Warnings)}, {"levels", levels},
 	}
-	r.add(summary, verdict(conclusion(e, safe)), caveats(e, safe))
+	r.add(summary, verdict(conclusion(e, safe)), caveats(source, e, safe))
 	r.addCounterexamples(source, e)
 	return r
 }
 
-func findingRow(f *explore.Finding) []string {
+// invariantColumn is where the summary counts the breaches of an invariant, if there is one.
+const invariantColumn = 3
+
+func findingRow(e *explore.Report, f *explore.Finding) []string {
 	word := string(f.Verdict())
 	if f.Verdict() == explore.Unsafe {
 		word = strings.ToUpper(word)
@@ -41,24 +47,34 @@ func findingRow(f *explore.Finding) []string {
 	share := func(n int) string {
 		return fmt.Sprintf("%s %6s", number(n), "("+percent(float64(n)/float64(f.Interleavings))+")")
 	}
-	return []string{string(f.Level), word, number(f.Interleavings), number(f.Unsafe), share(f.Waits), share(f.Aborts)}
+	count := number(f.Interleavings)
+	if f.CutShort {
+		count = "first " + count
+	}
+	row := []string{string(f.Level), word, count, number(f.NotSerializable), share(f.Waits), share(f.Aborts)}
+	if e.Spec.Invariants != nil {
+		row = slices.Insert(row, invariantColumn, number(f.Unsafe))
+	}
+	return row
 }
 
 // caveats lists what a reader must know before relying on the verdict.
-func caveats(e *explore.Report, safe []*explore.Finding) bullets {
+func caveats(source Source, e *explore.Report, safe []*explore.Finding) bullets {
 	notes := slices.Clone(e.Warnings)
-	var sampled []level.Level
+	if !e.Full {
+		const note = "The steps have %s orders. Of those that are equivalent at a level, one was run."
+		notes = append(notes, fmt.Sprintf(note, grouped(e.Spec.Interleavings().String())))
+	}
 	for _, f := range e.Findings {
 		if f.Verdict() == explore.Inconclusive {
-			sampled = append(sampled, f.Level)
+			notes = append(notes, whyInconclusive(fmt.Sprint("At ", f.Level, " the"), f.CutShort, e.Limit, f.Missed))
 		}
 	}
-	if sampled != nil {
-		const note = "The steps have %s orders. Past %s feasible ones a level is sampled, here with seed %d, " +
-			"so a race at %s is not ruled out. --limit runs more."
-		notes = append(notes, fmt.Sprintf(note, grouped(e.Spec.Interleavings().String()), number(e.Limit), e.Seed, level.Join(sampled)))
-	}
 	for _, f := range safe {
+		if f.Caution != nil {
+			replay := source.command(f.Level, "run", e.Spec.Path, "--permutation", f.Caution.Trace.Permutation.String())
+			notes = append(notes, fmt.Sprintf("At %s %s See: %s", f.Level, caution(f.Caution), replay))
+		}
 		if f.Aborts > 0 {
 			codes := strings.Join(slices.Sorted(maps.Keys(f.AbortCodes)), " and ")
 			notes = append(notes, fmt.Sprintf("At %s your code must handle %s.", f.Level, codes))
@@ -69,6 +85,23 @@ func caveats(e *explore.Report, safe []*explore.Finding) bullets {
 			"Give a read that decides a write a step of its own.")
 	}
 	return notes
+}
+
+// whyInconclusive explains a search that was not complete. start is the beginning of the sentence.
+func whyInconclusive(start string, cutShort bool, limit, missed int) string {
+	if cutShort {
+		return fmt.Sprintf("%s search was cut short after %s, so a race is not ruled out. --limit allows more.", start, counted(limit, "run"))
+	}
+	return fmt.Sprintf("%s search could not follow %s, as the runs depend on timing or chance. So a race is not ruled out.",
+		start, counted(missed, "order"))
+}
+
+// caution says what is odd about a safe run.
+func caution(e *explore.Example) string {
+	if e.HarmlessCycle {
+		return "the dependencies can form a cycle, although with this data the results are those of a serial order."
+	}
+	return "not every order is serializable, although the invariant holds."
 }
 
 func levelsOf(findings []*explore.Finding) []level.Level {
@@ -98,12 +131,16 @@ func conclusion(e *explore.Report, safe []*explore.Finding) string {
 
 func findingData(e *explore.Report, f *explore.Finding) object {
 	data := object{
-		{"safe", f.Verdict() == explore.Safe}, {"verdict", f.Verdict()}, {"interleavings", f.Interleavings}, {"sampled", f.Sampled},
-		{"unsafe_interleavings", f.Unsafe}, {"waits", f.Waits}, {"aborts", f.Aborts}, {"abort_codes", f.AbortCodes},
+		{"safe", f.Verdict() == explore.Safe}, {"verdict", f.Verdict()}, {"interleavings", f.Interleavings}, {"sampled", f.CutShort},
+		{"unsafe_interleavings", f.Unsafe}, {"not_serializable", f.NotSerializable},
+		{"waits", f.Waits}, {"aborts", f.Aborts}, {"abort_codes", f.AbortCodes},
 	}
-	data.setIf(f.Sampled, "seed", e.Seed)
+	data.setIf(f.CutShort, "seed", e.Seed)
 	if f.Counterexample != nil {
 		data.set("counterexample", exampleData(f.Counterexample))
+	}
+	if f.Caution != nil {
+		data.set("caution", exampleData(f.Caution))
 	}
 	var answers object
 	for _, move := range e.Spec.Steps() {

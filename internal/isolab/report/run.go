@@ -19,7 +19,7 @@ func Run(source Source, s *spec.Spec, l level.Level, runs []*explore.Example) *R
 		permutations = append(permutations, exampleData(run))
 		r.add(heading("permutation " + run.Trace.Permutation.String()))
 		r.add(exampleBlocks(run)...)
-		if v := run.Assessment.Verdict; v != nil && !v.Serializable {
+		if run.IsAnomalous() {
 			anomalous++
 		}
 	}
@@ -37,6 +37,9 @@ func exampleBlocks(e *explore.Example) []block {
 	return []block{timeline{e.Trace, e.Record}, verdict(e.Assessment.Headline), bullets(e.Assessment.Details)}
 }
 
+// permutationFields counts "permutation" and "steps", which come before the verdict.
+const permutationFields = 2
+
 func exampleData(e *explore.Example) (data object) {
 	run := timeline{e.Trace, e.Record}.data()
 	if v := e.Assessment.Verdict; v != nil {
@@ -44,7 +47,7 @@ func exampleData(e *explore.Example) (data object) {
 		data.setIf(v.Serializable, "serial_order", list(v.Order))
 		data.setIf(!v.Serializable, "objections", v.Mismatches)
 	}
+	data.set("unsafe", e.Unsafe)
 	data.set("explanation", append([]string{e.Assessment.Headline}, e.Assessment.Details...))
-	const leadingFields = 2 // "permutation" and "steps" come before the verdict
-	return slices.Concat(run[:leadingFields], data, run[leadingFields:])
+	return slices.Concat(run[:permutationFields], data, run[permutationFields:])
 }

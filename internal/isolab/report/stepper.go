@@ -180,7 +180,10 @@ func (s *stepper) addGraph(t timeline) {
 		s.Reasons = append(s.Reasons, timed[string]{t.trace.DescribeWait(a) + ", and still does.", s.during(start, a.Finished)})
 	}
 	if cycleFrom > 0 {
-		const reason = "Committed transactions form a cycle, so no serial order fits."
+		reason := "Committed transactions form a cycle, so no serial order fits."
+		if t.record.CycleOfSessions {
+			reason = "The whole requests form a cycle, so no serial order of them fits."
+		}
 		s.Reasons = append(s.Reasons, timed[string]{reason, "conclusion " + s.from(cycleFrom)})
 	}
 }

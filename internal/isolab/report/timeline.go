@@ -50,7 +50,11 @@ func (t timeline) text(w *textWriter) {
 		return
 	}
 	if cycle := slices.DeleteFunc(slices.Clone(t.record.Edges), func(e inspect.Edge) bool { return !e.OnCycle }); len(cycle) > 0 {
-		w.line("\nThe dependencies form a cycle:")
+		if t.record.CycleOfSessions {
+			w.line("\nThe dependencies among the whole requests form a cycle:")
+		} else {
+			w.line("\nThe dependencies form a cycle:")
+		}
 		for _, e := range cycle {
 			w.wrapped("  ", fmt.Sprintf("%s -%s-> %s: %s", e.From.Name, e.Kind, e.To.Name, e.Reason))
 		}
@@ -60,6 +64,10 @@ func (t timeline) text(w *textWriter) {
 func (t timeline) finalState() (lines []string) {
 	var empty []string
 	for _, table := range t.trace.Tables {
+		isFollowed := func(followed *inspect.Table) bool { return followed.Name == table.Name }
+		if t.record != nil && t.record.IsPartial && !slices.ContainsFunc(t.record.Tables, isFollowed) {
+			continue
+		}
 		if len(table.Rows) == 0 {
 			empty = append(empty, table.Name)
 		} else {
@@ -80,9 +88,10 @@ func (t timeline) data() (o object) {
 		a := e.Action
 		finished := e.Kind != play.Waits
 		event := object{
-			{"moment", e.Moment}, {"session", t.trace.Sessions[a.Session]}, {"step", a.Name}, {"event", e.Kind}, {"sql", a.SQL},
+			{"moment", e.Moment}, {"session", t.trace.Sessions[a.Session]}, {"step", a.Name}, {"event", e.Kind}, {"sql", a.Sent.SQL},
 		}
 		event.setIf(!finished, "waits_for", list(e.Blockers))
+		event.setIf(a.Skipped, "skipped", true)
 		event.setIf(a.Postponed, "postponed", true)
 		event.setIf(finished, "results", list(a.Results))
 		event.setIf(finished && a.Error != nil, "error", a.Error)

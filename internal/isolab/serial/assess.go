@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/isolab/play"
+	"github.com/txdb/txdb/internal/isolab/target"
 )
 
 // Assessment is the verdict on a run, with an explanation in plain words.
@@ -20,13 +21,13 @@ type Assessment struct {
 // Assess checks whether a run was serializable, and explains the verdict.
 func (c *Checker) Assess(ctx context.Context, trace *play.Trace) (Assessment, error) {
 	a, err := c.assessOrder(ctx, trace)
-	a.Details = append(a.Details, describeWaitsAndErrors(trace)...)
+	a.Details = append(a.Details, DescribeWaitsAndErrors(trace)...)
 	return a, err
 }
 
 func (c *Checker) assessOrder(ctx context.Context, trace *play.Trace) (a Assessment, err error) {
 	if trace.Oversized != "" {
-		a.Headline = fmt.Sprintf("Not compared with serial orders, as %s has more than %d rows.", trace.Oversized, play.MaxTableRows)
+		a.Headline = fmt.Sprintf("Not compared with serial orders, as %s has more than %d rows.", trace.Oversized, target.MaxTableRows)
 		return a, nil
 	}
 	verdict, err := c.Sessions(ctx, trace)
@@ -38,7 +39,7 @@ func (c *Checker) assessOrder(ctx context.Context, trace *play.Trace) (a Assessm
 	if verdict.Serializable {
 		return a, nil
 	}
-	a.Details = append(describeMismatches(verdict), missedUpdates(trace)...)
+	a.Details = append(DescribeMismatches(verdict), missedUpdates(trace)...)
 	sessions := multiTransactionSessions(trace)
 	if sessions == nil {
 		return a, nil
@@ -64,7 +65,8 @@ func headline(v Verdict) string {
 	return "Serializable: the results are those of the order " + strings.Join(v.Order, ", ") + "."
 }
 
-func describeMismatches(v Verdict) (sentences []string) {
+// DescribeMismatches returns a sentence for each order that a verdict rejects.
+func DescribeMismatches(v Verdict) (sentences []string) {
 	for _, o := range v.Mismatches {
 		sentences = append(sentences, o.String())
 	}
@@ -77,8 +79,8 @@ func describeMismatches(v Verdict) (sentences []string) {
 // missedUpdates points out each committed UPDATE that changed no row. That is a sign of optimistic
 // locking whose check happens in the application, where the lab cannot see it.
 func missedUpdates(trace *play.Trace) (sentences []string) {
-	const advice = "%s committed although %s changed no row. If your code rolls back then, let the step fail: " +
-		"WITH changed AS (UPDATE ... RETURNING 1) SELECT 1 / count(*) FROM changed."
+	const advice = "%s committed although %s changed no row. If your code rolls back then, say so: " +
+		`end that step with "into changed", and add a step "if { :changed = 0 } { ROLLBACK }".`
 	for _, t := range trace.Transactions {
 		for _, part := range t.Parts {
 			for _, result := range part.Answers() {
@@ -91,7 +93,8 @@ func missedUpdates(trace *play.Trace) (sentences []string) {
 	return slices.Compact(sentences)
 }
 
-func describeWaitsAndErrors(trace *play.Trace) (sentences []string) {
+// DescribeWaitsAndErrors returns a sentence for each wait and each error of a run.
+func DescribeWaitsAndErrors(trace *play.Trace) (sentences []string) {
 	for _, a := range trace.Actions {
 		switch {
 		case a.Abandoned:
@@ -108,4 +111,13 @@ func describeWaitsAndErrors(trace *play.Trace) (sentences []string) {
 		sentences = append(sentences, trace.Teardown.Error())
 	}
 	return sentences
+}
+
+// LeadWithInvariant makes the invariants the verdict, and the serial order a detail. breach is nil if they hold.
+func (a *Assessment) LeadWithInvariant(breach *play.Breach) {
+	a.Details = append([]string{a.Headline}, a.Details...)
+	a.Headline = "The invariant holds."
+	if breach != nil {
+		a.Headline = fmt.Sprintf("The invariant is broken: %s.", breach)
+	}
 }

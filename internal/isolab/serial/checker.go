@@ -12,8 +12,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/txdb/txdb/internal/isolab/outcome"
 	"github.com/txdb/txdb/internal/isolab/play"
 )
 
@@ -22,15 +22,13 @@ const maxMismatches = 4
 
 // Checker checks the runs of one spec. It caches the outcome of each serial order that it has replayed.
 type Checker struct {
-	player    *play.Player
-	clockRuns bool
-	started   time.Time
-	outcomes  map[string]*outcome
+	player     *play.Player
+	references map[string]*reference
 }
 
 // NewChecker returns a checker that replays serial orders on a player.
 func NewChecker(player *play.Player) *Checker {
-	return &Checker{player: player, clockRuns: !player.FixesClock(), started: time.Now(), outcomes: map[string]*outcome{}}
+	return &Checker{player: player, references: map[string]*reference{}}
 }
 
 // Verdict is an order that explains a run, or the reasons why there is none.
@@ -40,14 +38,16 @@ type Verdict struct {
 	Mismatches   []Mismatch `json:"objections,omitempty"`
 	// MoreOrders says that further orders were rejected too.
 	MoreOrders bool `json:"-"`
+	// ReordersWriters says that the order has transactions that may write in another order than that of their commits.
+	ReordersWriters bool `json:"-"`
+	// Unchecked has the observations that fit the order only without some volatile values.
+	Unchecked []outcome.Observation `json:"-"`
 }
 
 // Mismatch is the first thing in which a serial order differs from the run.
 type Mismatch struct {
-	Order    []string `json:"order"`
-	Subject  string   `json:"subject"` // such as "r2 returns" or "accounts holds"
-	Serial   string   `json:"serial"`
-	Observed string   `json:"observed"`
+	Order []string `json:"order"`
+	outcome.Difference
 }
 
 func (o Mismatch) String() string {
@@ -85,12 +85,20 @@ type search struct {
 	trace         *play.Trace
 	waiting       [][]*committedTxn // by session, those that are not yet in the order
 	wholeSessions bool
-	verdict       Verdict
+	// awaitTicks says to let the clock tick, and replay an order again, before it is rejected.
+	awaitTicks bool
+	verdict    Verdict
 }
 
 func (s *search) run(ctx context.Context) (Verdict, error) {
 	s.waiting = committedBySession(s.trace)
 	_, err := s.extend(ctx, nil)
+	if err != nil || s.verdict.Serializable || s.player.FixesClock() {
+		return s.verdict, err
+	}
+	s.verdict = Verdict{}
+	s.awaitTicks = true
+	_, err = s.extend(ctx, nil)
 	return s.verdict, err
 }
 
@@ -112,7 +120,7 @@ func (s *search) extend(ctx context.Context, order []*committedTxn) (deadPrefix 
 			next = []*committedTxn{rest[0]}
 		}
 	}
-	slices.SortStableFunc(next, func(a, b *committedTxn) int { return cmp.Compare(a.Ended, b.Ended) })
+	slices.SortStableFunc(next, byEnd)
 	for _, txn := range next {
 		txns := s.waiting[txn.Session]
 		s.waiting[txn.Session] = txns[1:]
@@ -125,25 +133,27 @@ func (s *search) extend(ctx context.Context, order []*committedTxn) (deadPrefix 
 	return len(order), nil
 }
 
+func byEnd(a, b *committedTxn) int { return cmp.Compare(a.Ended, b.Ended) }
+
 // try compares one complete order with the run. Its result is that of extend.
 func (s *search) try(ctx context.Context, order []*committedTxn) (deadPrefix int, err error) {
 	names := make([]string, len(order))
 	for i, txn := range order {
 		names[i] = txn.Name
 	}
-	observed := observationsOf(order, s.trace.Tables)
-	mismatch, at, err := s.compare(ctx, order, observed)
+	difference, unchecked, err := s.compare(ctx, order)
 	switch {
 	case err != nil:
 		return 0, err
-	case mismatch == nil:
-		s.verdict = Verdict{Serializable: true, Order: names}
+	case difference == nil:
+		s.verdict = Verdict{Serializable: true, Order: names, Unchecked: unchecked}
+		writers := slices.DeleteFunc(slices.Clone(order), (*committedTxn).OnlyReads)
+		s.verdict.ReordersWriters = !slices.IsSortedFunc(writers, byEnd)
 		return 0, nil
 	case len(s.verdict.Mismatches) == maxMismatches:
 		s.verdict.MoreOrders = true
 	default:
-		mismatch.Order = names
-		s.verdict.Mismatches = append(s.verdict.Mismatches, *mismatch)
+		s.verdict.Mismatches = append(s.verdict.Mismatches, Mismatch{names, *difference})
 	}
-	return min(at+1, len(order)), nil
+	return min(difference.Position+1, len(order)), nil
 }

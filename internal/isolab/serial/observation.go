@@ -1,47 +1,48 @@
 package serial
 
 import (
-	"fmt"
-
+	"github.com/txdb/txdb/internal/isolab/outcome"
 	"github.com/txdb/txdb/internal/isolab/play"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
 
-// observation is something that a run shows: a statement's answer, or a table at the end.
-type observation struct {
-	position int // of its transaction in the order; after the last for a table
-	subject  string
-	target.Result
-}
-
-func partObservations(position int, original play.Part, answers []target.Result, failure *play.Failure) (observations []observation) {
-	subject := original.Name + " returns"
+// addAnswers adds the results of an action's statements, and then the error of the next one unless that is nil.
+func addAnswers(o *outcome.Outcome, position int, subject string, a *play.Action, answers []target.Result, failure *play.Failure) {
 	for _, result := range answers {
-		observations = append(observations, observation{position, subject, result})
+		o.Observations = append(o.Observations, outcome.Observation{Position: position, Subject: subject, Result: result, Action: a})
 	}
-	if failure != nil && !failedByConflict(original) {
-		observations = append(observations, observation{position, subject, target.Result{Tag: fmt.Sprintf("error %s", failure.Code)}})
+	if failure != nil {
+		addAnswers(o, position, subject, a, []target.Result{{Tag: "error " + failure.Code}}, nil)
 	}
-	return observations
 }
 
-func tableObservations(position int, tables []play.Table) (observations []observation) {
-	for _, table := range tables {
-		observations = append(observations, observation{position, table.Name + " ends up with", table.Result})
+// addEnd adds the final state of a run, and its encore.
+func addEnd(o *outcome.Outcome, position int, trace *play.Trace) {
+	o.Started, o.Ended = trace.Started, trace.Ended
+	o.AddTables(position, "", trace.Tables)
+	if trace.Encore == nil {
+		return
 	}
-	return observations
+	before := len(o.Observations)
+	for _, a := range trace.Encore.Actions {
+		addAnswers(o, position, "if "+trace.Sessions[a.Session]+" then runs once more, "+a.Name+" returns", nil, a.Results, a.Error)
+	}
+	o.AddTables(position, "if the pollers then run once more, ", trace.Encore.Tables)
+	o.Ended = trace.Encore.Ended
+	o.Encore = len(o.Observations) - before
 }
 
-// observationsOf lists what the transactions really saw, in the given order.
-func observationsOf(order []*committedTxn, tables []play.Table) (observations []observation) {
+// outcomeOf lists what the transactions really saw, in the given order.
+func outcomeOf(order []*committedTxn, trace *play.Trace) (o outcome.Outcome) {
 	for i, txn := range order {
 		for _, part := range txn.parts {
 			var failure *play.Failure
-			if part.Failed() {
+			if part.Failed() && !part.FailedByConflict() {
 				failure = part.Error
 			}
-			observations = append(observations, partObservations(i, part, part.Answers(), failure)...)
+			addAnswers(&o, i, part.Name+" returns", part.Action, part.Answers(), failure)
 		}
 	}
-	return append(observations, tableObservations(len(order), tables)...)
+	addEnd(&o, len(order), trace)
+	return o
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/txdb/txdb/internal/isolab/outcome"
 	"github.com/txdb/txdb/internal/isolab/play"
 	"github.com/txdb/txdb/internal/isolab/spec"
 	"github.com/txdb/txdb/internal/isolab/target"
@@ -39,81 +40,89 @@ func committedBySession(trace *play.Trace) [][]*committedTxn {
 // and was rolled back to a savepoint. Alone, the real one would succeed.
 const failingSQL = "SELECT txdb_lab_no_such_column"
 
-func failedByConflict(p play.Part) bool { return p.Failed() && target.IsConflict(p.Error.Code) }
+// move is a step of a replay. It repeats a part of the transaction at a position in the order, or else commits that.
+type move struct {
+	*spec.Block
+	position int
+	part     *play.Part
+}
 
-func partSQL(p play.Part) string {
+type moves []move
+
+// moves returns the steps that run the transactions one after another.
+func (c *Checker) moves(order []*committedTxn) (all moves) {
+	replayed := map[*play.Action]bool{}
+	for i, txn := range order {
+		for _, part := range txn.parts {
+			// It keeps its variables if the replay sets them, since they may hold volatile values.
+			source := part.Block
+			if slices.ContainsFunc(part.Sources, func(a *play.Action) bool { return !replayed[a] }) {
+				source = part.Sent
+			}
+			block := &spec.Block{Name: part.Name, Session: txn.Session, SQL: partSQL(part, source), Path: part.Path, Line: part.Line}
+			if part.To == len(part.Statements) {
+				block.Into = part.Into
+				replayed[part.Action] = true
+			}
+			all = append(all, move{block, i, &part})
+		}
+		if txn.EndedByBegin {
+			all = append(all, move{&spec.Block{Name: "commit", Session: txn.Session, SQL: "COMMIT"}, i, nil})
+		}
+	}
+	return all
+}
+
+func partSQL(p play.Part, source *spec.Block) string {
 	var statements []string
-	for _, s := range p.Statements[p.From:p.To] {
+	for _, s := range source.Statements[p.From:p.To] {
 		statements = append(statements, s.SQL)
 	}
-	if failedByConflict(p) {
+	if p.FailedByConflict() {
 		statements[len(statements)-1] = failingSQL
 	}
 	return strings.Join(statements, ";\n")
 }
 
-// cacheKey identifies a serial order by the statements that it sends.
-func cacheKey(order []*committedTxn) string {
+// key identifies a replay by the statements that it sends.
+func (all moves) key() string {
 	var key strings.Builder
-	for _, txn := range order {
-		for _, p := range txn.parts {
-			fmt.Fprintf(&key, "%d %q %d %d %t;", txn.Session, p.Name, p.From, p.To, failedByConflict(p))
-		}
-		key.WriteByte('\n')
+	for _, m := range all {
+		fmt.Fprintf(&key, "%d %d %s\x00%s\x00", m.position, m.Session, m.Name, m.SQL)
 	}
 	return key.String()
 }
 
-// sequenceSkip is how far a replay moves sequences on to show which values come from them.
-const sequenceSkip = 1009
-
-// replay runs the transactions one after another, and returns what they observe.
-// watch is the replay's Script.Watch, and may be nil.
-func (c *Checker) replay(ctx context.Context, order []*committedTxn, watch watchFunc) (observations []observation, err error) {
-	script := play.Script{SerialReplay: true, Tables: true, Watch: watch}
-	addStep := func(block *spec.Block) {
-		block.Statements = c.player.Spec.Dialect.Split(block.SQL)
-		script.Moves = append(script.Moves, spec.Move{Step: block})
-	}
-	var blocks []*spec.Block // one for each part
-	for _, txn := range order {
-		for _, part := range txn.parts {
-			block := &spec.Block{Name: part.Name, Session: txn.Session, SQL: partSQL(part), Line: part.Line}
-			addStep(block)
-			blocks = append(blocks, block)
-		}
-		if txn.EndedByBegin {
-			addStep(&spec.Block{Name: "commit", Session: txn.Session, SQL: "COMMIT"})
-		}
+// replay runs the moves with a script's options, and returns what they observe.
+func (c *Checker) replay(ctx context.Context, all moves, script play.Script) (o outcome.Outcome, err error) {
+	script.SerialReplay = true
+	script.Tables = true
+	for _, m := range all {
+		m.Statements = c.player.Spec.Dialect.Split(m.SQL)
+		script.Moves = append(script.Moves, spec.Move{Step: m.Block})
 	}
 	trace, err := c.player.Play(ctx, script)
 	if err != nil {
-		return nil, err
+		return o, err
 	}
-	for i, txn := range order {
-		for _, part := range txn.parts {
-			a := trace.Actions[slices.IndexFunc(trace.Actions, func(a *play.Action) bool { return a.Block == blocks[0] })]
-			blocks = blocks[1:]
-			if a.Waited && c.player.Sandbox.KnowsBlockers() {
-				return append(observations, observation{i, part.Name + " returns", target.Result{Tag: "nothing (it waits)"}}), nil
-			}
-			observations = append(observations, partObservations(i, part, a.Results, a.Error)...)
+	end := 0
+	for _, m := range all {
+		end = m.position + 1
+		if m.part == nil {
+			continue
+		}
+		a := trace.Actions[slices.IndexFunc(trace.Actions, func(a *play.Action) bool { return a.Block == m.Block })]
+		subject := m.Name + " returns"
+		switch {
+		case a.Waited && c.player.Sandbox.KnowsBlockers():
+			addAnswers(&o, m.position, subject, a, []target.Result{{Tag: "nothing (it waits)"}}, nil)
+			return o, nil
+		case m.part.FailedByConflict():
+			addAnswers(&o, m.position, subject, a, a.Results, nil)
+		default:
+			addAnswers(&o, m.position, subject, a, a.Results, a.Error)
 		}
 	}
-	return append(observations, tableObservations(len(order), trace.Tables)...), nil
-}
-
-type watchFunc = func(context.Context, *play.Trace) error
-
-// skipSequences advances every sequence before the first step of a replay.
-func (c *Checker) skipSequences(ctx context.Context, trace *play.Trace) error {
-	if trace.Moments() > 0 {
-		return nil
-	}
-	sequences, err := c.player.Sandbox.Relations(ctx, target.Sequences)
-	for _, s := range sequences {
-		// The error is ignored: a sequence whose range is too short to skip has its values compared as they are.
-		_ = c.player.Sandbox.Control().Do(ctx, fmt.Sprintf("SELECT setval(%s, nextval(%[1]s) + %d)", s.Literal(), sequenceSkip))
-	}
-	return err
+	addEnd(&o, end, trace)
+	return o, nil
 }

@@ -31,18 +31,18 @@ func (s *Spec) WithCommitSteps() *Spec {
 				name += "_"
 			}
 			taken = append(taken, name)
-			changed.Steps = append(changed.Steps, s.derive(step, step.Name, "BEGIN; "+step.SQL), s.derive(step, name, "COMMIT"))
+			first := s.Derive(step, step.Name, "BEGIN; "+step.SQL)
+			first.If, first.Into, first.Unsplit = step.If, step.Into, step
+			second := s.Derive(step, name, "COMMIT")
+			second.Commits = first
+			changed.Steps = append(changed.Steps, first, second)
 		}
 		split.Sessions = append(split.Sessions, &changed)
 	}
 	return &split
 }
 
-func (s *Spec) derive(from *Block, name, sql string) *Block {
-	return &Block{Name: name, Session: from.Session, SQL: sql, Line: from.Line, Statements: s.Dialect.Split(sql)}
-}
-
-// blockState says whether a session is in a transaction block. It is unknown once MySQL's autocommit has been set.
+// blockState says whether a session is sure to be in a transaction block. It is unknown once MySQL's autocommit has been set.
 type blockState struct{ inBlock, unknown bool }
 
 // follow takes the state through a block, which may be nil. It reports whether that begins or ends a transaction.
@@ -56,7 +56,7 @@ func (b *blockState) follow(block *Block) (controls bool) {
 		case s.Starts("SET") && s.Index("AUTOCOMMIT") > 0:
 			b.unknown = true
 		case s.Begins() || s.Starts("XA") && control == sqltext.None:
-			b.inBlock = true
+			b.inBlock = b.inBlock || block.If == nil
 		case control != sqltext.None:
 			b.inBlock = s.Index("AND", "CHAIN") > 0
 		default:

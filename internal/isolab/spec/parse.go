@@ -3,6 +3,8 @@ package spec
 import (
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -25,17 +27,26 @@ func Read(path string, dialect sqltext.Dialect) (*Spec, error) {
 	return Parse(path, data, dialect)
 }
 
-// Parse reads a spec. The path only names it in errors.
-func Parse(path string, data []byte, dialect sqltext.Dialect) (*Spec, error) {
+// decode returns the text of a file, with Unix line ends.
+func decode(path string, data []byte) (string, error) {
 	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
+		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data))
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
-			return nil, &Error{path, i + 1, "this line is not UTF-8 text: save the file as UTF-8"}
+			return "", &Error{path, i + 1, "this line is not UTF-8 text: save the file as UTF-8"}
 		}
+	}
+	return text, nil
+}
+
+// Parse reads a spec. The path names it in errors, and is where the files that it names are looked for.
+func Parse(path string, data []byte, dialect sqltext.Dialect) (*Spec, error) {
+	text, err := decode(path, data)
+	if err != nil {
+		return nil, err
 	}
 	s := &Spec{Path: path, Dialect: dialect}
 	tokens, err := s.scan(text)
@@ -94,6 +105,19 @@ func (p *parser) accept(syntax string) bool {
 	return found
 }
 
+// acceptWord consumes a word that is a keyword only before a token of the given kind, and elsewhere a name.
+func (p *parser) acceptWord(word string, before tokenKind) bool {
+	found := p.atWord(word, before)
+	if found {
+		p.tokens = p.tokens[1:]
+	}
+	return found
+}
+
+func (p *parser) atWord(word string, before tokenKind) bool {
+	return p.at(nameToken) && p.tokens[0].text == word && p.tokens[1].kind == before
+}
+
 func (p *parser) unexpected(wanted string) {
 	p.fail(p.tokens[0].line, "expected %s, found %s", wanted, p.tokens[0])
 }
@@ -111,19 +135,23 @@ func (p *parser) expect(kind tokenKind, wanted string) token {
 
 func (p *parser) block(name string, session int) *Block {
 	t := p.expect(blockToken, "SQL in { } after "+name)
-	return &Block{Name: name, Session: session, SQL: t.text, Line: t.line, Statements: p.spec.Dialect.Split(t.text)}
+	return &Block{Name: name, Session: session, SQL: t.text, Path: p.spec.Path, Line: t.line, Statements: p.spec.Dialect.Split(t.text)}
 }
 
 func (p *parser) file() {
 	s := p.spec
+	p.invariants()
 	for p.accept("setup") {
-		s.Setup = append(s.Setup, p.block("setup", NoSession))
+		s.Setup = append(s.Setup, p.setup()...)
+		p.invariants()
 	}
 	if p.accept("teardown") {
 		s.Teardown = p.block("teardown", NoSession)
 	}
+	p.invariants()
 	for p.accept("session") {
 		s.Sessions = append(s.Sessions, p.session(len(s.Sessions)))
+		p.invariants()
 	}
 	if s.Sessions == nil {
 		p.unexpected(`"session" (a file has setup blocks, a teardown, sessions and permutations, in that order)`)
@@ -132,8 +160,38 @@ func (p *parser) file() {
 	for p.accept("permutation") {
 		s.Permutations = append(s.Permutations, p.permutation())
 		wanted = `the name of a step or "permutation"`
+		p.invariants()
 	}
 	p.expect(endToken, wanted)
+}
+
+func (p *parser) invariants() {
+	for p.acceptWord("invariant", blockToken) {
+		p.spec.Invariants = append(p.spec.Invariants, p.block("invariant", NoSession))
+	}
+}
+
+// setup parses one of the file's setups, which may give many blocks.
+func (p *parser) setup() (blocks []*Block) {
+	var err error
+	if p.acceptWord("from", nameToken) {
+		name := p.expect(nameToken, "a file's name")
+		path := name.text
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(filepath.Dir(p.spec.Path), path)
+		}
+		blocks, err = ReadSetup(path, p.spec.Dialect)
+		if err != nil {
+			p.fail(name.line, "%v", err)
+		}
+		return blocks
+	}
+	block := p.block("setup", NoSession)
+	if p.err != nil || !block.isScript(p.spec.Dialect) {
+		return []*Block{block}
+	}
+	blocks, p.err = block.commands(p.spec.Dialect)
+	return blocks
 }
 
 func (p *parser) session(index int) *Session {
@@ -155,7 +213,7 @@ func (p *parser) session(index int) *Session {
 		if first := p.steps[name.text]; first != nil {
 			p.fail(name.line, "step %s is already defined on line %d", name, first.Line)
 		}
-		p.steps[name.text] = p.block(name.text, index)
+		p.steps[name.text] = p.stepBody(name.text, index)
 		session.Steps = append(session.Steps, p.steps[name.text])
 	}
 	if session.Steps == nil {
@@ -165,6 +223,23 @@ func (p *parser) session(index int) *Session {
 		session.Teardown = p.block("teardown", index)
 	}
 	return session
+}
+
+// stepBody parses what follows the name of a step.
+func (p *parser) stepBody(name string, session int) *Block {
+	var condition *Block
+	if p.acceptWord("if", blockToken) {
+		condition = p.block("the condition of "+name, session)
+		if slices.ContainsFunc(condition.Statements, func(s sqltext.Statement) bool { return s.Index("SELECT") >= 0 || s.Index("TABLE") >= 0 }) {
+			p.fail(condition.Line, `a condition cannot hold a query: give that a step of its own, with "into"`)
+		}
+	}
+	step := p.block(name, session)
+	step.If = condition
+	for more := p.acceptWord("into", nameToken); more; more = p.accept(",") {
+		step.Into = append(step.Into, p.expect(nameToken, "the name of a variable").text)
+	}
+	return step
 }
 
 func (p *parser) step() *Block {
@@ -177,7 +252,7 @@ func (p *parser) step() *Block {
 }
 
 func (p *parser) permutation() (moves Permutation) {
-	for moves == nil || p.at(nameToken) {
+	for moves == nil || p.at(nameToken) && !p.atWord("invariant", blockToken) {
 		move := Move{Step: p.step()}
 		if p.accept("(") {
 			for move.Markers == nil || p.accept(",") {

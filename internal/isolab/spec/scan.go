@@ -134,6 +134,8 @@ func blockLength(dialect sqltext.Dialect, text string) (length int, problem stri
 			return t.Offset, ""
 		case t.Kind == sqltext.LineComment && strings.Count(t.Text, "}") > strings.Count(t.Text, "{"):
 			return t.Offset + strings.LastIndex(t.Text, "}"), ""
+		case t.Kind == sqltext.MetaCommand && strings.HasSuffix(t.Text, "}"):
+			return t.Offset + len(t.Text) - 1, ""
 		case t.Text == "{":
 			return 0, problem
 		case t.Kind == sqltext.Quoted && strings.Contains(t.Text, "}") && strings.Contains(t.Text, "\n"), t.Text == "'":

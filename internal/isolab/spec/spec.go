@@ -18,6 +18,7 @@ type Spec struct {
 	Comments     []string // outside blocks, without the #
 	Setup        []*Block
 	Teardown     *Block
+	Invariants   []*Block
 	Sessions     []*Session
 	Permutations []Permutation
 }
@@ -37,9 +38,21 @@ type Block struct {
 	Name       string // of the step, or else "setup" or "teardown"
 	Session    int    // an index into Spec.Sessions, or NoSession for the file's own setup and teardown
 	SQL        string
+	Path       string
 	Line       int // on which SQL starts
 	Statements []sqltext.Statement
+
+	// If is the condition of a step, or nil. Into names the variables that its result sets.
+	If   *Block
+	Into []string
+
+	// WithCommitSteps makes two steps of one. The first has that one as Unsplit, to be sent in its place if a
+	// transaction block turns out to be open. The second has the first as Commits, and is skipped unless that was sent.
+	Unsplit, Commits *Block
 }
+
+// Mistake returns an error at the block's first line.
+func (b *Block) Mistake(message string) error { return &Error{b.Path, b.Line, message} }
 
 // Permutation is an order in which to start steps.
 type Permutation []Move
@@ -67,13 +80,33 @@ type Error struct {
 	Message string
 }
 
-func (e *Error) Error() string { return fmt.Sprintf("%s:%d: %s", e.Path, e.Line, e.Message) }
+func (e *Error) Error() string {
+	if e.Path == "" { // the SQL is from the command line
+		return e.Message
+	}
+	return fmt.Sprintf("%s:%d: %s", e.Path, e.Line, e.Message)
+}
+
+// Derive returns a block with other SQL in the place of one.
+func (s *Spec) Derive(from *Block, name, sql string) *Block {
+	return &Block{Name: name, Session: from.Session, SQL: sql, Path: from.Path, Line: from.Line, Statements: s.Dialect.Split(sql)}
+}
 
 // Steps returns every step, session by session.
 func (s *Spec) Steps() (all Permutation) {
 	for _, session := range s.Sessions {
 		for _, step := range session.Steps {
 			all = append(all, Move{Step: step})
+		}
+	}
+	return all
+}
+
+// Statements returns all that the sessions can send, session by session.
+func (s *Spec) Statements() (all []sqltext.Statement) {
+	for _, session := range s.Sessions {
+		for _, block := range session.Blocks() {
+			all = append(all, block.Statements...)
 		}
 	}
 	return all

@@ -2,6 +2,8 @@ package spec
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -106,4 +108,67 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestVariables(t *testing.T) {
+	// The newer keywords are still names.
+	s, err := Parse("my.spec", []byte(`session a step into { SELECT 1 } into n, if step if if { :n } { SELECT 2 }
+		step invariant { SELECT 3 } permutation into if invariant invariant { SELECT 4 }`), sqltext.Postgres)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if steps := s.Sessions[0].Steps; len(s.Invariants) != 1 || len(s.Permutations[0]) != 3 || len(steps[0].Into) != 2 || steps[1].If.SQL != ":n" {
+		t.Errorf("got %+v", s)
+	}
+	value := func(v Variable) string { return fmt.Sprint("<", v.Session, v.Name, ">") }
+	if got := s.Bind(`:n + :'if' + x::n + ':n' + a[1: n] + :other -- :n`, 0, value); got != `<0n> + <0if> + x::n + ':n' + a[1: n] + :other -- :n` {
+		t.Error(got)
+	}
+	if got := s.Bind(`:a.n + :n + :b.n`, NoSession, value); got != `<0n> + :n + :b.n` {
+		t.Error(got)
+	}
+}
+
+const dump = `\restrict abc
+SELECT pg_catalog.set_config('search_path', '', false);
+CREATE DATABASE shop;
+\connect shop
+CREATE TABLE public.t (v text);
+ALTER TABLE public.t OWNER TO ann;
+CREATE FUNCTION public.f() RETURNS int BEGIN ATOMIC SELECT CASE WHEN true THEN 1 END; END;
+COPY public.t (v) FROM stdin;
+it's }; {
+\N
+\.
+COPY public.t (v) FROM stdin;
+\.
+GRANT ALL ON public.t TO bob;
+\unrestrict abc
+`
+
+func TestSetupFromDump(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, "dump.sql"), []byte(strings.ReplaceAll(dump, "\n", "\r\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, setup := range []string{"{" + dump + "}", `from "dump.sql"`} {
+		s, err := Parse(filepath.Join(dir, "my.spec"), []byte("setup "+setup+" session a step a1 {}"), sqltext.Postgres)
+		if err != nil {
+			t.Fatal(err)
+		}
+		got := ""
+		for _, b := range s.Setup {
+			got += fmt.Sprint(b.Line, b.Statements[0].Tokens[0].Text, " ")
+			if data := b.Statements[0].Data; data != nil {
+				got += fmt.Sprintf("%q ", *data)
+			}
+		}
+		if want := `2SELECT 5CREATE 7CREATE 8COPY "it's }; {\n\\N\n" 12COPY "" 14RESET `; got != want {
+			t.Errorf("got %s", got)
+		}
+	}
+	_, err := Parse("my.spec", []byte("setup { SELECT 1;\n\\i more.sql\n} session a step a1 {}"), sqltext.Postgres)
+	if want := `my.spec:2: \i is a command of psql, which the lab does not run`; fmt.Sprint(err) != want {
+		t.Error(err)
+	}
 }

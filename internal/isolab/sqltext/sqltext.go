@@ -29,6 +29,10 @@ const (
 	Quoted
 	Word
 	Symbol
+
+	// These come from psql's scripts, and no group stands for them.
+	MetaCommand // a line that starts with a backslash
+	CopyData    // the lines after COPY ... FROM stdin, with the line that ends them
 )
 
 // Token is a piece of SQL that starts at byte Offset.
@@ -64,6 +68,7 @@ func tokenPattern(lineComment, quoted string) *regexp.Regexp {
 // Tokens yields the tokens of sql, comments included. A quote that is never closed is a Symbol.
 func (d Dialect) Tokens(sql string) iter.Seq[Token] {
 	return func(yield func(Token) bool) {
+		previous, readsStdin := "", false
 		for at := 0; ; {
 			match := patterns[d].FindStringSubmatchIndex(sql[at:])
 			if match == nil {
@@ -78,12 +83,34 @@ func (d Dialect) Tokens(sql string) iter.Seq[Token] {
 					end += bodyLength + len(delimiter)
 				}
 			}
+			if d == Postgres && sql[start] == '\\' && startsLine(sql, start) {
+				line, _, _ := strings.Cut(sql[start:], "\n")
+				kind, end = MetaCommand, start+len(line)
+			}
 			at = end
-			if !yield(Token{Kind: kind, Text: sql[start:end], Offset: start}) {
+			text := sql[start:end]
+			if !yield(Token{Kind: kind, Text: text, Offset: start}) {
 				return
 			}
+			if text == ";" && readsStdin {
+				data := copyData.FindString(sql[at:])
+				if data != "" && !yield(Token{Kind: CopyData, Text: data, Offset: at}) {
+					return
+				}
+				at += len(data)
+			}
+			readsStdin = text != ";" && (readsStdin || strings.EqualFold(previous, "FROM") && strings.EqualFold(text, "STDIN"))
+			previous = text
 		}
 	}
+}
+
+// copyData matches from the end of a COPY statement through the line that ends its data.
+var copyData = regexp.MustCompile(`(?s)^.*?\n\\\.(?m:[ \t]*$)`)
+
+func startsLine(sql string, offset int) bool {
+	before := strings.TrimRight(sql[:offset], " \t")
+	return before == "" || strings.HasSuffix(before, "\n")
 }
 
 // Quote returns a name as a quoted identifier.

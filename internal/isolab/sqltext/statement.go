@@ -10,22 +10,40 @@ type Statement struct {
 	SQL    string
 	Offset int     // in the text that was split
 	Tokens []Token // without comments; words are in upper case and offsets count from SQL
+	// Data is set for a COPY whose data follows it in a script.
+	Data *string
 }
 
 // Split returns the statements of sql.
 func (d Dialect) Split(sql string) (statements []Statement) {
 	var current Statement
-	depth := 0
+	depth := 0 // of brackets, and of the blocks in a function's body
+	inBody := false
 	flush := func() {
 		if current.Tokens != nil {
 			statements = append(statements, current)
 		}
 		current = Statement{}
+		inBody = false
 	}
 	for token := range d.Tokens(sql) {
+		is := func(word string) bool { return token.Kind == Word && strings.EqualFold(token.Text, word) }
 		switch {
 		case d.ignores(token):
 			continue
+		case token.Kind == CopyData:
+			if last := len(statements) - 1; last >= 0 {
+				_, lines, _ := strings.Cut(token.Text, "\n")
+				statements[last].Data = new(lines[:strings.LastIndex(lines, `\.`)])
+			}
+			continue
+		case is("ATOMIC") && current.Starts("CREATE") && current.Tokens[len(current.Tokens)-1].Text == "BEGIN":
+			inBody = true
+			depth++
+		case inBody && is("CASE"):
+			depth++
+		case inBody && is("END"):
+			depth--
 		case token.Text == ";" && depth <= 0:
 			flush()
 			continue
@@ -48,12 +66,12 @@ func (d Dialect) Split(sql string) (statements []Statement) {
 	return statements
 }
 
-// ignores reports whether a token is a comment without effect. MySQL runs what is inside /*! ... */.
+// ignores reports whether a token is no part of a statement. MySQL runs what is inside /*! ... */.
 func (d Dialect) ignores(token Token) bool {
 	if token.Kind == BlockComment {
 		return d != MySQL || !strings.HasPrefix(token.Text, "/*!")
 	}
-	return token.Kind == LineComment
+	return token.Kind == LineComment || token.Kind == MetaCommand
 }
 
 // Index returns the index in Tokens of the first occurrence of a sequence of words, or -1.

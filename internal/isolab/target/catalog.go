@@ -39,30 +39,30 @@ const (
 func (b *Sandbox) Relations(ctx context.Context, kind rune) (relations []Relation, err error) {
 	result, err := b.control.Query(ctx, fmt.Sprintf(`SELECT n.nspname, c.relname
 		FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid
-		WHERE c.relkind = '%c' AND %s ORDER BY 1, 2`, kind, isUserSchema("n.nspname")))
+		WHERE c.relkind = '%c' AND %s ORDER BY 1, 2`, kind, IsUserSchema("n.nspname")))
 	for _, row := range result.Rows {
 		relations = append(relations, Relation{*row[0], *row[1]})
 	}
 	return relations, err
 }
 
-// isUserSchema returns a condition that a column names no schema of the system.
-func isUserSchema(column string) string {
+// IsUserSchema returns a condition that a column names no schema of the system.
+func IsUserSchema(column string) string {
 	return column + ` NOT LIKE 'pg\_%' AND ` + column + " <> 'information_schema'"
 }
 
-// Blockers returns, for each connection, the processes that it waits for. A
+// Blockers returns, for each process, the processes that it waits for. A
 // prepared transaction is 0.
-func (b *Sandbox) Blockers(ctx context.Context, conns []*Conn) ([][]int, error) {
-	columns := make([]string, len(conns))
-	for i, conn := range conns {
-		columns[i] = strings.ReplaceAll(b.blockersOfPID, "(pid)", "("+strconv.Itoa(conn.PID)+")")
+func (b *Sandbox) Blockers(ctx context.Context, pids []int) ([][]int, error) {
+	columns := make([]string, len(pids))
+	for i, pid := range pids {
+		columns[i] = strings.ReplaceAll(b.blockersOfPID, "(pid)", "("+strconv.Itoa(pid)+")")
 	}
 	result, err := b.control.Query(ctx, "SELECT "+strings.Join(columns, ", "))
 	if err != nil {
 		return nil, err
 	}
-	blockers := make([][]int, len(conns))
+	blockers := make([][]int, len(pids))
 	for _, row := range result.Rows {
 		for i, array := range row {
 			for field := range strings.SplitSeq(strings.Trim(Text(array), "{}"), ",") {

@@ -73,6 +73,7 @@ func (c *Conn) Value(ctx context.Context, sql string) (string, error) {
 // The transaction statuses of the protocol's ReadyForQuery message.
 const (
 	TxIdle   = 'I'
+	TxOpen   = 'T'
 	TxFailed = 'E'
 )
 

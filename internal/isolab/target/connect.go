@@ -77,6 +77,22 @@ func (b *Sandbox) Connect(ctx context.Context, l level.Level, options ...Option)
 	return conn, nil
 }
 
+// Hijack is Connect for a caller that speaks the protocol itself, and closes the connection. It returns the process id too.
+func (b *Sandbox) Hijack(ctx context.Context, l level.Level, options ...Option) (_ *pgconn.HijackedConn, pid int, err error) {
+	conn, err := b.Connect(ctx, l, options...)
+	if err != nil {
+		return nil, 0, err
+	}
+	if err := conn.SyncConn(ctx); err != nil {
+		return nil, 0, err
+	}
+	b.connsMu.Lock()
+	b.conns = slices.DeleteFunc(b.conns, func(other *Conn) bool { return other == conn })
+	b.connsMu.Unlock()
+	hijacked, err := conn.Hijack()
+	return hijacked, conn.PID, err
+}
+
 // ConnectMany opens connections at the sandbox's level, spread over the hosts of the connection string.
 func (b *Sandbox) ConnectMany(ctx context.Context, count int, options ...Option) (conns []*Conn, err error) {
 	conns = make([]*Conn, count)

@@ -2,6 +2,7 @@ package target
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/jackc/pgx/v5/pgconn"
 )
@@ -35,3 +36,16 @@ func IsConflict(code string) bool {
 
 // Retryable reports whether an error has aborted the transaction because of another one.
 func Retryable(err error) bool { return IsConflict(Code(err)) }
+
+// BlamesStatement reports whether an SQLSTATE blames the text of a statement rather than the data.
+func BlamesStatement(code string) bool {
+	switch code {
+	case "0A000", // feature_not_supported
+		"22P02", // invalid_text_representation
+		"22007", // invalid_datetime_format
+		"22023", // invalid_parameter_value
+		"3F000": // invalid_schema_name
+		return true
+	}
+	return strings.HasPrefix(code, "42") // syntax error or access rule violation
+}

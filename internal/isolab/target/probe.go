@@ -130,7 +130,7 @@ func (b *Sandbox) probeBlockers(ctx context.Context) error {
 	for _, expression := range []string{lockBlockers + " || " + snapshotBlockers, lockBlockers} {
 		b.blockersOfPID = expression
 		for len(done) == 0 {
-			blockers, err := b.Blockers(ctx, []*Conn{waiter})
+			blockers, err := b.Blockers(ctx, []int{waiter.PID})
 			if err != nil {
 				break
 			}

@@ -1,7 +1,10 @@
 package target
 
 import (
+	"slices"
 	"strings"
+
+	"github.com/jackc/pgx/v5/pgtype"
 )
 
 // Result is the answer to one statement.
@@ -11,6 +14,9 @@ type Result struct {
 	Types   []uint32 `json:"-"`
 	Rows    []Row    `json:"rows,omitzero"` // nil unless the statement is one that returns rows
 }
+
+// IsBoolean reports whether the result has one column, of type boolean.
+func (r Result) IsBoolean() bool { return slices.Equal(r.Types, []uint32{pgtype.BoolOID}) }
 
 // Row holds nil for NULL.
 type Row []*string
@@ -30,6 +36,11 @@ func (r Row) Texts() []string {
 		texts[i] = Text(value)
 	}
 	return texts
+}
+
+// Equal reports whether two rows have the same values.
+func (r Row) Equal(other Row) bool {
+	return slices.EqualFunc(r, other, func(a, b *string) bool { return a == b || a != nil && b != nil && *a == *b })
 }
 
 // Key returns a string that two rows share only if they are equal.

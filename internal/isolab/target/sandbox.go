@@ -193,9 +193,20 @@ func (b *Sandbox) RollBackPrepared(ctx context.Context) {
 	clear(b.Prepared)
 }
 
+// Discard makes a connection as good as new, or else closes it.
+func (b *Sandbox) Discard(ctx context.Context, conn *Conn) {
+	queries := []string{"DISCARD ALL"}
+	if b.Dialect == sqltext.MySQL {
+		queries = []string{"SET txdb.dialect = 'postgres'", "DISCARD ALL"}
+	}
+	if conn.Do(ctx, queries...) != nil {
+		conn.Close()
+	}
+}
+
 // Clear drops all that has been made in the sandbox.
 func (b *Sandbox) Clear(ctx context.Context) error {
-	schemas, err := b.control.Query(ctx, "SELECT nspname FROM pg_namespace WHERE "+isUserSchema("nspname"))
+	schemas, err := b.control.Query(ctx, "SELECT nspname FROM pg_namespace WHERE "+IsUserSchema("nspname"))
 	if err != nil {
 		return err
 	}

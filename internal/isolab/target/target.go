@@ -63,6 +63,9 @@ func Open(ctx context.Context, config Config) (*Target, error) {
 	})
 }
 
+// IsEmbedded reports whether each sandbox is a server of the lab's own.
+func (t *Target) IsEmbedded() bool { return t.remote == nil }
+
 // KnowsBlockers reports whether the server can say who waits for whom.
 func (t *Target) KnowsBlockers() bool { return t.blockersOfPID != "" }
 
@@ -75,6 +78,17 @@ func (t *Target) EffectiveLevel(l level.Level) level.Level {
 		return level.RepeatableRead2PL
 	}
 	return level.Snapshot
+}
+
+// Meaning returns the level that a transaction gets in the sandbox if it asks for one by its name in SQL.
+func (b *Sandbox) Meaning(l level.Level) level.Level {
+	switch {
+	case b.Level != "" && b.Level.SQL() == l.SQL():
+		return b.EffectiveLevel(b.Level)
+	case l == level.Serializable && !slices.Contains(b.Levels, l):
+		return level.Serializable2PL
+	}
+	return b.EffectiveLevel(l)
 }
 
 // Require fails unless the server has all the levels.

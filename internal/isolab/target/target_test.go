@@ -34,3 +34,11 @@ func TestFromHost(t *testing.T) {
 		}
 	}
 }
+
+func TestBlamesStatement(t *testing.T) {
+	for code, want := range map[string]bool{"42703": true, "0A000": true, "23505": false, "22012": false, "40001": false} {
+		if got := BlamesStatement(code); got != want {
+			t.Errorf("BlamesStatement(%s) = %t", code, got)
+		}
+	}
+}
