@@ -31,7 +31,7 @@ func TestStrategiesChangeNoAnswer(t *testing.T) {
 	one, three := start(t, txdb.Config{Shards: 1}), start(t, txdb.Config{Shards: 3})
 	unseen := []string{
 		"BitmapOr", "Incremental Sort", "Merge Append", "Merge Join", "Merge Left Join", "GroupAggregate", "Unique", "Index Only Scan",
-		"Hash Left Join", "LockRows",
+		"Hash Left Join", "Hash Right Join", "LockRows",
 	}
 	see := func(plan string) {
 		unseen = slices.DeleteFunc(unseen, func(name string) bool { return strings.Contains(plan, name) })

@@ -1,6 +1,7 @@
 package tests
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -61,8 +62,9 @@ func TestPlansSuitParameters(t *testing.T) {
 func TestParallelWorkReportsErrorsAsPlainWorkDoes(t *testing.T) {
 	onShards(t, func(t *testing.T, shards int) {
 		c := connect(t, start(t, txdb.Config{Shards: shards}))
-		c.do(skewed + "; SET work_mem = '64kB'; SET debug_parallel_query = on")
+		c.do(skewed + "; SET work_mem = '64kB'; SET debug_parallel_query = on; SET enable_nestloop = off")
 		equal(t, c.try("SELECT sum(1 / (id - 15000)) FROM skewed"), "22012")
+		equal(t, c.try("SELECT count(*) FROM skewed a JOIN skewed b ON b.id = a.n WHERE b.id < 9 AND 1 / (b.n - 7) < 9"), "22012")
 		equal(t, c.try("SELECT id FROM skewed WHERE 1 / (id - 15000) + n = 7 ORDER BY id LIMIT 1"), "7")
 		equal(t, c.try("SELECT count(*), max(c) FROM (SELECT count(*) c FROM skewed GROUP BY id / 2) s"), "10001,2")
 		equal(t, c.try("SELECT count(DISTINCT id / 2), count(*) FROM skewed"), "10001,20000")
@@ -94,4 +96,17 @@ func TestStatisticsSurviveRestart(t *testing.T) {
 			t.Errorf("%s: the plan lacks %q: %s", query, want, plan)
 		}
 	}
+}
+
+// The subquery's rows are read first, but it fails only for one that an outer row asks for.
+func TestExistsFailsOnlyForRowsThatItReads(t *testing.T) {
+	c := connect(t, start(t, txdb.Config{}))
+	c.do(skewed + "; CREATE TABLE asked (id int PRIMARY KEY); INSERT INTO asked SELECT generate_series(3, 9000); ANALYZE asked")
+	const query = `SELECT sum(id) FROM asked a
+		WHERE EXISTS (SELECT FROM skewed s WHERE s.id = a.id AND state = 'rare' AND 1 / (id - %d) = 0)`
+	if plan := c.try("EXPLAIN " + fmt.Sprintf(query, 10000)); !strings.Contains(plan, "using asked_pkey") {
+		t.Errorf("the subquery does not drive the join: %s", plan)
+	}
+	equal(t, c.try(fmt.Sprintf(query, 10000)), "45000")
+	equal(t, c.try(fmt.Sprintf(query, 9000)), "22012")
 }

@@ -8,7 +8,7 @@ const NodeBytes = 100
 // Nodes estimates what parsing text as JSON or as an array takes beyond copies
 // of the text. It is zero for text that starts as neither.
 func Nodes(text string) int64 {
-	if text == "" || text[0] > '{' { // such as a jsonb value, which needs no parsing
+	if text == "" || text[0] > ' ' && text[0] != '[' && text[0] != '{' { // most text, and any jsonb value
 		return 0
 	}
 	start := strings.TrimLeft(text, " \t\r\n\x01") // 0x01 is the version byte of binary jsonb

@@ -120,7 +120,7 @@ func (o *optimizer) minMaxByIndex(input plan.Node, n *plan.Aggregate, r request)
 		if !o.providesOrder(ordered, extreme.order) {
 			return nil
 		}
-		all.Branches = append(all.Branches, plan.Branch{Input: firstRow(ordered), Cols: all.Cols})
+		all.Branches = append(all.Branches, plan.Branch{Input: firstRows(ordered, 1), Cols: all.Cols})
 	}
 	if len(all.Branches) == 1 {
 		return all.Branches[0].Input
@@ -136,28 +136,4 @@ func isMinOrMax(call plan.AggregateCall) bool {
 	}
 	arg := call.Call.Args[0].Bare()
 	return arg.Op == plan.Column && !arg.Type.IsRow()
-}
-
-// window plans window functions. The binder has already put a Sort below them.
-func (o *optimizer) window(n *plan.Window, r request) plan.Node {
-	out := &plan.Window{Partition: n.Partition, Order: n.Order}
-	needed := r.needed.With(n.Partition...).With(keyCols(n.Order)...)
-	for _, call := range n.Calls {
-		needed = needed.Union(plan.ColsOf(call.Call, call.Filter))
-		call.Call = call.Call.MapArgs(o.planExpr)
-		call.Filter = o.planExpr(call.Filter)
-		for _, edge := range []*plan.FrameEdge{&call.Frame.Start, &call.Frame.End} {
-			edge.Offset = o.planExpr(edge.Offset)
-			edge.Shifted = o.planExpr(edge.Shifted)
-		}
-		out.Calls = append(out.Calls, call)
-	}
-	below := request{filters: r.filters, needed: needed}
-	hasOrder := len(r.order) == 0 || len(n.Partition) == 0 && commonKeys(n.Order, r.order) == len(r.order)
-	if hasOrder && out.OnlyRanks() {
-		below.rows = r.rows
-	}
-	out.Input = o.optimize(n.Input, below)
-	out.Keep = needed.Intersect(plan.Output(out.Input)).List()
-	return withInputEstimates(out, out.Input, hashCost)
 }

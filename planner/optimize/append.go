@@ -36,6 +36,9 @@ func (o *optimizer) planBranches(n *plan.Append, order []plan.SortKey, r request
 		_, filters := o.pushThroughProjection(r.filters, o.renames(n.Cols, branch.Cols))
 		wanted := o.orderOf(branchOrder(order, n.Cols, branch.Cols))
 		input := o.optimizeFiltered(branch.Input, request{filters: filters, needed: plan.SetOf(cols...), order: wanted, rows: r.rows})
+		for i, col := range cols {
+			o.noteCopy(out.Cols[i], o.columns.Ref(col), input)
+		}
 		if !o.providesOrder(input, wanted) {
 			out.Order = nil
 		}

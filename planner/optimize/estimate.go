@@ -87,7 +87,18 @@ func (o *optimizer) distinctValues(e *plan.Expr) float64 {
 	if e.Cols().Empty() {
 		return 1
 	}
+	if known := o.distinctIn[e.Bare().Col]; known > 0 && e.Bare().Op == plan.Column {
+		return known
+	}
 	return guessedDistinct
+}
+
+// noteCopy records that a column takes the values of e, which a planned node produces. Of several sources, the one with the most counts.
+// A node of one row is left out, since its plan may have needed no statistics.
+func (o *optimizer) noteCopy(col plan.Col, e *plan.Expr, source plan.Node) {
+	if rows := source.Props().Rows; rows > 1 && e.Bare().Op == plan.Column {
+		put(&o.distinctIn, col, max(o.distinctIn[col], o.distinctValues(e)))
+	}
 }
 
 // groups estimates how many groups so many rows form, taking the keys to be independent.

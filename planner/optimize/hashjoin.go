@@ -70,18 +70,64 @@ func (o *optimizer) lookup(input plan.Node, h hashConditions, needed plan.ColSet
 	return withEstimates(n, rows, hashCost+rows*computeCost)
 }
 
-// fullJoin always hashes the right side, as the executor finds the unmatched rows in the hash table.
+// fullJoin always hashes a side, as the executor finds the unmatched rows in the hash table.
+// That is the right one, unless it is large and the left one far smaller.
 func (o *optimizer) fullJoin(n *plan.Join, r request) plan.Node {
-	h := splitForHash(o.foldConditions(n.On), plan.Output(n.Right))
-	h.rest = append(h.rest, h.local...) // a row that fails them is still produced
+	conditions := o.foldConditions(n.On)
 	below := request{needed: r.needed.Union(n.On.Cols())}
 	left := o.optimize(o.withMarker(n.Left, n.LeftMarker), below)
 	right := o.optimize(o.withMarker(n.Right, n.RightMarker), below)
-	lookup := o.lookup(right, h, r.needed)
-	out := &plan.Join{Kind: plan.FullJoin, Left: left, Right: lookup, On: plan.Conjunction(o.planConditions(h.rest))}
-
+	if isFarLarger(right, left) {
+		left, right = right, left
+	}
+	out, lookup := o.keepingHashed(plan.FullJoin, left, right, conditions, r.needed)
 	leftRows := left.Props().Rows
-	rows := max(leftRows*lookup.Rows, leftRows, right.Props().Rows)
-	out.Startup = left.Props().Startup + right.Props().Cost
-	return withEstimates(out, rows, left.Props().Cost+right.Props().Cost+leftRows*lookup.Cost)
+	out.Rows = max(leftRows*lookup.Rows, leftRows, right.Props().Rows)
+	return out
+}
+
+// minReversedRows is the size up to which an outer join hashes the side that it is written with.
+const minReversedRows = 250
+
+// isFarLarger reports whether hashing a planned node would cost so much more than hashing another that it is worth avoiding.
+func isFarLarger(node, other plan.Node) bool {
+	return node.Props().Rows > max(minReversedRows, 2*other.Props().Rows)
+}
+
+// keepingHashed returns a full or right join of two planned nodes, which hashes the right one. It leaves Rows to the caller.
+func (o *optimizer) keepingHashed(
+	kind plan.JoinKind, left, right plan.Node, on []*plan.Expr, needed plan.ColSet,
+) (*plan.Join, *plan.Lookup) {
+	h := splitForHash(on, plan.Output(right))
+	h.rest = append(h.rest, h.local...) // a row that fails them is still produced
+	lookup := o.lookup(right, h, needed)
+	out := &plan.Join{Kind: kind, Left: left, Right: lookup, On: plan.Conjunction(o.planConditions(h.rest))}
+	built := right.Props().Cost + right.Props().Rows*storeCost
+	out.Startup = left.Props().Startup + built
+	out.Cost = left.Props().Cost + built + left.Props().Rows*lookup.Cost
+	return out, lookup
+}
+
+// rightJoin returns the left join of rel to a planned node, as a right join that hashes the
+// node. It returns nil unless rel is far larger, and all rows are wanted in any order.
+func (g *joinGraph) rightJoin(left plan.Node, rel *relation, paths *accessPaths) *plan.Join {
+	o, h := g.o, paths.conditions
+	wantsAll := g.request.rows == 0 && len(g.request.order) == 0 && o.loops <= 1
+	if !rel.nullable || !wantsAll || !o.HashJoin || len(h.keys) == 0 || len(rel.unverified) > 0 || !isFarLarger(rel.hashInput, left) {
+		return nil
+	}
+	on := slices.Concat(h.equalities, h.rest)
+	isUnsafe := func(e *plan.Expr) bool { return e.MayFail() || e.Volatile() }
+	if slices.ContainsFunc(on, isUnsafe) || !isRepeatable(rel.node) || plan.Volatile(left) || plan.ReadsCTE(left) {
+		return nil
+	}
+	var needed plan.ColSet
+	for _, other := range g.relations {
+		needed = needed.Union(other.needed)
+	}
+	join, lookup := o.keepingHashed(plan.RightJoin, rel.hashInput, left, on, needed)
+	if len(lookup.Keys) == 0 || left.Props().Rows*o.storedBytes(lookup.Keep) > float64(o.HashMemory) {
+		return nil
+	}
+	return join
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
+	"github.com/txdb/txdb/sql/types"
 )
 
 // joinGraph is a tree of filters, inner joins and left joins, flattened into relations and conditions.
@@ -15,6 +16,9 @@ type joinGraph struct {
 	// conditions holds those of WHERE and of inner joins. A left join's belong to its relation.
 	conditions []*plan.Expr
 	output     plan.ColSet // of all relations
+	// deferred holds the EXISTS conditions that a join only narrows. They are tested on the joined rows.
+	// unverified holds those that a join stands for unless a tentative condition fails.
+	deferred, unverified []*plan.Expr
 }
 
 // relation is a leaf of a joinGraph: a table, or a subquery that cannot be flattened.
@@ -70,8 +74,10 @@ func (o *optimizer) planJoins(node plan.Node, r request) plan.Node {
 	// Any join may guard any condition.
 	var unverified []*plan.Expr
 	g.conditions, unverified = tentative(g.conditions)
-	g.request.needed = r.needed.Union(plan.ColsOf(unverified...))
-	last := g.distribute()
+	deferred, alsoUnverified := tentative(g.deferred)
+	unverified = slices.Concat(unverified, alsoUnverified, g.unverified)
+	g.request.needed = r.needed.Union(plan.ColsOf(unverified...)).Union(plan.ColsOf(deferred...))
+	last := append(g.distribute(), deferred...)
 	if len(last) > 0 {
 		g.request.bound = nil
 	}
@@ -165,6 +171,9 @@ func (g *joinGraph) distribute() (last []*plan.Expr) {
 			if reads.Overlaps(rel.output) {
 				rel.joins = append(rel.joins, e)
 			}
+			if implied := restriction(e, rel); implied != nil {
+				rel.local = append(rel.local, implied)
+			}
 		}
 	}
 	for _, rel := range g.relations {
@@ -183,4 +192,23 @@ func (g *joinGraph) distribute() (last []*plan.Expr) {
 		rel.needed = needed.Intersect(rel.output)
 	}
 	return last
+}
+
+// restriction returns what an OR over several relations implies for one of them, or nil. For a, that of
+// (a.x = 1 AND b.y = 2) OR (a.x = 3 AND b.y = 4) is a.x = 1 OR a.x = 3.
+func restriction(e *plan.Expr, rel *relation) *plan.Expr {
+	if e.Op != plan.Or || rel.nullable || e.Volatile() {
+		return nil
+	}
+	var arms []*plan.Expr
+	for _, arm := range e.Args {
+		own, _ := partition(plan.Conjuncts(arm), func(c *plan.Expr) bool {
+			return c.Cols().Overlaps(rel.output) && c.Cols().SubsetOf(rel.output) && !c.MayFail() && !c.HasSubquery()
+		})
+		if len(own) == 0 {
+			return nil
+		}
+		arms = append(arms, plan.Conjunction(own))
+	}
+	return plan.New(plan.Or, types.Bool, arms...)
 }

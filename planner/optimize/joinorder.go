@@ -149,6 +149,8 @@ func (g *joinGraph) joinRest(start joinStart, share float64) plan.Node {
 type joinStep struct {
 	rel   *relation
 	right plan.Node
+	// reversed, if set, is the whole join, with rel on its left.
+	reversed *plan.Join
 	// after holds the conditions to test on the result of a left join.
 	after []*plan.Expr
 	// connected is false for a cross join that multiplies the rows.
@@ -182,6 +184,11 @@ func (g *joinGraph) joinStep(left plan.Node, rel *relation, missing plan.ColSet,
 	step.right = method.node
 	step.cost = method.cost(outerRows*g.o.loops) / g.o.loops
 	step.startup = method.once / g.o.loops
+	if reversed := g.rightJoin(left, rel, paths); reversed != nil && reversed.Cost-left.Props().Cost < step.cost {
+		step.reversed = reversed
+		step.cost = reversed.Cost - left.Props().Cost
+		step.startup = reversed.Startup - left.Props().Startup
+	}
 	step.rows = min(outerRows*paths.rows, maxEstimate)
 	step.kept = step.rows
 	if rel.nullable {
@@ -216,6 +223,9 @@ func (g *joinGraph) applyStep(left plan.Node, step *joinStep) plan.Node {
 	join := &plan.Join{Left: left, Right: g.o.addVerifyingFilter(step.right, step.rel.unverified)}
 	if step.rel.nullable {
 		join.Kind = plan.LeftJoin
+	}
+	if step.reversed != nil {
+		join = step.reversed
 	}
 	withEstimates(join, step.rows, left.Props().Cost+step.cost)
 	join.Startup = left.Props().Startup + step.startup

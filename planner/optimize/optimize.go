@@ -49,6 +49,8 @@ type optimizer struct {
 	loops float64
 	// steps counts the calls of optimize.
 	steps int
+	// distinctIn holds the number of different values in the columns that copy others, once their nodes are planned.
+	distinctIn map[plan.Col]float64
 	// sampled holds the selectivities that were found by testing a column's known values.
 	sampled map[*plan.Expr]float64
 	// err is the error to report, such as the first one in folding a constant. Planning goes on after it.
@@ -124,7 +126,8 @@ func (o *optimizer) optimize(node plan.Node, r request) plan.Node {
 		}
 		return o.withKeyFiltersBelow(n, n.Keys, r, build)
 	case *plan.Window:
-		return o.withKeyFiltersBelow(n, n.Partition, r, func(r request) plan.Node { return o.window(n, r) })
+		last := o.numberedUpTo(n, r.filters)
+		return o.withKeyFiltersBelow(n, n.Partition, r, func(r request) plan.Node { return o.windowUpTo(n, last, r) })
 	case *plan.Append:
 		return o.append(n, r)
 	case *plan.CTEScan:

@@ -76,7 +76,7 @@ func (o *optimizer) sortedKeys(node plan.Node, order []orderKey) int {
 		if one, ok := n.Left.(*plan.Values); ok && len(one.Tuples) == 1 && n.Kind == plan.InnerJoin {
 			side = n.Right
 		}
-		if n.Kind != plan.FullJoin {
+		if n.FollowsLeft() {
 			return o.sortedKeys(side, orderWithin(order, plan.Output(side)))
 		}
 	case *plan.Filter:
@@ -132,7 +132,7 @@ func (o *optimizer) indexSortedKeys(s *plan.Scan, reverse bool, order []orderKey
 	// A key that the range fixes to one value affects neither the index's order nor the wanted one.
 	var fixed, varying []orderKey
 	for i, key := range o.entryKeys(s.Table, s.Index) {
-		if i < len(s.Range.Equal) && !s.Range.Equal[i].Any {
+		if i < len(s.Range.Equal) && s.Range.Equal[i].IsOneValue() {
 			fixed = append(fixed, key)
 		} else {
 			varying = append(varying, key)

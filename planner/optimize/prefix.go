@@ -47,6 +47,10 @@ func regexPrefix(pattern string) string {
 	if !anchored || mayHaveBranches(rest) || strings.Contains(rest, "(?#") {
 		return ""
 	}
+	// SIMILAR TO gives ^(?:...)$.
+	if inner, ok := strings.CutPrefix(rest, "(?:"); ok && strings.IndexAny(inner, "()|") == len(inner)-2 && strings.HasSuffix(inner, ")$") {
+		rest = inner
+	}
 	const special = `\^$.[]|()*+?{}`
 	var prefix string
 	for rest != "" {

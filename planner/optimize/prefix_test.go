@@ -12,6 +12,7 @@ func TestPrefixes(t *testing.T) {
 		`^abc`: "abc", `abc`: "", `^abc$`: "abc", `^abc?`: "ab", `^abé*`: "ab", `^abc{0,2}`: "ab",
 		`^abc+`: "abc", `^a\.b`: "a.b", `^a\.?`: "a",
 		`^a\d`: "a", `^a|b`: "", `^a(b|c)`: "a", `^a(b)|c`: "", `^a[(]|c`: "", `^a\(|c`: "", `^ab(?#note)*`: "", `(?i)^a`: "",
+		`^(?:ab.*)$`: "ab", `^(?:a|b)$`: "", `^(?:ab)?$`: "", `^(?:a)*(b)$`: "",
 	} {
 		if got := regexPrefix(pattern); got != want {
 			t.Errorf("~ %s: got %q, want %q", pattern, got, want)

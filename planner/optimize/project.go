@@ -20,6 +20,9 @@ func (o *optimizer) project(n *plan.Project, r request) plan.Node {
 		}
 		r.order = orderBelow(r.order, compute)
 		input := o.optimizeFiltered(n.Input, r)
+		for _, a := range compute {
+			o.noteCopy(a.Col, a.Expr, input)
+		}
 		if len(compute) == 0 {
 			return input
 		}

@@ -49,6 +49,11 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	tableRows := max(1, o.tableStatistics(t.Relation).Rows)
 	rows := tableRows * o.selectivity(filters)
 	for _, s := range candidates {
+		if skipping := o.skipScan(s, filters, own); skipping != nil {
+			candidates = append(candidates, skipping)
+		}
+	}
+	for _, s := range candidates {
 		o.estimateRange(s, tableRows)
 		if s.Index != nil && s.Index.Where == nil { // a range may say more than the condition that it comes from
 			rows = min(rows, s.Entries)
@@ -105,16 +110,20 @@ func (o *optimizer) estimateRange(s *plan.Scan, tableRows float64) {
 		s.Entries *= o.conditionSelectivity(s.Index.Where)
 	}
 	seeks := 1.0
-	for _, m := range s.Range.Equal {
+	var probes float64 // for the next value of a skipped key
+	for i, m := range s.Range.Equal {
 		if m.Any {
 			seeks *= listLength(m.Value)
+		} else if m.Skip {
+			seeks *= o.distinctValues(s.Index.Exprs[i])
+			probes += seeks
 		}
 	}
 	s.Startup = rangeCost(tableRows)
 	if s.Index != nil && s.Index.AlwaysUnique() && len(s.Range.Equal) == len(s.Index.Keys) {
 		s.Startup = fetchCost(tableRows)
 	}
-	s.Cost = seeks*s.Startup + s.Entries*entryCost(s, tableRows)
+	s.Cost = seeks*s.Startup + probes*rangeCost(tableRows) + s.Entries*entryCost(s, tableRows)
 }
 
 // readsAll reports whether a scan goes through an entry for every row of its table.

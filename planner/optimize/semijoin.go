@@ -52,8 +52,8 @@ func (g *joinGraph) isIndexed(e *plan.Expr) bool {
 	return slices.ContainsFunc(info.Table.Indexed, func(ix *plan.Index) bool { return plan.Equal(ix.Exprs[0], e) })
 }
 
-// pullUpExists turns condition i, if it is EXISTS or NOT EXISTS of a query that is correlated only by equalities, into a
-// join with the query's distinct keys. Either side can then drive it. For NOT EXISTS it is a left join that finds no match.
+// pullUpExists turns condition i, if it is EXISTS or NOT EXISTS of a query that is correlated by equalities, into a join
+// with the query's distinct keys. Either side can then drive it. For NOT EXISTS it is a left join that finds no match.
 func (g *joinGraph) pullUpExists(i int) {
 	e := g.conditions[i]
 	negated := e.Op == plan.Not
@@ -63,47 +63,117 @@ func (g *joinGraph) pullUpExists(i int) {
 	if e.Op != plan.Exists || g.conditions[i].Tentative || !e.Cols().Overlaps(g.output) || !g.o.mayReplan() {
 		return
 	}
-	keys, equalities := g.o.decorrelate(e.Sub.Plan)
-	if keys == nil || plan.Output(keys).Overlaps(g.output) {
+	c := g.o.correlationOf(e.Sub.Plan)
+	if c == nil || plan.Output(c.from).Overlaps(g.output) {
 		return
 	}
-	rel := g.add(keys)
-	if negated {
+	replacement := c.equalities
+	switch isExact := len(c.others) == 0 && !slices.ContainsFunc(c.local, mayFailForRow); {
+	case isExact && negated:
+		rel := g.add(c.distinctKeys())
 		rel.nullable = true
-		rel.on = equalities
-		equalities = []*plan.Expr{plan.New(plan.IsNull, types.Bool, g.o.columns.Ref(keys.Keys[0]))}
+		rel.on = c.equalities
+		replacement = []*plan.Expr{plan.New(plan.IsNull, types.Bool, g.o.columns.Ref(c.keys[0]))}
+	case isExact:
+		g.add(c.distinctKeys())
+	case negated || !g.o.isWorthNarrowing(c):
+		return
+	default:
+		replacement = g.narrow(e, c)
 	}
-	g.conditions = slices.Concat(g.conditions[:i], equalities, g.conditions[i+1:])
+	g.conditions = slices.Concat(g.conditions[:i], replacement, g.conditions[i+1:])
 }
 
-// decorrelate splits the query of an EXISTS into its equalities with outer values, and the distinct keys that those compare.
-// It returns nil if the query reads outer values in another way, or could fail for a row that the equalities keep it from.
-func (o *optimizer) decorrelate(query plan.Node) (keys *plan.Distinct, equalities []*plan.Expr) {
+// correlation is the query of an EXISTS, taken apart.
+type correlation struct {
+	from plan.Node
+	// local holds the conditions that read no outer value, equalities those that compare keys with one, and others the rest.
+	local, equalities, others []*plan.Expr
+	keys                      []plan.Col
+}
+
+func (c *correlation) distinctKeys() *plan.Distinct {
+	return &plan.Distinct{Input: &plan.Filter{Input: c.from, Condition: plan.Conjunction(c.local)}, Keys: c.keys}
+}
+
+// correlationOf returns nil unless a query's WHERE has an equality with an outer value, and nothing else of it reads one.
+func (o *optimizer) correlationOf(query plan.Node) *correlation {
 	filter, ok := existenceOf(query).(*plan.Filter)
 	if !ok || plan.Volatile(query) || !plan.Free(filter.Input).Empty() || plan.MayFail(filter.Input) || !isRepeatable(filter.Input) {
-		return nil, nil
+		return nil
 	}
+	c := &correlation{from: filter.Input}
 	own := plan.Output(filter.Input)
-	local, equalities := partition(o.movedConditions(filter.Condition, false), func(e *plan.Expr) bool { return e.Cols().SubsetOf(own) })
-	if len(equalities) == 0 || slices.ContainsFunc(local, mayFailForRow) {
-		return nil, nil
-	}
-	keys = &plan.Distinct{Input: &plan.Filter{Input: filter.Input, Condition: plan.Conjunction(local)}}
-	for _, e := range equalities {
-		operand, _ := hashOperands(e, own)
-		if operand == nil || e.MayFail() || e.HasSubquery() {
-			return nil, nil
-		}
-		key := operand.Bare()
-		if key.Op != plan.Column || key.Type.IsRow() || !isKeyOperand(operand, key) ||
-			e.Collator().Equality() != o.columns.GroupOrder(key.Col).Collator {
-			return nil, nil
-		}
-		if !slices.Contains(keys.Keys, key.Col) {
-			keys.Keys = append(keys.Keys, key.Col)
+	for _, e := range o.movedConditions(filter.Condition, false) {
+		switch key := o.equatedKey(e, own); {
+		case e.Cols().SubsetOf(own):
+			c.local = append(c.local, e)
+		case key == 0:
+			c.others = append(c.others, e)
+		default:
+			c.equalities = append(c.equalities, e)
+			c.keys = append(c.keys, key)
 		}
 	}
-	return keys, equalities
+	if len(c.keys) == 0 {
+		return nil
+	}
+	c.keys = plan.SetOf(c.keys...).List()
+	return c
+}
+
+// equatedKey returns the one of the columns own that e compares with an outer value, by the equality that DISTINCT has for it, or zero.
+func (o *optimizer) equatedKey(e *plan.Expr, own plan.ColSet) plan.Col {
+	operand, _ := hashOperands(e, own)
+	if operand == nil || e.MayFail() || e.HasSubquery() {
+		return 0
+	}
+	key := operand.Bare()
+	if key.Op != plan.Column || key.Type.IsRow() || !isKeyOperand(operand, key) ||
+		e.Collator().Equality() != o.columns.GroupOrder(key.Col).Collator {
+		return 0
+	}
+	return key.Col
+}
+
+// maxNarrowed is the share of its rows that the query of an EXISTS may keep, if it is to narrow the outer rows.
+const maxNarrowed = 0.1
+
+// isWorthNarrowing reports whether narrow can be applied, and few of the query's rows pass its own conditions.
+func (o *optimizer) isWorthNarrowing(c *correlation) bool {
+	scan, isTable := c.from.(*plan.Scan)
+	if !isTable || scan.Table.FileNode == 0 || scan.Table.Family != nil || slices.ContainsFunc(c.local, (*plan.Expr).HasSubquery) {
+		return false
+	}
+	// A condition that fails is tried on rows that the query would not have read, so it must have no effect.
+	if !every(c.local, func(e *plan.Expr) bool { return !e.MayFail() || e.Sessionless() || isBuiltInOperator(e) }) {
+		return false
+	}
+	return o.selectivity(c.local) < maxNarrowed || o.searchScan(*scan, c.local, plan.Output(scan), request{}, 1) != nil
+}
+
+// narrow serves an EXISTS that has other correlated conditions, or could fail for a row that its equalities keep it from. It
+// adds a relation with all the keys that may match, and returns the equalities. The EXISTS itself still decides where needed.
+// It then overwrites its table's slots, so the relation copies the keys to columns of its own.
+func (g *joinGraph) narrow(exists *plan.Expr, c *correlation) (equalities []*plan.Expr) {
+	local, _ := tentative(c.local)
+	copies := map[plan.Col]*plan.Expr{}
+	var keys []plan.Col
+	for _, key := range c.keys {
+		keys = append(keys, g.o.columns.Add(g.o.columns.Info[key]))
+		copies[key] = g.o.columns.Ref(keys[len(keys)-1])
+	}
+	passing := &plan.Filter{Input: c.from, Condition: plan.Conjunction(local)}
+	g.add(&plan.Distinct{Input: &plan.Project{Input: passing, Compute: g.o.renames(keys, c.keys)}, Keys: keys})
+	for _, e := range c.equalities {
+		equalities = append(equalities, e.Substitute(copies))
+	}
+	if len(c.others) > 0 {
+		g.deferred = append(g.deferred, exists)
+	} else {
+		g.unverified = append(g.unverified, exists)
+	}
+	return equalities
 }
 
 // existenceOf strips the nodes at the top of a query that do not decide whether it has a row.

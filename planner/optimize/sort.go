@@ -111,15 +111,15 @@ func (o *optimizer) limit(n *plan.Limit, r request) plan.Node {
 	return out
 }
 
-// firstRow returns a planned node's first row.
-func firstRow(input plan.Node) plan.Node {
-	first := &plan.Limit{Input: input, Count: plan.Constant(types.Int8, types.NewInt(1))}
-	return blocking(withEstimates(first, min(1, input.Props().Rows), partialCost(input, 1)))
+// firstRows returns at most count rows of a planned node.
+func firstRows(input plan.Node, count int64) plan.Node {
+	first := &plan.Limit{Input: input, Count: plan.Constant(types.Int8, types.NewInt(count))}
+	return blocking(withEstimates(first, min(float64(count), input.Props().Rows), partialCost(input, float64(count))))
 }
 
-// firstRowIfAny is firstRow for a test of existence. Half of those are taken to find nothing, after reading all there is.
+// firstRowIfAny returns the first row for a test of existence. Half of those are taken to find nothing, after reading all there is.
 func firstRowIfAny(input plan.Node) plan.Node {
-	first := firstRow(input)
+	first := firstRows(input, 1)
 	if scan, ok := input.(*plan.Scan); !ok || len(scan.Residual()) > 0 {
 		first.Props().Cost = (first.Props().Cost + input.Props().Cost) / 2
 	}

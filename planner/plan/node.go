@@ -71,7 +71,8 @@ type ProjectSet struct {
 	Ordinality Col
 }
 
-// JoinKind is the kind of a join. The binder turns a right join into a left join.
+// JoinKind is the kind of a join. The binder turns a right join into a left join. The optimizer
+// may turn one back, so as to hash the side whose rows are all kept.
 type JoinKind uint8
 
 // The kinds of join.
@@ -79,6 +80,7 @@ const (
 	InnerJoin JoinKind = iota
 	LeftJoin
 	FullJoin
+	RightJoin
 )
 
 // Join runs Right for each row of Left. With a Lookup on the right it is a hash join.
@@ -91,6 +93,9 @@ type Join struct {
 	// is true in the side's own rows. It is computed only if Statement.Markers lists it.
 	LeftMarker, RightMarker Col
 }
+
+// FollowsLeft reports whether each row of the join comes from a row of Left, in its order.
+func (j *Join) FollowsLeft() bool { return j.Kind == InnerJoin || j.Kind == LeftJoin }
 
 // Lookup is a hash table: it stores its input's rows by Keys, and each run produces those whose
 // keys equal Probes. It reads its input again only when a free column of the input has changed,

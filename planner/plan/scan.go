@@ -56,11 +56,14 @@ type Range struct {
 }
 
 // Match fixes a key to Value, to any element of the array Value, or, if Value
-// is nil, to NULL.
+// is nil, to NULL. With Skip it takes, in turn, each value that the key has in the index.
 type Match struct {
-	Value *Expr
-	Any   bool
+	Value     *Expr
+	Any, Skip bool
 }
+
+// IsOneValue reports whether the key has one value throughout a scan.
+func (m Match) IsOneValue() bool { return !m.Any && !m.Skip }
 
 // Bound is one end of a range, open if Value is nil.
 type Bound struct {

@@ -1,6 +1,9 @@
 package plan
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // FrameMode is the unit of a window frame.
 type FrameMode uint8
@@ -47,10 +50,27 @@ type Window struct {
 	Keep      []Col // the columns to store while a partition is computed
 }
 
-// OnlyRanks reports whether all calls are of row_number, rank and dense_rank, which need no later row.
+// OnlyRanks reports whether all calls are of row_number, rank and dense_rank, which need no other row.
 func (w *Window) OnlyRanks() bool {
-	return !slices.ContainsFunc(w.Calls, func(call WindowCall) bool {
-		f := call.Call.Func
-		return !f.Window || f.Name != "row_number" && f.Name != "rank" && f.Name != "dense_rank"
+	return !slices.ContainsFunc(w.Calls, func(call WindowCall) bool { return !isRank(call) })
+}
+
+func isRank(call WindowCall) bool {
+	f := call.Call.Func
+	return f.Window && (f.Name == "row_number" || f.Name == "rank" || f.Name == "dense_rank")
+}
+
+// LooksAhead reports whether some call may need a row beyond the current one's peers.
+func (w *Window) LooksAhead() bool {
+	return slices.ContainsFunc(w.Calls, func(call WindowCall) bool {
+		f, args, end := call.Call.Func, call.Call.Args, call.Frame.End
+		switch {
+		case !f.Window || strings.HasSuffix(f.Name, "_value"):
+			following := func(e FrameEdge) bool { return e.Offset != nil && !e.Preceding }
+			return end.Unbounded || following(end) || following(call.Frame.Start)
+		case f.Name == "lag":
+			return len(args) > 1 && (args[1].Op != Const || args[1].Value.Int() < 0)
+		}
+		return !isRank(call)
 	})
 }

@@ -76,7 +76,9 @@ func (q *everyday) comparison(alias string) string {
 
 func (q *everyday) pattern(alias string) string {
 	text := pick(q.Generator, alias+".code", alias+".code", "lower("+alias+".code)", alias+".word")
-	switch q.IntN(5) {
+	switch q.IntN(6) {
+	case 3:
+		return text + " SIMILAR TO " + q.bound("text", pick(q.Generator, "ab%", "ab?c%", "a%|b%", "(ab)*c_", "a.%"))
 	case 0:
 		return "starts_with(" + text + ", " + q.bound("text", pick(q.Generator, "ab", "a_", "é", "", "A")) + ")"
 	case 1, 2:
@@ -240,9 +242,17 @@ func (q *everyday) other() string {
 }
 
 func (q *everyday) joined() (string, bool) {
+	if q.oneIn(4) {
+		return "SELECT o.id, i.id FROM owners o" + pick(q.Generator, " LEFT JOIN ", " LEFT JOIN ", " FULL JOIN ") + q.table + " i ON " +
+			q.joinCondition() + " AND " + q.maybe(pick(q.Generator, "i", "o")) + " WHERE " + pick(q.Generator, "true", "i.id IS NULL"), false
+	}
 	join := pick(q.Generator, " JOIN ", " LEFT JOIN ") + "owners o ON " + q.joinCondition() + " AND " + q.maybe("o")
-	if q.oneIn(5) {
+	switch q.IntN(6) {
+	case 0:
 		return "SELECT i.id" + q.from() + join + " WHERE " + q.maybe("i"), false
+	case 1:
+		arm := func() string { return q.comparison("i") + " AND " + q.comparison("o") }
+		return "SELECT i.id, o.id" + q.from() + join + " WHERE " + arm() + " OR " + arm(), false
 	}
 	order := pick(q.Generator, q.order("i")+", o.id", q.order("o")+", i.id")
 	return "SELECT i.id, o.id, o.code" + q.from() + join + " WHERE " + q.maybe("i") + " ORDER BY " + order + q.limit() + q.locking(), true
@@ -254,7 +264,8 @@ func (q *everyday) subqueryTest() string {
 		return "i." + c + " IN (SELECT o." + c + " FROM " + q.other() + " WHERE " + q.maybe("o") + fence + ")"
 	}
 	return pick(q.Generator, "", "NOT ") + "EXISTS (SELECT 1 FROM " + q.other() + " WHERE " + q.joinCondition() + " AND " + q.maybe("o") +
-		pick(q.Generator, "", "", " AND 10 / (o.id + 1) = 0") + pick(q.Generator, "", " LIMIT 1") + fence + ")"
+		pick(q.Generator, "", "", " AND 10 / (o.id + 1) > 1", " AND o.price > i.price") +
+		pick(q.Generator, "", " LIMIT 1") + fence + ")"
 }
 
 func (q *everyday) exists() (string, bool) {
@@ -290,17 +301,23 @@ func (q *everyday) union() (string, bool) {
 	return sql + " ORDER BY " + pick(q.Generator, "1"+direction+", 2", "2"+direction+", 1") + direction + q.limit(), true
 }
 
-// ranked compares the ranks with those of the reference server, where a further call makes the window hold its rows.
+// ranked calls a window function. On the reference server a further call makes the window hold all its rows.
 func (q *everyday) ranked() (string, bool) {
 	partition := pick(q.Generator, "", "PARTITION BY i.owner ", "PARTITION BY i.tag ")
-	call := pick(q.Generator, "row_number() OVER w", "rank() OVER w", "dense_rank() OVER w")
+	call := pick(q.Generator, "rank() OVER w", "dense_rank() OVER w", "sum(i.price) OVER w", "count(*) OVER (w GROUPS 2 PRECEDING)",
+		"count(*) OVER (w GROUPS BETWEEN 1 PRECEDING AND 1 FOLLOWING)", "cume_dist() OVER w")
 	order := "i.day" + q.direction()
-	if strings.HasPrefix(call, "row_number") {
+	if q.oneIn(2) {
+		call = pick(q.Generator, "row_number() OVER w", "row_number() OVER w", "lag(i.id, 2) OVER w", "lag(i.id, -2) OVER w",
+			"lead(i.id) OVER w", "sum(i.id) OVER (w ROWS 3 PRECEDING)", "last_value(i.id) OVER w")
 		order = q.order("i")
 	}
-	return "SELECT i.id, " + call + fenceWindow + " AS n" + q.from() + " WHERE " + q.maybe("i") + " WINDOW w AS (" + partition +
-		"ORDER BY " + order + ")" +
-		" ORDER BY " + q.order("i") + q.limit(), true
+	sql := "SELECT i.id, " + call + fenceWindow + " AS n" + q.from() + " WHERE " + q.maybe("i") +
+		" WINDOW w AS (" + partition + "ORDER BY " + order + ")"
+	if q.oneIn(3) {
+		return "SELECT * FROM (" + sql + ") s WHERE n " + pick(q.Generator, "<= 5", "< 5", "= 3", "> 5", "< 4.5"), false
+	}
+	return sql + " ORDER BY " + q.order("i") + q.limit(), true
 }
 
 const fenceWindow = "/*fence window*/"

@@ -11,7 +11,7 @@ import (
 // reference server gets them as a CASE, which has the same value wherever the guard holds.
 // It also gets the fences of everyday queries.
 var protector = strings.NewReplacer("/*if ", "CASE WHEN ", " then*/", " THEN ", "/*end*/", " END",
-	fence, " OFFSET 0", fenceWindow, " + 0 * count(*) OVER w")
+	fence, " OFFSET 0", fenceWindow, " + 0 * ntile(1) OVER w")
 
 // hazard is a partial function of an integer. Both forms take the integer's text.
 type hazard struct{ guard, value string }

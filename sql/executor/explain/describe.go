@@ -20,10 +20,13 @@ const (
 
 // PostgreSQL's names for joins and writes.
 var (
-	hashJoinNames   = [...]string{plan.InnerJoin: "Hash Join", plan.LeftJoin: "Hash Left Join", plan.FullJoin: "Hash Full Join"}
+	hashJoinNames = [...]string{
+		plan.InnerJoin: "Hash Join", plan.LeftJoin: "Hash Left Join", plan.FullJoin: "Hash Full Join", plan.RightJoin: "Hash Right Join",
+	}
 	mergeJoinNames  = [...]string{plan.InnerJoin: "Merge Join", plan.LeftJoin: "Merge Left Join"}
 	nestedLoopNames = [...]string{
 		plan.InnerJoin: "Nested Loop", plan.LeftJoin: "Nested Loop Left Join", plan.FullJoin: "Nested Loop Full Join",
+		plan.RightJoin: "Nested Loop Right Join",
 	}
 	writeNames = [...]string{plan.DoInsert: "Insert", plan.DoUpdate: "Update", plan.DoDelete: "Delete"}
 )

@@ -64,7 +64,7 @@ func (d *describer) shards(n *plan.Scan) string {
 		return list(*t.Shard % total)
 	case total == 1:
 		return list(0)
-	case len(n.Range.Equal) == 0 || !n.Index.AlwaysUnique():
+	case len(n.Range.Equal) == 0 || n.Range.Equal[0].Skip || !n.Index.AlwaysUnique():
 		return fmt.Sprintf("all %d", total)
 	}
 	// The first key of a unique index chooses the shard.

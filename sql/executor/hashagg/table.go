@@ -161,6 +161,16 @@ func (t *Table) Merge(group int, others []function.Aggregate) error {
 	return nil
 }
 
+// AddRows counts some rows in a group whose calls are all count(*).
+func (t *Table) AddRows(group, rows int) error {
+	for _, state := range t.States(group) {
+		if _, err := state.(function.Mergeable).Merge(int64(rows), types.Null); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Grow accounts for states that have grown by so many bytes.
 func (t *Table) Grow(bytes int) error {
 	t.held += quota.Copies * int64(bytes)

@@ -8,7 +8,7 @@ func (p *Program) join(n *plan.Join, emit step) step {
 	switch n.Kind {
 	case plan.InnerJoin:
 		return p.build(n.Left, p.correlated(n.Right, emit))
-	case plan.FullJoin:
+	case plan.FullJoin, plan.RightJoin:
 		return p.fullJoin(n, emit)
 	}
 	var matched bool
@@ -32,7 +32,7 @@ func (p *Program) nullExtended(node plan.Node, right step, matched *bool, emit s
 	}
 }
 
-// fullJoin runs as a left join, and then emits the rows of the hash table that nothing matched.
+// fullJoin runs as a left join, or for a right join as an inner one, and then emits the rows of the hash table that nothing matched.
 func (p *Program) fullJoin(n *plan.Join, emit step) step {
 	l := p.lookup(n.Right.(*plan.Lookup))
 	l.keepNullKeys = true
@@ -44,7 +44,10 @@ func (p *Program) fullJoin(n *plan.Join, emit step) step {
 		return emit()
 	})
 	right := p.measured(n.Right, onMatch, l.probeStep)
-	left := p.build(n.Left, p.nullExtended(n.Right, right, &matched, emit))
+	if n.Kind == plan.FullJoin {
+		right = p.nullExtended(n.Right, right, &matched, emit)
+	}
+	left := p.build(n.Left, right)
 	leftCols := plan.Output(n.Left).List()
 	return func() error {
 		if err := l.fill(); err != nil {

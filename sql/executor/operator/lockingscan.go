@@ -187,7 +187,7 @@ func (s *lockingScan) visitRows(view *txn.View, limit int, visit func(txn.Entry)
 		err = s.eachFound(view, entry)
 		return err == nil, ignoreStop(err, limitReached)
 	}
-	err = s.ranges.Each(func(span txn.Span) error {
+	err = s.ranges.Each(view, func(span txn.Span) error {
 		if span.End == nil {
 			return s.get(view, span.Place, span.Start, entry)
 		}

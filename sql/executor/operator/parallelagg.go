@@ -10,14 +10,15 @@ import (
 	"github.com/txdb/txdb/sql/function"
 )
 
-// parallelAggregation has a team run an Aggregate node's input, from its first scan through filters, projections and
+// parallelAggregation has a team run an Aggregate node's input, from its large scans through filters, projections, UNION ALL and
 // probes of hash tables. Each worker aggregates its own rows, and the leader merges the groups. If anything goes wrong,
 // such as an error or too many groups, nothing has been emitted yet, and the aggregation starts again in the plain way.
 type parallelAggregation struct {
 	*aggregator
-	scan *plan.Scan
-	// scanner and lookups are the leader's operators for the scan and the hash tables.
-	scanner *scanner
+	// scanners and lookups hold the leader's operators for the scans that are shared, and for the hash tables.
+	scanners map[*plan.Scan]*scanner
+	// entries estimates what those scans read.
+	entries float64
 	lookups map[*plan.Lookup]*lookup
 	// parts holds the workers' aggregators during a run.
 	parts []*aggregator
@@ -32,10 +33,7 @@ var errNotParallel = errors.New("the work must be done in the plain way")
 func (p *Program) parallelAggregation(a *aggregator) *parallelAggregation {
 	g := &parallelAggregation{aggregator: a}
 	// Under EXPLAIN ANALYZE all rows must pass the nodes that count them.
-	if a.Sets != nil || p.Measures != nil || !g.accepts(a.Input) || !p.sharesScan(g.scan) {
-		return nil
-	}
-	if g.scan.Needed.Has(g.scan.Table.Ref) || g.scan.Index != nil && g.scan.Index.RunsCode {
+	if a.Sets != nil || p.Measures != nil || !g.accepts(a.Input) || g.scanners == nil {
 		return nil
 	}
 	for _, c := range a.table.Calls {
@@ -47,7 +45,7 @@ func (p *Program) parallelAggregation(a *aggregator) *parallelAggregation {
 		}
 	}
 	// The leader merges each worker's groups by itself, which pays only if they are far fewer than the rows.
-	tooMany := a.Rows*float64(groupBytes*(1+len(a.Calls))) > float64(p.hashBudget().Bytes) || a.Rows > max(1, g.scan.Entries/8)
+	tooMany := a.Rows*float64(groupBytes*(1+len(a.Calls))) > float64(p.hashBudget().Bytes) || a.Rows > max(1, g.entries/8)
 	if tooMany && !p.conn.Parallelism().Forced {
 		return nil
 	}
@@ -58,29 +56,46 @@ func allParallelSafe(exprs []*plan.Expr) bool {
 	return !slices.ContainsFunc(exprs, func(e *plan.Expr) bool { return !isParallelSafe(e) })
 }
 
-// accepts reports whether workers can run a part of the input. It notes the scan and the hash tables.
+// accepts reports whether workers can run a part of the input. It notes the scans to share and the hash tables.
 func (g *parallelAggregation) accepts(node plan.Node) bool {
 	switch n := node.(type) {
 	case *plan.Scan:
-		if g.scan != nil { // the inner side of a nested loop
-			return false
+		runsCode := n.Index != nil && n.Index.RunsCode
+		if g.p.sharesScan(n) && isParallelSafe(n.Filter) && !n.Needed.Has(n.Table.Ref) && !runsCode {
+			put(&g.scanners, n)
+			g.entries += n.Entries
 		}
-		g.scan = n
-		return isParallelSafe(n.Filter)
+		return !n.Filter.Volatile() // the leader runs the others, and may have to do so again
 	case *plan.Filter, *plan.Project:
 		parts := plan.PartsOf(n)
 		return g.accepts(parts.Inputs[0]) && allParallelSafe(parts.Exprs)
+	case *plan.Append:
+		return !n.Merges && !slices.ContainsFunc(n.Branches, func(b plan.Branch) bool { return !g.accepts(b.Input) })
 	case *plan.Join:
-		return n.Kind != plan.FullJoin && g.accepts(n.Left) && g.accepts(n.Right)
-	case *plan.Lookup:
-		if g.lookups == nil {
-			g.lookups = map[*plan.Lookup]*lookup{}
-		}
-		g.lookups[n] = nil
-		isBuiltOnce := plan.Free(n.Input).Empty() && !plan.ReadsCTE(n.Input) && !plan.Volatile(n.Input)
-		return g.scan != nil && isBuiltOnce && !n.Merges && n.Condition == nil && allParallelSafe(n.Keys) && allParallelSafe(n.Probes)
+		return n.FollowsLeft() && g.accepts(n.Left) && g.acceptsProbe(n.Right)
 	}
 	return false
+}
+
+// acceptsProbe is accepts for the inner side of a join.
+func (g *parallelAggregation) acceptsProbe(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Filter:
+		return g.acceptsProbe(n.Input) && isParallelSafe(n.Condition)
+	case *plan.Lookup:
+		put(&g.lookups, n)
+		isBuiltOnce := plan.Free(n.Input).Empty() && !plan.ReadsCTE(n.Input) && !plan.Volatile(n.Input)
+		return isBuiltOnce && !n.Merges && n.Condition == nil && allParallelSafe(n.Probes)
+	}
+	return false
+}
+
+// put adds a key with no value yet to a map that is made on first use.
+func put[K comparable, V any](m *map[K]*V, key K) {
+	if *m == nil {
+		*m = map[K]*V{}
+	}
+	(*m)[key] = nil
 }
 
 // adopt notes an operator that has been compiled, if it is one that the aggregation, which may be nil, needs.
@@ -90,8 +105,8 @@ func (g *parallelAggregation) adopt(operator any) {
 	}
 	switch o := operator.(type) {
 	case *scanner:
-		if o.Scan == g.scan {
-			g.scanner = o
+		if _, needed := g.scanners[o.Scan]; needed {
+			g.scanners[o.Scan] = o
 		}
 	case *lookup:
 		if _, needed := g.lookups[o.node]; needed {
@@ -125,27 +140,35 @@ func (g *parallelAggregation) run(input step) error {
 			return err
 		}
 	}
-	s := g.scanner
+	if g.p.Deferred { // a hash table may hold rows that have yet to be verified
+		return errNotParallel
+	}
 	t := g.p.team(g.compile, func(t *task) error {
 		if t.failed {
 			return errNotParallel
 		}
-		s.countRows(len(t.rows))
+		t.scanner.countRows(len(t.rows))
 		return nil
 	})
-	s.team = t
+	g.setTeam(t)
 	defer func() {
 		t.close()
-		s.team = nil
+		g.setTeam(nil)
 		g.parts = nil
 	}()
 	if err := then(input, t.drain)(); err != nil {
 		return err
 	}
-	if g.overflow != nil { // the scan has read some rows one by one, and a group cannot be merged into the overflow
+	if g.overflow != nil { // the leader has read some rows one by one, and a group cannot be merged into the overflow
 		return errNotParallel
 	}
 	return g.merge()
+}
+
+func (g *parallelAggregation) setTeam(t *team) {
+	for _, s := range g.scanners {
+		s.team = t
+	}
 }
 
 // compile makes a worker's copy of the input and of the aggregation.
@@ -169,11 +192,23 @@ func (g *parallelAggregation) compile(w *Program) func(*task) error {
 			return a.table.Accumulate(group)
 		}
 	}
+	if g.onlyCountsRows() {
+		return func(t *task) error { return a.table.AddRows(0, len(t.rows)) }
+	}
 	input := w.build(g.Input, consume)
 	return func(t *task) error {
-		w.batch = t.rows
+		w.task = t
 		return input()
 	}
+}
+
+// onlyCountsRows reports whether the result is count(*) of all that the scan reads, so that no row need be looked at.
+func (g *parallelAggregation) onlyCountsRows() bool {
+	needsRow := func(c plan.AggregateCall) bool {
+		return c.Call.Func.Name != "count" || len(c.Call.Args) > 0 || c.Filter != nil
+	}
+	scan, isScan := g.Input.(*plan.Scan)
+	return isScan && len(scan.Residual()) == 0 && g.hasOneGroup() && !slices.ContainsFunc(g.Calls, needsRow)
 }
 
 // merge adds the workers' groups to the leader's.
@@ -196,6 +231,10 @@ func (p *Program) workerOperator(node plan.Node, emit step) step {
 	switch n := node.(type) {
 	case *plan.Scan:
 		return p.batchScan(n, emit)
+	case *plan.Append:
+		if n.Pruning != nil { // the leader prunes
+			return p.append(&plan.Append{Cols: n.Cols, Branches: n.Branches}, emit)
+		}
 	case *plan.Lookup:
 		return p.sharedLookup(p.partOf.lookups[n], emit)
 	case *plan.Filter:
@@ -206,15 +245,23 @@ func (p *Program) workerOperator(node plan.Node, emit step) step {
 	return nil
 }
 
-// batchScan emits the rows of the worker's task.
+// batchScan emits the rows of the worker's task, if they are that scan's.
 func (p *Program) batchScan(n *plan.Scan, emit step) step {
+	shared := p.partOf.scanners[n]
+	if shared == nil {
+		return func() error { return nil }
+	}
 	decode := p.columnDecoder(n)
 	if residual := plan.Conjunction(n.Residual()); residual != nil {
 		emit = when(p.Filter(residual), emit)
 	}
 	return func() error {
-		for i := range p.batch {
-			decode(p.batch.Value(i))
+		if p.task.scanner != shared {
+			return nil
+		}
+		rows := p.task.rows
+		for i := range rows {
+			decode(rows.Value(i))
 			if err := emit(); err != nil {
 				return err
 			}

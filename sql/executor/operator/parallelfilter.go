@@ -17,7 +17,7 @@ func (p *Program) sharesFilter(n *plan.Scan) bool {
 		return false
 	}
 	residual := plan.Conjunction(n.Residual())
-	isOneSpan := !slices.ContainsFunc(n.Range.Equal, func(m plan.Match) bool { return m.Any })
+	isOneSpan := !slices.ContainsFunc(n.Range.Equal, func(m plan.Match) bool { return !m.IsOneValue() })
 	return isOneSpan && residual != nil && isParallelSafe(residual) && !residual.Cols().Has(n.Table.Ref)
 }
 
@@ -25,7 +25,7 @@ func (p *Program) sharesFilter(n *plan.Scan) bool {
 func (s *scanner) filterInParallel(span txn.Span) error {
 	t := s.p.team(s.compileFilter, s.visitPassed)
 	defer t.close()
-	if err := s.p.view.ScanBatches(span, t.add); err != nil {
+	if err := s.p.view.ScanBatches(span, func(rows txn.Rows) error { return t.add(s, rows) }); err != nil {
 		return err
 	}
 	return t.drain()

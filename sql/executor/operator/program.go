@@ -77,9 +77,9 @@ type Program struct {
 	parents  []plan.Link
 	// counted is the write whose rows go in the command tag.
 	counted *plan.Modify
-	// partOf is set in a copy of the program that works for a parallel aggregation. batch holds the rows of its present task.
+	// partOf is set in a copy of the program that works for a parallel aggregation. task is its present one.
 	partOf *parallelAggregation
-	batch  txn.Rows
+	task   *task
 
 	// The rest is used only while nodes are compiled.
 

@@ -100,7 +100,7 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 			if s.findsRows() {
 				return s.eachFound(p.view, s.visit)
 			}
-			return ranges.Each(read)
+			return ranges.Each(p.view, read)
 		}
 		if locking == nil {
 			locking = newLockingScan(s, ranges)
@@ -134,6 +134,7 @@ func (s *scanner) read(span txn.Span) error {
 	return s.flushReads(err)
 }
 
+
 // configure tells txn how the scan will read a span.
 func (s *scanner) configure(span *txn.Span) {
 	span.Reverse = s.Reverse
@@ -156,7 +157,7 @@ func (s *scanner) readSpan(span txn.Span) error {
 	s.configure(&span)
 	if (s.team != nil || s.sharesFilter) && !s.fullRange && s.p.view.ReadsBatches() {
 		if s.team != nil {
-			return s.p.view.ScanBatchesInAnyOrder(span, s.team.add)
+			return s.p.view.ScanBatchesInAnyOrder(span, func(rows txn.Rows) error { return s.team.add(s, rows) })
 		}
 		return s.filterInParallel(span)
 	}

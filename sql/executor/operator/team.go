@@ -43,8 +43,9 @@ func spareCores() int { return min(runtime.NumCPU(), runtime.GOMAXPROCS(0)) - 1 
 
 // task is some consecutive rows of a scan.
 type task struct {
-	rows  txn.Rows
-	bytes int
+	scanner *scanner
+	rows    txn.Rows
+	bytes   int
 	// passed holds, for a filter, the positions of the rows that may pass.
 	passed []int32
 	failed bool
@@ -67,7 +68,7 @@ func (w *worker) do(t *task) {
 	t.failed = w.process(t) != nil
 }
 
-// team runs the tasks of one scan.
+// team runs the tasks of one filter or aggregation.
 type team struct {
 	p *Program
 	// compile returns what a new worker does with a task. finish takes each task that is done, in order, on the leader.
@@ -117,8 +118,11 @@ func (t *team) newWorker() *worker {
 	return w
 }
 
-// add takes the scan's next rows.
-func (t *team) add(rows txn.Rows) error {
+// add takes a scan's next rows.
+func (t *team) add(s *scanner, rows txn.Rows) error {
+	if t.filling != nil && t.filling.scanner != s {
+		t.submit()
+	}
 	size := taskRows
 	if t.settings.Forced {
 		size = 3
@@ -126,6 +130,7 @@ func (t *team) add(rows txn.Rows) error {
 	for len(rows) > 0 {
 		if t.filling == nil {
 			t.filling = taskPool.Get().(*task)
+			t.filling.scanner = s
 		}
 		k := t.filling
 		taken := rows[:min(len(rows), size-len(k.rows))]

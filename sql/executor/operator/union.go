@@ -54,7 +54,7 @@ func (a *arm) each(searcher *table.Searcher, visit func(txn.Place, []byte) error
 		place, key, _ = table.ReadEntry(searcher.Table, e.Value, key)
 		return visit(place, key)
 	}
-	return a.ranges.Each(func(span txn.Span) error {
+	return a.ranges.Each(searcher.View, func(span txn.Span) error {
 		span.ForWrite = searcher.ForWrite
 		if span.End != nil {
 			return searcher.View.Scan(span, entry)

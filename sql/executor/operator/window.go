@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
@@ -34,6 +33,7 @@ func (w *partition) load(i int64) error {
 }
 
 // window compiles a Window node. Its input is sorted, so it buffers one partition at a time.
+// If the reader may stop early and no call looks ahead, it emits a partition's rows whenever their number has doubled.
 func (p *Program) window(n *plan.Window, emit step) step {
 	w := &partition{p: p, rowCodec: p.rowCodec(n.Keep)}
 	functions := make([]eval.Func, len(n.Calls))
@@ -43,17 +43,27 @@ func (p *Program) window(n *plan.Window, emit step) step {
 	var partitions, peers keyChange
 	partitionKey := p.groupKeyEncoder(n.Partition)
 	orderKey := p.keyEncoder(n.Order)
+	emitsEarly := !p.readsAll && !n.LooksAhead()
+	arrived := p.slotCopy(n.Keep) // emitting earlier rows overwrites the slots
+	emitBefore := func(flush func([]plan.WindowCall, []eval.Func, step) error) error {
+		arrived.save()
+		defer arrived.restore()
+		return flush(n.Calls, functions, emit)
+	}
+	flush, emitPending := w.flush, w.emitPending
 	input := p.build(n.Input, func() error {
 		if partitions.differs(partitionKey.key()) {
-			// Emitting the previous partition overwrites the slots.
-			arrived := bytes.Clone(w.rowCodec.save())
-			if err := w.flush(n.Calls, functions, emit); err != nil {
+			if err := emitBefore(flush); err != nil {
 				return err
 			}
-			w.rowCodec.restore(arrived)
 			peers.reset()
 		}
 		if peers.differs(orderKey.key()) {
+			if emitsEarly && w.rows.Len() >= max(firstEmitted, 2*w.row) {
+				if err := emitBefore(emitPending); err != nil {
+					return err
+				}
+			}
 			w.peers = append(w.peers, w.rows.Len())
 		}
 		return w.rows.Append(w.rowCodec.save())
@@ -62,6 +72,8 @@ func (p *Program) window(n *plan.Window, emit step) step {
 		w.rows = spill.NewBuffer(p.conn.Budget())
 		defer w.rows.Close()
 		w.peers = nil
+		w.row = 0
+		w.group = 0
 		partitions.reset()
 		if err := input(); err != nil {
 			return err
@@ -70,11 +82,25 @@ func (p *Program) window(n *plan.Window, emit step) step {
 	}
 }
 
-// flush emits each row with the values of the calls, and empties the partition.
-func (w *partition) flush(calls []plan.WindowCall, functions []eval.Func, emit step) (err error) {
-	w.peers = append(w.peers, w.rows.Len())
+// firstEmitted is how many rows of a partition are gathered before any is emitted early.
+const firstEmitted = 8
+
+// flush emits the rest of the partition, and empties it.
+func (w *partition) flush(calls []plan.WindowCall, functions []eval.Func, emit step) error {
+	if err := w.emitPending(calls, functions, emit); err != nil {
+		return err
+	}
+	w.rows.Close()
+	w.peers = w.peers[:0]
+	w.row = 0
 	w.group = 0
-	for w.row = 0; w.row < w.rows.Len(); w.row++ {
+	return nil
+}
+
+// emitPending emits the rows from row on, with the values of the calls. The last peer group must be complete.
+func (w *partition) emitPending(calls []plan.WindowCall, functions []eval.Func, emit step) (err error) {
+	w.peers = append(w.peers, w.rows.Len())
+	for ; w.row < w.rows.Len(); w.row++ {
 		if w.row == w.peers[w.group+1] {
 			w.group++
 		}
@@ -91,8 +117,7 @@ func (w *partition) flush(calls []plan.WindowCall, functions []eval.Func, emit s
 			return err
 		}
 	}
-	w.rows.Close()
-	w.peers = w.peers[:0]
+	w.peers = w.peers[:len(w.peers)-1]
 	return nil
 }
 

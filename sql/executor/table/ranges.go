@@ -17,7 +17,8 @@ type Ranges struct {
 	low, high eval.Func
 	// lowThen and highThen compute the bounds of the following keys. They are nil if there are none.
 	lowThen, highThen *eval.List
-	listed            int // the position of the match that takes a list, or -1
+	// varies says that some key takes several values.
+	varies bool
 
 	// What Evaluate found.
 	values              []types.Value
@@ -30,7 +31,7 @@ type Ranges struct {
 
 // NewRanges compiles a scan's range.
 func NewRanges(c *eval.Compiler, scan *plan.Scan) *Ranges {
-	r := &Ranges{scan: scan, listed: slices.IndexFunc(scan.Range.Equal, func(m plan.Match) bool { return m.Any })}
+	r := &Ranges{scan: scan, varies: slices.ContainsFunc(scan.Range.Equal, func(m plan.Match) bool { return !m.IsOneValue() })}
 	exprs := make([]*plan.Expr, len(scan.Range.Equal))
 	for i, m := range scan.Range.Equal {
 		exprs[i] = m.Value
@@ -77,8 +78,8 @@ func (r *Ranges) Evaluate() (err error) {
 }
 
 // Each follows Evaluate, and visits the spans in the scan's order. A span with no End is the one key
-// Start. The bytes are reused.
-func (r *Ranges) Each(visit func(txn.Span) error) error {
+// Start. The bytes are reused. A skip scan finds the values of its skipped keys through view.
+func (r *Ranges) Each(view *txn.View, visit func(txn.Span) error) error {
 	if r.scan.Address != nil {
 		return r.eachAddress(visit)
 	}
@@ -95,20 +96,61 @@ func (r *Ranges) Each(visit func(txn.Span) error) error {
 			return nil
 		}
 	}
-	if r.listed < 0 {
+	if !r.varies {
 		return r.span(values, visit)
 	}
-	list := SortedSet(r.scan.Index.Exprs[r.listed].Type.Collated(r.scan.Index.Collators[r.listed]), values[r.listed])
-	if r.scan.Reverse != r.scan.Index.Keys[r.listed].Desc {
+	return r.eachFrom(0, slices.Clone(values), view, visit) // Each may be called again
+}
+
+// eachFrom visits the spans that start with the given values for the keys before i.
+func (r *Ranges) eachFrom(i int, values []types.Value, view *txn.View, visit func(txn.Span) error) error {
+	ix := r.scan.Index
+	switch {
+	case i == len(values):
+		return r.span(values, visit)
+	case r.scan.Range.Equal[i].IsOneValue():
+		return r.eachFrom(i+1, values, view, visit)
+	case r.scan.Range.Equal[i].Skip:
+		return r.skip(i, values, view, visit)
+	}
+	list := SortedSet(ix.Exprs[i].Type.Collated(ix.Collators[i]), r.values[i])
+	if r.scan.Reverse != ix.Keys[i].Desc {
 		slices.Reverse(list)
 	}
-	values = slices.Clone(values) // Each may be called again
-	for _, values[r.listed] = range list {
-		if err := r.span(values, visit); err != nil {
+	for _, values[i] = range list {
+		if err := r.eachFrom(i+1, values, view, visit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// skip is eachFrom for a key that takes every value which it has in the index. It finds each by
+// reading one entry. Those reads cover the gaps between the values, so a new value conflicts with them.
+func (r *Ranges) skip(i int, values []types.Value, view *txn.View, visit func(txn.Span) error) error {
+	t, ix := r.scan.Table, r.scan.Index
+	prefix := appendKey(nil, t, ix, values[:i])
+	rest := txn.Span{
+		Place: placeOfAll(t.Relation), Start: prefix, End: append(slices.Clip(prefix), afterColumns),
+		Reverse: r.scan.Reverse, Limit: 1, ForWrite: r.scan.WillLock,
+	}
+	for {
+		err := view.Scan(rest, func(e txn.Entry) error {
+			values[i], _, _ = ix.Exprs[i].Type.DecodeKey(e.Key[len(prefix):], ix.Order(i))
+			return errFound
+		})
+		if err != errFound {
+			return err
+		}
+		if err := r.eachFrom(i+1, values, view, visit); err != nil {
+			return err
+		}
+		if done := appendKey(nil, t, ix, values[:i+1]); rest.Reverse {
+			rest.End = done
+		} else {
+			rest.Start = append(done, afterColumns)
+		}
+	}
 }
 
 func (r *Ranges) span(values []types.Value, visit func(txn.Span) error) error {
