@@ -50,7 +50,7 @@ type Options struct {
 	// default exits the process.
 	Fatal func(error)
 
-	journalBytes int64 // the size of a journal's file, which tests make small
+	journalBytes int64 // lets a test choose the size of the journal's files
 }
 
 // Dir is an open data directory.
@@ -67,7 +67,6 @@ type Dir struct {
 }
 
 func (opts Options) withDefaults() Options {
-	opts.journalBytes = cmp.Or(opts.journalBytes, defaultJournalBytes)
 	if opts.Fatal == nil {
 		opts.Fatal = func(err error) {
 			opts.Logger.Error("stopping so that recovery can run", "error", err)

@@ -13,6 +13,7 @@ package storage
 // file is reused or removed only after the stores have synced all batches that it holds.
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -28,9 +29,10 @@ import (
 )
 
 const (
-	// defaultJournalBytes is the size at which the journal goes on to its next file.
-	defaultJournalBytes = 8 << 20
-	journalNameFormat   = "journal-%06d.log"
+	// The journal goes on to its next file at maxJournalBytes, or at a part of a small disk's reserve.
+	maxJournalBytes   = 8 << 20
+	journalOfReserve  = 32
+	journalNameFormat = "journal-%06d.log"
 
 	// An entry is shard(1) number(8) batch. One without a batch says that the store has
 	// reached that number. Each file starts with such entries, so that recovery notices
@@ -42,6 +44,7 @@ const (
 
 type journal struct {
 	dir       *Dir
+	fileBytes int64
 	syncSlots chan struct{} // bounds the syncs that wait in a record.LogWriter, as it requires
 	full      chan struct{} // asks for the next file; closed to stop
 	stopped   chan struct{}
@@ -75,6 +78,7 @@ func (d *Dir) startJournal(file uint64) error {
 	}
 	j := &journal{
 		dir:       d,
+		fileBytes: cmp.Or(d.opts.journalBytes, d.journalFileBytes()),
 		syncSlots: make(chan struct{}, record.SyncConcurrency-1),
 		full:      make(chan struct{}, 1),
 		stopped:   make(chan struct{}),
@@ -95,6 +99,12 @@ func (d *Dir) startJournal(file uint64) error {
 	d.journal = j
 	go j.changeFiles()
 	return nil
+}
+
+// journalFileBytes keeps both files well within the room that the logs have on a full disk.
+func (d *Dir) journalFileBytes() int64 {
+	_, reserve := d.room()
+	return cmp.Or(min(int64(reserve/journalOfReserve), maxJournalBytes), maxJournalBytes)
 }
 
 func (d *Dir) journalPath(file uint64) string { return d.join(fmt.Sprintf(journalNameFormat, file)) }
@@ -172,7 +182,7 @@ func (j *journal) add(s *Store, changes []byte, sync *journalSync) {
 	defer j.mu.Unlock()
 	j.lastBatch[s.shard] = s.lastBatch
 	size := j.appendEntry(s.shard, changes, sync)
-	if size >= j.dir.opts.journalBytes && !j.isFull {
+	if size >= j.fileBytes && !j.isFull {
 		j.isFull = true
 		j.full <- struct{}{}
 	}
