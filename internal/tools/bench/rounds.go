@@ -42,6 +42,9 @@ func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples,
 
 // round runs and measures one round. The first round on a server loads the data before.
 func (b *bench) round(ctx context.Context, w workload, server *harness.Server, dir string, first bool) (s sample, err error) {
+	if w.tpcc != "" {
+		return b.tpccRound(ctx, w, server, first)
+	}
 	if w.sysbench != "" {
 		return b.sysbenchRound(ctx, w, server, first)
 	}

@@ -11,6 +11,8 @@ type workload struct {
 	setup         string   // SQL to run after the data is loaded
 	oneClient     bool
 	sysbench      string // the workload, if sysbench drives instead
+	tpcc          string // the isolation level, if it is TPC-C: RC or SER
+	onlyLoads     bool   // it measures the loading of TPC-C
 	clients       int    // in place of the flag's
 	cacheMB       int    // in place of 1 GB
 	replicated    bool   // three nodes, against a primary with two standbys
@@ -45,6 +47,10 @@ var workloads = []workload{
 		name: "assignments", target: 1.0, scale: 1, shards: 1, args: []string{"-n", "-M", "prepared"},
 		setup: assignmentLoop, script: "SELECT add_up(1000000);", oneClient: true,
 	},
+	{name: "tpcc", target: 2.0, shards: 1, tpcc: "RC", slow: true},
+	{name: "tpcc-serializable", target: 2.2, shards: 1, tpcc: "SER", slow: true},
+	{name: "tpcc-4-shards", shards: 4, tpcc: "RC", slow: true},
+	{name: "tpcc-load", target: 1.2, shards: 1, tpcc: "RC", onlyLoads: true, slow: true},
 	{name: "select-scale-100", scale: 100, shards: 1, args: []string{"-S", "-M", "prepared"}, slow: true},
 	{name: "tpcb-scale-100", target: 1.0, scale: 100, shards: 1, args: []string{"-M", "prepared"}, slow: true},
 	// PostgreSQL holds scale 35 in 530 MB.
