@@ -29,3 +29,14 @@ func (r *Relation) Has(option string) bool {
 	on, _ := types.ParseBool(Option(r.Options, option))
 	return on
 }
+
+// ShardKeyOption names the column by which a table's rows are placed.
+const ShardKeyOption = "shard_key"
+
+// ShardKey returns the position of the column that ShardKeyOption names, or -1.
+func (r *Relation) ShardKey() int {
+	if name := Option(r.Options, ShardKeyOption); name != "" {
+		return r.ColumnIndex(name)
+	}
+	return -1
+}

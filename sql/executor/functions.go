@@ -110,7 +110,7 @@ func (c *Conn) relationOfKind(v types.Value, kind catalog.Kind, mode txn.TableMo
 	}
 }
 
-// shardOf finds the shard of the rows whose primary key starts with a value.
+// shardOf finds the shard of the rows whose shard key, or else the first column of whose primary key, has a value.
 func (c *Conn) shardOf(call *function.Call, args []types.Value) (types.Value, error) {
 	r, err := c.permitted(args[0], catalog.KindTable, txn.AccessShare, acl.OnTable)
 	if err != nil {
@@ -119,16 +119,20 @@ func (c *Conn) shardOf(call *function.Call, args []types.Value) (types.Value, er
 	if r.Shard != nil {
 		return types.NewInt(int64(c.engine.db.ShardOf(txn.Pinned(*r.Shard)))), nil
 	}
-	key := r.PrimaryKey()
-	if key == nil || !key.Clustered() {
+	key := catalog.IndexKey{Column: r.ShardKey()}
+	switch primary := r.PrimaryKey(); {
+	case key.Column >= 0:
+	case primary != nil && primary.Clustered():
+		key = primary.Keys[0]
+	default:
 		return types.Null, pgerr.New(pgerr.ObjectNotInPrerequisiteState, `table "%s" is not stored by a primary key`, r.Name).
 			WithDetail("Its rows are placed by a hidden id.")
 	}
-	t, style := c.TypeByOID(r.Columns[key.Keys[0].Column].Type), c.session.Style()
+	t, style := c.TypeByOID(r.Columns[key.Column].Type), c.session.Style()
 	v, err := t.Parse(style, string(call.ArgTypes[1].AppendText(style, nil, args[1])))
 	if err != nil {
 		return types.Null, err
 	}
-	collator := c.Catalog().ColumnKeyOrder(r, key.Keys[0]).Collator
+	collator := c.Catalog().ColumnKeyOrder(r, key).Collator
 	return types.NewInt(int64(c.engine.db.ShardOf(table.PlaceOf(r, t, collator, v, new([]byte))))), nil
 }

@@ -147,6 +147,7 @@ func (d runner) runPasses(before *catalog.Relation, passes *[passCount][]*pg.Alt
 		d.checkConversion(before, command)
 		for _, r := range append(d.sharers(before, inheritableColumn(command.Name), "alter"), before) {
 			requireOutsidePartitionKey(r, command.Name, "alter")
+			requireOutsideShardKey(r, command.Name, "alter")
 			d.postponed.including(r) // USING may read a column that the next pass drops
 		}
 	}
@@ -274,7 +275,7 @@ func duplicateColumn(r *catalog.Relation, name string) *pgerr.Error {
 	return pgerr.New(pgerr.DuplicateColumn, `column "%s" of relation "%s" already exists`, name, r.Name)
 }
 
-// changeOptions also moves the rows if the table is pinned or unpinned.
+// changeOptions also moves the rows if their placement changes.
 func (a *alteration) changeOptions(n *pg.AlterTableCmd) {
 	r, options := a.table, n.Def.GetList().Items
 	for _, option := range options {
@@ -282,8 +283,8 @@ func (a *alteration) changeOptions(n *pg.AlterTableCmd) {
 		r.Options = withoutOption(r.Options, name)
 		if name == "shard" {
 			r.Shard = nil
-			a.rows.rewrite = true
 		}
+		a.rows.rewrite = a.rows.rewrite || name == "shard" || name == catalog.ShardKeyOption
 	}
 	if n.Subtype == pg.AlterTableType_AT_SetRelOptions {
 		a.setOptions(r, options)

@@ -109,6 +109,9 @@ func (d runner) put(object catalog.Object) {
 		}
 	}
 	d.requireNoMemberClash(object)
+	if r, ok := object.(*catalog.Relation); ok {
+		d.checkShardKey(r)
+	}
 	if before, ok := old.(*catalog.Relation); ok {
 		d.checkRowTypeChange(before, object.(*catalog.Relation))
 	}

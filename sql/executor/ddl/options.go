@@ -71,7 +71,7 @@ func (d runner) setOptions(r *catalog.Relation, options []*pg.Node) {
 					WithDetail(`Valid values are between "0" and "%d".`, d.Shards()-1))
 			}
 			r.Shard = &shard
-		} else {
+		} else if name != catalog.ShardKeyOption {
 			requireStorageParameter(node.GetDefElem())
 		}
 		if name == "oids" {

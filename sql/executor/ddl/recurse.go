@@ -122,6 +122,7 @@ func (d runner) dropInheritable(r *catalog.Relation, what inheritable, cascade b
 	for _, p := range parts {
 		if p.kind == columnPart {
 			requireOutsidePartitionKey(d.Catalog().Relation(p.owner), what.name, "drop")
+			requireOutsideShardKey(d.Catalog().Relation(p.owner), what.name, "drop")
 		}
 	}
 	d.dropAll(parts, cascade)

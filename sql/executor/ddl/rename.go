@@ -160,6 +160,7 @@ func renameColumn(r *catalog.Relation, name, newName string) {
 	}
 	requireNoSystemName(r, newName)
 	r.Columns[position].Name = newName
+	renameShardKey(r, name, newName)
 }
 
 func (d runner) renameConstraint(r *catalog.Relation, name, newName string) {

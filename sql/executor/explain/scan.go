@@ -64,12 +64,15 @@ func (d *describer) shards(n *plan.Scan) string {
 		return list(*t.Shard % total)
 	case total == 1:
 		return list(0)
-	case len(n.Range.Equal) == 0 || n.Range.Equal[0].Skip || !n.Index.AlwaysUnique():
+	case len(n.Range.Equal) == 0:
 		return fmt.Sprintf("all %d", total)
 	}
-	// The first key of a unique index chooses the shard.
-	match := n.Range.Equal[0]
-	keyType := n.Index.Exprs[0].Type
+	placing := t.PlacingKey(n.Index)
+	if placing == plan.NoPlacingKey || placing >= len(n.Range.Equal) || n.Range.Equal[placing].Skip {
+		return fmt.Sprintf("all %d", total)
+	}
+	match := n.Range.Equal[placing]
+	keyType := n.Index.Exprs[placing].Type
 	values := []types.Value{types.Null}
 	switch {
 	case match.Value == nil: // IS NULL
@@ -85,7 +88,7 @@ func (d *describer) shards(n *plan.Scan) string {
 	}
 	var shards []int
 	for _, v := range values {
-		shards = append(shards, d.DB.ShardOf(table.PlaceOf(t.Relation, keyType, n.Index.Collators[0], v, new([]byte))))
+		shards = append(shards, d.DB.ShardOf(table.PlaceOf(t.Relation, keyType, n.Index.Collators[placing], v, new([]byte))))
 	}
 	slices.Sort(shards)
 	return list(slices.Compact(shards)...)

@@ -54,7 +54,7 @@ func placeOfAll(r *catalog.Relation) txn.Place {
 	return txn.Everywhere
 }
 
-// PlaceOf returns where a row or a unique entry lives, given its key's first column.
+// PlaceOf returns where a row or a unique entry lives, given the value that places it.
 // Equal values have one place, also under a nondeterministic collator.
 func PlaceOf(r *catalog.Relation, t *types.Type, c *locale.Collator, first types.Value, scratch *[]byte) txn.Place {
 	if r.Shard != nil {

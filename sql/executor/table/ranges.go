@@ -19,6 +19,8 @@ type Ranges struct {
 	lowThen, highThen *eval.List
 	// varies says that some key takes several values.
 	varies bool
+	// placing is as plan.Table.PlacingKey gives it.
+	placing int
 
 	// What Evaluate found.
 	values              []types.Value
@@ -32,6 +34,9 @@ type Ranges struct {
 // NewRanges compiles a scan's range.
 func NewRanges(c *eval.Compiler, scan *plan.Scan) *Ranges {
 	r := &Ranges{scan: scan, varies: slices.ContainsFunc(scan.Range.Equal, func(m plan.Match) bool { return !m.IsOneValue() })}
+	if scan.Index != nil {
+		r.placing = scan.Table.PlacingKey(scan.Index)
+	}
 	exprs := make([]*plan.Expr, len(scan.Range.Equal))
 	for i, m := range scan.Range.Equal {
 		exprs[i] = m.Value
@@ -156,8 +161,8 @@ func (r *Ranges) skip(i int, values []types.Value, view *txn.View, visit func(tx
 func (r *Ranges) span(values []types.Value, visit func(txn.Span) error) error {
 	t, ix := r.scan.Table, r.scan.Index
 	span := txn.Span{Place: placeOfAll(t.Relation)}
-	if len(values) > 0 && ix.AlwaysUnique() {
-		span.Place = PlaceOf(t.Relation, ix.Exprs[0].Type, ix.Collators[0], values[0], &r.scratch)
+	if i := r.placing; i != plan.NoPlacingKey && i < len(values) {
+		span.Place = PlaceOf(t.Relation, ix.Exprs[i].Type, ix.Collators[i], values[i], &r.scratch)
 	}
 	r.start = appendKey(r.start[:0], t, ix, values)
 	if len(values) == len(ix.Keys) && keyIsValuesOnly(ix, values) {

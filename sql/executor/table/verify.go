@@ -18,8 +18,7 @@ func (w *Writer) Home(key []byte) (txn.Ref, error) {
 		return txn.Ref{Place: ix.updated.place, Key: ix.updated.key}, err
 	}
 	id, _, _ := types.Int8.DecodeKey(key[keyspace.RelationPrefixLen:], types.KeyOrder{})
-	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), id, types.KeyOrder{})
-	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, nil, id, &w.scratch), Key: w.key}, nil
+	return w.withHiddenID(id), nil
 }
 
 // Indexed returns how many entries writing Row would make in the writer's one secondary index, and how many of those the index holds.

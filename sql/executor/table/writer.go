@@ -47,11 +47,13 @@ type Writer struct {
 	inPartition eval.Test   // nil unless the table is a partition
 	primary     *index      // nil if rows have hidden ids
 	indexes     []*index
-	// referenceable marks the columns of keys that a foreign key could refer to.
+	// referenceable marks the columns of keys that a foreign key could refer to, and the shard key. A change of one takes the strongest lock.
 	referenceable []bool
 	changed       []bool
 	// nextID is the hidden id of the next new row, or zero if none has been drawn.
 	nextID int64
+	// shardKey is the position of the column that places the rows, or -1.
+	shardKey int
 
 	saved, eventValues              []types.Value
 	key, value, scratch, oldScratch []byte
@@ -63,6 +65,7 @@ type index struct {
 	keys    *eval.List
 	where   eval.Test
 	covered []int
+	placing int   // as plan.Table.PlacingKey gives it
 	reads   []int // the columns that its entries depend on
 	// old and updated are the entries of the row before and after a write.
 	old, updated entry
@@ -90,6 +93,10 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 		referenceable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
 	}
 	w.memory.Env = c.Env
+	w.shardKey = target.ShardKey()
+	if w.shardKey >= 0 { // changing it moves the row
+		w.referenceable[w.shardKey] = true
+	}
 	for _, e := range target.Conditions {
 		w.checks = append(w.checks, c.Compile(e))
 	}
@@ -101,6 +108,7 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 	}
 	for _, bound := range target.Indexed {
 		ix := &index{Index: bound, keys: c.List(bound.Exprs), where: c.Test(bound.Where), covered: bound.Covered()}
+		ix.placing = target.PlacingKey(bound)
 		cols := plan.ColsOf(bound.Exprs...).Union(bound.Where.Cols())
 		for position := range n {
 			if cols.Has(target.Col(position)) || slices.Contains(ix.covered, position) {
@@ -141,7 +149,8 @@ func (w *Writer) locate(ix *index, e *entry, row txn.Ref) (err error) {
 	e.key, e.place, e.unique = appendKey(e.key[:0], w.target.Table, ix.Index, e.values), row.Place, keyIsValuesOnly(ix.Index, e.values)
 	e.keyLength = len(e.key)
 	if ix.AlwaysUnique() {
-		e.place = PlaceOf(w.target.Relation, ix.Exprs[0].Type, ix.Collators[0], e.values[0], &w.scratch)
+		i := ix.placing
+		e.place = PlaceOf(w.target.Relation, ix.Exprs[i].Type, ix.Collators[i], e.values[i], &w.scratch)
 	}
 	if !e.unique && row.Key != nil {
 		e.key = append(e.key, row.Key[keyspace.RelationPrefixLen:]...)
@@ -197,21 +206,33 @@ func (w *Writer) placeRow() (_ txn.Ref, err error) {
 	if w.nextID == 0 {
 		w.nextID, err = w.conn.NextRowID()
 	}
-	id := types.NewInt(w.nextID)
+	return w.withHiddenID(types.NewInt(w.nextID)), err
+}
+
+// withHiddenID returns where Row is stored under an id, in a table without a clustered key.
+func (w *Writer) withHiddenID(id types.Value) txn.Ref {
 	w.key = types.Int8.AppendKey(appendPrefix(w.key[:0], w.target.FileNode), id, types.KeyOrder{})
-	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, nil, id, &w.scratch), Key: w.key}, err
+	if i := w.shardKey; i >= 0 {
+		return txn.Ref{Place: PlaceOf(w.target.Relation, w.target.Types[i], nil, w.Row[i], &w.scratch), Key: w.key}
+	}
+	return txn.Ref{Place: PlaceOf(w.target.Relation, types.Int8, nil, id, &w.scratch), Key: w.key}
 }
 
 func (w *Writer) insertRow(view *txn.View) (txn.Ref, error) {
 	row, err := w.placeRow()
-	w.nextID = 0
-	switch {
-	case err != nil:
+	if err != nil {
 		return row, err
-	case w.primary != nil:
-		return row, w.insertUnique(view, w.primary, w.encodeRow())
 	}
-	return row, view.Put(row.Place, row.Key, w.encodeRow())
+	return row, w.storeRow(view, row)
+}
+
+// storeRow writes Row where placeRow has said.
+func (w *Writer) storeRow(view *txn.View, row txn.Ref) error {
+	w.nextID = 0
+	if w.primary != nil {
+		return w.insertUnique(view, w.primary, w.encodeRow())
+	}
+	return view.Put(row.Place, row.Key, w.encodeRow())
 }
 
 func (w *Writer) insertUnique(view *txn.View, ix *index, value []byte) error {
@@ -358,19 +379,21 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 		return err
 	}
 	now, moved := row, false
-	if ix := w.primary; ix != nil && w.anyChanged(ix.reads) {
-		if err := w.locate(ix, &ix.updated, txn.Ref{}); err != nil {
+	// A row with a hidden id gets a new one when its shard key changes, since a key has one place for good.
+	if w.primary != nil && w.anyChanged(w.primary.reads) || w.shardKey >= 0 && w.changed[w.shardKey] {
+		var err error
+		now, err = w.placeRow()
+		if err != nil {
 			return err
 		}
-		now = txn.Ref{Place: ix.updated.place, Key: ix.updated.key}
-		moved = !bytes.Equal(ix.updated.key, row.Key)
+		moved = !bytes.Equal(now.Key, row.Key)
 	}
 	w.Written = now.Key
 	if moved {
 		if err := view.Move(row, now.Place, now.Key); err != nil {
 			return err
 		}
-		if err := w.insertUnique(view, w.primary, w.encodeRow()); err != nil {
+		if err := w.storeRow(view, now); err != nil {
 			return err
 		}
 	} else if err := view.Update(row, w.encodeRow(), mode == txn.ForUpdate); err != nil {
