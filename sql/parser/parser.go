@@ -36,6 +36,17 @@ func parse(sql string, maxHeight int) ([]*pg.RawStmt, error) {
 	if err != nil {
 		return nil, err
 	}
+	if bulk := scanBulkInsert(sql); bulk != nil {
+		// After an error the whole text is parsed, so that the message quotes that.
+		if statements, err := parseWhole(string(bulk.masked), height); err == nil && bulk.restore(statements) {
+			return statements, nil
+		}
+	}
+	return parseWhole(sql, height)
+}
+
+// parseWhole gives all of a query to the grammar. height is that of its tree.
+func parseWhole(sql string, height int) ([]*pg.RawStmt, error) {
 	masked, extensions := maskExtensions(sql)
 	tree, err := runGrammar(masked, height)
 	if err != nil {
