@@ -250,7 +250,7 @@ func (c *planCache) instance(sql string, t *template) *statement {
 		}
 	}
 	stmt, err := c.s.prepare(sql, parsed[0].Stmt, params)
-	if len(t.slots) > 0 && (err != nil || !stmt.plan.Generic || slices.ContainsFunc(stmt.params, readsByTypmod)) {
+	if len(t.slots) > 0 && (err != nil || slices.ContainsFunc(stmt.params, readsByTypmod)) {
 		t.setSlots(nil, len(c.shape.Literals)) // from now on, only the same text is a hit
 		return nil
 	}
