@@ -22,7 +22,7 @@ NODE_APPS := tests/conformance/apps/node/node_modules
 
 GOLANGCI_VERSION := v2.15.0
 GOLANGCI_LINT ?= .tools/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
-CONCURRENT = ./tests/... ./txn/... ./twopc ./lockmgr/... ./mvcc ./storage ./sql/session/... ./pgwire/... ./internal/cluster/...
+CONCURRENT = ./tests/... ./txn/... ./twopc ./lockmgr/... ./mvcc ./storage ./sql/session/... ./pgwire/... ./internal/cluster/... ./internal/isolab/proxy
 CONFORMANCE = go test -tags conformance -count 1 -timeout 0 -v ./tests/conformance -args -txdb "$(abspath bin/txdb)" \
 	-postgres "$(abspath $(POSTGRES))" -suites "$(abspath $(SUITES))" -python "$(abspath $(PYTHON_CLIENTS))/bin/python"
 

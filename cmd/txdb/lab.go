@@ -2,7 +2,9 @@ package main
 
 import (
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -100,7 +102,10 @@ The exit status is 0 if the actors are safe, 1 if they race, 2 after an error, a
 		if !timeout.Changed {
 			lab.Timeout = isolab.DefaultRaceTimeout
 		}
-		return lab.Race(cmd.Context(), race)
+		// The actors are in process groups of their own, which a closed terminal does not reach.
+		ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP)
+		defer stop()
+		return lab.Race(ctx, race)
 	}
 	return cmd
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"math/rand/v2"
 	"net/http"
 	"os"
 	"os/exec"
@@ -99,6 +100,10 @@ func act(ctx context.Context, program, argument string) error {
 		batch.Queue("UPDATE products SET stock = stock WHERE false")
 		batch.Queue("INSERT INTO orders (product, buyer) SELECT 1, $1 WHERE NOT EXISTS (SELECT FROM orders)", argument)
 		err = conn.SendBatch(ctx, batch).Close()
+	case "deposits":
+		var stock int
+		err = conn.QueryRow(ctx, "SELECT stock FROM products").Scan(&stock)
+		_, _ = conn.Exec(ctx, "UPDATE products SET stock = $1", stock+rand.IntN(1e6))
 	case "forks":
 		err = addTwice(ctx, conn)
 	}
@@ -184,6 +189,7 @@ func TestRaceIsFoundReplayedAndFixed(t *testing.T) {
 func TestRaceVerdicts(t *testing.T) {
 	const claim = "INSERT INTO orders (product, buyer) SELECT 1, $$%s$$ WHERE NOT EXISTS (SELECT FROM orders)"
 	const ownID = "INSERT INTO orders (product, buyer) VALUES (1, $$%s$$); COMMIT; UPDATE orders SET product = 1 WHERE false"
+	const lastOrder = "INSERT INTO orders (product, buyer) VALUES (1, $$%s$$); UPDATE products SET name = $$%[1]s$$"
 	sending := func(sql string) RaceFlags {
 		return shopFlags(actor("sends", fmt.Sprintf(sql, "ann")), actor("sends", fmt.Sprintf(sql, "bob")))
 	}
@@ -204,7 +210,16 @@ func TestRaceVerdicts(t *testing.T) {
 		"one statement":               {1, sending(claim), nil},
 		"several in one query":        {0, sending(ownID), nil},
 		"a pipeline":                  {1, buyers("pipelines"), nil},
-		"a search that is cut short":  {3, with(buyers("locks"), func(f *RaceFlags) { f.Limit = 2 }), nil},
+		"a lost random deposit":       {1, buyers("deposits"), nil},
+		"a query with DDL":            {1, sending("CREATE TEMP TABLE %s AS TABLE products; UPDATE products SET stock = (SELECT stock + 1 FROM %[1]s)"), nil},
+		"code that commits":           {3, sending("DO $%s$ BEGIN UPDATE products SET stock = 0; COMMIT; END $%[1]s$"), nil},
+		"an invariant on the order of ids": {1, with(sending(lastOrder), func(f *RaceFlags) {
+			f.Invariants, f.OnlyInvariant = []string{"SELECT name = (SELECT buyer FROM orders ORDER BY id DESC LIMIT 1) FROM products"}, true
+		}), nil},
+		"a level in the startup message": {1, shopFlags(
+			`PGOPTIONS='-c default_transaction_isolation=snapshot' `+actor("sends", "TABLE orders; UPDATE products SET stock = 2"),
+			actor("sends", "UPDATE products SET name = $$bulb$$")), nil},
+		"a search that is cut short": {3, with(buyers("locks"), func(f *RaceFlags) { f.Limit = 2 }), nil},
 		"an invariant alone": {0, with(buyers("gives-up"), func(f *RaceFlags) {
 			f.Invariants, f.OnlyInvariant = []string{"SELECT count(*) = 1 FROM orders"}, true
 		}), nil},

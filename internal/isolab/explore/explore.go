@@ -50,6 +50,8 @@ type Finding struct {
 	// CutShort says that the search ended early. Missed counts the schedules that it could not follow.
 	CutShort bool
 	Missed   int
+	// HidesCommits says that a step runs code that ends transactions, between which no other step can be put.
+	HidesCommits bool
 	// Unsafe is the same as NotSerializable, unless the spec has an invariant.
 	Unsafe, NotSerializable int
 	Waits, Aborts           int
@@ -80,7 +82,7 @@ func (f *Finding) Verdict() Verdict {
 	switch {
 	case f.Unsafe > 0:
 		return Unsafe
-	case f.CutShort || f.Missed > 0:
+	case f.CutShort || f.Missed > 0 || f.HidesCommits:
 		return Inconclusive
 	}
 	return Safe
@@ -128,10 +130,11 @@ func newExplorer(ctx context.Context, box *target.Sandbox, s *spec.Spec, options
 	judge.OneCycleIsEnough = true
 	player.KeepSchema = judge.model.KeepsSchema()
 	finding := &Finding{
-		Level:      box.Level,
-		AbortCodes: map[string]int{},
-		Answers:    map[*spec.Block][]string{},
-		counted:    make([]bool, len(s.Sessions)),
+		Level:        box.Level,
+		HidesCommits: judge.model.HidesCommits(),
+		AbortCodes:   map[string]int{},
+		Answers:      map[*spec.Block][]string{},
+		counted:      make([]bool, len(s.Sessions)),
 	}
 	return &explorer{Finding: finding, options: options, player: player, judge: judge}, nil
 }

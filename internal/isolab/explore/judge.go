@@ -50,6 +50,7 @@ func NewJudge(ctx context.Context, player *play.Player) (*Judge, error) {
 			}
 		}
 	}
+	model.LearnInvariants(player.Spec.Invariants)
 	// What a poller has skipped shows only when it runs again, and only if ids and times rise as they really do.
 	pollers, byTime := model.Pollers()
 	player.Encore = pollers

@@ -33,6 +33,7 @@ type access struct {
 
 	defers  bool // the commit may check something for them
 	opaque  bool // they may do anything
+	commits bool // they call code that ends transactions
 	defines bool // they may change the schema
 }
 
@@ -48,6 +49,7 @@ func (a *access) add(b access) {
 	a.polls |= b.polls
 	a.defers = a.defers || b.defers
 	a.opaque = a.opaque || b.opaque
+	a.commits = a.commits || b.commits
 	a.defines = a.defines || b.defines
 }
 
@@ -63,7 +65,7 @@ var (
 	// dataOnlyCommands are opaque, but leave the schema alone.
 	dataOnlyCommands = strings.Fields("LOCK DECLARE FETCH MOVE EXECUTE PREPARE TRUNCATE LISTEN XA SET COMMIT ROLLBACK")
 
-	opaqueInCode   = strings.Fields("LOCK TRUNCATE COMMIT ROLLBACK CONSTRAINTS")
+	opaqueInCode   = strings.Fields("LOCK TRUNCATE CONSTRAINTS")
 	definingInCode = strings.Fields("EXECUTE CREATE ALTER DROP REFRESH GRANT REVOKE")
 	probingWords   = strings.Fields("NOWAIT LOCKED CONFLICT MERGE IGNORE DUPLICATE EXCEPTION")
 
@@ -140,7 +142,10 @@ func (sc *scanner) code(body []sqltext.Token) {
 	w := words(body)
 	sc.callsCode = true
 	sc.defines = sc.defines || w.hasAny(definingInCode)
-	sc.opaque = sc.opaque || sc.defines || w.hasAny(opaqueInCode)
+	for i := range w {
+		sc.commits = sc.commits || w.isOneOf(i, "COMMIT", "ROLLBACK") && w.text(i-1) != "ON"
+	}
+	sc.opaque = sc.opaque || sc.defines || sc.commits || w.hasAny(opaqueInCode)
 	sc.scan(body)
 }
 

@@ -9,7 +9,7 @@ type footprint struct {
 	access // of its statements
 	// ended is that of the transactions that it ended or rolled back in part, and committed that of those that it committed.
 	ended, committed access
-	ends, commits    bool
+	ends, hasCommit  bool
 	// extent is that of all three.
 	extent extent
 	// snapshots has a bit for each session whose transaction may have taken its snapshot, and goes on in a later turn.
@@ -24,7 +24,7 @@ func (f *footprint) merge(g *footprint) {
 	f.ended.add(g.ended)
 	f.committed.add(g.committed)
 	f.ends = f.ends || g.ends
-	f.commits = f.commits || g.commits
+	f.hasCommit = f.hasCommit || g.hasCommit
 	f.snapshots |= g.snapshots
 	f.conflicted = f.conflicted || g.conflicted
 }
@@ -132,6 +132,6 @@ func (k *knowledge) underSnapshots(f *footprint) (tables set) {
 // read-write conflicts exist when each transaction ends, and on which transactions overlap.
 func (k *knowledge) affectsAborts(a, b *footprint) bool {
 	takesPart := func(f *footprint) bool { return (f.touched()|f.ended.touched()|k.underSnapshots(f))&k.contested != 0 }
-	isWholeReader := func(f *footprint) bool { return f.commits && f.ended.writes == 0 && f.ended.reads == f.reads }
+	isWholeReader := func(f *footprint) bool { return f.hasCommit && f.ended.writes == 0 && f.ended.reads == f.reads }
 	return (a.ends && takesPart(a) && !(isWholeReader(a) && isWholeReader(b)) || a.conflicted) && takesPart(b)
 }

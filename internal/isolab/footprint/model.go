@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/internal/isolab/level"
+	"github.com/txdb/txdb/internal/isolab/spec"
 	"github.com/txdb/txdb/internal/isolab/sqltext"
 	"github.com/txdb/txdb/internal/isolab/target"
 )
@@ -134,22 +135,36 @@ func (m *Model) Learn(session int, s sqltext.Statement) {
 	}
 }
 
+// LearnInvariants takes note of the queries that look at the end of each run. They may tell ids or times apart by their order.
+func (m *Model) LearnInvariants(invariants []*spec.Block) {
+	for _, invariant := range invariants {
+		for _, s := range invariant.Statements {
+			m.all.sorts |= m.accessOf(s).sorts
+		}
+	}
+}
+
 func with(a, b access) access {
 	a.add(b)
 	return a
 }
 
 // IsInert reports whether a statement outside a transaction block can neither affect another session nor be affected.
-func (m *Model) IsInert(s sqltext.Statement) bool { return m.accessOf(s) == access{} }
+// Once the schema may change, even a query of the catalog can.
+func (m *Model) IsInert(s sqltext.Statement) bool {
+	return m.accessOf(s) == access{} && (IsLocal(s) || !m.all.defines)
+}
 
 // MayWrite reports whether a statement may change a row.
 func (m *Model) MayWrite(s sqltext.Statement) bool { return m.accessOf(s).writes != 0 }
 
 // WritesInOneTransaction reports whether a statement may change a row, and means the same in a transaction block.
 func (m *Model) WritesInOneTransaction(s sqltext.Statement) bool {
-	isPlainWrite := slices.Contains([]string{"INSERT", "UPDATE", "DELETE", "MERGE", "WITH", "SELECT", "EXECUTE"}, s.Tokens[0].Text)
-	return m.MayWrite(s) && (isPlainWrite || !m.accessOf(s).opaque)
+	return m.MayWrite(s) && !m.accessOf(s).commits && (slices.Contains(dataCommands, s.Tokens[0].Text) || s.Starts("EXECUTE"))
 }
+
+// HidesCommits reports whether a statement so far runs code that ends transactions. Nothing can be put between those.
+func (m *Model) HidesCommits() bool { return m.all.commits }
 
 // DrawsIDs reports whether a statement so far may take a value from a sequence.
 func (m *Model) DrawsIDs() bool { return m.all.opaque || m.all.draws&^m.all.stamps != 0 }

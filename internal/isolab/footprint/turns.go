@@ -92,7 +92,7 @@ func (m *Model) addTransaction(trace *play.Trace, t *play.Transaction, all map[*
 	f := all[last]
 	f.end(sum)
 	if t.Committed {
-		f.commits = true
+		f.hasCommit = true
 		f.committed.add(sum.access)
 	}
 }

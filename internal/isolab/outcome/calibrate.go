@@ -118,7 +118,7 @@ func (c comparison) slot(known *slot) *slot {
 		partlyRepeated = partlyRepeated || !s.stable[word] && c.second[word] > 0
 	}
 	first, second := s.volatileWords(c.first), s.volatileWords(c.second)
-	before, after := offsets(first, c.runs[0]), offsets(second, c.runs[1])
+	before, after := timesOf(first), timesOf(second)
 	s.timed = len(before) > 0 && areClose(before, after, c.runs[0], c.runs[1]) && (known == nil || known.timed)
 	switch {
 	case known != nil:
@@ -163,21 +163,38 @@ func distance(first, second []string) family {
 	return family(moved)
 }
 
-// offsets returns how far each of the words that is a time is from the start of its run, sorted.
-func offsets(words []string, run Outcome) (all []time.Duration) {
+// timesOf returns those of the words that are times, sorted.
+func timesOf(words []string) (times []time.Time) {
 	for _, word := range words {
 		if t, ok := parseTime(word); ok {
-			all = append(all, t.Sub(run.Started))
+			times = append(times, t)
 		}
 	}
-	slices.Sort(all)
-	return all
+	slices.SortFunc(times, time.Time.Compare)
+	return times
 }
 
-// areClose reports whether two runs' offsets differ by no more than the runs' lengths and rounding to a minute explain.
-func areClose(a, b []time.Duration, first, second Outcome) bool {
-	slack := time.Minute + time.Second + first.Ended.Sub(first.Started) + second.Ended.Sub(second.Started)
-	return slices.EqualFunc(a, b, func(a, b time.Duration) bool { return (a - b).Abs() <= slack })
+// rounding is how far a clock reading may be from the time, once it has been rounded to a second and parsed.
+const rounding = 2 * time.Second
+
+// areClose reports whether the times of two runs are as far from their starts as each other, but for the runs' lengths and rounding.
+func areClose(a, b []time.Time, first, second Outcome) bool {
+	return slices.EqualFunc(a, b, func(a, b time.Time) bool {
+		slack := rounding + max(first.Ended.Sub(first.Started), second.Ended.Sub(second.Started))
+		if a.Second() == 0 && b.Second() == 0 {
+			slack += time.Minute
+		}
+		return (a.Sub(first.Started) - b.Sub(second.Started)).Abs() <= slack
+	})
+}
+
+// isDuring reports whether a word is a time within a run, in any time zone.
+func isDuring(word string, run Outcome) bool {
+	const zoneStep, furthestZone = 15 * time.Minute, 15 * time.Hour
+	t, ok := parseTime(word)
+	offset := t.Sub(run.Started) + rounding
+	sinceStart := (offset%zoneStep + zoneStep) % zoneStep
+	return ok && offset.Abs() < furthestZone && sinceStart <= 2*rounding+run.Ended.Sub(run.Started)
 }
 
 // AwaitsTick returns the time after which the serial run should be repeated before a difference from a run is believed,

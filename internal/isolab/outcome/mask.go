@@ -24,6 +24,8 @@ type mask struct {
 	// These are of the last call of rows, and sorted. leftOut has the rows with volatile words that are not labels.
 	leftOut []string
 	times   map[*slot][]string
+	// onlyStamps says that those words are all readings of the clock during the run.
+	onlyStamps bool
 }
 
 type label struct {
@@ -72,7 +74,7 @@ func (r *Reference) isConstant(word string) bool {
 
 // rows returns the keys of an observation's rows, with each volatile word blanked out, sorted.
 func (m *mask) rows(observation int) (keys []string) {
-	m.leftOut = nil
+	m.leftOut, m.onlyStamps = nil, true
 	m.times = map[*slot][]string{}
 	for _, row := range m.run.Observations[observation].Rows {
 		var labels []label
@@ -90,6 +92,7 @@ func (m *mask) rows(observation int) (keys []string) {
 					return word
 				case s.family == notLabels:
 					leftOut = append(leftOut, word)
+					m.onlyStamps = m.onlyStamps && isDuring(word, m.run)
 				default:
 					labels = append(labels, label{s.family, word})
 				}
@@ -120,7 +123,7 @@ func (m *mask) rows(observation int) (keys []string) {
 // hasTimesOf reports whether the last calls of rows found times that agree.
 func (m *mask) hasTimesOf(other *mask) bool {
 	for s, words := range m.times {
-		if !areClose(offsets(words, m.run), offsets(other.times[s], other.run), m.run, other.run) {
+		if !areClose(timesOf(words), timesOf(other.times[s]), m.run, other.run) {
 			return false
 		}
 	}

@@ -68,9 +68,15 @@ func NewReference(serial Outcome) *Reference {
 	return &Reference{first: serial, latest: serial.Started, volatile: map[columnID]*volatility{}}
 }
 
-// Compare returns the first difference of a run from the reference, or nil.
-// Then unchecked has the run's observations that were the same only without some volatile values.
-func (r *Reference) Compare(run Outcome) (_ *Difference, unchecked []Observation) {
+// Unchecked is an observation of a run that fits the reference only without some volatile values.
+type Unchecked struct {
+	Observation
+	// OnlyStamps says that those tell no more than when something was done.
+	OnlyStamps bool
+}
+
+// Compare returns the first difference of a run from the reference, or else what it could not check.
+func (r *Reference) Compare(run Outcome) (_ *Difference, unchecked []Unchecked) {
 	want, got := r.first.Observations, run.Observations
 	common := min(len(want), len(got))
 	serial, observed := r.newMask(r.first), r.newMask(run)
@@ -85,7 +91,7 @@ func (r *Reference) Compare(run Outcome) (_ *Difference, unchecked []Observation
 			return differenceAt(want[i], got[i]), nil
 		}
 		if !slices.Equal(serial.leftOut, observed.leftOut) {
-			unchecked = append(unchecked, got[i])
+			unchecked = append(unchecked, Unchecked{got[i], serial.onlyStamps && observed.onlyStamps})
 		}
 	}
 	if extra := slices.Concat(want[common:], got[common:]); len(extra) > 0 {

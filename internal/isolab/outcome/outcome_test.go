@@ -47,7 +47,7 @@ func TestCompare(t *testing.T) {
 		{"an old token read again", "first/A", "first/B", "", "first/first", differs},
 		{"a sum beside a token", `{"n": 90, "t": "A"}`, `{"n": 90, "t": "B"}`, "", `{"n": 80, "t": "C"}`, differs},
 		{"a time that moves with the run", "DAY 12:00:00", "DAY 13:00:01", "", "DAY 14:00:00", unchecked},
-		{"a time that is an hour short", "DAY 12:00:00", "DAY 13:00:01", "", "DAY 13:00:00", differs},
+		{"a time that is ten seconds short", "DAY 12:00:20", "DAY 13:00:21", "", "DAY 14:00:10", differs},
 	} {
 		expand := func(text string) string { return tokens.Replace(strings.ReplaceAll(text, "DAY", "2030-01-02")) }
 		r := NewReference(run(expand(c.serial), noon))

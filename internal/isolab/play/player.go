@@ -131,6 +131,7 @@ func (p *Player) Play(ctx context.Context, script Script) (*Trace, error) {
 	if err := p.connect(ctx); err != nil {
 		return nil, err
 	}
+	started := time.Now()
 	if err := p.setUp(ctx); err != nil {
 		return nil, err
 	}
@@ -143,6 +144,7 @@ func (p *Player) Play(ctx context.Context, script Script) (*Trace, error) {
 		p.abandon(ctx)
 		return nil, err
 	}
+	trace.Started = started // the setup may have read the clock
 	if p.Spec.Teardown != nil && p.snapshot == nil {
 		trace.Teardown = p.Database.run(ctx, p.Spec.Teardown)
 	}

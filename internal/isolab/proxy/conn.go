@@ -17,15 +17,16 @@ import (
 type Conn struct {
 	ID       int
 	Listener *Listener
+	// Parameters are those of its startup message.
+	Parameters map[string]string
 	// Disconnect ends it at once.
 	Disconnect context.CancelFunc
 
-	ctx        context.Context
-	client     net.Conn
-	received   chan message
-	output     []byte // not yet sent to the client
-	server     *Server
-	parameters map[string]string
+	ctx      context.Context
+	client   net.Conn
+	received chan message
+	output   []byte // not yet sent to the client
+	server   *Server
 
 	// status is the transaction status as the client knows it.
 	status byte

@@ -22,7 +22,7 @@ func (s *Statement) NewDetour() (*Detour, error) {
 	like := s.Conn
 	p := like.Listener.proxy
 	ctx, stop := context.WithCancel(p.ctx)
-	server, err := p.connect(ctx, like.parameters)
+	server, err := p.connect(ctx, like.Parameters)
 	if err != nil {
 		stop()
 		return nil, err

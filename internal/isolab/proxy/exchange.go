@@ -3,6 +3,7 @@ package proxy
 import (
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
@@ -43,6 +44,8 @@ func (c *Conn) exchange(plan Plan, s *Statement, requests ...request) error {
 	if _, err := server.conn.Write(append(bytes, encode(&pgproto3.Flush{})...)); err != nil {
 		return err
 	}
+	var copying sync.WaitGroup
+	defer copying.Wait()
 	var reported byte // the transaction status
 	for _, r := range requests {
 		if r.kind() == executeType {
@@ -59,8 +62,13 @@ func (c *Conn) exchange(plan Plan, s *Statement, requests ...request) error {
 			}
 			if answer.kind() == readyType {
 				reported = decode[pgproto3.ReadyForQuery](answer).TxStatus
-			} else if err := c.receive(server, s, r, answer); err != nil {
-				return err
+			} else {
+				c.receive(s, r, answer)
+			}
+			if answer.kind() == copyInType { // the server may send notices all the while
+				s.copied = true
+				c.flush()
+				copying.Go(func() { c.copyIn(server) })
 			}
 		}
 	}
@@ -76,7 +84,7 @@ func (c *Conn) exchange(plan Plan, s *Statement, requests ...request) error {
 const alreadyInTransaction = "25001"
 
 // receive takes one message of the answer to a request.
-func (c *Conn) receive(server *Server, s *Statement, r request, answer message) error {
+func (c *Conn) receive(s *Statement, r request, answer message) {
 	isShown := !r.hidden
 	described := r.statement
 	if r.portal != nil {
@@ -123,27 +131,18 @@ func (c *Conn) receive(server *Server, s *Statement, r request, answer message) 
 	if isShown {
 		c.output = append(c.output, answer...)
 	}
-	if answer.kind() == copyInType {
-		s.copied = true
-		return c.copyIn(server)
-	}
-	return nil
 }
 
-// copyIn passes the data of a COPY on to the server.
-func (c *Conn) copyIn(server *Server) error {
-	c.flush()
+// copyIn passes the data of a COPY on to the server. If the client leaves, the COPY fails.
+func (c *Conn) copyIn(server *Server) {
+	last := encode(&pgproto3.CopyFail{Message: errDisconnected.Error()})
 	for m := range c.received {
-		if m.kind() == syncType || m.kind() == flushType {
-			continue
-		}
-		if m.kind() != copyDataType {
-			_, err := server.conn.Write(append(m, encode(&pgproto3.Flush{})...))
-			return err
-		}
-		if _, err := server.conn.Write(m); err != nil {
-			return err
+		if m.kind() == copyDataType {
+			_, _ = server.conn.Write(m) // exchange notices if the server is gone
+		} else if m.kind() != syncType && m.kind() != flushType {
+			last = m
+			break
 		}
 	}
-	return errDisconnected
+	_, _ = server.conn.Write(append(last, encode(&pgproto3.Flush{})...))
 }

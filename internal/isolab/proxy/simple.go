@@ -17,9 +17,7 @@ func query(sql string, hidden bool) request {
 // runQuery runs a simple query, one statement at a time.
 func (c *Conn) runQuery(sql string) error {
 	parts := []string{sql}
-	statements := sqltext.Postgres.Split(sql)
-	isDefinition := func(s sqltext.Statement) bool { return s.Starts("CREATE") || s.Starts("ALTER") || s.Starts("DROP") }
-	if len(statements) > 1 && !slices.ContainsFunc(statements, isDefinition) {
+	if statements := sqltext.Postgres.Split(sql); len(statements) > 1 {
 		parts = nil
 		for _, s := range statements {
 			parts = append(parts, s.SQL)

@@ -55,7 +55,7 @@ func (c *Conn) start() (err error) {
 		backend.Send(&pgproto3.ErrorResponse{Severity: "FATAL", SeverityUnlocalized: "FATAL", Code: code, Message: text})
 		return errors.Join(errRefused, backend.Flush())
 	}
-	c.parameters, err = c.readStartup(backend)
+	c.Parameters, err = c.readStartup(backend)
 	if err != nil {
 		return err
 	}
@@ -73,10 +73,10 @@ func (c *Conn) start() (err error) {
 	if !ok || subtle.ConstantTimeCompare([]byte(given.Password), []byte(p.password)) == 0 {
 		return refuse("28P01", "the lab's proxy needs the password that is in DATABASE_URL and PGPASSWORD")
 	}
-	if c.parameters["replication"] != "" {
+	if c.Parameters["replication"] != "" {
 		return refuse("0A000", "the lab's proxy does not support replication connections")
 	}
-	c.server, err = p.connect(c.ctx, c.parameters)
+	c.server, err = p.connect(c.ctx, c.Parameters)
 	if code := target.Code(err); code != "" {
 		return refuse(code, err.Error())
 	} else if err != nil {

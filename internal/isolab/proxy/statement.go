@@ -14,7 +14,7 @@ const MaxRows = 200
 // Statement is what a client sends for one statement. Messages that run none, as when one is prepared, are a Statement too.
 type Statement struct {
 	Conn *Conn
-	// SQL is empty if it runs nothing. Parsed has more than one statement only for a query that changes the schema.
+	// SQL is empty if it runs nothing. Parsed has no statement then, and more than one only in a Parse that the server will refuse.
 	SQL    string
 	Parsed []sqltext.Statement
 	Params []Value

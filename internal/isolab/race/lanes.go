@@ -116,6 +116,9 @@ func (r *run) openLane(a *actor, conn *proxy.Conn) *lane {
 			taken = append(taken, l.number)
 		}
 	}
+	for name, value := range conn.Parameters {
+		r.model.LearnSetting(name, value)
+	}
 	l := &lane{actor: a, conn: conn}
 	for slices.Contains(taken, l.number) && l.number < maxLanes-1 {
 		l.number++

@@ -67,6 +67,8 @@ type Report struct {
 	// CutShort says that the search reached its limit. Missed counts the orders that could not be followed or repeated.
 	CutShort bool
 	Missed   int
+	// HidesCommits is as in explore.Finding.
+	HidesCommits bool
 	// LacksConnections says that the app's pool was too small to let the requests go in every order.
 	LacksConnections bool
 	// Race is nil unless one was found. Caution is a safe run whose dependencies form a cycle, or nil.
@@ -81,7 +83,7 @@ func (r *Report) Verdict() explore.Verdict {
 	switch {
 	case r.Race != nil:
 		return explore.Unsafe
-	case r.CutShort || r.Missed > 0 || r.LacksConnections:
+	case r.CutShort || r.Missed > 0 || r.LacksConnections || r.HidesCommits:
 		return explore.Inconclusive
 	}
 	return explore.Safe

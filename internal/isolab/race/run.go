@@ -50,6 +50,7 @@ type run struct {
 
 // play runs the actors on a fresh database.
 func (s *stage) play(ctx context.Context, how script) (*Example, error) {
+	started := time.Now()
 	if err := s.reset(ctx); err != nil {
 		return nil, err
 	}
@@ -62,6 +63,7 @@ func (s *stage) play(ctx context.Context, how script) (*Example, error) {
 	if err != nil {
 		return nil, err
 	}
+	e.Trace.Started = started // the setup may have read the clock
 	e.Trace.Breach, err = s.database.Check(ctx, s.Invariants)
 	if err != nil || s.pollers == nil || s.OnlyInvariants {
 		return e, err

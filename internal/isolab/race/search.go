@@ -40,7 +40,7 @@ func (s *stage) search(ctx context.Context, task string) (*Report, error) {
 			return nil, err
 		}
 	}
-	report.LacksConnections = s.lacksConnections
+	report.LacksConnections, report.HidesCommits = s.lacksConnections, s.model.HidesCommits()
 	return report, nil
 }
 
@@ -59,6 +59,14 @@ func (s *stage) follow(ctx context.Context, schedule []play.Choice) (e *Example,
 func (s *stage) note(ctx context.Context, report *Report, e *Example) (err error) {
 	if err := s.judge(ctx, e); err != nil {
 		return err
+	}
+	failed := func(a *play.Action) bool { return a.Error != nil }
+	isUnexplained := e.Unsafe && e.Trace.Breach == nil && !e.Record.HasCycle() && !slices.ContainsFunc(e.Trace.Actions, failed)
+	if isUnexplained && !s.recalibrated && !s.isTrial() {
+		if err := s.recalibrate(ctx); err != nil {
+			return err
+		}
+		return s.note(ctx, report, e)
 	}
 	for _, a := range e.Trace.Aborts() {
 		if !slices.Contains(report.AbortCodes, a.Error.Code) {

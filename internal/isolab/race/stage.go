@@ -40,8 +40,9 @@ type stage struct {
 	// queries has the statements of recent runs, whose answers a later run follows.
 	queries []sqltext.Statement
 	// pollers lists the actors that run once more after each run.
-	pollers    []int
-	references map[string][]*reference // by serial order
+	pollers      []int
+	references   map[string][]*reference // by serial order
+	recalibrated bool
 	// dependsOnChance says that a serial order took another course when it was repeated.
 	dependsOnChance bool
 	// lacksConnections says that a request waited for a connection of the app's pool while another used it for

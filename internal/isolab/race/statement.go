@@ -241,6 +241,7 @@ func (s *stage) learn(ctx context.Context, trace *play.Trace) error {
 			return err
 		}
 	}
+	s.model.LearnInvariants(s.Invariants)
 	for _, a := range trace.Actions {
 		for _, statement := range a.Statements {
 			s.model.Learn(a.Session, statement)

@@ -67,7 +67,7 @@ func caveats(source Source, e *explore.Report, safe []*explore.Finding) bullets 
 	}
 	for _, f := range e.Findings {
 		if f.Verdict() == explore.Inconclusive {
-			notes = append(notes, whyInconclusive(fmt.Sprint("At ", f.Level, " the"), f.CutShort, e.Limit, f.Missed))
+			notes = append(notes, fmt.Sprintf("At %s a race is not ruled out. %s", f.Level, whyInconclusive(f.CutShort, e.Limit, f.Missed)))
 		}
 	}
 	for _, f := range safe {
@@ -87,13 +87,15 @@ func caveats(source Source, e *explore.Report, safe []*explore.Finding) bullets 
 	return notes
 }
 
-// whyInconclusive explains a search that was not complete. start is the beginning of the sentence.
-func whyInconclusive(start string, cutShort bool, limit, missed int) string {
-	if cutShort {
-		return fmt.Sprintf("%s search was cut short after %s, so a race is not ruled out. --limit allows more.", start, counted(limit, "run"))
+// whyInconclusive explains a search that was cut short, that missed orders, or else in which stored code commits.
+func whyInconclusive(cutShort bool, limit, missed int) string {
+	switch {
+	case cutShort:
+		return fmt.Sprintf("The search was cut short after %s. --limit allows more.", counted(limit, "run"))
+	case missed > 0:
+		return fmt.Sprintf("The search could not follow or repeat %s, as the runs depend on timing or chance.", counted(missed, "order"))
 	}
-	return fmt.Sprintf("%s search could not follow %s, as the runs depend on timing or chance. So a race is not ruled out.",
-		start, counted(missed, "order"))
+	return "A procedure or DO block ends its own transactions, and the lab cannot put others between its reads and its commits."
 }
 
 // caution says what is odd about a safe run.

@@ -54,7 +54,7 @@ func Race(c RaceCommand, result *race.Report) *Report {
 		return r
 	case explore.Inconclusive:
 		r.add(verdict(fmt.Sprintf("Inconclusive: no race was found in %s.", orders)))
-		why := whyInconclusive("The", result.CutShort, result.Limit, result.Missed)
+		why := whyInconclusive(result.CutShort, result.Limit, result.Missed)
 		if result.LacksConnections {
 			why = "A request had to wait for one of the app's connections, which hides some orders. Give its pool one for each actor."
 		}

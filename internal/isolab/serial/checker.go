@@ -41,7 +41,7 @@ type Verdict struct {
 	// ReordersWriters says that the order has transactions that may write in another order than that of their commits.
 	ReordersWriters bool `json:"-"`
 	// Unchecked has the observations that fit the order only without some volatile values.
-	Unchecked []outcome.Observation `json:"-"`
+	Unchecked []outcome.Unchecked `json:"-"`
 }
 
 // Mismatch is the first thing in which a serial order differs from the run.

@@ -16,7 +16,7 @@ type reference struct {
 }
 
 // compare is outcome.Reference.Compare for a serial order. It replays the order as often as it takes to trust a difference.
-func (s *search) compare(ctx context.Context, order []*committedTxn) (*outcome.Difference, []outcome.Observation, error) {
+func (s *search) compare(ctx context.Context, order []*committedTxn) (*outcome.Difference, []outcome.Unchecked, error) {
 	// A statement that waited or was undone may have drawn more random values than it does in a replay.
 	reseed := s.player.Sandbox.IsEmbedded() && (len(s.trace.Waiters()) > 0 || len(s.trace.Aborts()) > 0)
 	moves := s.moves(order)

@@ -103,7 +103,7 @@ func (r routines) canSplit(step *Block) bool {
 			mayWrite = true
 		case slices.Contains(dataStatements, s.Tokens[0].Text):
 			mayWrite = mayWrite || slices.ContainsFunc(writingWords, has) || slices.ContainsFunc(r.names, has) || s.Starts("REPLACE")
-		case !s.Starts("SET"):
+		case !s.Starts("SET") && !s.Starts("CREATE", "TEMP") && !s.Starts("CREATE", "TEMPORARY") && !s.Starts("DROP", "TABLE"):
 			return false
 		}
 	}
