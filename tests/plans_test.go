@@ -31,6 +31,16 @@ func TestPlansUseIndexes(t *testing.T) {
 	}
 }
 
+func TestDeeplyNestedExistsUsesIndexes(t *testing.T) {
+	c := connect(t, start(t, txdb.Config{}))
+	c.do(skewed)
+	condition := "true"
+	for depth := 15; depth > 0; depth-- {
+		condition = fmt.Sprintf("EXISTS (SELECT FROM skewed s%d WHERE s%[1]d.id = s%d.id AND %s)", depth, depth-1, condition)
+	}
+	equal(t, c.scans("SELECT FROM skewed s0 WHERE id = 5 AND "+condition), "0")
+}
+
 // skewed has 20,000 rows. Every thousandth is 'rare', and the rest are 'common'.
 const skewed = `CREATE TABLE skewed (id int PRIMARY KEY, state text, n int, code text);
 	INSERT INTO skewed SELECT g, CASE g % 1000 WHEN 0 THEN 'rare' ELSE 'common' END, g % 1000, 'c' || g FROM generate_series(1, 20000) g;

@@ -63,6 +63,9 @@ func (g *joinGraph) pullUpExists(i int) {
 	if e.Op != plan.Exists || g.conditions[i].Tentative || !e.Cols().Overlaps(g.output) || !g.o.mayReplan() {
 		return
 	}
+	if nestsDeeper(e.Sub.Plan, maxNesting) {
+		return
+	}
 	c := g.o.correlationOf(e.Sub.Plan)
 	if c == nil || plan.Output(c.from).Overlaps(g.output) {
 		return
@@ -82,6 +85,18 @@ func (g *joinGraph) pullUpExists(i int) {
 		replacement = g.narrow(e, c)
 	}
 	g.conditions = slices.Concat(g.conditions[:i], replacement, g.conditions[i+1:])
+}
+
+// maxNesting is how many levels of subqueries an EXISTS may hold and still become a join.
+// A relation is planned several times, and each time so are the joins that those become.
+const maxNesting = 2
+
+// nestsDeeper reports whether a node has more than so many levels of subqueries in its expressions.
+func nestsDeeper(node plan.Node, levels int) bool {
+	isDeep := func(e *plan.Expr) bool { return e.Sub != nil && (levels == 0 || nestsDeeper(e.Sub.Plan, levels-1)) }
+	parts := plan.PartsOf(node)
+	return slices.ContainsFunc(parts.Exprs, func(e *plan.Expr) bool { return e.HasSubquery() && e.Find(isDeep) != nil }) ||
+		slices.ContainsFunc(parts.Inputs, func(input plan.Node) bool { return nestsDeeper(input, levels) })
 }
 
 // correlation is the query of an EXISTS, taken apart.
