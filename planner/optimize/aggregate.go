@@ -34,7 +34,8 @@ func (o *optimizer) distinct(n *plan.Distinct, r request) plan.Node {
 	if r.rows == 0 && input.Props().Rows > manyRows && readsOnlyKeys && isRepeatable(n.Input) {
 		hashed = blocking(o.withGroupEstimates(&plan.Aggregate{Input: input, Keys: n.Keys}, input, keys, false))
 	}
-	if ordered := o.groupedInput(n.Input, keys, hashed, below, r); ordered != nil {
+	ordered := o.groupedInput(n.Input, keys, hashed, below, r)
+	if ordered != nil {
 		return o.cheaperGrouping(hashed, build(ordered, true), r)
 	}
 	return hashed
@@ -61,7 +62,8 @@ func (o *optimizer) aggregate(n *plan.Aggregate, r request) plan.Node {
 		out.Input = o.optimize(input, below)
 	}
 	if out.Input.Props().Rows > manyRows && o.mayReplan() {
-		if twice := o.groupTwice(input, n, calls); twice != nil {
+		twice := o.groupTwice(input, n, calls)
+		if twice != nil {
 			return o.aggregate(twice, r)
 		}
 	}

@@ -62,7 +62,8 @@ func (o *optimizer) groupedInput(input plan.Node, keys []plan.Col, hashed plan.N
 		unordered := plan.PartsOf(hashed).Inputs[0]
 		below.rows = r.rows * max(1, unordered.Props().Rows/hashed.Props().Rows)
 	}
-	if ordered := o.optimize(input, below); o.providesOrder(ordered, below.order) {
+	ordered := o.optimize(input, below)
+	if o.providesOrder(ordered, below.order) {
 		return ordered
 	}
 	return nil

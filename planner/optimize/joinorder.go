@@ -178,13 +178,15 @@ func (g *joinGraph) joinStep(left plan.Node, rel *relation, missing plan.ColSet,
 	// A hash table is shared by all runs of the join, so the method is chosen for all of them.
 	probes := min(outerRows, max(2, outerRows*share)) * g.o.loops
 	method := g.cheapestMethod(paths, probes)
-	if merge := g.mergeMethod(left, rel, paths); merge.node != nil && merge.cost(probes) < method.cost(probes) {
+	merge := g.mergeMethod(left, rel, paths)
+	if merge.node != nil && merge.cost(probes) < method.cost(probes) {
 		method = merge
 	}
 	step.right = method.node
 	step.cost = method.cost(outerRows*g.o.loops) / g.o.loops
 	step.startup = method.once / g.o.loops
-	if reversed := g.rightJoin(left, rel, paths); reversed != nil && reversed.Cost-left.Props().Cost < step.cost {
+	reversed := g.rightJoin(left, rel, paths)
+	if reversed != nil && reversed.Cost-left.Props().Cost < step.cost {
 		step.reversed = reversed
 		step.cost = reversed.Cost - left.Props().Cost
 		step.startup = reversed.Startup - left.Props().Startup

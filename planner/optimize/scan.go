@@ -76,7 +76,8 @@ func (o *optimizer) scan(n *plan.Scan, r request) plan.Node {
 	}
 	for _, s := range candidates {
 		s.Rows = rows
-		if cost := o.costScan(s, r); cost < bestCost {
+		cost := o.costScan(s, r)
+		if cost < bestCost {
 			best, bestCost = s, cost
 		}
 	}

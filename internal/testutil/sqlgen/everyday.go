@@ -244,7 +244,8 @@ func (q *everyday) other() string {
 func (q *everyday) joined() (string, bool) {
 	if q.oneIn(4) {
 		return "SELECT o.id, i.id FROM owners o" + pick(q.Generator, " LEFT JOIN ", " LEFT JOIN ", " FULL JOIN ") + q.table + " i ON " +
-			q.joinCondition() + " AND " + q.maybe(pick(q.Generator, "i", "o")) + " WHERE " + pick(q.Generator, "true", "i.id IS NULL"), false
+			q.joinCondition() + " AND " + q.maybe(pick(q.Generator, "i", "o")) +
+			" WHERE " + pick(q.Generator, "true", "i.id IS NULL"), false
 	}
 	join := pick(q.Generator, " JOIN ", " LEFT JOIN ") + "owners o ON " + q.joinCondition() + " AND " + q.maybe("o")
 	switch q.IntN(6) {

@@ -95,7 +95,8 @@ func (g *Generator) everydaySchema() (tables, indexes []string) {
 			indexes = append(indexes, "ALTER TABLE "+t+" ADD PRIMARY KEY (id)")
 		}
 		for _, keys := range []string{
-			"(owner, day)", "(day" + g.direction() + ", id)", "(day DESC, price DESC, id DESC)", "(state, price)", "(word DESC, state, owner)", "(code)",
+			"(owner, day)", "(day" + g.direction() + ", id)", "(day DESC, price DESC, id DESC)", "(state, price)",
+			"(word DESC, state, owner)", "(code)",
 			"(word)", "(tag, owner)",
 			"(lower(code))", "(price) WHERE state = 'open'",
 		} {

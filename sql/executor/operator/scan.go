@@ -134,7 +134,6 @@ func (s *scanner) read(span txn.Span) error {
 	return s.flushReads(err)
 }
 
-
 // configure tells txn how the scan will read a span.
 func (s *scanner) configure(span *txn.Span) {
 	span.Reverse = s.Reverse
