@@ -46,7 +46,9 @@ func TestScanByPlacingColumnReadsOneShard(t *testing.T) {
 	c := connect(t, start(t, txdb.Config{Shards: 3}))
 	c.do(`CREATE TABLE t (a int, b int, c int, PRIMARY KEY (a, b)); CREATE INDEX ON t (c, a);
 		CREATE TABLE u (a int, b int) WITH (shard_key = b); CREATE INDEX ON u (b)`)
-	for query, want := range map[string]string{"t WHERE c = 1 AND a IN (2)": "(1 of 3)", "t WHERE c = 1": "all 3", "u WHERE b = 1": "(1 of 3)"} {
+	for query, want := range map[string]string{
+		"t WHERE c = 1 AND a IN (2)": "(1 of 3)", "t WHERE c = 1": "all 3", "u WHERE b = 1": "(1 of 3)",
+	} {
 		if plan := c.try("EXPLAIN SELECT FROM " + query); !strings.Contains(plan, want) {
 			t.Errorf("%s: %s", query, plan)
 		}
@@ -70,7 +72,8 @@ func TestPlacementChangesNoAnswer(t *testing.T) {
 			sql := strings.NewReplacer("$T", table, "$I", fmt.Sprint(random.IntN(20)), "$N", pick("1", "2", "3", "NULL"),
 				"$K", pick("'a'", "'b'", "'c'", "'d'", "NULL")).Replace(pick(
 				"INSERT INTO $T VALUES ($I, $K, $N)", "INSERT INTO $T VALUES ($I, $K, $N)", "INSERT INTO $T VALUES ($I, $K, $N)",
-				"UPDATE $T SET k = $K WHERE id = $I", "UPDATE $T SET n = $N WHERE k = $K AND id < $I", "DELETE FROM $T WHERE k = $K AND id = $I",
+				"UPDATE $T SET k = $K WHERE id = $I", "UPDATE $T SET n = $N WHERE k = $K AND id < $I",
+				"DELETE FROM $T WHERE k = $K AND id = $I",
 				"SELECT * FROM $T WHERE k = $K ORDER BY 1, 2, 3", "SELECT * FROM $T WHERE n = $N AND k IN ($K, 'b') ORDER BY 1, 2, 3",
 				"SELECT * FROM $T WHERE k IS NULL ORDER BY 1, 2, 3", "SELECT * FROM $T WHERE id = $I ORDER BY 1, 2, 3"))
 			if got, want := placed.try(sql), plain.try(sql); got != want {

@@ -87,7 +87,8 @@ The exit status is 0 if the actors are safe, 1 if they race, 2 after an error, a
 	}
 	serverFlags(cmd, lab, "the `level` of every transaction, whatever the programs ask for")
 	flags := cmd.Flags()
-	flags.StringArrayVar(&race.Setup, "setup", nil, "a `file` of SQL that makes the tables and their rows, such as pg_dump's (may be repeated)")
+	flags.StringArrayVar(&race.Setup, "setup", nil,
+		"a `file` of SQL that makes the tables and their rows, such as pg_dump's (may be repeated)")
 	flags.StringArrayVar(&race.Actors, "actor", nil, "a shell `command` that stands for one request (must be repeated)")
 	flags.StringVar(&race.App, "app", "", "a shell `command` that keeps a server running for the actors; $PORT offers it a free port")
 	flags.StringArrayVar(&race.Invariants, "invariant", nil, "a `query` that must end up returning true, or no rows (may be repeated)")

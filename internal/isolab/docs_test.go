@@ -48,7 +48,8 @@ func TestDocsShowRealRace(t *testing.T) {
 	l.Format = "text"
 	err := l.Race(t.Context(), shopFlags(buy+" ann", buy+" bob"))
 	got := output(l)
-	for _, documented := range []string{fenced(t, "docs/lab.md", "bob.3"), fenced(t, "docs/lab.md", "Proved"), fenced(t, "README.md", "Proved")} {
+	const tutorial = "docs/lab.md"
+	for _, documented := range []string{fenced(t, tutorial, "bob.3"), fenced(t, tutorial, "Proved"), fenced(t, "README.md", "Proved")} {
 		if ExitStatus(err) != 1 || !strings.Contains(got, documented) {
 			t.Errorf("%v: the docs have%s\nand the lab prints\n%s", err, documented, got)
 		}

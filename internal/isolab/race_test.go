@@ -211,10 +211,12 @@ func TestRaceVerdicts(t *testing.T) {
 		"several in one query":        {0, sending(ownID), nil},
 		"a pipeline":                  {1, buyers("pipelines"), nil},
 		"a lost random deposit":       {1, buyers("deposits"), nil},
-		"a query with DDL":            {1, sending("CREATE TEMP TABLE %s AS TABLE products; UPDATE products SET stock = (SELECT stock + 1 FROM %[1]s)"), nil},
-		"code that commits":           {3, sending("DO $%s$ BEGIN UPDATE products SET stock = 0; COMMIT; END $%[1]s$"), nil},
+		"a query with DDL": {1,
+			sending("CREATE TEMP TABLE %s AS TABLE products; UPDATE products SET stock = (SELECT stock + 1 FROM %[1]s)"), nil},
+		"code that commits": {3, sending("DO $%s$ BEGIN UPDATE products SET stock = 0; COMMIT; END $%[1]s$"), nil},
 		"an invariant on the order of ids": {1, with(sending(lastOrder), func(f *RaceFlags) {
-			f.Invariants, f.OnlyInvariant = []string{"SELECT name = (SELECT buyer FROM orders ORDER BY id DESC LIMIT 1) FROM products"}, true
+			f.Invariants = []string{"SELECT name = (SELECT buyer FROM orders ORDER BY id DESC LIMIT 1) FROM products"}
+			f.OnlyInvariant = true
 		}), nil},
 		"a level in the startup message": {1, shopFlags(
 			`PGOPTIONS='-c default_transaction_isolation=snapshot' `+actor("sends", "TABLE orders; UPDATE products SET stock = 2"),

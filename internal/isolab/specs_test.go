@@ -217,16 +217,19 @@ func TestVerdictsAtReadCommitted(t *testing.T) {
 }
 
 func TestMistakesDoNotPassAsSafe(t *testing.T) {
+	const reader = counter + "session a step a1 { TABLE t }\n"
 	for text, want := range map[string]string{
 		counter + "session a\nstep a1 { BEGIN;\nSELECT nope FROM t; COMMIT }":                       "my.spec:4: a1 failed with 42703",
 		counter + "session a step a1 { TABLE t }\nsession b step b1 { INSERT INTO t VALUES (1) }":   "my.spec:3: b1 failed with 23505",
 		counter + "session a step a1 { BEGIN; DELETE FROM t } session b step b1 { BEGIN; TABLE t }": "my.spec:2: no transaction commits",
-		counter + "session a step a1 { TABLE t }\ninvariant { SELECT count(*) FROM t }":             "my.spec:3: the invariant is broken in every",
-		counter + "session a step a1 { TABLE t }\ninvariant { DELETE FROM t }":                      "my.spec:3: an invariant must be a query",
-		counter + "session a step a1 { SELECT 1 } into x, y":                                        "my.spec:2: a1 returns no column for y",
-		counter + "session a step a1 if { :typo } { SELECT 1 }":                                     "my.spec:2: the condition of a1 failed with 42601",
-		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }":                              "my.spec:2: setup failed with 42601",
-		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":                                 "my.spec:2: no transaction commits",
+
+		reader + "invariant { SELECT count(*) FROM t }": "my.spec:3: the invariant is broken in every",
+		reader + "invariant { DELETE FROM t }":          "my.spec:3: an invariant must be a query",
+		reader + "step a2 { SELECT 1 } into x, y":       "my.spec:3: a2 returns no column for y",
+		reader + "step a2 if { :typo } { SELECT 1 }":    "my.spec:3: the condition of a2 failed with 42601",
+
+		"\nsetup { CREATE TABEL t () } session a step a1 { SELECT 1 }": "my.spec:2: setup failed with 42601",
+		counter + "session a step a1 { BEGIN; UPDATE t SET n = 1 }":    "my.spec:2: no transaction commits",
 	} {
 		err := newLab("snapshot").Explore(t.Context(), writeSpec(t, text), everything)
 		contains(t, err, want)

@@ -45,22 +45,30 @@ func scanBulkInsert(sql string) *bulkInsert {
 		return nil
 	}
 	b := &bulkInsert{lexer: lexer{sql: sql}}
-	if b.next(); !b.is("insert") {
+	b.next()
+	if !b.is("insert") {
 		return nil
 	}
 	for nameFollows := false; nameFollows || !b.is("values"); {
 		nameFollows = b.is("into") || b.is("as") || b.text() == "."
-		if b.next() == tokenEnd || b.is("select") || b.is("with") || b.text() == ";" {
+		kind := b.next()
+		if kind == tokenEnd || b.is("select") || b.is("with") || b.text() == ";" {
 			return nil
 		}
 	}
 	b.examples = map[form]int{}
 	for {
 		from := b.start // of the comma, after the first row
-		if b.next(); b.text() != "(" || !b.scanRow(from) {
+		b.next()
+		if b.text() != "(" {
 			return nil
 		}
-		if b.next(); b.text() != "," {
+		isClosed := b.scanRow(from)
+		if !isClosed {
+			return nil
+		}
+		b.next()
+		if b.text() != "," {
 			break
 		}
 	}

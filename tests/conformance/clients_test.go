@@ -144,11 +144,12 @@ func (d database) java(source string) string {
 // TestClientSources checks the types in the programs under clients/.
 func TestClientSources(t *testing.T) {
 	for dir, command := range map[string][]string{
-		"go":                            {"go", "vet"},
-		"python":                        {*newPython, "-m", "mypy", "."},
+		"go":     {"go", "vet"},
+		"python": {*newPython, "-m", "mypy", "."},
+		"node":   {"node", "node_modules/typescript/bin/tsc"},
+		"java":   {"javac", "-Xlint:all,-path", "-Werror", "-cp", *jdbcJar, "-d", t.TempDir(), "Jdbc.java", "Metadata.java"},
+
 		"../../../examples/shop/python": {*newPython, "-m", "mypy", "--strict", "--cache-dir", t.TempDir(), "."},
-		"node":                          {"node", "node_modules/typescript/bin/tsc"},
-		"java":                          {"javac", "-Xlint:all,-path", "-Werror", "-cp", *jdbcJar, "-d", t.TempDir(), "Jdbc.java", "Metadata.java"},
 	} {
 		cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
 		cmd.Dir = filepath.Join("clients", dir)

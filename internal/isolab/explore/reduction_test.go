@@ -161,6 +161,7 @@ func TestReductionMissesNothing(t *testing.T) {
 				return err
 			}
 			defer e.player.Close(t.Context())
+			e.judge.model.CountAllAborts()
 			want, err := results(t.Context(), e, &everySchedule{})
 			if err != nil {
 				return err
@@ -172,7 +173,8 @@ func TestReductionMissesNothing(t *testing.T) {
 			unsafe += min(1, e.Unsafe)
 			maps.DeleteFunc(want, func(result, _ string) bool { return got[result] != "" })
 			if len(want) > 0 || e.Missed > 0 {
-				t.Errorf("seed %d at %s: %d schedules were not followed, and these results are missed:\n%q\n%s", seed, box.Level, e.Missed, want, text)
+				t.Errorf("seed %d at %s: %d schedules were not followed, and these results are missed:\n%q\n%s", seed, box.Level,
+					e.Missed, want, text)
 			}
 			return err
 		})

@@ -100,7 +100,8 @@ var catalogQueries = []catalogQuery{
 		relkind = 'f' OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = c.oid AND rulename <> '_RETURN'), c.oid
 		FROM ` + userClasses + ` WHERE relkind IN ('r', 'p', 'v', 'm', 'f')`, (*catalog).addRelation},
 	{`SELECT relname, attname, attidentity <> '', atttypid IN ('timestamp'::regtype, 'timestamptz'::regtype), 
-		pg_get_expr(adbin, adrelid), attgenerated <> '', CASE WHEN attcollation IN (0, 100) THEN (SELECT typname FROM pg_type WHERE oid = atttypid) END
+		pg_get_expr(adbin, adrelid), attgenerated <> '',
+		CASE WHEN attcollation IN (0, 100) THEN (SELECT typname FROM pg_type WHERE oid = atttypid) END
 		FROM ` + userClasses + ` JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 AND NOT attisdropped
 		LEFT JOIN pg_attrdef ON adrelid = c.oid AND adnum = attnum WHERE relkind IN ('r', 'p') ORDER BY attnum`, (*catalog).addColumn},
 	{`SELECT relname, pg_get_indexdef(indexrelid) FROM ` + userClasses + `
@@ -111,7 +112,8 @@ var catalogQueries = []catalogQuery{
 		CASE WHEN contype = 'c' THEN pg_get_constraintdef(k.oid) END,
 		(SELECT attname FROM pg_attribute WHERE attrelid = conrelid AND attnum = conkey[1]),
 		(SELECT attname FROM pg_attribute WHERE attrelid = confrelid AND attnum = confkey[1])
-		FROM ` + userClasses + ` JOIN pg_constraint k ON conrelid = c.oid LEFT JOIN pg_class p ON p.oid = confrelid`, (*catalog).addConstraint},
+		FROM ` + userClasses + ` JOIN pg_constraint k ON conrelid = c.oid
+		LEFT JOIN pg_class p ON p.oid = confrelid`, (*catalog).addConstraint},
 	{`SELECT relname, quote_ident(proname) || '()', tgdeferrable FROM ` + userClasses + `
 		JOIN pg_trigger ON tgrelid = c.oid AND NOT tgisinternal JOIN pg_proc p ON p.oid = tgfoid`, (*catalog).addTrigger},
 	{`SELECT relname, concat_ws(' ', pg_get_expr(polqual, polrelid), pg_get_expr(polwithcheck, polrelid))

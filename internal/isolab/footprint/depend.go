@@ -38,6 +38,8 @@ const (
 	readMarks // SSI
 	dirtyReads
 	readLocks
+	// pageMarks says that SSI may find a false conflict, only if the read comes before the write, and that the abort matters.
+	pageMarks
 	// unordered says that nothing is known, so that all turns are dependent.
 	unordered
 )
@@ -133,5 +135,9 @@ func (k *knowledge) underSnapshots(f *footprint) (tables set) {
 func (k *knowledge) affectsAborts(a, b *footprint) bool {
 	takesPart := func(f *footprint) bool { return (f.touched()|f.ended.touched()|k.underSnapshots(f))&k.contested != 0 }
 	isWholeReader := func(f *footprint) bool { return f.hasCommit && f.ended.writes == 0 && f.ended.reads == f.reads }
-	return (a.ends && takesPart(a) && !(isWholeReader(a) && isWholeReader(b)) || a.conflicted) && takesPart(b)
+	if k.mode&pageMarks != 0 && a.reads&b.writes&k.contested != 0 {
+		return true
+	}
+	bothOnlyRead := isWholeReader(a) && isWholeReader(b)
+	return (a.ends && takesPart(a) && !bothOnlyRead || a.conflicted) && takesPart(b)
 }

@@ -62,12 +62,23 @@ func (m *Model) Load(ctx context.Context) error {
 	return m.catalog.load(ctx, m.box)
 }
 
+// CountAllAborts makes the search reach even the aborts that only PostgreSQL's marks on index pages cause.
+// They cannot change the verdict on a spec whose sessions have one transaction each, since one that aborts does not count.
+func (m *Model) CountAllAborts() {
+	if !m.box.IsTxdb {
+		m.mode |= pageMarks
+	}
+}
+
+// namedLevels are those that SQL has a name for.
+var namedLevels = []level.Level{level.ReadUncommitted, level.ReadCommitted, level.Snapshot, level.RepeatableRead, level.Serializable}
+
 // LearnSetting takes note of a setting, or of a statement, that may choose how transactions are kept apart.
 func (m *Model) LearnSetting(name, value string) {
 	text := level.Fold(name + value)
 	names := func(l level.Level) bool { return strings.Contains(text, level.Fold(string(l))) }
 	if strings.Contains(text, "isolation") {
-		for _, l := range []level.Level{level.ReadUncommitted, level.ReadCommitted, level.Snapshot, level.RepeatableRead, level.Serializable} {
+		for _, l := range namedLevels {
 			if names(l) {
 				m.mode |= modeOf(m.box.Meaning(l))
 			}

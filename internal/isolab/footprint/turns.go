@@ -16,6 +16,9 @@ func (m *Model) events(trace *play.Trace) []por.Event[turn] {
 		events[i].Footprint.opaque = t.Stalled
 		events[i].Footprint.label = t.Label
 	}
+	if !m.fixedText || trace.HasSeveralTransactions() {
+		m.CountAllAborts()
+	}
 	footprints := m.footprints(trace)
 	for _, a := range trace.Actions {
 		for _, i := range []int{a.FirstTurn, a.LastTurn} {

@@ -40,7 +40,8 @@ type Outcome struct {
 // AddTables adds a final state. The prefix goes before each subject.
 func (o *Outcome) AddTables(position int, prefix string, tables []target.Table) {
 	for _, table := range tables {
-		o.Observations = append(o.Observations, Observation{Position: position, Subject: prefix + table.Name + " ends up with", Result: table.Result})
+		o.Observations = append(o.Observations,
+			Observation{Position: position, Subject: prefix + table.Name + " ends up with", Result: table.Result})
 	}
 }
 

@@ -70,7 +70,8 @@ func TestCompare(t *testing.T) {
 }
 
 func TestOnlyCoarseTimesAwaitATick(t *testing.T) {
-	for text, want := range map[string]bool{"2030-01-01 12:00:00": true, "at 12:00": true, "2030-01-01 12:00:00.123456+00": false, "17": false} {
+	for text, want := range map[string]bool{"2030-01-01 12:00:00": true, "at 12:00": true, "2030-01-01 12:00:00.123456+00": false,
+		"17": false} {
 		if _, got := NewReference(run(text, noon)).AwaitsTick(run(text, noon)); got != want {
 			t.Errorf("%s: %t", text, got)
 		}

@@ -159,6 +159,21 @@ func (t *Trace) Moments() int {
 	return t.Events[len(t.Events)-1].Moment
 }
 
+// HasSeveralTransactions reports whether a session has more than one that touches data.
+func (t *Trace) HasSeveralTransactions() bool {
+	seen := map[int]bool{}
+	for _, txn := range t.Transactions {
+		if txn.SessionOnly() {
+			continue
+		}
+		if seen[txn.Session] {
+			return true
+		}
+		seen[txn.Session] = true
+	}
+	return false
+}
+
 // Statements returns those that were sent, session by session.
 func (t *Trace) Statements() (all []sqltext.Statement) {
 	for session := range t.Sessions {

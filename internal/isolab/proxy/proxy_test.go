@@ -29,14 +29,17 @@ func converse(ctx context.Context, conn *pgconn.PgConn) (transcript []string) {
 	}
 	for _, sql := range []string{
 		"DROP TABLE IF EXISTS t; CREATE TABLE t (k int PRIMARY KEY DEFERRABLE INITIALLY DEFERRED)", "", "-- ping",
-		"INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2); SELECT 1 / 0; SELECT 3", "INSERT INTO t VALUES (3); BEGIN; TABLE t", "ROLLBACK",
-		"INSERT INTO t VALUES (4); COMMIT; INSERT INTO t VALUES (5); SELECT nope", "BEGIN; SELECT 1 / 0", "SELECT 1", "COMMIT AND CHAIN", "END",
+		"INSERT INTO t VALUES (1)", "INSERT INTO t VALUES (2); SELECT 1 / 0; SELECT 3", "INSERT INTO t VALUES (3); BEGIN; TABLE t",
+		"ROLLBACK",
+		"INSERT INTO t VALUES (4); COMMIT; INSERT INTO t VALUES (5); SELECT nope", "BEGIN; SELECT 1 / 0", "SELECT 1", "COMMIT AND CHAIN",
+		"END",
 	} {
 		read(conn.Exec(ctx, sql))
 	}
 	note(target.Code(conn.Exec(ctx, "INSERT INTO t VALUES (1)").Close())) // fails at its commit
 	for _, queries := range [][]string{
-		{"INSERT INTO t VALUES (6)"}, {"INSERT INTO t VALUES (7)", "SELECT 1 / 0", "SELECT 2"}, {"INSERT INTO t VALUES (8)", "INSERT INTO t VALUES (8)"},
+		{"INSERT INTO t VALUES (6)"}, {"INSERT INTO t VALUES (7)", "SELECT 1 / 0", "SELECT 2"},
+		{"INSERT INTO t VALUES (8)", "INSERT INTO t VALUES (8)"},
 		{"BEGIN", "INSERT INTO t VALUES (9)"}, {"SAVEPOINT s", "SELECT nope"}, {"ROLLBACK TO s", "COMMIT", "INSERT INTO t VALUES (10)"},
 	} {
 		batch := &pgconn.Batch{}
@@ -101,7 +104,8 @@ func TestClientSeesNoDifference(t *testing.T) {
 				if !slices.Equal(got, want) {
 					t.Errorf("through the proxy:\n%s\ndirectly:\n%s", strings.Join(got, "\n"), strings.Join(want, "\n"))
 				}
-				for _, part := range []string{"(1); COMMIT; INSERT INTO t VALUES (2); SELECT 1 / 0; INSERT", "(6); COMMIT; INSERT", "(8); COMMIT; BEGIN"} {
+				for _, part := range []string{"(1); COMMIT; INSERT INTO t VALUES (2); SELECT 1 / 0; INSERT", "(6); COMMIT; INSERT",
+					"(8); COMMIT; BEGIN"} {
 					if all := strings.Join(held, "; "); !strings.Contains(all, part) {
 						t.Errorf("%q was not held: %s", part, all)
 					}
@@ -123,10 +127,10 @@ func TestPasswordIsNeeded(t *testing.T) {
 func TestLevelIsReplaced(t *testing.T) {
 	p := &Proxy{Config: Config{Level: level.Serializable}}
 	for sql, want := range map[string]string{
-		"begin isolation level read committed read only; SELECT 1":            "begin isolation level SERIALIZABLE read only; SELECT 1",
-		"SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SNAPSHOT": "SET SESSION CHARACTERISTICS AS TRANSACTION ISOLATION LEVEL SERIALIZABLE",
-		"SET default_transaction_isolation TO 'read committed'":               "SET default_transaction_isolation = 'serializable'",
-		"SELECT 'ISOLATION LEVEL READ COMMITTED'":                             "SELECT 'ISOLATION LEVEL READ COMMITTED'",
+		"begin isolation level read committed read only; SELECT 1": "begin isolation level SERIALIZABLE read only; SELECT 1",
+		"SET TRANSACTION ISOLATION LEVEL SNAPSHOT":                 "SET TRANSACTION ISOLATION LEVEL SERIALIZABLE",
+		"SET default_transaction_isolation TO 'read committed'":    "SET default_transaction_isolation = 'serializable'",
+		"SELECT 'ISOLATION LEVEL READ COMMITTED'":                  "SELECT 'ISOLATION LEVEL READ COMMITTED'",
 	} {
 		if got := p.rewrite(sql); got != want {
 			t.Errorf("%q becomes %q", sql, got)

@@ -42,7 +42,7 @@ func (r *run) hang() error {
 		return r.silence(cmp.Or(r.firstStalled(), r.current))
 	}
 	wait := r.trace.DescribeWait(blocked.Action)
-	return r.failure(blocked.lane.actor, fmt.Sprintf("hangs: %s, %q, for %v", wait, blocked.Action.SQL, r.box.Timeout))
+	return r.failure(blocked.lane.actor, fmt.Sprintf("hangs: %s, %q, for %v", wait, blocked.SQL, r.box.Timeout))
 }
 
 func isActorError(err error) bool {

@@ -101,7 +101,7 @@ func (s *stage) tryFixes(ctx context.Context, race *Example) (trials []Trial, er
 		proved = firstProved(s.lockFixes(race, false)...)
 		proved = firstProved(s.levelFixes(race, false)...) || proved
 	}
-	if !proved && s.hasSeveralTransactions(race) && !firstProved(Fix{Wrap: true}) {
+	if !proved && race.Trace.HasSeveralTransactions() && !firstProved(Fix{Wrap: true}) {
 		firstProved(s.lockFixes(race, true)...)
 		firstProved(s.levelFixes(race, true)...)
 	}
@@ -124,15 +124,6 @@ func (s *stage) try(ctx context.Context, fix Fix) (Trial, error) {
 	}
 	trial.Verdict, trial.Orders = report.Verdict(), report.Orders
 	return trial, nil
-}
-
-func (s *stage) hasSeveralTransactions(e *Example) bool {
-	seen := map[int]bool{}
-	return slices.ContainsFunc(e.Trace.Transactions, func(t *play.Transaction) bool {
-		isSecond := seen[t.Session] && !t.SessionOnly()
-		seen[t.Session] = seen[t.Session] || !t.SessionOnly()
-		return isSecond
-	})
 }
 
 // levelFixes returns retries alone if a transaction was aborted, and then retries at each stronger level.
@@ -191,23 +182,23 @@ func isLockable(s sqltext.Statement) bool {
 // wrap returns the plan that keeps a statement in its request's one transaction. The request's own become savepoints.
 func (r *run) wrap(s *statement) (plan proxy.Plan, err error) {
 	a := s.lane.actor
-	if a.isCommitting && a.detour.ID() == s.Conn.ID {
+	if a.isCommitting && a.detour.ID() == s.wire.Conn.ID {
 		return plan, nil
 	}
 	if a.detour == nil {
-		a.detour, err = s.NewDetour()
+		a.detour, err = s.wire.NewDetour()
 		if err != nil {
 			return plan, err
 		}
 	}
 	plan.Detour = a.detour
 	s.Connection = a.detour.ID()
-	if len(s.Parsed) != 1 {
+	if len(s.wire.Parsed) != 1 {
 		return plan, nil
 	}
-	statement := s.Parsed[0]
+	statement := s.wire.Parsed[0]
 	switch control, _ := statement.Control(); {
-	case control == sqltext.Rollback && s.InTransaction:
+	case control == sqltext.Rollback && s.wire.InTransaction:
 		plan.SQL = "ROLLBACK TO txdb_lab"
 	case control == sqltext.Rollback || control == sqltext.Commit || statement.Begins() ||
 		statement.Starts("SET", "TRANSACTION") || statement.Starts("DEALLOCATE") || statement.Starts("DISCARD"):
@@ -215,7 +206,7 @@ func (r *run) wrap(s *statement) (plan proxy.Plan, err error) {
 	default:
 		return plan, nil
 	}
-	s.Block.SQL = plan.SQL
+	s.SQL = plan.SQL
 	s.Statements = sqltext.Postgres.Split(plan.SQL)
 	return plan, nil
 }

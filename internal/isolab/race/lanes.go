@@ -37,7 +37,7 @@ func (r *run) await(ctx context.Context, limit time.Duration) (hasNews bool, err
 	defer timer.Stop()
 	select {
 	case event := <-r.proxy.Events:
-		if s := r.find(func(s *statement) bool { return s.Statement == event }); s != nil {
+		if s := r.find(func(s *statement) bool { return s.wire == event }); s != nil {
 			s.state = finished
 		} else {
 			r.arrivals = append(r.arrivals, event)
@@ -65,7 +65,7 @@ func (r *run) assignArrivals(ctx context.Context) error {
 		if l == nil {
 			l = r.openLane(r.senderOf(arrival.Conn), arrival.Conn)
 		}
-		s := &statement{Statement: arrival, lane: l, enabledBy: l.actor.answeredIn}
+		s := &statement{wire: arrival, lane: l, enabledBy: l.actor.answeredIn}
 		r.noteArrival(s)
 		r.statements = append(r.statements, s)
 		r.arrivals = r.arrivals[1:]
@@ -83,10 +83,10 @@ func (r *run) noteArrival(s *statement) {
 	if a.stalled && r.current != a && time.Since(r.answeredAt) < r.patience()/2 {
 		s.enabledBy = r.current.answeredIn // what it was waiting for has just happened
 	}
-	if a.stalled && a.starved && r.uses[s.Conn.ID] > 1 {
+	if a.stalled && a.starved && r.uses[s.wire.Conn.ID] > 1 {
 		r.lacksConnections = true
 	}
-	if r.App != "" && a.process != nil && a.process.hasExited() && !s.InTransaction && s.Origin == proxy.FromClient {
+	if r.App != "" && a.process != nil && a.process.hasExited() && !s.wire.InTransaction && s.wire.Origin == proxy.FromClient {
 		r.linger = max(r.linger, min(longestLinger, quiet+2*r.arrivedAt.Sub(r.answeredAt)))
 	}
 	r.concurrent = r.concurrent || r.outstanding(a) > 0

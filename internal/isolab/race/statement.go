@@ -16,7 +16,7 @@ import (
 
 // statement is a statement of an actor, from its arrival until it is answered.
 type statement struct {
-	*proxy.Statement
+	wire *proxy.Statement // as the proxy has it
 	play.Underway
 	lane  *lane
 	state state
@@ -37,17 +37,17 @@ const (
 
 // describe gives the statement its action, with the parameters written into the SQL.
 func (s *statement) describe(ctx context.Context, values *decoder) error {
-	sql, err := values.substitute(ctx, s.Statement.SQL, s.Params)
+	sql, err := values.substitute(ctx, s.wire.SQL, s.wire.Params)
 	block := &spec.Block{Session: s.lane.actor.index, SQL: strings.TrimSpace(sql)}
 	block.Statements = sqltext.Postgres.Split(block.SQL)
-	s.Action = &play.Action{Block: block, Sent: block, Connection: s.Conn.ID}
+	s.Action = &play.Action{Block: block, Sent: block, Connection: s.wire.Conn.ID}
 	return err
 }
 
 // label tells a statement from the actor's others, and is the same in any run. It has no constants and no generated names.
 func (s *statement) label() string {
 	var words []string
-	for _, statement := range s.Parsed {
+	for _, statement := range s.wire.Parsed {
 		words = append(words, shapeOf(statement))
 	}
 	return strings.Join(words, "; ")
@@ -70,8 +70,8 @@ func shapeOf(s sqltext.Statement) string {
 // matters reports whether a statement's place in the order can make a difference.
 // One that does not, such as BEGIN or a driver's question about a type, takes no turn of its own.
 func (r *run) matters(s *statement) bool {
-	isDetourCommit := s.lane.actor.isCommitting && s.Origin == proxy.ImplicitCommit
-	return isDetourCommit || slices.ContainsFunc(s.Parsed, func(statement sqltext.Statement) bool {
+	isDetourCommit := s.lane.actor.isCommitting && s.wire.Origin == proxy.ImplicitCommit
+	return isDetourCommit || slices.ContainsFunc(s.wire.Parsed, func(statement sqltext.Statement) bool {
 		control, _ := statement.Control()
 		releasesLocks := control != sqltext.None || statement.Starts("ROLLBACK")
 		return !r.model.IsInert(statement) || releasesLocks && s.lane.hasMattered && !r.fix.Wrap
@@ -80,7 +80,7 @@ func (r *run) matters(s *statement) bool {
 
 // passesAtOnce reports whether a statement neither matters nor belongs to a transaction that may.
 func (r *run) passesAtOnce(s *statement) bool {
-	isPartOfMore := s.InTransaction || s.Continued || slices.ContainsFunc(s.Parsed, sqltext.Statement.Begins)
+	isPartOfMore := s.wire.InTransaction || s.wire.Continued || slices.ContainsFunc(s.wire.Parsed, sqltext.Statement.Begins)
 	return s.state == held && !isPartOfMore && !r.matters(s)
 }
 
@@ -94,7 +94,7 @@ func (r *run) release(ctx context.Context, s *statement) error {
 
 func (r *run) send(s *statement) error {
 	a := s.lane.actor
-	s.isShown = s.Parsed != nil && !r.passesAtOnce(s)
+	s.isShown = s.wire.Parsed != nil && !r.passesAtOnce(s)
 	s.lane.hasMattered = s.lane.hasMattered || r.matters(s)
 	plan, err := r.plan(s)
 	if err != nil {
@@ -103,12 +103,12 @@ func (r *run) send(s *statement) error {
 	if s.isShown {
 		a.actions++
 		s.Name = fmt.Sprint(a.Name, ".", a.actions)
-		s.Name += map[proxy.Origin]string{proxy.ImplicitCommit: " (implicit)", proxy.AtDisconnect: " (at disconnect)"}[s.Origin]
+		s.Name += map[proxy.Origin]string{proxy.ImplicitCommit: " (implicit)", proxy.AtDisconnect: " (at disconnect)"}[s.wire.Origin]
 		s.FirstTurn = len(r.trace.Turns) - 1
 		r.trace.Actions = append(r.trace.Actions, s.Action)
 	}
 	s.state = running
-	s.PID = s.Run(plan)
+	s.PID = s.wire.Run(plan)
 	r.processes[s.PID] = a.index
 	return nil
 }
@@ -118,7 +118,7 @@ func (r *run) plan(s *statement) (proxy.Plan, error) {
 	if r.fix.Wrap {
 		return r.wrap(s)
 	}
-	return proxy.Plan{SplitCommit: len(s.Parsed) == 1 && r.model.WritesInOneTransaction(s.Parsed[0])}, nil
+	return proxy.Plan{SplitCommit: len(s.wire.Parsed) == 1 && r.model.WritesInOneTransaction(s.wire.Parsed[0])}, nil
 }
 
 // catchUp returns once nothing moves by itself: each statement is held or blocked, and each actor has one or is done or stalled.
@@ -163,96 +163,18 @@ func (r *run) running() (all []*play.Underway) {
 func (r *run) answer(ctx context.Context, s *statement) error {
 	a := s.lane.actor
 	r.statements = slices.DeleteFunc(r.statements, func(other *statement) bool { return other == s })
-	if !s.Statement.LeftOpen {
-		delete(r.lanes, s.Conn.ID)
+	if !s.wire.LeftOpen {
+		delete(r.lanes, s.wire.Conn.ID)
 	}
-	if !s.Statement.LeftOpen && s.lane.hasMattered {
-		r.uses[s.Conn.ID]++
+	if !s.wire.LeftOpen && s.lane.hasMattered {
+		r.uses[s.wire.Conn.ID]++
 	}
-	if a.detour != nil && a.detour.ID() == s.Conn.ID {
+	if a.detour != nil && a.detour.ID() == s.wire.Conn.ID {
 		a.detour, a.isCommitting = nil, false
 	}
 	a.answeredIn = len(r.trace.Turns) - 1
 	r.answeredAt = time.Now()
 	r.movedAt = r.answeredAt
-	s.Deliver()
+	s.wire.Deliver()
 	return r.follow(ctx, a)
-}
-
-// record adds a moment to the trace, if a statement has finished or begun to wait. That of the statement just sent goes first.
-func (r *run) record(ctx context.Context) error {
-	moment := r.trace.Moments() + 1
-	for _, wasReported := range []bool{false, true} {
-		for _, s := range r.statements {
-			switch {
-			case s.isReported != wasReported:
-			case s.state == finished:
-				if err := r.recordEnd(ctx, s, moment); err != nil {
-					return err
-				}
-			case s.state == running && s.isShown && !s.isReported:
-				s.isReported = true
-				event := play.Event{Kind: play.Waits, Action: s.Action, Moment: moment, Blockers: slices.Clone(s.WaitedFor)}
-				r.trace.Events = append(r.trace.Events, event)
-			}
-		}
-	}
-	if r.trace.Moments() < moment {
-		return nil
-	}
-	return r.watch(ctx)
-}
-
-func (r *run) recordEnd(ctx context.Context, s *statement, moment int) error {
-	s.state = recorded
-	if !s.isShown {
-		return nil
-	}
-	a := s.Action
-	for _, result := range s.Statement.Results {
-		decoded, err := r.values.result(ctx, result)
-		if err != nil {
-			return err
-		}
-		a.Results = append(a.Results, decoded)
-	}
-	if e := s.Statement.Error; e != nil {
-		a.Error = &play.Failure{Code: e.Code, Message: e.Message, Detail: e.Detail, Hint: e.Hint}
-	}
-	a.Notices = s.Statement.Notices
-	a.LeftOpen = s.Statement.LeftOpen || r.fix.Wrap && !s.lane.actor.isCommitting
-	a.Finished, a.LastTurn = moment, len(r.trace.Turns)-1
-	event := play.Event{Kind: play.Ran, Action: a, Moment: moment}
-	if s.isReported {
-		event.Kind = play.Resumes
-	}
-	r.trace.Events = append(r.trace.Events, event)
-	r.txns.Record(a, moment)
-	return nil
-}
-
-// learn takes from a run what later ones need.
-func (s *stage) learn(ctx context.Context, trace *play.Trace) error {
-	const remembered = 200
-	statements := trace.Statements()
-	if slices.ContainsFunc(statements, s.model.MayDefine) {
-		s.snapshot = nil
-		if err := s.model.Load(ctx); err != nil {
-			return err
-		}
-	}
-	s.model.LearnInvariants(s.Invariants)
-	for _, a := range trace.Actions {
-		for _, statement := range a.Statements {
-			s.model.Learn(a.Session, statement)
-		}
-	}
-	for _, statement := range statements {
-		s.queries = slices.DeleteFunc(s.queries, func(known sqltext.Statement) bool { return known.SQL == statement.SQL })
-		if statement.Starts("SELECT") && s.model.ReadsContested(statement) {
-			s.queries = append(s.queries, statement)
-		}
-	}
-	s.queries = s.queries[max(0, len(s.queries)-remembered):]
-	return nil
 }

@@ -43,7 +43,8 @@ func (d *decoder) text(ctx context.Context, v proxy.Value) (*string, error) {
 	}
 	text = `\x` + hex.EncodeToString(v.Bytes)
 	if v.Type != 0 {
-		result := d.box.Control().ExecParams(ctx, "SELECT $1", [][]byte{v.Bytes}, []uint32{v.Type}, []int16{pgtype.BinaryFormatCode}, nil).Read()
+		formats := []int16{pgtype.BinaryFormatCode}
+		result := d.box.Control().ExecParams(ctx, "SELECT $1", [][]byte{v.Bytes}, []uint32{v.Type}, formats, nil).Read()
 		if result.Err == nil {
 			text = string(result.Rows[0][0])
 		} else if target.Code(result.Err) == "" {

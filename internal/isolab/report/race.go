@@ -103,7 +103,8 @@ func raceData(e *race.Example) object {
 	actors := []object{}
 	for i, exit := range e.Exits {
 		actors = append(actors, object{
-			{"name", e.Actors[i].Name}, {"command", e.Actors[i].Command}, {"status", exit.Status}, {"stdout", exit.Stdout}, {"stderr", exit.Stderr},
+			{"name", e.Actors[i].Name}, {"command", e.Actors[i].Command}, {"status", exit.Status}, {"stdout", exit.Stdout},
+			{"stderr", exit.Stderr},
 		})
 	}
 	return append(object{{"order", race.FormatOrder(e)}, {"actors", actors}}, exampleData(&e.Example)[permutationFields:]...)
@@ -117,7 +118,8 @@ func (r *Report) addTrials(result *race.Report) {
 	trials := []object{}
 	for _, trial := range result.Trials {
 		fix := trial.Fix.String()
-		trials = append(trials, object{{"fix", fix}, {"proved", trial.Verdict == explore.Safe}, {"verdict", trial.Verdict}, {"orders", trial.Orders}})
+		trials = append(trials,
+			object{{"fix", fix}, {"proved", trial.Verdict == explore.Safe}, {"verdict", trial.Verdict}, {"orders", trial.Orders}})
 		switch trial.Verdict {
 		case explore.Safe:
 			proved = append(proved, fmt.Sprintf("%s (safe in all %s).", fix, counted(trial.Orders, "order")))

@@ -230,7 +230,8 @@ func (p *parser) stepBody(name string, session int) *Block {
 	var condition *Block
 	if p.acceptWord("if", blockToken) {
 		condition = p.block("the condition of "+name, session)
-		if slices.ContainsFunc(condition.Statements, func(s sqltext.Statement) bool { return s.Index("SELECT") >= 0 || s.Index("TABLE") >= 0 }) {
+		hasQuery := func(s sqltext.Statement) bool { return s.Index("SELECT") >= 0 || s.Index("TABLE") >= 0 }
+		if slices.ContainsFunc(condition.Statements, hasQuery) {
 			p.fail(condition.Line, `a condition cannot hold a query: give that a step of its own, with "into"`)
 		}
 	}

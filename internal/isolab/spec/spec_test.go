@@ -117,11 +117,13 @@ func TestVariables(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if steps := s.Sessions[0].Steps; len(s.Invariants) != 1 || len(s.Permutations[0]) != 3 || len(steps[0].Into) != 2 || steps[1].If.SQL != ":n" {
+	steps := s.Sessions[0].Steps
+	if len(s.Invariants) != 1 || len(s.Permutations[0]) != 3 || len(steps[0].Into) != 2 || steps[1].If.SQL != ":n" {
 		t.Errorf("got %+v", s)
 	}
 	value := func(v Variable) string { return fmt.Sprint("<", v.Session, v.Name, ">") }
-	if got := s.Bind(`:n + :'if' + x::n + ':n' + a[1: n] + :other -- :n`, 0, value); got != `<0n> + <0if> + x::n + ':n' + a[1: n] + :other -- :n` {
+	const others = ` + x::n + ':n' + a[1: n] + :other -- :n`
+	if got := s.Bind(`:n + :'if'`+others, 0, value); got != `<0n> + <0if>`+others {
 		t.Error(got)
 	}
 	if got := s.Bind(`:a.n + :n + :b.n`, NoSession, value); got != `<0n> + :n + :b.n` {

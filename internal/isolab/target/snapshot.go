@@ -60,7 +60,8 @@ func (s *Snapshot) take(ctx context.Context) (err error) {
 func (s *Snapshot) copyRows(ctx context.Context) error {
 	const columnsQuery = `SELECT string_agg(quote_ident(attname), ', ' ORDER BY attnum) FROM pg_attribute
 		WHERE attrelid = %s::regclass AND attnum > 0 AND NOT attisdropped AND attgenerated = ''`
-	const refill = "%s AS (INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE SELECT * FROM pg_temp.%[1]s WHERE NOT EXISTS (SELECT FROM ONLY %[2]s))"
+	const refill = "%s AS (INSERT INTO %s (%s) OVERRIDING SYSTEM VALUE " +
+		"SELECT * FROM pg_temp.%[1]s WHERE NOT EXISTS (SELECT FROM ONLY %[2]s))"
 	control := s.box.control
 	if err := control.Do(ctx, "DISCARD TEMP"); err != nil {
 		return err

@@ -47,7 +47,8 @@ type Writer struct {
 	inPartition eval.Test   // nil unless the table is a partition
 	primary     *index      // nil if rows have hidden ids
 	indexes     []*index
-	// referenceable marks the columns of keys that a foreign key could refer to, and the shard key. A change of one takes the strongest lock.
+	// referenceable marks the columns of keys that a foreign key could refer to, and the shard key. A change of one takes the
+	// strongest lock.
 	referenceable []bool
 	changed       []bool
 	// nextID is the hidden id of the next new row, or zero if none has been drawn.
