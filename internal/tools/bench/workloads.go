@@ -21,23 +21,28 @@ type workload struct {
 }
 
 var workloads = []workload{
-	{name: "select", target: 1.3, scale: 10, shards: 1, args: []string{"-S", "-M", "prepared"}},
-	{name: "select-simple", target: 1.5, scale: 10, shards: 1, args: []string{"-S", "-M", "simple"}},
-	{name: "tpcb", target: 1.3, scale: 10, shards: 1, args: []string{"-M", "prepared"}},
-	{name: "tpcb-hot", target: 1.7, scale: 1, shards: 1, args: []string{"-M", "prepared"}},
+	{name: "select", target: 1.7, scale: 10, shards: 1, args: []string{"-S", "-M", "prepared"}},
+	{name: "select-simple", target: 2.7, scale: 10, shards: 1, args: []string{"-S", "-M", "simple"}},
+	{name: "tpcb", target: 1.7, scale: 10, shards: 1, args: []string{"-M", "prepared"}},
+	{name: "tpcb-hot", target: 2.5, scale: 1, shards: 1, args: []string{"-M", "prepared"}},
 	{
-		name: "update-serializable", target: 1.3, scale: 10, shards: 1, level: "serializable",
+		name: "update-serializable", target: 1.6, scale: 10, shards: 1, level: "serializable",
 		args: []string{"-N", "-M", "prepared", "--max-tries", "0"},
 	},
-	{name: "tpcb-4-shards", target: 0.8, scale: 10, shards: 4, args: []string{"-M", "prepared"}},
+	{name: "tpcb-4-shards", target: 1.1, scale: 10, shards: 4, args: []string{"-M", "prepared"}},
 	{name: "tpcb-3-nodes", target: 0.5, scale: 10, shards: 1, replicated: true, args: []string{"-M", "prepared"}},
 	{name: "tpcb-3-nodes-gateway", scale: 10, shards: 1, replicated: true, gateway: true, args: []string{"-M", "prepared"}},
 	{name: "tpcb-3-nodes-3-shards", scale: 10, shards: 3, replicated: true, args: []string{"-M", "prepared"}},
-	{name: "oltp", target: 1.1, shards: 1, sysbench: "oltp_read_write"},
-	{name: "load", target: 1.0, scale: 10, shards: 1},
+	{name: "oltp", target: 1.6, shards: 1, sysbench: "oltp_read_write"},
+	{name: "load", target: 1.2, scale: 10, shards: 1},
 	{
-		name: "scan", target: 0.6, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"},
+		name: "scan", target: 1.5, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"},
 		script: "SELECT sum(abalance + bid) FROM pgbench_accounts WHERE bid % 2 = 0;", oneClient: true,
+	},
+	{
+		name: "create-index", target: 1.0, scale: 1, shards: 1, args: []string{"-n"}, oneClient: true,
+		setup:  "CREATE TABLE scattered AS SELECT g AS id, hashint4(g) AS n FROM generate_series(1, 1000000) g",
+		script: "CREATE INDEX by_n ON scattered (n);\nDROP INDEX by_n;",
 	},
 	{
 		name: "tpcb-function", target: 1.5, scale: 10, shards: 1, args: []string{"-n", "-M", "prepared"},
@@ -54,8 +59,8 @@ var workloads = []workload{
 	{name: "select-scale-100", scale: 100, shards: 1, args: []string{"-S", "-M", "prepared"}, slow: true},
 	{name: "tpcb-scale-100", target: 1.0, scale: 100, shards: 1, args: []string{"-M", "prepared"}, slow: true},
 	// PostgreSQL holds scale 35 in 530 MB.
-	{name: "select-over-cache", scale: 35, shards: 1, cacheMB: 128, args: []string{"-S", "-M", "prepared"}, slow: true},
-	{name: "tpcb-over-cache", target: 1.0, scale: 35, shards: 1, cacheMB: 128, args: []string{"-M", "prepared"}, slow: true},
+	{name: "select-over-cache", target: 1.2, scale: 35, shards: 1, cacheMB: 128, args: []string{"-S", "-M", "prepared"}, slow: true},
+	{name: "tpcb-over-cache", target: 1.2, scale: 35, shards: 1, cacheMB: 128, args: []string{"-M", "prepared"}, slow: true},
 	{name: "tpcb-500-clients", scale: 10, shards: 1, clients: 500, args: []string{"-M", "prepared"}, slow: true},
 }
 
