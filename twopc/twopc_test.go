@@ -119,7 +119,8 @@ func TestOneRoundCommitsOnlyWithEveryVote(t *testing.T) {
 			fs = crash(fs)
 			c, _ = start(t, fs)
 			if n, later := copies(t, c, "key", want), copies(t, c, "later", 9); n != shards || later != shards {
-				t.Errorf("with votes %03b, recovery %d left the commit at %d on %d shards, and a later one on %d", reached, recovery, want, n, later)
+				t.Errorf("with votes %03b, recovery %d left the commit at %d on %d shards, and a later one on %d", reached, recovery,
+					want, n, later)
 			}
 		}
 	}

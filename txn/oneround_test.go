@@ -25,7 +25,7 @@ func TestCommitsThatCrashedUnderFormat3(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer archive.Close()
+	defer func() { _ = archive.Close() }()
 	const before, after = "0=10 1=10 2=10", "0=11 1=11 2=11"
 	for name, want := range map[string]string{
 		"undecided-1-prepared": before, "undecided-2-prepared": before,
