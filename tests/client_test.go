@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -117,7 +118,9 @@ func (c *client) do(sql string) {
 // send is try in the background.
 func (c *client) send(sql string) chan string {
 	done := make(chan string, 1)
-	go func() { done <- c.try(sql) }()
+	var sending sync.WaitGroup
+	sending.Go(func() { done <- c.try(sql) })
+	c.t.Cleanup(sending.Wait) // before the connection is closed, even if nobody takes the outcome
 	return done
 }
 
