@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/txdb/txdb/internal/isolab/explore"
 	"github.com/txdb/txdb/internal/isolab/inspect"
@@ -92,11 +93,12 @@ func (c *command) playAll(ctx context.Context, player *play.Player) (runs []*exp
 			script = tree.Next(player.Spec, script)
 			c.status.Update("Playing interleaving %d", len(runs)+1)
 		}
-		trace, err := player.Play(ctx, script)
+		var trace *play.Trace
 		var record *inspect.Record
-		if err == nil && c.wants(report.HTML) && len(runs) < maxInspected && len(script.Moves) <= maxInspectedSteps {
-			again := play.Script{Moves: trace.Permutation, Tables: true}
-			trace, record, err = inspect.Play(ctx, player, again, inspect.Options{Statements: trace.Statements()})
+		if c.wants(report.HTML) && len(runs) < maxInspected && len(script.Moves) <= maxInspectedSteps {
+			trace, record, err = playInspected(ctx, player, script)
+		} else {
+			trace, err = player.Play(ctx, script)
 		}
 		if err != nil {
 			return runs, err
@@ -108,4 +110,14 @@ func (c *command) playAll(ctx context.Context, player *play.Player) (runs []*exp
 		runs = append(runs, run)
 	}
 	return runs, nil
+}
+
+// playInspected runs a script under inspection. If its steps use variables, it takes a second run to follow the queries that they send.
+func playInspected(ctx context.Context, player *play.Player, script play.Script) (*play.Trace, *inspect.Record, error) {
+	trace, record, err := inspect.Play(ctx, player, script, inspect.Options{})
+	if err != nil || !slices.ContainsFunc(trace.Actions, func(a *play.Action) bool { return a.Sources != nil }) {
+		return trace, record, err
+	}
+	again := play.Script{Moves: trace.Permutation, Tables: true}
+	return inspect.Play(ctx, player, again, inspect.Options{Statements: trace.Statements()})
 }

@@ -25,7 +25,7 @@ const (
 
 // wantsCustomPlan reports whether the next run is to be planned for its parameters.
 func (s *Statement) wantsCustomPlan() bool {
-	if s.Generic || len(s.Params) == 0 {
+	if len(s.statistics) == 0 || len(s.Params) == 0 {
 		return false
 	}
 	settings := s.conn.session.Settings()

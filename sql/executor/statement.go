@@ -36,8 +36,6 @@ type Statement struct {
 	Params      []*types.Type
 	Columns     []Column
 	ReturnsRows bool
-	// Generic says that the plan is as good for one parameter value as for another.
-	Generic bool
 
 	conn *Conn
 	// utility runs a statement that has no plan of its own.
@@ -198,7 +196,7 @@ func (s *Statement) plan(bound *plan.Statement) error {
 	s.underestimated = false
 	s.newestCreateTS = 0
 	s.uncommitted = false
-	s.Params, s.Columns, s.ReturnsRows, s.Generic = bound.Params, resultColumns(bound), bound.ReturnsRows, len(used) == 0
+	s.Params, s.Columns, s.ReturnsRows = bound.Params, resultColumns(bound), bound.ReturnsRows
 	cat := s.conn.Catalog()
 	s.denied = s.conn.refusal(bound)
 	for _, l := range bound.Locks {

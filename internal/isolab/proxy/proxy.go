@@ -41,8 +41,9 @@ type Proxy struct {
 	// password keeps the machine's other users from reaching the server with the lab's rights.
 	password string
 	holding  atomic.Bool
-	traffic  atomic.Int64
 	lastID   atomic.Int64
+	// These count statements.
+	started, ended atomic.Int64
 
 	ctx        context.Context
 	stop       context.CancelFunc
@@ -65,14 +66,11 @@ func (p *Proxy) Close() {
 // Hold says whether statements that arrive from now on are held.
 func (p *Proxy) Hold(on bool) { p.holding.Store(on) }
 
-// Traffic returns a number that changes whenever a statement starts or ends, and whether one is under way.
-func (p *Proxy) Traffic() (count int64, busy bool) {
-	count = p.traffic.Load()
-	return count, count%finishedStatement != 0
+// Traffic returns the number of statements that have ended, and whether another is under way.
+func (p *Proxy) Traffic() (ended int64, busy bool) {
+	ended = p.ended.Load()
+	return ended, p.started.Load() > ended
 }
-
-// A statement adds 1 to Proxy.traffic when it starts, and the rest of this when it ends.
-const finishedStatement = 1 << 20
 
 // Listener is an address of the proxy. A program that has one to itself is known by it.
 type Listener struct {

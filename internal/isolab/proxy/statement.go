@@ -93,8 +93,8 @@ func (s *Statement) Deliver() { close(s.delivered) }
 // hold runs a statement when it is told to, and returns when its answer may be delivered.
 func (c *Conn) hold(s *Statement, run func(Plan) error) error {
 	p := c.Listener.proxy
-	p.traffic.Add(1)
-	defer p.traffic.Add(finishedStatement - 1)
+	p.started.Add(1)
+	defer p.ended.Add(1)
 	if !p.holding.Load() {
 		return run(Plan{})
 	}

@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/isolab/proxy"
-	"github.com/txdb/txdb/internal/isolab/sqltext"
 )
 
 // maxAttempts bounds the starts of an actor that the lab retries.
@@ -152,11 +151,11 @@ func (r *run) checkDone(a *actor) error {
 // mayRetry reports whether a conflict has aborted a transaction of the actor's current attempt, which committed no write.
 func (r *run) mayRetry(a *actor) (aborted bool) {
 	for _, t := range r.trace.Transactions[a.firstOfTry:] {
+		if t.Session != a.index {
+			continue
+		}
 		for _, part := range t.Parts {
-			if t.Session != a.index {
-				break
-			}
-			if t.Committed && slices.ContainsFunc(part.Statements, func(s sqltext.Statement) bool { return r.model.MayWrite(s) }) {
+			if t.Committed && slices.ContainsFunc(part.Statements, r.model.MayWrite) {
 				return false
 			}
 			aborted = aborted || part.FailedByConflict()

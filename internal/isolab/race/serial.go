@@ -36,9 +36,12 @@ func permutations(actors []int) (orders [][]int) {
 // referencesOf runs the actors one after another, unless that has been done.
 func (s *stage) referencesOf(ctx context.Context, order []int) ([]*reference, error) {
 	key := fmt.Sprint(order)
+	if known := s.references[key]; known != nil {
+		return known, nil
+	}
 	search := s.model.NewSearch(nil)
 	var found []*reference
-	for schedule, ok := search.Next(); ok && s.references[key] == nil && len(found) < s.Limit; schedule, ok = search.Next() {
+	for schedule, ok := search.Next(); ok && len(found) < s.Limit; schedule, ok = search.Next() {
 		script := script{serial: order, schedule: schedule}
 		run, err := s.play(ctx, script)
 		if err != nil {
@@ -49,8 +52,8 @@ func (s *stage) referencesOf(ctx context.Context, order []int) ([]*reference, er
 		script.schedule = run.Trace.Schedule()
 		found = append(found, &reference{Reference: outcome.NewReference(run.outcome()), run: run, script: script})
 	}
-	s.references[key] = append(s.references[key], found...)
-	return s.references[key], nil
+	s.references[key] = found
+	return found, nil
 }
 
 // checkSerialRuns returns an error for an actor that does no good in any serial order, and for an invariant that never holds.
