@@ -23,6 +23,7 @@ import (
 	"strings"
 	"syscall"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
@@ -182,6 +183,15 @@ func (d *Dir) Close() error {
 
 // ShardOf returns the shard that holds one of the Places.
 func (d *Dir) ShardOf(place int) int { return d.places[place] }
+
+// Layout returns a hash of the shard of every place.
+func (d *Dir) Layout() uint64 {
+	shards := make([]byte, len(d.places))
+	for place, shard := range d.places {
+		shards[place] = byte(shard)
+	}
+	return xxhash.Sum64(shards)
+}
 
 // Fatal stops the process, as after a failed log write.
 func (d *Dir) Fatal(err error) { d.opts.Fatal(err) }

@@ -21,6 +21,7 @@ func (t *Txn) save(info PreparedInfo) *xarecord.Transaction {
 		Deferrable: t.opts.Deferrable,
 		Locks:      t.client.locks.Save(),
 		Xid:        uint64(t.xid),
+		Layout:     t.db.dir.Layout(),
 	}
 	if !t.opts.AsOf.IsZero() {
 		saved.AsOf = t.opts.AsOf.UnixNano()
@@ -50,7 +51,7 @@ func (t *Txn) save(info PreparedInfo) *xarecord.Transaction {
 
 // restore is the inverse of save. It gives the transaction a client of its own.
 func (db *DB) restore(saved *xarecord.Transaction) (*Txn, error) {
-	if err := saved.Reshard(db.dir); err != nil { // a cluster may have added a shard since
+	if err := saved.Reshard(db.dir); err != nil { // a cluster may have added or removed a shard since
 		return nil, err
 	}
 	opts := Options{Level: Level(saved.Level), ReadOnly: saved.ReadOnly, Deferrable: saved.Deferrable}

@@ -5,13 +5,13 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// Reshard spreads the transaction over the shards of dir, if their number has changed
-// since it was prepared, as by a restore or by a cluster adding one.
+// Reshard spreads the transaction over the shards of dir, if any slot has moved since
+// it was prepared. A restore can move slots and keep the number of shards.
 //
 // A write says where its key lives, but a lock does not. So every shard gets a copy of
 // each lock, unless it is on a key that was also written.
 func (t *Transaction) Reshard(dir *storage.Dir) error {
-	if len(t.Shards) == len(dir.Stores) {
+	if t.Layout == dir.Layout() && len(t.Shards) == len(dir.Stores) {
 		return nil
 	}
 	shards := make([]*Shard, len(dir.Stores))
@@ -43,6 +43,7 @@ func (t *Transaction) Reshard(dir *storage.Dir) error {
 		}
 	}
 	t.Shards = shards
+	t.Layout = dir.Layout()
 	return nil
 }
 

@@ -56,7 +56,9 @@ type Transaction struct {
 	// The subtransactions whose spilled versions were rolled back, in order.
 	Undone []*SubtxnRange `protobuf:"bytes,15,rep,name=undone,proto3" json:"undone,omitempty"`
 	// The id that pg_current_xact_id gave it, or 0.
-	Xid           uint64 `protobuf:"varint,16,opt,name=xid,proto3" json:"xid,omitempty"`
+	Xid uint64 `protobuf:"varint,16,opt,name=xid,proto3" json:"xid,omitempty"`
+	// The storage.Dir.Layout that shards follows, or 0 if it is not known.
+	Layout        uint64 `protobuf:"fixed64,17,opt,name=layout,proto3" json:"layout,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -199,6 +201,13 @@ func (x *Transaction) GetUndone() []*SubtxnRange {
 func (x *Transaction) GetXid() uint64 {
 	if x != nil {
 		return x.Xid
+	}
+	return 0
+}
+
+func (x *Transaction) GetLayout() uint64 {
+	if x != nil {
+		return x.Layout
 	}
 	return 0
 }
@@ -820,7 +829,7 @@ var File_txn_xarecord_xarecord_proto protoreflect.FileDescriptor
 
 const file_txn_xarecord_xarecord_proto_rawDesc = "" +
 	"\n" +
-	"\x1btxn/xarecord/xarecord.proto\x12\rtxdb.xarecord\"\x9c\x04\n" +
+	"\x1btxn/xarecord/xarecord.proto\x12\rtxdb.xarecord\"\xb4\x04\n" +
 	"\vTransaction\x12\x10\n" +
 	"\x03gid\x18\x01 \x01(\fR\x03gid\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x1f\n" +
@@ -841,7 +850,8 @@ const file_txn_xarecord_xarecord_proto_rawDesc = "" +
 	"\x05marks\x18\r \x01(\v2\x14.txdb.xarecord.MarksR\x05marks\x12\x19\n" +
 	"\bspill_id\x18\x0e \x01(\x04R\aspillId\x122\n" +
 	"\x06undone\x18\x0f \x03(\v2\x1a.txdb.xarecord.SubtxnRangeR\x06undone\x12\x10\n" +
-	"\x03xid\x18\x10 \x01(\x04R\x03xid\"\xa3\x01\n" +
+	"\x03xid\x18\x10 \x01(\x04R\x03xid\x12\x16\n" +
+	"\x06layout\x18\x11 \x01(\x06R\x06layout\"\xa3\x01\n" +
 	"\x05Shard\x12,\n" +
 	"\x06writes\x18\x01 \x03(\v2\x14.txdb.xarecord.WriteR\x06writes\x123\n" +
 	"\tkey_locks\x18\x02 \x03(\v2\x16.txdb.xarecord.KeyLockR\bkeyLocks\x127\n" +
