@@ -30,7 +30,8 @@ func (s *Server) startNode(ctx context.Context) error {
 		return err
 	}
 	if err := s.joinAndServe(ctx, listener); err != nil {
-		return errors.Join(err, listener.Close())
+		_ = listener.Close() // a gateway may have closed it
+		return err
 	}
 	return nil
 }
@@ -67,10 +68,12 @@ func (s *Server) joinAndServe(ctx context.Context, listener net.Listener) (err e
 	if err := makePrivate(config.Dir); err != nil {
 		return err
 	}
+	clients := gateway.Serve(listener, s.node, s.node.Number(), s.defaults, s.security, config.Logger)
+	s.metrics.Node = func() metrics.Node { return metrics.Node{Stats: s.node.Stats(), Clients: clients.Connections()} }
 	if err := s.serveMetrics(); err != nil {
-		return err
+		return errors.Join(err, clients.Close())
 	}
-	s.wire = gateway.Serve(listener, s.node, s.node.Number(), s.defaults, s.security, config.Logger)
+	s.wire = clients
 	return nil
 }
 
@@ -96,7 +99,7 @@ func (o *engineOpener) open(dir *storage.Dir, admin *cluster.Admin) (cluster.Eng
 	s := o.server
 	config := s.engineConfig()
 	config.Replicas = dir
-	config.Standby = admin == nil
+	config.Standby = admin.OnStandby()
 	if config.Standby {
 		config.CacheBytes /= standbyCacheDivisor
 	}
@@ -105,13 +108,13 @@ func (o *engineOpener) open(dir *storage.Dir, admin *cluster.Admin) (cluster.Eng
 		return nil, err
 	}
 	sessions := session.NewManager(engine, s.defaults, s.config.Logger)
+	sessions.JoinCluster(admin)
 	opened := &nodeEngine{engine: engine}
 	if !config.Standby {
 		if err := o.storePassword(engine); err != nil {
 			return nil, errors.Join(err, engine.Close())
 		}
 		sessions.RebuildOutdated()
-		sessions.JoinCluster(admin)
 		opened.metrics = &s.metrics
 		opened.metrics.Attach(engine.DB(), sessions)
 	}

@@ -216,8 +216,11 @@ func (s *Server) unfit() string {
 	if s.draining.Load() {
 		return "shutting down"
 	}
-	if s.node != nil && !s.node.HasSQLLeader() {
-		return "no majority of the cluster is within reach"
+	if s.node == nil {
+		return ""
+	}
+	if err := s.node.Health(); err != nil {
+		return err.Error()
 	}
 	return ""
 }

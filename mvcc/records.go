@@ -32,6 +32,9 @@ func CleanRecord() storage.Record {
 	return storage.Record{Kind: storage.GarbageRecord, Name: cleanName, Value: []byte(cleanValue)}
 }
 
+// UncleanRecord returns the change that makes the next start sweep a store.
+func UncleanRecord() storage.Record { return storage.Deletion(storage.GarbageRecord, cleanName) }
+
 // RecoverGarbage must precede the first write after a start. It removes the CleanRecord.
 // If there was none, nobody knows where the garbage is, so it schedules a sweep of the
 // whole store for when the horizon reaches now.
@@ -41,7 +44,7 @@ func (vs *Versions) RecoverGarbage(now Timestamp) error {
 		return err
 	}
 	if clean != nil {
-		vs.disk.Save(storage.Deletion(storage.GarbageRecord, cleanName))
+		vs.disk.Save(UncleanRecord())
 	}
 	if string(clean) == cleanValue {
 		return nil

@@ -62,6 +62,7 @@ type Dir struct {
 	places []int // the shard of each place
 	lock   io.Closer
 	space  func() Space // set only by WithBackends
+	outage func() error // nil outside a cluster
 	usage  usage
 
 	journal *journal // nil unless the stores share their syncs

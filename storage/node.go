@@ -105,6 +105,31 @@ func (n *NodeDir) Shard(shard int) (*Store, error) {
 	return n.store(shardName(shard), storeOptions{mayCreate: !inManifest})
 }
 
+// RemoveShard deletes a shard's store, if there is one. It must not be open.
+func (n *NodeDir) RemoveShard(shard int) error {
+	d := n.dir
+	path := d.join(shardName(shard))
+	if _, err := d.opts.FS.Stat(path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if shard < n.manifest.Shards { // it would promise a store that is gone
+		n.manifest.Shards = 0
+		n.manifest.Slots = nil
+		if err := d.writeManifest(n.manifest); err != nil {
+			return err
+		}
+	}
+	// The rename keeps a crash from leaving part of a store.
+	doomed := d.opts.FS.PathJoin(d.TempPath(), shardName(shard))
+	if err := d.opts.FS.Rename(path, doomed); err != nil {
+		return err
+	}
+	if err := syncDir(d.opts.FS, d.opts.Path); err != nil {
+		return err
+	}
+	return d.opts.FS.RemoveAll(doomed)
+}
+
 // typicalNodeStores is how many stores a node is taken to have, to size their memtables.
 const typicalNodeStores = 4
 
@@ -150,4 +175,15 @@ func (n *NodeDir) WithBackends(backends []Backend, places []int, space func() Sp
 		d.Stores = append(d.Stores, &Store{source: backend, backend: backend, dir: d, name: shardName(shard)})
 	}
 	return d
+}
+
+// SetOutageCheck gives Outage its answers. It must precede any use of the Dir.
+func (d *Dir) SetOutageCheck(check func() error) { d.outage = check }
+
+// Outage returns an error for clients while some Backend is known to take no writes.
+func (d *Dir) Outage() error {
+	if d.outage == nil {
+		return nil
+	}
+	return d.outage()
 }

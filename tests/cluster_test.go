@@ -85,6 +85,7 @@ func TestOneProcessIsNoCluster(t *testing.T) {
 		a: SELECT count(*) FROM txdb_nodes => 0
 		a: SELECT shard, slots, state FROM txdb_shards => 0,342,ready;1,341,ready;2,341,ready
 		a: SELECT txdb_add_shard() => 55000
+		a: SELECT txdb_remove_shard() => 55000
 		a: SELECT * FROM txdb_verify() => 55000`)
 }
 
@@ -111,6 +112,37 @@ func TestClusterFromStoredSample(t *testing.T) {
 	}
 }
 
+// TestPreparedTransactionsFollowTheirSlots ends up with as many shards as they were prepared on, but other slots on each.
+func TestPreparedTransactionsFollowTheirSlots(t *testing.T) {
+	url := found(t, 1, txdb.Config{Shards: 3})[0].URL()
+	const lookUps = `
+		a: COMMIT PREPARED 'p'
+		a: SELECT count(*), count(*) FILTER (WHERE (SELECT v FROM t WHERE k = g) = 1) FROM generate_series(1, 300) g => 300,300`
+	play(t, url, `
+		a: CREATE TABLE t (k int PRIMARY KEY, v int); INSERT INTO t SELECT generate_series(1, 300), 0
+		a: CREATE TABLE pinned (k int) WITH (shard = 2); INSERT INTO pinned VALUES (1); CREATE ROLE ann LOGIN
+		a: BEGIN; UPDATE t SET v = 1; PREPARE TRANSACTION 'p'
+		ann@: SELECT txdb_remove_shard() => 42501
+		a: SELECT txdb_remove_shard(0) => 55000
+		a: SELECT txdb_remove_shard(1) => 55000
+		a: SELECT txdb_remove_shard(3) => 42704
+		a: SELECT txdb_remove_shard() => 2BP01
+		a: ALTER TABLE pinned RESET (shard)
+		a: BEGIN; CREATE TABLE late (k int) WITH (shard = 2); INSERT INTO late VALUES (7); PREPARE TRANSACTION 'late'
+		a: SELECT txdb_remove_shard(2), txdb_add_shard() => 55006
+		a: until SELECT shard, slots, state FROM txdb_shards => 0,512,ready;1,512,ready
+		a: COMMIT PREPARED 'late'
+		a: SELECT count(*), (TABLE pinned), (TABLE late) FROM t => 300,1,7
+		a: SELECT txdb_add_shard() => 2
+		a: until SELECT count(*) FROM txdb_shards WHERE state = 'ready' => 3
+		a: TABLE late => 7
+		a: BEGIN; INSERT INTO t SELECT generate_series(301, 400), 2; PREPARE TRANSACTION 'q'`)
+	dir := restore(t, takeBackup(t, url), 0)
+	play(t, url, lookUps)
+	t.Run("restored", func(t *testing.T) { play(t, start(t, txdb.Config{Dir: dir}), "a: COMMIT PREPARED 'q'"+lookUps) })
+	requireSound(t, dir)
+}
+
 func TestClusterSecurityAndHealth(t *testing.T) {
 	files := withCertificate(t, txdb.Access{})
 	servers := found(t, 2, txdb.Config{
@@ -122,8 +154,17 @@ func TestClusterSecurityAndHealth(t *testing.T) {
 		equal(t, logIn(t, as(server.URL(), "postgres", "wrong")), wrongPassword("postgres"))
 		_, body := fetch(t, server.MetricsURL())
 		scraped += body
+		for _, metric := range []string{
+			"node_connections ", "node_has_arbiter 1", "unavailable_shards 0", `raft_voters{group="members"} 2`, `raft_term{group="0"} `,
+			`storage_bytes{shard="0"} `, `peer_bytes_total{direction="sent"} `, "peer_reachable{",
+		} {
+			if !strings.Contains(body, "\ntxdb_"+metric) {
+				t.Errorf("a node lacks the metric %s", metric)
+			}
+		}
 	}
 	equal(t, strings.Count(scraped, "\ntxdb_commits_total "), 1)
+	equal(t, strings.Count(scraped, "\ntxdb_node_is_arbiter 1"), 1)
 
 	c := connect(t, servers[0].URL())
 	joining := txdb.Cluster{PeerListen: peerAddress(t), Join: c.try("SELECT peer_address FROM txdb_nodes WHERE node = 1")}

@@ -37,6 +37,9 @@ func (t *Txn) preCommit() error {
 	if t.db.cfg.Standby && (t.touched || len(t.relations) > 0 || t.outbox.Len() > 0) {
 		return t.db.refuseOnStandby()
 	}
+	if err := t.db.dir.Outage(); err != nil && (t.touched || len(t.relations) > 0) {
+		return err
+	}
 	if t.state.Spill != nil || t.state.Bytes > t.db.cfg.SpillBytes/commitSpillDivisor {
 		if err := t.spill(); err != nil {
 			return err

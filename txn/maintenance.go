@@ -14,7 +14,12 @@ import (
 	"github.com/txdb/txdb/txn/standby"
 )
 
-const defaultMaintenancePeriod = 200 * time.Millisecond
+const (
+	defaultMaintenancePeriod = 200 * time.Millisecond
+	// replicaHistory is the least history that a cluster keeps. Replicas of different shards that
+	// stop less than this far apart still have a moment in common, which a rescue can recover.
+	replicaHistory = Timestamp(time.Second)
+)
 
 // maintenance is the state of the background goroutine that does what autovacuum does in
 // PostgreSQL. It removes old versions, dropped relations and the records of finished
@@ -23,6 +28,7 @@ type maintenance struct {
 	stop, stopped chan struct{}
 	space         atomic.Int32 // a storage.Space
 	running       sync.Mutex   // held during each round
+	closed        Timestamp    // the latest time that a cluster has closed; guarded by running
 
 	mu    sync.Mutex
 	drops []string // the prefixes of relations whose data is to be removed
@@ -102,7 +108,7 @@ func (db *DB) stopMaintenance() {
 func (db *DB) Maintain() {
 	err := db.runMaintenance()
 	// In a cluster, a shard can be out of reach for a moment. The next round tries again.
-	if err != nil && !pgerr.Is(err, pgerr.SerializationFailure) {
+	if err != nil && !pgerr.Is(err, pgerr.SerializationFailure) && !pgerr.Is(err, pgerr.CannotConnectNow) {
 		db.cfg.Logger.Error("cannot collect old versions", "error", err)
 	}
 }
@@ -115,16 +121,24 @@ func (db *DB) runMaintenance() (failure error) {
 	db.updateSpace()
 	db.clock.SaveAhead()
 	db.commits.Forget(db.clock.Durable())
+	if err := db.dir.Outage(); err != nil {
+		return err
+	}
 
 	drops := db.maintenance.takeDrops() // first, so that the closed time is after them
 	var records []storage.Record
-	if db.cfg.Replicas != nil && (db.cfg.History > 0 || len(drops) > 0) {
-		closed := standby.CloseTime(db.clock, db.dir.Stores)
-		records = append(records, standby.DroppedRecord(closed))
+	limit := db.historyStart()
+	if db.cfg.Replicas != nil {
+		m := &db.maintenance
+		if db.cfg.History > 0 || len(drops) > 0 || db.clock.Durable() > m.closed {
+			m.closed = standby.CloseTime(db.clock, db.dir.Stores)
+		}
+		records = append(records, standby.DroppedRecord(m.closed))
+		limit = min(limit, m.closed, clock.Now()-replicaHistory)
 	}
 	db.removeDropped(drops, records)
 
-	horizon := db.snapshots.AdvanceHorizon(db.historyStart())
+	horizon := db.snapshots.AdvanceHorizon(limit)
 	for i, s := range db.shards {
 		s.Versions.DropUnreadPages(clock.Now())
 		if err := s.Versions.Collect(horizon); err != nil && failure == nil {

@@ -21,3 +21,10 @@ func (db *DB) refuseOnStandby() error {
 			TimeOf(db.clock.Durable()).Format(MomentFormat)).
 		WithHint("Use a transaction that is not AS OF SYSTEM TIME, on a node that has a majority, or only read from before that moment.")
 }
+
+// StartWithoutTables lets a transaction on a standby run statements although it has no
+// Options.AsOf. It still cannot lock a table, and so reads none.
+func (t *Txn) StartWithoutTables() {
+	t.snapshot = t.client.pin.Acquire()
+	t.started = true
+}

@@ -43,6 +43,12 @@ func clusterCommand() *cobra.Command {
 		Args:  cobra.ExactArgs(0),
 		RunE:  func(cmd *cobra.Command, _ []string) error { return addShard(cmd.Context(), dsn) },
 	}
+	removeShardCmd := &cobra.Command{
+		Use:   "remove-shard [SHARD]",
+		Short: "Move the last shard's slots to the others, and remove it",
+		Args:  cobra.MaximumNArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return removeShard(cmd.Context(), dsn, args) },
+	}
 	verifyCmd := &cobra.Command{
 		Use:   "verify",
 		Short: "Compare the replicas of every shard",
@@ -50,7 +56,7 @@ func clusterCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return verifyReplicas(cmd.Context(), dsn, repair) },
 	}
 	verifyCmd.Flags().BoolVar(&repair, "repair", false, "rebuild each replica that differs from a majority")
-	cmd.AddCommand(statusCmd, removeCmd, addShardCmd, verifyCmd)
+	cmd.AddCommand(statusCmd, removeCmd, addShardCmd, removeShardCmd, verifyCmd)
 	return cmd
 }
 
@@ -98,10 +104,29 @@ func addShard(ctx context.Context, dsn string) error {
 	}
 	shard := started[0][0]
 	fmt.Printf("Shard %s is being filled. That goes on if this command is stopped.\n", shard)
-	if err := awaitNoRows(ctx, dsn, "SELECT FROM txdb_shards WHERE state IN ($1, $2)", cluster.Filling, cluster.Purging); err != nil {
+	unfinished := []string{cluster.Filling, cluster.Purging, cluster.Unavailable} // the last can hide the second
+	if err := awaitNoRows(ctx, dsn, "SELECT FROM txdb_shards WHERE state IN ($1, $2, $3)", unfinished...); err != nil {
 		return fmt.Errorf("cannot follow the new shard; ask another node for the status: %w", err)
 	}
 	fmt.Printf("Shard %s is added.\n", shard)
+	return nil
+}
+
+func removeShard(ctx context.Context, dsn string, args []string) error {
+	call := "SELECT txdb_remove_shard()"
+	if len(args) > 0 {
+		call = "SELECT txdb_remove_shard($1)"
+	}
+	started, err := query(ctx, dsn, call, args...)
+	if err != nil {
+		return err
+	}
+	shard := started[0][0]
+	fmt.Printf("Shard %s is being emptied. That goes on if this command is stopped.\n", shard)
+	if err := awaitNoRows(ctx, dsn, "SELECT FROM txdb_shards WHERE shard = $1 AND slots > 0", shard); err != nil {
+		return fmt.Errorf("cannot follow the removal; ask another node for the status: %w", err)
+	}
+	fmt.Printf("Shard %s is removed.\n", shard)
 	return nil
 }
 

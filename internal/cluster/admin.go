@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -12,9 +13,27 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// Admin lets an epoch's sessions see and change the cluster. A change is durable
+// Admin lets an engine's sessions see and change the cluster. A change is durable
 // when its method returns, and is carried out afterwards.
-type Admin struct{ epoch *epoch }
+type Admin struct {
+	node  *Node
+	epoch *epoch // nil on a standby
+}
+
+// OnStandby reports whether the engine is a standby. It may then change nothing, and Nodes
+// and Shards return nothing except in an outage.
+func (a *Admin) OnStandby() bool { return a.epoch == nil }
+
+// Outage returns 57P03 while a shard is known to be unavailable. The Admin may be nil.
+func (a *Admin) Outage() error {
+	if a == nil {
+		return nil
+	}
+	if o := a.node.currentOutage(); o != nil {
+		return o.err()
+	}
+	return nil
+}
 
 // NodeInfo is a row of txdb_nodes.
 type NodeInfo struct {
@@ -29,23 +48,31 @@ type NodeInfo struct {
 type ShardInfo struct {
 	Shard, Slots, Leader int
 	Replicas             []int
-	State                string // Filling, Purging, or a result of placement.State.Health
+	State                string // Filling, Purging, Draining, or a result of placement.State.Health
 	Applied              uint64 // entries of its log
 }
 
 // The states of a shard that callers of Admin wait for.
 const (
-	Ready   = placement.Ready
-	Filling = "filling"
-	Purging = "purging"
+	Ready       = placement.Ready
+	Unavailable = placement.Unavailable
+	Draining    = "draining"
+	Filling     = "filling"
+	Purging     = "purging"
 )
 
 // Finding is a row of txdb_verify.
 type Finding = verify.Finding
 
 // Nodes returns the members.
-func (a *Admin) Nodes() (nodes []NodeInfo) {
-	s := a.epoch.leader.state()
+func (a *Admin) Nodes() []NodeInfo {
+	if !a.OnStandby() {
+		return describeNodes(a.epoch.leader.state())
+	}
+	return cmp.Or(a.node.currentOutage(), &outage{}).nodes
+}
+
+func describeNodes(s placement.State) (nodes []NodeInfo) {
 	shards := describeShards(s)
 	for _, node := range s.Numbers() {
 		info := NodeInfo{
@@ -74,7 +101,12 @@ func (a *Admin) Nodes() (nodes []NodeInfo) {
 }
 
 // Shards returns the shards, the one being filled included.
-func (a *Admin) Shards() []ShardInfo { return describeShards(a.epoch.leader.state()) }
+func (a *Admin) Shards() []ShardInfo {
+	if !a.OnStandby() {
+		return describeShards(a.epoch.leader.state())
+	}
+	return cmp.Or(a.node.currentOutage(), &outage{}).shards
+}
 
 func describeShards(s placement.State) (shards []ShardInfo) {
 	for shard, slots := range s.SlotCounts() {
@@ -84,10 +116,14 @@ func describeShards(s placement.State) (shards []ShardInfo) {
 		if g.Index > 0 {
 			info.Applied = g.Index - s.FirstIndex[shard]
 		}
-		if shard == s.Shards {
+		switch {
+		case info.State == Unavailable:
+		case shard == s.Shards:
 			info.State = Filling
-		} else if s.Purging && shard < s.Shards-1 {
+		case s.Purging && shard < s.Shards-1:
 			info.State = Purging
+		case s.Draining && shard == s.Shards-1:
+			info.State = Draining
 		}
 		shards = append(shards, info)
 	}
@@ -132,18 +168,50 @@ func findNode(roster placement.Roster, name string) int {
 // AddShard starts to add one, and returns its number.
 func (a *Admin) AddShard() (shard int, err error) {
 	err = a.epoch.leader.updateTopology(func(t *placement.Topology) error {
-		if t.IsFilling() || t.Purging {
-			return pgerr.New(pgerr.ObjectInUse, "shard %d is still being added", len(t.FirstIndex)-1).
-				WithHint("txdb_shards shows when it is ready.")
+		if err := refuseSecondMove(t); err != nil {
+			return err
 		}
 		if t.Shards == storage.MaxShards {
 			return pgerr.New(pgerr.ProgramLimitExceeded, "a cluster can have at most %d shards", storage.MaxShards)
 		}
 		shard = t.Shards
-		t.FirstIndex = append(t.FirstIndex, 0) // each attempt to fill it raises this
+		t.FirstIndex = append(t.FirstIndex, t.RemovedIndex) // each attempt to fill it raises this
 		return nil
 	})
 	return shard, err
+}
+
+func refuseSecondMove(t *placement.Topology) error {
+	last := len(t.FirstIndex) - 1
+	switch {
+	case t.IsFilling() || t.Purging:
+		return pgerr.New(pgerr.ObjectInUse, "shard %d is still being added", last).WithHint("txdb_shards shows when it is ready.")
+	case t.Draining:
+		return pgerr.New(pgerr.ObjectInUse, "shard %d is still being removed", last).WithHint("txdb_shards shows when it is gone.")
+	}
+	return nil
+}
+
+// RemoveShard starts to move the slots of a shard, which must be the last, to the others.
+// refuse is called once the cluster itself has no objection.
+func (a *Admin) RemoveShard(shard int, refuse func() error) error {
+	return a.epoch.leader.updateTopology(func(t *placement.Topology) error {
+		if err := refuseSecondMove(t); err != nil {
+			return err
+		}
+		last := t.Shards - 1
+		switch {
+		case shard < 0 || shard > last:
+			return pgerr.New(pgerr.UndefinedObject, "the cluster has no shard %d", shard)
+		case shard == 0:
+			return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cannot remove shard 0, which holds the catalog")
+		case shard != last:
+			return pgerr.New(pgerr.ObjectNotInPrerequisiteState, "cannot remove shard %d before shard %d", shard, last).
+				WithDetail("Shards are numbered without gaps, so only the last can be removed.")
+		}
+		t.Draining = true
+		return refuse()
+	})
 }
 
 // Verify compares the replicas of every shard. With repair, it rebuilds those that

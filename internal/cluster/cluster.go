@@ -7,8 +7,8 @@
 // earlier epochs, and then recovers as a single process does after a crash.
 //
 // This package has a node's life and membership (node.go, join.go), the SQL leader's
-// (leader.go, heartbeat.go, epoch.go, addshard.go), and the links between nodes
-// (handshake.go, transport.go). Its subpackages hold the rest:
+// (leader.go, heartbeat.go, epoch.go, outage.go), the adding and removing of shards (move.go),
+// and the links between nodes (handshake.go, transport.go). Its subpackages hold the rest:
 //
 //   - placement decides where replicas belong.
 //   - remote reads and writes a shard wherever its replicas are.
@@ -52,7 +52,7 @@ type Config struct {
 	Join             string
 	Shards, Replicas int
 
-	// OpenEngine starts an engine on the stores. If the Admin is nil, the engine is a
+	// OpenEngine starts an engine on the stores. If the Admin says so, the engine is a
 	// standby: its stores are frozen replicas, for reading the past.
 	OpenEngine func(*storage.Dir, *Admin) (Engine, error)
 	// RunTask does a part of a query that the SQL leader's engine has delegated.

@@ -55,14 +55,18 @@ func (lt *leaderTerm) runEpoch(number uint64, transferFailed bool) {
 	if e.topology.Purging {
 		e.tasks.Go(e.purge)
 	}
-	filled := make(chan *shardFill)
-	e.tasks.Go(func() { e.fillWhenAsked(filled) })
+	copied := make(chan *slotMove)
+	if e.topology.Draining {
+		e.tasks.Go(func() { e.drain(copied) })
+	} else {
+		e.tasks.Go(func() { e.fillWhenAsked(copied) })
+	}
 
-	newShard := e.awaitEnd(filled, transferFailed)
+	move := e.awaitEnd(copied, transferFailed)
 	if err := e.closeEngine(); err != nil {
 		lt.log.Error("cannot close the database", "error", err)
-	} else if newShard != nil {
-		newShard.switchOver()
+	} else if move != nil {
+		move.switchOver()
 	}
 }
 
@@ -72,7 +76,7 @@ func (e *epoch) open() (err error) {
 	var backends []storage.Backend
 	for shard := range e.topology.Shards {
 		s := &remote.Store{Writer: remote.NewWriter(e.ctx, e.fail, lt.stores, replica.Group(shard), e.number)}
-		if e.topology.Purging {
+		if e.topology.Purging || e.topology.Draining {
 			s.Filter.Store(&placement.Filter{Places: e.topology.Places, Shard: shard})
 		}
 		e.tasks.Go(s.Wait)
@@ -85,17 +89,19 @@ func (e *epoch) open() (err error) {
 			return context.Cause(e.ctx)
 		}
 	}
+	e.tasks.Go(e.failIfStuck)
 
 	lt.refuseSessions(errNotNow("It is recovering"))
 	dir := lt.node.dir.WithBackends(backends, e.topology.Places, lt.fullestDisk)
+	dir.SetOutageCheck(lt.checkAllShards)
 	var batches []storage.Batch
 	for _, store := range dir.Stores {
 		b := store.NewBatch()
-		b.Put(shardCountRecord(e.topology.Shards))
+		b.Put(shardCountRecord(e.topology.Shards), e.topology.Record()) // so that a replica tells which slots it holds
 		batches = append(batches, b)
 	}
 	storage.WriteAll(batches...)
-	e.engine, err = lt.node.cfg.OpenEngine(dir, &Admin{e})
+	e.engine, err = lt.node.cfg.OpenEngine(dir, &Admin{node: lt.node, epoch: e})
 	return err
 }
 
@@ -103,9 +109,9 @@ func shardCountRecord(shards int) storage.Record {
 	return storage.NumberRecord(storage.NodeRecord, shardCountName, uint64(shards))
 }
 
-// awaitEnd waits until the epoch fails, is asked to restart, has filled a new shard, or
-// should make way for another node. It returns the new shard, if that is the reason.
-func (e *epoch) awaitEnd(filled <-chan *shardFill, transferFailed bool) *shardFill {
+// awaitEnd waits until the epoch fails, is asked to restart, has copied the slots of a move,
+// or should make way for another node. It returns the move, if that is the reason.
+func (e *epoch) awaitEnd(copied <-chan *slotMove, transferFailed bool) *slotMove {
 	lt := e.leader
 	start := time.Now()
 	for {
@@ -113,9 +119,12 @@ func (e *epoch) awaitEnd(filled <-chan *shardFill, transferFailed bool) *shardFi
 		if mayTransfer && len(lt.successors()) > 0 {
 			return nil
 		}
+		if lt.state().Draining && !e.topology.Draining {
+			return nil
+		}
 		select {
-		case f := <-filled:
-			return f
+		case move := <-copied:
+			return move
 		case <-e.restart:
 			return nil
 		case <-e.ctx.Done():

@@ -55,8 +55,9 @@ func (n *Node) answerHeartbeat(leader int, heartbeat *pb.Heartbeat) (*pb.Report,
 		return nil, errNotNow("a later arbiter has called")
 	}
 	n.learnRoster(decodeRoster(heartbeat.Roster))
+	n.outage.Store(decodeOutage(heartbeat.Outage))
 	for group, id := range heartbeat.Obsolete {
-		n.replicas.Drop(replica.Group(group), replica.ID(id))
+		n.dropReplica(replica.Group(group), replica.ID(id))
 	}
 	report := &pb.Report{
 		Replicas:   map[int32]*pb.ReplicaStatus{},
@@ -74,10 +75,13 @@ func (n *Node) answerHeartbeat(leader int, heartbeat *pb.Heartbeat) (*pb.Report,
 }
 
 // DialLeader links to the SQL leader's Engine. It waits a few seconds for one, unless
-// there has been none for that long already, and then fails with 57P03.
+// there has been none for that long already or a shard is unavailable, and then fails with 57P03.
 func (n *Node) DialLeader(ctx context.Context) (link.Link, error) {
 	start := time.Now()
 	for {
+		if o := n.currentOutage(); o != nil && o.noEngine {
+			return nil, o.err()
+		}
 		leader := n.currentLeader()
 		l, failure := n.dialSession(leader)
 		if failure == nil {

@@ -78,6 +78,10 @@ func (n *Node) open(ctx context.Context, to destination, request *pb.Request) (l
 	if !stopTimeout() {
 		err = fmt.Errorf("%s does not answer", to.address)
 	}
+	if ctx.Err() == nil {
+		_, refused := errors.AsType[*pgerr.Error](err)
+		n.reached.Store(to.address, err == nil || refused)
+	}
 	if err != nil {
 		closeLink()
 		return nil, nil, err
@@ -195,6 +199,8 @@ func (n *Node) accept(handshake *pb.Handshake, answer *pb.Answer) (run func(link
 		return func(l link.Link) { server.Serve(n.ctx, l) }, nil
 	case *pb.Request_Session:
 		return n.acceptSession(caller)
+	case *pb.Request_Standby:
+		return n.acceptStandbySession()
 	}
 	return nil, pgerr.New(pgerr.ProtocolViolation, "the link asks for no known service")
 }

@@ -45,6 +45,7 @@ func (lt *leaderTerm) heartbeatFor(node int, state placement.State) *pb.Heartbea
 		Roster:   encodeRoster(state.Roster),
 		Goals:    map[int32]*pb.Goal{},
 		Obsolete: map[int32]uint64{},
+		Outage:   encodeOutage(lt.describeOutage(state)),
 	}
 	if state.Goals == nil {
 		return heartbeat // before the first plan, the topology may be too old to judge replicas by
@@ -77,9 +78,10 @@ func (lt *leaderTerm) state() placement.State {
 	lt.mu.Lock()
 	defer lt.mu.Unlock()
 	s := placement.State{Topology: lt.topology, SQLLeader: lt.node.Number(), Status: map[int]placement.NodeStatus{}, Goals: lt.goals}
+	s.Unavailable = *lt.unavailable.Load()
 	for node := range s.Nodes {
 		contact := lt.contacts[node]
-		status := placement.NodeStatus{Silence: contact.silence()}
+		status := placement.NodeStatus{Silence: contact.silence(), Down: !contact.isLive()}
 		status.Gone = status.Silence > lt.timing.gone
 		if contact.report != nil {
 			status.Report = *contact.report

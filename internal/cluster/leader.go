@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/placement"
@@ -34,6 +35,9 @@ type leaderTerm struct {
 	updateMu     sync.Mutex     // held for the whole of a change to the topology
 	membersStore *storage.Store // nil until the term's barrier is in the members' log
 
+	unavailable atomic.Pointer[[]replica.Group] // the shards that have no majority
+	lastLed     [storage.MaxShards]time.Time    // when each was last seen to have a leader; belongs to runPlacement
+
 	mu        sync.Mutex
 	topology  placement.Topology
 	contacts  map[int]nodeContact
@@ -56,6 +60,7 @@ func (n *Node) beginLeaderTerm(members *replica.Replica, term uint64) *leaderTer
 		opened:    make(chan struct{}),
 		refusal:   errNotNow("It is taking over"),
 	}
+	lt.unavailable.Store(new([]replica.Group))
 	lt.stores = newStoreConfig(lt)
 	lt.ctx, lt.cancel = context.WithCancel(n.ctx)
 	n.log.Info("elected the arbiter", "term", term)
@@ -176,6 +181,7 @@ func (lt *leaderTerm) runPlacement() {
 		lt.goals = goals
 		lt.mu.Unlock()
 
+		lt.findUnavailable(state)
 		lt.members.Reconcile(goals[replica.Members])
 		lt.removeEmptiedNodes(state)
 		sleep(lt.ctx, lt.timing.heartbeat/2)

@@ -18,6 +18,7 @@ var (
 	raftRequest    = &pb.Request{Service: &pb.Request_Raft{Raft: &pb.Empty{}}}
 	storeRequest   = &pb.Request{Service: &pb.Request_Store{Store: &pb.Empty{}}}
 	sessionRequest = &pb.Request{Service: &pb.Request_Session{Session: &pb.Empty{}}}
+	standbyRequest = &pb.Request{Service: &pb.Request_Standby{Standby: &pb.Empty{}}}
 )
 
 func encodeStarts(h startHistory) *pb.StartHistory {
@@ -59,6 +60,48 @@ func decodeGoal(m *pb.Goal) replica.Goal {
 		goal.Nodes = append(goal.Nodes, int(node))
 	}
 	return goal
+}
+
+func encodeOutage(o *outage) *pb.Outage {
+	if o == nil {
+		return nil
+	}
+	m := &pb.Outage{NoEngine: o.noEngine}
+	for _, n := range o.nodes {
+		m.Nodes = append(m.Nodes, &pb.Outage_Node{
+			Node: int32(n.Node), Address: n.Address, SqlAddress: n.SQLAddress, State: n.State,
+			IsSqlLeader: n.IsSQLLeader, Replicas: int32(n.Replicas), Leaders: int32(n.Leaders),
+		})
+	}
+	for _, s := range o.shards {
+		shard := &pb.Outage_Shard{Slots: int32(s.Slots), Leader: int32(s.Leader), State: s.State, Applied: s.Applied}
+		for _, node := range s.Replicas {
+			shard.Replicas = append(shard.Replicas, int32(node))
+		}
+		m.Shards = append(m.Shards, shard)
+	}
+	return m
+}
+
+func decodeOutage(m *pb.Outage) *outage {
+	if len(m.GetShards()) == 0 {
+		return nil
+	}
+	o := &outage{noEngine: m.NoEngine}
+	for _, n := range m.Nodes {
+		o.nodes = append(o.nodes, NodeInfo{
+			Node: int(n.Node), Address: n.Address, SQLAddress: n.SqlAddress, State: n.State,
+			IsSQLLeader: n.IsSqlLeader, Replicas: int(n.Replicas), Leaders: int(n.Leaders),
+		})
+	}
+	for number, s := range m.Shards {
+		shard := ShardInfo{Shard: number, Slots: int(s.Slots), Leader: int(s.Leader), State: s.State, Applied: s.Applied}
+		for _, node := range s.Replicas {
+			shard.Replicas = append(shard.Replicas, int(node))
+		}
+		o.shards = append(o.shards, shard)
+	}
+	return o
 }
 
 func encodeStatus(s replica.Status) *pb.ReplicaStatus {

@@ -37,6 +37,10 @@ type Node struct {
 	elections chan struct{}              // signals that the members group has a new leader or term
 	leading   atomic.Pointer[leaderTerm] // set while this node is the SQL leader
 	standbys  standbyCache
+	outage    atomic.Pointer[outage] // as of the last heartbeat
+
+	traffic *countingNetwork // it is cfg.Network
+	reached sync.Map         // for each address that was called, whether the last call got through
 
 	mu        sync.Mutex
 	addresses map[int]string // never stale, as a node keeps its address
@@ -51,8 +55,11 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 	if err != nil {
 		return nil, errors.Join(err, cfg.Network.Close())
 	}
+	traffic := &countingNetwork{Network: cfg.Network}
+	cfg.Network = traffic
 	n := &Node{
 		cfg:       cfg,
+		traffic:   traffic,
 		timing:    newTiming(cmp.Or(cfg.tick, defaultTick)),
 		log:       cfg.Storage.Logger,
 		dir:       dir,
@@ -88,6 +95,9 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	if err := n.openReplicas(); err != nil {
+		return err
+	}
+	if err := n.removeUnusedStores(); err != nil {
 		return err
 	}
 	close(n.started)

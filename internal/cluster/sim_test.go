@@ -74,6 +74,10 @@ var events = []struct {
 		s.addShard()
 		s.crashAndRestart(victim)
 	}},
+	{"crash while removing a shard", func(s *sim, victim *machine) {
+		s.removeShard()
+		s.crashAndRestart(victim)
+	}},
 	{"replace a node", func(s *sim, victim *machine) {
 		s.start(s.add(victim.Address+"'", Config{Join: victim.Address}))
 		s.awaitReady()

@@ -84,7 +84,7 @@ type bankEngine struct {
 
 func openBank(dir *storage.Dir, admin *Admin) (*bankEngine, error) {
 	db, err := txn.Open(txn.Config{
-		Replicas: dir, Standby: admin == nil, CacheBytes: 1 << 20, History: time.Second, Logger: slog.New(slog.DiscardHandler),
+		Replicas: dir, Standby: admin.OnStandby(), CacheBytes: 1 << 20, History: time.Second, Logger: slog.New(slog.DiscardHandler),
 	})
 	h := &bankEngine{db: db}
 	h.ctx, h.cancel = context.WithCancel(context.Background())

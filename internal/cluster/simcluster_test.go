@@ -128,7 +128,7 @@ func (s *sim) add(address string, cfg Config) *machine {
 	m.tick = simTick
 	m.logBytes = 8 << 10
 	m.OpenEngine = func(dir *storage.Dir, admin *Admin) (Engine, error) {
-		if admin != nil {
+		if !admin.OnStandby() {
 			m.admin.Store(admin)
 		}
 		return openBank(dir, admin)

@@ -16,8 +16,10 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 			"b.DeleteVersion(w.Key, uint64(vote.Commit))", "_ = w"},
 		{"a SQL leader answers without confirming its lead", "TestReplacedLeaderIsSilent", "cluster/guard.go",
 			"l.pending.Store(lt.members.Confirm())", ""},
-		{"a new shard misses the writes during its copy", "TestAddingShardResumes", "cluster/addshard.go",
-			"source.Mirror.Store(new(f.mirrorOf(source.Group())))", ""},
+		{"a new shard misses the writes during its copy", "TestAddingShardResumes", "cluster/move.go",
+			"source.Mirror.Store(new(m.mirrorOf(source.Group())))", ""},
+		{"a removal misses the writes during its copy", "TestRemovingShardResumes", "cluster/move.go",
+			"source.Mirror.Store(new(m.mirrorOf(source.Group())))", ""},
 	} {
 		t.Run(f.name, func(t *testing.T) {
 			planted.Fault{File: f.file, Correct: f.correct, Faulty: f.faulty}.Check(t, f.test, "-count=5")

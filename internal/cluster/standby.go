@@ -35,10 +35,51 @@ func (c *standbyCache) serves(moment mvcc.Timestamp) bool {
 }
 
 // DialStandby links to a read-only Engine on this node's replicas, or returns nil if they
-// do not hold the moment. The moment 0 means any. A node that lacks some shards offers a
-// standby only while there is no SQL leader to run the transaction instead.
+// do not hold the moment. The moment 0 means any. In an outage, another node's standby will
+// do for that, so that a client can log in and see what is wrong.
 func (n *Node) DialStandby(moment mvcc.Timestamp) link.Link {
-	if !n.cfg.KeepsHistory {
+	if s := n.useStandby(moment); s != nil {
+		near, far := link.Pipe()
+		go s.serve(far)
+		return near
+	}
+	o := n.currentOutage()
+	if moment != 0 || o == nil {
+		return nil
+	}
+	for _, node := range o.shards[0].Replicas { // which has the roles
+		l, err := n.dial(n.currentLeader().ctx, node, standbyRequest)
+		if err == nil {
+			return l
+		}
+	}
+	return nil
+}
+
+// acceptStandbySession returns the function that runs another node's link on this node's standby.
+func (n *Node) acceptStandbySession() (run func(link.Link), err error) {
+	s := n.useStandby(0)
+	if s == nil {
+		return nil, errNotNow("%s has no standby", n.cfg.Address)
+	}
+	s.users.Done() // run may never be called
+	return func(l link.Link) {
+		if s := n.useStandby(0); s != nil {
+			s.serve(l)
+		}
+	}, nil
+}
+
+// serve runs a link, and ends the use that useStandby began.
+func (s *standby) serve(l link.Link) {
+	defer s.users.Done()
+	s.engine.Serve(l)
+}
+
+// useStandby returns one that holds the moment, with a user added, or nil. A node that lacks
+// some shards offers it only while no SQL leader can run the transaction instead.
+func (n *Node) useStandby(moment mvcc.Timestamp) *standby {
+	if !n.cfg.KeepsHistory && (moment != 0 || n.currentOutage() == nil) {
 		return nil
 	}
 	cache := &n.standbys
@@ -53,13 +94,17 @@ func (n *Node) DialStandby(moment mvcc.Timestamp) link.Link {
 			n.replaceStandby(fresh)
 		}
 	}
-	if !cache.serves(moment) || cache.current.partial && n.HasSQLLeader() {
+	if !cache.serves(moment) || cache.current.partial && n.leaderServes() {
 		return nil
 	}
-	s := cache.current
-	near, far := link.Pipe()
-	s.users.Go(func() { s.engine.Serve(far) })
-	return near
+	cache.current.users.Add(1)
+	return cache.current
+}
+
+// leaderServes reports whether there is a SQL leader that no outage keeps from taking sessions.
+func (n *Node) leaderServes() bool {
+	o := n.currentOutage()
+	return n.HasSQLLeader() && (o == nil || !o.noEngine)
 }
 
 func (n *Node) openStandby() (*standby, error) {
@@ -78,7 +123,7 @@ func (n *Node) openStandby() (*standby, error) {
 		}
 		backends[shard] = frozenStore{frozen: frozen, filter: &placement.Filter{Places: t.Places, Shard: shard}}
 	}
-	if err := n.startStandbyEngine(s, n.dir.WithBackends(backends, t.Places, n.dir.Space)); err != nil {
+	if err := n.startStandbyEngine(s, t, n.dir.WithBackends(backends, t.Places, n.dir.Space)); err != nil {
 		return nil, errors.Join(err, s.closeReplicas())
 	}
 	return s, nil
@@ -87,23 +132,25 @@ func (n *Node) openStandby() (*standby, error) {
 // freezeShard returns nil if this node has no usable replica of the shard.
 func (n *Node) freezeShard(t placement.Topology, shard replica.Group) *storage.Frozen {
 	r := n.replicas.Get(shard)
-	if r == nil || !t.IsCurrent(shard, r.ID) {
+	isNeeded := shard == 0 || n.cfg.KeepsHistory // without history, a standby reads only the catalog
+	if r == nil || !isNeeded || !t.IsCurrent(shard, r.ID) {
 		return nil
 	}
 	return r.Freeze()
 }
 
-func (n *Node) startStandbyEngine(s *standby, dir *storage.Dir) (err error) {
+func (n *Node) startStandbyEngine(s *standby, t placement.Topology, dir *storage.Dir) (err error) {
 	for _, store := range dir.Stores {
 		shards, _ := store.LoadNumber(storage.NodeRecord, shardCountName) // a store that cannot be read fails the queries on it
-		if shards > uint64(len(dir.Stores)) {
-			return errors.New("the topology is older than a shard")
+		theirs, err := placement.LoadTopology(store)
+		if shards > uint64(t.Shards) || err == nil && theirs.Layout != t.Layout {
+			return errors.New("a shard has other slots than the topology says")
 		}
 	}
-	if s.partial && n.HasSQLLeader() {
+	if s.partial && n.leaderServes() {
 		return errors.New("some shards are not here")
 	}
-	s.engine, err = n.cfg.OpenEngine(dir, nil)
+	s.engine, err = n.cfg.OpenEngine(dir, &Admin{node: n})
 	return err
 }
 

@@ -19,6 +19,7 @@ func newStoreConfig(lt *leaderTerm) *remote.Config {
 		WriteTimeout: lt.timing.call,
 		ViewTimeout:  lt.timing.down,
 		GiveUpAfter:  lt.timing.giveUp,
+		CheckShard:   lt.checkShard,
 		OnWrite:      lt.node.cfg.onWrite,
 	}
 }

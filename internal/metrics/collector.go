@@ -9,15 +9,27 @@ import (
 
 	"github.com/txdb/txdb/internal/stat"
 	"github.com/txdb/txdb/sql/session"
+	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
 )
 
 // Source reads an engine's counters at each scrape. A cluster's node has an engine only
 // while it is the SQL leader.
 type Source struct {
+	// Node, in a cluster, returns the node's own figures. It must be set before Serve.
+	Node func() Node
+
 	mu       sync.Mutex
 	db       *txn.DB // nil while there is no engine
 	sessions *session.Manager
+	stopped  bool // the node may have been closed
+}
+
+// stop waits for a scrape that is reading the node, and keeps later ones from it.
+func (c *Source) stop() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.stopped = true
 }
 
 // Attach replaces the engine. Nil arguments detach it, after which it may be closed.
@@ -37,18 +49,27 @@ func (c *Source) diskFull() bool {
 // Describe declares no metrics, which tells Prometheus not to check them. They come and go with the engine.
 func (c *Source) Describe(chan<- *prometheus.Desc) {}
 
-// Collect reads nothing while there is no engine.
+// Collect reads the node, if there is one, and the engine, if there is one.
 func (c *Source) Collect(ch chan<- prometheus.Metric) {
+	out := scrape(ch)
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.Node != nil && !c.stopped {
+		out.node(c.Node())
+	}
 	if c.db == nil {
 		return
 	}
-	out := scrape(ch)
 	out.sessions(c.sessions.Stats())
 	out.locks(c.db)
 	out.transactions(c.db)
-	out.storage(c.db)
+	out.flag("storage_full", "1 while writes are refused for lack of disk space.", nil, c.db.DiskFull())
+	out.counter("delegated_scans_total", "Pieces of scans that ran on another node.", nil, c.db.Delegated())
+	if c.Node == nil { // a node reports its replicas instead
+		for shard, store := range c.db.StoreStats() {
+			out.store(shard, store)
+		}
+	}
 }
 
 // scrape receives the metrics of one request.
@@ -64,6 +85,14 @@ func (s scrape) counter(name, help string, labels prometheus.Labels, n uint64) {
 
 func (s scrape) gauge(name, help string, labels prometheus.Labels, x float64) {
 	s <- prometheus.MustNewConstMetric(describe(name, help, labels), prometheus.GaugeValue, x)
+}
+
+func (s scrape) flag(name, help string, labels prometheus.Labels, holds bool) {
+	x := 0.0
+	if holds {
+		x = 1
+	}
+	s.gauge(name, help, labels, x)
 }
 
 func (s scrape) timer(name, help string, labels prometheus.Labels, t *stat.Timer) {
@@ -111,18 +140,10 @@ func (s scrape) transactions(db *txn.DB) {
 	s.gauge("oldest_prepared_age_seconds", "Age of the oldest prepared transaction, or 0.", nil, prepared.Seconds())
 }
 
-func (s scrape) storage(db *txn.DB) {
-	full := 0.0
-	if db.DiskFull() {
-		full = 1
-	}
-	s.gauge("storage_full", "1 while writes are refused for lack of disk space.", nil, full)
-	s.counter("delegated_scans_total", "Pieces of scans that ran on another node.", nil, db.Delegated())
-	for i, store := range db.StoreStats() {
-		shard := prometheus.Labels{"shard": strconv.Itoa(i)}
-		s.gauge("storage_bytes", "Disk space in use.", shard, float64(store.DiskBytes))
-		s.gauge("storage_compaction_debt_bytes", "Data that compactions have yet to rewrite.", shard, float64(store.CompactionDebt))
-		s.counter("storage_log_bytes_total", "Bytes written to the log.", shard, store.LogBytes)
-		s.counter("storage_corruptions_total", "Reads that met a damaged file.", shard, store.Corruptions)
-	}
+func (s scrape) store(number int, store storage.Stats) {
+	shard := prometheus.Labels{"shard": strconv.Itoa(number)}
+	s.gauge("storage_bytes", "Disk space in use.", shard, float64(store.DiskBytes))
+	s.gauge("storage_compaction_debt_bytes", "Data that compactions have yet to rewrite.", shard, float64(store.CompactionDebt))
+	s.counter("storage_log_bytes_total", "Bytes written to the log.", shard, store.LogBytes)
+	s.counter("storage_corruptions_total", "Reads that met a damaged file.", shard, store.Corruptions)
 }

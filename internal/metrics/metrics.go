@@ -46,6 +46,7 @@ func Serve(listener net.Listener, source *Source, unfit func() string, log *slog
 	go func() { done <- server.Serve(listener) }()
 	return func() error {
 		err := server.Close()
+		source.stop()
 		if served := <-done; !errors.Is(served, http.ErrServerClosed) {
 			err = served
 		}

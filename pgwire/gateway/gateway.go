@@ -50,6 +50,9 @@ func Serve(listener net.Listener, dialer Dialer, node int, defaults *settings.Va
 	return &Gateway{Server: pgwire.NewServer(listener, proxies, defaults, security, log), proxies: proxies}
 }
 
+// Connections counts the clients that have logged in.
+func (g *Gateway) Connections() int { return g.proxies.Connections() }
+
 // Close stops listening, terminates every connection, and waits for them.
 func (g *Gateway) Close() error {
 	g.proxies.stop(errTerminated())

@@ -4,10 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster"
+	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/function"
 	"github.com/txdb/txdb/sql/pgerr"
@@ -22,6 +24,8 @@ func registerCluster(reg registrar) {
 	reg.view("txdb_nodes", "node:int4 peer_address:text sql_address:text state:text arbiter:bool replicas:int4 leaders:int4", nodeRows)
 	reg.view("txdb_shards", "shard:int4 slots:int4 leader:int4 replicas:_int4 state:text applied:int8", shardRows)
 	reg.scalar("txdb_add_shard() int4", addShard)
+	reg.scalar("txdb_remove_shard() int4", removeShard)
+	reg.scalar("txdb_remove_shard(int4) int4", removeShard)
 	reg.scalar("txdb_remove_node(text) int4", removeNode)
 
 	columns := reg.columns("shard:int4 node:int4 outcome:text entries:int8 range:text detail:text")
@@ -36,10 +40,10 @@ func errStandby() error {
 }
 
 func nodeRows(c caller, add func(row)) error {
-	if c.db().Standby() {
+	admin := c.Server().Cluster()
+	if c.db().Standby() && admin.Outage() == nil {
 		return errStandby()
 	}
-	admin := c.Server().Cluster()
 	if admin == nil {
 		return nil
 	}
@@ -53,10 +57,10 @@ func nodeRows(c caller, add func(row)) error {
 }
 
 func shardRows(c caller, add func(row)) error {
-	if c.db().Standby() {
+	admin := c.Server().Cluster()
+	if c.db().Standby() && admin.Outage() == nil {
 		return errStandby()
 	}
-	admin := c.Server().Cluster()
 	if admin == nil {
 		localShardRows(c.db(), add)
 		return nil
@@ -104,6 +108,41 @@ func addShard(c caller, _ []types.Value) (types.Value, error) {
 	}
 	shard, err := admin.AddShard()
 	return types.NewInt(int64(shard)), err
+}
+
+// removeShard takes the last shard unless it is given one.
+func removeShard(c caller, args []types.Value) (types.Value, error) {
+	admin, err := c.clusterAdmin("txdb_remove_shard")
+	if err != nil {
+		return types.Null, err
+	}
+	shard := c.db().Shards() - 1
+	if len(args) > 0 {
+		shard = int(args[0].Int())
+	}
+	err = admin.RemoveShard(shard, func() error { return refusePinnedTables(c.engine().Catalog(), shard) })
+	return types.NewInt(int64(shard)), err
+}
+
+// refusePinnedTables keeps a removal from undoing a placement that somebody chose. A table
+// that is pinned to the shard later moves with the rest.
+func refusePinnedTables(cat *catalog.Snapshot, shard int) error {
+	var names []string
+	for r := range cat.Tables() {
+		if r.Shard != nil && *r.Shard == shard {
+			schema := cat.Schema(r.Parent)
+			database := cat.Object(schema.Parent).Head()
+			names = append(names, types.QuoteIdent(database.Name)+"."+types.QuoteIdent(schema.Name)+"."+types.QuoteIdent(r.Name))
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	slices.Sort(names)
+	const maxNamed = 20
+	return pgerr.New(pgerr.DependentObjectsStillExist, "cannot remove shard %d because %d table(s) are pinned to it", shard, len(names)).
+		WithDetail("They include %s.", strings.Join(names[:min(len(names), maxNamed)], ", ")).
+		WithHint("Move each with ALTER TABLE ... SET (shard = n), or spread it with ALTER TABLE ... RESET (shard).")
 }
 
 func removeNode(c caller, args []types.Value) (types.Value, error) {

@@ -58,7 +58,7 @@ func diskPool(limits settings.Limits) *quota.Pool {
 	}}
 }
 
-// JoinCluster gives the sessions the cluster that their engine is the SQL leader of. It must precede them all.
+// JoinCluster gives the sessions the cluster that their engine belongs to. It must precede them all.
 func (m *Manager) JoinCluster(admin *cluster.Admin) { m.cluster = admin }
 
 // Defaults returns the server's settings.

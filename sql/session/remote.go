@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
@@ -82,9 +83,31 @@ func (r *remoteSession) refuseCurrentRead(node *pg.Node) error {
 	if !r.s.tx.asOf.IsZero() {
 		return nil
 	}
+	if readsOnlyClusterViews(node.GetSelectStmt()) {
+		r.s.tx.txn.StartWithoutTables()
+		return nil
+	}
+	if err := r.s.manager.cluster.Outage(); err != nil {
+		return err
+	}
 	return pgerr.New(pgerr.CannotConnectNow, "this needs the cluster's arbiter, but this node is answering from its own replicas").
 		WithDetail("It does so while it cannot reach the arbiter, and for the rest of a query that ends a transaction AS OF SYSTEM TIME.").
 		WithHint("Retry in a new query, or connect to a node that can reach a majority of the nodes.")
+}
+
+// readsOnlyClusterViews reports whether a query is over txdb_nodes and txdb_shards alone,
+// which a standby answers from what the SQL leader says. The query may be nil.
+func readsOnlyClusterViews(query *pg.SelectStmt) bool {
+	from := query.GetFromClause()
+	return len(from) > 0 && query.WithClause == nil && query.IntoClause == nil && !slices.ContainsFunc(from, isNoClusterView)
+}
+
+func isNoClusterView(item *pg.Node) bool {
+	if join := item.GetJoinExpr(); join != nil {
+		return isNoClusterView(join.Larg) || isNoClusterView(join.Rarg)
+	}
+	name := item.GetRangeVar().GetRelname()
+	return name != "txdb_nodes" && name != "txdb_shards"
 }
 
 // InExplicitBlock reports whether only COMMIT or ROLLBACK ends the transaction.

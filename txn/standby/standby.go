@@ -4,7 +4,7 @@
 // Each replica has applied its shard's log up to some point, and those points differ. So
 // the SQL leader regularly writes a closed time to every shard: a time up to which all
 // commits precede it in that shard's log. A standby reads at the least closed time
-// among its replicas, or before.
+// among its replicas, or before. So does the rescue of a cluster that has lost its majority.
 package standby
 
 import (
@@ -45,6 +45,19 @@ func CloseTime(c *clock.Clock, stores []*storage.Store) mvcc.Timestamp {
 // relations that were dropped by the given closed time.
 func DroppedRecord(closed mvcc.Timestamp) storage.Record {
 	return storage.NumberRecord(storage.GarbageRecord, droppedName, uint64(closed))
+}
+
+// LoadTimes returns the oldest snapshot that a store has all the data of, and its closed time. Either may be 0.
+func LoadTimes(store *storage.Store) (oldest, closed mvcc.Timestamp, err error) {
+	closedAt, closedErr := store.LoadNumber(storage.GarbageRecord, closedName)
+	dropped, droppedErr := store.LoadNumber(storage.GarbageRecord, droppedName)
+	horizon, horizonErr := mvcc.LoadHorizon(store)
+	return max(horizon, mvcc.Timestamp(dropped)), mvcc.Timestamp(closedAt), errors.Join(closedErr, droppedErr, horizonErr)
+}
+
+// OnlyMoment returns the records that make a store serve one snapshot, whatever it holds.
+func OnlyMoment(at mvcc.Timestamp) []storage.Record {
+	return []storage.Record{storage.NumberRecord(storage.GarbageRecord, closedName, uint64(at)), DroppedRecord(at), mvcc.HorizonRecord(at)}
 }
 
 // ReadableTimes returns the oldest and the newest snapshot that the replicas on this

@@ -131,6 +131,7 @@ type Request struct {
 	//	*Request_Snapshot
 	//	*Request_Store
 	//	*Request_Session
+	//	*Request_Standby
 	Service       isRequest_Service `protobuf_oneof:"service"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -236,6 +237,15 @@ func (x *Request) GetSession() *Empty {
 	return nil
 }
 
+func (x *Request) GetStandby() *Empty {
+	if x != nil {
+		if x, ok := x.Service.(*Request_Standby); ok {
+			return x.Standby
+		}
+	}
+	return nil
+}
+
 type isRequest_Service interface {
 	isRequest_Service()
 }
@@ -275,6 +285,11 @@ type Request_Session struct {
 	Session *Empty `protobuf:"bytes,7,opt,name=session,proto3,oneof"`
 }
 
+type Request_Standby struct {
+	// From a gateway that has no standby of its own in an outage. The engine's own messages go both ways.
+	Standby *Empty `protobuf:"bytes,15,opt,name=standby,proto3,oneof"`
+}
+
 func (*Request_Hello) isRequest_Service() {}
 
 func (*Request_Join) isRequest_Service() {}
@@ -288,6 +303,8 @@ func (*Request_Snapshot) isRequest_Service() {}
 func (*Request_Store) isRequest_Service() {}
 
 func (*Request_Session) isRequest_Service() {}
+
+func (*Request_Standby) isRequest_Service() {}
 
 type Empty struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -890,7 +907,9 @@ type Heartbeat struct {
 	// What each group should come to. Only a group's leader acts on it.
 	Goals map[int32]*Goal `protobuf:"bytes,3,rep,name=goals,proto3" json:"goals,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The IDs of the node's replicas that their groups have removed, and whose data can go.
-	Obsolete      map[int32]uint64 `protobuf:"bytes,4,rep,name=obsolete,proto3" json:"obsolete,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	Obsolete map[int32]uint64 `protobuf:"bytes,4,rep,name=obsolete,proto3" json:"obsolete,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// Present while some shard has no majority.
+	Outage        *Outage `protobuf:"bytes,15,opt,name=outage,proto3" json:"outage,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -953,6 +972,76 @@ func (x *Heartbeat) GetObsolete() map[int32]uint64 {
 	return nil
 }
 
+func (x *Heartbeat) GetOutage() *Outage {
+	if x != nil {
+		return x.Outage
+	}
+	return nil
+}
+
+// Outage has the rows of txdb_nodes and txdb_shards.
+type Outage struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Nodes []*Outage_Node         `protobuf:"bytes,1,rep,name=nodes,proto3" json:"nodes,omitempty"`
+	// In order, from shard 0.
+	Shards []*Outage_Shard `protobuf:"bytes,2,rep,name=shards,proto3" json:"shards,omitempty"`
+	// Whether the SQL leader takes no sessions.
+	NoEngine      bool `protobuf:"varint,3,opt,name=no_engine,json=noEngine,proto3" json:"no_engine,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outage) Reset() {
+	*x = Outage{}
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outage) ProtoMessage() {}
+
+func (x *Outage) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outage.ProtoReflect.Descriptor instead.
+func (*Outage) Descriptor() ([]byte, []int) {
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *Outage) GetNodes() []*Outage_Node {
+	if x != nil {
+		return x.Nodes
+	}
+	return nil
+}
+
+func (x *Outage) GetShards() []*Outage_Shard {
+	if x != nil {
+		return x.Shards
+	}
+	return nil
+}
+
+func (x *Outage) GetNoEngine() bool {
+	if x != nil {
+		return x.NoEngine
+	}
+	return false
+}
+
 type Goal struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The nodes that should have a replica.
@@ -969,7 +1058,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -981,7 +1070,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -994,7 +1083,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Goal) GetNodes() []int32 {
@@ -1040,7 +1129,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1052,7 +1141,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1065,7 +1154,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{13}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Report) GetReplicas() map[int32]*ReplicaStatus {
@@ -1118,7 +1207,7 @@ type ReplicaStatus struct {
 
 func (x *ReplicaStatus) Reset() {
 	*x = ReplicaStatus{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1130,7 +1219,7 @@ func (x *ReplicaStatus) String() string {
 func (*ReplicaStatus) ProtoMessage() {}
 
 func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1143,7 +1232,7 @@ func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaStatus.ProtoReflect.Descriptor instead.
 func (*ReplicaStatus) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{14}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *ReplicaStatus) GetId() uint64 {
@@ -1220,7 +1309,7 @@ type RaftMessage struct {
 
 func (x *RaftMessage) Reset() {
 	*x = RaftMessage{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1232,7 +1321,7 @@ func (x *RaftMessage) String() string {
 func (*RaftMessage) ProtoMessage() {}
 
 func (x *RaftMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1245,7 +1334,7 @@ func (x *RaftMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaftMessage.ProtoReflect.Descriptor instead.
 func (*RaftMessage) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{15}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *RaftMessage) GetGroup() int32 {
@@ -1271,7 +1360,7 @@ type RaftBatch struct {
 
 func (x *RaftBatch) Reset() {
 	*x = RaftBatch{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1283,7 +1372,7 @@ func (x *RaftBatch) String() string {
 func (*RaftBatch) ProtoMessage() {}
 
 func (x *RaftBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1296,7 +1385,7 @@ func (x *RaftBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaftBatch.ProtoReflect.Descriptor instead.
 func (*RaftBatch) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{16}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *RaftBatch) GetMessages() []*RaftMessage {
@@ -1316,7 +1405,7 @@ type SnapshotChunk struct {
 
 func (x *SnapshotChunk) Reset() {
 	*x = SnapshotChunk{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1328,7 +1417,7 @@ func (x *SnapshotChunk) String() string {
 func (*SnapshotChunk) ProtoMessage() {}
 
 func (x *SnapshotChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1341,7 +1430,7 @@ func (x *SnapshotChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotChunk.ProtoReflect.Descriptor instead.
 func (*SnapshotChunk) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{17}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *SnapshotChunk) GetPairs() []byte {
@@ -1366,7 +1455,7 @@ type SessionRequest struct {
 
 func (x *SessionRequest) Reset() {
 	*x = SessionRequest{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1378,7 +1467,7 @@ func (x *SessionRequest) String() string {
 func (*SessionRequest) ProtoMessage() {}
 
 func (x *SessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1391,7 +1480,7 @@ func (x *SessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionRequest.ProtoReflect.Descriptor instead.
 func (*SessionRequest) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{18}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *SessionRequest) GetPayload() []byte {
@@ -1415,6 +1504,174 @@ func (x *SessionRequest) GetMemberTerm() uint64 {
 	return 0
 }
 
+type Outage_Node struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Node          int32                  `protobuf:"varint,1,opt,name=node,proto3" json:"node,omitempty"`
+	Address       string                 `protobuf:"bytes,2,opt,name=address,proto3" json:"address,omitempty"`
+	SqlAddress    string                 `protobuf:"bytes,3,opt,name=sql_address,json=sqlAddress,proto3" json:"sql_address,omitempty"`
+	State         string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	IsSqlLeader   bool                   `protobuf:"varint,5,opt,name=is_sql_leader,json=isSqlLeader,proto3" json:"is_sql_leader,omitempty"`
+	Replicas      int32                  `protobuf:"varint,6,opt,name=replicas,proto3" json:"replicas,omitempty"`
+	Leaders       int32                  `protobuf:"varint,7,opt,name=leaders,proto3" json:"leaders,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outage_Node) Reset() {
+	*x = Outage_Node{}
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[23]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outage_Node) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outage_Node) ProtoMessage() {}
+
+func (x *Outage_Node) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[23]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outage_Node.ProtoReflect.Descriptor instead.
+func (*Outage_Node) Descriptor() ([]byte, []int) {
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12, 0}
+}
+
+func (x *Outage_Node) GetNode() int32 {
+	if x != nil {
+		return x.Node
+	}
+	return 0
+}
+
+func (x *Outage_Node) GetAddress() string {
+	if x != nil {
+		return x.Address
+	}
+	return ""
+}
+
+func (x *Outage_Node) GetSqlAddress() string {
+	if x != nil {
+		return x.SqlAddress
+	}
+	return ""
+}
+
+func (x *Outage_Node) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Outage_Node) GetIsSqlLeader() bool {
+	if x != nil {
+		return x.IsSqlLeader
+	}
+	return false
+}
+
+func (x *Outage_Node) GetReplicas() int32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return 0
+}
+
+func (x *Outage_Node) GetLeaders() int32 {
+	if x != nil {
+		return x.Leaders
+	}
+	return 0
+}
+
+type Outage_Shard struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Slots         int32                  `protobuf:"varint,1,opt,name=slots,proto3" json:"slots,omitempty"`
+	Leader        int32                  `protobuf:"varint,2,opt,name=leader,proto3" json:"leader,omitempty"`
+	Replicas      []int32                `protobuf:"varint,3,rep,packed,name=replicas,proto3" json:"replicas,omitempty"`
+	State         string                 `protobuf:"bytes,4,opt,name=state,proto3" json:"state,omitempty"`
+	Applied       uint64                 `protobuf:"varint,5,opt,name=applied,proto3" json:"applied,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Outage_Shard) Reset() {
+	*x = Outage_Shard{}
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[24]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Outage_Shard) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Outage_Shard) ProtoMessage() {}
+
+func (x *Outage_Shard) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[24]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Outage_Shard.ProtoReflect.Descriptor instead.
+func (*Outage_Shard) Descriptor() ([]byte, []int) {
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12, 1}
+}
+
+func (x *Outage_Shard) GetSlots() int32 {
+	if x != nil {
+		return x.Slots
+	}
+	return 0
+}
+
+func (x *Outage_Shard) GetLeader() int32 {
+	if x != nil {
+		return x.Leader
+	}
+	return 0
+}
+
+func (x *Outage_Shard) GetReplicas() []int32 {
+	if x != nil {
+		return x.Replicas
+	}
+	return nil
+}
+
+func (x *Outage_Shard) GetState() string {
+	if x != nil {
+		return x.State
+	}
+	return ""
+}
+
+func (x *Outage_Shard) GetApplied() uint64 {
+	if x != nil {
+		return x.Applied
+	}
+	return 0
+}
+
 var File_internal_cluster_nodepb_node_proto protoreflect.FileDescriptor
 
 const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
@@ -1427,7 +1684,7 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12/\n" +
 	"\x06starts\x18\x05 \x01(\v2\x17.txdb.node.StartHistoryR\x06starts\x12\x0e\n" +
 	"\x02to\x18\x06 \x01(\x05R\x02to\x12,\n" +
-	"\arequest\x18\a \x01(\v2\x12.txdb.node.RequestR\arequest\"\xd1\x02\n" +
+	"\arequest\x18\a \x01(\v2\x12.txdb.node.RequestR\arequest\"\xff\x02\n" +
 	"\aRequest\x12(\n" +
 	"\x05hello\x18\x01 \x01(\v2\x10.txdb.node.EmptyH\x00R\x05hello\x12%\n" +
 	"\x04join\x18\x02 \x01(\v2\x0f.txdb.node.JoinH\x00R\x04join\x124\n" +
@@ -1435,7 +1692,8 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\x04raft\x18\x04 \x01(\v2\x10.txdb.node.EmptyH\x00R\x04raft\x124\n" +
 	"\bsnapshot\x18\x05 \x01(\v2\x16.txdb.node.RaftMessageH\x00R\bsnapshot\x12(\n" +
 	"\x05store\x18\x06 \x01(\v2\x10.txdb.node.EmptyH\x00R\x05store\x12,\n" +
-	"\asession\x18\a \x01(\v2\x10.txdb.node.EmptyH\x00R\asessionB\t\n" +
+	"\asession\x18\a \x01(\v2\x10.txdb.node.EmptyH\x00R\asession\x12,\n" +
+	"\astandby\x18\x0f \x01(\v2\x10.txdb.node.EmptyH\x00R\astandbyB\t\n" +
 	"\aservice\"\a\n" +
 	"\x05Empty\"\xb0\x02\n" +
 	"\x06Answer\x12&\n" +
@@ -1473,19 +1731,39 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\tlast_node\x18\x02 \x01(\x05R\blastNode\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc9\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf4\x02\n" +
 	"\tHeartbeat\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12)\n" +
 	"\x06roster\x18\x02 \x01(\v2\x11.txdb.node.RosterR\x06roster\x125\n" +
 	"\x05goals\x18\x03 \x03(\v2\x1f.txdb.node.Heartbeat.GoalsEntryR\x05goals\x12>\n" +
-	"\bobsolete\x18\x04 \x03(\v2\".txdb.node.Heartbeat.ObsoleteEntryR\bobsolete\x1aI\n" +
+	"\bobsolete\x18\x04 \x03(\v2\".txdb.node.Heartbeat.ObsoleteEntryR\bobsolete\x12)\n" +
+	"\x06outage\x18\x0f \x01(\v2\x11.txdb.node.OutageR\x06outage\x1aI\n" +
 	"\n" +
 	"GoalsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x11R\x03key\x12%\n" +
 	"\x05value\x18\x02 \x01(\v2\x0f.txdb.node.GoalR\x05value:\x028\x01\x1a;\n" +
 	"\rObsoleteEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x11R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"h\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xd0\x03\n" +
+	"\x06Outage\x12,\n" +
+	"\x05nodes\x18\x01 \x03(\v2\x16.txdb.node.Outage.NodeR\x05nodes\x12/\n" +
+	"\x06shards\x18\x02 \x03(\v2\x17.txdb.node.Outage.ShardR\x06shards\x12\x1b\n" +
+	"\tno_engine\x18\x03 \x01(\bR\bnoEngine\x1a\xc5\x01\n" +
+	"\x04Node\x12\x12\n" +
+	"\x04node\x18\x01 \x01(\x05R\x04node\x12\x18\n" +
+	"\aaddress\x18\x02 \x01(\tR\aaddress\x12\x1f\n" +
+	"\vsql_address\x18\x03 \x01(\tR\n" +
+	"sqlAddress\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\x12\"\n" +
+	"\ris_sql_leader\x18\x05 \x01(\bR\visSqlLeader\x12\x1a\n" +
+	"\breplicas\x18\x06 \x01(\x05R\breplicas\x12\x18\n" +
+	"\aleaders\x18\a \x01(\x05R\aleaders\x1a\x81\x01\n" +
+	"\x05Shard\x12\x14\n" +
+	"\x05slots\x18\x01 \x01(\x05R\x05slots\x12\x16\n" +
+	"\x06leader\x18\x02 \x01(\x05R\x06leader\x12\x1a\n" +
+	"\breplicas\x18\x03 \x03(\x05R\breplicas\x12\x14\n" +
+	"\x05state\x18\x04 \x01(\tR\x05state\x12\x18\n" +
+	"\aapplied\x18\x05 \x01(\x04R\aapplied\"h\n" +
 	"\x04Goal\x12\x14\n" +
 	"\x05nodes\x18\x01 \x03(\x05R\x05nodes\x12\x16\n" +
 	"\x06leader\x18\x02 \x01(\x05R\x06leader\x12\x14\n" +
@@ -1536,7 +1814,7 @@ func file_internal_cluster_nodepb_node_proto_rawDescGZIP() []byte {
 	return file_internal_cluster_nodepb_node_proto_rawDescData
 }
 
-var file_internal_cluster_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 23)
+var file_internal_cluster_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
 var file_internal_cluster_nodepb_node_proto_goTypes = []any{
 	(*Handshake)(nil),       // 0: txdb.node.Handshake
 	(*Request)(nil),         // 1: txdb.node.Request
@@ -1550,18 +1828,21 @@ var file_internal_cluster_nodepb_node_proto_goTypes = []any{
 	(*Admission)(nil),       // 9: txdb.node.Admission
 	(*Roster)(nil),          // 10: txdb.node.Roster
 	(*Heartbeat)(nil),       // 11: txdb.node.Heartbeat
-	(*Goal)(nil),            // 12: txdb.node.Goal
-	(*Report)(nil),          // 13: txdb.node.Report
-	(*ReplicaStatus)(nil),   // 14: txdb.node.ReplicaStatus
-	(*RaftMessage)(nil),     // 15: txdb.node.RaftMessage
-	(*RaftBatch)(nil),       // 16: txdb.node.RaftBatch
-	(*SnapshotChunk)(nil),   // 17: txdb.node.SnapshotChunk
-	(*SessionRequest)(nil),  // 18: txdb.node.SessionRequest
-	nil,                     // 19: txdb.node.Roster.AddressesEntry
-	nil,                     // 20: txdb.node.Heartbeat.GoalsEntry
-	nil,                     // 21: txdb.node.Heartbeat.ObsoleteEntry
-	nil,                     // 22: txdb.node.Report.ReplicasEntry
-	(*linkpb.Error)(nil),    // 23: txdb.link.Error
+	(*Outage)(nil),          // 12: txdb.node.Outage
+	(*Goal)(nil),            // 13: txdb.node.Goal
+	(*Report)(nil),          // 14: txdb.node.Report
+	(*ReplicaStatus)(nil),   // 15: txdb.node.ReplicaStatus
+	(*RaftMessage)(nil),     // 16: txdb.node.RaftMessage
+	(*RaftBatch)(nil),       // 17: txdb.node.RaftBatch
+	(*SnapshotChunk)(nil),   // 18: txdb.node.SnapshotChunk
+	(*SessionRequest)(nil),  // 19: txdb.node.SessionRequest
+	nil,                     // 20: txdb.node.Roster.AddressesEntry
+	nil,                     // 21: txdb.node.Heartbeat.GoalsEntry
+	nil,                     // 22: txdb.node.Heartbeat.ObsoleteEntry
+	(*Outage_Node)(nil),     // 23: txdb.node.Outage.Node
+	(*Outage_Shard)(nil),    // 24: txdb.node.Outage.Shard
+	nil,                     // 25: txdb.node.Report.ReplicasEntry
+	(*linkpb.Error)(nil),    // 26: txdb.link.Error
 }
 var file_internal_cluster_nodepb_node_proto_depIdxs = []int32{
 	4,  // 0: txdb.node.Handshake.starts:type_name -> txdb.node.StartHistory
@@ -1570,30 +1851,34 @@ var file_internal_cluster_nodepb_node_proto_depIdxs = []int32{
 	8,  // 3: txdb.node.Request.join:type_name -> txdb.node.Join
 	11, // 4: txdb.node.Request.heartbeat:type_name -> txdb.node.Heartbeat
 	2,  // 5: txdb.node.Request.raft:type_name -> txdb.node.Empty
-	15, // 6: txdb.node.Request.snapshot:type_name -> txdb.node.RaftMessage
+	16, // 6: txdb.node.Request.snapshot:type_name -> txdb.node.RaftMessage
 	2,  // 7: txdb.node.Request.store:type_name -> txdb.node.Empty
 	2,  // 8: txdb.node.Request.session:type_name -> txdb.node.Empty
-	23, // 9: txdb.node.Answer.error:type_name -> txdb.link.Error
-	4,  // 10: txdb.node.Answer.starts:type_name -> txdb.node.StartHistory
-	5,  // 11: txdb.node.Answer.greeting:type_name -> txdb.node.Greeting
-	9,  // 12: txdb.node.Answer.admission:type_name -> txdb.node.Admission
-	13, // 13: txdb.node.Answer.report:type_name -> txdb.node.Report
-	6,  // 14: txdb.node.Greeting.member:type_name -> txdb.node.MemberGreeting
-	7,  // 15: txdb.node.Greeting.founder:type_name -> txdb.node.FounderGreeting
-	10, // 16: txdb.node.MemberGreeting.roster:type_name -> txdb.node.Roster
-	19, // 17: txdb.node.Roster.addresses:type_name -> txdb.node.Roster.AddressesEntry
-	10, // 18: txdb.node.Heartbeat.roster:type_name -> txdb.node.Roster
-	20, // 19: txdb.node.Heartbeat.goals:type_name -> txdb.node.Heartbeat.GoalsEntry
-	21, // 20: txdb.node.Heartbeat.obsolete:type_name -> txdb.node.Heartbeat.ObsoleteEntry
-	22, // 21: txdb.node.Report.replicas:type_name -> txdb.node.Report.ReplicasEntry
-	15, // 22: txdb.node.RaftBatch.messages:type_name -> txdb.node.RaftMessage
-	12, // 23: txdb.node.Heartbeat.GoalsEntry.value:type_name -> txdb.node.Goal
-	14, // 24: txdb.node.Report.ReplicasEntry.value:type_name -> txdb.node.ReplicaStatus
-	25, // [25:25] is the sub-list for method output_type
-	25, // [25:25] is the sub-list for method input_type
-	25, // [25:25] is the sub-list for extension type_name
-	25, // [25:25] is the sub-list for extension extendee
-	0,  // [0:25] is the sub-list for field type_name
+	2,  // 9: txdb.node.Request.standby:type_name -> txdb.node.Empty
+	26, // 10: txdb.node.Answer.error:type_name -> txdb.link.Error
+	4,  // 11: txdb.node.Answer.starts:type_name -> txdb.node.StartHistory
+	5,  // 12: txdb.node.Answer.greeting:type_name -> txdb.node.Greeting
+	9,  // 13: txdb.node.Answer.admission:type_name -> txdb.node.Admission
+	14, // 14: txdb.node.Answer.report:type_name -> txdb.node.Report
+	6,  // 15: txdb.node.Greeting.member:type_name -> txdb.node.MemberGreeting
+	7,  // 16: txdb.node.Greeting.founder:type_name -> txdb.node.FounderGreeting
+	10, // 17: txdb.node.MemberGreeting.roster:type_name -> txdb.node.Roster
+	20, // 18: txdb.node.Roster.addresses:type_name -> txdb.node.Roster.AddressesEntry
+	10, // 19: txdb.node.Heartbeat.roster:type_name -> txdb.node.Roster
+	21, // 20: txdb.node.Heartbeat.goals:type_name -> txdb.node.Heartbeat.GoalsEntry
+	22, // 21: txdb.node.Heartbeat.obsolete:type_name -> txdb.node.Heartbeat.ObsoleteEntry
+	12, // 22: txdb.node.Heartbeat.outage:type_name -> txdb.node.Outage
+	23, // 23: txdb.node.Outage.nodes:type_name -> txdb.node.Outage.Node
+	24, // 24: txdb.node.Outage.shards:type_name -> txdb.node.Outage.Shard
+	25, // 25: txdb.node.Report.replicas:type_name -> txdb.node.Report.ReplicasEntry
+	16, // 26: txdb.node.RaftBatch.messages:type_name -> txdb.node.RaftMessage
+	13, // 27: txdb.node.Heartbeat.GoalsEntry.value:type_name -> txdb.node.Goal
+	15, // 28: txdb.node.Report.ReplicasEntry.value:type_name -> txdb.node.ReplicaStatus
+	29, // [29:29] is the sub-list for method output_type
+	29, // [29:29] is the sub-list for method input_type
+	29, // [29:29] is the sub-list for extension type_name
+	29, // [29:29] is the sub-list for extension extendee
+	0,  // [0:29] is the sub-list for field type_name
 }
 
 func init() { file_internal_cluster_nodepb_node_proto_init() }
@@ -1609,6 +1894,7 @@ func file_internal_cluster_nodepb_node_proto_init() {
 		(*Request_Snapshot)(nil),
 		(*Request_Store)(nil),
 		(*Request_Session)(nil),
+		(*Request_Standby)(nil),
 	}
 	file_internal_cluster_nodepb_node_proto_msgTypes[3].OneofWrappers = []any{
 		(*Answer_Greeting)(nil),
@@ -1625,7 +1911,7 @@ func file_internal_cluster_nodepb_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_cluster_nodepb_node_proto_rawDesc), len(file_internal_cluster_nodepb_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   23,
+			NumMessages:   26,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -17,8 +17,8 @@ func ShardOf(places []int, key, value []byte) (shard int, ok bool) {
 	return places[change.Place()], true
 }
 
-// Filter hides from a shard's readers the versions that have moved to a newer shard and
-// have not been purged yet. A nil *Filter hides nothing.
+// Filter hides from a shard's readers the versions that belong to another: those that have
+// moved and are not purged yet, and copies that are yet to move here. A nil *Filter hides nothing.
 type Filter struct {
 	Places []int // as in Topology
 	Shard  int

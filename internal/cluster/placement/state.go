@@ -14,6 +14,8 @@ type State struct {
 	SQLLeader int
 	Status    map[int]NodeStatus             // of each member
 	Goals     map[replica.Group]replica.Goal // the latest plan, or nil before the first
+	// Unavailable has the shards that were last found to have no majority.
+	Unavailable []replica.Group
 }
 
 // Report is what a node says of itself in answer to a heartbeat.
@@ -30,6 +32,8 @@ type NodeStatus struct {
 	Silence time.Duration
 	// Live says that the node answers heartbeats.
 	Live bool
+	// Down says that it has missed its deadline for that. At first a node is neither live nor down.
+	Down bool
 	// Gone says that it has been silent for so long that its replicas should be rebuilt elsewhere.
 	Gone bool
 }
@@ -84,7 +88,7 @@ func (s State) anyLiveVoter(group replica.Group, holds func(replica.Applied) boo
 // data can go. Every live voter must know that, or it might yet need that replica's vote.
 func (s State) IsObsolete(group replica.Group, id replica.ID) bool {
 	if !s.IsCurrent(group, id) {
-		return int(group) < len(s.FirstIndex)
+		return int(group) < len(s.FirstIndex) || id.Index() < s.RemovedIndex
 	}
 	mayInclude := func(a replica.Applied) bool { return a.Index < id.Index() || a.Has(id) }
 	return !mayInclude(s.Group(group).Applied) && !s.anyLiveVoter(group, mayInclude)
@@ -116,14 +120,32 @@ func (s State) IsReplicated(group replica.Group) bool {
 	return g.Leader != 0 && len(g.Voters) >= min(s.Replicas, len(s.Nodes))
 }
 
+// LacksMajority reports whether so many of a group's voters are down that the rest cannot commit.
+func (s State) LacksMajority(group replica.Group) bool {
+	voters := NodesOf(s.Group(group).Voters)
+	if len(voters) == 0 { // no replica has reported, so all are on the nodes that have not
+		isUnheard := func(node int) bool { return !s.Status[node].Live && !s.Status[node].Down }
+		isDown := func(node int) bool { return s.Status[node].Down }
+		return slices.ContainsFunc(s.Numbers(), isDown) && !slices.ContainsFunc(s.Numbers(), isUnheard)
+	}
+	up := 0
+	for _, node := range voters {
+		if !s.Status[node].Down {
+			up++
+		}
+	}
+	return up <= len(voters)/2
+}
+
 // The results of Health, as txdb_shards shows them.
 const (
 	Ready       = "ready"
 	Rebalancing = "rebalancing"
 	Degraded    = "degraded"
+	Unavailable = "unavailable"
 )
 
-// Health says whether a group lacks a copy or a leader, is moving towards its goal, or has reached it.
+// Health says whether a group lacks a majority, lacks a copy or a leader, is moving towards its goal, or has reached it.
 func (s State) Health(group replica.Group) string {
 	g := s.Group(group)
 	goal, planned := s.Goals[group]
@@ -132,6 +154,8 @@ func (s State) Health(group replica.Group) string {
 		return !status.Live || status.Replicas[group].ID != id
 	}
 	switch {
+	case slices.Contains(s.Unavailable, group):
+		return Unavailable
 	case !s.IsReplicated(group) || slices.ContainsFunc(g.Voters, isMissing):
 		return Degraded
 	case !planned || len(g.Learners) > 0 || !slices.Equal(NodesOf(g.Voters), goal.Nodes) || g.Has(goal.Evict):

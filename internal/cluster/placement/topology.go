@@ -35,6 +35,12 @@ type Topology struct {
 	FirstIndex []uint64 `json:"born"`
 	// Purging says that the older shards may still hold what the newest one took.
 	Purging bool `json:"purging,omitempty"`
+	// Draining says that the last shard is being removed, and that the others may hold copies of its versions.
+	Draining bool `json:"draining,omitempty"`
+	// RemovedIndex is above every log index of the shards that were removed. A later shard begins above it.
+	RemovedIndex uint64 `json:"removed_index,omitempty"`
+	// Layout counts the changes of Places.
+	Layout int `json:"layout,omitempty"`
 }
 
 // Roster lists the nodes of the cluster by number.
@@ -107,13 +113,34 @@ func (t Topology) PlacesWithNewShard() []int {
 	return places
 }
 
+// PlacesWithoutLastShard gives each slot of the last shard to the shard that has the fewest.
+// No other slot moves. A pinned table goes where a restore would put it.
+func (t Topology) PlacesWithoutLastShard() []int {
+	last := t.Shards - 1
+	places := slices.Clone(t.Places)
+	counts := t.SlotCounts()[:last]
+	for place, shard := range places {
+		switch {
+		case shard != last:
+		case place >= storage.Slots:
+			places[place] = (place - storage.Slots) % last
+		default:
+			emptiest := slices.Index(counts, slices.Min(counts))
+			counts[emptiest]++
+			places[place] = emptiest
+		}
+	}
+	return places
+}
+
 // Record returns the topology as the members group stores it.
 func (t Topology) Record() storage.Record {
 	value, _ := json.Marshal(t) // plain data always encodes
 	return storage.Record{Kind: storage.NodeRecord, Name: topologyRecordName, Value: value}
 }
 
-// LoadTopology reads the store of the members group. The topology is empty if that has none yet.
+// LoadTopology reads the store of the members group, or a shard's copy from the start of its latest epoch.
+// The topology is empty if that has none yet.
 func LoadTopology(members *storage.Store) (t Topology, err error) {
 	saved, err := members.Load(storage.NodeRecord, topologyRecordName)
 	if saved == nil {

@@ -41,6 +41,8 @@ type Config struct {
 	WriteTimeout, ViewTimeout time.Duration
 	// GiveUpAfter bounds all the tries together.
 	GiveUpAfter time.Duration
+	// CheckShard returns an error for clients if a shard is known to have no majority. A read then stops trying.
+	CheckShard func(replica.Group) error
 	// OnWrite, if set, is called before each write is submitted and after it is applied. It is for tests.
 	OnWrite func(group replica.Group, w replica.Write, applied bool)
 }

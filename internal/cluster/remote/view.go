@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 	"time"
@@ -35,8 +36,9 @@ func (v *view) call(request *pb.Request) (response *pb.Response, err error) {
 	if v.writer.ctx.Err() != nil {
 		v.err = errEpochEnded()
 	} else if err != nil {
-		v.err = pgerr.New(pgerr.SerializationFailure, "could not read %v from another node", v.writer.group).
+		retry := pgerr.New(pgerr.SerializationFailure, "could not read %v from another node", v.writer.group).
 			WithDetail("%s.", err).WithHint("The transaction might succeed if retried.")
+		v.err = cmp.Or(v.writer.cfg.CheckShard(v.writer.group), error(retry))
 	}
 	return response, v.err
 }
@@ -57,6 +59,9 @@ func (v *view) open(request *pb.Request) (response *pb.Response, err error) {
 				w.fail(err)
 				return nil, err
 			}
+		}
+		if w.cfg.CheckShard(w.group) != nil {
+			break
 		}
 		w.cfg.pause(w.ctx)
 	}
