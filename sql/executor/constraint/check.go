@@ -58,6 +58,7 @@ type check struct {
 	building      bool
 	batch         *batch // of a firing that is not deferred
 	foundParent   bool   // set by run
+	probes        *probeCache
 }
 
 func newForeignKeyCheck(conn Conn, child *catalog.Relation, fk *catalog.ForeignKey) *check {
@@ -96,13 +97,6 @@ func (c *check) matching(in, from *side) string {
 		}
 		return column + c.equals(n-1) + value
 	})
-}
-
-// exists reports whether a row of in holds the event's key, and locks that row against deletion.
-func (c *check) exists(in, from *side, newest bool) (bool, error) {
-	sql := fmt.Sprintf("SELECT FROM %s WHERE %s LIMIT 1 FOR KEY SHARE", in.name(), c.matching(in, from))
-	rows, err := c.conn.Query(Query{SQL: sql, Types: from.types(), Values: c.Values[:len(in.columns)], Newest: newest})
-	return len(rows) > 0, err
 }
 
 func (c *check) keyText(s side) string {

@@ -89,8 +89,8 @@ type Queue struct {
 	// undone lists the deferred events that were rolled back, in order and without overlap.
 	undone []span
 	done   progress
-	// lastParent is the key of the last check that found, and locked, its parent while events were being run.
-	lastParent []byte
+	found  foundParents
+	probes probeCache
 }
 
 // progress says which deferred events have run: all below start, and each
@@ -150,7 +150,7 @@ func (q *Queue) Resume(s Suspended) {
 	q.draining = s.draining
 	q.triggers = s.triggers
 	q.previous = q.previous[:0]
-	q.lastParent = q.lastParent[:0]
+	q.found.reset()
 }
 
 // NewQueue returns an empty queue.
@@ -200,7 +200,8 @@ func decode(record []byte) (e table.Event, key []byte) {
 		ref.Key = rest[:length]
 		record = rest[length:]
 	}
-	var values []types.Value
+	const usualValues = 6 // three that name the event, and a key
+	values := make([]types.Value, 0, usualValues)
 	for rest := record; len(rest) > 0; {
 		var v types.Value
 		v, rest = types.DecodeValue(rest)
@@ -210,15 +211,16 @@ func decode(record []byte) (e table.Event, key []byte) {
 	return e, record
 }
 
-// run runs a check, unless the last one found the same parent.
+// run runs a check, unless its constraint's last one found the same parent.
 func (q *Queue) run(c *check, key []byte) error {
-	if bytes.Equal(key, q.lastParent) {
+	if q.found.has(c.Constraint, key) {
 		return nil
 	}
-	q.lastParent = q.lastParent[:0]
 	err := c.run()
 	if c.foundParent {
-		q.lastParent = append(q.lastParent, key...)
+		q.found.add(c.Constraint, key)
+	} else {
+		q.found.reset() // an action or a trigger may have removed a parent
 	}
 	return err
 }
@@ -234,7 +236,7 @@ func (q *Queue) EndStatement(err error, building bool) error {
 		return err
 	}
 	q.draining = true
-	q.lastParent = q.lastParent[:0]
+	q.found.reset()
 	for i := int64(0); err == nil && i < q.immediate.Len(); i++ {
 		var record []byte
 		record, err = q.immediate.Get(i)
@@ -302,7 +304,7 @@ func (q *Queue) runDeferred(due func(*catalog.Constraint) bool) error {
 func (q *Queue) runDeferredBelow(end int64, due func(*catalog.Constraint) bool) error {
 	next := progress{start: end, below: map[catalog.OID]int64{}}
 	maps.Copy(next.below, q.done.below)
-	q.lastParent = q.lastParent[:0]
+	q.found.reset()
 	err := q.eachPending(end, func(number int64, c *check, key []byte) error {
 		if !due(c.constraint) {
 			next.start = min(next.start, number)
@@ -372,6 +374,7 @@ func (q *Queue) resolve(e table.Event, building bool) *check {
 		if fk := &child.ForeignKeys[i]; fk.OID == e.Constraint {
 			c := newForeignKeyCheck(q.conn, child, fk)
 			c.Event = e
+			c.probes = &q.probes
 			return c
 		}
 	}
