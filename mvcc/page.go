@@ -27,7 +27,7 @@ type page struct {
 	rows       []Row
 	// patches are later writes, deletions too, with those of one key in commit order.
 	// A read applies those that its snapshot holds.
-	patches []Row
+	patches []patch
 
 	bytes       int
 	patchBytes  int // the part of bytes that patches have added
@@ -36,6 +36,12 @@ type page struct {
 	// A page that was made from a spill has these in place of rows, until it is first read.
 	loadedBy *Spill
 	loaded   packed
+}
+
+// patch is a write to a page.
+type patch struct {
+	Row
+	at int // how many of the page's rows lie below it
 }
 
 // loadedPage returns the page of a chunk of spilled writes.
@@ -82,22 +88,30 @@ func (p *page) worthPatching() bool { return p.patchCredit > 0 && p.patchBytes <
 // patch adds a committed write, and returns by how much the page grew.
 func (p *page) patch(w *Write, commit Timestamp) int {
 	if len(p.patches) == maxPatches {
-		// The later half stays apart, for the snapshots that are older than it.
-		p.rows = slices.Clone(p.rows)
-		for _, old := range p.patches[:maxPatches/2] {
-			p.rows = apply(p.rows, 0, old)
-			p.newest = max(p.newest, old.Commit)
-		}
-		p.patches = slices.Clone(p.patches[maxPatches/2:])
+		p.mergeOlderPatches()
 	}
 	copied := slices.Concat(w.Key, w.Change)
 	keyEnd := len(w.Key)
-	p.patches = append(p.patches, Row{Key: copied[:keyEnd:keyEnd], Change: copied[keyEnd:], Commit: commit})
+	row := Row{Key: copied[:keyEnd:keyEnd], Change: copied[keyEnd:], Commit: commit}
+	p.patches = append(p.patches, patch{row, search(p.rows, borrowString(row.Key))})
 	size := rowBytes + len(copied)
 	p.bytes += size
 	p.patchBytes += size
 	p.patchCredit--
 	return size
+}
+
+// mergeOlderPatches leaves the later half apart, for the snapshots that are older than it.
+func (p *page) mergeOlderPatches() {
+	p.rows = slices.Clone(p.rows)
+	for _, old := range p.patches[:maxPatches/2] {
+		p.rows = apply(p.rows, 0, old.Row)
+		p.newest = max(p.newest, old.Commit)
+	}
+	p.patches = slices.Clone(p.patches[maxPatches/2:])
+	for i := range p.patches {
+		p.patches[i].at = search(p.rows, borrowString(p.patches[i].Key))
+	}
 }
 
 // apply puts a write into rows[from:], which is sorted.
@@ -117,17 +131,22 @@ func apply(rows []Row, from int, write Row) []Row {
 func (p *page) read(dst []Row, span Span, limit int, r *Reader) (rows []Row, end string) {
 	start := borrowString(span.Start)
 	end = min(p.end, borrowString(span.End))
-	found := p.rows[search(p.rows, start):search(p.rows, end)]
+	first := search(p.rows, start)
+	found := p.rows[first:]
 	if len(found) > limit {
-		end = borrowString(found[limit].Key)
+		end = min(end, borrowString(found[limit].Key))
 		found = found[:limit]
 	}
+	found = found[:search(found, end)]
 	rows = append(dst, found...)
 	r.Newest = max(r.Newest, p.newest)
-	for _, w := range p.patches {
-		key := borrowString(w.Key)
-		if w.Commit <= r.At && start <= key && key < end {
-			rows = apply(rows, len(dst), w)
+	for i := range p.patches {
+		w := &p.patches[i]
+		if w.at < first || w.at > first+len(found) || w.Commit > r.At { // positions spare most reads of a key
+			continue
+		}
+		if key := borrowString(w.Key); start <= key && key < end {
+			rows = apply(rows, len(dst), w.Row)
 			r.Newest = max(r.Newest, w.Commit)
 		}
 	}

@@ -2,6 +2,8 @@ package txn
 
 import (
 	"bytes"
+	"slices"
+	"sync"
 
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
@@ -122,9 +124,12 @@ func (v *View) newScan(span Span) (*scan, error) {
 	copy(bounds[middle:], span.End)
 	whole := mvcc.Span{Start: bounds[:middle], End: bounds[middle:], Reverse: span.Reverse}
 
-	s := &scan{view: v, reader: v.reader(span.Start, span.ForWrite), cursors: make([]shardCursor, len(parts))}
+	s := idleScans.Get().(*scan)
+	s.view = v
+	s.reader = v.reader(span.Start, span.ForWrite)
+	s.cursors = slices.Grow(s.cursors, len(parts))[:len(parts)]
 	for i, p := range parts {
-		s.cursors[i] = shardCursor{part: p, rest: whole, delegation: span.Delegation}
+		s.cursors[i] = shardCursor{part: p, rest: whole, delegation: span.Delegation, buffer: s.cursors[i].buffer}
 		if v.locksRanges(span.Start) {
 			if err := t.lockRange(p, rangeOf(whole), rangeLockMode(span.ForWrite)); err != nil {
 				return nil, err
@@ -134,10 +139,26 @@ func (v *View) newScan(span Span) (*scan, error) {
 	return s, nil
 }
 
+// idleScans holds closed scans, for their buffers. A short scan would spend more on allocating those than on reading.
+var idleScans = sync.Pool{New: func() any { return new(scan) }}
+
 func (s *scan) close() {
 	for i := range s.cursors {
-		s.cursors[i].ahead.Close()
+		c := &s.cursors[i]
+		c.ahead.Close()
+		*c = shardCursor{buffer: emptied(c.buffer)}
 	}
+	*s = scan{cursors: s.cursors[:0], merged: emptied(s.merged)}
+	idleScans.Put(s)
+}
+
+// emptied lets go of the rows that a buffer holds or has held, without touching the part that was never used.
+func emptied(buffer []mvcc.Row) []mvcc.Row {
+	buffer = buffer[:cap(buffer)]
+	for i := 0; i < len(buffer) && buffer[i].Key != nil; i++ {
+		buffer[i] = mvcc.Row{}
+	}
+	return buffer[:0]
 }
 
 // next returns the next batch, which is empty only if the scan is done.

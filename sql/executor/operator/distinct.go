@@ -62,7 +62,7 @@ func (p *Program) hashDistinct(n *plan.Distinct, emit step) step {
 		defer func() {
 			overflow.Close()
 			claim.Release()
-			seen = spill.Keys{}
+			seen.Reset()
 			overflow = nil
 		}()
 		if err := input(); err != nil {

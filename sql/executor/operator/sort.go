@@ -16,8 +16,9 @@ type sorter struct {
 	bounds boundsFunc // nil without a Bound
 	rows   *spill.Sorter
 	// wanted is how many more rows may be read, or zero if that is not known.
-	wanted int64
-	held   int64 // rows since the last flush
+	wanted   int64
+	held     int64      // rows since the last flush
+	lastSize spill.Size // of the previous run
 
 	// The rest serves a presorted input. arrived keeps the row that ends a run while that is emitted.
 	runKeys *keyEncoder
@@ -56,7 +57,9 @@ func (s *sorter) run(input step) error {
 	}
 	s.runs.reset()
 	s.start()
+	s.rows.Expect(s.lastSize)
 	defer func() {
+		s.lastSize = s.rows.Added()
 		s.rows.Close()
 		s.rows = nil
 	}()

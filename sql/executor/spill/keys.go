@@ -129,6 +129,18 @@ func (k *Keys) grow() {
 	}
 }
 
+// Reset empties the table. A small one keeps its memory.
+func (k *Keys) Reset() {
+	const maxKeptSlots, maxKeptKeyBytes = 256, 16 << 10
+	if len(k.slots) > maxKeptSlots || cap(k.arena.chunk) > maxKeptKeyBytes {
+		*k = Keys{}
+		return
+	}
+	clear(k.slots)
+	clear(k.long)
+	*k = Keys{slots: k.slots, long: k.long[:0], arena: Arena{k.arena.chunk[:0]}}
+}
+
 // Bytes estimates the memory that it takes. That counts three slots for a key, about the most that it has.
 func (k *Keys) Bytes() int64 { return int64(k.count)*3*slotBytes + k.longBytes }
 

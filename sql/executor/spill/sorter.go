@@ -17,6 +17,7 @@ type Sorter struct {
 
 	budget Budget
 	batch  batch
+	added  Size
 	held   int64 // bytes in batch
 	claim  quota.Claim
 	// cutoff, if set, is a key that Bound records are already at or below.
@@ -34,12 +35,29 @@ const truncateSlack = 16
 // NewSorter returns an empty sorter.
 func NewSorter(budget Budget) *Sorter { return &Sorter{budget: budget} }
 
+// Expect makes room at once for about as many records as an earlier sorter had, if that is little. It must precede Add.
+func (s *Sorter) Expect(earlier Size) {
+	const spare = 8 // an eighth
+	if earlier.bytes > 0 && earlier.bytes+earlier.records*entryOverhead < maxChunk/4*3 {
+		s.batch.entries = make([]entry, 0, earlier.records+earlier.records/spare)
+		s.batch.chunks = [][]byte{make([]byte, 0, earlier.bytes+earlier.bytes/spare)}
+	}
+}
+
+// Size is how much was added to a Sorter.
+type Size struct{ records, bytes int }
+
+// Added returns the size of all that was added.
+func (s *Sorter) Added() Size { return s.added }
+
 // Wants reports whether a record with this key could still be among those read.
 func (s *Sorter) Wants(key []byte) bool { return s.cutoff == nil || bytes.Compare(key, s.cutoff) < 0 }
 
 // Add copies a record in.
 func (s *Sorter) Add(key, value []byte) error {
 	s.batch.add(key, value)
+	s.added.records++
+	s.added.bytes += len(key) + len(value)
 	s.held += int64(len(key)+len(value)) + entryOverhead
 	if s.Bound > 0 && int64(len(s.batch.entries))/2 > s.Bound+truncateSlack {
 		s.truncate()
