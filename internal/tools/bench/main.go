@@ -35,7 +35,7 @@ func main() {
 	flag.IntVar(&b.seconds, "seconds", 15, "length of a round")
 	flag.IntVar(&b.rounds, "rounds", 3, "rounds for each server and workload")
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
-	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/ and plans/")
+	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/, plans/ and tpcc/")
 	flag.IntVar(&b.jobs, "jobs", 1_000_000, "jobs that pass through the queue")
 	defaults := append(quickWorkloadNames(), "plans", "failover", "arbiter")
 	usage := fmt.Sprintf("workloads to run; also %s; and the studies %s",
@@ -93,17 +93,26 @@ func (b *bench) runWorkloads(ctx context.Context, names []string) error {
 		if !slices.Contains(names, w.name) {
 			continue
 		}
-		txdb, postgres, err := b.compare(ctx, w)
+		results, loads, err := b.compare(ctx, w)
 		if err != nil {
 			return fmt.Errorf("%s: %w", w.name, err)
 		}
-		rows += fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%s\n\tPostgreSQL\t%s\t\t\n",
-			w.name, txdb, txdb.median(rate)/postgres.median(rate), cell("%.1f", w.target), postgres)
+		rows += results.rows(w.name, w.target)
+		if w.loadTarget != 0 {
+			rows += loads.rows(w.name+" loading", w.loadTarget)
+		}
 	}
 	if rows == "" {
 		return nil
 	}
 	return printTable("workload\tserver\tper second\tspread\tp99 ms\tCPU µs each\tmemory MB\tratio\ttarget\n" + rows)
+}
+
+// rows returns the table's line for each server.
+func (c comparison) rows(name string, target float64) string {
+	txdb, postgres := c[0], c[1]
+	ratio := txdb.median(rate) / postgres.median(rate)
+	return fmt.Sprintf("%s\ttxdb\t%s\t%.2f\t%s\n\tPostgreSQL\t%s\t\t\n", name, txdb, ratio, cell("%.1f", target), postgres)
 }
 
 // printTable aligns and prints lines whose cells are separated by tabs.

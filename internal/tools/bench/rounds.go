@@ -14,11 +14,21 @@ import (
 	"github.com/txdb/txdb/internal/testutil/harness"
 )
 
-// compare runs a workload's rounds on the two servers in turn. The receiver is a copy, so that it can change clients.
-func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples, err error) {
+// comparison holds the samples of txdb and of PostgreSQL.
+type comparison [2]samples
+
+// compare runs a workload's rounds on the two servers in turn. loads is set for TPC-C, which is loaded only once.
+// The receiver is a copy, so that it can change clients.
+func (b bench) compare(ctx context.Context, w workload) (results, loads comparison, err error) {
 	b.clients = cmp.Or(w.clients, b.clients)
-	var results [2]samples
 	rounds := func(dir string, servers [2]*harness.Server) error {
+		for i := 0; i < len(servers) && w.tpcc != ""; i++ {
+			s, err := b.loadTPCC(ctx, w, servers[i])
+			if err != nil {
+				return err
+			}
+			loads[i] = samples{s}
+		}
 		for round := range b.rounds {
 			for i, server := range servers {
 				s, err := b.round(ctx, w, server, dir, round == 0)
@@ -37,13 +47,13 @@ func (b bench) compare(ctx context.Context, w workload) (txdb, postgres samples,
 	} else {
 		err = b.withServers(ctx, w.shards, cmp.Or(w.cacheMB, tunedCacheMB), rounds)
 	}
-	return results[0], results[1], err
+	return results, loads, err
 }
 
-// round runs and measures one round. The first round on a server loads the data before.
+// round runs and measures one round. Apart from TPC-C, the first round on a server loads the data before.
 func (b *bench) round(ctx context.Context, w workload, server *harness.Server, dir string, first bool) (s sample, err error) {
 	if w.tpcc != "" {
-		return b.tpccRound(ctx, w, server, first)
+		return b.tpccRound(ctx, w, server)
 	}
 	if w.sysbench != "" {
 		return b.sysbenchRound(ctx, w, server, first)

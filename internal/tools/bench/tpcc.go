@@ -31,14 +31,8 @@ func (b *bench) tpcc(ctx context.Context, w workload, server *harness.Server, ar
 	return harness.Sysbench(ctx, server, "postgres", filepath.Join(dir, "tpcc.lua"), append(shared, args...)...)
 }
 
-// tpccRound is round for TPC-C.
-func (b *bench) tpccRound(ctx context.Context, w workload, server *harness.Server, first bool) (s sample, err error) {
-	if first || w.onlyLoads {
-		s, err = b.loadTPCC(ctx, w, server)
-		if err != nil || w.onlyLoads {
-			return s, err
-		}
-	}
+// tpccRound is round for TPC-C, whose tables are loaded.
+func (b *bench) tpccRound(ctx context.Context, w workload, server *harness.Server) (sample, error) {
 	return b.watch(server, func() (harness.LoadResult, error) {
 		return b.tpcc(ctx, w, server, "--percentile=99", "--threads="+strconv.Itoa(b.clients), "--time="+strconv.Itoa(b.seconds), "run")
 	})
@@ -47,9 +41,6 @@ func (b *bench) tpccRound(ctx context.Context, w workload, server *harness.Serve
 // loadTPCC fills the tables, and measures that.
 func (b *bench) loadTPCC(ctx context.Context, w workload, server *harness.Server) (s sample, err error) {
 	url := server.URL("postgres")
-	if err := harness.Exec(ctx, url, "DROP SCHEMA public CASCADE; CREATE SCHEMA public"); err != nil {
-		return s, err
-	}
 	start := time.Now()
 	cpu := cpuSeconds(server.PIDs()...)
 	if _, err := b.tpcc(ctx, w, server, "--threads="+strconv.Itoa(tpccWarehouses), "prepare"); err != nil {

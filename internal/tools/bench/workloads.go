@@ -10,14 +10,14 @@ type workload struct {
 	script        string   // a custom script for pgbench
 	setup         string   // SQL to run after the data is loaded
 	oneClient     bool
-	sysbench      string // the workload, if sysbench drives instead
-	tpcc          string // the isolation level, if it is TPC-C: RC or SER
-	onlyLoads     bool   // it measures the loading of TPC-C
-	clients       int    // in place of the flag's
-	cacheMB       int    // in place of 1 GB
-	replicated    bool   // three nodes, against a primary with two standbys
-	gateway       bool   // txdb's clients connect to a node that is not the SQL leader
-	slow          bool   // runs only when asked for
+	sysbench      string  // the workload, if sysbench drives instead
+	tpcc          string  // the isolation level, if it is TPC-C: RC or SER
+	loadTarget    float64 // if set, the loading of TPC-C gets a row too, with this target
+	clients       int     // in place of the flag's
+	cacheMB       int     // in place of 1 GB
+	replicated    bool    // three nodes, against a primary with two standbys
+	gateway       bool    // txdb's clients connect to a node that is not the SQL leader
+	slow          bool    // runs only when asked for
 }
 
 var workloads = []workload{
@@ -30,9 +30,9 @@ var workloads = []workload{
 		args: []string{"-N", "-M", "prepared", "--max-tries", "0"},
 	},
 	{name: "tpcb-4-shards", target: 1.1, scale: 10, shards: 4, args: []string{"-M", "prepared"}},
-	{name: "tpcb-3-nodes", target: 0.5, scale: 10, shards: 1, replicated: true, args: []string{"-M", "prepared"}},
+	{name: "tpcb-3-nodes", target: 1.0, scale: 10, shards: 1, replicated: true, args: []string{"-M", "prepared"}},
 	{name: "tpcb-3-nodes-gateway", scale: 10, shards: 1, replicated: true, gateway: true, args: []string{"-M", "prepared"}},
-	{name: "tpcb-3-nodes-3-shards", scale: 10, shards: 3, replicated: true, args: []string{"-M", "prepared"}},
+	{name: "tpcb-3-nodes-3-shards", target: 0.8, scale: 10, shards: 3, replicated: true, args: []string{"-M", "prepared"}},
 	{name: "oltp", target: 1.6, shards: 1, sysbench: "oltp_read_write"},
 	{name: "load", target: 1.2, scale: 10, shards: 1},
 	{
@@ -52,15 +52,14 @@ var workloads = []workload{
 		name: "assignments", target: 1.0, scale: 1, shards: 1, args: []string{"-n", "-M", "prepared"},
 		setup: assignmentLoop, script: "SELECT add_up(1000000);", oneClient: true,
 	},
-	{name: "tpcc", target: 2.0, shards: 1, tpcc: "RC", slow: true},
-	{name: "tpcc-serializable", target: 2.2, shards: 1, tpcc: "SER", slow: true},
-	{name: "tpcc-4-shards", shards: 4, tpcc: "RC", slow: true},
-	{name: "tpcc-load", target: 1.2, shards: 1, tpcc: "RC", onlyLoads: true, slow: true},
+	{name: "tpcc", target: 2.0, shards: 1, tpcc: "RC", loadTarget: 1.2},
+	{name: "tpcc-serializable", target: 2.2, shards: 1, tpcc: "SER"},
+	{name: "tpcc-4-shards", shards: 4, tpcc: "RC"},
 	{name: "select-scale-100", scale: 100, shards: 1, args: []string{"-S", "-M", "prepared"}, slow: true},
 	{name: "tpcb-scale-100", target: 1.0, scale: 100, shards: 1, args: []string{"-M", "prepared"}, slow: true},
 	// PostgreSQL holds scale 35 in 530 MB.
-	{name: "select-over-cache", target: 1.2, scale: 35, shards: 1, cacheMB: 128, args: []string{"-S", "-M", "prepared"}, slow: true},
-	{name: "tpcb-over-cache", target: 1.2, scale: 35, shards: 1, cacheMB: 128, args: []string{"-M", "prepared"}, slow: true},
+	{name: "select-over-cache", target: 1.2, scale: 35, shards: 1, cacheMB: 128, args: []string{"-S", "-M", "prepared"}},
+	{name: "tpcb-over-cache", target: 1.2, scale: 35, shards: 1, cacheMB: 128, args: []string{"-M", "prepared"}},
 	{name: "tpcb-500-clients", scale: 10, shards: 1, clients: 500, args: []string{"-M", "prepared"}, slow: true},
 }
 
