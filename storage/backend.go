@@ -6,7 +6,7 @@ type Backend interface {
 	// Submit starts to write an encoded batch, after those submitted before. Once
 	// await returns, the changes are durable and can be read, or else the Backend
 	// has stopped for good. It then writes nothing more, and makes sure that no client
-	// gets another answer from the engine that called it.
+	// gets another answer from the engine that called it. It takes the slice over.
 	Submit(changes []byte) (await func())
 	// Freeze returns the shard as it is now. If that fails, the View's Iterate returns the error.
 	Freeze() View

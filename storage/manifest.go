@@ -21,7 +21,8 @@ import (
 const FormatVersion = 4
 
 // ClusterFormatVersion is the newest format of what a cluster's node keeps beside the data.
-const ClusterFormatVersion = 1
+// Version 2 has large writes in pieces. A directory of version 1 is valid under it as it stands.
+const ClusterFormatVersion = 2
 
 const manifestName = "txdb.json"
 

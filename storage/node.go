@@ -46,6 +46,11 @@ func (n *NodeDir) open() (err error) {
 	if err := d.raiseFormat(&n.manifest); err != nil {
 		return err
 	}
+	if n.Adopted() && n.manifest.Cluster < ClusterFormatVersion {
+		if err := n.Adopt(); err != nil {
+			return err
+		}
+	}
 	if err := d.emptyTemp(); err != nil {
 		return err
 	}

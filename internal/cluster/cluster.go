@@ -35,8 +35,9 @@ const (
 	// MaxNode bounds the number of nodes that ever join, as a pid has room for no more.
 	MaxNode = 2047
 
-	defaultTick     = 75 * time.Millisecond
-	defaultLogBytes = 8 << 20
+	defaultTick       = 75 * time.Millisecond
+	defaultLogBytes   = 8 << 20
+	defaultPieceBytes = 1 << 20
 )
 
 // Config describes a node to Start.
@@ -61,9 +62,10 @@ type Config struct {
 	KeepsHistory bool
 
 	// These are for tests.
-	tick     time.Duration
-	logBytes int
-	onWrite  func(group replica.Group, w replica.Write, applied bool) // see remote.Config
+	tick       time.Duration
+	logBytes   int
+	pieceBytes int
+	onWrite    func(group replica.Group, w replica.Write, applied bool) // see remote.Config
 }
 
 // Network connects a node with the others.

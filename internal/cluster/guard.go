@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/txdb/txdb/internal/cluster/link"
 	pb "github.com/txdb/txdb/internal/cluster/nodepb"
@@ -34,17 +35,21 @@ func (n *Node) acceptSession(gateway int) (run func(link.Link), err error) {
 }
 
 // guardedLink is the SQL leader's end of a session's link. It lets a reply out only if the
-// epoch is alive, and if no other SQL leader had been elected when the request was sent.
+// epoch is alive, and if no other SQL leader had begun to serve when the request was sent.
 // So a leader that has been replaced gives no stale read, and acknowledges no write that
 // it gave up on.
+//
+// Row counts and errors tell of the data as rows do, and a client may act on them whether
+// or not its transaction commits. So only a reply that SendBlind is given goes unchecked.
 type guardedLink struct {
 	link.Link
 	epoch *epoch
-	// pending is the check of leadership that the next reply must wait for. It starts when
-	// a request arrives, so that it runs while the request does.
-	pending atomic.Pointer[replica.Confirmation]
-	request pb.SessionRequest // reused by Recv
+	// unconfirmed is when the latest request arrived, unless this node is known to have led since.
+	unconfirmed atomic.Pointer[time.Time]
+	request     pb.SessionRequest // reused by Recv
 }
+
+var _ link.Guarded = (*guardedLink)(nil)
 
 var errEpochEnded = errors.New("the arbiter's epoch has ended")
 
@@ -55,7 +60,7 @@ func (l *guardedLink) Recv() ([]byte, error) {
 	}
 	lt := l.epoch.leader
 	if !lt.isConfirmedBy(replica.ID(l.request.MemberId), l.request.MemberTerm) {
-		l.pending.Store(lt.members.Confirm())
+		l.unconfirmed.Store(new(time.Now()))
 	}
 	return l.request.Payload, nil
 }
@@ -73,27 +78,37 @@ func (lt *leaderTerm) isConfirmedBy(other replica.ID, otherTerm uint64) bool {
 }
 
 func (l *guardedLink) Send(message []byte) error {
-	if !l.awaitConfirmation() || l.epoch.ctx.Err() != nil {
+	arrived := l.unconfirmed.Load()
+	if arrived != nil && !l.epoch.wasCurrentAt(*arrived) {
+		l.Close()
+		return errEpochEnded
+	}
+	l.unconfirmed.CompareAndSwap(arrived, nil)
+	return l.SendBlind(message)
+}
+
+func (l *guardedLink) SendBlind(message []byte) error {
+	if l.epoch.ctx.Err() != nil {
 		l.Close()
 		return errEpochEnded
 	}
 	return l.Link.Send(message)
 }
 
-// awaitConfirmation reports whether this node still led after the latest request arrived.
-func (l *guardedLink) awaitConfirmation() bool {
-	confirmation := l.pending.Load()
-	if confirmation == nil {
-		return true
+// wasCurrentAt reports whether no later epoch had begun to serve at a past moment. One does so
+// only after its barrier is in every shard, so any later write to a shard is proof. That
+// covers the reply to a commit. Otherwise a majority of the members is asked.
+func (e *epoch) wasCurrentAt(moment time.Time) bool {
+	for _, shard := range e.shards {
+		if shard.WroteAfter(moment) {
+			return true
+		}
 	}
+	confirmation := e.leader.members.Confirm(moment)
 	select {
 	case <-confirmation.Done(): // it needs no timeout: a leader that hears from no majority steps down
-	case <-l.epoch.ctx.Done():
+		return confirmation.Led(e.leader.term)
+	case <-e.ctx.Done():
 		return false
 	}
-	if !confirmation.Led(l.epoch.leader.term) {
-		return false
-	}
-	l.pending.CompareAndSwap(confirmation, nil)
-	return true
 }

@@ -14,7 +14,7 @@ import (
 )
 
 // protocolVersion changes when nodes of two builds could misunderstand each other.
-const protocolVersion = 3
+const protocolVersion = 4
 
 // errNotNow is a refusal that a later try may not meet.
 func errNotNow(format string, args ...any) *pgerr.Error {

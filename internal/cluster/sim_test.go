@@ -69,6 +69,11 @@ var events = []struct {
 	{"isolate", func(s *sim, victim *machine) { s.partition(victim, victim.Address, "", "", victim.Address) }},
 	{"mute", func(s *sim, victim *machine) { s.partition(victim, victim.Address, "") }},
 	{"deafen", func(s *sim, victim *machine) { s.partition(victim, "", victim.Address) }},
+	{"hang the disk", func(s *sim, victim *machine) {
+		victim.syncs.Shut()
+		defer victim.syncs.Open()
+		s.requireProgress(s.others(victim)...)
+	}},
 	{"add a shard", func(s *sim, _ *machine) { s.addShard() }},
 	{"crash while adding a shard", func(s *sim, victim *machine) {
 		s.addShard()
@@ -133,6 +138,9 @@ func (s *sim) requireOwnVersions() {
 
 // stepsOf names the steps of commits that a write carries.
 func stepsOf(w replica.Write) (steps []string) {
+	if w.IsPiece() {
+		return []string{"piece"}
+	}
 	for changes := range w.Batches() {
 		step := ""
 		for reader := batchrepr.Read(changes); ; {
@@ -163,7 +171,7 @@ func TestChangeAtEveryStep(t *testing.T) {
 	s := newSim(t, 1)
 	s.start(s.addFounders(3, 3)...)
 	s.net.setLossy(true)
-	for _, step := range []string{"commit alone", "vote", "settle", "prepare", "decide", "apply", "forget"} {
+	for _, step := range []string{"commit alone", "piece", "vote", "settle", "prepare", "decide", "apply", "forget"} {
 		for _, applied := range []bool{false, true} {
 			for _, change := range changes {
 				t.Logf("%s, applied %t: %s", step, applied, change.name)
@@ -206,6 +214,8 @@ func (s *sim) changeAt(step string, applied bool, change func(*sim, stop)) {
 			case m == nil:
 			case step == "commit alone":
 				s.transfer(m, 0, 3, 0)
+			case step == "piece":
+				s.transfer(m, largeAccount, 7, 2)
 			case step == "vote" || step == "settle":
 				s.transfer(m, 0, 1, 2)
 			default:
@@ -217,6 +227,9 @@ func (s *sim) changeAt(step string, applied bool, change func(*sim, stop)) {
 	s.eventually("the step is reached", caught.Load)
 	change(s, <-stops)
 	<-asked
+	if step == "piece" { // what is left of the last batch must not become part of the next
+		s.eventually("a large transfer commits", func() bool { return s.transfer(s.all()[0], largeAccount, 7, 2) })
+	}
 	s.requireProgress(s.all()[0])
 	s.awaitReady()
 }

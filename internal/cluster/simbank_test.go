@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -43,7 +44,15 @@ func toJSON(value any) []byte {
 	return encoded
 }
 
-type transfer struct{ ID, From, To, Amount int }
+type transfer struct {
+	ID, From, To, Amount int
+	Memo                 string `json:",omitempty"`
+}
+
+// largeAccount is the one whose transfers have a memo, which makes their batches go in pieces.
+const largeAccount = 5
+
+func memoOf(id int) string { return strings.Repeat(fmt.Sprintf("%8d", id), simPieceBytes*5/8) }
 
 // order is a transfer, or else asks for the books.
 type order struct {
@@ -61,6 +70,9 @@ type books struct {
 func (b books) unbalanced() error {
 	want := map[int]int{}
 	for _, t := range b.Ledger {
+		if t.Memo != "" && t.Memo != memoOf(t.ID) {
+			return fmt.Errorf("the memo of transfer %d is garbled", t.ID)
+		}
 		want[t.From] -= t.Amount
 		want[t.To] += t.Amount
 	}

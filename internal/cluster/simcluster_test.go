@@ -17,6 +17,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
+	"github.com/txdb/txdb/internal/cluster/replica/replicatest"
 	"github.com/txdb/txdb/internal/cluster/verify"
 	"github.com/txdb/txdb/storage"
 )
@@ -24,7 +25,8 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	simTick = 8 * time.Millisecond
+	simTick       = 8 * time.Millisecond
+	simPieceBytes = 256
 	// longWait bounds anything that should be quick. Only a failing test waits this long.
 	longWait = 60 * time.Second
 )
@@ -48,6 +50,7 @@ type sim struct {
 type machine struct {
 	Config
 	disk  *vfs.MemFS
+	syncs replicatest.SyncGate
 	port  *simPort
 	node  atomic.Pointer[Node] // nil while it is down
 	admin atomic.Pointer[Admin]
@@ -127,6 +130,7 @@ func (s *sim) add(address string, cfg Config) *machine {
 	m.KeepsHistory = true
 	m.tick = simTick
 	m.logBytes = 8 << 10
+	m.pieceBytes = simPieceBytes
 	m.OpenEngine = func(dir *storage.Dir, admin *Admin) (Engine, error) {
 		if !admin.OnStandby() {
 			m.admin.Store(admin)
@@ -158,7 +162,7 @@ func (s *sim) tryStart(ctx context.Context, m *machine) error {
 	m.port = s.net.newPort(m.Address)
 	cfg.Network = m.port
 	cfg.Storage = storage.Options{
-		Path: "/data", FS: m.disk, CacheBytes: 4 << 20, Fatal: func(err error) { panic(err) },
+		Path: "/data", FS: m.syncs.Wrap(m.disk), CacheBytes: 4 << 20, Fatal: func(err error) { panic(err) },
 		Logger: slog.New(slog.NewTextHandler(&s.log, nil)).With("at", m.Address),
 	}
 	node, err := Start(ctx, cfg)
@@ -240,7 +244,11 @@ func (s *sim) transfer(m *machine, from, to, shard int) bool {
 	s.lastID += 3
 	id := s.lastID + shard
 	s.mu.Unlock()
-	b, err := s.ask(m, order{Transfer: &transfer{id, from, to, 1 + id%7}})
+	t := &transfer{ID: id, From: from, To: to, Amount: 1 + id%7}
+	if from == largeAccount {
+		t.Memo = memoOf(id)
+	}
+	b, err := s.ask(m, order{Transfer: t})
 	if err == nil {
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -9,13 +9,19 @@ import (
 func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	for _, f := range []struct{ name, test, file, correct, faulty string }{
 		{"a replaced SQL leader's write is applied", "TestChangeAtEveryStep", "cluster/replica/apply.go",
-			"len(w) > 0 && w.Position().follows(next.Position) {\n\t\t\tnext.Position = w.Position()",
-			"len(w) > 0 && (w.Position().follows(next.Position) || w.Position().Epoch < next.Position.Epoch) {\n" +
-				"if w.Position().follows(next.Position) { next.Position = w.Position() }"},
+			"next.Index, next.Term = e.GetIndex(), e.GetTerm()",
+			"next.Index, next.Term = e.GetIndex(), e.GetTerm()\n" +
+				"if w := writeOf(e); w != nil && w.Position().Epoch < next.Position.Epoch { for c := range w.Batches() { b.Merge(c) } }"},
+		{"a barrier keeps the pieces of an unfinished batch", "TestChangeAtEveryStep", "cluster/replica/apply.go",
+			"dropPieces(b, next) // the rest of them will never come", ""},
 		{"a new SQL leader keeps a commit that lacks a vote", "TestChangeAtEveryStep", "../twopc/oneround.go",
 			"b.DeleteVersion(w.Key, uint64(vote.Commit))", "_ = w"},
 		{"a SQL leader answers without confirming its lead", "TestReplacedLeaderIsSilent", "cluster/guard.go",
-			"l.pending.Store(lt.members.Confirm())", ""},
+			"l.unconfirmed.Store(new(time.Now()))", ""},
+		{"a write from before the request confirms the lead", "TestReplacedLeaderIsSilent", "cluster/remote/writer.go",
+			"started != nil && started.After(t)", "started != nil"},
+		{"a round from before the request confirms the lead", "TestReplacedLeaderIsSilent", "cluster/replica/confirm.go",
+			"c.latest != nil && c.latest.started.After(after)", "c.latest != nil"},
 		{"a new shard misses the writes during its copy", "TestAddingShardResumes", "cluster/move.go",
 			"source.Mirror.Store(new(m.mirrorOf(source.Group())))", ""},
 		{"a removal misses the writes during its copy", "TestRemovingShardResumes", "cluster/move.go",

@@ -20,6 +20,7 @@ func newStoreConfig(lt *leaderTerm) *remote.Config {
 		ViewTimeout:  lt.timing.down,
 		GiveUpAfter:  lt.timing.giveUp,
 		CheckShard:   lt.checkShard,
+		PieceBytes:   cmp.Or(lt.node.cfg.pieceBytes, defaultPieceBytes),
 		OnWrite:      lt.node.cfg.onWrite,
 	}
 }

@@ -1,7 +1,10 @@
 package cluster
 
 import (
-	"cmp"
+	"bufio"
+	"io"
+	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -10,40 +13,40 @@ import (
 	"github.com/txdb/txdb/internal/cluster/link"
 	pb "github.com/txdb/txdb/internal/cluster/nodepb"
 	"github.com/txdb/txdb/internal/cluster/replica"
-	"github.com/txdb/txdb/storage"
 )
 
 const (
 	outboxDepth = 1024
-	// batchBytes is about the most that a RaftBatch or a SnapshotChunk carries, unless a single item is larger.
+	// batchBytes is the most that a SnapshotChunk carries, and about the most that a RaftBatch does, unless one message is larger.
 	batchBytes = 256 << 10
 )
 
 // transport carries Raft's messages. It is the node's replica.Transport.
 type transport struct{ node *Node }
 
-// outboxKey gives the members group its own link to each node, so that no load on the
-// shards delays the messages that keep the SQL leader elected.
+// outboxKey gives each node two links. The shards' entries have one, so that no load delays
+// the heartbeats and votes on the other.
 type outboxKey struct {
 	node    int
-	members bool
+	entries bool
+}
+
+func outboxKeyOf(group replica.Group, m *raftpb.Message) outboxKey {
+	kind := m.GetType()
+	isAboutEntries := kind == raftpb.MsgApp || kind == raftpb.MsgAppResp || kind == raftpb.MsgProp
+	return outboxKey{node: replica.ID(m.GetTo()).Node(), entries: isAboutEntries && group != replica.Members}
 }
 
 // outbox queues messages for one link.
 type outbox struct {
-	queue       chan outgoing
+	queue       chan replica.Message
 	unreachable atomic.Bool // the last attempt to dial failed
 }
 
-type outgoing struct {
-	group   replica.Group
-	message *raftpb.Message
-}
-
 func (t transport) Send(group replica.Group, m *raftpb.Message) bool {
-	box := t.node.outboxFor(outboxKey{node: replica.ID(m.GetTo()).Node(), members: group == replica.Members})
+	box := t.node.outboxFor(outboxKeyOf(group, m))
 	select {
-	case box.queue <- outgoing{group, m}:
+	case box.queue <- replica.Message{Group: group, Message: m}:
 		return !box.unreachable.Load()
 	default:
 		return false
@@ -55,7 +58,7 @@ func (n *Node) outboxFor(key outboxKey) *outbox {
 	n.mu.Lock()
 	box, known := n.outboxes[key]
 	if !known {
-		box = &outbox{queue: make(chan outgoing, outboxDepth)}
+		box = &outbox{queue: make(chan replica.Message, outboxDepth)}
 		n.outboxes[key] = box
 	}
 	n.mu.Unlock()
@@ -73,6 +76,9 @@ func (n *Node) runOutbox(key outboxKey, box *outbox) {
 		var batch *pb.RaftBatch
 		select {
 		case first := <-box.queue:
+			if key.entries {
+				runtime.Gosched() // lets the other shards of a commit join this batch
+			}
 			batch = box.fillBatch(first)
 		case <-n.ctx.Done():
 			return
@@ -87,7 +93,7 @@ func (n *Node) runOutbox(key outboxKey, box *outbox) {
 		var err error
 		l, err = n.dial(n.ctx, key.node, raftRequest)
 		box.unreachable.Store(err != nil)
-		if key.members && n.ctx.Err() == nil {
+		if !key.entries && n.ctx.Err() == nil {
 			warning.log(n.log, err, "cannot reach a node", "node", key.node)
 		}
 		if err == nil {
@@ -102,11 +108,11 @@ func (n *Node) runOutbox(key outboxKey, box *outbox) {
 }
 
 // fillBatch returns a batch of one message and those that are queued behind it.
-func (box *outbox) fillBatch(next outgoing) *pb.RaftBatch {
+func (box *outbox) fillBatch(next replica.Message) *pb.RaftBatch {
 	batch := &pb.RaftBatch{}
 	size := 0
 	for {
-		encoded := encodeRaftMessage(next.group, next.message)
+		encoded := encodeRaftMessage(next.Group, next.Message)
 		batch.Messages = append(batch.Messages, encoded)
 		size += len(encoded.Message)
 		if len(box.queue) == 0 || size >= batchBytes {
@@ -119,17 +125,20 @@ func (box *outbox) fillBatch(next outgoing) *pb.RaftBatch {
 func (n *Node) receiveRaftMessages(l link.Link) {
 	batch := &pb.RaftBatch{}
 	for link.RecvProto(l, batch) == nil {
-		for _, encoded := range batch.Messages {
+		messages := make([]replica.Message, len(batch.Messages))
+		for i, encoded := range batch.Messages {
 			group, m, err := decodeRaftMessage(encoded)
 			if err != nil {
 				return
 			}
-			n.replicas.Deliver(group, m)
+			messages[i] = replica.Message{Group: group, Message: m}
 		}
+		batch.Reset() // so that an idle link does not keep a large batch in memory
+		n.replicas.Deliver(messages...)
 	}
 }
 
-func (t transport) SendSnapshot(group replica.Group, m *raftpb.Message, data storage.Source) (err error) {
+func (t transport) SendSnapshot(group replica.Group, m *raftpb.Message, write func(io.Writer) error) error {
 	n := t.node
 	request := &pb.Request{Service: &pb.Request_Snapshot{Snapshot: encodeRaftMessage(group, m)}}
 	l, err := n.dial(n.ctx, replica.ID(m.GetTo()).Node(), request)
@@ -137,56 +146,69 @@ func (t transport) SendSnapshot(group replica.Group, m *raftpb.Message, data sto
 		return err
 	}
 	defer l.Close()
-	it, err := data.Iterate(storage.FirstKey, storage.EndKey)
-	if err != nil {
+	out := bufio.NewWriterSize(&chunkStream{link: l, timeout: n.timing.giveUp}, batchBytes)
+	if err := write(out); err != nil {
 		return err
 	}
-	defer func() { err = cmp.Or(err, it.Close()) }()
-
-	watchdog := time.AfterFunc(n.timing.giveUp, l.Close)
+	if err := out.Flush(); err != nil {
+		return err
+	}
+	watchdog := time.AfterFunc(n.timing.gone, l.Close) // the other node must install it
 	defer watchdog.Stop()
-	it.First()
-	for it.Valid() {
-		if err := link.SendProto(l, nextChunk(it)); err != nil {
-			return err
-		}
-		watchdog.Reset(n.timing.giveUp)
-	}
-	if err := it.Error(); err != nil {
-		return err
-	}
-	if err := link.SendProto(l, &pb.SnapshotChunk{}); err != nil {
-		return err
-	}
-	watchdog.Reset(n.timing.gone) // the other node must sync a large file
 	return link.RecvProto(l, &pb.Empty{})
 }
 
-func nextChunk(it storage.Iterator) *pb.SnapshotChunk {
-	var pairs storage.Pairs
-	for it.Valid() && len(pairs) < batchBytes {
-		pairs = pairs.Append(it.Key(), it.Value())
-		it.Next()
-	}
-	return &pb.SnapshotChunk{Pairs: pairs}
-}
-
 func (n *Node) receiveSnapshot(l link.Link, announcement *pb.RaftMessage) {
-	nextPairs := func() (storage.Pairs, error) {
-		watchdog := time.AfterFunc(n.timing.giveUp, l.Close)
-		defer watchdog.Stop()
-		chunk := &pb.SnapshotChunk{}
-		err := link.RecvProto(l, chunk)
-		return chunk.Pairs, err
-	}
 	group, m, err := decodeRaftMessage(announcement)
 	if err != nil {
 		return
 	}
-	if n.replicas.Receive(group, m, nextPairs) != nil {
+	in := &chunkStream{link: l, timeout: n.timing.giveUp}
+	if n.replicas.Receive(group, m, in) != nil {
 		return
 	}
 	if link.SendProto(l, &pb.Empty{}) == nil {
-		_, _ = nextPairs() // waits for the sender to close, because closing first could lose the acknowledgement
+		_ = in.receive() // waits for the sender to close, because closing first could lose the acknowledgement
 	}
+}
+
+// chunkStream carries bytes one way, as SnapshotChunks. A chunk that takes too long breaks the link.
+type chunkStream struct {
+	link    link.Link
+	timeout time.Duration
+	unread  []byte
+}
+
+func (s *chunkStream) Write(data []byte) (int, error) {
+	watchdog := time.AfterFunc(s.timeout, s.link.Close)
+	defer watchdog.Stop()
+	sent := 0
+	for chunk := range slices.Chunk(data, batchBytes) {
+		if err := link.SendProto(s.link, &pb.SnapshotChunk{Data: chunk}); err != nil {
+			return sent, err
+		}
+		sent += len(chunk)
+		watchdog.Reset(s.timeout)
+	}
+	return sent, nil
+}
+
+func (s *chunkStream) Read(into []byte) (int, error) {
+	for len(s.unread) == 0 {
+		if err := s.receive(); err != nil {
+			return 0, err
+		}
+	}
+	n := copy(into, s.unread)
+	s.unread = s.unread[n:]
+	return n, nil
+}
+
+func (s *chunkStream) receive() error {
+	watchdog := time.AfterFunc(s.timeout, s.link.Close)
+	defer watchdog.Stop()
+	chunk := &pb.SnapshotChunk{}
+	err := link.RecvProto(s.link, chunk)
+	s.unread = chunk.Data
+	return err
 }

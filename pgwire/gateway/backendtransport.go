@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"bytes"
 	"io"
 	"os"
 	"time"
@@ -97,7 +98,29 @@ func (b *backend) sendOutput(messages []byte, next pb.Output_Activity) error {
 	if cap(b.stateChanges) > protocol.MaxIdleBufferBytes {
 		b.stateChanges = nil
 	}
-	return b.send(&pb.BackendMessage{Body: &pb.BackendMessage_Output{Output: output}})
+	reply := &pb.BackendMessage{Body: &pb.BackendMessage_Output{Output: output}}
+	if onlyBeginsBlock(messages) {
+		return b.sendBlind(reply)
+	}
+	return b.send(reply)
+}
+
+// The parts of the answer to BEGIN, in any of the protocol's ways to send it.
+const (
+	parseComplete = "1\x00\x00\x00\x04"
+	bindComplete  = "2\x00\x00\x00\x04"
+	noData        = "n\x00\x00\x00\x04"
+	beginComplete = "C\x00\x00\x00\x0aBEGIN\x00"
+	readyInBlock  = "Z\x00\x00\x00\x05T"
+)
+
+// onlyBeginsBlock reports whether output says no more than that a block has begun, which
+// a SQL leader that has been replaced would say too.
+func onlyBeginsBlock(output []byte) bool {
+	for _, optional := range []string{parseComplete, bindComplete, noData} {
+		output = bytes.TrimPrefix(output, []byte(optional))
+	}
+	return string(output) == beginComplete+readyInBlock
 }
 
 // FlushBeforeRead sends nothing. The output goes with the request for the next batch,

@@ -30,7 +30,17 @@ func wrapBackendChunk(c *pb.Chunk) proto.Message {
 }
 
 // send keeps no reference to the message. If it fails, the message does not arrive.
-func (ch *channel) send(m proto.Message) error {
+func (ch *channel) send(m proto.Message) error { return ch.sendWith(ch.link.Send, m) }
+
+// sendBlind is send for a message that does not depend on the data: see link.Guarded.
+func (ch *channel) sendBlind(m proto.Message) error {
+	if guarded, ok := ch.link.(link.Guarded); ok {
+		return ch.sendWith(guarded.SendBlind, m)
+	}
+	return ch.send(m)
+}
+
+func (ch *channel) sendWith(sendWhole func([]byte) error, m proto.Message) error {
 	encoded, err := proto.Marshal(m)
 	if err != nil {
 		ch.link.Close()
@@ -39,7 +49,7 @@ func (ch *channel) send(m proto.Message) error {
 	ch.sendMu.Lock()
 	defer ch.sendMu.Unlock()
 	if len(encoded) <= chunkBytes {
-		return ch.link.Send(encoded)
+		return sendWhole(encoded)
 	}
 	for len(encoded) > 0 {
 		n := min(len(encoded), chunkBytes)

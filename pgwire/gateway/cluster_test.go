@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -52,6 +53,8 @@ type cluster struct {
 	linksLeft int
 	// standbyLinks counts those that DialStandby has given.
 	standbyLinks int
+	// blindReplies counts those that backends have sent without a check of their lead.
+	blindReplies atomic.Int32
 }
 
 func newCluster(t *testing.T, overrides map[string]string) *cluster {
@@ -226,8 +229,19 @@ func (c *cluster) stallSearch() <-chan struct{} {
 
 func (c *cluster) linkTo(server *BackendServer) link.Link {
 	near, far := link.Pipe()
-	go server.Serve(far)
+	go server.Serve(guardedLink{far, c})
 	return &faultyLink{Link: near, cluster: c, doomed: make(chan fault, 1), closed: make(chan struct{})}
+}
+
+// guardedLink is a backend's end of a link.
+type guardedLink struct {
+	link.Link
+	cluster *cluster
+}
+
+func (l guardedLink) SendBlind(message []byte) error {
+	l.cluster.blindReplies.Add(1)
+	return l.Send(message)
 }
 
 // fault is how a link treats one batch.

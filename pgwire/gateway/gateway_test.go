@@ -269,3 +269,23 @@ func TestCloseEndsConnectionsWhereverTheyWait(t *testing.T) {
 	}
 	c.awaitSessions(0)
 }
+
+func TestOnlyBeginIsAnsweredWithoutConfirmingTheLead(t *testing.T) {
+	c := newCluster(t, nil)
+	conn := c.connect()
+	check := func(try func(string) string, sql string, wantBlind bool) {
+		t.Helper()
+		try(sql)
+		if blind := c.blindReplies.Swap(0) > 0; blind != wantBlind {
+			t.Errorf("the answer to %q went unchecked: %t", sql, blind)
+		}
+	}
+	for _, try := range []func(string) string{conn.try, conn.tryExtended} {
+		check(try, "BEGIN ISOLATION LEVEL SERIALIZABLE", true)
+		for _, sql := range []string{"UPDATE t SET v = 0", "DELETE FROM t WHERE k = 3", "INSERT INTO t VALUES (1, 1)", "ROLLBACK"} {
+			check(try, sql, false)
+		}
+	}
+	check(conn.try, "BEGIN; UPDATE t SET v = 0", false)
+	check(conn.try, "COMMIT; BEGIN", false)
+}

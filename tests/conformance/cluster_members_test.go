@@ -75,7 +75,7 @@ func TestClusterReplacesNode(t *testing.T) {
 	command(t, joined, "remove", s.do("SELECT node FROM txdb_nodes WHERE peer_address = '"+dead.Peer+"'"))
 	must(t, c.AwaitReady(t.Context()))
 	s.gives("SELECT count(*) FROM txdb_shards WHERE cardinality(replicas) = 3", "3")
-	s.awaits("SELECT max(leaders) FROM txdb_nodes", "1")
+	s.awaits("SELECT leaders FROM txdb_nodes WHERE arbiter", "3")
 	if status := command(t, joined, "status"); !strings.Contains(status, joined.Peer) || strings.Contains(status, dead.Peer) {
 		t.Errorf("after %s replaced %s, the status is:\n%s", joined.Peer, dead.Peer, status)
 	}

@@ -18,6 +18,13 @@ type Link interface {
 	Close()
 }
 
+// Guarded is a Link whose Send may first wait to learn that the sender's data is not stale.
+type Guarded interface {
+	Link
+	// SendBlind is Send without that wait, for a message that does not depend on the data.
+	SendBlind(message []byte) error
+}
+
 // SendProto encodes a message and sends it.
 func SendProto(l Link, m proto.Message) error {
 	encoded, err := proto.Marshal(m)

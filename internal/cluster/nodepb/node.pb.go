@@ -1397,8 +1397,8 @@ func (x *RaftBatch) GetMessages() []*RaftMessage {
 
 type SnapshotChunk struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// A storage.Pairs, in key order. Empty in the last chunk.
-	Pairs         []byte `protobuf:"bytes,1,opt,name=pairs,proto3" json:"pairs,omitempty"`
+	// The next bytes of the stream that replica/snapshot.go describes.
+	Data          []byte `protobuf:"bytes,1,opt,name=data,proto3" json:"data,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1433,9 +1433,9 @@ func (*SnapshotChunk) Descriptor() ([]byte, []int) {
 	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{18}
 }
 
-func (x *SnapshotChunk) GetPairs() []byte {
+func (x *SnapshotChunk) GetData() []byte {
 	if x != nil {
-		return x.Pairs
+		return x.Data
 	}
 	return nil
 }
@@ -1793,9 +1793,9 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\x05group\x18\x01 \x01(\x11R\x05group\x12\x18\n" +
 	"\amessage\x18\x02 \x01(\fR\amessage\"?\n" +
 	"\tRaftBatch\x122\n" +
-	"\bmessages\x18\x01 \x03(\v2\x16.txdb.node.RaftMessageR\bmessages\"%\n" +
-	"\rSnapshotChunk\x12\x14\n" +
-	"\x05pairs\x18\x01 \x01(\fR\x05pairs\"h\n" +
+	"\bmessages\x18\x01 \x03(\v2\x16.txdb.node.RaftMessageR\bmessages\"#\n" +
+	"\rSnapshotChunk\x12\x12\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data\"h\n" +
 	"\x0eSessionRequest\x12\x18\n" +
 	"\apayload\x18\x01 \x01(\fR\apayload\x12\x1b\n" +
 	"\tmember_id\x18\x02 \x01(\x04R\bmemberId\x12\x1f\n" +

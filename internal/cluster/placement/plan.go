@@ -169,13 +169,17 @@ func (p *planner) moveOneReplica() bool {
 }
 
 // balanceLeaders returns the node that should lead each shard, or 0 for one that has no leader
-// now. The SQL leader wins ties, because its writes then take one round trip less.
+// now. The SQL leader leads those that it has a replica of, because a write takes one round
+// trip less where it is made, and a commit's shards then share messages and syncs.
 func (p *planner) balanceLeaders() []int {
 	leaders := make([]int, len(p.groups))
 	shardsLed := map[int]int{}
 	for shard, g := range p.groups {
 		leaders[shard] = g.Leader
-		shardsLed[g.Leader]++
+		if g.Leader != 0 && p.mayLead(shard, p.SQLLeader) && slices.Contains(NodesOf(g.Voters), p.SQLLeader) {
+			leaders[shard] = p.SQLLeader
+		}
+		shardsLed[leaders[shard]]++
 	}
 	for moved := true; moved; {
 		moved = false
@@ -183,7 +187,7 @@ func (p *planner) balanceLeaders() []int {
 			for _, to := range NodesOf(g.Voters) {
 				from := leaders[shard]
 				gap := shardsLed[from] - shardsLed[to]
-				isBetter := !p.mayLead(shard, from) || gap >= 2 || gap == 1 && to == p.SQLLeader
+				isBetter := !p.mayLead(shard, from) || gap >= 2 && from != p.SQLLeader
 				if from != 0 && p.mayLead(shard, to) && isBetter {
 					leaders[shard] = to
 					shardsLed[from]--

@@ -43,10 +43,10 @@ func TestPlan(t *testing.T) {
 		want   string // of each shard, the nodes and then the leader
 	}{
 		{"a founder's shard gets copies", stateOf(3, []int{1}), nil, "[1 2 3]1 "},
-		{"leaders spread", stateOf(3, first, first, first), nil, "[1 2 3]2 [1 2 3]3 [1 2 3]1 "},
-		{"the SQL leader leads a lone shard", stateOf(3, []int{2, 1, 3}), nil, "[1 2 3]1 "},
+		{"the SQL leader leads its shards", stateOf(3, first, []int{2, 1, 3}, []int{3, 1, 2}), nil, "[1 2 3]1 [1 2 3]1 [1 2 3]1 "},
+		{"the other leaders spread", stateOf(4, []int{2, 3, 4}, []int{2, 3, 4}), down(1, false), "[2 3 4]3 [2 3 4]2 "},
 		{"a new node takes its share, and not the SQL leader's", stateOf(4, first, []int{2, 1, 3}, []int{3, 1, 2}), nil,
-			"[1 2 3]3 [1 3 4]1 [1 2 4]2 "},
+			"[1 2 3]1 [1 3 4]1 [1 2 4]1 "},
 		{"a node that is down keeps its replicas", stateOf(4, first), down(3, false), "[1 2 3]1 "},
 		{"a node that is gone loses them", stateOf(4, first), down(3, true), "[1 2 4]1 "},
 		{"but only to another", stateOf(3, first), down(3, true), "[1 2 3]1 "},
@@ -57,10 +57,10 @@ func TestPlan(t *testing.T) {
 			down(4, false)(s)
 		}, "[1 2 3]1 "},
 		{"a node that stops leads nothing", stateOf(3, first, []int{2, 1, 3}, []int{3, 1, 2}), func(s *State) {
-			state := s.Status[3]
+			state := s.Status[1]
 			state.Stopping = true
-			s.Status[3] = state
-		}, "[1 2 3]1 [1 2 3]2 [1 2 3]1 "},
+			s.Status[1] = state
+		}, "[1 2 3]2 [1 2 3]2 [1 2 3]3 "},
 	} {
 		if c.change != nil {
 			c.change(&c.state)

@@ -43,6 +43,8 @@ type Config struct {
 	GiveUpAfter time.Duration
 	// CheckShard returns an error for clients if a shard is known to have no majority. A read then stops trying.
 	CheckShard func(replica.Group) error
+	// PieceBytes bounds a write that merges several batches, and is the size of the pieces of a large batch.
+	PieceBytes int
 	// OnWrite, if set, is called before each write is submitted and after it is applied. It is for tests.
 	OnWrite func(group replica.Group, w replica.Write, applied bool)
 }

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -13,21 +12,23 @@ import (
 )
 
 const (
-	// maxMergedBytes bounds a write that merges several batches.
-	maxMergedBytes = 1 << 20
-	// toleratedLag is how many writes this node's replica may be behind, and still be worth waiting for.
-	toleratedLag = 8
+	// maxFlights is how many writes may be under way at once.
+	maxFlights = 2
+	// maxWholePieces is the size, in pieces, up to which a batch is not cut up. Each replica
+	// writes a piece to its disk once more than it does a whole batch.
+	maxWholePieces = 4
 )
 
-// Writer puts one epoch's batches in a group's log, in order. One write is under way at
-// a time, and it carries all batches that were submitted during the one before.
+// Writer puts one epoch's batches in a group's log, in order. Through this node's replica,
+// the next write starts before the last is applied. Batches that must wait share a write,
+// and a large one takes several.
 //
 // A write that cannot be made ends the Writer's context. So whoever has waited for a
 // write must check that context before acting on it.
 type Writer struct {
 	// Conns has the links to other nodes, for reads too.
 	Conns Pool
-	// Mirror, if set, is called with each write once it is applied, and before the next starts.
+	// Mirror, if set, is called with each write once it is applied, in order. The pieces of a batch come as one write.
 	Mirror atomic.Pointer[func(replica.Write)]
 
 	cfg   *Config
@@ -36,22 +37,41 @@ type Writer struct {
 	group replica.Group
 	epoch uint64
 
-	barrier    *job
-	appliedSeq atomic.Uint64 // of the latest write that some replica has applied
-	wake       chan struct{}
-	stopped    chan struct{}
+	barrier     *job
+	appliedSeq  atomic.Uint64             // of the latest write that some replica has applied
+	latestStart atomic.Pointer[time.Time] // when that write started
+	wake        chan struct{}
+	stopped     chan struct{}
+
+	// These belong to the goroutine.
+	flights []flight
+	timeout *time.Timer // of the oldest flight
 
 	mu      sync.Mutex
 	queue   []*job // those that have not started
 	lastSeq uint64 // of the last write queued
 }
 
-// job is a write, or else a function to run between two writes.
+// job is a write, or a large batch, or else a function to run between two writes.
 type job struct {
-	write   replica.Write
+	write   replica.Write // for a large batch it is empty, and has the position of the first piece
+	large   []byte
+	offset  int    // of the next piece
+	lastSeq uint64 // of the job's last write
 	between func()
 	done    chan struct{}
 }
+
+// flight is a write that is under way.
+type flight struct {
+	job     *job
+	write   replica.Write
+	started time.Time
+	result  <-chan error // of this node's replica, or nil if that was not given the write
+}
+
+// mayBeFollowed reports whether the next write may start before this one is applied.
+func (f flight) mayBeFollowed() bool { return f.result != nil && !f.write.Position().IsBarrier() }
 
 // NewWriter starts a Writer, whose first write is the epoch's barrier. It runs until ctx
 // ends, and calls fail to end ctx if it cannot write.
@@ -65,6 +85,7 @@ func NewWriter(ctx context.Context, fail context.CancelCauseFunc, cfg *Config, g
 		epoch:   epoch,
 		wake:    make(chan struct{}, 1),
 		stopped: make(chan struct{}),
+		timeout: time.NewTimer(cfg.WriteTimeout),
 	}
 	w.barrier = &job{write: replica.NewWrite(replica.Position{Epoch: epoch})}
 	w.enqueue(w.barrier)
@@ -80,6 +101,13 @@ func (w *Writer) Position() replica.Position {
 	return replica.Position{Epoch: w.epoch, Seq: w.appliedSeq.Load()}
 }
 
+// WroteAfter reports whether a write that started after the given result of time.Now has
+// been applied. At that time, then, the group had no barrier of a later epoch.
+func (w *Writer) WroteAfter(t time.Time) bool {
+	started := w.latestStart.Load()
+	return started != nil && started.After(t)
+}
+
 // AwaitBarrier waits until no earlier epoch can write to the group. It reports false if the context ended first.
 func (w *Writer) AwaitBarrier() bool { return w.await(w.barrier) }
 
@@ -93,8 +121,14 @@ func (w *Writer) Submit(changes []byte) (await func()) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	j := w.writeWithRoom(len(changes))
-	j.write = j.write.Append(changes)
+	var j *job
+	if size := w.cfg.PieceBytes; len(changes) > maxWholePieces*size && w.group != replica.Members {
+		j = w.enqueueWrites((len(changes) + size - 1) / size)
+		j.large = changes
+	} else {
+		j = w.writeWithRoom(len(changes))
+		j.write = j.write.Append(changes)
+	}
 	return func() { w.await(j) }
 }
 
@@ -103,12 +137,18 @@ func (w *Writer) Submit(changes []byte) (await func()) {
 func (w *Writer) writeWithRoom(size int) *job {
 	if len(w.queue) > 0 {
 		last := w.queue[len(w.queue)-1]
-		if last != w.barrier && last.between == nil && len(last.write)+size <= maxMergedBytes {
+		if last != w.barrier && last.between == nil && last.large == nil && len(last.write)+size <= w.cfg.PieceBytes {
 			return last
 		}
 	}
-	w.lastSeq++
-	j := &job{write: replica.NewWrite(replica.Position{Epoch: w.epoch, Seq: w.lastSeq})}
+	return w.enqueueWrites(1)
+}
+
+// enqueueWrites queues a job that takes the next count positions. w.mu must be held.
+func (w *Writer) enqueueWrites(count int) *job {
+	j := &job{write: replica.NewWrite(replica.Position{Epoch: w.epoch, Seq: w.lastSeq + 1})}
+	w.lastSeq += uint64(count)
+	j.lastSeq = w.lastSeq
 	w.enqueue(j)
 	return j
 }
@@ -148,140 +188,136 @@ func (w *Writer) await(j *job) bool {
 	}
 }
 
-// dequeue waits for the next job. It returns nil once the context has ended.
-func (w *Writer) dequeue() *job {
+// run keeps writes under way, and finishes them in order.
+func (w *Writer) run() {
+	defer close(w.stopped)
+	defer w.timeout.Stop()
 	for w.ctx.Err() == nil {
-		w.mu.Lock()
-		if len(w.queue) > 0 {
-			j := w.queue[0]
-			w.queue = slices.Delete(w.queue, 0, 1)
-			w.mu.Unlock()
-			return j
+		if w.startNext() {
+			continue
 		}
-		w.mu.Unlock()
+		if err := w.awaitProgress(); err != nil {
+			w.fail(fmt.Errorf("cannot write to %v: %w", w.group, err))
+			return
+		}
+	}
+}
+
+// startNext starts the first queued job or its next piece, and reports whether it could.
+func (w *Writer) startNext() bool {
+	j, write := w.dequeue()
+	switch {
+	case j == nil:
+		return false
+	case j.between != nil:
+		j.between()
+		close(j.done)
+		return true
+	}
+	if w.cfg.OnWrite != nil {
+		w.cfg.OnWrite(w.group, write, false)
+	}
+	f := flight{job: j, write: write, started: time.Now()}
+	if local := w.cfg.Cluster.LocalReplica(w.group); local != nil && w.localKeepsUp(write) {
+		f.result = local.Propose(w.ctx, write)
+	}
+	w.flights = append(w.flights, f)
+	if len(w.flights) == 1 {
+		w.restartTimeout()
+	}
+	return true
+}
+
+// dequeue returns nil unless there is a job that may start beside the writes under way.
+func (w *Writer) dequeue() (*job, replica.Write) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) == 0 || len(w.flights) == maxFlights {
+		return nil, nil
+	}
+	j := w.queue[0]
+	if len(w.flights) > 0 && (j.between != nil || !w.flights[len(w.flights)-1].mayBeFollowed()) {
+		return nil, nil
+	}
+	write := j.write
+	if j.large != nil {
+		write = j.nextPiece(w.cfg.PieceBytes)
+	}
+	if j.offset == len(j.large) {
+		w.queue = slices.Delete(w.queue, 0, 1)
+	}
+	return j, write
+}
+
+// nextPiece cuts one from a large batch.
+func (j *job) nextPiece(size int) replica.Write {
+	at := j.write.Position()
+	at.Seq += uint64(j.offset / size)
+	piece := j.large[j.offset:min(j.offset+size, len(j.large))]
+	j.offset += len(piece)
+	return replica.NewPiece(at, piece, len(j.large))
+}
+
+func (w *Writer) restartTimeout() {
+	w.timeout.Reset(time.Duration(w.flights[0].write.TimeoutFactor()) * w.cfg.WriteTimeout)
+}
+
+// awaitProgress waits until the oldest write is applied, or another job is queued.
+func (w *Writer) awaitProgress() error {
+	if len(w.flights) == 0 {
 		select {
 		case <-w.wake:
 		case <-w.ctx.Done():
 		}
+		return nil
 	}
-	return nil
-}
-
-func (w *Writer) run() {
-	defer close(w.stopped)
-	for j := w.dequeue(); j != nil; j = w.dequeue() {
-		if j.between != nil {
-			j.between()
-		} else if err := w.write(j.write); err != nil {
-			w.fail(fmt.Errorf("cannot write to %v: %w", w.group, err))
-			return
-		}
-		close(j.done)
-	}
-}
-
-func (w *Writer) write(write replica.Write) error {
-	if w.cfg.OnWrite != nil {
-		w.cfg.OnWrite(w.group, write, false)
-	}
-	if err := w.replicate(write); err != nil {
-		return err
-	}
-	w.appliedSeq.Store(write.Position().Seq)
-	if mirror := w.Mirror.Load(); mirror != nil {
-		(*mirror)(write)
-	}
-	if w.cfg.OnWrite != nil {
-		w.cfg.OnWrite(w.group, write, true)
-	}
-	return nil
-}
-
-// replicate tries until some replica has applied a write. It never gives up on a barrier,
-// which waits for the shard to have a majority, nor on the members group.
-func (w *Writer) replicate(write replica.Write) error {
-	mayGiveUp := !write.Position().IsBarrier() && w.group != replica.Members
-	limit := time.Duration(write.TimeoutFactor()) * w.cfg.GiveUpAfter
-	start := time.Now()
-	for w.ctx.Err() == nil {
-		err := w.tryEachReplica(write)
-		if w.isFinal(err) || mayGiveUp && time.Since(start) > limit {
-			return err
-		}
-		w.cfg.pause(w.ctx)
-	}
-	return w.ctx.Err()
-}
-
-// isFinal reports whether, after this result, it is pointless to try another replica.
-func (w *Writer) isFinal(err error) bool {
-	return err == nil || errors.Is(err, replica.ErrStaleEpoch) || w.ctx.Err() != nil
-}
-
-// tryEachReplica starts with this node's, if that keeps up, because it can then be read at once.
-func (w *Writer) tryEachReplica(write replica.Write) error {
-	local := w.cfg.Cluster.LocalNode()
-	localFirst := w.localKeepsUp(write)
+	oldest := w.flights[0]
 	err := errNoReplica
-	if localFirst {
-		err = w.submitTo(local, write)
-	}
-	if w.isFinal(err) || w.group == replica.Members { // the SQL leader leads that group itself
-		return err
-	}
-	for _, node := range w.cfg.Cluster.Voters(w.group) {
-		if node == local && localFirst {
-			continue
+	if oldest.result != nil {
+		select {
+		case <-w.wake:
+			return nil
+		case <-w.ctx.Done():
+			return nil
+		case err = <-oldest.result:
+		case <-w.timeout.C:
 		}
-		err = w.submitTo(node, write)
-		if w.isFinal(err) {
-			break
-		}
+	}
+	if !w.isFinal(err) {
+		err = w.replicate(oldest.write, oldest.result != nil)
+	}
+	if err == nil {
+		w.finishOldest()
 	}
 	return err
 }
 
-// localKeepsUp reports whether this node has a replica that would apply a write, or refuse it, soon.
-func (w *Writer) localKeepsUp(write replica.Write) bool {
-	local := w.cfg.Cluster.LocalReplica(w.group)
-	if local == nil {
-		return false
+// finishOldest follows the application of the oldest write.
+func (w *Writer) finishOldest() {
+	f := w.flights[0]
+	w.flights = slices.Delete(w.flights, 0, 1)
+	seq := f.write.Position().Seq
+	w.appliedSeq.Store(seq)
+	w.latestStart.Store(&f.started)
+	endsJob := seq == f.job.lastSeq
+	if mirror := w.Mirror.Load(); mirror != nil && endsJob {
+		(*mirror)(f.job.whole())
 	}
-	if write.Position().IsBarrier() {
-		return w.cfg.Cluster.IsCurrent(w.group, local.ID)
+	if w.cfg.OnWrite != nil {
+		w.cfg.OnWrite(w.group, f.write, true)
 	}
-	status := local.Status()
-	has, needs := status.Applied.Position, w.Position()
-	switch {
-	case status.Leader == 0:
-		return false
-	case has.Epoch > needs.Epoch:
-		return true // it refuses at once
-	case has.Epoch == needs.Epoch:
-		return has.Seq+toleratedLag >= needs.Seq
+	if endsJob {
+		close(f.job.done)
 	}
-	return needs.IsBarrier() && status.Applied.Has(local.ID) // it is a member that has yet to apply the barrier
+	if len(w.flights) > 0 {
+		w.restartTimeout()
+	}
 }
 
-func (w *Writer) submitTo(node int, write replica.Write) error {
-	timeout := time.Duration(write.TimeoutFactor()) * w.cfg.WriteTimeout
-	if node == w.cfg.Cluster.LocalNode() {
-		return w.submitLocally(write, timeout)
+// whole returns all the job's batches as one write.
+func (j *job) whole() replica.Write {
+	if j.large != nil {
+		return j.write.Append(j.large)
 	}
-	conn, err := w.Conns.Get(node)
-	if err != nil {
-		return err
-	}
-	defer w.Conns.Put(conn)
-	return conn.submit(w.group, write, timeout)
-}
-
-func (w *Writer) submitLocally(write replica.Write, timeout time.Duration) error {
-	local := w.cfg.Cluster.LocalReplica(w.group)
-	if local == nil {
-		return replica.ErrStopped
-	}
-	ctx, cancel := context.WithTimeout(w.ctx, timeout)
-	defer cancel()
-	return local.Submit(ctx, write)
+	return j.write
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 	"google.golang.org/protobuf/proto"
 
@@ -18,6 +19,8 @@ type Applied struct {
 	Position Position `json:"position"`
 	Voters   []ID     `json:"voters"`
 	Learners []ID     `json:"learners,omitempty"`
+	// PieceBytes is how much the store holds of a batch whose last piece is yet to come.
+	PieceBytes int `json:"piece_bytes,omitempty"`
 }
 
 // Has reports whether a replica is in the group.
@@ -52,51 +55,168 @@ func ConvertIDs[To, From ~uint64](from []From) (to []To) {
 	return to
 }
 
-// apply writes committed entries to the store. That needs no sync, because the log can
-// repeat it. A change of members is synced all the same, so that a restart does not go
-// back to an earlier quorum.
-func (r *Replica) apply(entries []*pb.Entry) {
-	next := r.applied
-	b := r.store.NewBatch()
-	commit := storage.Batch.Write
-	for _, e := range entries {
-		next.Index, next.Term = e.GetIndex(), e.GetTerm()
-		if e.GetType() == pb.EntryConfChange {
-			next.Voters, next.Learners = r.applyConfChange(e)
-			commit = storage.Batch.Sync
+// applyJob is committed entries, as one of Raft's MsgStorageApply.
+type applyJob struct {
+	*pb.Message
+	members map[uint64]*pb.ConfState // what each change of members among them results in, by index
+}
+
+// queueApply takes committed entries from Raft. A follower at which nobody waits gathers
+// them for a while, to apply many in one batch.
+func (r *Replica) queueApply(m *pb.Message) {
+	job := applyJob{Message: m}
+	for _, e := range m.GetEntries() {
+		if e.GetType() != pb.EntryConfChange {
 			continue
 		}
-		w := Write(e.GetData()) // empty in the entry with which a Raft leader starts its term
-		if len(w) > 0 && w.Position().follows(next.Position) {
-			next.Position = w.Position()
-			for batch := range w.Batches() {
-				b.Merge(batch)
+		// Raft hears of the change now, because a snapshot could overtake it on the way to the store.
+		change := &pb.ConfChange{}
+		r.set.stopOnError(proto.Unmarshal(e.GetData(), change))
+		if job.members == nil {
+			job.members = map[uint64]*pb.ConfState{}
+		}
+		job.members[e.GetIndex()] = r.node.ApplyConfChange(change)
+	}
+	r.unapplied = append(r.unapplied, job)
+	if r.group == Members || r.soft.RaftState == raft.StateLeader || len(r.waiters) > 0 {
+		notify(r.applyWanted)
+	} else {
+		r.set.startDeferral()
+	}
+}
+
+// changeStore is the goroutine that applies entries, installs snapshots and truncates the log.
+func (r *Replica) changeStore() {
+	defer close(r.stopped)
+	for {
+		select {
+		case <-r.stop:
+			return
+		case <-r.applyWanted:
+		}
+		var jobs []applyJob
+		var snapshot *save
+		var mustTruncate bool
+		isRunning := r.do(func() {
+			jobs, snapshot, mustTruncate = r.unapplied, r.installing, r.mustTruncate
+			r.unapplied = nil
+			r.mustTruncate = false
+			r.applyDue = deadline(r.set.ticks + stallTicks*timeoutFactor(jobs))
+		})
+		if !isRunning {
+			return
+		}
+
+		r.apply(jobs) // they precede the snapshot, since Raft hands out none while it has one
+		if snapshot != nil {
+			r.install(snapshot)
+		}
+		r.reportApplied(jobs)
+		if mustTruncate {
+			r.truncate()
+		}
+	}
+}
+
+func timeoutFactor(jobs []applyJob) int {
+	factor := 1
+	for _, job := range jobs {
+		for _, e := range job.GetEntries() {
+			if w := writeOf(e); w != nil {
+				factor = max(factor, w.TimeoutFactor())
 			}
 		}
 	}
-	b.Put(next.record())
-	if next.Position.Epoch == r.applied.Position.Epoch {
-		commit(b)
-		r.advance(next, func() {})
-	} else { // a reader of the old epoch must not see the new one's writes
-		r.advance(next, func() { commit(b) })
+	return factor
+}
+
+// writeOf returns nil for a change of members, and for the entry with which a Raft leader starts its term.
+func writeOf(e *pb.Entry) Write {
+	if e.GetType() != pb.EntryNormal || len(e.GetData()) == 0 {
+		return nil
+	}
+	return e.GetData()
+}
+
+// apply writes committed entries to the store. That needs no sync, because the log can
+// repeat it. A change of members is synced all the same, so that a restart does not go
+// back to an earlier quorum.
+func (r *Replica) apply(jobs []applyJob) {
+	if len(jobs) == 0 {
+		return
+	}
+	next := r.stored
+	b := r.store.NewBatch()
+	mustSync := false
+	for _, job := range jobs {
+		for _, e := range job.GetEntries() {
+			if members := job.members[e.GetIndex()]; members != nil {
+				next.Voters, next.Learners = ConvertIDs[ID](members.GetVoters()), ConvertIDs[ID](members.GetLearners())
+				mustSync = true
+			}
+			if w := writeOf(e); w != nil && w.Position().follows(next.Position) {
+				b = r.applyWrite(b, w, &next)
+			}
+			next.Index, next.Term = e.GetIndex(), e.GetTerm()
+		}
+	}
+	r.commit(b, next)
+	if mustSync {
+		r.store.Sync()
 	}
 }
 
-func (r *Replica) applyConfChange(e *pb.Entry) (voters, learners []ID) {
-	change := &pb.ConfChange{}
-	r.set.stopOnError(proto.Unmarshal(e.GetData(), change))
-	conf := r.node.ApplyConfChange(change)
-	return ConvertIDs[ID](conf.GetVoters()), ConvertIDs[ID](conf.GetLearners())
+// applyWrite adds a write to a batch that leads to next. It returns the batch to go on with.
+func (r *Replica) applyWrite(b storage.Batch, w Write, next *Applied) storage.Batch {
+	piece, total := w.piece()
+	switch {
+	case w.Position().IsBarrier():
+		dropPieces(b, next) // the rest of them will never come
+	case piece == nil:
+		for changes := range w.Batches() {
+			b.Merge(changes)
+		}
+	case next.PieceBytes+len(piece) < total:
+		keepPiece(b, piece, next)
+	default:
+		r.commit(b, *next)
+		b = r.joinPieces(piece, total)
+		dropPieces(b, next)
+	}
+	next.Position = w.Position()
+	return b
 }
 
-// advance makes next the applied state, and keeps readers out while changeStore runs.
+// commit writes a batch that takes the store to next.
+func (r *Replica) commit(b storage.Batch, next Applied) {
+	b.Put(next.record())
+	if next.Position.Epoch == r.stored.Position.Epoch {
+		b.Write()
+		r.advance(next, func() {})
+	} else { // a reader of the old epoch must not see the new one's writes
+		r.advance(next, b.Write)
+	}
+}
+
+// advance makes next the stored state, and keeps readers out while changeStore runs.
 func (r *Replica) advance(next Applied, changeStore func()) {
 	r.readMu.Lock()
+	defer r.readMu.Unlock()
 	changeStore()
-	r.applied = next
-	r.readMu.Unlock()
-	r.waiters = slices.DeleteFunc(r.waiters, r.finishWaiter)
+	r.stored = next
+}
+
+// reportApplied tells Raft and the waiters what the store now holds.
+func (r *Replica) reportApplied(jobs []applyJob) {
+	r.do(func() {
+		r.applyDue = noDeadline
+		r.applied = r.stored
+		r.publishStatus()
+		for _, job := range jobs {
+			r.respond(job.GetResponses())
+		}
+		r.waiters = slices.DeleteFunc(r.waiters, r.finishWaiter)
+	})
 }
 
 // Read calls open with the store, if that covers the position. The iterators and
@@ -107,7 +227,7 @@ func (r *Replica) Read(at Position, open func(*storage.Store) error) error {
 	if r.closed {
 		return ErrStopped
 	}
-	if err := r.applied.Position.covers(at); err != nil {
+	if err := r.stored.Position.covers(at); err != nil {
 		return err
 	}
 	return open(r.store)
@@ -117,7 +237,7 @@ func (r *Replica) Read(at Position, open func(*storage.Store) error) error {
 func (r *Replica) Freeze() *storage.Frozen {
 	r.readMu.RLock()
 	defer r.readMu.RUnlock()
-	if r.closed || r.applied.Index == 0 {
+	if r.closed || r.stored.Index == 0 {
 		return nil
 	}
 	return r.store.Freeze()

@@ -23,7 +23,8 @@ const (
 	entryOverhead = 256 // about the memory that an entry takes beside its data
 )
 
-// raftLog is a group's log. All of it is in memory as well as on disk.
+// raftLog is a group's log. All of it is in memory as well as on disk. Set.raftMu guards it,
+// apart from lastSaved and the methods that only fill a batch.
 type raftLog struct {
 	*raft.MemoryStorage
 	set     *Set
@@ -31,6 +32,8 @@ type raftLog struct {
 	applied *Applied
 	hard    *pb.HardState // the latest, of which the disk may have an older Commit
 	bytes   int           // about the memory that the entries take
+
+	lastSaved uint64 // the last index on disk; it belongs to whoever runs the group's current save
 }
 
 func (l *raftLog) name(part string) string { return l.group.key() + part }
@@ -66,8 +69,11 @@ func (l *raftLog) load() error {
 	l.bytes = memorySize(entries)
 	term, err := l.Term(l.applied.Index)
 	if err != nil || term != l.applied.Term {
-		l.reset() // the store was bootstrapped, or took a snapshot, just before a stop
+		// The store was bootstrapped, or took a snapshot, just before a stop.
+		l.resetOnDisk(*l.applied)
+		l.resetInMemory()
 	}
+	l.lastSaved, _ = l.LastIndex()
 	l.hard.Commit = new(max(l.hard.GetCommit(), l.applied.Index))
 	l.hard.Term = new(max(l.hard.GetTerm(), l.applied.Term))
 	return l.SetHardState(l.hard)
@@ -133,22 +139,34 @@ func (l *raftLog) contradicts(m *pb.Message) (index uint64, differs bool) {
 // Snapshot describes the store, which is what a follower is sent.
 func (l *raftLog) Snapshot() (*pb.Snapshot, error) { return l.applied.snapshot(), nil }
 
-// save makes the hard state and the entries durable.
-func (l *raftLog) save(entries []*pb.Entry) {
-	b := l.set.logs.NewBatch()
-	b.Put(l.record(l.name(hardStateName), l.hard))
-	if len(entries) > 0 {
-		first := entries[0].GetIndex()
-		last, _ := l.LastIndex()
-		if first <= last { // a new leader overwrites uncommitted entries
-			l.bytes -= memorySize(l.slice(first, last))
-			b.DeleteRecords(storage.RaftLogRecord, l.entryName(first), l.entryName(math.MaxUint64))
-		}
+// stage adds entries to a batch of the store of logs.
+func (l *raftLog) stage(b storage.Batch, entries []*pb.Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	if first := entries[0].GetIndex(); first <= l.lastSaved { // a new leader overwrites uncommitted entries
+		b.DeleteRecords(storage.RaftLogRecord, l.entryName(first), l.entryName(math.MaxUint64))
 	}
 	for _, e := range entries {
 		b.Put(l.record(l.entryName(e.GetIndex()), e))
+		l.lastSaved = e.GetIndex()
 	}
-	b.Sync()
+}
+
+func (l *raftLog) stageHardState(b storage.Batch, hard *pb.HardState) {
+	b.Put(l.record(l.name(hardStateName), hard))
+}
+
+// appendSaved adds entries that have become durable.
+func (l *raftLog) appendSaved(entries []*pb.Entry) {
+	if len(entries) == 0 {
+		return
+	}
+	first := entries[0].GetIndex()
+	last, _ := l.LastIndex()
+	if first <= last {
+		l.bytes -= memorySize(l.slice(first, last))
+	}
 	l.set.stopOnError(l.Append(entries))
 	l.bytes += memorySize(entries)
 }
@@ -159,9 +177,13 @@ func (l *raftLog) slice(first, last uint64) []*pb.Entry {
 	return entries
 }
 
-// reset empties the log, to go on from where the store is.
-func (l *raftLog) reset() {
-	l.deleteEntries(l.applied.Index, l.applied.Term, math.MaxUint64).Sync()
+// resetOnDisk empties the log, to go on from where the store is. resetInMemory must follow.
+func (l *raftLog) resetOnDisk(from Applied) {
+	l.deleteEntries(from.Index, from.Term, math.MaxUint64).Sync()
+	l.lastSaved = from.Index
+}
+
+func (l *raftLog) resetInMemory() {
 	l.MemoryStorage = raft.NewMemoryStorage()
 	l.bytes = 0
 	l.set.stopOnError(l.ApplySnapshot(l.applied.snapshot()))
@@ -175,14 +197,13 @@ func (l *raftLog) deleteEntries(baseIndex, baseTerm, below uint64) storage.Batch
 	return b
 }
 
-// truncate drops entries up to the index limit, but leaves about keep bytes of the log.
-// The store must durably hold the effects of those entries.
-func (l *raftLog) truncate(limit uint64, keep int) {
+// compact drops entries up to the index limit from memory, but leaves about keep bytes of
+// the log. It returns the last that it dropped, or nil.
+func (l *raftLog) compact(limit uint64, keep int) (base *pb.Entry) {
 	first, _ := l.FirstIndex()
 	if limit < first {
-		return
+		return nil
 	}
-	var base *pb.Entry
 	for _, e := range l.slice(first, limit) {
 		if l.bytes <= keep {
 			break
@@ -191,7 +212,7 @@ func (l *raftLog) truncate(limit uint64, keep int) {
 		l.bytes -= len(e.GetData()) + entryOverhead
 	}
 	if base != nil {
-		l.deleteEntries(base.GetIndex(), base.GetTerm(), base.GetIndex()+1).Write()
 		l.set.stopOnError(l.Compact(base.GetIndex()))
 	}
+	return base
 }

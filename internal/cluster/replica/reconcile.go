@@ -23,8 +23,7 @@ const caughtUpEntries = 64
 // Reconcile takes one step towards the goal, if this replica leads. A new replica
 // joins as a learner, and has a vote before an old one goes.
 func (r *Replica) Reconcile(goal Goal) {
-	r.tryDo(func() {
-		r.processReady() // a new ID comes from the last log index, so the log must be complete
+	r.do(func() {
 		if r.mayReconfigure() {
 			r.reconcile(goal)
 		}
@@ -33,7 +32,7 @@ func (r *Replica) Reconcile(goal Goal) {
 
 // TransferLeadership passes the lead to a replica on one of the nodes, if this one has it.
 func (r *Replica) TransferLeadership(nodes []int) {
-	r.tryDo(func() {
+	r.do(func() {
 		if r.mayReconfigure() {
 			r.transfer(func(id ID) bool { return slices.Contains(nodes, id.Node()) })
 		}
@@ -64,8 +63,7 @@ func (r *Replica) reconcile(goal Goal) {
 	for _, node := range goal.Nodes {
 		if !slices.ContainsFunc(slices.Concat(voters, learners), func(id ID) bool { return id.Node() == node }) {
 			if !goal.Postponed {
-				last, _ := r.log.LastIndex()
-				r.proposeChange(pb.ConfChangeAddLearnerNode, NewID(node, last+1))
+				r.proposeChange(pb.ConfChangeAddLearnerNode, NewID(node, r.lastIndex+1))
 			}
 			return
 		}

@@ -5,19 +5,20 @@
 // A group's log holds [Write]s: storage batches, numbered by the SQL leader that wrote
 // them. Submit one to any replica, and Read any replica that has applied it. Nothing
 // here knows what the batches mean, or how messages travel.
+//
+// Raft itself runs on whichever goroutine brings a message, a proposal or a tick, under a
+// mutex that is never held for I/O (ready.go). One goroutine saves the logs of all groups
+// with one sync (save.go), and each replica has one that changes its store (apply.go).
 package replica
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
-	"go.etcd.io/raft/v3/tracker"
 
 	"github.com/txdb/txdb/storage"
 )
@@ -27,48 +28,56 @@ const (
 	electionTicks = 10
 	// reproposeTicks is how long a proposal may go unapplied before it is repeated.
 	reproposeTicks = 5
-	inboxDepth     = 1024
-	// A log is cut back to Config.LogBytes when it has twice that. For a follower
-	// that is catching up, it may grow to this many times as much.
-	catchUpFactor = 32
-	// catchUpTicks is how long such a follower may be silent, as while it installs a snapshot.
-	catchUpTicks = 15 * electionTicks
+	// stallTicks is how long one write to the disk may take. A replica that waits longer
+	// falls silent, so that its group goes on without it.
+	stallTicks = 6 * electionTicks
+	// maxMessageBytes bounds a message of several entries.
+	maxMessageBytes = 1 << 20
+	// maxBacklogBytes bounds the committed entries that a replica has yet to apply.
+	maxBacklogBytes = 16 << 20
 )
 
-// Replica is one copy of a group's store. One goroutine runs its Raft node.
+// Replica is one copy of a group's store.
 type Replica struct {
 	ID    ID
 	set   *Set
 	group Group
 	store *storage.Store
 
-	inbox         chan func() // work for the goroutine
-	stop, stopped chan struct{}
+	applyWanted   chan struct{} // wakes the goroutine that changes the store
+	stop, stopped chan struct{} // of that goroutine
 	status        atomic.Pointer[Status]
+
+	// readMu is held to change stored and closed, and to change the store in a way
+	// that a reader of the previous position must not see.
+	readMu sync.RWMutex
+	stored Applied // what the store holds
+	closed bool
+
+	// Set.raftMu guards the rest.
+	node          *raft.RawNode
+	log           raftLog
+	soft          raft.SoftState
+	applied       Applied // stored, as far as Raft has been told
+	lastIndex     uint64  // of the log, with the entries that are yet to be saved
+	halted        bool
+	peers         map[ID]*peer
+	waiters       []*waiter
 	confirmations confirmations
 
-	// readMu is held to change applied and closed, and to change the store in a way
-	// that a reader of the previous position must not see.
-	readMu  sync.RWMutex
-	applied Applied
-	closed  bool
-
-	// The rest belongs to the goroutine.
-	node      *raft.RawNode
-	log       raftLog
-	soft      raft.SoftState
-	ticks     int
-	lastHeard map[ID]int // the tick of each replica's last message
-	waiters   []*waiter
-	incoming  *storage.Replacement // the data of the snapshot that Raft is being given
+	// The work that waits for the disk.
+	unsaved      int // how many of its saves have not ended
+	unapplied    []applyJob
+	applyDue     deadline
+	mustTruncate bool
+	incoming     *incomingSnapshot // the one that Raft is being given
+	installing   *save             // has a snapshot, and so is left to the goroutine that changes the store
+	parked       []*save           // those that must wait for it
 
 	// These serve throttle.go.
-	proposer     ID  // the other replica that last forwarded a proposal
-	proposerTick int // when it did
-	deferred     []*pb.Message
-	deferredDue  <-chan time.Time
-	// Whether a tick, or a Confirmation, caused the heartbeats that are yet to be sent.
-	ticked, confirming bool
+	proposer     ID   // the other replica that last forwarded a proposal
+	proposerTick int  // when it did
+	confirming   bool // a Confirmation caused the heartbeats that are yet to be sent
 }
 
 // Status is what a replica knows of its group.
@@ -96,17 +105,17 @@ func (s *Set) start(group Group, id ID) (*Replica, error) {
 		return nil, err
 	}
 	r := &Replica{
-		ID:        id,
-		set:       s,
-		group:     group,
-		store:     store,
-		applied:   applied,
-		lastHeard: map[ID]int{},
-		inbox:     make(chan func(), inboxDepth),
-		stop:      make(chan struct{}),
-		stopped:   make(chan struct{}),
+		ID:          id,
+		set:         s,
+		group:       group,
+		store:       store,
+		stored:      applied,
+		applied:     applied,
+		peers:       map[ID]*peer{},
+		applyWanted: make(chan struct{}, 1),
+		stop:        make(chan struct{}),
+		stopped:     make(chan struct{}),
 	}
-	r.confirmations.wanted = make(chan struct{}, 1)
 	r.log = raftLog{set: s, group: group, applied: &r.applied}
 	if err := r.log.load(); err != nil {
 		return nil, err
@@ -115,11 +124,14 @@ func (s *Set) start(group Group, id ID) (*Replica, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.isSoleVoter() {
-		_ = r.node.Campaign() // it only saves waiting for the timeout
-	}
+	r.lastIndex = r.log.lastSaved
 	r.publishStatus()
-	go r.run()
+	go r.changeStore()
+	r.do(func() {
+		if r.isSoleVoter() {
+			_ = r.node.Campaign() // it only saves waiting for the timeout
+		}
+	})
 	return r, nil
 }
 
@@ -134,17 +146,20 @@ func (r *Replica) raftConfig() *raft.Config {
 		PreVote:                   true,
 		CheckQuorum:               true,
 		StepDownOnRemoval:         true,
-		MaxSizePerMsg:             1 << 20,
+		AsyncStorageWrites:        true,
+		MaxSizePerMsg:             maxMessageBytes,
 		MaxCommittedSizePerReady:  4 << 20,
-		MaxUncommittedEntriesSize: 64 << 20,
-		MaxInflightMsgs:           64,
-		MaxInflightBytes:          16 << 20,
+		MaxUncommittedEntriesSize: 32 << 20,
+		MaxInflightMsgs:           256,
+		MaxInflightBytes:          8 << 20,
 	}
 }
 
 func (r *Replica) isSoleVoter() bool { return slices.Equal(r.applied.Voters, []ID{r.ID}) }
 
+// close returns once the replica writes no more to its log or its store.
 func (r *Replica) close() {
+	r.halt()
 	close(r.stop)
 	<-r.stopped
 	r.readMu.Lock()
@@ -152,98 +167,60 @@ func (r *Replica) close() {
 	r.closed = true
 }
 
-// do queues work for the replica's goroutine.
-func (r *Replica) do(ctx context.Context, work func()) error {
-	select {
-	case r.inbox <- work:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-r.stopped:
-		return ErrStopped
+func (r *Replica) halt() {
+	s := r.set
+	s.saveMu.Lock()
+	defer s.saveMu.Unlock()
+	s.raftMu.Lock()
+	defer s.raftMu.Unlock()
+	r.halted = true
+	r.confirmations.close()
+	for _, w := range r.waiters {
+		w.result <- ErrStopped
 	}
-}
-
-// tryDo is do for work that may be lost.
-func (r *Replica) tryDo(work func()) {
-	select {
-	case r.inbox <- work:
-	default:
-	}
-}
-
-func (r *Replica) run() {
-	defer close(r.stopped)
-	defer r.confirmations.close()
-	ticker := time.NewTicker(r.set.cfg.Tick)
-	defer ticker.Stop()
-	for {
-		r.processReady()
-		select {
-		case <-r.stop:
-			return
-		case <-ticker.C:
-			r.tick()
-		case <-r.deferredDue:
-			r.sendDeferred()
-		case <-r.confirmations.wanted:
-		case work := <-r.inbox:
-			work()
-		}
-		for range len(r.inbox) {
-			work := <-r.inbox
-			work()
-		}
-	}
+	r.waiters = nil
 }
 
 func (r *Replica) tick() {
-	r.ticks++
-	r.ticked = true
 	r.node.Tick()
 	r.repropose(reproposeTicks)
-	if keep := r.set.cfg.LogBytes; r.log.bytes > 2*keep {
-		r.truncate(keep)
+	r.mustTruncate = r.log.bytes > 2*r.set.cfg.LogBytes
+	if r.mustTruncate || len(r.unapplied) > 0 {
+		notify(r.applyWanted)
 	}
 }
 
-// truncate cuts the log back to keep bytes. A leader keeps more for the followers that are catching up.
-func (r *Replica) truncate(keep int) {
-	limit := r.applied.Index
-	if r.soft.RaftState == raft.StateLeader && r.log.bytes < catchUpFactor*keep {
-		r.node.WithProgress(func(id uint64, _ raft.ProgressType, p tracker.Progress) {
-			if p.State != tracker.StateReplicate {
-				p.Match = max(p.PendingSnapshot, p.Next-1)
-			}
-			if r.heardWithin(ID(id), catchUpTicks) {
-				limit = min(limit, p.Match)
-			}
-		})
+// isStalled reports whether the replica has waited so long for its disk that it must neither send nor receive.
+func (r *Replica) isStalled() bool {
+	return r.set.saveDue.hasPassed(r.set.ticks) || r.applyDue.hasPassed(r.set.ticks)
+}
+
+// isBacklogged reports whether the store is so far behind the log that no more entries may come in.
+func (r *Replica) isBacklogged() bool {
+	if r.log.bytes <= maxBacklogBytes {
+		return false
 	}
-	first, _ := r.log.FirstIndex()
-	if limit >= first {
-		r.store.Sync()
-		r.log.truncate(limit, keep)
-	}
+	last, _ := r.log.LastIndex()
+	last = min(last, r.log.hard.GetCommit())
+	return last > r.applied.Index && memorySize(r.log.slice(r.applied.Index+1, last)) > maxBacklogBytes
 }
 
 func (r *Replica) isResponsive(id ID) bool { return r.heardWithin(id, electionTicks/2) }
 
 func (r *Replica) heardWithin(id ID, ticks int) bool {
-	last, ok := r.lastHeard[id]
-	return id == r.ID || ok && r.ticks-last < ticks
+	p := r.peers[id]
+	return id == r.ID || p != nil && p.wasHeard && r.set.ticks-p.lastHeard < ticks
 }
 
-// step gives Raft a message from another replica.
+// step gives Raft a message from another replica, or loses it.
 func (r *Replica) step(m *pb.Message) {
+	if r.halted || r.isStalled() || len(m.GetEntries()) > 0 && r.isBacklogged() {
+		return
+	}
 	if index, differs := r.log.contradicts(m); differs {
 		r.stopDiverged(fmt.Sprintf("node %d leads, and has another entry at the committed index %d", ID(m.GetFrom()).Node(), index))
 	}
-	r.lastHeard[ID(m.GetFrom())] = r.ticks
-	if m.GetType() == pb.MsgProp {
-		r.proposer = ID(m.GetFrom())
-		r.proposerTick = r.ticks
-	}
+	r.noteMessage(m)
 	_ = r.node.Step(m) // it refuses what comes from a replica that was removed, or has no leader to go to
 }
 
@@ -252,67 +229,6 @@ func (r *Replica) stopDiverged(cause string) {
 	r.set.cfg.Dir.Fatal(fmt.Errorf("the replica of %v disagrees with its group: %s. "+
 		"Some node has run on an old copy of its directory. "+
 		"Keep this directory, which may hold commits that the others lack, and start the node with an empty one", r.group, cause))
-}
-
-// processReady does all that Raft has asked for.
-func (r *Replica) processReady() {
-	for {
-		r.startConfirmation()
-		if !r.node.HasReady() {
-			return
-		}
-		ready := r.node.Ready()
-		r.handle(ready)
-		r.node.Advance(ready)
-		if ready.SoftState != nil && ready.Lead != raft.None {
-			r.repropose(0) // the new leader may not have the proposals
-		}
-	}
-}
-
-// handle saves, sends and applies what one Ready holds.
-func (r *Replica) handle(ready raft.Ready) {
-	before := r.log.hard
-	if ready.SoftState != nil {
-		r.soft = *ready.SoftState
-	}
-	if ready.HardState != nil {
-		r.log.hard = ready.HardState
-	}
-	newTerm := r.log.hard.GetTerm() != before.GetTerm()
-	if newTerm || ready.SoftState != nil {
-		r.publishStatus()
-	}
-	r.finishConfirmation(ready.ReadStates)
-	// A leader may send before it saves, so that its followers sync while it does. That is
-	// safe because it counts itself towards a majority only after Advance.
-	sendsFirst := r.soft.RaftState == raft.StateLeader && !newTerm
-	if sendsFirst {
-		r.send(r.throttle(ready))
-	}
-	if !raft.IsEmptySnap(ready.Snapshot) {
-		r.install(before.GetCommit())
-	}
-	if ready.MustSync {
-		r.log.save(ready.Entries)
-	}
-	if !sendsFirst {
-		r.send(ready.Messages)
-	}
-	if len(ready.CommittedEntries) > 0 {
-		r.apply(ready.CommittedEntries)
-		r.publishStatus()
-	}
-}
-
-func (r *Replica) send(messages []*pb.Message) {
-	for _, m := range messages {
-		if m.GetType() == pb.MsgSnap {
-			r.sendSnapshot(m)
-		} else if !r.set.cfg.Transport.Send(r.group, m) {
-			r.node.ReportUnreachable(m.GetTo())
-		}
-	}
 }
 
 func (r *Replica) publishStatus() {

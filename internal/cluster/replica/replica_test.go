@@ -3,6 +3,7 @@ package replica_test
 import (
 	"errors"
 	"testing"
+	"time"
 
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/internal/cluster/replica/replicatest"
@@ -45,7 +46,7 @@ func TestConfirmationHoldsOnlyForTheLeadersTerm(t *testing.T) {
 	if err := r.Submit(t.Context(), replica.NewWrite(replica.Position{Epoch: 1})); err != nil {
 		t.Fatal(err)
 	}
-	c := r.Confirm()
+	c := r.Confirm(time.Now())
 	<-c.Done()
 	if term := r.Status().Term; !c.Led(term) || c.Led(term-1) {
 		t.Errorf("the confirmation is not for term %d alone", term)

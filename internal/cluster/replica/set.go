@@ -3,6 +3,7 @@ package replica
 import (
 	"encoding/binary"
 	"fmt"
+	"io"
 	"log/slog"
 	"maps"
 	"sync"
@@ -18,8 +19,8 @@ import (
 type Transport interface {
 	// Send must not block. It may lose the message, and returns false if it knows that it has.
 	Send(Group, *pb.Message) bool
-	// SendSnapshot sends a whole store to the other node's Receive, and waits until that has returned.
-	SendSnapshot(Group, *pb.Message, storage.Source) error
+	// SendSnapshot passes the bytes that write writes to the other node's Receive, and waits until that has returned.
+	SendSnapshot(group Group, m *pb.Message, write func(io.Writer) error) error
 }
 
 // Config describes a Set to Open.
@@ -43,6 +44,26 @@ type Set struct {
 
 	mu     sync.Mutex   // held to add or drop a replica
 	latest map[Group]ID // the highest ID that each group has had here; nil once closed
+
+	workers    sync.WaitGroup
+	stop       chan struct{}
+	strays     chan Message // for replicas that this node does not have
+	saveWanted chan struct{}
+	saveMu     sync.Mutex // held while logs are saved; is taken before raftMu
+
+	// raftMu guards the Raft state of all replicas, and the rest. It is never held for I/O.
+	raftMu      sync.Mutex
+	ticks       int
+	saves       []*save // those that have not started
+	saveDue     deadline
+	deferral    *time.Timer // calls doDeferred
+	hasDeferred bool        // it is running
+}
+
+// Message is a message of Raft's, with its group.
+type Message struct {
+	Group Group
+	*pb.Message
 }
 
 // Each group that has ever had a replica here has a record of the latest: 8 bytes of ID,
@@ -62,8 +83,15 @@ func latestRecord(group Group, id ID, state byte) storage.Record {
 
 // Open starts the replicas that the directory has. Close must follow, also after an error.
 func Open(cfg Config) (s *Set, err error) {
-	s = &Set{cfg: cfg, latest: map[Group]ID{}}
+	s = &Set{
+		cfg:        cfg,
+		latest:     map[Group]ID{},
+		stop:       make(chan struct{}),
+		strays:     make(chan Message, storage.MaxShards),
+		saveWanted: make(chan struct{}, 1),
+	}
 	s.replicas.Store(&map[Group]*Replica{})
+	s.deferral = time.AfterFunc(cfg.Tick, s.doDeferred)
 	s.logs, err = cfg.Dir.Logs()
 	if err != nil {
 		return s, err
@@ -83,6 +111,9 @@ func Open(cfg Config) (s *Set, err error) {
 			return s, err
 		}
 	}
+	s.workers.Go(s.runTicks)
+	s.workers.Go(s.saveLogs)
+	s.workers.Go(s.createReplicas)
 	return s, nil
 }
 
@@ -183,10 +214,42 @@ func (s *Set) Get(group Group) *Replica { return s.All()[group] }
 // All returns the replicas, in a map that must not be changed.
 func (s *Set) All() map[Group]*Replica { return *s.replicas.Load() }
 
-// Deliver takes a message from another node, or loses it.
-func (s *Set) Deliver(group Group, m *pb.Message) {
-	if r := s.recipient(group, m); r != nil && m.GetType() != pb.MsgSnap {
-		r.tryDo(func() { r.step(m) })
+// Deliver takes messages from another node, or loses them. It does not wait for the disk.
+func (s *Set) Deliver(messages ...Message) {
+	s.raftMu.Lock()
+	defer s.raftMu.Unlock()
+	all := s.All()
+	for _, m := range messages {
+		r := all[m.Group]
+		switch {
+		case m.GetType() == pb.MsgSnap: // it comes with its data, to Receive
+		case r != nil && r.ID == ID(m.GetTo()):
+			r.step(m.Message)
+		case m.GetType() == pb.MsgHeartbeat || m.GetType() == pb.MsgApp:
+			select {
+			case s.strays <- m:
+			default:
+			}
+		}
+	}
+	for _, m := range messages {
+		if r := all[m.Group]; r != nil {
+			r.processReady()
+		}
+	}
+}
+
+// createReplicas creates those that leaders send messages to.
+func (s *Set) createReplicas() {
+	for {
+		select {
+		case <-s.stop:
+			return
+		case m := <-s.strays:
+			if r := s.recipient(m.Group, m.Message); r != nil {
+				r.do(func() { r.step(m.Message) })
+			}
+		}
 	}
 }
 
@@ -225,5 +288,8 @@ func (s *Set) Close() {
 	for _, r := range s.All() {
 		r.close()
 	}
+	close(s.stop)
+	s.workers.Wait()
 	s.sending.Wait()
+	s.deferral.Stop()
 }

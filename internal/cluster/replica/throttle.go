@@ -1,79 +1,154 @@
 package replica
 
+// A leader needs answers only from a majority. It defers the entries for its other
+// followers, so that each saves many with one sync. It also defers the news of a commit,
+// which the next entries carry anyway. To Raft those messages are merely late.
+
 import (
 	"cmp"
 	"slices"
-	"time"
 
-	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
-// A leader needs answers only from a majority. It defers the entries for its other
-// followers, and sends them this many times a tick, so that each saves many with one sync.
-const deferredSendsPerTick = 8
+const (
+	// deferralsPerTick is how many times a tick the deferred work is done.
+	deferralsPerTick = 8
+	// maxDeferredBytes is the size at which a message is worth a sync of its own.
+	maxDeferredBytes = 256 << 10
+)
 
-// throttle returns those of a leader's messages that somebody waits for, and defers or
-// drops the others. To Raft they are late or lost, which the next heartbeat makes up for.
-func (r *Replica) throttle(ready raft.Ready) (urgent []*pb.Message) {
-	isShard := r.group != Members
-	commitsOnlyWrites := len(ready.CommittedEntries) > 0 && !slices.ContainsFunc(ready.CommittedEntries, isRaftsOwn)
-	heartbeatsOnlyConfirm := r.confirming && !r.ticked
-	r.confirming = false
-	r.ticked = false
-	quorum := r.quorumFollowers()
+// peer is what a replica knows of another.
+type peer struct {
+	wasHeard  bool
+	lastHeard int // the tick of its last message
 
-	for _, m := range ready.Messages {
-		to := ID(m.GetTo())
-		isAppend := m.GetType() == pb.MsgApp
-		inQuorum := slices.Contains(quorum, to)
+	deferred      *pb.Message // an append
+	deferredBytes int
+	// The last index that it was sent, that it had been sent when the last deferral ended, and that it has saved.
+	sent, owed, saved uint64
+	isLate            bool // it did not save what it owed within a deferral
+}
+
+func (r *Replica) peer(id ID) *peer {
+	if r.peers[id] == nil {
+		r.peers[id] = &peer{}
+	}
+	return r.peers[id]
+}
+
+func (r *Replica) noteMessage(m *pb.Message) {
+	p := r.peer(ID(m.GetFrom()))
+	p.wasHeard = true
+	p.lastHeard = r.set.ticks
+	switch {
+	case m.GetType() == pb.MsgAppResp && !m.GetReject():
+		p.saved = max(p.saved, m.GetIndex())
+	case m.GetType() == pb.MsgProp:
+		r.proposer = ID(m.GetFrom())
+		r.proposerTick = r.set.ticks
+	}
+}
+
+// sendOrDefer sends an append at once if somebody waits for it.
+func (r *Replica) sendOrDefer(m *pb.Message) {
+	to := ID(m.GetTo())
+	p := r.peer(to)
+	isUrgent := r.group == Members || r.isProposer(to) || len(m.Entries) > 0 && r.isInQuorum(to)
+	bytes := memorySize(m.Entries)
+	if first := p.deferred; first != nil && continues(m, first) {
+		m.Index, m.LogTerm = first.Index, first.LogTerm
+		m.Entries = append(first.Entries, m.Entries...)
+	} else {
+		r.sendDeferred(p) // entries must arrive in order
+		m.Entries = slices.Clip(m.Entries)
+	}
+	p.deferred = m
+	p.deferredBytes += bytes
+	if isUrgent || p.deferredBytes >= maxDeferredBytes {
+		r.sendDeferred(p)
+	} else {
+		r.set.startDeferral()
+	}
+}
+
+// continues reports whether an append starts where an earlier one of the same leader ends.
+func continues(m, earlier *pb.Message) bool {
+	return m.GetTerm() == earlier.GetTerm() && m.GetIndex() == indexAfter(earlier)
+}
+
+// indexAfter returns the last index that a follower has after an append.
+func indexAfter(m *pb.Message) uint64 { return m.GetIndex() + uint64(len(m.Entries)) }
+
+func (r *Replica) sendDeferred(p *peer) {
+	m := p.deferred
+	if m == nil {
+		return
+	}
+	p.deferred = nil
+	p.deferredBytes = 0
+	p.sent = indexAfter(m)
+	r.send(m)
+}
+
+func (s *Set) startDeferral() {
+	if !s.hasDeferred {
+		s.hasDeferred = true
+		s.deferral.Reset(s.cfg.Tick / deferralsPerTick)
+	}
+}
+
+// doDeferred sends and applies what all groups have put off, so that it shares messages and syncs.
+func (s *Set) doDeferred() {
+	s.raftMu.Lock()
+	defer s.raftMu.Unlock()
+	s.hasDeferred = false
+	for _, r := range s.All() {
+		if r.halted {
+			continue
+		}
+		for _, p := range r.peers {
+			r.sendDeferred(p)
+			p.isLate = p.saved < p.owed
+			p.owed = p.sent
+		}
+		if len(r.unapplied) > 0 {
+			notify(r.applyWanted)
+		}
+	}
+}
+
+// isProposer reports whether a replica has lately forwarded a proposal, and so waits to apply.
+func (r *Replica) isProposer(id ID) bool {
+	return id == r.proposer && r.set.ticks-r.proposerTick < electionTicks/2
+}
+
+// isInQuorum reports whether a follower is among just enough voters to make a majority with the leader.
+func (r *Replica) isInQuorum(id ID) bool {
+	voters := r.applied.Voters
+	preferred := 0
+	for _, other := range voters {
+		if other != r.ID && r.compareFollowers(other, id) < 0 {
+			preferred++
+		}
+	}
+	return preferred < len(voters)/2 && slices.Contains(voters, id)
+}
+
+// compareFollowers puts first the one that proposes, and then those that keep up. The
+// number of the node decides the rest, so that all groups choose alike and share its syncs.
+func (r *Replica) compareFollowers(a, b ID) int {
+	const proposes, keepsUp, late, silent = 0, 1, 2, 3
+	rank := func(id ID) int {
 		switch {
-		case m.GetType() == pb.MsgHeartbeat && heartbeatsOnlyConfirm && !inQuorum:
-			// Dropped: a Confirmation needs only a majority.
-		case isAppend && isShard && commitsOnlyWrites && len(m.GetEntries()) == 0 && to != r.proposer:
-			// Dropped: it only announces a commit, which only the proposer waits for.
-		case isAppend && isShard && !inQuorum:
-			r.deferMessage(m)
-		default:
-			if isAppend && r.hasDeferredFor(to) {
-				r.sendDeferred() // entries must arrive in order
-			}
-			urgent = append(urgent, m)
+		case !r.heardWithin(id, 2):
+			return silent
+		case r.isProposer(id):
+			return proposes
+		case r.peers[id].isLate:
+			return late
 		}
+		return keepsUp
 	}
-	return urgent
-}
-
-// isRaftsOwn reports whether an entry is a change of members or the start of a term, and not a Write.
-func isRaftsOwn(e *pb.Entry) bool { return e.GetType() != pb.EntryNormal || len(e.GetData()) == 0 }
-
-func (r *Replica) deferMessage(m *pb.Message) {
-	r.deferred = append(r.deferred, m)
-	if len(r.deferred) == 1 {
-		r.deferredDue = time.After(r.set.cfg.Tick / deferredSendsPerTick)
-	}
-}
-
-func (r *Replica) hasDeferredFor(id ID) bool {
-	return slices.ContainsFunc(r.deferred, func(m *pb.Message) bool { return ID(m.GetTo()) == id })
-}
-
-func (r *Replica) sendDeferred() {
-	r.send(r.deferred)
-	r.deferred = nil
-	r.deferredDue = nil
-}
-
-// quorumFollowers returns just enough voters to make a majority with the leader: the one
-// that proposes, because it waits to apply, and then those heard from last.
-func (r *Replica) quorumFollowers() []ID {
-	recency := func(id ID) int {
-		if id == r.proposer && r.ticks-r.proposerTick < electionTicks/2 {
-			return r.ticks + 1
-		}
-		return r.lastHeard[id]
-	}
-	others := slices.DeleteFunc(slices.Clone(r.applied.Voters), func(id ID) bool { return id == r.ID })
-	slices.SortStableFunc(others, func(a, b ID) int { return cmp.Compare(recency(b), recency(a)) })
-	return others[:min(len(others), len(r.applied.Voters)/2)]
+	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Node(), b.Node()))
 }

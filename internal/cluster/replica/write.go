@@ -7,6 +7,7 @@ import (
 	"iter"
 	"slices"
 
+	"go.etcd.io/raft/v3"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -25,6 +26,7 @@ func (p Position) follows(last Position) bool {
 }
 
 // Write is the content of a log entry: epoch(8) seq(8), then storage batches, each after its length.
+// In place of the batches it may hold a piece of one: see pieces.go.
 type Write []byte
 
 const writeHeaderBytes = 16
@@ -42,15 +44,19 @@ func (w Write) Position() Position {
 	return Position{binary.BigEndian.Uint64(w), binary.BigEndian.Uint64(w[8:])}
 }
 
-// TimeoutFactor is how many times longer the write may take than a small one: one more for each 4 MB.
-func (w Write) TimeoutFactor() int { return 1 + len(w)>>22 }
+// TimeoutFactor is how many times longer the write may take than a small one: one more for
+// each 4 MB of the batch that it is a piece of.
+func (w Write) TimeoutFactor() int {
+	_, total := w.piece()
+	return 1 + total>>22
+}
 
-// Batches yields the encoded batches in order.
+// Batches yields the encoded batches in order. A piece has none.
 func (w Write) Batches() iter.Seq[[]byte] {
 	return func(yield func([]byte) bool) {
 		for rest := w[writeHeaderBytes:]; len(rest) > 0; {
 			batch, n := protowire.ConsumeBytes(rest)
-			if n < 0 || !yield(batch) {
+			if n < 0 || len(batch) == 0 || !yield(batch) {
 				return
 			}
 			rest = rest[n:]
@@ -65,62 +71,86 @@ var (
 	ErrStopped    = errors.New("the replica has stopped")
 )
 
-// waiter is a caller of Submit or Await.
+// waiter is a caller of Propose or Await.
 type waiter struct {
 	ctx      context.Context
 	at       Position
-	write    Write // nil for Await
-	proposed int   // the tick of its last proposal
+	write    Write  // nil for Await
+	proposed int    // the tick of its last proposal
+	loggedIn uint64 // the term in which this replica, as the leader, put it in the log
 	result   chan error
 }
 
 // Submit proposes a write, through the leader, until it is applied here. It may
 // be submitted again anywhere, and is applied once.
 func (r *Replica) Submit(ctx context.Context, w Write) error {
+	return awaitResult(ctx, r.Propose(ctx, w))
+}
+
+// Propose is Submit without the wait, so that the next write can follow at once. Once ctx
+// has ended, the result may never come.
+func (r *Replica) Propose(ctx context.Context, w Write) (result <-chan error) {
 	if len(w) < writeHeaderBytes {
-		return errors.New("the write is malformed")
+		failed := make(chan error, 1)
+		failed <- errors.New("the write is malformed")
+		return failed
 	}
-	return r.wait(&waiter{ctx: ctx, at: w.Position(), write: w})
+	return r.addWaiter(&waiter{ctx: ctx, at: w.Position(), write: w})
 }
 
 // Await waits until a position is applied here.
 func (r *Replica) Await(ctx context.Context, at Position) error {
-	return r.wait(&waiter{ctx: ctx, at: at})
+	return awaitResult(ctx, r.addWaiter(&waiter{ctx: ctx, at: at}))
 }
 
-func (r *Replica) wait(w *waiter) error {
+func awaitResult(ctx context.Context, result <-chan error) error {
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (r *Replica) addWaiter(w *waiter) (result <-chan error) {
 	w.result = make(chan error, 1)
-	err := r.do(w.ctx, func() {
-		if !r.finishWaiter(w) {
-			r.waiters = append(r.waiters, w)
-			r.propose(w)
+	isRunning := r.do(func() {
+		if r.finishWaiter(w) {
+			return
+		}
+		r.waiters = append(r.waiters, w)
+		r.propose(w)
+		if len(r.unapplied) > 0 {
+			notify(r.applyWanted)
 		}
 	})
-	if err != nil {
-		return err
+	if !isRunning {
+		w.result <- ErrStopped
 	}
-	select {
-	case err := <-w.result:
-		return err
-	case <-w.ctx.Done():
-		return w.ctx.Err()
-	case <-r.stopped:
-		return ErrStopped
-	}
+	return w.result
 }
 
 func (r *Replica) propose(w *waiter) {
-	if w.write != nil {
-		w.proposed = r.ticks
-		_ = r.node.Propose(w.write) // one that is dropped is repeated, like one that is lost
+	if w.write == nil {
+		return
+	}
+	w.proposed = r.set.ticks
+	w.loggedIn = 0
+	err := r.node.Propose(w.write) // one that is dropped is repeated, like one that is lost
+	if status := r.node.BasicStatus(); err == nil && status.RaftState == raft.StateLeader {
+		w.loggedIn = status.GetTerm()
 	}
 }
 
-// repropose repeats the proposals that were made at least age ticks ago.
+// repropose repeats the proposals that were made at least age ticks ago and may be lost.
+// It also repeats all later ones, which are ignored if they come first.
 func (r *Replica) repropose(age int) {
 	r.waiters = slices.DeleteFunc(r.waiters, r.finishWaiter)
+	repeats := false
 	for _, w := range r.waiters {
-		if r.ticks-w.proposed >= age*w.write.TimeoutFactor() {
+		isInLog := r.soft.RaftState == raft.StateLeader && w.loggedIn == r.log.hard.GetTerm()
+		repeats = repeats || w.write != nil && !isInLog && r.set.ticks-w.proposed >= age
+		if repeats {
 			r.propose(w)
 		}
 	}
