@@ -39,24 +39,32 @@ func missingDirs(path string) (missing []string) {
 	return missing
 }
 
-func createThroughStaging(path string, fill func(staging string) error) error {
-	if err := os.MkdirAll(path, 0o700); err != nil {
-		return err
-	}
+// RequireEmpty returns the error that Create gives for a path that holds something.
+func RequireEmpty(path string) error {
 	entries, err := os.ReadDir(path)
-	if err != nil {
-		return err
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
 	for _, e := range entries {
 		if e.Name() != "lost+found" {
 			return fmt.Errorf("%q is not empty: it holds %q. Name a new directory, or empty this one", path, e.Name())
 		}
 	}
+	return err
+}
+
+func createThroughStaging(path string, fill func(staging string) error) error {
+	if err := os.MkdirAll(path, 0o700); err != nil {
+		return err
+	}
+	if err := RequireEmpty(path); err != nil {
+		return err
+	}
 	staging := filepath.Join(path, stagingName)
 	if err := os.Mkdir(staging, 0o700); err != nil {
 		return err
 	}
-	err = fill(staging)
+	err := fill(staging)
 	if err == nil {
 		err = moveIntoPlace(staging, path)
 	}

@@ -51,6 +51,7 @@ type Options struct {
 	// default exits the process.
 	Fatal func(error)
 
+	isScratch    bool  // the stores are a short-lived copy, which is not worth compacting
 	journalBytes int64 // lets a test choose the size of the journal's files
 }
 
@@ -103,7 +104,7 @@ func (d *Dir) open() error {
 		return err
 	case m.Cluster != 0:
 		return fmt.Errorf("data directory %q belongs to a node of a cluster, and means nothing without the others; "+
-			"serve it with --peer-listen", d.opts.Path)
+			"serve it with --peer-listen, or see txdb rescue if they are lost", d.opts.Path)
 	}
 	d.places = m.places()
 	if err := d.emptyTemp(); err != nil {

@@ -9,6 +9,11 @@ import (
 	"github.com/cockroachdb/pebble/v2"
 )
 
+const (
+	logsName    = "raft"
+	membersName = "members"
+)
+
 // NodeDir is the data directory of a cluster's node. It has the Raft logs of all
 // groups in one store, and a store for each group that has had a replica here.
 type NodeDir struct {
@@ -99,10 +104,12 @@ func (n *NodeDir) Seed() (shards int, places []int) {
 func NewPlaces(shards int) []int { return newManifest(shards).places() }
 
 // Logs returns the store of the Raft logs.
-func (n *NodeDir) Logs() (*Store, error) { return n.store("raft", storeOptions{mayCreate: true}) }
+func (n *NodeDir) Logs() (*Store, error) { return n.store(logsName, storeOptions{mayCreate: true}) }
 
 // Members returns the store of the group that keeps the cluster's topology.
-func (n *NodeDir) Members() (*Store, error) { return n.store("members", storeOptions{mayCreate: true}) }
+func (n *NodeDir) Members() (*Store, error) {
+	return n.store(membersName, storeOptions{mayCreate: true})
+}
 
 // Shard returns a shard's store. It stays open, so that a reader can outlast a replica.
 func (n *NodeDir) Shard(shard int) (*Store, error) {

@@ -3,6 +3,7 @@ package storage
 import (
 	"fmt"
 	"log/slog"
+	"math"
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -41,6 +42,10 @@ func (s *Store) pebbleOptions(store storeOptions) *pebble.Options {
 		L0StopWritesThreshold:       200,
 		LBaseMaxBytes:               256 << 20,
 		FlushDelayDeleteRange:       5 * time.Second,
+	}
+	if d.opts.isScratch {
+		opts.DisableAutomaticCompactions = true
+		opts.L0StopWritesThreshold = math.MaxInt32
 	}
 	opts.TargetFileSizes[0] = 8 << 20
 	opts.Experimental.SpanPolicyFunc = s.nextBoundary

@@ -78,7 +78,9 @@ func (r *reclaimer) wakeUp() {
 func (r *reclaimer) start() {
 	ctx, stop := context.WithCancel(context.Background())
 	r.stop = stop
-	r.done.Go(func() { r.run(ctx) })
+	if !r.store.dir.opts.isScratch {
+		r.done.Go(func() { r.run(ctx) })
+	}
 }
 
 func (r *reclaimer) close() {

@@ -19,7 +19,7 @@ func Verify(ctx context.Context, path string, checked func(path string, damage e
 		return err
 	}
 	for _, store := range d.Stores {
-		err = store.verify(ctx, checked)
+		err = store.Verify(ctx, checked)
 		if err != nil {
 			break
 		}
@@ -27,7 +27,8 @@ func Verify(ctx context.Context, path string, checked func(path string, damage e
 	return errors.Join(err, d.Close())
 }
 
-func (s *Store) verify(ctx context.Context, checked func(path string, damage error)) error {
+// Verify is the function Verify for one store that is open.
+func (s *Store) Verify(ctx context.Context, checked func(path string, damage error)) error {
 	levels, err := s.db.SSTables()
 	if err != nil {
 		return err

@@ -84,6 +84,7 @@ func TestStoredSamples(t *testing.T) {
 		must(t, err)
 		t.Run(sample+"/backup", func(t *testing.T) { expectSample(t, sample, restore(t, file, 2)) })
 		if _, err := os.Stat(nodeDir(root, 0)); err == nil {
+			t.Run(sample+"/rescue", func(t *testing.T) { expectRescue(t, sample, root) })
 			t.Run(sample+"/cluster", func(t *testing.T) { expectCluster(t, sample, root) })
 		}
 	}

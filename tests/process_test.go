@@ -25,6 +25,7 @@ func TestProcess(t *testing.T) {
 	t.Run("prepared transaction survives kill -9", func(t *testing.T) { testPrepared(t, binary) })
 	t.Run("refusals", func(t *testing.T) { testRefusals(t, binary) })
 	t.Run("backup, restore and check", func(t *testing.T) { testBackupCommands(t, binary) })
+	t.Run("remove-shard, check and rescue", func(t *testing.T) { testRescueCommands(t, binary) })
 	t.Run("SIGHUP", func(t *testing.T) { testHangUp(t, binary) })
 	t.Run("limits", func(t *testing.T) { testLimits(t, binary) })
 }

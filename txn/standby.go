@@ -22,9 +22,9 @@ func (db *DB) refuseOnStandby() error {
 		WithHint("Use a transaction that is not AS OF SYSTEM TIME, on a node that has a majority, or only read from before that moment.")
 }
 
-// StartWithoutTables lets a transaction on a standby run statements although it has no
-// Options.AsOf. It still cannot lock a table, and so reads none.
-func (t *Txn) StartWithoutTables() {
+// StartAtReplicas lets a transaction on a standby take Views although it has no Options.AsOf.
+// It still cannot lock a table, so SQL can read none.
+func (t *Txn) StartAtReplicas() {
 	t.snapshot = t.client.pin.Acquire()
 	t.started = true
 }

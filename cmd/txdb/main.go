@@ -26,6 +26,7 @@ func main() {
 		labCommand(),
 		backupCommand(),
 		restoreCommand(),
+		rescueCommand(),
 		checkCommand(),
 		sqllogictestCommand(),
 		xaCommand(),

@@ -25,16 +25,23 @@ type Report struct {
 	Invalid []string
 	// Uncomputed names those that call stored code. Their entries were checked to lead to rows, but not for their keys.
 	Uncomputed []string
+	// Node is set for the directory of a cluster's node, unless its files are damaged.
+	Node *Node
+	// Doubts are the problems of indexes on a node whose replicas have no known moment in common, which may be their only cause.
+	Doubts []string
 }
 
 // Directory recovers a data directory as a server would, and verifies its
 // checksums, the place of every key, and every index against its table's rows.
-// An error means that the check could not be finished.
+// That of a cluster's node is left unchanged. An error means that the check could not be finished.
 func Directory(ctx context.Context, path string, progress func(doing string, rows int64)) (*Report, error) {
 	if !storage.IsDataDirectory(path) { // opening it would make one
 		return nil, fmt.Errorf("%q is not a txdb data directory", path)
 	}
 	report := &Report{}
+	if storage.IsNodeDirectory(path) {
+		return report, report.node(ctx, path, progress)
+	}
 	progress("Checking files", 0)
 	err := storage.Verify(ctx, path, func(file string, damage error) {
 		progress("Checking files", 0)

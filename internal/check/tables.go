@@ -36,7 +36,11 @@ func (e env) Interrupted() error       { return e.ctx.Err() }
 func (r *Report) tables(ctx context.Context, engine *executor.Engine, progress func(string, int64)) error {
 	client := engine.DB().NewClient(0)
 	defer client.Close()
-	view, err := client.Begin(txn.Options{Level: txn.Snapshot, ReadOnly: true}).Statement()
+	reader := client.Begin(txn.Options{Level: txn.Snapshot, ReadOnly: true})
+	if engine.DB().Standby() {
+		reader.StartAtReplicas()
+	}
+	view, err := reader.Statement()
 	if err != nil {
 		return err
 	}
@@ -128,6 +132,21 @@ func (t *tableCheck) run() (err error) {
 	if err := t.checkRows(); err != nil {
 		return err
 	}
+	node := t.report.Node
+	switch {
+	case node == nil || node.Consistent:
+		return t.checkIndexes()
+	case len(node.Missing()) > 0:
+		return nil
+	}
+	certain := len(t.report.Problems)
+	err = t.checkIndexes()
+	t.report.Doubts = append(t.report.Doubts, t.report.Problems[certain:]...)
+	t.report.Problems = append([]string(nil), t.report.Problems[:certain]...)
+	return err
+}
+
+func (t *tableCheck) checkIndexes() error {
 	outdated, _, err := bind.Outdated(t.Context, t.relation)
 	for i := range t.relation.Indexes {
 		ix := &t.relation.Indexes[i]

@@ -59,7 +59,7 @@ func (m *slotMove) createGroup(shard int) error {
 		return context.Cause(m.ctx)
 	}
 	m.targets[shard] = lt.storeOver(w)
-	m.targets[shard].Save(shardCountRecord(m.shards))
+	m.targets[shard].Save(placement.ShardCountRecord(m.shards))
 	return nil
 }
 

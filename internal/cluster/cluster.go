@@ -13,6 +13,7 @@
 //   - placement decides where replicas belong.
 //   - remote reads and writes a shard wherever its replicas are.
 //   - verify compares replicas.
+//   - salvage reads the directories of stopped nodes.
 //   - replica runs Raft over a store.
 //   - link and peer carry messages.
 //

@@ -13,10 +13,6 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// shardCountName names the record, in every shard, of how many shards its latest writer
-// knew. A standby uses it to notice that its topology is older than its data.
-const shardCountName = "shards"
-
 // epoch is the life of one Engine on the SQL leader. Once its context has ended, it
 // writes nothing and no client hears from it, whatever the engine goes on to do.
 type epoch struct {
@@ -97,16 +93,12 @@ func (e *epoch) open() (err error) {
 	var batches []storage.Batch
 	for _, store := range dir.Stores {
 		b := store.NewBatch()
-		b.Put(shardCountRecord(e.topology.Shards), e.topology.Record()) // so that a replica tells which slots it holds
+		b.Put(placement.ShardCountRecord(e.topology.Shards), e.topology.Record()) // they say which slots a replica holds
 		batches = append(batches, b)
 	}
 	storage.WriteAll(batches...)
 	e.engine, err = lt.node.cfg.OpenEngine(dir, &Admin{node: lt.node, epoch: e})
 	return err
-}
-
-func shardCountRecord(shards int) storage.Record {
-	return storage.NumberRecord(storage.NodeRecord, shardCountName, uint64(shards))
 }
 
 // awaitEnd waits until the epoch fails, is asked to restart, has copied the slots of a move,

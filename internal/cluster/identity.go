@@ -9,17 +9,6 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-const identityRecordName = "identity"
-
-// identity is what a directory records of its node. Until the node is a member, it has only Directory.
-type identity struct {
-	Directory string `json:"directory"` // a random name
-	Cluster   string `json:"cluster,omitempty"`
-	Node      int    `json:"node,omitempty"`
-	Address   string `json:"address,omitempty"`
-	Removed   bool   `json:"removed,omitempty"`
-}
-
 // loadRecord decodes one of the node's own records, which are JSON, beside its Raft logs.
 func (n *Node) loadRecord(name string, into any) (found bool, err error) {
 	logs, err := n.dir.Logs()
@@ -52,9 +41,9 @@ func (n *Node) loadIdentity() error {
 	path := n.cfg.Storage.Path
 	shards, _ := n.dir.Seed()
 	n.hasData = shards > 0
-	me := identity{Directory: rand.Text()}
+	me := placement.Identity{Directory: rand.Text()}
 	if n.dir.Adopted() {
-		found, err := n.loadRecord(identityRecordName, &me)
+		found, err := n.loadRecord(placement.IdentityRecordName, &me)
 		if !found && err == nil {
 			err = n.saveIdentity(me)
 		}
@@ -74,8 +63,8 @@ func (n *Node) loadIdentity() error {
 	return nil
 }
 
-func (n *Node) saveIdentity(me identity) error {
-	if err := n.saveRecord(identityRecordName, me); err != nil {
+func (n *Node) saveIdentity(me placement.Identity) error {
+	if err := n.saveRecord(placement.IdentityRecordName, me); err != nil {
 		return err
 	}
 	n.identity.Store(&me)
@@ -84,7 +73,7 @@ func (n *Node) saveIdentity(me identity) error {
 
 func (n *Node) becomeMember(cluster string, node int) error {
 	n.log.Info("became a member", "cluster", cluster, "node", node)
-	return n.saveIdentity(identity{Directory: n.identity.Load().Directory, Cluster: cluster, Node: node, Address: n.cfg.Address})
+	return n.saveIdentity(placement.Identity{Directory: n.identity.Load().Directory, Cluster: cluster, Node: node, Address: n.cfg.Address})
 }
 
 // learnRoster notes the members' addresses, and whether this node has been removed. An

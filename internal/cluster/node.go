@@ -24,7 +24,7 @@ type Node struct {
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
-	identity atomic.Pointer[identity]
+	identity atomic.Pointer[placement.Identity]
 	starts   atomic.Pointer[startRecord]
 	startsMu sync.Mutex // held to replace starts
 	hasData  bool       // the directory holds the database of a single process, which is not yet a cluster's

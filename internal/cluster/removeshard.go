@@ -44,7 +44,7 @@ func (m *slotMove) openRemainingShards() error {
 	return nil
 }
 
-// dropReplica deletes an obsolete replica, and gives its space back. Readers may outlast
+// dropReplica deletes an obsolete replica, and its files of data. Readers may outlast
 // it, so its empty store stays open until the node stops.
 func (n *Node) dropReplica(group replica.Group, id replica.ID) {
 	if r := n.replicas.Get(group); r == nil || r.ID != id {

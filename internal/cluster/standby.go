@@ -141,9 +141,9 @@ func (n *Node) freezeShard(t placement.Topology, shard replica.Group) *storage.F
 
 func (n *Node) startStandbyEngine(s *standby, t placement.Topology, dir *storage.Dir) (err error) {
 	for _, store := range dir.Stores {
-		shards, _ := store.LoadNumber(storage.NodeRecord, shardCountName) // a store that cannot be read fails the queries on it
+		shards, _ := placement.LoadShardCount(store) // a store that cannot be read fails the queries on it
 		theirs, err := placement.LoadTopology(store)
-		if shards > uint64(t.Shards) || err == nil && theirs.Layout != t.Layout {
+		if shards > t.Shards || err == nil && theirs.Layout != t.Layout {
 			return errors.New("a shard has other slots than the topology says")
 		}
 	}

@@ -84,7 +84,7 @@ func (r *remoteSession) refuseCurrentRead(node *pg.Node) error {
 		return nil
 	}
 	if readsOnlyClusterViews(node.GetSelectStmt()) {
-		r.s.tx.txn.StartWithoutTables()
+		r.s.tx.txn.StartAtReplicas()
 		return nil
 	}
 	if err := r.s.manager.cluster.Outage(); err != nil {
