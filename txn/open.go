@@ -153,6 +153,12 @@ func (db *DB) recover() (err error) {
 // stands at the latest moment that they all have.
 func (db *DB) startStandby() error {
 	oldest, newest, err := standby.ReadableTimes(db.dir.Stores)
+	if errors.Is(err, standby.ErrReplicasApart) && db.cfg.History == 0 {
+		// Nobody can read the past here, so only the catalog counts: all that shard 0 has of it.
+		var bound uint64
+		bound, err = db.shard0.LoadNumber(storage.ClockRecord, "")
+		oldest, newest = Timestamp(bound), Timestamp(bound)
+	}
 	if err != nil {
 		return err
 	}

@@ -64,6 +64,16 @@ type applyJob struct {
 // queueApply takes committed entries from Raft. A follower at which nobody waits gathers
 // them for a while, to apply many in one batch.
 func (r *Replica) queueApply(m *pb.Message) {
+	r.unapplied = append(r.unapplied, r.newApplyJob(m))
+	if r.group == Members || r.soft.RaftState == raft.StateLeader || len(r.waiters) > 0 {
+		notify(r.applyWanted)
+	} else {
+		r.set.startDeferral()
+	}
+}
+
+// newApplyJob also tells Raft of the changes of members among the entries.
+func (r *Replica) newApplyJob(m *pb.Message) applyJob {
 	job := applyJob{Message: m}
 	for _, e := range m.GetEntries() {
 		if e.GetType() != pb.EntryConfChange {
@@ -77,12 +87,7 @@ func (r *Replica) queueApply(m *pb.Message) {
 		}
 		job.members[e.GetIndex()] = r.node.ApplyConfChange(change)
 	}
-	r.unapplied = append(r.unapplied, job)
-	if r.group == Members || r.soft.RaftState == raft.StateLeader || len(r.waiters) > 0 {
-		notify(r.applyWanted)
-	} else {
-		r.set.startDeferral()
-	}
+	return job
 }
 
 // changeStore is the goroutine that applies entries, installs snapshots and truncates the log.

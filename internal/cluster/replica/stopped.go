@@ -5,6 +5,7 @@ import (
 	"log/slog"
 
 	"go.etcd.io/raft/v3"
+	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/txdb/txdb/storage"
 )
@@ -52,6 +53,7 @@ func (s *Stopped) Replay() (err error) {
 	if err != nil {
 		return err
 	}
+	r.stored = r.applied
 	r.log = raftLog{set: s.set, group: s.Group, applied: &r.applied}
 	if err := r.log.load(); err != nil {
 		return err
@@ -62,10 +64,10 @@ func (s *Stopped) Replay() (err error) {
 	}
 	last, _ := r.log.LastIndex()
 	for index := r.applied.Index + 1; index <= last; index++ {
-		r.apply(r.log.slice(index, index))
+		r.apply([]applyJob{r.newApplyJob(&pb.Message{Entries: r.log.slice(index, index)})})
 	}
 	s.Store = r.store
-	s.Applied = r.applied
+	s.Applied = r.stored
 	s.Committed = r.log.hard.GetCommit()
 	return nil
 }
