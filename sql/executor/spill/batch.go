@@ -50,6 +50,9 @@ func (b *batch) add(key, value []byte) {
 		b.used++
 	}
 	last := b.used - 1
+	if len(b.entries) == cap(b.entries) { // append would grow a large slice by only a quarter, and copy it many times
+		b.entries = slices.Grow(b.entries, len(b.entries))
+	}
 	b.entries = append(b.entries, entry{chunk: uint32(last), offset: uint32(len(chunk)), keyLength: uint32(len(key)), size: uint32(size)})
 	chunk = append(chunk, key...)
 	b.chunks[last] = append(chunk, value...)
@@ -65,6 +68,14 @@ func (b *batch) reset() {
 	b.chunks = slices.DeleteFunc(b.chunks, func(chunk []byte) bool { return cap(chunk) > maxChunk })
 	b.entries = b.entries[:0]
 	b.used = 0
+}
+
+// halves divides the memory of an empty batch between two.
+func (b *batch) halves() (first, second batch) {
+	entries, chunks := cap(b.entries)/2, len(b.chunks)/2
+	first = batch{entries: b.entries[:0:entries], chunks: b.chunks[:chunks:chunks]}
+	second = batch{entries: b.entries[entries:entries], chunks: b.chunks[chunks:]}
+	return first, second
 }
 
 func (b *batch) compare(x, y entry) int {
@@ -93,12 +104,20 @@ func (b *batch) sort() { b.sortFrom(b.entries, 0) }
 // It reads each key once for every eight bytes, where comparisons would miss the cache each time.
 func (b *batch) sortFrom(entries []entry, offset int) {
 	for i := range entries {
-		var digits [8]byte
 		key, _ := b.record(entries[i])
-		copy(digits[:], key[min(offset, len(key)):])
-		entries[i].digits = binary.BigEndian.Uint64(digits[:])
+		entries[i].digits = digitsOf(key[min(offset, len(key)):])
 	}
 	b.sortByDigits(entries, offset)
+}
+
+// digitsOf returns a key's first eight bytes, padded with zeros. Where those of two keys differ, they give the keys' order.
+func digitsOf(key []byte) uint64 {
+	if len(key) >= 8 {
+		return binary.BigEndian.Uint64(key)
+	}
+	var padded [8]byte
+	copy(padded[:], key)
+	return binary.BigEndian.Uint64(padded[:])
 }
 
 // sortByDigits splits the entries on the highest eight bits in which their digits differ, and sorts each part.

@@ -2,7 +2,7 @@ package spill
 
 import (
 	"bytes"
-	"container/heap"
+	"cmp"
 	"slices"
 )
 
@@ -51,7 +51,8 @@ func (s *Sorter) startMerge(runs []*Buffer) (int, error) {
 			return 0, err
 		}
 		if more {
-			heap.Push(&s.merge, reader)
+			at, _ := slices.BinarySearchFunc(s.merge, reader, (*runReader).compare)
+			s.merge = slices.Insert(s.merge, at, reader) // a sorted slice is a heap
 		}
 	}
 	return len(runs), nil
@@ -67,11 +68,12 @@ func (s *Sorter) nextMerged() (key, value []byte, ok bool, err error) {
 	if err != nil {
 		return nil, nil, false, err
 	}
-	if more {
-		heap.Fix(&s.merge, 0)
-	} else {
-		heap.Pop(&s.merge)
+	if !more {
+		last := len(s.merge) - 1
+		s.merge[0] = s.merge[last]
+		s.merge = s.merge[:last]
 	}
+	s.merge.fixTop()
 	return key, value, true, nil
 }
 
@@ -102,32 +104,38 @@ type runReader struct {
 	cursor
 	number     int // of the run; an earlier run wins among equal keys
 	key, value []byte
+	digits     uint64 // of key
 }
 
 func (r *runReader) advance() (bool, error) {
 	record, ok, err := r.next()
 	if ok {
 		r.key, r.value = cutRecord(record)
+		r.digits = digitsOf(r.key)
 	}
 	return ok, err
+}
+
+func (r *runReader) compare(other *runReader) int {
+	return cmp.Or(bytes.Compare(r.key, other.key), r.number-other.number)
+}
+
+func (r *runReader) precedes(other *runReader) bool {
+	return r.digits < other.digits || r.digits == other.digits && r.compare(other) < 0
 }
 
 // mergeHeap has the reader with the least key on top.
 type mergeHeap []*runReader
 
-func (h mergeHeap) Len() int { return len(h) }
-
-func (h mergeHeap) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
-
-func (h mergeHeap) Less(i, j int) bool {
-	c := bytes.Compare(h[i].key, h[j].key)
-	return c < 0 || c == 0 && h[i].number < h[j].number
-}
-
-func (h *mergeHeap) Push(x any) { *h = append(*h, x.(*runReader)) }
-
-func (h *mergeHeap) Pop() any {
-	last := (*h)[len(*h)-1]
-	*h = (*h)[:len(*h)-1]
-	return last
+// fixTop moves the top down to its place. container/heap would make several indirect calls for each record.
+func (h mergeHeap) fixTop() {
+	for parent, child := 0, 1; child < len(h); parent, child = child, 2*child+1 {
+		if child+1 < len(h) && h[child+1].precedes(h[child]) {
+			child++
+		}
+		if !h[child].precedes(h[parent]) {
+			return
+		}
+		h[parent], h[child] = h[child], h[parent]
+	}
 }

@@ -3,6 +3,7 @@ package spill
 import (
 	"bytes"
 	"encoding/binary"
+	"sync"
 
 	"github.com/txdb/txdb/internal/quota"
 )
@@ -11,6 +12,7 @@ import (
 //
 // It is an external merge sort: whenever the records in memory exceed the budget, it sorts them
 // and writes them out as a run. Reading merges the runs, in several passes if memory is short.
+// After the first run it divides the budget between two batches, and another goroutine sorts one while the other is filled.
 type Sorter struct {
 	// Bound, if positive, is how many records will be read at most. The sorter may discard the others.
 	Bound int64
@@ -21,9 +23,12 @@ type Sorter struct {
 	held   int64 // bytes in batch
 	claim  quota.Claim
 	// cutoff, if set, is a key that Bound records are already at or below.
-	cutoff []byte
-	file   file
-	runs   []*Buffer
+	cutoff, cutoffValue []byte
+	file                file
+	runs                []*Buffer
+	// full is the batch before this one, until it is written. It belongs to the goroutine that sorts it until sorting is done.
+	full    batch
+	sorting sync.WaitGroup
 
 	reading bool
 	merge   mergeHeap
@@ -53,6 +58,9 @@ func (s *Sorter) Added() Size { return s.added }
 // Wants reports whether a record with this key could still be among those read.
 func (s *Sorter) Wants(key []byte) bool { return s.cutoff == nil || bytes.Compare(key, s.cutoff) < 0 }
 
+// Cutoff returns the value of the record whose key Wants compares with, or nil if there is none yet.
+func (s *Sorter) Cutoff() []byte { return s.cutoffValue }
+
 // Add copies a record in.
 func (s *Sorter) Add(key, value []byte) error {
 	s.batch.add(key, value)
@@ -62,10 +70,52 @@ func (s *Sorter) Add(key, value []byte) error {
 	if s.Bound > 0 && int64(len(s.batch.entries))/2 > s.Bound+truncateSlack {
 		s.truncate()
 	}
-	if s.budget.Exceeded(&s.claim, s.held) {
-		return s.writeRun()
+	switch {
+	case len(s.runs) == 0 && s.budget.Exceeded(&s.claim, s.held):
+		if err := s.writeBatch(); err != nil {
+			return err
+		}
+		s.batch, s.full = s.batch.halves()
+	case len(s.runs) > 0 && s.budget.Exceeded(&s.claim, 2*s.held):
+		return s.swapBatches()
 	}
 	return nil
+}
+
+// swapBatches writes the full batch, and starts to sort the one that was being filled.
+func (s *Sorter) swapBatches() error {
+	if err := s.writeFull(); err != nil {
+		return err
+	}
+	s.batch, s.full = s.full, s.batch
+	s.held = 0
+	if len(s.full.entries) < minBackgroundEntries {
+		s.full.sort()
+		return s.writeFull()
+	}
+	s.sorting.Go(s.full.sort)
+	return nil
+}
+
+// minBackgroundEntries is the least batch that another goroutine sorts. A smaller one may be of a few huge records.
+const minBackgroundEntries = 512
+
+func (s *Sorter) writeFull() error {
+	s.sorting.Wait()
+	if len(s.full.entries) == 0 {
+		return nil
+	}
+	return s.writeRun(&s.full)
+}
+
+// writeBatch sorts and writes the batch that is being filled.
+func (s *Sorter) writeBatch() error {
+	s.batch.sort()
+	if err := s.writeFull(); err != nil {
+		return err
+	}
+	s.held = 0
+	return s.writeRun(&s.batch)
 }
 
 // truncate keeps the first Bound records, in a fresh batch.
@@ -78,8 +128,8 @@ func (s *Sorter) truncate() {
 		s.batch.add(old.record(e))
 		s.held += int64(e.size) + entryOverhead
 	}
-	last, _ := s.batch.record(s.batch.entries[s.Bound-1])
-	s.cutoff = bytes.Clone(last)
+	key, value := s.batch.record(s.batch.entries[s.Bound-1])
+	s.cutoff, s.cutoffValue = bytes.Clone(key), bytes.Clone(value)
 }
 
 // appendPair encodes a key and a value as one record, which cutRecord splits again.
@@ -96,20 +146,18 @@ func (s *Sorter) newRun() *Buffer {
 	return &Buffer{budget: budget, blockSize: defaultBlockSize, file: &s.file, writeOnly: true}
 }
 
-// writeRun moves the records in memory to a new run.
-func (s *Sorter) writeRun() error {
-	s.batch.sort()
+// writeRun moves the records of a sorted batch to a new run.
+func (s *Sorter) writeRun(sorted *batch) error {
 	run := s.newRun()
 	var record []byte
-	for _, e := range s.batch.entries {
-		key, value := s.batch.record(e)
+	for _, e := range sorted.entries {
+		key, value := sorted.record(e)
 		record = appendPair(record[:0], key, value)
 		if err := run.Append(record); err != nil {
 			return err
 		}
 	}
-	s.batch.reset()
-	s.held = 0
+	sorted.reset()
 	s.runs = append(s.runs, run)
 	if err := run.seal(); err != nil {
 		return err
@@ -154,16 +202,17 @@ func (s *Sorter) startReading() error {
 		s.batch.sort()
 		return nil
 	}
-	if err := s.writeRun(); err != nil {
+	if err := s.writeBatch(); err != nil {
 		return err
 	}
-	s.batch = batch{}
+	s.batch, s.full = batch{}, batch{}
 	return s.mergeRuns()
 }
 
 // Close frees the sorter. A nil Sorter is closed already.
 func (s *Sorter) Close() {
 	if s != nil {
+		s.sorting.Wait()
 		s.file.close()
 		s.claim.Release()
 	}

@@ -13,7 +13,7 @@ import (
 func randomKeys(random *rand.Rand) [][]byte {
 	prefix := bytes.Repeat([]byte{byte(random.IntN(2))}, random.IntN(radixBytes+10))
 	alphabet := []int{1, 2, 17, 256}[random.IntN(4)]
-	keys := make([][]byte, random.IntN(3000))
+	keys := make([][]byte, random.IntN(4000))
 	for i := range keys {
 		keys[i] = slices.Clone(prefix)
 		if random.IntN(50) == 0 {
@@ -31,7 +31,7 @@ func TestSorterAgreesWithAStableSort(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		keys := randomKeys(random)
-		sorter := NewSorter(Budget{Bytes: []int64{math.MaxInt64, 20_000}[seed%2], Dir: dir, Interrupted: func() error { return nil }})
+		sorter := NewSorter(Budget{Bytes: []int64{math.MaxInt64, 20_000, math.MaxInt64, 60_000}[seed%4], Dir: dir, Interrupted: func() error { return nil }})
 		want := make([]int, len(keys))
 		for i := range want {
 			want[i] = i
