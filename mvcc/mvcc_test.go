@@ -110,6 +110,13 @@ func TestEverySnapshotAboveTheHorizonReadsItsPast(t *testing.T) {
 		if !slices.EqualFunc(scanByPages(t, s, from, to, r), history[at][from:to], bytes.Equal) {
 			t.Fatalf("at %d of %d: wrong rows from pages", at, ts)
 		}
+		if ts%8 == 0 {
+			s.FillPageAt(key(from), r.At)
+		}
+		to = min(to, from+ts%100)
+		if !slices.EqualFunc(scanBackward(t, s, from, to, 1+ts%20, r), history[at][from:to], bytes.Equal) {
+			t.Fatalf("at %d of %d: wrong rows from a short span backwards", at, ts)
+		}
 	}
 	if len(s.gaps.tables["table"].list) == 0 || s.pages.byStart.Len() == 0 || s.pages.bytes > s.pages.maxBytes {
 		t.Errorf("%d gaps, and %d pages of %d bytes", len(s.gaps.tables["table"].list), s.pages.byStart.Len(), s.pages.bytes)
@@ -124,6 +131,28 @@ func scanByPages(t *testing.T, s *Versions, from, to int, r *Reader) [][]byte {
 		must(t, err)
 		for _, row := range rows {
 			values[int(binary.BigEndian.Uint32(row.Key[keyspace.RelationPrefixLen:]))-from] = row.Change.Value()
+		}
+		if !more {
+			return values
+		}
+		_, span = span.Cut(rows[len(rows)-1].Key)
+	}
+}
+
+// scanBackward is scanByPages in the other direction, in batches of the given size.
+func scanBackward(t *testing.T, s *Versions, from, to, limit int, r *Reader) [][]byte {
+	values := make([][]byte, to-from)
+	previous := to
+	for span := (Span{Start: key(from), End: key(to), Reverse: true}); ; {
+		rows, more, err := s.Scan(nil, span, limit, r)
+		must(t, err)
+		for _, row := range rows {
+			k := int(binary.BigEndian.Uint32(row.Key[keyspace.RelationPrefixLen:]))
+			if k >= previous || len(rows) > limit {
+				t.Fatalf("key %d follows %d, among %d rows", k, previous, len(rows))
+			}
+			previous = k
+			values[k-from] = row.Change.Value()
 		}
 		if !more {
 			return values
@@ -219,6 +248,7 @@ func TestLoadedPagesWaitOnlyAWhileForTheirFirstRead(t *testing.T) {
 	}
 	spill := s.spills.Start(1, 1)
 	must(t, s.SpillRuns(spill, []*Run{run}, 2))
+	s.SpilledRuns(spill, []*Run{run}, true)
 	loaded := s.pages.byStart.Len()
 	const commit = 10 * unreadPageLife
 	s.DropUnreadPages(commit - 1)
@@ -232,5 +262,27 @@ func TestLoadedPagesWaitOnlyAWhileForTheirFirstRead(t *testing.T) {
 	s.DropUnreadPages(commit + unreadPageLife)
 	if n := s.pages.byStart.Len(); n != 1 {
 		t.Errorf("%d pages are left, but one was read", n)
+	}
+}
+
+func TestLoadedPagesEvictNothing(t *testing.T) {
+	s := newStore(t, 1)
+	s.pages.maxBytes = 100 << 10
+	s.commit(write(0, []byte("old")), 1)
+	scanByPages(t, s, 0, 1, &Reader{At: 1})
+	run := &Run{Relation: "table"}
+	const rows = 5000
+	for k := 1; k < rows; k++ {
+		run.Append(key(k), &Content{Live: true, Value: make([]byte, 100)}, 0, 0)
+	}
+	spill := s.spills.Start(2, 1)
+	must(t, s.SpillRuns(spill, []*Run{run}, 3))
+	s.SpilledRuns(spill, []*Run{run}, true)
+	s.spills.Commit(spill, 4)
+	if s.pages.evictions > 0 || s.pages.byStart.Len() < 2 {
+		t.Errorf("%d pages after %d evictions", s.pages.byStart.Len(), s.pages.evictions)
+	}
+	if slices.ContainsFunc(scanByPages(t, s, 0, rows, &Reader{At: 4}), func(value []byte) bool { return value == nil }) {
+		t.Error("a row is missing")
 	}
 }

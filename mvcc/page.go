@@ -62,7 +62,7 @@ func (p *page) unpack(commit Timestamp) {
 	var w Write
 	for rest := p.loaded; len(rest) > 0; {
 		rest = rest.next(&w)
-		if w.Change.Live() {
+		if w.Change.Live() && borrowString(w.Key) < p.end {
 			p.rows = append(p.rows, Row{w.Key, w.Change, commit})
 		}
 	}
@@ -131,13 +131,18 @@ func apply(rows []Row, from int, write Row) []Row {
 func (p *page) read(dst []Row, span Span, limit int, r *Reader) (rows []Row, end string) {
 	start := borrowString(span.Start)
 	end = min(p.end, borrowString(span.End))
-	first := search(p.rows, start)
+	first := 0
+	if start != p.start { // a long scan needs no search, which would wait for the keys' memory
+		first = search(p.rows, start)
+	}
 	found := p.rows[first:]
 	if len(found) > limit {
 		end = min(end, borrowString(found[limit].Key))
 		found = found[:limit]
 	}
-	found = found[:search(found, end)]
+	if end != p.end {
+		found = found[:search(found, end)]
+	}
 	rows = append(dst, found...)
 	r.Newest = max(r.Newest, p.newest)
 	for i := range p.patches {

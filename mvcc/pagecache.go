@@ -107,13 +107,16 @@ func (pc *pageCache) remove(p *page) {
 	pc.bytes -= p.bytes
 }
 
-// add keeps a page that was not read from the store.
+// add keeps a page that was not read from the store, if there is room. Otherwise the
+// rewrite of a table would evict the very pages that it is about to read.
 func (pc *pageCache) add(p *page) {
 	pc.used.Store(true)
-	pc.close(p, p.end)
 	pc.mu.Lock()
 	defer pc.mu.Unlock()
-	pc.hasUnread = true
+	if pc.bytes+p.bytes <= pc.maxBytes {
+		pc.keep(p)
+		pc.hasUnread = true
+	}
 }
 
 // unreadPageLife is how long after its commit a loaded page waits for a first read. A table
@@ -148,6 +151,11 @@ func (pc *pageCache) close(p *page, end string) {
 	defer pc.mu.Unlock()
 	pc.pending = slices.DeleteFunc(pc.pending, func(other *page) bool { return other == p })
 	p.end = min(p.end, end)
+	pc.keep(p)
+}
+
+// keep caches the part of p that no other page covers. pc.mu must be held.
+func (pc *pageCache) keep(p *page) {
 	pc.endBeforeNext(p)
 	if p.end <= p.start || p.bytes > pc.maxBytes || pc.findPage(p.start) != nil {
 		return

@@ -1,6 +1,11 @@
 package mvcc
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
+)
 
 // readAheadPages is how many batches make a scan long, and how many pages are then filled
 // at a time. Those pages are called a window.
@@ -67,4 +72,18 @@ func (vs *Versions) warm(span Span, limit int, at Timestamp) []byte {
 		span.Start = []byte(p.end)
 	}
 	return span.Start
+}
+
+// probedPageRows is the size of the pages that FillPageAt makes.
+const probedPageRows = 256
+
+// FillPageAt caches the rows of a table or index from start on, for the short scans that may follow there. It reports
+// whether it had to read them. Like a ReadAhead, it leaves errors for those scans to meet.
+func (vs *Versions) FillPageAt(start []byte, at Timestamp) (read bool) {
+	const fillIfMissing = true
+	p, pending := vs.pages.open(Span{Start: start, End: storage.PrefixEnd(keyspace.RelationOf(start))}, fillIfMissing)
+	if pending != nil {
+		_, _, _ = vs.fillPage(pending, nil, Span{Start: start, End: []byte(p.end)}, probedPageRows, &Reader{At: at})
+	}
+	return pending != nil
 }

@@ -29,8 +29,7 @@ type Run struct {
 	Unordered bool
 
 	chunks   []packed
-	appended int         // how many writes it has had, undone ones included
-	order    []sortEntry // set by Sort, until the run changes
+	appended int // how many writes it has had, undone ones included
 }
 
 // packed is one or more packed writes.
@@ -39,7 +38,6 @@ type packed []byte
 // Append adds a write, whose subtransaction must not be below the last one's.
 func (r *Run) Append(key []byte, c *Content, statement, subtxn uint32) {
 	r.appended++
-	r.order = nil
 	size := packedHeaderLen + len(key) + c.MaxSize()
 	n := len(r.chunks)
 	if n == 0 || cap(r.chunks[n-1])-len(r.chunks[n-1]) < size {
@@ -86,7 +84,6 @@ func (p packed) before(subtxn uint32) packed {
 
 // Undo removes the writes of the given subtransaction and later ones.
 func (r *Run) Undo(subtxn uint32) {
-	r.order = nil
 	for last := len(r.chunks) - 1; last >= 0; last-- {
 		r.chunks[last] = r.chunks[last].before(subtxn)
 		if len(r.chunks[last]) > 0 {

@@ -25,19 +25,17 @@ const (
 	minDigitSortLen, maxDigitSortDepth = 8, 64
 )
 
-// Sort does ahead of time the sorting that a spill of the run needs, if any.
-func (r *Run) Sort() {
-	if !r.Unordered || r.order != nil {
-		return
-	}
-	r.order = make([]sortEntry, 0, r.appended)
+// sorted returns an entry for each write, in the order of inKeyOrder.
+func (r *Run) sorted() []sortEntry {
+	order := make([]sortEntry, 0, r.appended)
 	var w Write
 	for i, chunk := range r.chunks {
 		for rest := chunk; len(rest) > 0; rest = rest.next(&w) {
-			r.order = append(r.order, sortEntry{chunk: uint32(i), offset: uint32(len(chunk) - len(rest))})
+			order = append(order, sortEntry{chunk: uint32(i), offset: uint32(len(chunk) - len(rest))})
 		}
 	}
-	r.sortFrom(r.order, keyspace.RelationPrefixLen)
+	r.sortFrom(order, keyspace.RelationPrefixLen)
+	return order
 }
 
 // sortFrom sorts entries whose keys, if padded with zeros, agree in the first depth bytes.
@@ -93,8 +91,7 @@ func (r *Run) inKeyOrder() iter.Seq[*Write] {
 			}
 			return
 		}
-		r.Sort()
-		for _, e := range r.order {
+		for _, e := range r.sorted() {
 			r.chunks[e.chunk][e.offset:].next(&w)
 			if !yield(&w) {
 				return

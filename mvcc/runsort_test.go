@@ -20,9 +20,6 @@ func TestARunSortsAsWholeKeysDo(t *testing.T) {
 			}
 			run.Append(key, &Content{Live: true}, i, 0)
 			want = append(want, Write{Key: key, Statement: i})
-			if rng.IntN(500) == 0 {
-				run.Sort() // which the next write outdates
-			}
 		}
 		slices.Reverse(want)
 		slices.SortStableFunc(want, func(a, b Write) int { return bytes.Compare(a.Key, b.Key) })

@@ -19,7 +19,23 @@ func (vs *Versions) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row
 	if !span.Reverse {
 		return vs.scanPages(dst, span, limit, r)
 	}
+	if rows, cached := vs.readShortSpan(dst, span, r); cached {
+		slices.Reverse(rows[len(dst):])
+		wanted := len(dst) + limit
+		return rows[:min(len(rows), wanted)], len(rows) > wanted, nil
+	}
 	return vs.scanner(dst, limit, r).read(vs, span)
+}
+
+// readShortSpan appends all rows of span to dst, in ascending order, if they are few and one page has them.
+func (vs *Versions) readShortSpan(dst []Row, span Span, r *Reader) (rows []Row, cached bool) {
+	const fillIfMissing = false
+	p, _ := vs.pages.open(span, fillIfMissing)
+	if span.isEmpty() || p.end < borrowString(span.End) || p.newest > r.At {
+		return dst, false
+	}
+	rows, end := p.read(dst, span, PageRows, r)
+	return rows, end == borrowString(span.End)
 }
 
 // ScanFrozen is Scan at a snapshot, without caches, of a store that has no Versions of its own.

@@ -29,6 +29,7 @@ func (vs *Versions) Spill(spill *Spill, writes []*Write, first Timestamp) error 
 
 // SpillRuns is Spill for relations that nobody else can reach. The runs are in the order of
 // their relations. From first on there must be as many stamps as any of them asks for.
+// SpilledRuns must follow, whatever the outcome.
 func (vs *Versions) SpillRuns(spill *Spill, runs []*Run, first Timestamp) error {
 	loader := vs.disk.NewLoader()
 	var value []byte
@@ -49,9 +50,13 @@ func (vs *Versions) SpillRuns(spill *Spill, runs []*Run, first Timestamp) error 
 		}
 		loader.EndTable()
 	}
-	err := loader.Finish()
+	return loader.Finish()
+}
+
+// SpilledRuns tells the caches of a SpillRuns. Several of those may run at once, but they must be reported in order.
+func (vs *Versions) SpilledRuns(spill *Spill, runs []*Run, succeeded bool) {
 	for _, run := range runs {
-		if err == nil && !run.Unordered {
+		if succeeded && !run.Unordered {
 			vs.spilledInOrder(spill, run)
 			continue
 		}
@@ -59,7 +64,6 @@ func (vs *Versions) SpillRuns(spill *Spill, runs []*Run, first Timestamp) error 
 			vs.spilled(writes)
 		}
 	}
-	return err
 }
 
 // spilledInOrder is spilled for a run that it also puts in the page cache, since new tables

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -88,4 +89,39 @@ func TestAnUnorderedLoadOfUniqueKeysMakesNoIntents(t *testing.T) {
 	}
 	e.equal(appended, rows)
 	e.fails(c.insert(7, 0), pgerr.UniqueViolation)
+}
+
+// A statement that makes many short scans fills pages, also of a relation that is being loaded and spilled meanwhile.
+func TestManyShortScansOfALoadMatchAModel(t *testing.T) {
+	for seed := range uint64(6) {
+		rng := rand.New(rand.NewPCG(seed, 5))
+		e := open(t, Config{FS: vfs.NewCrashableMem(), Shards: 1 + int(seed%2), SpillBytes: 2000, CacheBytes: 8 << 20})
+		c := e.begin(ReadCommitted)
+		c.CreateRelation(accounts.prefix())
+		state := map[int]int{}
+		v := c.Newest()
+		for range minProbes {
+			e.checkReads(rng, v, state)
+		}
+		for k := range 60 {
+			e.must(c.insert(k, k))
+			state[k] = k
+			for range rng.IntN(4) / 3 * 2 * probesPerPage {
+				e.checkReads(rng, v, state)
+			}
+		}
+		e.must(c.Commit())
+		for range 2 {
+			v = e.begin(ReadCommitted).Newest()
+			for step := range 2 * minProbes {
+				if k := rng.IntN(60); step%8 == 0 {
+					writer := e.begin(ReadCommitted)
+					e.must(errors.Join(writer.add(k, 1), writer.Commit()))
+					state[k]++
+				}
+				e.checkReads(rng, v, state)
+			}
+			e.crash()
+		}
+	}
 }

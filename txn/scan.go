@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -136,11 +137,29 @@ func (v *View) newScan(span Span) (*scan, error) {
 			}
 		}
 	}
+	s.fillPages()
 	return s, nil
 }
 
 // idleScans holds closed scans, for their buffers. A short scan would spend more on allocating those than on reading.
 var idleScans = sync.Pool{New: func() any { return new(scan) }}
+
+// After its first minProbes scans, a View may fill one page for every probesPerPage.
+const minProbes, probesPerPage = 256, 32
+
+// fillPages serves a statement that makes many short scans, as a nested loop does. Each would open an iterator, which costs
+// many times what reading a page does. If the pages are never read again, they add a fraction to the cost of the scans.
+func (s *scan) fillPages() {
+	v := s.view
+	v.scans++
+	for i := 0; i < len(s.cursors) && v.scans >= minProbes+probesPerPage; i++ {
+		c := &s.cursors[i]
+		versions := c.part.Versions
+		if !keyspace.IsCatalog(c.rest.Start) && !versions.Disk().Distant() && versions.FillPageAt(c.rest.Start, s.reader.At) {
+			v.scans -= max(1, probesPerPage/len(s.cursors))
+		}
+	}
+}
 
 func (s *scan) close() {
 	for i := range s.cursors {

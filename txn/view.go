@@ -31,6 +31,8 @@ type View struct {
 	// visiting points at the first byte of the key that Scan is visiting, if that row
 	// was read at snapshot. See isUnchangedScanRow.
 	visiting *byte
+	// scans counts those that have not yet paid for a page. See fillPages.
+	scans int
 }
 
 // Statement returns a View at the transaction's level. The first one takes the

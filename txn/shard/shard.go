@@ -93,7 +93,7 @@ type Participant struct {
 	log        []*intent                    // in the order written
 	arena      intentArena                  // holds those intents
 	appended   btree.Map[string, *mvcc.Run] // writes that are not intents yet, by relation
-	background *backgroundSpill             // nil unless one is running or has failed
+	background []*backgroundSpill           // those that may be running or have failed, the oldest first
 	final      []*mvcc.Write                // reused by Writes
 
 	locks          []heldLock // in the order taken

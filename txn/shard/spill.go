@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage/keyspace"
@@ -15,10 +14,12 @@ import (
 type backgroundSpill struct {
 	relations []string // their prefixes, in order
 	done      sync.WaitGroup
-	finished  atomic.Bool
 	// err stays for the rest of the transaction, as the writes are lost.
 	err error
 }
+
+// maxBackgroundSpills is how many may run at once. Making a file takes longer than making its rows.
+const maxBackgroundSpills = 2
 
 func (p *Participant) spillInBackground(reserve func(count int) mvcc.Timestamp) {
 	b := &backgroundSpill{relations: p.appended.Keys()}
@@ -29,55 +30,60 @@ func (p *Participant) spillInBackground(reserve func(count int) mvcc.Timestamp) 
 		stamps = max(stamps, run.Stamps())
 	}
 	first := reserve(stamps)
-	p.background = b
+	earlier := slices.Clone(p.background)
+	p.background = append(p.background, b)
 	p.appended.Clear()
 	b.done.Go(func() {
 		b.err = p.Versions.SpillRuns(spill, runs, first)
-		b.finished.Store(true)
+		for _, e := range earlier {
+			e.done.Wait()
+		}
+		p.Versions.SpilledRuns(spill, runs, b.err == nil)
 	})
 }
 
 // AwaitSpill waits until all that was spilled is in the store.
-func (p *Participant) AwaitSpill() error {
-	b := p.background
-	if b == nil {
-		return nil
+func (p *Participant) AwaitSpill() error { return p.awaitSpillsBut(0) }
+
+// awaitSpillsBut waits for all but the last few background spills. If one has failed, it waits for those too.
+func (p *Participant) awaitSpillsBut(last int) error {
+	for len(p.background) > last {
+		oldest := p.background[0]
+		oldest.done.Wait()
+		if oldest.err != nil {
+			p.background[len(p.background)-1].done.Wait() // each ends after those before it
+			return oldest.err
+		}
+		p.background = slices.Delete(p.background, 0, 1)
 	}
-	b.done.Wait()
-	if b.err == nil {
-		p.background = nil
-	}
-	return b.err
+	return nil
 }
 
 // awaitSpillOf must precede a read of the relation that key belongs to.
 func (p *Participant) awaitSpillOf(key []byte) error {
-	if p.background == nil {
-		return nil
+	for _, b := range p.background {
+		if _, spilling := slices.BinarySearch(b.relations, borrowString(keyspace.RelationOf(key))); spilling {
+			return p.AwaitSpill()
+		}
 	}
-	_, spilling := slices.BinarySearch(p.background.relations, borrowString(keyspace.RelationOf(key)))
-	if !spilling {
-		return nil
-	}
-	return p.AwaitSpill()
+	return nil
 }
 
 // Spill moves the intents with keys from the given one up to the store, where
 // each stands in for its own locks. reserve returns the first of count stamps.
 // It does not wait for appended writes, so AwaitSpill must precede a commit.
 func (p *Participant) Spill(from []byte, reserve func(count int) mvcc.Timestamp) error {
-	if p.background != nil && !p.background.finished.Load() {
-		for _, run := range p.appended.Values() {
-			run.Sort() // rather than wait idly
-		}
+	indexed := p.indexedFrom(from)
+	mayGoOn := maxBackgroundSpills - 1
+	if len(indexed) > 0 { // an intent may replace an appended write, which the caches must hear of first
+		mayGoOn = 0
 	}
-	if err := p.AwaitSpill(); err != nil {
+	if err := p.awaitSpillsBut(mayGoOn); err != nil {
 		return err
 	}
 	if p.appended.Len() > 0 {
 		p.spillInBackground(reserve)
 	}
-	indexed := p.indexedFrom(from)
 	if len(indexed) == 0 {
 		return nil
 	}
