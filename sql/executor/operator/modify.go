@@ -221,10 +221,6 @@ func (m *modifier) process() error {
 	}
 	view := m.p.view
 	ref := table.RefOf(m.p.Slots[m.Old.Ref])
-	if a.Kind == plan.DoBackfill {
-		m.p.conn.Backfilled()
-		return m.own.writer.Index(view, ref)
-	}
 	s, err := m.holderOf(ref)
 	if err != nil {
 		return err

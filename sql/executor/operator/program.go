@@ -252,6 +252,9 @@ func (p *Program) operator(node plan.Node, emit step) step {
 	case *plan.LockRows:
 		return p.lockRows(n, emit)
 	case *plan.Modify:
+		if len(n.Actions) > 0 && n.Actions[0].Kind == plan.DoBackfill {
+			return p.backfill(n)
+		}
 		return p.modify(n, emit)
 	}
 	panic(fmt.Sprintf("cannot run %T", node))
