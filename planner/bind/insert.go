@@ -148,23 +148,3 @@ func (b *binder) insert(parent *scope, n *pg.InsertStmt) *query {
 func isPlainValues(n *pg.SelectStmt) bool {
 	return len(n.ValuesLists) > 0 && len(n.SortClause) == 0 && n.LimitCount == nil && n.LimitOffset == nil && n.WithClause == nil
 }
-
-// manyRows binds VALUES of several rows, each converted for the table on its own.
-func (in *insertion) manyRows(s *scope, lists []*pg.Node) (plan.Node, []*plan.Expr) {
-	b := in.b
-	defer s.enter("VALUES", allowSubqueries)()
-	node := &plan.Values{Tuples: tuples(s, lists, b.valuesOrDefaults)}
-	row := make([]*plan.Expr, len(in.table.Columns))
-	for r, tuple := range node.Tuples {
-		converted := in.row(s, tuple)
-		for position, e := range converted {
-			if r == 0 && e != nil {
-				col := b.columnFor(numberedName(len(node.Cols)), e)
-				node.Cols = append(node.Cols, col)
-				row[position] = b.columns.Ref(col)
-			}
-		}
-		node.Tuples[r] = slices.DeleteFunc(converted, func(e *plan.Expr) bool { return e == nil })
-	}
-	return node, row
-}

@@ -76,41 +76,47 @@ func dependsOnSession(t *types.Type) bool {
 }
 
 // constant binds a literal. A quoted one has the type unknown until its context gives it another.
-func (b *binder) constant(n *pg.A_Const) *plan.Expr {
+func (b *binder) constant(n *pg.A_Const) *plan.Expr { return plan.Constant(b.literalValue(n)) }
+
+func (b *binder) literalValue(n *pg.A_Const) (*types.Type, types.Value) {
 	switch v := n.Val.(type) {
 	case *pg.A_Const_Ival:
-		return integer(int64(v.Ival.Ival))
+		return integerValue(int64(v.Ival.Ival))
 	case *pg.A_Const_Fval:
 		// The lexer reports any number that does not fit an int4 as a float, even an integer in hexadecimal.
 		text := strings.ReplaceAll(v.Fval.Fval, "_", "")
-		base := 10
-		if strings.ContainsAny(text, "xXoObB") {
-			base = 0
-		}
-		if i, err := strconv.ParseInt(text, base, 64); err == nil {
-			return integer(i)
+		if !strings.Contains(text, ".") {
+			base := 10
+			if strings.ContainsAny(text, "xXoObB") {
+				base = 0
+			}
+			if i, err := strconv.ParseInt(text, base, 64); err == nil {
+				return integerValue(i)
+			}
 		}
 		value, err := types.Numeric.Parse(b.Env.Style(), text)
 		check(n.Location, err)
-		return plan.Constant(types.Numeric, value)
+		return types.Numeric, value
 	case *pg.A_Const_Boolval:
-		return plan.Boolean(v.Boolval.Boolval)
+		return types.Bool, types.NewBool(v.Boolval.Boolval)
 	case *pg.A_Const_Sval:
-		return plan.Constant(types.Unknown, types.NewString(v.Sval.Sval))
+		return types.Unknown, types.NewString(v.Sval.Sval)
 	case *pg.A_Const_Bsval:
 		value, err := types.Bit.Parse(b.Env.Style(), v.Bsval.Bsval)
 		check(n.Location, err)
-		return plan.Constant(types.Bit, value)
+		return types.Bit, value
 	}
-	return plan.Constant(types.Unknown, types.Null)
+	return types.Unknown, types.Null
 }
 
 // integer returns a constant of type integer or, if it does not fit that, bigint.
-func integer(i int64) *plan.Expr {
+func integer(i int64) *plan.Expr { return plan.Constant(integerValue(i)) }
+
+func integerValue(i int64) (*types.Type, types.Value) {
 	if i < math.MinInt32 || i > math.MaxInt32 {
-		return plan.Constant(types.Int8, types.NewInt(i))
+		return types.Int8, types.NewInt(i)
 	}
-	return plan.Constant(types.Int4, types.NewInt(i))
+	return types.Int4, types.NewInt(i)
 }
 
 // param binds $n. Unless its type was declared or has been inferred, that is unknown.
@@ -147,7 +153,7 @@ func (b *binder) typeLiteral(e *plan.Expr, to *types.Type) *plan.Expr {
 	case to == types.Regclass:
 		typed.Value = b.regclass(e.Location, e.Value.Str())
 	default:
-		typed.Value = b.parseLiteral(e, to)
+		typed.Value = b.parseLiteral(e.Value.Str(), e.Location, to)
 	}
 	if b.tracing() && b.trace.Written[e].GetCollateClause() != nil { // it must still print with its COLLATE
 		b.trace.Written[typed] = b.trace.Written[e]
@@ -158,17 +164,17 @@ func (b *binder) typeLiteral(e *plan.Expr, to *types.Type) *plan.Expr {
 
 // parseLiteral reads a quoted literal as a type. In a stored definition it keeps the value that the literal
 // had at first. Otherwise the time zone, DateStyle, the clock or a renamed enum label could change it.
-func (b *binder) parseLiteral(e *plan.Expr, to *types.Type) types.Value {
-	key := func() string { return fmt.Sprintf("%d %s", to.OID, e.Value.Str()) }
+func (b *binder) parseLiteral(text string, location int32, to *types.Type) types.Value {
+	key := func() string { return fmt.Sprintf("%d %s", to.OID, text) }
 	if b.definition != nil && b.definition.Literals[key()] != nil {
 		v, _ := types.DecodeValue(b.definition.Literals[key()])
 		return to.FromColumn(v)
 	}
-	v := b.readLiteral(to, literalKey{typmod: -1, text: e.Value.Str()}, e.Location, func(style *types.Style) (types.Value, error) {
+	v := b.readLiteral(to, literalKey{typmod: -1, text: text}, location, func(style *types.Style) (types.Value, error) {
 		if to.IsComposite() {
-			return b.parseComposite(style, e.Value.Str(), to)
+			return b.parseComposite(style, text, to)
 		}
-		return to.Parse(style, e.Value.Str())
+		return to.Parse(style, text)
 	})
 	if b.isRecording() && (slices.Contains(unstableCategories, to.Category) || to.NamesSearchObject()) {
 		b.recording.Literals[key()] = to.AppendColumn(nil, v)

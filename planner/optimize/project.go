@@ -56,9 +56,13 @@ func (o *optimizer) projectSet(n *plan.ProjectSet, r request) plan.Node {
 }
 
 func (o *optimizer) values(n *plan.Values) plan.Node {
-	out := &plan.Values{Cols: n.Cols, Tuples: make([][]*plan.Expr, len(n.Tuples))}
+	out := &plan.Values{Cols: n.Cols, Tuples: make([][]*plan.Expr, len(n.Tuples)), Constants: n.Constants}
 	for i, tuple := range n.Tuples {
-		out.Tuples[i] = o.planExprs(tuple)
+		if n.Repeats(i) {
+			out.Tuples[i] = out.Tuples[i-1]
+		} else {
+			out.Tuples[i] = o.planExprs(tuple)
+		}
 	}
 	rows := float64(len(n.Tuples))
 	return withEstimates(out, rows, rows*computeCost)

@@ -1,6 +1,10 @@
 package plan
 
-import "github.com/txdb/txdb/sql/types"
+import (
+	"slices"
+
+	"github.com/txdb/txdb/sql/types"
+)
 
 // Node is a step that produces rows. The optimizer returns nodes of the same
 // types as the binder, with their choices and estimates filled in.
@@ -26,6 +30,14 @@ type Values struct {
 	Properties
 	Cols   []Col
 	Tuples [][]*Expr
+	// Constants, if set, has a place for each item of each tuple, and holds the values of those that are nil.
+	// Only the rows of a long INSERT have any. They may share their tuples.
+	Constants []types.Value
+}
+
+// Repeats reports whether tuple i has the very expressions of the one before, so that only their Constants differ.
+func (n *Values) Repeats(i int) bool {
+	return n.Constants != nil && i > 0 && slices.Equal(n.Tuples[i], n.Tuples[i-1])
 }
 
 // Feed produces the rows that the statement's caller supplies, as COPY does.

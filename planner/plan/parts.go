@@ -18,7 +18,13 @@ func PartsOf(node Node) Parts {
 	case *Scan:
 		return Parts{Exprs: []*Expr{n.Filter}, Fills: n.Table.Filled()}
 	case *Values:
-		return Parts{Exprs: slices.Concat(n.Tuples...), Fills: n.Cols}
+		p := Parts{Fills: n.Cols}
+		for i, tuple := range n.Tuples {
+			if !n.Repeats(i) {
+				p.Exprs = append(p.Exprs, tuple...)
+			}
+		}
+		return p
 	case *Feed:
 		return Parts{Fills: n.Cols}
 	case *WorkScan:

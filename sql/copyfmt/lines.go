@@ -41,6 +41,9 @@ func newLineReader(in *bufio.Reader, o *Options) lineReader {
 func (l *lineReader) next() (string, error) {
 	l.buf = l.buf[:0]
 	l.number++
+	if _, err := l.in.Peek(1); err != nil { // many clients send a line at a time, so the buffer is empty
+		return "", err
+	}
 	if !l.endsWithCR { // in a file without newlines, plainLine would search the whole buffer for each line
 		if line, ok := l.plainLine(); ok {
 			return line, l.endLine('\n')

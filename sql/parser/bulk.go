@@ -23,6 +23,7 @@ type bulkInsert struct {
 	// examples has, for each form, the row in which the grammar gets it.
 	examples map[form]int
 	copies   []copied
+	width    int // of the last row
 }
 
 // form is an item such as NULL or now(), or a string's cast such as ::date.
@@ -80,7 +81,7 @@ func scanBulkInsert(sql string) *bulkInsert {
 
 // scanRow reads a row from its opening bracket to its closing one, and reports whether it has that.
 func (b *bulkInsert) scanRow(from int) bool {
-	var items []*pg.Node
+	items := make([]*pg.Node, 0, b.width)
 	var forms []form
 	skipped, known := b.rows != nil, len(b.copies)
 	for column := 0; b.text() != ")"; column++ {
@@ -100,6 +101,7 @@ func (b *bulkInsert) scanRow(from int) bool {
 		}
 		items = append(items, item)
 	}
+	b.width = len(items)
 	if skipped {
 		b.blank(from, b.end)
 		b.rows = append(b.rows, pg.MakeListNode(items))
@@ -132,7 +134,7 @@ func (b *bulkInsert) scanItem(column int) (item *pg.Node, f form) {
 		}
 		return nil, f
 	case tokenString:
-		item = pg.MakeAConstStrNode(unquote(text), int32(start))
+		item = stringNode(unquote(text), start)
 		if b.text() != "::" {
 			return item, f
 		}
@@ -159,12 +161,51 @@ func numberNode(sign, text string, location int) *pg.Node {
 	case kind == 0:
 		return nil
 	case kind == Int4Literal && sign != "":
-		return pg.MakeAConstIntNode(-n, int32(location))
+		return integerNode(-n, location)
 	case kind == Int4Literal:
-		return pg.MakeAConstIntNode(n, int32(location))
+		return integerNode(n, location)
 	}
 	constant := &pg.A_Const{Val: &pg.A_Const_Fval{Fval: &pg.Float{Fval: sign + text}}, Location: int32(location)}
 	return &pg.Node{Node: &pg.Node_AConst{AConst: constant}}
+}
+
+// constantParts holds what the node of any constant is made of, so that one allocation serves where pg's constructors take five.
+type constantParts struct {
+	node     pg.Node
+	wrapper  pg.Node_AConst
+	constant pg.A_Const
+}
+
+// link joins the parts, once the constant has its value.
+func (c *constantParts) link(location int) *pg.Node {
+	c.constant.Location = int32(location)
+	c.wrapper.AConst = &c.constant
+	c.node.Node = &c.wrapper
+	return &c.node
+}
+
+func integerNode(n int64, location int) *pg.Node {
+	var c struct {
+		constantParts
+		val   pg.A_Const_Ival
+		value pg.Integer
+	}
+	c.value.Ival = int32(n)
+	c.val.Ival = &c.value
+	c.constant.Val = &c.val
+	return c.link(location)
+}
+
+func stringNode(text string, location int) *pg.Node {
+	var c struct {
+		constantParts
+		val   pg.A_Const_Sval
+		value pg.String
+	}
+	c.value.Sval = text
+	c.val.Sval = &c.value
+	c.constant.Val = &c.val
+	return c.link(location)
 }
 
 // skipItem goes to the comma or bracket that ends an item, and reports whether there is one.

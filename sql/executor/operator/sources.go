@@ -7,16 +7,27 @@ import (
 )
 
 func (p *Program) values(n *plan.Values, emit step) step {
-	operands := make([]eval.Operand, 0, len(n.Tuples)*len(n.Cols))
-	for _, tuple := range n.Tuples {
-		for _, e := range tuple {
-			operands = append(operands, p.Operand(e))
+	operands := make([][]eval.Operand, len(n.Tuples))
+	for r, tuple := range n.Tuples {
+		if n.Repeats(r) {
+			operands[r] = operands[r-1]
+			continue
+		}
+		operands[r] = make([]eval.Operand, len(tuple))
+		for i, e := range tuple {
+			if e != nil {
+				operands[r][i] = p.Operand(e)
+			}
 		}
 	}
 	return func() (err error) {
-		for r := range n.Tuples {
+		for r, tuple := range n.Tuples {
 			for i, col := range n.Cols {
-				p.Slots[col], err = operands[r*len(n.Cols)+i].Get()
+				if tuple[i] == nil {
+					p.Slots[col] = n.Constants[r*len(tuple)+i]
+					continue
+				}
+				p.Slots[col], err = operands[r][i].Get()
 				if err != nil {
 					return err
 				}
