@@ -60,10 +60,23 @@ func (o *optimizer) hasIndexedOperand(e *plan.Expr) bool {
 	t := o.columns.Info[e.Cols().List()[0]].Table
 	return slices.ContainsFunc(t.Indexed, func(ix *plan.Index) bool {
 		if ix.Inverted() {
-			return contains(ix.Exprs, e.Args[0])
+			return contains(ix.Exprs, e.Args[0]) && !o.isCostlyToGuess(e)
 		}
 		return e.Comparison() == function.Eq && plan.Equal(ix.Exprs[0], e.Args[0]) || requiredPrefix(e, ix.Exprs[0]) != ""
 	})
+}
+
+// costlyGuessRows is the size from which fetching most of a table by an index takes a thousand times as long as testing a sample.
+const costlyGuessRows = 100_000
+
+// isCostlyToGuess reports whether a condition is to be sampled even though an inverted index serves it.
+func (o *optimizer) isCostlyToGuess(e *plan.Expr) bool {
+	cols := e.Cols().List()
+	if len(cols) != 1 || !isBuiltInOperator(e) {
+		return false
+	}
+	column := o.columns.Ref(cols[0])
+	return o.columnStatistics(column).hasValues() && o.rowsOfTable(column) >= costlyGuessRows
 }
 
 // sampledFraction tests a condition that reads one column on the values that its statistics list.

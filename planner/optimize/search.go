@@ -18,7 +18,7 @@ type searchMatcher struct {
 	o       *optimizer
 	indexes []*plan.Index
 	own     plan.ColSet
-	// samples says that only a few rows are wanted. Only then may another scan do better, and is a sample worth testing.
+	// samples says that only a few rows are wanted. Another scan may then do better, so a sample is worth testing.
 	samples bool
 }
 
@@ -176,7 +176,7 @@ func (m searchMatcher) matchKey(e *plan.Expr, ix *plan.Index, i int) *plan.Searc
 	}
 	if scheme == indexam.Whole {
 		s.Fraction = m.o.conditionSelectivity(e)
-	} else if m.samples {
+	} else if m.samples || m.o.isCostlyToGuess(e) {
 		s.Fraction, _ = m.o.sampledFraction(e)
 	}
 	if s.Fraction == 0 {

@@ -105,11 +105,25 @@ func (a *aggregator) run(input step) error {
 	return a.aggregateOverflow()
 }
 
+const (
+	// groupBytes estimates what a group takes for its key, and for each function.
+	groupBytes = 100
+	// cachedTableBytes is the size of a table that stays in the processor's cache.
+	cachedTableBytes = 1 << 20
+)
+
+// groupsBytes estimates what all groups take.
+func (a *aggregator) groupsBytes() float64 { return a.Rows * float64(groupBytes*(1+len(a.Calls))) }
+
 // start empties the table, but for the groups that exist without any row.
 func (a *aggregator) start() {
 	a.overflow.Close()
 	a.overflow = nil
 	a.budget = a.p.hashBudget()
+	if !a.Sorted && a.groupsBytes() > 4*float64(a.budget.Bytes) {
+		// Most rows will be sorted in any case. A large table would only make each of them wait for memory first.
+		a.budget.Bytes = min(a.budget.Bytes, cachedTableBytes)
+	}
 	a.table.Reset(a.p.conn.Budget())
 	a.groups.reset()
 	a.batch = 1

@@ -24,9 +24,6 @@ type parallelAggregation struct {
 	parts []*aggregator
 }
 
-// groupBytes estimates what a group takes for its key, and for each function.
-const groupBytes = 100
-
 var errNotParallel = errors.New("the work must be done in the plain way")
 
 // parallelAggregation returns nil if the node is not to run that way.
@@ -45,7 +42,7 @@ func (p *Program) parallelAggregation(a *aggregator) *parallelAggregation {
 		}
 	}
 	// The leader merges each worker's groups by itself, which pays only if they are far fewer than the rows.
-	tooMany := a.Rows*float64(groupBytes*(1+len(a.Calls))) > float64(p.hashBudget().Bytes) || a.Rows > max(1, g.entries/8)
+	tooMany := a.groupsBytes() > float64(p.hashBudget().Bytes) || a.Rows > max(1, g.entries/8)
 	if tooMany && !p.conn.Parallelism().Forced {
 		return nil
 	}
@@ -261,7 +258,7 @@ func (p *Program) batchScan(n *plan.Scan, emit step) step {
 		}
 		rows := p.task.rows
 		for i := range rows {
-			decode(rows.Value(i))
+			decode(prefetchedValue(rows, i))
 			if err := emit(); err != nil {
 				return err
 			}

@@ -2,9 +2,11 @@ package operator
 
 import (
 	"math"
+	"slices"
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/executor/spill"
+	"github.com/txdb/txdb/sql/types"
 )
 
 // sorter runs a Sort node. If the input is presorted, it sorts and emits a few runs of rows with equal first keys at a time.
@@ -19,6 +21,8 @@ type sorter struct {
 	wanted   int64
 	held     int64      // rows since the last flush
 	lastSize spill.Size // of the previous run
+	// collated is the type that compares the first key, if there is a Bound and that key has a collator. See isBeyondCutoff.
+	collated *types.Type
 
 	// The rest serves a presorted input. arrived keeps the row that ends a run while that is emitted.
 	runKeys *keyEncoder
@@ -31,6 +35,11 @@ const minSortedRows = 32
 
 func (p *Program) sort(n *plan.Sort, emit step) step {
 	s := &sorter{p: p, emit: emit, keys: p.keyEncoder(n.Keys), codec: p.rowCodec(n.Keep)}
+	if n.Bound != nil && len(n.Keys) > 0 && n.Keys[0].Order.Collator != nil {
+		first := n.Keys[0]
+		s.collated = p.columns.Info[first.Col].Type.Collated(first.Order.Collator)
+		s.codec = p.rowCodec(slices.Concat([]plan.Col{first.Col}, n.Keep))
+	}
 	consume := s.add
 	if n.Presorted > 0 {
 		s.runKeys = p.keyEncoder(n.Keys[:n.Presorted])
@@ -76,7 +85,29 @@ func (s *sorter) start() {
 	s.held = 0
 }
 
+// isBeyondCutoff reports whether the first key alone shows that the row in the slots is not wanted. A collator's comparison
+// ends at the first letter that differs, whereas encoding a key takes all of them through every level.
+func (s *sorter) isBeyondCutoff() bool {
+	record := s.rows.Cutoff()
+	if record == nil {
+		return false
+	}
+	first := s.keys.keys[0]
+	v := s.p.Slots[first.Col]
+	cutoff, _ := types.DecodeValue(record)
+	if v.IsNull() || cutoff.IsNull() {
+		return false
+	}
+	if first.Order.Desc {
+		return s.collated.Compare(v, cutoff) < 0
+	}
+	return s.collated.Compare(v, cutoff) > 0
+}
+
 func (s *sorter) add() error {
+	if s.collated != nil && s.isBeyondCutoff() {
+		return nil
+	}
 	if key := s.keys.key(); s.rows.Wants(key) {
 		return s.rows.Add(key, s.codec.save())
 	}
