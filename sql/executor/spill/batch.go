@@ -63,6 +63,22 @@ func (b *batch) record(e entry) (key, value []byte) {
 	return data[:e.keyLength:e.keyLength], data[e.keyLength:e.size:e.size]
 }
 
+const prefetchedRecords = 32
+
+// prefetch loads the records of the first entries into the processor's cache. Sorted records are scattered, and these loads
+// overlap, whereas their reader would wait for them one by one. The result only keeps them from being optimized away.
+//
+//go:noinline
+func (b *batch) prefetch(entries []entry) (sum byte) {
+	for _, e := range entries[:min(len(entries), prefetchedRecords)] {
+		if e.size > 0 {
+			record := b.chunks[e.chunk][e.offset:]
+			sum += record[0] + record[e.size-1]
+		}
+	}
+	return sum
+}
+
 // reset empties the batch. Its records will be overwritten.
 func (b *batch) reset() {
 	b.chunks = slices.DeleteFunc(b.chunks, func(chunk []byte) bool { return cap(chunk) > maxChunk })

@@ -150,7 +150,10 @@ func (s *Sorter) newRun() *Buffer {
 func (s *Sorter) writeRun(sorted *batch) error {
 	run := s.newRun()
 	var record []byte
-	for _, e := range sorted.entries {
+	for i, e := range sorted.entries {
+		if i%prefetchedRecords == 0 {
+			sorted.prefetch(sorted.entries[i:])
+		}
 		key, value := sorted.record(e)
 		record = appendPair(record[:0], key, value)
 		if err := run.Append(record); err != nil {
@@ -176,6 +179,9 @@ func (s *Sorter) Next() (key, value []byte, ok bool, err error) {
 		return nil, nil, false, err
 	}
 	if len(s.batch.entries) > 0 {
+		if len(s.batch.entries)%prefetchedRecords == 0 {
+			s.batch.prefetch(s.batch.entries)
+		}
 		key, value = s.batch.record(s.batch.entries[0])
 		s.batch.entries = s.batch.entries[1:]
 		return key, value, true, nil
