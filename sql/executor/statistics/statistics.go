@@ -66,6 +66,8 @@ type Version struct {
 	changes int64 // the table's count of changes when the sampling began
 	// restored says that it is from before the server started, and durable that it is worth storing.
 	restored, durable bool
+	// steady says that the writes before it left the number of rows as it was, as in a table of counters.
+	steady bool
 }
 
 // New returns an empty cache.
@@ -138,11 +140,18 @@ func (v *Version) Stale() bool {
 	if t.current.Load() != v || v.restored {
 		return true
 	}
-	return !t.scanning.Load() && float64(t.changes()-v.changes) > min(v.Rows, smallTableChanges)+v.Rows/2
+	allowance := min(v.Rows, smallTableChanges)
+	if v.steady {
+		allowance = steadyTableChanges
+	}
+	return !t.scanning.Load() && float64(t.changes()-v.changes) > allowance+v.Rows/2
 }
 
-// smallTableChanges raises the threshold of Stale, so that a small table is not sampled after every few writes.
-const smallTableChanges = 100
+// These raise the threshold of Stale, so that a small table is not sampled, and its plans made again, after every few writes.
+const (
+	smallTableChanges  = 100
+	steadyTableChanges = 1000
+)
 
 // Get returns a table's statistics, reading what it must through tx.
 func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Version {
@@ -152,6 +161,7 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		return old
 	}
 	v, err := t.gather(tx, cat, r, sampleRows)
+	v.steady = err == nil && old != nil && !old.restored && v.Rows > 0 && v.Rows == old.Rows
 	if errors.Is(err, errMoreRows) {
 		if old != nil && old.Rows > sampleRows {
 			v.Statistics = old.Statistics
