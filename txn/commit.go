@@ -7,6 +7,7 @@ import (
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/twopc"
+	"github.com/txdb/txdb/txn/shard"
 )
 
 // commitSpillDivisor gives the part of Config.SpillBytes above which a transaction spills
@@ -30,6 +31,14 @@ func (t *Txn) Commit() error {
 		t.Rollback()
 	}
 	return err
+}
+
+// HasChanges reports whether a commit would store or send anything. Locks do not count.
+func (t *Txn) HasChanges() bool {
+	if t.xid != 0 || len(t.relations) > 0 || t.outbox.Len() > 0 {
+		return true
+	}
+	return t.touched && slices.ContainsFunc(t.parts, (*shard.Participant).HasWrites)
 }
 
 // preCommit does all that can fail before a commit or a PREPARE, apart from the SSI check.

@@ -130,6 +130,51 @@ func TestStatementInDoubt(t *testing.T) {
 	})
 }
 
+func TestReadOutsideABlock(t *testing.T) {
+	const bump = "CREATE FUNCTION bump() RETURNS int LANGUAGE sql AS 'UPDATE t SET v = v + 1 WHERE k = 1 RETURNING v'"
+	playBothWays(t, map[string]string{
+		"runs again": `
+			a: SELECT
+			lose answer
+			a: SELECT sum(v) FROM t => 30
+			lose request
+			a: (SELECT count(*) FROM t WHERE random() < 2) => 2
+			lose answer
+			a: WITH locked AS (SELECT v FROM t FOR UPDATE) SELECT max(v) FROM locked => 20
+			a: PREPARE total AS SELECT sum(v) FROM t
+			lose answer
+			a: EXECUTE total => 30
+			a: SET txdb.dialect = mysql
+			lose answer
+			a: SELECT sum(v) FROM t => 30`,
+		"finds no backend": `
+			a: SELECT pg_sleep(1000) => waits
+			depose
+			a: => 57P03 [I]`,
+		"is in doubt once it has written": `
+			a: ` + bump + `
+			lose answer
+			a: SELECT bump() => 40003 [I]
+			a: UPDATE t SET v = v => UPDATE 2
+			lose answer
+			a: WITH w AS (UPDATE t SET v = v + 1 RETURNING v) SELECT count(*) FROM w => 40003 [I]
+			a: PREPARE raise AS UPDATE t SET v = v + 1
+			lose answer
+			a: EXECUTE raise => 40003 [I]
+			lose answer
+			a: SELECT * INTO copied FROM t => 40003 [I]
+			a: SELECT sum(v) FROM copied => 35`,
+		"is in doubt after a change that no rollback undoes": `
+			a: CREATE SEQUENCE s
+			lose answer
+			a: SELECT setval('s', 7) => 40003 [I]
+			lose answer
+			a: SELECT txdb_lease_acquire('door', '1 hour') => 40003 [I]
+			lose answer
+			a: SELECT pg_notify('news', 'once') => 40003 [I]`,
+	})
+}
+
 func TestPreparedCommitInDoubt(t *testing.T) {
 	for name, requests := range map[string][]request{
 		"statement":      {bind("", "commit"), executeAll, syncRequest},

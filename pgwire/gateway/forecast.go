@@ -83,7 +83,7 @@ func (f *forecast) addBind(body *protocol.Fields, state *failover.State, stateme
 		f.run(failover.UnknownEffects)
 	case len(portal) == 0:
 		f.unnamedPortal = effects
-	case len(effects) != 1 || effects[0].Kind != failover.Works:
+	case len(effects) != 1 || !effects[0].Kind.IsWork():
 		f.namedPortalControls = true
 	}
 }
@@ -104,7 +104,7 @@ func (f *forecast) addExecute(body *protocol.Fields, state *failover.State) {
 func (f *forecast) plan(effects []failover.Effect) {
 	inPastTransaction := f.asOf != "" && !f.firstEnded
 	for _, e := range effects {
-		if e.Kind == failover.Works && e.AsOf == "" && !inPastTransaction {
+		if e.Kind.IsWork() && e.AsOf == "" && !inPastTransaction {
 			f.needsLeader = true
 		}
 	}
@@ -130,6 +130,7 @@ func (f *forecast) run(effects []failover.Effect) {
 			f.mayCommit = true
 		case failover.Works:
 			f.mayCommit = f.mayCommit || !f.inBlock
+		case failover.Reads: // the backend asks for a permit before it changes anything
 		case failover.Begins:
 			f.inBlock = true
 		case failover.Commits:

@@ -15,6 +15,7 @@ func TestRandomRoundsLoseTheirAnswers(t *testing.T) {
 	statements := []string{
 		insert, insert, insert, insert, insert, "BEGIN", "BEGIN", "BEGIN", "START TRANSACTION", "COMMIT", "ROLLBACK", "END", "ABORT",
 		"COMMIT AND CHAIN", "ROLLBACK AND CHAIN", "SAVEPOINT s", "ROLLBACK TO s", "SELECT nothing", "SELECT '; COMMIT'",
+		"WITH w AS (INSERT INTO log VALUES (%d)) SELECT", "SELECT 1; INSERT INTO log VALUES (%d)", "TABLE t",
 		"CREATE TABLE t%d (k int)", "SET autocommit = 0", "SET autocommit = 1",
 		"SET txdb.dialect = mysql", "SET txdb.dialect = postgres",
 		"SELECT set_config('txdb.dialect', 'mysql', 'on')", "SELECT set_config('txdb.dialect', 'postgres', 'off')",

@@ -104,6 +104,16 @@ func (reg registrar) scalar(signatures string, body scalarFunc) {
 	reg.Declare(signatures, function.Func{Volatility: function.Volatile, Eval: eval})
 }
 
+// action is scalar for a function whose change no rollback undoes.
+func (reg registrar) action(signatures string, body scalarFunc) {
+	reg.scalar(signatures, func(c caller, args []types.Value) (types.Value, error) {
+		if err := c.BeforeChange(); err != nil {
+			return types.Null, err
+		}
+		return body(c, args)
+	})
+}
+
 // set is scalar for a set-returning function.
 func (reg registrar) set(signature string, body func(c caller, args []types.Value, emit function.Emit) error, columns ...types.Field) {
 	rows := func(site *function.Call, args []types.Value, emit function.Emit) error {

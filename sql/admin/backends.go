@@ -22,9 +22,9 @@ func registerBackends(reg registrar) {
 	reg.view("pg_stat_progress_create_index", `pid:int4 datid:oid datname:name relid:oid index_relid:oid command:text phase:text
 		lockers_total:int8 lockers_done:int8 current_locker_pid:int8 blocks_total:int8 blocks_done:int8 tuples_total:int8
 		tuples_done:int8 partitions_total:int8 partitions_done:int8`, indexBuildRows)
-	reg.scalar("pg_cancel_backend(int4) bool", cancel.send)
-	reg.scalar("pg_terminate_backend(int4) bool", terminate.send)
-	reg.scalar("pg_terminate_backend(int4, int8) bool", terminateAndWait)
+	reg.action("pg_cancel_backend(int4) bool", cancel.send)
+	reg.action("pg_terminate_backend(int4) bool", terminate.send)
+	reg.action("pg_terminate_backend(int4, int8) bool", terminateAndWait)
 }
 
 // mayWatch reports whether the user may see what another session does.

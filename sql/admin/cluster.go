@@ -23,10 +23,10 @@ import (
 func registerCluster(reg registrar) {
 	reg.view("txdb_nodes", "node:int4 peer_address:text sql_address:text state:text arbiter:bool replicas:int4 leaders:int4", nodeRows)
 	reg.view("txdb_shards", "shard:int4 slots:int4 leader:int4 replicas:_int4 state:text applied:int8", shardRows)
-	reg.scalar("txdb_add_shard() int4", addShard)
-	reg.scalar("txdb_remove_shard() int4", removeShard)
-	reg.scalar("txdb_remove_shard(int4) int4", removeShard)
-	reg.scalar("txdb_remove_node(text) int4", removeNode)
+	reg.action("txdb_add_shard() int4", addShard)
+	reg.action("txdb_remove_shard() int4", removeShard)
+	reg.action("txdb_remove_shard(int4) int4", removeShard)
+	reg.action("txdb_remove_node(text) int4", removeNode)
 
 	columns := reg.columns("shard:int4 node:int4 outcome:text entries:int8 range:text detail:text")
 	reg.set("txdb_verify(repair bool=false) record", func(c caller, args []types.Value, emit function.Emit) error {

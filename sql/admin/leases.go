@@ -9,9 +9,9 @@ import (
 )
 
 func registerLeases(reg registrar) {
-	reg.scalar("txdb_lease_acquire(text, interval) int8", acquireLease)
-	reg.scalar("txdb_lease_renew(text, int8, interval) bool", renewLease)
-	reg.scalar("txdb_lease_release(text, int8) bool", releaseLease)
+	reg.action("txdb_lease_acquire(text, interval) int8", acquireLease)
+	reg.action("txdb_lease_renew(text, int8, interval) bool", renewLease)
+	reg.action("txdb_lease_release(text, int8) bool", releaseLease)
 	reg.scalar("txdb_lease_check(text, int8) bool nullable", checkLease)
 }
 

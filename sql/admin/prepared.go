@@ -10,8 +10,8 @@ import (
 )
 
 func registerPreparedTransactions(reg registrar) {
-	reg.scalar("txdb_xa_resolve(text, text) void", resolvePrepared)
-	reg.scalar("txdb_xa_forget(text) void", forgetHeuristic)
+	reg.action("txdb_xa_resolve(text, text) void", resolvePrepared)
+	reg.action("txdb_xa_forget(text) void", forgetHeuristic)
 	reg.view("pg_prepared_xacts", "transaction:xid gid:text prepared:timestamptz owner:name database:name", preparedRows)
 	reg.table(catalog.SystemTable{Name: "txdb_xa_log", View: true, Private: true},
 		"kind:text shard:int4 transaction:int8 gid:text time:timestamptz detail:text", commitLogRows)

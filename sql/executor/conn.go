@@ -57,6 +57,8 @@ type Session interface {
 	CopyOut(binary bool, columns int) (io.WriteCloser, error)
 	Cursor(name string) (*Run, error)
 	InTransactionBlock() bool
+	// BeforeChange must precede a function's change that no rollback undoes, unless it does no harm to make it twice.
+	BeforeChange() error
 	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
 	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
 	// CheckRoutine checks the body of a routine that has just been stored.

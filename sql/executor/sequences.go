@@ -86,6 +86,9 @@ func (c *Conn) setval(_ *function.Call, args []types.Value) (types.Value, error)
 		return types.Null, pgerr.New(pgerr.NumericValueOutOfRange, `setval: value %d is out of bounds for sequence "%s" (%d..%d)`,
 			state.Last, r.Name, s.Min, s.Max)
 	}
+	if err := c.session.BeforeChange(); err != nil {
+		return types.Null, err
+	}
 	if state.Called {
 		c.currvals[r.OID] = state.Last
 	}

@@ -13,6 +13,12 @@ var controlWords = []string{"begin", "start", "commit", "end", "rollback", "abor
 // queryWords are the words that start a query or a change of rows.
 var queryWords = []string{"select", "insert", "update", "delete", "merge", "with", "values"}
 
+// readWords start a statement that may well do nothing but read, and writeWords one that is meant to write.
+var (
+	readWords  = []string{"select", "with", "values", "table", "(", "show", "explain", "execute", "copy"}
+	writeWords = []string{"insert", "update", "delete", "merge", "call"}
+)
+
 // MayControl reports whether a statement of sql may begin or end a transaction,
 // or be a SET. It is far cheaper than Parse.
 func MayControl(sql string) bool {
@@ -29,10 +35,18 @@ func MayControl(sql string) bool {
 
 // StartsWork reports whether a statement that starts with head is a query or a change of rows,
 // and so is certain not to begin or end a transaction block.
-func StartsWork(head string) bool {
-	l := lexer{sql: head}
+func StartsWork(head string) bool { return startsWithOneOf(head, queryWords) }
+
+// MayOnlyRead reports whether sql starts as a statement does that only reads. It may write all the same, as SELECT f() can.
+func MayOnlyRead(sql string) bool { return startsWithOneOf(sql, readWords) }
+
+// StartsWrite reports whether sql starts with a statement that is meant to change rows.
+func StartsWrite(sql string) bool { return startsWithOneOf(sql, writeWords) }
+
+func startsWithOneOf(sql string, words []string) bool {
+	l := lexer{sql: sql}
 	l.next()
-	return slices.ContainsFunc(queryWords, l.is)
+	return slices.ContainsFunc(words, l.is)
 }
 
 // MayStartAsOf reports whether sql may open with a transaction AS OF SYSTEM TIME.

@@ -58,6 +58,7 @@ func (e environment) Executor() *executor.Conn     { return e.s.conn }
 func (e environment) TempFiles() *quota.Account    { return &e.s.tempFiles }
 func (e environment) Notice(notice *pgerr.Error)   { e.s.notice(notice) }
 func (e environment) InTransactionBlock() bool     { return e.s.inBlock() }
+func (e environment) BeforeChange() error          { return e.s.remote.beforeChange() }
 
 func (e environment) CopyIn(binary bool, columns int) (io.Reader, error) {
 	return e.s.wire.CopyIn(binary, columns)

@@ -273,6 +273,7 @@ func (s *Session) Execute(name []byte, limit int64) (suspended bool, err error) 
 		return false, nil
 	}
 	s.beginStatement(p.stmt.text)
+	s.remote.noteRequest(p.stmt.text)
 	if p.stmt.mysql != nil {
 		s.source = "" // offsets point into the lowered text
 	}

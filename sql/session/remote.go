@@ -22,6 +22,8 @@ type remoteSession struct {
 	roleUnconfirmed bool
 	// dialectChanged says that the gateway may misread the requests up to the next ReadyForQuery.
 	dialectChanged bool
+	// forewarned says that the gateway knows that the requests up to the next ReadyForQuery may commit.
+	forewarned bool
 
 	sent sentState
 	// These hold the names that have changed since the last update.
@@ -124,6 +126,7 @@ func (r *remoteSession) nextUpdate(ready bool) (u failover.Update) {
 	s, sent := r.s, &r.sent
 	if ready {
 		r.dialectChanged = false
+		r.forewarned = false
 	}
 	if facts := r.facts(ready); facts != sent.facts {
 		sent.facts = facts

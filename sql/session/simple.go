@@ -16,6 +16,7 @@ import (
 // together, unless they say otherwise.
 func (s *Session) Query(sql string) (err error) {
 	s.activity.beginStatement(sql, s.config.current)
+	s.remote.noteRequest(sql)
 	s.portals.unnamed.close()
 	s.statements.drop("")
 	for {

@@ -81,11 +81,6 @@ func (s *Session) commit() error {
 
 // beforeCommit does what must precede COMMIT or PREPARE TRANSACTION, and can still fail.
 func (s *Session) beforeCommit(preparing bool) error {
-	if s.remote != nil && s.remote.dialectChanged && s.tx.block == explicitBlock {
-		if err := s.remote.Forewarn(); err != nil {
-			return err
-		}
-	}
 	// First, since a deferred trigger may open cursors.
 	if err := s.conn.RunDeferred(); err != nil {
 		return err
@@ -102,7 +97,10 @@ func (s *Session) beforeCommit(preparing bool) error {
 		}
 	}
 	s.portals.closeWhere(func(p *portal) bool { return !p.hold || p.failed })
-	return s.conn.BeforeCommit(preparing)
+	if err := s.conn.BeforeCommit(preparing); err != nil {
+		return err
+	}
+	return s.remote.beforeCommit() // last, since all of the above may write
 }
 
 func (s *Session) rollback() {

@@ -264,10 +264,6 @@ func TestClusterCutOffNode(t *testing.T) {
 				must(t, network.Cut(alone, other))
 			}
 			majority.awaits("UPDATE numbers SET n = 0; "+sumNumbers, "0")
-			// A statement sent before the node notices may have reached a SQL leader.
-			if value, err := old.try(sumNumbers); sqlState(err) != "40003" && sqlState(err) != "57P03" {
-				t.Fatalf("the node that is cut off gives %q and %v", value, err)
-			}
 			old.fails(sumNumbers, "57P03")
 			old.gives(past, numbersSum)
 			fresh := connect(t, alone)

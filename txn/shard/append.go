@@ -77,8 +77,8 @@ func (p *Participant) Appended(relation []byte) iter.Seq[mvcc.Write] {
 	return func(func(mvcc.Write) bool) {}
 }
 
-// hasWrites reports whether the transaction has writes here that are in memory.
-func (p *Participant) hasWrites() bool { return len(p.log) > 0 || p.appended.Len() > 0 }
+// HasWrites reports whether the transaction has writes here that are in memory.
+func (p *Participant) HasWrites() bool { return len(p.log) > 0 || p.appended.Len() > 0 }
 
 // runOf returns the appended writes in key's relation, or nil.
 func (p *Participant) runOf(key []byte) *mvcc.Run {

@@ -10,7 +10,7 @@ import (
 // visibleIntent returns the write of key in memory that r sees, if any, and whether it is
 // this transaction's.
 func (p *Participant) visibleIntent(key []byte, r *mvcc.Reader) (w *mvcc.Write, own bool) {
-	if !p.hasWrites() && !r.Dirty {
+	if !p.HasWrites() && !r.Dirty {
 		return nil, false
 	}
 	p.mu.Lock()
@@ -81,7 +81,7 @@ func (p *Participant) Scan(buffer []mvcc.Row, span mvcc.Span, limit int, r *mvcc
 	if more {
 		last = rows[len(rows)-1].Key
 	}
-	if err != nil || !p.hasWrites() && !r.Dirty {
+	if err != nil || !p.HasWrites() && !r.Dirty {
 		return rows, last, err
 	}
 	var intents []mvcc.Row

@@ -71,7 +71,7 @@ func (p *Participant) releaseLocks(subtxn uint32) {
 // such a key next finds its new version. A key that was only locked has no such version,
 // so its locks must stay until the commit is visible.
 func (p *Participant) ReleaseWritten() {
-	if !p.hasWrites() {
+	if !p.HasWrites() {
 		return
 	}
 	p.undoWrites(wholeTxn)

@@ -115,7 +115,7 @@ func (p *Participant) RollbackTo(subtxn uint32) {
 
 // Finish drops everything that the transaction has here.
 func (p *Participant) Finish() {
-	if p.hasWrites() || len(p.heldRanges) > 0 || len(p.locks) > 0 {
+	if p.HasWrites() || len(p.heldRanges) > 0 || len(p.locks) > 0 {
 		p.RollbackTo(wholeTxn)
 	}
 	p.closeFilters()

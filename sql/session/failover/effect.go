@@ -26,12 +26,29 @@ const (
 	Begins
 	Commits // or prepares
 	RollsBack
+	// Reads is Works for a statement that looks like a read. It changes nothing outside a block
+	// before its backend has forewarned the gateway.
+	Reads
 )
+
+// IsWork reports whether the statement leaves the block as it is.
+func (k EffectKind) IsWork() bool { return k == Works || k == Reads }
 
 // UnknownEffects are those of a statement that may do anything.
 var UnknownEffects = []Effect{{Kind: Unknown}}
 
-var workEffects = []Effect{{Kind: Works}}
+var (
+	workEffects = []Effect{{Kind: Works}}
+	readEffects = []Effect{{Kind: Reads}}
+)
+
+// workOf returns the effects of SQL that controls no transaction, given how it starts.
+func workOf(head string) []Effect {
+	if parser.MayOnlyRead(head) {
+		return readEffects
+	}
+	return workEffects
+}
 
 // Effects returns those of a query's statements. The caller must not change them.
 func (st *State) Effects(sql string) []Effect { return st.effects(sql, st.Facts.MySQL) }
@@ -39,7 +56,7 @@ func (st *State) Effects(sql string) []Effect { return st.effects(sql, st.Facts.
 // HeadEffects returns those of a single statement, given only how it starts.
 func (st *State) HeadEffects(head string) []Effect {
 	if !st.Facts.MySQL && parser.StartsWork(head) {
-		return workEffects
+		return workOf(head)
 	}
 	return UnknownEffects
 }
@@ -69,7 +86,7 @@ func (st *State) effects(sql string, isMySQL bool) (effects []Effect) {
 		return st.effectsMySQL(sql)
 	}
 	if !parser.MayControl(sql) {
-		return workEffects
+		return workOf(sql)
 	}
 	parsed, err := parser.Parse(sql)
 	if err != nil { // it may be the start of another dialect
@@ -135,7 +152,7 @@ func (st *State) effectsMySQL(sql string) (effects []Effect) {
 		case mysql.Rollback:
 			effects = append(effects, ending(Effect{Kind: RollsBack, Tag: m.Tag}, m.Chain)...)
 		default:
-			effects = append(effects, workEffects...)
+			effects = append(effects, workOf(sql)...)
 			if !st.Facts.Autocommit {
 				effects = append(effects, Effect{Kind: Begins}) // after, as only the use of a table opens a block
 			}

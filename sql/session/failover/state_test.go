@@ -62,7 +62,8 @@ func TestLaterUpdatesReplaceAndRemove(t *testing.T) {
 
 func TestEffects(t *testing.T) {
 	for sql, want := range map[string][]EffectKind{
-		"SELECT 'commit'":            {Works},
+		"SELECT 'commit'":            {Reads},
+		"DELETE FROM t":              {Works},
 		"BEGIN; SELECT 1; COMMIT":    {Begins, Works, Commits},
 		"ROLLBACK AND CHAIN":         {RollsBack, Begins},
 		"PREPARE TRANSACTION 'a'":    {Commits},
