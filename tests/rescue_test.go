@@ -79,7 +79,9 @@ func testRescueCommands(t *testing.T, binary string) {
 	t.Cleanup(func() { must(t, c.Stop()) })
 	must(t, c.Start(t.Context(), 3, 3))
 	survivor, dir := c.Nodes[0].Dir, filepath.Join(t.TempDir(), "rescued")
-	connect(t, c.URL("postgres")).do("CREATE TABLE t (k int PRIMARY KEY, v int UNIQUE); INSERT INTO t SELECT g, g FROM generate_series(1, 100) g")
+	play(t, c.URL("postgres"), `
+		a: CREATE TABLE t (k int PRIMARY KEY, v int UNIQUE)
+		a: INSERT INTO t SELECT g, g FROM generate_series(1, 100) g`)
 	run(true, "Shard 2 is removed", "cluster", "remove-shard", "--dsn", c.URL("postgres"))
 	run(true, "agrees", "cluster", "verify", "--dsn", c.URL("postgres"))
 	run(false, "in use", "rescue", "--to", dir, survivor)

@@ -1,6 +1,9 @@
 package twopc
 
-import "github.com/txdb/txdb/storage"
+import (
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
+)
 
 // Recover settles every commit that was under way, and leaves the log empty. A
 // crash during recovery is harmless.
@@ -19,6 +22,22 @@ func Recover(stores []*storage.Store) (*Coordinator, error) {
 	c.Forget(newest)
 	c.syncAll() // before transaction ids are used again
 	return c, nil
+}
+
+// PresumeVotes gives the empty store that stands in for a lost shard a vote for each commit
+// that the shard took part in. Recover then keeps the commits that may have been acknowledged.
+func PresumeVotes(stores []*storage.Store, lost int) error {
+	log, err := (&Coordinator{stores: stores}).Log()
+	presumed := map[mvcc.Timestamp]bool{}
+	b := stores[lost].NewBatch()
+	for _, e := range log {
+		if e.Kind == storage.VoteRecord && e.Shards.Has(lost) && !presumed[e.Commit] {
+			presumed[e.Commit] = true
+			b.Put(storage.Record{Kind: storage.VoteRecord, Name: recordName(uint64(e.Commit)), Value: appendVote(nil, e.Txn, e.Shards, nil)})
+		}
+	}
+	b.Write()
+	return err
 }
 
 // Log returns the votes, prepare records and decisions in the stores.

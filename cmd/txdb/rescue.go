@@ -67,7 +67,8 @@ func printShards(shards []salvage.Shard) error {
 			if s.Whole {
 				complete = "all"
 			}
-			row = append(row[:2], s.From, fmt.Sprintf("%d of %d", s.Copies, s.Voters), fmt.Sprint(s.Entries), fmt.Sprint(s.Unconfirmed), complete)
+			copies := fmt.Sprintf("%d of %d", s.Copies, s.Voters)
+			row = append(row[:2], s.From, copies, fmt.Sprint(s.Entries), fmt.Sprint(s.Unconfirmed), complete)
 		}
 		rows = append(rows, row)
 	}

@@ -99,8 +99,8 @@ func (e *epoch) failIfStuck() {
 
 // isStuck reports whether a shard's writes fail to finish soon.
 func (e *epoch) isStuck(s *remote.Store) bool {
-	finished := make(chan error, 1)
-	e.tasks.Go(func() { finished <- s.BetweenWrites(func() {}) })
+	finished := make(chan struct{})
+	e.tasks.Go(func() { _ = s.BetweenWrites(func() { close(finished) }) }) // it fails only if the epoch has ended
 	select {
 	case <-finished:
 		return false

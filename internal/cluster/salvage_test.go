@@ -161,6 +161,36 @@ func TestSalvageOfReplicasApart(t *testing.T) {
 	}
 }
 
+// TestSalvageKeepsWhatALostShardVotedFor stops the nodes while the votes of a commit are still there.
+func TestSalvageKeepsWhatALostShardVotedFor(t *testing.T) {
+	s := newSim(t, 1)
+	peers := []string{"a", "b", "c"}
+	for _, address := range peers {
+		s.add(address, Config{Peers: peers, Shards: 3, Replicas: 1})
+	}
+	s.start(s.all()...)
+	s.administer("each node has a shard", func(a *Admin) bool {
+		return !slices.ContainsFunc(a.Nodes(), func(n NodeInfo) bool { return n.Replicas != 1 })
+	})
+	s.awaitReady()
+	var kept []*machine
+	s.eventually("one node has shard 0", func() bool {
+		kept = slices.DeleteFunc(s.all(), func(m *machine) bool { return m.node.Load().replicas.Get(0) != nil })
+		return len(kept) == 2
+	})
+	s.eventually("a transfer commits", func() bool { return s.transfer(kept[0], 0, 1, 2) }) // its ledger row is on shard 2
+	for _, m := range s.all() {
+		s.crash(m)
+	}
+	report, b := s.salvage(false, s.survivor(kept[0]), s.survivor(kept[1]))
+	if !slices.Equal(report.Missing(), []int{0}) {
+		t.Errorf("the report is %+v", report)
+	}
+	if len(b.Ledger) == 0 || b.Balances[1] == 0 {
+		t.Errorf("the other shards have lost their parts: %+v", b)
+	}
+}
+
 func TestSalvageOfStoredSamples(t *testing.T) {
 	samples, _ := filepath.Glob("testdata/*.zip")
 	for _, sample := range samples {

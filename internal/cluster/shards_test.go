@@ -36,14 +36,15 @@ func TestRemovingShardResumes(t *testing.T) {
 	s.commit(s.all()[0], 30)
 	stop := s.load(1)
 	isSwitch := func(t placement.Topology, group replica.Group, w replica.Write) bool {
-		return t.Draining && group == replica.Members && bytes.Contains(w, []byte(`"removed_index"`)) && !bytes.Contains(w, []byte(`"draining"`))
+		return t.Draining && group == replica.Members && bytes.Contains(w, []byte(`"removed_index"`)) &&
+			!bytes.Contains(w, []byte(`"draining"`))
 	}
 	for i, stage := range []struct {
 		name    string
 		reached func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool
 	}{
 		{"copying", func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool {
-			return t.Draining && group == 1 && applied && slices.ContainsFunc(stepsOf(w), func(step string) bool { return step == "commit alone" })
+			return t.Draining && group == 1 && applied && slices.Contains(stepsOf(w), "commit alone")
 		}},
 		{"about to switch", func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool {
 			return isSwitch(t, group, w) && !applied

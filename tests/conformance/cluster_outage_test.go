@@ -4,6 +4,7 @@ package conformance
 
 import (
 	"context"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -61,4 +62,38 @@ func TestClusterShardOutage(t *testing.T) {
 	must(t, victim.Start(t.Context()))
 	must(t, c.AwaitReady(t.Context()))
 	connect(t, c).awaits(sumNumbers, numbersSum)
+}
+
+// TestClusterRescueWithoutAShard checks and rescues nodes that each hold one shard.
+func TestClusterRescueWithoutAShard(t *testing.T) {
+	c := startCluster(t, nil, oneReplica)
+	s := connect(t, c)
+	s.awaits("SELECT count(*) FROM txdb_nodes WHERE replicas = 1 AND leaders = 1", "3")
+	s.do(createNumbers + "; CREATE INDEX ON numbers (n); CREATE TABLE kept WITH (shard = 1) AS TABLE numbers")
+	dirs := []string{holderOf(t, c, "0").Dir, holderOf(t, c, "1").Dir, holderOf(t, c, "2").Dir}
+	for _, node := range c.Nodes {
+		must(t, node.Kill())
+	}
+	run := func(succeeds bool, want string, args ...string) {
+		t.Helper()
+		out, err := exec.Command(*binary, args...).CombinedOutput()
+		if (err == nil) != succeeds || !strings.Contains(string(out), want) {
+			t.Fatalf("txdb %s gives %v, and not %q:\n%s", args, err, want, out)
+		}
+		t.Logf("%s", out)
+	}
+	run(true, "not the indexes", "check", "--data", dirs[0])
+	run(true, "lacks shard 0", "check", "--data", dirs[1])
+	dir := t.TempDir()
+	run(false, "replica of shard 0", "rescue", "--to", dir, dirs[1], dirs[2])
+	run(true, "no survivor holds shard(s) 2", "rescue", "--to", dir, dirs[0], dirs[1])
+	rescued, err := harness.StartTxdb(*binary, "--data", dir)
+	must(t, err)
+	defer rescued.Kill()
+	s = connect(t, rescued)
+	s.gives("SELECT sum(n) FROM kept", numbersSum)
+	s.do("REINDEX TABLE numbers")
+	s.gives("SELECT count(*) BETWEEN 40 AND 90 FROM numbers", "t")
+	must(t, rescued.Stop())
+	run(true, "is sound", "check", "--data", dir)
 }

@@ -160,14 +160,12 @@ func (db *Database) judge(latest bool) {
 // recover settles the commits that were under way.
 func (db *Database) recover() error {
 	var stores []*storage.Store
-	var durable mvcc.Timestamp
 	for _, s := range db.Shards {
 		stores = append(stores, s.store)
-		durable = max(durable, s.Complete)
 	}
-	for _, s := range db.Shards {
-		if s.From == "" { // the votes that it lacks must not undo commits that are known to be durable
-			s.store.Save(storage.NumberRecord(storage.SettledRecord, "", uint64(durable)))
+	for _, lost := range db.Missing() {
+		if err := twopc.PresumeVotes(stores, lost); err != nil {
+			return err
 		}
 	}
 	if _, err := twopc.Recover(stores); err != nil {
