@@ -44,7 +44,7 @@ func TestRemovingShardResumes(t *testing.T) {
 		reached func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool
 	}{
 		{"copying", func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool {
-			return t.Draining && group == 1 && applied && slices.Contains(stepsOf(w), "commit alone")
+			return t.Draining && group == 1 && applied && (w.IsPiece() || slices.Contains(stepsOf(w), "commit alone"))
 		}},
 		{"about to switch", func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool {
 			return isSwitch(t, group, w) && !applied
