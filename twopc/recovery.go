@@ -33,7 +33,8 @@ func PresumeVotes(stores []*storage.Store, lost int) error {
 	for _, e := range log {
 		if e.Kind == storage.VoteRecord && e.Shards.Has(lost) && !presumed[e.Commit] {
 			presumed[e.Commit] = true
-			b.Put(storage.Record{Kind: storage.VoteRecord, Name: recordName(uint64(e.Commit)), Value: appendVote(nil, e.Txn, e.Shards, nil)})
+			vote := appendVote(nil, e.Txn, e.Shards, nil)
+			b.Put(storage.Record{Kind: storage.VoteRecord, Name: recordName(uint64(e.Commit)), Value: vote})
 		}
 	}
 	b.Write()
