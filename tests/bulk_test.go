@@ -117,3 +117,36 @@ func TestTheFirstRowsUnderACollationAreThoseOfTheWholeOrder(t *testing.T) {
 		}
 	}
 }
+
+// Set operations and groupings that overflow their hash table merge their inputs if indexes sort them, or else sort them.
+func TestLargeSetOperationsAgreeInEveryPlan(t *testing.T) {
+	c := connect(t, start(t, txdb.Config{}))
+	c.do(`CREATE TABLE t (id int PRIMARY KEY, indexed int, plain int, s text);
+		INSERT INTO t SELECT g, nullif(g * 7 % 2500, 5), nullif(g % 3000, 9), (g % 2000)::text FROM generate_series(1, 4000) g;
+		CREATE INDEX ON t (indexed); CREATE INDEX ON t (s, indexed); ANALYZE t`)
+	merged := 0
+	for _, operation := range []string{"UNION", "INTERSECT", "INTERSECT ALL", "EXCEPT", "EXCEPT ALL"} {
+		for _, sides := range [][2]string{{"id", "indexed"}, {"indexed", "plain"}, {"plain", "-id"}, {"s, indexed", "s, id"}} {
+			query := fmt.Sprintf("SELECT %s FROM t %s SELECT %s FROM t WHERE id %% 3 > 0", sides[0], operation, sides[1])
+			summary := "SELECT count(*), sum(hashtext(q::text)) FROM (" + query + ") q"
+			want := c.try("RESET work_mem; " + summary)
+			equal(t, c.try("SET work_mem = '64kB'; "+summary), want)
+			equal(t, strings.Contains(want, ","), true)
+			merged += strings.Count(c.try("EXPLAIN "+summary), "Merge Append")
+		}
+	}
+	if merged < 5 {
+		t.Errorf("%d plans merge", merged)
+	}
+}
+
+func TestACommonTermOfALargeTableIsNotLookedUp(t *testing.T) {
+	c := connect(t, start(t, txdb.Config{}))
+	c.do(`CREATE TABLE t AS SELECT ARRAY[g % 3, -g] AS tags FROM generate_series(1, 120000) g;
+		CREATE INDEX ON t USING gin (tags); ANALYZE t`)
+	for condition, scan := range map[string]string{"tags @> '{1}'": "Seq Scan", "tags @> '{-5}'": "Bitmap Index Scan"} {
+		if plan := c.try("EXPLAIN SELECT count(*) FROM t WHERE " + condition); !strings.Contains(plan, scan) {
+			t.Errorf("%s: %s", condition, plan)
+		}
+	}
+}

@@ -19,17 +19,6 @@ func (r Rows) Entry(i int) Entry {
 	return Entry{Ref{Place: row.Change.Place(), Key: row.Key, Version: row.Commit}, row.Change.Value()}
 }
 
-// Prefetch loads the start of each value into the processor's cache. Those loads overlap, whereas a loop
-// that does much with each row would wait for them one by one. The result only keeps them from being optimized away.
-//
-//go:noinline
-func (r Rows) Prefetch() (sum byte) {
-	for i := range r {
-		sum += r[i].Change[0]
-	}
-	return sum
-}
-
 // Bytes returns about the size of the values, without reading them.
 func (r Rows) Bytes() (total int) {
 	for i := range r {

@@ -13,6 +13,14 @@ import (
 // fewGroups is the size up to which a hash table of groups stays in the processor's fastest cache.
 const fewGroups = 1000
 
+// overflowCost is that of sorting a row, in a temporary file, whose group does not fit in the hash table.
+const overflowCost = 3
+
+func (o *optimizer) overflowsHashTable(groups float64) bool {
+	const leastGroupBytes = 100
+	return groups*leastGroupBytes > float64(o.HashMemory)
+}
+
 // withGroupEstimates sets the estimates of a node that groups its input, and returns the node.
 func (o *optimizer) withGroupEstimates(n, input plan.Node, keys []plan.Col, sorted bool) plan.Node {
 	groups := o.groups(keys, input.Props().Rows)
@@ -23,6 +31,9 @@ func (o *optimizer) withGroupEstimates(n, input plan.Node, keys []plan.Col, sort
 		perRow = 2 * computeCost
 	default:
 		perRow = hashCost + storeCost*groups/input.Props().Rows
+		if o.overflowsHashTable(groups) {
+			perRow += overflowCost
+		}
 	}
 	withInputEstimates(n, input, perRow)
 	n.Props().Rows = groups
@@ -55,6 +66,11 @@ func (o *optimizer) groupedInput(input plan.Node, keys []plan.Col, hashed plan.N
 		return nil
 	}
 	below.order = o.groupingOrder(input, keys, r.order)
+	if _, isUnion := input.(*plan.Append); below.order == nil && isUnion && o.overflowsHashTable(hashed.Props().Rows) {
+		for _, key := range keys { // the branches may have indexes for this order, and can then be merged
+			below.order = append(below.order, orderKey{o.columns.Ref(key), o.columns.GroupOrder(key)})
+		}
+	}
 	if below.order == nil {
 		return nil
 	}

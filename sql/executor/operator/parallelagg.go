@@ -258,7 +258,7 @@ func (p *Program) batchScan(n *plan.Scan, emit step) step {
 		}
 		rows := p.task.rows
 		for i := range rows {
-			decode(prefetchedValue(rows, i))
+			decode(rows.Value(i))
 			if err := emit(); err != nil {
 				return err
 			}

@@ -38,7 +38,7 @@ func (s *scanner) compileFilter(w *Program) func(*task) error {
 	decode, test := w.columnDecoder(&tested), w.Filter(residual)
 	return func(t *task) error {
 		for i := range t.rows {
-			decode(prefetchedValue(t.rows, i))
+			decode(t.rows.Value(i))
 			ok, err := test()
 			if err != nil {
 				return err

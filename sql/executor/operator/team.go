@@ -252,15 +252,6 @@ func (t *team) close() {
 	}
 }
 
-// prefetchedValue returns the value of row i, for a loop over all rows.
-func prefetchedValue(rows txn.Rows, i int) []byte {
-	const group = 64
-	if i%group == 0 {
-		rows[i:min(i+group, len(rows))].Prefetch()
-	}
-	return rows.Value(i)
-}
-
 // columnDecoder returns the function that fills the slots from the value of one of a scan's rows or index entries.
 func (p *Program) columnDecoder(n *plan.Scan) func(value []byte) {
 	if n.IndexOnly {

@@ -98,10 +98,12 @@ func (b *batch) compare(x, y entry) int {
 	if x.digits != y.digits {
 		return cmp.Compare(x.digits, y.digits)
 	}
-	xKey, _ := b.record(x)
-	yKey, _ := b.record(y)
-	if c := bytes.Compare(xKey, yKey); c != 0 {
-		return c
+	if x.keyLength != y.keyLength || x.keyLength > 8 { // or else the digits have shown the keys to be equal
+		xKey, _ := b.record(x)
+		yKey, _ := b.record(y)
+		if c := bytes.Compare(xKey, yKey); c != 0 {
+			return c
+		}
 	}
 	// Equal keys keep their order of arrival. An empty record has the same offset as the one after it, hence the sizes.
 	return cmp.Or(cmp.Compare(x.chunk, y.chunk), cmp.Compare(x.offset, y.offset), cmp.Compare(x.size, y.size))
