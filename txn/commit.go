@@ -23,7 +23,7 @@ func (t *Txn) Commit() error {
 		return nil
 	}
 	t.withdrawExports()
-	err := t.preCommit()
+	err := t.preCommit(t.hasLargeWrites())
 	if err == nil {
 		err = t.commitWith()
 	}
@@ -41,15 +41,29 @@ func (t *Txn) HasChanges() bool {
 	return t.touched && slices.ContainsFunc(t.parts, (*shard.Participant).HasWrites)
 }
 
+func (t *Txn) isTooLargeForBatch(bytes int) bool {
+	return bytes > t.db.cfg.SpillBytes/commitSpillDivisor
+}
+
+// hasLargeWrites leaves out the locks, which a commit does not store. Spilling a series of
+// middling loads would leave many small files that overlap.
+func (t *Txn) hasLargeWrites() bool {
+	bytes := t.state.Bytes
+	for i := 0; i < len(t.parts) && t.isTooLargeForBatch(bytes); i++ {
+		bytes -= t.parts[i].LockBytes()
+	}
+	return t.isTooLargeForBatch(bytes)
+}
+
 // preCommit does all that can fail before a commit or a PREPARE, apart from the SSI check.
-func (t *Txn) preCommit() error {
+func (t *Txn) preCommit(isLarge bool) error {
 	if t.db.cfg.Standby && (t.touched || len(t.relations) > 0 || t.outbox.Len() > 0) {
 		return t.db.refuseOnStandby()
 	}
 	if err := t.db.dir.Outage(); err != nil && (t.touched || len(t.relations) > 0) {
 		return err
 	}
-	if t.state.Spill != nil || t.state.Bytes > t.db.cfg.SpillBytes/commitSpillDivisor {
+	if t.state.Spill != nil || isLarge {
 		if err := t.spill(); err != nil {
 			return err
 		}

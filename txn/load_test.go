@@ -125,3 +125,16 @@ func TestManyShortScansOfALoadMatchAModel(t *testing.T) {
 		}
 	}
 }
+
+func TestLocksDoNotMakeACommitSpill(t *testing.T) {
+	e := open(t, Config{SpillBytes: commitSpillDivisor * 20_000})
+	for round, test := range []struct{ rows, spills int }{{100, 0}, {200, 1}} {
+		c := e.begin(ReadCommitted)
+		for k := range test.rows {
+			e.must(c.insert(1000*round+k, 0))
+		}
+		e.equal(c.isTooLargeForBatch(c.state.Bytes), true)
+		e.must(c.Commit())
+		e.equal(len(e.spills.CommitRecords(10)), test.spills)
+	}
+}

@@ -68,7 +68,7 @@ func (t *Txn) checkAndEncodePrepared(entry *preparedEntry) (storage.Record, erro
 			return storage.Record{}, err
 		}
 	}
-	if err := t.preCommit(); err != nil {
+	if err := t.preCommit(t.isTooLargeForBatch(t.state.Bytes)); err != nil {
 		return storage.Record{}, err
 	}
 	if t.ssi != nil {

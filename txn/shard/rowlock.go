@@ -43,6 +43,14 @@ func (p *Participant) UnlockKey(key []byte, mode lockmgr.Mode) {
 	}
 }
 
+// LockBytes returns the part of Txn.Bytes that the key locks held here take.
+func (p *Participant) LockBytes() (total int) {
+	for _, held := range p.locks {
+		total += len(held.lock.Key()) + lockBytes
+	}
+	return total
+}
+
 // AwaitWriter waits until no other transaction has an intent on key in memory.
 func (p *Participant) AwaitWriter(key []byte) error {
 	return p.Locks.Await(p.txn.Owner, key, Read)
