@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/cockroachdb/pebble/v2"
+	dto "github.com/prometheus/client_model/go"
 
 	"github.com/txdb/txdb/sql/pgerr"
 )
@@ -101,6 +102,7 @@ type Stats struct {
 	DiskBytes      uint64
 	CompactionDebt uint64 // bytes that compactions have yet to rewrite
 	LogBytes       uint64 // written to the log
+	LogSyncs       uint64
 	Corruptions    uint64 // reads that met a damaged file
 }
 
@@ -110,7 +112,10 @@ func (s *Store) Stats() Stats {
 		return s.backend.Stats()
 	}
 	m := s.db.Metrics()
+	var syncs dto.Metric
+	_ = m.LogWriter.FsyncLatency.Write(&syncs) // a histogram never fails to
 	return Stats{
+		LogSyncs:       syncs.GetHistogram().GetSampleCount(),
 		DiskBytes:      m.DiskSpaceUsage(),
 		CompactionDebt: m.Compact.EstimatedDebt,
 		LogBytes:       m.WAL.BytesWritten,

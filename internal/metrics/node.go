@@ -24,6 +24,7 @@ func (s scrape) node(n Node) {
 	s.gauge("unavailable_shards", "Shards that have no majority, as the arbiter last said.", nil, float64(n.UnavailableShards))
 	s.gauge("raft_log_bytes", "Disk space that the Raft logs take.", nil, float64(n.Logs.DiskBytes))
 	s.counter("raft_log_written_bytes_total", "Bytes written to the Raft logs.", nil, n.Logs.LogBytes)
+	s.counter("raft_log_syncs_total", "Syncs of the Raft logs.", nil, n.Logs.LogSyncs)
 	for _, r := range n.Replicas {
 		s.replica(r)
 	}

@@ -19,7 +19,10 @@ type Cluster struct {
 	Binary  string
 	Dir     string   // gets each node's data and log
 	Flags   []string // for every node
+	Env     []string // added to every node's environment
 	Network Network  // of the peers; nil for loopback
+	// ServesMetrics needs the peers on loopback.
+	ServesMetrics bool
 
 	Nodes []*Node // the members, whether they run or not
 	made  int
@@ -64,7 +67,7 @@ func StartAll(ctx context.Context, nodes []*Node) error {
 
 func (c *Cluster) newNode() (_ *Node, err error) {
 	c.made++
-	node := &Node{Dir: c.DataDir(c.made), binary: c.Binary, host: "127.0.0.1", launch: (*exec.Cmd).Start}
+	node := &Node{Dir: c.DataDir(c.made), binary: c.Binary, env: c.Env, host: "127.0.0.1", launch: (*exec.Cmd).Start}
 	node.Name = filepath.Base(node.Dir)
 	node.Port, err = StablePort()
 	if err != nil {
@@ -73,6 +76,14 @@ func (c *Cluster) newNode() (_ *Node, err error) {
 	node.peerPort, err = StablePort()
 	if err != nil {
 		return nil, err
+	}
+	if c.ServesMetrics {
+		port, err := StablePort()
+		if err != nil {
+			return nil, err
+		}
+		node.metricsAddress = net.JoinHostPort(node.host, strconv.Itoa(port))
+		node.args = append(node.args, "--metrics", node.metricsAddress)
 	}
 	if c.Network != nil {
 		if err := c.Network.attach(node); err != nil {

@@ -27,11 +27,12 @@ type Node struct {
 	// ClockOffset skews its clock from the next start on.
 	ClockOffset time.Duration
 
-	binary, host string
-	peerPort     int
-	args         []string
-	launch       func(*exec.Cmd) error
-	exit         chan error // nil unless a process has started and nobody has waited for it
+	binary, host   string
+	peerPort       int
+	metricsAddress string
+	args, env      []string
+	launch         func(*exec.Cmd) error
+	exit           chan error // nil unless a process has started and nobody has waited for it
 }
 
 // Start runs the node with its original flags, and waits until it listens.
@@ -46,6 +47,7 @@ func (n *Node) Start(ctx context.Context) error {
 		args = append(slices.Clip(args), "--clock-offset="+n.ClockOffset.String())
 	}
 	process := exec.Command(n.binary, args...)
+	process.Env = append(os.Environ(), n.env...)
 	process.Stderr = log
 	stdout, err := process.StdoutPipe()
 	if err == nil {

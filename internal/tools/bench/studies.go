@@ -25,6 +25,7 @@ var studies = map[string]func(*bench, context.Context) (string, error){
 	"queue":        (*bench).queue,
 	"failover":     (*bench).failover,
 	"arbiter":      (*bench).leaderLimit,
+	"capacity":     (*bench).capacity,
 	"large":        (*bench).largeTransaction,
 }
 
