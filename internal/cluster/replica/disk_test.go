@@ -171,3 +171,37 @@ func TestPiecesApplyAtOnceOrNotAtAll(t *testing.T) {
 		t.Errorf("the store keeps %d records, and %v", len(records), err)
 	}
 }
+
+func TestEntriesAreRefusedWhileTheStoreIsFarBehind(t *testing.T) {
+	r := startRig(t, nil, time.Hour)
+	r.follow()
+	last := uint64(10)
+	data := append(replica.NewWrite(replica.Position{Seq: 9}), make([]byte, 1<<20)...)
+	// offer appends an entry, and then asks whether the replica has it.
+	offer := func() (taken bool) {
+		m, probe := fromLeader(pb.MsgApp), fromLeader(pb.MsgApp)
+		m.Index, m.LogTerm, m.Commit = new(last), m.Term, new(last)
+		m.Entries = []*pb.Entry{{Index: new(last + 1), Term: m.Term, Data: data}}
+		probe.Index, probe.LogTerm = new(last+1), m.Term
+		r.Deliver(replica.Message{Message: m}, replica.Message{Message: probe})
+		if answer := <-r.sent; answer.GetReject() {
+			return false
+		}
+		r.expect(pb.MsgAppResp)
+		last++
+		return true
+	}
+	for offer() { // a follower at which nobody waits applies nothing before its next tick
+		if last > 50 {
+			t.Fatal("the replica takes entries without end")
+		}
+	}
+	if last < 20 {
+		t.Fatalf("the replica refuses entry %d already", last+1)
+	}
+	r.Get(0).Propose(t.Context(), replica.NewWrite(replica.Position{Epoch: 1}))
+	r.expect(pb.MsgProp)
+	for !offer() {
+		time.Sleep(time.Millisecond)
+	}
+}
