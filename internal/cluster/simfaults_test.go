@@ -12,8 +12,6 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 			"next.Index, next.Term = e.GetIndex(), e.GetTerm()",
 			"next.Index, next.Term = e.GetIndex(), e.GetTerm()\n" +
 				"if w := writeOf(e); w != nil && w.Position().Epoch < next.Position.Epoch { for c := range w.Batches() { b.Merge(c) } }"},
-		{"a barrier keeps the pieces of an unfinished batch", "TestChangeAtEveryStep", "cluster/replica/apply.go",
-			"dropPieces(b, next) // the rest of them will never come", ""},
 		{"a new SQL leader keeps a commit that lacks a vote", "TestChangeAtEveryStep", "../twopc/oneround.go",
 			"b.DeleteVersion(w.Key, uint64(vote.Commit))", "_ = w"},
 		{"a SQL leader answers without confirming its lead", "TestReplacedLeaderIsSilent", "cluster/guard.go",
@@ -31,4 +29,10 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 			planted.Fault{File: f.file, Correct: f.correct, Faulty: f.faulty}.Check(t, f.test, "-count=5")
 		})
 	}
+	t.Run("a barrier keeps the pieces of an unfinished batch", func(t *testing.T) {
+		planted.Fault{
+			File: "cluster/replica/apply.go", Correct: "dropPieces(b, next) // the rest of them will never come",
+			Panic: "the pieces of a large write do not add up",
+		}.Check(t, "TestChangeAtEveryStep", "-count=5")
+	})
 }

@@ -15,7 +15,11 @@ import (
 var build = flag.Bool("sim.faults", false, "check that the simulation catches planted faults (rebuilds the package for each)")
 
 // Fault replaces one piece of a file, whose path is from the test's parent directory.
-type Fault struct{ File, Correct, Faulty string }
+type Fault struct {
+	File, Correct, Faulty string
+	// Panic, if set, starts the message with which the code's own check should stop the test.
+	Panic string
+}
 
 // Check builds the package under test with the fault, through an overlay that leaves
 // the sources alone, and requires the named test to fail. Without -sim.faults it only
@@ -39,7 +43,11 @@ func (f Fault) Check(t *testing.T, test string, args ...string) {
 	out, _ := exec.Command("go", append([]string{
 		"test", "-vet=off", "-failfast", "-overlay", overlay, "-run", test + "$", ".",
 	}, args...)...).CombinedOutput()
-	_, verdict, caught := strings.Cut(string(out), "--- FAIL: "+test)
+	failure := "--- FAIL: " + test
+	if f.Panic != "" {
+		failure = "panic: " + f.Panic
+	}
+	_, verdict, caught := strings.Cut(string(out), failure)
 	if !caught {
 		t.Fatalf("the fault was not caught:\n%s", out)
 	}
