@@ -12,24 +12,25 @@ import (
 	"github.com/txdb/txdb"
 )
 
-// A new index is sorted, in memory or on disk. It must hold the entries that writing each row would have given it.
+// A new index is sorted, in memory, on disk or in parts. It must hold the entries that writing each row would have given it.
 func TestABuiltIndexMatchesItsTable(t *testing.T) {
 	onShards(t, func(t *testing.T, shards int) {
 		url, stopAndCheck := startChecked(t, txdb.Config{Shards: shards})
 		c := connect(t, url)
 		c.do(`CREATE TABLE t (id int PRIMARY KEY, gone int, n int, u numeric, s text, tags int[]);
-			INSERT INTO t SELECT g, 0, hashint4(g) % 500, nullif(g * 7 % 5003, g) * (g % 50 > 0 OR NULL)::int, md5(g::text), ARRAY[g % 7, g % 90]
-				FROM generate_series(1, 5000) g;
+			INSERT INTO t SELECT g, 0, hashint4(g) % 500, nullif(g * 7 % 5003, g) * (g % 50 > 0 OR NULL)::int,
+				md5(g::text), ARRAY[g % 7, g % 90] FROM generate_series(1, 5000) g;
 			ALTER TABLE t DROP gone, ADD added int DEFAULT 3`)
-		for _, memory := range []string{"64kB", "16MB"} {
-			c.do("SET work_mem = '" + memory + "'")
+		for _, setting := range []string{"work_mem = '16MB'", "work_mem = '64kB'", "temp_file_limit = 0"} {
+			c.do("SET " + setting)
 			c.do(`CREATE INDEX ON t (n DESC, added) INCLUDE (s); CREATE UNIQUE INDEX ON t (u); CREATE INDEX ON t USING gin (tags);
-				CREATE UNIQUE INDEX ON t (upper(s)) WHERE n > 0; ALTER TABLE t ADD UNIQUE (s) DEFERRABLE`)
+				CREATE UNIQUE INDEX ON t (upper(s)) WHERE n > 0`)
 			equal(t, c.try("CREATE UNIQUE INDEX ON t (n)"), "23505")
 			equal(t, c.try("CREATE UNIQUE INDEX ON t (u) NULLS NOT DISTINCT"), "23505")
-			equal(t, c.try("ALTER TABLE t ADD UNIQUE (n) DEFERRABLE"), "23505")
 			equal(t, c.try("CREATE INDEX ON t ((1 / (id - 4000)))"), "22012")
 		}
+		c.do("RESET temp_file_limit; ALTER TABLE t ADD UNIQUE (s) DEFERRABLE")
+		equal(t, c.try("ALTER TABLE t ADD UNIQUE (n) DEFERRABLE"), "23505")
 		c.do("CREATE TABLE twice AS SELECT g::numeric AS n FROM generate_series(1, 100) g UNION ALL SELECT 14.00")
 		_, err := c.Exec(t.Context(), "CREATE UNIQUE INDEX ON twice (n)")
 		if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Detail != "Key (n)=(14.00) is duplicated." {
@@ -43,8 +44,9 @@ func TestABuiltIndexMatchesItsTable(t *testing.T) {
 func TestALongInsertEqualsItsRowsOneByOne(t *testing.T) {
 	c := connect(t, start(t, txdb.Config{}))
 	c.do(`CREATE DOMAIN positive AS int CHECK (VALUE > 0); CREATE TYPE mood AS ENUM ('ok', 'sad'); CREATE TYPE pair AS (a int, b text);
-		CREATE TABLE whole (id int, small smallint DEFAULT 4, n numeric(5, 2), f real, v varchar(3), ch char(3), at timestamp(0), span interval day,
-			p positive, m mood, list numeric(3, 1)[], two pair, ok bool, bits varbit(3), rel regclass, i int GENERATED ALWAYS AS IDENTITY);
+		CREATE TABLE whole (id int, small smallint DEFAULT 4, n numeric(5, 2), f real, v varchar(3), ch char(3), at timestamp(0),
+			span interval day, p positive, m mood, list numeric(3, 1)[], two pair, ok bool, bits varbit(3), rel regclass,
+			i int GENERATED ALWAYS AS IDENTITY);
 		CREATE TABLE single (LIKE whole INCLUDING ALL)`)
 	columns := []struct{ name, good, bad string }{
 		{"small", "1|-32768|'7'|2.5|NULL|DEFAULT|1 + 1|0x10", "32768|'x'|true|3000000000"},

@@ -22,6 +22,6 @@ func (p *Program) backfill(n *plan.Modify) step {
 		if err != nil {
 			return err
 		}
-		return builder.Finish(p.view)
+		return builder.Flush(p.view)
 	}
 }

@@ -58,6 +58,13 @@ func (s *Sorter) Added() Size { return s.added }
 // Wants reports whether a record with this key could still be among those read.
 func (s *Sorter) Wants(key []byte) bool { return s.cutoff == nil || bytes.Compare(key, s.cutoff) < 0 }
 
+// NearsDiskLimit reports whether more records may soon take more temporary disk than the budget's account has left.
+// It leaves room for the records that are still in memory, and for merging in a few passes.
+func (s *Sorter) NearsDiskLimit() bool {
+	maySpill := len(s.runs) > 0 || s.held > s.budget.Bytes/2
+	return maySpill && s.budget.Disk.Room()/4 < s.file.size+s.budget.Bytes
+}
+
 // Cutoff returns the value of the record whose key Wants compares with, or nil if there is none yet.
 func (s *Sorter) Cutoff() []byte { return s.cutoffValue }
 

@@ -31,7 +31,8 @@ func TestSorterAgreesWithAStableSort(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		keys := randomKeys(random)
-		sorter := NewSorter(Budget{Bytes: []int64{math.MaxInt64, 20_000, math.MaxInt64, 60_000}[seed%4], Dir: dir, Interrupted: func() error { return nil }})
+		memory := []int64{math.MaxInt64, 20_000, math.MaxInt64, 60_000}[seed%4]
+		sorter := NewSorter(Budget{Bytes: memory, Dir: dir, Interrupted: func() error { return nil }})
 		want := make([]int, len(keys))
 		for i := range want {
 			want[i] = i

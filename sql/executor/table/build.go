@@ -19,6 +19,7 @@ type Builder struct {
 	// entries holds each key without its prefix, and a record of recordHeader bytes and the value.
 	entries *spill.Sorter
 	record  []byte
+	budget  spill.Budget
 }
 
 // A sorted record starts with the entry's place, and a byte that says whether its key must be unique.
@@ -34,12 +35,17 @@ func NewBuilder(w *Writer, slots []types.Value, budget spill.Budget) *Builder {
 	for _, position := range ix.reads {
 		columns = columns.With(w.target.Col(position))
 	}
-	return &Builder{w: w, ix: ix, decoder: NewDecoder(w.target.Table, columns, slots), entries: spill.NewSorter(budget)}
+	return &Builder{w: w, ix: ix, decoder: NewDecoder(w.target.Table, columns, slots), entries: spill.NewSorter(budget), budget: budget}
 }
 
 // Add takes one of the table's rows.
 func (b *Builder) Add(view *txn.View, row txn.Entry) error {
 	w, ix, e := b.w, b.ix, &b.ix.updated
+	if b.entries.NearsDiskLimit() { // then the parts of the index do overlap
+		if err := b.Flush(view); err != nil {
+			return err
+		}
+	}
 	b.decoder.Columns(row.Value)
 	if ix.exclusion != nil { // its check searches the entries of the rows so far
 		return w.Index(view, row.Ref)
@@ -69,10 +75,13 @@ func (b *Builder) add(e *entry, key, value []byte) error {
 	return b.entries.Add(key[keyspace.RelationPrefixLen:], b.record)
 }
 
-// Finish writes the entries.
-func (b *Builder) Finish(view *txn.View) error {
+// Flush writes the entries so far.
+func (b *Builder) Flush(view *txn.View) error {
+	entries := b.entries
+	defer entries.Close()
+	b.entries = spill.NewSorter(b.budget)
 	key := Prefix(b.ix.FileNode)
-	return b.entries.Each(func(columns, record []byte) error {
+	return entries.Each(func(columns, record []byte) error {
 		key = append(key[:keyspace.RelationPrefixLen], columns...)
 		place, value := txn.Place(binary.BigEndian.Uint16(record)), record[recordHeader:]
 		if record[recordUniqueAt] == 0 {
