@@ -175,6 +175,22 @@ func TestReadOutsideABlock(t *testing.T) {
 	})
 }
 
+func TestLastingChangeInABlock(t *testing.T) {
+	playBothWays(t, map[string]string{
+		"is in doubt": `
+			a: BEGIN
+			lose answer
+			a: SELECT txdb_lease_acquire('door', '1 hour') => 40003 [E]`,
+	})
+	playAll(t, map[string]string{
+		"is not made again with the BEGIN before it": `
+			a: CREATE SEQUENCE s
+			lose answer
+			a: BEGIN; SELECT setval('s', coalesce(pg_sequence_last_value('s'), 0) + 7) => 40003 [E]
+			b: SELECT pg_sequence_last_value('s') => 7`,
+	})
+}
+
 func TestPreparedCommitInDoubt(t *testing.T) {
 	for name, requests := range map[string][]request{
 		"statement":      {bind("", "commit"), executeAll, syncRequest},

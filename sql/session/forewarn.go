@@ -13,23 +13,23 @@ func (r *remoteSession) noteRequest(sql string) {
 	}
 }
 
-// beforeCommit warns the gateway of a commit that it may not expect.
+// beforeCommit warns the gateway of a commit that it may not expect. It knows the end of a block by its text.
 func (r *remoteSession) beforeCommit() error {
 	switch {
 	case r == nil:
 		return nil
 	case r.s.tx.block == explicitBlock && r.dialectChanged:
 		return r.forewarn()
-	case r.s.tx.txn.HasChanges():
-		return r.beforeChange()
+	case r.s.tx.block != explicitBlock && r.s.tx.txn.HasChanges():
+		return r.forewarn()
 	}
 	return nil
 }
 
-// beforeChange warns the gateway of a change that must not be made twice. Inside a block the gateway repeats nothing
-// that it has had an answer to, and knows a COMMIT by its text.
+// beforeChange warns the gateway of a change that no rollback undoes. A block is no exception: the gateway
+// would repeat a round that began it, and after a later round 40001 would invite the client to.
 func (r *remoteSession) beforeChange() error {
-	if r == nil || r.s.tx.block == explicitBlock {
+	if r == nil {
 		return nil
 	}
 	return r.forewarn()
