@@ -54,8 +54,8 @@ type Conn struct {
 }
 
 func newConn(server *Server, socket *net.TCPConn) *Conn {
-	c := &Conn{server: server, socket: socket, stream: socket}
-	c.In = protocol.NewReader(socket, int(server.defaults.MaxMessage))
+	c := &Conn{server: server, socket: socket, stream: streamOf(socket)}
+	c.In = protocol.NewReader(c.stream, int(server.defaults.MaxMessage))
 	c.Out = protocol.NewWriter(c)
 	c.TuneSocket(server.defaults.TCP)
 	c.session = server.sessions.NewSession(c)

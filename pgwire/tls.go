@@ -33,7 +33,7 @@ func (c *Conn) answerEncryptionRequest(code uint32) error {
 	if err := c.Out.Flush(); err != nil {
 		return err
 	}
-	return c.startTLS(c.socket)
+	return c.startTLS(c.stream)
 }
 
 // acceptDirectTLS does the handshake if the client opened with it, as with sslnegotiation=direct.
@@ -45,8 +45,8 @@ func (c *Conn) acceptDirectTLS() error {
 	if first[0] != tlsHandshakeRecord || c.server.security.Certificate == nil {
 		return nil
 	}
-	fromStart := io.MultiReader(bytes.NewReader(c.In.Buffered()), c.socket)
-	if err := c.startTLS(rewoundConn{Conn: c.socket, fromStart: fromStart}); err != nil {
+	fromStart := io.MultiReader(bytes.NewReader(c.In.Buffered()), c.stream)
+	if err := c.startTLS(rewoundConn{Conn: c.stream, fromStart: fromStart}); err != nil {
 		return err
 	}
 	if c.tls.NegotiatedProtocol != alpnProtocol {
