@@ -16,7 +16,7 @@ func TestStreamBehavesAsItsSocket(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer listener.Close()
+	defer func() { _ = listener.Close() }()
 	dialed, err := net.Dial("tcp", listener.Addr().String())
 	if err != nil {
 		t.Fatal(err)
@@ -26,7 +26,7 @@ func TestStreamBehavesAsItsSocket(t *testing.T) {
 		t.Fatal(err)
 	}
 	writer, reader := streamOf(dialed.(*net.TCPConn)), streamOf(accepted.(*net.TCPConn))
-	defer reader.Close()
+	defer func() { _ = reader.Close() }()
 
 	_ = reader.SetReadDeadline(time.Unix(1, 0))
 	if _, err := reader.Read(make([]byte, 1)); !errors.Is(err, os.ErrDeadlineExceeded) {

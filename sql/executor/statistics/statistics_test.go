@@ -12,7 +12,7 @@ func TestSmallTableOfSteadySizeIsSampledLessOften(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer db.Close()
+	defer func() { _ = db.Close() }()
 	cache := New(db)
 	defer cache.Close()
 	for fileNode, steady := range []bool{false, true} {
