@@ -66,7 +66,7 @@ type Version struct {
 	changes int64 // the table's count of changes when the sampling began
 	// restored says that it is from before the server started, and durable that it is worth storing.
 	restored, durable bool
-	// steady says that the writes before it left the number of rows as it was, as in a table of counters.
+	// steady says that the writes before it left about as many rows as there were, as in a table of counters.
 	steady bool
 }
 
@@ -142,16 +142,21 @@ func (v *Version) Stale() bool {
 	}
 	allowance := min(v.Rows, smallTableChanges)
 	if v.steady {
-		allowance = steadyTableChanges
+		allowance = max(steadyTableChanges, 2*v.Rows)
 	}
 	return !t.scanning.Load() && float64(t.changes()-v.changes) > allowance+v.Rows/2
 }
 
-// These raise the threshold of Stale, so that a small table is not sampled, and its plans made again, after every few writes.
+// These raise the threshold of Stale, so that a small or steady table is not sampled, and its plans made again, after every few writes.
 const (
 	smallTableChanges  = 100
 	steadyTableChanges = 1000
 )
+
+// isAsLargeAs reports whether v has within a tenth of the rows that this run has seen earlier. earlier may be nil.
+func (v *Version) isAsLargeAs(earlier *Version) bool {
+	return earlier != nil && !earlier.restored && math.Abs(v.Rows-earlier.Rows) < earlier.Rows/10
+}
 
 // Get returns a table's statistics, reading what it must through tx.
 func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Version {
@@ -161,7 +166,7 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		return old
 	}
 	v, err := t.gather(tx, cat, r, sampleRows)
-	v.steady = err == nil && old != nil && !old.restored && v.Rows > 0 && v.Rows == old.Rows
+	v.steady = err == nil && v.isAsLargeAs(old)
 	if errors.Is(err, errMoreRows) {
 		if old != nil && old.Rows > sampleRows {
 			v.Statistics = old.Statistics
@@ -200,6 +205,7 @@ func (c *Cache) scan(t *Table, cat *catalog.Snapshot, r *catalog.Relation) {
 		improves := more && float64(s.rows) >= 2*c.Rows(r.FileNode)
 		if complete || improves {
 			v := &Version{Statistics: s.statistics(cat), table: t, changes: changes, durable: !r.Temporary}
+			v.steady = complete && v.isAsLargeAs(t.published.Load())
 			t.current.Store(v)
 			if complete {
 				c.Publish(v)
