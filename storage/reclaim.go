@@ -18,6 +18,9 @@ const (
 	// of it. While the garbage grows, it must be half of the table and busyTime old.
 	quietTime = 10 * time.Second
 	busyTime  = 30 * time.Second
+	// New data makes Pebble compact by itself. So while there is more of that than of garbage,
+	// as under updates, only a pause of idleTime counts.
+	idleTime = time.Minute
 	// retryTime follows a compaction that failed.
 	retryTime = 3 * time.Second
 )
@@ -32,14 +35,26 @@ type reclaimer struct {
 
 	mu      sync.Mutex
 	pending map[string]pendingGarbage // by prefix
+	logged  uint64                    // the bytes that the store had been given at the last round
 	urgent  bool                      // the running round was asked for with Now
 }
 
 // pendingGarbage is the sum of the reports for one prefix.
 type pendingGarbage struct {
-	bytes       int64
-	first, last time.Time // when it was reported
-	now         bool      // some report had Garbage.Now
+	bytes         int64
+	first, last   time.Time // when it was reported
+	loggedAtFirst uint64    // reclaimer.logged at the first report
+	now           bool      // some report had Garbage.Now
+}
+
+// age says whether the garbage has stopped growing, and whether it has waited long enough to be compacted.
+func (p pendingGarbage) age(logged uint64) (quiet, ripe bool) {
+	if newData := logged - p.loggedAtFirst; newData >= uint64(p.bytes) {
+		quiet = time.Since(p.last) >= idleTime
+		return quiet, quiet
+	}
+	quiet = time.Since(p.last) >= quietTime
+	return quiet, quiet || time.Since(p.first) >= busyTime
 }
 
 func newReclaimer(s *Store) *reclaimer {
@@ -57,6 +72,7 @@ func (r *reclaimer) add(reports ...Garbage) {
 		}
 		if !known {
 			p.first = now
+			p.loggedAtFirst = r.logged
 		}
 		p.last = now
 		p.bytes = min(p.bytes+g.Bytes, AllBytes)
@@ -107,7 +123,7 @@ func (r *reclaimer) run(ctx context.Context) {
 			inheritedAdded = true
 		}
 		onlyUrgent := time.Now().Before(retryAt)
-		due := r.takeDue(onlyUrgent)
+		due := r.takeDue(metrics.WAL.BytesIn, onlyUrgent)
 		succeeded := r.compact(ctx, due)
 		if !succeeded {
 			retryAt = time.Now().Add(retryTime)
@@ -131,14 +147,15 @@ func bounds(prefix string) (start, end []byte) {
 }
 
 // takeDue removes and returns the garbage that is worth compacting now.
-func (r *reclaimer) takeDue(onlyUrgent bool) map[string]pendingGarbage {
+func (r *reclaimer) takeDue(logged uint64, onlyUrgent bool) map[string]pendingGarbage {
 	r.mu.Lock()
+	r.logged = logged
 	candidates := maps.Clone(r.pending)
 	r.mu.Unlock()
 	if len(candidates) == 0 {
 		return nil
 	}
-	due, gone, gain := r.choose(candidates, onlyUrgent) // without the mutex, as it asks Pebble
+	due, gone, gain := r.choose(candidates, logged, onlyUrgent) // without the mutex, as it asks Pebble
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -161,7 +178,7 @@ func (r *reclaimer) takeDue(onlyUrgent bool) map[string]pendingGarbage {
 
 // choose returns the prefixes that are worth compacting, those that have no data left, and
 // about how many bytes the compactions would free.
-func (r *reclaimer) choose(candidates map[string]pendingGarbage, onlyUrgent bool) (due, gone []string, gain int64) {
+func (r *reclaimer) choose(candidates map[string]pendingGarbage, logged uint64, onlyUrgent bool) (due, gone []string, gain int64) {
 	diskIsLow := r.store.dir.Space() != Ample
 	for prefix, p := range candidates {
 		if p.now {
@@ -169,8 +186,10 @@ func (r *reclaimer) choose(candidates map[string]pendingGarbage, onlyUrgent bool
 			gain = AllBytes
 			continue
 		}
-		quiet := diskIsLow || time.Since(p.last) >= quietTime
-		ripe := quiet || time.Since(p.first) >= busyTime
+		quiet, ripe := p.age(logged)
+		if diskIsLow {
+			quiet, ripe = true, true
+		}
 		if onlyUrgent || !ripe {
 			continue
 		}
