@@ -4,10 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/txdb/txdb/internal/testutil/harness"
 )
@@ -65,46 +62,4 @@ func (o outage) seconds(ctx context.Context, c *harness.Cluster, victim *harness
 		return 0, err
 	}
 	return took.Seconds(), c.AwaitReady(ctx)
-}
-
-// leaderLimit finds how many transactions the SQL leader, which runs them all, can take. Clients come
-// through a gateway, as most do in a large cluster. The nodes share this machine's processors, so
-// besides the rate it gives the rate that the SQL leader's CPU time would allow on a core of its own.
-func (b *bench) leaderLimit(ctx context.Context) (string, error) {
-	table := "through a gateway\tper second\tarbiter's CPU µs each\tother nodes' µs\tlimit per second and arbiter's core\n"
-	err := b.withCluster(ctx, 3, func(c *harness.Cluster, leader *harness.Node) error {
-		others := c.Others(leader)
-		update := filepath.Join(c.Dir, "update.sql")
-		script := "\\set aid random(1, 100000 * :scale)\nUPDATE pgbench_accounts SET abalance = abalance + 1 WHERE aid = :aid;\n"
-		if err := os.WriteFile(update, []byte(script), 0o600); err != nil {
-			return err
-		}
-		if _, err := b.load(ctx, workload{scale: 10}, &leader.Server); err != nil {
-			return err
-		}
-		for _, load := range [][]string{{"point select", "-S"}, {"one-row update", "-s", "10", "-f", update}, {"TPC-B"}} {
-			args := append(load[1:], "-n", "-M", "prepared", "-c", strconv.Itoa(b.clients), "-j", "2", "-T", strconv.Itoa(b.seconds))
-			var rates, leaderCPU, othersCPU []float64 // the CPU times are in microseconds a transaction
-			for range b.rounds {
-				leaderBefore := cpuSeconds(leader.PID())
-				othersBefore := cpuSeconds(others[0].PID(), others[1].PID())
-				result, err := b.postgres.Pgbench(ctx, &others[0].Server, "", args...)
-				if err != nil || result.Transactions == 0 {
-					return errors.Join(fmt.Errorf("%s did not run", load[0]), err)
-				}
-				micros := 1e6 / float64(result.Transactions)
-				rates = append(rates, result.PerSecond)
-				leaderCPU = append(leaderCPU, (cpuSeconds(leader.PID())-leaderBefore)*micros)
-				othersCPU = append(othersCPU, (cpuSeconds(others[0].PID(), others[1].PID())-othersBefore)*micros)
-			}
-			table += fmt.Sprintf("%s\t%.0f\t%.1f\t%.1f\t%.0f\n", load[0],
-				median(rates), median(leaderCPU), median(othersCPU), 1e6/median(leaderCPU))
-		}
-		now, err := c.Leader(ctx)
-		if err == nil && now != leader {
-			return errors.New("the arbiter moved while it was measured")
-		}
-		return err
-	})
-	return table, err
 }

@@ -24,7 +24,6 @@ var studies = map[string]func(*bench, context.Context) (string, error){
 	"old-snapshot": (*bench).oldSnapshot,
 	"queue":        (*bench).queue,
 	"failover":     (*bench).failover,
-	"arbiter":      (*bench).leaderLimit,
 	"capacity":     (*bench).capacity,
 	"large":        (*bench).largeTransaction,
 }
