@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -35,7 +36,6 @@ type reclaimer struct {
 
 	mu      sync.Mutex
 	pending map[string]pendingGarbage // by prefix
-	logged  uint64                    // the bytes that the store had been given at the last round
 	urgent  bool                      // the running round was asked for with Now
 }
 
@@ -43,7 +43,7 @@ type reclaimer struct {
 type pendingGarbage struct {
 	bytes         int64
 	first, last   time.Time // when it was reported
-	loggedAtFirst uint64    // reclaimer.logged at the first report
+	loggedAtFirst uint64    // the bytes that the store had been given at the round after the first report; 0 until then
 	now           bool      // some report had Garbage.Now
 }
 
@@ -72,7 +72,6 @@ func (r *reclaimer) add(reports ...Garbage) {
 		}
 		if !known {
 			p.first = now
-			p.loggedAtFirst = r.logged
 		}
 		p.last = now
 		p.bytes = min(p.bytes+g.Bytes, AllBytes)
@@ -146,10 +145,18 @@ func bounds(prefix string) (start, end []byte) {
 	return AppendBare(nil, []byte(prefix)), AppendBare(nil, PrefixEnd([]byte(prefix)))
 }
 
+// noteLogged starts the count of new data for the garbage that has none yet. r.mu must be held.
+func (r *reclaimer) noteLogged(logged uint64) {
+	for prefix, p := range r.pending {
+		p.loggedAtFirst = cmp.Or(p.loggedAtFirst, logged)
+		r.pending[prefix] = p
+	}
+}
+
 // takeDue removes and returns the garbage that is worth compacting now.
 func (r *reclaimer) takeDue(logged uint64, onlyUrgent bool) map[string]pendingGarbage {
 	r.mu.Lock()
-	r.logged = logged
+	r.noteLogged(logged)
 	candidates := maps.Clone(r.pending)
 	r.mu.Unlock()
 	if len(candidates) == 0 {

@@ -35,3 +35,18 @@ func TestGrowingGarbageIsLeftToPebbleWhileNewDataKeepsUp(t *testing.T) {
 		}
 	}
 }
+
+func TestDataFromBeforeTheGarbageIsNotNew(t *testing.T) {
+	const garbage, loaded = 1 << 20, 1 << 30
+	r := newReclaimer(&Store{dir: &Dir{}})
+	r.add(Garbage{Prefix: "table", Bytes: garbage})
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.noteLogged(loaded)
+	r.noteLogged(loaded + garbage/10)
+	p := r.pending["table"]
+	p.last = time.Now().Add(-quietTime)
+	if quiet, _ := p.age(loaded + garbage/10); !quiet {
+		t.Error("a load puts off the compaction of what is deleted after it")
+	}
+}
