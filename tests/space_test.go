@@ -45,7 +45,11 @@ func TestSpaceComesBack(t *testing.T) {
 			for _, sql := range steps {
 				c.do(sql)
 			}
-			eventually(t, "the space is back", func() bool { return tableFileBytes(t, dir) < 2<<20 })
+			limit := int64(2 << 20)
+			if name == "by itself" {
+				limit = 4 << 20 // only VACUUM compacts for a smaller gain
+			}
+			eventually(t, "the space is back", func() bool { return tableFileBytes(t, dir) < limit })
 		})
 	}
 }
