@@ -198,7 +198,7 @@ func (e *epoch) purgeShard(s *remote.Store) error {
 		}
 		return nil
 	}
-	view := s.FreezeUnfiltered()
+	view := s.Reader.Freeze()
 	err := rewrite(e.ctx, view, ifHidden, deleteVersion)
 	return errors.Join(err, view.Close())
 }

@@ -114,7 +114,7 @@ func (s *sim) partition(victim *machine, pairs ...string) {
 func (s *sim) requireOwnVersions() {
 	s.administer("the shards are read", func(a *Admin) bool {
 		for shard, store := range a.epoch.shards {
-			view := store.FreezeUnfiltered()
+			view := store.Reader.Freeze()
 			filter := placement.Filter{Places: a.epoch.topology.Places, Shard: shard}
 			versions := 0
 			it, err := view.Iterate(storage.FirstVersion, storage.EndKey)

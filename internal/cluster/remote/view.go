@@ -15,7 +15,7 @@ import (
 // view is a storage.View of a shard on another node. The first request chooses the node
 // and freezes its replica, so a view that is used once costs one round trip.
 type view struct {
-	writer *Writer
+	reader *Reader
 
 	mu   sync.Mutex
 	conn *Conn // nil before the first request
@@ -33,48 +33,48 @@ func (v *view) call(request *pb.Request) (response *pb.Response, err error) {
 	default:
 		response, err = v.conn.call(request, noTimeout)
 	}
-	if v.writer.ctx.Err() != nil {
+	if v.reader.ctx.Err() != nil {
 		v.err = errEpochEnded()
 	} else if err != nil {
-		retry := pgerr.New(pgerr.SerializationFailure, "could not read %v from another node", v.writer.group).
+		retry := pgerr.New(pgerr.SerializationFailure, "could not read %v from another node", v.reader.group).
 			WithDetail("%s.", err).WithHint("The transaction might succeed if retried.")
-		v.err = cmp.Or(v.writer.cfg.CheckShard(v.writer.group), error(retry))
+		v.err = cmp.Or(v.reader.cfg.CheckShard(v.reader.group), error(retry))
 	}
 	return response, v.err
 }
 
 // open sends the first request to one replica after another, until one answers.
 func (v *view) open(request *pb.Request) (response *pb.Response, err error) {
-	w := v.writer
-	request.OpenView = openView(w.group, w.Position())
+	r := v.reader
+	request.OpenView = openView(r.group, r.Position())
 	err = errNoReplica
 	start := time.Now()
-	for time.Since(start) < w.cfg.GiveUpAfter && w.ctx.Err() == nil {
-		for _, node := range w.cfg.Cluster.Voters(w.group) {
+	for time.Since(start) < r.cfg.GiveUpAfter && r.ctx.Err() == nil {
+		for _, node := range r.cfg.Cluster.Voters(r.group) {
 			response, err = v.openAt(node, request)
 			if err == nil {
 				return response, nil
 			}
 			if errors.Is(err, replica.ErrStaleEpoch) {
-				w.fail(err)
+				r.fail(err)
 				return nil, err
 			}
 		}
-		if w.cfg.CheckShard(w.group) != nil {
+		if r.cfg.CheckShard(r.group) != nil {
 			break
 		}
-		w.cfg.pause(w.ctx)
+		r.cfg.pause(r.ctx)
 	}
 	return nil, err
 }
 
 func (v *view) openAt(node int, request *pb.Request) (*pb.Response, error) {
-	conn, err := v.writer.Conns.Get(node)
+	conn, err := v.reader.Conns.Get(node)
 	if err != nil {
 		return nil, err
 	}
 	v.conn = conn
-	response, err := conn.call(request, v.writer.cfg.ViewTimeout)
+	response, err := conn.call(request, v.reader.cfg.ViewTimeout)
 	if err != nil {
 		v.release()
 	}
@@ -85,7 +85,7 @@ func (v *view) openAt(node int, request *pb.Request) (*pb.Response, error) {
 func (v *view) release() {
 	if v.conn != nil {
 		v.conn.closeView()
-		v.writer.Conns.Put(v.conn)
+		v.reader.Conns.Put(v.conn)
 		v.conn = nil
 	}
 }

@@ -26,20 +26,12 @@ const (
 // A write that cannot be made ends the Writer's context. So whoever has waited for a
 // write must check that context before acting on it.
 type Writer struct {
-	// Conns has the links to other nodes, for reads too.
-	Conns Pool
+	*Reader
 	// Mirror, if set, is called with each write once it is applied, in order. The pieces of a batch come as one write.
 	Mirror atomic.Pointer[func(replica.Write)]
 
-	cfg   *Config
-	ctx   context.Context
-	fail  context.CancelCauseFunc // ends ctx
-	group replica.Group
-	epoch uint64
-
 	barrier     *job
-	appliedSeq  atomic.Uint64             // of the latest write that some replica has applied
-	latestStart atomic.Pointer[time.Time] // when that write started
+	latestStart atomic.Pointer[time.Time] // when the latest applied write started
 	wake        chan struct{}
 	stopped     chan struct{}
 
@@ -77,12 +69,7 @@ func (f flight) mayBeFollowed() bool { return f.result != nil && !f.write.Positi
 // ends, and calls fail to end ctx if it cannot write.
 func NewWriter(ctx context.Context, fail context.CancelCauseFunc, cfg *Config, group replica.Group, epoch uint64) *Writer {
 	w := &Writer{
-		Conns:   Pool{ctx: ctx, cluster: cfg.Cluster, idle: map[int][]*Conn{}},
-		cfg:     cfg,
-		ctx:     ctx,
-		fail:    fail,
-		group:   group,
-		epoch:   epoch,
+		Reader:  NewReader(ctx, fail, cfg, group, epoch),
 		wake:    make(chan struct{}, 1),
 		stopped: make(chan struct{}),
 		timeout: time.NewTimer(cfg.WriteTimeout),
@@ -91,14 +78,6 @@ func NewWriter(ctx context.Context, fail context.CancelCauseFunc, cfg *Config, g
 	w.enqueue(w.barrier)
 	go w.run()
 	return w
-}
-
-// Group returns the group that is written to.
-func (w *Writer) Group() replica.Group { return w.group }
-
-// Position returns what a replica must have applied to be read.
-func (w *Writer) Position() replica.Position {
-	return replica.Position{Epoch: w.epoch, Seq: w.appliedSeq.Load()}
 }
 
 // WroteAfter reports whether a write that started after the given result of time.Now has
@@ -297,7 +276,7 @@ func (w *Writer) finishOldest() {
 	f := w.flights[0]
 	w.flights = slices.Delete(w.flights, 0, 1)
 	seq := f.write.Position().Seq
-	w.appliedSeq.Store(seq)
+	w.Advance(seq)
 	w.latestStart.Store(&f.started)
 	endsJob := seq == f.job.lastSeq
 	if mirror := w.Mirror.Load(); mirror != nil && endsJob {

@@ -1,0 +1,111 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"sync/atomic"
+
+	pb "github.com/txdb/txdb/internal/cluster/remote/storepb"
+	"github.com/txdb/txdb/internal/cluster/replica"
+	"github.com/txdb/txdb/storage"
+)
+
+// Reader reads a group's store at any replica that has reached a position of one epoch.
+type Reader struct {
+	// Conns has the links to other nodes.
+	Conns Pool
+
+	cfg   *Config
+	ctx   context.Context
+	fail  context.CancelCauseFunc // ends ctx
+	group replica.Group
+	epoch uint64
+
+	appliedSeq atomic.Uint64 // of the latest write that some replica is known to have applied
+}
+
+var _ storage.Delegator = (*Reader)(nil)
+
+// NewReader returns a Reader that lasts as long as ctx. It calls fail to end ctx if it meets a later epoch.
+func NewReader(ctx context.Context, fail context.CancelCauseFunc, cfg *Config, group replica.Group, epoch uint64) *Reader {
+	return &Reader{
+		Conns: Pool{ctx: ctx, cluster: cfg.Cluster, idle: map[int][]*Conn{}},
+		cfg:   cfg,
+		ctx:   ctx,
+		fail:  fail,
+		group: group,
+		epoch: epoch,
+	}
+}
+
+// Group returns the group that is read.
+func (r *Reader) Group() replica.Group { return r.group }
+
+// Position returns what a replica must have applied to be read.
+func (r *Reader) Position() replica.Position {
+	return replica.Position{Epoch: r.epoch, Seq: r.appliedSeq.Load()}
+}
+
+// Advance makes later reads include the write with the given number. The numbers must not fall.
+func (r *Reader) Advance(seq uint64) { r.appliedSeq.Store(seq) }
+
+// readLocal calls read with this node's replica. It reports false if there is none that is up to date.
+func (r *Reader) readLocal(read func(*storage.Store)) bool {
+	local := r.cfg.Cluster.LocalReplica(r.group)
+	if local == nil || r.ctx.Err() != nil {
+		return false
+	}
+	err := local.Read(r.Position(), func(store *storage.Store) error {
+		read(store)
+		return nil
+	})
+	return err == nil
+}
+
+// Iterate reads the store as it is at the Position, or later.
+func (r *Reader) Iterate(lower, upper []byte) (it storage.Iterator, err error) {
+	isLocal := r.readLocal(func(store *storage.Store) { it, err = store.Iterate(lower, upper) })
+	if isLocal {
+		return it, err
+	}
+	v := &view{reader: r}
+	remote := newIterator(v, lower, upper)
+	remote.ownedView = v
+	return remote, nil
+}
+
+// Freeze returns the store as it is now.
+func (r *Reader) Freeze() (frozen storage.View) {
+	isLocal := r.readLocal(func(store *storage.Store) { frozen = store.Freeze() })
+	if isLocal {
+		return frozen
+	}
+	v := &view{reader: r}
+	_, _ = v.call(&pb.Request{}) // opens the view, which keeps any error for its iterators
+	return v
+}
+
+// Distant reports whether a scan would best run on another node.
+func (r *Reader) Distant() bool { return !r.readLocal(func(*storage.Store) {}) }
+
+// Delegate runs a part of a query on a node that has a replica.
+func (r *Reader) Delegate(task []byte) (result []byte, err error) {
+	v := &view{reader: r}
+	defer v.release()
+	response, err := v.call(&pb.Request{Operation: &pb.Request_RunTask{RunTask: task}})
+	if err != nil {
+		return nil, err
+	}
+	if len(response.GetTaskResult()) == 0 {
+		return nil, errors.New("the task failed")
+	}
+	return response.GetTaskResult(), nil
+}
+
+// Stats returns those of this node's replica, or zeros if it has none.
+func (r *Reader) Stats() storage.Stats {
+	if local := r.cfg.Cluster.LocalReplica(r.group); local != nil {
+		return local.Stats()
+	}
+	return storage.Stats{}
+}
