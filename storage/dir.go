@@ -114,7 +114,7 @@ func (d *Dir) open() error {
 	defer cache.Unref()
 	growth := newBlockCacheGrowth(cache, d.memTableBytes(m.Shards)*int64(m.Shards))
 	for shard := range m.Shards {
-		store, err := d.openStore(shardName(shard), storeOptions{cache: cache, sharedBy: m.Shards, mayCreate: isNew, isNew: isNew})
+		store, err := d.openStore(ShardFolder(shard), storeOptions{cache: cache, sharedBy: m.Shards, mayCreate: isNew, isNew: isNew})
 		if err != nil {
 			return fmt.Errorf("cannot open shard %d of data directory %q: %w", shard, d.opts.Path, err)
 		}
@@ -137,7 +137,8 @@ func (d *Dir) open() error {
 	return d.startJournal(nextFile)
 }
 
-func shardName(shard int) string { return fmt.Sprintf("shard-%d", shard) }
+// ShardFolder names the folder of a shard's store.
+func ShardFolder(shard int) string { return fmt.Sprintf("shard-%d", shard) }
 
 func (d *Dir) emptyTemp() error {
 	if err := d.opts.FS.RemoveAll(d.TempPath()); err != nil {

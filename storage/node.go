@@ -1,17 +1,21 @@
 package storage
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cockroachdb/pebble/v2"
 )
 
+// The folders that a node has beside those of its shards.
 const (
-	logsName    = "raft"
-	membersName = "members"
+	LogsFolder    = "raft"
+	MembersFolder = "members"
 )
 
 // NodeDir is the data directory of a cluster's node. It has the Raft logs of all
@@ -23,6 +27,8 @@ type NodeDir struct {
 
 	mu     sync.Mutex
 	stores map[string]*Store
+	// uncopied says, for a StoppedNode, why some stores could not be copied.
+	uncopied map[string]error
 }
 
 // OpenNode opens a node's directory, creating it if it is missing or empty. It also opens
@@ -42,8 +48,7 @@ func (n *NodeDir) open() (err error) {
 	}
 	n.manifest, err = d.readManifest()
 	if errors.Is(err, fs.ErrNotExist) {
-		n.manifest = manifest{Format: FormatVersion}
-		err = n.Adopt()
+		err = n.create()
 	}
 	if err != nil {
 		return err
@@ -60,6 +65,18 @@ func (n *NodeDir) open() (err error) {
 		return err
 	}
 	return n.replayJournal()
+}
+
+// create makes a node's directory of one that has no manifest.
+func (n *NodeDir) create() error {
+	for shard := range MaxShards {
+		if folder := ShardFolder(shard); n.Holds(folder) {
+			return fmt.Errorf("data directory %q has %s/ but no %s; put that back, or start the node with an empty directory",
+				n.dir.opts.Path, folder, manifestName)
+		}
+	}
+	n.manifest = manifest{Format: FormatVersion}
+	return n.Adopt()
 }
 
 // replayJournal completes the stores of a single process that crashed. A node has no journal.
@@ -104,25 +121,47 @@ func (n *NodeDir) Seed() (shards int, places []int) {
 func NewPlaces(shards int) []int { return newManifest(shards).places() }
 
 // Logs returns the store of the Raft logs.
-func (n *NodeDir) Logs() (*Store, error) { return n.store(logsName, storeOptions{mayCreate: true}) }
+func (n *NodeDir) Logs() (*Store, error) { return n.store(LogsFolder, storeOptions{mayCreate: true}) }
 
 // Members returns the store of the group that keeps the cluster's topology.
 func (n *NodeDir) Members() (*Store, error) {
-	return n.store(membersName, storeOptions{mayCreate: true})
+	return n.store(MembersFolder, storeOptions{mayCreate: true})
 }
 
 // Shard returns a shard's store. It stays open, so that a reader can outlast a replica.
 func (n *NodeDir) Shard(shard int) (*Store, error) {
 	inManifest := shard < n.manifest.Shards
-	return n.store(shardName(shard), storeOptions{mayCreate: !inManifest})
+	return n.store(ShardFolder(shard), storeOptions{mayCreate: !inManifest})
 }
 
-// RemoveShard deletes a shard's store, if there is one. It must not be open.
+// Holds reports whether a store's folder has files of data, or cannot be listed.
+func (n *NodeDir) Holds(folder string) bool {
+	tables, logs, err := n.findFiles(folder)
+	return tables || logs || err != nil
+}
+
+// findFiles reports whether a store's folder has tables, and whether it has write-ahead logs.
+func (n *NodeDir) findFiles(folder string) (tables, logs bool, err error) {
+	names, err := n.dir.opts.FS.List(n.dir.join(folder))
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
+	}
+	for _, name := range names {
+		tables = tables || strings.HasSuffix(name, ".sst")
+		logs = logs || strings.HasSuffix(name, ".log")
+	}
+	return tables, logs, cmp.Or(n.uncopied[folder], err)
+}
+
+// RemoveShard deletes a shard's store, if there is one. Nothing may be using it.
 func (n *NodeDir) RemoveShard(shard int) error {
 	d := n.dir
-	path := d.join(shardName(shard))
+	path := d.join(ShardFolder(shard))
 	if _, err := d.opts.FS.Stat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil
+	}
+	if err := n.closeStore(ShardFolder(shard)); err != nil {
+		return err
 	}
 	if shard < n.manifest.Shards { // it would promise a store that is gone
 		n.manifest.Shards = 0
@@ -132,7 +171,7 @@ func (n *NodeDir) RemoveShard(shard int) error {
 		}
 	}
 	// The rename keeps a crash from leaving part of a store.
-	doomed := d.opts.FS.PathJoin(d.TempPath(), shardName(shard))
+	doomed := d.opts.FS.PathJoin(d.TempPath(), ShardFolder(shard))
 	if err := d.opts.FS.Rename(path, doomed); err != nil {
 		return err
 	}
@@ -153,17 +192,45 @@ func (n *NodeDir) store(name string, opts storeOptions) (*Store, error) {
 		return s, nil
 	}
 	d := n.dir
-	_, statErr := d.opts.FS.Stat(d.join(name))
-	opts.isNew = errors.Is(statErr, fs.ErrNotExist)
-	opts.cache = n.cache
-	opts.sharedBy = typicalNodeStores
-	s, err := d.openStore(name, opts)
+	s, err := n.openStore(name, opts)
 	if err != nil {
-		return nil, fmt.Errorf("cannot open %s of data directory %q: %w", name, d.opts.Path, err)
+		return nil, fmt.Errorf("cannot open %s/: %w", name, err)
 	}
 	n.stores[name] = s
 	d.Stores = append(d.Stores, s)
 	return s, syncDir(d.opts.FS, d.opts.Path)
+}
+
+func (n *NodeDir) openStore(name string, opts storeOptions) (*Store, error) {
+	tables, logs, err := n.findFiles(name)
+	if err != nil {
+		return nil, err
+	}
+	// Pebble always keeps one, and would start without it. The Raft logs can repeat what another store loses so.
+	if name == LogsFolder && tables && !logs {
+		return nil, errors.New("its write-ahead log is missing")
+	}
+	opts.isNew = !tables && !logs
+	opts.mayCreate = opts.mayCreate && opts.isNew // Pebble would delete the files of a store whose manifest it does not find
+	opts.cache = n.cache
+	opts.sharedBy = typicalNodeStores
+	return n.dir.openStore(name, opts)
+}
+
+// closeStore closes a store, if it is open.
+func (n *NodeDir) closeStore(name string) error {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	d, s := n.dir, n.stores[name]
+	if s == nil {
+		return nil
+	}
+	delete(n.stores, name)
+	d.Stores = slices.DeleteFunc(d.Stores, func(other *Store) bool { return other == s })
+	err := s.close()
+	d.usage.stores.Add(-1)
+	d.usage.tableBytes.Add(-s.tableBytes)
+	return err
 }
 
 // Space says how much room this node's disk has.
@@ -184,7 +251,7 @@ func (n *NodeDir) Close() error {
 func (n *NodeDir) WithBackends(backends []Backend, places []int, space func() Space) *Dir {
 	d := &Dir{opts: n.dir.opts, places: places, space: space}
 	for shard, backend := range backends {
-		d.Stores = append(d.Stores, &Store{source: backend, backend: backend, dir: d, name: shardName(shard)})
+		d.Stores = append(d.Stores, &Store{source: backend, backend: backend, dir: d, name: ShardFolder(shard)})
 	}
 	return d
 }

@@ -59,6 +59,16 @@ func (s *Store) Replay(changes []byte, set func(key, value []byte), deletePrefix
 	}
 }
 
+// IsEmpty reports whether the store holds nothing.
+func (s *Store) IsEmpty() (bool, error) {
+	it, err := s.source.Iterate(FirstKey, EndKey)
+	if err != nil {
+		return false, err
+	}
+	found := it.First()
+	return !found, it.Close()
+}
+
 // Clear removes all that the store holds.
 func (b Batch) Clear() { b.store.check(b.batch.DeleteRange(FirstKey, EndKey, nil)) }
 

@@ -52,7 +52,9 @@ func OpenStoppedNode(path string) (*StoppedNode, error) {
 		return nil, errors.Join(err, lock.Close())
 	}
 	n := &StoppedNode{path: path, lock: lock}
-	if err = copyNode(path, scratch); err == nil {
+	uncopied := copyStores(path, scratch)
+	err = vfs.Copy(vfs.Default, filepath.Join(path, manifestName), filepath.Join(scratch, manifestName))
+	if err == nil {
 		n.NodeDir, err = OpenNode(Options{
 			Path: scratch, FS: vfs.Default, CacheBytes: stoppedCacheBytes, Logger: slog.New(slog.DiscardHandler), isScratch: true,
 			Fatal: func(err error) {
@@ -64,6 +66,7 @@ func OpenStoppedNode(path string) (*StoppedNode, error) {
 	if err != nil {
 		return nil, errors.Join(err, os.RemoveAll(scratch), lock.Close())
 	}
+	n.uncopied = uncopied
 	return n, nil
 }
 
@@ -82,22 +85,20 @@ func lockForReading(path string) (io.Closer, error) {
 	return f, nil
 }
 
-// copyNode copies the manifest and the stores.
-func copyNode(from, to string) error {
-	entries, err := os.ReadDir(from)
-	if err != nil {
-		return err
+// copyStores copies those that there are, and returns the errors by folder. One that fails does not keep the others from being read.
+func copyStores(from, to string) (failures map[string]error) {
+	folders := []string{LogsFolder, MembersFolder}
+	for shard := range MaxShards {
+		folders = append(folders, ShardFolder(shard))
 	}
-	for _, e := range entries {
-		name := e.Name()
-		if name != logsName && name != membersName && !strings.HasPrefix(name, "shard-") {
-			continue
-		}
-		if err := copyStore(filepath.Join(from, name), filepath.Join(to, name)); err != nil {
-			return err
+	failures = map[string]error{}
+	for _, folder := range folders {
+		source := filepath.Join(from, folder)
+		if _, err := os.Stat(source); !errors.Is(err, fs.ErrNotExist) {
+			failures[folder] = copyStore(source, filepath.Join(to, folder))
 		}
 	}
-	return vfs.Copy(vfs.Default, filepath.Join(from, manifestName), filepath.Join(to, manifestName))
+	return failures
 }
 
 // copyStore makes symbolic links to the files of data, which Pebble never changes, and copies the rest.

@@ -69,7 +69,11 @@ func checkDirectory(ctx context.Context, dir string) error {
 // describeNode says what a node holds, and what that left unchecked.
 func describeNode(report *check.Report) error {
 	node := report.Node
-	fmt.Printf("This is node %d of a cluster.\n\n", node.Number)
+	if node.Number == 0 {
+		fmt.Print("This is a node of a cluster, without its logs.\n\n")
+	} else {
+		fmt.Printf("This is node %d of a cluster.\n\n", node.Number)
+	}
 	if err := printShards(node.Shards); err != nil {
 		return err
 	}

@@ -102,7 +102,7 @@ func explainRescue(r backup.Rescued, latest bool) (lines []string) {
 	subject := "The data is"
 	if len(missing) > 0 {
 		subject = "The other shards are"
-		say("LOST: no survivor holds shard(s) %s. The rows and index entries in their %d of 1024 slots are gone, "+
+		say("LOST: no survivor holds a readable copy of shard(s) %s. The rows and index entries in their %d of 1024 slots are gone, "+
 			"and so are the tables pinned to them.", strings.Trim(fmt.Sprint(missing), "[]"), lostSlots)
 	}
 	switch {

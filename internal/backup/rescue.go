@@ -46,7 +46,7 @@ func Rescue(ctx context.Context, survivors []string, path string, latest bool, p
 		return rescued, err
 	}
 	if db.Shards[0].From == "" {
-		return rescued, errors.New("no directory has a replica of shard 0, without whose catalog no row can be read")
+		return rescued, errors.New("no directory has a readable replica of shard 0, without whose catalog no row can be read")
 	}
 	restored, err := copyDatabase(ctx, db, path, progress)
 	if err != nil {

@@ -25,7 +25,7 @@ type Report struct {
 	Invalid []string
 	// Uncomputed names those that call stored code. Their entries were checked to lead to rows, but not for their keys.
 	Uncomputed []string
-	// Node is set for the directory of a cluster's node, unless its files are damaged.
+	// Node is set for the directory of a cluster's node, unless damage has left too little of it.
 	Node *Node
 	// Doubts are the problems of indexes on a node whose replicas have no known moment in common, which may be their only cause.
 	Doubts []string

@@ -14,7 +14,7 @@ import (
 
 // Node says what the directory of a cluster's node holds.
 type Node struct {
-	Number int
+	Number int // 0 if its logs are lost
 	salvage.Report
 }
 
@@ -29,9 +29,6 @@ func (r *Report) node(ctx context.Context, path string, progress func(doing stri
 	defer func() { err = errors.Join(err, node.Close()) }()
 	r.Files = node.Files
 	r.Problems = node.Damage
-	if r.Problems != nil {
-		return nil
-	}
 	const latest = false
 	db, err := salvage.Combine(ctx, []*salvage.Node{node}, latest)
 	if err != nil {

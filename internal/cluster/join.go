@@ -186,7 +186,7 @@ func (n *Node) foundIfFirst(founders map[string]*pb.FounderGreeting) error {
 }
 
 // found makes a cluster of this node alone, which the other founders then join. Saving
-// the identity is the last step, and a crash before it starts over.
+// its number is the last step, and a crash before it starts over.
 func (n *Node) found(wantedShards, replicas, founders int) error {
 	const firstNode, firstIndex = 1, 1
 	shards, places := n.dir.Seed()
@@ -207,6 +207,10 @@ func (n *Node) found(wantedShards, replicas, founders int) error {
 		FirstIndex: slices.Repeat([]uint64{firstIndex}, shards),
 	}
 	if err := n.dir.Adopt(); err != nil {
+		return err
+	}
+	// Without this, a crash would leave replicas that seem to have lost their logs.
+	if err := n.saveIdentity(*n.identity.Load()); err != nil {
 		return err
 	}
 	for shard := range shards {

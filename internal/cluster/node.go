@@ -78,6 +78,9 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 }
 
 func (n *Node) start(ctx context.Context) error {
+	if err := n.checkDirectory(); err != nil {
+		return err
+	}
 	if err := n.loadIdentity(); err != nil {
 		return err
 	}
@@ -95,7 +98,7 @@ func (n *Node) start(ctx context.Context) error {
 		return err
 	}
 	if err := n.openReplicas(); err != nil {
-		return err
+		return n.explainDamage(err)
 	}
 	if err := n.removeUnusedStores(); err != nil {
 		return err

@@ -57,16 +57,3 @@ func (n *Node) dropReplica(group replica.Group, id replica.ID) {
 	}
 	store.ReportGarbage(storage.Garbage{Bytes: storage.AllBytes, Now: true})
 }
-
-// removeUnusedStores deletes the directories that dropped replicas left. No message may have been delivered yet.
-func (n *Node) removeUnusedStores() error {
-	for shard := range storage.MaxShards {
-		if n.replicas.Get(replica.Group(shard)) != nil {
-			continue
-		}
-		if err := n.dir.RemoveShard(shard); err != nil {
-			return err
-		}
-	}
-	return nil
-}

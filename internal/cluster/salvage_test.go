@@ -43,6 +43,18 @@ func (s *sim) salvage(latest bool, dirs ...string) (salvage.Report, books) {
 	}
 	found, err := salvage.Combine(s.Context(), nodes, latest)
 	s.must(err)
+	b := s.booksOf(found)
+	if err := b.unbalanced(); err != nil && found.Consistent {
+		s.Errorf("%+v: %v", found.Report, err)
+	}
+	if slices.ContainsFunc(found.Shards, func(shard salvage.Shard) bool { return shard.Malformed+shard.Misplaced > 0 }) {
+		s.Errorf("there are odd versions: %+v", found.Shards)
+	}
+	return found.Report, b
+}
+
+func (s *sim) booksOf(found *salvage.Database) books {
+	s.Helper()
 	db, err := txn.Open(txn.Config{Replicas: found.Dir, Standby: true, CacheBytes: 1 << 20, Logger: slog.New(slog.DiscardHandler)})
 	s.must(err)
 	client := db.NewClient(1)
@@ -51,13 +63,7 @@ func (s *sim) salvage(latest bool, dirs ...string) (salvage.Report, books) {
 	b, err := read(t.Newest())
 	client.Close()
 	s.must(errors.Join(err, db.Close()))
-	if err := b.unbalanced(); err != nil && found.Consistent {
-		s.Errorf("%+v: %v", found.Report, err)
-	}
-	if slices.ContainsFunc(found.Shards, func(shard salvage.Shard) bool { return shard.Malformed+shard.Misplaced > 0 }) {
-		s.Errorf("there are odd versions: %+v", found.Shards)
-	}
-	return found.Report, b
+	return b
 }
 
 func (s *sim) heard() map[int]bool {

@@ -2,6 +2,7 @@ package placement
 
 import (
 	"encoding/json"
+	"fmt"
 
 	"github.com/txdb/txdb/storage"
 )
@@ -18,14 +19,27 @@ type Identity struct {
 	Removed   bool   `json:"removed,omitempty"`
 }
 
-// LoadIdentity reads the store of a node's Raft logs. The identity is empty if that has none.
-func LoadIdentity(logs *storage.Store) (id Identity, err error) {
-	saved, err := logs.Load(storage.NodeRecord, IdentityRecordName)
-	if saved == nil {
-		return id, err
+// OpenLogs returns the store of a node's Raft logs, and the identity in it. The store is nil
+// if it is missing or has no identity, as in a new directory. It is not created.
+func OpenLogs(dir *storage.NodeDir) (logs *storage.Store, id Identity, err error) {
+	if !dir.Holds(storage.LogsFolder) {
+		return nil, id, nil
 	}
-	err = json.Unmarshal(saved, &id)
-	return id, err
+	logs, err = dir.Logs()
+	if err != nil {
+		return nil, id, err
+	}
+	saved, err := logs.Load(storage.NodeRecord, IdentityRecordName)
+	if saved != nil {
+		err = json.Unmarshal(saved, &id)
+	}
+	if err != nil {
+		return nil, id, fmt.Errorf("cannot read %s/: %w", storage.LogsFolder, err)
+	}
+	if saved == nil {
+		return nil, id, nil
+	}
+	return logs, id, nil
 }
 
 // shardCountName names the record, in every shard, of how many shards its latest writer

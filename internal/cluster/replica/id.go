@@ -1,6 +1,10 @@
 package replica
 
-import "strconv"
+import (
+	"strconv"
+
+	"github.com/txdb/txdb/storage"
+)
 
 // Group names a Raft group: it is a shard's number, or Members.
 type Group int8
@@ -9,6 +13,14 @@ type Group int8
 const Members Group = -1
 
 func (g Group) key() string { return string([]byte{byte(g)}) }
+
+// folder names the group's store in a node's directory.
+func (g Group) folder() string {
+	if g == Members {
+		return storage.MembersFolder
+	}
+	return storage.ShardFolder(int(g))
+}
 
 func (g Group) String() string {
 	if g == Members {

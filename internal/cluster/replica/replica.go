@@ -120,6 +120,9 @@ func (s *Set) start(group Group, id ID) (*Replica, error) {
 	if err := r.log.load(); err != nil {
 		return nil, err
 	}
+	b := s.logs.NewBatch()
+	b.Put(snapshotRecord(group, 0)) // the log now agrees with the store
+	b.Write()
 	r.node, err = raft.NewRawNode(r.raftConfig())
 	if err != nil {
 		return nil, err

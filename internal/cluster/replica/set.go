@@ -81,7 +81,23 @@ func latestRecord(group Group, id ID, state byte) storage.Record {
 	return storage.Record{Kind: storage.NodeRecord, Name: latestRecordPrefix + group.key(), Value: value}
 }
 
-// Open starts the replicas that the directory has. Close must follow, also after an error.
+// latestReplica is what a latestRecord says.
+type latestReplica struct {
+	id     ID
+	exists bool
+}
+
+func loadLatest(logs *storage.Store) (map[Group]latestReplica, error) {
+	records, err := logs.LoadRange(storage.NodeRecord, latestRecordPrefix, string(storage.PrefixEnd([]byte(latestRecordPrefix))))
+	known := map[Group]latestReplica{}
+	for _, record := range records {
+		group := Group(record.Name[len(latestRecordPrefix)])
+		known[group] = latestReplica{id: ID(binary.BigEndian.Uint64(record.Value)), exists: record.Value[latestIDBytes] == replicaExists}
+	}
+	return known, err
+}
+
+// Open starts the replicas that the directory has, which CheckDirectory must have passed. Close must follow, also after an error.
 func Open(cfg Config) (s *Set, err error) {
 	s = &Set{
 		cfg:        cfg,
@@ -96,18 +112,16 @@ func Open(cfg Config) (s *Set, err error) {
 	if err != nil {
 		return s, err
 	}
-	records, err := s.logs.LoadRange(storage.NodeRecord, latestRecordPrefix, string(storage.PrefixEnd([]byte(latestRecordPrefix))))
+	known, err := loadLatest(s.logs)
 	if err != nil {
 		return s, err
 	}
-	for _, record := range records {
-		group := Group(record.Name[len(latestRecordPrefix)])
-		id := ID(binary.BigEndian.Uint64(record.Value))
-		s.latest[group] = id
-		if record.Value[latestIDBytes] == replicaErased {
+	for group, latest := range known {
+		s.latest[group] = latest.id
+		if !latest.exists {
 			continue
 		}
-		if err := s.add(group, id); err != nil {
+		if err := s.add(group, latest.id); err != nil {
 			return s, err
 		}
 	}
@@ -184,7 +198,7 @@ func (s *Set) erase(group Group) error {
 		s.replicas.Store(&all)
 		r.close()
 		b := s.logs.NewBatch()
-		b.Put(latestRecord(group, r.ID, replicaErased))
+		b.Put(latestRecord(group, r.ID, replicaErased), storage.Deletion(storage.NodeRecord, snapshotRecordPrefix+group.key()))
 		b.DeleteRecords(storage.RaftLogRecord, group.key(), group.key()+endOfNames)
 		b.Sync()
 	}

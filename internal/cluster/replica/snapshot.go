@@ -149,6 +149,7 @@ func (r *Replica) install(job *save) {
 	s.saveMu.Lock() // waits for the replica's earlier saves
 	b := s.logs.NewBatch()
 	r.log.stageHardState(b, &pb.HardState{Term: job.hard.Term, Vote: job.hard.Vote, Commit: &job.oldCommit})
+	b.Put(snapshotRecord(r.group, job.GetSnapshot().GetMetadata().GetIndex()))
 	b.Sync()
 	s.saveMu.Unlock()
 

@@ -1,8 +1,7 @@
 package replica
 
 import (
-	"encoding/binary"
-	"log/slog"
+	"fmt"
 
 	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -13,61 +12,53 @@ import (
 // Stopped is a replica in the directory of a node that is not running.
 type Stopped struct {
 	Group Group
-	ID    ID
-
-	// Replay sets the rest.
+	ID    ID // 0 if the logs do not say
+	// Fault says why the replica must not run again, if so. Its store is still a state that its
+	// group went through, but it may have acknowledged more.
+	Fault error
+	// Store is nil if it is missing or cannot be opened.
 	Store *storage.Store
-	// Applied is the end of the log, and Committed the last index that the replica knew to be committed.
+	// Applied is how far the store has got, and Committed the last index that the replica knew to be committed.
 	Applied   Applied
 	Committed uint64
 
-	set *Set
+	set     *Set
+	replica *Replica // set once the log is loaded
 }
 
-// ListStopped returns the replicas that a directory has.
-func ListStopped(dir *storage.NodeDir) (stopped []*Stopped, err error) {
-	s := &Set{cfg: Config{Dir: dir, Logger: slog.New(slog.DiscardHandler)}}
-	s.logs, err = dir.Logs()
-	if err != nil {
-		return nil, err
+// ReplayCommitted applies to the store the entries that are known to be committed. If the log
+// cannot be read, it sets Fault.
+func (s *Stopped) ReplayCommitted() {
+	if s.Fault != nil || s.Store == nil {
+		return
 	}
-	records, err := s.logs.LoadRange(storage.NodeRecord, latestRecordPrefix, string(storage.PrefixEnd([]byte(latestRecordPrefix))))
-	for _, record := range records {
-		if record.Value[latestIDBytes] == replicaExists {
-			group := Group(record.Name[len(latestRecordPrefix)])
-			stopped = append(stopped, &Stopped{Group: group, ID: ID(binary.BigEndian.Uint64(record.Value)), set: s})
-		}
-	}
-	return stopped, err
-}
-
-// Replay applies all of the log to the store, as if the replica had been elected. That
-// includes entries that may never have been committed, so no node may start on the directory afterwards.
-func (s *Stopped) Replay() (err error) {
-	r := &Replica{ID: s.ID, set: s.set, group: s.Group}
-	r.store, err = s.set.store(s.Group)
-	if err != nil {
-		return err
-	}
-	r.applied, err = loadApplied(r.store)
-	if err != nil {
-		return err
-	}
-	r.stored = r.applied
+	r := &Replica{ID: s.ID, set: s.set, group: s.Group, store: s.Store, applied: s.Applied, stored: s.Applied}
 	r.log = raftLog{set: s.set, group: s.Group, applied: &r.applied}
-	if err := r.log.load(); err != nil {
-		return err
+	err := r.log.load()
+	if err == nil {
+		r.node, err = raft.NewRawNode(r.raftConfig()) // it works out the changes of members
 	}
-	r.node, err = raft.NewRawNode(r.raftConfig()) // it works out the changes of members
 	if err != nil {
-		return err
+		s.Fault = fmt.Errorf("cannot read the log of %v: %w", s.Group, err)
+		return
 	}
-	last, _ := r.log.LastIndex()
-	for index := r.applied.Index + 1; index <= last; index++ {
+	s.replica = r
+	s.Committed = r.log.hard.GetCommit()
+	s.replay(s.Committed)
+}
+
+// ReplayRest follows ReplayCommitted, and applies the rest of the log as if the replica had been elected.
+// That includes entries that may never have been committed, so no node may start on the directory afterwards.
+func (s *Stopped) ReplayRest() {
+	if s.replica != nil {
+		s.replay(s.replica.log.lastSaved)
+	}
+}
+
+func (s *Stopped) replay(last uint64) {
+	r := s.replica
+	for index := r.stored.Index + 1; index <= last; index++ {
 		r.apply([]applyJob{r.newApplyJob(&pb.Message{Entries: r.log.slice(index, index)})})
 	}
-	s.Store = r.store
 	s.Applied = r.stored
-	s.Committed = r.log.hard.GetCommit()
-	return nil
 }

@@ -4,7 +4,7 @@ package salvage
 // There are three ways to a consistent state:
 //
 //   - If every shard's log is whole, the stores are as after a crash, and recovery settles them.
-//   - The same holds of any prefix if there is only one shard.
+//   - The same holds of any prefix if there is only one shard, once it has all slots.
 //   - Otherwise each replica records a time up to which it has every commit. The snapshot at
 //     the least of those is consistent, unless another replica has collected its versions.
 //
@@ -13,6 +13,7 @@ package salvage
 import (
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -42,9 +43,10 @@ type Shard struct {
 	// Malformed and Misplaced count the versions that cannot be decoded, and those of another shard's slots.
 	Malformed, Misplaced int
 
-	store       *storage.Store
-	oldest      mvcc.Timestamp // the oldest snapshot that the store can serve
-	mayHaveMore bool           // it may rightly hold versions of other shards' slots
+	store        *storage.Store
+	oldest       mvcc.Timestamp // the oldest snapshot that the store can serve
+	mayHaveMore  bool           // it may rightly hold versions of other shards' slots
+	mayLackSlots bool           // it may have stopped before it had all of the slots that it was given
 }
 
 // Report says what a Database holds, and what it may lack.
@@ -128,14 +130,14 @@ func chooseShard(nodes []*Node, t placement.Topology, group replica.Group) (s Sh
 	}
 	oldest, closed, timesErr := standby.LoadTimes(s.store)
 	settled, settledErr := s.store.LoadNumber(storage.SettledRecord, "")
-	own, topologyErr := placement.LoadTopology(s.store)
-	shards, countErr := placement.LoadShardCount(s.store)
+	own := best.topology
 	s.oldest = oldest
 	s.mayHaveMore = own.Shards == 0 || own.Layout != t.Layout || own.Purging || own.Draining
-	if own.Layout == t.Layout && shards == t.Shards { // otherwise it may lack slots that it has since been given
+	s.mayLackSlots = own.Layout != t.Layout
+	if !s.mayLackSlots && best.shardCount == t.Shards {
 		s.Complete = max(oldest, closed, mvcc.Timestamp(settled))
 	}
-	return s, errors.Join(timesErr, settledErr, topologyErr, countErr)
+	return s, errors.Join(timesErr, settledErr)
 }
 
 // judge fills in the report, as far as the shards' records tell.
@@ -152,7 +154,7 @@ func (db *Database) judge(latest bool) {
 	if len(limits) > 0 {
 		db.Complete = slices.Min(limits)
 	}
-	isPlainRecovery := db.Whole || len(db.Shards) == 1
+	isPlainRecovery := db.Whole || len(db.Shards) == 1 && !db.Shards[0].mayLackSlots
 	db.Cut = !isPlainRecovery && !latest && db.Complete > 0 && db.Complete >= oldest
 	db.Consistent = len(db.Missing()) == 0 && (isPlainRecovery || db.Cut)
 }
@@ -168,6 +170,11 @@ func (db *Database) recover() error {
 			return err
 		}
 	}
+	for _, store := range stores {
+		if err := forgetDecisions(store, db.Complete); err != nil {
+			return err
+		}
+	}
 	if _, err := twopc.Recover(stores); err != nil {
 		return err
 	}
@@ -177,6 +184,21 @@ func (db *Database) recover() error {
 		}
 	}
 	return xarecord.Migrate(stores[0])
+}
+
+// forgetDecisions deletes those of the commits that every replica has. They are named by transaction
+// ids, which start again with each engine. So one in a replica that stopped early could commit half
+// of a later transaction that another replica has prepared, and with a timestamp that no cut leaves out.
+func forgetDecisions(store *storage.Store, complete mvcc.Timestamp) error {
+	decisions, err := store.LoadAll(storage.DecisionRecord)
+	b := store.NewBatch()
+	for _, d := range decisions {
+		if mvcc.Timestamp(binary.BigEndian.Uint64(d.Value)) <= complete {
+			b.Put(storage.Deletion(d.Kind, d.Name))
+		}
+	}
+	b.Write()
+	return err
 }
 
 // skipRowIDs raises the bound on hidden row ids, since other shards may have rows from after
