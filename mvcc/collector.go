@@ -14,6 +14,7 @@ import (
 type collector struct {
 	decoder
 	disk    *storage.Store
+	doubts  *doubts
 	horizon Timestamp
 	batch   storage.Batch
 	steps   int // how many versions the sweep has looked at
@@ -32,7 +33,7 @@ func (c *collector) remove(key []byte, stamp Timestamp, size int) {
 	copy(prefix[:], key)
 	c.removed[prefix] += int64(len(key) + size)
 	if c.batch.Size() > collectBatchSize {
-		c.batch.Write()
+		storage.OfferAll(c.batch)
 		c.startBatch()
 	}
 }
@@ -55,7 +56,7 @@ func (c *collector) removeReplaced(due []replacement) error {
 			c.remove(key, r.stamp, r.size)
 			continue
 		}
-		if pruned[r.key] {
+		if pruned[r.key] || c.doubts.has(key) {
 			continue
 		}
 		pruned[r.key] = true
@@ -98,6 +99,10 @@ func (c *collector) sweep(from, to []byte) (next []byte, err error) {
 // prune removes the garbage among key's versions from the iterator's position
 // on, and leaves the iterator after them.
 func (c *collector) prune(it storage.Iterator, key []byte) {
+	if c.doubts.has(key) { // undoing its version would uncover the one before
+		it.NextPrefix()
+		return
+	}
 	var deletion Timestamp
 	hidden := false // the remaining versions are behind one that every snapshot sees
 	for ok := true; ok; ok = it.Next() {

@@ -160,7 +160,7 @@ func (vs *Versions) Collect(horizon Timestamp) error {
 	if g.removed == nil {
 		g.removed = map[relationPrefix]int64{}
 	}
-	c := collector{decoder: decoder{spills: vs.spills}, disk: vs.disk, horizon: horizon, removed: g.removed}
+	c := collector{decoder: decoder{spills: vs.spills}, disk: vs.disk, doubts: &vs.doubts, horizon: horizon, removed: g.removed}
 	c.startBatch()
 	err := c.removeReplaced(due)
 	if err != nil {
@@ -171,7 +171,7 @@ func (vs *Versions) Collect(horizon Timestamp) error {
 	} else if g.from != nil {
 		g.from, err = c.sweep(g.from, g.to)
 	}
-	c.batch.Write()
+	storage.OfferAll(c.batch)
 	vs.reportRemoved()
 	return err
 }

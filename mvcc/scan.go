@@ -16,6 +16,9 @@ type Row struct {
 // Scan appends the first rows of span to dst, up to limit. If more is true the
 // span may hold others beyond the last, and at least one row was appended.
 func (vs *Versions) Scan(dst []Row, span Span, limit int, r *Reader) (rows []Row, more bool, err error) {
+	if vs.HasDoubts() && vs.HasDoubtsIn(span) {
+		return vs.scanUpToDoubt(dst, span, limit, r)
+	}
 	if !span.Reverse {
 		return vs.scanPages(dst, span, limit, r)
 	}
@@ -40,13 +43,16 @@ func (vs *Versions) readShortSpan(dst []Row, span Span, r *Reader) (rows []Row, 
 
 // ScanFrozen is Scan at a snapshot, without caches, of a store that has no Versions of its own.
 func ScanFrozen(disk *storage.Frozen, spills *Spills, dst []Row, span Span, limit int, at Timestamp) (rows []Row, more bool, err error) {
-	vs := &Versions{disk: disk.Store(), spills: spills}
+	vs := &Versions{disk: disk.Store(), spills: spills, memory: &memory{}}
 	return vs.scanner(dst, limit, &Reader{At: at}).read(vs, span)
 }
 
 // All visits every version in [start, end) that is not void. The bytes are valid
 // only during the call.
 func (vs *Versions) All(start, end []byte, visit func(key []byte, v Version) bool) error {
+	if vs.HasDoubtsIn(Span{Start: start, End: end}) {
+		return vs.doubts.refusal
+	}
 	it, err := vs.disk.Range(start, end)
 	if err != nil {
 		return err

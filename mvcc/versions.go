@@ -22,6 +22,12 @@ const (
 type Versions struct {
 	disk   *storage.Store
 	spills *Spills
+	*memory
+}
+
+// memory is what all Versions of one shard share.
+type memory struct {
+	doubts doubts
 
 	cache   *keyCache
 	pages   pageCache
@@ -36,7 +42,12 @@ type Versions struct {
 func NewVersions(disk *storage.Store, spills *Spills, cacheBytes int64) *Versions {
 	keyCacheBytes := cacheBytes * 4 / 7
 	pageCacheBytes := cacheBytes * 3 / 7
-	return &Versions{disk: disk, spills: spills, cache: newKeyCache(keyCacheBytes), pages: pageCache{maxBytes: int(pageCacheBytes)}}
+	return &Versions{disk, spills, &memory{cache: newKeyCache(keyCacheBytes), pages: pageCache{maxBytes: int(pageCacheBytes)}}}
+}
+
+// InterruptedBy returns the same versions for one reader, as storage.Store.InterruptedBy describes.
+func (vs *Versions) InterruptedBy(interrupted func() error) *Versions {
+	return &Versions{vs.disk.InterruptedBy(interrupted), vs.spills, vs.memory}
 }
 
 // Disk returns where the versions are kept.
@@ -133,6 +144,9 @@ func (vs *Versions) Since(key []byte, since Timestamp, visit func(Version)) erro
 // visit returns true. visit must return false for a version committed by until. Committed
 // versions above skipTo may be left out.
 func (vs *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version) bool) error {
+	if vs.doubts.has(key) {
+		return vs.doubts.refusal
+	}
 	var buffer [maxCachedSteps]Version
 	cached, generation := vs.cache.recent(buffer[:0], key, until)
 	from := Latest

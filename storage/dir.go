@@ -63,8 +63,11 @@ type Dir struct {
 	places []int // the shard of each place
 	lock   io.Closer
 	space  func() Space // set only by WithBackends
-	outage func() error // nil outside a cluster
 	usage  usage
+
+	// These are nil outside a cluster.
+	outage      func() error
+	mayLeaveOut func() bool
 
 	journal *journal // nil unless the stores share their syncs
 }

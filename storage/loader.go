@@ -31,7 +31,7 @@ const loadBatchBytes = 512 << 10
 const loadCategory = "txdb-load"
 
 // NewLoader returns a Loader, on which Finish must be called.
-func (s *Store) NewLoader() *Loader { return &Loader{store: s} }
+func (s *Store) NewLoader() *Loader { return &Loader{store: s, err: s.Outage()} }
 
 // Add appends a version. Keys must ascend, and the stamps of one key descend.
 func (l *Loader) Add(key []byte, stamp uint64, value []byte) {
@@ -49,6 +49,9 @@ func (l *Loader) Add(key []byte, stamp uint64, value []byte) {
 }
 
 func (l *Loader) addToBatch(key []byte, stamp uint64, value []byte) {
+	if l.err != nil {
+		return
+	}
 	if l.filling.batch == nil {
 		l.filling = l.store.NewBatch()
 	}
@@ -109,7 +112,7 @@ func (l *Loader) Finish() error {
 	if l.store.backend != nil {
 		l.nextBatch()
 		l.writing.AwaitReadable()
-		return nil
+		return l.err
 	}
 	defer pgerr.OnPanic(l.store.stopProcess)
 	l.endFile()

@@ -251,18 +251,13 @@ func (n *NodeDir) Close() error {
 func (n *NodeDir) WithBackends(backends []Backend, places []int, space func() Space) *Dir {
 	d := &Dir{opts: n.dir.opts, places: places, space: space}
 	for shard, backend := range backends {
-		d.Stores = append(d.Stores, &Store{source: backend, backend: backend, dir: d, name: ShardFolder(shard)})
+		d.Stores = append(d.Stores, d.storeOver(backend, ShardFolder(shard)))
 	}
 	return d
 }
 
-// SetOutageCheck gives Outage its answers. It must precede any use of the Dir.
-func (d *Dir) SetOutageCheck(check func() error) { d.outage = check }
-
-// Outage returns an error for clients while some Backend is known to take no writes.
-func (d *Dir) Outage() error {
-	if d.outage == nil {
-		return nil
-	}
-	return d.outage()
+func (d *Dir) storeOver(backend Backend, name string) *Store {
+	s := &Store{source: backend, backend: backend, dir: d, name: name}
+	s.replicated, _ = backend.(Replicated)
+	return s
 }

@@ -26,7 +26,7 @@ const (
 	LeaseRecord     Kind = 'l' // the latest grant of a lease
 	PrepareRecord   Kind = 'p' // a participant's writes, until the decision
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
-	SettledRecord   Kind = 'w' // a time up to which all commits are durable on all their shards
+	SettledRecord   Kind = 'w' // a time up to which commits are durable on all their shards
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
 	StatsRecord     Kind = 'v' // what the planner knows of a table's values
 	VoteRecord      Kind = 'o' // says that a shard has its part of a commit in one round

@@ -20,9 +20,10 @@ type Store struct {
 	name string
 	dir  *Dir
 
-	db      *pebble.DB // nil if there is a backend, or if the store is frozen
-	backend Backend
-	source  Source // what reads go to: db, backend, or a view of either
+	db         *pebble.DB // nil if there is a backend, or if the store is frozen
+	backend    Backend
+	replicated Replicated // backend, if it can have an outage
+	source     Source     // what reads go to: db, backend, or a view of either
 
 	// The rest is set only beside db.
 	opts        *pebble.Options

@@ -11,6 +11,7 @@
 //
 // Recovery runs before any commit starts, and after the writes of earlier servers are
 // shut out. So a vote or decision that it misses can never be one that is yet to arrive.
+// A cluster may have to recover without some shards: see partial.go.
 package twopc
 
 import (
@@ -26,6 +27,10 @@ import (
 type Coordinator struct {
 	Phases Phases
 	stores []*storage.Store
+
+	// Recover sets these: see partial.go.
+	leftOut ShardSet
+	inDoubt []Entry // votes
 
 	// What Forget has yet to delete.
 	mu      sync.Mutex
@@ -45,7 +50,7 @@ type Part struct {
 // Commit is one transaction's state in the protocol. The caller fills the exported fields,
 // and calls Prepare, then Abort or Decide, and after Decide, AwaitDurable.
 type Commit struct {
-	Txn   uint64 // unique since Recover
+	Txn   uint64 // unique since the last Recover that left no shard out
 	Parts []Part // by rising shard; the first coordinates, and may have no writes
 	// Records are changed on the coordinator, atomically with the commit. They may be
 	// added as late as Decide, but HasRecords must announce them before Prepare.

@@ -10,7 +10,7 @@ package twopc
 //     and stores that time as its settled time in the same batch. This needs no sync.
 //
 // Invariant: a commit has happened if and only if each of its shards has its vote, or any
-// shard's settled time has reached it. Recovery deletes the versions of every other commit
+// shard's settled time covers it. Recovery deletes the versions of every other commit
 // that has a vote, and syncs that before a settled time can pass the commit.
 //
 // Votes are named by timestamp, because no timestamp is issued twice, even after a crash.
@@ -73,10 +73,10 @@ func (c *Coordinator) forgetVotes(durable mvcc.Timestamp) {
 				b.DeleteRecordSetOnce(storage.VoteRecord, recordName(uint64(v.commit)))
 			}
 		}
-		b.Put(storage.NumberRecord(storage.SettledRecord, "", uint64(durable)))
+		b.Put(storage.NumberRecord(storage.SettledRecord, settledName(c.leftOut), uint64(durable)))
 		batches = append(batches, b)
 	}
-	storage.WriteAll(batches...)
+	storage.OfferAll(batches...)
 }
 
 // takeVotes removes the commits up to the given time from c.voted, and returns them.
@@ -96,11 +96,11 @@ func (c *Coordinator) takeVotes(through mvcc.Timestamp) []votes {
 	return taken
 }
 
-// recoverVotes undoes the commits that have not happened, without a sync, and leaves the
-// others to forgetVotes. It returns a time that is not before any of those, nor before
-// any settled time.
+// recoverVotes undoes the commits that have not happened, without a sync. It leaves the others to
+// forgetVotes, unless they name a left-out shard. It returns a time that is not before any of
+// those, nor before any settled time.
 func (c *Coordinator) recoverVotes(log []Entry) (newest mvcc.Timestamp, err error) {
-	settled, err := c.loadSettledTime()
+	settled, err := c.loadSettledTimes()
 	if err != nil {
 		return 0, err
 	}
@@ -110,32 +110,25 @@ func (c *Coordinator) recoverVotes(log []Entry) (newest mvcc.Timestamp, err erro
 			found[e.Commit] |= 1 << e.Shard
 		}
 	}
-	newest = settled
+	unconfirmed := c.unconfirmedVotes()
+	newest = settled.latest()
 	for _, e := range log {
 		if e.Kind != storage.VoteRecord {
 			continue
 		}
-		committed := e.Commit <= settled || found[e.Commit] == e.Shards
-		if !committed {
+		isSettled := settled.cover(e)
+		lacksVote := found[e.Commit] != e.Shards&^c.leftOut
+		switch {
+		case !isSettled && (lacksVote || unconfirmed[recordName(uint64(e.Commit))]):
 			c.undo(e)
-			continue
+		case e.Shards&c.leftOut == 0:
+			c.voted = append(c.voted, votes{e.Commit, 1 << e.Shard})
+			newest = max(newest, e.Commit)
+		case !isSettled:
+			c.inDoubt = append(c.inDoubt, e)
 		}
-		c.voted = append(c.voted, votes{e.Commit, 1 << e.Shard})
-		newest = max(newest, e.Commit)
 	}
 	return newest, nil
-}
-
-// loadSettledTime returns the latest of the shards' settled times.
-func (c *Coordinator) loadSettledTime() (latest mvcc.Timestamp, err error) {
-	for _, store := range c.stores {
-		settled, err := store.LoadNumber(storage.SettledRecord, "")
-		if err != nil {
-			return 0, err
-		}
-		latest = max(latest, mvcc.Timestamp(settled))
-	}
-	return latest, nil
 }
 
 // undo deletes a vote and its versions. What they replaced is still there, because old

@@ -5,13 +5,21 @@ import (
 	"github.com/txdb/txdb/storage"
 )
 
-// Recover settles every commit that was under way, and leaves the log empty. A
-// crash during recovery is harmless.
+// Recover settles every commit that was under way, and leaves the log empty unless a store
+// is left out. A crash during recovery is harmless.
 func Recover(stores []*storage.Store) (*Coordinator, error) {
 	c := &Coordinator{stores: stores}
+	for shard, store := range stores {
+		if store.IsLeftOut() {
+			c.leftOut.add(shard)
+		}
+	}
 	log, err := c.Log()
 	if err != nil || len(log) == 0 {
 		return c, err
+	}
+	if err := c.requireCoordinators(log); err != nil {
+		return nil, err
 	}
 	c.recoverPrepares(log)
 	newest, err := c.recoverVotes(log)
@@ -41,10 +49,13 @@ func PresumeVotes(stores []*storage.Store, lost int) error {
 	return err
 }
 
-// Log returns the votes, prepare records and decisions in the stores.
+// Log returns the votes, prepare records and decisions in the stores that are not left out.
 func (c *Coordinator) Log() ([]Entry, error) {
 	var entries []Entry
 	for shard, store := range c.stores {
+		if c.leftOut.Has(shard) {
+			continue
+		}
 		for _, kind := range []storage.Kind{storage.VoteRecord, storage.PrepareRecord, storage.DecisionRecord} {
 			records, err := store.LoadAll(kind)
 			if err != nil {

@@ -106,12 +106,16 @@ func (c *Coordinator) forgetDecisions() {
 	}
 }
 
-// recoverPrepares applies or discards each prepare record, and leaves the decisions to forgetDecisions.
+// recoverPrepares applies or discards each prepare record, and leaves the decisions to
+// forgetDecisions unless a shard is left out.
 func (c *Coordinator) recoverPrepares(log []Entry) {
 	commits := map[uint64]mvcc.Timestamp{}
 	for _, e := range log {
-		if e.Kind == storage.DecisionRecord {
-			commits[e.Txn] = e.Commit
+		if e.Kind != storage.DecisionRecord {
+			continue
+		}
+		commits[e.Txn] = e.Commit
+		if c.leftOut == 0 {
 			c.decided = append(c.decided, decision{e.Txn, e.Shard})
 		}
 	}

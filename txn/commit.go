@@ -60,7 +60,7 @@ func (t *Txn) preCommit(isLarge bool) error {
 	if t.db.cfg.Standby && (t.touched || len(t.relations) > 0 || t.outbox.Len() > 0) {
 		return t.db.refuseOnStandby()
 	}
-	if err := t.db.dir.Outage(); err != nil && (t.touched || len(t.relations) > 0) {
+	if err := t.checkCommittable(); err != nil {
 		return err
 	}
 	if t.state.Spill != nil || isLarge {
@@ -149,6 +149,7 @@ func (t *Txn) planCommit(records []storage.Record) bool {
 			commit.Parts = append(commit.Parts, twopc.Part{Shard: i, Writes: writes})
 		}
 	}
+	t.planForOutages()
 	return len(commit.Parts) > 0
 }
 

@@ -14,7 +14,7 @@ type Delegation interface {
 // canDelegate reports whether the next piece of a scan can be read where its shard is.
 // That needs a scan that reads nothing but committed rows at its snapshot.
 func (s *scan) canDelegate(c *shardCursor) bool {
-	if c.delegation == nil || s.view.RecordsRows() || !c.part.Versions.Disk().Distant() {
+	if c.delegation == nil || s.view.RecordsRows() || !c.part.Versions.Disk().Distant() || c.part.Versions.HasDoubtsIn(c.rest) {
 		return false
 	}
 	use := s.view.txn.findRelation(c.rest.Start)

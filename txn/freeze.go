@@ -12,6 +12,9 @@ func (db *DB) Freeze() (*image.Image, error) {
 	if err := db.refuseOnStandby(); err != nil {
 		return nil, err
 	}
+	if err := db.dir.Outage(); err != nil {
+		return nil, err
+	}
 	return image.New(db.freezeStores())
 }
 

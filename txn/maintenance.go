@@ -29,6 +29,7 @@ type maintenance struct {
 	space         atomic.Int32 // a storage.Space
 	running       sync.Mutex   // held during each round
 	closed        Timestamp    // the latest time that a cluster has closed; guarded by running
+	someUnclosed  bool         // an outage kept that time from some shard; guarded by running
 
 	mu    sync.Mutex
 	drops []string // the prefixes of relations whose data is to be removed
@@ -58,6 +59,9 @@ func (db *DB) scheduleSweep(prefix []byte, after Timestamp) {
 // recoverGarbage schedules the work that the last run left undone.
 func (db *DB) recoverGarbage() error {
 	for _, s := range db.shards {
+		if s.Versions.Disk().IsLeftOut() {
+			continue
+		}
 		if err := s.Versions.RecoverGarbage(db.clock.Durable()); err != nil {
 			return err
 		}
@@ -97,6 +101,9 @@ func (db *DB) stopMaintenance() {
 	if len(db.allClients()) > 0 {
 		return // a client that is left, such as a prepared transaction, may have spilled
 	}
+	if db.dir.Outage() != nil {
+		return
+	}
 	for i, store := range db.dir.Stores {
 		if !db.shards[i].Versions.HasGarbage() {
 			store.Save(mvcc.CleanRecord())
@@ -121,17 +128,23 @@ func (db *DB) runMaintenance() (failure error) {
 	db.updateSpace()
 	db.clock.SaveAhead()
 	db.commits.Forget(db.clock.Durable())
-	if err := db.dir.Outage(); err != nil {
+	if err := db.shard0.Outage(); err != nil {
 		return err
 	}
 
-	drops := db.maintenance.takeDrops() // first, so that the closed time is after them
+	outage := db.dir.Outage()
+	var drops []string
+	if outage == nil {
+		drops = db.maintenance.takeDrops() // first, so that the closed time is after them
+	}
 	var records []storage.Record
 	limit := db.historyStart()
 	if db.cfg.Replicas != nil {
 		m := &db.maintenance
-		if db.cfg.History > 0 || len(drops) > 0 || db.clock.Durable() > m.closed {
-			m.closed = standby.CloseTime(db.clock, db.dir.Stores)
+		if db.cfg.History > 0 || len(drops) > 0 || db.clock.Durable() > m.closed || m.someUnclosed && outage == nil {
+			stores := db.closableStores()
+			m.closed = standby.CloseTime(db.clock, stores)
+			m.someUnclosed = len(stores) < len(db.shards)
 		}
 		records = append(records, standby.DroppedRecord(m.closed))
 		limit = min(limit, m.closed, clock.Now()-replicaHistory)
@@ -141,11 +154,14 @@ func (db *DB) runMaintenance() (failure error) {
 	horizon := db.snapshots.AdvanceHorizon(limit)
 	for i, s := range db.shards {
 		s.Versions.DropUnreadPages(clock.Now())
+		if s.Versions.Disk().Outage() != nil {
+			continue
+		}
 		if err := s.Versions.Collect(horizon); err != nil && failure == nil {
 			failure = fmt.Errorf("shard %d: %w", i, err)
 		}
 	}
-	return failure
+	return cmp.Or(failure, outage)
 }
 
 // removeDropped deletes the data of dropped relations, and writes the given records to

@@ -146,6 +146,7 @@ func (db *DB) recover() (err error) {
 	if err := db.openShards(horizon); err != nil {
 		return err
 	}
+	db.refuseKeysInDoubt()
 	return errors.Join(db.recoverRowIDs(), db.recoverXIDs(), db.recoverPrepared(), db.recoverGarbage())
 }
 
@@ -169,6 +170,9 @@ func (db *DB) startStandby() error {
 // loadHorizon returns the time up to which old versions were collected on any shard.
 func (db *DB) loadHorizon() (horizon Timestamp, err error) {
 	for _, store := range db.dir.Stores {
+		if store.IsLeftOut() {
+			continue
+		}
 		collected, err := mvcc.LoadHorizon(store)
 		if err != nil {
 			return 0, err

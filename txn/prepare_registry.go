@@ -107,6 +107,9 @@ func (r *preparedRegistry) claim(gid string, commit bool) (*preparedEntry, error
 	case entry.busy:
 		return nil, pgerr.New(pgerr.ObjectNotInPrerequisiteState, subject+" is busy", gid)
 	case entry.heuristic == nil:
+		if err := entry.txn.checkCommittable(); err != nil && commit {
+			return nil, err
+		}
 		entry.busy = true
 		return entry, nil
 	case entry.heuristic.Committed != commit:

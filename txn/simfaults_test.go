@@ -26,7 +26,7 @@ var plantedFaults = map[string]planted.Fault{
 	},
 	"votes are forgotten without a settled time": {
 		File:    "twopc/oneround.go",
-		Correct: `b.Put(storage.NumberRecord(storage.SettledRecord, "", uint64(durable)))`,
+		Correct: `b.Put(storage.NumberRecord(storage.SettledRecord, settledName(c.leftOut), uint64(durable)))`,
 	},
 	"recovery skips the journal": {
 		File:    "storage/journal_replay.go",

@@ -61,8 +61,8 @@ func (t *Txn) LockTable(id uint32, mode TableMode, wait WaitPolicy) error {
 			return pgerr.New(pgerr.ReadOnlySQLTransaction, "cannot write or lock a table in a read-only transaction AS OF SYSTEM TIME")
 		}
 	}
-	if err := t.db.dir.Outage(); err != nil && mode >= RowExclusive {
-		return err // before the statement writes a sequence or a bound, which would wait
+	if err := t.db.checkTableLock(mode); err != nil {
+		return err
 	}
 	err := t.client.locks.LockTable(id, lockmgr.Mode(mode), t.state.Subtxn, wait == Wait)
 	return t.db.lockError(err)

@@ -105,6 +105,10 @@ func undoWriteLock(p *shard.Participant, key []byte, taken bool) {
 // lock is in the way it undoes the Write lock and waits. The caller then starts again.
 func (v *View) tryWrite(p *shard.Participant, key []byte, c *mvcc.Content, replaced Timestamp, taken bool) (written bool, err error) {
 	t := v.txn
+	if err := t.db.checkWritable(p, key); err != nil {
+		undoWriteLock(p, key, taken)
+		return false, err
+	}
 	relation := t.useRelation(key)
 	if t.ssi != nil && relation != nil {
 		if err := t.markWrite(relation, key, replaced); err != nil {

@@ -168,7 +168,7 @@ func findNode(roster placement.Roster, name string) int {
 // AddShard starts to add one, and returns its number.
 func (a *Admin) AddShard() (shard int, err error) {
 	err = a.epoch.leader.updateTopology(func(t *placement.Topology) error {
-		if err := refuseSecondMove(t); err != nil {
+		if err := cmp.Or(a.epoch.checkAllShards(), refuseSecondMove(t)); err != nil {
 			return err
 		}
 		if t.Shards == storage.MaxShards {
@@ -196,7 +196,7 @@ func refuseSecondMove(t *placement.Topology) error {
 // refuse is called once the cluster itself has no objection.
 func (a *Admin) RemoveShard(shard int, refuse func() error) error {
 	return a.epoch.leader.updateTopology(func(t *placement.Topology) error {
-		if err := refuseSecondMove(t); err != nil {
+		if err := cmp.Or(a.epoch.checkAllShards(), refuseSecondMove(t)); err != nil {
 			return err
 		}
 		last := t.Shards - 1
@@ -218,6 +218,9 @@ func (a *Admin) RemoveShard(shard int, refuse func() error) error {
 // differ from a majority.
 func (a *Admin) Verify(ctx context.Context, repair bool) (findings []Finding, err error) {
 	lt := a.epoch.leader
+	if err := a.epoch.checkAllShards(); err != nil {
+		return nil, err
+	}
 	repaired := false
 	for _, shard := range a.epoch.shards {
 		voters := lt.state().Group(shard.Group()).Voters

@@ -7,8 +7,8 @@
 // earlier epochs, and then recovers as a single process does after a crash.
 //
 // This package has a node's life and membership (node.go, join.go), the SQL leader's
-// (leader.go, heartbeat.go, epoch.go, outage.go), the adding and removing of shards (move.go),
-// and the links between nodes (handshake.go, transport.go). Its subpackages hold the rest:
+// (leader.go, heartbeat.go, epoch.go, outage.go, leftout.go), the adding and removing of shards
+// (move.go), and the links between nodes (handshake.go, transport.go). Its subpackages hold the rest:
 //
 //   - placement decides where replicas belong.
 //   - remote reads and writes a shard wherever its replicas are.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/placement"
@@ -25,6 +26,9 @@ type epoch struct {
 	engine   Engine
 	tasks    sync.WaitGroup
 	restart  chan struct{} // asks for a planned end
+
+	leftOut     []replica.Group // fixed before the engine opens: see leftout.go
+	mayLeaveOut atomic.Bool     // true whenever the topology's MayLeaveOut may be
 }
 
 var errPlannedEnd = errors.New("it is changing epochs")
@@ -34,12 +38,14 @@ var errPlannedEnd = errors.New("it is changing epochs")
 func (lt *leaderTerm) runEpoch(number uint64, transferFailed bool) {
 	e := &epoch{leader: lt, number: number, topology: lt.state().Topology, restart: make(chan struct{}, 1)}
 	e.ctx, e.fail = context.WithCancelCause(lt.ctx)
+	defer func() { lt.unconfirmed = e.unconfirmedWrites() }()
 	defer e.tasks.Wait()
 	defer e.fail(errPlannedEnd)
 
 	if err := e.open(); err != nil {
 		e.fail(err)
 		if lt.ctx.Err() == nil {
+			lt.cannotOpen.Store(true)
 			lt.log.Error("cannot open the database", "error", err)
 			lt.refuseSessions(errNotNow("It cannot open the database: %s", pgerr.From(err).Message))
 			sleep(lt.ctx, lt.timing.call)
@@ -48,14 +54,12 @@ func (lt *leaderTerm) runEpoch(number uint64, transferFailed bool) {
 	}
 	lt.log.Info("serving as the arbiter", "term", lt.term, "epoch", number&(1<<epochBits-1), "shards", len(e.shards))
 	lt.admitSessions(e)
-	if e.topology.Purging {
-		e.tasks.Go(e.purge)
-	}
 	copied := make(chan *slotMove)
-	if e.topology.Draining {
-		e.tasks.Go(func() { e.drain(copied) })
-	} else {
-		e.tasks.Go(func() { e.fillWhenAsked(copied) })
+	for _, shard := range e.leftOut {
+		e.tasks.Go(func() { e.restartWhenBack(shard) })
+	}
+	if len(e.leftOut) == 0 {
+		e.startMoves(copied)
 	}
 
 	move := e.awaitEnd(copied, transferFailed)
@@ -66,10 +70,21 @@ func (lt *leaderTerm) runEpoch(number uint64, transferFailed bool) {
 	}
 }
 
-// open puts a barrier in every shard's log before it reads any, so that what the engine recovers is final.
+// startMoves starts or resumes the adding or removing of a shard.
+func (e *epoch) startMoves(copied chan<- *slotMove) {
+	if e.topology.Purging {
+		e.tasks.Go(e.purge)
+	}
+	if e.topology.Draining {
+		e.tasks.Go(func() { e.drain(copied) })
+	} else {
+		e.tasks.Go(func() { e.fillWhenAsked(copied) })
+	}
+}
+
+// open puts a barrier in the log of every shard that it uses before it reads any, so that what the engine recovers is final.
 func (e *epoch) open() (err error) {
 	lt := e.leader
-	var backends []storage.Backend
 	for shard := range e.topology.Shards {
 		s := &remote.Store{Writer: remote.NewWriter(e.ctx, e.fail, lt.stores, replica.Group(shard), e.number)}
 		if e.topology.Purging || e.topology.Draining {
@@ -77,21 +92,21 @@ func (e *epoch) open() (err error) {
 		}
 		e.tasks.Go(s.Wait)
 		e.shards = append(e.shards, s)
-		backends = append(backends, s)
 	}
-	for _, s := range e.shards {
-		lt.refuseSessions(errNotNow("It is waiting for a majority of the replicas of %v", s.Group()))
-		if !s.AwaitBarrier() {
-			return context.Cause(e.ctx)
-		}
+	if err := e.awaitBarriers(); err != nil {
+		return err
 	}
 	e.tasks.Go(e.failIfStuck)
 
 	lt.refuseSessions(errNotNow("It is recovering"))
-	dir := lt.node.dir.WithBackends(backends, e.topology.Places, lt.fullestDisk)
-	dir.SetOutageCheck(lt.checkAllShards)
+	dir := lt.node.dir.WithBackends(e.backends(lt.unconfirmed), e.topology.Places, lt.fullestDisk)
+	dir.SetOutageCheck(e.checkAllShards)
+	dir.SetMayLeaveOut(e.mayLeaveOut.Load)
 	var batches []storage.Batch
 	for _, store := range dir.Stores {
+		if store.IsLeftOut() {
+			continue
+		}
 		b := store.NewBatch()
 		b.Put(placement.ShardCountRecord(e.topology.Shards), e.topology.Record()) // they say which slots a replica holds
 		batches = append(batches, b)

@@ -60,7 +60,11 @@ func (l *guardedLink) Recv() ([]byte, error) {
 	}
 	lt := l.epoch.leader
 	if !lt.isConfirmedBy(replica.ID(l.request.MemberId), l.request.MemberTerm) {
-		l.unconfirmed.Store(new(time.Now()))
+		arrived := time.Now()
+		l.unconfirmed.Store(&arrived)
+		if l.epoch.mayLeaveOut.Load() {
+			lt.members.Confirm(arrived) // beside the request's writes, which may prove nothing
+		}
 	}
 	return l.request.Payload, nil
 }
@@ -96,11 +100,11 @@ func (l *guardedLink) SendBlind(message []byte) error {
 }
 
 // wasCurrentAt reports whether no later epoch had begun to serve at a past moment. One does so
-// only after its barrier is in every shard, so any later write to a shard is proof. That
-// covers the reply to a commit. Otherwise a majority of the members is asked.
+// only after its barrier is in every shard that it cannot leave out, so a later write to such a
+// shard is proof. That covers the replies to many commits. Otherwise a majority of the members is asked.
 func (e *epoch) wasCurrentAt(moment time.Time) bool {
 	for _, shard := range e.shards {
-		if shard.WroteAfter(moment) {
+		if shard.WroteAfter(moment) && !e.canGoWithout(shard.Group()) { // in this order, as the second can change
 			return true
 		}
 	}

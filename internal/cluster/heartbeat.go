@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	pb "github.com/txdb/txdb/internal/cluster/nodepb"
 	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/internal/cluster/replica"
@@ -78,7 +80,7 @@ func (lt *leaderTerm) state() placement.State {
 	lt.mu.Lock()
 	defer lt.mu.Unlock()
 	s := placement.State{Topology: lt.topology, SQLLeader: lt.node.Number(), Status: map[int]placement.NodeStatus{}, Goals: lt.goals}
-	s.Unavailable = *lt.unavailable.Load()
+	s.Unavailable = slices.Concat(*lt.unavailable.Load(), *lt.leftOut.Load())
 	for node := range s.Nodes {
 		contact := lt.contacts[node]
 		status := placement.NodeStatus{Silence: contact.silence(), Down: !contact.isLive()}

@@ -37,6 +37,9 @@ type leaderTerm struct {
 
 	unavailable atomic.Pointer[[]replica.Group] // the shards that have no majority
 	lastLed     [storage.MaxShards]time.Time    // when each was last seen to have a leader; belongs to runPlacement
+	leftOut     atomic.Pointer[[]replica.Group] // the shards that the latest epoch runs without
+	cannotOpen  atomic.Bool                     // since the last epoch that served, one has failed to open or had to wait for a lost shard
+	unconfirmed map[replica.Group][][]byte      // of the previous epoch; belongs to run
 
 	mu        sync.Mutex
 	topology  placement.Topology
@@ -61,6 +64,7 @@ func (n *Node) beginLeaderTerm(members *replica.Replica, term uint64) *leaderTer
 		refusal:   errNotNow("It is taking over"),
 	}
 	lt.unavailable.Store(new([]replica.Group))
+	lt.leftOut.Store(new([]replica.Group))
 	lt.stores = newStoreConfig(lt)
 	lt.ctx, lt.cancel = context.WithCancel(n.ctx)
 	n.log.Info("elected the arbiter", "term", term)
@@ -242,6 +246,7 @@ func (lt *leaderTerm) admitSessions(e *epoch) {
 	lt.mu.Lock()
 	defer lt.mu.Unlock()
 	lt.serving = e
+	lt.cannotOpen.Store(false)
 	close(lt.opened)
 }
 

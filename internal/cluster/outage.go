@@ -1,9 +1,11 @@
 package cluster
 
 // An outage is a time in which the cluster has a SQL leader, but some shard has no majority.
-// The engine then refuses all writes, and the reads that need that shard. If a write is
-// stuck already, the epoch ends, and the next cannot begin. Heartbeats tell every node of the
-// outage, so that it turns clients away at once, and can describe the cluster from a standby.
+// The engine then refuses what needs that shard, and goes on with the rest. If a commit is stuck
+// on the shard already, the epoch ends, and the next leaves the shard out: see leftout.go.
+//
+// No epoch can open without shard 0. Heartbeats tell every node of the outage, so that it then
+// turns clients away at once, and can describe the cluster from a standby.
 
 import (
 	"errors"
@@ -21,7 +23,7 @@ import (
 type outage struct {
 	nodes    []NodeInfo
 	shards   []ShardInfo
-	noEngine bool // the SQL leader takes no sessions
+	noEngine bool // the SQL leader takes no sessions, and not just between two epochs
 }
 
 // err names the first shard that is unavailable.
@@ -31,8 +33,12 @@ func (o *outage) err() *pgerr.Error {
 }
 
 func errUnavailable(shard replica.Group) *pgerr.Error {
+	detail := "Until they are back, its rows cannot be used and the catalog cannot be changed."
+	if shard == 0 {
+		detail = "The cluster takes no writes until they are back."
+	}
 	return errNotNow("%v is unavailable: a majority of its replicas cannot be reached", shard).
-		WithDetail("The cluster takes no writes until they are back.").
+		WithDetail("%s", detail).
 		WithHint("txdb_shards and txdb_nodes show which nodes are missing.")
 }
 
@@ -82,15 +88,16 @@ func (lt *leaderTerm) describeOutage(s placement.State) *outage {
 	}
 	lt.mu.Lock()
 	defer lt.mu.Unlock()
-	return &outage{nodes: describeNodes(s), shards: describeShards(s), noEngine: lt.serving == nil}
+	return &outage{nodes: describeNodes(s), shards: describeShards(s), noEngine: lt.serving == nil && lt.cannotOpen.Load()}
 }
 
-// failIfStuck ends the epoch once a write waits for an unavailable shard, since all later commits would wait behind it.
+// failIfStuck ends the epoch once a write waits for an unavailable shard, since all later commits would
+// wait behind it. What maintenance has only offered holds nobody up, and stays queued.
 func (e *epoch) failIfStuck() {
 	lt := e.leader
 	for sleep(e.ctx, lt.timing.heartbeat) {
 		for _, s := range e.shards {
-			if lt.checkShard(s.Group()) != nil && e.isStuck(s) && lt.checkShard(s.Group()) != nil {
+			if s.Outage() != nil && s.IsAwaited() && e.isStuck(s) && s.Outage() != nil {
 				e.fail(fmt.Errorf("cannot write to %v, which has no majority", s.Group()))
 			}
 		}

@@ -3,14 +3,12 @@ package cluster
 import (
 	"bytes"
 	"slices"
-	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/sql/pgerr"
-	standbytimes "github.com/txdb/txdb/txn/standby"
 )
 
 func noObjection() error { return nil }
@@ -93,69 +91,5 @@ func TestRemovingShardResumes(t *testing.T) {
 	}
 	for shard, code := range map[int]pgerr.Code{0: pgerr.ObjectNotInPrerequisiteState, 2: pgerr.UndefinedObject} {
 		s.administer("a removal gives "+string(code), func(a *Admin) bool { return pgerr.Is(a.RemoveShard(shard, noObjection), code) })
-	}
-}
-
-// TestOutage loses the only replica of a shard. The engine may or may not have a write stuck on it.
-func TestOutage(t *testing.T) {
-	s := newSim(t, 1)
-	peers := []string{"a", "b", "c"}
-	for _, address := range peers {
-		s.add(address, Config{Peers: peers, Shards: 3, Replicas: 1})
-	}
-	s.start(s.all()...)
-	var victim *machine
-	var lost int
-	s.administer("each node has a shard", func(a *Admin) bool {
-		for _, shard := range a.Shards()[1:] {
-			for _, m := range s.others(s.sqlLeader()) {
-				if slices.Equal(shard.Replicas, []int{m.node.Load().Number()}) {
-					victim, lost = m, shard.Shard
-				}
-			}
-		}
-		return !slices.ContainsFunc(a.Nodes(), func(n NodeInfo) bool { return n.Replicas != 1 }) && victim != nil
-	})
-	s.awaitReady()
-	s.requireProgress(s.all()...)
-	s.administer("shard 0 has a moment for a standby", func(a *Admin) bool {
-		_, closed, _ := standbytimes.LoadTimes(a.epoch.leader.storeOver(a.epoch.shards[0].Writer))
-		return closed > 0
-	})
-	s.crash(victim)
-
-	for _, m := range s.others(victim) {
-		node := m.node.Load()
-		s.eventually(m.Address+" reports the shard", func() bool {
-			shards := (&Admin{node: node}).Shards()
-			return len(shards) == 3 && shards[lost].State == Unavailable && node.Health() != nil
-		})
-		s.eventually(m.Address+" refuses a read", func() bool {
-			b, err := s.ask(m, order{})
-			return strings.Contains(b.Failure, "is unavailable") || err != nil && strings.Contains(err.Error(), "is unavailable")
-		})
-	}
-
-	// After a restart no engine can open, and the node without shard 0 needs the other's standby.
-	for _, m := range s.others(victim) {
-		s.crash(m)
-	}
-	s.start(s.others(victim)...)
-	for _, m := range s.others(victim) {
-		node := m.node.Load()
-		s.eventually(m.Address+" has a standby, and no engine", func() bool {
-			_, err := node.DialLeader(t.Context())
-			l := node.DialStandby(0)
-			if l != nil {
-				l.Close()
-			}
-			return l != nil && err != nil && strings.Contains(err.Error(), "is unavailable")
-		})
-	}
-
-	s.start(victim)
-	s.requireProgress(s.all()...)
-	for _, m := range s.all() {
-		s.eventually(m.Address+" is healthy", func() bool { return m.node.Load().Health() == nil })
 	}
 }

@@ -25,6 +25,8 @@ const (
 	accounts         = 12
 	// A transfer from this account, or from every fourth after it, records its outcome. So it commits in two rounds.
 	twoRoundAccount = 3
+	// The load leaves these two accounts of shard 0 alone, and all later ones. So no outage puts them in doubt.
+	spareAccount, spareTwoRoundAccount = 12, 15
 )
 
 func prefixOf(table uint32) []byte { return binary.BigEndian.AppendUint32([]byte{2}, table) }
@@ -58,6 +60,7 @@ func memoOf(id int) string { return strings.Repeat(fmt.Sprintf("%8d", id), simPi
 type order struct {
 	Transfer *transfer
 	AsOf     time.Time
+	Shard    *int // asks only for the part of the ledger that is on one of three shards
 }
 
 type books struct {
@@ -76,7 +79,7 @@ func (b books) unbalanced() error {
 		want[t.From] -= t.Amount
 		want[t.To] += t.Amount
 	}
-	for id := range accounts {
+	for id := range 2 * accounts {
 		if b.Balances[id] != want[id] {
 			return fmt.Errorf("account %d holds %d, and the ledger says %d", id, b.Balances[id], want[id])
 		}
@@ -126,9 +129,12 @@ func (h *bankEngine) run(o order) (b books) {
 	t := client.Begin(txn.Options{Level: txn.Serializable, AsOf: o.AsOf})
 	view, err := t.Statement()
 	if err == nil {
-		if o.Transfer != nil {
+		switch {
+		case o.Transfer != nil:
 			err = move(view, *o.Transfer)
-		} else {
+		case o.Shard != nil:
+			b.Ledger, err = scan[transfer](view, ledger, placeOf(*o.Shard))
+		default:
 			b, err = read(view)
 		}
 		view.Close()
@@ -176,16 +182,16 @@ func insert(v *txn.View, place txn.Place, key []byte, value any) error {
 }
 
 func read(v *txn.View) (b books, err error) {
-	b.Balances, err = scan[int](v, balances)
+	b.Balances, err = scan[int](v, balances, txn.Everywhere)
 	if err == nil {
-		b.Ledger, err = scan[transfer](v, ledger)
+		b.Ledger, err = scan[transfer](v, ledger, txn.Everywhere)
 	}
 	return b, err
 }
 
-func scan[T any](v *txn.View, table uint32) (map[int]T, error) {
+func scan[T any](v *txn.View, table uint32, place txn.Place) (map[int]T, error) {
 	rows := map[int]T{}
-	span := txn.Span{Place: txn.Everywhere, Start: prefixOf(table), End: prefixOf(table + 1), Reverse: table == balances}
+	span := txn.Span{Place: place, Start: prefixOf(table), End: prefixOf(table + 1), Reverse: table == balances}
 	return rows, v.Scan(span, func(e txn.Entry) error {
 		var row T
 		id, err := int(binary.BigEndian.Uint64(e.Key[5:])), json.Unmarshal(e.Value, &row)

@@ -23,45 +23,128 @@ func holderOf(t *testing.T, c *harness.Cluster, shard string) *harness.Node {
 	return nil
 }
 
-func TestClusterShardOutage(t *testing.T) {
-	c := startCluster(t, nil, oneReplica)
-	s := connect(t, c)
+// outage is a cluster with one shard on each node, one of which is to be lost. The tables zero, kept and lost
+// are each on one shard, and spread is on all.
+type outage struct {
+	*harness.Cluster
+	t            *testing.T
+	shard        string
+	victim       *harness.Node // which is not the SQL leader
+	keptInSpread string        // a key on another shard
+}
+
+func prepareOutage(t *testing.T) *outage {
+	o := &outage{Cluster: startCluster(t, nil, oneReplica), t: t, shard: "1"}
+	s := connect(t, o)
 	s.awaits("SELECT count(*) FROM txdb_nodes WHERE replicas = 1 AND leaders = 1", "3")
-	s.do(createNumbers)
-	shard := "1"
-	if holderOf(t, c, shard) == leaderOf(t, c) {
-		shard = "2"
+	s.awaits("SELECT count(*) FROM txdb_shards WHERE state = 'ready'", "3")
+	kept := "2"
+	if holderOf(t, o.Cluster, o.shard) == leaderOf(t, o.Cluster) {
+		o.shard, kept = kept, o.shard
 	}
-	victim := holderOf(t, c, shard)
-	others := c.Others(victim)
-	requireOutage := func() {
-		t.Helper()
-		for _, node := range others {
-			must(t, harness.Await(t.Context(), func(ctx context.Context) error { return harness.Exec(ctx, node.URL("postgres"), "") }))
-			s := connect(t, node)
-			s.awaits("SELECT state FROM txdb_shards WHERE shard = "+shard, "unavailable")
-			for _, sql := range []string{"SELECT count(*) FROM numbers WHERE n > 0", "INSERT INTO numbers VALUES (-1, 0)"} {
-				if err := harness.Exec(t.Context(), node.URL("postgres"), sql); sqlState(err) != "57P03" {
-					t.Errorf("%s gives %v, want 57P03", sql, err)
-				}
-			}
-			if status := command(t, node, "status"); !strings.Contains(status, "unavailable") || !strings.Contains(status, "down") {
-				t.Errorf("the status is:\n%s", status)
-			}
+	o.victim = holderOf(t, o.Cluster, o.shard)
+	for table, shard := range map[string]string{"zero": "0", "kept": kept, "lost": o.shard} {
+		s.do("CREATE TABLE " + table + " (k serial PRIMARY KEY, v int) WITH (shard = " + shard + ")")
+		s.do("INSERT INTO " + table + " (v) VALUES (0), (0), (0)")
+	}
+	s.do("CREATE TABLE spread (k int PRIMARY KEY, v int); INSERT INTO spread SELECT generate_series(1, 30), 0")
+	o.keptInSpread = s.do("SELECT substring(key FROM '\\d+') FROM txdb_versions('spread') WHERE shard = " + kept)
+	return o
+}
+
+// require checks, through each node that is left, what goes on and what is refused.
+func (o *outage) require() {
+	t := o.t
+	t.Helper()
+	for _, node := range o.Others(o.victim) {
+		must(t, harness.Await(t.Context(), func(ctx context.Context) error { return harness.Exec(ctx, node.URL("postgres"), "TABLE zero") }))
+		s := connect(t, node)
+		s.awaits("SELECT state FROM txdb_shards WHERE shard = "+o.shard, "unavailable")
+		s.do("INSERT INTO zero (v) VALUES (1); INSERT INTO kept (v) VALUES (-1)")
+		s.do("SELECT pg_current_xact_id(); UPDATE zero SET v = v + 1 WHERE k = 1; UPDATE kept SET v = v - 1 WHERE k = 1")
+		s.gives("UPDATE spread SET v = 1 WHERE k = "+o.keptInSpread+" RETURNING v", "1")
+		s.gives("SELECT (SELECT sum(v) FROM zero) + (SELECT sum(v) FROM kept)", "0")
+		for _, sql := range []string{
+			"SELECT count(*) FROM spread WHERE v >= 0", "INSERT INTO lost (v) VALUES (1)", "CREATE TABLE more ()", "TRUNCATE kept",
+			"GRANT SELECT ON kept TO PUBLIC", "SELECT 1; LOCK kept", "COMMIT PREPARED 'lost'", "SELECT txdb_add_shard()", "VACUUM kept",
+			"SELECT * FROM txdb_verify()",
+		} {
+			s.fails(sql, "57P03")
+		}
+		if status := command(t, node, "status"); !strings.Contains(status, "unavailable") || !strings.Contains(status, "down") {
+			t.Errorf("the status is:\n%s", status)
 		}
 	}
-	must(t, victim.Kill())
-	requireOutage()
+}
 
-	for _, node := range others { // no engine can open after this
+// awaitEnd waits until the cluster has taken the shard back.
+func (o *outage) awaitEnd() session {
+	must(o.t, o.AwaitReady(o.t.Context()))
+	s := connect(o.t, o)
+	s.awaits("SELECT count(*) FROM spread", "30")
+	s.do("COMMIT PREPARED 'lost'")
+	s.do("CREATE TABLE more ()")
+	s.gives("SELECT (SELECT sum(v) FROM zero) + (SELECT sum(v) FROM kept), v FROM lost WHERE k = 3 AND v = 3", "0")
+	return s
+}
+
+const prepareOnLost = "BEGIN; UPDATE lost SET v = 3 WHERE k = 3; PREPARE TRANSACTION 'lost'"
+
+// TestClusterShardOutage has no commit stuck, so an open transaction goes on. Then all other nodes restart.
+func TestClusterShardOutage(t *testing.T) {
+	o := prepareOutage(t)
+	others := o.Others(o.victim)
+	open, doomed := connect(t, others[0]), connect(t, others[1])
+	open.do(prepareOnLost)
+	open.do("BEGIN; UPDATE zero SET v = 7 WHERE k = 2; UPDATE kept SET v = -7 WHERE k = 2; PREPARE TRANSACTION 'kept'")
+	open.do("BEGIN; UPDATE zero SET v = 5 WHERE k = 3; UPDATE kept SET v = -5 WHERE k = 3")
+	doomed.do("BEGIN; UPDATE lost SET v = 1 WHERE k = 1")
+	must(t, o.victim.Kill())
+	connect(t, others[0]).fails("SET statement_timeout = 100; SELECT v FROM lost WHERE k = 99", "57014")
+	o.require()
+	open.do("COMMIT")
+	doomed.fails("COMMIT", "57P03")
+
+	for _, node := range others {
 		must(t, node.Kill())
 	}
 	must(t, harness.StartAll(t.Context(), others))
-	requireOutage()
+	o.require()
+	connect(t, others[0]).do("COMMIT PREPARED 'kept'")
 
-	must(t, victim.Start(t.Context()))
-	must(t, c.AwaitReady(t.Context()))
-	connect(t, c).awaits(sumNumbers, numbersSum)
+	must(t, o.victim.Start(t.Context()))
+	s := o.awaitEnd()
+	s.gives("SELECT string_agg(v::text, ' ' ORDER BY k) FROM zero WHERE k <= 3", "4 7 5")
+	s.gives("SELECT sum(v) FROM lost", "3")
+}
+
+// TestClusterCommitStuckInOutage pauses a shard's node, so that the shard may still get the commit later.
+func TestClusterCommitStuckInOutage(t *testing.T) {
+	o := prepareOutage(t)
+	node := o.Others(o.victim)[0]
+	stuck, reader, observer := connect(t, node), connect(t, node), connect(t, node)
+	stuck.do(prepareOnLost)
+	stuck.do("BEGIN; UPDATE zero SET v = 100 WHERE k = 2; UPDATE lost SET v = -100 WHERE k = 2")
+	pid := reader.do("SELECT pg_backend_pid()")
+	must(t, o.victim.Pause())
+	defer func() { _ = o.victim.Resume() }()
+	for _, sql := range []string{"SELECT v FROM lost WHERE k = 99", "SELECT count(*) FROM spread", "INSERT INTO lost VALUES (99)"} {
+		observer.fails("SET statement_timeout = 100; "+sql, "57014")
+	}
+	results := make(chan error, 1)
+	go func() {
+		_, err := reader.try("SELECT v FROM lost WHERE k = 99")
+		results <- err
+	}()
+	observer.awaits("SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE state = 'active' AND pid = "+pid, "t")
+	if err := <-results; sqlState(err) != "57014" {
+		t.Errorf("a read that is canceled gives %v", err)
+	}
+	stuck.fails("COMMIT", "40003")
+	o.require()
+
+	must(t, o.victim.Resume())
+	o.awaitEnd().gives("SELECT zero.v || ' ' || lost.v FROM zero JOIN lost USING (k) WHERE k = 2", "0 0")
 }
 
 // TestClusterRescueWithoutAShard checks and rescues nodes that each hold one shard.

@@ -12,6 +12,7 @@
 package shard
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -21,6 +22,7 @@ import (
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage/keyspace"
 )
 
 // The modes in which keys and ranges are locked.
@@ -88,7 +90,9 @@ const wholeTxn = 0
 // the next transaction. One goroutine at a time uses it.
 type Participant struct {
 	*Shard
-	txn *Txn
+	// Versions is the Shard's, but an interrupt of the transaction ends its waits for other nodes.
+	Versions *mvcc.Versions
+	txn      *Txn
 
 	log        []*intent                    // in the order written
 	arena      intentArena                  // holds those intents
@@ -104,7 +108,15 @@ type Participant struct {
 }
 
 // NewParticipant returns txn's participant on s.
-func (s *Shard) NewParticipant(txn *Txn) *Participant { return &Participant{Shard: s, txn: txn} }
+func (s *Shard) NewParticipant(txn *Txn) *Participant {
+	interrupted := func() error { return txn.Owner.Interrupted() }
+	return &Participant{Shard: s, Versions: s.Versions.InterruptedBy(interrupted), txn: txn}
+}
+
+// WritesCatalog reports whether the transaction has changed the catalog. Such intents never spill.
+func (p *Participant) WritesCatalog() bool {
+	return slices.ContainsFunc(p.log, func(in *intent) bool { return keyspace.IsCatalog(in.Key) })
+}
 
 // RollbackTo undoes the writes and locks of the given subtransaction and later.
 func (p *Participant) RollbackTo(subtxn uint32) {

@@ -7,10 +7,11 @@ import (
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/lockmgr/interval"
 	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/storage"
 )
 
 func twoParticipants() (a, b *Participant) {
-	s := New(nil, &lockmgr.Graph{})
+	s := New(mvcc.NewVersions(&storage.Store{}, nil, 0), &lockmgr.Graph{})
 	return s.NewParticipant(&Txn{ID: 1, Owner: lockmgr.NewOwner(1)}), s.NewParticipant(&Txn{ID: 2, Owner: lockmgr.NewOwner(2)})
 }
 

@@ -27,7 +27,7 @@ const (
 // ErrReplicasApart says that a standby's replicas have no moment in common.
 var ErrReplicasApart = errors.New("the replicas are too far apart to be read together")
 
-// CloseTime writes a new closed time to every store, and returns it.
+// CloseTime offers a new closed time to the stores, and returns it.
 func CloseTime(c *clock.Clock, stores []*storage.Store) mvcc.Timestamp {
 	closed := c.Tick() // a new timestamp, or an idle cluster's time would stand still
 	c.AwaitDurable(closed)
@@ -37,7 +37,7 @@ func CloseTime(c *clock.Clock, stores []*storage.Store) mvcc.Timestamp {
 		b.Put(storage.NumberRecord(storage.GarbageRecord, closedName, uint64(closed)))
 		batches = append(batches, b)
 	}
-	storage.WriteAll(batches...)
+	storage.OfferAll(batches...)
 	return closed
 }
 

@@ -14,7 +14,7 @@ type State struct {
 	SQLLeader int
 	Status    map[int]NodeStatus             // of each member
 	Goals     map[replica.Group]replica.Goal // the latest plan, or nil before the first
-	// Unavailable has the shards that were last found to have no majority.
+	// Unavailable has the shards that were last found to have no majority, and those that the engine still runs without.
 	Unavailable []replica.Group
 }
 

@@ -41,6 +41,8 @@ type Topology struct {
 	RemovedIndex uint64 `json:"removed_index,omitempty"`
 	// Layout counts the changes of Places.
 	Layout int `json:"layout,omitempty"`
+	// MayLeaveOut says that an epoch may open without the shards that have no majority, apart from shard 0.
+	MayLeaveOut bool `json:"may_leave_out,omitempty"`
 }
 
 // Roster lists the nodes of the cluster by number.

@@ -2,7 +2,6 @@ package remote
 
 import (
 	"context"
-	"errors"
 	"sync/atomic"
 
 	pb "github.com/txdb/txdb/internal/cluster/remote/storepb"
@@ -91,15 +90,7 @@ func (r *Reader) Distant() bool { return !r.readLocal(func(*storage.Store) {}) }
 // Delegate runs a part of a query on a node that has a replica.
 func (r *Reader) Delegate(task []byte) (result []byte, err error) {
 	v := &view{reader: r}
-	defer v.release()
-	response, err := v.call(&pb.Request{Operation: &pb.Request_RunTask{RunTask: task}})
-	if err != nil {
-		return nil, err
-	}
-	if len(response.GetTaskResult()) == 0 {
-		return nil, errors.New("the task failed")
-	}
-	return response.GetTaskResult(), nil
+	return v.delegate(task)
 }
 
 // Stats returns those of this node's replica, or zeros if it has none.

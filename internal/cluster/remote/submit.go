@@ -14,8 +14,8 @@ import (
 const toleratedLag = 8
 
 // replicate tries until some replica has applied a write. It never gives up on a barrier,
-// which waits for the shard to have a majority, nor on the members group. localFailed says
-// that this node's replica has just been tried.
+// which waits for the shard to have a majority, nor on the members group. Batches that were only
+// offered wait out an outage too. localFailed says that this node's replica has just been tried.
 func (w *Writer) replicate(write replica.Write, localFailed bool) error {
 	mayGiveUp := !write.Position().IsBarrier() && w.group != replica.Members
 	limit := time.Duration(write.TimeoutFactor()) * w.cfg.GiveUpAfter
@@ -23,6 +23,9 @@ func (w *Writer) replicate(write replica.Write, localFailed bool) error {
 	for w.ctx.Err() == nil {
 		err := w.tryEachReplica(write, localFailed)
 		localFailed = false
+		if !w.isFinal(err) && w.Outage() != nil && !w.IsAwaited() {
+			start = time.Now()
+		}
 		if w.isFinal(err) || mayGiveUp && time.Since(start) > limit {
 			return err
 		}

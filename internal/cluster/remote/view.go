@@ -2,6 +2,7 @@ package remote
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"sync"
 	"time"
@@ -16,6 +17,8 @@ import (
 // and freezes its replica, so a view that is used once costs one round trip.
 type view struct {
 	reader *Reader
+	// interrupted, if set, ends the wait for an answer by returning an error.
+	interrupted func() error
 
 	mu   sync.Mutex
 	conn *Conn // nil before the first request
@@ -25,17 +28,22 @@ type view struct {
 func (v *view) call(request *pb.Request) (response *pb.Response, err error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
-	switch {
-	case v.err != nil:
+	if v.err != nil {
 		return nil, v.err
-	case v.conn == nil:
-		response, err = v.open(request)
-	default:
-		response, err = v.conn.call(request, noTimeout)
 	}
-	if v.reader.ctx.Err() != nil {
+	ctx, stop := watch(v.interrupted)
+	defer stop()
+	if v.conn == nil {
+		response, err = v.open(ctx, request)
+	} else {
+		response, err = v.exchange(ctx, request, noTimeout)
+	}
+	switch {
+	case v.reader.ctx.Err() != nil:
 		v.err = errEpochEnded()
-	} else if err != nil {
+	case ctx.Err() != nil:
+		v.err = context.Cause(ctx)
+	case err != nil:
 		retry := pgerr.New(pgerr.SerializationFailure, "could not read %v from another node", v.reader.group).
 			WithDetail("%s.", err).WithHint("The transaction might succeed if retried.")
 		v.err = cmp.Or(v.reader.cfg.CheckShard(v.reader.group), error(retry))
@@ -43,38 +51,48 @@ func (v *view) call(request *pb.Request) (response *pb.Response, err error) {
 	return response, v.err
 }
 
+// exchange is Conn.call, but breaks the link if ctx ends first.
+func (v *view) exchange(ctx context.Context, request *pb.Request, timeout time.Duration) (*pb.Response, error) {
+	stop := context.AfterFunc(ctx, v.conn.Close)
+	response, err := v.conn.call(request, timeout)
+	if !stop() {
+		v.conn.broken = true
+	}
+	return response, err
+}
+
 // open sends the first request to one replica after another, until one answers.
-func (v *view) open(request *pb.Request) (response *pb.Response, err error) {
+func (v *view) open(ctx context.Context, request *pb.Request) (response *pb.Response, err error) {
 	r := v.reader
 	request.OpenView = openView(r.group, r.Position())
 	err = errNoReplica
 	start := time.Now()
 	for time.Since(start) < r.cfg.GiveUpAfter && r.ctx.Err() == nil {
 		for _, node := range r.cfg.Cluster.Voters(r.group) {
-			response, err = v.openAt(node, request)
-			if err == nil {
-				return response, nil
+			response, err = v.openAt(ctx, node, request)
+			if err == nil || ctx.Err() != nil {
+				return response, err
 			}
 			if errors.Is(err, replica.ErrStaleEpoch) {
 				r.fail(err)
 				return nil, err
 			}
 		}
-		if r.cfg.CheckShard(r.group) != nil {
+		if r.cfg.CheckShard(r.group) != nil || ctx.Err() != nil {
 			break
 		}
-		r.cfg.pause(r.ctx)
+		r.cfg.pause(ctx)
 	}
 	return nil, err
 }
 
-func (v *view) openAt(node int, request *pb.Request) (*pb.Response, error) {
-	conn, err := v.reader.Conns.Get(node)
+func (v *view) openAt(ctx context.Context, node int, request *pb.Request) (*pb.Response, error) {
+	conn, err := v.reader.Conns.getUntil(ctx, node)
 	if err != nil {
 		return nil, err
 	}
 	v.conn = conn
-	response, err := conn.call(request, v.reader.cfg.ViewTimeout)
+	response, err := v.exchange(ctx, request, v.reader.cfg.ViewTimeout)
 	if err != nil {
 		v.release()
 	}
@@ -93,6 +111,19 @@ func (v *view) release() {
 func (v *view) scan(scan *pb.Scan) (*pb.Window, error) {
 	response, err := v.call(&pb.Request{Operation: &pb.Request_Scan{Scan: scan}})
 	return response.GetWindow(), err
+}
+
+// delegate runs a task, and releases the view.
+func (v *view) delegate(task []byte) ([]byte, error) {
+	defer v.release()
+	response, err := v.call(&pb.Request{Operation: &pb.Request_RunTask{RunTask: task}})
+	if err != nil {
+		return nil, err
+	}
+	if len(response.GetTaskResult()) == 0 {
+		return nil, errors.New("the task failed")
+	}
+	return response.GetTaskResult(), nil
 }
 
 func (v *view) Iterate(lower, upper []byte) (storage.Iterator, error) {

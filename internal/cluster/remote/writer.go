@@ -39,9 +39,10 @@ type Writer struct {
 	flights []flight
 	timeout *time.Timer // of the oldest flight
 
-	mu      sync.Mutex
-	queue   []*job // those that have not started
-	lastSeq uint64 // of the last write queued
+	mu           sync.Mutex
+	queue        []*job // those that have not started
+	lastSeq      uint64 // of the last write queued
+	submittedSeq uint64 // of the last that has a batch from Submit, and not only from Offer
 }
 
 // job is a write, or a large batch, or else a function to run between two writes.
@@ -100,7 +101,13 @@ func (w *Writer) Submit(changes []byte) (await func()) {
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	var j *job
+	j := w.enqueueBatch(changes)
+	w.submittedSeq = j.lastSeq
+	return func() { w.await(j) }
+}
+
+// enqueueBatch returns the job that will write a batch. w.mu must be held.
+func (w *Writer) enqueueBatch(changes []byte) (j *job) {
 	if size := w.cfg.PieceBytes; len(changes) > maxWholePieces*size && w.group != replica.Members {
 		j = w.enqueueWrites((len(changes) + size - 1) / size)
 		j.large = changes
@@ -108,7 +115,7 @@ func (w *Writer) Submit(changes []byte) (await func()) {
 		j = w.writeWithRoom(len(changes))
 		j.write = j.write.Append(changes)
 	}
-	return func() { w.await(j) }
+	return j
 }
 
 // writeWithRoom returns the last queued write if it can take a batch of this size, and

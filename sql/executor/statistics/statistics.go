@@ -18,6 +18,7 @@ import (
 	"github.com/txdb/txdb/planner/optimize"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/table"
+	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -173,6 +174,13 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		}
 		v.Rows = max(v.Rows, 2*sampleRows, float64(t.written.Load()))
 		defer c.scanInBackground(t, cat, r)
+	}
+	if pgerr.Is(err, pgerr.CannotConnectNow) {
+		// A shard is lost. If the table looked empty, a lookup on another shard might be planned as a scan of all.
+		v.Rows = max(v.Rows, 2*sampleRows)
+		if old != nil {
+			v.Statistics = old.Statistics
+		}
 	}
 	if err == nil && !tx.NeedsXID() {
 		t.published.Store(v)
