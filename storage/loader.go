@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 // and is returned by Finish.
 type Loader struct {
 	store  *Store
+	format sstable.TableFormat // the store's own, unless set
 	writer *sstable.Writer
 	paths  []string
 	key    []byte
@@ -80,7 +82,7 @@ func (l *Loader) startFile() error {
 		return err
 	}
 	l.paths = append(l.paths, path)
-	format := s.db.TableFormat()
+	format := cmp.Or(l.format, s.db.TableFormat())
 	l.writer = sstable.NewWriter(objstorageprovider.NewFileWritable(f), s.opts.MakeWriterOptions(0, format))
 	return nil
 }

@@ -159,10 +159,16 @@ func (r *Replica) apply(jobs []applyJob) {
 				next.Voters, next.Learners = ConvertIDs[ID](members.GetVoters()), ConvertIDs[ID](members.GetLearners())
 				mustSync = true
 			}
-			if w := writeOf(e); w != nil && w.Position().follows(next.Position) {
+			w := writeOf(e)
+			applies := w != nil && w.Position().follows(next.Position)
+			if applies {
 				b = r.applyWrite(b, w, &next)
 			}
 			next.Index, next.Term = e.GetIndex(), e.GetTerm()
+			if applies && w.IsPiece() && next.PieceBytes == 0 { // the joined batch goes alone, or it would be copied to grow
+				r.commit(b, next)
+				b = r.store.NewBatch()
+			}
 		}
 	}
 	r.commit(b, next)
@@ -196,7 +202,7 @@ func (r *Replica) applyWrite(b storage.Batch, w Write, next *Applied) storage.Ba
 func (r *Replica) commit(b storage.Batch, next Applied) {
 	b.Put(next.record())
 	if next.Position.Epoch == r.stored.Position.Epoch {
-		b.Write()
+		b.WriteLarge()
 		r.advance(next, func() {})
 	} else { // a reader of the old epoch must not see the new one's writes
 		r.advance(next, b.Write)

@@ -133,7 +133,12 @@ func TestVotesAreAskedForOnlyInADurableTerm(t *testing.T) {
 }
 
 func TestPiecesApplyAtOnceOrNotAtAll(t *testing.T) {
-	key, value := storage.AppendVersioned(nil, []byte{2, 1}, 1), bytes.Repeat([]byte("0123456789"), 100)
+	t.Run("written", func(t *testing.T) { testPieces(t, 1_000) })
+	t.Run("ingested", func(t *testing.T) { testPieces(t, 9_000_000) })
+}
+
+func testPieces(t *testing.T, size int) {
+	key, value := storage.AppendVersioned(nil, []byte{2, 1}, 1), bytes.Repeat([]byte("0123456789"), size/10)
 	var batch pebble.Batch
 	r := startRig(t, nil, 10*time.Millisecond)
 	r.must(batch.Set(key, value, nil))
@@ -163,6 +168,8 @@ func TestPiecesApplyAtOnceOrNotAtAll(t *testing.T) {
 	submit(2, 2, changes[400:800], false)
 	r = startRig(t, r.disk.CrashClone(vfs.CrashCloneCfg{}), 10*time.Millisecond)
 	submit(2, 3, changes[800:], true)
+	r = startRig(t, r.disk.CrashClone(vfs.CrashCloneCfg{}), 10*time.Millisecond)
+	submit(3, 0, nil, true)
 
 	store, err := r.dir.Shard(0)
 	r.must(err)

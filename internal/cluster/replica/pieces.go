@@ -53,7 +53,7 @@ func dropPieces(b storage.Batch, next *Applied) {
 
 // joinPieces returns the batch that the stored pieces and the last one make up.
 func (r *Replica) joinPieces(last []byte, total int) storage.Batch {
-	const room = 2 * maxMessageBytes // for what is applied with it, so that it is seldom copied to grow
+	const room = 4 << 10 // for the records that are applied with it, so that it is not copied to grow
 	changes := make([]byte, 0, total+room)
 	err := r.store.VisitRange(storage.ReplicaRecord, firstPieceName, endOfPieces, func(piece storage.Record) {
 		changes = append(changes, piece.Value...)
