@@ -163,7 +163,7 @@ func (n *Node) serve(l link.Link) {
 		answer.Starts = encodeStarts(n.starts.Load().Own)
 	}
 	if link.SendProto(l, answer) != nil {
-		return
+		l.Close() // run must still be called, to release what accept took
 	}
 	if run == nil {
 		_, _ = l.Recv() // waits for the caller to close, because closing first could lose the answer

@@ -79,15 +79,16 @@ func (n *Node) becomeMember(cluster string, node int) error {
 // learnRoster notes the members' addresses, and whether this node has been removed. An
 // old roster does no harm, because neither an address nor a removal ever changes.
 func (n *Node) learnRoster(roster placement.Roster) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
 	for node, m := range roster.Nodes {
-		n.addresses[node] = m.Address
+		n.learnAddress(node, m.Address)
 	}
+	if roster.HasRemoved(n.Number()) {
+		n.removal.Do(n.recordRemoval)
+	}
+}
+
+func (n *Node) recordRemoval() {
 	me := *n.identity.Load()
-	if me.Removed || !roster.HasRemoved(me.Node) {
-		return
-	}
 	me.Removed = true
 	if err := n.saveIdentity(me); err != nil {
 		n.dir.Fatal(err)

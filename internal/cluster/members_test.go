@@ -8,6 +8,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	pb "github.com/txdb/txdb/internal/cluster/nodepb"
+	"github.com/txdb/txdb/internal/cluster/placement"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
@@ -110,4 +111,21 @@ func TestShrinkingToOneNode(t *testing.T) {
 	s.remove(s.others(s.sqlLeader())[0])
 	stop()
 	s.requireProgress(s.all()...)
+}
+
+func TestRecordingARemovalHoldsUpNoSends(t *testing.T) {
+	s := newSim(t, 1)
+	m := s.add("a", Config{Peers: []string{"a"}, Shards: 1, Replicas: 1})
+	s.start(m)
+	node := m.node.Load()
+	m.syncs.Shut()
+	defer m.syncs.Open()
+	go node.learnRoster(placement.Roster{Nodes: map[int]placement.Member{2: {Address: "b"}}, LastNode: 2})
+	s.eventually("the address is known while the disk hangs", func() bool {
+		if !m.syncs.Holds() || !node.mu.TryLock() {
+			return false
+		}
+		defer node.mu.Unlock()
+		return node.addresses[2] == "b"
+	})
 }

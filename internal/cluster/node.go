@@ -32,6 +32,7 @@ type Node struct {
 	replicas *replica.Set
 	started  chan struct{} // closed once replicas is set
 	removed  chan struct{} // closed when the node learns that it is no longer a member
+	removal  sync.Once     // records that, and closes removed
 	stopping atomic.Bool   // set by Retire
 
 	elections chan struct{}              // signals that the members group has a new leader or term

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -147,10 +146,7 @@ func TestAddingShardResumes(t *testing.T) {
 	s.start(s.addFounders(3, 2)...)
 	s.commit(s.all()[0], 30)
 	stop := s.load(1)
-	for _, stage := range []struct {
-		name    string
-		reached func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool
-	}{
+	for _, stage := range []moveStage{
 		{"copying", func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool {
 			return int(group) == t.Shards && w.Position().Seq > 0 && applied
 		}},
@@ -165,22 +161,7 @@ func TestAddingShardResumes(t *testing.T) {
 		}},
 	} {
 		t.Log(stage.name)
-		var caught atomic.Bool
-		victims := make(chan *machine, 1)
-		s.onWrite.Store(new(func(m *machine, group replica.Group, w replica.Write, applied bool) {
-			node := m.node.Load()
-			if node == nil {
-				return
-			}
-			lt := node.leading.Load()
-			if lt != nil && stage.reached(lt.state().Topology, group, w, applied) && !caught.Swap(true) {
-				s.crash(m)
-				victims <- m
-			}
-		}))
-		s.addShard()
-		s.eventually("the stage is reached", caught.Load)
-		s.start(<-victims)
+		s.crashLeaderAt(stage, s.addShard)
 		s.awaitReady()
 		s.requireProgress(s.all()[0])
 	}

@@ -27,6 +27,33 @@ func (s *sim) removeShard() (last int) {
 	return last
 }
 
+// moveStage is a point in the adding or removing of a shard, known by a write of the SQL leader.
+type moveStage struct {
+	name    string
+	reached func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool
+}
+
+// crashLeaderAt starts a move, crashes the SQL leader when that reaches the stage, and starts the node again.
+func (s *sim) crashLeaderAt(stage moveStage, startMove func()) {
+	s.Helper()
+	var caught atomic.Bool
+	victims := make(chan *machine, 1)
+	s.onWrite.Store(new(func(m *machine, group replica.Group, w replica.Write, applied bool) {
+		node := m.node.Load()
+		if node == nil {
+			return
+		}
+		lt := node.leading.Load()
+		if lt != nil && stage.reached(lt.state().Topology, group, w, applied) && !caught.Swap(true) {
+			s.crash(m)
+			victims <- m
+		}
+	}))
+	startMove()
+	s.eventually("the stage is reached", caught.Load)
+	s.start(<-victims)
+}
+
 // TestRemovingShardResumes crashes the SQL leader at each stage, under load. The shard's number is used again each time.
 func TestRemovingShardResumes(t *testing.T) {
 	s := newSim(t, 1)
@@ -37,10 +64,7 @@ func TestRemovingShardResumes(t *testing.T) {
 		return t.Draining && group == replica.Members && bytes.Contains(w, []byte(`"removed_index"`)) &&
 			!bytes.Contains(w, []byte(`"draining"`))
 	}
-	for i, stage := range []struct {
-		name    string
-		reached func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool
-	}{
+	for i, stage := range []moveStage{
 		{"copying", func(t placement.Topology, group replica.Group, w replica.Write, applied bool) bool {
 			return t.Draining && group == 1 && applied && (w.IsPiece() || slices.Contains(stepsOf(w), "commit alone"))
 		}},
@@ -56,22 +80,7 @@ func TestRemovingShardResumes(t *testing.T) {
 			s.addShard()
 			s.awaitReady()
 		}
-		var caught atomic.Bool
-		victims := make(chan *machine, 1)
-		s.onWrite.Store(new(func(m *machine, group replica.Group, w replica.Write, applied bool) {
-			node := m.node.Load()
-			if node == nil {
-				return
-			}
-			lt := node.leading.Load()
-			if lt != nil && stage.reached(lt.state().Topology, group, w, applied) && !caught.Swap(true) {
-				s.crash(m)
-				victims <- m
-			}
-		}))
-		s.removeShard()
-		s.eventually("the stage is reached", caught.Load)
-		s.start(<-victims)
+		s.crashLeaderAt(stage, func() { s.removeShard() })
 		s.administer("two shards are left", func(a *Admin) bool { return len(a.epoch.shards) == 2 })
 		s.awaitReady()
 		s.requireProgress(s.all()[0])

@@ -62,12 +62,7 @@ func (n *Node) acceptStandbySession() (run func(link.Link), err error) {
 	if s == nil {
 		return nil, errNotNow("%s has no standby", n.cfg.Address)
 	}
-	s.users.Done() // run may never be called
-	return func(l link.Link) {
-		if s := n.useStandby(0); s != nil {
-			s.serve(l)
-		}
-	}, nil
+	return s.serve, nil
 }
 
 // serve runs a link, and ends the use that useStandby began.
