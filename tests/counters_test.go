@@ -28,6 +28,12 @@ func TestCounters(t *testing.T) {
 			b: SELECT idx_scan, idx_tup_read, idx_tup_fetch FROM pg_stat_user_indexes WHERE indexrelname = 'by_v' => 1,1,0
 			a: SELECT 1 / 0 => 22012
 			b: SELECT xact_rollback, tup_returned, tup_fetched, numbackends FROM pg_stat_database => 1,5,1,4`,
+		"an aggregation that starts again": `
+			a: INSERT INTO t SELECT g, g FROM generate_series(4, 5000) g
+			a: SELECT pg_stat_reset()
+			a: SET debug_parallel_query = on; SET work_mem = '64kB'; SET enable_sort = off
+			a: SELECT count(*) FROM (SELECT sum(k) FROM t GROUP BY v + 0) s => 4997
+			b: SELECT seq_scan, seq_tup_read` + ofTable + ` => 1,5000`,
 		"hidden rows are not counted": hidden + `
 			ann@: BEGIN; SELECT FROM t WHERE k = 3; SELECT idx_scan, idx_tup_fetch FROM pg_stat_xact_user_tables => 1,0`,
 		"deadlocks": `

@@ -23,6 +23,15 @@ func (t *Tally) Add(c Counter, n int64) {
 	t.counts[c] += n
 }
 
+// Reads is a tally's counts of scans and of the rows that they read.
+type Reads [IndexOnlyRows + 1]int64
+
+// Reads returns those so far.
+func (t *Tally) Reads() Reads { return Reads(t.counts[:len(Reads{})]) }
+
+// RestoreReads goes back to what Reads returned earlier in the transaction.
+func (t *Tally) RestoreReads(r Reads) { copy(t.counts[:], r[:]) }
+
 // Conn holds a connection's tallies. One goroutine uses it at a time.
 type Conn struct {
 	// Database has the totals of the connection's database.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/eval"
+	"github.com/txdb/txdb/sql/executor/counters"
 	"github.com/txdb/txdb/sql/executor/spill"
 	"github.com/txdb/txdb/sql/function"
 )
@@ -17,6 +18,8 @@ type parallelAggregation struct {
 	*aggregator
 	// scanners and lookups hold the leader's operators for the scans that are shared, and for the hash tables.
 	scanners map[*plan.Scan]*scanner
+	// allScanners also has those that the leader runs alone.
+	allScanners map[*plan.Scan]*scanner
 	// entries estimates what those scans read.
 	entries float64
 	lookups map[*plan.Lookup]*lookup
@@ -57,6 +60,7 @@ func allParallelSafe(exprs []*plan.Expr) bool {
 func (g *parallelAggregation) accepts(node plan.Node) bool {
 	switch n := node.(type) {
 	case *plan.Scan:
+		put(&g.allScanners, n)
 		runsCode := n.Index != nil && n.Index.RunsCode
 		if g.p.sharesScan(n) && isParallelSafe(n.Filter) && !n.Needed.Has(n.Table.Ref) && !runsCode {
 			put(&g.scanners, n)
@@ -105,6 +109,9 @@ func (g *parallelAggregation) adopt(operator any) {
 		if _, needed := g.scanners[o.Scan]; needed {
 			g.scanners[o.Scan] = o
 		}
+		if _, needed := g.allScanners[o.Scan]; needed {
+			g.allScanners[o.Scan] = o
+		}
 	case *lookup:
 		if _, needed := g.lookups[o.node]; needed {
 			g.lookups[o.node] = o
@@ -127,7 +134,7 @@ func (g *parallelAggregation) instead(input step) step {
 	}
 }
 
-func (g *parallelAggregation) run(input step) error {
+func (g *parallelAggregation) run(input step) (err error) {
 	for _, l := range g.lookups {
 		// An error in the data is raised only if a row probes the table.
 		switch err := l.refresh(); {
@@ -148,7 +155,13 @@ func (g *parallelAggregation) run(input step) error {
 		return nil
 	})
 	g.setTeam(t)
+	counted := g.countedReads()
 	defer func() {
+		if err == errNotParallel { // the plain way counts them again
+			for tally, reads := range counted {
+				tally.RestoreReads(reads)
+			}
+		}
 		t.close()
 		g.setTeam(nil)
 		g.parts = nil
@@ -160,6 +173,20 @@ func (g *parallelAggregation) run(input step) error {
 		return errNotParallel
 	}
 	return g.merge()
+}
+
+// countedReads returns what the tallies of the scans hold so far.
+func (g *parallelAggregation) countedReads() map[*counters.Tally]counters.Reads {
+	counted := map[*counters.Tally]counters.Reads{}
+	for _, s := range g.allScanners {
+		if s == nil { // as for a system view
+			continue
+		}
+		for _, tally := range s.counts.scans {
+			counted[tally] = tally.Reads()
+		}
+	}
+	return counted
 }
 
 func (g *parallelAggregation) setTeam(t *team) {
