@@ -2,9 +2,7 @@ package storage
 
 import (
 	"fmt"
-	"io"
 	"log/slog"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,6 +13,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
+
+	"github.com/txdb/txdb/internal/testutil/crashfs"
 )
 
 const journalShards = 3
@@ -58,47 +58,21 @@ func requirePrefix(t *testing.T, s *Store) int {
 	return int(last)
 }
 
-// watchedDisk calls a function before each sync, and before each rename or removal of a journal's file.
-type watchedDisk struct {
-	vfs.FS
-	mem    *vfs.MemFS
-	inject errorfs.Injector
-	// Some of MemFS's methods take a read lock twice, and deadlock with CrashClone.
-	cloning sync.Mutex
-}
-
-func watchDisk(mem *vfs.MemFS, before func(d *watchedDisk, op errorfs.Op)) *watchedDisk {
-	d := &watchedDisk{mem: mem}
-	d.inject = errorfs.InjectorFunc(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData || op.Kind == errorfs.OpRemove && isJournal(op.Path) {
+// watchDisk calls a function before each sync, and before each removal of a journal's file.
+func watchDisk(mem *vfs.MemFS, before func(d *crashfs.Disk, op errorfs.Op)) (d *crashfs.Disk) {
+	d = crashfs.New(mem, func(op errorfs.Op) error {
+		if crashfs.IsSync(op) || op.Kind == errorfs.OpRemove && isJournal(op.Path) {
 			before(d, op)
 		}
 		return nil
 	})
-	d.FS = errorfs.Wrap(mem, d.inject)
 	return d
 }
 
 func isJournal(path string) bool { return strings.Contains(path, "journal-") }
 
-func (d *watchedDisk) Lock(name string) (io.Closer, error) {
-	d.cloning.Lock()
-	defer d.cloning.Unlock()
-	return d.mem.Lock(name)
-}
-
-func (d *watchedDisk) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	d.cloning.Lock()
-	defer d.cloning.Unlock()
-	f, err := d.mem.ReuseForWrite(from, to, category)
-	return errorfs.WrapFile(f, d.inject), err
-}
-
-func (d *watchedDisk) crashed(seed int) *vfs.MemFS {
-	d.cloning.Lock()
-	defer d.cloning.Unlock()
-	return d.mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: seed % 3 * 50, RNG: rand.New(rand.NewPCG(uint64(seed), 0))})
-}
+// crashed spares none, half or all of the unsynced data.
+func crashed(d *crashfs.Disk, seed int) *vfs.MemFS { return d.Crashed(seed%3*50, uint64(seed)) }
 
 // crash is what a power cut left, and the batch of each shard that had been acknowledged by then.
 type crash struct {
@@ -124,7 +98,7 @@ func TestJournalKeepsWhatWasSynced(t *testing.T) {
 	var mu sync.Mutex
 	var crashes []crash
 	syncs := 0
-	disk := watchDisk(vfs.NewCrashableMem(), func(d *watchedDisk, op errorfs.Op) {
+	disk := watchDisk(vfs.NewCrashableMem(), func(d *crashfs.Disk, op errorfs.Op) {
 		mu.Lock()
 		defer mu.Unlock()
 		syncs++
@@ -135,7 +109,7 @@ func TestJournalKeepsWhatWasSynced(t *testing.T) {
 		for shard := range synced {
 			c.synced[shard] = int(synced[shard].Load())
 		}
-		c.disk = d.crashed(len(crashes))
+		c.disk = crashed(d, len(crashes))
 		crashes = append(crashes, c)
 	})
 	d, err := Open(journalOptions(disk, "/"))
@@ -171,10 +145,10 @@ func TestJournalKeepsWhatWasSynced(t *testing.T) {
 	// Crash at each step of a recovery.
 	first := crashes[len(crashes)/2]
 	var again []*vfs.MemFS
-	first.verify(t, watchDisk(first.disk, func(d *watchedDisk, _ errorfs.Op) {
+	first.verify(t, watchDisk(first.disk, func(d *crashfs.Disk, _ errorfs.Op) {
 		mu.Lock()
 		defer mu.Unlock()
-		again = append(again, d.crashed(len(again)))
+		again = append(again, crashed(d, len(again)))
 	}))
 	for _, disk := range again {
 		first.verify(t, disk)
@@ -183,7 +157,7 @@ func TestJournalKeepsWhatWasSynced(t *testing.T) {
 
 func TestBatchesOfAllShardsTakeOneSync(t *testing.T) {
 	var syncs atomic.Int64
-	disk := watchDisk(vfs.NewCrashableMem(), func(_ *watchedDisk, op errorfs.Op) {
+	disk := watchDisk(vfs.NewCrashableMem(), func(_ *crashfs.Disk, op errorfs.Op) {
 		if strings.HasSuffix(op.Path, ".log") {
 			syncs.Add(1)
 		}
@@ -200,7 +174,7 @@ func TestBatchesOfAllShardsTakeOneSync(t *testing.T) {
 	if n := syncs.Load() - before; n != 1 {
 		t.Errorf("they took %d syncs", n)
 	}
-	crashed := disk.crashed(0)
+	crashed := disk.Crashed(0, 0)
 	crash{synced: [journalShards]int{1, 1, 1}}.verify(t, crashed.CrashClone(vfs.CrashCloneCfg{}))
 
 	// A cluster can be founded on what the crash left.

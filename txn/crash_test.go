@@ -3,7 +3,6 @@ package txn
 import (
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -15,21 +14,20 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
+	"github.com/txdb/txdb/internal/testutil/crashfs"
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // disk is a crashable file system that lets a test see or fail each operation.
 type disk struct {
-	vfs.FS
+	*crashfs.Disk
 	mem  *vfs.MemFS
 	hook atomic.Pointer[func(errorfs.Op) error]
-	// Some of MemFS's methods take a read lock twice, and deadlock with CrashClone.
-	cloning sync.Mutex
 }
 
 func newDisk(mem *vfs.MemFS) *disk {
 	d := &disk{mem: mem}
-	d.FS = errorfs.Wrap(mem, errorfs.InjectorFunc(d.inject))
+	d.Disk = crashfs.New(mem, d.inject)
 	return d
 }
 
@@ -40,50 +38,17 @@ func (d *disk) inject(op errorfs.Op) error {
 	return nil
 }
 
-func (d *disk) Link(from, to string) error {
-	d.cloning.Lock()
-	defer d.cloning.Unlock()
-	return d.mem.Link(from, to)
-}
-
-func (d *disk) Lock(name string) (io.Closer, error) {
-	d.cloning.Lock()
-	defer d.cloning.Unlock()
-	return d.mem.Lock(name)
-}
-
-// ReuseForWrite also watches recycled logs, which errorfs does not.
-func (d *disk) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	d.cloning.Lock()
-	defer d.cloning.Unlock()
-	f, err := d.mem.ReuseForWrite(from, to, category)
-	if err != nil {
-		return nil, err
-	}
-	return errorfs.WrapFile(f, errorfs.InjectorFunc(func(op errorfs.Op) error {
-		op.Path = to
-		return d.inject(op)
-	})), nil
-}
-
 func (d *disk) during(f func(), hook func(errorfs.Op) error) {
 	d.hook.Store(&hook)
 	defer d.hook.Store(nil)
 	f()
 }
 
-func isSync(op errorfs.Op) bool {
-	return op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData
-}
+func isSync(op errorfs.Op) bool { return crashfs.IsSync(op) }
 
 func isLog(op errorfs.Op) bool { return strings.HasSuffix(op.Path, ".log") }
 
-// crashed returns the disk after a power cut that spares some unsynced data.
-func (d *disk) crashed(percent int, seed uint64) *vfs.MemFS {
-	d.cloning.Lock()
-	defer d.cloning.Unlock()
-	return d.mem.CrashClone(vfs.CrashCloneCfg{UnsyncedDataPercent: percent, RNG: rand.New(rand.NewPCG(seed, 0))})
-}
+func (d *disk) crashed(percent int, seed uint64) *vfs.MemFS { return d.Crashed(percent, seed) }
 
 // crashesDuring runs f, and returns what a crash would leave just before each
 // write or sync of a log and each sync of another file.

@@ -53,34 +53,14 @@ type probeKind struct {
 	inParent, fromParent bool
 }
 
-// foundParents holds each foreign key's last event, if that found and locked its parent while events were being run.
-type foundParents struct{ last []foundParent }
+// foundParents holds the key of each foreign key's last event, if that found and locked its parent while events were being run.
+type foundParents map[catalog.OID][]byte
 
-type foundParent struct {
-	constraint catalog.OID
-	key        []byte
+func (f foundParents) has(constraint catalog.OID, key []byte) bool {
+	last, found := f[constraint]
+	return found && bytes.Equal(last, key)
 }
 
-func (f *foundParents) reset() { f.last = f.last[:0] }
-
-func (f *foundParents) of(constraint catalog.OID) *foundParent {
-	for i := range f.last {
-		if f.last[i].constraint == constraint {
-			return &f.last[i]
-		}
-	}
-	return nil
-}
-
-func (f *foundParents) has(constraint catalog.OID, key []byte) bool {
-	last := f.of(constraint)
-	return last != nil && bytes.Equal(last.key, key)
-}
-
-func (f *foundParents) add(constraint catalog.OID, key []byte) {
-	if last := f.of(constraint); last != nil {
-		last.key = append(last.key[:0], key...)
-	} else {
-		f.last = append(f.last, foundParent{constraint, bytes.Clone(key)})
-	}
+func (f foundParents) add(constraint catalog.OID, key []byte) {
+	f[constraint] = append(f[constraint][:0], key...)
 }

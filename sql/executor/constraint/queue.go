@@ -150,11 +150,13 @@ func (q *Queue) Resume(s Suspended) {
 	q.draining = s.draining
 	q.triggers = s.triggers
 	q.previous = q.previous[:0]
-	q.found.reset()
+	clear(q.found)
 }
 
 // NewQueue returns an empty queue.
-func NewQueue(conn Conn) *Queue { return &Queue{conn: conn, deferredTriggers: map[catalog.OID]bool{}} }
+func NewQueue(conn Conn) *Queue {
+	return &Queue{conn: conn, deferredTriggers: map[catalog.OID]bool{}, found: foundParents{}}
+}
 
 // Add queues an event.
 func (q *Queue) Add(e table.Event) error {
@@ -220,7 +222,7 @@ func (q *Queue) run(c *check, key []byte) error {
 	if c.foundParent {
 		q.found.add(c.Constraint, key)
 	} else {
-		q.found.reset() // an action or a trigger may have removed a parent
+		clear(q.found) // an action or a trigger may have removed a parent
 	}
 	return err
 }
@@ -236,7 +238,7 @@ func (q *Queue) EndStatement(err error, building bool) error {
 		return err
 	}
 	q.draining = true
-	q.found.reset()
+	clear(q.found)
 	for i := int64(0); err == nil && i < q.immediate.Len(); i++ {
 		var record []byte
 		record, err = q.immediate.Get(i)
@@ -304,7 +306,7 @@ func (q *Queue) runDeferred(due func(*catalog.Constraint) bool) error {
 func (q *Queue) runDeferredBelow(end int64, due func(*catalog.Constraint) bool) error {
 	next := progress{start: end, below: map[catalog.OID]int64{}}
 	maps.Copy(next.below, q.done.below)
-	q.found.reset()
+	clear(q.found)
 	err := q.eachPending(end, func(number int64, c *check, key []byte) error {
 		if !due(c.constraint) {
 			next.start = min(next.start, number)

@@ -280,3 +280,14 @@ func (p part) eraseFrom(r *catalog.Relation) {
 		r.ForeignKeys = slices.DeleteFunc(r.ForeignKeys, func(fk catalog.ForeignKey) bool { return fk.OID == p.id })
 	}
 }
+
+// findTableOfPart takes the name of a policy or trigger, which follows that of its table. It locks the table, for its owner only.
+func (d runner) findTableOfPart(parts []*pg.Node) (r *catalog.Relation, name string, missing *pgerr.Error) {
+	last := len(parts) - 1
+	tableName := d.rangeVar(parts[:last])
+	r, _ = d.find(tableName, txn.AccessExclusive, txn.Wait, d.ownerOnly)
+	if r == nil {
+		return nil, "", d.undefined(tableName)
+	}
+	return r, bind.Strings(parts)[last], nil
+}

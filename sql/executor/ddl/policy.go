@@ -99,12 +99,11 @@ func policyNamed(r *catalog.Relation, name string) *catalog.Policy {
 	return r.PolicyNamed(name)
 }
 
-// findPolicy is findDropped for a policy, whose name follows that of its table.
+// findPolicy is findDropped for a policy.
 func (d runner) findPolicy(parts []*pg.Node) (_ part, missing *pgerr.Error) {
-	tableName, name := d.rangeVar(parts[:len(parts)-1]), bind.Strings(parts)[len(parts)-1]
-	r, _ := d.find(tableName, txn.AccessExclusive, txn.Wait, d.ownerOnly)
-	if r == nil {
-		return part{}, d.undefined(tableName)
+	r, name, missing := d.findTableOfPart(parts)
+	if missing != nil {
+		return part{}, missing
 	}
 	if r.PolicyNamed(name) == nil {
 		return part{}, undefinedPolicy(r, name)

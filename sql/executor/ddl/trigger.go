@@ -190,12 +190,11 @@ func triggerNamed(r *catalog.Relation, name string) *catalog.Trigger {
 	return r.TriggerNamed(name)
 }
 
-// findTrigger is findDropped for a trigger, whose name follows that of its table.
+// findTrigger is findDropped for a trigger.
 func (d runner) findTrigger(parts []*pg.Node) (_ part, missing *pgerr.Error) {
-	tableName, name := d.rangeVar(parts[:len(parts)-1]), bind.Strings(parts)[len(parts)-1]
-	r, _ := d.find(tableName, txn.AccessExclusive, txn.Wait, d.ownerOnly)
-	if r == nil {
-		return part{}, d.undefined(tableName)
+	r, name, missing := d.findTableOfPart(parts)
+	if missing != nil {
+		return part{}, missing
 	}
 	if r.TriggerNamed(name) == nil {
 		return part{}, undefinedTrigger(r, name)
