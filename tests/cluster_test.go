@@ -91,6 +91,7 @@ func TestOneProcessIsNoCluster(t *testing.T) {
 
 // TestClusterFromStoredSample takes prepared and spilled transactions into a cluster, and onto a new shard.
 func TestClusterFromStoredSample(t *testing.T) {
+	t.Parallel()
 	const sample = "formats/1"
 	dir := unpackSample(t, sample) + "/data"
 	servers := found(t, 3, txdb.Config{Dir: dir})
@@ -114,6 +115,7 @@ func TestClusterFromStoredSample(t *testing.T) {
 
 // TestPreparedTransactionsFollowTheirSlots ends up with as many shards as they were prepared on, but other slots on each.
 func TestPreparedTransactionsFollowTheirSlots(t *testing.T) {
+	t.Parallel()
 	url := found(t, 1, txdb.Config{Shards: 3})[0].URL()
 	const lookUps = `
 		a: COMMIT PREPARED 'p'
@@ -144,6 +146,7 @@ func TestPreparedTransactionsFollowTheirSlots(t *testing.T) {
 }
 
 func TestClusterSecurityAndHealth(t *testing.T) {
+	t.Parallel()
 	files := withCertificate(t, txdb.Access{})
 	servers := found(t, 2, txdb.Config{
 		Access: txdb.Access{Password: "secret"}, Metrics: "127.0.0.1:0", Cluster: withPeerTLS(txdb.Cluster{}, files),

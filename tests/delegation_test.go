@@ -12,6 +12,7 @@ var delegatedScans = regexp.MustCompile(`\ntxdb_delegated_scans_total (\d+)\n`)
 
 // TestScansRunWhereTheDataIs has one copy of each shard, so that two of three are not on the SQL leader.
 func TestScansRunWhereTheDataIs(t *testing.T) {
+	t.Parallel()
 	servers := found(t, 3, txdb.Config{Shards: 3, Metrics: "127.0.0.1:0", Cluster: txdb.Cluster{Replicas: 1}})
 	spread, alone := connect(t, servers[1].URL()), connect(t, start(t, txdb.Config{}))
 	eventually(t, "the shards have spread", func() bool {

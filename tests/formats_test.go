@@ -72,6 +72,7 @@ func expectCluster(t *testing.T, sample, root string) {
 // Each sample.zip holds a data directory, a backup and perhaps a cluster that an earlier
 // build wrote by fill.txt. They are never written again.
 func TestStoredSamples(t *testing.T) {
+	t.Parallel()
 	samples, _ := filepath.Glob("formats/*")
 	equal(t, len(samples) > 0, true)
 	for _, sample := range samples {

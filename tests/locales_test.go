@@ -129,6 +129,7 @@ func TestStartRebuildsCollatedKeys(t *testing.T) {
 }
 
 func TestClusterRebuildsOutdatedIndexes(t *testing.T) {
+	t.Parallel()
 	servers := found(t, 3, txdb.Config{Dir: filepath.Join(unpackSample(t, olderZones), "data")})
 	play(t, servers[1].URL(), script(t, olderZones, "expect.txt"))
 }

@@ -128,6 +128,7 @@ func TestConcurrentIndexesUnderLoad(t *testing.T) {
 }
 
 func TestFailoverLeavesAnInvalidIndex(t *testing.T) {
+	t.Parallel()
 	servers := found(t, 3, txdb.Config{Shards: 2})
 	leaderAddress := connect(t, servers[0].URL()).try("SELECT sql_address FROM txdb_nodes WHERE arbiter")
 	leader := slices.IndexFunc(servers, func(s *txdb.Server) bool { return s.Addr().String() == leaderAddress })

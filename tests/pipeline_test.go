@@ -145,6 +145,7 @@ func TestStartupNamesAndReplication(t *testing.T) {
 }
 
 func TestUnfinishedPipelineEndsWithItsLeader(t *testing.T) {
+	t.Parallel()
 	servers := found(t, 3, txdb.Config{})
 	admin := connect(t, servers[0].URL())
 	admin.do("CREATE TABLE t (a int)")

@@ -17,6 +17,7 @@ import (
 
 // TestProcess covers what needs the real binary.
 func TestProcess(t *testing.T) {
+	t.Parallel()
 	binary := filepath.Join(t.TempDir(), "txdb")
 	if out, err := exec.Command("go", "build", "-o", binary, "../cmd/txdb").CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)

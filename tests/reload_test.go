@@ -17,6 +17,7 @@ func renew(t *testing.T, files txdb.Access) {
 }
 
 func TestReloadInACluster(t *testing.T) {
+	t.Parallel()
 	files := withCertificate(t, txdb.Access{Password: "first"})
 	peerFiles := withCertificate(t, txdb.Access{})
 	servers := found(t, 3, txdb.Config{Access: files, Cluster: withPeerTLS(txdb.Cluster{}, peerFiles)})
