@@ -84,7 +84,7 @@ func (c Cluster) listenForPeers() (*peer.Network, error) {
 			return nil, err
 		}
 	}
-	listener, err := net.Listen("tcp", c.PeerListen)
+	listener, err := peer.Listen(c.PeerListen)
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for peers: %w", err)
 	}

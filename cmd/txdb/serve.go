@@ -20,6 +20,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/txdb/txdb"
+	"github.com/txdb/txdb/internal/cluster/peer"
 	"github.com/txdb/txdb/txn/clock"
 )
 
@@ -106,6 +107,8 @@ func nodeFlags(flags *pflag.FlagSet, c *txdb.Cluster) {
 	flags.StringVar(&c.PeerCA, "peer-ca", "", "PEM `file` of the authority that signs the nodes' certificates")
 	flags.DurationVar(&clock.Skew, "clock-offset", 0, "added to the wall clock, to test nodes that disagree")
 	flags.Lookup("clock-offset").Hidden = true
+	flags.StringVar(&peer.PortBehindRelay, "peer-port-behind-relay", "", "listened on for peers, to test a slow network")
+	flags.Lookup("peer-port-behind-relay").Hidden = true
 }
 
 // serve runs until a signal ends ctx, or the node is removed. Only SIGTERM lets transactions finish.

@@ -6,6 +6,7 @@
 package peer
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -48,6 +49,18 @@ type Network struct {
 
 	mu    sync.Mutex
 	conns map[string]*grpc.ClientConn // nil once closed
+}
+
+// PortBehindRelay, if set, is where a node listens in place of its address's port. A relay then has that, to slow the network for a study.
+var PortBehindRelay string
+
+// Listen returns the listener for a node's peer address.
+func Listen(address string) (net.Listener, error) {
+	host, port, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	return net.Listen("tcp", net.JoinHostPort(host, cmp.Or(PortBehindRelay, port)))
 }
 
 // New takes the listener over. security is from MutualTLS, or nil for plain text.

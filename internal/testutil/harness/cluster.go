@@ -28,9 +28,9 @@ type Cluster struct {
 	made  int
 }
 
-// Network puts nodes on hosts of their own.
+// Network carries the traffic between nodes.
 type Network interface {
-	// attach makes a host, and forwards the node's SQL port to it.
+	// attach connects a node before it starts. Clients must still reach it on loopback.
 	attach(*Node) error
 }
 

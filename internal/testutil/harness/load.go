@@ -17,10 +17,13 @@ type LoadResult struct {
 	Transactions     int
 	PerSecond        float64
 	PercentileMillis float64 // from sysbench only
+	MeanMillis       float64 // from pgbench only, and without the time by which a transaction started late
 }
 
 var (
 	pgbenchSummary  = regexp.MustCompile(`(?s)actually processed: (\d+).*\ntps = ([\d.]+)`)
+	pgbenchLatency  = regexp.MustCompile(`latency average = ([\d.]+) ms`)
+	pgbenchLag      = regexp.MustCompile(`schedule lag: avg ([\d.]+) `)
 	sysbenchSummary = regexp.MustCompile(`(?s)transactions: +(\d+) +\(([\d.]+) per sec.*percentile: +([\d.]+)`)
 )
 
@@ -41,7 +44,16 @@ func (p Postgres) Pgbench(ctx context.Context, s *Server, level string, args ...
 		result.Transactions, _ = strconv.Atoi(string(parts[1]))
 		result.PerSecond, _ = strconv.ParseFloat(string(parts[2]), 64)
 	}
+	result.MeanMillis = findNumber(pgbenchLatency, out) - findNumber(pgbenchLag, out)
 	return result, nil
+}
+
+// findNumber returns what a pattern's one group matches, or 0.
+func findNumber(pattern *regexp.Regexp, text []byte) (number float64) {
+	if parts := pattern.FindSubmatch(text); parts != nil {
+		number, _ = strconv.ParseFloat(string(parts[1]), 64) // the pattern admits only numbers
+	}
+	return number
 }
 
 // Sysbench runs one of sysbench's built-in workloads. The last argument is its command.

@@ -64,7 +64,7 @@ func (r *Router) attach(node *Node) error {
 	if err != nil {
 		return err
 	}
-	listener, err := forward(node.address(), func() (conn net.Conn, err error) {
+	listener, err := forward(node.address(), 0, func() (conn net.Conn, err error) {
 		err = host.do(func() error {
 			conn, err = net.Dial("tcp", node.address())
 			return err

@@ -52,11 +52,16 @@ var capacityLoads = []capacityLoad{
 // capacity measures transactions for each CPU second of the busiest node, less its idle cost. Unlike
 // throughput, that shows on one machine what a cluster of many would carry.
 func (b *bench) capacity(ctx context.Context) (string, error) {
-	table := "capacity\tnodes\tper CPU second of the busiest\tCPU µs each, all nodes\tmessages each\tsyncs each\n"
+	table := "capacity\tnodes\tper CPU second of the busiest\tCPU µs each, busiest\tSQL leader\tall nodes\t" +
+		"messages each\tsyncs each\tmean ms\n"
 	for _, nodes := range []int{3, 6, 9} {
 		err := b.withDir(func(dir string) (err error) {
 			c := &harness.Cluster{Binary: b.txdb, Dir: dir, Env: []string{"GOMAXPROCS=1"}, ServesMetrics: true}
-			defer func() { err = errors.Join(err, c.Stop()) }()
+			relays := &harness.Relays{Delay: b.delay}
+			if b.delay > 0 {
+				c.Network = relays
+			}
+			defer func() { err = errors.Join(err, c.Stop(), relays.Close()) }()
 			if err := c.Start(ctx, nodes, capacityShards); err != nil {
 				return err
 			}
@@ -75,7 +80,7 @@ func (b *bench) capacityRows(ctx context.Context, c *harness.Cluster) (rows stri
 	if err := harness.Exec(ctx, c.URL("postgres"), capacityTable); err != nil {
 		return "", err
 	}
-	if _, err := b.runOnEveryNode(ctx, c, capacityLoads[0]); err != nil { // warms the caches
+	if _, _, err := b.runOnEveryNode(ctx, c, capacityLoads[0]); err != nil { // warms the caches
 		return "", err
 	}
 	idle, err := usageDuring(ctx, c, func() error {
@@ -86,32 +91,40 @@ func (b *bench) capacityRows(ctx context.Context, c *harness.Cluster) (rows stri
 		return "", err
 	}
 	for _, load := range capacityLoads {
-		var transactions float64
+		var transactions, meanMillis float64
 		loaded, err := usageDuring(ctx, c, func() (err error) {
-			transactions, err = b.runOnEveryNode(ctx, c, load)
+			transactions, meanMillis, err = b.runOnEveryNode(ctx, c, load)
 			return err
 		})
 		if err != nil {
 			return "", err
 		}
-		var busiest float64
+		leader, err := c.Leader(ctx)
+		if err != nil {
+			return "", err
+		}
+		var busiest, ofLeader float64
 		var total nodeUsage
 		for i := range loaded {
 			net := loaded[i].plus(idle[i], -loaded[i].seconds/idle[i].seconds)
 			busiest = max(busiest, net.cpu)
 			total = total.plus(net, 1)
+			if c.Nodes[i] == leader {
+				ofLeader = net.cpu
+			}
 		}
-		rows += fmt.Sprintf("%s\t%d\t%.0f\t%.0f\t%.1f\t%.1f\n", load.name, len(c.Nodes),
-			transactions/busiest, total.cpu*1e6/transactions, total.messages/transactions, total.syncs/transactions)
+		microsEach := 1e6 / transactions
+		rows += fmt.Sprintf("%s\t%d\t%.0f\t%.0f\t%.0f\t%.0f\t%.1f\t%.1f\t%.2f\n", load.name, len(c.Nodes), transactions/busiest,
+			busiest*microsEach, ofLeader*microsEach, total.cpu*microsEach, total.messages/transactions, total.syncs/transactions, meanMillis)
 	}
 	return rows, nil
 }
 
-// runOnEveryNode gives each node an equal share of a load, and returns how many transactions ran.
-func (b *bench) runOnEveryNode(ctx context.Context, c *harness.Cluster, load capacityLoad) (transactions float64, err error) {
+// runOnEveryNode gives each node an equal share of a load, and returns how many transactions ran and their mean latency.
+func (b *bench) runOnEveryNode(ctx context.Context, c *harness.Cluster, load capacityLoad) (transactions, meanMillis float64, err error) {
 	script := filepath.Join(c.Dir, "script.sql")
 	if err := os.WriteFile(script, []byte(load.script), 0o600); err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	args := []string{
 		"-n", "-M", "prepared", "-f", script, "-D", "across=" + strconv.Itoa(load.across),
@@ -126,10 +139,12 @@ func (b *bench) runOnEveryNode(ctx context.Context, c *harness.Cluster, load cap
 		})
 	}
 	err = clients.Wait()
+	var millis float64
 	for _, result := range results {
 		transactions += float64(result.Transactions)
+		millis += float64(result.Transactions) * result.MeanMillis
 	}
-	return transactions, err
+	return transactions, millis / transactions, err
 }
 
 // nodeUsage is what a node has spent in some time.

@@ -16,6 +16,7 @@ import (
 	"strings"
 	"syscall"
 	"text/tabwriter"
+	"time"
 
 	"github.com/txdb/txdb/internal/testutil/harness"
 )
@@ -25,6 +26,7 @@ type bench struct {
 	txdb, dir, suites                       string
 	postgres                                harness.Postgres
 	seconds, rounds, clients, jobs, minutes int
+	delay                                   time.Duration
 }
 
 func main() {
@@ -42,6 +44,7 @@ func main() {
 		strings.Join(slowWorkloadNames(), ", "), strings.Join(studyNames(), ", "))
 	names := flag.String("workloads", strings.Join(defaults, ","), usage)
 	flag.IntVar(&b.minutes, "minutes", 10, "length of the endurance study")
+	flag.DurationVar(&b.delay, "delay", 0, "added each way between the nodes of the capacity study")
 	flag.Parse()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := b.run(ctx, strings.Split(*names, ","))
