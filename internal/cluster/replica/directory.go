@@ -128,15 +128,16 @@ func (s *Stopped) checkLeftover(erased ID) error {
 	if err != nil {
 		return fmt.Errorf("cannot read %s/: %w", s.Group.folder(), err)
 	}
-	isLater := func(id ID) bool { return id.Node() == node && id > erased }
-	switch a := s.Applied; {
+	a := s.Applied
+	hasLaterID := slices.ContainsFunc(slices.Concat(a.Voters, a.Learners), func(id ID) bool { return id.Node() == node && id > erased })
+	switch {
 	case isEmpty || isSeed && a.Index == 0:
 		return nil
 	case s.set.logs == nil:
 		return fmt.Errorf("%s/ holds data, but %s/, with its log and the node's votes, is lost", s.Group.folder(), storage.LogsFolder)
 	case len(a.Voters) == 1 && a.Voters[0].Index() == a.Index: // a stop came just after seed had written it
 		return nil
-	case erased != 0 && a.Index > 0 && !slices.ContainsFunc(slices.Concat(a.Voters, a.Learners), isLater): // or just before erase cleared it
+	case erased != 0 && a.Index > 0 && !hasLaterID: // or just before erase cleared it
 		return nil
 	}
 	return fmt.Errorf("%s/ holds data of which %s/ has no record", s.Group.folder(), storage.LogsFolder)

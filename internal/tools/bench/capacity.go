@@ -115,7 +115,8 @@ func (b *bench) capacityRows(ctx context.Context, c *harness.Cluster) (rows stri
 		}
 		microsEach := 1e6 / transactions
 		rows += fmt.Sprintf("%s\t%d\t%.0f\t%.0f\t%.0f\t%.0f\t%.1f\t%.1f\t%.2f\n", load.name, len(c.Nodes), transactions/busiest,
-			busiest*microsEach, ofLeader*microsEach, total.cpu*microsEach, total.messages/transactions, total.syncs/transactions, meanMillis)
+			busiest*microsEach, ofLeader*microsEach, total.cpu*microsEach,
+			total.messages/transactions, total.syncs/transactions, meanMillis)
 	}
 	return rows, nil
 }
