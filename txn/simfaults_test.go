@@ -75,6 +75,10 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	for _, name := range slices.Sorted(maps.Keys(plantedFaults)) {
 		t.Run(name, func(t *testing.T) { plantedFaults[name].Check(t, "TestSimulation", "-sim.runs=200") })
 	}
+	t.Run("a commit takes the name of one that a left-out shard has yet to apply", func(t *testing.T) {
+		fault := planted.Fault{File: "txn/outage.go", Correct: "commit.Txn = uint64(db.clock.Reserve(1))"}
+		fault.Check(t, "TestDecisionForALeftOutShardDecidesNoLaterCommit")
+	})
 	// The simulation takes one step at a time, so no commit there overlaps another.
 	t.Run("a commit does not wait for one that it builds on", func(t *testing.T) {
 		fault := planted.Fault{File: "txn/commit.go", Correct: "if len(db.shards) > 1 {", Faulty: "if false {"}

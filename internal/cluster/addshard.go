@@ -22,7 +22,8 @@ const attemptIndexGap = 1 << 32
 func (e *epoch) fillWhenAsked(copied chan<- *slotMove) {
 	lt := e.leader
 	shard := e.topology.Shards
-	for lt.awaitState(e.ctx, placement.State.IsFilling) {
+	canFill := func(s placement.State) bool { return s.IsFilling() && len(s.Unavailable) == 0 }
+	for lt.awaitState(e.ctx, canFill) {
 		m := e.newSlotMove(shard+1, lt.state().PlacesWithNewShard(), e.shards)
 		m.complete = func(t *placement.Topology) { t.Purging = true }
 		m.run(func() error { return m.createGroup(shard) }, copied)

@@ -23,7 +23,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 		{"a write to a shard that can be left out confirms the lead", "TestWriteToAShardThatCanBeLeftOutProvesNothing", "cluster/guard.go",
 			" && !e.canGoWithout(shard.Group())", ""},
 		{"a settled time covers the shards that were left out", "TestOutageAtEveryStep", "../twopc/partial.go",
-			" && vote.Shards&leftOut == 0", ""},
+			"vote.Shards&leftOut == 0", "leftOut == leftOut"},
 		{"a commit in doubt is undone", "TestOutageAtEveryStep", "../twopc/oneround.go", "e.Shards&^c.leftOut", "e.Shards"},
 		{"keys in doubt are read", "TestOutageAtEveryStep", "../txn/open.go", "db.refuseKeysInDoubt()", ""},
 		{"a decision is forgotten without a participant", "TestOutageAtEveryStep", "../twopc/tworounds.go", "c.leftOut == 0", "true"},

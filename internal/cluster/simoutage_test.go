@@ -120,6 +120,23 @@ func (s *sim) requireRecovery() {
 	})
 }
 
+// requireRescue crashes the machines that run, and restarts them. All directories together must give every commit.
+func (s *sim) requireRescue() {
+	s.Helper()
+	running := slices.DeleteFunc(s.all(), func(m *machine) bool { return m.node.Load() == nil })
+	var dirs []string
+	for _, m := range s.all() {
+		s.crash(m)
+		dirs = append(dirs, s.survivor(m))
+	}
+	report, b := s.salvage(false, dirs...)
+	if !report.Consistent {
+		s.Errorf("the rescue is not consistent: %+v", report)
+	}
+	s.requireOutcomes(b, s.heard())
+	s.start(running...)
+}
+
 // TestOutageAtEveryStep loses a shard while a commit over all three is under way.
 func TestOutageAtEveryStep(t *testing.T) {
 	const lostShard, keptShard, allShards = "the lost shard", "another shard", "all shards"
@@ -164,7 +181,9 @@ func TestOutageAtEveryStep(t *testing.T) {
 				eventually(func() bool { return s.transfer(client, from, s.lost, s.kept) || held.Load() > 0 })
 			}()
 			leader := s.sqlLeader()
-			s.eventually("the step is reached", func() bool { return held.Load() > 0 && applied.Load() >= c.others || before.ctx.Err() != nil })
+			s.eventually("the step is reached", func() bool {
+				return held.Load() > 0 && applied.Load() >= c.others || before.ctx.Err() != nil
+			})
 			undisturbed := before.ctx.Err() == nil
 			s.onWrite.Store(nil)
 			s.crash(s.holders[s.lost])
@@ -187,6 +206,9 @@ func TestOutageAtEveryStep(t *testing.T) {
 			}
 			if failure != "" && s.transfer(client, from, spareAccount, 0) {
 				t.Error("a balance that is in doubt was changed")
+			}
+			if c.failover {
+				s.requireRescue()
 			}
 			s.start(s.holders[s.lost])
 			s.requireRecovery()

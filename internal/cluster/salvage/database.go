@@ -135,7 +135,10 @@ func chooseShard(nodes []*Node, t placement.Topology, group replica.Group) (s Sh
 	s.mayHaveMore = own.Shards == 0 || own.Layout != t.Layout || own.Purging || own.Draining
 	s.mayLackSlots = own.Layout != t.Layout
 	if !s.mayLackSlots && best.shardCount == t.Shards {
-		s.Complete = max(oldest, closed, mvcc.Timestamp(settled))
+		s.Complete = max(closed, mvcc.Timestamp(settled))
+		if !own.MayLeaveOut { // otherwise collection may have passed a commit that was in doubt, and has since been undone
+			s.Complete = max(s.Complete, oldest)
+		}
 	}
 	return s, errors.Join(timesErr, settledErr)
 }
