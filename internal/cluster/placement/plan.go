@@ -228,7 +228,8 @@ func (p *planner) limitCopying(goals map[replica.Group]replica.Goal) {
 func (p *planner) memberVoters() []int {
 	current := NodesOf(p.Group(replica.Members).Voters)
 	voters := slices.DeleteFunc(p.Numbers(), func(node int) bool {
-		cannotBeAdded := !slices.Contains(current, node) && !p.Status[node].Live
+		mayVote := len(current) == 0 || slices.Contains(current, node) // a new SQL leader may have no report yet
+		cannotBeAdded := !mayVote && !p.Status[node].Live
 		return node != p.SQLLeader && (p.IsEmptied(node) || cannotBeAdded)
 	})
 	present := slices.DeleteFunc(slices.Clone(voters), func(node int) bool { return p.Status[node].Gone })

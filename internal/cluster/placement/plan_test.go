@@ -94,6 +94,14 @@ func TestReplicaIsKeptUntilAllKnowOfItsRemoval(t *testing.T) {
 	}
 }
 
+func TestMembersKeepTheirVotesBeforeTheFirstReport(t *testing.T) {
+	s := stateOf(3)
+	clear(s.Status)
+	if voters := Plan(s, nil)[replica.Members].Nodes; len(voters) != 3 {
+		t.Errorf("the voters are to be %v", voters)
+	}
+}
+
 func TestPlanCopiesFewShardsAtOnce(t *testing.T) {
 	starting := 0
 	for group, goal := range Plan(stateOf(3, slices.Repeat([][]int{{1}}, 10)...), nil) {
