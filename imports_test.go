@@ -17,6 +17,7 @@ var layers = [][]string{
 	{"mvcc"},
 	{"txn/clock", "txn/xarecord"},
 	{"twopc", "txn/shard", "txn/locks", "txn/ssi", "txn/notify", "txn/lease", "txn/standby", "txn/image", "txn/delegate"},
+	{"txn/readers"},
 	{"txn"},
 	{"internal/cluster"},
 	{"sql", "pgwire/auth"},

@@ -9,6 +9,7 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/txdb/txdb/internal/cluster"
+	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/internal/metrics"
 	"github.com/txdb/txdb/pgwire/gateway"
 	"github.com/txdb/txdb/sql/executor"
@@ -16,6 +17,7 @@ import (
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn"
+	"github.com/txdb/txdb/txn/readers"
 )
 
 // startNode starts the server as a node of a cluster. Its clients connect to a gateway.
@@ -58,6 +60,7 @@ func (s *Server) joinAndServe(ctx context.Context, listener net.Listener) (err e
 		Shards:       config.Shards,
 		Replicas:     config.Cluster.Replicas,
 		OpenEngine:   opener.open,
+		OpenReader:   opener.openReader,
 		RunTask:      fragment.Runner(s.registry.Registry),
 		KeepsHistory: config.History > 0,
 	})
@@ -68,8 +71,12 @@ func (s *Server) joinAndServe(ctx context.Context, listener net.Listener) (err e
 	if err := makePrivate(config.Dir); err != nil {
 		return err
 	}
-	clients := gateway.Serve(listener, s.node, s.node.Number(), s.defaults, s.security, config.Logger)
-	s.metrics.Node = func() metrics.Node { return metrics.Node{Stats: s.node.Stats(), Clients: clients.Connections()} }
+	clients := gateway.Serve(listener, s.node, &opener.localReads, s.node.Number(), s.defaults, s.security, config.Logger)
+	s.metrics.Node = func() metrics.Node {
+		node := metrics.Node{Stats: s.node.Stats(), Clients: clients.Connections()}
+		node.ReadsByLookup, node.ReadsBySnapshot, node.ReadsPassedOn = opener.localReads.Counts()
+		return node
+	}
 	if err := s.serveMetrics(); err != nil {
 		return errors.Join(err, clients.Close())
 	}
@@ -89,10 +96,11 @@ func (s *Server) Removed() <-chan struct{} {
 // standbyCacheDivisor gives a standby a quarter of Config.CacheBytes, on top of what the node has.
 const standbyCacheDivisor = 4
 
-// engineOpener starts a node's engines: one for each of its epochs as the SQL leader, and its standbys.
+// engineOpener starts a node's engines: one for each of its epochs as the SQL leader, its readers and its standbys.
 type engineOpener struct {
-	server *Server
-	hasLed bool // an epoch has been opened before
+	server     *Server
+	localReads gateway.LocalReads
+	hasLed     bool // an epoch has been opened before
 }
 
 func (o *engineOpener) open(dir *storage.Dir, admin *cluster.Admin) (cluster.Engine, error) {
@@ -122,6 +130,39 @@ func (o *engineOpener) open(dir *storage.Dir, admin *cluster.Admin) (cluster.Eng
 	return opened, nil
 }
 
+func (o *engineOpener) openReader(dir *storage.Dir, source readers.Source, onSQLLeader bool) (cluster.Reader, error) {
+	s := o.server
+	config := s.engineConfig()
+	config.Replicas = dir
+	config.Standby = true
+	config.Reader = &source
+	if onSQLLeader {
+		config.CacheBytes /= standbyCacheDivisor
+	}
+	engine, err := executor.Open(config, s.registry)
+	if err != nil {
+		return nil, err
+	}
+	server := gateway.NewReaderServer(session.NewManager(engine, s.defaults, s.config.Logger), s.config.Logger)
+	o.localReads.Use(server, onSQLLeader)
+	return &nodeReader{engine: engine, server: server, localReads: &o.localReads}, nil
+}
+
+// nodeReader is a SQL engine that answers the reads of this node's clients. It is a cluster.Reader.
+type nodeReader struct {
+	engine     *executor.Engine
+	server     *gateway.ReaderServer
+	localReads *gateway.LocalReads
+}
+
+func (r *nodeReader) Ended() <-chan struct{} { return r.engine.DB().Subscription().Ended() }
+
+func (r *nodeReader) Close() error {
+	r.localReads.Use(nil, false)
+	r.server.Close()
+	return r.engine.Close()
+}
+
 // storePassword applies ResetPassword only in the node's first epoch, or each later one would undo an ALTER ROLE.
 func (o *engineOpener) storePassword(engine *executor.Engine) error {
 	access := *o.server.access.Load()
@@ -141,6 +182,8 @@ type nodeEngine struct {
 }
 
 func (e *nodeEngine) Serves(moment txn.Timestamp) bool { return e.engine.DB().Serves(moment) }
+
+func (e *nodeEngine) ServeReader(l link.Link) { e.engine.DB().Readers().Serve(l) }
 
 func (e *nodeEngine) Close() error {
 	e.BackendServer.Close()

@@ -89,6 +89,17 @@ func (o *Owner) Block(limit time.Duration, done func() bool) error {
 	return nil
 }
 
+// BlockQuietly is Block without a limit, for a wait that is no lock's and so is not reported to OnWait.
+func (o *Owner) BlockQuietly(done func() bool) error {
+	for !done() {
+		if err := o.Interrupted(); err != nil {
+			return err
+		}
+		<-o.wake
+	}
+	return nil
+}
+
 // wait blocks o, which has just joined l's queue. It is called with g.mu held
 // and releases it. After an error o has left the queue.
 func (g *Graph) wait(o *Owner, l *Lock, mode Mode) (err error) {

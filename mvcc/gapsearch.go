@@ -74,6 +74,9 @@ func (gs *gaps) endSearch(tg *tableGaps, found []gap) {
 
 // findGaps records the runs of span, outside the known gaps, that were deleted by the given time.
 func (vs *Versions) findGaps(span Span, at Timestamp) error {
+	if vs.isUncached {
+		return nil
+	}
 	table := keyspace.RelationOf(span.Start)
 	if len(table) < keyspace.RelationPrefixLen || bytes.Compare(span.End, storage.PrefixEnd(table)) > 0 {
 		return nil // the span is not within one relation

@@ -23,7 +23,7 @@ type ReadAhead struct {
 
 // Before announces that the scan will now read up to limit rows from the start of rest.
 func (a *ReadAhead) Before(vs *Versions, rest Span, limit int, at Timestamp) {
-	if rest.Reverse || limit < PageRows {
+	if rest.Reverse || limit < PageRows || vs.isUncached {
 		return
 	}
 	a.batches++
@@ -80,7 +80,7 @@ const probedPageRows = 256
 // FillPageAt caches the rows of a table or index from start on, for the short scans that may follow there. It reports
 // whether it had to read them. Like a ReadAhead, it leaves errors for those scans to meet.
 func (vs *Versions) FillPageAt(start []byte, at Timestamp) (read bool) {
-	const fillIfMissing = true
+	fillIfMissing := !vs.isUncached
 	p, pending := vs.pages.open(Span{Start: start, End: storage.PrefixEnd(keyspace.RelationOf(start))}, fillIfMissing)
 	if pending != nil {
 		_, _, _ = vs.fillPage(pending, nil, Span{Start: start, End: []byte(p.end)}, probedPageRows, &Reader{At: at})

@@ -73,7 +73,7 @@ func (vs *Versions) scanPages(dst []Row, span Span, limit int, r *Reader) (rows 
 	rows = dst
 	for len(rows) == len(dst) && !span.isEmpty() {
 		var end string // the keys below it have been read
-		p, pending := vs.pages.open(span, limit >= PageRows)
+		p, pending := vs.pages.open(span, limit >= PageRows && !vs.isUncached)
 		switch {
 		case pending != nil:
 			rows, end, err = vs.fillPage(pending, dst, Span{Start: span.Start, End: []byte(p.end)}, limit, r)

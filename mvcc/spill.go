@@ -74,6 +74,7 @@ type Spills struct {
 	byID       sync.Map // Timestamp to *Spill
 	running    atomic.Int32
 	lastCommit atomic.Uint64
+	unknown    *Spill // if set, it stands for those that are not here
 }
 
 // LoadSpills reads the commit records that shard 0 keeps.
@@ -85,16 +86,21 @@ func LoadSpills(shard0 storage.Records) (*Spills, error) {
 // DecodeSpills returns the committed spills that have the given commit records.
 func DecodeSpills(records []storage.Record) *Spills {
 	spills := &Spills{}
+	spills.Learn(records...)
+	return spills
+}
+
+// Learn adds the spills that have the given commit records.
+func (ss *Spills) Learn(records ...storage.Record) {
 	for _, r := range records {
-		id := Timestamp(binary.BigEndian.Uint64([]byte(r.Name)))
-		commit := Timestamp(binary.BigEndian.Uint64(r.Value))
-		s := spills.Start(id, 0)
+		s := &Spill{ID: Timestamp(binary.BigEndian.Uint64([]byte(r.Name)))}
 		for undone := range slices.Chunk(r.Value[8:], 8) {
 			s.Undo(SubtxnRange{First: binary.BigEndian.Uint32(undone), Last: binary.BigEndian.Uint32(undone[4:])})
 		}
-		spills.Commit(s, commit)
+		ss.running.Add(1)
+		ss.Commit(s, Timestamp(binary.BigEndian.Uint64(r.Value)))
+		ss.byID.Store(s.ID, s)
 	}
-	return spills
 }
 
 // CommitRecords returns what LoadSpills reads, up to a limit.
@@ -129,6 +135,14 @@ func (ss *Spills) Abort(s *Spill) {
 	ss.running.Add(-1)
 }
 
+// find returns nil for a spill that is void.
+func (ss *Spills) find(id Timestamp) *Spill {
+	if s, ok := ss.byID.Load(id); ok {
+		return s.(*Spill)
+	}
+	return ss.unknown
+}
+
 // storeMax raises a to ts, unless it is there or above already.
 func storeMax(a *atomic.Uint64, ts Timestamp) {
 	for {
@@ -157,11 +171,10 @@ func (d *decoder) decode(stamp uint64, value []byte) Version {
 		return Version{Change: value, Stamp: Timestamp(stamp), Commit: Timestamp(stamp)}
 	}
 	if id := Timestamp(binary.BigEndian.Uint64(value[tagSpillIDAt:])); d.last == nil || d.last.ID != id {
-		s, ok := d.spills.byID.Load(id)
-		if !ok {
+		d.last = d.spills.find(id)
+		if d.last == nil {
 			return Version{}
 		}
-		d.last = s.(*Spill)
 	}
 	v := Version{Change: value[spillTagLen:], Stamp: Timestamp(stamp), Commit: Timestamp(d.last.commit.Load())}
 	if d.last.isUndone(binary.BigEndian.Uint32(value[tagSubtxnAt:])) {

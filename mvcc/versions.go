@@ -29,20 +29,23 @@ type Versions struct {
 type memory struct {
 	doubts doubts
 
-	cache   *keyCache
-	pages   pageCache
-	gaps    gaps
-	filters filters
+	isUncached bool
+	cache      *keyCache
+	pages      pageCache
+	gaps       gaps
+	filters    filters
 
 	garbage    garbage
 	lastCommit atomic.Uint64 // the greatest timestamp given to Applied
 }
 
 // NewVersions returns the versions in disk, with caches of the given size in all.
+// With a size of 0 it remembers nothing of the store, which may then change unreported.
 func NewVersions(disk *storage.Store, spills *Spills, cacheBytes int64) *Versions {
 	keyCacheBytes := cacheBytes * 4 / 7
 	pageCacheBytes := cacheBytes * 3 / 7
-	return &Versions{disk, spills, &memory{cache: newKeyCache(keyCacheBytes), pages: pageCache{maxBytes: int(pageCacheBytes)}}}
+	shared := &memory{isUncached: cacheBytes == 0, cache: newKeyCache(keyCacheBytes), pages: pageCache{maxBytes: int(pageCacheBytes)}}
+	return &Versions{disk, spills, shared}
 }
 
 // InterruptedBy returns the same versions for one reader, as storage.Store.InterruptedBy describes.
@@ -170,7 +173,7 @@ func (vs *Versions) walk(key []byte, until, skipTo Timestamp, visit func(Version
 		_, stamp := storage.SplitVersioned(it.Key())
 		v := d.decode(stamp, it.Value())
 		if v.Change != nil {
-			if isNewest && v.Commit != 0 {
+			if isNewest && v.Commit != 0 && !vs.isUncached {
 				prefetch = len(v.Change) < maxPrefetchBytes
 				v.Change = vs.cache.fill(key, v, generation)
 			} else {

@@ -71,13 +71,22 @@ func (h *Handler) ServeResumed(s *session.Session) (violated bool) {
 }
 
 func (h *Handler) serve(s *session.Session, begin func()) (violated bool) {
-	h.session = s
+	h.Attach(s)
 	defer s.Close()
 	defer pgerr.OnPanic(h.reportPanic) // runs before Close, so that a second panic there cannot hide the first
+	begin()
+	var err error
+	for err == nil {
+		err = h.HandleRound()
+	}
+	return pgerr.Is(err, pgerr.ProtocolViolation)
+}
+
+// Attach takes the place of Serve, for a caller that calls HandleRound and closes the session itself.
+func (h *Handler) Attach(s *session.Session) {
+	h.session = s
 	h.in.ChargeTo(s.Memory())
 	h.ChargeTo(s.Memory())
-	begin()
-	return pgerr.Is(h.handleRequests(), pgerr.ProtocolViolation)
 }
 
 func (h *Handler) reportPanic(p *pgerr.Panic) {
@@ -85,8 +94,12 @@ func (h *Handler) reportPanic(p *pgerr.Panic) {
 	_ = h.FlushBeforeRead()
 }
 
-// handleRequests returns the error that ended the session, if one did. The client has been told of it.
-func (h *Handler) handleRequests() error {
+// errTerminate stands for the client's request to end the session.
+var errTerminate = errors.New("the client has ended the session")
+
+// HandleRound answers requests up to the next ReadyForQuery. An error means that the session must end, and
+// the client has been told what it can be.
+func (h *Handler) HandleRound() error {
 	for h.Err() == nil {
 		kind, body, err := h.receive(h.poll)
 		switch {
@@ -94,7 +107,7 @@ func (h *Handler) handleRequests() error {
 			h.session.Fail(err)
 			return err
 		case kind == protocol.Terminate:
-			return nil
+			return errTerminate
 		case h.skipping && kind != protocol.Sync:
 			continue
 		}
@@ -113,11 +126,11 @@ func (h *Handler) handleRequests() error {
 		}
 		if protocol.EndsRound(kind) {
 			h.endRound()
-		} else {
-			_ = h.FlushIfFull()
+			return nil
 		}
+		_ = h.FlushIfFull()
 	}
-	return nil
+	return h.Err()
 }
 
 func (h *Handler) endRound() {

@@ -29,3 +29,13 @@ func (s *Store) Distant() bool {
 
 // Delegate runs a task on a node that has the data. Distant must have reported true.
 func (s *Store) Delegate(task []byte) ([]byte, error) { return s.backend.(Delegator).Delegate(task) }
+
+// Logged is a Backend that numbers its writes.
+type Logged interface {
+	// Written returns the number of the latest write that has been awaited.
+	Written() uint64
+}
+
+// Written returns how far a replica must have got to hold all writes that have been awaited.
+// The store's Backend must be Logged.
+func (s *Store) Written() uint64 { return s.backend.(Logged).Written() }

@@ -11,6 +11,7 @@ import (
 	"github.com/txdb/txdb/txn/clock"
 	"github.com/txdb/txdb/txn/locks"
 	"github.com/txdb/txdb/txn/notify"
+	"github.com/txdb/txdb/txn/readers"
 	"github.com/txdb/txdb/txn/ssi"
 )
 
@@ -25,6 +26,9 @@ type Client struct {
 	memory   *quota.Account
 	held     quota.Claim // for heldBytes
 	txn      Txn         // reused by each transaction
+	// attempt is set between BeginAttempt and EndAttempt, and points at attemptMemory.
+	attempt       *readers.Attempt
+	attemptMemory readers.Attempt
 
 	// The rest is for listings, which other goroutines make.
 	listedTxn     atomic.Uint64          // the transaction's id, or 0

@@ -94,9 +94,13 @@ func (t *Txn) commitWith(records ...storage.Record) error {
 		// A commit that this one built on may be unsynced in another shard's log.
 		db.clock.AwaitDurable(t.seen)
 	}
+	suspendsReaders := db.suspendReaders(commit.Parts[0])
 	db.commits.Prepare(commit)
 	if err := t.takeTimestamp(); err != nil {
 		db.commits.Abort(commit)
+		if suspendsReaders {
+			db.resumeReaders(nil)
+		}
 		return err
 	}
 
@@ -120,6 +124,9 @@ func (t *Txn) commitWith(records ...storage.Record) error {
 		db.watchMu.Lock()
 		db.cfg.Watch(catalog)
 		db.watchMu.Unlock()
+	}
+	if suspendsReaders {
+		db.resumeReaders(catalog)
 	}
 	t.scheduleMaintenance(ts)
 	clear(commit.Parts)
@@ -183,6 +190,9 @@ func (t *Txn) writeVersions(ts Timestamp) {
 	}
 	if spill != nil {
 		db.spills.Commit(spill, ts)
+		if db.readers != nil {
+			db.readers.SpillCommitted(spill.CommitRecord(ts))
+		}
 	}
 }
 

@@ -35,6 +35,7 @@ import (
 	"github.com/txdb/txdb/txn/lease"
 	"github.com/txdb/txdb/txn/locks"
 	"github.com/txdb/txdb/txn/notify"
+	"github.com/txdb/txdb/txn/readers"
 	"github.com/txdb/txdb/txn/shard"
 	"github.com/txdb/txdb/txn/ssi"
 )
@@ -56,6 +57,10 @@ type DB struct {
 	prepared  preparedRegistry
 	leases    *lease.Manager
 	hub       notify.Hub
+
+	// In a cluster, the SQL leader has the first of these, and a reader the second.
+	readers      *readers.Registry
+	subscription *readers.Subscription
 
 	maintenance maintenance
 	memory      *quota.Pool
@@ -80,6 +85,7 @@ type DB struct {
 // Close closes the database. No client may be in use. Prepared transactions
 // stay prepared.
 func (db *DB) Close() error {
+	db.closeReaderLinks()
 	if !db.cfg.Standby {
 		db.stopMaintenance()
 		db.clock.Close()

@@ -7,6 +7,7 @@ import (
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn/locks"
 	"github.com/txdb/txdb/txn/shard"
 )
 
@@ -24,7 +25,14 @@ func (t *Txn) AwaitLockers(id uint32, mode TableMode, progress func(done, total 
 	for _, other := range t.db.Transactions() {
 		running[other.PID] = other.ID
 	}
-	watches := t.client.locks.WatchLockers(id, lockmgr.Mode(mode), running)
+	var watches []locks.Watch
+	err := t.withReadersExcluded(id, mode, func() error {
+		watches = t.client.locks.WatchLockers(id, lockmgr.Mode(mode), running)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	for i, watch := range watches {
 		progress(i, len(watches), watch.PID)
 		if err := t.client.locks.Await(watch); err != nil {

@@ -15,6 +15,7 @@ import (
 	"github.com/txdb/txdb/txn/clock"
 	"github.com/txdb/txdb/txn/lease"
 	"github.com/txdb/txdb/txn/locks"
+	"github.com/txdb/txdb/txn/readers"
 	"github.com/txdb/txdb/txn/shard"
 	"github.com/txdb/txdb/txn/ssi"
 	"github.com/txdb/txdb/txn/standby"
@@ -34,6 +35,8 @@ type Config struct {
 	Replicas *storage.Dir
 	// Standby says that Replicas is frozen, and can serve only Options.AsOf.
 	Standby bool
+	// Reader, together with Standby, says instead that Replicas follow the SQL leader, and serve current reads.
+	Reader *readers.Source
 
 	Shards     int   // 0 means the directory's count, or 1
 	CacheBytes int64 // all data caches together
@@ -87,15 +90,19 @@ func Open(cfg Config) (*DB, error) {
 		exported: map[string]exportedSnapshot{},
 	}
 	db.divideMemory()
-	if cfg.Standby {
+	switch {
+	case cfg.Reader != nil:
+		err = db.startReader()
+	case cfg.Standby:
 		err = db.startStandby()
-	} else {
+	default:
 		err = db.recover()
 	}
 	if err == nil && !dir.OnDisk() {
 		db.tempDir, err = os.MkdirTemp("", "txdb-")
 	}
 	if err != nil {
+		db.closeReaderLinks()
 		return nil, errors.Join(err, dir.Close())
 	}
 	if !cfg.Standby {
@@ -147,6 +154,7 @@ func (db *DB) recover() (err error) {
 		return err
 	}
 	db.refuseKeysInDoubt()
+	db.admitReaders()
 	return errors.Join(db.recoverRowIDs(), db.recoverXIDs(), db.recoverPrepared(), db.recoverGarbage())
 }
 
@@ -204,12 +212,19 @@ func (db *DB) openShards(horizon Timestamp) (err error) {
 		return err
 	}
 	db.snapshots = clock.NewSnapshots(db.clock, horizon)
-	db.ssi = ssi.NewTracker(db.clock.Durable)
-	db.leases = lease.NewManager(db.shard0, db.clock, db.refuseOnStandby)
-	cacheBytes := db.cfg.CacheBytes - StoreCacheBytes(db.cfg.CacheBytes)
+	db.openServices()
 	for _, store := range db.dir.Stores {
-		versions := mvcc.NewVersions(store, db.spills, cacheBytes/int64(len(db.dir.Stores)))
+		versions := mvcc.NewVersions(store, db.spills, db.versionCacheBytes()/int64(len(db.dir.Stores)))
 		db.shards = append(db.shards, shard.New(versions, &db.locks.Graph))
 	}
 	return nil
+}
+
+func (db *DB) openServices() {
+	db.ssi = ssi.NewTracker(db.clock.Durable)
+	db.leases = lease.NewManager(db.shard0, db.clock, db.refuseOnStandby)
+}
+
+func (db *DB) versionCacheBytes() int64 {
+	return db.cfg.CacheBytes - StoreCacheBytes(db.cfg.CacheBytes)
 }

@@ -14,9 +14,12 @@ func (v *View) Get(place Place, key []byte, forWrite bool) (_ Entry, found bool,
 	defer pgerr.OnPanic(v.txn.db.stopProcess)
 	p := v.txn.part(place)
 	var row mvcc.Row
-	if v.waitsForWriters(key) {
+	switch {
+	case v.txn.client.attempt != nil:
+		row, err = v.getInAttempt(place, key)
+	case v.waitsForWriters(key):
 		row, err = v.getAfterWriters(p, key, forWrite)
-	} else {
+	default:
 		row, err = v.getWithoutWaiting(p, key, forWrite)
 	}
 	if err != nil {

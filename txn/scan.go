@@ -49,6 +49,14 @@ func (v *View) scanBatches(span Span, visit func(rows Rows, atSnapshot bool) err
 	if bytes.Compare(span.Start, span.End) >= 0 {
 		return nil
 	}
+	if attempt := v.txn.client.attempt; attempt != nil {
+		if attempt.LooksUp() {
+			return v.scanByLookup(span, visit)
+		}
+		if err := v.prepareShards(span.Place); err != nil {
+			return err
+		}
+	}
 	s, err := v.newScan(span)
 	if err != nil {
 		return err

@@ -11,6 +11,8 @@ import (
 func (t *Txn) start() (err error) {
 	defer pgerr.OnPanic(t.db.stopProcess)
 	switch {
+	case t.client.attempt != nil:
+		err = t.startAttempt()
 	case !t.opts.AsOf.IsZero():
 		err = t.startInPast()
 	case t.db.cfg.Standby:

@@ -15,7 +15,7 @@ func (db *DB) LockWaits() *stat.Timer { return &db.locks.Graph.Waits }
 func (db *DB) CommitPhases() *twopc.Phases { return &db.commits.Phases }
 
 // Delegated counts the pieces of scans that other nodes have done.
-func (db *DB) Delegated() uint64 { return db.delegatedPieces.Load() }
+func (db *DB) Delegated() *atomic.Uint64 { return &db.delegatedPieces }
 
 // StoreStats describes each shard's store.
 func (db *DB) StoreStats() (stats []storage.Stats) {

@@ -53,7 +53,11 @@ var ErrNotAvailable = errors.New("lock is not available")
 // LockTable locks a table until the transaction ends.
 func (t *Txn) LockTable(id uint32, mode TableMode, wait WaitPolicy) error {
 	defer pgerr.OnPanic(t.db.stopProcess)
-	if t.db.cfg.Standby {
+	if t.client.attempt != nil {
+		if err := t.lockTableInAttempt(id, mode); err != nil {
+			return err
+		}
+	} else if t.db.cfg.Standby {
 		if t.opts.AsOf.IsZero() {
 			return t.db.refuseOnStandby()
 		}
@@ -64,6 +68,8 @@ func (t *Txn) LockTable(id uint32, mode TableMode, wait WaitPolicy) error {
 	if err := t.db.checkTableLock(mode); err != nil {
 		return err
 	}
-	err := t.client.locks.LockTable(id, lockmgr.Mode(mode), t.state.Subtxn, wait == Wait)
-	return t.db.lockError(err)
+	return t.withReadersExcluded(id, mode, func() error {
+		err := t.client.locks.LockTable(id, lockmgr.Mode(mode), t.state.Subtxn, wait == Wait)
+		return t.db.lockError(err)
+	})
 }

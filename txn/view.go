@@ -27,6 +27,7 @@ type View struct {
 	newest      bool // made by Txn.Newest
 	writeOnly   bool // made by Txn.WriteOnlyStatement
 	readsExempt bool // see ExemptReads
+	ofAttempt   bool // its snapshot is one that a reader can serve, which those of Newest and AtNewSnapshot are not
 
 	// visiting points at the first byte of the key that Scan is visiting, if that row
 	// was read at snapshot. See isUnchangedScanRow.
@@ -55,6 +56,9 @@ func (t *Txn) newView(writeOnly bool) (*View, error) {
 	}
 	t.statements++
 	v := &View{txn: t, snapshot: t.snapshot, statement: t.statements, method: t.method, writeOnly: writeOnly}
+	if t.client.attempt != nil {
+		return t.addAttemptView(v)
+	}
 	if !t.UsesSnapshot() {
 		// The new snapshot must hold whatever earlier statements have come across.
 		if writeOnly {

@@ -28,6 +28,7 @@ import (
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
+	"github.com/txdb/txdb/txn/readers"
 )
 
 const (
@@ -57,6 +58,8 @@ type Config struct {
 	// OpenEngine starts an engine on the stores. If the Admin says so, the engine is a
 	// standby: its stores are frozen replicas, for reading the past.
 	OpenEngine func(*storage.Dir, *Admin) (Engine, error)
+	// OpenReader, if set, starts a read-only engine that follows the SQL leader's.
+	OpenReader func(dir *storage.Dir, source readers.Source, onSQLLeader bool) (Reader, error)
 	// RunTask does a part of a query that the SQL leader's engine has delegated.
 	RunTask func(replica *storage.Frozen, task []byte) ([]byte, error)
 	// KeepsHistory says that old versions are kept, so that a standby is of use.
@@ -83,6 +86,8 @@ type Network interface {
 type Engine interface {
 	// Serve runs a link until it ends.
 	Serve(link.Link)
+	// ServeReader runs the link of another node's reader until it ends.
+	ServeReader(link.Link)
 	// HandBack ends each link once its session can go on elsewhere, and waits for that until ctx ends.
 	HandBack(ctx context.Context)
 	// Serves reports whether a standby's replicas hold a moment.

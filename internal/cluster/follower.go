@@ -56,6 +56,7 @@ func (n *Node) answerHeartbeat(leader int, heartbeat *pb.Heartbeat) (*pb.Report,
 	}
 	n.learnRoster(decodeRoster(heartbeat.Roster))
 	n.outage.Store(decodeOutage(heartbeat.Outage))
+	n.learnRoutes(heartbeat.Routes)
 	for group, id := range heartbeat.Obsolete {
 		n.dropReplica(replica.Group(group), replica.ID(id))
 	}

@@ -13,24 +13,37 @@ import (
 )
 
 // acceptSession returns the function that runs a gateway's link on the SQL leader's Engine.
-// Its errors are sentences, because the gateway shows them as a detail.
 func (n *Node) acceptSession(gateway int) (run func(link.Link), err error) {
-	lt := n.leading.Load()
-	if lt == nil {
-		return nil, errNotNow("It has stepped down")
-	}
-	e, err := lt.awaitEpoch()
+	e, guard, err := n.acceptLink(gateway)
 	if err != nil {
 		return nil, err
 	}
-	gatewayLiveness := lt.livenessOf(gateway)
-	if !gatewayLiveness.isLive() {
-		return nil, errNotNow("It cannot reach this node")
+	return guard(e.engine.Serve), nil
+}
+
+// linkGuard makes a function that serves a link get it as a guardedLink, which ends if the caller falls silent.
+type linkGuard func(serve func(link.Link)) func(link.Link)
+
+// acceptLink returns the epoch that is to serve another node. Its errors are sentences, because a gateway shows them as a detail.
+func (n *Node) acceptLink(caller int) (*epoch, linkGuard, error) {
+	lt := n.leading.Load()
+	if lt == nil {
+		return nil, nil, errNotNow("It has stepped down")
 	}
-	return func(l link.Link) {
-		stop := context.AfterFunc(gatewayLiveness.ctx, l.Close) // a lost gateway's transactions must not keep their locks
-		defer stop()
-		e.engine.Serve(&guardedLink{Link: l, epoch: e})
+	e, err := lt.awaitEpoch()
+	if err != nil {
+		return nil, nil, err
+	}
+	callerLiveness := lt.livenessOf(caller)
+	if !callerLiveness.isLive() {
+		return nil, nil, errNotNow("It cannot reach this node")
+	}
+	return e, func(serve func(link.Link)) func(link.Link) {
+		return func(l link.Link) {
+			stop := context.AfterFunc(callerLiveness.ctx, l.Close) // a lost node's transactions must not keep their locks
+			defer stop()
+			serve(&guardedLink{Link: l, epoch: e})
+		}
 	}, nil
 }
 

@@ -14,7 +14,7 @@ import (
 )
 
 // protocolVersion changes when nodes of two builds could misunderstand each other.
-const protocolVersion = 4
+const protocolVersion = 5
 
 // errNotNow is a refusal that a later try may not meet.
 func errNotNow(format string, args ...any) *pgerr.Error {
@@ -199,6 +199,8 @@ func (n *Node) accept(handshake *pb.Handshake, answer *pb.Answer) (run func(link
 		return func(l link.Link) { server.Serve(n.ctx, l) }, nil
 	case *pb.Request_Session:
 		return n.acceptSession(caller)
+	case *pb.Request_Reader:
+		return n.acceptReader(caller, answer)
 	case *pb.Request_Standby:
 		return n.acceptStandbySession()
 	}

@@ -47,6 +47,7 @@ func (lt *leaderTerm) heartbeatFor(node int, state placement.State) *pb.Heartbea
 		Roster:   encodeRoster(state.Roster),
 		Goals:    map[int32]*pb.Goal{},
 		Obsolete: map[int32]uint64{},
+		Routes:   lt.encodeRoutes(state),
 		Outage:   encodeOutage(lt.describeOutage(state)),
 	}
 	if state.Goals == nil {

@@ -18,6 +18,7 @@ var (
 	raftRequest    = &pb.Request{Service: &pb.Request_Raft{Raft: &pb.Empty{}}}
 	storeRequest   = &pb.Request{Service: &pb.Request_Store{Store: &pb.Empty{}}}
 	sessionRequest = &pb.Request{Service: &pb.Request_Session{Session: &pb.Empty{}}}
+	readerRequest  = &pb.Request{Service: &pb.Request_Reader{Reader: &pb.Empty{}}}
 	standbyRequest = &pb.Request{Service: &pb.Request_Standby{Standby: &pb.Empty{}}}
 )
 

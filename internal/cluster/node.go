@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/cluster/placement"
+	"github.com/txdb/txdb/internal/cluster/remote"
 	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/storage"
 )
@@ -38,7 +39,9 @@ type Node struct {
 	elections chan struct{}              // signals that the members group has a new leader or term
 	leading   atomic.Pointer[leaderTerm] // set while this node is the SQL leader
 	standbys  standbyCache
-	outage    atomic.Pointer[outage] // as of the last heartbeat
+	outage    atomic.Pointer[outage]  // as of the last heartbeat
+	routes    atomic.Pointer[[]route] // likewise
+	quorum    *remote.Quorum          // set with replicas
 
 	traffic *countingNetwork // it is cfg.Network
 	reached sync.Map         // for each address that was called, whether the last call got through
@@ -47,6 +50,7 @@ type Node struct {
 	addresses map[int]string // never stale, as a node keeps its address
 	outboxes  map[outboxKey]*outbox
 	leader    *leaderContact
+	livePeers map[int]livePeer
 }
 
 // Start opens the directory and takes the network over. A new node returns only once its
@@ -69,6 +73,7 @@ func Start(ctx context.Context, cfg Config) (*Node, error) {
 		elections: make(chan struct{}, 1),
 		addresses: map[int]string{},
 		outboxes:  map[outboxKey]*outbox{},
+		livePeers: map[int]livePeer{},
 		leader:    &leaderContact{liveness: expiredLiveness(), superseded: make(chan struct{})},
 	}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
@@ -108,6 +113,9 @@ func (n *Node) start(ctx context.Context) error {
 	n.spawn(n.followElections)
 	n.spawn(n.watchForRemoval)
 	n.spawn(n.expireStandbys)
+	if n.cfg.OpenReader != nil {
+		n.spawn(n.runReaders)
+	}
 	if isNew {
 		return n.awaitServing(ctx)
 	}
@@ -123,6 +131,14 @@ func (n *Node) openReplicas() (err error) {
 		LogBytes:  cmp.Or(n.cfg.logBytes, defaultLogBytes),
 		Logger:    n.log,
 		Elected:   func() { notify(n.elections) },
+	})
+	n.quorum = remote.NewQuorum(remote.QuorumConfig{
+		Node:     n.Number(),
+		Replicas: n.replicas,
+		Send:     n.sendQuorumRead,
+		Spawn:    n.spawn,
+		Timeout:  2 * n.timing.tick,
+		AvoidFor: n.timing.call,
 	})
 	return err
 }

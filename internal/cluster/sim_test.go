@@ -50,6 +50,7 @@ func TestSimulation(t *testing.T) {
 					t.Errorf("the network never did %q", fault)
 				}
 			}
+			t.Logf("readers answered %d times by lookup, and %d at a snapshot", s.reads.byLookup.Load(), s.reads.bySnapshot.Load())
 			t.Logf("%d transfers were answered; the network's faults: %v", len(s.outcomes), s.net.faults)
 		})
 	}

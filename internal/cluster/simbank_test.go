@@ -170,6 +170,11 @@ func move(v *txn.View, t transfer) error {
 			return err
 		}
 	}
+	if t.changesCatalog() {
+		if err := v.Put(txn.Pinned(0), catalogKeyOf(t.ID), []byte{1}); err != nil {
+			return err
+		}
+	}
 	return insert(v, placeOf(t.ID), keyOf(ledger, t.ID), t)
 }
 

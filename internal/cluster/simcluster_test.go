@@ -39,21 +39,25 @@ type sim struct {
 	onWrite atomic.Pointer[func(*machine, replica.Group, replica.Write, bool)]
 	log     lines
 	dying   sync.WaitGroup
+	reads   readCounts
 
 	mu       sync.Mutex
 	machines []*machine
 	// outcomes has what the client of each transfer heard: true for a commit, false for an abort.
 	outcomes map[int]bool
 	lastID   int
+	// catalogIDs has those that committed a change of the catalog.
+	catalogIDs []int
 }
 
 type machine struct {
 	Config
-	disk  *vfs.MemFS
-	syncs replicatest.SyncGate
-	port  *simPort
-	node  atomic.Pointer[Node] // nil while it is down
-	admin atomic.Pointer[Admin]
+	disk   *vfs.MemFS
+	syncs  replicatest.SyncGate
+	port   *simPort
+	node   atomic.Pointer[Node] // nil while it is down
+	admin  atomic.Pointer[Admin]
+	reader atomic.Pointer[bankReader]
 }
 
 type lines struct {
@@ -137,6 +141,7 @@ func (s *sim) add(address string, cfg Config) *machine {
 		}
 		return openBank(dir, admin)
 	}
+	m.OpenReader = m.openReader
 	m.onWrite = func(group replica.Group, w replica.Write, applied bool) {
 		if hook := s.onWrite.Load(); hook != nil {
 			(*hook)(m, group, w, applied)
@@ -253,6 +258,9 @@ func (s *sim) transfer(m *machine, from, to, shard int) bool {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.outcomes[id] = b.Failure == ""
+		if b.Failure == "" && t.changesCatalog() {
+			s.catalogIDs = append(s.catalogIDs, id)
+		}
 	}
 	return err == nil && b.Failure == ""
 }
@@ -266,21 +274,25 @@ func (s *sim) audit(m *machine) bool {
 	if err != nil || b.Failure != "" {
 		return false
 	}
-	err = b.unbalanced()
+	s.checkBooks(m.Address, b, outcomes)
+	return true
+}
+
+func (s *sim) checkBooks(source string, b books, outcomes map[int]bool) {
+	err := b.unbalanced()
 	for id, committed := range outcomes {
 		if _, found := b.Ledger[id]; found != committed {
 			err = fmt.Errorf("the client of transfer %d heard committed=%t, and the ledger says otherwise", id, committed)
 		}
 	}
 	if err != nil {
-		s.Errorf("audit through %s: %v", m.Address, err)
+		s.Errorf("audit through %s: %v", source, err)
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for id := range b.Ledger {
 		s.outcomes[id] = true // what was seen must stay
 	}
-	return true
 }
 
 // requireProgress requires each machine to commit and to give good books.
@@ -321,9 +333,14 @@ func (s *sim) load(seed uint64) (stop func()) {
 		clients.Go(func() {
 			for ; ctx.Err() == nil; sleep(ctx, time.Millisecond) {
 				machines, from := s.all(), random.IntN(accounts-1)
-				if m := machines[random.IntN(len(machines))]; random.IntN(8) == 0 {
+				switch m := machines[random.IntN(len(machines))]; random.IntN(12) {
+				case 0:
 					s.audit(m)
-				} else {
+				case 1:
+					s.auditOnReader(m)
+				case 2, 3, 4:
+					s.lookUp(m, max(0, s.latestID()-random.IntN(2)*random.IntN(300)))
+				default:
 					s.transfer(m, from, from+1+random.IntN(accounts-1-from), random.IntN(3))
 				}
 			}

@@ -156,8 +156,14 @@ func (l *simLink) sendEach(encoded []byte) error {
 	if err := proto.Unmarshal(encoded, &batch); err != nil {
 		return err
 	}
+	var singles []*pb.RaftBatch
 	for _, m := range batch.Messages {
-		one := &pb.RaftBatch{Messages: []*pb.RaftMessage{m}}
+		singles = append(singles, &pb.RaftBatch{Messages: []*pb.RaftMessage{m}})
+	}
+	for _, read := range batch.QuorumReads {
+		singles = append(singles, &pb.RaftBatch{QuorumReads: [][]byte{read}})
+	}
+	for _, one := range singles {
 		if net.isCut(l.from.address, l.to.address) || net.injects("lose", 20) {
 			continue
 		}

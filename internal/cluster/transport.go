@@ -24,33 +24,58 @@ const (
 // transport carries Raft's messages. It is the node's replica.Transport.
 type transport struct{ node *Node }
 
-// outboxKey gives each node two links. The shards' entries have one, so that no load delays
-// the heartbeats and votes on the other.
+// outboxKey gives each node a link for each kind of traffic, so that no load delays the heartbeats and votes.
 type outboxKey struct {
-	node    int
-	entries bool
+	node int
+	kind trafficKind
 }
 
+type trafficKind uint8
+
+const (
+	controlTraffic trafficKind = iota
+	entryTraffic               // of the shards
+	readTraffic
+)
+
 func outboxKeyOf(group replica.Group, m *raftpb.Message) outboxKey {
+	key := outboxKey{node: replica.ID(m.GetTo()).Node()}
 	kind := m.GetType()
 	isAboutEntries := kind == raftpb.MsgApp || kind == raftpb.MsgAppResp || kind == raftpb.MsgProp
-	return outboxKey{node: replica.ID(m.GetTo()).Node(), entries: isAboutEntries && group != replica.Members}
+	if isAboutEntries && group != replica.Members {
+		key.kind = entryTraffic
+	}
+	return key
 }
 
 // outbox queues messages for one link.
 type outbox struct {
-	queue       chan replica.Message
+	queue       chan outgoing
 	unreachable atomic.Bool // the last attempt to dial failed
 }
 
-func (t transport) Send(group replica.Group, m *raftpb.Message) bool {
-	box := t.node.outboxFor(outboxKeyOf(group, m))
+// outgoing is a message of Raft's, or else an encoded quorum read.
+type outgoing struct {
+	raft       replica.Message
+	quorumRead []byte
+}
+
+// add reports false if the message is known to be lost.
+func (box *outbox) add(m outgoing) bool {
 	select {
-	case box.queue <- replica.Message{Group: group, Message: m}:
+	case box.queue <- m:
 		return !box.unreachable.Load()
 	default:
 		return false
 	}
+}
+
+func (t transport) Send(group replica.Group, m *raftpb.Message) bool {
+	return t.node.outboxFor(outboxKeyOf(group, m)).add(outgoing{raft: replica.Message{Group: group, Message: m}})
+}
+
+func (n *Node) sendQuorumRead(node int, message []byte) bool {
+	return n.outboxFor(outboxKey{node: node, kind: readTraffic}).add(outgoing{quorumRead: message})
 }
 
 // outboxFor starts an outbox's goroutine on its first use.
@@ -58,7 +83,7 @@ func (n *Node) outboxFor(key outboxKey) *outbox {
 	n.mu.Lock()
 	box, known := n.outboxes[key]
 	if !known {
-		box = &outbox{queue: make(chan replica.Message, outboxDepth)}
+		box = &outbox{queue: make(chan outgoing, outboxDepth)}
 		n.outboxes[key] = box
 	}
 	n.mu.Unlock()
@@ -76,7 +101,7 @@ func (n *Node) runOutbox(key outboxKey, box *outbox) {
 		var batch *pb.RaftBatch
 		select {
 		case first := <-box.queue:
-			if key.entries {
+			if key.kind == entryTraffic {
 				runtime.Gosched() // lets the other shards of a commit join this batch
 			}
 			batch = box.fillBatch(first)
@@ -93,7 +118,7 @@ func (n *Node) runOutbox(key outboxKey, box *outbox) {
 		var err error
 		l, err = n.dial(n.ctx, key.node, raftRequest)
 		box.unreachable.Store(err != nil)
-		if !key.entries && n.ctx.Err() == nil {
+		if key.kind == controlTraffic && n.ctx.Err() == nil {
 			warning.log(n.log, err, "cannot reach a node", "node", key.node)
 		}
 		if err == nil {
@@ -108,13 +133,18 @@ func (n *Node) runOutbox(key outboxKey, box *outbox) {
 }
 
 // fillBatch returns a batch of one message and those that are queued behind it.
-func (box *outbox) fillBatch(next replica.Message) *pb.RaftBatch {
+func (box *outbox) fillBatch(next outgoing) *pb.RaftBatch {
 	batch := &pb.RaftBatch{}
 	size := 0
 	for {
-		encoded := encodeRaftMessage(next.Group, next.Message)
-		batch.Messages = append(batch.Messages, encoded)
-		size += len(encoded.Message)
+		if next.quorumRead != nil {
+			batch.QuorumReads = append(batch.QuorumReads, next.quorumRead)
+			size += len(next.quorumRead)
+		} else {
+			encoded := encodeRaftMessage(next.raft.Group, next.raft.Message)
+			batch.Messages = append(batch.Messages, encoded)
+			size += len(encoded.Message)
+		}
 		if len(box.queue) == 0 || size >= batchBytes {
 			return batch
 		}
@@ -133,8 +163,13 @@ func (n *Node) receiveRaftMessages(l link.Link) {
 			}
 			messages[i] = replica.Message{Group: group, Message: m}
 		}
+		for _, read := range batch.QuorumReads {
+			n.quorum.Deliver(read)
+		}
 		batch.Reset() // so that an idle link does not keep a large batch in memory
-		n.replicas.Deliver(messages...)
+		if len(messages) > 0 {
+			n.replicas.Deliver(messages...)
+		}
 	}
 }
 

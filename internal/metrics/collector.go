@@ -64,7 +64,7 @@ func (c *Source) Collect(ch chan<- prometheus.Metric) {
 	out.locks(c.db)
 	out.transactions(c.db)
 	out.flag("storage_full", "1 while writes are refused for lack of disk space.", nil, c.db.DiskFull())
-	out.counter("delegated_scans_total", "Pieces of scans that ran on another node.", nil, c.db.Delegated())
+	out.counter("delegated_scans_total", "Pieces of scans that ran on another node.", nil, c.db.Delegated().Load())
 	if c.Node == nil { // a node reports its replicas instead
 		for shard, store := range c.db.StoreStats() {
 			out.store(shard, store)

@@ -13,6 +13,8 @@ import (
 type Node struct {
 	cluster.Stats
 	Clients int // the connections that it holds, wherever their sessions run
+	// These count the rounds that its clients have sent to its reader.
+	ReadsByLookup, ReadsBySnapshot, ReadsPassedOn uint64
 }
 
 func (s scrape) node(n Node) {
@@ -25,6 +27,9 @@ func (s scrape) node(n Node) {
 	s.gauge("raft_log_bytes", "Disk space that the Raft logs take.", nil, float64(n.Logs.DiskBytes))
 	s.counter("raft_log_written_bytes_total", "Bytes written to the Raft logs.", nil, n.Logs.LogBytes)
 	s.counter("raft_log_syncs_total", "Syncs of the Raft logs.", nil, n.Logs.LogSyncs)
+	for outcome, count := range map[string]uint64{"lookup": n.ReadsByLookup, "snapshot": n.ReadsBySnapshot, "arbiter": n.ReadsPassedOn} {
+		s.counter("node_reads_total", "Reads outside a block, by how this node had them answered.", prometheus.Labels{"by": outcome}, count)
+	}
 	for _, r := range n.Replicas {
 		s.replica(r)
 	}

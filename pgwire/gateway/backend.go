@@ -29,7 +29,7 @@ type backend struct {
 	unregistered chan struct{} // closed when the server has forgotten it
 
 	// Other goroutines reach the session's goroutine through these.
-	batches       chan []byte
+	batches       chan incomingBatch
 	commitPermits chan struct{}
 	woken         chan struct{}
 	linkBroken    chan struct{} // closed once the session has been told of the break
@@ -45,12 +45,14 @@ type backend struct {
 	handedBack    bool
 }
 
+type incomingBatch struct{ requests, stateChanges []byte }
+
 func newBackend(server *BackendServer, l link.Link) *backend {
 	b := &backend{
 		channel:       channel{link: l, wrapChunk: wrapBackendChunk},
 		server:        server,
 		unregistered:  make(chan struct{}),
-		batches:       make(chan []byte, 1),
+		batches:       make(chan incomingBatch, 1),
 		commitPermits: make(chan struct{}, 1),
 		woken:         make(chan struct{}, 1),
 		linkBroken:    make(chan struct{}),
@@ -199,11 +201,11 @@ func (b *backend) receiveMessages() {
 func (b *backend) deliver(message *pb.GatewayMessage) bool {
 	switch body := message.Body.(type) {
 	case *pb.GatewayMessage_Batch:
-		return trySend(b.batches, body.Batch)
+		return trySend(b.batches, incomingBatch{body.Batch, message.StateChanges})
 	case *pb.GatewayMessage_CommitPermit:
 		return trySend(b.commitPermits, struct{}{})
 	case *pb.GatewayMessage_Cancel:
-		b.server.sessions.Cancel(b.session.Key())
+		b.session.Cancel()
 		return true
 	case *pb.GatewayMessage_ClientGone:
 		b.clientGone.Store(true)

@@ -82,9 +82,9 @@ func (l *backendLink) receiveReplies(onReply func()) {
 }
 
 // sendBatch passes on a client's requests. If it fails, the backend has seen none of them.
-func (l *backendLink) sendBatch(requests []byte) error {
+func (l *backendLink) sendBatch(requests, stateChanges []byte) error {
 	l.batchesSent++
-	return l.send(&pb.GatewayMessage{Body: &pb.GatewayMessage_Batch{Batch: requests}})
+	return l.send(&pb.GatewayMessage{Body: &pb.GatewayMessage_Batch{Batch: requests}, StateChanges: stateChanges})
 }
 
 // close undoes startReceiving and closes the link, which ends the session at the backend.

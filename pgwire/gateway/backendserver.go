@@ -35,7 +35,8 @@ func NewBackendServer(sessions *session.Manager, log *slog.Logger) *BackendServe
 		backends: map[*backend]struct{}{},
 		byPID:    map[int32]*backend{},
 	}
-	s.workers.Go(s.watchClients)
+	s.workers.Go(func() { s.repeat(pgwire.DisconnectCheckInterval, sessions.DropDisconnected) })
+	s.workers.Go(func() { s.repeat(time.Second, sessions.CollectFromReaders) })
 	return s
 }
 
@@ -118,15 +119,16 @@ func (s *BackendServer) claimPID(b *backend) {
 	}
 }
 
-func (s *BackendServer) watchClients() {
-	ticker := time.NewTicker(pgwire.DisconnectCheckInterval)
+// repeat does some work regularly until Close.
+func (s *BackendServer) repeat(interval time.Duration, work func()) {
+	ticker := time.NewTicker(interval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-s.stop:
 			return
 		case <-ticker.C:
-			s.sessions.DropDisconnected()
+			work()
 		}
 	}
 }

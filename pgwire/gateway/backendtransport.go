@@ -44,9 +44,13 @@ func (b *backend) awaitBatch() error {
 		return io.EOF
 	}
 	select {
-	case b.unread = <-b.batches:
+	case batch := <-b.batches:
+		b.unread = batch.requests
 		b.batchesRead++
 		b.askedForBatch = false
+		if batch.stateChanges != nil {
+			return b.session.ReplaceUnnamedStatement(batch.stateChanges)
+		}
 		return nil
 	case <-b.woken:
 		return os.ErrDeadlineExceeded

@@ -92,7 +92,7 @@ func (c *cluster) listen() *net.TCPListener {
 
 func (c *cluster) startGateway(node int) (*Gateway, string) {
 	listener := c.listen()
-	g := Serve(listener, c, node, c.defaults, pgwire.Security{}, quiet)
+	g := Serve(listener, c, &LocalReads{}, node, c.defaults, pgwire.Security{}, quiet)
 	c.t.Cleanup(func() {
 		if g.proxies.ctx.Err() == nil {
 			must(c.t, g.Close())

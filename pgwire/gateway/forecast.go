@@ -1,8 +1,6 @@
 package gateway
 
 import (
-	"unsafe"
-
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/session/failover"
@@ -181,7 +179,7 @@ func mayStartAsOf(b *batch, state *failover.State) bool {
 		switch kind {
 		case protocol.Query, protocol.Parse:
 			sql := body.CString()
-			if parser.MayStartAsOf(unsafe.String(unsafe.SliceData(sql), len(sql))) {
+			if parser.MayStartAsOf(borrowString(sql)) {
 				return true
 			}
 		case protocol.Bind:

@@ -12,8 +12,9 @@
 // The proxy sends one round at a time, so it knows what the lost backend may have
 // committed (forecast.go) and what to tell the client (failover.go).
 //
-// A transaction that only reads the past can run on a standby instead: a read-only
-// engine on the gateway's own replicas (routing.go).
+// A round that only reads, outside a block, is first tried on the node's own reader
+// (localread.go, reader.go). A transaction that only reads the past can run on a standby:
+// a read-only engine on a snapshot of the node's replicas (routing.go).
 package gateway
 
 import (
@@ -45,8 +46,10 @@ type Gateway struct {
 
 // Serve starts serving a TCP listener in the background. The node's number is unique
 // in the cluster, and from 1 to 2047.
-func Serve(listener net.Listener, dialer Dialer, node int, defaults *settings.Values, security pgwire.Security, log *slog.Logger) *Gateway {
-	proxies := newProxyProvider(dialer, node, defaults)
+func Serve(
+	listener net.Listener, dialer Dialer, local *LocalReads, node int, defaults *settings.Values, security pgwire.Security, log *slog.Logger,
+) *Gateway {
+	proxies := newProxyProvider(dialer, local, node, defaults)
 	return &Gateway{Server: pgwire.NewServer(listener, proxies, defaults, security, log), proxies: proxies}
 }
 

@@ -21,6 +21,7 @@ const pidsPerNode = 1 << 20
 // proxyProvider is a Gateway's pgwire.SessionProvider. It keeps the list of its proxy sessions.
 type proxyProvider struct {
 	dialer   Dialer
+	local    *LocalReads
 	node     int32
 	defaults *settings.Values
 	ctx      context.Context // the parent of every session's
@@ -32,9 +33,10 @@ type proxyProvider struct {
 	lastSerial int32 // the low bits of the last pid given out
 }
 
-func newProxyProvider(dialer Dialer, node int, defaults *settings.Values) *proxyProvider {
+func newProxyProvider(dialer Dialer, local *LocalReads, node int, defaults *settings.Values) *proxyProvider {
 	pp := &proxyProvider{
 		dialer:     dialer,
+		local:      local,
 		node:       int32(node),
 		defaults:   defaults,
 		byPID:      map[int32]*proxySession{},
@@ -131,6 +133,9 @@ func (pp *proxyProvider) DropDisconnected() {
 		if p.awaitingBackend.Load() && p.client.Disconnected() {
 			trySend(p.clientGone, struct{}{})
 		}
+	}
+	if server := pp.local.server.Load(); server != nil {
+		server.sessions.DropDisconnected()
 	}
 }
 

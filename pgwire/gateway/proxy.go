@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/pgwire"
 	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
 	"github.com/txdb/txdb/pgwire/protocol"
+	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session/failover"
 )
@@ -25,6 +26,7 @@ type proxySession struct {
 	ctx             context.Context // its cause is the error that ends the connection
 	stop            context.CancelCauseFunc
 	backend         atomic.Pointer[backendLink]             // nil while the session is detached
+	reader          atomic.Pointer[readerBackend]           // nil until a round has gone to this node's reader
 	stopSearch      atomic.Pointer[context.CancelCauseFunc] // set while it looks for a backend
 	awaitingClient  atomic.Bool
 	awaitingBackend atomic.Bool
@@ -44,6 +46,10 @@ type proxySession struct {
 	batch    batch
 	inFlight bool // the batch has been sent, and the backend has not asked for another
 	round    round
+
+	isOnReader     bool         // the latest round was tried on the reader
+	unnamedChanged bool         // by a round there, since the backend was last sent a batch
+	shape          parser.Shape // reused
 }
 
 // These end a session whose backend has already told the client why.
@@ -58,7 +64,12 @@ func errTerminated() error {
 
 func (p *proxySession) Serve() (violated bool) {
 	defer p.close()
-	stopWaking := context.AfterFunc(p.ctx, func() { p.client.Wake(true) })
+	stopWaking := context.AfterFunc(p.ctx, func() {
+		p.client.Wake(true)
+		if b := p.reader.Load(); b != nil {
+			b.session.Terminate()
+		}
+	})
 	defer stopWaking()
 
 	err := p.forwardAll()
@@ -91,6 +102,7 @@ func (p *proxySession) forwardAll() error {
 func (p *proxySession) close() {
 	p.stop(errSessionEnded)
 	p.detach()
+	p.closeReaderBackend()
 	p.provider.unregister(p)
 }
 
@@ -105,6 +117,9 @@ func (p *proxySession) cancel() {
 	if stopSearch := p.stopSearch.Load(); stopSearch != nil {
 		(*stopSearch)(pgerr.New(pgerr.QueryCanceled, "canceling statement due to user request"))
 		return
+	}
+	if b := p.reader.Load(); b != nil {
+		b.session.Cancel()
 	}
 	if backend := p.backend.Load(); backend != nil {
 		_ = backend.send(cancelMessage) // a broken link ends the statement too
@@ -162,10 +177,10 @@ func (p *proxySession) poll() error {
 	return context.Cause(p.ctx)
 }
 
-// startIdleTimer enforces the idle timeouts while there is no backend to do it.
+// startIdleTimer enforces the idle timeouts, except that of a transaction which a backend has.
 func (p *proxySession) startIdleTimer() (stop func() bool) {
 	limit, cause := p.state.IdleLimit(p.status != protocol.Idle)
-	if limit == 0 || p.round.open || p.backend.Load() != nil {
+	if limit == 0 || p.round.open || p.status != protocol.Idle && p.backend.Load() != nil {
 		return func() bool { return false }
 	}
 	timer := time.AfterFunc(limit-time.Since(p.readySince), func() { p.stop(cause) })
@@ -180,6 +195,10 @@ func (p *proxySession) forwardBatch() error {
 	if !p.round.open && p.batch.isNoOpBetweenRounds() && !backendNeedsIt {
 		return p.skipRestOfMessage()
 	}
+	if answered, err := p.readLocally(); answered {
+		return err
+	}
+	p.leaveReader()
 	losses := 0
 	for {
 		beginsRound := !p.round.open && !p.batch.isContinuation
@@ -194,7 +213,7 @@ func (p *proxySession) forwardBatch() error {
 			return p.abandonRound(p.errBackendLost())
 		}
 		p.round.onStandby = backend.standby
-		sendErr := backend.sendBatch(p.batch.data)
+		sendErr := backend.sendBatch(p.batch.data, p.takeReaderChanges())
 		lastReply, err := p.awaitTurn(backend)
 		if err != nil || awaitsBatch(lastReply) {
 			return err

@@ -25,6 +25,9 @@ type Literals struct {
 	ReadsClock bool
 }
 
+// DependOnSession reports whether there are any.
+func (l *Literals) DependOnSession() bool { return len(l.values) > 0 }
+
 type literalKey struct {
 	oid    uint32
 	typmod int32

@@ -40,7 +40,10 @@ type caller struct{ Session }
 
 func callerOf(env function.Env) (caller, error) {
 	session, err := function.Require[Session](env)
-	return caller{session}, err
+	if err != nil {
+		return caller{}, err
+	}
+	return caller{session}, session.Executor().RequireLeader()
 }
 
 func (c caller) engine() *executor.Engine { return c.Server().Engine() }
@@ -100,6 +103,18 @@ func (reg registrar) scalar(signatures string, body scalarFunc) {
 			return types.Null, err
 		}
 		return body(c, args)
+	}
+	reg.Declare(signatures, function.Func{Volatility: function.Volatile, Eval: eval})
+}
+
+// anywhere is scalar for a function that needs only the session's settings and pid, and so can run on a cluster's reader.
+func (reg registrar) anywhere(signatures string, body scalarFunc) {
+	eval := func(site *function.Call, args []types.Value) (types.Value, error) {
+		session, err := function.Require[Session](site.Env)
+		if err != nil {
+			return types.Null, err
+		}
+		return body(caller{session}, args)
 	}
 	reg.Declare(signatures, function.Func{Volatility: function.Volatile, Eval: eval})
 }

@@ -34,6 +34,7 @@ func (c caller) mayWatch(a Activity) bool {
 }
 
 func activityRows(c caller, add func(row)) error {
+	c.PollReaders()
 	awaitedLocks := map[int32]string{}
 	for _, w := range c.db().Waits() {
 		awaitedLocks[w.Lock.PID] = string(w.Lock.Kind)

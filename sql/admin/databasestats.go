@@ -20,6 +20,7 @@ func registerDatabaseStats(reg registrar) {
 		err := c.requireSuperuser("pg_stat_reset_single_table_counters")
 		cat, oid := c.Executor().Catalog(), catalog.OID(args[0].Int())
 		if r := cmp.Or(cat.Relation(oid), cat.TableOf(oid)); err == nil && r != nil && cat.Holds(r) && oid != r.FileNode {
+			c.PollReaders()
 			c.engine().Counters().Of(oid).Reset(time.Now())
 		}
 		return void, err
@@ -31,6 +32,7 @@ func registerDatabaseStats(reg registrar) {
 }
 
 func databaseStatRows(c caller, add func(row)) error {
+	c.PollReaders()
 	backends := map[catalog.OID]int{}
 	for _, backend := range c.Server().Backends() {
 		backends[backend.Activity().DatabaseOID]++
@@ -58,6 +60,7 @@ func resetDatabaseStats(c caller, _ []types.Value) (types.Value, error) {
 	if err := c.requireSuperuser("pg_stat_reset"); err != nil {
 		return types.Null, err
 	}
+	c.PollReaders()
 	cat, all, now := c.Executor().Catalog(), c.engine().Counters(), time.Now()
 	all.Of(cat.Database).Reset(now)
 	for r := range cat.Relations() {

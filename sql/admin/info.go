@@ -12,11 +12,11 @@ import (
 )
 
 func registerSessionInfo(reg registrar) {
-	reg.scalar("version() text stable", func(caller, []types.Value) (types.Value, error) {
+	reg.anywhere("version() text stable", func(caller, []types.Value) (types.Value, error) {
 		const format = "PostgreSQL %s (txdb) on %s-%s, compiled by %s"
 		return types.NewString(fmt.Sprintf(format, settings.ServerVersion, runtime.GOARCH, runtime.GOOS, runtime.Version())), nil
 	})
-	reg.scalar("pg_backend_pid() int4 stable", func(c caller, _ []types.Value) (types.Value, error) {
+	reg.anywhere("pg_backend_pid() int4 stable", func(c caller, _ []types.Value) (types.Value, error) {
 		return types.NewInt(int64(c.PID())), nil
 	})
 	registerAddress(reg, "client", func(a Activity) netip.AddrPort { return a.Address })

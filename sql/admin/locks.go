@@ -32,7 +32,7 @@ func (c caller) visible(l txn.LockInfo) txn.LockInfo {
 }
 
 func lockRows(c caller, add func(row)) error {
-	for _, l := range c.db().Locks() {
+	for _, l := range c.Locks() {
 		l = c.visible(l)
 		r := row{
 			"locktype": string(l.Kind), "relation": nullIfZero(l.TableID), "transactionid": when(l.Txn != 0, uint32(l.Txn)),

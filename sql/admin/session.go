@@ -26,6 +26,10 @@ type Session interface {
 	Txn() *txn.Txn
 	InSubtransaction() bool
 
+	// These list the whole server's, with those on a cluster's readers.
+	Locks() []txn.LockInfo
+	Transactions() []txn.TxnInfo
+
 	// Show, Set and Reset are the commands of those names.
 	Show(name string) (string, error)
 	Set(name, value string, local bool) error

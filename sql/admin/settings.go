@@ -8,7 +8,7 @@ import (
 )
 
 func registerSettings(reg registrar) {
-	reg.scalar("current_setting(text) text stable; current_setting(text, bool) text stable", currentSetting)
+	reg.anywhere("current_setting(text) text stable; current_setting(text, bool) text stable", currentSetting)
 	reg.scalar("set_config(text, text, bool) text nullable", setConfig)
 	reg.scalar("pg_client_encoding() name stable", func(c caller, _ []types.Value) (types.Value, error) {
 		name, err := c.Show("client_encoding")

@@ -28,6 +28,7 @@ func registerStatements(reg registrar) {
 		stddev_plan_time:float8=0 calls:int8 total_exec_time:float8 min_exec_time:float8 max_exec_time:float8 mean_exec_time:float8
 		stddev_exec_time:float8 rows:int8 `+unmeasuredColumns+`stats_since:timestamptz minmax_stats_since:timestamptz`)
 	member.set("pg_stat_statements(showtext bool) record", func(c caller, args []types.Value, emit function.Emit) error {
+		c.PollReaders()
 		for _, entry := range c.Server().Statements().Entries() {
 			if err := emit(columns.Values(statementRow(c, &entry, args[0].Bool()))); err != nil {
 				return err
@@ -65,6 +66,7 @@ func resetStatements(c caller, args []types.Value) (types.Value, error) {
 	for i, arg := range args {
 		given[i] = arg.Int()
 	}
+	c.PollReaders()
 	c.Server().Statements().Reset(querystats.Key{Role: uint32(given[0]), Database: uint32(given[1]), QueryID: given[2]})
 	return types.NewTimestamp(time.Now()), nil
 }

@@ -60,7 +60,7 @@ func exportSnapshot(c caller, _ []types.Value) (types.Value, error) {
 }
 
 func transactionRows(c caller, add func(row)) error {
-	for _, t := range c.db().Transactions() {
+	for _, t := range c.Transactions() {
 		add(row{
 			"id": t.ID, "pid": pidCell(t.PID), "isolation": t.Level.String(), "read_only": t.ReadOnly,
 			"snapshot": when(t.Snapshot != 0, txn.TimeOf(t.Snapshot)), "prepared": t.Prepared, "gid": when(t.Prepared, t.GID),

@@ -59,6 +59,8 @@ type Session interface {
 	InTransactionBlock() bool
 	// BeforeChange must precede a function's change that no rollback undoes, unless it does no harm to make it twice.
 	BeforeChange() error
+	// PollReaders must precede a look at the counters. In a cluster, it takes in those of other nodes.
+	PollReaders()
 	// CheckSetting checks a SET or RESET that is to be stored, and returns its name and value.
 	CheckSetting(*pg.VariableSetStmt) (name, text string, err error)
 	// CheckRoutine checks the body of a routine that has just been stored.
@@ -226,6 +228,12 @@ func (c *Conn) SchemaVersion() uint64 {
 func (c *Conn) Context() bind.Context {
 	return bind.Context{Catalog: c.Catalog(), Env: c.session, Variables: c.variables}
 }
+
+// RequireLeader must precede the use of anything but the catalog, the settings and the tables. It fails on a cluster's reader.
+func (c *Conn) RequireLeader() error { return c.client.RequireLeader() }
+
+// PollReaders is Session.PollReaders.
+func (c *Conn) PollReaders() { c.session.PollReaders() }
 
 // Database returns the database's name.
 func (c *Conn) Database() string { return c.Catalog().Object(c.database).Head().Name }

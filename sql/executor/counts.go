@@ -19,6 +19,10 @@ func (c *Conn) Totals(oid catalog.OID) *counters.Totals { return c.engine.counte
 
 // PublishCounts shows the other connections what a transaction that has just ended has counted and analyzed.
 func (c *Conn) PublishCounts(committed bool, began time.Time) {
+	if !committed && c.engine.db.Subscription() != nil {
+		c.counts.Forget() // the SQL leader will do the work again
+		return
+	}
 	c.counts.End(committed, began)
 	if committed && c.analyzed != nil {
 		c.engine.statistics.Publish(c.analyzed...)

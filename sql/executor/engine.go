@@ -68,18 +68,21 @@ func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 	if err := e.statistics.Restore(e.catalog.Load().Exists); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	e.statistics.ShareWithReaders(e.catalog.Load)
 	return e, nil
 }
 
 func (e *Engine) load() error {
+	whole := txn.Span{Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1}}
+	if e.db.Subscription() != nil {
+		return e.db.FollowCatalog(whole)
+	}
 	client := e.db.NewClient(0)
 	defer client.Close()
 	t := client.Begin(txn.Options{})
 	view := t.Newest()
 	var entries []txn.Entry
-	err := view.Scan(txn.Span{
-		Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1},
-	}, func(entry txn.Entry) error {
+	err := view.Scan(whole, func(entry txn.Entry) error {
 		entries = append(entries, entry)
 		e.lastCreateTS = max(e.lastCreateTS, uint64(entry.Version))
 		return nil
@@ -122,6 +125,9 @@ func (e *Engine) DB() *txn.DB { return e.db }
 
 // Close closes the data. Every Conn must be closed first.
 func (e *Engine) Close() error {
+	if readers := e.db.Readers(); readers != nil {
+		readers.Close() // their requests use the statistics
+	}
 	e.statistics.Close()
 	return errors.Join(e.sequences.Release(), e.db.Close())
 }

@@ -2,12 +2,14 @@ package executor
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/txdb/txdb/planner/bind"
 	"github.com/txdb/txdb/planner/plan"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor/operator"
+	"github.com/txdb/txdb/sql/executor/statistics"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/types"
@@ -82,6 +84,9 @@ func (c *Conn) startInternal(s *Statement, params []types.Value, newest bool) (*
 	return c.startPlan(s, s.planned, params, newest)
 }
 
+// errOutdatedPlan passes a query on to the SQL leader. A reader learns only with its snapshot that a table has just grown.
+var errOutdatedPlan = errors.New("the plan is from outdated statistics")
+
 func (c *Conn) startPlan(s *Statement, planned *plan.Statement, params []types.Value, newest bool) (*Run, error) {
 	var view *txn.View
 	var err error
@@ -104,6 +109,10 @@ func (c *Conn) startPlan(s *Statement, planned *plan.Statement, params []types.V
 			view.Close()
 			return nil, err
 		}
+	}
+	if c.engine.db.Subscription() != nil && slices.ContainsFunc(s.statistics, (*statistics.Version).Stale) {
+		view.Close()
+		return nil, errOutdatedPlan
 	}
 	r := s.idle
 	if r != nil && r.planned == planned {

@@ -65,6 +65,9 @@ func (c *Conn) currval(_ *function.Call, args []types.Value) (types.Value, error
 }
 
 func (c *Conn) lastval(*function.Call, []types.Value) (types.Value, error) {
+	if err := c.RequireLeader(); err != nil {
+		return types.Null, err
+	}
 	if c.Catalog().Relation(c.lastSequence) == nil {
 		return types.Null, pgerr.New(pgerr.ObjectNotInPrerequisiteState, "lastval is not yet defined in this session")
 	}

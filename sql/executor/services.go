@@ -81,6 +81,9 @@ func (s *services) KeyNames(r *catalog.Relation, ix *catalog.Index) []string {
 }
 
 func (s *services) SequenceRow(r *catalog.Relation) ([]types.Value, error) {
+	if err := s.RequireLeader(); err != nil {
+		return nil, err
+	}
 	state, err := s.engine.sequences.Get(r.Sequence)
 	return []types.Value{types.NewInt(state.Last), types.NewInt(0), types.NewBool(state.Called)}, err
 }

@@ -108,6 +108,9 @@ func (s *Statement) outdated(now *catalog.Path) bool {
 // the same text would mean something else if it were prepared again.
 func (s *Statement) ReadsClock() bool { return s.literals.ReadsClock }
 
+// DependsOnSession reports whether it has a literal, such as a date, whose value depends on when and where it was prepared.
+func (s *Statement) DependsOnSession() bool { return s.literals.DependOnSession() }
+
 // Invalidate makes the statement be analysed again before its next run.
 func (s *Statement) Invalidate() { s.path = nil }
 

@@ -33,12 +33,13 @@ type Entry struct {
 	Calls, Rows           int64
 	Total, Min, Max, Mean float64
 
-	squares float64 // of the distances from the mean, by Welford's method
-	usage   float64 // the calls, with the older ones counting less
+	Squares float64 // of the distances from the mean, by Welford's method
+
+	usage float64 // the calls, with the older ones counting less
 }
 
 // Deviation returns the standard deviation of the times.
-func (e *Entry) Deviation() float64 { return math.Sqrt(e.squares / float64(e.Calls)) }
+func (e *Entry) Deviation() float64 { return math.Sqrt(e.Squares / float64(e.Calls)) }
 
 // Table holds a server's entries. Any goroutine may use it.
 type Table struct {
@@ -56,21 +57,36 @@ func (t *Table) Record(key Key, text string, took time.Duration, rows int64) {
 	ms := float64(took) / float64(time.Millisecond)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	e := t.entries[key]
+	t.add(&Entry{Key: key, Text: text, Calls: 1, Rows: rows, Total: ms, Min: ms, Max: ms, Mean: ms})
+}
+
+// Add takes in what another server has recorded.
+func (t *Table) Add(entries []Entry) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for i := range entries {
+		t.add(&entries[i])
+	}
+}
+
+// add needs t.mu held.
+func (t *Table) add(runs *Entry) {
+	e := t.entries[runs.Key]
 	if e == nil {
 		t.makeRoom()
-		e = &Entry{Key: key, Text: text, Since: time.Now(), Min: ms}
-		t.entries[key] = e
+		e = &Entry{Key: runs.Key, Text: runs.Text, Since: time.Now(), Min: runs.Min}
+		t.entries[runs.Key] = e
 	}
-	e.Calls++
-	e.usage++
-	e.Rows += rows
-	e.Total += ms
-	e.Min = min(e.Min, ms)
-	e.Max = max(e.Max, ms)
-	distance := ms - e.Mean
-	e.Mean += distance / float64(e.Calls)
-	e.squares += distance * (ms - e.Mean)
+	before, added := float64(e.Calls), float64(runs.Calls)
+	distance := runs.Mean - e.Mean
+	e.Calls += runs.Calls
+	e.usage += added
+	e.Rows += runs.Rows
+	e.Total += runs.Total
+	e.Min = min(e.Min, runs.Min)
+	e.Max = max(e.Max, runs.Max)
+	e.Mean += distance * added / (before + added)
+	e.Squares += runs.Squares + distance*distance*before*added/(before+added)
 }
 
 // makeRoom evicts the least used twentieth of a full table.
@@ -93,6 +109,18 @@ func (t *Table) makeRoom() {
 func (t *Table) Entries() []Entry {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	return t.copyEntries()
+}
+
+// Take removes and returns all entries.
+func (t *Table) Take() []Entry {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	defer clear(t.entries)
+	return t.copyEntries()
+}
+
+func (t *Table) copyEntries() []Entry {
 	entries := make([]Entry, 0, len(t.entries))
 	for _, e := range t.entries {
 		entries = append(entries, *e)

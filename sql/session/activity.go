@@ -26,6 +26,8 @@ type activity struct {
 	client  *txn.Client
 	wire    Wire
 	waiting atomic.Bool // for a lock, or in pg_sleep
+	// isRemote leaves idle_session_timeout to the client's gateway, which alone sees all its rounds.
+	isRemote bool
 
 	// inStatement spans Parse, Bind and Execute. Only the session uses it.
 	inStatement bool
@@ -37,12 +39,16 @@ type activity struct {
 	statementTimer, transactionTimer, idleTimer timeoutTimer
 }
 
-// status is what pg_stat_activity shows.
+// status is what pg_stat_activity shows. A reader reports the exported fields to the SQL leader.
 type status struct {
-	databaseOID                               uint32
-	state                                     admin.State
-	query, applicationName                    string
-	queryStart, transactionStart, stateChange time.Time
+	State                                     admin.State
+	Query                                     string
+	QueryStart, TransactionStart, StateChange time.Time
+
+	databaseOID     uint32
+	applicationName string
+	// isLatest says, on a reader, that the client's latest round ran here.
+	isLatest bool
 	// clientCheck is the client_connection_check_interval of the running statement.
 	clientCheck time.Duration
 }
@@ -91,7 +97,7 @@ func (a *activity) interrupt(cause *pgerr.Error) {
 func (a *activity) cancel() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.state == admin.Active {
+	if a.State == admin.Active {
 		a.interrupt(errCanceled)
 	}
 }
@@ -105,7 +111,7 @@ func (a *activity) terminate(cause *pgerr.Error) {
 func (a *activity) terminateIfIdle() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.state == admin.Idle {
+	if a.State == admin.Idle {
 		a.interrupt(errTerminated)
 	}
 }
@@ -114,6 +120,12 @@ func (a *activity) connected(databaseOID uint32) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.databaseOID = databaseOID
+}
+
+func (a *activity) setLatest(isLatest bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.isLatest = isLatest
 }
 
 func (a *activity) snapshot() status {
@@ -125,24 +137,24 @@ func (a *activity) snapshot() status {
 // needsClient reports whether the session should end if its client has gone.
 func (a *activity) needsClient() bool {
 	now := a.snapshot()
-	return a.waiting.Load() || now.state == admin.Active && now.clientCheck > 0 && time.Since(now.queryStart) >= now.clientCheck
+	return a.waiting.Load() || now.State == admin.Active && now.clientCheck > 0 && time.Since(now.QueryStart) >= now.clientCheck
 }
 
 // beginStatement starts the clock of a statement, unless an earlier message of
 // the same statement did.
 func (a *activity) beginStatement(query string, values *settings.Values) {
-	if a.inStatement && a.query == query {
+	if a.inStatement && a.Query == query {
 		return
 	}
 	now := time.Now()
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.inStatement = true
-	a.state = admin.Active
-	a.query = query
-	a.queryStart = now
+	a.State = admin.Active
+	a.Query = query
+	a.QueryStart = now
 	a.clientCheck = values.ClientCheckInterval
-	a.stateChange = now
+	a.StateChange = now
 	a.idleTimer.stop()
 	a.startTimer(&a.statementTimer, values.StatementTimeout, settings.ErrStatementTimeout)
 }
@@ -188,16 +200,16 @@ func (a *activity) idle(state admin.State, values *settings.Values) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.clearStatement()
-	a.state = state
-	a.stateChange = now
+	a.State = state
+	a.StateChange = now
 	a.applicationName = values.ApplicationName
-	if len(a.query) > admin.MaxShownQuery { // nothing accounts for its memory any more
-		a.query = strings.Clone(a.query[:admin.MaxShownQuery])
+	if len(a.Query) > admin.MaxShownQuery { // nothing accounts for its memory any more
+		a.Query = strings.Clone(a.Query[:admin.MaxShownQuery])
 	}
-	if state == admin.Idle {
-		a.startTimer(&a.idleTimer, values.IdleSessionTimeout, settings.ErrIdleSessionTimeout)
-	} else {
+	if state != admin.Idle {
 		a.startTimer(&a.idleTimer, values.IdleInTransactionTimeout, settings.ErrIdleInTransactionTimeout)
+	} else if !a.isRemote {
+		a.startTimer(&a.idleTimer, values.IdleSessionTimeout, settings.ErrIdleSessionTimeout)
 	}
 }
 
@@ -205,7 +217,7 @@ func (a *activity) idle(state admin.State, values *settings.Values) {
 func (a *activity) timeTransaction(start time.Time, timeout time.Duration) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.transactionStart = start
+	a.TransactionStart = start
 	a.startTimer(&a.transactionTimer, timeout, settings.ErrTransactionTimeout)
 }
 

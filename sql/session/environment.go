@@ -40,7 +40,7 @@ var (
 
 func (e environment) Style() *types.Style        { return e.s.config.current.Style }
 func (e environment) TransactionTime() time.Time { return e.unlessFixed(e.s.tx.start) }
-func (e environment) StatementTime() time.Time   { return e.unlessFixed(e.s.activity.queryStart) }
+func (e environment) StatementTime() time.Time   { return e.unlessFixed(e.s.activity.QueryStart) }
 func (e environment) Interrupted() error         { return e.s.client.Interrupted() }
 func (e environment) Memory() *quota.Account     { return &e.s.memory }
 
@@ -83,7 +83,7 @@ func (e environment) ServerDefaults() *settings.Values { return e.s.manager.defa
 
 // admin.Session
 
-func (e environment) Server() admin.Server   { return server{e.s.manager} }
+func (e environment) Server() admin.Server   { return server{e.s.manager, e.s} }
 func (e environment) PID() int32             { return e.s.pid }
 func (e environment) Client() *txn.Client    { return e.s.client }
 func (e environment) Txn() *txn.Txn          { return e.s.tx.txn }
@@ -173,8 +173,11 @@ func (e environment) UnlockAdvisory(key txn.AdvisoryKey, shared bool) bool {
 
 func (e environment) UnlockAllAdvisory() { e.s.unlockAllAdvisory() }
 
-// server is a Manager as an admin.Server.
-type server struct{ m *Manager }
+// server is a Manager as one session's admin.Server.
+type server struct {
+	m      *Manager
+	viewer *Session
+}
 
 func (s server) Engine() *executor.Engine      { return s.m.engine }
 func (s server) Cluster() *cluster.Admin       { return s.m.cluster }
@@ -183,39 +186,50 @@ func (s server) Statements() *querystats.Table { return s.m.statements }
 
 func (s server) Backends() (backends []admin.Backend) {
 	for _, session := range s.m.list() {
-		backends = append(backends, backend{session})
+		backends = append(backends, backend{session, s.viewer})
 	}
 	return backends
 }
 
 func (s server) Backend(pid int32) admin.Backend {
 	if session := s.m.find(pid); session != nil {
-		return backend{session}
+		return backend{session, s.viewer}
 	}
 	return nil
 }
 
 // backend is a Session as an admin.Backend. Other sessions use it, so it reads only
 // the activity and what never changes.
-type backend struct{ s *Session }
+type backend struct{ s, viewer *Session }
 
-func (b backend) Cancel()    { b.s.activity.cancel() }
-func (b backend) Terminate() { b.s.Terminate() }
+func (b backend) Cancel() {
+	b.s.Cancel()
+	b.s.manager.askReaders(readerRequest{Cancel: b.s.pid})
+}
+
+func (b backend) Terminate() {
+	b.s.Terminate()
+	b.s.manager.askReaders(readerRequest{Terminate: b.s.pid})
+}
 
 func (b backend) IndexBuild() (_ ddl.Stage, running bool) {
-	if b.s.activity.snapshot().state == admin.Connecting { // it has no executor yet
+	if b.s.activity.snapshot().State == admin.Connecting { // it has no executor yet
 		return ddl.Stage{}, false
 	}
 	return b.s.conn.Progress().Stage()
 }
 
 func (b backend) Activity() admin.Activity {
-	s, now := b.s, b.s.activity.snapshot()
+	s, own := b.s, b.s.activity.snapshot()
+	now, isOnReader := b.viewer.polled.Sessions[s.pid]
+	if !isOnReader || own.State != admin.Idle {
+		now = own
+	}
 	return admin.Activity{
 		PID: s.pid, Role: s.login.Role, Database: s.login.Database, TLS: s.login.TLS, BackendStart: s.started,
 		Address: s.login.Address, ServerAddress: s.login.ServerAddress,
-		DatabaseOID: now.databaseOID, ApplicationName: now.applicationName, State: now.state, Query: now.query,
-		TransactionStart: now.transactionStart, QueryStart: now.queryStart, StateChange: now.stateChange,
+		DatabaseOID: own.databaseOID, ApplicationName: own.applicationName, State: now.State, Query: now.Query,
+		TransactionStart: now.TransactionStart, QueryStart: now.QueryStart, StateChange: now.StateChange,
 		Waiting: s.activity.waiting.Load(),
 	}
 }

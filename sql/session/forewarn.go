@@ -36,8 +36,8 @@ func (r *remoteSession) beforeChange() error {
 }
 
 func (r *remoteSession) forewarn() error {
-	if r.forewarned {
-		return nil
+	if err := r.s.client.RequireLeader(); err != nil || r.forewarned {
+		return err
 	}
 	err := r.Forewarn()
 	r.forewarned = err == nil

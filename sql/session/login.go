@@ -126,6 +126,7 @@ func (m *Manager) newSession(wire Wire, login Login, role *catalog.Role) *Sessio
 	s.secret = login.Remote.Secret
 	s.remote = &remoteSession{s: s, Remote: login.Remote}
 	s.mysql.state.Observer = s.remote
+	s.activity.isRemote = true
 	return s
 }
 

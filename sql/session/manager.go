@@ -19,6 +19,7 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/querystats"
 	"github.com/txdb/txdb/sql/session/settings"
+	"github.com/txdb/txdb/txn/readers"
 )
 
 // Manager makes the sessions of one server and lets them find each other.
@@ -42,10 +43,14 @@ type Manager struct {
 // NewManager returns a manager whose sessions start with the given settings.
 func NewManager(engine *executor.Engine, defaults *settings.Values, log *slog.Logger) *Manager {
 	memory := engine.DB().Memory()
-	return &Manager{
+	m := &Manager{
 		engine: engine, defaults: defaults, log: log, started: time.Now(), sessions: map[int32]*Session{},
 		memory: memory, plans: memory.NewShare(1), tempFiles: diskPool(defaults.Limits), statements: querystats.New(),
 	}
+	if subscription := engine.DB().Subscription(); subscription != nil {
+		subscription.Handle(readers.Sessions, m.answerLeader)
+	}
+	return m
 }
 
 func diskPool(limits settings.Limits) *quota.Pool {
@@ -115,7 +120,8 @@ func KnowsSecret(given, secret []byte) bool { return subtle.ConstantTimeCompare(
 // Cancel ends the running statement of a session, if the secret is its own.
 func (m *Manager) Cancel(pid int32, secret []byte) {
 	if s := m.find(pid); s != nil && KnowsSecret(secret, s.secret) {
-		s.activity.cancel()
+		s.Cancel()
+		m.askReaders(readerRequest{Cancel: pid})
 	}
 }
 

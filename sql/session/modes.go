@@ -136,7 +136,7 @@ func (s *Session) setAsOf(text string) error {
 	if !s.tx.mayChooseSnapshot() {
 		return pgerr.New(pgerr.ActiveSQLTransaction, "AS OF SYSTEM TIME must be set before any query")
 	}
-	now := s.activity.queryStart
+	now := s.activity.QueryStart
 	if s.remote != nil && !s.remote.AsOf.IsZero() { // the gateway chose this server for that very moment
 		now = s.remote.AsOf
 		s.remote.AsOf = time.Time{}

@@ -75,7 +75,7 @@ func (t *portalTable) open(name string, stmt *statement) (*portal, error) {
 		if err := s.memory.Take(portalBytes + s.parseShare + stmt.memory.Bytes()); err != nil {
 			return nil, err
 		}
-		p = &portal{name: name, created: s.activity.queryStart}
+		p = &portal{name: name, created: s.activity.QueryStart}
 		t.named[name] = p
 		s.tx.controlPortal = s.tx.controlPortal || stmt.mayControl()
 	}

@@ -53,7 +53,7 @@ func (t *statementTable) add(name string, stmt *statement) error {
 		return err
 	}
 	s.memory.Keep(&stmt.memory)
-	stmt.prepared = s.activity.queryStart
+	stmt.prepared = s.activity.QueryStart
 	t.byName[name] = stmt
 	s.remote.statementChanged(name)
 	return nil

@@ -20,6 +20,7 @@ func (e environment) SeededRandom() *rand.ChaCha8 {
 	if seed == "" {
 		return nil
 	}
+	_ = e.s.client.RequireLeader() // which fails the round, on a reader
 	if r.seed != seed {
 		*r = seededRandom{seed: seed}
 	}

@@ -65,7 +65,7 @@ func (r *remoteSession) atStandby() bool { return r != nil && r.Past }
 // statementChanged notes a prepared statement that was added or dropped. r may be nil.
 // The unnamed one is often replaced by itself, so it is compared instead.
 func (r *remoteSession) statementChanged(name string) {
-	if r != nil && name != "" {
+	if r != nil && name != "" && r.s.reader == nil {
 		r.statements.add(name)
 	}
 }
@@ -154,7 +154,7 @@ func (r *remoteSession) facts(ready bool) failover.Facts {
 	f.Pins = r.pins()
 	f.RoleUnconfirmed = r.roleUnconfirmed
 	// A resumed session may have lost a block's settings since its last ReadyForQuery.
-	if isNew := s.activity.queryStart.IsZero(); ready || isNew {
+	if isNew := s.activity.QueryStart.IsZero(); ready || isNew {
 		committed, unnamed := s.config.committed(), &s.portals.unnamed
 		f.MySQL = s.config.current.MySQL
 		f.Autocommit = s.config.current.Autocommit

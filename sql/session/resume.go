@@ -192,6 +192,9 @@ func (r *remoteSession) analyse(name string, old *statement) (*statement, error)
 		return nil, err
 	}
 	s.source = source
+	if s.reader != nil && (stmt.runBySession || stmt.plan.DependsOnSession()) {
+		return nil, s.client.RequireLeader()
+	}
 	sameColumn := func(now executor.Column, before failover.Column) bool { return describeColumn(now) == before }
 	if !stmt.runBySession && !slices.EqualFunc(s.layout(stmt).Columns, old.resumed.Columns, sameColumn) {
 		return nil, executor.ErrResultChanged()

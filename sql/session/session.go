@@ -91,6 +91,9 @@ type Session struct {
 	routines   *routine.Runner
 	// remote is nil unless the client is at a gateway.
 	remote *remoteSession
+	// reader is nil unless the server is a cluster's reader.
+	reader *readerSession
+	polled readerPoll
 	// advisoryLocks counts the session's own, each as often as it was taken.
 	advisoryLocks int64
 	random        seededRandom
@@ -139,6 +142,9 @@ func (s *Session) Close() {
 // Fail reports an error to the client and aborts the current transaction. It
 // returns false if the connection must close.
 func (s *Session) Fail(err error) bool {
+	if s.reader != nil {
+		return s.failAttempt(err)
+	}
 	if fatal := s.activity.endStatement(); fatal != nil {
 		err = fatal
 	}
@@ -225,7 +231,7 @@ func (s *Session) Poll() error {
 	if fatal := s.activity.endStatement(); fatal != nil {
 		return fatal
 	}
-	if s.activity.state == admin.Idle {
+	if s.activity.State == admin.Idle {
 		s.channels.deliver()
 	}
 	return nil

@@ -71,6 +71,9 @@ func (s *Session) prepare(text string, node *pg.Node, params []*types.Type) (*st
 	if err != nil {
 		return nil, err
 	}
+	if s.reader != nil && plan.ReadsClock() { // the SQL leader may be asked to run it again later
+		return nil, s.client.RequireLeader()
+	}
 	stmt.plan = plan
 	stmt.params = plan.Params
 	return stmt, nil
@@ -85,6 +88,9 @@ func (s *Session) admit(node *pg.Node) error {
 		return s.tx.errFailed()
 	}
 	s.ensureTransaction()
+	if s.reader != nil {
+		return s.admitOnReader(node)
+	}
 	if s.remote.atStandby() {
 		return s.remote.refuseCurrentRead(node)
 	}

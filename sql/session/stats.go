@@ -59,6 +59,7 @@ func (c *outcomes) aborted(code pgerr.Code) {
 
 // Stats returns the counts so far. Aborts has every cause.
 func (m *Manager) Stats() Stats {
+	m.CollectFromReaders()
 	c := &m.counters
 	stats := Stats{
 		Connections: len(m.list()), Commits: c.commits.Load(), Rollbacks: c.rollbacks.Load(), SlowQueries: c.slowQueries.Load(),
@@ -82,10 +83,10 @@ func (s *Session) logIfSlow() {
 	if s.config.current.SlowQuery < 0 || !a.inStatement {
 		return
 	}
-	if took := time.Since(a.queryStart); took >= s.config.current.SlowQuery {
+	if took := time.Since(a.QueryStart); took >= s.config.current.SlowQuery {
 		s.manager.counters.slowQueries.Add(1)
 		s.manager.log.Warn("slow query", "pid", s.pid, "user", s.login.User, "database", s.login.Database,
 			"application", s.config.current.ApplicationName, "ms", float64(took.Microseconds())/1000,
-			"query", parser.WithoutStrings(a.query, s.config.current.MySQL, maxLoggedQuery))
+			"query", parser.WithoutStrings(a.Query, s.config.current.MySQL, maxLoggedQuery))
 	}
 }

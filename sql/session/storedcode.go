@@ -24,6 +24,9 @@ var (
 )
 
 func (e environment) CallRoutine(r *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
+	if err := e.s.client.RequireLeader(); err != nil {
+		return types.Null, err
+	}
 	return e.s.routines.Call(r, call, args, emit)
 }
 

@@ -54,7 +54,7 @@ func (s *Session) ensureTransaction() {
 	}
 }
 
-func (s *Session) begin(m modes) { s.beginAt(s.activity.queryStart, m) }
+func (s *Session) begin(m modes) { s.beginAt(s.activity.QueryStart, m) }
 
 func (s *Session) beginAt(start time.Time, m modes) {
 	s.tx.modes = m

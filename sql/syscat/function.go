@@ -21,7 +21,7 @@ func newCall(c *function.Call, args []types.Value) (call, error) {
 	if err != nil {
 		return call{}, err
 	}
-	return call{conn, conn.Catalog(), args, c.Env.Style()}, nil
+	return call{conn, conn.Catalog(), args, c.Env.Style()}, conn.RequireLeader()
 }
 
 func (c call) oid(i int) catalog.OID { return oidOf(c.args[i]) }

@@ -57,6 +57,7 @@ func eachStored(add func(s *scan, conn *executor.Conn, r *catalog.Relation, name
 		if err != nil {
 			s.err = err
 		} else if r.FileNode != 0 {
+			conn.PollReaders()
 			add(s, conn, r, row{"relid": r.OID, "schemaname": s.schemaName(r), "relname": r.Name})
 		}
 	})

@@ -70,6 +70,15 @@ func Stopped(at mvcc.Timestamp) *Clock {
 	return c
 }
 
+// Advance moves the snapshots of a stopped clock on, to a time that another clock has made durable.
+// One goroutine at a time may call it.
+func (c *Clock) Advance(to mvcc.Timestamp) {
+	if to > c.Durable() {
+		c.applied.Store(uint64(to))
+		c.durable.Store(uint64(to))
+	}
+}
+
 // Skew is added to the wall clock, so that a test can make nodes disagree. It may
 // be set only before anything is opened.
 var Skew time.Duration

@@ -22,6 +22,9 @@ import (
 // Manager is shared by all connections.
 type Manager struct {
 	Graph lockmgr.Graph
+	// CountExclusive, if set, is given 1 as an AccessExclusive lock on a table is asked for, and -1 as that
+	// request fails or its lock is released. It must not block.
+	CountExclusive func(table uint32, delta int)
 
 	tables, advisory, txns *lockmgr.Table
 	// strongCounts counts the strong table locks that are held or awaited, by a hash

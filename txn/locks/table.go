@@ -122,6 +122,9 @@ func (m *Manager) countStrong(table uint32, mode lockmgr.Mode, delta int32) {
 	if isStrong(mode) {
 		m.strongCount(table).Add(delta)
 	}
+	if mode == AccessExclusive && m.CountExclusive != nil {
+		m.CountExclusive(table, int(delta))
+	}
 }
 
 // LockTable locks a table until the transaction ends or the subtransaction is rolled back.
@@ -147,6 +150,17 @@ func (h *Holder) LockTable(table uint32, mode lockmgr.Mode, subtxn uint32, wait 
 	defer h.mu.Unlock()
 	h.tables.add(tableLock{table: table, mode: mode, subtxn: subtxn, lock: lock})
 	return nil
+}
+
+// InstallShare gives the holder an AccessShare lock that its transaction holds on another node already.
+func (h *Holder) InstallShare(table uint32) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for range h.tables.on(table) {
+		return
+	}
+	lock := h.manager.tables.Install(h.Owner, tableKey(table), AccessShare)
+	h.tables.add(tableLock{table: table, mode: AccessShare, lock: lock})
 }
 
 // tryFastPath reports whether the lock was held already, or could be taken on the fast path.

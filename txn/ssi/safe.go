@@ -46,6 +46,17 @@ func (tx *Tx) endangers(reader *Tx) bool {
 // Safe reports that tx is read-only and can be part of no anomaly.
 func (tx *Tx) Safe() bool { return tx.safe.Load() }
 
+// TrySafeSnapshot returns the newest snapshot, and whether a read-only transaction could use it untracked.
+func (tr *Tracker) TrySafeSnapshot() (snapshot mvcc.Timestamp, safe bool) {
+	tx := &Tx{readOnly: true}
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	tx.Snapshot = tr.durable()
+	safe = tr.watchWriters(tx)
+	tx.stopWatching()
+	return tx.Snapshot, safe
+}
+
 // Safety tells which writers a read-only transaction's snapshot still depends
 // on. If there are none and it is not Safe, unsafeAfter is the commit to blame.
 func (tr *Tracker) Safety(tx *Tx) (writers []Identity, unsafeAfter mvcc.Timestamp) {

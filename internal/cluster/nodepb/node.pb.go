@@ -7,12 +7,14 @@
 package nodepb
 
 import (
-	linkpb "github.com/txdb/txdb/internal/cluster/link/linkpb"
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+
+	linkpb "github.com/txdb/txdb/internal/cluster/link/linkpb"
 )
 
 const (
@@ -131,6 +133,7 @@ type Request struct {
 	//	*Request_Snapshot
 	//	*Request_Store
 	//	*Request_Session
+	//	*Request_Reader
 	//	*Request_Standby
 	Service       isRequest_Service `protobuf_oneof:"service"`
 	unknownFields protoimpl.UnknownFields
@@ -237,6 +240,15 @@ func (x *Request) GetSession() *Empty {
 	return nil
 }
 
+func (x *Request) GetReader() *Empty {
+	if x != nil {
+		if x, ok := x.Service.(*Request_Reader); ok {
+			return x.Reader
+		}
+	}
+	return nil
+}
+
 func (x *Request) GetStandby() *Empty {
 	if x != nil {
 		if x, ok := x.Service.(*Request_Standby); ok {
@@ -285,6 +297,11 @@ type Request_Session struct {
 	Session *Empty `protobuf:"bytes,7,opt,name=session,proto3,oneof"`
 }
 
+type Request_Reader struct {
+	// From a node's reader to the SQL leader. The answer has a reader_grant, and the link goes on as that of a session does.
+	Reader *Empty `protobuf:"bytes,8,opt,name=reader,proto3,oneof"`
+}
+
 type Request_Standby struct {
 	// From a gateway that has no standby of its own in an outage. The engine's own messages go both ways.
 	Standby *Empty `protobuf:"bytes,15,opt,name=standby,proto3,oneof"`
@@ -303,6 +320,8 @@ func (*Request_Snapshot) isRequest_Service() {}
 func (*Request_Store) isRequest_Service() {}
 
 func (*Request_Session) isRequest_Service() {}
+
+func (*Request_Reader) isRequest_Service() {}
 
 func (*Request_Standby) isRequest_Service() {}
 
@@ -356,6 +375,7 @@ type Answer struct {
 	//	*Answer_Greeting
 	//	*Answer_Admission
 	//	*Answer_Report
+	//	*Answer_ReaderGrant
 	Result        isAnswer_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -453,6 +473,15 @@ func (x *Answer) GetReport() *Report {
 	return nil
 }
 
+func (x *Answer) GetReaderGrant() *ReaderGrant {
+	if x != nil {
+		if x, ok := x.Result.(*Answer_ReaderGrant); ok {
+			return x.ReaderGrant
+		}
+	}
+	return nil
+}
+
 type isAnswer_Result interface {
 	isAnswer_Result()
 }
@@ -469,11 +498,79 @@ type Answer_Report struct {
 	Report *Report `protobuf:"bytes,7,opt,name=report,proto3,oneof"`
 }
 
+type Answer_ReaderGrant struct {
+	ReaderGrant *ReaderGrant `protobuf:"bytes,8,opt,name=reader_grant,json=readerGrant,proto3,oneof"`
+}
+
 func (*Answer_Greeting) isAnswer_Result() {}
 
 func (*Answer_Admission) isAnswer_Result() {}
 
 func (*Answer_Report) isAnswer_Result() {}
+
+func (*Answer_ReaderGrant) isAnswer_Result() {}
+
+// ReaderGrant describes the epoch that a reader is to follow.
+type ReaderGrant struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Epoch  uint64                 `protobuf:"varint,1,opt,name=epoch,proto3" json:"epoch,omitempty"`
+	Shards int32                  `protobuf:"varint,2,opt,name=shards,proto3" json:"shards,omitempty"`
+	// The shard of each place.
+	Places        []int32 `protobuf:"varint,3,rep,packed,name=places,proto3" json:"places,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReaderGrant) Reset() {
+	*x = ReaderGrant{}
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReaderGrant) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReaderGrant) ProtoMessage() {}
+
+func (x *ReaderGrant) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReaderGrant.ProtoReflect.Descriptor instead.
+func (*ReaderGrant) Descriptor() ([]byte, []int) {
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *ReaderGrant) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
+func (x *ReaderGrant) GetShards() int32 {
+	if x != nil {
+		return x.Shards
+	}
+	return 0
+}
+
+func (x *ReaderGrant) GetPlaces() []int32 {
+	if x != nil {
+		return x.Places
+	}
+	return nil
+}
 
 // StartHistory describes the starts of a node's directory.
 type StartHistory struct {
@@ -488,7 +585,7 @@ type StartHistory struct {
 
 func (x *StartHistory) Reset() {
 	*x = StartHistory{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[4]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -500,7 +597,7 @@ func (x *StartHistory) String() string {
 func (*StartHistory) ProtoMessage() {}
 
 func (x *StartHistory) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[4]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -513,7 +610,7 @@ func (x *StartHistory) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StartHistory.ProtoReflect.Descriptor instead.
 func (*StartHistory) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{4}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *StartHistory) GetCount() int64 {
@@ -543,7 +640,7 @@ type Greeting struct {
 
 func (x *Greeting) Reset() {
 	*x = Greeting{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[5]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +652,7 @@ func (x *Greeting) String() string {
 func (*Greeting) ProtoMessage() {}
 
 func (x *Greeting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[5]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +665,7 @@ func (x *Greeting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Greeting.ProtoReflect.Descriptor instead.
 func (*Greeting) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{5}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Greeting) GetRole() isGreeting_Role {
@@ -624,7 +721,7 @@ type MemberGreeting struct {
 
 func (x *MemberGreeting) Reset() {
 	*x = MemberGreeting{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[6]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -636,7 +733,7 @@ func (x *MemberGreeting) String() string {
 func (*MemberGreeting) ProtoMessage() {}
 
 func (x *MemberGreeting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[6]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -649,7 +746,7 @@ func (x *MemberGreeting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MemberGreeting.ProtoReflect.Descriptor instead.
 func (*MemberGreeting) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{6}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *MemberGreeting) GetRoster() *Roster {
@@ -682,7 +779,7 @@ type FounderGreeting struct {
 
 func (x *FounderGreeting) Reset() {
 	*x = FounderGreeting{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[7]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -694,7 +791,7 @@ func (x *FounderGreeting) String() string {
 func (*FounderGreeting) ProtoMessage() {}
 
 func (x *FounderGreeting) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[7]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -707,7 +804,7 @@ func (x *FounderGreeting) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FounderGreeting.ProtoReflect.Descriptor instead.
 func (*FounderGreeting) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{7}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *FounderGreeting) GetPeers() []string {
@@ -749,7 +846,7 @@ type Join struct {
 
 func (x *Join) Reset() {
 	*x = Join{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[8]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -761,7 +858,7 @@ func (x *Join) String() string {
 func (*Join) ProtoMessage() {}
 
 func (x *Join) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[8]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -774,7 +871,7 @@ func (x *Join) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Join.ProtoReflect.Descriptor instead.
 func (*Join) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{8}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Join) GetAddress() string {
@@ -802,7 +899,7 @@ type Admission struct {
 
 func (x *Admission) Reset() {
 	*x = Admission{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[9]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -814,7 +911,7 @@ func (x *Admission) String() string {
 func (*Admission) ProtoMessage() {}
 
 func (x *Admission) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[9]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -827,7 +924,7 @@ func (x *Admission) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Admission.ProtoReflect.Descriptor instead.
 func (*Admission) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{9}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Admission) GetCluster() string {
@@ -857,7 +954,7 @@ type Roster struct {
 
 func (x *Roster) Reset() {
 	*x = Roster{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[10]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -869,7 +966,7 @@ func (x *Roster) String() string {
 func (*Roster) ProtoMessage() {}
 
 func (x *Roster) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[10]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -882,7 +979,7 @@ func (x *Roster) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Roster.ProtoReflect.Descriptor instead.
 func (*Roster) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{10}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Roster) GetAddresses() map[int32]string {
@@ -908,6 +1005,8 @@ type Heartbeat struct {
 	Goals map[int32]*Goal `protobuf:"bytes,3,rep,name=goals,proto3" json:"goals,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	// The IDs of the node's replicas that their groups have removed, and whose data can go.
 	Obsolete map[int32]uint64 `protobuf:"bytes,4,rep,name=obsolete,proto3" json:"obsolete,omitempty" protobuf_key:"zigzag32,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
+	// In order, from shard 0.
+	Routes []*Route `protobuf:"bytes,5,rep,name=routes,proto3" json:"routes,omitempty"`
 	// Present while some shard has no majority.
 	Outage        *Outage `protobuf:"bytes,15,opt,name=outage,proto3" json:"outage,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -916,7 +1015,7 @@ type Heartbeat struct {
 
 func (x *Heartbeat) Reset() {
 	*x = Heartbeat{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[11]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -928,7 +1027,7 @@ func (x *Heartbeat) String() string {
 func (*Heartbeat) ProtoMessage() {}
 
 func (x *Heartbeat) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[11]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -941,7 +1040,7 @@ func (x *Heartbeat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heartbeat.ProtoReflect.Descriptor instead.
 func (*Heartbeat) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{11}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Heartbeat) GetTerm() uint64 {
@@ -972,11 +1071,73 @@ func (x *Heartbeat) GetObsolete() map[int32]uint64 {
 	return nil
 }
 
+func (x *Heartbeat) GetRoutes() []*Route {
+	if x != nil {
+		return x.Routes
+	}
+	return nil
+}
+
 func (x *Heartbeat) GetOutage() *Outage {
 	if x != nil {
 		return x.Outage
 	}
 	return nil
+}
+
+// Route says where a shard's replicas are.
+type Route struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The nodes of the voters that answer heartbeats in time.
+	Live []int32 `protobuf:"varint,1,rep,packed,name=live,proto3" json:"live,omitempty"`
+	// How many voters there are.
+	Voters        int32 `protobuf:"varint,2,opt,name=voters,proto3" json:"voters,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Route) Reset() {
+	*x = Route{}
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Route) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Route) ProtoMessage() {}
+
+func (x *Route) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Route.ProtoReflect.Descriptor instead.
+func (*Route) Descriptor() ([]byte, []int) {
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *Route) GetLive() []int32 {
+	if x != nil {
+		return x.Live
+	}
+	return nil
+}
+
+func (x *Route) GetVoters() int32 {
+	if x != nil {
+		return x.Voters
+	}
+	return 0
 }
 
 // Outage has the rows of txdb_nodes and txdb_shards.
@@ -993,7 +1154,7 @@ type Outage struct {
 
 func (x *Outage) Reset() {
 	*x = Outage{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1005,7 +1166,7 @@ func (x *Outage) String() string {
 func (*Outage) ProtoMessage() {}
 
 func (x *Outage) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[12]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1018,7 +1179,7 @@ func (x *Outage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outage.ProtoReflect.Descriptor instead.
 func (*Outage) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Outage) GetNodes() []*Outage_Node {
@@ -1058,7 +1219,7 @@ type Goal struct {
 
 func (x *Goal) Reset() {
 	*x = Goal{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1070,7 +1231,7 @@ func (x *Goal) String() string {
 func (*Goal) ProtoMessage() {}
 
 func (x *Goal) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[13]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1083,7 +1244,7 @@ func (x *Goal) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Goal.ProtoReflect.Descriptor instead.
 func (*Goal) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{13}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Goal) GetNodes() []int32 {
@@ -1129,7 +1290,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1141,7 +1302,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[14]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1154,7 +1315,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{14}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Report) GetReplicas() map[int32]*ReplicaStatus {
@@ -1207,7 +1368,7 @@ type ReplicaStatus struct {
 
 func (x *ReplicaStatus) Reset() {
 	*x = ReplicaStatus{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1219,7 +1380,7 @@ func (x *ReplicaStatus) String() string {
 func (*ReplicaStatus) ProtoMessage() {}
 
 func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[15]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1232,7 +1393,7 @@ func (x *ReplicaStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReplicaStatus.ProtoReflect.Descriptor instead.
 func (*ReplicaStatus) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{15}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *ReplicaStatus) GetId() uint64 {
@@ -1309,7 +1470,7 @@ type RaftMessage struct {
 
 func (x *RaftMessage) Reset() {
 	*x = RaftMessage{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1321,7 +1482,7 @@ func (x *RaftMessage) String() string {
 func (*RaftMessage) ProtoMessage() {}
 
 func (x *RaftMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[16]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1334,7 +1495,7 @@ func (x *RaftMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaftMessage.ProtoReflect.Descriptor instead.
 func (*RaftMessage) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{16}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *RaftMessage) GetGroup() int32 {
@@ -1352,15 +1513,17 @@ func (x *RaftMessage) GetMessage() []byte {
 }
 
 type RaftBatch struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Messages      []*RaftMessage         `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
+	state    protoimpl.MessageState `protogen:"open.v1"`
+	Messages []*RaftMessage         `protobuf:"bytes,1,rep,name=messages,proto3" json:"messages,omitempty"`
+	// Each is an encoded storepb.QuorumRead.
+	QuorumReads   [][]byte `protobuf:"bytes,2,rep,name=quorum_reads,json=quorumReads,proto3" json:"quorum_reads,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *RaftBatch) Reset() {
 	*x = RaftBatch{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1372,7 +1535,7 @@ func (x *RaftBatch) String() string {
 func (*RaftBatch) ProtoMessage() {}
 
 func (x *RaftBatch) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[17]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1385,12 +1548,19 @@ func (x *RaftBatch) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RaftBatch.ProtoReflect.Descriptor instead.
 func (*RaftBatch) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{17}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *RaftBatch) GetMessages() []*RaftMessage {
 	if x != nil {
 		return x.Messages
+	}
+	return nil
+}
+
+func (x *RaftBatch) GetQuorumReads() [][]byte {
+	if x != nil {
+		return x.QuorumReads
 	}
 	return nil
 }
@@ -1405,7 +1575,7 @@ type SnapshotChunk struct {
 
 func (x *SnapshotChunk) Reset() {
 	*x = SnapshotChunk{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1417,7 +1587,7 @@ func (x *SnapshotChunk) String() string {
 func (*SnapshotChunk) ProtoMessage() {}
 
 func (x *SnapshotChunk) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[18]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1430,7 +1600,7 @@ func (x *SnapshotChunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SnapshotChunk.ProtoReflect.Descriptor instead.
 func (*SnapshotChunk) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{18}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *SnapshotChunk) GetData() []byte {
@@ -1455,7 +1625,7 @@ type SessionRequest struct {
 
 func (x *SessionRequest) Reset() {
 	*x = SessionRequest{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[19]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1637,7 @@ func (x *SessionRequest) String() string {
 func (*SessionRequest) ProtoMessage() {}
 
 func (x *SessionRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[19]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1650,7 @@ func (x *SessionRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SessionRequest.ProtoReflect.Descriptor instead.
 func (*SessionRequest) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{19}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *SessionRequest) GetPayload() []byte {
@@ -1519,7 +1689,7 @@ type Outage_Node struct {
 
 func (x *Outage_Node) Reset() {
 	*x = Outage_Node{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[23]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1701,7 @@ func (x *Outage_Node) String() string {
 func (*Outage_Node) ProtoMessage() {}
 
 func (x *Outage_Node) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[23]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1714,7 @@ func (x *Outage_Node) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outage_Node.ProtoReflect.Descriptor instead.
 func (*Outage_Node) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12, 0}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{14, 0}
 }
 
 func (x *Outage_Node) GetNode() int32 {
@@ -1609,7 +1779,7 @@ type Outage_Shard struct {
 
 func (x *Outage_Shard) Reset() {
 	*x = Outage_Shard{}
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[24]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1621,7 +1791,7 @@ func (x *Outage_Shard) String() string {
 func (*Outage_Shard) ProtoMessage() {}
 
 func (x *Outage_Shard) ProtoReflect() protoreflect.Message {
-	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[24]
+	mi := &file_internal_cluster_nodepb_node_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1634,7 +1804,7 @@ func (x *Outage_Shard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Outage_Shard.ProtoReflect.Descriptor instead.
 func (*Outage_Shard) Descriptor() ([]byte, []int) {
-	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{12, 1}
+	return file_internal_cluster_nodepb_node_proto_rawDescGZIP(), []int{14, 1}
 }
 
 func (x *Outage_Shard) GetSlots() int32 {
@@ -1684,7 +1854,7 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\aaddress\x18\x04 \x01(\tR\aaddress\x12/\n" +
 	"\x06starts\x18\x05 \x01(\v2\x17.txdb.node.StartHistoryR\x06starts\x12\x0e\n" +
 	"\x02to\x18\x06 \x01(\x05R\x02to\x12,\n" +
-	"\arequest\x18\a \x01(\v2\x12.txdb.node.RequestR\arequest\"\xff\x02\n" +
+	"\arequest\x18\a \x01(\v2\x12.txdb.node.RequestR\arequest\"\xab\x03\n" +
 	"\aRequest\x12(\n" +
 	"\x05hello\x18\x01 \x01(\v2\x10.txdb.node.EmptyH\x00R\x05hello\x12%\n" +
 	"\x04join\x18\x02 \x01(\v2\x0f.txdb.node.JoinH\x00R\x04join\x124\n" +
@@ -1692,10 +1862,11 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\x04raft\x18\x04 \x01(\v2\x10.txdb.node.EmptyH\x00R\x04raft\x124\n" +
 	"\bsnapshot\x18\x05 \x01(\v2\x16.txdb.node.RaftMessageH\x00R\bsnapshot\x12(\n" +
 	"\x05store\x18\x06 \x01(\v2\x10.txdb.node.EmptyH\x00R\x05store\x12,\n" +
-	"\asession\x18\a \x01(\v2\x10.txdb.node.EmptyH\x00R\asession\x12,\n" +
+	"\asession\x18\a \x01(\v2\x10.txdb.node.EmptyH\x00R\asession\x12*\n" +
+	"\x06reader\x18\b \x01(\v2\x10.txdb.node.EmptyH\x00R\x06reader\x12,\n" +
 	"\astandby\x18\x0f \x01(\v2\x10.txdb.node.EmptyH\x00R\astandbyB\t\n" +
 	"\aservice\"\a\n" +
-	"\x05Empty\"\xb0\x02\n" +
+	"\x05Empty\"\xed\x02\n" +
 	"\x06Answer\x12&\n" +
 	"\x05error\x18\x01 \x01(\v2\x10.txdb.link.ErrorR\x05error\x12\x19\n" +
 	"\bold_copy\x18\x02 \x01(\bR\aoldCopy\x12\x12\n" +
@@ -1703,8 +1874,13 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\x06starts\x18\x04 \x01(\v2\x17.txdb.node.StartHistoryR\x06starts\x121\n" +
 	"\bgreeting\x18\x05 \x01(\v2\x13.txdb.node.GreetingH\x00R\bgreeting\x124\n" +
 	"\tadmission\x18\x06 \x01(\v2\x14.txdb.node.AdmissionH\x00R\tadmission\x12+\n" +
-	"\x06report\x18\a \x01(\v2\x11.txdb.node.ReportH\x00R\x06reportB\b\n" +
-	"\x06result\"<\n" +
+	"\x06report\x18\a \x01(\v2\x11.txdb.node.ReportH\x00R\x06report\x12;\n" +
+	"\freader_grant\x18\b \x01(\v2\x16.txdb.node.ReaderGrantH\x00R\vreaderGrantB\b\n" +
+	"\x06result\"S\n" +
+	"\vReaderGrant\x12\x14\n" +
+	"\x05epoch\x18\x01 \x01(\x04R\x05epoch\x12\x16\n" +
+	"\x06shards\x18\x02 \x01(\x05R\x06shards\x12\x16\n" +
+	"\x06places\x18\x03 \x03(\x05R\x06places\"<\n" +
 	"\fStartHistory\x12\x14\n" +
 	"\x05count\x18\x01 \x01(\x03R\x05count\x12\x16\n" +
 	"\x06tokens\x18\x02 \x03(\x06R\x06tokens\"\x7f\n" +
@@ -1731,12 +1907,13 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\tlast_node\x18\x02 \x01(\x05R\blastNode\x1a<\n" +
 	"\x0eAddressesEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x05R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf4\x02\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x9e\x03\n" +
 	"\tHeartbeat\x12\x12\n" +
 	"\x04term\x18\x01 \x01(\x04R\x04term\x12)\n" +
 	"\x06roster\x18\x02 \x01(\v2\x11.txdb.node.RosterR\x06roster\x125\n" +
 	"\x05goals\x18\x03 \x03(\v2\x1f.txdb.node.Heartbeat.GoalsEntryR\x05goals\x12>\n" +
-	"\bobsolete\x18\x04 \x03(\v2\".txdb.node.Heartbeat.ObsoleteEntryR\bobsolete\x12)\n" +
+	"\bobsolete\x18\x04 \x03(\v2\".txdb.node.Heartbeat.ObsoleteEntryR\bobsolete\x12(\n" +
+	"\x06routes\x18\x05 \x03(\v2\x10.txdb.node.RouteR\x06routes\x12)\n" +
 	"\x06outage\x18\x0f \x01(\v2\x11.txdb.node.OutageR\x06outage\x1aI\n" +
 	"\n" +
 	"GoalsEntry\x12\x10\n" +
@@ -1744,7 +1921,10 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\v2\x0f.txdb.node.GoalR\x05value:\x028\x01\x1a;\n" +
 	"\rObsoleteEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\x11R\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"\xd0\x03\n" +
+	"\x05value\x18\x02 \x01(\x04R\x05value:\x028\x01\"3\n" +
+	"\x05Route\x12\x12\n" +
+	"\x04live\x18\x01 \x03(\x05R\x04live\x12\x16\n" +
+	"\x06voters\x18\x02 \x01(\x05R\x06voters\"\xd0\x03\n" +
 	"\x06Outage\x12,\n" +
 	"\x05nodes\x18\x01 \x03(\v2\x16.txdb.node.Outage.NodeR\x05nodes\x12/\n" +
 	"\x06shards\x18\x02 \x03(\v2\x17.txdb.node.Outage.ShardR\x06shards\x12\x1b\n" +
@@ -1791,9 +1971,10 @@ const file_internal_cluster_nodepb_node_proto_rawDesc = "" +
 	"\blearners\x18\t \x03(\x04R\blearners\"=\n" +
 	"\vRaftMessage\x12\x14\n" +
 	"\x05group\x18\x01 \x01(\x11R\x05group\x12\x18\n" +
-	"\amessage\x18\x02 \x01(\fR\amessage\"?\n" +
+	"\amessage\x18\x02 \x01(\fR\amessage\"b\n" +
 	"\tRaftBatch\x122\n" +
-	"\bmessages\x18\x01 \x03(\v2\x16.txdb.node.RaftMessageR\bmessages\"#\n" +
+	"\bmessages\x18\x01 \x03(\v2\x16.txdb.node.RaftMessageR\bmessages\x12!\n" +
+	"\fquorum_reads\x18\x02 \x03(\fR\vquorumReads\"#\n" +
 	"\rSnapshotChunk\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\"h\n" +
 	"\x0eSessionRequest\x12\x18\n" +
@@ -1814,71 +1995,76 @@ func file_internal_cluster_nodepb_node_proto_rawDescGZIP() []byte {
 	return file_internal_cluster_nodepb_node_proto_rawDescData
 }
 
-var file_internal_cluster_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 26)
+var file_internal_cluster_nodepb_node_proto_msgTypes = make([]protoimpl.MessageInfo, 28)
 var file_internal_cluster_nodepb_node_proto_goTypes = []any{
 	(*Handshake)(nil),       // 0: txdb.node.Handshake
 	(*Request)(nil),         // 1: txdb.node.Request
 	(*Empty)(nil),           // 2: txdb.node.Empty
 	(*Answer)(nil),          // 3: txdb.node.Answer
-	(*StartHistory)(nil),    // 4: txdb.node.StartHistory
-	(*Greeting)(nil),        // 5: txdb.node.Greeting
-	(*MemberGreeting)(nil),  // 6: txdb.node.MemberGreeting
-	(*FounderGreeting)(nil), // 7: txdb.node.FounderGreeting
-	(*Join)(nil),            // 8: txdb.node.Join
-	(*Admission)(nil),       // 9: txdb.node.Admission
-	(*Roster)(nil),          // 10: txdb.node.Roster
-	(*Heartbeat)(nil),       // 11: txdb.node.Heartbeat
-	(*Outage)(nil),          // 12: txdb.node.Outage
-	(*Goal)(nil),            // 13: txdb.node.Goal
-	(*Report)(nil),          // 14: txdb.node.Report
-	(*ReplicaStatus)(nil),   // 15: txdb.node.ReplicaStatus
-	(*RaftMessage)(nil),     // 16: txdb.node.RaftMessage
-	(*RaftBatch)(nil),       // 17: txdb.node.RaftBatch
-	(*SnapshotChunk)(nil),   // 18: txdb.node.SnapshotChunk
-	(*SessionRequest)(nil),  // 19: txdb.node.SessionRequest
-	nil,                     // 20: txdb.node.Roster.AddressesEntry
-	nil,                     // 21: txdb.node.Heartbeat.GoalsEntry
-	nil,                     // 22: txdb.node.Heartbeat.ObsoleteEntry
-	(*Outage_Node)(nil),     // 23: txdb.node.Outage.Node
-	(*Outage_Shard)(nil),    // 24: txdb.node.Outage.Shard
-	nil,                     // 25: txdb.node.Report.ReplicasEntry
-	(*linkpb.Error)(nil),    // 26: txdb.link.Error
+	(*ReaderGrant)(nil),     // 4: txdb.node.ReaderGrant
+	(*StartHistory)(nil),    // 5: txdb.node.StartHistory
+	(*Greeting)(nil),        // 6: txdb.node.Greeting
+	(*MemberGreeting)(nil),  // 7: txdb.node.MemberGreeting
+	(*FounderGreeting)(nil), // 8: txdb.node.FounderGreeting
+	(*Join)(nil),            // 9: txdb.node.Join
+	(*Admission)(nil),       // 10: txdb.node.Admission
+	(*Roster)(nil),          // 11: txdb.node.Roster
+	(*Heartbeat)(nil),       // 12: txdb.node.Heartbeat
+	(*Route)(nil),           // 13: txdb.node.Route
+	(*Outage)(nil),          // 14: txdb.node.Outage
+	(*Goal)(nil),            // 15: txdb.node.Goal
+	(*Report)(nil),          // 16: txdb.node.Report
+	(*ReplicaStatus)(nil),   // 17: txdb.node.ReplicaStatus
+	(*RaftMessage)(nil),     // 18: txdb.node.RaftMessage
+	(*RaftBatch)(nil),       // 19: txdb.node.RaftBatch
+	(*SnapshotChunk)(nil),   // 20: txdb.node.SnapshotChunk
+	(*SessionRequest)(nil),  // 21: txdb.node.SessionRequest
+	nil,                     // 22: txdb.node.Roster.AddressesEntry
+	nil,                     // 23: txdb.node.Heartbeat.GoalsEntry
+	nil,                     // 24: txdb.node.Heartbeat.ObsoleteEntry
+	(*Outage_Node)(nil),     // 25: txdb.node.Outage.Node
+	(*Outage_Shard)(nil),    // 26: txdb.node.Outage.Shard
+	nil,                     // 27: txdb.node.Report.ReplicasEntry
+	(*linkpb.Error)(nil),    // 28: txdb.link.Error
 }
 var file_internal_cluster_nodepb_node_proto_depIdxs = []int32{
-	4,  // 0: txdb.node.Handshake.starts:type_name -> txdb.node.StartHistory
+	5,  // 0: txdb.node.Handshake.starts:type_name -> txdb.node.StartHistory
 	1,  // 1: txdb.node.Handshake.request:type_name -> txdb.node.Request
 	2,  // 2: txdb.node.Request.hello:type_name -> txdb.node.Empty
-	8,  // 3: txdb.node.Request.join:type_name -> txdb.node.Join
-	11, // 4: txdb.node.Request.heartbeat:type_name -> txdb.node.Heartbeat
+	9,  // 3: txdb.node.Request.join:type_name -> txdb.node.Join
+	12, // 4: txdb.node.Request.heartbeat:type_name -> txdb.node.Heartbeat
 	2,  // 5: txdb.node.Request.raft:type_name -> txdb.node.Empty
-	16, // 6: txdb.node.Request.snapshot:type_name -> txdb.node.RaftMessage
+	18, // 6: txdb.node.Request.snapshot:type_name -> txdb.node.RaftMessage
 	2,  // 7: txdb.node.Request.store:type_name -> txdb.node.Empty
 	2,  // 8: txdb.node.Request.session:type_name -> txdb.node.Empty
-	2,  // 9: txdb.node.Request.standby:type_name -> txdb.node.Empty
-	26, // 10: txdb.node.Answer.error:type_name -> txdb.link.Error
-	4,  // 11: txdb.node.Answer.starts:type_name -> txdb.node.StartHistory
-	5,  // 12: txdb.node.Answer.greeting:type_name -> txdb.node.Greeting
-	9,  // 13: txdb.node.Answer.admission:type_name -> txdb.node.Admission
-	14, // 14: txdb.node.Answer.report:type_name -> txdb.node.Report
-	6,  // 15: txdb.node.Greeting.member:type_name -> txdb.node.MemberGreeting
-	7,  // 16: txdb.node.Greeting.founder:type_name -> txdb.node.FounderGreeting
-	10, // 17: txdb.node.MemberGreeting.roster:type_name -> txdb.node.Roster
-	20, // 18: txdb.node.Roster.addresses:type_name -> txdb.node.Roster.AddressesEntry
-	10, // 19: txdb.node.Heartbeat.roster:type_name -> txdb.node.Roster
-	21, // 20: txdb.node.Heartbeat.goals:type_name -> txdb.node.Heartbeat.GoalsEntry
-	22, // 21: txdb.node.Heartbeat.obsolete:type_name -> txdb.node.Heartbeat.ObsoleteEntry
-	12, // 22: txdb.node.Heartbeat.outage:type_name -> txdb.node.Outage
-	23, // 23: txdb.node.Outage.nodes:type_name -> txdb.node.Outage.Node
-	24, // 24: txdb.node.Outage.shards:type_name -> txdb.node.Outage.Shard
-	25, // 25: txdb.node.Report.replicas:type_name -> txdb.node.Report.ReplicasEntry
-	16, // 26: txdb.node.RaftBatch.messages:type_name -> txdb.node.RaftMessage
-	13, // 27: txdb.node.Heartbeat.GoalsEntry.value:type_name -> txdb.node.Goal
-	15, // 28: txdb.node.Report.ReplicasEntry.value:type_name -> txdb.node.ReplicaStatus
-	29, // [29:29] is the sub-list for method output_type
-	29, // [29:29] is the sub-list for method input_type
-	29, // [29:29] is the sub-list for extension type_name
-	29, // [29:29] is the sub-list for extension extendee
-	0,  // [0:29] is the sub-list for field type_name
+	2,  // 9: txdb.node.Request.reader:type_name -> txdb.node.Empty
+	2,  // 10: txdb.node.Request.standby:type_name -> txdb.node.Empty
+	28, // 11: txdb.node.Answer.error:type_name -> txdb.link.Error
+	5,  // 12: txdb.node.Answer.starts:type_name -> txdb.node.StartHistory
+	6,  // 13: txdb.node.Answer.greeting:type_name -> txdb.node.Greeting
+	10, // 14: txdb.node.Answer.admission:type_name -> txdb.node.Admission
+	16, // 15: txdb.node.Answer.report:type_name -> txdb.node.Report
+	4,  // 16: txdb.node.Answer.reader_grant:type_name -> txdb.node.ReaderGrant
+	7,  // 17: txdb.node.Greeting.member:type_name -> txdb.node.MemberGreeting
+	8,  // 18: txdb.node.Greeting.founder:type_name -> txdb.node.FounderGreeting
+	11, // 19: txdb.node.MemberGreeting.roster:type_name -> txdb.node.Roster
+	22, // 20: txdb.node.Roster.addresses:type_name -> txdb.node.Roster.AddressesEntry
+	11, // 21: txdb.node.Heartbeat.roster:type_name -> txdb.node.Roster
+	23, // 22: txdb.node.Heartbeat.goals:type_name -> txdb.node.Heartbeat.GoalsEntry
+	24, // 23: txdb.node.Heartbeat.obsolete:type_name -> txdb.node.Heartbeat.ObsoleteEntry
+	13, // 24: txdb.node.Heartbeat.routes:type_name -> txdb.node.Route
+	14, // 25: txdb.node.Heartbeat.outage:type_name -> txdb.node.Outage
+	25, // 26: txdb.node.Outage.nodes:type_name -> txdb.node.Outage.Node
+	26, // 27: txdb.node.Outage.shards:type_name -> txdb.node.Outage.Shard
+	27, // 28: txdb.node.Report.replicas:type_name -> txdb.node.Report.ReplicasEntry
+	18, // 29: txdb.node.RaftBatch.messages:type_name -> txdb.node.RaftMessage
+	15, // 30: txdb.node.Heartbeat.GoalsEntry.value:type_name -> txdb.node.Goal
+	17, // 31: txdb.node.Report.ReplicasEntry.value:type_name -> txdb.node.ReplicaStatus
+	32, // [32:32] is the sub-list for method output_type
+	32, // [32:32] is the sub-list for method input_type
+	32, // [32:32] is the sub-list for extension type_name
+	32, // [32:32] is the sub-list for extension extendee
+	0,  // [0:32] is the sub-list for field type_name
 }
 
 func init() { file_internal_cluster_nodepb_node_proto_init() }
@@ -1894,14 +2080,16 @@ func file_internal_cluster_nodepb_node_proto_init() {
 		(*Request_Snapshot)(nil),
 		(*Request_Store)(nil),
 		(*Request_Session)(nil),
+		(*Request_Reader)(nil),
 		(*Request_Standby)(nil),
 	}
 	file_internal_cluster_nodepb_node_proto_msgTypes[3].OneofWrappers = []any{
 		(*Answer_Greeting)(nil),
 		(*Answer_Admission)(nil),
 		(*Answer_Report)(nil),
+		(*Answer_ReaderGrant)(nil),
 	}
-	file_internal_cluster_nodepb_node_proto_msgTypes[5].OneofWrappers = []any{
+	file_internal_cluster_nodepb_node_proto_msgTypes[6].OneofWrappers = []any{
 		(*Greeting_Member)(nil),
 		(*Greeting_Founder)(nil),
 	}
@@ -1911,7 +2099,7 @@ func file_internal_cluster_nodepb_node_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_cluster_nodepb_node_proto_rawDesc), len(file_internal_cluster_nodepb_node_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   26,
+			NumMessages:   28,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -67,22 +67,19 @@ func (w *Writer) Unconfirmed() (batches [][]byte) {
 
 // InterruptedBy returns the Store for one reader, as storage.Interruptible describes.
 func (s *Store) InterruptedBy(interrupted func() error) storage.Backend {
-	return interruptibleStore{s, interrupted}
+	return interruptibleStore{s, s.Reader.InterruptedBy(interrupted)}
 }
 
 type interruptibleStore struct {
 	*Store
-	interrupted func() error
+	reader *Reader
 }
 
 func (s interruptibleStore) Iterate(lower, upper []byte) (storage.Iterator, error) {
-	return s.iterate(lower, upper, s.interrupted)
+	return s.iterate(s.reader, lower, upper)
 }
 
-func (s interruptibleStore) Delegate(task []byte) ([]byte, error) {
-	v := &view{reader: s.Reader, interrupted: s.interrupted}
-	return v.delegate(task)
-}
+func (s interruptibleStore) Delegate(task []byte) ([]byte, error) { return s.reader.Delegate(task) }
 
 // interruptPoll is how often a read that waits asks whether it is interrupted.
 const interruptPoll = 20 * time.Millisecond

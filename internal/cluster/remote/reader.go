@@ -11,6 +11,13 @@ import (
 
 // Reader reads a group's store at any replica that has reached a position of one epoch.
 type Reader struct {
+	*source
+	// interrupted, if set, ends the wait for another node by returning an error.
+	interrupted func() error
+}
+
+// source is what all Readers of a group share.
+type source struct {
 	// Conns has the links to other nodes.
 	Conns Pool
 
@@ -27,14 +34,19 @@ var _ storage.Delegator = (*Reader)(nil)
 
 // NewReader returns a Reader that lasts as long as ctx. It calls fail to end ctx if it meets a later epoch.
 func NewReader(ctx context.Context, fail context.CancelCauseFunc, cfg *Config, group replica.Group, epoch uint64) *Reader {
-	return &Reader{
+	return &Reader{source: &source{
 		Conns: Pool{ctx: ctx, cluster: cfg.Cluster, idle: map[int][]*Conn{}},
 		cfg:   cfg,
 		ctx:   ctx,
 		fail:  fail,
 		group: group,
 		epoch: epoch,
-	}
+	}}
+}
+
+// InterruptedBy returns the Reader for one client, as storage.Interruptible describes.
+func (r *Reader) InterruptedBy(interrupted func() error) *Reader {
+	return &Reader{r.source, interrupted}
 }
 
 // Group returns the group that is read.
@@ -44,6 +56,9 @@ func (r *Reader) Group() replica.Group { return r.group }
 func (r *Reader) Position() replica.Position {
 	return replica.Position{Epoch: r.epoch, Seq: r.appliedSeq.Load()}
 }
+
+// Written returns the number of the write that a replica must have applied to be read.
+func (r *Reader) Written() uint64 { return r.appliedSeq.Load() }
 
 // Advance makes later reads include the write with the given number. The numbers must not fall.
 func (r *Reader) Advance(seq uint64) { r.appliedSeq.Store(seq) }

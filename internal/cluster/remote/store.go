@@ -17,18 +17,14 @@ type Store struct {
 
 // Iterate reads the shard as it is after all writes that have been awaited.
 func (s *Store) Iterate(lower, upper []byte) (storage.Iterator, error) {
-	return s.iterate(lower, upper, nil)
+	return s.iterate(s.Reader, lower, upper)
 }
 
-// iterate takes what view.interrupted is to be.
-func (s *Store) iterate(lower, upper []byte, interrupted func() error) (storage.Iterator, error) {
+func (s *Store) iterate(r *Reader, lower, upper []byte) (storage.Iterator, error) {
 	filter := s.Filter.Load() // first: once it is nil, any replica that is read afterwards has been purged
-	it, err := s.Reader.Iterate(lower, upper)
+	it, err := r.Iterate(lower, upper)
 	if err != nil {
 		return nil, err
-	}
-	if distant, is := it.(*iterator); is {
-		distant.ownedView.interrupted = interrupted // it has sent no request yet
 	}
 	return filter.Iterator(it), nil
 }

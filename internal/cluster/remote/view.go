@@ -17,8 +17,6 @@ import (
 // and freezes its replica, so a view that is used once costs one round trip.
 type view struct {
 	reader *Reader
-	// interrupted, if set, ends the wait for an answer by returning an error.
-	interrupted func() error
 
 	mu   sync.Mutex
 	conn *Conn // nil before the first request
@@ -31,7 +29,7 @@ func (v *view) call(request *pb.Request) (response *pb.Response, err error) {
 	if v.err != nil {
 		return nil, v.err
 	}
-	ctx, stop := watch(v.interrupted)
+	ctx, stop := watch(v.reader.interrupted)
 	defer stop()
 	if v.conn == nil {
 		response, err = v.open(ctx, request)

@@ -186,12 +186,14 @@ func (r *Replica) applyWrite(b storage.Batch, w Write, next *Applied) storage.Ba
 	case piece == nil:
 		for changes := range w.Batches() {
 			b.Merge(changes)
+			r.unreported.batches = append(r.unreported.batches, changes)
 		}
 	case next.PieceBytes+len(piece) < total:
 		keepPiece(b, piece, next)
 	default:
 		r.commit(b, *next)
 		b = r.joinPieces(piece, total)
+		r.unreported.isLarge = true
 		dropPieces(b, next)
 	}
 	next.Position = w.Position()
@@ -201,11 +203,15 @@ func (r *Replica) applyWrite(b storage.Batch, w Write, next *Applied) storage.Ba
 // commit writes a batch that takes the store to next.
 func (r *Replica) commit(b storage.Batch, next Applied) {
 	b.Put(next.record())
-	if next.Position.Epoch == r.stored.Position.Epoch {
+	write := func() {
 		b.WriteLarge()
+		r.report()
+	}
+	if next.Position.Epoch == r.stored.Position.Epoch {
+		write()
 		r.advance(next, func() {})
 	} else { // a reader of the old epoch must not see the new one's writes
-		r.advance(next, b.Write)
+		r.advance(next, write)
 	}
 }
 

@@ -47,6 +47,8 @@ type Replica struct {
 	applyWanted   chan struct{} // wakes the goroutine that changes the store
 	stop, stopped chan struct{} // of that goroutine
 	status        atomic.Pointer[Status]
+	watcher       atomic.Pointer[Watcher]
+	unreported    unreported // belongs to that goroutine
 
 	// readMu is held to change stored and closed, and to change the store in a way
 	// that a reader of the previous position must not see.
@@ -224,6 +226,10 @@ func (r *Replica) step(m *pb.Message) {
 		r.stopDiverged(fmt.Sprintf("node %d leads, and has another entry at the committed index %d", ID(m.GetFrom()).Node(), index))
 	}
 	r.noteMessage(m)
+	if m.GetType() == msgHurry {
+		r.sendDeferred(r.peer(ID(m.GetFrom())))
+		return
+	}
 	_ = r.node.Step(m) // it refuses what comes from a replica that was removed, or has no leader to go to
 }
 

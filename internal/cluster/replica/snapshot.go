@@ -154,6 +154,8 @@ func (r *Replica) install(job *save) {
 	s.saveMu.Unlock()
 
 	r.advance(Applied{}, job.snapshot.data.Install)
+	r.unreported.isLarge = true
+	r.report()
 	applied, err := loadApplied(r.store)
 	s.stopOnError(err)
 	r.advance(applied, func() {})

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"slices"
 
+	"go.etcd.io/raft/v3"
 	pb "go.etcd.io/raft/v3/raftpb"
 )
 
@@ -89,6 +90,16 @@ func (r *Replica) sendDeferred(p *peer) {
 	p.deferredBytes = 0
 	p.sent = indexAfter(m)
 	r.send(m)
+}
+
+// msgHurry asks a leader for what it has deferred. Raft itself never sends a message of this type.
+const msgHurry = pb.MsgBeat
+
+// hurry is for a follower at which a read waits.
+func (r *Replica) hurry() {
+	if leader := r.soft.Lead; leader != raft.None && ID(leader) != r.ID {
+		r.send(&pb.Message{Type: msgHurry.Enum(), From: new(uint64(r.ID)), To: &leader})
+	}
 }
 
 func (s *Set) startDeferral() {

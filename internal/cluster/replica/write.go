@@ -120,6 +120,9 @@ func (r *Replica) addWaiter(w *waiter) (result <-chan error) {
 		}
 		r.waiters = append(r.waiters, w)
 		r.propose(w)
+		if w.write == nil {
+			r.hurry()
+		}
 		if len(r.unapplied) > 0 {
 			notify(r.applyWanted)
 		}

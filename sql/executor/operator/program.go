@@ -32,6 +32,8 @@ type Conn interface {
 	LockChild(ancestor, table catalog.OID, known *catalog.Relation, command string) (*plan.Child, error)
 	Budget() spill.Budget
 	Parallelism() Parallelism
+	// RequireLeader fails on a cluster's reader.
+	RequireLeader() error
 	// SequenceRow returns a sequence's state as its one row.
 	SequenceRow(*catalog.Relation) ([]types.Value, error)
 	// CursorRow returns the row of a table that a cursor is on, where a view finds it, unless it is deleted.

@@ -32,7 +32,15 @@ func (p *Program) virtualScan(n *plan.Scan, emit step) step {
 			return deliver(row...)
 		}
 	}
-	readAll := func() error { return t.System.Rows(catalog.SystemScan{Env: p.Env, Catalog: p.conn.Catalog()}, deliver) }
+	read := func(scan catalog.SystemScan, visit func(row ...types.Value) error) error {
+		if err := p.conn.RequireLeader(); err != nil {
+			return err
+		}
+		scan.Env = p.Env
+		scan.Catalog = p.conn.Catalog()
+		return t.System.Rows(scan, visit)
+	}
+	readAll := func() error { return read(catalog.SystemScan{}, deliver) }
 	if n.KeyColumn == "" {
 		return readAll
 	}
@@ -48,8 +56,7 @@ func (p *Program) virtualScan(n *plan.Scan, emit step) step {
 			return err
 		}
 		for _, v := range values {
-			scan := catalog.SystemScan{Env: p.Env, Catalog: p.conn.Catalog(), Key: n.KeyColumn, Value: v}
-			err := t.System.Rows(scan, func(row ...types.Value) error {
+			err := read(catalog.SystemScan{Key: n.KeyColumn, Value: v}, func(row ...types.Value) error {
 				// The table may return more rows than those with the key, and each must come only once.
 				if have := row[col-t.First]; have.IsNull() || keyType.Compare(have, v) != 0 {
 					return nil

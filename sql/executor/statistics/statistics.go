@@ -42,6 +42,8 @@ type Cache struct {
 
 	// storing orders the changes of records.
 	storing sync.Mutex
+
+	loans loans
 }
 
 // Table is one table's entry.
@@ -165,6 +167,9 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 	old := t.current.Load()
 	if old != nil && !old.Stale() {
 		return old
+	}
+	if c.db.Subscription() != nil {
+		return c.borrow(t, r)
 	}
 	v, err := t.gather(tx, cat, r, sampleRows)
 	v.steady = err == nil && v.isAsLargeAs(old)

@@ -30,6 +30,8 @@ type State struct {
 	// These are of MySQL's dialect.
 	Variables       map[string]*Variable
 	MySQLStatements map[string]*MySQLStatement
+
+	settingsVersion uint64
 }
 
 // Update holds the parts of a State that have changed. A nil entry in a map removes the name.
@@ -119,6 +121,7 @@ func (st *State) merge(u Update) {
 	}
 	if u.Committed != nil {
 		st.Committed = *u.Committed
+		st.settingsVersion++
 	}
 	if len(u.Reported) > 0 {
 		st.Reported = u.Reported
@@ -143,6 +146,16 @@ func mergeNamed[T any](all, changes map[string]*T) map[string]*T {
 		all[name] = value
 	}
 	return all
+}
+
+// SettingsVersion changes whenever Committed does.
+func (st *State) SettingsVersion() uint64 { return st.settingsVersion }
+
+// SetUnnamed replaces the unnamed statement. nil drops it.
+func (st *State) SetUnnamed(stmt *Statement) {
+	if st.Statements[""] != stmt {
+		st.Statements = mergeNamed(st.Statements, map[string]*Statement{"": stmt})
+	}
 }
 
 // Pins names what the session holds that cannot move. It is empty if there is nothing.

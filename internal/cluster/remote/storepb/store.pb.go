@@ -7,11 +7,12 @@
 package storepb
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -862,6 +863,131 @@ func (x *SplitKeys) GetKeys() [][]byte {
 	return nil
 }
 
+// QuorumRead passes from node to node, without a link of its own, and ends where it began.
+// The first node on its route answers it, and each checks that answer against its log.
+type QuorumRead struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The node that wants it, and that node's number for it.
+	Origin int32  `protobuf:"varint,1,opt,name=origin,proto3" json:"origin,omitempty"`
+	Id     uint64 `protobuf:"varint,2,opt,name=id,proto3" json:"id,omitempty"`
+	Group  int32  `protobuf:"zigzag32,3,opt,name=group,proto3" json:"group,omitempty"`
+	// Each is a storage.Lookup.
+	Lookups []*Range `protobuf:"bytes,4,rep,name=lookups,proto3" json:"lookups,omitempty"`
+	// The nodes that it has yet to visit.
+	Route []int32 `protobuf:"varint,5,rep,packed,name=route,proto3" json:"route,omitempty"`
+	// A storage.Pairs for each lookup.
+	Found [][]byte `protobuf:"bytes,6,rep,name=found,proto3" json:"found,omitempty"`
+	// The last log entry that the answer is known to include, and the IDs of the group's voters as of that entry.
+	Index  uint64   `protobuf:"varint,7,opt,name=index,proto3" json:"index,omitempty"`
+	Voters []uint64 `protobuf:"varint,8,rep,packed,name=voters,proto3" json:"voters,omitempty"`
+	// How many of those voters have nothing later for these keys.
+	Witnesses uint32 `protobuf:"varint,9,opt,name=witnesses,proto3" json:"witnesses,omitempty"`
+	// Whether there is no answer because it would be too large.
+	TooLarge      bool `protobuf:"varint,10,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *QuorumRead) Reset() {
+	*x = QuorumRead{}
+	mi := &file_internal_cluster_remote_storepb_store_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *QuorumRead) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*QuorumRead) ProtoMessage() {}
+
+func (x *QuorumRead) ProtoReflect() protoreflect.Message {
+	mi := &file_internal_cluster_remote_storepb_store_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use QuorumRead.ProtoReflect.Descriptor instead.
+func (*QuorumRead) Descriptor() ([]byte, []int) {
+	return file_internal_cluster_remote_storepb_store_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *QuorumRead) GetOrigin() int32 {
+	if x != nil {
+		return x.Origin
+	}
+	return 0
+}
+
+func (x *QuorumRead) GetId() uint64 {
+	if x != nil {
+		return x.Id
+	}
+	return 0
+}
+
+func (x *QuorumRead) GetGroup() int32 {
+	if x != nil {
+		return x.Group
+	}
+	return 0
+}
+
+func (x *QuorumRead) GetLookups() []*Range {
+	if x != nil {
+		return x.Lookups
+	}
+	return nil
+}
+
+func (x *QuorumRead) GetRoute() []int32 {
+	if x != nil {
+		return x.Route
+	}
+	return nil
+}
+
+func (x *QuorumRead) GetFound() [][]byte {
+	if x != nil {
+		return x.Found
+	}
+	return nil
+}
+
+func (x *QuorumRead) GetIndex() uint64 {
+	if x != nil {
+		return x.Index
+	}
+	return 0
+}
+
+func (x *QuorumRead) GetVoters() []uint64 {
+	if x != nil {
+		return x.Voters
+	}
+	return nil
+}
+
+func (x *QuorumRead) GetWitnesses() uint32 {
+	if x != nil {
+		return x.Witnesses
+	}
+	return 0
+}
+
+func (x *QuorumRead) GetTooLarge() bool {
+	if x != nil {
+		return x.TooLarge
+	}
+	return false
+}
+
 var File_internal_cluster_remote_storepb_store_proto protoreflect.FileDescriptor
 
 const file_internal_cluster_remote_storepb_store_proto_rawDesc = "" +
@@ -918,7 +1044,20 @@ const file_internal_cluster_remote_storepb_store_proto_rawDesc = "" +
 	"\x05first\x18\x03 \x01(\fR\x05first\x12\x12\n" +
 	"\x04last\x18\x04 \x01(\fR\x04last\"\x1f\n" +
 	"\tSplitKeys\x12\x12\n" +
-	"\x04keys\x18\x01 \x03(\fR\x04keysB6Z4github.com/txdb/txdb/internal/cluster/remote/storepbb\x06proto3"
+	"\x04keys\x18\x01 \x03(\fR\x04keys\"\x8c\x02\n" +
+	"\n" +
+	"QuorumRead\x12\x16\n" +
+	"\x06origin\x18\x01 \x01(\x05R\x06origin\x12\x0e\n" +
+	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x14\n" +
+	"\x05group\x18\x03 \x01(\x11R\x05group\x12+\n" +
+	"\alookups\x18\x04 \x03(\v2\x11.txdb.store.RangeR\alookups\x12\x14\n" +
+	"\x05route\x18\x05 \x03(\x05R\x05route\x12\x14\n" +
+	"\x05found\x18\x06 \x03(\fR\x05found\x12\x14\n" +
+	"\x05index\x18\a \x01(\x04R\x05index\x12\x16\n" +
+	"\x06voters\x18\b \x03(\x04R\x06voters\x12\x1c\n" +
+	"\twitnesses\x18\t \x01(\rR\twitnesses\x12\x1b\n" +
+	"\ttoo_large\x18\n" +
+	" \x01(\bR\btooLargeB6Z4github.com/txdb/txdb/internal/cluster/remote/storepbb\x06proto3"
 
 var (
 	file_internal_cluster_remote_storepb_store_proto_rawDescOnce sync.Once
@@ -932,7 +1071,7 @@ func file_internal_cluster_remote_storepb_store_proto_rawDescGZIP() []byte {
 	return file_internal_cluster_remote_storepb_store_proto_rawDescData
 }
 
-var file_internal_cluster_remote_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 12)
+var file_internal_cluster_remote_storepb_store_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_internal_cluster_remote_storepb_store_proto_goTypes = []any{
 	(*Request)(nil),    // 0: txdb.store.Request
 	(*OpenView)(nil),   // 1: txdb.store.OpenView
@@ -946,6 +1085,7 @@ var file_internal_cluster_remote_storepb_store_proto_goTypes = []any{
 	(*Window)(nil),     // 9: txdb.store.Window
 	(*Digest)(nil),     // 10: txdb.store.Digest
 	(*SplitKeys)(nil),  // 11: txdb.store.SplitKeys
+	(*QuorumRead)(nil), // 12: txdb.store.QuorumRead
 }
 var file_internal_cluster_remote_storepb_store_proto_depIdxs = []int32{
 	1,  // 0: txdb.store.Request.open_view:type_name -> txdb.store.OpenView
@@ -960,11 +1100,12 @@ var file_internal_cluster_remote_storepb_store_proto_depIdxs = []int32{
 	9,  // 9: txdb.store.Response.window:type_name -> txdb.store.Window
 	10, // 10: txdb.store.Response.digest:type_name -> txdb.store.Digest
 	11, // 11: txdb.store.Response.split_keys:type_name -> txdb.store.SplitKeys
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	4,  // 12: txdb.store.QuorumRead.lookups:type_name -> txdb.store.Range
+	13, // [13:13] is the sub-list for method output_type
+	13, // [13:13] is the sub-list for method input_type
+	13, // [13:13] is the sub-list for extension type_name
+	13, // [13:13] is the sub-list for extension extendee
+	0,  // [0:13] is the sub-list for field type_name
 }
 
 func init() { file_internal_cluster_remote_storepb_store_proto_init() }
@@ -994,7 +1135,7 @@ func file_internal_cluster_remote_storepb_store_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_internal_cluster_remote_storepb_store_proto_rawDesc), len(file_internal_cluster_remote_storepb_store_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   12,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -1,0 +1,270 @@
+package gateway
+
+// This file decides which rounds go to this node's reader, and sends on those that it cannot finish.
+
+import (
+	"hash/maphash"
+	"iter"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/txdb/txdb/pgwire/protocol"
+	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/session/failover"
+	"github.com/txdb/txdb/txn/readers"
+)
+
+// LocalReads is a node's way to its reader. The zero value has none.
+type LocalReads struct {
+	server atomic.Pointer[ReaderServer]
+	// onSQLLeader says that this node's own engine is the better place for a query that needs a snapshot.
+	onSQLLeader atomic.Bool
+	advice      [adviceSlots]atomic.Pointer[advice]
+
+	byLookup, bySnapshot, passedOn atomic.Uint64
+}
+
+// Use makes later rounds go to a server, or with nil to none.
+func (l *LocalReads) Use(server *ReaderServer, onSQLLeader bool) {
+	l.onSQLLeader.Store(onSQLLeader)
+	l.server.Store(server)
+}
+
+// Counts returns how many rounds the node's readers have answered in each way, and how many they have passed on to the SQL leader.
+func (l *LocalReads) Counts() (byLookup, bySnapshot, passedOn uint64) {
+	return l.byLookup.Load(), l.bySnapshot.Load(), l.passedOn.Load()
+}
+
+const (
+	adviceSlots = 1024
+	// Within these bounds, advice holds adviceLifeFactor times as long as the attempt took that it spares.
+	minAdviceLife    = time.Second
+	maxAdviceLife    = 10 * time.Minute
+	adviceLifeFactor = 1000
+)
+
+// advice says how the last attempt at a kind of query failed, so that the next ones skip that.
+type advice struct {
+	query   uint64 // a hash of its text without the literals
+	outcome readers.Outcome
+	until   time.Time
+}
+
+func (l *LocalReads) advise(query uint64, outcome readers.Outcome, wasted time.Duration) {
+	until := time.Now().Add(min(max(minAdviceLife, adviceLifeFactor*wasted), maxAdviceLife))
+	l.advice[query%adviceSlots].Store(&advice{query, outcome, until})
+}
+
+// adviceFor returns Succeeded if there is none.
+func (l *LocalReads) adviceFor(query uint64) readers.Outcome {
+	a := l.advice[query%adviceSlots].Load()
+	if a == nil || a.query != query || time.Now().After(a.until) {
+		return readers.Succeeded
+	}
+	return a.outcome
+}
+
+// readLocally runs the batch on this node's reader, if it is a round that may only read. It reports whether the client has its answer.
+func (p *proxySession) readLocally() (answered bool, err error) {
+	local := p.provider.local
+	server := local.server.Load()
+	if server == nil || !p.mayReadLocally() {
+		return false, nil
+	}
+	query, onlyReads := p.hashQueries()
+	if !onlyReads {
+		return false, nil
+	}
+	for last := local.adviceFor(query); last != readers.NeedsLeader; {
+		withSnapshot := last == readers.NeedsSnapshot
+		b := p.readerBackendOn(server)
+		if b == nil || withSnapshot && local.onSQLLeader.Load() {
+			break
+		}
+		started := time.Now()
+		result := p.attempt(b, withSnapshot)
+		switch {
+		case result.Canceled != nil:
+			p.setUnnamed(p.unnamedAfterFailure())
+			p.client.Out.Report(result.Canceled, 0)
+			return true, p.sendReady(protocol.Idle)
+		case result.Outcome == readers.Succeeded:
+			local.count(result.LookedUp)
+			return true, p.finishLocally(b, result.unnamed)
+		case result.Outcome == readers.Conflicted:
+			local.passedOn.Add(1)
+			return false, nil
+		}
+		last = result.Outcome
+		local.advise(query, last, time.Since(started))
+	}
+	local.passedOn.Add(1)
+	return false, nil
+}
+
+func (l *LocalReads) count(lookedUp bool) {
+	if lookedUp {
+		l.byLookup.Add(1)
+	} else {
+		l.bySnapshot.Add(1)
+	}
+}
+
+// mayReadLocally requires a session on the SQL leader, through which the views show the client and
+// signals reach it. A session that holds something there may depend on it at any time.
+func (p *proxySession) mayReadLocally() bool {
+	backend, facts := p.backend.Load(), &p.state.Facts
+	isWholeRound := !p.round.open && !p.batch.isContinuation && p.batch.unread == 0
+	endsRound := p.batch.lastKind == protocol.Query || p.batch.lastKind == protocol.Sync
+	return isWholeRound && endsRound && p.status == protocol.Idle && backend != nil && !backend.standby && facts.Pins == 0 && !facts.MySQL
+}
+
+// readerBackendOn returns nil if the client cannot have a session there.
+func (p *proxySession) readerBackendOn(server *ReaderServer) *readerBackend {
+	b := p.reader.Load()
+	if b == nil || b.server != server || b.closed.Load() {
+		p.closeReaderBackend()
+		b = server.open(p)
+		p.reader.Store(b)
+	}
+	return b
+}
+
+func (p *proxySession) closeReaderBackend() {
+	if b := p.reader.Swap(nil); b != nil {
+		b.close()
+	}
+}
+
+func (p *proxySession) attempt(b *readerBackend, withSnapshot bool) attempt {
+	p.isOnReader = true
+	if p.ctx.Err() != nil { // it may have ended before there was a session to terminate
+		return notAttempted
+	}
+	return b.run(&p.batch, &p.state, withSnapshot)
+}
+
+func (p *proxySession) finishLocally(b *readerBackend, unnamed *failover.Statement) error {
+	defer b.releaseOutput()
+	if p.batch.replacesUnnamed() {
+		p.setUnnamed(unnamed)
+	}
+	p.endRound(protocol.Idle)
+	return p.client.Out.Forward(b.output)
+}
+
+// unnamedAfterFailure returns the unnamed statement, as it is if the round fails at its first request.
+func (p *proxySession) unnamedAfterFailure() *failover.Statement {
+	if p.batch.startsWith(protocol.Query) || p.batch.startsWith(protocol.Parse) {
+		return nil
+	}
+	return p.state.Statements[""]
+}
+
+func (p *proxySession) setUnnamed(stmt *failover.Statement) {
+	p.unnamedChanged = p.unnamedChanged || stmt != p.state.Statements[""]
+	p.state.SetUnnamed(stmt)
+}
+
+// takeReaderChanges returns what the backend has yet to learn of the rounds on the reader.
+func (p *proxySession) takeReaderChanges() []byte {
+	if !p.unnamedChanged {
+		return nil
+	}
+	p.unnamedChanged = false
+	update := failover.Update{Statements: map[string]*failover.Statement{"": p.state.Statements[""]}}
+	return update.Append(nil)
+}
+
+// leaveReader precedes a round on the SQL leader.
+func (p *proxySession) leaveReader() {
+	if b := p.reader.Load(); p.isOnReader && b != nil {
+		b.session.Leave()
+	}
+	p.isOnReader = false
+}
+
+var querySeed = maphash.MakeSeed()
+
+// hashQueries reports whether the batch runs only statements that look like reads, and names nothing that would outlast the round.
+func (p *proxySession) hashQueries() (hash uint64, onlyReads bool) {
+	parsesUnnamed := false
+	for kind, body := range p.batch.messages() {
+		var sql string
+		switch kind {
+		case protocol.Query:
+			sql = borrowString(body.CString())
+		case protocol.Parse:
+			if len(body.CString()) > 0 {
+				return 0, false
+			}
+			parsesUnnamed = true
+			sql = borrowString(body.CString())
+		case protocol.Bind:
+			body.CString() // the portal ends with the round
+			name := body.CString()
+			if len(name) == 0 && parsesUnnamed {
+				continue
+			}
+			stmt := p.state.Statements[string(name)]
+			if stmt == nil || stmt.FromSQL || stmt.MySQL {
+				return 0, false
+			}
+			sql = stmt.Text
+		case protocol.Describe, protocol.Execute, protocol.Sync:
+			continue
+		default:
+			return 0, false
+		}
+		if !parser.MayOnlyRead(sql) {
+			return 0, false
+		}
+		hash = 31*hash + p.hashShape(sql)
+		onlyReads = true
+	}
+	return hash, onlyReads
+}
+
+func (p *proxySession) hashShape(sql string) uint64 {
+	const maxShapeBytes = 4 << 10
+	head := sql[:min(len(sql), maxShapeBytes)]
+	if p.shape.Scan(head) {
+		return maphash.Bytes(querySeed, p.shape.Key)
+	}
+	return maphash.String(querySeed, head)
+}
+
+func borrowString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+
+// usedStatements yields the names of the prepared statements that a batch needs to exist already.
+func (b *batch) usedStatements() iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		parsesUnnamed := false
+		for kind, body := range b.messages() {
+			const describesStatement = 'S'
+			switch {
+			case kind == protocol.Parse:
+				parsesUnnamed = true
+				continue
+			case kind == protocol.Bind:
+				body.CString()
+			case kind != protocol.Describe || body.Bytes(1)[0] != describesStatement:
+				continue
+			}
+			if name := body.CString(); (len(name) > 0 || !parsesUnnamed) && !yield(name) {
+				return
+			}
+		}
+	}
+}
+
+// replacesUnnamed reports whether a batch that a reader has run has parsed or dropped the unnamed statement.
+func (b *batch) replacesUnnamed() bool {
+	for kind := range b.messages() {
+		if kind == protocol.Query || kind == protocol.Parse {
+			return true
+		}
+	}
+	return false
+}

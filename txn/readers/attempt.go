@@ -1,0 +1,227 @@
+package readers
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/txdb/txdb/lockmgr"
+	"github.com/txdb/txdb/mvcc"
+	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/storage"
+	pb "github.com/txdb/txdb/txn/readers/readerspb"
+)
+
+// Outcome says whether an Attempt stands and, if not, where its transaction should run.
+type Outcome uint8
+
+// The outcomes.
+const (
+	Succeeded Outcome = iota
+	// Conflicted sends it to the SQL leader this time. The same transaction may succeed here later.
+	Conflicted
+	// NeedsSnapshot says that it reads more than lookups can give.
+	NeedsSnapshot
+	// NeedsLeader says that it does what only the SQL leader can, or can do well.
+	NeedsLeader
+)
+
+const (
+	// maxLookups is how many an Attempt makes before a snapshot would have been cheaper.
+	maxLookups = 4
+	// maxRemoteReads bounds an Attempt's reads of other nodes' replicas, beyond one for each shard. They
+	// have no cache here, and have one on the SQL leader.
+	maxRemoteReads = 32
+)
+
+// Attempt is one try at a read-only transaction. One goroutine uses it at a time.
+type Attempt struct {
+	s      *Subscription
+	owner  *lockmgr.Owner
+	number uint64
+
+	// Subscription.mu guards these.
+	tables    []uint32 // that it has locked
+	isAwaited bool     // the SQL leader knows of some of those locks
+
+	outcome     Outcome
+	hasSnapshot bool // it reads at snapshots from the SQL leader, and not by lookups
+	isCurrent   bool // a lookup or a snapshot has shown that the reader had not been shut out when it began
+	lookups     int
+	remoteReads int
+	// These have a bit for each shard: those that were read at a snapshot, and those that are known to hold the latest.
+	read, ready uint64
+}
+
+// Begin starts an attempt of the owner's process, in memory that the caller provides. End must follow.
+func (s *Subscription) Begin(a *Attempt, owner *lockmgr.Owner, withSnapshot bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.lastAttempt++
+	*a = Attempt{s: s, owner: owner, number: s.lastAttempt, tables: a.tables[:0], hasSnapshot: withSnapshot}
+	s.attempts[a] = struct{}{}
+	if s.suspensions > 0 || s.hasEnded() {
+		a.outcome = Conflicted
+	}
+}
+
+// BeginLoad is Begin for the reading of the catalog, which need not wait while that changes: see WatchCatalog.
+func (s *Subscription) BeginLoad(a *Attempt, owner *lockmgr.Owner) {
+	const withSnapshot = true
+	s.Begin(a, owner, withSnapshot)
+	a.outcome = Succeeded
+}
+
+// Err returns nil unless the attempt has failed. No client sees its error.
+func (a *Attempt) Err() error {
+	if a.outcome == Succeeded {
+		return nil
+	}
+	return pgerr.New(pgerr.CannotConnectNow, "this node cannot answer the query by itself")
+}
+
+// Fail gives the attempt its outcome, unless it has failed before, and returns Err. It stays failed even if that error is caught.
+func (a *Attempt) Fail(outcome Outcome) error {
+	if a.outcome == Succeeded {
+		a.outcome = outcome
+	}
+	return a.Err()
+}
+
+// LockTable takes an AccessShare lock until End, or fails where it might have to wait.
+func (a *Attempt) LockTable(table uint32) error {
+	a.s.mu.Lock()
+	defer a.s.mu.Unlock()
+	switch {
+	case slices.Contains(a.tables, table):
+	case a.s.excluded[table]:
+		return a.Fail(Conflicted)
+	default:
+		a.tables = append(a.tables, table)
+	}
+	return a.Err()
+}
+
+// Snapshot returns the time for a statement to read at. The caller must hold a pin. With
+// needsSafe, it is one at which a serializable transaction needs no tracking.
+func (a *Attempt) Snapshot(needsSafe bool) (mvcc.Timestamp, error) {
+	if err := a.Err(); err != nil {
+		return 0, err
+	}
+	a.hasSnapshot = a.hasSnapshot || needsSafe
+	if !a.hasSnapshot {
+		return a.s.Clock.Durable(), nil
+	}
+	request := a.s.requestSnapshot(needsSafe, a.owner.Wake)
+	isOver := func() bool { return isClosed(request.answered) || a.s.hasEnded() }
+	if err := a.owner.BlockQuietly(isOver); err != nil {
+		return 0, err
+	}
+	if !isClosed(request.answered) || needsSafe && !request.answer.Safe {
+		return 0, a.Fail(Conflicted)
+	}
+	a.isCurrent = true
+	a.ready = 0
+	return mvcc.Timestamp(request.answer.Time), nil
+}
+
+// LooksUp reports whether reads must go through Look. Otherwise each must follow Prepare.
+func (a *Attempt) LooksUp() bool { return !a.hasSnapshot }
+
+// Look returns the rows that a lookup finds in a shard, if they are the same at a snapshot as they are now.
+func (a *Attempt) Look(shard int, lookup storage.Lookup, at mvcc.Timestamp) ([]mvcc.Row, error) {
+	a.lookups++
+	if a.lookups > maxLookups {
+		return nil, a.Fail(NeedsSnapshot)
+	}
+	found, err := a.lookWithFence(shard, fenceLookup, lookup)
+	if err != nil {
+		return nil, err
+	}
+	rows, isUnchanged := mvcc.NewestRows(found[1], a.s.Spills, at)
+	if !isUnchanged {
+		return nil, a.Fail(Conflicted)
+	}
+	return rows, nil
+}
+
+// lookWithFence makes lookups of which fenceLookup is the first.
+func (a *Attempt) lookWithFence(shard int, lookups ...storage.Lookup) ([]storage.Pairs, error) {
+	if err := a.Err(); err != nil {
+		return nil, err
+	}
+	found, err := a.s.shards[shard].Look(lookups...)
+	if errors.Is(err, ErrTooLarge) {
+		return nil, a.Fail(NeedsSnapshot)
+	}
+	if err != nil {
+		return nil, a.Fail(Conflicted)
+	}
+	for _, fence := range found[0].All() {
+		if !a.s.knowsFence(fence) {
+			return nil, a.Fail(Conflicted)
+		}
+	}
+	a.isCurrent = true
+	return found, nil
+}
+
+// Prepare waits until a shard's store holds the latest snapshot.
+func (a *Attempt) Prepare(shard int) error {
+	source, bit := a.s.shards[shard], uint64(1)<<shard
+	if !source.IsLocal() && a.read&bit != 0 {
+		a.remoteReads++
+		if a.remoteReads > maxRemoteReads {
+			return a.Fail(NeedsLeader)
+		}
+	}
+	a.read |= bit
+	if a.ready&bit == 0 && source.Await() != nil {
+		return a.Fail(Conflicted)
+	}
+	a.ready |= bit
+	return a.Err()
+}
+
+// End releases the locks, and says whether the attempt's result may be used. hasFailed says that it met some error.
+func (a *Attempt) End(hasFailed bool) Outcome {
+	if hasFailed || a.outcome == Succeeded && !a.isUnfenced() {
+		_ = a.Fail(Conflicted)
+	}
+	s := a.s
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.attempts, a)
+	if a.isAwaited {
+		s.send(&pb.Message{Body: &pb.Message_Ended{Ended: a.number}})
+	}
+	return a.outcome
+}
+
+// isUnfenced reports whether the catalog was current when the attempt began, and all that it read was still kept for it.
+func (a *Attempt) isUnfenced() bool {
+	s := a.s
+	if !a.isCurrent { // it has read no table
+		nearest := max(0, slices.IndexFunc(s.shards, Shard.IsLocal))
+		_, err := a.lookWithFence(nearest, fenceLookup)
+		return err == nil
+	}
+	for shard, store := range s.stores {
+		if a.read&(1<<shard) == 0 {
+			continue
+		}
+		fence, err := store.Load(storage.GarbageRecord, fenceName)
+		if err != nil || !s.knowsFence(fence) {
+			return false
+		}
+	}
+	return true
+}
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
