@@ -33,6 +33,7 @@ func fullState() State {
 
 func TestStateSurvivesEncoding(t *testing.T) {
 	want := fullState()
+	want.settingsVersion = 1
 	var got State
 	if err := got.Apply(want.Encode()); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v (%v), want %+v", got, err, want)
