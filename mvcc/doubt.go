@@ -3,6 +3,7 @@ package mvcc
 import (
 	"bytes"
 	"slices"
+	"sort"
 )
 
 // doubts is the keys with a version that may or may not be committed, because only a shard
@@ -26,18 +27,22 @@ func (vs *Versions) HasDoubts() bool { return len(vs.doubts.keys) > 0 }
 func (vs *Versions) HasDoubtsIn(span Span) bool { return len(vs.doubts.within(span)) > 0 }
 
 func (d *doubts) has(key []byte) bool {
-	return len(d.keys) > 0 && d.search(key)
+	if len(d.keys) == 0 {
+		return false
+	}
+	i := d.search(key)
+	return i < len(d.keys) && bytes.Equal(d.keys[i], key)
 }
 
-func (d *doubts) search(key []byte) bool {
-	_, found := slices.BinarySearchFunc(d.keys, key, bytes.Compare)
-	return found
+// search returns the position of the first key at or above the given one. With
+// slices.BinarySearchFunc, the key of every read would escape to the heap.
+func (d *doubts) search(key []byte) int {
+	return sort.Search(len(d.keys), func(i int) bool { return bytes.Compare(d.keys[i], key) >= 0 })
 }
 
 func (d *doubts) within(span Span) [][]byte {
-	from, _ := slices.BinarySearchFunc(d.keys, span.Start, bytes.Compare)
-	to, _ := slices.BinarySearchFunc(d.keys, span.End, bytes.Compare)
-	return d.keys[from:max(from, to)]
+	from := d.search(span.Start)
+	return d.keys[from:max(from, d.search(span.End))]
 }
 
 // scanUpToDoubt is Scan for a span that has keys in doubt. It fails only once the rows
