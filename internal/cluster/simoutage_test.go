@@ -141,17 +141,17 @@ func (s *sim) requireRescue() {
 func TestOutageAtEveryStep(t *testing.T) {
 	const lostShard, keptShard, allShards = "the lost shard", "another shard", "all shards"
 	for _, c := range []struct {
-		step, heldOn string
-		others       int32 // how many shards get the step's write
-		failover     bool
-		inDoubt      bool
+		step, heldOn  string
+		held, applied int32 // on how many shards
+		failover      bool
+		inDoubt       bool
 	}{
-		{"vote", lostShard, 2, false, false},
-		{"vote", lostShard, 2, true, true},
-		{"vote", keptShard, 2, true, false},
-		{"settle", allShards, 0, true, true},
-		{"prepare", keptShard, 1, true, false},
-		{"apply", lostShard, 1, false, false},
+		{"vote", lostShard, 1, 2, false, false},
+		{"vote", lostShard, 1, 2, true, true},
+		{"vote", keptShard, 1, 2, true, false},
+		{"settle", allShards, 3, 0, true, true},
+		{"prepare", keptShard, 1, 1, true, false},
+		{"apply", lostShard, 1, 1, false, false},
 	} {
 		t.Run(fmt.Sprintf("%s held on %s, failover %t", c.step, c.heldOn, c.failover), func(t *testing.T) {
 			t.Parallel()
@@ -182,7 +182,7 @@ func TestOutageAtEveryStep(t *testing.T) {
 			}()
 			leader := s.sqlLeader()
 			s.eventually("the step is reached", func() bool {
-				return held.Load() > 0 && applied.Load() >= c.others || before.ctx.Err() != nil
+				return held.Load() >= c.held && applied.Load() >= c.applied || before.ctx.Err() != nil
 			})
 			undisturbed := before.ctx.Err() == nil
 			s.onWrite.Store(nil)

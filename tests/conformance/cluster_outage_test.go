@@ -169,7 +169,7 @@ func TestClusterRescueWithoutAShard(t *testing.T) {
 	run(true, "lacks shard 0", "check", "--data", dirs[1])
 	dir := t.TempDir()
 	run(false, "replica of shard 0", "rescue", "--to", dir, dirs[1], dirs[2])
-	run(true, "no survivor holds shard(s) 2", "rescue", "--to", dir, dirs[0], dirs[1])
+	run(true, "no survivor holds a readable copy of shard(s) 2", "rescue", "--to", dir, dirs[0], dirs[1])
 	rescued, err := harness.StartTxdb(*binary, "--data", dir)
 	must(t, err)
 	defer rescued.Kill()
