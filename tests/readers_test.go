@@ -144,6 +144,15 @@ var readerTests = []struct {
 		}
 		n.query(bySnapshot, "SELECT count(*), sum(k), (TABLE made) FROM log", "3,6,1")
 	}},
+	{"stored functions", func(n readingNode) {
+		n.other.do(`CREATE SEQUENCE s;
+			CREATE FUNCTION value_of(key int) RETURNS int STABLE LANGUAGE plpgsql AS 'BEGIN RETURN (SELECT v FROM t WHERE k = key); END';
+			CREATE FUNCTION next_or_zero() RETURNS int STABLE LANGUAGE plpgsql AS $$
+				BEGIN RETURN nextval('s'); EXCEPTION WHEN OTHERS THEN RETURN 0; END $$`)
+		n.query(byLookup, "SELECT value_of(3)", "30")
+		n.query(bySnapshot, "SELECT sum(value_of(k)) FROM t WHERE k <= 10", "550")
+		equal(n.T, n.client.try("SELECT next_or_zero()"), "1")
+	}},
 	{"prepared statements", func(n readingNode) {
 		conn, ctx := n.client.PgConn(), n.Context()
 		run := func(name string) func() string {

@@ -26,6 +26,7 @@ type epoch struct {
 	engine   Engine
 	tasks    sync.WaitGroup
 	restart  chan struct{} // asks for a planned end
+	checks   epochChecks
 
 	leftOut     []replica.Group // fixed before the engine opens: see leftout.go
 	mayLeaveOut atomic.Bool     // true whenever the topology's MayLeaveOut may be

@@ -73,11 +73,7 @@ func (l *guardedLink) Recv() ([]byte, error) {
 	}
 	lt := l.epoch.leader
 	if !lt.isConfirmedBy(replica.ID(l.request.MemberId), l.request.MemberTerm) {
-		arrived := time.Now()
-		l.unconfirmed.Store(&arrived)
-		if l.epoch.mayLeaveOut.Load() {
-			lt.members.Confirm(arrived) // beside the request's writes, which may prove nothing
-		}
+		l.unconfirmed.Store(new(time.Now()))
 	}
 	return l.request.Payload, nil
 }
@@ -114,10 +110,21 @@ func (l *guardedLink) SendBlind(message []byte) error {
 
 // wasCurrentAt reports whether no later epoch had begun to serve at a past moment. One does so
 // only after its barrier is in every shard that it cannot leave out, so a later write to such a
-// shard is proof. That covers the replies to many commits. Otherwise a majority of the members is asked.
+// shard is proof. That covers the replies to many commits. Otherwise a majority of shard 0's replicas, or of the members, is asked.
 func (e *epoch) wasCurrentAt(moment time.Time) bool {
 	for _, shard := range e.shards {
 		if shard.WroteAfter(moment) && !e.canGoWithout(shard.Group()) { // in this order, as the second can change
+			return true
+		}
+	}
+	if e.isInLargeCluster() {
+		check := e.checkAfter(moment)
+		select {
+		case <-check.done:
+		case <-e.ctx.Done():
+			return false
+		}
+		if check.isCurrent {
 			return true
 		}
 	}
@@ -127,5 +134,14 @@ func (e *epoch) wasCurrentAt(moment time.Time) bool {
 		return confirmation.Led(e.leader.term)
 	case <-e.ctx.Done():
 		return false
+	}
+}
+
+// startConfirmation lets wasCurrentAt return sooner for the given moment, and for earlier ones.
+func (e *epoch) startConfirmation(moment time.Time) {
+	if e.isInLargeCluster() {
+		e.checkAfter(moment)
+	} else {
+		e.leader.members.Confirm(moment)
 	}
 }

@@ -104,7 +104,7 @@ func (e *epoch) backends(unconfirmed map[replica.Group][][]byte) (backends []sto
 	for _, s := range e.shards {
 		shard := s.Group()
 		if !e.isLeftOut(shard) {
-			backends = append(backends, s)
+			backends = append(backends, checkedStore{s, e})
 			continue
 		}
 		backends = append(backends, &storage.LeftOut{

@@ -57,12 +57,11 @@ func (n *Node) runReaders() {
 
 // wantsReader is false for a SQL leader that one other node can confirm. Its own engine answers as cheaply.
 func (n *Node) wantsReader(leader *leaderContact) bool {
-	const majorityOfTwo = 3
 	if !leader.isLive() {
 		return false
 	}
 	members := n.membersReplica()
-	return leader.node != n.Number() || members != nil && len(members.Status().Applied.Voters) > majorityOfTwo
+	return leader.node != n.Number() || members != nil && len(members.Status().Applied.Voters) > smallCluster
 }
 
 // runReader returns when the reader's link has ended, or this node has other replicas than it began with.

@@ -15,7 +15,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 		{"a new SQL leader keeps a commit that lacks a vote", "TestChangeAtEveryStep", "../twopc/oneround.go",
 			"b.DeleteVersion(w.Key, uint64(vote.Commit))", "_ = w"},
 		{"a SQL leader answers without confirming its lead", "TestReplacedLeaderIsSilent", "cluster/guard.go",
-			"l.unconfirmed.Store(&arrived)", ""},
+			"l.unconfirmed.Store(new(time.Now()))", ""},
 		{"a write from before the request confirms the lead", "TestReplacedLeaderIsSilent", "cluster/remote/writer.go",
 			"started != nil && started.After(t)", "started != nil"},
 		{"a round from before the request confirms the lead", "TestReplacedLeaderIsSilent", "cluster/replica/confirm.go",

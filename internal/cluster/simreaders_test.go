@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/storage"
@@ -246,4 +247,25 @@ func (l mutable) Recv() ([]byte, error) {
 		<-muted
 	}
 	return message, err
+}
+
+// TestShardZeroConfirmsOnlyTheLatestEpoch asks as the SQL leader of a large cluster does before it replies.
+func TestShardZeroConfirmsOnlyTheLatestEpoch(t *testing.T) {
+	s := newSim(t, 1)
+	s.start(s.addFounders(4, 1)...)
+	isConfirmed := func(e *epoch) bool {
+		check := e.checkAfter(time.Now())
+		<-check.done
+		return check.isCurrent
+	}
+	var old *epoch
+	s.administer("an epoch is confirmed", func(a *Admin) bool {
+		old = a.epoch
+		return isConfirmed(old)
+	})
+	notify(old.restart)
+	s.administer("a later epoch is confirmed", func(a *Admin) bool { return a.epoch != old && isConfirmed(a.epoch) })
+	if isConfirmed(old) {
+		t.Error("the old epoch is still confirmed")
+	}
 }

@@ -228,6 +228,9 @@ func (r *Run) count(row []types.Value) error {
 func (r *Run) Rows(emit func(row []types.Value) error) (Tag, error) {
 	s := r.statement
 	if s.utility != nil {
+		if err := s.conn.RequireLeader(); err != nil {
+			return Tag{}, err
+		}
 		s.conn.running = nil
 		return s.utility(r.params, emit)
 	}

@@ -1,6 +1,7 @@
 package querystats
 
 import (
+	"math"
 	"testing"
 	"time"
 )
@@ -23,5 +24,19 @@ func TestFrequentStatementsOutlastAFlood(t *testing.T) {
 	}
 	if e := left[0]; e.Calls != 2 || e.Rows != 3 || e.Min != 2 || e.Max != 6 || e.Mean != 4 || e.Deviation() != 2 {
 		t.Errorf("got %+v", e)
+	}
+}
+
+func TestAddEqualsRecordingEachRun(t *testing.T) {
+	whole, first, second := New(), New(), New()
+	for i, ms := range []time.Duration{1, 9, 4, 2, 30} {
+		whole.Record(Key{}, "q", ms*time.Millisecond, 2)
+		[]*Table{first, second}[i%2].Record(Key{}, "q", ms*time.Millisecond, 2)
+	}
+	first.Add(second.Take())
+	got, want := first.Entries()[0], whole.Entries()[0]
+	isClose := math.Abs(got.Mean-want.Mean) < 1e-9 && math.Abs(got.Deviation()-want.Deviation()) < 1e-9
+	if got.Calls != 5 || got.Rows != 10 || got.Min != 1 || got.Max != 30 || !isClose || len(second.Entries()) > 0 {
+		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

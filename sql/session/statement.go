@@ -144,6 +144,9 @@ func (s *Session) finish(run *executor.Run, emit emitFunc) (executor.Tag, error)
 
 // runCommand runs a statement that acts on the session.
 func (s *Session) runCommand(stmt *statement, params []types.Value, emit emitFunc) (executor.Tag, error) {
+	if err := s.client.RequireLeader(); err != nil {
+		return executor.Tag{}, err
+	}
 	if stmt.mysql != nil {
 		return s.mysql.run(stmt, params)
 	}

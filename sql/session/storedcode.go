@@ -24,8 +24,8 @@ var (
 )
 
 func (e environment) CallRoutine(r *catalog.Routine, call *function.Call, args []types.Value, emit function.Emit) (types.Value, error) {
-	if err := e.s.client.RequireLeader(); err != nil {
-		return types.Null, err
+	if e.s.reader != nil && r.IsVolatile() {
+		return types.Null, e.s.client.RequireLeader()
 	}
 	return e.s.routines.Call(r, call, args, emit)
 }

@@ -63,8 +63,9 @@ func (b *bank) serve(nodes []*harness.Node) (stop func() map[*harness.Node][]err
 	var tellers sync.WaitGroup
 	for _, node := range nodes {
 		for range tellersPerNode {
-			tellers.Go(func() { b.teller(open, node) })
+			tellers.Go(func() { b.work(open, node, b.teller) })
 		}
+		tellers.Go(func() { b.work(open, node, b.customer) })
 	}
 	return func() map[*harness.Node][]error {
 		closeUp()
@@ -73,9 +74,12 @@ func (b *bank) serve(nodes []*harness.Node) (stop func() map[*harness.Node][]err
 	}
 }
 
-func (b *bank) teller(open context.Context, node *harness.Node) {
+// turn is one piece of a client's work.
+type turn func(context.Context, *pgx.Conn, *harness.Node) error
+
+func (b *bank) work(open context.Context, node *harness.Node, next turn) {
 	for open.Err() == nil {
-		err := b.shift(open, node)
+		err := b.shift(open, node, next)
 		if err == nil {
 			return
 		}
@@ -92,7 +96,7 @@ func (b *bank) teller(open context.Context, node *harness.Node) {
 }
 
 // shift works on one connection until an error.
-func (b *bank) shift(open context.Context, node *harness.Node) error {
+func (b *bank) shift(open context.Context, node *harness.Node, next turn) error {
 	ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
 	conn, err := pgx.Connect(ctx, node.URL("postgres"))
 	cancel()
@@ -102,12 +106,33 @@ func (b *bank) shift(open context.Context, node *harness.Node) error {
 	defer func() { _ = conn.PgConn().Conn().Close() }()
 	for err == nil && open.Err() == nil {
 		ctx, cancel := context.WithTimeout(context.Background(), harness.Patience)
-		if rand.IntN(auditOdds) == 0 {
-			err = cmp.Or(b.audit(ctx, conn, node), b.resolveDoubts(ctx, conn))
-		} else {
-			err = b.transfer(ctx, conn, node)
-		}
+		err = next(ctx, conn, node)
 		cancel()
+	}
+	return err
+}
+
+func (b *bank) teller(ctx context.Context, conn *pgx.Conn, node *harness.Node) error {
+	if rand.IntN(auditOdds) == 0 {
+		return cmp.Or(b.audit(ctx, conn, node), b.resolveDoubts(ctx, conn))
+	}
+	return b.transfer(ctx, conn, node)
+}
+
+// customer only reads, so it goes on asking a node that is cut off. It looks up the latest transfer, or some earlier one.
+func (b *bank) customer(ctx context.Context, conn *pgx.Conn, node *harness.Node) error {
+	time.Sleep(5 * time.Millisecond) // leaves the processor to the tellers
+	b.mu.Lock()
+	id := b.latest - rand.IntN(2)*rand.IntN(b.latest+1)
+	told := b.outcomes[id]
+	b.mu.Unlock()
+	var found bool
+	err := conn.QueryRow(ctx, "SELECT EXISTS (SELECT FROM ledger WHERE id = $1)", id).Scan(&found)
+	if err == nil && told != unknown && found != (told == acknowledged) {
+		b.t.Errorf("%s: transfer %d is in the ledger: %t; its teller was told otherwise", node.Name, id, found)
+	}
+	if code := sqlState(err); code == "40001" || code == "40003" {
+		b.t.Errorf("%s: a read outside a block gives %v", node.Name, err)
 	}
 	return err
 }

@@ -49,6 +49,24 @@ var errUnconfirmed = errors.New("no majority of the replicas confirms the read")
 // Look answers lookups as a majority of a group's replicas has them. live has the nodes that
 // are worth asking, out of so many voters.
 func (q *Quorum) Look(group replica.Group, live []int, voters int, lookups []storage.Lookup) ([]storage.Pairs, error) {
+	answer, err := q.read(group, live, voters, lookups)
+	if err != nil {
+		return nil, err
+	}
+	found := make([]storage.Pairs, len(answer.Found))
+	for i, pairs := range answer.Found {
+		found[i] = pairs
+	}
+	return found, nil
+}
+
+// Epoch returns the latest whose barrier a group had committed when the call began, or a later one.
+func (q *Quorum) Epoch(group replica.Group, live []int, voters int) (uint64, error) {
+	answer, err := q.read(group, live, voters, nil)
+	return answer.GetEpoch(), err
+}
+
+func (q *Quorum) read(group replica.Group, live []int, voters int, lookups []storage.Lookup) (*pb.QuorumRead, error) {
 	read := &pb.QuorumRead{Origin: int32(q.cfg.Node), Group: int32(group), Lookups: make([]*pb.Range, len(lookups))}
 	for i, l := range lookups {
 		read.Lookups[i] = &pb.Range{Lower: l.Lower, Upper: l.Upper}
@@ -65,7 +83,7 @@ func (q *Quorum) Look(group replica.Group, live []int, voters int, lookups []sto
 	defer timer.Stop()
 	select {
 	case answer := <-answers:
-		return foundBy(answer)
+		return answer, checkAnswer(answer)
 	case <-timer.C:
 		q.avoid(route)
 		return nil, errUnconfirmed
@@ -114,18 +132,14 @@ func (q *Quorum) avoid(route []int32) {
 	}
 }
 
-func foundBy(answer *pb.QuorumRead) ([]storage.Pairs, error) {
+func checkAnswer(answer *pb.QuorumRead) error {
 	if answer.TooLarge {
-		return nil, readers.ErrTooLarge
+		return readers.ErrTooLarge
 	}
 	if int(answer.Witnesses) <= len(answer.Voters)/2 {
-		return nil, errUnconfirmed
+		return errUnconfirmed
 	}
-	found := make([]storage.Pairs, len(answer.Found))
-	for i, pairs := range answer.Found {
-		found[i] = pairs
-	}
-	return found, nil
+	return nil
 }
 
 // Deliver takes a message from another node. It does not wait for the disk.
@@ -134,7 +148,7 @@ func (q *Quorum) Deliver(message []byte) {
 	if proto.Unmarshal(message, read) != nil {
 		return
 	}
-	if len(read.Route) > 0 && read.Index == 0 {
+	if len(read.Lookups) > 0 && read.Index == 0 {
 		q.cfg.Spawn(func() { q.pass(read) })
 	} else {
 		q.pass(read)
@@ -207,6 +221,7 @@ func answer(r *replica.Replica, read *pb.QuorumRead, lookups []storage.Lookup) e
 		return nil
 	})
 	read.Index = applied.Index
+	read.Epoch = applied.Position.Epoch
 	read.Voters = replica.ConvertIDs[uint64](applied.Voters)
 	return err
 }

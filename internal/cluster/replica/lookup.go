@@ -26,7 +26,7 @@ func (r *Replica) ReadApplied(read func(*storage.Store) error) (Applied, error) 
 }
 
 // Witnesses reports whether the log, after an index, is certain to hold no change of the keys
-// that some lookups cover, and none of the group's members.
+// that some lookups cover, of the epoch, or of the group's members.
 func (r *Replica) Witnesses(index uint64, lookups []storage.Lookup) bool {
 	entries, ok := r.entriesAfter(index)
 	if !ok || memorySize(entries) > maxWitnessedBytes {
@@ -57,8 +57,11 @@ func mayChange(e *pb.Entry, lookups []storage.Lookup) bool {
 	if w == nil {
 		return e.GetType() != pb.EntryNormal
 	}
-	if piece, _ := w.piece(); piece != nil {
+	if w.Position().IsBarrier() {
 		return true
+	}
+	if piece, _ := w.piece(); piece != nil || len(lookups) == 0 {
+		return len(lookups) > 0
 	}
 	for batch := range w.Batches() {
 		for key := range storage.Changes(batch) {

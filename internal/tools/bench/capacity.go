@@ -38,15 +38,15 @@ COMMIT;`
 
 type capacityLoad struct {
 	name, script string
-	perSecond    int // on the whole cluster
+	perSecond    int // on each node, since what a transaction costs depends on how often the node must wake
 	across       int // percent
 }
 
 var capacityLoads = []capacityLoad{
-	{name: "point read", script: capacityRead, perSecond: 1800},
-	{name: "transfer, 0% across", script: capacityTransfer, perSecond: 180},
-	{name: "transfer, 10% across", script: capacityTransfer, perSecond: 180, across: 10},
-	{name: "transfer, 100% across", script: capacityTransfer, perSecond: 180, across: 100},
+	{name: "point read", script: capacityRead, perSecond: 500},
+	{name: "transfer, 0% across", script: capacityTransfer, perSecond: 30},
+	{name: "transfer, 10% across", script: capacityTransfer, perSecond: 30, across: 10},
+	{name: "transfer, 100% across", script: capacityTransfer, perSecond: 30, across: 100},
 }
 
 // capacity measures transactions for each CPU second of the busiest node, less its idle cost. Unlike
@@ -129,7 +129,7 @@ func (b *bench) runOnEveryNode(ctx context.Context, c *harness.Cluster, load cap
 	}
 	args := []string{
 		"-n", "-M", "prepared", "-f", script, "-D", "across=" + strconv.Itoa(load.across),
-		"-c", strconv.Itoa(clientsPerNode), "-R", strconv.Itoa(load.perSecond / len(c.Nodes)), "-T", strconv.Itoa(b.seconds),
+		"-c", strconv.Itoa(clientsPerNode), "-R", strconv.Itoa(load.perSecond), "-T", strconv.Itoa(b.seconds),
 	}
 	results := make([]harness.LoadResult, len(c.Nodes))
 	var clients errgroup.Group

@@ -883,7 +883,9 @@ type QuorumRead struct {
 	// How many of those voters have nothing later for these keys.
 	Witnesses uint32 `protobuf:"varint,9,opt,name=witnesses,proto3" json:"witnesses,omitempty"`
 	// Whether there is no answer because it would be too large.
-	TooLarge      bool `protobuf:"varint,10,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
+	TooLarge bool `protobuf:"varint,10,opt,name=too_large,json=tooLarge,proto3" json:"too_large,omitempty"`
+	// The epoch of the last write that the answer is known to include.
+	Epoch         uint64 `protobuf:"varint,11,opt,name=epoch,proto3" json:"epoch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -988,6 +990,13 @@ func (x *QuorumRead) GetTooLarge() bool {
 	return false
 }
 
+func (x *QuorumRead) GetEpoch() uint64 {
+	if x != nil {
+		return x.Epoch
+	}
+	return 0
+}
+
 var File_internal_cluster_remote_storepb_store_proto protoreflect.FileDescriptor
 
 const file_internal_cluster_remote_storepb_store_proto_rawDesc = "" +
@@ -1044,7 +1053,7 @@ const file_internal_cluster_remote_storepb_store_proto_rawDesc = "" +
 	"\x05first\x18\x03 \x01(\fR\x05first\x12\x12\n" +
 	"\x04last\x18\x04 \x01(\fR\x04last\"\x1f\n" +
 	"\tSplitKeys\x12\x12\n" +
-	"\x04keys\x18\x01 \x03(\fR\x04keys\"\x8c\x02\n" +
+	"\x04keys\x18\x01 \x03(\fR\x04keys\"\xa2\x02\n" +
 	"\n" +
 	"QuorumRead\x12\x16\n" +
 	"\x06origin\x18\x01 \x01(\x05R\x06origin\x12\x0e\n" +
@@ -1057,7 +1066,8 @@ const file_internal_cluster_remote_storepb_store_proto_rawDesc = "" +
 	"\x06voters\x18\b \x03(\x04R\x06voters\x12\x1c\n" +
 	"\twitnesses\x18\t \x01(\rR\twitnesses\x12\x1b\n" +
 	"\ttoo_large\x18\n" +
-	" \x01(\bR\btooLargeB6Z4github.com/txdb/txdb/internal/cluster/remote/storepbb\x06proto3"
+	" \x01(\bR\btooLarge\x12\x14\n" +
+	"\x05epoch\x18\v \x01(\x04R\x05epochB6Z4github.com/txdb/txdb/internal/cluster/remote/storepbb\x06proto3"
 
 var (
 	file_internal_cluster_remote_storepb_store_proto_rawDescOnce sync.Once
