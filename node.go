@@ -3,6 +3,7 @@ package txdb
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/txdb/txdb/internal/cluster"
 	"github.com/txdb/txdb/internal/cluster/link"
 	"github.com/txdb/txdb/internal/metrics"
+	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/pgwire/gateway"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/fragment"
@@ -123,6 +125,7 @@ func (o *engineOpener) open(dir *storage.Dir, admin *cluster.Admin) (cluster.Eng
 			return nil, errors.Join(err, engine.Close())
 		}
 		sessions.RebuildOutdated()
+		engine.DB().Readers().Handle(readers.Defaults, func([]byte) []byte { return []byte(s.chosenDefaults()) })
 		opened.metrics = &s.metrics
 		opened.metrics.Attach(engine.DB(), sessions)
 	}
@@ -138,15 +141,24 @@ func (o *engineOpener) openReader(dir *storage.Dir, source readers.Source, onSQL
 	config.Reader = &source
 	if onSQLLeader {
 		config.CacheBytes /= standbyCacheDivisor
+		config.TotalMemory /= standbyCacheDivisor
 	}
 	engine, err := executor.Open(config, s.registry)
 	if err != nil {
 		return nil, err
 	}
 	server := gateway.NewReaderServer(session.NewManager(engine, s.defaults, s.config.Logger), s.config.Logger)
-	o.localReads.Use(server, onSQLLeader)
+	leaders, err := engine.DB().Subscription().Ask(lockmgr.NewOwner(0), readers.Defaults, nil)
+	if string(leaders) == s.chosenDefaults() {
+		o.localReads.Use(server, onSQLLeader)
+	} else if err == nil {
+		s.config.Logger.Warn("this node leaves all reads to the arbiter, which was started with other --set flags")
+	}
 	return &nodeReader{engine: engine, server: server, localReads: &o.localReads}, nil
 }
+
+// chosenDefaults is equal on nodes whose sessions start with the same settings.
+func (s *Server) chosenDefaults() string { return fmt.Sprintf("%q", s.config.Settings) }
 
 // nodeReader is a SQL engine that answers the reads of this node's clients. It is a cluster.Reader.
 type nodeReader struct {

@@ -63,6 +63,9 @@ func (o *Owner) Wake() {
 	}
 }
 
+// Woken yields after a Wake or an Interrupt, for a wait that is no lock's.
+func (o *Owner) Woken() <-chan struct{} { return o.wake }
+
 // Block waits until done reports true or o is interrupted. A positive limit
 // ends the wait with ErrTimeout.
 func (o *Owner) Block(limit time.Duration, done func() bool) error {
@@ -85,17 +88,6 @@ func (o *Owner) Block(limit time.Duration, done func() bool) error {
 		case <-expired:
 			return ErrTimeout
 		}
-	}
-	return nil
-}
-
-// BlockQuietly is Block without a limit, for a wait that is no lock's and so is not reported to OnWait.
-func (o *Owner) BlockQuietly(done func() bool) error {
-	for !done() {
-		if err := o.Interrupted(); err != nil {
-			return err
-		}
-		<-o.wake
 	}
 	return nil
 }

@@ -126,6 +126,25 @@ var readerTests = []struct {
 		n.other.do("REVOKE SELECT ON t FROM " + role)
 		equal(n.T, n.client.try("SELECT * FROM t WHERE k = 4"), "42501")
 	}},
+	{"a reset setting", func(n readingNode) {
+		n.other.do("CREATE SCHEMA tenant; CREATE TABLE tenant.t AS SELECT 1 AS k, 0 AS v; ALTER TABLE tenant.t ADD PRIMARY KEY (k)")
+		for _, reset := range []string{"RESET search_path", "RESET ALL", "DISCARD ALL"} {
+			n.client.do("SET search_path = tenant")
+			n.query(byLookup, "SELECT v FROM t WHERE k = 1", "0")
+			n.client.do(reset)
+			n.query(byLookup, "SELECT v FROM t WHERE k = 1", "10")
+		}
+		n.client.do("CREATE EXTENSION pg_trgm")
+		n.query(byLookup, "SELECT 1", "1")
+		n.client.do("SELECT set_limit(0.75)")
+		equal(n.T, n.client.try("SHOW pg_trgm.similarity_threshold"), "0.75")
+		n.query(byLookup, "SELECT show_limit()", "0.75")
+	}},
+	{"the time is the SQL leader's", func(n readingNode) {
+		n.other.do("CREATE TABLE events (k int PRIMARY KEY, at timestamptz DEFAULT now()); INSERT INTO events VALUES (1)")
+		n.query(bySnapshot, "SELECT k FROM events WHERE k = 1 AND at <= now() AND now() < at + '1 hour'", "1")
+		n.query(byArbiter, "SELECT clock_timestamp() > '2020-01-01'", "t")
+	}},
 	{"what only the SQL leader has", func(n readingNode) {
 		n.other.do(`CREATE SEQUENCE s; CREATE TABLE log (k int);
 			CREATE FUNCTION noted() RETURNS int LANGUAGE sql AS 'INSERT INTO log VALUES (1) RETURNING k'`)
@@ -228,6 +247,11 @@ var readerTests = []struct {
 		equal(n.T, n.other.try(activity), "idle,SELECT 'last'")
 		n.client.do("SET statement_timeout = 20")
 		equal(n.T, n.client.try("SELECT count(*) FROM generate_series(1, 1000000000000)"), "57014")
+		conn, endless := n.client.PgConn(), "SELECT count(*) FROM generate_series(1, $1::int8)"
+		equal(n.T, code(conn.ExecParams(n.Context(), endless, [][]byte{[]byte("1000000000000")}, nil, nil, nil).Read().Err), "57014")
+		if got := code(conn.ExecPrepared(n.Context(), "", [][]byte{[]byte("1")}, nil, nil).Read().Err); got == "26000" {
+			n.Error("a timeout has dropped the unnamed statement")
+		}
 		n.client.do("RESET ALL")
 		equal(n.T, n.other.try(activity), "idle,RESET ALL")
 

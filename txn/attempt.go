@@ -5,6 +5,7 @@ package txn
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
@@ -93,6 +94,14 @@ func (c *Client) EndAttempt(hasFailed bool) readers.Outcome {
 
 // LookedUp reports whether the last attempt did without a snapshot from the SQL leader.
 func (c *Client) LookedUp() bool { return c.attemptMemory.LooksUp() }
+
+// LeaderTime returns the time by the SQL leader's clock at which the attempt began. If it cannot, the attempt has failed.
+func (c *Client) LeaderTime() time.Time { return c.attempt.Time() }
+
+// AskLeader sends a request of the layers above to the SQL leader, and returns its reply.
+func (t *Txn) AskLeader(topic readers.Topic, request []byte) ([]byte, error) {
+	return t.db.subscription.Ask(t.client.owner, topic, request)
+}
 
 // RequireLeader must precede all that a reader cannot do, and that this package would not refuse.
 // On a reader it returns an error, and the attempt has failed.

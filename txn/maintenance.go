@@ -127,9 +127,6 @@ func (db *DB) runMaintenance() (failure error) {
 	defer db.maintenance.running.Unlock()
 	db.updateSpace()
 	db.clock.SaveAhead()
-	if db.readers != nil {
-		db.readers.Announce()
-	}
 	db.commits.Forget(db.clock.Durable())
 	if err := db.shard0.Outage(); err != nil {
 		return err

@@ -2,8 +2,8 @@ package txn
 
 import "github.com/txdb/txdb/sql/pgerr"
 
-// Standby reports whether the DB serves only the past, from frozen copies of this
-// node's replicas. See package standby.
+// Standby reports whether the DB only reads this node's replicas: the past from frozen copies
+// (see package standby), or else the present as a reader.
 func (db *DB) Standby() bool { return db.cfg.Standby }
 
 // Serves reports whether a standby holds the given moment.

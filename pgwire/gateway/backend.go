@@ -45,7 +45,10 @@ type backend struct {
 	handedBack    bool
 }
 
-type incomingBatch struct{ requests, stateChanges []byte }
+type incomingBatch struct {
+	requests, stateChanges []byte
+	spent                  time.Duration
+}
 
 func newBackend(server *BackendServer, l link.Link) *backend {
 	b := &backend{
@@ -201,7 +204,7 @@ func (b *backend) receiveMessages() {
 func (b *backend) deliver(message *pb.GatewayMessage) bool {
 	switch body := message.Body.(type) {
 	case *pb.GatewayMessage_Batch:
-		return trySend(b.batches, incomingBatch{body.Batch, message.StateChanges})
+		return trySend(b.batches, incomingBatch{body.Batch, message.StateChanges, time.Duration(message.Spent)})
 	case *pb.GatewayMessage_CommitPermit:
 		return trySend(b.commitPermits, struct{}{})
 	case *pb.GatewayMessage_Cancel:

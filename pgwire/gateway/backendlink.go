@@ -3,6 +3,7 @@ package gateway
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/txdb/txdb/internal/cluster/link"
 	pb "github.com/txdb/txdb/pgwire/gateway/gatewaypb"
@@ -82,9 +83,9 @@ func (l *backendLink) receiveReplies(onReply func()) {
 }
 
 // sendBatch passes on a client's requests. If it fails, the backend has seen none of them.
-func (l *backendLink) sendBatch(requests, stateChanges []byte) error {
+func (l *backendLink) sendBatch(requests, stateChanges []byte, spent time.Duration) error {
 	l.batchesSent++
-	return l.send(&pb.GatewayMessage{Body: &pb.GatewayMessage_Batch{Batch: requests}, StateChanges: stateChanges})
+	return l.send(&pb.GatewayMessage{Body: &pb.GatewayMessage_Batch{Batch: requests}, StateChanges: stateChanges, Spent: int64(spent)})
 }
 
 // close undoes startReceiving and closes the link, which ends the session at the backend.

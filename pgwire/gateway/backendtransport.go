@@ -48,6 +48,7 @@ func (b *backend) awaitBatch() error {
 		b.unread = batch.requests
 		b.batchesRead++
 		b.askedForBatch = false
+		b.session.Discount(batch.spent)
 		if batch.stateChanges != nil {
 			return b.session.ReplaceUnnamedStatement(batch.stateChanges)
 		}

@@ -119,7 +119,7 @@ func (p *proxySession) skipRestOfMessage() error {
 	return nil
 }
 
-// sendReady ends a round while the session is detached.
+// sendReady ends a round that no backend has.
 func (p *proxySession) sendReady(status byte) error {
 	p.endRound(status)
 	if status != protocol.Idle {

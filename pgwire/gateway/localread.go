@@ -11,6 +11,7 @@ import (
 
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/parser"
+	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/failover"
 	"github.com/txdb/txdb/txn/readers"
 )
@@ -67,6 +68,7 @@ func (l *LocalReads) adviceFor(query uint64) readers.Outcome {
 
 // readLocally runs the batch on this node's reader, if it is a round that may only read. It reports whether the client has its answer.
 func (p *proxySession) readLocally() (answered bool, err error) {
+	p.spent = 0
 	local := p.provider.local
 	server := local.server.Load()
 	if server == nil || !p.mayReadLocally() {
@@ -76,28 +78,22 @@ func (p *proxySession) readLocally() (answered bool, err error) {
 	if !onlyReads {
 		return false, nil
 	}
-	for last := local.adviceFor(query); last != readers.NeedsLeader; {
-		withSnapshot := last == readers.NeedsSnapshot
+	p.canceled.Store(false)
+	for last := local.adviceFor(query); last == readers.Succeeded || last == readers.NeedsSnapshot && !local.onSQLLeader.Load(); {
 		b := p.readerBackendOn(server)
-		if b == nil || withSnapshot && local.onSQLLeader.Load() {
+		if b == nil {
 			break
 		}
-		started := time.Now()
-		result := p.attempt(b, withSnapshot)
-		switch {
-		case result.Canceled != nil:
-			p.setUnnamed(p.unnamedAfterFailure())
-			p.client.Out.Report(result.Canceled, 0)
-			return true, p.sendReady(protocol.Idle)
-		case result.Outcome == readers.Succeeded:
+		result := p.attempt(b, last == readers.NeedsSnapshot)
+		answered, err = p.finishAttempt(b, result)
+		if answered {
 			local.count(result.LookedUp)
-			return true, p.finishLocally(b, result.unnamed)
-		case result.Outcome == readers.Conflicted:
-			local.passedOn.Add(1)
-			return false, nil
+			return true, err
 		}
 		last = result.Outcome
-		local.advise(query, last, time.Since(started))
+		if last != readers.Conflicted {
+			local.advise(query, last, p.spent)
+		}
 	}
 	local.passedOn.Add(1)
 	return false, nil
@@ -142,16 +138,33 @@ func (p *proxySession) attempt(b *readerBackend, withSnapshot bool) attempt {
 	if p.ctx.Err() != nil { // it may have ended before there was a session to terminate
 		return notAttempted
 	}
-	return b.run(&p.batch, &p.state, withSnapshot)
+	started := time.Now()
+	result := b.run(&p.batch, &p.state, withSnapshot, p.spent)
+	p.spent += time.Since(started)
+	if result.Outcome != readers.Succeeded && result.Interrupt == nil && p.canceled.Load() { // while no statement was running
+		result.Interrupt = session.ErrCanceled
+	}
+	return result
 }
 
-func (p *proxySession) finishLocally(b *readerBackend, unnamed *failover.Statement) error {
+// finishAttempt answers the client, unless the round is to run again.
+func (p *proxySession) finishAttempt(b *readerBackend, result attempt) (answered bool, err error) {
 	defer b.releaseOutput()
-	if p.batch.replacesUnnamed() {
-		p.setUnnamed(unnamed)
+	switch {
+	case result.Interrupt != nil && result.Interrupt.Severity == "FATAL":
+		return true, result.Interrupt
+	case result.Outcome == readers.Succeeded:
+		if p.batch.replacesUnnamed() {
+			p.setUnnamed(result.unnamed)
+		}
+		p.endRound(protocol.Idle)
+		return true, p.client.Out.Forward(b.output)
+	case result.Interrupt != nil:
+		p.setUnnamed(p.unnamedAfterFailure())
+		p.client.Out.Report(result.Interrupt, 0)
+		return true, p.sendReady(protocol.Idle)
 	}
-	p.endRound(protocol.Idle)
-	return p.client.Out.Forward(b.output)
+	return false, nil
 }
 
 // unnamedAfterFailure returns the unnamed statement, as it is if the round fails at its first request.

@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/pgwire/protocol"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/failover"
 )
 
@@ -28,6 +29,7 @@ type proxySession struct {
 	backend         atomic.Pointer[backendLink]             // nil while the session is detached
 	reader          atomic.Pointer[readerBackend]           // nil until a round has gone to this node's reader
 	stopSearch      atomic.Pointer[context.CancelCauseFunc] // set while it looks for a backend
+	canceled        atomic.Bool                             // since the reader was first given the batch
 	awaitingClient  atomic.Bool
 	awaitingBackend atomic.Bool
 	clientGone      chan struct{}
@@ -47,9 +49,10 @@ type proxySession struct {
 	inFlight bool // the batch has been sent, and the backend has not asked for another
 	round    round
 
-	isOnReader     bool         // the latest round was tried on the reader
-	unnamedChanged bool         // by a round there, since the backend was last sent a batch
-	shape          parser.Shape // reused
+	isOnReader     bool          // the latest round was tried on the reader
+	unnamedChanged bool          // by a round there, since the backend was last sent a batch
+	spent          time.Duration // on the reader, by the batch
+	shape          parser.Shape  // reused
 }
 
 // These end a session whose backend has already told the client why.
@@ -115,9 +118,10 @@ func (p *proxySession) TerminateUnread() {
 // cancel ends the running statement, or the search for a backend to run it. Any goroutine may call it.
 func (p *proxySession) cancel() {
 	if stopSearch := p.stopSearch.Load(); stopSearch != nil {
-		(*stopSearch)(pgerr.New(pgerr.QueryCanceled, "canceling statement due to user request"))
+		(*stopSearch)(new(*session.ErrCanceled))
 		return
 	}
+	p.canceled.Store(true)
 	if b := p.reader.Load(); b != nil {
 		b.session.Cancel()
 	}
@@ -213,7 +217,7 @@ func (p *proxySession) forwardBatch() error {
 			return p.abandonRound(p.errBackendLost())
 		}
 		p.round.onStandby = backend.standby
-		sendErr := backend.sendBatch(p.batch.data, p.takeReaderChanges())
+		sendErr := backend.sendBatch(p.batch.data, p.takeReaderChanges(), p.spent)
 		lastReply, err := p.awaitTurn(backend)
 		if err != nil || awaitsBatch(lastReply) {
 			return err

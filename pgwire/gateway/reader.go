@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/txdb/txdb/pgwire"
 	"github.com/txdb/txdb/pgwire/protocol"
@@ -115,7 +116,7 @@ type attempt struct {
 var notAttempted = attempt{AttemptResult: session.AttemptResult{Outcome: readers.Conflicted}}
 
 // run tries a batch, which is a whole round. If that succeeds, b.output has the answer.
-func (b *readerBackend) run(round *batch, state *failover.State, withSnapshot bool) (result attempt) {
+func (b *readerBackend) run(round *batch, state *failover.State, withSnapshot bool, spent time.Duration) (result attempt) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.closed.Load() {
@@ -124,11 +125,15 @@ func (b *readerBackend) run(round *batch, state *failover.State, withSnapshot bo
 	b.output = b.output[:0]
 	survives := true
 	if b.session.BeginAttempt(state, withSnapshot) {
+		b.session.Discount(spent)
 		survives = b.handle(round, state)
 	}
 	result.AttemptResult = b.session.EndAttempt()
 	if !survives {
 		b.closeLocked()
+		if result.Outcome == readers.Succeeded { // its output has no end
+			result.Outcome = readers.Conflicted
+		}
 	} else if round.replacesUnnamed() {
 		result.unnamed = b.session.UnnamedStatement()
 	}

@@ -45,7 +45,7 @@ func registerTime(r *function.Registry) {
 
 	r.Scalar("now|transaction_timestamp() timestamptz stable", readClock(function.Env.TransactionTime))
 	r.Scalar("statement_timestamp() timestamptz stable", readClock(function.Env.StatementTime))
-	r.Scalar("clock_timestamp() timestamptz volatile", readClock(func(function.Env) time.Time { return time.Now() }))
+	r.Scalar("clock_timestamp() timestamptz volatile", readClock(function.WallTime))
 	r.Scalar(each("isfinite($) bool", "date", "timestamp", "timestamptz"), pure1(func(t int64) bool { return !datetime.IsInfinite(t) }))
 	r.Scalar("isfinite(interval) bool", pure1(func(iv interval) bool { return iv.Infinite() == 0 }))
 }

@@ -104,7 +104,7 @@ func addInZone(c *function.Call, args []value) (value, error) {
 }
 
 func timeOfDay(c *function.Call, _ []value) (value, error) {
-	return types.NewString(time.Now().In(c.Env.Style().Zone).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
+	return types.NewString(function.WallTime(c.Env).In(c.Env.Style().Zone).Format("Mon Jan 02 15:04:05.000000 2006 MST")), nil
 }
 
 func timetzToTime(t int64) int64 {

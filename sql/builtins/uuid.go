@@ -29,7 +29,7 @@ func generateUUID(generate func(io.Reader) (uuid.UUID, error)) evalFunc {
 
 // shiftedUUID is a version 7 UUID whose time is off by an interval.
 func shiftedUUID(c *function.Call, shift interval) (string, error) {
-	ts, err := shift.AddTo(datetime.FromTime(time.Now()), c.Env.Style().Zone)
+	ts, err := shift.AddTo(datetime.FromTime(function.WallTime(c.Env)), c.Env.Style().Zone)
 	if err != nil {
 		return "", err
 	}

@@ -70,6 +70,9 @@ func (c *Conn) currentSchema(*function.Call, []types.Value) (types.Value, error)
 }
 
 func (c *Conn) currentSchemas(_ *function.Call, args []types.Value) (types.Value, error) {
+	if err := c.RequireLeader(); err != nil { // only there does the session have its temporary schema
+		return types.Null, err
+	}
 	cat := c.Catalog()
 	var names []types.Value
 	for _, oid := range cat.Searched {

@@ -34,6 +34,17 @@ func Require[I any](env Env) (I, error) {
 	return offered, nil
 }
 
+// Clock is an Env that must know when the time of day is read.
+type Clock interface{ WallTime() time.Time }
+
+// WallTime returns the time of day.
+func WallTime(env Env) time.Time {
+	if clock, ok := env.(Clock); ok {
+		return clock.WallTime()
+	}
+	return time.Now()
+}
+
 // Call is one call site. It is never shared between goroutines.
 type Call struct {
 	Env      Env

@@ -13,7 +13,8 @@ import (
 )
 
 var (
-	errCanceled      = pgerr.New(pgerr.QueryCanceled, "canceling statement due to user request")
+	// ErrCanceled ends a statement that its client or another session has canceled.
+	ErrCanceled      = pgerr.New(pgerr.QueryCanceled, "canceling statement due to user request")
 	errTerminated    = pgerr.Fatal(pgerr.AdminShutdown, "terminating connection due to administrator command")
 	errClientLost    = pgerr.Fatal(pgerr.ConnectionFailure, "connection to client lost")
 	errClientStalled = pgerr.Fatal(pgerr.ConnectionFailure, "terminating connection because the client stopped reading")
@@ -31,6 +32,7 @@ type activity struct {
 
 	// inStatement spans Parse, Bind and Execute. Only the session uses it.
 	inStatement bool
+	spent       time.Duration // see Session.Discount; only the session uses it
 
 	mu sync.Mutex
 	// Only the session writes status, so it may read it without mu.
@@ -98,7 +100,7 @@ func (a *activity) cancel() {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.State == admin.Active {
-		a.interrupt(errCanceled)
+		a.interrupt(ErrCanceled)
 	}
 }
 
@@ -156,7 +158,12 @@ func (a *activity) beginStatement(query string, values *settings.Values) {
 	a.clientCheck = values.ClientCheckInterval
 	a.StateChange = now
 	a.idleTimer.stop()
-	a.startTimer(&a.statementTimer, values.StatementTimeout, settings.ErrStatementTimeout)
+	timeout := values.StatementTimeout
+	if timeout > 0 {
+		timeout = max(timeout-a.spent, time.Nanosecond)
+	}
+	a.spent = 0
+	a.startTimer(&a.statementTimer, timeout, settings.ErrStatementTimeout)
 }
 
 // nextStatement gives a later statement of the same query its own timeout.

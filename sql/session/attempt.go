@@ -6,17 +6,20 @@ package session
 
 import (
 	"cmp"
+	"time"
 
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/session/failover"
+	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/txn/readers"
 )
 
 // readerSession is the part of a session that only one on a reader has.
 type readerSession struct {
+	settings        *settings.Values // as they were adopted
 	settingsVersion uint64
 	// sources has, for each prepared statement, the description that it was made from or was given.
 	sources map[string]*failover.Statement
@@ -52,6 +55,7 @@ func (s *Session) adoptSettings(st *failover.State) error {
 	s.config.lasting = values
 	s.config.reported = values // the first session has told the client
 	s.config.activate(values)
+	s.reader.settings = values
 	s.reader.settingsVersion = st.SettingsVersion()
 	return nil
 }
@@ -107,19 +111,33 @@ type AttemptResult struct {
 	// Outcome says whether the round's output may go to the client.
 	Outcome  readers.Outcome
 	LookedUp bool
-	// Canceled, if set, is all that the client is to be told. Any other error is for the SQL leader to repeat.
-	Canceled *pgerr.Error
+	// Interrupt, if set, is the cancel or timeout that ended the round, which must then not run again. If the
+	// output may not go to the client, this is all that it is to be told. Any other error is for the SQL leader to repeat.
+	Interrupt *pgerr.Error
 }
 
 // EndAttempt follows a round on a reader.
 func (s *Session) EndAttempt() AttemptResult {
-	failure := s.reader.failure
-	result := AttemptResult{Outcome: s.client.EndAttempt(failure != nil), LookedUp: s.client.LookedUp()}
-	if failure != nil && failure.Code == pgerr.QueryCanceled {
-		result.Canceled = failure
+	r := s.reader
+	if s.config.lasting != r.settings { // some function has changed them unguarded
+		s.GiveUp()
+		r.settingsVersion = 0
 	}
+	var result AttemptResult
+	if isTimeoutOrCancel(r.failure) {
+		result.Interrupt = r.failure
+	}
+	result.Outcome = s.client.EndAttempt(r.failure != result.Interrupt)
+	result.LookedUp = s.client.LookedUp()
 	return result
 }
+
+func isTimeoutOrCancel(e *pgerr.Error) bool {
+	return e != nil && (e.Code == pgerr.QueryCanceled || e.Code == pgerr.TransactionTimeout)
+}
+
+// Discount takes off the next statement's timeout the time that earlier tries of its round have taken.
+func (s *Session) Discount(spent time.Duration) { s.activity.spent = spent }
 
 // Leave says that the client's latest round is not on this reader.
 func (s *Session) Leave() { s.activity.setLatest(false) }
@@ -168,5 +186,8 @@ func (s *Session) failAttempt(err error) (survives bool) {
 	s.reader.failure = cmp.Or(s.reader.failure, e)
 	fatal := s.activity.endStatement()
 	s.abort()
+	if isTimeoutOrCancel(e) {
+		s.report(e)
+	}
 	return fatal == nil && e.Severity != "FATAL"
 }

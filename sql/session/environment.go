@@ -31,6 +31,7 @@ type environment struct{ s *Session }
 var (
 	_ executor.Session    = environment{}
 	_ builtins.JSONCaster = environment{}
+	_ function.Clock      = environment{}
 	_ function.Seeder     = environment{}
 	_ admin.Session       = environment{}
 	_ mysqlstate.Session  = environment{}
@@ -44,9 +45,18 @@ func (e environment) StatementTime() time.Time   { return e.unlessFixed(e.s.acti
 func (e environment) Interrupted() error         { return e.s.client.Interrupted() }
 func (e environment) Memory() *quota.Account     { return &e.s.memory }
 
+// WallTime implements function.Clock.
+func (e environment) WallTime() time.Time {
+	_ = e.s.client.RequireLeader() // which fails the round, on a reader
+	return time.Now()
+}
+
 func (e environment) unlessFixed(actual time.Time) time.Time {
 	if fixed := e.s.config.current.FixedTime; !fixed.IsZero() {
 		return fixed
+	}
+	if e.s.reader != nil { // whose own clock may be behind the times that rows were given
+		return e.s.client.LeaderTime()
 	}
 	return actual
 }
@@ -90,10 +100,20 @@ func (e environment) Txn() *txn.Txn          { return e.s.tx.txn }
 func (e environment) InSubtransaction() bool { return len(e.s.tx.savepoints) > 0 }
 
 func (e environment) Show(name string) (string, error) { return e.s.config.show(name) }
+
 func (e environment) Set(name, value string, local bool) error {
+	if err := e.s.client.RequireLeader(); err != nil {
+		return err
+	}
 	return e.s.config.set(name, value, local)
 }
-func (e environment) Reset(name string, local bool) error { return e.s.config.reset(name, local) }
+
+func (e environment) Reset(name string, local bool) error {
+	if err := e.s.client.RequireLeader(); err != nil {
+		return err
+	}
+	return e.s.config.reset(name, local)
+}
 
 func (e environment) Notify(channel, payload string) error {
 	return e.s.channels.notify(channel, payload)

@@ -109,6 +109,7 @@ func (r *remoteSession) restore(st *failover.State) error {
 	return nil
 }
 
+// restoreSettings lays choices over config.initial, which must still be the server's defaults.
 func (r *remoteSession) restoreSettings(choices settings.Choices, facts failover.Facts) (*settings.Values, error) {
 	config, cat := &r.s.config, r.s.conn.Catalog()
 	user, role := cat.Role(choices.SessionUser), cat.Role(choices.Role)
@@ -125,7 +126,7 @@ func (r *remoteSession) restoreSettings(choices settings.Choices, facts failover
 			}
 		}
 	}
-	return config.current.WithSessionUser(user).WithRole(role).WithChoices(choices)
+	return config.initial.WithSessionUser(user).WithRole(role).WithChoices(choices)
 }
 
 func (r *remoteSession) restoreMySQL(st *failover.State) error {

@@ -3,8 +3,6 @@ package readers
 // This file is how the SQL leader keeps readers away from a table, or from the catalog.
 
 import (
-	"sync"
-
 	"github.com/txdb/txdb/lockmgr"
 	pb "github.com/txdb/txdb/txn/readers/readerspb"
 )
@@ -14,13 +12,11 @@ type Agreement struct {
 	registry *Registry
 	given    chan struct{} // closed when it is complete
 
-	mu      sync.Mutex
-	missing int
-	waiters []*lockmgr.Owner
+	missing int // Registry.mu guards it
 }
 
 // propose sends every reader a request. g.mu must be held.
-func (g *Registry) propose(message func() *pb.Message, onReply func(*reader, *pb.Message)) *Agreement {
+func (g *Registry) propose(message func() *pb.Message, onReply func(*subscriber, *pb.Message)) *Agreement {
 	a := &Agreement{registry: g, given: make(chan struct{}), missing: len(g.readers)}
 	if a.missing == 0 {
 		close(a.given)
@@ -38,31 +34,24 @@ func (g *Registry) propose(message func() *pb.Message, onReply func(*reader, *pb
 	return a
 }
 
-// give counts one reader.
+// give counts one reader. Registry.mu must be held.
 func (a *Agreement) give() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
 	a.missing--
-	if a.missing > 0 {
-		return
-	}
-	close(a.given)
-	for _, owner := range a.waiters {
-		owner.Wake()
+	if a.missing == 0 {
+		close(a.given)
 	}
 }
 
-func (a *Agreement) isComplete() bool { return isClosed(a.given) }
-
 // Await waits until the Agreement is complete, or the owner is interrupted.
 func (a *Agreement) Await(owner *lockmgr.Owner) error {
-	a.mu.Lock()
-	if a.missing > 0 {
-		a.waiters = append(a.waiters, owner)
-	}
-	a.mu.Unlock()
-	if err := owner.BlockQuietly(a.isComplete); err != nil {
-		return err
+	for !isClosed(a.given) {
+		if err := owner.Interrupted(); err != nil {
+			return err
+		}
+		select {
+		case <-a.given:
+		case <-owner.Woken():
+		}
 	}
 	a.registry.completeFence()
 	return nil
@@ -88,7 +77,7 @@ func (g *Registry) Exclude(table uint32) *Agreement {
 	e := g.exclusions[table]
 	if e == nil {
 		message := func() *pb.Message { return &pb.Message{Body: &pb.Message_Exclude{Exclude: table}} }
-		installLocks := func(r *reader, reply *pb.Message) { g.installLocks(r, table, reply.GetHolders()) }
+		installLocks := func(r *subscriber, reply *pb.Message) { g.installLocks(r, table, reply.GetHolders()) }
 		e = &exclusion{Agreement: g.propose(message, installLocks)}
 		g.exclusions[table] = e
 	}
@@ -120,7 +109,7 @@ func (g *Registry) countExclusive(table uint32, delta int) {
 }
 
 // installLocks lets the lock manager wait for a reader's attempts, and show them, as it does for its own transactions.
-func (g *Registry) installLocks(r *reader, table uint32, holders *pb.Holders) {
+func (g *Registry) installLocks(r *subscriber, table uint32, holders *pb.Holders) {
 	for attempt, pid := range holders.GetPids() {
 		if r.standIns[attempt] == nil {
 			r.standIns[attempt] = g.engine.Locks.NewHolder(pid)
@@ -136,7 +125,7 @@ func (g *Registry) Suspend() *Agreement {
 	defer g.mu.Unlock()
 	g.suspensions++
 	message := func() *pb.Message { return &pb.Message{Body: &pb.Message_Suspend{Suspend: &pb.Empty{}}} }
-	return g.propose(message, func(*reader, *pb.Message) {})
+	return g.propose(message, func(*subscriber, *pb.Message) {})
 }
 
 // Resume undoes one Suspend, and gives the readers the changes that have been published since.

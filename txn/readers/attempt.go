@@ -3,6 +3,7 @@ package readers
 import (
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
@@ -17,7 +18,7 @@ type Outcome uint8
 // The outcomes.
 const (
 	Succeeded Outcome = iota
-	// Conflicted sends it to the SQL leader this time. The same transaction may succeed here later.
+	// Conflicted sends it to the SQL leader this time. The same transaction may succeed here later. It is also the outcome of any error.
 	Conflicted
 	// NeedsSnapshot says that it reads more than lookups can give.
 	NeedsSnapshot
@@ -48,6 +49,7 @@ type Attempt struct {
 	isCurrent   bool // a lookup or a snapshot has shown that the reader had not been shut out when it began
 	lookups     int
 	remoteReads int
+	began       time.Time // by the SQL leader's clock; zero before the first snapshot
 	// These have a bit for each shard: those that were read at a snapshot, and those that are known to hold the latest.
 	read, ready uint64
 }
@@ -111,17 +113,33 @@ func (a *Attempt) Snapshot(needsSafe bool) (mvcc.Timestamp, error) {
 	if !a.hasSnapshot {
 		return a.s.Clock.Durable(), nil
 	}
-	request := a.s.requestSnapshot(needsSafe, a.owner.Wake)
-	isOver := func() bool { return isClosed(request.answered) || a.s.hasEnded() }
-	if err := a.owner.BlockQuietly(isOver); err != nil {
-		return 0, err
-	}
-	if !isClosed(request.answered) || needsSafe && !request.answer.Safe {
+	request := a.s.requestSnapshot(needsSafe)
+	if err := a.s.await(a.owner, request.answered); err != nil || needsSafe && !request.answer.Safe {
 		return 0, a.Fail(Conflicted)
 	}
 	a.isCurrent = true
 	a.ready = 0
+	if a.began.IsZero() {
+		a.began = time.Unix(0, request.answer.WallTime)
+	}
 	return mvcc.Timestamp(request.answer.Time), nil
+}
+
+// Time returns the SQL leader's time of day as of the first snapshot. Without one, the attempt has failed.
+func (a *Attempt) Time() time.Time {
+	switch {
+	case !a.hasSnapshot:
+		_ = a.Fail(NeedsSnapshot)
+	case a.began.IsZero():
+		const needsSafe = false
+		if _, err := a.Snapshot(needsSafe); err != nil {
+			_ = a.Fail(Conflicted)
+		}
+	}
+	if a.began.IsZero() {
+		return time.Now()
+	}
+	return a.began
 }
 
 // LooksUp reports whether reads must go through Look. Otherwise each must follow Prepare.
@@ -182,7 +200,8 @@ func (a *Attempt) Prepare(shard int) error {
 	return a.Err()
 }
 
-// End releases the locks, and says whether the attempt's result may be used. hasFailed says that it met some error.
+// End releases the locks, and says whether the attempt's result may be used, for which it may have to ask
+// other nodes. hasFailed says that it met some error.
 func (a *Attempt) End(hasFailed bool) Outcome {
 	if hasFailed || a.outcome == Succeeded && !a.isUnfenced() {
 		_ = a.Fail(Conflicted)
@@ -205,16 +224,22 @@ func (a *Attempt) isUnfenced() bool {
 		_, err := a.lookWithFence(nearest, fenceLookup)
 		return err == nil
 	}
-	for shard, store := range s.stores {
-		if a.read&(1<<shard) == 0 {
-			continue
-		}
-		fence, err := store.Load(storage.GarbageRecord, fenceName)
-		if err != nil || !s.knowsFence(fence) {
+	for shard := range s.shards {
+		if a.read&(1<<shard) != 0 && !a.wasUnfenced(shard) {
 			return false
 		}
 	}
 	return true
+}
+
+// wasUnfenced follows the reads of a shard at a snapshot. Those of another node's shard may have gone to any replica, so it asks a majority.
+func (a *Attempt) wasUnfenced(shard int) bool {
+	if !a.s.shards[shard].IsLocal() {
+		_, err := a.lookWithFence(shard, fenceLookup)
+		return err == nil
+	}
+	fence, err := a.s.stores[shard].Load(storage.GarbageRecord, fenceName)
+	return err == nil && a.s.knowsFence(fence)
 }
 
 func isClosed(c <-chan struct{}) bool {

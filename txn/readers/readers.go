@@ -32,6 +32,7 @@ const (
 	Statistics         Topic = iota // a reader asks for the planner's statistics of a table
 	OutdatedStatistics              // the SQL leader says which of those it would no longer use
 	Sessions                        // the SQL leader asks about a reader's sessions, or signals one
+	Defaults                        // a reader asks for the settings that the SQL leader was started with
 	topicCount
 )
 

@@ -31,24 +31,25 @@ type Registry struct {
 	engine         Engine
 	beforeAnnounce atomic.Pointer[func()]
 	serving        sync.WaitGroup
+	closing        chan struct{} // closed under mu
 
 	fencing sync.Mutex // keeps a shard's fence from falling; is taken before mu
 	// isFenceOffered says that some shard may lack the latest fence. fencing guards it.
 	isFenceOffered bool
 
 	mu          sync.Mutex
-	readers     map[*reader]struct{} // a reader stays until it is shut out
+	readers     map[*subscriber]struct{} // a reader stays until it is shut out
 	fence       fence
 	count       uint32 // of all there have been
-	closed      bool
 	exclusions  map[uint32]*exclusion
 	suspensions uint32
 }
 
-// reader is the SQL leader's record of one.
-type reader struct {
+// subscriber is the SQL leader's record of a reader.
+type subscriber struct {
 	*endpoint
-	pin *clock.Pin // keeps what its snapshots need
+	pin        *clock.Pin   // keeps what its snapshots need
+	unanswered atomic.Int32 // announcements
 	// standIns hold, by the number of an attempt, the table locks that somebody here may have to wait for.
 	standIns map[uint64]*locks.Holder
 	// awaited has the agreements that it has yet to give. Registry.mu guards it.
@@ -57,17 +58,20 @@ type reader struct {
 
 // NewRegistry shuts out the readers of earlier epochs. It must precede all locks, commits and collection.
 func NewRegistry(engine Engine) *Registry {
-	g := &Registry{engine: engine, readers: map[*reader]struct{}{}, exclusions: map[uint32]*exclusion{}}
+	g := &Registry{engine: engine, closing: make(chan struct{}), readers: map[*subscriber]struct{}{}, exclusions: map[uint32]*exclusion{}}
 	engine.Locks.CountExclusive = g.countExclusive
 	g.fence.epoch = engine.Clock.Durable()
 	storage.WriteAll(g.fenceBatches(g.fence)...)
+	g.serving.Go(g.announce)
 	return g
 }
 
 // Close ends the links of all readers, and shuts them out.
 func (g *Registry) Close() {
 	g.mu.Lock()
-	g.closed = true
+	if !isClosed(g.closing) {
+		close(g.closing)
+	}
 	for r := range g.readers {
 		r.link.Close()
 	}
@@ -78,7 +82,7 @@ func (g *Registry) Close() {
 
 // Serve runs a reader's link until it ends.
 func (g *Registry) Serve(l link.Link) {
-	r := &reader{endpoint: newEndpoint(l), standIns: map[uint64]*locks.Holder{}, awaited: map[*Agreement]struct{}{}}
+	r := &subscriber{endpoint: newEndpoint(l), standIns: map[uint64]*locks.Holder{}, awaited: map[*Agreement]struct{}{}}
 	if !g.add(r) {
 		l.Close()
 		return
@@ -96,10 +100,10 @@ func (g *Registry) Serve(l link.Link) {
 	g.remove(r)
 }
 
-func (g *Registry) add(r *reader) bool {
+func (g *Registry) add(r *subscriber) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.closed {
+	if isClosed(g.closing) {
 		return false
 	}
 	g.serving.Add(1)
@@ -112,7 +116,7 @@ func (g *Registry) add(r *reader) bool {
 }
 
 // remove forgets a reader that has been shut out, and so need no longer be waited for.
-func (g *Registry) remove(r *reader) {
+func (g *Registry) remove(r *subscriber) {
 	r.pin.Close()
 	for _, holder := range r.standIns {
 		holder.Close()
@@ -125,8 +129,9 @@ func (g *Registry) remove(r *reader) {
 	}
 }
 
-func (g *Registry) handle(r *reader, m *pb.Message) {
+func (g *Registry) handle(r *subscriber, m *pb.Message) {
 	if m.Horizon != 0 {
+		r.unanswered.Store(0)
 		r.pin.Advance(mvcc.Timestamp(m.Horizon))
 	}
 	switch body := m.Body.(type) {
@@ -138,12 +143,12 @@ func (g *Registry) handle(r *reader, m *pb.Message) {
 	}
 }
 
-func (g *Registry) sendSnapshot(r *reader, call uint64, wantsSafe bool) {
+func (g *Registry) sendSnapshot(r *subscriber, call uint64, wantsSafe bool) {
 	at, safe := g.engine.Clock.Durable(), false
 	if wantsSafe {
 		at, safe = g.engine.SSI.TrySafeSnapshot()
 	}
-	snapshot := &pb.Snapshot{Time: uint64(at), Safe: safe}
+	snapshot := &pb.Snapshot{Time: uint64(at), Safe: safe, WallTime: time.Now().UnixNano()}
 	for _, store := range g.engine.Stores { // after the time, so that they hold its commits
 		snapshot.Positions = append(snapshot.Positions, store.Written())
 	}
@@ -168,12 +173,34 @@ func (g *Registry) prepareAnnouncement() {
 	}
 }
 
-// Announce tells the readers the durable time, and they answer with their horizons. A key that was
-// written since the last call cannot be looked up, so it should be called several times a second.
-func (g *Registry) Announce() {
-	durable := g.engine.Clock.Durable()
-	g.prepareAnnouncement()
-	g.broadcast(func() *pb.Message { return &pb.Message{Durable: uint64(durable)} })
+const (
+	// announceEvery is how often the readers are told the durable time. A key that was written since cannot be looked up.
+	announceEvery = 200 * time.Millisecond
+	// maxUnanswered is how many announcements a reader may leave unanswered before its link is given up.
+	maxUnanswered = 15
+)
+
+// announce tells the readers the durable time until Close. They answer with their horizons.
+func (g *Registry) announce() {
+	ticker := time.NewTicker(announceEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+		case <-g.closing:
+			return
+		}
+		durable := g.engine.Clock.Durable()
+		g.prepareAnnouncement()
+		g.mu.Lock()
+		for r := range g.readers {
+			r.send(&pb.Message{Durable: uint64(durable)})
+			if r.unanswered.Add(1) > maxUnanswered {
+				r.link.Close()
+			}
+		}
+		g.mu.Unlock()
+	}
 }
 
 // SpillCommitted gives the readers a spill's commit record. It must precede the publishing of that commit.
@@ -196,7 +223,7 @@ const askTimeout = 500 * time.Millisecond
 func (g *Registry) Ask(topic Topic, request []byte, use func(reply []byte)) {
 	message := func() *pb.Message { return payloadMessage(topic, request) }
 	g.mu.Lock()
-	a := g.propose(message, func(_ *reader, reply *pb.Message) { use(reply.GetPayload().GetData()) })
+	a := g.propose(message, func(_ *subscriber, reply *pb.Message) { use(reply.GetPayload().GetData()) })
 	g.mu.Unlock()
 	select {
 	case <-a.given:

@@ -7,14 +7,13 @@ import (
 // snapshotRequest is one that several attempts may share. It is sent after all of them have begun.
 type snapshotRequest struct {
 	wantsSafe bool
-	wakers    []func()
 
 	answered chan struct{}
 	answer   *pb.Snapshot
 }
 
-// requestSnapshot returns a request that has yet to be sent, or has just been. wake is called once it is answered.
-func (s *Subscription) requestSnapshot(wantsSafe bool, wake func()) *snapshotRequest {
+// requestSnapshot returns a request that has yet to be sent, or has just been.
+func (s *Subscription) requestSnapshot(wantsSafe bool) *snapshotRequest {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.nextSnapshot == nil {
@@ -22,7 +21,6 @@ func (s *Subscription) requestSnapshot(wantsSafe bool, wake func()) *snapshotReq
 	}
 	request := s.nextSnapshot
 	request.wantsSafe = request.wantsSafe || wantsSafe
-	request.wakers = append(request.wakers, wake)
 	if s.askedSnapshot == nil {
 		s.sendSnapshotRequest()
 	}
@@ -50,8 +48,5 @@ func (s *Subscription) takeSnapshot(reply *pb.Message) {
 	request := s.askedSnapshot
 	request.answer = snapshot
 	close(request.answered)
-	for _, wake := range request.wakers {
-		wake()
-	}
 	s.sendSnapshotRequest()
 }

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/txdb/txdb/internal/cluster/link"
+	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn/clock"
@@ -99,7 +100,7 @@ func Subscribe(source Source, stores []*storage.Store) (*Subscription, error) {
 	for _, table := range welcome.GetExcluded() {
 		s.excluded[table] = true
 	}
-	s.running.Go(s.follow)
+	s.running.Go(func() { s.run(s.handle) })
 	if err := s.loadSpills(); err != nil {
 		s.Close()
 		return nil, err
@@ -109,11 +110,9 @@ func Subscribe(source Source, stores []*storage.Store) (*Subscription, error) {
 
 // loadSpills reads those that committed before the subscription began. The SQL leader tells of the later ones.
 func (s *Subscription) loadSpills() error {
-	request := s.requestSnapshot(false, func() {})
-	select {
-	case <-request.answered:
-	case <-s.ended:
-		return errEnded
+	const wantsSafe = false
+	if err := s.await(lockmgr.NewOwner(0), s.requestSnapshot(wantsSafe).answered); err != nil {
+		return err
 	}
 	if err := s.shards[0].Await(); err != nil {
 		return err
@@ -133,16 +132,6 @@ func (s *Subscription) Close() {
 func (s *Subscription) Ended() <-chan struct{} { return s.ended }
 
 func (s *Subscription) hasEnded() bool { return isClosed(s.ended) }
-
-// follow handles the SQL leader's messages, and then wakes the attempts that wait for one.
-func (s *Subscription) follow() {
-	s.run(s.handle)
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for a := range s.attempts {
-		a.owner.Wake()
-	}
-}
 
 func (s *Subscription) handle(m *pb.Message) {
 	s.Clock.Advance(mvcc.Timestamp(m.Durable))
@@ -229,14 +218,32 @@ func (s *Subscription) deliverChanges() {
 	s.early = nil
 }
 
-// Ask sends the SQL leader a request, and returns its reply.
-func (s *Subscription) Ask(topic Topic, request []byte) ([]byte, error) {
-	replies := make(chan []byte, 1)
-	s.call(payloadMessage(topic, request), func(reply *pb.Message) { replies <- reply.GetPayload().GetData() })
-	select {
-	case reply := <-replies:
-		return reply, nil
-	case <-s.ended:
-		return nil, errEnded
+// Ask sends the SQL leader a request, and returns its reply. An interrupt of the owner ends the wait.
+func (s *Subscription) Ask(owner *lockmgr.Owner, topic Topic, request []byte) ([]byte, error) {
+	var reply *pb.Message
+	answered := make(chan struct{})
+	s.call(payloadMessage(topic, request), func(m *pb.Message) {
+		reply = m
+		close(answered)
+	})
+	if err := s.await(owner, answered); err != nil {
+		return nil, err
+	}
+	return reply.GetPayload().GetData(), nil
+}
+
+// await waits for an answer, unless the link ends or the owner is interrupted.
+func (s *Subscription) await(owner *lockmgr.Owner, answered <-chan struct{}) error {
+	for {
+		if err := owner.Interrupted(); err != nil {
+			return err
+		}
+		select {
+		case <-answered:
+			return nil
+		case <-s.ended:
+			return errEnded
+		case <-owner.Woken():
+		}
 	}
 }

@@ -92,7 +92,9 @@ type GatewayMessage struct {
 	//	*GatewayMessage_Chunk
 	Body isGatewayMessage_Body `protobuf_oneof:"body"`
 	// With a batch: what rounds on the gateway's reader have changed in the session's state since the last batch.
-	StateChanges  []byte `protobuf:"bytes,16,opt,name=state_changes,json=stateChanges,proto3" json:"state_changes,omitempty"`
+	StateChanges []byte `protobuf:"bytes,16,opt,name=state_changes,json=stateChanges,proto3" json:"state_changes,omitempty"`
+	// With a batch: how long the gateway's reader has tried it in vain, in nanoseconds.
+	Spent         int64 `protobuf:"varint,17,opt,name=spent,proto3" json:"spent,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -220,6 +222,13 @@ func (x *GatewayMessage) GetStateChanges() []byte {
 		return x.StateChanges
 	}
 	return nil
+}
+
+func (x *GatewayMessage) GetSpent() int64 {
+	if x != nil {
+		return x.Spent
+	}
+	return 0
 }
 
 type isGatewayMessage_Body interface {
@@ -1275,7 +1284,7 @@ var File_pgwire_gateway_gatewaypb_gateway_proto protoreflect.FileDescriptor
 
 const file_pgwire_gateway_gatewaypb_gateway_proto_rawDesc = "" +
 	"\n" +
-	"&pgwire/gateway/gatewaypb/gateway.proto\x12\ftxdb.gateway\x1a(internal/cluster/link/linkpb/error.proto\"\x93\x04\n" +
+	"&pgwire/gateway/gatewaypb/gateway.proto\x12\ftxdb.gateway\x1a(internal/cluster/link/linkpb/error.proto\"\xa9\x04\n" +
 	"\x0eGatewayMessage\x124\n" +
 	"\bidentify\x18\x01 \x01(\v2\x16.txdb.gateway.IdentifyH\x00R\bidentify\x12A\n" +
 	"\rstart_session\x18\x02 \x01(\v2\x1a.txdb.gateway.StartSessionH\x00R\fstartSession\x128\n" +
@@ -1288,7 +1297,8 @@ const file_pgwire_gateway_gatewaypb_gateway_proto_rawDesc = "" +
 	"clientGone\x12;\n" +
 	"\rcommit_permit\x18\b \x01(\v2\x14.txdb.gateway.SignalH\x00R\fcommitPermit\x12+\n" +
 	"\x05chunk\x18\x0f \x01(\v2\x13.txdb.gateway.ChunkH\x00R\x05chunk\x12#\n" +
-	"\rstate_changes\x18\x10 \x01(\fR\fstateChangesB\x06\n" +
+	"\rstate_changes\x18\x10 \x01(\fR\fstateChanges\x12\x14\n" +
+	"\x05spent\x18\x11 \x01(\x03R\x05spentB\x06\n" +
 	"\x04body\"\x83\x03\n" +
 	"\x0eBackendMessage\x12.\n" +
 	"\x06output\x18\x01 \x01(\v2\x14.txdb.gateway.OutputH\x00R\x06output\x12.\n" +

@@ -78,10 +78,10 @@ func (c *Cache) forgetOutdated(fileNodes []byte) []byte {
 }
 
 // borrow is Get on a reader. What it cannot be sure of it returns as stale.
-func (c *Cache) borrow(t *Table, r *catalog.Relation) *Version {
+func (c *Cache) borrow(tx *txn.Txn, t *Table, r *catalog.Relation) *Version {
 	recalls := c.loans.recalls.Load()
 	v := &Version{table: t}
-	record, _ := c.db.Subscription().Ask(readers.Statistics, binary.BigEndian.AppendUint32(nil, r.OID))
+	record, _ := tx.AskLeader(readers.Statistics, binary.BigEndian.AppendUint32(nil, r.OID))
 	if len(record) > 0 {
 		v.Statistics, _ = decode(record)
 	}

@@ -169,7 +169,7 @@ func (c *Cache) Get(tx *txn.Txn, cat *catalog.Snapshot, r *catalog.Relation) *Ve
 		return old
 	}
 	if c.db.Subscription() != nil {
-		return c.borrow(t, r)
+		return c.borrow(tx, t, r)
 	}
 	v, err := t.gather(tx, cat, r, sampleRows)
 	v.steady = err == nil && v.isAsLargeAs(old)

@@ -26,6 +26,9 @@ func Register(r *function.Registry) {
 			if err != nil {
 				return types.Null, err
 			}
+			if err := session.Executor().RequireLeader(); err != nil {
+				return types.Null, err
+			}
 			return body(session, c, args)
 		})
 	}

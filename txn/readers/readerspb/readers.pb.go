@@ -656,7 +656,9 @@ type Snapshot struct {
 	// For each shard, the write that a replica must have applied to hold the snapshot.
 	Positions []uint64 `protobuf:"varint,2,rep,packed,name=positions,proto3" json:"positions,omitempty"`
 	// Whether a read-only serializable transaction needs no tracking at it.
-	Safe          bool `protobuf:"varint,3,opt,name=safe,proto3" json:"safe,omitempty"`
+	Safe bool `protobuf:"varint,3,opt,name=safe,proto3" json:"safe,omitempty"`
+	// The SQL leader's time of day, in Unix nanoseconds.
+	WallTime      int64 `protobuf:"varint,4,opt,name=wall_time,json=wallTime,proto3" json:"wall_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -710,6 +712,13 @@ func (x *Snapshot) GetSafe() bool {
 		return x.Safe
 	}
 	return false
+}
+
+func (x *Snapshot) GetWallTime() int64 {
+	if x != nil {
+		return x.WallTime
+	}
+	return 0
 }
 
 type Payload struct {
@@ -810,11 +819,12 @@ const file_txn_readers_readerspb_readers_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value\"0\n" +
 	"\x0fSnapshotRequest\x12\x1d\n" +
 	"\n" +
-	"wants_safe\x18\x01 \x01(\bR\twantsSafe\"P\n" +
+	"wants_safe\x18\x01 \x01(\bR\twantsSafe\"m\n" +
 	"\bSnapshot\x12\x12\n" +
 	"\x04time\x18\x01 \x01(\x04R\x04time\x12\x1c\n" +
 	"\tpositions\x18\x02 \x03(\x04R\tpositions\x12\x12\n" +
-	"\x04safe\x18\x03 \x01(\bR\x04safe\"3\n" +
+	"\x04safe\x18\x03 \x01(\bR\x04safe\x12\x1b\n" +
+	"\twall_time\x18\x04 \x01(\x03R\bwallTime\"3\n" +
 	"\aPayload\x12\x14\n" +
 	"\x05topic\x18\x01 \x01(\rR\x05topic\x12\x12\n" +
 	"\x04data\x18\x02 \x01(\fR\x04dataB,Z*github.com/txdb/txdb/txn/readers/readerspbb\x06proto3"
