@@ -2,13 +2,14 @@
 //
 // [Start] returns a [Node]. Each shard is a Raft group, and so is the list of members.
 // The node that leads the members is the SQL leader (users see it as the "arbiter"): it
-// runs every transaction, on stores whose writes go through the shards' logs. An epoch is
+// runs every transaction that writes, on stores whose writes go through the shards' logs. An epoch is
 // the life of one [Engine] there. It begins with a barrier in each log, which shuts out
 // earlier epochs, and then recovers as a single process does after a crash.
 //
 // This package has a node's life and membership (node.go, join.go), the SQL leader's
 // (leader.go, heartbeat.go, epoch.go, outage.go, leftout.go), the adding and removing of shards
-// (move.go), and the links between nodes (handshake.go, transport.go). Its subpackages hold the rest:
+// (move.go), each node's reader (reader.go, routes.go), and the links between nodes
+// (handshake.go, transport.go). Its subpackages hold the rest:
 //
 //   - placement decides where replicas belong.
 //   - remote reads and writes a shard wherever its replicas are.

@@ -20,7 +20,7 @@ type Node struct {
 func (s scrape) node(n Node) {
 	s.gauge("node_number", "This node's number in its cluster.", nil, float64(n.Node))
 	s.gauge("node_connections", "Clients that are connected to this node.", nil, float64(n.Clients))
-	s.flag("node_is_arbiter", "1 on the node that runs SQL.", nil, n.IsSQLLeader)
+	s.flag("node_is_arbiter", "1 on the node that runs the writes.", nil, n.IsSQLLeader)
 	s.flag("node_has_arbiter", "1 while this node hears from an arbiter.", nil, n.HasSQLLeader)
 	s.flag("node_disk_full", "1 while this node's disk is nearly full.", nil, n.DiskFull)
 	s.gauge("unavailable_shards", "Shards that have no majority, as the arbiter last said.", nil, float64(n.UnavailableShards))
