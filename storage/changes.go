@@ -44,7 +44,7 @@ func (l Lookup) Covers(key []byte) bool {
 
 // The most that the answer to a Lookup holds.
 const (
-	maxLookupPairs = 128
+	MaxLookupKeys  = 128
 	maxLookupBytes = 64 << 10
 )
 
@@ -60,7 +60,7 @@ func (s *Store) Look(l Lookup) (found Pairs, complete bool, err error) {
 	count := 0
 	for ok := it.First(); ok; ok = it.NextPrefix() {
 		count++
-		if count > maxLookupPairs || len(found)+len(it.Value()) > maxLookupBytes {
+		if count > MaxLookupKeys || len(found)+len(it.Value()) > maxLookupBytes {
 			return nil, false, it.Close()
 		}
 		found = found.Append(it.Key(), it.Value())

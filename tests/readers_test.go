@@ -69,7 +69,7 @@ func TestReadsOnEveryNode(t *testing.T) {
 					admin.try("SELECT bool_and(state = 'ready') FROM txdb_shards") == "t"
 			})
 			server := servers[1]
-			if admin.try("SELECT sql_address FROM txdb_nodes WHERE is_arbiter") == server.Addr().String() {
+			if admin.try("SELECT sql_address FROM txdb_nodes WHERE arbiter") == server.Addr().String() {
 				server = servers[2]
 			}
 			for i, test := range readerTests {
@@ -99,7 +99,8 @@ var readerTests = []struct {
 		for i := 1; i <= 20; i++ {
 			n.other.do(fmt.Sprintf("UPDATE t SET v = v + 1 WHERE k = %d; DELETE FROM t WHERE k = 301 - %[1]d", i))
 			equal(n.T, n.client.try(fmt.Sprint("SELECT v FROM t WHERE k = ", i)), fmt.Sprint(10*i+1))
-			n.query(bySnapshot, "SELECT count(*), sum(v % 10) FROM t", fmt.Sprintf("%d,%d", 300-i, i))
+			// A new text each time, or the node would leave it to the SQL leader after one wait for its replicas.
+			n.query(bySnapshot, fmt.Sprintf("SELECT count(*) AS c%d, sum(v %% 10) FROM t", i), fmt.Sprintf("%d,%d", 300-i, i))
 		}
 		n.query(byLookup, "SELECT count(*) FROM t WHERE k = 290", "0")
 	}},

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/mvcc"
-	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn/readers"
 	"github.com/txdb/txdb/txn/shard"
 )
@@ -18,7 +17,7 @@ const readerTxnBits = 40
 
 // startReader is recover for a reader.
 func (db *DB) startReader() (err error) {
-	db.subscription, err = readers.Subscribe(*db.cfg.Reader, db.dir.Stores)
+	db.subscription, err = readers.Subscribe(*db.cfg.Reader, db.dir.Stores, db.versionCacheBytes())
 	if err != nil {
 		return err
 	}
@@ -27,22 +26,8 @@ func (db *DB) startReader() (err error) {
 	db.spills = db.subscription.Spills
 	db.lastTxnID.Store(uint64(db.subscription.Number) << readerTxnBits)
 	db.openServices()
-
-	local := 0
-	for _, source := range db.cfg.Reader.Shards {
-		if source.IsLocal() {
-			local++
-		}
-	}
-	for i, source := range db.cfg.Reader.Shards {
-		var versions *mvcc.Versions
-		if source.IsLocal() {
-			versions = mvcc.NewVersions(db.dir.Stores[i], db.spills, db.versionCacheBytes()/int64(local))
-			source.Watch(versions)
-		} else {
-			versions = mvcc.NewVersions(db.dir.Stores[i], db.spills, 0)
-		}
-		db.shards = append(db.shards, shard.New(versions, &db.locks.Graph))
+	for i := range db.dir.Stores {
+		db.shards = append(db.shards, shard.New(db.subscription.Versions(i), &db.locks.Graph))
 	}
 	return nil
 }
@@ -92,8 +77,8 @@ func (c *Client) EndAttempt(hasFailed bool) readers.Outcome {
 	return outcome
 }
 
-// LookedUp reports whether the last attempt did without a snapshot from the SQL leader.
-func (c *Client) LookedUp() bool { return c.attemptMemory.LooksUp() }
+// LastAttempt returns the one that has just ended.
+func (c *Client) LastAttempt() *readers.Attempt { return &c.attemptMemory }
 
 // LeaderTime returns the time by the SQL leader's clock at which the attempt began. If it cannot, the attempt has failed.
 func (c *Client) LeaderTime() time.Time { return c.attempt.Time() }
@@ -159,7 +144,7 @@ func (v *View) getInAttempt(place Place, key []byte) (row mvcc.Row, err error) {
 		const forWrite = false
 		return v.getWithoutWaiting(t.part(place), key, forWrite)
 	}
-	rows, err := v.look(place, storage.Lookup{Lower: storage.AppendBare(nil, key)})
+	rows, err := v.look(place, key, nil)
 	if len(rows) > 0 {
 		row = rows[0]
 	}
@@ -168,7 +153,7 @@ func (v *View) getInAttempt(place Place, key []byte) (row mvcc.Row, err error) {
 
 // scanByLookup is scanBatches for an attempt that has no snapshot from the SQL leader.
 func (v *View) scanByLookup(span Span, visit func(rows Rows, atSnapshot bool) error) error {
-	rows, err := v.look(span.Place, storage.Lookup{Lower: storage.AppendBare(nil, span.Start), Upper: storage.AppendBare(nil, span.End)})
+	rows, err := v.look(span.Place, span.Start, span.End)
 	if err != nil {
 		return err
 	}
@@ -179,15 +164,15 @@ func (v *View) scanByLookup(span Span, visit func(rows Rows, atSnapshot bool) er
 	return visit(rows, atSnapshot)
 }
 
-func (v *View) look(place Place, lookup storage.Lookup) ([]mvcc.Row, error) {
+func (v *View) look(place Place, start, end []byte) ([]mvcc.Row, error) {
 	db, attempt := v.txn.db, v.txn.client.attempt
 	switch {
 	case !v.ofAttempt:
 		return nil, attempt.Fail(readers.NeedsLeader)
 	case place != Everywhere:
-		return attempt.Look(db.ShardOf(place), lookup, v.snapshot)
+		return attempt.Look(db.ShardOf(place), start, end, v.snapshot)
 	case len(db.shards) == 1:
-		return attempt.Look(0, lookup, v.snapshot)
+		return attempt.Look(0, start, end, v.snapshot)
 	}
 	return nil, attempt.Fail(readers.NeedsSnapshot)
 }

@@ -159,6 +159,15 @@ func (s *readerShard) Look(lookups ...storage.Lookup) ([]storage.Pairs, error) {
 	return s.node.quorum.Look(s.Group(), route.live, route.voters, lookups)
 }
 
+func (s *readerShard) Confirm(read func() error, lookups ...storage.Lookup) error {
+	route := s.node.routeOf(s.Group())
+	applied := s.local.Status().Applied // first, since it must not be ahead of what is read
+	if err := read(); err != nil {
+		return err
+	}
+	return s.node.quorum.Confirm(s.Group(), route.live, applied, lookups)
+}
+
 // Await has nothing to wait for without a replica, since each request to another node carries the position.
 func (s *readerShard) Await() error {
 	at := s.Position()

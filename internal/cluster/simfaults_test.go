@@ -30,7 +30,7 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 		{"a lookup trusts one replica", "TestReadersSeeEveryCommit", "cluster/replica/lookup.go",
 			"entries, ok := r.entriesAfter(index)", "entries, ok := r.entriesAfter(index + 1000)"},
 		{"a reader does not wait for its replicas", "TestReadersSeeEveryCommit", "../txn/readers/attempt.go",
-			"a.ready&bit == 0 && source.Await() != nil", "false"},
+			"source.Await() != nil", "false"},
 		{"a reader's caches miss the log", "TestReadersSeeEveryCommit", "cluster/replica/watch.go",
 			"(*w).Replicated(batch)", "_ = batch"},
 		{"a lost reader is not fenced", "TestLostReaderIsFenced", "../txn/readers/registry.go",

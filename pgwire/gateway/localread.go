@@ -88,6 +88,9 @@ func (p *proxySession) readLocally() (answered bool, err error) {
 		answered, err = p.finishAttempt(b, result)
 		if answered {
 			local.count(result.LookedUp)
+			if result.Waited > p.spent/2 { // while its shards are being written, so short a query is cheaper on the SQL leader
+				local.advise(query, readers.NeedsLeader, 0)
+			}
 			return true, err
 		}
 		last = result.Outcome

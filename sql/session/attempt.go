@@ -111,6 +111,7 @@ type AttemptResult struct {
 	// Outcome says whether the round's output may go to the client.
 	Outcome  readers.Outcome
 	LookedUp bool
+	Waited   time.Duration // for replicas to catch up
 	// Interrupt, if set, is the cancel or timeout that ended the round, which must then not run again. If the
 	// output may not go to the client, this is all that it is to be told. Any other error is for the SQL leader to repeat.
 	Interrupt *pgerr.Error
@@ -128,7 +129,8 @@ func (s *Session) EndAttempt() AttemptResult {
 		result.Interrupt = r.failure
 	}
 	result.Outcome = s.client.EndAttempt(r.failure != result.Interrupt)
-	result.LookedUp = s.client.LookedUp()
+	result.LookedUp = s.client.LastAttempt().LooksUp()
+	result.Waited = s.client.LastAttempt().Waited()
 	return result
 }
 

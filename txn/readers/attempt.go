@@ -1,14 +1,12 @@
 package readers
 
 import (
-	"errors"
 	"slices"
 	"time"
 
 	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/storage"
 	pb "github.com/txdb/txdb/txn/readers/readerspb"
 )
 
@@ -26,13 +24,9 @@ const (
 	NeedsLeader
 )
 
-const (
-	// maxLookups is how many an Attempt makes before a snapshot would have been cheaper.
-	maxLookups = 4
-	// maxRemoteReads bounds an Attempt's reads of other nodes' replicas, beyond one for each shard. They
-	// have no cache here, and have one on the SQL leader.
-	maxRemoteReads = 32
-)
+// maxRemoteReads bounds an Attempt's reads of other nodes' replicas, beyond one for each shard. They
+// have no cache here, and have one on the SQL leader.
+const maxRemoteReads = 32
 
 // Attempt is one try at a read-only transaction. One goroutine uses it at a time.
 type Attempt struct {
@@ -49,6 +43,7 @@ type Attempt struct {
 	isCurrent   bool // a lookup or a snapshot has shown that the reader had not been shut out when it began
 	lookups     int
 	remoteReads int
+	waited      time.Duration
 	began       time.Time // by the SQL leader's clock; zero before the first snapshot
 	// These have a bit for each shard: those that were read at a snapshot, and those that are known to hold the latest.
 	read, ready uint64
@@ -142,47 +137,6 @@ func (a *Attempt) Time() time.Time {
 	return a.began
 }
 
-// LooksUp reports whether reads must go through Look. Otherwise each must follow Prepare.
-func (a *Attempt) LooksUp() bool { return !a.hasSnapshot }
-
-// Look returns the rows that a lookup finds in a shard, if they are the same at a snapshot as they are now.
-func (a *Attempt) Look(shard int, lookup storage.Lookup, at mvcc.Timestamp) ([]mvcc.Row, error) {
-	a.lookups++
-	if a.lookups > maxLookups {
-		return nil, a.Fail(NeedsSnapshot)
-	}
-	found, err := a.lookWithFence(shard, fenceLookup, lookup)
-	if err != nil {
-		return nil, err
-	}
-	rows, isUnchanged := mvcc.NewestRows(found[1], a.s.Spills, at)
-	if !isUnchanged {
-		return nil, a.Fail(Conflicted)
-	}
-	return rows, nil
-}
-
-// lookWithFence makes lookups of which fenceLookup is the first.
-func (a *Attempt) lookWithFence(shard int, lookups ...storage.Lookup) ([]storage.Pairs, error) {
-	if err := a.Err(); err != nil {
-		return nil, err
-	}
-	found, err := a.s.shards[shard].Look(lookups...)
-	if errors.Is(err, ErrTooLarge) {
-		return nil, a.Fail(NeedsSnapshot)
-	}
-	if err != nil {
-		return nil, a.Fail(Conflicted)
-	}
-	for _, fence := range found[0].All() {
-		if !a.s.knowsFence(fence) {
-			return nil, a.Fail(Conflicted)
-		}
-	}
-	a.isCurrent = true
-	return found, nil
-}
-
 // Prepare waits until a shard's store holds the latest snapshot.
 func (a *Attempt) Prepare(shard int) error {
 	source, bit := a.s.shards[shard], uint64(1)<<shard
@@ -193,12 +147,20 @@ func (a *Attempt) Prepare(shard int) error {
 		}
 	}
 	a.read |= bit
-	if a.ready&bit == 0 && source.Await() != nil {
-		return a.Fail(Conflicted)
+	if a.ready&bit != 0 {
+		return a.Err()
 	}
 	a.ready |= bit
+	start := time.Now()
+	if source.Await() != nil {
+		return a.Fail(Conflicted)
+	}
+	a.waited += time.Since(start)
 	return a.Err()
 }
+
+// Waited returns how long the attempt has waited for this node's replicas to catch up.
+func (a *Attempt) Waited() time.Duration { return a.waited }
 
 // End releases the locks, and says whether the attempt's result may be used, for which it may have to ask
 // other nodes. hasFailed says that it met some error.
@@ -220,26 +182,19 @@ func (a *Attempt) End(hasFailed bool) Outcome {
 func (a *Attempt) isUnfenced() bool {
 	s := a.s
 	if !a.isCurrent { // it has read no table
-		nearest := max(0, slices.IndexFunc(s.shards, Shard.IsLocal))
-		_, err := a.lookWithFence(nearest, fenceLookup)
-		return err == nil
+		nearest := max(0, slices.IndexFunc(s.shards, (*shard).IsLocal))
+		return s.shards[nearest].confirmFence() == nil
 	}
-	for shard := range s.shards {
-		if a.read&(1<<shard) != 0 && !a.wasUnfenced(shard) {
+	for i, source := range s.shards {
+		check := source.confirmFence // the reads of another node's shard may have gone to any of its replicas
+		if source.IsLocal() {
+			check = source.loadFence
+		}
+		if a.read&(1<<i) != 0 && check() != nil {
 			return false
 		}
 	}
 	return true
-}
-
-// wasUnfenced follows the reads of a shard at a snapshot. Those of another node's shard may have gone to any replica, so it asks a majority.
-func (a *Attempt) wasUnfenced(shard int) bool {
-	if !a.s.shards[shard].IsLocal() {
-		_, err := a.lookWithFence(shard, fenceLookup)
-		return err == nil
-	}
-	fence, err := a.s.stores[shard].Load(storage.GarbageRecord, fenceName)
-	return err == nil && a.s.knowsFence(fence)
 }
 
 func isClosed(c <-chan struct{}) bool {

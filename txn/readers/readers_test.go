@@ -58,6 +58,12 @@ func (r *soleReplica) Look(lookups ...storage.Lookup) (all []storage.Pairs, _ er
 	return all, nil
 }
 
+func (r *soleReplica) Confirm(read func() error, _ ...storage.Lookup) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return read()
+}
+
 func (r *soleReplica) Freeze() storage.View { return r.Store.Freeze() }
 func (r *soleReplica) Written() uint64      { return r.written.Load() }
 func (r *soleReplica) IsLocal() bool        { return true }

@@ -14,31 +14,6 @@ import (
 	pb "github.com/txdb/txdb/txn/readers/readerspb"
 )
 
-// Shard is what a reader needs of a shard, besides its store.
-type Shard interface {
-	// Look answers lookups, as a majority of the replicas has them at some time during the call.
-	// It fails with ErrTooLarge, or with another error if the answers cannot be confirmed at once.
-	Look(...storage.Lookup) ([]storage.Pairs, error)
-	// IsLocal reports whether the store is a replica on this node, of whose changes Watch tells.
-	IsLocal() bool
-	// Watch must precede the first read of a store that IsLocal.
-	Watch(Watcher)
-	// Advance sets the position that reads must reach from now on, and Await waits until they do.
-	Advance(position uint64)
-	Await() error
-}
-
-// Watcher is told of each change of a store, after it is made and before Shard.Await can return for it.
-type Watcher interface {
-	// Replicated gives an encoded batch.
-	Replicated(batch []byte)
-	// Replaced says that anything may have changed.
-	Replaced()
-}
-
-// ErrTooLarge says that the answer to a lookup would be.
-var ErrTooLarge = errors.New("the lookup finds too much")
-
 var errEnded = errors.New("the link to the arbiter has ended")
 
 // Source is what a reader reads.
@@ -58,8 +33,7 @@ type Subscription struct {
 	Number uint32
 
 	*endpoint
-	shards  []Shard
-	stores  []*storage.Store
+	shards  []*shard
 	running sync.WaitGroup
 	fence   atomic.Pointer[string] // the latest that it was told, encoded
 
@@ -78,7 +52,7 @@ type Subscription struct {
 }
 
 // Subscribe starts to follow the SQL leader. Close must follow, unless it fails.
-func Subscribe(source Source, stores []*storage.Store) (*Subscription, error) {
+func Subscribe(source Source, stores []*storage.Store, cacheBytes int64) (*Subscription, error) {
 	first := &pb.Message{}
 	if err := link.RecvProto(source.Link, first); err != nil {
 		return nil, err
@@ -89,8 +63,6 @@ func Subscribe(source Source, stores []*storage.Store) (*Subscription, error) {
 		Spills:      mvcc.NewLearnedSpills(),
 		Number:      welcome.GetNumber(),
 		endpoint:    newEndpoint(source.Link),
-		shards:      source.Shards,
-		stores:      stores,
 		attempts:    map[*Attempt]struct{}{},
 		excluded:    map[uint32]bool{},
 		suspensions: welcome.GetSuspensions(),
@@ -100,6 +72,7 @@ func Subscribe(source Source, stores []*storage.Store) (*Subscription, error) {
 	for _, table := range welcome.GetExcluded() {
 		s.excluded[table] = true
 	}
+	s.openShards(source.Shards, stores, cacheBytes)
 	s.running.Go(func() { s.run(s.handle) })
 	if err := s.loadSpills(); err != nil {
 		s.Close()
@@ -117,7 +90,7 @@ func (s *Subscription) loadSpills() error {
 	if err := s.shards[0].Await(); err != nil {
 		return err
 	}
-	records, err := s.stores[0].LoadAll(storage.SpillRecord)
+	records, err := s.Versions(0).Disk().LoadAll(storage.SpillRecord)
 	s.Spills.Learn(records...)
 	return err
 }

@@ -49,7 +49,7 @@ var errUnconfirmed = errors.New("no majority of the replicas confirms the read")
 // Look answers lookups as a majority of a group's replicas has them. live has the nodes that
 // are worth asking, out of so many voters.
 func (q *Quorum) Look(group replica.Group, live []int, voters int, lookups []storage.Lookup) ([]storage.Pairs, error) {
-	answer, err := q.read(group, live, voters, lookups)
+	answer, err := q.run(q.newRead(group, lookups), live, voters)
 	if err != nil {
 		return nil, err
 	}
@@ -62,15 +62,30 @@ func (q *Quorum) Look(group replica.Group, live []int, voters int, lookups []sto
 
 // Epoch returns the latest whose barrier a group had committed when the call began, or a later one.
 func (q *Quorum) Epoch(group replica.Group, live []int, voters int) (uint64, error) {
-	answer, err := q.read(group, live, voters, nil)
+	answer, err := q.run(q.newRead(group, nil), live, voters)
 	return answer.GetEpoch(), err
 }
 
-func (q *Quorum) read(group replica.Group, live []int, voters int, lookups []storage.Lookup) (*pb.QuorumRead, error) {
+// Confirm is Look for lookups that this node's replica has answered, when it had applied so much or more.
+func (q *Quorum) Confirm(group replica.Group, live []int, applied replica.Applied, lookups []storage.Lookup) error {
+	if applied.Index == 0 {
+		return errUnconfirmed
+	}
+	read := q.newRead(group, lookups)
+	describe(read, applied)
+	_, err := q.run(read, live, len(applied.Voters))
+	return err
+}
+
+func (q *Quorum) newRead(group replica.Group, lookups []storage.Lookup) *pb.QuorumRead {
 	read := &pb.QuorumRead{Origin: int32(q.cfg.Node), Group: int32(group), Lookups: make([]*pb.Range, len(lookups))}
 	for i, l := range lookups {
 		read.Lookups[i] = &pb.Range{Lower: l.Lower, Upper: l.Upper}
 	}
+	return read
+}
+
+func (q *Quorum) run(read *pb.QuorumRead, live []int, voters int) (*pb.QuorumRead, error) {
 	answers := make(chan *pb.QuorumRead, 1)
 	route := q.begin(read, live, voters/2+1, answers)
 	if route == nil {
@@ -220,8 +235,13 @@ func answer(r *replica.Replica, read *pb.QuorumRead, lookups []storage.Lookup) e
 		}
 		return nil
 	})
+	describe(read, applied)
+	return err
+}
+
+// describe says how far the replica that answers a read had got.
+func describe(read *pb.QuorumRead, applied replica.Applied) {
 	read.Index = applied.Index
 	read.Epoch = applied.Position.Epoch
 	read.Voters = replica.ConvertIDs[uint64](applied.Voters)
-	return err
 }
