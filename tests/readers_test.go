@@ -47,9 +47,8 @@ func (n readingNode) startEndless(table string) (result chan string) {
 	n.Helper()
 	n.query(bySnapshot, "SELECT count(*) > 0 FROM "+table, "t")
 	result = n.client.send("SELECT count(*) FROM " + table + ", generate_series(1, 1000000000000)")
-	eventually(n.T, "the query runs on the reader", func() bool {
-		return n.other.try(fmt.Sprint("SELECT id >> 40 > 0 FROM txdb_transactions WHERE snapshot IS NOT NULL AND pid = ", n.client.pid())) == "t"
-	})
+	hasReadersID := fmt.Sprint("SELECT id >> 40 > 0 FROM txdb_transactions WHERE snapshot IS NOT NULL AND pid = ", n.client.pid())
+	eventually(n.T, "the query runs on the reader", func() bool { return n.other.try(hasReadersID) == "t" })
 	return result
 }
 

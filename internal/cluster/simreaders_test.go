@@ -55,7 +55,8 @@ func (m *machine) openReader(dir *storage.Dir, source readers.Source, _ bool) (R
 		return nil, err
 	}
 	r.db = db
-	if err := db.FollowCatalog(txn.Span{Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1}}); err != nil {
+	catalog := txn.Span{Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1}}
+	if err := db.FollowCatalog(catalog); err != nil {
 		_ = r.Close()
 		return nil, err
 	}

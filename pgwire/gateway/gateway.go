@@ -47,7 +47,8 @@ type Gateway struct {
 // Serve starts serving a TCP listener in the background. The node's number is unique
 // in the cluster, and from 1 to 2047.
 func Serve(
-	listener net.Listener, dialer Dialer, local *LocalReads, node int, defaults *settings.Values, security pgwire.Security, log *slog.Logger,
+	listener net.Listener, dialer Dialer, local *LocalReads, node int,
+	defaults *settings.Values, security pgwire.Security, log *slog.Logger,
 ) *Gateway {
 	proxies := newProxyProvider(dialer, local, node, defaults)
 	return &Gateway{Server: pgwire.NewServer(listener, proxies, defaults, security, log), proxies: proxies}

@@ -57,7 +57,8 @@ func (o *outage) require() {
 	t := o.t
 	t.Helper()
 	for _, node := range o.Others(o.victim) {
-		must(t, harness.Await(t.Context(), func(ctx context.Context) error { return harness.Exec(ctx, node.URL("postgres"), "TABLE zero") }))
+		read := func(ctx context.Context) error { return harness.Exec(ctx, node.URL("postgres"), "TABLE zero") }
+		must(t, harness.Await(t.Context(), read))
 		s := connect(t, node)
 		s.awaits("SELECT state FROM txdb_shards WHERE shard = "+o.shard, "unavailable")
 		s.do("INSERT INTO zero (v) VALUES (1); INSERT INTO kept (v) VALUES (-1)")

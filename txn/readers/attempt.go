@@ -35,8 +35,8 @@ type Attempt struct {
 	number uint64
 
 	// Subscription.mu guards these.
-	tables    []uint32 // that it has locked
-	isAwaited bool     // the SQL leader knows of some of those locks
+	tables    map[uint32]bool // that it has locked
+	isAwaited bool            // the SQL leader knows of some of those locks
 
 	outcome     Outcome
 	hasSnapshot bool // it reads at snapshots from the SQL leader, and not by lookups
@@ -49,12 +49,20 @@ type Attempt struct {
 	read, ready uint64
 }
 
+// maxReusedTables bounds the set that one attempt leaves to the next.
+const maxReusedTables = 8
+
 // Begin starts an attempt of the owner's process, in memory that the caller provides. End must follow.
 func (s *Subscription) Begin(a *Attempt, owner *lockmgr.Owner, withSnapshot bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lastAttempt++
-	*a = Attempt{s: s, owner: owner, number: s.lastAttempt, tables: a.tables[:0], hasSnapshot: withSnapshot}
+	tables := a.tables
+	if tables == nil || len(tables) > maxReusedTables {
+		tables = map[uint32]bool{}
+	}
+	clear(tables)
+	*a = Attempt{s: s, owner: owner, number: s.lastAttempt, tables: tables, hasSnapshot: withSnapshot}
 	s.attempts[a] = struct{}{}
 	if s.suspensions > 0 || s.hasEnded() {
 		a.outcome = Conflicted
@@ -89,11 +97,11 @@ func (a *Attempt) LockTable(table uint32) error {
 	a.s.mu.Lock()
 	defer a.s.mu.Unlock()
 	switch {
-	case slices.Contains(a.tables, table):
+	case a.tables[table]:
 	case a.s.excluded[table]:
 		return a.Fail(Conflicted)
 	default:
-		a.tables = append(a.tables, table)
+		a.tables[table] = true
 	}
 	return a.Err()
 }

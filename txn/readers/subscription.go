@@ -146,7 +146,7 @@ func (s *Subscription) exclude(table uint32, call uint64) {
 	s.excluded[table] = true
 	holders := &pb.Holders{Pids: map[uint64]int32{}}
 	for a := range s.attempts {
-		if slices.Contains(a.tables, table) {
+		if a.tables[table] {
 			a.isAwaited = true
 			holders.Pids[a.number] = a.owner.PID
 		}
