@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
 	"log/slog"
 	"maps"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -140,6 +142,11 @@ func (s *sim) auditOnReader(m *machine) bool {
 	var b books
 	stands := r.attempt(true, func(v *txn.View) (err error) {
 		b, err = read(v)
+		for id := range b.Balances { // again by key, which goes through a cache
+			e, _, getErr := v.Get(placeOf(id), keyOf(balances, id), false)
+			b.Balances[id], _ = strconv.Atoi(string(e.Value))
+			err = cmp.Or(err, getErr)
+		}
 		return err
 	})
 	if stands {
