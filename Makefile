@@ -110,8 +110,8 @@ apps: build $(POSTGRES)/bin/pgbench $(NODE_APPS) debian-clients
 
 # All tests of a cluster at full size, with rounds of faults for as long as SOAK. Example: make soak SOAK=8h
 SOAK ?= 30m
-soak: DEBIAN_CLIENTS += iproute2
-soak: build $(POSTGRES)/bin/pgbench clients
+soak: DEBIAN_CLIENTS += $(RUBY_APPS) iproute2
+soak: build $(POSTGRES)/bin/pgbench $(NODE_APPS) clients
 	$(CONFORMANCE) -test.run Cluster -full -soak $(SOAK) -fault-time 8s $(ARGS)
 
 clients: debian-clients $(PYTHON_CLIENTS)/bin/mypy $(NODE_CLIENTS)

@@ -115,11 +115,11 @@ func (m miniflux) requireEntries(filter string, want ...string) (ids []int) {
 
 func search(query string) string { return "order=title&search=" + url.QueryEscape(query) }
 
-func TestAppMiniflux(t *testing.T) {
+func TestAppMiniflux(t *testing.T) { withPair(t, testMinifluxOn) }
+
+func testMinifluxOn(t *testing.T, p *pair) {
 	program := buildGoApp(t, "miniflux.app/v2")
-	withPair(t, func(t *testing.T, p *pair) {
-		p.check(t, "reader", func(d database) { testMiniflux(d, program) })
-	})
+	p.check(t, "reader", func(d database) { testMiniflux(d, program) })
 }
 
 func testMiniflux(d database, program string) {

@@ -70,16 +70,16 @@ func TestAppSources(t *testing.T) {
 	runIn(t, nodeApps, nil, "node", "node_modules/typescript/bin/tsc")
 }
 
-// TestAppORMs runs programs that check their own results, and then print what the library makes of the whole schema.
-func TestAppORMs(t *testing.T) {
-	withPair(t, func(t *testing.T, p *pair) {
-		for _, name := range []string{"knex", "sequelize", "typeorm"} {
-			p.compare(t, name, func(d database) string { return d.output(d.command(nodeApps, "node", name+".js")) })
-		}
-		p.compare(t, "activerecord", func(d database) string {
-			cmd := d.command(rubyApps, "ruby", "-r", "rbs/test/setup", "library.rb")
-			cmd.Env = append(cmd.Env, "RBS_TEST_TARGET=Scenario", "RBS_TEST_OPT=-I sig", "RBS_TEST_LOGLEVEL=error")
-			return d.output(cmd)
-		})
+func TestAppORMs(t *testing.T) { withPair(t, testORMs) }
+
+// testORMs runs programs that check their own results, and then print what the library makes of the whole schema.
+func testORMs(t *testing.T, p *pair) {
+	for _, name := range []string{"knex", "sequelize", "typeorm"} {
+		p.compare(t, name, func(d database) string { return d.output(d.command(nodeApps, "node", name+".js")) })
+	}
+	p.compare(t, "activerecord", func(d database) string {
+		cmd := d.command(rubyApps, "ruby", "-r", "rbs/test/setup", "library.rb")
+		cmd.Env = append(cmd.Env, "RBS_TEST_TARGET=Scenario", "RBS_TEST_OPT=-I sig", "RBS_TEST_LOGLEVEL=error")
+		return d.output(cmd)
 	})
 }

@@ -78,6 +78,7 @@ func TestClusterClients(t *testing.T) {
 	}{
 		{"Docs", testDocs, false}, {"Psql", testPsql, false}, {"Privileges", testPrivileges, false},
 		{"Drivers", testDrivers, true}, {"Dump", testDump, true}, {"Sysbench", testSysbench, true},
+		{"ORMs", testORMs, true}, {"Miniflux", testMinifluxOn, true},
 	} {
 		if *full || !client.slow {
 			t.Run(client.name, func(t *testing.T) { client.test(t, newPair(t)) })
