@@ -3,14 +3,10 @@ package gateway
 // This file decides which rounds go to this node's reader, and sends on those that it cannot finish.
 
 import (
-	"hash/maphash"
-	"iter"
 	"sync/atomic"
 	"time"
-	"unsafe"
 
 	"github.com/txdb/txdb/pgwire/protocol"
-	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/session"
 	"github.com/txdb/txdb/sql/session/failover"
 	"github.com/txdb/txdb/txn/readers"
@@ -35,35 +31,6 @@ func (l *LocalReads) Use(server *ReaderServer, onSQLLeader bool) {
 // Counts returns how many rounds the node's readers have answered in each way, and how many they have passed on to the SQL leader.
 func (l *LocalReads) Counts() (byLookup, bySnapshot, passedOn uint64) {
 	return l.byLookup.Load(), l.bySnapshot.Load(), l.passedOn.Load()
-}
-
-const (
-	adviceSlots = 1024
-	// Within these bounds, advice holds adviceLifeFactor times as long as the attempt took that it spares.
-	minAdviceLife    = time.Second
-	maxAdviceLife    = 10 * time.Minute
-	adviceLifeFactor = 1000
-)
-
-// advice says how the last attempt at a kind of query failed, so that the next ones skip that.
-type advice struct {
-	query   uint64 // a hash of its text without the literals
-	outcome readers.Outcome
-	until   time.Time
-}
-
-func (l *LocalReads) advise(query uint64, outcome readers.Outcome, wasted time.Duration) {
-	until := time.Now().Add(min(max(minAdviceLife, adviceLifeFactor*wasted), maxAdviceLife))
-	l.advice[query%adviceSlots].Store(&advice{query, outcome, until})
-}
-
-// adviceFor returns Succeeded if there is none.
-func (l *LocalReads) adviceFor(query uint64) readers.Outcome {
-	a := l.advice[query%adviceSlots].Load()
-	if a == nil || a.query != query || time.Now().After(a.until) {
-		return readers.Succeeded
-	}
-	return a.outcome
 }
 
 // readLocally runs the batch on this node's reader, if it is a round that may only read. It reports whether the client has its answer.
@@ -199,88 +166,4 @@ func (p *proxySession) leaveReader() {
 		b.session.Leave()
 	}
 	p.isOnReader = false
-}
-
-var querySeed = maphash.MakeSeed()
-
-// hashQueries reports whether the batch runs only statements that look like reads, and names nothing that would outlast the round.
-func (p *proxySession) hashQueries() (hash uint64, onlyReads bool) {
-	parsesUnnamed := false
-	for kind, body := range p.batch.messages() {
-		var sql string
-		switch kind {
-		case protocol.Query:
-			sql = borrowString(body.CString())
-		case protocol.Parse:
-			if len(body.CString()) > 0 {
-				return 0, false
-			}
-			parsesUnnamed = true
-			sql = borrowString(body.CString())
-		case protocol.Bind:
-			body.CString() // the portal ends with the round
-			name := body.CString()
-			if len(name) == 0 && parsesUnnamed {
-				continue
-			}
-			stmt := p.state.Statements[string(name)]
-			if stmt == nil || stmt.FromSQL || stmt.MySQL {
-				return 0, false
-			}
-			sql = stmt.Text
-		case protocol.Describe, protocol.Execute, protocol.Sync:
-			continue
-		default:
-			return 0, false
-		}
-		if !parser.MayOnlyRead(sql) {
-			return 0, false
-		}
-		hash = 31*hash + p.hashShape(sql)
-		onlyReads = true
-	}
-	return hash, onlyReads
-}
-
-func (p *proxySession) hashShape(sql string) uint64 {
-	const maxShapeBytes = 4 << 10
-	head := sql[:min(len(sql), maxShapeBytes)]
-	if p.shape.Scan(head) {
-		return maphash.Bytes(querySeed, p.shape.Key)
-	}
-	return maphash.String(querySeed, head)
-}
-
-func borrowString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-// usedStatements yields the names of the prepared statements that a batch needs to exist already.
-func (b *batch) usedStatements() iter.Seq[[]byte] {
-	return func(yield func([]byte) bool) {
-		parsesUnnamed := false
-		for kind, body := range b.messages() {
-			const describesStatement = 'S'
-			switch {
-			case kind == protocol.Parse:
-				parsesUnnamed = true
-				continue
-			case kind == protocol.Bind:
-				body.CString()
-			case kind != protocol.Describe || body.Bytes(1)[0] != describesStatement:
-				continue
-			}
-			if name := body.CString(); (len(name) > 0 || !parsesUnnamed) && !yield(name) {
-				return
-			}
-		}
-	}
-}
-
-// replacesUnnamed reports whether a batch that a reader has run has parsed or dropped the unnamed statement.
-func (b *batch) replacesUnnamed() bool {
-	for kind := range b.messages() {
-		if kind == protocol.Query || kind == protocol.Parse {
-			return true
-		}
-	}
-	return false
 }
