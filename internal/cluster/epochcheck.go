@@ -8,11 +8,15 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/remote"
+	"github.com/txdb/txdb/internal/cluster/replica"
 	"github.com/txdb/txdb/storage"
 )
 
-// smallCluster is the most voters of which the SQL leader and one other node are a majority.
-const smallCluster = 3
+// isLargeCluster reports whether the SQL leader and one other node are less than a majority of the members.
+func isLargeCluster(members *replica.Replica) bool {
+	const mostVotersOfSmall = 3
+	return len(members.Status().Applied.Voters) > mostVotersOfSmall
+}
 
 // epochChecks runs one check at a time, for all callers who asked during the one before.
 type epochChecks struct {
@@ -25,11 +29,6 @@ type epochCheck struct {
 	started   time.Time
 	done      chan struct{}
 	isCurrent bool // false also if the replicas did not answer
-}
-
-// isInLargeCluster reports whether checks are the cheaper way to confirm the epoch.
-func (e *epoch) isInLargeCluster() bool {
-	return len(e.leader.members.Status().Applied.Voters) > smallCluster
 }
 
 // checkAfter returns a check that starts, or has started, after an earlier result of time.Now.

@@ -14,18 +14,13 @@ import (
 
 // acceptSession returns the function that runs a gateway's link on the SQL leader's Engine.
 func (n *Node) acceptSession(gateway int) (run func(link.Link), err error) {
-	e, guard, err := n.acceptLink(gateway)
-	if err != nil {
-		return nil, err
-	}
-	return guard(e.engine.Serve), nil
+	_, run, err = n.acceptLink(gateway, Engine.Serve)
+	return run, err
 }
 
-// linkGuard makes a function that serves a link get it as a guardedLink, which ends if the caller falls silent.
-type linkGuard func(serve func(link.Link)) func(link.Link)
-
-// acceptLink returns the epoch that is to serve another node. Its errors are sentences, because a gateway shows them as a detail.
-func (n *Node) acceptLink(caller int) (*epoch, linkGuard, error) {
+// acceptLink returns the epoch that is to serve another node, and the function that runs the link there until
+// that node falls silent. Its errors are sentences, because a gateway shows them as a detail.
+func (n *Node) acceptLink(caller int, serve func(Engine, link.Link)) (*epoch, func(link.Link), error) {
 	lt := n.leading.Load()
 	if lt == nil {
 		return nil, nil, errNotNow("It has stepped down")
@@ -38,12 +33,10 @@ func (n *Node) acceptLink(caller int) (*epoch, linkGuard, error) {
 	if !callerLiveness.isLive() {
 		return nil, nil, errNotNow("It cannot reach this node")
 	}
-	return e, func(serve func(link.Link)) func(link.Link) {
-		return func(l link.Link) {
-			stop := context.AfterFunc(callerLiveness.ctx, l.Close) // a lost node's transactions must not keep their locks
-			defer stop()
-			serve(&guardedLink{Link: l, epoch: e})
-		}
+	return e, func(l link.Link) {
+		stop := context.AfterFunc(callerLiveness.ctx, l.Close) // a lost node's transactions must not keep their locks
+		defer stop()
+		serve(e.engine, &guardedLink{Link: l, epoch: e})
 	}, nil
 }
 
@@ -117,7 +110,7 @@ func (e *epoch) wasCurrentAt(moment time.Time) bool {
 			return true
 		}
 	}
-	if e.isInLargeCluster() {
+	if isLargeCluster(e.leader.members) {
 		check := e.checkAfter(moment)
 		select {
 		case <-check.done:
@@ -139,7 +132,7 @@ func (e *epoch) wasCurrentAt(moment time.Time) bool {
 
 // startConfirmation lets wasCurrentAt return sooner for the given moment, and for earlier ones.
 func (e *epoch) startConfirmation(moment time.Time) {
-	if e.isInLargeCluster() {
+	if isLargeCluster(e.leader.members) {
 		e.checkAfter(moment)
 	} else {
 		e.leader.members.Confirm(moment)

@@ -25,7 +25,7 @@ type Reader interface {
 
 // acceptReader returns the function that runs a reader's link on the SQL leader's Engine.
 func (n *Node) acceptReader(caller int, answer *pb.Answer) (run func(link.Link), err error) {
-	e, guard, err := n.acceptLink(caller)
+	e, run, err := n.acceptLink(caller, Engine.ServeReader)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +41,7 @@ func (n *Node) acceptReader(caller int, answer *pb.Answer) (run func(link.Link),
 		grant.Places = append(grant.Places, int32(shard))
 	}
 	answer.Result = &pb.Answer_ReaderGrant{ReaderGrant: grant}
-	return guard(e.engine.ServeReader), nil
+	return run, nil
 }
 
 // runReaders keeps a reader open whenever one is of use.
@@ -61,7 +61,7 @@ func (n *Node) wantsReader(leader *leaderContact) bool {
 		return false
 	}
 	members := n.membersReplica()
-	return leader.node != n.Number() || members != nil && len(members.Status().Applied.Voters) > smallCluster
+	return leader.node != n.Number() || members != nil && isLargeCluster(members)
 }
 
 // runReader returns when the reader's link has ended, or this node has other replicas than it began with.

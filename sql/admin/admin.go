@@ -97,14 +97,12 @@ type registrar struct{ *catalog.Registry }
 
 // scalar adds a function that is volatile unless its signature says otherwise.
 func (reg registrar) scalar(signatures string, body scalarFunc) {
-	eval := func(site *function.Call, args []types.Value) (types.Value, error) {
-		c, err := callerOf(site.Env)
-		if err != nil {
+	reg.anywhere(signatures, func(c caller, args []types.Value) (types.Value, error) {
+		if err := c.Executor().RequireLeader(); err != nil {
 			return types.Null, err
 		}
 		return body(c, args)
-	}
-	reg.Declare(signatures, function.Func{Volatility: function.Volatile, Eval: eval})
+	})
 }
 
 // anywhere is scalar for a function that needs only the session's settings and pid, and so can run on a cluster's reader.

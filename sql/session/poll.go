@@ -5,6 +5,7 @@ package session
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -89,9 +90,7 @@ func (m *Manager) askReaders(request readerRequest) (all readerActivity) {
 	defer mu.Unlock()
 	all.Sessions = map[int32]status{}
 	for _, answer := range answers {
-		for pid, now := range answer.Sessions {
-			all.Sessions[pid] = now
-		}
+		maps.Copy(all.Sessions, answer.Sessions)
 		all.Locks = append(all.Locks, answer.Locks...)
 		all.Transactions = append(all.Transactions, answer.Transactions...)
 	}
