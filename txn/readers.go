@@ -14,6 +14,11 @@ import (
 // Readers returns nil unless the DB is that of a cluster's SQL leader.
 func (db *DB) Readers() *readers.Registry { return db.readers }
 
+// AskReaders is readers.Registry.Ask, for as long as the client is not interrupted.
+func (c *Client) AskReaders(topic readers.Topic, request []byte, use func(reply []byte)) {
+	c.db.readers.Ask(c.owner, topic, request, use)
+}
+
 // admitReaders must precede the recovery of locks.
 func (db *DB) admitReaders() {
 	if db.cfg.Replicas != nil {

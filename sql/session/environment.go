@@ -224,12 +224,12 @@ type backend struct{ s, viewer *Session }
 
 func (b backend) Cancel() {
 	b.s.Cancel()
-	b.s.manager.askReaders(readerRequest{Cancel: b.s.pid})
+	b.s.manager.askReaders(b.viewer.client, readerRequest{Cancel: b.s.pid})
 }
 
 func (b backend) Terminate() {
 	b.s.Terminate()
-	b.s.manager.askReaders(readerRequest{Terminate: b.s.pid})
+	b.s.manager.askReaders(b.viewer.client, readerRequest{Terminate: b.s.pid})
 }
 
 func (b backend) IndexBuild() (_ ddl.Stage, running bool) {

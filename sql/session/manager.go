@@ -121,7 +121,7 @@ func KnowsSecret(given, secret []byte) bool { return subtle.ConstantTimeCompare(
 func (m *Manager) Cancel(pid int32, secret []byte) {
 	if s := m.find(pid); s != nil && KnowsSecret(secret, s.secret) {
 		s.Cancel()
-		m.askReaders(readerRequest{Cancel: pid})
+		m.askReaders(nil, readerRequest{Cancel: pid})
 	}
 }
 

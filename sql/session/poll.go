@@ -66,22 +66,27 @@ func (m *Manager) answerLeader(encoded []byte) []byte {
 }
 
 // askReaders takes in what the readers have counted, and returns what they say of their sessions.
-func (m *Manager) askReaders(request readerRequest) (all readerActivity) {
-	registry := m.engine.DB().Readers()
-	if registry == nil {
+// An interrupt of the asker, unless that is nil, ends the wait.
+func (m *Manager) askReaders(asker *txn.Client, request readerRequest) (all readerActivity) {
+	db := m.engine.DB()
+	if db.Readers() == nil {
 		return all
+	}
+	if asker == nil {
+		asker = db.NewClient(0)
+		defer asker.Close()
 	}
 	var mu sync.Mutex
 	var answers []readerActivity
 	encoded, _ := json.Marshal(request)
-	registry.Ask(readers.Sessions, encoded, func(reply []byte) {
+	asker.AskReaders(readers.Sessions, encoded, func(reply []byte) {
 		var report readerReport
 		_ = json.Unmarshal(reply, &report) // it is empty while the reader starts
 		m.engine.Counters().Add(report.Counts)
 		m.statements.Add(report.Statements)
 		m.counters.commits.Add(report.Commits)
 		m.counters.slowQueries.Add(report.SlowQueries)
-		m.engine.DB().Delegated().Add(report.Delegated)
+		db.Delegated().Add(report.Delegated)
 		mu.Lock()
 		defer mu.Unlock()
 		answers = append(answers, report.readerActivity)
@@ -98,7 +103,7 @@ func (m *Manager) askReaders(request readerRequest) (all readerActivity) {
 }
 
 // CollectFromReaders takes in what they have counted. That is lost with a reader, so it should be called regularly.
-func (m *Manager) CollectFromReaders() { m.askReaders(readerRequest{}) }
+func (m *Manager) CollectFromReaders() { m.askReaders(nil, readerRequest{}) }
 
 // readerPoll is what the readers last told one session.
 type readerPoll struct {
@@ -109,7 +114,7 @@ type readerPoll struct {
 // pollReaders asks the readers once in each statement.
 func (s *Session) pollReaders() *readerActivity {
 	if start := s.activity.QueryStart; s.polled.statement != start {
-		s.polled = readerPoll{start, s.manager.askReaders(readerRequest{WantsActivity: true})}
+		s.polled = readerPoll{start, s.manager.askReaders(s.client, readerRequest{WantsActivity: true})}
 	}
 	return &s.polled.readerActivity
 }

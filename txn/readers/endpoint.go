@@ -7,6 +7,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/txdb/txdb/internal/cluster/link"
+	"github.com/txdb/txdb/lockmgr"
 	pb "github.com/txdb/txdb/txn/readers/readerspb"
 )
 
@@ -63,6 +64,22 @@ func (e *endpoint) run(handle func(*pb.Message)) {
 		handle(m)
 		if onReply := e.takeCaller(m.ReplyTo); onReply != nil {
 			onReply(m)
+		}
+	}
+}
+
+// await waits for an answer, unless the link ends or the owner is interrupted.
+func (e *endpoint) await(owner *lockmgr.Owner, answered <-chan struct{}) error {
+	for {
+		if err := owner.Interrupted(); err != nil {
+			return err
+		}
+		select {
+		case <-answered:
+			return nil
+		case <-e.ended:
+			return errEnded
+		case <-owner.Woken():
 		}
 	}
 }

@@ -274,3 +274,37 @@ func TestExclusiveLockWaitsForAttempts(t *testing.T) {
 		c.Close()
 	}
 }
+
+func TestAskEndsOnlyWithAnAnswerAnInterruptOrTheLink(t *testing.T) {
+	p := newPair(t, func(*pair) {})
+	asked, answers := make(chan struct{}, 3), make(chan string)
+	defer close(answers)
+	p.reader.Subscription().Handle(readers.Sessions, func([]byte) []byte {
+		asked <- struct{}{}
+		return []byte(<-answers)
+	})
+	asker := p.leader.NewClient(1)
+	defer asker.Close()
+	replies := make(chan string, 3)
+	askWhile := func(end func()) {
+		var ending sync.WaitGroup
+		defer ending.Wait()
+		ending.Go(func() {
+			<-asked
+			end()
+		})
+		asker.AskReaders(readers.Sessions, nil, func(reply []byte) { replies <- string(reply) })
+	}
+
+	askWhile(func() { answers <- "first" })
+	if len(replies) != 1 || <-replies != "first" {
+		t.Fatal("it returned without the answer")
+	}
+	askWhile(func() { asker.Interrupt(errors.New("canceled")) })
+	asker.ClearInterrupt()
+	answers <- "late"
+	if reply := <-replies; reply != "late" {
+		t.Fatalf("after an interrupt it passed on %q", reply)
+	}
+	askWhile(p.link.Close)
+}

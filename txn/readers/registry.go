@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/txdb/txdb/internal/cluster/link"
+	"github.com/txdb/txdb/lockmgr"
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/txn/clock"
@@ -215,18 +216,21 @@ func (g *Registry) Tell(topic Topic, request []byte) {
 	g.broadcast(func() *pb.Message { return payloadMessage(topic, request) })
 }
 
-// askTimeout is how long Ask waits for a reader that is silent.
-const askTimeout = 500 * time.Millisecond
-
-// Ask sends every reader a request, and passes each reply to use, on another goroutine.
-// It waits for that, except where a reader is slow.
-func (g *Registry) Ask(topic Topic, request []byte, use func(reply []byte)) {
-	message := func() *pb.Message { return payloadMessage(topic, request) }
+// Ask sends every reader a request, and passes each reply to use, on another goroutine. It waits
+// until each reader has answered or has lost its link, or until the owner is interrupted.
+func (g *Registry) Ask(owner *lockmgr.Owner, topic Topic, request []byte, use func(reply []byte)) {
+	answers := map[*subscriber]chan struct{}{}
 	g.mu.Lock()
-	a := g.propose(message, func(_ *subscriber, reply *pb.Message) { use(reply.GetPayload().GetData()) })
+	for r := range g.readers {
+		answered := make(chan struct{})
+		answers[r] = answered
+		r.call(payloadMessage(topic, request), func(reply *pb.Message) {
+			use(reply.GetPayload().GetData())
+			close(answered)
+		})
+	}
 	g.mu.Unlock()
-	select {
-	case <-a.given:
-	case <-time.After(askTimeout):
+	for r, answered := range answers {
+		_ = r.await(owner, answered) // a reader without a link runs nothing, and the caller sees an interrupt for itself
 	}
 }

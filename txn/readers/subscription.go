@@ -204,19 +204,3 @@ func (s *Subscription) Ask(owner *lockmgr.Owner, topic Topic, request []byte) ([
 	}
 	return reply.GetPayload().GetData(), nil
 }
-
-// await waits for an answer, unless the link ends or the owner is interrupted.
-func (s *Subscription) await(owner *lockmgr.Owner, answered <-chan struct{}) error {
-	for {
-		if err := owner.Interrupted(); err != nil {
-			return err
-		}
-		select {
-		case <-answered:
-			return nil
-		case <-s.ended:
-			return errEnded
-		case <-owner.Woken():
-		}
-	}
-}
