@@ -144,7 +144,7 @@ func (f *fold) Result() (value, error) {
 }
 
 var minMaxTypes = []string{
-	"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "xid8", "text", "bpchar", "bytea", "tid",
+	"int2", "int4", "int8", "float4", "float8", "numeric", "oid", "xid8", "pg_lsn", "text", "bpchar", "bytea", "tid",
 	"date", "time", "timetz", "inet", "money", "timestamp", "timestamptz", "interval", "anyarray", "anyenum", "record",
 }
 

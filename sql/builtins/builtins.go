@@ -37,6 +37,7 @@ func Register(r *function.Registry) {
 	registerJSONEditing(r)
 	registerJSONPath(r)
 	registerJSONPrinting(r)
+	registerLSN(r)
 	registerLike(r)
 	registerListAggregates(r)
 	registerMacaddr(r)

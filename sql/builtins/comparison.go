@@ -18,7 +18,7 @@ func registerComparisons(r *function.Registry) {
 	for _, op := range []function.Comparison{function.Eq, function.Ne} {
 		r.Scalar("*"+op.Operator()+"(record, record) bool", compareImages(op))
 	}
-	for _, name := range []string{"bool", "char", "oid", "xid8", "date", "time", "timetz", "timestamp", "timestamptz"} {
+	for _, name := range []string{"bool", "char", "oid", "xid8", "pg_lsn", "date", "time", "timetz", "timestamp", "timestamptz"} {
 		declareComparisons(r, compareInts, name)
 	}
 	for _, name := range []string{"numeric", "bpchar", "bytea", "interval", "uuid", "tid", "jsonb", "anyarray", "anyenum"} {

@@ -59,7 +59,7 @@ func (t *Type) hashInt(n int64, seed uint64) uint64 {
 	switch t.OID {
 	case Char.OID:
 		n = int64(int8(n))
-	case XID8.OID:
+	case XID8.OID, LSN.OID:
 		n = int64(NewInt(n).XID8())
 	case Date.OID:
 		n = min(max(n, math.MinInt32), math.MaxInt32)

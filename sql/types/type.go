@@ -179,6 +179,7 @@ var (
 	TID         = define(27, 1010, "tid", "", CategoryUser, 6, byBytes, &tidCodec)
 	XID         = define(28, 1011, "xid", "", CategoryUser, 4, byInt, &oidCodec)
 	XID8        = define(5069, 271, "xid8", "", CategoryUser, 8, byInt, &xid8Codec)
+	LSN         = define(3220, 3221, "pg_lsn", "", CategoryUser, 8, byInt, &lsnCodec)
 	OIDVector   = vector(30, 1013, "oidvector", OID)
 	JSON        = define(114, 199, "json", "", CategoryUser, -1, unordered, &jsonCodec)
 	NodeTree    = define(194, 0, "pg_node_tree", "", CategoryInternal, -1, byBytes, &textCodec)
@@ -263,7 +264,7 @@ func vector(oid, arrayOID uint32, name string, elem *Type) *Type {
 func (t *Type) IsObjectID() bool { return t.codec == &regCodec }
 
 // unsupportedTypes lists the types of PostgreSQL that txdb lacks.
-var unsupportedTypes = strings.Fields(`cid xml pg_lsn pg_snapshot txid_snapshot event_trigger`)
+var unsupportedTypes = strings.Fields(`cid xml pg_snapshot txid_snapshot event_trigger`)
 
 // IsUnbuilt reports whether typname is a type of PostgreSQL that txdb lacks.
 func IsUnbuilt(typname string) bool {
