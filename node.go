@@ -119,7 +119,7 @@ func (o *engineOpener) open(dir *storage.Dir, admin *cluster.Admin) (cluster.Eng
 	}
 	sessions := session.NewManager(engine, s.defaults, s.config.Logger)
 	sessions.JoinCluster(admin)
-	opened := &nodeEngine{engine: engine}
+	opened := &nodeEngine{engine: engine, sessions: sessions}
 	if !config.Standby {
 		if err := o.storePassword(engine); err != nil {
 			return nil, errors.Join(err, engine.Close())
@@ -128,6 +128,7 @@ func (o *engineOpener) open(dir *storage.Dir, admin *cluster.Admin) (cluster.Eng
 		engine.DB().Readers().Handle(readers.Defaults, func([]byte) []byte { return []byte(s.chosenDefaults()) })
 		opened.metrics = &s.metrics
 		opened.metrics.Attach(engine.DB(), sessions)
+		sessions.StartWorkers()
 	}
 	opened.BackendServer = gateway.NewBackendServer(sessions, s.config.Logger)
 	return opened, nil
@@ -189,8 +190,9 @@ func (o *engineOpener) storePassword(engine *executor.Engine) error {
 // nodeEngine is a SQL engine that serves the sessions of gateways. It is a cluster.Engine.
 type nodeEngine struct {
 	*gateway.BackendServer
-	engine  *executor.Engine
-	metrics *metrics.Source // nil for a standby, which has none
+	engine   *executor.Engine
+	sessions *session.Manager
+	metrics  *metrics.Source // nil for a standby, which has none
 }
 
 func (e *nodeEngine) Serves(moment txn.Timestamp) bool { return e.engine.DB().Serves(moment) }
@@ -198,6 +200,7 @@ func (e *nodeEngine) Serves(moment txn.Timestamp) bool { return e.engine.DB().Se
 func (e *nodeEngine) ServeReader(l link.Link) { e.engine.DB().Readers().Serve(l) }
 
 func (e *nodeEngine) Close() error {
+	e.sessions.StopWorkers()
 	e.BackendServer.Close()
 	if e.metrics != nil {
 		e.metrics.Attach(nil, nil)

@@ -183,10 +183,16 @@ func (s *Server) startAlone() error {
 		return err
 	}
 	listener, err := s.listen()
-	if err == nil {
-		s.wire = pgwire.Serve(listener, sessions, s.security, config.Logger)
+	if err != nil {
+		return err
 	}
-	return err
+	sessions.StartWorkers()
+	s.closers = append(s.closers, func() error {
+		sessions.StopWorkers()
+		return nil
+	})
+	s.wire = pgwire.Serve(listener, sessions, s.security, config.Logger)
+	return nil
 }
 
 func (s *Server) listen() (*net.TCPListener, error) {

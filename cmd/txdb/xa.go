@@ -25,7 +25,7 @@ func xaCommand() *cobra.Command {
 		if entries, _ := os.ReadDir(dir); len(entries) == 0 {
 			return fmt.Errorf("%s is not a data directory", dir)
 		}
-		server, err := txdb.Start(txdb.Config{Dir: dir})
+		server, err := txdb.Start(txdb.Config{Dir: dir, Settings: map[string]string{"txdb.background_workers": "off"}})
 		if err != nil {
 			return err
 		}

@@ -52,12 +52,13 @@ func activityRows(c caller, add func(row)) error {
 			add(identity.With(row{"query": "<insufficient privilege>"}))
 			continue
 		}
+		isClient := a.BackendType == ClientBackend
 		waitType, waitEvent := waitEventOf(a, awaitedLocks[a.PID])
 		add(identity.With(row{
-			"client_addr": a.Address.Addr().String(), "client_port": int(a.Address.Port()),
+			"client_addr": when(isClient, a.Address.Addr().String()), "client_port": when(isClient, int(a.Address.Port())),
 			"backend_start": a.BackendStart, "xact_start": a.TransactionStart, "query_start": a.QueryStart, "state_change": a.StateChange,
 			"wait_event_type": nullIfZero(waitType), "wait_event": nullIfZero(waitEvent),
-			"state": string(a.State), "query": shownQuery(a.Query), "backend_type": "client backend",
+			"state": string(a.State), "query": shownQuery(a.Query), "backend_type": a.BackendType,
 		}))
 	}
 	return nil
@@ -68,6 +69,8 @@ func waitEventOf(a Activity, awaitedLock string) (eventType, event string) {
 	switch {
 	case awaitedLock != "":
 		return "Lock", awaitedLock
+	case a.State != Active && a.BackendType != ClientBackend:
+		return "Activity", "BgWorkerMain"
 	case a.State != Active:
 		return "Client", "ClientRead"
 	case a.Waiting:
@@ -83,7 +86,7 @@ func shownQuery(query string) string {
 func tlsRows(c caller, add func(row)) error {
 	for _, backend := range c.Server().Backends() {
 		a := backend.Activity()
-		if !c.mayWatch(a) {
+		if !c.mayWatch(a) || a.BackendType != ClientBackend {
 			continue
 		}
 		r := row{"pid": a.PID, "ssl": a.TLS != nil}
@@ -157,11 +160,11 @@ func terminateAndWait(c caller, args []types.Value) (types.Value, error) {
 	return sent, nil
 }
 
-// Disconnect terminates the connections to a database, unless the user may not terminate one of them.
+// Disconnect terminates the clients' connections to a database, unless the user may not terminate one of them.
 func Disconnect(s Session, database catalog.OID) error {
 	var targets []Backend
 	for _, backend := range s.Server().Backends() {
-		if a := backend.Activity(); a.DatabaseOID == database {
+		if a := backend.Activity(); a.DatabaseOID == database && a.BackendType == ClientBackend {
 			if err := terminate.checkPermission(caller{s}, a.Role); err != nil {
 				return err
 			}

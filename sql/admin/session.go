@@ -60,6 +60,9 @@ type Server interface {
 	Backends() []Backend
 	// Backend returns nil if no session has the pid.
 	Backend(pid int32) Backend
+	// Launch starts a job, or wakes the one of that name. No launch is lost: a job that ends without
+	// having waited for it runs again. Where no workers run, it does nothing.
+	Launch(Job)
 }
 
 // Backend is a session as other sessions see it.
@@ -79,6 +82,7 @@ type Activity struct {
 	DatabaseOID            catalog.OID
 	Database               string
 	ApplicationName        string
+	BackendType            string
 	Address, ServerAddress netip.AddrPort
 	TLS                    *tls.ConnectionState // nil without TLS
 
@@ -89,6 +93,9 @@ type Activity struct {
 
 	BackendStart, TransactionStart, QueryStart, StateChange time.Time
 }
+
+// ClientBackend is the BackendType of every session but a Worker.
+const ClientBackend = "client backend"
 
 // State is pg_stat_activity.state.
 type State string

@@ -69,6 +69,8 @@ type Session interface {
 	ActAs(role catalog.OID, searchPath string) (restore func(), err error)
 	// Disconnect tells the other connections to a database to end, if the user may end them all.
 	Disconnect(database catalog.OID) error
+	// EndWorkers terminates the background workers in a database.
+	EndWorkers(database catalog.OID)
 	// EndTransaction commits or rolls back, and begins the next transaction: with the same modes if chain is set.
 	EndTransaction(commit, chain bool) error
 	// RunBlock runs the code of a DO statement.

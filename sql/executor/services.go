@@ -146,6 +146,7 @@ const (
 // BlockConnections keeps connections out of a database until the transaction ends, or returns how many are in it.
 func (s *services) BlockConnections(database catalog.OID) (int, error) {
 	for deadline := time.Now().Add(disconnectTimeout); ; {
+		s.session.EndWorkers(database)
 		others := s.engine.blockIfUnused(database)
 		if others == 0 {
 			s.onEnd = append(s.onEnd, func() error {

@@ -203,6 +203,7 @@ func (s server) Engine() *executor.Engine      { return s.m.engine }
 func (s server) Cluster() *cluster.Admin       { return s.m.cluster }
 func (s server) Started() time.Time            { return s.m.started }
 func (s server) Statements() *querystats.Table { return s.m.statements }
+func (s server) Launch(job admin.Job)          { s.m.Launch(job) }
 
 func (s server) Backends() (backends []admin.Backend) {
 	for _, session := range s.m.list() {
@@ -246,7 +247,7 @@ func (b backend) Activity() admin.Activity {
 		now = own
 	}
 	return admin.Activity{
-		PID: s.pid, Role: s.login.Role, Database: s.login.Database, TLS: s.login.TLS, BackendStart: s.started,
+		PID: s.pid, Role: s.login.Role, Database: s.login.Database, TLS: s.login.TLS, BackendStart: s.started, BackendType: s.backendType,
 		Address: s.login.Address, ServerAddress: s.login.ServerAddress,
 		DatabaseOID: own.databaseOID, ApplicationName: own.applicationName, State: now.State, Query: now.Query,
 		TransactionStart: now.TransactionStart, QueryStart: now.QueryStart, StateChange: now.StateChange,

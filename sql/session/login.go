@@ -10,6 +10,7 @@ import (
 
 	"github.com/txdb/txdb/pgwire/auth"
 	"github.com/txdb/txdb/sql/acl"
+	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/routine"
@@ -107,7 +108,7 @@ func errNoRole(user string) *pgerr.Error {
 
 func (m *Manager) newSession(wire Wire, login Login, role *catalog.Role) *Session {
 	values := m.defaults.WithSessionUser(role)
-	s := &Session{manager: m, wire: wire, login: login, started: time.Now()}
+	s := &Session{manager: m, wire: wire, login: login, started: time.Now(), backendType: admin.ClientBackend}
 	s.config = config{s: s, current: values, lasting: values, initial: values}
 	s.statements = statementTable{s: s, byName: map[string]*statement{}}
 	s.portals = portalTable{s: s, named: map[string]*portal{}}

@@ -34,9 +34,11 @@ type Manager struct {
 	plans             *quota.Share // of memory, for all plan caches
 	counters          outcomes
 	draining          atomic.Bool
+	jobs              jobTable
 
 	mu       sync.Mutex
 	sessions map[int32]*Session
+	clients  int // the sessions that are not workers
 	lastPID  int32
 }
 
@@ -93,6 +95,9 @@ func (m *Manager) add(s *Session, limitedRole *catalog.Role) error {
 	s.client.OnWait(s.activity.waiting.Store)
 	s.client.OnNotify(s.channels.onNotify)
 	m.sessions[s.pid] = s
+	if !s.isWorker() {
+		m.clients++
+	}
 	return nil
 }
 
@@ -100,6 +105,15 @@ func (m *Manager) remove(s *Session) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	delete(m.sessions, s.pid)
+	if !s.isWorker() {
+		m.clients--
+	}
+}
+
+func (m *Manager) clientCount() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.clients
 }
 
 func (m *Manager) find(pid int32) *Session {
@@ -135,11 +149,13 @@ func (m *Manager) DropDisconnected() {
 	}
 }
 
-// Drain ends every session once it is outside a transaction.
+// Drain ends every client's session once it is outside a transaction.
 func (m *Manager) Drain() {
 	m.draining.Store(true)
 	for _, s := range m.list() {
-		s.activity.terminateIfIdle()
+		if !s.isWorker() {
+			s.activity.terminateIfIdle()
+		}
 	}
 }
 
@@ -152,7 +168,7 @@ const maxReserved = 3
 // checkRoom needs m.mu held.
 func (m *Manager) checkRoom(role *catalog.Role) error {
 	limit := m.defaults.MaxConnections
-	switch free := limit - len(m.sessions); {
+	switch free := limit - m.clients; {
 	case free <= 0:
 		return pgerr.New(pgerr.TooManyConnections, "sorry, too many clients already")
 	case role.Super:
@@ -164,7 +180,7 @@ func (m *Manager) checkRoom(role *catalog.Role) error {
 	}
 	own := 0
 	for _, other := range m.sessions {
-		if other.login.Role == role.OID {
+		if other.login.Role == role.OID && !other.isWorker() {
 			own++
 		}
 	}

@@ -79,6 +79,8 @@ type Session struct {
 	started time.Time
 	client  *txn.Client
 	conn    *executor.Conn
+	// backendType is admin.ClientBackend, or that of a worker's job.
+	backendType string
 
 	config     config
 	tx         transaction

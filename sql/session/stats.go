@@ -62,7 +62,7 @@ func (m *Manager) Stats() Stats {
 	m.CollectFromReaders()
 	c := &m.counters
 	stats := Stats{
-		Connections: len(m.list()), Commits: c.commits.Load(), Rollbacks: c.rollbacks.Load(), SlowQueries: c.slowQueries.Load(),
+		Connections: m.clientCount(), Commits: c.commits.Load(), Rollbacks: c.rollbacks.Load(), SlowQueries: c.slowQueries.Load(),
 		Aborts: map[string]uint64{otherCause: 0},
 	}
 	for _, cause := range abortCauses {

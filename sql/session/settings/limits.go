@@ -15,6 +15,7 @@ type Limits struct {
 	MaxMessage                                int64
 	QueryMemory, TotalMemory                  int64
 	TempFiles, TotalTempFiles                 int64
+	BackgroundWorkers                         bool
 }
 
 // The two limits on memory. Zero leaves each to FitMemory.
@@ -34,6 +35,11 @@ var limitSettings = []*Setting{
 			v.MaxConnections = int(x.number)
 			return nil
 		},
+	},
+	{
+		Name: "txdb.background_workers", Default: "on", Kind: boolean, Scope: ServerStart,
+		Description: "Whether the server runs its background jobs in SQL.",
+		apply:       flag("on", func(v *Values) *bool { return &v.BackgroundWorkers }),
 	},
 	{
 		Name: "authentication_timeout", Default: "1min", Kind: Kind{Type: "integer", Unit: "s", Min: 1, Max: 600}, Scope: ServerStart,
