@@ -176,7 +176,7 @@ func (b *binder) variadicCall(name string, args []*plan.Expr, location int32) *p
 	}
 	resolved, err := b.Catalog.Registry.ResolveFunc(name, argTypes)
 	check(location, err)
-	if !resolved.Func.Variadic || resolved.Func.Eval == nil {
+	if !resolved.Func.Variadic || resolved.Func.Eval == nil && resolved.Func.Rows == nil {
 		fail(location, pgerr.UndefinedFunction, "function %s does not take a VARIADIC argument", name)
 	}
 	if array.Type == types.Unknown && resolved.Func.Args[len(resolved.Func.Args)-1] == types.Any {

@@ -177,6 +177,8 @@ func Noun(object Object) string {
 		return "cast"
 	case *Role:
 		return "role"
+	case *Publication, *PublicationMember:
+		return "publication"
 	case *Statistics:
 		return "statistics object"
 	case *Extension:

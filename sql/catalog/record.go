@@ -41,6 +41,9 @@ type envelope struct {
 
 	SearchConfig     *SearchConfig     `json:"search_config,omitempty"`
 	SearchDictionary *SearchDictionary `json:"search_dictionary,omitempty"`
+
+	Publication       *Publication       `json:"publication,omitempty"`
+	PublicationMember *PublicationMember `json:"publication_member,omitempty"`
 }
 
 // ObjectKey returns the key of an object's descriptor.
@@ -85,6 +88,10 @@ func Encode(object Object) ([]byte, error) {
 		e.SearchConfig = o
 	case *SearchDictionary:
 		e.SearchDictionary = o
+	case *Publication:
+		e.Publication = o
+	case *PublicationMember:
+		e.PublicationMember = o
 	case *Range:
 		e.Range = o
 	case *Multirange:
@@ -101,6 +108,10 @@ func decode(value []byte) (Object, error) {
 	switch {
 	case e.Database != nil:
 		return e.Database, e.Database.resolve()
+	case e.Publication != nil:
+		return e.Publication, nil
+	case e.PublicationMember != nil:
+		return e.PublicationMember, nil
 	case e.Range != nil:
 		return e.Range, nil
 	case e.Multirange != nil:
@@ -156,6 +167,9 @@ const (
 	DictionaryNames   Class = 'D'
 	OperatorNames     Class = 'o'
 	CastNames         Class = 'k'
+
+	PublicationNames Class = 'p'
+	MemberNames      Class = 'm' // of a publication
 )
 
 // Name is a name that an object holds.
@@ -190,6 +204,10 @@ func Names(object Object) map[Name]OID {
 		return map[Name]OID{o.UniqueName(): h.OID}
 	case *Cast:
 		return map[Name]OID{CastName(h.Parent, o.Source, o.Target): h.OID}
+	case *PublicationMember:
+		return map[Name]OID{memberName(h.Parent, o.Target): h.OID}
+	case *Publication:
+		class = PublicationNames
 	case *Role:
 		class = RoleNames
 	case *Statistics:

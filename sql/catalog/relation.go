@@ -72,7 +72,7 @@ type Relation struct {
 	Unpopulated bool `json:"unpopulated,omitempty"`
 	// Extension is set on a view that CREATE EXTENSION has made.
 	Extension OID `json:"extension,omitempty"`
-	// ReplicaIdentity is as in pg_class.relreplident, or empty for the default. It and the two indexes are recorded only.
+	// ReplicaIdentity is as in pg_class.relreplident, or empty for the default. ClusterIndex is recorded only.
 	ReplicaIdentity string `json:"replica_identity,omitempty"`
 	ReplicaIndex    OID    `json:"replica_index,omitempty"`
 	ClusterIndex    OID    `json:"cluster_index,omitempty"`

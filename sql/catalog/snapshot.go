@@ -174,6 +174,8 @@ func links(object Object) (parts, references []OID) {
 		references = o.references()
 	case *Statistics:
 		references = o.references()
+	case *PublicationMember:
+		references = o.references()
 	case *Cast:
 		references = o.references()
 	case *Extension:

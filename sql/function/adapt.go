@@ -84,12 +84,23 @@ func CheckFields(record *types.Record, fields []types.Field) error {
 	return nil
 }
 
-// OverArray returns a variadic scalar function as one whose last argument is an array of the
+// OverArray returns a variadic function as one whose last argument is an array of the
 // repeated ones, for a call that says VARIADIC.
 func OverArray(fn *Func) *Func {
 	over := *fn
 	over.Variadic = false
 	if fn.TakesArray {
+		return &over
+	}
+	if fn.Rows != nil {
+		over.Rows = func(c *Call, args []types.Value, emit Emit) error {
+			last := len(args) - 1
+			all := slices.Concat(args[:last], args[last].Array().Elems)
+			if fn.skips(all) {
+				return nil
+			}
+			return fn.Rows(c, all, emit)
+		}
 		return &over
 	}
 	over.CalledOnNull = true

@@ -58,6 +58,8 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgType, o.Head().OID, 0, o.Head().Comment)
 	case *catalog.Extension:
 		visitIfAny(pgExtension, o.OID, 0, o.Comment)
+	case *catalog.Publication:
+		visitIfAny(pgPublication, o.OID, 0, o.Comment)
 	case *catalog.Statistics:
 		visitIfAny(pgStatisticExt, o.OID, 0, o.Comment)
 	case *catalog.SearchConfig:
@@ -110,6 +112,9 @@ func descriptionRows(s *scan) {
 	if s.Key == "" {
 		for _, schema := range s.Catalog.Schemas() {
 			eachComment(schema, add)
+		}
+		for _, p := range s.Catalog.Publications(s.Catalog.Database) {
+			eachComment(p, add)
 		}
 		for _, c := range s.Catalog.Casts {
 			eachComment(c, add)

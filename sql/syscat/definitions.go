@@ -27,6 +27,7 @@ const (
 	predicateTree    = "PREDICATE"
 	boundTree        = "BOUND"
 	partitionKeyTree = "PARTITIONKEY"
+	rowFilterTree    = "ROWFILTER"
 )
 
 func nodeTree(kind string, object catalog.OID, position int) string {
@@ -117,6 +118,9 @@ func getExpr(c call) (any, error) {
 	var position int
 	if _, err := fmt.Sscanf(c.args[0].Str(), nodeTreeFormat, &kind, &object, &position); err != nil {
 		return nil, pgerr.New(pgerr.InvalidParameterValue, "input is not an expression")
+	}
+	if kind == rowFilterTree {
+		return rowFilterText(c, object)
 	}
 	if kind == statisticsTree {
 		return describeStatistics(c, object, func(d *describer, s *catalog.Statistics) any {

@@ -74,6 +74,11 @@ func dependRows(s *scan) {
 		for object := range objectsOf[catalog.Object](s, 0) {
 			addDependencies(s, object)
 		}
+		for _, p := range s.Catalog.Publications(s.Catalog.Database) {
+			for _, m := range s.Catalog.PublicationMembers(p) {
+				addDependencies(s, m)
+			}
+		}
 		for _, c := range s.Catalog.Casts {
 			addDependencies(s, c)
 		}
@@ -111,6 +116,8 @@ func addDependencies(s *scan, object catalog.Object) {
 		} else if s.Catalog.Type(o.Head().OID).Family != nil {
 			s.dependOnReferences(o)
 		}
+	case *catalog.PublicationMember:
+		memberDependencies(s, o)
 	case *catalog.Statistics:
 		statisticsDependencies(s, o)
 	case *catalog.Collation:

@@ -37,6 +37,8 @@ func describeObject(c call, at address) (string, error) {
 		if r := relationOf(c.cat, at.oid); r != nil {
 			return describePart(c.cat, r, at), nil
 		}
+	case pgPublication, pgPublicationRel, pgPublicationNamespace:
+		return describePublished(c.cat, at), nil
 	case pgStatisticExt:
 		if s, ok := objectWith(c.cat, at.oid).(*catalog.Statistics); ok {
 			return "statistics object " + c.cat.Display(catalog.StatisticsNames, s.Parent, s.Name), nil

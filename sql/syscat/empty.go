@@ -21,11 +21,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_largeobject", oid: 2613, columns: `loid:oid pageno:int4 data:bytea`},
 		{name: "pg_largeobject_metadata", oid: 2995, columns: `oid:oid lomowner:oid lomacl:_aclitem`},
 		{name: "pg_parameter_acl", oid: 6243, columns: `oid:oid parname:text paracl:_aclitem`},
-		{name: "pg_publication", oid: 6104, columns: `oid:oid pubname:name pubowner:oid puballtables:bool pubinsert:bool
-			pubupdate:bool pubdelete:bool pubtruncate:bool pubviaroot:bool`},
-		{name: "pg_publication_namespace", oid: 6237, columns: `oid:oid pnpubid:oid pnnspid:oid`},
-		{name: "pg_publication_rel", oid: 6106, columns: `oid:oid prpubid:oid prrelid:oid prqual:pg_node_tree prattrs:int2vector`},
-		{name: "pg_publication_tables", view: true, columns: `pubname:name schemaname:name tablename:name attnames:_name rowfilter:text`},
 		{name: "pg_replication_slots", view: true, columns: `slot_name:name plugin:name slot_type:text datoid:oid database:name
 			temporary:bool active:bool active_pid:int4 xmin:xid catalog_xmin:xid restart_lsn:text confirmed_flush_lsn:text
 			wal_status:text safe_wal_size:int8 two_phase:bool inactive_since:timestamptz conflicting:bool invalidation_reason:text
@@ -53,5 +48,4 @@ func registerEmptyTables(reg registrar) {
 // These functions are likewise asked only about objects that cannot exist.
 func registerEmptyFunctions(reg registrar) {
 	reg.scalar("pg_conversion_is_visible(oid) bool", always(nil))
-	reg.scalar("pg_relation_is_publishable(regclass) bool", always(false))
 }

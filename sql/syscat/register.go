@@ -27,6 +27,7 @@ func Register(r *catalog.Registry) {
 	registerPolicies(reg)
 	registerPrivileges(reg)
 	registerProcedures(reg)
+	registerPublications(reg)
 	registerRelations(reg)
 	registerRoles(reg)
 	registerTypeIO(reg)

@@ -64,7 +64,7 @@ func addClasses(s *scan, r *catalog.Relation) {
 	if r.Kind == catalog.KindTable || r.Kind == catalog.KindMaterialized {
 		class.With(row{
 			"relam": heapMethod, "relfilenode": r.FileNode, "relhasindex": len(r.Indexes) > 0, "relchecks": len(r.Checks),
-			"relreplident": cmp.Or(r.ReplicaIdentity, "d"),
+			"relreplident": r.ReplicaIdentityKind(),
 			"reltuples":    s.estimatedRows(r),
 		})
 	}

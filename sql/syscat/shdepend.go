@@ -74,6 +74,8 @@ func catalogAddress(cat *catalog.Path, object catalog.Object) address {
 	switch object.(type) {
 	case *catalog.Database:
 		return address{class: pgDatabase, oid: oid}
+	case *catalog.Publication:
+		return address{class: pgPublication, oid: oid}
 	case *catalog.Statistics:
 		return address{class: pgStatisticExt, oid: oid}
 	case *catalog.Relation:

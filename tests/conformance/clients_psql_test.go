@@ -11,6 +11,9 @@ import (
 // PostgreSQL 18 names its NOT NULL constraints. txdb's catalogs are those of 17.
 var namedNotNulls = regexp.MustCompile(`(?m)^Not-null constraints:\n(    .*\n)+`)
 
+// psql shows a publication's publish_generated_columns only for PostgreSQL 18.
+var generatedColumnsOption = strings.NewReplacer("|Generated columns|", "|", "|none|", "|")
+
 // inventories list what differs between the servers: sizes, and built-in
 // objects. Each gives one line, or the start of one, that both must print.
 var inventories = map[string]string{
@@ -24,7 +27,7 @@ var inventories = map[string]string{
 	`\dAf+`: "btree|bool_ops|boolean|", `\db+`: "pg_default|postgres|", `\dOS+`: "pg_catalog|POSIX|libc|", `\dLS+`: "internal|postgres|f|",
 	`\dconfig+ work_mem`: "work_mem|", `\sf md5(text)`: "CREATE OR REPLACE FUNCTION pg_catalog.md5(text)",
 	`\dAo+`: "AM|", `\dAp+`: "AM|", `\dF`: "Schema|", `\dFd+`: "Schema|", `\dFp`: "Schema|", `\dFt+`: "Schema|",
-	`\dx`: "Name|", `\dRp`: "Name|",
+	`\dx`: "Name|",
 }
 
 func TestClientPsql(t *testing.T) { withPair(t, testPsql) }
@@ -40,6 +43,9 @@ func testPsql(t *testing.T, p *pair) {
 	})
 	p.compare(t, "describe_tables.sql", func(d database) string {
 		return namedNotNulls.ReplaceAllString(d.withTables().psql("", "--echo-all", "-f", "describe_tables.sql"), "")
+	})
+	p.compare(t, "publications", func(d database) string {
+		return generatedColumnsOption.Replace(d.withTables().psql("\\dRp\n\\dRp+", "-A"))
 	})
 	p.check(t, "inventories", func(d database) {
 		d.withSample()

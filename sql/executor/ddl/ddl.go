@@ -138,6 +138,10 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		return "CREATE POLICY", with(n.CreatePolicyStmt, runner.createPolicy)
 	case *pg.Node_AlterPolicyStmt:
 		return "ALTER POLICY", with(n.AlterPolicyStmt, runner.alterPolicy)
+	case *pg.Node_CreatePublicationStmt:
+		return "CREATE PUBLICATION", with(n.CreatePublicationStmt, runner.createPublication)
+	case *pg.Node_AlterPublicationStmt:
+		return "ALTER PUBLICATION", with(n.AlterPublicationStmt, runner.alterPublication)
 	case *pg.Node_CreateStatsStmt:
 		return "CREATE STATISTICS", with(n.CreateStatsStmt, runner.createStatistics)
 	case *pg.Node_AlterStatsStmt:

@@ -107,10 +107,11 @@ func (d runner) dependents(p part) (edges []edge) {
 	switch object := cat.Object(p.owner).(type) {
 	case nil:
 		return nil
-	case *catalog.Database, *catalog.Schema:
+	case *catalog.Database, *catalog.Schema, *catalog.Publication:
 		for _, child := range d.children(p.owner) {
 			r := cat.Relation(child.owner)
-			edges = append(edges, edge{child, p, r != nil && r.Sequence != nil && r.Sequence.Owner.OID != 0})
+			_, isMember := cat.Object(child.owner).(*catalog.PublicationMember)
+			edges = append(edges, edge{child, p, isMember || r != nil && r.Sequence != nil && r.Sequence.Owner.OID != 0})
 		}
 		return edges
 	case *catalog.Relation:
@@ -170,6 +171,10 @@ func (d runner) dependents(p part) (edges []edge) {
 			case *catalog.Statistics:
 				if user.Needs(use) {
 					edges = append(edges, edge{part{owner: user.OID}, p, use.OID == user.Table})
+				}
+			case *catalog.PublicationMember:
+				if user.Needs(use) {
+					edges = append(edges, edge{part{owner: user.OID}, p, use == catalog.Use{OID: user.Target}})
 				}
 			case interface{ Needs(catalog.Use) bool }: // it depends as a whole
 				if user.Needs(use) {
@@ -247,6 +252,10 @@ func (d runner) describe(p part) string {
 	switch object := cat.Object(p.owner).(type) {
 	case *catalog.Database, *catalog.Schema, *catalog.Extension:
 		return catalog.Noun(object) + " " + object.Head().Name
+	case *catalog.Publication:
+		return "publication " + object.Name
+	case *catalog.PublicationMember:
+		return cat.DescribeMember(object)
 	case catalog.UserType:
 		if domain := cat.Domain(p.owner); domain != nil && p.kind == constraintPart {
 			i := slices.IndexFunc(domain.Checks, func(c catalog.Check) bool { return c.OID == p.id })

@@ -111,6 +111,7 @@ func (d runner) put(object catalog.Object) {
 	d.requireNoMemberClash(object)
 	if r, ok := object.(*catalog.Relation); ok {
 		d.checkShardKey(r)
+		requireIdentityNotNull(r)
 	}
 	if before, ok := old.(*catalog.Relation); ok {
 		d.checkRowTypeChange(before, object.(*catalog.Relation))
@@ -226,6 +227,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateObject, `extension "%s" already exists`, name.Name)
 	case catalog.CollationNames:
 		return pgerr.New(pgerr.DuplicateObject, `collation "%s" already exists`, name.Name)
+	case catalog.PublicationNames:
+		return pgerr.New(pgerr.DuplicateObject, `publication "%s" already exists`, name.Name)
 	case catalog.StatisticsNames:
 		return pgerr.New(pgerr.DuplicateObject, `statistics object "%s" already exists`, name.Name)
 	case catalog.SearchConfigNames, catalog.DictionaryNames:

@@ -75,6 +75,12 @@ func (d runner) findDropped(kind pg.ObjectType, node *pg.Node) (_ part, missing 
 			return part{}, missing
 		}
 		return d.droppable(object), nil
+	case pg.ObjectType_OBJECT_PUBLICATION:
+		p, missing := d.Catalog().PublicationNamed(d.Catalog().Database, node.GetString_().GetSval())
+		if missing != nil {
+			return part{}, missing
+		}
+		return part{owner: d.ownedCopy(p).Head().OID}, nil
 	case pg.ObjectType_OBJECT_POLICY:
 		return d.findPolicy(node.GetList().Items)
 	case pg.ObjectType_OBJECT_TRIGGER:

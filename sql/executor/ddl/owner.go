@@ -76,6 +76,8 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		return &enum
 	case *catalog.Statistics:
 		return new(*o)
+	case *catalog.Publication:
+		return new(*o)
 	case *catalog.Operator:
 		return new(*o)
 	case *catalog.Cast:
@@ -128,7 +130,9 @@ func (d runner) changeOwner(object catalog.Object, owner *catalog.Role) {
 		return
 	}
 	d.requireBecome(owner)
-	switch object.(type) {
+	switch o := object.(type) {
+	case *catalog.Publication:
+		d.requireMayOwn(o, owner)
 	case *catalog.Database:
 		d.requireCreateDB("change owner of")
 	case *catalog.Schema, *catalog.Extension:

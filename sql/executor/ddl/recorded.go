@@ -12,7 +12,7 @@ import (
 	"github.com/txdb/txdb/txn"
 )
 
-// The properties here change no result. They are checked as in PostgreSQL, and recorded for the catalogs and pg_dump.
+// The properties here change no result of a query. They are checked as in PostgreSQL, and recorded for the catalogs and pg_dump.
 
 // applyRecorded runs the forms of ALTER TABLE that set one.
 func (a *alteration) applyRecorded(n *pg.AlterTableCmd) {
@@ -49,6 +49,10 @@ func (a *alteration) setLogged(logged bool) {
 		fail(pgerr.WrongObjectType, `cannot change logged status of partitioned table "%s"`, r.Name)
 	case r.Temporary:
 		fail(pgerr.InvalidTableDefinition, `cannot change logged status of table "%s" because it is temporary`, r.Name)
+	case !logged && a.memberNeeding(catalog.Use{OID: r.OID}) != nil:
+		pgerr.Raise(pgerr.New(pgerr.ObjectNotInPrerequisiteState,
+			`cannot change table "%s" to unlogged because it is part of a publication`, r.Name).
+			WithDetail("Unlogged relations cannot be replicated."))
 	}
 	r.Unlogged = !logged
 	for _, owned := range a.ownedSequences(catalog.Use{OID: r.OID}) {
@@ -64,28 +68,6 @@ func indexNamed(r *catalog.Relation, name string) *catalog.Index {
 		fail(pgerr.UndefinedObject, `index "%s" for table "%s" does not exist`, name, r.Name)
 	}
 	return &r.Indexes[i]
-}
-
-func (a *alteration) setReplicaIdentity(n *pg.ReplicaIdentityStmt) {
-	r := a.table
-	r.ReplicaIdentity = n.IdentityType
-	r.ReplicaIndex = 0
-	if n.Name == "" {
-		return
-	}
-	ix := indexNamed(r, n.Name)
-	switch {
-	case !ix.Unique:
-		fail(pgerr.WrongObjectType, `cannot use non-unique index "%s" as replica identity`, ix.Name)
-	case ix.Deferrable() || ix.Computed():
-		fail(pgerr.FeatureNotSupported, `cannot use deferrable, partial or expression index "%s" as replica identity`, ix.Name)
-	}
-	for _, position := range ix.KeyColumns() {
-		if c := &r.Columns[position]; !c.NotNull {
-			fail(pgerr.WrongObjectType, `index "%s" cannot be used as replica identity because column "%s" is nullable`, ix.Name, c.Name)
-		}
-	}
-	r.ReplicaIndex = ix.OID
 }
 
 // clusterOn marks the index that CLUSTER is to use, or none for an empty name.

@@ -31,6 +31,8 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 	switch kind {
 	case pg.ObjectType_OBJECT_SCHEMA:
 		return d.schema(name.GetString_().GetSval())
+	case pg.ObjectType_OBJECT_PUBLICATION:
+		return d.publication(name.GetString_().GetSval())
 	case pg.ObjectType_OBJECT_COLLATION:
 		c, missing := d.findCollation(name)
 		if missing != nil {

@@ -94,6 +94,7 @@ func (a *alteration) setType(old *catalog.Relation, position int, n *pg.ColumnDe
 	}
 	a.refuseDependentViews(position)
 	a.refuseDependentPolicies(a.table, position)
+	a.refusePublishedColumn(a.table, position)
 	// Text that only gains room keeps its stored form.
 	textual := func(oid catalog.OID) bool { return oid == types.Text.OID || oid == types.Varchar.OID }
 	widened := textual(was.Type) && textual(c.Type) && (typmod < 0 || was.Typmod >= 0 && typmod >= was.Typmod)

@@ -76,6 +76,7 @@ func (m *modifier) newChildStore(bound *plan.Child) *store {
 	}
 	s := newStore(c, m.p.conn, bound.Target, bound.Old)
 	s.child = rows
+	s.unidentified = m.checkIdentity(s.Relation)
 	m.compileTriggers(c, s)
 	return s
 }
@@ -133,6 +134,9 @@ func (m *modifier) holderOf(ref txn.Ref) (*store, error) {
 	s, err := m.storeOf(m.p.conn.Catalog().TableOf(fileNode).OID)
 	if err != nil {
 		return nil, err
+	}
+	if s.unidentified != nil {
+		return nil, s.unidentified
 	}
 	if s.child.hasMoreColumns && s.child.decoded != m.p.Slots[m.Old.Ref] {
 		row, _, err := m.p.view.Get(ref.Place, ref.Key, true)

@@ -16,6 +16,9 @@ func (m *modifier) insert(a *action) error {
 	if err != nil {
 		return err
 	}
+	if m.conflict != nil && s.unidentified != nil {
+		return s.unidentified
+	}
 	if proceed, err := m.completeInsert(s, a); !proceed {
 		return err
 	}

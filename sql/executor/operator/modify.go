@@ -78,6 +78,7 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	if n.Target.Family != nil {
 		m.children = map[catalog.OID]*store{}
 		p.onRelease(m.releaseChildren)
+		p.familyWrites = append(p.familyWrites, m)
 	}
 	m.qualifies = p.recheck(n.Recheck)
 	if n.Merge != nil {
@@ -93,6 +94,9 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 	})
 	if n.Target.Fired != nil {
 		input = then(func() error { return m.fireForStatement(true) }, then(input, func() error { return m.fireForStatement(false) }))
+	}
+	if err := m.checkIdentity(n.Target.Relation); err != nil {
+		input = func() error { return err }
 	}
 	return func() error {
 		m.rows = 0

@@ -90,6 +90,8 @@ type Program struct {
 	rounds map[plan.Col]**spill.Buffer
 	// runs holds, within a volatile correlated node, a counter of runs for each column that it reads from outside.
 	runs map[plan.Col]*int64
+	// familyWrites lists the writes to tables with children.
+	familyWrites []*modifier
 	// readsAll says that all rows of the node being compiled will be read, as under a sort.
 	readsAll bool
 	// partials, if set, is the aggregation directly above the next scan to be compiled.
@@ -206,7 +208,7 @@ func (p *Program) operator(node plan.Node, emit step) step {
 	}
 	switch n := node.(type) {
 	case *plan.Scan:
-		return p.scan(n, emit)
+		return p.unlessUnidentified(n.Table, p.scan(n, emit))
 	case *plan.Values:
 		return p.values(n, emit)
 	case *plan.Feed:

@@ -24,6 +24,8 @@ type store struct {
 	key *eval.List
 	// child is set for a descendant.
 	child *childRows
+	// unidentified, for a descendant, says why the write may not change its rows. See checkIdentity.
+	unidentified error
 	// written counts the rows that reportWrites has yet to report.
 	written int64
 	counts  writeCounts

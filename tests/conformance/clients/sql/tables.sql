@@ -42,3 +42,9 @@ CREATE MATERIALIZED VIEW busiest AS SELECT sensor, count(*) FROM reading GROUP B
 CREATE INDEX ON sensor USING gin (to_tsvector('simple', site));
 ALTER TABLE sensor ENABLE ROW LEVEL SECURITY;
 CREATE POLICY northern ON sensor USING (site < 'n');
+
+CREATE PUBLICATION measured FOR TABLE reading (sensor, at, value) WHERE (sensor > 1), ONLY place
+    WITH (publish = 'insert, truncate', publish_via_partition_root);
+CREATE PUBLICATION schemas FOR TABLES IN SCHEMA public, TABLE sensor WHERE (site <> 'test') WITH (publish = 'insert');
+CREATE PUBLICATION everything FOR ALL TABLES WITH (publish = '');
+COMMENT ON PUBLICATION measured IS 'for the warehouse';
