@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"sql/pgerr", "internal/quota", "internal/stat", "internal/progress", "internal/cluster/link"},
 	{"storage", "lockmgr"},
 	{"mvcc"},
-	{"txn/clock", "txn/xarecord"},
+	{"txn/clock", "txn/xarecord", "txn/feed"},
 	{"twopc", "txn/shard", "txn/locks", "txn/ssi", "txn/notify", "txn/lease", "txn/standby", "txn/image", "txn/delegate"},
 	{"txn/readers"},
 	{"txn"},

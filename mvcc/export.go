@@ -31,7 +31,7 @@ func (s Stored) Change() Change {
 // Shard returns the shard of dir that the version belongs on. It fails if the version,
 // which may come from a backup, is malformed.
 func (s Stored) Shard(dir *storage.Dir) (int, error) {
-	versioned := len(s.Key) >= keyspace.RelationPrefixLen && (s.Key[0] == keyspace.Catalog || s.Key[0] == keyspace.Relations)
+	versioned := len(s.Key) >= keyspace.RelationPrefixLen && keyspace.Catalog <= s.Key[0] && s.Key[0] <= keyspace.Feed
 	c := s.Change()
 	if !versioned || c == nil || c.Place() < 0 || c.Place() >= storage.Places {
 		return 0, fmt.Errorf("the version of key %.40x is malformed", s.Key)

@@ -42,8 +42,11 @@ func (b Batch) DeleteVersion(key []byte, stamp uint64) {
 }
 
 // DeletePrefix removes all versions of all keys that start with prefix.
-func (b Batch) DeletePrefix(prefix []byte) {
-	b.store.check(b.batch.DeleteRange(AppendBare(nil, prefix), AppendBare(nil, PrefixEnd(prefix)), nil))
+func (b Batch) DeletePrefix(prefix []byte) { b.DeleteRange(prefix, PrefixEnd(prefix)) }
+
+// DeleteRange removes all versions of the keys in [start, end).
+func (b Batch) DeleteRange(start, end []byte) {
+	b.store.check(b.batch.DeleteRange(AppendBare(nil, start), AppendBare(nil, end), nil))
 }
 
 // Size returns the batch's length in bytes.

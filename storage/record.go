@@ -27,8 +27,10 @@ const (
 	PrepareRecord   Kind = 'p' // a participant's writes, until the decision
 	RowIDRecord     Kind = 'i' // a bound on the hidden row ids issued
 	SettledRecord   Kind = 'w' // a time up to which commits are durable on all their shards
+	SlotRecord      Kind = 'q' // a replication slot
 	SpillRecord     Kind = 's' // the commit of a transaction that spilled
 	StatsRecord     Kind = 'v' // what the planner knows of a table's values
+	StreamRecord    Kind = 'k' // says that the change feed has chunks of a large transaction
 	VoteRecord      Kind = 'o' // says that a shard has its part of a commit in one round
 	XARecord        Kind = 'x' // a transaction prepared by a client
 	XIDRecord       Kind = 't' // the commit of a transaction whose id a client asked for

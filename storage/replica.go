@@ -54,7 +54,9 @@ func (s *Store) Replay(changes []byte, set func(key, value []byte), deletePrefix
 		case kind == pebble.InternalKeyKindSet:
 			set(key, value)
 		case kind == pebble.InternalKeyKindRangeDelete && Compare(key, FirstVersion) >= 0:
-			deletePrefix(bytes.Clone(key[:len(key)-1]))
+			if start, end := key[:len(key)-1], value[:len(value)-1]; bytes.Equal(end, PrefixEnd(start)) {
+				deletePrefix(bytes.Clone(start))
+			}
 		}
 	}
 }

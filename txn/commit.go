@@ -35,7 +35,7 @@ func (t *Txn) Commit() error {
 
 // HasChanges reports whether a commit would store or send anything. Locks do not count.
 func (t *Txn) HasChanges() bool {
-	if t.xid != 0 || len(t.relations) > 0 || t.outbox.Len() > 0 {
+	if t.xid != 0 || len(t.relations) > 0 || t.outbox.Len() > 0 || t.capture.Len() > 0 {
 		return true
 	}
 	return t.touched && slices.ContainsFunc(t.parts, (*shard.Participant).HasWrites)
@@ -77,6 +77,9 @@ func (t *Txn) preCommit(isLarge bool) error {
 		if err := t.checkSpace(); err != nil {
 			return err
 		}
+	}
+	if err := t.completeCapture(); err != nil {
+		return err
 	}
 	return t.db.leases.Hold(&t.leaseChecks)
 }
@@ -148,13 +151,16 @@ func (t *Txn) planCommit(records []storage.Record) bool {
 		}
 	}
 	// Records are kept on shard 0. It comes first, so if it takes part it coordinates.
-	commit.HasRecords = len(commit.Records) > 0 || t.state.Spill != nil || t.xid != 0
+	commit.HasRecords = len(commit.Records) > 0 || t.state.Spill != nil || t.xid != 0 || t.capture.HasStream()
 	commit.Parts = commit.Parts[:0]
 	for i, p := range t.parts {
 		writes := p.Writes()
 		if len(writes) > 0 || i == 0 && commit.HasRecords {
 			commit.Parts = append(commit.Parts, twopc.Part{Shard: i, Writes: writes})
 		}
+	}
+	if len(commit.Parts) == 0 && t.capture.Len() > 0 {
+		commit.Parts = append(commit.Parts, twopc.Part{Shard: 0})
 	}
 	t.planForOutages()
 	return len(commit.Parts) > 0
@@ -184,7 +190,11 @@ func (t *Txn) writeVersions(ts Timestamp) {
 	if t.xid != 0 {
 		commit.Records = append(commit.Records, t.xid.commitRecord(ts))
 	}
-	db.commits.Decide(commit, ts)
+	if t.capture.Len() > 0 {
+		t.decideWithEntry(commit, ts)
+	} else {
+		db.commits.Decide(commit, ts)
+	}
 	for _, part := range commit.Parts {
 		db.shards[part.Shard].Versions.Applied(part.Writes, ts)
 	}

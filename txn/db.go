@@ -32,6 +32,7 @@ import (
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/twopc"
 	"github.com/txdb/txdb/txn/clock"
+	"github.com/txdb/txdb/txn/feed"
 	"github.com/txdb/txdb/txn/lease"
 	"github.com/txdb/txdb/txn/locks"
 	"github.com/txdb/txdb/txn/notify"
@@ -57,6 +58,7 @@ type DB struct {
 	prepared  preparedRegistry
 	leases    *lease.Manager
 	hub       notify.Hub
+	feed      *feed.Feed // nil on a standby
 
 	// In a cluster, the SQL leader has the first of these, and a reader the second.
 	readers      *readers.Registry

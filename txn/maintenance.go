@@ -98,6 +98,8 @@ func (db *DB) stopMaintenance() {
 	close(db.maintenance.stop)
 	<-db.maintenance.stopped
 	db.Maintain()
+	const now = true
+	_ = db.feed.Maintain(now) // in an outage, a slot's consumer gets some commits again
 	if len(db.allClients()) > 0 {
 		return // a client that is left, such as a prepared transaction, may have spilled
 	}
@@ -161,7 +163,8 @@ func (db *DB) runMaintenance() (failure error) {
 			failure = fmt.Errorf("shard %d: %w", i, err)
 		}
 	}
-	return cmp.Or(failure, outage)
+	const now = false
+	return cmp.Or(failure, outage, db.feed.Maintain(now))
 }
 
 // removeDropped deletes the data of dropped relations, and writes the given records to

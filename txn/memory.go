@@ -3,6 +3,8 @@ package txn
 import (
 	"slices"
 
+	"google.golang.org/protobuf/proto"
+
 	"github.com/txdb/txdb/internal/quota"
 	"github.com/txdb/txdb/txn/xarecord"
 )
@@ -60,6 +62,7 @@ func (c *Client) releaseHeld() {
 // preparedMemory estimates what a transaction holds while it is prepared.
 func preparedMemory(saved *xarecord.Transaction) int64 {
 	total := preparedTxnBytes + len(saved.Locks)*advisoryLockBytes + len(saved.Relations)*preparedItemBytes
+	total += proto.Size(saved.Captured)
 	for _, s := range saved.Shards {
 		for _, w := range s.Writes {
 			total += preparedItemBytes + len(w.Key) + len(w.Change)

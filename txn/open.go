@@ -46,6 +46,7 @@ type Config struct {
 	// before they go to the stores. 0 means 32 MB.
 	SpillBytes          int
 	History             time.Duration // how far back Options.AsOf may go
+	SlotKeepBytes       int64         // the most that a replication slot may hold; 0 means no limit
 	LockingSerializable bool          // two-phase locking in place of SSI
 
 	Logger *slog.Logger
@@ -151,6 +152,9 @@ func (db *DB) recover() (err error) {
 		return err
 	}
 	if err := db.openShards(horizon); err != nil {
+		return err
+	}
+	if err := db.openFeed(); err != nil {
 		return err
 	}
 	db.refuseKeysInDoubt()

@@ -22,6 +22,7 @@ func (t *Txn) save(info PreparedInfo) *xarecord.Transaction {
 		Locks:      t.client.locks.Save(),
 		Xid:        uint64(t.xid),
 		Layout:     t.db.dir.Layout(),
+		Captured:   t.capture.Save(t.db.feed, uint64(t.writerID)),
 	}
 	if !t.opts.AsOf.IsZero() {
 		saved.AsOf = t.opts.AsOf.UnixNano()
@@ -62,6 +63,8 @@ func (db *DB) restore(saved *xarecord.Transaction) (*Txn, error) {
 	t.touched = true
 	t.xid = XID(saved.Xid)
 	db.xids.markRunning(t.xid)
+	t.writerID = XID(saved.Captured.GetEntry().GetXid())
+	t.capture.Restore(db.feed, saved.Captured)
 	t.client.locks.Restore(saved.Locks)
 	t.client.locks.LockTxn(t.ID())
 	for i, p := range t.parts {

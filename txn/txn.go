@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/twopc"
 	"github.com/txdb/txdb/txn/clock"
+	"github.com/txdb/txdb/txn/feed"
 	"github.com/txdb/txdb/txn/lease"
 	"github.com/txdb/txdb/txn/notify"
 	"github.com/txdb/txdb/txn/shard"
@@ -29,6 +30,7 @@ type Txn struct {
 	relations []relationUse
 	commit    twopc.Commit
 	order     clock.Commit // its place in the commit order
+	capture   feed.Capture
 
 	txnState
 }
@@ -132,12 +134,15 @@ func (t *Txn) part(place Place) *shard.Participant { return t.parts[t.db.ShardOf
 // A transaction numbers its subtransactions from 0. Each savepoint starts the next one,
 // and so does each rollback to a savepoint. Every write and lock carries the number that
 // was current, so a rollback undoes all that has the savepoint's number or a greater one.
-type Savepoint struct{ subtxn uint32 }
+type Savepoint struct {
+	subtxn   uint32
+	captured uint64 // how much it had for the change feed
+}
 
 // Savepoint returns the current point.
 func (t *Txn) Savepoint() Savepoint {
 	t.state.Subtxn++
-	return Savepoint{t.state.Subtxn}
+	return Savepoint{t.state.Subtxn, t.capture.Len()}
 }
 
 // RollbackTo undoes the writes, drops and notifications since sp, and releases
@@ -156,6 +161,7 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 		p.RollbackTo(sp.subtxn)
 	}
 	t.undoDrops(sp.subtxn)
+	t.capture.RollbackTo(sp.captured)
 	t.outbox.RollbackTo(sp.subtxn)
 	holder := t.client.locks
 	holder.RollbackTo(sp.subtxn)
@@ -195,6 +201,7 @@ func (t *Txn) end() {
 			p.Finish()
 		}
 	}
+	t.capture.End()
 	t.db.leases.Unhold(&t.leaseChecks)
 	t.db.xids.markEnded(t.xid)
 	t.memory.Release()

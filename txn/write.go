@@ -134,6 +134,11 @@ func (v *View) tryWrite(p *shard.Participant, key []byte, c *mvcc.Content, repla
 		undoWriteLock(p, key, taken)
 		return false, t.awaitTxn(blocker)
 	}
+	if relation == nil {
+		if err := t.captureCatalog(key, c); err != nil {
+			return true, err
+		}
+	}
 	relation.recordWrite(key, c)
 	if relation.isPrivate() {
 		t.addHash(relation, key)

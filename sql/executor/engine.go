@@ -20,7 +20,6 @@ import (
 	"github.com/txdb/txdb/sql/executor/statistics"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
-	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/txn"
 )
 
@@ -73,7 +72,7 @@ func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 }
 
 func (e *Engine) load() error {
-	whole := txn.Span{Place: txn.Pinned(0), Start: []byte{keyspace.Catalog}, End: []byte{keyspace.Catalog + 1}}
+	whole := txn.CatalogSpan()
 	if e.db.Subscription() != nil {
 		return e.db.FollowCatalog(whole)
 	}

@@ -7,6 +7,7 @@
 //	0x00        a storage.Kind and a name            no         any shard, mostly shard 0
 //	0x01        a catalog record's type and key      yes        shard 0
 //	0x02        a relation's id (4) and key columns  yes        the shard of the key's place
+//	0x03        a section (4) of the change feed     yes        the shard of the key's place
 //
 // A relation is a table or an index. Its id is big-endian and is never used again
 // once the relation is dropped. A table gets a new id when it is truncated or
@@ -24,6 +25,8 @@ const (
 	Catalog = 0x01
 	// Relations starts the keys of rows and index entries.
 	Relations = 0x02
+	// Feed starts the keys of the change feed. Each has one version, which no transaction reads.
+	Feed = 0x03
 )
 
 // RelationPrefixLen is the length of the prefix that all keys of one relation share:

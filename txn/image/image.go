@@ -62,7 +62,8 @@ func (im *Image) loadSpills() (err error) {
 func (im *Image) needs(r storage.Record) bool {
 	switch r.Kind {
 	case storage.DecisionRecord, storage.DropRecord, storage.GarbageRecord, storage.JournalRecord, storage.NodeRecord,
-		storage.PrepareRecord, storage.ReplicaRecord, storage.SettledRecord, storage.SpillRecord, storage.VoteRecord:
+		storage.PrepareRecord, storage.ReplicaRecord, storage.SettledRecord, storage.SlotRecord, storage.SpillRecord,
+		storage.StreamRecord, storage.VoteRecord:
 		return false // these mean something only beside the files that they were written with
 	case storage.XIDRecord:
 		committedAt := mvcc.Timestamp(binary.BigEndian.Uint64(r.Value))

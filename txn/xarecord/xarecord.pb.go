@@ -7,11 +7,14 @@
 package xarecord
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
+
+	feedpb "github.com/txdb/txdb/txn/feed/feedpb"
 )
 
 const (
@@ -58,7 +61,9 @@ type Transaction struct {
 	// The id that pg_current_xact_id gave it, or 0.
 	Xid uint64 `protobuf:"varint,16,opt,name=xid,proto3" json:"xid,omitempty"`
 	// The storage.Dir.Layout that shards follows, or 0 if it is not known.
-	Layout        uint64 `protobuf:"fixed64,17,opt,name=layout,proto3" json:"layout,omitempty"`
+	Layout uint64 `protobuf:"fixed64,17,opt,name=layout,proto3" json:"layout,omitempty"`
+	// What it has for the change feed. Absent if it began to write while there was no slot.
+	Captured      *feedpb.Prepared `protobuf:"bytes,18,opt,name=captured,proto3" json:"captured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -210,6 +215,13 @@ func (x *Transaction) GetLayout() uint64 {
 		return x.Layout
 	}
 	return 0
+}
+
+func (x *Transaction) GetCaptured() *feedpb.Prepared {
+	if x != nil {
+		return x.Captured
+	}
+	return nil
 }
 
 // Shard is what a transaction has on one shard.
@@ -829,7 +841,7 @@ var File_txn_xarecord_xarecord_proto protoreflect.FileDescriptor
 
 const file_txn_xarecord_xarecord_proto_rawDesc = "" +
 	"\n" +
-	"\x1btxn/xarecord/xarecord.proto\x12\rtxdb.xarecord\"\xb4\x04\n" +
+	"\x1btxn/xarecord/xarecord.proto\x12\rtxdb.xarecord\x1a\x1atxn/feed/feedpb/feed.proto\"\xe5\x04\n" +
 	"\vTransaction\x12\x10\n" +
 	"\x03gid\x18\x01 \x01(\fR\x03gid\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x1f\n" +
@@ -851,7 +863,8 @@ const file_txn_xarecord_xarecord_proto_rawDesc = "" +
 	"\bspill_id\x18\x0e \x01(\x04R\aspillId\x122\n" +
 	"\x06undone\x18\x0f \x03(\v2\x1a.txdb.xarecord.SubtxnRangeR\x06undone\x12\x10\n" +
 	"\x03xid\x18\x10 \x01(\x04R\x03xid\x12\x16\n" +
-	"\x06layout\x18\x11 \x01(\x06R\x06layout\"\xa3\x01\n" +
+	"\x06layout\x18\x11 \x01(\x06R\x06layout\x12/\n" +
+	"\bcaptured\x18\x12 \x01(\v2\x13.txdb.feed.PreparedR\bcaptured\"\xa3\x01\n" +
 	"\x05Shard\x12,\n" +
 	"\x06writes\x18\x01 \x03(\v2\x14.txdb.xarecord.WriteR\x06writes\x123\n" +
 	"\tkey_locks\x18\x02 \x03(\v2\x16.txdb.xarecord.KeyLockR\bkeyLocks\x127\n" +
@@ -906,17 +919,18 @@ func file_txn_xarecord_xarecord_proto_rawDescGZIP() []byte {
 
 var file_txn_xarecord_xarecord_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
 var file_txn_xarecord_xarecord_proto_goTypes = []any{
-	(*Transaction)(nil), // 0: txdb.xarecord.Transaction
-	(*Shard)(nil),       // 1: txdb.xarecord.Shard
-	(*Write)(nil),       // 2: txdb.xarecord.Write
-	(*KeyLock)(nil),     // 3: txdb.xarecord.KeyLock
-	(*Lock)(nil),        // 4: txdb.xarecord.Lock
-	(*Relation)(nil),    // 5: txdb.xarecord.Relation
-	(*LeaseCheck)(nil),  // 6: txdb.xarecord.LeaseCheck
-	(*Marks)(nil),       // 7: txdb.xarecord.Marks
-	(*KeyRange)(nil),    // 8: txdb.xarecord.KeyRange
-	(*SubtxnRange)(nil), // 9: txdb.xarecord.SubtxnRange
-	(*Heuristic)(nil),   // 10: txdb.xarecord.Heuristic
+	(*Transaction)(nil),     // 0: txdb.xarecord.Transaction
+	(*Shard)(nil),           // 1: txdb.xarecord.Shard
+	(*Write)(nil),           // 2: txdb.xarecord.Write
+	(*KeyLock)(nil),         // 3: txdb.xarecord.KeyLock
+	(*Lock)(nil),            // 4: txdb.xarecord.Lock
+	(*Relation)(nil),        // 5: txdb.xarecord.Relation
+	(*LeaseCheck)(nil),      // 6: txdb.xarecord.LeaseCheck
+	(*Marks)(nil),           // 7: txdb.xarecord.Marks
+	(*KeyRange)(nil),        // 8: txdb.xarecord.KeyRange
+	(*SubtxnRange)(nil),     // 9: txdb.xarecord.SubtxnRange
+	(*Heuristic)(nil),       // 10: txdb.xarecord.Heuristic
+	(*feedpb.Prepared)(nil), // 11: txdb.feed.Prepared
 }
 var file_txn_xarecord_xarecord_proto_depIdxs = []int32{
 	1,  // 0: txdb.xarecord.Transaction.shards:type_name -> txdb.xarecord.Shard
@@ -925,16 +939,17 @@ var file_txn_xarecord_xarecord_proto_depIdxs = []int32{
 	6,  // 3: txdb.xarecord.Transaction.leases:type_name -> txdb.xarecord.LeaseCheck
 	7,  // 4: txdb.xarecord.Transaction.marks:type_name -> txdb.xarecord.Marks
 	9,  // 5: txdb.xarecord.Transaction.undone:type_name -> txdb.xarecord.SubtxnRange
-	2,  // 6: txdb.xarecord.Shard.writes:type_name -> txdb.xarecord.Write
-	3,  // 7: txdb.xarecord.Shard.key_locks:type_name -> txdb.xarecord.KeyLock
-	3,  // 8: txdb.xarecord.Shard.range_locks:type_name -> txdb.xarecord.KeyLock
-	8,  // 9: txdb.xarecord.Marks.reads:type_name -> txdb.xarecord.KeyRange
-	8,  // 10: txdb.xarecord.Marks.writes:type_name -> txdb.xarecord.KeyRange
-	11, // [11:11] is the sub-list for method output_type
-	11, // [11:11] is the sub-list for method input_type
-	11, // [11:11] is the sub-list for extension type_name
-	11, // [11:11] is the sub-list for extension extendee
-	0,  // [0:11] is the sub-list for field type_name
+	11, // 6: txdb.xarecord.Transaction.captured:type_name -> txdb.feed.Prepared
+	2,  // 7: txdb.xarecord.Shard.writes:type_name -> txdb.xarecord.Write
+	3,  // 8: txdb.xarecord.Shard.key_locks:type_name -> txdb.xarecord.KeyLock
+	3,  // 9: txdb.xarecord.Shard.range_locks:type_name -> txdb.xarecord.KeyLock
+	8,  // 10: txdb.xarecord.Marks.reads:type_name -> txdb.xarecord.KeyRange
+	8,  // 11: txdb.xarecord.Marks.writes:type_name -> txdb.xarecord.KeyRange
+	12, // [12:12] is the sub-list for method output_type
+	12, // [12:12] is the sub-list for method input_type
+	12, // [12:12] is the sub-list for extension type_name
+	12, // [12:12] is the sub-list for extension extendee
+	0,  // [0:12] is the sub-list for field type_name
 }
 
 func init() { file_txn_xarecord_xarecord_proto_init() }

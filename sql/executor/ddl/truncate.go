@@ -7,6 +7,7 @@ import (
 
 	"github.com/txdb/txdb/sql/acl"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/txn"
 )
@@ -67,7 +68,20 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 			d.put(r)
 		}
 	}
+	d.captureTruncate(tables, n)
 	d.fireTruncate(tables, false)
+}
+
+func (d runner) captureTruncate(tables []catalog.OID, n *pg.TruncateStmt) {
+	truncation := table.Truncation{Cascade: n.Behavior == pg.DropBehavior_DROP_CASCADE, RestartIdentity: n.RestartSeqs}
+	for _, oid := range tables {
+		if table.IsLogged(d.Catalog().Relation(oid)) {
+			truncation.Tables = append(truncation.Tables, oid)
+		}
+	}
+	if truncation.Tables != nil && d.Txn().Captures() {
+		pgerr.Check(d.Txn().Capture(truncation.Change()))
+	}
 }
 
 // isLeaving reports whether a concurrent detachment has begun to take a table from an ancestor.

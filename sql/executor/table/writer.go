@@ -55,6 +55,8 @@ type Writer struct {
 	nextID int64
 	// shardKey is the position of the column that places the rows, or -1.
 	shardKey int
+	// isLogged says that the changes go to the change feed, while that is on.
+	isLogged bool
 
 	saved, eventValues              []types.Value
 	key, value, scratch, oldScratch []byte
@@ -94,6 +96,7 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 		referenceable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
 	}
 	w.memory.Env = c.Env
+	w.isLogged = IsLogged(target.Relation) && !target.Rebuilding
 	w.shardKey = target.ShardKey()
 	if w.shardKey >= 0 { // changing it moves the row
 		w.referenceable[w.shardKey] = true
@@ -187,6 +190,11 @@ func (w *Writer) Insert(view *txn.View) error {
 	row, err := w.insertRow(view)
 	if err != nil {
 		return err
+	}
+	if w.captures() {
+		if err := w.captureInsert(); err != nil {
+			return err
+		}
 	}
 	w.Written = row.Key
 	if err := w.Index(view, row); err != nil || w.target.Rebuilding {
@@ -400,6 +408,11 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 	} else if err := view.Update(row, w.encodeRow(), mode == txn.ForUpdate); err != nil {
 		return err
 	}
+	if w.captures() {
+		if err := w.captureUpdate(old, mode); err != nil {
+			return err
+		}
+	}
 	for _, ix := range w.indexes {
 		if !moved && !w.anyChanged(ix.reads) {
 			continue
@@ -428,6 +441,11 @@ func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
 	}
 	if err := view.Delete(row); err != nil {
 		return err
+	}
+	if w.captures() {
+		if err := w.captureDelete(); err != nil {
+			return err
+		}
 	}
 	w.Written = row.Key
 	if err := w.unindex(view, row); err != nil {
