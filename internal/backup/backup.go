@@ -11,6 +11,7 @@ import (
 
 	"github.com/txdb/txdb/mvcc"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/origin"
 	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/storage/keyspace"
@@ -103,6 +104,9 @@ func (w *writer) catalog(im *image.Image) (prefixes [][]byte, err error) {
 		for _, store := range r.FileNodes() {
 			prefixes = append(prefixes, table.Prefix(store))
 		}
+	}
+	for sub := range cat.Subscriptions() {
+		prefixes = append(prefixes, origin.Prefix(sub))
 	}
 	slices.SortFunc(prefixes, bytes.Compare)
 	return slices.CompactFunc(prefixes, bytes.Equal), nil

@@ -61,6 +61,8 @@ type binder struct {
 	statement *plan.Statement
 	// noParams makes $1 an error, as in a stored definition.
 	noParams bool
+	// replicates is set by Replicated.
+	replicates bool
 	// hasCollateClause is set once one is seen. Until then, only the calls that need a collation derive theirs.
 	hasCollateClause bool
 	// owner is the query level at which each column was last found.

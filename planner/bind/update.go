@@ -101,7 +101,7 @@ func (b *binder) setList(s *scope, old *plan.Table, list []*pg.Node) plan.Action
 		if previous == nil {
 			previous = b.columns.Ref(old.Col(position))
 		}
-		if why := generatedAlways(&old.Columns[position]); why != "" && value != nil {
+		if why := generatedAlways(&old.Columns[position]); why != "" && value != nil && !b.replicates {
 			pgerr.Raise(pgerr.New(pgerr.GeneratedAlways, `column "%s" can only be updated to DEFAULT`, target.Name).WithDetail("%s", why))
 		}
 		if value == nil && b.writtenThrough[old] != nil && len(target.Indirection) == 0 && !old.Columns[position].Generated {

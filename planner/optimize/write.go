@@ -25,7 +25,7 @@ func (o *optimizer) lockRows(n *plan.LockRows, r request) plan.Node {
 
 // modify plans INSERT, UPDATE, DELETE and MERGE.
 func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
-	out := &plan.Modify{Target: o.planTarget(n.Target), Old: n.Old}
+	out := &plan.Modify{Target: o.planTarget(n.Target), Old: n.Old, OneRow: n.OneRow}
 	needed := r.needed
 	in := o.postpone(n.Input)
 	planAction := func(a plan.Action) plan.Action {

@@ -118,4 +118,6 @@ type Modify struct {
 	OnConflict *OnConflict
 	Merge      *Merge
 	Recheck    []RecheckStep
+	// OneRow stops it once it has written a row.
+	OneRow bool
 }

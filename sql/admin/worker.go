@@ -2,6 +2,7 @@ package admin
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"time"
 
@@ -37,6 +38,12 @@ type Worker interface {
 	Transact(what string, work func() error) error
 	// Query plans and runs one statement in the transaction of Transact, and returns its rows.
 	Query(sql string, paramTypes []*types.Type, params ...types.Value) ([][]types.Value, error)
+	// CopyFrom is Query for a COPY FROM STDIN.
+	CopyFrom(sql string, data io.Reader) error
+	// RunAs runs work as a role, which it cannot leave, and undoes what it sets. Unlike ActAs it is cheap and keeps plans valid.
+	RunAs(role catalog.OID, work func() error) error
+	// Terminate may be called by any goroutine.
+	Terminate()
 	// Wait returns after the timeout, or once the job has been launched again, which may have happened
 	// at any time since the last Wait. It fails if the worker is terminated.
 	Wait(timeout time.Duration) error

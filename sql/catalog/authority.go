@@ -179,6 +179,8 @@ func Noun(object Object) string {
 		return "role"
 	case *Publication, *PublicationMember:
 		return "publication"
+	case *Subscription:
+		return "subscription"
 	case *Statistics:
 		return "statistics object"
 	case *Extension:

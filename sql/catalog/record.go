@@ -44,6 +44,7 @@ type envelope struct {
 
 	Publication       *Publication       `json:"publication,omitempty"`
 	PublicationMember *PublicationMember `json:"publication_member,omitempty"`
+	Subscription      *Subscription      `json:"subscription,omitempty"`
 }
 
 // ObjectKey returns the key of an object's descriptor.
@@ -92,6 +93,8 @@ func Encode(object Object) ([]byte, error) {
 		e.Publication = o
 	case *PublicationMember:
 		e.PublicationMember = o
+	case *Subscription:
+		e.Subscription = o
 	case *Range:
 		e.Range = o
 	case *Multirange:
@@ -112,6 +115,8 @@ func decode(value []byte) (Object, error) {
 		return e.Publication, nil
 	case e.PublicationMember != nil:
 		return e.PublicationMember, nil
+	case e.Subscription != nil:
+		return e.Subscription, nil
 	case e.Range != nil:
 		return e.Range, nil
 	case e.Multirange != nil:
@@ -168,8 +173,9 @@ const (
 	OperatorNames     Class = 'o'
 	CastNames         Class = 'k'
 
-	PublicationNames Class = 'p'
-	MemberNames      Class = 'm' // of a publication
+	PublicationNames  Class = 'p'
+	MemberNames       Class = 'm' // of a publication
+	SubscriptionNames Class = 's'
 )
 
 // Name is a name that an object holds.
@@ -208,6 +214,8 @@ func Names(object Object) map[Name]OID {
 		return map[Name]OID{memberName(h.Parent, o.Target): h.OID}
 	case *Publication:
 		class = PublicationNames
+	case *Subscription:
+		class = SubscriptionNames
 	case *Role:
 		class = RoleNames
 	case *Statistics:
@@ -226,6 +234,11 @@ func Names(object Object) map[Name]OID {
 	}
 	names[Name{h.Parent, class, h.Name}] = h.OID
 	return names
+}
+
+// Object returns the OID of the object whose descriptor the record is, if it is one.
+func (r Record) Object() (oid OID, ok bool) {
+	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == objectRecord
 }
 
 // DroppedFileNode returns the file node that the record deletes, if it deletes one.

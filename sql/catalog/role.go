@@ -21,6 +21,8 @@ const (
 	ReadAllData   OID = 6181
 	WriteAllData  OID = 6182
 	MaintainAll   OID = 6337
+
+	CreateSubscription OID = 6304
 )
 
 // SuperuserName is the name of the role Superuser, which cannot change.
@@ -72,6 +74,7 @@ func builtinRoles() []*Role {
 		superuser, group(DatabaseOwner, "pg_database_owner"), group(ReadAllData, "pg_read_all_data"),
 		group(WriteAllData, "pg_write_all_data"), group(ReadAllSettings, "pg_read_all_settings"), group(ReadAllStats, "pg_read_all_stats"),
 		group(SignalBackend, "pg_signal_backend"), group(Checkpoint, "pg_checkpoint"), group(MaintainAll, "pg_maintain"),
+		group(CreateSubscription, "pg_create_subscription"),
 		group(Monitor, "pg_monitor",
 			Membership{OID: 10226, Role: ReadAllSettings, Grantor: Superuser, Inherit: true, Set: true},
 			Membership{OID: 10227, Role: ReadAllStats, Grantor: Superuser, Inherit: true, Set: true}),

@@ -71,6 +71,8 @@ type Session interface {
 	Disconnect(database catalog.OID) error
 	// EndWorkers terminates the background workers in a database.
 	EndWorkers(database catalog.OID)
+	// RestartSubscriber makes a subscription's worker disconnect and start again.
+	RestartSubscriber(*catalog.Subscription)
 	// EndTransaction commits or rolls back, and begins the next transaction: with the same modes if chain is set.
 	EndTransaction(commit, chain bool) error
 	// RunBlock runs the code of a DO statement.

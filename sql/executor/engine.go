@@ -28,6 +28,7 @@ type Engine struct {
 	db *txn.DB
 	// catalog is the committed catalog. A commit replaces it before it releases its locks.
 	catalog    atomic.Pointer[catalog.Snapshot]
+	watcher    atomic.Pointer[SubscriptionWatcher]
 	sequences  *sequence.Counters
 	statistics *statistics.Cache
 	counters   *counters.Server
@@ -108,7 +109,7 @@ func (e *Engine) apply(entries []txn.Entry) error {
 	}
 	next, err := e.catalog.Load().Apply(records...)
 	if err == nil {
-		e.catalog.Store(next)
+		e.reportSubscriptions(e.catalog.Swap(next), next, records)
 	}
 	return err
 }

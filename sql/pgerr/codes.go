@@ -186,6 +186,7 @@ const (
 	StackedDiagnosticsWithoutHandler          Code = "0Z002"
 	CaseNotFound                              Code = "20000"
 	TriggeredDataChangeViolation              Code = "27000"
+	ProhibitedSQLStatementAttempted           Code = "2F003"
 	FunctionExecutedNoReturnStatement         Code = "2F005"
 	ExternalRoutineInvocationException        Code = "39000"
 	TriggerProtocolViolated                   Code = "39P01"

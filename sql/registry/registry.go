@@ -9,6 +9,7 @@ import (
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/extension"
 	"github.com/txdb/txdb/sql/session/mysqlstate"
+	"github.com/txdb/txdb/sql/subscriber"
 	"github.com/txdb/txdb/sql/syscat"
 )
 
@@ -21,5 +22,6 @@ func Build() *catalog.Registry {
 	mysqlstate.Register(r.Registry)
 	admin.Register(r)
 	syscat.Register(r)
+	subscriber.Register(r)
 	return r
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/subscriber"
 )
 
 // The pause before a job that has failed runs again doubles from the first to the last, while it keeps failing at once.
@@ -43,6 +44,7 @@ func (m *Manager) StartWorkers() {
 	t.ctx, t.stop = context.WithCancelCause(context.Background())
 	t.byName = map[string]*job{}
 	t.mu.Unlock()
+	m.subscribers.Start(server{m: m})
 }
 
 // StopWorkers terminates the workers and waits for them. It must precede the closing of the engine.
@@ -125,6 +127,12 @@ func (t *jobTable) finish(j *job) bool {
 	delete(t.byName, j.Name)
 	return true
 }
+
+// Subscribers implements subscriber.Session.
+func (e environment) Subscribers() *subscriber.Set { return &e.s.manager.subscribers }
+
+// RestartSubscriber implements executor.Session.
+func (e environment) RestartSubscriber(sub *catalog.Subscription) { e.Subscribers().Restart(sub) }
 
 // EndWorkers implements executor.Session.
 func (e environment) EndWorkers(database catalog.OID) {

@@ -19,6 +19,7 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/querystats"
 	"github.com/txdb/txdb/sql/session/settings"
+	"github.com/txdb/txdb/sql/subscriber"
 	"github.com/txdb/txdb/txn/readers"
 )
 
@@ -35,6 +36,7 @@ type Manager struct {
 	counters          outcomes
 	draining          atomic.Bool
 	jobs              jobTable
+	subscribers       subscriber.Set
 
 	mu       sync.Mutex
 	sessions map[int32]*Session

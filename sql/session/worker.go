@@ -2,13 +2,17 @@ package session
 
 import (
 	"context"
+	"io"
 	"log/slog"
 	"slices"
 	"time"
 
 	"github.com/txdb/txdb/sql/admin"
+	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/parser"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"
 )
 
@@ -24,6 +28,16 @@ type worker struct {
 	ctx      context.Context
 	log      *slog.Logger
 	launched <-chan struct{}
+	wire     *workerWire
+	// roles holds those that RunAs has taken on.
+	roles map[catalog.OID]*workerRole
+}
+
+// workerRole is what a worker keeps for running as a role, so that it finds the same settings and path each time.
+type workerRole struct {
+	role   *catalog.Role
+	values *settings.Values
+	path   executor.KeptPath
 }
 
 func (s *Session) isWorker() bool { return s.backendType != admin.ClientBackend }
@@ -38,7 +52,8 @@ func (m *Manager) runWorker(job admin.Job, launched <-chan struct{}) (err error)
 	ctx, cancel := context.WithCancelCause(m.jobs.ctx)
 	defer cancel(nil)
 	log := m.log.With("job", job.Name)
-	s := m.newSession(workerWire{log: log, cancel: cancel}, Login{User: role.Name, Role: role.OID, Database: database.Head().Name}, role)
+	wire := &workerWire{log: log, cancel: cancel}
+	s := m.newSession(wire, Login{User: role.Name, Role: role.OID, Database: database.Head().Name}, role)
 	s.backendType = job.BackendType
 	if err := s.open(nil, func() error { return s.config.impose(slices.Concat(workerSettings, job.Settings)) }); err != nil {
 		return err
@@ -50,7 +65,7 @@ func (m *Manager) runWorker(job admin.Job, launched <-chan struct{}) (err error)
 		err = p
 	})
 	s.activity.idle(admin.Idle, s.config.current)
-	return job.Run(&worker{environment{s}, ctx, log, launched})
+	return job.Run(&worker{environment{s}, ctx, log, launched, wire, map[catalog.OID]*workerRole{}})
 }
 
 // impose applies settings whatever the role may set, and makes them what RESET goes back to.
@@ -66,6 +81,8 @@ func (c *config) impose(settings [][2]string) error {
 
 func (w *worker) Context() context.Context { return w.ctx }
 func (w *worker) Log() *slog.Logger        { return w.log }
+
+func (w *worker) Terminate() { w.s.Terminate() }
 
 func (w *worker) Transact(what string, work func() error) error {
 	s := w.s
@@ -118,6 +135,38 @@ func (w *worker) Query(sql string, paramTypes []*types.Type, params ...types.Val
 	return rows, err
 }
 
+func (w *worker) CopyFrom(sql string, data io.Reader) error {
+	w.wire.copyData = data
+	defer func() { w.wire.copyData = nil }()
+	_, err := w.Query(sql, nil)
+	return err
+}
+
+func (w *worker) RunAs(oid catalog.OID, work func() error) error {
+	c := &w.s.config
+	before := c.save()
+	restore := func() {
+		c.lasting = before.lasting
+		c.activate(before.current)
+	}
+	if oid == c.current.Planner.User {
+		defer restore()
+		return work()
+	}
+	role := w.s.conn.Catalog().Role(oid)
+	if role == nil {
+		return pgerr.New(pgerr.UndefinedObject, "role %d was concurrently dropped", oid)
+	}
+	kept := w.roles[oid]
+	if kept == nil || kept.role != role {
+		kept = &workerRole{role: role, values: c.initial.WithRole(role)}
+		w.roles[oid] = kept
+	}
+	c.definers++
+	defer func() { c.definers-- }()
+	return w.s.conn.RunRestricted(&kept.path, func() { c.activate(kept.values) }, restore, work)
+}
+
 func (w *worker) Wait(timeout time.Duration) error {
 	select {
 	case <-w.ctx.Done():
@@ -130,17 +179,25 @@ func (w *worker) Wait(timeout time.Duration) error {
 // workerWire sends a worker's warnings to the log, and turns its termination into the end of its context.
 type workerWire struct {
 	noClient
-	log    *slog.Logger
-	cancel context.CancelCauseFunc
+	log      *slog.Logger
+	cancel   context.CancelCauseFunc
+	copyData io.Reader // during CopyFrom
 }
 
-func (w workerWire) Report(e *pgerr.Error, _ int) {
+func (w *workerWire) CopyIn(bool, int) (io.Reader, error) {
+	if w.copyData == nil {
+		return nil, pgerr.Unsupported("COPY FROM STDIN without a client")
+	}
+	return w.copyData, nil
+}
+
+func (w *workerWire) Report(e *pgerr.Error, _ int) {
 	if e.Severity == "WARNING" {
 		w.log.Warn(e.Message, "detail", e.Detail)
 	}
 }
 
-func (w workerWire) Wake(closing bool) {
+func (w *workerWire) Wake(closing bool) {
 	if closing {
 		w.cancel(errTerminated)
 	}

@@ -60,6 +60,8 @@ func eachComment(object catalog.Object, visit func(address, string)) {
 		visitIfAny(pgExtension, o.OID, 0, o.Comment)
 	case *catalog.Publication:
 		visitIfAny(pgPublication, o.OID, 0, o.Comment)
+	case *catalog.Subscription:
+		visitIfAny(pgSubscription, o.OID, 0, o.Comment)
 	case *catalog.Statistics:
 		visitIfAny(pgStatisticExt, o.OID, 0, o.Comment)
 	case *catalog.SearchConfig:
@@ -115,6 +117,9 @@ func descriptionRows(s *scan) {
 		}
 		for _, p := range s.Catalog.Publications(s.Catalog.Database) {
 			eachComment(p, add)
+		}
+		for _, sub := range s.Catalog.SubscriptionsOf(s.Catalog.Database) {
+			eachComment(sub, add)
 		}
 		for _, c := range s.Catalog.Casts {
 			eachComment(c, add)

@@ -39,6 +39,10 @@ func describeObject(c call, at address) (string, error) {
 		}
 	case pgPublication, pgPublicationRel, pgPublicationNamespace:
 		return describePublished(c.cat, at), nil
+	case pgSubscription:
+		if sub := c.cat.Subscription(at.oid); sub != nil {
+			return "subscription " + sub.Name, nil
+		}
 	case pgStatisticExt:
 		if s, ok := objectWith(c.cat, at.oid).(*catalog.Statistics); ok {
 			return "statistics object " + c.cat.Display(catalog.StatisticsNames, s.Parent, s.Name), nil

@@ -34,11 +34,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_seclabels", view: true, columns: `objoid:oid classoid:oid objsubid:int4 objtype:text objnamespace:oid
 			objname:text provider:text label:text`},
 		{name: "pg_shseclabel", oid: 3592, columns: `objoid:oid classoid:oid provider:text label:text`},
-		{name: "pg_subscription", oid: 6100, columns: `oid:oid subdbid:oid subskiplsn:text subname:name subowner:oid
-			subenabled:bool subbinary:bool substream:char subtwophasestate:char subdisableonerr:bool subpasswordrequired:bool
-			subrunasowner:bool subfailover:bool subconninfo:text subslotname:name subsynccommit:text subpublications:_text
-			suborigin:text`},
-		{name: "pg_subscription_rel", oid: 6102, columns: `srsubid:oid srrelid:oid srsubstate:char srsublsn:text`},
 		{name: "pg_transform", oid: 3576, columns: `oid:oid trftype:oid trflang:oid trffromsql:regproc trftosql:regproc`},
 		{name: "pg_user_mapping", oid: 1418, columns: `oid:oid umuser:oid umserver:oid umoptions:_text`},
 		{name: "pg_user_mappings", view: true, columns: `umid:oid srvid:oid srvname:name umuser:oid usename:name umoptions:_text`},

@@ -40,6 +40,7 @@ func Register(r *catalog.Registry) {
 	registerStatistics(reg)
 	registerStatisticsObjects(reg)
 	registerStorage(reg)
+	registerSubscriptions(reg)
 	registerTextSearch(reg)
 	registerTypes(reg)
 	registerCollations(reg)

@@ -76,6 +76,8 @@ func catalogAddress(cat *catalog.Path, object catalog.Object) address {
 		return address{class: pgDatabase, oid: oid}
 	case *catalog.Publication:
 		return address{class: pgPublication, oid: oid}
+	case *catalog.Subscription:
+		return address{class: pgSubscription, oid: oid}
 	case *catalog.Statistics:
 		return address{class: pgStatisticExt, oid: oid}
 	case *catalog.Relation:

@@ -18,7 +18,7 @@ var (
 	seeds     = flag.Uint64("seeds", 40, "how many seeds to run, of 300 statements each")
 )
 
-func startPostgres(t *testing.T) *harness.Server {
+func startPostgres(t *testing.T, settings ...string) *harness.Server {
 	// The server may run as another user, who cannot enter t.TempDir.
 	dir, err := os.MkdirTemp("", "postgres")
 	if err == nil {
@@ -27,8 +27,8 @@ func startPostgres(t *testing.T) *harness.Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	server, err := harness.Postgres(*postgres).Start(t.Context(), filepath.Join(dir, "data"), "fsync=off", "jit=off",
-		"max_prepared_transactions=10", "timezone=UTC")
+	settings = append(settings, "fsync=off", "jit=off", "max_prepared_transactions=10", "timezone=UTC")
+	server, err := harness.Postgres(*postgres).Start(t.Context(), filepath.Join(dir, "data"), settings...)
 	if err != nil {
 		t.Fatal(err)
 	}

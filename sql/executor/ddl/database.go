@@ -123,6 +123,7 @@ func (d runner) dropDatabase(n *pg.DropdbStmt) {
 	if oid == d.Catalog().Database {
 		fail(pgerr.ObjectInUse, "cannot drop the currently open database")
 	}
+	d.requireNoSubscriptions(oid)
 	if force := len(n.Options) > 0; force {
 		pgerr.Check(d.Disconnect(oid))
 	}

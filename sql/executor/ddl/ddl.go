@@ -66,6 +66,10 @@ type Conn interface {
 	BlockConnections(database catalog.OID) (int, error)
 	// Disconnect tells the other connections to a database to end, if the user may end them all.
 	Disconnect(database catalog.OID) error
+	// RestartSubscriber makes a subscription's worker disconnect and start again.
+	RestartSubscriber(*catalog.Subscription)
+	// BeforeChange must precede a change that no rollback undoes.
+	BeforeChange() error
 	// ActAs takes on a role and a search path until restore, which also undoes any SET. Meanwhile it is Restricted.
 	ActAs(role catalog.OID, searchPath string) (restore func(), err error)
 }
@@ -214,8 +218,11 @@ func Prepare(node *pg.Node) (command string, _ func(Conn) error) {
 		drop := n.DropTableSpaceStmt
 		return "DROP TABLESPACE", dropNeverExisting(pg.ObjectType_OBJECT_TABLESPACE, drop.Tablespacename, drop.MissingOk)
 	case *pg.Node_DropSubscriptionStmt:
-		drop := n.DropSubscriptionStmt
-		return "DROP SUBSCRIPTION", dropNeverExisting(pg.ObjectType_OBJECT_SUBSCRIPTION, drop.Subname, drop.MissingOk)
+		return "DROP SUBSCRIPTION", with(n.DropSubscriptionStmt, runner.dropSubscription)
+	case *pg.Node_CreateSubscriptionStmt:
+		return "CREATE SUBSCRIPTION", with(n.CreateSubscriptionStmt, runner.createSubscription)
+	case *pg.Node_AlterSubscriptionStmt:
+		return "ALTER SUBSCRIPTION", with(n.AlterSubscriptionStmt, runner.alterSubscription)
 	case *pg.Node_DropUserMappingStmt:
 		drop := n.DropUserMappingStmt
 		return "DROP USER MAPPING", dropNeverExisting(pg.ObjectType_OBJECT_FOREIGN_SERVER, drop.Servername, drop.MissingOk)

@@ -75,7 +75,7 @@ func (d runner) applyDefaults(object catalog.Object) {
 	head, cat := object.Head(), d.Catalog()
 	kind := securables[pg.ObjectType_OBJECT_TABLE]
 	switch catalog.Noun(object) {
-	case "database", "role", "extension", "operator", "cast", "collation", "publication":
+	case "database", "role", "extension", "operator", "cast", "collation", "publication", "subscription":
 		return
 	case "sequence":
 		kind = securables[pg.ObjectType_OBJECT_SEQUENCE]

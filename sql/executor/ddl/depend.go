@@ -250,7 +250,7 @@ func partsUsing(r *catalog.Relation, use catalog.Use, on part) (edges []edge) {
 func (d runner) describe(p part) string {
 	cat := d.Catalog()
 	switch object := cat.Object(p.owner).(type) {
-	case *catalog.Database, *catalog.Schema, *catalog.Extension:
+	case *catalog.Database, *catalog.Schema, *catalog.Extension, *catalog.Subscription:
 		return catalog.Noun(object) + " " + object.Head().Name
 	case *catalog.Publication:
 		return "publication " + object.Name

@@ -136,6 +136,9 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 		}
 		pgerr.Check(d.Apply(catalog.Record{Key: key, Value: value}))
 	}
+	if sub, ok := old.(*catalog.Subscription); ok {
+		d.replaceSubscription(sub, object == nil)
+	}
 	before, _ := old.(*catalog.Relation)
 	after, _ := object.(*catalog.Relation)
 	if before != nil && !suitsRunningPlans(before, after) && pgerr.Must(d.InUse(oid)) {
@@ -229,6 +232,8 @@ func alreadyExists(name catalog.Name) *pgerr.Error {
 		return pgerr.New(pgerr.DuplicateObject, `collation "%s" already exists`, name.Name)
 	case catalog.PublicationNames:
 		return pgerr.New(pgerr.DuplicateObject, `publication "%s" already exists`, name.Name)
+	case catalog.SubscriptionNames:
+		return pgerr.New(pgerr.DuplicateObject, `subscription "%s" already exists`, name.Name)
 	case catalog.StatisticsNames:
 		return pgerr.New(pgerr.DuplicateObject, `statistics object "%s" already exists`, name.Name)
 	case catalog.SearchConfigNames, catalog.DictionaryNames:

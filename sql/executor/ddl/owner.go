@@ -78,6 +78,8 @@ func (d runner) copyOf(oid catalog.OID) catalog.Object {
 		return new(*o)
 	case *catalog.Publication:
 		return new(*o)
+	case *catalog.Subscription:
+		return new(*o)
 	case *catalog.Operator:
 		return new(*o)
 	case *catalog.Cast:
@@ -133,6 +135,8 @@ func (d runner) changeOwner(object catalog.Object, owner *catalog.Role) {
 	switch o := object.(type) {
 	case *catalog.Publication:
 		d.requireMayOwn(o, owner)
+	case *catalog.Subscription:
+		d.requireMayTransfer(o)
 	case *catalog.Database:
 		d.requireCreateDB("change owner of")
 	case *catalog.Schema, *catalog.Extension:

@@ -33,6 +33,8 @@ func (d runner) lookUp(kind pg.ObjectType, name *pg.Node) catalog.Object {
 		return d.schema(name.GetString_().GetSval())
 	case pg.ObjectType_OBJECT_PUBLICATION:
 		return d.publication(name.GetString_().GetSval())
+	case pg.ObjectType_OBJECT_SUBSCRIPTION:
+		return d.subscription(name.GetString_().GetSval(), false)
 	case pg.ObjectType_OBJECT_COLLATION:
 		c, missing := d.findCollation(name)
 		if missing != nil {
@@ -117,6 +119,8 @@ func (d runner) rename(n *pg.RenameStmt) {
 		case n.RenameType == pg.ObjectType_OBJECT_SCHEMA:
 			d.require(acl.Create, d.Catalog().Database)
 			requireSchemaName(n.Newname)
+		case n.RenameType == pg.ObjectType_OBJECT_SUBSCRIPTION:
+			d.requireMayTransfer(object.(*catalog.Subscription))
 		case n.RenameType == pg.ObjectType_OBJECT_DATABASE:
 			d.requireCreateDB("rename")
 		case isRoutineKind(n.RenameType), n.RenameType == pg.ObjectType_OBJECT_COLLATION,

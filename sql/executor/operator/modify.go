@@ -92,6 +92,9 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 		defer m.backup.restore()
 		return m.process()
 	})
+	if n.OneRow {
+		input = m.untilFirstRow(input)
+	}
 	if n.Target.Fired != nil {
 		input = then(func() error { return m.fireForStatement(true) }, then(input, func() error { return m.fireForStatement(false) }))
 	}
@@ -113,6 +116,13 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 		}
 		return err
 	}
+}
+
+// untilFirstRow ends the input once a row has been written.
+func (m *modifier) untilFirstRow(input step) step {
+	enough := newStopError()
+	m.emit = then(m.emit, func() error { return enough })
+	return func() error { return ignoreStop(input(), enough) }
 }
 
 // checkParameters raises the error of a parameter that does not fit the column it is to update, even if no row is
