@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"sql", "pgwire/auth"},
 	{"planner", "sql/eval"},
 	{"sql/executor"},
-	{"sql/syscat", "sql/routine", "sql/session/settings", "internal/backup"},
+	{"sql/syscat", "sql/logical", "sql/routine", "sql/session/settings", "internal/backup"},
 	{"sql/admin", "sql/subscriber", "sql/session/failover", "sql/session/mysqlstate"},
 	{"sql/session", "sql/registry"},
 	{"internal/check"},

@@ -154,7 +154,7 @@ func (s *Server) configure() (err error) {
 func (s *Server) engineConfig() txn.Config {
 	return txn.Config{
 		CacheBytes: s.config.CacheBytes, TotalMemory: s.defaults.TotalMemory, History: s.config.History,
-		LockingSerializable: s.defaults.LockingSerializable, Logger: s.config.Logger,
+		LockingSerializable: s.defaults.LockingSerializable, SlotKeepBytes: s.defaults.SlotKeepBytes, Logger: s.config.Logger,
 	}
 }
 

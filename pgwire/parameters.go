@@ -55,7 +55,10 @@ func applyParameter(login *session.Login, name, value string) error {
 	case "database":
 		login.Database = truncateName(value)
 	case "replication":
-		return refuseReplication(value)
+		login.Replication = value == "database"
+		if !login.Replication {
+			return refusePhysical(value)
+		}
 	case "options":
 		settings, err := parseOptions(value)
 		if err != nil {
@@ -75,12 +78,12 @@ func truncateName(name string) string {
 	return strings.ToValidUTF8(name[:min(len(name), maxIdentifierBytes)], "\uFFFD")
 }
 
-// refuseReplication accepts only a value that asks for an ordinary connection.
-func refuseReplication(value string) error {
+// refusePhysical accepts only a value of "replication" that asks for an ordinary connection.
+func refusePhysical(value string) error {
 	wanted, err := types.Bool.Parse(nil, value)
 	switch {
-	case value == "database" || err == nil && wanted.Bool():
-		return pgerr.Unsupported("replication")
+	case err == nil && wanted.Bool():
+		return pgerr.Unsupported("physical replication").WithHint("For logical replication, connect to a database with replication=database.")
 	case err != nil:
 		return pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "replication": "%s"`, value)
 	}

@@ -16,7 +16,7 @@ func TestStartupParameters(t *testing.T) {
 		"user|ann|database|shop|_pq_.new|1||":     "ann shop [] [_pq_.new]",
 		`user|ann|a|1|options|-c a=2 --b-c=\ 3||`: "ann ann [[a 2] [b_c  3] [a 1]] []",
 		"user|ann|replication|off||":              "ann ann [] []",
-		"user|ann|replication|database||":         "0A000",
+		"user|ann|replication|true||":             "0A000",
 		"user|ann|options|-x||":                   "42601",
 		"user|\xff||":                             "22021",
 		"database|shop||":                         "28000",

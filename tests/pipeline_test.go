@@ -138,7 +138,7 @@ func TestStartupNamesAndReplication(t *testing.T) {
 	for _, value := range []string{"False", "OFF", "f", "0"} {
 		connect(t, url+"&replication="+value)
 	}
-	for value, want := range map[string]string{"True": "0A000", "database": "0A000", "o": "22023", "false%20off": "22023"} {
+	for value, want := range map[string]string{"True": "0A000", "o": "22023", "false%20off": "22023"} {
 		_, err := pgconn.Connect(t.Context(), url+"&replication="+value)
 		equal(t, code(err), want)
 	}

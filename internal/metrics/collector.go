@@ -63,6 +63,7 @@ func (c *Source) Collect(ch chan<- prometheus.Metric) {
 	out.sessions(c.sessions.Stats())
 	out.locks(c.db)
 	out.transactions(c.db)
+	out.slots(c.db)
 	out.flag("storage_full", "1 while writes are refused for lack of disk space.", nil, c.db.DiskFull())
 	out.counter("delegated_scans_total", "Pieces of scans that ran on another node.", nil, c.db.Delegated().Load())
 	if c.Node == nil { // a node reports its replicas instead
@@ -117,6 +118,19 @@ func (s scrape) locks(db *txn.DB) {
 		waiting[w.Lock.PID] = true
 	}
 	s.gauge("lock_waiters", "Connections that wait for a lock.", nil, float64(len(waiting)))
+}
+
+func (s scrape) slots(db *txn.DB) {
+	feed, err := db.Feed()
+	if err != nil {
+		return
+	}
+	for _, slot := range feed.Slots() {
+		labels := prometheus.Labels{"slot": slot.Name}
+		s.gauge("replication_slot_retained_bytes", "Changes that a slot's consumer has yet to confirm.", labels, float64(slot.RetainedBytes))
+		s.flag("replication_slot_active", "1 while a session is using the slot.", labels, slot.ActivePID != 0)
+		s.flag("replication_slot_lost", "1 if the slot has been invalidated.", labels, slot.Lost)
+	}
 }
 
 func (s scrape) transactions(db *txn.DB) {

@@ -33,7 +33,7 @@ func awaitsBatch(m *pb.BackendMessage) bool {
 }
 
 func encodeLogin(login *session.Login) *pb.Login {
-	m := &pb.Login{User: login.User, Database: login.Database, LongSecret: login.LongSecret, Role: login.Role}
+	m := &pb.Login{User: login.User, Database: login.Database, LongSecret: login.LongSecret, Role: login.Role, Replication: login.Replication}
 	m.Address, _ = login.Address.MarshalBinary() // it never fails
 	m.ServerAddress, _ = login.ServerAddress.MarshalBinary()
 	for _, setting := range login.Settings {
@@ -46,7 +46,9 @@ func encodeLogin(login *session.Login) *pb.Login {
 }
 
 func decodeLogin(m *pb.Login) (session.Login, error) {
-	login := session.Login{User: m.GetUser(), Database: m.GetDatabase(), LongSecret: m.GetLongSecret(), Role: m.GetRole()}
+	login := session.Login{
+		User: m.GetUser(), Database: m.GetDatabase(), LongSecret: m.GetLongSecret(), Role: m.GetRole(), Replication: m.GetReplication(),
+	}
 	for _, setting := range m.GetSettings() {
 		login.Settings = append(login.Settings, [2]string{setting.Name, setting.Value})
 	}

@@ -175,7 +175,7 @@ func (p *proxySession) poll() error {
 			return err
 		}
 	}
-	if p.provider.draining.Load() && p.status == protocol.Idle && !p.round.open {
+	if p.provider.draining.Load() && p.status == protocol.Idle && (!p.round.open || p.credentials.login.GetReplication()) {
 		p.Terminate()
 	}
 	return context.Cause(p.ctx)

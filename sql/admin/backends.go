@@ -52,7 +52,7 @@ func activityRows(c caller, add func(row)) error {
 			add(identity.With(row{"query": "<insufficient privilege>"}))
 			continue
 		}
-		isClient := a.BackendType == ClientBackend
+		isClient := HasClient(a.BackendType)
 		waitType, waitEvent := waitEventOf(a, awaitedLocks[a.PID])
 		add(identity.With(row{
 			"client_addr": when(isClient, a.Address.Addr().String()), "client_port": when(isClient, int(a.Address.Port())),
@@ -69,7 +69,7 @@ func waitEventOf(a Activity, awaitedLock string) (eventType, event string) {
 	switch {
 	case awaitedLock != "":
 		return "Lock", awaitedLock
-	case a.State != Active && a.BackendType != ClientBackend:
+	case a.State != Active && !HasClient(a.BackendType):
 		return "Activity", "BgWorkerMain"
 	case a.State != Active:
 		return "Client", "ClientRead"
@@ -86,7 +86,7 @@ func shownQuery(query string) string {
 func tlsRows(c caller, add func(row)) error {
 	for _, backend := range c.Server().Backends() {
 		a := backend.Activity()
-		if !c.mayWatch(a) || a.BackendType != ClientBackend {
+		if !c.mayWatch(a) || !HasClient(a.BackendType) {
 			continue
 		}
 		r := row{"pid": a.PID, "ssl": a.TLS != nil}
@@ -164,7 +164,7 @@ func terminateAndWait(c caller, args []types.Value) (types.Value, error) {
 func Disconnect(s Session, database catalog.OID) error {
 	var targets []Backend
 	for _, backend := range s.Server().Backends() {
-		if a := backend.Activity(); a.DatabaseOID == database && a.BackendType == ClientBackend {
+		if a := backend.Activity(); a.DatabaseOID == database && HasClient(a.BackendType) {
 			if err := terminate.checkPermission(caller{s}, a.Role); err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/executor/ddl"
+	"github.com/txdb/txdb/sql/logical"
 	"github.com/txdb/txdb/sql/querystats"
 	"github.com/txdb/txdb/sql/session/settings"
 	"github.com/txdb/txdb/sql/types"
@@ -47,6 +48,10 @@ type Session interface {
 
 	Notify(channel, payload string) error
 	ListeningChannels() []string
+
+	Slots() *logical.Slots
+	// DecodingRequest returns one that has the session's formats, and sends it notices.
+	DecodingRequest() logical.Request
 }
 
 // Server is what all sessions share.
@@ -90,12 +95,22 @@ type Activity struct {
 	Query string
 	// Waiting says that the statement waits for a lock, or in pg_sleep.
 	Waiting bool
+	// Sender is set while it streams a slot.
+	Sender *logical.Sender
 
 	BackendStart, TransactionStart, QueryStart, StateChange time.Time
 }
 
-// ClientBackend is the BackendType of every session but a Worker.
-const ClientBackend = "client backend"
+// The BackendType of a session that is not a Worker.
+const (
+	ClientBackend = "client backend"
+	Walsender     = "walsender" // a replication connection
+)
+
+// HasClient reports whether a session of the given BackendType is not a Worker.
+func HasClient(backendType string) bool {
+	return backendType == ClientBackend || backendType == Walsender
+}
 
 // State is pg_stat_activity.state.
 type State string

@@ -187,6 +187,14 @@ func (p *Path) TypeName(t *types.Type, typmod int32) string {
 	return p.Qualified(object.Head().Parent, t.Name)
 }
 
+// RegtypeName returns a type's name as regtype prints it, which tells nothing of a modifier.
+func (p *Path) RegtypeName(t *types.Type) string {
+	if t.Extension == "" && p.Registry.TypeByOID(t.OID) != nil {
+		return t.String()
+	}
+	return p.TypeName(t, -1)
+}
+
 // UndefinedRelation is the error for a relation name that stands for nothing.
 func UndefinedRelation(schema, name string) *pgerr.Error {
 	if schema != "" {

@@ -245,3 +245,8 @@ func (r Record) Object() (oid OID, ok bool) {
 func (r Record) DroppedFileNode() (fileNode uint32, ok bool) {
 	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == fileNodeRecord && r.Value == nil
 }
+
+// ObjectOID returns the object whose descriptor the record is, if it is one.
+func (r Record) ObjectOID() (oid OID, ok bool) {
+	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == objectRecord
+}

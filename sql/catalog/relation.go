@@ -42,7 +42,7 @@ type Relation struct {
 	Header
 	Kind      Kind     `json:"kind"`
 	Temporary bool     `json:"temporary,omitempty"`
-	Unlogged  bool     `json:"unlogged,omitempty"` // recorded only: every table is durable
+	Unlogged  bool     `json:"unlogged,omitempty"` // keeps it out of logical replication; every table is durable
 	Columns   []Column `json:"columns"`
 	Options   []string `json:"options,omitempty"` // name=value
 	// RowTypeComment is set by COMMENT ON TYPE, unless the relation is a composite type itself.

@@ -36,7 +36,7 @@ type Role struct {
 	CreateRole  bool `json:"create_role,omitempty"`
 	CreateDB    bool `json:"create_db,omitempty"`
 	Login       bool `json:"login,omitempty"`
-	Replication bool `json:"replication,omitempty"` // recorded only
+	Replication bool `json:"replication,omitempty"`
 	BypassRLS   bool `json:"bypass_rls,omitempty"`
 	// ConnectionLimit is -1 for none.
 	ConnectionLimit int `json:"connection_limit"`

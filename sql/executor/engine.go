@@ -68,6 +68,7 @@ func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 	if err := e.statistics.Restore(e.catalog.Load().Exists); err != nil {
 		return nil, errors.Join(err, e.Close())
 	}
+	e.dropOrphanedSlots()
 	e.statistics.ShareWithReaders(e.catalog.Load)
 	return e, nil
 }
@@ -118,6 +119,7 @@ func (e *Engine) onCatalogCommit(changes []txn.Entry) {
 	if err := e.apply(changes); err != nil {
 		panic(fmt.Sprintf("cannot read a committed catalog change: %v", err))
 	}
+	e.dropOrphanedSlots()
 }
 
 // DB returns the transactional engine below.

@@ -28,10 +28,8 @@ func (n names) ObjectName(t *types.Type, oid uint32) (string, bool) {
 			return cat.Display(catalog.RelationNames, r.Parent, r.Index(oid).Name), true
 		}
 	case types.Regtype:
-		if named := cat.Registry.TypeByOID(oid); named != nil && named.Extension == "" {
-			return named.String(), true
-		} else if named := cat.Type(oid); named != nil {
-			return cat.TypeName(named, -1), true
+		if named := cat.Type(oid); named != nil {
+			return cat.RegtypeName(named), true
 		}
 	case types.Regnamespace:
 		if schema := cat.Schema(oid); schema != nil {

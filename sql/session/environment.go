@@ -248,7 +248,7 @@ func (b backend) Activity() admin.Activity {
 	}
 	return admin.Activity{
 		PID: s.pid, Role: s.login.Role, Database: s.login.Database, TLS: s.login.TLS, BackendStart: s.started, BackendType: s.backendType,
-		Address: s.login.Address, ServerAddress: s.login.ServerAddress,
+		Address: s.login.Address, ServerAddress: s.login.ServerAddress, Sender: s.replication.sender.Load(),
 		DatabaseOID: own.databaseOID, ApplicationName: own.applicationName, State: now.State, Query: now.Query,
 		TransactionStart: now.TransactionStart, QueryStart: now.QueryStart, StateChange: now.StateChange,
 		Waiting: s.activity.waiting.Load(),

@@ -10,8 +10,8 @@ import (
 
 	"github.com/txdb/txdb/pgwire/auth"
 	"github.com/txdb/txdb/sql/acl"
-	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/logical"
 	"github.com/txdb/txdb/sql/pgerr"
 	"github.com/txdb/txdb/sql/routine"
 	"github.com/txdb/txdb/sql/session/failover"
@@ -27,6 +27,8 @@ type Login struct {
 	TLS                    *tls.ConnectionState // nil without TLS
 	// LongSecret says that the client, by protocol 3.2, takes a cancel key of more than four bytes.
 	LongSecret bool
+	// Replication asks for a replication connection to the database.
+	Replication bool
 
 	Role   catalog.OID      // that Identify found
 	Remote *failover.Remote // nil unless the client is at a gateway
@@ -91,6 +93,9 @@ func (m *Manager) Connect(wire Wire, login Login) (*Session, error) {
 	if !role.Login {
 		return nil, errNoLogin(login.User)
 	}
+	if login.Replication && !logical.MayReplicate(role) {
+		return nil, errNoReplication()
+	}
 	s := m.newSession(wire, login, role)
 	if err := s.open(role, func() error { return s.startUp(role) }); err != nil {
 		return nil, err
@@ -108,7 +113,7 @@ func errNoRole(user string) *pgerr.Error {
 
 func (m *Manager) newSession(wire Wire, login Login, role *catalog.Role) *Session {
 	values := m.defaults.WithSessionUser(role)
-	s := &Session{manager: m, wire: wire, login: login, started: time.Now(), backendType: admin.ClientBackend}
+	s := &Session{manager: m, wire: wire, login: login, started: time.Now(), backendType: backendTypeOf(login)}
 	s.config = config{s: s, current: values, lasting: values, initial: values}
 	s.statements = statementTable{s: s, byName: map[string]*statement{}}
 	s.portals = portalTable{s: s, named: map[string]*portal{}}

@@ -155,7 +155,9 @@ func (m *Manager) DropDisconnected() {
 func (m *Manager) Drain() {
 	m.draining.Store(true)
 	for _, s := range m.list() {
-		if !s.isWorker() {
+		if s.replication.sender.Load() != nil {
+			s.Terminate()
+		} else if !s.isWorker() {
 			s.activity.terminateIfIdle()
 		}
 	}

@@ -180,6 +180,9 @@ func (r *remoteSession) pins() (pins failover.Pins) {
 			break
 		}
 	}
+	if s.holdsReplication() {
+		pins |= failover.Replication
+	}
 	if s.portals.hasCommittedCursor() {
 		pins |= failover.HeldCursors
 	}

@@ -82,15 +82,16 @@ type Session struct {
 	// backendType is admin.ClientBackend, or that of a worker's job.
 	backendType string
 
-	config     config
-	tx         transaction
-	statements statementTable
-	portals    portalTable
-	cache      planCache
-	channels   channels
-	mysql      mysqlDialect
-	activity   activity
-	routines   *routine.Runner
+	config      config
+	tx          transaction
+	statements  statementTable
+	portals     portalTable
+	cache       planCache
+	channels    channels
+	mysql       mysqlDialect
+	activity    activity
+	routines    *routine.Runner
+	replication replication
 	// remote is nil unless the client is at a gateway.
 	remote *remoteSession
 	// reader is nil unless the server is a cluster's reader.
@@ -137,6 +138,7 @@ func (s *Session) Close() {
 	s.activity.stopTimers()
 	s.client.ClearInterrupt()
 	s.rollback()
+	s.replication.close()
 	s.portals.closeWhere(func(*portal) bool { return true })
 	s.conn.Close()
 }

@@ -19,6 +19,12 @@ func (s *Session) Query(sql string) (err error) {
 	s.remote.noteRequest(sql)
 	s.portals.unnamed.close()
 	s.statements.drop("")
+	if s.login.Replication {
+		isCommand, err := s.runReplicationCommand(sql)
+		if isCommand {
+			return err
+		}
+	}
 	for {
 		s.memory.EndStatement()
 		s.source = sql

@@ -40,7 +40,7 @@ type workerRole struct {
 	path   executor.KeptPath
 }
 
-func (s *Session) isWorker() bool { return s.backendType != admin.ClientBackend }
+func (s *Session) isWorker() bool { return !admin.HasClient(s.backendType) }
 
 // runWorker runs a job once. It does nothing if the job's database or role is gone.
 func (m *Manager) runWorker(job admin.Job, launched <-chan struct{}) (err error) {

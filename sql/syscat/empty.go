@@ -21,14 +21,6 @@ func registerEmptyTables(reg registrar) {
 		{name: "pg_largeobject", oid: 2613, columns: `loid:oid pageno:int4 data:bytea`},
 		{name: "pg_largeobject_metadata", oid: 2995, columns: `oid:oid lomowner:oid lomacl:_aclitem`},
 		{name: "pg_parameter_acl", oid: 6243, columns: `oid:oid parname:text paracl:_aclitem`},
-		{name: "pg_replication_slots", view: true, columns: `slot_name:name plugin:name slot_type:text datoid:oid database:name
-			temporary:bool active:bool active_pid:int4 xmin:xid catalog_xmin:xid restart_lsn:text confirmed_flush_lsn:text
-			wal_status:text safe_wal_size:int8 two_phase:bool inactive_since:timestamptz conflicting:bool invalidation_reason:text
-			failover:bool synced:bool`},
-		{name: "pg_stat_replication", view: true, columns: `pid:int4 usesysid:oid usename:name application_name:text
-			client_addr:inet client_hostname:text client_port:int4 backend_start:timestamptz backend_xmin:xid state:text sent_lsn:text
-			write_lsn:text flush_lsn:text replay_lsn:text write_lag:interval flush_lag:interval replay_lag:interval sync_priority:int4
-			sync_state:text reply_time:timestamptz`},
 		{name: "pg_rules", view: true, columns: `schemaname:name tablename:name rulename:name definition:text`},
 		{name: "pg_seclabel", oid: 3596, columns: `objoid:oid classoid:oid objsubid:int4 provider:text label:text`},
 		{name: "pg_seclabels", view: true, columns: `objoid:oid classoid:oid objsubid:int4 objtype:text objnamespace:oid

@@ -75,6 +75,9 @@ func (r *Reader) WakeOnce(wake func()) {
 // Position returns the one before which Next has returned every commit.
 func (r *Reader) Position() mvcc.Timestamp { return r.position }
 
+// End returns the position of the feed.
+func (r *Reader) End() mvcc.Timestamp { return r.slot.feed.Position() }
+
 // Next returns the next commit, or nil if there is none before both the given position and the feed's.
 func (r *Reader) Next(before mvcc.Timestamp) (*Commit, error) {
 	if len(r.batch) == 0 {

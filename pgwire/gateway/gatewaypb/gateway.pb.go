@@ -572,6 +572,8 @@ type Login struct {
 	Role uint32 `protobuf:"varint,7,opt,name=role,proto3" json:"role,omitempty"`
 	// The address that the client connected to, in the same form.
 	ServerAddress []byte `protobuf:"bytes,8,opt,name=server_address,json=serverAddress,proto3" json:"server_address,omitempty"`
+	// Whether it is a replication connection.
+	Replication   bool `protobuf:"varint,9,opt,name=replication,proto3" json:"replication,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -660,6 +662,13 @@ func (x *Login) GetServerAddress() []byte {
 		return x.ServerAddress
 	}
 	return nil
+}
+
+func (x *Login) GetReplication() bool {
+	if x != nil {
+		return x.Replication
+	}
+	return false
 }
 
 type Setting struct {
@@ -1313,7 +1322,7 @@ const file_pgwire_gateway_gatewaypb_gateway_proto_rawDesc = "" +
 	"\x06Signal\"/\n" +
 	"\x05Chunk\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
-	"\x04last\x18\x02 \x01(\bR\x04last\"\x85\x02\n" +
+	"\x04last\x18\x02 \x01(\bR\x04last\"\xa7\x02\n" +
 	"\x05Login\x12\x12\n" +
 	"\x04user\x18\x01 \x01(\tR\x04user\x12\x1a\n" +
 	"\bdatabase\x18\x02 \x01(\tR\bdatabase\x121\n" +
@@ -1323,7 +1332,8 @@ const file_pgwire_gateway_gatewaypb_gateway_proto_rawDesc = "" +
 	"\vlong_secret\x18\x06 \x01(\bR\n" +
 	"longSecret\x12\x12\n" +
 	"\x04role\x18\a \x01(\rR\x04role\x12%\n" +
-	"\x0eserver_address\x18\b \x01(\fR\rserverAddress\"3\n" +
+	"\x0eserver_address\x18\b \x01(\fR\rserverAddress\x12 \n" +
+	"\vreplication\x18\t \x01(\bR\vreplication\"3\n" +
 	"\aSetting\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value\"B\n" +

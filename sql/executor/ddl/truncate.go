@@ -75,7 +75,7 @@ func (d runner) truncate(n *pg.TruncateStmt) {
 func (d runner) captureTruncate(tables []catalog.OID, n *pg.TruncateStmt) {
 	truncation := table.Truncation{Cascade: n.Behavior == pg.DropBehavior_DROP_CASCADE, RestartIdentity: n.RestartSeqs}
 	for _, oid := range tables {
-		if table.IsLogged(d.Catalog().Relation(oid)) {
+		if d.Catalog().Relation(oid).Publishable() {
 			truncation.Tables = append(truncation.Tables, oid)
 		}
 	}

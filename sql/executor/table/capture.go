@@ -12,20 +12,21 @@ import (
 	"github.com/txdb/txdb/txn/feed"
 )
 
-// IsLogged reports whether a relation's changes go to the change feed.
-func IsLogged(r *catalog.Relation) bool {
-	return r.Kind == catalog.KindTable && !r.Temporary && !r.Unlogged
-}
-
 func (w *Writer) captures() bool { return w.isLogged && w.conn.Txn().Captures() }
 
 // captureInsert follows the storing of Row, while w.value still holds it.
 func (w *Writer) captureInsert() error {
+	if !w.captures() {
+		return nil
+	}
 	return w.conn.Txn().Capture(feed.Change{Kind: feed.Insert, Object: w.target.OID, New: w.value})
 }
 
 // captureUpdate is captureInsert for an update. Every column of a replica identity is referenceable, unless that is FULL.
 func (w *Writer) captureUpdate(old []types.Value, mode txn.RowMode) error {
+	if !w.captures() {
+		return nil
+	}
 	change := feed.Change{Kind: feed.Update, Object: w.target.OID, New: w.value}
 	if mode == txn.ForUpdate || w.hasFullIdentity() {
 		change.Old = w.encodeIdentity(old)
@@ -34,10 +35,13 @@ func (w *Writer) captureUpdate(old []types.Value, mode txn.RowMode) error {
 }
 
 func (w *Writer) captureDelete() error {
+	if !w.captures() {
+		return nil
+	}
 	return w.conn.Txn().Capture(feed.Change{Kind: feed.Delete, Object: w.target.OID, Old: w.encodeIdentity(w.Row)})
 }
 
-func (w *Writer) hasFullIdentity() bool { return w.target.ReplicaIdentity == "f" }
+func (w *Writer) hasFullIdentity() bool { return w.target.ReplicaIdentity == catalog.ReplicaFull }
 
 // encodeIdentity returns a row that has NULL in the columns which cannot be part of the replica identity.
 func (w *Writer) encodeIdentity(row []types.Value) []byte {

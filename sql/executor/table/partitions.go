@@ -73,6 +73,9 @@ func (w *Writer) MoveOut(view *txn.View, row txn.Ref, root *plan.Target) error {
 	if err := view.Move(row, row.Place, Prefix(root.FileNode)); err != nil {
 		return err
 	}
+	if err := w.captureDelete(); err != nil {
+		return err
+	}
 	if err := w.unindex(view, row); err != nil {
 		return err
 	}

@@ -96,7 +96,7 @@ func NewWriter(c *eval.Compiler, target *plan.Target, conn Conn) *Writer {
 		referenceable: make([]bool, n), changed: make([]bool, n), saved: make([]types.Value, n),
 	}
 	w.memory.Env = c.Env
-	w.isLogged = IsLogged(target.Relation) && !target.Rebuilding
+	w.isLogged = target.Publishable() && !target.Rebuilding
 	w.shardKey = target.ShardKey()
 	if w.shardKey >= 0 { // changing it moves the row
 		w.referenceable[w.shardKey] = true
@@ -191,10 +191,8 @@ func (w *Writer) Insert(view *txn.View) error {
 	if err != nil {
 		return err
 	}
-	if w.captures() {
-		if err := w.captureInsert(); err != nil {
-			return err
-		}
+	if err := w.captureInsert(); err != nil {
+		return err
 	}
 	w.Written = row.Key
 	if err := w.Index(view, row); err != nil || w.target.Rebuilding {
@@ -408,10 +406,8 @@ func (w *Writer) Update(view *txn.View, row txn.Ref, old []types.Value, mode txn
 	} else if err := view.Update(row, w.encodeRow(), mode == txn.ForUpdate); err != nil {
 		return err
 	}
-	if w.captures() {
-		if err := w.captureUpdate(old, mode); err != nil {
-			return err
-		}
+	if err := w.captureUpdate(old, mode); err != nil {
+		return err
 	}
 	for _, ix := range w.indexes {
 		if !moved && !w.anyChanged(ix.reads) {
@@ -442,10 +438,8 @@ func (w *Writer) Delete(view *txn.View, row txn.Ref) error {
 	if err := view.Delete(row); err != nil {
 		return err
 	}
-	if w.captures() {
-		if err := w.captureDelete(); err != nil {
-			return err
-		}
+	if err := w.captureDelete(); err != nil {
+		return err
 	}
 	w.Written = row.Key
 	if err := w.unindex(view, row); err != nil {

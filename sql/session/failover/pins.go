@@ -11,11 +11,12 @@ const (
 	Subscriptions
 	TemporaryObjects
 	HeldCursors
+	Replication // a replication connection, or a temporary slot
 )
 
 func (p Pins) String() string {
 	var held []string
-	for bit, name := range []string{"advisory locks", "LISTEN subscriptions", "temporary objects", "cursors WITH HOLD"} {
+	for bit, name := range []string{"advisory locks", "LISTEN subscriptions", "temporary objects", "cursors WITH HOLD", "replication state"} {
 		if p&(1<<bit) != 0 {
 			held = append(held, name)
 		}

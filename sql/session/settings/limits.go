@@ -14,6 +14,8 @@ type Limits struct {
 	AuthenticationTimeout, ClientWriteTimeout time.Duration
 	MaxMessage                                int64
 	QueryMemory, TotalMemory                  int64
+	SlotKeepBytes                             int64 // 0 means no limit
+	SenderTimeout                             time.Duration
 	TempFiles, TotalTempFiles                 int64
 	BackgroundWorkers                         bool
 }

@@ -49,7 +49,7 @@ const (
 // All lists the built-in settings by name.
 var All = sortedByName(slices.Concat(
 	transactionSettings, timeoutSettings, languageSettings, plannerSettings, serverSettings, limitSettings,
-	tcpSettings, connectionSettings, textSearchSettings, inertSettings()))
+	tcpSettings, connectionSettings, textSearchSettings, replicationSettings, inertSettings()))
 
 func sortedByName(list []*Setting) []*Setting {
 	slices.SortFunc(list, func(a, b *Setting) int { return strings.Compare(strings.ToLower(a.Name), strings.ToLower(b.Name)) })
