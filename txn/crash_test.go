@@ -75,7 +75,7 @@ func openDisk(t testing.TB, cfg Config) (*env, *disk) {
 	return open(t, cfg), d
 }
 
-// recovered starts a server on an image, and returns its rows and prepared transactions.
+// recovered starts a server on an image, and returns its rows, its prepared transactions and what the simulation's slot holds.
 func recovered(t testing.TB, image vfs.FS) string {
 	e := &env{TB: t, cfg: testConfig(Config{FS: image})}
 	e.reopen()
@@ -89,7 +89,7 @@ func recovered(t testing.TB, image vfs.FS) string {
 		prepared = append(prepared, " prepared:"+p.GID)
 	}
 	slices.Sort(prepared)
-	return strings.TrimSpace(state + strings.Join(prepared, ""))
+	return strings.TrimSpace(state + strings.Join(prepared, "") + " " + strings.Join(e.describeSlot(), " "))
 }
 
 func TestCrashAtEveryStepOfACommit(t *testing.T) {

@@ -85,6 +85,9 @@ func simulate(t *testing.T, seed uint64) (trace []string) {
 			t.Logf("replay: go test ./txn -run 'TestSimulation$' -sim.seed %d -sim.runs 1", seed)
 		}
 	}()
+	if seed%4 != 2 {
+		s.createSlot()
+	}
 	s.connectAll()
 	for range 1500 {
 		s.step()
@@ -121,6 +124,8 @@ func (s *sim) step() {
 		s.setDiskFull(n == 4)
 	case n < 70 && len(s.prepared) > 0:
 		s.finishPrepared()
+	case n >= 985 && s.hasSlot:
+		s.consume()
 	case c.txn == nil:
 		level := []Level{ReadCommitted, LockingRepeatableRead, Snapshot, DirtyRead, s.mainLevel}[min(s.rng.IntN(12), 4)]
 		c.begin(Options{Level: level, ReadOnly: level == Serializable && s.rng.IntN(6) == 0})
@@ -397,7 +402,7 @@ func (s *sim) writeKey(c *simClient, k int) error {
 	} else if s.rng.IntN(4) == 0 {
 		value, write = absent, func() error { return c.delete(k) }
 	}
-	err := s.attempt(c, write)
+	err := s.attempt(c, s.capturing(c, k, value, write))
 	s.note("%s writes %d=%d (insert: %t): %v", t.name, k, value, inserts, err)
 	duplicate := inserts && s.read(&probe, k, s.newest()) != absent
 	switch {

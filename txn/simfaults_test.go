@@ -65,6 +65,18 @@ var plantedFaults = map[string]planted.Fault{
 		Correct: "replaced <= tx.Snapshot",
 		Faulty:  "false",
 	},
+	"the feed keeps what a savepoint undid": {
+		File:    "txn/txn.go",
+		Correct: "t.capture.RollbackTo(sp.captured)",
+	},
+	"recovery gives up a prepared transaction's stored changes": {
+		File:    "txn/feed/stream.go",
+		Correct: "f.streams[stream] = 0",
+	},
+	"the feed is trimmed ahead of a slot": {
+		File:    "txn/feed/trim.go",
+		Correct: "position = s.info.Restart",
+	},
 	"collection ignores snapshots": {
 		File:    "txn/clock/snapshots.go",
 		Correct: "horizon = min(horizon, pinned)",

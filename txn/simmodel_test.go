@@ -13,6 +13,8 @@ const simKeys = 8
 type model struct {
 	states    [][simKeys]int // after each commit; absent marks a missing key
 	committed []*modelTxn    // committed[i] led to states[i+1]
+	hasSlot   bool
+	confirmed int // how many of the commits that wrote something its consumer has
 }
 
 type modelTxn struct {
@@ -72,7 +74,7 @@ func (m *model) describe(prepared map[string]*modelTxn) string {
 	for _, gid := range slices.Sorted(maps.Keys(prepared)) {
 		parts = append(parts, "prepared:"+gid)
 	}
-	return strings.Join(parts, " ")
+	return strings.Join(append(parts, m.unconfirmed()...), " ")
 }
 
 // precedes reports whether commit i must come before commit j in a serial order.
