@@ -35,6 +35,14 @@ func (s *services) CheckExclusion(e *table.Event, r *catalog.Relation, index cat
 		}
 		s.checked[r] = bound
 	}
+	// A subscription has written the row as the table's owner, and must not run that role's functions as its own.
+	if s.IsReplica() && r.Index(index).Computed() && s.Catalog().User.OID != r.Owner {
+		restore, err := s.ActAs(r.Owner, "pg_catalog, pg_temp")
+		if err != nil {
+			return err
+		}
+		defer restore()
+	}
 	view := s.txn.Newest()
 	defer view.Close()
 	for _, ix := range s.checked[r] {

@@ -26,7 +26,7 @@ func (w *worker) copyTables() error {
 	if err != nil {
 		return err
 	}
-	tables, err := publisher.Tables(w.sub.Publications)
+	tables, _, err := publisher.Tables()
 	if err != nil {
 		return err
 	}

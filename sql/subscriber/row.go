@@ -187,7 +187,8 @@ func (t *target) sql(cat *catalog.Path, shape []byte) (sql string, params []*typ
 	case shape[0] == insertRow && names == nil:
 		return "INSERT INTO " + name + " DEFAULT VALUES", params
 	case shape[0] == insertRow:
-		return "INSERT INTO " + name + " (" + strings.Join(names, ", ") + ") OVERRIDING SYSTEM VALUE VALUES (" + strings.Join(values, ", ") + ")", params
+		return "INSERT INTO " + name + " (" + strings.Join(names, ", ") + ") OVERRIDING SYSTEM VALUE " +
+			"VALUES (" + strings.Join(values, ", ") + ")", params
 	case names == nil:
 		unchanged := types.QuoteIdent(t.columns[0].Name)
 		assignments = []string{unchanged + " = " + unchanged}

@@ -138,7 +138,7 @@ func (t *target) chooseKey(positions []int) ([]int, error) {
 		ix = t.local.PrimaryKey()
 	}
 	switch {
-	case ix != nil && !slices.ContainsFunc(ix.KeyColumns(), isUnsent) && !(ix.Deferrable() && t.hasFullIdentity()):
+	case ix != nil && !slices.ContainsFunc(ix.KeyColumns(), isUnsent) && (!ix.Deferrable() || !t.hasFullIdentity()):
 		return ix.KeyColumns(), nil
 	case t.hasFullIdentity():
 		return positions, nil

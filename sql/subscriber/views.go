@@ -128,8 +128,9 @@ func countRows(s Session, sub *catalog.Subscription) ([]row, error) {
 
 func originRows(s Session, sub *catalog.Subscription) ([]row, error) {
 	remote, local, err := origin.Position(s.Txn(), sub)
-	cells := row{"local_id": sub.OID, "external_id": sub.Origin(), "remote_lsn": types.NewLSN(remote), "local_lsn": types.NewLSN(uint64(local))}
-	return []row{cells}, err
+	return []row{{
+		"local_id": sub.OID, "external_id": sub.Origin(), "remote_lsn": types.NewLSN(remote), "local_lsn": types.NewLSN(uint64(local)),
+	}}, err
 }
 
 // resetCounts takes NULL for all subscriptions.

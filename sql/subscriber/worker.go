@@ -71,7 +71,8 @@ func (s *Set) run(session admin.Worker, oid, role catalog.OID) error {
 // isTransient reports whether an error may go away by itself: that of a connection, a lock, a shortage or a shutdown.
 func isTransient(code pgerr.Code) bool {
 	inClass := func(class string) bool { return strings.HasPrefix(string(code), class) }
-	return slices.ContainsFunc([]string{"08", "40", "53", "57", "58"}, inClass) || code == pgerr.ObjectInUse || code == pgerr.LockNotAvailable
+	return slices.ContainsFunc([]string{"08", "40", "53", "57", "58"}, inClass) ||
+		code == pgerr.ObjectInUse || code == pgerr.LockNotAvailable
 }
 
 func (w *worker) report(change func(*status)) { w.set.update(w.oid, change) }

@@ -48,11 +48,15 @@ func Connect(ctx context.Context, sub *catalog.Subscription, owner *catalog.Role
 		return nil, errPasswordRequired().WithDetail("Non-superuser cannot connect if the server does not request a password.").
 			WithHint("Change the publisher's authentication method, or set password_required = false on the subscription.")
 	default:
-		return nil, pgerr.New(pgerr.ConnectionFailure, `subscription "%s" could not connect to the publisher: %v`, sub.Name, errors.Unwrap(err))
+		return nil, errConnecting(sub, errors.Unwrap(err))
 	}
 	version := pg.ParameterStatus("server_version")
 	major, _ := strconv.Atoi(strings.TrimSuffix(version, strings.TrimLeft(version, "0123456789")))
 	return &Conn{pg: pg, ctx: ctx, sub: sub, version: major}, nil
+}
+
+func errConnecting(sub *catalog.Subscription, cause error) error {
+	return pgerr.New(pgerr.ConnectionFailure, `subscription "%s" could not connect to the publisher: %v`, sub.Name, cause)
 }
 
 // configure gives the driver a value for every option, so that it takes none from the server's environment or home directory.
@@ -86,7 +90,7 @@ func configure(sub *catalog.Subscription, owner *catalog.Role) (*pgconn.Config, 
 	config, err := pgconn.ParseConfig(format(options))
 	if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
 		invalid.ConnString = "..."
-		return nil, pgerr.New(pgerr.ConnectionFailure, `subscription "%s" could not connect to the publisher: %v`, sub.Name, invalid)
+		return nil, errConnecting(sub, invalid)
 	} else if err != nil {
 		return nil, err
 	}

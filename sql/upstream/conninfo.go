@@ -139,7 +139,8 @@ func (c *ConnInfo) parseURI(text string) error {
 		hosts = append(hosts, strings.Trim(host, "[]"))
 		ports = append(ports, port)
 	}
-	encoded = append(encoded, option{"host", strings.Join(hosts, ",")}, option{"port", strings.Join(ports, ",")}, option{"dbname", database})
+	encoded = append(encoded, option{"host", strings.Join(hosts, ",")}, option{"port", strings.Join(ports, ",")})
+	encoded = append(encoded, option{"dbname", database})
 	for parameter := range strings.FieldsFuncSeq(query, func(r rune) bool { return r == '&' }) {
 		key, value, found := strings.Cut(parameter, "=")
 		if !found {

@@ -15,7 +15,7 @@ func TestConnInfoIsShownWithoutItsPassword(t *testing.T) {
 		{"host=a  port = 1", "", "host=a  port = 1"},
 		{`password = 'se cr\'et' user='a b' dbname=c\ d`, "se cr'et", `password=******** user='a b' dbname='c d'`},
 		{"password=old sslpassword=secret password=secret", "secret", "password=******** sslpassword=******** password=********"},
-		{"postgres://u:se%40cret@a:1,[::1]/d?sslmode=require", "se@cret", "user=u password=******** host=a,::1 port=1, dbname=d sslmode=require"},
+		{"postgres://u:se%40cret@a:1,[::1]/d?sslsni=0", "se@cret", "user=u password=******** host=a,::1 port=1, dbname=d sslsni=0"},
 		{"postgresql:///d?password=secret", "secret", "dbname=d password=********"},
 	} {
 		info, err := ParseConnInfo(c.text)
@@ -65,7 +65,7 @@ func TestTheEnvironmentIsNotRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	t.Setenv("HOME", home)
-	for _, name := range []string{"PGPASSWORD", "PGHOST", "PGPORT", "PGUSER", "PGDATABASE", "PGOPTIONS", "PGSSLCERT", "PGSSLKEY", "PGSSLMODE"} {
+	for _, name := range strings.Fields("PGPASSWORD PGHOST PGPORT PGUSER PGDATABASE PGOPTIONS PGSSLCERT PGSSLKEY PGSSLMODE") {
 		t.Setenv(name, "inherited")
 	}
 	config, err := configure(&catalog.Subscription{}, &catalog.Role{Header: catalog.Header{Name: "ann"}})

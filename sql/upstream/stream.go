@@ -86,7 +86,8 @@ func (c *Conn) Stream(from uint64) (*Stream, error) {
 	}
 	ctx, stop := context.WithCancel(c.ctx)
 	s := &Stream{
-		conn: c, stop: stop, pieces: make(chan Piece, queuePieces), room: semaphore.NewWeighted(queueBytes), statusDue: make(chan struct{}, 1),
+		conn: c, stop: stop, pieces: make(chan Piece, queuePieces), room: semaphore.NewWeighted(queueBytes),
+		statusDue: make(chan struct{}, 1),
 	}
 	s.confirmed.Store(from)
 	context.AfterFunc(ctx, c.interrupt)
@@ -124,15 +125,15 @@ func (s *Stream) Next() (Piece, error) {
 	if err := context.Cause(s.conn.ctx); err != nil {
 		return Piece{}, err
 	}
-	piece, ok := Piece{}, true
-	if s.peeked != nil {
-		piece, s.peeked = *s.peeked, nil
-	} else {
-		piece, ok = <-s.pieces
+	if s.peeked == nil {
+		piece, ok := <-s.pieces
+		if !ok {
+			return Piece{}, s.err
+		}
+		s.peeked = &piece
 	}
-	if !ok {
-		return Piece{}, s.err
-	}
+	piece := *s.peeked
+	s.peeked = nil
 	s.room.Release(weight(piece))
 	return piece, nil
 }

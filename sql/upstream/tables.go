@@ -33,14 +33,6 @@ const (
 	withPublishedGenerated = 18
 )
 
-// MissingPublications returns those of the names that the publisher does not have.
-func (c *Conn) MissingPublications(names []string) ([]string, error) {
-	rows, err := c.query("SELECT pubname FROM pg_catalog.pg_publication WHERE pubname IN ("+literals(names)+")", 1)
-	found := slices.Concat(rows...)
-	missing := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return slices.Contains(found, name) })
-	return missing, c.failed(err, "receive list of publications from the publisher")
-}
-
 func (c *Conn) tablesQuery(publications []string) string {
 	filter, sent, listed := "NULL", "", ""
 	if c.version >= withGeneratedColumns && c.version < withPublishedGenerated {
@@ -62,12 +54,20 @@ func (c *Conn) tablesQuery(publications []string) string {
 		WHERE t.pubname IN (` + literals(publications) + `)` + listed + ` ORDER BY 1, 2`
 }
 
-// Tables lists the tables of some publications, which must exist.
-func (c *Conn) Tables(publications []string) (tables []Table, _ error) {
-	const action = "receive list of replicated tables from the publisher"
-	if len(publications) == 0 {
-		return nil, nil
+// Tables lists the tables of the subscription's publications, and those of the publications that do not exist.
+func (c *Conn) Tables() (tables []Table, missing []string, _ error) {
+	rows, err := c.query("SELECT pubname FROM pg_catalog.pg_publication WHERE pubname IN ("+literals(c.sub.Publications)+")", 1)
+	found := slices.Concat(rows...)
+	missing = slices.DeleteFunc(slices.Clone(c.sub.Publications), func(name string) bool { return slices.Contains(found, name) })
+	if len(found) == 0 {
+		return nil, missing, c.failed(err, "receive list of publications from the publisher")
 	}
+	tables, err = c.tablesOf(found)
+	return tables, missing, err
+}
+
+func (c *Conn) tablesOf(publications []string) (tables []Table, _ error) {
+	const action = "receive list of replicated tables from the publisher"
 	rows, err := c.query(c.tablesQuery(publications), 5)
 	if err != nil {
 		return nil, c.failed(err, action)
@@ -83,8 +83,8 @@ func (c *Conn) Tables(publications []string) (tables []Table, _ error) {
 		case slices.Equal(tables[last].Columns, t.Columns):
 			tables[last].filters = append(tables[last].filters, t.filters...)
 		default:
-			return nil, pgerr.New(pgerr.FeatureNotSupported, `cannot use different column lists for table "%s.%s" in different publications`,
-				t.Schema, t.Name)
+			return nil, pgerr.New(pgerr.FeatureNotSupported,
+				`cannot use different column lists for table "%s.%s" in different publications`, t.Schema, t.Name)
 		}
 	}
 	return tables, nil

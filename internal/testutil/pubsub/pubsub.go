@@ -6,7 +6,6 @@
 //	pub, sub    run on the publisher or the subscriber
 //	other       run on a second connection to the subscriber
 //	until       repeat on the subscriber until the outcome is the given one
-//	pub until   the same on the publisher
 //	same        repeat on the subscriber until the outcome is the publisher's
 //
 // A step that starts with "txdb " is left out if the subscriber is PostgreSQL. $PUBLISHER stands for the connection string.
@@ -34,7 +33,7 @@ func Play(t *testing.T, path, publisherURL, subscriberURL string, subscriberIsTx
 		t.Fatal(err)
 	}
 	pub, sub := connect(t, publisherURL), connect(t, subscriberURL)
-	conns := map[string]*pgconn.PgConn{"pub": pub, "pub until": pub, "sub": sub, "until": sub, "same": sub, "other": connect(t, subscriberURL)}
+	conns := map[string]*pgconn.PgConn{"pub": pub, "sub": sub, "until": sub, "same": sub, "other": connect(t, subscriberURL)}
 	for line := range strings.Lines(strings.NewReplacer("\n\t", " ", "$PUBLISHER", publisherURL).Replace(string(script))) {
 		line, needsTxdb := strings.CutPrefix(strings.TrimSpace(line), "txdb ")
 		if line == "" || line[0] == '#' || needsTxdb && !subscriberIsTxdb {
@@ -53,7 +52,7 @@ func Play(t *testing.T, path, publisherURL, subscriberURL string, subscriberIsTx
 			isChecked = true
 		}
 		got, err := run(t, conns[step], sql)
-		repeats := step == "same" || strings.HasSuffix(step, "until")
+		repeats := step == "same" || step == "until"
 		for deadline := time.Now().Add(patience); repeats && got != want && time.Now().Before(deadline); time.Sleep(5 * time.Millisecond) {
 			got, err = run(t, conns[step], sql)
 		}

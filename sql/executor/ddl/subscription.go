@@ -60,7 +60,8 @@ func (d runner) createSubscription(n *pg.CreateSubscriptionStmt) {
 	sub.Publications = addPublications(nil, n.Publication, sub.Name)
 	if !connect {
 		d.Notice(pgerr.Warning(pgerr.GeneralWarning, "subscription was created, but is not connected").WithHint(
-			"To initiate replication, you must manually create the replication slot, enable the subscription, and refresh the subscription."))
+			"To initiate replication, you must manually create the replication slot, enable the subscription, " +
+				"and refresh the subscription."))
 		d.put(sub)
 		return
 	}

@@ -61,7 +61,8 @@ func (o subscriptionOptions) excludeAll(holds bool, setting string, names ...str
 // applyStored sets those of storedOptions that are given.
 func (runner) applyStored(sub *catalog.Subscription, o subscriptionOptions) {
 	if o.flag("two_phase", false) {
-		pgerr.Raise(pgerr.Unsupported("a subscription with two_phase").WithHint("Without it, a prepared transaction is applied once it commits."))
+		pgerr.Raise(pgerr.Unsupported("a subscription with two_phase").
+			WithHint("Without it, a prepared transaction is applied once it commits."))
 	}
 	sub.Binary = o.flag("binary", sub.Binary)
 	sub.DisableOnError = o.flag("disable_on_error", sub.DisableOnError)
@@ -78,7 +79,7 @@ func (runner) applyStored(sub *catalog.Subscription, o subscriptionOptions) {
 		sub.SynchronousCommit = o.text("synchronous_commit")
 		level := strings.ToLower(sub.SynchronousCommit)
 		if _, ok := booleanWords[level]; !ok && !slices.Contains([]string{"local", "remote_write", "remote_apply", "yes", "no"}, level) {
-			pgerr.Raise(pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "synchronous_commit": "%s"`, sub.SynchronousCommit).
+			pgerr.Raise(pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "synchronous_commit": "%s"`, level).
 				WithHint("Available values: local, remote_write, remote_apply, on, off."))
 		}
 	}

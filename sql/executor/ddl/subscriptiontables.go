@@ -2,7 +2,6 @@ package ddl
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/txdb/txdb/sql/catalog"
@@ -33,11 +32,11 @@ func (d runner) withPublisher(sub *catalog.Subscription, use func(*upstream.Conn
 
 // refreshTables makes a subscription's tables those that are published now. The ones that it had keep their state.
 func (d runner) refreshTables(sub *catalog.Subscription, publisher *upstream.Conn, copyData bool) {
-	missing := pgerr.Must(publisher.MissingPublications(sub.Publications))
+	tables, missing, err := publisher.Tables()
+	pgerr.Check(err)
 	for _, name := range missing {
 		d.Notice(pgerr.Warning(pgerr.UndefinedObject, `publication "%s" does not exist on the publisher`, name))
 	}
-	existing := slices.DeleteFunc(slices.Clone(sub.Publications), func(name string) bool { return slices.Contains(missing, name) })
 	var newCopy uint32
 	if copyData {
 		newCopy = d.newOID()
@@ -47,7 +46,7 @@ func (d runner) refreshTables(sub *catalog.Subscription, publisher *upstream.Con
 		copies[table.OID] = table.Copy
 	}
 	sub.Tables = nil
-	for _, published := range pgerr.Must(publisher.Tables(existing)) {
+	for _, published := range tables {
 		r := pgerr.Must(d.Catalog().ReplicationTarget(published.Schema, published.Name))
 		table := catalog.SubscribedTable{OID: r.OID, Copy: newCopy}
 		if earlier, known := copies[r.OID]; known {
