@@ -25,6 +25,7 @@ var studies = map[string]func(*bench, context.Context) (string, error){
 	"queue":        (*bench).queue,
 	"failover":     (*bench).failover,
 	"capacity":     (*bench).capacity,
+	"subscriber":   (*bench).subscriber,
 	"large":        (*bench).largeTransaction,
 }
 
