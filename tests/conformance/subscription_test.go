@@ -16,24 +16,28 @@ func startLogicalPostgres(t *testing.T) *harness.Server {
 	return startPostgres(t, "wal_level=logical", "wal_retrieve_retry_interval=50ms")
 }
 
-// TestSubscriptionScripts has PostgreSQL feed txdb, and shows the scripts to be right by having it feed itself.
+// TestSubscriptionScripts has PostgreSQL and txdb feed each other, and shows the scripts to be right by having PostgreSQL feed itself.
 func TestSubscriptionScripts(t *testing.T) {
 	scripts, err := filepath.Glob("../subscriptions/*.txt")
 	must(t, err)
-	source := startLogicalPostgres(t)
-	play := func(t *testing.T, subscriber *harness.Server, isTxdb bool) {
+	play := func(t *testing.T, source, subscriber *harness.Server, isTxdb bool) {
 		for _, script := range scripts {
 			name := strings.TrimSuffix(filepath.Base(script), ".txt")
 			t.Run(name, func(t *testing.T) {
-				execute(t, source, "DROP DATABASE IF EXISTS "+name)
-				execute(t, source, "CREATE DATABASE "+name)
-				execute(t, subscriber, "CREATE DATABASE "+name)
+				for _, server := range []*harness.Server{source, subscriber} {
+					execute(t, server, "DROP DATABASE IF EXISTS "+name+" WITH (FORCE)")
+					execute(t, server, "CREATE DATABASE "+name)
+				}
 				pubsub.Play(t, script, source.URL(name), subscriber.URL(name), isTxdb)
 			})
 		}
 	}
-	t.Run("postgres", func(t *testing.T) { play(t, startLogicalPostgres(t), false) })
-	onShards(t, []int{3}, func(t *testing.T, txdb *harness.Server) { play(t, txdb, true) })
+	source, sink := startLogicalPostgres(t), startLogicalPostgres(t)
+	t.Run("postgres", func(t *testing.T) { play(t, source, sink, false) })
+	onShards(t, []int{3}, func(t *testing.T, txdb *harness.Server) {
+		t.Run("in", func(t *testing.T) { play(t, source, txdb, true) })
+		t.Run("out", func(t *testing.T) { play(t, txdb, sink, false) })
+	})
 }
 
 func TestClientSubscriptions(t *testing.T) {
