@@ -52,8 +52,12 @@ func (d runner) dropClosure(roots []part) (all []part, cascades []edge) {
 	var visit func(part)
 	visit = func(p part) {
 		seen[p] = true
-		all = append(all, p)
 		d.lock(p.owner, txn.AccessExclusive)
+		if d.Catalog().Object(p.owner) == nil { // the transaction that held the lock has dropped it
+			allowed[p] = true
+			return
+		}
+		all = append(all, p)
 		d.lockParents(p)
 		for _, e := range d.dependents(p) {
 			if e.automatic {

@@ -111,10 +111,10 @@ func (d runner) put(object catalog.Object) {
 	d.requireNoMemberClash(object)
 	if r, ok := object.(*catalog.Relation); ok {
 		d.checkShardKey(r)
-		requireIdentityNotNull(r)
 	}
 	if before, ok := old.(*catalog.Relation); ok {
 		d.checkRowTypeChange(before, object.(*catalog.Relation))
+		requireIdentityNotNull(before, object.(*catalog.Relation))
 	}
 	d.replace(oid, old, object)
 }

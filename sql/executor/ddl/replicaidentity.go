@@ -39,14 +39,14 @@ func (a *alteration) setReplicaIdentity(n *pg.ReplicaIdentityStmt) {
 	r.ReplicaIndex = ix.OID
 }
 
-// requireIdentityNotNull refuses a table with a nullable column in the index that is its replica identity.
-func requireIdentityNotNull(r *catalog.Relation) {
+// requireIdentityNotNull refuses a change that drops NOT NULL from a column of the index that is the replica identity.
+func requireIdentityNotNull(before, r *catalog.Relation) {
 	ix := r.Index(r.ReplicaIndex)
 	if ix == nil {
 		return
 	}
 	for _, position := range ix.KeyColumns() {
-		if c := &r.Columns[position]; !c.NotNull {
+		if c := &r.Columns[position]; !c.NotNull && position < len(before.Columns) && before.Columns[position].NotNull {
 			fail(pgerr.InvalidTableDefinition, `column "%s" is in index used as replica identity`, c.Name)
 		}
 	}
