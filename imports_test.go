@@ -24,7 +24,7 @@ var layers = [][]string{
 	{"planner", "sql/eval"},
 	{"sql/executor"},
 	{"sql/syscat", "sql/logical", "sql/routine", "sql/session/settings", "internal/backup"},
-	{"sql/admin", "sql/subscriber", "sql/session/failover", "sql/session/mysqlstate"},
+	{"sql/admin", "sql/saga", "sql/subscriber", "sql/session/failover", "sql/session/mysqlstate"},
 	{"sql/session", "sql/registry"},
 	{"internal/check"},
 	{"pgwire", "internal/metrics"},

@@ -108,6 +108,11 @@ func (w *writer) catalog(im *image.Image) (prefixes [][]byte, err error) {
 	for sub := range cat.Subscriptions() {
 		prefixes = append(prefixes, origin.Prefix(sub))
 	}
+	for object := range cat.Dependents(0) {
+		if database, ok := object.(*catalog.Database); ok {
+			prefixes = append(prefixes, table.Prefix(database.OID)) // its sagas
+		}
+	}
 	slices.SortFunc(prefixes, bytes.Compare)
 	return slices.CompactFunc(prefixes, bytes.Equal), nil
 }

@@ -2,6 +2,7 @@ package isolab
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -71,6 +72,24 @@ func TestCompensationShows(t *testing.T) {
 		t.Errorf("%+v", finding)
 	}
 	contains(t, finding.Counterexample.Explanation, "falls between the transactions of trip")
+}
+
+func TestSagaUndoesEveryStep(t *testing.T) {
+	const path = "../../examples/saga.spec"
+	l := newLab("read-committed", "serializable")
+	for _, finding := range decode[exploration](t, l, 0, l.Explore(t.Context(), path, everything)).Levels {
+		if !finding.Safe || finding.Sampled || finding.Waits == 0 {
+			t.Errorf("%+v", finding)
+		}
+	}
+	// An abort can come between a step and a compensation that is recorded in a later commit.
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	late := strings.Replace(string(text), "charged + 300 WHERE id = 1;", "charged + 300 WHERE id = 1; COMMIT; BEGIN;", 1)
+	l = newLab("serializable")
+	decode[exploration](t, l, 1, l.Explore(t.Context(), writeSpec(t, late), everything))
 }
 
 func TestRelaySkipsAnEvent(t *testing.T) {

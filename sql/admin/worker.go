@@ -47,4 +47,7 @@ type Worker interface {
 	// Wait returns after the timeout, or once the job has been launched again, which may have happened
 	// at any time since the last Wait. It fails if the worker is terminated.
 	Wait(timeout time.Duration) error
+	// RunOnce runs another job of the same database, once, and returns its error. The end of ctx terminates
+	// that job's session. Unlike the other methods, it may be called from any goroutine.
+	RunOnce(ctx context.Context, job Job) error
 }

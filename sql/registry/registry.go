@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/executor"
 	"github.com/txdb/txdb/sql/extension"
+	"github.com/txdb/txdb/sql/saga"
 	"github.com/txdb/txdb/sql/session/mysqlstate"
 	"github.com/txdb/txdb/sql/subscriber"
 	"github.com/txdb/txdb/sql/syscat"
@@ -21,6 +22,7 @@ func Build() *catalog.Registry {
 	executor.Register(r.Registry)
 	mysqlstate.Register(r.Registry)
 	admin.Register(r)
+	saga.Register(r)
 	syscat.Register(r)
 	subscriber.Register(r)
 	return r

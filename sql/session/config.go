@@ -19,6 +19,8 @@ type config struct {
 	reported *settings.Values // what the client was last told
 	// definers counts the running routines that are confined to a role, as by SECURITY DEFINER.
 	definers int
+	// callers holds the role that called each of those that are stored routines.
+	callers []catalog.OID
 	// reportedElsewhere is what another server told it, until reported is set.
 	reportedElsewhere map[string]string
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/txdb/txdb/sql/admin"
 	"github.com/txdb/txdb/sql/catalog"
 	"github.com/txdb/txdb/sql/pgerr"
+	"github.com/txdb/txdb/sql/saga"
 	"github.com/txdb/txdb/sql/subscriber"
 )
 
@@ -44,6 +45,7 @@ func (m *Manager) StartWorkers() {
 	t.ctx, t.stop = context.WithCancelCause(context.Background())
 	t.byName = map[string]*job{}
 	t.mu.Unlock()
+	saga.Resume(m.engine, m.Launch)
 	m.subscribers.Start(server{m: m})
 }
 

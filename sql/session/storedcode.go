@@ -95,10 +95,12 @@ func (e environment) ApplyRoutineSettings(r *catalog.Routine, role catalog.OID) 
 	c.activate(values)
 	if role != 0 {
 		c.definers++
+		c.callers = append(c.callers, before.current.Planner.User)
 	}
 	return func() {
 		if role != 0 {
 			c.definers--
+			c.callers = c.callers[:len(c.callers)-1]
 		}
 		if c.current == values {
 			c.activate(before.current) // the same pointer, so the caller's plans are still good

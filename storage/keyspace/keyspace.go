@@ -11,7 +11,8 @@
 //
 // A relation is a table or an index. Its id is big-endian and is never used again
 // once the relation is dropped. A table gets a new id when it is truncated or
-// rewritten, as it gets a new relfilenode in PostgreSQL.
+// rewritten, as it gets a new relfilenode in PostgreSQL. A database's sagas are
+// a relation too, with the database's OID as its id.
 package keyspace
 
 import "encoding/binary"

@@ -11,8 +11,14 @@ import (
 // first that of the step just sent, then those of older steps that have finished.
 func (r *run) observe(ctx context.Context) error {
 	settler := Settler{Sandbox: r.Sandbox, Trace: r.trace, Running: r.running, Await: r.await, Session: r.Session}
-	if err := settler.Settle(ctx); err != nil {
-		return err
+	for unsettled := true; unsettled; {
+		err := settler.Settle(ctx)
+		if err == nil {
+			unsettled, err = r.awaitSagas(ctx, compensationsSettled)
+		}
+		if err != nil {
+			return err
+		}
 	}
 	moment := r.trace.Moments() + 1
 	before := len(r.trace.Events)

@@ -34,6 +34,7 @@ type Player struct {
 	snapshot *target.Snapshot // of the setup's data, if KeepSchema has been used
 	// setsTimeout says that the spec or --set names a timeout, so that a wait may end by itself.
 	setsTimeout bool
+	usesSagas   bool
 	// start is when the file's setup takes place in every run, or zero if the clock runs.
 	start time.Time
 }
@@ -61,6 +62,7 @@ var (
 // New returns a player whose connections are made with the options.
 func New(box *target.Sandbox, s *spec.Spec, options ...target.Option) *Player {
 	p := &Player{Sandbox: box, Spec: s, options: append(slices.Clone(options), box.InDialect)}
+	p.usesSagas = box.IsTxdb && usesSagas(s)
 	if box.IsEmbedded() {
 		p.start = time.Now().Truncate(time.Second)
 	}
@@ -155,7 +157,10 @@ func (p *Player) setUp(ctx context.Context) (err error) {
 	if p.snapshot != nil {
 		return p.snapshot.Restore(ctx)
 	}
-	if err := p.Database.SetUp(ctx, p.Spec.Setup); err != nil || !p.KeepSchema {
+	if _, err := p.awaitSagas(ctx, endSagas); err != nil {
+		return err
+	}
+	if err := p.Database.SetUp(ctx, p.Spec.Setup); err != nil || !p.KeepSchema || p.usesSagas { // a snapshot would lack the setup's sagas
 		return err
 	}
 	p.snapshot, err = p.Sandbox.Snapshot(ctx)

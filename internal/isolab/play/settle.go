@@ -109,12 +109,26 @@ func (s *Settler) poll(ctx context.Context, running []*Underway, pause time.Dura
 		return false, err
 	}
 	for i, blockers := range answers {
-		// An action that waits for a process outside the run counts as still running.
-		blockers = slices.DeleteFunc(blockers, func(pid int) bool { return pid != preparedTransaction && s.Session(pid) < 0 })
+		blockers, err = s.withinRun(ctx, blockers)
+		if err != nil {
+			return false, err
+		}
 		changed = changed || !slices.Equal(blockers, running[i].blockers)
 		running[i].blockers = blockers
 	}
 	return changed, nil
+}
+
+// withinRun replaces each blocker from outside the run, such as a saga's worker, by those in the run that block it in turn.
+// If there are none, the action that waits for it counts as still running.
+func (s *Settler) withinRun(ctx context.Context, blockers []int) ([]int, error) {
+	isOutside := func(pid int) bool { return pid != preparedTransaction && s.Session(pid) < 0 }
+	if !slices.ContainsFunc(blockers, isOutside) {
+		return blockers, nil
+	}
+	outside := slices.DeleteFunc(slices.Clone(blockers), func(pid int) bool { return !isOutside(pid) })
+	indirect, err := s.Sandbox.Blockers(ctx, outside)
+	return slices.DeleteFunc(slices.Concat(append(indirect, blockers)...), isOutside), err
 }
 
 // noteWaits records in each blocked action whom it waits for.

@@ -8,6 +8,7 @@ import (
 	pg "github.com/pganalyze/pg_query_go/v6"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/executor/table"
 	"github.com/txdb/txdb/sql/locale"
 	"github.com/txdb/txdb/sql/pgerr"
 )
@@ -132,4 +133,5 @@ func (d runner) dropDatabase(n *pg.DropdbStmt) {
 			WithDetail("There are %d other sessions using the database.", others))
 	}
 	d.dropSilently(part{owner: oid})
+	d.Txn().DropRelation(table.Prefix(oid)) // its sagas
 }

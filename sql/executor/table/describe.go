@@ -11,6 +11,9 @@ import (
 func DescribeKey(c *catalog.Snapshot, key []byte) (table, text string) {
 	fileNode, rest, ok := FileNodeOf(key)
 	r := c.TableOf(fileNode)
+	if _, isDatabase := c.Object(fileNode).(*catalog.Database); isDatabase {
+		return "txdb_sagas", ""
+	}
 	if !ok || r == nil {
 		return "", ""
 	}
