@@ -2,6 +2,7 @@ package tests
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -170,4 +171,28 @@ func TestForgottenSlotIsBounded(t *testing.T) {
 		a: `+changesOf("s")+` => 55000
 		a: SELECT pg_replication_slot_advance('s', pg_current_wal_lsn()) => 55000
 		a: SELECT count(*) FROM (`+changesOf("busy")+`) c => 602`)
+}
+
+func TestSlotKeepsItsChangesWhileShardsComeAndGo(t *testing.T) {
+	t.Parallel()
+	servers := found(t, 1, txdb.Config{Shards: 2, Cluster: txdb.Cluster{Replicas: 1}})
+	c := connect(t, servers[0].URL())
+	c.do("CREATE TABLE t (k int PRIMARY KEY)")
+	c.do("SELECT pg_create_logical_replication_slot('s', 'test_decoding')")
+	var want []string
+	insert := func() {
+		for range 20 {
+			want = append(want, strconv.Itoa(len(want)))
+			c.do("INSERT INTO t VALUES (" + want[len(want)-1] + ")")
+		}
+	}
+	for _, step := range []struct{ change, shards string }{{"txdb_add_shard()", "3"}, {"txdb_remove_shard(2)", "2"}} {
+		insert()
+		eventually(t, step.change, func() bool { return c.try("SELECT "+step.change) != "55006" })
+		eventually(t, "the slots have moved", func() bool {
+			return c.try("SELECT count(*) FILTER (WHERE state = 'ready' AND slots > 0), count(*) FROM txdb_shards") == step.shards+","+step.shards
+		})
+	}
+	insert()
+	equal(t, c.try(`SELECT substring(data, '\d+$') FROM (`+changesOf("s")+`) c WHERE data ~ 'INSERT'`), strings.Join(want, ";"))
 }

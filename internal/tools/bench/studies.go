@@ -26,6 +26,7 @@ var studies = map[string]func(*bench, context.Context) (string, error){
 	"failover":     (*bench).failover,
 	"capacity":     (*bench).capacity,
 	"subscriber":   (*bench).subscriber,
+	"slot":         (*bench).slot,
 	"large":        (*bench).largeTransaction,
 }
 
