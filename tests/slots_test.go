@@ -64,6 +64,13 @@ func TestSlotsDecode(t *testing.T) {
 			a: SELECT pg_replication_slot_advance('s', '0/1') => 55000
 			a: INSERT INTO t VALUES (2, 2)
 			a: CHANGES => BEGIN;@INSERT: k=2 v=2;COMMIT`,
+		"the query around the function": `
+			a: INSERT INTO t VALUES (1, 1)
+			a: CHANGES LIMIT 1 => BEGIN
+			a: CHANGES => SELECT 0
+			a: INSERT INTO t VALUES (2, 2)
+			a: SELECT pg_drop_replication_slot('s') FROM (CHANGES) c WHERE data = 'BEGIN'
+			a: SELECT count(*) FROM pg_replication_slots => 0`,
 		"messages": `
 			a: BEGIN; SELECT pg_logical_emit_message(true, 'p', 'undone'), pg_logical_emit_message(false, 'p', 'kept'); ROLLBACK
 			a: SELECT pg_logical_emit_message(true, 'p', 'ab')

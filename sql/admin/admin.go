@@ -31,6 +31,7 @@ func Register(r *catalog.Registry) {
 	registerSessionInfo(reg)
 	registerSettings(reg)
 	registerSleep(reg)
+	registerSlotViews(reg)
 	registerSlots(reg)
 	registerStatements(reg)
 	registerTransactions(reg)
