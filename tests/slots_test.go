@@ -64,6 +64,10 @@ func TestSlotsDecode(t *testing.T) {
 			a: SELECT pg_replication_slot_advance('s', '0/1') => 55000
 			a: INSERT INTO t VALUES (2, 2)
 			a: CHANGES => BEGIN;@INSERT: k=2 v=2;COMMIT`,
+		"every change has its own LSN": `
+			a: INSERT INTO t SELECT k, k FROM generate_series(1, 1000) k
+			a: UPDATE t SET v = 0
+			a: SELECT count(*), bool_and(lsn > earlier) FROM (SELECT lsn, lag(lsn) OVER () earlier FROM pg_logical_slot_peek_changes('s', NULL, NULL) WHERE data !~ 'BEGIN') c => 2002,t`,
 		"the query around the function": `
 			a: INSERT INTO t VALUES (1, 1)
 			a: CHANGES LIMIT 1 => BEGIN

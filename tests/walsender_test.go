@@ -197,3 +197,25 @@ func TestStreamGoesOnAfterAFailover(t *testing.T) {
 	equal(t, c.transaction(), "t/2 >2,0")
 	equal(t, c.transaction(), "-3,")
 }
+
+func TestSlotMovesOnUnderWritesThatItDoesNotSend(t *testing.T) {
+	t.Parallel()
+	url := start(t, txdb.Config{})
+	writer, c := connect(t, url), consume(t, url)
+	writer.do(publishedTable + "; CREATE TABLE other (n int)")
+	c.do("CREATE_REPLICATION_SLOT s LOGICAL pgoutput")
+	c.start("s", 0)
+	writer.do("INSERT INTO other VALUES (0)")
+	passed, err := pglogrepl.ParseLSN(writer.try("SELECT pg_current_wal_lsn() + 5e8"))
+	must(t, err)
+	writing := writer.send("DO $$ BEGIN LOOP INSERT INTO other VALUES (1); COMMIT; END LOOP; END $$")
+	for c.end < passed {
+		data, err := c.receive()
+		must(t, err)
+		keepalive, err := pglogrepl.ParsePrimaryKeepaliveMessage(data[1:])
+		must(t, err)
+		c.end = keepalive.ServerWALEnd
+	}
+	connect(t, url).do(fmt.Sprintf("SELECT pg_cancel_backend(%d)", writer.pid()))
+	equal(t, <-writing, "57014")
+}

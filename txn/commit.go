@@ -169,6 +169,7 @@ func (t *Txn) planCommit(records []storage.Record) bool {
 // takeTimestamp runs the SSI check and enters the commit order.
 func (t *Txn) takeTimestamp() error {
 	t.order.OnPublish = t.outbox.Delivery(&t.db.hub, &t.client.listener)
+	t.order.Preceding = t.capture.Count()
 	enterOrder := func() Timestamp { return t.db.clock.Begin(&t.order) }
 	if t.ssi == nil {
 		enterOrder()

@@ -24,6 +24,8 @@ func registerSlots(reg registrar) {
 	reg.scalar(`pg_logical_emit_message(transactional bool, prefix text, message text, flush bool=false) pg_lsn;
 		pg_logical_emit_message(transactional bool, prefix text, message bytea, flush bool=false) pg_lsn`, emitMessage)
 	reg.scalar("pg_current_wal_lsn|pg_current_wal_flush_lsn|pg_current_wal_insert_lsn() pg_lsn", currentLSN)
+	notInRecovery := func(caller, []types.Value) (types.Value, error) { return types.Null, nil }
+	reg.scalar("pg_last_wal_receive_lsn|pg_last_wal_replay_lsn() pg_lsn", notInRecovery)
 }
 
 // slotFunction adds a function that changes a slot, and returns the slot's name and position.

@@ -27,7 +27,11 @@ type Request struct {
 	SearchPath []string
 	Notice     func(*pgerr.Error)
 	Emit       func(Message) error
+	// Pulse, if set, is called now and then within a large transaction, which may have nothing to emit.
+	Pulse func() error
 }
+
+const changesPerPulse = 1 << 16
 
 // plugin encodes changes. Between begin and commit it gets those of one transaction, in the Decoder's database.
 type plugin interface {
@@ -66,7 +70,8 @@ type Decoder struct {
 	tables   map[catalog.OID]*tableDecoder
 
 	current  *feed.Commit
-	hasBegun bool // the plugin knows of current
+	lsn      txn.Timestamp // of the change that is being decoded
+	hasBegun bool          // the plugin knows of current
 }
 
 // Decode acquires a slot, to read it.
@@ -134,6 +139,7 @@ func (d *Decoder) Next(before txn.Timestamp) (found bool, err error) {
 		return false, err
 	}
 	d.hasBegun = false
+	d.lsn = d.current.Start() - 1
 	if err := d.reader.Changes(d.current, d.decode); err != nil {
 		return false, err
 	}
@@ -153,9 +159,9 @@ func (d *Decoder) catalog() *catalog.Path {
 	return d.path
 }
 
-// emit sends a message at the LSN of the current commit.
+// emit sends a message at the LSN of the current change.
 func (d *Decoder) emit(data []byte) error {
-	return d.Emit(Message{LSN: d.current.Time, XID: d.xid(), Data: data})
+	return d.Emit(Message{LSN: d.lsn, XID: d.xid(), Data: data})
 }
 
 // emitEnd sends the current commit's last message. A consumer that confirms its LSN has the whole commit.
@@ -168,6 +174,12 @@ func (d *Decoder) xid() uint32 { return uint32(d.current.XID()) }
 func (d *Decoder) decode(change feed.Change) error {
 	if err := d.slots.Client.Interrupted(); err != nil {
 		return err
+	}
+	d.lsn++
+	if d.lsn%changesPerPulse == 0 && d.Pulse != nil {
+		if err := d.Pulse(); err != nil {
+			return err
+		}
 	}
 	if change.Kind == feed.Catalog {
 		return d.changeCatalog(change)

@@ -245,7 +245,7 @@ func (p *pgoutput) message(isTransactional bool, prefix, content []byte) error {
 		}
 	}
 	p.start('M', bitIf(isTransactional, 1))
-	p.buf = binary.BigEndian.AppendUint64(p.buf, uint64(p.current.Time))
+	p.buf = binary.BigEndian.AppendUint64(p.buf, uint64(p.lsn))
 	p.buf = appendString(p.buf, string(prefix))
 	p.buf = binary.BigEndian.AppendUint32(p.buf, uint32(len(content)))
 	return emit(append(p.buf, content...))

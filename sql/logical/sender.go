@@ -1,6 +1,7 @@
 package logical
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -18,6 +19,7 @@ type Duplex interface {
 	// CopyBoth announces the stream.
 	CopyBoth()
 	CopyData([]byte) error
+	Flush() error
 	// ReceiveCopy sends what is buffered, and waits for the client's next data. That is nil after a Wake, and the error is io.EOF after CopyDone.
 	ReceiveCopy() ([]byte, error)
 	// Wake may be called by any goroutine.
@@ -29,7 +31,7 @@ const (
 	turnLength, listenLength = 100 * time.Millisecond, time.Millisecond
 	// gatherDelay is the pause after sending commits, in which later ones gather to share a write.
 	gatherDelay = 5 * time.Millisecond
-	// idlePoll is how often an idle Sender looks whether its position or its timeout has moved on.
+	// idlePoll is how often a Sender that has nothing to send looks whether its position or its timeout has moved on.
 	idlePoll = 250 * time.Millisecond
 	// maxIdleBytes bounds a buffer that is kept for the next message.
 	maxIdleBytes = 1 << 20
@@ -58,9 +60,10 @@ type Sender struct {
 	timeout time.Duration
 	buf     []byte
 
-	told      txn.Timestamp // the latest position that the consumer has been given
-	lastHeard time.Time
-	hasPinged bool
+	told          txn.Timestamp // the latest position that the consumer has been given
+	lastKeepalive time.Time
+	lastHeard     time.Time
+	hasPinged     bool
 
 	mu       sync.Mutex
 	progress Progress
@@ -70,6 +73,7 @@ type Sender struct {
 func (s *Slots) Stream(request Request, wire Duplex, timeout time.Duration) (_ *Sender, err error) {
 	sender := &Sender{wire: wire, timeout: timeout, lastHeard: time.Now()}
 	request.Emit = sender.sendMessage
+	request.Pulse = sender.pulse
 	sender.decoder, err = s.Decode(request)
 	return sender, err
 }
@@ -123,10 +127,14 @@ func (s *Sender) sendTurn(wake func()) (pause time.Duration, err error) {
 	case isBehind:
 		s.lastHeard = time.Now() // its replies may be waiting behind the data
 		return listenLength, s.tellPosition()
+	case count > 0 && time.Since(s.lastKeepalive) < idlePoll:
+		return gatherDelay, nil
 	case count > 0:
-		return gatherDelay, s.checkSilence()
+		pause = gatherDelay
+	default:
+		pause = idlePoll
 	}
-	return idlePoll, errors.Join(s.tellPosition(), s.checkSilence())
+	return pause, cmp.Or(s.tellPosition(), s.checkSilence())
 }
 
 func (s *Sender) sendCommits() (count int, isBehind bool, err error) {
@@ -169,6 +177,18 @@ func (s *Sender) tellPosition() error {
 
 func (s *Sender) sendKeepalive(wantsReply bool) error {
 	s.told = s.decoder.Position()
+	return s.repeatPosition(wantsReply)
+}
+
+// pulse shows the consumer that the server is alive. The Decoder's position is already past the commit that it is in.
+func (s *Sender) pulse() error {
+	const wantsReply = false
+	return cmp.Or(s.repeatPosition(wantsReply), s.wire.Flush())
+}
+
+// repeatPosition sends a keepalive with the latest position that the consumer has been given.
+func (s *Sender) repeatPosition(wantsReply bool) error {
+	s.lastKeepalive = time.Now()
 	s.buf = binary.BigEndian.AppendUint64(append(s.buf[:0], 'k'), uint64(s.told))
 	s.buf = append(appendTime(s.buf, time.Now()), bitIf(wantsReply, 1))
 	return s.wire.CopyData(s.buf)

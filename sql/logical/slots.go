@@ -4,7 +4,7 @@
 // A [Decoder] reads one slot's commits, and follows the catalog as it was at each. A [Sender]
 // streams what it decodes, and takes the consumer's confirmations. [ParseCommand] reads the
 // commands of the replication protocol. An LSN is a position in the feed: the commit at
-// timestamp t has LSN t, and ends at t+1.
+// timestamp t has LSN t and ends at t+1, and its changes have the LSNs just before t.
 package logical
 
 import (

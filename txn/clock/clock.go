@@ -44,6 +44,8 @@ type Clock struct {
 // Commit is one transaction's place in the commit order.
 type Commit struct {
 	Timestamp mvcc.Timestamp
+	// Preceding is how many timestamps just before its own are to be issued to nobody else.
+	Preceding int
 	// OnPublish, if set, runs as the commit becomes visible, in commit order.
 	// It must not block or use the Clock.
 	OnPublish func()
@@ -164,7 +166,7 @@ func (c *Clock) Tick() mvcc.Timestamp {
 func (c *Clock) Begin(commit *Commit) mvcc.Timestamp {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	commit.Timestamp = c.issue(1)
+	commit.Timestamp = c.issue(commit.Preceding+1) + mvcc.Timestamp(commit.Preceding)
 	commit.applied = false
 	commit.synced = false
 	c.pending = append(c.pending, commit)

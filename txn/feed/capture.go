@@ -24,6 +24,7 @@ type Capture struct {
 	feed    *Feed // nil until the transaction first writes
 	isOn    bool
 	changes []byte // those after the chunks
+	count   int    // of all that were added
 	undo    []*pb.KeyValue
 
 	stream      uint64 // 0 until a chunk is stored
@@ -61,7 +62,13 @@ func (c *Capture) start(f *Feed) {
 }
 
 // Add copies a change. If IsFull then, Flush must follow.
-func (c *Capture) Add(change Change) { c.changes = change.append(c.changes) }
+func (c *Capture) Add(change Change) {
+	c.changes = change.append(c.changes)
+	c.count++
+}
+
+// Count returns how many timestamps the commit must keep free before its own, so that each change has a position.
+func (c *Capture) Count() int { return c.count }
 
 // IsFull reports whether the changes in memory make a chunk.
 func (c *Capture) IsFull() bool { return len(c.changes) >= ChunkBytes }
@@ -94,7 +101,7 @@ func (c *Capture) AddUndo(key, value []byte) {
 
 func (c *Capture) entry(xid uint64) *pb.Entry {
 	return &pb.Entry{
-		Xid: xid, Size: c.storedBytes + uint64(len(c.changes)),
+		Xid: xid, Count: uint64(c.count), Size: c.storedBytes + uint64(len(c.changes)),
 		Stream: c.stream, Chunks: c.chunks, Changes: bytes.Clone(c.changes), Origin: c.Origin,
 	}
 }
@@ -167,6 +174,7 @@ func (c *Capture) Restore(f *Feed, saved *pb.Prepared) {
 	c.isOn = true
 	c.Origin = entry.Origin
 	c.changes = entry.Changes
+	c.count = int(entry.Count)
 	c.undo = saved.Undo.GetValues()
 	c.stream = entry.Stream
 	c.chunks = entry.Chunks

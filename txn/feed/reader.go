@@ -22,6 +22,9 @@ type Commit struct {
 // XID returns the id that the transaction's rows show as xmin.
 func (c *Commit) XID() uint64 { return c.entry.Xid }
 
+// Start returns the position of its first change. The others follow one by one, all before Time and after earlier commits.
+func (c *Commit) Start() mvcc.Timestamp { return c.Time - mvcc.Timestamp(c.entry.Count) }
+
 // Origin returns Capture.Origin.
 func (c *Commit) Origin() string { return c.entry.Origin }
 

@@ -36,7 +36,9 @@ type Entry struct {
 	Chunks  []*Chunk `protobuf:"bytes,5,rep,name=chunks,proto3" json:"chunks,omitempty"`
 	Changes []byte   `protobuf:"bytes,6,opt,name=changes,proto3" json:"changes,omitempty"`
 	// The replication origin that it was applied from, if any.
-	Origin        string `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
+	Origin string `protobuf:"bytes,7,opt,name=origin,proto3" json:"origin,omitempty"`
+	// How many timestamps before the commit's stand for its changes. It has no more changes than that.
+	Count         uint64 `protobuf:"varint,8,opt,name=count,proto3" json:"count,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -118,6 +120,13 @@ func (x *Entry) GetOrigin() string {
 		return x.Origin
 	}
 	return ""
+}
+
+func (x *Entry) GetCount() uint64 {
+	if x != nil {
+		return x.Count
+	}
+	return 0
 }
 
 // Chunk names some changes of a large transaction, which are stored apart from its Entry.
@@ -419,7 +428,7 @@ var File_txn_feed_feedpb_feed_proto protoreflect.FileDescriptor
 
 const file_txn_feed_feedpb_feed_proto_rawDesc = "" +
 	"\n" +
-	"\x1atxn/feed/feedpb/feed.proto\x12\ttxdb.feed\"\xb9\x01\n" +
+	"\x1atxn/feed/feedpb/feed.proto\x12\ttxdb.feed\"\xcf\x01\n" +
 	"\x05Entry\x12\x10\n" +
 	"\x03xid\x18\x01 \x01(\x04R\x03xid\x12\x16\n" +
 	"\x06offset\x18\x02 \x01(\x04R\x06offset\x12\x12\n" +
@@ -427,7 +436,8 @@ const file_txn_feed_feedpb_feed_proto_rawDesc = "" +
 	"\x06stream\x18\x04 \x01(\x04R\x06stream\x12(\n" +
 	"\x06chunks\x18\x05 \x03(\v2\x10.txdb.feed.ChunkR\x06chunks\x12\x18\n" +
 	"\achanges\x18\x06 \x01(\fR\achanges\x12\x16\n" +
-	"\x06origin\x18\a \x01(\tR\x06origin\"7\n" +
+	"\x06origin\x18\a \x01(\tR\x06origin\x12\x14\n" +
+	"\x05count\x18\b \x01(\x04R\x05count\"7\n" +
 	"\x05Chunk\x12\x16\n" +
 	"\x06number\x18\x01 \x01(\rR\x06number\x12\x16\n" +
 	"\x06length\x18\x02 \x01(\x04R\x06length\"3\n" +
