@@ -127,7 +127,10 @@ func (c *Conn) Close() {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	_ = c.pg.Close(ctx) // the socket is closed regardless
-	<-c.pg.CleanupDone()
+	select {
+	case <-c.pg.CleanupDone(): // after an interrupt, the driver cancels the command in the background
+	case <-ctx.Done():
+	}
 }
 
 // failed words the error of an action, keeping the publisher's SQLSTATE. It returns nil for nil.
