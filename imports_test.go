@@ -12,10 +12,10 @@ const module = "github.com/txdb/txdb"
 // layers lists the packages from the bottom up, as docs/architecture.md does. A package may
 // import those of its own layer and of lower ones. It belongs to the longest path that contains it.
 var layers = [][]string{
-	{"sql/pgerr", "internal/quota", "internal/stat", "internal/progress", "internal/cluster/link"},
+	{"sql/pgerr", "sql/types/numeric", "internal/quota", "internal/stat", "internal/progress", "internal/cluster/link"},
 	{"storage", "lockmgr"},
 	{"mvcc"},
-	{"txn/clock", "txn/xarecord", "txn/feed"},
+	{"txn/clock", "txn/xarecord", "txn/feed", "txn/escrow"},
 	{"twopc", "txn/shard", "txn/locks", "txn/ssi", "txn/notify", "txn/lease", "txn/standby", "txn/image", "txn/delegate"},
 	{"txn/readers"},
 	{"txn"},

@@ -71,7 +71,7 @@ func (o *Owner) blockers(visit func(blocker *Owner, soft bool) bool) {
 			return
 		}
 	}
-	if !l.table.policy.Queued {
+	if !o.queues {
 		return
 	}
 	for _, ahead := range l.queue {

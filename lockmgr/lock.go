@@ -12,11 +12,13 @@ type Lock struct {
 	contended bool
 	holders   []holder
 	queue     []*Owner
+	arrivals  uint64 // counts the holders that it has had
 }
 
 type holder struct {
-	owner *Owner
-	modes Modes
+	owner   *Owner
+	modes   Modes
+	arrived uint64 // Lock.arrivals before it came
 }
 
 // Key returns the key that is locked.
@@ -89,7 +91,7 @@ func (l *Lock) blockedByHolder(o *Owner, mode Mode) bool {
 // queuePosition returns where a request belongs in the queue, and whether it must
 // wait there. It goes ahead of the first waiter that its owner already blocks,
 // since waiting behind that one would be a deadlock.
-func (l *Lock) queuePosition(o *Owner, held Modes, mode Mode) (position int, blocked bool) {
+func (l *Lock) queuePosition(o *Owner, held Modes, mode Mode, queues bool) (position int, blocked bool) {
 	policy := l.table.policy
 	var ahead Modes
 	for _, waiter := range l.queue {
@@ -99,13 +101,29 @@ func (l *Lock) queuePosition(o *Owner, held Modes, mode Mode) (position int, blo
 		ahead |= Set(waiter.wants)
 		position++
 	}
-	return position, l.mustWait(o, mode, ahead)
+	return position, l.mustWait(o, mode, ahead, queues)
+}
+
+// queues reports whether a new request must wait for conflicting requests ahead of it.
+func (l *Lock) queues(mode Mode) bool {
+	policy := l.table.policy
+	if !policy.Yielding.Has(mode) {
+		return policy.Queued
+	}
+	return slices.ContainsFunc(l.queue, func(waiter *Owner) bool { return policy.Conflicts[mode].Has(waiter.wants) && l.isOvertaken(waiter) })
+}
+
+// isOvertaken reports whether all who block a waiter have come after it.
+func (l *Lock) isOvertaken(waiter *Owner) bool {
+	conflicts := l.table.policy.Conflicts[waiter.wants]
+	return !slices.ContainsFunc(l.holders, func(h holder) bool {
+		return h.owner != waiter && h.modes&conflicts != 0 && h.arrived < waiter.arrived
+	})
 }
 
 // mustWait reports whether a request is blocked, given the modes that are awaited ahead of it.
-func (l *Lock) mustWait(o *Owner, mode Mode, ahead Modes) bool {
-	policy := l.table.policy
-	blockedByWaiter := policy.Queued && policy.Conflicts[mode]&ahead != 0
+func (l *Lock) mustWait(o *Owner, mode Mode, ahead Modes, queues bool) bool {
+	blockedByWaiter := queues && l.table.policy.Conflicts[mode]&ahead != 0
 	return blockedByWaiter || l.blockedByHolder(o, mode)
 }
 
@@ -116,7 +134,8 @@ func (l *Lock) grant(o *Owner, modes Modes) {
 			return
 		}
 	}
-	l.holders = append(l.holders, holder{o, modes})
+	l.holders = append(l.holders, holder{o, modes, l.arrivals})
+	l.arrivals++
 }
 
 func (l *Lock) revoke(o *Owner, modes Modes) {
@@ -135,7 +154,7 @@ func (l *Lock) revoke(o *Owner, modes Modes) {
 func (l *Lock) serveQueue() {
 	var ahead Modes
 	l.queue = slices.DeleteFunc(l.queue, func(o *Owner) bool {
-		if l.mustWait(o, o.wants, ahead) {
+		if l.mustWait(o, o.wants, ahead, o.queues) {
 			ahead |= Set(o.wants)
 			return false
 		}

@@ -18,7 +18,7 @@ var conflicts = []Modes{shared: Set(exclusive), exclusive: Set(shared, exclusive
 // if every deadlock is found, and conflicting modes must never be held together.
 func TestRandomLockingExcludesAndNeverHangs(t *testing.T) {
 	var graph Graph
-	tables := []*Table{graph.NewTable(&Policy{conflicts, true}), graph.NewTable(&Policy{conflicts, false})}
+	tables := []*Table{graph.NewTable(&Policy{Conflicts: conflicts, Queued: true}), graph.NewTable(&Policy{Conflicts: conflicts, Queued: false})}
 	var holders [6][2]atomic.Int32 // by resource and mode
 	var deadlocks atomic.Int32
 	var wg sync.WaitGroup
@@ -68,7 +68,7 @@ func TestRandomLockingExcludesAndNeverHangs(t *testing.T) {
 
 func TestWaitersAreServedInArrivalOrder(t *testing.T) {
 	var graph Graph
-	table, key, first := graph.NewTable(&Policy{conflicts, true}), []byte("k"), NewOwner(-1)
+	table, key, first := graph.NewTable(&Policy{Conflicts: conflicts, Queued: true}), []byte("k"), NewOwner(-1)
 	held := table.Install(first, key, exclusive)
 	var order []int32
 	var wg sync.WaitGroup

@@ -27,4 +27,7 @@ type Policy struct {
 	// Queued makes a request also wait for conflicting requests ahead of it.
 	// Otherwise it is granted as soon as the holders allow.
 	Queued bool
+	// Yielding holds the shared modes whose holders could overlap for ever. A request for one passes a waiter as long as
+	// any holder remains that the waiter found there. After that it queues, as under Queued, so that the waiter is served.
+	Yielding Modes
 }

@@ -27,6 +27,8 @@ type Owner struct {
 	// Written under Graph.mu.
 	waitsOn atomic.Pointer[Lock] // whose queue it is in, or nil
 	wants   Mode                 // the mode that it waits for
+	queues  bool                 // it also waits for conflicting requests ahead of it
+	arrived uint64               // Lock.arrivals when it began to wait
 	visited uint64               // the last search for a cycle that reached it
 }
 
@@ -94,9 +96,11 @@ func (o *Owner) Block(limit time.Duration, done func() bool) error {
 
 // wait blocks o, which has just joined l's queue. It is called with g.mu held
 // and releases it. After an error o has left the queue.
-func (g *Graph) wait(o *Owner, l *Lock, mode Mode) (err error) {
+func (g *Graph) wait(o *Owner, l *Lock, mode Mode, queues bool) (err error) {
 	defer g.Waits.Since(time.Now())
 	o.wants = mode
+	o.queues = queues
+	o.arrived = l.arrivals
 	o.waitsOn.Store(l)
 	if o.DeadlockTimeout == 0 {
 		err = g.breakDeadlock(o)

@@ -49,7 +49,8 @@ func (t *Table) Acquire(o *Owner, key []byte, mode Mode, wait bool) (acquired *L
 	l := t.findOrCreate(key)
 	l.beginAccess()
 	held := l.heldBy(o)
-	position, blocked := l.queuePosition(o, held, mode)
+	queues := l.queues(mode)
+	position, blocked := l.queuePosition(o, held, mode, queues)
 	switch {
 	case held.Has(mode):
 		// There is nothing to do.
@@ -59,7 +60,7 @@ func (t *Table) Acquire(o *Owner, key []byte, mode Mode, wait bool) (acquired *L
 	case !wait:
 		err = ErrBusy
 	default:
-		return t.enqueueAndWait(o, l, mode, position)
+		return t.enqueueAndWait(o, l, mode, position, queues)
 	}
 	l.endAccess()
 	t.mu.Unlock()
@@ -68,14 +69,14 @@ func (t *Table) Acquire(o *Owner, key []byte, mode Mode, wait bool) (acquired *L
 
 // enqueueAndWait finishes an Acquire that must wait. It is called with t.mu held and
 // after beginAccess, and returns with no mutex held.
-func (t *Table) enqueueAndWait(o *Owner, l *Lock, mode Mode, position int) (*Lock, error) {
+func (t *Table) enqueueAndWait(o *Owner, l *Lock, mode Mode, position int, queues bool) (*Lock, error) {
 	if !l.contended {
 		l.contended = true
 		t.graph.mu.Lock()
 	}
 	l.queue = slices.Insert(l.queue, position, o)
 	t.mu.Unlock()
-	err := t.graph.wait(o, l, mode)
+	err := t.graph.wait(o, l, mode, queues)
 	if err == nil {
 		return l, nil
 	}

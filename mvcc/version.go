@@ -61,9 +61,10 @@ type Change []byte
 
 // The bits of a Change's first byte.
 const (
-	kindMask    = 0x07
-	liveFlag    = 0x08
-	spilledFlag = 0x80 // starts a spill tag, which the Change follows
+	kindMask     = 0x07
+	liveFlag     = 0x08
+	reservedFlag = 0x10
+	spilledFlag  = 0x80 // starts a spill tag, which the Change follows
 )
 
 const (
@@ -76,6 +77,7 @@ type Content struct {
 	Kind     ChangeKind
 	Place    Place
 	Live     bool // the key holds Value afterwards
+	Reserved bool // only reservations have changed the row
 	Value    []byte
 	MovedTo  Place
 	MovedKey []byte
@@ -89,6 +91,9 @@ func (c *Content) Append(dst []byte) []byte {
 	flags := byte(c.Kind)
 	if c.Live {
 		flags |= liveFlag
+	}
+	if c.Reserved {
+		flags |= reservedFlag
 	}
 	dst = append(dst, flags)
 	dst = binary.BigEndian.AppendUint16(dst, uint16(c.Place))
@@ -121,6 +126,9 @@ func (c Change) Kind() ChangeKind { return ChangeKind(c[0] & kindMask) }
 
 // Live reports whether the key holds a value. The nil Change holds none.
 func (c Change) Live() bool { return len(c) > 0 && c[0]&liveFlag != 0 }
+
+// Reserved reports whether the version differs from the one before only by reservations.
+func (c Change) Reserved() bool { return c[0]&reservedFlag != 0 }
 
 // Place returns where the key lives.
 func (c Change) Place() Place { return Place(binary.BigEndian.Uint16(c[1:])) }

@@ -89,6 +89,7 @@ func (t *Txn) preCommit(isLarge bool) error {
 func (t *Txn) commitWith(records ...storage.Record) error {
 	db := t.db
 	commit := &t.commit
+	t.applyReservations()
 	hasWrites := t.planCommit(records)
 	if !hasWrites {
 		return t.commitWithoutWrites()
@@ -111,6 +112,7 @@ func (t *Txn) commitWith(records ...storage.Record) error {
 	ts := t.order.Timestamp
 	t.writeVersions(ts)
 	db.clock.Applied(&t.order)
+	t.settleReservations(ts)
 
 	// Releasing the written rows before the sync lets the writers of a hot row share
 	// syncs. A change to the catalog keeps its locks until Watch has seen it.

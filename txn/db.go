@@ -17,8 +17,8 @@
 //
 // The subpackages keep the state that transactions share: clock has the timestamps and
 // snapshots, shard the row locks and uncommitted writes, locks the table and advisory
-// locks, and ssi the conflicts between serializable transactions. docs/storage.md
-// explains the design.
+// locks, ssi the conflicts between serializable transactions, and escrow the reservations.
+// docs/storage.md explains the design.
 package txn
 
 import (
@@ -32,6 +32,7 @@ import (
 	"github.com/txdb/txdb/storage"
 	"github.com/txdb/txdb/twopc"
 	"github.com/txdb/txdb/txn/clock"
+	"github.com/txdb/txdb/txn/escrow"
 	"github.com/txdb/txdb/txn/feed"
 	"github.com/txdb/txdb/txn/lease"
 	"github.com/txdb/txdb/txn/locks"
@@ -56,6 +57,7 @@ type DB struct {
 	ssi       *ssi.Tracker
 	commits   *twopc.Coordinator // nil on a standby
 	prepared  preparedRegistry
+	ledger    escrow.Ledger
 	leases    *lease.Manager
 	hub       notify.Hub
 	feed      *feed.Feed // nil on a standby

@@ -52,6 +52,7 @@ func testConfig(cfg Config) Config {
 	if cfg.CacheBytes == 0 {
 		cfg.CacheBytes = 24 << 20
 	}
+	cfg.Reservable = numbers{}
 	cfg.Logger = slog.New(slog.DiscardHandler)
 	if cfg.Fatal == nil {
 		cfg.Fatal = func(err error) { panic(err) }

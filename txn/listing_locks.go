@@ -63,6 +63,8 @@ var rowModeNames = [...]string{
 	shard.Write:          "WriteLock",
 	shard.Read:           "ReadLock",
 	shard.ReadToWrite:    "ReadToWriteLock",
+	shard.Reserve:        "ReserveLock",
+	shard.ReadAround:     "ReadAroundLock",
 }
 
 // describeLock fills in all but PID and Granted. The policy tells the kind of lock.

@@ -71,6 +71,9 @@ func preparedMemory(saved *xarecord.Transaction) int64 {
 			total += preparedItemBytes + len(l.Start) + len(l.End)
 		}
 	}
+	for _, r := range saved.Reservations {
+		total += (2+len(r.Amounts))*preparedItemBytes + len(r.Key) + int(r.RowBytes)
+	}
 	for _, r := range slices.Concat(saved.Marks.GetReads(), saved.Marks.GetWrites()) {
 		total += preparedItemBytes + len(r.Start) + len(r.End)
 	}

@@ -59,6 +59,8 @@ type Config struct {
 	// of this package.
 	DescribeKey   func(key []byte) (table, keyText string)
 	DescribeTable func(id uint32) string
+	// Reservable is needed only by View.Reserve.
+	Reservable ReservableRows
 	// Watch gets each commit's changes to catalog keys (a nil Value is a
 	// deletion) once they are durable, and before the transaction's locks are
 	// released. Calls do not overlap.

@@ -48,6 +48,9 @@ func (db *DB) checkWritable(p *shard.Participant, key []byte) error {
 
 // checkCommittable refuses a commit that changes the catalog in an outage, or that needs a shard which has one.
 func (t *Txn) checkCommittable() error {
+	if err := t.checkReservations(); err != nil {
+		return err
+	}
 	db := t.db
 	outage := db.dir.Outage()
 	if outage == nil || !t.touched && len(t.relations) == 0 {

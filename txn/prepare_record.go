@@ -30,6 +30,7 @@ func (t *Txn) save(info PreparedInfo) *xarecord.Transaction {
 	for _, p := range t.parts {
 		saved.Shards = append(saved.Shards, p.Save())
 	}
+	saved.Reservations = t.saveReservations()
 	for _, r := range t.relations {
 		relation := &xarecord.Relation{Prefix: r.prefix[:], Created: r.private, Dropped: r.dropped, Replaces: r.replaces, Writes: r.writes}
 		saved.Relations = append(saved.Relations, relation)
@@ -70,6 +71,9 @@ func (db *DB) restore(saved *xarecord.Transaction) (*Txn, error) {
 	for i, p := range t.parts {
 		p.Restore(saved.Shards[i])
 	}
+	if err := t.restoreReservations(saved.Reservations); err != nil {
+		return nil, err
+	}
 	for _, r := range saved.Relations {
 		use := relationUse{prefix: relationPrefix(r.Prefix), private: r.Created, dropped: r.Dropped, replaces: r.Replaces, writes: r.Writes}
 		t.relations = append(t.relations, use)
@@ -86,16 +90,16 @@ func (db *DB) restore(saved *xarecord.Transaction) (*Txn, error) {
 	return t, db.leases.Hold(&t.leaseChecks)
 }
 
-func saveRanges(ranges []interval.Range) (saved []*xarecord.KeyRange) {
+func saveRanges(ranges []ssi.MarkedRange) (saved []*xarecord.KeyRange) {
 	for _, r := range ranges {
-		saved = append(saved, &xarecord.KeyRange{Start: []byte(r.Start), End: []byte(r.End)})
+		saved = append(saved, &xarecord.KeyRange{Start: []byte(r.Start), End: []byte(r.End), Commutes: r.Commutes})
 	}
 	return saved
 }
 
-func restoreRanges(saved []*xarecord.KeyRange) (ranges []interval.Range) {
+func restoreRanges(saved []*xarecord.KeyRange) (ranges []ssi.MarkedRange) {
 	for _, r := range saved {
-		ranges = append(ranges, interval.Range{Start: string(r.Start), End: string(r.End)})
+		ranges = append(ranges, ssi.MarkedRange{Range: interval.Range{Start: string(r.Start), End: string(r.End)}, Commutes: r.Commutes})
 	}
 	return ranges
 }

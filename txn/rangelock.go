@@ -7,8 +7,11 @@ import (
 )
 
 // rangeLockMode returns the mode in which two-phase locking locks what it reads.
-func rangeLockMode(forWrite bool) lockmgr.Mode {
-	if forWrite {
+func (v *View) rangeLockMode(forWrite bool) lockmgr.Mode {
+	switch {
+	case v.ignoresReservations:
+		return shard.ReadAround
+	case forWrite:
 		return shard.ReadToWrite
 	}
 	return shard.Read

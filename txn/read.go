@@ -33,7 +33,7 @@ func (v *View) Get(place Place, key []byte, forWrite bool) (_ Entry, found bool,
 	if !row.Change.Live() {
 		return Entry{}, false, nil
 	}
-	return newEntry(key, row.Change, row.Commit), true, nil
+	return newEntry(key, v.withReservations(key, row.Change, row.Commit), row.Commit), true, nil
 }
 
 func (v *View) getWithoutWaiting(p *shard.Participant, key []byte, forWrite bool) (mvcc.Row, error) {
@@ -51,7 +51,7 @@ func (v *View) getAfterWriters(p *shard.Participant, key []byte, forWrite bool) 
 	for {
 		var err error
 		if v.method == rangeLocks {
-			err = t.lockRange(p, singleKey(key), rangeLockMode(forWrite))
+			err = t.lockRange(p, singleKey(key), v.rangeLockMode(forWrite))
 		} else {
 			err = t.awaitIntent(p, key)
 		}
@@ -121,6 +121,8 @@ func (v *View) MarkRead(start, end []byte) error {
 func (v *View) markRead(r interval.Range, foundRows bool) error {
 	t := v.txn
 	defer pgerr.OnPanic(t.db.stopProcess)
-	err := t.db.ssi.Read(t.ssi, r, foundRows)
-	return t.db.ssiError(err)
+	if v.ignoresReservations {
+		return t.db.ssiError(t.db.ssi.ReadAround(t.ssi, r, foundRows))
+	}
+	return t.db.ssiError(t.db.ssi.Read(t.ssi, r, foundRows))
 }

@@ -18,6 +18,7 @@ type rowHistory struct {
 	end    mvcc.Version // the first after base to move or delete the row, if any
 
 	hasNewer      bool            // a version was committed after base
+	hasWrite      bool            // and not by reservations alone
 	firstKind     mvcc.ChangeKind // of the first such version
 	strongestKind mvcc.ChangeKind // of all such versions
 
@@ -45,6 +46,7 @@ func (h *rowHistory) load(p *shard.Participant, own *mvcc.Spill, key []byte, sin
 		switch {
 		case v.Commit > since:
 			h.hasNewer = true
+			h.hasWrite = h.hasWrite || !v.Reserved()
 			h.firstKind = v.Kind()
 			h.strongestKind = max(h.strongestKind, v.Kind())
 			if v.Kind().EndsRow() {
@@ -54,6 +56,17 @@ func (h *rowHistory) load(p *shard.Participant, own *mvcc.Spill, key []byte, sin
 			h.base = v
 		}
 	})
+}
+
+// conflictsWith reports whether a row lock conflicts with any version that was committed after base.
+func (h *rowHistory) conflictsWith(mode lockmgr.Mode) bool {
+	switch mode {
+	case shard.ForKeyShare:
+		return h.strongestKind > mvcc.Updated
+	case shard.Reserve:
+		return h.hasWrite
+	}
+	return h.hasNewer
 }
 
 // spillBlocker returns the transaction whose spilled write conflicts with a row lock, or 0.
@@ -79,6 +92,9 @@ func (h *rowHistory) leavesRelation(key []byte) bool {
 // checkRow loads the row's history, and returns the outcome that the request has if the
 // lock is granted. Deleted also stands for a move, which h.end then describes.
 func (v *View) checkRow(p *shard.Participant, req *rowRequest, h *rowHistory) (Outcome, error) {
+	if outcome, isDecided := v.checkReservedRow(req.Key); isDecided {
+		return outcome, nil
+	}
 	if v.isUnchangedScanRow(p, req) {
 		return Unchanged, nil
 	}
@@ -98,8 +114,7 @@ func (v *View) checkRow(p *shard.Participant, req *rowRequest, h *rowHistory) (O
 		return v.checkOwnRow(req, h), nil
 	}
 
-	// ForKeyShare does not conflict with an update that changed no key.
-	conflicts := h.hasNewer && (req.mode != shard.ForKeyShare || h.strongestKind > mvcc.Updated)
+	conflicts := h.conflictsWith(req.mode)
 	switch {
 	case conflicts && firstUpdaterWins:
 		t.seen = max(t.seen, h.newest.Commit)

@@ -29,6 +29,8 @@ const (
 	ForShare       = RowMode(shard.ForShare)
 	ForNoKeyUpdate = RowMode(shard.ForNoKeyUpdate)
 	ForUpdate      = RowMode(shard.ForUpdate)
+	// ForReservation is txdb's own, for View.Reserve. The reservations that others have committed leave its row Unchanged.
+	ForReservation = RowMode(shard.Reserve)
 )
 
 // Outcome is the result of locking a row.
@@ -192,5 +194,6 @@ func (v *View) grantRow(req *rowRequest, history *rowHistory, attempt lockAttemp
 	if attempt.outcome == Unchanged {
 		return Entry{}
 	}
-	return newEntry(req.Key, history.newest.Change, history.newest.Commit)
+	newest := history.newest
+	return newEntry(req.Key, v.withReservations(req.Key, newest.Change, newest.Commit), newest.Commit)
 }

@@ -88,6 +88,7 @@ func (v *View) scanBatches(span Span, visit func(rows Rows, atSnapshot bool) err
 				return err
 			}
 		}
+		v.includeReservations(rows)
 		if err := visit(rows, atSnapshot); err != nil {
 			return err
 		}
@@ -140,7 +141,7 @@ func (v *View) newScan(span Span) (*scan, error) {
 	for i, p := range parts {
 		s.cursors[i] = shardCursor{part: p, rest: whole, delegation: span.Delegation, buffer: s.cursors[i].buffer}
 		if v.locksRanges(span.Start) {
-			if err := t.lockRange(p, rangeOf(whole), rangeLockMode(span.ForWrite)); err != nil {
+			if err := t.lockRange(p, rangeOf(whole), v.rangeLockMode(span.ForWrite)); err != nil {
 				return nil, err
 			}
 		}

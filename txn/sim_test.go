@@ -64,7 +64,7 @@ type simClient struct {
 	*conn
 	txn   *modelTxn // nil between transactions
 	point *Savepoint
-	saved map[int]int // the writes at point
+	saved modelTxn // as it was at point
 }
 
 func simulate(t *testing.T, seed uint64) (trace []string) {
@@ -130,6 +130,7 @@ func (s *sim) step() {
 		level := []Level{ReadCommitted, LockingRepeatableRead, Snapshot, DirtyRead, s.mainLevel}[min(s.rng.IntN(12), 4)]
 		c.begin(Options{Level: level, ReadOnly: level == Serializable && s.rng.IntN(6) == 0})
 		c.txn, c.point = &modelTxn{name: fmt.Sprintf("t%06d", s.next()), level: level, snapshot: -1, writes: map[int]int{}}, nil
+		c.txn.reserved = map[int]modelReservation{}
 		s.note("%s begins: %+v", c.txn.name, c.Options())
 	case n < 730:
 		s.statement(c)
@@ -202,7 +203,7 @@ func (s *sim) savepoint(c *simClient) {
 	if c.point != nil && s.rng.IntN(3) > 0 {
 		s.note("%s returns to its savepoint", c.txn.name)
 		c.RollbackTo(*c.point)
-		c.txn.writes = maps.Clone(c.saved)
+		c.txn.writes, c.txn.reserved = maps.Clone(c.saved.writes), maps.Clone(c.saved.reserved)
 		if c.txn.level == LockingRepeatableRead {
 			c.txn.reads = nil // their locks may be gone
 		}
@@ -210,7 +211,7 @@ func (s *sim) savepoint(c *simClient) {
 	}
 	s.note("%s sets a savepoint", c.txn.name)
 	point := c.Savepoint()
-	c.point, c.saved = &point, maps.Clone(c.txn.writes)
+	c.point, c.saved = &point, modelTxn{writes: maps.Clone(c.txn.writes), reserved: maps.Clone(c.txn.reserved)}
 }
 
 func (s *sim) end(c *simClient, prepare bool) {
@@ -224,11 +225,12 @@ func (s *sim) end(c *simClient, prepare bool) {
 			return
 		}
 		s.note("%s ends; prepared: %t", t.name, prepare)
-		if s.diskFull && len(t.writes) > 0 {
+		if s.diskFull && len(t.writes)+len(t.reserved) > 0 {
 			s.Fatal("wrote to a full disk")
 		}
 		c.txn = nil
 		if prepare {
+			t.forgetSavepoints()
 			s.prepared[t.name] = t
 		} else {
 			s.commitInModel(t)
@@ -238,7 +240,7 @@ func (s *sim) end(c *simClient, prepare bool) {
 
 func (s *sim) commitInModel(t *modelTxn) {
 	for _, r := range t.reads {
-		if t.level == LockingRepeatableRead && r.found && s.writtenSince(r.key, r.state) {
+		if t.level == LockingRepeatableRead && r.found && s.changedSince(r) {
 			s.Fatalf("key %d changed under %s's shared lock", r.key, t.name)
 		}
 	}
@@ -328,6 +330,8 @@ func (s *sim) statement(c *simClient) {
 	var err error
 	if k := s.rng.IntN(simKeys); c.Options().ReadOnly || s.rng.IntN(5) < 3 {
 		err = s.readKeys(c, k, min(k+1+s.rng.IntN(2)*s.rng.IntN(4), simKeys))
+	} else if s.rng.IntN(2) == 0 {
+		err = s.reserveKey(c, k/2) // fewer keys, so that reservations meet
 	} else {
 		err = s.writeKey(c, k)
 	}
@@ -345,15 +349,20 @@ func (s *sim) stateFor(t *modelTxn) int {
 	return s.newest()
 }
 
-// otherWriter returns another transaction that has written k and not ended.
-func (s *sim) otherWriter(t *modelTxn, k int) *modelTxn {
+// others returns the transactions beside t that have not ended.
+func (s *sim) others(t *modelTxn) []*modelTxn {
 	others := slices.Collect(maps.Values(s.prepared))
 	for _, c := range s.clients {
 		if c.txn != nil && c.txn != t {
 			others = append(others, c.txn)
 		}
 	}
-	for _, other := range others {
+	return others
+}
+
+// otherWriter returns one of those that has written k.
+func (s *sim) otherWriter(t *modelTxn, k int) *modelTxn {
+	for _, other := range s.others(t) {
 		if _, wrote := other.writes[k]; wrote {
 			return other
 		}
@@ -408,16 +417,16 @@ func (s *sim) writeKey(c *simClient, k int) error {
 	switch {
 	case pgerr.Is(err, pgerr.UniqueViolation) && duplicate:
 		if t.level == Serializable {
-			s.read(t, k, s.newest())
+			s.readExistence(t, k, s.newest())
 		}
 		return nil
 	case err != nil:
 		return err
 	case duplicate:
 		s.Fatal("a duplicate was accepted")
-	case s.otherWriter(t, k) != nil:
+	case s.otherWriter(t, k) != nil || s.isReservedByOthers(t, k):
 		s.Fatal("a dirty write was accepted")
-	case !inserts && !own && t.snapshot >= 0 && s.writtenSince(k, t.snapshot):
+	case !inserts && !own && t.snapshot >= 0 && s.changedSince(modelRead{key: k, state: t.snapshot}):
 		s.Fatal("an update was lost")
 	case !inserts:
 		s.read(t, k, s.stateFor(t))

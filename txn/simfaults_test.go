@@ -62,7 +62,7 @@ var plantedFaults = map[string]planted.Fault{
 	},
 	"repeatable read misses the rows it read": {
 		File:    "txn/ssi/marks.go",
-		Correct: "replaced <= tx.Snapshot",
+		Correct: "write.replaced <= m.tx.Snapshot",
 		Faulty:  "false",
 	},
 	"the feed keeps what a savepoint undid": {
@@ -76,6 +76,19 @@ var plantedFaults = map[string]planted.Fault{
 	"the feed is trimmed ahead of a slot": {
 		File:    "txn/feed/trim.go",
 		Correct: "position = s.info.Restart",
+	},
+	"recovery skips a prepared transaction's escrow": {
+		File:    "txn/escrow/holder.go",
+		Correct: "r.replaceRange(Range{})",
+	},
+	"escrow is not kept for a savepoint": {
+		File:    "txn/escrow/holder.go",
+		Correct: "next.earlier = before.outcomes()",
+	},
+	"a reservation leaves no mark": {
+		File:    "txn/reserve.go",
+		Correct: "if t.ssi == nil {",
+		Faulty:  "if true {",
 	},
 	"collection ignores snapshots": {
 		File:    "txn/clock/snapshots.go",
@@ -95,5 +108,9 @@ func TestSimulationCatchesPlantedFaults(t *testing.T) {
 	t.Run("a commit does not wait for one that it builds on", func(t *testing.T) {
 		fault := planted.Fault{File: "txn/commit.go", Correct: "if len(db.shards) > 1 {", Faulty: "if false {"}
 		fault.Check(t, "TestNothingRestsOnACommitThatLacksAVote")
+	})
+	t.Run("a reservation does not wait for a commit over several shards", func(t *testing.T) {
+		fault := planted.Fault{File: "txn/reserve_commit.go", Correct: "len(t.commit.Parts) == 1", Faulty: "true"}
+		fault.Check(t, "TestNoReservationRestsOnACommitThatLacksAVote")
 	})
 }

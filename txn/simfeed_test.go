@@ -98,9 +98,13 @@ func describeWrites(writes map[int]int) string {
 
 // unconfirmed is describeSlot for the model.
 func (m *model) unconfirmed() (commits []string) {
-	for _, t := range m.committed {
-		if m.hasSlot && len(t.writes) > 0 {
-			commits = append(commits, describeWrites(t.writes))
+	for i, t := range m.committed {
+		writes := maps.Clone(t.writes)
+		for k := range t.reserved {
+			writes[k] = m.states[i+1][k]
+		}
+		if m.hasSlot && len(writes) > 0 {
+			commits = append(commits, describeWrites(writes))
 		}
 	}
 	return commits[m.confirmed:]

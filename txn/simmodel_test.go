@@ -22,13 +22,15 @@ type modelTxn struct {
 	level    Level
 	snapshot int // an index into states, or -1 if it reads the newest
 	writes   map[int]int
+	reserved map[int]modelReservation
 	reads    []modelRead
 }
 
 // modelRead says that a key was read as it was in states[state].
 type modelRead struct {
-	key, state int
-	found      bool
+	key, state   int
+	found        bool
+	ignoresValue bool // so that no reservation changes it
 }
 
 func newModel() *model {
@@ -47,16 +49,19 @@ func (m *model) read(t *modelTxn, k, state int) int {
 		return value
 	}
 	value := m.states[state][k]
-	t.reads = append(t.reads, modelRead{k, state, value != absent})
-	return value
+	t.reads = append(t.reads, modelRead{key: k, state: state, found: value != absent})
+	return value + t.reserved[k].sum
 }
 
-func (m *model) writtenSince(k, state int) bool {
-	return slices.ContainsFunc(m.committed[state:], func(t *modelTxn) bool { _, wrote := t.writes[k]; return wrote })
+func (m *model) changedSince(r modelRead) bool {
+	return slices.ContainsFunc(m.committed[r.state:], func(t *modelTxn) bool { return t.changes(r) })
 }
 
 func (m *model) commit(t *modelTxn) {
 	state := m.states[m.newest()]
+	for k, r := range t.reserved {
+		state[k] += r.sum
+	}
 	for k, value := range t.writes {
 		state[k] = value
 	}
@@ -81,12 +86,12 @@ func (m *model) describe(prepared map[string]*modelTxn) string {
 func (m *model) precedes(i, j int) bool {
 	a, b := m.committed[i], m.committed[j]
 	for _, r := range a.reads {
-		if _, wrote := b.writes[r.key]; wrote && j >= r.state && (a.level != RepeatableRead || m.replacedRow(r, j)) {
+		if b.changes(r) && j >= r.state && (a.level != RepeatableRead || m.replacedRow(r, j)) {
 			return true // a did not see b's write
 		}
 	}
 	for _, r := range b.reads {
-		if _, wrote := a.writes[r.key]; wrote && i < r.state {
+		if a.changes(r) && i < r.state {
 			return true // b saw a's write, or a later one
 		}
 	}
@@ -95,7 +100,7 @@ func (m *model) precedes(i, j int) bool {
 
 // replacedRow reports whether commit j was the first to write a row that r found.
 func (m *model) replacedRow(r modelRead, j int) bool {
-	return r.found && !slices.ContainsFunc(m.committed[r.state:j], func(t *modelTxn) bool { _, wrote := t.writes[r.key]; return wrote })
+	return r.found && !slices.ContainsFunc(m.committed[r.state:j], func(t *modelTxn) bool { return t.changes(r) })
 }
 
 // cycle returns transactions of a level that no serial order explains, or nil.

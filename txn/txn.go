@@ -64,6 +64,7 @@ type txnState struct {
 	xid           XID // 0 until somebody asks for it
 	writerID      XID // the same number, which is 0 until it is first needed
 	outbox        notify.Outbox
+	reserved      *reservations // nil until it reserves
 	// repeatedShares counts, by key, how often a row that was locked ForShare already was
 	// locked so again under cursor stability. UnlockRow releases only the last.
 	repeatedShares map[string]int
@@ -157,6 +158,7 @@ func (t *Txn) RollbackTo(sp Savepoint) {
 	if t.ssi != nil {
 		t.db.ssi.RollbackTo(t.ssi, sp.subtxn)
 	}
+	t.undoReservations(sp.subtxn)
 	for _, p := range t.parts {
 		p.RollbackTo(sp.subtxn)
 	}
@@ -196,6 +198,7 @@ func (t *Txn) Rollback() {
 
 // end releases everything, after a commit or a rollback.
 func (t *Txn) end() {
+	t.endReservations()
 	if t.touched {
 		for _, p := range t.parts {
 			p.Finish()

@@ -123,7 +123,7 @@ func (v *View) Probe(place Place, key []byte, reserve bool) (_ Entry, found bool
 	defer pgerr.OnPanic(t.db.stopProcess)
 	p := t.part(place)
 	if v.locksRanges(key) {
-		if err := t.lockRange(p, singleKey(key), rangeLockMode(reserve)); err != nil {
+		if err := t.lockRange(p, singleKey(key), v.rangeLockMode(reserve)); err != nil {
 			return Entry{}, false, err
 		}
 	}
@@ -139,7 +139,7 @@ func (v *View) Probe(place Place, key []byte, reserve bool) (_ Entry, found bool
 	}
 	if row.Change.Live() {
 		undoWriteLock(p, key, taken)
-		return newEntry(key, row.Change, row.Commit), true, nil
+		return newEntry(key, v.withReservations(key, row.Change, row.Commit), row.Commit), true, nil
 	}
 	if !reserve {
 		undoWriteLock(p, key, taken)

@@ -29,6 +29,8 @@ type View struct {
 	readsExempt bool // see ExemptReads
 	ofAttempt   bool // its snapshot is one that a reader can serve, which those of Newest and AtNewSnapshot are not
 
+	ignoresReservations bool // made by IgnoringReservations
+
 	// visiting points at the first byte of the key that Scan is visiting, if that row
 	// was read at snapshot. See isUnchangedScanRow.
 	visiting *byte

@@ -75,6 +75,9 @@ func (v *View) write(key []byte, c mvcc.Content, replaced Timestamp) error {
 			return err
 		}
 		written, err := v.tryWrite(p, key, &c, replaced, taken)
+		if written && t.reserved != nil {
+			v.absorbReservations(key)
+		}
 		if written || err != nil {
 			return err
 		}

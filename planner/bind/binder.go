@@ -177,7 +177,7 @@ func (b *binder) anyStatement(parent *scope, node *pg.Node) *query {
 	case *pg.Node_InsertStmt:
 		return b.withPolicies(b.insert(parent, n.InsertStmt))
 	case *pg.Node_UpdateStmt:
-		return b.withPolicies(b.update(parent, n.UpdateStmt))
+		return b.withReservation(b.withPolicies(b.update(parent, n.UpdateStmt)))
 	case *pg.Node_DeleteStmt:
 		return b.withPolicies(b.delete(parent, n.DeleteStmt))
 	case *pg.Node_MergeStmt:

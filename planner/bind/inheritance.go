@@ -177,6 +177,9 @@ func (b *binder) writeTarget(r *catalog.Relation, alias, command string) *plan.T
 	b.includeChildren(t.Table)
 	requireCurrent(t, command)
 	b.addTriggers(t)
+	if command == "UPDATE" {
+		t.Escrow, _ = b.escrow(t) // DDL refuses an obstacle, and one that came about otherwise leaves the updates ordinary
+	}
 	return t
 }
 

@@ -33,6 +33,9 @@ func (o *optimizer) modify(n *plan.Modify, r request) plan.Node {
 			a = inlineIntoAction(a, in.compute)
 		}
 		needed = needed.Union(actionCols(a))
+		if n.Old != nil && n.Old.Reservation != nil {
+			a = o.withSums(a)
+		}
 		a.Condition = o.planExpr(a.Condition)
 		a.Check = o.planExpr(a.Check)
 		a.Prepare = o.planAssignments(a.Prepare)

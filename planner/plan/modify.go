@@ -18,6 +18,8 @@ type Target struct {
 	// Fired holds the table's triggers, unless DDL is writing it. Their conditions read the old row from OldRow.
 	Fired  []Trigger
 	OldRow *Table
+	// Escrow is set for an UPDATE of a table that can take reservations.
+	Escrow *Escrow
 	// Rebuilding says that the rows already exist, and DDL is storing them anew.
 	Rebuilding bool
 }
@@ -76,6 +78,8 @@ type Action struct {
 	// Values has an entry for each column. Nil leaves the column as it was,
 	// or NULL in a new row.
 	Values []*Expr
+	// Sums, in the plan of a Reservation, gives for each of Values the column of Prepare that has it before any rounding.
+	Sums []Col
 	// Check, if set, reads the new row as the BEFORE triggers have left it, and raises an error if a policy forbids that row.
 	Check *Expr
 }

@@ -26,6 +26,8 @@ type Table struct {
 	Parent *Table
 	// Concealed says that it is read below a Barrier, so that no estimate or counter may depend on its values.
 	Concealed bool
+	// Reservation is set on the Old of an UPDATE that is one.
+	Reservation *Reservation
 }
 
 // Col returns the column at a position.

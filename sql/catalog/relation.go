@@ -88,6 +88,8 @@ type Relation struct {
 	Sequence *Sequence `json:"sequence,omitempty"`
 
 	System *SystemTable `json:"-"`
+	// committed is the timestamp of this descriptor's commit, or zero.
+	committed uint64
 }
 
 // Identity says whether a column is an identity, as in pg_attribute.attidentity.

@@ -87,7 +87,11 @@ func (s *Snapshot) Apply(records ...Record) (*Snapshot, error) {
 					return nil, err
 				}
 				added = append(added, object)
-				if table, ok := object.(*Relation); ok && table.IsDetaching() {
+				table, isRelation := object.(*Relation)
+				if isRelation {
+					table.committed = r.Version
+				}
+				if isRelation && table.IsDetaching() {
 					next.createTimes.Set(id, cmp.Or(s.CreateTS(id), r.Version)) // later changes keep the time
 				}
 			}

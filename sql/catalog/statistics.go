@@ -29,7 +29,7 @@ func (s *Statistics) references() []OID {
 	return oids
 }
 
-// ColumnTuning is what ALTER COLUMN says of a column's statistics and storage. Only n_distinct has an effect.
+// ColumnTuning is what ALTER COLUMN says of a column's statistics and storage. Only n_distinct and ReservableOption have an effect.
 type ColumnTuning struct {
 	Options          []string `json:"options,omitempty"` // name=value
 	StatisticsTarget *int     `json:"statistics_target,omitempty"`

@@ -50,6 +50,7 @@ func Open(cfg txn.Config, registry *catalog.Registry) (*Engine, error) {
 	e.catalog.Store(catalog.NewSnapshot(registry))
 	e.counters = counters.NewServer(func(id uint32) bool { return e.catalog.Load().Exists(id) })
 	cfg.Watch = e.onCatalogCommit
+	cfg.Reservable = table.ReservableRows{Committed: e.catalog.Load}
 	cfg.DescribeKey = func(key []byte) (string, string) { return table.DescribeKey(e.catalog.Load(), key) }
 	cfg.DescribeTable = func(id uint32) string {
 		if object := e.catalog.Load().Object(id); object != nil {

@@ -137,11 +137,14 @@ func (p *Participant) undoWrites(subtxn uint32) {
 // sorted keys much faster.
 const maxUnsortedWrites = 16
 
+// AddToCommit makes Writes include a write that has no intent. The caller keeps others from writing its key.
+func (p *Participant) AddToCommit(w *mvcc.Write) { p.added = append(p.added, w) }
+
 // Writes returns the last write of each key in memory, in a slice that is good
 // until the next call.
 func (p *Participant) Writes() []*mvcc.Write {
 	p.indexUnordered()
-	p.final = p.final[:0]
+	p.final = append(p.final[:0], p.added...)
 	for _, in := range p.log {
 		if !in.superseded {
 			p.final = append(p.final, &in.Write)

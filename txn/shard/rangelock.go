@@ -30,11 +30,25 @@ type rangeLock struct {
 func (l rangeLock) blocks(request lockmgr.Mode) bool {
 	switch request {
 	case Write:
-		return l.mode == Read || l.mode == ReadToWrite
+		return l.mode == Read || l.mode == ReadToWrite || l.mode == ReadAround
+	case Read:
+		return l.mode == Reserve
 	case ReadToWrite:
+		return l.mode == ReadToWrite || l.mode == Reserve || l.mode == ReadAround
+	case ReadAround:
 		return l.mode == ReadToWrite
+	case Reserve:
+		return l.mode == Read || l.mode == ReadToWrite || Policy.Conflicts[Reserve].Has(l.mode)
 	}
 	return Policy.Conflicts[request].Has(l.mode)
+}
+
+// modesCovering returns the modes of the range locks that make a request needless.
+func modesCovering(request lockmgr.Mode) lockmgr.Modes {
+	if request == Read || request == ReadAround {
+		return lockmgr.Set(request, Read, ReadToWrite)
+	}
+	return lockmgr.Set(request)
 }
 
 // findRangeBlocker returns a transaction whose range lock conflicts with a request, or 0.
@@ -65,7 +79,7 @@ func (p *Participant) RangeLockBlocker(key []byte, mode lockmgr.Mode) (blocker u
 // written, or a transaction with a conflicting range lock, or both.
 func (p *Participant) LockRange(r interval.Range, mode lockmgr.Mode) (writtenKey []byte, blocker uint64) {
 	relation := keyspace.RelationOf(r.Start)
-	if p.wholeRelations[relation] {
+	if whole := p.wholeRelations[relation]; whole&modesCovering(mode) != 0 || mode == ReadToWrite && whole.Has(Read) {
 		return nil, 0
 	}
 	widen := len(p.heldRanges) >= maxRangeLocks
@@ -85,9 +99,9 @@ func (p *Participant) LockRange(r interval.Range, mode lockmgr.Mode) (writtenKey
 	p.addRangeLock(r, mode, wholeTxn) // what was read still counts after a rollback to a savepoint
 	if widen {
 		if p.wholeRelations == nil {
-			p.wholeRelations = map[string]bool{}
+			p.wholeRelations = map[string]lockmgr.Modes{}
 		}
-		p.wholeRelations[relation] = true
+		p.wholeRelations[relation] |= lockmgr.Set(mode)
 	}
 	return nil, 0
 }
@@ -95,7 +109,7 @@ func (p *Participant) LockRange(r interval.Range, mode lockmgr.Mode) (writtenKey
 // holdsRange reports whether one of the transaction's range locks covers a request. p.mu must be held.
 func (p *Participant) holdsRange(r interval.Range, mode lockmgr.Mode) (held bool) {
 	p.rangeLocks.Overlaps(r, 0, func(n *interval.Node[rangeLock]) bool {
-		held = n.Value.txn == p.txn.ID && n.Value.mode >= mode && n.Covers(r)
+		held = n.Value.txn == p.txn.ID && modesCovering(mode).Has(n.Value.mode) && n.Covers(r)
 		return !held
 	})
 	return held
@@ -140,7 +154,7 @@ func (p *Participant) Escalate() {
 	extents := map[group]extent{}
 	var replaced []heldLock
 	p.locks = slices.DeleteFunc(p.locks, func(held heldLock) bool {
-		if held.mode == Write {
+		if held.mode == Write || held.mode == Reserve {
 			return false
 		}
 		key := held.lock.Key()

@@ -40,18 +40,25 @@ const (
 	// ReadToWrite is a Read range lock that also conflicts with itself, so that two
 	// transactions about to write the same keys queue instead of deadlocking.
 	ReadToWrite
+	// Reserve is the row lock of a reservation. It conflicts with the row locks that an update does, but not with itself.
+	// Under two-phase locking it is also taken as a range lock, which keeps readers out.
+	Reserve
+	// ReadAround is a Read range lock for a read of nothing that a reservation changes, and so admits reservations.
+	ReadAround
 )
 
 // Policy grants a row lock as soon as the holders allow.
 var Policy = &lockmgr.Policy{Conflicts: []lockmgr.Modes{
 	ForKeyShare:    lockmgr.Set(ForUpdate),
-	ForShare:       lockmgr.Set(ForNoKeyUpdate, ForUpdate),
-	ForNoKeyUpdate: lockmgr.Set(ForShare, ForNoKeyUpdate, ForUpdate),
-	ForUpdate:      lockmgr.Set(ForKeyShare, ForShare, ForNoKeyUpdate, ForUpdate),
+	ForShare:       lockmgr.Set(ForNoKeyUpdate, ForUpdate, Reserve),
+	ForNoKeyUpdate: lockmgr.Set(ForShare, ForNoKeyUpdate, ForUpdate, Reserve),
+	ForUpdate:      lockmgr.Set(ForKeyShare, ForShare, ForNoKeyUpdate, ForUpdate, Reserve),
 	Write:          lockmgr.Set(Write),
 	Read:           lockmgr.Set(Write),
 	ReadToWrite:    lockmgr.Set(Write),
-}}
+	Reserve:        lockmgr.Set(ForShare, ForNoKeyUpdate, ForUpdate),
+	ReadAround:     lockmgr.Set(Write),
+}, Yielding: lockmgr.Set(Reserve)}
 
 // Shard is one shard's versions and the state of its running transactions.
 type Shard struct {
@@ -99,10 +106,11 @@ type Participant struct {
 	appended   btree.Map[string, *mvcc.Run] // writes that are not intents yet, by relation
 	background []*backgroundSpill           // those that may be running or have failed, the oldest first
 	final      []*mvcc.Write                // reused by Writes
+	added      []*mvcc.Write                // by AddToCommit
 
 	locks          []heldLock // in the order taken
 	heldRanges     []*interval.Node[rangeLock]
-	wholeRelations map[string]bool // the relations that one of heldRanges covers whole
+	wholeRelations map[string]lockmgr.Modes // the modes in which heldRanges cover a relation whole
 
 	probes map[string]*absenceProbe // by relation
 }
@@ -135,6 +143,7 @@ func (p *Participant) Finish() {
 	p.locks = reuse(p.locks)
 	p.final = reuse(p.final)
 	p.arena = intentArena{}
+	p.added = nil
 	p.background = nil
 	p.wholeRelations = nil
 }

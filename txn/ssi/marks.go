@@ -12,9 +12,17 @@ const (
 	NoRow                 = mvcc.Latest // it replaces no committed row
 )
 
-// affectedBy reports whether a write that overlaps a read of tx changes what tx read.
-func (tx *Tx) affectedBy(replaced mvcc.Timestamp) bool {
-	return !tx.rowsOnly || replaced <= tx.Snapshot
+// affectedBy reports whether a write that overlaps the read m changes what was read.
+func (m mark) affectedBy(write mark) bool {
+	switch {
+	case m.commutes && write.commutes:
+		return false
+	case !m.tx.rowsOnly:
+		return true
+	case m.commutes: // the version that is replaced may differ from the one read by reservations alone
+		return write.replaced != NoRow
+	}
+	return write.replaced <= m.tx.Snapshot
 }
 
 // narrower returns the better key by which to explain an overlap: a single key if
@@ -31,7 +39,17 @@ func narrower(a, b interval.Range) string {
 
 // Read marks a range as read, whether or not rows were found in it, and flags
 // a conflict with every concurrent writer there.
-func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) (err error) {
+func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) error {
+	return tr.read(mark{tx: tx}, r, foundRows)
+}
+
+// ReadAround is Read for a read of nothing that a reservation changes.
+func (tr *Tracker) ReadAround(tx *Tx, r interval.Range, foundRows bool) error {
+	return tr.read(mark{tx: tx, commutes: true}, r, foundRows)
+}
+
+func (tr *Tracker) read(read mark, r interval.Range, foundRows bool) (err error) {
+	tx := read.tx
 	if tx.Safe() {
 		return nil
 	}
@@ -46,13 +64,13 @@ func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) (err error) {
 	if err := tx.failIfDoomed("conflict out checking"); err != nil {
 		return err
 	}
-	tx.reads.add(&tr.reads, r, mark{tx: tx})
+	tx.reads.add(&tr.reads, r, read)
 	tr.writes.Overlaps(r, uint64(tx.Snapshot), func(n *interval.Node[mark]) bool {
 		writer := n.Value.tx
-		if writer == tx || writer.doomed != nil || !tx.affectedBy(n.Value.replaced) {
+		if writer == tx || writer.doomed != nil || !read.affectedBy(n.Value) {
 			return true
 		}
-		if foundRows && tr.implied(tx, writer, r) {
+		if foundRows && tr.implied(read, writer, r) {
 			return true
 		}
 		err = tr.conflictOut(tx, writer, narrower(n.Range, r))
@@ -64,15 +82,36 @@ func (tr *Tracker) Read(tx *Tx, r interval.Range, foundRows bool) (err error) {
 // Write flags a conflict with every concurrent reader of a range, and marks it
 // as written. replaced is the commit time of the row that the write replaces, AnyRow or NoRow.
 func (tr *Tracker) Write(tx *Tx, r interval.Range, subtxn uint32, replaced mvcc.Timestamp) error {
+	return tr.write(mark{tx: tx, subtxn: subtxn, replaced: replaced}, r)
+}
+
+// Reserve is Write for a reservation.
+func (tr *Tracker) Reserve(tx *Tx, r interval.Range, subtxn uint32, replaced mvcc.Timestamp) error {
+	return tr.write(mark{tx: tx, commutes: true, subtxn: subtxn, replaced: replaced}, r)
+}
+
+// FollowConcurrent records that tx must come after some transaction that its snapshot lacks. For
+// finding cycles that is as good as a conflict in, from a transaction of which nothing is known.
+func (tr *Tracker) FollowConcurrent(tx *Tx) error {
+	tr.mu.Lock()
+	defer tr.mu.Unlock()
+	if tx.unknownIn == nil {
+		tx.unknownIn = &Tx{}
+	}
+	return tr.addConflict(tx, tx.unknownIn, tx, "")
+}
+
+func (tr *Tracker) write(write mark, r interval.Range) error {
+	tx := write.tx
 	tr.mu.Lock()
 	defer tr.mu.Unlock()
 	if tx.readOnly {
 		return nil // only temporary tables, which nobody else reads
 	}
-	if err := tr.conflictsIn(tx, r, replaced); err != nil {
+	if err := tr.conflictsIn(write, r); err != nil {
 		return err
 	}
-	tx.writes.add(&tr.writes, r, mark{tx, subtxn, replaced})
+	tx.writes.add(&tr.writes, r, write)
 	return nil
 }
 
@@ -84,15 +123,16 @@ func (tr *Tracker) Duplicate(tx *Tx, r interval.Range) error {
 	if tx.readOnly {
 		return nil
 	}
-	if err := tr.conflictsIn(tx, r, NoRow); err != nil {
+	if err := tr.conflictsIn(mark{tx: tx, replaced: NoRow}, r); err != nil {
 		return err
 	}
-	tx.reads.add(&tr.reads, r, mark{tx: tx})
+	tx.reads.add(&tr.reads, r, mark{tx: tx, commutes: true})
 	return nil
 }
 
-// conflictsIn adds a conflict from every concurrent reader of a range that tx writes.
-func (tr *Tracker) conflictsIn(tx *Tx, r interval.Range, replaced mvcc.Timestamp) error {
+// conflictsIn adds a conflict from every concurrent reader of a range that is written.
+func (tr *Tracker) conflictsIn(write mark, r interval.Range) error {
+	tx := write.tx
 	err := tx.failIfDoomed("conflict in checking")
 	if err != nil {
 		return err
@@ -103,7 +143,7 @@ func (tr *Tracker) conflictsIn(tx *Tx, r interval.Range, replaced mvcc.Timestamp
 	tx.wrote = true
 	tr.reads.Overlaps(r, uint64(tx.Snapshot), func(n *interval.Node[mark]) bool {
 		reader := n.Value.tx
-		if reader != tx && reader.doomed == nil && reader.affectedBy(replaced) && !tr.implied(reader, tx, n.Range) {
+		if reader != tx && reader.doomed == nil && n.Value.affectedBy(write) && !tr.implied(n.Value, tx, n.Range) {
 			err = tr.addConflict(tx, reader, tx, narrower(r, n.Range))
 		}
 		return err == nil
@@ -116,13 +156,15 @@ func (tr *Tracker) conflictsIn(tx *Tx, r interval.Range, replaced mvcc.Timestamp
 // has a conflict with that one, which precedes the writer, so a conflict with the
 // writer would add only false alarms. PostgreSQL has none either, as its marks
 // stay on the row version that was read.
-func (tr *Tracker) implied(reader, writer *Tx, read interval.Range) (found bool) {
-	if !read.IsSingleKey() || writer.Snapshot <= reader.Snapshot {
+func (tr *Tracker) implied(read mark, writer *Tx, r interval.Range) (found bool) {
+	reader := read.tx
+	if !r.IsSingleKey() || writer.Snapshot <= reader.Snapshot {
 		return false
 	}
-	tr.writes.Overlaps(read, uint64(reader.Snapshot), func(n *interval.Node[mark]) bool {
+	tr.writes.Overlaps(r, uint64(reader.Snapshot), func(n *interval.Node[mark]) bool {
 		between := n.Value.tx
-		found = n.IsSingleKey() && between.committed != 0 && between.committed <= writer.Snapshot
+		commute := read.commutes && n.Value.commutes
+		found = n.IsSingleKey() && !commute && between.committed != 0 && between.committed <= writer.Snapshot
 		return !found
 	})
 	return found
@@ -146,7 +188,7 @@ func (tr *Tracker) TransferReadMarks(from, to string) {
 		return true
 	})
 	for tx := range readers {
-		tx.reads.widen(&tr.reads, to, tx, AnyRow)
+		tx.reads.widen(&tr.reads, to, tx, mark{})
 	}
 }
 

@@ -23,9 +23,18 @@ const (
 // mark says that a transaction has read, or has written, a range of keys.
 type mark struct {
 	tx *Tx
+	// commutes marks a reservation, or a read of nothing that a reservation changes. Two such marks do not conflict.
+	commutes bool
 	// These are set for a write.
 	subtxn   uint32         // lets a rollback to a savepoint undo it
 	replaced mvcc.Timestamp // when the oldest version that it replaces was committed
+}
+
+// mergedWith returns m with the conflicts of another mark too.
+func (m mark) mergedWith(other mark) mark {
+	m.replaced = min(m.replaced, other.replaced)
+	m.commutes = m.commutes && other.commutes
+	return m
 }
 
 type markTree = interval.Tree[mark]
@@ -43,7 +52,7 @@ func WholeRelation(prefix string) interval.Range {
 
 // covers reports whether a new mark would add nothing. It may miss an old mark that makes it so.
 func (ms *markSet) covers(r interval.Range, m mark) bool {
-	implies := func(n *interval.Node[mark]) bool { return n.Value.replaced <= m.replaced && n.Covers(r) }
+	implies := func(n *interval.Node[mark]) bool { return n.Value.mergedWith(m) == n.Value && n.Covers(r) }
 	if whole := ms.wholeRelations[keyspace.RelationOf(r.Start)]; whole != nil && implies(whole) {
 		return true
 	}
@@ -67,15 +76,15 @@ func (ms *markSet) coarsen(tree *markTree, tx *Tx) {
 	ms.removeRepeats(tree)
 	for len(ms.nodes) > MaxMarks/2 {
 		busiest := ms.busiestRelation()
-		replaced := NoRow
+		merged := mark{tx: tx, commutes: true, replaced: NoRow}
 		ms.remove(tree, func(n *interval.Node[mark]) bool {
 			if keyspace.RelationOf(n.Start) != busiest {
 				return false
 			}
-			replaced = min(replaced, n.Value.replaced)
+			merged = merged.mergedWith(n.Value)
 			return true
 		})
-		ms.widen(tree, busiest, tx, replaced)
+		ms.widen(tree, busiest, tx, merged)
 	}
 }
 
@@ -88,7 +97,7 @@ func (ms *markSet) removeRepeats(tree *markTree) {
 			first[n.Range] = &n.Value
 			return false
 		}
-		kept.replaced = min(kept.replaced, n.Value.replaced)
+		*kept = kept.mergedWith(n.Value)
 		return true
 	})
 }
@@ -106,12 +115,12 @@ func (ms *markSet) busiestRelation() (busiest string) {
 	return busiest
 }
 
-// widen marks a whole table. No rollback to a savepoint undoes that.
-func (ms *markSet) widen(tree *markTree, relation string, tx *Tx, replaced mvcc.Timestamp) {
+// widen marks a whole table for tx, with the conflicts that m has. No rollback to a savepoint undoes that.
+func (ms *markSet) widen(tree *markTree, relation string, tx *Tx, m mark) {
 	if whole := ms.wholeRelations[relation]; whole != nil {
-		whole.Value.replaced = min(whole.Value.replaced, replaced)
+		whole.Value = whole.Value.mergedWith(m)
 	} else {
-		node := tree.Insert(WholeRelation(relation), mark{tx: tx, replaced: replaced})
+		node := tree.Insert(WholeRelation(relation), mark{tx: tx, commutes: m.commutes, replaced: m.replaced})
 		put(&ms.wholeRelations, relation, node)
 	}
 	if tx.committed != 0 {
@@ -148,7 +157,7 @@ func (ms *markSet) clear(tree *markTree) {
 	*ms = markSet{}
 }
 
-func (ms *markSet) ranges() (ranges []interval.Range) {
-	ms.each(func(n *interval.Node[mark]) { ranges = append(ranges, n.Range) })
+func (ms *markSet) ranges() (ranges []MarkedRange) {
+	ms.each(func(n *interval.Node[mark]) { ranges = append(ranges, MarkedRange{n.Range, n.Value.commutes}) })
 	return ranges
 }

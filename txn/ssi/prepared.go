@@ -7,16 +7,23 @@ import (
 )
 
 // Marks is what a prepared transaction must find again after a crash.
-type Marks struct{ Reads, Writes []interval.Range }
+type Marks struct{ Reads, Writes []MarkedRange }
+
+// MarkedRange is one of those. Commutes says that it is a reservation, or a read that no reservation affects.
+type MarkedRange struct {
+	interval.Range
+	Commutes bool
+}
 
 // wroteAllThatItRead reports that every read is of a key that was also written.
-// No concurrent transaction can commit a write there, so there is no conflict out.
+// No concurrent transaction can commit a write there that the read missed, so there is no conflict out.
 func (m *Marks) wroteAllThatItRead() bool {
-	written := map[interval.Range]bool{}
+	guarded := map[MarkedRange]bool{}
 	for _, r := range m.Writes {
-		written[r] = r.IsSingleKey()
+		guarded[r] = r.IsSingleKey()
+		guarded[MarkedRange{r.Range, true}] = r.IsSingleKey()
 	}
-	return !slices.ContainsFunc(m.Reads, func(r interval.Range) bool { return !written[r] })
+	return !slices.ContainsFunc(m.Reads, func(r MarkedRange) bool { return !guarded[r] })
 }
 
 // Marks returns tx's marks.
@@ -35,10 +42,10 @@ func (tr *Tracker) Recover(opts Options, marks *Marks) *Tx {
 	tx.wrote = len(marks.Writes) > 0
 	tx.recovered = !tx.rowsOnly || !marks.wroteAllThatItRead()
 	for _, r := range marks.Reads {
-		tx.reads.add(&tr.reads, r, mark{tx: tx})
+		tx.reads.add(&tr.reads, r.Range, mark{tx: tx, commutes: r.Commutes})
 	}
 	for _, r := range marks.Writes {
-		tx.writes.add(&tr.writes, r, mark{tx: tx})
+		tx.writes.add(&tr.writes, r.Range, mark{tx: tx, commutes: r.Commutes})
 	}
 	return tx
 }

@@ -60,10 +60,10 @@ func (tr *Tracker) summarize(tx *Tx) {
 		summary.earliestOutEdge = tx.earliestOutEdge
 	}
 	tx.reads.each(func(n *interval.Node[mark]) {
-		summary.reads.widen(&tr.reads, keyspace.RelationOf(n.Start), summary, AnyRow)
+		summary.reads.widen(&tr.reads, keyspace.RelationOf(n.Start), summary, n.Value)
 	})
 	tx.writes.each(func(n *interval.Node[mark]) {
-		summary.writes.widen(&tr.writes, keyspace.RelationOf(n.Start), summary, n.Value.replaced)
+		summary.writes.widen(&tr.writes, keyspace.RelationOf(n.Start), summary, n.Value)
 	})
 	for reader, key := range tx.in {
 		link(reader, summary, key)

@@ -19,6 +19,9 @@
 // REPEATABLE READ uses the same graph with fewer edges. Its read marks stand for
 // the rows that its snapshot holds in a range, not for the range, so they conflict
 // only with a write that replaces or deletes such a row.
+//
+// Reservations commute, so there is no order between two of them. Each conflicts, as any
+// write does, with the reads of its row, except those that use nothing which it can change.
 package ssi
 
 import (
@@ -76,6 +79,8 @@ type Tx struct {
 	// in holds the readers that missed its writes, and out the writers whose writes it
 	// missed. Each comes with a key that caused the conflict.
 	in, out map[*Tx]string
+	// unknownIn is the reader in that stands for those of FollowConcurrent, or nil.
+	unknownIn *Tx
 	// earliestOut is set at commit. Among the transactions that this one has a conflict
 	// out to, and that committed before it, it is the earliest time of being prepared.
 	earliestOut     mvcc.Timestamp

@@ -7,14 +7,12 @@
 package xarecord
 
 import (
+	feedpb "github.com/txdb/txdb/txn/feed/feedpb"
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
-
-	feedpb "github.com/txdb/txdb/txn/feed/feedpb"
 )
 
 const (
@@ -63,7 +61,9 @@ type Transaction struct {
 	// The storage.Dir.Layout that shards follows, or 0 if it is not known.
 	Layout uint64 `protobuf:"fixed64,17,opt,name=layout,proto3" json:"layout,omitempty"`
 	// What it has for the change feed. Absent if it began to write while there was no slot.
-	Captured      *feedpb.Prepared `protobuf:"bytes,18,opt,name=captured,proto3" json:"captured,omitempty"`
+	Captured *feedpb.Prepared `protobuf:"bytes,18,opt,name=captured,proto3" json:"captured,omitempty"`
+	// What its commit is to add to rows that it has not written.
+	Reservations  []*Reservation `protobuf:"bytes,30,rep,name=reservations,proto3" json:"reservations,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -224,6 +224,141 @@ func (x *Transaction) GetCaptured() *feedpb.Prepared {
 	return nil
 }
 
+func (x *Transaction) GetReservations() []*Reservation {
+	if x != nil {
+		return x.Reservations
+	}
+	return nil
+}
+
+// Reservation is the sum of a transaction's reservations in one row.
+type Reservation struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The row's key.
+	Key []byte `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
+	// Where the key lives, as a txn.Place.
+	Place int32 `protobuf:"varint,2,opt,name=place,proto3" json:"place,omitempty"`
+	// What is added, by rising column.
+	Amounts []*Amount `protobuf:"bytes,3,rep,name=amounts,proto3" json:"amounts,omitempty"`
+	// The size of the row, which is kept in memory meanwhile.
+	RowBytes      uint64 `protobuf:"varint,4,opt,name=row_bytes,json=rowBytes,proto3" json:"row_bytes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Reservation) Reset() {
+	*x = Reservation{}
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[1]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Reservation) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Reservation) ProtoMessage() {}
+
+func (x *Reservation) ProtoReflect() protoreflect.Message {
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[1]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Reservation.ProtoReflect.Descriptor instead.
+func (*Reservation) Descriptor() ([]byte, []int) {
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{1}
+}
+
+func (x *Reservation) GetKey() []byte {
+	if x != nil {
+		return x.Key
+	}
+	return nil
+}
+
+func (x *Reservation) GetPlace() int32 {
+	if x != nil {
+		return x.Place
+	}
+	return 0
+}
+
+func (x *Reservation) GetAmounts() []*Amount {
+	if x != nil {
+		return x.Amounts
+	}
+	return nil
+}
+
+func (x *Reservation) GetRowBytes() uint64 {
+	if x != nil {
+		return x.RowBytes
+	}
+	return 0
+}
+
+// Amount is what is added to one column.
+type Amount struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The column's position, from 0.
+	Column uint32 `protobuf:"varint,1,opt,name=column,proto3" json:"column,omitempty"`
+	// A decimal number.
+	Value         string `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Amount) Reset() {
+	*x = Amount{}
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[2]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Amount) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Amount) ProtoMessage() {}
+
+func (x *Amount) ProtoReflect() protoreflect.Message {
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[2]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Amount.ProtoReflect.Descriptor instead.
+func (*Amount) Descriptor() ([]byte, []int) {
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{2}
+}
+
+func (x *Amount) GetColumn() uint32 {
+	if x != nil {
+		return x.Column
+	}
+	return 0
+}
+
+func (x *Amount) GetValue() string {
+	if x != nil {
+		return x.Value
+	}
+	return ""
+}
+
 // Shard is what a transaction has on one shard.
 type Shard struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -239,7 +374,7 @@ type Shard struct {
 
 func (x *Shard) Reset() {
 	*x = Shard{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[1]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -251,7 +386,7 @@ func (x *Shard) String() string {
 func (*Shard) ProtoMessage() {}
 
 func (x *Shard) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[1]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -264,7 +399,7 @@ func (x *Shard) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Shard.ProtoReflect.Descriptor instead.
 func (*Shard) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{1}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Shard) GetWrites() []*Write {
@@ -301,7 +436,7 @@ type Write struct {
 
 func (x *Write) Reset() {
 	*x = Write{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[2]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -313,7 +448,7 @@ func (x *Write) String() string {
 func (*Write) ProtoMessage() {}
 
 func (x *Write) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[2]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -326,7 +461,7 @@ func (x *Write) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Write.ProtoReflect.Descriptor instead.
 func (*Write) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{2}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Write) GetKey() []byte {
@@ -358,7 +493,7 @@ type KeyLock struct {
 
 func (x *KeyLock) Reset() {
 	*x = KeyLock{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[3]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -370,7 +505,7 @@ func (x *KeyLock) String() string {
 func (*KeyLock) ProtoMessage() {}
 
 func (x *KeyLock) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[3]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -383,7 +518,7 @@ func (x *KeyLock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyLock.ProtoReflect.Descriptor instead.
 func (*KeyLock) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{3}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *KeyLock) GetStart() []byte {
@@ -422,7 +557,7 @@ type Lock struct {
 
 func (x *Lock) Reset() {
 	*x = Lock{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[4]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -434,7 +569,7 @@ func (x *Lock) String() string {
 func (*Lock) ProtoMessage() {}
 
 func (x *Lock) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[4]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -447,7 +582,7 @@ func (x *Lock) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lock.ProtoReflect.Descriptor instead.
 func (*Lock) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{4}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Lock) GetAdvisory() bool {
@@ -490,7 +625,7 @@ type Relation struct {
 
 func (x *Relation) Reset() {
 	*x = Relation{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[5]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -502,7 +637,7 @@ func (x *Relation) String() string {
 func (*Relation) ProtoMessage() {}
 
 func (x *Relation) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[5]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -515,7 +650,7 @@ func (x *Relation) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Relation.ProtoReflect.Descriptor instead.
 func (*Relation) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{5}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Relation) GetPrefix() []byte {
@@ -566,7 +701,7 @@ type LeaseCheck struct {
 
 func (x *LeaseCheck) Reset() {
 	*x = LeaseCheck{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[6]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -578,7 +713,7 @@ func (x *LeaseCheck) String() string {
 func (*LeaseCheck) ProtoMessage() {}
 
 func (x *LeaseCheck) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[6]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -591,7 +726,7 @@ func (x *LeaseCheck) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LeaseCheck.ProtoReflect.Descriptor instead.
 func (*LeaseCheck) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{6}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *LeaseCheck) GetName() []byte {
@@ -621,7 +756,7 @@ type Marks struct {
 
 func (x *Marks) Reset() {
 	*x = Marks{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[7]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -633,7 +768,7 @@ func (x *Marks) String() string {
 func (*Marks) ProtoMessage() {}
 
 func (x *Marks) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[7]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -646,7 +781,7 @@ func (x *Marks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Marks.ProtoReflect.Descriptor instead.
 func (*Marks) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{7}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Marks) GetReads() []*KeyRange {
@@ -669,14 +804,16 @@ type KeyRange struct {
 	// The key, or the first key of the range.
 	Start []byte `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
 	// The key after the range. Empty for a single key.
-	End           []byte `protobuf:"bytes,2,opt,name=end,proto3" json:"end,omitempty"`
+	End []byte `protobuf:"bytes,2,opt,name=end,proto3" json:"end,omitempty"`
+	// The mark is that of a reservation, or of a read that no reservation affects.
+	Commutes      bool `protobuf:"varint,30,opt,name=commutes,proto3" json:"commutes,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *KeyRange) Reset() {
 	*x = KeyRange{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[8]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -688,7 +825,7 @@ func (x *KeyRange) String() string {
 func (*KeyRange) ProtoMessage() {}
 
 func (x *KeyRange) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[8]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -701,7 +838,7 @@ func (x *KeyRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use KeyRange.ProtoReflect.Descriptor instead.
 func (*KeyRange) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{8}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *KeyRange) GetStart() []byte {
@@ -718,6 +855,13 @@ func (x *KeyRange) GetEnd() []byte {
 	return nil
 }
 
+func (x *KeyRange) GetCommutes() bool {
+	if x != nil {
+		return x.Commutes
+	}
+	return false
+}
+
 // SubtxnRange is a run of subtransaction numbers.
 type SubtxnRange struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -731,7 +875,7 @@ type SubtxnRange struct {
 
 func (x *SubtxnRange) Reset() {
 	*x = SubtxnRange{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[9]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -743,7 +887,7 @@ func (x *SubtxnRange) String() string {
 func (*SubtxnRange) ProtoMessage() {}
 
 func (x *SubtxnRange) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[9]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -756,7 +900,7 @@ func (x *SubtxnRange) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use SubtxnRange.ProtoReflect.Descriptor instead.
 func (*SubtxnRange) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{9}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *SubtxnRange) GetFirst() uint32 {
@@ -788,7 +932,7 @@ type Heuristic struct {
 
 func (x *Heuristic) Reset() {
 	*x = Heuristic{}
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[10]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -800,7 +944,7 @@ func (x *Heuristic) String() string {
 func (*Heuristic) ProtoMessage() {}
 
 func (x *Heuristic) ProtoReflect() protoreflect.Message {
-	mi := &file_txn_xarecord_xarecord_proto_msgTypes[10]
+	mi := &file_txn_xarecord_xarecord_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -813,7 +957,7 @@ func (x *Heuristic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Heuristic.ProtoReflect.Descriptor instead.
 func (*Heuristic) Descriptor() ([]byte, []int) {
-	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{10}
+	return file_txn_xarecord_xarecord_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Heuristic) GetGid() []byte {
@@ -841,7 +985,7 @@ var File_txn_xarecord_xarecord_proto protoreflect.FileDescriptor
 
 const file_txn_xarecord_xarecord_proto_rawDesc = "" +
 	"\n" +
-	"\x1btxn/xarecord/xarecord.proto\x12\rtxdb.xarecord\x1a\x1atxn/feed/feedpb/feed.proto\"\xe5\x04\n" +
+	"\x1btxn/xarecord/xarecord.proto\x12\rtxdb.xarecord\x1a\x1atxn/feed/feedpb/feed.proto\"\xa5\x05\n" +
 	"\vTransaction\x12\x10\n" +
 	"\x03gid\x18\x01 \x01(\fR\x03gid\x12\x0e\n" +
 	"\x02id\x18\x02 \x01(\x04R\x02id\x12\x1f\n" +
@@ -864,7 +1008,16 @@ const file_txn_xarecord_xarecord_proto_rawDesc = "" +
 	"\x06undone\x18\x0f \x03(\v2\x1a.txdb.xarecord.SubtxnRangeR\x06undone\x12\x10\n" +
 	"\x03xid\x18\x10 \x01(\x04R\x03xid\x12\x16\n" +
 	"\x06layout\x18\x11 \x01(\x06R\x06layout\x12/\n" +
-	"\bcaptured\x18\x12 \x01(\v2\x13.txdb.feed.PreparedR\bcaptured\"\xa3\x01\n" +
+	"\bcaptured\x18\x12 \x01(\v2\x13.txdb.feed.PreparedR\bcaptured\x12>\n" +
+	"\freservations\x18\x1e \x03(\v2\x1a.txdb.xarecord.ReservationR\freservations\"\x83\x01\n" +
+	"\vReservation\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\fR\x03key\x12\x14\n" +
+	"\x05place\x18\x02 \x01(\x05R\x05place\x12/\n" +
+	"\aamounts\x18\x03 \x03(\v2\x15.txdb.xarecord.AmountR\aamounts\x12\x1b\n" +
+	"\trow_bytes\x18\x04 \x01(\x04R\browBytes\"6\n" +
+	"\x06Amount\x12\x16\n" +
+	"\x06column\x18\x01 \x01(\rR\x06column\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value\"\xa3\x01\n" +
 	"\x05Shard\x12,\n" +
 	"\x06writes\x18\x01 \x03(\v2\x14.txdb.xarecord.WriteR\x06writes\x123\n" +
 	"\tkey_locks\x18\x02 \x03(\v2\x16.txdb.xarecord.KeyLockR\bkeyLocks\x127\n" +
@@ -893,10 +1046,11 @@ const file_txn_xarecord_xarecord_proto_rawDesc = "" +
 	"\x05token\x18\x02 \x01(\x03R\x05token\"g\n" +
 	"\x05Marks\x12-\n" +
 	"\x05reads\x18\x01 \x03(\v2\x17.txdb.xarecord.KeyRangeR\x05reads\x12/\n" +
-	"\x06writes\x18\x02 \x03(\v2\x17.txdb.xarecord.KeyRangeR\x06writes\"2\n" +
+	"\x06writes\x18\x02 \x03(\v2\x17.txdb.xarecord.KeyRangeR\x06writes\"N\n" +
 	"\bKeyRange\x12\x14\n" +
 	"\x05start\x18\x01 \x01(\fR\x05start\x12\x10\n" +
-	"\x03end\x18\x02 \x01(\fR\x03end\"7\n" +
+	"\x03end\x18\x02 \x01(\fR\x03end\x12\x1a\n" +
+	"\bcommutes\x18\x1e \x01(\bR\bcommutes\"7\n" +
 	"\vSubtxnRange\x12\x14\n" +
 	"\x05first\x18\x01 \x01(\rR\x05first\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\rR\x04last\"K\n" +
@@ -917,39 +1071,43 @@ func file_txn_xarecord_xarecord_proto_rawDescGZIP() []byte {
 	return file_txn_xarecord_xarecord_proto_rawDescData
 }
 
-var file_txn_xarecord_xarecord_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_txn_xarecord_xarecord_proto_msgTypes = make([]protoimpl.MessageInfo, 13)
 var file_txn_xarecord_xarecord_proto_goTypes = []any{
 	(*Transaction)(nil),     // 0: txdb.xarecord.Transaction
-	(*Shard)(nil),           // 1: txdb.xarecord.Shard
-	(*Write)(nil),           // 2: txdb.xarecord.Write
-	(*KeyLock)(nil),         // 3: txdb.xarecord.KeyLock
-	(*Lock)(nil),            // 4: txdb.xarecord.Lock
-	(*Relation)(nil),        // 5: txdb.xarecord.Relation
-	(*LeaseCheck)(nil),      // 6: txdb.xarecord.LeaseCheck
-	(*Marks)(nil),           // 7: txdb.xarecord.Marks
-	(*KeyRange)(nil),        // 8: txdb.xarecord.KeyRange
-	(*SubtxnRange)(nil),     // 9: txdb.xarecord.SubtxnRange
-	(*Heuristic)(nil),       // 10: txdb.xarecord.Heuristic
-	(*feedpb.Prepared)(nil), // 11: txdb.feed.Prepared
+	(*Reservation)(nil),     // 1: txdb.xarecord.Reservation
+	(*Amount)(nil),          // 2: txdb.xarecord.Amount
+	(*Shard)(nil),           // 3: txdb.xarecord.Shard
+	(*Write)(nil),           // 4: txdb.xarecord.Write
+	(*KeyLock)(nil),         // 5: txdb.xarecord.KeyLock
+	(*Lock)(nil),            // 6: txdb.xarecord.Lock
+	(*Relation)(nil),        // 7: txdb.xarecord.Relation
+	(*LeaseCheck)(nil),      // 8: txdb.xarecord.LeaseCheck
+	(*Marks)(nil),           // 9: txdb.xarecord.Marks
+	(*KeyRange)(nil),        // 10: txdb.xarecord.KeyRange
+	(*SubtxnRange)(nil),     // 11: txdb.xarecord.SubtxnRange
+	(*Heuristic)(nil),       // 12: txdb.xarecord.Heuristic
+	(*feedpb.Prepared)(nil), // 13: txdb.feed.Prepared
 }
 var file_txn_xarecord_xarecord_proto_depIdxs = []int32{
-	1,  // 0: txdb.xarecord.Transaction.shards:type_name -> txdb.xarecord.Shard
-	4,  // 1: txdb.xarecord.Transaction.locks:type_name -> txdb.xarecord.Lock
-	5,  // 2: txdb.xarecord.Transaction.relations:type_name -> txdb.xarecord.Relation
-	6,  // 3: txdb.xarecord.Transaction.leases:type_name -> txdb.xarecord.LeaseCheck
-	7,  // 4: txdb.xarecord.Transaction.marks:type_name -> txdb.xarecord.Marks
-	9,  // 5: txdb.xarecord.Transaction.undone:type_name -> txdb.xarecord.SubtxnRange
-	11, // 6: txdb.xarecord.Transaction.captured:type_name -> txdb.feed.Prepared
-	2,  // 7: txdb.xarecord.Shard.writes:type_name -> txdb.xarecord.Write
-	3,  // 8: txdb.xarecord.Shard.key_locks:type_name -> txdb.xarecord.KeyLock
-	3,  // 9: txdb.xarecord.Shard.range_locks:type_name -> txdb.xarecord.KeyLock
-	8,  // 10: txdb.xarecord.Marks.reads:type_name -> txdb.xarecord.KeyRange
-	8,  // 11: txdb.xarecord.Marks.writes:type_name -> txdb.xarecord.KeyRange
-	12, // [12:12] is the sub-list for method output_type
-	12, // [12:12] is the sub-list for method input_type
-	12, // [12:12] is the sub-list for extension type_name
-	12, // [12:12] is the sub-list for extension extendee
-	0,  // [0:12] is the sub-list for field type_name
+	3,  // 0: txdb.xarecord.Transaction.shards:type_name -> txdb.xarecord.Shard
+	6,  // 1: txdb.xarecord.Transaction.locks:type_name -> txdb.xarecord.Lock
+	7,  // 2: txdb.xarecord.Transaction.relations:type_name -> txdb.xarecord.Relation
+	8,  // 3: txdb.xarecord.Transaction.leases:type_name -> txdb.xarecord.LeaseCheck
+	9,  // 4: txdb.xarecord.Transaction.marks:type_name -> txdb.xarecord.Marks
+	11, // 5: txdb.xarecord.Transaction.undone:type_name -> txdb.xarecord.SubtxnRange
+	13, // 6: txdb.xarecord.Transaction.captured:type_name -> txdb.feed.Prepared
+	1,  // 7: txdb.xarecord.Transaction.reservations:type_name -> txdb.xarecord.Reservation
+	2,  // 8: txdb.xarecord.Reservation.amounts:type_name -> txdb.xarecord.Amount
+	4,  // 9: txdb.xarecord.Shard.writes:type_name -> txdb.xarecord.Write
+	5,  // 10: txdb.xarecord.Shard.key_locks:type_name -> txdb.xarecord.KeyLock
+	5,  // 11: txdb.xarecord.Shard.range_locks:type_name -> txdb.xarecord.KeyLock
+	10, // 12: txdb.xarecord.Marks.reads:type_name -> txdb.xarecord.KeyRange
+	10, // 13: txdb.xarecord.Marks.writes:type_name -> txdb.xarecord.KeyRange
+	14, // [14:14] is the sub-list for method output_type
+	14, // [14:14] is the sub-list for method input_type
+	14, // [14:14] is the sub-list for extension type_name
+	14, // [14:14] is the sub-list for extension extendee
+	0,  // [0:14] is the sub-list for field type_name
 }
 
 func init() { file_txn_xarecord_xarecord_proto_init() }
@@ -963,7 +1121,7 @@ func file_txn_xarecord_xarecord_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_txn_xarecord_xarecord_proto_rawDesc), len(file_txn_xarecord_xarecord_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   13,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

@@ -17,6 +17,9 @@ func lockFor(n *pg.AlterTableCmd) txn.TableMode {
 	if firings[n.Subtype] != "" {
 		return txn.ShareRowExclusive
 	}
+	if len(reservableOptions(n)) > 0 {
+		return txn.AccessExclusive
+	}
 	switch n.Subtype {
 	case pg.AlterTableType_AT_ValidateConstraint, pg.AlterTableType_AT_SetStatistics, pg.AlterTableType_AT_SetRelOptions,
 		pg.AlterTableType_AT_ResetRelOptions, pg.AlterTableType_AT_SetOptions, pg.AlterTableType_AT_ResetOptions:
@@ -202,6 +205,7 @@ func (d runner) alterOnce(r *catalog.Relation, n *pg.AlterTableCmd) {
 		d.requireUninherited(r, n)
 		d.alter(r.OID, func(a *alteration) { a.apply(n) })
 		d.alterColumnInDescendants(r, n)
+		d.setReservableInDescendants(r, n)
 	}
 }
 

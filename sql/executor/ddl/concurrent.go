@@ -48,7 +48,10 @@ func (d runner) indexLock(name *pg.RangeVar, concurrently bool, otherwise txn.Ta
 }
 
 // commit ends the statement's transaction, and begins another.
-func (d runner) commit() { pgerr.Check(d.NextTransaction(true)) }
+func (d runner) commit() {
+	d.checkReservable()
+	pgerr.Check(d.NextTransaction(true))
+}
 
 // online is a change of a table's indexes that takes several transactions.
 type online struct {

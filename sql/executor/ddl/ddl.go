@@ -83,6 +83,8 @@ type runner struct {
 	only catalog.OID
 	// keepsSearchPath has indexes built under the session's search path.
 	keepsSearchPath bool
+	// reservable collects the tables for checkReservable.
+	reservable *[]catalog.OID
 }
 
 func fail(code pgerr.Code, format string, args ...any) { pgerr.Raise(pgerr.New(code, format, args...)) }
@@ -91,7 +93,9 @@ func unsupported(format string, args ...any) { pgerr.Raise(pgerr.Unsupported(for
 
 func run(conn Conn, f func(runner)) (err error) {
 	defer pgerr.Catch(&err)
-	f(runner{Conn: conn})
+	d := runner{Conn: conn, reservable: new([]catalog.OID)}
+	f(d)
+	d.checkReservable()
 	return nil
 }
 

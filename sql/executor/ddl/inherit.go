@@ -75,6 +75,9 @@ func (a *alteration) inheritColumn(from *catalog.Column) {
 		}
 	}
 	inheritNotNull(&r.Columns[position], from)
+	if r.IsPartition() { // pg_dump could not restore any other child that lacked the option
+		inheritReservable(&r.Columns[position], from)
+	}
 }
 
 func inheritNotNull(c, from *catalog.Column) {

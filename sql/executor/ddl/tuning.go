@@ -13,7 +13,7 @@ import (
 	"github.com/txdb/txdb/sql/pgerr"
 )
 
-// tuneColumn runs the forms of ALTER COLUMN that concern only statistics and storage.
+// tuneColumn runs the forms of ALTER COLUMN that concern only options, statistics and storage.
 func (d runner) tuneColumn(r *catalog.Relation, n *pg.AlterTableCmd) {
 	if n.Name == "" {
 		fail(pgerr.FeatureNotSupported, "cannot refer to non-index column by number")
@@ -30,7 +30,8 @@ func (d runner) tuneColumn(r *catalog.Relation, n *pg.AlterTableCmd) {
 	case pg.AlterTableType_AT_SetCompression:
 		d.setCompression(c, n.Def.GetString_().GetSval())
 	default:
-		for _, node := range n.Def.GetList().Items {
+		setReservable(r, n)
+		for _, node := range slices.DeleteFunc(slices.Clone(n.Def.GetList().Items), isReservableOption) {
 			setColumnOption(c, node.GetDefElem(), n.Subtype == pg.AlterTableType_AT_ResetOptions)
 		}
 	}

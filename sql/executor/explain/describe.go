@@ -271,6 +271,9 @@ func (d *describer) label(e *entry, node plan.Node) {
 			e.kind = writeNames[n.Actions[0].Kind]
 		}
 		e.target = " on " + types.QuoteIdent(n.Target.Name)
+		if n.Old != nil && n.Old.Reservation != nil {
+			e.add("Reserves", strings.Join(n.Old.Reservation.Columns, ", "))
+		}
 		if n.OnConflict != nil {
 			e.add("Conflict Resolution", n.OnConflict.Action.Kind.String())
 		}

@@ -78,6 +78,7 @@ func (m *modifier) newChildStore(bound *plan.Child) *store {
 	s.child = rows
 	s.unidentified = m.checkIdentity(s.Relation)
 	m.compileTriggers(c, s)
+	m.compileReservation(c, s)
 	return s
 }
 
@@ -139,7 +140,11 @@ func (m *modifier) holderOf(ref txn.Ref) (*store, error) {
 		return nil, s.unidentified
 	}
 	if s.child.hasMoreColumns && s.child.decoded != m.p.Slots[m.Old.Ref] {
-		row, _, err := m.p.view.Get(ref.Place, ref.Key, true)
+		view := m.p.view
+		if s.reserver != nil { // the scan's mark stands for what the statement reads
+			view = view.IgnoringReservations()
+		}
+		row, _, err := view.Get(ref.Place, ref.Key, true)
 		if err != nil {
 			return nil, err
 		}

@@ -88,9 +88,14 @@ func (p *Program) modify(n *plan.Modify, emit step) step {
 		m.conflict = m.compileAction(n.OnConflict.Action)
 	}
 	m.compileTriggers(&p.Compiler, m.own)
+	m.compileReservation(&p.Compiler, m.own)
 	input := p.build(n.Input, func() error {
 		defer m.backup.restore()
-		return m.process()
+		err := m.process()
+		if err != nil {
+			m.noteRefusal()
+		}
+		return err
 	})
 	if n.OneRow {
 		input = m.untilFirstRow(input)
@@ -239,7 +244,11 @@ func (m *modifier) process() error {
 	if err != nil {
 		return err
 	}
-	mode, err := m.lockMode(s, a)
+	mode := txn.ForReservation
+	reserves, err := m.reserves(s, ref)
+	if err == nil && !reserves {
+		mode, err = m.lockMode(s, a)
+	}
 	if err != nil {
 		return err
 	}
@@ -247,6 +256,8 @@ func (m *modifier) process() error {
 	switch {
 	case err != nil:
 		return err
+	case outcome == txn.Unchanged && reserves:
+		return m.reserve(s, a, ref)
 	case outcome == txn.Unchanged:
 		return m.write(s, a, ref, mode)
 	case outcome == txn.ModifiedLater:

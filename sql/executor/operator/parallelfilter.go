@@ -25,7 +25,7 @@ func (p *Program) sharesFilter(n *plan.Scan) bool {
 func (s *scanner) filterInParallel(span txn.Span) error {
 	t := s.p.team(s.compileFilter, s.visitPassed)
 	defer t.close()
-	if err := s.p.view.ScanBatches(span, func(rows txn.Rows) error { return t.add(s, rows) }); err != nil {
+	if err := s.reader().ScanBatches(span, func(rows txn.Rows) error { return t.add(s, rows) }); err != nil {
 		return err
 	}
 	return t.drain()

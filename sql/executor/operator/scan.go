@@ -41,6 +41,9 @@ type scanner struct {
 	// arms holds those of a scan that has Arms. usesArms says that this run finds its rows by them.
 	arms     []*arm
 	usesArms bool
+	// ignoresReservations makes reader return derived, which it has made of derivedFrom.
+	ignoresReservations  bool
+	derived, derivedFrom *txn.View
 }
 
 func (p *Program) scan(n *plan.Scan, emit step) step {
@@ -51,6 +54,7 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 	}
 	s := &scanner{Scan: n, p: p, emit: emit, partials: partials, decoder: table.NewDecoder(n.Table, n.Needed, p.Slots)}
 	s.counts = p.scanCounts(n)
+	s.ignoresReservations = n.IgnoresReservations()
 	conditions := plan.Conjuncts(n.Filter)
 	if i := slices.IndexFunc(conditions, func(e *plan.Expr) bool { return e.Op == plan.CurrentOf }); i >= 0 {
 		cursor := conditions[i]
@@ -98,9 +102,9 @@ func (p *Program) scan(n *plan.Scan, emit step) step {
 		if !p.view.LocksReads() {
 			s.recording = p.view.RecordsRows()
 			if s.findsRows() {
-				return s.eachFound(p.view, s.visit)
+				return s.eachFound(s.reader(), s.visit)
 			}
-			return ranges.Each(p.view, read)
+			return ranges.Each(s.reader(), read)
 		}
 		if locking == nil {
 			locking = newLockingScan(s, ranges)
@@ -146,24 +150,24 @@ func (s *scanner) flushReads(err error) error {
 	if !s.recording {
 		return err
 	}
-	return cmp.Or(s.reads.Flush(s.p.view), err)
+	return cmp.Or(s.reads.Flush(s.reader()), err)
 }
 
 func (s *scanner) readSpan(span txn.Span) error {
 	if span.End == nil { // a single key
-		return s.get(s.p.view, span.Place, span.Start, s.visit)
+		return s.get(s.reader(), span.Place, span.Start, s.visit)
 	}
 	s.configure(&span)
 	if (s.team != nil || s.sharesFilter) && !s.fullRange && s.p.view.ReadsBatches() {
 		if s.team != nil {
-			return s.p.view.ScanBatchesInAnyOrder(span, func(rows txn.Rows) error { return s.team.add(s, rows) })
+			return s.reader().ScanBatchesInAnyOrder(span, func(rows txn.Rows) error { return s.team.add(s, rows) })
 		}
 		return s.filterInParallel(span)
 	}
 	if !s.WillLock && !s.fullRange && !s.Needed.Overlaps(s.Table.SystemRead) && (s.Index == nil || s.Index.Clustered()) {
 		span.Delegation = s
 	}
-	return s.p.view.Scan(span, s.visit)
+	return s.reader().Scan(span, s.visit)
 }
 
 func (s *scanner) get(view *txn.View, place txn.Place, key []byte, visit func(txn.Entry) error) error {
@@ -183,7 +187,7 @@ func (s *scanner) atCursor(cursor *plan.Expr) error {
 	if fileNode, _, _ := table.FileNodeOf(ref.Key); !found || fileNode != s.Table.FileNode { // it may be on a row of another child
 		return err
 	}
-	return s.get(s.p.view, ref.Place, ref.Key, func(e txn.Entry) error {
+	return s.get(s.reader(), ref.Place, ref.Key, func(e txn.Entry) error {
 		s.decoder.Decode(e)
 		return s.emit()
 	})
@@ -198,7 +202,7 @@ func (s *scanner) row(e txn.Entry) error {
 	if s.residual != nil {
 		ok, err := s.residual()
 		if err == nil && !ok && s.recording {
-			err = s.reads.Reject(s.p.view)
+			err = s.reads.Reject(s.reader())
 		}
 		if !ok || err != nil {
 			return err
@@ -216,7 +220,7 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 	if !s.IndexOnly {
 		var place txn.Place
 		place, s.rowKey, _ = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
-		err := s.get(s.p.view, place, s.rowKey, s.row)
+		err := s.get(s.reader(), place, s.rowKey, s.row)
 		// Reads are gathered as runs of adjacent rows, and the next entry's row is not adjacent to this one.
 		return s.flushReads(err)
 	}
@@ -230,7 +234,7 @@ func (s *scanner) indexEntry(e txn.Entry) error {
 	}
 	if s.recording {
 		_, s.rowKey, _ = table.ReadEntry(s.Table.Relation, e.Value, s.rowKey)
-		if err := s.p.view.RecordRow(s.rowKey); err != nil {
+		if err := s.reader().RecordRow(s.rowKey); err != nil {
 			return err
 		}
 	}

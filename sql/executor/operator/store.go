@@ -15,6 +15,8 @@ type store struct {
 	conn   Conn
 	slots  []types.Value
 	writer *table.Writer
+	// reserver is set if the statement is a reservation, and this table can take it.
+	reserver *table.Reserver
 	// old is the slots of the existing row, which decoder fills from a newer version.
 	old     []types.Value
 	decoder *table.Decoder

@@ -47,8 +47,8 @@ func alignSmall(x, y Number) (a, b int64, ok bool) {
 	return a, b, ok
 }
 
-// addFinite adds two finite numbers exactly. It does not check the size of the result.
-func (x Number) addFinite(y Number) Number {
+// AddFinite adds two finite numbers exactly. It does not check the size of the result.
+func (x Number) AddFinite(y Number) Number {
 	scale := max(x.Scale, y.Scale)
 	if a, b, ok := alignSmall(x, y); ok {
 		sum := a + b
@@ -72,7 +72,7 @@ func (x Number) mulFinite(y Number) Number {
 func (x Number) Add(y Number) (Number, error) {
 	switch {
 	case x.Form == Finite && y.Form == Finite:
-		return x.addFinite(y).checked()
+		return x.AddFinite(y).checked()
 	case x.Form == Finite:
 		return y, nil
 	case y.Form == Finite || x.Form == y.Form:

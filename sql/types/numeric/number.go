@@ -218,7 +218,7 @@ func quotient(a, b *big.Int, mode rounding) *big.Int {
 func (x Number) Floor() Number {
 	t := x.Trunc(0)
 	if t.Cmp(x) > 0 {
-		return t.addFinite(FromInt(-1))
+		return t.AddFinite(FromInt(-1))
 	}
 	return t
 }

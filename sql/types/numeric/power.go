@@ -46,7 +46,7 @@ func ErrLogarithm(sign int) error {
 
 // lnWeight estimates the decimal weight of ln x.
 func (x Number) lnWeight() int {
-	if near := x.addFinite(FromInt(-1)); near.Abs().Cmp(Number{Small: 1, Scale: 1}) <= 0 {
+	if near := x.AddFinite(FromInt(-1)); near.Abs().Cmp(Number{Small: 1, Scale: 1}) <= 0 {
 		if near.IsZero() {
 			return 0
 		}
@@ -105,7 +105,7 @@ func (x Number) exp(scale int) (Number, error) {
 	fraction := x.Abs().Round(working)
 	for i := int64(1); !term.IsZero(); i++ {
 		term, _ = term.mulFinite(fraction).divide(FromInt(i<<halvings), working, roundHalfAway) // small, and over a positive divisor
-		sum = sum.addFinite(term)
+		sum = sum.AddFinite(term)
 	}
 	for range halvings {
 		sum = sum.mulFinite(sum).Round(working)
