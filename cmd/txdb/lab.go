@@ -172,6 +172,7 @@ as --timeout. A COMMIT that gets no answer, or 40003, counts as having an unknow
 	flags.IntVar(&options.Clients, "clients", 8, "connections")
 	flags.IntVar(&options.Keys, "keys", 12, "keys in use at a time; fewer mean more conflicts")
 	flags.Uint64Var(&options.Seed, "seed", 1, "seed of the transactions")
+	flags.BoolVar(&options.Reservations, "reservations", false, "take from reservable columns, in place of appending to lists")
 	flags.StringVar(&history, "history", "", "write the history for Elle to this `file`: as JSON if it ends in .json, and else as EDN")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if flags.Changed("duration") && !flags.Changed("transactions") {
@@ -185,7 +186,7 @@ as --timeout. A COMMIT that gets no answer, or 40003, counts as having an unknow
 func labCheck(lab *isolab.Lab) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "check FILE",
-		Short: "Check a history of lists or registers in Elle's EDN or JSON (- for standard input)",
+		Short: "Check a history of lists, registers or reservations in Elle's EDN or JSON (- for standard input)",
 		Args:  cobra.ExactArgs(1),
 		RunE:  func(cmd *cobra.Command, args []string) error { return lab.Check(cmd.Context(), args[0]) },
 	}

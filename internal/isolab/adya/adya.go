@@ -6,7 +6,8 @@
 // transactions: ww (overwrote), wr (read from) and rw (missed the write of).
 // A history is serializable if they form no cycle and every read is of a
 // committed, final state. registers.go infers what it can for writes that replace
-// a value, and order.go adds the orders of processes and of real time.
+// a value, and reservations.go for writes that commute. order.go adds the orders of
+// processes and of real time.
 package adya
 
 import (
@@ -48,9 +49,12 @@ func Check(ctx context.Context, h *history.History) (*Result, error) {
 	if err := c.indexAppends(); err != nil {
 		return nil, err
 	}
-	if h.Registers {
+	switch {
+	case h.Registers:
 		c.inferFromRegisters()
-	} else {
+	case h.Reservations:
+		c.inferFromReservations()
+	default:
 		c.inferFromLists()
 	}
 	if err := c.findCycles(ctx); err != nil {

@@ -33,6 +33,8 @@ func (c *checker) explainEdge(e edge) (link, reason string) {
 		return "realtime", fmt.Sprintf("%s had ended when %s started", from, to)
 	case c.Registers:
 		return c.explainRegisterEdge(e)
+	case c.Reservations:
+		return c.explainReservationEdge(e)
 	}
 	key, element := c.Format(e.key), c.Format(e.element)
 	switch e.kind {

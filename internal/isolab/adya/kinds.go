@@ -34,6 +34,7 @@ var (
 	duplicate    = &Kind{"duplicate-elements", "a read returned an element twice", nil}
 	incompatible = &Kind{"incompatible-order", "reads disagree on the order of a list", nil}
 	internal     = &Kind{"internal", "a transaction did not see its own writes as it made them", nil}
+	overdraft    = &Kind{"overdraft", "more was reserved than there was", nil}
 	g0           = &Kind{"G0", "dirty write: a cycle of overwrites", nil}
 	g1a          = &Kind{"G1a", "aborted read", dirtyLevels}
 	g1b          = &Kind{"G1b", "intermediate read", dirtyLevels}
@@ -50,7 +51,7 @@ var (
 
 	// kinds gives the order in which they are reported.
 	kinds = []*Kind{
-		garbage, duplicate, incompatible, internal, g0, g1a, g1b, g1c,
+		garbage, duplicate, incompatible, internal, overdraft, g0, g1a, g1b, g1c,
 		lostUpdate, fuzzyRead, gSingle, gSinglePred, nonadjacent, nonadjPred, g2Item, g2,
 	}
 )

@@ -69,7 +69,7 @@ func (c *checker) examineReads() {
 // examine reports the anomalies that one read shows by itself. own holds what the reader had appended to the key,
 // and number identifies the read. It returns the list without the elements that are garbage or aborted.
 func (c *checker) examine(k *keyState, txn int, list, own []atom, number int) []atom {
-	reportRead := func(kind *Kind, other int, format string, elements ...atom) {
+	reportList := func(kind *Kind, other int, format string, elements ...atom) {
 		c.report(kind, func() string {
 			args := []any{c.name(other)}
 			for _, element := range elements {
@@ -84,19 +84,19 @@ func (c *checker) examine(k *keyState, txn int, list, own []atom, number int) []
 	for _, element := range list {
 		switch a := k.appends[element]; {
 		case a == nil:
-			reportRead(garbage, txn, "nobody appended %[2]s.", element)
+			reportList(garbage, txn, "nobody appended %[2]s.", element)
 			hasInvalid = true
 		case a.lastSeenIn == number:
-			reportRead(duplicate, a.txn, "%s appended %s only once.", element)
+			reportList(duplicate, a.txn, "%s appended %s only once.", element)
 			k.broken = true
 		case c.aborted(a):
-			reportRead(g1a, a.txn, "%s, which appended %s, aborted.", element)
+			reportList(g1a, a.txn, "%s, which appended %s, aborted.", element)
 			hasInvalid = true
 		default:
 			if a.txn == txn {
 				ownSeen++
 			} else if a.previous != nil && a.previous.lastSeenIn != number {
-				reportRead(incompatible, a.txn, "%s appended %s before %s.", a.previous.element, element)
+				reportList(incompatible, a.txn, "%s appended %s before %s.", a.previous.element, element)
 				k.broken = true
 			}
 			a.lastSeenIn = number
@@ -112,7 +112,7 @@ func (c *checker) examine(k *keyState, txn int, list, own []atom, number int) []
 	}
 	if len(list) > 0 {
 		if a := k.appends[list[len(list)-1]]; a != nil && a.next != nil && a.txn != txn && !c.aborted(a) {
-			reportRead(g1b, a.txn, "%s went on to append %s before it committed.", a.next.element)
+			reportList(g1b, a.txn, "%s went on to append %s before it committed.", a.next.element)
 		}
 	}
 	if hasInvalid {

@@ -41,12 +41,12 @@ func (c *checker) examineRegisterReads(txn int) {
 		}
 		if before.Write {
 			if !slices.Equal(op.List, []atom{before.Element}) {
-				c.reportRegisterRead(internal, txn, op, txn, "had itself written "+c.Format(before.Element))
+				c.reportRead(internal, txn, op, txn, "had itself written "+c.Format(before.Element))
 			}
 			continue
 		}
 		if hasPrevious && !slices.Equal(op.List, before.List) {
-			c.reportRegisterRead(fuzzyRead, txn, op, txn, "had read it as "+c.FormatList(before.List))
+			c.reportRead(fuzzyRead, txn, op, txn, "had read it as "+c.FormatList(before.List))
 		}
 		if k := c.key(op.Key); c.readsFinalValue(k, txn, op) {
 			k.reads = append(k.reads, read{txn: txn, list: op.List, predicate: op.Predicate, thenWrote: writes[op.Key]})
@@ -61,13 +61,13 @@ func (c *checker) readsFinalValue(k *keyState, txn int, op history.Op) bool {
 	}
 	switch a := k.appends[op.List[0]]; {
 	case a == nil:
-		c.reportRegisterRead(garbage, txn, op, txn, "nobody wrote that")
+		c.reportRead(garbage, txn, op, txn, "nobody wrote that")
 	case a.txn == txn:
-		c.reportRegisterRead(internal, txn, op, txn, "wrote that only later")
+		c.reportRead(internal, txn, op, txn, "wrote that only later")
 	case c.aborted(a):
-		c.reportRegisterRead(g1a, txn, op, a.txn, c.name(a.txn)+", which wrote that, aborted")
+		c.reportRead(g1a, txn, op, a.txn, c.name(a.txn)+", which wrote that, aborted")
 	case a.next != nil:
-		c.reportRegisterRead(g1b, txn, op, a.txn, c.name(a.txn)+" went on to write "+c.Format(a.next.element))
+		c.reportRead(g1b, txn, op, a.txn, c.name(a.txn)+" went on to write "+c.Format(a.next.element))
 	default:
 		a.observed = true
 		return true
@@ -75,7 +75,7 @@ func (c *checker) readsFinalValue(k *keyState, txn int, op history.Op) bool {
 	return false
 }
 
-func (c *checker) reportRegisterRead(kind *Kind, reader int, op history.Op, other int, objection string) {
+func (c *checker) reportRead(kind *Kind, reader int, op history.Op, other int, objection string) {
 	c.report(kind, func() string {
 		return fmt.Sprintf("%s read key %s as %s, but %s.", c.name(reader), c.Format(op.Key), c.FormatList(op.List), objection)
 	}, other, reader)

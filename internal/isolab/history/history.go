@@ -1,6 +1,7 @@
 // Package history reads and writes histories in the forms that Elle uses, EDN and JSON.
 // In a list-append history each key holds a list, and a transaction appends unique elements to
 // lists and reads whole lists. In one of registers, each write replaces a key's value by a unique one.
+// One of reservations is txdb's own: its writes add unique elements to a key in no order, and a read returns their set.
 // It is internal to txdb.
 package history
 
@@ -58,7 +59,10 @@ type History struct {
 	Txns []Txn
 	// Registers says that writes replace values, and do not append.
 	Registers bool
-	atoms     []string // the text of atom -1, -2 and so on
+	// Reservations says that writes commute. Capacity, unless zero, is how many of them a key has room for.
+	Reservations bool
+	Capacity     int
+	atoms        []string // the text of atom -1, -2 and so on
 }
 
 // Format returns an atom as its file has it.
@@ -96,6 +100,8 @@ func (h *History) FormatOps(t Txn) string {
 		switch {
 		case op.Write && h.Registers:
 			words[i] = "write " + h.Format(op.Element) + " to " + h.Format(op.Key)
+		case op.Write && h.Reservations:
+			words[i] = "reserve " + h.Format(op.Element) + " in " + h.Format(op.Key)
 		case op.Write:
 			words[i] = "append " + h.Format(op.Element) + " to " + h.Format(op.Key)
 		case t.Outcome == Committed:

@@ -16,10 +16,13 @@ import (
 // predicateField lists the positions of an entry's reads that have Op.Predicate. Elle ignores it.
 const predicateField = "predicate-reads"
 
+// capacityField gives History.Capacity, in any entry.
+const capacityField = "capacity"
+
 // invoked is the type of the entry that starts a transaction.
 const invoked Outcome = "invoke"
 
-const knownWorkloads = "only histories of list-append and of read-write registers can be checked"
+const knownWorkloads = "only histories of list-append, of read-write registers and of reservations can be checked"
 
 var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 
@@ -66,6 +69,8 @@ type reader struct {
 	skipped map[string]bool // the functions of the clients' entries that are no transactions
 	// hasLists says that an operation has shown the history to be of lists.
 	hasLists bool
+	// hasAppends says that one has shown those to have an order.
+	hasAppends bool
 }
 
 // entry reads one entry, which starts or ends a transaction.
@@ -105,6 +110,9 @@ func (r *reader) entry() {
 			txn.Ops[i].Predicate = true
 		}
 	}
+	if capacity := entry.field(capacityField); !capacity.isNil() {
+		r.setCapacity(line, capacity.text)
+	}
 	if wasInvoked && process != "" {
 		txn.Started = invocation.Started
 	}
@@ -118,6 +126,14 @@ func (r *reader) entry() {
 	txn.Outcome = Unknown
 	txn.Started = txn.Ended
 	r.invoked[process] = txn
+}
+
+func (r *reader) setCapacity(line int, text string) {
+	capacity, err := strconv.Atoi(text)
+	if err != nil || capacity < 1 || r.history.Capacity != 0 && r.history.Capacity != capacity {
+		r.fail(line, "%s must be a positive number, and the same in every entry", capacityField)
+	}
+	r.history.Capacity = capacity
 }
 
 func holdsOps(v value) bool { return v.isList() && len(v.items) > 0 && len(v.items[0].items) == 3 }
@@ -137,6 +153,9 @@ func (r *reader) ops(line int, list value, withReads bool) []Op {
 		if r.hasLists && r.history.Registers {
 			r.fail(line, "operation %d mixes lists with registers; a history must be of one kind", i+1)
 		}
+		if r.hasAppends && r.history.Reservations {
+			r.fail(line, "operation %d mixes appends with reservations; a history must be of one kind", i+1)
+		}
 	}
 	return ops
 }
@@ -150,7 +169,13 @@ func (r *reader) op(line int, parts []value, withReads bool) Op {
 		op.Write = true
 		op.Element = r.atom(line, argument)
 		r.hasLists = r.hasLists || f == "append"
+		r.hasAppends = r.hasAppends || f == "append"
 		r.history.Registers = r.history.Registers || f != "append"
+	case f == "reserve":
+		op.Write = true
+		op.Element = r.atom(line, argument)
+		r.hasLists = true
+		r.history.Reservations = true
 	case f != "r" && f != "read":
 		r.fail(line, "the operation %q is of another workload; %s", f, knownWorkloads)
 	case argument.isList():

@@ -15,6 +15,8 @@ type Entry struct {
 	Process int
 	Time    time.Duration
 	Ops     []Op
+	// Capacity, unless zero, makes the writes reservations, and is as in History.
+	Capacity int
 }
 
 // notation is how EDN or JSON writes the parts of a history.
@@ -53,7 +55,9 @@ func (n notation) entry(index int, e Entry) string {
 	var ops, predicates []string
 	for i, op := range e.Ops {
 		f, argument := "r", n.none
-		if op.Write {
+		if op.Write && e.Capacity != 0 {
+			f, argument = "reserve", fmt.Sprint(op.Element)
+		} else if op.Write {
 			f, argument = "append", fmt.Sprint(op.Element)
 		} else if e.Outcome == Committed && len(op.List) > 0 {
 			argument = strings.ReplaceAll(fmt.Sprint(op.List), " ", n.comma)
@@ -75,6 +79,9 @@ func (n notation) entry(index int, e Entry) string {
 	add("process", e.Process)
 	add("f", name("txn"))
 	add("value", n.list(ops))
+	if e.Capacity != 0 {
+		add(capacityField, e.Capacity)
+	}
 	if predicates != nil {
 		add(predicateField, n.list(predicates))
 	}
@@ -86,6 +93,8 @@ func Of(entries []Entry) *History {
 	h := &History{}
 	started := map[int]int{} // by process
 	for index, e := range entries {
+		h.Reservations = e.Capacity != 0
+		h.Capacity = e.Capacity
 		if e.Outcome == "" {
 			started[e.Process] = index
 			continue

@@ -21,6 +21,7 @@ type Lock struct {
 // plainModes gives the words that reports use for the lock modes of pg_locks.
 var plainModes = map[string]string{
 	"ForKeyShareLock": "key share", "ForShareLock": "share", "ForNoKeyUpdateLock": "update", "ForUpdateLock": "exclusive",
+	"ReserveLock": "reserve", "ReadAroundLock": "read, beside reservations",
 	"ReadLock": "read", "ReadToWriteLock": "read, to write", "WriteLock": "write", "SIReadLock": "read mark (blocks nobody)",
 }
 

@@ -15,11 +15,19 @@ import (
 // Until COMMIT is sent, every failure is an abort.
 func execute(ctx context.Context, conn *target.Conn, p plan) ([]history.Op, history.Outcome, error) {
 	var ops []history.Op
-	err := conn.Do(ctx, "BEGIN")
+	var err error
+	run := statement.run
+	if p.reserves {
+		run = statement.runOnStocks
+		err = stockGroups(ctx, conn, p)
+	}
+	if err == nil {
+		err = conn.Do(ctx, "BEGIN")
+	}
 	for _, s := range p.statements {
 		done := s.ops()
 		if err == nil {
-			err = s.run(ctx, conn, done)
+			err = run(s, ctx, conn, done)
 		}
 		ops = append(ops, done...)
 	}
@@ -32,24 +40,28 @@ func execute(ctx context.Context, conn *target.Conn, p plan) ([]history.Op, hist
 			return ops, history.Unknown, err
 		}
 	}
-	// A serializable upsert may also lose a race as a duplicate key.
-	const uniqueViolation = "23505"
-	if err == nil || target.Retryable(err) || target.Code(err) == uniqueViolation {
+	// A serializable upsert may also lose a race as a duplicate key, and a reservation may be refused.
+	const uniqueViolation, checkViolation = "23505", "23514"
+	if code := target.Code(err); err == nil || target.Retryable(err) || code == uniqueViolation || code == checkViolation {
 		err = conn.Do(ctx, "ROLLBACK")
 	}
 	return ops, history.Aborted, err
 }
 
+func (s statement) condition() string {
+	if s.kind == readGroup {
+		return fmt.Sprintf("grp = %d", s.key/keysPerGroup)
+	}
+	return fmt.Sprintf("k = %d", s.key)
+}
+
 // run fills in what the statement's reads return.
 func (s statement) run(ctx context.Context, conn *target.Conn, ops []history.Op) error {
-	condition := fmt.Sprintf("k = %d", s.key)
-	switch s.kind {
-	case appendToKey:
+	condition := s.condition()
+	if s.kind == appendToKey {
 		const upsert = "INSERT INTO lists VALUES (%d, %d, '%d') " +
 			"ON CONFLICT (k) DO UPDATE SET elements = lists.elements || ' ' || excluded.elements"
 		return conn.Do(ctx, fmt.Sprintf(upsert, s.key, s.key/keysPerGroup, s.element))
-	case readGroup:
-		condition = fmt.Sprintf("grp = %d", s.key/keysPerGroup)
 	}
 	result, err := conn.Query(ctx, "SELECT k, elements FROM lists WHERE "+condition)
 	for i := range ops { // a read counts as a predicate read until a row turns up for its key

@@ -1,4 +1,4 @@
-// Package stress runs random transactions that append to lists and read them,
+// Package stress runs random transactions that append to lists, or reserve from stocks, and read them
 // by key and by predicate, and records their history. It is internal to txdb.
 package stress
 
@@ -20,14 +20,17 @@ type Options struct {
 	Clients      int
 	Keys         int // in use at a time
 	Seed         uint64
+	Reservations bool // in place of appends
 	Progress     func(done int)
 }
 
 // Run runs the load in a sandbox and returns its history. After an error the history holds what had happened by then.
 func Run(ctx context.Context, box *target.Sandbox, options Options) ([]history.Entry, error) {
-	err := box.Control().Do(ctx,
-		"CREATE TABLE lists (k int PRIMARY KEY, grp int NOT NULL, elements text NOT NULL)",
-		"CREATE INDEX ON lists (grp)")
+	table := []string{"CREATE TABLE lists (k int PRIMARY KEY, grp int NOT NULL, elements text NOT NULL)", "CREATE INDEX ON lists (grp)"}
+	if options.Reservations {
+		table = stocksTable(box.IsTxdb)
+	}
+	err := box.Control().Do(ctx, table...)
 	if err != nil {
 		return nil, err
 	}
@@ -96,14 +99,23 @@ func (r *recorder) invoke(process int) (_ plan, more bool) {
 	}
 	r.invoked++
 	p := r.workload.plan()
-	r.entries = append(r.entries, history.Entry{Process: process, Time: elapsed, Ops: p.ops()})
+	p.reserves = r.Reservations
+	r.record(history.Entry{Process: process, Time: elapsed, Ops: p.ops()})
 	return p, true
+}
+
+// record needs r.mu held.
+func (r *recorder) record(e history.Entry) {
+	if r.Reservations {
+		e.Capacity = capacity
+	}
+	r.entries = append(r.entries, e)
 }
 
 func (r *recorder) complete(process int, ops []history.Op, outcome history.Outcome) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.entries = append(r.entries, history.Entry{Outcome: outcome, Process: process, Time: time.Since(r.start), Ops: ops})
+	r.record(history.Entry{Outcome: outcome, Process: process, Time: time.Since(r.start), Ops: ops})
 	r.ended++
 	r.Progress(r.ended)
 }

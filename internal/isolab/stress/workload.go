@@ -38,6 +38,7 @@ type statement struct {
 type plan struct {
 	statements []statement
 	rollBack   bool
+	reserves   bool // its appends are reservations
 }
 
 // workload makes the same plans for the same seed.
