@@ -58,6 +58,9 @@ func (b *bench) round(ctx context.Context, w workload, server *harness.Server, d
 	if w.sysbench != "" {
 		return b.sysbenchRound(ctx, w, server, first)
 	}
+	if w.stock {
+		return b.stockRound(ctx, w, server, dir)
+	}
 	if first || w.args == nil {
 		s, err = b.load(ctx, w, server)
 		if err != nil || w.args == nil {
@@ -69,26 +72,41 @@ func (b *bench) round(ctx context.Context, w workload, server *harness.Server, d
 			return s, err
 		}
 	}
+	s, _, err = b.pgbenchRound(ctx, w, server, dir)
+	return s, err
+}
+
+// pgbenchRound runs pgbench on data that is loaded. It also returns how many transactions that completed.
+func (b *bench) pgbenchRound(ctx context.Context, w workload, server *harness.Server, dir string) (s sample, completed int, err error) {
 	logs, err := os.MkdirTemp(dir, "log-")
 	if err != nil {
-		return s, err
+		return s, 0, err
 	}
 	args := append(slices.Clone(w.args), "-T", strconv.Itoa(b.seconds), "--log", "--log-prefix", filepath.Join(logs, "log"))
 	if !w.oneClient {
 		args = append(args, "-c", strconv.Itoa(b.clients), "-j", "2", "--sampling-rate", "0.1")
 	}
 	if w.script != "" {
-		path := filepath.Join(dir, "script.sql")
-		if err := os.WriteFile(path, []byte(w.script), 0o600); err != nil {
-			return s, err
+		path, err := writeScript(dir, w.script)
+		if err != nil {
+			return s, 0, err
 		}
 		args = append(args, "-f", path)
 	}
-	s, err = b.watch(server, func() (harness.LoadResult, error) { return b.postgres.Pgbench(ctx, server, w.level, args...) })
+	s, err = b.watch(server, func() (harness.LoadResult, error) {
+		result, err := b.postgres.Pgbench(ctx, server, w.level, args...)
+		completed = result.Transactions
+		return result, err
+	})
 	if err == nil {
 		s[p99Millis], err = p99(logs)
 	}
-	return s, errors.Join(err, os.RemoveAll(logs))
+	return s, completed, errors.Join(err, os.RemoveAll(logs))
+}
+
+func writeScript(dir, script string) (path string, err error) {
+	path = filepath.Join(dir, "script.sql")
+	return path, os.WriteFile(path, []byte(script), 0o600)
 }
 
 // sysbenchRound is round for a workload that sysbench drives.

@@ -10,6 +10,7 @@ type workload struct {
 	script        string   // a custom script for pgbench
 	setup         string   // SQL to run after the data is loaded
 	oneClient     bool
+	stock         bool    // see stockRound
 	sysbench      string  // the workload, if sysbench drives instead
 	tpcc          string  // the isolation level, if it is TPC-C: RC or SER
 	loadTarget    float64 // if set, the loading of TPC-C gets a row too, with this target
@@ -52,6 +53,7 @@ var workloads = []workload{
 		name: "assignments", target: 1.0, scale: 1, shards: 1, args: []string{"-n", "-M", "prepared"},
 		setup: assignmentLoop, script: "SELECT add_up(1000000);", oneClient: true,
 	},
+	{name: "reserve", target: 10, shards: 1, clients: 64, stock: true, args: []string{"-n", "-M", "prepared"}, script: takeOne},
 	{name: "tpcc", target: 2.0, shards: 1, tpcc: "RC", loadTarget: 1.2},
 	{name: "tpcc-serializable", target: 2.2, shards: 1, tpcc: "SER"},
 	{name: "tpcc-4-shards", shards: 4, tpcc: "RC"},
