@@ -61,3 +61,15 @@ func TestPublicationsBelongToOneDatabase(t *testing.T) {
 		a: DELETE FROM log => DELETE 0
 		a: DROP DATABASE other WITH (FORCE)`)
 }
+
+func TestSubscriberCopiesPublishedGeneratedColumns(t *testing.T) {
+	publisher := start(t, txdb.Config{})
+	play(t, publisher, `
+		a: CREATE TABLE t (k int PRIMARY KEY, doubled int GENERATED ALWAYS AS (k * 2) STORED); INSERT INTO t VALUES (1)
+		a: CREATE PUBLICATION p FOR TABLE t WITH (publish_generated_columns = stored)`)
+	play(t, start(t, txdb.Config{}), `
+		a: CREATE TABLE t (k int PRIMARY KEY, doubled int)
+		a: CREATE SUBSCRIPTION s CONNECTION '`+publisher+`' PUBLICATION p
+		a: until SELECT count(*) FROM t => 1
+		a: TABLE t => 1,2`)
+}

@@ -113,6 +113,9 @@ func errNoRole(user string) *pgerr.Error {
 
 func (m *Manager) newSession(wire Wire, login Login, role *catalog.Role) *Session {
 	values := m.defaults.WithSessionUser(role)
+	if login.Replication {
+		values = values.ForReplication()
+	}
 	s := &Session{manager: m, wire: wire, login: login, started: time.Now(), backendType: backendTypeOf(login)}
 	s.config = config{s: s, current: values, lasting: values, initial: values}
 	s.statements = statementTable{s: s, byName: map[string]*statement{}}

@@ -79,3 +79,12 @@ func (v *Values) WithTLS() *Values {
 	c.values[ssl.index].text = "on"
 	return c
 }
+
+// ForReplication returns v with the version of PostgreSQL whose publications txdb has. A subscriber
+// that took the publisher for an older one would leave generated columns out of its first copy.
+func (v *Values) ForReplication() *Values {
+	c := v.Copy()
+	c.values[Lookup("server_version").index].text = "18.0"
+	c.values[Lookup("server_version_num").index] = value{text: "180000", number: 180000}
+	return c
+}
