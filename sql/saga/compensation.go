@@ -34,7 +34,7 @@ func record(session admin.Session, sql string, args []types.Value, argTypes []*t
 		size += len(c.Values[i])
 	}
 	if size > maxCompensationBytes {
-		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a compensation and its arguments can have at most %d bytes", maxCompensationBytes)
+		return nil, pgerr.New(pgerr.ProgramLimitExceeded, "a compensation with its arguments exceeds %d bytes", maxCompensationBytes)
 	}
 	statement, err := c.prepare(session.Executor())
 	if err != nil {

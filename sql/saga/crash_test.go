@@ -205,12 +205,13 @@ func TestDropDatabaseRemovesItsSagas(t *testing.T) {
 	defer s.close()
 	s.do("CREATE DATABASE other")
 	other := s.engine.Catalog().Find(catalog.Name{Class: catalog.DatabaseNames, Name: "other"})
-	s.sessions.Launch(admin.Job{Name: "other", BackendType: "test", Database: other, Role: catalog.Superuser, Run: func(w admin.Worker) error {
+	begin := func(w admin.Worker) error {
 		return w.Transact("", func() error {
 			_, err := w.Query("SELECT txdb_saga_begin('s', '1 hour'), txdb_saga_step('s', 'SELECT 1')", nil)
 			return err
 		})
-	}})
+	}
+	s.sessions.Launch(admin.Job{Name: "other", BackendType: "test", Database: other, Role: catalog.Superuser, Run: begin})
 	s.awaitNone("SELECT WHERE NOT EXISTS (SELECT FROM pg_stat_activity WHERE backend_type = 'saga launcher')")
 	if keys := s.keysOf(other); keys != 3 {
 		t.Fatalf("the saga has %d keys", keys)
