@@ -82,9 +82,15 @@ func TestSlotsDecode(t *testing.T) {
 		"a new slot waits for writers that it would miss": `
 			a: SELECT pg_drop_replication_slot('s')
 			a: BEGIN; INSERT INTO t VALUES (1, 1); PREPARE TRANSACTION 'early'
-			b: SET statement_timeout = 50; SELECT pg_create_logical_replication_slot('s', 'test_decoding') => 57014
+			b: SET lock_timeout = 1; SELECT pg_create_logical_replication_slot('s', 'test_decoding') => 55P03
 			a: SELECT count(*) FROM pg_replication_slots => 0
 			a: COMMIT PREPARED 'early'
+			a: BEGIN; INSERT INTO t VALUES (3, 3)
+			b: BEGIN; SELECT pg_advisory_xact_lock(1)
+			a: SELECT 1 FROM pg_advisory_xact_lock(1) => waits
+			b: SELECT pg_create_logical_replication_slot('s', 'test_decoding') => 40P01
+			a: => 1
+			a: COMMIT
 			a: BEGIN; INSERT INTO t VALUES (2, 2); SELECT pg_create_logical_replication_slot('s', 'test_decoding') => 25001
 			a: ROLLBACK; SELECT slot_name FROM pg_create_logical_replication_slot('s', 'test_decoding') => s
 			a: CHANGES => SELECT 0`,

@@ -12,6 +12,7 @@ import (
 	"github.com/txdb/txdb/storage/keyspace"
 	"github.com/txdb/txdb/twopc"
 	"github.com/txdb/txdb/txn/feed"
+	"github.com/txdb/txdb/txn/locks"
 )
 
 func (db *DB) openFeed() (err error) {
@@ -100,8 +101,19 @@ func (t *Txn) decideWithEntry(commit *twopc.Commit, ts Timestamp) {
 	first.Writes = own // no cache holds the feed
 }
 
-// uncapturedPoll is how often a new slot looks whether the transactions that it waits for have ended.
-const uncapturedPoll = 5 * time.Millisecond
+// awaitUncaptured waits for the transactions whose changes no slot will get. It does so by their table locks, so that the wait
+// shows and can be found to be a deadlock. It polls for those that have none, as after a rollback to a savepoint.
+func (t *Txn) awaitUncaptured() (err error) {
+	const poll = 5 * time.Millisecond
+	f := t.db.feed
+	if f.HasUncaptured() {
+		err = t.AwaitLockers(locks.AnyTable, Share, func(int, int, int32) {})
+	}
+	for err == nil && f.HasUncaptured() {
+		err = t.client.Sleep(poll)
+	}
+	return err
+}
 
 // CreateSlot makes a slot, which the client has acquired. It waits for the writers that began while there was none.
 // Unless it is nil, copier then takes the snapshot that has just what the slot will not give. It must use one, and not have started.
@@ -118,9 +130,7 @@ func (t *Txn) CreateSlot(info feed.SlotInfo, copier *Txn) (*feed.Slot, error) {
 	if err != nil {
 		return nil, err
 	}
-	for err == nil && f.HasUncaptured() {
-		err = t.client.Sleep(uncapturedPoll)
-	}
+	err = t.awaitUncaptured()
 	position := f.Position()
 	if err == nil && copier != nil {
 		err = copier.start()

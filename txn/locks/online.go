@@ -40,6 +40,9 @@ type Watch struct {
 	key []byte
 }
 
+// AnyTable makes WatchLockers look at the locks on all tables.
+const AnyTable = 0
+
 // WatchLockers returns a Watch for each other holder of a lock on a table that conflicts with mode. Waiting for
 // them, unlike asking for the mode, holds up no later request. txns has the transaction of each process, for listings.
 func (h *Holder) WatchLockers(table uint32, mode lockmgr.Mode, txns map[int32]uint64) (watches []Watch) {
@@ -59,8 +62,9 @@ func (h *Holder) WatchLockers(table uint32, mode lockmgr.Mode, txns map[int32]ui
 func (h *Holder) watch(table uint32, mode lockmgr.Mode, txn uint64) (_ Watch, found bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for held := range h.tables.on(table) { // the first is the last to be released
-		if !TablePolicy.Conflicts[mode].Has(held.mode) {
+	for i := range h.tables.list { // the first is the last to be released
+		held := &h.tables.list[i]
+		if table != AnyTable && held.table != table || !TablePolicy.Conflicts[mode].Has(held.mode) {
 			continue
 		}
 		if held.watch == nil {
