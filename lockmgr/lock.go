@@ -110,7 +110,8 @@ func (l *Lock) queues(mode Mode) bool {
 	if !policy.Yielding.Has(mode) {
 		return policy.Queued
 	}
-	return slices.ContainsFunc(l.queue, func(waiter *Owner) bool { return policy.Conflicts[mode].Has(waiter.wants) && l.isOvertaken(waiter) })
+	goesFirst := func(waiter *Owner) bool { return policy.Conflicts[mode].Has(waiter.wants) && l.isOvertaken(waiter) }
+	return slices.ContainsFunc(l.queue, goesFirst)
 }
 
 // isOvertaken reports whether all who block a waiter have come after it.

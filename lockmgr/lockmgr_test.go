@@ -18,7 +18,7 @@ var conflicts = []Modes{shared: Set(exclusive), exclusive: Set(shared, exclusive
 // if every deadlock is found, and conflicting modes must never be held together.
 func TestRandomLockingExcludesAndNeverHangs(t *testing.T) {
 	var graph Graph
-	tables := []*Table{graph.NewTable(&Policy{Conflicts: conflicts, Queued: true}), graph.NewTable(&Policy{Conflicts: conflicts, Queued: false})}
+	tables := []*Table{graph.NewTable(&Policy{Conflicts: conflicts, Queued: true}), graph.NewTable(&Policy{Conflicts: conflicts})}
 	var holders [6][2]atomic.Int32 // by resource and mode
 	var deadlocks atomic.Int32
 	var wg sync.WaitGroup

@@ -314,9 +314,11 @@ func TestOtherWritesWaitForReservations(t *testing.T) {
 	script := "\nsetup: CREATE VIEW plenty AS SELECT * FROM s WHERE n > 0"
 	for _, sql := range []string{
 		"UPDATE s SET n = 5", "UPDATE s SET n = n", "UPDATE s SET n = 50 - n", "UPDATE s SET n = n + n", "UPDATE s SET n = (n + 1) * 1",
-		"UPDATE s SET n = coalesce(n + 1, 0)", "UPDATE s SET n = n + sold", "UPDATE s SET n = n + 1::float8", "UPDATE s SET n = (n + 1)::numeric(3,-1)",
+		"UPDATE s SET n = coalesce(n + 1, 0)", "UPDATE s SET n = n + sold", "UPDATE s SET n = n + 1::float8",
+		"UPDATE s SET n = (n + 1)::numeric(3,-1)",
 		"UPDATE s SET n = n + 1, cap = cap + 1", "UPDATE s SET cap = 99", "UPDATE s SET n = n - 1 WHERE n > 0",
-		"UPDATE s SET n = n + 1 WHERE sold = 0", "UPDATE s SET n = n + 1 WHERE s::text > ''", "UPDATE s SET n = n + 1 WHERE xmin::text > ''",
+		"UPDATE s SET n = n + 1 WHERE sold = 0", "UPDATE s SET n = n + 1 WHERE s::text > ''",
+		"UPDATE s SET n = n + 1 WHERE xmin::text > ''",
 		"UPDATE s SET n = n + 1 WHERE EXISTS (SELECT WHERE n > 0)", "UPDATE s SET n = n + 1 RETURNING n", "UPDATE plenty SET n = n - 1",
 		"UPDATE s SET n = n + 1 FROM generate_series(1, 50) g WHERE g = n", "DELETE FROM s", "SELECT FROM s FOR SHARE",
 		"INSERT INTO s VALUES (1, 0) ON CONFLICT (k) DO UPDATE SET n = s.n + 1",

@@ -53,8 +53,7 @@ func (s *sim) reserveKey(c *simClient, k int) error {
 		least += other.reserved[k].least
 		locksReads = locksReads || other.level == LockingRepeatableRead || other.level == Serializable && s.cfg.LockingSerializable
 	}
-	existence := modelRead{key: k, ignoresValue: true}
-	isOverwritten := t.snapshot >= 0 && slices.ContainsFunc(s.committed[t.snapshot:], func(w *modelTxn) bool { return w.changes(existence) })
+	isOverwritten := t.snapshot >= 0 && s.changedSince(modelRead{key: k, state: t.snapshot, ignoresValue: true})
 	switch {
 	case errors.Is(err, errWouldWait) && s.otherWriter(t, k) == nil && !locksReads:
 		s.Fatal("a reservation would wait for others")

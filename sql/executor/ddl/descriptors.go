@@ -200,7 +200,8 @@ func (d runner) replace(oid catalog.OID, old, object catalog.Object) {
 // suitsRunningPlans reports whether a statement that was planned for a relation still reads and writes it rightly after a change.
 func suitsRunningPlans(before, after *catalog.Relation) bool {
 	sameColumn := func(a, b catalog.Column) bool {
-		return a.Type == b.Type && a.Typmod == b.Typmod && a.NotNull == b.NotNull && a.Collation == b.Collation && a.Reservable() == b.Reservable()
+		return a.Type == b.Type && a.Typmod == b.Typmod && a.NotNull == b.NotNull && a.Collation == b.Collation &&
+			a.Reservable() == b.Reservable()
 	}
 	sameConstraint := func(a, b *catalog.Constraint) bool { return a.OID == b.OID }
 	firesOtherwise := func(was catalog.Trigger) bool {
