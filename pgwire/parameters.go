@@ -83,7 +83,8 @@ func refusePhysical(value string) error {
 	wanted, err := types.Bool.Parse(nil, value)
 	switch {
 	case err == nil && wanted.Bool():
-		return pgerr.Unsupported("physical replication").WithHint("For logical replication, connect to a database with replication=database.")
+		return pgerr.Unsupported("physical replication").
+			WithHint("For logical replication, connect to a database with replication=database.")
 	case err != nil:
 		return pgerr.New(pgerr.InvalidParameterValue, `invalid value for parameter "replication": "%s"`, value)
 	}

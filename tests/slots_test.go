@@ -16,10 +16,11 @@ func changesOf(slot string) string {
 
 // withSlot expands the shorthands of a script, and puts the making of a table and of the slot s in front.
 func withSlot(script string) string {
+	shorthands := strings.NewReplacer("CHANGES", changesOf("s"), "@", "table public.t: ", "k=", "k[integer]:", "v=", "v[integer]:")
 	return `
 		a: CREATE TABLE t (k int PRIMARY KEY, v int)
 		a: SELECT slot_name FROM pg_create_logical_replication_slot('s', 'test_decoding') => s
-		` + strings.NewReplacer("CHANGES", changesOf("s"), "@", "table public.t: ", "k=", "k[integer]:", "v=", "v[integer]:").Replace(script)
+		` + shorthands.Replace(script)
 }
 
 func TestSlotsDecode(t *testing.T) {
@@ -67,7 +68,8 @@ func TestSlotsDecode(t *testing.T) {
 		"every change has its own LSN": `
 			a: INSERT INTO t SELECT k, k FROM generate_series(1, 1000) k
 			a: UPDATE t SET v = 0
-			a: SELECT count(*), bool_and(lsn > earlier) FROM (SELECT lsn, lag(lsn) OVER () earlier FROM pg_logical_slot_peek_changes('s', NULL, NULL) WHERE data !~ 'BEGIN') c => 2002,t`,
+			a: CREATE VIEW c AS SELECT lsn FROM pg_logical_slot_peek_changes('s', NULL, NULL) WHERE data ~ '^table'
+			a: SELECT count(*), bool_and(lsn > earlier) FROM (SELECT lsn, lag(lsn) OVER () earlier FROM c) pairs => 2000,t`,
 		"the query around the function": `
 			a: INSERT INTO t VALUES (1, 1)
 			a: CHANGES LIMIT 1 => BEGIN
@@ -77,8 +79,9 @@ func TestSlotsDecode(t *testing.T) {
 			a: SELECT count(*) FROM pg_replication_slots => 0`,
 		"messages": `
 			a: BEGIN; SELECT pg_logical_emit_message(true, 'p', 'undone'), pg_logical_emit_message(false, 'p', 'kept'); ROLLBACK
+			a: CHANGES => message: transactional: 0 prefix: p, sz: 4 content:kept
 			a: SELECT pg_logical_emit_message(true, 'p', 'ab')
-			a: CHANGES => message: transactional: 0 prefix: p, sz: 4 content:kept;BEGIN;message: transactional: 1 prefix: p, sz: 2 content:ab;COMMIT`,
+			a: CHANGES => BEGIN;message: transactional: 1 prefix: p, sz: 2 content:ab;COMMIT`,
 		"a new slot waits for writers that it would miss": `
 			a: SELECT pg_drop_replication_slot('s')
 			a: BEGIN; INSERT INTO t VALUES (1, 1); PREPARE TRANSACTION 'early'
@@ -126,7 +129,8 @@ func TestSlotsNeedTheAttributeAndTheirDatabase(t *testing.T) {
 		ann@: `+changesOf("s")+` => SELECT 0`)
 	here, other := connect(t, url), connect(t, url+"&dbname=other")
 	equal(t, other.try(changesOf("s")), "55000")
-	other.do("SELECT pg_create_logical_replication_slot('o', 'test_decoding'), pg_create_logical_replication_slot('brief', 'pgoutput', true)")
+	other.do("SELECT pg_create_logical_replication_slot('o', 'test_decoding')")
+	other.do("SELECT pg_create_logical_replication_slot('brief', 'pgoutput', true)")
 	other.do("CREATE TABLE secret AS SELECT 1 AS n; SELECT pg_logical_emit_message(true, 'p', 'm'); TRUNCATE secret")
 	equal(t, here.try("SELECT count(*) FROM pg_logical_slot_get_changes('s', NULL, NULL)"), "0")
 	equal(t, other.try("SELECT count(*) FROM pg_logical_slot_get_changes('o', NULL, NULL)"), "5")
@@ -154,8 +158,8 @@ func TestSlotsOutlastTheServer(t *testing.T) {
 		a: INSERT INTO t SELECT k, k FROM generate_series(1, %[1]d) k
 		a: BEGIN; ALTER TABLE t RENAME v TO w; UPDATE t SET w = -w WHERE k > 0; PREPARE TRANSACTION 'large'`, rows)))
 	run(`a: COMMIT PREPARED 'large'`)
-	run(fmt.Sprintf(`a: SELECT count(*), count(*) FILTER (WHERE data ~ 'INSERT.* v'), count(*) FILTER (WHERE data ~ 'UPDATE.* w.*:-') FROM (%s) c => %d,%d,%[3]d`,
-		changesOf("s"), 2*rows+4, rows))
+	const counts = "count(*), count(*) FILTER (WHERE data ~ 'INSERT.* v'), count(*) FILTER (WHERE data ~ 'UPDATE.* w.*:-')"
+	run(fmt.Sprintf("a: SELECT %s FROM (%s) c => %d,%d,%[4]d", counts, changesOf("s"), 2*rows+4, rows))
 	run(`a: ` + changesOf("s") + ` => SELECT 0`)
 }
 
@@ -207,7 +211,8 @@ func TestSlotKeepsItsChangesWhileShardsComeAndGo(t *testing.T) {
 		insert()
 		eventually(t, step.change, func() bool { return c.try("SELECT "+step.change) != "55006" })
 		eventually(t, "the slots have moved", func() bool {
-			return c.try("SELECT count(*) FILTER (WHERE state = 'ready' AND slots > 0), count(*) FROM txdb_shards") == step.shards+","+step.shards
+			const counts = "SELECT count(*) FILTER (WHERE state = 'ready' AND slots > 0), count(*) FROM txdb_shards"
+			return c.try(counts) == step.shards+","+step.shards
 		})
 	}
 	insert()

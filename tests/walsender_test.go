@@ -25,7 +25,8 @@ func consume(t *testing.T, url string) *consumer {
 }
 
 func (c *consumer) start(slot string, from pglogrepl.LSN) {
-	options := pglogrepl.StartReplicationOptions{PluginArgs: []string{"proto_version '4'", "streaming 'parallel'", `publication_names '"p"'`}}
+	args := []string{"proto_version '4'", "streaming 'parallel'", `publication_names '"p"'`}
+	options := pglogrepl.StartReplicationOptions{PluginArgs: args}
 	must(c.t, pglogrepl.StartReplication(c.t.Context(), c.PgConn(), slot, from, options))
 }
 

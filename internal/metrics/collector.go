@@ -127,7 +127,7 @@ func (s scrape) slots(db *txn.DB) {
 	}
 	for _, slot := range feed.Slots() {
 		labels := prometheus.Labels{"slot": slot.Name}
-		s.gauge("replication_slot_retained_bytes", "Changes that a slot's consumer has yet to confirm.", labels, float64(slot.RetainedBytes))
+		s.gauge("replication_slot_retained_bytes", "Changes that its consumer has not confirmed.", labels, float64(slot.RetainedBytes))
 		s.flag("replication_slot_active", "1 while a session is using the slot.", labels, slot.ActivePID != 0)
 		s.flag("replication_slot_lost", "1 if the slot has been invalidated.", labels, slot.Lost)
 	}

@@ -33,7 +33,9 @@ func awaitsBatch(m *pb.BackendMessage) bool {
 }
 
 func encodeLogin(login *session.Login) *pb.Login {
-	m := &pb.Login{User: login.User, Database: login.Database, LongSecret: login.LongSecret, Role: login.Role, Replication: login.Replication}
+	m := &pb.Login{
+		User: login.User, Database: login.Database, LongSecret: login.LongSecret, Role: login.Role, Replication: login.Replication,
+	}
 	m.Address, _ = login.Address.MarshalBinary() // it never fails
 	m.ServerAddress, _ = login.ServerAddress.MarshalBinary()
 	for _, setting := range login.Settings {

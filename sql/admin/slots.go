@@ -68,7 +68,8 @@ func (c caller) beforeSlotChange() error {
 
 func createSlot(c caller, args []types.Value) (txn.Timestamp, error) {
 	return c.Slots().Create(c.Txn(), nil, logical.NewSlot{
-		Name: args[0].Clone().Str(), Plugin: args[1].Clone().Str(), Temporary: args[2].Bool(), TwoPhase: args[3].Bool(), Failover: args[4].Bool(),
+		Name: args[0].Clone().Str(), Plugin: args[1].Clone().Str(),
+		Temporary: args[2].Bool(), TwoPhase: args[3].Bool(), Failover: args[4].Bool(),
 	})
 }
 

@@ -95,7 +95,8 @@ func (d *Decoder) open() (err error) {
 		return err
 	}
 	if d.TextOnly && d.plugin.isBinary() {
-		return pgerr.New(pgerr.FeatureNotSupported, `logical decoding output plugin "%s" produces binary output, but the function expects textual data`, name).
+		return pgerr.New(pgerr.FeatureNotSupported,
+			`logical decoding output plugin "%s" produces binary output, but the function expects textual data`, name).
 			WithHint("Use the function's binary form.")
 	}
 	engine := d.slots.Engine

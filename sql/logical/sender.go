@@ -20,7 +20,8 @@ type Duplex interface {
 	CopyBoth()
 	CopyData([]byte) error
 	Flush() error
-	// ReceiveCopy sends what is buffered, and waits for the client's next data. That is nil after a Wake, and the error is io.EOF after CopyDone.
+	// ReceiveCopy sends what is buffered, and waits for the client's next data.
+	// That is nil after a Wake, and the error is io.EOF after CopyDone.
 	ReceiveCopy() ([]byte, error)
 	// Wake may be called by any goroutine.
 	Wake(closing bool)

@@ -56,7 +56,8 @@ type NewSlot struct {
 }
 
 func errTwoPhase() error {
-	return pgerr.Unsupported("decoding at PREPARE TRANSACTION").WithHint("Without two_phase, a prepared transaction is sent when it commits.")
+	return pgerr.Unsupported("decoding at PREPARE TRANSACTION").
+		WithHint("Without two_phase, a prepared transaction is sent when it commits.")
 }
 
 // Create makes a slot in transaction t, and returns its first position. copier is as for txn.Txn.CreateSlot.

@@ -153,9 +153,10 @@ func (s *Session) createSlot(command *logical.Command) error {
 		}
 		snapshot = types.NewString(name)
 	}
-	return s.sendResult(
-		[]executor.Column{textColumn("slot_name"), textColumn("consistent_point"), textColumn("snapshot_name"), textColumn("output_plugin")},
-		types.NewString(command.Slot.Name), lsnText(position), snapshot, types.NewString(command.Slot.Plugin))
+	columns := []executor.Column{
+		textColumn("slot_name"), textColumn("consistent_point"), textColumn("snapshot_name"), textColumn("output_plugin"),
+	}
+	return s.sendResult(columns, types.NewString(command.Slot.Name), lsnText(position), snapshot, types.NewString(command.Slot.Plugin))
 }
 
 // copierFor returns the transaction, if any, that is to take a new slot's snapshot.

@@ -53,7 +53,8 @@ func (d database) testDecoding() string {
 
 // pgoutput words the messages of the slot "binary", without the OIDs, positions and times in which servers differ.
 func (d database) pgoutput(options string) string {
-	query := "SELECT encode(data, 'hex') FROM pg_logical_slot_peek_binary_changes('binary', NULL, NULL, 'proto_version', '1', " + options + ")"
+	query := `SELECT encode(data, 'hex')
+		FROM pg_logical_slot_peek_binary_changes('binary', NULL, NULL, 'proto_version', '1', ` + options + ")"
 	words := pgoutputWords{names: map[uint32]string{}}
 	var lines strings.Builder
 	for _, encoded := range strings.Fields(d.psql(query, "-At")) {

@@ -16,7 +16,8 @@ const (
 
 func (p Pins) String() string {
 	var held []string
-	for bit, name := range []string{"advisory locks", "LISTEN subscriptions", "temporary objects", "cursors WITH HOLD", "replication state"} {
+	names := []string{"advisory locks", "LISTEN subscriptions", "temporary objects", "cursors WITH HOLD", "replication state"}
+	for bit, name := range names {
 		if p&(1<<bit) != 0 {
 			held = append(held, name)
 		}
