@@ -39,7 +39,7 @@ func main() {
 	flag.IntVar(&b.clients, "clients", 16, "pgbench clients")
 	flag.StringVar(&b.suites, "suites", "", "directory that holds sqllogictest/, plans/ and tpcc/")
 	flag.IntVar(&b.jobs, "jobs", 1_000_000, "jobs that pass through the queue")
-	defaults := append(quickWorkloadNames(), "plans", "failover", "subscriber")
+	defaults := append(quickWorkloadNames(), "plans", "failover", "slot", "subscriber")
 	usage := fmt.Sprintf("workloads to run; also %s; and the studies %s",
 		strings.Join(slowWorkloadNames(), ", "), strings.Join(studyNames(), ", "))
 	names := flag.String("workloads", strings.Join(defaults, ","), usage)
