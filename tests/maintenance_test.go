@@ -52,3 +52,13 @@ func TestStatementEndsWithItsClient(t *testing.T) {
 	equal(t, socket.Close(), nil)
 	eventually(t, "the loop ends", func() bool { return monitor.try(looping) == "0" })
 }
+
+func TestDatabaseWithAPreparedTransactionStays(t *testing.T) {
+	url := start(t, txdb.Config{})
+	admin := connect(t, url)
+	admin.do("CREATE DATABASE busy")
+	connect(t, url+"&dbname=busy").do("BEGIN; CREATE TABLE t (n int); PREPARE TRANSACTION 'p'")
+	equal(t, admin.try("DROP DATABASE busy WITH (FORCE)"), "55006")
+	connect(t, url+"&dbname=busy").do("COMMIT PREPARED 'p'")
+	admin.do("DROP DATABASE busy WITH (FORCE)")
+}

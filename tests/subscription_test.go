@@ -62,6 +62,18 @@ func TestSubscriptionResumesFromABackup(t *testing.T) {
 	restored.awaitRows(wholeLog, "1;2;3")
 }
 
+func TestRestoredSubscriptionIsDisabled(t *testing.T) {
+	sourceURL, url := start(t, txdb.Config{}), start(t, txdb.Config{})
+	publishLog(connect(t, sourceURL))
+	c := connect(t, url)
+	c.do("CREATE TABLE log (n int)")
+	subscribe(c, sourceURL, "")
+	restored := connect(t, start(t, txdb.Config{Dir: restore(t, takeBackup(t, url), 1)}))
+	const state = "SELECT subname, subenabled FROM pg_subscription"
+	equal(t, c.try(state), "s,t")
+	equal(t, restored.try(state), "s,f")
+}
+
 func TestSubscriptionsBothWaysOnOneServer(t *testing.T) {
 	url := start(t, txdb.Config{})
 	a := connect(t, url)

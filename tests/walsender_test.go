@@ -169,7 +169,19 @@ func TestSilentConsumerIsGivenUp(t *testing.T) {
 	c := consume(t, url+"&wal_sender_timeout=10")
 	c.do("CREATE_REPLICATION_SLOT s LOGICAL pgoutput")
 	c.start("s", 0)
-	equal(t, c.transaction(), "08006")
+	watcher := connect(t, url)
+	eventually(t, "the connection has ended", func() bool { return watcher.try("SELECT count(*) FROM pg_stat_replication") == "0" })
+}
+
+func TestConsumerThatTakesNoDataIsGivenUp(t *testing.T) {
+	t.Parallel()
+	url := start(t, txdb.Config{})
+	writer, c := connect(t, url), consume(t, url+"&wal_sender_timeout=10")
+	writer.do("CREATE TABLE t (s text); CREATE PUBLICATION p FOR TABLE t")
+	c.do("CREATE_REPLICATION_SLOT s LOGICAL pgoutput")
+	writer.do("INSERT INTO t SELECT repeat('x', 1000000) FROM generate_series(1, 20)") // more than the sockets hold
+	c.start("s", 0)
+	eventually(t, "the slot is free", func() bool { return writer.try("SELECT active FROM pg_replication_slots") == "f" })
 }
 
 func TestStreamGoesOnAfterAFailover(t *testing.T) {

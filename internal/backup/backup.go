@@ -90,6 +90,10 @@ func (w *writer) catalog(im *image.Image) (prefixes [][]byte, err error) {
 	var records []catalog.Record
 	err = im.Versions([]byte{keyspace.Catalog}, func(v mvcc.Stored) error {
 		records = append(records, catalog.Record{Key: bytes.Clone(v.Key), Value: bytes.Clone(v.Change().Value()), Version: uint64(v.Stamp)})
+		v, err := withSubscriptionDisabled(v)
+		if err != nil {
+			return err
+		}
 		return w.version(v)
 	})
 	if err != nil {
@@ -115,4 +119,20 @@ func (w *writer) catalog(im *image.Image) (prefixes [][]byte, err error) {
 	}
 	slices.SortFunc(prefixes, bytes.Compare)
 	return slices.CompactFunc(prefixes, bytes.Equal), nil
+}
+
+// withSubscriptionDisabled returns any other version of the catalog as it is. A copy that went on by itself
+// would take the original's slot, and miss what the original has applied since.
+func withSubscriptionDisabled(v mvcc.Stored) (mvcc.Stored, error) {
+	change := v.Change()
+	object, err := catalog.Record{Key: v.Key, Value: change.Value()}.Object()
+	sub, isSubscription := object.(*catalog.Subscription)
+	if !isSubscription || err != nil {
+		return v, err
+	}
+	sub.Enabled = false
+	value, err := catalog.Encode(sub)
+	content := mvcc.Content{Kind: change.Kind(), Place: change.Place(), Live: true, Value: value}
+	v.Value = content.Append(nil)
+	return v, err
 }

@@ -236,11 +236,6 @@ func Names(object Object) map[Name]OID {
 	return names
 }
 
-// Object returns the OID of the object whose descriptor the record is, if it is one.
-func (r Record) Object() (oid OID, ok bool) {
-	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == objectRecord
-}
-
 // DroppedFileNode returns the file node that the record deletes, if it deletes one.
 func (r Record) DroppedFileNode() (fileNode uint32, ok bool) {
 	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == fileNodeRecord && r.Value == nil
@@ -249,4 +244,12 @@ func (r Record) DroppedFileNode() (fileNode uint32, ok bool) {
 // ObjectOID returns the object whose descriptor the record is, if it is one.
 func (r Record) ObjectOID() (oid OID, ok bool) {
 	return binary.BigEndian.Uint32(r.Key[2:]), r.Key[1] == objectRecord
+}
+
+// Object decodes the record, which must not be a deletion. It returns nil unless that is a descriptor.
+func (r Record) Object() (Object, error) {
+	if _, isDescriptor := r.ObjectOID(); !isDescriptor {
+		return nil, nil
+	}
+	return decode(r.Value)
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/txdb/txdb/sql/catalog"
+	"github.com/txdb/txdb/sql/pgerr"
 )
 
 // PreparedNote returns what is stored with a transaction that the connection prepares:
@@ -21,4 +22,19 @@ func ReadPreparedNote(note []byte) (database string, owner catalog.OID) {
 		return database, catalog.OID(oid)
 	}
 	return database, catalog.Superuser
+}
+
+func (c *Conn) requireNoPrepared(database catalog.OID) error {
+	object := c.Catalog().Object(database)
+	if object == nil { // it has just been dropped, which the caller will find
+		return nil
+	}
+	name := object.Head().Name
+	for _, p := range c.engine.db.Prepared() {
+		if preparedIn, _ := ReadPreparedNote(p.Note); preparedIn == name {
+			return pgerr.New(pgerr.ObjectInUse, `database "%s" is being used by prepared transactions`, name).
+				WithHint("End them first. pg_prepared_xacts lists them.")
+		}
+	}
+	return nil
 }

@@ -72,7 +72,7 @@ func (e *Engine) WatchSubscriptions(watch SubscriptionWatcher) { e.watcher.Store
 func (e *Engine) reportSubscriptions(before, after *catalog.Snapshot, records []catalog.Record) {
 	watch := e.watcher.Load()
 	for _, record := range records {
-		if oid, ok := record.Object(); ok && watch != nil && before.Subscription(oid) != after.Subscription(oid) {
+		if oid, ok := record.ObjectOID(); ok && watch != nil && before.Subscription(oid) != after.Subscription(oid) {
 			(*watch)(before.Subscription(oid), after.Subscription(oid))
 		}
 	}

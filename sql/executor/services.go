@@ -144,6 +144,7 @@ const (
 )
 
 // BlockConnections keeps connections out of a database until the transaction ends, or returns how many are in it.
+// It fails if the database has a prepared transaction, which only a connection to it could end.
 func (s *services) BlockConnections(database catalog.OID) (int, error) {
 	for deadline := time.Now().Add(disconnectTimeout); ; {
 		s.session.EndWorkers(database)
@@ -153,8 +154,9 @@ func (s *services) BlockConnections(database catalog.OID) (int, error) {
 				s.engine.unblock(database)
 				return nil
 			})
+			return 0, s.requireNoPrepared(database)
 		}
-		if others == 0 || time.Now().After(deadline) {
+		if time.Now().After(deadline) {
 			return others, nil
 		}
 		if err := s.client.Sleep(disconnectPoll); err != nil {

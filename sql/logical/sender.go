@@ -57,7 +57,7 @@ const flushed = 1
 // Sender is a walsender: it streams a slot's changes to a consumer.
 type Sender struct {
 	decoder *Decoder
-	wire    Duplex
+	wire    *stallWatch
 	timeout time.Duration
 	buf     []byte
 
@@ -72,7 +72,7 @@ type Sender struct {
 
 // Stream acquires a slot for Run, which must follow. A consumer that is silent for the timeout, unless that is 0, is given up.
 func (s *Slots) Stream(request Request, wire Duplex, timeout time.Duration) (_ *Sender, err error) {
-	sender := &Sender{wire: wire, timeout: timeout, lastHeard: time.Now()}
+	sender := &Sender{wire: &stallWatch{Duplex: wire}, timeout: timeout, lastHeard: time.Now()}
 	request.Emit = sender.sendMessage
 	request.Pulse = sender.pulse
 	sender.decoder, err = s.Decode(request)
@@ -86,9 +86,15 @@ func (s *Sender) Progress() Progress {
 	return s.progress
 }
 
-// Run streams until the consumer ends that, and releases the slot.
-func (s *Sender) Run() error {
+// Run streams until the consumer ends that, and releases the slot. If the consumer takes no data for
+// the timeout, another goroutine calls disconnect, which must make the write fail.
+func (s *Sender) Run(disconnect func()) error {
 	defer s.decoder.Close()
+	if s.timeout > 0 {
+		done := make(chan struct{})
+		defer close(done)
+		go s.wire.watch(s.timeout, done, disconnect)
+	}
 	wake := func() { s.wire.Wake(false) }
 	timer := time.AfterFunc(idlePoll, wake)
 	defer timer.Stop()
@@ -212,6 +218,9 @@ func (s *Sender) checkSilence() error {
 // listen takes the consumer's messages until the next Wake.
 func (s *Sender) listen() error {
 	for {
+		if err := s.wire.Flush(); err != nil {
+			return err
+		}
 		data, err := s.wire.ReceiveCopy()
 		if data == nil || err != nil {
 			return err

@@ -202,7 +202,7 @@ func (s *Session) startReplication(command *logical.Command) error {
 	if s.manager.Draining() {
 		s.Terminate()
 	}
-	if err := sender.Run(); err != nil {
+	if err := sender.Run(s.TerminateUnread); err != nil {
 		return err
 	}
 	s.wire.CommandComplete(executor.Tag{Command: "COPY", HasRows: true})
