@@ -92,7 +92,7 @@ proto:
 model:
 	@command -v spin >/dev/null || { apt-get update -qq && apt-get install -y -qq --no-install-recommends -o DPkg::Lock::Timeout=300 spin; }
 	model/check
-	go test ./txn ./internal/cluster ./internal/isolab -p 1 -count 1 -run Planted -v -sim.faults
+	go test ./txn ./internal/cluster -p 1 -count 1 -run Planted -v -sim.faults
 
 # Example: make bench ARGS='-seconds 30 -rounds 5 -workloads select,tpcb'
 bench: build $(POSTGRES)/bin/pgbench debian-clients

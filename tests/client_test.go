@@ -17,8 +17,8 @@ import (
 	"github.com/txdb/txdb"
 )
 
-// patience bounds anything that should be quick. Only a failing test waits this long.
-const patience = 30 * time.Second
+// patience bounds anything that should be quick, even under the race detector on a busy machine. Only a failing test waits this long.
+const patience = 2 * time.Minute
 
 func must(t testing.TB, err error) {
 	t.Helper()

@@ -16,7 +16,9 @@ import (
 )
 
 func (db *DB) openFeed() (err error) {
-	db.feed, err = feed.Open(feed.Config{Dir: db.dir, Clock: db.clock, KeepBytes: db.cfg.SlotKeepBytes, Logger: db.cfg.Logger})
+	db.feed, err = feed.Open(feed.Config{
+		Dir: db.dir, Clock: db.clock, KeepBytes: db.cfg.SlotKeepBytes, ChunkBytes: db.cfg.feedChunkBytes, Logger: db.cfg.Logger,
+	})
 	return err
 }
 

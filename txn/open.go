@@ -67,6 +67,7 @@ type Config struct {
 	Watch func(changes []Entry)
 
 	maintenancePeriod time.Duration // a long one lets a test call Maintain itself
+	feedChunkBytes    int           // a small one lets a test have large transactions cheaply
 	separateSyncs     bool          // lets a test crash between the syncs of different shards
 }
 

@@ -75,6 +75,7 @@ func simulate(t *testing.T, seed uint64) (trace []string) {
 	}
 	cfg := Config{Shards: 1 + int(seed%3), LockingSerializable: seed%5 == 0, Fatal: func(error) { runtime.Goexit() }}
 	cfg.separateSyncs = seed%2 == 1
+	cfg.feedChunkBytes = simChunkBytes
 	if seed%4 == 0 {
 		cfg.SpillBytes = 3000
 	}

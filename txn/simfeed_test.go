@@ -13,7 +13,10 @@ import (
 	"github.com/txdb/txdb/txn/feed"
 )
 
-const simSlot, simConsumer = "sim", 1000
+const (
+	simSlot, simConsumer = "sim", 1000
+	simChunkBytes        = 200
+)
 
 func (s *sim) createSlot() {
 	c := s.begin(ReadCommitted)
@@ -28,7 +31,7 @@ func (s *sim) createSlot() {
 func (s *sim) capturing(c *simClient, k, value int, write func() error) func() error {
 	change := feed.Change{Kind: feed.Update, Object: uint32(k), Old: number(value)}
 	if value%16 == 0 {
-		change.New = bytes.Repeat([]byte{'x'}, feed.ChunkBytes)
+		change.New = bytes.Repeat([]byte{'x'}, simChunkBytes)
 	}
 	return func() error {
 		if err := write(); err != nil || !c.Captures() {

@@ -10,8 +10,7 @@ import (
 )
 
 const (
-	// ChunkBytes is how many changes a transaction holds in memory.
-	ChunkBytes = 256 << 10
+	defaultChunkBytes = 256 << 10
 	// maxReusedBytes bounds the buffer that a Capture keeps for the next transaction.
 	maxReusedBytes = 8 << 10
 )
@@ -71,7 +70,7 @@ func (c *Capture) Add(change Change) {
 func (c *Capture) Count() int { return c.count }
 
 // IsFull reports whether the changes in memory make a chunk.
-func (c *Capture) IsFull() bool { return len(c.changes) >= ChunkBytes }
+func (c *Capture) IsFull() bool { return len(c.changes) >= c.feed.cfg.ChunkBytes }
 
 // Len returns the size of the changes so far, which is also a point to RollbackTo.
 func (c *Capture) Len() uint64 { return c.chunkBytes + uint64(len(c.changes)) }

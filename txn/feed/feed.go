@@ -31,7 +31,9 @@ type Config struct {
 	Clock *clock.Clock
 	// KeepBytes is the most that a slot may hold before it is given up. 0 means no limit.
 	KeepBytes int64
-	Logger    *slog.Logger
+	// ChunkBytes is how many changes a transaction holds in memory. 0 means 256 kB.
+	ChunkBytes int
+	Logger     *slog.Logger
 }
 
 // Feed is safe for concurrent use.
@@ -94,6 +96,7 @@ func versionOf(place mvcc.Place, value []byte) mvcc.Change {
 // Open reads the slots, once commits have been recovered. Prepared transactions must Restore
 // their captures before the first Maintain.
 func Open(cfg Config) (*Feed, error) {
+	cfg.ChunkBytes = cmp.Or(cfg.ChunkBytes, defaultChunkBytes)
 	f := &Feed{
 		cfg: cfg, shard0: cfg.Dir.Stores[0], recentFrom: cfg.Clock.Durable() + 1,
 		slots: map[string]*Slot{}, streams: map[uint64]mvcc.Timestamp{}, waiting: map[*Reader]func(){},

@@ -101,7 +101,7 @@ func TestSavepointsCutThroughChunks(t *testing.T) {
 				c.RollbackTo(points[keep-1])
 				want, points = want[:keep], points[:keep]
 			}
-			add(f, &c, id, rng.IntN(ChunkBytes/2))
+			add(f, &c, id, rng.IntN(defaultChunkBytes/2))
 			want, points = append(want, id), append(points, c.Len())
 		}
 		commit(f, &c, 0)
@@ -156,12 +156,12 @@ func TestReadersAgreeWhileWritersAndTrimmingGoOn(t *testing.T) {
 }
 
 func TestALostSlotFailsItsReaderAndFreesEverything(t *testing.T) {
-	f := open(t, ChunkBytes)
+	f := open(t, defaultChunkBytes)
 	reader := newSlot(f, "s").Read(f.Position())
 	var committed, rolledBack Capture
-	add(f, &rolledBack, 1, ChunkBytes)
+	add(f, &rolledBack, 1, defaultChunkBytes)
 	rolledBack.End()
-	add(f, &committed, 2, 2*ChunkBytes)
+	add(f, &committed, 2, 2*defaultChunkBytes)
 	commit(f, &committed, 0)
 	must(0, f.Maintain(true))
 	if _, err := readAll(reader); !pgerr.Is(err, pgerr.ObjectNotInPrerequisiteState) {

@@ -35,7 +35,7 @@ func (c *Capture) Flush() {
 	c.storedCount++
 	c.storedBytes += chunk.Length
 	c.changes = c.changes[:0]
-	if cap(c.changes) > 2*ChunkBytes {
+	if cap(c.changes) > 2*f.cfg.ChunkBytes {
 		c.changes = nil
 	}
 }
